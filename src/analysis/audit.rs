@@ -1,0 +1,109 @@
+//! What an auditor asks of a trace: where meaning changes on the way, and what is at risk.
+
+use std::collections::BTreeSet;
+
+use super::trace::Trace;
+use super::{Standing, Stop};
+use crate::ledger::{Class, Edge, End, Field, Ledger, Role, Transform};
+
+/// Endings of names that state a unit.
+const UNITS: &[&str] = &[
+    "cents", "pence", "dollars", "usd", "eur", "euros", "gbp", "ns", "us", "ms", "sec", "secs",
+    "seconds", "minutes", "hours", "days", "bytes", "kb", "mb", "gb", "mm", "cm", "km", "miles",
+    "grams", "kg", "lbs", "ml", "pct", "percent", "bps",
+];
+
+/// How the meaning of a value changes on one hop. Each pair is the old and the new.
+pub struct Shift<'l> {
+    pub edge: &'l Edge,
+    pub data_type: Option<(&'l str, &'l str)>,
+    pub nullable: Option<(bool, bool)>,
+    pub unit: Option<(Option<&'static str>, Option<&'static str>)>,
+    /// What stands in for a missing value.
+    pub default: Option<&'l str>,
+    pub loss: Option<&'static str>,
+}
+
+pub fn field<'l>(ledger: &'l Ledger, end: &End) -> Option<&'l Field> {
+    ledger.dataset(&end.dataset)?.field(end.field.as_ref()?)
+}
+
+/// The hops of a trace on which something about the value changes.
+pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
+    let shift = |edge: &'l Edge| {
+        let (old, new) = (field(trace.ledger, &edge.from)?, field(trace.ledger, &edge.to)?);
+        let defaulting =
+            edge.evidence.iter().find(|step| step.transform == Some(Transform::Default));
+        let units = (unit(&old.name), unit(&new.name));
+        let shift = Shift {
+            edge,
+            data_type: old
+                .data_type
+                .as_deref()
+                .zip(new.data_type.as_deref())
+                .filter(|(old, new)| old != new),
+            nullable: old.nullable.zip(new.nullable).filter(|(old, new)| old != new),
+            unit: Some(units).filter(|(old, new)| old != new),
+            default: defaulting
+                .and_then(|step| step.expression.as_deref())
+                .or(new.default.as_deref()),
+            loss: loss(edge),
+        };
+        let changes = shift.data_type.is_some() || shift.nullable.is_some() || shift.unit.is_some();
+        (changes || shift.default.is_some() || shift.loss.is_some()).then_some(shift)
+    };
+    trace.hops().into_iter().filter(|edge| edge.role == Role::Direct).filter_map(shift).collect()
+}
+
+fn unit(name: &str) -> Option<&'static str> {
+    let (_, ending) = name.rsplit_once('_')?;
+    UNITS.iter().copied().find(|unit| unit.eq_ignore_ascii_case(ending))
+}
+
+fn loss(edge: &Edge) -> Option<&'static str> {
+    match edge.transform {
+        Transform::Hash => Some("one-way hash"),
+        Transform::Mask => Some("masked"),
+        Transform::Encrypt => Some("reversible with the key"),
+        Transform::Aggregate => Some("many rows into one"),
+        Transform::Window => Some("mixed with other rows"),
+        Transform::Extract => Some("only a part is kept"),
+        _ => edge.lossy.then_some("detail is dropped"),
+    }
+}
+
+/// The strongest transform between the subject and each stop of a side.
+pub fn forms(stops: &[Stop]) -> Vec<Transform> {
+    let mut forms = Vec::with_capacity(stops.len());
+    for stop in stops {
+        let before = forms.get(stop.parent).copied().unwrap_or(Transform::Copy);
+        forms.push(stop.edges.first().map_or(before, |edge| edge.transform.after(before)));
+    }
+    forms
+}
+
+/// What weakens a trace besides its gaps.
+pub struct Weaknesses<'l> {
+    pub unproven: Vec<&'l Edge>,
+    /// The ids of datasets on the trace that the repository does not define, or that nobody owns.
+    pub external: BTreeSet<&'l str>,
+    pub ownerless: BTreeSet<&'l str>,
+}
+
+pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
+    let stops = || trace.sides().flat_map(|side| &side.stops).filter(|stop| !stop.steers);
+    let dataset = |stop: &Stop| trace.ledger.dataset(&stop.end.dataset);
+    Weaknesses {
+        unproven: trace.edges().filter(|edge| edge.class <= Class::Inferred).collect(),
+        external: stops()
+            .filter(|stop| stop.standing == Standing::External)
+            .filter_map(dataset)
+            .map(|d| &*d.id)
+            .collect(),
+        ownerless: stops()
+            .filter_map(dataset)
+            .filter(|dataset| dataset.owners.is_empty())
+            .map(|d| &*d.id)
+            .collect(),
+    }
+}

@@ -1,0 +1,74 @@
+//! Gaps by cause, ranked by how much lineage each cause hides.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Dfs, Visitable};
+use serde::Serialize;
+
+use crate::ledger::{Gap, GapCode, Ledger};
+
+/// The gaps that one step would close.
+#[derive(Serialize)]
+pub struct Cause<'l> {
+    pub cause: &'l str,
+    /// The commonest among its gaps.
+    pub code: GapCode,
+    pub next: &'l str,
+    pub count: usize,
+    /// How many datasets it leaves in doubt.
+    pub datasets: usize,
+    /// How many more are made from those.
+    pub downstream: usize,
+    /// How many fields all of these have.
+    pub fields: usize,
+    pub gaps: Vec<&'l Gap>,
+}
+
+/// The cause that hides most comes first.
+pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>) -> Vec<Cause<'l>> {
+    let mut groups = BTreeMap::<&str, Vec<&Gap>>::new();
+    for gap in gaps {
+        groups
+            .entry(if gap.cause.is_empty() { &gap.message } else { &gap.cause })
+            .or_default()
+            .push(gap);
+    }
+    let mut graph = DiGraphMap::<usize, ()>::new();
+    if !groups.is_empty() {
+        let pairs: BTreeSet<_> =
+            ledger.edges.iter().map(|edge| (&edge.from.dataset, &edge.to.dataset)).collect();
+        graph.extend(
+            pairs
+                .into_iter()
+                .filter_map(|(from, to)| Some((ledger.index_of(from)?, ledger.index_of(to)?))),
+        );
+    }
+    let cause = |(cause, gaps): (&'l str, Vec<&'l Gap>)| {
+        let doubted: BTreeSet<_> =
+            gaps.iter().filter_map(|gap| ledger.index_of(gap.dataset.as_ref()?)).collect();
+        let mut walk = Dfs::from_parts(doubted.iter().copied().collect(), graph.visit_map());
+        let reached: Vec<_> = std::iter::from_fn(|| walk.next(&graph)).collect();
+        let mut codes = BTreeMap::<_, usize>::new();
+        gaps.iter().for_each(|gap| *codes.entry(gap.code).or_default() += 1);
+        Cause {
+            cause,
+            code: codes
+                .into_iter()
+                .max_by_key(|&(_, count)| count)
+                .map_or(gaps[0].code, |(code, _)| code),
+            next: &gaps[0].next,
+            count: gaps.len(),
+            datasets: doubted.len(),
+            downstream: reached.len() - doubted.len(),
+            fields: reached.iter().map(|&index| ledger.datasets[index].fields.len()).sum(),
+            gaps,
+        }
+    };
+    let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
+    causes.sort_by_key(|cause| {
+        Reverse((cause.datasets + cause.downstream, cause.fields, cause.count))
+    });
+    causes
+}

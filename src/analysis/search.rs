@@ -1,0 +1,208 @@
+//! Walks the ledger from a subject, in one direction, and reaches each place once.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::index::{Direction, Index, Standing};
+use crate::ledger::{Class, Edge, End, Role};
+
+/// All that lies on one side of a subject.
+pub struct Side<'l> {
+    pub direction: Direction,
+    /// The subject first, and each stop after its parent.
+    pub stops: Vec<Stop<'l>>,
+    /// Every edge between stops.
+    pub edges: Vec<&'l Edge>,
+    /// Filters, joins, groupings and sorts: upstream those that decide the rows in which the value
+    /// travels, downstream those that the value decides.
+    pub rows: Vec<&'l Edge>,
+    /// `--depth` or `--min-class` left something out.
+    pub is_cut: bool,
+}
+
+/// A field, or in the trace of a dataset a dataset, with the best path to it.
+pub struct Stop<'l> {
+    pub end: End,
+    pub standing: Standing,
+    pub parent: usize,
+    /// The edges from its parent, best first. Empty for the subject.
+    pub edges: Vec<&'l Edge>,
+    pub depth: usize,
+    /// The class of the weakest hop on the path.
+    pub class: Class,
+    /// No value travels the whole path: somewhere it only steers.
+    pub steers: bool,
+    /// The value goes no further: an origin or a sink.
+    pub is_last: bool,
+    /// How many other stops lead to it.
+    pub other_ways: usize,
+}
+
+impl<'l> Side<'l> {
+    /// The origins or the sinks of the value.
+    pub fn last_stops(&self) -> impl Iterator<Item = &Stop<'l>> {
+        self.stops[1..].iter().filter(|stop| stop.is_last && !stop.steers)
+    }
+}
+
+pub struct Search<'i, 'l> {
+    pub index: &'i Index<'l>,
+    pub subject: &'i End,
+    pub direction: Direction,
+    pub depth: usize,
+    pub min_class: Class,
+    /// Only paths that reach one of these count.
+    pub goals: Option<&'i [End]>,
+}
+
+/// The hops that leave each place.
+type Hops<'l> = FxHashMap<End, Vec<(End, &'l Edge)>>;
+
+impl<'l> Search<'_, 'l> {
+    pub fn run(&self) -> Side<'l> {
+        let (mut hops, is_cut) = self.explore();
+        if let Some(goals) = self.goals {
+            keep_paths_to(goals, &mut hops);
+        }
+        let stops = self.span(&hops);
+        let onward = |stop: &Stop| hops.get(&stop.end).into_iter().flatten().map(|(_, edge)| *edge);
+        let edges = stops.iter().flat_map(onward).collect();
+        Side { direction: self.direction, rows: self.rows(&stops), edges, stops, is_cut }
+    }
+
+    fn hops(&self, from: &End) -> Vec<(End, &'l Edge)> {
+        let (index, direction) = (self.index, self.direction);
+        let far = |edge: &'l Edge| direction.ends(edge).1.clone();
+        if self.subject.field.is_none() {
+            let edges = index.of_dataset(&from.dataset, direction).iter();
+            let crossing = edges.filter(|edge| edge.from.dataset != edge.to.dataset);
+            return crossing.map(|&edge| (End { field: None, ..far(edge) }, edge)).collect();
+        }
+        let own = from
+            .field
+            .iter()
+            .flat_map(|field| index.of_field(&from.dataset, Some(field), direction));
+        // A hop between whole datasets may carry the field. A star's known fields have their own edges.
+        let whole = index
+            .of_field(&from.dataset, None, direction)
+            .iter()
+            .filter(|edge| edge.role == Role::Direct && edge.star.is_none());
+        own.filter(|edge| edge.to.field.is_some())
+            .chain(whole)
+            .map(|&edge| (far(edge), edge))
+            .collect()
+    }
+
+    fn explore(&self) -> (Hops<'l>, bool) {
+        let (mut hops, mut is_cut) = (Hops::default(), false);
+        let mut seen = FxHashSet::from_iter([self.subject.clone()]);
+        let mut queue = VecDeque::from([(self.subject.clone(), 0)]);
+        while let Some((end, depth)) = queue.pop_front() {
+            let mut onward = self.hops(&end);
+            let count = onward.len();
+            onward.retain(|(_, edge)| edge.class >= self.min_class && depth < self.depth);
+            is_cut |= onward.len() < count;
+            queue.extend(
+                onward
+                    .iter()
+                    .filter(|(next, _)| seen.insert(next.clone()))
+                    .map(|(next, _)| (next.clone(), depth + 1)),
+            );
+            hops.insert(end, onward);
+        }
+        (hops, is_cut)
+    }
+
+    /// Each place by its best path: one that carries the value, then the surest, then the shortest.
+    fn span(&self, hops: &Hops<'l>) -> Vec<Stop<'l>> {
+        let mut ways = FxHashMap::<&End, FxHashSet<&End>>::default();
+        for (from, (to, _)) in
+            hops.iter().flat_map(|(from, onward)| onward.iter().map(move |hop| (from, hop)))
+        {
+            ways.entry(to).or_default().extend(Some(from).filter(|&from| from != to));
+        }
+        let (mut stops, mut done) = (Vec::<Stop>::new(), FxHashSet::default());
+        let mut heap =
+            BinaryHeap::from([Reverse((false, Reverse(Class::Observed), 0, self.subject, 0))]);
+        while let Some(Reverse((steers, Reverse(class), depth, end, parent))) = heap.pop() {
+            if !done.insert(end) {
+                continue;
+            }
+            let from_parent =
+                stops.get(parent).and_then(|parent| hops.get(&parent.end)).into_iter().flatten();
+            let mut edges: Vec<_> =
+                from_parent.filter(|(to, _)| to == end).map(|(_, edge)| *edge).collect();
+            edges.sort_by_key(|edge| {
+                (edge.role, Reverse(edge.class), edge.when.is_some(), Reverse(edge.transform))
+            });
+            for (next, edge) in hops.get(end).into_iter().flatten() {
+                let path = (steers || edge.role == Role::Indirect, Reverse(class.min(edge.class)));
+                heap.push(Reverse((path.0, path.1, depth + 1, next, stops.len())));
+            }
+            stops.push(Stop {
+                is_last: !self
+                    .hops(end)
+                    .iter()
+                    .any(|(next, edge)| next != end && edge.role == Role::Direct),
+                other_ways: ways.get(end).map_or(0, |from| from.len().saturating_sub(1)),
+                standing: self.index.standing(end),
+                end: end.clone(),
+                parent,
+                edges,
+                depth,
+                class,
+                steers,
+            });
+        }
+        stops
+    }
+
+    fn rows(&self, stops: &[Stop<'l>]) -> Vec<&'l Edge> {
+        let is_up = self.direction == Direction::Up;
+        let mut seen = FxHashSet::default();
+        let mut rows = Vec::new();
+        for Stop { end, steers, depth, .. } in stops {
+            let edges = match (&end.field, is_up) {
+                (None, _) if *depth > 0 => continue,
+                (_, true)
+                    if *steers || *depth >= self.depth.max(1) || !seen.insert(&end.dataset) =>
+                {
+                    continue;
+                }
+                (_, true) => self.index.of_field(&end.dataset, None, Direction::Up),
+                (_, false) if self.goals.is_some() || *depth >= self.depth => continue,
+                (None, false) => continue,
+                (Some(field), false) => {
+                    self.index.of_field(&end.dataset, Some(field), Direction::Down)
+                }
+            };
+            let steering =
+                edges.iter().filter(|edge| edge.role == Role::Indirect && edge.to.field.is_none());
+            rows.extend(steering.filter(|edge| edge.class >= self.min_class));
+        }
+        rows
+    }
+}
+
+fn keep_paths_to(goals: &[End], hops: &mut Hops) {
+    let is_goal = |end: &End| {
+        goals.iter().any(|goal| {
+            goal.dataset == end.dataset
+                && (goal.field.is_none() || end.field.is_none() || goal == end)
+        })
+    };
+    let mut back = FxHashMap::<&End, Vec<&End>>::default();
+    for (from, onward) in hops.iter() {
+        onward.iter().for_each(|(to, _)| back.entry(to).or_default().push(from));
+    }
+    let mut todo: Vec<_> = back.keys().copied().filter(|end| is_goal(end)).collect();
+    let mut useful: FxHashSet<End> = todo.iter().copied().cloned().collect();
+    while let Some(end) = todo.pop() {
+        todo.extend(
+            back.get(end).into_iter().flatten().filter(|&&from| useful.insert(from.clone())),
+        );
+    }
+    hops.values_mut().for_each(|onward| onward.retain(|(to, _)| useful.contains(to)));
+}

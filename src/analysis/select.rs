@@ -1,0 +1,225 @@
+//! Finds the field or dataset that a person means.
+
+use std::fmt;
+
+use super::index::Index;
+use crate::ledger::{Dataset, End, Ledger};
+
+/// Why a name picks out no single field or dataset.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum SelectError {
+    /// Nothing has this name.
+    #[non_exhaustive]
+    NoMatch {
+        /// What was asked for.
+        query: String,
+        /// The nearest names.
+        nearest: Vec<String>,
+    },
+    /// Several things have this name, and none is the origin of the others.
+    #[non_exhaustive]
+    Several {
+        /// What was asked for.
+        query: String,
+        /// A name for each that picks out only it.
+        choices: Vec<String>,
+    },
+}
+
+impl std::error::Error for SelectError {}
+
+impl fmt::Display for SelectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 25;
+        let names = match self {
+            Self::NoMatch { query, nearest } if nearest.is_empty() => {
+                return write!(
+                    f,
+                    "nothing is called `{query}`, and no dataset was found; `fieldtrace scan` says what was read"
+                );
+            }
+            Self::NoMatch { query, nearest } => {
+                write!(f, "no field or dataset is called `{query}`; the nearest are:")?;
+                nearest
+            }
+            Self::Several { query, choices } => {
+                write!(f, "`{query}` matches {} names; choose one:", choices.len())?;
+                choices
+            }
+        };
+        for name in names.iter().take(SHOWN) {
+            write!(f, "\n  {}", name.replace('\n', " "))?;
+        }
+        if names.len() > SHOWN {
+            write!(f, "\n  … and {} more: `fieldtrace list` shows them all", names.len() - SHOWN)?;
+        }
+        Ok(())
+    }
+}
+
+pub struct Selected {
+    pub end: End,
+    /// What to tell the user, if the choice was not plain.
+    pub note: Option<String>,
+}
+
+pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError> {
+    let ledger = index.ledger;
+    let (fit, ends) = best_matches(ledger, query)?;
+    if let [only] = &ends[..] {
+        let note = (fit >= Fit::Former)
+            .then(|| format!("`{query}` is now called {}", label(ledger, only)));
+        return Ok(Selected { end: only.clone(), note });
+    }
+    // An origin of all the others is fed by none of them, which rules most out cheaply.
+    let is_fed = |end: &End| {
+        let incoming = index.of_field(&end.dataset, end.field.as_deref(), super::Direction::Up);
+        incoming.iter().any(|edge| {
+            edge.from != *end
+                && edge.role == crate::ledger::Role::Direct
+                && ends.binary_search(&edge.from).is_ok()
+        })
+    };
+    let reaches_all = |end: &&End| {
+        let reached = index.downstream(end);
+        ends.iter().all(|other| other == *end || reached.contains(other))
+    };
+    let mut origins = ends.iter().filter(|end| !is_fed(end)).filter(reaches_all);
+    if let (Some(origin), None) = (origins.next(), origins.next()) {
+        let (name, count) = (label(ledger, origin), ends.len());
+        let note =
+            format!("`{query}` matches {count} names; taking {name}, the origin of the others");
+        return Ok(Selected { end: origin.clone(), note: Some(note) });
+    }
+    let labels: Vec<_> = ends.iter().map(|end| label(ledger, end)).collect();
+    let mut counts = rustc_hash::FxHashMap::<_, usize>::default();
+    labels.iter().for_each(|label| *counts.entry(label.to_lowercase()).or_default() += 1);
+    let unique = |(end, label): (&End, &String)| match counts[&label.to_lowercase()] {
+        1 => label.clone(),
+        _ => [Some(&*end.dataset), end.field.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("."),
+    };
+    Err(SelectError::Several {
+        query: query.into(),
+        choices: ends.iter().zip(&labels).map(unique).collect(),
+    })
+}
+
+/// `users.email`, or `users` for the dataset as a whole.
+pub fn label(ledger: &Ledger, end: &End) -> String {
+    label_as(ledger.name_of(&end.dataset), end)
+}
+
+/// The same, for a dataset that is called `name`.
+pub fn label_as(name: &str, end: &End) -> String {
+    match &end.field {
+        Some(field) if name.contains(' ') => format!("{name}:{field}"),
+        Some(field) => format!("{name}.{field}"),
+        None => name.into(),
+    }
+}
+
+/// How well a name fits, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    Id,
+    Whole,
+    /// Without some of its qualifiers.
+    Ending,
+    /// A field's name alone.
+    Bare,
+    Former,
+}
+
+/// All that fit best, in order.
+pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End>), SelectError> {
+    let plain = query.trim().replace(['"', '`', '[', ']'], "").to_lowercase();
+    let mut found = Vec::new();
+    for dataset in &ledger.datasets {
+        let mut add = |fit, field| found.push((fit, End { dataset: dataset.id.clone(), field }));
+        let names = Names::of(dataset);
+        if let Some(rest) = query.strip_prefix(&*dataset.id) {
+            let field = rest.strip_prefix('.').and_then(|name| dataset.field(name));
+            if rest.is_empty() || field.is_some() {
+                add(Fit::Id, field.map(|field| field.name.clone()));
+            }
+        }
+        names.fit(&plain).into_iter().for_each(|fit| add(fit, None));
+        for field in &dataset.fields {
+            let spellings = [(&field.name, Fit::Id)]
+                .into_iter()
+                .chain(field.formerly.iter().map(|old| (old, Fit::Former)));
+            for (name, at_best) in spellings {
+                let fit = match plain.strip_suffix(&name.to_lowercase()) {
+                    Some("") => Some(Fit::Bare),
+                    Some(rest) => {
+                        rest.strip_suffix(['.', ':', ' ']).and_then(|rest| names.fit(rest))
+                    }
+                    None => None,
+                };
+                fit.into_iter().for_each(|fit| add(fit.max(at_best), Some(field.name.clone())));
+            }
+        }
+    }
+    found.sort();
+    found.dedup();
+    let Some(&(best, _)) = found.first() else {
+        return Err(SelectError::NoMatch { query: query.into(), nearest: nearest(ledger, &plain) });
+    };
+    Ok((best, found.into_iter().take_while(|(fit, _)| *fit == best).map(|(_, end)| end).collect()))
+}
+
+/// A dataset's names in lower case, each with the best fit that it can give.
+struct Names(Vec<(String, Fit)>);
+
+impl Names {
+    fn of(dataset: &Dataset) -> Self {
+        let present = [&dataset.name]
+            .into_iter()
+            .chain(&dataset.aliases)
+            .map(|name| (name.to_lowercase(), Fit::Whole));
+        let former = dataset.formerly.iter().map(|name| (name.to_lowercase(), Fit::Former));
+        // The id holds the system, and the default schema that the name may leave out.
+        let path = dataset
+            .id
+            .split_once(':')
+            .map(|(_, path)| (path.replace('"', "").to_lowercase(), Fit::Ending));
+        let in_system =
+            (format!("{}/{}", dataset.system, dataset.name).to_lowercase(), Fit::Ending);
+        Self(present.chain(former).chain(path).chain([in_system]).collect())
+    }
+
+    fn fit(&self, query: &str) -> Option<Fit> {
+        let fit = |(name, at_best): &(String, Fit)| match name.strip_suffix(query)? {
+            "" => Some(*at_best),
+            rest => rest.ends_with(['.', '/']).then_some(Fit::Ending.max(*at_best)),
+        };
+        self.0.iter().filter_map(fit).min()
+    }
+}
+
+fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {
+    let parts = query.split('.').count();
+    let mut scored = Vec::new();
+    for dataset in &ledger.datasets {
+        let fields = dataset.fields.iter().map(|field| Some(field.name.clone()));
+        for field in [None].into_iter().chain(fields) {
+            let name = label(ledger, &End { dataset: dataset.id.clone(), field });
+            let start = name.rmatch_indices('.').nth(parts - 1).map_or(0, |(at, _)| at + 1);
+            let ending = name[start..].to_lowercase();
+            let distance = if ending.len().abs_diff(query.len()) > 64 {
+                usize::MAX
+            } else {
+                strsim::osa_distance(query, &ending)
+            };
+            scored.push((distance, name.len(), name));
+        }
+    }
+    scored.sort_unstable();
+    let within = scored.first().map_or(0, |best| best.0.saturating_add(2));
+    scored.into_iter().take(5).filter(|near| near.0 <= within).map(|(.., name)| name).collect()
+}

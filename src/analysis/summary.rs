@@ -1,0 +1,45 @@
+//! What a ledger holds, in numbers.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::ledger::{Class, End, GapCode, Kind, Ledger, Role};
+
+#[derive(Default)]
+pub struct Summary<'l> {
+    pub kinds: BTreeMap<Kind, usize>,
+    pub systems: BTreeMap<&'l str, usize>,
+    pub fields: usize,
+    /// Datasets that may have more fields than are known.
+    pub incomplete: usize,
+    pub classes: BTreeMap<Class, usize>,
+    pub direct: usize,
+    pub codes: BTreeMap<GapCode, usize>,
+    /// The field that feeds most others: a good one to trace first.
+    pub busiest: Option<&'l End>,
+}
+
+pub fn summary(ledger: &Ledger) -> Summary<'_> {
+    let mut summary = Summary::default();
+    for dataset in &ledger.datasets {
+        *summary.kinds.entry(dataset.kind).or_default() += 1;
+        *summary.systems.entry(&dataset.system).or_default() += 1;
+        summary.fields += dataset.fields.len();
+        summary.incomplete += usize::from(!dataset.complete);
+    }
+    let mut uses = FxHashMap::<_, usize>::default();
+    for edge in &ledger.edges {
+        *summary.classes.entry(edge.class).or_default() += 1;
+        if edge.role == Role::Direct {
+            summary.direct += 1;
+            *uses.entry(&edge.from).or_default() += usize::from(edge.from.field.is_some());
+        }
+    }
+    ledger.gaps.iter().for_each(|gap| *summary.codes.entry(gap.code).or_default() += 1);
+    summary.busiest = uses
+        .into_iter()
+        .max_by_key(|&(end, count)| (count, std::cmp::Reverse(end)))
+        .map(|(end, _)| end);
+    summary
+}

@@ -1,0 +1,209 @@
+//! Where a field comes from and goes to, and what may be missing from that answer.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::index::{Direction, Index, Standing};
+use super::leads::{self, Lead};
+use super::search::{Search, Side, Stop};
+use super::select::{self, SelectError};
+use crate::ledger::{Class, Dataset, Edge, End, Field, Gap, GapCode, Ledger, Position};
+
+/// What to follow. The default is everything, in both directions.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TraceOptions {
+    /// Follow the subject back to its origins.
+    pub up: bool,
+    /// Follow it on to its sinks.
+    pub down: bool,
+    /// Keep only the paths that reach this field, dataset, or kind of dataset.
+    pub to: Option<String>,
+    /// Follow at most this many hops.
+    pub depth: Option<usize>,
+    /// Follow no hop that is weaker than this.
+    pub min_class: Class,
+}
+
+impl Default for TraceOptions {
+    fn default() -> Self {
+        Self { up: true, down: true, to: None, depth: None, min_class: Class::Unknown }
+    }
+}
+
+/// The lineage of one field or dataset.
+pub struct Trace<'l> {
+    pub(crate) ledger: &'l Ledger,
+    index: Index<'l>,
+    pub(crate) options: TraceOptions,
+    pub(crate) subject: End,
+    pub(crate) dataset: &'l Dataset,
+    pub(crate) field: Option<&'l Field>,
+    pub(crate) standing: Standing,
+    /// How the subject was chosen, if that was not plain.
+    pub(crate) note: Option<String>,
+    pub(crate) up: Option<Side<'l>>,
+    pub(crate) down: Option<Side<'l>>,
+    pub(crate) gaps: Vec<&'l Gap>,
+    /// Unread logic that names no dataset, and so could concern any.
+    pub(crate) blind_gaps: Vec<&'l Gap>,
+    /// Places that name the field, though its value goes nowhere from them.
+    pub(crate) sites: Vec<&'l Position>,
+    pub(crate) leads: Vec<Lead>,
+}
+
+/// Traces `field`, which is written as on the command line: `users.email`, or `users`.
+pub fn trace<'l>(
+    ledger: &'l Ledger,
+    field: &str,
+    options: &TraceOptions,
+) -> Result<Trace<'l>, SelectError> {
+    let index = Index::new(ledger);
+    let select::Selected { end: subject, note } = select::select(&index, field)?;
+    let goals = options.to.as_deref().map(|to| goals(ledger, to)).transpose()?;
+    let side = |direction| {
+        let (depth, min_class) = (options.depth.unwrap_or(usize::MAX), options.min_class);
+        Search {
+            index: &index,
+            subject: &subject,
+            direction,
+            depth,
+            min_class,
+            goals: goals.as_deref(),
+        }
+        .run()
+    };
+    let (up, down) =
+        (options.up.then(|| side(Direction::Up)), options.down.then(|| side(Direction::Down)));
+    let missing = || SelectError::NoMatch { query: field.into(), nearest: Vec::new() };
+    let dataset = ledger.dataset(&subject.dataset).ok_or_else(missing)?;
+    let field = subject.field.as_ref().and_then(|name| dataset.field(name));
+    let is_blind =
+        |gap: &&Gap| gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty();
+    let touching = [Direction::Up, Direction::Down]
+        .map(|direction| index.of_field(&dataset.id, subject.field.as_deref(), direction));
+    let cited: FxHashSet<_> = touching
+        .into_iter()
+        .flatten()
+        .flat_map(|&edge| &edge.evidence)
+        .map(|step| (&step.file, step.line))
+        .collect();
+    let mut sites: Vec<_> = field
+        .iter()
+        .flat_map(|field| &field.sites)
+        .filter(|at| !cited.contains(&(&at.file, at.line)))
+        .collect();
+    sites.dedup_by_key(|at| (&at.file, at.line));
+    Ok(Trace {
+        gaps: gaps(ledger, up.as_ref(), down.as_ref()),
+        blind_gaps: ledger.gaps.iter().filter(is_blind).collect(),
+        leads: leads::find(ledger, dataset, field),
+        standing: index.standing(&subject),
+        options: options.clone(),
+        index,
+        ledger,
+        subject,
+        dataset,
+        field,
+        note,
+        up,
+        down,
+        sites,
+    })
+}
+
+impl<'l> Trace<'l> {
+    /// The field or dataset that was traced.
+    pub fn subject(&self) -> &End {
+        &self.subject
+    }
+
+    /// Every edge of the trace, once: those that carry or choose the value, then those that steer rows.
+    pub fn edges(&self) -> impl Iterator<Item = &'l Edge> {
+        let (hops, rows) =
+            (self.sides().flat_map(|side| &side.edges), self.sides().flat_map(|side| &side.rows));
+        distinct(hops.chain(rows).copied())
+    }
+
+    /// The gaps that may hide part of the answer.
+    pub fn gaps(&self) -> impl Iterator<Item = &'l Gap> {
+        self.gaps.iter().chain(&self.blind_gaps).copied()
+    }
+
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &Side<'l>> {
+        self.up.iter().chain(&self.down)
+    }
+
+    /// The edges between stops, nearest first.
+    pub(crate) fn hops(&self) -> Vec<&'l Edge> {
+        distinct(self.sides().flat_map(|side| &side.edges).copied()).collect()
+    }
+
+    pub(crate) fn standing_of(&self, end: &End) -> Standing {
+        self.index.standing(end)
+    }
+
+    pub(crate) fn label(&self, end: &End) -> String {
+        select::label(self.ledger, end)
+    }
+}
+
+fn distinct<'l>(edges: impl Iterator<Item = &'l Edge>) -> impl Iterator<Item = &'l Edge> {
+    let mut seen = FxHashSet::default();
+    edges.filter(move |&edge| seen.insert(std::ptr::from_ref(edge)))
+}
+
+fn goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
+    select::best_matches(ledger, to).map(|(_, ends)| ends).or_else(|error| {
+        let of_kind =
+            ledger.datasets.iter().filter(|dataset| dataset.kind.as_str().eq_ignore_ascii_case(to));
+        let ends: Vec<_> =
+            of_kind.map(|dataset| End { dataset: dataset.id.clone(), field: None }).collect();
+        if ends.is_empty() { Err(error) } else { Ok(ends) }
+    })
+}
+
+type Stops<'s, 'l> = FxHashMap<&'s str, Vec<&'s Stop<'l>>>;
+
+fn by_dataset<'s, 'l>(side: Option<&'s Side<'l>>) -> Stops<'s, 'l> {
+    let mut stops = Stops::default();
+    for stop in side.into_iter().flat_map(|side| &side.stops) {
+        stops.entry(&stop.end.dataset).or_default().push(stop);
+    }
+    stops
+}
+
+fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&'l Gap> {
+    let doubted: FxHashSet<_> = up
+        .iter()
+        .chain(&down)
+        .flat_map(|side| &side.edges)
+        .filter(|edge| edge.class < Class::Verified)
+        .map(|edge| &edge.to)
+        .collect();
+    let (up, down) = (by_dataset(up), by_dataset(down));
+    let concerns = |gap: &Gap, stop: &Stop| match &stop.end.field {
+        None => true,
+        Some(field) if !gap.affects.is_empty() => gap.affects.contains(field),
+        // A star over an unknown shape hides nothing about a field that was traced through it.
+        Some(_) => gap.code != GapCode::UnknownShape || doubted.contains(&stop.end),
+    };
+    let hides_source = |gap: &Gap, stops: &Stops| {
+        gap.dataset
+            .as_deref()
+            .and_then(|id| stops.get(id))
+            .is_some_and(|stops| stops.iter().any(|stop| concerns(gap, stop)))
+    };
+    let may_read = |gap: &Gap, stop: &Stop| match (&stop.end.field, &gap.field) {
+        (None, _) => true,
+        (Some(field), Some(named)) => field.eq_ignore_ascii_case(named),
+        (Some(_), None) => gap.code != GapCode::UnknownShape || !gap.affects.is_empty(),
+    };
+    let hides_sink = |gap: &Gap| {
+        gap.reads.iter().filter_map(|id| down.get(&**id)).flatten().any(|stop| may_read(gap, stop))
+    };
+    ledger
+        .gaps
+        .iter()
+        .filter(|gap| hides_source(gap, &up) || hides_source(gap, &down) || hides_sink(gap))
+        .collect()
+}

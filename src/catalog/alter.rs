@@ -1,0 +1,179 @@
+//! Changes to a table that exists.
+
+use rustc_hash::FxHashSet;
+
+use super::{Address, Catalog, Change, Column, ColumnId, Name, Place, Table, TableId, Type};
+use crate::ledger::{ConstraintKind, Event, History, Kind, Position, Text};
+
+impl Catalog {
+    pub(super) fn change(
+        &mut self,
+        id: TableId,
+        change: Change,
+        at: &Position,
+        new: Option<TableId>,
+    ) {
+        match change {
+            Change::Drop { cascade } => self.drop_table(id, cascade),
+            Change::Rename(address) => self.rename(id, address),
+            Change::Inherit { parent, partition } => {
+                if let Some(parent) = self.resolve(&parent, new) {
+                    self[id].partition = partition;
+                    self[parent].children.push(id);
+                }
+            }
+            Change::AddKey(key) => {
+                let key = key.map(|target| self.resolve(&target, new).unwrap_or(id));
+                self[id].keys.push(key);
+            }
+            Change::DropKey(name) => {
+                self[id].keys.retain(|key| !key.name.as_ref().is_some_and(|n| n.resembles(&name)));
+            }
+            Change::DropPrimaryKey => {
+                self[id].keys.retain(|key| key.kind != ConstraintKind::PrimaryKey);
+            }
+            Change::Describe(None, text) => self[id].description = text,
+            change => {
+                for id in self.family(id) {
+                    self.change_column(id, &change, at);
+                }
+            }
+        }
+    }
+
+    /// The table and all that inherit from it.
+    fn family(&self, id: TableId) -> Vec<TableId> {
+        let (mut family, mut seen, mut next) = (vec![id], FxHashSet::default(), 0);
+        while let Some(&member) = family.get(next) {
+            family.extend(self[member].children.iter().filter(|&&c| c != id && seen.insert(c)));
+            next += 1;
+        }
+        family
+    }
+
+    fn change_column(&mut self, id: TableId, change: &Change, at: &Position) {
+        let table = &mut self[id];
+        match change {
+            Change::AddColumn(column, place) => {
+                let mut column = Column::clone(column);
+                let to = type_name(&column);
+                column.history.push(History {
+                    event: Event::Added,
+                    from: None,
+                    to,
+                    at: at.clone(),
+                });
+                let added = table.add(column);
+                put(table, added, place.as_ref());
+            }
+            Change::RestateColumn(new, place) => {
+                let restated = table.find_or_note(&new.name);
+                let column = table.column_mut(restated);
+                retype(column, new.data_type.clone(), at);
+                (column.nullable, column.default) = (new.nullable, new.default.clone());
+                column.description = new.description.clone().or(column.description.take());
+                put(table, restated, place.as_ref());
+            }
+            Change::SetType(name, new) => retype(named(table, name), Some(new.clone()), at),
+            Change::SetNullable(name, nullable) => named(table, name).nullable = Some(*nullable),
+            Change::SetDefault(name, default) => named(table, name).default.clone_from(default),
+            Change::Describe(Some(name), text) => named(table, name).description.clone_from(text),
+            Change::RenameColumn(old, new) => self.rename_column(id, old, new, at),
+            Change::DropColumn { name, cascade } => self.drop_column(id, name, *cascade),
+            Change::Describe(None, _)
+            | Change::AddKey(_)
+            | Change::DropKey(_)
+            | Change::DropPrimaryKey
+            | Change::Inherit { .. }
+            | Change::Rename(_)
+            | Change::Drop { .. } => {}
+        }
+    }
+
+    fn rename_column(&mut self, id: TableId, old: &Name, new: &Name, at: &Position) {
+        let column = named(&mut self[id], old);
+        if column.name.text() == new.text() {
+            return;
+        }
+        let (from, to) = (Some(column.name.text().clone()), Some(new.text().clone()));
+        column.history.push(History { event: Event::Renamed, from, to, at: at.clone() });
+        column.name = new.clone();
+        let follow = |names: &mut Vec<Name>| {
+            names
+                .iter_mut()
+                .filter(|name| name.resembles(old))
+                .for_each(|name| *name = new.clone());
+        };
+        self[id].keys.iter_mut().for_each(|key| follow(&mut key.columns));
+        let keys = self.tables.iter_mut().flat_map(|table| &mut table.keys);
+        for (_, columns) in keys.filter_map(|key| key.target.as_mut()).filter(|(to, _)| *to == id) {
+            follow(columns);
+        }
+    }
+
+    fn drop_column(&mut self, id: TableId, name: &Name, cascade: bool) {
+        let Some(column) = self[id].find(name) else { return };
+        self[id].remove(column);
+        self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.resembles(name)));
+        if cascade && !self[id].views.is_empty() {
+            let readers = self.links.iter().filter(|link| link.from == (id, Some(column)));
+            let views = readers.map(|link| link.to.0).filter(|&to| self[to].kind == Kind::View);
+            for view in views.collect::<Vec<_>>() {
+                self.drop_table(view, true);
+            }
+        }
+    }
+
+    fn rename(&mut self, id: TableId, address: Address) {
+        self.forget_name(id);
+        self.by_name.entry(address.path.last().key()).or_default().push(id);
+        let old = std::mem::replace(&mut self[id].address, address);
+        self[id].formerly.push(old.name.to_string().into());
+    }
+
+    pub(super) fn drop_table(&mut self, id: TableId, cascade: bool) {
+        let mut doomed = vec![id];
+        while let Some(id) = doomed.pop() {
+            if std::mem::replace(&mut self[id].dropped, true) {
+                continue;
+            }
+            self.forget_name(id);
+            if cascade {
+                doomed.extend(self[id].views.iter().chain(&self[id].children));
+            }
+        }
+    }
+
+    fn forget_name(&mut self, id: TableId) {
+        let key = self[id].address.path.last().key();
+        self.by_name.entry(key).or_default().retain(|&other| other != id);
+    }
+}
+
+fn named<'a>(table: &'a mut Table, name: &Name) -> &'a mut Column {
+    let id = table.find_or_note(name);
+    table.column_mut(id)
+}
+
+fn put(table: &mut Table, column: ColumnId, place: Option<&Place>) {
+    match place {
+        Some(Place::First) => table.place(column, None),
+        Some(Place::After(name)) if table.find(name).is_some() => {
+            table.place(column, table.find(name));
+        }
+        _ => {}
+    }
+}
+
+fn type_name(column: &Column) -> Option<Text> {
+    column.data_type.as_ref()?.name.clone()
+}
+
+fn retype(column: &mut Column, new: Option<Type>, at: &Position) {
+    let from = type_name(column);
+    column.data_type = new;
+    let to = type_name(column);
+    if from != to {
+        column.history.push(History { event: Event::Retyped, from, to, at: at.clone() });
+    }
+}

@@ -1,0 +1,127 @@
+//! Adds facts to the catalog.
+
+use std::sync::Arc;
+
+use super::{
+    Address, Catalog, Doubt, Fact, Flow, Link, OpenGap, Origin, Spot, StarLink, Table, TableId,
+    TableRef, Unlisted, Write,
+};
+use crate::ledger::Kind;
+
+impl Unlisted {
+    /// The cause for a table that is used and never defined.
+    pub fn undefined(address: &Address) -> Arc<Self> {
+        let name = &address.name;
+        Arc::new(Self {
+            cause: format!("nothing in the repository lists the columns of {name}").into(),
+            next: format!("add the CREATE TABLE statement of {name} to the repository").into(),
+        })
+    }
+}
+
+impl Catalog {
+    /// Applies what one unit found.
+    pub fn apply(&mut self, facts: Vec<Fact>) {
+        self.clock += 1;
+        let mut new = None;
+        for fact in facts {
+            match fact {
+                Fact::Define(table) => new = Some(self.define(*table)),
+                Fact::Change(table, change, at) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.change(id, change, &at, new);
+                    }
+                }
+                Fact::Write(table, write) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.write(id, write, new);
+                    }
+                }
+                Fact::Sites(sites) => {
+                    for site in sites {
+                        let Some(id) = self.resolve(&site.table, new) else { continue };
+                        let column = self[id].find_or_note(&site.column);
+                        self[id].column_mut(column).sites.push(site.at);
+                    }
+                }
+                Fact::Doubt(table, Doubt { gap, reads }) => {
+                    let table = table.and_then(|table| self.resolve(&table, new));
+                    self.gaps.push(OpenGap { gap, table, reads });
+                }
+                Fact::Unread(file, range) => self.unread.push((file, range)),
+            }
+        }
+    }
+
+    pub(super) fn resolve(&mut self, table: &TableRef, new: Option<TableId>) -> Option<TableId> {
+        match table {
+            TableRef::Known(id) => Some(*id),
+            TableRef::New => new,
+            TableRef::Assumed(address) => Some(self.at(address).unwrap_or_else(|| {
+                let mut table = Table::new(Address::clone(address), Kind::Table, Origin::Assumed);
+                table.unlisted = Some(Unlisted::undefined(address));
+                self.insert(table)
+            })),
+        }
+    }
+
+    /// A script's second definition of a name replaces its first. Another script's stands beside it.
+    fn define(&mut self, mut table: Table) -> TableId {
+        let namesakes: Vec<_> = self.named(table.address.path.last()).collect();
+        for id in namesakes {
+            let old = &mut self[id];
+            if !old.address.same_place(&table.address) {
+                continue;
+            }
+            if old.origin == Origin::Assumed && table.origin == Origin::Defined {
+                table.succeed(old);
+                *old = table;
+                return id;
+            }
+            if old.script == table.script && old.origin == table.origin {
+                table.views = old.views.clone();
+                self.drop_table(id, false);
+            }
+        }
+        self.insert(table)
+    }
+
+    fn insert(&mut self, table: Table) -> TableId {
+        let id = TableId(self.tables.len() as u32);
+        self.by_name.entry(table.address.path.last().key()).or_default().push(id);
+        self.tables.push(table);
+        id
+    }
+
+    fn write(&mut self, target: TableId, write: Write, new: Option<TableId>) {
+        let time = self.clock;
+        for flow in write.flows {
+            let Some(from) = self.source(&flow, target, new) else { continue };
+            let to = (target, flow.to.map(|name| self[target].find_or_note(&name)));
+            self.links.push(Link { from, to, hop: flow.hop, time });
+        }
+        for opening in write.openings {
+            let flows = opening.flows.into_iter();
+            let sources =
+                flows.filter_map(|f| Some((self.source(&f, target, new)?, f.hop))).collect();
+            self.stars.push(StarLink { to: target, except: opening.except, sources, time });
+        }
+        for (column, digest) in write.logic {
+            let table = &mut self[target];
+            let logic = match column.map(|name| table.find_or_note(&name)) {
+                Some(column) => &mut table.column_mut(column).logic,
+                None => &mut table.logic,
+            };
+            // A sum, so that the order of a table's writers does not matter.
+            *logic = Some(logic.unwrap_or(0).wrapping_add(digest));
+        }
+    }
+
+    fn source(&mut self, flow: &Flow, target: TableId, new: Option<TableId>) -> Option<Spot> {
+        let id = self.resolve(&flow.table, new)?;
+        if self[target].kind == Kind::View && self[id].views.last() != Some(&target) {
+            self[id].views.push(target);
+        }
+        Some((id, flow.from.as_ref().map(|name| self[id].find_or_note(name))))
+    }
+}

@@ -1,0 +1,174 @@
+//! What a reader reports: a table is declared or altered, a field flows, something is unknown.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Address, Column, Name, Table, TableId, Type};
+use crate::ledger::{Class, ConstraintKind, Evidence, Gap, Position, Text, Transform};
+use crate::limits;
+
+pub enum Fact {
+    Define(Box<Table>),
+    Change(TableRef, Change, Position),
+    Write(TableRef, Write),
+    /// Places that name a column, whether or not its value goes anywhere.
+    Sites(Vec<Site>),
+    Doubt(Option<TableRef>, Doubt),
+    /// Part of a file was stepped over, and may hold leads.
+    Unread(Text, Range<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TableRef {
+    Known(TableId),
+    /// Nothing defines it: the catalog notes that something stands here.
+    Assumed(Arc<Address>),
+    /// The table that these same facts defined last.
+    New,
+}
+
+#[derive(Clone)]
+pub enum Change {
+    AddColumn(Box<Column>, Option<Place>),
+    DropColumn {
+        name: Name,
+        cascade: bool,
+    },
+    RenameColumn(Name, Name),
+    /// Replaces all that is said of a column, as MySQL's `MODIFY` does.
+    RestateColumn(Box<Column>, Option<Place>),
+    SetType(Name, Type),
+    SetNullable(Name, bool),
+    SetDefault(Name, Option<Text>),
+    /// Describes a column, or with `None` the table.
+    Describe(Option<Name>, Option<Text>),
+    AddKey(Box<Key<TableRef>>),
+    DropKey(Name),
+    DropPrimaryKey,
+    Inherit {
+        parent: TableRef,
+        partition: bool,
+    },
+    Rename(Address),
+    Drop {
+        cascade: bool,
+    },
+}
+
+/// Where a column goes, when not last.
+#[derive(Clone, Debug)]
+pub enum Place {
+    First,
+    After(Name),
+}
+
+/// A key or a check. `T` is how it names the table that a foreign key points at.
+#[derive(Clone, Debug)]
+pub struct Key<T> {
+    pub kind: ConstraintKind,
+    pub name: Option<Name>,
+    pub columns: Vec<Name>,
+    pub target: Option<(T, Vec<Name>)>,
+    pub on_delete: Option<Text>,
+    pub expression: Option<Text>,
+    pub at: Position,
+}
+
+impl<T> Key<T> {
+    pub fn new(kind: ConstraintKind, columns: Vec<Name>, at: Position) -> Self {
+        Self { kind, name: None, columns, target: None, on_delete: None, expression: None, at }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Key<U> {
+        let Self { kind, name, columns, target, on_delete, expression, at } = self;
+        let target = target.map(|(table, columns)| (convert(table), columns));
+        Key { kind, name, columns, target, on_delete, expression, at }
+    }
+}
+
+/// What one statement puts into one table.
+#[derive(Default)]
+pub struct Write {
+    pub flows: Vec<Flow>,
+    /// Stars over unknown columns. A column that several could carry is ambiguous.
+    pub openings: Vec<Opening>,
+    /// Digests of the logic of each column, and under `None` of the rows.
+    pub logic: Vec<(Option<Name>, u64)>,
+}
+
+/// `None` stands for the table as a whole: its rows, or as the source of a column, all its columns.
+pub struct Flow {
+    pub table: TableRef,
+    pub from: Option<Name>,
+    pub to: Option<Name>,
+    pub hop: Hop,
+}
+
+pub struct Opening {
+    pub except: Vec<Name>,
+    pub flows: Vec<Flow>,
+}
+
+/// All that an edge says besides its two ends.
+#[derive(Clone, Debug)]
+pub struct Hop {
+    pub transform: Transform,
+    pub class: Class,
+    pub lossy: bool,
+    pub when: Option<Text>,
+    pub by: Option<Text>,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Hop {
+    pub fn new(transform: Transform, class: Class, evidence: Vec<Evidence>) -> Self {
+        Self { transform, class, lossy: false, when: None, by: None, evidence: shorten(evidence) }
+    }
+
+    /// This hop and the next as one, with what lies between them seen through.
+    pub fn then(&self, next: &Self) -> Self {
+        Self {
+            transform: next.transform.after(self.transform),
+            class: self.class.min(next.class),
+            lossy: self.lossy || next.lossy,
+            when: next.when.clone().or_else(|| self.when.clone()),
+            by: next.by.clone().or_else(|| self.by.clone()),
+            evidence: shorten([&self.evidence[..], &next.evidence].concat()),
+        }
+    }
+
+    /// Whether it is the better one to cite of two hops that mean the same.
+    pub fn beats(&self, other: &Self) -> bool {
+        (self.class, other.evidence.len()) > (other.class, self.evidence.len())
+    }
+}
+
+/// Cuts the middle out of a very long path, and marks the cut.
+fn shorten(mut evidence: Vec<Evidence>) -> Vec<Evidence> {
+    const HALF: usize = limits::EVIDENCE_STEPS / 2;
+    if evidence.len() > limits::EVIDENCE_STEPS {
+        evidence.drain(HALF..evidence.len() - HALF);
+        evidence[HALF].expression = Some("… (steps left out)".into());
+        evidence.shrink_to_fit();
+    }
+    evidence
+}
+
+pub struct Site {
+    pub table: TableRef,
+    pub column: Name,
+    pub at: Position,
+}
+
+/// A gap, and the tables whose fields may go somewhere unseen because of it.
+#[derive(Clone)]
+pub struct Doubt {
+    pub gap: Gap,
+    pub reads: Vec<TableRef>,
+}
+
+impl From<Gap> for Doubt {
+    fn from(gap: Gap) -> Self {
+        Self { gap, reads: Vec::new() }
+    }
+}

@@ -1,0 +1,103 @@
+//! What is known so far of each system's tables, and the facts that change it.
+//!
+//! Readers never change the catalog. They return [`Fact`]s, which `link` applies in order.
+
+mod alter;
+mod apply;
+mod fact;
+mod name;
+mod namespace;
+mod table;
+
+use std::ops::{Index, IndexMut, Range};
+
+use rustc_hash::FxHashMap;
+
+pub use fact::{Change, Doubt, Fact, Flow, Hop, Key, Opening, Place, Site, TableRef, Write};
+pub use name::{Name, TableName};
+pub use namespace::{Address, Found, Lookup, Namespace};
+pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
+
+use crate::ledger::{Gap, Text};
+
+/// A run of statements that share a session: a file, or a migration history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ScriptId(pub u32);
+
+#[derive(Default)]
+pub struct Catalog {
+    tables: Vec<Table>,
+    /// Present tables, by the key of the last part of their name.
+    by_name: FxHashMap<u32, Vec<TableId>>,
+    /// Every flow so far, in the order of the statements that made them.
+    pub links: Vec<Link>,
+    pub stars: Vec<StarLink>,
+    pub gaps: Vec<OpenGap>,
+    /// Text that was stepped over, by file.
+    pub unread: Vec<(Text, Range<usize>)>,
+    /// Counts batches of facts, to tell which writes came before a read.
+    clock: u32,
+}
+
+/// A column, or with `None` a whole table. It follows renames.
+pub type Spot = (TableId, Option<ColumnId>);
+
+/// A flow between two places in the catalog.
+#[derive(Clone)]
+pub struct Link {
+    pub from: Spot,
+    pub to: Spot,
+    pub hop: Hop,
+    pub time: u32,
+}
+
+/// A `*` over unknown columns, waiting for something to name one of them.
+pub struct StarLink {
+    pub to: TableId,
+    pub except: Vec<Name>,
+    /// Where such a column comes from: its namesake in a table, or one column that holds them all.
+    pub sources: Vec<(Spot, Hop)>,
+    pub time: u32,
+}
+
+/// A gap whose tables do not have their ids in the ledger yet.
+pub struct OpenGap {
+    pub gap: Gap,
+    pub table: Option<TableId>,
+    /// Looked up last of all: a name in unread text must not conjure a table.
+    pub reads: Vec<TableRef>,
+}
+
+impl Catalog {
+    pub fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
+        (0..self.tables.len() as u32).map(TableId)
+    }
+
+    /// The present tables whose last name may be this one.
+    fn named(&self, name: &Name) -> impl Iterator<Item = TableId> + Clone {
+        self.by_name.get(&name.key()).into_iter().flatten().copied()
+    }
+
+    /// The present table that stands where `address` says, if all scripts can see it.
+    pub fn at(&self, address: &Address) -> Option<TableId> {
+        self.named(address.path.last()).find(|&id| {
+            let table = &self[id];
+            table.address.same_place(address)
+                && !matches!(table.origin, Origin::Temporary | Origin::BareQuery)
+        })
+    }
+}
+
+impl Index<TableId> for Catalog {
+    type Output = Table;
+
+    fn index(&self, id: TableId) -> &Table {
+        &self.tables[id.0 as usize]
+    }
+}
+
+impl IndexMut<TableId> for Catalog {
+    fn index_mut(&mut self, id: TableId) -> &mut Table {
+        &mut self.tables[id.0 as usize]
+    }
+}

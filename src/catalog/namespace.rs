@@ -1,0 +1,184 @@
+//! Which table a name means: search paths, default schemas, and names that only partly agree.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::{Catalog, Name, Origin, ScriptId, TableId, TableName, TableRef};
+use crate::ledger::{Class, Text};
+
+/// Where a table stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub system: Text,
+    /// As qualified as the sources make it.
+    pub name: TableName,
+    /// With the default schema filled in, so that `users` and `public.users` are equal.
+    pub path: TableName,
+}
+
+impl Address {
+    pub fn same_place(&self, other: &Self) -> bool {
+        self.path == other.path && self.system == other.system
+    }
+}
+
+/// The session in which a statement's names are read.
+#[derive(Clone, Debug)]
+pub struct Namespace {
+    pub system: Text,
+    pub script: ScriptId,
+    /// Of two definitions of one name, the nearer to this file is meant.
+    pub file: Text,
+    pub database: Option<Name>,
+    /// The search path, if the script has set one.
+    pub schemas: Vec<Name>,
+    pub default_schema: Option<Name>,
+}
+
+/// The answer to a look-up.
+pub struct Found {
+    pub table: TableRef,
+    /// `Verified` unless the name only partly agrees with the table's.
+    pub class: Class,
+    /// Tables that fit equally well, so that none was taken.
+    pub rivals: Vec<TableId>,
+}
+
+/// A read-only catalog, as one unit of work sees it.
+pub trait Lookup {
+    fn catalog(&self) -> &Catalog;
+
+    fn find(&self, namespace: &Namespace, name: &TableName) -> Found;
+
+    /// Whether a look-up met a table that is still to be defined. The unit will then be run again,
+    /// so whatever it does from here on is wasted.
+    fn is_waiting(&self) -> bool;
+}
+
+/// How well a table fits a name, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Temporary,
+    /// In this entry of the search path.
+    Exact(usize),
+    /// A file of that name holds a bare query.
+    Query,
+    /// Something else has used the very same name, and nothing defines it.
+    Assumed,
+    /// One name has qualifiers that the other lacks, or they differ in case.
+    Partial,
+    /// A bare query's file has the name, without its qualifiers.
+    PartialQuery,
+}
+
+impl Namespace {
+    /// Where a table of this name would be created.
+    pub fn address(&self, name: &TableName) -> Address {
+        self.address_in(self.schemas.first(), name)
+    }
+
+    fn address_in(&self, schema: Option<&Name>, name: &TableName) -> Address {
+        let qualify = |schema: Option<&Name>| {
+            let mut qualifiers = name.qualifiers().to_vec();
+            if qualifiers.is_empty() {
+                qualifiers.extend(schema.cloned());
+            }
+            if let (Some(database), [_]) = (&self.database, &qualifiers[..]) {
+                qualifiers.insert(0, database.clone());
+            }
+            TableName::within(&qualifiers, name.last().clone())
+        };
+        let path = qualify(schema.or(self.default_schema.as_ref()));
+        let name = if self.database.is_some() { path.clone() } else { qualify(schema) };
+        Address { system: self.system.clone(), name, path }
+    }
+
+    /// The paths that a name may stand for, in the order in which they are tried.
+    pub fn paths(&self, name: &TableName) -> Vec<TableName> {
+        if self.schemas.len() < 2 || !name.qualifiers().is_empty() {
+            return vec![self.address(name).path];
+        }
+        self.schemas.iter().map(|schema| self.address_in(Some(schema), name).path).collect()
+    }
+
+    /// How well a table at `address` fits `name`, whose `paths` are given.
+    pub fn fit(
+        &self,
+        name: &TableName,
+        paths: &[TableName],
+        address: &Address,
+        origin: Origin,
+    ) -> Option<Fit> {
+        if address.system != self.system || !address.path.last().resembles(name.last()) {
+            return None;
+        }
+        let bare = name.qualifiers().is_empty();
+        let exact = paths.iter().position(|path| *path == address.path);
+        match origin {
+            Origin::Temporary => (bare || address.name == *name).then_some(Fit::Temporary),
+            Origin::BareQuery => Some(if bare { Fit::Query } else { Fit::PartialQuery }),
+            Origin::Assumed => (exact == Some(0)).then_some(Fit::Assumed),
+            Origin::Defined if exact.is_some() => exact.map(Fit::Exact),
+            Origin::Defined => {
+                // `raw.users` is not a bare `users`, but `lake.raw.users` may be `raw.users`.
+                let agrees = |path: &TableName| {
+                    let (ours, theirs) = (path.parts(), address.path.parts());
+                    (theirs.len() > 1 || ours.len() == 1)
+                        && ours.iter().rev().zip(theirs.iter().rev()).all(|(a, b)| a.resembles(b))
+                };
+                let unsaid = bare && self.schemas.is_empty();
+                (unsaid || paths.iter().any(agrees)).then_some(Fit::Partial)
+            }
+        }
+    }
+
+    pub fn assume(&self, name: &TableName) -> TableRef {
+        // With several schemas on the path, nothing says which one holds it.
+        let schema = self.schemas.first().filter(|_| self.schemas.len() == 1);
+        TableRef::Assumed(Arc::new(self.address_in(schema, name)))
+    }
+}
+
+impl Catalog {
+    pub fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
+        let paths = namespace.paths(name);
+        let mut fitting = Vec::new();
+        for id in self.named(name.last()) {
+            let table = &self[id];
+            let own = table.script == Some(namespace.script);
+            if table.origin == Origin::Temporary && !own {
+                continue;
+            }
+            if let Some(fit) = namespace.fit(name, &paths, &table.address, table.origin) {
+                let file = table.at.as_ref().map_or("", |at| &at.file);
+                let said = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
+                let near = shared_folders(file, &namespace.file);
+                fitting.push(((fit, Reverse((own, said, near))), file, id));
+            }
+        }
+        fitting.sort_unstable();
+        let assumed =
+            |rivals| Found { table: namespace.assume(name), class: Class::Verified, rivals };
+        let Some(&(rank, _, best)) = fitting.first() else { return assumed(Vec::new()) };
+        // Two definitions of one name are one dataset, but two files' queries are not.
+        let differs = |id: TableId| {
+            self[id].origin == Origin::BareQuery
+                || !self[id].address.same_place(&self[best].address)
+        };
+        let tied = fitting[1..].iter().take_while(|(other, ..)| *other == rank);
+        let rivals: Vec<_> = tied.map(|&(.., id)| id).filter(|&id| differs(id)).collect();
+        if !rivals.is_empty() {
+            return assumed([vec![best], rivals].concat());
+        }
+        let class = if rank.0 < Fit::Partial { Class::Verified } else { Class::Inferred };
+        Found { table: TableRef::Known(best), class, rivals }
+    }
+}
+
+fn has_folder(file: &str, name: &Name) -> bool {
+    file.split('/').any(|folder| folder.eq_ignore_ascii_case(name.text()))
+}
+
+fn shared_folders(a: &str, b: &str) -> usize {
+    a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
+}

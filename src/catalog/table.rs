@@ -1,0 +1,248 @@
+//! Tables and columns, as they stand at one moment.
+
+use std::sync::Arc;
+
+use super::{Address, Key, Name, ScriptId};
+use crate::ledger::{History, Kind, Position, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TableId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ColumnId(u32);
+
+/// How we know of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A statement or a declaration defines it.
+    Defined,
+    /// It lives only as long as its script: a step, not a dataset.
+    Temporary,
+    /// A file holds its query, and nothing says in which schema the result lands.
+    BareQuery,
+    /// Something uses it, and nothing defines it.
+    Assumed,
+}
+
+pub struct Table {
+    pub address: Address,
+    pub kind: Kind,
+    pub origin: Origin,
+    pub script: Option<ScriptId>,
+    pub at: Option<Position>,
+    /// Why it may have columns that are not listed. `None` when the list is complete.
+    pub unlisted: Option<Arc<Unlisted>>,
+    pub description: Option<Text>,
+    pub formerly: Vec<Text>,
+    pub keys: Vec<Key<TableId>>,
+    /// A digest of what decides its rows.
+    pub logic: Option<u64>,
+    pub dropped: bool,
+    /// Tables that inherit from it, and so share its later changes.
+    pub children: Vec<TableId>,
+    /// Rows that are written to its parent land in it.
+    pub partition: bool,
+    /// Views that read it.
+    pub views: Vec<TableId>,
+    /// Every column that it ever had: flows point at these.
+    columns: Vec<Column>,
+    /// The listed columns, in their order.
+    order: Vec<ColumnId>,
+}
+
+/// The root cause of an unknown shape, which stars pass on from table to table.
+#[derive(Debug)]
+pub struct Unlisted {
+    pub cause: Text,
+    pub next: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// Its table's definition lists it.
+    Listed,
+    /// It is only known from being used. Binding ignores it, so that order cannot matter.
+    Used,
+    Dropped,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: Name,
+    pub presence: Presence,
+    pub data_type: Option<Type>,
+    pub nullable: Option<bool>,
+    pub default: Option<Text>,
+    /// The database fills it, so an INSERT without a column list passes over it.
+    pub automatic: bool,
+    pub at: Option<Position>,
+    pub description: Option<Text>,
+    pub history: Vec<History>,
+    /// A digest of what computes it.
+    pub logic: Option<u64>,
+    pub sites: Vec<Position>,
+}
+
+/// A data type. Array levels are left out of `members`, as they are of a field's path.
+#[derive(Clone, Debug, Default)]
+pub struct Type {
+    pub name: Option<Text>,
+    /// The fields of a struct, where all are known.
+    pub members: Option<Arc<[(Name, Type)]>>,
+}
+
+impl Type {
+    pub fn named(name: impl Into<Text>) -> Self {
+        Self { name: Some(name.into()), members: None }
+    }
+
+    pub fn member(&self, name: &Name) -> Option<&Type> {
+        let members = self.members.as_ref()?;
+        members.iter().find(|(member, _)| member.resembles(name)).map(|(_, data_type)| data_type)
+    }
+}
+
+impl Column {
+    pub fn new(name: Name) -> Self {
+        Self {
+            name,
+            presence: Presence::Listed,
+            data_type: None,
+            nullable: None,
+            default: None,
+            automatic: false,
+            at: None,
+            description: None,
+            history: Vec::new(),
+            logic: None,
+            sites: Vec::new(),
+        }
+    }
+
+    /// The column as another table copies its definition.
+    pub fn likeness(&self) -> Self {
+        Self { history: Vec::new(), sites: Vec::new(), logic: None, ..self.clone() }
+    }
+}
+
+impl Table {
+    pub fn new(address: Address, kind: Kind, origin: Origin) -> Self {
+        Self {
+            address,
+            kind,
+            origin,
+            script: None,
+            at: None,
+            unlisted: None,
+            description: None,
+            formerly: Vec::new(),
+            keys: Vec::new(),
+            logic: None,
+            dropped: false,
+            children: Vec::new(),
+            partition: false,
+            views: Vec::new(),
+            columns: Vec::new(),
+            order: Vec::new(),
+        }
+    }
+
+    /// Whether it is seen through, and left out of the ledger.
+    pub fn is_step(&self) -> bool {
+        self.dropped || self.origin == Origin::Temporary
+    }
+
+    pub fn listed(&self) -> impl Iterator<Item = &Column> {
+        self.order.iter().map(|&id| self.column(id))
+    }
+
+    /// Listed columns in their order, then those known from use, by name.
+    pub fn present(&self) -> Vec<ColumnId> {
+        let used = |&id: &ColumnId| self.column(id).presence == Presence::Used && self.has(id);
+        let mut rest: Vec<_> = (0..self.columns.len() as u32).map(ColumnId).filter(used).collect();
+        rest.sort_by_key(|&id| self.column(id).name.text());
+        [&self.order[..], &rest].concat()
+    }
+
+    /// Whether the column is there now.
+    pub fn has(&self, id: ColumnId) -> bool {
+        match self.column(id).presence {
+            Presence::Listed => true,
+            Presence::Used => self.unlisted.is_some(),
+            Presence::Dropped => false,
+        }
+    }
+
+    pub fn column(&self, id: ColumnId) -> &Column {
+        &self.columns[id.0 as usize]
+    }
+
+    pub fn column_mut(&mut self, id: ColumnId) -> &mut Column {
+        &mut self.columns[id.0 as usize]
+    }
+
+    /// The column of this name, or else one that differs only in case.
+    pub fn find(&self, name: &Name) -> Option<ColumnId> {
+        let mut similar = None;
+        for (index, column) in self.columns.iter().enumerate() {
+            if column.name.resembles(name) && column.presence != Presence::Dropped {
+                if column.name == *name {
+                    return Some(ColumnId(index as u32));
+                }
+                similar.get_or_insert(ColumnId(index as u32));
+            }
+        }
+        similar
+    }
+
+    /// The column of this name, which is noted as used if it is new.
+    pub fn find_or_note(&mut self, name: &Name) -> ColumnId {
+        self.find(name).unwrap_or_else(|| {
+            self.columns.push(Column { presence: Presence::Used, ..Column::new(name.clone()) });
+            ColumnId(self.columns.len() as u32 - 1)
+        })
+    }
+
+    /// Lists a column last. If it is listed already, nothing changes.
+    pub fn add(&mut self, mut column: Column) -> ColumnId {
+        let id = match self.find(&column.name).map(|id| (id, self.column(id))) {
+            Some((id, old)) if old.presence == Presence::Used => {
+                column.sites.append(&mut self.column_mut(id).sites);
+                *self.column_mut(id) = column;
+                id
+            }
+            Some((id, old)) if old.name == column.name => return id,
+            _ => {
+                self.columns.push(column);
+                ColumnId(self.columns.len() as u32 - 1)
+            }
+        };
+        self.order.push(id);
+        id
+    }
+
+    pub fn remove(&mut self, id: ColumnId) {
+        self.column_mut(id).presence = Presence::Dropped;
+        self.order.retain(|&listed| listed != id);
+    }
+
+    /// Moves a listed column behind another, or to the front.
+    pub fn place(&mut self, id: ColumnId, after: Option<ColumnId>) {
+        let Some(old) = self.order.iter().position(|&listed| listed == id) else { return };
+        self.order.remove(old);
+        let index = self.order.iter().position(|&listed| Some(listed) == after);
+        self.order.insert(index.map_or(0, |index| index + 1), id);
+    }
+
+    /// Takes over from the stand-in that was assumed in its place, so that flows still point true.
+    pub(super) fn succeed(&mut self, assumed: &mut Self) {
+        let defined: Vec<_> = self.listed().cloned().collect();
+        self.views = std::mem::take(&mut assumed.views);
+        self.columns = std::mem::take(&mut assumed.columns);
+        self.columns.iter_mut().for_each(|column| column.presence = Presence::Used);
+        self.order.clear();
+        for column in defined {
+            self.add(column);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Arguments, one file for each command, and exit codes.
+
+mod gaps;
+mod input;
+mod list;
+mod output;
+mod scan;
+mod trace;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report::text::harmless;
+
+/// Trace a field through a repository: where it comes from, what changes it, and where it goes.
+#[derive(Parser)]
+#[command(name = "fieldtrace", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  fieldtrace scan                         what is here?
+  fieldtrace trace users.email            where does it come from, and go to?
+  fieldtrace gaps                         what could not be seen?
+  fieldtrace scan --format json --output ledger.json
+
+Exit codes: 0 done (gaps are not failures), 2 could not run.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Read a repository, and print a summary or the ledger
+    Scan(scan::Args),
+    /// List the datasets and fields that match a pattern
+    List(list::Args),
+    /// Show where a field or a dataset comes from and goes to
+    Trace(trace::Args),
+    /// Show what could not be seen, and what would close each gap
+    Gaps(gaps::Args),
+}
+
+/// Why a command could not run, in words for its user.
+type Failure = Box<dyn std::error::Error>;
+
+/// Runs the command line. It is the binary's entry point, and no part of the library's API.
+pub fn run() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Scan(args) => scan::run(&args),
+        Command::List(args) => list::run(&args),
+        Command::Trace(args) => trace::run(&args),
+        Command::Gaps(args) => gaps::run(&args),
+    };
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            tell("error", &failure.to_string());
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Writes to standard error, which may be closed.
+fn tell(kind: &str, message: &str) {
+    let lines: Vec<_> = message.lines().map(harmless).collect();
+    let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n"));
+}

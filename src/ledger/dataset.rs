@@ -1,0 +1,192 @@
+//! Datasets and their fields.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Position, Text, words};
+
+words! {
+    /// What sort of place a dataset is.
+    Kind {
+        /// Stored rows.
+        Table = "table",
+        /// A query, run whenever it is read.
+        View = "view",
+        /// An HTTP route.
+        Endpoint = "endpoint",
+        /// A message topic.
+        Topic = "topic",
+        /// A cache.
+        Cache = "cache",
+        /// A search index.
+        Index = "index",
+        /// A data file.
+        File = "file",
+        /// A log.
+        Log = "log",
+        /// A third party.
+        External = "external",
+        /// A business metric.
+        Metric = "metric",
+        /// A dashboard or other declared consumer.
+        Exposure = "exposure",
+    }
+}
+
+/// A place where data rests or crosses a boundary.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dataset {
+    /// Stable and opaque.
+    pub id: Text,
+    /// What sort of place it is.
+    pub kind: Kind,
+    /// The database, broker, warehouse or service that it belongs to.
+    pub system: Text,
+    /// As qualified as the sources make it.
+    pub name: Text,
+    /// Its other present names.
+    #[serde(default)]
+    pub aliases: Vec<Text>,
+    /// The names that it had before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formerly: Vec<Text>,
+    /// False when it may have more fields than are listed.
+    pub complete: bool,
+    /// Where it is defined. Absent when the repository only uses it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Position>,
+    /// What its authors say of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<Text>,
+    /// Who answers for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<Text>,
+    /// Its keys and checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<Constraint>,
+    /// A digest of the logic that decides its rows. Layout and aliases do not change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logic: Option<Text>,
+    /// In the order of their definition, then those that are only known from use, by name.
+    pub fields: Vec<Field>,
+}
+
+impl Dataset {
+    /// The field of exactly this name.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| &*field.name == name)
+    }
+}
+
+/// A column, or any other named value of a dataset.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// Unique within its dataset.
+    pub name: Text,
+    /// Its type, where declared or implied.
+    #[serde(rename = "type", default, skip_serializing_if = "Option::is_none")]
+    pub data_type: Option<Text>,
+    /// Whether it may be null, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nullable: Option<bool>,
+    /// The expression that fills it when no value is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<Text>,
+    /// Where it is defined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Position>,
+    /// What its authors say of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<Text>,
+    /// The names that it had before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formerly: Vec<Text>,
+    /// What happened to it, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<History>,
+    /// A digest of the logic that computes it. Layout and aliases do not change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logic: Option<Text>,
+    /// Every place that names it, with or without a flow.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<Position>,
+}
+
+words! {
+    /// Something that happened to a field.
+    Event {
+        /// It was added to a dataset that already existed.
+        Added = "added",
+        /// It got another name.
+        Renamed = "renamed",
+        /// It got another type.
+        Retyped = "retyped",
+        /// It was filled from a field that is gone.
+        Filled = "filled",
+    }
+}
+
+/// One line of a field's past.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct History {
+    /// What happened.
+    pub event: Event,
+    /// The old name, the old type, or the field that it was filled from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Text>,
+    /// The new name or type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<Text>,
+    /// Where.
+    pub at: Position,
+}
+
+words! {
+    /// What a constraint demands.
+    ConstraintKind {
+        /// The fields identify a row.
+        PrimaryKey = "primary-key",
+        /// No two rows agree in the fields.
+        Unique = "unique",
+        /// The fields name a row of another dataset.
+        ForeignKey = "foreign-key",
+        /// An expression holds in each row.
+        Check = "check",
+    }
+}
+
+/// A key or a check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Constraint {
+    /// What it demands.
+    pub kind: ConstraintKind,
+    /// Its name, where it was given one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Text>,
+    /// The fields that it binds.
+    pub fields: Vec<Text>,
+    /// What a foreign key points at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub references: Option<Reference>,
+    /// What a check demands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expression: Option<Text>,
+    /// Where it is declared.
+    pub at: Position,
+}
+
+/// The far end of a foreign key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The dataset's id.
+    pub dataset: Text,
+    /// Its fields. Empty when the key means the primary key.
+    pub fields: Vec<Text>,
+    /// What deleting the far row does to this one, such as `cascade`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_delete: Option<Text>,
+}

@@ -1,0 +1,82 @@
+//! The ledger's JSON: one record to a line, so that it diffs and greps well.
+
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ledger, VERSION};
+
+/// Why a saved ledger cannot be opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LedgerError {
+    /// A later release wrote it.
+    #[error(
+        "it has format version {0}, and this fieldtrace reads up to {VERSION}; upgrade fieldtrace, or scan again"
+    )]
+    Newer(u64),
+    /// It is not a whole ledger.
+    #[error(
+        "it is damaged, or not a ledger ({0}); write it again with `fieldtrace scan --format json`"
+    )]
+    Damaged(String),
+}
+
+impl Ledger {
+    /// How every ledger that we write begins.
+    pub(crate) const OPENING: &str = "{\"generator\":\"fieldtrace\",";
+
+    /// Writes the ledger as JSON.
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "{}\"version\":{VERSION},\n\"coverage\":", Self::OPENING)?;
+        serde_json::to_writer(&mut *out, &self.coverage)?;
+        write_list(out, "datasets", &self.datasets)?;
+        write_list(out, "edges", &self.edges)?;
+        write_list(out, "gaps", &self.gaps)?;
+        write_list(out, "mentions", &self.mentions)?;
+        out.write_all(b"}\n")
+    }
+
+    /// Opens a ledger that this or an earlier release wrote.
+    pub fn from_json(json: &str) -> Result<Self, LedgerError> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u64,
+        }
+        match serde_json::from_str::<Header>(json).map_err(damaged)?.version {
+            0 => return Err(LedgerError::Damaged("there is no version 0".into())),
+            version if version > VERSION.into() => return Err(LedgerError::Newer(version)),
+            _ => {}
+        }
+        let mut ledger: Self = serde_json::from_str(json).map_err(damaged)?;
+        ledger.datasets.sort_by(|a, b| a.id.cmp(&b.id));
+        let ends = || ledger.edges.iter().flat_map(|edge| [&edge.from, &edge.to]);
+        if let Some(end) = ends().find(|end| ledger.dataset(&end.dataset).is_none()) {
+            let problem = format!("an edge names the dataset {}, which is not listed", end.dataset);
+            return Err(LedgerError::Damaged(problem));
+        }
+        Ok(ledger)
+    }
+}
+
+/// Serde's own message may quote a value, and the file may be anything.
+fn damaged(error: serde_json::Error) -> LedgerError {
+    let message = error.to_string();
+    LedgerError::Damaged(if error.is_data() && !message.starts_with("missing field") {
+        format!("unexpected value at line {} column {}", error.line(), error.column())
+    } else {
+        message
+    })
+}
+
+fn write_list<T: Serialize>(out: &mut dyn Write, key: &str, items: &[T]) -> io::Result<()> {
+    write!(out, ",\n\"{key}\":[")?;
+    let mut line = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        line.clear();
+        line.extend_from_slice(if index == 0 { b"\n" } else { b",\n" });
+        serde_json::to_writer(&mut line, item)?;
+        out.write_all(&line)?;
+    }
+    out.write_all(if items.is_empty() { b"]" } else { b"\n]" })
+}

@@ -1,0 +1,154 @@
+//! What a scan found: datasets, the edges between their fields, and the gaps.
+//!
+//! The ledger is the only truth that questions are put to. It imports nothing else of ours.
+
+mod dataset;
+mod edge;
+mod gap;
+mod json;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use dataset::{Constraint, ConstraintKind, Dataset, Event, Field, History, Kind, Reference};
+pub use edge::{Class, Edge, End, Evidence, Role, Star, Transform};
+pub use gap::{Gap, GapCode};
+pub use json::LedgerError;
+
+/// A shared string: names and paths repeat many times in a ledger.
+pub type Text = Arc<str>;
+
+/// The version of the JSON format that this build writes.
+pub const VERSION: u32 = 1;
+
+/// Everything known about a repository, sorted so that equal input gives equal bytes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub struct Ledger {
+    /// Sorted by id.
+    pub datasets: Vec<Dataset>,
+    /// Sorted by target, then by source.
+    pub edges: Vec<Edge>,
+    /// Sorted by position.
+    pub gaps: Vec<Gap>,
+    /// What was read, and what was not.
+    #[serde(default)]
+    pub coverage: Coverage,
+    /// Known names in text that no reader understood: the source of a trace's leads.
+    #[serde(default)]
+    pub mentions: Vec<Mentions>,
+}
+
+impl Ledger {
+    /// The dataset with this id.
+    pub fn dataset(&self, id: &str) -> Option<&Dataset> {
+        self.index_of(id).map(|index| &self.datasets[index])
+    }
+
+    pub(crate) fn index_of(&self, id: &str) -> Option<usize> {
+        self.datasets.binary_search_by(|dataset| (*dataset.id).cmp(id)).ok()
+    }
+
+    /// The name of the dataset with this id, or else the id.
+    pub(crate) fn name_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.dataset(id).map_or(id, |dataset| &dataset.name)
+    }
+}
+
+/// A place in a file. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Position {
+    /// Relative to the root, with `/` between folders.
+    pub file: Text,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}
+
+impl Position {
+    pub(crate) fn start_of(file: &Text) -> Self {
+        Self { file: file.clone(), line: 1, column: 1 }
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// The scope of a scan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The SQL dialects that files were read in, most used first.
+    pub dialects: Vec<DialectUse>,
+    /// How many files were read, by extension.
+    pub read: BTreeMap<Text, usize>,
+    /// How many files no reader understands, by extension.
+    pub not_read: BTreeMap<Text, usize>,
+}
+
+/// A SQL dialect, and why it was chosen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DialectUse {
+    /// The dialect's name.
+    pub name: Text,
+    /// What chose it, such as `detected` or `--dialect`.
+    pub chosen_by: Text,
+    /// How many files were read in it.
+    pub files: usize,
+}
+
+/// The names of fields and datasets that stand in the unread text of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Mentions {
+    /// The file.
+    pub file: Text,
+    /// The line and column where each name first stands. Names are in lower case, with letters
+    /// and digits only, so that `userEmail` counts for `user_email`.
+    pub names: BTreeMap<Text, (u32, u32)>,
+}
+
+impl Mentions {
+    pub(crate) fn key(name: &str) -> String {
+        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    }
+}
+
+/// Declares an enum whose variants are fixed words in JSON and in text.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)* }
+
+        impl $name {
+            /// The word that stands for it in JSON.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+use words;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,0 +1,32 @@
+//! Field-level data lineage, read from a repository without running it.
+//!
+//! ```
+//! use fieldtrace::{Options, TraceOptions};
+//!
+//! let ledger = fieldtrace::scan("fixtures/shop", &Options::default())?;
+//! let trace = fieldtrace::trace(&ledger, "users.email", &TraceOptions::default())?;
+//! assert!(trace.edges().any(|edge| edge.to.field.as_deref() == Some("email_hash")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod catalog;
+mod cli;
+mod error;
+pub mod ledger;
+mod limits;
+mod link;
+mod readers;
+mod repo;
+mod report;
+mod scan;
+mod sql;
+
+pub use analysis::select::SelectError;
+pub use analysis::trace::{Trace, TraceOptions, trace};
+#[doc(hidden)]
+pub use cli::run as run_command_line;
+pub use error::Error;
+pub use scan::{Options, scan};

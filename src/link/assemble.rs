@@ -1,0 +1,247 @@
+//! Turns the finished catalog into a ledger: ids, fields, edges and gaps, all sorted.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::catalog::{
+    Catalog, Column, Hop, Key, Link, Name, OpenGap, Origin, Spot, StarLink, Table, TableId,
+    TableRef,
+};
+use crate::ledger::{
+    Constraint, Dataset, Edge, End, Event, Field, Gap, GapCode, Ledger, Reference, Star, Text,
+    Transform,
+};
+
+pub fn ledger(mut catalog: Catalog) -> Ledger {
+    let (links, stars) = (std::mem::take(&mut catalog.links), std::mem::take(&mut catalog.stars));
+    let open_gaps = std::mem::take(&mut catalog.gaps);
+    let names = Names::of(&catalog);
+    let groups: Vec<_> = names.groups.values().collect();
+    let datasets = groups.par_iter().map(|group| names.dataset(group)).collect();
+    let mut gaps: Vec<_> = open_gaps.into_iter().filter_map(|gap| names.gap(gap)).collect();
+    gaps.extend(groups.iter().filter_map(|group| names.disagreement(group)));
+    gaps.sort();
+    gaps.dedup();
+    Ledger { datasets, edges: names.edges(links, &stars), gaps, ..Ledger::default() }
+}
+
+/// The id and name of each table that is a dataset.
+struct Names<'a> {
+    catalog: &'a Catalog,
+    /// By table.
+    ids: Vec<Option<(Text, Text)>>,
+    /// By id: several definitions of one name are one dataset. The first in the tree leads.
+    groups: BTreeMap<Text, Vec<TableId>>,
+}
+
+impl<'a> Names<'a> {
+    fn of(catalog: &'a Catalog) -> Self {
+        let present = || catalog.ids().filter(|&id| !catalog[id].is_step());
+        let mut uses = FxHashMap::<_, usize>::default();
+        for id in present() {
+            *uses.entry((&catalog[id].address.system, &catalog[id].address.path)).or_default() += 1;
+        }
+        let mut groups = BTreeMap::<Text, Vec<TableId>>::new();
+        let mut shown = FxHashMap::default();
+        for id in present() {
+            let Table { address, origin, at, .. } = &catalog[id];
+            // A query whose file shares its name with anything else goes by its whole path.
+            let shared =
+                *origin == Origin::BareQuery && uses[&(&address.system, &address.path)] > 1;
+            let (path, name) = match at.as_ref().filter(|_| shared) {
+                Some(at) => (at.file.to_string(), at.file.clone()),
+                None => {
+                    let parts: Vec<_> = address.path.parts().iter().map(spelling).collect();
+                    (parts.join("."), address.name.to_string().into())
+                }
+            };
+            groups.entry(format!("table:{}/{path}", address.system).into()).or_default().push(id);
+            shown.insert(id, name);
+        }
+        let mut ids = vec![None; catalog.ids().count()];
+        for (id, group) in &mut groups {
+            group.sort_by_key(|&table| (catalog[table].at.is_none(), &catalog[table].at));
+            for table in group.iter() {
+                ids[table.0 as usize] = Some((id.clone(), shown[&group[0]].clone()));
+            }
+        }
+        Self { catalog, ids, groups }
+    }
+
+    fn id(&self, table: TableId) -> Option<&Text> {
+        self.ids[table.0 as usize].as_ref().map(|(id, _)| id)
+    }
+
+    fn dataset(&self, group: &[TableId]) -> Dataset {
+        let tables = || group.iter().map(|&id| &self.catalog[id]);
+        let first = &self.catalog[group[0]];
+        let (id, name) = self.ids[group[0].0 as usize].clone().unwrap_or_default();
+        let columns =
+            |table: &'a Table| table.present().into_iter().map(|id| field(table.column(id)));
+        let mut fields: Vec<Field> = columns(first).collect();
+        for other in tables().skip(1).flat_map(columns) {
+            match fields.iter_mut().find(|field| field.name.eq_ignore_ascii_case(&other.name)) {
+                Some(field) => field.sites.extend(other.sites),
+                None => fields.push(other),
+            }
+        }
+        for field in &mut fields {
+            field.sites.sort_unstable();
+            field.sites.dedup();
+        }
+        Dataset {
+            id,
+            kind: first.kind,
+            system: first.address.system.clone(),
+            name,
+            aliases: Vec::new(),
+            formerly: first.formerly.clone(),
+            complete: tables().all(|table| table.unlisted.is_none()),
+            at: first.at.clone(),
+            description: tables().find_map(|table| table.description.clone()),
+            owners: Vec::new(),
+            constraints: first.keys.iter().filter_map(|key| self.constraint(key)).collect(),
+            logic: tables().filter_map(|table| table.logic).reduce(u64::wrapping_add).map(digest),
+            fields,
+        }
+    }
+
+    fn constraint(&self, key: &Key<TableId>) -> Option<Constraint> {
+        let references = match &key.target {
+            Some((table, columns)) => Some(Reference {
+                dataset: self.id(*table)?.clone(),
+                fields: texts(columns),
+                on_delete: key.on_delete.clone(),
+            }),
+            None => None,
+        };
+        Some(Constraint {
+            kind: key.kind,
+            name: key.name.as_ref().map(|name| name.text().clone()),
+            fields: texts(&key.columns),
+            references,
+            expression: key.expression.clone(),
+            at: key.at.clone(),
+        })
+    }
+
+    /// A gap for a name that several files define with different columns.
+    fn disagreement(&self, group: &[TableId]) -> Option<Gap> {
+        let shape = |id: TableId| -> FxHashSet<_> {
+            self.catalog[id].listed().map(|column| column.name.key()).collect()
+        };
+        let (&first, rest) = group.split_first()?;
+        let closed = |id: TableId| self.catalog[id].unlisted.is_none();
+        let other =
+            *rest.iter().find(|&&id| closed(id) && closed(first) && shape(id) != shape(first))?;
+        let name = &self.catalog[first].address.name;
+        let (here, there) = (self.catalog[other].at.clone()?, self.catalog[first].at.as_ref()?);
+        let message = format!("{name} is also defined at {there}, with other columns; both count");
+        let next = "exclude the copy that is not in use, in fieldtrace.toml";
+        let gap = Gap::new(GapCode::Ambiguous, here, message, next);
+        let gap = gap.because("a dataset is defined in several files, with different columns");
+        Some(Gap { dataset: self.id(first).cloned(), ..gap })
+    }
+
+    fn gap(&self, OpenGap { mut gap, table, reads }: OpenGap) -> Option<Gap> {
+        gap.dataset = table.and_then(|table| self.id(table)).cloned();
+        // A step's gaps have moved on to what was made from it. Unread logic stays in any case.
+        if table.is_some() && gap.dataset.is_none() && !gap.code.hides_logic() {
+            return None;
+        }
+        let present = |table: &TableRef| match table {
+            TableRef::Known(id) => Some(*id),
+            TableRef::Assumed(address) => self.catalog.at(address),
+            TableRef::New => None,
+        };
+        gap.reads = reads.iter().filter_map(|table| self.id(present(table)?)).cloned().collect();
+        gap.reads.sort();
+        gap.reads.dedup();
+        Some(gap)
+    }
+
+    fn end(&self, (table, column): Spot) -> Option<End> {
+        let dataset = self.id(table)?.clone();
+        let Some(column) = column else { return Some(End { dataset, field: None }) };
+        let column = self.catalog[table].column(column);
+        // Where definitions differ in case, the first to have the column spells it.
+        let spelled = match &self.groups[&dataset][..] {
+            [_] => column,
+            group => (group.iter().map(|&id| &self.catalog[id])).find_map(|t| {
+                t.find(&column.name).filter(|&id| t.has(id)).map(|id| t.column(id))
+            })?,
+        };
+        Some(End { dataset, field: Some(spelled.name.text().clone()) })
+    }
+
+    fn edge(&self, from: Spot, to: Spot, hop: Hop) -> Option<Edge> {
+        let (from, to) = (self.end(from)?, self.end(to)?);
+        let transform =
+            match (&from.field, &to.field) {
+                (Some(old), Some(new)) if hop.transform.is_plain() => {
+                    if old.eq_ignore_ascii_case(new) { Transform::Copy } else { Transform::Rename }
+                }
+                _ => hop.transform,
+            };
+        if from == to && transform == Transform::Copy {
+            return None;
+        }
+        let Hop { class, lossy, when, by, evidence, .. } = hop;
+        let role = transform.role();
+        Some(Edge { from, to, role, transform, class, when, by, lossy, star: None, evidence })
+    }
+
+    fn edges(&self, links: Vec<Link>, stars: &[StarLink]) -> Vec<Edge> {
+        let mut edges: Vec<_> = links
+            .into_par_iter()
+            .filter_map(|link| self.edge(link.from, link.to, link.hop))
+            .collect();
+        for star in stars {
+            for (from, hop) in star.sources.iter().filter(|((_, column), _)| column.is_none()) {
+                let edge = self.edge(*from, (star.to, None), hop.clone());
+                let star = Some(Star { except: texts(&star.except) });
+                edges.extend(edge.map(|edge| Edge { star, ..edge }));
+            }
+        }
+        // Of edges that mean the same, the surest and shortest comes first, and stays.
+        edges.par_sort_unstable_by(|a, b| {
+            let rank = |e: &Edge| (std::cmp::Reverse(e.class), e.evidence.len(), e.lossy);
+            (a.key().cmp(&b.key()))
+                .then_with(|| rank(a).cmp(&rank(b)))
+                .then_with(|| a.evidence.cmp(&b.evidence))
+        });
+        edges.dedup_by(|a, b| a.key() == b.key());
+        edges
+    }
+}
+
+/// A name as it stands in an id, where two names must differ exactly when the database says so.
+fn spelling(name: &Name) -> String {
+    if name.is_exact() { format!("\"{name}\"") } else { name.text().to_ascii_lowercase() }
+}
+
+fn texts(names: &[Name]) -> Vec<Text> {
+    names.iter().map(|name| name.text().clone()).collect()
+}
+
+fn digest(logic: u64) -> Text {
+    format!("{logic:016x}").into()
+}
+
+fn field(column: &Column) -> Field {
+    let renames = column.history.iter().filter(|line| line.event == Event::Renamed);
+    Field {
+        name: column.name.text().clone(),
+        data_type: column.data_type.as_ref().and_then(|data_type| data_type.name.clone()),
+        nullable: column.nullable,
+        default: column.default.clone(),
+        at: column.at.clone(),
+        description: column.description.clone(),
+        formerly: renames.filter_map(|line| line.from.clone()).collect(),
+        history: column.history.clone(),
+        logic: column.logic.map(digest),
+        sites: column.sites.clone(),
+    }
+}

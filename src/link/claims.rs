@@ -1,0 +1,112 @@
+//! Which units a look-up must wait for.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::{Claim, Effect};
+use crate::catalog::{Catalog, Found, Lookup, Namespace, Origin, TableName, TableRef};
+use crate::ledger::Class;
+
+/// Units are numbered script by script.
+pub type UnitId = usize;
+
+#[derive(Default)]
+pub struct Claims {
+    /// By the key of the last part of the name, in the order of the units.
+    by_name: FxHashMap<u32, Vec<(UnitId, Claim)>>,
+    /// The units of each unit's script.
+    script_of: Vec<Range<UnitId>>,
+    pub done: Vec<bool>,
+}
+
+impl Claims {
+    /// Adds the next unit.
+    pub fn push(&mut self, script: Range<UnitId>, claims: Vec<Claim>) {
+        for claim in claims {
+            let key = claim.address.path.last().key();
+            self.by_name.entry(key).or_default().push((self.done.len(), claim));
+        }
+        self.script_of.push(script);
+        self.done.push(false);
+    }
+
+    pub fn script_of(&self, unit: UnitId) -> &Range<UnitId> {
+        &self.script_of[unit]
+    }
+
+    /// The units that must finish before `unit` can know what `name` is.
+    fn awaited(&self, unit: UnitId, namespace: &Namespace, name: &TableName) -> Vec<UnitId> {
+        let Some(claims) = self.by_name.get(&name.last().key()) else { return Vec::new() };
+        let paths = namespace.paths(name);
+        let script = self.script_of(unit);
+        let fit = |claim: &Claim| {
+            let origin =
+                if let Effect::Defines(origin) = claim.effect { origin } else { Origin::Defined };
+            namespace.fit(name, &paths, &claim.address, origin)
+        };
+        let visible = |other: UnitId, claim: &Claim| {
+            script.contains(&other) || claim.effect != Effect::Defines(Origin::Temporary)
+        };
+        let fitting: Vec<_> = (claims.iter().filter(|(other, claim)| visible(*other, claim)))
+            .filter_map(|(other, claim)| Some((*other, claim.effect, fit(claim)?)))
+            .collect();
+        let defines = |effect| matches!(effect, Effect::Defines(_));
+        let alters = fitting.iter().any(|&(other, effect, _)| other == unit && !defines(effect));
+        // A worse fit than some other script's definition will never be chosen.
+        let elsewhere = fitting.iter().filter(|(other, ..)| !script.contains(other));
+        let best = elsewhere.clone().filter(|claim| defines(claim.1)).map(|claim| claim.2).min();
+
+        let mut awaited = Vec::new();
+        for &(other, effect, _) in elsewhere.filter(|claim| best.is_none_or(|best| claim.2 <= best))
+        {
+            match effect {
+                // A patch applies to what the defining script leaves, and after earlier patches.
+                Effect::Defines(_) if alters => awaited.push(self.script_of(other).end - 1),
+                Effect::Alters if alters && other > unit => {}
+                Effect::Defines(_) | Effect::Alters => awaited.push(other),
+                Effect::Drops => {}
+            }
+        }
+        // A view may stand above its table, but a table that is dropped first was there before.
+        let own = fitting.iter().find(|(other, ..)| script.contains(other) && !self.done[*other]);
+        if let (None, Some(&(other, Effect::Defines(Origin::Defined), _))) = (best, own) {
+            awaited.push(other);
+        }
+        awaited.retain(|&other| other != unit && !self.done[other]);
+        awaited
+    }
+}
+
+/// The catalog as one unit sees it, which notes the units that it should have waited for.
+pub struct View<'a> {
+    pub catalog: &'a Catalog,
+    pub claims: &'a Claims,
+    pub unit: UnitId,
+    /// Units that are not waited for, because they wait for this one.
+    pub passed: &'a [UnitId],
+    pub awaited: RefCell<Vec<UnitId>>,
+}
+
+impl Lookup for View<'_> {
+    fn catalog(&self) -> &Catalog {
+        self.catalog
+    }
+
+    fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
+        let found = self.catalog.find(namespace, name);
+        // A script sees its own tables as they stand at that statement.
+        let own = matches!(found.table, TableRef::Known(id)
+            if found.class == Class::Verified && self.catalog[id].script == Some(namespace.script));
+        if !own {
+            let awaited = self.claims.awaited(self.unit, namespace, name).into_iter();
+            self.awaited.borrow_mut().extend(awaited.filter(|unit| !self.passed.contains(unit)));
+        }
+        found
+    }
+
+    fn is_waiting(&self) -> bool {
+        !self.awaited.borrow().is_empty()
+    }
+}

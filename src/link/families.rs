@@ -1,0 +1,45 @@
+//! Connects partitions and child tables to their parents, where that carries something on.
+//! Connecting them all would bury every partitioned table under its own partitions.
+
+use rustc_hash::FxHashSet;
+
+use crate::catalog::{Catalog, Hop, Link, TableId};
+use crate::ledger::{Class, Evidence, Transform};
+
+pub fn connect(catalog: &mut Catalog) {
+    let families = catalog.ids().flat_map(|id| catalog[id].children.iter().map(move |&c| (id, c)));
+    let pairs: Vec<_> =
+        families.filter(|&(a, b)| !catalog[a].is_step() && !catalog[b].is_step()).collect();
+    if pairs.is_empty() {
+        return;
+    }
+    let crossing = || catalog.links.iter().filter(|link| link.from.0 != link.to.0);
+    let mut written: FxHashSet<_> = crossing().map(|link| link.to.0).collect();
+    let mut read: FxHashSet<_> = crossing().map(|link| link.from.0).collect();
+    // Children come after their parents, so one pass from the end reaches every ancestor.
+    for &(parent, child) in pairs.iter().rev() {
+        if written.contains(&child) {
+            written.insert(parent);
+            copy(catalog, child, parent, child);
+        }
+        if read.contains(&child) && catalog[child].partition {
+            read.insert(parent);
+            copy(catalog, parent, child, child);
+        }
+    }
+}
+
+fn copy(catalog: &mut Catalog, from: TableId, to: TableId, child: TableId) {
+    let Some(at) = catalog[child].at.clone() else { return };
+    for column in catalog[from].present() {
+        if let Some(twin) = catalog[to].find(&catalog[from].column(column).name) {
+            let hop = Hop::new(Transform::Copy, Class::Verified, vec![Evidence::at(at.clone())]);
+            catalog.links.push(Link {
+                from: (from, Some(column)),
+                to: (to, Some(twin)),
+                hop,
+                time: 0,
+            });
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Runs units in dependency order, applies their facts, and makes a ledger of the result.
+//! It knows no reader by name.
+
+mod assemble;
+mod claims;
+mod families;
+mod merge;
+mod schedule;
+mod stars;
+mod steps;
+
+use std::ops::Range;
+
+pub use merge::merge;
+
+use crate::catalog::{Address, Fact, Lookup, Origin};
+use crate::ledger::{Ledger, Position, Text};
+
+/// A piece of work that a reader discovered: a statement, a model, a migration.
+pub trait Unit: Send + Sync {
+    /// The tables that it defines or alters. Whatever reads them waits for it.
+    fn claims(&self) -> Vec<Claim>;
+
+    /// What it says, given the catalog so far. If it looks up a table that another unit has still
+    /// to define, its answer is thrown away and it is asked again later.
+    fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact>;
+
+    /// Where it stands, for when it fails altogether.
+    fn position(&self) -> Position;
+}
+
+pub struct Claim {
+    pub address: Address,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Defines(Origin),
+    Alters,
+    /// Only its own script is affected: a clean-up script does not undo the schema.
+    Drops,
+}
+
+/// Units that run one after another, unless an earlier one needs what a later one defines.
+pub type Script = Vec<Box<dyn Unit>>;
+
+pub struct Linked {
+    pub ledger: Ledger,
+    /// Parts of files that were stepped over.
+    pub unread: Vec<(Text, Range<usize>)>,
+}
+
+/// `progress` is told how many units are done, and of how many.
+pub fn link(scripts: Vec<Script>, progress: &dyn Fn(usize, usize)) -> Linked {
+    let mut catalog = schedule::run(scripts, progress);
+    stars::carry(&mut catalog);
+    steps::see_through(&mut catalog);
+    families::connect(&mut catalog);
+    let unread = std::mem::take(&mut catalog.unread);
+    Linked { ledger: assemble::ledger(catalog), unread }
+}

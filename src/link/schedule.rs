@@ -1,0 +1,165 @@
+//! Runs units in rounds. Each round resolves in parallel against a catalog that stands still, and
+//! its facts are then applied in order, so the result never depends on the number of threads.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::claims::{Claims, UnitId, View};
+use super::{Script, Unit};
+use crate::catalog::{Catalog, Fact};
+use crate::ledger::{Gap, GapCode};
+
+pub fn run(scripts: Vec<Script>, progress: &dyn Fn(usize, usize)) -> Catalog {
+    let mut schedule = Schedule::new(scripts);
+    let mut catalog = Catalog::default();
+    let mut done = 0;
+    while done < schedule.tasks.len() {
+        if schedule.ready.is_empty() {
+            schedule.break_cycle();
+        }
+        let mut round = std::mem::take(&mut schedule.ready);
+        round.sort_unstable();
+        // Batches bound the facts that are held at once, and let progress show.
+        for batch in round.chunks(512) {
+            let attempts: Vec<_> = batch
+                .par_iter()
+                .with_max_len(4)
+                .map(|&id| schedule.attempt(id, &catalog))
+                .collect();
+            for (&id, attempt) in batch.iter().zip(attempts) {
+                match attempt {
+                    Ok(facts) => {
+                        catalog.apply(facts);
+                        schedule.finish(id);
+                        done += 1;
+                    }
+                    Err(awaited) => schedule.block(id, awaited),
+                }
+            }
+            progress(done, schedule.tasks.len());
+        }
+    }
+    catalog
+}
+
+struct Schedule {
+    tasks: Vec<Task>,
+    claims: Claims,
+    ready: Vec<UnitId>,
+    blocked: BTreeSet<UnitId>,
+    /// For each script, by its first unit: the latest unit to have started.
+    heads: FxHashMap<UnitId, UnitId>,
+}
+
+#[derive(Default)]
+struct Task {
+    /// Freed when done.
+    unit: Option<Box<dyn Unit>>,
+    awaited: Vec<UnitId>,
+    passed: Vec<UnitId>,
+    /// The units that wait for this one.
+    waiters: Vec<UnitId>,
+}
+
+impl Schedule {
+    fn new(scripts: Vec<Script>) -> Self {
+        let (mut tasks, mut claims, mut ready) = (Vec::new(), Claims::default(), Vec::new());
+        for script in scripts.into_iter().filter(|script| !script.is_empty()) {
+            let range = tasks.len()..tasks.len() + script.len();
+            ready.push(range.start);
+            for unit in script {
+                claims.push(range.clone(), unit.claims());
+                tasks.push(Task { unit: Some(unit), ..Task::default() });
+            }
+        }
+        let heads = ready.iter().map(|&first| (first, first)).collect();
+        Self { tasks, claims, ready, blocked: BTreeSet::new(), heads }
+    }
+
+    /// The unit's facts, or the units that it must wait for.
+    fn attempt(&self, id: UnitId, catalog: &Catalog) -> Result<Vec<Fact>, Vec<UnitId>> {
+        let Task { unit: Some(unit), passed, .. } = &self.tasks[id] else { return Ok(Vec::new()) };
+        let view =
+            View { catalog, claims: &self.claims, unit: id, passed, awaited: Vec::new().into() };
+        let facts = catch_unwind(AssertUnwindSafe(|| unit.resolve(&view))).unwrap_or_else(|_| {
+            let message = "fieldtrace failed while reading this, which is a bug in fieldtrace";
+            let gap = Gap::new(GapCode::Unsupported, unit.position(), message, "please report it");
+            vec![Fact::Doubt(None, gap.into())]
+        });
+        let awaited = view.awaited.into_inner();
+        if awaited.is_empty() { Ok(facts) } else { Err(awaited) }
+    }
+
+    fn finish(&mut self, id: UnitId) {
+        self.claims.done[id] = true;
+        for waiter in std::mem::take(&mut self.tasks[id]).waiters {
+            self.wake(waiter);
+        }
+        self.start_next(id);
+    }
+
+    /// Starts the unit after `id` in its script, unless it has started already.
+    fn start_next(&mut self, id: UnitId) -> bool {
+        let script = self.claims.script_of(id).clone();
+        let starts = self.heads[&script.start] == id && id + 1 < script.end;
+        if starts {
+            self.heads.insert(script.start, id + 1);
+            self.ready.push(id + 1);
+        }
+        starts
+    }
+
+    fn block(&mut self, id: UnitId, mut awaited: Vec<UnitId>) {
+        awaited.sort_unstable();
+        awaited.dedup();
+        self.tasks[id].awaited = awaited;
+        self.blocked.insert(id);
+        self.wake(id);
+    }
+
+    /// Has a blocked unit wait for the next unit that it needs, or makes it ready.
+    fn wake(&mut self, id: UnitId) {
+        if !self.blocked.contains(&id) {
+            return;
+        }
+        while let Some(&other) = self.tasks[id].awaited.last() {
+            if !self.claims.done[other] {
+                self.tasks[other].waiters.push(id);
+                return;
+            }
+            self.tasks[id].awaited.pop();
+        }
+        self.blocked.remove(&id);
+        self.ready.push(id);
+    }
+
+    /// Nothing is ready, so some units wait for each other. If one of them only holds up the rest
+    /// of its script, the script goes on without it. Otherwise the first stops waiting.
+    fn break_cycle(&mut self) {
+        let Some(mut at) = self.blocked.last().copied() else { return };
+        let (mut path, mut seen) = (Vec::new(), FxHashMap::default());
+        while !seen.contains_key(&at) {
+            seen.insert(at, path.len());
+            let awaited = self.tasks[at].awaited.last().copied().unwrap_or(at);
+            let head = self.heads[&self.claims.script_of(awaited).start];
+            path.push((at, (awaited > head).then_some(head)));
+            at = awaited.min(head);
+        }
+        let cycle = &path[seen[&at]..];
+        if cycle
+            .iter()
+            .filter_map(|&(_, head)| head)
+            .min()
+            .is_some_and(|head| self.start_next(head))
+        {
+            return;
+        }
+        let first = cycle.iter().map(|&(unit, _)| unit).min().unwrap_or(at);
+        let task = &mut self.tasks[first];
+        task.passed.extend(task.awaited.pop());
+        self.wake(first);
+    }
+}

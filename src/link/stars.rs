@@ -1,0 +1,153 @@
+//! Carries columns through stars over unknown shapes. A column that anything names is traced back
+//! to the table that must hold it, and on to every table whose star takes it from there.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::catalog::{
+    Catalog, ColumnId, Hop, Link, OpenGap, Presence, StarLink, TableId, TableRef,
+};
+use crate::ledger::{Class, Gap, GapCode};
+
+pub fn carry(catalog: &mut Catalog) {
+    let stars = std::mem::take(&mut catalog.stars);
+    let mut carrier = Carrier::new(catalog, &stars);
+    carrier.spread();
+    carrier.report_ambiguities();
+    catalog.stars = stars;
+    expand_whole_rows(catalog);
+}
+
+struct Carrier<'a> {
+    catalog: &'a mut Catalog,
+    stars: &'a [StarLink],
+    /// Indexes into `stars`, by the table that they fill and by each table that they read whole.
+    into: FxHashMap<TableId, Vec<usize>>,
+    out_of: FxHashMap<TableId, Vec<usize>>,
+    todo: Vec<(TableId, ColumnId)>,
+    seen: FxHashSet<(TableId, ColumnId)>,
+    /// Columns whose star is known.
+    linked: FxHashSet<(usize, ColumnId)>,
+    /// Columns that any of several stars could carry.
+    undecided: Vec<(TableId, ColumnId, Vec<usize>)>,
+}
+
+impl<'a> Carrier<'a> {
+    fn new(catalog: &'a mut Catalog, stars: &'a [StarLink]) -> Self {
+        let (mut into, mut out_of) = <(FxHashMap<_, Vec<_>>, FxHashMap<_, Vec<_>>)>::default();
+        for (index, star) in stars.iter().enumerate() {
+            into.entry(star.to).or_default().push(index);
+            for ((table, _), _) in star.sources.iter().filter(|((_, column), _)| column.is_none()) {
+                out_of.entry(*table).or_default().push(index);
+            }
+        }
+        let involved = catalog.ids().filter(|id| into.contains_key(id) || out_of.contains_key(id));
+        let todo: Vec<_> = involved
+            .flat_map(|id| catalog[id].present().into_iter().map(move |column| (id, column)))
+            .collect();
+        let seen = todo.iter().copied().collect();
+        let (linked, undecided) = Default::default();
+        Self { catalog, stars, into, out_of, todo, seen, linked, undecided }
+    }
+
+    fn spread(&mut self) {
+        while let Some((table, column)) = self.todo.pop() {
+            self.trace_back(table, column);
+            self.pass_on(table, column);
+        }
+    }
+
+    fn trace_back(&mut self, table: TableId, column: ColumnId) {
+        if self.catalog[table].column(column).presence != Presence::Used {
+            return;
+        }
+        let name = &self.catalog[table].column(column).name;
+        let mut able = self.into.get(&table).cloned().unwrap_or_default();
+        able.retain(|&star| !self.stars[star].except.iter().any(|except| except.resembles(name)));
+        // Stars of one statement are alternatives. Each statement fills the column on its own.
+        for rivals in able.chunk_by(|&a, &b| self.stars[a].time == self.stars[b].time) {
+            match rivals {
+                [star] => self.link(*star, column, Class::Verified),
+                _ => self.undecided.push((table, column, rivals.to_vec())),
+            }
+        }
+    }
+
+    fn pass_on(&mut self, table: TableId, column: ColumnId) {
+        let name = self.catalog[table].column(column).name.clone();
+        for index in self.out_of.get(&table).cloned().unwrap_or_default() {
+            let star = &self.stars[index];
+            let target = &mut self.catalog[star.to];
+            if star.except.iter().any(|except| except.resembles(&name)) {
+                continue;
+            }
+            let carried = target.find_or_note(&name);
+            if target.column(carried).presence == Presence::Used && target.has(carried) {
+                self.link(index, carried, Class::Verified);
+                self.visit(star.to, carried);
+            }
+        }
+    }
+
+    fn link(&mut self, index: usize, column: ColumnId, class: Class) {
+        if !self.linked.insert((index, column)) {
+            return;
+        }
+        let star = &self.stars[index];
+        let name = self.catalog[star.to].column(column).name.clone();
+        for &((table, holder), ref hop) in &star.sources {
+            let from = holder.unwrap_or_else(|| self.catalog[table].find_or_note(&name));
+            let hop = Hop { class: hop.class.min(class), ..hop.clone() };
+            let to = (star.to, Some(column));
+            self.catalog.links.push(Link { from: (table, Some(from)), to, hop, time: star.time });
+            self.visit(table, from);
+        }
+    }
+
+    fn visit(&mut self, table: TableId, column: ColumnId) {
+        if self.seen.insert((table, column)) {
+            self.todo.push((table, column));
+        }
+    }
+
+    /// What no source turned out to have stays a set of candidates, and a gap.
+    fn report_ambiguities(&mut self) {
+        for (table, column, rivals) in std::mem::take(&mut self.undecided) {
+            if rivals.iter().any(|&star| self.linked.contains(&(star, column))) {
+                continue;
+            }
+            let sources = rivals.iter().flat_map(|&star| &self.stars[star].sources);
+            let Some(step) = sources.clone().find_map(|(_, hop)| hop.evidence.last()) else {
+                continue;
+            };
+            let mut reads: Vec<_> = sources.map(|((table, _), _)| *table).collect();
+            reads.dedup();
+            let names: Vec<_> =
+                reads.iter().map(|&id| self.catalog[id].address.name.to_string()).collect();
+            let name = self.catalog[table].column(column).name.text().clone();
+            let message = format!("`{name}` may come through the `*` of {}", names.join(" or of "));
+            let mut gap = Gap::new(GapCode::Ambiguous, step.position(), message, "name the column");
+            if let Some(why) = reads.iter().find_map(|&id| self.catalog[id].unlisted.as_ref()) {
+                (gap.cause, gap.next) = (why.cause.clone(), why.next.clone());
+            }
+            (gap.field, gap.affects) = (Some(name.clone()), vec![name]);
+            self.catalog.gaps.push(OpenGap {
+                gap,
+                table: Some(table),
+                reads: reads.into_iter().map(TableRef::Known).collect(),
+            });
+            for star in rivals {
+                self.link(star, column, Class::Unknown);
+            }
+        }
+    }
+}
+
+/// `to_json(t)` over an unknown shape reads every column that `t` has turned out to have.
+fn expand_whole_rows(catalog: &mut Catalog) {
+    let is_whole = |link: &mut Link| link.from.1.is_none() && link.to.1.is_some();
+    for link in catalog.links.extract_if(.., is_whole).collect::<Vec<_>>() {
+        for column in catalog[link.from.0].present() {
+            catalog.links.push(Link { from: (link.from.0, Some(column)), ..link.clone() });
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Sees through what is not there at the end: temporary tables, and dropped tables and columns.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::catalog::{Catalog, Link, OpenGap, Spot, TableId};
+use crate::ledger::{Event, History, Kind, Role};
+
+/// Joins each read of a step to the writes before it, and leaves only links between present places.
+pub fn see_through(catalog: &mut Catalog) {
+    let mut links = std::mem::take(&mut catalog.links);
+    if !links.iter().any(|link| is_gone(catalog, link.from) || is_gone(catalog, link.to)) {
+        catalog.links = links;
+        return;
+    }
+    links.sort_by_key(|link| link.time);
+    let mut steps = Steps::default();
+    let mut links = links.into_iter().peekable();
+    while let Some(time) = links.peek().map(|link| link.time) {
+        // A statement reads what was there before it, even where it writes the same table.
+        let mut made = Vec::new();
+        let mut read = FxHashSet::default();
+        while let Some(link) = links.next_if(|link| link.time == time) {
+            steps.follow(catalog, link, &mut read, &mut made);
+        }
+        for link in made {
+            if is_gone(catalog, link.to) { steps.hold(link) } else { catalog.links.push(link) }
+        }
+    }
+    steps.move_gaps(catalog);
+}
+
+#[derive(Default)]
+struct Steps {
+    /// What each gone place was filled from, so far.
+    filled: FxHashMap<Spot, Vec<Link>>,
+    /// The tables that read each gone table.
+    readers: FxHashMap<TableId, Vec<TableId>>,
+}
+
+impl Steps {
+    fn follow(
+        &mut self,
+        catalog: &mut Catalog,
+        mut link: Link,
+        read: &mut FxHashSet<(TableId, TableId)>,
+        made: &mut Vec<Link>,
+    ) {
+        if let Some(successor) = successor(catalog, &link) {
+            link.from = successor;
+        }
+        if !is_gone(catalog, link.from) {
+            return made.push(link);
+        }
+        let (step, target) = (link.from.0, link.to.0);
+        if catalog[step].is_step() && read.insert((step, target)) {
+            self.readers.entry(step).or_default().push(target);
+            let rows = self.filled.get(&(step, None)).into_iter().flatten();
+            made.extend(rows.map(|rows| Link {
+                to: (target, None),
+                time: link.time,
+                ..rows.clone()
+            }));
+        }
+        match (link.from.1, self.filled.get(&link.from)) {
+            (None, _) => {}
+            (Some(_), Some(writes)) => made.extend(writes.iter().map(|write| Link {
+                from: write.from,
+                hop: write.hop.then(&link.hop),
+                ..link
+            })),
+            (Some(_), None) => remember(catalog, &link),
+        }
+    }
+
+    fn hold(&mut self, link: Link) {
+        let held = self.filled.entry(link.to).or_default();
+        let same = |old: &&mut Link| {
+            (old.from, old.hop.transform, &old.hop.when)
+                == (link.from, link.hop.transform, &link.hop.when)
+        };
+        match held.iter_mut().find(same) {
+            Some(old) if link.hop.beats(&old.hop) => *old = link,
+            Some(_) => {}
+            None => held.push(link),
+        }
+    }
+
+    /// A gap on a step leaves in doubt whatever was made from that step.
+    fn move_gaps(&self, catalog: &mut Catalog) {
+        let on_step = |gap: &OpenGap| gap.table.is_some_and(|table| catalog[table].is_step());
+        let mut moved = Vec::new();
+        for open in catalog.gaps.iter().filter(|gap| on_step(gap)) {
+            let (mut todo, mut seen) = (Vec::from_iter(open.table), FxHashSet::default());
+            while let Some(table) = todo.pop() {
+                if catalog[table].is_step() {
+                    let readers = self.readers.get(&table).into_iter().flatten();
+                    todo.extend(readers.filter(|&&reader| seen.insert(reader)));
+                } else {
+                    let mut gap = open.gap.clone();
+                    gap.affects.clear();
+                    moved.push(OpenGap { gap, table: Some(table), reads: open.reads.clone() });
+                }
+            }
+        }
+        catalog.gaps.append(&mut moved);
+    }
+}
+
+fn is_gone(catalog: &Catalog, (table, column): Spot) -> bool {
+    catalog[table].is_step() || column.is_some_and(|column| !catalog[table].has(column))
+}
+
+/// A view reads whatever now stands under the name of a table that was replaced.
+fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
+    let (old, view) = (&catalog[link.from.0], &catalog[link.to.0]);
+    if !old.dropped || view.kind != Kind::View || view.is_step() {
+        return None;
+    }
+    let new = catalog.at(&old.address).filter(|&new| new != link.to.0)?;
+    match link.from.1 {
+        Some(column) => Some((new, Some(catalog[new].find(&old.column(column).name)?))),
+        None => Some((new, None)),
+    }
+}
+
+/// Notes that a field was filled from one that is gone, and that has no source of its own.
+fn remember(catalog: &mut Catalog, link: &Link) {
+    let ((table, Some(column)), (target, Some(filled))) = (link.from, link.to) else { return };
+    let Some(step) = link.hop.evidence.first() else { return };
+    if link.hop.transform.role() == Role::Direct {
+        let name =
+            format!("{}.{}", catalog[table].address.name, catalog[table].column(column).name);
+        let (from, at) = (Some(name.into()), step.position());
+        let line = History { event: Event::Filled, from, to: None, at };
+        let history = &mut catalog[target].column_mut(filled).history;
+        if !history.contains(&line) {
+            history.push(line);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The `fieldtrace` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    fieldtrace::run_command_line()
+}

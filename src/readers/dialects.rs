@@ -1,0 +1,70 @@
+//! Chooses the dialect of each SQL file: the flag, else the configuration, else its marks.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::repo::{Config, Source};
+use crate::sql::{Dialect, Votes};
+
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub dialect: &'static Dialect,
+    pub chosen_by: &'static str,
+}
+
+/// What the user has said about dialects.
+pub struct Dialects<'a> {
+    flag: Option<&'static Dialect>,
+    config: &'a Config,
+}
+
+impl<'a> Dialects<'a> {
+    pub fn new(flag: Option<&str>, config: &'a Config) -> Result<Self, Error> {
+        for rule in &config.dialects {
+            Dialect::named(&rule.name)
+                .map_err(|error| Config::error(rule.line, error.to_string()))?;
+        }
+        Ok(Self { flag: flag.map(Dialect::named).transpose()?, config })
+    }
+
+    pub fn stated(&self, path: &str) -> Option<Choice> {
+        let configured = || Dialect::named(self.config.dialect(path)?).ok();
+        let flag = self.flag.map(|dialect| Choice { dialect, chosen_by: "--dialect" });
+        flag.or_else(|| Some(Choice { dialect: configured()?, chosen_by: Config::FILE }))
+    }
+
+    /// One file says little, so files vote together. A folder or a file differs from the rest only
+    /// where its own marks plainly say so.
+    pub fn choose(&self, sources: &[Source]) -> Vec<Choice> {
+        let ballots: Vec<_> = (sources.par_iter())
+            .map(|source| {
+                self.stated(&source.path).ok_or_else(|| Votes::of(&source.path, &source.text))
+            })
+            .collect();
+        let folder = |source: &Source| {
+            source.path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned()
+        };
+        let mut folders = FxHashMap::<_, Votes>::default();
+        for (source, ballot) in sources.iter().zip(&ballots) {
+            ballot
+                .as_ref()
+                .err()
+                .inspect(|votes| folders.entry(folder(source)).or_default().add(votes));
+        }
+        let all = std::cell::LazyCell::new(|| {
+            let mut all = Votes::default();
+            folders.values().for_each(|votes| all.add(votes));
+            all
+        });
+        let detect = |source: &Source, votes: &Votes| Choice {
+            dialect: votes.winner_against(folders[&folder(source)].winner_against(all.winner())),
+            chosen_by: if all.is_empty() { "default" } else { "detected" },
+        };
+        sources
+            .iter()
+            .zip(&ballots)
+            .map(|(s, ballot)| ballot.as_ref().map_or_else(|v| detect(s, v), |c| *c))
+            .collect()
+    }
+}

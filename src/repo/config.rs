@@ -1,0 +1,79 @@
+//! `fieldtrace.toml`.
+
+use std::collections::BTreeMap;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::File;
+use crate::Error;
+
+#[derive(Default)]
+pub struct Config {
+    exclude: Vec<GlobMatcher>,
+    /// In the file's order.
+    pub dialects: Vec<DialectRule>,
+}
+
+pub struct DialectRule {
+    paths: GlobMatcher,
+    pub name: String,
+    pub line: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(default)]
+    exclude: Vec<Spanned<String>>,
+    #[serde(default)]
+    dialects: BTreeMap<String, Spanned<String>>,
+}
+
+impl Config {
+    pub const FILE: &str = "fieldtrace.toml";
+
+    pub(super) fn read(file: &File) -> Result<Self, Error> {
+        let source = file.read().map_err(|gap| Self::error(1, gap.message.to_string()))?;
+        let line = |offset| source.position(offset).line;
+        let written: Written = toml::from_str(&source.text).map_err(|error| {
+            Self::error(line(error.span().map_or(0, |span| span.start)), error.message().into())
+        })?;
+        let exclude = written.exclude.iter().map(|p| glob(p.get_ref(), line(p.span().start)));
+        let mut dialects = Vec::new();
+        for (paths, name) in written.dialects {
+            let line = line(name.span().start);
+            dialects.push(DialectRule {
+                paths: glob(&paths, line)?,
+                name: name.into_inner(),
+                line,
+            });
+        }
+        dialects.sort_by_key(|rule| rule.line);
+        Ok(Self { exclude: exclude.collect::<Result<_, _>>()?, dialects })
+    }
+
+    pub fn error(line: u32, message: String) -> Error {
+        Error::Config { file: Self::FILE.into(), line, message }
+    }
+
+    pub(super) fn excludes(&self, path: &str) -> bool {
+        self.exclude.iter().any(|glob| glob.is_match(path))
+    }
+
+    /// The dialect of the longest pattern that matches the file or a folder above it.
+    pub fn dialect(&self, path: &str) -> Option<&str> {
+        let places = || path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+        let fitting = self.dialects.iter().filter(|rule| places().any(|p| rule.paths.is_match(p)));
+        fitting.max_by_key(|rule| rule.paths.glob().glob().len()).map(|rule| rule.name.as_str())
+    }
+}
+
+fn glob(pattern: &str, line: u32) -> Result<GlobMatcher, Error> {
+    let plain = pattern.trim_start_matches("./").trim_matches('/');
+    match GlobBuilder::new(plain).build() {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(Config::error(line, error.to_string())),
+    }
+}

@@ -1,0 +1,97 @@
+//! Searches text that no reader understood for names that the ledger knows.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{File, Source};
+use crate::ledger::{Ledger, Mentions, Text};
+use crate::limits;
+
+/// Data, secrets, and generated or binary files: a name in them leads nowhere.
+const NEVER_SEARCHED: &[&str] = &[
+    "csv", "tsv", "psv", "jsonl", "ndjson", "parquet", "lock", "sum", "log", "map", "svg", "png",
+    "jpg", "jpeg", "gif", "ico", "pdf", "zip", "gz", "jar", "woff", "woff2", "ttf", "css", "scss",
+    "po", "pem", "key", "env", "db", "sqlite", "duckdb", "xlsx", "pyc",
+];
+
+/// A file, or parts of one, that no reader understood.
+pub struct Unread<'a> {
+    pub file: &'a File,
+    /// `None` for all of it.
+    pub parts: Option<Vec<Range<usize>>>,
+}
+
+/// The mentions in each file, and the files that turned out to be our own saved ledgers.
+pub fn find_mentions(unread: &[Unread], ledger: &Ledger) -> (Vec<Mentions>, FxHashSet<Text>) {
+    let names = ledger.datasets.iter().flat_map(|dataset| {
+        let fields = dataset.fields.iter().flat_map(|f| f.formerly.iter().chain([&f.name]));
+        fields.chain([&dataset.name])
+    });
+    let distinct: FxHashSet<&str> = names.filter_map(|name| name.rsplit('.').next()).collect();
+    let keys: FxHashSet<Text> =
+        distinct.into_iter().map(|name| Mentions::key(name).into()).collect();
+    let (mentions, ledgers): (Vec<_>, Vec<_>) = unread.par_iter().partition_map(|unread| {
+        if is_ledger(unread.file) {
+            return rayon::iter::Either::Right(unread.file.path.clone());
+        }
+        rayon::iter::Either::Left(search(unread, &keys))
+    });
+    (mentions.into_iter().flatten().collect(), ledgers.into_iter().collect())
+}
+
+fn is_ledger(file: &File) -> bool {
+    let opening = Ledger::OPENING.as_bytes();
+    matches!(file.extension().as_str(), "json" | "ledger" | "")
+        && !is_private(file)
+        && file.bytes(opening.len() as u64).is_ok_and(|head| head == opening)
+}
+
+fn is_private(file: &File) -> bool {
+    file.name().starts_with('.')
+}
+
+fn search(Unread { file, parts }: &Unread, keys: &FxHashSet<Text>) -> Option<Mentions> {
+    let name = file.name();
+    let skipped = file.size > limits::LEAD_FILE_BYTES
+        || is_private(file)
+        || NEVER_SEARCHED.contains(&file.extension().as_str())
+        || [".min.js", "-lock.json", "-lock.yaml"].iter().any(|end| name.ends_with(end))
+        || ["LICENSE", "COPYING", "CODEOWNERS"].iter().any(|start| name.starts_with(start));
+    if keys.is_empty() || (parts.is_none() && skipped) {
+        return None;
+    }
+    let source = file.read().ok()?;
+    let mut names = BTreeMap::new();
+    let whole = 0..source.text.len();
+    for part in parts.as_deref().unwrap_or(std::slice::from_ref(&whole)) {
+        search_part(&source, part.clone(), keys, &mut names);
+    }
+    (!names.is_empty()).then(|| Mentions { file: file.path.clone(), names })
+}
+
+fn search_part(
+    source: &Source,
+    part: Range<usize>,
+    keys: &FxHashSet<Text>,
+    names: &mut BTreeMap<Text, (u32, u32)>,
+) {
+    let text = source.text.get(part).unwrap_or_default();
+    let mut key = String::new();
+    for word in text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| w.len() > 1) {
+        key.clear();
+        if word.is_ascii() {
+            key.extend(word.bytes().filter(|&b| b != b'_').map(|b| b.to_ascii_lowercase() as char));
+        } else {
+            key = Mentions::key(word);
+        }
+        if let Some(known) = keys.get(key.as_str())
+            && !names.contains_key(known)
+        {
+            let at = source.position(word.as_ptr() as usize - source.text.as_ptr() as usize);
+            names.insert(known.clone(), (at.line, at.column));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Lists a working tree, the same way on every machine.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use ignore::{WalkBuilder, WalkState};
+use rayon::iter::Either;
+
+use super::{Config, File};
+use crate::ledger::{Gap, GapCode, Position, Text};
+
+/// The files under `root`, and a gap for each folder that cannot be listed.
+pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
+    let (sender, found) = mpsc::channel();
+    // Rules from outside the tree differ between machines, so only its own `.gitignore` files count.
+    WalkBuilder::new(root)
+        .standard_filters(false)
+        .git_ignore(true)
+        .require_git(false)
+        .threads(rayon::current_num_threads())
+        .build_parallel()
+        .run(|| {
+            let sender = sender.clone();
+            Box::new(move |entry| {
+                let item = match entry {
+                    Ok(entry) if entry.depth() == 0 => None,
+                    Ok(entry) => {
+                        let path = relative(root, entry.path());
+                        if entry.file_name() == ".git" || config.excludes(&path) {
+                            return WalkState::Skip;
+                        }
+                        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                        if is_folder {
+                            None
+                        } else {
+                            file(root, entry.into_path()).map(Either::Left)
+                        }
+                    }
+                    Err(error) => unlisted(root, &error).map(Either::Right),
+                };
+                // The receiver outlives the walk.
+                let _ = item.map(|item| sender.send(item));
+                WalkState::Continue
+            })
+        });
+    let (mut files, mut gaps) = (Vec::new(), Vec::new());
+    for item in found.try_iter() {
+        match item {
+            Either::Left(file) => files.push(file),
+            Either::Right(gap) => gaps.push(gap),
+        }
+    }
+    files.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location)));
+    (files, gaps)
+}
+
+/// The file at `location`. A link within the tree is none: its target is listed in its own place.
+pub fn file(root: &Path, location: PathBuf) -> Option<File> {
+    let about = fs::symlink_metadata(&location).ok()?;
+    let links_within = || location.canonicalize().is_ok_and(|target| target.starts_with(root));
+    if about.is_dir() || (about.is_symlink() && links_within()) {
+        return None;
+    }
+    let special = !about.is_file();
+    let size = if special { 0 } else { about.len() };
+    Some(File { path: relative(root, &location), size, location, special })
+}
+
+fn relative(root: &Path, path: &Path) -> Text {
+    let inner = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+    if cfg!(windows) { inner.replace('\\', "/").into() } else { inner.as_ref().into() }
+}
+
+fn unlisted(root: &Path, error: &ignore::Error) -> Option<Gap> {
+    match error {
+        ignore::Error::WithDepth { err, .. } => unlisted(root, err),
+        ignore::Error::WithPath { path, err } => {
+            let message = format!("the folder cannot be listed: {}", err.io_error()?.kind());
+            let at = Position::start_of(&relative(root, path));
+            Some(Gap::new(GapCode::Unreadable, at, message, "make it readable"))
+        }
+        _ => None,
+    }
+}

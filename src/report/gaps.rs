@@ -1,0 +1,72 @@
+//! The text of `gaps`.
+
+use super::text::{BOLD, DIM, PLAIN, Page, WARN};
+use super::words::{count, grouped};
+use crate::analysis::gaps::Cause;
+use crate::ledger::{Gap, Ledger};
+
+const CAUSES: usize = 20;
+const EXAMPLES: usize = 3;
+
+pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
+    if causes.is_empty() {
+        return page.line(
+            PLAIN,
+            "No gaps in the files that were read. `fieldtrace scan` lists the kinds that were not.",
+        );
+    }
+    let (most_causes, most_examples) =
+        if all { (usize::MAX, usize::MAX) } else { (CAUSES, EXAMPLES) };
+    let total = causes.iter().map(|cause| cause.count).sum();
+    page.line(
+        BOLD,
+        &format!(
+            "{} from {}, the most hidden lineage first",
+            count(total, "gap"),
+            count(causes.len(), "cause")
+        ),
+    );
+    for (index, cause) in causes.iter().enumerate().take(most_causes) {
+        page.space();
+        page.spans(&[
+            (BOLD, &format!("{}. {}", index + 1, cause.cause)),
+            (WARN, &format!("  {}", cause.code)),
+        ]);
+        let reach = match (cause.datasets, cause.downstream) {
+            (0, _) => String::new(),
+            (datasets, 0) => format!(", leaving {} in doubt", count(datasets, "dataset")),
+            (datasets, more) => format!(
+                ", leaving {} in doubt and {} more downstream",
+                count(datasets, "dataset"),
+                grouped(more)
+            ),
+        };
+        page.line(PLAIN, &format!("   {}{reach}", count(cause.count, "gap")));
+        for gap in cause.gaps.iter().take(most_examples) {
+            let detail = if *gap.message == *cause.cause { "" } else { &gap.message };
+            page.row(vec![
+                (DIM, format!("   {}", gap.at)),
+                (PLAIN, subject(ledger, gap)),
+                (DIM, detail.into()),
+            ]);
+        }
+        if cause.count > most_examples {
+            page.line(DIM, &format!("   … and {} more", grouped(cause.count - most_examples)));
+        }
+        page.spans(&[(BOLD, "   next: "), (PLAIN, cause.next)]);
+    }
+    if causes.len() > most_causes || causes.iter().any(|cause| cause.count > most_examples) {
+        page.space();
+        let hidden = causes.len().saturating_sub(most_causes);
+        let more = if hidden > 0 {
+            format!("{} not shown. ", count(hidden, "smaller cause"))
+        } else {
+            String::new()
+        };
+        page.line(DIM, &format!("{more}--all lists every gap."));
+    }
+}
+
+fn subject(ledger: &Ledger, gap: &Gap) -> String {
+    gap.dataset.as_ref().map(|id| ledger.name_of(id).to_owned()).unwrap_or_default()
+}

@@ -1,0 +1,374 @@
+//! The report of a trace that one would hand an auditor.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+
+use super::text::harmless;
+use super::words::{self, count, some};
+use crate::analysis::audit::{self, Shift};
+use crate::analysis::gaps::Cause;
+use crate::analysis::trace::Trace;
+use crate::analysis::{Side, Standing};
+use crate::ledger::{Class, Edge, End, Kind, Role};
+
+/// Every string is Markdown already: text from the repository has passed `code` or `prose`.
+#[derive(Template)]
+#[template(path = "trace.md", escape = "none")]
+struct Report {
+    subject: String,
+    description: Option<String>,
+    opening: Vec<(&'static str, String)>,
+    scope: Vec<(&'static str, String)>,
+    diagram: String,
+    hops: Vec<[String; 6]>,
+    steering: Vec<[String; 6]>,
+    shifts: Vec<[String; 6]>,
+    history: Vec<String>,
+    constraints: Vec<String>,
+    copies: Vec<[String; 6]>,
+    risks: Vec<String>,
+    leads: Vec<String>,
+    next: Vec<String>,
+}
+
+pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
+    let writer = Writer { trace };
+    let (hops, steering): (Vec<_>, Vec<_>) =
+        trace.edges().partition(|edge| edge.role == Role::Direct);
+    let description = trace.field.map_or(&trace.dataset.description, |field| &field.description);
+    let history = trace.field.iter().flat_map(|field| &field.history);
+    let lead = |lead: &crate::analysis::leads::Lead| {
+        format!("{} mentions {}", code(&lead.at.to_string()), code(&lead.name))
+    };
+    let report = Report {
+        subject: writer.name(&trace.subject),
+        description: description.as_deref().map(prose),
+        opening: writer.opening(&hops),
+        scope: writer.scope(),
+        diagram,
+        hops: hops.into_iter().map(|edge| writer.hop(edge)).collect(),
+        steering: steering.into_iter().map(|edge| writer.hop(edge)).collect(),
+        shifts: audit::shifts(trace).iter().map(|shift| writer.shift(shift)).collect(),
+        history: history
+            .map(|line| {
+                format!("{} ({})", prose(&super::trace::history(line)), code(&line.at.to_string()))
+            })
+            .collect(),
+        constraints: writer.constraints(),
+        copies: trace.down.iter().flat_map(|side| writer.copies(side)).collect(),
+        risks: writer.risks(causes),
+        leads: trace
+            .leads
+            .iter()
+            .take(20)
+            .map(lead)
+            .chain(
+                trace
+                    .leads
+                    .get(20..)
+                    .filter(|r| !r.is_empty())
+                    .map(|rest| format!("and {} more", rest.len())),
+            )
+            .collect(),
+        next: writer.next(causes),
+    };
+    report.render().unwrap_or_default()
+}
+
+struct Writer<'t, 'l> {
+    trace: &'t Trace<'l>,
+}
+
+impl Writer<'_, '_> {
+    fn name(&self, end: &End) -> String {
+        code(&self.trace.label(end))
+    }
+
+    fn owners(&self, dataset: &str) -> String {
+        let owners = self.trace.ledger.dataset(dataset).map_or(&[][..], |dataset| &dataset.owners);
+        if owners.is_empty() {
+            "none recorded".into()
+        } else {
+            some(owners.iter().map(|owner| code(owner)), usize::MAX)
+        }
+    }
+
+    fn datasets(&self, ids: &BTreeSet<&str>) -> String {
+        some(ids.iter().map(|id| code(self.trace.ledger.name_of(id))), 10)
+    }
+
+    fn opening(&self, hops: &[&Edge]) -> Vec<(&'static str, String)> {
+        let ends = |side: &Option<Side>, none: String| match side {
+            None => "not traced".into(),
+            Some(side) if side.last_stops().next().is_some() => {
+                some(side.last_stops().map(|stop| self.name(&stop.end)), 10)
+            }
+            Some(side) if side.is_cut => "beyond the limits of this trace".into(),
+            Some(_) => none,
+        };
+        let subject = self.name(&self.trace.subject);
+        let own_origin = match self.trace.standing {
+            Standing::Authoritative => format!("{subject} itself: nothing that was read fills it"),
+            Standing::External => format!("outside this repository, which only reads {subject}"),
+            Standing::Derived => format!("{subject} itself: no other field's value reaches it"),
+        };
+        let mut changing: Vec<_> = hops.iter().filter(|edge| !edge.transform.is_plain()).collect();
+        changing.sort_by_key(|edge| std::cmp::Reverse(edge.transform));
+        let mut seen = BTreeSet::new();
+        changing.retain(|edge| seen.insert(&edge.to));
+        let change = |edge: &&&Edge| format!("{} into {}", operation(edge), self.name(&edge.to));
+        let changes =
+            if changing.is_empty() { "none".into() } else { some(changing.iter().map(change), 5) };
+        vec![
+            ("Origin", ends(&self.trace.up, own_origin)),
+            ("Owner", self.owners(&self.trace.dataset.id)),
+            ("Principal transformations", changes),
+            ("Sinks", ends(&self.trace.down, "none found".into())),
+        ]
+    }
+
+    fn scope(&self) -> Vec<(&'static str, String)> {
+        let Trace { ledger, options, dataset, field, standing, .. } = self.trace;
+        let typing = field
+            .map(words::typing)
+            .filter(|typing| !typing.is_empty())
+            .map(|typing| format!("; {}", prose(&typing)));
+        let subject = format!(
+            "{}, in the {} {} of the system {}; {}{}",
+            self.name(&self.trace.subject),
+            dataset.kind,
+            code(&dataset.name),
+            code(&dataset.system),
+            standing.as_str(),
+            typing.unwrap_or_default()
+        );
+        let mut limits: Vec<_> = [(options.up, "upstream"), (options.down, "downstream")]
+            .iter()
+            .filter(|side| side.0)
+            .map(|side| side.1.to_owned())
+            .collect();
+        limits.extend(options.to.iter().map(|goal| format!("only paths to {}", code(goal))));
+        limits.extend(options.depth.map(|depth| format!("at most {}", count(depth, "hop"))));
+        limits.extend(
+            (options.min_class > Class::Unknown)
+                .then(|| format!("no hop weaker than {}", options.min_class)),
+        );
+        let variants: BTreeSet<_> =
+            self.trace.edges().filter_map(|edge| edge.when.as_deref()).map(code).collect();
+        let or = |text: String, none: &str| if text.is_empty() { none.into() } else { text };
+        vec![
+            ("Subject", subject),
+            ("Followed", limits.join(", ")),
+            ("Variants", or(some(variants, usize::MAX), "none: every hop always holds")),
+            ("Files read", or(prose(&words::kinds(&ledger.coverage.read, usize::MAX)), "none")),
+            ("Files not read", or(prose(&words::kinds(&ledger.coverage.not_read, 30)), "none")),
+            ("SQL dialect", or(prose(&words::dialects(&ledger.coverage)), "none")),
+        ]
+    }
+
+    fn hop(&self, edge: &Edge) -> [String; 6] {
+        let mut places: Vec<_> =
+            edge.evidence.iter().map(|step| code(&step.position().to_string())).collect();
+        places.dedup();
+        let when =
+            edge.when.as_ref().map(|when| format!(", when {}", prose(when))).unwrap_or_default();
+        [
+            self.name(&edge.from),
+            operation(edge) + &when,
+            self.name(&edge.to),
+            places.join(" → "),
+            edge.class.to_string(),
+            self.owners(&edge.to.dataset),
+        ]
+    }
+
+    fn shift(&self, shift: &Shift) -> [String; 6] {
+        let null = |nullable| if nullable { "nullable" } else { "not null" };
+        let unit = |unit: Option<&'static str>| unit.unwrap_or("not stated");
+        [
+            format!("{} → {}", self.name(&shift.edge.from), self.name(&shift.edge.to)),
+            shift
+                .data_type
+                .map(|(old, new)| format!("{} → {}", code(old), code(new)))
+                .unwrap_or_default(),
+            shift
+                .nullable
+                .map(|(old, new)| format!("{} → {}", null(old), null(new)))
+                .unwrap_or_default(),
+            shift
+                .unit
+                .map(|(old, new)| format!("{} → {}", unit(old), unit(new)))
+                .unwrap_or_default(),
+            shift.default.map(code).unwrap_or_default(),
+            shift.loss.unwrap_or_default().into(),
+        ]
+    }
+
+    fn constraints(&self) -> Vec<String> {
+        let Trace { ledger, dataset, field, .. } = self.trace;
+        let own = dataset
+            .constraints
+            .iter()
+            .filter(|constraint| field.is_none_or(|field| constraint.fields.contains(&field.name)));
+        own.map(|constraint| {
+            let far = constraint.references.iter().map(|far| {
+                let action = far.on_delete.as_ref().map(|action| format!(", on delete {action}"));
+                format!(" to {}{}", code(ledger.name_of(&far.dataset)), action.unwrap_or_default())
+            });
+            let detail: String = far
+                .chain(constraint.expression.iter().map(|check| format!(" {}", code(check))))
+                .collect();
+            let fields = some(constraint.fields.iter().map(|name| code(name)), usize::MAX);
+            let on = if fields.is_empty() { fields } else { format!(" on {fields}") };
+            format!("{}{on}{detail} ({})", constraint.kind, code(&constraint.at.to_string()))
+        })
+        .collect()
+    }
+
+    fn copies(&self, side: &Side) -> Vec<[String; 6]> {
+        let reached = side
+            .stops
+            .iter()
+            .zip(audit::forms(&side.stops))
+            .skip(1)
+            .filter(|(stop, _)| !stop.steers);
+        let copy = |(stop, form): (&crate::analysis::Stop, crate::ledger::Transform)| {
+            let dataset = self.trace.ledger.dataset(&stop.end.dataset)?;
+            let keeping = match dataset.kind {
+                Kind::View | Kind::Metric => "computed when read",
+                Kind::Table | Kind::Topic | Kind::Cache | Kind::Index | Kind::File => "stored copy",
+                Kind::Endpoint | Kind::Log | Kind::External | Kind::Exposure => "exposure",
+            };
+            let form = if stop.end.field.is_none() {
+                ""
+            } else if form.is_plain() {
+                "unchanged"
+            } else {
+                form.as_str()
+            };
+            let place = format!("{}, {keeping}", dataset.kind);
+            Some([
+                self.name(&stop.end),
+                place,
+                code(&dataset.system),
+                form.into(),
+                stop.class.to_string(),
+                self.owners(&dataset.id),
+            ])
+        };
+        reached.filter_map(copy).collect()
+    }
+
+    fn risks(&self, causes: &[Cause]) -> Vec<String> {
+        let places = |gaps: &[&crate::ledger::Gap]| {
+            some(gaps.iter().map(|gap| code(&gap.at.to_string())), 5)
+        };
+        let gap = |cause: &Cause| {
+            format!("**Gap ({}).** {}: {}", cause.code, prose(cause.cause), places(&cause.gaps))
+        };
+        let mut risks: Vec<_> = causes.iter().map(gap).collect();
+        if !self.trace.blind_gaps.is_empty() {
+            risks.push(format!(
+                "**Gaps that could concern any dataset.** {}",
+                places(&self.trace.blind_gaps)
+            ));
+        }
+        let weak = audit::weaknesses(self.trace);
+        if !weak.unproven.is_empty() {
+            let hop = |edge: &&Edge| {
+                format!("{} → {} ({})", self.name(&edge.from), self.name(&edge.to), edge.class)
+            };
+            risks.push(format!("**Not proven.** {}", some(weak.unproven.iter().map(hop), 10)));
+        }
+        if !weak.external.is_empty() {
+            risks.push(format!(
+                "**Defined elsewhere.** This repository does not show what fills {}",
+                self.datasets(&weak.external)
+            ));
+        }
+        if !weak.ownerless.is_empty() {
+            risks.push(format!("**No owner.** {}", self.datasets(&weak.ownerless)));
+        }
+        if !self.trace.sites.is_empty() {
+            let sites = some(self.trace.sites.iter().map(|at| code(&at.to_string())), 10);
+            risks.push(format!(
+                "**Also named.** Removing or renaming the field also breaks {sites}"
+            ));
+        }
+        risks
+    }
+
+    fn next(&self, causes: &[Cause]) -> Vec<String> {
+        let mut next: Vec<_> = causes
+            .iter()
+            .map(|cause| {
+                format!("For {}: {}", code(&cause.gaps[0].at.to_string()), prose(cause.next))
+            })
+            .collect();
+        let weak = audit::weaknesses(self.trace);
+        let steps = [
+            (
+                !self.trace.blind_gaps.is_empty(),
+                "Run `fieldtrace gaps`, and close or rule out the gaps that name no dataset".into(),
+            ),
+            (
+                !weak.unproven.is_empty(),
+                format!(
+                    "Confirm by hand the {} that the source does not prove",
+                    count(weak.unproven.len(), "hop")
+                ),
+            ),
+            (
+                !self.trace.leads.is_empty(),
+                "Read each lead above, and decide whether the value travels there".into(),
+            ),
+            (
+                !weak.external.is_empty(),
+                format!("Scan the repository that defines {}", self.datasets(&weak.external)),
+            ),
+            (!weak.ownerless.is_empty(), "Name the missing owners in CODEOWNERS".into()),
+        ];
+        next.extend(steps.into_iter().filter(|(due, _)| *due).map(|(_, step)| step));
+        next
+    }
+}
+
+fn operation(edge: &Edge) -> String {
+    let expression = words::expression(edge).map(|text| format!(" {}", code(text)));
+    format!("{}{}", prose(words::transform(edge)), expression.unwrap_or_default())
+}
+
+/// Text as code, safe in a table. What a code span cannot hold safely goes in as entities.
+fn code(text: &str) -> String {
+    let text = harmless(text);
+    let has_tag = text
+        .split('<')
+        .skip(1)
+        .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "/!?".contains(c)));
+    if has_tag || text.is_empty() || text.contains(['`', '|', '\\']) {
+        return format!("<code>{}</code>", prose(&text));
+    }
+    format!("`{text}`")
+}
+
+/// Text in which nothing is markup, a link or a mention.
+fn prose(text: &str) -> String {
+    let text = harmless(text).into_owned();
+    let mut escaped = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let in_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        let starts_link =
+            (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
+        let starts_block =
+            "-+=.".contains(c) && before.trim_start().chars().all(|c| c.is_ascii_digit());
+        if "\\`*[]<>&|#~!@$".contains(c) || (c == '_' && !in_word) || starts_link || starts_block {
+            escaped += &format!("&#{};", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}

@@ -1,0 +1,290 @@
+//! The text of `trace`.
+
+use std::collections::BTreeSet;
+
+use super::labels::Labels;
+use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
+pub use super::tree::Detail;
+use super::tree::{Tree, write_steps};
+use super::words::{self, count, grouped, shorten, some};
+use crate::analysis::gaps::Cause;
+use crate::analysis::trace::Trace;
+use crate::analysis::{Direction, Side};
+use crate::ledger::{Edge, Event, History, Transform};
+
+/// Lines for the tree of values, for that of conditions, for row logic, and for each closing list.
+const VALUE_LINES: usize = 30;
+const STEERING_LINES: usize = 10;
+const ROW_LINES: usize = 8;
+const LIST_LINES: usize = 4;
+
+pub fn write(page: &mut Page, trace: &Trace, causes: &[Cause], detail: Detail) {
+    let mut writer =
+        Writer { page, trace, labels: &Labels::new(trace, detail.all), detail, is_partial: false };
+    writer.heading();
+    trace.sides().for_each(|side| writer.overview(side));
+    trace.sides().for_each(|side| writer.values(side));
+    for side in trace.sides() {
+        writer.steering(side);
+        writer.rows(side);
+    }
+    writer.doubts(causes);
+}
+
+pub fn history(line: &History) -> String {
+    let (from, to) = (line.from.as_deref().unwrap_or("?"), line.to.as_deref());
+    match line.event {
+        Event::Added => to.map_or("added".into(), |to| format!("added as {to}")),
+        Event::Filled => format!("filled from {from}, which is gone"),
+        event => format!("{event} from {from} to {}", to.unwrap_or("?")),
+    }
+}
+
+struct Writer<'p, 't, 'l> {
+    page: &'p mut Page,
+    trace: &'t Trace<'l>,
+    labels: &'t Labels<'l>,
+    detail: Detail,
+    /// Something was folded or left out.
+    is_partial: bool,
+}
+
+impl Writer<'_, '_, '_> {
+    /// How many of a list to show.
+    fn most(&mut self, length: usize, lines: usize) -> usize {
+        let most = if self.detail.all || length <= lines + 1 { length } else { lines };
+        self.is_partial |= most < length;
+        most
+    }
+
+    fn more(&mut self, length: usize, shown: usize) {
+        if length > shown {
+            self.page.line(DIM, &format!("  … {} more", grouped(length - shown)));
+        }
+    }
+
+    fn heading(&mut self) {
+        let Trace { dataset, field, standing, .. } = self.trace;
+        let shape = format!(
+            "{}, {}{}",
+            dataset.kind,
+            count(dataset.fields.len(), "field"),
+            if dataset.complete { "" } else { " known" }
+        );
+        let at = field.and_then(|field| field.at.as_ref()).or(dataset.at.as_ref());
+        let facts = [
+            field.map_or(shape, words::typing),
+            standing.as_str().into(),
+            dataset.owners.join(" "),
+            at.map(ToString::to_string).unwrap_or_default(),
+        ];
+        let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+        self.page.spans(&[
+            (BOLD, &self.trace.label(&self.trace.subject)),
+            (PLAIN, "   "),
+            (PLAIN, &facts.join(" · ")),
+        ]);
+        if let Some(description) = field.map_or(&dataset.description, |field| &field.description) {
+            self.page.line(DIM, &shorten(description.trim(), 160));
+        }
+        for line in field.iter().flat_map(|field| &field.history) {
+            self.page.row(vec![(PLAIN, history(line)), (DIM, line.at.to_string())]);
+        }
+    }
+
+    /// A tree with many levels buries its leaves, so they come first.
+    fn overview(&mut self, side: &Side) {
+        let tree = Tree::new(self.labels, side, false, self.detail);
+        if tree.is_flat() || tree.len() < 6 {
+            return;
+        }
+        let ends: Vec<_> = side.last_stops().map(|stop| self.labels.of(&stop.end)).collect();
+        if !ends.is_empty() {
+            let noun = if side.direction == Direction::Up { "origin" } else { "sink" };
+            let shown = self.most(ends.len(), 4);
+            self.page.spans(&[
+                (BOLD, &format!("{}: ", count(ends.len(), noun))),
+                (PLAIN, &some(ends, shown)),
+            ]);
+        }
+    }
+
+    fn values(&mut self, side: &Side) {
+        let mut tree = Tree::new(self.labels, side, false, self.detail);
+        let is_up = side.direction == Direction::Up;
+        let datasets: BTreeSet<_> = side.stops[1..]
+            .iter()
+            .filter(|stop| !stop.steers)
+            .map(|stop| &stop.end.dataset)
+            .collect();
+        let size = match tree.len() {
+            0..10 => String::new(),
+            _ if self.trace.field.is_none() => format!("  {}", count(datasets.len(), "dataset")),
+            fields => {
+                format!("  {} in {}", count(fields, "field"), count(datasets.len(), "dataset"))
+            }
+        };
+        self.page.space();
+        self.page.spans(&[(BOLD, if is_up { "comes from" } else { "goes to" }), (DIM, &size)]);
+        if tree.len() == 0 {
+            let reason = match &self.trace.options.to {
+                Some(goal) => format!("no path carries the value to {goal}"),
+                None if side.is_cut => "nothing within these options".into(),
+                None => "no other field, in the files that were read".into(),
+            };
+            self.page.line(DIM, &format!("  {reason}"));
+        }
+        tree.write(self.page, VALUE_LINES);
+        self.is_partial |= tree.is_partial;
+    }
+
+    fn steering(&mut self, side: &Side) {
+        let mut tree = Tree::new(self.labels, side, true, self.detail);
+        if tree.len() > 0 {
+            self.page.space();
+            self.page.spans(&match side.direction {
+                Direction::Up => [
+                    (BOLD, "steered by"),
+                    (DIM, "  these decide it, and their values do not travel here"),
+                ],
+                Direction::Down => [
+                    (BOLD, "steers"),
+                    (DIM, "  it decides these, and its value does not travel there"),
+                ],
+            });
+            tree.write(self.page, STEERING_LINES);
+            self.is_partial |= tree.is_partial;
+        }
+    }
+
+    fn rows(&mut self, side: &Side) {
+        let groups = row_groups(&side.rows);
+        if groups.is_empty() {
+            return;
+        }
+        self.page.space();
+        self.page.line(
+            BOLD,
+            if side.direction == Direction::Up {
+                "its rows depend on"
+            } else {
+                "decides the rows of"
+            },
+        );
+        let shown = self.most(groups.len(), ROW_LINES);
+        for group in &groups[..shown] {
+            let (first, class) =
+                (group[0], group.iter().map(|edge| edge.class).min().unwrap_or(group[0].class));
+            let sources: BTreeSet<_> =
+                group.iter().map(|edge| self.labels.of(&edge.from)).collect();
+            let (target, sources) = (self.labels.of(&first.to), some(sources, 2));
+            let (name, note) = match side.direction {
+                Direction::Up if first.to.dataset == self.trace.subject.dataset => {
+                    (sources, String::new())
+                }
+                Direction::Up => (sources, format!("in {target}")),
+                Direction::Down if first.from == self.trace.subject => (target, String::new()),
+                Direction::Down => (target, format!("by {sources}")),
+            };
+            let operation = match words::expression(first).unwrap_or_default() {
+                clause if clause.ends_with(" BY") => clause.to_lowercase(),
+                expression => format!("{} {expression}", words::transform(first)),
+            };
+            let cells = [
+                (PLAIN, format!("  {}", shorten(&name, 60))),
+                (PLAIN, shorten(operation.trim(), 48)),
+                (class_style(class), class.to_string()),
+            ];
+            self.page
+                .row(cells.into_iter().chain([(DIM, words::place(first)), (DIM, note)]).collect());
+            if self.detail.steps {
+                write_steps(self.page, first, "    ");
+            }
+        }
+        self.more(groups.len(), shown);
+    }
+
+    fn doubts(&mut self, causes: &[Cause]) {
+        let Trace { sites, leads, gaps, blind_gaps, .. } = self.trace;
+        self.page.space();
+        if !sites.is_empty() {
+            let shown = self.most(sites.len(), 2);
+            self.page.spans(&[
+                (BOLD, "also named at "),
+                (PLAIN, &some(sites.iter().map(ToString::to_string), shown)),
+            ]);
+        }
+        if !gaps.is_empty() {
+            self.page.line(WARN.bold(), &format!("{}:", count(gaps.len(), "gap")));
+            let shown = self.most(causes.len(), LIST_LINES);
+            for Cause { gaps, count, .. } in &causes[..shown] {
+                let like = if *count > 1 {
+                    format!(" (and {} more like it)", grouped(count - 1))
+                } else {
+                    String::new()
+                };
+                self.page.spans(&[
+                    (DIM, &format!("  {}  ", gaps[0].at)),
+                    (PLAIN, &gaps[0].message),
+                    (DIM, &like),
+                ]);
+            }
+            self.more(causes.len(), shown);
+        }
+        if let [first, ..] = &blind_gaps[..] {
+            let text = format!(
+                "{} elsewhere could concern any dataset, such as {}",
+                count(blind_gaps.len(), "gap"),
+                first.at
+            );
+            self.page.line(WARN, &text);
+        }
+        if !leads.is_empty() {
+            self.page.spans(&[
+                (BOLD, &format!("{}:", count(leads.len(), "lead"))),
+                (DIM, " no edge explains these"),
+            ]);
+            let shown = self.most(leads.len(), LIST_LINES);
+            for lead in &leads[..shown] {
+                let dataset = if lead.names_dataset { " and its dataset" } else { "" };
+                self.page.spans(&[
+                    (DIM, &format!("  {}  ", lead.at)),
+                    (PLAIN, &format!("mentions `{}`{dataset}", lead.name)),
+                ]);
+            }
+            self.more(leads.len(), shown);
+        }
+        if self.trace.sides().any(|side| side.is_cut) {
+            self.page.line(DIM, "--depth or --min-class left out further hops.");
+        }
+        if self.is_partial {
+            self.page
+                .line(DIM, "--all shows everything, and --to NAME only the paths to one place.");
+        }
+    }
+}
+
+/// Row edges by the clause that makes them: each dataset's filters first, as they say most.
+pub fn row_groups<'l>(rows: &[&'l Edge]) -> Vec<Vec<&'l Edge>> {
+    let mut order = rustc_hash::FxHashMap::default();
+    let mut keyed: Vec<_> = (rows.iter())
+        .map(|&edge| {
+            let next = order.len();
+            let step = edge.principal_step().map(|step| (&step.file, step.line, &step.expression));
+            (
+                (
+                    *order.entry(&edge.to).or_insert(next),
+                    edge.transform != Transform::Filter,
+                    edge.transform,
+                    step,
+                ),
+                edge,
+            )
+        })
+        .collect();
+    keyed.sort_by_key(|(key, _)| *key);
+    keyed
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|group| group.iter().map(|(_, edge)| *edge).collect())
+        .collect()
+}

@@ -1,0 +1,95 @@
+//! Phrases that several formats share.
+
+use std::collections::BTreeMap;
+
+use crate::ledger::{Coverage, Edge, Field, Text};
+
+/// `1 gap`, `1,204 gaps`.
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = match noun {
+        _ if number == 1 => "",
+        _ if noun.ends_with('x') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{plural}", grouped(number))
+}
+
+pub fn grouped(number: usize) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// The first few, and how many more there are.
+pub fn some(items: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {} more", shown.join(", "), grouped(more)),
+    }
+}
+
+pub fn shorten(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.into(),
+    }
+}
+
+/// `text, not null`, as far as that is known.
+pub fn typing(field: &Field) -> String {
+    let nullable = field.nullable.map(|nullable| if nullable { "nullable" } else { "not null" });
+    field.data_type.as_deref().into_iter().chain(nullable).collect::<Vec<_>>().join(", ")
+}
+
+/// The expression that gives an edge its transform, unless it only copies.
+pub fn expression(edge: &Edge) -> Option<&str> {
+    edge.principal_step().filter(|_| !edge.transform.is_plain())?.expression.as_deref()
+}
+
+/// What an edge between two whole datasets says, or else its transform.
+pub fn transform(edge: &Edge) -> &'static str {
+    match (&edge.from.field, &edge.to.field, edge.role) {
+        (None, None, _) if edge.star.is_some() => "select *",
+        (None, None, crate::ledger::Role::Direct) => "may carry",
+        (None, None, _) => "reads rows",
+        _ => edge.transform.as_str(),
+    }
+}
+
+pub fn place(edge: &Edge) -> String {
+    edge.principal_step().map(|step| step.position().to_string()).unwrap_or_default()
+}
+
+/// `postgres (detected, 12 files)`.
+pub fn dialects(coverage: &Coverage) -> String {
+    let each =
+        coverage.dialects.iter().map(|used| match (&*used.chosen_by, count(used.files, "file")) {
+            ("default", files) => {
+                format!("{} (assumed: nothing suggests another, {files})", used.name)
+            }
+            ("detected", files) => format!("{} (detected, {files})", used.name),
+            (by, files) => format!("{} (from {by}, {files})", used.name),
+        });
+    some(each, usize::MAX)
+}
+
+/// `12 .py, 3 .md`, the commonest first.
+pub fn kinds(counts: &BTreeMap<Text, usize>, most: usize) -> String {
+    let mut kinds: Vec<_> = counts.iter().collect();
+    kinds.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let dot = |kind: &str| if kind == "other" { "" } else { "." };
+    let all = some(
+        kinds
+            .iter()
+            .take(most)
+            .map(|(kind, files)| format!("{} {}{kind}", grouped(**files), dot(kind))),
+        most,
+    );
+    match kinds.len().saturating_sub(most) {
+        0 => all,
+        more => format!("{all} and {}", count(more, "other kind")),
+    }
+}

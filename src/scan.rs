@@ -1,0 +1,110 @@
+//! A scan from start to finish. Only here do the readers and the linker meet.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ledger::{Coverage, DialectUse, Ledger, Text};
+use crate::readers::dialects::{Choice, Dialects};
+use crate::readers::scripts;
+use crate::repo::{File, Owners, Repo, Unread, find_mentions};
+use crate::{Error, limits, link};
+
+/// More workers than this gain little, and each reserves a large stack.
+const MOST_THREADS: usize = 12;
+
+/// How to scan. The default needs no setting.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The dialect of all SQL, in place of what is configured or detected.
+    pub dialect: Option<String>,
+    /// How many threads to use. The result does not depend on it.
+    pub threads: Option<usize>,
+    /// Told how many units of work are done, and of how many.
+    pub(crate) progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
+}
+
+/// Reads the repository, or the single file, at `path`. Nothing in it is run or changed.
+pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> {
+    let from_environment = || std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok();
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads =
+        options.threads.or_else(from_environment).filter(|&count| count > 0).unwrap_or_else(cores);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(limits::STACK_BYTES)
+        .build();
+    let path = path.as_ref();
+    pool.map_err(|error| Error::Threads(error.to_string()))?
+        .install(|| read(&Repo::open(path)?, options))
+}
+
+fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
+    let dialects = Dialects::new(options.dialect.as_deref(), &repo.config)?;
+    let found = scripts::discover(&repo.files.iter().collect::<Vec<_>>(), &dialects, 0);
+    let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
+    let link::Linked { mut ledger, unread } = link::link(found.scripts, &progress);
+    ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
+    ledger.gaps.sort();
+
+    let owners = Owners::read(repo);
+    for dataset in ledger.datasets.iter_mut().filter(|dataset| dataset.owners.is_empty()) {
+        dataset.owners = dataset.at.iter().flat_map(|at| owners.of(&at.file)).cloned().collect();
+    }
+    let claimed: FxHashSet<_> = found.claimed.into_iter().collect();
+    let (mentions, ledgers) = find_mentions(&unread_text(repo, &claimed, unread), &ledger);
+    ledger.mentions = mentions;
+    // A ledger that is saved in the tree, or is about to be, must not change the next one.
+    let counted = repo.files.iter().filter(|file| file.size > 0 && !ledgers.contains(&file.path));
+    let (read, not_read) = counted.partition(|file| claimed.contains(&file.path));
+    ledger.coverage =
+        Coverage { dialects: uses(&found.dialects), read: kinds(read), not_read: kinds(not_read) };
+    Ok(ledger)
+}
+
+/// The files that no reader claims, and the parts of the others that were stepped over.
+fn unread_text<'a>(
+    repo: &'a Repo,
+    claimed: &FxHashSet<Text>,
+    parts: Vec<(Text, Range<usize>)>,
+) -> Vec<Unread<'a>> {
+    let mut by_file = FxHashMap::<_, Vec<_>>::default();
+    for (file, part) in parts {
+        by_file.entry(file).or_default().push(part);
+    }
+    let unread = |file: &'a File| {
+        let mut parts = by_file.remove(&file.path);
+        parts.iter_mut().for_each(|parts| parts.sort_by_key(|part| part.start));
+        (parts.is_some() || !claimed.contains(&file.path)).then_some(Unread { file, parts })
+    };
+    repo.files.iter().filter_map(unread).collect()
+}
+
+fn kinds(files: Vec<&File>) -> BTreeMap<Text, usize> {
+    let mut counts = BTreeMap::new();
+    for extension in files.into_iter().map(File::extension) {
+        *counts
+            .entry(if extension.is_empty() { "other".into() } else { extension.into() })
+            .or_default() += 1;
+    }
+    counts
+}
+
+fn uses(choices: &[Choice]) -> Vec<DialectUse> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for choice in choices {
+        *counts.entry((choice.dialect.name, choice.chosen_by)).or_default() += 1;
+    }
+    let used = |((name, by), files): ((&str, &str), _)| DialectUse {
+        name: name.into(),
+        chosen_by: by.into(),
+        files,
+    };
+    let mut uses: Vec<_> = counts.into_iter().map(used).collect();
+    uses.sort_by_key(|used| std::cmp::Reverse(used.files));
+    uses
+}

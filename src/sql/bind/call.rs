@@ -1,0 +1,387 @@
+//! Calls of functions, aggregates and window functions.
+
+use sqlparser::ast::{
+    self, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr, FunctionArgumentClause as Clause,
+    FunctionArguments, Ident, NamedWindowExpr, ObjectName, OrderByExpr, WindowSpec, WindowType,
+};
+
+use super::Binder;
+use super::expr::{own_name, text_of};
+use super::graph::{Input, Node, NodeId, Way};
+use super::nested::{element_of, list_of};
+use super::relation::{Grouping, Scope, opens};
+use super::traits::{self, Digest, Traits};
+use crate::catalog::{Doubt, Name, TableRef, Type};
+use crate::ledger::{Class, Transform};
+use crate::sql::Problem;
+use crate::sql::function::{Form, Function, Null, Returns};
+use crate::sql::routine::Routine;
+
+/// In lower case, with its qualifiers.
+pub fn function_name(name: &ObjectName) -> String {
+    let mut parts =
+        name.0.iter().filter_map(|part| part.as_ident()).map(|ident| ident.value.as_str());
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    parts.for_each(|part| text.extend([".", part]));
+    text.make_ascii_lowercase();
+    text
+}
+
+pub fn arguments(call: &ast::Function) -> &[FunctionArg] {
+    match &call.args {
+        FunctionArguments::List(list) => &list.args,
+        FunctionArguments::None | FunctionArguments::Subquery(_) => &[],
+    }
+}
+
+pub fn argument_value(argument: &FunctionArg) -> &FunctionArgExpr {
+    let (FunctionArg::Named { arg, .. }
+    | FunctionArg::ExprNamed { arg, .. }
+    | FunctionArg::Unnamed(arg)) = argument;
+    arg
+}
+
+pub fn argument_expr(argument: &FunctionArg) -> Option<&Expr> {
+    match argument_value(argument) {
+        FunctionArgExpr::Expr(expr) => Some(expr),
+        _ => None,
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub fn call(
+        &mut self,
+        call: &'a ast::Function,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let name = function_name(&call.name);
+        let known = self.dialect.function(&name);
+        let own = self.cx.routines.get(&name).filter(|_| known.is_none());
+        let is_bound =
+            known.is_some() || own.is_some_and(|own| own.uses_arguments && own.reads.is_empty());
+        out.extend(
+            own.and_then(|own| self.tables_behind(own, &call.name))
+                .map(|doubt| Input::new(doubt, way)),
+        );
+        let unknown = Function::UNKNOWN;
+        let function = known.unwrap_or(&unknown);
+        let transform = match function.transform {
+            _ if call.over.is_some() => Transform::Window,
+            _ if known.is_none() && (call.filter.is_some() || !call.within_group.is_empty()) => {
+                Transform::Aggregate
+            }
+            _ if own.is_some_and(|own| own.is_aggregate) => Transform::Aggregate,
+            transform => transform,
+        };
+        let passed = if function.whole || function.form != Form::Plain {
+            way.keeping(transform)
+        } else {
+            way.through(transform)
+        };
+        let passed = passed.losing(function.lossy).at_most(if is_bound {
+            Class::Verified
+        } else {
+            Class::Inferred
+        });
+        if let Some(traits) = self.special_form(call, function.form, scope, passed, out) {
+            return traits;
+        }
+        let passed = Way { whole: passed.whole && function.whole, ..passed };
+        let (values, steering) =
+            self.call_arguments(call, &name, function, scope, (way, passed), out);
+        let digest = traits::combined(&name, &values).and(steering).and(self.call_clauses(
+            call,
+            scope,
+            (way, passed),
+            out,
+        ));
+        let sure_of_rows = call.over.is_none() && call.filter.is_none();
+        let nullable = match function.null {
+            Null::Unknown => None,
+            Null::Never => Some(false),
+            Null::Maybe => Some(true),
+            Null::Strict => traits::any_null(&values),
+            Null::All => traits::all_null(&values),
+            Null::Sure => traits::any_null(&values).filter(|null| !null),
+            Null::Empty if sure_of_rows && scope.grouping == Grouping::Plain => {
+                traits::any_null(&values)
+            }
+            Null::Empty => {
+                (call.over.is_none() || traits::any_null(&values) == Some(true)).then_some(true)
+            }
+        };
+        Traits {
+            data_type: self.result_type(&function.returns, &values),
+            nullable,
+            literal: false,
+            digest,
+        }
+    }
+
+    /// A gap for a call of a function whose body reads tables.
+    fn tables_behind(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
+        let found =
+            function.reads.iter().map(|table| self.cx.tables.find(self.cx.namespace, table).table);
+        let reads: Vec<_> = found.filter(|table| matches!(table, TableRef::Known(_))).collect();
+        reads.first()?;
+        let what = format!("the tables that the function `{}` reads", function.name);
+        let gap = Problem::unsupported(self.name_at(name) as usize, &what).gap(&self.cx.code);
+        self.doubts.push(Doubt { gap, reads });
+        Some(self.graph.add(Node::Doubt(self.doubts.len() - 1)))
+    }
+
+    fn result_type(&self, returns: &Returns, values: &[Traits]) -> Option<Type> {
+        let dialect = self.dialect;
+        let first = || values.first().cloned();
+        let base = || Some(dialect.base_type(values.first()?.type_name()?));
+        match returns {
+            Returns::Unknown => None,
+            Returns::First => first()?.data_type,
+            Returns::Common => traits::common_type(values, dialect),
+            Returns::Sum => dialect.sums.get(base()?).cloned().map(Type::named),
+            Returns::Average => dialect.averages.get(base()?).cloned().map(Type::named),
+            Returns::List => list_of(first()?).data_type,
+            Returns::Element => element_of(first()?).data_type,
+            Returns::Array => Some(Type::default()),
+            Returns::Kind(kind) => dialect.result_type(kind),
+        }
+    }
+
+    fn special_form(
+        &mut self,
+        call: &'a ast::Function,
+        form: Form,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Option<Traits> {
+        let arguments = arguments(call);
+        let members = match form {
+            Form::Plain => return None,
+            Form::Inserted => {
+                let column = own_name(argument_expr(arguments.first()?)?)?;
+                let row = Ident::with_span(column.span, super::write::INSERTED);
+                return Some(self.reference(&[row, column.clone()], scope, way, out));
+            }
+            Form::Struct => (arguments.iter())
+                .map(|argument| {
+                    let expr = argument_expr(argument)?;
+                    let name = if let FunctionArg::Named { name, .. } = argument {
+                        Some(name)
+                    } else {
+                        own_name(expr)
+                    };
+                    Some((name.map(|name| self.name(name)), expr))
+                })
+                .collect::<Option<_>>()?,
+            Form::Pairs => (arguments.chunks(2))
+                .map(|pair| {
+                    Some((
+                        Some(Name::new(text_of(argument_expr(&pair[0])?)?)),
+                        argument_expr(pair.get(1)?)?,
+                    ))
+                })
+                .collect::<Option<_>>()?,
+        };
+        Some(self.structure(members, scope, way, out))
+    }
+
+    /// The arguments that are values, and a digest of those that are not.
+    fn call_arguments(
+        &mut self,
+        call: &'a ast::Function,
+        name: &str,
+        function: &Function,
+        scope: &Scope<'_, 'a>,
+        (way, passed): (Way, Way),
+        out: &mut Vec<Input>,
+    ) -> (Vec<Traits>, Digest) {
+        if let FunctionArguments::Subquery(query) = &call.args {
+            return (vec![self.subquery(query, scope, passed, out)], Digest::default());
+        }
+        let arguments = arguments(call);
+        let chooses = name == "decode" && self.dialect.decode_chooses;
+        let steers = |index: usize| {
+            function.conditions.contains(&index)
+                || (chooses && (index == 0 || (index % 2 == 1 && index + 1 < arguments.len())))
+        };
+        let (mut values, mut digest) = (Vec::with_capacity(arguments.len()), Digest::default());
+        for (index, argument) in arguments.iter().enumerate() {
+            match argument_value(argument) {
+                FunctionArgExpr::Expr(expr)
+                    if self.is_date_part(expr) && self.dialect.takes_date_part(name, index) =>
+                {
+                    digest = digest.text(&expr.to_string().to_lowercase());
+                }
+                FunctionArgExpr::Expr(expr) if steers(index) => {
+                    digest = digest
+                        .and(self.expr(expr, scope, way.through(Transform::Condition), out).digest);
+                }
+                FunctionArgExpr::Expr(expr) => values.push(self.expr(expr, scope, passed, out)),
+                // Rows are counted, not read.
+                _ if function.null == Null::Never && function.transform == Transform::Aggregate => {
+                }
+                FunctionArgExpr::QualifiedWildcard(table) => {
+                    values.push(self.row_argument(Some(table), scope, passed, out))
+                }
+                FunctionArgExpr::Wildcard => {
+                    values.push(self.row_argument(None, scope, passed, out))
+                }
+                FunctionArgExpr::WildcardWithOptions(options) => {
+                    let slots = self.star(scope.slots.to_vec(), options, scope);
+                    let (node, traits) = self.row_of(&slots);
+                    out.push(Input::new(node, passed));
+                    values.push(traits);
+                }
+            }
+        }
+        (values, digest)
+    }
+
+    fn is_date_part(&self, expr: &Expr) -> bool {
+        let parts = &self.dialect.words.date_parts;
+        match expr {
+            Expr::Identifier(ident) => parts.has(&ident.value),
+            // `week(monday)`
+            Expr::Function(call) => parts.has(&function_name(&call.name)),
+            _ => false,
+        }
+    }
+
+    /// `*` or `t.*` as a value.
+    pub fn row_argument(
+        &mut self,
+        table: Option<&ObjectName>,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let at = table.map_or(self.start, |table| self.name_at(table));
+        let slots = table.map_or_else(|| scope.slots.to_vec(), |table| self.starred(table, scope));
+        let (node, traits) = self.row_of(&slots);
+        out.push(Input::new(node, way).at(at));
+        if let Some(open) = opens(&slots).find(|open| !open.weak) {
+            out.push(Input::new(self.unknown_shape(open, at, "`*` reads"), way));
+        }
+        traits
+    }
+
+    /// DISTINCT, FILTER, ORDER BY, OVER and the like.
+    fn call_clauses(
+        &mut self,
+        call: &'a ast::Function,
+        scope: &Scope<'_, 'a>,
+        (way, passed): (Way, Way),
+        out: &mut Vec<Input>,
+    ) -> Digest {
+        let (condition, sort) = (way.through(Transform::Condition), way.through(Transform::Sort));
+        let mut digest =
+            Digest::of(&call.null_treatment.map(|nulls| nulls.to_string()).unwrap_or_default());
+        if let FunctionArguments::List(list) = &call.args {
+            if list.duplicate_treatment == Some(DuplicateTreatment::Distinct) {
+                digest = digest.text("distinct");
+            }
+            for clause in &list.clauses {
+                digest = digest.and(match clause {
+                    Clause::OrderBy(keys) => self.sort_keys(keys, scope, sort, out),
+                    Clause::Where(expr)
+                    | Clause::Limit(expr)
+                    | Clause::Having(ast::HavingBound(_, expr)) => {
+                        self.expr(expr, scope, condition, out).digest
+                    }
+                    other => Digest::of(&other.to_string()),
+                });
+            }
+        }
+        if let Some(filter) = &call.filter {
+            digest = digest.and(self.expr(filter, scope, condition, out).digest);
+        }
+        // `percentile_cont(0.5) within group (order by x)` takes its value from `x`.
+        let reads_argument = arguments(call)
+            .iter()
+            .any(|a| !matches!(argument_expr(a), Some(Expr::Value(_) | Expr::Array(_))));
+        digest = digest.and(self.sort_keys(
+            &call.within_group,
+            scope,
+            if reads_argument { sort } else { passed },
+            out,
+        ));
+        let keys = way.through(Transform::Partition);
+        match &call.over {
+            Some(WindowType::WindowSpec(spec)) => digest.and(self.window(spec, scope, keys, out)),
+            Some(WindowType::NamedWindow(name)) => {
+                digest.and(self.named_window(name, scope, keys, out))
+            }
+            None => digest,
+        }
+    }
+
+    fn sort_keys(
+        &mut self,
+        keys: &'a [OrderByExpr],
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Digest {
+        let key = |digest: Digest, key: &'a OrderByExpr| {
+            digest
+                .and(self.expr(&key.expr, scope, way, out).digest)
+                .and(super::rows::direction(key))
+        };
+        keys.iter().fold(Digest::default(), key)
+    }
+
+    fn window(
+        &mut self,
+        spec: &'a WindowSpec,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Digest {
+        let mut digest = spec
+            .window_name
+            .as_ref()
+            .map(|base| self.named_window(base, scope, way, out))
+            .unwrap_or_default();
+        for key in &spec.partition_by {
+            digest = digest.and(self.expr(key, scope, way, out).digest);
+        }
+        digest = digest.and(self.sort_keys(&spec.order_by, scope, way, out));
+        spec.window_frame.iter().fold(digest, |digest, frame| {
+            let end = frame.end_bound.as_ref().map(ToString::to_string).unwrap_or_default();
+            digest.text(&format!("{} {} {end}", frame.units, frame.start_bound))
+        })
+    }
+
+    fn named_window(
+        &mut self,
+        ident: &Ident,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Digest {
+        let name = self.name(ident);
+        let Some(definition) =
+            scope.windows.iter().find(|window| self.name(&window.0).resembles(&name))
+        else {
+            let message = format!("there is no window `{name}`");
+            let gap = self.gap(
+                crate::ledger::GapCode::Unresolved,
+                self.at(ident),
+                message,
+                "define the window",
+            );
+            out.push(Input::new(self.doubt(gap, []), way));
+            return Digest::default();
+        };
+        self.nested(
+            |_| Digest::default(),
+            |binder| match &definition.1 {
+                NamedWindowExpr::NamedWindow(other) => binder.named_window(other, scope, way, out),
+                NamedWindowExpr::WindowSpec(spec) => binder.window(spec, scope, way, out),
+            },
+        )
+    }
+}

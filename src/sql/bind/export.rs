@@ -1,0 +1,237 @@
+//! Turns a bound statement into facts: flows, open stars, sites and gaps.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::graph::{NodeId, Way};
+use super::relation::{Relation, columns, opens};
+use super::walk::{Reached, Source, Walker};
+use super::{Binder, Bound, Read};
+use crate::catalog::{Column, Doubt, Fact, Flow, Name, Opening, Site, Unlisted, Write};
+use crate::ledger::{Evidence, GapCode, Transform};
+use crate::limits;
+use crate::sql::Problem;
+
+/// The result of a query.
+#[derive(Default)]
+pub struct Output {
+    pub columns: Vec<Column>,
+    pub unlisted: Option<Arc<Unlisted>>,
+    pub write: Write,
+    pub doubts: Vec<Doubt>,
+}
+
+impl Binder<'_> {
+    pub(super) fn finish(mut self, result: Option<Relation>) -> Result<Bound, Problem> {
+        if self.cx.tables.is_waiting() {
+            return Ok(Bound { output: Output::default(), facts: Vec::new() });
+        }
+        let result = result
+            .map(|relation| self.with_unique_names(relation))
+            .map(|relation| self.announce_stars(relation));
+        let mut writes = std::mem::take(&mut self.writes);
+        for write in &mut writes {
+            write.relation = self.announce_stars(write.relation.clone());
+        }
+        if let Some(failure) = self.failure {
+            return Err(failure);
+        }
+        let mut exporter = Exporter {
+            binder: &self,
+            walker: Walker::new(&self.graph, self.cx.code),
+            work: self.work,
+            used: FxHashSet::default(),
+        };
+        let mut output = result.map(|relation| exporter.output(&relation)).transpose()?;
+        let mut facts = Vec::new();
+        for pending in &writes {
+            let Read { table, class, .. } = self.read(pending.table);
+            let Output { mut write, doubts, .. } = exporter.output(&pending.relation)?;
+            write
+                .flows
+                .retain(|flow| flow.from.is_some() || flow.to.is_some() || flow.table != *table);
+            let flows =
+                write.flows.iter_mut().chain(write.openings.iter_mut().flat_map(|o| &mut o.flows));
+            flows.for_each(|flow| flow.hop.class = flow.hop.class.min(*class));
+            facts.push(Fact::Write(table.clone(), write));
+            facts.extend(doubts.into_iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt)));
+        }
+        // An unknown shape that reaches no result hides nothing. A name that fails, fails anyway.
+        let matters = |doubt: &Doubt| {
+            doubt.gap.code != GapCode::UnknownShape
+                && (doubt.gap.code != GapCode::Ambiguous || doubt.gap.field.is_none())
+        };
+        for (_, doubt) in self
+            .doubts
+            .iter()
+            .enumerate()
+            .filter(|(i, doubt)| !exporter.used.contains(i) && matters(doubt))
+        {
+            match &mut output {
+                Some(output) => output.doubts.push(doubt.clone()),
+                None => facts.push(Fact::Doubt(
+                    writes.last().map(|w| self.read(w.table).table.clone()),
+                    doubt.clone(),
+                )),
+            }
+        }
+        let site = |(read, column, at): &(_, Name, u32)| Site {
+            table: self.read(*read).table.clone(),
+            column: column.clone(),
+            at: self.cx.code.locator.position(*at as usize),
+        };
+        facts.push(Fact::Sites(self.sites.iter().map(site).collect()));
+        Ok(Bound { output: output.unwrap_or_default(), facts })
+    }
+
+    /// A bare query may return two columns of one name. Fields may not.
+    fn with_unique_names(&self, mut relation: Relation) -> Relation {
+        let mut taken = rustc_hash::FxHashMap::<_, usize>::default();
+        for slot in &mut relation.slots {
+            let Some(column) = slot.column().cloned() else { continue };
+            let mut name = column.name.clone();
+            while let Some(count) = taken.get_mut(&name.text().to_ascii_lowercase()) {
+                *count += 1;
+                name = Name::new(format!("{}_{count}", column.name));
+            }
+            taken.insert(name.text().to_ascii_lowercase(), 1);
+            if name != column.name {
+                *slot = column.renamed(name).into();
+            }
+        }
+        relation
+    }
+
+    /// Each open star in a result is a gap.
+    fn announce_stars(&mut self, mut relation: Relation) -> Relation {
+        relation.slots.retain(|slot| !slot.open().is_some_and(|open| open.weak));
+        let announce = |open: &std::rc::Rc<super::relation::Open>| {
+            self.unknown_shape(open, open.at.unwrap_or(self.start), "`*` reads")
+        };
+        let doubts: Vec<_> = opens(&relation.slots).map(announce).collect();
+        relation.rows.node = self.merge(doubts.into_iter().chain([relation.rows.node]), Way::COPY);
+        relation
+    }
+}
+
+struct Exporter<'b, 'a> {
+    binder: &'b Binder<'a>,
+    walker: Walker<'b, 'a>,
+    work: usize,
+    /// The doubts that some result has met.
+    used: FxHashSet<usize>,
+}
+
+/// Each doubt that was met, with the column that met it, or `None` for the dataset as a whole.
+type Met = Vec<(usize, Option<Name>)>;
+
+impl Exporter<'_, '_> {
+    fn output(&mut self, relation: &Relation) -> Result<Output, Problem> {
+        let (mut output, mut met) = (Output::default(), Met::new());
+        let locator = self.binder.cx.code.locator;
+        for column in columns(&relation.slots) {
+            let name = Some(column.name.clone());
+            let reached = self.walk(column.node, &name, &mut met)?;
+            output.write.flows.extend(reached.into_iter().map(|reached| self.flow(reached, &name)));
+            output.write.logic.push((name, column.traits.digest.0));
+            output.columns.push(Column {
+                data_type: column.traits.data_type.clone(),
+                nullable: column.traits.nullable,
+                at: Some(locator.position(column.at.unwrap_or(self.binder.start) as usize)),
+                ..Column::new(column.name.clone())
+            });
+        }
+        let mut logic = relation.rows.digest;
+        for open in opens(&relation.slots) {
+            let (rows, mut flows): (Vec<_>, Vec<_>) = self
+                .walk(open.node, &None, &mut met)?
+                .into_iter()
+                .partition(|r| r.source == Source::Rows);
+            output.write.flows.extend(rows.into_iter().map(|reached| self.flow(reached, &None)));
+            let flows = flows.drain(..).map(|reached| self.flow(reached, &None)).collect();
+            output.write.openings.push(Opening { except: open.except.clone(), flows });
+            let unexplained = || {
+                Arc::new(Unlisted {
+                    cause: "part of a query is not understood".into(),
+                    next: "close the gap on that query".into(),
+                })
+            };
+            output.unlisted.get_or_insert_with(|| open.why.clone().unwrap_or_else(unexplained));
+            logic = logic.and(open.digest);
+        }
+        let steering = self.walk(relation.rows.node, &None, &mut met)?.into_iter();
+        let steering = steering.filter(|reached| reached.source != Source::Unlisted);
+        output.write.flows.extend(steering.map(|reached| self.flow(reached, &None)));
+        output.write.logic.push((None, logic.0));
+        drop_needless_row_flows(&mut output.write);
+        output.doubts = self.doubts(met);
+        Ok(output)
+    }
+
+    fn walk(
+        &mut self,
+        node: NodeId,
+        column: &Option<Name>,
+        met: &mut Met,
+    ) -> Result<Vec<Reached>, Problem> {
+        let walked = self.walker.walk(node, Way::COPY);
+        self.work += walked.cost;
+        if self.work > limits::STATEMENT_WORK {
+            return Err(Problem::new(
+                GapCode::Limit,
+                self.binder.start as usize,
+                "the statement is too large to follow",
+            ));
+        }
+        met.extend(walked.doubts.into_iter().map(|index| (index, column.clone())));
+        Ok(walked.reached)
+    }
+
+    fn flow(&self, Reached { read, source, mut hop }: Reached, to: &Option<Name>) -> Flow {
+        let Read { table, class, .. } = self.binder.read(read);
+        hop.class = hop.class.min(*class);
+        if hop.evidence.is_empty() {
+            hop.evidence.push(Evidence::at(
+                self.binder.cx.code.locator.position(self.binder.start as usize),
+            ));
+        }
+        let (from, to) = match source {
+            Source::Column(name) => (Some(name), to.clone()),
+            Source::Unlisted => (None, to.clone()),
+            Source::Rows => {
+                hop.transform = Transform::Filter;
+                (None, None)
+            }
+        };
+        Flow { table: table.clone(), from, to, hop }
+    }
+
+    fn doubts(&mut self, mut met: Met) -> Vec<Doubt> {
+        met.sort_by_key(|(index, _)| *index);
+        let doubt = |group: &[(usize, Option<Name>)]| {
+            self.used.insert(group[0].0);
+            let mut doubt = self.binder.doubts[group[0].0].clone();
+            let columns = group.iter().map(|(_, column)| Some(column.as_ref()?.text().clone()));
+            doubt.gap.affects = columns.collect::<Option<_>>().unwrap_or_default();
+            doubt.gap.affects.dedup();
+            doubt
+        };
+        met.chunk_by(|a, b| a.0 == b.0).map(doubt).collect()
+    }
+}
+
+/// That a table's rows matter needs saying only if none of its columns is read, as by `count(*)`.
+fn drop_needless_row_flows(write: &mut Write) {
+    let is_rows = |flow: &Flow| flow.from.is_none() && flow.to.is_none();
+    let (rows, mut flows): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut write.flows).into_iter().partition(is_rows);
+    let mut read = Vec::new();
+    for flow in flows.iter().chain(write.openings.iter().flat_map(|opening| &opening.flows)) {
+        if !read.iter().rev().any(|table| *table == flow.table) {
+            read.push(flow.table.clone());
+        }
+    }
+    flows.extend(rows.into_iter().filter(|flow| !read.contains(&flow.table)));
+    write.flows = flows;
+}

@@ -1,0 +1,376 @@
+//! Expressions. The way that a value takes is handed down, and the inputs are gathered in one list,
+//! so an expression costs no more than its size.
+
+use sqlparser::ast::{
+    AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, InTarget, JsonPathElem,
+    OneOrManyWithParens, Query, UnaryOperator, Value,
+};
+
+use super::Binder;
+use super::graph::{Input, NodeId, Way};
+use super::nested::list_of;
+use super::operation::Operation;
+use super::relation::{Column, Scope, Slot, opens};
+use super::traits::{Digest, Traits};
+use crate::catalog::{Name, Type};
+use crate::ledger::Transform::{Cast, Compute, Condition, Extract};
+use crate::sql::statement::type_from_text;
+
+impl<'a> Binder<'a> {
+    pub fn expr(
+        &mut self,
+        expr: &'a Expr,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        self.nested(|_| Traits::default(), |binder| binder.bind_expr(expr, scope, way, out))
+    }
+
+    fn bind_expr(
+        &mut self,
+        expr: &'a Expr,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        if let Some(operation) = Operation::of(expr) {
+            let way = way.through(operation.transform).losing(operation.lossy);
+            let operands: Vec<_> =
+                operation.operands.iter().map(|e| self.expr(e, scope, way, out)).collect();
+            let traits = Traits::strict(&operands, &operation.tag)
+                .typed(self.dialect.result_type(operation.returns));
+            return if operation.never_null { traits.nullable(Some(false)) } else { traits };
+        }
+        match expr {
+            Expr::Identifier(ident) => self.reference(std::slice::from_ref(ident), scope, way, out),
+            Expr::CompoundIdentifier(idents) => self.reference(idents, scope, way, out),
+            Expr::Value(value) => self.literal(&value.value),
+            Expr::Function(function) => self.call(function, scope, way, out),
+            Expr::BinaryOp { .. } => self.chain(expr, scope, way, out),
+            Expr::Nested(inner)
+            | Expr::OuterJoin(inner)
+            | Expr::Prior(inner)
+            | Expr::Collate { expr: inner, .. }
+            | Expr::Named { expr: inner, .. }
+            | Expr::Prefixed { value: inner, .. } => self.expr(inner, scope, way, out),
+            Expr::Cast { kind, expr, data_type, .. } => {
+                let may_fail = matches!(kind, CastKind::TryCast | CastKind::SafeCast);
+                self.cast(expr, Some(data_type), may_fail, scope, way, out)
+            }
+            Expr::Convert { is_try, expr, data_type, .. } => {
+                self.cast(expr, data_type.as_ref(), *is_try, scope, way, out)
+            }
+            Expr::TypedString(typed) => {
+                let digest = self.literal(&typed.value.value).digest;
+                self.converted(Traits::unknown(digest).nullable(Some(false)), &typed.data_type)
+            }
+            Expr::UnaryOp { op, expr } => {
+                let inner = self.expr(expr, scope, way.through(Compute), out);
+                let traits = Traits { digest: inner.digest.text(&op.to_string()), ..inner };
+                match op {
+                    UnaryOperator::Not => traits.typed(self.dialect.result_type("boolean")),
+                    UnaryOperator::Minus | UnaryOperator::Plus => traits,
+                    _ => traits.typed(None),
+                }
+            }
+            Expr::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref(), scope, way, out)
+            }
+            Expr::In { expr, target, negated, .. } => {
+                self.membership(expr, target, *negated, scope, way, out)
+            }
+            Expr::Subquery(query) => self.subquery(query, scope, way, out).nullable(None),
+            Expr::Exists { subquery, negated } => {
+                let rows = self.query(subquery, Some(scope)).rows;
+                out.push(Input::new(rows.node, way.through(Condition)));
+                let digest = rows.digest.text(if *negated { "not exists" } else { "exists" });
+                Traits::unknown(digest)
+                    .typed(self.dialect.result_type("boolean"))
+                    .nullable(Some(false))
+            }
+            Expr::CompoundFieldAccess { root, access_chain } => {
+                self.access(root, access_chain, scope, way, out)
+            }
+            Expr::JsonAccess { value, path } => {
+                let mut value = self.value(value, scope);
+                for step in &path.path {
+                    value = match step {
+                        JsonPathElem::Dot { key, .. } => {
+                            self.member(value, &Name::new(key.as_str()))
+                        }
+                        JsonPathElem::Bracket { key } | JsonPathElem::ColonBracket { key } => {
+                            self.index(value, key, scope, way, out)
+                        }
+                    };
+                }
+                out.push(Input::new(value.0, way));
+                value.1.nullable(Some(true))
+            }
+            Expr::Struct { values, fields } => {
+                let declared = |index: usize| fields.get(index)?.field_name.as_ref();
+                let named = values.iter().enumerate().map(|(index, value)| {
+                    (declared(index).or_else(|| own_name(value)).map(|name| self.name(name)), value)
+                });
+                self.structure(named.collect(), scope, way, out)
+            }
+            Expr::Dictionary(fields) => {
+                let named = fields.iter().map(|field| (Some(self.name(&field.key)), &*field.value));
+                self.structure(named.collect(), scope, way, out)
+            }
+            Expr::Array(array) => {
+                let way = way.keeping(Compute);
+                let elements: Vec<_> =
+                    array.elem.iter().map(|e| self.expr(e, scope, way, out)).collect();
+                list_of(Traits::either(&elements, "array", self.dialect)).nullable(Some(false))
+            }
+            Expr::Lambda(lambda) => {
+                let parameters = match &lambda.params {
+                    OneOrManyWithParens::One(one) => std::slice::from_ref(one),
+                    OneOrManyWithParens::Many(many) => many,
+                };
+                // The array that feeds them is an argument beside the lambda, and is counted there.
+                let parameter =
+                    |name| Slot::from(Column::new(name, NodeId::NOTHING, Traits::default()));
+                let slots: Vec<_> =
+                    parameters.iter().map(|p| parameter(self.name(&p.name))).collect();
+                let inner = Scope { slots: &slots, ..Scope::empty(Some(scope)) };
+                Traits::unknown(self.expr(&lambda.body, &inner, way.through(Compute), out).digest)
+            }
+            Expr::Wildcard(_) => self.row_argument(None, scope, way, out),
+            Expr::QualifiedWildcard(name, _) => self.row_argument(Some(name), scope, way, out),
+            Expr::MatchAgainst { columns, .. } => {
+                for column in columns {
+                    let idents: Vec<_> =
+                        column.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
+                    self.reference(&idents, scope, way.through(Compute), out);
+                }
+                Traits::unknown(Digest::of(&expr.to_string()))
+            }
+            _ => {
+                out.push(Input::new(self.unsupported(self.start, "this kind of expression"), way));
+                Traits::default()
+            }
+        }
+    }
+
+    /// An expression as a node, to take members out of.
+    pub fn value(&mut self, expr: &'a Expr, scope: &Scope<'_, 'a>) -> (NodeId, Traits) {
+        let mut inputs = Vec::new();
+        let traits = self.expr(expr, scope, Way::COPY, &mut inputs);
+        (self.graph.merge(inputs), traits)
+    }
+
+    fn literal(&self, value: &Value) -> Traits {
+        let (kind, text) = match value {
+            Value::Null => {
+                return Traits {
+                    literal: true,
+                    ..Traits::unknown(Digest::of("null")).nullable(Some(true))
+                };
+            }
+            Value::Placeholder(name) => return Traits::unknown(Digest::of(name)),
+            Value::Boolean(truth) => ("boolean", if *truth { "true" } else { "false" }),
+            Value::Number(digits, _) if digits.parse::<i32>().is_ok() => {
+                ("integer", digits.as_str())
+            }
+            Value::Number(digits, _) if digits.parse::<i64>().is_ok() => {
+                ("bigint", digits.as_str())
+            }
+            Value::Number(digits, _) => ("decimal", digits.as_str()),
+            Value::SingleQuotedString(text) => ("text", text.as_str()),
+            _ => ("", ""),
+        };
+        let (data_type, digest) = (self.dialect.result_type(kind), Digest::of(kind).text(text));
+        Traits { data_type, nullable: Some(false), literal: true, digest }
+    }
+
+    fn cast(
+        &mut self,
+        expr: &'a Expr,
+        data_type: Option<&DataType>,
+        may_fail: bool,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let mut inputs = Vec::new();
+        let inner = self.expr(expr, scope, way.keeping(Cast), &mut inputs);
+        let inner = if may_fail { inner.nullable(Some(true)) } else { inner };
+        let traits = data_type.map_or_else(Traits::default, |to| self.converted(inner, to));
+        // A cast to a struct names its members anew, by position.
+        let renames = traits.data_type.as_ref().is_some_and(|to| to.members.is_some());
+        out.extend(
+            inputs
+                .into_iter()
+                .map(|i| Input { way: Way { whole: i.way.whole && !renames, ..i.way }, ..i }),
+        );
+        traits
+    }
+
+    pub fn data_type(&self, written: &DataType) -> Option<Type> {
+        type_from_text(&written.to_string(), &self.cx.code)
+    }
+
+    fn converted(&self, value: Traits, to: &DataType) -> Traits {
+        let traits = value.typed(self.data_type(to));
+        Traits { digest: traits.digest.text(traits.type_name().unwrap_or_default()), ..traits }
+    }
+
+    /// Generated SQL chains thousands of operators, so the left spine is walked in a loop.
+    fn chain(
+        &mut self,
+        expr: &'a Expr,
+        scope: &Scope<'_, 'a>,
+        mut way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let (mut spine, mut first) = (Vec::new(), expr);
+        while let Expr::BinaryOp { left, op, right } = first {
+            way =
+                if extracts(op) { way.through(Extract).losing(true) } else { way.through(Compute) };
+            spine.push((op, right, way));
+            first = left;
+        }
+        let mut traits = self.expr(first, scope, way, out);
+        for (op, right, way) in spine.into_iter().rev() {
+            let way = if extracts(op) { way.through(Condition) } else { way };
+            let operands = [traits, self.expr(right, scope, way, out)];
+            traits = self.binary(op, &operands);
+        }
+        traits
+    }
+
+    fn binary(&self, op: &BinaryOperator, operands: &[Traits; 2]) -> Traits {
+        use BinaryOperator::*;
+        let traits = Traits::strict(operands, &op.to_string());
+        let shared = || {
+            let shared = super::traits::common_type(operands, self.dialect)?.name?;
+            Some(Type::named(self.dialect.base_type(&shared)))
+        };
+        let is_number =
+            |t: &Type| t.name.as_deref().is_some_and(|name| self.dialect.sums.contains_key(name));
+        let is_text = |value: &Traits| {
+            value.type_name().is_some_and(|n| {
+                !n.ends_with(']') && (n.contains("char") || n == "text" || n == "string")
+            })
+        };
+        match op {
+            Eq | NotEq | Lt | LtEq | Gt | GtEq | And | Or | Xor | PGRegexMatch | PGRegexIMatch
+            | PGRegexNotMatch | PGRegexNotIMatch | PGLikeMatch | PGILikeMatch | PGNotLikeMatch
+            | PGNotILikeMatch => traits.typed(self.dialect.result_type("boolean")),
+            Plus | Minus | Multiply => traits.typed(shared().filter(is_number)),
+            StringConcat if operands.iter().all(is_text) => {
+                traits.typed(self.dialect.result_type("text"))
+            }
+            LongArrow | HashLongArrow => {
+                traits.typed(self.dialect.result_type("text")).nullable(Some(true))
+            }
+            Arrow | HashArrow => traits.nullable(Some(true)),
+            _ => traits,
+        }
+    }
+
+    fn case(
+        &mut self,
+        operand: Option<&'a Expr>,
+        arms: &'a [CaseWhen],
+        otherwise: Option<&'a Expr>,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let (steering, chosen) = (way.through(Condition), way.keeping(Compute));
+        let mut tests =
+            Vec::from_iter(operand.map(|operand| self.expr(operand, scope, steering, out)));
+        let mut results = Vec::with_capacity(arms.len() + 1);
+        for arm in arms {
+            tests.push(self.expr(&arm.condition, scope, steering, out));
+            results.push(self.expr(&arm.result, scope, chosen, out));
+        }
+        results.push(match otherwise {
+            Some(otherwise) => self.expr(otherwise, scope, chosen, out),
+            None => self.literal(&Value::Null),
+        });
+        let traits = Traits::either(&results, "case", self.dialect);
+        Traits { digest: traits.digest.and(super::traits::combined("when", &tests)), ..traits }
+    }
+
+    fn membership(
+        &mut self,
+        expr: &'a Expr,
+        target: &'a InTarget,
+        negated: bool,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let way = way.through(Compute);
+        let mut operands = vec![self.expr(expr, scope, way, out)];
+        match target {
+            InTarget::List(list) => {
+                operands.extend(list.iter().map(|item| self.expr(item, scope, way, out)))
+            }
+            InTarget::Subquery(query) => operands.push(self.subquery(query, scope, way, out)),
+            InTarget::Unnest(array) => operands.push(self.expr(array, scope, way, out)),
+            InTarget::Table { name, .. } => {
+                out.push(Input::new(
+                    self.unsupported(self.name_at(name), "IN with a table's name"),
+                    way,
+                ));
+            }
+        }
+        Traits::strict(&operands, if negated { "not in" } else { "in" })
+            .typed(self.dialect.result_type("boolean"))
+    }
+
+    /// A subquery as a value. What picks its rows steers that value.
+    pub fn subquery(
+        &mut self,
+        query: &'a Query,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let relation = self.query(query, Some(scope));
+        out.push(Input::new(relation.rows.node, way.through(Condition)));
+        let (node, traits) = match &relation.slots[..] {
+            [Slot::Column(only)] if !super::select::is_struct(query) => {
+                (only.node, only.traits.clone())
+            }
+            slots => self.row_of(slots),
+        };
+        out.push(Input::new(node, way));
+        if let Some(open) = opens(&relation.slots).find(|open| !open.weak) {
+            let doubt = self.unknown_shape(open, open.at.unwrap_or(self.start), "`*` reads");
+            out.push(Input::new(doubt, way));
+        }
+        Traits { digest: traits.digest.and(relation.rows.digest), literal: false, ..traits }
+    }
+}
+
+fn extracts(op: &BinaryOperator) -> bool {
+    use BinaryOperator::{Arrow, HashArrow, HashLongArrow, LongArrow};
+    matches!(op, Arrow | LongArrow | HashArrow | HashLongArrow)
+}
+
+pub fn text_of(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::Value(value) if let Value::SingleQuotedString(text) = &value.value => Some(text),
+        _ => None,
+    }
+}
+
+/// The name that an expression gives to a column or member made of it.
+pub fn own_name(expr: &Expr) -> Option<&sqlparser::ast::Ident> {
+    match expr {
+        Expr::Identifier(name) | Expr::Named { name, .. } => Some(name),
+        Expr::CompoundIdentifier(parts) => parts.last(),
+        Expr::CompoundFieldAccess { access_chain, .. } => match access_chain.last()? {
+            AccessExpr::Dot(last) => own_name(last),
+            AccessExpr::Subscript(_) => None,
+        },
+        Expr::Nested(inner) | Expr::Collate { expr: inner, .. } => own_name(inner),
+        _ => None,
+    }
+}

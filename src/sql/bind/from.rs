@@ -1,0 +1,246 @@
+//! The items of FROM: tables, CTEs and subqueries.
+
+use std::rc::Rc;
+
+use sqlparser::ast::{Ident, ObjectName, TableAlias, TableFactor};
+
+use super::graph::{Input, Label, Node, Way};
+use super::join::Joining;
+use super::relation::{Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources};
+use super::traits::{Digest, Traits};
+use super::{Binder, Read, ReadId};
+use crate::catalog::{Name, Table, TableName, TableRef, Unlisted};
+use crate::ledger::{Class, GapCode, Transform};
+use crate::limits;
+
+/// An item of FROM before it has its alias.
+pub struct Factor {
+    pub name: Vec<Name>,
+    pub relation: Relation,
+    /// What its alias stands for, where that is not its row.
+    pub value: Option<Column>,
+}
+
+impl From<Relation> for Factor {
+    fn from(relation: Relation) -> Self {
+        Self { name: Vec::new(), relation, value: None }
+    }
+}
+
+impl<'a> Binder<'a> {
+    /// Binds one item and adds it to `sources`. It sees those before it if `lateral`.
+    pub fn factor(
+        &mut self,
+        factor: &'a TableFactor,
+        sources: &mut Sources,
+        outer: Outer<'_, 'a>,
+        joining: &mut Joining<'a>,
+        lateral: bool,
+    ) {
+        let beside = Scope::new(sources, outer);
+        let (bound, alias): (Factor, _) = match factor {
+            TableFactor::Table { name, alias, args: None, .. } => {
+                (self.table(name, alias.as_ref(), &beside), alias)
+            }
+            TableFactor::Derived { lateral: marked, subquery, alias, .. } => {
+                let sees = lateral || *marked || self.dialect.implicit_lateral;
+                (self.query(subquery, if sees { Some(&beside) } else { outer }).into(), alias)
+            }
+            TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                return self.nested(
+                    |_| (),
+                    |binder| binder.join_tree(table_with_joins, sources, outer, joining),
+                );
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                let mut inner = Sources::default();
+                self.nested(
+                    |_| (),
+                    |binder| {
+                        binder.join_tree(
+                            table_with_joins,
+                            &mut inner,
+                            outer,
+                            &mut Joining::at_once(),
+                        )
+                    },
+                );
+                (Relation { rows: self.rows_of(&inner), slots: inner.slots }.into(), alias)
+            }
+            TableFactor::Pivot { alias, .. } | TableFactor::Unpivot { alias, .. } => (
+                self.nested(|_| Relation::of(Vec::new()), |binder| binder.pivot(factor, outer))
+                    .into(),
+                alias,
+            ),
+            TableFactor::MatchRecognize { alias, .. } => {
+                (self.opaque_relation(self.start, "MATCH_RECOGNIZE").into(), alias)
+            }
+            _ => self.table_function(factor, &beside),
+        };
+        self.add_item(bound, alias.as_ref(), sources);
+    }
+
+    pub fn add_item(&mut self, factor: Factor, alias: Option<&TableAlias>, sources: &mut Sources) {
+        let Factor { mut name, mut relation, value } = factor;
+        if let Some(alias) = alias {
+            let names: Vec<_> =
+                alias.columns.iter().map(|column| self.name(&column.name)).collect();
+            relation = self.rename(relation, &names, self.at(&alias.name));
+            name = vec![self.name(&alias.name)];
+        }
+        let source =
+            relation.slots.first().map(Slot::digest).unwrap_or_default().and(relation.rows.digest);
+        // The sides of a self-join hold different rows, so their columns are different logic.
+        let twins = sources.items.iter().filter(|item| item.source == source).count() as u64;
+        for slot in relation.slots.iter_mut().filter(|_| twins > 0) {
+            let digest = slot.digest().and(Digest(twins));
+            match slot {
+                Slot::Column(column) => Rc::make_mut(column).traits.digest = digest,
+                Slot::Open(open) => Rc::make_mut(open).digest = digest,
+            }
+        }
+        sources.steer(relation.rows);
+        if sources.slots.len() > limits::COLUMNS {
+            self.exceed(format!("a query reads more than {} columns", limits::COLUMNS));
+        }
+        if self.spend(relation.slots.len() + sources.items.len() / 16) {
+            sources.slots.extend(relation.slots.iter().cloned());
+            let (aliased, value) = (alias.is_some(), value.map(Rc::new));
+            sources.items.push(Item { name, aliased, slots: relation.slots, source, value });
+        }
+    }
+
+    fn table(
+        &mut self,
+        written: &ObjectName,
+        alias: Option<&TableAlias>,
+        beside: &Scope<'_, 'a>,
+    ) -> Factor {
+        let Some((name, at)) = self.table_name(written) else {
+            let gap = crate::sql::Problem::new(
+                GapCode::Dynamic,
+                self.start as usize,
+                "a table's name is computed",
+            );
+            let node = self.doubt(gap.gap(&self.cx.code), []);
+            return Relation::of(vec![Open::new(node, None, Digest::of("computed")).into()]).into();
+        };
+        let parts = name.parts();
+        if self.dialect.paths_in_from
+            && parts.len() > 1
+            && beside.levels().any(|level| starts_path(level, &parts[0], &name))
+        {
+            let idents: Vec<Ident> =
+                written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
+            let mut inputs = Vec::new();
+            let traits =
+                self.reference(&idents, beside, Way::COPY.keeping(Transform::Extract), &mut inputs);
+            let array = (self.graph.labelled(Label::Clause("UNNEST"), inputs), traits);
+            return self.elements(
+                array,
+                Some(alias.map_or_else(|| name.last().clone(), |alias| self.name(&alias.name))),
+            );
+        }
+        Factor { relation: self.named_relation(&name, at), name: parts.to_vec(), value: None }
+    }
+
+    /// A CTE in sight, or else a table.
+    pub fn named_relation(&mut self, name: &TableName, at: u32) -> Relation {
+        if let [only] = name.parts() {
+            self.spend(self.ctes.len() / 64);
+            let ctes = || self.ctes.iter().rev();
+            if let Some((_, cte)) = ctes().find(|(cte, _)| cte == only) {
+                return Relation::clone(cte);
+            }
+            if self.dialect.words.empty_tables.has(only.text()) {
+                return Relation::of(Vec::new());
+            }
+        }
+        let (read, definition) = self.look_up(name, at);
+        self.relation_of(read, definition, at)
+    }
+
+    pub fn look_up(&mut self, name: &TableName, at: u32) -> (ReadId, Option<&'a Table>) {
+        let (tables, namespace) = (self.cx.tables, self.cx.namespace);
+        let mut found = tables.find(namespace, name);
+        if found.class != Class::Verified && self.target.as_ref() == Some(&found.table) {
+            (found.table, found.class) = (namespace.assume(name), Class::Verified);
+        }
+        if !found.rivals.is_empty() {
+            let place = |&id: &_| tables.catalog()[id].at.as_ref().map(ToString::to_string);
+            let places: Vec<_> = found.rivals.iter().take(4).filter_map(place).collect();
+            let message =
+                format!("`{name}` may mean the dataset defined at {}", places.join(" or at "));
+            let gap = self.gap(
+                GapCode::Ambiguous,
+                at,
+                message,
+                "qualify the name, or exclude the other definitions",
+            );
+            let reads = found.rivals.iter().copied().map(TableRef::Known).collect();
+            self.doubts.push(crate::catalog::Doubt { gap, reads });
+        }
+        let (definition, unlisted) = match &found.table {
+            TableRef::Known(id) => {
+                (Some(&tables.catalog()[*id]), tables.catalog()[*id].unlisted.clone())
+            }
+            TableRef::Assumed(address) => (None, Some(Unlisted::undefined(address))),
+            TableRef::New => (None, None),
+        };
+        let name = definition.map_or(name, |table| &table.address.name).clone();
+        (
+            self.note_read(Read { table: found.table, name, class: found.class, unlisted }),
+            definition,
+        )
+    }
+
+    pub fn note_read(&mut self, read: Read) -> ReadId {
+        self.spend(self.reads.len() / 16);
+        let known =
+            self.reads.iter().position(|old| old.table == read.table && old.class == read.class);
+        ReadId(known.unwrap_or_else(|| {
+            self.reads.push(read);
+            self.reads.len() - 1
+        }) as u32)
+    }
+
+    pub fn relation_of(&mut self, read: ReadId, definition: Option<&Table>, at: u32) -> Relation {
+        let digest = Digest::of("table").name(self.read(read).name.last());
+        let digest =
+            self.read(read).name.qualifiers().last().into_iter().fold(digest, Digest::name);
+        let unlisted = self.read(read).unlisted.clone();
+        let mut slots: Vec<Slot> = Vec::new();
+        for column in definition.into_iter().flat_map(Table::listed) {
+            let node = self.graph.add(Node::Column(read, column.name.clone()));
+            let traits = Traits::unknown(digest.name(&column.name))
+                .typed(column.data_type.clone())
+                .nullable(column.nullable);
+            let column = Column::new(column.name.clone(), node, traits);
+            slots.push(Column { origin: Some(read), placed: unlisted.is_none(), ..column }.into());
+        }
+        self.spend(slots.len() * 4);
+        if unlisted.is_some() {
+            let open = Open::new(self.graph.add(Node::Unlisted(read)), unlisted, digest);
+            slots.push(Open { origin: Some(read), ..open }.into());
+        }
+        let rows = Input::new(self.graph.add(Node::Rows(read)), Way::COPY).at(at);
+        Relation {
+            slots,
+            rows: Rows { node: self.graph.labelled(Label::None, vec![rows]), digest },
+        }
+    }
+}
+
+/// Whether a dotted name in FROM starts at an item before it, and not at a schema.
+fn starts_path(scope: &Scope, first: &Name, whole: &TableName) -> bool {
+    scope.item(std::slice::from_ref(first)).is_some_and(|item| {
+        let column = &whole.parts()[1];
+        let is_schema_too = item.name.len() > 1 && item.name[item.name.len() - 2].resembles(first);
+        !is_schema_too
+            && (item.value.is_some()
+                || item
+                    .slots
+                    .iter()
+                    .any(|slot| slot.column().is_none_or(|c| c.name.resembles(column))))
+    })
+}

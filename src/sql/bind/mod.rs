@@ -1,0 +1,248 @@
+//! Binds the names of a query as a database would, and works out what flows where.
+//!
+//! Clauses are bound in the order in which SQL evaluates them. Each column becomes one node of a
+//! [`graph`], shared by all that use it, and [`export`] follows that graph from the results.
+
+mod call;
+mod export;
+mod expr;
+mod from;
+mod graph;
+mod join;
+mod naming;
+mod nested;
+mod operation;
+mod pivot;
+mod query;
+mod relation;
+mod resolve;
+mod rows;
+mod select;
+mod set;
+mod star;
+mod table_function;
+mod traits;
+mod walk;
+mod write;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use sqlparser::ast::{self, Ident, ObjectName};
+
+pub use export::Output;
+use graph::{Graph, Input, Node, NodeId, Way};
+use relation::{Relation, Scope};
+
+use super::excerpt::Literals;
+use super::{Context, Dialect, Problem, tokens};
+use crate::catalog::{self, Doubt, Fact, Name, Table, TableName, TableRef, Unlisted};
+use crate::ledger::{Class, Gap, GapCode};
+use crate::limits;
+
+/// What a query returns, and the facts about everything else that it touches.
+pub struct Bound {
+    pub output: Output,
+    pub facts: Vec<Fact>,
+}
+
+/// The dataset that a query defines.
+#[derive(Default)]
+pub struct Target<'a> {
+    /// Names for its first columns, and where each stands.
+    pub names: &'a [catalog::Column],
+    /// Its own name, if the query may read it.
+    pub recursive: Option<&'a Name>,
+}
+
+pub fn query(
+    cx: Context,
+    query: &ast::Query,
+    target: Target,
+    start: usize,
+) -> Result<Bound, Problem> {
+    let mut binder = Binder::new(cx, start);
+    let names: Vec<_> = target.names.iter().map(|column| column.name.clone()).collect();
+    let relation = match target.recursive {
+        Some(name) => binder.recursive(name, &names, query, None),
+        None => binder.query(query, None),
+    };
+    let relation = binder.rename(relation, &names, binder.start);
+    binder.finish(Some(relation))
+}
+
+/// INSERT, UPDATE, DELETE or MERGE.
+pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Vec<Fact>, Problem> {
+    let mut binder = Binder::new(cx, start);
+    binder.statement(statement, None);
+    Ok(binder.finish(None)?.facts)
+}
+
+/// A generated column, which reads the other `columns` of its own table.
+pub fn computed(
+    cx: Context,
+    (table, definition): (TableRef, &Table),
+    column: &Name,
+    expr: &ast::Expr,
+    start: usize,
+) -> Result<Vec<Fact>, Problem> {
+    let mut binder = Binder::new(cx, start);
+    binder.generated(table, definition, column, expr);
+    Ok(binder.finish(None)?.facts)
+}
+
+/// An index into [`Binder::reads`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ReadId(u32);
+
+/// A table that the statement reads or writes.
+struct Read {
+    table: TableRef,
+    name: TableName,
+    /// How sure it is that the name means this table.
+    class: Class,
+    unlisted: Option<Arc<Unlisted>>,
+}
+
+struct Binder<'a> {
+    cx: Context<'a>,
+    dialect: &'a Dialect,
+    /// Where the statement starts.
+    start: u32,
+    graph: Graph<'a>,
+    reads: Vec<Read>,
+    writes: Vec<write::Pending>,
+    doubts: Vec<Doubt>,
+    sites: Vec<(ReadId, Name, u32)>,
+    /// The CTEs in sight, innermost last.
+    ctes: Vec<(Name, Rc<Relation>)>,
+    /// Columns that a table of unknown shape must have, since the statement has used them.
+    proven: FxHashSet<(relation::Shape, Name)>,
+    /// The table that is being written, which a partly matching name is not taken to mean.
+    target: Option<TableRef>,
+    literals: Literals,
+    depth: usize,
+    work: usize,
+    /// Set once a limit is passed. Binding then unwinds, and the statement is a gap.
+    failure: Option<Problem>,
+}
+
+impl<'a> Binder<'a> {
+    fn new(cx: Context<'a>, start: usize) -> Self {
+        Self {
+            cx,
+            dialect: cx.code.dialect,
+            start: start as u32,
+            graph: Graph::default(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            doubts: Vec::new(),
+            sites: Vec::new(),
+            ctes: Vec::new(),
+            proven: FxHashSet::default(),
+            target: None,
+            literals: Literals::Shown,
+            depth: 0,
+            work: 0,
+            failure: None,
+        }
+    }
+
+    /// Runs `bind` one level down, or gives `instead` once a limit is passed.
+    fn nested<T>(
+        &mut self,
+        instead: impl FnOnce(&mut Self) -> T,
+        bind: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        if self.depth > limits::NESTING * 4 {
+            self.failure.get_or_insert(Problem::too_deep(self.start as usize));
+        }
+        if self.failure.is_some() {
+            return instead(self);
+        }
+        self.depth += 1;
+        let bound = bind(self);
+        self.depth -= 1;
+        bound
+    }
+
+    /// False once the statement has cost too much.
+    fn spend(&mut self, work: usize) -> bool {
+        self.work += work;
+        if self.work > limits::STATEMENT_WORK {
+            self.exceed("the statement is too large to follow".into());
+        }
+        self.failure.is_none()
+    }
+
+    fn exceed(&mut self, message: String) {
+        self.failure.get_or_insert(Problem::new(GapCode::Limit, self.start as usize, message));
+    }
+
+    fn name(&self, ident: &Ident) -> Name {
+        self.dialect.identifier(&ident.value, ident.quote_style.is_some())
+    }
+
+    fn at(&self, ident: &Ident) -> u32 {
+        tokens::offset(ident.span).unwrap_or(self.start)
+    }
+
+    /// `None` if a part is computed, as in `identifier('t')`.
+    fn table_name(&self, name: &ObjectName) -> Option<(TableName, u32)> {
+        let mut parts = Vec::with_capacity(name.0.len());
+        for part in &name.0 {
+            match part.as_ident()? {
+                skipped if skipped.value.is_empty() => parts.extend(self.dialect.default_schema()),
+                ident => self.dialect.push_path(&mut parts, self.name(ident)),
+            }
+        }
+        Some((TableName::new(parts)?, self.name_at(name)))
+    }
+
+    fn name_at(&self, name: &ObjectName) -> u32 {
+        name.0.last().and_then(|part| part.as_ident()).map_or(self.start, |ident| self.at(ident))
+    }
+
+    fn gap(
+        &self,
+        code: GapCode,
+        at: u32,
+        message: String,
+        next: impl Into<crate::ledger::Text>,
+    ) -> Gap {
+        Gap::new(code, self.cx.code.locator.position(at as usize), message, next)
+    }
+
+    /// Notes a gap. Whatever uses the node that this gives is in doubt.
+    fn doubt(&mut self, gap: Gap, reads: impl IntoIterator<Item = ReadId>) -> NodeId {
+        let reads = reads.into_iter().map(|read| self.read(read).table.clone()).collect();
+        self.doubts.push(Doubt { gap, reads });
+        self.graph.add(Node::Doubt(self.doubts.len() - 1))
+    }
+
+    fn unsupported(&mut self, at: u32, what: &str) -> NodeId {
+        let gap = Problem::unsupported(at as usize, what).gap(&self.cx.code);
+        self.doubt(gap, (0..self.reads.len() as u32).map(ReadId))
+    }
+
+    fn read(&self, id: ReadId) -> &Read {
+        &self.reads[id.0 as usize]
+    }
+
+    /// Binds an expression as one step of evidence.
+    fn step(
+        &mut self,
+        expr: &'a ast::Expr,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+    ) -> (NodeId, traits::Traits) {
+        let mut inputs = Vec::new();
+        let traits = self.expr(expr, scope, way, &mut inputs);
+        (self.graph.step(expr, self.literals, inputs), traits)
+    }
+
+    fn merge(&mut self, nodes: impl IntoIterator<Item = NodeId>, way: Way) -> NodeId {
+        self.graph.merge(nodes.into_iter().map(|node| Input::new(node, way)).collect())
+    }
+}

@@ -1,0 +1,124 @@
+//! Values inside values: building structs, and taking members and elements out again.
+
+use sqlparser::ast::{AccessExpr, Expr, Subscript};
+
+use super::Binder;
+use super::expr::text_of;
+use super::graph::{Input, NodeId, Part, Way};
+use super::relation::Scope;
+use super::traits::{Digest, Traits};
+use crate::catalog::{Name, Type};
+use crate::ledger::Transform::{self, Compute, Condition, Extract};
+
+impl<'a> Binder<'a> {
+    /// `a[0].b`, `(a).b` and `t.a[0]`.
+    pub fn access(
+        &mut self,
+        root: &'a Expr,
+        chain: &'a [AccessExpr],
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let dotted = |step: &'a AccessExpr| match step {
+            AccessExpr::Dot(Expr::Identifier(ident)) => Some(ident),
+            _ => None,
+        };
+        let (mut value, rest) = match root {
+            Expr::Identifier(first) => {
+                let idents: Vec<_> =
+                    [first].into_iter().chain(chain.iter().map_while(dotted)).cloned().collect();
+                let mut inputs = Vec::new();
+                let traits = self.reference(&idents, scope, Way::COPY, &mut inputs);
+                ((self.graph.merge(inputs), traits), &chain[idents.len() - 1..])
+            }
+            _ => (self.value(root, scope), chain),
+        };
+        for step in rest {
+            value = match step {
+                AccessExpr::Dot(Expr::Identifier(ident)) => self.member(value, &self.name(ident)),
+                AccessExpr::Subscript(Subscript::Index { index }) => {
+                    self.index(value, index, scope, way, out)
+                }
+                AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }) => {
+                    for bound in [lower_bound, upper_bound, stride].into_iter().flatten() {
+                        let bound = self.expr(bound, scope, way.through(Compute), out);
+                        value.1.digest = value.1.digest.and(bound.digest);
+                    }
+                    (self.merge([value.0], Way::COPY.keeping(Extract).losing(true)), value.1)
+                }
+                // A method, as in `name.upper()`, or a member by its number.
+                AccessExpr::Dot(other) => {
+                    let mut inputs = vec![Input::new(value.0, Way::of(Compute))];
+                    let digest = self.expr(other, scope, Way::of(Compute), &mut inputs).digest;
+                    (self.graph.merge(inputs), Traits::unknown(value.1.digest.and(digest)))
+                }
+            };
+        }
+        out.push(Input::new(value.0, way));
+        value.1
+    }
+
+    /// `a['key']` is a member, and `a[0]` an element, whose members are the array's.
+    pub fn index(
+        &mut self,
+        value: (NodeId, Traits),
+        index: &'a Expr,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> (NodeId, Traits) {
+        if let Some(key) = text_of(index) {
+            return self.member(value, &Name::new(key));
+        }
+        let position = self.expr(index, scope, way.through(Condition), out);
+        let is_element = matches!(index, Expr::Value(_) | Expr::Function(_));
+        let taken = Way { whole: is_element, ..Way::of(Extract).losing(true) };
+        let traits = Traits { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
+        (self.merge([value.0], taken), traits)
+    }
+
+    /// A struct whose members keep their own sources, if all have names.
+    pub fn structure(
+        &mut self,
+        members: Vec<(Option<Name>, &'a Expr)>,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let (mut inputs, mut types, mut digest) = (Vec::new(), Vec::new(), Digest::of("struct"));
+        for (name, expr) in members {
+            let (node, traits) = self.value(expr, scope);
+            digest = name.iter().fold(digest.and(traits.digest), Digest::name);
+            types.push(name.clone().map(|name| (name, traits.data_type.unwrap_or_default())));
+            inputs.push(match name {
+                Some(name) => Input::new(node, Way::COPY).part(Part::Member(name)),
+                None => Input::new(node, Way::of(Transform::Copy)),
+            });
+        }
+        out.push(Input::new(self.graph.merge(inputs), way.keeping(Compute)));
+        let members = types.into_iter().collect::<Option<_>>();
+        let data_type = members.map(|members| Type { name: None, members: Some(members) });
+        Traits::unknown(digest).typed(data_type).nullable(Some(false))
+    }
+}
+
+/// An array of such values. Only their members carry over, and that they have none.
+pub fn list_of(element: Traits) -> Traits {
+    let known =
+        element.data_type.as_ref().map(|known| Type { name: None, members: known.members.clone() });
+    element.typed(known).nullable(None)
+}
+
+pub fn element_of(array: Traits) -> Traits {
+    let inner = |name: &str| {
+        let bare =
+            name.strip_suffix("[]").or_else(|| name.strip_prefix("array<")?.strip_suffix('>'));
+        bare.map(Into::into)
+    };
+    let known = array.data_type.as_ref().map(|known| Type {
+        name: known.name.as_deref().and_then(inner),
+        members: known.members.clone(),
+    });
+    array.typed(known).nullable(None)
+}

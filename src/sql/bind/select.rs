@@ -1,0 +1,180 @@
+//! One SELECT: its clauses in order, and its list.
+
+use sqlparser::ast::{
+    ConnectByKind, Distinct, Expr, Query, Select, SelectItem,
+    SelectItemQualifiedWildcardKind as Starred, SetExpr, ValueTableMode,
+};
+
+use super::Binder;
+use super::expr::own_name;
+use super::graph::{Node, NodeId, Way};
+use super::relation::{Column, Grouping, Outer, Relation, Rows, Scope, Slot, columns};
+use super::rows::grouping;
+use super::traits::Digest;
+use crate::ledger::Transform::{self, Filter, Group, Sort};
+use crate::limits;
+use crate::sql::dialect::Sight;
+use crate::sql::tokens;
+
+/// Whether the query gives one struct, as `select as struct` does.
+pub fn is_struct(query: &Query) -> bool {
+    use ValueTableMode::{AsStruct, DistinctAsStruct};
+    matches!(&*query.body, SetExpr::Select(select) if matches!(select.value_table_mode, Some(AsStruct | DistinctAsStruct)))
+}
+
+impl<'a> Binder<'a> {
+    /// `query` is the one whose ORDER BY and LIMIT belong to this select.
+    pub fn select(
+        &mut self,
+        select: &'a Select,
+        query: Option<&'a Query>,
+        outer: Outer<'_, 'a>,
+    ) -> Relation {
+        let (mut sources, late_joins) = self.from(&select.from, outer);
+        for view in &select.lateral_views {
+            self.lateral_view(view, &mut sources, outer);
+        }
+        let scope = Scope {
+            windows: &select.named_window,
+            grouping: grouping(&select.group_by),
+            ..Scope::new(&sources, outer)
+        };
+        let mut slots = self.projection(&select.projection, &scope);
+        if select.projection.is_empty() && !self.dialect.empty_select_lists {
+            // `from t` alone means `select * from t`.
+            slots = self.pass(
+                sources.slots.clone(),
+                tokens::offset(select.select_token.0.span).unwrap_or(self.start),
+            );
+        }
+        if let Some(excluded) = &select.exclude {
+            self.exclude(&mut slots, excluded, &scope);
+        }
+        let sight = &self.dialect.aliases;
+        let mut steering = Vec::new();
+        let clauses = [
+            (late_joins, sight.join, Transform::Join),
+            (select.prewhere.iter().chain(&select.selection).collect(), sight.filter, Filter),
+            (
+                select.connect_by.iter().flat_map(conditions).collect(),
+                Sight::Never,
+                Transform::Join,
+            ),
+            (select.having.iter().collect(), sight.having, Filter),
+            (select.qualify.iter().collect(), Sight::Last, Filter),
+        ];
+        for (conditions, sight, transform) in clauses {
+            let scope = scope.seeing(&slots, sight);
+            steering.extend(
+                conditions
+                    .into_iter()
+                    .map(|condition| self.condition(condition, &scope, transform)),
+            );
+        }
+        self.group_by(select, &slots, &scope, &mut steering);
+        let sorting = scope.seeing(&slots, sight.order_expression);
+        if let Some(Distinct::On(keys)) = &select.distinct {
+            steering.extend(
+                keys.iter().map(|key| self.key(key, &slots, &sorting, Sight::First, Group)),
+            );
+        }
+        let spread = select
+            .cluster_by
+            .iter()
+            .chain(&select.distribute_by)
+            .chain(select.sort_by.iter().map(|key| &key.expr));
+        steering.extend(spread.map(|key| self.key(key, &slots, &sorting, Sight::First, Sort)));
+        steering.extend(
+            query.into_iter().flat_map(|query| self.order_and_limit(query, &slots, &scope)),
+        );
+        if select.distinct == Some(Distinct::Distinct) {
+            // In the outermost list the columns flow on anyway, and say as much themselves.
+            let keys: Vec<_> = columns(&slots)
+                .filter(|_| self.depth > 1)
+                .map(|column| (&**column, None))
+                .collect();
+            steering.push(self.clause("DISTINCT", &keys, Group));
+        }
+        steering.extend(
+            select
+                .top
+                .iter()
+                .map(|top| Rows { node: NodeId::NOTHING, digest: Digest::of(&top.to_string()) }),
+        );
+        if scope.grouping == Grouping::Sets {
+            for slot in &mut slots {
+                if let Slot::Column(column) = slot
+                    && column.traits.nullable == Some(false)
+                {
+                    std::rc::Rc::make_mut(column).traits.nullable = None;
+                }
+            }
+        }
+        steering.into_iter().for_each(|rows| sources.steer(rows));
+        Relation { slots, rows: self.rows_of(&sources) }
+    }
+
+    pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {
+        let mut slots: Vec<Slot> = Vec::with_capacity(items.len());
+        for item in items {
+            let scope = scope.seeing(&slots, self.dialect.aliases.select);
+            let more = match item {
+                SelectItem::UnnamedExpr(expr) => {
+                    vec![self.output(expr, None, slots.len(), &scope).into()]
+                }
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    vec![self.output(expr, Some(alias), 0, &scope).into()]
+                }
+                SelectItem::ExprWithAliases { expr, aliases } => aliases
+                    .iter()
+                    .map(|alias| self.output(expr, Some(alias), 0, &scope).into())
+                    .collect(),
+                SelectItem::Wildcard(options) => self.star(scope.slots.to_vec(), options, &scope),
+                SelectItem::QualifiedWildcard(starred, options) => {
+                    let all = match starred {
+                        Starred::ObjectName(name) => self.starred(name, &scope),
+                        Starred::Expr(expr) => {
+                            let value = self.step(expr, &scope, Way::COPY);
+                            self.members(value)
+                        }
+                    };
+                    self.star(all, options, &scope)
+                }
+            };
+            slots.extend(more);
+            if slots.len() > limits::COLUMNS {
+                self.exceed(format!("a query has more than {} columns", limits::COLUMNS));
+                return Vec::new();
+            }
+        }
+        slots
+    }
+
+    fn output(
+        &mut self,
+        expr: &'a Expr,
+        alias: Option<&sqlparser::ast::Ident>,
+        index: usize,
+        scope: &Scope<'_, 'a>,
+    ) -> Column {
+        let sites = self.sites.len();
+        let (node, traits) = self.step(expr, scope, Way::COPY);
+        let ident = alias.or_else(|| own_name(expr));
+        let name = ident.map_or_else(|| self.invented_name(expr, index), |ident| self.name(ident));
+        let is_plain = matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
+        let site = self.sites.get(sites).filter(|(_, named, _)| is_plain && *named == name);
+        let first_input = || match self.graph.node(node) {
+            Node::Step(_, inputs) => inputs.first()?.at,
+            _ => None,
+        };
+        let at = ident.map(|ident| self.at(ident)).or_else(first_input);
+        Column { origin: site.map(|(read, ..)| *read), at, ..Column::new(name, node, traits) }
+    }
+}
+
+fn conditions(clause: &ConnectByKind) -> &[Expr] {
+    match clause {
+        ConnectByKind::ConnectBy { relationships, .. } => relationships,
+        ConnectByKind::StartWith { condition, .. } => std::slice::from_ref(condition),
+    }
+}

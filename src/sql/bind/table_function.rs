@@ -1,0 +1,317 @@
+//! Functions in FROM: UNNEST, FLATTEN, JSON_TABLE and their kin.
+
+use sqlparser::ast::{
+    Expr, FunctionArg, Ident, JsonTableColumn, LateralView, ObjectName, TableAlias,
+    TableAliasColumnDef, TableFactor,
+};
+
+use super::Binder;
+use super::call::{argument_expr, arguments, function_name};
+use super::expr::text_of;
+use super::from::Factor;
+use super::graph::{NodeId, Way};
+use super::nested::element_of;
+use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
+use super::traits::{self, Digest, Traits};
+use crate::catalog::Name;
+use crate::ledger::{Class, GapCode, Transform};
+
+/// A call in FROM.
+struct Call<'a, 'b> {
+    name: String,
+    at: u32,
+    arguments: Vec<&'a Expr>,
+    alias: Option<&'b TableAlias>,
+    ordinality: bool,
+}
+
+impl<'a> Binder<'a> {
+    pub fn table_function(
+        &mut self,
+        factor: &'a TableFactor,
+        scope: &Scope<'_, 'a>,
+    ) -> (Factor, &'a Option<TableAlias>) {
+        match factor {
+            TableFactor::Table { name, args: Some(args), alias, with_ordinality, .. } => (
+                self.call_in_from(
+                    self.call_of(name, &args.args, alias.as_ref(), *with_ordinality),
+                    scope,
+                ),
+                alias,
+            ),
+            TableFactor::Function { name, args, alias, with_ordinality, .. } => (
+                self.call_in_from(
+                    self.call_of(name, args, alias.as_ref(), *with_ordinality),
+                    scope,
+                ),
+                alias,
+            ),
+            TableFactor::TableFunction { expr: Expr::Function(call), alias } => (
+                self.call_in_from(
+                    self.call_of(&call.name, arguments(call), alias.as_ref(), false),
+                    scope,
+                ),
+                alias,
+            ),
+            TableFactor::UNNEST {
+                alias,
+                array_exprs,
+                with_offset,
+                with_offset_alias,
+                with_ordinality,
+            } => {
+                let arguments = array_exprs.iter().collect();
+                let call = Call {
+                    name: "unnest".into(),
+                    at: self.start,
+                    arguments,
+                    alias: alias.as_ref(),
+                    ordinality: *with_ordinality,
+                };
+                let mut factor = self.call_in_from(call, scope);
+                if *with_offset {
+                    let name = with_offset_alias
+                        .as_ref()
+                        .map_or_else(|| Name::new("offset"), |alias| self.name(alias));
+                    factor.relation.slots.push(self.counter(name));
+                }
+                (factor, alias)
+            }
+            TableFactor::JsonTable { json_expr, columns, alias, .. } => {
+                let mut names = Vec::new();
+                json_columns(columns, &mut names);
+                (self.document_columns(vec![json_expr], names, scope), alias)
+            }
+            TableFactor::OpenJsonTable { json_expr, columns, alias, .. } if columns.is_empty() => {
+                let call = Call {
+                    name: "openjson".into(),
+                    at: self.start,
+                    arguments: vec![json_expr],
+                    alias: alias.as_ref(),
+                    ordinality: false,
+                };
+                (self.call_in_from(call, scope), alias)
+            }
+            TableFactor::OpenJsonTable { json_expr, columns, alias, .. } => (
+                self.document_columns(
+                    vec![json_expr],
+                    columns.iter().map(|column| &column.name).collect(),
+                    scope,
+                ),
+                alias,
+            ),
+            TableFactor::XmlTable { passing, columns, alias, .. } => {
+                let documents = passing.arguments.iter().map(|argument| &argument.expr).collect();
+                (
+                    self.document_columns(
+                        documents,
+                        columns.iter().map(|column| &column.name).collect(),
+                        scope,
+                    ),
+                    alias,
+                )
+            }
+            TableFactor::TableFunction { alias, .. } | TableFactor::SemanticView { alias, .. } => {
+                (self.opaque_relation(self.start, "this kind of FROM item").into(), alias)
+            }
+            _ => (self.opaque_relation(self.start, "this kind of FROM item").into(), &None),
+        }
+    }
+
+    /// Hive's `lateral view explode(a) t as x, y`.
+    pub fn lateral_view(
+        &mut self,
+        view: &'a LateralView,
+        sources: &mut Sources,
+        outer: Outer<'_, 'a>,
+    ) {
+        let name = view.lateral_view_name.0.last().and_then(|part| part.as_ident()).cloned();
+        let column = |name: &Ident| TableAliasColumnDef { name: name.clone(), data_type: None };
+        let columns = view.lateral_col_alias.iter().map(column).collect();
+        let alias = name.map(|name| TableAlias { explicit: true, name, columns, at: None });
+        let factor = match &view.lateral_view {
+            Expr::Function(call) => self.call_in_from(
+                self.call_of(&call.name, arguments(call), alias.as_ref(), false),
+                &Scope::new(sources, outer),
+            ),
+            _ => self.opaque_relation(self.start, "this kind of LATERAL VIEW").into(),
+        };
+        self.add_item(factor, alias.as_ref(), sources);
+    }
+
+    fn call_of<'b>(
+        &self,
+        name: &ObjectName,
+        arguments: &'a [FunctionArg],
+        alias: Option<&'b TableAlias>,
+        ordinality: bool,
+    ) -> Call<'a, 'b> {
+        let arguments = arguments.iter().filter_map(argument_expr).collect();
+        Call { name: function_name(name), at: self.name_at(name), arguments, alias, ordinality }
+    }
+
+    fn counter(&self, name: Name) -> Slot {
+        let traits =
+            Traits::unknown(Digest::of("ordinality")).typed(self.dialect.result_type("bigint"));
+        Column::new(name, NodeId::NOTHING, traits.nullable(Some(false))).into()
+    }
+
+    fn call_in_from(&mut self, call: Call<'a, '_>, scope: &Scope<'_, 'a>) -> Factor {
+        let bare = call.name.rsplit('.').next().unwrap_or_default();
+        let listed = call.alias.map_or(&[][..], |alias| &alias.columns);
+        let own = call
+            .alias
+            .filter(|_| !self.dialect.keeps_function_column_name)
+            .map(|alias| self.name(&alias.name));
+        let unnests = call.name == "unnest";
+        let scalar = self.dialect.function(&call.name);
+        let table = self.dialect.table_functions.get(call.name.trim_start_matches("pg_catalog."));
+        let way = match (scalar, table) {
+            _ if unnests => Way::COPY.keeping(Transform::Extract),
+            (Some(function), _) => Way::of(function.transform),
+            (None, Some(_)) => Way::of(Transform::Extract),
+            (None, None) => Way::of(Transform::Compute).at_most(Class::Inferred),
+        };
+        let values: Vec<_> =
+            call.arguments.iter().map(|argument| self.step(argument, scope, way)).collect();
+        if let ([array], true, []) =
+            (&values[..], unnests && self.dialect.unnest_spreads_structs, listed)
+        {
+            return self.elements(array.clone(), own);
+        }
+        let (nodes, all): (Vec<_>, Vec<_>) = values.iter().cloned().unzip();
+        let digest = traits::combined(&call.name, &all);
+        let mut node = self.merge(nodes, Way { whole: false, ..Way::COPY });
+        let mut rows = Rows { node: NodeId::NOTHING, digest };
+        if scalar.is_none() && table.is_none() {
+            rows.node = self.unknown_function(&call);
+            node = self.merge([node, rows.node], Way::COPY);
+        }
+        let column =
+            |name: Name, node| Column::new(name.clone(), node, Traits::unknown(digest.name(&name)));
+        let named = listed.len().saturating_sub(usize::from(call.ordinality));
+        let mut value = None;
+        let mut slots: Vec<Slot> =
+            match table.and_then(|table| Some((table, table.columns.as_ref()?))) {
+                Some((table, names)) if names.split_whitespace().count() >= named => {
+                    let is_made = |name| table.made.split_whitespace().any(|made| made == name);
+                    let columns = names.split_whitespace().map(|name| {
+                        column(Name::new(name), if is_made(name) { NodeId::NOTHING } else { node })
+                    });
+                    let columns: Vec<_> = columns.collect();
+                    value = columns.first().filter(|_| table.takes_alias).cloned();
+                    columns.into_iter().map(Slot::from).collect()
+                }
+                _ if unnests && named <= values.len() => {
+                    let element = |(node, traits)| {
+                        Column::new(
+                            own.clone().unwrap_or_else(|| Name::new(bare)),
+                            node,
+                            element_of(traits),
+                        )
+                        .into()
+                    };
+                    values.into_iter().map(element).collect()
+                }
+                _ if named > 0 => (listed[..named].iter())
+                    .map(|def| {
+                        let made = column(self.name(&def.name), node);
+                        Column {
+                            traits: made
+                                .traits
+                                .typed(def.data_type.as_ref().and_then(|t| self.data_type(t))),
+                            ..made
+                        }
+                        .into()
+                    })
+                    .collect(),
+                _ if scalar.is_some() => {
+                    vec![column(own.unwrap_or_else(|| Name::new(bare)), node).into()]
+                }
+                _ => vec![
+                    Open::new(self.merge([node], Way { whole: false, ..Way::COPY }), None, digest)
+                        .into(),
+                ],
+            };
+        if call.ordinality {
+            slots.push(self.counter(Name::new("ordinality")));
+        }
+        Factor { name: vec![Name::new(bare)], relation: Relation { slots, rows }, value }
+    }
+
+    fn unknown_function(&mut self, call: &Call) -> NodeId {
+        let holds_query = |argument: &&Expr| {
+            text_of(argument).is_some_and(|text| {
+                crate::sql::Code { sql: text, ..self.cx.code }
+                    .lex(0..text.len())
+                    .any(|lexeme| lexeme.is(text, "select"))
+            })
+        };
+        let gap = match call.arguments.iter().any(holds_query) {
+            true => self.gap(
+                GapCode::Dynamic,
+                call.at,
+                format!("`{}` is given its query as text", call.name),
+                "write the query out as plain SQL",
+            ),
+            false => {
+                let message =
+                    format!("`{}` returns rows from somewhere that is not known", call.name);
+                self.gap(
+                    GapCode::UnknownShape,
+                    call.at,
+                    message,
+                    "check by hand what the function reads",
+                )
+            }
+        };
+        self.doubt(gap, [])
+    }
+
+    /// The elements of an array as rows. If they are structs, each member is a column.
+    pub fn elements(&mut self, (node, array): (NodeId, Traits), alias: Option<Name>) -> Factor {
+        let traits = element_of(array);
+        let rows = Rows { node: NodeId::NOTHING, digest: traits.digest };
+        let value =
+            Column::new(alias.clone().unwrap_or_else(|| Name::new("f0_")), node, traits.clone());
+        let slots = match &traits.data_type {
+            Some(known) if known.members.is_none() => vec![value.clone().into()],
+            None if alias.is_some() => vec![
+                value.clone().into(),
+                Open { weak: true, ..Open::new(node, None, traits.digest) }.into(),
+            ],
+            _ => self.members((node, traits)),
+        };
+        Factor {
+            name: Vec::from_iter(alias),
+            relation: Relation { slots, rows },
+            value: Some(value),
+        }
+    }
+
+    fn document_columns(
+        &mut self,
+        documents: Vec<&'a Expr>,
+        names: Vec<&Ident>,
+        scope: &Scope<'_, 'a>,
+    ) -> Factor {
+        let (nodes, all): (Vec<_>, Vec<_>) =
+            documents.into_iter().map(|d| self.step(d, scope, Way::of(Transform::Extract))).unzip();
+        let (node, digest) = (self.merge(nodes, Way::COPY), traits::combined("document", &all));
+        let column = |ident| {
+            let name = self.name(ident);
+            Column::new(name.clone(), node, Traits::unknown(digest.name(&name))).into()
+        };
+        Relation::of(names.into_iter().map(column).collect()).into()
+    }
+}
+
+fn json_columns<'a>(columns: &'a [JsonTableColumn], names: &mut Vec<&'a Ident>) {
+    for column in columns {
+        match column {
+            JsonTableColumn::Named(named) => names.push(&named.name),
+            JsonTableColumn::ForOrdinality(name) => names.push(name),
+            JsonTableColumn::Nested(nested) => json_columns(&nested.columns, names),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Follows the graph from one result back to the tables, breadth first, so that each source is
+//! found once for each transform, by a shortest path.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ReadId;
+use super::graph::{Graph, Input, Label, Node, NodeId, Part, Way};
+use crate::catalog::{Hop, Name};
+use crate::ledger::{Evidence, Text, Transform};
+use crate::sql::{Code, excerpt};
+
+/// Members of members are told apart this deep. It also ends a recursion that keeps taking them.
+const PATH_DEPTH: usize = 12;
+
+/// What a walk arrives at.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Source {
+    Column(Name),
+    /// Every column that is not listed.
+    Unlisted,
+    Rows,
+}
+
+pub struct Reached {
+    pub read: ReadId,
+    pub source: Source,
+    pub hop: Hop,
+}
+
+#[derive(Default)]
+pub struct Walked {
+    pub reached: Vec<Reached>,
+    pub doubts: Vec<usize>,
+    pub cost: usize,
+}
+
+/// The members that are still to be taken out, as an index into [`Walker::paths`]. 0 is none.
+type Path = u32;
+
+#[derive(Clone, Copy)]
+struct Visit {
+    node: NodeId,
+    path: Path,
+    /// All that has happened between the result and here.
+    way: Way,
+    /// The visit before, and the input that led here from it.
+    from: usize,
+    at: Option<u32>,
+    transform: Transform,
+}
+
+pub struct Walker<'g, 'a> {
+    graph: &'g Graph<'a>,
+    code: Code<'a>,
+    /// The first member of each path, the rest of it, and its length.
+    paths: Vec<(Name, Path, usize)>,
+    path_ids: FxHashMap<(Name, Path), Path>,
+    excerpts: FxHashMap<NodeId, Text>,
+    star: Text,
+    visits: Vec<Visit>,
+    seen: FxHashSet<(NodeId, Path, Transform, crate::ledger::Class)>,
+}
+
+impl<'g, 'a> Walker<'g, 'a> {
+    pub fn new(graph: &'g Graph<'a>, code: Code<'a>) -> Self {
+        let (path_ids, excerpts, visits, seen) = Default::default();
+        let paths = vec![(Name::new(""), 0, 0)];
+        Self { graph, code, paths, path_ids, excerpts, star: "*".into(), visits, seen }
+    }
+
+    pub fn walk(&mut self, start: NodeId, way: Way) -> Walked {
+        self.seen.clear();
+        self.visits.clear();
+        self.visits.push(Visit {
+            node: start,
+            path: 0,
+            way,
+            from: 0,
+            at: None,
+            transform: Transform::Copy,
+        });
+        let (mut walked, mut ends) = (Walked::default(), Vec::<(_, _, usize)>::new());
+        let mut best = FxHashMap::default();
+        let mut next = 0;
+        while let Some(&visit) = self.visits.get(next) {
+            let end = match self.graph.node(visit.node) {
+                Node::Column(read, name) => Some((*read, Source::Column(name.clone()))),
+                Node::Unlisted(read) if visit.path == 0 => Some((*read, Source::Unlisted)),
+                Node::Unlisted(read) => {
+                    Some((*read, Source::Column(self.paths[visit.path as usize].0.clone())))
+                }
+                Node::Rows(read) => Some((*read, Source::Rows)),
+                Node::Doubt(index) => {
+                    walked.doubts.push(*index);
+                    None
+                }
+                Node::Star(inner, at) => {
+                    self.follow(next, &Input::new(*inner, Way::COPY).at(*at));
+                    None
+                }
+                Node::Merge(inputs) | Node::Step(_, inputs) => {
+                    walked.cost += inputs.len();
+                    inputs.iter().for_each(|input| self.follow(next, input));
+                    None
+                }
+            };
+            if let Some((read, source)) = end {
+                let slot =
+                    *best.entry((read, source.clone(), visit.way.transform)).or_insert(ends.len());
+                match ends.get_mut(slot) {
+                    None => ends.push((read, source, next)),
+                    Some((.., old)) if self.visits[*old].way.class < visit.way.class => *old = next,
+                    Some(_) => {}
+                }
+            }
+            next += 1;
+        }
+        for (read, source, index) in ends {
+            let way = self.visits[index].way;
+            let evidence = self.evidence(index);
+            walked.cost += evidence.len();
+            let hop = Hop { lossy: way.lossy, ..Hop::new(way.transform, way.class, evidence) };
+            walked.reached.push(Reached { read, source, hop });
+        }
+        walked
+    }
+
+    fn follow(&mut self, from: usize, input: &Input) {
+        let Visit { path, way, .. } = self.visits[from];
+        let path = if input.way.whole { path } else { 0 };
+        let (wanted, rest, length) = &self.paths[path as usize];
+        let path = match &input.part {
+            Part::Take(name) if *length < PATH_DEPTH => self.prepend(name, path),
+            Part::Take(name) => self.prepend(name, 0),
+            Part::Member(name) if path != 0 && !wanted.resembles(name) => return,
+            Part::Member(_) => *rest,
+            Part::Rest(names) if path != 0 && names.iter().any(|name| name.resembles(wanted)) => {
+                return;
+            }
+            Part::Rest(_) | Part::Same => path,
+        };
+        let way = way.keeping(input.way.transform).at_most(input.way.class).losing(input.way.lossy);
+        if self.seen.insert((input.node, path, way.transform, way.class)) {
+            let (node, at, transform) = (input.node, input.at, input.way.transform);
+            self.visits.push(Visit { node, path, way, from, at, transform });
+        }
+    }
+
+    fn prepend(&mut self, name: &Name, rest: Path) -> Path {
+        *self.path_ids.entry((name.clone(), rest)).or_insert_with(|| {
+            self.paths.push((name.clone(), rest, self.paths[rest as usize].2 + 1));
+            self.paths.len() as Path - 1
+        })
+    }
+
+    /// The steps from the source at this visit up to the result. Each cites where it names its input.
+    fn evidence(&mut self, mut index: usize) -> Vec<Evidence> {
+        let (mut steps, mut at, mut transform) = (Vec::new(), None, Transform::Copy);
+        while index != 0 {
+            let visit = self.visits[index];
+            (at, transform) = (at.or(visit.at), visit.transform.after(transform));
+            index = visit.from;
+            let user = self.visits[index].node;
+            let expression = match self.graph.node(user) {
+                Node::Star(..) => Some(self.star.clone()),
+                Node::Step(Label::None, _) => None,
+                Node::Step(Label::Clause(clause), _) => Some(Text::from(*clause)),
+                Node::Step(Label::Expr(expr, literals), _) => {
+                    let quote = || excerpt::of_tree(expr, self.code.dialect, *literals);
+                    Some(self.excerpts.entry(user).or_insert_with(quote).clone())
+                }
+                _ => continue,
+            };
+            let done = std::mem::replace(&mut transform, Transform::Copy);
+            if let Some(offset) = at.take() {
+                let step = Evidence::at(self.code.locator.position(offset as usize));
+                steps.push(Evidence {
+                    expression,
+                    transform: Some(done).filter(|done| !done.is_plain()),
+                    ..step
+                });
+            }
+        }
+        steps
+    }
+}

@@ -1,0 +1,509 @@
+//! Statements that write: which value lands in which column.
+
+use std::rc::Rc;
+
+use sqlparser::ast::{
+    self, Assignment, AssignmentTarget, Expr, FromTable, Ident, MergeAction, MergeClauseKind,
+    MergeInsertKind, MergeUpdateKind, ObjectName, OnConflictAction, OnInsert, SelectItem,
+    Statement, TableFactor, TableObject, TableWithJoins, UpdateTableFromKind,
+};
+
+use super::expr::own_name;
+use super::graph::{NodeId, Way};
+use super::join::Joining;
+use super::relation::{
+    Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources, columns, opens,
+};
+use super::resolve::Binding;
+use super::traits::{Digest, Traits};
+use super::{Binder, Read, ReadId};
+use crate::catalog::{Name, Table, TableRef};
+use crate::ledger::{Class, Transform};
+use crate::sql::dialect::Sight;
+use crate::sql::excerpt::Literals;
+
+/// What an upsert calls the row that it would have inserted.
+pub const INSERTED: &str = "excluded";
+
+/// What a statement puts into one table.
+pub struct Pending {
+    pub table: ReadId,
+    pub relation: Relation,
+}
+
+/// The table that a statement writes.
+struct Target<'a> {
+    read: ReadId,
+    definition: Option<&'a Table>,
+    slots: Vec<Slot>,
+    at: u32,
+}
+
+impl<'a> Binder<'a> {
+    /// Gives what the statement returns.
+    pub fn statement(&mut self, statement: &'a Statement, outer: Outer<'_, 'a>) -> Relation {
+        let (literals, target) = (self.literals, self.target.take());
+        let returned = match statement {
+            Statement::Query(query) => Some(self.query(query, outer)),
+            Statement::Insert(insert) => self.insert(insert, outer),
+            Statement::Update(update) => self.update(update, outer),
+            Statement::Delete(delete) => self.delete(delete, outer),
+            Statement::Merge(merge) => self.merge_into(merge, outer),
+            _ => None,
+        };
+        (self.literals, self.target) = (literals, target);
+        returned.unwrap_or_else(|| self.opaque_relation(self.start, "this form of the statement"))
+    }
+
+    pub fn generated(
+        &mut self,
+        table: TableRef,
+        definition: &Table,
+        column: &Name,
+        expr: &'a Expr,
+    ) {
+        let (name, unlisted) = (definition.address.name.clone(), definition.unlisted.clone());
+        let read = self.note_read(Read { table, name, class: Class::Verified, unlisted });
+        let relation = self.relation_of(read, Some(definition), self.start);
+        let scope = Scope { slots: &relation.slots, ..Scope::empty(None) };
+        let (node, traits) = self.step(expr, &scope, Way::COPY);
+        let relation = Relation::of(vec![Column::new(column.clone(), node, traits).into()]);
+        self.writes.push(Pending { table: read, relation });
+    }
+
+    fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
+        let (name, at) = self.table_name(name)?;
+        let (read, definition) = self.look_up(&name, at);
+        self.target = Some(self.read(read).table.clone());
+        Some(Target { read, definition, slots: self.relation_of(read, definition, at).slots, at })
+    }
+
+    /// The target's column that a statement names.
+    fn written(&mut self, slots: &[Slot], ident: &Ident) -> Rc<Column> {
+        let (name, at) = (self.name(ident), self.at(ident));
+        let found = self.among(slots, &name);
+        let column = self.take(found, &name, at, slots);
+        self.site(&column, at);
+        column
+    }
+
+    /// Matches what a statement gives to the columns that it lists, or else to all that it must fill.
+    fn fill(
+        &mut self,
+        target: &Target,
+        listed: &[&Ident],
+        fixed: &[Name],
+        given: &[Slot],
+    ) -> Vec<Slot> {
+        let is_automatic = |name: &Name| {
+            target.definition.is_some_and(|t| t.listed().any(|c| c.automatic && c.name == *name))
+        };
+        let mut wanted: Vec<Slot> = match listed {
+            [] => (target.slots.iter())
+                .filter(|slot| {
+                    slot.column().is_none_or(|c| !is_automatic(&c.name) && !fixed.contains(&c.name))
+                })
+                .cloned()
+                .collect(),
+            _ => listed
+                .iter()
+                .map(|ident| {
+                    Column { placed: true, ..Column::clone(&self.written(&target.slots, ident)) }
+                        .into()
+                })
+                .collect(),
+        };
+        if let Some(open) = opens(&wanted).next().cloned() {
+            // Nothing says which column stands where, so each is taken to keep its name.
+            let doubt = self.unknown_shape(
+                &open,
+                target.at,
+                "an INSERT without a column list goes by the order of",
+            );
+            let named = columns(given).filter(|column| column.at.is_some());
+            let guess = |column: &Rc<Column>| {
+                let node = self.merge([column.node, doubt], Way::COPY.at_most(Class::Inferred));
+                Slot::from(Column { node, ..Column::clone(column) })
+            };
+            let mut slots: Vec<_> = named.map(guess).collect();
+            for open in opens(given) {
+                let node = self.merge([open.node], Way::COPY.at_most(Class::Inferred));
+                slots.push(Open { node, ..Open::clone(open) }.into());
+            }
+            return slots;
+        }
+        // Columns that get no value take their defaults.
+        if listed.is_empty() && opens(given).next().is_none() {
+            wanted.truncate(given.len());
+        }
+        let matched = self.align(&wanted, given, Class::Inferred, "this INSERT");
+        let pairs = columns(&wanted).zip(matched).filter(|(column, _)| column.origin.is_some());
+        pairs
+            .filter_map(|(column, value)| Some(value?.renamed(column.name.clone()).into()))
+            .collect()
+    }
+
+    /// `INSERT … BY NAME`, and `INSERT *` in a MERGE.
+    fn fill_by_name(&mut self, target: &Target, given: &[Slot]) -> Vec<Slot> {
+        if opens(&target.slots).next().is_some() {
+            return given.to_vec();
+        }
+        let value = |column: &Rc<Column>| match self.among(given, &column.name) {
+            Binding::Missing => None,
+            found => Some(
+                self.take(found, &column.name, target.at, given)
+                    .renamed(column.name.clone())
+                    .into(),
+            ),
+        };
+        columns(&target.slots).filter_map(value).collect()
+    }
+
+    fn insert(&mut self, insert: &'a ast::Insert, outer: Outer<'_, 'a>) -> Option<Relation> {
+        let (TableObject::TableName(name), None, None) =
+            (&insert.table, &insert.multi_table_insert_type, &insert.output)
+        else {
+            return None;
+        };
+        let target = self.target(name)?;
+        let source = insert
+            .source
+            .as_ref()
+            .map_or_else(|| Relation::of(Vec::new()), |query| self.query(query, outer));
+        let mut listed: Vec<_> = insert
+            .columns
+            .iter()
+            .filter_map(|c| c.0.last()?.as_ident())
+            .chain(&insert.after_columns)
+            .collect();
+        let mut fixed = Vec::new();
+        for partition in insert.partitioned.iter().flatten() {
+            match partition {
+                Expr::BinaryOp { left, .. } => {
+                    fixed.extend(own_name(left).map(|ident| self.name(ident)))
+                }
+                dynamic if !listed.is_empty() => {
+                    listed.extend(own_name(dynamic).filter(|ident| !listed.contains(ident)))
+                }
+                _ => {}
+            }
+        }
+        let mut slots = if insert.by_name {
+            self.fill_by_name(&target, &source.slots)
+        } else {
+            self.fill(&target, &listed, &fixed, &source.slots)
+        };
+        self.literals = Literals::Hidden;
+        let alias = insert.table_alias.as_ref().map(|alias| &alias.alias);
+        let name = alias.map_or_else(
+            || self.read(target.read).name.parts().to_vec(),
+            |alias| vec![self.name(alias)],
+        );
+        let row_alias =
+            insert.insert_alias.as_ref().and_then(|alias| alias.row_alias.0.last()?.as_ident());
+        let unset = columns(&target.slots)
+            .filter(|column| !columns(&slots).any(|set| set.name == column.name));
+        let unset = unset.map(|column| {
+            Column::new(column.name.clone(), NodeId::NOTHING, Traits::default()).into()
+        });
+        let inserted = slots.iter().cloned().chain(unset).collect();
+        let items = [
+            item(name, target.slots.clone()),
+            item(
+                vec![row_alias.map_or_else(|| Name::new(INSERTED), |alias| self.name(alias))],
+                inserted,
+            ),
+        ];
+        let scope = Scope { items: &items, slots: &target.slots, ..Scope::empty(outer) };
+        let mut sources = Sources::default();
+        sources.steer(source.rows);
+        let (mut assignments, mut condition) = (&insert.assignments[..], None);
+        match &insert.on {
+            Some(OnInsert::DuplicateKeyUpdate(updates)) => assignments = updates,
+            Some(OnInsert::OnConflict(conflict))
+                if let OnConflictAction::DoUpdate(update) = &conflict.action =>
+            {
+                (assignments, condition) = (&update.assignments, update.selection.as_ref());
+            }
+            _ => {}
+        }
+        slots.extend(
+            self.assign(assignments, &items[..1], &scope)
+                .into_iter()
+                .map(|(_, column)| Slot::from(column)),
+        );
+        condition.into_iter().for_each(|condition| {
+            sources.steer(self.condition(condition, &scope, Transform::Filter))
+        });
+        let rows = self.rows_of(&sources);
+        self.writes.push(Pending { table: target.read, relation: Relation { slots, rows } });
+        Some(self.returning(insert.returning.as_deref(), &scope, rows))
+    }
+
+    /// Each assigned column, with the index of the target that it belongs to.
+    fn assign(
+        &mut self,
+        assignments: &'a [Assignment],
+        targets: &[Item],
+        scope: &Scope<'_, 'a>,
+    ) -> Vec<(usize, Column)> {
+        let (mut assigned, mut earlier) = (Vec::new(), Vec::new());
+        let sight = if self.dialect.sequential_assignments { Sight::First } else { Sight::Never };
+        for Assignment { target, value } in assignments {
+            let scope = scope.seeing(&earlier, sight);
+            let names = match target {
+                AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
+                AssignmentTarget::Tuple(names) => names,
+            };
+            let values: Vec<_> = match value {
+                Expr::Tuple(values) if names.len() > 1 => {
+                    values.iter().map(|value| self.step(value, &scope, Way::COPY)).collect()
+                }
+                Expr::Subquery(query) if names.len() > 1 => {
+                    let relation = self.query(query, Some(&scope));
+                    let steering = self.merge([relation.rows.node], Way::of(Transform::Condition));
+                    (0..names.len())
+                        .map(|index| {
+                            let column =
+                                self.nth(&relation.slots, index, self.name_at(&names[index]));
+                            (self.merge([column.node, steering], Way::COPY), column.traits.clone())
+                        })
+                        .collect()
+                }
+                _ => vec![self.step(value, &scope, Way::COPY); names.len()],
+            };
+            let start = assigned.len();
+            for (name, (node, traits)) in names.iter().zip(values) {
+                let Some((index, ident)) = self.assignee(name, targets) else { continue };
+                let column = self.written(&targets[index].slots, ident);
+                assigned.extend(
+                    column.origin.map(|_| (index, Column::new(column.name.clone(), node, traits))),
+                );
+            }
+            earlier.splice(
+                ..0,
+                assigned[start..].iter().map(|(_, column)| Slot::from(column.clone())),
+            );
+        }
+        assigned
+    }
+
+    /// Which of the targets `a`, `t.a` or `a.member` is a column of.
+    fn assignee<'n>(&self, name: &'n ObjectName, targets: &[Item]) -> Option<(usize, &'n Ident)> {
+        let idents: Vec<_> = name.0.iter().filter_map(|part| part.as_ident()).collect();
+        let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
+        let qualified = (1..names.len()).find_map(|split| {
+            let index = targets.iter().position(|item| {
+                item.name.last().is_some_and(|own| own.resembles(&names[split - 1]))
+            })?;
+            Some((index, idents[split]))
+        });
+        let holder = || {
+            targets.iter().position(|item| {
+                columns(&item.slots).any(|column| column.name.resembles(&names[0]))
+            })
+        };
+        qualified.or_else(|| idents.first().map(|&first| (holder().unwrap_or(0), first)))
+    }
+
+    fn returning(
+        &mut self,
+        items: Option<&'a [SelectItem]>,
+        scope: &Scope<'_, 'a>,
+        rows: Rows,
+    ) -> Relation {
+        Relation { slots: self.projection(items.unwrap_or_default(), scope), rows }
+    }
+
+    /// The FROM of an UPDATE or DELETE, and the items in it that may be written. T-SQL names the
+    /// target a second time in FROM, and may call it by the alias that it has there.
+    fn joined_target(
+        &mut self,
+        target: &'a TableWithJoins,
+        from: &'a [TableWithJoins],
+        outer: Outer<'_, 'a>,
+    ) -> (Sources, Vec<Item>) {
+        self.literals = Literals::Hidden;
+        let factors = from.iter().flat_map(|tree| {
+            [&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation))
+        });
+        let named_again = match &target.relation {
+            TableFactor::Table { name, alias: None, .. } if self.dialect.targets_repeat_in_from => {
+                let again = |factor: &'a TableFactor| match factor {
+                    TableFactor::Table { alias: Some(alias), .. }
+                        if name.to_string().eq_ignore_ascii_case(&alias.name.to_string()) =>
+                    {
+                        Some(self.name(&alias.name))
+                    }
+                    TableFactor::Table { name: other, alias, .. }
+                        if self.table_name(other)?.0.last() == self.table_name(name)?.0.last() =>
+                    {
+                        Some(
+                            alias
+                                .as_ref()
+                                .map_or(self.table_name(other)?.0.last().clone(), |alias| {
+                                    self.name(&alias.name)
+                                }),
+                        )
+                    }
+                    _ => None,
+                };
+                factors.filter_map(again).next()
+            }
+            _ => None,
+        };
+        let mut sources = Sources::default();
+        if named_again.is_none() {
+            self.join_tree(target, &mut sources, outer, &mut Joining::at_once());
+        }
+        let mut targets = sources.items.clone();
+        from.iter()
+            .for_each(|tree| self.join_tree(tree, &mut sources, outer, &mut Joining::at_once()));
+        targets
+            .extend(named_again.and_then(|name| Scope::new(&sources, None).item(&[name]).cloned()));
+        (sources, targets)
+    }
+
+    /// Notes what is written to each target that is a table.
+    fn write_to(
+        &mut self,
+        targets: &[Item],
+        assigned: Vec<(usize, Column)>,
+        rows: Rows,
+    ) -> Option<()> {
+        for (index, target) in targets.iter().enumerate() {
+            let slots: Vec<Slot> = assigned
+                .iter()
+                .filter(|(to, _)| *to == index)
+                .map(|(_, column)| column.clone().into())
+                .collect();
+            if !slots.is_empty() || (assigned.is_empty() && index == 0) {
+                let table = columns(&target.slots)
+                    .find_map(|c| c.origin)
+                    .or_else(|| opens(&target.slots).find_map(|open| open.origin))?;
+                self.writes.push(Pending { table, relation: Relation { slots, rows } });
+            }
+        }
+        Some(())
+    }
+
+    fn filtered(
+        &mut self,
+        sources: &Sources,
+        condition: Option<&'a Expr>,
+        scope: &Scope<'_, 'a>,
+    ) -> Rows {
+        let rows = self.rows_of(sources);
+        let Some(filter) =
+            condition.map(|condition| self.condition(condition, scope, Transform::Filter))
+        else {
+            return rows;
+        };
+        Rows {
+            node: self.merge([rows.node, filter.node], Way::COPY),
+            digest: rows.digest.and(filter.digest),
+        }
+    }
+
+    fn update(&mut self, update: &'a ast::Update, outer: Outer<'_, 'a>) -> Option<Relation> {
+        let from =
+            update.from.as_ref().map(
+                |(UpdateTableFromKind::BeforeSet(from) | UpdateTableFromKind::AfterSet(from))| {
+                    &from[..]
+                },
+            );
+        let (sources, targets) = self.joined_target(&update.table, from.unwrap_or_default(), outer);
+        (!targets.is_empty() && update.output.is_none()).then_some(())?;
+        let scope = Scope::new(&sources, outer);
+        let assigned = self.assign(&update.assignments, &targets, &scope);
+        let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
+        self.write_to(&targets, assigned, rows)?;
+        Some(self.returning(update.returning.as_deref(), &scope, rows))
+    }
+
+    fn delete(&mut self, delete: &'a ast::Delete, outer: Outer<'_, 'a>) -> Option<Relation> {
+        let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
+        self.literals = Literals::Hidden;
+        let mut sources = Sources::default();
+        for tree in from.iter().chain(delete.using.iter().flatten()) {
+            self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
+        }
+        let scope = Scope::new(&sources, outer);
+        let named =
+            delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
+        let target = named.or(sources.items.first()).filter(|_| delete.output.is_none())?;
+        let rows = self.filtered(&sources, delete.selection.as_ref(), &scope);
+        self.write_to(std::slice::from_ref(target), Vec::new(), rows)?;
+        Some(self.returning(delete.returning.as_deref(), &scope, rows))
+    }
+
+    fn merge_into(&mut self, merge: &'a ast::Merge, outer: Outer<'_, 'a>) -> Option<Relation> {
+        let (TableFactor::Table { name, alias, .. }, None) = (&merge.table, &merge.output) else {
+            return None;
+        };
+        let target = self.target(name)?;
+        let (mut incoming, mut both) = (Sources::default(), Sources::default());
+        self.factor(&merge.source, &mut incoming, outer, &mut Joining::at_once(), false);
+        let own = alias.as_ref().map_or_else(
+            || self.read(target.read).name.parts().to_vec(),
+            |alias| vec![self.name(&alias.name)],
+        );
+        both.items = [vec![item(own, target.slots.clone())], incoming.items.clone()].concat();
+        both.slots = [&target.slots[..], &incoming.slots].concat();
+        let on = self.condition(&merge.on, &Scope::new(&both, outer), Transform::Join);
+        let (mut slots, mut steering) = (Vec::new(), vec![on]);
+        for clause in &merge.clauses {
+            // Where one side has no row, bare names belong to the other.
+            let visible = match clause.clause_kind {
+                MergeClauseKind::Matched => &both.slots,
+                MergeClauseKind::NotMatched | MergeClauseKind::NotMatchedByTarget => {
+                    &incoming.slots
+                }
+                MergeClauseKind::NotMatchedBySource => &target.slots,
+            };
+            let scope = Scope { slots: visible, ..Scope::new(&both, outer) };
+            let mut conditions = vec![&clause.predicate];
+            match &clause.action {
+                MergeAction::Update(update) => {
+                    conditions.extend([&update.update_predicate, &update.delete_predicate]);
+                    slots.extend(match &update.kind {
+                        MergeUpdateKind::Wildcard => self.fill_by_name(&target, &incoming.slots),
+                        MergeUpdateKind::Set(set) => self
+                            .assign(set, &both.items[..1], &scope)
+                            .into_iter()
+                            .map(|(_, c)| c.into())
+                            .collect(),
+                    });
+                }
+                MergeAction::Insert(insert) => {
+                    conditions.push(&insert.insert_predicate);
+                    let listed: Vec<_> =
+                        insert.columns.iter().filter_map(|c| c.0.last()?.as_ident()).collect();
+                    slots.extend(match &insert.kind {
+                        MergeInsertKind::Wildcard => self.fill_by_name(&target, &incoming.slots),
+                        MergeInsertKind::Row => self.fill(&target, &listed, &[], &incoming.slots),
+                        MergeInsertKind::Values(values) => {
+                            let given = self.values(values, Some(&scope));
+                            self.fill(&target, &listed, &[], &given.slots)
+                        }
+                    });
+                }
+                MergeAction::Delete { .. } | MergeAction::DoNothing { .. } => {}
+            }
+            steering.extend(
+                conditions
+                    .into_iter()
+                    .flatten()
+                    .map(|c| self.condition(c, &scope, Transform::Filter)),
+            );
+        }
+        steering.into_iter().for_each(|rows| incoming.steer(rows));
+        let rows = self.rows_of(&incoming);
+        self.writes.push(Pending { table: target.read, relation: Relation { slots, rows } });
+        Some(Relation::of(Vec::new()))
+    }
+}
+
+fn item(name: Vec<Name>, slots: Vec<Slot>) -> Item {
+    Item { aliased: false, name, slots, source: Digest::default(), value: None }
+}

@@ -1,0 +1,125 @@
+//! Tells the dialect of SQL files from the marks that they carry.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::dialect::{Dialect, Words, with_lower};
+use super::lex::{Kind, Lexeme, Lexer, Lexis};
+
+/// How much of each file is looked at.
+const SAMPLE_BYTES: usize = 64 << 10;
+/// What a dialect's name in a path counts for, in marks.
+const FOLDER_WEIGHT: u32 = 3;
+
+#[derive(Deserialize)]
+struct Signs {
+    name: String,
+    folders: Words,
+    marks: Words,
+}
+
+struct Table {
+    dialects: Vec<Signs>,
+    /// Each mark, with the dialects that list it.
+    marks: FxHashMap<String, Vec<usize>>,
+    /// The first words of marks that have two.
+    openers: FxHashSet<String>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut file: BTreeMap<String, Vec<Signs>> =
+        toml::from_str(include_str!("../../grammars/sql/detect.toml")).expect("tests detect");
+    let dialects = file.remove("dialect").unwrap_or_default();
+    let mut marks = FxHashMap::<String, Vec<usize>>::default();
+    for (index, signs) in dialects.iter().enumerate() {
+        signs.marks.iter().for_each(|mark| marks.entry(mark.into()).or_default().push(index));
+    }
+    let openers = marks.keys().filter_map(|mark| Some(mark.split_once('+')?.0.into())).collect();
+    Table { dialects, marks, openers }
+});
+
+/// How strongly some files suggest each dialect.
+#[derive(Clone)]
+pub struct Votes(Vec<u32>);
+
+impl Default for Votes {
+    fn default() -> Self {
+        Self(vec![0; TABLE.dialects.len()])
+    }
+}
+
+impl Votes {
+    pub fn of(path: &str, sql: &str) -> Self {
+        let mut votes = Self::default();
+        for word in path.split(|c: char| !c.is_ascii_alphanumeric()) {
+            if let Some(index) = TABLE.dialects.iter().position(|signs| signs.folders.has(word)) {
+                votes.0[index] = FOLDER_WEIGHT;
+            }
+        }
+        for mark in marks(sql) {
+            TABLE.marks[mark].iter().for_each(|&index| votes.0[index] += 1);
+        }
+        votes
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(sum, more)| *sum += more);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|&votes| votes == 0)
+    }
+
+    fn best(&self) -> usize {
+        (0..self.0.len()).rev().max_by_key(|&index| self.0[index]).unwrap_or(0)
+    }
+
+    pub fn winner(&self) -> &'static Dialect {
+        Dialect::named(&TABLE.dialects[self.best()].name).expect("tests detect every dialect")
+    }
+
+    /// The dialect of a part of the tree: `usual`, unless the part plainly says otherwise.
+    pub fn winner_against(&self, usual: &'static Dialect) -> &'static Dialect {
+        let index = TABLE.dialects.iter().position(|signs| signs.name == usual.name);
+        let (best, held) = (self.0[self.best()], index.map_or(0, |index| self.0[index]));
+        if best >= FOLDER_WEIGHT && best > 2 * held { self.winner() } else { usual }
+    }
+}
+
+fn marks(sql: &str) -> FxHashSet<&'static str> {
+    let lexis = Lexis::default();
+    let mut found = FxHashSet::default();
+    let mut note =
+        |mark: &str| found.extend(TABLE.marks.get_key_value(mark).map(|(k, _)| k.as_str()));
+    let mut opener: Option<&String> = None;
+    let mut last = Lexeme { kind: Kind::Symbol(b';'), start: 0, end: 0 };
+    for lexeme in Lexer::new(sql, 0..sql.floor_char_boundary(SAMPLE_BYTES), &lexis) {
+        let text = lexeme.text(sql);
+        let touches = last.end == lexeme.start;
+        match (last.kind, lexeme.kind) {
+            (_, Kind::Word) => with_lower(text, |word| {
+                note(word);
+                opener.inspect(|first| note(&format!("{first}+{word}")));
+                opener = TABLE.openers.get(word);
+            }),
+            (_, Kind::Quoted) if text.starts_with('`') => note("`"),
+            (Kind::Symbol(b':'), Kind::Symbol(b':')) => note("::"),
+            (Kind::Symbol(b'$'), Kind::Symbol(b'$')) => note("$$"),
+            (Kind::Symbol(b']'), Kind::Symbol(b'.'))
+                if sql[lexeme.end as usize..].starts_with('[') =>
+            {
+                note("[]")
+            }
+            (_, Kind::Symbol(b'\\')) if !touches => note("\\"),
+            _ => {}
+        }
+        if lexeme.kind != Kind::Word {
+            opener = None;
+        }
+        last = lexeme;
+    }
+    found
+}

@@ -1,0 +1,332 @@
+//! What differs between SQL dialects, read from the data under `grammars/sql`.
+//! The engine asks a dialect questions, and never tests its name.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::function::{Function, FunctionGroup, TableFunction};
+use super::lex::Lexis;
+use crate::Error;
+use crate::catalog::{Name, Type};
+use crate::ledger::Text;
+
+macro_rules! grammars {
+    ($($name:literal)*) => {
+        [$(($name, include_str!(concat!("../../grammars/sql/", $name, ".toml")))),*]
+    };
+}
+
+const COMMON: &str = include_str!("../../grammars/sql/common.toml");
+const GRAMMARS: [(&str, &str); 14] = grammars!(
+    "postgres" "mysql" "sqlite" "duckdb" "bigquery" "snowflake" "redshift" "databricks" "spark"
+    "hive" "trino" "clickhouse" "tsql" "oracle"
+);
+const OTHER_NAMES: [(&str, &str); 7] = [
+    ("postgresql", "postgres"),
+    ("mariadb", "mysql"),
+    ("mssql", "tsql"),
+    ("sqlserver", "tsql"),
+    ("presto", "trino"),
+    ("athena", "trino"),
+    ("plsql", "oracle"),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dialect {
+    #[serde(skip)]
+    pub name: &'static str,
+    /// The parsers of sqlparser to try, in order.
+    pub parsers: Vec<String>,
+    pub lexis: Lexis,
+    fold: Fold,
+    default_schema: Option<String>,
+    /// `USE x` sets the schema, and not the database.
+    pub use_names_schema: bool,
+    /// Names a result column that has no name of its own; `{}` counts them from 0.
+    pub unnamed: Option<String>,
+    /// Names the columns of VALUES; `{}` counts them from 1.
+    pub values_column: Option<String>,
+    /// `select max(a)` gives a column `max`.
+    pub names_results_after_functions: bool,
+    /// `from range(3) r` gives a column `range`, and not `r`.
+    pub keeps_function_column_name: bool,
+    pub aliases: Aliases,
+    /// `a.b` may be the member `b` of the column `a`.
+    pub dotted_members: bool,
+    /// A table's alias, used as a value, is its whole row.
+    pub whole_rows: bool,
+    /// `$2` is the second column.
+    pub numbered_columns: bool,
+    /// `from t, t.tags` unnests the array.
+    pub paths_in_from: bool,
+    /// Unnesting an array of structs gives a column for each member.
+    pub unnest_spreads_structs: bool,
+    /// In `from a, b join c on …`, the condition cannot see `a`.
+    pub on_skips_comma_items: bool,
+    /// A subquery in FROM sees the items before it without LATERAL.
+    pub implicit_lateral: bool,
+    /// A CTE may read itself without RECURSIVE.
+    pub implicit_recursion: bool,
+    /// `select from t` is valid.
+    pub empty_select_lists: bool,
+    /// `decode(x, a, b, …)` is a CASE.
+    pub decode_chooses: bool,
+    /// A pivot on `'a'` gives a column named `'a'`, quotes and all.
+    pub pivot_quotes_names: bool,
+    /// An aggregate's alias starts the name of a pivoted column, and UNPIVOT lists its label last.
+    pub pivot_puts_values_first: bool,
+    /// A table's path may hold dashes, and be quoted as a whole.
+    pub dashed_paths: bool,
+    /// In `set a = …, b = a`, `b` gets the new `a`.
+    pub sequential_assignments: bool,
+    pub inserts_skip_identity: bool,
+    /// `update t … from t join u` reads `t` once.
+    pub targets_repeat_in_from: bool,
+    pub nullable_primary_keys: bool,
+    pub unknown_quoted_names_are_strings: bool,
+    /// A table whose name starts so is temporary.
+    pub temporary_prefix: Option<String>,
+    /// A qualifier that any built-in function may carry.
+    function_prefix: Option<String>,
+    pub statements: Statements,
+    pub words: Vocabulary,
+    /// The dialect's name for each kind of result.
+    types: BTreeMap<String, Text>,
+    synonyms: BTreeMap<String, String>,
+    internal_types: BTreeMap<String, String>,
+    /// Types that stand for another type, NOT NULL and a sequence.
+    pub serials: BTreeMap<String, Text>,
+    /// The type of a sum or an average, by the type of its argument.
+    pub sums: BTreeMap<String, Text>,
+    pub averages: BTreeMap<String, Text>,
+    /// By position: the functions that take a bare date part there.
+    date_part_arguments: BTreeMap<String, Words>,
+    functions: Vec<FunctionGroup>,
+    #[serde(skip)]
+    function_index: FxHashMap<String, usize>,
+    pub table_functions: BTreeMap<String, TableFunction>,
+}
+
+/// What happens to the case of an unquoted name.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Fold {
+    Lower,
+    Upper,
+    /// Case never matters.
+    #[default]
+    None,
+}
+
+/// Whether a clause sees the select list's aliases before the input's columns, after them, or not.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sight {
+    First,
+    Last,
+    Never,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Aliases {
+    pub select: Sight,
+    pub join: Sight,
+    #[serde(rename = "where")]
+    pub filter: Sight,
+    pub group: Sight,
+    pub having: Sight,
+    /// In a sort key that is more than a bare name.
+    pub order_expression: Sight,
+}
+
+impl Default for Aliases {
+    fn default() -> Self {
+        use Sight::{Last, Never};
+        let (select, join, filter) = (Never, Never, Never);
+        Self { select, join, filter, group: Last, having: Last, order_expression: Last }
+    }
+}
+
+/// Statements by their first word, and the words that follow CREATE.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Statements {
+    /// Never carry lineage.
+    pub skipped: Words,
+    /// Carry lineage only if they hold a query.
+    pub control: Words,
+    pub dynamic: Words,
+    /// Move data to or from files.
+    pub transfers: Words,
+    /// Objects whose definition holds statements.
+    pub routines: Words,
+    /// May stand between CREATE and the kind of object.
+    pub modifiers: Words,
+    /// Objects that stand for a table, and that are not followed.
+    pub control_objects: Words,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Vocabulary {
+    /// Parts of names. The literals of an expression that holds one are never shown.
+    pub secrets: Words,
+    /// Look like columns, and come from no table.
+    pub pseudo_columns: Words,
+    pub sequence_members: Words,
+    pub empty_tables: Words,
+    pub date_parts: Words,
+    pub column_options: Words,
+    pub idle_actions: Words,
+}
+
+/// A set of words that matches in any case.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub struct Words(FxHashSet<String>);
+
+impl From<String> for Words {
+    fn from(text: String) -> Self {
+        Self(text.split_whitespace().map(String::from).collect())
+    }
+}
+
+impl Words {
+    pub fn has(&self, word: &str) -> bool {
+        with_lower(word, |word| self.0.contains(word))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}
+
+/// Calls `then` with the word in lower case, which rarely needs an allocation.
+pub fn with_lower<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
+    let mut buffer = [0; 48];
+    match buffer.get_mut(..word.len()) {
+        Some(lower) => {
+            lower.copy_from_slice(word.as_bytes());
+            lower.make_ascii_lowercase();
+            then(str::from_utf8(lower).unwrap_or(word))
+        }
+        None => then(&word.to_ascii_lowercase()),
+    }
+}
+
+impl Dialect {
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        static LOADED: [OnceLock<Dialect>; GRAMMARS.len()] = [const { OnceLock::new() }; _];
+        let lower = name.to_ascii_lowercase();
+        let usual = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map_or(&*lower, |n| n.1);
+        match GRAMMARS.iter().position(|(known, _)| *known == usual) {
+            Some(index) => Ok(LOADED[index].get_or_init(|| Self::load(GRAMMARS[index].0))),
+            None => Err(Error::Dialect { name: name.into(), choices: Self::names().collect() }),
+        }
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        GRAMMARS.iter().map(|(name, _)| *name)
+    }
+
+    fn load(name: &'static str) -> Self {
+        let mut dialect: Self = layers(name).try_into().expect("a test loads every grammar");
+        dialect.name = name;
+        for (index, group) in dialect.functions.iter().enumerate() {
+            dialect
+                .function_index
+                .extend(group.names.split_whitespace().map(|n| (n.into(), index)));
+        }
+        dialect
+    }
+
+    /// An identifier as the database stores it. Folded names are shown in lower case.
+    pub fn identifier(&self, text: &str, quoted: bool) -> Name {
+        let kept = |wrong_case: fn(&u8) -> bool| quoted && text.as_bytes().iter().any(wrong_case);
+        match self.fold {
+            Fold::None => Name::new(text),
+            Fold::Lower if kept(u8::is_ascii_uppercase) => Name::exact(text),
+            Fold::Upper if kept(u8::is_ascii_lowercase) => Name::exact(text),
+            Fold::Lower | Fold::Upper => with_lower(text, |lower| Name::new(lower)),
+        }
+    }
+
+    /// Adds a part to a table's name, or several where one pair of quotes holds a whole path.
+    pub fn push_path(&self, parts: &mut Vec<Name>, part: Name) {
+        if !self.dashed_paths || !part.text().contains('.') {
+            return parts.push(part);
+        }
+        let mut braces = 0;
+        let pieces = part.text().split(|c| {
+            braces += i32::from(c == '{') - i32::from(c == '}');
+            c == '.' && braces == 0
+        });
+        parts.extend(pieces.map(Name::new));
+    }
+
+    pub fn default_schema(&self) -> Option<Name> {
+        self.default_schema.as_deref().map(Name::new)
+    }
+
+    /// The built-in function of this dotted name, given in lower case.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        let prefixes = self.function_prefix.as_deref().into_iter().chain(["pg_catalog"]);
+        let bare = prefixes.filter_map(|p| name.strip_prefix(p)?.strip_prefix('.')).next();
+        self.function_index.get(bare.unwrap_or(name)).map(|&index| &self.functions[index].function)
+    }
+
+    pub fn takes_date_part(&self, function: &str, position: usize) -> bool {
+        let name = function.rsplit('.').next().unwrap_or(function);
+        (self.date_part_arguments.iter())
+            .any(|(at, names)| at.parse() == Ok(position) && names.has(name))
+    }
+
+    /// The dialect's type for a kind of result, such as `text` or `bigint`.
+    pub fn result_type(&self, kind: &str) -> Option<Type> {
+        self.types.get(kind).cloned().map(Type::named)
+    }
+
+    /// What the database calls a type in the name of a column that is only a cast to it.
+    pub fn internal_type<'a>(&'a self, name: &'a str) -> &'a str {
+        let base = self.base_type(name.trim_end_matches("[]"));
+        self.internal_types.get(base).map_or(base, String::as_str)
+    }
+
+    /// A type's usual name, without its length or precision.
+    pub fn base_type<'a>(&'a self, name: &'a str) -> &'a str {
+        let bare = name.strip_suffix(')').and_then(|rest| rest.split_once('('));
+        let bare = bare.map_or(name, |(bare, _)| bare);
+        self.synonyms.get(bare).map_or(bare, String::as_str)
+    }
+}
+
+/// A grammar laid over the one that it extends, or else over the common one.
+fn layers(name: &str) -> toml::Table {
+    let parse = |text: &str| text.parse::<toml::Table>().expect("a test loads every grammar");
+    let mut own = parse(GRAMMARS.iter().find(|(known, _)| *known == name).map_or("", |g| g.1));
+    let parent = own.remove("extends");
+    let mut base = parent.as_ref().and_then(|p| p.as_str()).map_or_else(|| parse(COMMON), layers);
+    for (key, value) in own {
+        use toml::Value::{Array, String, Table};
+        match (base.get_mut(&key), value) {
+            (Some(Array(old)), Array(new)) if key == "functions" => old.extend(new),
+            (Some(Table(old)), Table(new)) => {
+                for (inner, value) in new {
+                    match (old.get_mut(&inner), value) {
+                        (Some(String(words)), String(more)) if key == "words" => {
+                            *words += &format!(" {more}")
+                        }
+                        (_, value) => drop(old.insert(inner, value)),
+                    }
+                }
+            }
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+    base
+}

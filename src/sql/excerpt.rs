@@ -1,0 +1,76 @@
+//! Quotes SQL for the ledger: on one line, without comments, secrets or data.
+
+use std::fmt::{self, Display, Write};
+
+use super::dialect::{Dialect, with_lower};
+use super::lex::{Kind, Lexeme, Lexer};
+use crate::ledger::{Text, Transform};
+use crate::limits;
+
+/// Whether the literals of an expression are logic, or may be somebody's data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Literals {
+    Shown,
+    Hidden,
+}
+
+/// Prints no more of a tree than will be quoted.
+pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Text {
+    struct Bounded(String);
+    impl Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            let room = (limits::EXPRESSION_CHARS * 4).saturating_sub(self.0.len());
+            self.0.push_str(&text[..text.floor_char_boundary(room)]);
+            if text.len() > room { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mut printed = Bounded(String::new());
+    let cut = write!(printed, "{tree}").is_err();
+    let Bounded(mut sql) = printed;
+    if cut {
+        sql.push('…');
+    }
+    if sql.len() <= limits::EXPRESSION_CHARS
+        && !sql.contains(|c: char| c == '\'' || c.is_ascii_digit())
+    {
+        return sql.into();
+    }
+    let lexemes: Vec<_> = Lexer::new(&sql, 0..sql.len(), &dialect.lexis).collect();
+    of_lexemes(&sql, &lexemes, dialect, literals)
+}
+
+pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Literals) -> Text {
+    let is_name = |lexeme: &&Lexeme| matches!(lexeme.kind, Kind::Word | Kind::Quoted);
+    let hide = literals == Literals::Hidden
+        || lexemes.iter().filter(is_name).any(|name| is_sensitive(name.text(sql), dialect));
+    let mut text = String::new();
+    for (index, lexeme) in lexemes.iter().enumerate() {
+        if index > 0 && lexemes[index - 1].end < lexeme.start {
+            text.push(' ');
+        }
+        text.push_str(match (lexeme.kind, lexeme.text(sql)) {
+            (Kind::String, "''") => "''",
+            (Kind::String | Kind::Unclosed, _) if hide => "'…'",
+            (Kind::Number, digits) if hide && digits.len() > 3 => "…",
+            (_, written) => written,
+        });
+        if text.len() > limits::EXPRESSION_CHARS
+            && let Some((end, _)) = text.char_indices().nth(limits::EXPRESSION_CHARS)
+        {
+            text.replace_range(end.., "…");
+            break;
+        }
+    }
+    text.replace(['\n', '\r', '\t'], " ").into()
+}
+
+/// Whether literals beside this name may be a key, a salt, a password or rows of data.
+pub fn is_sensitive(name: &str, dialect: &Dialect) -> bool {
+    with_lower(name, |name| {
+        name == "values"
+            || dialect.words.secrets.iter().any(|part| name.contains(part))
+            || dialect
+                .function(name)
+                .is_some_and(|f| matches!(f.transform, Transform::Hash | Transform::Encrypt))
+    })
+}

@@ -1,0 +1,413 @@
+//! What each kind of statement says to the catalog.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::bind::{self, Target};
+use super::statement::{Action, Alter, Body, ColumnDef, Create, Element, Opaque, Statement};
+use super::{Context, Problem, parse};
+use crate::catalog::{
+    Change, Column, Doubt, Fact, Flow, Hop, Key, Name, Opening, Origin, Site, Table, TableName,
+    TableRef, Unlisted, Write,
+};
+use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Transform};
+
+pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
+    let mut facts = Facts { cx, list: Vec::new() };
+    let range = statement.range.clone();
+    match &statement.body {
+        Body::Create(create) => facts.create(create, range),
+        Body::Alter(alters) => alters.iter().for_each(|alter| facts.alter(alter)),
+        Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
+        Body::DropSchema(schemas) => facts.drop_schemas(schemas, range.start),
+        Body::Query => facts.query(range),
+        Body::Write => facts.write(range),
+        Body::Rows(table, columns) => facts.rows(table, columns),
+        Body::Opaque(opaque) | Body::Function(_, Some(opaque)) => facts.opaque(opaque, range),
+        Body::Function(_, None) | Body::CreateSchema(_) | Body::Use(_) | Body::Idle => {}
+    }
+    facts.list
+}
+
+/// Defines `table` as the result of the query in `range`.
+pub fn query_facts(cx: Context, table: Table, range: Range<usize>) -> Vec<Fact> {
+    let mut facts = Facts { cx, list: Vec::new() };
+    facts.define_as(table, range, Target::default());
+    facts.list
+}
+
+struct Facts<'a> {
+    cx: Context<'a>,
+    list: Vec<Fact>,
+}
+
+impl<'a> Facts<'a> {
+    fn find(&self, name: &TableName) -> TableRef {
+        self.cx.tables.find(self.cx.namespace, name).table
+    }
+
+    fn definition(&self, table: &TableRef) -> Option<&'a Table> {
+        if let TableRef::Known(id) = table { Some(&self.cx.tables.catalog()[*id]) } else { None }
+    }
+
+    fn change(&mut self, table: &TableRef, change: Change, offset: usize) {
+        self.list.push(Fact::Change(table.clone(), change, self.cx.code.locator.position(offset)));
+    }
+
+    fn new_table(&self, name: &TableName, kind: Kind, origin: Origin, offset: usize) -> Table {
+        let mut table = Table::new(self.cx.namespace.address(name), kind, origin);
+        table.script = Some(self.cx.namespace.script);
+        table.at = Some(self.cx.code.locator.position(offset));
+        table
+    }
+
+    /// A gap for text that is not understood, on each table that it writes.
+    fn opaque(&mut self, opaque: &Opaque, range: Range<usize>) {
+        let mut written = Vec::new();
+        if let Some((name, kind)) = &opaque.creates {
+            let mut table = self.new_table(name, *kind, Origin::Defined, range.start);
+            table.unlisted = Some(self.unread(&opaque.problem));
+            self.list.push(Fact::Define(Box::new(table)));
+            written.push(TableRef::New);
+        }
+        written.extend(
+            opaque
+                .writes
+                .iter()
+                .map(|name| self.find(name))
+                .filter(|t| self.definition(t).is_some()),
+        );
+        self.gap(opaque, written, range);
+    }
+
+    fn gap(&mut self, opaque: &Opaque, written: Vec<TableRef>, range: Range<usize>) {
+        let reads = opaque.reads.iter().map(|name| self.find(name)).collect();
+        let doubt = Doubt { gap: opaque.problem.gap(&self.cx.code), reads };
+        self.list.push(Fact::Unread(doubt.gap.at.file.clone(), range));
+        if written.is_empty() {
+            return self.list.push(Fact::Doubt(None, doubt));
+        }
+        self.list.extend(written.into_iter().map(|table| Fact::Doubt(Some(table), doubt.clone())));
+    }
+
+    fn unread(&self, problem: &Problem) -> Arc<Unlisted> {
+        let gap = problem.gap(&self.cx.code);
+        Arc::new(Unlisted { cause: gap.cause, next: gap.next })
+    }
+
+    fn create(&mut self, create: &Create, range: Range<usize>) {
+        let origin = if create.temporary { Origin::Temporary } else { Origin::Defined };
+        let mut table = self.new_table(&create.name, create.kind, origin, create.offset);
+        let catalog = self.cx.tables.catalog();
+        let exists = || {
+            self.definition(&catalog.find(self.cx.namespace, &create.name).table).is_some_and(
+                |old| {
+                    old.script == table.script
+                        && old.origin == origin
+                        && old.address.same_place(&table.address)
+                },
+            )
+        };
+        if create.if_not_exists && exists() {
+            return;
+        }
+        table.description.clone_from(&create.description);
+        let parents: Vec<_> = create.parents.iter().map(|name| self.find(name)).collect();
+        let original = create
+            .clone
+            .as_ref()
+            .map(|(name, offset)| (self.cx.tables.find(self.cx.namespace, name), *offset));
+        for model in parents.iter().chain(original.iter().map(|(found, _)| &found.table)) {
+            self.copy_columns(model, &mut table);
+        }
+        for element in &create.elements {
+            match element {
+                Element::Column(def) => drop(table.add(def.column.clone())),
+                Element::Like(name) => self.copy_columns(&self.find(name), &mut table),
+                Element::Key(_) => {}
+            }
+        }
+        if let Some(problem) = &create.problem {
+            table.unlisted = Some(self.unread(problem));
+        } else if create.query.is_none()
+            && table.listed().next().is_none()
+            && table.unlisted.is_none()
+        {
+            table.unlisted = Some(Unlisted::undefined(&table.address));
+        }
+        let mut computed = Vec::new();
+        for element in &create.elements {
+            if let Element::Column(def) = element {
+                computed.extend(self.computed(TableRef::New, &table, def));
+            }
+        }
+        let own = table.address.clone();
+        let copied = original
+            .map(|(found, offset)| self.copy_rows(found.table, found.class, &table, offset));
+        match &create.query {
+            Some(query) => {
+                let names: Vec<_> = table.listed().cloned().collect();
+                let target = Target {
+                    names: &names,
+                    recursive: create.recursive.then(|| create.name.last()),
+                };
+                self.define_as(table, query.clone(), target);
+            }
+            None => self.list.push(Fact::Define(Box::new(table))),
+        }
+        self.list.extend(computed.into_iter().chain(copied));
+        for parent in parents {
+            self.change(
+                &TableRef::New,
+                Change::Inherit { parent, partition: create.partition },
+                create.offset,
+            );
+        }
+        for key in create.elements.iter().flat_map(keys_of) {
+            self.add_key(&TableRef::New, key, Some(&own.path), create.offset);
+        }
+        if let Some(problem) = &create.problem {
+            self.gap(
+                &Opaque::of(&self.cx.code, range.clone(), problem.clone()),
+                vec![TableRef::New],
+                range,
+            );
+        }
+    }
+
+    fn copy_columns(&self, model: &TableRef, table: &mut Table) {
+        let definition = self.definition(model);
+        for column in definition.into_iter().flat_map(Table::listed) {
+            table.add(column.likeness());
+        }
+        table.unlisted = table.unlisted.take().or(match (model, definition) {
+            (TableRef::Assumed(address), _) => Some(Unlisted::undefined(address)),
+            (_, definition) => definition.and_then(|model| model.unlisted.clone()),
+        });
+    }
+
+    fn copy_rows(&self, original: TableRef, class: Class, table: &Table, offset: usize) -> Fact {
+        let hop = Hop::new(
+            Transform::Copy,
+            class,
+            vec![Evidence::at(self.cx.code.locator.position(offset))],
+        );
+        let flow = |name: Option<Name>| Flow {
+            table: original.clone(),
+            from: name.clone(),
+            to: name,
+            hop: hop.clone(),
+        };
+        let flows = table.listed().map(|column| flow(Some(column.name.clone()))).collect();
+        let openings =
+            table.unlisted.iter().map(|_| Opening { except: Vec::new(), flows: vec![flow(None)] });
+        Fact::Write(TableRef::New, Write { flows, openings: openings.collect(), logic: Vec::new() })
+    }
+
+    /// The flows into a generated column.
+    fn computed(&self, table: TableRef, definition: &Table, def: &ColumnDef) -> Vec<Fact> {
+        let Some(range) = &def.computed else { return Vec::new() };
+        let bound = parse::expression(&self.cx.code, range.clone()).and_then(|expr| {
+            bind::computed(
+                self.cx,
+                (table.clone(), definition),
+                &def.column.name,
+                &expr,
+                range.start,
+            )
+        });
+        bound.unwrap_or_else(|problem| {
+            vec![Fact::Doubt(Some(table), problem.gap(&self.cx.code).into())]
+        })
+    }
+
+    /// `own` is the path of a table that is being defined, which a key may point back at.
+    fn add_key(
+        &mut self,
+        table: &TableRef,
+        key: &Key<TableName>,
+        own: Option<&TableName>,
+        offset: usize,
+    ) {
+        if key.kind == ConstraintKind::PrimaryKey && !self.cx.code.dialect.nullable_primary_keys {
+            for column in &key.columns {
+                self.change(table, Change::SetNullable(column.clone(), false), offset);
+            }
+        }
+        let is_own = |name: &TableName| own == Some(&self.cx.namespace.address(name).path);
+        let key =
+            key.clone().map(|name| if is_own(&name) { TableRef::New } else { self.find(&name) });
+        self.change(table, Change::AddKey(Box::new(key)), offset);
+    }
+
+    fn define_as(&mut self, mut table: Table, range: Range<usize>, target: Target) {
+        let query = parse::query(&self.cx.code, range.clone());
+        match query.and_then(|query| bind::query(self.cx, &query, target, range.start)) {
+            Ok(bind::Bound { output, facts }) => {
+                for column in output.columns {
+                    take_derived(&mut table, column);
+                }
+                table.unlisted = output.unlisted;
+                self.list.extend([
+                    Fact::Define(Box::new(table)),
+                    Fact::Write(TableRef::New, output.write),
+                ]);
+                self.list.extend(
+                    output.doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt)),
+                );
+                self.list.extend(facts);
+            }
+            Err(problem) => {
+                table.unlisted = Some(self.unread(&problem));
+                self.list.push(Fact::Define(Box::new(table)));
+                self.gap(
+                    &Opaque::of(&self.cx.code, range.clone(), problem),
+                    vec![TableRef::New],
+                    range,
+                );
+            }
+        }
+    }
+
+    /// A query whose result goes nowhere still names columns, and may write in a CTE.
+    fn query(&mut self, range: Range<usize>) {
+        let query = parse::query(&self.cx.code, range.clone());
+        match query.and_then(|query| bind::query(self.cx, &query, Target::default(), range.start)) {
+            Ok(bind::Bound { output, facts }) => {
+                self.list.extend(facts);
+                let broken = output
+                    .doubts
+                    .into_iter()
+                    .filter(|doubt| doubt.gap.code == crate::ledger::GapCode::Unresolved);
+                self.list.extend(broken.map(|doubt| Fact::Doubt(None, doubt)));
+            }
+            Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
+        }
+    }
+
+    fn write(&mut self, range: Range<usize>) {
+        let statement = parse::statement(&self.cx.code, range.clone());
+        match statement.and_then(|statement| bind::write(self.cx, &statement, range.start)) {
+            Ok(facts) => self.list.extend(facts),
+            Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
+        }
+    }
+
+    fn rows(&mut self, name: &TableName, columns: &[(Name, usize)]) {
+        let table = self.find(name);
+        let site = |(column, offset): &(Name, usize)| Site {
+            table: table.clone(),
+            column: column.clone(),
+            at: self.cx.code.locator.position(*offset),
+        };
+        self.list.push(Fact::Sites(columns.iter().map(site).collect()));
+    }
+
+    fn alter(&mut self, alter: &Alter) {
+        let table = self.find(&alter.table);
+        let definition = self.definition(&table);
+        // ALTER TABLE also renames indexes and sequences, so that alone proves no table.
+        let only_renames = alter.new_names().count() == alter.actions.len();
+        if definition.is_none() && (alter.if_exists || only_renames) {
+            return;
+        }
+        let present = definition.map_or(&alter.table, |table| &table.address.name);
+        for (action, offset) in &alter.actions {
+            let change = match action {
+                Action::Change(change) => change.clone(),
+                Action::Add(element) => {
+                    self.add(&table, definition, element, *offset);
+                    continue;
+                }
+                Action::Restate(def) => {
+                    Change::RestateColumn(Box::new(def.column.clone()), def.place.clone())
+                }
+                Action::Rename(_) | Action::SetSchema(_) => Change::Rename(
+                    self.cx.namespace.address(action.new_name(present).as_ref().unwrap_or(present)),
+                ),
+                Action::Inherit(parent) => {
+                    Change::Inherit { parent: self.find(parent), partition: false }
+                }
+                Action::Attach(child) => {
+                    self.change(
+                        &self.find(child),
+                        Change::Inherit { parent: table.clone(), partition: true },
+                        *offset,
+                    );
+                    continue;
+                }
+                Action::Unknown(problem) => {
+                    self.list
+                        .push(Fact::Doubt(Some(table.clone()), problem.gap(&self.cx.code).into()));
+                    continue;
+                }
+            };
+            self.change(&table, change, *offset);
+        }
+    }
+
+    fn add(
+        &mut self,
+        table: &TableRef,
+        definition: Option<&Table>,
+        element: &Element,
+        offset: usize,
+    ) {
+        if let Element::Column(def) = element {
+            self.change(
+                table,
+                Change::AddColumn(Box::new(def.column.clone()), def.place.clone()),
+                offset,
+            );
+            let computed =
+                definition.map(|definition| self.computed(table.clone(), definition, def));
+            self.list.extend(computed.into_iter().flatten());
+        }
+        keys_of(element).iter().for_each(|key| self.add_key(table, key, None, offset));
+    }
+
+    /// A script drops only what it made: one that cleans up does not undo the others' schema.
+    fn drop(&mut self, names: &[TableName], cascade: bool, offset: usize) {
+        for name in names {
+            let found = self.cx.tables.catalog().find(self.cx.namespace, name);
+            let is_own = self
+                .definition(&found.table)
+                .is_some_and(|t| t.script == Some(self.cx.namespace.script));
+            if is_own && found.class == Class::Verified {
+                self.change(&found.table, Change::Drop { cascade }, offset);
+            }
+        }
+    }
+
+    fn drop_schemas(&mut self, schemas: &[Name], offset: usize) {
+        let catalog = self.cx.tables.catalog();
+        for id in catalog.ids().filter(|&id| catalog[id].script == Some(self.cx.namespace.script)) {
+            if catalog[id]
+                .address
+                .path
+                .qualifiers()
+                .last()
+                .is_some_and(|schema| schemas.contains(schema))
+            {
+                self.change(&TableRef::Known(id), Change::Drop { cascade: true }, offset);
+            }
+        }
+    }
+}
+
+fn keys_of(element: &Element) -> &[Key<TableName>] {
+    match element {
+        Element::Column(def) => &def.keys,
+        Element::Key(key) => std::slice::from_ref(key),
+        Element::Like(_) => &[],
+    }
+}
+
+/// Lists a query's column, or completes the one that a column list has named already.
+fn take_derived(table: &mut Table, derived: Column) {
+    let id = table.add(derived.clone());
+    let column = table.column_mut(id);
+    if column.data_type.is_none() {
+        (column.data_type, column.nullable) = (derived.data_type, derived.nullable);
+    }
+}

@@ -1,0 +1,109 @@
+//! What a dialect's grammar says of a function.
+
+use serde::Deserialize;
+
+use crate::ledger::Transform;
+
+#[derive(Deserialize)]
+pub struct FunctionGroup {
+    pub names: String,
+    #[serde(flatten)]
+    pub function: Function,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Function {
+    pub transform: Transform,
+    pub form: Form,
+    pub returns: Returns,
+    pub null: Null,
+    /// The positions of arguments that only choose between the others.
+    pub conditions: Vec<usize>,
+    /// A struct passes through with its members in place.
+    pub whole: bool,
+    /// Part of the value is thrown away.
+    pub lossy: bool,
+}
+
+impl Default for Function {
+    fn default() -> Self {
+        Self::UNKNOWN
+    }
+}
+
+impl Function {
+    /// What is assumed of a function that the grammar lacks: it uses all its arguments.
+    pub const UNKNOWN: Self = Self {
+        transform: Transform::Compute,
+        form: Form::Plain,
+        returns: Returns::Unknown,
+        null: Null::Unknown,
+        conditions: Vec::new(),
+        whole: false,
+        lossy: false,
+    };
+}
+
+/// How the arguments are arranged.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    Plain,
+    /// Each is a member of the result: `struct(a, b as c)`.
+    Struct,
+    /// Keys and values take turns: `json_build_object('a', a)`.
+    Pairs,
+    /// Names a column of the row that an upsert would have inserted.
+    Inserted,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Returns {
+    Unknown,
+    /// The type of the first value.
+    First,
+    /// The type that all the values share.
+    Common,
+    Sum,
+    Average,
+    /// An array of the first value.
+    List,
+    /// An element of the first value.
+    Element,
+    /// An array of plain values.
+    Array,
+    /// A key of the grammar's `types`.
+    #[serde(untagged)]
+    Kind(String),
+}
+
+/// When the result is null.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Null {
+    Unknown,
+    Never,
+    Maybe,
+    /// When any value is.
+    Strict,
+    /// When all values are.
+    All,
+    /// Not unless some value is.
+    Sure,
+    /// When there are no rows, or only nulls.
+    Empty,
+}
+
+/// A built-in function that stands in FROM.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TableFunction {
+    /// Its columns in order, where the function fixes them.
+    pub columns: Option<String>,
+    /// Those that owe nothing to the arguments.
+    pub made: String,
+    /// Its alias is also a name for its only column.
+    pub takes_alias: bool,
+}

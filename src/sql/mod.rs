@@ -1,0 +1,93 @@
+//! The one SQL engine: it splits, parses, and binds names against a catalog.
+//! It knows nothing of files or dbt: a [`Locator`] says where each offset really stands.
+
+mod bind;
+mod detect;
+mod dialect;
+mod excerpt;
+mod facts;
+mod function;
+mod lex;
+mod parse;
+mod rewrite;
+mod routine;
+mod split;
+mod statement;
+mod tokens;
+
+use std::ops::Range;
+
+pub use detect::Votes;
+pub use dialect::Dialect;
+pub use facts::{query_facts, statement_facts};
+pub use routine::Routines;
+pub use split::split;
+pub use statement::{Body, Statement};
+
+use crate::catalog::{Lookup, Namespace};
+use crate::ledger::{Gap, GapCode, Position};
+use crate::limits;
+
+/// Maps the SQL's byte offsets back to what a person wrote.
+pub trait Locator {
+    fn position(&self, offset: usize) -> Position;
+}
+
+/// Some SQL, and how to read and cite it.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub sql: &'a str,
+    pub dialect: &'a Dialect,
+    pub locator: &'a dyn Locator,
+}
+
+impl<'a> Code<'a> {
+    fn lex(&self, range: Range<usize>) -> lex::Lexer<'a> {
+        lex::Lexer::new(self.sql, range, &self.dialect.lexis)
+    }
+}
+
+/// Code, and the tables that its names may mean.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub code: Code<'a>,
+    pub namespace: &'a Namespace,
+    pub tables: &'a dyn Lookup,
+    pub routines: &'a Routines,
+}
+
+/// Why a statement, or a part of one, is not understood.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    code: GapCode,
+    offset: usize,
+    message: String,
+}
+
+impl Problem {
+    fn new(code: GapCode, offset: usize, message: impl Into<String>) -> Self {
+        Self { code, offset, message: message.into() }
+    }
+
+    fn too_deep(offset: usize) -> Self {
+        let message = format!("the statement nests more than {} levels deep", limits::NESTING);
+        Self::new(GapCode::Limit, offset, message)
+    }
+
+    fn unsupported(offset: usize, what: &str) -> Self {
+        Self::new(GapCode::Unsupported, offset, format!("fieldtrace does not follow {what}"))
+    }
+
+    fn gap(&self, code: &Code) -> Gap {
+        let (message, next) = match self.code {
+            GapCode::Parse => (
+                format!("cannot be read as {}: {}", code.dialect.name, self.message),
+                "correct the statement, or name its dialect with --dialect or in fieldtrace.toml",
+            ),
+            GapCode::Limit => (self.message.clone(), "split the statement into smaller ones"),
+            GapCode::Dynamic => (self.message.clone(), "write the statement out as plain SQL"),
+            _ => (self.message.clone(), "read this part by hand"),
+        };
+        Gap::new(self.code, code.locator.position(self.offset), message, next)
+    }
+}

@@ -1,0 +1,116 @@
+//! Hands a stretch of SQL to sqlparser, within limits, and words its refusals safely.
+
+use std::ops::Range;
+
+use sqlparser::ast;
+use sqlparser::dialect::{GenericDialect, dialect_from_str};
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::lex::{Kind, Lexeme};
+use super::{Code, Problem, rewrite, tokens};
+use crate::ledger::GapCode;
+use crate::limits;
+
+pub fn query(code: &Code, range: Range<usize>) -> Result<Box<ast::Query>, Problem> {
+    parse(code, range, |parser| parser.parse_query())
+}
+
+pub fn statement(code: &Code, range: Range<usize>) -> Result<Box<ast::Statement>, Problem> {
+    parse(code, range, |parser| parser.parse_statement().map(Box::new))
+}
+
+pub fn expression(code: &Code, range: Range<usize>) -> Result<ast::Expr, Problem> {
+    parse(code, range, |parser| parser.parse_expr())
+}
+
+/// The lexemes of a statement, unless it is past a limit or holds a quote that never closes.
+pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem> {
+    let mut lexemes = Vec::with_capacity((range.len() / 6).min(limits::STATEMENT_TOKENS));
+    // sqlparser reports deep CASE and NOT as errors of syntax, so depth is counted here.
+    let (mut depth, mut negations) = (0usize, 0);
+    for lexeme in code.lex(range.clone()) {
+        match lexeme.kind {
+            Kind::Symbol(b'(' | b'[' | b'{') => depth += 1,
+            Kind::Symbol(b')' | b']' | b'}') => depth = depth.saturating_sub(1),
+            Kind::Word if lexeme.is(code.sql, "case") => depth += 1,
+            Kind::Word if lexeme.is(code.sql, "end") => depth = depth.saturating_sub(1),
+            Kind::Unclosed => {
+                let message = "a quote or comment opens here and is never closed";
+                return Err(Problem::new(GapCode::Parse, lexeme.start as usize, message));
+            }
+            _ => {}
+        }
+        negations = if lexeme.is(code.sql, "not") { negations + 1 } else { 0 };
+        if depth + negations > limits::NESTING {
+            return Err(Problem::too_deep(lexeme.start as usize));
+        }
+        if lexemes.len() == limits::STATEMENT_TOKENS {
+            let message = format!("the statement has more than {} tokens", lexemes.len());
+            return Err(Problem::new(GapCode::Limit, range.start, message));
+        }
+        lexemes.push(lexeme);
+    }
+    Ok(lexemes)
+}
+
+/// Tries the dialect's parsers in turn: each lacks some syntax that another has.
+fn parse<T>(
+    code: &Code,
+    range: Range<usize>,
+    read: impl Fn(&mut Parser) -> Result<T, ParserError>,
+) -> Result<T, Problem> {
+    let lexemes = lexemes(code, range.clone())?;
+    let mut tokens =
+        rewrite::rewrite(tokens::tokens(code.sql, &lexemes, code.dialect), code.dialect);
+    let mut furthest = range.start;
+    for name in &code.dialect.parsers {
+        let grammar = dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect));
+        let mut parser = Parser::new(&*grammar)
+            .with_recursion_limit(limits::NESTING * 3)
+            .with_tokens_with_locations(tokens);
+        let stopped = match read(&mut parser) {
+            Ok(tree) if parser.peek_token_ref().token == Token::EOF => return Ok(tree),
+            Ok(_) => offset_of(parser.peek_token_ref()),
+            Err(ParserError::RecursionLimitExceeded) => return Err(Problem::too_deep(range.start)),
+            Err(error) => error_offset(&error),
+        };
+        furthest = furthest.max(stopped.unwrap_or(range.end));
+        tokens = parser.into_tokens();
+    }
+    Err(unexpected(code, &lexemes, furthest))
+}
+
+fn offset_of(token: &TokenWithSpan) -> Option<usize> {
+    tokens::offset(token.span).map(|offset| offset as usize)
+}
+
+/// sqlparser gives its position only as text. The rest of its message may quote a secret.
+fn error_offset(error: &ParserError) -> Option<usize> {
+    let message = error.to_string();
+    let line = message.rsplit_once(" at Line: ")?.1.split_once(',')?.0;
+    line.parse::<usize>().ok()?.checked_sub(1)
+}
+
+/// Says what stands where parsing stopped. Only keywords and punctuation are quoted, because any
+/// other word may be a value.
+pub fn unexpected(code: &Code, lexemes: &[Lexeme], offset: usize) -> Problem {
+    let Some(lexeme) = lexemes.iter().find(|lexeme| lexeme.end as usize > offset) else {
+        let last = lexemes.last().map_or(offset, |last| last.start as usize);
+        return Problem::new(GapCode::Parse, last, "the statement ends too early");
+    };
+    let text = lexeme.text(code.sql);
+    let is_keyword =
+        || sqlparser::keywords::ALL_KEYWORDS.binary_search(&&*text.to_uppercase()).is_ok();
+    let what = match lexeme.kind {
+        Kind::Symbol(b'{') if code.sql[lexeme.end as usize..].starts_with('%') => {
+            "template tag".into()
+        }
+        Kind::Symbol(_) => format!("`{text}`"),
+        Kind::Word if is_keyword() => format!("`{}`", text.to_lowercase()),
+        Kind::Word | Kind::Quoted => "name".into(),
+        Kind::Template => "placeholder".into(),
+        Kind::String | Kind::Number | Kind::Unclosed => "value".into(),
+    };
+    Problem::new(GapCode::Parse, lexeme.start as usize, format!("unexpected {what}"))
+}

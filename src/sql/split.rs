@@ -1,0 +1,285 @@
+//! Finds where each statement starts and ends, so that a bad one costs only itself.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::dialect::Dialect;
+use super::lex::{Kind, Lexeme, Lexer};
+
+/// One statement, without its terminator.
+pub struct Piece {
+    pub range: Range<usize>,
+    /// No terminator parts it from the piece before, as within `CREATE SCHEMA s CREATE TABLE …`.
+    pub joined: bool,
+}
+
+pub fn split(sql: &str, dialect: &Dialect) -> Vec<Piece> {
+    let mut splitter = Splitter::new(sql, dialect, false);
+    if !splitter.run() {
+        splitter = Splitter::new(sql, dialect, true);
+        splitter.run();
+    }
+    splitter.pieces
+}
+
+/// Words after which a statement's keyword is still part of the statement before.
+const CONTINUERS: &[&str] = &[
+    "on", "for", "do", "key", "then", "of", "or", "before", "after", "as", "instead", "also",
+    "show", "grant", "revoke", "deny", "explain", "analyze",
+];
+/// Statements that a line which starts with a statement's keyword cannot belong to.
+const INTERRUPTIBLE: &[&str] = &[
+    "create", "alter", "drop", "insert", "update", "delete", "select", "set", "use", "print",
+    "truncate", "begin", "commit", "end", "declare", "exec", "execute", "if", "else", "comment",
+];
+/// How many quotes that never close are stepped over in one file. Each costs a search to its end.
+const RECOVERIES: usize = 50;
+
+struct Splitter<'a> {
+    sql: &'a str,
+    dialect: &'a Dialect,
+    lexer: Lexer<'a>,
+    /// Some quote is not closed, so no string is trusted to run past the end of a statement.
+    wary: bool,
+    delimiter: Option<&'a str>,
+    pieces: Vec<Piece>,
+    open: Option<Open>,
+    joined: bool,
+}
+
+/// The statement that is being read.
+struct Open {
+    first: Lexeme,
+    last: Lexeme,
+    count: usize,
+    brackets: u32,
+    /// Whether it holds statements of its own. `None` until its kind is known.
+    routine: Option<bool>,
+    blocks: u32,
+    from_stdin: bool,
+}
+
+impl<'a> Splitter<'a> {
+    fn new(sql: &'a str, dialect: &'a Dialect, wary: bool) -> Self {
+        let lexer = Lexer::new(sql, 0..sql.len(), &dialect.lexis);
+        let (pieces, open) = (Vec::new(), None);
+        Self { sql, dialect, lexer, wary, delimiter: None, pieces, open, joined: false }
+    }
+
+    /// False if it met a quote that is not closed, and was not wary.
+    fn run(&mut self) -> bool {
+        let mut recoveries = 0;
+        while let Some(mut lexeme) = self.lexer.next() {
+            if lexeme.kind == Kind::Unclosed && !self.wary {
+                return false;
+            }
+            if self.wary
+                && recoveries < RECOVERIES
+                && let Some(end) = self.runaway_end(lexeme)
+            {
+                recoveries += 1;
+                (lexeme.end, self.lexer.at) = (end as u32, end);
+            }
+            if self.is_terminator(lexeme) {
+                self.close(false);
+            } else if !self.skip_command(lexeme) {
+                self.take(lexeme);
+            }
+        }
+        self.close(false);
+        true
+    }
+
+    /// Where the statement seems to end that a stray quote would run on from.
+    fn runaway_end(&self, lexeme: Lexeme) -> Option<usize> {
+        let text = lexeme.text(self.sql);
+        if !matches!(lexeme.kind, Kind::Unclosed | Kind::String | Kind::Quoted)
+            || (text.starts_with('$') && lexeme.kind == Kind::String)
+        {
+            return None;
+        }
+        let ends_line =
+            |at: &usize| text[at + 1..].trim_start_matches([' ', '\t', '\r']).starts_with('\n');
+        let end = text.match_indices(';').map(|(at, _)| at).find(ends_line)?;
+        Some(lexeme.start as usize + end)
+    }
+
+    fn starts_line(&self, lexeme: Lexeme) -> bool {
+        let before = self.sql[..lexeme.start as usize].trim_end_matches([' ', '\t']);
+        before.is_empty() || before.ends_with('\n')
+    }
+
+    fn rest_of_line(&self, lexeme: Lexeme) -> &'a str {
+        &self.sql[lexeme.end as usize..self.lexer.line_end(lexeme.end as usize)]
+    }
+
+    fn is_terminator(&mut self, lexeme: Lexeme) -> bool {
+        if let Some(delimiter) = self.delimiter {
+            let found = self.sql[lexeme.start as usize..].starts_with(delimiter);
+            if found {
+                self.lexer.at = lexeme.start as usize + delimiter.len();
+            }
+            return found;
+        }
+        let batches = self.dialect.lexis.batch_separator.as_deref();
+        if lexeme.kind == Kind::Symbol(b';') {
+            let inside =
+                |open: &Open| open.routine == Some(true) && (batches.is_some() || open.blocks > 0);
+            return !self.open.as_ref().is_some_and(inside);
+        }
+        let separates = batches
+            .is_some_and(|word| lexeme.text(self.sql).eq_ignore_ascii_case(word))
+            && self.starts_line(lexeme)
+            && {
+                let rest = self.rest_of_line(lexeme).split("--").next().unwrap_or_default().trim();
+                let count = lexeme.kind == Kind::Word && rest.bytes().all(|b| b.is_ascii_digit());
+                count || rest.is_empty() || rest == ";"
+            };
+        if separates {
+            self.lexer.at = self.lexer.line_end(self.lexer.at);
+        }
+        separates
+    }
+
+    /// Steps over a line that is meant for the command-line client.
+    fn skip_command(&mut self, lexeme: Lexeme) -> bool {
+        let (lexis, between) = (&self.dialect.lexis, self.open.is_none());
+        let is_command = match lexeme.kind {
+            Kind::Symbol(b'\\') => lexis.backslash_commands || between,
+            Kind::Symbol(b'.') => between && lexis.dot_commands,
+            Kind::Symbol(b':') => between && lexis.colon_commands,
+            Kind::Symbol(b'@') => between && lexis.at_commands,
+            Kind::Word if between && lexeme.is(self.sql, "delimiter") => {
+                let word = self.rest_of_line(lexeme).split_whitespace().next();
+                self.delimiter = word.filter(|word| *word != ";");
+                true
+            }
+            Kind::Word => between && lexis.client_commands.has(lexeme.text(self.sql)),
+            _ => false,
+        };
+        if !is_command {
+            return false;
+        }
+        let line = self.rest_of_line(lexeme).to_ascii_lowercase();
+        self.lexer.at = self.lexer.line_end(self.lexer.at);
+        if lexeme.kind == Kind::Symbol(b'\\') {
+            // `\g` and its kin send the statement, and `\copy` is one.
+            if line.starts_with('g') || line.starts_with("copy") {
+                self.close(false);
+            }
+            if line.starts_with("copy") {
+                self.pieces
+                    .push(Piece { range: lexeme.end as usize..self.lexer.at, joined: false });
+                if line.contains("from stdin") {
+                    self.skip_rows();
+                }
+            }
+        }
+        true
+    }
+
+    fn take(&mut self, lexeme: Lexeme) {
+        if lexeme.kind == Kind::Word && self.interrupts(lexeme) {
+            self.close(true);
+        }
+        let (sql, statements) = (self.sql, &self.dialect.statements);
+        let ahead = |lexer: &Lexer| lexer.clone().next();
+        let open = self.open.get_or_insert(Open {
+            first: lexeme,
+            last: lexeme,
+            count: 0,
+            brackets: 0,
+            routine: None,
+            blocks: 0,
+            from_stdin: false,
+        });
+        match lexeme.kind {
+            Kind::Symbol(b'(') => open.brackets += 1,
+            Kind::Symbol(b')') => open.brackets = open.brackets.saturating_sub(1),
+            Kind::Word if open.routine == Some(true) => {
+                let closes_other = || {
+                    ahead(&self.lexer).is_some_and(|next| {
+                        next.is_any(sql, &["if", "loop", "while", "repeat", "for"])
+                    })
+                };
+                if lexeme.is(sql, "begin") || (lexeme.is(sql, "case") && !open.last.is(sql, "end"))
+                {
+                    open.blocks += 1;
+                } else if lexeme.is(sql, "end") && !closes_other() {
+                    open.blocks = open.blocks.saturating_sub(1);
+                }
+            }
+            Kind::Word if open.routine.is_none() => {
+                let word = lexeme.text(sql);
+                let is_block = self.dialect.lexis.anonymous_blocks
+                    && lexeme.is_any(sql, &["begin", "declare"]);
+                // `DEFINER = name@host` may stand before the kind of object.
+                let is_account = matches!(open.last.kind, Kind::Symbol(_)) || word.starts_with('@');
+                open.routine = match open.count {
+                    0 if lexeme.is_any(sql, &["create", "alter"]) => None,
+                    0 => Some(is_block),
+                    _ if statements.routines.has(word) => Some(true),
+                    _ if statements.modifiers.has(word)
+                        || lexeme.is(sql, "definer")
+                        || is_account =>
+                    {
+                        None
+                    }
+                    _ => Some(false),
+                };
+            }
+            Kind::Word => open.from_stdin |= lexeme.is(sql, "stdin") && open.last.is(sql, "from"),
+            _ => {}
+        }
+        (open.last, open.count) = (lexeme, open.count + 1);
+    }
+
+    /// Whether this word starts a new statement although no terminator came before it.
+    fn interrupts(&self, word: Lexeme) -> bool {
+        let sql = self.sql;
+        let Some(open) = self.open.as_ref().filter(|o| o.brackets == 0 && o.routine == Some(false))
+        else {
+            return false;
+        };
+        if !word.is_any(sql, &["create", "insert", "update", "merge", "alter", "drop", "delete"])
+            || open.last.is_any(sql, CONTINUERS)
+            || matches!(open.last.kind, Kind::Symbol(b',' | b'.' | b'=' | b':'))
+        {
+            return false;
+        }
+        let mut ahead = self.lexer.clone();
+        let Some(next) = ahead.next().filter(|next| !matches!(next.kind, Kind::Symbol(_))) else {
+            return false;
+        };
+        let names_object = next.is_any(sql, &["table", "view"]);
+        if word.is(sql, "create") {
+            return names_object || self.starts_line(word);
+        }
+        let is_statement = match () {
+            _ if word.is_any(sql, &["alter", "drop"]) => names_object,
+            _ if word.is(sql, "delete") => next.is(sql, "from"),
+            _ => !open.first.is(sql, "alter") || next.is(sql, "into"),
+        };
+        is_statement && self.starts_line(word) && open.first.is_any(sql, INTERRUPTIBLE)
+    }
+
+    fn close(&mut self, next_is_joined: bool) {
+        if let Some(open) = self.open.take() {
+            let range = open.first.start as usize..open.last.end as usize;
+            self.pieces.push(Piece { range, joined: self.joined });
+            if open.from_stdin && open.first.is(self.sql, "copy") {
+                self.skip_rows();
+            }
+        }
+        self.joined = next_is_joined;
+    }
+
+    /// Steps over the data that follows `COPY … FROM STDIN`, up to a line that holds only `\.`.
+    fn skip_rows(&mut self) {
+        let rest = &self.sql.as_bytes()[self.lexer.at..];
+        let ends = |&at: &usize| matches!(rest.get(at + 3), None | Some(b'\n' | b'\r' | b' '));
+        self.lexer.at +=
+            memmem::find_iter(rest, b"\n\\.").find(ends).map_or(rest.len(), |at| at + 3);
+    }
+}

@@ -1,0 +1,289 @@
+//! ALTER TABLE, and the other statements that change a table in place.
+
+use super::column::{self, ColumnDef, Element};
+use super::cursor::Cursor;
+use super::{Body, Setting, create, data_type, opaque};
+use crate::catalog::{Change, Key, Name, TableName};
+use crate::ledger::ConstraintKind;
+use crate::sql::Problem;
+
+pub struct Alter {
+    pub table: TableName,
+    /// Nothing happens unless the table is known.
+    pub if_exists: bool,
+    /// Each with its offset.
+    pub actions: Vec<(Action, usize)>,
+}
+
+pub enum Action {
+    /// Needs no other table to be looked up.
+    Change(Change),
+    Add(Element),
+    Restate(Box<ColumnDef>),
+    Rename(TableName),
+    SetSchema(Name),
+    /// Makes that table a partition of this one.
+    Attach(TableName),
+    Inherit(TableName),
+    Unknown(Problem),
+}
+
+impl Alter {
+    /// The names that the table is given.
+    pub fn new_names(&self) -> impl Iterator<Item = TableName> {
+        self.actions.iter().filter_map(|(action, _)| action.new_name(&self.table))
+    }
+}
+
+impl Action {
+    /// The name that a table called `old` has afterwards, if this renames or moves it.
+    pub fn new_name(&self, old: &TableName) -> Option<TableName> {
+        match self {
+            Self::Rename(new) if new.qualifiers().is_empty() => {
+                Some(TableName::within(old.qualifiers(), new.last().clone()))
+            }
+            Self::Rename(new) => Some(new.clone()),
+            Self::SetSchema(schema) => {
+                Some(TableName::within(std::slice::from_ref(schema), old.last().clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The cursor stands after ALTER.
+pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
+    let start = cursor;
+    if cursor.eat("session set") {
+        return Ok(
+            super::search_path(cursor).map_or(Body::Idle, |path| Body::Use(Setting::Schemas(path)))
+        );
+    }
+    create::modifiers(&mut cursor);
+    if cursor.code.dialect.statements.routines.has(cursor.word()) && cursor.holds(&["as"]) {
+        return opaque::definition(cursor);
+    }
+    let is_view = cursor.at("view");
+    if !cursor.eat_any(&["table", "view"]) {
+        return Ok(Body::Idle);
+    }
+    if is_view && cursor.holds(&["select"]) {
+        return create::read(start);
+    }
+    let if_exists = cursor.eat("if exists");
+    cursor.eat("only");
+    let table = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
+    cursor.eat_symbol(b'*');
+    cursor.eat_any(&["with check", "with nocheck"]);
+    if cursor.eat("on cluster") {
+        cursor.advance();
+    }
+    let (mut actions, mut verb) = (Vec::new(), "");
+    for mut item in cursor.items() {
+        let (offset, mut found) = (item.offset(), Vec::new());
+        // In `ADD a int, b int` the verb carries over.
+        let verbs = ["add", "drop", "alter", "modify", "change", "rename"];
+        let own = verbs.into_iter().find(|verb| item.eat(verb));
+        verb = own.unwrap_or(if is_other(&item) { "" } else { verb });
+        if let Err(problem) = action(verb, item, &mut found) {
+            found.push(Action::Unknown(problem));
+        }
+        actions.extend(found.into_iter().map(|action| (action, offset)));
+    }
+    Ok(if actions.is_empty() {
+        Body::Idle
+    } else {
+        Body::Alter(vec![Alter { table, if_exists, actions }])
+    })
+}
+
+fn is_other(item: &Cursor) -> bool {
+    item.code.dialect.words.idle_actions.has(item.word()) || item.at_any(&["attach", "inherit"])
+}
+
+fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem> {
+    let start = cursor;
+    let unknown = || Problem::unsupported(start.offset(), "this ALTER TABLE action");
+    match verb {
+        "add" => return add(cursor, out),
+        "drop" => drop(cursor, out),
+        "rename" => out.extend(rename(cursor)),
+        "alter" | "modify"
+            if cursor.at_any(&[
+                "constraint",
+                "index",
+                "check",
+                "partition",
+                "order by",
+                "ttl",
+                "setting",
+                "distkey",
+                "sortkey",
+                "diststyle",
+            ]) => {}
+        "alter" | "modify" => {
+            cursor.eat("column");
+            cursor.eat("if exists");
+            for item in cursor.group().map_or(vec![cursor], Cursor::items) {
+                alter_column(item, out)?;
+            }
+        }
+        "change" => {
+            cursor.eat("column");
+            let old = cursor.name().ok_or_else(unknown)?;
+            let def = column::definition(cursor)?;
+            out.push(Action::Change(Change::RenameColumn(old, def.column.name.clone())));
+            out.push(Action::Restate(Box::new(def)));
+        }
+        _ if cursor.eat("set schema") => out.extend(cursor.name().map(Action::SetSchema)),
+        _ if cursor.eat("attach partition") => out.extend(cursor.table_name().map(Action::Attach)),
+        _ if cursor.eat("inherit") => out.extend(cursor.table_name().map(Action::Inherit)),
+        _ if cursor.eat_any(&["comment", "set comment"]) => {
+            cursor.eat_symbol(b'=');
+            out.push(Action::Change(Change::Describe(None, cursor.string().map(Into::into))));
+        }
+        _ if is_other(&cursor) => {}
+        _ => return Err(unknown()),
+    }
+    Ok(())
+}
+
+fn add(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem> {
+    let sure = cursor.eat_any(&["column", "columns"]);
+    cursor.eat("if not exists");
+    if !sure
+        && cursor.at_any(&[
+            "partition",
+            "row access",
+            "search optimization",
+            "default",
+            "data metric",
+            "system versioning",
+        ])
+    {
+        return Ok(());
+    }
+    for item in cursor.group().map_or(vec![cursor], Cursor::items) {
+        let element = match sure {
+            true => Some(Element::Column(Box::new(column::definition(item)?))),
+            false => column::element(item)?,
+        };
+        out.extend(element.map(Action::Add));
+    }
+    Ok(())
+}
+
+fn drop(mut cursor: Cursor, out: &mut Vec<Action>) {
+    if cursor.eat("primary key") {
+        return out.push(Action::Change(Change::DropPrimaryKey));
+    }
+    let is_key = cursor.eat_any(&["constraint", "foreign key", "index", "key", "check"]);
+    let is_column = !is_key && cursor.eat_any(&["column", "columns"]);
+    cursor.eat("if exists");
+    let others = [
+        "partition",
+        "row access",
+        "all row",
+        "clustering key",
+        "search optimization",
+        "period",
+        "unique",
+        "projection",
+        "unused",
+        "system versioning",
+    ];
+    if !is_key && !is_column && cursor.at_any(&others) {
+        return;
+    }
+    let cascade = cursor.holds(&["cascade"]);
+    let names =
+        if cursor.at_symbol(b'(') { cursor.names() } else { cursor.name().into_iter().collect() };
+    let change =
+        |name| if is_key { Change::DropKey(name) } else { Change::DropColumn { name, cascade } };
+    out.extend(names.into_iter().map(change).map(Action::Change));
+}
+
+fn rename(mut cursor: Cursor) -> Option<Action> {
+    if cursor.eat_any(&["to", "as"]) {
+        return cursor.table_name().map(Action::Rename);
+    }
+    if !cursor.eat("column")
+        && cursor.at_any(&["constraint", "index", "key", "partition"])
+        && !cursor.at("key to")
+    {
+        return None;
+    }
+    cursor.eat("if exists");
+    let old = cursor.table_name()?;
+    Some(match cursor.eat("to") {
+        true => Action::Change(Change::RenameColumn(old.last().clone(), cursor.name()?)),
+        false => Action::Rename(old),
+    })
+}
+
+fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem> {
+    let start = cursor;
+    let name = cursor.name().ok_or_else(|| cursor.unexpected())?;
+    let change = if cursor.eat_any(&["set not null", "not null"]) {
+        Change::SetNullable(name, false)
+    } else if cursor.eat_any(&["drop not null", "null"]) {
+        Change::SetNullable(name, true)
+    } else if cursor.eat_any(&["set default", "default"]) {
+        let default = column::default(&mut cursor, &name);
+        Change::SetDefault(name, default)
+    } else if cursor.eat("drop default") {
+        Change::SetDefault(name, None)
+    } else if cursor.eat("comment") {
+        Change::Describe(Some(name), cursor.string().map(Into::into))
+    } else if cursor.eat_any(&["type", "set data type", "set type"]) {
+        let data_type =
+            data_type::read(cursor.until(column::at_option)).ok_or_else(|| cursor.unexpected())?;
+        Change::SetType(name, data_type)
+    } else if cursor.at_any(&[
+        "set", "unset", "drop", "add", "reset", "restart", "options", "encode", "first", "after",
+    ]) {
+        return Ok(());
+    } else {
+        out.push(Action::Restate(Box::new(column::definition(start)?)));
+        return Ok(());
+    };
+    out.push(Action::Change(change));
+    Ok(())
+}
+
+/// `RENAME TABLE a TO b, c TO d`. The cursor stands after RENAME.
+pub fn renames(mut cursor: Cursor) -> Result<Body, Problem> {
+    if cursor.at_any(&["user", "database", "object"]) {
+        return Ok(Body::Idle);
+    }
+    cursor.eat_any(&["table", "tables"]);
+    let rename = |mut item: Cursor| {
+        let (offset, table) = (item.offset(), item.table_name()?);
+        let new = item.eat("to").then(|| item.table_name())??;
+        Some(Alter { table, if_exists: false, actions: vec![(Action::Rename(new), offset)] })
+    };
+    let alters =
+        cursor.items().into_iter().map(|item| rename(item).ok_or_else(|| item.unexpected()));
+    alters.collect::<Result<_, _>>().map(Body::Alter)
+}
+
+/// A unique index over plain columns, and all rows, is a key. The cursor stands after UNIQUE.
+pub fn unique_index(mut cursor: Cursor) -> Option<Body> {
+    let (offset, at) = (cursor.offset(), cursor.position());
+    while cursor.eat_any(&["clustered", "nonclustered", "index", "concurrently", "if not exists"]) {
+    }
+    let name = if cursor.at("on") { None } else { cursor.table_name() };
+    cursor.eat("on").then_some(())?;
+    cursor.eat("only");
+    let table = cursor.table_name()?;
+    cursor.until(|at| at.at_symbol(b'('));
+    let mut list = cursor;
+    let computed = list.group()?.rest.iter().any(|l| l.kind == crate::sql::lex::Kind::Symbol(b'('));
+    if computed || cursor.holds(&["where"]) {
+        return None;
+    }
+    let name = name.map(|name| name.last().clone());
+    let key = Key { name, ..Key::new(ConstraintKind::Unique, cursor.names(), at) };
+    let actions = vec![(Action::Add(Element::Key(Box::new(key))), offset)];
+    Some(Body::Alter(vec![Alter { table, if_exists: true, actions }]))
+}

@@ -1,0 +1,243 @@
+//! CREATE TABLE, CREATE VIEW and their kin.
+
+use std::ops::Range;
+
+use super::column::{self, Element};
+use super::cursor::Cursor;
+use super::{Body, alter, opaque};
+use crate::catalog::TableName;
+use crate::ledger::{GapCode, Kind, Text};
+use crate::sql::Problem;
+use crate::sql::lex::Kind as Lex;
+
+pub struct Create {
+    pub name: TableName,
+    /// Where the name stands.
+    pub offset: usize,
+    pub kind: Kind,
+    pub temporary: bool,
+    pub if_not_exists: bool,
+    pub elements: Vec<Element>,
+    /// Tables whose columns it takes, now and after they change.
+    pub parents: Vec<TableName>,
+    pub partition: bool,
+    /// A table whose columns and rows it copies.
+    pub clone: Option<(TableName, usize)>,
+    pub query: Option<Range<usize>>,
+    /// The query may read the view itself.
+    pub recursive: bool,
+    pub description: Option<Text>,
+    /// Something about it that is not understood.
+    pub problem: Option<Problem>,
+}
+
+impl Create {
+    pub(super) fn new(name: TableName, offset: usize, kind: Kind, cursor: &Cursor) -> Self {
+        let prefix = cursor.code.dialect.temporary_prefix.as_deref();
+        let in_temporary_schema =
+            name.qualifiers().iter().any(|schema| &**schema.text() == "pg_temp");
+        Self {
+            temporary: in_temporary_schema
+                || prefix.is_some_and(|p| name.last().text().starts_with(p)),
+            name,
+            offset,
+            kind,
+            if_not_exists: false,
+            elements: Vec::new(),
+            parents: Vec::new(),
+            partition: false,
+            clone: None,
+            query: None,
+            recursive: false,
+            description: None,
+            problem: None,
+        }
+    }
+}
+
+/// The cursor stands after CREATE.
+pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
+    let (whole, statements) = (cursor, &cursor.code.dialect.statements);
+    let modifiers = modifiers(&mut cursor);
+    if cursor.at("table function") {
+        cursor.advance();
+    }
+    if statements.routines.has(cursor.word()) {
+        return opaque::definition(cursor);
+    }
+    let mut aggregate = whole;
+    aggregate.eat("or replace");
+    if let Some(aggregate) = opaque::signature(aggregate) {
+        return Ok(Body::Function(Box::new(aggregate), None));
+    }
+    if cursor.eat("schema") {
+        cursor.eat("if not exists");
+        cursor.eat("authorization");
+        return Ok(cursor
+            .table_name()
+            .map_or(Body::Idle, |name| Body::CreateSchema(name.last().clone())));
+    }
+    if cursor.eat("unique") {
+        return Ok(alter::unique_index(cursor).unwrap_or(Body::Idle));
+    }
+    if statements.control_objects.has(cursor.word()) {
+        return Err(Problem::unsupported(
+            whole.offset(),
+            &format!("a {}", cursor.word().to_lowercase()),
+        ));
+    }
+    if cursor.at("view log") && modifiers.holds(&["materialized"]) {
+        return Ok(Body::Idle);
+    }
+    let kind = match () {
+        _ if cursor.eat("view") => Kind::View,
+        _ if cursor.eat("table") => Kind::Table,
+        _ if cursor.at("policy") => return Ok(Body::Idle),
+        // A misspelt VIEW must not pass for an object without lineage.
+        _ if cursor.holds(&["select"]) && !cursor.holds(&["policy"]) => {
+            return Err(cursor.unexpected());
+        }
+        _ => return Ok(Body::Idle),
+    };
+    let if_not_exists = cursor.eat("if not exists");
+    let offset = cursor.offset();
+    let name = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
+    let mut create = Create { if_not_exists, ..Create::new(name, offset, kind, &cursor) };
+    // A global temporary table keeps its definition, so other scripts use it.
+    create.temporary |=
+        modifiers.holds(&["temp", "temporary", "volatile"]) && !modifiers.holds(&["global"]);
+    create.recursive = modifiers.holds(&["recursive"]);
+    create.problem = body(cursor, &mut create).err();
+    Ok(Body::Create(Box::new(create)))
+}
+
+/// Takes the words between CREATE or ALTER and the kind of object.
+pub(super) fn modifiers<'a>(cursor: &mut Cursor<'a>) -> Cursor<'a> {
+    let statements = &cursor.code.dialect.statements;
+    let mut setting = false;
+    cursor.until(|at| {
+        setting |= at.at_any(&["algorithm", "definer", "sql security"]);
+        let is_object = at.at_any(&["view", "table"]) || statements.routines.has(at.word());
+        is_object || !(setting || statements.modifiers.has(at.word()))
+    })
+}
+
+fn starts_query(at: &Cursor) -> bool {
+    let mut inner = *at;
+    while inner.eat_symbol(b'(') {}
+    let is_cte = |mut with: Cursor| {
+        with.eat("with")
+            && (with.eat("recursive") || {
+                with.name().is_some() && {
+                    with.group();
+                    with.at("as") && !with.at("as select")
+                }
+            })
+    };
+    inner.at("select") || is_cte(inner)
+}
+
+fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
+    let mut listed = false;
+    let mut options = false;
+    while !cursor.is_done() {
+        let before = cursor;
+        if starts_query(&cursor)
+            || (cursor.eat("as") && !cursor.at_any(&["node", "edge", "filetable"]))
+        {
+            return query(cursor, create);
+        } else if cursor.at_symbol(b'(') && !listed && !options {
+            let list = cursor.group().ok_or_else(|| unclosed(&before))?;
+            column::elements(list, &mut create.elements)?;
+            listed = true;
+        } else if cursor.eat("partition of") {
+            create.partition = true;
+            create.parents.extend(cursor.table_name());
+            (listed, options) = (true, true);
+        } else if cursor.eat("inherits") {
+            let items = cursor.group().map(Cursor::items).unwrap_or_default();
+            create.parents.extend(items.into_iter().filter_map(|mut item| item.table_name()));
+        } else if !listed && cursor.eat("like") {
+            create.elements.extend(cursor.table_name().map(Element::Like));
+        } else if !listed && !cursor.at("copy grants") && cursor.eat_any(&["clone", "copy"]) {
+            let offset = cursor.offset();
+            create.clone = cursor.table_name().map(|name| (name, offset));
+        } else if cursor.eat("partitioned by") {
+            // Hive declares further columns here. Others name columns that are there already.
+            let items = cursor.group().map(Cursor::items).unwrap_or_default();
+            let typed = |item: &Cursor| item.rest.get(1).is_some_and(|next| next.kind == Lex::Word);
+            for item in items.into_iter().filter(typed) {
+                column::elements(item, &mut create.elements)?;
+            }
+        } else if cursor.eat("comment") || cursor.eat("description") {
+            cursor.eat_symbol(b'=');
+            create.description = cursor.string().map(Into::into).or(create.description.take());
+        } else if cursor.eat("options") {
+            create.description =
+                cursor.group().and_then(column::described).or(create.description.take());
+        } else if cursor.eat("on cluster") || cursor.eat("uuid") {
+            cursor.advance();
+        } else if cursor.eat_any(&["copy grants", "stored as", "execute as"]) || cursor.eat("using")
+        {
+            // A module's or a format's own arguments are not a list of columns.
+            options |= before.at("using");
+        } else if !listed && cursor.at("to") && create.kind == Kind::View {
+            return Err(Problem::unsupported(cursor.offset(), "a view that feeds another table"));
+        } else {
+            options = true;
+            cursor.skip();
+        }
+    }
+    if create.kind == Kind::View { Err(cursor.unexpected()) } else { Ok(()) }
+}
+
+fn unclosed(at: &Cursor) -> Problem {
+    Problem::new(GapCode::Parse, at.offset(), "this bracket is never closed")
+}
+
+fn query(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
+    const TAILS: &[&str] = &[
+        "with no data",
+        "with data",
+        "with check option",
+        "with local check option",
+        "with cascaded check option",
+        "with read only",
+        "with no schema binding",
+        "distributed randomly",
+        "on commit preserve rows",
+    ];
+    while TAILS.iter().any(|tail| cursor.trim(tail)) {}
+    if cursor.is_done() {
+        return Err(cursor.unexpected());
+    }
+    let offset = cursor.offset();
+    let mut source = cursor;
+    // `AS TABLE t` copies a table.
+    if source.eat("table")
+        && let Some(name) = source.table_name()
+        && source.is_done()
+    {
+        create.clone = Some((name, offset));
+    } else {
+        create.query = Some(cursor.range());
+    }
+    Ok(())
+}
+
+/// `SELECT … INTO t`. `target` stands after INTO.
+pub fn select_into(whole: Cursor, mut target: Cursor) -> Body {
+    let temporary = target.eat_any(&["temporary", "temp"]);
+    while target.eat_any(&["unlogged", "table"]) {}
+    let offset = target.offset();
+    let is_table =
+        !target.word().starts_with('@') && !target.at_any(&["outfile", "dumpfile", "strict"]);
+    let Some(name) = target.table_name().filter(|_| is_table && !target.at_symbol(b',')) else {
+        let problem = Problem::unsupported(offset, "SELECT INTO a variable or a file");
+        return Body::Opaque(Box::new(opaque::Opaque::of(whole.code, whole.range(), problem)));
+    };
+    let mut create = Create::new(name, offset, Kind::Table, &whole);
+    create.temporary |= temporary;
+    create.query = Some(whole.range());
+    Body::Create(Box::new(create))
+}

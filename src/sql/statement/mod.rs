@@ -1,0 +1,249 @@
+//! The statement level, which is ours: sqlparser refuses too much DDL over clauses that bear on no
+//! lineage. Queries and expressions stay byte ranges here, and are parsed when they are bound.
+
+mod alter;
+mod column;
+mod create;
+mod cursor;
+mod data_type;
+mod opaque;
+
+use std::ops::Range;
+
+pub use alter::{Action, Alter};
+pub use column::{ColumnDef, Element};
+pub use create::Create;
+use cursor::Cursor;
+pub use data_type::type_from_text;
+pub use opaque::Opaque;
+
+use super::dialect::with_lower;
+use super::lex::{Kind, Lexeme};
+use super::routine::Routine;
+use super::{Code, Problem, parse};
+use crate::catalog::{Change, Name, Namespace, TableName};
+use crate::ledger::GapCode;
+
+pub struct Statement {
+    pub range: Range<usize>,
+    pub body: Body,
+}
+
+pub enum Body {
+    Create(Box<Create>),
+    Alter(Vec<Alter>),
+    Drop {
+        names: Vec<TableName>,
+        cascade: bool,
+    },
+    DropSchema(Vec<Name>),
+    /// The statements that follow it without a terminator belong to the schema.
+    CreateSchema(Name),
+    Use(Setting),
+    /// A query that stores its result nowhere.
+    Query,
+    /// INSERT, UPDATE, DELETE or MERGE.
+    Write,
+    /// Literal rows for these columns. The rows themselves are never read.
+    Rows(TableName, Vec<(Name, usize)>),
+    Opaque(Box<Opaque>),
+    /// A function, with its body if that touches data.
+    Function(Box<Routine>, Option<Box<Opaque>>),
+    /// Bears on no lineage.
+    Idle,
+}
+
+/// A change to where unqualified names are looked for.
+pub enum Setting {
+    Database(Name, Option<Name>),
+    Schemas(Vec<Name>),
+}
+
+impl Setting {
+    pub fn apply(&self, namespace: &mut Namespace) {
+        match self {
+            Self::Database(database, schema) => {
+                namespace.database = Some(database.clone());
+                namespace.schemas = schema.iter().cloned().collect();
+            }
+            Self::Schemas(schemas) => namespace.schemas.clone_from(schemas),
+        }
+    }
+}
+
+impl Statement {
+    pub fn read(code: &Code, range: Range<usize>) -> Self {
+        let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
+            let body = parse::lexemes(code, range.clone())
+                .and_then(|all| classify(Cursor::new(code, &all)));
+            body.unwrap_or_else(|problem| {
+                Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)))
+            })
+        });
+        Self { range, body }
+    }
+}
+
+fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
+    let (whole, statements) = (cursor, &cursor.code.dialect.statements);
+    let first = with_lower(cursor.word(), str::to_owned);
+    cursor.advance();
+    match first.as_str() {
+        "select" | "with" | "from" | "values" | "table" => Ok(query(whole)),
+        "" if whole.at_symbol(b'(') => Ok(query(whole)),
+        "update" if cursor.at("statistics") => Ok(Body::Idle),
+        "insert" | "update" | "delete" | "merge" | "replace" => Ok(Body::Write),
+        "create" => create::read(cursor),
+        "alter" => alter::read(cursor),
+        "rename" => alter::renames(cursor),
+        "drop" => Ok(drop(cursor)),
+        "comment" => Ok(comment(cursor).unwrap_or(Body::Idle)),
+        "use" => Ok(use_(cursor).map_or(Body::Idle, Body::Use)),
+        "set" if let Some(schemas) = search_path(cursor) => {
+            Ok(Body::Use(Setting::Schemas(schemas)))
+        }
+        "reset" if cursor.at("search_path") => Ok(Body::Use(Setting::Schemas(Vec::new()))),
+        "do" => opaque::routine(whole, "a DO block"),
+        "begin" | "declare" if cursor.code.dialect.lexis.anonymous_blocks => {
+            opaque::routine(whole, "a block")
+        }
+        word if statements.transfers.has(word) => opaque::transfer(whole),
+        word if statements.dynamic.has(word) => opaque::execution(cursor),
+        word if statements.control.has(word) || word == "begin" => opaque::control(whole),
+        word if statements.skipped.has(word) => Ok(Body::Idle),
+        _ => Err(Problem::new(GapCode::Parse, whole.offset(), "no statement starts like this")),
+    }
+}
+
+/// A query may turn out to be a write under a WITH, or to make a table with INTO.
+fn query(whole: Cursor) -> Body {
+    let mut cursor = whole;
+    cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
+    if !cursor.is_done() && !cursor.at("select") {
+        return Body::Write;
+    }
+    cursor.until(|at| at.at_any(&["into", "from"]));
+    if cursor.eat("into") {
+        return create::select_into(whole, cursor);
+    }
+    Body::Query
+}
+
+/// `INSERT … VALUES` with nothing but literals is skimmed: dumps hold millions of such rows.
+fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
+    let mut lexer = code.lex(range);
+    lexer.next().filter(|first| first.is_any(code.sql, &["insert", "replace"]))?;
+    let is_values = |lexeme: &Lexeme| lexeme.is_any(code.sql, &["values", "value", "select"]);
+    let (mut head, mut depth) = (Vec::new(), 0);
+    loop {
+        let lexeme = lexer.next().filter(|_| head.len() < crate::limits::COLUMNS)?;
+        depth += i32::from(lexeme.kind == Kind::Symbol(b'('))
+            - i32::from(lexeme.kind == Kind::Symbol(b')'));
+        if lexeme.is(code.sql, "select") {
+            return None;
+        } else if depth == 0 && is_values(&lexeme) {
+            break;
+        }
+        head.push(lexeme);
+    }
+    let reads = |l: Lexeme| l.kind == Kind::Unclosed || l.is_any(code.sql, &["select", "update"]);
+    if lexer.any(reads) {
+        return None;
+    }
+    let mut cursor = Cursor::new(code, &head);
+    while cursor.eat_any(&[
+        "or",
+        "replace",
+        "ignore",
+        "abort",
+        "delayed",
+        "low_priority",
+        "into",
+        "overwrite",
+        "table",
+    ]) {}
+    Some(rows(cursor.table_name()?, cursor))
+}
+
+/// The cursor stands at the column list, if there is one.
+fn rows(table: TableName, mut cursor: Cursor) -> Body {
+    let items = cursor.group().map(Cursor::items).unwrap_or_default();
+    let columns = items.into_iter().filter_map(|mut item| {
+        let offset = item.offset();
+        Some((item.name()?, offset))
+    });
+    Body::Rows(table, columns.collect())
+}
+
+fn drop(mut cursor: Cursor) -> Body {
+    while cursor.eat_any(&["temporary", "temp", "materialized", "foreign", "external", "dynamic"]) {
+    }
+    let is_schema =
+        cursor.eat("schema") || (cursor.code.dialect.use_names_schema && cursor.eat("database"));
+    if !is_schema && !cursor.eat_any(&["table", "tables", "view"]) {
+        return Body::Idle;
+    }
+    cursor.eat("if exists");
+    let cascade = cursor.holds(&["cascade"]) && !cursor.holds(&["constraints"]);
+    let names = cursor.items().into_iter().filter_map(|mut item| item.table_name());
+    if is_schema {
+        Body::DropSchema(names.map(|name| name.last().clone()).collect())
+    } else {
+        Body::Drop { names: names.collect(), cascade }
+    }
+}
+
+fn comment(mut cursor: Cursor) -> Option<Body> {
+    cursor.eat("if exists");
+    let on_column = cursor.eat("on column");
+    if !on_column
+        && !cursor.eat_any(&["on table", "on view", "on materialized view", "on foreign table"])
+    {
+        return None;
+    }
+    let (offset, mut table, mut column) = (cursor.offset(), cursor.table_name()?, None);
+    if on_column {
+        column = Some(table.last().clone());
+        table = TableName::new(table.qualifiers().to_vec())?;
+    }
+    cursor.eat("is");
+    let change = Change::Describe(column, cursor.string().map(Into::into));
+    let actions = vec![(Action::Change(change), offset)];
+    Some(Body::Alter(vec![Alter { table, if_exists: true, actions }]))
+}
+
+fn use_(mut cursor: Cursor) -> Option<Setting> {
+    if cursor.rest.len() > 1 && cursor.at_any(&["role", "warehouse", "secondary"]) {
+        return None;
+    }
+    let of_schema =
+        cursor.eat("schema") || (!cursor.eat("catalog") && cursor.code.dialect.use_names_schema);
+    cursor.eat("database");
+    Some(match cursor.table_name()?.parts() {
+        [schema] if of_schema => Setting::Schemas(vec![schema.clone()]),
+        [database, rest @ ..] => Setting::Database(database.clone(), rest.first().cloned()),
+        [] => return None,
+    })
+}
+
+fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
+    cursor.eat_any(&["session", "local"]);
+    cursor.eat_any(&["search_path", "schema", "current_schema"]).then_some(())?;
+    let _ = cursor.eat("to") || cursor.eat_symbol(b'=');
+    let is_schema =
+        |name: &Name| !["$user", "pg_catalog", "pg_temp", "default", ""].contains(&&**name.text());
+    let mut schemas = Vec::new();
+    for mut item in cursor.items() {
+        match item.string() {
+            Some(list) => schemas.extend(
+                list.split(',').map(|name| item.code.dialect.identifier(name.trim(), false)),
+            ),
+            // A variable names a schema that we cannot know.
+            None => schemas.extend(item.name()),
+        }
+    }
+    schemas.retain(is_schema);
+    // The default schema alone is no choice, and would only lengthen every name.
+    let default = cursor.code.dialect.default_schema();
+    Some(if schemas.iter().eq(&default) { Vec::new() } else { schemas })
+}

@@ -1,0 +1,187 @@
+//! Statements that may carry lineage and are not followed. Each becomes a gap that names the
+//! tables which it seems to touch.
+
+use std::ops::Range;
+
+use super::Body;
+use super::cursor::Cursor;
+use crate::catalog::TableName;
+use crate::ledger::{GapCode, Kind};
+use crate::limits;
+use crate::sql::lex::{Kind as Lex, Lexeme};
+use crate::sql::routine::Routine;
+use crate::sql::{Code, Problem};
+
+/// Words without which a body moves no data between tables.
+const DATA_WORDS: &[&str] =
+    &["from", "insert", "update", "merge", "execute", "exec", "new", "alter", "copy"];
+
+pub struct Opaque {
+    pub problem: Problem,
+    /// What it would have created.
+    pub creates: Option<(TableName, Kind)>,
+    pub reads: Vec<TableName>,
+    pub writes: Vec<TableName>,
+}
+
+impl Opaque {
+    pub fn of(code: &Code, range: Range<usize>, problem: Problem) -> Self {
+        let lexemes = unfold(code, range);
+        let mut cursor = Cursor::new(code, &lexemes);
+        let mut opaque =
+            Self { problem, creates: created(cursor), reads: Vec::new(), writes: Vec::new() };
+        while !cursor.is_done() {
+            let list = if cursor.eat_any(&["from", "join", "using", "on table", "copy"]) {
+                &mut opaque.reads
+            } else if cursor.eat_any(&[
+                "insert into",
+                "merge into",
+                "insert",
+                "update",
+                "merge",
+                "alter table",
+                "copy into",
+            ]) {
+                &mut opaque.writes
+            } else {
+                cursor.advance();
+                continue;
+            };
+            cursor.eat("only");
+            let mut ahead = cursor;
+            if ahead.kind() != Some(Lex::String) && list.len() < 1000 {
+                list.extend(ahead.table_name().filter(|name| !list.contains(name)));
+            }
+        }
+        opaque
+    }
+}
+
+fn created(mut cursor: Cursor) -> Option<(TableName, Kind)> {
+    cursor.eat("create").then_some(())?;
+    let temporary = super::create::modifiers(&mut cursor).holds(&["temp", "temporary"]);
+    let kind = if cursor.at("view") { Kind::View } else { Kind::Table };
+    (cursor.eat_any(&["view", "table"]) && !cursor.at("function") && !temporary).then_some(())?;
+    cursor.eat("if not exists");
+    Some((cursor.table_name()?, kind))
+}
+
+/// The lexemes of a statement, with a body that is written as a string opened up.
+fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
+    let mut lexemes: Vec<Lexeme> = Vec::new();
+    for lexeme in code.lex(range).take(limits::STATEMENT_TOKENS) {
+        let text = lexeme.text(code.sql);
+        let is_body =
+            lexemes.last().is_some_and(|last| last.is_any(code.sql, &["as", "do", "immediate"]));
+        let fence = match text.strip_prefix('$') {
+            _ if lexeme.kind != Lex::String => None,
+            Some(rest) => rest.find('$').map(|at| at + 2),
+            None => (is_body && text.starts_with('\'')).then_some(1),
+        };
+        match fence {
+            Some(fence) => {
+                let inside = lexeme.start as usize + fence..lexeme.end as usize - fence;
+                lexemes.extend(code.lex(inside).take(limits::STATEMENT_TOKENS));
+            }
+            None => lexemes.push(lexeme),
+        }
+    }
+    lexemes
+}
+
+/// A block of statements, which matters only if it touches data.
+pub fn routine(cursor: Cursor, what: &str) -> Result<Body, Problem> {
+    let lexemes = unfold(cursor.code, cursor.range());
+    let body = Cursor::new(cursor.code, &lexemes);
+    if body.holds(DATA_WORDS) || (body.holds(&["create"]) && body.holds(&["table", "view"])) {
+        return Err(Problem::unsupported(cursor.offset(), &format!("the statements in {what}")));
+    }
+    Ok(Body::Idle)
+}
+
+/// The definition of a function, procedure or trigger. The cursor stands at that word.
+pub fn definition(cursor: Cursor) -> Result<Body, Problem> {
+    let what = format!("a {}", cursor.word().to_lowercase());
+    // A trigger that only calls a function leaves the gap to that function.
+    if cursor.at_any(&["trigger", "event trigger"]) {
+        let mut tail = cursor;
+        tail.until(|at| at.at_any(&["execute function", "execute procedure", "begin", "as"]));
+        if tail.at("execute") {
+            return Ok(Body::Idle);
+        }
+    }
+    if cursor.at("package") && !cursor.at("package body") {
+        return Ok(Body::Idle);
+    }
+    let body = routine(cursor, &what);
+    let Some(mut function) = signature(cursor) else { return body };
+    let opaque =
+        body.err().map(|problem| Box::new(Opaque::of(cursor.code, cursor.range(), problem)));
+    function.reads.extend(opaque.iter().flat_map(|opaque| opaque.reads.clone()));
+    Ok(Body::Function(Box::new(function), opaque))
+}
+
+/// The cursor stands at FUNCTION, MACRO or AGGREGATE.
+pub fn signature(mut cursor: Cursor) -> Option<Routine> {
+    let is_aggregate = cursor.at("aggregate");
+    cursor.eat_any(&["function", "macro", "aggregate"]).then_some(())?;
+    cursor.eat("if not exists");
+    let name = cursor.table_name()?.last().clone();
+    let parameters = cursor.group().map(Cursor::items).unwrap_or_default();
+    let sql = cursor.code.sql;
+    let body = unfold(cursor.code, cursor.range());
+    let is_used = |(index, parameter): (usize, &Cursor)| {
+        let (mut parameter, number) = (*parameter, format!("${}", index + 1));
+        parameter.eat_any(&["in", "inout", "variadic"]);
+        // A lone word is a type, and not a name.
+        let name = if parameter.rest.len() > 1 { parameter.word() } else { "" };
+        parameter.at("out") || body.iter().any(|lexeme| lexeme.is_any(sql, &[name, &number]))
+    };
+    let uses_arguments = is_aggregate || parameters.iter().take(100).enumerate().all(is_used);
+    Some(Routine { name, is_aggregate, uses_arguments, reads: Vec::new() })
+}
+
+/// IF, SET, DECLARE and the like.
+pub fn control(cursor: Cursor) -> Result<Body, Problem> {
+    // A bare test for existence only decides whether the next statement runs.
+    let is_guard = cursor.at_any(&["if exists", "if not exists"])
+        && !cursor.holds(&["insert", "update", "merge"]);
+    if is_guard || !cursor.holds(&["select", "insert", "update", "merge"]) {
+        return Ok(Body::Idle);
+    }
+    Err(Problem::unsupported(cursor.offset(), "queries in variables and control statements"))
+}
+
+/// EXEC and EXECUTE. The cursor stands after that word.
+pub fn execution(cursor: Cursor) -> Result<Body, Problem> {
+    if cursor.at_any(&["immediate", "sp_executesql", "sp_rename"])
+        || cursor.at_symbol(b'(')
+        || cursor.holds(&["sp_executesql"])
+    {
+        return Err(Problem::new(
+            GapCode::Dynamic,
+            cursor.offset(),
+            "the SQL is handed over as text",
+        ));
+    }
+    Ok(Body::Idle)
+}
+
+/// COPY, LOAD and the like. Loading a table from outside names its columns and no more.
+pub fn transfer(whole: Cursor) -> Result<Body, Problem> {
+    let mut cursor = whole;
+    if cursor.eat_any(&["copy into", "copy", "bulk insert"])
+        && !cursor.holds(&["select"])
+        && let Some(table) = cursor.table_name()
+    {
+        let mut after = cursor;
+        after.group();
+        if after.at("from") && !table.last().text().starts_with('@') {
+            return Ok(super::rows(table, cursor));
+        }
+    }
+    if whole.at("load") && !whole.holds(&["set", "select"]) {
+        return Ok(Body::Idle);
+    }
+    Err(Problem::unsupported(whole.offset(), "data on its way to or from a file"))
+}

@@ -1,0 +1,176 @@
+//! Lexemes into sqlparser's tokens. A token's `line` holds its byte offset plus one, so that each
+//! name in the tree says exactly where it stood.
+
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
+
+use super::dialect::Dialect;
+use super::lex::{Kind, Lexeme};
+
+pub fn token_at(token: Token, start: u32, end: u32) -> TokenWithSpan {
+    let location = |offset| Location::new(u64::from(offset) + 1, 1);
+    TokenWithSpan::new(token, Span::new(location(start), location(end)))
+}
+
+/// The byte offset where a span starts, unless the parser made it up.
+pub fn offset(span: Span) -> Option<u32> {
+    span.start.line.checked_sub(1).map(|offset| offset as u32)
+}
+
+pub fn tokens(sql: &str, lexemes: &[Lexeme], dialect: &Dialect) -> Vec<TokenWithSpan> {
+    let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(lexemes.len());
+    let mut rest = lexemes;
+    while let [lexeme, ..] = *rest {
+        let text = lexeme.text(sql);
+        let (token, used) = match lexeme.kind {
+            Kind::Word if text.starts_with('$') && !dialect.numbered_columns => {
+                (Token::Placeholder(text.into()), 1)
+            }
+            Kind::Word | Kind::Template => (Token::make_word(text, None), 1),
+            Kind::Quoted => {
+                let quote = text.chars().next();
+                (Token::make_word(&lexeme.content(sql), quote), 1)
+            }
+            Kind::String | Kind::Unclosed => (Token::SingleQuotedString(lexeme.content(sql)), 1),
+            Kind::Number => (Token::Number(text.into(), false), 1),
+            Kind::Symbol(_) => {
+                let after_value = tokens.last().is_some_and(|last| ends_value(&last.token));
+                let parameter = if after_value { None } else { parameter(sql, rest) };
+                parameter.unwrap_or_else(|| operator(sql, rest, dialect))
+            }
+        };
+        tokens.push(token_at(token, lexeme.start, rest[used - 1].end));
+        rest = &rest[used..];
+    }
+    tokens
+}
+
+fn ends_value(token: &Token) -> bool {
+    use sqlparser::keywords::Keyword::*;
+    match token {
+        Token::Word(word) => !matches!(
+            word.keyword,
+            SELECT
+                | WHERE
+                | AND
+                | OR
+                | NOT
+                | ON
+                | IN
+                | LIKE
+                | ILIKE
+                | BETWEEN
+                | WHEN
+                | THEN
+                | ELSE
+                | LIMIT
+                | OFFSET
+                | BY
+                | INTERVAL
+                | HAVING
+                | ZONE
+        ),
+        Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_) => true,
+        other => matches!(other, Token::RParen | Token::RBracket),
+    }
+}
+
+/// `?`, `%s`, `%(name)s` and psql's `:'name'`, where a value is due.
+fn parameter(sql: &str, rest: &[Lexeme]) -> Option<(Token, usize)> {
+    let kinds: Vec<_> = match rest[0].kind {
+        Kind::Symbol(b'?' | b'%' | b':') => {
+            let touching = rest.windows(2).take(4).take_while(|pair| pair[0].end == pair[1].start);
+            std::iter::once(rest[0].kind).chain(touching.map(|pair| pair[1].kind)).collect()
+        }
+        _ => return None,
+    };
+    use Kind::{Number, Quoted, String, Symbol, Word};
+    let used = match kinds[..] {
+        [Symbol(b'%'), Symbol(b'('), Word, Symbol(b')'), Word] => 5,
+        [Symbol(b'?'), Number, ..]
+        | [Symbol(b'%'), Word, ..]
+        | [Symbol(b':'), String | Quoted, ..] => 2,
+        [Symbol(b'?'), ..] => 1,
+        _ => return None,
+    };
+    let text = &sql[rest[0].start as usize..rest[used - 1].end as usize];
+    Some((Token::Placeholder(text.into()), used))
+}
+
+fn operator(sql: &str, rest: &[Lexeme], dialect: &Dialect) -> (Token, usize) {
+    let start = rest[0].start as usize;
+    let joins = |(index, lexeme): &(usize, &Lexeme)| {
+        lexeme.start as usize == start + index
+            && matches!(lexeme.kind, Kind::Symbol(byte) if b"+-*/<>=~!@#%^&|?:".contains(&byte))
+    };
+    let run = &sql[start..start + rest.iter().take(4).enumerate().take_while(joins).count().max(1)];
+    let stands_alone = sql[start + run.len()..].starts_with(' ') && !run.ends_with(['?', '-', '+']);
+    if run.len() > 1 && dialect.lexis.custom_operators && stands_alone && symbol(run).is_none() {
+        return (Token::CustomBinaryOperator(run.into()), run.len());
+    }
+    let known = (1..=run.len()).rev().find_map(|length| Some((symbol(&run[..length])?, length)));
+    known.unwrap_or_else(|| (Token::Char(run.chars().next().unwrap_or(' ')), 1))
+}
+
+fn symbol(text: &str) -> Option<Token> {
+    use Token::*;
+    Some(match text {
+        "," => Comma,
+        "." => Period,
+        "(" => LParen,
+        ")" => RParen,
+        "[" => LBracket,
+        "]" => RBracket,
+        "{" => LBrace,
+        "}" => RBrace,
+        ";" => SemiColon,
+        "=" | "==" => Eq,
+        "<>" | "!=" | "^=" => Neq,
+        "<" => Lt,
+        ">" => Gt,
+        "<=" => LtEq,
+        ">=" => GtEq,
+        "<=>" => Spaceship,
+        "+" => Plus,
+        "-" => Minus,
+        "*" => Mul,
+        "/" => Div,
+        "//" => DuckIntDiv,
+        "%" => Mod,
+        "||" => StringConcat,
+        ":" => Colon,
+        "::" | "?::" => DoubleColon,
+        ":=" => Assignment,
+        "=>" => RArrow,
+        "&" => Ampersand,
+        "&&" => Overlap,
+        "|" => Pipe,
+        "|>" => VerticalBarRightAngleBracket,
+        "^" | "**" => Caret,
+        "#" => Sharp,
+        "~" => Tilde,
+        "~*" => TildeAsterisk,
+        "!~" => ExclamationMarkTilde,
+        "!~*" => ExclamationMarkTildeAsterisk,
+        "~~" => DoubleTilde,
+        "~~*" => DoubleTildeAsterisk,
+        "!~~" => ExclamationMarkDoubleTilde,
+        "!~~*" => ExclamationMarkDoubleTildeAsterisk,
+        "<<" => ShiftLeft,
+        ">>" => ShiftRight,
+        "!" => ExclamationMark,
+        "@" => AtSign,
+        "->" => Arrow,
+        "->>" => LongArrow,
+        "#>" => HashArrow,
+        "#>>" => HashLongArrow,
+        "#-" => HashMinus,
+        "@>" => AtArrow,
+        "<@" => ArrowAt,
+        "@?" => AtQuestion,
+        "@@" => AtAt,
+        "?" => Question,
+        "?&" => QuestionAnd,
+        "?|" => QuestionPipe,
+        _ => return None,
+    })
+}
