@@ -1,0 +1,12 @@
+//! The one integration test binary.
+
+mod cases;
+mod command_line;
+mod files;
+mod formats;
+mod limits;
+mod oracle;
+mod postgres;
+mod properties;
+mod queries;
+mod support;

@@ -1,0 +1,153 @@
+//! Scratch repositories, the binary, and a ledger as readable text.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use fieldtrace::Options;
+use fieldtrace::ledger::{Class, Dataset, End, Ledger};
+use tempfile::TempDir;
+
+pub const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/shop");
+
+pub fn tree(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
+    let root = TempDir::new().unwrap();
+    for (name, content) in files {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    root
+}
+
+pub fn scan_in(root: &Path, dialect: Option<&str>) -> Ledger {
+    let mut options = Options::default();
+    options.dialect = dialect.map(String::from);
+    options.threads = Some(2);
+    fieldtrace::scan(root, &options).unwrap()
+}
+
+/// Scans one PostgreSQL file.
+pub fn scan_sql(sql: impl AsRef<[u8]>) -> Ledger {
+    scan_in(tree(&[("model.sql", sql)]).path(), Some("postgres"))
+}
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn command(directory: impl AsRef<Path>, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fieldtrace"));
+    command.current_dir(directory).args(args).env_remove("CLICOLOR_FORCE");
+    command
+}
+
+pub fn run(directory: impl AsRef<Path>, args: &[&str]) -> Run {
+    let done = command(directory, args).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: done.status.code(), out: text(done.stdout), err: text(done.stderr) }
+}
+
+/// The output of a command that must succeed.
+pub fn output(directory: impl AsRef<Path>, args: &[&str]) -> String {
+    let run = run(directory, args);
+    assert_eq!(run.code, Some(0), "{args:?}: {}", run.err);
+    run.out
+}
+
+pub fn is_blessing() -> bool {
+    std::env::var_os("BLESS").is_some()
+}
+
+pub fn label(ledger: &Ledger, end: &End) -> String {
+    let dataset = dataset_name(ledger, &end.dataset);
+    end.field.as_ref().map_or(dataset.clone(), |field| format!("{dataset}.{field}"))
+}
+
+fn dataset_name(ledger: &Ledger, id: &str) -> String {
+    let dataset = ledger.dataset(id).unwrap();
+    let has_twin =
+        ledger.datasets.iter().any(|d| d.name == dataset.name && d.system != dataset.system);
+    if has_twin { format!("{}/{}", dataset.system, dataset.name) } else { dataset.name.to_string() }
+}
+
+/// A line for each dataset, edge and gap. With `details`, types, keys, history and evidence too.
+pub fn describe(ledger: &Ledger, details: bool) -> String {
+    let mut text = String::new();
+    for dataset in &ledger.datasets {
+        describe_dataset(&mut text, ledger, dataset, details);
+    }
+    for edge in &ledger.edges {
+        let (from, to) = (label(ledger, &edge.from), label(ledger, &edge.to));
+        let what = if edge.star.is_some() { "*" } else { edge.transform.as_str() };
+        write!(text, "{from} -> {to} {what}").unwrap();
+        if edge.class != Class::Verified {
+            write!(text, " ({})", edge.class).unwrap();
+        }
+        edge.when.iter().for_each(|when| write!(text, " when {when}").unwrap());
+        text.push('\n');
+        for step in edge.evidence.iter().filter(|_| details) {
+            let expression = step.expression.as_deref().unwrap_or_default();
+            writeln!(
+                text,
+                "{}",
+                format!("    {}:{} {expression}", step.position(), step.column).trim_end()
+            )
+            .unwrap();
+        }
+    }
+    for gap in &ledger.gaps {
+        let on = gap.dataset.as_ref().map(|id| format!(" on {}", dataset_name(ledger, id)));
+        writeln!(text, "gap {} {}{}: {}", gap.code, gap.at, on.unwrap_or_default(), gap.message)
+            .unwrap();
+    }
+    text
+}
+
+fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, details: bool) {
+    let mut fields = Vec::new();
+    for field in &dataset.fields {
+        let null = field.nullable.map(|nullable| if nullable { "null" } else { "not null" });
+        let default = field.default.as_ref().map(|default| format!("= {default}"));
+        let more = [field.data_type.as_deref(), null, default.as_deref()].into_iter().flatten();
+        let words: Vec<_> = [&*field.name].into_iter().chain(more.filter(|_| details)).collect();
+        fields.push(words.join(" "));
+    }
+    fields.extend((!dataset.complete).then(|| "…".into()));
+    writeln!(text, "{} {}({})", dataset.kind, dataset_name(ledger, &dataset.id), fields.join(", "))
+        .unwrap();
+    if !details {
+        return;
+    }
+    let mut note = |line: String| writeln!(text, "    {line}").unwrap();
+    for (what, names) in
+        [("alias", &dataset.aliases), ("formerly", &dataset.formerly), ("owner", &dataset.owners)]
+    {
+        names.iter().for_each(|name| note(format!("{what} {name}")));
+    }
+    dataset.description.iter().for_each(|about| note(format!("about: {about}")));
+    for constraint in &dataset.constraints {
+        let far = constraint.references.iter().map(|far| {
+            let action = far.on_delete.as_deref().unwrap_or("no action");
+            format!(
+                " -> {}({}) {action}",
+                dataset_name(ledger, &far.dataset),
+                far.fields.join(", ")
+            )
+        });
+        let more: String =
+            far.chain(constraint.expression.iter().map(|check| format!(" {check}"))).collect();
+        note(format!("{}({}){more}", constraint.kind, constraint.fields.join(", ")));
+    }
+    for field in &dataset.fields {
+        field.description.iter().for_each(|about| note(format!("{}: {about}", field.name)));
+        for line in &field.history {
+            let names: Vec<_> =
+                [&line.from, &line.to].into_iter().flatten().map(|name| &**name).collect();
+            note(format!("{} {} {} at {}", field.name, line.event, names.join(" -> "), line.at));
+        }
+    }
+}
