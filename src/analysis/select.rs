@@ -97,7 +97,7 @@ pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError
     labels.iter().for_each(|label| *counts.entry(label.to_lowercase()).or_default() += 1);
     let unique = |(end, label): (&End, &String)| match counts[&label.to_lowercase()] {
         1 => label.clone(),
-        _ => [Some(&*end.dataset), end.field.as_deref()]
+        _ => [end.dataset.split_once(':').map(|(_, path)| path), end.field.as_deref()]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -220,6 +220,7 @@ fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {
         }
     }
     scored.sort_unstable();
+    scored.dedup();
     let within = scored.first().map_or(0, |best| best.0.saturating_add(2));
     scored.into_iter().take(5).filter(|near| near.0 <= within).map(|(.., name)| name).collect()
 }

@@ -37,6 +37,9 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
         }
     }
     ledger.gaps.iter().for_each(|gap| *summary.codes.entry(gap.code).or_default() += 1);
+    let mut namesakes = FxHashMap::<_, usize>::default();
+    ledger.datasets.iter().for_each(|dataset| *namesakes.entry(&*dataset.name).or_default() += 1);
+    uses.retain(|end, _| namesakes.get(ledger.name_of(&end.dataset)) == Some(&1));
     summary.busiest = uses
         .into_iter()
         .max_by_key(|&(end, count)| (count, std::cmp::Reverse(end)))

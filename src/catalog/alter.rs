@@ -22,6 +22,9 @@ impl Catalog {
                     self[parent].children.push(id);
                 }
             }
+            Change::Detach => {
+                self.tables.iter_mut().for_each(|table| table.children.retain(|&child| child != id))
+            }
             Change::AddKey(key) => {
                 let key = key.map(|target| self.resolve(&target, new).unwrap_or(id));
                 self[id].keys.push(key);
@@ -85,6 +88,7 @@ impl Catalog {
             | Change::DropKey(_)
             | Change::DropPrimaryKey
             | Change::Inherit { .. }
+            | Change::Detach
             | Change::Rename(_)
             | Change::Drop { .. } => {}
         }
@@ -125,10 +129,13 @@ impl Catalog {
     }
 
     fn rename(&mut self, id: TableId, address: Address) {
-        self.forget_name(id);
-        self.by_name.entry(address.path.last().key()).or_default().push(id);
+        // It stays listed under its old name too, for scripts that were written before.
+        let namesakes = self.by_name.entry(address.path.last().key()).or_default();
+        if !namesakes.contains(&id) {
+            namesakes.push(id);
+        }
         let old = std::mem::replace(&mut self[id].address, address);
-        self[id].formerly.push(old.name.to_string().into());
+        self[id].formerly.push(old);
     }
 
     pub(super) fn drop_table(&mut self, id: TableId, cascade: bool) {
@@ -145,8 +152,10 @@ impl Catalog {
     }
 
     fn forget_name(&mut self, id: TableId) {
-        let key = self[id].address.path.last().key();
-        self.by_name.entry(key).or_default().retain(|&other| other != id);
+        let table = &self.tables[id.0 as usize];
+        for address in table.formerly.iter().chain([&table.address]) {
+            self.by_name.entry(address.path.last().key()).or_default().retain(|&other| other != id);
+        }
     }
 }
 

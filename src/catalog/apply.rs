@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Address, Catalog, Doubt, Fact, Flow, Link, OpenGap, Origin, Spot, StarLink, Table, TableId,
-    TableRef, Unlisted, Write,
+    Address, Catalog, Doubt, Fact, Flow, Link, Manner, Name, OpenGap, Origin, Spot, StarLink,
+    Table, TableId, TableRef, Unlisted, Write,
 };
 use crate::ledger::Kind;
 
@@ -106,7 +106,16 @@ impl Catalog {
                 flows.filter_map(|f| Some((self.source(&f, target, new)?, f.hop))).collect();
             self.stars.push(StarLink { to: target, except: opening.except, sources, time });
         }
-        for (column, digest) in write.logic {
+        if write.manner != Manner::Adds {
+            let is_meant =
+                |column: &&Option<Name>| column.is_none() == (write.manner == Manner::Empties);
+            for column in write.logic.iter().map(|(column, _)| column).filter(is_meant) {
+                let column = column.as_ref().map(|name| self[target].find_or_note(name));
+                self.overwrites.push((time, (target, column), write.manner));
+            }
+        }
+        for (column, digest) in write.logic.into_iter().filter(|_| write.manner != Manner::Empties)
+        {
             let table = &mut self[target];
             let logic = match column.map(|name| table.find_or_note(&name)) {
                 Some(column) => &mut table.column_mut(column).logic,

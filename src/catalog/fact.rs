@@ -49,6 +49,7 @@ pub enum Change {
         parent: TableRef,
         partition: bool,
     },
+    Detach,
     Rename(Address),
     Drop {
         cascade: bool,
@@ -94,6 +95,21 @@ pub struct Write {
     pub openings: Vec<Opening>,
     /// Digests of the logic of each column, and under `None` of the rows.
     pub logic: Vec<(Option<Name>, u64)>,
+    pub manner: Manner,
+}
+
+/// What a write does to the values that were there.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Manner {
+    /// Some may stay.
+    #[default]
+    Adds,
+    /// None stays in the columns that it writes.
+    Overwrites,
+    /// No row stays.
+    Empties,
+    /// It is a formula, which holds for later writes too.
+    Generates,
 }
 
 /// `None` stands for the table as a whole: its rows, or as the source of a column, all its columns.

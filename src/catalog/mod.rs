@@ -13,7 +13,9 @@ use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 
-pub use fact::{Change, Doubt, Fact, Flow, Hop, Key, Opening, Place, Site, TableRef, Write};
+pub use fact::{
+    Change, Doubt, Fact, Flow, Hop, Key, Manner, Opening, Place, Site, TableRef, Write,
+};
 pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};
 pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
@@ -32,6 +34,8 @@ pub struct Catalog {
     /// Every flow so far, in the order of the statements that made them.
     pub links: Vec<Link>,
     pub stars: Vec<StarLink>,
+    /// Writes that do more than add, with their times. `None` stands for all columns.
+    pub overwrites: Vec<(u32, Spot, Manner)>,
     pub gaps: Vec<OpenGap>,
     /// Text that was stepped over, by file.
     pub unread: Vec<(Text, Range<usize>)>,

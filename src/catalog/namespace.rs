@@ -69,6 +69,8 @@ pub enum Fit {
     Partial,
     /// A bare query's file has the name, without its qualifiers.
     PartialQuery,
+    /// It had the name before it was renamed.
+    Former,
 }
 
 impl Namespace {
@@ -149,7 +151,14 @@ impl Catalog {
             if table.origin == Origin::Temporary && !own {
                 continue;
             }
-            if let Some(fit) = namespace.fit(name, &paths, &table.address, table.origin) {
+            let was_so_called = || {
+                !own && table
+                    .formerly
+                    .iter()
+                    .any(|old| old.system == namespace.system && paths.contains(&old.path))
+            };
+            let fit = namespace.fit(name, &paths, &table.address, table.origin);
+            if let Some(fit) = fit.or_else(|| was_so_called().then_some(Fit::Former)) {
                 let file = table.at.as_ref().map_or("", |at| &at.file);
                 let said = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
                 let near = shared_folders(file, &namespace.file);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Address, Key, Name, ScriptId};
-use crate::ledger::{History, Kind, Position, Text};
+use crate::ledger::{Event, History, Kind, Position, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -33,7 +33,7 @@ pub struct Table {
     /// Why it may have columns that are not listed. `None` when the list is complete.
     pub unlisted: Option<Arc<Unlisted>>,
     pub description: Option<Text>,
-    pub formerly: Vec<Text>,
+    pub formerly: Vec<Address>,
     pub keys: Vec<Key<TableId>>,
     /// A digest of what decides its rows.
     pub logic: Option<u64>,
@@ -193,6 +193,17 @@ impl Table {
             }
         }
         similar
+    }
+
+    /// The column that was renamed from this name.
+    pub fn formerly_called(&self, name: &Name) -> Option<ColumnId> {
+        let was = |line: &History| {
+            line.event == Event::Renamed && line.from.as_ref() == Some(name.text())
+        };
+        self.columns
+            .iter()
+            .position(|column| column.history.iter().any(was))
+            .map(|index| ColumnId(index as u32))
     }
 
     /// The column of this name, which is noted as used if it is new.

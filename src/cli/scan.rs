@@ -12,6 +12,9 @@ pub struct Args {
     /// The repositories, or single files, to read [default: .]
     #[arg(value_name = "PATH")]
     roots: Vec<PathBuf>,
+    /// The same as PATH, as the other commands spell it
+    #[arg(short = 'C', value_name = "PATH")]
+    more_roots: Vec<PathBuf>,
     /// A summary, or the whole ledger
     #[arg(long, default_value = "text")]
     format: Format,
@@ -23,7 +26,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     // The process is about to end, and freeing a large ledger takes a noticeable time.
-    let ledger = std::mem::ManuallyDrop::new(args.scanning.load(&args.roots)?);
+    let ledger = std::mem::ManuallyDrop::new(
+        args.scanning.load(&[&args.roots[..], &args.more_roots].concat())?,
+    );
     match args.format {
         Format::Text => args.output.page(|page| {
             report::summary::write(page, &ledger, &analysis::summary::summary(&ledger))

@@ -22,6 +22,7 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     let datasets = groups.par_iter().map(|group| names.dataset(group)).collect();
     let mut gaps: Vec<_> = open_gaps.into_iter().filter_map(|gap| names.gap(gap)).collect();
     gaps.extend(groups.iter().filter_map(|group| names.disagreement(group)));
+    gaps.extend(names.lookalikes());
     gaps.sort();
     gaps.dedup();
     Ledger { datasets, edges: names.edges(links, &stars), gaps, ..Ledger::default() }
@@ -97,7 +98,7 @@ impl<'a> Names<'a> {
             system: first.address.system.clone(),
             name,
             aliases: Vec::new(),
-            formerly: first.formerly.clone(),
+            formerly: first.formerly.iter().map(|old| old.name.to_string().into()).collect(),
             complete: tables().all(|table| table.unlisted.is_none()),
             at: first.at.clone(),
             description: tables().find_map(|table| table.description.clone()),
@@ -143,6 +144,45 @@ impl<'a> Names<'a> {
         let gap = Gap::new(GapCode::Ambiguous, here, message, next);
         let gap = gap.because("a dataset is defined in several files, with different columns");
         Some(Gap { dataset: self.id(first).cloned(), ..gap })
+    }
+
+    /// Gaps for `s.t`, which nothing defines, where a `t` that fits is defined without any schema.
+    fn lookalikes(&self) -> Vec<Gap> {
+        let catalog = self.catalog;
+        let is_bare = |table: &Table| {
+            table.origin == Origin::Defined
+                && table.logic.is_none()
+                && table.address.name.qualifiers().is_empty()
+        };
+        let bare = catalog.ids().filter(|&id| !catalog[id].is_step() && is_bare(&catalog[id]));
+        let bare: FxHashMap<_, _> = bare
+            .map(|id| ((&catalog[id].address.system, catalog[id].address.name.last()), id))
+            .collect();
+        let gap = |id: TableId| {
+            let used = &catalog[id];
+            let twin = *bare
+                .get(&(&used.address.system, used.address.name.last()))
+                .filter(|_| used.origin == Origin::Assumed)?;
+            let columns: Vec<_> =
+                used.present().into_iter().map(|column| used.column(column)).collect();
+            let at = columns.iter().flat_map(|column| &column.sites).min()?;
+            columns.iter().all(|column| catalog[twin].find(&column.name).is_some()).then_some(())?;
+            let (name, schema) = (&used.address.name, used.address.name.qualifiers().last()?);
+            let message =
+                format!("{name} may be the {} that is defined without a schema", name.last());
+            let next = format!(
+                "if so, put `SET search_path TO {schema};` or `USE {schema};` above the definitions"
+            );
+            let gap = Gap::new(GapCode::Ambiguous, at.clone(), message, next);
+            let gap = gap
+                .because(format!("tables are read in the schema {schema}, and defined without it"));
+            Some(Gap {
+                dataset: self.id(id).cloned(),
+                reads: self.id(twin).into_iter().cloned().collect(),
+                ..gap
+            })
+        };
+        catalog.ids().filter_map(gap).collect()
     }
 
     fn gap(&self, OpenGap { mut gap, table, reads }: OpenGap) -> Option<Gap> {

@@ -14,16 +14,17 @@ pub fn connect(catalog: &mut Catalog) {
         return;
     }
     let crossing = || catalog.links.iter().filter(|link| link.from.0 != link.to.0);
-    let mut written: FxHashSet<_> = crossing().map(|link| link.to.0).collect();
-    let mut read: FxHashSet<_> = crossing().map(|link| link.from.0).collect();
+    let routed: FxHashSet<_> = crossing().map(|link| link.to.0).collect();
+    let mut written = routed.clone();
+    let read: FxHashSet<_> = crossing().map(|link| link.from.0).collect();
     // Children come after their parents, so one pass from the end reaches every ancestor.
     for &(parent, child) in pairs.iter().rev() {
         if written.contains(&child) {
             written.insert(parent);
             copy(catalog, child, parent, child);
         }
-        if read.contains(&child) && catalog[child].partition {
-            read.insert(parent);
+        // Rows never move between siblings, so only what is written to the parent itself counts.
+        if read.contains(&child) && catalog[child].partition && routed.contains(&parent) {
             copy(catalog, parent, child, child);
         }
     }

@@ -4,9 +4,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{
-    Catalog, ColumnId, Hop, Link, OpenGap, Presence, StarLink, TableId, TableRef,
+    Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, StarLink, TableId, TableRef,
 };
-use crate::ledger::{Class, Gap, GapCode};
+use crate::ledger::{Class, Event, Gap, GapCode};
 
 pub fn carry(catalog: &mut Catalog) {
     let stars = std::mem::take(&mut catalog.stars);
@@ -80,7 +80,8 @@ impl<'a> Carrier<'a> {
             if star.except.iter().any(|except| except.resembles(&name)) {
                 continue;
             }
-            let carried = target.find_or_note(&name);
+            let carried =
+                target.formerly_called(&name).unwrap_or_else(|| target.find_or_note(&name));
             if target.column(carried).presence == Presence::Used && target.has(carried) {
                 self.link(index, carried, Class::Verified);
                 self.visit(star.to, carried);
@@ -93,7 +94,11 @@ impl<'a> Carrier<'a> {
             return;
         }
         let star = &self.stars[index];
-        let name = self.catalog[star.to].column(column).name.clone();
+        // The star made the column under the name that it had first.
+        let carried = self.catalog[star.to].column(column);
+        let renamed = carried.history.iter().find(|line| line.event == Event::Renamed);
+        let name =
+            renamed.and_then(|line| line.from.clone()).map_or(carried.name.clone(), Name::new);
         for &((table, holder), ref hop) in &star.sources {
             let from = holder.unwrap_or_else(|| self.catalog[table].find_or_note(&name));
             let hop = Hop { class: hop.class.min(class), ..hop.clone() };

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Catalog, Link, OpenGap, Spot, TableId};
+use crate::catalog::{Catalog, Link, Manner, OpenGap, Spot, TableId};
 use crate::ledger::{Event, History, Kind, Role};
 
 /// Joins each read of a step to the writes before it, and leaves only links between present places.
@@ -15,13 +15,27 @@ pub fn see_through(catalog: &mut Catalog) {
     links.sort_by_key(|link| link.time);
     let mut steps = Steps::default();
     let mut links = links.into_iter().peekable();
+    let mut overwrites = std::mem::take(&mut catalog.overwrites).into_iter().peekable();
     while let Some(time) = links.peek().map(|link| link.time) {
+        while let Some((_, spot, _)) = overwrites.next_if(|(at, ..)| *at < time) {
+            steps.forget(spot);
+        }
+        let now: Vec<_> =
+            std::iter::from_fn(|| overwrites.next_if(|(at, ..)| *at == time)).collect();
         // A statement reads what was there before it, even where it writes the same table.
         let mut made = Vec::new();
         let mut read = FxHashSet::default();
         while let Some(link) = links.next_if(|link| link.time == time) {
-            steps.follow(catalog, link, &mut read, &mut made);
+            let is_formula = now
+                .iter()
+                .any(|(_, spot, manner)| (*spot, *manner) == (link.to, Manner::Generates));
+            if is_formula && is_gone(catalog, link.to) {
+                steps.formulas.entry(link.to).or_default().push(link);
+            } else {
+                steps.follow(catalog, link, &mut read, &mut made);
+            }
         }
+        now.into_iter().for_each(|(_, spot, _)| steps.forget(spot));
         for link in made {
             if is_gone(catalog, link.to) { steps.hold(link) } else { catalog.links.push(link) }
         }
@@ -33,6 +47,8 @@ pub fn see_through(catalog: &mut Catalog) {
 struct Steps {
     /// What each gone place was filled from, so far.
     filled: FxHashMap<Spot, Vec<Link>>,
+    /// The generated columns among them, which are worked out when they are read.
+    formulas: FxHashMap<Spot, Vec<Link>>,
     /// The tables that read each gone table.
     readers: FxHashMap<TableId, Vec<TableId>>,
 }
@@ -61,7 +77,26 @@ impl Steps {
                 ..rows.clone()
             }));
         }
+        if let Some(formulas) = self.formulas.get(&link.from) {
+            for formula in formulas {
+                let through = Link { from: formula.from, hop: formula.hop.then(&link.hop), ..link };
+                self.join(catalog, through, made);
+            }
+        } else {
+            self.join(catalog, link, made);
+        }
+    }
+
+    fn forget(&mut self, (table, column): Spot) {
+        match column {
+            Some(_) => drop(self.filled.remove(&(table, column))),
+            None => self.filled.retain(|spot, _| spot.0 != table),
+        }
+    }
+
+    fn join(&self, catalog: &mut Catalog, link: Link, made: &mut Vec<Link>) {
         match (link.from.1, self.filled.get(&link.from)) {
+            _ if !is_gone(catalog, link.from) => made.push(link),
             (None, _) => {}
             (Some(_), Some(writes)) => made.extend(writes.iter().map(|write| Link {
                 from: write.from,

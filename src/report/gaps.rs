@@ -45,7 +45,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         for gap in cause.gaps.iter().take(most_examples) {
             let detail = if *gap.message == *cause.cause { "" } else { &gap.message };
             page.row(vec![
-                (DIM, format!("   {}", gap.at)),
+                (DIM, format!("   {}:{}", gap.at, gap.at.column)),
                 (PLAIN, subject(ledger, gap)),
                 (DIM, detail.into()),
             ]);

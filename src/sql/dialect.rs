@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::function::{Function, FunctionGroup, TableFunction};
 use super::lex::Lexis;
 use crate::Error;
-use crate::catalog::{Name, Type};
+use crate::catalog::{Name, TableName, Type};
 use crate::ledger::Text;
 
 macro_rules! grammars {
@@ -44,6 +44,8 @@ pub struct Dialect {
     pub lexis: Lexis,
     fold: Fold,
     default_schema: Option<String>,
+    /// How the names of the database's own tables start, and their schema.
+    system_tables: Option<(String, String)>,
     /// `USE x` sets the schema, and not the database.
     pub use_names_schema: bool,
     /// Names a result column that has no name of its own; `{}` counts them from 0.
@@ -267,6 +269,13 @@ impl Dialect {
             c == '.' && braces == 0
         });
         parts.extend(pieces.map(Name::new));
+    }
+
+    /// The schema of one of the database's own tables, when it is named without it.
+    pub fn system_schema(&self, name: &TableName) -> Option<Name> {
+        let (prefix, schema) = self.system_tables.as_ref()?;
+        (name.qualifiers().is_empty() && name.last().text().starts_with(prefix))
+            .then(|| Name::new(schema.as_str()))
     }
 
     pub fn default_schema(&self) -> Option<Name> {

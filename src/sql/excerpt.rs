@@ -50,7 +50,9 @@ pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Li
         }
         text.push_str(match (lexeme.kind, lexeme.text(sql)) {
             (Kind::String, "''") => "''",
-            (Kind::String | Kind::Unclosed, _) if hide => "'…'",
+            (Kind::String | Kind::Unclosed, text) if hide || holds_credentials(text, dialect) => {
+                "'…'"
+            }
             (Kind::Number, digits) if hide && digits.len() > 3 => "…",
             (_, written) => written,
         });
@@ -73,4 +75,10 @@ pub fn is_sensitive(name: &str, dialect: &Dialect) -> bool {
                 .function(name)
                 .is_some_and(|f| matches!(f.transform, Transform::Hash | Transform::Encrypt))
     })
+}
+
+/// `postgres://user:password@host`, or `password=…` in a connection string.
+fn holds_credentials(text: &str, dialect: &Dialect) -> bool {
+    let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
+    has_login || text.rsplit_once('=').is_some_and(|(keys, _)| is_sensitive(keys, dialect))
 }

@@ -7,8 +7,8 @@ use super::bind::{self, Target};
 use super::statement::{Action, Alter, Body, ColumnDef, Create, Element, Opaque, Statement};
 use super::{Context, Problem, parse};
 use crate::catalog::{
-    Change, Column, Doubt, Fact, Flow, Hop, Key, Name, Opening, Origin, Site, Table, TableName,
-    TableRef, Unlisted, Write,
+    Change, Column, Doubt, Fact, Flow, Hop, Key, Manner, Name, Opening, Origin, Site, Table,
+    TableName, TableRef, Unlisted, Write,
 };
 use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Transform};
 
@@ -20,6 +20,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Alter(alters) => alters.iter().for_each(|alter| facts.alter(alter)),
         Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
         Body::DropSchema(schemas) => facts.drop_schemas(schemas, range.start),
+        Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name)),
         Body::Query => facts.query(range),
         Body::Write => facts.write(range),
         Body::Rows(table, columns) => facts.rows(table, columns),
@@ -201,20 +202,30 @@ impl<'a> Facts<'a> {
         let flows = table.listed().map(|column| flow(Some(column.name.clone()))).collect();
         let openings =
             table.unlisted.iter().map(|_| Opening { except: Vec::new(), flows: vec![flow(None)] });
-        Fact::Write(TableRef::New, Write { flows, openings: openings.collect(), logic: Vec::new() })
+        Fact::Write(
+            TableRef::New,
+            Write { flows, openings: openings.collect(), ..Write::default() },
+        )
     }
 
     /// The flows into a generated column.
     fn computed(&self, table: TableRef, definition: &Table, def: &ColumnDef) -> Vec<Fact> {
-        let Some(range) = &def.computed else { return Vec::new() };
+        let column = (&def.column.name, Manner::Generates);
+        def.computed
+            .clone()
+            .map(|range| self.compute(table, definition, column, range))
+            .unwrap_or_default()
+    }
+
+    fn compute(
+        &self,
+        table: TableRef,
+        definition: &Table,
+        column: (&Name, Manner),
+        range: Range<usize>,
+    ) -> Vec<Fact> {
         let bound = parse::expression(&self.cx.code, range.clone()).and_then(|expr| {
-            bind::computed(
-                self.cx,
-                (table.clone(), definition),
-                &def.column.name,
-                &expr,
-                range.start,
-            )
+            bind::computed(self.cx, (table.clone(), definition), column, &expr, range.start)
         });
         bound.unwrap_or_else(|problem| {
             vec![Fact::Doubt(Some(table), problem.gap(&self.cx.code).into())]
@@ -293,6 +304,16 @@ impl<'a> Facts<'a> {
         }
     }
 
+    fn truncate(&mut self, name: &TableName) {
+        if let known @ TableRef::Known(_) =
+            self.cx.tables.catalog().find(self.cx.namespace, name).table
+        {
+            let write =
+                Write { manner: Manner::Empties, logic: vec![(None, 0)], ..Write::default() };
+            self.list.push(Fact::Write(known, write));
+        }
+    }
+
     fn rows(&mut self, name: &TableName, columns: &[(Name, usize)]) {
         let table = self.find(name);
         let site = |(column, offset): &(Name, usize)| Site {
@@ -334,6 +355,17 @@ impl<'a> Facts<'a> {
                         Change::Inherit { parent: table.clone(), partition: true },
                         *offset,
                     );
+                    continue;
+                }
+                Action::Detach(child) => {
+                    self.change(&self.find(child), Change::Detach, *offset);
+                    continue;
+                }
+                Action::Convert(column, range) => {
+                    let column = (column, Manner::Overwrites);
+                    let facts = definition
+                        .map(|known| self.compute(table.clone(), known, column, range.clone()));
+                    self.list.extend(facts.into_iter().flatten());
                     continue;
                 }
                 Action::Unknown(problem) => {

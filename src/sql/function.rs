@@ -52,6 +52,8 @@ pub enum Form {
     Plain,
     /// Each is a member of the result: `struct(a, b as c)`.
     Struct,
+    /// Each is a member without a name: `row(a, b)`.
+    Row,
     /// Keys and values take turns: `json_build_object('a', a)`.
     Pairs,
     /// Names a column of the row that an upsert would have inserted.

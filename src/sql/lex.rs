@@ -306,6 +306,14 @@ impl<'a> Lexer<'a> {
                 (Kind::Template, Some(self.word_end(at)))
             }
             b'$' => self.dollar(at),
+            // psql's `:name`, where a slice's colon cannot stand.
+            b':' if lexis.backslash_commands
+                && next.is_ascii_alphabetic()
+                && at > 0
+                && self.bytes[at - 1] <= b' ' =>
+            {
+                (Kind::Template, Some(self.word_end(at + 1)))
+            }
             b'@' if lexis.stages => {
                 (Kind::Word, Some(self.past(at, |byte| byte > b' ' && !b"(),;".contains(&byte))))
             }

@@ -82,7 +82,7 @@ impl Problem {
         let (message, next) = match self.code {
             GapCode::Parse => (
                 format!("cannot be read as {}: {}", code.dialect.name, self.message),
-                "correct the statement, or name its dialect with --dialect or in fieldtrace.toml",
+                "check the statement and its dialect (--dialect); if both are right, fieldtrace lacks this syntax",
             ),
             GapCode::Limit => (self.message.clone(), "split the statement into smaller ones"),
             GapCode::Dynamic => (self.message.clone(), "write the statement out as plain SQL"),

@@ -100,17 +100,19 @@ pub fn unexpected(code: &Code, lexemes: &[Lexeme], offset: usize) -> Problem {
         return Problem::new(GapCode::Parse, last, "the statement ends too early");
     };
     let text = lexeme.text(code.sql);
-    let is_keyword =
-        || sqlparser::keywords::ALL_KEYWORDS.binary_search(&&*text.to_uppercase()).is_ok();
     let what = match lexeme.kind {
         Kind::Symbol(b'{') if code.sql[lexeme.end as usize..].starts_with('%') => {
             "template tag".into()
         }
         Kind::Symbol(_) => format!("`{text}`"),
-        Kind::Word if is_keyword() => format!("`{}`", text.to_lowercase()),
+        Kind::Word if is_keyword(text) => format!("`{}`", text.to_lowercase()),
         Kind::Word | Kind::Quoted => "name".into(),
         Kind::Template => "placeholder".into(),
         Kind::String | Kind::Number | Kind::Unclosed => "value".into(),
     };
     Problem::new(GapCode::Parse, lexeme.start as usize, format!("unexpected {what}"))
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    sqlparser::keywords::ALL_KEYWORDS.binary_search(&&*word.to_uppercase()).is_ok()
 }

@@ -1,7 +1,6 @@
 //! The one place that gets round syntax which sqlparser lacks. It edits tokens and never text, so
 //! positions survive, and each edit keeps the lineage that the original has.
 
-use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::dialect::Dialect;
@@ -17,8 +16,18 @@ struct Edit {
 /// A rule looks at the tokens that are done and those to come, and may replace some of the latter.
 type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
 
-const RULES: &[Rule] =
-    &[noise, dashed_path, conflict_target, rows_from, composite_star, bracketed_branch];
+const RULES: &[Rule] = &[
+    noise,
+    dashed_path,
+    conflict_target,
+    rows_from,
+    composite_star,
+    bracketed_branch,
+    null_test,
+    nested_type,
+    xml_name,
+    bracketed_count,
+];
 
 /// Phrases that bear on no lineage, each after the word that must come before it, if any.
 const NOISE: &[(&[&str], &[&str])] = &[
@@ -26,6 +35,9 @@ const NOISE: &[(&[&str], &[&str])] = &[
     (&["row", "preceding", "following"], &["exclude", "no", "others"]),
     (&["row", "preceding", "following"], &["exclude", "group"]),
     (&["row", "preceding", "following"], &["exclude", "ties"]),
+    (&["by"], &["distinct"]),
+    (&["for"], &["no", "key"]),
+    (&["for"], &["key"]),
     (&["between"], &["symmetric"]),
     (&["order"], &["siblings"]),
     (&["(", ","], &["variadic"]),
@@ -137,18 +149,42 @@ fn rows_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         .then(|| Edit { used: 2, with: vec![word(&rest[0], "unnest")] })
 }
 
-/// `(r).*` becomes `r.*`, where `r` is a plain name.
+/// The alias that stands for `.*` after a value in brackets.
+pub const SPREAD: &str = "*";
+
+/// `(f(x)).*` becomes `(f(x)) as *`, which the binder spreads.
 fn composite_star(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let opens_item = |last: &TokenWithSpan| {
-        matches!(&last.token, Token::Word(word) if word.keyword == Keyword::SELECT) || is(last, ",")
+    let has_modifier = || {
+        rest.get(2)
+            .is_some_and(|next| ["except", "replace", "exclude"].iter().any(|word| is(next, word)))
     };
-    if !(is(&rest[0], "(") && done.last().is_some_and(opens_item)) {
-        return None;
-    }
-    let inner =
-        rest[1..].iter().take_while(|t| matches!(t.token, Token::Word(_) | Token::Period)).count();
-    (inner > 0 && starts(&rest[1 + inner..], &[")", ".", "*"]))
-        .then(|| Edit { used: inner + 2, with: rest[1..=inner].to_vec() })
+    (starts(rest, &[".", "*"]) && follows(done, &[")"]) && !has_modifier())
+        .then(|| Edit { used: 2, with: vec![word(&rest[0], "as"), word(&rest[1], SPREAD)] })
+}
+
+/// `a isnull` is `a is null`.
+fn null_test(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (is(&rest[0], "isnull")
+        && !starts(&rest[1..], &["("])
+        && !follows(done, &["as", ".", ",", "(", "select"]))
+    .then(|| Edit { used: 1, with: vec![word(&rest[0], "is"), word(&rest[0], "null")] })
+}
+
+/// `xmlelement(name a, …)`: the name is a constant.
+fn xml_name(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (is(&rest[0], "name")
+        && rest.len() > 2
+        && follows(done, &["("])
+        && follows(&done[..done.len() - 1], &["xmlelement", "xmlpi"]))
+    .then(|| Edit { used: 2, with: vec![word(&rest[0], "null")] })
+}
+
+/// `fetch first (3) rows`, as dumps write it.
+fn bracketed_count(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_count = is(&rest[0], "(")
+        && follows(done, &["first", "next"])
+        && follows(&done[..done.len() - 1], &["fetch"]);
+    (is_count && group(rest)? == 3).then(|| Edit { used: 3, with: vec![rest[1].clone()] })
 }
 
 /// As a value, `((select …) union …)` is taken for an expression in brackets. It is not once its
@@ -171,4 +207,18 @@ fn bracketed_branch(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
             with: vec![word(at, "select"), like(at, Token::Mul), word(at, "from"), at.clone()],
         }
     })
+}
+
+/// `cast(a as array(row(b int)))`: the whole type becomes one quoted name, and we read it ourselves.
+fn nested_type(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_type = follows(done, &["as"])
+        && ["array", "row", "map", "nullable", "tuple", "object"]
+            .iter()
+            .any(|word| is(&rest[0], word));
+    let used = 1 + group(rest.get(1..).filter(|_| is_type)?)?;
+    if !is(rest.get(used)?, ")") || starts(&rest[2..], &["select"]) {
+        return None;
+    }
+    let words: Vec<_> = rest[..used].iter().map(|token| token.token.to_string()).collect();
+    Some(Edit { used, with: vec![like(&rest[0], Token::make_word(&words.join(" "), Some('`')))] })
 }

@@ -129,6 +129,8 @@ fn values_and_secrets_never_appear() {
         update users set email = 'CANARY6' || email where email = 'CANARY7' or id = 4111111111111111;
         create view sealed as select pgp_sym_encrypt(email, 'CANARY8') as a, hmac(email, 'CANARY9', 'sha256') as b,
             md5(email || 'CANARY10') as c, email /* CANARY11 */ || '!' as d from users where api_token = 'CANARY12';
+        create view salted as select md5(s) as h from (select email || 'CANARY18' as s from users) q;
+        create view remote as select email from users where email <> 'postgres://u:CANARY19@h/db';
         create view listed as select email from users where email in (select * from (values ('CANARY13')) v);
         create view broken as select email 'CANARY14' 'CANARY15' CANARY16 CANARY17 from users;";
     let root = tree(&[("s.sql", sql)]);

@@ -68,13 +68,14 @@ fn script(
     });
     let file = Arc::new(ScriptFile { source, dialect });
     let (mut within_schema, none) = (None, Arc::<Routines>::default());
+    let mut outside = None;
     let mut units: Vec<StatementUnit> = Vec::new();
     for piece in sql::split(&file.source.text, dialect) {
         within_schema = within_schema.filter(|_| piece.joined);
         let statement = Statement::read(&file.code(), piece.range);
         match &statement.body {
             Body::Idle => {}
-            Body::Use(setting) => setting.apply(Arc::make_mut(&mut session)),
+            Body::Use(setting) => setting.apply(&mut session, &mut outside),
             Body::CreateSchema(schema) => within_schema = Some(Arc::new(inside(&session, schema))),
             Body::Rows(..)
                 if units.last().is_some_and(|last| same_rows(&last.statement, &statement)) => {}

@@ -9,13 +9,13 @@ use super::Binder;
 use super::expr::{own_name, text_of};
 use super::graph::{Input, Node, NodeId, Way};
 use super::nested::{element_of, list_of};
-use super::relation::{Grouping, Scope, opens};
+use super::relation::{Grouping, Scope, columns, opens};
 use super::traits::{self, Digest, Traits};
 use crate::catalog::{Doubt, Name, TableRef, Type};
-use crate::ledger::{Class, Transform};
-use crate::sql::Problem;
+use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::function::{Form, Function, Null, Returns};
 use crate::sql::routine::Routine;
+use crate::sql::{Code, Problem};
 
 /// In lower case, with its qualifiers.
 pub fn function_name(name: &ObjectName) -> String {
@@ -59,6 +59,13 @@ impl<'a> Binder<'a> {
         let name = function_name(&call.name);
         let known = self.dialect.function(&name);
         let own = self.cx.routines.get(&name).filter(|_| known.is_none());
+        if known.is_none() {
+            let texts = arguments(call).iter().filter_map(argument_expr);
+            out.extend(
+                self.query_as_text(&name, self.name_at(&call.name), texts)
+                    .map(|doubt| Input::new(doubt, way)),
+            );
+        }
         let is_bound =
             known.is_some() || own.is_some_and(|own| own.uses_arguments && own.reads.is_empty());
         out.extend(
@@ -120,6 +127,29 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// A gap for a call that is handed a query in a string, as `crosstab` and `dblink` are.
+    pub fn query_as_text<'e>(
+        &mut self,
+        name: &str,
+        at: u32,
+        arguments: impl Iterator<Item = &'e Expr>,
+    ) -> Option<NodeId> {
+        let is_query = |sql: &str| {
+            let code = Code { sql, ..self.cx.code };
+            ["select", "from"]
+                .iter()
+                .all(|word| code.lex(0..sql.len()).any(|lexeme| lexeme.is(sql, word)))
+        };
+        arguments.filter_map(text_of).find(|text| is_query(text))?;
+        let message = format!("`{name}` is given its query as text");
+        Some(
+            self.doubt(
+                self.gap(GapCode::Dynamic, at, message, "write the query out as plain SQL"),
+                [],
+            ),
+        )
+    }
+
     /// A gap for a call of a function whose body reads tables.
     fn tables_behind(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
         let found =
@@ -165,6 +195,10 @@ impl<'a> Binder<'a> {
                 let row = Ident::with_span(column.span, super::write::INSERTED);
                 return Some(self.reference(&[row, column.clone()], scope, way, out));
             }
+            Form::Row => arguments
+                .iter()
+                .map(|argument| Some((None, argument_expr(argument)?)))
+                .collect::<Option<_>>()?,
             Form::Struct => (arguments.iter())
                 .map(|argument| {
                     let expr = argument_expr(argument)?;
@@ -202,6 +236,8 @@ impl<'a> Binder<'a> {
             return (vec![self.subquery(query, scope, passed, out)], Digest::default());
         }
         let arguments = arguments(call);
+        let takes_rows = function.whole
+            && (function.returns == Returns::List || function.transform == Transform::Cast);
         let chooses = name == "decode" && self.dialect.decode_chooses;
         let steers = |index: usize| {
             function.conditions.contains(&index)
@@ -218,6 +254,17 @@ impl<'a> Binder<'a> {
                 FunctionArgExpr::Expr(expr) if steers(index) => {
                     digest = digest
                         .and(self.expr(expr, scope, way.through(Transform::Condition), out).digest);
+                }
+                FunctionArgExpr::Expr(Expr::Identifier(ident))
+                    if takes_rows && self.names_open_row(ident, scope) =>
+                {
+                    let table = ObjectName::from(ident.clone());
+                    values.push(self.row_argument(
+                        Some(&table),
+                        scope,
+                        passed.at_most(Class::Inferred),
+                        out,
+                    ));
                 }
                 FunctionArgExpr::Expr(expr) => values.push(self.expr(expr, scope, passed, out)),
                 // Rows are counted, not read.
@@ -238,6 +285,16 @@ impl<'a> Binder<'a> {
             }
         }
         (values, digest)
+    }
+
+    /// Whether `t` in `to_json(t)` is a table of unknown shape, and no column that is known.
+    fn names_open_row(&self, ident: &Ident, scope: &Scope) -> bool {
+        let name = [self.name(ident)];
+        self.dialect.whole_rows
+            && scope
+                .item(&name)
+                .is_some_and(|item| item.value.is_none() && opens(&item.slots).next().is_some())
+            && !columns(scope.slots).any(|column| column.name.resembles(&name[0]))
     }
 
     fn is_date_part(&self, expr: &Expr) -> bool {
@@ -367,12 +424,7 @@ impl<'a> Binder<'a> {
             scope.windows.iter().find(|window| self.name(&window.0).resembles(&name))
         else {
             let message = format!("there is no window `{name}`");
-            let gap = self.gap(
-                crate::ledger::GapCode::Unresolved,
-                self.at(ident),
-                message,
-                "define the window",
-            );
+            let gap = self.gap(GapCode::Unresolved, self.at(ident), message, "define the window");
             out.push(Input::new(self.doubt(gap, []), way));
             return Digest::default();
         };
@@ -383,5 +435,16 @@ impl<'a> Binder<'a> {
                 NamedWindowExpr::WindowSpec(spec) => binder.window(spec, scope, way, out),
             },
         )
+    }
+}
+
+/// The values of `(a, b)` or `row(a, b)`.
+pub fn row_values(expr: &Expr) -> Option<Vec<&Expr>> {
+    match expr {
+        Expr::Tuple(values) => Some(values.iter().collect()),
+        Expr::Function(call) if function_name(&call.name) == "row" => {
+            arguments(call).iter().map(argument_expr).collect()
+        }
+        _ => None,
     }
 }

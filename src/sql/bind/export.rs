@@ -54,7 +54,7 @@ impl Binder<'_> {
             let flows =
                 write.flows.iter_mut().chain(write.openings.iter_mut().flat_map(|o| &mut o.flows));
             flows.for_each(|flow| flow.hop.class = flow.hop.class.min(*class));
-            facts.push(Fact::Write(table.clone(), write));
+            facts.push(Fact::Write(table.clone(), Write { manner: pending.manner, ..write }));
             facts.extend(doubts.into_iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt)));
         }
         // An unknown shape that reaches no result hides nothing. A name that fails, fails anyway.
@@ -87,15 +87,18 @@ impl Binder<'_> {
 
     /// A bare query may return two columns of one name. Fields may not.
     fn with_unique_names(&self, mut relation: Relation) -> Relation {
+        let spelling = |name: &Name| {
+            if name.is_exact() { name.to_string() } else { name.text().to_ascii_lowercase() }
+        };
         let mut taken = rustc_hash::FxHashMap::<_, usize>::default();
         for slot in &mut relation.slots {
             let Some(column) = slot.column().cloned() else { continue };
             let mut name = column.name.clone();
-            while let Some(count) = taken.get_mut(&name.text().to_ascii_lowercase()) {
+            while let Some(count) = taken.get_mut(&spelling(&name)) {
                 *count += 1;
                 name = Name::new(format!("{}_{count}", column.name));
             }
-            taken.insert(name.text().to_ascii_lowercase(), 1);
+            taken.insert(spelling(&name), 1);
             if name != column.name {
                 *slot = column.renamed(name).into();
             }

@@ -194,6 +194,13 @@ impl<'a> Binder<'a> {
         way: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
+        let members = || self.data_type(data_type?)?.members;
+        if let Some(values) = super::call::row_values(expr)
+            && let Some(members) = members()
+        {
+            let named = members.iter().map(|(name, _)| Some(name.clone())).zip(values);
+            return self.structure(named.collect(), scope, way, out);
+        }
         let mut inputs = Vec::new();
         let inner = self.expr(expr, scope, way.keeping(Cast), &mut inputs);
         let inner = if may_fail { inner.nullable(Some(true)) } else { inner };
@@ -209,7 +216,12 @@ impl<'a> Binder<'a> {
     }
 
     pub fn data_type(&self, written: &DataType) -> Option<Type> {
-        type_from_text(&written.to_string(), &self.cx.code)
+        let text = written.to_string();
+        let whole = text
+            .strip_prefix('`')
+            .and_then(|text| text.strip_suffix('`'))
+            .filter(|text| text.contains('('));
+        type_from_text(whole.unwrap_or(&text), &self.cx.code)
     }
 
     fn converted(&self, value: Traits, to: &DataType) -> Traits {

@@ -166,6 +166,11 @@ impl<'a> Binder<'a> {
         if found.class != Class::Verified && self.target.as_ref() == Some(&found.table) {
             (found.table, found.class) = (namespace.assume(name), Class::Verified);
         }
+        if let (TableRef::Assumed(_), Some(schema)) =
+            (&found.table, self.dialect.system_schema(name))
+        {
+            found.table = namespace.assume(&TableName::within(&[schema], name.last().clone()));
+        }
         if !found.rivals.is_empty() {
             let place = |&id: &_| tables.catalog()[id].at.as_ref().map(ToString::to_string);
             let places: Vec<_> = found.rivals.iter().take(4).filter_map(place).collect();

@@ -58,6 +58,8 @@ pub enum Part {
     Take(Name),
     /// The input is this member of the user.
     Member(Name),
+    /// The input is a member of the user, and nothing says of which name.
+    Unnamed,
     /// The input holds the user's members other than these.
     Rest(Rc<[Name]>),
 }

@@ -37,7 +37,7 @@ use relation::{Relation, Scope};
 
 use super::excerpt::Literals;
 use super::{Context, Dialect, Problem, tokens};
-use crate::catalog::{self, Doubt, Fact, Name, Table, TableName, TableRef, Unlisted};
+use crate::catalog::{self, Doubt, Fact, Manner, Name, Table, TableName, TableRef, Unlisted};
 use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 
@@ -79,16 +79,16 @@ pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Ve
     Ok(binder.finish(None)?.facts)
 }
 
-/// A generated column, which reads the other `columns` of its own table.
+/// A column that is computed from the others of its own table.
 pub fn computed(
     cx: Context,
     (table, definition): (TableRef, &Table),
-    column: &Name,
+    (column, manner): (&Name, Manner),
     expr: &ast::Expr,
     start: usize,
 ) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.generated(table, definition, column, expr);
+    binder.generated(table, definition, column, expr, manner);
     Ok(binder.finish(None)?.facts)
 }
 

@@ -1,6 +1,6 @@
 //! Names for result columns that the query leaves unnamed.
 
-use sqlparser::ast::{Expr, SelectItem, SetExpr};
+use sqlparser::ast::{Expr, SelectItem, SetExpr, TrimWhereField};
 
 use super::Binder;
 use super::call::function_name;
@@ -52,6 +52,8 @@ impl Binder<'_> {
             Expr::Substring { shorthand, .. } => {
                 firm(if *shorthand { "substr" } else { "substring" })
             }
+            Expr::Trim { trim_where: Some(TrimWhereField::Leading), .. } => firm("ltrim"),
+            Expr::Trim { trim_where: Some(TrimWhereField::Trailing), .. } => firm("rtrim"),
             Expr::Trim { .. } => firm("btrim"),
             Expr::Position { .. } => firm("position"),
             Expr::Overlay { .. } => firm("overlay"),

@@ -8,7 +8,7 @@ use super::graph::{Input, NodeId, Part, Way};
 use super::relation::Scope;
 use super::traits::{Digest, Traits};
 use crate::catalog::{Name, Type};
-use crate::ledger::Transform::{self, Compute, Condition, Extract};
+use crate::ledger::Transform::{Compute, Condition, Extract};
 
 impl<'a> Binder<'a> {
     /// `a[0].b`, `(a).b` and `t.a[0]`.
@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
             types.push(name.clone().map(|name| (name, traits.data_type.unwrap_or_default())));
             inputs.push(match name {
                 Some(name) => Input::new(node, Way::COPY).part(Part::Member(name)),
-                None => Input::new(node, Way::of(Transform::Copy)),
+                None => Input::new(node, Way::COPY).part(Part::Unnamed),
             });
         }
         out.push(Input::new(self.graph.merge(inputs), way.keeping(Compute)));

@@ -269,10 +269,17 @@ impl<'s, 'a> Scope<'s, 'a> {
                 && (qualifier.len() <= item.name.len() || !item.aliased)
                 && qualifier.iter().rev().zip(item.name.iter().rev()).all(|(a, b)| same(a, b))
         };
-        let items = || self.items.iter().rev();
-        let alias = || items().find(|item| item.aliased && agrees(item, Name::eq));
-        alias()
-            .or_else(|| items().find(|item| agrees(item, Name::eq)))
-            .or_else(|| items().find(|item| agrees(item, Name::resembles)))
+        // An alias comes first, then a name that is written out as far as the qualifier is.
+        let rank = |item: &&Item| {
+            (
+                agrees(item, Name::eq),
+                item.aliased,
+                qualifier.len() <= item.name.len(),
+                qualifier.len() == item.name.len(),
+            )
+        };
+        let fits =
+            |item: &&Item| agrees(item, if item.aliased { Name::eq } else { Name::resembles });
+        self.items.iter().filter(fits).max_by_key(rank)
     }
 }

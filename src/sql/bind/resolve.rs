@@ -163,6 +163,10 @@ impl<'a> Binder<'a> {
             let found = self.among(level.slots, name);
             let is_listed = columns(level.slots).any(|column| column.name.resembles(name));
             let is_proven = matches!(&found, Binding::Through(open, _) if self.proven.contains(&(open.shape(), name.clone())));
+            let is_exact = |level: &Scope| columns(level.slots).any(|column| column.name == *name);
+            if is_listed && !is_exact(level) && level.levels().any(is_exact) {
+                continue;
+            }
             if is_listed && !matches!(found, Binding::Through(..)) || is_proven {
                 return Some(Some(self.take(found, name, at, level.slots)));
             }
@@ -181,7 +185,12 @@ impl<'a> Binder<'a> {
                 return Some(Some(self.at_most(row.into(), class)));
             }
             if !matches!(found, Binding::Missing) && !pseudo && guess {
-                return Some(Some(self.inner_or_outer(found, name, at, level)));
+                let column = self.inner_or_outer(found, name, at, level);
+                // A name that is also its table's may be the whole row.
+                let may_be_row = item.is_some() && self.dialect.whole_rows;
+                return Some(Some(
+                    self.at_most(column, if may_be_row { class } else { Class::Verified }),
+                ));
             }
         }
         pseudo.then_some(None)
@@ -288,7 +297,10 @@ impl<'a> Binder<'a> {
                     None => format!("there is no column `{name}` here"),
                 };
                 let next = "correct the name, or bring the table's definition up to date";
-                let gap = self.gap(GapCode::Unresolved, at, message, next);
+                let mut gap = self.gap(GapCode::Unresolved, at, message, next);
+                if let Some(tables) = self.list(&reads, " or ") {
+                    gap = gap.because(format!("queries name columns that are not in {tables}"));
+                }
                 let node = self.doubt(Gap { field: Some(name.text().clone()), ..gap }, []);
                 Column::new(name.clone(), node, Traits::unknown(Digest::of("missing").name(name)))
                     .into()
@@ -399,7 +411,7 @@ impl<'a> Binder<'a> {
 /// A variable or a placeholder: a value from outside.
 fn is_variable(ident: &Ident) -> bool {
     ident.quote_style.is_none()
-        && (ident.value.starts_with('@')
+        && (ident.value.starts_with(['@', ':'])
             || ident.value.starts_with("${")
             || ident.value.starts_with("{{"))
 }

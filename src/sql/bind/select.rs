@@ -14,6 +14,7 @@ use super::traits::Digest;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::limits;
 use crate::sql::dialect::Sight;
+use crate::sql::rewrite::SPREAD;
 use crate::sql::tokens;
 
 /// Whether the query gives one struct, as `select as struct` does.
@@ -121,6 +122,13 @@ impl<'a> Binder<'a> {
             let more = match item {
                 SelectItem::UnnamedExpr(expr) => {
                     vec![self.output(expr, None, slots.len(), &scope).into()]
+                }
+                SelectItem::ExprWithAlias { expr, alias }
+                    if alias.value == SPREAD && alias.quote_style.is_none() =>
+                {
+                    let value = self.step(expr, &scope, Way::COPY);
+                    let members = self.members(value);
+                    self.pass(members, self.at(alias))
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
                     vec![self.output(expr, Some(alias), 0, &scope).into()]

@@ -97,14 +97,26 @@ impl<'a> Binder<'a> {
     fn pour(&mut self, gathered: &mut Vec<Gathered>, branch: &Relation, by_name: bool) {
         self.spend(gathered.len());
         let wanted: Vec<_> = gathered.iter().map(|slot| slot.first.clone()).collect();
-        let same_table = |open: &Rc<Open>| opens(&wanted).any(|ours| ours.shape() == open.shape());
         let mut theirs = opens(&branch.slots).filter(|open| !open.weak);
-        let is_sure = by_name || (branch.is_open() && theirs.clone().all(same_table));
+        let layout = |slots: &[Slot]| -> Vec<_> {
+            let shape = |slot: &Slot| slot.open().map(|open| (open.shape(), open.except.clone()));
+            slots.iter().map(shape).collect()
+        };
+        // By name, a branch of unknown shape may well lack the column.
+        let is_sure =
+            if branch.is_open() { layout(&wanted) == layout(&branch.slots) } else { by_name };
         let class = if is_sure { Class::Verified } else { Class::Inferred };
         let matched = match by_name {
-            true => wanted
-                .iter()
-                .map(|slot| self.by_name(&branch.slots, &slot.column()?.name, class, self.start))
+            true => (wanted.iter().map(|slot| slot.column().map(|column| &column.name)))
+                .map(|name| {
+                    let is_listed = columns(&branch.slots).any(|column| Some(&column.name) == name);
+                    self.by_name(
+                        &branch.slots,
+                        name?,
+                        if is_listed { Class::Verified } else { class },
+                        self.start,
+                    )
+                })
                 .collect(),
             false => self.align(&wanted, &branch.slots, class, "a branch of this union"),
         };
@@ -124,7 +136,10 @@ impl<'a> Binder<'a> {
                 || columns(&wanted).any(|ours| ours.name.resembles(&column.name))
         };
         for column in columns(&branch.slots).filter(|column| !is_matched(column)) {
-            let node = self.merge([column.node], Way::COPY.at_most(class));
+            let node = self.merge(
+                [column.node],
+                Way::COPY.at_most(if by_name { Class::Verified } else { class }),
+            );
             let theirs =
                 Column { node, origin: None, placed: own_open.is_none(), ..Column::clone(column) };
             let ours = own_open.as_ref().map(|open| self.through(open, &column.name, class));
@@ -241,6 +256,8 @@ impl<'a> Binder<'a> {
             relation.slots.extend(
                 renamed.map(|column| Slot::from(Column { origin: None, at: Some(at), ..column })),
             );
+            // The list may be shorter than the query.
+            relation.slots.extend(opens(&rest).cloned().map(Slot::Open));
         }
         relation
     }

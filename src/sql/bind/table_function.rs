@@ -7,13 +7,12 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
-use super::expr::text_of;
 use super::from::Factor;
 use super::graph::{NodeId, Way};
 use super::nested::element_of;
 use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
 use super::traits::{self, Digest, Traits};
-use crate::catalog::Name;
+use crate::catalog::{Name, Unlisted};
 use crate::ledger::{Class, GapCode, Transform};
 
 /// A call in FROM.
@@ -168,8 +167,8 @@ impl<'a> Binder<'a> {
         let table = self.dialect.table_functions.get(call.name.trim_start_matches("pg_catalog."));
         let way = match (scalar, table) {
             _ if unnests => Way::COPY.keeping(Transform::Extract),
-            (Some(function), _) => Way::of(function.transform),
-            (None, Some(_)) => Way::of(Transform::Extract),
+            (_, Some(_)) => Way::of(Transform::Extract),
+            (Some(function), None) => Way::of(function.transform),
             (None, None) => Way::of(Transform::Compute).at_most(Class::Inferred),
         };
         let values: Vec<_> =
@@ -191,48 +190,53 @@ impl<'a> Binder<'a> {
             |name: Name, node| Column::new(name.clone(), node, Traits::unknown(digest.name(&name)));
         let named = listed.len().saturating_sub(usize::from(call.ordinality));
         let mut value = None;
-        let mut slots: Vec<Slot> =
-            match table.and_then(|table| Some((table, table.columns.as_ref()?))) {
-                Some((table, names)) if names.split_whitespace().count() >= named => {
-                    let is_made = |name| table.made.split_whitespace().any(|made| made == name);
-                    let columns = names.split_whitespace().map(|name| {
-                        column(Name::new(name), if is_made(name) { NodeId::NOTHING } else { node })
-                    });
-                    let columns: Vec<_> = columns.collect();
-                    value = columns.first().filter(|_| table.takes_alias).cloned();
-                    columns.into_iter().map(Slot::from).collect()
-                }
-                _ if unnests && named <= values.len() => {
-                    let element = |(node, traits)| {
-                        Column::new(
-                            own.clone().unwrap_or_else(|| Name::new(bare)),
-                            node,
-                            element_of(traits),
-                        )
-                        .into()
-                    };
-                    values.into_iter().map(element).collect()
-                }
-                _ if named > 0 => (listed[..named].iter())
-                    .map(|def| {
-                        let made = column(self.name(&def.name), node);
-                        Column {
-                            traits: made
-                                .traits
-                                .typed(def.data_type.as_ref().and_then(|t| self.data_type(t))),
-                            ..made
-                        }
-                        .into()
-                    })
-                    .collect(),
-                _ if scalar.is_some() => {
-                    vec![column(own.unwrap_or_else(|| Name::new(bare)), node).into()]
-                }
-                _ => vec![
-                    Open::new(self.merge([node], Way { whole: false, ..Way::COPY }), None, digest)
-                        .into(),
-                ],
-            };
+        let mut slots: Vec<Slot> = match table
+            .and_then(|table| Some((table, table.columns.as_ref()?)))
+        {
+            Some((table, names)) if names.split_whitespace().count() >= named => {
+                let is_made = |name| table.made.split_whitespace().any(|made| made == name);
+                let columns = names.split_whitespace().map(|name| {
+                    column(Name::new(name), if is_made(name) { NodeId::NOTHING } else { node })
+                });
+                let columns: Vec<_> = columns.collect();
+                value = columns.first().filter(|_| table.takes_alias).cloned();
+                columns.into_iter().map(Slot::from).collect()
+            }
+            _ if unnests && named <= values.len() => {
+                let element = |(node, traits)| {
+                    Column::new(
+                        own.clone().unwrap_or_else(|| Name::new(bare)),
+                        node,
+                        element_of(traits),
+                    )
+                    .into()
+                };
+                values.into_iter().map(element).collect()
+            }
+            _ if named > 0 => (listed[..named].iter())
+                .map(|def| {
+                    let made = column(self.name(&def.name), node);
+                    Column {
+                        traits: made
+                            .traits
+                            .typed(def.data_type.as_ref().and_then(|t| self.data_type(t))),
+                        ..made
+                    }
+                    .into()
+                })
+                .collect(),
+            _ if scalar.is_some() && table.is_none() => {
+                vec![column(own.unwrap_or_else(|| Name::new(bare)), node).into()]
+            }
+            _ => {
+                let why = table.map(|_| Unlisted {
+                    cause: format!("the columns that `{}` returns are not known", call.name).into(),
+                    next: "name the columns in the query".into(),
+                });
+                let node = self.merge([node], Way { whole: false, ..Way::COPY });
+                vec![Open::new(node, why.map(Into::into), digest).into()]
+            }
+        };
         if call.ordinality {
             slots.push(self.counter(Name::new("ordinality")));
         }
@@ -240,32 +244,14 @@ impl<'a> Binder<'a> {
     }
 
     fn unknown_function(&mut self, call: &Call) -> NodeId {
-        let holds_query = |argument: &&Expr| {
-            text_of(argument).is_some_and(|text| {
-                crate::sql::Code { sql: text, ..self.cx.code }
-                    .lex(0..text.len())
-                    .any(|lexeme| lexeme.is(text, "select"))
-            })
-        };
-        let gap = match call.arguments.iter().any(holds_query) {
-            true => self.gap(
-                GapCode::Dynamic,
-                call.at,
-                format!("`{}` is given its query as text", call.name),
-                "write the query out as plain SQL",
-            ),
-            false => {
+        self.query_as_text(&call.name, call.at, call.arguments.iter().copied()).unwrap_or_else(
+            || {
                 let message =
                     format!("`{}` returns rows from somewhere that is not known", call.name);
-                self.gap(
-                    GapCode::UnknownShape,
-                    call.at,
-                    message,
-                    "check by hand what the function reads",
-                )
-            }
-        };
-        self.doubt(gap, [])
+                let next = "check by hand what the function reads";
+                self.doubt(self.gap(GapCode::UnknownShape, call.at, message, next), [])
+            },
+        )
     }
 
     /// The elements of an array as rows. If they are structs, each member is a column.

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ReadId;
 use super::graph::{Graph, Input, Label, Node, NodeId, Part, Way};
 use crate::catalog::{Hop, Name};
-use crate::ledger::{Evidence, Text, Transform};
+use crate::ledger::{Class, Evidence, Text, Transform};
+use crate::sql::excerpt::Literals;
 use crate::sql::{Code, excerpt};
 
 /// Members of members are told apart this deep. It also ends a recursion that keeps taking them.
@@ -55,10 +56,10 @@ pub struct Walker<'g, 'a> {
     /// The first member of each path, the rest of it, and its length.
     paths: Vec<(Name, Path, usize)>,
     path_ids: FxHashMap<(Name, Path), Path>,
-    excerpts: FxHashMap<NodeId, Text>,
+    excerpts: FxHashMap<(NodeId, bool), Text>,
     star: Text,
     visits: Vec<Visit>,
-    seen: FxHashSet<(NodeId, Path, Transform, crate::ledger::Class)>,
+    seen: FxHashSet<(NodeId, Path, Transform, Class)>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {
@@ -129,7 +130,10 @@ impl<'g, 'a> Walker<'g, 'a> {
         let Visit { path, way, .. } = self.visits[from];
         let path = if input.way.whole { path } else { 0 };
         let (wanted, rest, length) = &self.paths[path as usize];
+        let is_guess = matches!(input.part, Part::Unnamed) && path != 0;
+        let way = if is_guess { way.at_most(Class::Inferred) } else { way };
         let path = match &input.part {
+            Part::Unnamed => 0,
             Part::Take(name) if *length < PATH_DEPTH => self.prepend(name, path),
             Part::Take(name) => self.prepend(name, 0),
             Part::Member(name) if path != 0 && !wanted.resembles(name) => return,
@@ -155,6 +159,9 @@ impl<'g, 'a> Walker<'g, 'a> {
 
     /// The steps from the source at this visit up to the result. Each cites where it names its input.
     fn evidence(&mut self, mut index: usize) -> Vec<Evidence> {
+        // A literal at any step before a hash or a cipher may be its salt or its key.
+        let is_keyed =
+            matches!(self.visits[index].way.transform, Transform::Hash | Transform::Encrypt);
         let (mut steps, mut at, mut transform) = (Vec::new(), None, Transform::Copy);
         while index != 0 {
             let visit = self.visits[index];
@@ -166,8 +173,9 @@ impl<'g, 'a> Walker<'g, 'a> {
                 Node::Step(Label::None, _) => None,
                 Node::Step(Label::Clause(clause), _) => Some(Text::from(*clause)),
                 Node::Step(Label::Expr(expr, literals), _) => {
-                    let quote = || excerpt::of_tree(expr, self.code.dialect, *literals);
-                    Some(self.excerpts.entry(user).or_insert_with(quote).clone())
+                    let literals = if is_keyed { Literals::Hidden } else { *literals };
+                    let quote = || excerpt::of_tree(expr, self.code.dialect, literals);
+                    Some(self.excerpts.entry((user, is_keyed)).or_insert_with(quote).clone())
                 }
                 _ => continue,
             };

@@ -17,8 +17,8 @@ use super::relation::{
 use super::resolve::Binding;
 use super::traits::{Digest, Traits};
 use super::{Binder, Read, ReadId};
-use crate::catalog::{Name, Table, TableRef};
-use crate::ledger::{Class, Transform};
+use crate::catalog::{Manner, Name, Table, TableRef};
+use crate::ledger::{Class, Kind, Transform};
 use crate::sql::dialect::Sight;
 use crate::sql::excerpt::Literals;
 
@@ -29,6 +29,7 @@ pub const INSERTED: &str = "excluded";
 pub struct Pending {
     pub table: ReadId,
     pub relation: Relation,
+    pub manner: Manner,
 }
 
 /// The table that a statement writes.
@@ -61,6 +62,7 @@ impl<'a> Binder<'a> {
         definition: &Table,
         column: &Name,
         expr: &'a Expr,
+        manner: Manner,
     ) {
         let (name, unlisted) = (definition.address.name.clone(), definition.unlisted.clone());
         let read = self.note_read(Read { table, name, class: Class::Verified, unlisted });
@@ -68,7 +70,7 @@ impl<'a> Binder<'a> {
         let scope = Scope { slots: &relation.slots, ..Scope::empty(None) };
         let (node, traits) = self.step(expr, &scope, Way::COPY);
         let relation = Relation::of(vec![Column::new(column.clone(), node, traits).into()]);
-        self.writes.push(Pending { table: read, relation });
+        self.push_write(read, relation, manner);
     }
 
     fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
@@ -236,7 +238,7 @@ impl<'a> Binder<'a> {
             sources.steer(self.condition(condition, &scope, Transform::Filter))
         });
         let rows = self.rows_of(&sources);
-        self.writes.push(Pending { table: target.read, relation: Relation { slots, rows } });
+        self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
         Some(self.returning(insert.returning.as_deref(), &scope, rows))
     }
 
@@ -256,8 +258,10 @@ impl<'a> Binder<'a> {
                 AssignmentTarget::Tuple(names) => names,
             };
             let values: Vec<_> = match value {
-                Expr::Tuple(values) if names.len() > 1 => {
-                    values.iter().map(|value| self.step(value, &scope, Way::COPY)).collect()
+                _ if let (AssignmentTarget::Tuple(_), Some(values)) =
+                    (target, super::call::row_values(value)) =>
+                {
+                    values.into_iter().map(|value| self.step(value, &scope, Way::COPY)).collect()
                 }
                 Expr::Subquery(query) if names.len() > 1 => {
                     let relation = self.query(query, Some(&scope));
@@ -303,7 +307,12 @@ impl<'a> Binder<'a> {
                 columns(&item.slots).any(|column| column.name.resembles(&names[0]))
             })
         };
-        qualified.or_else(|| idents.first().map(|&first| (holder().unwrap_or(0), first)))
+        // Where both readings fit, only dialects that join their targets mean the table.
+        let qualifies =
+            self.dialect.targets_repeat_in_from || targets.len() > 1 || holder().is_none();
+        qualified
+            .filter(|_| qualifies)
+            .or_else(|| idents.first().map(|&first| (holder().unwrap_or(0), first)))
     }
 
     fn returning(
@@ -354,7 +363,7 @@ impl<'a> Binder<'a> {
         };
         let mut sources = Sources::default();
         if named_again.is_none() {
-            self.join_tree(target, &mut sources, outer, &mut Joining::at_once());
+            self.written_tree(target, &mut sources, outer);
         }
         let mut targets = sources.items.clone();
         from.iter()
@@ -364,12 +373,38 @@ impl<'a> Binder<'a> {
         (sources, targets)
     }
 
+    /// A table that is written is never a CTE, unless the dialect can write through one.
+    fn written_tree(
+        &mut self,
+        tree: &'a TableWithJoins,
+        sources: &mut Sources,
+        outer: Outer<'_, 'a>,
+    ) {
+        let is_plain = tree.joins.is_empty() && !self.dialect.targets_repeat_in_from;
+        let hidden = if is_plain { std::mem::take(&mut self.ctes) } else { Vec::new() };
+        self.join_tree(tree, sources, outer, &mut Joining::at_once());
+        self.ctes.extend(hidden);
+    }
+
+    /// Notes a write. One to a view lands in the tables under it.
+    fn push_write(&mut self, table: ReadId, mut relation: Relation, manner: Manner) {
+        if let TableRef::Known(id) = self.read(table).table
+            && self.cx.tables.catalog()[id].kind == Kind::View
+        {
+            let doubt =
+                self.unsupported(self.start, "a write through a view to the tables under it");
+            relation.rows.node = self.merge([relation.rows.node, doubt], Way::COPY);
+        }
+        self.writes.push(Pending { table, relation, manner });
+    }
+
     /// Notes what is written to each target that is a table.
     fn write_to(
         &mut self,
         targets: &[Item],
         assigned: Vec<(usize, Column)>,
         rows: Rows,
+        manner: Manner,
     ) -> Option<()> {
         for (index, target) in targets.iter().enumerate() {
             let slots: Vec<Slot> = assigned
@@ -381,7 +416,7 @@ impl<'a> Binder<'a> {
                 let table = columns(&target.slots)
                     .find_map(|c| c.origin)
                     .or_else(|| opens(&target.slots).find_map(|open| open.origin))?;
-                self.writes.push(Pending { table, relation: Relation { slots, rows } });
+                self.push_write(table, Relation { slots, rows }, manner);
             }
         }
         Some(())
@@ -417,7 +452,14 @@ impl<'a> Binder<'a> {
         let scope = Scope::new(&sources, outer);
         let assigned = self.assign(&update.assignments, &targets, &scope);
         let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
-        self.write_to(&targets, assigned, rows)?;
+        let is_total =
+            update.selection.is_none() && update.limit.is_none() && sources.items.len() == 1;
+        self.write_to(
+            &targets,
+            assigned,
+            rows,
+            if is_total { Manner::Overwrites } else { Manner::Adds },
+        )?;
         Some(self.returning(update.returning.as_deref(), &scope, rows))
     }
 
@@ -425,7 +467,8 @@ impl<'a> Binder<'a> {
         let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
         self.literals = Literals::Hidden;
         let mut sources = Sources::default();
-        for tree in from.iter().chain(delete.using.iter().flatten()) {
+        from.iter().take(1).for_each(|tree| self.written_tree(tree, &mut sources, outer));
+        for tree in from.iter().skip(1).chain(delete.using.iter().flatten()) {
             self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
         }
         let scope = Scope::new(&sources, outer);
@@ -433,7 +476,14 @@ impl<'a> Binder<'a> {
             delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
         let target = named.or(sources.items.first()).filter(|_| delete.output.is_none())?;
         let rows = self.filtered(&sources, delete.selection.as_ref(), &scope);
-        self.write_to(std::slice::from_ref(target), Vec::new(), rows)?;
+        let is_total =
+            delete.selection.is_none() && delete.limit.is_none() && sources.items.len() == 1;
+        self.write_to(
+            std::slice::from_ref(target),
+            Vec::new(),
+            rows,
+            if is_total { Manner::Empties } else { Manner::Adds },
+        )?;
         Some(self.returning(delete.returning.as_deref(), &scope, rows))
     }
 
@@ -499,7 +549,7 @@ impl<'a> Binder<'a> {
         }
         steering.into_iter().for_each(|rows| incoming.steer(rows));
         let rows = self.rows_of(&incoming);
-        self.writes.push(Pending { table: target.read, relation: Relation { slots, rows } });
+        self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
         Some(Relation::of(Vec::new()))
     }
 }

@@ -24,7 +24,10 @@ pub enum Action {
     SetSchema(Name),
     /// Makes that table a partition of this one.
     Attach(TableName),
+    Detach(TableName),
     Inherit(TableName),
+    /// Every value of the column is replaced by this expression.
+    Convert(Name, std::ops::Range<usize>),
     Unknown(Problem),
 }
 
@@ -137,6 +140,7 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
         }
         _ if cursor.eat("set schema") => out.extend(cursor.name().map(Action::SetSchema)),
         _ if cursor.eat("attach partition") => out.extend(cursor.table_name().map(Action::Attach)),
+        _ if cursor.eat("detach partition") => out.extend(cursor.table_name().map(Action::Detach)),
         _ if cursor.eat("inherit") => out.extend(cursor.table_name().map(Action::Inherit)),
         _ if cursor.eat_any(&["comment", "set comment"]) => {
             cursor.eat_symbol(b'=');
@@ -238,6 +242,11 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
     } else if cursor.eat_any(&["type", "set data type", "set type"]) {
         let data_type =
             data_type::read(cursor.until(column::at_option)).ok_or_else(|| cursor.unexpected())?;
+        cursor.until(|at| at.at("using"));
+        out.extend(
+            (cursor.eat("using") && !cursor.is_done())
+                .then(|| Action::Convert(name.clone(), cursor.range())),
+        );
         Change::SetType(name, data_type)
     } else if cursor.at_any(&[
         "set", "unset", "drop", "add", "reset", "restart", "options", "encode", "first", "after",

@@ -9,6 +9,7 @@ mod data_type;
 mod opaque;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use alter::{Action, Alter};
 pub use column::{ColumnDef, Element};
@@ -37,6 +38,7 @@ pub enum Body {
         cascade: bool,
     },
     DropSchema(Vec<Name>),
+    Truncate(Vec<TableName>),
     /// The statements that follow it without a terminator belong to the schema.
     CreateSchema(Name),
     Use(Setting),
@@ -57,16 +59,31 @@ pub enum Body {
 pub enum Setting {
     Database(Name, Option<Name>),
     Schemas(Vec<Name>),
+    /// Until the transaction ends.
+    LocalSchemas(Vec<Name>),
+    EndTransaction,
 }
 
 impl Setting {
-    pub fn apply(&self, namespace: &mut Namespace) {
-        match self {
+    /// `outside` holds the search path that comes back when the transaction ends.
+    pub fn apply(&self, namespace: &mut Arc<Namespace>, outside: &mut Option<Vec<Name>>) {
+        let schemas = match self {
             Self::Database(database, schema) => {
-                namespace.database = Some(database.clone());
-                namespace.schemas = schema.iter().cloned().collect();
+                Arc::make_mut(namespace).database = Some(database.clone());
+                Some(schema.iter().cloned().collect())
             }
-            Self::Schemas(schemas) => namespace.schemas.clone_from(schemas),
+            Self::Schemas(schemas) => {
+                *outside = None;
+                Some(schemas.clone())
+            }
+            Self::LocalSchemas(schemas) => {
+                outside.get_or_insert_with(|| namespace.schemas.clone());
+                Some(schemas.clone())
+            }
+            Self::EndTransaction => outside.take(),
+        };
+        if let Some(schemas) = schemas {
+            Arc::make_mut(namespace).schemas = schemas;
         }
     }
 }
@@ -89,6 +106,9 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
     let first = with_lower(cursor.word(), str::to_owned);
     cursor.advance();
     match first.as_str() {
+        "select" if let Some(schemas) = configured_path(cursor) => {
+            Ok(Body::Use(Setting::Schemas(schemas)))
+        }
         "select" | "with" | "from" | "values" | "table" => Ok(query(whole)),
         "" if whole.at_symbol(b'(') => Ok(query(whole)),
         "update" if cursor.at("statistics") => Ok(Body::Idle),
@@ -97,6 +117,20 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         "alter" => alter::read(cursor),
         "rename" => alter::renames(cursor),
         "drop" => Ok(drop(cursor)),
+        "truncate" => Ok(truncate(cursor)),
+        "commit" | "rollback" | "end" => Ok(Body::Use(Setting::EndTransaction)),
+        "explain"
+            if cursor.holds(&["analyze"])
+                && cursor.holds(&["insert", "update", "merge", "create"]) =>
+        {
+            Err(Problem::unsupported(whole.offset(), "a write under EXPLAIN ANALYZE"))
+        }
+        "set"
+            if cursor.at("local")
+                && let Some(schemas) = search_path(cursor) =>
+        {
+            Ok(Body::Use(Setting::LocalSchemas(schemas)))
+        }
         "comment" => Ok(comment(cursor).unwrap_or(Body::Idle)),
         "use" => Ok(use_(cursor).map_or(Body::Idle, Body::Use)),
         "set" if let Some(schemas) = search_path(cursor) => {
@@ -193,6 +227,27 @@ fn drop(mut cursor: Cursor) -> Body {
     }
 }
 
+fn truncate(mut cursor: Cursor) -> Body {
+    cursor.eat("table");
+    cursor.eat("if exists");
+    if cursor.holds(&["partition"]) {
+        return Body::Idle;
+    }
+    let name = |mut item: Cursor| {
+        item.eat("only");
+        item.table_name()
+    };
+    Body::Truncate(cursor.items().into_iter().filter_map(name).collect())
+}
+
+/// `select set_config('search_path', 'a, b', false)`, as dumps write it.
+fn configured_path(mut cursor: Cursor) -> Option<Vec<Name>> {
+    cursor.table_name().filter(|function| &**function.last().text() == "set_config")?;
+    let arguments = cursor.group()?.items();
+    let (mut key, path) = (*arguments.first()?, *arguments.get(1)?);
+    (key.string()? == "search_path" && path.kind() == Some(Kind::String)).then(|| schemas(path))
+}
+
 fn comment(mut cursor: Cursor) -> Option<Body> {
     cursor.eat("if exists");
     let on_column = cursor.eat("on column");
@@ -230,6 +285,10 @@ fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     cursor.eat_any(&["session", "local"]);
     cursor.eat_any(&["search_path", "schema", "current_schema"]).then_some(())?;
     let _ = cursor.eat("to") || cursor.eat_symbol(b'=');
+    Some(schemas(cursor))
+}
+
+fn schemas(cursor: Cursor) -> Vec<Name> {
     let is_schema =
         |name: &Name| !["$user", "pg_catalog", "pg_temp", "default", ""].contains(&&**name.text());
     let mut schemas = Vec::new();
@@ -245,5 +304,5 @@ fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     schemas.retain(is_schema);
     // The default schema alone is no choice, and would only lengthen every name.
     let default = cursor.code.dialect.default_schema();
-    Some(if schemas.iter().eq(&default) { Vec::new() } else { schemas })
+    if schemas.iter().eq(&default) { Vec::new() } else { schemas }
 }

@@ -30,6 +30,12 @@ impl Opaque {
         let mut cursor = Cursor::new(code, &lexemes);
         let mut opaque =
             Self { problem, creates: created(cursor), reads: Vec::new(), writes: Vec::new() };
+        if cursor.at_any(&["trigger", "create trigger"]) {
+            let mut table = cursor;
+            table.until(|at| at.at("on"));
+            table.advance();
+            opaque.reads.extend(table.table_name());
+        }
         while !cursor.is_done() {
             let list = if cursor.eat_any(&["from", "join", "using", "on table", "copy"]) {
                 &mut opaque.reads
@@ -107,7 +113,12 @@ pub fn definition(cursor: Cursor) -> Result<Body, Problem> {
         let mut tail = cursor;
         tail.until(|at| at.at_any(&["execute function", "execute procedure", "begin", "as"]));
         if tail.at("execute") {
-            return Ok(Body::Idle);
+            tail.until(|at| at.at_symbol(b'('));
+            // Arguments name columns, as those of `tsvector_update_trigger` do.
+            let is_plain = tail.group().is_none_or(|arguments| arguments.is_done());
+            let problem =
+                Problem::unsupported(cursor.offset(), "a trigger whose function takes arguments");
+            return if is_plain { Ok(Body::Idle) } else { Err(problem) };
         }
     }
     if cursor.at("package") && !cursor.at("package body") {
@@ -137,7 +148,15 @@ pub fn signature(mut cursor: Cursor) -> Option<Routine> {
         let name = if parameter.rest.len() > 1 { parameter.word() } else { "" };
         parameter.at("out") || body.iter().any(|lexeme| lexeme.is_any(sql, &[name, &number]))
     };
-    let uses_arguments = is_aggregate || parameters.iter().take(100).enumerate().all(is_used);
+    // A function of the repository's that it calls may do anything.
+    let calls_unknown = body.windows(2).any(|pair| {
+        let name = pair[0].text(sql).to_ascii_lowercase();
+        (pair[0].kind, pair[1].kind) == (Lex::Word, Lex::Symbol(b'('))
+            && cursor.code.dialect.function(&name).is_none()
+            && !crate::sql::parse::is_keyword(&name)
+    });
+    let uses_arguments =
+        is_aggregate || (!calls_unknown && parameters.iter().take(100).enumerate().all(is_used));
     Some(Routine { name, is_aggregate, uses_arguments, reads: Vec::new() })
 }
 
