@@ -40,7 +40,9 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
                     Err(error) => unlisted(root, &error).map(Either::Right),
                 };
                 // The receiver outlives the walk.
-                let _ = item.map(|item| sender.send(item));
+                if let Some(item) = item {
+                    let _ = sender.send(item);
+                }
                 WalkState::Continue
             })
         });
