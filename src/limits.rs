@@ -4,6 +4,8 @@
 pub const FILE_BYTES: u64 = 512 << 20;
 /// The size of a file that is only searched for leads.
 pub const LEAD_FILE_BYTES: u64 = 1 << 20;
+/// How much of a data file is read for its header.
+pub const HEADER_BYTES: u64 = 256 << 10;
 /// Tokens in one statement, rows of literal values aside.
 pub const STATEMENT_TOKENS: usize = 500_000;
 /// Brackets, subqueries and expressions inside one another.
@@ -18,3 +20,15 @@ pub const EVIDENCE_STEPS: usize = 64;
 pub const EXPRESSION_CHARS: usize = 240;
 /// The stack of each worker: enough to drop the deepest tree that fits the token limit.
 pub const STACK_BYTES: usize = 128 << 20;
+/// The size of one template.
+pub const TEMPLATE_BYTES: usize = 8 << 20;
+/// Statements run and expressions evaluated in one rendering.
+pub const TEMPLATE_STEPS: usize = 5_000_000;
+/// All the strings and lists that one rendering makes.
+pub const RENDERED_BYTES: usize = 256 << 20;
+/// Macros that call macros.
+pub const MACRO_DEPTH: usize = 100;
+/// Blocks and expressions inside one another, across all running macros.
+pub const TEMPLATE_NESTING: usize = 6_000;
+/// Values in a YAML file, with its aliases expanded.
+pub const YAML_NODES: usize = 2_000_000;

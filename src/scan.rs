@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ledger::{Coverage, DialectUse, Ledger, Text};
+use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
 use crate::readers::dialects::{Choice, Dialects};
-use crate::readers::scripts;
-use crate::repo::{File, Owners, Repo, Unread, find_mentions};
+use crate::readers::{Use, dbt, listing, scripts};
+use crate::repo::yaml::Yaml;
+use crate::repo::{File, Owners, Repo, Source, Unread, find_mentions};
 use crate::{Error, limits, link};
 
 /// More workers than this gain little, and each reserves a large stack.
@@ -22,6 +23,10 @@ const MOST_THREADS: usize = 12;
 pub struct Options {
     /// The dialect of all SQL, in place of what is configured or detected.
     pub dialect: Option<String>,
+    /// Values for dbt's `var`, each read as YAML.
+    pub vars: Vec<(String, String)>,
+    /// Files that list a warehouse's columns: dbt's `catalog.json`, or a CSV of `information_schema.columns`.
+    pub catalogs: Vec<PathBuf>,
     /// How many threads to use. The result does not depend on it.
     pub threads: Option<usize>,
     /// Told how many units of work are done, and of how many.
@@ -45,25 +50,51 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> 
 
 fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let dialects = Dialects::new(options.dialect.as_deref(), &repo.config)?;
-    let found = scripts::discover(&repo.files.iter().collect::<Vec<_>>(), &dialects, 0);
+    let listings =
+        options.catalogs.iter().map(|path| listing::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut found = dbt::discover(repo, &dialects, options.vars.iter().map(var).collect());
+    let rest: Vec<_> =
+        repo.files.iter().filter(|file| !found.files.contains_key(&file.path)).collect();
+    found.add(scripts::discover(&rest, &dialects, 0));
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
-    let link::Linked { mut ledger, unread } = link::link(found.scripts, &progress);
+    let link::Linked { mut ledger, unread } =
+        link::link(found.scripts, listings.concat(), &progress);
     ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
     ledger.gaps.sort();
+    ledger.gaps.dedup();
 
     let owners = Owners::read(repo);
     for dataset in ledger.datasets.iter_mut().filter(|dataset| dataset.owners.is_empty()) {
         dataset.owners = dataset.at.iter().flat_map(|at| owners.of(&at.file)).cloned().collect();
     }
-    let claimed: FxHashSet<_> = found.claimed.into_iter().collect();
+    let is_hidden = |file: &&File| found.files.get(&file.path) == Some(&Use::Hidden);
+    let claimed: FxHashSet<_> = found
+        .files
+        .iter()
+        .filter(|(_, use_)| **use_ != Use::Lead)
+        .map(|(path, _)| path.clone())
+        .collect();
     let (mentions, ledgers) = find_mentions(&unread_text(repo, &claimed, unread), &ledger);
     ledger.mentions = mentions;
     // A ledger that is saved in the tree, or is about to be, must not change the next one.
-    let counted = repo.files.iter().filter(|file| file.size > 0 && !ledgers.contains(&file.path));
+    let counted = repo
+        .files
+        .iter()
+        .filter(|file| file.size > 0 && !ledgers.contains(&file.path) && !is_hidden(file));
     let (read, not_read) = counted.partition(|file| claimed.contains(&file.path));
     ledger.coverage =
         Coverage { dialects: uses(&found.dialects), read: kinds(read), not_read: kinds(not_read) };
     Ok(ledger)
+}
+
+/// What is not valid YAML is taken as it is written.
+fn var((name, value): &(String, String)) -> (String, Yaml) {
+    let source = Source::new("--var".into(), value.clone());
+    (
+        name.clone(),
+        Yaml::parse(&source)
+            .unwrap_or_else(|_| Yaml::text_at(value, &Position::start_of(&source.path))),
+    )
 }
 
 /// The files that no reader claims, and the parts of the others that were stepped over.

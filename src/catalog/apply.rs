@@ -6,15 +6,22 @@ use super::{
     Address, Catalog, Doubt, Fact, Flow, Link, Manner, Name, OpenGap, Origin, Spot, StarLink,
     Table, TableId, TableRef, Unlisted, Write,
 };
-use crate::ledger::Kind;
+use crate::ledger::{Gap, Kind};
 
 impl Unlisted {
+    pub fn because(gap: &Gap) -> Arc<Self> {
+        Arc::new(Self { cause: gap.cause.clone(), next: gap.next.clone() })
+    }
+
     /// The cause for a table that is used and never defined.
     pub fn undefined(address: &Address) -> Arc<Self> {
         let name = &address.name;
         Arc::new(Self {
             cause: format!("nothing in the repository lists the columns of {name}").into(),
-            next: format!("add the CREATE TABLE statement of {name} to the repository").into(),
+            next: format!(
+                "add the CREATE TABLE statement of {name} to the repository, or pass --catalog"
+            )
+            .into(),
         })
     }
 }
@@ -59,7 +66,12 @@ impl Catalog {
             TableRef::New => new,
             TableRef::Assumed(address) => Some(self.at(address).unwrap_or_else(|| {
                 let mut table = Table::new(Address::clone(address), Kind::Table, Origin::Assumed);
-                table.unlisted = Some(Unlisted::undefined(address));
+                match self.listing(&address.name, None) {
+                    Some(listing) => {
+                        listing.listed().for_each(|column| _ = table.add(column.likeness()))
+                    }
+                    None => table.unlisted = Some(Unlisted::undefined(address)),
+                }
                 self.insert(table)
             })),
         }

@@ -98,6 +98,17 @@ pub struct Write {
     pub manner: Manner,
 }
 
+impl Write {
+    /// Its flows, those of its open stars too.
+    pub fn all_flows(&self) -> impl Iterator<Item = &Flow> {
+        self.flows.iter().chain(self.openings.iter().flat_map(|opening| &opening.flows))
+    }
+
+    pub fn flows_mut(&mut self) -> impl Iterator<Item = &mut Flow> {
+        self.flows.iter_mut().chain(self.openings.iter_mut().flat_map(|opening| &mut opening.flows))
+    }
+}
+
 /// What a write does to the values that were there.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Manner {

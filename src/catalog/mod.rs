@@ -31,6 +31,8 @@ pub struct Catalog {
     tables: Vec<Table>,
     /// Present tables, by the key of the last part of their name.
     by_name: FxHashMap<u32, Vec<TableId>>,
+    /// What a warehouse says that it has, by the same key. Only what is used becomes a table.
+    listings: FxHashMap<u32, Vec<Table>>,
     /// Every flow so far, in the order of the statements that made them.
     pub links: Vec<Link>,
     pub stars: Vec<StarLink>,
@@ -73,6 +75,39 @@ pub struct OpenGap {
 }
 
 impl Catalog {
+    pub fn with_listings(tables: Vec<Table>) -> Self {
+        let mut catalog = Self::default();
+        for table in tables {
+            let aliases = table.aliases.iter().map(|alias| Name::new(alias.clone()).key());
+            for key in aliases.chain([table.address.path.last().key()]) {
+                catalog.listings.entry(key).or_default().push(table.clone());
+            }
+        }
+        catalog
+    }
+
+    /// The listing with this alias, or else the only one whose name ends as this one does.
+    pub fn listing(&self, name: &TableName, alias: Option<&Text>) -> Option<&Table> {
+        let under = |key: u32| self.listings.get(&key).into_iter().flatten();
+        let aliased = alias.and_then(|alias| {
+            under(Name::new(alias.clone()).key()).find(|table| table.aliases.contains(alias))
+        });
+        let ends_so = |table: &&Table| {
+            table
+                .address
+                .path
+                .parts()
+                .iter()
+                .rev()
+                .zip(name.parts().iter().rev())
+                .all(|(a, b)| a.resembles(b))
+        };
+        let mut named = under(name.last().key()).filter(ends_so);
+        aliased.or_else(|| {
+            named.next().filter(|first| named.all(|other| other.address.path == first.address.path))
+        })
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
         (0..self.tables.len() as u32).map(TableId)
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::{Catalog, Name, Origin, ScriptId, TableId, TableName, TableRef};
+use super::{Catalog, Name, Origin, ScriptId, Table, TableId, TableName, TableRef};
 use crate::ledger::{Class, Text};
 
 /// Where a table stands.
@@ -49,6 +49,15 @@ pub trait Lookup {
     fn catalog(&self) -> &Catalog;
 
     fn find(&self, namespace: &Namespace, name: &TableName) -> Found;
+
+    /// What is known of a table that a look-up gave.
+    fn definition(&self, table: &TableRef) -> Option<&Table> {
+        match table {
+            TableRef::Known(id) => Some(&self.catalog()[*id]),
+            TableRef::Assumed(address) => self.catalog().listing(&address.name, None),
+            TableRef::New => None,
+        }
+    }
 
     /// Whether a look-up met a table that is still to be defined. The unit will then be run again,
     /// so whatever it does from here on is wasted.

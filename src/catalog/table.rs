@@ -1,9 +1,10 @@
 //! Tables and columns, as they stand at one moment.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Address, Key, Name, ScriptId};
-use crate::ledger::{Event, History, Kind, Position, Text};
+use crate::ledger::{Contract, Event, History, Kind, Position, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -24,6 +25,7 @@ pub enum Origin {
     Assumed,
 }
 
+#[derive(Clone)]
 pub struct Table {
     pub address: Address,
     pub kind: Kind,
@@ -33,6 +35,11 @@ pub struct Table {
     /// Why it may have columns that are not listed. `None` when the list is complete.
     pub unlisted: Option<Arc<Unlisted>>,
     pub description: Option<Text>,
+    pub aliases: Vec<Text>,
+    pub owners: Vec<Text>,
+    pub tags: Vec<Text>,
+    pub properties: BTreeMap<Text, Text>,
+    pub contract: Option<Contract>,
     pub formerly: Vec<Address>,
     pub keys: Vec<Key<TableId>>,
     /// A digest of what decides its rows.
@@ -77,6 +84,9 @@ pub struct Column {
     pub automatic: bool,
     pub at: Option<Position>,
     pub description: Option<Text>,
+    pub tags: Vec<Text>,
+    pub properties: BTreeMap<Text, Text>,
+    pub values: Vec<Text>,
     pub history: Vec<History>,
     /// A digest of what computes it.
     pub logic: Option<u64>,
@@ -113,6 +123,9 @@ impl Column {
             automatic: false,
             at: None,
             description: None,
+            tags: Vec::new(),
+            properties: BTreeMap::new(),
+            values: Vec::new(),
             history: Vec::new(),
             logic: None,
             sites: Vec::new(),
@@ -135,6 +148,11 @@ impl Table {
             at: None,
             unlisted: None,
             description: None,
+            aliases: Vec::new(),
+            owners: Vec::new(),
+            tags: Vec::new(),
+            properties: BTreeMap::new(),
+            contract: None,
             formerly: Vec::new(),
             keys: Vec::new(),
             logic: None,
@@ -248,12 +266,19 @@ impl Table {
     /// Takes over from the stand-in that was assumed in its place, so that flows still point true.
     pub(super) fn succeed(&mut self, assumed: &mut Self) {
         let defined: Vec<_> = self.listed().cloned().collect();
+        let used: Vec<_> =
+            self.columns.extract_if(.., |column| column.presence == Presence::Used).collect();
         self.views = std::mem::take(&mut assumed.views);
         self.columns = std::mem::take(&mut assumed.columns);
         self.columns.iter_mut().for_each(|column| column.presence = Presence::Used);
         self.order.clear();
         for column in defined {
             self.add(column);
+        }
+        for column in used {
+            let id = self.find_or_note(&column.name);
+            let sites = std::mem::take(&mut self.column_mut(id).sites);
+            *self.column_mut(id) = Column { sites, ..column };
         }
     }
 }

@@ -34,9 +34,21 @@ pub struct Scanning {
     /// The SQL dialect, in place of the configured or detected one
     #[arg(long, value_name = "NAME", long_help = dialect_help())]
     dialect: Option<String>,
+    /// A value for dbt's `var`, read as YAML; repeat it for several
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = assignment)]
+    vars: Vec<(String, String)>,
+    /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns
+    #[arg(long = "catalog", value_name = "FILE")]
+    catalogs: Vec<PathBuf>,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().into(), value.into()))
+        .ok_or("write it as KEY=VALUE")
 }
 
 fn dialect_help() -> String {
@@ -46,11 +58,11 @@ fn dialect_help() -> String {
 
 impl Input {
     pub fn load(&self) -> Result<Ledger, Failure> {
-        if let (Some(dialect), [], [_, ..]) =
-            (&self.scanning.dialect, &self.roots[..], &self.ledgers[..])
-        {
-            sql::Dialect::named(dialect)?;
-            super::tell("note", "--dialect does not change a saved ledger");
+        let Scanning { dialect, vars, catalogs, .. } = &self.scanning;
+        let shapes_scan = dialect.is_some() || !vars.is_empty() || !catalogs.is_empty();
+        if shapes_scan && self.roots.is_empty() && !self.ledgers.is_empty() {
+            dialect.as_deref().map(sql::Dialect::named).transpose()?;
+            super::tell("note", "--dialect, --var and --catalog do not change a saved ledger");
         }
         let mut parts = Vec::new();
         for path in &self.ledgers {
@@ -80,6 +92,8 @@ impl Scanning {
     fn scan(&self, root: &Path) -> Result<Ledger, Error> {
         let mut options = Options {
             dialect: self.dialect.clone(),
+            vars: self.vars.clone(),
+            catalogs: self.catalogs.clone(),
             threads: self.threads.map(usize::from),
             ..Options::default()
         };

@@ -1,5 +1,7 @@
 //! Datasets and their fields.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Position, Text, words};
@@ -61,6 +63,15 @@ pub struct Dataset {
     /// Who answers for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners: Vec<Text>,
+    /// Its tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Text>,
+    /// What else its authors state, by dotted key: `materialized`, `freshness.warn_after.count`, `meta.…`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub properties: BTreeMap<Text, Text>,
+    /// What it promises, as against what it is found to have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<Contract>,
     /// Its keys and checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<Constraint>,
@@ -76,6 +87,14 @@ impl Dataset {
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| &*field.name == name)
     }
+}
+
+/// An enforced contract.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Contract {
+    /// The fields that it promises.
+    pub fields: Vec<Field>,
 }
 
 /// A column, or any other named value of a dataset.
@@ -102,6 +121,15 @@ pub struct Field {
     /// The names that it had before.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formerly: Vec<Text>,
+    /// Its tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Text>,
+    /// What else its authors state, by dotted key: `meta.…`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub properties: BTreeMap<Text, Text>,
+    /// The only values that it may hold, where they are stated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<Text>,
     /// What happened to it, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<History>,

@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use dataset::{Constraint, ConstraintKind, Dataset, Event, Field, History, Kind, Reference};
+pub use dataset::{
+    Constraint, ConstraintKind, Contract, Dataset, Event, Field, History, Kind, Reference,
+};
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Transform};
 pub use gap::{Gap, GapCode};
 pub use json::LedgerError;

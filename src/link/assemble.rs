@@ -10,8 +10,8 @@ use crate::catalog::{
     TableRef,
 };
 use crate::ledger::{
-    Constraint, Dataset, Edge, End, Event, Field, Gap, GapCode, Ledger, Reference, Star, Text,
-    Transform,
+    Constraint, Dataset, Edge, End, Event, Field, Gap, GapCode, Kind, Ledger, Reference, Star,
+    Text, Transform,
 };
 
 pub fn ledger(mut catalog: Catalog) -> Ledger {
@@ -58,7 +58,10 @@ impl<'a> Names<'a> {
                     (parts.join("."), address.name.to_string().into())
                 }
             };
-            groups.entry(format!("table:{}/{path}", address.system).into()).or_default().push(id);
+            // A table that becomes a view keeps its id.
+            let kind =
+                Some(catalog[id].kind).filter(|kind| *kind != Kind::View).unwrap_or(Kind::Table);
+            groups.entry(format!("{kind}:{}/{path}", address.system).into()).or_default().push(id);
             shown.insert(id, name);
         }
         let mut ids = vec![None; catalog.ids().count()];
@@ -97,12 +100,15 @@ impl<'a> Names<'a> {
             kind: first.kind,
             system: first.address.system.clone(),
             name,
-            aliases: Vec::new(),
+            aliases: first.aliases.clone(),
+            tags: first.tags.clone(),
+            properties: first.properties.clone(),
+            contract: first.contract.clone(),
             formerly: first.formerly.iter().map(|old| old.name.to_string().into()).collect(),
             complete: tables().all(|table| table.unlisted.is_none()),
             at: first.at.clone(),
             description: tables().find_map(|table| table.description.clone()),
-            owners: Vec::new(),
+            owners: first.owners.clone(),
             constraints: first.keys.iter().filter_map(|key| self.constraint(key)).collect(),
             logic: tables().filter_map(|table| table.logic).reduce(u64::wrapping_add).map(digest),
             fields,
@@ -152,6 +158,7 @@ impl<'a> Names<'a> {
         let is_bare = |table: &Table| {
             table.origin == Origin::Defined
                 && table.logic.is_none()
+                && table.aliases.is_empty()
                 && table.address.name.qualifiers().is_empty()
         };
         let bare = catalog.ids().filter(|&id| !catalog[id].is_step() && is_bare(&catalog[id]));
@@ -281,6 +288,9 @@ fn field(column: &Column) -> Field {
         description: column.description.clone(),
         formerly: renames.filter_map(|line| line.from.clone()).collect(),
         history: column.history.clone(),
+        tags: column.tags.clone(),
+        properties: column.properties.clone(),
+        values: column.values.clone(),
         logic: column.logic.map(digest),
         sites: column.sites.clone(),
     }

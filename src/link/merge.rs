@@ -62,7 +62,8 @@ impl Root<'_> {
                 self.positions([&mut constraint.at]);
                 constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));
             }
-            for field in &mut dataset.fields {
+            let promised = dataset.contract.iter_mut().flat_map(|contract| &mut contract.fields);
+            for field in dataset.fields.iter_mut().chain(promised) {
                 self.positions(field.at.iter_mut().chain(&mut field.sites));
                 self.positions(field.history.iter_mut().map(|line| &mut line.at));
             }

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 pub use merge::merge;
 
-use crate::catalog::{Address, Fact, Lookup, Origin};
+use crate::catalog::{Address, Catalog, Fact, Lookup, Origin, Table};
 use crate::ledger::{Ledger, Position, Text};
 
 /// A piece of work that a reader discovered: a statement, a model, a migration.
@@ -52,8 +52,8 @@ pub struct Linked {
 }
 
 /// `progress` is told how many units are done, and of how many.
-pub fn link(scripts: Vec<Script>, progress: &dyn Fn(usize, usize)) -> Linked {
-    let mut catalog = schedule::run(scripts, progress);
+pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
+    let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
     families::connect(&mut catalog);

@@ -12,9 +12,8 @@ use super::{Script, Unit};
 use crate::catalog::{Catalog, Fact};
 use crate::ledger::{Gap, GapCode};
 
-pub fn run(scripts: Vec<Script>, progress: &dyn Fn(usize, usize)) -> Catalog {
+pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, usize)) -> Catalog {
     let mut schedule = Schedule::new(scripts);
-    let mut catalog = Catalog::default();
     let mut done = 0;
     while done < schedule.tasks.len() {
         if schedule.ready.is_empty() {

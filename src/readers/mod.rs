@@ -1,7 +1,11 @@
 //! One reader for each kind of source. Readers do not import each other.
 
+pub mod dbt;
 pub mod dialects;
+pub mod listing;
 pub mod scripts;
+
+use rustc_hash::FxHashMap;
 
 use crate::ledger::{Gap, Position, Text};
 use crate::link::Script;
@@ -12,11 +16,30 @@ use crate::sql::Locator;
 #[derive(Default)]
 pub struct Discovery {
     pub scripts: Vec<Script>,
-    /// The files that it claims, whether or not they could be read.
-    pub claimed: Vec<Text>,
+    /// The files that it claims, whether or not they could be read. No other reader gets them.
+    pub files: FxHashMap<Text, Use>,
     pub gaps: Vec<Gap>,
     /// The dialect of each SQL file.
     pub dialects: Vec<dialects::Choice>,
+}
+
+/// What a reader makes of a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Read,
+    /// It is not understood, and is searched for leads.
+    Lead,
+    /// Build output and installed copies, which say nothing of their own.
+    Hidden,
+}
+
+impl Discovery {
+    pub fn add(&mut self, mut other: Self) {
+        self.scripts.append(&mut other.scripts);
+        self.files.extend(other.files);
+        self.gaps.append(&mut other.gaps);
+        self.dialects.append(&mut other.dialects);
+    }
 }
 
 impl Locator for Source {

@@ -78,7 +78,7 @@ fn search_part(
     keys: &FxHashSet<Text>,
     names: &mut BTreeMap<Text, (u32, u32)>,
 ) {
-    let text = source.text.get(part).unwrap_or_default();
+    let text = source.text.get(part.start..part.end.min(source.text.len())).unwrap_or_default();
     let mut key = String::new();
     for word in text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| w.len() > 1) {
         key.clear();

@@ -6,6 +6,7 @@ mod mentions;
 mod owners;
 mod source;
 mod walk;
+pub mod yaml;
 
 use std::fs;
 use std::io::Read;
@@ -46,6 +47,14 @@ impl File {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
+    pub fn stem(&self) -> &str {
+        self.name().rsplit_once('.').map_or(self.name(), |(stem, _)| stem)
+    }
+
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
     /// In lower case, and empty if there is none.
     pub fn extension(&self) -> String {
         let named = self.name().rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
@@ -58,11 +67,19 @@ impl File {
             let message = format!("the file is larger than {} MB", limits::FILE_BYTES >> 20);
             return Err(self.gap(GapCode::Limit, message, "split it, or dump the schema alone"));
         }
-        let text = decode(self.bytes(limits::FILE_BYTES)?).ok_or_else(|| {
+        Ok(Source::new(self.path.clone(), self.text(limits::FILE_BYTES)?))
+    }
+
+    /// The start of the file's text: enough for a header.
+    pub fn head(&self) -> Result<String, Box<Gap>> {
+        self.text(limits::HEADER_BYTES)
+    }
+
+    fn text(&self, most: u64) -> Result<String, Box<Gap>> {
+        decode(self.bytes(most)?).ok_or_else(|| {
             let next = "save it as UTF-8, or exclude it in fieldtrace.toml";
             self.gap(GapCode::Unreadable, "the file is not text".into(), next)
-        })?;
-        Ok(Source::new(self.path.clone(), text))
+        })
     }
 
     fn bytes(&self, most: u64) -> Result<Vec<u8>, Box<Gap>> {
@@ -104,10 +121,59 @@ impl Repo {
         Ok(Self { root, config, files, gaps })
     }
 
+    /// The listed files below a folder.
+    pub fn files_in(&self, folder: &str) -> &[File] {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let rest = &self.files[self.files.partition_point(|file| *file.path < *prefix)..];
+        &rest[..rest.partition_point(|file| file.path.starts_with(&prefix))]
+    }
+
+    /// The files below a folder, even if they are ignored.
+    pub fn unlisted_files(&self, folder: &str) -> Vec<File> {
+        self.folder(folder)
+            .map(|location| walk::all(&self.root, &location, &self.config))
+            .unwrap_or_default()
+    }
+
+    /// The folders in a folder, even if they are ignored.
+    pub fn subfolders(&self, folder: &str) -> Vec<String> {
+        let entries = self
+            .folder(folder)
+            .and_then(|location| fs::read_dir(location).ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut paths: Vec<_> =
+            entries.filter_map(|entry| join_path(folder, entry.file_name().to_str()?)).collect();
+        paths.retain(|path| self.folder(path).is_some() && !self.config.excludes(path));
+        paths.sort();
+        paths
+    }
+
+    /// Where a folder is, if no link lies on the way to it.
+    fn folder(&self, path: &str) -> Option<PathBuf> {
+        let location = self.root.join(path);
+        (location.is_dir() && location.canonicalize().ok()? == location).then_some(location)
+    }
+
     /// The file at this path, even if it is ignored.
     pub fn file(&self, path: &str) -> Option<File> {
         let location = self.root.join(path);
         let inside = location.parent()?.canonicalize().ok()?.starts_with(&self.root);
         inside.then(|| walk::file(&self.root, location))?
     }
+}
+
+/// A path below the root. `None` if it would lead outside.
+pub fn join_path(folder: &str, relative: &str) -> Option<String> {
+    (!relative.starts_with(['/', '\\']) && !relative.contains(':')).then_some(())?;
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
 }

@@ -57,6 +57,15 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
     (files, gaps)
 }
 
+/// The files under `folder`, whatever git ignores.
+pub fn all(root: &Path, folder: &Path, config: &Config) -> Vec<File> {
+    let entries = WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    entries
+        .filter_map(|entry| file(root, entry.into_path()))
+        .filter(|file| !config.excludes(&file.path))
+        .collect()
+}
+
 /// The file at `location`. A link within the tree is none: its target is listed in its own place.
 pub fn file(root: &Path, location: PathBuf) -> Option<File> {
     let about = fs::symlink_metadata(&location).ok()?;

@@ -11,7 +11,7 @@ use super::function::{Function, FunctionGroup, TableFunction};
 use super::lex::Lexis;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
-use crate::ledger::Text;
+use crate::ledger::{Text, Transform};
 
 macro_rules! grammars {
     ($($name:literal)*) => {
@@ -178,6 +178,8 @@ pub struct Statements {
 pub struct Vocabulary {
     /// Parts of names. The literals of an expression that holds one are never shown.
     pub secrets: Words,
+    /// Ends of the names of settings whose values are never shown.
+    pub credentials: Words,
     /// Look like columns, and come from no table.
     pub pseudo_columns: Words,
     pub sequence_members: Words,
@@ -276,6 +278,41 @@ impl Dialect {
         let (prefix, schema) = self.system_tables.as_ref()?;
         (name.qualifiers().is_empty() && name.last().text().starts_with(prefix))
             .then(|| Name::new(schema.as_str()))
+    }
+
+    /// A name as the database reports it.
+    pub fn stored(&self, name: &Name) -> String {
+        if self.fold == Fold::Upper && !name.is_exact() {
+            name.text().to_uppercase()
+        } else {
+            name.to_string()
+        }
+    }
+
+    pub fn quote(&self) -> &'static str {
+        if self.lexis.double_quoted_strings { "`" } else { "\"" }
+    }
+
+    /// Whether literals beside this name may be a key, a salt, a password or rows of data.
+    pub fn is_sensitive(&self, name: &str) -> bool {
+        with_lower(name, |name| {
+            name == "values"
+                || self.words.secrets.iter().any(|part| name.contains(part))
+                || self
+                    .function(name)
+                    .is_some_and(|f| matches!(f.transform, Transform::Hash | Transform::Encrypt))
+        })
+    }
+
+    /// Whether a setting of this name holds a credential: `api_token` does, and `token_symbol` does not.
+    pub fn is_credential(&self, name: &str) -> bool {
+        with_lower(name, |name| self.words.credentials.iter().any(|ending| name.ends_with(ending)))
+    }
+
+    /// `postgres://user:password@host`, or `password=…` in a connection string.
+    pub fn holds_credentials(&self, text: &str) -> bool {
+        let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
+        has_login || text.rsplit_once('=').is_some_and(|(keys, _)| self.is_sensitive(keys))
     }
 
     pub fn default_schema(&self) -> Option<Name> {

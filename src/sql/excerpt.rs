@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::dialect::{Dialect, with_lower};
+use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme, Lexer};
-use crate::ledger::{Text, Transform};
+use crate::ledger::Text;
 use crate::limits;
 
 /// Whether the literals of an expression are logic, or may be somebody's data.
@@ -42,7 +42,7 @@ pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Tex
 pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Literals) -> Text {
     let is_name = |lexeme: &&Lexeme| matches!(lexeme.kind, Kind::Word | Kind::Quoted);
     let hide = literals == Literals::Hidden
-        || lexemes.iter().filter(is_name).any(|name| is_sensitive(name.text(sql), dialect));
+        || lexemes.iter().filter(is_name).any(|name| dialect.is_sensitive(name.text(sql)));
     let mut text = String::new();
     for (index, lexeme) in lexemes.iter().enumerate() {
         if index > 0 && lexemes[index - 1].end < lexeme.start {
@@ -50,7 +50,7 @@ pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Li
         }
         text.push_str(match (lexeme.kind, lexeme.text(sql)) {
             (Kind::String, "''") => "''",
-            (Kind::String | Kind::Unclosed, text) if hide || holds_credentials(text, dialect) => {
+            (Kind::String | Kind::Unclosed, text) if hide || dialect.holds_credentials(text) => {
                 "'…'"
             }
             (Kind::Number, digits) if hide && digits.len() > 3 => "…",
@@ -64,21 +64,4 @@ pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Li
         }
     }
     text.replace(['\n', '\r', '\t'], " ").into()
-}
-
-/// Whether literals beside this name may be a key, a salt, a password or rows of data.
-pub fn is_sensitive(name: &str, dialect: &Dialect) -> bool {
-    with_lower(name, |name| {
-        name == "values"
-            || dialect.words.secrets.iter().any(|part| name.contains(part))
-            || dialect
-                .function(name)
-                .is_some_and(|f| matches!(f.transform, Transform::Hash | Transform::Encrypt))
-    })
-}
-
-/// `postgres://user:password@host`, or `password=…` in a connection string.
-fn holds_credentials(text: &str, dialect: &Dialect) -> bool {
-    let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
-    has_login || text.rsplit_once('=').is_some_and(|(keys, _)| is_sensitive(keys, dialect))
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::bind::{self, Target};
 use super::statement::{Action, Alter, Body, ColumnDef, Create, Element, Opaque, Statement};
-use super::{Context, Problem, parse};
+use super::{Context, Problem, derived, parse};
 use crate::catalog::{
-    Change, Column, Doubt, Fact, Flow, Hop, Key, Manner, Name, Opening, Origin, Site, Table,
-    TableName, TableRef, Unlisted, Write,
+    Change, Doubt, Fact, Flow, Hop, Key, Manner, Name, Opening, Origin, Site, Table, TableName,
+    TableRef, Unlisted, Write,
 };
 use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Transform};
 
@@ -27,13 +27,6 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Opaque(opaque) | Body::Function(_, Some(opaque)) => facts.opaque(opaque, range),
         Body::Function(_, None) | Body::CreateSchema(_) | Body::Use(_) | Body::Idle => {}
     }
-    facts.list
-}
-
-/// Defines `table` as the result of the query in `range`.
-pub fn query_facts(cx: Context, table: Table, range: Range<usize>) -> Vec<Fact> {
-    let mut facts = Facts { cx, list: Vec::new() };
-    facts.define_as(table, range, Target::default());
     facts.list
 }
 
@@ -92,8 +85,7 @@ impl<'a> Facts<'a> {
     }
 
     fn unread(&self, problem: &Problem) -> Arc<Unlisted> {
-        let gap = problem.gap(&self.cx.code);
-        Arc::new(Unlisted { cause: gap.cause, next: gap.next })
+        Unlisted::because(&problem.gap(&self.cx.code))
     }
 
     fn create(&mut self, create: &Create, range: Range<usize>) {
@@ -177,12 +169,12 @@ impl<'a> Facts<'a> {
     }
 
     fn copy_columns(&self, model: &TableRef, table: &mut Table) {
-        let definition = self.definition(model);
+        let definition = self.cx.tables.definition(model);
         for column in definition.into_iter().flat_map(Table::listed) {
             table.add(column.likeness());
         }
         table.unlisted = table.unlisted.take().or(match (model, definition) {
-            (TableRef::Assumed(address), _) => Some(Unlisted::undefined(address)),
+            (TableRef::Assumed(address), None) => Some(Unlisted::undefined(address)),
             (_, definition) => definition.and_then(|model| model.unlisted.clone()),
         });
     }
@@ -251,33 +243,9 @@ impl<'a> Facts<'a> {
         self.change(table, Change::AddKey(Box::new(key)), offset);
     }
 
-    fn define_as(&mut self, mut table: Table, range: Range<usize>, target: Target) {
-        let query = parse::query(&self.cx.code, range.clone());
-        match query.and_then(|query| bind::query(self.cx, &query, target, range.start)) {
-            Ok(bind::Bound { output, facts }) => {
-                for column in output.columns {
-                    take_derived(&mut table, column);
-                }
-                table.unlisted = output.unlisted;
-                self.list.extend([
-                    Fact::Define(Box::new(table)),
-                    Fact::Write(TableRef::New, output.write),
-                ]);
-                self.list.extend(
-                    output.doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt)),
-                );
-                self.list.extend(facts);
-            }
-            Err(problem) => {
-                table.unlisted = Some(self.unread(&problem));
-                self.list.push(Fact::Define(Box::new(table)));
-                self.gap(
-                    &Opaque::of(&self.cx.code, range.clone(), problem),
-                    vec![TableRef::New],
-                    range,
-                );
-            }
-        }
+    fn define_as(&mut self, table: Table, range: Range<usize>, target: Target) {
+        let derived = derived::derive_as(self.cx, table, range.clone(), target);
+        self.list.extend(derived.into_script_facts(range));
     }
 
     /// A query whose result goes nowhere still names columns, and may write in a CTE.
@@ -432,14 +400,5 @@ fn keys_of(element: &Element) -> &[Key<TableName>] {
         Element::Column(def) => &def.keys,
         Element::Key(key) => std::slice::from_ref(key),
         Element::Like(_) => &[],
-    }
-}
-
-/// Lists a query's column, or completes the one that a column list has named already.
-fn take_derived(table: &mut Table, derived: Column) {
-    let id = table.add(derived.clone());
-    let column = table.column_mut(id);
-    if column.data_type.is_none() {
-        (column.data_type, column.nullable) = (derived.data_type, derived.nullable);
     }
 }

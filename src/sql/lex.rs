@@ -222,7 +222,7 @@ impl<'a> Lexer<'a> {
             (b'{', b'{') => b"}}",
             _ => return None,
         };
-        let near = &self.bytes[at..self.bytes.len().min(at + 500)];
+        let near = &self.bytes[at..self.bytes.len().min(at + 4000)];
         memmem::find(near, close).map(|found| at + found + close.len())
     }
 

@@ -2,6 +2,7 @@
 //! It knows nothing of files or dbt: a [`Locator`] says where each offset really stands.
 
 mod bind;
+mod derived;
 mod detect;
 mod dialect;
 mod excerpt;
@@ -9,6 +10,7 @@ mod facts;
 mod function;
 mod lex;
 mod parse;
+mod placeholder;
 mod rewrite;
 mod routine;
 mod split;
@@ -17,20 +19,34 @@ mod tokens;
 
 use std::ops::Range;
 
+pub use derived::{Derived, derive};
 pub use detect::Votes;
 pub use dialect::Dialect;
-pub use facts::{query_facts, statement_facts};
+pub use facts::statement_facts;
+pub use placeholder::{
+    Position, is_expression, is_reserved, last_statement, positions, unlisted_columns,
+};
 pub use routine::Routines;
 pub use split::split;
 pub use statement::{Body, Statement};
 
 use crate::catalog::{Lookup, Namespace};
-use crate::ledger::{Gap, GapCode, Position};
+use crate::ledger::{self, Class, Gap, GapCode};
 use crate::limits;
 
 /// Maps the SQL's byte offsets back to what a person wrote.
 pub trait Locator {
-    fn position(&self, offset: usize) -> Position;
+    fn position(&self, offset: usize) -> ledger::Position;
+
+    /// If a macro wrote the text, the place in that macro.
+    fn inner(&self, _offset: usize) -> Option<ledger::Position> {
+        None
+    }
+
+    /// How sure it is that the text is there at all.
+    fn class(&self, _offset: usize) -> Class {
+        Class::Verified
+    }
 }
 
 /// Some SQL, and how to read and cite it.

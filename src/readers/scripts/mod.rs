@@ -8,8 +8,8 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 use unit::{ScriptFile, StatementUnit};
 
-use super::Discovery;
 use super::dialects::Dialects;
+use super::{Discovery, Use};
 use crate::catalog::{Name, Namespace, ScriptId};
 use crate::ledger::Text;
 use crate::link::Unit;
@@ -46,7 +46,7 @@ pub fn discover(files: &[&File], dialects: &Dialects, first: u32) -> Discovery {
         units.into_iter().map(|script| script.into_iter().map(finish).collect()).collect();
     Discovery {
         scripts,
-        claimed: files.iter().map(|file| file.path.clone()).collect(),
+        files: files.iter().map(|file| (file.path.clone(), Use::Read)).collect(),
         gaps,
         dialects: choices,
     }

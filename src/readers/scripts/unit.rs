@@ -77,7 +77,8 @@ impl Unit for StatementUnit {
         let Some(name) = &self.defines else { return sql::statement_facts(cx, &self.statement) };
         let mut table = Table::new(self.query_address(name), Kind::View, Origin::BareQuery);
         (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
-        sql::query_facts(cx, table, self.statement.range.clone())
+        sql::derive(cx, table, self.statement.range.clone())
+            .into_script_facts(self.statement.range.clone())
     }
 
     fn position(&self) -> Position {

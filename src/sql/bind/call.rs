@@ -14,6 +14,7 @@ use super::traits::{self, Digest, Traits};
 use crate::catalog::{Doubt, Name, TableRef, Type};
 use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::function::{Form, Function, Null, Returns};
+use crate::sql::placeholder::holds_placeholder;
 use crate::sql::routine::Routine;
 use crate::sql::{Code, Problem};
 
@@ -57,6 +58,12 @@ impl<'a> Binder<'a> {
         out: &mut Vec<Input>,
     ) -> Traits {
         let name = function_name(&call.name);
+        if holds_placeholder(&name) && !self.guessing {
+            self.guessing = true;
+            let traits = self.call(call, scope, way, out);
+            self.guessing = false;
+            return traits;
+        }
         let known = self.dialect.function(&name);
         let own = self.cx.routines.get(&name).filter(|_| known.is_none());
         if known.is_none() {

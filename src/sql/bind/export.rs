@@ -51,9 +51,7 @@ impl Binder<'_> {
             write
                 .flows
                 .retain(|flow| flow.from.is_some() || flow.to.is_some() || flow.table != *table);
-            let flows =
-                write.flows.iter_mut().chain(write.openings.iter_mut().flat_map(|o| &mut o.flows));
-            flows.for_each(|flow| flow.hop.class = flow.hop.class.min(*class));
+            write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(*class));
             facts.push(Fact::Write(table.clone(), Write { manner: pending.manner, ..write }));
             facts.extend(doubts.into_iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt)));
         }

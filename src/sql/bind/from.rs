@@ -185,13 +185,12 @@ impl<'a> Binder<'a> {
             let reads = found.rivals.iter().copied().map(TableRef::Known).collect();
             self.doubts.push(crate::catalog::Doubt { gap, reads });
         }
-        let (definition, unlisted) = match &found.table {
-            TableRef::Known(id) => {
-                (Some(&tables.catalog()[*id]), tables.catalog()[*id].unlisted.clone())
-            }
-            TableRef::Assumed(address) => (None, Some(Unlisted::undefined(address))),
-            TableRef::New => (None, None),
+        let definition = tables.definition(&found.table);
+        let unlisted = match (definition, &found.table) {
+            (None, TableRef::Assumed(address)) => Some(Unlisted::undefined(address)),
+            _ => definition.and_then(|table| table.unlisted.clone()),
         };
+        found.class = found.class.min(self.cx.code.locator.class(at as usize));
         let name = definition.map_or(name, |table| &table.address.name).clone();
         (
             self.note_read(Read { table: found.table, name, class: found.class, unlisted }),

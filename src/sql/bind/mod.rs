@@ -13,6 +13,7 @@ mod naming;
 mod nested;
 mod operation;
 mod pivot;
+mod placeholder;
 mod query;
 mod relation;
 mod resolve;
@@ -122,6 +123,8 @@ struct Binder<'a> {
     /// The table that is being written, which a partly matching name is not taken to mean.
     target: Option<TableRef>,
     literals: Literals,
+    /// Within the arguments of a missing macro, which need not be columns at all.
+    guessing: bool,
     depth: usize,
     work: usize,
     /// Set once a limit is passed. Binding then unwinds, and the statement is a gap.
@@ -143,6 +146,7 @@ impl<'a> Binder<'a> {
             proven: FxHashSet::default(),
             target: None,
             literals: Literals::Shown,
+            guessing: false,
             depth: 0,
             work: 0,
             failure: None,

@@ -11,6 +11,7 @@ use super::{Binder, ReadId};
 use crate::catalog::{Name, Type};
 use crate::ledger::{Class, Gap, GapCode, Transform};
 use crate::sql::dialect::Sight;
+use crate::sql::placeholder::holds_placeholder;
 
 /// The meaning of a name among some slots.
 pub enum Binding {
@@ -30,6 +31,11 @@ impl<'a> Binder<'a> {
         way: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
+        let last = &idents[idents.len() - 1];
+        if holds_placeholder(&last.value) {
+            return self.placeholder(idents, scope, way, out);
+        }
+        let way = way.at_most(self.cx.code.locator.class(self.at(last) as usize));
         let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
         let Some((column, used)) = self.locate(idents, &names, scope) else {
             return Traits::unknown(names.iter().fold(Digest::of("outside"), Digest::name));
@@ -106,7 +112,9 @@ impl<'a> Binder<'a> {
         {
             return found.map(|column| (column, 1));
         }
-        if first.quote_style == Some('"') && self.dialect.unknown_quoted_names_are_strings {
+        if self.guessing
+            || (first.quote_style == Some('"') && self.dialect.unknown_quoted_names_are_strings)
+        {
             return None;
         }
         let column = match lacking {
@@ -284,7 +292,7 @@ impl<'a> Binder<'a> {
         match binding {
             Binding::Column(column) => column,
             Binding::Through(open, class) => {
-                if class == Class::Verified {
+                if class == Class::Verified && !self.guessing {
                     self.proven.insert((open.shape(), name.clone()));
                 }
                 self.through(&open, name, class).into()
@@ -408,12 +416,9 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// A variable or a placeholder: a value from outside.
+/// A value from outside.
 fn is_variable(ident: &Ident) -> bool {
-    ident.quote_style.is_none()
-        && (ident.value.starts_with(['@', ':'])
-            || ident.value.starts_with("${")
-            || ident.value.starts_with("{{"))
+    ident.quote_style.is_none() && ident.value.starts_with(['@', ':'])
 }
 
 /// The tables behind some slots.

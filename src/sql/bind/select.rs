@@ -120,6 +120,7 @@ impl<'a> Binder<'a> {
         for item in items {
             let scope = scope.seeing(&slots, self.dialect.aliases.select);
             let more = match item {
+                _ if let Some(slots) = self.unnamed_columns(item, &scope) => slots,
                 SelectItem::UnnamedExpr(expr) => {
                     vec![self.output(expr, None, slots.len(), &scope).into()]
                 }

@@ -14,6 +14,7 @@ use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources}
 use super::traits::{self, Digest, Traits};
 use crate::catalog::{Name, Unlisted};
 use crate::ledger::{Class, GapCode, Transform};
+use crate::sql::placeholder::holds_placeholder;
 
 /// A call in FROM.
 struct Call<'a, 'b> {
@@ -182,7 +183,8 @@ impl<'a> Binder<'a> {
         let digest = traits::combined(&call.name, &all);
         let mut node = self.merge(nodes, Way { whole: false, ..Way::COPY });
         let mut rows = Rows { node: NodeId::NOTHING, digest };
-        if scalar.is_none() && table.is_none() {
+        // Whoever left a placeholder has said what is missing.
+        if scalar.is_none() && table.is_none() && !holds_placeholder(&call.name) {
             rows.node = self.unknown_function(&call);
             node = self.merge([node, rows.node], Way::COPY);
         }

@@ -182,11 +182,13 @@ impl<'g, 'a> Walker<'g, 'a> {
             let done = std::mem::replace(&mut transform, Transform::Copy);
             if let Some(offset) = at.take() {
                 let step = Evidence::at(self.code.locator.position(offset as usize));
+                let in_macro = self.code.locator.inner(offset as usize).map(Evidence::at);
                 steps.push(Evidence {
                     expression,
                     transform: Some(done).filter(|done| !done.is_plain()),
                     ..step
                 });
+                steps.extend(in_macro);
             }
         }
         steps

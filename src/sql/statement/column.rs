@@ -7,7 +7,7 @@ use super::data_type;
 use crate::catalog::{Column, Key, Name, Place, TableName, Type};
 use crate::ledger::{ConstraintKind, Text};
 use crate::sql::Problem;
-use crate::sql::excerpt::{self, Literals};
+use crate::sql::excerpt::Literals;
 use crate::sql::lex::Kind;
 
 pub enum Element {
@@ -126,7 +126,7 @@ fn key(cursor: &mut Cursor, own: Option<&Name>, start: &Cursor) -> Option<Key<Ta
 }
 
 fn literals(column: Option<&Name>, cursor: &Cursor) -> Literals {
-    let secret = column.is_some_and(|name| excerpt::is_sensitive(name.text(), cursor.code.dialect));
+    let secret = column.is_some_and(|name| cursor.code.dialect.is_sensitive(name.text()));
     if secret { Literals::Hidden } else { Literals::Shown }
 }
 

@@ -1,0 +1,202 @@
+//! Values into text, as Python prints and formats them.
+
+use std::rc::Rc;
+
+use super::call::Arguments;
+use super::machine::{Host, Machine, Outcome, Why};
+use super::text::Str;
+use super::value::{DEPTH, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Notation {
+    Python,
+    Json,
+}
+
+impl<H: Host> Machine<H> {
+    /// An unknown value reads as a placeholder, `${name}`, which SQL takes for a value or a name.
+    pub fn text(&mut self, value: &Value) -> Outcome<Rc<Str>> {
+        Ok(Rc::new(match value {
+            Value::Str(text) => return Ok(text.clone()),
+            Value::Undefined(_) | Value::Macro(_) => Str::default(),
+            Value::Object(object) => H::text(self, object)?,
+            Value::Unknown(id, _) => {
+                let unknown = &self.unknowns[*id as usize];
+                let label: String = unknown
+                    .label
+                    .chars()
+                    .take(80)
+                    .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '_' })
+                    .collect();
+                let mut text = Str::default();
+                text.push(
+                    &format!("${{{}{label}}}", if unknown.why == Why::Column { "*" } else { "" }),
+                    None,
+                    Some(*id),
+                );
+                text
+            }
+            _ => self.notate(value, Notation::Python)?,
+        }))
+    }
+
+    pub(super) fn notate(&mut self, value: &Value, notation: Notation) -> Outcome<Str> {
+        let mut out = Str::default();
+        self.write(value, notation, DEPTH, &mut out)?;
+        Ok(out)
+    }
+
+    fn write(
+        &mut self,
+        value: &Value,
+        notation: Notation,
+        depth: usize,
+        out: &mut Str,
+    ) -> Outcome<()> {
+        self.spend(1)?;
+        self.allocate(64 + value.as_str().map_or(0, str::len))?;
+        let is_json = notation == Notation::Json;
+        let (open, close) = match value {
+            Value::List(_) => ("[", "]"),
+            Value::Tuple(_) if is_json => ("[", "]"),
+            Value::Tuple(items) => ("(", if items.len() == 1 { ",)" } else { ")" }),
+            Value::Dict(_) => ("{", "}"),
+            Value::Str(text) if !text.as_str().contains(['\'', '"', '\\', '\n']) => {
+                if is_json {
+                    ("\"", "\"")
+                } else {
+                    ("'", "'")
+                }
+            }
+            Value::Str(_) | Value::Object(_) | Value::Unknown(..) | Value::Macro(_) => ("", ""),
+            _ => return Ok(out.push(&scalar(value, is_json), None, None)),
+        };
+        out.push(open, None, None);
+        match value {
+            _ if depth == 0 => out.push("...", None, None),
+            Value::Str(text) if open.is_empty() => {
+                out.append(&text.respelled(quoted(text.as_str(), is_json)))
+            }
+            Value::List(_) | Value::Tuple(_) | Value::Dict(_) => {
+                let keyless = |items: Vec<Value>| {
+                    items.into_iter().map(|item| (None, item)).collect::<Vec<_>>()
+                };
+                let entries = value.elements().map_or_else(
+                    || value.entries().into_iter().map(|(k, v)| (Some(k), v)).collect(),
+                    keyless,
+                );
+                for (index, (key, item)) in entries.into_iter().enumerate() {
+                    out.push(if index > 0 { ", " } else { "" }, None, None);
+                    if let Some(key) = key {
+                        self.write(&key, notation, depth - 1, out)?;
+                        out.push(": ", None, None);
+                    }
+                    self.write(&item, notation, depth - 1, out)?;
+                }
+            }
+            _ => out.append(&*self.text(value)?),
+        }
+        out.push(close, None, None);
+        Ok(())
+    }
+
+    fn insert(&mut self, value: &Value, specification: &str, out: &mut Str) -> Outcome<()> {
+        let digits = |text: &str| {
+            text.trim_matches(|c: char| !c.is_ascii_digit())
+                .parse::<usize>()
+                .ok()
+                .map(|n| n.min(400))
+        };
+        let (width, precision) =
+            specification.split_once('.').map_or((specification, None), |(w, p)| (w, digits(p)));
+        let text = match (value.as_float(), specification.chars().last()) {
+            (Some(number), Some('f')) => {
+                Rc::new(format!("{number:.*}", precision.unwrap_or(6)).into())
+            }
+            (Some(number), Some('d' | 'i')) => Rc::new(format!("{}", number as i64).into()),
+            (_, Some('r')) => Rc::new(self.notate(value, Notation::Python)?),
+            _ => self.text(value)?,
+        };
+        self.allocate(text.weight() + 400)?;
+        let padding = digits(width).unwrap_or(0).saturating_sub(text.as_str().len());
+        out.push(&if width.starts_with('0') { "0" } else { " " }.repeat(padding), None, None);
+        out.append(&text);
+        Ok(())
+    }
+
+    /// `'%s' % value`.
+    pub(super) fn percent(&mut self, pattern: &Str, values: &Value) -> Outcome {
+        let mut positional =
+            if let Value::Tuple(items) = values { items.to_vec() } else { vec![values.clone()] }
+                .into_iter();
+        let (mut out, mut rest) = (Str::default(), pattern.as_str());
+        self.allocate(pattern.weight())?;
+        while let Some((before, after)) = rest.split_once('%') {
+            out.append(&pattern.sub(before));
+            let (key, after) = after
+                .strip_prefix('(')
+                .and_then(|named| named.split_once(')'))
+                .map_or((None, after), |(k, a)| (Some(k), a));
+            let Some(end) = after.find(|c: char| c.is_ascii_alphabetic() || c == '%') else {
+                return self.fail("a format ends in `%`");
+            };
+            match key.map_or_else(
+                || if after.starts_with('%') { Some("%".into()) } else { positional.next() },
+                |key| values.get(key),
+            ) {
+                Some(value) => self.insert(&value, &after[..=end], &mut out)?,
+                None => return self.fail("a format has too few values"),
+            }
+            rest = &after[end + 1..];
+        }
+        out.append(&pattern.sub(rest));
+        Ok(out.into())
+    }
+
+    /// `'{}'.format(value)`.
+    pub(super) fn braces(&mut self, pattern: &Str, arguments: &Arguments) -> Outcome {
+        let (mut out, mut rest, mut next) = (Str::default(), pattern.as_str(), 0);
+        while let Some(at) = rest.find(['{', '}']) {
+            let (brace, after) = (&rest[at..=at], &rest[at + 1..]);
+            let field = after.split_once('}').filter(|_| brace == "{" && !after.starts_with('{'));
+            // The braces of a placeholder are not a field.
+            let Some((field, after)) = field.filter(|_| !rest[..at].ends_with('$')) else {
+                out.append(&pattern.sub(&rest[..=at]));
+                rest = after.strip_prefix(brace).unwrap_or(after);
+                continue;
+            };
+            out.append(&pattern.sub(&rest[..at]));
+            let (name, specification) = field.split_once([':', '!']).unwrap_or((field, ""));
+            let mut path = name.split('.');
+            let name = path.next().unwrap_or_default();
+            next += usize::from(name.is_empty());
+            let index = if name.is_empty() { next - 1 } else { name.parse().unwrap_or(usize::MAX) };
+            let Some(value) = arguments.get(index, name).cloned() else {
+                return self.fail("a format has too few values");
+            };
+            let value = path.try_fold(value, |owner, name| self.attribute(&owner, name))?;
+            self.insert(&value, specification, &mut out)?;
+            rest = after;
+        }
+        out.append(&pattern.sub(rest));
+        Ok(out.into())
+    }
+}
+
+fn scalar(value: &Value, is_json: bool) -> String {
+    match value {
+        Value::Bool(truth) if is_json => truth.to_string(),
+        Value::Bool(truth) => if *truth { "True" } else { "False" }.into(),
+        Value::Int(whole) => whole.to_string(),
+        Value::Float(number) => format!("{number:?}"),
+        _ => if is_json { "null" } else { "None" }.into(),
+    }
+}
+
+fn quoted(text: &str, is_json: bool) -> String {
+    let quote = if is_json || (text.contains('\'') && !text.contains('"')) { "\"" } else { "'" };
+    format!(
+        "{quote}{}{quote}",
+        text.replace('\\', "\\\\").replace('\n', "\\n").replace(quote, &format!("\\{quote}"))
+    )
+}

@@ -1,0 +1,148 @@
+//! Strings that remember where each of their pieces was written. That is the source map.
+
+use std::ops::Range;
+
+/// How sure it is that a piece is rendered at all.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Footing {
+    #[default]
+    Sure,
+    /// Under a condition that could not be decided.
+    Branch,
+    /// In a loop over something unknown.
+    Loop,
+}
+
+/// A place in a template.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Mark {
+    /// An index into the machine's origins, and an offset there.
+    pub origin: u32,
+    pub offset: u32,
+    /// The same for the tag of the outermost template that was running.
+    pub site: (u32, u32),
+    pub footing: Footing,
+    /// The piece is the template's own text, so each of its bytes has its own offset.
+    pub verbatim: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub end: u32,
+    /// `None` for text that no template wrote. It takes the place where it is emitted.
+    pub mark: Option<Mark>,
+    /// The piece stands for this unknown value.
+    pub hole: Option<u32>,
+}
+
+#[derive(Clone, Default)]
+pub struct Str {
+    text: String,
+    /// They cover the text, unless there are none.
+    pieces: Vec<Piece>,
+}
+
+impl<T: Into<String>> From<T> for Str {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), pieces: Vec::new() }
+    }
+}
+
+impl Str {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn marked(text: &str, mark: Mark) -> Self {
+        let mut marked = Self::default();
+        marked.push(text, Some(mark), None);
+        marked
+    }
+
+    pub fn push(&mut self, text: &str, mark: Option<Mark>, hole: Option<u32>) {
+        if text.is_empty() {
+            return;
+        }
+        if self.pieces.is_empty() && !self.text.is_empty() {
+            self.pieces.push(Piece { end: self.text.len() as u32, mark: None, hole: None });
+        }
+        self.text.push_str(text);
+        self.pieces.push(Piece { end: self.text.len() as u32, mark, hole });
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        self.append_part(other, 0..other.text.len(), None);
+    }
+
+    /// Pieces that have no mark get `here`.
+    pub fn append_part(&mut self, other: &Self, part: Range<usize>, here: Option<Mark>) {
+        if other.pieces.is_empty() {
+            return self.push(&other.text[part], here, None);
+        }
+        let first = other.pieces.partition_point(|piece| piece.end as usize <= part.start);
+        let mut start = first.checked_sub(1).map_or(0, |before| other.pieces[before].end as usize);
+        for piece in other.pieces[first..].iter() {
+            if start >= part.end {
+                break;
+            }
+            let (from, to) = (start.max(part.start), (piece.end as usize).min(part.end));
+            let mark = piece.mark.map(|mark| mark.moved(from - start)).or(here);
+            let footing = here.map(|here| here.footing).unwrap_or_default();
+            let mark = mark.map(|mark| Mark { footing: mark.footing.max(footing), ..mark });
+            self.push(&other.text[from..to], mark, piece.hole);
+            start = piece.end as usize;
+        }
+    }
+
+    /// `part` must be a slice of this string's own text.
+    pub fn sub(&self, part: &str) -> Self {
+        let start = part.as_ptr() as usize - self.text.as_ptr() as usize;
+        let mut sub = Self::default();
+        sub.append_part(self, start..start + part.len(), None);
+        sub
+    }
+
+    /// The same string in other words. It keeps its pieces if the length allows.
+    pub fn respelled(&self, text: String) -> Self {
+        if text.len() == self.text.len()
+            && self.pieces.iter().all(|piece| text.is_char_boundary(piece.end as usize))
+        {
+            return Self { text, pieces: self.pieces.clone() };
+        }
+        let mut respelled = Self::default();
+        respelled.push(&text, self.mark_at(0).map(|mark| Mark { verbatim: false, ..mark }), None);
+        respelled
+    }
+
+    pub fn mark_at(&self, offset: usize) -> Option<Mark> {
+        let index = self
+            .pieces
+            .partition_point(|piece| piece.end as usize <= offset)
+            .min(self.pieces.len().checked_sub(1)?);
+        let start = index.checked_sub(1).map_or(0, |before| self.pieces[before].end as usize);
+        Some(self.pieces[index].mark?.moved(offset.min(self.text.len()) - start))
+    }
+
+    /// Each unknown value in it, with the bytes that stand for it.
+    pub fn holes(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let starts = [0].into_iter().chain(self.pieces.iter().map(|piece| piece.end as usize));
+        starts
+            .zip(&self.pieces)
+            .filter_map(|(start, piece)| Some((piece.hole?, start..piece.end as usize)))
+    }
+
+    pub fn has_footing(&self, footing: Footing) -> bool {
+        self.pieces.iter().any(|piece| piece.mark.is_some_and(|mark| mark.footing == footing))
+    }
+
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        self.text.len() + self.pieces.len() * size_of::<Piece>()
+    }
+}
+
+impl Mark {
+    fn moved(self, by: usize) -> Self {
+        Self { offset: self.offset + if self.verbatim { by as u32 } else { 0 }, ..self }
+    }
+}

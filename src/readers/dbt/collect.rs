@@ -1,0 +1,193 @@
+//! Makes a package's nodes from its files and its YAML.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::layout::Role;
+use super::node::{Body, Node, Resource, Version, written_references};
+use super::package::{Content, Entry};
+use super::rendering::failure_gap;
+use super::semantic::{self, fragment};
+use crate::jinja::{Origin, Template};
+use crate::ledger::{Position, Text};
+use crate::repo::yaml::Yaml;
+
+pub struct Collector<'a> {
+    pub project: usize,
+    pub package: usize,
+    pub package_name: &'a Text,
+    pub nodes: &'a mut Vec<Node>,
+}
+
+impl Collector<'_> {
+    pub fn collect(&mut self, entries: &[Entry]) {
+        let first = self.nodes.len();
+        entries.iter().for_each(|entry| self.file(entry));
+        let by_name: FxHashMap<_, _> = (first..self.nodes.len())
+            .map(|id| ((self.nodes[id].resource, self.nodes[id].name.clone()), id))
+            .collect();
+        for entry in entries {
+            let Content::Yaml(yaml) = &entry.content else { continue };
+            for (resource, key) in [
+                (Resource::Model, "models"),
+                (Resource::Seed, "seeds"),
+                (Resource::Snapshot, "snapshots"),
+            ] {
+                yaml.list(key)
+                    .iter()
+                    .for_each(|described| self.describe(resource, described, entry, &by_name));
+            }
+            for source in
+                yaml.list("sources").iter().filter(|source| source.get("overrides").is_none())
+            {
+                source.list("tables").iter().for_each(|table| self.source(source, table, entry));
+            }
+            for exposure in yaml.list("exposures") {
+                let parts = exposure.list("depends_on").iter().filter_map(semantic::call).collect();
+                self.declare(Resource::Exposure, exposure, entry, Body::Sql { parts });
+            }
+            for (resource, name, described, parts) in semantic::nodes(yaml) {
+                let at = described.at.clone();
+                self.push(resource, &name, entry, at, Body::Sql { parts }).properties =
+                    Some(described);
+            }
+        }
+    }
+
+    fn push(
+        &mut self,
+        resource: Resource,
+        name: &str,
+        entry: &Entry,
+        at: Position,
+        body: Body,
+    ) -> &mut Node {
+        let folders = entry.inner.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev();
+        let fqn = [&**self.package_name]
+            .into_iter()
+            .chain(folders)
+            .chain([name])
+            .map(Text::from)
+            .collect();
+        let uid = format!("{}.{}.{name}", resource.as_str(), self.package_name).into();
+        let (project, package, name) = (self.project, self.package, name.into());
+        self.nodes.push_mut(Node {
+            uid,
+            resource,
+            project,
+            package,
+            name,
+            version: None,
+            fqn,
+            at,
+            body,
+            properties: None,
+            parent: None,
+        })
+    }
+
+    fn declare(
+        &mut self,
+        resource: Resource,
+        described: &Yaml,
+        entry: &Entry,
+        body: Body,
+    ) -> Option<&mut Node> {
+        let node = self.push(resource, described.text("name")?, entry, described.at.clone(), body);
+        node.properties = Some(described.clone());
+        Some(node)
+    }
+
+    fn file(&mut self, entry: &Entry) {
+        let (file, start) = (&entry.file, Position::start_of(&entry.file.path));
+        let (resource, body) = match (entry.role, &entry.content, file.extension().as_str()) {
+            (Role::Models, Content::Template(template), _) => {
+                (Resource::Model, Body::Sql { parts: vec![template.clone()] })
+            }
+            (Role::Models, Content::Invalid(failure, origin), _) => {
+                let references = written_references(&Template::salvage(origin));
+                (
+                    Resource::Model,
+                    Body::Broken(Arc::new((failure_gap(failure, &start), references))),
+                )
+            }
+            (Role::Models, Content::Unreadable(gap), _) => {
+                (Resource::Model, Body::Broken(Arc::new((*gap.clone(), Vec::new()))))
+            }
+            (Role::Models, _, "py") => (Resource::Model, Body::Python(file.clone())),
+            (Role::Seeds, _, "csv") => (Resource::Seed, Body::Csv(file.clone())),
+            (Role::Snapshots, Content::Template(template), _) => {
+                return self.snapshots(template, entry);
+            }
+            _ => return,
+        };
+        self.push(resource, file.stem(), entry, start, body);
+    }
+
+    fn snapshots(&mut self, template: &Template, entry: &Entry) {
+        for (block, offset) in template.blocks("snapshot") {
+            let Some(at) = template.origin.position(offset) else { continue };
+            let parts = vec![Template {
+                origin: Arc::<Origin>::clone(&template.origin),
+                nodes: block.body.clone(),
+            }];
+            let fqn =
+                &mut self.push(Resource::Snapshot, &block.name, entry, at, Body::Sql { parts }).fqn;
+            fqn.insert(fqn.len() - 1, entry.file.stem().into());
+        }
+    }
+
+    fn describe(
+        &mut self,
+        resource: Resource,
+        described: &Yaml,
+        entry: &Entry,
+        by_name: &FxHashMap<(Resource, Text), usize>,
+    ) {
+        let Some(name) = described.text("name") else { return };
+        let find = |name: &str| by_name.get(&(resource, name.into())).copied();
+        if let Some(relation) = described.get("relation").and_then(semantic::call) {
+            let parts =
+                fragment("select * from ", &described.at).into_iter().chain([relation]).collect();
+            self.declare(resource, described, entry, Body::Sql { parts });
+        } else if described.list("versions").is_empty() {
+            find(name)
+                .into_iter()
+                .for_each(|id| self.nodes[id].properties = Some(described.clone()));
+        }
+        let numbers = || described.list("versions").iter().filter_map(|version| version.text("v"));
+        let rank = |number: &str| (number.parse::<f64>().unwrap_or_default(), number.to_owned());
+        let highest = numbers()
+            .max_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        for version in described.list("versions") {
+            let Some(number) = version.text("v") else { continue };
+            let is_latest = described.text("latest_version").or(highest) == Some(number);
+            let usual = format!("{name}_v{number}");
+            let Some(id) = find(version.text("defined_in").unwrap_or(&usual))
+                .or(find(name).filter(|_| is_latest))
+            else {
+                continue;
+            };
+            let node = &mut self.nodes[id];
+            node.uid = format!("model.{}.{name}.v{number}", self.package_name).into();
+            (node.name, node.version) =
+                (name.into(), Some(Version { number: number.into(), is_latest }));
+            (node.properties, node.parent) = (Some(version.clone()), Some(described.clone()));
+            node.fqn.pop();
+            node.fqn.extend([name.into(), format!("v{number}").into()]);
+        }
+    }
+
+    fn source(&mut self, source: &Yaml, table: &Yaml, entry: &Entry) {
+        let (Some(name), package) = (source.text("name"), self.package_name.clone()) else {
+            return;
+        };
+        let Some(node) = self.declare(Resource::Source, table, entry, Body::Declared) else {
+            return;
+        };
+        node.uid = format!("source.{package}.{name}.{}", node.name).into();
+        node.fqn.insert(node.fqn.len() - 1, name.into());
+        node.parent = Some(source.clone());
+    }
+}

@@ -1,0 +1,100 @@
+//! A node's configuration, from its layers: the project file, YAML, and `config()` calls.
+
+use super::node::{Node, Resource};
+use crate::ledger::Text;
+use crate::repo::yaml::{Data, Yaml};
+
+/// Keys whose value is a mapping, and not a folder of that name.
+const MAPPINGS: &[&str] = &[
+    "meta",
+    "docs",
+    "contract",
+    "persist_docs",
+    "quoting",
+    "column_types",
+    "grants",
+    "labels",
+    "partition_by",
+    "freshness",
+    "pre_hook",
+    "post_hook",
+    "snapshot_meta_column_names",
+];
+/// Keys whose layers add up.
+const LISTS: &[&str] = &["tags", "pre_hook", "post_hook"];
+/// Keys that a YAML entry may also have outside its `config`.
+const BESIDE: &[&str] =
+    &["meta", "tags", "group", "access", "freshness", "loaded_at_field", "deprecation_date"];
+
+#[derive(Clone, Default)]
+pub struct Config(pub Vec<(Text, Yaml)>);
+
+impl Config {
+    pub fn get(&self, key: &str) -> Option<&Yaml> {
+        self.0
+            .iter()
+            .find(|(known, _)| **known == *key)
+            .map(|(_, value)| value)
+            .filter(|value| !matches!(value.data, Data::Null))
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_text().map(|text| &**text)
+    }
+
+    pub fn is_false(&self, key: &str) -> bool {
+        self.text(key).is_some_and(|flag| {
+            ["false", "no", "0", "none"].iter().any(|word| flag.trim().eq_ignore_ascii_case(word))
+        })
+    }
+
+    pub fn set(&mut self, key: &str, value: Yaml) {
+        let key = key.trim_start_matches('+').replace('-', "_");
+        let Some((_, old)) = self.0.iter_mut().find(|(known, _)| **known == *key) else {
+            return self.0.push((key.into(), value));
+        };
+        *old = match () {
+            _ if LISTS.contains(&key.as_str()) => {
+                Yaml { data: Data::List([old.items(), value.items()].concat().into()), ..value }
+            }
+            _ if key == "meta" => {
+                Yaml::map_at([old.entries(), value.entries()].concat(), &value.at)
+            }
+            _ => value,
+        };
+    }
+
+    /// What a `dbt_project.yml` says of the node, from the widest scope to the narrowest.
+    pub fn apply_project(&mut self, settings: &Yaml, node: &Node) {
+        let mut level = settings.get(&format!("{}s", node.resource.as_str().replace('_', "-")));
+        let mut path = node.fqn.iter();
+        while let Some(here) = level {
+            for (key, value) in here.entries() {
+                let is_mapping = matches!(value.data, Data::Map(_) | Data::Null);
+                if key.starts_with('+')
+                    || !is_mapping
+                    || MAPPINGS.contains(&key.replace('-', "_").as_str())
+                {
+                    self.set(key, value.clone());
+                }
+            }
+            level = path.next().and_then(|step| here.get(step));
+        }
+    }
+
+    pub fn apply_properties(&mut self, node: &Node) {
+        for entry in node.parent.iter().chain(&node.properties) {
+            let beside = entry.entries().iter().filter(|(key, _)| BESIDE.contains(&&**key));
+            for (key, value) in beside.chain(entry.get("config").map_or(&[][..], Yaml::entries)) {
+                self.set(key, value.clone());
+            }
+        }
+    }
+
+    pub fn materialized(&self, node: &Node) -> &str {
+        match node.resource {
+            Resource::Model => self.text("materialized").unwrap_or("view"),
+            other => other.as_str(),
+        }
+    }
+}

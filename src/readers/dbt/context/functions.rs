@@ -1,0 +1,278 @@
+//! dbt's global functions.
+
+use super::values::{from_value, render_text, render_yaml, to_value};
+use super::{Context, Engine, Note, Relation};
+use crate::jinja::{Arguments, Cause, Outcome, Stop, Str, Value, Why};
+use crate::ledger::GapCode;
+use crate::readers::dbt::node::{NodeId, Place};
+use crate::readers::dbt::semantic;
+use crate::repo::Source;
+use crate::repo::yaml::Yaml;
+
+pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
+    let first = arguments.positional.first().cloned().unwrap_or_default();
+    Ok(match name {
+        "ref" | "source" | "metric" => reference(engine, name, &arguments)?,
+        "var" => var(engine, &arguments)?,
+        "var.has_var" => {
+            find_var(&engine.host, first.as_str().unwrap_or_default()).is_some().into()
+        }
+        "env_var" => {
+            match (arguments.text(0, "var").unwrap_or_default(), arguments.get(1, "default")) {
+                (name, Some(default)) if !engine.host.dialect().is_sensitive(name) => {
+                    default.clone()
+                }
+                (name, _) => engine.unknown(Why::Setting, format!("env.{name}")),
+            }
+        }
+        "config" | "config.set" => configure(engine, name, &arguments),
+        "config.get" | "config.require" | "config.meta_get" | "config.meta_require" => {
+            let (key, config) = (
+                arguments.text(0, "name").unwrap_or_default(),
+                engine.host.config_of(engine.host.node),
+            );
+            let written = config
+                .and_then(|config| {
+                    config
+                        .get(key)
+                        .filter(|_| !name.contains("meta"))
+                        .or(config.get("meta")?.get(key))
+                })
+                .cloned();
+            written
+                .map_or(Ok(arguments.get(1, "default").cloned().unwrap_or_default()), |written| {
+                    to_value(engine, &written)
+                })?
+        }
+        "config.persist_relation_docs" | "config.persist_column_docs" | "should_full_refresh" => {
+            false.into()
+        }
+        "is_incremental" => engine.host.runs_incrementally().into(),
+        "return" => return Err(Stop::Return(first)),
+        "log" | "print" | "exceptions.warn" | "exceptions.warn_or_error" => "".into(),
+        _ if name.starts_with("exceptions.") => {
+            return engine.stop(Cause::Raised, format!("the template stops with `{name}`"));
+        }
+        "run_query" | "statement" => {
+            let sql = match arguments.named("caller") {
+                Some(body) => engine.call(body, Arguments::default())?,
+                None => arguments.get(0, "sql").cloned().unwrap_or_default(),
+            };
+            let sql = Str::clone(&*engine.text(&sql)?);
+            engine.host.executed.push(sql);
+            if name == "statement" { "".into() } else { engine.unknown(Why::Data, name) }
+        }
+        "load_result" => engine.unknown(Why::Data, "statement"),
+        "fieldtrace.data" => engine.unknown(Why::Data, first.key()),
+        "fieldtrace.name" => {
+            let name = engine.text(&first)?;
+            engine.host.spelled(&name).into()
+        }
+        "fieldtrace.relations_like" => super::adapter::relations_like(engine, &arguments)?,
+        "fieldtrace.holder" | "fieldtrace.measure" | "Dimension" | "TimeDimension" | "Entity"
+        | "Metric" => semantic_part(engine, name, first.as_str().unwrap_or_default())?,
+        "doc" => {
+            let (packages, block) = (
+                &engine.host.project().packages,
+                arguments.positional.last().map(Value::key).unwrap_or_default(),
+            );
+            let own = &packages[engine.host.world.nodes[engine.host.node].package];
+            [own]
+                .into_iter()
+                .chain(packages)
+                .find_map(|package| package.docs.get(block.as_str()))
+                .map_or("", |text| text)
+                .into()
+        }
+        "tojson" | "toyaml" => engine.json(&first)?,
+        "fromjson" | "fromyaml" | "render" | "local_md5" if let Some(id) = first.hole() => {
+            Value::Unknown(id, true)
+        }
+        "fromjson" | "fromyaml" => {
+            let source = Source::new("".into(), first.as_str().unwrap_or_default().into());
+            engine.spend(source.text.len() / 4)?;
+            Yaml::parse(&source)
+                .map_or(Ok(arguments.get(1, "default").cloned().unwrap_or_default()), |yaml| {
+                    to_value(engine, &yaml)
+                })?
+        }
+        "render" => render_text(
+            engine,
+            first.as_str().unwrap_or_default(),
+            &engine.host.world.nodes[engine.host.node].at,
+        )?,
+        "local_md5" => engine.unknown(Why::Setting, name),
+        _ => engine.unknown(Why::Macro, name),
+    })
+}
+
+impl Context<'_> {
+    pub fn runs_incrementally(&mut self) -> bool {
+        let node = &self.world.nodes[self.node];
+        self.asked_if_incremental = self
+            .config_of(self.node)
+            .is_some_and(|config| config.materialized(node).contains("incremental"));
+        self.is_incremental
+    }
+}
+
+fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome {
+    let mut names = Vec::new();
+    let named = ["package", "model_name", "source_name", "table_name"]
+        .into_iter()
+        .filter_map(|key| arguments.named(key));
+    for value in arguments.positional.iter().chain(named) {
+        names.push(engine.text(value)?.as_str().trim().to_owned());
+    }
+    let version =
+        arguments.named("v").or(arguments.named("version")).filter(|version| !version.is_absent());
+    let version = version.map(|version| engine.text(version)).transpose()?;
+    let (host, mark) = (&engine.host, engine.mark());
+    let (node, names): (_, Vec<_>) =
+        (&host.world.nodes[host.node], names.iter().map(String::as_str).collect());
+    if let Some(id) = host.world.resolve(
+        (node.project, node.package),
+        function,
+        &names,
+        version.as_ref().map(|version| version.as_str()),
+    ) {
+        return Ok(engine.host.relation_to(id, Some(mark)));
+    }
+    let written = format!("{function}('{}')", names.join("', '"));
+    engine.host.notes.push(match arguments.all().find_map(Value::hole) {
+        Some(_) => Note {
+            code: GapCode::Dynamic,
+            mark,
+            message: format!("`{written}` is only known at run time"),
+            next: "give the value with --var, or write the name out",
+        },
+        None => Note {
+            code: GapCode::Unresolved,
+            mark,
+            message: format!("`{written}` names nothing that is enabled in this repository"),
+            next: "run `dbt deps` if a package has it, or correct the name",
+        },
+    });
+    let (identifier, schema) = (
+        names.last().copied().unwrap_or("unknown").to_owned(),
+        names.len().checked_sub(2).map(|at| names[at].to_owned()),
+    );
+    Ok(engine.host.add_relation(Relation::at(Place {
+        database: None,
+        schema: schema.or(Some("${package}".into())),
+        identifier,
+    })))
+}
+
+/// The user's, else the root project's, else the package's own. Each may scope it to the package.
+fn find_var<'w>(host: &Context<'w>, name: &str) -> Option<&'w Yaml> {
+    let (packages, own) = (&host.project().packages, host.world.nodes[host.node].package);
+    let entry = |map: &'w Yaml| {
+        map.entries().iter().rev().find(|(key, _)| **key == *name).map(|(_, value)| value)
+    };
+    let of = |package: usize| {
+        let vars = packages[package].settings.get("vars")?;
+        vars.get(&packages[own].name).and_then(entry).or_else(|| entry(vars))
+    };
+    host.world
+        .vars
+        .iter()
+        .rev()
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value)
+        .or_else(|| of(0))
+        .or_else(|| of(own))
+}
+
+fn var(engine: &mut Engine, arguments: &Arguments) -> Outcome {
+    let name = arguments.get(0, "var_name").map(Value::key).unwrap_or_default();
+    if let Some(known) = engine.host.cache.get(&name) {
+        return Ok(known.clone());
+    }
+    let value = match (find_var(&engine.host, &name), arguments.get(1, "default")) {
+        (Some(written), _) => render_yaml(engine, written)?,
+        (None, Some(default)) => return Ok(default.clone()),
+        (None, None) => return Ok(engine.unknown(Why::Setting, format!("var.{name}"))),
+    };
+    let is_secret = value.as_str().is_some() && engine.host.dialect().is_credential(&name);
+    let value =
+        if is_secret { engine.unknown(Why::Setting, format!("secret.{name}")) } else { value };
+    engine.host.cache.insert(name, value.clone());
+    Ok(value)
+}
+
+fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Value {
+    if engine.host.config.is_some() {
+        let at = engine
+            .locate(engine.mark())
+            .0
+            .unwrap_or_else(|| engine.host.world.nodes[engine.host.node].at.clone());
+        let given = match (function, &arguments.positional[..]) {
+            ("config.set", [key, value]) => vec![(key.clone(), value.clone())],
+            (_, positional) => positional.iter().flat_map(Value::entries).collect(),
+        };
+        for (key, value) in given
+            .into_iter()
+            .map(|(key, value)| (key.key(), value))
+            .chain(arguments.named.iter().cloned())
+        {
+            let value = from_value(engine, &value, &at);
+            engine.host.config.iter_mut().for_each(|config| config.set(&key, value.clone()));
+        }
+    }
+    "".into()
+}
+
+/// The SQL for a measure, for the semantic model that holds it, or for a dimension in a filter.
+fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
+    let (world, project) = (engine.host.world, engine.host.project());
+    let (entity, name) = path
+        .rsplit_once("__")
+        .filter(|_| !function.starts_with("fieldtrace"))
+        .unwrap_or(("", path));
+    let entry = |id: NodeId, key: &str, name: &str| {
+        world.nodes[id]
+            .properties
+            .as_ref()?
+            .list(key)
+            .iter()
+            .find(|entry| entry.text("name") == Some(name))
+    };
+    let holders = project.members.get(name).into_iter().flatten().copied();
+    let is_keyed = |id: NodeId| {
+        entry(id, "entities", entity.rsplit("__").next().unwrap_or(entity))
+            .is_some_and(|key| key.text("type") != Some("foreign"))
+    };
+    let holder = match function {
+        "Metric" => {
+            world.resolve((world.nodes[engine.host.node].project, 0), "metric", &[path], None)
+        }
+        "Dimension" | "TimeDimension" | "Entity" => holders.min_by_key(|&id| !is_keyed(id)),
+        _ => holders.min_by_key(|&id| entry(id, "measures", name).is_none()),
+    };
+    let Some(holder) = holder else {
+        // `metric_time` is no column of its own.
+        return if name == "metric_time" {
+            Ok("null".into())
+        } else {
+            engine.fail(format!("no semantic model has `{name}`"))
+        };
+    };
+    let relation = engine.host.relation_to(holder, Some(engine.mark()));
+    Ok(match function {
+        "fieldtrace.holder" => relation,
+        "fieldtrace.measure" => semantic::aggregate(
+            entry(holder, "measures", name)
+                .and_then(|measure| measure.text("agg"))
+                .unwrap_or("sum"),
+            name,
+        )
+        .into(),
+        _ => format!(
+            "(select {} from {})",
+            if function == "Metric" { semantic::VALUE } else { name },
+            engine.text(&relation)?.as_str()
+        )
+        .into(),
+    })
+}

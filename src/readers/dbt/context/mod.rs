@@ -1,0 +1,255 @@
+//! What dbt gives a template: its globals, and the objects behind them.
+
+mod adapter;
+mod functions;
+mod graph;
+mod macros;
+mod modules;
+mod relation;
+mod values;
+
+use rustc_hash::FxHashMap;
+
+pub use relation::Relation;
+pub use values::{from_value, render_yaml};
+
+use super::config::Config;
+use super::node::NodeId;
+use super::world::{Project, World};
+use crate::catalog::{Lookup, Table, TableRef};
+use crate::jinja::{Arguments, Host, Machine, Mark, Object, Outcome, Str, Value, Why};
+use crate::ledger::GapCode;
+use crate::sql::Dialect;
+
+pub type Engine<'w> = Machine<Context<'w>>;
+
+/// Globals that are objects of ours, which [`Host::call`] and [`Host::attribute`] know by name.
+const OBJECTS: &[&str] = &[
+    "adapter",
+    "api",
+    "builtins",
+    "config",
+    "context",
+    "doc",
+    "env_var",
+    "exceptions",
+    "fieldtrace",
+    "flags",
+    "fromjson",
+    "fromyaml",
+    "graph",
+    "is_incremental",
+    "load_result",
+    "local_md5",
+    "log",
+    "metric",
+    "modules",
+    "print",
+    "ref",
+    "render",
+    "return",
+    "run_query",
+    "should_full_refresh",
+    "source",
+    "statement",
+    "target",
+    "tojson",
+    "toyaml",
+    "var",
+    "Dimension",
+    "TimeDimension",
+    "Entity",
+    "Metric",
+];
+/// Values that differ from run to run.
+const OF_THE_RUN: &[&str] = &[
+    "run_started_at",
+    "invocation_id",
+    "thread_id",
+    "invocation_args_dict",
+    "selected_resources",
+    "results",
+    "schemas",
+];
+
+pub struct Context<'w> {
+    pub world: &'w World,
+    pub node: NodeId,
+    /// `None` while nodes are being settled, when dbt's `execute` is false too.
+    pub tables: Option<&'w dyn Lookup>,
+    /// The node's configuration, while `config()` may still change it.
+    pub config: Option<Config>,
+    /// Whether this is an incremental run, and whether the template has asked.
+    pub is_incremental: bool,
+    pub asked_if_incremental: bool,
+    /// The node's own shape, once a full build has shown it.
+    pub own: Option<&'w Table>,
+    pub relations: Vec<Relation>,
+    columns: Vec<adapter::ColumnInfo>,
+    /// SQL that was handed to `run_query` or `statement`.
+    pub executed: Vec<Str>,
+    pub notes: Vec<Note>,
+    /// A var keeps its value, so that a list which one macro changes stays changed.
+    cache: FxHashMap<String, Value>,
+}
+
+/// A gap that rendering came across.
+pub struct Note {
+    pub code: GapCode,
+    pub mark: Mark,
+    pub message: String,
+    pub next: &'static str,
+}
+
+impl<'w> Context<'w> {
+    pub fn new(world: &'w World, node: NodeId, tables: Option<&'w dyn Lookup>) -> Self {
+        let (relations, columns, executed, notes, cache) = Default::default();
+        Self {
+            world,
+            node,
+            tables,
+            config: None,
+            is_incremental: false,
+            asked_if_incremental: false,
+            own: None,
+            relations,
+            columns,
+            executed,
+            notes,
+            cache,
+        }
+    }
+
+    pub fn project(&self) -> &'w Project {
+        &self.world.projects[self.world.nodes[self.node].project]
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        self.project().dialect.dialect
+    }
+
+    fn config_of(&self, node: NodeId) -> Option<&Config> {
+        self.world
+            .settings(node)
+            .map(|settings| &settings.config)
+            .or(self.config.as_ref().filter(|_| node == self.node))
+    }
+
+    /// A node's table as the catalog has it. Asking makes this unit wait for that node.
+    fn table(&self, node: NodeId) -> Option<&'w Table> {
+        if self.world.canonical(node) == self.node && self.own.is_some() {
+            return self.own;
+        }
+        let ((namespace, key), tables) = (self.world.key(node), self.tables?);
+        let found = tables.find(namespace, &key).table;
+        tables.definition(&found).filter(|_| matches!(found, TableRef::Known(_)))
+    }
+
+    /// The name of dbt's adapter, which macros dispatch on.
+    fn adapter(&self) -> &'w str {
+        let (project, dialect) = (self.project(), self.dialect().name);
+        let own = project.target.adapter.as_deref().filter(|_| {
+            project
+                .target
+                .dialect()
+                .and_then(|name| Dialect::named(name).ok())
+                .is_some_and(|d| d.name == dialect)
+        });
+        own.unwrap_or(if dialect == "tsql" { "sqlserver" } else { dialect })
+    }
+
+    pub fn target(engine: &mut Engine, key: &str) -> Outcome {
+        let target = &engine.host.project().target;
+        let (key, written) = match key {
+            "type" => return Ok(engine.host.adapter().into()),
+            "name" | "target_name" => ("name", &target.name),
+            "schema" | "dataset" => ("schema", &target.schema),
+            "database" | "dbname" | "project" | "catalog" => ("database", &target.database),
+            other => (other, &None),
+        };
+        match written {
+            Some(written) => render_yaml(engine, written),
+            None => Ok(engine.unknown(Why::Setting, format!("target.{key}"))),
+        }
+    }
+}
+
+impl Host for Context<'_> {
+    fn global(engine: &mut Machine<Self>, name: &str) -> Outcome<Option<Value>> {
+        let host = &engine.host;
+        if let Some(own) = host.project_macro(name) {
+            return Ok(Some(own.into()));
+        }
+        Ok(Some(match name {
+            _ if OBJECTS.contains(&name) => Value::object(name, 0),
+            _ if OF_THE_RUN.contains(&name) => engine.unknown(Why::Setting, name),
+            "execute" => host.tables.is_some().into(),
+            "this" => engine.host.relation_to(engine.host.node, None),
+            "model" => Value::object("node", host.node),
+            "project_name" => (*host.project().packages[0].name).into(),
+            "dbt_version" => "1.10.0".into(),
+            "schema" | "database" => Self::target(engine, name)?,
+            _ if host.has_package(name) => Value::object(&format!("package {name}"), 0),
+            _ => return Ok(host.find_macro(name).map(Value::from)),
+        }))
+    }
+
+    fn attribute(engine: &mut Machine<Self>, object: &Object, name: &str) -> Outcome {
+        let inner = || Value::object(&format!("{}.{name}", object.path), object.id);
+        Ok(match &*object.path {
+            "relation" => engine.host.relation_attribute(object.id, name).unwrap_or_else(inner),
+            "column" => adapter::column_attribute(engine, object.id, name)?.unwrap_or_else(inner),
+            "node" => graph::node_attribute(engine, object.id, name)?
+                .unwrap_or_else(|| if name == "get" { inner() } else { Value::undefined() }),
+            "graph" => graph::graph(engine, name)?.unwrap_or_else(inner),
+            "target" if name != "get" => Self::target(engine, name)?,
+            "context" if name != "get" => {
+                Self::global(engine, name)?.unwrap_or_else(Value::undefined)
+            }
+            "builtins" | "package dbt" if OBJECTS.contains(&name) => Value::object(name, 0),
+            "flags" => match name {
+                "WHICH" => "run".into(),
+                _ => false.into(),
+            },
+            "modules.re" if let Some(flag) = modules::regex_flag(name) => flag,
+            "modules" if !matches!(name, "re" | "itertools") => engine.unknown(Why::Setting, name),
+            path if let Some(package) = path.strip_prefix("package ") => engine
+                .host
+                .package_macro(package, name)
+                .map_or_else(|| Value::Undefined(format!("{package}.{name}").into()), Value::from),
+            _ => inner(),
+        })
+    }
+
+    fn call(engine: &mut Machine<Self>, object: &Object, arguments: Arguments) -> Outcome {
+        let (owner, name) = object.path.split_once('.').unwrap_or(("", &object.path));
+        match owner {
+            "relation" => relation::method(engine, object.id, name, &arguments),
+            "column" => adapter::column_method(engine, object.id, name),
+            "adapter" | "api" => adapter::call(engine, name, &arguments),
+            "modules" => modules::call(engine, name, &arguments),
+            "target" | "context" | "node" | "graph" if name == "get" => {
+                let found = Self::attribute(
+                    engine,
+                    &Object { path: owner.into(), id: object.id },
+                    arguments.text(0, "").unwrap_or_default(),
+                )?;
+                Ok(if found.is_absent() {
+                    arguments.get(1, "default").cloned().unwrap_or_default()
+                } else {
+                    found
+                })
+            }
+            _ => functions::call(engine, &object.path, arguments),
+        }
+    }
+
+    fn text(engine: &mut Machine<Self>, object: &Object) -> Outcome<Str> {
+        Ok(match &*object.path {
+            "relation" => engine.host.relation_text(object.id).into(),
+            "column" => engine.host.columns[object.id].name.clone(),
+            "node" => (*engine.host.world.nodes[object.id].uid).into(),
+            _ => Str::default(),
+        })
+    }
+}

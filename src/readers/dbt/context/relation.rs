@@ -1,0 +1,130 @@
+//! Relations: what `ref`, `source` and `this` give.
+
+use super::{Context, Engine};
+use crate::jinja::{Arguments, Mark, Outcome, Str, Value};
+use crate::readers::dbt::node::{NodeId, Place, is_known};
+
+#[derive(Clone)]
+pub struct Relation {
+    pub place: Place,
+    pub node: Option<NodeId>,
+    /// Where `ref` or `source` asked for it.
+    pub asked_at: Option<Mark>,
+    /// Whether its database, its schema and its identifier are printed.
+    pub shown: [bool; 3],
+}
+
+impl Relation {
+    pub fn at(place: Place) -> Self {
+        Self { place, node: None, asked_at: None, shown: [true; 3] }
+    }
+}
+
+impl Context<'_> {
+    pub fn add_relation(&mut self, relation: Relation) -> Value {
+        self.relations.push(relation);
+        Value::object("relation", self.relations.len() - 1)
+    }
+
+    pub fn relation_to(&mut self, node: NodeId, asked_at: Option<Mark>) -> Value {
+        let unsettled = || Place {
+            database: Some("${this.database}".into()),
+            schema: Some("${this.schema}".into()),
+            identifier: self.world.nodes[node].name.to_string(),
+        };
+        let place =
+            self.world.settings(node).map_or_else(unsettled, |settings| settings.place.clone());
+        self.add_relation(Relation { node: Some(node), asked_at, ..Relation::at(place) })
+    }
+
+    /// A name as SQL must spell it: in quotes only if it needs them, so that its case stays free.
+    pub fn spelled(&self, name: &Str) -> Str {
+        let text = name.as_str();
+        let is_plain = !text.starts_with(|c: char| c.is_ascii_digit())
+            && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if is_plain && !crate::sql::is_reserved(text) { name.clone() } else { self.quoted(name) }
+    }
+
+    pub fn quoted(&self, name: &Str) -> Str {
+        let quote = self.dialect().quote();
+        let mut quoted = Str::from(quote);
+        quoted.append(name);
+        quoted.push(quote, None, None);
+        quoted
+    }
+
+    pub fn relation_text(&self, id: usize) -> String {
+        let Relation { place, shown, .. } = &self.relations[id];
+        let parts = [
+            place.database.as_deref().filter(|name| is_known(name)),
+            place.schema.as_deref(),
+            Some(&place.identifier),
+        ];
+        let parts =
+            parts.into_iter().zip(shown).filter_map(|(part, shown)| part.filter(|_| *shown));
+        parts
+            .map(|part| self.spelled(&part.into()).as_str().to_owned())
+            .collect::<Vec<_>>()
+            .join(".")
+    }
+
+    pub fn relation_attribute(&self, id: usize, name: &str) -> Option<Value> {
+        let Relation { place, node, .. } = &self.relations[id];
+        let built =
+            node.and_then(|node| Some(self.config_of(node)?.materialized(&self.world.nodes[node])));
+        let part = |part: &Option<String>| part.as_deref().map(Value::from).unwrap_or_default();
+        Some(match name {
+            "database" | "project" => part(&place.database),
+            "schema" | "dataset" => part(&place.schema),
+            "identifier" | "name" | "table" => place.identifier.as_str().into(),
+            "type" => if built == Some("view") { "view" } else { "table" }.into(),
+            "is_view" => (built == Some("view")).into(),
+            "is_table" => (built != Some("view")).into(),
+            "is_cte" => (built == Some("ephemeral")).into(),
+            "metadata" => Value::dict([("type", "Relation".into())]),
+            _ => return None,
+        })
+    }
+}
+
+pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments) -> Outcome {
+    let mut relation = engine.host.relations[id].clone();
+    let keys = ["database", "schema", "identifier"];
+    match name {
+        "render" => return Ok(engine.host.relation_text(id).into()),
+        "get" => {
+            return Ok(engine
+                .host
+                .relation_attribute(id, arguments.text(0, "").unwrap_or_default())
+                .or(arguments.get(1, "").cloned())
+                .unwrap_or_default());
+        }
+        "quote" => {}
+        "without_identifier" => relation.shown[2] = false,
+        "include" => {
+            for (index, key) in keys.into_iter().enumerate() {
+                relation.shown[index] =
+                    arguments.get(index, key).map_or(relation.shown[index], Value::is_true);
+            }
+        }
+        "replace_path" | "incorporate" => {
+            let given = |key: &str| {
+                arguments.named(key).cloned().or_else(|| arguments.named("path")?.get(key))
+            };
+            let old = relation.place.clone();
+            let [database, schema, identifier] = keys.map(|key| {
+                given(key).and_then(|value| Some(engine.text(&value).ok()?.as_str().to_owned()))
+            });
+            relation.place = Place {
+                database: database.or(old.database),
+                schema: schema.or(old.schema),
+                identifier: identifier.unwrap_or(old.identifier.clone()),
+            };
+            // Projects move a relation to where their production data is. It stays the same node.
+            relation.node = relation.node.filter(|_| relation.place.identifier == old.identifier);
+        }
+        _ => return engine.fail(format!("a relation's `{name}` is not supported")),
+    }
+    engine.allocate(512)?;
+    Ok(engine.host.add_relation(relation))
+}

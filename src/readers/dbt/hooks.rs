@@ -1,0 +1,140 @@
+//! Hooks: SQL that runs around a model or a whole run, and that may write to other tables.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::node::NodeId;
+use super::rendering::Rendering;
+use super::tables::Tables;
+use super::world::World;
+use crate::catalog::{Fact, Lookup};
+use crate::jinja::{Machine, Origin, Template};
+use crate::ledger::{GapCode, Position};
+use crate::link::{Claim, Unit};
+use crate::repo::yaml::Yaml;
+use crate::sql::{self, Body, Code, Routines, Statement};
+
+pub struct HookUnit {
+    world: Arc<World>,
+    /// The node whose context it renders in.
+    node: NodeId,
+    hook: Yaml,
+    /// What dbt calls it.
+    job: String,
+}
+
+pub fn of_node(world: &Arc<World>, id: NodeId) -> impl Iterator<Item = HookUnit> {
+    ["pre_hook", "post_hook"].into_iter().flat_map(move |key| {
+        let hooks = world
+            .settings(id)
+            .and_then(|settings| settings.config.get(key))
+            .map_or(&[][..], Yaml::items);
+        hooks.iter().map(move |hook| HookUnit {
+            world: world.clone(),
+            node: id,
+            hook: hook.clone(),
+            job: format!("{} {key}", world.nodes[id].uid),
+        })
+    })
+}
+
+pub fn of_projects(world: &Arc<World>) -> impl Iterator<Item = HookUnit> {
+    let mut packages: Vec<_> = world
+        .nodes
+        .iter()
+        .enumerate()
+        .map(|(id, node)| ((node.project, node.package), id))
+        .collect();
+    packages.dedup_by_key(|(package, _)| *package);
+    packages.into_iter().flat_map(move |((project, package), node)| {
+        let package = &world.projects[project].packages[package];
+        ["on-run-start", "on-run-end"].into_iter().flat_map(move |key| {
+            let unit = move |hook: &Yaml| HookUnit {
+                world: world.clone(),
+                node,
+                hook: hook.clone(),
+                job: format!("{} {key}", package.name),
+            };
+            package.settings.list(key).iter().map(unit)
+        })
+    })
+}
+
+impl Unit for HookUnit {
+    fn claims(&self) -> Vec<Claim> {
+        Vec::new()
+    }
+
+    fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact> {
+        let Some(text) = self.hook.get("sql").unwrap_or(&self.hook).as_text() else {
+            return Vec::new();
+        };
+        let template =
+            match Template::parse(Arc::new(Origin::Within(self.hook.at.clone(), text.to_string())))
+            {
+                Ok(template) => template,
+                Err(failure) => {
+                    return vec![Fact::Doubt(
+                        None,
+                        super::rendering::failure_gap(&failure, &self.hook.at).into(),
+                    )];
+                }
+            };
+        let Rendering { mut engine, sql, .. } = Rendering::unfilled(
+            Machine::new(Context::new(&self.world, self.node, Some(catalog))),
+            &[template],
+        );
+        // What a macro runs for itself counts as much as what the hook gives back.
+        let mut script = sql.clone().unwrap_or_default();
+        for statement in std::mem::take(&mut engine.host.executed) {
+            script.push("\n;\n", None, None);
+            script.append(&statement);
+        }
+        let mut rendering = Rendering::of(engine, script);
+        let mut facts = self.writes(&rendering, catalog);
+        // Most hooks only grant or log, so what cannot be known of them matters only if they write.
+        let writes = !facts.is_empty();
+        rendering.sql = sql;
+        let gaps = rendering.gaps().into_iter().filter(|gap| {
+            writes || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
+        });
+        facts.extend(gaps.map(|gap| Fact::Doubt(None, gap.into())));
+        facts
+    }
+
+    fn position(&self) -> Position {
+        self.hook.at.clone()
+    }
+}
+
+impl HookUnit {
+    fn writes(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Vec<Fact> {
+        let project = rendering.engine.host.project();
+        let code =
+            Code { sql: rendering.text(), dialect: project.dialect.dialect, locator: rendering };
+        let tables = Tables { host: &rendering.engine.host, catalog, own: None };
+        let cx = sql::Context {
+            code,
+            namespace: &project.namespace,
+            tables: &tables,
+            routines: &Routines::default(),
+        };
+        let statements = sql::split(code.sql, code.dialect)
+            .into_iter()
+            .map(|piece| Statement::read(&code, piece.range));
+        let writing = statements.filter(|statement| match &statement.body {
+            Body::Create(create) => create.query.is_some() || create.clone.is_some(),
+            Body::Opaque(opaque) => !opaque.reads.is_empty(),
+            body => matches!(body, Body::Write),
+        });
+        let mut facts: Vec<_> =
+            writing.flat_map(|statement| sql::statement_facts(cx, &statement)).collect();
+        facts.retain(|fact| !matches!(fact, Fact::Unread(..)));
+        for fact in &mut facts {
+            if let Fact::Write(_, write) = fact {
+                write.flows_mut().for_each(|flow| flow.hop.by = Some(self.job.as_str().into()));
+            }
+        }
+        facts
+    }
+}

@@ -1,0 +1,219 @@
+//! A node that is a query: renders it, binds it, and lays its other variants over the result.
+
+use rustc_hash::FxHashSet;
+
+use super::context::Context;
+use super::node::{NodeId, Resource};
+use super::rendering::Rendering;
+use super::tables::Tables;
+use super::world::World;
+use crate::catalog::{Flow, Lookup, Table, TableRef, Unlisted};
+use crate::jinja::{Cause, Machine, Str, Why};
+use crate::ledger::{Class, Gap, Position, Text};
+use crate::repo::yaml::Yaml;
+use crate::sql::{self, Code, Derived, Routines};
+
+pub struct Model<'w> {
+    pub world: &'w World,
+    pub id: NodeId,
+    pub catalog: &'w dyn Lookup,
+    /// The node's table, before anything is known of its columns.
+    pub blank: &'w Table,
+}
+
+pub struct Built {
+    /// `None` if it could not be rendered.
+    pub derived: Option<Derived>,
+    pub gaps: Vec<Gap>,
+    pub parents: Vec<(NodeId, Position)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Variant {
+    contrary: bool,
+    incremental: bool,
+}
+
+impl<'w> Model<'w> {
+    pub fn build(&self) -> Built {
+        let mut full = self.render(Variant::default(), self.blank);
+        let mut other = (!full.engine.conditions.is_empty())
+            .then(|| self.render(Variant { contrary: true, incremental: false }, self.blank));
+        // A guess that makes the template fail was the wrong one.
+        if let Some(other) = other.as_mut().filter(|other| full.sql.is_err() && other.sql.is_ok()) {
+            std::mem::swap(&mut full, other);
+        }
+        let mut built = Built { derived: None, gaps: full.gaps(), parents: full.parents() };
+        if self.catalog.is_waiting() || full.sql.is_err() {
+            return built;
+        }
+        let is_refused = |other: &Rendering| {
+            other.sql.as_ref().is_err_and(|failure| failure.cause == Cause::Raised)
+        };
+        let other = other.filter(|other| other.text() != full.text() && !is_refused(other));
+        let second =
+            other.as_ref().and_then(|other| self.bind(other, self.blank)).filter(Derived::is_bound);
+        full.doubts_branches = other.is_some() && second.is_none();
+        let Some(mut derived) = self.bind(&full, self.blank) else { return built };
+        if let (Some(other), Some(&id)) = (&other, full.engine.conditions.first()) {
+            let unknown = &full.engine.unknowns[id as usize];
+            let when = if unknown.why == Why::Column {
+                "the source has the column".into()
+            } else {
+                format!("depending on {}", unknown.label).into()
+            };
+            let differs = second.is_some_and(|second| {
+                derived.is_bound() && overlay_undecided(&mut derived, second, &when)
+            });
+            // Two renderings show all that one setting can give, and no more.
+            let shows_all = !full.doubts_branches
+                && !full.engine.has_nested_conditions
+                && !other.engine.has_nested_conditions;
+            if !shows_all || (differs && unknown.why != Why::Setting) {
+                built.gaps.push(full.unknown_gap(id, None));
+            }
+        }
+        if full.loops_over_unknown()
+            && let Some(gap) = built.gaps.last()
+        {
+            derived.table.unlisted.get_or_insert_with(|| Unlisted::because(gap));
+        }
+        if full.engine.host.asked_if_incremental && derived.is_bound() {
+            self.add_incremental(&full, &mut derived, &mut built.gaps);
+        }
+        Built { derived: Some(derived), ..built }
+    }
+
+    fn add_incremental(&self, full: &Rendering, derived: &mut Derived, gaps: &mut Vec<Gap>) {
+        let shape = derived.table.clone();
+        let again =
+            self.render(Variant { contrary: full.engine.contrary, incremental: true }, &shape);
+        gaps.extend(again.gaps());
+        if let Some(second) = self.bind(&again, &shape).filter(|_| again.text() != full.text()) {
+            overlay(derived, second, &"incremental".into(), Class::Verified);
+        }
+    }
+
+    fn render<'r>(&'r self, variant: Variant, own: &'r Table) -> Rendering<'r> {
+        let mut engine = Machine::new(Context::new(self.world, self.id, Some(self.catalog)));
+        (engine.contrary, engine.host.is_incremental) = (variant.contrary, variant.incremental);
+        engine.host.own = Some(own);
+        let mut rendering = Rendering::new(engine, self.world.nodes[self.id].parts());
+        if self.world.nodes[self.id].resource == Resource::Snapshot {
+            rendering.sql = rendering.sql.map(|query| self.with_validity(&query));
+        }
+        rendering
+    }
+
+    fn bind(&self, rendering: &Rendering, own: &Table) -> Option<Derived> {
+        let project = rendering.engine.host.project();
+        let code = Code {
+            sql: rendering.sql.as_ref().ok()?.as_str(),
+            dialect: project.dialect.dialect,
+            locator: rendering,
+        };
+        let tables = Tables { host: &rendering.engine.host, catalog: self.catalog, own: Some(own) };
+        let cx = sql::Context {
+            code,
+            namespace: &project.namespace,
+            tables: &tables,
+            routines: &Routines::default(),
+        };
+        Some(sql::derive(cx, self.blank.clone(), sql::last_statement(code.sql, code.dialect)))
+    }
+
+    /// A snapshot's table is its query and the columns that say when each row held.
+    fn with_validity(&self, query: &Str) -> Str {
+        let Some(config) = self.world.settings(self.id).map(|settings| &settings.config) else {
+            return query.clone();
+        };
+        let listed = |key| {
+            config
+                .get(key)
+                .map_or(&[][..], Yaml::items)
+                .iter()
+                .filter_map(Yaml::as_text)
+                .map(|text| &**text)
+                .collect::<Vec<_>>()
+        };
+        let name = |usual: &'static str| {
+            config
+                .get("snapshot_meta_column_names")
+                .and_then(|names| names.text(usual))
+                .unwrap_or(usual)
+        };
+        let updated = config.text("updated_at").unwrap_or("now()");
+        let key = [listed("unique_key"), vec![updated]].concat().join(", ");
+        let mut columns = format!("select *, md5(concat({key})) as {}", name("dbt_scd_id"));
+        for usual in ["dbt_updated_at", "dbt_valid_from"] {
+            columns += &format!(", {updated} as {}", name(usual));
+        }
+        columns += &format!(", nullif({updated}, null) as {}", name("dbt_valid_to"));
+        if config.text("hard_deletes") == Some("new_record") {
+            columns += &format!(", 'False' as {}", name("dbt_is_deleted"));
+        }
+        let mut sql = Str::default();
+        sql.push(&format!("{columns} from ("), None, None);
+        sql.append(&query.sub(query.as_str().trim_end().trim_end_matches(';')));
+        sql.push("\n) as snapshot_query", None, None);
+        sql
+    }
+}
+
+fn key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
+    let table = match &flow.table {
+        TableRef::Known(id) => (Some(*id), None),
+        TableRef::Assumed(address) => (None, Some(address.path.clone())),
+        TableRef::New => (None, None),
+    };
+    (table, flow.from.clone(), flow.to.clone(), flow.hop.transform)
+}
+
+/// Adds what only another variant has, marked with `when`. True if there was any.
+fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> bool {
+    let ours: FxHashSet<_> = derived.write.flows.iter().map(key).collect();
+    let before = derived.write.flows.len();
+    for column in other.table.listed() {
+        if derived.table.find(&column.name).is_none() {
+            derived.table.add(column.clone());
+        }
+    }
+    for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&key(flow))) {
+        (flow.hop.when, flow.hop.class) = (Some(when.clone()), flow.hop.class.min(class));
+        derived.write.flows.push(flow);
+    }
+    let opened: FxHashSet<_> =
+        derived.write.openings.iter().flat_map(|opening| &opening.flows).map(key).collect();
+    let more = other
+        .write
+        .openings
+        .into_iter()
+        .flat_map(|opening| opening.flows)
+        .filter(|flow| !opened.contains(&key(flow)));
+    if let Some(opening) = derived.write.openings.first_mut() {
+        opening.flows.extend(more.map(|mut flow| {
+            (flow.hop.when, flow.hop.class) = (Some(when.clone()), flow.hop.class.min(class));
+            flow
+        }));
+    }
+    derived
+        .write
+        .logic
+        .extend(other.write.logic.into_iter().filter(|(column, _)| column.is_none()));
+    derived.doubts.extend(other.doubts);
+    derived.facts.extend(other.facts);
+    derived.write.flows.len() > before
+}
+
+/// What only one of two undecided variants has is inferred. True if they differ.
+fn overlay_undecided(derived: &mut Derived, mut other: Derived, when: &Text) -> bool {
+    let (theirs, mut differs): (FxHashSet<_>, _) =
+        (other.write.all_flows().map(key).collect(), false);
+    for flow in derived.write.flows_mut().filter(|flow| !theirs.contains(&key(flow))) {
+        (flow.hop.when, flow.hop.class, differs) =
+            (Some(when.clone()), flow.hop.class.min(Class::Inferred), true);
+    }
+    // The other guess may name columns that are not there.
+    other.doubts.clear();
+    overlay(derived, other, when, Class::Inferred) || differs
+}

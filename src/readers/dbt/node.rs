@@ -1,0 +1,135 @@
+//! dbt's nodes: models, seeds, snapshots, sources, exposures, semantic models and metrics.
+
+use std::sync::Arc;
+
+use crate::jinja::Template;
+use crate::ledger::{Gap, Position, Text};
+use crate::repo::File;
+use crate::repo::yaml::Yaml;
+
+pub type NodeId = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Resource {
+    Model,
+    Seed,
+    Snapshot,
+    Source,
+    Exposure,
+    SemanticModel,
+    Metric,
+}
+
+impl Resource {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Seed => "seed",
+            Self::Snapshot => "snapshot",
+            Self::Source => "source",
+            Self::Exposure => "exposure",
+            Self::SemanticModel => "semantic_model",
+            Self::Metric => "metric",
+        }
+    }
+
+    /// Whether dbt builds it, so that `ref` finds it.
+    pub fn is_built(self) -> bool {
+        matches!(self, Self::Model | Self::Seed | Self::Snapshot)
+    }
+}
+
+pub struct Node {
+    /// dbt's unique id.
+    pub uid: Text,
+    pub resource: Resource,
+    pub project: usize,
+    /// An index into its project's packages.
+    pub package: usize,
+    pub name: Text,
+    pub version: Option<Version>,
+    /// Its package, folders and name, by which `dbt_project.yml` configures it.
+    pub fqn: Vec<Text>,
+    pub at: Position,
+    pub body: Body,
+    /// Its entry in a YAML file.
+    pub properties: Option<Yaml>,
+    /// The entry that it stands in: a table's source, or a version's model.
+    pub parent: Option<Yaml>,
+}
+
+#[derive(Clone)]
+pub struct Version {
+    pub number: Text,
+    pub is_latest: bool,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    /// Templates that give one query when rendered one after another.
+    Sql {
+        parts: Vec<Template>,
+    },
+    /// A model that cannot be read or parsed, with the refs that can still be made out.
+    Broken(Arc<(Gap, Vec<Reference>)>),
+    Python(File),
+    Csv(File),
+    /// Its YAML is all there is.
+    Declared,
+}
+
+/// A call of `ref`, `source` or `metric` with plain arguments.
+#[derive(Clone)]
+pub struct Reference {
+    pub function: String,
+    pub arguments: Vec<String>,
+    pub at: Position,
+}
+
+impl Node {
+    /// A key of its own entry, or else of the entry that it stands in.
+    pub fn property(&self, key: &str) -> Option<&Yaml> {
+        self.properties.iter().chain(&self.parent).find_map(|entry| entry.get(key))
+    }
+
+    pub fn source_name(&self) -> Option<&str> {
+        self.parent.as_ref().filter(|_| self.resource == Resource::Source)?.text("name")
+    }
+
+    pub fn parts(&self) -> &[Template] {
+        if let Body::Sql { parts } = &self.body { parts } else { &[] }
+    }
+}
+
+/// The references that are written out in some templates, whether or not rendering reaches them.
+pub fn written_references(parts: &[Template]) -> Vec<Reference> {
+    let mut references = Vec::new();
+    for part in parts {
+        let calls = part.nodes.iter().flat_map(|node| node.calls());
+        references.extend(
+            calls.filter(|call| matches!(call.function, "ref" | "source" | "metric")).filter_map(
+                |call| {
+                    let arguments = call.strings?.into_iter().map(String::from).collect();
+                    Some(Reference {
+                        function: call.function.into(),
+                        arguments,
+                        at: part.origin.position(call.at)?,
+                    })
+                },
+            ),
+        );
+    }
+    references
+}
+
+/// Where a node stands in the warehouse. A part that is not known holds a `${placeholder}`.
+#[derive(Clone, Default, PartialEq)]
+pub struct Place {
+    pub database: Option<String>,
+    pub schema: Option<String>,
+    pub identifier: String,
+}
+
+pub fn is_known(part: &str) -> bool {
+    !part.contains("${")
+}

@@ -1,0 +1,268 @@
+//! What YAML says of a node: descriptions, tests, contracts, tags, owners and freshness.
+
+use std::collections::BTreeMap;
+
+use super::context::{Context, Engine, render_yaml};
+use super::node::{Node, NodeId, Resource, written_references};
+use super::semantic;
+use super::world::World;
+use crate::catalog::{Change, Column, Fact, Key, Name, Presence, Table, TableRef, Type};
+use crate::jinja::Machine;
+use crate::ledger::{ConstraintKind, Contract, Field, Text};
+use crate::repo::yaml::{Data, Yaml};
+
+/// Settings that are kept as a dataset's properties.
+const KEPT: &[&str] = &[
+    "group",
+    "access",
+    "unique_key",
+    "incremental_strategy",
+    "loaded_at_field",
+    "freshness",
+    "deprecation_date",
+    "meta",
+];
+
+/// Documented columns are listed if `lists_columns`. Otherwise the SQL knows best. Gives the facts
+/// about keys, which may point at other tables.
+pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: bool) -> Vec<Fact> {
+    let (node, Some(settings)) = (&world.nodes[id], world.settings(id)) else { return Vec::new() };
+    let mut reader =
+        Reader { engine: Machine::new(Context::new(world, id, None)), keys: Vec::new() };
+    let config = &settings.config;
+    table.description = node.property("description").and_then(|text| reader.text(text));
+    table.tags = texts(config.get("tags"));
+    table.owners = owners(world, node, config.get("meta"), config.text("group"));
+    let own = ["type", "url", "maturity", "label", "loader"]
+        .into_iter()
+        .map(|key| (key, node.property(key)));
+    for (key, value) in KEPT.iter().map(|key| (*key, config.get(key))).chain(own) {
+        value.into_iter().for_each(|value| reader.flatten(key, value, &mut table.properties));
+    }
+    table.properties.insert("resource".into(), node.resource.as_str().into());
+    table.properties.extend(
+        (node.resource == Resource::Model)
+            .then(|| ("materialized".into(), config.materialized(node).into())),
+    );
+    table
+        .properties
+        .extend(node.version.iter().map(|version| ("version".into(), version.number.clone())));
+    let is_enforced = config
+        .get("contract")
+        .and_then(|contract| contract.text("enforced"))
+        .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+    let mut promised = Vec::new();
+    let nodes = [id].into_iter().chain(settings.twins.iter().copied()).map(|id| &world.nodes[id]);
+    for entry in nodes.filter(|node| node.resource != Resource::SemanticModel).flat_map(columns) {
+        let Some(name) = entry.text("name").filter(|name| !name.contains(['.', '{'])) else {
+            continue;
+        };
+        let name = match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+            None if entry.text("quote") != Some("true") => {
+                reader.engine.host.dialect().identifier(name, false)
+            }
+            inside => reader.engine.host.dialect().identifier(inside.unwrap_or(name), true),
+        };
+        let mut described = Column { at: Some(entry.at.clone()), ..Column::new(name.clone()) };
+        reader.column(entry, &mut described);
+        if is_enforced {
+            let data_type =
+                described.data_type.as_ref().and_then(|data_type| data_type.name.clone());
+            promised.push(Field {
+                name: name.text().clone(),
+                data_type,
+                nullable: described.nullable,
+                at: described.at.clone(),
+                ..Field::default()
+            });
+        }
+        let id = match table.find(&name) {
+            Some(id) => id,
+            None if table.unlisted.is_none() => continue,
+            None if lists_columns => table.add(Column::new(name)),
+            None => table.find_or_note(&name),
+        };
+        complete(table.column_mut(id), described);
+    }
+    for entry in
+        node.parent.iter().filter(|_| node.resource != Resource::Source).chain(&node.properties)
+    {
+        reader.constraints(entry, None);
+    }
+    table.contract = is_enforced.then_some(Contract { fields: promised });
+    reader.keys.retain(|key| key.columns.iter().all(|column| table.find(column).is_some()));
+    let fact = |key: Key<TableRef>| {
+        Fact::Change(TableRef::New, Change::AddKey(Box::new(key.clone())), key.at)
+    };
+    reader.keys.into_iter().map(fact).collect()
+}
+
+/// What was worked out from the SQL stays, and the documentation fills in the rest.
+fn complete(column: &mut Column, described: Column) {
+    column.data_type =
+        column.data_type.take().filter(|known| known.name.is_some()).or(described.data_type);
+    column.nullable = described.nullable.or(column.nullable);
+    column.description = described.description.or(column.description.take());
+    if column.at.is_none() && column.presence != Presence::Dropped {
+        column.at = described.at;
+    }
+    (column.tags, column.properties, column.values) =
+        (described.tags, described.properties, described.values);
+}
+
+/// A version has its model's columns, less those that it leaves out, and then its own.
+fn columns(node: &Node) -> Vec<&Yaml> {
+    let own = node.properties.iter().flat_map(|entry| entry.list("columns"));
+    let rule =
+        own.clone().find(|entry| entry.get("include").is_some() || entry.get("exclude").is_some());
+    let names = |key| texts(rule.and_then(|rule| rule.get(key)));
+    let (included, excluded) = (names("include"), names("exclude"));
+    let takes_all =
+        included.is_empty() || included.iter().any(|name| matches!(&**name, "all" | "*"));
+    let inherited = node.parent.iter().flat_map(|entry| entry.list("columns")).filter(|entry| {
+        let name = Text::from(entry.text("name").unwrap_or_default());
+        !excluded.contains(&name) && (takes_all || included.contains(&name))
+    });
+    inherited.chain(own).collect()
+}
+
+fn texts(list: Option<&Yaml>) -> Vec<Text> {
+    let mut texts: Vec<_> =
+        list.map_or(&[][..], Yaml::items).iter().filter_map(Yaml::as_text).cloned().collect();
+    let mut seen = rustc_hash::FxHashSet::default();
+    texts.retain(|text| seen.insert(text.clone()));
+    texts
+}
+
+pub fn data_type(written: &str) -> Option<Type> {
+    (!written.contains("{{")).then(|| Type::named(written.trim().to_lowercase()))
+}
+
+fn owners(world: &World, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
+    let group = world.projects[node.project]
+        .groups
+        .iter()
+        .find(|entry| group.is_some() && entry.text("name") == group);
+    let stated = meta
+        .and_then(|meta| meta.get("owner").or(meta.get("owners")))
+        .or(node.property("owner"))
+        .or(group.and_then(|group| group.get("owner")));
+    let name = |owner: &Yaml| {
+        [Some(owner), owner.get("name"), owner.get("email")]
+            .into_iter()
+            .flatten()
+            .find_map(Yaml::as_text)
+            .cloned()
+    };
+    stated.map_or(&[][..], Yaml::items).iter().filter_map(name).collect()
+}
+
+struct Reader<'w> {
+    engine: Engine<'w>,
+    keys: Vec<Key<TableRef>>,
+}
+
+impl Reader<'_> {
+    fn text(&mut self, written: &Yaml) -> Option<Text> {
+        let text = written.as_text()?;
+        let rendered =
+            text.contains('{').then(|| render_yaml(&mut self.engine, written).ok()).flatten();
+        let text = rendered.as_ref().and_then(|value| value.as_str()).unwrap_or(text).trim();
+        (!text.is_empty()).then(|| text.into())
+    }
+
+    /// `meta: {a: {b: 1}}` becomes `meta.a.b = 1`. What may be a credential is left out.
+    fn flatten(&mut self, key: &str, value: &Yaml, out: &mut BTreeMap<Text, Text>) {
+        let dialect = self.engine.host.dialect();
+        match &value.data {
+            _ if dialect.is_credential(key) || out.len() > 200 => {}
+            Data::Map(entries) => entries
+                .iter()
+                .for_each(|(inner, value)| self.flatten(&format!("{key}.{inner}"), value, out)),
+            _ => {
+                let text = texts(Some(value)).join(", ");
+                out.extend(
+                    (!text.is_empty() && !dialect.holds_credentials(&text))
+                        .then(|| (key.into(), text.into())),
+                );
+            }
+        }
+    }
+
+    fn column(&mut self, entry: &Yaml, column: &mut Column) {
+        let setting =
+            |key| entry.get("config").and_then(|config| config.get(key)).or(entry.get(key));
+        column.description = entry.get("description").and_then(|text| self.text(text));
+        column.data_type = entry.text("data_type").and_then(data_type);
+        column.tags = texts(setting("tags"));
+        setting("meta")
+            .into_iter()
+            .for_each(|meta| self.flatten("meta", meta, &mut column.properties));
+        self.constraints(entry, Some(column));
+    }
+
+    /// The tests and constraints of a column, or with `None` of the whole model.
+    fn constraints(&mut self, entry: &Yaml, mut column: Option<&mut Column>) {
+        for rule in
+            ["tests", "data_tests", "constraints"].into_iter().flat_map(|key| entry.list(key))
+        {
+            let (kind, outer) = match (
+                rule.as_text(),
+                rule.text("type").or(rule.text("test_name")),
+                rule.entries().first(),
+            ) {
+                (Some(name), ..) => (&**name, rule),
+                (_, Some(kind), _) => (kind, rule),
+                (_, _, Some((name, arguments))) => (&**name, arguments),
+                _ => continue,
+            };
+            // A test of some rows, or one that only warns, promises nothing.
+            let option =
+                |key| outer.get("config").and_then(|config| config.text(key)).or(outer.text(key));
+            if option("where").is_some()
+                || option("severity") == Some("warn")
+                || option("enabled") == Some("false")
+            {
+                continue;
+            }
+            let arguments = outer.get("arguments").unwrap_or(outer);
+            let names = |keys: &[&str]| -> Vec<_> {
+                texts(keys.iter().find_map(|key| arguments.get(key)))
+                    .into_iter()
+                    .map(Name::new)
+                    .collect()
+            };
+            let own = column.as_ref().map_or_else(
+                || names(&["columns", "combination_of_columns", "column_name"]),
+                |column| vec![column.name.clone()],
+            );
+            let key = |kind| Key::new(kind, own.clone(), rule.at.clone());
+            match (kind.rsplit('.').next().unwrap_or(kind), &mut column) {
+                ("not_null", Some(column)) => column.nullable = Some(false),
+                ("accepted_values", Some(column)) => column.values = texts(arguments.get("values")),
+                _ if own.is_empty() => {}
+                ("unique" | "unique_combination_of_columns", _) => {
+                    self.keys.push(key(ConstraintKind::Unique))
+                }
+                ("primary_key", _) => self.keys.push(key(ConstraintKind::PrimaryKey)),
+                ("relationships" | "foreign_key", _) => {
+                    let target = self
+                        .target(arguments)
+                        .map(|table| (table, names(&["field", "to_columns"])));
+                    self.keys.extend(target.map(|target| Key {
+                        target: Some(target),
+                        ..key(ConstraintKind::ForeignKey)
+                    }));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The far table need not be defined yet, so it goes by its address.
+    fn target(&self, arguments: &Yaml) -> Option<TableRef> {
+        let Context { world, node, .. } = self.engine.host;
+        let reference = written_references(&[semantic::call(arguments.get("to")?)?]).pop()?;
+        Some(TableRef::Assumed(world.address(world.referenced(node, &reference)?).into()))
+    }
+}

@@ -1,0 +1,254 @@
+//! Semantic models and metrics, written out as SQL so that they bind like any model. Each part of
+//! that SQL cites the line of YAML that it comes from.
+
+use std::sync::Arc;
+
+use super::node::Resource;
+use crate::jinja::{Origin, Template};
+use crate::ledger::Position;
+use crate::repo::yaml::Yaml;
+
+/// The one field of a metric.
+pub const VALUE: &str = "value";
+
+pub fn fragment(text: &str, at: &Position) -> Option<Template> {
+    Template::parse(Arc::new(Origin::Within(at.clone(), text.into()))).ok()
+}
+
+/// YAML's `ref('a')`, which stands without braces.
+pub fn call(written: &Yaml) -> Option<Template> {
+    fragment(
+        &format!("{{{{ {} }}}}", written.as_text()?.trim_matches(['{', '}', ' '])),
+        &written.at,
+    )
+}
+
+#[derive(Default)]
+struct Sql(Vec<Template>);
+
+impl Sql {
+    fn add(&mut self, text: &str, at: &Yaml) {
+        self.0.extend(fragment(text, &at.at));
+    }
+
+    fn filters(&mut self, owners: &[&Yaml]) {
+        let filters = owners
+            .iter()
+            .flat_map(|owner| owner.list("filter").iter().chain(owner.list("filters")));
+        for (index, filter) in filters.enumerate() {
+            let text = filter.as_text().map_or("true", |text| text);
+            self.add(&format!(" {} ({text}\n)", if index == 0 { "where" } else { "and" }), filter);
+        }
+    }
+}
+
+/// The semantic models and metrics of a YAML file: each with its name, its entry and its SQL.
+pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
+    let mut nodes = Vec::new();
+    let mut add = |resource, name: Option<&str>, entry: &Yaml, sql: Option<Sql>| {
+        nodes.extend(
+            name.zip(sql).map(|(name, sql)| (resource, name.to_owned(), entry.clone(), sql.0)),
+        );
+    };
+    for model in yaml.list("semantic_models") {
+        add(
+            Resource::SemanticModel,
+            model.text("name"),
+            model,
+            semantic_model(model, model.get("model").and_then(call)),
+        );
+        for measure in model
+            .list("measures")
+            .iter()
+            .filter(|measure| measure.text("create_metric") == Some("true"))
+        {
+            let listed = yaml
+                .list("metrics")
+                .iter()
+                .any(|metric| metric.text("name") == measure.text("name"));
+            add(
+                Resource::Metric,
+                measure.text("name").filter(|_| !listed),
+                measure,
+                measure.get("name").and_then(|name| simple(measure, name)),
+            );
+        }
+    }
+    // The newer form puts both on the model itself.
+    for model in yaml.list("models") {
+        let from = || fragment(&format!("{{{{ ref('{}') }}}}", model.text("name")?), &model.at);
+        if let Some(semantic) = model.get("semantic_model").filter(|flag| {
+            flag.as_text().map_or(flag.text("enabled"), |flag| Some(flag)) != Some("false")
+        }) {
+            add(
+                Resource::SemanticModel,
+                semantic.text("name").or(model.text("name")),
+                &without_config(model),
+                semantic_model(model, from()),
+            );
+        }
+        for entry in model.list("metrics") {
+            add(
+                Resource::Metric,
+                entry.text("name"),
+                entry,
+                if entry.get("agg").is_some() { direct(entry, from()) } else { metric(entry) },
+            );
+        }
+    }
+    for entry in yaml.list("metrics") {
+        let is_direct = entry.get("model").is_some();
+        add(
+            Resource::Metric,
+            entry.text("name"),
+            entry,
+            if is_direct {
+                direct(entry, entry.get("model").and_then(call))
+            } else {
+                metric(entry)
+            },
+        );
+    }
+    nodes
+}
+
+fn without_config(model: &Yaml) -> Yaml {
+    Yaml::map_at(
+        model
+            .entries()
+            .iter()
+            .filter(|(key, _)| matches!(&**key, "columns" | "derived_semantics"))
+            .cloned()
+            .collect(),
+        &model.at,
+    )
+}
+
+/// The entities, dimensions and measures of a semantic model: each name, and the entry of its SQL.
+pub fn members(model: &Yaml) -> Vec<(&str, &Yaml)> {
+    let lists = [Some(model), model.get("derived_semantics")].into_iter().flatten();
+    let listed = lists.flat_map(|owner| {
+        ["entities", "dimensions", "measures"].into_iter().flat_map(|key| owner.list(key))
+    });
+    let mut members: Vec<_> = listed
+        .filter_map(|entry| Some((entry.text("name")?, entry.get("expr").or(entry.get("name"))?)))
+        .collect();
+    for (column, key) in
+        model.list("columns").iter().flat_map(|column| [(column, "entity"), (column, "dimension")])
+    {
+        let name = column.get(key).and_then(|entry| entry.text("name").or(column.text("name")));
+        members.extend(name.zip(column.get("name")));
+    }
+    let mut seen = rustc_hash::FxHashSet::default();
+    members.retain(|(name, _)| seen.insert(*name));
+    members
+}
+
+fn semantic_model(model: &Yaml, from: Option<Template>) -> Option<Sql> {
+    let mut sql = Sql::default();
+    for (index, (name, expr)) in members(model).into_iter().enumerate() {
+        sql.add(
+            &format!(
+                "{} ({}\n) as {name}",
+                if index == 0 { "select" } else { "," },
+                expr.as_text()?
+            ),
+            expr,
+        );
+    }
+    (!sql.0.is_empty()).then_some(())?;
+    sql.add(" from ", model);
+    sql.0.push(from?);
+    Some(sql)
+}
+
+/// An aggregate by its name in YAML, around an expression.
+pub fn aggregate(kind: &str, expr: &str) -> String {
+    match kind.to_lowercase().as_str() {
+        "count_distinct" => format!("count(distinct {expr})"),
+        "average" => format!("avg({expr})"),
+        "percentile" => format!("percentile({expr})"),
+        kind @ ("min" | "max" | "count" | "median") => format!("{kind}({expr})"),
+        _ => format!("sum({expr})"),
+    }
+}
+
+/// A metric that aggregates a model's column itself.
+fn direct(entry: &Yaml, from: Option<Template>) -> Option<Sql> {
+    let expr = ["expr", "expression", "sql", "name"].iter().find_map(|key| entry.get(key))?;
+    let kind = ["agg", "calculation_method", "type"].iter().find_map(|key| entry.text(key))?;
+    let mut sql = Sql::default();
+    sql.add(&format!("select {} as {VALUE} from ", aggregate(kind, expr.as_text()?)), expr);
+    sql.0.push(from?);
+    sql.filters(&[entry]);
+    Some(sql)
+}
+
+/// An input is a name, or an entry with a name.
+fn name_of(input: &Yaml) -> Option<&str> {
+    input.as_text().map(|name| &**name).or(input.text("name"))
+}
+
+fn simple(entry: &Yaml, measure: &Yaml) -> Option<Sql> {
+    let (name, mut sql) = (name_of(measure)?, Sql::default());
+    sql.add(&format!("select {{{{ fieldtrace.measure('{name}') }}}} as {VALUE} from {{{{ fieldtrace.holder('{name}') }}}}"), measure);
+    sql.filters(&[entry, measure]);
+    Some(sql)
+}
+
+fn metric(entry: &Yaml) -> Option<Sql> {
+    let parameters = entry.get("type_params").unwrap_or(entry);
+    let parameters = parameters.get("conversion_type_params").unwrap_or(parameters);
+    if let Some(measure) = parameters.get("measure") {
+        return simple(entry, measure);
+    }
+    let keys = [
+        "numerator",
+        "denominator",
+        "metrics",
+        "input_metrics",
+        "input_metric",
+        "conversion_metric",
+        "base_metric",
+        "conversion_measure",
+        "base_measure",
+    ];
+    let inputs: Vec<_> = keys
+        .iter()
+        .flat_map(|key| {
+            parameters.list(key).iter().map(move |input| (input, key.ends_with("measure")))
+        })
+        .collect();
+    let written = parameters.get("expr");
+    let alias = |index: usize, input: &Yaml| {
+        input
+            .text("alias")
+            .or(name_of(input))
+            .filter(|_| written.is_some())
+            .map_or(format!("input_{index}"), String::from)
+    };
+    let aliases: Vec<_> =
+        inputs.iter().enumerate().map(|(index, (input, _))| alias(index, input)).collect();
+    let mut sql = Sql::default();
+    let formula =
+        written.and_then(Yaml::as_text).map_or(aliases.join(" / "), |text| text.to_string());
+    sql.add(
+        &format!("select ({formula}\n) as {VALUE} from (select 1 as one"),
+        written.unwrap_or(entry),
+    );
+    for ((input, is_measure), alias) in inputs.iter().zip(&aliases) {
+        let name = name_of(input)?;
+        let query = match is_measure {
+            true => format!(
+                "{{{{ fieldtrace.measure('{name}') }}}} from {{{{ fieldtrace.holder('{name}') }}}}"
+            ),
+            false => format!("{VALUE} from {{{{ metric('{name}') }}}}"),
+        };
+        sql.add(&format!(", (select {query}) as {alias}"), input);
+    }
+    sql.add(") as inputs", entry);
+    sql.filters(
+        &[entry].into_iter().chain(inputs.iter().map(|(input, _)| *input)).collect::<Vec<_>>(),
+    );
+    (!inputs.is_empty()).then_some(sql)
+}

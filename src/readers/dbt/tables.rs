@@ -1,0 +1,71 @@
+//! Which node a table's name means in rendered SQL.
+
+use super::context::{Context, Relation};
+use super::node::{NodeId, Place};
+use crate::catalog::{Catalog, Found, Lookup, Namespace, Table, TableName, TableRef};
+use crate::ledger::Class;
+
+pub struct Tables<'a> {
+    pub host: &'a Context<'a>,
+    pub catalog: &'a dyn Lookup,
+    /// What is known of the node that is being defined. `None` in a hook, which runs after that.
+    pub own: Option<&'a Table>,
+}
+
+impl Tables<'_> {
+    fn node(&self, name: &TableName) -> Option<NodeId> {
+        let part = |back: usize| name.parts().iter().rev().nth(back).map(|part| part.to_string());
+        let wanted =
+            Place { database: part(2), schema: part(1), identifier: name.last().to_string() };
+        let same = |ours: Option<&String>, theirs: &Option<String>| {
+            ours.map(|a| a.to_lowercase()) == theirs.as_ref().map(|b| b.to_lowercase())
+        };
+        let printed = |Relation { place, shown, .. }: &&Relation| {
+            place.identifier.eq_ignore_ascii_case(&wanted.identifier)
+                && same(place.schema.as_ref().filter(|_| shown[1]), &wanted.schema)
+                && (wanted.database.is_none() || same(place.database.as_ref(), &wanted.database))
+        };
+        // `this` has the name of a source that the model itself fills, and was asked for less.
+        let relations =
+            self.host.relations.iter().filter(printed).filter(|relation| relation.node.is_some());
+        let asked = relations
+            .min_by_key(|relation| relation.asked_at.is_none())
+            .and_then(|relation| relation.node);
+        let world = self.host.world;
+        asked.or_else(|| {
+            world.at(&wanted).min_by_key(|&id| {
+                (
+                    !world.nodes[id].resource.is_built(),
+                    world.nodes[id].project != world.nodes[self.host.node].project,
+                )
+            })
+        })
+    }
+}
+
+impl Lookup for Tables<'_> {
+    fn catalog(&self) -> &Catalog {
+        self.catalog.catalog()
+    }
+
+    fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
+        match self.node(name) {
+            Some(id) if id == self.host.node && self.own.is_some() => {
+                Found { table: TableRef::New, class: Class::Verified, rivals: Vec::new() }
+            }
+            Some(id) => {
+                let (namespace, key) = self.host.world.key(id);
+                self.catalog.find(namespace, &key)
+            }
+            None => self.catalog.find(namespace, name),
+        }
+    }
+
+    fn definition(&self, table: &TableRef) -> Option<&Table> {
+        if *table == TableRef::New { self.own } else { self.catalog.definition(table) }
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.catalog.is_waiting()
+    }
+}

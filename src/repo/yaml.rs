@@ -1,0 +1,184 @@
+//! YAML with positions. Aliases are shared and not copied, and what they would expand to is limited.
+
+use std::sync::Arc;
+
+use granit_parser::{Event, Parser, ScalarStyle, Span};
+use rustc_hash::FxHashMap;
+
+use super::Source;
+use crate::ledger::{Gap, GapCode, Position, Text};
+use crate::limits;
+
+#[derive(Clone)]
+pub struct Yaml {
+    pub at: Position,
+    pub data: Data,
+}
+
+#[derive(Clone)]
+pub enum Data {
+    Null,
+    /// Unquoted, so it may be a number or a boolean.
+    Plain(Text),
+    Quoted(Text),
+    List(Arc<[Yaml]>),
+    /// With merge keys resolved. Of two equal keys the last counts.
+    Map(Arc<[(Text, Yaml)]>),
+}
+
+impl Yaml {
+    /// The first document. Messages never quote the text: it may hold a password.
+    pub fn parse(source: &Source) -> Result<Self, Box<Gap>> {
+        let at = |line: usize, column: usize| Position {
+            file: source.path.clone(),
+            line: line.max(1) as u32,
+            column: column as u32 + 1,
+        };
+        let gap =
+            |code, at, message: String| Box::new(Gap::new(code, at, message, "correct the YAML"));
+        let mut builder = Builder::default();
+        for item in Parser::new_from_str(&source.text) {
+            let (event, Span { start, .. }) = item.map_err(|error| {
+                let problem = error.info();
+                let problem = problem
+                    .split(['\'', '`', '"'])
+                    .next()
+                    .unwrap_or_default()
+                    .trim_end_matches([' ', ':', ',']);
+                gap(
+                    GapCode::Parse,
+                    at(error.marker().line(), error.marker().col()),
+                    format!("not valid YAML: {problem}"),
+                )
+            })?;
+            let at = at(start.line(), start.col());
+            if let Some(document) = builder.take(event, at.clone()) {
+                return Ok(document);
+            }
+            if builder.size > limits::YAML_NODES {
+                return Err(gap(
+                    GapCode::Limit,
+                    at,
+                    format!("the YAML expands to more than {} values", limits::YAML_NODES),
+                ));
+            }
+        }
+        Ok(Self { at: Position::start_of(&source.path), data: Data::Null })
+    }
+
+    pub fn null(at: Position) -> Self {
+        Self { at, data: Data::Null }
+    }
+
+    pub fn text_at(text: &str, at: &Position) -> Self {
+        Self { at: at.clone(), data: Data::Quoted(text.into()) }
+    }
+
+    pub fn map_at(entries: Vec<(Text, Self)>, at: &Position) -> Self {
+        Self { at: at.clone(), data: Data::Map(entries.into()) }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let found =
+            self.entries().iter().rev().find(|(known, _)| &**known == key).map(|(_, value)| value);
+        found.filter(|value| !matches!(value.data, Data::Null))
+    }
+
+    pub fn entries(&self) -> &[(Text, Self)] {
+        if let Data::Map(entries) = &self.data { entries } else { &[] }
+    }
+
+    /// A list's items. Anything else but null is a list of one.
+    pub fn items(&self) -> &[Self] {
+        match &self.data {
+            Data::List(items) => items,
+            Data::Null => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn list(&self, key: &str) -> &[Self] {
+        self.get(key).map_or(&[], Self::items)
+    }
+
+    pub fn as_text(&self) -> Option<&Text> {
+        if let Data::Plain(text) | Data::Quoted(text) = &self.data { Some(text) } else { None }
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_text().map(|text| &**text)
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    /// The collections that are open: where each starts, its anchor, its items, and the size before it.
+    open: Vec<(Position, usize, Vec<Yaml>, usize)>,
+    /// Each with how many values it stands for.
+    anchors: FxHashMap<usize, (Yaml, usize)>,
+    size: usize,
+}
+
+impl Builder {
+    /// Gives the document once it is whole.
+    fn take(&mut self, event: Event, at: Position) -> Option<Yaml> {
+        let (node, anchor, before) = match event {
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                self.open.push((at, anchor_id, Vec::new(), self.size));
+                return None;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let (at, anchor, items, before) = self.open.pop()?;
+                let data = if matches!(event, Event::SequenceEnd { .. }) {
+                    Data::List(items.into())
+                } else {
+                    map(items)
+                };
+                (Yaml { at, data }, anchor, before)
+            }
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let data = match (style, &*value) {
+                    (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL") => Data::Null,
+                    (ScalarStyle::Plain { .. }, text) => Data::Plain(text.into()),
+                    (_, text) => Data::Quoted(text.into()),
+                };
+                (Yaml { at, data }, anchor_id, self.size)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let (node, size) = self
+                    .anchors
+                    .get(&anchor_id)
+                    .cloned()
+                    .unwrap_or((Yaml { at, data: Data::Null }, 0));
+                self.size += size;
+                (node, 0, 0)
+            }
+            _ => return None,
+        };
+        self.size += 1;
+        if anchor != 0 {
+            self.anchors.insert(anchor, (node.clone(), self.size - before));
+        }
+        match self.open.last_mut() {
+            Some((_, _, items, _)) => items.push(node),
+            None => return Some(node),
+        }
+        None
+    }
+}
+
+fn map(items: Vec<Yaml>) -> Data {
+    let (mut merged, mut own) = (Vec::new(), Vec::with_capacity(items.len() / 2));
+    let mut items = items.into_iter();
+    while let (Some(key), Some(value)) = (items.next(), items.next()) {
+        match key.as_text() {
+            Some(key) if &**key == "<<" => {
+                merged.extend(value.items().iter().rev().flat_map(Yaml::entries).cloned())
+            }
+            Some(key) => own.push((key.clone(), value)),
+            None => {}
+        }
+    }
+    merged.append(&mut own);
+    Data::Map(merged.into())
+}

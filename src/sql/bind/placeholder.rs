@@ -1,0 +1,117 @@
+//! Placeholders where a column's name is due.
+
+use sqlparser::ast::{Expr, Ident, ObjectName, SelectItem};
+
+use super::Binder;
+use super::call::function_name;
+use super::expr::own_name;
+use super::graph::{Input, Way};
+use super::relation::{Open, Scope, Slot, opens, without};
+use super::traits::{Digest, Traits};
+use crate::catalog::Unlisted;
+use crate::ledger::Class;
+use crate::sql::placeholder::{holds_placeholder, unlisted_exceptions};
+
+impl<'a> Binder<'a> {
+    /// The open slots that `t.${…}` or a bare `${…}` may be among.
+    fn open_slots(&mut self, idents: &[Ident], scope: &Scope<'_, 'a>) -> Vec<Slot> {
+        let mut slots = match &idents[..idents.len() - 1] {
+            [] => scope.slots.to_vec(),
+            qualifier => self.starred(&ObjectName::from(qualifier.to_vec()), scope),
+        };
+        slots.retain(|slot| slot.open().is_some());
+        unlisted_exceptions(&idents[idents.len() - 1].value)
+            .iter()
+            .flatten()
+            .for_each(|name| without(&mut slots, name));
+        slots
+    }
+
+    /// A placeholder as a value: each unlisted column, a column that another placeholder named, or
+    /// else a value from outside.
+    pub fn placeholder(
+        &mut self,
+        idents: &[Ident],
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let last = &idents[idents.len() - 1];
+        let (at, is_unlisted) = (self.at(last), unlisted_exceptions(&last.value).is_some());
+        if is_unlisted
+            || scope.item(&[self.name(&idents[0])]).is_some()
+            || !last.value.starts_with(['$', '{'])
+        {
+            for open in opens(&self.open_slots(idents, scope))
+                .filter(|open| is_unlisted || open.origin.is_none())
+            {
+                let doubt = self.unknown_shape(open, at, "a template goes through");
+                out.extend([open.node, doubt].map(|node| {
+                    Input::new(node, Way { whole: false, ..way }.at_most(Class::Inferred)).at(at)
+                }));
+            }
+        }
+        Traits::unknown(Digest::of(&last.value))
+    }
+
+    /// The slots of a select item whose name, or whose number of columns, a placeholder hides.
+    pub fn unnamed_columns(
+        &mut self,
+        item: &'a SelectItem,
+        scope: &Scope<'_, 'a>,
+    ) -> Option<Vec<Slot>> {
+        let (expr, alias) = match item {
+            SelectItem::UnnamedExpr(Expr::Function(call))
+                if !holds_placeholder(&function_name(&call.name)) =>
+            {
+                return None;
+            }
+            SelectItem::UnnamedExpr(expr @ Expr::Function(_)) => (expr, None),
+            SelectItem::UnnamedExpr(expr) => (expr, Some(own_name(expr)?)),
+            SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
+            _ => return None,
+        };
+        if alias.is_some_and(|alias| !holds_placeholder(&alias.value)) {
+            return None;
+        }
+        let mut inner = expr;
+        while let Expr::Cast { expr, .. } | Expr::Nested(expr) = inner {
+            inner = expr;
+        }
+        let idents = match inner {
+            Expr::Identifier(ident) => std::slice::from_ref(ident),
+            Expr::CompoundIdentifier(idents) => idents,
+            _ => &[],
+        };
+        if let (Some(last), Some(alias)) = (idents.last(), alias)
+            && last.value.eq_ignore_ascii_case(&alias.value)
+            && unlisted_exceptions(&last.value).is_some()
+        {
+            let slots = self.open_slots(idents, scope);
+            return Some(self.pass(slots, self.at(last)));
+        }
+        // `a as prefix_${*}` maps names in a way that is not known, so it claims no source.
+        let is_mapped =
+            idents.last().is_some_and(|last| unlisted_exceptions(&last.value).is_some());
+        let (node, traits) = self.step(
+            expr,
+            scope,
+            Way { whole: false, ..Way::COPY }.at_most(if is_mapped {
+                Class::Unknown
+            } else {
+                Class::Inferred
+            }),
+        );
+        let why = Unlisted {
+            cause: "a template names columns with values that are not known".into(),
+            next: "pass --catalog, or give the values with --var".into(),
+        };
+        Some(vec![
+            Open {
+                at: alias.map(|alias| self.at(alias)),
+                ..Open::new(node, alias.map(|_| why.into()), traits.digest)
+            }
+            .into(),
+        ])
+    }
+}

@@ -1,0 +1,86 @@
+//! A table that a query defines.
+
+use std::ops::Range;
+
+use super::bind::{self, Target};
+use super::statement::Opaque;
+use super::{Context, parse};
+use crate::catalog::{Column, Doubt, Fact, Table, TableRef, Unlisted, Write};
+
+pub struct Derived {
+    pub table: Table,
+    pub write: Write,
+    /// Gaps on the table.
+    pub doubts: Vec<Doubt>,
+    /// What else the query says: the places that name columns, and the writes in its CTEs.
+    pub facts: Vec<Fact>,
+    failed: bool,
+}
+
+/// Defines `table` as the result of the query in `range`.
+pub fn derive(cx: Context, table: Table, range: Range<usize>) -> Derived {
+    derive_as(cx, table, range, Target::default())
+}
+
+pub(super) fn derive_as(cx: Context, table: Table, range: Range<usize>, target: Target) -> Derived {
+    let mut derived = Derived::of(table);
+    match parse::query(&cx.code, range.clone())
+        .and_then(|query| bind::query(cx, &query, target, range.start))
+    {
+        Ok(bind::Bound { output, facts }) => {
+            output.columns.into_iter().for_each(|column| take_derived(&mut derived.table, column));
+            derived.table.unlisted = output.unlisted;
+            Derived { write: output.write, doubts: output.doubts, facts, ..derived }
+        }
+        Err(problem) => {
+            let gap = problem.gap(&cx.code);
+            derived.table.unlisted = Some(Unlisted::because(&gap));
+            let names = Opaque::of(&cx.code, range, problem).reads;
+            let reads = names.iter().map(|name| cx.tables.find(cx.namespace, name).table).collect();
+            Derived { doubts: vec![Doubt { gap, reads }], failed: true, ..derived }
+        }
+    }
+}
+
+impl Derived {
+    /// A table that nothing flows into yet.
+    pub fn of(table: Table) -> Self {
+        Self {
+            table,
+            write: Write::default(),
+            doubts: Vec::new(),
+            facts: Vec::new(),
+            failed: false,
+        }
+    }
+
+    /// False if its query could not be read at all.
+    pub fn is_bound(&self) -> bool {
+        !self.failed
+    }
+
+    pub fn into_facts(self) -> Vec<Fact> {
+        let doubts = self.doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt));
+        let own = [Fact::Define(Box::new(self.table)), Fact::Write(TableRef::New, self.write)];
+        own.into_iter().chain(doubts).chain(self.facts).collect()
+    }
+
+    /// The same, for a query that stands at `range` of its own file.
+    pub fn into_script_facts(self, range: Range<usize>) -> Vec<Fact> {
+        let unread = self
+            .doubts
+            .first()
+            .filter(|_| self.failed)
+            .map(|doubt| Fact::Unread(doubt.gap.at.file.clone(), range));
+        self.into_facts().into_iter().chain(unread).collect()
+    }
+}
+
+/// Lists a query's column, or completes the one that a column list has named already.
+fn take_derived(table: &mut Table, derived: Column) {
+    let id = table.add(derived.clone());
+    let column = table.column_mut(id);
+    if column.data_type.is_none() {
+        (column.data_type, column.nullable) = (derived.data_type, derived.nullable);
+    }
+}

@@ -1,0 +1,168 @@
+//! Placeholders, for readers whose SQL has parts that are not known: `${name}` stands for a value
+//! or a name, `${name}(…)` for an unknown function, and `${*}` for a table's unlisted columns.
+
+use std::ops::Range;
+
+use super::lex::{Kind, Lexeme, Lexer};
+use super::{Code, Dialect, Locator, parse, split};
+use crate::catalog::Name;
+use crate::ledger;
+
+/// What the grammar wants at a placeholder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Position {
+    Value,
+    Relation,
+    Query,
+    /// The start of a WITH whose other CTEs follow.
+    With,
+    /// What comes before it is whole, so it is some further clause.
+    Nothing,
+    /// A database or a schema.
+    Qualifier,
+    /// An alias, a type, or a part of any name.
+    Name,
+    /// It stands in a string or a comment.
+    Text,
+}
+
+const BEFORE_VALUE: &[&str] = &[
+    "select", "distinct", "where", "and", "or", "not", "on", "when", "then", "else", "case", "by",
+    "having", "qualify", "in", "is", "like", "ilike", "between", "limit", "offset", "interval",
+];
+
+/// The position of the placeholder at each offset, in ascending order.
+pub fn positions(sql: &str, offsets: &[usize], dialect: &Dialect) -> Vec<Position> {
+    let lexemes: Vec<_> = Lexer::new(sql, 0..sql.len(), &dialect.lexis).collect();
+    let position = |&offset: &usize| {
+        let index = lexemes.partition_point(|lexeme| lexeme.end as usize <= offset);
+        match lexemes.get(index).filter(|lexeme| lexeme.start as usize <= offset) {
+            None | Some(Lexeme { kind: Kind::String | Kind::Unclosed, .. }) => Position::Text,
+            Some(_)
+                if lexemes.get(index + 1).is_some_and(|next| next.kind == Kind::Symbol(b'.')) =>
+            {
+                Position::Qualifier
+            }
+            Some(own)
+                if own.kind == Kind::Template
+                    && own.text(sql).matches('}').count() == 1
+                    && own.text(sql).ends_with('}') =>
+            {
+                standing_alone(sql, &lexemes[..index], lexemes.get(index + 1))
+            }
+            Some(own)
+                if own.kind == Kind::Quoted && sql[offset..own.end as usize].contains("}.") =>
+            {
+                Position::Qualifier
+            }
+            Some(_) => Position::Name,
+        }
+    };
+    offsets.iter().map(position).collect()
+}
+
+fn standing_alone(sql: &str, before: &[Lexeme], next: Option<&Lexeme>) -> Position {
+    let next_is = |words: &[&str]| next.is_some_and(|next| next.is_any(sql, words));
+    let ends = next.is_none_or(|next| matches!(next.kind, Kind::Symbol(b')' | b';')))
+        || next_is(&["union", "except", "intersect"]);
+    match before {
+        _ if before.iter().rev().take(8).all(|lexeme| lexeme.kind == Kind::Template) => {
+            match next.map(|next| next.kind) {
+                _ if ends => Position::Query,
+                Some(Kind::Symbol(b',')) => Position::With,
+                _ => Position::Nothing,
+            }
+        }
+        [.., word, open]
+            if open.kind == Kind::Symbol(b'(')
+                && word.is_any(sql, &["as", "from", "join", "exists", "all"]) =>
+        {
+            if next_is(&["select", "with"]) { Position::Nothing } else { Position::Query }
+        }
+        [.., last] if last.is_any(sql, &["union", "all"]) && ends => Position::Query,
+        [.., last] if last.is_any(sql, &["from", "join"]) => Position::Relation,
+        [.., last] if last.is(sql, "as") || matches!(last.kind, Kind::Symbol(b'.' | b':')) => {
+            Position::Name
+        }
+        [.., last] if last.is_any(sql, BEFORE_VALUE) => Position::Value,
+        [.., last, star]
+            if star.kind == Kind::Symbol(b'*')
+                && (last.is(sql, "select") || matches!(last.kind, Kind::Symbol(b'.' | b','))) =>
+        {
+            Position::Nothing
+        }
+        [.., last]
+            if last.kind == Kind::Symbol(b')') && next.is_none() && ends_with_cte(sql, before) =>
+        {
+            Position::Query
+        }
+        [.., Lexeme { kind: Kind::Symbol(symbol), .. }] if !b")];".contains(symbol) => {
+            Position::Value
+        }
+        _ => Position::Nothing,
+    }
+}
+
+/// Whether the text is a WITH that still lacks its query.
+fn ends_with_cte(sql: &str, lexemes: &[Lexeme]) -> bool {
+    let mut depth = 0;
+    let selects = |lexeme: &Lexeme| {
+        depth += i32::from(lexeme.kind == Kind::Symbol(b'('))
+            - i32::from(lexeme.kind == Kind::Symbol(b')'));
+        depth == 0 && lexeme.is(sql, "select")
+    };
+    lexemes.first().is_some_and(|first| first.is(sql, "with")) && !lexemes.iter().any(selects)
+}
+
+/// The placeholder for a table's unlisted columns, less these.
+pub fn unlisted_columns(except: &[String]) -> String {
+    let is_plain = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let names: std::collections::BTreeSet<_> =
+        except.iter().map(String::as_str).filter(is_plain).collect();
+    format!("${{*{}}}", Vec::from_iter(names).join(","))
+}
+
+/// The names that such a placeholder leaves out, if this is one.
+pub fn unlisted_exceptions(text: &str) -> Option<Vec<Name>> {
+    let names = text.strip_prefix("${*")?.strip_suffix('}').filter(|names| !names.contains('}'))?;
+    Some(names.split(',').filter(|name| !name.is_empty()).map(Name::new).collect())
+}
+
+pub fn holds_placeholder(name: &str) -> bool {
+    name.contains('{') && (name.contains("${") || name.contains("{{"))
+}
+
+pub fn is_expression(sql: &str, dialect: &Dialect) -> bool {
+    struct Nowhere;
+    impl Locator for Nowhere {
+        fn position(&self, _: usize) -> ledger::Position {
+            ledger::Position::start_of(&"".into())
+        }
+    }
+    !dialect.words.date_parts.has(sql)
+        && parse::expression(&Code { sql, dialect, locator: &Nowhere }, 0..sql.len()).is_ok()
+}
+
+/// The query of a model, which may have a semicolon, or statements that set things up before it.
+pub fn last_statement(sql: &str, dialect: &Dialect) -> Range<usize> {
+    let pieces = sql.contains(';').then(|| split(sql, dialect));
+    pieces.and_then(|mut pieces| pieces.pop()).map_or(0..sql.len(), |piece| piece.range)
+}
+
+/// Whether a name needs quotes to be read as one.
+pub fn is_reserved(name: &str) -> bool {
+    use sqlparser::keywords::{
+        ALL_KEYWORDS, ALL_KEYWORDS_INDEX, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS,
+    };
+    const STARTS_VALUE: &[&str] = &[
+        "CASE", "NOT", "NULL", "TRUE", "FALSE", "DEFAULT", "USER", "INTERVAL", "DISTINCT", "ALL",
+        "PRIOR", "LEVEL",
+    ];
+    let upper = name.to_ascii_uppercase();
+    ALL_KEYWORDS.binary_search(&upper.as_str()).is_ok_and(|index| {
+        let keyword = &ALL_KEYWORDS_INDEX[index];
+        STARTS_VALUE.contains(&upper.as_str())
+            || RESERVED_FOR_COLUMN_ALIAS.contains(keyword)
+            || RESERVED_FOR_TABLE_ALIAS.contains(keyword)
+    })
+}
