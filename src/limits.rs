@@ -32,3 +32,6 @@ pub const MACRO_DEPTH: usize = 100;
 pub const TEMPLATE_NESTING: usize = 6_000;
 /// Values in a YAML file, with its aliases expanded.
 pub const YAML_NODES: usize = 2_000_000;
+
+/// Tokens mended in one template, and macros tried one by one in a file that does not parse.
+pub const TEMPLATE_MENDS: usize = 100;

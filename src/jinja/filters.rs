@@ -192,7 +192,10 @@ impl<H: Host> Machine<H> {
         if !KNOWN.contains(&name) {
             return self.fail(format!("there is no filter `{name}`"));
         }
-        let mut items = self.items(value)?;
+        // Jinja's selecting filters take none for an empty list.
+        let selects = ["map", "select", "reject"].iter().any(|start| name.starts_with(start));
+        let mut items =
+            if selects && matches!(value, Value::None) { Vec::new() } else { self.items(value)? };
         let unkeyed = |keyed: Vec<(Value, Value)>| keyed.into_iter().map(|(_, item)| item);
         Ok(match name {
             "first" | "random" => items.into_iter().next().unwrap_or_else(Value::undefined),

@@ -69,7 +69,10 @@ impl<H: Host> Machine<H> {
                 }
             }
             Value::Str(_) | Value::Object(_) | Value::Unknown(..) | Value::Macro(_) => ("", ""),
-            _ => return Ok(out.push(&scalar(value, is_json), None, None)),
+            _ => {
+                out.push(&scalar(value, is_json), None, None);
+                return Ok(());
+            }
         };
         out.push(open, None, None);
         match value {

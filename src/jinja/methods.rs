@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::Why;
 use super::call::Arguments;
 use super::machine::{Host, Machine, Outcome};
 use super::text::Str;
@@ -240,8 +241,15 @@ impl<H: Host> Machine<H> {
         Ok(Some(match name {
             "get" => match (this.borrow().get(&first.key()), first.hole()) {
                 (Some((_, value)), _) => value.clone(),
-                (None, Some(id)) => Value::Unknown(id, true),
-                (None, None) => fallback(),
+                // The name stands for all the other columns, so it is none of the keys.
+                (None, Some(id)) if self.unknowns[id as usize].why == Why::Column => {
+                    self.spend(this.borrow().len())?;
+                    let keys = entries().filter_map(|(key, _)| key.as_str().map(String::from));
+                    self.unknowns[id as usize].denied.extend(keys);
+                    fallback()
+                }
+                (None, Some(id)) if !this.borrow().is_empty() => Value::Unknown(id, true),
+                (None, _) => fallback(),
             },
             "keys" => entries().map(|(key, _)| key).collect(),
             "values" => entries().map(|(_, value)| value).collect(),

@@ -18,7 +18,28 @@ const HOST_TAGS: [&str; 5] = ["snapshot", "docs", "test", "data_test", "material
 
 impl Template {
     pub fn parse(origin: Arc<Origin>) -> Result<Self, Box<Failure>> {
+        Self::parse_text(origin.clone(), origin.text())
+    }
+
+    /// The macros of a file that does not parse as a whole. dbt ignores what stands between them.
+    pub fn each_macro(origin: &Arc<Origin>) -> Vec<Result<Self, Box<Failure>>> {
         let text = origin.text();
+        let tag = |word: &'static str| {
+            text.match_indices("{%").map(|(at, _)| at).filter(move |at| {
+                text[at + 2..].trim_start_matches(['-', '+']).trim_start().starts_with(word)
+            })
+        };
+        let one = |start: usize| {
+            let last = tag("endmacro").find(|&at| at > start).unwrap_or(text.len());
+            let end = text[last..].find("%}").map_or(text.len(), |close| last + close + 2);
+            Self::parse_text(origin.clone(), &format!("{}{}", " ".repeat(start), &text[start..end]))
+        };
+        let is_commented = |at: &usize| text[..*at].rfind("{#") > text[..*at].rfind("#}");
+        tag("macro").take(limits::TEMPLATE_MENDS).filter(|at| !is_commented(at)).map(one).collect()
+    }
+
+    /// `text` has the origin's offsets.
+    fn parse_text(origin: Arc<Origin>, text: &str) -> Result<Self, Box<Failure>> {
         let failure = |cause, offset: usize, message: String| {
             Box::new(Failure { cause, at: origin.position(offset as u32), within: None, message })
         };
@@ -79,7 +100,7 @@ struct Edits {
 
 impl Edits {
     fn of(text: &str) -> Self {
-        let text = keep_unknown_escapes(text);
+        let text = mend_tokens(keep_unknown_escapes(text));
         let tokens: Vec<_> =
             machinery::tokenize(&text, false, syntax()).map_while(Result::ok).collect();
         let (mut bytes, mut tags) = (text.clone().into_bytes(), FxHashMap::default());
@@ -157,6 +178,29 @@ fn keep_unknown_escapes(text: &str) -> String {
         at += 2;
     }
     String::from_utf8(bytes).unwrap_or_else(|_| text.into())
+}
+
+/// Jinja takes any Unicode space, and whole numbers of any size. Which number it is bears on no
+/// lineage.
+fn mend_tokens(mut text: String) -> String {
+    for _ in 0..limits::TEMPLATE_MENDS {
+        let error = machinery::tokenize(&text, false, syntax()).find_map(Result::err);
+        let Some(near) = error.and_then(|error| error.range()) else { break };
+        let near = text.floor_char_boundary(near.start);
+        let is_word = |c: char| c.is_ascii_alphanumeric();
+        let start = text[..near].trim_end_matches(is_word).len();
+        let end = text.len() - text[near..].trim_start_matches(is_word).len();
+        match text[near..].chars().next() {
+            Some(space) if space.is_whitespace() && !space.is_ascii() => {
+                text.replace_range(near..near + space.len_utf8(), &" ".repeat(space.len_utf8()));
+            }
+            _ if end - start > 32 && text[start..].starts_with(|c: char| c.is_ascii_digit()) => {
+                text.replace_range(start..end, &format!("{:1$}", 1, end - start));
+            }
+            _ => break,
+        }
+    }
+    text
 }
 
 const BACKSLASH: char = '\u{1}';

@@ -83,6 +83,8 @@ pub struct Dialect {
     pub pivot_puts_values_first: bool,
     /// A table's path may hold dashes, and be quoted as a whole.
     pub dashed_paths: bool,
+    /// `->` has no other meaning.
+    pub arrow_is_lambda: bool,
     /// In `set a = …, b = a`, `b` gets the new `a`.
     pub sequential_assignments: bool,
     pub inserts_skip_identity: bool,

@@ -222,7 +222,9 @@ impl<'a> Lexer<'a> {
             (b'{', b'{') => b"}}",
             _ => return None,
         };
-        let near = &self.bytes[at..self.bytes.len().min(at + 4000)];
+        // A list of the columns that a star leaves out may be long.
+        let reach = if self.byte(at + 2) == b'*' { 64_000 } else { 4000 };
+        let near = &self.bytes[at..self.bytes.len().min(at + reach)];
         memmem::find(near, close).map(|found| at + found + close.len())
     }
 

@@ -63,9 +63,15 @@ fn parse<T>(
     let lexemes = lexemes(code, range.clone())?;
     let mut tokens =
         rewrite::rewrite(tokens::tokens(code.sql, &lexemes, code.dialect), code.dialect);
+    let has_lambda =
+        code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
     let mut furthest = range.start;
     for name in &code.dialect.parsers {
         let grammar = dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect));
+        // Such a parser would take a lambda's parameter for a column.
+        if has_lambda && !grammar.supports_lambda_functions() {
+            continue;
+        }
         let mut parser = Parser::new(&*grammar)
             .with_recursion_limit(limits::NESTING * 3)
             .with_tokens_with_locations(tokens);

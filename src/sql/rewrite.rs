@@ -41,6 +41,14 @@ const NOISE: &[(&[&str], &[&str])] = &[
     (&["between"], &["symmetric"]),
     (&["order"], &["siblings"]),
     (&["(", ","], &["variadic"]),
+    (&[], &["omit", "quotes", "on", "scalar", "string"]),
+    (&[], &["omit", "quotes"]),
+    (&[], &["keep", "quotes"]),
+    (&[], &["with", "array", "wrapper"]),
+    (&[], &["with", "wrapper"]),
+    (&[], &["with", "conditional", "array", "wrapper"]),
+    (&[], &["with", "unconditional", "array", "wrapper"]),
+    (&[], &["without", "array", "wrapper"]),
 ];
 
 pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
@@ -104,8 +112,9 @@ fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
 }
 
 fn noise(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let (_, phrase) =
-        NOISE.iter().find(|(before, phrase)| starts(rest, phrase) && follows(done, before))?;
+    let (_, phrase) = NOISE.iter().find(|(before, phrase)| {
+        starts(rest, phrase) && (before.is_empty() || follows(done, before))
+    })?;
     Some(Edit { used: phrase.len(), with: Vec::new() })
 }
 

@@ -80,13 +80,21 @@ impl Package {
                 found.files.insert(file.path.clone(), Use::Read);
             }
             match (content, role) {
-                (Content::Template(template), Role::Macros) => {
-                    package
-                        .macros
-                        .extend(template.macros().map(|found| (found.name.clone(), found.clone())));
-                }
+                (Content::Template(template), Role::Macros) => package.learn(&template),
                 (Content::Docs(blocks), _) => package.docs.extend(blocks),
-                (Content::Invalid(failure, _), Role::Macros | Role::Snapshots) => {
+                (Content::Invalid(failure, origin), Role::Macros) => {
+                    let mut pieces = Template::each_macro(&origin);
+                    pieces.extend(pieces.is_empty().then_some(Err(failure)));
+                    for piece in pieces {
+                        match piece {
+                            Ok(template) => package.learn(&template),
+                            Err(failure) => found
+                                .gaps
+                                .push(failure_gap(&failure, &Position::start_of(&file.path))),
+                        }
+                    }
+                }
+                (Content::Invalid(failure, _), Role::Snapshots) => {
                     found.gaps.push(failure_gap(&failure, &Position::start_of(&file.path)));
                 }
                 (Content::Unreadable(gap), _)
@@ -98,6 +106,10 @@ impl Package {
             }
         }
         (package, entries)
+    }
+
+    fn learn(&mut self, template: &Template) {
+        self.macros.extend(template.macros().map(|found| (found.name.clone(), found.clone())));
     }
 }
 

@@ -8,8 +8,10 @@ use crate::jinja::{Origin, Template};
 use crate::ledger::Position;
 use crate::repo::yaml::Yaml;
 
-/// The one field of a metric.
-pub const VALUE: &str = "value";
+/// A metric's one field has the metric's name.
+fn own_name(entry: &Yaml) -> &str {
+    entry.text("name").unwrap_or("value")
+}
 
 pub fn fragment(text: &str, at: &Position) -> Option<Template> {
     Template::parse(Arc::new(Origin::Within(at.clone(), text.into()))).ok()
@@ -178,7 +180,10 @@ fn direct(entry: &Yaml, from: Option<Template>) -> Option<Sql> {
     let expr = ["expr", "expression", "sql", "name"].iter().find_map(|key| entry.get(key))?;
     let kind = ["agg", "calculation_method", "type"].iter().find_map(|key| entry.text(key))?;
     let mut sql = Sql::default();
-    sql.add(&format!("select {} as {VALUE} from ", aggregate(kind, expr.as_text()?)), expr);
+    sql.add(
+        &format!("select {} as {} from ", aggregate(kind, expr.as_text()?), own_name(entry)),
+        expr,
+    );
     sql.0.push(from?);
     sql.filters(&[entry]);
     Some(sql)
@@ -191,7 +196,11 @@ fn name_of(input: &Yaml) -> Option<&str> {
 
 fn simple(entry: &Yaml, measure: &Yaml) -> Option<Sql> {
     let (name, mut sql) = (name_of(measure)?, Sql::default());
-    sql.add(&format!("select {{{{ fieldtrace.measure('{name}') }}}} as {VALUE} from {{{{ fieldtrace.holder('{name}') }}}}"), measure);
+    sql.add(
+        &format!("select {{{{ fieldtrace.measure('{name}') }}}} as {}", own_name(entry)),
+        measure,
+    );
+    sql.add(&format!(" from {{{{ fieldtrace.holder('{name}') }}}}"), measure);
     sql.filters(&[entry, measure]);
     Some(sql)
 }
@@ -233,7 +242,7 @@ fn metric(entry: &Yaml) -> Option<Sql> {
     let formula =
         written.and_then(Yaml::as_text).map_or(aliases.join(" / "), |text| text.to_string());
     sql.add(
-        &format!("select ({formula}\n) as {VALUE} from (select 1 as one"),
+        &format!("select ({formula}\n) as {} from (select 1 as one", own_name(entry)),
         written.unwrap_or(entry),
     );
     for ((input, is_measure), alias) in inputs.iter().zip(&aliases) {
@@ -242,7 +251,7 @@ fn metric(entry: &Yaml) -> Option<Sql> {
             true => format!(
                 "{{{{ fieldtrace.measure('{name}') }}}} from {{{{ fieldtrace.holder('{name}') }}}}"
             ),
-            false => format!("{VALUE} from {{{{ metric('{name}') }}}}"),
+            false => format!("m.{name} from {{{{ metric('{name}') }}}} as m"),
         };
         sql.add(&format!(", (select {query}) as {alias}"), input);
     }

@@ -4,7 +4,7 @@ use super::values::{from_value, render_text, render_yaml, to_value};
 use super::{Context, Engine, Note, Relation};
 use crate::jinja::{Arguments, Cause, Outcome, Stop, Str, Value, Why};
 use crate::ledger::GapCode;
-use crate::readers::dbt::node::{NodeId, Place};
+use crate::readers::dbt::node::{NodeId, Place, is_known};
 use crate::readers::dbt::semantic;
 use crate::repo::Source;
 use crate::repo::yaml::Yaml;
@@ -139,14 +139,15 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
         return Ok(engine.host.relation_to(id, Some(mark)));
     }
     let written = format!("{function}('{}')", names.join("', '"));
-    engine.host.notes.push(match arguments.all().find_map(Value::hole) {
-        Some(_) => Note {
+    let is_dynamic = !names.iter().all(|name| is_known(name));
+    engine.host.notes.push(match is_dynamic {
+        true => Note {
             code: GapCode::Dynamic,
             mark,
-            message: format!("`{written}` is only known at run time"),
+            message: format!("what this `{function}` names is only known at run time"),
             next: "give the value with --var, or write the name out",
         },
-        None => Note {
+        false => Note {
             code: GapCode::Unresolved,
             mark,
             message: format!("`{written}` names nothing that is enabled in this repository"),
@@ -154,7 +155,7 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
         },
     });
     let (identifier, schema) = (
-        names.last().copied().unwrap_or("unknown").to_owned(),
+        names.last().copied().filter(|_| !is_dynamic).unwrap_or("${ref}").to_owned(),
         names.len().checked_sub(2).map(|at| names[at].to_owned()),
     );
     Ok(engine.host.add_relation(Relation::at(Place {
@@ -268,11 +269,6 @@ fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
             name,
         )
         .into(),
-        _ => format!(
-            "(select {} from {})",
-            if function == "Metric" { semantic::VALUE } else { name },
-            engine.text(&relation)?.as_str()
-        )
-        .into(),
+        _ => format!("(select {} from {})", name, engine.text(&relation)?.as_str()).into(),
     })
 }
