@@ -76,3 +76,11 @@
 {% macro generate_database_name(custom_database_name=none, node=none) -%}
   {{ target.database if custom_database_name is none else custom_database_name }}
 {%- endmacro %}
+
+{% macro get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none, predicates=none) %}
+  {% set keys = [unique_key] if unique_key is string else unique_key or [] %}
+  {% set names = dest_columns | map(attribute='name') | list %}
+  merge into {{ target }} as dbt_internal_dest using {{ source }} as dbt_internal_source
+  on {% for key in keys %}dbt_internal_source.{{ key }} = dbt_internal_dest.{{ key }} and {% endfor %} true
+  when not matched then insert ({{ names | join(', ') }}) values ({{ names | join(', ') }})
+{% endmacro %}

@@ -2,7 +2,7 @@
 
 use fieldtrace::ledger::{GapCode, Ledger};
 
-use crate::support::{label, scan_sql};
+use crate::support::{label, scan_in, scan_sql, tree};
 
 fn repeat(count: usize, between: &str, each: impl Fn(usize) -> String) -> String {
     (0..count).map(each).collect::<Vec<_>>().join(between)
@@ -76,4 +76,31 @@ fn views_in_reverse_order_resolve() {
             + "create table v2000 (a int);",
     );
     assert!(ledger.gaps.is_empty() && has(&ledger, "v1.a", "v0.a"));
+}
+
+#[test]
+fn a_template_past_a_limit_costs_only_its_model() {
+    let aliases = repeat(30, "\n", |n| format!("a{}: &a{0} [*a{n}, *a{n}, *a{n}, *a{n}]", n + 1));
+    let inputs = [
+        ("bad.sql", "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}".into()),
+        ("bad.sql", "{% set l = [1] %}{% for a in range(99) %}{% do l.extend(l) %}{% endfor %}".into()),
+        ("bad.sql", "{{ again() }}".into()),
+        ("bad.sql", "{{ 'x' * 999999999999 }}".into()),
+        ("bad.sql", "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}".into()),
+        ("bad.sql", format!("{{{{ {}1{} }}}}", "(".repeat(100_000), ")".repeat(100_000))),
+        ("bad.yml", format!("a0: &a0 [x]\n{aliases}")),
+    ];
+    for (name, text) in inputs {
+        let project = tree(&[
+            ("dbt_project.yml", "name: inn"),
+            ("macros/again.sql", "{% macro again() %}{{ again() }}{% endmacro %}"),
+            (&format!("models/{name}"), &text),
+            ("models/first.sql", "select 1 as a"),
+            ("models/second.sql", "select a from {{ ref('first') }}"),
+        ]);
+        let ledger = scan_in(project.path(), None);
+        let codes: Vec<_> = ledger.gaps.iter().map(|gap| gap.code).collect();
+        assert_eq!(codes, [GapCode::Limit], "{text:.80}");
+        assert!(has(&ledger, "first.a", "second.a"));
+    }
 }

@@ -123,12 +123,19 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
         return;
     }
     let mut note = |line: String| writeln!(text, "    {line}").unwrap();
-    for (what, names) in
-        [("alias", &dataset.aliases), ("formerly", &dataset.formerly), ("owner", &dataset.owners)]
-    {
+    for (what, names) in [
+        ("alias", &dataset.aliases),
+        ("formerly", &dataset.formerly),
+        ("owner", &dataset.owners),
+        ("tag", &dataset.tags),
+    ] {
         names.iter().for_each(|name| note(format!("{what} {name}")));
     }
     dataset.description.iter().for_each(|about| note(format!("about: {about}")));
+    dataset.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
+    for field in dataset.contract.iter().flat_map(|contract| &contract.fields) {
+        note(format!("promises {}", field.name));
+    }
     for constraint in &dataset.constraints {
         let far = constraint.references.iter().map(|far| {
             let action = far.on_delete.as_deref().unwrap_or("no action");
@@ -144,6 +151,13 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
     }
     for field in &dataset.fields {
         field.description.iter().for_each(|about| note(format!("{}: {about}", field.name)));
+        field
+            .properties
+            .iter()
+            .for_each(|(key, value)| note(format!("{}: {key} = {value}", field.name)));
+        for (what, list) in [("tag", &field.tags), ("value", &field.values)] {
+            list.iter().for_each(|item| note(format!("{}: {what} {item}", field.name)));
+        }
         for line in &field.history {
             let names: Vec<_> =
                 [&line.from, &line.to].into_iter().flatten().map(|name| &**name).collect();
