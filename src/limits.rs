@@ -35,3 +35,5 @@ pub const YAML_NODES: usize = 2_000_000;
 
 /// Tokens mended in one template, and macros tried one by one in a file that does not parse.
 pub const TEMPLATE_MENDS: usize = 100;
+/// Renderings of one template, for the conditions in it that cannot be decided.
+pub const TEMPLATE_VARIANTS: usize = 8;

@@ -57,7 +57,7 @@
 {% macro get_columns_in_query(select_sql) %}{{ return(run_query(select_sql)) }}{% endmacro %}
 {% macro load_relation(relation) %}{{ return(adapter.get_relation(relation.database, relation.schema, relation.identifier)) }}{% endmacro %}
 {% macro load_cached_relation(relation) %}{{ return(load_relation(relation)) }}{% endmacro %}
-{% macro set_sql_header(config) %}{% endmacro %}
+{% macro set_sql_header(config) %}{% do run_query(caller()) %}{% endmacro %}
 
 {% macro generate_alias_name(custom_alias_name=none, node=none) -%}
   {%- if custom_alias_name %}{{ custom_alias_name }}

@@ -71,3 +71,17 @@
 {% macro percentile(percentile_field, partition_field, percent) -%}
   percentile_cont({{ percent }}) within group (order by {{ percentile_field }})
 {%- endmacro %}
+
+{% macro union_connections(connection_dictionary, single_source_name, single_table_name) -%}
+  {%- for connection in var(connection_dictionary, none) or [{'name': single_source_name}] %}
+    {{ 'union all' if not loop.first }} select * from {{ source(connection.name, single_table_name) }}
+  {%- endfor %}
+{%- endmacro %}
+
+{% macro apply_source_relation(package_name=none) %}, '' as source_relation{% endmacro %}
+
+{% macro partition_by_source_relation(package_name, has_other_partitions='yes', alias=none) -%}
+  {%- if var(package_name ~ '_sources', []) | length > 1 %}
+    {{ ',' if has_other_partitions == 'yes' else 'partition by' }} {{ alias ~ '.' if alias }}source_relation
+  {%- endif %}
+{%- endmacro %}

@@ -104,7 +104,11 @@ impl<H: Host> Machine<H> {
     pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Outcome {
         match callee {
             Value::Macro(closure) => self.call_macro(closure, arguments),
-            Value::Object(object) => H::call(self, object, arguments),
+            Value::Object(object) => {
+                // The host may copy what it is given.
+                self.allocate(arguments.all().filter_map(Value::as_str).map(str::len).sum())?;
+                H::call(self, object, arguments)
+            }
             Value::Unknown(id, _) => Ok(Value::Unknown(*id, true)),
             Value::Undefined(name) if !name.is_empty() => match self.function(name, &arguments)? {
                 Some(value) => Ok(value),

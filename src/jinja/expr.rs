@@ -138,7 +138,7 @@ impl<H: Host> Machine<H> {
             }
             _ => None,
         };
-        Ok(found.or(key.hole().map(|id| Value::Unknown(id, true))).unwrap_or_else(Value::undefined))
+        Ok(found.or_else(|| key.hole().map(|id| self.choice(id))).unwrap_or_else(Value::undefined))
     }
 
     fn slice(&mut self, owner: &Value, bounds: &[Value]) -> Outcome {

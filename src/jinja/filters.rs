@@ -62,6 +62,8 @@ impl<H: Host> Machine<H> {
             "as_number" => number().map_or(value.clone(), |n| {
                 if n.fract() == 0.0 { Value::Int(n as i64) } else { Value::Float(n) }
             }),
+            // In `a in [b] | as_bool` the filter gets the list, and dbt lets that pass.
+            "as_bool" if value.elements().is_some() => value,
             "as_bool" => value
                 .as_str()
                 .map_or(value.is_true(), |text| text.trim().eq_ignore_ascii_case("true"))

@@ -1,5 +1,6 @@
 //! Runs a template's statements, within limits.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -66,18 +67,45 @@ pub struct Unknown {
     pub arguments: Vec<Value>,
     /// The strings that it was compared with, and taken not to be.
     pub denied: Vec<String>,
+    /// It is the truth of the labelled value being equal to this one.
+    pub(super) equals: Option<String>,
+}
+
+impl Unknown {
+    /// The same in every rendering, and for every condition that must go the same way.
+    fn question(&self) -> String {
+        format!("{}={}", self.label, self.equals.as_deref().unwrap_or_default())
+    }
+}
+
+/// The undecided conditions that go against their guess, to see what else a template can give.
+#[derive(Clone)]
+pub enum Flips {
+    Only(BTreeSet<String>),
+    All,
+}
+
+impl Flips {
+    pub const NONE: Self = Self::Only(BTreeSet::new());
+
+    fn has(&self, unknown: &Unknown) -> bool {
+        match self {
+            Self::Only(questions) => {
+                !questions.is_empty() && questions.contains(&unknown.question())
+            }
+            Self::All => true,
+        }
+    }
 }
 
 pub struct Machine<H> {
     pub host: H,
-    /// Undecided conditions go against the guess, to see what else the template can give.
-    pub contrary: bool,
+    pub flips: Flips,
     pub unknowns: Vec<Unknown>,
     /// The unknown values that conditions and loops turned on.
     pub conditions: Vec<u32>,
     pub loops: Vec<u32>,
-    /// One undecided condition stood within another, so two renderings do not show all.
-    pub has_nested_conditions: bool,
+
     origins: Vec<Arc<Origin>>,
     pub(super) here: Mark,
     pub(super) variables: Vec<(Rc<str>, Value)>,
@@ -96,11 +124,11 @@ impl<H: Host> Machine<H> {
     pub fn new(host: H) -> Self {
         Self {
             host,
-            contrary: false,
+            flips: Flips::NONE,
             unknowns: Vec::new(),
             conditions: Vec::new(),
             loops: Vec::new(),
-            has_nested_conditions: false,
+
             origins: Vec::new(),
             here: Mark::default(),
             variables: Vec::new(),
@@ -231,12 +259,24 @@ impl<H: Host> Machine<H> {
 
     /// Two unknown values with one label are the same value, unless a macro made them.
     pub fn unknown(&mut self, why: Why, label: impl Into<String>) -> Value {
-        let label = label.into();
+        Value::Unknown(self.unknown_id(why, label.into(), None), true)
+    }
+
+    /// A value that an unknown key picks from known ones.
+    pub(super) fn choice(&mut self, key: u32) -> Value {
+        match &self.unknowns[key as usize] {
+            Unknown { why: Why::Setting, label, .. } => {
+                self.unknown(Why::Setting, format!("choice.{label}"))
+            }
+            _ => Value::Unknown(key, true),
+        }
+    }
+
+    pub(super) fn unknown_id(&mut self, why: Why, label: String, equals: Option<String>) -> u32 {
         self.steps += self.unknowns.len() / 8;
-        let known = self
-            .unknowns
-            .iter()
-            .position(|old| why != Why::Macro && old.why == why && old.label == label);
+        let known = self.unknowns.iter().position(|old| {
+            why != Why::Macro && old.why == why && old.label == label && old.equals == equals
+        });
         let id = known.unwrap_or_else(|| {
             self.unknowns.push(Unknown {
                 why,
@@ -244,10 +284,11 @@ impl<H: Host> Machine<H> {
                 mark: self.here,
                 arguments: Vec::new(),
                 denied: Vec::new(),
+                equals,
             });
             self.unknowns.len() - 1
         });
-        Value::Unknown(id as u32, true)
+        id as u32
     }
 
     fn at(&mut self, offset: u32) -> Outcome<()> {
@@ -276,9 +317,24 @@ impl<H: Host> Machine<H> {
     /// Runs `body` with the truth of `test`. An unknown one is guessed, and that is noted.
     pub(super) fn branch<T>(&mut self, test: &Value, body: impl FnOnce(&mut Self, bool) -> T) -> T {
         let Value::Unknown(id, guess) = *test else { return body(self, test.is_true()) };
-        self.has_nested_conditions |= self.here.footing == Footing::Branch;
-        self.conditions.push(id);
-        self.on(Footing::Branch, |machine| body(machine, guess != machine.contrary))
+        if !self.conditions.contains(&id) {
+            self.conditions.push(id);
+        }
+        let truth = guess != self.flips.has(&self.unknowns[id as usize]);
+        self.on(Footing::Branch, |machine| body(machine, truth))
+    }
+
+    /// What the undecided conditions asked.
+    pub fn questions(&self) -> impl Iterator<Item = String> {
+        self.conditions.iter().map(|&id| self.unknowns[id as usize].question())
+    }
+
+    /// The values whose conditions went against their guess.
+    pub fn flipped(&self) -> impl Iterator<Item = &Unknown> {
+        self.conditions
+            .iter()
+            .map(|&id| &self.unknowns[id as usize])
+            .filter(|unknown| self.flips.has(unknown))
     }
 
     fn on<T>(&mut self, footing: Footing, body: impl FnOnce(&mut Self) -> T) -> T {
@@ -424,7 +480,11 @@ impl<H: Host> Machine<H> {
                 let test = self.scoped(|machine| {
                     machine.assign(&each.target, item.clone()).and_then(|()| machine.expr(filter))
                 })?;
-                kept.extend(self.branch(&test, |_, truth| truth).then_some(item));
+                // Of unknown items, some may pass any test.
+                kept.extend(
+                    (footing == Footing::Loop || self.branch(&test, |_, truth| truth))
+                        .then_some(item),
+                );
             }
             items = kept;
         }

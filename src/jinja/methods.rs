@@ -248,7 +248,7 @@ impl<H: Host> Machine<H> {
                     self.unknowns[id as usize].denied.extend(keys);
                     fallback()
                 }
-                (None, Some(id)) if !this.borrow().is_empty() => Value::Unknown(id, true),
+                (None, Some(id)) if !this.borrow().is_empty() => self.choice(id),
                 (None, _) => fallback(),
             },
             "keys" => entries().map(|(key, _)| key).collect(),

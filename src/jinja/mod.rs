@@ -15,7 +15,7 @@ mod tree;
 mod value;
 
 pub use call::Arguments;
-pub use machine::{Cause, Failure, Host, Machine, Outcome, Stop, Unknown, Why};
+pub use machine::{Cause, Failure, Flips, Host, Machine, Outcome, Stop, Unknown, Why};
 pub use text::{Footing, Mark, Str};
 pub use tree::{Macro, Node, Origin, Template};
 pub use value::{Object, Value};

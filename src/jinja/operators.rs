@@ -97,6 +97,10 @@ impl<H: Host> Machine<H> {
             {
                 false.into()
             }
+            Some(text) if unknown.why == Why::Setting && text.len() < 100 => {
+                let label = unknown.label.clone();
+                Value::Unknown(self.unknown_id(Why::Setting, label, Some(text.into())), false)
+            }
             _ => Value::Unknown(id, false),
         })
     }

@@ -123,6 +123,11 @@ impl Str {
         Some(self.pieces[index].mark?.moved(offset.min(self.text.len()) - start))
     }
 
+    /// The mark of the piece that follows the one at this offset.
+    pub fn mark_after(&self, offset: usize) -> Option<Mark> {
+        self.pieces.get(self.pieces.partition_point(|piece| piece.end as usize <= offset) + 1)?.mark
+    }
+
     /// Each unknown value in it, with the bytes that stand for it.
     pub fn holes(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
         let starts = [0].into_iter().chain(self.pieces.iter().map(|piece| piece.end as usize));

@@ -164,6 +164,8 @@ pub enum Argument {
 
 /// A call of a global function, as it is written.
 pub struct WrittenCall<'a> {
+    /// Its argument `v` or `version`.
+    pub version: Option<String>,
     pub function: &'a str,
     /// Its arguments, if all are plain strings.
     pub strings: Option<Vec<&'a str>>,
@@ -203,7 +205,7 @@ impl Template {
 }
 
 impl Node {
-    /// Every call of a global function in it, whether or not rendering would reach that call.
+    /// Every call of a named function in it, whether or not rendering would reach that call.
     pub fn calls(&self) -> Vec<WrittenCall<'_>> {
         let (mut nodes, mut calls) = (vec![self], Vec::new());
         while let Some(node) = nodes.pop() {
@@ -239,12 +241,25 @@ impl Node {
 impl Expr {
     fn written_call(&self, at: u32) -> Option<WrittenCall<'_>> {
         let Self::Call(callee, arguments) = self else { return None };
-        let Self::Name(function) = &**callee else { return None };
-        let strings = arguments.iter().map(|argument| match argument {
-            Argument::Positional(Self::Text(text, _)) => Some(&**text),
-            _ => None,
-        });
-        Some(WrittenCall { function, strings: strings.collect(), at })
+        let (Self::Name(function) | Self::Attribute(_, function)) = &**callee else { return None };
+        let (mut strings, mut version) = (Some(Vec::new()), None);
+        for argument in arguments {
+            match argument {
+                Argument::Positional(Self::Text(text, _)) => {
+                    strings.iter_mut().for_each(|all| all.push(&**text))
+                }
+                Argument::Named(name, value) if matches!(&**name, "v" | "version") => {
+                    version = match value {
+                        Self::Text(text, _) => Some(text.to_string()),
+                        Self::Int(number) => Some(number.to_string()),
+                        Self::Float(number) => Some(number.to_string()),
+                        _ => return None,
+                    }
+                }
+                _ => strings = None,
+            }
+        }
+        Some(WrittenCall { function, strings, version, at })
     }
 
     fn operands<'a>(&'a self, out: &mut Vec<&'a Self>) {

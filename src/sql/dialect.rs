@@ -264,6 +264,11 @@ impl Dialect {
 
     /// Adds a part to a table's name, or several where one pair of quotes holds a whole path.
     pub fn push_path(&self, parts: &mut Vec<Name>, part: Name) {
+        // sqlparser splits such names at every dot, a placeholder's too.
+        let is_cut = |last: &mut Name| last.text().rfind("${") > last.text().rfind('}');
+        if let Some(last) = parts.pop_if(is_cut) {
+            return parts.push(Name::new(format!("{last}.{part}")));
+        }
         if !self.dashed_paths || !part.text().contains('.') {
             return parts.push(part);
         }

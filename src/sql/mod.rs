@@ -24,7 +24,7 @@ pub use detect::Votes;
 pub use dialect::Dialect;
 pub use facts::statement_facts;
 pub use placeholder::{
-    Position, is_expression, is_reserved, last_statement, positions, unlisted_columns,
+    Position, is_expression, is_reserved, last_statement, moves_data, positions, unlisted_columns,
 };
 pub use routine::Routines;
 pub use split::split;

@@ -18,6 +18,8 @@ pub enum Position {
     With,
     /// What comes before it is whole, so it is some further clause.
     Nothing,
+    /// The same at the end of a select list, which it may add to.
+    MoreColumns,
     /// A database or a schema.
     Qualifier,
     /// An alias, a type, or a part of any name.
@@ -79,6 +81,9 @@ fn standing_alone(sql: &str, before: &[Lexeme], next: Option<&Lexeme>) -> Positi
         {
             if next_is(&["select", "with"]) { Position::Nothing } else { Position::Query }
         }
+        [.., word, open] if open.kind == Kind::Symbol(b'(') && word.is(sql, "over") => {
+            Position::Nothing
+        }
         [.., last] if last.is_any(sql, &["union", "all"]) && ends => Position::Query,
         [.., last] if last.is_any(sql, &["from", "join"]) => Position::Relation,
         [.., last] if last.is(sql, "as") || matches!(last.kind, Kind::Symbol(b'.' | b':')) => {
@@ -99,6 +104,7 @@ fn standing_alone(sql: &str, before: &[Lexeme], next: Option<&Lexeme>) -> Positi
         [.., Lexeme { kind: Kind::Symbol(symbol), .. }] if !b")];".contains(symbol) => {
             Position::Value
         }
+        _ if next_is(&["from"]) => Position::MoreColumns,
         _ => Position::Nothing,
     }
 }
@@ -147,6 +153,18 @@ pub fn is_expression(sql: &str, dialect: &Dialect) -> bool {
 pub fn last_statement(sql: &str, dialect: &Dialect) -> Range<usize> {
     let pieces = sql.contains(';').then(|| split(sql, dialect));
     pieces.and_then(|mut pieces| pieces.pop()).map_or(0..sql.len(), |piece| piece.range)
+}
+
+/// Whether some statement of a script fills a table from a query.
+pub fn moves_data(sql: &str, dialect: &Dialect) -> bool {
+    split(sql, dialect).into_iter().any(|piece| {
+        let words: Vec<_> = Lexer::new(sql, piece.range, &dialect.lexis).collect();
+        let has = |within: &[Lexeme], any: &[&str]| within.iter().any(|word| word.is_any(sql, any));
+        let (first, start) = (&words[..words.len().min(1)], &words[..words.len().min(6)]);
+        let writes = has(first, &["insert", "merge", "update"])
+            || (has(first, &["create"]) && has(start, &["table", "view"]));
+        writes && has(&words, &["from", "using"])
+    })
 }
 
 /// Whether a name needs quotes to be read as one.

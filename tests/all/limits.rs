@@ -85,6 +85,7 @@ fn a_template_past_a_limit_costs_only_its_model() {
         ("bad.sql", "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}".into()),
         ("bad.sql", "{% set l = [1] %}{% for a in range(99) %}{% do l.extend(l) %}{% endfor %}".into()),
         ("bad.sql", "{{ again() }}".into()),
+("bad.sql", "{% set s = 'x' * 400000 %}{% for a in range(90000) %}{% do run_query(s) %}{% endfor %}".into()),
         ("bad.sql", "{{ 'x' * 999999999999 }}".into()),
         ("bad.sql", "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}".into()),
         ("bad.sql", format!("{{{{ {}1{} }}}}", "(".repeat(100_000), ")".repeat(100_000))),

@@ -30,7 +30,8 @@ pub fn fill(engine: &Engine, sql: Str) -> (Str, Vec<Hole>) {
             (Why::Setting, Due::Relation) | (_, Due::Text | Due::Qualifier | Due::Name) => {
                 write(name)
             }
-            (_, Due::Nothing) => write(" "),
+            (Why::Macro, Due::MoreColumns) => write(&format!(", {name}()")),
+            (_, Due::Nothing | Due::MoreColumns) => write(" "),
             (_, Due::Relation) => write(&format!("{name}()")),
             (_, Due::Query) => write(&format!("select * from {name}()")),
             (_, Due::With) => write(&format!("with {name} as (select 1)")),
@@ -48,7 +49,9 @@ pub fn fill(engine: &Engine, sql: Str) -> (Str, Vec<Hole>) {
             Why::Column => false,
             Why::Setting => {
                 !matches!(due, Due::Text | Due::Qualifier)
-                    && (unknown.label.starts_with("var.") || unknown.label.starts_with("env."))
+                    && ["var.", "env.", "choice."]
+                        .iter()
+                        .any(|kind| unknown.label.starts_with(kind))
             }
             Why::Data | Why::Macro => due != Due::Text,
         };

@@ -6,10 +6,11 @@ use super::context::Context;
 use super::node::NodeId;
 use super::rendering::Rendering;
 use super::tables::Tables;
+use super::variants::{Variants, condition};
 use super::world::World;
 use crate::catalog::{Fact, Lookup};
-use crate::jinja::{Machine, Origin, Template};
-use crate::ledger::{GapCode, Position};
+use crate::jinja::{Flips, Machine, Origin, Template};
+use crate::ledger::{Class, GapCode, Position};
 use crate::link::{Claim, Unit};
 use crate::repo::yaml::Yaml;
 use crate::sql::{self, Body, Code, Routines, Statement};
@@ -80,25 +81,28 @@ impl Unit for HookUnit {
                     )];
                 }
             };
-        let Rendering { mut engine, sql, .. } = Rendering::unfilled(
-            Machine::new(Context::new(&self.world, self.node, Some(catalog))),
-            &[template],
-        );
-        // What a macro runs for itself counts as much as what the hook gives back.
-        let mut script = sql.clone().unwrap_or_default();
-        for statement in std::mem::take(&mut engine.host.executed) {
-            script.push("\n;\n", None, None);
-            script.append(&statement);
+        let Variants { usual, others, .. } =
+            Variants::of(|flips| self.render(&template, flips, catalog));
+        let when = (!others.is_empty()).then(|| condition(&others));
+        let mut facts = Vec::new();
+        for rendering in [usual].iter().chain(&others) {
+            let mut written = self.writes(rendering, catalog);
+            for fact in &mut written {
+                if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
+                    write.flows_mut().for_each(|flow| {
+                        (flow.hop.when, flow.hop.class) =
+                            (when.clone(), flow.hop.class.min(Class::Inferred))
+                    });
+                }
+            }
+            // Most hooks only grant or log, so what cannot be known of them matters only if they write.
+            let gaps = rendering.gaps().into_iter().filter(|gap| {
+                !written.is_empty()
+                    || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
+            });
+            facts.extend(gaps.map(|gap| Fact::Doubt(None, gap.into())));
+            facts.append(&mut written);
         }
-        let mut rendering = Rendering::of(engine, script);
-        let mut facts = self.writes(&rendering, catalog);
-        // Most hooks only grant or log, so what cannot be known of them matters only if they write.
-        let writes = !facts.is_empty();
-        rendering.sql = sql;
-        let gaps = rendering.gaps().into_iter().filter(|gap| {
-            writes || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
-        });
-        facts.extend(gaps.map(|gap| Fact::Doubt(None, gap.into())));
         facts
     }
 
@@ -108,6 +112,25 @@ impl Unit for HookUnit {
 }
 
 impl HookUnit {
+    /// What a macro runs for itself counts as much as what the hook gives back.
+    fn render<'r>(
+        &'r self,
+        template: &Template,
+        flips: Flips,
+        catalog: &'r dyn Lookup,
+    ) -> Rendering<'r> {
+        let mut engine = Machine::new(Context::new(&self.world, self.node, Some(catalog)));
+        engine.flips = flips;
+        let mut rendering = Rendering::unfilled(engine, std::slice::from_ref(template));
+        let Ok(script) = &mut rendering.sql else { return rendering };
+        for statement in std::mem::take(&mut rendering.engine.host.executed) {
+            script.push("\n;\n", None, None);
+            script.append(&statement);
+        }
+        let script = std::mem::take(script);
+        Rendering::of(rendering.engine, script)
+    }
+
     fn writes(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Vec<Fact> {
         let project = rendering.engine.host.project();
         let code =

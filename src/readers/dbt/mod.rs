@@ -21,12 +21,14 @@ mod settle;
 mod stand_ins;
 mod tables;
 mod unit;
+mod variants;
 mod world;
 
 use std::sync::Arc;
 
 use super::dialects::Dialects;
 use super::{Discovery, Use};
+use crate::ledger::{Gap, GapCode};
 use crate::link::{Script, Unit};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
@@ -50,6 +52,18 @@ pub fn discover(repo: &Repo, dialects: &Dialects, vars: Vec<(String, Yaml)>) -> 
         }
         if let Body::Python(_) = node.body {
             found.files.insert(node.at.file.clone(), Use::Lead);
+        }
+    }
+    for (id, node) in world.nodes.iter().enumerate() {
+        if world.settings(id).is_some_and(|settings| settings.is_shadowed) {
+            let message =
+                format!("another enabled node is also {}, and only the first is read", node.uid);
+            found.gaps.push(Gap::new(
+                GapCode::Ambiguous,
+                node.at.clone(),
+                message,
+                "give what decides `enabled` with --var or a profiles.yml, or rename one",
+            ));
         }
     }
     found

@@ -6,10 +6,11 @@ use super::context::Context;
 use super::node::{NodeId, Resource};
 use super::rendering::Rendering;
 use super::tables::Tables;
+use super::variants::{Variants, condition};
 use super::world::World;
 use crate::catalog::{Flow, Lookup, Table, TableRef, Unlisted};
-use crate::jinja::{Cause, Machine, Str, Why};
-use crate::ledger::{Class, Gap, Position, Text};
+use crate::jinja::{Flips, Machine, Str, Why};
+use crate::ledger::{Class, Gap, GapCode, Position, Text};
 use crate::repo::yaml::Yaml;
 use crate::sql::{self, Code, Derived, Routines};
 
@@ -28,50 +29,36 @@ pub struct Built {
     pub parents: Vec<(NodeId, Position)>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Variant {
-    contrary: bool,
-    incremental: bool,
-}
-
 impl<'w> Model<'w> {
     pub fn build(&self) -> Built {
-        let mut full = self.render(Variant::default(), self.blank);
-        let mut other = (!full.engine.conditions.is_empty())
-            .then(|| self.render(Variant { contrary: true, incremental: false }, self.blank));
-        // A guess that makes the template fail was the wrong one.
-        if let Some(other) = other.as_mut().filter(|other| full.sql.is_err() && other.sql.is_ok()) {
-            std::mem::swap(&mut full, other);
-        }
+        let Variants { usual: mut full, others, is_exhaustive } =
+            Variants::of(|flips| self.render(flips, false, self.blank));
         let mut built = Built { derived: None, gaps: full.gaps(), parents: full.parents() };
         if self.catalog.is_waiting() || full.sql.is_err() {
             return built;
         }
-        let is_refused = |other: &Rendering| {
-            other.sql.as_ref().is_err_and(|failure| failure.cause == Cause::Raised)
-        };
-        let other = other.filter(|other| other.text() != full.text() && !is_refused(other));
-        let second =
-            other.as_ref().and_then(|other| self.bind(other, self.blank)).filter(Derived::is_bound);
-        full.doubts_branches = other.is_some() && second.is_none();
+        built.gaps.extend(self.side_effect(&full));
+        let seconds: Vec<_> = others
+            .iter()
+            .map(|other| self.bind(other, self.blank).filter(Derived::is_bound))
+            .collect();
+        full.doubts_branches =
+            (!is_exhaustive && !others.is_empty()) || seconds.iter().any(Option::is_none);
         let Some(mut derived) = self.bind(&full, self.blank) else { return built };
-        if let (Some(other), Some(&id)) = (&other, full.engine.conditions.first()) {
-            let unknown = &full.engine.unknowns[id as usize];
-            let when = if unknown.why == Why::Column {
-                "the source has the column".into()
-            } else {
-                format!("depending on {}", unknown.label).into()
-            };
-            let differs = second.is_some_and(|second| {
-                derived.is_bound() && overlay_undecided(&mut derived, second, &when)
-            });
-            // Two renderings show all that one setting can give, and no more.
-            let shows_all = !full.doubts_branches
-                && !full.engine.has_nested_conditions
-                && !other.engine.has_nested_conditions;
-            if !shows_all || (differs && unknown.why != Why::Setting) {
-                built.gaps.push(full.unknown_gap(id, None));
-            }
+        let (when, mut differs) = (condition(&others), false);
+        for (other, second) in others.iter().zip(seconds) {
+            let Some(second) = second.filter(|_| derived.is_bound()) else { continue };
+            differs |= overlay_undecided(&mut derived, second, &when)
+                && other.engine.flipped().any(|unknown| unknown.why != Why::Setting);
+            built.gaps.extend(other.gaps());
+            built.parents.extend(other.parents());
+        }
+        // All the values of a setting can be tried, but not all that a query may return.
+        if let Some(&id) = full.engine.conditions.first()
+            && !others.is_empty()
+            && (differs || full.doubts_branches)
+        {
+            built.gaps.push(full.unknown_gap(id, None));
         }
         if full.loops_over_unknown()
             && let Some(gap) = built.gaps.last()
@@ -84,19 +71,34 @@ impl<'w> Model<'w> {
         Built { derived: Some(derived), ..built }
     }
 
+    /// A gap for a statement that the model runs beside its query, if that one moves data.
+    fn side_effect(&self, rendering: &Rendering) -> Option<Gap> {
+        let (host, text) = (&rendering.engine.host, rendering.text());
+        let before = &text[..sql::last_statement(text, host.dialect()).start];
+        let header = self.world.settings(self.id)?.config.text("sql_header");
+        let mut scripts = host.executed.iter().map(Str::as_str).chain([before]).chain(header);
+        scripts.any(|script| sql::moves_data(script, host.dialect())).then(|| {
+            Gap::new(
+                GapCode::Unsupported,
+                rendering.place(None),
+                "the model also runs a statement that writes, which is not followed",
+                "make that statement a model or a hook",
+            )
+        })
+    }
+
     fn add_incremental(&self, full: &Rendering, derived: &mut Derived, gaps: &mut Vec<Gap>) {
         let shape = derived.table.clone();
-        let again =
-            self.render(Variant { contrary: full.engine.contrary, incremental: true }, &shape);
+        let again = self.render(full.engine.flips.clone(), true, &shape);
         gaps.extend(again.gaps());
         if let Some(second) = self.bind(&again, &shape).filter(|_| again.text() != full.text()) {
             overlay(derived, second, &"incremental".into(), Class::Verified);
         }
     }
 
-    fn render<'r>(&'r self, variant: Variant, own: &'r Table) -> Rendering<'r> {
+    fn render<'r>(&'r self, flips: Flips, is_incremental: bool, own: &'r Table) -> Rendering<'r> {
         let mut engine = Machine::new(Context::new(self.world, self.id, Some(self.catalog)));
-        (engine.contrary, engine.host.is_incremental) = (variant.contrary, variant.incremental);
+        (engine.flips, engine.host.is_incremental) = (flips, is_incremental);
         engine.host.own = Some(own);
         let mut rendering = Rendering::new(engine, self.world.nodes[self.id].parts());
         if self.world.nodes[self.id].resource == Resource::Snapshot {

@@ -83,6 +83,7 @@ pub enum Body {
 pub struct Reference {
     pub function: String,
     pub arguments: Vec<String>,
+    pub version: Option<String>,
     pub at: Position,
 }
 
@@ -94,6 +95,17 @@ impl Node {
 
     pub fn source_name(&self) -> Option<&str> {
         self.parent.as_ref().filter(|_| self.resource == Resource::Source)?.text("name")
+    }
+
+    /// Lays a root project's entry over a package's source.
+    pub fn take_override(&mut self, source: &Yaml) {
+        let table =
+            source.list("tables").iter().find(|table| table.text("name") == Some(&self.name));
+        for (own, new) in [(&mut self.parent, Some(source)), (&mut self.properties, table)] {
+            if let (Some(own), Some(new)) = (own, new) {
+                *own = Yaml::map_at([own.entries(), new.entries()].concat(), &own.at);
+            }
+        }
     }
 
     pub fn parts(&self) -> &[Template] {
@@ -113,6 +125,7 @@ pub fn written_references(parts: &[Template]) -> Vec<Reference> {
                     Some(Reference {
                         function: call.function.into(),
                         arguments,
+                        version: call.version,
                         at: part.origin.position(call.at)?,
                     })
                 },

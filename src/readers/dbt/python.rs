@@ -46,8 +46,18 @@ fn note_call(call: Node, source: &Source, model: &mut Model) -> Option<()> {
             }
         }
     } else if function == "ref" || function == "source" {
-        let arguments = arguments.into_iter().filter_map(string).map(String::from).collect();
-        model.references.push(Reference { function: function.into(), arguments, at });
+        let version = arguments.iter().find_map(|argument| {
+            matches!(text(argument.child_by_field_name("name")?), "v" | "version").then_some(())?;
+            let value = argument.child_by_field_name("value")?;
+            Some(string(value).unwrap_or(text(value)).to_owned())
+        });
+        let arguments = arguments
+            .into_iter()
+            .filter(|argument| argument.kind() == "string")
+            .filter_map(string)
+            .map(String::from)
+            .collect();
+        model.references.push(Reference { function: function.into(), arguments, version, at });
     }
     Some(())
 }

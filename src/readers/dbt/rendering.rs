@@ -139,6 +139,11 @@ impl<'w> Rendering<'w> {
                 format!("the SQL depends on the environment variable {name}"),
                 "give that `env_var` a default".into(),
             ),
+            (Why::Setting, Some(("choice", key))) => (
+                GapCode::Dynamic,
+                format!("the SQL is chosen by `{key}`"),
+                "give that value with --var, a default or a profiles.yml".into(),
+            ),
             (Why::Setting, Some(("target", _))) => (
                 GapCode::Dynamic,
                 format!("the SQL depends on `{label}`"),
@@ -165,7 +170,11 @@ impl Locator for Rendering<'_> {
     }
 
     fn inner(&self, offset: usize) -> Option<Position> {
-        self.engine.locate(self.mark(offset)?).1
+        let own = self.mark(offset)?;
+        // An argument is written in the model, and the macro's text follows it.
+        let after =
+            || self.sql.as_ref().ok()?.mark_after(offset).filter(|after| after.site == own.site);
+        self.engine.locate(own).1.or_else(|| self.engine.locate(after()?).1)
     }
 
     fn class(&self, offset: usize) -> Class {

@@ -13,8 +13,17 @@ fn own_name(entry: &Yaml) -> &str {
     entry.text("name").unwrap_or("value")
 }
 
-pub fn fragment(text: &str, at: &Position) -> Option<Template> {
+fn parsed(text: &str, at: &Position) -> Option<Template> {
     Template::parse(Arc::new(Origin::Within(at.clone(), text.into()))).ok()
+}
+
+/// A template that fails when it is rendered, and so leaves a gap there.
+fn invalid(why: &str, at: &Position) -> Option<Template> {
+    parsed(&format!("{{{{ fieldtrace.invalid('{why}') }}}}"), at)
+}
+
+pub fn fragment(text: &str, at: &Position) -> Option<Template> {
+    parsed(text, at).or_else(|| invalid("not valid Jinja", at))
 }
 
 /// YAML's `ref('a')`, which stands without braces.
@@ -48,9 +57,11 @@ impl Sql {
 pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
     let mut nodes = Vec::new();
     let mut add = |resource, name: Option<&str>, entry: &Yaml, sql: Option<Sql>| {
-        nodes.extend(
-            name.zip(sql).map(|(name, sql)| (resource, name.to_owned(), entry.clone(), sql.0)),
-        );
+        let lacking =
+            || Vec::from_iter(invalid("the entry does not say what it is made from", &entry.at));
+        nodes.extend(name.map(|name| {
+            (resource, name.to_owned(), entry.clone(), sql.map_or_else(lacking, |sql| sql.0))
+        }));
     };
     for model in yaml.list("semantic_models") {
         add(

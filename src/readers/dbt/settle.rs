@@ -2,14 +2,14 @@
 //! the warehouse, and which nodes are one physical table.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::Config;
 use super::context::{Context, Engine, from_value, render_yaml};
 use super::node::{Body, Node, NodeId, Place, Resource, is_known};
 use super::python;
-use super::world::{Settings, Settled, World};
-use crate::jinja::{Arguments, Machine, Value};
+use super::world::{Project, Settings, Settled, World};
+use crate::jinja::{Arguments, Flips, Machine, Value};
 use crate::ledger::Class;
 use crate::repo::yaml::Yaml;
 
@@ -28,13 +28,22 @@ const RENDERED: &[&str] = &[
 ];
 
 pub fn settle(world: &World) -> Settled {
-    let mut nodes: Vec<_> =
-        (0..world.nodes.len()).into_par_iter().map(|id| settings(world, id)).collect();
+    let configuring: Vec<_> = world.projects.iter().map(configuring_functions).collect();
+    let settle = |id: NodeId| {
+        let with = |flips| settings(world, id, &configuring[world.nodes[id].project], flips);
+        // A node that only a guess disables may well be built.
+        match with(Flips::NONE) {
+            (usual, true) if !usual.enabled => with(Flips::All).0,
+            (usual, _) => usual,
+        }
+    };
+    let mut nodes: Vec<_> = (0..world.nodes.len()).into_par_iter().map(settle).collect();
     // Of two enabled nodes with one id, which dbt would refuse, the first counts.
-    let mut uids = rustc_hash::FxHashSet::default();
+    let mut uids = FxHashSet::default();
     let mut by_identifier = FxHashMap::<_, Vec<_>>::default();
     for (id, (node, settings)) in world.nodes.iter().zip(&mut nodes).enumerate() {
-        settings.enabled = settings.enabled && uids.insert((node.project, &node.uid));
+        settings.is_shadowed = settings.enabled && !uids.insert((node.project, &node.uid));
+        settings.enabled &= !settings.is_shadowed;
         if settings.enabled && settings.place.schema.is_some() {
             by_identifier.entry(settings.place.identifier.to_lowercase()).or_default().push(id);
         }
@@ -46,18 +55,43 @@ pub fn settle(world: &World) -> Settled {
     Settled { nodes, by_identifier }
 }
 
-fn settings(world: &World, id: NodeId) -> Settings {
+/// `config`, and the macros that lead to a call of it.
+fn configuring_functions(project: &Project) -> FxHashSet<&str> {
+    let mut callers = FxHashMap::<_, Vec<&str>>::default();
+    for (name, definition) in project.packages.iter().flat_map(|package| &package.macros) {
+        for call in definition.body.iter().flat_map(|node| node.calls()) {
+            callers.entry(call.function).or_default().push(name);
+        }
+    }
+    let (mut found, mut todo) = (FxHashSet::default(), vec!["config"]);
+    while let Some(name) = todo.pop() {
+        if found.insert(name) {
+            todo.extend(callers.get(name).into_iter().flatten());
+        }
+    }
+    found
+}
+
+/// With whether they rest on a condition that could not be decided.
+fn settings(
+    world: &World,
+    id: NodeId,
+    configuring: &FxHashSet<&str>,
+    flips: Flips,
+) -> (Settings, bool) {
     let node = &world.nodes[id];
     let packages = &world.projects[node.project].packages;
     let mut engine = Machine::new(Context::new(world, id, None));
+    engine.flips = flips;
     let mut config = Config::default();
     config.apply_project(&packages[node.package].settings, node);
     config.apply_properties(node);
     engine.host.config = Some(config);
     for part in node.parts() {
         // Only as far as the last `config()`: the rest cannot matter yet.
-        let configures =
-            |node: &crate::jinja::Node| node.calls().iter().any(|call| call.function == "config");
+        let configures = |node: &crate::jinja::Node| {
+            node.calls().iter().any(|call| configuring.contains(call.function))
+        };
         let end = part.nodes.iter().rposition(configures).map_or(0, |last| last + 1);
         if engine.evaluate(&part.origin, &part.nodes[..end]).is_err() {
             // What stands before it may need a warehouse, and the call itself may not.
@@ -90,7 +124,8 @@ fn settings(world: &World, id: NodeId) -> Settings {
             Place { identifier: format!("{}__{}", other.as_str(), node.name), ..Place::default() }
         }
     };
-    Settings { enabled: !config.is_false("enabled"), place, config, ..Settings::default() }
+    let enabled = !config.is_false("enabled");
+    (Settings { enabled, place, config, ..Settings::default() }, !engine.conditions.is_empty())
 }
 
 fn plain(engine: &mut Engine, value: &Value) -> Option<String> {

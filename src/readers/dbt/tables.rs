@@ -1,7 +1,7 @@
 //! Which node a table's name means in rendered SQL.
 
 use super::context::{Context, Relation};
-use super::node::{NodeId, Place};
+use super::node::{NodeId, Place, is_known};
 use crate::catalog::{Catalog, Found, Lookup, Namespace, Table, TableName, TableRef};
 use crate::ledger::Class;
 
@@ -57,7 +57,15 @@ impl Lookup for Tables<'_> {
                 let (namespace, key) = self.host.world.key(id);
                 self.catalog.find(namespace, &key)
             }
-            None => self.catalog.find(namespace, name),
+            None => {
+                let found = self.catalog.find(namespace, name);
+                let class = if is_known(name.last().text()) {
+                    found.class
+                } else {
+                    found.class.min(Class::Inferred)
+                };
+                Found { class, ..found }
+            }
         }
     }
 

@@ -191,6 +191,9 @@ impl Definer<'_> {
             _ if names.iter().all(String::is_empty) => {
                 Some(("the seed has no header", "give it one"))
             }
+            _ if names.iter().any(|name| name.contains(['\n', '\r'])) => {
+                Some(("a name in the seed's header runs over several lines", "close its quote"))
+            }
             [only] if only.contains([';', '\t', '|']) => Some((
                 "the seed's header is not separated by its delimiter",
                 "set the seed's `delimiter`",

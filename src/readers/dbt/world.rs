@@ -61,6 +61,8 @@ pub struct Settings {
     pub twins: Vec<NodeId>,
     /// For a source: seeds stand in for the other tables of its source, and none for this one.
     pub is_missing: bool,
+    /// An earlier enabled node has its id, which dbt would refuse.
+    pub is_shadowed: bool,
 }
 
 impl World {
@@ -113,6 +115,18 @@ impl World {
         let yamls = entries.iter().flatten().filter_map(|entry| {
             if let Content::Yaml(yaml) = &entry.content { Some(yaml) } else { None }
         });
+        for source in yamls.clone().flat_map(|yaml| yaml.list("sources")) {
+            let is_meant = |node: &&mut Node| {
+                source.text("overrides") == Some(&packages[node.package].name)
+                    && node.source_name().is_some_and(|name| source.text("name") == Some(name))
+            };
+            if source.get("overrides").is_some() {
+                self.nodes[first..]
+                    .iter_mut()
+                    .filter(is_meant)
+                    .for_each(|node| node.take_override(source));
+            }
+        }
         let mut members = FxHashMap::<_, Vec<_>>::default();
         for (id, node) in self
             .nodes
@@ -177,8 +191,8 @@ impl World {
         namespace.address(&key)
     }
 
-    /// What `ref`, `source` or `metric` means to a node of this package: its own package's, else
-    /// its project's, else another project's.
+    /// What `ref`, `source` or `metric` means to a node of this package: the root project's, else
+    /// its own package's, else another package's or project's.
     pub fn resolve(
         &self,
         (project, package): (usize, usize),
@@ -212,6 +226,7 @@ impl World {
         let nearness = |id: &NodeId| {
             (
                 self.nodes[*id].project != project,
+                self.nodes[*id].package != 0,
                 self.nodes[*id].package != package,
                 self.nodes[*id].package,
             )
@@ -225,7 +240,7 @@ impl World {
             (self.nodes[from].project, self.nodes[from].package),
             &reference.function,
             &arguments,
-            None,
+            reference.version.as_deref(),
         )
     }
 

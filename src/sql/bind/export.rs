@@ -9,7 +9,7 @@ use super::relation::{Relation, columns, opens};
 use super::walk::{Reached, Source, Walker};
 use super::{Binder, Bound, Read};
 use crate::catalog::{Column, Doubt, Fact, Flow, Name, Opening, Site, Unlisted, Write};
-use crate::ledger::{Evidence, GapCode, Transform};
+use crate::ledger::{Class, Evidence, GapCode, Transform};
 use crate::limits;
 use crate::sql::Problem;
 
@@ -108,7 +108,8 @@ impl Binder<'_> {
     fn announce_stars(&mut self, mut relation: Relation) -> Relation {
         relation.slots.retain(|slot| !slot.open().is_some_and(|open| open.weak));
         let announce = |open: &std::rc::Rc<super::relation::Open>| {
-            self.unknown_shape(open, open.at.unwrap_or(self.start), "`*` reads")
+            let what = if open.origin.is_some() { "`*` reads" } else { "the result has" };
+            self.unknown_shape(open, open.at.unwrap_or(self.start), what)
         };
         let doubts: Vec<_> = opens(&relation.slots).map(announce).collect();
         relation.rows.node = self.merge(doubts.into_iter().chain([relation.rows.node]), Way::COPY);
@@ -149,6 +150,13 @@ impl Exporter<'_, '_> {
                 .walk(open.node, &None, &mut met)?
                 .into_iter()
                 .partition(|r| r.source == Source::Rows);
+            // What feeds a column of unknown name still reaches the dataset.
+            let unnamed = flows.iter().filter(|r| {
+                open.origin.is_none()
+                    && r.source != Source::Unlisted
+                    && r.hop.class < Class::Verified
+            });
+            output.write.flows.extend(unnamed.map(|reached| self.flow(reached.clone(), &None)));
             output.write.flows.extend(rows.into_iter().map(|reached| self.flow(reached, &None)));
             let flows = flows.drain(..).map(|reached| self.flow(reached, &None)).collect();
             output.write.openings.push(Opening { except: open.except.clone(), flows });

@@ -22,6 +22,7 @@ pub enum Source {
     Rows,
 }
 
+#[derive(Clone)]
 pub struct Reached {
     pub read: ReadId,
     pub source: Source,

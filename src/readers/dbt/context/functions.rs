@@ -25,7 +25,7 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
                 (name, _) => engine.unknown(Why::Setting, format!("env.{name}")),
             }
         }
-        "config" | "config.set" => configure(engine, name, &arguments),
+        "config" | "config.set" => configure(engine, name, &arguments)?,
         "config.get" | "config.require" | "config.meta_get" | "config.meta_require" => {
             let (key, config) = (
                 arguments.text(0, "name").unwrap_or_default(),
@@ -44,9 +44,9 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
                     to_value(engine, &written)
                 })?
         }
-        "config.persist_relation_docs" | "config.persist_column_docs" | "should_full_refresh" => {
-            false.into()
-        }
+        "config.persist_relation_docs" | "config.persist_column_docs" => false.into(),
+        "should_full_refresh" => full_refresh(engine),
+        "fieldtrace.invalid" => return engine.fail(first.key()),
         "is_incremental" => engine.host.runs_incrementally().into(),
         "return" => return Err(Stop::Return(first)),
         "log" | "print" | "exceptions.warn" | "exceptions.warn_or_error" => "".into(),
@@ -116,6 +116,17 @@ impl Context<'_> {
     }
 }
 
+/// It may be asked for in a full build, and an incremental run is none.
+pub fn full_refresh(engine: &mut Engine) -> Value {
+    if engine.host.tables.is_none() || engine.host.is_incremental {
+        return false.into();
+    }
+    match engine.unknown(Why::Setting, "flags.FULL_REFRESH") {
+        Value::Unknown(id, _) => Value::Unknown(id, false),
+        known => known,
+    }
+}
+
 fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome {
     let mut names = Vec::new();
     let named = ["package", "model_name", "source_name", "table_name"]
@@ -155,7 +166,7 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
         },
     });
     let (identifier, schema) = (
-        names.last().copied().filter(|_| !is_dynamic).unwrap_or("${ref}").to_owned(),
+        names.last().map_or("unknown".into(), |name| name.replace(['"', '`'], "")),
         names.len().checked_sub(2).map(|at| names[at].to_owned()),
     );
     Ok(engine.host.add_relation(Relation::at(Place {
@@ -192,17 +203,41 @@ fn var(engine: &mut Engine, arguments: &Arguments) -> Outcome {
     }
     let value = match (find_var(&engine.host, &name), arguments.get(1, "default")) {
         (Some(written), _) => render_yaml(engine, written)?,
-        (None, Some(default)) => return Ok(default.clone()),
+        (None, Some(default)) => return Ok(without_secrets(engine, &name, default.clone())),
         (None, None) => return Ok(engine.unknown(Why::Setting, format!("var.{name}"))),
     };
-    let is_secret = value.as_str().is_some() && engine.host.dialect().is_credential(&name);
-    let value =
-        if is_secret { engine.unknown(Why::Setting, format!("secret.{name}")) } else { value };
+    let value = without_secrets(engine, &name, value);
     engine.host.cache.insert(name, value.clone());
     Ok(value)
 }
 
-fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Value {
+/// A credential becomes an unknown value, so that no expression quotes it.
+fn without_secrets(engine: &mut Engine, name: &str, value: Value) -> Value {
+    let dialect = engine.host.dialect();
+    let mut mask = |name: &str, value: &Value| {
+        let is_scalar =
+            value.as_str().is_some_and(|text| !text.is_empty()) || matches!(value, Value::Int(_));
+        (is_scalar && dialect.is_credential(name))
+            .then(|| engine.unknown(Why::Setting, format!("secret.{name}")))
+    };
+    let (mut todo, mut budget) = (vec![value.clone()], 10_000);
+    while let Some(inner) = todo.pop().filter(|_| budget > 0) {
+        budget -= 1;
+        if let Value::Dict(entries) = &inner {
+            for (key, (_, entry)) in entries.borrow_mut().iter_mut() {
+                match mask(key, entry) {
+                    Some(masked) => *entry = masked,
+                    None => todo.push(entry.clone()),
+                }
+            }
+        } else {
+            todo.extend(inner.elements().into_iter().flatten().take(budget));
+        }
+    }
+    mask(name, &value).unwrap_or(value)
+}
+
+fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome {
     if engine.host.config.is_some() {
         let at = engine
             .locate(engine.mark())
@@ -219,9 +254,17 @@ fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Valu
         {
             let value = from_value(engine, &value, &at);
             engine.host.config.iter_mut().for_each(|config| config.set(&key, value.clone()));
+            // Lists and mappings add up, and are copied each time.
+            let size = engine.host.config.as_ref().map_or(0, |config| {
+                config.0.len()
+                    + config
+                        .get(&key)
+                        .map_or(0, |merged| merged.items().len() + merged.entries().len())
+            });
+            engine.spend(size)?;
         }
     }
-    "".into()
+    Ok("".into())
 }
 
 /// The SQL for a measure, for the semantic model that holds it, or for a dimension in a filter.

@@ -67,6 +67,7 @@ const OF_THE_RUN: &[&str] = &[
     "invocation_id",
     "thread_id",
     "invocation_args_dict",
+    "dbt_metadata_envs",
     "selected_resources",
     "results",
     "schemas",
@@ -199,8 +200,9 @@ impl Host for Context<'_> {
         Ok(match &*object.path {
             "relation" => engine.host.relation_attribute(object.id, name).unwrap_or_else(inner),
             "column" => adapter::column_attribute(engine, object.id, name)?.unwrap_or_else(inner),
-            "node" => graph::node_attribute(engine, object.id, name)?
-                .unwrap_or_else(|| if name == "get" { inner() } else { Value::undefined() }),
+            "node" => graph::node_attribute(engine, object.id, name)?.unwrap_or_else(|| {
+                if matches!(name, "get" | "copy") { inner() } else { Value::undefined() }
+            }),
             "graph" => graph::graph(engine, name)?.unwrap_or_else(inner),
             "target" if name != "get" => Self::target(engine, name)?,
             "context" if name != "get" => {
@@ -209,6 +211,7 @@ impl Host for Context<'_> {
             "builtins" | "package dbt" if OBJECTS.contains(&name) => Value::object(name, 0),
             "flags" => match name {
                 "WHICH" => "run".into(),
+                "FULL_REFRESH" => functions::full_refresh(engine),
                 _ => false.into(),
             },
             "modules.re" if let Some(flag) = modules::regex_flag(name) => flag,
@@ -227,6 +230,7 @@ impl Host for Context<'_> {
             "relation" => relation::method(engine, object.id, name, &arguments),
             "column" => adapter::column_method(engine, object.id, name),
             "adapter" | "api" => adapter::call(engine, name, &arguments),
+            "node" if name == "copy" => Ok(Value::object("node", object.id)),
             "modules" => modules::call(engine, name, &arguments),
             "target" | "context" | "node" | "graph" if name == "get" => {
                 let found = Self::attribute(

@@ -1,0 +1,61 @@
+//! The renderings that a template's undecided conditions allow.
+
+use std::collections::BTreeSet;
+
+use super::rendering::Rendering;
+use crate::jinja::{Cause, Flips, Why};
+use crate::ledger::Text;
+use crate::limits;
+
+pub struct Variants<'w> {
+    /// The one in which each condition goes by its likeliest answer.
+    pub usual: Rendering<'w>,
+    /// Those that give other SQL.
+    pub others: Vec<Rendering<'w>>,
+    /// False if there were too many conditions to try every combination.
+    pub is_exhaustive: bool,
+}
+
+impl<'w> Variants<'w> {
+    pub fn of(render: impl Fn(Flips) -> Rendering<'w>) -> Self {
+        let mut tried = vec![BTreeSet::new()];
+        let (mut all, mut is_exhaustive) = (Vec::new(), true);
+        while let Some(flipped) = tried.get(all.len()).cloned() {
+            let rendering = render(Flips::Only(flipped.clone()));
+            for question in rendering.engine.questions() {
+                let mut next = flipped.clone();
+                next.insert(question);
+                if !tried.contains(&next) {
+                    is_exhaustive &= tried.len() < limits::TEMPLATE_VARIANTS;
+                    tried.extend(is_exhaustive.then_some(next));
+                }
+            }
+            all.push(rendering);
+        }
+        all.extend((!is_exhaustive).then(|| render(Flips::All)));
+        // A guess that makes the template fail was the wrong one.
+        let usual = all.remove(all.iter().position(|one| one.sql.is_ok()).unwrap_or(0));
+        let mut others = Vec::<Rendering>::new();
+        for other in all {
+            let is_refused = other.sql.as_ref().is_err_and(|stop| stop.cause == Cause::Raised);
+            let is_known = others.iter().chain([&usual]).any(|old| old.text() == other.text());
+            others.extend((!is_refused && !is_known).then_some(other));
+        }
+        Self { usual, others, is_exhaustive }
+    }
+}
+
+/// Words the condition under which an edge that only some renderings have holds.
+pub fn condition(others: &[Rendering]) -> Text {
+    let flipped = others.iter().flat_map(|other| other.engine.flipped());
+    let labels = flipped.map(|unknown| match unknown.why {
+        Why::Column => "the source's columns",
+        _ => &unknown.label,
+    });
+    let labels = Vec::from_iter(labels.collect::<BTreeSet<_>>());
+    if labels.is_empty() {
+        "depending on the run".into()
+    } else {
+        format!("depending on {}", labels.join(" and ")).into()
+    }
+}
