@@ -74,7 +74,8 @@ fn from_json(text: &str) -> Result<Vec<Table>, Fault> {
 
 fn from_csv(text: &str) -> Result<Vec<Table>, Fault> {
     // Tools and spreadsheets put titles above the header, and choose their own separators.
-    let skipped = text.lines().position(|line| line.to_lowercase().contains("column_name"));
+    let skipped =
+        text.lines().position(|line| line.to_lowercase().replace(' ', "_").contains("column_name"));
     let missing = |name: &str| {
         (
             skipped.unwrap_or(0) + 1,
@@ -92,7 +93,9 @@ fn from_csv(text: &str) -> Result<Vec<Table>, Fault> {
         .trim(csv::Trim::All)
         .from_reader(text.as_bytes());
     let header = reader.headers().cloned().unwrap_or_default();
-    let find = |name: &str| header.iter().position(|title| title.eq_ignore_ascii_case(name));
+    let find = |name: &str| {
+        header.iter().position(|title| title.replace(' ', "_").eq_ignore_ascii_case(name))
+    };
     let path = [
         find("table_catalog"),
         find("table_schema"),

@@ -28,6 +28,18 @@ pub enum Data {
 
 impl Yaml {
     /// The first document. Messages never quote the text: it may hold a password.
+    /// A file that must hold a mapping, or nothing.
+    pub fn parse_mapping(source: &Source) -> Result<Self, Box<Gap>> {
+        let yaml = Self::parse(source)?;
+        let (at, message) = match (&yaml.data, source.text.find(":\u{a0}")) {
+            (Data::Null, _) | (Data::Map(_), None) => return Ok(yaml),
+            (Data::Map(_), Some(at)) if !starts_line_as_key(&source.text[..at]) => return Ok(yaml),
+            (_, Some(at)) => (source.position(at), "a no-break space follows a key's colon"),
+            (_, None) => (yaml.at, "the file holds no mapping of keys to values"),
+        };
+        Err(Box::new(Gap::new(GapCode::Parse, at, message, "correct the YAML")))
+    }
+
     pub fn parse(source: &Source) -> Result<Self, Box<Gap>> {
         let at = |line: usize, column: usize| Position {
             file: source.path.clone(),
@@ -181,4 +193,10 @@ fn map(items: Vec<Yaml>) -> Data {
     }
     merged.append(&mut own);
     Data::Map(merged.into())
+}
+
+/// Whether the last line is one lower-case word, as a key is.
+fn starts_line_as_key(text: &str) -> bool {
+    let line = text.rsplit('\n').next().unwrap_or(text).trim_start_matches([' ', '-']);
+    line.chars().all(|c| c.is_ascii_lowercase() || c == '_')
 }

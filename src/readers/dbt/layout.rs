@@ -79,7 +79,10 @@ fn with_packages(repo: &Repo, root: Folder, found: &mut Discovery) -> Layout {
 /// Reads a YAML file, and notes that it was read or why it could not be.
 pub fn read_yaml(file: &File, found: &mut Discovery) -> Option<Yaml> {
     found.files.insert(file.path.clone(), Use::Read);
-    file.read().and_then(|source| Yaml::parse(&source)).map_err(|gap| found.gaps.push(*gap)).ok()
+    file.read()
+        .and_then(|source| Yaml::parse_mapping(&source))
+        .map_err(|gap| found.gaps.push(*gap))
+        .ok()
 }
 
 impl Folder {

@@ -123,7 +123,7 @@ fn parse(file: &File) -> Content {
         Err(gap) => return Content::Unreadable(gap),
     };
     if extension.starts_with('y') {
-        return Yaml::parse(&source).map_or_else(Content::Unreadable, Content::Yaml);
+        return Yaml::parse_mapping(&source).map_or_else(Content::Unreadable, Content::Yaml);
     }
     let origin = Arc::new(Origin::File(source));
     match (Template::parse(origin.clone()), extension.as_str()) {

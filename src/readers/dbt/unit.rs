@@ -181,12 +181,15 @@ impl Definer<'_> {
             .text("delimiter")
             .and_then(|text| text.bytes().next())
             .unwrap_or(b',');
-        let mut reader =
-            csv::ReaderBuilder::new().delimiter(delimiter).from_reader(head.as_bytes());
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .flexible(true)
+            .from_reader(head.as_bytes());
         let names: Vec<_> = reader
             .headers()
             .map(|names| names.iter().map(|name| name.trim().to_owned()).collect())
             .unwrap_or_default();
+        let is_narrow = reader.records().take(5).flatten().any(|row| row.len() > names.len());
         let problem = match &names[..] {
             _ if names.iter().all(String::is_empty) => {
                 Some(("the seed has no header", "give it one"))
@@ -197,6 +200,10 @@ impl Definer<'_> {
             [only] if only.contains([';', '\t', '|']) => Some((
                 "the seed's header is not separated by its delimiter",
                 "set the seed's `delimiter`",
+            )),
+            _ if is_narrow => Some((
+                "the seed's rows have more values than its first line has names",
+                "make the header the first line",
             )),
             _ => None,
         };
