@@ -15,6 +15,7 @@ mod analysis;
 mod catalog;
 mod cli;
 mod error;
+mod flow;
 mod jinja;
 pub mod ledger;
 mod limits;

@@ -37,3 +37,5 @@ pub const YAML_NODES: usize = 2_000_000;
 pub const TEMPLATE_MENDS: usize = 100;
 /// Renderings of one template, for the conditions in it that cannot be decided.
 pub const TEMPLATE_VARIANTS: usize = 8;
+/// Statements and expressions evaluated in one file of code.
+pub const CODE_STEPS: usize = 2_000_000;

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
 use crate::readers::dialects::{Choice, Dialects};
-use crate::readers::{Use, dbt, listing, scripts};
+use crate::readers::{Discovery, Use, dbt, listing, migrations, scripts};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Owners, Repo, Source, Unread, find_mentions};
 use crate::{Error, limits, link};
@@ -53,9 +53,11 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let listings =
         options.catalogs.iter().map(|path| listing::read(path)).collect::<Result<Vec<_>, _>>()?;
     let mut found = dbt::discover(repo, &dialects, options.vars.iter().map(var).collect());
-    let rest: Vec<_> =
-        repo.files.iter().filter(|file| !found.files.contains_key(&file.path)).collect();
-    found.add(scripts::discover(&rest, &dialects, 0));
+    let unclaimed = |found: &Discovery| {
+        repo.files.iter().filter(|file| !found.files.contains_key(&file.path)).collect::<Vec<_>>()
+    };
+    found.add(migrations::discover(repo, &unclaimed(&found), &dialects));
+    found.add(scripts::discover(&unclaimed(&found), &dialects, &found.databases));
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
     let link::Linked { mut ledger, unread } =
         link::link(found.scripts, listings.concat(), &progress);

@@ -3,14 +3,16 @@
 pub mod dbt;
 pub mod dialects;
 pub mod listing;
+pub mod migrations;
 pub mod scripts;
+mod statement;
 
 use rustc_hash::FxHashMap;
 
 use crate::ledger::{Gap, Position, Text};
 use crate::link::Script;
 use crate::repo::Source;
-use crate::sql::Locator;
+use crate::sql::{Dialect, Locator};
 
 /// What a reader found in the files that it claims.
 #[derive(Default)]
@@ -21,6 +23,14 @@ pub struct Discovery {
     pub gaps: Vec<Gap>,
     /// The dialect of each SQL file.
     pub dialects: Vec<dialects::Choice>,
+    pub databases: Vec<Database>,
+}
+
+/// The system that a migration history builds.
+pub struct Database {
+    pub system: Text,
+    pub folder: String,
+    pub dialect: &'static Dialect,
 }
 
 /// What a reader makes of a file.
@@ -38,6 +48,7 @@ impl Discovery {
         self.scripts.append(&mut other.scripts);
         self.files.extend(other.files);
         self.gaps.append(&mut other.gaps);
+        self.databases.append(&mut other.databases);
         self.dialects.append(&mut other.dialects);
     }
 }

@@ -244,7 +244,12 @@ impl<'a> Facts<'a> {
     }
 
     fn define_as(&mut self, table: Table, range: Range<usize>, target: Target) {
-        let derived = derived::derive_as(self.cx, table, range.clone(), target);
+        let is_bare_table = table.kind == Kind::Table && target.names.is_empty();
+        let mut derived = derived::derive_as(self.cx, table, range.clone(), target);
+        // A table takes its query's rows, and none of the constraints behind them.
+        for id in derived.table.present().into_iter().filter(|_| is_bare_table) {
+            derived.table.column_mut(id).nullable.take_if(|nullable| !*nullable);
+        }
         self.list.extend(derived.into_script_facts(range));
     }
 

@@ -2,6 +2,7 @@
 //! It knows nothing of files or dbt: a [`Locator`] says where each offset really stands.
 
 mod bind;
+pub mod block;
 mod derived;
 mod detect;
 mod dialect;
@@ -28,7 +29,7 @@ pub use placeholder::{
 };
 pub use routine::Routines;
 pub use split::split;
-pub use statement::{Body, Statement};
+pub use statement::{Body, Statement, table_name};
 
 use crate::catalog::{Lookup, Namespace};
 use crate::ledger::{self, Class, Gap, GapCode};

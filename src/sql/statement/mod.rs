@@ -101,6 +101,11 @@ impl Statement {
     }
 }
 
+/// The name that some text starts with.
+pub fn table_name(code: &Code) -> Option<TableName> {
+    Cursor::new(code, &parse::lexemes(code, 0..code.sql.len()).ok()?).table_name()
+}
+
 fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
     let (whole, statements) = (cursor, &cursor.code.dialect.statements);
     let first = with_lower(cursor.word(), str::to_owned);

@@ -77,8 +77,11 @@ fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
     let mut lexemes: Vec<Lexeme> = Vec::new();
     for lexeme in code.lex(range).take(limits::STATEMENT_TOKENS) {
         let text = lexeme.text(code.sql);
-        let is_body =
-            lexemes.last().is_some_and(|last| last.is_any(code.sql, &["as", "do", "immediate"]));
+        let is_body = match &lexemes[..] {
+            [.., before, _] if before.is(code.sql, "format") => true,
+            [.., last] => last.is_any(code.sql, &["as", "do", "immediate", "execute"]),
+            [] => false,
+        };
         let fence = match text.strip_prefix('$') {
             _ if lexeme.kind != Lex::String => None,
             Some(rest) => rest.find('$').map(|at| at + 2),

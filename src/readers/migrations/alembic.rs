@@ -1,0 +1,241 @@
+//! Alembic: the calls on `op` that a revision's `upgrade` makes.
+
+use super::ddl::{Column, Operation, Operations, alter_column, quoted, unfollowed};
+use super::graph::Revision;
+use crate::flow::python::Module;
+use crate::flow::{Call, Value};
+use crate::repo::Source;
+
+/// Operations that change no column.
+const IDLE: &[&str] = &[
+    "create_index",
+    "drop_index",
+    "f",
+    "get_bind",
+    "get_context",
+    "batch_alter_table",
+    "bulk_insert",
+    "inline_literal",
+    "create_check_constraint",
+    "create_table_comment",
+    "drop_table_comment",
+];
+/// SQLAlchemy's types that SQL spells otherwise.
+const TYPES: &[(&str, &str)] = &[
+    ("string", "varchar"),
+    ("unicode", "varchar"),
+    ("unicodetext", "text"),
+    ("datetime", "timestamp"),
+    ("biginteger", "bigint"),
+    ("smallinteger", "smallint"),
+    ("largebinary", "bytea"),
+];
+
+pub fn revision(module: &Module, source: &Source) -> Option<Revision> {
+    let parents = ["down_revision", "depends_on"].iter().filter_map(|key| module.names.get(*key));
+    let parents = parents.flat_map(|value| value.items().unwrap_or(std::slice::from_ref(value)));
+    let id = module.names.get("revision")?.text()?.into();
+    Some(Revision {
+        id,
+        parents: parents.filter_map(Value::text).map(String::from).collect(),
+        at: source.position(0),
+    })
+}
+
+pub fn operations(module: &Module, source: &Source) -> Operations {
+    let mut operations = Operations::new();
+    for call in &module.calls {
+        let at = source.position(call.offset);
+        let batch = call.owner.call().filter(|owner| &*owner.name == "batch_alter_table");
+        let is_ours = batch.is_some() || call.owner.last_name() == Some("op");
+        if IDLE.contains(&&*call.name)
+            || !(is_ours || matches!(&*call.name, "execute" | "exec_driver_sql"))
+        {
+            continue;
+        }
+        let request = Request { call, batch };
+        let operation = request.operation();
+        if operation.is_none() || (!call.is_sure && matches!(operation, Some(Operation::Ddl(_)))) {
+            let why = if operation.is_some() { "may not run" } else { "is not understood" };
+            let table = request.table().filter(|_| !call.name.starts_with("exec"));
+            operations
+                .push((at.clone(), unfollowed(&at, &format!("this `{}` {why}", call.name), table)));
+        }
+        operations.extend(operation.map(|operation| (at, operation)));
+    }
+    operations
+}
+
+/// In a batch the table is left out of the arguments.
+struct Request<'a> {
+    call: &'a Call,
+    batch: Option<&'a Call>,
+}
+
+impl<'a> Request<'a> {
+    /// `index` counts as if the table were there, and lies past it.
+    fn get(&self, index: usize, name: &str) -> Option<&'a Value> {
+        self.call.get(index - usize::from(self.batch.is_some()), name)
+    }
+
+    fn table(&self) -> Option<String> {
+        let holder = self.batch.unwrap_or(self.call);
+        let is_named_first = ["_constraint", "_key"].iter().any(|end| holder.name.ends_with(end));
+        let name = ["table_name", "source_table", "old_table_name"]
+            .iter()
+            .find_map(|key| holder.text(usize::from(is_named_first), key))?;
+        let schema = holder.named("schema").or(holder.named("source_schema")).and_then(Value::text);
+        Some(schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join("."))
+    }
+
+    fn operation(&self) -> Option<Operation> {
+        let call = self.call;
+        if call.name.starts_with("exec") {
+            let given = call.get(0, "sqltext")?;
+            return match given.call() {
+                Some(inner) if inner.name.ends_with("Sequence") => {
+                    Some(Operation::Sql(String::new()))
+                }
+                Some(inner) if matches!(&*inner.name, "text" | "DDL") => {
+                    Some(Operation::Sql(inner.text(0, "text")?.into()))
+                }
+                _ => Some(Operation::Sql(given.text()?.into())),
+            };
+        }
+        let table = self.table()?;
+        let alter = |action: String| format!("alter table {table} {action}");
+        let constraint = |rule: String| {
+            let name = call.get(0, "constraint_name").and_then(name_of);
+            alter(format!(
+                "add {} {rule}",
+                name.map(|name| format!("constraint {}", quoted(name))).unwrap_or_default()
+            ))
+        };
+        Some(Operation::Ddl(match &*call.name {
+            "create_table" => {
+                let elements: Option<Vec<_>> =
+                    call.positional.iter().skip(1).map(element).collect();
+                let elements: Vec<_> =
+                    elements?.into_iter().filter(|element| !element.is_empty()).collect();
+                format!("create table {table} ({})", elements.join(", "))
+            }
+            "drop_table" => format!("drop table {table}"),
+            "rename_table" => {
+                alter(format!("rename to {}", quoted(self.get(1, "new_table_name")?.text()?)))
+            }
+            "add_column" => alter(format!("add column {}", element(self.get(1, "column")?)?)),
+            "drop_column" => {
+                alter(format!("drop column {}", quoted(self.get(1, "column_name")?.text()?)))
+            }
+            "alter_column" => alter_column(
+                &table,
+                self.get(1, "column_name")?.text()?,
+                call.named("type_").and_then(data_type).as_deref(),
+                call.flag("nullable"),
+                call.named("new_column_name").and_then(Value::text),
+            ),
+            "create_primary_key" => {
+                constraint(format!("primary key ({})", list(self.get(2, "columns")?.items()?)?))
+            }
+            "create_unique_constraint" => {
+                constraint(format!("unique ({})", list(self.get(2, "columns")?.items()?)?))
+            }
+            "create_foreign_key" => {
+                let (own, far) =
+                    (self.get(3, "local_cols")?.items()?, self.get(4, "remote_cols")?.items()?);
+                let target = quoted(self.get(2, "referent_table")?.text()?);
+                constraint(format!(
+                    "foreign key ({}) references {target} ({}) {}",
+                    list(own)?,
+                    list(far)?,
+                    on_delete(call)
+                ))
+            }
+            "drop_constraint" => alter(format!(
+                "drop constraint {}",
+                quoted(name_of(call.get(0, "constraint_name")?)?)
+            )),
+            _ => return None,
+        }))
+    }
+}
+
+/// A name, which `op.f` may wrap.
+fn name_of(value: &Value) -> Option<&str> {
+    value.text().or_else(|| value.call()?.text(0, "name"))
+}
+
+fn list(names: &[Value]) -> Option<String> {
+    Some(names.iter().map(|name| name.text().map(quoted)).collect::<Option<Vec<_>>>()?.join(", "))
+}
+
+fn on_delete(call: &Call) -> String {
+    call.named("ondelete")
+        .and_then(Value::text)
+        .map(|action| format!("on delete {action}"))
+        .unwrap_or_default()
+}
+
+/// From `table.column`, or several of one table.
+fn references(targets: &[Value], key: &Call) -> Option<String> {
+    let parts: Vec<_> =
+        targets.iter().map(|target| target.text()?.rsplit_once('.')).collect::<Option<_>>()?;
+    let table: Vec<_> = parts.first()?.0.split('.').map(quoted).collect();
+    let columns: Vec<_> = parts.iter().map(|(_, column)| quoted(column)).collect();
+    Some(format!(" references {} ({}) {}", table.join("."), columns.join(", "), on_delete(key)))
+}
+
+fn data_type(value: &Value) -> Option<String> {
+    let name = value.last_name()?.to_ascii_lowercase();
+    let name =
+        TYPES.iter().find(|(known, _)| *known == name).map_or(&*name, |(_, spelled)| spelled);
+    Some(match value.call().and_then(|call| call.get(0, "length")) {
+        Some(Value::Number(length)) if name.contains("char") => format!("{name}({length})"),
+        _ => name.into(),
+    })
+}
+
+/// A column or a key of a table. Empty for what bears on neither.
+fn element(value: &Value) -> Option<String> {
+    let call = value.call()?;
+    let named = call
+        .named("name")
+        .and_then(name_of)
+        .map(|name| format!("constraint {} ", quoted(name)))
+        .unwrap_or_default();
+    Some(match &*call.name {
+        "Column" => {
+            let (is_key, mut keys) = (call.flag("primary_key") == Some(true), String::new());
+            keys.extend(is_key.then_some(" primary key"));
+            keys.extend((call.flag("unique") == Some(true)).then_some(" unique"));
+            let foreign = call
+                .positional
+                .iter()
+                .filter_map(Value::call)
+                .find(|inner| &*inner.name == "ForeignKey");
+            keys.extend(foreign.and_then(|key| references(key.positional.get(..1)?, key)));
+            let data_type = call
+                .get(1, "type_")
+                .filter(|given| given.last_name() != Some("ForeignKey"))
+                .and_then(data_type);
+            Column {
+                name: call.text(0, "name")?.into(),
+                data_type,
+                is_nullable: call.flag("nullable").unwrap_or(!is_key),
+                keys,
+            }
+            .definition()
+        }
+        "PrimaryKeyConstraint" if !call.positional.is_empty() => {
+            format!("{named}primary key ({})", list(&call.positional)?)
+        }
+        "UniqueConstraint" => format!("{named}unique ({})", list(&call.positional)?),
+        "ForeignKeyConstraint" => format!(
+            "{named}foreign key ({}){}",
+            list(call.get(0, "columns")?.items()?)?,
+            references(call.get(1, "refcolumns")?.items()?, call)?
+        ),
+        "PrimaryKeyConstraint" | "CheckConstraint" | "Index" => String::new(),
+        _ => return None,
+    })
+}

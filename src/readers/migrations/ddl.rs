@@ -1,0 +1,70 @@
+//! What a Python migration does, written as SQL so that it replays like any other.
+
+use crate::ledger::{Gap, GapCode, Position};
+
+pub enum Operation {
+    /// Written by us, in PostgreSQL's dialect.
+    Ddl(String),
+    /// The migration's own, in the database's dialect.
+    Sql(String),
+    /// The same, where it stands letter for letter from its position on.
+    Verbatim(String),
+    /// With the table that it may touch, if that is known.
+    Gap(Gap, Option<String>),
+}
+
+pub type Operations = Vec<(Position, Operation)>;
+
+pub fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation {
+    let message = format!("{what}, so the schema may differ");
+    Operation::Gap(
+        Gap::new(GapCode::Dynamic, at.clone(), message, "compare the tables with the database"),
+        table,
+    )
+}
+
+#[derive(Clone, Default)]
+pub struct Column {
+    pub name: String,
+    pub data_type: Option<String>,
+    pub is_nullable: bool,
+    /// Keys, as they are written after a column.
+    pub keys: String,
+}
+
+impl Column {
+    pub fn definition(&self) -> String {
+        let null = if self.is_nullable { "null" } else { "not null" };
+        format!(
+            "{} {} {null} {}",
+            quoted(&self.name),
+            self.data_type.as_deref().unwrap_or_default(),
+            self.keys
+        )
+    }
+}
+
+/// The ALTER statements for those of a column's traits that are given.
+pub fn alter_column(
+    table: &str,
+    name: &str,
+    data_type: Option<&str>,
+    is_nullable: Option<bool>,
+    new_name: Option<&str>,
+) -> String {
+    let column = quoted(name);
+    let actions = [
+        data_type.map(|data_type| format!("alter column {column} type {data_type}")),
+        is_nullable.map(|null| {
+            format!("alter column {column} {} not null", if null { "drop" } else { "set" })
+        }),
+        new_name
+            .filter(|new| *new != name)
+            .map(|new| format!("rename column {column} to {}", quoted(new))),
+    ];
+    actions.into_iter().flatten().map(|action| format!("alter table {table} {action};")).collect()
+}

@@ -1,0 +1,118 @@
+//! Which files make up a history, and in which order their tool runs them.
+
+use std::collections::BTreeMap;
+
+use super::sections;
+use crate::ledger::{Gap, GapCode, Position};
+use crate::repo::File;
+
+/// A numbered file is a migration in a folder whose path holds one of these.
+const FOLDER_WORDS: &[&str] = &["migrat", "changelog"];
+
+pub struct History<'a> {
+    pub folder: String,
+    /// In their order.
+    pub forward: Vec<&'a File>,
+    /// Down and undo files, which are never replayed.
+    pub backward: Vec<&'a File>,
+    pub gaps: Vec<Gap>,
+}
+
+/// In the order in which they run.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Version(Vec<u128>),
+    /// After every version, by name.
+    Repeatable,
+    Never,
+}
+
+pub fn find<'a>(files: &[&'a File]) -> Vec<History<'a>> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for &file in files.iter().filter(|file| file.extension() == "sql") {
+        if let Some((folder, turn)) = place(file) {
+            folders.entry(folder).or_default().push((turn, file));
+        }
+    }
+    folders.into_iter().map(|(folder, files)| history(folder, files)).collect()
+}
+
+fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
+    files.sort_by(|a, b| (&a.0, &a.1.path).cmp(&(&b.0, &b.1.path)));
+    let clashes = files.windows(2).filter(|pair| {
+        pair[0].0 == pair[1].0 && matches!(&pair[0].0, Turn::Version(parts) if !parts.is_empty())
+    });
+    let gap = |pair: &[(Turn, &File)]| {
+        let (first, second) = (&pair[0].1.path, &pair[1].1.path);
+        let message = format!("{first} and {second} have one version, and are replayed by name");
+        Gap::new(GapCode::Ambiguous, Position::start_of(second), message, "renumber one of them")
+    };
+    let gaps = clashes.map(gap).collect();
+    let of = |is_forward| {
+        files
+            .iter()
+            .filter(|(turn, _)| (*turn != Turn::Never) == is_forward)
+            .map(|(_, file)| *file)
+            .collect()
+    };
+    History { folder: folder.into(), forward: of(true), backward: of(false), gaps }
+}
+
+/// The folder of the file's history, and its turn there.
+fn place(file: &File) -> Option<(&str, Turn)> {
+    let (stem, folder) = (file.stem().to_ascii_lowercase(), file.folder());
+    let is_numbered = |name: &str| name.starts_with(|c: char| c.is_ascii_digit());
+    // Diesel and Prisma give each migration a folder.
+    let (above, own) = folder.rsplit_once('/').unwrap_or(("", folder));
+    match stem.as_str() {
+        "up" | "migration" if is_numbered(own) => return Some((above, stamp(own))),
+        "down" if is_numbered(own) => return Some((above, Turn::Never)),
+        _ => {}
+    }
+    let turn = match stem.split_once("__").and_then(|(prefix, _)| prefix.split_at_checked(1)) {
+        Some(("v", version)) if is_numbered(version) => Turn::Version(numbers(version)),
+        Some(("u", version)) if is_numbered(version) => Turn::Never,
+        Some(("r", "")) => Turn::Repeatable,
+        _ if is_numbered(&stem)
+            && [".down", "_down", ".rollback"].iter().any(|end| stem.ends_with(end)) =>
+        {
+            Turn::Never
+        }
+        _ if is_numbered(&stem) && (stem.ends_with(".up") || is_for_migrations(folder)) => {
+            stamp(&stem)
+        }
+        _ if sections::is_marked(&file.head().ok()?) => {
+            stamp(stem.trim_start_matches(|c: char| !c.is_ascii_digit()))
+        }
+        _ => return None,
+    };
+    Some((folder, turn))
+}
+
+fn is_for_migrations(folder: &str) -> bool {
+    FOLDER_WORDS.iter().any(|word| folder.to_ascii_lowercase().contains(word))
+}
+
+/// The number that a name starts with. A date with dashes is one number, as it is to Diesel.
+fn stamp(name: &str) -> Turn {
+    let end = name.find(|c: char| !c.is_ascii_digit() && !".-".contains(c)).unwrap_or(name.len());
+    let parts: Vec<_> = name[..end].split('-').collect();
+    match parts[..] {
+        [year, month, _, ..] if (year.len(), month.len()) == (4, 2) => {
+            let digits = format!("{:0<14}", parts.concat());
+            let (time, rest) = digits.split_at(14);
+            Turn::Version([numbers(time), numbers(rest)].concat())
+        }
+        _ => Turn::Version(numbers(&name[..end])),
+    }
+}
+
+/// `1.2` and `1_2_0` are one version.
+fn numbers(version: &str) -> Vec<u128> {
+    let parts = version.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
+    let mut numbers: Vec<_> = parts.map(|part| part.parse().unwrap_or(u128::MAX)).collect();
+    while numbers.len() > 1 && numbers.last() == Some(&0) {
+        numbers.pop();
+    }
+    numbers
+}

@@ -1,0 +1,107 @@
+//! Migration histories. Each is replayed in its tool's order, as one script of one database.
+
+mod alembic;
+mod ddl;
+mod django;
+mod graph;
+mod layout;
+mod python;
+mod replay;
+mod sections;
+
+use std::sync::Arc;
+
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::dialects::{Choice, Dialects};
+use super::statement::{ScriptFile, Session, Within};
+use super::{Database, Discovery, Use};
+use crate::catalog::ScriptId;
+use crate::ledger::Position;
+use crate::repo::{File, Repo, Source, join_path};
+use crate::sql::{Dialect, Votes};
+use ddl::Operation;
+use layout::History;
+
+/// Its scripts are numbered from 0.
+pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery {
+    let mut found = Discovery::default();
+    for (index, history) in layout::find(files).into_iter().enumerate() {
+        let all = history.forward.iter().chain(&history.backward);
+        found.files.extend(all.map(|file| (file.path.clone(), Use::Read)));
+        let (sources, gaps): (Vec<_>, Vec<_>) = (history.forward.par_iter())
+            .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
+        let choice = dialect(repo, &history, &sources, dialects);
+        let database = database(history.folder, choice.dialect);
+        found.gaps.extend(gaps.into_iter().chain(history.gaps));
+        found.dialects.extend(sources.iter().map(|_| choice));
+        let read = |source: Source| {
+            let file = Arc::new(ScriptFile { source, dialect: choice.dialect, within: None });
+            let session = Session::new(file.clone(), &database.system, ScriptId(index as u32));
+            replay::steps(session, sections::forward(&file.source.text))
+        };
+        let steps: Vec<_> = sources.into_par_iter().flat_map_iter(read).collect();
+        found.scripts.push(replay::script(steps));
+        found.databases.push(database);
+    }
+    for history in python::find(repo, files) {
+        let Ok(usual) = Dialect::named("postgres") else { continue };
+        let stated = history.files.first().and_then(|first| dialects.stated(first));
+        let database = database(history.folder, stated.map_or(usual, |choice| choice.dialect));
+        let script = ScriptId(found.databases.len() as u32);
+        let read = |(at, operation): (Position, Operation)| {
+            let cited =
+                if matches!(operation, Operation::Verbatim(_)) { Within::From } else { Within::At };
+            let session = |sql, dialect| {
+                let file = ScriptFile {
+                    source: Source::new(at.file.clone(), sql),
+                    dialect,
+                    within: Some(cited(at.clone())),
+                };
+                let mut session = Session::new(file.into(), &database.system, script);
+                Arc::make_mut(&mut session.namespace).default_schema =
+                    database.dialect.default_schema();
+                session
+            };
+            let session = match operation {
+                Operation::Ddl(sql) => session(sql, usual),
+                Operation::Sql(sql) | Operation::Verbatim(sql) => session(sql, database.dialect),
+                Operation::Gap(gap, table) => {
+                    return vec![replay::doubt(gap, &session(table.unwrap_or_default(), usual))];
+                }
+            };
+            let sections = sections::forward(&session.file.source.text);
+            replay::steps(session, sections)
+        };
+        found.scripts.push(replay::script(history.operations.into_iter().flat_map(read).collect()));
+        // What `RunPython` and the like do to rows is not followed, so they still give leads.
+        found.files.extend(history.files.into_iter().map(|file| (file, Use::Lead)));
+        found.gaps.extend(history.gaps);
+        found.databases.push(database);
+    }
+    found
+}
+
+fn database(folder: String, dialect: &'static Dialect) -> Database {
+    let system = if folder.is_empty() { "db".into() } else { folder.replace('/', "-") };
+    Database { system: system.into(), folder, dialect }
+}
+
+/// A history runs on one database, so all its files have one dialect.
+fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialects) -> Choice {
+    const LOCK: &str = "migration_lock.toml";
+    let locked = || {
+        let lock = repo.file(&join_path(&history.folder, LOCK)?)?.read().ok()?;
+        let lock: toml::Table = lock.text.parse().ok()?;
+        let dialect = Dialect::named(lock.get("provider")?.as_str()?).ok()?;
+        Some(Choice { dialect, chosen_by: LOCK })
+    };
+    let stated = sources.first().and_then(|first| dialects.stated(&first.path));
+    stated.or_else(locked).unwrap_or_else(|| {
+        let mut votes = Votes::default();
+        sources.iter().for_each(|source| votes.add(&Votes::of(&source.path, &source.text)));
+        let chosen_by = if votes.is_empty() { "default" } else { "detected" };
+        Choice { dialect: votes.winner(), chosen_by }
+    })
+}

@@ -1,0 +1,97 @@
+//! Plain SQL scripts: schemas, dumps, views and bare queries. Those that belong to no migration
+//! history are one database.
+
+use std::sync::Arc;
+
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::dialects::Dialects;
+use super::statement::{ScriptFile, Session, StatementUnit, share_routines};
+use super::{Database, Discovery, Use};
+use crate::catalog::{Name, ScriptId};
+use crate::ledger::Text;
+use crate::link::Unit;
+use crate::repo::File;
+use crate::sql::{self, Body, Dialect, Statement};
+
+const EXTENSIONS: &[&str] = &["sql", "ddl", "psql", "pgsql", "mysql", "tsql", "hql", "bql"];
+const SYSTEM: &str = "db";
+
+/// Its scripts are numbered after the histories of `databases`.
+pub fn discover(files: &[&File], dialects: &Dialects, databases: &[Database]) -> Discovery {
+    let files: Vec<_> =
+        files.iter().filter(|file| EXTENSIONS.contains(&file.extension().as_str())).collect();
+    let (sources, gaps): (Vec<_>, Vec<_>) = files
+        .par_iter()
+        .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
+    let choices = dialects.choose(&sources);
+    let mut units: Vec<_> = (sources.into_par_iter().zip(&choices).enumerate())
+        .map(|(index, (source, choice))| {
+            let system = system(&source.path, choice.dialect, databases);
+            let file = Arc::new(ScriptFile { source, dialect: choice.dialect, within: None });
+            script(Session::new(file, &system, ScriptId((databases.len() + index) as u32)))
+        })
+        .collect();
+    share_routines(units.iter_mut().flatten().collect());
+    let finish = |unit| Box::new(unit) as Box<dyn Unit>;
+    let scripts =
+        units.into_iter().map(|script| script.into_iter().map(finish).collect()).collect();
+    Discovery {
+        scripts,
+        files: files.iter().map(|file| (file.path.clone(), Use::Read)).collect(),
+        gaps,
+        dialects: choices,
+        databases: Vec::new(),
+    }
+}
+
+/// A file belongs to the nearest history of its dialect, unless two are equally near.
+fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
+    let nearness = |database: &&Database| {
+        database.folder.split('/').zip(path.split('/')).take_while(|(a, b)| a == b).count()
+    };
+    let fitting = || databases.iter().filter(|database| database.dialect.name == dialect.name);
+    let best = fitting().map(|database| nearness(&database)).max();
+    match fitting().filter(|database| Some(nearness(database)) == best).collect::<Vec<_>>()[..] {
+        [only] => only.system.clone(),
+        _ => SYSTEM.into(),
+    }
+}
+
+fn script(mut session: Session) -> Vec<StatementUnit> {
+    let (file, mut units) = (session.file.clone(), Vec::<StatementUnit>::new());
+    for piece in sql::split(&file.source.text, file.dialect) {
+        let statement = Statement::read(&file.code(), piece.range);
+        if !units.last().is_some_and(|last| same_rows(&last.statement, &statement)) {
+            units.extend(session.unit(statement, piece.joined));
+        }
+    }
+    name_bare_query(&mut units, &file.source.path);
+    units
+}
+
+/// A dump repeats one INSERT for each row, and the first says all there is to know.
+fn same_rows(a: &Statement, b: &Statement) -> bool {
+    let (Body::Rows(table, ours), Body::Rows(other, theirs)) = (&a.body, &b.body) else {
+        return false;
+    };
+    table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))
+}
+
+/// A file whose only product is one query defines a dataset of the file's name.
+fn name_bare_query(units: &mut [StatementUnit], path: &str) {
+    let is_lasting = |unit: &StatementUnit| match &unit.statement.body {
+        Body::Create(create) => !create.temporary,
+        body => matches!(body, Body::Alter(_)),
+    };
+    if units.iter().any(is_lasting) {
+        return;
+    }
+    let mut queries = units.iter_mut().filter(|unit| matches!(unit.statement.body, Body::Query));
+    if let (Some(only), None) = (queries.next(), queries.next()) {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        only.defines = Some(Name::new(stem));
+    }
+}

@@ -1,0 +1,148 @@
+//! A guard's condition, as far as the catalog can answer it: whether a table or a column exists.
+
+use rustc_hash::FxHashMap;
+use sqlparser::ast::{
+    BinaryOperator as Op, Expr, Query, Select, SelectItem, TableFactor, UnaryOperator,
+};
+
+use crate::catalog::{Catalog, Name, Namespace, TableName, TableRef};
+
+/// The system's own views of tables and columns, each with whether it lists columns.
+const LISTINGS: &[(&str, bool)] = &[
+    ("information_schema.columns", true),
+    ("information_schema.tables", false),
+    ("pg_tables", false),
+    ("pg_catalog.pg_tables", false),
+];
+/// How deep a condition is followed.
+const DEPTH: usize = 32;
+
+pub enum Test {
+    Known(bool),
+    Variable(String),
+    Exists(TableName, Option<Name>),
+    Not(Box<Test>),
+    And(Box<[Test; 2]>),
+    Unknown,
+}
+
+pub fn both(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    if a == Some(false) || b == Some(false) { Some(false) } else { a.and(b) }
+}
+
+impl Test {
+    pub fn of(expr: &Expr) -> Self {
+        Self::within(expr, DEPTH)
+    }
+
+    fn not(self) -> Self {
+        Self::Not(self.into())
+    }
+
+    fn within(expr: &Expr, depth: usize) -> Self {
+        let inner = |expr| if depth == 0 { Self::Unknown } else { Self::within(expr, depth - 1) };
+        match expr {
+            Expr::Nested(expr) => inner(expr),
+            Expr::Identifier(name) => Self::Variable(name.value.to_ascii_lowercase()),
+            Expr::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr).not(),
+            Expr::BinaryOp { left, op: Op::And, right } => {
+                Self::And([inner(left), inner(right)].into())
+            }
+            Expr::BinaryOp { left, op: Op::Or, right } => {
+                Self::And([inner(left).not(), inner(right).not()].into()).not()
+            }
+            Expr::Exists { subquery, negated } => {
+                let found =
+                    subquery.body.as_select().and_then(Self::finds_rows).unwrap_or(Self::Unknown);
+                if *negated { found.not() } else { found }
+            }
+            Expr::Subquery(query) => Self::of_value(query),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The truth of a query's one value: `select count(*) > 0 from …`, or `select exists (…)`.
+    pub fn of_value(query: &Query) -> Self {
+        let Some(select) = query.body.as_select() else { return Self::Unknown };
+        let [SelectItem::UnnamedExpr(value)] = &select.projection[..] else { return Self::Unknown };
+        match value {
+            _ if select.from.is_empty() => Self::of(value),
+            Expr::BinaryOp { left, op, right }
+                if matches!(**left, Expr::Function(_))
+                    && left.to_string().eq_ignore_ascii_case("count(*)")
+                    && matches!(**right, Expr::Value(_))
+                    && right.to_string() == "0" =>
+            {
+                match (op, Self::finds_rows(select)) {
+                    (Op::NotEq | Op::Gt, Some(found)) => found,
+                    (Op::Eq, Some(found)) => found.not(),
+                    _ => Self::Unknown,
+                }
+            }
+            _ => Self::Unknown,
+        }
+    }
+
+    fn finds_rows(select: &Select) -> Option<Self> {
+        let [from] = &select.from[..] else { return None };
+        let TableFactor::Table { name, .. } = &from.relation else { return None };
+        let (_, of_columns) = LISTINGS.iter().find(|(known, _)| {
+            name.to_string().eq_ignore_ascii_case(known) && from.joins.is_empty()
+        })?;
+        let (mut schema, mut table, mut column, mut asks_more) = (None, None, None, false);
+        let mut terms = vec![select.selection.as_ref()?];
+        while let Some(term) = terms.pop() {
+            match term {
+                Expr::BinaryOp { left, op: Op::And, right } => terms.extend([&**left, right]),
+                Expr::BinaryOp { left, op: Op::Eq, right }
+                    if let Expr::Identifier(key) = &**left =>
+                {
+                    let text = if let Expr::Value(value) = &**right {
+                        value.value.clone().into_string().map(Name::exact)
+                    } else {
+                        None
+                    };
+                    match key.value.to_ascii_lowercase().as_str() {
+                        "table_schema" | "schemaname" => schema = text,
+                        "table_name" | "tablename" => table = text,
+                        "column_name" => column = Some(text?),
+                        _ => asks_more = true,
+                    }
+                }
+                _ => asks_more = true,
+            }
+        }
+        let exists = Self::Exists(
+            TableName::within(schema.as_slice(), table?),
+            column.filter(|_| *of_columns),
+        );
+        Some(if asks_more { Self::And([exists, Self::Unknown].into()) } else { exists })
+    }
+
+    pub fn answer(
+        &self,
+        variables: &FxHashMap<String, Option<bool>>,
+        catalog: &Catalog,
+        namespace: &Namespace,
+    ) -> Option<bool> {
+        let inner = |test: &Self| test.answer(variables, catalog, namespace);
+        match self {
+            Self::Known(truth) => Some(*truth),
+            Self::Variable(name) => *variables.get(name)?,
+            Self::Not(test) => inner(test).map(|truth| !truth),
+            Self::And(pair) => both(inner(&pair[0]), inner(&pair[1])),
+            Self::Exists(table, column) => match catalog.find(namespace, table).table {
+                TableRef::Known(id) if catalog[id].script == Some(namespace.script) => {
+                    let is_listed = column.as_ref().is_none_or(|name| {
+                        catalog[id].listed().any(|own| own.name.resembles(name))
+                    });
+                    (is_listed || catalog[id].unlisted.is_none()).then_some(is_listed)
+                }
+                // A history starts from an empty database, whatever a dump beside it holds.
+                TableRef::Known(id) if catalog[id].script.is_none() => None,
+                _ => Some(false),
+            },
+            Self::Unknown => None,
+        }
+    }
+}
