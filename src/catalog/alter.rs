@@ -35,6 +35,17 @@ impl Catalog {
             Change::DropPrimaryKey => {
                 self[id].keys.retain(|key| key.kind != ConstraintKind::PrimaryKey);
             }
+            Change::Grant(new) => {
+                let grants = &mut self[id].grants;
+                grants.retain(|old| {
+                    (&old.to, &old.privilege, &old.field) != (&new.to, &new.privilege, &new.field)
+                });
+                grants.push(new);
+            }
+            Change::Revoke(gone) => self[id].grants.retain(|old| {
+                (&old.to, &old.privilege) != (&gone.to, &gone.privilege)
+                    || (gone.field.is_some() && old.field != gone.field)
+            }),
             Change::Describe(None, text) => self[id].description = text,
             change => {
                 for id in self.family(id) {
@@ -87,6 +98,8 @@ impl Catalog {
             | Change::AddKey(_)
             | Change::DropKey(_)
             | Change::DropPrimaryKey
+            | Change::Grant(_)
+            | Change::Revoke(_)
             | Change::Inherit { .. }
             | Change::Detach
             | Change::Rename(_)
@@ -109,6 +122,10 @@ impl Catalog {
                 .for_each(|name| *name = new.clone());
         };
         self[id].keys.iter_mut().for_each(|key| follow(&mut key.columns));
+        let granted = self[id].grants.iter_mut().filter_map(|grant| grant.field.as_mut());
+        granted
+            .filter(|field| field.eq_ignore_ascii_case(old.text()))
+            .for_each(|field| *field = new.text().clone());
         let keys = self.tables.iter_mut().flat_map(|table| &mut table.keys);
         for (_, columns) in keys.filter_map(|key| key.target.as_mut()).filter(|(to, _)| *to == id) {
             follow(columns);
@@ -118,6 +135,9 @@ impl Catalog {
     fn drop_column(&mut self, id: TableId, name: &Name, cascade: bool) {
         let Some(column) = self[id].find(name) else { return };
         self[id].remove(column);
+        self[id].grants.retain(|grant| {
+            !grant.field.as_ref().is_some_and(|field| field.eq_ignore_ascii_case(name.text()))
+        });
         self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.resembles(name)));
         if cascade && !self[id].views.is_empty() {
             let readers = self.links.iter().filter(|link| link.from == (id, Some(column)));

@@ -44,6 +44,7 @@ impl Catalog {
                         self.write(id, write, new);
                     }
                 }
+                Fact::Enum(system, name, change) => self.change_enum(system, &name, change),
                 Fact::Sites(sites) => {
                     for site in sites {
                         let Some(id) = self.resolve(&site.table, new) else { continue };

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Column, Name, Table, TableId, Type};
-use crate::ledger::{Class, ConstraintKind, Evidence, Gap, Position, Text, Transform};
+use super::{Address, Column, EnumChange, Name, Table, TableId, Type};
+use crate::ledger::{Class, ConstraintKind, Evidence, Gap, Grant, Position, Text, Transform};
 use crate::limits;
 
 pub enum Fact {
     Define(Box<Table>),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
+    /// In this system.
+    Enum(Text, Name, EnumChange),
     /// Places that name a column, whether or not its value goes anywhere.
     Sites(Vec<Site>),
     Doubt(Option<TableRef>, Doubt),
@@ -45,6 +47,8 @@ pub enum Change {
     AddKey(Box<Key<TableRef>>),
     DropKey(Name),
     DropPrimaryKey,
+    Grant(Grant),
+    Revoke(Grant),
     Inherit {
         parent: TableRef,
         partition: bool,

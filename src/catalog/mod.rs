@@ -4,6 +4,7 @@
 
 mod alter;
 mod apply;
+mod enums;
 mod fact;
 mod name;
 mod namespace;
@@ -13,6 +14,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 
+pub use enums::EnumChange;
 pub use fact::{
     Change, Doubt, Fact, Flow, Hop, Key, Manner, Opening, Place, Site, TableRef, Write,
 };
@@ -33,6 +35,8 @@ pub struct Catalog {
     by_name: FxHashMap<u32, Vec<TableId>>,
     /// What a warehouse says that it has, by the same key. Only what is used becomes a table.
     listings: FxHashMap<u32, Vec<Table>>,
+    /// The labels of each enum, by its system and its name in lower case.
+    enums: FxHashMap<(Text, String), Vec<Text>>,
     /// Every flow so far, in the order of the statements that made them.
     pub links: Vec<Link>,
     pub stars: Vec<StarLink>,

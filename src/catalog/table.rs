@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Address, Key, Name, ScriptId};
-use crate::ledger::{Contract, Event, History, Kind, Position, Text};
+use crate::ledger::{Contract, Event, Grant, History, Kind, Position, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -40,6 +40,7 @@ pub struct Table {
     pub tags: Vec<Text>,
     pub properties: BTreeMap<Text, Text>,
     pub contract: Option<Contract>,
+    pub grants: Vec<Grant>,
     pub formerly: Vec<Address>,
     pub keys: Vec<Key<TableId>>,
     /// A digest of what decides its rows.
@@ -153,6 +154,7 @@ impl Table {
             tags: Vec::new(),
             properties: BTreeMap::new(),
             contract: None,
+            grants: Vec::new(),
             formerly: Vec::new(),
             keys: Vec::new(),
             logic: None,

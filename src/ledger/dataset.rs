@@ -72,6 +72,9 @@ pub struct Dataset {
     /// What it promises, as against what it is found to have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contract: Option<Contract>,
+    /// Who may read or write it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
     /// Its keys and checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<Constraint>,
@@ -217,4 +220,19 @@ pub struct Reference {
     /// What deleting the far row does to this one, such as `cascade`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub on_delete: Option<Text>,
+}
+
+/// One privilege of one role.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Grant {
+    /// The role.
+    pub to: Text,
+    /// `select`, `insert`, `update` or `delete`.
+    pub privilege: Text,
+    /// Absent when it holds for the whole dataset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<Text>,
+    /// Where it was granted.
+    pub at: Position,
 }

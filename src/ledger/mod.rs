@@ -14,7 +14,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use dataset::{
-    Constraint, ConstraintKind, Contract, Dataset, Event, Field, History, Kind, Reference,
+    Constraint, ConstraintKind, Contract, Dataset, Event, Field, Grant, History, Kind, Reference,
 };
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Transform};
 pub use gap::{Gap, GapCode};

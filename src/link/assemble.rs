@@ -104,6 +104,7 @@ impl<'a> Names<'a> {
             tags: first.tags.clone(),
             properties: first.properties.clone(),
             contract: first.contract.clone(),
+            grants: first.grants.clone(),
             formerly: first.formerly.iter().map(|old| old.name.to_string().into()).collect(),
             complete: tables().all(|table| table.unlisted.is_none()),
             at: first.at.clone(),

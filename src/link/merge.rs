@@ -58,6 +58,9 @@ impl Root<'_> {
             self.id(&mut dataset.id);
             self.path(&mut dataset.system);
             self.positions(&mut dataset.at);
+            self.positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
+            let promised = dataset.contract.iter_mut().flat_map(|contract| &mut contract.fields);
+            self.positions(promised.flat_map(|field| &mut field.at));
             for constraint in &mut dataset.constraints {
                 self.positions([&mut constraint.at]);
                 constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));

@@ -54,6 +54,7 @@ pub struct Linked {
 /// `progress` is told how many units are done, and of how many.
 pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
     let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
+    catalog.label_enums();
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
     families::connect(&mut catalog);

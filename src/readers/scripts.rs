@@ -83,7 +83,8 @@ fn same_rows(a: &Statement, b: &Statement) -> bool {
 fn name_bare_query(units: &mut [StatementUnit], path: &str) {
     let is_lasting = |unit: &StatementUnit| match &unit.statement.body {
         Body::Create(create) => !create.temporary,
-        body => matches!(body, Body::Alter(_)),
+        Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
+        _ => false,
     };
     if units.iter().any(is_lasting) {
         return;

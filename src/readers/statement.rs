@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
-use crate::ledger::{Kind, Position, Text};
+use crate::ledger::{Class, Kind, Position, Text};
 use crate::link::{Claim, Effect, Unit};
 use crate::repo::Source;
 use crate::sql::{self, Body, Code, Context, Dialect, Locator, Routines, Statement};
@@ -18,16 +18,22 @@ pub struct ScriptFile {
 pub enum Within {
     /// All of it is cited here.
     At(Position),
+    /// The same, and it may not run.
+    Perhaps(Position),
     /// It stands letter for letter from here on.
     From(Position),
 }
 
 impl Locator for ScriptFile {
+    fn class(&self, _: usize) -> Class {
+        if let Some(Within::Perhaps(_)) = self.within { Class::Inferred } else { Class::Verified }
+    }
+
     fn position(&self, offset: usize) -> Position {
         let own = self.source.position(offset);
         match &self.within {
             None => own,
-            Some(Within::At(at)) => at.clone(),
+            Some(Within::At(at) | Within::Perhaps(at)) => at.clone(),
             Some(Within::From(start)) => Position {
                 line: start.line + own.line - 1,
                 column: own.column + if own.line == 1 { start.column - 1 } else { 0 },

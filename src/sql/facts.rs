@@ -21,6 +21,9 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
         Body::DropSchema(schemas) => facts.drop_schemas(schemas, range.start),
         Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name)),
+        Body::Enum(name, change) => {
+            facts.list.push(Fact::Enum(cx.namespace.system.clone(), name.clone(), change.clone()))
+        }
         Body::Query => facts.query(range),
         Body::Write => facts.write(range),
         Body::Rows(table, columns) => facts.rows(table, columns),

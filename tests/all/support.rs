@@ -136,6 +136,14 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
     for field in dataset.contract.iter().flat_map(|contract| &contract.fields) {
         note(format!("promises {}", field.name));
     }
+    for grant in &dataset.grants {
+        note(format!(
+            "{} may {} {}",
+            grant.to,
+            grant.privilege,
+            grant.field.as_deref().unwrap_or("*")
+        ));
+    }
     for constraint in &dataset.constraints {
         let far = constraint.references.iter().map(|far| {
             let action = far.on_delete.as_deref().unwrap_or("no action");

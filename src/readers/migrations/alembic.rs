@@ -54,8 +54,13 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
             continue;
         }
         let request = Request { call, batch };
-        let operation = request.operation();
-        if operation.is_none() || (!call.is_sure && matches!(operation, Some(Operation::Ddl(_)))) {
+        let operation = match request.operation() {
+            Some(Operation::Sql(sql)) if !call.is_sure => Some(Operation::Guess(sql)),
+            other => other,
+        };
+        if operation.is_none()
+            || (!call.is_sure && matches!(operation, Some(Operation::Ddl(_) | Operation::Guess(_))))
+        {
             let why = if operation.is_some() { "may not run" } else { "is not understood" };
             let table = request.table().filter(|_| !call.name.starts_with("exec"));
             operations
@@ -96,6 +101,7 @@ impl<'a> Request<'a> {
                 Some(inner) if inner.name.ends_with("Sequence") => {
                     Some(Operation::Sql(String::new()))
                 }
+                Some(inner) if is_about_rows(inner) => Some(Operation::Lead),
                 Some(inner) if matches!(&*inner.name, "text" | "DDL") => {
                     Some(Operation::Sql(inner.text(0, "text")?.into()))
                 }
@@ -158,6 +164,12 @@ impl<'a> Request<'a> {
             _ => return None,
         }))
     }
+}
+
+/// Whether it is a query that SQLAlchemy builds, as `t.update().where(…)` is.
+fn is_about_rows(call: &Call) -> bool {
+    std::iter::successors(Some(call), |call| call.owner.call())
+        .any(|call| matches!(&*call.name, "select" | "insert" | "update" | "delete"))
 }
 
 /// A name, which `op.f` may wrap.

@@ -9,6 +9,10 @@ pub enum Operation {
     Sql(String),
     /// The same, where it stands letter for letter from its position on.
     Verbatim(String),
+    /// The same, where it may not run.
+    Guess(String),
+    /// Code that moves rows in ways that are not followed. Its file is searched for leads.
+    Lead,
     /// With the table that it may touch, if that is known.
     Gap(Gap, Option<String>),
 }

@@ -103,7 +103,7 @@ impl State {
             let name = item.last_name().unwrap_or("operation");
             let operation = match item.call() {
                 _ if IDLE.contains(&name) || name.ends_with("Extension") => continue,
-                Some(_) if name == "RunPython" && !edits_schema => continue,
+                Some(_) if name == "RunPython" && !edits_schema => Some(Operation::Lead),
                 Some(call) if name == "SeparateDatabaseAndState" => {
                     call.get(0, "database_operations")
                         .into_iter()
@@ -285,6 +285,9 @@ impl State {
     }
 
     fn field(&self, own: &Key, model: &Model, name: &str, call: &Call) -> Option<Field> {
+        if call.named("through").is_some() || call.name.ends_with("Manager") {
+            return Some(Field::Nothing);
+        }
         let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
             .iter()
             .any(|end| call.name.ends_with(end));
@@ -308,11 +311,7 @@ impl State {
                 .named("db_table")
                 .and_then(Value::text)
                 .map_or_else(|| format!("{}_{name}", model.table), String::from);
-            return Some(if call.named("through").is_some() {
-                Field::Nothing
-            } else {
-                Field::Table { name, far: far? }
-            });
+            return Some(Field::Table { name, far: far? });
         }
         let mut column = match far {
             Some(far) => pointer(

@@ -51,8 +51,11 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
         let database = database(history.folder, stated.map_or(usual, |choice| choice.dialect));
         let script = ScriptId(found.databases.len() as u32);
         let read = |(at, operation): (Position, Operation)| {
-            let cited =
-                if matches!(operation, Operation::Verbatim(_)) { Within::From } else { Within::At };
+            let cited = match operation {
+                Operation::Verbatim(_) => Within::From,
+                Operation::Guess(_) => Within::Perhaps,
+                _ => Within::At,
+            };
             let session = |sql, dialect| {
                 let file = ScriptFile {
                     source: Source::new(at.file.clone(), sql),
@@ -66,7 +69,10 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
             };
             let session = match operation {
                 Operation::Ddl(sql) => session(sql, usual),
-                Operation::Sql(sql) | Operation::Verbatim(sql) => session(sql, database.dialect),
+                Operation::Sql(sql) | Operation::Verbatim(sql) | Operation::Guess(sql) => {
+                    session(sql, database.dialect)
+                }
+                Operation::Lead => return vec![replay::lead(at)],
                 Operation::Gap(gap, table) => {
                     return vec![replay::doubt(gap, &session(table.unwrap_or_default(), usual))];
                 }
@@ -75,8 +81,8 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
             replay::steps(session, sections)
         };
         found.scripts.push(replay::script(history.operations.into_iter().flat_map(read).collect()));
-        // What `RunPython` and the like do to rows is not followed, so they still give leads.
-        found.files.extend(history.files.into_iter().map(|file| (file, Use::Lead)));
+
+        found.files.extend(history.files.into_iter().map(|file| (file, Use::Read)));
         found.gaps.extend(history.gaps);
         found.databases.push(database);
     }

@@ -23,6 +23,16 @@ enum Work {
     Statement(StatementUnit),
     Control(Control, Arc<Namespace>, Position),
     Doubt(Gap, Arc<Namespace>, Option<TableName>),
+    Lead(Position),
+}
+
+/// Has the whole file searched for leads.
+pub fn lead(at: Position) -> Step {
+    Step { work: Work::Lead(at), course: None }
+}
+
+fn unread(at: &Position) -> Fact {
+    Fact::Unread(at.file.clone(), 0..usize::MAX)
 }
 
 /// A gap on the table whose name is all the text of the session's file, if there is any.
@@ -44,6 +54,10 @@ pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<Step> {
             };
             for item in items {
                 let work = match item {
+                    // Code takes such a query's rows, and what it does with them is not followed.
+                    Item::Run(Statement { body: Body::Query, .. }) if file.within.is_some() => {
+                        Some(Work::Lead(at.clone()))
+                    }
                     Item::Run(statement) => {
                         session.unit(statement, piece.joined).map(Work::Statement)
                     }
@@ -90,8 +104,9 @@ impl Unit for Step {
             }
             (Work::Doubt(gap, namespace, table), _) => {
                 let table = table.as_ref().map(|name| tables.catalog().find(namespace, name).table);
-                return vec![Fact::Doubt(table, gap.clone().into())];
+                return vec![Fact::Doubt(table, gap.clone().into()), unread(&gap.at)];
             }
+            (Work::Lead(at), _) => return vec![unread(at)],
             (Work::Statement(unit), Some(course)) if course.runs().is_none() => {
                 return undecided(unit, course.is_assumed(), tables);
             }
@@ -106,14 +121,20 @@ impl Unit for Step {
     fn position(&self) -> Position {
         match &self.work {
             Work::Statement(unit) => unit.position(),
-            Work::Control(.., at) | Work::Doubt(Gap { at, .. }, ..) => at.clone(),
+            Work::Control(.., at) | Work::Lead(at) | Work::Doubt(Gap { at, .. }, ..) => at.clone(),
         }
     }
 }
 
 fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
     let mut facts = unit.resolve(tables);
-    facts.retain(|fact| !matches!(fact, Fact::Unread(..)) || unit.file.within.is_none());
+    // Offsets in SQL that code holds are not the file's.
+    for fact in facts
+        .iter_mut()
+        .filter(|fact| matches!(fact, Fact::Unread(..)) && unit.file.within.is_some())
+    {
+        *fact = unread(&unit.position());
+    }
     let is_view = matches!(&unit.statement.body, Body::Create(create) if create.kind == Kind::View);
     for fact in &mut facts {
         if let Fact::Write(_, write) = fact

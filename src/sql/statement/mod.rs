@@ -6,6 +6,8 @@ mod column;
 mod create;
 mod cursor;
 mod data_type;
+mod enums;
+mod grant;
 mod opaque;
 
 use std::ops::Range;
@@ -22,7 +24,7 @@ use super::dialect::with_lower;
 use super::lex::{Kind, Lexeme};
 use super::routine::Routine;
 use super::{Code, Problem, parse};
-use crate::catalog::{Change, Name, Namespace, TableName};
+use crate::catalog::{Change, EnumChange, Name, Namespace, TableName};
 use crate::ledger::GapCode;
 
 pub struct Statement {
@@ -39,6 +41,7 @@ pub enum Body {
     },
     DropSchema(Vec<Name>),
     Truncate(Vec<TableName>),
+    Enum(Name, EnumChange),
     /// The statements that follow it without a terminator belong to the schema.
     CreateSchema(Name),
     Use(Setting),
@@ -118,6 +121,8 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         "" if whole.at_symbol(b'(') => Ok(query(whole)),
         "update" if cursor.at("statistics") => Ok(Body::Idle),
         "insert" | "update" | "delete" | "merge" | "replace" => Ok(Body::Write),
+        "create" | "alter" if let Some(body) = enums::read(cursor) => Ok(body),
+        "grant" | "revoke" => Ok(grant::read(cursor, first == "revoke").unwrap_or(Body::Idle)),
         "create" => create::read(cursor),
         "alter" => alter::read(cursor),
         "rename" => alter::renames(cursor),

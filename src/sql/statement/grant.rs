@@ -1,0 +1,53 @@
+//! GRANT and REVOKE on named tables.
+
+use super::cursor::Cursor;
+use super::{Action, Alter, Body};
+use crate::catalog::Change;
+use crate::ledger::Grant;
+use crate::limits;
+
+/// What ALL means, so that one of them can be revoked alone.
+const ALL: [&str; 4] = ["select", "insert", "update", "delete"];
+
+/// The cursor stands after the first word.
+pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
+    let (offset, at) = (cursor.offset(), cursor.position());
+    let privileges = cursor.until(|at| at.at("on")).items();
+    cursor.eat_any(&["on table", "on view", "on"]).then_some(())?;
+    let tables = cursor.until(|at| at.at_any(&["to", "from"])).items();
+    cursor.advance();
+    let roles = cursor.items();
+    let mut grants = Vec::new();
+    for mut privilege in privileges {
+        let names =
+            ALL.into_iter().filter(|name| privilege.at_any(&["all", name])).collect::<Vec<_>>();
+        privilege.until(|at| at.at_symbol(b'('));
+        let mut fields: Vec<_> =
+            privilege.names().iter().map(|name| Some(name.text().clone())).collect();
+        fields.extend(fields.is_empty().then_some(None));
+        for mut role in roles.iter().copied() {
+            role.eat_any(&["group", "role"]);
+            let to: crate::ledger::Text =
+                role.string().map(Into::into).or_else(|| Some(role.name()?.text().clone()))?;
+            for (name, field) in
+                names.iter().flat_map(|name| fields.iter().map(move |field| (*name, field)))
+            {
+                (grants.len() * tables.len() < limits::COLUMNS).then_some(())?;
+                grants.push(Grant {
+                    to: to.clone(),
+                    privilege: name.into(),
+                    field: field.clone(),
+                    at: at.clone(),
+                });
+            }
+        }
+    }
+    let change = if is_revoked { Change::Revoke } else { Change::Grant };
+    // Other words, as in `ON SCHEMA s`, name another kind of object.
+    let alter = |mut item: Cursor| {
+        let table = item.table_name().filter(|_| item.is_done())?;
+        let actions = grants.iter().map(|grant| (Action::Change(change(grant.clone())), offset));
+        Some(Alter { table, if_exists: true, actions: actions.collect() })
+    };
+    Some(Body::Alter(tables.into_iter().map(alter).collect::<Option<_>>()?))
+}
