@@ -111,7 +111,10 @@ fn unread_text<'a>(
     }
     let unread = |file: &'a File| {
         let mut parts = by_file.remove(&file.path);
-        parts.iter_mut().for_each(|parts| parts.sort_by_key(|part| part.start));
+        if let Some(parts) = &mut parts {
+            parts.sort_by_key(|part| (part.start, part.end));
+            parts.dedup();
+        }
         (parts.is_some() || !claimed.contains(&file.path)).then_some(Unread { file, parts })
     };
     repo.files.iter().filter_map(unread).collect()

@@ -186,6 +186,10 @@ impl Writer<'_, '_, '_> {
                 Direction::Down if first.from == self.trace.subject => (target, String::new()),
                 Direction::Down => (target, format!("by {sources}")),
             };
+            let when =
+                first.when.as_ref().filter(|_| group.iter().all(|edge| edge.when == first.when));
+            let notes = when.map(|when| format!("when {when}")).into_iter().chain([note]);
+            let note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
             let operation = match words::expression(first).unwrap_or_default() {
                 clause if clause.ends_with(" BY") => clause.to_lowercase(),
                 expression => format!("{} {expression}", words::transform(first)),

@@ -16,7 +16,6 @@ const IDLE: &[&str] = &[
     "batch_alter_table",
     "bulk_insert",
     "inline_literal",
-    "create_check_constraint",
     "create_table_comment",
     "drop_table_comment",
 ];
@@ -146,6 +145,11 @@ impl<'a> Request<'a> {
             "create_unique_constraint" => {
                 constraint(format!("unique ({})", list(self.get(2, "columns")?.items()?)?))
             }
+            "create_check_constraint" => self
+                .get(2, "condition")
+                .and_then(sql_of)
+                .map(|rule| constraint(format!("check ({rule})")))
+                .unwrap_or_default(),
             "create_foreign_key" => {
                 let (own, far) =
                     (self.get(3, "local_cols")?.items()?, self.get(4, "remote_cols")?.items()?);
@@ -175,6 +179,25 @@ fn is_about_rows(call: &Call) -> bool {
 /// A name, which `op.f` may wrap.
 fn name_of(value: &Value) -> Option<&str> {
     value.text().or_else(|| value.call()?.text(0, "name"))
+}
+
+/// A string, which `sa.text` may wrap.
+fn sql_of(value: &Value) -> Option<&str> {
+    value.text().or_else(|| value.call().filter(|call| &*call.name == "text")?.text(0, "text"))
+}
+
+/// A bare string is a value here, and not SQL.
+fn default(value: &Value) -> Option<String> {
+    let sql = match value {
+        Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        Value::Call(call)
+            if call.owner.last_name() == Some("func") && call.positional.is_empty() =>
+        {
+            format!("{}()", call.name)
+        }
+        _ => sql_of(value)?.into(),
+    };
+    Some(format!(" default {sql}"))
 }
 
 fn list(names: &[Value]) -> Option<String> {
@@ -220,6 +243,7 @@ fn element(value: &Value) -> Option<String> {
             let (is_key, mut keys) = (call.flag("primary_key") == Some(true), String::new());
             keys.extend(is_key.then_some(" primary key"));
             keys.extend((call.flag("unique") == Some(true)).then_some(" unique"));
+            keys.extend(call.named("server_default").and_then(default));
             let foreign = call
                 .positional
                 .iter()
@@ -247,6 +271,9 @@ fn element(value: &Value) -> Option<String> {
             list(call.get(0, "columns")?.items()?)?,
             references(call.get(1, "refcolumns")?.items()?, call)?
         ),
+        "CheckConstraint" if let Some(rule) = call.get(0, "sqltext").and_then(sql_of) => {
+            format!("{named}check ({rule})")
+        }
         "PrimaryKeyConstraint" | "CheckConstraint" | "Index" => String::new(),
         _ => return None,
     })

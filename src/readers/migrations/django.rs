@@ -18,8 +18,6 @@ const IDLE: &[&str] = &[
     "RemoveIndexConcurrently",
     "AlterIndexTogether",
     "AlterUniqueTogether",
-    "AddConstraint",
-    "RemoveConstraint",
     "AlterConstraint",
     "AlterModelTableComment",
 ];
@@ -156,6 +154,13 @@ impl State {
             }
             "AddField" => {
                 self.add(&own, &mut model, call.text(1, "name")?, call.get(2, "field")?.call()?)?
+            }
+            "AddConstraint" => model
+                .unique(call.get(1, "constraint")?)
+                .map(|rule| format!("alter table {table} add {rule}"))
+                .unwrap_or_default(),
+            "RemoveConstraint" => {
+                format!("alter table {table} drop constraint {}", quoted(call.text(1, "name")?))
             }
             "RemoveField" => remove(&table, &model.fields.remove(&name?)?),
             "AlterField" => {
@@ -344,6 +349,24 @@ impl State {
 const PRIMARY: &str = " primary key";
 
 impl Model {
+    /// A `UniqueConstraint` on whole columns of every row.
+    fn unique(&self, constraint: &Value) -> Option<String> {
+        let call = constraint.call().filter(|call| {
+            &*call.name == "UniqueConstraint" && call.named("condition").is_none()
+        })?;
+        let column = |name: &Value| match self.fields.get(&name.text()?.to_lowercase())? {
+            Field::Column(column) => Some(quoted(&column.name)),
+            _ => None,
+        };
+        let columns: Vec<_> =
+            call.named("fields")?.items()?.iter().map(column).collect::<Option<_>>()?;
+        Some(format!(
+            "constraint {} unique ({})",
+            quoted(call.named("name")?.text()?),
+            columns.join(", ")
+        ))
+    }
+
     /// Renames its table, and the tables of its many-to-many fields that are named after it.
     fn move_to(&mut self, table: String) -> String {
         let mut sql = String::new();
