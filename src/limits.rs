@@ -39,3 +39,5 @@ pub const TEMPLATE_MENDS: usize = 100;
 pub const TEMPLATE_VARIANTS: usize = 8;
 /// Statements and expressions evaluated in one file of code.
 pub const CODE_STEPS: usize = 2_000_000;
+/// Modules that one file of code has evaluated for the names that it imports.
+pub const CODE_IMPORTS: usize = 64;

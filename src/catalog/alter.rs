@@ -30,7 +30,14 @@ impl Catalog {
                 self[id].keys.push(key);
             }
             Change::DropKey(name) => {
-                self[id].keys.retain(|key| !key.name.as_ref().is_some_and(|n| n.resembles(&name)));
+                let table = &mut self[id];
+                let names: Vec<_> = table
+                    .formerly
+                    .iter()
+                    .chain([&table.address])
+                    .map(|at| at.name.last().clone())
+                    .collect();
+                table.keys.retain(|key| !key.is_called(&name, &names));
             }
             Change::DropPrimaryKey => {
                 self[id].keys.retain(|key| key.kind != ConstraintKind::PrimaryKey);
@@ -149,6 +156,12 @@ impl Catalog {
     }
 
     fn rename(&mut self, id: TableId, address: Address) {
+        // The rename succeeded, so whatever its script had under that name was gone by then.
+        if let Some(other) =
+            self.at(&address).filter(|&other| other != id && self[other].script == self[id].script)
+        {
+            self.drop_table(other, false);
+        }
         // It stays listed under its old name too, for scripts that were written before.
         let namesakes = self.by_name.entry(address.path.last().key()).or_default();
         if !namesakes.contains(&id) {

@@ -16,6 +16,12 @@ fn own_name(data_type: &Type) -> Option<String> {
     Some(data_type.name.as_ref()?.rsplit('.').next()?.trim_end_matches("[]").to_lowercase())
 }
 
+/// The labels of `enum('a','b')`.
+fn inline_labels(data_type: &Type) -> Option<Vec<Text>> {
+    let list = data_type.name.as_ref()?.strip_prefix("enum('")?.strip_suffix("')")?;
+    Some(list.split("','").map(|label| label.replace("''", "'").into()).collect())
+}
+
 impl Catalog {
     pub(super) fn change_enum(&mut self, system: Text, name: &Name, change: EnumChange) {
         let mut key = (system, name.text().to_lowercase());
@@ -50,8 +56,11 @@ impl Catalog {
 
     /// Gives each column the labels that its type has in the end.
     pub fn label_enums(&mut self) {
-        for table in self.tables.iter_mut().filter(|_| !self.enums.is_empty()) {
+        for table in &mut self.tables {
             for id in table.present() {
+                if let Some(labels) = table.column(id).data_type.as_ref().and_then(inline_labels) {
+                    table.column_mut(id).values = labels;
+                }
                 let name = table.column(id).data_type.as_ref().and_then(own_name);
                 if let Some(labels) =
                     name.and_then(|name| self.enums.get(&(table.address.system.clone(), name)))

@@ -84,6 +84,21 @@ impl<T> Key<T> {
         Self { kind, name: None, columns, target: None, on_delete: None, expression: None, at }
     }
 
+    /// A key without a name gets one from the database, after any name that its table has had.
+    pub fn is_called(&self, name: &Name, tables: &[Name]) -> bool {
+        if let Some(own) = &self.name {
+            return own.resembles(name);
+        }
+        let columns: String = self.columns.iter().map(|column| format!("{column}_")).collect();
+        let end = match self.kind {
+            ConstraintKind::PrimaryKey => "pkey".into(),
+            ConstraintKind::Unique => columns + "key",
+            ConstraintKind::ForeignKey => columns + "fkey",
+            ConstraintKind::Check => columns + "check",
+        };
+        tables.iter().any(|table| format!("{table}_{end}").eq_ignore_ascii_case(name.text()))
+    }
+
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Key<U> {
         let Self { kind, name, columns, target, on_delete, expression, at } = self;
         let target = target.map(|(table, columns)| (convert(table), columns));

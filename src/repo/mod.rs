@@ -121,6 +121,10 @@ impl Repo {
         Ok(Self { root, config, files, gaps })
     }
 
+    pub fn listed(&self, path: &str) -> Option<&File> {
+        self.files.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &self.files[at])
+    }
+
     /// The listed files below a folder.
     pub fn files_in(&self, folder: &str) -> &[File] {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };

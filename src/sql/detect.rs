@@ -123,3 +123,14 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
     }
     found
 }
+
+/// Whether some SQL, in any dialect, adds, drops or renames a column.
+pub fn reshapes(sql: &str) -> bool {
+    let lexis = Lexis::default();
+    let mut last = None::<Lexeme>;
+    Lexer::new(sql, 0..sql.len(), &lexis).any(|lexeme| {
+        let verb = last.replace(lexeme);
+        lexeme.is(sql, "column")
+            && verb.is_some_and(|verb| verb.is_any(sql, &["add", "drop", "rename"]))
+    })
+}

@@ -19,7 +19,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Create(create) => facts.create(create, range),
         Body::Alter(alters) => alters.iter().for_each(|alter| facts.alter(alter)),
         Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
-        Body::DropSchema(schemas) => facts.drop_schemas(schemas, range.start),
+        Body::InSchemas(schemas, changes) => facts.in_schemas(schemas, changes, range.start),
         Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name)),
         Body::Enum(name, change) => {
             facts.list.push(Fact::Enum(cx.namespace.system.clone(), name.clone(), change.clone()))
@@ -387,7 +387,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    fn drop_schemas(&mut self, schemas: &[Name], offset: usize) {
+    fn in_schemas(&mut self, schemas: &[Name], changes: &[Change], offset: usize) {
         let catalog = self.cx.tables.catalog();
         for id in catalog.ids().filter(|&id| catalog[id].script == Some(self.cx.namespace.script)) {
             if catalog[id]
@@ -397,7 +397,9 @@ impl<'a> Facts<'a> {
                 .last()
                 .is_some_and(|schema| schemas.contains(schema))
             {
-                self.change(&TableRef::Known(id), Change::Drop { cascade: true }, offset);
+                changes
+                    .iter()
+                    .for_each(|change| self.change(&TableRef::Known(id), change.clone(), offset));
             }
         }
     }

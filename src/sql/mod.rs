@@ -21,7 +21,7 @@ mod tokens;
 use std::ops::Range;
 
 pub use derived::{Derived, derive};
-pub use detect::Votes;
+pub use detect::{Votes, reshapes};
 pub use dialect::Dialect;
 pub use facts::statement_facts;
 pub use placeholder::{

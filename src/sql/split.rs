@@ -242,8 +242,10 @@ impl<'a> Splitter<'a> {
         else {
             return false;
         };
-        if !word.is_any(sql, &["create", "insert", "update", "merge", "alter", "drop", "delete"])
-            || open.last.is_any(sql, CONTINUERS)
+        if !word.is_any(
+            sql,
+            &["create", "insert", "update", "merge", "alter", "drop", "delete", "rename"],
+        ) || open.last.is_any(sql, CONTINUERS)
             || matches!(open.last.kind, Kind::Symbol(b',' | b'.' | b'=' | b':'))
         {
             return false;
@@ -257,7 +259,7 @@ impl<'a> Splitter<'a> {
             return names_object || self.starts_line(word);
         }
         let is_statement = match () {
-            _ if word.is_any(sql, &["alter", "drop"]) => names_object,
+            _ if word.is_any(sql, &["alter", "drop", "rename"]) => names_object,
             _ if word.is(sql, "delete") => next.is(sql, "from"),
             _ => !open.first.is(sql, "alter") || next.is(sql, "into"),
         };

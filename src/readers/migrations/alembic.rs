@@ -1,6 +1,8 @@
 //! Alembic: the calls on `op` that a revision's `upgrade` makes.
 
-use super::ddl::{Column, Operation, Operations, alter_column, quoted, unfollowed};
+use super::ddl::{
+    Column, Operation, Operations, alter_column, literal, quoted, set_default, unfollowed,
+};
 use super::graph::Revision;
 use crate::flow::python::Module;
 use crate::flow::{Call, Value};
@@ -132,13 +134,19 @@ impl<'a> Request<'a> {
             "drop_column" => {
                 alter(format!("drop column {}", quoted(self.get(1, "column_name")?.text()?)))
             }
-            "alter_column" => alter_column(
-                &table,
-                self.get(1, "column_name")?.text()?,
-                call.named("type_").and_then(data_type).as_deref(),
-                call.flag("nullable"),
-                call.named("new_column_name").and_then(Value::text),
-            ),
+            "alter_column" => {
+                let name = self.get(1, "column_name")?.text()?;
+                let given = call.named.iter().find(|(key, _)| &**key == "server_default");
+                let default = given.map(|(_, value)| set_default(&table, name, default(value)));
+                default.unwrap_or_default()
+                    + &alter_column(
+                        &table,
+                        name,
+                        call.named("type_").and_then(data_type).as_deref(),
+                        call.flag("nullable"),
+                        call.named("new_column_name").and_then(Value::text),
+                    )
+            }
             "create_primary_key" => {
                 constraint(format!("primary key ({})", list(self.get(2, "columns")?.items()?)?))
             }
@@ -189,7 +197,8 @@ fn sql_of(value: &Value) -> Option<&str> {
 /// A bare string is a value here, and not SQL.
 fn default(value: &Value) -> Option<String> {
     let sql = match value {
-        Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        Value::Text(_) => literal(value)?,
+        Value::Call(call) if matches!(&*call.name, "true" | "false") => call.name.to_string(),
         Value::Call(call)
             if call.owner.last_name() == Some("func") && call.positional.is_empty() =>
         {
@@ -197,7 +206,7 @@ fn default(value: &Value) -> Option<String> {
         }
         _ => sql_of(value)?.into(),
     };
-    Some(format!(" default {sql}"))
+    Some(sql)
 }
 
 fn list(names: &[Value]) -> Option<String> {
@@ -222,6 +231,21 @@ fn references(targets: &[Value], key: &Call) -> Option<String> {
 
 fn data_type(value: &Value) -> Option<String> {
     let name = value.last_name()?.to_ascii_lowercase();
+    if let Some(call) = value.call() {
+        let labels = || {
+            call.positional
+                .iter()
+                .map(|label| label.text().and(literal(label)))
+                .collect::<Option<Vec<_>>>()
+        };
+        match name.as_str() {
+            "with_variant" => return data_type(&call.owner),
+            "enum" if let Some(labels) = labels().filter(|labels| !labels.is_empty()) => {
+                return Some(format!("enum({})", labels.join(",")));
+            }
+            _ => {}
+        }
+    }
     let name =
         TYPES.iter().find(|(known, _)| *known == name).map_or(&*name, |(_, spelled)| spelled);
     Some(match value.call().and_then(|call| call.get(0, "length")) {
@@ -243,7 +267,7 @@ fn element(value: &Value) -> Option<String> {
             let (is_key, mut keys) = (call.flag("primary_key") == Some(true), String::new());
             keys.extend(is_key.then_some(" primary key"));
             keys.extend((call.flag("unique") == Some(true)).then_some(" unique"));
-            keys.extend(call.named("server_default").and_then(default));
+
             let foreign = call
                 .positional
                 .iter()
@@ -258,6 +282,7 @@ fn element(value: &Value) -> Option<String> {
                 name: call.text(0, "name")?.into(),
                 data_type,
                 is_nullable: call.flag("nullable").unwrap_or(!is_key),
+                default: call.named("server_default").and_then(default),
                 keys,
             }
             .definition()

@@ -1,5 +1,6 @@
 //! What a Python migration does, written as SQL so that it replays like any other.
 
+use crate::flow::Value;
 use crate::ledger::{Gap, GapCode, Position};
 
 pub enum Operation {
@@ -23,6 +24,20 @@ pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+pub fn literal(value: &Value) -> Option<String> {
+    match value {
+        Value::Text(text) => Some(format!("'{}'", text.replace('\'', "''"))),
+        Value::Number(digits) => Some(digits.to_string()),
+        Value::Bool(truth) => Some(truth.to_string()),
+        _ => None,
+    }
+}
+
+pub fn set_default(table: &str, column: &str, default: Option<String>) -> String {
+    let action = default.map_or("drop default".into(), |sql| format!("set default {sql}"));
+    format!("alter table {table} alter column {} {action};", quoted(column))
+}
+
 pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation {
     let message = format!("{what}, so the schema may differ");
     Operation::Gap(
@@ -36,6 +51,7 @@ pub struct Column {
     pub name: String,
     pub data_type: Option<String>,
     pub is_nullable: bool,
+    pub default: Option<String>,
     /// Keys, as they are written after a column.
     pub keys: String,
 }
@@ -43,8 +59,9 @@ pub struct Column {
 impl Column {
     pub fn definition(&self) -> String {
         let null = if self.is_nullable { "null" } else { "not null" };
+        let default = self.default.as_ref().map(|sql| format!("default {sql}")).unwrap_or_default();
         format!(
-            "{} {} {null} {}",
+            "{} {} {default} {null} {}",
             quoted(&self.name),
             self.data_type.as_deref().unwrap_or_default(),
             self.keys

@@ -1,13 +1,27 @@
 //! Which files make up a history, and in which order their tool runs them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::sections;
+use super::{changelog, sections};
 use crate::ledger::{Gap, GapCode, Position};
-use crate::repo::File;
+use crate::repo::{File, Repo};
 
 /// A numbered file is a migration in a folder whose path holds one of these.
 const FOLDER_WORDS: &[&str] = &["migrat", "changelog"];
+
+/// Subfolders that sort one history by kind.
+const PARTS: &[&str] = &[
+    "ddl",
+    "dml",
+    "data",
+    "schema",
+    "tables",
+    "views",
+    "functions",
+    "repeatable",
+    "versioned",
+    "undo",
+];
 
 pub struct History<'a> {
     pub folder: String,
@@ -27,14 +41,46 @@ enum Turn {
     Never,
 }
 
-pub fn find<'a>(files: &[&'a File]) -> Vec<History<'a>> {
+pub fn find<'a>(repo: &Repo, files: &[&'a File]) -> Vec<History<'a>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
-    for &file in files.iter().filter(|file| file.extension() == "sql") {
-        if let Some((folder, turn)) = place(file) {
+    let scripts = || files.iter().copied().filter(|file| file.extension() == "sql");
+    let listed = changelog::turns(repo, files);
+    let runs = numbered_runs(scripts());
+    for file in scripts() {
+        let stated =
+            listed.get(&*file.path).map(|&(folder, turn)| (folder, Turn::Version(vec![turn])));
+        if let Some((folder, turn)) = stated.or_else(|| place(file, runs.contains(file.folder()))) {
             folders.entry(folder).or_default().push((turn, file));
         }
     }
     folders.into_iter().map(|(folder, files)| history(folder, files)).collect()
+}
+
+/// Folders of nothing but numbered files, of which one changes a table's columns.
+fn numbered_runs<'a>(scripts: impl Iterator<Item = &'a File>) -> BTreeSet<&'a str> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    scripts.for_each(|file| folders.entry(file.folder()).or_default().push(file));
+    let alters = |file: &&File| file.head().is_ok_and(|text| crate::sql::reshapes(&text));
+    folders.retain(|_, files| {
+        files.iter().all(|file| is_numbered(file.name()))
+            && files.len() > 1
+            && files.iter().any(alters)
+    });
+    folders.into_keys().collect()
+}
+
+fn is_numbered(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Flyway takes the files of a location's subfolders too, unless each is for another database.
+fn location(folder: &str) -> &str {
+    let mut ends = folder.match_indices('/').map(|(at, _)| at);
+    let root = ends
+        .rfind(|&at| folder[..at].ends_with("migration") || folder[..at].ends_with("migrations"));
+    let is_part =
+        |name: &str| is_numbered(name.trim_start_matches(['v', 'V'])) || PARTS.contains(&name);
+    root.filter(|&at| folder[at + 1..].split('/').all(is_part)).map_or(folder, |at| &folder[..at])
 }
 
 fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
@@ -59,9 +105,8 @@ fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
 }
 
 /// The folder of the file's history, and its turn there.
-fn place(file: &File) -> Option<(&str, Turn)> {
+fn place(file: &File, is_in_run: bool) -> Option<(&str, Turn)> {
     let (stem, folder) = (file.stem().to_ascii_lowercase(), file.folder());
-    let is_numbered = |name: &str| name.starts_with(|c: char| c.is_ascii_digit());
     // Diesel and Prisma give each migration a folder.
     let (above, own) = folder.rsplit_once('/').unwrap_or(("", folder));
     match stem.as_str() {
@@ -78,7 +123,9 @@ fn place(file: &File) -> Option<(&str, Turn)> {
         {
             Turn::Never
         }
-        _ if is_numbered(&stem) && (stem.ends_with(".up") || is_for_migrations(folder)) => {
+        _ if is_numbered(&stem)
+            && (stem.ends_with(".up") || is_in_run || is_for_migrations(folder)) =>
+        {
             stamp(&stem)
         }
         _ if sections::is_marked(&file.head().ok()?) => {
@@ -86,7 +133,7 @@ fn place(file: &File) -> Option<(&str, Turn)> {
         }
         _ => return None,
     };
-    Some((folder, turn))
+    Some((location(folder), turn))
 }
 
 fn is_for_migrations(folder: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Migration histories. Each is replayed in its tool's order, as one script of one database.
 
 mod alembic;
+mod changelog;
 mod ddl;
 mod django;
 mod graph;
@@ -27,7 +28,7 @@ use layout::History;
 /// Its scripts are numbered from 0.
 pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery {
     let mut found = Discovery::default();
-    for (index, history) in layout::find(files).into_iter().enumerate() {
+    for (index, history) in layout::find(repo, files).into_iter().enumerate() {
         let all = history.forward.iter().chain(&history.backward);
         found.files.extend(all.map(|file| (file.path.clone(), Use::Read)));
         let (sources, gaps): (Vec<_>, Vec<_>) = (history.forward.par_iter())
@@ -48,7 +49,9 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
     for history in python::find(repo, files) {
         let Ok(usual) = Dialect::named("postgres") else { continue };
         let stated = history.files.first().and_then(|first| dialects.stated(first));
-        let database = database(history.folder, stated.map_or(usual, |choice| choice.dialect));
+        let dialect =
+            stated.map(|choice| choice.dialect).or_else(|| python::configured(repo, &history));
+        let database = database(history.folder, dialect.unwrap_or(usual));
         let script = ScriptId(found.databases.len() as u32);
         let read = |(at, operation): (Position, Operation)| {
             let cited = match operation {
@@ -110,4 +113,9 @@ fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialec
         let chosen_by = if votes.is_empty() { "default" } else { "detected" };
         Choice { dialect: votes.winner(), chosen_by }
     })
+}
+
+/// The folders that a file lies in, nearest first.
+fn above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
 }

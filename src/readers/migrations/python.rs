@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ddl::{Operation, Operations};
 use super::graph::{self, Revision};
-use super::{alembic, django};
+use super::{above, alembic, django};
 use crate::flow::Value;
 use crate::flow::python::{Module, evaluate};
 use crate::ledger::{Gap, GapCode, Position, Text};
 use crate::repo::{File, Repo, Source, join_path};
+use crate::sql::Dialect;
 
 #[derive(Default)]
 pub struct History {
@@ -42,15 +43,14 @@ pub fn find(repo: &Repo, files: &[&File]) -> Vec<History> {
 /// With the folder of its history: Django's apps share that of their `manage.py`.
 fn read(repo: &Repo, file: &File) -> Option<(String, Migration)> {
     let source = file.read().ok()?;
-    let module = evaluate(&source.text, "upgrade")?;
+    let module = evaluate(&source.text, "upgrade", &|name| imported(repo, file, name))?;
     if let Some(revision) = alembic::revision(&module, &source) {
         let folder = file.folder().split_inclusive("versions").next()?.into();
         return Some((folder, Migration { source, module, revision, app: None }));
     }
     module.names.keys().any(|name| name.starts_with("Migration.")).then_some(())?;
     let app = file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned();
-    let mut above = file.path.rmatch_indices('/').map(|(at, _)| &file.path[..at]);
-    let folder = above.find(|folder| {
+    let folder = above(&file.path).find(|folder| {
         join_path(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
     });
     let (id, parents) =
@@ -60,6 +60,43 @@ fn read(repo: &Repo, file: &File) -> Option<(String, Migration)> {
         folder.unwrap_or_default().into(),
         Migration { source, module, revision, app: Some(app) },
     ))
+}
+
+/// Any folder above a file may be the one that its imports start from.
+fn imported(repo: &Repo, file: &File, module: &str) -> Option<String> {
+    let name = module.trim_start_matches('.');
+    let dots = module.len() - name.len();
+    let roots =
+        above(&file.path).skip(dots.saturating_sub(1)).take(if dots > 0 { 1 } else { usize::MAX });
+    let mut paths =
+        roots.filter_map(|root| join_path(root, &format!("{}.py", name.replace('.', "/"))));
+    Some(paths.find_map(|path| repo.listed(&path))?.read().ok()?.text)
+}
+
+/// The one database that the settings of a history's project name, where they agree.
+pub fn configured(repo: &Repo, history: &History) -> Option<&'static Dialect> {
+    let settings = repo.files_in(&history.folder).iter().filter(|file| {
+        file.extension() == "py" && file.path.split(['/', '.']).any(|part| part == "settings")
+    });
+    let engines = settings.filter_map(|file| file.read().ok()).flat_map(|source| {
+        let module = evaluate(&source.text, "", &|_| None)?;
+        let engine = module.names.get("DATABASES")?.get("default")?.get("ENGINE")?.text()?;
+        // Settings that pick their database at run time keep SQLite as the fallback.
+        let is_only = source.text.matches("db.backends.").count() == 1;
+        is_only.then(|| engine.rsplit('.').next().map(String::from))?
+    });
+    let inis =
+        above(&history.folder).filter_map(|folder| repo.listed(&join_path(folder, "alembic.ini")?));
+    let urls = inis.take(1).filter_map(|file| {
+        let text = file.read().ok()?.text;
+        let url = text.lines().find_map(|line| line.strip_prefix("sqlalchemy.url"))?;
+        Some(url.trim_start_matches([' ', '=']).split(['+', ':']).next()?.to_owned())
+    });
+    let named = |name: String| {
+        Dialect::named(name.trim_end_matches('3').trim_end_matches("_psycopg2")).ok()
+    };
+    let mut dialects = engines.chain(urls).filter_map(named);
+    dialects.next().filter(|first| dialects.all(|other| other.name == first.name))
 }
 
 /// The migrations that a list of `(app, name)` names.
@@ -125,15 +162,31 @@ fn settle_dependencies(migrations: &mut Vec<Migration>) {
     migrations.retain(|migration| !squashes.contains_key(&migration.revision.id));
     let apps: BTreeSet<_> =
         migrations.iter().filter_map(|migration| migration.app.clone()).collect();
+    let ids: BTreeSet<_> =
+        migrations.iter().map(|migration| migration.revision.id.clone()).collect();
+    let mut earlier = BTreeMap::<_, Vec<_>>::new();
+    for Migration { module, revision, .. } in migrations.iter() {
+        for later in named(module, "Migration.run_before") {
+            earlier
+                .entry(squashes.get(&later).cloned().unwrap_or(later))
+                .or_default()
+                .push(revision.id.clone());
+        }
+    }
     for Migration { revision, .. } in
         migrations.iter_mut().filter(|migration| migration.app.is_some())
     {
-        let is_here = |id: &&String| {
-            id.split_once('.')
-                .is_some_and(|(app, name)| apps.contains(app) && !name.starts_with("__"))
+        let meant = |id: &String| {
+            let (app, name) = id.split_once('.').filter(|(app, _)| apps.contains(*app))?;
+            let mut own = ids.range(format!("{app}.")..format!("{app}/"));
+            match name {
+                "__first__" => own.next().cloned(),
+                "__latest__" => own.next_back().cloned(),
+                _ => Some(squashes.get(id).unwrap_or(id).clone()),
+            }
         };
-        let parents =
-            revision.parents.iter().filter(is_here).map(|id| squashes.get(id).unwrap_or(id));
-        revision.parents = parents.filter(|id| **id != revision.id).cloned().collect();
+        let parents = revision.parents.iter().filter_map(meant);
+        let parents = parents.chain(earlier.remove(&revision.id).unwrap_or_default());
+        revision.parents = parents.filter(|id| *id != revision.id).collect();
     }
 }

@@ -1,4 +1,4 @@
-//! GRANT and REVOKE on named tables.
+//! GRANT and REVOKE on named tables, or on all those of a schema.
 
 use super::cursor::Cursor;
 use super::{Action, Alter, Body};
@@ -14,6 +14,7 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
     let (offset, at) = (cursor.offset(), cursor.position());
     let privileges = cursor.until(|at| at.at("on")).items();
     cursor.eat_any(&["on table", "on view", "on"]).then_some(())?;
+    let of_schemas = cursor.eat("all tables in schema");
     let tables = cursor.until(|at| at.at_any(&["to", "from"])).items();
     cursor.advance();
     let roles = cursor.items();
@@ -43,6 +44,10 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
         }
     }
     let change = if is_revoked { Change::Revoke } else { Change::Grant };
+    if of_schemas {
+        let schemas = tables.into_iter().filter_map(|mut item| item.name()).collect();
+        return Some(Body::InSchemas(schemas, grants.into_iter().map(change).collect()));
+    }
     // Other words, as in `ON SCHEMA s`, name another kind of object.
     let alter = |mut item: Cursor| {
         let table = item.table_name().filter(|_| item.is_done())?;

@@ -39,7 +39,8 @@ pub enum Body {
         names: Vec<TableName>,
         cascade: bool,
     },
-    DropSchema(Vec<Name>),
+    /// Changes to every table of these schemas.
+    InSchemas(Vec<Name>, Vec<Change>),
     Truncate(Vec<TableName>),
     Enum(Name, EnumChange),
     /// The statements that follow it without a terminator belong to the schema.
@@ -231,7 +232,10 @@ fn drop(mut cursor: Cursor) -> Body {
     let cascade = cursor.holds(&["cascade"]) && !cursor.holds(&["constraints"]);
     let names = cursor.items().into_iter().filter_map(|mut item| item.table_name());
     if is_schema {
-        Body::DropSchema(names.map(|name| name.last().clone()).collect())
+        Body::InSchemas(
+            names.map(|name| name.last().clone()).collect(),
+            vec![Change::Drop { cascade: true }],
+        )
     } else {
         Body::Drop { names: names.collect(), cascade }
     }

@@ -1,11 +1,15 @@
 //! Django: a migration's operations, against the state of the models that the earlier ones leave.
 
+mod field;
+mod model;
+
 use std::collections::BTreeMap;
 
-use super::ddl::{Column, Operation, Operations, alter_column, quoted, unfollowed};
+use super::ddl::{Operation, Operations, alter_column, quoted, unfollowed};
 use crate::flow::python::Module;
 use crate::flow::{Call, Value};
 use crate::repo::Source;
+use model::{Field, Model, remove, rename};
 
 /// Operations that change no column.
 const IDLE: &[&str] = &[
@@ -17,7 +21,6 @@ const IDLE: &[&str] = &[
     "AddIndexConcurrently",
     "RemoveIndexConcurrently",
     "AlterIndexTogether",
-    "AlterUniqueTogether",
     "AlterConstraint",
     "AlterModelTableComment",
 ];
@@ -32,58 +35,11 @@ const EDITS: &[&str] = &[
     "alter_field",
     "alter_db_table",
 ];
-/// By how a field's class ends, the first that fits.
-const TYPES: &[(&str, &str)] = &[
-    ("BigAutoField", "bigint"),
-    ("BigIntegerField", "bigint"),
-    ("SmallAutoField", "smallint"),
-    ("SmallIntegerField", "smallint"),
-    ("AutoField", "integer"),
-    ("IntegerField", "integer"),
-    ("BooleanField", "boolean"),
-    ("CharField", "varchar"),
-    ("EmailField", "varchar"),
-    ("SlugField", "varchar"),
-    ("URLField", "varchar"),
-    ("FileField", "varchar"),
-    ("ImageField", "varchar"),
-    ("TextField", "text"),
-    ("DateTimeField", "timestamptz"),
-    ("DateField", "date"),
-    ("TimeField", "time"),
-    ("DurationField", "interval"),
-    ("DecimalField", "numeric"),
-    ("FloatField", "double precision"),
-    ("UUIDField", "uuid"),
-    ("JSONField", "jsonb"),
-    ("BinaryField", "bytea"),
-];
-
 /// By app and model, in lower case.
 type Key = (String, String);
 
 #[derive(Clone, Default)]
 pub struct State(BTreeMap<Key, Model>);
-
-#[derive(Clone, Default)]
-struct Model {
-    table: String,
-    /// False for a proxy and for an unmanaged model, whose table is not made here.
-    is_stored: bool,
-    fields: BTreeMap<String, Field>,
-}
-
-#[derive(Clone)]
-enum Field {
-    Column(Column),
-    /// A many-to-many field's own table, and the model at its far end.
-    Table {
-        name: String,
-        far: Key,
-    },
-    /// A many-to-many field that goes through a model.
-    Nothing,
-}
 
 impl State {
     /// `RunPython` is taken to change rows alone, unless its file edits the schema.
@@ -155,10 +111,11 @@ impl State {
             "AddField" => {
                 self.add(&own, &mut model, call.text(1, "name")?, call.get(2, "field")?.call()?)?
             }
-            "AddConstraint" => model
-                .unique(call.get(1, "constraint")?)
-                .map(|rule| format!("alter table {table} add {rule}"))
-                .unwrap_or_default(),
+            "AddConstraint" => model.constrain(call.get(1, "constraint")?),
+            "AlterUniqueTogether" => model.keep_together(call.get(1, "unique_together")),
+            "AlterOrderWithRespectTo" => {
+                model.order(call.get(1, "order_with_respect_to").is_some())
+            }
             "RemoveConstraint" => {
                 format!("alter table {table} drop constraint {}", quoted(call.text(1, "name")?))
             }
@@ -167,13 +124,7 @@ impl State {
                 let new =
                     self.field(&own, &model, call.text(1, "name")?, call.get(2, "field")?.call()?)?;
                 match (model.fields.insert(name?, new.clone())?, new) {
-                    (Field::Column(old), Field::Column(new)) => alter_column(
-                        &table,
-                        &old.name,
-                        new.data_type.as_deref(),
-                        Some(new.is_nullable),
-                        Some(&new.name),
-                    ),
+                    (Field::Column(old), Field::Column(new)) => model.restate(&old, &new),
                     _ => String::new(),
                 }
             }
@@ -259,126 +210,15 @@ impl State {
                 _ => joins += &sql,
             }
         }
+        joins += &model.order(option("order_with_respect_to").and_then(Value::text).is_some());
+        joins += &model.keep_together(option("unique_together"));
+        let constraints = option("constraints").and_then(Value::items).unwrap_or_default();
+        joins.extend(constraints.iter().map(|constraint| model.constrain(constraint)));
         let sql =
             format!("create table {} ({}); {joins}", quoted(&model.table), columns.join(", "));
         let is_stored = model.is_stored;
         self.0.insert(own, model);
         Some(if is_stored { sql } else { String::new() })
-    }
-
-    fn add(&self, own: &Key, model: &mut Model, name: &str, call: &Call) -> Option<String> {
-        let field = self.field(own, model, name, call)?;
-        let sql = match &field {
-            Field::Column(column) => {
-                format!("alter table {} add column {};", quoted(&model.table), column.definition())
-            }
-            Field::Table { name, far } => {
-                let (from, to) = if far.1 == own.1 { ("from_", "to_") } else { ("", "") };
-                let ends = [
-                    (from, own, Some(&*model)),
-                    (to, far, if far == own { Some(&*model) } else { self.0.get(far) }),
-                ];
-                let ends = ends.map(|(end, key, target)| {
-                    pointer(format!("{end}{}_id", key.1), target).definition()
-                });
-                format!("create table {} (\"id\" primary key, {});", quoted(name), ends.join(", "))
-            }
-            Field::Nothing => String::new(),
-        };
-        model.fields.insert(name.to_lowercase(), field);
-        Some(sql)
-    }
-
-    fn field(&self, own: &Key, model: &Model, name: &str, call: &Call) -> Option<Field> {
-        if call.named("through").is_some() || call.name.ends_with("Manager") {
-            return Some(Field::Nothing);
-        }
-        let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
-            .iter()
-            .any(|end| call.name.ends_with(end));
-        let far = match call.get(0, "to").filter(|_| is_relation).map(Value::text) {
-            Some(Some("self")) => Some(own.clone()),
-            Some(Some(to)) => Some(
-                to.split_once('.').map_or_else(|| key(&own.0, to), |(app, name)| key(app, name)),
-            ),
-            // `settings.AUTH_USER_MODEL`.
-            Some(None) => Some(
-                self.0
-                    .keys()
-                    .find(|key| key.1 == "user")
-                    .cloned()
-                    .unwrap_or_else(|| key("auth", "user")),
-            ),
-            None => None,
-        };
-        if call.name.ends_with("ManyToManyField") {
-            let name = call
-                .named("db_table")
-                .and_then(Value::text)
-                .map_or_else(|| format!("{}_{name}", model.table), String::from);
-            return Some(Field::Table { name, far: far? });
-        }
-        let mut column = match far {
-            Some(far) => pointer(
-                format!("{name}_id"),
-                if far == *own { Some(model) } else { self.0.get(&far) },
-            ),
-            None => {
-                let known = TYPES.iter().find(|(class, _)| call.name.ends_with(class));
-                let data_type = known.map(|(_, spelled)| match call.named("max_length") {
-                    Some(Value::Number(length)) if *spelled == "varchar" => {
-                        format!("varchar({length})")
-                    }
-                    _ => (*spelled).into(),
-                });
-                Column { name: name.into(), data_type, ..Column::default() }
-            }
-        };
-        column.name =
-            call.named("db_column").and_then(Value::text).map_or(column.name, String::from);
-        column.is_nullable = call.flag("null") == Some(true) || &*call.name == "NullBooleanField";
-        column.keys.extend((call.flag("primary_key") == Some(true)).then_some(PRIMARY));
-        column.keys.extend(
-            (call.flag("unique") == Some(true) || call.name.ends_with("OneToOneField"))
-                .then_some(" unique"),
-        );
-        Some(Field::Column(column))
-    }
-}
-
-const PRIMARY: &str = " primary key";
-
-impl Model {
-    /// A `UniqueConstraint` on whole columns of every row.
-    fn unique(&self, constraint: &Value) -> Option<String> {
-        let call = constraint.call().filter(|call| {
-            &*call.name == "UniqueConstraint" && call.named("condition").is_none()
-        })?;
-        let column = |name: &Value| match self.fields.get(&name.text()?.to_lowercase())? {
-            Field::Column(column) => Some(quoted(&column.name)),
-            _ => None,
-        };
-        let columns: Vec<_> =
-            call.named("fields")?.items()?.iter().map(column).collect::<Option<_>>()?;
-        Some(format!(
-            "constraint {} unique ({})",
-            quoted(call.named("name")?.text()?),
-            columns.join(", ")
-        ))
-    }
-
-    /// Renames its table, and the tables of its many-to-many fields that are named after it.
-    fn move_to(&mut self, table: String) -> String {
-        let mut sql = String::new();
-        for field in self.fields.values_mut() {
-            if let Field::Table { name, .. } = field
-                && let Some(end) = name.strip_prefix(&format!("{}_", self.table))
-            {
-                let new = format!("{table}_{end}");
-                sql += &rename(name, new);
-            }
-        }
-        sql + &rename(&mut self.table, table)
     }
 }
 
@@ -388,44 +228,6 @@ fn key(app: &str, model: &str) -> Key {
 
 fn usual_table((app, model): &Key) -> String {
     format!("{app}_{model}")
-}
-
-fn rename(table: &mut String, new: String) -> String {
-    let old = std::mem::replace(table, new);
-    if old == *table {
-        String::new()
-    } else {
-        format!("alter table {} rename to {};", quoted(&old), quoted(table))
-    }
-}
-
-fn remove(table: &str, field: &Field) -> String {
-    match field {
-        Field::Column(column) => {
-            format!("alter table {table} drop column {} cascade;", quoted(&column.name))
-        }
-        Field::Table { name, .. } => format!("drop table {} cascade;", quoted(name)),
-        Field::Nothing => String::new(),
-    }
-}
-
-/// A column that points at a model's primary key, where that model is in the repository.
-fn pointer(name: String, target: Option<&Model>) -> Column {
-    let key = target.and_then(|model| {
-        model.fields.values().find_map(|field| match field {
-            Field::Column(column) if column.keys.contains(PRIMARY) => Some((&model.table, column)),
-            _ => None,
-        })
-    });
-    let keys = key
-        .map(|(table, key)| format!("references {} ({})", quoted(table), quoted(&key.name)))
-        .unwrap_or_default();
-    Column {
-        name,
-        data_type: key.and_then(|(_, key)| key.data_type.clone()),
-        is_nullable: false,
-        keys,
-    }
 }
 
 /// A string, or a list of strings that may each come with their parameters.

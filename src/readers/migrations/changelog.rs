@@ -1,0 +1,79 @@
+//! Liquibase's changelogs, which list the SQL files that run and say in which order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::repo::yaml::Yaml;
+use crate::repo::{File, Repo, join_path};
+
+/// By each SQL file that a changelog lists: the folder of the outermost changelog, and its turn.
+pub fn turns<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, u128)> {
+    let is_changelog = |file: &&&File| {
+        let path = file.path.to_ascii_lowercase();
+        (path.contains("changelog") || path.contains("liquibase"))
+            && matches!(&*file.extension(), "xml" | "yaml" | "yml" | "json")
+    };
+    let lists: BTreeMap<_, _> = files
+        .iter()
+        .filter(is_changelog)
+        .map(|&file| (&*file.path, (file, included(repo, file))))
+        .collect();
+    let inner: BTreeSet<_> =
+        lists.values().flat_map(|(_, paths)| paths).map(String::as_str).collect();
+    let (mut turns, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    for (root, (file, _)) in lists.iter().filter(|(path, _)| !inner.contains(*path)) {
+        let mut todo = vec![*root];
+        while let Some(path) = todo.pop() {
+            match lists.get(path) {
+                _ if !seen.insert(path) => {}
+                Some((_, paths)) => todo.extend(paths.iter().rev().map(String::as_str)),
+                None => _ = turns.insert(path.to_owned(), (file.folder(), seen.len() as u128)),
+            }
+        }
+    }
+    turns
+}
+
+/// A path is relative to the changelog or to the class path, which is some folder above it.
+fn included(repo: &Repo, file: &File) -> Vec<String> {
+    let Ok(source) = file.read() else { return Vec::new() };
+    let mut written = Vec::new();
+    if file.extension() == "xml" {
+        let Ok(document) = roxmltree::Document::parse(&source.text) else { return Vec::new() };
+        let runs = |node: &roxmltree::Node| {
+            !node.ancestors().any(|above| above.tag_name().name() == "rollback")
+        };
+        let path = |node: roxmltree::Node| {
+            Some(node.attribute("file").or(node.attribute("path"))?.to_owned())
+        };
+        let includes =
+            document.descendants().filter(|node| INCLUDES.contains(&node.tag_name().name()));
+        written.extend(includes.filter(runs).filter_map(path));
+    } else if let Ok(document) = Yaml::parse(&source) {
+        gather(&document, &mut written);
+    }
+    let find = |name: &String| {
+        let name = name.trim_start_matches("classpath:").trim_start_matches('/');
+        let folders = super::above(&file.path).filter_map(|folder| join_path(folder, name));
+        let mut found = folders
+            .map(|path| repo.listed(&path).map_or(repo.files_in(&path), std::slice::from_ref));
+        found.find(|files| !files.is_empty())
+    };
+    written.iter().filter_map(find).flatten().map(|file| file.path.to_string()).collect()
+}
+
+const INCLUDES: &[&str] = &["include", "includeAll", "sqlFile"];
+
+fn gather(node: &Yaml, out: &mut Vec<String>) {
+    for (key, value) in node.entries() {
+        match &**key {
+            "databaseChangeLog" | "changes" => {
+                value.items().iter().for_each(|item| gather(item, out))
+            }
+            "changeSet" => gather(value, out),
+            key if INCLUDES.contains(&key) => {
+                out.extend(value.text("file").or(value.text("path")).map(String::from))
+            }
+            _ => {}
+        }
+    }
+}

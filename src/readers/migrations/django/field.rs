@@ -1,0 +1,155 @@
+//! The column or the table that a field stands for.
+
+use super::model::{Field, Model, PRIMARY, UNIQUE};
+use super::{Key, State, key};
+use crate::flow::{Call, Value};
+use crate::readers::migrations::ddl::{Column, literal, quoted};
+
+/// By how a field's class ends, the first that fits.
+const TYPES: &[(&str, &str)] = &[
+    ("BigAutoField", "bigint"),
+    ("BigIntegerField", "bigint"),
+    ("SmallAutoField", "smallint"),
+    ("SmallIntegerField", "smallint"),
+    ("AutoField", "integer"),
+    ("IntegerField", "integer"),
+    ("BooleanField", "boolean"),
+    ("CharField", "varchar"),
+    ("EmailField", "varchar"),
+    ("SlugField", "varchar"),
+    ("URLField", "varchar"),
+    ("FileField", "varchar"),
+    ("ImageField", "varchar"),
+    ("TextField", "text"),
+    ("DateTimeField", "timestamptz"),
+    ("DateField", "date"),
+    ("TimeField", "time"),
+    ("DurationField", "interval"),
+    ("DecimalField", "numeric"),
+    ("FloatField", "double precision"),
+    ("UUIDField", "uuid"),
+    ("JSONField", "jsonb"),
+    ("BinaryField", "bytea"),
+];
+
+/// Django takes these steps itself, unless the name starts with `DB_`.
+const ON_DELETE: &[(&str, &str)] = &[
+    ("CASCADE", "cascade"),
+    ("SET_NULL", "set null"),
+    ("SET_DEFAULT", "set default"),
+    ("PROTECT", "restrict"),
+    ("RESTRICT", "restrict"),
+];
+
+impl State {
+    pub fn add(&self, own: &Key, model: &mut Model, name: &str, call: &Call) -> Option<String> {
+        let field = self.field(own, model, name, call)?;
+        let sql = match &field {
+            Field::Column(column) => {
+                format!("alter table {} add column {};", quoted(&model.table), column.definition())
+            }
+            Field::Table { name, far } => {
+                let (from, to) = if far.1 == own.1 { ("from_", "to_") } else { ("", "") };
+                let ends = [
+                    (from, own, Some(&*model)),
+                    (to, far, if far == own { Some(&*model) } else { self.0.get(far) }),
+                ];
+                let ends = ends.map(|(end, key, target)| {
+                    let mut column = pointer(format!("{end}{}_id", key.1), target);
+                    column.keys.extend(target.map(|_| " on delete cascade"));
+                    column.definition()
+                });
+                format!("create table {} (\"id\" primary key, {});", quoted(name), ends.join(", "))
+            }
+            Field::Nothing => String::new(),
+        };
+        model.fields.insert(name.to_lowercase(), field);
+        Some(sql)
+    }
+
+    pub fn field(&self, own: &Key, model: &Model, name: &str, call: &Call) -> Option<Field> {
+        if call.named("through").is_some() || call.name.ends_with("Manager") {
+            return Some(Field::Nothing);
+        }
+        let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
+            .iter()
+            .any(|end| call.name.ends_with(end));
+        let far = match call.get(0, "to").filter(|_| is_relation).map(Value::text) {
+            Some(Some("self")) => Some(own.clone()),
+            Some(Some(to)) => Some(
+                to.split_once('.').map_or_else(|| key(&own.0, to), |(app, name)| key(app, name)),
+            ),
+            // `settings.AUTH_USER_MODEL`.
+            Some(None) => Some(
+                self.0
+                    .keys()
+                    .find(|key| key.1 == "user")
+                    .cloned()
+                    .unwrap_or_else(|| key("auth", "user")),
+            ),
+            None => None,
+        };
+        if call.name.ends_with("ManyToManyField") {
+            let name = call
+                .named("db_table")
+                .and_then(Value::text)
+                .map_or_else(|| format!("{}_{name}", model.table), String::from);
+            return Some(Field::Table { name, far: far? });
+        }
+        let mut column = match far {
+            Some(far) => pointer(
+                format!("{name}_id"),
+                if far == *own { Some(model) } else { self.0.get(&far) },
+            ),
+            None => {
+                let known = TYPES.iter().find(|(class, _)| call.name.ends_with(class));
+                let data_type = known.map(|(_, spelled)| match call.named("max_length") {
+                    Some(Value::Number(length)) if *spelled == "varchar" => {
+                        format!("varchar({length})")
+                    }
+                    _ => (*spelled).into(),
+                });
+                Column { name: name.into(), data_type, ..Column::default() }
+            }
+        };
+        column.name =
+            call.named("db_column").and_then(Value::text).map_or(column.name, String::from);
+        let on_delete =
+            call.get(1, "on_delete").filter(|_| !column.keys.is_empty()).and_then(Value::last_name);
+        let action = ON_DELETE
+            .iter()
+            .find(|(name, _)| Some(*name) == on_delete.map(|name| name.trim_start_matches("DB_")));
+        column.keys.extend(action.map(|(_, action)| format!(" on delete {action}")));
+        column.default = call.named("db_default").and_then(|given| match given.call() {
+            Some(call) if &*call.name == "Value" => literal(call.get(0, "value")?),
+            Some(call) => Some(format!("{}()", call.name.to_lowercase())),
+            None => literal(given),
+        });
+        column.is_nullable = call.flag("null") == Some(true) || &*call.name == "NullBooleanField";
+        column.keys.extend((call.flag("primary_key") == Some(true)).then_some(PRIMARY));
+        column.keys.extend(
+            (call.flag("unique") == Some(true) || call.name.ends_with("OneToOneField"))
+                .then_some(UNIQUE),
+        );
+        Some(Field::Column(column))
+    }
+}
+
+/// A column that points at a model's primary key, where that model is in the repository.
+fn pointer(name: String, target: Option<&Model>) -> Column {
+    let key = target.and_then(|model| {
+        model.fields.values().find_map(|field| match field {
+            Field::Column(column) if column.keys.contains(PRIMARY) => Some((&model.table, column)),
+            _ => None,
+        })
+    });
+    let keys = key
+        .map(|(table, key)| format!("references {} ({})", quoted(table), quoted(&key.name)))
+        .unwrap_or_default();
+    Column {
+        name,
+        data_type: key.and_then(|(_, key)| key.data_type.clone()),
+        keys,
+        ..Column::default()
+    }
+}
