@@ -41,3 +41,7 @@ pub const TEMPLATE_VARIANTS: usize = 8;
 pub const CODE_STEPS: usize = 2_000_000;
 /// Modules that one file of code has evaluated for the names that it imports.
 pub const CODE_IMPORTS: usize = 64;
+/// Nested fields are told apart this deep. It also ends a recursion that keeps taking members.
+pub const MEMBER_DEPTH: usize = 12;
+/// Edges that are made for the nested fields of copied structs.
+pub const MEMBER_EDGES: usize = 1_000_000;

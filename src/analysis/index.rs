@@ -81,13 +81,38 @@ impl<'l> Index<'l> {
             ..all.partition_point(|edge| own(edge) <= field)]
     }
 
+    /// The edges of a field, of its nested fields, and of the fields that hold it. Where a struct
+    /// is copied whole, only the edge at the field's own level counts.
+    pub fn of_value(&self, dataset: &str, field: &str, direction: Direction) -> Vec<&'l Edge> {
+        let all = self.of_dataset(dataset, direction);
+        let near = |edge: &&'l Edge| direction.ends(edge).0.field.as_deref().unwrap_or_default();
+        let mut edges = self.of_field(dataset, Some(field), direction).to_vec();
+        for (dot, _) in field.rmatch_indices('.') {
+            let outer = self.of_field(dataset, Some(&field[..dot]), direction).iter();
+            let fresh: Vec<_> =
+                outer.filter(|outer| !edges.iter().any(|inner| implies(outer, inner))).collect();
+            edges.extend(fresh);
+        }
+        let (own, prefix) = (edges.len(), format!("{field}."));
+        let members = all[all.partition_point(|edge| near(edge) < &*prefix)..].iter();
+        for &inner in members.take_while(|edge| near(edge).starts_with(&prefix)) {
+            let holder = near(&inner).rsplit_once('.').map(|(holder, _)| holder);
+            let outer = self.of_field(dataset, holder, direction).iter().chain(&edges[..own]);
+            if !outer.into_iter().any(|outer| implies(outer, inner)) {
+                edges.push(inner);
+            }
+        }
+        edges
+    }
+
     pub fn standing(&self, end: &End) -> Standing {
         let Some(dataset) = self.ledger.dataset(&end.dataset) else { return Standing::External };
-        let incoming = self.of_dataset(&end.dataset, Direction::Up);
+        let incoming = match &end.field {
+            Some(field) => &self.of_value(&end.dataset, field, Direction::Up),
+            None => self.of_dataset(&end.dataset, Direction::Up),
+        };
         let fills = |edge: &&Edge| {
-            let is_own = end.field.is_none() || edge.to.field == end.field;
-            is_own
-                && (edge.to.field.is_some() || edge.role == Role::Direct)
+            (edge.to.field.is_some() || edge.role == Role::Direct)
                 && edge.from != edge.to
                 && (end.field.is_some() || edge.from.dataset != end.dataset)
         };
@@ -110,7 +135,7 @@ impl<'l> Index<'l> {
         let (mut seen, mut todo) = (FxHashSet::default(), vec![start.clone()]);
         while let Some(end) = todo.pop() {
             let edges = match &end.field {
-                Some(field) => self.of_field(&end.dataset, Some(field), Direction::Down),
+                Some(field) => &self.of_value(&end.dataset, field, Direction::Down),
                 None => self.of_dataset(&end.dataset, Direction::Down),
             };
             for edge in
@@ -125,4 +150,14 @@ impl<'l> Index<'l> {
         }
         seen
     }
+}
+
+/// Whether `inner` is what `outer` does to one member of the struct that it copies.
+fn implies(outer: &Edge, inner: &Edge) -> bool {
+    fn member<'e>(outer: &End, inner: &'e End) -> Option<&'e str> {
+        let path = inner.field.as_deref()?.strip_prefix(outer.field.as_deref()?)?;
+        path.strip_prefix('.').filter(|_| outer.dataset == inner.dataset)
+    }
+    let paths = member(&outer.from, &inner.from).zip(member(&outer.to, &inner.to));
+    outer.transform == inner.transform && paths.is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
 }

@@ -80,18 +80,16 @@ impl<'l> Search<'_, 'l> {
             let crossing = edges.filter(|edge| edge.from.dataset != edge.to.dataset);
             return crossing.map(|&edge| (End { field: None, ..far(edge) }, edge)).collect();
         }
-        let own = from
-            .field
-            .iter()
-            .flat_map(|field| index.of_field(&from.dataset, Some(field), direction));
+        let own =
+            from.field.iter().flat_map(|field| index.of_value(&from.dataset, field, direction));
         // A hop between whole datasets may carry the field. A star's known fields have their own edges.
         let whole = index
             .of_field(&from.dataset, None, direction)
             .iter()
             .filter(|edge| edge.role == Role::Direct && edge.star.is_none());
         own.filter(|edge| edge.to.field.is_some())
-            .chain(whole)
-            .map(|&edge| (far(edge), edge))
+            .chain(whole.copied())
+            .map(|edge| (far(edge), edge))
             .collect()
     }
 
@@ -174,9 +172,7 @@ impl<'l> Search<'_, 'l> {
                 (_, true) => self.index.of_field(&end.dataset, None, Direction::Up),
                 (_, false) if self.goals.is_some() || *depth >= self.depth => continue,
                 (None, false) => continue,
-                (Some(field), false) => {
-                    self.index.of_field(&end.dataset, Some(field), Direction::Down)
-                }
+                (Some(field), false) => &self.index.of_value(&end.dataset, field, Direction::Down),
             };
             let steering =
                 edges.iter().filter(|edge| edge.role == Role::Indirect && edge.to.field.is_none());

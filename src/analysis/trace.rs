@@ -79,12 +79,17 @@ pub fn trace<'l>(
     let field = subject.field.as_ref().and_then(|name| dataset.field(name));
     let is_blind =
         |gap: &&Gap| gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty();
-    let touching = [Direction::Up, Direction::Down]
-        .map(|direction| index.of_field(&dataset.id, subject.field.as_deref(), direction));
+    let touching = [Direction::Up, Direction::Down].map(|direction| {
+        subject
+            .field
+            .as_ref()
+            .map(|field| index.of_value(&dataset.id, field, direction))
+            .unwrap_or_default()
+    });
     let cited: FxHashSet<_> = touching
         .into_iter()
         .flatten()
-        .flat_map(|&edge| &edge.evidence)
+        .flat_map(|edge| &edge.evidence)
         .map(|step| (&step.file, step.line))
         .collect();
     let mut sites: Vec<_> = field
@@ -183,7 +188,9 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
     let (up, down) = (by_dataset(up), by_dataset(down));
     let concerns = |gap: &Gap, stop: &Stop| match &stop.end.field {
         None => true,
-        Some(field) if !gap.affects.is_empty() => gap.affects.contains(field),
+        Some(field) if !gap.affects.is_empty() => {
+            gap.affects.iter().any(|column| is_within(field, column))
+        }
         // A star over an unknown shape hides nothing about a field that was traced through it.
         Some(_) => gap.code != GapCode::UnknownShape || doubted.contains(&stop.end),
     };
@@ -195,7 +202,7 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
     };
     let may_read = |gap: &Gap, stop: &Stop| match (&stop.end.field, &gap.field) {
         (None, _) => true,
-        (Some(field), Some(named)) => field.eq_ignore_ascii_case(named),
+        (Some(field), Some(named)) => is_within(field, named),
         (Some(_), None) => gap.code != GapCode::UnknownShape || !gap.affects.is_empty(),
     };
     let hides_sink = |gap: &Gap| {
@@ -206,4 +213,11 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
         .iter()
         .filter(|gap| hides_source(gap, &up) || hides_source(gap, &down) || hides_sink(gap))
         .collect()
+}
+
+/// Whether a field is this column, or nested in it.
+fn is_within(field: &str, column: &str) -> bool {
+    field.split_at_checked(column.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(column) && (rest.is_empty() || rest.starts_with('.'))
+    })
 }

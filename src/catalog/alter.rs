@@ -147,7 +147,11 @@ impl Catalog {
         });
         self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.resembles(name)));
         if cascade && !self[id].views.is_empty() {
-            let readers = self.links.iter().filter(|link| link.from == (id, Some(column)));
+            let reads = |(table, field): super::Spot| {
+                table == id
+                    && field.is_some_and(|field| self[id].holders(field).any(|at| at == column))
+            };
+            let readers = self.links.iter().filter(|link| reads(link.from));
             let views = readers.map(|link| link.to.0).filter(|&to| self[to].kind == Kind::View);
             for view in views.collect::<Vec<_>>() {
                 self.drop_table(view, true);

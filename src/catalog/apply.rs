@@ -110,7 +110,7 @@ impl Catalog {
         let time = self.clock;
         for flow in write.flows {
             let Some(from) = self.source(&flow, target, new) else { continue };
-            let to = (target, flow.to.map(|name| self[target].find_or_note(&name)));
+            let to = self.spot(target, flow.to.as_ref(), &flow.within.to);
             self.links.push(Link { from, to, hop: flow.hop, time });
         }
         for opening in write.openings {
@@ -144,6 +144,12 @@ impl Catalog {
         if self[target].kind == Kind::View && self[id].views.last() != Some(&target) {
             self[id].views.push(target);
         }
-        Some((id, flow.from.as_ref().map(|name| self[id].find_or_note(name))))
+        Some(self.spot(id, flow.from.as_ref(), &flow.within.from))
+    }
+
+    fn spot(&mut self, id: TableId, column: Option<&Name>, path: &[Name]) -> Spot {
+        let table = &mut self[id];
+        let column = column.map(|name| table.find_or_note(name));
+        (id, column.map(|column| table.member(column, path)))
     }
 }

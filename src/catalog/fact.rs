@@ -143,11 +143,20 @@ pub enum Manner {
 }
 
 /// `None` stands for the table as a whole: its rows, or as the source of a column, all its columns.
+#[derive(Clone)]
 pub struct Flow {
     pub table: TableRef,
     pub from: Option<Name>,
     pub to: Option<Name>,
+    pub within: Within,
     pub hop: Hop,
+}
+
+/// The paths to the nested fields at the two ends of a flow. Empty for a whole column.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Within {
+    pub from: Vec<Name>,
+    pub to: Vec<Name>,
 }
 
 pub struct Opening {
@@ -161,6 +170,9 @@ pub struct Hop {
     pub transform: Transform,
     pub class: Class,
     pub lossy: bool,
+    /// A struct arrives with its members in place, but for those in `except`.
+    pub whole: bool,
+    pub except: Vec<Name>,
     pub when: Option<Text>,
     pub by: Option<Text>,
     pub evidence: Vec<Evidence>,
@@ -168,7 +180,8 @@ pub struct Hop {
 
 impl Hop {
     pub fn new(transform: Transform, class: Class, evidence: Vec<Evidence>) -> Self {
-        Self { transform, class, lossy: false, when: None, by: None, evidence: shorten(evidence) }
+        let (whole, except, evidence) = (transform.is_plain(), Vec::new(), shorten(evidence));
+        Self { transform, class, lossy: false, whole, except, when: None, by: None, evidence }
     }
 
     /// This hop and the next as one, with what lies between them seen through.
@@ -177,10 +190,17 @@ impl Hop {
             transform: next.transform.after(self.transform),
             class: self.class.min(next.class),
             lossy: self.lossy || next.lossy,
+            whole: self.whole && next.whole,
+            except: [&self.except[..], &next.except].concat(),
             when: next.when.clone().or_else(|| self.when.clone()),
             by: next.by.clone().or_else(|| self.by.clone()),
             evidence: shorten([&self.evidence[..], &next.evidence].concat()),
         }
+    }
+
+    /// Whether this member of its source is the same member of its target.
+    pub fn carries(&self, member: &Name) -> bool {
+        self.whole && !self.except.iter().any(|except| except.resembles(member))
     }
 
     /// Whether it is the better one to cite of two hops that mean the same.

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use enums::EnumChange;
 pub use fact::{
-    Change, Doubt, Fact, Flow, Hop, Key, Manner, Opening, Place, Site, TableRef, Write,
+    Change, Doubt, Fact, Flow, Hop, Key, Manner, Opening, Place, Site, TableRef, Within, Write,
 };
 pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Address, Key, Name, ScriptId};
 use crate::ledger::{Contract, Event, Grant, History, Kind, Position, Text};
 
@@ -56,6 +58,8 @@ pub struct Table {
     columns: Vec<Column>,
     /// The listed columns, in their order.
     order: Vec<ColumnId>,
+    /// The nested fields, by what holds them and their own name.
+    members: FxHashMap<(ColumnId, Name), ColumnId>,
 }
 
 /// The root cause of an unknown shape, which stars pass on from table to table.
@@ -72,6 +76,8 @@ pub enum Presence {
     /// It is only known from being used. Binding ignores it, so that order cannot matter.
     Used,
     Dropped,
+    /// A nested field of this column, or of this nested field.
+    Within(ColumnId),
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +98,8 @@ pub struct Column {
     /// A digest of what computes it.
     pub logic: Option<u64>,
     pub sites: Vec<Position>,
+    /// Its nested fields, as far as they are known.
+    pub members: Vec<ColumnId>,
 }
 
 /// A data type. Array levels are left out of `members`, as they are of a field's path.
@@ -130,12 +138,14 @@ impl Column {
             history: Vec::new(),
             logic: None,
             sites: Vec::new(),
+            members: Vec::new(),
         }
     }
 
     /// The column as another table copies its definition.
     pub fn likeness(&self) -> Self {
-        Self { history: Vec::new(), sites: Vec::new(), logic: None, ..self.clone() }
+        let (history, sites, members) = Default::default();
+        Self { history, sites, members, logic: None, ..self.clone() }
     }
 }
 
@@ -164,6 +174,7 @@ impl Table {
             views: Vec::new(),
             columns: Vec::new(),
             order: Vec::new(),
+            members: FxHashMap::default(),
         }
     }
 
@@ -184,12 +195,18 @@ impl Table {
         [&self.order[..], &rest].concat()
     }
 
+    /// The present columns, each followed by its nested fields.
+    pub fn fields(&self) -> impl Iterator<Item = ColumnId> {
+        self.present().into_iter().flat_map(|id| self.with_members(id))
+    }
+
     /// Whether the column is there now.
     pub fn has(&self, id: ColumnId) -> bool {
         match self.column(id).presence {
             Presence::Listed => true,
             Presence::Used => self.unlisted.is_some(),
             Presence::Dropped => false,
+            Presence::Within(holder) => self.has(holder),
         }
     }
 
@@ -205,7 +222,9 @@ impl Table {
     pub fn find(&self, name: &Name) -> Option<ColumnId> {
         let mut similar = None;
         for (index, column) in self.columns.iter().enumerate() {
-            if column.name.resembles(name) && column.presence != Presence::Dropped {
+            if column.name.resembles(name)
+                && matches!(column.presence, Presence::Listed | Presence::Used)
+            {
                 if column.name == *name {
                     return Some(ColumnId(index as u32));
                 }
@@ -234,11 +253,64 @@ impl Table {
         })
     }
 
+    /// The nested field at this path, which is noted if it is new.
+    pub fn member(&mut self, mut holder: ColumnId, path: &[Name]) -> ColumnId {
+        for name in path {
+            let (name, next) =
+                (Name::new(name.text().clone()), ColumnId(self.columns.len() as u32));
+            let id = *self.members.entry((holder, name.clone())).or_insert(next);
+            if id == next {
+                let outer = self.column_mut(holder);
+                outer.members.push(id);
+                let data_type = outer.data_type.as_ref().and_then(|t| t.member(&name)).cloned();
+                let (presence, at) =
+                    (Presence::Within(holder), data_type.as_ref().and(outer.at.clone()));
+                self.columns.push(Column { presence, data_type, at, ..Column::new(name) });
+            }
+            holder = id;
+        }
+        holder
+    }
+
+    /// A field and then all that hold it, up to its column.
+    pub fn holders(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
+        std::iter::successors(Some(id), |&id| match self.column(id).presence {
+            Presence::Within(holder) => Some(holder),
+            _ => None,
+        })
+    }
+
+    /// A field and then all that it holds, each before its own members.
+    pub fn with_members(&self, id: ColumnId) -> Vec<ColumnId> {
+        let (mut all, mut todo) = (Vec::new(), vec![id]);
+        while let Some(id) = todo.pop() {
+            all.push(id);
+            let start = todo.len();
+            todo.extend(&self.column(id).members);
+            todo[start..].sort_by_key(|&id| std::cmp::Reverse(self.column(id).name.text()));
+        }
+        all
+    }
+
+    /// `payload.user.email` for a nested field.
+    pub fn path(&self, id: ColumnId) -> Text {
+        let Column { name, presence, .. } = self.column(id);
+        match presence {
+            Presence::Within(holder) => format!("{}.{name}", self.path(*holder)).into(),
+            _ => name.text().clone(),
+        }
+    }
+
+    pub fn has_members(&self) -> bool {
+        !self.members.is_empty()
+    }
+
     /// Lists a column last. If it is listed already, nothing changes.
     pub fn add(&mut self, mut column: Column) -> ColumnId {
         let id = match self.find(&column.name).map(|id| (id, self.column(id))) {
             Some((id, old)) if old.presence == Presence::Used => {
                 column.sites.append(&mut self.column_mut(id).sites);
+                column.members = std::mem::take(&mut self.column_mut(id).members);
                 *self.column_mut(id) = column;
                 id
             }
@@ -272,7 +344,11 @@ impl Table {
             self.columns.extract_if(.., |column| column.presence == Presence::Used).collect();
         self.views = std::mem::take(&mut assumed.views);
         self.columns = std::mem::take(&mut assumed.columns);
-        self.columns.iter_mut().for_each(|column| column.presence = Presence::Used);
+        self.members = std::mem::take(&mut assumed.members);
+        for column in self.columns.iter_mut().filter(|c| !matches!(c.presence, Presence::Within(_)))
+        {
+            column.presence = Presence::Used;
+        }
         self.order.clear();
         for column in defined {
             self.add(column);
@@ -280,7 +356,8 @@ impl Table {
         for column in used {
             let id = self.find_or_note(&column.name);
             let sites = std::mem::take(&mut self.column_mut(id).sites);
-            *self.column_mut(id) = Column { sites, ..column };
+            let members = std::mem::take(&mut self.column_mut(id).members);
+            *self.column_mut(id) = Column { sites, members, ..column };
         }
     }
 }

@@ -35,6 +35,8 @@ struct Names<'a> {
     ids: Vec<Option<(Text, Text)>>,
     /// By id: several definitions of one name are one dataset. The first in the tree leads.
     groups: BTreeMap<Text, Vec<TableId>>,
+    /// For those with several, by a field's name in lower case: the first to have it spells it.
+    spellings: FxHashMap<Text, FxHashMap<String, Text>>,
 }
 
 impl<'a> Names<'a> {
@@ -71,7 +73,16 @@ impl<'a> Names<'a> {
                 ids[table.0 as usize] = Some((id.clone(), shown[&group[0]].clone()));
             }
         }
-        Self { catalog, ids, groups }
+        let mut spellings = FxHashMap::<_, FxHashMap<_, _>>::default();
+        for (id, group) in groups.iter().filter(|(_, group)| group.len() > 1) {
+            let spelled = spellings.entry(id.clone()).or_default();
+            for table in group.iter().map(|&table| &catalog[table]) {
+                for path in table.fields().map(|field| table.path(field)) {
+                    spelled.entry(path.to_ascii_lowercase()).or_insert(path);
+                }
+            }
+        }
+        Self { catalog, ids, groups, spellings }
     }
 
     fn id(&self, table: TableId) -> Option<&Text> {
@@ -83,7 +94,7 @@ impl<'a> Names<'a> {
         let first = &self.catalog[group[0]];
         let (id, name) = self.ids[group[0].0 as usize].clone().unwrap_or_default();
         let columns =
-            |table: &'a Table| table.present().into_iter().map(|id| field(table.column(id)));
+            |table: &'a Table| table.fields().map(|id| field(table.column(id), table.path(id)));
         let mut fields: Vec<Field> = columns(first).collect();
         for other in tables().skip(1).flat_map(columns) {
             match fields.iter_mut().find(|field| field.name.eq_ignore_ascii_case(&other.name)) {
@@ -213,15 +224,12 @@ impl<'a> Names<'a> {
     fn end(&self, (table, column): Spot) -> Option<End> {
         let dataset = self.id(table)?.clone();
         let Some(column) = column else { return Some(End { dataset, field: None }) };
-        let column = self.catalog[table].column(column);
-        // Where definitions differ in case, the first to have the column spells it.
-        let spelled = match &self.groups[&dataset][..] {
-            [_] => column,
-            group => (group.iter().map(|&id| &self.catalog[id])).find_map(|t| {
-                t.find(&column.name).filter(|&id| t.has(id)).map(|id| t.column(id))
-            })?,
+        let path = self.catalog[table].path(column);
+        let field = match self.spellings.get(&dataset) {
+            Some(all) => all.get(&path.to_ascii_lowercase())?.clone(),
+            None => path,
         };
-        Some(End { dataset, field: Some(spelled.name.text().clone()) })
+        Some(End { dataset, field: Some(field) })
     }
 
     fn edge(&self, from: Spot, to: Spot, hop: Hop) -> Option<Edge> {
@@ -278,10 +286,10 @@ fn digest(logic: u64) -> Text {
     format!("{logic:016x}").into()
 }
 
-fn field(column: &Column) -> Field {
+fn field(column: &Column, name: Text) -> Field {
     let renames = column.history.iter().filter(|line| line.event == Event::Renamed);
     Field {
-        name: column.name.text().clone(),
+        name,
         data_type: column.data_type.as_ref().and_then(|data_type| data_type.name.clone()),
         nullable: column.nullable,
         default: column.default.clone(),

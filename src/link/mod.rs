@@ -4,6 +4,7 @@
 mod assemble;
 mod claims;
 mod families;
+mod members;
 mod merge;
 mod schedule;
 mod stars;

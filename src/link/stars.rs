@@ -3,6 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::members::Members;
 use crate::catalog::{
     Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, StarLink, TableId, TableRef,
 };
@@ -11,8 +12,16 @@ use crate::ledger::{Class, Event, Gap, GapCode};
 pub fn carry(catalog: &mut Catalog) {
     let stars = std::mem::take(&mut catalog.stars);
     let mut carrier = Carrier::new(catalog, &stars);
-    carrier.spread();
+    let mut members = Members::new(carrier.catalog);
+    // Each may name columns that the other has to carry.
+    while {
+        carrier.spread();
+        let named = members.spread(carrier.catalog);
+        named.into_iter().for_each(|(table, column)| carrier.visit(table, column));
+        !carrier.todo.is_empty()
+    } {}
     carrier.report_ambiguities();
+    members.spread(catalog);
     catalog.stars = stars;
     expand_whole_rows(catalog);
 }
@@ -100,8 +109,15 @@ impl<'a> Carrier<'a> {
         let name =
             renamed.and_then(|line| line.from.clone()).map_or(carried.name.clone(), Name::new);
         for &((table, holder), ref hop) in &star.sources {
-            let from = holder.unwrap_or_else(|| self.catalog[table].find_or_note(&name));
-            let hop = Hop { class: hop.class.min(class), ..hop.clone() };
+            let from = match holder {
+                _ if hop.whole && !hop.carries(&name) => continue,
+                Some(holder) if hop.whole => {
+                    self.catalog[table].member(holder, std::slice::from_ref(&name))
+                }
+                Some(holder) => holder,
+                None => self.catalog[table].find_or_note(&name),
+            };
+            let hop = Hop { class: hop.class.min(class), except: Vec::new(), ..hop.clone() };
             let to = (star.to, Some(column));
             self.catalog.links.push(Link { from: (table, Some(from)), to, hop, time: star.time });
             self.visit(table, from);
@@ -147,10 +163,12 @@ impl<'a> Carrier<'a> {
     }
 }
 
-/// `to_json(t)` over an unknown shape reads every column that `t` has turned out to have.
+/// `md5(t)` over an unknown shape reads every column that `t` has turned out to have.
 fn expand_whole_rows(catalog: &mut Catalog) {
-    let is_whole = |link: &mut Link| link.from.1.is_none() && link.to.1.is_some();
-    for link in catalog.links.extract_if(.., is_whole).collect::<Vec<_>>() {
+    let is_row = |link: &mut Link| link.from.1.is_none() && link.to.1.is_some();
+    let rows: Vec<_> = catalog.links.extract_if(.., is_row).collect();
+    // Where the columns arrive as members, they have their links already.
+    for link in rows.into_iter().filter(|link| !link.hop.whole) {
         for column in catalog[link.from.0].present() {
             catalog.links.push(Link { from: (link.from.0, Some(column)), ..link.clone() });
         }

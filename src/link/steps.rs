@@ -18,7 +18,7 @@ pub fn see_through(catalog: &mut Catalog) {
     let mut overwrites = std::mem::take(&mut catalog.overwrites).into_iter().peekable();
     while let Some(time) = links.peek().map(|link| link.time) {
         while let Some((_, spot, _)) = overwrites.next_if(|(at, ..)| *at < time) {
-            steps.forget(spot);
+            steps.forget(catalog, spot);
         }
         let now: Vec<_> =
             std::iter::from_fn(|| overwrites.next_if(|(at, ..)| *at == time)).collect();
@@ -35,7 +35,7 @@ pub fn see_through(catalog: &mut Catalog) {
                 steps.follow(catalog, link, &mut read, &mut made);
             }
         }
-        now.into_iter().for_each(|(_, spot, _)| steps.forget(spot));
+        now.into_iter().for_each(|(_, spot, _)| steps.forget(catalog, spot));
         for link in made {
             if is_gone(catalog, link.to) { steps.hold(link) } else { catalog.links.push(link) }
         }
@@ -87,31 +87,35 @@ impl Steps {
         }
     }
 
-    fn forget(&mut self, (table, column): Spot) {
+    fn forget(&mut self, catalog: &Catalog, (table, column): Spot) {
         match column {
-            Some(_) => drop(self.filled.remove(&(table, column))),
+            Some(column) => {
+                for field in catalog[table].with_members(column) {
+                    self.filled.remove(&(table, Some(field)));
+                }
+            }
             None => self.filled.retain(|spot, _| spot.0 != table),
         }
     }
 
     fn join(&self, catalog: &mut Catalog, link: Link, made: &mut Vec<Link>) {
-        match (link.from.1, self.filled.get(&link.from)) {
-            _ if !is_gone(catalog, link.from) => made.push(link),
-            (None, _) => {}
-            (Some(_), Some(writes)) => made.extend(writes.iter().map(|write| Link {
-                from: write.from,
-                hop: write.hop.then(&link.hop),
-                ..link
-            })),
-            (Some(_), None) => remember(catalog, &link),
+        if !is_gone(catalog, link.from) {
+            return made.push(link);
+        }
+        let before = made.len();
+        if link.from.1.is_some() {
+            made.extend(joined(catalog, &self.filled, &link));
+        }
+        if made.len() == before {
+            remember(catalog, &link);
         }
     }
 
     fn hold(&mut self, link: Link) {
         let held = self.filled.entry(link.to).or_default();
         let same = |old: &&mut Link| {
-            (old.from, old.hop.transform, &old.hop.when)
-                == (link.from, link.hop.transform, &link.hop.when)
+            (old.from, old.hop.transform, &old.hop.when, old.hop.whole)
+                == (link.from, link.hop.transform, &link.hop.when, link.hop.whole)
         };
         match held.iter_mut().find(same) {
             Some(old) if link.hop.beats(&old.hop) => *old = link,
@@ -141,6 +145,18 @@ impl Steps {
     }
 }
 
+/// A read of a field, joined to the writes that it sees. Whole copies have a link for each member.
+pub fn joined(catalog: &Catalog, filled: &FxHashMap<Spot, Vec<Link>>, read: &Link) -> Vec<Link> {
+    let (table, field) = read.from;
+    let writes = |field| filled.get(&(table, field)).into_iter().flatten();
+    let holders = field.into_iter().flat_map(|field| catalog[table].holders(field).skip(1));
+    let around = holders.flat_map(|holder| writes(Some(holder))).filter(|write| !write.hop.whole);
+    let members = field.filter(|_| !read.hop.whole).map(|field| catalog[table].with_members(field));
+    let inside = members.into_iter().flatten().skip(1).flat_map(|member| writes(Some(member)));
+    let join = |write: &Link| Link { from: write.from, hop: write.hop.then(&read.hop), ..*read };
+    writes(field).chain(around).chain(inside).map(join).collect()
+}
+
 fn is_gone(catalog: &Catalog, (table, column): Spot) -> bool {
     catalog[table].is_step() || column.is_some_and(|column| !catalog[table].has(column))
 }
@@ -153,7 +169,10 @@ fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
     }
     let new = catalog.at(&old.address).filter(|&new| new != link.to.0)?;
     match link.from.1 {
-        Some(column) => Some((new, Some(catalog[new].find(&old.column(column).name)?))),
+        Some(field) => {
+            let column = old.holders(field).last()?;
+            Some((new, Some(catalog[new].find(&old.column(column).name)?)))
+        }
         None => Some((new, None)),
     }
 }
@@ -162,9 +181,9 @@ fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
 fn remember(catalog: &mut Catalog, link: &Link) {
     let ((table, Some(column)), (target, Some(filled))) = (link.from, link.to) else { return };
     let Some(step) = link.hop.evidence.first() else { return };
-    if link.hop.transform.role() == Role::Direct {
-        let name =
-            format!("{}.{}", catalog[table].address.name, catalog[table].column(column).name);
+    if link.hop.transform.role() == Role::Direct && catalog[table].column(column).members.is_empty()
+    {
+        let name = format!("{}.{}", catalog[table].address.name, catalog[table].path(column));
         let (from, at) = (Some(name.into()), step.position());
         let line = History { event: Event::Filled, from, to: None, at };
         let history = &mut catalog[target].column_mut(filled).history;

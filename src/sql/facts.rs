@@ -192,6 +192,7 @@ impl<'a> Facts<'a> {
             table: original.clone(),
             from: name.clone(),
             to: name,
+            within: Default::default(),
             hop: hop.clone(),
         };
         let flows = table.listed().map(|column| flow(Some(column.name.clone()))).collect();

@@ -56,6 +56,10 @@ pub enum Form {
     Row,
     /// Keys and values take turns: `json_build_object('a', a)`.
     Pairs,
+    /// Takes the member at a JSONPath out of its first argument: `json_value(a, '$.b')`.
+    Path,
+    /// The same, with a key in each further argument: `json_extract_path(a, 'b', 'c')`.
+    Keys,
     /// Names a column of the row that an upsert would have inserted.
     Inserted,
 }

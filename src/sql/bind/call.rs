@@ -8,7 +8,7 @@ use sqlparser::ast::{
 use super::Binder;
 use super::expr::{own_name, text_of};
 use super::graph::{Input, Node, NodeId, Way};
-use super::nested::{element_of, list_of};
+use super::nested::{element_of, json_key, json_path, list_of};
 use super::relation::{Grouping, Scope, columns, opens};
 use super::traits::{self, Digest, Traits};
 use crate::catalog::{Doubt, Name, TableRef, Type};
@@ -197,6 +197,22 @@ impl<'a> Binder<'a> {
         let arguments = arguments(call);
         let members = match form {
             Form::Plain => return None,
+            Form::Path | Form::Keys => {
+                let (document, keys) = arguments.split_first()?;
+                let keys = keys.iter().map(argument_expr).collect::<Option<Vec<_>>>()?;
+                let path = match keys[..] {
+                    [path] if form == Form::Path => json_path(text_of(path)?)?,
+                    _ if form == Form::Path => return None,
+                    _ => keys.into_iter().map(json_key).collect::<Option<Vec<_>>>()?.concat(),
+                };
+                let value = self.value(argument_expr(document)?, scope);
+                let (node, traits) = self.at_path(value, &path);
+                out.push(Input::new(node, way));
+                let digest = arguments[1..]
+                    .iter()
+                    .fold(traits.digest, |digest, key| digest.text(&key.to_string()));
+                return Some(Traits::unknown(digest));
+            }
             Form::Inserted => {
                 let column = own_name(argument_expr(arguments.first()?)?)?;
                 let row = Ident::with_span(column.span, super::write::INSERTED);

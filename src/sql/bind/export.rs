@@ -150,6 +150,13 @@ impl Exporter<'_, '_> {
                 .walk(open.node, &None, &mut met)?
                 .into_iter()
                 .partition(|r| r.source == Source::Rows);
+            // A member that was put into a struct by name comes out under that name.
+            for mut reached in flows.extract_if(.., |reached| !reached.within.to.is_empty()) {
+                let name = reached.within.to.remove(0);
+                if open.may_hold(&name) {
+                    output.write.flows.push(self.flow(reached, &Some(name)));
+                }
+            }
             // What feeds a column of unknown name still reaches the dataset.
             let unnamed = flows.iter().filter(|r| {
                 open.origin.is_none()
@@ -197,7 +204,7 @@ impl Exporter<'_, '_> {
         Ok(walked.reached)
     }
 
-    fn flow(&self, Reached { read, source, mut hop }: Reached, to: &Option<Name>) -> Flow {
+    fn flow(&self, Reached { read, source, within, mut hop }: Reached, to: &Option<Name>) -> Flow {
         let Read { table, class, .. } = self.binder.read(read);
         hop.class = hop.class.min(*class);
         if hop.evidence.is_empty() {
@@ -213,7 +220,7 @@ impl Exporter<'_, '_> {
                 (None, None)
             }
         };
-        Flow { table: table.clone(), from, to, hop }
+        Flow { table: table.clone(), from, to, within, hop }
     }
 
     fn doubts(&mut self, mut met: Met) -> Vec<Doubt> {

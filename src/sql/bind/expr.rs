@@ -8,7 +8,7 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::graph::{Input, NodeId, Way};
-use super::nested::list_of;
+use super::nested::{json_key, list_of};
 use super::operation::Operation;
 use super::relation::{Column, Scope, Slot, opens};
 use super::traits::{Digest, Traits};
@@ -47,6 +47,16 @@ impl<'a> Binder<'a> {
             Expr::CompoundIdentifier(idents) => self.reference(idents, scope, way, out),
             Expr::Value(value) => self.literal(&value.value),
             Expr::Function(function) => self.call(function, scope, way, out),
+            Expr::BinaryOp { left, op, right }
+                if extracts(op)
+                    && let Some(path) = json_key(right) =>
+            {
+                let value = self.value(left, scope);
+                let (node, traits) = self.at_path(value, &path);
+                out.push(Input::new(node, way.keeping(Extract).losing(true)));
+                let key = self.expr(right, scope, way, out);
+                self.binary(op, &[traits, key])
+            }
             Expr::BinaryOp { .. } => self.chain(expr, scope, way, out),
             Expr::Nested(inner)
             | Expr::OuterJoin(inner)
@@ -238,7 +248,9 @@ impl<'a> Binder<'a> {
         out: &mut Vec<Input>,
     ) -> Traits {
         let (mut spine, mut first) = (Vec::new(), expr);
-        while let Expr::BinaryOp { left, op, right } = first {
+        while let Expr::BinaryOp { left, op, right } = first
+            && !(extracts(op) && json_key(right).is_some())
+        {
             way =
                 if extracts(op) { way.through(Extract).losing(true) } else { way.through(Compute) };
             spine.push((op, right, way));

@@ -1,6 +1,6 @@
 //! Values inside values: building structs, and taking members and elements out again.
 
-use sqlparser::ast::{AccessExpr, Expr, Subscript};
+use sqlparser::ast::{AccessExpr, Expr, Subscript, Value};
 
 use super::Binder;
 use super::expr::text_of;
@@ -78,6 +78,10 @@ impl<'a> Binder<'a> {
         (self.merge([value.0], taken), traits)
     }
 
+    pub fn at_path(&mut self, value: (NodeId, Traits), path: &[Name]) -> (NodeId, Traits) {
+        path.iter().fold(value, |value, name| self.member(value, name))
+    }
+
     /// A struct whose members keep their own sources, if all have names.
     pub fn structure(
         &mut self,
@@ -121,4 +125,38 @@ pub fn element_of(array: Traits) -> Traits {
         members: known.members.clone(),
     });
     array.typed(known).nullable(None)
+}
+
+/// The step that a constant key takes: a member, or none for an array's element.
+pub fn json_key(key: &Expr) -> Option<Vec<Name>> {
+    match key {
+        Expr::Value(value) if matches!(value.value, Value::Number(..)) => Some(Vec::new()),
+        // Dumps spell out the type.
+        Expr::Cast { expr, .. } => json_key(expr),
+        _ => match text_of(key)? {
+            path if path.starts_with(['$', '{']) && path.len() > 1 => json_path(path),
+            key => Some(vec![Name::new(key)]),
+        },
+    }
+}
+
+/// The members in `$.a[0]."b c"`, in `a.b` or in `{a,0,b}`. `None` if it searches or filters.
+pub fn json_path(path: &str) -> Option<Vec<Name>> {
+    let path = path.trim_start_matches("lax ").trim_start_matches("strict ");
+    let (mut rest, mut names) =
+        (path.trim_start_matches(['$', '{']).trim_end_matches('}'), Vec::new());
+    if rest.contains("..") || rest.contains(".*") || rest.contains(['?', '(']) {
+        return None;
+    }
+    while let Some(start) = rest.find(|c| !".,[]/ ".contains(c)) {
+        let (name, after) = match &rest[start..] {
+            quoted if quoted.starts_with(['"', '\'']) => quoted[1..].split_once(&quoted[..1])?,
+            bare => bare.split_at(bare.find(['.', ',', '[', ']', '/']).unwrap_or(bare.len())),
+        };
+        let is_index = name == "last" && after.starts_with(']')
+            || name.bytes().all(|b| b.is_ascii_digit() || b"*-#:".contains(&b));
+        names.extend((!is_index).then(|| Name::new(name)));
+        rest = after;
+    }
+    Some(names)
 }

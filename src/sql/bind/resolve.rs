@@ -398,11 +398,11 @@ impl<'a> Binder<'a> {
 
     pub fn row_of(&mut self, slots: &[Slot]) -> (NodeId, Traits) {
         self.spend(slots.len());
-        let named: Rc<[Name]> = columns(slots).map(|column| column.name.clone()).collect();
+        let named: Vec<_> = columns(slots).map(|column| column.name.clone()).collect();
         let input = |slot: &Slot| {
             Input::new(slot.node(), Way::COPY).part(match slot {
                 Slot::Column(column) => Part::Member(column.name.clone()),
-                Slot::Open(_) => Part::Rest(named.clone()),
+                Slot::Open(open) => Part::Rest(named.iter().chain(&open.except).cloned().collect()),
             })
         };
         let member = |slot: &Slot| {

@@ -5,13 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ReadId;
 use super::graph::{Graph, Input, Label, Node, NodeId, Part, Way};
-use crate::catalog::{Hop, Name};
+use crate::catalog::{Hop, Name, Within};
 use crate::ledger::{Class, Evidence, Text, Transform};
+use crate::limits::MEMBER_DEPTH;
 use crate::sql::excerpt::Literals;
 use crate::sql::{Code, excerpt};
-
-/// Members of members are told apart this deep. It also ends a recursion that keeps taking them.
-const PATH_DEPTH: usize = 12;
 
 /// What a walk arrives at.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -26,6 +24,7 @@ pub enum Source {
 pub struct Reached {
     pub read: ReadId,
     pub source: Source,
+    pub within: Within,
     pub hop: Hop,
 }
 
@@ -43,6 +42,10 @@ type Path = u32;
 struct Visit {
     node: NodeId,
     path: Path,
+    /// The member of the result that is being made, innermost first.
+    into: Path,
+    /// Members of that which come from elsewhere.
+    except: Path,
     /// All that has happened between the result and here.
     way: Way,
     /// The visit before, and the input that led here from it.
@@ -60,7 +63,7 @@ pub struct Walker<'g, 'a> {
     excerpts: FxHashMap<(NodeId, bool), Text>,
     star: Text,
     visits: Vec<Visit>,
-    seen: FxHashSet<(NodeId, Path, Transform, Class)>,
+    seen: FxHashSet<(NodeId, [Path; 2], Transform, Class, bool)>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {
@@ -76,22 +79,25 @@ impl<'g, 'a> Walker<'g, 'a> {
         self.visits.push(Visit {
             node: start,
             path: 0,
+            into: 0,
+            except: 0,
             way,
             from: 0,
             at: None,
             transform: Transform::Copy,
         });
-        let (mut walked, mut ends) = (Walked::default(), Vec::<(_, _, usize)>::new());
+        let (mut walked, mut ends) = (Walked::default(), Vec::<(_, usize)>::new());
         let mut best = FxHashMap::default();
         let mut next = 0;
         while let Some(&visit) = self.visits.get(next) {
             let end = match self.graph.node(visit.node) {
-                Node::Column(read, name) => Some((*read, Source::Column(name.clone()))),
-                Node::Unlisted(read) if visit.path == 0 => Some((*read, Source::Unlisted)),
+                Node::Column(read, name) => Some((*read, Source::Column(name.clone()), visit.path)),
+                Node::Unlisted(read) if visit.path == 0 => Some((*read, Source::Unlisted, 0)),
                 Node::Unlisted(read) => {
-                    Some((*read, Source::Column(self.paths[visit.path as usize].0.clone())))
+                    let (name, rest, _) = &self.paths[visit.path as usize];
+                    Some((*read, Source::Column(name.clone()), *rest))
                 }
-                Node::Rows(read) => Some((*read, Source::Rows)),
+                Node::Rows(read) => Some((*read, Source::Rows, 0)),
                 Node::Doubt(index) => {
                     walked.doubts.push(*index);
                     None
@@ -106,49 +112,81 @@ impl<'g, 'a> Walker<'g, 'a> {
                     None
                 }
             };
-            if let Some((read, source)) = end {
-                let slot =
-                    *best.entry((read, source.clone(), visit.way.transform)).or_insert(ends.len());
+            if let Some(end) = end {
+                let key = (end.clone(), visit.into, visit.way.transform);
+                let slot = *best.entry(key).or_insert(ends.len());
+                // One that takes its value apart says all that a whole one does.
+                let rank = |way: Way| (way.class, !way.whole);
                 match ends.get_mut(slot) {
-                    None => ends.push((read, source, next)),
-                    Some((.., old)) if self.visits[*old].way.class < visit.way.class => *old = next,
+                    None => ends.push((end, next)),
+                    Some((_, old)) if rank(self.visits[*old].way) < rank(visit.way) => *old = next,
                     Some(_) => {}
                 }
             }
             next += 1;
+            if walked.cost > crate::limits::STATEMENT_WORK {
+                return walked;
+            }
         }
-        for (read, source, index) in ends {
-            let way = self.visits[index].way;
+        for ((read, source, path), index) in ends {
+            let Visit { way, into, except, .. } = self.visits[index];
             let evidence = self.evidence(index);
             walked.cost += evidence.len();
-            let hop = Hop { lossy: way.lossy, ..Hop::new(way.transform, way.class, evidence) };
-            walked.reached.push(Reached { read, source, hop });
+            let (lossy, whole, except) = (way.lossy, way.whole, self.names(except));
+            let hop = Hop { lossy, whole, except, ..Hop::new(way.transform, way.class, evidence) };
+            let mut within = Within { from: self.names(path), to: self.names(into) };
+            within.to.reverse();
+            walked.reached.push(Reached { read, source, within, hop });
         }
         walked
     }
 
     fn follow(&mut self, from: usize, input: &Input) {
-        let Visit { path, way, .. } = self.visits[from];
-        let path = if input.way.whole { path } else { 0 };
-        let (wanted, rest, length) = &self.paths[path as usize];
-        let is_guess = matches!(input.part, Part::Unnamed) && path != 0;
-        let way = if is_guess { way.at_most(Class::Inferred) } else { way };
-        let path = match &input.part {
-            Part::Unnamed => 0,
-            Part::Take(name) if *length < PATH_DEPTH => self.prepend(name, path),
-            Part::Take(name) => self.prepend(name, 0),
+        let Visit { path, mut into, mut except, mut way, .. } = self.visits[from];
+        let mut path = if input.way.whole { path } else { 0 };
+        way.whole &= input.way.whole;
+        let (wanted, rest, length) = self.paths[path as usize].clone();
+        let depth = self.paths[into as usize].2;
+        match &input.part {
+            Part::Same => {}
+            Part::Unnamed => {
+                way = if path == 0 { way } else { way.at_most(Class::Inferred) };
+                (path, way.whole) = (0, false);
+            }
+            Part::Take(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
+            Part::Take(name) => (path, way.whole) = (self.prepend(name, 0), false),
             Part::Member(name) if path != 0 && !wanted.resembles(name) => return,
-            Part::Member(_) => *rest,
-            Part::Rest(names) if path != 0 && names.iter().any(|name| name.resembles(wanted)) => {
+            Part::Member(_) if path != 0 => path = rest,
+            Part::Member(name) if way.whole && depth < MEMBER_DEPTH => {
+                if self.names(except).iter().any(|except| except.resembles(name)) {
+                    return;
+                }
+                (into, except) = (self.prepend(name, into), 0);
+            }
+            Part::Member(_) => way.whole = false,
+            Part::Rest(names) if path != 0 && names.iter().any(|name| name.resembles(&wanted)) => {
                 return;
             }
-            Part::Rest(_) | Part::Same => path,
-        };
-        let way = way.keeping(input.way.transform).at_most(input.way.class).losing(input.way.lossy);
-        if self.seen.insert((input.node, path, way.transform, way.class)) {
-            let (node, at, transform) = (input.node, input.at, input.way.transform);
-            self.visits.push(Visit { node, path, way, from, at, transform });
+            Part::Rest(names) if path == 0 && way.whole => {
+                except = names.iter().fold(except, |rest, name| self.prepend(name, rest));
+            }
+            Part::Rest(_) => {}
         }
+        let way = way.keeping(input.way.transform).at_most(input.way.class).losing(input.way.lossy);
+        if self.seen.insert((input.node, [path, into], way.transform, way.class, way.whole)) {
+            let (node, at, transform) = (input.node, input.at, input.way.transform);
+            self.visits.push(Visit { node, path, into, except, way, from, at, transform });
+        }
+    }
+
+    fn names(&self, mut path: Path) -> Vec<Name> {
+        let mut names = Vec::new();
+        while path != 0 {
+            let (name, rest, _) = &self.paths[path as usize];
+            names.push(name.clone());
+            path = *rest;
+        }
+        names
     }
 
     fn prepend(&mut self, name: &Name, rest: Path) -> Path {
