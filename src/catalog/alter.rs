@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Address, Catalog, Change, Column, ColumnId, Name, Place, Table, TableId, Type};
+use super::{
+    Address, Catalog, Change, Column, ColumnId, Manner, Name, Place, Spot, Table, TableId, Type,
+};
 use crate::ledger::{ConstraintKind, Event, History, Kind, Position, Text};
 
 impl Catalog {
@@ -54,6 +56,18 @@ impl Catalog {
                     || (gone.field.is_some() && old.field != gone.field)
             }),
             Change::Describe(None, text) => self[id].description = text,
+            Change::DropOwnColumn(name) => self.drop_column(id, &name, false),
+            Change::DropColumn { name, cascade } => {
+                for member in self.family(id) {
+                    let column = self[member].find(&name).map(|column| self[member].column(column));
+                    if member == id
+                        || self[member].partition
+                        || !column.is_some_and(|c| c.is_restated)
+                    {
+                        self.drop_column(member, &name, cascade);
+                    }
+                }
+            }
             change => {
                 for id in self.family(id) {
                     self.change_column(id, &change, at);
@@ -100,8 +114,9 @@ impl Catalog {
             Change::SetDefault(name, default) => named(table, name).default.clone_from(default),
             Change::Describe(Some(name), text) => named(table, name).description.clone_from(text),
             Change::RenameColumn(old, new) => self.rename_column(id, old, new, at),
-            Change::DropColumn { name, cascade } => self.drop_column(id, name, *cascade),
-            Change::Describe(None, _)
+            Change::DropColumn { .. }
+            | Change::DropOwnColumn(_)
+            | Change::Describe(None, _)
             | Change::AddKey(_)
             | Change::DropKey(_)
             | Change::DropPrimaryKey
@@ -146,8 +161,19 @@ impl Catalog {
             !grant.field.as_ref().is_some_and(|field| field.eq_ignore_ascii_case(name.text()))
         });
         self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.resembles(name)));
+        let formulas = self
+            .overwrites
+            .iter()
+            .filter(|(_, to, manner)| cascade && to.0 == id && *manner == Manner::Generates);
+        let reads_it = |to: &Spot| {
+            self.links.iter().any(|link| link.to == *to && link.from == (id, Some(column)))
+        };
+        let generated = formulas.filter(|(_, to, _)| reads_it(to)).filter_map(|(_, to, _)| to.1);
+        for generated in generated.collect::<Vec<_>>() {
+            self[id].remove(generated);
+        }
         if cascade && !self[id].views.is_empty() {
-            let reads = |(table, field): super::Spot| {
+            let reads = |(table, field): Spot| {
                 table == id
                     && field.is_some_and(|field| self[id].holders(field).any(|at| at == column))
             };
@@ -183,8 +209,11 @@ impl Catalog {
             }
             self.forget_name(id);
             if cascade {
-                doomed.extend(self[id].views.iter().chain(&self[id].children));
+                doomed.extend(&self[id].views);
             }
+            doomed.extend(
+                self[id].children.iter().filter(|&&child| cascade || self[child].partition),
+            );
         }
     }
 

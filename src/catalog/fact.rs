@@ -36,6 +36,8 @@ pub enum Change {
         name: Name,
         cascade: bool,
     },
+    /// Leaves it to the tables that inherit it.
+    DropOwnColumn(Name),
     RenameColumn(Name, Name),
     /// Replaces all that is said of a column, as MySQL's `MODIFY` does.
     RestateColumn(Box<Column>, Option<Place>),

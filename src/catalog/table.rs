@@ -89,6 +89,8 @@ pub struct Column {
     pub default: Option<Text>,
     /// The database fills it, so an INSERT without a column list passes over it.
     pub automatic: bool,
+    /// Its table inherits it and declares it too, so it stays when the parent drops it.
+    pub is_restated: bool,
     pub at: Option<Position>,
     pub description: Option<Text>,
     pub tags: Vec<Text>,
@@ -130,6 +132,7 @@ impl Column {
             nullable: None,
             default: None,
             automatic: false,
+            is_restated: false,
             at: None,
             description: None,
             tags: Vec::new(),

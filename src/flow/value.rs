@@ -58,6 +58,44 @@ impl Value {
         }
     }
 
+    /// `a == b`, where both are constants.
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) | (Self::Number(a), Self::Number(b)) => Some(a == b),
+            (Self::Bool(a), Self::Bool(b)) => Some(a == b),
+            (Self::None, Self::None) => Some(true),
+            (Self::None, Self::Text(_) | Self::List(_))
+            | (Self::Text(_) | Self::List(_), Self::None) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Whether the two are one object, or equal constants.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::List(a), Self::List(b)) => Rc::ptr_eq(a, b),
+            (Self::Dict(a), Self::Dict(b)) => Rc::ptr_eq(a, b),
+            (Self::Call(a), Self::Call(b)) => Rc::ptr_eq(a, b),
+            (Self::Path(a), Self::Path(b)) => a == b,
+            _ => self.equals(other) == Some(true),
+        }
+    }
+
+    /// How many values it holds, each as often as it is shared, counted no further than `most`.
+    pub fn size(&self, most: usize) -> usize {
+        let (mut todo, mut size) = (vec![self], 0);
+        while let Some(value) = todo.pop().filter(|_| size + todo.len() < most) {
+            size += 1;
+            match value {
+                Self::List(items) => todo.extend(&**items),
+                Self::Dict(entries) => todo.extend(entries.iter().map(|(_, value)| value)),
+                Self::Call(call) => todo.extend(call.arguments()),
+                _ => {}
+            }
+        }
+        size + todo.len()
+    }
+
     /// The last part of a name, whether or not it is called: `Text` for `sa.Text` and `sa.Text()`.
     pub fn last_name(&self) -> Option<&str> {
         match self {
@@ -69,6 +107,10 @@ impl Value {
 }
 
 impl Call {
+    pub fn arguments(&self) -> impl Iterator<Item = &Value> {
+        self.positional.iter().chain(self.named.iter().map(|(_, value)| value))
+    }
+
     /// The argument at this position, or of this name.
     pub fn get(&self, index: usize, name: &str) -> Option<&Value> {
         self.positional

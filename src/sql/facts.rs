@@ -118,7 +118,11 @@ impl<'a> Facts<'a> {
         }
         for element in &create.elements {
             match element {
-                Element::Column(def) => drop(table.add(def.column.clone())),
+                Element::Column(def) => {
+                    let is_inherited = table.find(&def.column.name).is_some();
+                    let id = table.add(def.column.clone());
+                    table.column_mut(id).is_restated = is_inherited;
+                }
                 Element::Like(name) => self.copy_columns(&self.find(name), &mut table),
                 Element::Key(_) => {}
             }

@@ -8,6 +8,21 @@ use super::{Exit, Names, Walker, children};
 use crate::flow::{Call, Value};
 use crate::limits;
 
+/// Methods after which a list or a dict is no longer known.
+const CHANGES: &[&str] = &[
+    "append",
+    "extend",
+    "insert",
+    "remove",
+    "pop",
+    "clear",
+    "sort",
+    "reverse",
+    "update",
+    "setdefault",
+    "add",
+];
+
 impl<'t> Walker<'t> {
     pub fn value(&mut self, node: Node<'t>) -> Value {
         self.bounded(|walker| walker.expression(node)).unwrap_or_default()
@@ -74,8 +89,50 @@ impl<'t> Walker<'t> {
             }
             "binary_operator" => self.binary(node)?,
             "call" => self.call(node)?,
-            _ => return None,
+            "comparison_operator" => Value::Bool(self.comparison(node)?),
+            "subscript" => match (self.field(node, "value"), self.field(node, "subscript")) {
+                (Value::List(items), Value::Number(index)) => {
+                    items.get(index.parse::<usize>().ok()?)?.clone()
+                }
+                (holder, key) => holder.get(key.text()?)?.clone(),
+            },
+            "list_comprehension" | "generator_expression"
+                if let [item, head] = children(node)[..] =>
+            {
+                let mut items = Vec::new();
+                let was_sure = self.is_sure;
+                self.each(head, |walker| {
+                    let value = walker.value(item);
+                    items.push((walker.is_sure == was_sure).then_some(value));
+                    None
+                });
+                Value::List(items.into_iter().collect::<Option<_>>()?)
+            }
+            "lambda" => return None,
+            // Its value is not known, and the calls in it may or may not be made.
+            _ => {
+                let was_sure = std::mem::replace(&mut self.is_sure, false);
+                children(node).into_iter().for_each(|child| drop(self.value(child)));
+                self.is_sure = was_sure;
+                return None;
+            }
         })
+    }
+
+    fn comparison(&mut self, node: Node<'t>) -> Option<bool> {
+        let [left, right] = children(node)[..] else { return None };
+        let (left, right) = (self.value(left), self.value(right));
+        let among = || {
+            let tests = right.items()?.iter().map(|item| item.equals(&left));
+            Some(tests.collect::<Option<Vec<_>>>()?.contains(&true))
+        };
+        match node.child_by_field_name("operators")?.kind() {
+            "==" | "is" => left.equals(&right),
+            "!=" | "is not" => Some(!left.equals(&right)?),
+            "in" => among(),
+            "not in" => Some(!among()?),
+            _ => None,
+        }
     }
 
     fn binary(&mut self, node: Node<'t>) -> Option<Value> {
@@ -188,18 +245,31 @@ impl<'t> Walker<'t> {
                 Some(Value::List(items.iter().rev().cloned().collect()))
             }
             (Value::None, "list" | "tuple", Some(_)) => call.positional.first().cloned(),
-            (Value::List(items), "append", _) if self.is_sure => {
+            (Value::None, "dict", None) if call.positional.is_empty() => {
+                let entry =
+                    |(key, value): &(Rc<str>, Value)| (Value::Text(key.clone()), value.clone());
+                Some(Value::Dict(call.named.iter().map(entry).collect()))
+            }
+            (Value::List(items), "append", _)
+                if self.is_sure || call.positional.iter().all(|item| item.call().is_some()) =>
+            {
                 self.work += items.len();
-                let longer = Value::List([&items[..], &call.positional].concat().into());
-                self.assign(callee.child_by_field_name("object")?, longer);
+                self.change(
+                    &call.owner,
+                    &Value::List([&items[..], &call.positional].concat().into()),
+                );
                 None
             }
-            // A list that is changed in place is no longer known.
-            (Value::List(_), "append" | "extend" | "insert" | "remove" | "pop", _) => {
-                self.assign(callee.child_by_field_name("object")?, Value::Unknown);
+            (Value::List(_) | Value::Dict(_), name, _) if CHANGES.contains(&name) => {
+                self.change(&call.owner, &Value::Unknown);
                 None
             }
-            _ => Some(Value::Call(self.calls.push_mut(call.into()).clone())),
+            _ => {
+                // Whoever reads the call walks all that it holds.
+                let made = Value::Call(self.calls.push_mut(call.into()).clone());
+                self.work += made.size(limits::CODE_STEPS);
+                (self.work <= limits::CODE_STEPS).then_some(made)
+            }
         }
     }
 
@@ -231,7 +301,10 @@ impl<'t> Walker<'t> {
         }
         scope.extend(named);
         self.locals.push(scope);
+        let outer = std::mem::take(&mut self.returns_early);
         let exit = self.block(body);
+        let exit = exit.filter(|_| !self.returns_early);
+        self.returns_early = outer;
         self.locals.pop();
         self.file = caller;
         if let Some(Exit::Return(value)) = exit { Some(value) } else { None }
@@ -244,6 +317,6 @@ fn printed(value: &Value) -> Option<Rc<str>> {
 
 fn unescaped(text: &str) -> String {
     const ESCAPES: [(&str, &str); 5] =
-        [("\\\n", ""), ("\\n", " "), ("\\t", " "), ("\\\"", "\""), ("\\'", "'")];
+        [("\\\n", ""), ("\\n", "\n"), ("\\t", " "), ("\\\"", "\""), ("\\'", "'")];
     ESCAPES.iter().fold(text.into(), |text, (escape, meaning)| text.replace(escape, meaning))
 }

@@ -19,7 +19,7 @@ pub struct Module {
     pub names: Names,
     /// Every call of something defined elsewhere, in order.
     pub calls: Vec<Rc<Call>>,
-    /// Every name that stands after a dot, whether or not evaluation reached it.
+    /// Every name that stands after a dot, in it or in a function that it hands to a call.
     pub methods: FxHashSet<Box<str>>,
     /// False if it is not valid Python, or past a limit.
     pub is_whole: bool,
@@ -48,6 +48,7 @@ pub fn evaluate(text: &str, entry: &str, find: Find) -> Option<Module> {
         site: 0,
         calls: Vec::new(),
         is_sure: true,
+        returns_early: false,
         work: 0,
         depth: 0,
     };
@@ -55,11 +56,19 @@ pub fn evaluate(text: &str, entry: &str, find: Find) -> Option<Module> {
     if let Some(&function) = walker.files[0].functions.get(entry) {
         walker.enter((0, function), Vec::new(), Vec::new());
     }
-    let (mut methods, mut todo) = (FxHashSet::default(), vec![tree.root_node()]);
-    while let Some(node) = todo.pop() {
-        methods
-            .extend(node.child_by_field_name("attribute").map(|name| walker.source(name).into()));
-        todo.extend(children(node));
+    let calls = walker.calls.clone();
+    let mut todo = vec![(0, tree.root_node())];
+    let handed = calls.iter().flat_map(|call| call.arguments());
+    todo.extend(handed.filter_map(|value| {
+        if let Value::Path(path) = value { walker.function(path) } else { None }
+    }));
+    todo.sort_by_key(|(file, node)| (*file, node.start_byte()));
+    todo.dedup();
+    let mut methods = FxHashSet::default();
+    while let Some((file, node)) = todo.pop() {
+        let name = node.child_by_field_name("attribute");
+        methods.extend(name.map(|name| walker.files[file].text[name.byte_range()].into()));
+        todo.extend(children(node).into_iter().map(|child| (file, child)));
     }
     let is_whole = !tree.root_node().has_error() && walker.work <= limits::CODE_STEPS;
     Some(Module {
@@ -91,6 +100,8 @@ struct Walker<'t> {
     site: usize,
     calls: Vec<Rc<Call>>,
     is_sure: bool,
+    /// The running function may have returned a value already.
+    returns_early: bool,
     work: usize,
     depth: usize,
 }
@@ -100,6 +111,15 @@ enum Exit {
     Return(Value),
     Break,
     Continue,
+}
+
+/// Whether a list has only gained calls, each of which knows that it may not be made.
+fn gained_calls(old: &Value, new: &Value) -> bool {
+    let Some((old, new)) = old.items().zip(new.items()) else { return false };
+    new.split_at_checked(old.len()).is_some_and(|(kept, gained)| {
+        kept.iter().zip(old).all(|(a, b)| a.is(b))
+            && gained.iter().all(|item| item.call().is_some_and(|call| !call.is_sure))
+    })
 }
 
 fn children(node: Node) -> Vec<Node> {
@@ -129,11 +149,52 @@ impl<'t> Walker<'t> {
         children(block).into_iter().find_map(|node| self.bounded(|walker| walker.statement(node)))
     }
 
-    /// A block that may or may not run. An early exit in it is taken for a guard that is passed.
+    /// A block that may or may not run. A bare `return` in it is taken for a guard that is passed.
     fn perhaps(&mut self, block: Node<'t>) {
-        let before = std::mem::replace(&mut self.is_sure, false);
-        self.block(block);
-        self.is_sure = before;
+        let (before, old) = (std::mem::replace(&mut self.is_sure, false), self.scope().clone());
+        let exit = self.block(block);
+        self.work += old.len() / 16;
+        // What follows in the loop may be skipped, and the function may return something else.
+        self.is_sure = before && !matches!(exit, Some(Exit::Break | Exit::Continue));
+        self.returns_early |= matches!(&exit, Some(Exit::Return(value)) if !value.is(&Value::None));
+        for (name, old) in old {
+            let Some(new) = self.scope().get_mut(&name) else { continue };
+            if matches!(exit, Some(Exit::Return(_))) {
+                *new = old;
+            } else if !new.is(&old) && !gained_calls(&old, new) {
+                *new = Value::Unknown;
+            }
+        }
+    }
+
+    /// Gives every name that holds a list or a dict its new content.
+    fn change(&mut self, old: &Value, new: &Value) {
+        let files = self.files.iter_mut().map(|file| &mut file.names);
+        for scope in files.chain(&mut self.locals) {
+            self.work += scope.len() / 16;
+            scope.values_mut().filter(|value| value.is(old)).for_each(|value| *value = new.clone());
+        }
+    }
+
+    /// Runs `body` for each item, or once as a guess if the items are not known.
+    fn each(
+        &mut self,
+        head: Node<'t>,
+        mut body: impl FnMut(&mut Self) -> Option<Exit>,
+    ) -> Option<Exit> {
+        let (target, was_sure) = (head.child_by_field_name("left")?, self.is_sure);
+        let items = self.field(head, "right");
+        self.is_sure &= items.items().is_some();
+        let mut exit = None;
+        for item in items.items().unwrap_or(&[Value::Unknown]) {
+            self.assign(target, item.clone());
+            exit = body(self).filter(|exit| !matches!(exit, Exit::Continue));
+            if exit.is_some() {
+                break;
+            }
+        }
+        self.is_sure = was_sure;
+        exit.filter(|exit| matches!(exit, Exit::Return(_)))
     }
 
     fn field(&mut self, node: Node<'t>, name: &str) -> Value {
@@ -183,28 +244,35 @@ impl<'t> Walker<'t> {
                 }
             }
             "for_statement" => {
-                let Value::List(items) = self.field(node, "right") else {
-                    self.assign(part("left")?, Value::Unknown);
-                    self.perhaps(part("body")?);
-                    return None;
-                };
-                for item in items.iter() {
-                    self.assign(part("left")?, item.clone());
-                    match self.block(part("body")?) {
-                        Some(Exit::Break) => break,
-                        Some(Exit::Continue) | None => {}
-                        exit => return exit,
+                let body = part("body")?;
+                return self.each(node, |walker| match walker.is_sure {
+                    true => walker.block(body),
+                    false => {
+                        walker.perhaps(body);
+                        None
                     }
-                }
+                });
             }
-            "while_statement" => self.perhaps(part("body")?),
+            "while_statement" | "match_statement" | "case_clause" => {
+                let was_sure = self.is_sure;
+                self.perhaps(part("body").or(part("consequence"))?);
+                self.is_sure = was_sure;
+            }
             "with_statement" => {
                 for item in children(node.named_child(0)?) {
                     self.field(item, "value");
                 }
                 return self.block(part("body")?);
             }
-            "try_statement" => return self.block(part("body")?),
+            "try_statement" => {
+                let exit = self.block(part("body")?);
+                // Handlers run only if the migration fails.
+                let after = children(node)
+                    .into_iter()
+                    .filter(|clause| matches!(clause.kind(), "else_clause" | "finally_clause"));
+                let blocks = after.filter_map(|clause| children(clause).pop());
+                return blocks.fold(exit, |exit, block| self.block(block).or(exit));
+            }
             "return_statement" => {
                 return Some(Exit::Return(
                     node.named_child(0).map_or(Value::None, |value| self.value(value)),
@@ -221,6 +289,11 @@ impl<'t> Walker<'t> {
         if matches!(target.kind(), "identifier" | "as_pattern_target") {
             let name = self.source(target);
             self.scope().insert(name.into(), value);
+        } else if target.kind() == "subscript" {
+            let holder = self.field(target, "value");
+            if matches!(holder, Value::List(_) | Value::Dict(_)) {
+                self.change(&holder, &Value::Unknown);
+            }
         } else if target.kind().contains("pattern") {
             for (index, part) in children(target).into_iter().enumerate() {
                 let item =

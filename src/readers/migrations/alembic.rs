@@ -49,6 +49,10 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
         let at = source.position(call.offset);
         let batch = call.owner.call().filter(|owner| &*owner.name == "batch_alter_table");
         let is_ours = batch.is_some() || call.owner.last_name() == Some("op");
+        if !is_ours && may_alter(call) {
+            let what = "this call is not followed";
+            operations.push((at.clone(), unfollowed(&at, what, None)));
+        }
         if IDLE.contains(&&*call.name)
             || !(is_ours || matches!(&*call.name, "execute" | "exec_driver_sql"))
         {
@@ -70,6 +74,16 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
         operations.extend(operation.map(|operation| (at, operation)));
     }
     operations
+}
+
+/// A function that is picked at run time or is handed `op`, or DDL by SQLAlchemy's own means.
+fn may_alter(call: &Call) -> bool {
+    call.name.ends_with([']', ')'])
+        || call
+            .arguments()
+            .any(|given| matches!(given, Value::Path(_)) && given.last_name() == Some("op"))
+        || matches!(&*call.name, "create_all" | "drop_all")
+        || (matches!(&*call.name, "create" | "drop") && call.owner.last_name() == Some("Table"))
 }
 
 /// In a batch the table is left out of the arguments.
@@ -280,6 +294,7 @@ fn element(value: &Value) -> Option<String> {
                 .and_then(data_type);
             Column {
                 name: call.text(0, "name")?.into(),
+                is_named: true,
                 data_type,
                 is_nullable: call.flag("nullable").unwrap_or(!is_key),
                 default: call.named("server_default").and_then(default),

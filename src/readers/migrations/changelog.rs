@@ -2,19 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo, join_path};
 
 /// By each SQL file that a changelog lists: the folder of the outermost changelog, and its turn.
 pub fn turns<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, u128)> {
-    let is_changelog = |file: &&&File| {
-        let path = file.path.to_ascii_lowercase();
-        (path.contains("changelog") || path.contains("liquibase"))
-            && matches!(&*file.extension(), "xml" | "yaml" | "yml" | "json")
-    };
     let lists: BTreeMap<_, _> = files
         .iter()
-        .filter(is_changelog)
+        .filter(|file| is_changelog(file))
         .map(|&file| (&*file.path, (file, included(repo, file))))
         .collect();
     let inner: BTreeSet<_> =
@@ -31,6 +27,48 @@ pub fn turns<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, 
         }
     }
     turns
+}
+
+fn is_changelog(file: &File) -> bool {
+    let path = file.path.to_ascii_lowercase();
+    (path.contains("changelog") || path.contains("liquibase"))
+        && matches!(&*file.extension(), "xml" | "yaml" | "yml" | "json")
+}
+
+/// Changes that a changelog may spell out itself, and that alter a table's columns.
+const RESHAPING: &[&str] = &[
+    "createTable",
+    "dropTable",
+    "renameTable",
+    "addColumn",
+    "dropColumn",
+    "renameColumn",
+    "createView",
+];
+
+/// A gap for each migration that is not SQL: a changelog's own changes, and Flyway's classes.
+pub fn unread(files: &[&File]) -> Vec<Gap> {
+    let reshapes = |file: &&&File| match &*file.extension() {
+        "java" | "kt" => file.stem().split_once("__").is_some_and(|(prefix, _)| {
+            prefix
+                .strip_prefix('V')
+                .is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+        }),
+        _ => {
+            is_changelog(file)
+                && file.read().is_ok_and(|source| {
+                    source.text.contains("changeSet")
+                        && RESHAPING.iter().any(|change| source.text.contains(change))
+                })
+        }
+    };
+    let gap = |file: &&File| {
+        let message =
+            "this migration is not written in SQL and is not replayed, so the schema may differ";
+        let next = "keep a dump of the schema in the repository";
+        Gap::new(GapCode::Unsupported, Position::start_of(&file.path), message, next)
+    };
+    files.iter().filter(reshapes).map(gap).collect()
 }
 
 /// A path is relative to the changelog or to the class path, which is some folder above it.

@@ -50,6 +50,8 @@ pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation
 pub struct Column {
     pub name: String,
     pub data_type: Option<String>,
+    /// Its name is stated, and does not follow its field's.
+    pub is_named: bool,
     pub is_nullable: bool,
     pub default: Option<String>,
     /// Keys, as they are written after a column.

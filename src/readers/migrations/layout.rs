@@ -49,7 +49,9 @@ pub fn find<'a>(repo: &Repo, files: &[&'a File]) -> Vec<History<'a>> {
     for file in scripts() {
         let stated =
             listed.get(&*file.path).map(|&(folder, turn)| (folder, Turn::Version(vec![turn])));
-        if let Some((folder, turn)) = stated.or_else(|| place(file, runs.contains(file.folder()))) {
+        if let Some((folder, turn)) =
+            stated.or_else(|| place(repo, file, runs.contains(file.folder())))
+        {
             folders.entry(folder).or_default().push((turn, file));
         }
     }
@@ -74,12 +76,17 @@ fn is_numbered(name: &str) -> bool {
 }
 
 /// Flyway takes the files of a location's subfolders too, unless each is for another database.
-fn location(folder: &str) -> &str {
+fn location(folder: &str, is_flyway: bool) -> &str {
     let mut ends = folder.match_indices('/').map(|(at, _)| at);
     let root = ends
         .rfind(|&at| folder[..at].ends_with("migration") || folder[..at].ends_with("migrations"));
-    let is_part =
-        |name: &str| is_numbered(name.trim_start_matches(['v', 'V'])) || PARTS.contains(&name);
+    let is_part = |name: &str| {
+        let is_vendor = crate::sql::Dialect::named(name).is_ok()
+            || ["h2", "hsqldb", "db2", "derby"].contains(&name);
+        is_numbered(name.trim_start_matches(['v', 'V']))
+            || PARTS.contains(&name)
+            || (is_flyway && !is_vendor)
+    };
     root.filter(|&at| folder[at + 1..].split('/').all(is_part)).map_or(folder, |at| &folder[..at])
 }
 
@@ -105,7 +112,7 @@ fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
 }
 
 /// The folder of the file's history, and its turn there.
-fn place(file: &File, is_in_run: bool) -> Option<(&str, Turn)> {
+fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, Turn)> {
     let (stem, folder) = (file.stem().to_ascii_lowercase(), file.folder());
     // Diesel and Prisma give each migration a folder.
     let (above, own) = folder.rsplit_once('/').unwrap_or(("", folder));
@@ -119,7 +126,9 @@ fn place(file: &File, is_in_run: bool) -> Option<(&str, Turn)> {
         Some(("u", version)) if is_numbered(version) => Turn::Never,
         Some(("r", "")) => Turn::Repeatable,
         _ if is_numbered(&stem)
-            && [".down", "_down", ".rollback"].iter().any(|end| stem.ends_with(end)) =>
+            && (stem.ends_with(".down")
+                || stem.ends_with(".rollback")
+                || is_undone(repo, file)) =>
         {
             Turn::Never
         }
@@ -133,7 +142,21 @@ fn place(file: &File, is_in_run: bool) -> Option<(&str, Turn)> {
         }
         _ => return None,
     };
-    Some((location(folder), turn))
+    // Subfolders with no migration beside them are as likely to be several databases.
+    let has_own = |root: &&str| {
+        repo.files_in(root)
+            .iter()
+            .any(|other| other.folder() == *root && other.name().contains("__"))
+    };
+    let flyway = Some(location(folder, stem.contains("__"))).filter(has_own);
+    Some((flyway.unwrap_or_else(|| location(folder, false)), turn))
+}
+
+/// `2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, and `2_cool_down.sql` on its own is no undoing.
+fn is_undone(repo: &Repo, file: &File) -> bool {
+    file.path.strip_suffix("_down.sql").is_some_and(|start| {
+        ["_up.sql", ".sql"].iter().any(|end| repo.listed(&format!("{start}{end}")).is_some())
+    })
 }
 
 fn is_for_migrations(folder: &str) -> bool {

@@ -27,14 +27,14 @@ use layout::History;
 
 /// Its scripts are numbered from 0.
 pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery {
-    let mut found = Discovery::default();
+    let mut found = Discovery { gaps: changelog::unread(files), ..Discovery::default() };
     for (index, history) in layout::find(repo, files).into_iter().enumerate() {
         let all = history.forward.iter().chain(&history.backward);
         found.files.extend(all.map(|file| (file.path.clone(), Use::Read)));
         let (sources, gaps): (Vec<_>, Vec<_>) = (history.forward.par_iter())
             .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
         let choice = dialect(repo, &history, &sources, dialects);
-        let database = database(history.folder, choice.dialect);
+        let database = database(history.folder, choice.dialect, &found.databases);
         found.gaps.extend(gaps.into_iter().chain(history.gaps));
         found.dialects.extend(sources.iter().map(|_| choice));
         let read = |source: Source| {
@@ -46,12 +46,12 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
         found.scripts.push(replay::script(steps));
         found.databases.push(database);
     }
-    for history in python::find(repo, files) {
+    for history in python::find(repo, files, &mut found.gaps) {
         let Ok(usual) = Dialect::named("postgres") else { continue };
         let stated = history.files.first().and_then(|first| dialects.stated(first));
         let dialect =
             stated.map(|choice| choice.dialect).or_else(|| python::configured(repo, &history));
-        let database = database(history.folder, dialect.unwrap_or(usual));
+        let database = database(history.folder, dialect.unwrap_or(usual), &found.databases);
         let script = ScriptId(found.databases.len() as u32);
         let read = |(at, operation): (Position, Operation)| {
             let cited = match operation {
@@ -92,8 +92,12 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
     found
 }
 
-fn database(folder: String, dialect: &'static Dialect) -> Database {
-    let system = if folder.is_empty() { "db".into() } else { folder.replace('/', "-") };
+fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> Database {
+    let mut system = if folder.is_empty() { "db".into() } else { folder.replace('/', "-") };
+    // `a/b` and `a-b` are two databases.
+    while others.iter().any(|other| *other.system == system && other.folder != folder) {
+        system.push('-');
+    }
     Database { system: system.into(), folder, dialect }
 }
 

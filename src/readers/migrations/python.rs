@@ -27,13 +27,14 @@ struct Migration {
     app: Option<String>,
 }
 
-pub fn find(repo: &Repo, files: &[&File]) -> Vec<History> {
+pub fn find(repo: &Repo, files: &[&File], gaps: &mut Vec<Gap>) -> Vec<History> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let is_placed = |file: &&&File| {
         file.folder().split('/').any(|name| matches!(name, "versions" | "migrations"))
     };
     for file in files.iter().filter(|file| file.extension() == "py").filter(is_placed) {
-        if let Some((folder, migration)) = read(repo, file) {
+        let source = file.read().map_err(|gap| gaps.push(*gap)).ok();
+        if let Some((folder, migration)) = source.and_then(|source| read(repo, file, source)) {
             folders.entry((folder, migration.app.is_some())).or_default().push(migration);
         }
     }
@@ -41,15 +42,17 @@ pub fn find(repo: &Repo, files: &[&File]) -> Vec<History> {
 }
 
 /// With the folder of its history: Django's apps share that of their `manage.py`.
-fn read(repo: &Repo, file: &File) -> Option<(String, Migration)> {
-    let source = file.read().ok()?;
+fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)> {
     let module = evaluate(&source.text, "upgrade", &|name| imported(repo, file, name))?;
     if let Some(revision) = alembic::revision(&module, &source) {
         let folder = file.folder().split_inclusive("versions").next()?.into();
         return Some((folder, Migration { source, module, revision, app: None }));
     }
-    module.names.keys().any(|name| name.starts_with("Migration.")).then_some(())?;
-    let app = file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned();
+    let is_cut_short = !module.is_whole && source.text.contains("class Migration");
+    (is_cut_short || module.names.keys().any(|name| name.starts_with("Migration.")))
+        .then_some(())?;
+    let app = label(repo, file)
+        .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
     let folder = above(&file.path).find(|folder| {
         join_path(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
     });
@@ -60,6 +63,15 @@ fn read(repo: &Repo, file: &File) -> Option<(String, Migration)> {
         folder.unwrap_or_default().into(),
         Migration { source, module, revision, app: Some(app) },
     ))
+}
+
+/// The label that an app's `apps.py` gives it.
+fn label(repo: &Repo, migration: &File) -> Option<String> {
+    let path = join_path(above(&migration.path).nth(1)?, "apps.py")?;
+    let text = repo.listed(&path)?.read().ok()?.text;
+    let names = text.contains("label").then(|| evaluate(&text, "", &|_| None))??.names;
+    let labels = names.iter().filter(|(name, _)| name.ends_with(".label"));
+    labels.filter_map(|(_, value)| value.text()).min().map(String::from)
 }
 
 /// Any folder above a file may be the one that its imports start from.

@@ -159,11 +159,13 @@ fn undecided(unit: &StatementUnit, is_assumed: bool, tables: &dyn Lookup) -> Vec
         Fact::Change(table, Change::AddColumn(column, _), _) if !has(table, &column.name) => {
             Some(table.clone())
         }
-        Fact::Change(table, Change::DropColumn { name, .. } | Change::RenameColumn(name, _), _)
-            if has(table, name) =>
-        {
-            Some(table.clone())
-        }
+        Fact::Change(
+            table,
+            Change::DropColumn { name, .. }
+            | Change::DropOwnColumn(name)
+            | Change::RenameColumn(name, _),
+            _,
+        ) if has(table, name) => Some(table.clone()),
         Fact::Change(table, Change::Drop { .. } | Change::Rename(_), _) => Some(table.clone()),
         _ => None,
     });

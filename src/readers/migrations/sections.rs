@@ -23,7 +23,7 @@ fn marker(line: &str) -> Option<bool> {
     let (_, is_forward) = MARKERS
         .iter()
         .find(|(marker, _)| opens(marker) && (!marker.ends_with(' ') || words.contains(':')))?;
-    Some(*is_forward)
+    Some(*is_forward && !words.contains(" ignore:true"))
 }
 
 pub fn is_marked(text: &str) -> bool {

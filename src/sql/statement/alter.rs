@@ -74,7 +74,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         return create::read(start);
     }
     let if_exists = cursor.eat("if exists");
-    cursor.eat("only");
+    let only = cursor.eat("only");
     let table = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
     cursor.eat_symbol(b'*');
     cursor.eat_any(&["with check", "with nocheck"]);
@@ -91,7 +91,12 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         if let Err(problem) = action(verb, item, &mut found) {
             found.push(Action::Unknown(problem));
         }
-        actions.extend(found.into_iter().map(|action| (action, offset)));
+        actions.extend(found.into_iter().map(|action| match action {
+            Action::Change(Change::DropColumn { name, cascade: false }) if only => {
+                (Action::Change(Change::DropOwnColumn(name)), offset)
+            }
+            action => (action, offset),
+        }));
     }
     Ok(if actions.is_empty() {
         Body::Idle

@@ -73,7 +73,8 @@ impl State {
         }
         let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
             .iter()
-            .any(|end| call.name.ends_with(end));
+            .any(|end| call.name.ends_with(end))
+            || call.named("on_delete").is_some();
         let far = match call.get(0, "to").filter(|_| is_relation).map(Value::text) {
             Some(Some("self")) => Some(own.clone()),
             Some(Some(to)) => Some(
@@ -114,6 +115,7 @@ impl State {
         };
         column.name =
             call.named("db_column").and_then(Value::text).map_or(column.name, String::from);
+        column.is_named = call.named("db_column").is_some();
         let on_delete =
             call.get(1, "on_delete").filter(|_| !column.keys.is_empty()).and_then(Value::last_name);
         let action = ON_DELETE

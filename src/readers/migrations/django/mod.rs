@@ -84,7 +84,24 @@ impl State {
                     model.map(|model| quoted(&model.table)),
                 )
             };
-            out.push((at.clone(), operation.unwrap_or_else(gap)));
+            let mut operation = operation.unwrap_or_else(gap);
+            if item.call().is_some_and(|call| !call.is_sure) {
+                let table = model.map(|model| quoted(&model.table));
+                out.push((
+                    at.clone(),
+                    unfollowed(&at, &format!("this `{name}` may not run"), table),
+                ));
+                if let Operation::Sql(sql) = operation {
+                    operation = Operation::Guess(sql);
+                }
+            }
+            let mut given = item.call().into_iter().flat_map(Call::arguments);
+            if given.any(hides_name) {
+                let table = model.map(|model| quoted(&model.table));
+                let what = "a table or a column is named at run time";
+                out.push((at.clone(), unfollowed(&at, what, table)));
+            }
+            out.push((at, operation));
         }
     }
 
@@ -132,9 +149,9 @@ impl State {
                 let (old, new) = (call.text(1, "old_name")?, call.text(2, "new_name")?);
                 let mut field = model.fields.remove(&old.to_lowercase())?;
                 let sql = match &mut field {
-                    // A `db_column` stays as it is.
                     Field::Column(column)
-                        if let Some(end @ ("" | "_id")) = column.name.strip_prefix(old) =>
+                        if !column.is_named
+                            && let Some(end @ ("" | "_id")) = column.name.strip_prefix(old) =>
                     {
                         let renamed = format!("{new}{end}");
                         let was = std::mem::replace(&mut column.name, renamed);
@@ -219,6 +236,18 @@ impl State {
         let is_stored = model.is_stored;
         self.0.insert(own, model);
         Some(if is_stored { sql } else { String::new() })
+    }
+}
+
+/// Whether a `db_table` or a `db_column` in it is no constant.
+fn hides_name(value: &Value) -> bool {
+    let is_hidden = |name: Option<&Value>| {
+        name.is_some_and(|name| !matches!(name, Value::Text(_) | Value::None))
+    };
+    match value {
+        Value::List(items) => items.iter().any(hides_name),
+        Value::Call(call) => is_hidden(call.named("db_column").or(call.named("db_table"))),
+        options => is_hidden(options.get("db_table")),
     }
 }
 
