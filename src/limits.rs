@@ -45,3 +45,13 @@ pub const CODE_IMPORTS: usize = 64;
 pub const MEMBER_DEPTH: usize = 12;
 /// Edges that are made for the nested fields of copied structs.
 pub const MEMBER_EDGES: usize = 1_000_000;
+/// Statements that one run of procedural code follows again, in loops and in what it calls.
+pub const PROGRAM_STEPS: usize = 20_000;
+/// Procedures that call procedures, and dynamic SQL that runs more of it.
+pub const CALL_DEPTH: usize = 32;
+/// Tokens in a routine, or in a batch of statements with no semicolons.
+pub const PROGRAM_TOKENS: usize = 8_000_000;
+/// The strings that one variable is known to hold, one for each way through the branches before.
+pub const DYNAMIC_TEXTS: usize = 8;
+/// The size of SQL that is built from constants.
+pub const DYNAMIC_BYTES: usize = 1 << 20;

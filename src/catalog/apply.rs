@@ -34,6 +34,14 @@ impl Catalog {
         for fact in facts {
             match fact {
                 Fact::Define(table) => new = Some(self.define(*table)),
+                Fact::Reuse(id) => new = Some(id),
+                Fact::Next => self.clock += 1,
+                Fact::Returns(id, returns) => self[id].returns = Some(returns),
+                Fact::Removes(table, removal) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self[id].lifecycle.push(removal);
+                    }
+                }
                 Fact::Change(table, change, at) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self.change(id, change, &at, new);

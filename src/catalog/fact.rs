@@ -3,12 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Column, EnumChange, Name, Table, TableId, Type};
-use crate::ledger::{Class, ConstraintKind, Evidence, Gap, Grant, Position, Text, Transform};
+use super::{Address, Column, EnumChange, Name, Returns, Table, TableId, Type};
+use crate::ledger::{
+    Class, ConstraintKind, Evidence, Gap, Grant, Position, Removal, Text, Transform,
+};
 use crate::limits;
 
 pub enum Fact {
     Define(Box<Table>),
+    /// Stands in for a definition: what follows adds to this table.
+    Reuse(TableId),
+    /// What follows comes from a later statement.
+    Next,
+    Returns(TableId, Arc<Returns>),
+    Removes(TableRef, Removal),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
     /// In this system.
@@ -18,6 +26,23 @@ pub enum Fact {
     Doubt(Option<TableRef>, Doubt),
     /// Part of a file was stepped over, and may hold leads.
     Unread(Text, Range<usize>),
+}
+
+impl Fact {
+    /// Says in which variant, and by which job, it happens, unless that is said already.
+    pub fn attribute(&mut self, when: Option<&Text>, by: Option<&Text>) {
+        let say = |own_when: &mut Option<Text>, own_by: &mut Option<Text>| {
+            *own_when = own_when.take().or(when.cloned());
+            *own_by = own_by.take().or(by.cloned());
+        };
+        match self {
+            Self::Write(_, write) => {
+                write.flows_mut().for_each(|flow| say(&mut flow.hop.when, &mut flow.hop.by))
+            }
+            Self::Removes(_, removal) => say(&mut removal.when, &mut removal.by),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -172,6 +197,7 @@ pub struct Hop {
     pub transform: Transform,
     pub class: Class,
     pub lossy: bool,
+    pub volatile: bool,
     /// A struct arrives with its members in place, but for those in `except`.
     pub whole: bool,
     pub except: Vec<Name>,
@@ -183,20 +209,32 @@ pub struct Hop {
 impl Hop {
     pub fn new(transform: Transform, class: Class, evidence: Vec<Evidence>) -> Self {
         let (whole, except, evidence) = (transform.is_plain(), Vec::new(), shorten(evidence));
-        Self { transform, class, lossy: false, whole, except, when: None, by: None, evidence }
+        Self {
+            transform,
+            class,
+            lossy: false,
+            volatile: false,
+            whole,
+            except,
+            when: None,
+            by: None,
+            evidence,
+        }
     }
 
     /// This hop and the next as one, with what lies between them seen through.
     pub fn then(&self, next: &Self) -> Self {
+        let earlier = self.evidence.iter().map(|step| step.before(next.transform));
         Self {
             transform: next.transform.after(self.transform),
             class: self.class.min(next.class),
             lossy: self.lossy || next.lossy,
+            volatile: self.volatile || next.volatile,
             whole: self.whole && next.whole,
             except: [&self.except[..], &next.except].concat(),
             when: next.when.clone().or_else(|| self.when.clone()),
             by: next.by.clone().or_else(|| self.by.clone()),
-            evidence: shorten([&self.evidence[..], &next.evidence].concat()),
+            evidence: shorten(earlier.chain(next.evidence.iter().cloned()).collect()),
         }
     }
 

@@ -9,6 +9,7 @@ mod fact;
 mod name;
 mod namespace;
 mod table;
+mod value;
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -22,11 +23,20 @@ pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};
 pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
 
+pub use value::{Returns, Value};
+
 use crate::ledger::{Gap, Text};
 
 /// A run of statements that share a session: a file, or a migration history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ScriptId(pub u32);
+pub struct ScriptId(pub u64);
+
+impl ScriptId {
+    /// The session of something that this script defines or calls.
+    pub fn inner(self, number: usize) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), self.0) | 1 << 63)
+    }
+}
 
 #[derive(Default)]
 pub struct Catalog {
@@ -112,7 +122,7 @@ impl Catalog {
         })
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = TableId> + use<> {
         (0..self.tables.len() as u32).map(TableId)
     }
 
@@ -126,7 +136,7 @@ impl Catalog {
         self.named(address.path.last()).find(|&id| {
             let table = &self[id];
             table.address.same_place(address)
-                && !matches!(table.origin, Origin::Temporary | Origin::BareQuery)
+                && matches!(table.origin, Origin::Defined | Origin::Assumed)
         })
     }
 }

@@ -127,6 +127,7 @@ impl Namespace {
         let exact = paths.iter().position(|path| *path == address.path);
         match origin {
             Origin::Temporary => (bare || address.name == *name).then_some(Fit::Temporary),
+            Origin::Parameters => Some(Fit::Exact(0)),
             Origin::BareQuery => Some(if bare { Fit::Query } else { Fit::PartialQuery }),
             Origin::Assumed => (exact == Some(0)).then_some(Fit::Assumed),
             Origin::Defined if exact.is_some() => exact.map(Fit::Exact),

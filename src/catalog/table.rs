@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Address, Key, Name, ScriptId};
-use crate::ledger::{Contract, Event, Grant, History, Kind, Position, Text};
+use super::{Address, Key, Name, Returns, ScriptId};
+use crate::ledger::{Contract, Event, Grant, History, Kind, Position, Removal, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -21,6 +21,8 @@ pub enum Origin {
     Defined,
     /// It lives only as long as its script: a step, not a dataset.
     Temporary,
+    /// Its columns are a routine's parameters, which every caller writes: a step too.
+    Parameters,
     /// A file holds its query, and nothing says in which schema the result lands.
     BareQuery,
     /// Something uses it, and nothing defines it.
@@ -43,6 +45,9 @@ pub struct Table {
     pub properties: BTreeMap<Text, Text>,
     pub contract: Option<Contract>,
     pub grants: Vec<Grant>,
+    pub lifecycle: Vec<Removal>,
+    /// For a routine's parameters, once its body has been followed.
+    pub returns: Option<Arc<Returns>>,
     pub formerly: Vec<Address>,
     pub keys: Vec<Key<TableId>>,
     /// A digest of what decides its rows.
@@ -168,6 +173,8 @@ impl Table {
             properties: BTreeMap::new(),
             contract: None,
             grants: Vec::new(),
+            lifecycle: Vec::new(),
+            returns: None,
             formerly: Vec::new(),
             keys: Vec::new(),
             logic: None,
@@ -183,7 +190,7 @@ impl Table {
 
     /// Whether it is seen through, and left out of the ledger.
     pub fn is_step(&self) -> bool {
-        self.dropped || self.origin == Origin::Temporary
+        self.dropped || matches!(self.origin, Origin::Temporary | Origin::Parameters)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Column> {
@@ -346,6 +353,7 @@ impl Table {
         let used: Vec<_> =
             self.columns.extract_if(.., |column| column.presence == Presence::Used).collect();
         self.views = std::mem::take(&mut assumed.views);
+        self.lifecycle = std::mem::take(&mut assumed.lifecycle);
         self.columns = std::mem::take(&mut assumed.columns);
         self.members = std::mem::take(&mut assumed.members);
         for column in self.columns.iter_mut().filter(|c| !matches!(c.presence, Presence::Within(_)))

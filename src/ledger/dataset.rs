@@ -78,6 +78,9 @@ pub struct Dataset {
     /// Its keys and checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<Constraint>,
+    /// The statements that take rows out of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lifecycle: Vec<Removal>,
     /// A digest of the logic that decides its rows. Layout and aliases do not change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub logic: Option<Text>,
@@ -235,4 +238,39 @@ pub struct Grant {
     pub field: Option<Text>,
     /// Where it was granted.
     pub at: Position,
+}
+
+words! {
+    /// How rows leave a dataset.
+    RemovalKind {
+        /// Those that meet a condition, if there is one.
+        Delete = "delete",
+        /// All of them.
+        Truncate = "truncate",
+    }
+}
+
+/// A statement that takes rows out of a dataset.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Removal {
+    /// Where.
+    pub at: Position,
+    /// How.
+    pub kind: RemovalKind,
+    /// The dataset's own fields that pick the rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Text>,
+    /// The variant that it happens in, unless it always may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<Text>,
+    /// The job that does it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<Text>,
+}
+
+impl Removal {
+    pub(crate) fn new(kind: RemovalKind, at: Position) -> Self {
+        Self { at, kind, fields: Vec::new(), when: None, by: None }
+    }
 }

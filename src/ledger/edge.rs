@@ -27,6 +27,9 @@ pub struct Edge {
     /// Whether a step is known to discard part of the value.
     #[serde(default, skip_serializing_if = "is_false")]
     pub lossy: bool,
+    /// Whether a step draws on chance or on the clock, so that a second run may give another value.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub volatile: bool,
     /// Present on a `*` over an unknown shape, which carries fields that nothing has named yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub star: Option<Star>,
@@ -87,6 +90,14 @@ pub struct Evidence {
 impl Evidence {
     pub(crate) fn at(Position { file, line, column }: Position) -> Self {
         Self { file, line, column, expression: None, transform: None }
+    }
+
+    /// The step as it may be shown before a hash or a cipher, whose salt or key it may hold.
+    pub(crate) fn before(&self, later: Transform) -> Self {
+        let is_keyed = matches!(later, Transform::Hash | Transform::Encrypt);
+        let hides =
+            |quoted: &Text| is_keyed && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit());
+        Self { expression: self.expression.clone().filter(|quoted| !hides(quoted)), ..self.clone() }
     }
 
     /// Where the step stands.

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dataset::{
     Constraint, ConstraintKind, Contract, Dataset, Event, Field, Grant, History, Kind, Reference,
+    Removal, RemovalKind,
 };
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Transform};
 pub use gap::{Gap, GapCode};

@@ -1,6 +1,6 @@
 //! Turns the finished catalog into a ledger: ids, fields, edges and gaps, all sorted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,6 +25,12 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     gaps.extend(names.lookalikes());
     gaps.sort();
     gaps.dedup();
+    // What a variable or a step hides is said once, on the datasets that it reaches.
+    let placed = gaps.iter().filter(|gap| gap.dataset.is_some());
+    let placed: FxHashSet<_> = placed.map(|gap| (gap.at.clone(), gap.message.clone())).collect();
+    gaps.retain(|gap| {
+        gap.dataset.is_some() || !placed.contains(&(gap.at.clone(), gap.message.clone()))
+    });
     Ledger { datasets, edges: names.edges(links, &stars), gaps, ..Ledger::default() }
 }
 
@@ -116,6 +122,11 @@ impl<'a> Names<'a> {
             properties: first.properties.clone(),
             contract: first.contract.clone(),
             grants: first.grants.clone(),
+            lifecycle: tables()
+                .flat_map(|table| table.lifecycle.iter().cloned())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             formerly: first.formerly.iter().map(|old| old.name.to_string().into()).collect(),
             complete: tables().all(|table| table.unlisted.is_none()),
             at: first.at.clone(),
@@ -244,9 +255,21 @@ impl<'a> Names<'a> {
         if from == to && transform == Transform::Copy {
             return None;
         }
-        let Hop { class, lossy, when, by, evidence, .. } = hop;
+        let Hop { class, lossy, volatile, when, by, evidence, .. } = hop;
         let role = transform.role();
-        Some(Edge { from, to, role, transform, class, when, by, lossy, star: None, evidence })
+        Some(Edge {
+            from,
+            to,
+            role,
+            transform,
+            class,
+            when,
+            by,
+            lossy,
+            volatile,
+            star: None,
+            evidence,
+        })
     }
 
     fn edges(&self, links: Vec<Link>, stars: &[StarLink]) -> Vec<Edge> {

@@ -6,6 +6,7 @@ mod claims;
 mod families;
 mod members;
 mod merge;
+mod parameters;
 mod schedule;
 mod stars;
 mod steps;
@@ -25,6 +26,16 @@ pub trait Unit: Send + Sync {
     /// What it says, given the catalog so far. If it looks up a table that another unit has still
     /// to define, its answer is thrown away and it is asked again later.
     fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact>;
+
+    /// False if it has more to say once its facts are applied. It is then asked again.
+    fn is_done(&self) -> bool {
+        true
+    }
+
+    /// Whether the rest of its script must wait for it, whatever it waits for itself.
+    fn holds_up(&self) -> bool {
+        false
+    }
 
     /// Where it stands, for when it fails altogether.
     fn position(&self) -> Position;
@@ -58,6 +69,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     catalog.label_enums();
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
+    parameters::see_through(&mut catalog);
     families::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
     Linked { ledger: assemble::ledger(catalog), unread }

@@ -30,10 +30,14 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
                 .collect();
             for (&id, attempt) in batch.iter().zip(attempts) {
                 match attempt {
-                    Ok(facts) => {
+                    Ok((facts, is_done)) => {
                         catalog.apply(facts);
-                        schedule.finish(id);
-                        done += 1;
+                        if is_done {
+                            schedule.finish(id)
+                        } else {
+                            schedule.ready.push(id)
+                        }
+                        done += usize::from(is_done);
                     }
                     Err(awaited) => schedule.block(id, awaited),
                 }
@@ -78,16 +82,20 @@ impl Schedule {
         Self { tasks, claims, ready, blocked: BTreeSet::new(), heads }
     }
 
-    /// The unit's facts, or the units that it must wait for.
-    fn attempt(&self, id: UnitId, catalog: &Catalog) -> Result<Vec<Fact>, Vec<UnitId>> {
-        let Task { unit: Some(unit), passed, .. } = &self.tasks[id] else { return Ok(Vec::new()) };
+    /// The unit's facts and whether they are its last, or the units that it must wait for.
+    fn attempt(&self, id: UnitId, catalog: &Catalog) -> Result<(Vec<Fact>, bool), Vec<UnitId>> {
+        let Task { unit: Some(unit), passed, .. } = &self.tasks[id] else {
+            return Ok((Vec::new(), true));
+        };
         let view =
             View { catalog, claims: &self.claims, unit: id, passed, awaited: Vec::new().into() };
-        let facts = catch_unwind(AssertUnwindSafe(|| unit.resolve(&view))).unwrap_or_else(|_| {
-            let message = "fieldtrace failed while reading this, which is a bug in fieldtrace";
-            let gap = Gap::new(GapCode::Unsupported, unit.position(), message, "please report it");
-            vec![Fact::Doubt(None, gap.into())]
-        });
+        let facts = catch_unwind(AssertUnwindSafe(|| (unit.resolve(&view), unit.is_done())))
+            .unwrap_or_else(|_| {
+                let message = "fieldtrace failed while reading this, which is a bug in fieldtrace";
+                let gap =
+                    Gap::new(GapCode::Unsupported, unit.position(), message, "please report it");
+                (vec![Fact::Doubt(None, gap.into())], true)
+            });
         let awaited = view.awaited.into_inner();
         if awaited.is_empty() { Ok(facts) } else { Err(awaited) }
     }
@@ -151,6 +159,7 @@ impl Schedule {
         if cycle
             .iter()
             .filter_map(|&(_, head)| head)
+            .filter(|&head| !self.tasks[head].unit.as_ref().is_some_and(|unit| unit.holds_up()))
             .min()
             .is_some_and(|head| self.start_next(head))
         {

@@ -2,13 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Catalog, Link, Manner, OpenGap, Spot, TableId};
+use crate::catalog::{Catalog, Link, Manner, OpenGap, Origin, Spot, TableId};
 use crate::ledger::{Event, History, Kind, Role};
 
 /// Joins each read of a step to the writes before it, and leaves only links between present places.
 pub fn see_through(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
-    if !links.iter().any(|link| is_gone(catalog, link.from) || is_gone(catalog, link.to)) {
+    let is_step = |spot: Spot| catalog[spot.0].is_step() || is_gone(catalog, spot);
+    if !links.iter().any(|link| is_step(link.from) || is_step(link.to)) {
         catalog.links = links;
         return;
     }
@@ -63,9 +64,6 @@ impl Steps {
     ) {
         if let Some(successor) = successor(catalog, &link) {
             link.from = successor;
-        }
-        if !is_gone(catalog, link.from) {
-            return made.push(link);
         }
         let (step, target) = (link.from.0, link.to.0);
         if catalog[step].is_step() && read.insert((step, target)) {
@@ -158,7 +156,10 @@ pub fn joined(catalog: &Catalog, filled: &FxHashMap<Spot, Vec<Link>>, read: &Lin
 }
 
 fn is_gone(catalog: &Catalog, (table, column): Spot) -> bool {
-    catalog[table].is_step() || column.is_some_and(|column| !catalog[table].has(column))
+    // Callers write parameters at any time, so those are seen through later.
+    let table = &catalog[table];
+    table.origin != Origin::Parameters
+        && (table.is_step() || column.is_some_and(|column| !table.has(column)))
 }
 
 /// A view reads whatever now stands under the name of a table that was replaced.

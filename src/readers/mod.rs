@@ -4,6 +4,7 @@ pub mod dbt;
 pub mod dialects;
 pub mod listing;
 pub mod migrations;
+mod routines;
 pub mod scripts;
 mod statement;
 

@@ -7,15 +7,19 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::dialects::Dialects;
-use super::statement::{ScriptFile, Session, StatementUnit, share_routines};
+use super::routines::{self, RoutineUnit};
+use super::statement::{ScriptFile, Session, StatementUnit};
 use super::{Database, Discovery, Use};
 use crate::catalog::{Name, ScriptId};
 use crate::ledger::Text;
 use crate::link::Unit;
 use crate::repo::File;
-use crate::sql::{self, Body, Dialect, Statement};
+use crate::sql::{Body, Dialect, Known, Mode};
 
-const EXTENSIONS: &[&str] = &["sql", "ddl", "psql", "pgsql", "mysql", "tsql", "hql", "bql"];
+const EXTENSIONS: &[&str] = &[
+    "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
+    "snowsql", "pks", "pkb", "pck", "pls", "plsql", "prc", "fnc", "trg", "vw", "udf",
+];
 const SYSTEM: &str = "db";
 
 /// Its scripts are numbered after the histories of `databases`.
@@ -30,13 +34,22 @@ pub fn discover(files: &[&File], dialects: &Dialects, databases: &[Database]) ->
         .map(|(index, (source, choice))| {
             let system = system(&source.path, choice.dialect, databases);
             let file = Arc::new(ScriptFile { source, dialect: choice.dialect, within: None });
-            script(Session::new(file, &system, ScriptId((databases.len() + index) as u32)))
+            script(Session::new(file, &system, ScriptId((databases.len() + index) as u64)))
         })
         .collect();
-    share_routines(units.iter_mut().flatten().collect());
+    let routines = routines::share(units.iter_mut().flatten().collect());
+    let standing = units
+        .iter()
+        .flatten()
+        .filter_map(|unit| unit.known.as_ref())
+        .filter(|known| !known.is_replaced || known.routine.trigger().is_none());
+    let follow = |known: &Arc<Known>| {
+        let mode = if known.is_replaced { Mode::Summary } else { Mode::Routine };
+        vec![Box::new(RoutineUnit::new(known, &routines, mode, true)) as Box<dyn Unit>]
+    };
+    let mut scripts: Vec<_> = standing.map(follow).collect();
     let finish = |unit| Box::new(unit) as Box<dyn Unit>;
-    let scripts =
-        units.into_iter().map(|script| script.into_iter().map(finish).collect()).collect();
+    scripts.splice(..0, units.into_iter().map(|script| script.into_iter().map(finish).collect()));
     Discovery {
         scripts,
         files: files.iter().map(|file| (file.path.clone(), Use::Read)).collect(),
@@ -60,29 +73,17 @@ fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
 }
 
 fn script(mut session: Session) -> Vec<StatementUnit> {
-    let (file, mut units) = (session.file.clone(), Vec::<StatementUnit>::new());
-    for piece in sql::split(&file.source.text, file.dialect) {
-        let statement = Statement::read(&file.code(), piece.range);
-        if !units.last().is_some_and(|last| same_rows(&last.statement, &statement)) {
-            units.extend(session.unit(statement, piece.joined));
-        }
-    }
+    let file = session.file.clone();
+    let mut units = session.units(0..file.source.text.len());
     name_bare_query(&mut units, &file.source.path);
     units
-}
-
-/// A dump repeats one INSERT for each row, and the first says all there is to know.
-fn same_rows(a: &Statement, b: &Statement) -> bool {
-    let (Body::Rows(table, ours), Body::Rows(other, theirs)) = (&a.body, &b.body) else {
-        return false;
-    };
-    table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))
 }
 
 /// A file whose only product is one query defines a dataset of the file's name.
 fn name_bare_query(units: &mut [StatementUnit], path: &str) {
     let is_lasting = |unit: &StatementUnit| match &unit.statement.body {
         Body::Create(create) => !create.temporary,
+        Body::Routine(routine) => !routine.is_temporary,
         Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
         _ => false,
     };

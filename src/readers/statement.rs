@@ -1,12 +1,15 @@
 //! One statement of a SQL file as a unit of work, for every reader of such files.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
 use crate::ledger::{Class, Kind, Position, Text};
 use crate::link::{Claim, Effect, Unit};
 use crate::repo::Source;
-use crate::sql::{self, Body, Code, Context, Dialect, Locator, Routines, Statement};
+use crate::sql::{
+    self, Body, Code, Context, Dialect, Known, Locator, Mode, Routines, Run, Script, Statement,
+    Variables,
+};
 
 pub struct ScriptFile {
     pub source: Source,
@@ -43,8 +46,8 @@ impl Locator for ScriptFile {
     }
 }
 
-impl ScriptFile {
-    pub fn code(&self) -> Code<'_> {
+impl Script for ScriptFile {
+    fn code(&self) -> Code<'_> {
         Code { sql: &self.source.text, dialect: self.dialect, locator: self }
     }
 }
@@ -56,9 +59,28 @@ pub struct StatementUnit {
     pub statement: Statement,
     /// The dataset that it defines, if it is its file's bare query.
     pub defines: Option<Name>,
+    /// The routine that it defines.
+    pub known: Option<Arc<Known>>,
+    pub mode: Mode,
+    /// Those of its session, which runs one statement after another.
+    variables: Arc<Mutex<Variables>>,
+    /// How far its procedural code has come.
+    run: Mutex<Option<Box<Run>>>,
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl StatementUnit {
+    /// Itself, or the plain statements of its procedural code.
+    pub fn statements(&self) -> Vec<&Statement> {
+        match &self.statement.body {
+            Body::Program(program) => program.statements(),
+            _ => vec![&self.statement],
+        }
+    }
+
     /// A file's name says nothing of a schema, whatever the session has set.
     fn query_address(&self, name: &Name) -> Address {
         let session =
@@ -67,43 +89,75 @@ impl StatementUnit {
     }
 }
 
+/// The tables that a plain statement defines, alters or drops.
+pub fn claims(statement: &Statement, namespace: &Namespace) -> Vec<Claim> {
+    let claim = |name: &TableName, effect| Claim { address: namespace.address(name), effect };
+    let defined = Effect::Defines(Origin::Defined);
+    match &statement.body {
+        Body::Create(create) if create.temporary => {
+            vec![claim(&create.name, Effect::Defines(Origin::Temporary))]
+        }
+        Body::Create(create) => vec![claim(&create.name, defined)],
+        Body::Opaque(opaque) => {
+            opaque.creates.iter().map(|(name, _)| claim(name, defined)).collect()
+        }
+        Body::Drop { names, .. } => names.iter().map(|name| claim(name, Effect::Drops)).collect(),
+        Body::Alter(alters) => (alters.iter())
+            .flat_map(|alter| {
+                let renamed = alter.new_names().map(|name| claim(&name, defined));
+                renamed.chain([claim(&alter.table, Effect::Alters)])
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl Unit for StatementUnit {
     fn claims(&self) -> Vec<Claim> {
-        let claim =
-            |name: &TableName, effect| Claim { address: self.namespace.address(name), effect };
-        let defined = Effect::Defines(Origin::Defined);
-        match (&self.statement.body, &self.defines) {
-            (_, Some(name)) => vec![Claim {
+        match &self.defines {
+            Some(name) => vec![Claim {
                 address: self.query_address(name),
                 effect: Effect::Defines(Origin::BareQuery),
             }],
-            (Body::Create(create), _) if create.temporary => {
-                vec![claim(&create.name, Effect::Defines(Origin::Temporary))]
-            }
-            (Body::Create(create), _) => vec![claim(&create.name, defined)],
-            (Body::Opaque(opaque), _) => {
-                opaque.creates.iter().map(|(name, _)| claim(name, defined)).collect()
-            }
-            (Body::Drop { names, .. }, _) => {
-                names.iter().map(|name| claim(name, Effect::Drops)).collect()
-            }
-            (Body::Alter(alters), _) => (alters.iter())
-                .flat_map(|alter| {
-                    let renamed = alter.new_names().map(|name| claim(&name, defined));
-                    renamed.chain([claim(&alter.table, Effect::Alters)])
-                })
+            None => self
+                .statements()
+                .into_iter()
+                .flat_map(|statement| claims(statement, &self.namespace))
                 .collect(),
-            _ => Vec::new(),
         }
     }
 
+    fn is_done(&self) -> bool {
+        locked(&self.run).as_ref().is_none_or(|run| run.is_done())
+    }
+
+    fn holds_up(&self) -> bool {
+        matches!(self.statement.body, Body::Program(_))
+    }
+
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
-        let cx = Context {
-            code: self.file.code(),
-            namespace: &self.namespace,
-            tables,
-            routines: &self.routines,
-        };
+        let mut variables = locked(&self.variables);
+        if let Body::Program(program) = &self.statement.body {
+            let mut run = locked(&self.run);
+            let start = || {
+                Box::new(Run::of_program(
+                    program.clone(),
+                    self.namespace.clone(),
+                    variables.clone(),
+                    self.mode,
+                ))
+            };
+            let run = run.get_or_insert_with(start);
+            let facts = run.advance(tables, &self.routines);
+            if run.is_done()
+                && let Some(left) = run.take_variables()
+            {
+                *variables = left;
+            }
+            return facts;
+        }
+        let (code, namespace, routines) = (self.file.code(), &self.namespace, &self.routines);
+        let cx = Context { code, namespace, tables, routines, variables: &variables };
         let Some(name) = &self.defines else { return sql::statement_facts(cx, &self.statement) };
         let mut table = Table::new(self.query_address(name), Kind::View, Origin::BareQuery);
         (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
@@ -124,6 +178,7 @@ pub struct Session {
     within_schema: Option<Arc<Namespace>>,
     outside: Option<Vec<Name>>,
     routines: Arc<Routines>,
+    variables: Arc<Mutex<Variables>>,
 }
 
 impl Session {
@@ -136,11 +191,30 @@ impl Session {
             schemas: Vec::new(),
             default_schema: file.dialect.default_schema(),
         });
-        Self { file, namespace, within_schema: None, outside: None, routines: Arc::default() }
+        Self {
+            file,
+            namespace,
+            within_schema: None,
+            outside: None,
+            routines: Arc::default(),
+            variables: Arc::default(),
+        }
+    }
+
+    /// The units for a stretch of its file.
+    pub fn units(&mut self, range: std::ops::Range<usize>) -> Vec<StatementUnit> {
+        let (source, mut units): (Arc<dyn Script>, Vec<StatementUnit>) =
+            (self.file.clone(), Vec::new());
+        sql::statements(&source, range, |statement, is_joined| {
+            if !units.last().is_some_and(|last| same_rows(&last.statement, &statement)) {
+                units.extend(self.unit(statement, is_joined));
+            }
+        });
+        units
     }
 
     /// The unit for the next statement, unless that only changes the session or does nothing.
-    pub fn unit(&mut self, statement: Statement, is_joined: bool) -> Option<StatementUnit> {
+    fn unit(&mut self, statement: Statement, is_joined: bool) -> Option<StatementUnit> {
         self.within_schema.take_if(|_| !is_joined);
         match &statement.body {
             Body::Idle => {}
@@ -155,6 +229,10 @@ impl Session {
                     statement,
                     defines: None,
                     routines: self.routines.clone(),
+                    known: None,
+                    mode: Mode::Script,
+                    variables: self.variables.clone(),
+                    run: Mutex::default(),
                 });
             }
         }
@@ -171,14 +249,10 @@ fn inside(session: &Namespace, schema: &Name) -> Namespace {
     Namespace { schemas: [std::slice::from_ref(schema), rest].concat(), ..session.clone() }
 }
 
-/// Tells each unit of the functions that any of them defines.
-pub fn share_routines(units: Vec<&mut StatementUnit>) {
-    let mut routines = Routines::default();
-    for unit in &units {
-        if let Body::Function(function, _) = &unit.statement.body {
-            routines.add(function);
-        }
-    }
-    let routines = Arc::new(routines);
-    units.into_iter().for_each(|unit| unit.routines = routines.clone());
+/// A dump repeats one INSERT for each row, and the first says all there is to know.
+fn same_rows(a: &Statement, b: &Statement) -> bool {
+    let (Body::Rows(table, ours), Body::Rows(other, theirs)) = (&a.body, &b.body) else {
+        return false;
+    };
+    table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))
 }

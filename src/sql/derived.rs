@@ -24,7 +24,7 @@ pub fn derive(cx: Context, table: Table, range: Range<usize>) -> Derived {
 
 pub(super) fn derive_as(cx: Context, table: Table, range: Range<usize>, target: Target) -> Derived {
     let mut derived = Derived::of(table);
-    match parse::query(&cx.code, range.clone())
+    match parse::query(&cx.code, &range.clone().into())
         .and_then(|query| bind::query(cx, &query, target, range.start))
     {
         Ok(bind::Bound { output, facts }) => {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::function::{Function, FunctionGroup, TableFunction};
+use super::function::{Function, FunctionGroup, TableFunction, TextRule};
 use super::lex::Lexis;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
@@ -97,6 +97,7 @@ pub struct Dialect {
     /// A qualifier that any built-in function may carry.
     function_prefix: Option<String>,
     pub statements: Statements,
+    pub scripting: Scripting,
     pub words: Vocabulary,
     /// The dialect's name for each kind of result.
     types: BTreeMap<String, Text>,
@@ -113,6 +114,7 @@ pub struct Dialect {
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
     pub table_functions: BTreeMap<String, TableFunction>,
+    pub text_functions: BTreeMap<String, TextRule>,
 }
 
 /// What happens to the case of an unquoted name.
@@ -156,6 +158,34 @@ impl Default for Aliases {
     }
 }
 
+/// How procedural code is written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scripting {
+    /// Variables and control statements may stand outside any routine.
+    pub anywhere: bool,
+    /// DECLARE opens a list of declarations, which runs up to BEGIN.
+    pub declare_sections: bool,
+    /// Statements need no semicolon, IF and WHILE take one statement, and `SELECT @a = …` assigns.
+    pub bare_statements: bool,
+    /// `SET a = …` makes a variable, which is read with this before its name.
+    pub set_declares: Option<String>,
+    pub bare_names: BareNames,
+}
+
+/// What a bare name means where both a variable and a column may have it.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BareNames {
+    Variable,
+    #[default]
+    Column,
+    /// The database refuses it, so there is no such column.
+    Refused,
+    /// The column, since the statements of a block mark their variables with a colon.
+    Marked,
+}
+
 /// Statements by their first word, and the words that follow CREATE.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -189,6 +219,14 @@ pub struct Vocabulary {
     pub date_parts: Words,
     pub column_options: Words,
     pub idle_actions: Words,
+    /// The schemas in which the database describes itself.
+    pub system_schemas: Words,
+    /// How the names of the database's own procedures start.
+    pub system_routines: Words,
+    /// Statements that only procedural code has, and that move no data.
+    pub idle_in_programs: Words,
+    /// Variables that procedural code has without declaring them.
+    pub given_variables: Words,
 }
 
 /// A set of words that matches in any case.
@@ -285,6 +323,11 @@ impl Dialect {
         let (prefix, schema) = self.system_tables.as_ref()?;
         (name.qualifiers().is_empty() && name.last().text().starts_with(prefix))
             .then(|| Name::new(schema.as_str()))
+    }
+
+    /// Whether the database describes itself in this table.
+    pub fn is_system(&self, name: &TableName) -> bool {
+        name.qualifiers().iter().any(|schema| self.words.system_schemas.has(schema.text()))
     }
 
     /// A name as the database reports it.

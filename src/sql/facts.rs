@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::bind::{self, Target};
+use super::snippet::Snippet;
 use super::statement::{Action, Alter, Body, ColumnDef, Create, Element, Opaque, Statement};
 use super::{Context, Problem, derived, parse};
 use crate::catalog::{
     Change, Doubt, Fact, Flow, Hop, Key, Manner, Name, Opening, Origin, Site, Table, TableName,
     TableRef, Unlisted, Write,
 };
-use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Transform};
+use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Removal, RemovalKind, Transform};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     let mut facts = Facts { cx, list: Vec::new() };
@@ -20,15 +21,21 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Alter(alters) => alters.iter().for_each(|alter| facts.alter(alter)),
         Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
         Body::InSchemas(schemas, changes) => facts.in_schemas(schemas, changes, range.start),
-        Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name)),
+        Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name, range.start)),
         Body::Enum(name, change) => {
             facts.list.push(Fact::Enum(cx.namespace.system.clone(), name.clone(), change.clone()))
         }
         Body::Query => facts.query(range),
-        Body::Write => facts.write(range),
+        Body::Write(parts) => parts.iter().for_each(|part| facts.write(part)),
         Body::Rows(table, columns) => facts.rows(table, columns),
-        Body::Opaque(opaque) | Body::Function(_, Some(opaque)) => facts.opaque(opaque, range),
-        Body::Function(_, None) | Body::CreateSchema(_) | Body::Use(_) | Body::Idle => {}
+        Body::Opaque(opaque) => facts.opaque(opaque, range),
+        // Whoever holds the session runs these.
+        Body::Program(_)
+        | Body::Routine(_)
+        | Body::DropRoutine(_)
+        | Body::CreateSchema(_)
+        | Body::Use(_)
+        | Body::Idle => {}
     }
     facts.list
 }
@@ -263,7 +270,7 @@ impl<'a> Facts<'a> {
 
     /// A query whose result goes nowhere still names columns, and may write in a CTE.
     fn query(&mut self, range: Range<usize>) {
-        let query = parse::query(&self.cx.code, range.clone());
+        let query = parse::query(&self.cx.code, &range.clone().into());
         match query.and_then(|query| bind::query(self.cx, &query, Target::default(), range.start)) {
             Ok(bind::Bound { output, facts }) => {
                 self.list.extend(facts);
@@ -277,22 +284,19 @@ impl<'a> Facts<'a> {
         }
     }
 
-    fn write(&mut self, range: Range<usize>) {
-        let statement = parse::statement(&self.cx.code, range.clone());
-        match statement.and_then(|statement| bind::write(self.cx, &statement, range.start)) {
+    fn write(&mut self, snippet: &Snippet) {
+        let (statement, range) = (parse::statement(&self.cx.code, snippet), snippet.range());
+        match statement.and_then(|statement| bind::write(self.cx, &statement, snippet.start)) {
             Ok(facts) => self.list.extend(facts),
             Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
         }
     }
 
-    fn truncate(&mut self, name: &TableName) {
-        if let known @ TableRef::Known(_) =
-            self.cx.tables.catalog().find(self.cx.namespace, name).table
-        {
-            let write =
-                Write { manner: Manner::Empties, logic: vec![(None, 0)], ..Write::default() };
-            self.list.push(Fact::Write(known, write));
-        }
+    fn truncate(&mut self, name: &TableName, offset: usize) {
+        let (table, at) = (self.find(name), self.cx.code.locator.position(offset));
+        let write = Write { manner: Manner::Empties, logic: vec![(None, 0)], ..Write::default() };
+        self.list.push(Fact::Write(table.clone(), write));
+        self.list.push(Fact::Removes(table, Removal::new(RemovalKind::Truncate, at)));
     }
 
     fn rows(&mut self, name: &TableName, columns: &[(Name, usize)]) {

@@ -24,6 +24,8 @@ pub struct Function {
     pub whole: bool,
     /// Part of the value is thrown away.
     pub lossy: bool,
+    /// It draws on chance or on the clock.
+    pub volatile: bool,
 }
 
 impl Default for Function {
@@ -42,7 +44,26 @@ impl Function {
         conditions: Vec::new(),
         whole: false,
         lossy: false,
+        volatile: false,
     };
+}
+
+/// What a function does to constant strings, for SQL that is built from them.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TextRule {
+    Concat,
+    /// Fills the `%s` slots of its first argument.
+    Format,
+    Replace,
+    /// Gives its argument back, as far as SQL's meaning goes.
+    Same,
+    /// Puts its argument in quotes.
+    Literal,
+    /// Gives any one of its arguments that is not a condition.
+    Either,
+    /// Gives the character of a code, such as a line break.
+    Character,
 }
 
 /// How the arguments are arranged.
@@ -110,6 +131,8 @@ pub struct TableFunction {
     pub columns: Option<String>,
     /// Those that owe nothing to the arguments.
     pub made: String,
+    /// The one that holds each element of its argument.
+    pub elements: Option<String>,
     /// Its alias is also a name for its only column.
     pub takes_alias: bool,
 }

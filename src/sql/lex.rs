@@ -25,6 +25,10 @@ pub struct Lexis {
     /// `/*!50001 … */` holds code.
     pub versioned_comments: bool,
     pub custom_operators: bool,
+    /// `:name` is a variable.
+    pub colon_variables: bool,
+    /// `&name` and `&&name.` are placeholders.
+    pub ampersand_variables: bool,
     /// `@stage/path` is one name.
     pub stages: bool,
     pub digits_start_words: bool,
@@ -85,10 +89,17 @@ impl Lexeme {
     /// What stands between the quotes of a string or a quoted name.
     pub fn content(self, sql: &str) -> String {
         let text = self.text(sql).trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '&');
+        let is_q_quoted = self.text(sql)[..self.range().len() - text.len()].ends_with(['q', 'Q']);
         let inside =
             |fence: usize| text.get(fence..text.len().saturating_sub(fence)).unwrap_or_default();
         match text.chars().next() {
             Some('$') => inside(text[1..].find('$').map_or(0, |at| at + 2)).into(),
+            Some('\'') if is_q_quoted => inside(2).into(),
+            Some('"')
+                if self.kind == Kind::String && text.len() >= 6 && text.starts_with("\"\"\"") =>
+            {
+                inside(3).into()
+            }
             Some('[') => inside(1).replace("]]", "]"),
             Some(quote) => inside(1).replace(&String::from_iter([quote; 2]), &quote.to_string()),
             None => String::new(),
@@ -204,7 +215,7 @@ impl<'a> Lexer<'a> {
         loop {
             at = self.past(at, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
             at = match self.byte(at) {
-                b'$' | b'{' if self.template_end(at).is_some() => {
+                b'$' | b'{' | b'&' if self.template_end(at).is_some() => {
                     self.template_end(at).unwrap_or(at)
                 }
                 // `end$$` closes a body, or ends a statement under `DELIMITER $$`.
@@ -220,12 +231,22 @@ impl<'a> Lexer<'a> {
         let close: &[u8] = match (self.byte(at), self.byte(at + 1)) {
             (b'$', b'{') => b"}",
             (b'{', b'{') => b"}}",
+            // sqlcmd's.
+            (b'$', b'(') if self.lexis.colon_commands => b")",
+            (b'&', _) if self.lexis.ampersand_variables => return self.substitution_end(at),
             _ => return None,
         };
         // A list of the columns that a star leaves out may be long.
         let reach = if self.byte(at + 2) == b'*' { 64_000 } else { 4000 };
         let near = &self.bytes[at..self.bytes.len().min(at + reach)];
         memmem::find(near, close).map(|found| at + found + close.len())
+    }
+
+    /// SQL*Plus ends a variable's name with a dot, which is kept where it can only part two names.
+    fn substitution_end(&self, at: usize) -> Option<usize> {
+        let name = at + 1 + usize::from(self.byte(at + 1) == b'&');
+        let end = self.past(name, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        (end > name).then(|| end + usize::from(self.bytes[end..].starts_with(b"..")))
     }
 
     /// A word, or a string with a prefix such as `E` or `N`.
@@ -316,6 +337,13 @@ impl<'a> Lexer<'a> {
             {
                 (Kind::Template, Some(self.word_end(at + 1)))
             }
+            b':' if lexis.colon_variables
+                && (next.is_ascii_alphanumeric() || next == b'_')
+                && (at == 0 || !(ends_value(self.bytes[at - 1]) || self.bytes[at - 1] == b':')) =>
+            {
+                (Kind::Word, Some(self.word_end(at + 1)))
+            }
+            b'&' if self.template_end(at).is_some() => (Kind::Template, Some(self.word_end(at))),
             b'@' if lexis.stages => {
                 (Kind::Word, Some(self.past(at, |byte| byte > b' ' && !b"(),;".contains(&byte))))
             }

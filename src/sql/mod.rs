@@ -2,7 +2,6 @@
 //! It knows nothing of files or dbt: a [`Locator`] says where each offset really stands.
 
 mod bind;
-pub mod block;
 mod derived;
 mod detect;
 mod dialect;
@@ -12,11 +11,14 @@ mod function;
 mod lex;
 mod parse;
 mod placeholder;
+mod program;
 mod rewrite;
 mod routine;
+mod snippet;
 mod split;
 mod statement;
 mod tokens;
+mod variables;
 
 use std::ops::Range;
 
@@ -27,9 +29,11 @@ pub use facts::statement_facts;
 pub use placeholder::{
     Position, is_expression, is_reserved, last_statement, moves_data, positions, unlisted_columns,
 };
-pub use routine::Routines;
+pub use program::{Mode, Run, statements};
+pub use routine::{Known, Routine, Routines};
 pub use split::split;
 pub use statement::{Body, Statement, table_name};
+pub use variables::Variables;
 
 use crate::catalog::{Lookup, Namespace};
 use crate::ledger::{self, Class, Gap, GapCode};
@@ -48,6 +52,11 @@ pub trait Locator {
     fn class(&self, _offset: usize) -> Class {
         Class::Verified
     }
+}
+
+/// SQL that outlives the statement that is being read, as a routine's body must.
+pub trait Script: Send + Sync {
+    fn code(&self) -> Code<'_>;
 }
 
 /// Some SQL, and how to read and cite it.
@@ -71,6 +80,7 @@ pub struct Context<'a> {
     pub namespace: &'a Namespace,
     pub tables: &'a dyn Lookup,
     pub routines: &'a Routines,
+    pub variables: &'a Variables,
 }
 
 /// Why a statement, or a part of one, is not understood.

@@ -8,20 +8,21 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::lex::{Kind, Lexeme};
+use super::snippet::{Bit, Snippet};
 use super::{Code, Problem, rewrite, tokens};
 use crate::ledger::GapCode;
 use crate::limits;
 
-pub fn query(code: &Code, range: Range<usize>) -> Result<Box<ast::Query>, Problem> {
-    parse(code, range, |parser| parser.parse_query())
+pub fn query(code: &Code, snippet: &Snippet) -> Result<Box<ast::Query>, Problem> {
+    parse(code, snippet, |parser| parser.parse_query())
 }
 
-pub fn statement(code: &Code, range: Range<usize>) -> Result<Box<ast::Statement>, Problem> {
-    parse(code, range, |parser| parser.parse_statement().map(Box::new))
+pub fn statement(code: &Code, snippet: &Snippet) -> Result<Box<ast::Statement>, Problem> {
+    parse(code, snippet, |parser| parser.parse_statement().map(Box::new))
 }
 
 pub fn expression(code: &Code, range: Range<usize>) -> Result<ast::Expr, Problem> {
-    parse(code, range, |parser| parser.parse_expr())
+    parse(code, &range.into(), |parser| parser.parse_expr())
 }
 
 /// The lexemes of a statement, unless it is past a limit or holds a quote that never closes.
@@ -57,12 +58,26 @@ pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem>
 /// Tries the dialect's parsers in turn: each lacks some syntax that another has.
 fn parse<T>(
     code: &Code,
-    range: Range<usize>,
+    snippet: &Snippet,
     read: impl Fn(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T, Problem> {
-    let lexemes = lexemes(code, range.clone())?;
-    let mut tokens =
-        rewrite::rewrite(tokens::tokens(code.sql, &lexemes, code.dialect), code.dialect);
+    let (range, mut lexemes, mut tokens) = (snippet.range(), Vec::new(), Vec::new());
+    for bit in &snippet.bits {
+        match bit {
+            Bit::Source(range) => {
+                let own = self::lexemes(code, range.clone())?;
+                tokens::push(&mut tokens, code.sql, &own, code.dialect);
+                lexemes.extend(own);
+            }
+            Bit::Words(sql) => {
+                let (first, at) = (tokens.len(), snippet.start as u32);
+                let own: Vec<_> = Code { sql, ..*code }.lex(0..sql.len()).collect();
+                tokens::push(&mut tokens, sql, &own, code.dialect);
+                tokens[first..].iter_mut().for_each(|token| token.span = tokens::span(at, at));
+            }
+        }
+    }
+    let mut tokens = rewrite::rewrite(tokens, code.dialect);
     let has_lambda =
         code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
     let mut furthest = range.start;

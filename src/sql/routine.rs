@@ -1,38 +1,275 @@
-//! The functions that a repository defines, as far as a call needs to know them.
+//! The functions, procedures and triggers that a repository defines, and which one a call means.
 
-use rustc_hash::FxHashMap;
+use std::sync::{Arc, OnceLock};
 
-use crate::catalog::{Name, TableName};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-#[derive(Clone)]
+use super::Context;
+use super::program::Program;
+use crate::catalog::{Name, Namespace, Returns, TableId, TableName, TableRef, Type, Value};
+use crate::ledger::Position;
+
 pub struct Routine {
-    pub name: Name,
-    pub is_aggregate: bool,
-    /// Its body names every parameter.
-    pub uses_arguments: bool,
-    /// The tables that its body seems to read.
-    pub reads: Vec<TableName>,
+    pub name: TableName,
+    pub kind: RoutineKind,
+    pub at: Position,
+    /// Only its own file can call it.
+    pub is_temporary: bool,
+    pub parameters: Vec<Parameter>,
+    pub yields: Yields,
+    /// `None` unless it is written in SQL.
+    pub body: Option<Arc<Program>>,
+    /// The tables that its text names.
+    pub tables: Vec<TableName>,
 }
 
-/// By the last part of their names, in lower case. Overloads count as one, at their weakest.
-#[derive(Default)]
-pub struct Routines(FxHashMap<String, Routine>);
+#[derive(PartialEq)]
+pub enum RoutineKind {
+    Function,
+    Aggregate,
+    /// Tasks and events too.
+    Procedure,
+    /// Its NEW and OLD are those of whichever trigger calls it.
+    TriggerFunction,
+    Trigger(Trigger),
+}
 
-impl Routines {
-    pub fn add(&mut self, routine: &Routine) {
-        let known = self
-            .0
-            .entry(routine.name.text().to_ascii_lowercase())
-            .or_insert_with(|| routine.clone());
-        known.is_aggregate &= routine.is_aggregate;
-        known.uses_arguments &= routine.uses_arguments;
-        let more: Vec<_> =
-            routine.reads.iter().filter(|table| !known.reads.contains(table)).cloned().collect();
-        known.reads.extend(more);
+#[derive(PartialEq)]
+pub struct Trigger {
+    pub table: TableName,
+    /// In capitals, as `TG_OP` gives them.
+    pub events: Vec<String>,
+    pub rows: Vec<Name>,
+    pub tables: Vec<Name>,
+}
+
+pub struct Parameter {
+    pub name: Name,
+    pub data_type: Option<Type>,
+    pub is_in: bool,
+    pub is_out: bool,
+    /// It takes all further arguments.
+    pub is_variadic: bool,
+}
+
+/// What a routine says that it returns.
+#[derive(Default)]
+pub struct Yields {
+    pub is_table: bool,
+    pub columns: Vec<Name>,
+    /// A type, which may be a table's.
+    pub like: Option<TableName>,
+    pub data_type: Option<Type>,
+}
+
+/// What a DROP names.
+pub struct Dropped {
+    pub name: TableName,
+    pub is_trigger: bool,
+    /// A trigger's table.
+    pub table: Option<TableName>,
+    /// How many parameters are listed.
+    pub count: Option<usize>,
+}
+
+impl Routine {
+    /// The parameter that an argument is for, by its label or else by its position.
+    pub fn parameter(&self, index: usize, label: Option<&str>) -> Option<&Parameter> {
+        match label {
+            Some(label) => {
+                self.parameters.iter().find(|own| own.name.text().eq_ignore_ascii_case(label))
+            }
+            None => {
+                self.positional().nth(index).or(self.parameters.iter().find(|own| own.is_variadic))
+            }
+        }
     }
 
-    /// `name` is in lower case, with its qualifiers.
-    pub fn get(&self, name: &str) -> Option<&Routine> {
-        self.0.get(name.rsplit('.').next()?)
+    fn positional(&self) -> impl Iterator<Item = &Parameter> {
+        // A function's OUT parameters are its result.
+        let is_procedure = self.kind == RoutineKind::Procedure;
+        self.parameters.iter().filter(move |own| own.is_in || is_procedure)
+    }
+
+    pub fn data_type(&self, returned: &Value) -> Option<Type> {
+        let row = returned.data_type.clone().filter(|known| known.members.is_some());
+        row.or_else(|| self.yields.data_type.clone()).or_else(|| returned.data_type.clone())
+    }
+
+    pub fn trigger(&self) -> Option<&Trigger> {
+        if let RoutineKind::Trigger(trigger) = &self.kind { Some(trigger) } else { None }
+    }
+
+    pub fn is_dropped_by(&self, dropped: &Dropped) -> bool {
+        agree(&self.name, &dropped.name)
+            && self.trigger().is_some() == dropped.is_trigger
+            && dropped.count.is_none_or(|count| {
+                [self.positional().count(), self.parameters.len()].contains(&count)
+            })
+            && self
+                .trigger()
+                .zip(dropped.table.as_ref())
+                .is_none_or(|(own, table)| agree(&own.table, table))
+    }
+
+    pub fn is_replaced_by(&self, later: &Self) -> bool {
+        fn types(routine: &Routine) -> impl Iterator<Item = Option<&str>> {
+            routine.positional().map(|own| own.data_type.as_ref()?.name.as_deref())
+        }
+        agree(&self.name, &later.name)
+            && types(self).eq(types(later))
+            && match (self.trigger(), later.trigger()) {
+                (Some(own), Some(other)) => agree(&own.table, &other.table),
+                (own, other) => own.is_none() && other.is_none(),
+            }
+    }
+}
+
+/// Whether two names are alike as far as both go.
+fn agree(a: &TableName, b: &TableName) -> bool {
+    a.parts().iter().rev().zip(b.parts().iter().rev()).all(|(a, b)| a.resembles(b))
+}
+
+/// A routine, in the session that defines it.
+pub struct Known {
+    pub routine: Arc<Routine>,
+    /// With a script of its own, for its temporary tables.
+    pub namespace: Arc<Namespace>,
+    /// A later statement drops it, or defines it anew.
+    pub is_replaced: bool,
+    /// A trigger's table, where a history has said which one it was.
+    pub table: OnceLock<Option<TableId>>,
+}
+
+impl Known {
+    /// What the catalog calls its parameters.
+    pub fn key(&self) -> TableName {
+        Name::new(format!("routine {}", self.namespace.script.0)).into()
+    }
+}
+
+/// A routine that a call may mean, as far as it has been followed.
+pub struct Callee<'a> {
+    pub known: &'a Arc<Known>,
+    pub parameters: TableRef,
+    pub returns: Option<&'a Returns>,
+}
+
+#[derive(Default)]
+pub struct Routines {
+    /// By the last part of their names, in the order of their definitions.
+    named: FxHashMap<u32, Vec<Arc<Known>>>,
+    /// The temporary tables that any of them, or any script, makes.
+    temporary: FxHashSet<Name>,
+    /// Those that some code calls, by the last part of their names.
+    called: FxHashSet<u32>,
+    /// Those that share temporary tables with their callers, likewise.
+    sharing: FxHashSet<u32>,
+}
+
+impl Routines {
+    /// `scripts` is the procedural code outside routines, and `temporary` the tables made there.
+    pub fn new<'p>(
+        all: &'p [Arc<Known>],
+        scripts: impl Iterator<Item = &'p Program>,
+        temporary: FxHashSet<Name>,
+    ) -> Self {
+        let mut routines = Self { temporary, ..Self::default() };
+        let bodies = || {
+            all.iter().filter_map(|known| Some((&*known.routine, &**known.routine.body.as_ref()?)))
+        };
+        for known in all.iter().filter(|known| known.routine.trigger().is_none()) {
+            routines.named.entry(known.routine.name.last().key()).or_default().push(known.clone());
+        }
+        for program in bodies().map(|(_, body)| body).chain(scripts) {
+            routines.temporary.extend(program.temporary_tables().cloned());
+            routines.called.extend(program.calls().map(|name| name.last().key()));
+        }
+        let shares = |(routine, body): &(&Routine, &Program)| {
+            // A table with a prefix ends with the procedure that made it. Others outlive it.
+            let leaves = body.source.code().dialect.temporary_prefix.is_none()
+                && body.temporary_tables().next().is_some();
+            leaves || routines.borrowed(routine).next().is_some()
+        };
+        let mut more: Vec<_> = bodies().filter(shares).collect();
+        while !more.is_empty() {
+            routines.sharing.extend(more.iter().map(|(routine, _)| routine.name.last().key()));
+            let is_sharing = |name: &TableName| routines.sharing.contains(&name.last().key());
+            more = bodies()
+                .filter(|(routine, body)| {
+                    !is_sharing(&routine.name) && body.calls().any(is_sharing)
+                })
+                .collect();
+        }
+        routines
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.named.is_empty()
+    }
+
+    /// The temporary tables that it uses and does not make.
+    pub fn borrowed<'r>(&'r self, routine: &'r Routine) -> impl Iterator<Item = &'r TableName> {
+        routine.tables.iter().filter(|table| {
+            let is_own =
+                |body: &Arc<Program>| body.temporary_tables().any(|own| own == table.last());
+            table.qualifiers().is_empty()
+                && self.temporary.contains(table.last())
+                && !table.last().text().starts_with('@')
+                && !routine.body.as_ref().is_some_and(is_own)
+        })
+    }
+
+    pub fn shares_tables(&self, routine: &Routine) -> bool {
+        self.sharing.contains(&routine.name.last().key())
+    }
+
+    pub fn is_called(&self, routine: &Routine) -> bool {
+        self.called.contains(&routine.name.last().key())
+    }
+
+    /// The routines that fit a call best. Several are overloads, or copies in several files.
+    pub fn callees<'a>(
+        &'a self,
+        cx: Context<'a>,
+        name: &TableName,
+        count: usize,
+    ) -> Vec<Callee<'a>> {
+        let rank = |known: &Known| {
+            let (routine, is_near) = (&known.routine, known.namespace.file == cx.namespace.file);
+            let takes = routine.positional().count();
+            let fits = known.namespace.system == cx.namespace.system
+                && agree(&routine.name, name)
+                && (is_near || !routine.is_temporary)
+                && (count <= takes
+                    || routine.kind == RoutineKind::Aggregate
+                    || routine.parameters.iter().any(|own| own.is_variadic));
+            let is_spelled_out = routine.name.parts().len() == name.parts().len();
+            fits.then_some((routine.is_temporary, is_spelled_out, count == takes))
+        };
+        let named = self.named.get(&name.last().key()).into_iter().flatten();
+        let callee = |known: &'a Arc<Known>| {
+            let rank = rank(known)?;
+            let parameters = cx.tables.find(&known.namespace, &known.key()).table;
+            let TableRef::Known(id) = parameters else { return None };
+            Some((
+                rank,
+                Callee { known, parameters, returns: cx.tables.catalog()[id].returns.as_deref() },
+            ))
+        };
+        let mut fitting: Vec<_> = named.filter_map(callee).collect();
+        let best = fitting.iter().map(|(rank, _)| *rank).max();
+        fitting.retain(|(rank, _)| Some(*rank) == best);
+        let mut callees: Vec<_> = fitting.into_iter().map(|(_, callee)| callee).collect();
+        // In a history, the definition in force may be one that is replaced later.
+        if callees.iter().any(|callee| !callee.known.is_replaced) {
+            callees.retain(|callee| !callee.known.is_replaced);
+        } else {
+            callees.drain(..callees.len().saturating_sub(1));
+        }
+        if callees.iter().any(|callee| callee.known.namespace.file == cx.namespace.file) {
+            callees.retain(|callee| callee.known.namespace.file == cx.namespace.file);
+        }
+        callees
     }
 }

@@ -12,6 +12,8 @@ pub struct Piece {
     pub range: Range<usize>,
     /// No terminator parts it from the piece before, as within `CREATE SCHEMA s CREATE TABLE …`.
     pub joined: bool,
+    /// A batch separator stands before it, which ends whatever was open.
+    pub starts_batch: bool,
 }
 
 pub fn split(sql: &str, dialect: &Dialect) -> Vec<Piece> {
@@ -31,7 +33,7 @@ const CONTINUERS: &[&str] = &[
 /// Statements that a line which starts with a statement's keyword cannot belong to.
 const INTERRUPTIBLE: &[&str] = &[
     "create", "alter", "drop", "insert", "update", "delete", "select", "set", "use", "print",
-    "truncate", "begin", "commit", "end", "declare", "exec", "execute", "if", "else", "comment",
+    "truncate", "commit", "comment",
 ];
 /// How many quotes that never close are stepped over in one file. Each costs a search to its end.
 const RECOVERIES: usize = 50;
@@ -46,6 +48,7 @@ struct Splitter<'a> {
     pieces: Vec<Piece>,
     open: Option<Open>,
     joined: bool,
+    starts_batch: bool,
 }
 
 /// The statement that is being read.
@@ -57,6 +60,10 @@ struct Open {
     /// Whether it holds statements of its own. `None` until its kind is known.
     routine: Option<bool>,
     blocks: u32,
+    /// It has had a DECLARE, and not yet its BEGIN.
+    is_declaring: bool,
+    /// Its statements stand in brackets.
+    is_rule: bool,
     from_stdin: bool,
 }
 
@@ -64,7 +71,17 @@ impl<'a> Splitter<'a> {
     fn new(sql: &'a str, dialect: &'a Dialect, wary: bool) -> Self {
         let lexer = Lexer::new(sql, 0..sql.len(), &dialect.lexis);
         let (pieces, open) = (Vec::new(), None);
-        Self { sql, dialect, lexer, wary, delimiter: None, pieces, open, joined: false }
+        Self {
+            sql,
+            dialect,
+            lexer,
+            wary,
+            delimiter: None,
+            pieces,
+            open,
+            joined: false,
+            starts_batch: false,
+        }
     }
 
     /// False if it met a quote that is not closed, and was not wary.
@@ -124,8 +141,13 @@ impl<'a> Splitter<'a> {
         }
         let batches = self.dialect.lexis.batch_separator.as_deref();
         if lexeme.kind == Kind::Symbol(b';') {
-            let inside =
-                |open: &Open| open.routine == Some(true) && (batches.is_some() || open.blocks > 0);
+            let inside = |open: &Open| {
+                open.routine == Some(true)
+                    && (batches.is_some()
+                        || open.blocks > 0
+                        || open.is_declaring
+                        || open.brackets > 0 && open.is_rule)
+            };
             return !self.open.as_ref().is_some_and(inside);
         }
         let separates = batches
@@ -138,6 +160,8 @@ impl<'a> Splitter<'a> {
             };
         if separates {
             self.lexer.at = self.lexer.line_end(self.lexer.at);
+            self.close(false);
+            self.starts_batch = true;
         }
         separates
     }
@@ -169,8 +193,11 @@ impl<'a> Splitter<'a> {
                 self.close(false);
             }
             if line.starts_with("copy") {
-                self.pieces
-                    .push(Piece { range: lexeme.end as usize..self.lexer.at, joined: false });
+                self.pieces.push(Piece {
+                    range: lexeme.end as usize..self.lexer.at,
+                    joined: false,
+                    starts_batch: false,
+                });
                 if line.contains("from stdin") {
                     self.skip_rows();
                 }
@@ -192,21 +219,30 @@ impl<'a> Splitter<'a> {
             brackets: 0,
             routine: None,
             blocks: 0,
+            is_declaring: false,
+            is_rule: false,
             from_stdin: false,
         });
         match lexeme.kind {
             Kind::Symbol(b'(') => open.brackets += 1,
             Kind::Symbol(b')') => open.brackets = open.brackets.saturating_sub(1),
             Kind::Word if open.routine == Some(true) => {
-                let closes_other = || {
-                    ahead(&self.lexer).is_some_and(|next| {
-                        next.is_any(sql, &["if", "loop", "while", "repeat", "for"])
-                    })
+                let is_before =
+                    |words: &[&str]| ahead(&self.lexer).is_some_and(|next| next.is_any(sql, words));
+                let is_transaction = || {
+                    is_before(&["transaction", "work", "name"])
+                        || ahead(&self.lexer).is_some_and(|next| next.kind == Kind::Symbol(b';'))
                 };
-                if lexeme.is(sql, "begin") || (lexeme.is(sql, "case") && !open.last.is(sql, "end"))
-                {
+                if open.last.kind == Kind::Symbol(b'.') {
+                } else if lexeme.is(sql, "declare") && open.blocks == 0 {
+                    open.is_declaring = true;
+                } else if lexeme.is(sql, "begin") && !is_transaction() {
+                    (open.blocks, open.is_declaring) = (open.blocks + 1, false);
+                } else if lexeme.is(sql, "case") && !open.last.is(sql, "end") {
                     open.blocks += 1;
-                } else if lexeme.is(sql, "end") && !closes_other() {
+                } else if lexeme.is(sql, "end")
+                    && !is_before(&["if", "loop", "while", "repeat", "for"])
+                {
                     open.blocks = open.blocks.saturating_sub(1);
                 }
             }
@@ -216,6 +252,7 @@ impl<'a> Splitter<'a> {
                     && lexeme.is_any(sql, &["begin", "declare"]);
                 // `DEFINER = name@host` may stand before the kind of object.
                 let is_account = matches!(open.last.kind, Kind::Symbol(_)) || word.starts_with('@');
+                open.is_rule = lexeme.is(sql, "rule");
                 open.routine = match open.count {
                     0 if lexeme.is_any(sql, &["create", "alter"]) => None,
                     0 => Some(is_block),
@@ -255,8 +292,13 @@ impl<'a> Splitter<'a> {
             return false;
         };
         let names_object = next.is_any(sql, &["table", "view"]);
+        // Procedural code finds the ends of its own statements.
+        let is_control = !open.first.is_any(sql, INTERRUPTIBLE) && self.dialect.scripting.anywhere;
         if word.is(sql, "create") {
-            return names_object || self.starts_line(word);
+            return (names_object || self.starts_line(word)) && !is_control;
+        }
+        if self.dialect.scripting.bare_statements {
+            return false;
         }
         let is_statement = match () {
             _ if word.is_any(sql, &["alter", "drop", "rename"]) => names_object,
@@ -269,7 +311,8 @@ impl<'a> Splitter<'a> {
     fn close(&mut self, next_is_joined: bool) {
         if let Some(open) = self.open.take() {
             let range = open.first.start as usize..open.last.end as usize;
-            self.pieces.push(Piece { range, joined: self.joined });
+            let starts_batch = std::mem::take(&mut self.starts_batch);
+            self.pieces.push(Piece { range, joined: self.joined, starts_batch });
             if open.from_stdin && open.first.is(self.sql, "copy") {
                 self.skip_rows();
             }

@@ -6,9 +6,9 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme};
 
-pub fn token_at(token: Token, start: u32, end: u32) -> TokenWithSpan {
+pub fn span(start: u32, end: u32) -> Span {
     let location = |offset| Location::new(u64::from(offset) + 1, 1);
-    TokenWithSpan::new(token, Span::new(location(start), location(end)))
+    Span::new(location(start), location(end))
 }
 
 /// The byte offset where a span starts, unless the parser made it up.
@@ -16,8 +16,8 @@ pub fn offset(span: Span) -> Option<u32> {
     span.start.line.checked_sub(1).map(|offset| offset as u32)
 }
 
-pub fn tokens(sql: &str, lexemes: &[Lexeme], dialect: &Dialect) -> Vec<TokenWithSpan> {
-    let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(lexemes.len());
+pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dialect: &Dialect) {
+    tokens.reserve(lexemes.len());
     let mut rest = lexemes;
     while let [lexeme, ..] = *rest {
         let text = lexeme.text(sql);
@@ -38,10 +38,9 @@ pub fn tokens(sql: &str, lexemes: &[Lexeme], dialect: &Dialect) -> Vec<TokenWith
                 parameter.unwrap_or_else(|| operator(sql, rest, dialect))
             }
         };
-        tokens.push(token_at(token, lexeme.start, rest[used - 1].end));
+        tokens.push(TokenWithSpan::new(token, span(lexeme.start, rest[used - 1].end)));
         rest = &rest[used..];
     }
-    tokens
 }
 
 fn ends_value(token: &Token) -> bool {

@@ -141,6 +141,7 @@ impl HookUnit {
             namespace: &project.namespace,
             tables: &tables,
             routines: &Routines::default(),
+            variables: &sql::Variables::default(),
         };
         let statements = sql::split(code.sql, code.dialect)
             .into_iter()
@@ -148,16 +149,12 @@ impl HookUnit {
         let writing = statements.filter(|statement| match &statement.body {
             Body::Create(create) => create.query.is_some() || create.clone.is_some(),
             Body::Opaque(opaque) => !opaque.reads.is_empty(),
-            body => matches!(body, Body::Write),
+            body => matches!(body, Body::Write(_) | Body::Truncate(_)),
         });
         let mut facts: Vec<_> =
             writing.flat_map(|statement| sql::statement_facts(cx, &statement)).collect();
         facts.retain(|fact| !matches!(fact, Fact::Unread(..)));
-        for fact in &mut facts {
-            if let Fact::Write(_, write) = fact {
-                write.flows_mut().for_each(|flow| flow.hop.by = Some(self.job.as_str().into()));
-            }
-        }
+        facts.iter_mut().for_each(|fact| fact.attribute(None, Some(&self.job.as_str().into())));
         facts
     }
 }

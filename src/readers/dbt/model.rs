@@ -120,6 +120,7 @@ impl<'w> Model<'w> {
             namespace: &project.namespace,
             tables: &tables,
             routines: &Routines::default(),
+            variables: &sql::Variables::default(),
         };
         Some(sql::derive(cx, self.blank.clone(), sql::last_statement(code.sql, code.dialect)))
     }

@@ -154,7 +154,7 @@ impl World {
             dialect: dialect(dialects, &file, &target, &entries),
             namespace: Namespace {
                 system: system.into(),
-                script: ScriptId(u32::MAX),
+                script: ScriptId(u32::MAX.into()),
                 file,
                 database: None,
                 schemas: Vec::new(),

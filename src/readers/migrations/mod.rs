@@ -39,7 +39,7 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
         found.dialects.extend(sources.iter().map(|_| choice));
         let read = |source: Source| {
             let file = Arc::new(ScriptFile { source, dialect: choice.dialect, within: None });
-            let session = Session::new(file.clone(), &database.system, ScriptId(index as u32));
+            let session = Session::new(file.clone(), &database.system, ScriptId(index as u64));
             replay::steps(session, sections::forward(&file.source.text))
         };
         let steps: Vec<_> = sources.into_par_iter().flat_map_iter(read).collect();
@@ -52,7 +52,7 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
         let dialect =
             stated.map(|choice| choice.dialect).or_else(|| python::configured(repo, &history));
         let database = database(history.folder, dialect.unwrap_or(usual), &found.databases);
-        let script = ScriptId(found.databases.len() as u32);
+        let script = ScriptId(found.databases.len() as u64);
         let read = |(at, operation): (Position, Operation)| {
             let cited = match operation {
                 Operation::Verbatim(_) => Within::From,
@@ -75,7 +75,7 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
                 Operation::Sql(sql) | Operation::Verbatim(sql) | Operation::Guess(sql) => {
                     session(sql, database.dialect)
                 }
-                Operation::Lead => return vec![replay::lead(at)],
+                Operation::Lead => return vec![replay::Step::Lead(at)],
                 Operation::Gap(gap, table) => {
                     return vec![replay::doubt(gap, &session(table.unwrap_or_default(), usual))];
                 }

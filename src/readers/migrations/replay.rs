@@ -1,34 +1,23 @@
-//! The statements of a history as units, those inside DO blocks too.
+//! The statements of a history as units, and then the routines that it leaves.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use crate::catalog::{Change, Fact, Lookup, Manner, Namespace, TableName, TableRef};
-use crate::ledger::{Class, Gap, GapCode, Kind, Position};
+use crate::catalog::{Fact, Lookup, Manner, Namespace, TableName, TableRef};
+use crate::ledger::{Gap, Kind, Position, Text};
 use crate::link::{Claim, Script, Unit};
-use crate::readers::statement::{Session, StatementUnit, share_routines};
-use crate::sql::block::{self, Control, Course, Item};
-use crate::sql::{self, Body, Locator, Statement};
+use crate::readers::routines::{self, RoutineUnit};
+use crate::readers::statement::{Session, StatementUnit};
+use crate::sql::{self, Body, Mode, Script as _};
 
 /// The `when` of a value that a migration moved once.
 const BACKFILL: &str = "backfill";
 
-pub struct Step {
-    work: Work,
-    /// How far the block that it stands in has come. Its steps run one after another.
-    course: Option<Arc<Mutex<Course>>>,
-}
-
-enum Work {
-    Statement(StatementUnit),
-    Control(Control, Arc<Namespace>, Position),
+pub enum Step {
+    Statement(Box<StatementUnit>),
     Doubt(Gap, Arc<Namespace>, Option<TableName>),
+    /// Has the whole file searched for leads.
     Lead(Position),
-}
-
-/// Has the whole file searched for leads.
-pub fn lead(at: Position) -> Step {
-    Step { work: Work::Lead(at), course: None }
 }
 
 fn unread(at: &Position) -> Fact {
@@ -37,155 +26,102 @@ fn unread(at: &Position) -> Fact {
 
 /// A gap on the table whose name is all the text of the session's file, if there is any.
 pub fn doubt(gap: Gap, session: &Session) -> Step {
-    let table = sql::table_name(&session.file.code());
-    Step { work: Work::Doubt(gap, session.namespace.clone(), table), course: None }
+    Step::Doubt(gap, session.namespace.clone(), sql::table_name(&session.file.code()))
 }
 
 pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<Step> {
-    let (file, mut steps) = (session.file.clone(), Vec::new());
-    let code = file.code();
-    for section in sections {
-        for piece in sql::split(&code.sql[section.clone()], code.dialect) {
-            let range = section.start + piece.range.start..section.start + piece.range.end;
-            let at = file.position(range.start);
-            let (items, course) = match block::open(&code, range.clone()) {
-                Some(items) => (items, Some(Arc::default())),
-                None => (vec![Item::Run(Statement::read(&code, range))], None),
-            };
-            for item in items {
-                let work = match item {
-                    // Code takes such a query's rows, and what it does with them is not followed.
-                    Item::Run(Statement { body: Body::Query, .. }) if file.within.is_some() => {
-                        Some(Work::Lead(at.clone()))
-                    }
-                    Item::Run(statement) => {
-                        session.unit(statement, piece.joined).map(Work::Statement)
-                    }
-                    Item::Control(control) => {
-                        Some(Work::Control(control, session.namespace.clone(), at.clone()))
-                    }
-                };
-                steps.extend(work.map(|work| Step { work, course: course.clone() }));
-            }
+    let step = |mut unit: StatementUnit| {
+        // Code takes such a query's rows, and what it does with them is not followed.
+        if matches!(unit.statement.body, Body::Query) && unit.file.within.is_some() {
+            return Step::Lead(unit.position());
         }
-    }
-    steps
+        unit.mode = Mode::History;
+        Step::Statement(Box::new(unit))
+    };
+    sections.into_iter().flat_map(|section| session.units(section)).map(step).collect()
 }
 
+/// A routine's names are bound when it runs, so those that are left are followed at the end. Until
+/// then a view or a backfill needs to know only what each returns.
 pub fn script(mut steps: Vec<Step>) -> Script {
-    let units = steps.iter_mut().filter_map(|step| match &mut step.work {
-        Work::Statement(unit) => Some(unit),
-        _ => None,
-    });
-    share_routines(units.collect());
-    steps.into_iter().map(|step| Box::new(step) as Box<dyn Unit>).collect()
+    let units = steps
+        .iter_mut()
+        .filter_map(|step| if let Step::Statement(unit) = step { Some(&mut **unit) } else { None });
+    let routines = routines::share(units.collect());
+    let (mut script, mut left) = (Script::new(), Vec::new());
+    for step in steps {
+        let known = if let Step::Statement(unit) = &step { unit.known.clone() } else { None };
+        match known.as_ref().filter(|known| known.routine.trigger().is_none()) {
+            Some(known) => {
+                script.push(Box::new(RoutineUnit::new(known, &routines, Mode::Summary, false)))
+            }
+            None => script.push(Box::new(step)),
+        }
+        left.extend(known.filter(|known| !known.is_replaced));
+    }
+    script.extend(
+        left.iter()
+            .map(|known| Box::new(RoutineUnit::new(known, &routines, Mode::Routine, false)) as _),
+    );
+    script
+}
+
+impl Step {
+    fn unit(&self) -> Option<&StatementUnit> {
+        if let Self::Statement(unit) = self { Some(unit) } else { None }
+    }
 }
 
 impl Unit for Step {
     fn claims(&self) -> Vec<Claim> {
-        match &self.work {
-            Work::Statement(unit) => unit.claims(),
-            _ => Vec::new(),
-        }
+        self.unit().map(Unit::claims).unwrap_or_default()
+    }
+
+    fn is_done(&self) -> bool {
+        self.unit().is_none_or(Unit::is_done)
+    }
+
+    fn holds_up(&self) -> bool {
+        self.unit().is_some_and(Unit::holds_up)
     }
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
-        let course = self
-            .course
-            .as_ref()
-            .map(|course| course.lock().unwrap_or_else(PoisonError::into_inner));
-        let unit = match (&self.work, course) {
-            (Work::Control(control, namespace, _), course) => {
-                // It asks the catalog as it stands, and so never waits to be run again.
-                course
-                    .into_iter()
-                    .for_each(|mut course| course.take(control, tables.catalog(), namespace));
-                return Vec::new();
-            }
-            (Work::Doubt(gap, namespace, table), _) => {
+        match self {
+            Self::Doubt(gap, namespace, table) => {
                 let table = table.as_ref().map(|name| tables.catalog().find(namespace, name).table);
-                return vec![Fact::Doubt(table, gap.clone().into()), unread(&gap.at)];
+                vec![Fact::Doubt(table, gap.clone().into()), unread(&gap.at)]
             }
-            (Work::Lead(at), _) => return vec![unread(at)],
-            (Work::Statement(unit), Some(course)) if course.runs().is_none() => {
-                return undecided(unit, course.is_assumed(), tables);
-            }
-            (Work::Statement(_), Some(course)) if course.runs() == Some(false) => {
-                return Vec::new();
-            }
-            (Work::Statement(unit), _) => unit,
-        };
-        facts(unit, tables)
+            Self::Lead(at) => vec![unread(at)],
+            Self::Statement(unit) => facts(unit, tables),
+        }
     }
 
     fn position(&self) -> Position {
-        match &self.work {
-            Work::Statement(unit) => unit.position(),
-            Work::Control(.., at) | Work::Lead(at) | Work::Doubt(Gap { at, .. }, ..) => at.clone(),
+        match self {
+            Self::Statement(unit) => unit.position(),
+            Self::Lead(at) | Self::Doubt(Gap { at, .. }, ..) => at.clone(),
         }
     }
 }
 
 fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
-    let mut facts = unit.resolve(tables);
-    // Offsets in SQL that code holds are not the file's.
-    for fact in facts
-        .iter_mut()
-        .filter(|fact| matches!(fact, Fact::Unread(..)) && unit.file.within.is_some())
+    // A trigger stays with its table, whatever that is called later.
+    if let Some(known) = &unit.known
+        && let Some(trigger) = known.routine.trigger()
     {
-        *fact = unread(&unit.position());
+        let table = tables.catalog().find(&unit.namespace, &trigger.table).table;
+        known.table.get_or_init(|| if let TableRef::Known(id) = table { Some(id) } else { None });
     }
-    let is_view = matches!(&unit.statement.body, Body::Create(create) if create.kind == Kind::View);
+    let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(BACKFILL));
     for fact in &mut facts {
-        if let Fact::Write(_, write) = fact
-            && !is_view
-            && write.manner != Manner::Generates
-        {
-            write.flows_mut().for_each(|flow| flow.hop.when = Some(BACKFILL.into()));
+        match fact {
+            // Offsets in SQL that code holds are not the file's.
+            Fact::Unread(..) if unit.file.within.is_some() => *fact = unread(&unit.position()),
+            Fact::Define(table) => is_view = table.kind == Kind::View,
+            Fact::Next => is_view = false,
+            Fact::Write(_, write) if is_view || write.manner == Manner::Generates => {}
+            _ => fact.attribute(Some(&once), None),
         }
     }
-    facts
-}
-
-/// A guard usually asks whether its work is still to do, so the first branch is taken to run.
-/// Where that decides a table's columns, there is a gap.
-fn undecided(unit: &StatementUnit, is_assumed: bool, tables: &dyn Lookup) -> Vec<Fact> {
-    let mut facts = facts(unit, tables);
-    let has = |table: &TableRef, name| {
-        tables.definition(table).is_some_and(|table| table.find(name).is_some())
-    };
-    let reshaped = facts.iter().find_map(|fact| match fact {
-        Fact::Define(_) => Some(TableRef::New),
-        Fact::Change(table, Change::AddColumn(column, _), _) if !has(table, &column.name) => {
-            Some(table.clone())
-        }
-        Fact::Change(
-            table,
-            Change::DropColumn { name, .. }
-            | Change::DropOwnColumn(name)
-            | Change::RenameColumn(name, _),
-            _,
-        ) if has(table, name) => Some(table.clone()),
-        Fact::Change(table, Change::Drop { .. } | Change::Rename(_), _) => Some(table.clone()),
-        _ => None,
-    });
-    facts.retain(|fact| {
-        is_assumed
-            || matches!(
-                fact,
-                Fact::Write(TableRef::Known(_), _)
-                    | Fact::Doubt(Some(TableRef::Known(_)) | None, _)
-            )
-    });
-    for fact in &mut facts {
-        if let Fact::Write(_, write) = fact {
-            write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(Class::Inferred));
-        }
-    }
-    let taken = if is_assumed { "to run" } else { "not to run" };
-    let message = format!("only the database knows whether this runs, and it is taken {taken}");
-    let gap =
-        Gap::new(GapCode::Dynamic, unit.position(), message, "compare the table with the database");
-    facts.extend(reshaped.map(|table| Fact::Doubt(Some(table), gap.into())));
     facts
 }

@@ -13,10 +13,10 @@ use super::relation::{Grouping, Scope, columns, opens};
 use super::traits::{self, Digest, Traits};
 use crate::catalog::{Doubt, Name, TableRef, Type};
 use crate::ledger::{Class, GapCode, Transform};
+use crate::sql::Code;
 use crate::sql::function::{Form, Function, Null, Returns};
 use crate::sql::placeholder::holds_placeholder;
-use crate::sql::routine::Routine;
-use crate::sql::{Code, Problem};
+use crate::sql::routine::{Routine, RoutineKind};
 
 /// In lower case, with its qualifiers.
 pub fn function_name(name: &ObjectName) -> String {
@@ -65,7 +65,20 @@ impl<'a> Binder<'a> {
             return traits;
         }
         let known = self.dialect.function(&name);
-        let own = self.cx.routines.get(&name).filter(|_| known.is_none());
+        let callees = self.callees(&call.name, arguments(call).len(), known.is_some());
+        if call.over.is_none()
+            && let Some(invoked) = self.invoke(&callees, arguments(call), scope)
+        {
+            let at = self.name_at(&call.name);
+            out.push(Input::new(invoked.node, way).at(at));
+            out.push(Input::new(invoked.rows.node, way.through(Transform::Condition)).at(at));
+            return invoked.traits;
+        }
+        let own = callees.first().map(|callee| &*callee.known.routine);
+        let is_aggregate = own.is_some_and(|own| own.kind == RoutineKind::Aggregate);
+        if known.is_some_and(|function| function.volatile) {
+            out.push(Input::new(self.graph.add(Node::Volatile), way));
+        }
         if known.is_none() {
             let texts = arguments(call).iter().filter_map(argument_expr);
             out.extend(
@@ -73,8 +86,7 @@ impl<'a> Binder<'a> {
                     .map(|doubt| Input::new(doubt, way)),
             );
         }
-        let is_bound =
-            known.is_some() || own.is_some_and(|own| own.uses_arguments && own.reads.is_empty());
+        let is_bound = known.is_some() || is_aggregate;
         out.extend(
             own.and_then(|own| self.tables_behind(own, &call.name))
                 .map(|doubt| Input::new(doubt, way)),
@@ -86,7 +98,7 @@ impl<'a> Binder<'a> {
             _ if known.is_none() && (call.filter.is_some() || !call.within_group.is_empty()) => {
                 Transform::Aggregate
             }
-            _ if own.is_some_and(|own| own.is_aggregate) => Transform::Aggregate,
+            _ if is_aggregate => Transform::Aggregate,
             transform => transform,
         };
         let passed = if function.whole || function.form != Form::Plain {
@@ -157,14 +169,16 @@ impl<'a> Binder<'a> {
         )
     }
 
-    /// A gap for a call of a function whose body reads tables.
+    /// A gap for a call of a function that reads tables and is not seen through, as when it calls itself.
     fn tables_behind(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
         let found =
-            function.reads.iter().map(|table| self.cx.tables.find(self.cx.namespace, table).table);
+            function.tables.iter().map(|table| self.cx.tables.find(self.cx.namespace, table).table);
         let reads: Vec<_> = found.filter(|table| matches!(table, TableRef::Known(_))).collect();
         reads.first()?;
-        let what = format!("the tables that the function `{}` reads", function.name);
-        let gap = Problem::unsupported(self.name_at(name) as usize, &what).gap(&self.cx.code);
+        let message =
+            format!("`{}` calls itself, or is not written in SQL, and reads tables", function.name);
+        let gap =
+            self.gap(GapCode::Dynamic, self.name_at(name), message, "read the function by hand");
         self.doubts.push(Doubt { gap, reads });
         Some(self.graph.add(Node::Doubt(self.doubts.len() - 1)))
     }

@@ -9,7 +9,7 @@ use super::relation::{Relation, columns, opens};
 use super::walk::{Reached, Source, Walker};
 use super::{Binder, Bound, Read};
 use crate::catalog::{Column, Doubt, Fact, Flow, Name, Opening, Site, Unlisted, Write};
-use crate::ledger::{Class, Evidence, GapCode, Transform};
+use crate::ledger::{Class, Evidence, GapCode, Removal, RemovalKind, Transform};
 use crate::limits;
 use crate::sql::Problem;
 
@@ -30,9 +30,11 @@ impl Binder<'_> {
         let result = result
             .map(|relation| self.with_unique_names(relation))
             .map(|relation| self.announce_stars(relation));
+        let result = result.map(|relation| self.steered(relation, false));
         let mut writes = std::mem::take(&mut self.writes);
         for write in &mut writes {
-            write.relation = self.announce_stars(write.relation.clone());
+            let relation = self.announce_stars(write.relation.clone());
+            write.relation = self.steered(relation, true);
         }
         if let Some(failure) = self.failure {
             return Err(failure);
@@ -48,6 +50,19 @@ impl Binder<'_> {
         for pending in &writes {
             let Read { table, class, .. } = self.read(pending.table);
             let Output { mut write, doubts, .. } = exporter.output(&pending.relation)?;
+            if pending.deletes {
+                let mut removal = Removal::new(
+                    RemovalKind::Delete,
+                    self.cx.code.locator.position(self.start as usize),
+                );
+                let keys =
+                    write.flows.iter().filter(|flow| flow.to.is_none() && flow.table == *table);
+                removal.fields =
+                    keys.filter_map(|flow| Some(flow.from.as_ref()?.text().clone())).collect();
+                removal.fields.sort();
+                removal.fields.dedup();
+                facts.push(Fact::Removes(table.clone(), removal));
+            }
             write
                 .flows
                 .retain(|flow| flow.from.is_some() || flow.to.is_some() || flow.table != *table);

@@ -45,6 +45,15 @@ impl<'a> Binder<'a> {
         match expr {
             Expr::Identifier(ident) => self.reference(std::slice::from_ref(ident), scope, way, out),
             Expr::CompoundIdentifier(idents) => self.reference(idents, scope, way, out),
+            Expr::Value(value)
+                if let Value::Placeholder(name) = &value.value
+                    && let Some(at) = crate::sql::tokens::offset(value.span)
+                    && let Some(variable) =
+                        self.variable(&crate::sql::variables::placeholder(name, at)) =>
+            {
+                out.push(Input::new(variable.node, way).at(at));
+                variable.traits.clone()
+            }
             Expr::Value(value) => self.literal(&value.value),
             Expr::Function(function) => self.call(function, scope, way, out),
             Expr::BinaryOp { left, op, right }

@@ -152,6 +152,12 @@ impl<'a> Binder<'a> {
             if let Some((_, cte)) = ctes().find(|(cte, _)| cte == only) {
                 return Relation::clone(cte);
             }
+            let trigger = self.cx.variables.trigger.as_ref();
+            if trigger.is_some_and(|trigger| trigger.tables.contains(only))
+                && let Some(rows) = self.trigger_relation(at)
+            {
+                return rows;
+            }
             if self.dialect.words.empty_tables.has(only.text()) {
                 return Relation::of(Vec::new());
             }

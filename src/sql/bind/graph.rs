@@ -6,7 +6,7 @@ use sqlparser::ast::Expr;
 
 use super::ReadId;
 use crate::catalog::Name;
-use crate::ledger::{Class, Transform};
+use crate::ledger::{Class, Evidence, Transform};
 use crate::sql::excerpt::Literals;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,10 @@ pub enum Node<'a> {
     Merge(Vec<Input>),
     /// A column that passes through the `*` at this offset.
     Star(NodeId, u32),
+    /// Steps that an earlier statement, or the body of a function, has taken.
+    Cited(Vec<Evidence>, Input),
+    /// Draws on chance or on the clock.
+    Volatile,
     /// A step of evidence.
     Step(Label<'a>, Vec<Input>),
 }

@@ -3,11 +3,13 @@
 //! Clauses are bound in the order in which SQL evaluates them. Each column becomes one node of a
 //! [`graph`], shared by all that use it, and [`export`] follows that graph from the results.
 
+mod assign;
 mod call;
 mod export;
 mod expr;
 mod from;
 mod graph;
+mod invoke;
 mod join;
 mod naming;
 mod nested;
@@ -15,6 +17,7 @@ mod operation;
 mod pivot;
 mod placeholder;
 mod query;
+mod recall;
 mod relation;
 mod resolve;
 mod rows;
@@ -29,9 +32,11 @@ mod write;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sqlparser::ast::{self, Ident, ObjectName};
 
+pub use assign::{Layout, values};
+pub use call::{argument_expr, arguments, function_name};
 pub use export::Output;
 use graph::{Graph, Input, Node, NodeId, Way};
 use relation::{Relation, Scope};
@@ -65,10 +70,10 @@ pub fn query(
 ) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
     let names: Vec<_> = target.names.iter().map(|column| column.name.clone()).collect();
-    let relation = match target.recursive {
-        Some(name) => binder.recursive(name, &names, query, None),
-        None => binder.query(query, None),
-    };
+    let relation = binder.in_program(|binder, outer| match target.recursive {
+        Some(name) => binder.recursive(name, &names, query, outer),
+        None => binder.query(query, outer),
+    });
     let relation = binder.rename(relation, &names, binder.start);
     binder.finish(Some(relation))
 }
@@ -76,7 +81,7 @@ pub fn query(
 /// INSERT, UPDATE, DELETE or MERGE.
 pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.statement(statement, None);
+    binder.in_program(|binder, outer| binder.statement(statement, outer));
     Ok(binder.finish(None)?.facts)
 }
 
@@ -120,6 +125,9 @@ struct Binder<'a> {
     ctes: Vec<(Name, Rc<Relation>)>,
     /// Columns that a table of unknown shape must have, since the statement has used them.
     proven: FxHashSet<(relation::Shape, Name)>,
+    /// The variables that it has read, and what picked the rows that their values are from.
+    recalled: FxHashMap<String, Rc<relation::Column>>,
+    steering: Vec<NodeId>,
     /// The table that is being written, which a partly matching name is not taken to mean.
     target: Option<TableRef>,
     literals: Literals,
@@ -144,6 +152,8 @@ impl<'a> Binder<'a> {
             sites: Vec::new(),
             ctes: Vec::new(),
             proven: FxHashSet::default(),
+            recalled: FxHashMap::default(),
+            steering: Vec::new(),
             target: None,
             literals: Literals::Shown,
             guessing: false,

@@ -32,7 +32,7 @@ impl<'a> Binder<'a> {
         out: &mut Vec<Input>,
     ) -> Traits {
         let last = &idents[idents.len() - 1];
-        if holds_placeholder(&last.value) {
+        if holds_placeholder(&last.value) && self.cx.variables.get(&last.value).is_none() {
             return self.placeholder(idents, scope, way, out);
         }
         let way = way.at_most(self.cx.code.locator.class(self.at(last) as usize));
@@ -58,9 +58,17 @@ impl<'a> Binder<'a> {
     }
 
     /// A member of a struct.
-    pub fn member(&mut self, (node, traits): (NodeId, Traits), name: &Name) -> (NodeId, Traits) {
-        let input =
-            Input::new(node, Way::COPY.keeping(Transform::Extract)).part(Part::Take(name.clone()));
+    pub fn member(&mut self, value: (NodeId, Traits), name: &Name) -> (NodeId, Traits) {
+        self.member_by(value, name, Transform::Extract)
+    }
+
+    pub fn member_by(
+        &mut self,
+        (node, traits): (NodeId, Traits),
+        name: &Name,
+        transform: Transform,
+    ) -> (NodeId, Traits) {
+        let input = Input::new(node, Way::COPY.keeping(transform)).part(Part::Take(name.clone()));
         let data_type = traits.data_type.as_ref().and_then(|known| known.member(name)).cloned();
         let data_type =
             data_type.filter(|member| member.name.is_some() || member.members.is_some());
@@ -101,7 +109,16 @@ impl<'a> Binder<'a> {
             }
         }
         let (first, last) = (&idents[0], &idents[idents.len() - 1]);
+        if let Some(found) = self.locate_variable(idents, names, scope) {
+            return Some(found);
+        }
+        // With no table in sight, procedural code can only mean a variable of some outer block.
+        let is_outer = self.cx.variables.in_program
+            && lacking.is_none()
+            && (self.dialect.words.given_variables.has(&first.value)
+                || scope.levels().all(|level| level.slots.is_empty()));
         if is_variable(first)
+            || is_outer
             || (names.len() > 1 && self.dialect.words.sequence_members.has(&last.value))
         {
             return None;
@@ -240,7 +257,7 @@ impl<'a> Binder<'a> {
             .into()
     }
 
-    fn at_most(&mut self, column: Rc<Column>, class: Class) -> Rc<Column> {
+    pub fn at_most(&mut self, column: Rc<Column>, class: Class) -> Rc<Column> {
         if class == Class::Verified {
             return column;
         }

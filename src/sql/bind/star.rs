@@ -10,6 +10,7 @@ use super::relation::{Column, Open, Scope, Slot, without};
 use super::resolve::Binding;
 use super::traits::Traits;
 use crate::catalog::Unlisted;
+use crate::ledger::Transform;
 use crate::sql::tokens;
 
 impl<'a> Binder<'a> {
@@ -32,24 +33,34 @@ impl<'a> Binder<'a> {
                 let mut inputs = Vec::new();
                 let traits = self.reference(&idents, scope, Way::COPY, &mut inputs);
                 let node = self.graph.merge(inputs);
-                self.members((node, traits))
+                // A record's fields are a row's columns, and nothing is taken apart.
+                let is_record = self.cx.variables.get(&idents[0].value).is_some();
+                self.members_by(
+                    (node, traits),
+                    if is_record { Transform::Copy } else { Transform::Extract },
+                )
             }
         }
     }
 
     /// The members of a struct, as columns.
     pub fn members(&mut self, value: (NodeId, Traits)) -> Vec<Slot> {
+        self.members_by(value, Transform::Extract)
+    }
+
+    pub fn members_by(&mut self, value: (NodeId, Traits), transform: Transform) -> Vec<Slot> {
         let Some(members) = value.1.data_type.as_ref().and_then(|known| known.members.clone())
         else {
             let why = Unlisted {
                 cause: "the members of a struct are not listed anywhere".into(),
                 next: "declare the struct's type, or name the members in the query".into(),
             };
-            let node = self.merge([value.0], Way::COPY.keeping(crate::ledger::Transform::Extract));
-            return vec![Open::new(node, Some(why.into()), value.1.digest).into()];
+            let node = self.merge([value.0], Way::COPY.keeping(transform));
+            let why = (node != NodeId::NOTHING).then(|| why.into());
+            return vec![Open::new(node, why, value.1.digest).into()];
         };
         let column = |(name, _): &(crate::catalog::Name, _)| {
-            let (node, traits) = self.member(value.clone(), name);
+            let (node, traits) = self.member_by(value.clone(), name, transform);
             Column::new(name.clone(), node, traits).into()
         };
         members.iter().map(column).collect()

@@ -8,7 +8,7 @@ use sqlparser::ast::{
 use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
 use super::from::Factor;
-use super::graph::{NodeId, Way};
+use super::graph::{Node, NodeId, Way};
 use super::nested::element_of;
 use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
 use super::traits::{self, Digest, Traits};
@@ -21,6 +21,8 @@ struct Call<'a, 'b> {
     name: String,
     at: u32,
     arguments: Vec<&'a Expr>,
+    /// As it is written, for a function that the repository may define.
+    written: Option<(&'a ObjectName, &'a [FunctionArg])>,
     alias: Option<&'b TableAlias>,
     ordinality: bool,
 }
@@ -63,6 +65,7 @@ impl<'a> Binder<'a> {
                 let arguments = array_exprs.iter().collect();
                 let call = Call {
                     name: "unnest".into(),
+                    written: None,
                     at: self.start,
                     arguments,
                     alias: alias.as_ref(),
@@ -85,6 +88,7 @@ impl<'a> Binder<'a> {
             TableFactor::OpenJsonTable { json_expr, columns, alias, .. } if columns.is_empty() => {
                 let call = Call {
                     name: "openjson".into(),
+                    written: None,
                     at: self.start,
                     arguments: vec![json_expr],
                     alias: alias.as_ref(),
@@ -141,13 +145,21 @@ impl<'a> Binder<'a> {
 
     fn call_of<'b>(
         &self,
-        name: &ObjectName,
+        name: &'a ObjectName,
         arguments: &'a [FunctionArg],
         alias: Option<&'b TableAlias>,
         ordinality: bool,
     ) -> Call<'a, 'b> {
+        let written = Some((name, arguments));
         let arguments = arguments.iter().filter_map(argument_expr).collect();
-        Call { name: function_name(name), at: self.name_at(name), arguments, alias, ordinality }
+        Call {
+            written,
+            name: function_name(name),
+            at: self.name_at(name),
+            arguments,
+            alias,
+            ordinality,
+        }
     }
 
     fn counter(&self, name: Name) -> Slot {
@@ -166,8 +178,31 @@ impl<'a> Binder<'a> {
         let unnests = call.name == "unnest";
         let scalar = self.dialect.function(&call.name);
         let table = self.dialect.table_functions.get(call.name.trim_start_matches("pg_catalog."));
+        if let Some((name, arguments)) = call.written {
+            let callees = self.callees(name, arguments.len(), scalar.is_some() || table.is_some());
+            if let Some(invoked) = self.invoke(&callees, arguments, scope) {
+                let node = self.graph.add(Node::Star(invoked.node, call.at));
+                let is_row =
+                    invoked.traits.data_type.as_ref().is_none_or(|known| known.members.is_some());
+                let mut slots = match is_row {
+                    true => self.members_by((node, invoked.traits), Transform::Copy),
+                    false => vec![
+                        Column::new(own.unwrap_or_else(|| Name::new(bare)), node, invoked.traits)
+                            .into(),
+                    ],
+                };
+                slots.extend(call.ordinality.then(|| self.counter(Name::new("ordinality"))));
+                return Factor {
+                    name: vec![Name::new(bare)],
+                    relation: Relation { slots, rows: invoked.rows },
+                    value: None,
+                };
+            }
+        }
+        // The elements of an array have its members.
+        let keeps_members = table.is_some_and(|table| table.elements.is_some());
         let way = match (scalar, table) {
-            _ if unnests => Way::COPY.keeping(Transform::Extract),
+            _ if unnests || keeps_members => Way::COPY.keeping(Transform::Extract),
             (_, Some(_)) => Way::of(Transform::Extract),
             (Some(function), None) => Way::of(function.transform),
             (None, None) => Way::of(Transform::Compute).at_most(Class::Inferred),
@@ -181,6 +216,7 @@ impl<'a> Binder<'a> {
         }
         let (nodes, all): (Vec<_>, Vec<_>) = values.iter().cloned().unzip();
         let digest = traits::combined(&call.name, &all);
+        let element = self.merge(nodes.iter().copied(), Way::COPY);
         let mut node = self.merge(nodes, Way { whole: false, ..Way::COPY });
         let mut rows = Rows { node: NodeId::NOTHING, digest };
         // Whoever left a placeholder has said what is missing.
@@ -198,7 +234,17 @@ impl<'a> Binder<'a> {
             Some((table, names)) if names.split_whitespace().count() >= named => {
                 let is_made = |name| table.made.split_whitespace().any(|made| made == name);
                 let columns = names.split_whitespace().map(|name| {
-                    column(Name::new(name), if is_made(name) { NodeId::NOTHING } else { node })
+                    let is_element = table.elements.as_deref() == Some(name);
+                    column(
+                        Name::new(name),
+                        if is_made(name) {
+                            NodeId::NOTHING
+                        } else if is_element {
+                            element
+                        } else {
+                            node
+                        },
+                    )
                 });
                 let columns: Vec<_> = columns.collect();
                 value = columns.first().filter(|_| table.takes_alias).cloned();

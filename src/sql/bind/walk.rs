@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ReadId;
 use super::graph::{Graph, Input, Label, Node, NodeId, Part, Way};
 use crate::catalog::{Hop, Name, Within};
-use crate::ledger::{Class, Evidence, Text, Transform};
+use crate::ledger::{Class, Evidence, Role, Text, Transform};
 use crate::limits::MEMBER_DEPTH;
 use crate::sql::excerpt::Literals;
 use crate::sql::{Code, excerpt};
@@ -88,7 +88,7 @@ impl<'g, 'a> Walker<'g, 'a> {
         });
         let (mut walked, mut ends) = (Walked::default(), Vec::<(_, usize)>::new());
         let mut best = FxHashMap::default();
-        let mut next = 0;
+        let (mut next, mut is_volatile) = (0, false);
         while let Some(&visit) = self.visits.get(next) {
             let end = match self.graph.node(visit.node) {
                 Node::Column(read, name) => Some((*read, Source::Column(name.clone()), visit.path)),
@@ -104,6 +104,14 @@ impl<'g, 'a> Walker<'g, 'a> {
                 }
                 Node::Star(inner, at) => {
                     self.follow(next, &Input::new(*inner, Way::COPY).at(*at));
+                    None
+                }
+                Node::Cited(_, input) => {
+                    self.follow(next, input);
+                    None
+                }
+                Node::Volatile => {
+                    is_volatile |= visit.way.transform.role() == Role::Direct;
                     None
                 }
                 Node::Merge(inputs) | Node::Step(_, inputs) => {
@@ -133,7 +141,14 @@ impl<'g, 'a> Walker<'g, 'a> {
             let evidence = self.evidence(index);
             walked.cost += evidence.len();
             let (lossy, whole, except) = (way.lossy, way.whole, self.names(except));
-            let hop = Hop { lossy, whole, except, ..Hop::new(way.transform, way.class, evidence) };
+            let volatile = is_volatile && way.transform.role() == Role::Direct;
+            let hop = Hop {
+                lossy,
+                volatile,
+                whole,
+                except,
+                ..Hop::new(way.transform, way.class, evidence)
+            };
             let mut within = Within { from: self.names(path), to: self.names(into) };
             within.to.reverse();
             walked.reached.push(Reached { read, source, within, hop });
@@ -199,8 +214,8 @@ impl<'g, 'a> Walker<'g, 'a> {
     /// The steps from the source at this visit up to the result. Each cites where it names its input.
     fn evidence(&mut self, mut index: usize) -> Vec<Evidence> {
         // A literal at any step before a hash or a cipher may be its salt or its key.
-        let is_keyed =
-            matches!(self.visits[index].way.transform, Transform::Hash | Transform::Encrypt);
+        let strongest = self.visits[index].way.transform;
+        let is_keyed = matches!(strongest, Transform::Hash | Transform::Encrypt);
         let (mut steps, mut at, mut transform) = (Vec::new(), None, Transform::Copy);
         while index != 0 {
             let visit = self.visits[index];
@@ -209,6 +224,11 @@ impl<'g, 'a> Walker<'g, 'a> {
             let user = self.visits[index].node;
             let expression = match self.graph.node(user) {
                 Node::Star(..) => Some(self.star.clone()),
+                Node::Cited(cited, _) => {
+                    steps.extend(cited.iter().map(|step| step.before(strongest)));
+                    (at, transform) = (None, Transform::Copy);
+                    continue;
+                }
                 Node::Step(Label::None, _) => None,
                 Node::Step(Label::Clause(clause), _) => Some(Text::from(*clause)),
                 Node::Step(Label::Expr(expr, literals), _) => {

@@ -30,6 +30,7 @@ pub struct Pending {
     pub table: ReadId,
     pub relation: Relation,
     pub manner: Manner,
+    pub deletes: bool,
 }
 
 /// The table that a statement writes.
@@ -395,7 +396,7 @@ impl<'a> Binder<'a> {
                 self.unsupported(self.start, "a write through a view to the tables under it");
             relation.rows.node = self.merge([relation.rows.node, doubt], Way::COPY);
         }
-        self.writes.push(Pending { table, relation, manner });
+        self.writes.push(Pending { table, relation, manner, deletes: false });
     }
 
     /// Notes what is written to each target that is a table.
@@ -484,6 +485,7 @@ impl<'a> Binder<'a> {
             rows,
             if is_total { Manner::Empties } else { Manner::Adds },
         )?;
+        self.writes.last_mut()?.deletes = true;
         Some(self.returning(delete.returning.as_deref(), &scope, rows))
     }
 
@@ -550,6 +552,8 @@ impl<'a> Binder<'a> {
         steering.into_iter().for_each(|rows| incoming.steer(rows));
         let rows = self.rows_of(&incoming);
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
+        self.writes.last_mut()?.deletes =
+            merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::Delete { .. }));
         Some(Relation::of(Vec::new()))
     }
 }

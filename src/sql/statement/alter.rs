@@ -64,7 +64,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     }
     create::modifiers(&mut cursor);
     if cursor.code.dialect.statements.routines.has(cursor.word()) && cursor.holds(&["as"]) {
-        return opaque::definition(cursor);
+        return opaque::routine(cursor, "a routine");
     }
     let is_view = cursor.at("view");
     if !cursor.eat_any(&["table", "view"]) {
@@ -300,4 +300,37 @@ pub fn unique_index(mut cursor: Cursor) -> Option<Body> {
     let key = Key { name, ..Key::new(ConstraintKind::Unique, cursor.names(), at) };
     let actions = vec![(Action::Add(Element::Key(Box::new(key))), offset)];
     Some(Body::Alter(vec![Alter { table, if_exists: true, actions }]))
+}
+
+/// The arguments of T-SQL's `sp_rename`.
+pub fn renamed(list: Cursor) -> Option<Body> {
+    let texts = list
+        .items()
+        .into_iter()
+        .map(|item| item.rest.last().filter(|last| last.kind == crate::sql::lex::Kind::String));
+    let Some(texts) =
+        texts.map(|text| Some(text?.content(list.code.sql))).collect::<Option<Vec<_>>>()
+    else {
+        let problem = Problem::new(
+            crate::ledger::GapCode::Dynamic,
+            list.offset(),
+            "what is renamed is only known at run time",
+        );
+        return Some(Body::Opaque(Box::new(opaque::Opaque::of(list.code, list.range(), problem))));
+    };
+    let name = |sql: &String| super::table_name(&crate::sql::Code { sql, ..*list.code });
+    let (old, new) = (name(texts.first()?)?, name(texts.get(1)?)?.last().clone());
+    let (table, action) = match texts.get(2).map(|kind| kind.to_ascii_lowercase()).as_deref() {
+        Some("column") => (
+            TableName::new(old.qualifiers().to_vec())?,
+            Action::Change(Change::RenameColumn(old.last().clone(), new)),
+        ),
+        Some("object") | None => (old, Action::Rename(new.into())),
+        Some(_) => return Some(Body::Idle),
+    };
+    Some(Body::Alter(vec![Alter {
+        table,
+        if_exists: true,
+        actions: vec![(action, list.offset())],
+    }]))
 }

@@ -63,12 +63,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         cursor.advance();
     }
     if statements.routines.has(cursor.word()) {
-        return opaque::definition(cursor);
-    }
-    let mut aggregate = whole;
-    aggregate.eat("or replace");
-    if let Some(aggregate) = opaque::signature(aggregate) {
-        return Ok(Body::Function(Box::new(aggregate), None));
+        return opaque::routine(cursor, "a routine");
     }
     if cursor.eat("schema") {
         cursor.eat("if not exists");
@@ -112,7 +107,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
 }
 
 /// Takes the words between CREATE or ALTER and the kind of object.
-pub(super) fn modifiers<'a>(cursor: &mut Cursor<'a>) -> Cursor<'a> {
+pub fn modifiers<'a>(cursor: &mut Cursor<'a>) -> Cursor<'a> {
     let statements = &cursor.code.dialect.statements;
     let mut setting = false;
     cursor.until(|at| {
@@ -240,4 +235,13 @@ pub fn select_into(whole: Cursor, mut target: Cursor) -> Body {
     create.temporary |= temporary;
     create.query = Some(whole.range());
     Body::Create(Box::new(create))
+}
+
+/// `@name table (…)`. `columns` stands at the list.
+pub fn table_variable(mut name: Cursor, columns: Cursor) -> Option<Body> {
+    let offset = name.offset();
+    let mut create = Create::new(name.table_name()?, offset, Kind::Table, &name);
+    create.temporary = true;
+    create.problem = body(columns, &mut create).err();
+    Some(Body::Create(Box::new(create)))
 }

@@ -133,6 +133,40 @@ impl<'a> Cursor<'a> {
         start.over(&start.rest[..start.rest.len() - self.rest.len()])
     }
 
+    /// Takes the next `count` lexemes.
+    pub fn take(&mut self, count: usize) -> Self {
+        let taken = self.over(&self.rest[..count.min(self.rest.len())]);
+        self.rest = &self.rest[taken.rest.len()..];
+        taken
+    }
+
+    /// The same cursor, one lexeme on.
+    pub fn after(mut self) -> Self {
+        self.advance();
+        self
+    }
+
+    /// Takes all up to one of these words, outside brackets and CASE.
+    pub fn until_word(&mut self, words: &[&str]) -> Self {
+        let mut depth = 0;
+        self.until(|at| {
+            depth += i32::from(at.at("case"));
+            let stops = at.at_symbol(b';') || (depth == 0 && at.at_any(words));
+            depth -= i32::from(at.at("end") && depth > 0);
+            stops
+        })
+    }
+
+    /// Steps over this punctuation, of one character or several.
+    pub fn eat_sign(&mut self, sign: &str) -> bool {
+        let mut ahead = *self;
+        let found = sign.bytes().all(|byte| ahead.eat_symbol(byte));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
     /// The parts between commas, where `struct<a int, b int>` is not split.
     pub fn items(mut self) -> Vec<Self> {
         let mut items = Vec::new();

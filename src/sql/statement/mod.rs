@@ -13,16 +13,21 @@ mod opaque;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(super) use alter::renamed;
 pub use alter::{Action, Alter};
 pub use column::{ColumnDef, Element};
 pub use create::Create;
-use cursor::Cursor;
+pub(super) use create::{modifiers, table_variable};
+pub(super) use cursor::Cursor;
+pub(super) use data_type::read as read_type;
 pub use data_type::type_from_text;
 pub use opaque::Opaque;
 
 use super::dialect::with_lower;
 use super::lex::{Kind, Lexeme};
-use super::routine::Routine;
+use super::program::Program;
+use super::routine::{Dropped, Routine};
+use super::snippet::Snippet;
 use super::{Code, Problem, parse};
 use crate::catalog::{Change, EnumChange, Name, Namespace, TableName};
 use crate::ledger::GapCode;
@@ -49,12 +54,14 @@ pub enum Body {
     /// A query that stores its result nowhere.
     Query,
     /// INSERT, UPDATE, DELETE or MERGE.
-    Write,
+    Write(Vec<Snippet>),
     /// Literal rows for these columns. The rows themselves are never read.
     Rows(TableName, Vec<(Name, usize)>),
     Opaque(Box<Opaque>),
-    /// A function, with its body if that touches data.
-    Function(Box<Routine>, Option<Box<Opaque>>),
+    /// Procedural code that runs where it stands.
+    Program(Arc<Program>),
+    Routine(Arc<Routine>),
+    DropRoutine(Vec<Dropped>),
     /// Bears on no lineage.
     Idle,
 }
@@ -121,7 +128,9 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         "select" | "with" | "from" | "values" | "table" => Ok(query(whole)),
         "" if whole.at_symbol(b'(') => Ok(query(whole)),
         "update" if cursor.at("statistics") => Ok(Body::Idle),
-        "insert" | "update" | "delete" | "merge" | "replace" => Ok(Body::Write),
+        "insert" | "update" | "delete" | "merge" | "replace" => {
+            Ok(Body::Write(vec![whole.range().into()]))
+        }
         "create" | "alter" if let Some(body) = enums::read(cursor) => Ok(body),
         "grant" | "revoke" => Ok(grant::read(cursor, first == "revoke").unwrap_or(Body::Idle)),
         "create" => create::read(cursor),
@@ -165,7 +174,7 @@ fn query(whole: Cursor) -> Body {
     let mut cursor = whole;
     cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
     if !cursor.is_done() && !cursor.at("select") {
-        return Body::Write;
+        return Body::Write(vec![whole.range().into()]);
     }
     cursor.until(|at| at.at_any(&["into", "from"]));
     if cursor.eat("into") {

@@ -9,7 +9,6 @@ use crate::catalog::TableName;
 use crate::ledger::{GapCode, Kind};
 use crate::limits;
 use crate::sql::lex::{Kind as Lex, Lexeme};
-use crate::sql::routine::Routine;
 use crate::sql::{Code, Problem};
 
 /// Words without which a body moves no data between tables.
@@ -106,61 +105,6 @@ pub fn routine(cursor: Cursor, what: &str) -> Result<Body, Problem> {
         return Err(Problem::unsupported(cursor.offset(), &format!("the statements in {what}")));
     }
     Ok(Body::Idle)
-}
-
-/// The definition of a function, procedure or trigger. The cursor stands at that word.
-pub fn definition(cursor: Cursor) -> Result<Body, Problem> {
-    let what = format!("a {}", cursor.word().to_lowercase());
-    // A trigger that only calls a function leaves the gap to that function.
-    if cursor.at_any(&["trigger", "event trigger"]) {
-        let mut tail = cursor;
-        tail.until(|at| at.at_any(&["execute function", "execute procedure", "begin", "as"]));
-        if tail.at("execute") {
-            tail.until(|at| at.at_symbol(b'('));
-            // Arguments name columns, as those of `tsvector_update_trigger` do.
-            let is_plain = tail.group().is_none_or(|arguments| arguments.is_done());
-            let problem =
-                Problem::unsupported(cursor.offset(), "a trigger whose function takes arguments");
-            return if is_plain { Ok(Body::Idle) } else { Err(problem) };
-        }
-    }
-    if cursor.at("package") && !cursor.at("package body") {
-        return Ok(Body::Idle);
-    }
-    let body = routine(cursor, &what);
-    let Some(mut function) = signature(cursor) else { return body };
-    let opaque =
-        body.err().map(|problem| Box::new(Opaque::of(cursor.code, cursor.range(), problem)));
-    function.reads.extend(opaque.iter().flat_map(|opaque| opaque.reads.clone()));
-    Ok(Body::Function(Box::new(function), opaque))
-}
-
-/// The cursor stands at FUNCTION, MACRO or AGGREGATE.
-pub fn signature(mut cursor: Cursor) -> Option<Routine> {
-    let is_aggregate = cursor.at("aggregate");
-    cursor.eat_any(&["function", "macro", "aggregate"]).then_some(())?;
-    cursor.eat("if not exists");
-    let name = cursor.table_name()?.last().clone();
-    let parameters = cursor.group().map(Cursor::items).unwrap_or_default();
-    let sql = cursor.code.sql;
-    let body = unfold(cursor.code, cursor.range());
-    let is_used = |(index, parameter): (usize, &Cursor)| {
-        let (mut parameter, number) = (*parameter, format!("${}", index + 1));
-        parameter.eat_any(&["in", "inout", "variadic"]);
-        // A lone word is a type, and not a name.
-        let name = if parameter.rest.len() > 1 { parameter.word() } else { "" };
-        parameter.at("out") || body.iter().any(|lexeme| lexeme.is_any(sql, &[name, &number]))
-    };
-    // A function of the repository's that it calls may do anything.
-    let calls_unknown = body.windows(2).any(|pair| {
-        let name = pair[0].text(sql).to_ascii_lowercase();
-        (pair[0].kind, pair[1].kind) == (Lex::Word, Lex::Symbol(b'('))
-            && cursor.code.dialect.function(&name).is_none()
-            && !crate::sql::parse::is_keyword(&name)
-    });
-    let uses_arguments =
-        is_aggregate || (!calls_unknown && parameters.iter().take(100).enumerate().all(is_used));
-    Some(Routine { name, is_aggregate, uses_arguments, reads: Vec::new() })
 }
 
 /// IF, SET, DECLARE and the like.

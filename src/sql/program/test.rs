@@ -1,11 +1,12 @@
-//! A guard's condition, as far as the catalog can answer it: whether a table or a column exists.
+//! A condition, as far as it can be answered without a database: whether a table or a column
+//! exists, and what has fired a trigger.
 
-use rustc_hash::FxHashMap;
 use sqlparser::ast::{
-    BinaryOperator as Op, Expr, Query, Select, SelectItem, TableFactor, UnaryOperator,
+    BinaryOperator as Op, Expr, InTarget, Query, Select, SelectItem, TableFactor, UnaryOperator,
 };
 
 use crate::catalog::{Catalog, Name, Namespace, TableName, TableRef};
+use crate::sql::Variables;
 
 /// The system's own views of tables and columns, each with whether it lists columns.
 const LISTINGS: &[(&str, bool)] = &[
@@ -18,9 +19,10 @@ const LISTINGS: &[(&str, bool)] = &[
 const DEPTH: usize = 32;
 
 pub enum Test {
-    Known(bool),
     Variable(String),
     Exists(TableName, Option<Name>),
+    /// One of a trigger's own variables is among these strings.
+    Among(String, Vec<String>),
     Not(Box<Test>),
     And(Box<[Test; 2]>),
     Unknown,
@@ -51,12 +53,35 @@ impl Test {
             Expr::BinaryOp { left, op: Op::Or, right } => {
                 Self::And([inner(left).not(), inner(right).not()].into()).not()
             }
+            Expr::BinaryOp { left, op: Op::Eq, right } => {
+                Self::among(left, std::slice::from_ref(right))
+            }
+            Expr::BinaryOp { left, op: Op::NotEq, right } => {
+                Self::among(left, std::slice::from_ref(right)).not()
+            }
+            Expr::In { expr, target: InTarget::List(list), negated: false, .. } => {
+                Self::among(expr, list)
+            }
             Expr::Exists { subquery, negated } => {
                 let found =
                     subquery.body.as_select().and_then(Self::finds_rows).unwrap_or(Self::Unknown);
                 if *negated { found.not() } else { found }
             }
             Expr::Subquery(query) => Self::of_value(query),
+            _ => Self::Unknown,
+        }
+    }
+
+    fn among(name: &Expr, list: &[Expr]) -> Self {
+        let text = |item: &Expr| {
+            if let Expr::Value(value) = item { value.value.clone().into_string() } else { None }
+        };
+        match (name, list.iter().map(text).collect()) {
+            (Expr::Identifier(name), Some(texts))
+                if name.value.to_ascii_lowercase().starts_with("tg_") =>
+            {
+                Self::Among(name.value.clone(), texts)
+            }
             _ => Self::Unknown,
         }
     }
@@ -119,30 +144,36 @@ impl Test {
         Some(if asks_more { Self::And([exists, Self::Unknown].into()) } else { exists })
     }
 
+    /// Only a history has a `schema` that says what exists at each moment.
     pub fn answer(
         &self,
-        variables: &FxHashMap<String, Option<bool>>,
-        catalog: &Catalog,
-        namespace: &Namespace,
+        variables: &Variables,
+        schema: Option<(&Catalog, &Namespace)>,
     ) -> Option<bool> {
-        let inner = |test: &Self| test.answer(variables, catalog, namespace);
+        let inner = |test: &Self| test.answer(variables, schema);
         match self {
-            Self::Known(truth) => Some(*truth),
-            Self::Variable(name) => *variables.get(name)?,
+            Self::Variable(name) => variables.get(name)?.truth,
+            Self::Among(name, wanted) => {
+                let mut answers =
+                    variables.get(name)?.texts.all().iter().map(|text| wanted.contains(&text.sql));
+                answers.next().filter(|&first| answers.all(|other| other == first))
+            }
             Self::Not(test) => inner(test).map(|truth| !truth),
             Self::And(pair) => both(inner(&pair[0]), inner(&pair[1])),
-            Self::Exists(table, column) => match catalog.find(namespace, table).table {
-                TableRef::Known(id) if catalog[id].script == Some(namespace.script) => {
-                    let is_listed = column.as_ref().is_none_or(|name| {
-                        catalog[id].listed().any(|own| own.name.resembles(name))
-                    });
-                    (is_listed || catalog[id].unlisted.is_none()).then_some(is_listed)
+            Self::Exists(table, column) if let Some((catalog, namespace)) = schema => {
+                match catalog.find(namespace, table).table {
+                    TableRef::Known(id) if catalog[id].script == Some(namespace.script) => {
+                        let is_listed = column.as_ref().is_none_or(|name| {
+                            catalog[id].listed().any(|own| own.name.resembles(name))
+                        });
+                        (is_listed || catalog[id].unlisted.is_none()).then_some(is_listed)
+                    }
+                    // A history starts from an empty database, whatever a dump beside it holds.
+                    TableRef::Known(id) if catalog[id].script.is_none() => None,
+                    _ => Some(false),
                 }
-                // A history starts from an empty database, whatever a dump beside it holds.
-                TableRef::Known(id) if catalog[id].script.is_none() => None,
-                _ => Some(false),
-            },
-            Self::Unknown => None,
+            }
+            Self::Exists(..) | Self::Unknown => None,
         }
     }
 }

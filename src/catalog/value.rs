@@ -1,0 +1,98 @@
+//! What a variable holds, or a function returns: not data, but where the data is from.
+
+use rustc_hash::FxHashMap;
+
+use super::{Doubt, Flow, Name, Type};
+
+#[derive(Clone, Default)]
+pub struct Value {
+    /// Those with no `to` only pick the row that it is taken from.
+    pub flows: Vec<Flow>,
+    pub doubts: Vec<Doubt>,
+    pub data_type: Option<Type>,
+    pub digest: u64,
+}
+
+/// What a call of a routine gives. Flows from its parameters stand for the caller's arguments.
+#[derive(Default)]
+pub struct Returns {
+    pub value: Value,
+    /// It writes its parameters somewhere, so each call must say what they are.
+    pub has_effects: bool,
+}
+
+impl Value {
+    /// Makes it either of the two. True if that gives it a new source.
+    pub fn join(&mut self, other: &Self) -> bool {
+        let before = self.flows.len() + self.doubts.len();
+        let key = |flow: &Flow| {
+            (
+                flow.from.clone(),
+                flow.to.is_some(),
+                flow.within.clone(),
+                flow.hop.transform,
+                flow.hop.whole,
+            )
+        };
+        let mut known = FxHashMap::<_, Vec<usize>>::default();
+        for (index, flow) in self.flows.iter().enumerate() {
+            known.entry(key(flow)).or_default().push(index);
+        }
+        for flow in &other.flows {
+            let mut alike = known.get(&key(flow)).into_iter().flatten().copied();
+            match alike.find(|&index| self.flows[index].table == flow.table) {
+                Some(index) if flow.hop.beats(&self.flows[index].hop) => {
+                    self.flows[index] = flow.clone()
+                }
+                Some(_) => {}
+                None => self.flows.push(flow.clone()),
+            }
+        }
+        for doubt in &other.doubts {
+            if !self.doubts.iter().any(|known| known.gap == doubt.gap) {
+                self.doubts.push(doubt.clone());
+            }
+        }
+        self.data_type = match (self.data_type.take(), &other.data_type) {
+            (Some(ours), Some(theirs)) if before > 0 && !other.flows.is_empty() => {
+                let names = |of: &Type| {
+                    of.members
+                        .as_ref()
+                        .map(|all| all.iter().map(|m| m.0.clone()).collect::<Vec<_>>())
+                };
+                Some(ours).filter(|ours| names(ours) == names(theirs))
+            }
+            (ours, theirs) if before == 0 => theirs.clone().or(ours),
+            (ours, _) => ours.filter(|_| other.flows.is_empty()),
+        };
+        let has_grown = self.flows.len() + self.doubts.len() > before;
+        if has_grown {
+            self.digest = self.digest.wrapping_add(other.digest);
+        }
+        has_grown
+    }
+
+    /// Gives one of its members a new value.
+    pub fn put(&mut self, path: &[Name], mut member: Self) {
+        let is_inside = |at: &[Name]| {
+            at.len() >= path.len() && path.iter().zip(at).all(|(a, b)| a.resembles(b))
+        };
+        self.flows.retain(|flow| !is_inside(&flow.within.to));
+        for flow in self.flows.iter_mut().filter(|flow| flow.hop.whole) {
+            if let [name] = path
+                && flow.within.to.is_empty()
+            {
+                flow.hop.except.push(name.clone());
+            }
+        }
+        for flow in member.flows.iter_mut().filter(|flow| flow.to.is_some()) {
+            flow.within.to.splice(..0, path.iter().cloned());
+        }
+        let data_type = self
+            .data_type
+            .take()
+            .filter(|own| path.first().is_some_and(|name| own.member(name).is_some()));
+        self.join(&member);
+        self.data_type = data_type;
+    }
+}

@@ -1,0 +1,33 @@
+//! Sees through the parameters of routines: what any caller passes reaches all that the routine
+//! writes with it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::steps::joined;
+use crate::catalog::{Catalog, Link, Origin, Spot};
+
+pub fn see_through(catalog: &mut Catalog) {
+    let mut links = std::mem::take(&mut catalog.links);
+    let is_parameter = |spot: Spot| catalog[spot.0].origin == Origin::Parameters;
+    let mut passed = FxHashMap::<_, Vec<_>>::default();
+    for link in links.extract_if(.., |link| is_parameter(link.to)) {
+        passed.entry(link.to).or_default().push(link);
+    }
+    let reads: Vec<Link> = links.extract_if(.., |link| is_parameter(link.from)).collect();
+    for read in reads {
+        let (mut todo, mut seen) = (vec![read], FxHashSet::default());
+        while let Some(read) = todo.pop() {
+            for link in joined(catalog, &passed, &read) {
+                if seen.insert((
+                    link.from,
+                    link.hop.transform,
+                    link.hop.class,
+                    link.hop.when.clone(),
+                )) {
+                    if is_parameter(link.from) { todo.push(link) } else { links.push(link) }
+                }
+            }
+        }
+    }
+    catalog.links = links;
+}

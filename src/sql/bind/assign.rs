@@ -1,0 +1,91 @@
+//! The values that a query gives to variables.
+
+use sqlparser::ast::Query;
+
+use super::graph::Way;
+use super::relation::{Column, Relation, Slot, opens};
+use super::{Binder, Bound};
+use crate::catalog::{Doubt, Fact, Flow, Name, Value};
+use crate::ledger::Class;
+use crate::sql::{Context, Problem};
+
+/// How a query's columns are shared out.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    /// How many values are wanted. One takes the whole row, unless that has only one column.
+    pub count: usize,
+    /// It does so even then.
+    pub as_row: bool,
+    /// Other names for the row's members.
+    pub names: &'a [Name],
+}
+
+impl Layout<'_> {
+    pub const ONE: Self = Self { count: 1, as_row: false, names: &[] };
+}
+
+/// One value for each that is wanted, and what else the query says.
+pub fn values(
+    cx: Context,
+    query: &Query,
+    layout: Layout,
+    start: usize,
+) -> Result<(Vec<Value>, Vec<Fact>), Problem> {
+    let mut binder = Binder::new(cx, start);
+    let relation = binder.in_program(|binder, outer| binder.query(query, outer));
+    let relation = binder.shared_out(relation, layout);
+    let relation = binder.steered(relation, true);
+    let Bound { output, mut facts } = binder.finish(Some(relation))?;
+    let value = |(column, (_, digest)): (&crate::catalog::Column, &(_, u64))| {
+        let is_own = |flow: &&Flow| flow.to.as_ref().is_none_or(|to| *to == column.name);
+        let concerns = |doubt: &&Doubt| {
+            doubt.gap.affects.is_empty() || doubt.gap.affects.contains(column.name.text())
+        };
+        let mut doubts: Vec<_> = output.doubts.iter().filter(concerns).cloned().collect();
+        doubts.iter_mut().for_each(|doubt| doubt.gap.affects.clear());
+        let rows = output.write.logic.last().map_or(0, |(_, rows)| *rows);
+        Value {
+            flows: output.write.flows.iter().filter(is_own).cloned().collect(),
+            doubts,
+            data_type: column.data_type.clone(),
+            digest: digest.wrapping_add(rows),
+        }
+    };
+    let values: Vec<_> = output.columns.iter().zip(&output.write.logic).map(value).collect();
+    // These hold even if the value is never used.
+    let doubts = values.iter().flat_map(|value| &value.doubts);
+    let lasting = doubts.filter(|doubt| {
+        doubt.gap.code.hides_logic() || doubt.gap.code == crate::ledger::GapCode::Unresolved
+    });
+    facts.extend(lasting.map(|doubt| Fact::Doubt(None, doubt.clone())));
+    Ok((values, facts))
+}
+
+impl Binder<'_> {
+    fn shared_out(&mut self, relation: Relation, layout: Layout) -> Relation {
+        let is_one_column = matches!(relation.slots[..], [Slot::Column(_)]);
+        let rows = relation.rows;
+        let values = if layout.count == 1 && (layout.as_row || !is_one_column) {
+            let is_closed = opens(&relation.slots).next().is_none();
+            let names = &layout.names
+                [..if is_closed { layout.names.len().min(relation.slots.len()) } else { 0 }];
+            let relation = self.rename(relation, names, self.start);
+            vec![self.row_of(&relation.slots)]
+        } else {
+            let placed = relation.slots.iter().take_while(|slot| slot.column().is_some()).count();
+            let unplaced = Way { whole: false, ..Way::COPY }.at_most(Class::Unknown);
+            let candidates: Vec<_> = relation.slots[placed..].iter().map(Slot::node).collect();
+            let nth = |index| {
+                let column = self.nth(&relation.slots, index, self.start);
+                let others =
+                    self.merge(candidates.iter().copied().filter(|_| index >= placed), unplaced);
+                (self.merge([column.node, others], Way::COPY), column.traits.clone())
+            };
+            (0..layout.count).map(nth).collect()
+        };
+        let column = |(index, (node, traits))| {
+            Column::new(Name::new(format!("{index}")), node, traits).into()
+        };
+        Relation { slots: values.into_iter().enumerate().map(column).collect(), rows }
+    }
+}

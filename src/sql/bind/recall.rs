@@ -1,0 +1,164 @@
+//! Brings what variables hold, and the rows of a trigger, into a statement.
+
+use std::rc::Rc;
+
+use sqlparser::ast::Ident;
+
+use super::graph::{Input, Node, NodeId, Part, Way};
+use super::relation::{Column, Item, Outer, Relation, Scope, columns, opens};
+use super::traits::{Digest, Traits};
+use super::{Binder, Read, ReadId};
+use crate::catalog::{Flow, Name, TableRef, Unlisted, Value};
+use crate::ledger::{Class, Transform};
+use crate::sql::dialect::BareNames;
+use crate::sql::variables::key;
+
+/// A routine's parameters, and what one call passes for each.
+pub type Passed<'p> = (&'p TableRef, &'p [(Name, NodeId)]);
+
+impl<'a> Binder<'a> {
+    /// Runs `bind` with a trigger's NEW and OLD in sight.
+    pub fn in_program<T>(&mut self, bind: impl FnOnce(&mut Self, Outer<'_, 'a>) -> T) -> T {
+        let Some(trigger) = &self.cx.variables.trigger else { return bind(self, None) };
+        let slots = self.trigger_relation(self.start).map(|table| table.slots).unwrap_or_default();
+        let names = trigger.rows.iter().flat_map(|row| [row.clone(), Name::new(format!(":{row}"))]);
+        let item = |name: Name| Item {
+            source: Digest::of(name.text()),
+            name: vec![name],
+            aliased: true,
+            slots: slots.clone(),
+            value: None,
+        };
+        let items: Vec<_> = names.map(item).collect();
+        bind(self, Some(&Scope { items: &items, ..Scope::empty(None) }))
+    }
+
+    pub fn trigger_relation(&mut self, at: u32) -> Option<Relation> {
+        let trigger = self.cx.variables.trigger.as_ref()?;
+        let read = self.read_of(&trigger.table)?;
+        Some(self.relation_of(read, self.cx.tables.definition(&trigger.table), at))
+    }
+
+    pub fn read_of(&mut self, table: &TableRef) -> Option<ReadId> {
+        let (name, unlisted) = match (self.cx.tables.definition(table), table) {
+            (Some(known), _) => (known.address.name.clone(), known.unlisted.clone()),
+            (None, TableRef::Assumed(address)) => {
+                (address.name.clone(), Some(Unlisted::undefined(address)))
+            }
+            (None, _) => return None,
+        };
+        Some(self.note_read(Read { table: table.clone(), name, class: Class::Verified, unlisted }))
+    }
+
+    /// A value as a node, and the node for what picked its row.
+    pub fn recall(&mut self, value: &Value, passed: Option<Passed>) -> (NodeId, NodeId) {
+        let (mut inputs, mut rows) = (Vec::new(), Vec::new());
+        self.spend(value.flows.len() * 8);
+        for flow in &value.flows {
+            let node = self.recall_flow(flow, passed);
+            if flow.to.is_some() { inputs.push(node) } else { rows.push(node) }
+        }
+        if value.flows.iter().any(|flow| flow.hop.volatile) {
+            inputs.push(self.graph.add(Node::Volatile));
+        }
+        for doubt in &value.doubts {
+            self.doubts.push(doubt.clone());
+            inputs.push(self.graph.add(Node::Doubt(self.doubts.len() - 1)));
+        }
+        (self.merge(inputs, Way::COPY), self.merge(rows, Way::COPY))
+    }
+
+    fn recall_flow(
+        &mut self,
+        Flow { table, from, to, within, hop }: &Flow,
+        passed: Option<Passed>,
+    ) -> NodeId {
+        let source = match (passed.filter(|(own, _)| *own == table), from) {
+            (Some((_, arguments)), _) => {
+                let given = arguments.iter().filter(|(name, _)| from.as_ref() == Some(name));
+                self.merge(given.map(|(_, node)| *node), Way::COPY)
+            }
+            _ => {
+                let Some(read) = self.read_of(table) else { return NodeId::NOTHING };
+                self.graph.add(match (from, to) {
+                    (Some(column), _) => Node::Column(read, column.clone()),
+                    (None, Some(_)) => Node::Unlisted(read),
+                    (None, None) => Node::Rows(read),
+                })
+            }
+        };
+        let mut wrap = |node, part| self.graph.merge(vec![Input::new(node, Way::COPY).part(part)]);
+        let taken =
+            within.from.iter().fold(source, |node, name| wrap(node, Part::Take(name.clone())));
+        if taken == NodeId::NOTHING {
+            return taken;
+        }
+        let way =
+            Way { transform: hop.transform, class: hop.class, whole: hop.whole, lossy: hop.lossy };
+        let input = Input::new(taken, way).part(Part::Rest(hop.except.iter().cloned().collect()));
+        let cited = self.graph.add(Node::Cited(hop.evidence.clone(), input));
+        within.to.iter().rev().fold(cited, |node, name| {
+            self.graph.merge(vec![Input::new(node, Way::COPY).part(Part::Member(name.clone()))])
+        })
+    }
+
+    /// The variable of this name, as a column.
+    pub fn variable(&mut self, name: &str) -> Option<Rc<Column>> {
+        let value = &self.cx.variables.get(name)?.value;
+        if let Some(known) = self.recalled.get(&key(name)) {
+            return Some(known.clone());
+        }
+        let (node, rows) = self.recall(value, None);
+        self.steering.push(rows);
+        let traits = Traits::unknown(Digest(value.digest)).typed(value.data_type.clone());
+        let column = Rc::new(Column::new(Name::new(name), node, traits));
+        self.recalled.insert(key(name), column.clone());
+        Some(column)
+    }
+
+    /// The variable that a name starts with, unless it means a column, and how many parts that took.
+    pub fn locate_variable(
+        &mut self,
+        idents: &[Ident],
+        names: &[Name],
+        scope: &Scope,
+    ) -> Option<(Rc<Column>, usize)> {
+        let (first, name) = (&idents[0].value, &names[0]);
+        let variable = self.cx.variables.get(first)?;
+        let slots = || scope.levels().flat_map(|level| [level.slots, level.aliases]);
+        let is_listed = slots().flat_map(columns).any(|column| column.name.resembles(name))
+            || scope.levels().any(|level| level.item(&names[..1]).is_some());
+        let may_be_column = slots().flat_map(opens).any(|open| open.may_hold(name));
+        let is_marked =
+            first.starts_with(['@', ':', '$']) || names.len() > 1 && !self.dialect.dotted_members;
+        let class = match self.dialect.scripting.bare_names {
+            _ if is_marked || !(is_listed || may_be_column) => Class::Verified,
+            BareNames::Variable => Class::Verified,
+            _ if is_listed => return None,
+            BareNames::Refused => Class::Verified,
+            BareNames::Marked if self.cx.variables.in_block => return None,
+            // A variable that holds nothing yet is not what a query means.
+            _ if variable.value.digest == 0 => return None,
+            _ => Class::Inferred,
+        };
+        let column = self.variable(first)?;
+        let column = self.at_most(column, class);
+        let Some(member) = names.get(1) else { return Some((column, 1)) };
+        let (node, traits) =
+            self.member_by((column.node, column.traits.clone()), member, Transform::Copy);
+        Some((Column::new(member.clone(), node, traits).into(), 2))
+    }
+
+    /// What decides whether the statement runs, and which rows its variables were taken from.
+    pub fn steered(&mut self, mut relation: Relation, is_guarded: bool) -> Relation {
+        let mut nodes = vec![relation.rows.node];
+        for guard in self.cx.variables.guards.iter().filter(|_| is_guarded) {
+            let (node, rows) = self.recall(guard, None);
+            nodes.push(self.merge([node, rows], Way::of(Transform::Filter)));
+            relation.rows.digest = relation.rows.digest.and(Digest(guard.digest));
+        }
+        nodes.extend(&self.steering);
+        relation.rows.node = self.merge(nodes, Way::COPY);
+        relation
+    }
+}

@@ -1,0 +1,291 @@
+//! Reads blocks, branches and loops, in the spelling of any dialect.
+
+use std::ops::Range;
+
+use super::read::Reader;
+use super::{Op, Target, cut};
+use crate::sql::dialect::with_lower;
+use crate::sql::lex::Kind;
+use crate::sql::snippet::Snippet;
+use crate::sql::statement::Cursor;
+use crate::sql::variables::key;
+
+/// A construct that has begun and not ended.
+#[derive(Clone, PartialEq)]
+pub enum Open {
+    /// A block before its BEGIN.
+    Declarations,
+    Block,
+    Handlers,
+    If,
+    /// With its operand, and whether it has had an arm.
+    Case(Option<Range<usize>>, bool),
+    /// With how many operations it has opened.
+    Loop(usize),
+    /// An IF, a loop or a handler that takes one statement, and whether it has had it.
+    Single {
+        ends: usize,
+        is_done: bool,
+        takes_else: bool,
+    },
+}
+
+const TRANSACTIONS: &[&str] =
+    &["transaction", "tran", "work", "distributed", "name", "isolation", "dialog"];
+const LABELLED: &[&str] = &["begin", "loop", "while", "repeat", "for"];
+
+impl Reader {
+    pub fn close(&mut self) {
+        let ends = match self.open.pop() {
+            Some(Open::Loop(ends) | Open::Single { ends, .. }) => ends,
+            Some(Open::Case(_, false)) | None => 0,
+            Some(_) => 1,
+        };
+        self.ops.extend((0..ends).map(|_| Op::End));
+    }
+
+    /// A whole statement has been read.
+    pub fn completed(&mut self) {
+        if let Some(Open::Single { is_done, .. }) = self.open.last_mut() {
+            *is_done = true;
+        }
+    }
+
+    /// Closes what has had its one statement, unless an ELSE goes on with it.
+    pub fn settle(&mut self, at_else: bool) {
+        while let Some(Open::Single { is_done: true, takes_else, .. }) = self.open.last()
+            && !(at_else && *takes_else)
+        {
+            self.close();
+            self.completed();
+        }
+    }
+
+    fn begin(&mut self, open: Open, ops: impl IntoIterator<Item = Op>) {
+        self.open.push(open);
+        self.ops.extend(ops);
+    }
+
+    pub fn begin_declarations(&mut self) {
+        self.begin(Open::Declarations, [Op::Block]);
+    }
+
+    fn begin_single(&mut self, ops: Vec<Op>) {
+        let ends = ops.iter().filter(|op| !matches!(op, Op::Handler)).count();
+        self.begin(
+            Open::Single { ends, is_done: false, takes_else: matches!(ops[..], [Op::If(_)]) },
+            ops,
+        );
+    }
+
+    /// False if no control statement starts here.
+    pub fn control(&mut self, cursor: &mut Cursor) -> bool {
+        let scripting = &cursor.code.dialect.scripting;
+        let is_bare = scripting.bare_statements;
+        if label(cursor) {
+            return true;
+        }
+        if self.open.last() == Some(&Open::Declarations) && !cursor.at_any(&["begin", "end"]) {
+            cursor.eat("declare");
+            if !self.definition(cursor) {
+                let declaration = self.statement(cursor);
+                self.scope.outer.push(declaration.range());
+                self.declarations(declaration);
+            }
+            return true;
+        }
+        let (word, start) = (with_lower(cursor.word(), str::to_owned), *cursor);
+        cursor.advance();
+        if !is_bare && cursor.at_symbol(b':') && cursor.after().at_symbol(b'=') {
+            return false;
+        }
+        match (word.as_str(), self.open.last_mut()) {
+            ("declare", _) if scripting.declare_sections => self.begin_declarations(),
+            ("declare", _) if cursor.after().at("handler for") => {
+                conditions(cursor);
+                self.begin_single(vec![Op::Block, Op::Handler]);
+            }
+            ("begin", Some(open @ Open::Declarations)) => *open = Open::Block,
+            ("begin", Some(Open::Handlers)) if is_bare && cursor.eat("catch") => {}
+            ("begin", _) if cursor.at_any(TRANSACTIONS) && !cursor.after().at_symbol(b':') => {
+                return false;
+            }
+            ("begin", _) if !is_bare && (cursor.is_done() || cursor.at_symbol(b';')) => {
+                return false;
+            }
+            ("begin", _) => {
+                if cursor.eat("atomic with") {
+                    cursor.group();
+                }
+                cursor.eat_any(&["try", "atomic", "not atomic"]);
+                self.begin(Open::Block, [Op::Block]);
+            }
+            ("end", Some(open)) if is_bare && cursor.eat("try") => {
+                *open = Open::Handlers;
+                self.ops.push(Op::Handler);
+            }
+            ("end", _) => {
+                if is_bare {
+                    _ = cursor.eat("catch")
+                } else {
+                    end_label(cursor)
+                }
+                self.close();
+                self.completed();
+            }
+            ("exception", Some(open @ Open::Block)) => *open = Open::Handlers,
+            ("when", Some(Open::Handlers)) => {
+                head(cursor, &["then"]);
+                self.ops.push(Op::Handler);
+            }
+            ("when", Some(Open::Case(operand, has_arm))) => {
+                let value = head(cursor, &["then"]).range();
+                let test = match operand.clone() {
+                    Some(operand) => {
+                        Snippet::select(operand).words("in (").source(value).words(")")
+                    }
+                    None => Snippet::select(value),
+                };
+                match std::mem::replace(has_arm, true) {
+                    true => self.ops.extend([Op::Else, Op::Provided(Some(test))]),
+                    false => self.ops.push(Op::If(Some(test))),
+                }
+            }
+            ("case", _) => {
+                let operand = cursor.until_word(&["when"]);
+                self.open.push(Open::Case((!operand.is_done()).then(|| operand.range()), false));
+            }
+            ("if", _) if is_bare => {
+                self.begin_single(vec![Op::If(test(cut::statement(cursor, true)))])
+            }
+            ("if", _) => self.begin(Open::If, [Op::If(test(head(cursor, &["then"])))]),
+            ("elsif" | "elseif", Some(Open::If)) => {
+                self.ops.extend([Op::Else, Op::Provided(test(head(cursor, &["then"])))])
+            }
+            ("else", Some(Open::If | Open::Case(_, true))) => self.ops.push(Op::Else),
+            ("else", Some(Open::Single { is_done, takes_else: takes_else @ true, .. })) => {
+                (*is_done, *takes_else) = (false, false);
+                self.ops.push(Op::Else);
+            }
+            ("while", _) if is_bare => {
+                self.begin_single(vec![Op::Loop, Op::If(test(cut::statement(cursor, true)))])
+            }
+            ("while", _) => {
+                self.begin(Open::Loop(2), [Op::Loop, Op::If(test(head(cursor, &["loop", "do"])))])
+            }
+            ("loop" | "repeat", _) => self.begin(Open::Loop(1), [Op::Loop]),
+            ("until", Some(Open::Loop(_))) => drop(cursor.until_word(&["end"])),
+            ("for" | "foreach", _) => {
+                self.begin(Open::Loop(1), [Op::Loop]);
+                self.loop_variable(head(cursor, &["loop", "do"]), start.at("foreach"));
+            }
+            ("forall", _) => {
+                self.ops.extend(cursor.name().map(|index| Op::Declare(index, None)));
+                cursor.until_word(&["insert", "update", "delete", "merge", "execute"]);
+            }
+            ("exit" | "leave" | "break" | "continue" | "iterate", Some(_)) => {
+                let mut rest = if is_bare { cursor.take(0) } else { self.statement(cursor) };
+                rest.until_word(&["when"]);
+                match rest.eat("when") {
+                    true => self.ops.extend([Op::If(test(rest)), Op::Leave, Op::End]),
+                    false => self.ops.push(Op::Leave),
+                }
+                self.completed();
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// `r in select …`, `r in c(1)`, `r in execute …`, `i in 1..9` and `x in array a`.
+    fn loop_variable(&mut self, mut head: Cursor, is_array: bool) -> Option<()> {
+        let targets = self.targets(&mut head)?;
+        head.until_word(&["in", "as"]);
+        head.advance();
+        // A loop that declares its own variable makes it a record.
+        if let [Target::Variable(path)] = &targets[..]
+            && !self.is_variable(path[0].text())
+        {
+            self.scope.records.insert(key(path[0].text()));
+            self.declare(path[0].clone(), None);
+        }
+        let mut inner = head;
+        while inner.eat_symbol(b'(') {}
+        let is_range = head.rest.windows(2).any(|pair| {
+            pair[0].kind == Kind::Symbol(b'.') && pair[1].text(head.code.sql).starts_with('.')
+        });
+        if inner.at_any(&["select", "with", "values", "insert", "update", "delete"]) {
+            self.assign_columns(targets, head.range().into());
+        } else if head.eat("execute") {
+            self.execute(head, true)?;
+            self.assign_columns(targets, Self::returned(head.offset()));
+        } else if is_array && head.eat("array") {
+            self.assign(targets, Snippet::select(head.range()), false);
+        } else if !is_range && !head.holds(&["to"]) {
+            let name = head.word();
+            self.open_cursor(head);
+            self.assign_columns(
+                targets,
+                Snippet::at(head.offset()).words(format!("select {name}.*")),
+            );
+        } else {
+            self.assign(targets, Snippet::at(head.offset()).words("select 0"), false);
+        }
+        Some(())
+    }
+}
+
+/// Takes all up to one of these words, and steps over that too.
+fn head<'a>(cursor: &mut Cursor<'a>, ends: &[&str]) -> Cursor<'a> {
+    let taken = cursor.until_word(ends);
+    cursor.eat_any(ends);
+    taken
+}
+
+fn test(condition: Cursor) -> Option<Snippet> {
+    // `update(a)` asks which columns a trigger's statement set.
+    (!condition.is_done() && !condition.holds(&["update"]))
+        .then(|| Snippet::select(condition.range()))
+}
+
+/// Steps over `<<name>>` or `name:`.
+fn label(cursor: &mut Cursor) -> bool {
+    if cursor.eat_sign("<<") {
+        cursor.advance();
+        cursor.eat_sign(">>");
+        return true;
+    }
+    let (colon, next) = (cursor.after(), cursor.after().after());
+    let is_label = matches!(cursor.kind(), Some(Kind::Word | Kind::Quoted))
+        && colon.at_symbol(b':')
+        && (next.at_any(LABELLED)
+            || (cursor.code.dialect.scripting.bare_statements && !next.at_symbol(b':')));
+    if is_label {
+        *cursor = next;
+    }
+    is_label
+}
+
+/// Steps over what follows END: the kind of construct, and its label.
+fn end_label(cursor: &mut Cursor) {
+    cursor.eat_any(&["if", "loop", "while", "repeat", "for", "case"]);
+    let next = cursor.after();
+    if !cursor.at_any(&["end", "else"])
+        && !cursor.at_symbol(b';')
+        && (next.is_done() || next.at_symbol(b';'))
+    {
+        cursor.advance();
+    }
+}
+
+/// Steps over `exit handler for sqlstate '23000', not found`.
+fn conditions(cursor: &mut Cursor) {
+    cursor.take(3);
+    loop {
+        cursor.eat_any(&["sqlstate value", "sqlstate", "not"]);
+        cursor.advance();
+        if !cursor.eat_symbol(b',') {
+            return;
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Follows control. Every branch is taken, and where paths meet a variable may be from either.
+//! A truth of `None` is one that only the database knows.
+
+use std::sync::Arc;
+
+use super::test::both;
+use crate::catalog::Value;
+use crate::sql::Variables;
+use crate::sql::variables::Variable;
+
+/// How often a loop's body is followed, while its variables still gain sources.
+const ROUNDS: usize = 8;
+
+#[derive(Default)]
+pub struct Course {
+    pub variables: Variables,
+    branches: Vec<Branch>,
+    /// The variables at each RETURN so far.
+    returned: Option<Variables>,
+    has_surely_returned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Block,
+    If,
+    /// With the index of its first operation.
+    Loop(usize),
+}
+
+struct Branch {
+    shape: Shape,
+    entry: Variables,
+    /// The variables at the end of each earlier arm.
+    exits: Option<Variables>,
+    runs: Option<bool>,
+    /// Whether no arm before it ran.
+    is_due: Option<bool>,
+    /// Control does not reach the end of this arm.
+    is_left: bool,
+    /// How many arms or rounds have been before this one.
+    turn: usize,
+    /// How many tables and guards there were before it.
+    tables: usize,
+    guards: usize,
+    /// Outer variables that its declarations hide.
+    hidden: Vec<(String, Variable)>,
+    fills_steps: bool,
+}
+
+fn meet(paths: &mut Option<Variables>, path: &Variables) {
+    match paths {
+        Some(all) => drop(all.join(path)),
+        None => *paths = Some(path.clone()),
+    }
+}
+
+impl Course {
+    pub fn new(variables: Variables) -> Self {
+        Self { variables, ..Self::default() }
+    }
+
+    /// Whether the next statement runs.
+    pub fn runs(&self) -> Option<bool> {
+        let own = |branch: &Branch| both(branch.runs, branch.is_due);
+        self.branches.iter().map(own).fold(Some(!self.has_surely_returned), both)
+    }
+
+    /// Whether it runs if every undecided test holds.
+    pub fn is_assumed(&self) -> bool {
+        self.branches.iter().all(|branch| branch.is_due == Some(true))
+    }
+
+    /// Whether an earlier arm or round has made the table of this number.
+    pub fn has_made(&self, table: usize) -> bool {
+        self.branches.iter().any(|branch| branch.turn > 0 && table >= branch.tables)
+    }
+
+    pub fn is_repeating(&self) -> bool {
+        self.branches.iter().any(|branch| matches!(branch.shape, Shape::Loop(_)) && branch.turn > 0)
+    }
+
+    /// A later round of a loop may read what this one has put into a temporary table.
+    pub fn note_step(&mut self) {
+        self.branches.iter_mut().for_each(|branch| branch.fills_steps = true);
+    }
+
+    pub fn declare(&mut self, name: &str, variable: Variable) {
+        let old = self.variables.set(name, variable);
+        if let Some((branch, old)) = self.branches.last_mut().zip(old)
+            && branch.turn == 0
+            && !name.starts_with('@')
+        {
+            branch.hidden.push((name.into(), old));
+        }
+    }
+
+    pub fn open(&mut self, shape: Shape, runs: Option<bool>, guard: Option<Value>, tables: usize) {
+        let guards = self.variables.guards.len();
+        self.variables.guards.extend(guard.map(Arc::new));
+        self.variables.in_block |= shape == Shape::Block;
+        let (entry, is_due) = (self.variables.clone(), Some(true));
+        let (exits, is_left, turn, hidden, fills_steps) = Default::default();
+        self.branches.push(Branch {
+            shape,
+            entry,
+            exits,
+            runs,
+            is_due,
+            is_left,
+            turn,
+            tables,
+            guards,
+            hidden,
+            fills_steps,
+        });
+    }
+
+    /// The next arm of an IF.
+    pub fn otherwise(&mut self) {
+        let Some(branch) = self.branches.last_mut() else { return };
+        branch.finish_arm(&self.variables);
+        branch.is_due = both(branch.is_due, branch.runs.map(|ran| !ran));
+        branch.runs = Some(true);
+        self.variables = branch.entry.clone();
+    }
+
+    /// The test of the arm that `otherwise` began.
+    pub fn provided(&mut self, runs: Option<bool>, guard: Option<Value>) {
+        let Some(branch) = self.branches.last_mut() else { return };
+        branch.runs = runs;
+        branch.entry.guards.extend(guard.map(Arc::new));
+        self.variables.guards.clone_from(&branch.entry.guards);
+    }
+
+    /// A handler starts from any point of its block.
+    pub fn handle(&mut self, runs: Option<bool>) {
+        let Some(branch) = self.branches.last_mut() else { return };
+        if branch.turn == 0 {
+            branch.entry.join(&self.variables);
+        }
+        branch.finish_arm(&self.variables);
+        branch.runs = runs;
+        self.variables = branch.entry.clone();
+    }
+
+    /// Gives the operation to go back to, if a loop needs another round and `may_repeat`.
+    pub fn close(&mut self, may_repeat: bool) -> Option<usize> {
+        let mut branch = self.branches.pop()?;
+        branch.finish_arm(&self.variables);
+        let is_skipped = branch.shape != Shape::Block
+            && both(branch.is_due, branch.runs.map(|ran| !ran)) != Some(false);
+        let exits = branch.exits.take();
+        let has_grown = match exits {
+            Some(exits) if is_skipped => branch.entry.join(&exits),
+            Some(exits) => {
+                branch.entry = exits;
+                false
+            }
+            None => false,
+        };
+        self.variables = branch.entry.clone();
+        if let Shape::Loop(start) = branch.shape
+            && may_repeat
+            && branch.turn < ROUNDS
+            && (has_grown || (branch.fills_steps && branch.turn == 1))
+        {
+            self.branches.push(branch);
+            return Some(start);
+        }
+        self.variables.guards.truncate(branch.guards);
+        self.variables.in_block = self.branches.iter().any(|outer| outer.shape == Shape::Block);
+        // The outermost block's variables stay, for what a function returns at its end.
+        for (name, old) in branch.hidden.into_iter().rev().filter(|_| !self.branches.is_empty()) {
+            self.variables.set(&name, old);
+        }
+        None
+    }
+
+    pub fn leave(&mut self) {
+        if let Some(branch) =
+            self.branches.iter_mut().rfind(|branch| matches!(branch.shape, Shape::Loop(_)))
+        {
+            meet(&mut branch.exits, &self.variables);
+            self.abandon();
+        }
+    }
+
+    /// Only a history trusts its tests enough to skip what follows.
+    pub fn return_(&mut self, may_skip: bool) {
+        self.has_surely_returned |= may_skip && self.runs() == Some(true);
+        meet(&mut self.returned, &self.variables);
+        self.abandon();
+    }
+
+    fn abandon(&mut self) {
+        if let Some(branch) =
+            self.branches.iter_mut().rfind(|branch| branch.shape != Shape::Block || branch.turn > 0)
+        {
+            branch.is_left = branch.shape == Shape::If;
+        }
+    }
+
+    /// The variables wherever the code ends.
+    pub fn into_variables(mut self) -> Variables {
+        self.returned.iter().for_each(|returned| _ = self.variables.join(returned));
+        self.variables
+    }
+}
+
+impl Branch {
+    fn finish_arm(&mut self, variables: &Variables) {
+        if !std::mem::take(&mut self.is_left) && both(self.runs, self.is_due) != Some(false) {
+            meet(&mut self.exits, variables);
+        }
+        self.turn += 1;
+    }
+}

@@ -1,0 +1,145 @@
+//! Finds where a statement ends when no semicolon says so, as in T-SQL.
+
+use crate::sql::lex::Kind;
+use crate::sql::statement::Cursor;
+
+const STARTERS: &[&str] = &[
+    "select",
+    "insert",
+    "update",
+    "delete",
+    "merge",
+    "with",
+    "set",
+    "declare",
+    "if",
+    "else",
+    "while",
+    "begin",
+    "end",
+    "print",
+    "return",
+    "exec",
+    "execute",
+    "open",
+    "close",
+    "fetch",
+    "deallocate",
+    "create",
+    "alter",
+    "drop",
+    "truncate",
+    "commit",
+    "rollback",
+    "save",
+    "raiserror",
+    "throw",
+    "break",
+    "continue",
+    "goto",
+    "waitfor",
+    "use",
+    "grant",
+    "revoke",
+    "deny",
+    "dbcc",
+    "bulk",
+    "checkpoint",
+    "reconfigure",
+    "backup",
+    "restore",
+    "revert",
+    "enable trigger",
+    "disable trigger",
+];
+const VERBS: &[&str] = &["select", "insert", "update", "delete", "merge"];
+/// Words after which a statement's keyword is still part of the statement before.
+const JOINERS: &[&str] =
+    &["union", "all", "except", "intersect", "for", "then", "as", "of", "with", "bulk"];
+/// What ALTER and DROP take within an ALTER TABLE.
+const PARTS: &[&str] = &["column", "constraint", "period", "member", "file", "event"];
+
+/// Takes one statement, or with `is_condition` all up to the next one.
+pub fn statement<'a>(cursor: &mut Cursor<'a>, is_condition: bool) -> Cursor<'a> {
+    let first = *cursor;
+    let mut state = State { first, last: first, cases: 0, verb: first, has_body: false };
+    cursor.until(|at| {
+        let is_first = at.offset() == first.offset() && !is_condition;
+        let ends = at.at_symbol(b';') || (!is_first && state.ends_at(at));
+        state.pass(at);
+        ends
+    })
+}
+
+struct State<'a> {
+    first: Cursor<'a>,
+    last: Cursor<'a>,
+    cases: usize,
+    /// The latest word that awaits more: WITH its statement, INSERT its rows, UPDATE its SET.
+    verb: Cursor<'a>,
+    has_body: bool,
+}
+
+impl<'a> State<'a> {
+    fn pass(&mut self, at: &Cursor<'a>) {
+        self.cases += usize::from(at.at("case"));
+        self.cases -= usize::from(at.at("end") && self.cases > 0);
+        if at.at_any(&["insert", "update", "delete", "merge"])
+            && !self.first.at_any(&["create", "alter", "declare"])
+        {
+            (self.verb, self.has_body) = (*at, false);
+        } else if at.at_any(&["select", "values", "exec", "execute", "set", "to", "from"])
+            || (at.at_symbol(b'(') && at.after().at("select") && self.verb.at("insert"))
+        {
+            self.has_body = true;
+        }
+        self.last = *at;
+    }
+
+    fn ends_at(&self, at: &Cursor) -> bool {
+        let (first, last, next) = (self.first, self.last, at.after());
+        let is_label =
+            at.kind() == Some(Kind::Word) && next.at_symbol(b':') && !next.after().at_symbol(b':');
+        if is_label || !at.at_any(STARTERS) || last.at_symbol(b'.') {
+            return is_label;
+        }
+        let awaits = |verb| self.verb.at(verb) && !self.has_body;
+        let is_part = match () {
+            _ if at.at_any(&["end", "else"]) => self.cases > 0,
+            _ if first.at_any(&["grant", "revoke", "deny"]) && !self.has_body => true,
+            _ if at.at("with") => last.at_any(JOINERS) || !starts_cte(next),
+            _ if at.at("if") => next.at("exists") && !next.after().at_symbol(b'('),
+            _ if at.at("update") && next.at_symbol(b'(') => true,
+            _ if at.at_any(&["update", "delete"]) && last.at("on") => {
+                first.at_any(&["create", "alter"])
+            }
+            _ if at.at("merge") && next.at_any(&["join", "union", "range"]) => true,
+            _ if last.at_any(JOINERS) && !first.at_any(&["set", "commit"]) => !at.at("begin"),
+            _ if at.at("set") => {
+                awaits("update")
+                    || first.at("alter")
+                        && !next.word().starts_with('@')
+                        && (next.at_symbol(b'(')
+                            || !first.after().at("table")
+                            || last.at_any(&["delete", "update"]))
+            }
+            _ if at.at_any(&["alter", "drop"]) => first.at("alter") && next.at_any(PARTS),
+            _ if at.at_any(&["enable", "disable"]) => first.at("alter"),
+            _ if at.at("fetch") => last.at_any(&["row", "rows"]),
+            _ if at.at_any(&["select", "exec", "execute"]) && awaits("insert") => true,
+            _ if at.at("select") && first.at_any(&["create", "alter"]) => {
+                !self.has_body && first.after().at_any(&["view", "or alter view"])
+            }
+            _ => at.at_any(VERBS) && awaits("with"),
+        };
+        !is_part
+    }
+}
+
+/// `name as (` or `name (a, b) as (`.
+fn starts_cte(mut cursor: Cursor) -> bool {
+    cursor.name().is_some() && {
+        cursor.group();
+        cursor.eat("as") && cursor.at_symbol(b'(')
+    }
+}

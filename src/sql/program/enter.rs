@@ -1,0 +1,371 @@
+//! Follows calls of procedures, and SQL that is run from a string.
+
+use std::sync::Arc;
+
+use super::read::Reader;
+use super::run::{Frame, Mode, Run, World, write};
+use super::start::bind_parameter;
+use super::text::Pieces;
+use super::{Argument, Call, Execution, Program, RETURNED, Target};
+use crate::catalog::{Doubt, Fact, Name, Namespace, Value};
+use crate::ledger::{Class, Gap, GapCode};
+use crate::limits;
+use crate::sql::bind::Layout;
+use crate::sql::lex::Kind;
+use crate::sql::routine::{Callee, RoutineKind};
+use crate::sql::variables::{Variable, placeholder};
+use crate::sql::{Problem, Variables};
+
+impl Run {
+    fn arguments(
+        &self,
+        world: World,
+        arguments: &[Argument],
+    ) -> Option<(Vec<Variable>, Vec<Fact>)> {
+        let (mut values, mut facts) = (Vec::new(), Vec::new());
+        for argument in arguments {
+            let (value, more) = self.evaluate(world, &argument.value, Layout::ONE)?;
+            values.extend(value);
+            facts.extend(more);
+        }
+        Some((values, facts))
+    }
+
+    fn has_room(&self) -> bool {
+        self.frames.len() < limits::CALL_DEPTH && self.steps < limits::PROGRAM_STEPS
+    }
+
+    /// What code that is called or executed still sees of its caller's variables.
+    fn inherited(&self) -> Variables {
+        let (caller, mut variables) = (&self.frame().course.variables, Variables::default());
+        let dialect = self.frame().program.source.code().dialect;
+        let is_shared = |name: &str| {
+            name.starts_with("tg_")
+                || (name.starts_with('@') && !dialect.scripting.bare_statements)
+                || dialect
+                    .scripting
+                    .set_declares
+                    .as_ref()
+                    .is_some_and(|prefix| name.starts_with(prefix))
+        };
+        for (name, variable) in caller.iter().filter(|(name, _)| is_shared(name)) {
+            variables.set(name, variable.clone());
+        }
+        (variables.trigger, variables.guards) = (caller.trigger.clone(), caller.guards.clone());
+        variables
+    }
+
+    /// A callee's own run says where its parameters go, so most calls only say what they pass. One
+    /// whose effect depends on its caller is followed again from here.
+    pub(super) fn call(&mut self, world: World, call: &Call) -> Option<()> {
+        let (program, namespace) = (self.frame().program.clone(), self.frame().namespace.clone());
+        let cx = crate::sql::Context {
+            code: program.source.code(),
+            namespace: &namespace,
+            tables: world.tables,
+            routines: world.routines,
+            variables: &Variables::default(),
+        };
+        let callees = world.routines.callees(cx, &call.name, call.arguments.len());
+        let (values, facts) = self.arguments(world, &call.arguments)?;
+        let entered =
+            callees.first().filter(|callee| self.depends_on_caller(world, callee, call, &values));
+        let is_running =
+            |body: &Arc<Program>| self.frames.iter().any(|frame| Arc::ptr_eq(&frame.program, body));
+        let body = entered.and_then(|callee| Some((callee, callee.known.routine.body.clone()?)));
+        let frame = body
+            .filter(|(_, body)| self.has_room() && !is_running(body))
+            .map(|(callee, body)| self.called(world, callee, body, call, &values));
+        world.is_ready()?;
+        self.settle(world, facts, call.offset);
+        if let Some(frame) = frame {
+            self.frames.push(frame);
+            return Some(());
+        }
+        for callee in &callees {
+            let routine = &callee.known.routine;
+            for (index, (argument, variable)) in call.arguments.iter().zip(&values).enumerate() {
+                let parameter =
+                    routine.parameter(index, argument.label.as_deref()).filter(|own| own.is_in);
+                let facts = parameter
+                    .map(|own| write(callee.parameters.clone(), &own.name, &[], &variable.value));
+                self.settle(world, facts.unwrap_or_default(), call.offset);
+            }
+        }
+        if callees.is_empty() || entered.is_some() {
+            self.unfollowed(world, call, &values, entered.is_some());
+        }
+        Some(())
+    }
+
+    fn depends_on_caller(
+        &self,
+        world: World,
+        callee: &Callee,
+        call: &Call,
+        values: &[Variable],
+    ) -> bool {
+        let routine = &callee.known.routine;
+        let is_filled = |(index, argument): (usize, &Argument)| {
+            argument.target.is_some()
+                && routine.parameter(index, argument.label.as_deref()).is_some_and(|own| own.is_out)
+        };
+        let gives_text = values.iter().any(|value| !value.texts.all().is_empty());
+        call.is_read
+            || routine.kind == RoutineKind::TriggerFunction
+            // A migration may change the schema through a procedure of its own.
+            || self.mode == Mode::History
+            || world.routines.shares_tables(routine)
+            || call.arguments.iter().enumerate().any(is_filled)
+            || (gives_text && routine.body.as_ref().is_some_and(|body| body.is_dynamic()))
+    }
+
+    fn called(
+        &self,
+        world: World,
+        callee: &Callee,
+        body: Arc<Program>,
+        call: &Call,
+        values: &[Variable],
+    ) -> Frame {
+        let (caller, routine) = (self.frame(), &callee.known.routine);
+        let shares = world.routines.shares_tables(routine) || self.mode == Mode::History;
+        let script = if shares {
+            caller.namespace.script
+        } else {
+            caller.namespace.script.inner(self.steps + 1)
+        };
+        let (mut variables, mut outputs) = (self.inherited(), Vec::new());
+        for (index, own) in routine.parameters.iter().enumerate() {
+            bind_parameter(&mut variables, &own.name, index, Variable::default());
+        }
+        for (index, (argument, value)) in call.arguments.iter().zip(values).enumerate() {
+            let Some(own) = routine.parameter(index, argument.label.as_deref()) else { continue };
+            let position =
+                routine.parameters.iter().position(|other| other.name == own.name).unwrap_or(index);
+            if own.is_in {
+                bind_parameter(&mut variables, &own.name, position, value.clone());
+            }
+            outputs.extend(
+                argument
+                    .target
+                    .clone()
+                    .filter(|_| own.is_out)
+                    .map(|target| (own.name.clone(), target)),
+            );
+        }
+        let namespace = Arc::new(Namespace { script, ..Namespace::clone(&callee.known.namespace) });
+        let mut frame = Frame {
+            outputs,
+            result: call.is_read.then(Value::default),
+            ..Frame::new(body, namespace, variables)
+        };
+        frame.expect(routine, world);
+        frame.is_undecided = caller.is_undecided || caller.course.runs().is_none();
+        frame
+    }
+
+    /// A call of something outside the repository, or one that is not followed any further.
+    fn unfollowed(&mut self, world: World, call: &Call, values: &[Variable], is_defined: bool) {
+        let program = self.frame().program.clone();
+        let (code, name) = (program.source.code(), &call.name);
+        let (kind, message, next) = match is_defined {
+            true => (
+                GapCode::Dynamic,
+                format!(
+                    "`{name}` calls itself, is not written in SQL, or is past the limit on calls"
+                ),
+                "read the procedure by hand",
+            ),
+            false => (
+                GapCode::Boundary,
+                format!("`{name}` is not in the repository"),
+                "add its definition to the repository",
+            ),
+        };
+        let reads = values
+            .iter()
+            .flat_map(|variable| &variable.value.flows)
+            .filter(|flow| flow.to.is_some())
+            .map(|flow| flow.table.clone());
+        let mut doubt = Doubt {
+            gap: Gap::new(kind, code.locator.position(call.offset), message, next),
+            reads: reads.collect(),
+        };
+        let trigger = self
+            .frame()
+            .course
+            .variables
+            .trigger
+            .as_ref()
+            .filter(|_| self.frames.len() == 1 && call.arguments.is_empty());
+        doubt.reads.extend(trigger.map(|trigger| trigger.table.clone()));
+        doubt.reads.dedup();
+        let is_system = name.parts().iter().any(|part| {
+            code.dialect
+                .words
+                .system_routines
+                .iter()
+                .any(|start| part.text().to_ascii_lowercase().starts_with(start))
+        });
+        if !is_system && (is_defined || !doubt.reads.is_empty()) {
+            self.settle(world, vec![Fact::Doubt(None, doubt.clone())], call.offset);
+        }
+        let unknown = Variable::of(Value { doubts: vec![doubt], ..Value::default() });
+        let outputs = call
+            .arguments
+            .iter()
+            .filter(|argument| argument.is_output)
+            .filter_map(|argument| argument.target.clone());
+        for target in outputs.chain([returned()]) {
+            self.put(world, &target, unknown.clone(), call.offset);
+        }
+    }
+
+    pub(super) fn execute(&mut self, world: World, execution: &Execution) -> Option<()> {
+        let (program, offset) = (self.frame().program.clone(), execution.text.start);
+        let code = program.source.code();
+        let (values, mut facts) = self.arguments(world, &execution.arguments)?;
+        let mut frames = Vec::new();
+        if let Some(known) = &execution.program {
+            frames.push(self.executed(known.clone(), execution, self.inherited()));
+        } else if self.has_room() {
+            let (text, more) = self.evaluate(world, &execution.text, Layout::ONE)?;
+            facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
+            let texts = text.iter().flat_map(|text| text.texts.all()).rev();
+            frames.extend(texts.flat_map(|text| self.built(text.clone(), execution, &values)));
+            self.steps += frames.len() * 16;
+        }
+        let is_known = !frames.is_empty();
+        let doubt = Doubt::from(
+            Problem::new(GapCode::Dynamic, offset, "the SQL is built at run time").gap(&code),
+        );
+        facts.extend((!is_known).then(|| Fact::Doubt(None, doubt.clone())));
+        self.settle(world, facts, offset);
+        let doubts = Vec::from_iter((!is_known).then_some(doubt));
+        self.put(world, &returned(), Variable::of(Value { doubts, ..Value::default() }), offset);
+        let is_choice = frames.len() > 1;
+        self.frames.extend(
+            frames
+                .into_iter()
+                .map(|frame| Frame { is_undecided: frame.is_undecided || is_choice, ..frame }),
+        );
+        Some(())
+    }
+
+    fn executed(
+        &self,
+        program: Arc<Program>,
+        execution: &Execution,
+        variables: Variables,
+    ) -> Frame {
+        let caller = self.frame();
+        let outputs = execution.arguments.iter().filter(|argument| argument.is_output);
+        Frame {
+            by: caller.by.clone(),
+            result: execution.is_read.then(Value::default),
+            columns: (Vec::new(), true),
+            outputs: outputs
+                .filter_map(|argument| {
+                    Some((Name::new(argument.label.as_deref()?), argument.target.clone()?))
+                })
+                .collect(),
+            is_undecided: caller.is_undecided || caller.course.runs().is_none(),
+            partial: caller.partial.clone(),
+            is_dynamic: true,
+            ..Frame::new(program, caller.namespace.clone(), variables)
+        }
+    }
+
+    /// The frames for one string: its statements, and those of any procedure that it defines.
+    fn built(&self, mut text: Pieces, execution: &Execution, values: &[Variable]) -> Vec<Frame> {
+        let caller = self.frame();
+        let (code, is_partial, mut variables) =
+            (caller.program.source.code(), text.is_partial(), self.inherited());
+        for name in text.mend(&code) {
+            let known = caller.course.variables.get(&name);
+            known.into_iter().for_each(|variable| {
+                _ = variables.set(&Pieces::spliced_name(&name), variable.clone())
+            });
+        }
+        let source = text.into_guess(
+            caller.program.source.clone(),
+            if is_partial { Class::Inferred } else { Class::Verified },
+        );
+        let inner = source.code();
+        let mut marks = Vec::new();
+        for lexeme in inner.lex(0..inner.sql.len()).filter(|_| !values.is_empty()) {
+            let name = placeholder(lexeme.text(inner.sql), lexeme.start);
+            if (lexeme.kind == Kind::Symbol(b'?')
+                || lexeme.kind == Kind::Word && name.starts_with(':'))
+                && marks.len() < values.len()
+                && !marks.contains(&name)
+            {
+                marks.push(name);
+            }
+        }
+        for (index, (argument, value)) in execution.arguments.iter().zip(values).enumerate() {
+            let name = argument.label.clone().or_else(|| marks.get(index).cloned());
+            variables.set(&name.unwrap_or_else(|| format!("${}", index + 1)), value.clone());
+        }
+        let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
+        reader.read(0..inner.sql.len());
+        let problem = Problem::new(
+            GapCode::Dynamic,
+            execution.text.start,
+            "part of the SQL is built at run time",
+        );
+        let partial = is_partial.then(|| (problem.gap(&code), false));
+        let own = Frame {
+            partial: partial.clone(),
+            ..self.executed(Arc::new(reader.program()), execution, variables)
+        };
+        let defined = reader
+            .routines
+            .into_iter()
+            .filter(|routine| routine.kind == RoutineKind::Procedure)
+            .filter_map(|routine| {
+                let mut variables = Variables::default();
+                routine.parameters.iter().for_each(|own| {
+                    _ = variables
+                        .set(own.name.text(), Variable::of(Value { digest: 1, ..Value::default() }))
+                });
+                let frame = self.executed(routine.body?, execution, variables);
+                let by = Some(routine.name.to_string())
+                    .filter(|name| !name.contains(super::text::HOLE))
+                    .map(Into::into)
+                    .or(frame.by.clone());
+                Some(Frame {
+                    by,
+                    partial: partial.clone(),
+                    is_undecided: true,
+                    result: None,
+                    outputs: Vec::new(),
+                    ..frame
+                })
+            });
+        defined.chain([own]).collect()
+    }
+
+    pub(super) fn leave_frame(&mut self, world: World) {
+        let Some(Frame { program, course, result, outputs, partial, .. }) = self.frames.pop()
+        else {
+            return;
+        };
+        let is_idle = program.ops.iter().all(|op| matches!(op, super::Op::Run(statement) if matches!(statement.body, crate::sql::Body::Idle)));
+        if let Some((gap, false)) = partial.filter(|_| !is_idle) {
+            self.settle(world, vec![Fact::Doubt(None, gap.into())], 0);
+        }
+        let variables = course.into_variables();
+        for (name, target) in outputs {
+            self.put(world, &target, variables.get(name.text()).cloned().unwrap_or_default(), 0);
+        }
+        if let Some(result) = result {
+            self.put(world, &returned(), Variable::of(result), 0);
+        }
+    }
+}
+
+fn returned() -> Target {
+    Target::Variable(vec![Name::new(RETURNED)])
+}

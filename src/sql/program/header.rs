@@ -1,0 +1,415 @@
+//! Reads the definition of a function, a procedure or a package: its head, and where its body is.
+
+use std::sync::Arc;
+
+use super::control::Open;
+use super::read::{self, Reader};
+use super::{Op, Target};
+use crate::catalog::{Name, TableName};
+use crate::ledger::GapCode;
+use crate::sql::lex::Kind;
+use crate::sql::routine::{Dropped, Parameter, Routine, RoutineKind, Yields};
+use crate::sql::snippet::Snippet;
+use crate::sql::statement::{Cursor, Opaque, modifiers, read_type, table_variable};
+use crate::sql::variables::key;
+use crate::sql::{Problem, Statement};
+
+/// Words that start a body with no AS before it.
+const BODIES: &[&str] = &[
+    "begin", "return", "declare", "select", "insert", "update", "delete", "replace", "call", "if",
+    "with", "set", "truncate",
+];
+/// Words that start a body which is more than one expression.
+const STATEMENTS: &[&str] = &[
+    "begin", "declare", "return", "select", "with", "from", "values", "table", "insert", "update",
+    "delete", "merge", "create", "alter", "drop", "truncate", "call", "set", "refresh", "notify",
+];
+
+/// What the head of a routine says besides its name and parameters.
+#[derive(Default)]
+struct Head<'a> {
+    yields: Yields,
+    returns_trigger: bool,
+    is_foreign: bool,
+    /// A body that is written as a string.
+    quoted: Option<Cursor<'a>>,
+    /// T-SQL's `returns @t table (…)`.
+    variable: Option<(Cursor<'a>, Cursor<'a>)>,
+}
+
+impl Reader {
+    /// False if no routine is defined here.
+    pub fn definition(&mut self, cursor: &mut Cursor) -> bool {
+        let start = *cursor;
+        let is_nested = self.open.last() == Some(&Open::Declarations)
+            && cursor.at_any(&["procedure", "function"]);
+        if !is_nested && !cursor.eat_any(&["create", "alter"]) {
+            return false;
+        }
+        let words = modifiers(cursor);
+        if cursor.at("table function") {
+            cursor.advance();
+        }
+        let is_aggregate = words.holds(&["aggregate"]) && !cursor.at("function");
+        if !is_aggregate && !cursor.code.dialect.statements.routines.has(cursor.word()) {
+            *cursor = start;
+            return false;
+        }
+        let kind = if is_aggregate { words } else { cursor.take(1) };
+        let redefines = !start.at("alter") || cursor.code.dialect.scripting.bare_statements;
+        let routine = match () {
+            _ if !redefines => None,
+            _ if kind.at_any(&["trigger", "rule"]) => self.trigger(cursor),
+            _ => self.routine(kind, cursor),
+        };
+        let Some(mut routine) = routine else {
+            self.statement(cursor);
+            return true;
+        };
+        let whole = { start }.take(start.rest.len() - cursor.rest.len());
+        let named = Opaque::of(start.code, whole.range(), whole.unexpected());
+        routine.tables = [named.reads, named.writes].concat();
+        routine.is_temporary = words.holds(&["temp", "temporary"]);
+        self.routines.push(routine);
+        true
+    }
+
+    pub fn blank(&self, cursor: &mut Cursor, kind: RoutineKind) -> Option<Routine> {
+        cursor.eat("if not exists");
+        let (at, name) = (cursor.position(), cursor.table_name()?);
+        let name = TableName::new([&self.scope.package, name.parts()].concat())?;
+        let (parameters, yields, tables) = Default::default();
+        Some(Routine {
+            name,
+            kind,
+            at,
+            is_temporary: false,
+            parameters,
+            yields,
+            body: None,
+            tables,
+        })
+    }
+
+    fn routine(&mut self, word: Cursor, cursor: &mut Cursor) -> Option<Routine> {
+        let dialect = cursor.code.dialect;
+        let is_package = word.at("package");
+        if is_package && !cursor.eat("body") {
+            // A specification holds no statements.
+            cursor.take(usize::MAX);
+            return None;
+        }
+        let kind = match () {
+            _ if word.holds(&["aggregate"]) => RoutineKind::Aggregate,
+            _ if word.at_any(&["function", "macro"]) => RoutineKind::Function,
+            _ => RoutineKind::Procedure,
+        };
+        // PostgreSQL's event triggers watch DDL.
+        (!cursor.at("trigger") || !word.at("event")).then_some(())?;
+        let mut routine = self.blank(cursor, kind)?;
+        let mut list = cursor.group();
+        if dialect.scripting.bare_statements && list.is_none() {
+            // `@a as int` is a parameter, and no start of the body.
+            let mut is_named = false;
+            list = Some(cursor.until(|at| {
+                !std::mem::replace(&mut is_named, at.word().starts_with('@'))
+                    && at.at_any(&["as", "with", "for"])
+            }));
+        }
+        routine.parameters = list
+            .map(Cursor::items)
+            .unwrap_or_default()
+            .into_iter()
+            .enumerate()
+            .filter_map(parameter)
+            .collect();
+        let is_job = word.at_any(&["task", "event", "pipe", "alert"]);
+        let mut head = if is_job { job_head(cursor) } else { head(cursor) };
+        if routine.parameters.is_empty()
+            && let Some(names) = lambda(cursor)
+        {
+            routine.parameters =
+                names.items().into_iter().enumerate().filter_map(parameter).collect();
+        }
+        if head.returns_trigger {
+            routine.kind = RoutineKind::TriggerFunction;
+        }
+        let is_inline = head.quoted.is_none() && !cursor.is_done() && !cursor.at_symbol(b';');
+        if !is_inline && head.quoted.is_none() && self.open.last() == Some(&Open::Declarations) {
+            return None;
+        }
+        let outputs = routine
+            .parameters
+            .iter()
+            .filter(|own| own.is_out && routine.kind == RoutineKind::Function);
+        head.yields.columns.extend(outputs.map(|own| own.name.clone()).collect::<Vec<_>>());
+        let mut inner = match head.quoted {
+            _ if head.is_foreign
+                || routine.kind == RoutineKind::Aggregate
+                || !(is_inline || head.quoted.is_some()) =>
+            {
+                self.statement(cursor);
+                self.foreign(&routine, head.quoted.unwrap_or(word));
+                return Some(routine);
+            }
+            Some(string) => {
+                self.quoted(string, |inner, range| inner.quoted_body(range, &routine, &head))
+            }
+            None => {
+                let mut inner = self.inner();
+                inner.scope = self.scope.clone();
+                inner.scope.package = if is_package {
+                    routine.name.parts().to_vec()
+                } else {
+                    self.scope.package.clone()
+                };
+                inner.body(cursor, &routine, &head, false);
+                inner
+            }
+        };
+        self.routines.append(&mut inner.routines);
+        routine.body = Some(Arc::new(inner.program()));
+        routine.yields = head.yields;
+        Some(routine)
+    }
+
+    /// Code in another language hands its SQL over as text.
+    fn foreign(&mut self, routine: &Routine, body: Cursor) {
+        let text = body
+            .rest
+            .first()
+            .map(|string| string.text(body.code.sql).to_ascii_lowercase())
+            .unwrap_or_default();
+        if routine.kind == RoutineKind::Procedure
+            || (text.contains("select ") && text.contains("from "))
+            || text.contains("insert into")
+        {
+            let problem = Problem::new(
+                GapCode::Dynamic,
+                body.offset(),
+                "this routine is not written in SQL, and may run some",
+            );
+            self.fail(body.code, body.range(), problem);
+        }
+    }
+
+    fn quoted_body(&mut self, range: std::ops::Range<usize>, routine: &Routine, head: &Head) {
+        let source = self.source.clone();
+        let code = source.code();
+        match read::lexemes(&code, range.clone()) {
+            Ok(all) => self.body(&mut Cursor::new(&code, &all), routine, head, true),
+            Err(problem) => self.fail(&code, range, problem),
+        }
+    }
+
+    /// Reads all that is left, or else as far as the body's first statement goes.
+    fn body(&mut self, cursor: &mut Cursor, routine: &Routine, head: &Head, takes_all: bool) {
+        let (code, start) = (cursor.code, cursor.offset());
+        let scripting = &code.dialect.scripting;
+        // PL/pgSQL's `#variable_conflict`.
+        if cursor.eat_symbol(b'#') {
+            cursor.take(2);
+        }
+        for range in self.scope.outer.clone() {
+            let all = read::lexemes(code, range).unwrap_or_default();
+            self.declarations(Cursor::new(code, &all));
+        }
+        let named = routine.parameters.iter().map(|own| &own.name).chain(&head.yields.columns);
+        self.scope.variables.extend(named.map(|name| key(name.text())));
+        let is_block = cursor.at_any(&["begin", "declare"]) || cursor.at_symbol(b'<');
+        if is_block && !head.yields.columns.is_empty() && scripting.declare_sections {
+            let names: Vec<_> = head
+                .yields
+                .columns
+                .iter()
+                .map(|name| format!("{0}{name}{0}", code.dialect.quote()))
+                .collect();
+            self.scope.outputs = Some(format!("select {}", names.join(", ")));
+            let unnamed = head
+                .yields
+                .columns
+                .iter()
+                .filter(|name| routine.parameter(0, Some(name.text())).is_none());
+            unnamed.for_each(|name| self.declare(name.clone(), None));
+        }
+        if let Some((name, columns)) = head.variable
+            && let Some(body) = table_variable(name, columns)
+        {
+            self.scope.outputs = Some(format!("select * from {}", name.word()));
+            self.ops.push(Op::Run(Statement { range: name.range(), body }));
+        }
+        let is_table = cursor.at("table") && cursor.after().at_any(&["select", "with", "from"])
+            || cursor.at("table") && cursor.after().at_symbol(b'(');
+        if code.dialect.lexis.anonymous_blocks && !cursor.at("declare") {
+            self.begin_declarations();
+        } else if routine.kind == RoutineKind::Function
+            && !is_block
+            && (is_table
+                || !cursor.at_any(STATEMENTS)
+                || cursor.after().at_symbol(b'(') && cursor.at_any(&["truncate", "insert"]))
+        {
+            cursor.eat("table");
+            let value = self.statement(cursor);
+            let query = if is_table || head.yields.is_table {
+                value.range().into()
+            } else {
+                Snippet::select(value.range())
+            };
+            return self.assign(vec![Target::Result], query, is_table);
+        }
+        self.statements(cursor, takes_all || scripting.bare_statements);
+        if let Some(outputs) =
+            self.scope.outputs.clone().filter(|_| !head.yields.is_table || head.variable.is_some())
+        {
+            self.assign(vec![Target::Result], Snippet::at(start).words(outputs), false);
+        }
+    }
+
+    /// Reads all that is left, or else one statement with all that it holds.
+    pub fn statements(&mut self, cursor: &mut Cursor, takes_all: bool) {
+        let (start, before) = (*cursor, self.ops.len());
+        // A package's routines share one look at its text.
+        if self.scope.package.is_empty() || self.scope.records.is_empty() {
+            self.note_records(start);
+        }
+        while !cursor.is_done()
+            && (takes_all
+                || !self.open.is_empty()
+                || self.ops.len() == before
+                    && cursor.rest.len() + 2 >= start.rest.len()
+                    && !cursor.at_symbol(b';'))
+        {
+            self.next(cursor);
+        }
+    }
+}
+
+fn parameter((index, mut item): (usize, Cursor)) -> Option<Parameter> {
+    let dialect = item.code.dialect;
+    let mut modes = vec![];
+    let mut take_modes = |item: &mut Cursor| {
+        while item.rest.len() > 1
+            && item.at_any(&["in", "out", "inout", "variadic", "nocopy", "as"])
+        {
+            modes.push(item.take(1).word().to_ascii_lowercase());
+        }
+    };
+    take_modes(&mut item);
+    let is_default = |at: &Cursor| {
+        at.at_any(&["default", "output", "out", "readonly"])
+            || at.at_symbol(b'=')
+            || at.at_symbol(b':')
+    };
+    // Where `$1` names a parameter, it may have a type alone.
+    let next = item.after();
+    let is_unnamed = dialect.lexis.backslash_commands
+        && (next.kind() != Some(Kind::Word) && next.kind() != Some(Kind::Quoted)
+            || next.at_any(&["default", "precision", "varying", "with", "without"]));
+    let name = if is_unnamed { Name::new(format!("${}", index + 1)) } else { item.name()? };
+    take_modes(&mut item);
+    let data_type =
+        read_type(item.until(is_default)).filter(|known| known.name.as_deref() != Some("any type"));
+    let has = |mode: &str| modes.iter().any(|own| own == mode);
+    let is_out = has("out") || has("inout") || item.holds(&["output", "out"]);
+    Some(Parameter {
+        name,
+        data_type,
+        is_in: !has("out") || has("in"),
+        is_out,
+        is_variadic: has("variadic"),
+    })
+}
+
+/// ClickHouse's `(a, b) ->`.
+fn lambda<'a>(cursor: &mut Cursor<'a>) -> Option<Cursor<'a>> {
+    let mut ahead = *cursor;
+    let names = ahead.group().filter(|_| ahead.eat_sign("->"))?;
+    *cursor = ahead;
+    Some(names)
+}
+
+/// Leaves the cursor at the body, or at the end if the body is a string.
+fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
+    let (mut head, dialect) = (Head::default(), cursor.code.dialect);
+    let needs_as = dialect.lexis.anonymous_blocks;
+    while !cursor.is_done() && !cursor.at_symbol(b';') {
+        let is_option = cursor.at("set") && dialect.lexis.dollar_quotes
+            || cursor.at("with") && !cursor.code.dialect.sequential_assignments;
+        if cursor.eat_any(&["execute as", "exec as", "returns null", "character set"]) {
+            cursor.advance();
+        } else if cursor.eat("returns") || (needs_as && cursor.eat("return")) {
+            yields(cursor, &mut head);
+        } else if cursor.eat("language") {
+            let language = cursor.name().map(|name| name.text().to_ascii_lowercase());
+            head.is_foreign = !matches!(language.as_deref(), Some("sql" | "plpgsql"));
+        } else if cursor.eat_any(&["external name", "remote with", "using jar"]) {
+            head.is_foreign = true;
+        } else if cursor.eat_any(&["as", "is"]) {
+            head.is_foreign |= cursor.at_any(&["language java", "language c", "external"]);
+            if cursor.kind() != Some(Kind::String)
+                || !(head.is_foreign
+                    || dialect.lexis.dollar_quotes && dialect.scripting.declare_sections
+                    || cursor.rest[0].text(cursor.code.sql).starts_with('$'))
+            {
+                break;
+            }
+            head.quoted = Some(cursor.take(1));
+        } else if head.quoted.is_none()
+            && !needs_as
+            && !is_option
+            && (cursor.at_any(BODIES) || cursor.after().at_symbol(b':'))
+        {
+            break;
+        } else {
+            cursor.skip();
+        }
+    }
+    head
+}
+
+/// The cursor stands after RETURNS.
+fn yields<'a>(cursor: &mut Cursor<'a>, head: &mut Head<'a>) {
+    let name = cursor.word().starts_with('@').then(|| cursor.take(1));
+    head.returns_trigger = cursor.at_any(&["trigger", "event_trigger"]);
+    head.yields.is_table = cursor.eat("setof");
+    if cursor.eat("table") {
+        let (start, list) = (*cursor, cursor.names());
+        head.yields.is_table = true;
+        head.variable =
+            name.map(|name| (name, { start }.take(start.rest.len() - cursor.rest.len())));
+        head.yields.columns = list;
+        return;
+    }
+    let start = *cursor;
+    head.yields.like = cursor.table_name();
+    cursor.eat_any(&["precision", "varying"]);
+    cursor.group();
+    let is_plain = !start.at_any(&["record", "void", "struct", "array", "anyelement"])
+        && !cursor.at_any(&["with", "without"]);
+    head.yields.data_type =
+        read_type({ start }.take(start.rest.len() - cursor.rest.len())).filter(|_| is_plain);
+}
+
+/// The options of a task, an event, a pipe or an alert.
+fn job_head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
+    while !cursor.is_done() && !cursor.at_symbol(b';') && !cursor.eat_any(&["as", "do", "then"]) {
+        if !cursor.eat("execute as") {
+            cursor.skip();
+        }
+    }
+    Head::default()
+}
+
+/// The cursor stands after DROP.
+pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
+    let is_trigger = cursor.at_any(&["trigger", "rule"]);
+    cursor.code.dialect.statements.routines.has(cursor.word()).then_some(())?;
+    cursor.advance();
+    cursor.eat("if exists");
+    let one = |mut item: Cursor| {
+        let (name, count) = (item.table_name()?, item.group().map(|list| list.items().len()));
+        let table = item.eat("on").then(|| item.table_name()).flatten();
+        Some(Dropped { name, is_trigger, table, count })
+    };
+    Some(cursor.items().into_iter().filter_map(one).collect())
+}

@@ -1,0 +1,217 @@
+//! Reads calls of procedures, and statements that run SQL from a string.
+
+use std::sync::Arc;
+
+use super::declare::target;
+use super::read::Reader;
+use super::text::Pieces;
+use super::{Argument, Call, Execution, Op, RETURNED, Target};
+use crate::catalog::{Name, TableName};
+use crate::sql::Statement;
+use crate::sql::lex::Kind;
+use crate::sql::snippet::Snippet;
+use crate::sql::statement::{Cursor, renamed};
+
+/// `1, b => 2, @c = @d output`.
+pub fn arguments(list: Cursor) -> Vec<Argument> {
+    let argument = |mut item: Cursor| {
+        let _ = item.rest.len() > 1 && item.eat_any(&["in out", "out", "in"]);
+        let (mut value, mut label) = (item.after(), None);
+        if value.eat_sign("=>")
+            || value.eat_sign(":=")
+            || (item.word().starts_with('@') && value.eat_sign("="))
+        {
+            (label, item) = (Some(item.word().to_owned()), value);
+        }
+        let is_output = item.rest.len() > 1 && (item.trim("output") || item.trim("out"));
+        if let [.., r#as, name] = item.rest
+            && r#as.is(item.code.sql, "as")
+        {
+            label = Some(format!("@{}", name.text(item.code.sql)));
+            item = item.take(item.rest.len() - 2);
+        }
+        let mut rest = item;
+        let target = target(&mut rest)
+            .filter(|target| rest.is_done() && matches!(target, Target::Variable(_)));
+        Argument { label, value: Snippet::select(item.range()), target, is_output }
+    };
+    list.items().into_iter().map(argument).collect()
+}
+
+impl Reader {
+    /// `p(1, 2) [into a]`, or without brackets `p 1, 2`.
+    pub fn call(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+        let offset = cursor.offset();
+        cursor.eat("procedure");
+        (cursor.kind() != Some(Kind::String)).then_some(())?;
+        let name = cursor.table_name()?;
+        let list = match cursor.code.dialect.scripting.bare_statements {
+            true => cursor.until(|at| at.at_any(&["with recompile", "with result"])),
+            false => cursor.group().or((cursor.is_done()).then_some(cursor))?,
+        };
+        let targets = cursor.eat("into").then(|| self.targets(&mut cursor)).flatten();
+        let is_read = is_read || targets.is_some();
+        self.ops.push(Op::Call(Call { name, offset, arguments: arguments(list), is_read }));
+        if let Some(targets) = targets {
+            self.assign(targets, Snippet::at(offset).words(format!("select {RETURNED}")), false);
+        }
+        Some(())
+    }
+
+    /// PL/pgSQL's PERFORM is a query whose rows are thrown away, and most often one call.
+    pub fn perform(&mut self, cursor: Cursor) {
+        let mut rest = cursor;
+        let name = rest.table_name().filter(|_| rest.group().is_some() && rest.is_done());
+        let is_own = |name: &TableName| cursor.code.dialect.function(&name.to_string()).is_none();
+        if name.filter(is_own).and_then(|_| self.call(cursor, false)).is_none() {
+            self.assign(
+                vec![Target::Variable(vec![Name::new(RETURNED)])],
+                Snippet::select(cursor.range()),
+                true,
+            );
+        }
+    }
+
+    /// The cursor stands after EXEC or EXECUTE.
+    pub fn execute(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+        let dialect = cursor.code.dialect;
+        if cursor.at_any(&["as", "task", "alert", "immediate from"]) {
+            return Some(());
+        }
+        if !dialect.scripting.bare_statements {
+            let is_call = !cursor.eat("immediate") && dialect.lexis.anonymous_blocks;
+            return if is_call {
+                self.call(cursor, is_read)
+            } else {
+                self.dynamic(cursor, is_read)
+            };
+        }
+        if let Some(mut inside) = cursor.group() {
+            self.run_text(inside.until(|at| at.at_symbol(b',')), Vec::new(), is_read);
+            return Some(());
+        }
+        let status = cursor.after().at_symbol(b'=').then(|| cursor.take(2).word());
+        let mut list = cursor;
+        match list.table_name()?.last().text().to_ascii_lowercase().as_str() {
+            "sp_executesql" => self.execute_sql(list, is_read)?,
+            "sp_rename" => {
+                let body = renamed(list)?;
+                self.ops.push(Op::Run(Statement { range: cursor.range(), body }));
+            }
+            // The procedure's name is in a variable.
+            name if name.starts_with('@') => self.run_text(cursor.take(0), Vec::new(), is_read),
+            _ => self.call(cursor, is_read)?,
+        }
+        self.ops.extend(status.map(|name| Op::Declare(Name::new(name), None)));
+        Some(())
+    }
+
+    /// `sp_executesql @sql, N'@a int', @a = 1`.
+    fn execute_sql(&mut self, list: Cursor, is_read: bool) -> Option<()> {
+        let items = list.items();
+        let mut text = *items.first()?;
+        if text.after().at_symbol(b'=') {
+            text.take(2);
+        }
+        let declared = items
+            .get(1)
+            .and_then(|item| item.rest.last())
+            .map(|last| last.content(list.code.sql))
+            .unwrap_or_default();
+        let names = declared.split([' ', ',', '\n', '\t']).filter(|word| word.starts_with('@'));
+        let mut given: Vec<_> = arguments(list).into_iter().skip(2).collect();
+        for (argument, name) in given.iter_mut().zip(names) {
+            argument.label.get_or_insert(name.into());
+        }
+        self.run_text(text, given, is_read);
+        Some(())
+    }
+
+    /// `text [into a, b] [using c, d]`.
+    pub fn dynamic(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+        const CLAUSES: &[&str] = &["into", "using", "bulk collect", "returning"];
+        let (text, mut targets, mut given) = (cursor.until_word(CLAUSES), None, Vec::new());
+        while !cursor.is_done() {
+            if cursor.eat("into") {
+                targets = self.targets(&mut cursor);
+            } else if cursor.eat("using") {
+                let list = cursor.until_word(CLAUSES);
+                let mut rest = list;
+                given = arguments(rest.group().filter(|_| rest.is_done()).unwrap_or(list));
+            } else {
+                cursor.advance();
+            }
+        }
+        self.run_text(text, given, is_read || targets.is_some());
+        targets
+            .into_iter()
+            .for_each(|targets| self.assign_columns(targets, Self::returned(text.offset())));
+        Some(())
+    }
+
+    fn run_text(&mut self, text: Cursor, arguments: Vec<Argument>, is_read: bool) {
+        let is_literal =
+            text.rest.len() == 1 && text.kind() == Some(Kind::String) && arguments.is_empty();
+        let program = is_literal.then(|| {
+            let mut inner = self.quoted(text, |inner, range| inner.read(range));
+            self.routines.append(&mut inner.routines);
+            Arc::new(inner.program())
+        });
+        self.ops.push(Op::Execute(Execution {
+            text: Snippet::select(text.range()),
+            program,
+            arguments,
+            is_read,
+        }));
+    }
+
+    /// Reads the code in the string that the cursor stands at, with a reader of its own.
+    pub fn quoted(
+        &self,
+        string: Cursor,
+        read: impl FnOnce(&mut Self, std::ops::Range<usize>),
+    ) -> Self {
+        let (lexeme, mut inner) = (string.rest[0], self.inner());
+        let text = lexeme.text(string.code.sql);
+        let range = match text.strip_prefix('$').and_then(|rest| rest.find('$')) {
+            Some(tag) => lexeme.start as usize + tag + 2..lexeme.end as usize - tag - 2,
+            None => {
+                let pieces = Pieces::literal(
+                    string.code,
+                    &lexeme.content(string.code.sql),
+                    lexeme.start as usize,
+                );
+                let length = pieces.sql.len();
+                (inner.source, inner.is_built) = (pieces.into_script(self.source.clone()), true);
+                0..length
+            }
+        };
+        read(&mut inner, range);
+        inner
+    }
+
+    /// PostgreSQL's DO. The cursor stands after that word.
+    pub fn do_block(&mut self, mut cursor: Cursor) -> Option<()> {
+        (!cursor.holds(&["language"])
+            || cursor.holds(&["plpgsql"])
+            || cursor.rest.iter().any(|l| l.text(cursor.code.sql) == "'plpgsql'"))
+        .then_some(())?;
+        if cursor.eat("language") {
+            cursor.advance();
+        }
+        (cursor.kind() == Some(Kind::String))
+            .then(|| self.run_text(cursor.take(1), Vec::new(), false))
+    }
+
+    /// MySQL's `prepare s from text`, and PostgreSQL's `prepare s as statement`.
+    pub fn prepare(&mut self, mut cursor: Cursor) -> Option<()> {
+        let name = cursor.name()?;
+        cursor.group();
+        if cursor.eat("as") {
+            return self.simple(cursor);
+        }
+        cursor.eat("from").then(|| {
+            self.assign(vec![Target::Variable(vec![name])], Snippet::select(cursor.range()), false)
+        })
+    }
+}

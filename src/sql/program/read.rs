@@ -1,0 +1,307 @@
+//! Reads procedural code into operations, one statement at a time. A statement that is not
+//! understood costs only itself.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::control::Open;
+use super::{Assignment, Op, Program, RETURNED, Target, cut};
+use crate::catalog::Name;
+use crate::ledger::GapCode;
+use crate::limits;
+use crate::sql::dialect::with_lower;
+use crate::sql::lex::{Kind, Lexeme};
+use crate::sql::routine::Routine;
+use crate::sql::snippet::Snippet;
+use crate::sql::statement::{Cursor, Opaque};
+use crate::sql::variables::key;
+use crate::sql::{Body, Code, Problem, Script, Statement};
+
+pub struct Reader {
+    pub source: Arc<dyn Script>,
+    pub is_built: bool,
+    /// Where the outermost statement starts.
+    pub start: usize,
+    pub ops: Vec<Op>,
+    pub open: Vec<Open>,
+    /// The routines that the code defines.
+    pub routines: Vec<Routine>,
+    pub scope: Names,
+    /// How many routines and strings it stands in.
+    pub depth: usize,
+}
+
+/// What the code so far has said of its names.
+#[derive(Clone, Default)]
+pub struct Names {
+    pub variables: FxHashSet<String>,
+    /// Variables that hold a row, or rows.
+    pub records: FxHashSet<String>,
+    /// Each cursor's parameters and query.
+    pub cursors: FxHashMap<String, (Vec<Name>, Snippet)>,
+    /// The query that gives a function's OUT parameters as its result.
+    pub outputs: Option<String>,
+    /// The package that it stands in.
+    pub package: Vec<Name>,
+    /// Declarations that a nested routine sees.
+    pub outer: Vec<Range<usize>>,
+}
+
+/// The lexemes of procedural code, which may be far longer than one statement.
+pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem> {
+    let lexemes: Vec<_> = code.lex(range.clone()).take(limits::PROGRAM_TOKENS + 1).collect();
+    if lexemes.len() > limits::PROGRAM_TOKENS {
+        let message = format!("the code has more than {} tokens", limits::PROGRAM_TOKENS);
+        return Err(Problem::new(GapCode::Limit, range.start, message));
+    }
+    Ok(lexemes)
+}
+
+impl Reader {
+    pub fn new(source: Arc<dyn Script>) -> Self {
+        let (ops, open, routines, scope) = Default::default();
+        Self { source, is_built: false, start: 0, ops, open, routines, scope, depth: 0 }
+    }
+
+    /// A reader for a routine or a string within this code.
+    pub fn inner(&self) -> Self {
+        Self { is_built: self.is_built, depth: self.depth + 1, ..Self::new(self.source.clone()) }
+    }
+
+    /// Reads all of some text.
+    pub fn read(&mut self, range: Range<usize>) {
+        let source = self.source.clone();
+        let code = source.code();
+        match lexemes(&code, range.clone()) {
+            Ok(all) => {
+                let mut cursor = Cursor::new(&code, &all);
+                self.note_records(cursor);
+                while !cursor.is_done() {
+                    self.next(&mut cursor);
+                }
+            }
+            Err(problem) => self.fail(&code, range, problem),
+        }
+    }
+
+    /// Closes whatever is open, and takes the operations so far.
+    pub fn program(&mut self) -> Program {
+        while !self.open.is_empty() {
+            self.close();
+        }
+        Program {
+            source: self.source.clone(),
+            is_built: self.is_built,
+            ops: std::mem::take(&mut self.ops),
+        }
+    }
+
+    /// Only its use says that a variable is a record.
+    pub fn note_records(&mut self, cursor: Cursor) {
+        let dotted = cursor
+            .rest
+            .windows(2)
+            .filter(|pair| (pair[0].kind, pair[1].kind) == (Kind::Word, Kind::Symbol(b'.')));
+        self.scope.records.extend(dotted.map(|pair| key(pair[0].text(cursor.code.sql))));
+    }
+
+    pub fn fail(&mut self, code: &Code, range: Range<usize>, problem: Problem) {
+        let body = Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)));
+        self.ops.push(Op::Run(Statement { range, body }));
+    }
+
+    /// Reads one statement, or one part of a control statement. It always moves on.
+    pub fn next(&mut self, cursor: &mut Cursor) {
+        let start = *cursor;
+        if cursor.eat_symbol(b';') {
+            return;
+        }
+        self.settle(cursor.at("else"));
+        if self.open.len() > limits::NESTING || self.depth > limits::CALL_DEPTH {
+            let rest = cursor.take(usize::MAX);
+            return self.fail(cursor.code, rest.range(), Problem::too_deep(rest.offset()));
+        }
+        if self.control(cursor) {
+            return;
+        }
+        *cursor = start;
+        if !self.definition(cursor) {
+            *cursor = start;
+            let statement = self.statement(cursor);
+            if self.simple(statement).is_none() {
+                self.fail(cursor.code, statement.range(), statement.unexpected());
+            }
+        }
+        if cursor.rest.len() == start.rest.len() {
+            cursor.advance();
+        }
+        self.completed();
+    }
+
+    /// Takes the rest of a statement.
+    pub fn statement<'a>(&self, cursor: &mut Cursor<'a>) -> Cursor<'a> {
+        if cursor.code.dialect.scripting.bare_statements {
+            return cut::statement(cursor, false);
+        }
+        let end = cursor.rest.iter().position(|lexeme| lexeme.kind == Kind::Symbol(b';'));
+        cursor.take(end.unwrap_or(usize::MAX))
+    }
+
+    /// A statement that holds no others. `None` if it is not understood.
+    pub fn simple(&mut self, whole: Cursor) -> Option<()> {
+        let (dialect, rest) = (whole.code.dialect, whole.after());
+        if self.assignment(whole).is_some() {
+            return Some(());
+        }
+        match with_lower(whole.word(), str::to_owned).as_str() {
+            "declare" | "let" => self.declarations(rest)?,
+            "set" if self.set(rest).is_some() => {}
+            "return" => self.return_(rest),
+            "pipe" if rest.at("row") => {
+                self.assign(vec![Target::Result], Snippet::select(rest.after().range()), false)
+            }
+            "open" => self.open_cursor(rest).unwrap_or_default(),
+            "fetch" => self.fetch(rest).unwrap_or_default(),
+            "perform" => self.perform(rest),
+            "do" if self.do_block(rest).is_some() => {}
+            "call" => drop(self.call(rest, false)?),
+            "exec" | "execute" => drop(self.execute(rest, false)?),
+            "prepare" => self.prepare(rest).unwrap_or_default(),
+            "drop" if let Some(dropped) = super::header::dropped(rest) => {
+                self.ops.push(Op::Run(Statement {
+                    range: whole.range(),
+                    body: Body::DropRoutine(dropped),
+                }))
+            }
+            word if dialect.words.idle_in_programs.has(word) => {}
+            _ if self.select_into(whole).is_some() => {}
+            _ => self.plain(whole),
+        }
+        Some(())
+    }
+
+    pub fn assign(&mut self, targets: Vec<Target>, query: Snippet, as_row: bool) {
+        self.ops.push(Op::Assign(Assignment { targets, query, as_row }));
+    }
+
+    /// Gives a query's columns to variables, or its row to one record.
+    pub fn assign_columns(&mut self, targets: Vec<Target>, query: Snippet) {
+        let as_row = matches!(&targets[..], [Target::Variable(path)] if path.len() == 1 && self.scope.records.contains(&key(path[0].text())));
+        self.assign(targets, query, as_row);
+    }
+
+    /// The rows that the latest call has returned.
+    pub fn returned(offset: usize) -> Snippet {
+        Snippet::at(offset).words(format!("select {RETURNED}.*"))
+    }
+
+    fn plain(&mut self, whole: Cursor) {
+        let mut head = whole;
+        let before = head.until(|at| at.at_any(&["exec", "execute", "values", "select"]));
+        let is_insert = whole.at("insert");
+        let mut record = head.after();
+        let written = Snippet::from(before.range());
+        let body = if is_insert
+            && head.eat_any(&["exec", "execute"])
+            && self.execute(head, true).is_some()
+        {
+            Body::Write(vec![written.then(&Self::returned(whole.offset()))])
+        } else if is_insert
+            && head.at("values")
+            && !record.at("row")
+            && let Some(name) = record.name()
+            && self.is_variable(name.text())
+        {
+            Body::Write(vec![written.words(format!("select {name}.*"))])
+        } else {
+            let mut statement = Statement::read(whole.code, whole.range());
+            self.mind_variables(whole.code, &mut statement);
+            let is_unknown = matches!(&statement.body, Body::Opaque(opaque) if opaque.problem.offset == whole.offset());
+            // PL/SQL calls a procedure by its name alone.
+            if is_unknown
+                && whole.code.dialect.lexis.anonymous_blocks
+                && self.call(whole, false).is_some()
+            {
+                return;
+            }
+            statement.body
+        };
+        self.ops.push(Op::Run(Statement { range: whole.range(), body }));
+    }
+
+    pub fn is_variable(&self, name: &str) -> bool {
+        name.starts_with(['@', ':']) && !name.starts_with("@@")
+            || self.scope.variables.contains(&key(name))
+    }
+
+    /// Rows that name a variable or call a function are more than literals.
+    pub fn mind_variables(&self, code: &Code, statement: &mut Statement) {
+        if !matches!(statement.body, Body::Rows(..))
+            || (self.scope.variables.is_empty() && self.depth == 0)
+        {
+            return;
+        }
+        let mut values = code
+            .lex(statement.range.clone())
+            .skip_while(|lexeme| !lexeme.is_any(code.sql, &["values", "value"]))
+            .skip(1);
+        let is_named = |lexeme: Lexeme| match lexeme.kind {
+            Kind::Word if self.depth > 0 => {
+                !lexeme.is_any(code.sql, &["null", "default", "true", "false"])
+            }
+            Kind::Word | Kind::Quoted => self.is_variable(lexeme.text(code.sql)),
+            Kind::Template | Kind::Symbol(b'?') => self.is_built,
+            _ => false,
+        };
+        if values.any(is_named) {
+            statement.body = Body::Write(vec![statement.range.clone().into()]);
+        }
+    }
+
+    /// `select … into a, b from …`, `update … returning … into a`, and `select @a = …`.
+    fn select_into(&mut self, whole: Cursor) -> Option<()> {
+        if whole.code.dialect.scripting.bare_statements {
+            return self.select_assignments(whole);
+        }
+        whole.at_any(&["select", "with", "insert", "update", "delete", "merge"]).then_some(())?;
+        let (mut cursor, mut is_table) = (whole, false);
+        let before = cursor.until(|at| {
+            let stops = at.at_any(&["into", "bulk collect"]) && !is_table;
+            is_table = at.at_any(&["insert", "merge", "ignore", "replace", "overwrite", "errors"])
+                || (is_table && at.at_any(&["low_priority", "delayed", "high_priority"]));
+            stops || at.at_any(&["insert all", "insert first", "insert when"])
+        });
+        cursor.eat("bulk collect");
+        cursor.eat("into").then_some(())?;
+        (!cursor.at_any(&["temp", "temporary", "table", "outfile", "dumpfile"])
+            && !cursor.word().starts_with('#'))
+        .then_some(())?;
+        (!before.at("insert") || before.holds(&["returning", "return"])).then_some(())?;
+        let targets = self.targets(&mut cursor)?;
+        self.assign_columns(targets, Snippet::from(before.range()).source(cursor.range()));
+        Some(())
+    }
+
+    fn select_assignments(&mut self, whole: Cursor) -> Option<()> {
+        let mut cursor = whole;
+        whole.at_any(&["select", "with"]).then_some(())?;
+        cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
+        cursor.eat("select").then_some(())?;
+        cursor.eat("distinct");
+        if cursor.eat("top") {
+            cursor.skip();
+        }
+        let mut query = Snippet::from(whole.offset()..cursor.offset());
+        let mut targets = Vec::new();
+        for mut item in cursor.until(|at| at.at_any(&["from", "where", "option"])).items() {
+            let variable = item.take(1);
+            variable.word().starts_with('@').then_some(())?;
+            let value = super::declare::assigned(variable, item)?;
+            query = query.words(if targets.is_empty() { "" } else { "," }).then(&value);
+            targets.push(Target::Variable(vec![Name::new(variable.word())]));
+        }
+        (!targets.is_empty()).then(|| self.assign(targets, query.source(cursor.range()), false))
+    }
+}

@@ -1,0 +1,82 @@
+//! The statements of a script, with its procedural code gathered into programs and routines.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Op;
+use super::read::{self, Reader};
+use crate::sql::statement::Cursor;
+use crate::sql::{Body, Code, Script, Statement, split};
+
+/// Hands over each statement, and whether no terminator parts it from the one before.
+pub fn statements(
+    source: &Arc<dyn Script>,
+    range: Range<usize>,
+    mut take: impl FnMut(Statement, bool),
+) {
+    let (code, mut reader) = (source.code(), Reader::new(source.clone()));
+    for piece in split(&code.sql[range.clone()], code.dialect) {
+        let at = range.start + piece.range.start..range.start + piece.range.end;
+        if piece.starts_batch {
+            flush(&mut reader, &mut take, false);
+        }
+        let lexemes = read_as_program(&code, &reader, at.clone())
+            .then(|| read::lexemes(&code, at.clone()).ok())
+            .flatten();
+        let Some(lexemes) = lexemes else {
+            let mut statement = Statement::read(&code, at);
+            reader.mind_variables(&code, &mut statement);
+            take(statement, piece.joined);
+            continue;
+        };
+        let mut cursor = Cursor::new(&code, &lexemes);
+        if cursor.at_any(&["begin", "declare"]) {
+            reader.note_records(cursor);
+        }
+        while !cursor.is_done() {
+            reader.settle(cursor.at("else"));
+            if reader.open.is_empty() {
+                flush(&mut reader, &mut take, false);
+                reader.start = cursor.offset();
+            }
+            reader.next(&mut cursor);
+            if reader.open.is_empty() {
+                flush(&mut reader, &mut take, piece.joined);
+            }
+        }
+    }
+    flush(&mut reader, &mut take, false);
+}
+
+/// Most statements are plain, and are spared a second look.
+fn read_as_program(code: &Code, reader: &Reader, range: Range<usize>) -> bool {
+    let (scripting, statements) = (&code.dialect.scripting, &code.dialect.statements);
+    let mut lexer = code.lex(range);
+    let Some(first) = lexer.next() else { return false };
+    if !reader.open.is_empty() || scripting.bare_statements {
+        return true;
+    }
+    if first.is_any(code.sql, &["create", "drop"]) {
+        let is_kind =
+            |word: &str| statements.routines.has(word) || word.eq_ignore_ascii_case("aggregate");
+        return lexer.take(16).any(|lexeme| is_kind(lexeme.text(code.sql)));
+    }
+    let is_plain = first.is_any(code.sql, &["insert", "replace", "alter"]);
+    scripting.anywhere && !is_plain || first.is_any(code.sql, &["do", "call", "prepare"])
+}
+
+fn flush(reader: &mut Reader, take: &mut impl FnMut(Statement, bool), is_joined: bool) {
+    let mut program = reader.program();
+    let start = reader.start;
+    let body = match program.ops.pop() {
+        Some(Op::Run(statement)) if program.ops.is_empty() => Some(statement),
+        last => last.map(|last| {
+            program.ops.push(last);
+            Statement { range: start..start, body: Body::Program(Arc::new(program)) }
+        }),
+    };
+    body.into_iter().for_each(|statement| take(statement, is_joined));
+    for routine in reader.routines.drain(..) {
+        take(Statement { range: start..start, body: Body::Routine(Arc::new(routine)) }, false);
+    }
+}

@@ -1,0 +1,183 @@
+//! Starts and ends the run of a routine's own body, for whoever may call it.
+
+use std::sync::Arc;
+
+use super::Texts;
+use super::run::{Frame, Mode, Run, World};
+use crate::catalog::{
+    Column, Doubt, Fact, Flow, Hop, Name, Namespace, Origin, Returns, Table, TableId, TableName,
+    TableRef, Unlisted, Value,
+};
+use crate::ledger::{Class, Gap, GapCode, Kind, Transform};
+use crate::sql::Variables;
+use crate::sql::routine::{Known, Routine, RoutineKind};
+use crate::sql::variables::{TriggerRows, Variable};
+
+impl Run {
+    pub fn of_routine(known: Arc<Known>, mode: Mode) -> Self {
+        Self { routine: Some((known, None)), ..Self::blank(mode) }
+    }
+
+    pub(super) fn start(&mut self, world: World) -> Option<()> {
+        let known = self.routine.as_ref()?.0.clone();
+        let (routine, namespace) = (&known.routine, &known.namespace);
+        let TableRef::Known(parameters) =
+            world.tables.catalog().find(namespace, &known.key()).table
+        else {
+            let mut table = step(namespace, &known.key(), Origin::Parameters);
+            routine.parameters.iter().for_each(|own| _ = table.add(Column::new(own.name.clone())));
+            self.facts.push(Fact::Define(Box::new(table)));
+            self.must_pause = true;
+            return Some(());
+        };
+        let mut variables = Variables::default();
+        let is_attached = attach(&known, world, &mut variables);
+        let is_missing = |name: &&TableName| match world.tables.find(namespace, name).table {
+            TableRef::Known(id) => world.tables.catalog()[id].origin == Origin::Assumed,
+            _ => true,
+        };
+        let borrowed: Vec<_> = world.routines.borrowed(routine).filter(is_missing).collect();
+        let mut frame = routine
+            .body
+            .clone()
+            .map(|body| Frame::new(body, namespace.clone(), Variables::default()));
+        frame.iter_mut().for_each(|frame| frame.expect(routine, world));
+        world.is_ready()?;
+        let is_unused = !world.routines.is_called(routine) && self.mode == Mode::Routine;
+        let Some(mut frame) =
+            frame.filter(|_| is_attached && routine.kind != RoutineKind::TriggerFunction)
+        else {
+            if routine.kind == RoutineKind::TriggerFunction
+                && is_unused
+                && !routine.tables.is_empty()
+            {
+                self.lacks(
+                    &known,
+                    world,
+                    "no trigger says which table this function is for",
+                    "add its CREATE TRIGGER to the repository",
+                );
+            }
+            self.is_done = true;
+            return Some(());
+        };
+        if is_unused && !borrowed.is_empty() {
+            self.lacks(&known, world, "it uses a temporary table that its caller makes, and no call of it is in the repository", "add the caller to the repository");
+        }
+        // Each call is followed with the caller's own tables.
+        for name in borrowed {
+            let mut table = step(namespace, name, Origin::Temporary);
+            table.unlisted = Some(Unlisted::undefined(&table.address));
+            self.facts.push(Fact::Define(Box::new(table)));
+            self.must_pause = true;
+        }
+        for (index, parameter) in routine.parameters.iter().enumerate() {
+            let value = passed(parameters, &parameter.name, index);
+            let value = Value {
+                data_type: parameter.data_type.clone(),
+                ..if parameter.is_in { value } else { Value::default() }
+            };
+            bind_parameter(&mut variables, &parameter.name, index, Variable::of(value));
+        }
+        variables.in_program = true;
+        frame.course.variables = variables;
+        frame.result = (routine.kind == RoutineKind::Function).then(Value::default);
+        self.frames.push(frame);
+        self.routine = Some((known, Some(parameters)));
+        Some(())
+    }
+
+    fn lacks(&mut self, known: &Known, world: World, message: &str, next: &str) {
+        let catalog = world.tables.catalog();
+        let reads = known
+            .routine
+            .tables
+            .iter()
+            .map(|name| catalog.find(&known.namespace, name).table)
+            .collect();
+        let gap = Gap::new(GapCode::Dynamic, known.routine.at.clone(), message, next);
+        self.facts.push(Fact::Doubt(None, Doubt { gap, reads }));
+    }
+
+    pub(super) fn finish(&mut self, world: World) {
+        self.is_done = true;
+        let Some((_, Some(parameters))) = self.routine else { return };
+        let mut value = self.frame_mut().result.take().unwrap_or_default();
+        // What passes through a table of its own mixes the arguments of all its callers.
+        let is_step = |flow: &&mut Flow| matches!(flow.table, TableRef::Known(id) if id != parameters && world.tables.catalog()[id].is_step());
+        for flow in value.flows.iter_mut().filter(is_step).filter(|_| self.has_effects) {
+            flow.hop.class = flow.hop.class.min(Class::Inferred);
+        }
+        self.facts.push(Fact::Returns(
+            parameters,
+            Arc::new(Returns { value, has_effects: self.has_effects }),
+        ));
+    }
+}
+
+impl Frame {
+    /// Makes it the body of this routine.
+    pub(super) fn expect(&mut self, routine: &Routine, world: World) {
+        let yields = &routine.yields;
+        let like = yields.like.as_ref().map(|name| world.tables.find(&self.namespace, name).table);
+        let like = like
+            .and_then(|table| world.tables.definition(&table))
+            .filter(|table| table.origin == Origin::Defined);
+        let names = like.map_or_else(
+            || yields.columns.clone(),
+            |table| table.listed().map(|column| column.name.clone()).collect(),
+        );
+        let is_row = like.is_some()
+            || names.len() > 1
+            || (yields.is_table && yields.like.is_none())
+            || routine.kind == RoutineKind::Procedure;
+        self.columns = (names, is_row);
+        self.by = Some(routine.name.to_string().into());
+    }
+}
+
+pub(super) fn bind_parameter(
+    variables: &mut Variables,
+    name: &Name,
+    index: usize,
+    variable: Variable,
+) {
+    variables.set(&format!("${}", index + 1), variable.clone());
+    variables.set(name.text(), variable);
+}
+
+fn step(namespace: &Namespace, name: &TableName, origin: Origin) -> Table {
+    let mut table = Table::new(namespace.address(name), Kind::Table, origin);
+    table.script = Some(namespace.script);
+    table
+}
+
+/// Whatever a caller passes for a parameter.
+fn passed(parameters: TableId, name: &Name, index: usize) -> Value {
+    let hop = Hop::new(Transform::Copy, Class::Verified, Vec::new());
+    let (table, name) = (TableRef::Known(parameters), Some(name.clone()));
+    let flows = vec![Flow { table, from: name.clone(), to: name, within: Default::default(), hop }];
+    Value { flows, digest: index as u64 + 1, ..Value::default() }
+}
+
+/// Gives a trigger's body its table. False if that is gone.
+fn attach(known: &Known, world: World, variables: &mut Variables) -> bool {
+    let Some(trigger) = known.routine.trigger() else { return true };
+    let table = match known.table.get() {
+        Some(Some(id)) if !world.tables.catalog()[*id].dropped => TableRef::Known(*id),
+        Some(_) => return false,
+        None => world.tables.find(&known.namespace, &trigger.table).table,
+    };
+    let name = world.tables.definition(&table).map_or(&trigger.table, |table| &table.address.name);
+    let constant = |texts| Variable { texts: Texts::constants(texts), ..Variable::default() };
+    variables.set("tg_op", constant(trigger.events.clone()));
+    for variable in ["tg_table_name", "tg_relname"] {
+        variables.set(variable, constant(vec![name.last().to_string()]));
+    }
+    variables.trigger = Some(Arc::new(TriggerRows {
+        table,
+        rows: trigger.rows.clone(),
+        tables: trigger.tables.clone(),
+    }));
+    true
+}

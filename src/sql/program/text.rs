@@ -1,0 +1,371 @@
+//! Works out the SQL that code builds from strings. What is not known leaves a hole.
+
+use std::sync::Arc;
+
+use sqlparser::ast::{BinaryOperator, Expr, Query, SelectItem, Value};
+
+use crate::ledger::{Class, Position};
+use crate::limits;
+use crate::sql::bind::{argument_expr, arguments, function_name};
+use crate::sql::function::TextRule;
+use crate::sql::{Code, Context, Locator, Script, tokens};
+
+/// How a hole starts. The variable that stands there, if any, and `}` follow.
+pub const HOLE: &str = "${?";
+/// The same, where the variable's value is spliced in as a literal.
+const VALUE: &str = "${=";
+
+/// Every string that an expression may give. Empty when nothing of it is known.
+#[derive(Clone, Default)]
+pub struct Texts(Arc<[Pieces]>);
+
+/// One string, and where each line of each of its parts was written.
+#[derive(Clone, Default)]
+pub struct Pieces {
+    pub sql: String,
+    starts: Vec<(usize, Position)>,
+}
+
+impl Pieces {
+    /// The content of the string at this offset.
+    pub fn literal(code: &Code, content: &str, offset: usize) -> Self {
+        let (mut pieces, mut at) = (Self::default(), code.locator.position(offset));
+        at.column += 1;
+        for line in content.split_inclusive('\n') {
+            pieces.starts.push((pieces.sql.len(), at.clone()));
+            match code.dialect.lexis.backslash_escapes && line.contains('\\') {
+                true => {
+                    pieces.sql += &line
+                        .replace("\\n", "\n")
+                        .replace("\\t", " ")
+                        .replace("\\'", "'")
+                        .replace("\\\"", "\"")
+                }
+                false => pieces.sql += line,
+            }
+            (at.line, at.column) = (at.line + 1, 1);
+        }
+        pieces
+    }
+
+    fn plain(sql: impl Into<String>) -> Self {
+        Self { sql: sql.into(), starts: Vec::new() }
+    }
+
+    fn hole(name: &str) -> Self {
+        Self::plain(format!("{HOLE}{name}}}"))
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.sql.contains(HOLE)
+    }
+
+    fn push(&mut self, other: &Self, range: std::ops::Range<usize>) {
+        if self.sql.len() + range.len() > limits::DYNAMIC_BYTES {
+            return if !self.sql.ends_with('}') {
+                self.sql += &Self::hole("").sql
+            };
+        }
+        let inside =
+            other.starts.iter().filter(|(start, _)| range.start < *start && *start < range.end);
+        let base = self.sql.len();
+        self.starts.extend(other.place(range.start).map(|at| (base, at)));
+        self.starts.extend(inside.map(|(start, at)| (base + start - range.start, at.clone())));
+        self.sql += &other.sql[range];
+    }
+
+    fn and(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both.push(other, 0..other.sql.len());
+        both
+    }
+
+    fn place(&self, offset: usize) -> Option<Position> {
+        let index = self.starts.partition_point(|(start, _)| *start <= offset).saturating_sub(1);
+        let (start, at) = self.starts.get(index)?;
+        Some(Position { column: at.column + offset.saturating_sub(*start) as u32, ..at.clone() })
+    }
+
+    fn quoted(&self) -> Self {
+        Self::plain("'").and(self).and(&Self::plain("'"))
+    }
+
+    fn replaced(&self, old: &str, new: &Self) -> Self {
+        let (mut made, mut done) = (Self::default(), 0);
+        for (at, _) in self.sql.match_indices(old).filter(|_| !old.is_empty()) {
+            made.push(self, done..at);
+            made.push(new, 0..new.sql.len());
+            done = at + old.len();
+        }
+        made.push(self, done..self.sql.len());
+        made
+    }
+
+    /// Fills `%s`, `%I`, `%L` and `%2$s`.
+    fn formatted(&self, given: &[Self]) -> Self {
+        let (mut made, mut done, mut next) = (Self::default(), 0, 0);
+        while let Some(at) = self.sql[done..].find('%').map(|at| done + at) {
+            made.push(self, done..at);
+            let slot = &self.sql[at + 1..];
+            let length = slot
+                .find(|c: char| !c.is_ascii_digit() && !"$-.".contains(c))
+                .unwrap_or(slot.len());
+            let Some(kind) = slot[length..].chars().next() else { return made };
+            done = at + 1 + length + kind.len_utf8();
+            if kind == '%' {
+                made.sql.push('%');
+                continue;
+            }
+            let number =
+                slot[..length].split_once('$').and_then(|(number, _)| number.parse::<usize>().ok());
+            let index = number.map_or(next, |number| number.saturating_sub(1));
+            let value = given.get(index).cloned().unwrap_or_else(|| Self::hole(""));
+            let value = if matches!(kind, 'L' | 'T') { value.quoted() } else { value };
+            made.push(&value, 0..value.sql.len());
+            next = index + 1;
+        }
+        made.push(self, done..self.sql.len());
+        made
+    }
+
+    /// Makes the most of its holes, and keeps every offset. A quoted hole is a value, and one that
+    /// stands for a schema or for a whole clause is left out.
+    pub fn mend(&mut self, code: &Code) -> Vec<String> {
+        let mut spliced = Vec::new();
+        let holes: Vec<_> = self.sql.match_indices(HOLE).map(|(at, _)| at).collect();
+        for start in holes {
+            let Some(end) = self.sql[start..].find('}').map(|at| start + at + 1) else { continue };
+            let (before, after) = (&self.sql[..start], &self.sql[end..]);
+            let fence = usize::from(before.ends_with(['[', '"']) && after.starts_with([']', '"']));
+            let earlier = before.trim_end();
+            let word = earlier
+                .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+                .unwrap_or_default();
+            let is_glued = earlier.len() == before.len()
+                && !word.is_empty()
+                && !word.starts_with(|c: char| c.is_ascii_digit());
+            let follows_value = earlier.ends_with([')', '}', ']'])
+                || (!word.is_empty() && !crate::sql::parse::is_keyword(word));
+            let (range, with) =
+                if before.ends_with('\'') && after.starts_with('\'') && !before.ends_with("''") {
+                    let name = &self.sql[start + HOLE.len()..end - 1];
+                    spliced.push(name.to_owned());
+                    let prefix = usize::from(
+                        before.ends_with("N'") && code.dialect.scripting.bare_statements,
+                    );
+                    (start - 1 - prefix..end + 1, format!("{VALUE}{name}}}"))
+                } else if after[fence..].starts_with('.') && !is_glued {
+                    (start - fence..end + fence + 1, String::new())
+                } else if follows_value
+                    && !is_glued
+                    && !after.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                {
+                    (start..end, String::new())
+                } else {
+                    continue;
+                };
+            let padding = " ".repeat(range.len() - with.len());
+            self.sql.replace_range(range, &(padding + &with));
+        }
+        spliced
+    }
+
+    /// The name under which a variable that was spliced in is read.
+    pub fn spliced_name(variable: &str) -> String {
+        format!("{VALUE}{variable}}}")
+    }
+
+    pub fn into_script(self, parent: Arc<dyn Script>) -> Arc<dyn Script> {
+        self.into_guess(parent, Class::Verified)
+    }
+
+    pub fn into_guess(self, parent: Arc<dyn Script>, class: Class) -> Arc<dyn Script> {
+        Arc::new(Built { pieces: self, parent, class })
+    }
+}
+
+struct Built {
+    pieces: Pieces,
+    parent: Arc<dyn Script>,
+    class: Class,
+}
+
+impl Locator for Built {
+    fn position(&self, offset: usize) -> Position {
+        self.pieces.place(offset).unwrap_or_else(|| self.parent.code().locator.position(0))
+    }
+
+    fn class(&self, _: usize) -> Class {
+        self.class.min(self.parent.code().locator.class(0))
+    }
+}
+
+impl Script for Built {
+    fn code(&self) -> Code<'_> {
+        Code { sql: &self.pieces.sql, dialect: self.parent.code().dialect, locator: self }
+    }
+}
+
+impl Texts {
+    pub fn constants(texts: impl IntoIterator<Item = String>) -> Self {
+        Self(texts.into_iter().map(Pieces::plain).collect())
+    }
+
+    pub fn all(&self) -> &[Pieces] {
+        &self.0
+    }
+
+    /// Where there are too many, the longest say the most, and a hole stands for the rest.
+    fn of(mut all: Vec<Pieces>) -> Self {
+        all.sort_by(|a, b| (b.sql.len(), &b.sql).cmp(&(a.sql.len(), &a.sql)));
+        all.dedup_by(|a, b| a.sql == b.sql);
+        if all.len() > limits::DYNAMIC_TEXTS {
+            all.truncate(limits::DYNAMIC_TEXTS - 1);
+            all.push(Pieces::hole(""));
+        }
+        Self(if all.iter().all(|text| text.starts.is_empty() && text.is_partial()) {
+            Arc::default()
+        } else {
+            all.into()
+        })
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        let or_hole = |texts: &Self| {
+            if texts.0.is_empty() { vec![Pieces::hole("")] } else { texts.0.to_vec() }
+        };
+        *self = Self::of([or_hole(self), or_hole(other)].concat());
+    }
+
+    /// The strings in the column of a query at this index.
+    pub fn of_column(cx: Context, query: &Query, index: usize) -> Self {
+        Self::of(column(cx, query, index, limits::NESTING))
+    }
+}
+
+fn column(cx: Context, query: &Query, index: usize, depth: usize) -> Vec<Pieces> {
+    match query.body.as_select().and_then(|select| select.projection.get(index)) {
+        Some(SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) => {
+            texts(cx, expr, depth)
+        }
+        _ => vec![Pieces::hole("")],
+    }
+}
+
+/// Never empty.
+fn texts(cx: Context, expr: &Expr, depth: usize) -> Vec<Pieces> {
+    let unknown = || vec![Pieces::hole("")];
+    let Some(depth) = depth.checked_sub(1) else { return unknown() };
+    let variable = |name: &str| match cx.variables.get(name).map(|variable| variable.texts.all()) {
+        Some([]) => vec![Pieces::hole(name)],
+        Some(known) => known.to_vec(),
+        None => unknown(),
+    };
+    match expr {
+        Expr::Value(value) => match (&value.value, tokens::offset(value.span)) {
+            (Value::SingleQuotedString(text), Some(at)) => {
+                vec![Pieces::literal(&cx.code, text, at as usize)]
+            }
+            (Value::Placeholder(name), _) => variable(name),
+            (Value::Null, _) => vec![Pieces::default()],
+            _ => unknown(),
+        },
+        Expr::Identifier(name) => variable(&name.value),
+        Expr::Nested(inner)
+        | Expr::Cast { expr: inner, .. }
+        | Expr::Convert { expr: inner, .. }
+        | Expr::Collate { expr: inner, .. } => texts(cx, inner, depth),
+        Expr::Subquery(query) => column(cx, query, 0, depth),
+        Expr::BinaryOp { op: BinaryOperator::Plus | BinaryOperator::StringConcat, .. } => {
+            let (mut parts, mut first) = (Vec::new(), expr);
+            while let Expr::BinaryOp {
+                left,
+                op: BinaryOperator::Plus | BinaryOperator::StringConcat,
+                right,
+            } = first
+            {
+                parts.push(&**right);
+                first = left;
+            }
+            joined(cx, parts.into_iter().chain([first]).rev(), depth)
+        }
+        Expr::Case { conditions, else_result, .. } => either(
+            cx,
+            conditions.iter().map(|arm| &arm.result).chain(else_result.as_deref()),
+            depth,
+        ),
+        Expr::Function(call) => {
+            called(cx, call, depth).filter(|all| !all.is_empty()).unwrap_or_else(unknown)
+        }
+        _ => unknown(),
+    }
+}
+
+fn limited(all: Vec<Pieces>) -> Vec<Pieces> {
+    if all.len() <= limits::DYNAMIC_TEXTS {
+        all
+    } else {
+        Some(Texts::of(all).0.to_vec())
+            .filter(|all| !all.is_empty())
+            .unwrap_or_else(|| vec![Pieces::hole("")])
+    }
+}
+
+fn joined<'e>(cx: Context, parts: impl Iterator<Item = &'e Expr>, depth: usize) -> Vec<Pieces> {
+    parts.fold(vec![Pieces::default()], |mut starts, part| match &texts(cx, part, depth)[..] {
+        [end] => {
+            starts.iter_mut().for_each(|start| start.push(end, 0..end.sql.len()));
+            starts
+        }
+        ends => {
+            limited(starts.iter().flat_map(|start| ends.iter().map(|end| start.and(end))).collect())
+        }
+    })
+}
+
+fn either<'e>(cx: Context, choices: impl Iterator<Item = &'e Expr>, depth: usize) -> Vec<Pieces> {
+    choices.fold(Vec::new(), |all, choice| limited([all, texts(cx, choice, depth)].concat()))
+}
+
+fn called(cx: Context, call: &sqlparser::ast::Function, depth: usize) -> Option<Vec<Pieces>> {
+    let name = function_name(&call.name);
+    let rule = *cx.code.dialect.text_functions.get(&name)?;
+    let given: Vec<_> = arguments(call).iter().map(argument_expr).collect::<Option<_>>()?;
+    let one = |expr: &&Expr| match &texts(cx, expr, depth)[..] {
+        [only] => only.clone(),
+        _ => Pieces::hole(""),
+    };
+    let each = |make: &dyn Fn(&Pieces) -> Pieces| {
+        Some(texts(cx, given.first()?, depth).iter().map(make).collect())
+    };
+    match rule {
+        TextRule::Concat => Some(joined(cx, given.iter().copied(), depth)),
+        TextRule::Either => {
+            let steering =
+                cx.code.dialect.function(&name).map_or(&[][..], |function| &function.conditions);
+            Some(either(
+                cx,
+                given
+                    .iter()
+                    .enumerate()
+                    .filter(|(index, _)| !steering.contains(index))
+                    .map(|(_, expr)| *expr),
+                depth,
+            ))
+        }
+        TextRule::Same => each(&Pieces::clone),
+        TextRule::Literal => each(&Pieces::quoted),
+        TextRule::Format => {
+            let values: Vec<_> = given.iter().skip(1).map(one).collect();
+            each(&|pattern| pattern.formatted(&values))
+        }
+        TextRule::Replace => {
+            let (old, new) = (one(given.get(1)?), one(given.get(2)?));
+            each(&|text| text.replaced(&old.sql, &new))
+        }
+        TextRule::Character => {
+            Some(vec![Pieces::plain(char::from(given.first()?.to_string().parse::<u8>().ok()?))])
+        }
+    }
+}

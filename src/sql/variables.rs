@@ -1,0 +1,94 @@
+//! The names that procedural code has given a meaning, at one point of its run.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::program::Texts;
+use crate::catalog::{Name, TableRef, Value};
+
+#[derive(Clone, Default)]
+pub struct Variables {
+    named: FxHashMap<String, Variable>,
+    /// A trigger's table, and what it calls that table's rows.
+    pub trigger: Option<Arc<TriggerRows>>,
+    /// The conditions under which the next statement runs.
+    pub guards: Vec<Arc<Value>>,
+    /// Inside procedural code, where a name need not be a column.
+    pub in_program: bool,
+    /// Between a BEGIN and its END.
+    pub in_block: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Variable {
+    pub value: Arc<Value>,
+    /// The strings that it may hold, where it is built from constants.
+    pub texts: Texts,
+    pub truth: Option<bool>,
+}
+
+pub struct TriggerRows {
+    pub table: TableRef,
+    /// `new` and `old`.
+    pub rows: Vec<Name>,
+    /// `inserted` and `deleted`.
+    pub tables: Vec<Name>,
+}
+
+/// `:a` and `A` are one variable.
+pub fn key(name: &str) -> String {
+    name.trim_start_matches(':').to_ascii_lowercase()
+}
+
+/// Each `?` is a variable of its own, by where it stands.
+pub fn placeholder(name: &str, offset: u32) -> String {
+    if name == "?" { format!("?{offset}") } else { name.into() }
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&Variable> {
+        if self.named.is_empty() { None } else { self.named.get(&key(name)) }
+    }
+
+    pub fn set(&mut self, name: &str, variable: Variable) -> Option<Variable> {
+        self.named.insert(key(name), variable)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
+        self.named.iter().map(|(name, variable)| (&**name, variable))
+    }
+
+    pub fn is_trigger_row(&self, name: &str) -> bool {
+        let mut rows = self.trigger.iter().flat_map(|trigger| &trigger.rows);
+        rows.any(|row| **row.text() == key(name))
+    }
+
+    /// Makes each variable what it is on either of two paths. True if one gains a source.
+    pub fn join(&mut self, other: &Self) -> bool {
+        let mut has_grown = false;
+        for (name, theirs) in &other.named {
+            let ours = self.named.entry(name.clone()).or_insert_with(|| {
+                has_grown |= !theirs.value.flows.is_empty();
+                theirs.clone()
+            });
+            has_grown |= ours.join(theirs);
+        }
+        has_grown
+    }
+}
+
+impl Variable {
+    pub fn of(value: Value) -> Self {
+        Self { value: value.into(), ..Self::default() }
+    }
+
+    pub fn join(&mut self, other: &Self) -> bool {
+        if Arc::ptr_eq(&self.value, &other.value) {
+            return false;
+        }
+        self.texts.join(&other.texts);
+        self.truth = self.truth.filter(|_| self.truth == other.truth);
+        Arc::make_mut(&mut self.value).join(&other.value)
+    }
+}
