@@ -23,7 +23,7 @@ const MOST_THREADS: usize = 12;
 pub struct Options {
     /// The dialect of all SQL, in place of what is configured or detected.
     pub dialect: Option<String>,
-    /// Values for dbt's `var`, each read as YAML.
+    /// Values for the placeholders of scripts, and for dbt's `var`, which reads each as YAML.
     pub vars: Vec<(String, String)>,
     /// Files that list a warehouse's columns: dbt's `catalog.json`, or a CSV of `information_schema.columns`.
     pub catalogs: Vec<PathBuf>,
@@ -56,11 +56,20 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let unclaimed = |found: &Discovery| {
         repo.files.iter().filter(|file| !found.files.contains_key(&file.path)).collect::<Vec<_>>()
     };
-    found.add(migrations::discover(repo, &unclaimed(&found), &dialects));
-    found.add(scripts::discover(&unclaimed(&found), &dialects, &found.databases));
+    found.add(migrations::discover(repo, &unclaimed(&found), &dialects, &options.vars));
+    found.add(scripts::discover(
+        repo,
+        &unclaimed(&found),
+        &dialects,
+        &found.databases,
+        &options.vars,
+    ));
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
-    let link::Linked { mut ledger, unread } =
-        link::link(found.scripts, listings.concat(), &progress);
+    let link::Linked { mut ledger, unread } = link::link(
+        found.scripts,
+        listings.into_iter().flatten().chain(found.listings).collect(),
+        &progress,
+    );
     ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
     ledger.gaps.sort();
     ledger.gaps.dedup();

@@ -18,6 +18,11 @@ impl Catalog {
         match change {
             Change::Drop { cascade } => self.drop_table(id, cascade),
             Change::Rename(address) => self.rename(id, address),
+            Change::Alias(address) => {
+                let namesakes = self.by_name.entry(address.path.last().key()).or_default();
+                namesakes.extend((!namesakes.contains(&id)).then_some(id));
+                self[id].synonyms.push(address);
+            }
             Change::Inherit { parent, partition } => {
                 if let Some(parent) = self.resolve(&parent, new) {
                     self[id].partition = partition;
@@ -125,6 +130,7 @@ impl Catalog {
             | Change::Inherit { .. }
             | Change::Detach
             | Change::Rename(_)
+            | Change::Alias(_)
             | Change::Drop { .. } => {}
         }
     }
@@ -219,7 +225,7 @@ impl Catalog {
 
     fn forget_name(&mut self, id: TableId) {
         let table = &self.tables[id.0 as usize];
-        for address in table.formerly.iter().chain([&table.address]) {
+        for address in table.formerly.iter().chain(&table.synonyms).chain([&table.address]) {
             self.by_name.entry(address.path.last().key()).or_default().retain(|&other| other != id);
         }
     }

@@ -16,6 +16,10 @@ impl Unlisted {
     /// The cause for a table that is used and never defined.
     pub fn undefined(address: &Address) -> Arc<Self> {
         let name = &address.name;
+        if address.is_file() {
+            let cause = format!("the columns of the file {name} are not known").into();
+            return Arc::new(Self { cause, next: "name the columns in the query".into() });
+        }
         Arc::new(Self {
             cause: format!("nothing in the repository lists the columns of {name}").into(),
             next: format!(
@@ -74,7 +78,8 @@ impl Catalog {
             TableRef::Known(id) => Some(*id),
             TableRef::New => new,
             TableRef::Assumed(address) => Some(self.at(address).unwrap_or_else(|| {
-                let mut table = Table::new(Address::clone(address), Kind::Table, Origin::Assumed);
+                let kind = if address.is_file() { Kind::File } else { Kind::Table };
+                let mut table = Table::new(Address::clone(address), kind, Origin::Assumed);
                 match self.listing(&address.name, None) {
                     Some(listing) => {
                         listing.listed().for_each(|column| _ = table.add(column.likeness()))

@@ -82,6 +82,7 @@ pub enum Change {
     },
     Detach,
     Rename(Address),
+    Alias(Address),
     Drop {
         cascade: bool,
     },

@@ -16,7 +16,30 @@ pub struct Address {
     pub path: TableName,
 }
 
+/// The system of data files, which is the same for every database that reads or writes them.
+const FILES: &str = "files";
+
 impl Address {
+    /// A data file, or a folder of them. Whatever in its path may be a credential is left out.
+    pub fn of_file(path: &str) -> Self {
+        let path = path.split('?').next().unwrap_or(path);
+        let path = match path.split_once("://") {
+            Some((scheme, rest))
+                if let Some((login, place)) = rest.rsplit_once('@')
+                    && login.contains(':') =>
+            {
+                format!("{scheme}://{place}")
+            }
+            _ => path.into(),
+        };
+        let name = TableName::from(Name::exact(path.trim_end_matches('/')));
+        Self { system: FILES.into(), path: name.clone(), name }
+    }
+
+    pub fn is_file(&self) -> bool {
+        &*self.system == FILES && self.name.last().is_exact()
+    }
+
     pub fn same_place(&self, other: &Self) -> bool {
         self.path == other.path && self.system == other.system
     }
@@ -167,7 +190,15 @@ impl Catalog {
                     .iter()
                     .any(|old| old.system == namespace.system && paths.contains(&old.path))
             };
-            let fit = namespace.fit(name, &paths, &table.address, table.origin);
+            let synonyms = table
+                .synonyms
+                .iter()
+                .filter_map(|address| namespace.fit(name, &paths, address, Origin::Defined));
+            let fit = namespace
+                .fit(name, &paths, &table.address, table.origin)
+                .into_iter()
+                .chain(synonyms)
+                .min();
             if let Some(fit) = fit.or_else(|| was_so_called().then_some(Fit::Former)) {
                 let file = table.at.as_ref().map_or("", |at| &at.file);
                 let said = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
@@ -181,7 +212,7 @@ impl Catalog {
         let Some(&(rank, _, best)) = fitting.first() else { return assumed(Vec::new()) };
         // Two definitions of one name are one dataset, but two files' queries are not.
         let differs = |id: TableId| {
-            self[id].origin == Origin::BareQuery
+            (self[id].origin == Origin::BareQuery && self[id].file() != self[best].file())
                 || !self[id].address.same_place(&self[best].address)
         };
         let tied = fitting[1..].iter().take_while(|(other, ..)| *other == rank);

@@ -48,6 +48,8 @@ pub struct Table {
     pub lifecycle: Vec<Removal>,
     /// For a routine's parameters, once its body has been followed.
     pub returns: Option<Arc<Returns>>,
+    /// Other names that SQL may use for it.
+    pub synonyms: Vec<Address>,
     pub formerly: Vec<Address>,
     pub keys: Vec<Key<TableId>>,
     /// A digest of what decides its rows.
@@ -175,6 +177,7 @@ impl Table {
             grants: Vec::new(),
             lifecycle: Vec::new(),
             returns: None,
+            synonyms: Vec::new(),
             formerly: Vec::new(),
             keys: Vec::new(),
             logic: None,
@@ -191,6 +194,10 @@ impl Table {
     /// Whether it is seen through, and left out of the ledger.
     pub fn is_step(&self) -> bool {
         self.dropped || matches!(self.origin, Origin::Temporary | Origin::Parameters)
+    }
+
+    pub fn file(&self) -> Option<&Text> {
+        self.at.as_ref().map(|at| &at.file)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Column> {
@@ -353,6 +360,7 @@ impl Table {
         let used: Vec<_> =
             self.columns.extract_if(.., |column| column.presence == Presence::Used).collect();
         self.views = std::mem::take(&mut assumed.views);
+        self.synonyms = std::mem::take(&mut assumed.synonyms);
         self.lifecycle = std::mem::take(&mut assumed.lifecycle);
         self.columns = std::mem::take(&mut assumed.columns);
         self.members = std::mem::take(&mut assumed.members);

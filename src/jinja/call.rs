@@ -211,3 +211,8 @@ impl<H: Host> Machine<H> {
             .collect())
     }
 }
+
+/// Whether a name that no host defines can still be called.
+pub fn is_built_in(name: &str) -> bool {
+    ["range", "zip", "dict", "namespace"].contains(&name)
+}

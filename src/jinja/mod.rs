@@ -13,9 +13,11 @@ mod parse;
 mod text;
 mod tree;
 mod value;
+mod variants;
 
-pub use call::Arguments;
+pub use call::{Arguments, is_built_in};
 pub use machine::{Cause, Failure, Flips, Host, Machine, Outcome, Stop, Unknown, Why};
 pub use text::{Footing, Mark, Str};
 pub use tree::{Macro, Node, Origin, Template};
 pub use value::{Object, Value};
+pub use variants::variants;

@@ -48,9 +48,11 @@ struct Names<'a> {
 impl<'a> Names<'a> {
     fn of(catalog: &'a Catalog) -> Self {
         let present = || catalog.ids().filter(|&id| !catalog[id].is_step());
-        let mut uses = FxHashMap::<_, usize>::default();
+        let mut uses = FxHashMap::<_, FxHashSet<_>>::default();
         for id in present() {
-            *uses.entry((&catalog[id].address.system, &catalog[id].address.path)).or_default() += 1;
+            uses.entry((&catalog[id].address.system, &catalog[id].address.path))
+                .or_default()
+                .insert(catalog[id].file());
         }
         let mut groups = BTreeMap::<Text, Vec<TableId>>::new();
         let mut shown = FxHashMap::default();
@@ -58,7 +60,7 @@ impl<'a> Names<'a> {
             let Table { address, origin, at, .. } = &catalog[id];
             // A query whose file shares its name with anything else goes by its whole path.
             let shared =
-                *origin == Origin::BareQuery && uses[&(&address.system, &address.path)] > 1;
+                *origin == Origin::BareQuery && uses[&(&address.system, &address.path)].len() > 1;
             let (path, name) = match at.as_ref().filter(|_| shared) {
                 Some(at) => (at.file.to_string(), at.file.clone()),
                 None => {
@@ -117,7 +119,16 @@ impl<'a> Names<'a> {
             kind: first.kind,
             system: first.address.system.clone(),
             name,
-            aliases: first.aliases.clone(),
+            aliases: first
+                .aliases
+                .iter()
+                .cloned()
+                .chain(
+                    tables()
+                        .flat_map(|table| &table.synonyms)
+                        .map(|other| other.name.to_string().into()),
+                )
+                .collect(),
             tags: first.tags.clone(),
             properties: first.properties.clone(),
             contract: first.contract.clone(),
@@ -164,8 +175,12 @@ impl<'a> Names<'a> {
         };
         let (&first, rest) = group.split_first()?;
         let closed = |id: TableId| self.catalog[id].unlisted.is_none();
-        let other =
-            *rest.iter().find(|&&id| closed(id) && closed(first) && shape(id) != shape(first))?;
+        let other = *rest.iter().find(|&&id| {
+            self.catalog[id].at != self.catalog[first].at
+                && closed(id)
+                && closed(first)
+                && shape(id) != shape(first)
+        })?;
         let name = &self.catalog[first].address.name;
         let (here, there) = (self.catalog[other].at.clone()?, self.catalog[first].at.as_ref()?);
         let message = format!("{name} is also defined at {there}, with other columns; both count");

@@ -2,6 +2,7 @@
 
 pub mod dbt;
 pub mod dialects;
+mod filled;
 pub mod listing;
 pub mod migrations;
 mod routines;
@@ -10,6 +11,7 @@ mod statement;
 
 use rustc_hash::FxHashMap;
 
+use crate::catalog::Table;
 use crate::ledger::{Gap, Position, Text};
 use crate::link::Script;
 use crate::repo::Source;
@@ -25,6 +27,8 @@ pub struct Discovery {
     /// The dialect of each SQL file.
     pub dialects: Vec<dialects::Choice>,
     pub databases: Vec<Database>,
+    /// Shapes that stand in for a table until its definition has been read.
+    pub listings: Vec<Table>,
 }
 
 /// The system that a migration history builds.
@@ -51,6 +55,7 @@ impl Discovery {
         self.gaps.append(&mut other.gaps);
         self.databases.append(&mut other.databases);
         self.dialects.append(&mut other.dialects);
+        self.listings.append(&mut other.listings);
     }
 }
 

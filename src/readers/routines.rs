@@ -36,7 +36,9 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
             }
         }
         if let Some(new) = routine(index) {
-            standing.entry((unit.namespace.script, new.name.last().key())).or_default().push(index);
+            for name in [&new.name].into_iter().chain(new.trigger_function()) {
+                standing.entry((unit.namespace.script, name.last().key())).or_default().push(index);
+            }
         }
     }
     let (mut all, mut temporary) = (Vec::new(), FxHashSet::default());

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::filled::Filled;
 use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
 use crate::ledger::{Class, Kind, Position, Text};
 use crate::link::{Claim, Effect, Unit};
@@ -12,7 +13,9 @@ use crate::sql::{
 };
 
 pub struct ScriptFile {
-    pub source: Source,
+    pub source: Arc<Source>,
+    /// What runs, where that is not the file's own text.
+    pub filled: Option<Filled>,
     pub dialect: &'static Dialect,
     /// For SQL that code holds or stands for.
     pub within: Option<Within>,
@@ -33,7 +36,9 @@ impl Locator for ScriptFile {
     }
 
     fn position(&self, offset: usize) -> Position {
-        let own = self.source.position(offset);
+        let own = self
+            .source
+            .position(self.filled.as_ref().map_or(offset, |filled| filled.origin(offset)));
         match &self.within {
             None => own,
             Some(Within::At(at) | Within::Perhaps(at)) => at.clone(),
@@ -46,9 +51,31 @@ impl Locator for ScriptFile {
     }
 }
 
+impl ScriptFile {
+    pub fn new(source: impl Into<Arc<Source>>, dialect: &'static Dialect) -> Self {
+        Self { source: source.into(), filled: None, dialect, within: None }
+    }
+
+    /// Says where text that was stepped over stands in the file.
+    fn place(&self, fact: &mut Fact) {
+        match (fact, &self.filled) {
+            (Fact::Unread(_, range), _) if self.within.is_some() => *range = 0..usize::MAX,
+            (Fact::Unread(_, range), Some(filled)) => {
+                *range = filled.origin(range.start)
+                    ..filled.origin(range.end).max(filled.origin(range.start))
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Script for ScriptFile {
     fn code(&self) -> Code<'_> {
-        Code { sql: &self.source.text, dialect: self.dialect, locator: self }
+        Code {
+            sql: self.filled.as_ref().map_or(&self.source.text, |filled| &filled.text),
+            dialect: self.dialect,
+            locator: self,
+        }
     }
 }
 
@@ -58,7 +85,7 @@ pub struct StatementUnit {
     pub routines: Arc<Routines>,
     pub statement: Statement,
     /// The dataset that it defines, if it is its file's bare query.
-    pub defines: Option<Name>,
+    pub defines: Option<TableName>,
     /// The routine that it defines.
     pub known: Option<Arc<Known>>,
     pub mode: Mode,
@@ -81,11 +108,14 @@ impl StatementUnit {
         }
     }
 
-    /// A file's name says nothing of a schema, whatever the session has set.
-    fn query_address(&self, name: &Name) -> Address {
+    /// The dataset of a bare query. A file's name says nothing of a schema, whatever the session has set.
+    fn query_place(&self, name: &TableName) -> (Address, Origin) {
         let session =
             Namespace { database: None, schemas: Vec::new(), ..Namespace::clone(&self.namespace) };
-        session.address(&name.clone().into())
+        (
+            session.address(name),
+            if name.qualifiers().is_empty() { Origin::BareQuery } else { Origin::Defined },
+        )
     }
 }
 
@@ -105,7 +135,10 @@ pub fn claims(statement: &Statement, namespace: &Namespace) -> Vec<Claim> {
         Body::Alter(alters) => (alters.iter())
             .flat_map(|alter| {
                 let renamed = alter.new_names().map(|name| claim(&name, defined));
-                renamed.chain([claim(&alter.table, Effect::Alters)])
+                let aliases = alter.aliases().map(|name| claim(name, defined));
+                let altered =
+                    alter.aliases().next().is_none().then(|| claim(&alter.table, Effect::Alters));
+                renamed.chain(aliases).chain(altered)
             })
             .collect(),
         _ => Vec::new(),
@@ -115,10 +148,10 @@ pub fn claims(statement: &Statement, namespace: &Namespace) -> Vec<Claim> {
 impl Unit for StatementUnit {
     fn claims(&self) -> Vec<Claim> {
         match &self.defines {
-            Some(name) => vec![Claim {
-                address: self.query_address(name),
-                effect: Effect::Defines(Origin::BareQuery),
-            }],
+            Some(name) => {
+                let (address, origin) = self.query_place(name);
+                vec![Claim { address, effect: Effect::Defines(origin) }]
+            }
             None => self
                 .statements()
                 .into_iter()
@@ -136,6 +169,18 @@ impl Unit for StatementUnit {
     }
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
+        let mut facts = self.facts(tables);
+        facts.iter_mut().for_each(|fact| self.file.place(fact));
+        facts
+    }
+
+    fn position(&self) -> Position {
+        self.file.position(self.statement.range.start)
+    }
+}
+
+impl StatementUnit {
+    fn facts(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut variables = locked(&self.variables);
         if let Body::Program(program) = &self.statement.body {
             let mut run = locked(&self.run);
@@ -159,14 +204,11 @@ impl Unit for StatementUnit {
         let (code, namespace, routines) = (self.file.code(), &self.namespace, &self.routines);
         let cx = Context { code, namespace, tables, routines, variables: &variables };
         let Some(name) = &self.defines else { return sql::statement_facts(cx, &self.statement) };
-        let mut table = Table::new(self.query_address(name), Kind::View, Origin::BareQuery);
+        let (address, origin) = self.query_place(name);
+        let mut table = Table::new(address, Kind::View, origin);
         (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
         sql::derive(cx, table, self.statement.range.clone())
             .into_script_facts(self.statement.range.clone())
-    }
-
-    fn position(&self) -> Position {
-        self.file.position(self.statement.range.start)
     }
 }
 

@@ -83,6 +83,8 @@ pub struct Dialect {
     pub pivot_puts_values_first: bool,
     /// A table's path may hold dashes, and be quoted as a whole.
     pub dashed_paths: bool,
+    /// Any function may be called on its first argument: `name.upper()`.
+    pub chained_calls: bool,
     /// `->` has no other meaning.
     pub arrow_is_lambda: bool,
     /// In `set a = …, b = a`, `b` gets the new `a`.
@@ -201,8 +203,8 @@ pub struct Statements {
     pub routines: Words,
     /// May stand between CREATE and the kind of object.
     pub modifiers: Words,
-    /// Objects that stand for a table, and that are not followed.
-    pub control_objects: Words,
+    /// Objects that are another name for a table.
+    pub aliases: Words,
 }
 
 #[derive(Default, Deserialize)]
@@ -219,6 +221,15 @@ pub struct Vocabulary {
     pub date_parts: Words,
     pub column_options: Words,
     pub idle_actions: Words,
+    /// The rules of `rewrite/special.rs` that it needs.
+    pub rewrites: Words,
+    pub hints: Words,
+    /// Functions that are called on a value, as in `doc.value('/a', 'int')`.
+    pub methods: Words,
+    /// Functions in FROM that read the file in their first argument, and formats that a path may follow.
+    pub file_readers: Words,
+    /// Functions in FROM whose first argument is a table, and whose rows are that table's.
+    pub table_wrappers: Words,
     /// The schemas in which the database describes itself.
     pub system_schemas: Words,
     /// How the names of the database's own procedures start.

@@ -81,6 +81,8 @@ pub enum Form {
     Path,
     /// The same, with a key in each further argument: `json_extract_path(a, 'b', 'c')`.
     Keys,
+    /// Stands for each column that its argument picks.
+    Picked,
     /// Names a column of the row that an upsert would have inserted.
     Inserted,
 }
@@ -133,6 +135,8 @@ pub struct TableFunction {
     pub made: String,
     /// The one that holds each element of its argument.
     pub elements: Option<String>,
+    /// Each column is the member of its argument that has its name.
+    pub by_key: bool,
     /// Its alias is also a name for its only column.
     pub takes_alias: bool,
 }

@@ -7,6 +7,7 @@ mod detect;
 mod dialect;
 mod excerpt;
 mod facts;
+mod fill;
 mod function;
 mod lex;
 mod parse;
@@ -26,6 +27,7 @@ pub use derived::{Derived, derive};
 pub use detect::{Votes, reshapes};
 pub use dialect::Dialect;
 pub use facts::statement_facts;
+pub use fill::fillings;
 pub use placeholder::{
     Position, is_expression, is_reserved, last_statement, moves_data, positions, unlisted_columns,
 };
@@ -112,6 +114,9 @@ impl Problem {
                 "check the statement and its dialect (--dialect); if both are right, fieldtrace lacks this syntax",
             ),
             GapCode::Limit => (self.message.clone(), "split the statement into smaller ones"),
+            GapCode::UnknownMacro => {
+                (self.message.clone(), "check by hand what the template writes")
+            }
             GapCode::Dynamic => (self.message.clone(), "write the statement out as plain SQL"),
             _ => (self.message.clone(), "read this part by hand"),
         };

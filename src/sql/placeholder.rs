@@ -135,7 +135,9 @@ pub fn unlisted_exceptions(text: &str) -> Option<Vec<Name>> {
 }
 
 pub fn holds_placeholder(name: &str) -> bool {
-    name.contains('{') && (name.contains("${") || name.contains("{{"))
+    name.starts_with('&')
+        || name.starts_with("$(")
+        || name.contains('{') && (name.contains("${") || name.contains("{{"))
 }
 
 pub fn is_expression(sql: &str, dialect: &Dialect) -> bool {

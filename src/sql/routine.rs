@@ -66,6 +66,7 @@ pub struct Yields {
 pub struct Dropped {
     pub name: TableName,
     pub is_trigger: bool,
+    pub cascade: bool,
     /// A trigger's table.
     pub table: Option<TableName>,
     /// How many parameters are listed.
@@ -100,7 +101,17 @@ impl Routine {
         if let RoutineKind::Trigger(trigger) = &self.kind { Some(trigger) } else { None }
     }
 
+    /// The function that a trigger calls.
+    pub fn trigger_function(&self) -> Option<&TableName> {
+        self.trigger().and(self.body.as_ref())?.calls().next()
+    }
+
     pub fn is_dropped_by(&self, dropped: &Dropped) -> bool {
+        // A function is dropped only with the triggers that call it.
+        if self.trigger().is_some() && !dropped.is_trigger {
+            return dropped.cascade
+                && self.trigger_function().is_some_and(|own| agree(own, &dropped.name));
+        }
         agree(&self.name, &dropped.name)
             && self.trigger().is_some() == dropped.is_trigger
             && dropped.count.is_none_or(|count| {
@@ -250,7 +261,7 @@ impl Routines {
         let named = self.named.get(&name.last().key()).into_iter().flatten();
         let callee = |known: &'a Arc<Known>| {
             let rank = rank(known)?;
-            let parameters = cx.tables.find(&known.namespace, &known.key()).table;
+            let parameters = cx.tables.find(cx.namespace, &known.key()).table;
             let TableRef::Known(id) = parameters else { return None };
             Some((
                 rank,

@@ -25,6 +25,14 @@ pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dial
             Kind::Word if text.starts_with('$') && !dialect.numbered_columns => {
                 (Token::Placeholder(text.into()), 1)
             }
+            // After a value, a colon starts a path and no variable.
+            Kind::Word
+                if text.starts_with(':')
+                    && tokens.last().is_some_and(|last| ends_value(&last.token)) =>
+            {
+                tokens.push(TokenWithSpan::new(Token::Colon, span(lexeme.start, lexeme.start + 1)));
+                (Token::make_word(&text[1..], None), 1)
+            }
             Kind::Word | Kind::Template => (Token::make_word(text, None), 1),
             Kind::Quoted => {
                 let quote = text.chars().next();
@@ -67,6 +75,21 @@ fn ends_value(token: &Token) -> bool {
                 | INTERVAL
                 | HAVING
                 | ZONE
+                | DISTINCT
+                | CASE
+                | FROM
+                | JOIN
+                | INTO
+                | AS
+                | UPDATE
+                | TOP
+                | RETURNING
+                | IS
+                | ESCAPE
+                | QUALIFY
+                | FIRST
+                | NEXT
+                | USING
         ),
         Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_) => true,
         other => matches!(other, Token::RParen | Token::RBracket),

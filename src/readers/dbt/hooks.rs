@@ -149,7 +149,9 @@ impl HookUnit {
         let writing = statements.filter(|statement| match &statement.body {
             Body::Create(create) => create.query.is_some() || create.clone.is_some(),
             Body::Opaque(opaque) => !opaque.reads.is_empty(),
-            body => matches!(body, Body::Write(_) | Body::Truncate(_)),
+            body => {
+                matches!(body, Body::Write(_) | Body::Truncate(_) | Body::Load(_) | Body::Unload(_))
+            }
         });
         let mut facts: Vec<_> =
             writing.flat_map(|statement| sql::statement_facts(cx, &statement)).collect();

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::rendering::Rendering;
 use crate::jinja::{Cause, Flips, Why};
 use crate::ledger::Text;
-use crate::limits;
 
 pub struct Variants<'w> {
     /// The one in which each condition goes by its likeliest answer.
@@ -18,21 +17,11 @@ pub struct Variants<'w> {
 
 impl<'w> Variants<'w> {
     pub fn of(render: impl Fn(Flips) -> Rendering<'w>) -> Self {
-        let mut tried = vec![BTreeSet::new()];
-        let (mut all, mut is_exhaustive) = (Vec::new(), true);
-        while let Some(flipped) = tried.get(all.len()).cloned() {
-            let rendering = render(Flips::Only(flipped.clone()));
-            for question in rendering.engine.questions() {
-                let mut next = flipped.clone();
-                next.insert(question);
-                if !tried.contains(&next) {
-                    is_exhaustive &= tried.len() < limits::TEMPLATE_VARIANTS;
-                    tried.extend(is_exhaustive.then_some(next));
-                }
-            }
-            all.push(rendering);
-        }
-        all.extend((!is_exhaustive).then(|| render(Flips::All)));
+        let (mut all, is_exhaustive) = crate::jinja::variants(|flips| {
+            let rendering = render(flips);
+            let questions = rendering.engine.questions().collect();
+            (rendering, questions)
+        });
         // A guess that makes the template fail was the wrong one.
         let usual = all.remove(all.iter().position(|one| one.sql.is_ok()).unwrap_or(0));
         let mut others = Vec::<Rendering>::new();

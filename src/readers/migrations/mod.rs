@@ -16,17 +16,18 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::dialects::{Choice, Dialects};
+use super::filled::{Filled, Vars};
 use super::statement::{ScriptFile, Session, Within};
 use super::{Database, Discovery, Use};
 use crate::catalog::ScriptId;
 use crate::ledger::Position;
 use crate::repo::{File, Repo, Source, join_path};
-use crate::sql::{Dialect, Votes};
+use crate::sql::{Dialect, Script, Votes};
 use ddl::Operation;
 use layout::History;
 
 /// Its scripts are numbered from 0.
-pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery {
+pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> Discovery {
     let mut found = Discovery { gaps: changelog::unread(files), ..Discovery::default() };
     for (index, history) in layout::find(repo, files).into_iter().enumerate() {
         let all = history.forward.iter().chain(&history.backward);
@@ -38,9 +39,10 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
         found.gaps.extend(gaps.into_iter().chain(history.gaps));
         found.dialects.extend(sources.iter().map(|_| choice));
         let read = |source: Source| {
-            let file = Arc::new(ScriptFile { source, dialect: choice.dialect, within: None });
+            let filled = Filled::with_vars(&source, choice.dialect, vars);
+            let file = Arc::new(ScriptFile { filled, ..ScriptFile::new(source, choice.dialect) });
             let session = Session::new(file.clone(), &database.system, ScriptId(index as u64));
-            replay::steps(session, sections::forward(&file.source.text))
+            replay::steps(session, sections::forward(file.code().sql))
         };
         let steps: Vec<_> = sources.into_par_iter().flat_map_iter(read).collect();
         found.scripts.push(replay::script(steps));
@@ -61,9 +63,8 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
             };
             let session = |sql, dialect| {
                 let file = ScriptFile {
-                    source: Source::new(at.file.clone(), sql),
-                    dialect,
                     within: Some(cited(at.clone())),
+                    ..ScriptFile::new(Source::new(at.file.clone(), sql), dialect)
                 };
                 let mut session = Session::new(file.into(), &database.system, script);
                 Arc::make_mut(&mut session.namespace).default_schema =
@@ -80,8 +81,8 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects) -> Discovery 
                     return vec![replay::doubt(gap, &session(table.unwrap_or_default(), usual))];
                 }
             };
-            let sections = sections::forward(&session.file.source.text);
-            replay::steps(session, sections)
+            let whole = 0..session.file.source.text.len();
+            replay::steps(session, [whole].into())
         };
         found.scripts.push(replay::script(history.operations.into_iter().flat_map(read).collect()));
 

@@ -115,8 +115,6 @@ fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
     let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(BACKFILL));
     for fact in &mut facts {
         match fact {
-            // Offsets in SQL that code holds are not the file's.
-            Fact::Unread(..) if unit.file.within.is_some() => *fact = unread(&unit.position()),
             Fact::Define(table) => is_view = table.kind == Kind::View,
             Fact::Next => is_view = false,
             Fact::Write(_, write) if is_view || write.manner == Manner::Generates => {}

@@ -18,6 +18,9 @@ use crate::sql::function::{Form, Function, Null, Returns};
 use crate::sql::placeholder::holds_placeholder;
 use crate::sql::routine::{Routine, RoutineKind};
 
+/// What is taken of a method: it uses its value and its arguments.
+static METHOD: Function = Function::UNKNOWN;
+
 /// In lower case, with its qualifiers.
 pub fn function_name(name: &ObjectName) -> String {
     let mut parts =
@@ -64,7 +67,7 @@ impl<'a> Binder<'a> {
             self.guessing = false;
             return traits;
         }
-        let known = self.dialect.function(&name);
+        let mut known = self.dialect.function(&name);
         let callees = self.callees(&call.name, arguments(call).len(), known.is_some());
         if call.over.is_none()
             && let Some(invoked) = self.invoke(&callees, arguments(call), scope)
@@ -73,6 +76,16 @@ impl<'a> Binder<'a> {
             out.push(Input::new(invoked.node, way).at(at));
             out.push(Input::new(invoked.rows.node, way.through(Transform::Condition)).at(at));
             return invoked.traits;
+        }
+        let receiver = callees.is_empty().then(|| self.receiver(call, known.is_some())).flatten();
+        if let Some(idents) = &receiver {
+            known = name
+                .rsplit('.')
+                .next()
+                .and_then(|method| self.dialect.function(method))
+                .or(Some(&METHOD));
+            let transform = known.map_or(Transform::Compute, |function| function.transform);
+            self.reference(idents, scope, way.through(transform), out);
         }
         let own = callees.first().map(|callee| &*callee.known.routine);
         let is_aggregate = own.is_some_and(|own| own.kind == RoutineKind::Aggregate);
@@ -146,6 +159,17 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// The value before the last dot, if the call is a method of it.
+    fn receiver(&self, call: &ast::Function, is_built_in: bool) -> Option<Vec<Ident>> {
+        let mut idents: Vec<_> =
+            call.name.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
+        let method =
+            idents.pop().filter(|_| !idents.is_empty() && !is_built_in)?.value.to_ascii_lowercase();
+        let is_schema = self.dialect.default_schema() == Some(self.name(&idents[0]));
+        let is_chained = self.dialect.chained_calls && self.dialect.function(&method).is_some();
+        (!is_schema && (is_chained || self.dialect.words.methods.has(&method))).then_some(idents)
+    }
+
     /// A gap for a call that is handed a query in a string, as `crosstab` and `dblink` are.
     pub fn query_as_text<'e>(
         &mut self,
@@ -211,6 +235,12 @@ impl<'a> Binder<'a> {
         let arguments = arguments(call);
         let members = match form {
             Form::Plain => return None,
+            Form::Picked => {
+                let (column, at) = (self.picked.clone()?, self.name_at(&call.name));
+                self.site(&column, at);
+                out.push(Input::new(column.node, way).at(at));
+                return Some(column.traits.clone());
+            }
             Form::Path | Form::Keys => {
                 let (document, keys) = arguments.split_first()?;
                 let keys = keys.iter().map(argument_expr).collect::<Option<Vec<_>>>()?;

@@ -220,6 +220,24 @@ impl<'a> Binder<'a> {
             let named = members.iter().map(|(name, _)| Some(name.clone())).zip(values);
             return self.structure(named.collect(), scope, way, out);
         }
+        if let Expr::Array(array) = expr
+            && let Some(members) = members()
+        {
+            let element = |element| match super::call::row_values(element) {
+                Some(values) => self.structure(
+                    members.iter().map(|(name, _)| Some(name.clone())).zip(values).collect(),
+                    scope,
+                    way,
+                    out,
+                ),
+                None => self.cast(element, data_type, may_fail, scope, way, out),
+            };
+            let digest = super::traits::combined(
+                "array",
+                &array.elem.iter().map(element).collect::<Vec<_>>(),
+            );
+            return Traits::unknown(digest).typed(data_type.and_then(|to| self.data_type(to)));
+        }
         let mut inputs = Vec::new();
         let inner = self.expr(expr, scope, way.keeping(Cast), &mut inputs);
         let inner = if may_fail { inner.nullable(Some(true)) } else { inner };
@@ -239,7 +257,7 @@ impl<'a> Binder<'a> {
         let whole = text
             .strip_prefix('`')
             .and_then(|text| text.strip_suffix('`'))
-            .filter(|text| text.contains('('));
+            .filter(|text| text.contains(['(', '<']));
         type_from_text(whole.unwrap_or(&text), &self.cx.code)
     }
 

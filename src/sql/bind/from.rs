@@ -9,7 +9,7 @@ use super::join::Joining;
 use super::relation::{Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources};
 use super::traits::{Digest, Traits};
 use super::{Binder, Read, ReadId};
-use crate::catalog::{Name, Table, TableName, TableRef, Unlisted};
+use crate::catalog::{Address, Name, Table, TableName, TableRef, Unlisted};
 use crate::ledger::{Class, GapCode, Transform};
 use crate::limits;
 
@@ -72,9 +72,11 @@ impl<'a> Binder<'a> {
                     .into(),
                 alias,
             ),
-            TableFactor::MatchRecognize { alias, .. } => {
-                (self.opaque_relation(self.start, "MATCH_RECOGNIZE").into(), alias)
-            }
+            TableFactor::MatchRecognize { alias, .. } => (
+                self.nested(|_| Relation::of(Vec::new()), |binder| binder.matches(factor, outer))
+                    .into(),
+                alias,
+            ),
             _ => self.table_function(factor, &beside),
         };
         self.add_item(bound, alias.as_ref(), sources);
@@ -116,14 +118,11 @@ impl<'a> Binder<'a> {
         alias: Option<&TableAlias>,
         beside: &Scope<'_, 'a>,
     ) -> Factor {
+        if let Some(path) = self.file_named(written) {
+            return self.file(&path, self.name_at(written));
+        }
         let Some((name, at)) = self.table_name(written) else {
-            let gap = crate::sql::Problem::new(
-                GapCode::Dynamic,
-                self.start as usize,
-                "a table's name is computed",
-            );
-            let node = self.doubt(gap.gap(&self.cx.code), []);
-            return Relation::of(vec![Open::new(node, None, Digest::of("computed")).into()]).into();
+            return self.computed_table().into();
         };
         let parts = name.parts();
         if self.dialect.paths_in_from
@@ -142,6 +141,44 @@ impl<'a> Binder<'a> {
             );
         }
         Factor { relation: self.named_relation(&name, at), name: parts.to_vec(), value: None }
+    }
+
+    /// A table whose name only a run knows.
+    pub fn computed_table(&mut self) -> Relation {
+        let problem = crate::sql::Problem::new(
+            GapCode::Dynamic,
+            self.start as usize,
+            "a table's name is computed",
+        );
+        let node = self.doubt(problem.gap(&self.cx.code), (0..self.reads.len() as u32).map(ReadId));
+        Relation::of(vec![Open::new(node, None, Digest::of("computed")).into()])
+    }
+
+    /// `@stage/path`, `'a.csv'`, or a path after its format.
+    fn file_named(&self, written: &ObjectName) -> Option<String> {
+        let idents: Vec<_> = written.0.iter().map(|part| part.as_ident()).collect::<Option<_>>()?;
+        let readers = &self.dialect.words.file_readers;
+        match idents[..] {
+            [only]
+                if only.quote_style == Some('\'')
+                    && !self.dialect.unknown_quoted_names_are_strings =>
+            {
+                Some(&only.value)
+            }
+            [only] if only.value.starts_with('@') && self.dialect.lexis.stages => Some(&only.value),
+            [format, path] if readers.has(&format.value) && path.value.contains('/') => {
+                Some(&path.value)
+            }
+            _ => None,
+        }
+        .cloned()
+    }
+
+    pub fn file(&mut self, path: &str, at: u32) -> Factor {
+        match self.read_of(&TableRef::Assumed(Address::of_file(path).into())) {
+            Some(read) => self.relation_of(read, None, at).into(),
+            None => Relation::of(Vec::new()).into(),
+        }
     }
 
     /// A CTE in sight, or else a table.

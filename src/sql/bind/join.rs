@@ -75,6 +75,17 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// Joins one more item to all that is there.
+    pub fn join_onto(
+        &mut self,
+        join: &'a Join,
+        sources: &mut Sources,
+        outer: Outer<'_, 'a>,
+        joining: &mut Joining<'a>,
+    ) {
+        self.join(join, Mark { items: 0, slots: 0 }, sources, outer, joining);
+    }
+
     fn join(
         &mut self,
         join: &'a Join,

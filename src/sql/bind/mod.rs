@@ -5,15 +5,19 @@
 
 mod assign;
 mod call;
+mod columns;
 mod export;
 mod expr;
 mod from;
 mod graph;
 mod invoke;
 mod join;
+mod matching;
 mod naming;
 mod nested;
 mod operation;
+mod output;
+mod pipe;
 mod pivot;
 mod placeholder;
 mod query;
@@ -128,6 +132,10 @@ struct Binder<'a> {
     /// The variables that it has read, and what picked the rows that their values are from.
     recalled: FxHashMap<String, Rc<relation::Column>>,
     steering: Vec<NodeId>,
+    /// The items of the FROM that pipe operators are about to follow.
+    latest_items: Vec<relation::Item>,
+    /// The column that `COLUMNS(…)` stands for, while it is being spread.
+    picked: Option<Rc<relation::Column>>,
     /// The table that is being written, which a partly matching name is not taken to mean.
     target: Option<TableRef>,
     literals: Literals,
@@ -154,6 +162,8 @@ impl<'a> Binder<'a> {
             proven: FxHashSet::default(),
             recalled: FxHashMap::default(),
             steering: Vec::new(),
+            latest_items: Vec::new(),
+            picked: None,
             target: None,
             literals: Literals::Shown,
             guessing: false,

@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use sqlparser::ast::{Cte, Query, SetExpr, SetOperator, With, visit_relations};
+use sqlparser::ast::{Cte, ForClause, Query, SetExpr, SetOperator, With, visit_relations};
 
 use super::Binder;
 use super::graph::{NodeId, Way};
 use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
 use super::traits::{Digest, Traits};
 use crate::catalog::{Name, TableName};
+use crate::ledger::Transform;
 
 impl<'a> Binder<'a> {
     pub fn query(&mut self, query: &'a Query, outer: Outer<'_, 'a>) -> Relation {
@@ -37,7 +38,18 @@ impl<'a> Binder<'a> {
                 query.with.iter().for_each(|with| binder.with(with, outer));
                 let mut relation = bind(binder);
                 if !query.pipe_operators.is_empty() {
-                    relation = binder.opaque_relation(binder.start, "pipe syntax");
+                    let items = std::mem::take(&mut binder.latest_items);
+                    relation = binder.piped(relation, items, &query.pipe_operators, outer);
+                }
+                // FOR XML and FOR JSON make one document of all the rows.
+                if matches!(query.for_clause, Some(ForClause::Xml { .. } | ForClause::Json { .. }))
+                {
+                    let (node, traits) = binder.row_of(&relation.slots);
+                    let node = binder.merge([node], Way::of(Transform::Aggregate));
+                    relation.slots = vec![
+                        Column::new(Name::new("document"), node, Traits::unknown(traits.digest))
+                            .into(),
+                    ];
                 }
                 binder.ctes.truncate(in_sight);
                 relation

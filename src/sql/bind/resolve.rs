@@ -8,7 +8,7 @@ use super::graph::{Input, NodeId, Part, Way};
 use super::relation::{Column, Item, Open, Scope, Slot, columns, opens};
 use super::traits::{Digest, Traits};
 use super::{Binder, ReadId};
-use crate::catalog::{Name, Type};
+use crate::catalog::{Name, TableRef, Type};
 use crate::ledger::{Class, Gap, GapCode, Transform};
 use crate::sql::dialect::Sight;
 use crate::sql::placeholder::holds_placeholder;
@@ -171,7 +171,13 @@ impl<'a> Binder<'a> {
             && let Some(number) = ident.value.strip_prefix('$')
         {
             let index = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-            return Some(index.map(|index| self.nth(scope.slots, index, at)));
+            // A file's columns have no other names than their numbers.
+            let is_file = |open: &Rc<Open>| {
+                open.origin.is_some_and(|read| matches!(&self.read(read).table, TableRef::Assumed(address) if address.is_file()))
+            };
+            if !opens(scope.slots).any(is_file) || index.is_none() {
+                return Some(index.map(|index| self.nth(scope.slots, index, at)));
+            }
         }
         for level in scope.levels() {
             let alias =

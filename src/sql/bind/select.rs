@@ -112,7 +112,11 @@ impl<'a> Binder<'a> {
             }
         }
         steering.into_iter().for_each(|rows| sources.steer(rows));
-        Relation { slots, rows: self.rows_of(&sources) }
+        let rows = self.rows_of(&sources);
+        if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
+            self.latest_items = sources.items;
+        }
+        Relation { slots, rows }
     }
 
     pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {
@@ -121,6 +125,7 @@ impl<'a> Binder<'a> {
             let scope = scope.seeing(&slots, self.dialect.aliases.select);
             let more = match item {
                 _ if let Some(slots) = self.unnamed_columns(item, &scope) => slots,
+                _ if let Some(slots) = self.spread_item(item, &scope) => slots,
                 SelectItem::UnnamedExpr(expr) => {
                     vec![self.output(expr, None, slots.len(), &scope).into()]
                 }
@@ -159,7 +164,7 @@ impl<'a> Binder<'a> {
         slots
     }
 
-    fn output(
+    pub fn output(
         &mut self,
         expr: &'a Expr,
         alias: Option<&sqlparser::ast::Ident>,

@@ -52,11 +52,22 @@ impl<'a> Binder<'a> {
         rest: &[Branch<'a>],
         outer: Outer<'_, 'a>,
     ) -> Relation {
+        let others: Vec<_> = rest
+            .iter()
+            .map(|&(op, quantifier, branch)| (op, quantifier, self.body(branch, outer)))
+            .collect();
+        self.combined(first, others)
+    }
+
+    pub fn combined(
+        &mut self,
+        first: Relation,
+        others: Vec<(&SetOperator, &SetQuantifier, Relation)>,
+    ) -> Relation {
         let mut gathered: Vec<_> = first.slots.into_iter().map(Gathered::new).collect();
         let (mut rows, mut digest) =
             (vec![Input::new(first.rows.node, Way::COPY)], first.rows.digest);
-        for &(op, quantifier, branch) in rest {
-            let branch = self.body(branch, outer);
+        for (op, quantifier, branch) in others {
             rows.push(Input::new(branch.rows.node, Way::COPY));
             digest = digest.text(&format!("{op} {quantifier}")).and(branch.rows.digest);
             if *op != SetOperator::Union {

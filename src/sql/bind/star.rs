@@ -1,7 +1,8 @@
 //! Stars, with the modifiers that leave out, replace and rename.
 
 use sqlparser::ast::{
-    ExcludeSelectItem, Ident, ObjectName, RenameSelectItem, WildcardAdditionalOptions,
+    ExcludeSelectItem, Ident, IdentWithAlias, ObjectName, RenameSelectItem,
+    WildcardAdditionalOptions,
 };
 
 use super::Binder;
@@ -125,7 +126,12 @@ impl<'a> Binder<'a> {
             Some(RenameSelectItem::Multiple(many)) => many,
             None => &[],
         };
-        // All renames happen at once, so one may take the name that another gives up.
+        self.rename_all(&mut slots, renames);
+        slots
+    }
+
+    /// All renames happen at once, so one may take the name that another gives up.
+    pub fn rename_all(&mut self, slots: &mut Vec<Slot>, renames: &[IdentWithAlias]) {
         let before = slots.clone();
         for rename in renames {
             let (old, at) = (self.name(&rename.ident), self.at(&rename.ident));
@@ -138,14 +144,18 @@ impl<'a> Binder<'a> {
                 .position(|slot| slot.column().is_some_and(|c| c.name.resembles(&old)))
             {
                 Some(index) => slots[index] = Column { placed: column.placed, ..renamed }.into(),
-                None => self.substitute(&mut slots, &old, renamed),
+                None => self.substitute(slots, &old, renamed),
             }
         }
-        slots
     }
 
     /// Puts a column in the place of the one called `old`, which may be among the unknown ones.
-    fn substitute(&mut self, slots: &mut Vec<Slot>, old: &crate::catalog::Name, column: Column) {
+    pub fn substitute(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        old: &crate::catalog::Name,
+        column: Column,
+    ) {
         match slots.iter().position(|slot| slot.column().is_some_and(|c| c.name.resembles(old))) {
             Some(index) => {
                 let placed = slots[index].column().is_some_and(|old| old.placed);
@@ -192,7 +202,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn leave_out(&mut self, slots: &mut Vec<Slot>, ident: &Ident) {
+    pub fn leave_out(&mut self, slots: &mut Vec<Slot>, ident: &Ident) {
         let (name, at) = (self.name(ident), self.at(ident));
         match self.among(slots, &name) {
             Binding::Candidates(_) => {}

@@ -1,12 +1,13 @@
 //! Functions in FROM: UNNEST, FLATTEN, JSON_TABLE and their kin.
 
 use sqlparser::ast::{
-    Expr, FunctionArg, Ident, JsonTableColumn, LateralView, ObjectName, TableAlias,
-    TableAliasColumnDef, TableFactor,
+    Expr, FunctionArg, Ident, JsonTableColumn, LateralView, ObjectName, OpenJsonTableColumn,
+    TableAlias, TableAliasColumnDef, TableFactor, Value,
 };
 
 use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
+use super::expr::text_of;
 use super::from::Factor;
 use super::graph::{Node, NodeId, Way};
 use super::nested::element_of;
@@ -80,9 +81,9 @@ impl<'a> Binder<'a> {
                 }
                 (factor, alias)
             }
-            TableFactor::JsonTable { json_expr, columns, alias, .. } => {
+            TableFactor::JsonTable { json_expr, json_path, columns, alias, .. } => {
                 let mut names = Vec::new();
-                json_columns(columns, &mut names);
+                json_columns(columns, path_of(&json_path.value), &mut names);
                 (self.document_columns(vec![json_expr], names, scope), alias)
             }
             TableFactor::OpenJsonTable { json_expr, columns, alias, .. } if columns.is_empty() => {
@@ -96,26 +97,44 @@ impl<'a> Binder<'a> {
                 };
                 (self.call_in_from(call, scope), alias)
             }
-            TableFactor::OpenJsonTable { json_expr, columns, alias, .. } => (
-                self.document_columns(
-                    vec![json_expr],
-                    columns.iter().map(|column| &column.name).collect(),
-                    scope,
-                ),
-                alias,
-            ),
-            TableFactor::XmlTable { passing, columns, alias, .. } => {
-                let documents = passing.arguments.iter().map(|argument| &argument.expr).collect();
+            TableFactor::OpenJsonTable { json_expr, json_path, columns, alias } => {
+                let rows = json_path.as_ref().map_or(Some(Vec::new()), |path| path_of(&path.value));
+                let column = |column: &'a OpenJsonTableColumn| {
+                    let own = column.path.as_deref().map_or_else(
+                        || Some(vec![Name::new(column.name.value.as_str())]),
+                        super::nested::json_path,
+                    );
+                    (&column.name, joined(&rows, own))
+                };
                 (
                     self.document_columns(
-                        documents,
-                        columns.iter().map(|column| &column.name).collect(),
+                        vec![json_expr],
+                        columns.iter().map(column).collect(),
                         scope,
                     ),
                     alias,
                 )
             }
-            TableFactor::TableFunction { alias, .. } | TableFactor::SemanticView { alias, .. } => {
+            TableFactor::XmlTable { passing, columns, alias, .. } => {
+                let documents = passing.arguments.iter().map(|argument| &argument.expr).collect();
+                (
+                    self.document_columns(
+                        documents,
+                        columns.iter().map(|column| (&column.name, None)).collect(),
+                        scope,
+                    ),
+                    alias,
+                )
+            }
+            // Oracle's `table(collection)`, or Snowflake's table by a name in a variable.
+            TableFactor::TableFunction { alias, .. } if self.dialect.lexis.stages => {
+                (self.computed_table().into(), alias)
+            }
+            TableFactor::TableFunction { expr, alias } => {
+                let array = self.step(expr, scope, Way::COPY);
+                (self.elements(array, None), alias)
+            }
+            TableFactor::SemanticView { alias, .. } => {
                 (self.opaque_relation(self.start, "this kind of FROM item").into(), alias)
             }
             _ => (self.opaque_relation(self.start, "this kind of FROM item").into(), &None),
@@ -199,14 +218,42 @@ impl<'a> Binder<'a> {
                 };
             }
         }
+        let first = call.arguments.first().map(|first| {
+            if let Expr::Array(list) = first { list.elem.first().unwrap_or(first) } else { first }
+        });
+        if self.dialect.words.file_readers.has(&call.name)
+            && let Some(path) = first.and_then(text_of)
+        {
+            return self.file(path, call.at);
+        }
+        if self.dialect.words.table_wrappers.has(&call.name)
+            && let Some(factor) = self.wrapped(&call, scope)
+        {
+            return factor;
+        }
         // The elements of an array have its members.
-        let keeps_members = table.is_some_and(|table| table.elements.is_some());
+        let keeps_members = table.is_some_and(|table| table.elements.is_some() || table.by_key);
         let way = match (scalar, table) {
             _ if unnests || keeps_members => Way::COPY.keeping(Transform::Extract),
             (_, Some(_)) => Way::of(Transform::Extract),
             (Some(function), None) => Way::of(function.transform),
             (None, None) => Way::of(Transform::Compute).at_most(Class::Inferred),
         };
+        // `doc.nodes('/a')` gives parts of `doc`.
+        if let Some((name, _)) = call.written
+            && let [holder @ .., _] = &name.0[..]
+            && !holder.is_empty()
+            && self.dialect.words.methods.has(bare)
+        {
+            let (idents, mut inputs): (Vec<_>, _) =
+                (holder.iter().filter_map(|part| part.as_ident().cloned()).collect(), Vec::new());
+            let traits = self.reference(&idents, scope, Way::of(Transform::Extract), &mut inputs);
+            let node = self.graph.labelled(super::graph::Label::None, inputs);
+            return Relation::of(vec![
+                Column::new(Name::new(bare), node, Traits::unknown(traits.digest)).into(),
+            ])
+            .into();
+        }
         let values: Vec<_> =
             call.arguments.iter().map(|argument| self.step(argument, scope, way)).collect();
         if let ([array], true, []) =
@@ -263,7 +310,15 @@ impl<'a> Binder<'a> {
             }
             _ if named > 0 => (listed[..named].iter())
                 .map(|def| {
-                    let made = column(self.name(&def.name), node);
+                    // `json_to_record` and its kin take each column from the key of its name.
+                    let name = self.name(&def.name);
+                    let is_keyed = table.is_some_and(|table| table.by_key);
+                    let node = if is_keyed {
+                        self.member((element, Traits::default()), &name).0
+                    } else {
+                        node
+                    };
+                    let made = column(name, node);
                     Column {
                         traits: made
                             .traits
@@ -289,6 +344,32 @@ impl<'a> Binder<'a> {
             slots.push(self.counter(Name::new("ordinality")));
         }
         Factor { name: vec![Name::new(bare)], relation: Relation { slots, rows }, value }
+    }
+
+    /// `stream(t)` gives the rows of `t`, and a search of `t` gives columns of its own.
+    fn wrapped(&mut self, call: &Call<'a, '_>, scope: &Scope<'_, 'a>) -> Option<Factor> {
+        let idents = match call.arguments.first()? {
+            Expr::Identifier(ident) => vec![ident.clone()],
+            Expr::CompoundIdentifier(idents) => idents.clone(),
+            _ => return None,
+        };
+        let (name, at) = self.table_name(&ObjectName::from(idents))?;
+        let mut relation = self.named_relation(&name, at);
+        if let Some(names) =
+            self.dialect.table_functions.get(&call.name).and_then(|own| own.columns.as_ref())
+        {
+            let inner = Scope { slots: &relation.slots, ..Scope::empty(Some(scope)) };
+            let keys: Vec<_> = call.arguments[1..]
+                .iter()
+                .map(|key| self.step(key, &inner, Way::of(Transform::Condition)).0)
+                .collect();
+            let node = self.merge(keys, Way::COPY);
+            relation.slots = names
+                .split_whitespace()
+                .map(|name| Column::new(Name::new(name), node, Traits::default()).into())
+                .collect();
+        }
+        Some(Factor { name: name.parts().to_vec(), relation, value: None })
     }
 
     fn unknown_function(&mut self, call: &Call) -> NodeId {
@@ -326,26 +407,53 @@ impl<'a> Binder<'a> {
     fn document_columns(
         &mut self,
         documents: Vec<&'a Expr>,
-        names: Vec<&Ident>,
+        names: Vec<(&Ident, Path)>,
         scope: &Scope<'_, 'a>,
     ) -> Factor {
+        let way = Way::COPY.keeping(Transform::Extract);
         let (nodes, all): (Vec<_>, Vec<_>) =
-            documents.into_iter().map(|d| self.step(d, scope, Way::of(Transform::Extract))).unzip();
-        let (node, digest) = (self.merge(nodes, Way::COPY), traits::combined("document", &all));
-        let column = |ident| {
+            documents.into_iter().map(|d| self.step(d, scope, way)).unzip();
+        let (document, digest) = (self.merge(nodes, Way::COPY), traits::combined("document", &all));
+        let column = |(ident, path): (_, Path)| {
             let name = self.name(ident);
+            let node = match path {
+                Some(path) => self.at_path((document, Traits::default()), &path).0,
+                None => self.merge([document], Way::of(Transform::Extract)),
+            };
+            // The column is named where it is declared.
+            let input = super::graph::Input::new(node, Way::COPY).at(self.at(ident));
+            let node = self.graph.labelled(super::graph::Label::None, vec![input]);
             Column::new(name.clone(), node, Traits::unknown(digest.name(&name))).into()
         };
         Relation::of(names.into_iter().map(column).collect()).into()
     }
 }
 
-fn json_columns<'a>(columns: &'a [JsonTableColumn], names: &mut Vec<&'a Ident>) {
+/// The members that lead to a part of a document, where they are known.
+type Path = Option<Vec<Name>>;
+
+fn path_of(written: &Value) -> Path {
+    super::nested::json_path(&written.clone().into_string()?)
+}
+
+fn joined(outer: &Path, inner: Path) -> Path {
+    Some([outer.clone()?, inner?].concat())
+}
+
+fn json_columns<'a>(
+    columns: &'a [JsonTableColumn],
+    rows: Path,
+    names: &mut Vec<(&'a Ident, Path)>,
+) {
     for column in columns {
         match column {
-            JsonTableColumn::Named(named) => names.push(&named.name),
-            JsonTableColumn::ForOrdinality(name) => names.push(name),
-            JsonTableColumn::Nested(nested) => json_columns(&nested.columns, names),
+            JsonTableColumn::Named(named) => {
+                names.push((&named.name, joined(&rows, path_of(&named.path.value))))
+            }
+            JsonTableColumn::ForOrdinality(name) => names.push((name, rows.clone())),
+            JsonTableColumn::Nested(nested) => {
+                json_columns(&nested.columns, joined(&rows, path_of(&nested.path.value)), names)
+            }
         }
     }
 }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use sqlparser::ast::{
     self, Assignment, AssignmentTarget, Expr, FromTable, Ident, MergeAction, MergeClauseKind,
-    MergeInsertKind, MergeUpdateKind, ObjectName, OnConflictAction, OnInsert, SelectItem,
-    Statement, TableFactor, TableObject, TableWithJoins, UpdateTableFromKind,
+    MergeInsertKind, MergeUpdateKind, ObjectName, OnConflictAction, OnInsert, Statement,
+    TableFactor, TableObject, TableWithJoins, UpdateTableFromKind,
 };
 
 use super::expr::own_name;
@@ -34,8 +34,8 @@ pub struct Pending {
 }
 
 /// The table that a statement writes.
-struct Target<'a> {
-    read: ReadId,
+pub struct Target<'a> {
+    pub read: ReadId,
     definition: Option<&'a Table>,
     slots: Vec<Slot>,
     at: u32,
@@ -54,7 +54,18 @@ impl<'a> Binder<'a> {
             _ => None,
         };
         (self.literals, self.target) = (literals, target);
-        returned.unwrap_or_else(|| self.opaque_relation(self.start, "this form of the statement"))
+        let is_computed = || {
+            sqlparser::ast::visit_relations(statement, |name| match self.table_name(name) {
+                Some(_) => std::ops::ControlFlow::Continue(()),
+                None => std::ops::ControlFlow::Break(()),
+            })
+            .is_break()
+        };
+        match returned {
+            Some(relation) => relation,
+            None if is_computed() => self.computed_table(),
+            None => self.opaque_relation(self.start, "this form of the statement"),
+        }
     }
 
     pub fn generated(
@@ -74,7 +85,7 @@ impl<'a> Binder<'a> {
         self.push_write(read, relation, manner);
     }
 
-    fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
+    pub fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
         let (name, at) = self.table_name(name)?;
         let (read, definition) = self.look_up(&name, at);
         self.target = Some(self.read(read).table.clone());
@@ -91,7 +102,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Matches what a statement gives to the columns that it lists, or else to all that it must fill.
-    fn fill(
+    pub fn fill(
         &mut self,
         target: &Target,
         listed: &[&Ident],
@@ -163,8 +174,7 @@ impl<'a> Binder<'a> {
     }
 
     fn insert(&mut self, insert: &'a ast::Insert, outer: Outer<'_, 'a>) -> Option<Relation> {
-        let (TableObject::TableName(name), None, None) =
-            (&insert.table, &insert.multi_table_insert_type, &insert.output)
+        let (TableObject::TableName(name), None) = (&insert.table, &insert.multi_table_insert_type)
         else {
             return None;
         };
@@ -240,7 +250,12 @@ impl<'a> Binder<'a> {
         });
         let rows = self.rows_of(&sources);
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
-        Some(self.returning(insert.returning.as_deref(), &scope, rows))
+        Some(self.returning(
+            (insert.returning.as_deref(), insert.output.as_ref()),
+            &target.slots,
+            &scope,
+            rows,
+        ))
     }
 
     /// Each assigned column, with the index of the target that it belongs to.
@@ -316,15 +331,6 @@ impl<'a> Binder<'a> {
             .or_else(|| idents.first().map(|&first| (holder().unwrap_or(0), first)))
     }
 
-    fn returning(
-        &mut self,
-        items: Option<&'a [SelectItem]>,
-        scope: &Scope<'_, 'a>,
-        rows: Rows,
-    ) -> Relation {
-        Relation { slots: self.projection(items.unwrap_or_default(), scope), rows }
-    }
-
     /// The FROM of an UPDATE or DELETE, and the items in it that may be written. T-SQL names the
     /// target a second time in FROM, and may call it by the alias that it has there.
     fn joined_target(
@@ -388,7 +394,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Notes a write. One to a view lands in the tables under it.
-    fn push_write(&mut self, table: ReadId, mut relation: Relation, manner: Manner) {
+    pub fn push_write(&mut self, table: ReadId, mut relation: Relation, manner: Manner) {
         if let TableRef::Known(id) = self.read(table).table
             && self.cx.tables.catalog()[id].kind == Kind::View
         {
@@ -449,7 +455,7 @@ impl<'a> Binder<'a> {
                 },
             );
         let (sources, targets) = self.joined_target(&update.table, from.unwrap_or_default(), outer);
-        (!targets.is_empty() && update.output.is_none()).then_some(())?;
+        (!targets.is_empty()).then_some(())?;
         let scope = Scope::new(&sources, outer);
         let assigned = self.assign(&update.assignments, &targets, &scope);
         let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
@@ -461,7 +467,12 @@ impl<'a> Binder<'a> {
             rows,
             if is_total { Manner::Overwrites } else { Manner::Adds },
         )?;
-        Some(self.returning(update.returning.as_deref(), &scope, rows))
+        Some(self.returning(
+            (update.returning.as_deref(), update.output.as_ref()),
+            &targets[0].slots,
+            &scope,
+            rows,
+        ))
     }
 
     fn delete(&mut self, delete: &'a ast::Delete, outer: Outer<'_, 'a>) -> Option<Relation> {
@@ -475,7 +486,7 @@ impl<'a> Binder<'a> {
         let scope = Scope::new(&sources, outer);
         let named =
             delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
-        let target = named.or(sources.items.first()).filter(|_| delete.output.is_none())?;
+        let target = named.or(sources.items.first())?;
         let rows = self.filtered(&sources, delete.selection.as_ref(), &scope);
         let is_total =
             delete.selection.is_none() && delete.limit.is_none() && sources.items.len() == 1;
@@ -486,11 +497,16 @@ impl<'a> Binder<'a> {
             if is_total { Manner::Empties } else { Manner::Adds },
         )?;
         self.writes.last_mut()?.deletes = true;
-        Some(self.returning(delete.returning.as_deref(), &scope, rows))
+        Some(self.returning(
+            (delete.returning.as_deref(), delete.output.as_ref()),
+            &target.slots,
+            &scope,
+            rows,
+        ))
     }
 
     fn merge_into(&mut self, merge: &'a ast::Merge, outer: Outer<'_, 'a>) -> Option<Relation> {
-        let (TableFactor::Table { name, alias, .. }, None) = (&merge.table, &merge.output) else {
+        let TableFactor::Table { name, alias, .. } = &merge.table else {
             return None;
         };
         let target = self.target(name)?;
@@ -554,7 +570,12 @@ impl<'a> Binder<'a> {
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
         self.writes.last_mut()?.deletes =
             merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::Delete { .. }));
-        Some(Relation::of(Vec::new()))
+        Some(self.returning(
+            (None, merge.output.as_ref()),
+            &target.slots,
+            &Scope::new(&both, outer),
+            rows,
+        ))
     }
 }
 

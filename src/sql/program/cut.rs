@@ -54,8 +54,20 @@ const STARTERS: &[&str] = &[
 ];
 const VERBS: &[&str] = &["select", "insert", "update", "delete", "merge"];
 /// Words after which a statement's keyword is still part of the statement before.
-const JOINERS: &[&str] =
-    &["union", "all", "except", "intersect", "for", "then", "as", "of", "with", "bulk"];
+const JOINERS: &[&str] = &[
+    "union",
+    "all",
+    "except",
+    "intersect",
+    "for",
+    "then",
+    "as",
+    "of",
+    "with",
+    "bulk",
+    "after",
+    "before",
+];
 /// What ALTER and DROP take within an ALTER TABLE.
 const PARTS: &[&str] = &["column", "constraint", "period", "member", "file", "event"];
 

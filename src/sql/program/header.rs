@@ -409,7 +409,7 @@ pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
     let one = |mut item: Cursor| {
         let (name, count) = (item.table_name()?, item.group().map(|list| list.items().len()));
         let table = item.eat("on").then(|| item.table_name()).flatten();
-        Some(Dropped { name, is_trigger, table, count })
+        Some(Dropped { name, is_trigger, cascade: cursor.holds(&["cascade"]), table, count })
     };
     Some(cursor.items().into_iter().filter_map(one).collect())
 }

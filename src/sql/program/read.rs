@@ -219,9 +219,10 @@ impl Reader {
             let mut statement = Statement::read(whole.code, whole.range());
             self.mind_variables(whole.code, &mut statement);
             let is_unknown = matches!(&statement.body, Body::Opaque(opaque) if opaque.problem.offset == whole.offset());
-            // PL/SQL calls a procedure by its name alone.
+            // PL/SQL and its kin call a procedure by its name alone.
             if is_unknown
-                && whole.code.dialect.lexis.anonymous_blocks
+                && whole.code.dialect.scripting.declare_sections
+                && !self.open.is_empty()
                 && self.call(whole, false).is_some()
             {
                 return;

@@ -26,12 +26,26 @@ pub enum Action {
     Attach(TableName),
     Detach(TableName),
     Inherit(TableName),
+    /// Another name for it.
+    Alias(TableName),
+    /// Its rows move to that table, or that table's to it, or both.
+    Move {
+        other: TableName,
+        gives: bool,
+        takes: bool,
+    },
     /// Every value of the column is replaced by this expression.
     Convert(Name, std::ops::Range<usize>),
     Unknown(Problem),
 }
 
 impl Alter {
+    pub fn aliases(&self) -> impl Iterator<Item = &TableName> {
+        self.actions.iter().filter_map(|(action, _)| {
+            if let Action::Alias(name) = action { Some(name) } else { None }
+        })
+    }
+
     /// The names that the table is given.
     pub fn new_names(&self) -> impl Iterator<Item = TableName> {
         self.actions.iter().filter_map(|(action, _)| action.new_name(&self.table))
@@ -106,7 +120,8 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
 }
 
 fn is_other(item: &Cursor) -> bool {
-    item.code.dialect.words.idle_actions.has(item.word()) || item.at_any(&["attach", "inherit"])
+    item.code.dialect.words.idle_actions.has(item.word())
+        || item.at_any(&["attach", "inherit", "swap", "exchange", "switch", "append"])
 }
 
 fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem> {
@@ -146,6 +161,25 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
         _ if cursor.eat("set schema") => out.extend(cursor.name().map(Action::SetSchema)),
         _ if cursor.eat("attach partition") => out.extend(cursor.table_name().map(Action::Attach)),
         _ if cursor.eat("detach partition") => out.extend(cursor.table_name().map(Action::Detach)),
+        _ if cursor.at_any(&[
+            "swap with",
+            "exchange",
+            "switch",
+            "append from",
+            "replace partition",
+        ]) =>
+        {
+            let (gives, takes) =
+                (cursor.at_any(&["swap", "exchange", "switch"]), !cursor.at("switch"));
+            cursor.until(|at| at.at_any(&["with", "to", "from"]));
+            cursor.advance();
+            cursor.eat("table");
+            out.push(Action::Move {
+                other: cursor.table_name().ok_or_else(unknown)?,
+                gives,
+                takes,
+            });
+        }
         _ if cursor.eat("inherit") => out.extend(cursor.table_name().map(Action::Inherit)),
         _ if cursor.eat_any(&["comment", "set comment"]) => {
             cursor.eat_symbol(b'=');
@@ -333,4 +367,24 @@ pub fn renamed(list: Cursor) -> Option<Body> {
         if_exists: true,
         actions: vec![(action, list.offset())],
     }]))
+}
+
+/// `s for t`, or a stream's `s on table t`.
+pub fn alias(mut cursor: Cursor) -> Option<Body> {
+    cursor.eat("if not exists");
+    let (offset, name) = (cursor.offset(), cursor.table_name()?);
+    cursor.until(|at| at.at_any(&["for", "on"]));
+    cursor.advance();
+    (!cursor.at("stage")).then_some(())?;
+    cursor.eat_any(&["table", "view", "external table", "dynamic table"]);
+    let actions = vec![(Action::Alias(name), offset)];
+    Some(Body::Alter(vec![Alter { table: cursor.table_name()?, if_exists: false, actions }]))
+}
+
+/// `EXCHANGE TABLES a AND b`. The cursor stands after EXCHANGE.
+pub fn exchange(mut cursor: Cursor) -> Option<Body> {
+    let (offset, table) = (cursor.offset(), cursor.eat("tables").then(|| cursor.table_name())??);
+    let other = cursor.eat("and").then(|| cursor.table_name())??;
+    let actions = vec![(Action::Move { other, gives: true, takes: true }, offset)];
+    Some(Body::Alter(vec![Alter { table, if_exists: false, actions }]))
 }

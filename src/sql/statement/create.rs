@@ -24,6 +24,10 @@ pub struct Create {
     /// A table whose columns and rows it copies.
     pub clone: Option<(TableName, usize)>,
     pub query: Option<Range<usize>>,
+    /// The files that hold its rows, and where they are named.
+    pub location: Option<(String, usize)>,
+    /// A table that takes every row of the view.
+    pub feeds: Option<TableName>,
     /// The query may read the view itself.
     pub recursive: bool,
     pub description: Option<Text>,
@@ -48,6 +52,8 @@ impl Create {
             partition: false,
             clone: None,
             query: None,
+            location: None,
+            feeds: None,
             recursive: false,
             description: None,
             problem: None,
@@ -57,7 +63,7 @@ impl Create {
 
 /// The cursor stands after CREATE.
 pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
-    let (whole, statements) = (cursor, &cursor.code.dialect.statements);
+    let statements = &cursor.code.dialect.statements;
     let modifiers = modifiers(&mut cursor);
     if cursor.at("table function") {
         cursor.advance();
@@ -75,11 +81,9 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     if cursor.eat("unique") {
         return Ok(alter::unique_index(cursor).unwrap_or(Body::Idle));
     }
-    if statements.control_objects.has(cursor.word()) {
-        return Err(Problem::unsupported(
-            whole.offset(),
-            &format!("a {}", cursor.word().to_lowercase()),
-        ));
+    cursor.eat("public");
+    if statements.aliases.has(cursor.word()) {
+        return Ok(alter::alias(cursor.after()).unwrap_or(Body::Idle));
     }
     if cursor.at("view log") && modifiers.holds(&["materialized"]) {
         return Ok(Body::Idle);
@@ -87,7 +91,17 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     let kind = match () {
         _ if cursor.eat("view") => Kind::View,
         _ if cursor.eat("table") => Kind::Table,
-        _ if cursor.at("policy") => return Ok(Body::Idle),
+        _ if cursor.at_any(&[
+            "policy",
+            "security policy",
+            "database",
+            "server",
+            "role",
+            "user",
+        ]) =>
+        {
+            return Ok(Body::Idle);
+        }
         // A misspelt VIEW must not pass for an object without lineage.
         _ if cursor.holds(&["select"]) && !cursor.holds(&["policy"]) => {
             return Err(cursor.unexpected());
@@ -103,6 +117,11 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         modifiers.holds(&["temp", "temporary", "volatile"]) && !modifiers.holds(&["global"]);
     create.recursive = modifiers.holds(&["recursive"]);
     create.problem = body(cursor, &mut create).err();
+    if create.query.is_none() && kind == Kind::Table {
+        cursor.group();
+        create.location =
+            super::transfer::setting(cursor, &["location", "external_location", "uris", "path"]);
+    }
     Ok(Body::Create(Box::new(create)))
 }
 
@@ -177,7 +196,8 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
             // A module's or a format's own arguments are not a list of columns.
             options |= before.at("using");
         } else if !listed && cursor.at("to") && create.kind == Kind::View {
-            return Err(Problem::unsupported(cursor.offset(), "a view that feeds another table"));
+            cursor.advance();
+            create.feeds = cursor.table_name();
         } else {
             options = true;
             cursor.skip();

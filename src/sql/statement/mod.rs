@@ -8,7 +8,9 @@ mod cursor;
 mod data_type;
 mod enums;
 mod grant;
+mod multi;
 mod opaque;
+mod transfer;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,6 +24,7 @@ pub(super) use cursor::Cursor;
 pub(super) use data_type::read as read_type;
 pub use data_type::type_from_text;
 pub use opaque::Opaque;
+pub use transfer::{Load, Unload};
 
 use super::dialect::with_lower;
 use super::lex::{Kind, Lexeme};
@@ -57,6 +60,8 @@ pub enum Body {
     Write(Vec<Snippet>),
     /// Literal rows for these columns. The rows themselves are never read.
     Rows(TableName, Vec<(Name, usize)>),
+    Load(Box<Load>),
+    Unload(Box<Unload>),
     Opaque(Box<Opaque>),
     /// Procedural code that runs where it stands.
     Program(Arc<Program>),
@@ -101,6 +106,7 @@ impl Setting {
 
 impl Statement {
     pub fn read(code: &Code, range: Range<usize>) -> Self {
+        let range = after_templates(code, range);
         let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
             let body = parse::lexemes(code, range.clone())
                 .and_then(|all| classify(Cursor::new(code, &all)));
@@ -110,6 +116,15 @@ impl Statement {
         });
         Self { range, body }
     }
+}
+
+/// `{{ header }}` may stand before a statement with no semicolon between them.
+fn after_templates(code: &Code, range: Range<usize>) -> Range<usize> {
+    let first = code.lex(range.clone()).find(|lexeme| lexeme.kind != Kind::Template);
+    let is_statement = |first: &Lexeme| {
+        first.is_any(code.sql, &["select", "with", "create", "insert", "merge", "update", "delete"])
+    };
+    first.filter(is_statement).map_or(range.start, |first| first.start as usize)..range.end
 }
 
 /// The name that some text starts with.
@@ -125,6 +140,20 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         "select" if let Some(schemas) = configured_path(cursor) => {
             Ok(Body::Use(Setting::Schemas(schemas)))
         }
+        "with" | "from" if let Some(body) = multi::from_first(whole) => Ok(body),
+        "insert"
+            if let Some(body) =
+                multi::insert_all(cursor).or_else(|| transfer::into_directory(cursor)) =>
+        {
+            Ok(body)
+        }
+        "exchange" if let Some(body) = alter::exchange(cursor) => Ok(body),
+        "pivot" | "unpivot" => Ok(Body::Query),
+        "" if whole.kind() == Some(Kind::Template) => Err(Problem::new(
+            GapCode::UnknownMacro,
+            whole.offset(),
+            "a template stands for this statement",
+        )),
         "select" | "with" | "from" | "values" | "table" => Ok(query(whole)),
         "" if whole.at_symbol(b'(') => Ok(query(whole)),
         "update" if cursor.at("statistics") => Ok(Body::Idle),
@@ -161,7 +190,7 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         "begin" | "declare" if cursor.code.dialect.lexis.anonymous_blocks => {
             opaque::routine(whole, "a block")
         }
-        word if statements.transfers.has(word) => opaque::transfer(whole),
+        word if statements.transfers.has(word) => transfer::read(whole),
         word if statements.dynamic.has(word) => opaque::execution(cursor),
         word if statements.control.has(word) || word == "begin" => opaque::control(whole),
         word if statements.skipped.has(word) => Ok(Body::Idle),
@@ -175,6 +204,13 @@ fn query(whole: Cursor) -> Body {
     cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
     if !cursor.is_done() && !cursor.at("select") {
         return Body::Write(vec![whole.range().into()]);
+    }
+    let mut outfile = cursor;
+    outfile.until(|at| at.at_any(&["into outfile", "into dumpfile"]));
+    if outfile.eat_any(&["into outfile", "into dumpfile"])
+        && let Some(body) = transfer::into_outfile(whole, outfile)
+    {
+        return body;
     }
     cursor.until(|at| at.at_any(&["into", "from"]));
     if cursor.eat("into") {
@@ -193,7 +229,7 @@ fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
         let lexeme = lexer.next().filter(|_| head.len() < crate::limits::COLUMNS)?;
         depth += i32::from(lexeme.kind == Kind::Symbol(b'('))
             - i32::from(lexeme.kind == Kind::Symbol(b')'));
-        if lexeme.is(code.sql, "select") {
+        if lexeme.is_any(code.sql, &["select", "output"]) {
             return None;
         } else if depth == 0 && is_values(&lexeme) {
             break;
@@ -221,12 +257,17 @@ fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
 
 /// The cursor stands at the column list, if there is one.
 fn rows(table: TableName, mut cursor: Cursor) -> Body {
+    Body::Rows(table, listed(&mut cursor))
+}
+
+/// The names in a column list, each with its offset.
+fn listed(cursor: &mut Cursor) -> Vec<(Name, usize)> {
     let items = cursor.group().map(Cursor::items).unwrap_or_default();
-    let columns = items.into_iter().filter_map(|mut item| {
+    let column = |mut item: Cursor| {
         let offset = item.offset();
         Some((item.name()?, offset))
-    });
-    Body::Rows(table, columns.collect())
+    };
+    items.into_iter().filter_map(column).collect()
 }
 
 fn drop(mut cursor: Cursor) -> Body {

@@ -132,22 +132,3 @@ pub fn execution(cursor: Cursor) -> Result<Body, Problem> {
     }
     Ok(Body::Idle)
 }
-
-/// COPY, LOAD and the like. Loading a table from outside names its columns and no more.
-pub fn transfer(whole: Cursor) -> Result<Body, Problem> {
-    let mut cursor = whole;
-    if cursor.eat_any(&["copy into", "copy", "bulk insert"])
-        && !cursor.holds(&["select"])
-        && let Some(table) = cursor.table_name()
-    {
-        let mut after = cursor;
-        after.group();
-        if after.at("from") && !table.last().text().starts_with('@') {
-            return Ok(super::rows(table, cursor));
-        }
-    }
-    if whole.at("load") && !whole.holds(&["set", "select"]) {
-        return Ok(Body::Idle);
-    }
-    Err(Problem::unsupported(whole.offset(), "data on its way to or from a file"))
-}

@@ -1,17 +1,20 @@
 //! What each kind of statement says to the catalog.
 
+mod alter;
+mod moves;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::bind::{self, Target};
 use super::snippet::Snippet;
-use super::statement::{Action, Alter, Body, ColumnDef, Create, Element, Opaque, Statement};
+use super::statement::{Body, ColumnDef, Create, Element, Opaque, Statement};
 use super::{Context, Problem, derived, parse};
 use crate::catalog::{
-    Change, Doubt, Fact, Flow, Hop, Key, Manner, Name, Opening, Origin, Site, Table, TableName,
-    TableRef, Unlisted, Write,
+    Change, Doubt, Fact, Key, Manner, Name, Origin, Site, Table, TableName, TableRef, Unlisted,
+    Write,
 };
-use crate::ledger::{Class, ConstraintKind, Evidence, Kind, Removal, RemovalKind, Transform};
+use crate::ledger::{Class, ConstraintKind, Kind, Removal, RemovalKind};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     let mut facts = Facts { cx, list: Vec::new() };
@@ -27,6 +30,8 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         }
         Body::Query => facts.query(range),
         Body::Write(parts) => parts.iter().for_each(|part| facts.write(part)),
+        Body::Load(load) => facts.load(load),
+        Body::Unload(unload) => facts.unload(unload),
         Body::Rows(table, columns) => facts.rows(table, columns),
         Body::Opaque(opaque) => facts.opaque(opaque, range),
         // Whoever holds the session runs these.
@@ -144,13 +149,25 @@ impl<'a> Facts<'a> {
         }
         let mut computed = Vec::new();
         for element in &create.elements {
-            if let Element::Column(def) = element {
+            // The formula of an external table's column reads the file.
+            if let Element::Column(def) = element
+                && create.location.is_none()
+            {
                 computed.extend(self.computed(TableRef::New, &table, def));
             }
         }
         let own = table.address.clone();
-        let copied = original
-            .map(|(found, offset)| self.copy_rows(found.table, found.class, &table, offset));
+        let copied = original.map(|(found, offset)| (found.table, found.class, offset));
+        let loaded = create
+            .location
+            .as_ref()
+            .map(|(path, offset)| (moves::file(path), Class::Verified, *offset));
+        let copied = copied.or(loaded).map(|(from, class, offset)| {
+            Fact::Write(
+                TableRef::New,
+                self.copy_rows(&from, moves::Columns::of(Some(&table)), class, offset),
+            )
+        });
         match &create.query {
             Some(query) => {
                 let names: Vec<_> = table.listed().cloned().collect();
@@ -163,6 +180,9 @@ impl<'a> Facts<'a> {
             None => self.list.push(Fact::Define(Box::new(table))),
         }
         self.list.extend(computed.into_iter().chain(copied));
+        if let Some(target) = &create.feeds {
+            self.feed(target, create.offset);
+        }
         for parent in parents {
             self.change(
                 &TableRef::New,
@@ -191,28 +211,6 @@ impl<'a> Facts<'a> {
             (TableRef::Assumed(address), None) => Some(Unlisted::undefined(address)),
             (_, definition) => definition.and_then(|model| model.unlisted.clone()),
         });
-    }
-
-    fn copy_rows(&self, original: TableRef, class: Class, table: &Table, offset: usize) -> Fact {
-        let hop = Hop::new(
-            Transform::Copy,
-            class,
-            vec![Evidence::at(self.cx.code.locator.position(offset))],
-        );
-        let flow = |name: Option<Name>| Flow {
-            table: original.clone(),
-            from: name.clone(),
-            to: name,
-            within: Default::default(),
-            hop: hop.clone(),
-        };
-        let flows = table.listed().map(|column| flow(Some(column.name.clone()))).collect();
-        let openings =
-            table.unlisted.iter().map(|_| Opening { except: Vec::new(), flows: vec![flow(None)] });
-        Fact::Write(
-            TableRef::New,
-            Write { flows, openings: openings.collect(), ..Write::default() },
-        )
     }
 
     /// The flows into a generated column.
@@ -307,110 +305,6 @@ impl<'a> Facts<'a> {
             at: self.cx.code.locator.position(*offset),
         };
         self.list.push(Fact::Sites(columns.iter().map(site).collect()));
-    }
-
-    fn alter(&mut self, alter: &Alter) {
-        let table = self.find(&alter.table);
-        let definition = self.definition(&table);
-        // ALTER TABLE also renames indexes and sequences, so that alone proves no table.
-        let only_renames = alter.new_names().count() == alter.actions.len();
-        if definition.is_none() && (alter.if_exists || only_renames) {
-            return;
-        }
-        let present = definition.map_or(&alter.table, |table| &table.address.name);
-        for (action, offset) in &alter.actions {
-            let change = match action {
-                Action::Change(change) => change.clone(),
-                Action::Add(element) => {
-                    self.add(&table, definition, element, *offset);
-                    continue;
-                }
-                Action::Restate(def) => {
-                    Change::RestateColumn(Box::new(def.column.clone()), def.place.clone())
-                }
-                Action::Rename(_) | Action::SetSchema(_) => Change::Rename(
-                    self.cx.namespace.address(action.new_name(present).as_ref().unwrap_or(present)),
-                ),
-                Action::Inherit(parent) => {
-                    Change::Inherit { parent: self.find(parent), partition: false }
-                }
-                Action::Attach(child) => {
-                    self.change(
-                        &self.find(child),
-                        Change::Inherit { parent: table.clone(), partition: true },
-                        *offset,
-                    );
-                    continue;
-                }
-                Action::Detach(child) => {
-                    self.change(&self.find(child), Change::Detach, *offset);
-                    continue;
-                }
-                Action::Convert(column, range) => {
-                    let column = (column, Manner::Overwrites);
-                    let facts = definition
-                        .map(|known| self.compute(table.clone(), known, column, range.clone()));
-                    self.list.extend(facts.into_iter().flatten());
-                    continue;
-                }
-                Action::Unknown(problem) => {
-                    self.list
-                        .push(Fact::Doubt(Some(table.clone()), problem.gap(&self.cx.code).into()));
-                    continue;
-                }
-            };
-            self.change(&table, change, *offset);
-        }
-    }
-
-    fn add(
-        &mut self,
-        table: &TableRef,
-        definition: Option<&Table>,
-        element: &Element,
-        offset: usize,
-    ) {
-        if let Element::Column(def) = element {
-            self.change(
-                table,
-                Change::AddColumn(Box::new(def.column.clone()), def.place.clone()),
-                offset,
-            );
-            let computed =
-                definition.map(|definition| self.computed(table.clone(), definition, def));
-            self.list.extend(computed.into_iter().flatten());
-        }
-        keys_of(element).iter().for_each(|key| self.add_key(table, key, None, offset));
-    }
-
-    /// A script drops only what it made: one that cleans up does not undo the others' schema.
-    fn drop(&mut self, names: &[TableName], cascade: bool, offset: usize) {
-        for name in names {
-            let found = self.cx.tables.catalog().find(self.cx.namespace, name);
-            let is_own = self
-                .definition(&found.table)
-                .is_some_and(|t| t.script == Some(self.cx.namespace.script));
-            if is_own && found.class == Class::Verified {
-                self.change(&found.table, Change::Drop { cascade }, offset);
-            }
-        }
-    }
-
-    fn in_schemas(&mut self, schemas: &[Name], changes: &[Change], offset: usize) {
-        let catalog = self.cx.tables.catalog();
-        for id in catalog.ids().filter(|&id| catalog[id].script == Some(self.cx.namespace.script)) {
-            if catalog[id]
-                .address
-                .path
-                .qualifiers()
-                .last()
-                .is_some_and(|schema| schemas.contains(schema))
-            {
-                changes
-                    .iter()
-                    .for_each(|change| self.change(&TableRef::Known(id), change.clone(), offset));
-            }
-        }
     }
 }
 

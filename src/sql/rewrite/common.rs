@@ -1,22 +1,11 @@
-//! The one place that gets round syntax which sqlparser lacks. It edits tokens and never text, so
-//! positions survive, and each edit keeps the lineage that the original has.
+//! The edits that are safe in every dialect.
 
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use super::dialect::Dialect;
+use super::{Edit, Rule, Tokens, follows, group, is, like, same_level, starts, word};
+use crate::sql::dialect::Dialect;
 
-type Tokens = [TokenWithSpan];
-
-/// Replaces the first `used` tokens.
-struct Edit {
-    used: usize,
-    with: Vec<TokenWithSpan>,
-}
-
-/// A rule looks at the tokens that are done and those to come, and may replace some of the latter.
-type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
-
-const RULES: &[Rule] = &[
+pub const RULES: &[Rule] = &[
     noise,
     dashed_path,
     conflict_target,
@@ -27,6 +16,11 @@ const RULES: &[Rule] = &[
     nested_type,
     xml_name,
     bracketed_count,
+    next_value,
+    keyword_member,
+    cursor_state,
+    bare_upsert,
+    time_travel,
 ];
 
 /// Phrases that bear on no lineage, each after the word that must come before it, if any.
@@ -50,66 +44,6 @@ const NOISE: &[(&[&str], &[&str])] = &[
     (&[], &["with", "unconditional", "array", "wrapper"]),
     (&[], &["without", "array", "wrapper"]),
 ];
-
-pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
-    let edit_at =
-        |done: &Tokens, rest: &Tokens| RULES.iter().find_map(|rule| rule(done, rest, dialect));
-    let Some(first) = (0..tokens.len()).find(|&at| edit_at(&tokens[..at], &tokens[at..]).is_some())
-    else {
-        return tokens;
-    };
-    let mut rest = tokens.into_iter();
-    let mut done: Vec<_> = rest.by_ref().take(first).collect();
-    while !rest.as_slice().is_empty() {
-        match edit_at(&done, rest.as_slice()) {
-            Some(Edit { used, with }) => {
-                rest.nth(used - 1);
-                done.extend(with);
-            }
-            None => done.extend(rest.next()),
-        }
-    }
-    done
-}
-
-/// Whether a token is this unquoted word or this punctuation.
-fn is(token: &TokenWithSpan, text: &str) -> bool {
-    match &token.token {
-        Token::Word(word) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text),
-        Token::LParen => text == "(",
-        Token::RParen => text == ")",
-        Token::Comma => text == ",",
-        Token::Period => text == ".",
-        Token::Mul => text == "*",
-        _ => false,
-    }
-}
-
-fn starts(tokens: &Tokens, phrase: &[&str]) -> bool {
-    tokens.len() >= phrase.len() && tokens.iter().zip(phrase).all(|(token, text)| is(token, text))
-}
-
-fn follows(done: &Tokens, any: &[&str]) -> bool {
-    done.last().is_some_and(|last| any.iter().any(|text| is(last, text)))
-}
-
-/// The length of the bracketed group that the tokens start with.
-fn group(tokens: &Tokens) -> Option<usize> {
-    let mut depth = 0;
-    let end = tokens.iter().position(|token| {
-        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
-        depth == 0
-    })?;
-    (end > 0).then_some(end + 1)
-}
-
-fn like(model: &TokenWithSpan, token: Token) -> TokenWithSpan {
-    TokenWithSpan::new(token, model.span)
-}
-
-fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
-    like(model, Token::make_word(text, None))
-}
 
 fn noise(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let (_, phrase) = NOISE.iter().find(|(before, phrase)| {
@@ -230,4 +164,76 @@ fn nested_type(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     }
     let words: Vec<_> = rest[..used].iter().map(|token| token.token.to_string()).collect();
     Some(Edit { used, with: vec![like(&rest[0], Token::make_word(&words.join(" "), Some('`')))] })
+}
+
+/// `next value for s` draws a number.
+fn next_value(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    starts(rest, &["next", "value", "for"]).then(|| {
+        let at = &rest[0];
+        Edit {
+            used: 3 + super::name_length(&rest[3..]),
+            with: vec![word(at, "nextval"), like(at, Token::LParen), like(at, Token::RParen)],
+        }
+    })
+}
+
+/// `assert.true(…)`: after a dot it is a name.
+fn keyword_member(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (follows(done, &["."]) && ["true", "false", "null"].iter().any(|name| is(&rest[0], name))).then(
+        || Edit {
+            used: 1,
+            with: vec![like(&rest[0], Token::make_word(&rest[0].token.to_string(), Some('`')))],
+        },
+    )
+}
+
+/// `c%notfound` and `where current of c` say how far a cursor has come.
+fn cursor_state(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_state = rest.get(1)?.token == Token::Mod
+        && ["found", "notfound", "rowcount", "isopen"]
+            .iter()
+            .any(|state| starts(&rest[2..], &[state]));
+    (is_state || starts(rest, &["current", "of"]) && rest.len() > 2)
+        .then(|| Edit { used: 3, with: vec![word(&rest[0], "null")] })
+}
+
+/// `insert … select 1 on conflict …` needs a clause between the two.
+fn bare_upsert(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    starts(rest, &["on", "conflict"]).then_some(())?;
+    let clause = same_level(done).find(|token| {
+        ["select", "from", "where", "values", "limit", "by"].iter().any(|word| is(token, word))
+    })?;
+    is(clause, "select").then(|| Edit {
+        used: 1,
+        with: ["where", "true", "on"].map(|text| word(&rest[0], text)).into(),
+    })
+}
+
+/// An earlier state of a table has the same lineage.
+fn time_travel(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    const SPANS: &[&[&str]] =
+        &[&["as", "of"], &["between"], &["from"], &["contained", "in"], &["all"]];
+    let start = match () {
+        _ if starts(rest, &["for", "system_time"])
+            || starts(rest, &["for", "timestamp"])
+            || starts(rest, &["for", "version"]) =>
+        {
+            2
+        }
+        _ if starts(rest, &["version", "as", "of"]) || starts(rest, &["timestamp", "as", "of"]) => {
+            1
+        }
+        _ if starts(rest, &["as", "of", "scn"]) || starts(rest, &["as", "of", "timestamp"]) => 0,
+        _ => return None,
+    };
+    let span =
+        SPANS.iter().find(|span| starts(&rest[start..], span)).filter(|_| !done.is_empty())?;
+    let mut used = start + span.len() + usize::from(start == 0);
+    if span[0] != "all" {
+        used += super::value_length(rest.get(used..)?);
+    }
+    if matches!(span[0], "between" | "from") {
+        used += 1 + super::value_length(rest.get(used + 1..)?);
+    }
+    Some(Edit { used, with: Vec::new() })
 }

@@ -1,0 +1,51 @@
+//! The name of a dataset that only a file defines.
+
+use super::sidecar;
+use crate::catalog::{Name, TableName};
+use crate::readers::statement::StatementUnit;
+use crate::repo::Repo;
+use crate::sql::Body;
+
+/// Files of these names are called after their folder.
+const NAMELESS: &[&str] = &["query", "view", "materialized_view", "main", "index"];
+/// Files of these names test a dataset, and define none.
+const TESTS: &[&str] = &["checks", "bigeye_custom_rules"];
+
+/// A file whose only product is one query defines a dataset.
+pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
+    let is_lasting = |unit: &StatementUnit| match &unit.statement.body {
+        Body::Create(create) => !create.temporary,
+        Body::Routine(routine) => !routine.is_temporary,
+        Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
+        _ => false,
+    };
+    if units.iter().any(is_lasting) {
+        return;
+    }
+    let mut queries = units.iter_mut().filter(|unit| matches!(unit.statement.body, Body::Query));
+    let (Some(only), None) = (queries.next(), queries.next()) else { return };
+    let (folder, stem) = place(&only.file.source.path);
+    let is_described = || sidecar::is_in(repo, folder);
+    only.defines = match () {
+        _ if TESTS.contains(&stem) && is_described() => None,
+        _ if is_nameless(stem) && !folder.is_empty() => of_folder(folder, is_described()),
+        _ => Some(Name::new(stem).into()),
+    };
+}
+
+pub fn is_nameless(stem: &str) -> bool {
+    NAMELESS.contains(&stem)
+}
+
+/// A file's folder, and its name without the extension.
+pub fn place(path: &str) -> (&str, &str) {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    (folder, name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+}
+
+/// Folders that describe their tables are laid out as `…/project/dataset/table`.
+pub fn of_folder(folder: &str, is_described: bool) -> Option<TableName> {
+    let folders: Vec<_> = folder.split('/').collect();
+    let count = if is_described { (folders.len() - 1).clamp(1, 3) } else { 1 };
+    TableName::new(folders[folders.len() - count..].iter().map(|name| Name::new(*name)).collect())
+}

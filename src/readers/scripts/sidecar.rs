@@ -1,0 +1,337 @@
+//! The schema and metadata files that are kept beside a query, as BigQuery projects keep them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{SYSTEM, naming};
+use crate::catalog::{
+    Address, Column, Fact, Flow, Lookup, Name, Origin, Table, TableRef, Type, Unlisted, Write,
+};
+use crate::ledger::{Gap, GapCode, Kind, Position, Text};
+use crate::limits;
+use crate::link::{Claim, Effect, Script, Unit};
+use crate::readers::statement::StatementUnit;
+use crate::readers::{Discovery, Use};
+use crate::repo::yaml::Yaml;
+use crate::repo::{File, Repo, join_path};
+use crate::sql::Body;
+
+const SCHEMAS: &[&str] = &["schema.yaml", "schema.yml", "schema.json"];
+const METADATA: &[&str] = &["metadata.yaml", "metadata.yml", "metadata.json"];
+/// What follows a query's own name in the name of its schema.
+const ENDINGS: &[&str] = &[".schema.json", "_schema.json", ".schema.yaml", ".json"];
+
+pub fn is_in(repo: &Repo, folder: &str) -> bool {
+    SCHEMAS
+        .iter()
+        .chain(METADATA)
+        .any(|name| join_path(folder, name).is_some_and(|path| repo.listed(&path).is_some()))
+}
+
+/// What the files beside a query say.
+#[derive(Default)]
+struct Sidecar {
+    schema: Option<Yaml>,
+    metadata: Option<Yaml>,
+    gaps: Vec<Gap>,
+}
+
+impl Sidecar {
+    fn read(repo: &Repo, folder: &str, stem: &str) -> Self {
+        let mut gaps = Vec::new();
+        let mut first = |names: Vec<String>| {
+            let file = names.iter().find_map(|name| repo.listed(&join_path(folder, name)?))?;
+            let yaml = file.read().and_then(|source| Yaml::parse(&source));
+            yaml.map_err(|gap| {
+                gaps.extend(
+                    (!file.name().ends_with(".json") || file.name().contains("schema"))
+                        .then_some(*gap),
+                )
+            })
+            .ok()
+        };
+        let own = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+        let (schema, metadata) = match naming::is_nameless(stem) {
+            true => (first(own(SCHEMAS)), first(own(METADATA))),
+            false => (first(ENDINGS.iter().map(|end| format!("{stem}{end}")).collect()), None),
+        };
+        let is_schema = |yaml: &Yaml| {
+            fields(yaml)
+                .first()
+                .is_some_and(|field| field.text("name").is_some() && field.get("type").is_some())
+        };
+        Self { schema: schema.filter(is_schema), metadata, gaps }
+    }
+
+    fn files(&self) -> impl Iterator<Item = (Text, Use)> {
+        self.schema.iter().chain(&self.metadata).map(|yaml| (yaml.at.file.clone(), Use::Read))
+    }
+
+    fn columns(&self) -> impl Iterator<Item = (Column, &Yaml)> {
+        self.schema.iter().flat_map(fields).filter_map(|field| {
+            let (name, data_type) = member(field, 0)?;
+            let nullable =
+                Some(field.text("mode").is_none_or(|mode| mode.eq_ignore_ascii_case("nullable")));
+            Some((
+                Column {
+                    data_type: Some(data_type),
+                    nullable,
+                    at: Some(field.at.clone()),
+                    ..Column::new(name)
+                },
+                field,
+            ))
+        })
+    }
+
+    /// With `is_whole`, the schema lists all the columns that a star may bring.
+    fn describe(&self, table: &mut Table, is_whole: bool) {
+        for (column, field) in self.columns() {
+            let id = match table.find(&column.name) {
+                None if is_whole => table.add(column.clone()),
+                None if table.unlisted.is_none() => continue,
+                _ => table.find_or_note(&column.name),
+            };
+            let own = table.column_mut(id);
+            (own.data_type, own.nullable) = (column.data_type, own.nullable.or(column.nullable));
+            own.at = own.at.take().or(column.at);
+            let mut todo = vec![(id, field)];
+            while let Some((id, field)) = todo.pop() {
+                let own = table.column_mut(id);
+                own.description = field
+                    .text("description")
+                    .map(|text| text.trim().into())
+                    .or(own.description.take());
+                let tags = field.get("policyTags").into_iter().flat_map(|tags| tags.list("names"));
+                own.tags.extend(tags.filter_map(Yaml::as_text).cloned());
+                for inner in field
+                    .list("fields")
+                    .iter()
+                    .filter(|_| table.holders(id).count() <= limits::MEMBER_DEPTH)
+                    .collect::<Vec<_>>()
+                {
+                    todo.extend(
+                        inner
+                            .text("name")
+                            .map(|name| (table.member(id, &[Name::new(name)]), inner)),
+                    );
+                }
+            }
+        }
+        self.metadata.iter().for_each(|metadata| annotate(table, metadata));
+    }
+
+    /// The table as its schema alone gives it.
+    fn table(&self, address: Address) -> Table {
+        let mut table = Table::new(address, Kind::Table, Origin::Defined);
+        table.at = self.schema.iter().chain(&self.metadata).next().map(|yaml| yaml.at.clone());
+        table.unlisted = self.schema.is_none().then(|| Unlisted::undefined(&table.address));
+        self.describe(&mut table, true);
+        table
+    }
+}
+
+fn fields(schema: &Yaml) -> &[Yaml] {
+    schema.get("schema").unwrap_or(schema).get("fields").unwrap_or(schema).items()
+}
+
+fn member(field: &Yaml, depth: usize) -> Option<(Name, Type)> {
+    let own = field.text("type").unwrap_or("string").to_ascii_lowercase();
+    let is_repeated = field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("repeated"));
+    let name = if is_repeated { format!("array<{own}>") } else { own };
+    let inner = field.list("fields").iter().filter_map(|inner| member(inner, depth + 1));
+    let members =
+        (!field.list("fields").is_empty() && depth < limits::MEMBER_DEPTH).then(|| inner.collect());
+    Some((Name::new(field.text("name")?), Type { name: Some(name.into()), members }))
+}
+
+fn annotate(table: &mut Table, metadata: &Yaml) {
+    let text = |key| metadata.text(key).map(|text| Text::from(text.trim()));
+    table.description = text("description").or(table.description.take());
+    table.owners.extend(
+        ["owners", "owner"]
+            .iter()
+            .flat_map(|key| metadata.list(key))
+            .filter_map(Yaml::as_text)
+            .cloned(),
+    );
+    table.tags.extend(metadata.list("tags").iter().filter_map(Yaml::as_text).cloned());
+    let partitions = metadata.get("bigquery").and_then(|options| options.get("time_partitioning"));
+    let days = partitions
+        .and_then(|partitions| partitions.text("expiration_days"))
+        .map(|days| format!("{} days", days.trim_end_matches(".0")).into());
+    let deprecated = text("deprecated")
+        .filter(|said| !said.eq_ignore_ascii_case("false"))
+        .map(|said| text("deletion_date").unwrap_or(said));
+    let stated = [
+        ("retention", days.or_else(|| text("retention"))),
+        ("deprecated", deprecated),
+        ("label", text("friendly_name")),
+    ];
+    table
+        .properties
+        .extend(stated.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+    let labels = metadata.get("labels").into_iter().flat_map(Yaml::entries);
+    table.properties.extend(labels.filter_map(|(key, value)| {
+        Some((format!("labels.{key}").into(), value.as_text()?.clone()))
+    }));
+}
+
+/// Makes units of the scripts, each query with what the files beside it say. A folder that has such
+/// files and no query is a table that something else fills.
+pub fn attach(
+    repo: &Repo,
+    files: &[&File],
+    scripts: Vec<Vec<StatementUnit>>,
+    found: &mut Discovery,
+) {
+    let defines = |unit: &StatementUnit| {
+        let (folder, stem) = naming::place(&unit.file.source.path);
+        let own = if naming::is_nameless(stem) {
+            folder.rsplit('/').next().unwrap_or(stem)
+        } else {
+            stem
+        };
+        unit.defines.is_some()
+            || matches!(&unit.statement.body, Body::Create(create) if create.query.is_some() && create.name.last().text().eq_ignore_ascii_case(own))
+    };
+    let read = |script: &Vec<StatementUnit>| {
+        let index = script.iter().position(defines)?;
+        let (folder, stem) = naming::place(&script[index].file.source.path);
+        Some((index, Sidecar::read(repo, folder, stem)))
+    };
+    let sidecars: Vec<_> = scripts.par_iter().map(read).collect();
+    let mut defined = FxHashSet::default();
+    for (script, mut sidecar) in scripts.into_iter().zip(sidecars) {
+        let mut units = Script::new();
+        for (index, unit) in script.into_iter().enumerate() {
+            let claims = unit.claims();
+            defined.extend(
+                claims
+                    .iter()
+                    .filter(|claim| claim.effect == Effect::Defines(Origin::Defined))
+                    .map(|claim| claim.address.path.clone()),
+            );
+            let Some((_, mut sidecar)) = sidecar.take_if(|(at, _)| *at == index) else {
+                units.push(Box::new(unit));
+                continue;
+            };
+            found.gaps.append(&mut sidecar.gaps);
+            found.files.extend(sidecar.files());
+            // The query may read its own table, as an incremental one does.
+            let own = claims.into_iter().filter(|_| {
+                sidecar.schema.is_some()
+                    && unit.defines.as_ref().is_some_and(|name| !name.qualifiers().is_empty())
+            });
+            found.listings.extend(own.map(|claim| sidecar.table(claim.address)));
+            units.push(Box::new(Described { unit, sidecar }));
+        }
+        found.scripts.push(units);
+    }
+    let alone = files
+        .par_iter()
+        .filter(|file| SCHEMAS.contains(&file.name()) && !found.files.contains_key(&file.path));
+    let declared = |file: &&File| {
+        let name = naming::of_folder(file.folder(), true)
+            .filter(|name| !name.qualifiers().is_empty() && !defined.contains(name))?;
+        let sidecar = Some(Sidecar::read(repo, file.folder(), "query"))
+            .filter(|sidecar| sidecar.schema.is_some() && sidecar.metadata.is_some())?;
+        let table = sidecar.table(Address { system: SYSTEM.into(), path: name.clone(), name });
+        Some((sidecar.files().collect::<Vec<_>>(), Declared(table)))
+    };
+    for (files, unit) in alone.filter_map(declared).collect::<Vec<_>>() {
+        found.files.extend(files);
+        found.scripts.push(vec![Box::new(unit)]);
+    }
+}
+
+struct Described {
+    unit: StatementUnit,
+    sidecar: Sidecar,
+}
+
+impl Unit for Described {
+    fn claims(&self) -> Vec<Claim> {
+        self.unit.claims()
+    }
+
+    fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
+        let mut facts = self.unit.resolve(tables);
+        let [Fact::Define(table), Fact::Write(TableRef::New, write), ..] = &mut facts[..] else {
+            return facts;
+        };
+        // A query's schema is that of the table which it fills, and a view's may be partial.
+        let is_stored =
+            self.unit.defines.is_some() && naming::place(&self.unit.file.source.path).1 != "view";
+        let is_whole = is_stored
+            && self.sidecar.schema.is_some()
+            && table.unlisted.is_some()
+            && write.openings.len() == 1;
+        if is_whole {
+            close_star(
+                write,
+                self.sidecar
+                    .columns()
+                    .map(|(column, _)| column.name)
+                    .filter(|name| table.find(name).is_none()),
+            );
+            table.unlisted = None;
+        }
+        if is_stored && (self.sidecar.schema.is_some() || self.sidecar.metadata.is_some()) {
+            table.kind = Kind::Table;
+        }
+        self.sidecar.describe(table, is_whole);
+        let is_star = |gap: &Gap| {
+            gap.code == GapCode::UnknownShape
+                && gap.affects.is_empty()
+                && gap.message.starts_with("`*`")
+        };
+        facts.retain(|fact| {
+            !(is_whole
+                && matches!(fact, Fact::Doubt(Some(TableRef::New), doubt) if is_star(&doubt.gap)))
+        });
+        facts
+    }
+
+    fn position(&self) -> Position {
+        self.unit.position()
+    }
+}
+
+/// Takes these columns through the one open star of a query.
+fn close_star(write: &mut Write, names: impl Iterator<Item = Name>) {
+    let Some(opening) = write.openings.pop() else { return };
+    for name in names.filter(|name| !opening.except.iter().any(|except| except.resembles(name))) {
+        for flow in opening.flows.iter().filter(|flow| !flow.hop.whole || flow.hop.carries(&name)) {
+            let mut flow = Flow { to: Some(name.clone()), ..flow.clone() };
+            match &flow.from {
+                None => flow.from = Some(name.clone()),
+                Some(_) => flow.within.from.extend(flow.hop.whole.then(|| name.clone())),
+            }
+            flow.hop.except.clear();
+            write.flows.push(flow);
+        }
+    }
+}
+
+struct Declared(Table);
+
+impl Unit for Declared {
+    fn claims(&self) -> Vec<Claim> {
+        vec![Claim { address: self.0.address.clone(), effect: Effect::Defines(Origin::Defined) }]
+    }
+
+    fn resolve(&self, _: &dyn Lookup) -> Vec<Fact> {
+        let message = format!("no SQL in its folder fills {}", self.0.address.name);
+        let gap =
+            Gap::new(GapCode::Boundary, self.position(), message, "check by hand what writes it");
+        let gap = gap.because("a table has a schema file, and no query");
+        vec![Fact::Define(Box::new(self.0.clone())), Fact::Doubt(Some(TableRef::New), gap.into())]
+    }
+
+    fn position(&self) -> Position {
+        self.0.at.clone().unwrap_or_else(|| Position::start_of(&Arc::from("")))
+    }
+}

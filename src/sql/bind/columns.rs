@@ -1,0 +1,109 @@
+//! Select items that stand for several columns: `COLUMNS('pattern')`, and UNNEST of a struct.
+
+use std::ops::ControlFlow;
+
+use regex::Regex;
+use sqlparser::ast::{Expr, Function, FunctionArgExpr, SelectItem, visit_expressions};
+
+use super::Binder;
+use super::call::{argument_expr, argument_value, arguments, function_name};
+use super::expr::text_of;
+use super::graph::Way;
+use super::relation::{Column, Scope, Slot, columns, opens};
+use crate::catalog::Name;
+use crate::sql::function::Form;
+
+impl<'a> Binder<'a> {
+    pub fn spread_item(
+        &mut self,
+        item: &'a SelectItem,
+        scope: &Scope<'_, 'a>,
+    ) -> Option<Vec<Slot>> {
+        self.dialect.function("columns").filter(|function| function.form == Form::Picked)?;
+        let (expr, alias) = match item {
+            SelectItem::UnnamedExpr(expr) => (expr, None),
+            SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
+            _ => return None,
+        };
+        if let Expr::Function(call) = expr
+            && function_name(&call.name) == "unnest"
+        {
+            return self.spread_struct(call, scope);
+        }
+        let found = visit_expressions(expr, |inner| match inner {
+            Expr::Function(call) if function_name(&call.name) == "columns" => {
+                ControlFlow::Break(call.clone())
+            }
+            _ => ControlFlow::Continue(()),
+        });
+        let call = found.break_value()?;
+        let (mut picked, mut pattern) = (scope.slots.to_vec(), None);
+        match argument_value(arguments(&call).first()?) {
+            FunctionArgExpr::Wildcard => {}
+            FunctionArgExpr::QualifiedWildcard(name) => picked = self.starred(name, scope),
+            FunctionArgExpr::WildcardWithOptions(options)
+                if let Some(excluded) = &options.opt_exclude =>
+            {
+                self.exclude(&mut picked, excluded, scope)
+            }
+            FunctionArgExpr::Expr(Expr::Array(list)) => {
+                let names: Vec<_> = list.elem.iter().filter_map(text_of).map(Name::new).collect();
+                picked
+                    .retain(|slot| slot.column().is_none_or(|column| names.contains(&column.name)));
+            }
+            FunctionArgExpr::Expr(given)
+                if let Some(Ok(regex)) = text_of(given).map(Regex::new) =>
+            {
+                pattern = Some(regex)
+            }
+            _ => {
+                return Some(
+                    self.opaque_relation(self.name_at(&call.name), "this form of COLUMNS").slots,
+                );
+            }
+        }
+        let (at, mut slots) = (self.name_at(&call.name), Vec::new());
+        for column in columns(&picked) {
+            let groups = pattern.as_ref().map(|pattern| pattern.captures(column.name.text()));
+            if matches!(groups, Some(None)) {
+                continue;
+            }
+            // `\1` in the alias is what the pattern's first group took.
+            let group = |index| {
+                groups
+                    .iter()
+                    .flatten()
+                    .find_map(|groups| groups.get(index))
+                    .map_or(&**column.name.text(), |found| found.as_str())
+            };
+            let name = alias.map(|alias| {
+                (0..10).fold(alias.value.clone(), |name, index| {
+                    name.replace(&format!("\\{index}"), group(index))
+                })
+            });
+            self.picked = Some(column.clone());
+            let (node, traits) = self.step(expr, scope, Way::COPY);
+            slots.push(
+                Column {
+                    at: Some(at),
+                    ..Column::new(name.map_or(column.name.clone(), Name::new), node, traits)
+                }
+                .into(),
+            );
+        }
+        self.picked = None;
+        for open in opens(&picked) {
+            let node = self.unknown_shape(open, at, "COLUMNS picks among");
+            slots.push(super::relation::Open::new(node, None, open.digest).into());
+        }
+        Some(slots)
+    }
+
+    fn spread_struct(&mut self, call: &'a Function, scope: &Scope<'_, 'a>) -> Option<Vec<Slot>> {
+        let value = self.step(argument_expr(arguments(call).first()?)?, scope, Way::COPY);
+        let known = value.1.data_type.as_ref().filter(|known| known.members.is_some())?;
+        let is_recursive = arguments(call).len() > 1;
+        (is_recursive || known.name.as_deref().is_none_or(|name| !name.ends_with(']')))
+            .then(|| self.members(value))
+    }
+}

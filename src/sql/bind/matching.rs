@@ -1,0 +1,78 @@
+//! MATCH_RECOGNIZE: measures over runs of rows that fit a pattern.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{Expr, RowsPerMatch, TableFactor, visit_expressions};
+
+use super::Binder;
+use super::graph::Way;
+use super::join::Joining;
+use super::relation::{Column, Item, Outer, Relation, Scope, Sources};
+use crate::ledger::Transform::{Filter, Group, Sort, Window};
+use crate::sql::dialect::Sight;
+
+impl<'a> Binder<'a> {
+    pub fn matches(&mut self, factor: &'a TableFactor, outer: Outer<'_, 'a>) -> Relation {
+        let TableFactor::MatchRecognize {
+            table,
+            partition_by,
+            order_by,
+            measures,
+            rows_per_match,
+            symbols,
+            ..
+        } = factor
+        else {
+            return self.opaque_relation(self.start, "this kind of FROM item");
+        };
+        let mut sources = Sources::default();
+        self.factor(table, &mut sources, outer, &mut Joining::at_once(), false);
+        // Each symbol of the pattern is a name for some of the same rows.
+        for expr in measures
+            .iter()
+            .map(|measure| &measure.expr)
+            .chain(symbols.iter().map(|symbol| &symbol.definition))
+        {
+            let _ = visit_expressions(expr, |inner| {
+                if let Expr::CompoundIdentifier(parts) = inner
+                    && let name = vec![self.name(&parts[0])]
+                    && Scope::new(&sources, outer).item(&name).is_none()
+                {
+                    sources.items.push(Item {
+                        name,
+                        aliased: true,
+                        slots: sources.slots.clone(),
+                        source: sources.digest,
+                        value: None,
+                    });
+                }
+                ControlFlow::<()>::Continue(())
+            });
+        }
+        let scope = Scope::new(&sources, outer);
+        let mut steering: Vec<_> = symbols
+            .iter()
+            .map(|symbol| self.condition(&symbol.definition, &scope, Filter))
+            .collect();
+        steering
+            .extend(partition_by.iter().map(|key| self.key(key, &[], &scope, Sight::Never, Group)));
+        steering.extend(
+            order_by.iter().map(|key| self.key(&key.expr, &[], &scope, Sight::Never, Sort)),
+        );
+        let mut slots = match rows_per_match {
+            Some(RowsPerMatch::AllRows(_)) => sources.slots.clone(),
+            _ => partition_by
+                .iter()
+                .enumerate()
+                .map(|(index, key)| self.output(key, None, index, &scope).into())
+                .collect(),
+        };
+        for measure in measures {
+            let column = self.output(&measure.expr, Some(&measure.alias), 0, &scope);
+            slots
+                .push(Column { node: self.merge([column.node], Way::of(Window)), ..column }.into());
+        }
+        steering.into_iter().for_each(|rows| sources.steer(rows));
+        Relation { slots, rows: self.rows_of(&sources) }
+    }
+}

@@ -1,0 +1,94 @@
+//! What a write gives back: RETURNING, and T-SQL's OUTPUT with the table that it may fill.
+
+use sqlparser::ast::{Expr, ObjectName, OutputClause, SelectItem};
+
+use super::Binder;
+use super::call::{argument_expr, arguments};
+use super::expr::own_name;
+use super::graph::Way;
+use super::relation::{Column, Item, Relation, Rows, Scope, Slot, columns};
+use crate::catalog::{Manner, Name, Table};
+
+impl<'a> Binder<'a> {
+    /// `written` is the table that the statement has just been noted to write.
+    pub fn returning(
+        &mut self,
+        (items, output): (Option<&'a [SelectItem]>, Option<&'a OutputClause>),
+        written: &[Slot],
+        scope: &Scope<'_, 'a>,
+        rows: Rows,
+    ) -> Relation {
+        let (items, into) = match output {
+            Some(OutputClause::Output { select_items, into_table, .. }) => {
+                (&select_items[..], into_table.as_ref())
+            }
+            Some(OutputClause::Returning { select_items, .. }) => (&select_items[..], None),
+            None => (items.unwrap_or_default(), None),
+        };
+        if items.is_empty() {
+            return Relation { slots: Vec::new(), rows };
+        }
+        let after = self.afterwards(written);
+        let row = |(name, slots): (&str, &[Slot])| Item {
+            name: vec![Name::new(name)],
+            aliased: true,
+            slots: slots.to_vec(),
+            source: rows.digest,
+            value: None,
+        };
+        let states =
+            [("inserted", &after[..]), ("deleted", written), ("new", &after), ("old", written)]
+                .map(row);
+        let is_output = output.is_some();
+        let own = states.into_iter().skip(if is_output { 0 } else { 2 }).take(2);
+        let all: Vec<_> = own.chain(scope.items.iter().cloned()).collect();
+        let slots = self.projection(items, &Scope { items: &all, ..*scope });
+        let relation = Relation { slots, rows };
+        if let Some(target) = into.and_then(|into| into.targets.first()) {
+            self.output_into(target, &relation);
+        }
+        relation
+    }
+
+    /// A temporary table is read as it was before the statement, so what it gains is added here.
+    fn afterwards(&mut self, written: &[Slot]) -> Vec<Slot> {
+        let is_step = |write: &&super::write::Pending| {
+            self.cx.tables.definition(&self.read(write.table).table).is_some_and(Table::is_step)
+        };
+        let gained = self
+            .writes
+            .last()
+            .filter(is_step)
+            .map(|write| write.relation.slots.clone())
+            .unwrap_or_default();
+        let joined = |slot: &Slot| match slot.column() {
+            Some(column) => {
+                let new =
+                    columns(&gained).filter(|new| new.name == column.name).map(|new| new.node);
+                Column {
+                    node: self.merge(new.chain([column.node]), Way::COPY),
+                    ..Column::clone(column)
+                }
+                .into()
+            }
+            None => slot.clone(),
+        };
+        written.iter().map(joined).collect()
+    }
+
+    /// The parser takes `t (a, b)` for a call.
+    fn output_into(&mut self, target: &'a Expr, relation: &Relation) -> Option<()> {
+        let (name, listed) = match target {
+            Expr::Function(call) => (
+                call.name.clone(),
+                arguments(call).iter().filter_map(argument_expr).filter_map(own_name).collect(),
+            ),
+            Expr::CompoundIdentifier(parts) => (ObjectName::from(parts.clone()), Vec::new()),
+            other => (ObjectName::from(own_name(other)?.clone()), Vec::new()),
+        };
+        let target = self.target(&name)?;
+        let slots = self.fill(&target, &listed, &[], &relation.slots);
+        self.push_write(target.read, Relation { slots, rows: relation.rows }, Manner::Adds);
+        Some(())
+    }
+}

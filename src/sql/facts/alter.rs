@@ -1,0 +1,123 @@
+//! What ALTER and DROP say to the catalog.
+
+use super::{Facts, keys_of};
+use crate::catalog::{Change, Fact, Manner, Name, Table, TableName, TableRef};
+use crate::ledger::Class;
+use crate::sql::statement::{Action, Alter, Element};
+
+impl Facts<'_> {
+    pub fn alter(&mut self, alter: &Alter) {
+        let table = self.find(&alter.table);
+        let definition = self.definition(&table);
+        // ALTER TABLE also renames indexes and sequences, so that alone proves no table.
+        let only_renames = alter.new_names().count() == alter.actions.len();
+        if definition.is_none() && (alter.if_exists || only_renames) {
+            return;
+        }
+        let present = definition.map_or(&alter.table, |table| &table.address.name);
+        for (action, offset) in &alter.actions {
+            let change = match action {
+                Action::Change(change) => change.clone(),
+                Action::Add(element) => {
+                    self.add(&table, definition, element, *offset);
+                    continue;
+                }
+                Action::Restate(def) => {
+                    Change::RestateColumn(Box::new(def.column.clone()), def.place.clone())
+                }
+                Action::Rename(_) | Action::SetSchema(_) => Change::Rename(
+                    self.cx.namespace.address(action.new_name(present).as_ref().unwrap_or(present)),
+                ),
+                Action::Inherit(parent) => {
+                    Change::Inherit { parent: self.find(parent), partition: false }
+                }
+                Action::Alias(name) => Change::Alias(self.cx.namespace.address(name)),
+                Action::Move { other, gives, takes } => {
+                    let other = self.find(other);
+                    for (from, to, _) in [(&table, &other, gives), (&other, &table, takes)]
+                        .into_iter()
+                        .filter(|way| *way.2)
+                    {
+                        self.copy(from, to, Class::Verified, *offset);
+                    }
+                    continue;
+                }
+                Action::Attach(child) => {
+                    self.change(
+                        &self.find(child),
+                        Change::Inherit { parent: table.clone(), partition: true },
+                        *offset,
+                    );
+                    continue;
+                }
+                Action::Detach(child) => {
+                    self.change(&self.find(child), Change::Detach, *offset);
+                    continue;
+                }
+                Action::Convert(column, range) => {
+                    let column = (column, Manner::Overwrites);
+                    let facts = definition
+                        .map(|known| self.compute(table.clone(), known, column, range.clone()));
+                    self.list.extend(facts.into_iter().flatten());
+                    continue;
+                }
+                Action::Unknown(problem) => {
+                    self.list
+                        .push(Fact::Doubt(Some(table.clone()), problem.gap(&self.cx.code).into()));
+                    continue;
+                }
+            };
+            self.change(&table, change, *offset);
+        }
+    }
+
+    fn add(
+        &mut self,
+        table: &TableRef,
+        definition: Option<&Table>,
+        element: &Element,
+        offset: usize,
+    ) {
+        if let Element::Column(def) = element {
+            self.change(
+                table,
+                Change::AddColumn(Box::new(def.column.clone()), def.place.clone()),
+                offset,
+            );
+            let computed =
+                definition.map(|definition| self.computed(table.clone(), definition, def));
+            self.list.extend(computed.into_iter().flatten());
+        }
+        keys_of(element).iter().for_each(|key| self.add_key(table, key, None, offset));
+    }
+
+    /// A script drops only what it made: one that cleans up does not undo the others' schema.
+    pub fn drop(&mut self, names: &[TableName], cascade: bool, offset: usize) {
+        for name in names {
+            let found = self.cx.tables.catalog().find(self.cx.namespace, name);
+            let is_own = self
+                .definition(&found.table)
+                .is_some_and(|t| t.script == Some(self.cx.namespace.script));
+            if is_own && found.class == Class::Verified {
+                self.change(&found.table, Change::Drop { cascade }, offset);
+            }
+        }
+    }
+
+    pub fn in_schemas(&mut self, schemas: &[Name], changes: &[Change], offset: usize) {
+        let catalog = self.cx.tables.catalog();
+        for id in catalog.ids().filter(|&id| catalog[id].script == Some(self.cx.namespace.script)) {
+            if catalog[id]
+                .address
+                .path
+                .qualifiers()
+                .last()
+                .is_some_and(|schema| schemas.contains(schema))
+            {
+                changes
+                    .iter()
+                    .for_each(|change| self.change(&TableRef::Known(id), change.clone(), offset));
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Rows that move as they are: between tables, and to and from files.
+
+use std::sync::Arc;
+
+use super::Facts;
+use crate::catalog::{Address, Fact, Flow, Hop, Name, Opening, Table, TableName, TableRef, Write};
+use crate::ledger::{Class, Evidence, Transform};
+use crate::sql::bind::{self, Target};
+use crate::sql::parse;
+use crate::sql::statement::{Load, Opaque, Unload};
+
+pub fn file(path: &str) -> TableRef {
+    TableRef::Assumed(Arc::new(Address::of_file(path)))
+}
+
+/// The columns that move.
+pub struct Columns {
+    named: Vec<Name>,
+    /// There are more, whose names are not known.
+    is_open: bool,
+}
+
+impl Columns {
+    pub fn of(table: Option<&Table>) -> Self {
+        let named =
+            table.into_iter().flat_map(Table::listed).map(|column| column.name.clone()).collect();
+        Self { named, is_open: table.is_none_or(|table| table.unlisted.is_some()) }
+    }
+}
+
+impl Facts<'_> {
+    /// Each column from its namesake.
+    pub fn copy_rows(
+        &self,
+        from: &TableRef,
+        columns: Columns,
+        class: Class,
+        offset: usize,
+    ) -> Write {
+        let class = class.min(self.cx.code.locator.class(offset));
+        let hop = Hop::new(
+            Transform::Copy,
+            class,
+            vec![Evidence::at(self.cx.code.locator.position(offset))],
+        );
+        let flow = |name: Option<Name>| Flow {
+            table: from.clone(),
+            from: name.clone(),
+            to: name,
+            within: Default::default(),
+            hop: hop.clone(),
+        };
+        let openings =
+            columns.is_open.then(|| Opening { except: Vec::new(), flows: vec![flow(None)] });
+        Write {
+            flows: columns.named.into_iter().map(Some).map(flow).collect(),
+            openings: openings.into_iter().collect(),
+            ..Write::default()
+        }
+    }
+
+    pub fn copy(&mut self, from: &TableRef, to: &TableRef, class: Class, offset: usize) {
+        let shape =
+            self.definition(to).filter(|known| known.unlisted.is_none()).or(self.definition(from));
+        let write = self.copy_rows(from, Columns::of(shape), class, offset);
+        self.list.push(Fact::Write(to.clone(), write));
+    }
+
+    /// The view that has just been defined passes its rows on, by name.
+    pub fn feed(&mut self, target: &TableName, offset: usize) {
+        let view = self
+            .list
+            .iter()
+            .find_map(|fact| if let Fact::Define(view) = fact { Some(&**view) } else { None });
+        let (mut columns, target) = (Columns::of(view), self.find(target));
+        let known = self.definition(&target).filter(|known| known.unlisted.is_none());
+        columns.named.retain(|name| known.is_none_or(|known| known.find(name).is_some()));
+        let write = self.copy_rows(&TableRef::New, columns, Class::Verified, offset);
+        self.list.push(Fact::Write(target, write));
+    }
+
+    pub fn load(&mut self, Load { file: path, table, columns, offset }: &Load) {
+        let found = self.cx.tables.find(self.cx.namespace, table);
+        let moved = match &columns[..] {
+            [] => Columns::of(self.cx.tables.definition(&found.table)),
+            listed => Columns {
+                named: listed.iter().map(|(name, _)| name.clone()).collect(),
+                is_open: false,
+            },
+        };
+        let mut write = self.copy_rows(&file(path), moved, found.class, *offset);
+        // Each column is cited where the statement names it, or else where its table does.
+        let known = self.definition(&found.table);
+        for flow in &mut write.flows {
+            let listed = columns.iter().find(|(name, _)| Some(name) == flow.to.as_ref());
+            let defined = || {
+                known?.listed().find(|column| Some(&column.name) == flow.to.as_ref())?.at.clone()
+            };
+            flow.hop.evidence.extend(
+                listed
+                    .map(|(_, at)| self.cx.code.locator.position(*at))
+                    .or_else(defined)
+                    .map(Evidence::at),
+            );
+        }
+        self.list.push(Fact::Write(found.table, write));
+        self.rows(table, columns);
+    }
+
+    pub fn unload(&mut self, Unload { file: path, query }: &Unload) {
+        let tree = parse::query(&self.cx.code, query);
+        match tree.and_then(|tree| bind::query(self.cx, &tree, Target::default(), query.start)) {
+            Ok(bind::Bound { output, facts }) => {
+                self.list.push(Fact::Write(file(path), output.write));
+                self.list.extend(
+                    output.doubts.into_iter().map(|doubt| Fact::Doubt(Some(file(path)), doubt)),
+                );
+                self.list.extend(facts);
+            }
+            Err(problem) => self.gap(
+                &Opaque::of(&self.cx.code, query.range(), problem),
+                vec![file(path)],
+                query.range(),
+            ),
+        }
+    }
+}

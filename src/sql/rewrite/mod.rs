@@ -1,0 +1,126 @@
+//! The one place that gets round syntax which sqlparser lacks. It edits tokens and never text, so
+//! positions survive, and each edit keeps the lineage that the original has.
+
+mod common;
+mod special;
+
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+pub use common::SPREAD;
+
+use super::dialect::Dialect;
+
+type Tokens = [TokenWithSpan];
+
+/// Replaces the first `used` tokens.
+struct Edit {
+    used: usize,
+    with: Vec<TokenWithSpan>,
+}
+
+/// A rule looks at the tokens that are done and those to come, and may replace some of the latter.
+type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
+
+pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
+    let own = special::RULES.iter().filter(|(name, _)| dialect.words.rewrites.has(name));
+    let rules: Vec<Rule> =
+        own.map(|(_, rule)| *rule).chain(common::RULES.iter().copied()).collect();
+    let edit_at =
+        |done: &Tokens, rest: &Tokens| rules.iter().find_map(|rule| rule(done, rest, dialect));
+    let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
+    let Some((first, Edit { used, with })) = (0..tokens.len()).find_map(found) else {
+        return tokens;
+    };
+    let mut rest = tokens.into_iter();
+    let mut done: Vec<_> = rest.by_ref().take(first).chain(with).collect();
+    rest.nth(used - 1);
+    while !rest.as_slice().is_empty() {
+        match edit_at(&done, rest.as_slice()) {
+            Some(Edit { used, with }) => {
+                rest.nth(used - 1);
+                done.extend(with);
+            }
+            None => done.extend(rest.next()),
+        }
+    }
+    done
+}
+
+/// Whether a token is this unquoted word or this punctuation.
+fn is(token: &TokenWithSpan, text: &str) -> bool {
+    match &token.token {
+        Token::Word(word) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text),
+        Token::LParen => text == "(",
+        Token::RParen => text == ")",
+        Token::Comma => text == ",",
+        Token::Period => text == ".",
+        Token::Mul => text == "*",
+        Token::Eq => text == "=",
+        _ => false,
+    }
+}
+
+fn starts(tokens: &Tokens, phrase: &[&str]) -> bool {
+    tokens.len() >= phrase.len() && tokens.iter().zip(phrase).all(|(token, text)| is(token, text))
+}
+
+fn follows(done: &Tokens, any: &[&str]) -> bool {
+    done.last().is_some_and(|last| any.iter().any(|text| is(last, text)))
+}
+
+/// The length of the bracketed group that the tokens start with.
+fn group(tokens: &Tokens) -> Option<usize> {
+    let mut depth = 0;
+    let end = tokens.iter().position(|token| {
+        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+        depth == 0
+    })?;
+    (end > 0).then_some(end + 1)
+}
+
+fn like(model: &TokenWithSpan, token: Token) -> TokenWithSpan {
+    TokenWithSpan::new(token, model.span)
+}
+
+fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
+    like(model, Token::make_word(text, None))
+}
+
+/// The tokens that are done, last first, as far as they stand in the same brackets as the next.
+fn same_level(done: &Tokens) -> impl Iterator<Item = &TokenWithSpan> {
+    let mut depth = 0;
+    let levels = done.iter().rev().map_while(move |token| {
+        depth += i32::from(token.token == Token::RParen) - i32::from(token.token == Token::LParen);
+        (depth >= 0).then_some((depth, token))
+    });
+    levels.filter(|(depth, _)| *depth == 0).map(|(_, token)| token)
+}
+
+/// The length of the dotted name that the tokens start with.
+fn name_length(tokens: &Tokens) -> usize {
+    let dots =
+        tokens.iter().skip(1).step_by(2).take_while(|token| token.token == Token::Period).count();
+    (1 + 2 * dots).min(tokens.len())
+}
+
+/// The length of a value that is made of literals, names, calls, sums and casts.
+fn value_length(tokens: &Tokens) -> usize {
+    let mut length = 0;
+    loop {
+        let rest = &tokens[length..];
+        let is_typed = ["timestamp", "date", "interval"].iter().any(|kind| starts(rest, &[kind]))
+            && !starts(&rest[1..], &["("]);
+        length += group(rest).unwrap_or_else(|| {
+            let name = name_length(rest)
+                + usize::from(is_typed)
+                + usize::from(starts(rest, &["interval"]));
+            name + rest.get(name..).and_then(group).unwrap_or(0)
+        });
+        match tokens.get(length).map(|next| &next.token) {
+            Some(Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::DoubleColon) => {
+                length += 1
+            }
+            _ => return length.min(tokens.len()),
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! The edits that only some dialects need. A grammar lists its own under `rewrites`.
+
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::{Edit, Rule, Tokens, follows, group, is, like, name_length, same_level, starts, word};
+use crate::sql::dialect::Dialect;
+
+pub const RULES: &[(&str, Rule)] = &[
+    ("hints", hints),
+    ("bare_delete", bare_delete),
+    ("compound_assignment", compound_assignment),
+    ("static_method", static_method),
+    ("keep", keep),
+    ("error_log", error_log),
+    ("typed_literal", typed_literal),
+    ("piped_from", piped_from),
+    ("array_join", array_join),
+    ("qualified_except", qualified_except),
+    ("named_by_string", named_by_string),
+    ("snapshot", snapshot),
+    ("pattern", pattern),
+    ("asof", asof),
+    ("json_clause", json_clause),
+    ("prefix_alias", prefix_alias),
+];
+
+fn without(used: usize) -> Option<Edit> {
+    Some(Edit { used, with: Vec::new() })
+}
+
+/// Our own words and brackets, all cited at one token.
+fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
+    let token = |text| match text {
+        "(" => like(at, Token::LParen),
+        ")" => like(at, Token::RParen),
+        "*" => like(at, Token::Mul),
+        _ => word(at, text),
+    };
+    text.split(' ').map(token).collect()
+}
+
+/// `with (nolock)`, `option (recompile)`, and the `top (9)` of a write.
+fn hints(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    let is_hint = |token: &TokenWithSpan| matches!(&token.token, Token::Word(hint) if dialect.words.hints.has(&hint.value));
+    let start = usize::from(!is(&rest[0], "("));
+    let is_meant = match () {
+        _ if is(&rest[0], "with") => {
+            is_hint(rest.get(2)?) && !matches!(rest.get(3)?.token, Token::Word(_))
+        }
+        _ if is(&rest[0], "(") => is(rest.get(1)?, "nolock"),
+        _ if is(&rest[0], "top") => follows(done, &["insert", "update", "delete", "merge"]),
+        _ => is(&rest[0], "option"),
+    };
+    is_meant.then(|| without(start + group(&rest[start..])?))?
+}
+
+/// `delete t where …` is `delete from t where …`.
+fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (is(&rest[0], "delete")
+        && !follows(done, &["then"])
+        && !same_level(done).any(|token| is(token, "merge")))
+    .then_some(())?;
+    let top = if starts(&rest[1..], &["top"]) { 1 + group(&rest[2..])? } else { 0 };
+    let after = &rest[1 + top..];
+    let name =
+        if starts(after, &["from"]) { 1 + name_length(&after[1..]) } else { name_length(after) };
+    let (mut depth, mut clauses) = (0, after[name..].iter());
+    let next = clauses.find(|token| {
+        depth += i32::from(is(token, "(")) - i32::from(is(token, ")"));
+        depth == 0 && (is(token, "from") || is(token, "where"))
+    });
+    // With a second FROM, the first name only says which of those tables is meant.
+    match (starts(after, &["from"]), next.is_some_and(|token| is(token, "from"))) {
+        (false, false) => Some(Edit { used: 1 + top, with: words(&rest[0], "delete from") }),
+        (true, true) => Some(Edit { used: 2 + top, with: words(&rest[0], "delete") }),
+        _ => None,
+    }
+}
+
+/// `set a += 1` is `set a = a + 1`.
+fn compound_assignment(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    use Token::{Ampersand, Caret, Div, Minus, Mod, Mul, Pipe, Plus};
+    follows(done, &["set", ","]).then_some(())?;
+    let name = name_length(rest);
+    let [sign, equals] = rest.get(name..name + 2)? else { return None };
+    (matches!(sign.token, Plus | Minus | Mul | Div | Mod | Ampersand | Pipe | Caret)
+        && is(equals, "="))
+    .then(|| Edit {
+        used: name + 2,
+        with: [&rest[..name], std::slice::from_ref(equals), &rest[..=name]].concat(),
+    })
+}
+
+/// `geography::Point(…)` is a function.
+fn static_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (rest[0].token == Token::DoubleColon && is(rest.get(2)?, "("))
+        .then(|| Edit { used: 1, with: vec![like(&rest[0], Token::Period)] })
+}
+
+/// `max(a) keep (dense_rank last order by b)` is `max(a) within group (order by b)`.
+fn keep(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (starts(rest, &["keep", "(", "dense_rank"]) && rest.len() > 4)
+        .then(|| Edit { used: 4, with: words(&rest[0], "within group (") })
+}
+
+/// `log errors into … reject limit …` ends a write, and `return` is RETURNING there.
+fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    match () {
+        _ if starts(rest, &["log", "errors"]) => without(rest.len()),
+        _ if is(&rest[0], "return") && !done.is_empty() => {
+            Some(Edit { used: 1, with: words(&rest[0], "returning") })
+        }
+        _ if starts(rest, &["on", "overflow"]) => {
+            without(rest.iter().position(|token| is(token, ")"))?)
+        }
+        _ => None,
+    }
+}
+
+/// `array<struct<a int>>[…]` and `struct<a int>(…)` are casts to a type that we read ourselves.
+fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    (["array", "struct", "map"].iter().any(|kind| is(&rest[0], kind))
+        && rest.get(1)?.token == Token::Lt)
+        .then_some(())?;
+    let mut depth = 0;
+    let length = 2 + rest[1..].iter().position(|token| {
+        depth += match token.token {
+            Token::Lt => 1,
+            Token::Gt => -1,
+            Token::ShiftRight => -2,
+            _ => 0,
+        };
+        depth <= 0
+    })?;
+    let spelled: Vec<_> =
+        rest[..length].iter().map(|token| token.token.to_string().replace('`', "\"")).collect();
+    let kind = like(&rest[0], Token::make_word(&spelled.join(" "), Some('`')));
+    let (open, close) = match rest.get(length)?.token {
+        Token::LBracket => (Token::LBracket, Token::RBracket),
+        Token::LParen => (Token::LParen, Token::RParen),
+        _ => return follows(done, &["as"]).then(|| Edit { used: length, with: vec![kind] }),
+    };
+    let mut depth = 0;
+    let end = length
+        + rest[length..].iter().position(|token| {
+            depth += i32::from(token.token == open) - i32::from(token.token == close);
+            depth == 0
+        })?;
+    let start = words(&rest[0], if open == Token::LParen { "cast ( row" } else { "cast (" });
+    let value = super::rewrite(rest[length..=end].to_vec(), dialect);
+    Some(Edit {
+        used: end + 1,
+        with: [start, value, words(&rest[end], "as"), vec![kind], words(&rest[end], ")")].concat(),
+    })
+}
+
+/// A query may start with its FROM.
+fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    is(&rest[0], "from").then_some(())?;
+    let is_taken = |token: &TokenWithSpan| {
+        ["select", "delete", "update", "distinct"].iter().any(|word| is(token, word))
+    };
+    let starts_query =
+        same_level(done).last().is_none_or(|first| is(first, "with") || is(first, "insert"));
+    (starts_query && !same_level(done).any(is_taken))
+        .then(|| Edit { used: 1, with: words(&rest[0], "select * from") })
+}
+
+/// `array join a as x, b` is `cross join unnest(a) as x (x)`: without an alias, `b` keeps its lineage.
+fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    const ENDS: &[&str] = &[
+        "where", "prewhere", "group", "order", "limit", "having", "join", "left", "inner", "array",
+        "union", "settings", "format",
+    ];
+    let side = usize::from(is(&rest[0], "left") || is(&rest[0], "inner"));
+    starts(&rest[side..], &["array", "join"]).then_some(())?;
+    let (mut used, mut start, mut with) = (side + 2, side + 2, Vec::new());
+    loop {
+        let next = rest.get(used);
+        let is_end = next.is_none_or(|token| {
+            is(token, ")") || (used > start && ENDS.iter().any(|end| is(token, end)))
+        });
+        if is_end || is(&rest[used], ",") {
+            if let [value @ .., r#as, alias] = &rest[start..used]
+                && is(r#as, "as")
+            {
+                let named = [
+                    words(alias, ") as"),
+                    vec![alias.clone()],
+                    words(alias, "("),
+                    vec![alias.clone()],
+                    words(alias, ")"),
+                ];
+                with.extend(
+                    [
+                        words(&rest[0], "cross join unnest ("),
+                        super::rewrite(value.to_vec(), dialect),
+                        named.concat(),
+                    ]
+                    .concat(),
+                );
+            }
+            if is_end {
+                return Some(Edit { used, with });
+            }
+            start = used + 1;
+        }
+        used += match rest[used].token {
+            Token::LBracket => {
+                rest[used..].iter().position(|token| token.token == Token::RBracket)? + 1
+            }
+            _ => group(&rest[used..]).unwrap_or(1),
+        };
+    }
+}
+
+/// `* except (t.a)` is `* exclude (t.a)`.
+fn qualified_except(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (is(&rest[0], "except") && follows(done, &["*"]) && !starts(rest.get(2..)?, &["select"]))
+        .then_some(())?;
+    rest[1..=group(&rest[1..])?]
+        .iter()
+        .any(|token| is(token, "."))
+        .then(|| Edit { used: 1, with: words(&rest[0], "exclude") })
+}
+
+/// `identifier('s.t')` is `s.t`.
+fn named_by_string(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let [function, open, name, close, ..] = rest else { return None };
+    let Token::SingleQuotedString(text) = &name.token else { return None };
+    (is(function, "identifier") && is(open, "(") && is(close, ")")).then_some(())?;
+    let part = |part: &str| {
+        like(name, Token::make_word(part.trim_matches('"'), part.starts_with('"').then_some('"')))
+    };
+    let with =
+        text.split('.').flat_map(|text| [like(name, Token::Period), part(text)]).skip(1).collect();
+    Some(Edit { used: 4, with })
+}
+
+/// `at (offset => -60)` and `changes (information => default)` pick a state of a table.
+fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_meant = ["at", "before", "changes", "end"].iter().any(|word| is(&rest[0], word))
+        && rest.get(3)?.token == Token::RArrow;
+    is_meant.then(|| without(1 + group(&rest[1..])?))?
+}
+
+/// The pattern of a MATCH_RECOGNIZE names no column.
+fn pattern(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    if (is(&rest[0], "final") || is(&rest[0], "running"))
+        && matches!(rest.get(1)?.token, Token::Word(_))
+        && is(rest.get(2)?, "(")
+    {
+        return without(1);
+    }
+    starts(rest, &["pattern", "("]).then_some(())?;
+    let used = rest.iter().position(|token| is(token, "define"))?;
+    Some(Edit { used, with: words(&rest[0], "pattern ( a )") })
+}
+
+/// `asof left join b on …` pairs rows by its condition, as any join does.
+fn asof(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_kind = ["asof", "any", "positional"].iter().any(|word| is(&rest[0], word));
+    (is_kind
+        && ["left", "inner", "join", "right", "full"]
+            .iter()
+            .any(|word| starts(&rest[1..], &[word])))
+    .then(|| without(1))?
+}
+
+/// `json_value(a, '$.b' default 0 on empty)` falls back on a constant.
+fn json_clause(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let length = match () {
+        _ if is(&rest[0], "default") => 2,
+        _ if is(&rest[0], "null") || is(&rest[0], "error") => 1,
+        _ => return None,
+    };
+    let is_clause =
+        starts(rest.get(length..)?, &["on", "empty"]) || starts(&rest[length..], &["on", "error"]);
+    (is_clause && !done.is_empty()).then(|| without(length + 2))?
+}
+
+/// `select a: b + 1` is `select b + 1 as a`.
+fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    const ENDS: &[&str] =
+        &[",", ")", "from", "where", "group", "order", "limit", "having", "qualify", "union"];
+    (rest.get(1)?.token == Token::Colon
+        && matches!(rest[0].token, Token::Word(_))
+        && follows(done, &["select", ",", "distinct"]))
+    .then_some(())?;
+    let is_opener = |token: &&TokenWithSpan| {
+        matches!(token.token, Token::LBrace | Token::RBrace)
+            || is(token, "select")
+            || is(token, "from")
+    };
+    let mut braces = 0;
+    let opener = same_level(done).filter(is_opener).find(|token| {
+        braces += i32::from(token.token == Token::RBrace) - i32::from(token.token == Token::LBrace);
+        braces < 0 || matches!(token.token, Token::Word(_))
+    })?;
+    is(opener, "select").then_some(())?;
+    let mut depth = 0;
+    let length = rest[2..].iter().take_while(|token| {
+        let is_end = depth == 0 && ENDS.iter().any(|end| is(token, end));
+        depth += i32::from(matches!(token.token, Token::LParen | Token::LBracket | Token::LBrace));
+        depth -= i32::from(matches!(token.token, Token::RParen | Token::RBracket | Token::RBrace));
+        !is_end
+    });
+    let used = 2 + length.count();
+    Some(Edit {
+        used,
+        with: [
+            super::rewrite(rest[2..used].to_vec(), dialect),
+            words(&rest[0], "as"),
+            rest[..1].to_vec(),
+        ]
+        .concat(),
+    })
+}

@@ -1,0 +1,78 @@
+//! One INSERT that fills several tables, as several that each fill one.
+
+use super::Body;
+use super::cursor::Cursor;
+use crate::sql::snippet::Snippet;
+
+/// `[overwrite] all when … then into t (a) values (b) … select …`. The cursor stands after INSERT.
+pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
+    cursor.eat("overwrite");
+    (cursor.eat_any(&["all", "first"]) && cursor.at_any(&["into", "when"]) || cursor.at("when"))
+        .then_some(())?;
+    let is_query = |at: &Cursor| at.at_any(&["select", "with"]);
+    let mut clauses = cursor.until(is_query);
+    // The query may stand in brackets of its own.
+    if cursor.is_done() {
+        let mut last = clauses;
+        let mut rest = clauses;
+        while !rest.is_done() {
+            last = rest;
+            rest.skip();
+        }
+        (clauses, cursor) = (clauses.take(clauses.rest.len() - last.rest.len()), last);
+    }
+    let (mut writes, mut tests, mut is_else) = (Vec::new(), Vec::new(), false);
+    while !clauses.is_done() {
+        if clauses.eat("when") {
+            tests.push(clauses.until_word(&["then"]).range());
+            clauses.advance();
+        }
+        is_else |= clauses.eat("else");
+        clauses.at("into").then_some(())?;
+        let start = clauses.offset();
+        clauses.advance();
+        let target = clauses.until_word(&["values", "into", "when", "else"]);
+        let insert = Snippet::at(start).words("insert into").source(target.range()).words("select");
+        let insert = match clauses.eat("values") {
+            true => insert.source(clauses.group()?.range()),
+            false => insert.words("*"),
+        };
+        let insert = insert.words("from (").source(cursor.range()).words(") where true");
+        let own = &tests[if is_else { 0 } else { tests.len().saturating_sub(1) }..];
+        writes
+            .push(own.iter().fold(insert, |insert, test| {
+                insert.words("and (").source(test.clone()).words(")")
+            }));
+    }
+    Some(Body::Write(writes))
+}
+
+/// Hive's `[with …] from s insert … select … insert … select …`.
+pub fn from_first(whole: Cursor) -> Option<Body> {
+    let mut cursor = whole;
+    let with = cursor.until(|at| at.at_any(&["from", "select", "insert"]));
+    cursor.at("from").then_some(())?;
+    let from = cursor.until(|at| at.at_any(&["insert", "select"]));
+    let mut writes = Vec::new();
+    while cursor.at("insert") {
+        let target = cursor.until(|at| at.at("select"));
+        let list = cursor.until(|at| {
+            at.at_any(&[
+                "insert",
+                "where",
+                "group by",
+                "order by",
+                "sort by",
+                "cluster by",
+                "distribute by",
+                "having",
+                "limit",
+                "lateral view",
+            ])
+        });
+        let rest = cursor.until(|at| at.at("insert"));
+        let parts = [target, with, list, from, rest].into_iter().filter(|part| !part.is_done());
+        writes.push(parts.fold(Snippet::at(target.offset()), |all, part| all.source(part.range())));
+    }
+    (!writes.is_empty()).then_some(Body::Write(writes))
+}

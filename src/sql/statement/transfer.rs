@@ -1,0 +1,208 @@
+//! COPY, LOAD, UNLOAD and EXPORT: rows on their way from a file, or to one.
+
+use super::Body;
+use super::cursor::Cursor;
+use crate::catalog::{Name, TableName};
+use crate::sql::Problem;
+use crate::sql::lex::Kind;
+use crate::sql::snippet::Snippet;
+
+/// A file whose columns are those of the table that it fills.
+pub struct Load {
+    pub file: String,
+    pub table: TableName,
+    /// With their offsets. Empty for all of them.
+    pub columns: Vec<(Name, usize)>,
+    /// Where the file is named.
+    pub offset: usize,
+}
+
+pub struct Unload {
+    pub file: String,
+    pub query: Snippet,
+}
+
+pub fn read(whole: Cursor) -> Result<Body, Problem> {
+    let mut cursor = whole;
+    let body = match () {
+        _ if cursor.eat("copy into") => copy_into(cursor),
+        _ if cursor.eat_any(&["copy", "bulk insert"]) => copy(cursor),
+        _ if cursor.eat("load data") || cursor.eat("load xml") => load_data(cursor),
+        // Extensions and libraries.
+        _ if cursor.at("load") => Some(Body::Idle),
+        _ if cursor.eat("unload") => unload(cursor),
+        _ if cursor.eat("export data") => export(cursor),
+        _ if cursor.eat("export table") => copy(cursor),
+        _ => None,
+    };
+    body.ok_or_else(|| Problem::unsupported(whole.offset(), "this way to or from a file"))
+}
+
+/// A path in quotes, a stage, or a placeholder.
+pub fn path(cursor: &mut Cursor) -> Option<String> {
+    let is_bare = cursor.word().starts_with('@') || cursor.kind() == Some(Kind::Template);
+    match cursor.string() {
+        None if is_bare => Some(cursor.take(1).rest[0].text(cursor.code.sql).into()),
+        None if cursor.eat_symbol(b':') => cursor.name().map(|name| format!(":{name}")),
+        text => text,
+    }
+}
+
+/// The first path that one of these settings has, at any depth: `uris = ['…']`, `location '…'`.
+pub fn setting(mut cursor: Cursor, names: &[&str]) -> Option<(String, usize)> {
+    while !cursor.is_done() {
+        let is_named = cursor.at_any(names)
+            || cursor.kind() == Some(Kind::String) && { cursor }
+                .string()
+                .is_some_and(|text| names.contains(&&*text));
+        cursor.advance();
+        let mut value = cursor;
+        while is_named
+            && (value.eat_symbol(b'=') || value.eat_symbol(b'[') || value.eat_symbol(b'('))
+        {
+        }
+        let offset = value.offset();
+        if is_named && let Some(path) = path(&mut value) {
+            return Some((path, offset));
+        }
+    }
+    None
+}
+
+fn load(table: TableName, mut list: Cursor, (file, offset): (String, usize)) -> Body {
+    Body::Load(Box::new(Load { file, table, columns: super::listed(&mut list), offset }))
+}
+
+fn unloaded(file: String, query: Snippet) -> Body {
+    Body::Unload(Box::new(Unload { file, query }))
+}
+
+/// `t (a, b)` or `(select …)`, as a query.
+fn source(cursor: &mut Cursor) -> Option<Snippet> {
+    if let Some(query) = cursor.group() {
+        return Some(query.range().into());
+    }
+    let start = *cursor;
+    cursor.table_name()?;
+    let table = { start }.take(start.rest.len() - cursor.rest.len()).range();
+    let select = Snippet::at(table.start).words("select");
+    Some(
+        cursor
+            .group()
+            .map_or(select.clone().words("*"), |list| select.source(list.range()))
+            .words("from")
+            .source(table),
+    )
+}
+
+/// PostgreSQL, Redshift and DuckDB: `t (a) from '…'`, `t to '…'` and `(select …) to '…'`.
+fn copy(mut cursor: Cursor) -> Option<Body> {
+    let (mut start, query) = (cursor, source(&mut cursor)?);
+    let (table, list) = (start.table_name(), start);
+    // Redshift lists its options between the two.
+    cursor.until(|at| at.at_any(&["from", "to"]));
+    let is_load = cursor.at("from");
+    cursor.advance();
+    let (offset, is_program) = (cursor.offset(), cursor.eat("program"));
+    // A command line may hold anything, and is never shown.
+    let file = path(&mut cursor).filter(|_| !is_program);
+    Some(match (is_load, file) {
+        (true, Some(file)) => load(table?, list, (file, offset)),
+        (true, None) => super::rows(table?, list),
+        (false, file) => unloaded(
+            file.unwrap_or_else(|| if is_program { "a program" } else { "stdout" }.into()),
+            query,
+        ),
+    })
+}
+
+/// Snowflake and Databricks: `t (a) from @stage`, `t from (select $1 from @stage)` and `@stage from t`.
+fn copy_into(mut cursor: Cursor) -> Option<Body> {
+    if cursor.word().starts_with('@') || cursor.kind() == Some(Kind::String) {
+        let file = path(&mut cursor)?;
+        return cursor.eat("from").then(|| Some(unloaded(file, source(&mut cursor)?)))?;
+    }
+    let target = cursor.until(|at| at.at("from"));
+    cursor.advance();
+    if let Some(query) = cursor.group() {
+        let insert = Snippet::at(target.offset()).words("insert into").source(target.range());
+        return Some(Body::Write(vec![insert.source(query.range())]));
+    }
+    let (mut list, offset) = (target, cursor.offset());
+    let table = list.table_name()?;
+    // Without FROM, the table's own stage is meant.
+    let file = path(&mut cursor).unwrap_or_else(|| format!("@%{table}"));
+    Some(load(table, list, (file, offset)))
+}
+
+/// MySQL, Hive and BigQuery.
+fn load_data(mut cursor: Cursor) -> Option<Body> {
+    let file = setting(cursor, &["infile", "inpath", "uris", "s3"])?;
+    cursor.until(|at| at.at_any(&["into", "overwrite"]));
+    while cursor.eat_any(&["overwrite", "into", "temp", "table"]) {}
+    let table = cursor.table_name()?;
+    if cursor.eat("partition") {
+        cursor.group();
+    }
+    let mut list = cursor.until(|at| {
+        at.at("from")
+            || at.at("set")
+                && !at.after().after().at_any(&["fields", "lines"])
+                && at.after().after().at_symbol(b'=')
+    });
+    list.until(|at| at.at_symbol(b'('));
+    let Body::Load(mut load) = load(table, list, file) else { return None };
+    // A variable takes a field of the file, and SET makes a column of it.
+    load.columns.retain(|(name, _)| !name.text().starts_with('@'));
+    if cursor.eat("set") {
+        let named = cursor
+            .items()
+            .into_iter()
+            .filter(|item| item.rest.iter().any(|l| l.text(item.code.sql).starts_with('@')));
+        load.columns.extend(named.filter_map(|mut item| Some((item.name()?, item.offset()))));
+    }
+    Some(Body::Load(load))
+}
+
+/// Redshift's `('select …') to '…'`, and Athena's without the quotes.
+fn unload(mut cursor: Cursor) -> Option<Body> {
+    let inside = cursor.group()?;
+    let file = cursor.eat("to").then(|| path(&mut cursor))??;
+    let [only] = inside.rest else { return Some(unloaded(file, inside.range().into())) };
+    let text = only.text(inside.code.sql);
+    let fence = text.strip_prefix('$').and_then(|rest| rest.find('$')).map_or(1, |tag| tag + 2);
+    let (mut at, end) = (only.start as usize + fence, (only.end as usize).checked_sub(fence)?);
+    // Each string within it stands between doubled quotes, and only its place matters.
+    let (mut query, inner) = (Snippet::at(at), inside.code.sql.get(at..end)?);
+    let mark = if inner.contains("\\'") { "\\'" } else { "''" };
+    for (index, part) in inner.split(mark).enumerate() {
+        query =
+            if index % 2 == 0 { query.source(at..at + part.len()) } else { query.words("'…'") };
+        at += part.len() + mark.len();
+    }
+    Some(unloaded(file, query))
+}
+
+/// BigQuery's `options (uri = '…') as select …`.
+fn export(mut cursor: Cursor) -> Option<Body> {
+    let options = cursor.until(|at| at.at("as"));
+    let file = setting(options, &["uri"]).map_or_else(|| "a file".into(), |(file, _)| file);
+    cursor.eat("as").then(|| unloaded(file, cursor.range().into()))
+}
+
+/// Hive's `insert overwrite [local] directory '…' select …`. The cursor stands after INSERT.
+pub fn into_directory(mut cursor: Cursor) -> Option<Body> {
+    cursor.eat_any(&["overwrite local directory", "overwrite directory"]).then_some(())?;
+    let options =
+        cursor.until(|at| at.at("select") || at.at("with") && !at.after().at("serdeproperties"));
+    let file = path(&mut { options }).or_else(|| Some(setting(options, &["path"])?.0))?;
+    Some(unloaded(file, cursor.range().into()))
+}
+
+/// MySQL's `select … into outfile '…' … from …`. `target` stands after OUTFILE.
+pub fn into_outfile(whole: Cursor, mut target: Cursor) -> Option<Body> {
+    let before = { whole }.take(whole.rest.len() - target.rest.len() - 2);
+    let file = path(&mut target)?;
+    target.until(|at| at.at("from"));
+    Some(unloaded(file, Snippet::from(before.range()).source(target.range())))
+}
