@@ -126,6 +126,13 @@ impl Catalog {
         (0..self.tables.len() as u32).map(TableId)
     }
 
+    /// Whether a table that is gone has ever stood there.
+    pub fn has_dropped(&self, address: &Address) -> bool {
+        let gone = self.tables.iter().filter(|table| table.dropped);
+        gone.flat_map(|table| table.formerly.iter().chain([&table.address]))
+            .any(|old| old.same_place(address))
+    }
+
     /// The present tables whose last name may be this one.
     fn named(&self, name: &Name) -> impl Iterator<Item = TableId> + Clone {
         self.by_name.get(&name.key()).into_iter().flatten().copied()

@@ -224,6 +224,8 @@ pub struct Vocabulary {
     /// The rules of `rewrite/special.rs` that it needs.
     pub rewrites: Words,
     pub hints: Words,
+    /// What may follow a collection's name without being a member of its elements.
+    pub collection_methods: Words,
     /// Functions that are called on a value, as in `doc.value('/a', 'int')`.
     pub methods: Words,
     /// Functions in FROM that read the file in their first argument, and formats that a path may follow.

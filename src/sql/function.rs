@@ -58,6 +58,8 @@ pub enum TextRule {
     Replace,
     /// Gives its argument back, as far as SQL's meaning goes.
     Same,
+    /// Quotes its argument as a name.
+    Name,
     /// Puts its argument in quotes.
     Literal,
     /// Gives any one of its arguments that is not a condition.

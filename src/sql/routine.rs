@@ -164,6 +164,8 @@ pub struct Callee<'a> {
     pub known: &'a Arc<Known>,
     pub parameters: TableRef,
     pub returns: Option<&'a Returns>,
+    /// A built-in function has its name, and the types of the arguments decide between the two.
+    pub has_rival: bool,
 }
 
 #[derive(Default)]
@@ -265,7 +267,12 @@ impl Routines {
             let TableRef::Known(id) = parameters else { return None };
             Some((
                 rank,
-                Callee { known, parameters, returns: cx.tables.catalog()[id].returns.as_deref() },
+                Callee {
+                    known,
+                    parameters,
+                    has_rival: false,
+                    returns: cx.tables.catalog()[id].returns.as_deref(),
+                },
             ))
         };
         let mut fitting: Vec<_> = named.filter_map(callee).collect();

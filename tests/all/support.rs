@@ -88,7 +88,8 @@ pub fn describe(ledger: &Ledger, details: bool) -> String {
             write!(text, " ({})", edge.class).unwrap();
         }
         edge.when.iter().for_each(|when| write!(text, " when {when}").unwrap());
-        text.push('\n');
+        edge.by.iter().filter(|_| details).for_each(|by| write!(text, " by {by}").unwrap());
+        text.push_str(if edge.volatile && details { " volatile\n" } else { "\n" });
         for step in edge.evidence.iter().filter(|_| details) {
             let expression = step.expression.as_deref().unwrap_or_default();
             writeln!(
@@ -135,6 +136,10 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
     dataset.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
     for field in dataset.contract.iter().flat_map(|contract| &contract.fields) {
         note(format!("promises {}", field.name));
+    }
+    for removal in &dataset.lifecycle {
+        let by = removal.by.iter().map(|by| format!(" by {by}")).collect::<String>();
+        note(format!("{}({}){by} at {}", removal.kind, removal.fields.join(", "), removal.at));
     }
     for grant in &dataset.grants {
         note(format!(

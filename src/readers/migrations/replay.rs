@@ -61,7 +61,7 @@ pub fn script(mut steps: Vec<Step>) -> Script {
     }
     script.extend(
         left.iter()
-            .map(|known| Box::new(RoutineUnit::new(known, &routines, Mode::Routine, false)) as _),
+            .map(|known| Box::new(RoutineUnit::new(known, &routines, Mode::Leftover, false)) as _),
     );
     script
 }

@@ -59,10 +59,14 @@ impl Sidecar {
         };
         let is_schema = |yaml: &Yaml| {
             fields(yaml)
-                .first()
-                .is_some_and(|field| field.text("name").is_some() && field.get("type").is_some())
+                .iter()
+                .any(|field| field.text("name").is_some() && field.get("type").is_some())
         };
         Self { schema: schema.filter(is_schema), metadata, gaps }
+    }
+
+    fn lists_all(&self) -> bool {
+        self.schema.as_ref().is_some_and(|schema| are_plain(fields(schema)))
     }
 
     fn files(&self) -> impl Iterator<Item = (Text, Use)> {
@@ -76,7 +80,7 @@ impl Sidecar {
                 Some(field.text("mode").is_none_or(|mode| mode.eq_ignore_ascii_case("nullable")));
             Some((
                 Column {
-                    data_type: Some(data_type),
+                    data_type: Some(data_type).filter(|known| known.name.is_some()),
                     nullable,
                     at: Some(field.at.clone()),
                     ..Column::new(name)
@@ -95,7 +99,8 @@ impl Sidecar {
                 _ => table.find_or_note(&column.name),
             };
             let own = table.column_mut(id);
-            (own.data_type, own.nullable) = (column.data_type, own.nullable.or(column.nullable));
+            (own.data_type, own.nullable) =
+                (column.data_type.or(own.data_type.take()), own.nullable.or(column.nullable));
             own.at = own.at.take().or(column.at);
             let mut todo = vec![(id, field)];
             while let Some((id, field)) = todo.pop() {
@@ -127,7 +132,7 @@ impl Sidecar {
     fn table(&self, address: Address) -> Table {
         let mut table = Table::new(address, Kind::Table, Origin::Defined);
         table.at = self.schema.iter().chain(&self.metadata).next().map(|yaml| yaml.at.clone());
-        table.unlisted = self.schema.is_none().then(|| Unlisted::undefined(&table.address));
+        table.unlisted = (!self.lists_all()).then(|| Unlisted::undefined(&table.address));
         self.describe(&mut table, true);
         table
     }
@@ -137,14 +142,21 @@ fn fields(schema: &Yaml) -> &[Yaml] {
     schema.get("schema").unwrap_or(schema).get("fields").unwrap_or(schema).items()
 }
 
+/// Whether each is written out, and none is taken from elsewhere by a custom tag.
+fn are_plain(fields: &[Yaml]) -> bool {
+    !fields.is_empty() && fields.iter().all(|field| field.text("name").is_some())
+}
+
 fn member(field: &Yaml, depth: usize) -> Option<(Name, Type)> {
     let own = field.text("type").unwrap_or("string").to_ascii_lowercase();
     let is_repeated = field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("repeated"));
     let name = if is_repeated { format!("array<{own}>") } else { own };
     let inner = field.list("fields").iter().filter_map(|inner| member(inner, depth + 1));
     let members =
-        (!field.list("fields").is_empty() && depth < limits::MEMBER_DEPTH).then(|| inner.collect());
-    Some((Name::new(field.text("name")?), Type { name: Some(name.into()), members }))
+        (are_plain(field.list("fields")) && depth < limits::MEMBER_DEPTH).then(|| inner.collect());
+    // A record whose members are not all known must not pass for a plain value.
+    let is_known = members.is_some() || !(name.contains("record") || name.contains("struct"));
+    Some((Name::new(field.text("name")?), Type { name: is_known.then(|| name.into()), members }))
 }
 
 fn annotate(table: &mut Table, metadata: &Yaml) {
@@ -266,7 +278,7 @@ impl Unit for Described {
         let is_stored =
             self.unit.defines.is_some() && naming::place(&self.unit.file.source.path).1 != "view";
         let is_whole = is_stored
-            && self.sidecar.schema.is_some()
+            && self.sidecar.lists_all()
             && table.unlisted.is_some()
             && write.openings.len() == 1;
         if is_whole {

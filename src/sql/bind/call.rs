@@ -60,15 +60,34 @@ impl<'a> Binder<'a> {
         way: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        let name = function_name(&call.name);
+        self.call_as(call, &call.name, scope, way, out)
+    }
+
+    /// `written` is its whole name, of which the parser may have kept only the end.
+    pub fn call_as(
+        &mut self,
+        call: &'a ast::Function,
+        written: &ObjectName,
+        scope: &Scope<'_, 'a>,
+        way: Way,
+        out: &mut Vec<Input>,
+    ) -> Traits {
+        let name = function_name(written);
         if holds_placeholder(&name) && !self.guessing {
             self.guessing = true;
-            let traits = self.call(call, scope, way, out);
+            let traits = self.call_as(call, written, scope, way, out);
             self.guessing = false;
             return traits;
         }
+        // PL/SQL takes an element out of a collection as if it called it.
+        if self.dialect.lexis.anonymous_blocks
+            && let Some(collection) = self.variable(&name)
+        {
+            out.push(Input::new(collection.node, way).at(self.name_at(written)));
+            return collection.traits.clone();
+        }
         let mut known = self.dialect.function(&name);
-        let callees = self.callees(&call.name, arguments(call).len(), known.is_some());
+        let callees = self.callees(written, arguments(call).len(), known.is_some());
         if call.over.is_none()
             && let Some(invoked) = self.invoke(&callees, arguments(call), scope)
         {
@@ -77,7 +96,8 @@ impl<'a> Binder<'a> {
             out.push(Input::new(invoked.rows.node, way.through(Transform::Condition)).at(at));
             return invoked.traits;
         }
-        let receiver = callees.is_empty().then(|| self.receiver(call, known.is_some())).flatten();
+        let receiver =
+            callees.is_empty().then(|| self.receiver(written, known.is_some())).flatten();
         if let Some(idents) = &receiver {
             known = name
                 .rsplit('.')
@@ -87,7 +107,7 @@ impl<'a> Binder<'a> {
             let transform = known.map_or(Transform::Compute, |function| function.transform);
             self.reference(idents, scope, way.through(transform), out);
         }
-        let own = callees.first().map(|callee| &*callee.known.routine);
+        let own = callees.first().map(|callee| &*callee.known.routine).filter(|_| known.is_none());
         let is_aggregate = own.is_some_and(|own| own.kind == RoutineKind::Aggregate);
         if known.is_some_and(|function| function.volatile) {
             out.push(Input::new(self.graph.add(Node::Volatile), way));
@@ -160,9 +180,9 @@ impl<'a> Binder<'a> {
     }
 
     /// The value before the last dot, if the call is a method of it.
-    fn receiver(&self, call: &ast::Function, is_built_in: bool) -> Option<Vec<Ident>> {
+    fn receiver(&self, written: &ObjectName, is_built_in: bool) -> Option<Vec<Ident>> {
         let mut idents: Vec<_> =
-            call.name.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
+            written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
         let method =
             idents.pop().filter(|_| !idents.is_empty() && !is_built_in)?.value.to_ascii_lowercase();
         let is_schema = self.dialect.default_schema() == Some(self.name(&idents[0]));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sqlparser::ast::{Ident, ObjectName, TableAlias, TableFactor};
 
-use super::graph::{Input, Label, Node, Way};
+use super::graph::{Input, Label, Node, NodeId, Way};
 use super::join::Joining;
 use super::relation::{Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources};
 use super::traits::{Digest, Traits};
@@ -155,7 +155,7 @@ impl<'a> Binder<'a> {
     }
 
     /// `@stage/path`, `'a.csv'`, or a path after its format.
-    fn file_named(&self, written: &ObjectName) -> Option<String> {
+    pub fn file_named(&self, written: &ObjectName) -> Option<String> {
         let idents: Vec<_> = written.0.iter().map(|part| part.as_ident()).collect::<Option<_>>()?;
         let readers = &self.dialect.words.file_readers;
         match idents[..] {
@@ -196,7 +196,9 @@ impl<'a> Binder<'a> {
                 return rows;
             }
             if self.dialect.words.empty_tables.has(only.text()) {
-                return Relation::of(Vec::new());
+                return Relation::of(vec![
+                    Column::new(Name::new("dummy"), NodeId::NOTHING, Traits::default()).into(),
+                ]);
             }
         }
         let (read, definition) = self.look_up(name, at);

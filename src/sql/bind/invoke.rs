@@ -19,16 +19,19 @@ pub struct Invoked {
 }
 
 impl<'a> Binder<'a> {
-    /// The routines that a call may mean. A built-in function comes first, unless the file has its own.
+    /// The routines that a call may mean.
     pub fn callees(&self, name: &ObjectName, count: usize, is_built_in: bool) -> Vec<Callee<'a>> {
         if self.cx.routines.is_empty() {
             return Vec::new();
         }
         let Some((name, _)) = self.table_name(name) else { return Vec::new() };
         let mut callees = self.cx.routines.callees(self.cx, &name, count);
-        callees.retain(|callee| {
-            !is_built_in || callee.known.routine.is_temporary || !name.qualifiers().is_empty()
-        });
+        // T-SQL never calls a function of the user's without its schema.
+        let is_rival = is_built_in && name.qualifiers().is_empty();
+        callees.retain(|_| !(is_rival && self.dialect.scripting.bare_statements));
+        callees
+            .iter_mut()
+            .for_each(|callee| callee.has_rival = is_rival && !callee.known.routine.is_temporary);
         callees
     }
 
@@ -57,7 +60,7 @@ impl<'a> Binder<'a> {
                 .enumerate()
                 .filter_map(parameter)
                 .collect();
-            let is_sure = callees.len() == 1 && !callee.known.is_replaced;
+            let is_sure = callees.len() == 1 && !callee.known.is_replaced && !callee.has_rival;
             let way = Way::COPY.at_most(if is_sure { Class::Verified } else { Class::Inferred });
             let (node, rows) = self.recall(&returns.value, Some((&callee.parameters, &passed)));
             results.push(self.merge([node], way));

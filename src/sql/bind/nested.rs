@@ -1,6 +1,6 @@
 //! Values inside values: building structs, and taking members and elements out again.
 
-use sqlparser::ast::{AccessExpr, Expr, Subscript, Value};
+use sqlparser::ast::{AccessExpr, Expr, ObjectName, Subscript, Value};
 
 use super::Binder;
 use super::expr::text_of;
@@ -29,8 +29,16 @@ impl<'a> Binder<'a> {
                 let idents: Vec<_> =
                     [first].into_iter().chain(chain.iter().map_while(dotted)).cloned().collect();
                 let mut inputs = Vec::new();
-                let traits = self.reference(&idents, scope, Way::COPY, &mut inputs);
-                ((self.graph.merge(inputs), traits), &chain[idents.len() - 1..])
+                let (traits, rest) = match &chain[idents.len() - 1..] {
+                    // `schema.f(x).member`
+                    [AccessExpr::Dot(Expr::Function(call)), rest @ ..] => {
+                        let mut name = ObjectName::from(idents);
+                        name.0.extend_from_slice(&call.name.0);
+                        (self.call_as(call, &name, scope, Way::COPY, &mut inputs), rest)
+                    }
+                    rest => (self.reference(&idents, scope, Way::COPY, &mut inputs), rest),
+                };
+                ((self.graph.merge(inputs), traits), rest)
             }
             _ => (self.value(root, scope), chain),
         };
@@ -49,7 +57,15 @@ impl<'a> Binder<'a> {
                 }
                 // A method, as in `name.upper()`, or a member by its number.
                 AccessExpr::Dot(other) => {
-                    let mut inputs = vec![Input::new(value.0, Way::of(Compute))];
+                    let known = if let Expr::Function(call) = other {
+                        self.dialect.function(&super::call::function_name(&call.name))
+                    } else {
+                        None
+                    };
+                    let mut inputs = vec![Input::new(
+                        value.0,
+                        Way::of(known.map_or(Compute, |method| method.transform)),
+                    )];
                     let digest = self.expr(other, scope, Way::of(Compute), &mut inputs).digest;
                     (self.graph.merge(inputs), Traits::unknown(value.1.digest.and(digest)))
                 }
@@ -97,10 +113,10 @@ impl<'a> Binder<'a> {
             types.push(name.clone().map(|name| (name, traits.data_type.unwrap_or_default())));
             inputs.push(match name {
                 Some(name) => Input::new(node, Way::COPY).part(Part::Member(name)),
-                None => Input::new(node, Way::COPY).part(Part::Unnamed),
+                None => Input::new(node, Way::COPY.keeping(Compute)).part(Part::Unnamed),
             });
         }
-        out.push(Input::new(self.graph.merge(inputs), way.keeping(Compute)));
+        out.push(Input::new(self.graph.merge(inputs), way));
         let members = types.into_iter().collect::<Option<_>>();
         let data_type = members.map(|members| Type { name: None, members: Some(members) });
         Traits::unknown(digest).typed(data_type).nullable(Some(false))

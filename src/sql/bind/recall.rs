@@ -141,6 +141,14 @@ impl<'a> Binder<'a> {
             _ if variable.value.digest == 0 => return None,
             _ => Class::Inferred,
         };
+        if let [_, method] = names
+            && self.dialect.words.collection_methods.has(method.text())
+        {
+            return Some((
+                Column::new(method.clone(), NodeId::NOTHING, Traits::default()).into(),
+                2,
+            ));
+        }
         let column = self.variable(first)?;
         let column = self.at_most(column, class);
         let Some(member) = names.get(1) else { return Some((column, 1)) };

@@ -35,6 +35,15 @@ impl<'a> Binder<'a> {
         if holds_placeholder(&last.value) && self.cx.variables.get(&last.value).is_none() {
             return self.placeholder(idents, scope, way, out);
         }
+        // One pair of quotes may hold a table's whole path.
+        if let [path, rest @ ..] = idents
+            && self.dialect.dashed_paths
+            && !rest.is_empty()
+            && let Some((_, table)) = path.value.rsplit_once('.')
+        {
+            let table = Ident { value: table.into(), ..path.clone() };
+            return self.reference(&[&[table], rest].concat(), scope, way, out);
+        }
         let way = way.at_most(self.cx.code.locator.class(self.at(last) as usize));
         let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
         let Some((column, used)) = self.locate(idents, &names, scope) else {
@@ -112,13 +121,9 @@ impl<'a> Binder<'a> {
         if let Some(found) = self.locate_variable(idents, names, scope) {
             return Some(found);
         }
-        // With no table in sight, procedural code can only mean a variable of some outer block.
-        let is_outer = self.cx.variables.in_program
-            && lacking.is_none()
-            && (self.dialect.words.given_variables.has(&first.value)
-                || scope.levels().all(|level| level.slots.is_empty()));
+        let in_program = self.cx.variables.in_program && lacking.is_none();
         if is_variable(first)
-            || is_outer
+            || (in_program && self.dialect.words.given_variables.has(&first.value))
             || (names.len() > 1 && self.dialect.words.sequence_members.has(&last.value))
         {
             return None;
@@ -129,7 +134,10 @@ impl<'a> Binder<'a> {
         {
             return found.map(|column| (column, 1));
         }
+        // With no table in sight, procedural code can only mean a variable of some outer block.
+        let mut slots = scope.levels().flat_map(|level| level.slots);
         if self.guessing
+            || (in_program && slots.all(|slot| slot.node() == NodeId::NOTHING))
             || (first.quote_style == Some('"') && self.dialect.unknown_quoted_names_are_strings)
         {
             return None;

@@ -226,6 +226,9 @@ impl<'a> Binder<'a> {
         {
             return self.file(path, call.at);
         }
+        if let Some(path) = call.written.and_then(|(name, _)| self.file_named(name)) {
+            return self.file(&path, call.at);
+        }
         if self.dialect.words.table_wrappers.has(&call.name)
             && let Some(factor) = self.wrapped(&call, scope)
         {

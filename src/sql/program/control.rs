@@ -17,12 +17,14 @@ pub enum Open {
     Declarations,
     Block,
     Handlers,
+    /// One that is declared ahead: where its operations start, and whether it has had its statement.
+    Handler(usize, bool),
     If,
     /// With its operand, and whether it has had an arm.
     Case(Option<Range<usize>>, bool),
     /// With how many operations it has opened.
     Loop(usize),
-    /// An IF, a loop or a handler that takes one statement, and whether it has had it.
+    /// An IF or a loop that takes one statement, and whether it has had it.
     Single {
         ends: usize,
         is_done: bool,
@@ -39,20 +41,33 @@ impl Reader {
         let ends = match self.open.pop() {
             Some(Open::Loop(ends) | Open::Single { ends, .. }) => ends,
             Some(Open::Case(_, false)) | None => 0,
+            // It runs after the statements of its block, wherever it is written.
+            Some(Open::Handler(start, _)) => {
+                let ops = self.ops.split_off(start.min(self.ops.len()));
+                return self.handlers.push((self.open.len(), ops));
+            }
             Some(_) => 1,
         };
+        let level = self.open.len() + 1;
+        self.ops.extend(
+            self.handlers.extract_if(.., |(own, _)| *own == level).flat_map(|(_, ops)| ops),
+        );
         self.ops.extend((0..ends).map(|_| Op::End));
     }
 
     /// A whole statement has been read.
     pub fn completed(&mut self) {
-        if let Some(Open::Single { is_done, .. }) = self.open.last_mut() {
+        if let Some(Open::Single { is_done, .. } | Open::Handler(_, is_done)) = self.open.last_mut()
+        {
             *is_done = true;
         }
     }
 
     /// Closes what has had its one statement, unless an ELSE goes on with it.
     pub fn settle(&mut self, at_else: bool) {
+        if let Some(Open::Handler(_, true)) = self.open.last() {
+            self.close();
+        }
         while let Some(Open::Single { is_done: true, takes_else, .. }) = self.open.last()
             && !(at_else && *takes_else)
         {
@@ -71,7 +86,7 @@ impl Reader {
     }
 
     fn begin_single(&mut self, ops: Vec<Op>) {
-        let ends = ops.iter().filter(|op| !matches!(op, Op::Handler)).count();
+        let ends = ops.len();
         self.begin(
             Open::Single { ends, is_done: false, takes_else: matches!(ops[..], [Op::If(_)]) },
             ops,
@@ -103,7 +118,8 @@ impl Reader {
             ("declare", _) if scripting.declare_sections => self.begin_declarations(),
             ("declare", _) if cursor.after().at("handler for") => {
                 conditions(cursor);
-                self.begin_single(vec![Op::Block, Op::Handler]);
+                self.open.push(Open::Handler(self.ops.len(), false));
+                self.ops.push(Op::Handler);
             }
             ("begin", Some(open @ Open::Declarations)) => *open = Open::Block,
             ("begin", Some(Open::Handlers)) if is_bare && cursor.eat("catch") => {}

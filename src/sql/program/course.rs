@@ -45,6 +45,8 @@ struct Branch {
     guards: usize,
     /// Outer variables that its declarations hide.
     hidden: Vec<(String, Variable)>,
+    /// What variables held in between, where a handler may find it.
+    replaced: Vec<(String, Variable)>,
     fills_steps: bool,
 }
 
@@ -95,12 +97,18 @@ impl Course {
         }
     }
 
+    pub fn assign(&mut self, name: &str, variable: Variable) {
+        let old = self.variables.set(name, variable).filter(|old| !old.value.flows.is_empty());
+        let block = self.branches.iter_mut().rfind(|branch| branch.shape == Shape::Block);
+        block.zip(old).into_iter().for_each(|(block, old)| block.replaced.push((name.into(), old)));
+    }
+
     pub fn open(&mut self, shape: Shape, runs: Option<bool>, guard: Option<Value>, tables: usize) {
         let guards = self.variables.guards.len();
         self.variables.guards.extend(guard.map(Arc::new));
         self.variables.in_block |= shape == Shape::Block;
         let (entry, is_due) = (self.variables.clone(), Some(true));
-        let (exits, is_left, turn, hidden, fills_steps) = Default::default();
+        let (exits, is_left, turn, hidden, replaced, fills_steps) = Default::default();
         self.branches.push(Branch {
             shape,
             entry,
@@ -112,6 +120,7 @@ impl Course {
             tables,
             guards,
             hidden,
+            replaced,
             fills_steps,
         });
     }
@@ -138,6 +147,10 @@ impl Course {
         let Some(branch) = self.branches.last_mut() else { return };
         if branch.turn == 0 {
             branch.entry.join(&self.variables);
+            for (name, mut old) in branch.replaced.drain(..) {
+                branch.entry.get(&name).into_iter().for_each(|other| _ = old.join(other));
+                branch.entry.set(&name, old);
+            }
         }
         branch.finish_arm(&self.variables);
         branch.runs = runs;

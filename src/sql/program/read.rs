@@ -26,6 +26,8 @@ pub struct Reader {
     pub start: usize,
     pub ops: Vec<Op>,
     pub open: Vec<Open>,
+    /// Handlers that wait for the end of their block, each with how deep that stands.
+    pub handlers: Vec<(usize, Vec<Op>)>,
     /// The routines that the code defines.
     pub routines: Vec<Routine>,
     pub scope: Names,
@@ -61,8 +63,8 @@ pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem>
 
 impl Reader {
     pub fn new(source: Arc<dyn Script>) -> Self {
-        let (ops, open, routines, scope) = Default::default();
-        Self { source, is_built: false, start: 0, ops, open, routines, scope, depth: 0 }
+        let (ops, open, handlers, routines, scope) = Default::default();
+        Self { source, is_built: false, start: 0, ops, open, handlers, routines, scope, depth: 0 }
     }
 
     /// A reader for a routine or a string within this code.
@@ -100,11 +102,13 @@ impl Reader {
 
     /// Only its use says that a variable is a record.
     pub fn note_records(&mut self, cursor: Cursor) {
-        let dotted = cursor
-            .rest
-            .windows(2)
-            .filter(|pair| (pair[0].kind, pair[1].kind) == (Kind::Word, Kind::Symbol(b'.')));
-        self.scope.records.extend(dotted.map(|pair| key(pair[0].text(cursor.code.sql))));
+        let is_member = |name: &Lexeme| {
+            !cursor.code.dialect.words.collection_methods.has(name.text(cursor.code.sql))
+        };
+        let dotted = cursor.rest.windows(3).filter(|run| {
+            (run[0].kind, run[1].kind) == (Kind::Word, Kind::Symbol(b'.')) && is_member(&run[2])
+        });
+        self.scope.records.extend(dotted.map(|run| key(run[0].text(cursor.code.sql))));
     }
 
     pub fn fail(&mut self, code: &Code, range: Range<usize>, problem: Problem) {
@@ -150,7 +154,13 @@ impl Reader {
     }
 
     /// A statement that holds no others. `None` if it is not understood.
-    pub fn simple(&mut self, whole: Cursor) -> Option<()> {
+    pub fn simple(&mut self, mut whole: Cursor) -> Option<()> {
+        // Templates may write statements of their own before it.
+        let mut after = whole;
+        after.until(|at| at.kind() != Some(Kind::Template));
+        if after.at_any(&["select", "with", "assert"]) {
+            whole = after;
+        }
         let (dialect, rest) = (whole.code.dialect, whole.after());
         if self.assignment(whole).is_some() {
             return Some(());

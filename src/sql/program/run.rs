@@ -24,6 +24,8 @@ pub enum Mode {
     History,
     /// The body of a routine, for whoever may call it.
     Routine,
+    /// The same, at the end of a history that may have dropped its tables.
+    Leftover,
     /// The same, only to learn what it returns.
     Summary,
 }
@@ -354,7 +356,7 @@ impl Run {
         let (Target::Variable(path) | Target::Element(path)) = target else {
             return frame.result.iter_mut().for_each(|result| _ = result.join(&new.value));
         };
-        let (name, variables) = (path[0].text(), &mut frame.course.variables);
+        let (name, variables) = (path[0].text(), &frame.course.variables);
         if let (Some(trigger), [_, column, within @ ..]) =
             (variables.trigger.clone().filter(|_| variables.is_trigger_row(name)), &path[..])
         {
@@ -376,7 +378,7 @@ impl Run {
                 variable.join(&Variable::of(element));
             }
         }
-        variables.set(name, variable);
+        frame.course.assign(name, variable);
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::run::{Frame, Mode, Run, World};
 use super::text::HOLE;
-use crate::catalog::{Change, Doubt, Fact, Manner, Name, Origin, Table, TableRef};
+use crate::catalog::{Change, Doubt, Fact, Manner, Name, Origin, Table, TableName, TableRef};
 use crate::ledger::{Class, Gap, GapCode};
 use crate::sql::variables::Variable;
 
@@ -31,6 +31,16 @@ impl Run {
             self.guess(world, &mut facts, offset);
         } else if self.mode != Mode::History {
             self.spare_tables(world, &mut facts, is_undecided);
+        }
+        if self.mode == Mode::Leftover
+            && let Some(gone) = dropped_table(&facts, world)
+        {
+            let at = self.frame().program.source.code().locator.position(offset);
+            let message = format!("this would fail, since the history has dropped {gone}");
+            facts = vec![Fact::Doubt(
+                None,
+                Gap::new(GapCode::Unresolved, at, message, "drop or correct the routine").into(),
+            )];
         }
         if self.mode == Mode::Summary {
             keep_steps(&mut facts, world);
@@ -163,6 +173,22 @@ pub(super) fn is_system(table: &TableRef, world: World, frame: &Frame) -> bool {
             .map(|known| &known.address.name),
     };
     name.is_some_and(|name| frame.program.source.code().dialect.is_system(name))
+}
+
+fn dropped_table(facts: &[Fact], world: World) -> Option<TableName> {
+    let mut tables = facts.iter().flat_map(|fact| match fact {
+        Fact::Write(table, write) => {
+            write.all_flows().map(|flow| &flow.table).chain([table]).collect()
+        }
+        Fact::Sites(sites) => sites.iter().map(|site| &site.table).collect(),
+        _ => Vec::new(),
+    });
+    tables.find_map(|table| match table {
+        TableRef::Assumed(address) if world.tables.catalog().has_dropped(address) => {
+            Some(address.name.clone())
+        }
+        _ => None,
+    })
 }
 
 fn has_hole(name: &Name) -> bool {

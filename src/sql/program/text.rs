@@ -90,6 +90,12 @@ impl Pieces {
         Self::plain("'").and(self).and(&Self::plain("'"))
     }
 
+    fn as_name(&self) -> Self {
+        let is_plain =
+            self.is_partial() || self.sql.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if is_plain { self.clone() } else { Self::plain("\"").and(self).and(&Self::plain("\"")) }
+    }
+
     fn replaced(&self, old: &str, new: &Self) -> Self {
         let (mut made, mut done) = (Self::default(), 0);
         for (at, _) in self.sql.match_indices(old).filter(|_| !old.is_empty()) {
@@ -120,7 +126,11 @@ impl Pieces {
                 slot[..length].split_once('$').and_then(|(number, _)| number.parse::<usize>().ok());
             let index = number.map_or(next, |number| number.saturating_sub(1));
             let value = given.get(index).cloned().unwrap_or_else(|| Self::hole(""));
-            let value = if matches!(kind, 'L' | 'T') { value.quoted() } else { value };
+            let value = match kind {
+                'L' | 'T' => value.quoted(),
+                'I' => value.as_name(),
+                _ => value,
+            };
             made.push(&value, 0..value.sql.len());
             next = index + 1;
         }
@@ -355,6 +365,10 @@ fn called(cx: Context, call: &sqlparser::ast::Function, depth: usize) -> Option<
             ))
         }
         TextRule::Same => each(&Pieces::clone),
+        TextRule::Name if given.get(1).is_some_and(|quote| one(quote).sql == "'") => {
+            each(&Pieces::quoted)
+        }
+        TextRule::Name => each(&Pieces::as_name),
         TextRule::Literal => each(&Pieces::quoted),
         TextRule::Format => {
             let values: Vec<_> = given.iter().skip(1).map(one).collect();

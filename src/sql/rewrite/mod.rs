@@ -25,8 +25,12 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
     let own = special::RULES.iter().filter(|(name, _)| dialect.words.rewrites.has(name));
     let rules: Vec<Rule> =
         own.map(|(_, rule)| *rule).chain(common::RULES.iter().copied()).collect();
-    let edit_at =
-        |done: &Tokens, rest: &Tokens| rules.iter().find_map(|rule| rule(done, rest, dialect));
+    let edit_at = |done: &Tokens, rest: &Tokens| match rest[0].token {
+        Token::Word(_) | Token::LParen | Token::Period | Token::DoubleColon => {
+            rules.iter().find_map(|rule| rule(done, rest, dialect))
+        }
+        _ => None,
+    };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
     let Some((first, Edit { used, with })) = (0..tokens.len()).find_map(found) else {
         return tokens;

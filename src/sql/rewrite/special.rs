@@ -22,6 +22,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("asof", asof),
     ("json_clause", json_clause),
     ("prefix_alias", prefix_alias),
+    ("pivot_statement", pivot_statement),
 ];
 
 fn without(used: usize) -> Option<Edit> {
@@ -315,4 +316,56 @@ fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit>
         ]
         .concat(),
     })
+}
+
+/// `pivot t on a using f(b)` and `unpivot t on a, b into name n value v`, as the standard writes them.
+fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    let (at, is_pivot) = (&rest[0], is(&rest[0], "pivot"));
+    ((is_pivot || is(at, "unpivot")) && (done.is_empty() || follows(done, &["("]))).then_some(())?;
+    let (mut used, mut marks) = (1, Vec::new());
+    while rest
+        .get(used)
+        .is_some_and(|token| !is(token, ")") && !is(token, "order") && !is(token, "limit"))
+    {
+        marks.push(used);
+        used += group(&rest[used..]).unwrap_or(1);
+    }
+    let mark = |word| marks.iter().copied().find(|&index| is(&rest[index], word));
+    let part =
+        |from: usize, to: usize| Some(super::rewrite(rest.get(from + 1..to)?.to_vec(), dialect));
+    let (on, start) = (mark("on").filter(|_| mark("group").is_none())?, words(at, "select * from"));
+    let (value, key, list) = if is_pivot {
+        let (using, list) = (mark("using").unwrap_or(used), mark("in"));
+        let values = list.map_or_else(|| Some(words(at, "( any )")), |list| part(list, using))?;
+        (
+            part(using, used).unwrap_or_else(|| words(at, "count ( * )")),
+            part(on, list.unwrap_or(using))?,
+            values,
+        )
+    } else {
+        let into = mark("into").unwrap_or(used);
+        let named = |offset: usize, usual| {
+            rest[..used]
+                .get(into + offset)
+                .map_or_else(|| words(at, usual), |name| vec![name.clone()])
+        };
+        (
+            named(4, "value"),
+            named(2, "name"),
+            [words(at, "("), part(on, into)?, words(at, ")")].concat(),
+        )
+    };
+    let with = [
+        start,
+        part(0, on)?,
+        vec![at.clone()],
+        words(at, "("),
+        value,
+        words(at, "for"),
+        key,
+        words(at, "in"),
+        list,
+        words(at, ")"),
+    ];
+    Some(Edit { used, with: with.concat() })
 }

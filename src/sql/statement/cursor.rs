@@ -112,8 +112,15 @@ impl<'a> Cursor<'a> {
 
     /// Takes a bracketed group, and gives what is inside it.
     pub fn group(&mut self) -> Option<Self> {
-        let Some(Kind::Symbol(open @ (b'(' | b'['))) = self.kind() else { return None };
-        let (close, mut depth) = (if open == b'(' { b')' } else { b']' }, 0);
+        let Some(Kind::Symbol(open @ (b'(' | b'[' | b'{'))) = self.kind() else { return None };
+        let (close, mut depth) = (
+            match open {
+                b'(' => b')',
+                b'[' => b']',
+                _ => b'}',
+            },
+            0,
+        );
         let end = self.rest.iter().position(|lexeme| {
             depth += i32::from(lexeme.kind == Kind::Symbol(open))
                 - i32::from(lexeme.kind == Kind::Symbol(close));
