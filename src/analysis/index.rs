@@ -19,6 +19,20 @@ impl Direction {
             Self::Down => (&edge.from, &edge.to),
         }
     }
+
+    /// Where an edge takes a field. If it copies what holds the field, that is the same member of the copy.
+    pub fn follow(self, edge: &Edge, field: Option<&str>) -> End {
+        let (near, far) = self.ends(edge);
+        let member = || {
+            let member =
+                field?.strip_prefix(near.field.as_deref()?).filter(|rest| rest.starts_with('.'))?;
+            let path = format!("{}{member}", far.field.as_ref()?);
+            ((edge.whole || edge.transform.is_plain())
+                && path.matches('.').count() <= crate::limits::MEMBER_DEPTH)
+                .then_some(path)
+        };
+        End { dataset: far.dataset.clone(), field: member().map(Into::into).or(far.field.clone()) }
+    }
 }
 
 /// Whether a value starts here.
@@ -141,7 +155,10 @@ impl<'l> Index<'l> {
             for edge in
                 edges.iter().filter(|edge| edge.role == Role::Direct && edge.class > Class::Unknown)
             {
-                let field = edge.to.field.clone().filter(|_| end.field.is_some());
+                let field = Direction::Down
+                    .follow(edge, end.field.as_deref())
+                    .field
+                    .filter(|_| end.field.is_some());
                 let next = End { dataset: edge.to.dataset.clone(), field };
                 if seen.insert(next.clone()) {
                     todo.push(next);

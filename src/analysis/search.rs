@@ -74,7 +74,7 @@ impl<'l> Search<'_, 'l> {
 
     fn hops(&self, from: &End) -> Vec<(End, &'l Edge)> {
         let (index, direction) = (self.index, self.direction);
-        let far = |edge: &'l Edge| direction.ends(edge).1.clone();
+        let far = |edge: &'l Edge| direction.follow(edge, from.field.as_deref());
         if self.subject.field.is_none() {
             let edges = index.of_dataset(&from.dataset, direction).iter();
             let crossing = edges.filter(|edge| edge.from.dataset != edge.to.dataset);

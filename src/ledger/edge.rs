@@ -30,6 +30,9 @@ pub struct Edge {
     /// Whether a step draws on chance or on the clock, so that a second run may give another value.
     #[serde(default, skip_serializing_if = "is_false")]
     pub volatile: bool,
+    /// Whether a struct keeps its members although the transform is no plain copy.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub whole: bool,
     /// Present on a `*` over an unknown shape, which carries fields that nothing has named yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub star: Option<Star>,

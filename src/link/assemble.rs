@@ -270,6 +270,7 @@ impl<'a> Names<'a> {
         if from == to && transform == Transform::Copy {
             return None;
         }
+        let whole = hop.whole && !transform.is_plain() && to.field.is_some();
         let Hop { class, lossy, volatile, when, by, evidence, .. } = hop;
         let role = transform.role();
         Some(Edge {
@@ -282,6 +283,7 @@ impl<'a> Names<'a> {
             by,
             lossy,
             volatile,
+            whole,
             star: None,
             evidence,
         })

@@ -1,5 +1,5 @@
-//! Carries nested fields along the links that copy a struct whole, in both directions, so that one
-//! key is traced without its siblings.
+//! Carries nested fields along the links that copy a struct whole. One that is read is traced back
+//! to its source, and one that a type declares or a query builds goes on to every copy.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,47 +9,60 @@ use crate::limits;
 
 #[derive(Default)]
 pub struct Members {
-    /// The links that copy whole, by each of their ends.
-    copies: FxHashMap<Spot, Vec<usize>>,
-    /// How many of the catalog's links are in `copies`.
+    /// The links that copy whole, by their source and by their target.
+    copies: [FxHashMap<Spot, Vec<usize>>; 2],
+    /// How many of the catalog's links have been looked at.
     indexed: usize,
-    /// For each end of a copy, how many of its members have been passed along.
-    passed: FxHashMap<Spot, usize>,
-    todo: Vec<Spot>,
+    /// The members that go along the copies out of each field, and those that go into it.
+    marked: [FxHashMap<Spot, Vec<Name>>; 2],
+    seen: FxHashSet<(usize, Spot)>,
+    /// Each link, the member to pass along it, and in which direction.
+    todo: Vec<(usize, Name, usize)>,
     done: FxHashSet<(usize, Name)>,
+    /// The links that were made for members, which only pass on what they were made for.
+    made: FxHashSet<usize>,
     /// Columns of unknown shapes that a member of a whole row has named.
     named: Vec<(TableId, ColumnId)>,
-    copies_rows: bool,
 }
+
+const ONWARD: usize = 0;
+const BACK: usize = 1;
 
 impl Members {
     /// Notes the members that types declare.
     pub fn new(catalog: &mut Catalog) -> Self {
-        catalog.ids().for_each(|id| declare(&mut catalog[id]));
-        let copies_rows =
-            catalog.links.iter().any(|link| link.from.1.is_none() && link.to.1.is_some());
-        Self { copies_rows, ..Self::default() }
+        let mut members = Self::default();
+        for id in catalog.ids() {
+            for field in declare(&mut catalog[id]) {
+                members.mark(catalog, (id, Some(field)), ONWARD);
+            }
+        }
+        members
     }
 
     /// Gives the columns that it has named.
     pub fn spread(&mut self, catalog: &mut Catalog) -> Vec<(TableId, ColumnId)> {
-        if !self.copies_rows && !catalog.ids().any(|id| catalog[id].has_members()) {
+        let copies_row = |link: &Link| link.from.1.is_none() && link.to.1.is_some();
+        if !catalog.ids().any(|id| catalog[id].has_members())
+            && !catalog.links.iter().any(copies_row)
+        {
             return Vec::new();
         }
-        // Stars may have named more members since the last call.
-        self.todo.extend(self.copies.keys());
-        self.todo.sort_unstable();
+        // A whole row holds every column that its table has turned out to have.
+        let rows =
+            catalog.links.iter().enumerate().filter(|(_, link)| copies_row(link) && link.hop.whole);
+        for (index, Link { from: (table, _), .. }) in rows {
+            let columns = catalog[*table].present().into_iter();
+            self.todo.extend(
+                columns.map(|column| (index, catalog[*table].column(column).name.clone(), ONWARD)),
+            );
+        }
         while self.done.len() <= limits::MEMBER_EDGES {
             if self.indexed < catalog.links.len() {
                 self.indexed += 1;
                 self.index(catalog, self.indexed - 1);
-            } else if let Some(spot) = self.todo.pop() {
-                let names = names(catalog, spot);
-                if self.passed.insert(spot, names.len()).unwrap_or(0) < names.len() {
-                    for link in self.copies.get(&spot).cloned().unwrap_or_default() {
-                        names.iter().for_each(|name| self.pass(catalog, link, name));
-                    }
-                }
+            } else if let Some((link, name, direction)) = self.todo.pop() {
+                self.pass(catalog, link, &name, direction);
             } else {
                 break;
             }
@@ -57,24 +70,43 @@ impl Members {
         std::mem::take(&mut self.named)
     }
 
+    /// Has a nested field, and those that hold it, passed along their copies in one direction.
+    fn mark(&mut self, catalog: &Catalog, (table, field): Spot, direction: usize) {
+        let Some(field) = field else { return };
+        for (member, holder) in
+            catalog[table].holders(field).zip(catalog[table].holders(field).skip(1))
+        {
+            if !self.seen.insert((direction, (table, Some(member)))) {
+                return;
+            }
+            let (holder, name) = ((table, Some(holder)), &catalog[table].column(member).name);
+            self.marked[direction].entry(holder).or_default().push(name.clone());
+            let copies = self.copies[direction].get(&holder).into_iter().flatten();
+            self.todo.extend(copies.map(|&link| (link, name.clone(), direction)));
+        }
+    }
+
     fn index(&mut self, catalog: &mut Catalog, index: usize) {
-        let Link { from, to, ref hop, .. } = catalog.links[index];
-        if !hop.whole || to.1.is_none() {
-            return;
+        let Link { from, to, .. } = catalog.links[index];
+        if !self.made.contains(&index) {
+            self.mark(catalog, from, BACK);
+            self.mark(catalog, to, ONWARD);
         }
         // `set a = a.next` would make members without end.
         let column = |(table, field): Spot| field.and_then(|id| catalog[table].holders(id).last());
         if from != to && from.0 == to.0 && column(from) == column(to) {
             catalog.links[index].hop.whole = false;
-            return;
         }
-        for end in [from, to] {
-            self.copies.entry(end).or_default().push(index);
-            names(catalog, end).iter().for_each(|name| self.pass(catalog, index, name));
+        if catalog.links[index].hop.whole && to.1.is_some() {
+            for (direction, end) in [(ONWARD, from), (BACK, to)] {
+                self.copies[direction].entry(end).or_default().push(index);
+                let names = self.marked[direction].get(&end).into_iter().flatten();
+                self.todo.extend(names.map(|name| (index, name.clone(), direction)));
+            }
         }
     }
 
-    fn pass(&mut self, catalog: &mut Catalog, index: usize, name: &Name) {
+    fn pass(&mut self, catalog: &mut Catalog, index: usize, name: &Name, direction: usize) {
         let link = &catalog.links[index];
         let can_hold = |(table, field): Spot| {
             let table = &catalog[table];
@@ -85,50 +117,32 @@ impl Members {
                     && table.holders(field).count() <= limits::MEMBER_DEPTH
             })
         };
-        if !(link.hop.carries(name) && can_hold(link.from) && can_hold(link.to))
-            || self.done.len() > limits::MEMBER_EDGES
-            || !self.done.insert((index, name.clone()))
-        {
+        if !(link.hop.carries(name) && can_hold(link.from) && can_hold(link.to)) {
             return;
         }
-        let link = link.clone();
-        if self.done.len() > limits::MEMBER_EDGES {
-            return catalog.gaps.extend(too_many(&link));
-        }
         let [from, to] = [link.from, link.to].map(|(table, holder)| {
-            let before = holder.map(|holder| catalog[table].column(holder).members.len());
             let member = match holder {
                 Some(holder) => catalog[table].member(holder, std::slice::from_ref(name)),
                 None => catalog[table].find_or_note(name),
             };
             self.named.extend(holder.is_none().then_some((table, member)));
-            if holder
-                .is_none_or(|holder| Some(catalog[table].column(holder).members.len()) != before)
-            {
-                self.todo.push((table, holder));
-            }
             (table, Some(member))
         });
-        catalog.links.push(Link {
-            from,
-            to,
-            hop: Hop { except: Vec::new(), ..link.hop },
-            time: link.time,
-        });
+        self.mark(catalog, if direction == ONWARD { to } else { from }, direction);
+        if self.done.insert((index, name.clone())) {
+            let Link { hop, time, .. } = catalog.links[index].clone();
+            let link = Link { from, to, hop: Hop { except: Vec::new(), ..hop }, time };
+            catalog.gaps.extend(
+                (self.done.len() > limits::MEMBER_EDGES).then(|| too_many(&link)).flatten(),
+            );
+            self.made.insert(catalog.links.len());
+            catalog.links.push(link);
+        }
     }
 }
 
-/// The members of a field, or the columns of a whole row.
-fn names(catalog: &Catalog, (table, field): Spot) -> Vec<Name> {
-    let table = &catalog[table];
-    let name = |id: &ColumnId| table.column(*id).name.clone();
-    match field {
-        Some(field) => table.column(field).members.iter().map(name).collect(),
-        None => table.present().iter().map(name).collect(),
-    }
-}
-
-fn declare(table: &mut Table) {
+/// Gives the nested fields that a table's types list.
+fn declare(table: &mut Table) -> Vec<ColumnId> {
     let (mut todo, mut next) = (table.present(), 0);
     while let Some(&holder) = todo.get(next).filter(|_| todo.len() < limits::COLUMNS) {
         let members = table.column(holder).data_type.as_ref().and_then(|t| t.members.clone());
@@ -138,6 +152,7 @@ fn declare(table: &mut Table) {
         }
         next += 1;
     }
+    todo
 }
 
 fn too_many(link: &Link) -> Option<OpenGap> {

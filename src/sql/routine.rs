@@ -93,8 +93,8 @@ impl Routine {
     }
 
     pub fn data_type(&self, returned: &Value) -> Option<Type> {
-        let row = returned.data_type.clone().filter(|known| known.members.is_some());
-        row.or_else(|| self.yields.data_type.clone()).or_else(|| returned.data_type.clone())
+        let mut stated = [&self.yields.data_type, &returned.data_type].into_iter().flatten();
+        stated.clone().find(|known| known.members.is_some()).or(stated.next()).cloned()
     }
 
     pub fn trigger(&self) -> Option<&Trigger> {

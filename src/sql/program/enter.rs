@@ -1,23 +1,20 @@
-//! Follows calls of procedures, and SQL that is run from a string.
+//! Follows calls of procedures.
 
 use std::sync::Arc;
 
-use super::read::Reader;
 use super::run::{Frame, Mode, Run, World, write};
 use super::start::bind_parameter;
-use super::text::Pieces;
-use super::{Argument, Call, Execution, Program, RETURNED, Target};
+use super::{Argument, Call, Program, RETURNED, Target};
 use crate::catalog::{Doubt, Fact, Name, Namespace, Value};
-use crate::ledger::{Class, Gap, GapCode};
+use crate::ledger::{Gap, GapCode};
 use crate::limits;
+use crate::sql::Variables;
 use crate::sql::bind::Layout;
-use crate::sql::lex::Kind;
 use crate::sql::routine::{Callee, RoutineKind};
-use crate::sql::variables::{Variable, placeholder};
-use crate::sql::{Problem, Variables};
+use crate::sql::variables::Variable;
 
 impl Run {
-    fn arguments(
+    pub(super) fn arguments(
         &self,
         world: World,
         arguments: &[Argument],
@@ -31,12 +28,12 @@ impl Run {
         Some((values, facts))
     }
 
-    fn has_room(&self) -> bool {
+    pub(super) fn has_room(&self) -> bool {
         self.frames.len() < limits::CALL_DEPTH && self.steps < limits::PROGRAM_STEPS
     }
 
     /// What code that is called or executed still sees of its caller's variables.
-    fn inherited(&self) -> Variables {
+    pub(super) fn inherited(&self) -> Variables {
         let (caller, mut variables) = (&self.frame().course.variables, Variables::default());
         let dialect = self.frame().program.source.code().dialect;
         let is_shared = |name: &str| {
@@ -222,131 +219,6 @@ impl Run {
         }
     }
 
-    pub(super) fn execute(&mut self, world: World, execution: &Execution) -> Option<()> {
-        let (program, offset) = (self.frame().program.clone(), execution.text.start);
-        let code = program.source.code();
-        let (values, mut facts) = self.arguments(world, &execution.arguments)?;
-        let mut frames = Vec::new();
-        if let Some(known) = &execution.program {
-            frames.push(self.executed(known.clone(), execution, self.inherited()));
-        } else if self.has_room() {
-            let (text, more) = self.evaluate(world, &execution.text, Layout::ONE)?;
-            facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
-            let texts = text.iter().flat_map(|text| text.texts.all()).rev();
-            frames.extend(texts.flat_map(|text| self.built(text.clone(), execution, &values)));
-            self.steps += frames.len() * 16;
-        }
-        let is_known = !frames.is_empty();
-        let doubt = Doubt::from(
-            Problem::new(GapCode::Dynamic, offset, "the SQL is built at run time").gap(&code),
-        );
-        facts.extend((!is_known).then(|| Fact::Doubt(None, doubt.clone())));
-        self.settle(world, facts, offset);
-        let doubts = Vec::from_iter((!is_known).then_some(doubt));
-        self.put(world, &returned(), Variable::of(Value { doubts, ..Value::default() }), offset);
-        let is_choice = frames.len() > 1;
-        self.frames.extend(
-            frames
-                .into_iter()
-                .map(|frame| Frame { is_undecided: frame.is_undecided || is_choice, ..frame }),
-        );
-        Some(())
-    }
-
-    fn executed(
-        &self,
-        program: Arc<Program>,
-        execution: &Execution,
-        variables: Variables,
-    ) -> Frame {
-        let caller = self.frame();
-        let outputs = execution.arguments.iter().filter(|argument| argument.is_output);
-        Frame {
-            by: caller.by.clone(),
-            result: execution.is_read.then(Value::default),
-            columns: (Vec::new(), true),
-            outputs: outputs
-                .filter_map(|argument| {
-                    Some((Name::new(argument.label.as_deref()?), argument.target.clone()?))
-                })
-                .collect(),
-            is_undecided: caller.is_undecided || caller.course.runs().is_none(),
-            partial: caller.partial.clone(),
-            is_dynamic: true,
-            ..Frame::new(program, caller.namespace.clone(), variables)
-        }
-    }
-
-    /// The frames for one string: its statements, and those of any procedure that it defines.
-    fn built(&self, mut text: Pieces, execution: &Execution, values: &[Variable]) -> Vec<Frame> {
-        let caller = self.frame();
-        let (code, is_partial, mut variables) =
-            (caller.program.source.code(), text.is_partial(), self.inherited());
-        for name in text.mend(&code) {
-            let known = caller.course.variables.get(&name);
-            known.into_iter().for_each(|variable| {
-                _ = variables.set(&Pieces::spliced_name(&name), variable.clone())
-            });
-        }
-        let source = text.into_guess(
-            caller.program.source.clone(),
-            if is_partial { Class::Inferred } else { Class::Verified },
-        );
-        let inner = source.code();
-        let mut marks = Vec::new();
-        for lexeme in inner.lex(0..inner.sql.len()).filter(|_| !values.is_empty()) {
-            let name = placeholder(lexeme.text(inner.sql), lexeme.start);
-            if (lexeme.kind == Kind::Symbol(b'?')
-                || lexeme.kind == Kind::Word && name.starts_with(':'))
-                && marks.len() < values.len()
-                && !marks.contains(&name)
-            {
-                marks.push(name);
-            }
-        }
-        for (index, (argument, value)) in execution.arguments.iter().zip(values).enumerate() {
-            let name = argument.label.clone().or_else(|| marks.get(index).cloned());
-            variables.set(&name.unwrap_or_else(|| format!("${}", index + 1)), value.clone());
-        }
-        let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
-        reader.read(0..inner.sql.len());
-        let problem = Problem::new(
-            GapCode::Dynamic,
-            execution.text.start,
-            "part of the SQL is built at run time",
-        );
-        let partial = is_partial.then(|| (problem.gap(&code), false));
-        let own = Frame {
-            partial: partial.clone(),
-            ..self.executed(Arc::new(reader.program()), execution, variables)
-        };
-        let defined = reader
-            .routines
-            .into_iter()
-            .filter(|routine| routine.kind == RoutineKind::Procedure)
-            .filter_map(|routine| {
-                let mut variables = Variables::default();
-                routine.parameters.iter().for_each(|own| {
-                    _ = variables
-                        .set(own.name.text(), Variable::of(Value { digest: 1, ..Value::default() }))
-                });
-                let frame = self.executed(routine.body?, execution, variables);
-                let by = Some(routine.name.to_string())
-                    .filter(|name| !name.contains(super::text::HOLE))
-                    .map(Into::into)
-                    .or(frame.by.clone());
-                Some(Frame {
-                    by,
-                    partial: partial.clone(),
-                    is_undecided: true,
-                    result: None,
-                    outputs: Vec::new(),
-                    ..frame
-                })
-            });
-        defined.chain([own]).collect()
-    }
-
     pub(super) fn leave_frame(&mut self, world: World) {
         let Some(Frame { program, course, result, outputs, partial, .. }) = self.frames.pop()
         else {
@@ -366,6 +238,6 @@ impl Run {
     }
 }
 
-fn returned() -> Target {
+pub(super) fn returned() -> Target {
     Target::Variable(vec![Name::new(RETURNED)])
 }

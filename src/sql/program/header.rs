@@ -381,6 +381,12 @@ fn yields<'a>(cursor: &mut Cursor<'a>, head: &mut Head<'a>) {
         return;
     }
     let start = *cursor;
+    if cursor.after().at_symbol(b'<') {
+        head.yields.data_type = read_type(cursor.until(|at| {
+            at.at_any(&["as", "language", "options", "return", "deterministic", "comment"])
+        }));
+        return;
+    }
     head.yields.like = cursor.table_name();
     cursor.eat_any(&["precision", "varying"]);
     cursor.group();

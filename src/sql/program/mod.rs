@@ -7,6 +7,7 @@ mod control;
 mod course;
 mod cut;
 mod declare;
+mod dynamic;
 mod enter;
 mod header;
 mod invoke;

@@ -10,7 +10,7 @@ use crate::catalog::{
 };
 use crate::ledger::{Class, Gap, GapCode, Kind, Transform};
 use crate::sql::Variables;
-use crate::sql::routine::{Known, Routine, RoutineKind};
+use crate::sql::routine::{Known, Routine, RoutineKind, Trigger};
 use crate::sql::variables::{TriggerRows, Variable};
 
 impl Run {
@@ -168,6 +168,11 @@ fn attach(known: &Known, world: World, variables: &mut Variables) -> bool {
         Some(_) => return false,
         None => world.tables.find(&known.namespace, &trigger.table).table,
     };
+    fire(trigger, table, world, variables);
+    true
+}
+
+pub(super) fn fire(trigger: &Trigger, table: TableRef, world: World, variables: &mut Variables) {
     let name = world.tables.definition(&table).map_or(&trigger.table, |table| &table.address.name);
     let constant = |texts| Variable { texts: Texts::constants(texts), ..Variable::default() };
     variables.set("tg_op", constant(trigger.events.clone()));
@@ -179,5 +184,4 @@ fn attach(known: &Known, world: World, variables: &mut Variables) -> bool {
         rows: trigger.rows.clone(),
         tables: trigger.tables.clone(),
     }));
-    true
 }

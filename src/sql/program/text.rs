@@ -87,7 +87,7 @@ impl Pieces {
     }
 
     fn quoted(&self) -> Self {
-        Self::plain("'").and(self).and(&Self::plain("'"))
+        Self::plain("'").and(&self.replaced("'", &Self::plain("''"))).and(&Self::plain("'"))
     }
 
     fn as_name(&self) -> Self {

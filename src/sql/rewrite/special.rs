@@ -121,8 +121,9 @@ fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// `array<struct<a int>>[…]` and `struct<a int>(…)` are casts to a type that we read ourselves.
 fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     (["array", "struct", "map"].iter().any(|kind| is(&rest[0], kind))
-        && rest.get(1)?.token == Token::Lt)
-        .then_some(())?;
+        && rest.get(1)?.token == Token::Lt
+        && matches!(rest.get(2)?.token, Token::Word(_)))
+    .then_some(())?;
     let mut depth = 0;
     let length = 2 + rest[1..].iter().position(|token| {
         depth += match token.token {
@@ -246,12 +247,12 @@ fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 }
 
 /// The pattern of a MATCH_RECOGNIZE names no column.
-fn pattern(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     if (is(&rest[0], "final") || is(&rest[0], "running"))
-        && matches!(rest.get(1)?.token, Token::Word(_))
+        && follows(done, &["measures", ","])
         && is(rest.get(2)?, "(")
     {
-        return without(1);
+        return dialect.function(&rest[1].token.to_string().to_ascii_lowercase()).and(without(1));
     }
     starts(rest, &["pattern", "("]).then_some(())?;
     let used = rest.iter().position(|token| is(token, "define"))?;

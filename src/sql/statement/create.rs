@@ -176,6 +176,8 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
         } else if !listed && !cursor.at("copy grants") && cursor.eat_any(&["clone", "copy"]) {
             let offset = cursor.offset();
             create.clone = cursor.table_name().map(|name| (name, offset));
+        } else if cursor.eat_any(&["for system_time as of", "version as of", "timestamp as of"]) {
+            options = true;
         } else if cursor.eat("partitioned by") {
             // Hive declares further columns here. Others name columns that are there already.
             let items = cursor.group().map(Cursor::items).unwrap_or_default();

@@ -1,0 +1,165 @@
+//! Follows SQL that is run from a string.
+
+use std::sync::Arc;
+
+use super::enter::returned;
+use super::read::Reader;
+use super::run::{Frame, Run, World};
+use super::start::fire;
+use super::text::{HOLE, Pieces};
+use super::{Execution, Program};
+use crate::catalog::{Doubt, Fact, Name, Value};
+use crate::ledger::{Class, GapCode};
+use crate::sql::bind::Layout;
+use crate::sql::lex::Kind;
+use crate::sql::routine::{Routine, RoutineKind};
+use crate::sql::variables::{Variable, placeholder};
+use crate::sql::{Problem, Variables};
+
+impl Run {
+    pub(super) fn execute(&mut self, world: World, execution: &Execution) -> Option<()> {
+        let (program, offset) = (self.frame().program.clone(), execution.text.start);
+        let code = program.source.code();
+        let (values, mut facts) = self.arguments(world, &execution.arguments)?;
+        let mut frames = Vec::new();
+        if let Some(known) = &execution.program {
+            frames.push(self.executed(known.clone(), execution, self.inherited()));
+        } else if self.has_room() {
+            let (text, more) = self.evaluate(world, &execution.text, Layout::ONE)?;
+            facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
+            let texts = text.iter().flat_map(|text| text.texts.all()).rev();
+            frames
+                .extend(texts.flat_map(|text| self.built(world, text.clone(), execution, &values)));
+            world.is_ready()?;
+            self.steps += frames.len() * 16;
+        }
+        let is_known = !frames.is_empty();
+        let doubt = Doubt::from(
+            Problem::new(GapCode::Dynamic, offset, "the SQL is built at run time").gap(&code),
+        );
+        facts.extend((!is_known).then(|| Fact::Doubt(None, doubt.clone())));
+        self.settle(world, facts, offset);
+        let doubts = Vec::from_iter((!is_known).then_some(doubt));
+        self.put(world, &returned(), Variable::of(Value { doubts, ..Value::default() }), offset);
+        let is_choice = frames.len() > 1;
+        self.frames.extend(
+            frames
+                .into_iter()
+                .map(|frame| Frame { is_undecided: frame.is_undecided || is_choice, ..frame }),
+        );
+        Some(())
+    }
+
+    fn executed(
+        &self,
+        program: Arc<Program>,
+        execution: &Execution,
+        variables: Variables,
+    ) -> Frame {
+        let caller = self.frame();
+        let outputs = execution.arguments.iter().filter(|argument| argument.is_output);
+        Frame {
+            by: caller.by.clone(),
+            result: execution.is_read.then(Value::default),
+            columns: (Vec::new(), true),
+            outputs: outputs
+                .filter_map(|argument| {
+                    Some((Name::new(argument.label.as_deref()?), argument.target.clone()?))
+                })
+                .collect(),
+            is_undecided: caller.is_undecided || caller.course.runs().is_none(),
+            partial: caller.partial.clone(),
+            is_dynamic: true,
+            ..Frame::new(program, caller.namespace.clone(), variables)
+        }
+    }
+
+    /// The frames for one string: its statements, and those of any routine that it defines.
+    fn built(
+        &self,
+        world: World,
+        mut text: Pieces,
+        execution: &Execution,
+        values: &[Variable],
+    ) -> Vec<Frame> {
+        let caller = self.frame();
+        let (code, is_partial, mut variables) =
+            (caller.program.source.code(), text.is_partial(), self.inherited());
+        for name in text.mend(&code) {
+            let known = caller.course.variables.get(&name);
+            known.into_iter().for_each(|variable| {
+                _ = variables.set(&Pieces::spliced_name(&name), variable.clone())
+            });
+        }
+        let source = text.into_guess(
+            caller.program.source.clone(),
+            if is_partial { Class::Inferred } else { Class::Verified },
+        );
+        let inner = source.code();
+        let mut marks = Vec::new();
+        for lexeme in inner.lex(0..inner.sql.len()).filter(|_| !values.is_empty()) {
+            let name = placeholder(lexeme.text(inner.sql), lexeme.start);
+            if (lexeme.kind == Kind::Symbol(b'?')
+                || lexeme.kind == Kind::Word && name.starts_with(':'))
+                && marks.len() < values.len()
+                && !marks.contains(&name)
+            {
+                marks.push(name);
+            }
+        }
+        for (index, (argument, value)) in execution.arguments.iter().zip(values).enumerate() {
+            let name = argument.label.clone().or_else(|| marks.get(index).cloned());
+            variables.set(&name.unwrap_or_else(|| format!("${}", index + 1)), value.clone());
+        }
+        let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
+        reader.read(0..inner.sql.len());
+        let problem = Problem::new(
+            GapCode::Dynamic,
+            execution.text.start,
+            "part of the SQL is built at run time",
+        );
+        let partial = is_partial.then(|| (problem.gap(&code), false));
+        let own = Frame {
+            partial: partial.clone(),
+            ..self.executed(Arc::new(reader.program()), execution, variables)
+        };
+        let defined = reader
+            .routines
+            .iter()
+            .filter_map(|routine| self.defined(world, routine, &reader.routines, execution));
+        let defined = defined.map(|frame| Frame { partial: partial.clone(), ..frame });
+        defined.chain([own]).collect()
+    }
+
+    /// The body of a procedure or a trigger that a string defines, among `all` that it defines.
+    fn defined(
+        &self,
+        world: World,
+        routine: &Routine,
+        all: &[Routine],
+        execution: &Execution,
+    ) -> Option<Frame> {
+        let (mut variables, mut runs) = (Variables::default(), routine);
+        match &routine.kind {
+            RoutineKind::Trigger(trigger) => {
+                let table = world.tables.find(&self.frame().namespace, &trigger.table).table;
+                fire(trigger, table, world, &mut variables);
+                runs = all
+                    .iter()
+                    .find(|other| Some(&other.name) == routine.trigger_function())
+                    .unwrap_or(routine);
+            }
+            RoutineKind::Procedure => {}
+            _ => return None,
+        }
+        for own in &runs.parameters {
+            variables.set(own.name.text(), Variable::of(Value { digest: 1, ..Value::default() }));
+        }
+        let frame = self.executed(runs.body.clone()?, execution, variables);
+        let by = Some(runs.name.to_string())
+            .filter(|name| !name.contains(HOLE))
+            .map(Into::into)
+            .or(frame.by.clone());
+        Some(Frame { by, is_undecided: true, result: None, outputs: Vec::new(), ..frame })
+    }
+}
