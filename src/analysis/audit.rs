@@ -62,6 +62,7 @@ fn unit(name: &str) -> Option<&'static str> {
 
 fn loss(edge: &Edge) -> Option<&'static str> {
     match edge.transform {
+        _ if edge.volatile => Some("may differ from run to run"),
         Transform::Hash => Some("one-way hash"),
         Transform::Mask => Some("masked"),
         Transform::Encrypt => Some("reversible with the key"),

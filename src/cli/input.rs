@@ -34,7 +34,7 @@ pub struct Scanning {
     /// The SQL dialect, in place of the configured or detected one
     #[arg(long, value_name = "NAME", long_help = dialect_help())]
     dialect: Option<String>,
-    /// A value for dbt's `var`, read as YAML; repeat it for several
+    /// A value for a placeholder in SQL or for dbt's `var`; repeat it for several
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = assignment)]
     vars: Vec<(String, String)>,
     /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns

@@ -108,7 +108,7 @@ impl<'a> Binder<'a> {
     ) -> Traits {
         let (mut inputs, mut types, mut digest) = (Vec::new(), Vec::new(), Digest::of("struct"));
         for (name, expr) in members {
-            let (node, traits) = self.value(expr, scope);
+            let (node, traits) = self.step(expr, scope, Way::COPY);
             digest = name.iter().fold(digest.and(traits.digest), Digest::name);
             types.push(name.clone().map(|name| (name, traits.data_type.unwrap_or_default())));
             inputs.push(match name {

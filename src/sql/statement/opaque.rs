@@ -101,6 +101,12 @@ fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
 pub fn routine(cursor: Cursor, what: &str) -> Result<Body, Problem> {
     let lexemes = unfold(cursor.code, cursor.range());
     let body = Cursor::new(cursor.code, &lexemes);
+    // Other languages have such words too.
+    let is_foreign = body.holds(&["javascript", "python", "java", "scala", "js"])
+        && !body.holds(&["select", "insert"]);
+    if is_foreign {
+        return Ok(Body::Idle);
+    }
     if body.holds(DATA_WORDS) || (body.holds(&["create"]) && body.holds(&["table", "view"])) {
         return Err(Problem::unsupported(cursor.offset(), &format!("the statements in {what}")));
     }
