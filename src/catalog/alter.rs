@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Address, Catalog, Change, Column, ColumnId, Manner, Name, Place, Spot, Table, TableId, Type,
+    Address, Catalog, Change, Column, ColumnId, Manner, Name, Origin, Place, Spot, Table, TableId,
+    Type,
 };
 use crate::ledger::{ConstraintKind, Event, History, Kind, Position, Text};
 
@@ -221,6 +222,24 @@ impl Catalog {
                 self[id].children.iter().filter(|&&child| cascade || self[child].partition),
             );
         }
+    }
+
+    /// A synonym that no query uses may as well stand for a package or a sequence.
+    pub fn forget_idle_synonyms(&mut self) {
+        let is_idle = |table: &Table| {
+            table.origin == Origin::Assumed
+                && !table.synonyms.is_empty()
+                && table.present().is_empty()
+        };
+        let mut idle: FxHashSet<_> = self.ids().filter(|&id| is_idle(&self[id])).collect();
+        let starred = self
+            .stars
+            .iter()
+            .flat_map(|star| star.sources.iter().map(|(from, _)| from.0).chain([star.to]));
+        for used in self.links.iter().flat_map(|link| [link.from.0, link.to.0]).chain(starred) {
+            idle.remove(&used);
+        }
+        idle.into_iter().for_each(|id| self[id].dropped = true);
     }
 
     fn forget_name(&mut self, id: TableId) {

@@ -29,6 +29,12 @@ pub enum Fact {
 }
 
 impl Fact {
+    pub fn weaken(&mut self, class: Class) {
+        if let Self::Write(_, write) = self {
+            write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(class));
+        }
+    }
+
     /// Says in which variant, and by which job, it happens, unless that is said already.
     pub fn attribute(&mut self, when: Option<&Text>, by: Option<&Text>) {
         let say = |own_when: &mut Option<Text>, own_by: &mut Option<Text>| {

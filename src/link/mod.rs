@@ -70,6 +70,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
     parameters::see_through(&mut catalog);
+    catalog.forget_idle_synonyms();
     families::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
     Linked { ledger: assemble::ledger(catalog), unread }

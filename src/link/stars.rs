@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::members::Members;
 use crate::catalog::{
-    Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, StarLink, TableId, TableRef,
+    Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, Spot, StarLink, TableId, TableRef,
 };
 use crate::ledger::{Class, Event, Gap, GapCode};
 
@@ -20,6 +20,7 @@ pub fn carry(catalog: &mut Catalog) {
         named.into_iter().for_each(|(table, column)| carrier.visit(table, column));
         !carrier.todo.is_empty()
     } {}
+    carrier.spread_candidates();
     carrier.report_ambiguities();
     members.spread(catalog);
     catalog.stars = stars;
@@ -34,6 +35,9 @@ struct Carrier<'a> {
     out_of: FxHashMap<TableId, Vec<usize>>,
     todo: Vec<(TableId, ColumnId)>,
     seen: FxHashSet<(TableId, ColumnId)>,
+    /// Columns that only an undecided name may mean, and how sure the columns in `todo` are.
+    candidates: Vec<(TableId, ColumnId)>,
+    class: Class,
     /// Columns whose star is known.
     linked: FxHashSet<(usize, ColumnId)>,
     /// Columns that any of several stars could carry.
@@ -50,18 +54,61 @@ impl<'a> Carrier<'a> {
             }
         }
         let involved = catalog.ids().filter(|id| into.contains_key(id) || out_of.contains_key(id));
-        let todo: Vec<_> = involved
+        let mut todo: Vec<_> = involved
             .flat_map(|id| catalog[id].present().into_iter().map(move |column| (id, column)))
             .collect();
+        let (mut guessed, mut sure) = <(FxHashSet<_>, FxHashSet<_>)>::default();
+        if catalog.links.iter().any(|link| link.hop.class == Class::Unknown) && !todo.is_empty() {
+            for link in &catalog.links {
+                let root =
+                    |(table, field): Spot| Some((table, catalog[table].holders(field?).last()?));
+                sure.extend(root(link.to));
+                if link.hop.class == Class::Unknown { &mut guessed } else { &mut sure }
+                    .extend(root(link.from));
+            }
+        }
+        let is_candidate = |spot: &mut (TableId, ColumnId)| {
+            let column = catalog[spot.0].column(spot.1);
+            guessed.contains(spot)
+                && !sure.contains(spot)
+                && column.presence == Presence::Used
+                && column.sites.is_empty()
+                && column.at.is_none()
+        };
+        let candidates = todo.extract_if(.., is_candidate).collect();
         let seen = todo.iter().copied().collect();
         let (linked, undecided) = Default::default();
-        Self { catalog, stars, into, out_of, todo, seen, linked, undecided }
+        Self {
+            catalog,
+            stars,
+            into,
+            out_of,
+            todo,
+            seen,
+            candidates,
+            class: Class::Verified,
+            linked,
+            undecided,
+        }
     }
 
     fn spread(&mut self) {
         while let Some((table, column)) = self.todo.pop() {
             self.trace_back(table, column);
             self.pass_on(table, column);
+        }
+    }
+
+    /// A column that may not exist is no surer for having passed through a star.
+    fn spread_candidates(&mut self) {
+        self.class = Class::Unknown;
+        for (table, column) in std::mem::take(&mut self.candidates) {
+            if self.seen.insert((table, column)) {
+                self.todo.push((table, column));
+            }
+        }
+        while let Some((table, column)) = self.todo.pop() {
+            self.trace_back(table, column);
         }
     }
 
@@ -75,7 +122,7 @@ impl<'a> Carrier<'a> {
         // Stars of one statement are alternatives. Each statement fills the column on its own.
         for rivals in able.chunk_by(|&a, &b| self.stars[a].time == self.stars[b].time) {
             match rivals {
-                [star] => self.link(*star, column, Class::Verified),
+                [star] => self.link(*star, column, self.class),
                 _ => self.undecided.push((table, column, rivals.to_vec())),
             }
         }

@@ -85,6 +85,8 @@ pub struct Dialect {
     pub dashed_paths: bool,
     /// Any function may be called on its first argument: `name.upper()`.
     pub chained_calls: bool,
+    /// A struct that is written keeps its members' names, where the column has such members.
+    pub structs_match_by_name: bool,
     /// `->` has no other meaning.
     pub arrow_is_lambda: bool,
     /// In `set a = …, b = a`, `b` gets the new `a`.

@@ -29,6 +29,8 @@ pub struct Lexis {
     pub colon_variables: bool,
     /// `&name` and `&&name.` are placeholders.
     pub ampersand_variables: bool,
+    /// `{name:String}` is a parameter.
+    pub brace_parameters: bool,
     /// `@stage/path` is one name.
     pub stages: bool,
     pub digits_start_words: bool,
@@ -44,6 +46,7 @@ pub struct Lexis {
     pub dot_commands: bool,
     pub colon_commands: bool,
     pub at_commands: bool,
+    pub bang_commands: bool,
     pub client_commands: Words,
 }
 
@@ -233,6 +236,8 @@ impl<'a> Lexer<'a> {
             (b'{', b'{') => b"}}",
             // sqlcmd's.
             (b'$', b'(') if self.lexis.colon_commands => b")",
+            (b'{', b'a'..=b'z') if self.lexis.brace_parameters => b"}",
+            (b'&', b'{') if self.lexis.bang_commands => b"}",
             (b'&', _) if self.lexis.ampersand_variables => return self.substitution_end(at),
             _ => return None,
         };

@@ -34,7 +34,7 @@ pub use placeholder::{
 pub use program::{Mode, Run, statements};
 pub use routine::{Known, Routine, Routines};
 pub use split::split;
-pub use statement::{Body, Statement, table_name};
+pub use statement::{Body, Statement, reads, table_name};
 pub use variables::Variables;
 
 use crate::catalog::{Lookup, Namespace};

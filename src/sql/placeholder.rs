@@ -135,7 +135,7 @@ pub fn unlisted_exceptions(text: &str) -> Option<Vec<Name>> {
 }
 
 pub fn holds_placeholder(name: &str) -> bool {
-    name.starts_with('&')
+    name.starts_with(['&', '{'])
         || name.starts_with("$(")
         || name.contains('{') && (name.contains("${") || name.contains("{{"))
 }

@@ -19,6 +19,8 @@ pub struct Routine {
     pub yields: Yields,
     /// `None` unless it is written in SQL.
     pub body: Option<Arc<Program>>,
+    /// The variables of its package, its block or its session that it names.
+    pub outer: Vec<Name>,
     /// The tables that its text names.
     pub tables: Vec<TableName>,
 }
@@ -39,6 +41,7 @@ pub struct Trigger {
     pub table: TableName,
     /// In capitals, as `TG_OP` gives them.
     pub events: Vec<String>,
+    pub is_before: bool,
     pub rows: Vec<Name>,
     pub tables: Vec<Name>,
 }
@@ -90,6 +93,11 @@ impl Routine {
         // A function's OUT parameters are its result.
         let is_procedure = self.kind == RoutineKind::Procedure;
         self.parameters.iter().filter(move |own| own.is_in || is_procedure)
+    }
+
+    /// The `n` of the `$n` that stands for a parameter.
+    pub fn number(&self, name: &Name) -> Option<usize> {
+        self.positional().position(|own| own.name == *name).map(|index| index + 1)
     }
 
     pub fn data_type(&self, returned: &Value) -> Option<Type> {

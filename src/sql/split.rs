@@ -173,6 +173,7 @@ impl<'a> Splitter<'a> {
             Kind::Symbol(b'\\') => lexis.backslash_commands || between,
             Kind::Symbol(b'.') => between && lexis.dot_commands,
             Kind::Symbol(b':') => between && lexis.colon_commands,
+            Kind::Symbol(b'!') => between && lexis.bang_commands,
             Kind::Symbol(b'@') => between && lexis.at_commands,
             Kind::Word if between && lexeme.is(self.sql, "delimiter") => {
                 let word = self.rest_of_line(lexeme).split_whitespace().next();
@@ -257,6 +258,11 @@ impl<'a> Splitter<'a> {
                     0 if lexeme.is_any(sql, &["create", "alter"]) => None,
                     0 => Some(is_block),
                     _ if statements.routines.has(word) => Some(true),
+                    _ if lexeme.is(sql, "type")
+                        && ahead(&self.lexer).is_some_and(|next| next.is(sql, "body")) =>
+                    {
+                        Some(true)
+                    }
                     _ if statements.modifiers.has(word)
                         || lexeme.is(sql, "definer")
                         || is_account =>

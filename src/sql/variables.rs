@@ -26,10 +26,16 @@ pub struct Variable {
     /// The strings that it may hold, where it is built from constants.
     pub texts: Texts,
     pub truth: Option<bool>,
+    /// An outer block has a variable of its name.
+    pub hides: bool,
+    /// A record's declared fields, which name whatever row it is given.
+    pub fields: Option<Arc<[Name]>>,
 }
 
 pub struct TriggerRows {
     pub table: TableRef,
+    /// What it assigns to the new row is stored.
+    pub is_before: bool,
     /// `new` and `old`.
     pub rows: Vec<Name>,
     /// `inserted` and `deleted`.

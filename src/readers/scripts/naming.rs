@@ -4,7 +4,7 @@ use super::sidecar;
 use crate::catalog::{Name, TableName};
 use crate::readers::statement::StatementUnit;
 use crate::repo::Repo;
-use crate::sql::Body;
+use crate::sql::{self, Body, Script};
 
 /// Files of these names are called after their folder.
 const NAMELESS: &[&str] = &["query", "view", "materialized_view", "main", "index"];
@@ -29,6 +29,10 @@ pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
     only.defines = match () {
         _ if TESTS.contains(&stem) && is_described() => None,
         _ if is_nameless(stem) && !folder.is_empty() => of_folder(folder, is_described()),
+        // It must not take the place of the table that it reads.
+        _ if sql::reads(&only.file.code(), only.statement.range.clone(), &Name::new(stem)) => {
+            Some(Name::new(only.file.source.path.clone()).into())
+        }
         _ => Some(Name::new(stem).into()),
     };
 }

@@ -239,16 +239,22 @@ impl<'a> Binder<'a> {
             return Traits::unknown(digest).typed(data_type.and_then(|to| self.data_type(to)));
         }
         let mut inputs = Vec::new();
-        let inner = self.expr(expr, scope, way.keeping(Cast), &mut inputs);
+        let inner = self.expr(expr, scope, Way::COPY, &mut inputs);
+        let given = inner.clone();
         let inner = if may_fail { inner.nullable(Some(true)) } else { inner };
         let traits = data_type.map_or_else(Traits::default, |to| self.converted(inner, to));
         // A cast to a struct names its members anew, by position.
-        let renames = traits.data_type.as_ref().is_some_and(|to| to.members.is_some());
-        out.extend(
-            inputs
-                .into_iter()
-                .map(|i| Input { way: Way { whole: i.way.whole && !renames, ..i.way }, ..i }),
-        );
+        let has_members =
+            |of: &Traits| of.data_type.as_ref().is_some_and(|known| known.members.is_some());
+        let node = self.graph.merge(inputs);
+        let node = self.conformed(&traits, node, &given);
+        out.push(Input::new(
+            node,
+            Way {
+                whole: way.whole && (has_members(&given) || !has_members(&traits)),
+                ..way.keeping(Cast)
+            },
+        ));
         traits
     }
 

@@ -189,6 +189,19 @@ impl<'a> Binder<'a> {
             if let Some((_, cte)) = ctes().find(|(cte, _)| cte == only) {
                 return Relation::clone(cte);
             }
+            // A table that is passed as a parameter is a value of rows.
+            let is_passed = only.text().starts_with('@')
+                && self
+                    .cx
+                    .variables
+                    .get(only.text())
+                    .is_some_and(|own| !own.value.flows.is_empty());
+            if is_passed && let Some(rows) = self.variable(only.text()) {
+                return Relation::of(self.members_by(
+                    (rows.node, Traits::unknown(rows.traits.digest)),
+                    Transform::Copy,
+                ));
+            }
             let trigger = self.cx.variables.trigger.as_ref();
             if trigger.is_some_and(|trigger| trigger.tables.contains(only))
                 && let Some(rows) = self.trigger_relation(at)

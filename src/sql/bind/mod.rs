@@ -138,6 +138,8 @@ struct Binder<'a> {
     picked: Option<Rc<relation::Column>>,
     /// The table that is being written, which a partly matching name is not taken to mean.
     target: Option<TableRef>,
+    /// It sets some members of a column, and the others stay.
+    keeps_members: bool,
     literals: Literals,
     /// Within the arguments of a missing macro, which need not be columns at all.
     guessing: bool,
@@ -165,6 +167,7 @@ impl<'a> Binder<'a> {
             latest_items: Vec::new(),
             picked: None,
             target: None,
+            keeps_members: false,
             literals: Literals::Shown,
             guessing: false,
             depth: 0,

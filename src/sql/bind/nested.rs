@@ -8,7 +8,7 @@ use super::graph::{Input, NodeId, Part, Way};
 use super::relation::Scope;
 use super::traits::{Digest, Traits};
 use crate::catalog::{Name, Type};
-use crate::ledger::Transform::{Compute, Condition, Extract};
+use crate::ledger::Transform::{self, Compute, Condition, Extract};
 
 impl<'a> Binder<'a> {
     /// `a[0].b`, `(a).b` and `t.a[0]`.
@@ -92,6 +92,32 @@ impl<'a> Binder<'a> {
         let taken = Way { whole: is_element, ..Way::of(Extract).losing(true) };
         let traits = Traits { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
         (self.merge([value.0], taken), traits)
+    }
+
+    /// A struct whose member at this path is the value.
+    pub fn within(&mut self, node: NodeId, path: &[Name]) -> NodeId {
+        path.iter().rev().fold(node, |node, name| {
+            self.graph.merge(vec![Input::new(node, Way::COPY).part(Part::Member(name.clone()))])
+        })
+    }
+
+    /// A struct that is cast or written takes its target's names for its members, by position.
+    pub fn conformed(&mut self, target: &Traits, node: NodeId, traits: &Traits) -> NodeId {
+        let members = |traits: &Traits| traits.data_type.as_ref()?.members.clone();
+        let Some((wanted, given)) = members(target).zip(members(traits)) else {
+            return node;
+        };
+        let is_known = |(name, _): &(Name, Type)| wanted.iter().any(|(own, _)| own.resembles(name));
+        let is_in_place = wanted.iter().zip(&*given).all(|(a, b)| a.0.resembles(&b.0));
+        if is_in_place || (self.dialect.structs_match_by_name && given.iter().any(is_known)) {
+            return node;
+        }
+        let moved = |((to, _), (from, _)): (&(Name, Type), &(Name, Type))| {
+            let (member, _) = self.member_by((node, Traits::default()), from, Transform::Copy);
+            self.within(member, std::slice::from_ref(to))
+        };
+        let nodes: Vec<_> = wanted.iter().zip(&*given).map(moved).collect();
+        self.merge(nodes, Way::COPY)
     }
 
     pub fn at_path(&mut self, value: (NodeId, Traits), path: &[Name]) -> (NodeId, Traits) {

@@ -11,7 +11,7 @@ use super::{Binder, Read, ReadId};
 use crate::catalog::{Flow, Name, TableRef, Unlisted, Value};
 use crate::ledger::{Class, Transform};
 use crate::sql::dialect::BareNames;
-use crate::sql::variables::key;
+use crate::sql::variables::{key, placeholder};
 
 /// A routine's parameters, and what one call passes for each.
 pub type Passed<'p> = (&'p TableRef, &'p [(Name, NodeId)]);
@@ -97,9 +97,7 @@ impl<'a> Binder<'a> {
             Way { transform: hop.transform, class: hop.class, whole: hop.whole, lossy: hop.lossy };
         let input = Input::new(taken, way).part(Part::Rest(hop.except.iter().cloned().collect()));
         let cited = self.graph.add(Node::Cited(hop.evidence.clone(), input));
-        within.to.iter().rev().fold(cited, |node, name| {
-            self.graph.merge(vec![Input::new(node, Way::COPY).part(Part::Member(name.clone()))])
-        })
+        self.within(cited, &within.to)
     }
 
     /// The variable of this name, as a column.
@@ -123,7 +121,26 @@ impl<'a> Binder<'a> {
         names: &[Name],
         scope: &Scope,
     ) -> Option<(Rc<Column>, usize)> {
+        if idents[0].value.starts_with(':')
+            && let Some(column) = self.variable(&placeholder("?", self.at(&idents[0])))
+        {
+            return Some((column, 1));
+        }
+        // A block's label or a routine's name may stand before a variable.
         let (first, name) = (&idents[0].value, &names[0]);
+        let is_qualifier = |level: &Scope| level.item(&names[..1]).is_some();
+        if names.len() > 1
+            && self.cx.variables.get(first).is_none()
+            && !self.dialect.dotted_members
+            && !scope.levels().any(is_qualifier)
+        {
+            let column = self.variable(&idents[1].value)?;
+            if !self.cx.variables.get(&idents[1].value)?.hides {
+                return Some((column, 2));
+            }
+            let node = self.unsupported(self.at(&idents[0]), "a variable that an inner one hides");
+            return Some((Column::new(names[1].clone(), node, Traits::default()).into(), 2));
+        }
         let variable = self.cx.variables.get(first)?;
         let slots = || scope.levels().flat_map(|level| [level.slots, level.aliases]);
         let is_listed = slots().flat_map(columns).any(|column| column.name.resembles(name))

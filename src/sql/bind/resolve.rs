@@ -110,6 +110,13 @@ impl<'a> Binder<'a> {
                 if split > item.name.len() && level.item(&names[..1]).is_some() {
                     continue;
                 }
+                if self.dialect.numbered_columns
+                    && let Some(Ok(number @ 1..)) =
+                        name.text().strip_prefix('$').map(str::parse::<usize>)
+                    && opens(&item.slots).next().is_none()
+                {
+                    return Some((self.nth(&item.slots, number - 1, at), split + 1));
+                }
                 match self.among(&item.slots, name) {
                     Binding::Missing if self.is_pseudo(&idents[split]) => return None,
                     Binding::Missing => lacking = lacking.or(Some((item, split))),
@@ -127,6 +134,14 @@ impl<'a> Binder<'a> {
             || (names.len() > 1 && self.dialect.words.sequence_members.has(&last.value))
         {
             return None;
+        }
+        // A column's own name may hold a dot.
+        if let [holder, member, ..] = names
+            && self.dialect.dotted_members
+            && let whole = Name::new(format!("{holder}.{member}"))
+            && let Some(column) = columns(scope.slots).find(|column| column.name.resembles(&whole))
+        {
+            return Some((column.clone(), 2));
         }
         let may_be_column = names.len() == 1 || self.dialect.dotted_members;
         if may_be_column

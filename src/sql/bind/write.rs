@@ -153,7 +153,16 @@ impl<'a> Binder<'a> {
         let matched = self.align(&wanted, given, Class::Inferred, "this INSERT");
         let pairs = columns(&wanted).zip(matched).filter(|(column, _)| column.origin.is_some());
         pairs
-            .filter_map(|(column, value)| Some(value?.renamed(column.name.clone()).into()))
+            .filter_map(|(column, value)| {
+                let value = value?.renamed(column.name.clone());
+                Some(
+                    Column {
+                        node: self.conformed(&column.traits, value.node, &value.traits),
+                        ..value
+                    }
+                    .into(),
+                )
+            })
             .collect()
     }
 
@@ -295,7 +304,26 @@ impl<'a> Binder<'a> {
             let start = assigned.len();
             for (name, (node, traits)) in names.iter().zip(values) {
                 let Some((index, ident)) = self.assignee(name, targets) else { continue };
+                if ident.quote_style.is_none() && ident.value.starts_with('@') {
+                    let doubt =
+                        self.unsupported(self.at(ident), "a variable that an UPDATE assigns");
+                    self.steering.push(doubt);
+                    continue;
+                }
                 let column = self.written(&targets[index].slots, ident);
+                let parts = name.0.iter().filter_map(|part| part.as_ident());
+                let members: Vec<_> = parts
+                    .skip_while(|part| !std::ptr::eq(*part, ident))
+                    .skip(1)
+                    .map(|part| self.name(part))
+                    .collect();
+                let node = match &members[..] {
+                    [] => self.conformed(&column.traits, node, &traits),
+                    _ => {
+                        self.keeps_members = true;
+                        self.within(node, &members)
+                    }
+                };
                 assigned.extend(
                     column.origin.map(|_| (index, Column::new(column.name.clone(), node, traits))),
                 );
@@ -459,8 +487,10 @@ impl<'a> Binder<'a> {
         let scope = Scope::new(&sources, outer);
         let assigned = self.assign(&update.assignments, &targets, &scope);
         let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
-        let is_total =
-            update.selection.is_none() && update.limit.is_none() && sources.items.len() == 1;
+        let is_total = update.selection.is_none()
+            && update.limit.is_none()
+            && sources.items.len() == 1
+            && !self.keeps_members;
         self.write_to(
             &targets,
             assigned,

@@ -38,6 +38,21 @@ impl Facts<'_> {
                         .into_iter()
                         .filter(|way| *way.2)
                     {
+                        // Tables that swap also swap their columns.
+                        let columns = self.definition(from).into_iter().flat_map(Table::listed);
+                        for column in columns
+                            .filter(|column| {
+                                self.definition(to)
+                                    .is_some_and(|known| known.find(&column.name).is_none())
+                            })
+                            .collect::<Vec<_>>()
+                        {
+                            self.change(
+                                to,
+                                Change::AddColumn(Box::new(column.likeness()), None),
+                                *offset,
+                            );
+                        }
                         self.copy(from, to, Class::Verified, *offset);
                     }
                     continue;

@@ -61,7 +61,7 @@ impl Facts<'_> {
 
     pub fn copy(&mut self, from: &TableRef, to: &TableRef, class: Class, offset: usize) {
         let shape =
-            self.definition(to).filter(|known| known.unlisted.is_none()).or(self.definition(from));
+            self.definition(from).filter(|known| known.unlisted.is_none()).or(self.definition(to));
         let write = self.copy_rows(from, Columns::of(shape), class, offset);
         self.list.push(Fact::Write(to.clone(), write));
     }

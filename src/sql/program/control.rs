@@ -201,10 +201,10 @@ impl Reader {
             }
             ("exit" | "leave" | "break" | "continue" | "iterate", Some(_)) => {
                 let mut rest = if is_bare { cursor.take(0) } else { self.statement(cursor) };
-                rest.until_word(&["when"]);
+                let leave = Op::Leave { is_labelled: !rest.until_word(&["when"]).is_done() };
                 match rest.eat("when") {
-                    true => self.ops.extend([Op::If(test(rest)), Op::Leave, Op::End]),
-                    false => self.ops.push(Op::Leave),
+                    true => self.ops.extend([Op::If(test(rest)), leave, Op::End]),
+                    false => self.ops.push(leave),
                 }
                 self.completed();
             }

@@ -9,7 +9,9 @@ use crate::sql::Variables;
 use crate::sql::variables::Variable;
 
 /// How often a loop's body is followed, while its variables still gain sources.
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 32;
+/// The same for one that fills temporary tables.
+const STEP_ROUNDS: usize = 3;
 
 #[derive(Default)]
 pub struct Course {
@@ -87,7 +89,12 @@ impl Course {
         self.branches.iter_mut().for_each(|branch| branch.fills_steps = true);
     }
 
-    pub fn declare(&mut self, name: &str, variable: Variable) {
+    pub fn declare(&mut self, name: &str, mut variable: Variable) {
+        variable.hides = self.variables.get(name).is_some() && !self.is_repeating();
+        // T-SQL's declarations are not run, so one in a loop resets nothing.
+        if name.starts_with('@') && self.is_repeating() {
+            return;
+        }
         let old = self.variables.set(name, variable);
         if let Some((branch, old)) = self.branches.last_mut().zip(old)
             && branch.turn == 0
@@ -176,7 +183,7 @@ impl Course {
         if let Shape::Loop(start) = branch.shape
             && may_repeat
             && branch.turn < ROUNDS
-            && (has_grown || (branch.fills_steps && branch.turn == 1))
+            && (has_grown || (branch.fills_steps && branch.turn < STEP_ROUNDS))
         {
             self.branches.push(branch);
             return Some(start);
@@ -190,11 +197,14 @@ impl Course {
         None
     }
 
-    pub fn leave(&mut self) {
-        if let Some(branch) =
-            self.branches.iter_mut().rfind(|branch| matches!(branch.shape, Shape::Loop(_)))
-        {
-            meet(&mut branch.exits, &self.variables);
+    pub fn leave(&mut self, is_labelled: bool) {
+        let loops = self.branches.iter_mut().rev().filter(|branch| {
+            branch.shape != Shape::If && (is_labelled || branch.shape != Shape::Block)
+        });
+        let left = loops
+            .take(if is_labelled { usize::MAX } else { 1 })
+            .map(|branch| meet(&mut branch.exits, &self.variables));
+        if left.count() > 0 {
             self.abandon();
         }
     }

@@ -1,8 +1,8 @@
 //! Reads declarations, assignments, cursors and RETURN.
 
 use super::read::Reader;
-use super::{Op, RETURNED, Target};
-use crate::catalog::{Name, TableName};
+use super::{Op, RETURNED, Record, Target};
+use crate::catalog::Name;
 use crate::sql::Statement;
 use crate::sql::lex::Kind;
 use crate::sql::snippet::Snippet;
@@ -31,14 +31,17 @@ fn unbracketed(cursor: Cursor) -> Cursor {
 }
 
 impl Reader {
-    pub fn declare(&mut self, name: Name, like: Option<TableName>) {
+    pub fn declare(&mut self, name: Name, like: Option<Record>) {
         self.scope.variables.insert(key(name.text()));
         self.ops.push(Op::Declare(name, like));
     }
 
     /// The cursor stands after DECLARE.
     pub fn declarations(&mut self, mut cursor: Cursor) -> Option<()> {
-        let is_named_second = cursor.eat("cursor");
+        let (is_named_second, mut record) = (cursor.eat("cursor"), cursor.after().after());
+        if cursor.at("type") && record.eat("is record") {
+            self.scope.types.insert(key(cursor.after().word()), record.names());
+        }
         if cursor.at_any(&["pragma", "type", "subtype", "procedure", "function"])
             && !cursor.code.dialect.scripting.bare_statements
         {
@@ -60,8 +63,13 @@ impl Reader {
                 continue;
             }
             item.eat("as");
-            if item.at("table") && whole.word().starts_with('@') {
-                let body = table_variable(whole, item.after())?;
+            if whole.word().starts_with('@')
+                && (item.at("table") || self.scope.tables.contains(&key(whole.word())))
+            {
+                let body = table_variable(
+                    whole,
+                    if item.at("table") { item.after() } else { item.take(0) },
+                )?;
                 self.ops.push(Op::Run(Statement { range: whole.range(), body }));
                 names.clear();
                 continue;
@@ -70,7 +78,11 @@ impl Reader {
                 at.at_symbol(b':') || at.at_symbol(b'=') || at.at_any(&["default", "alias for"])
             });
             let is_rows = kind.holds(&["resultset", "record", "rowtype"]);
-            let like = kind.holds(&["rowtype"]).then(|| kind.table_name()).flatten();
+            let fields = self.scope.types.get(&key(kind.word())).cloned().map(Record::Fields);
+            let (is_rows, is_dotted) =
+                (is_rows || fields.is_some(), self.scope.records.contains(&key(whole.word())));
+            let is_row = kind.holds(&["rowtype"]) || (is_dotted && !kind.holds(&["type"]));
+            let like = fields.or_else(|| kind.table_name().filter(|_| is_row).map(Record::Table));
             let has_value = item.eat_sign(":=")
                 || item.eat_sign("=")
                 || item.eat_any(&["default", "alias for"]);
@@ -140,6 +152,15 @@ impl Reader {
         let targets = self.targets(&mut cursor)?;
         self.assign_columns(targets, query);
         Some(())
+    }
+
+    /// `get diagnostics a = row_count` gives a number that comes from no column.
+    pub fn diagnostics(&mut self, mut cursor: Cursor) {
+        cursor.until(|at| at.after().at_symbol(b'=') || at.after().at_symbol(b':'));
+        for mut item in cursor.items() {
+            let zero = Snippet::at(item.offset()).words("select 0");
+            self.assign(target(&mut item).into_iter().collect(), zero, false);
+        }
     }
 
     /// The variables after INTO.

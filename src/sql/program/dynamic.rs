@@ -57,16 +57,10 @@ impl Run {
         variables: Variables,
     ) -> Frame {
         let caller = self.frame();
-        let outputs = execution.arguments.iter().filter(|argument| argument.is_output);
         Frame {
             by: caller.by.clone(),
             result: execution.is_read.then(Value::default),
             columns: (Vec::new(), true),
-            outputs: outputs
-                .filter_map(|argument| {
-                    Some((Name::new(argument.label.as_deref()?), argument.target.clone()?))
-                })
-                .collect(),
             is_undecided: caller.is_undecided || caller.course.runs().is_none(),
             partial: caller.partial.clone(),
             is_dynamic: true,
@@ -96,20 +90,40 @@ impl Run {
             if is_partial { Class::Inferred } else { Class::Verified },
         );
         let inner = source.code();
+        // A block takes one value for each name, and a plain statement one for each place.
+        let is_block = inner
+            .lex(0..inner.sql.len())
+            .next()
+            .is_some_and(|first| first.is_any(inner.sql, &["begin", "declare"]));
         let mut marks = Vec::new();
         for lexeme in inner.lex(0..inner.sql.len()).filter(|_| !values.is_empty()) {
-            let name = placeholder(lexeme.text(inner.sql), lexeme.start);
-            if (lexeme.kind == Kind::Symbol(b'?')
-                || lexeme.kind == Kind::Word && name.starts_with(':'))
+            let is_named = lexeme.kind == Kind::Word && lexeme.text(inner.sql).starts_with(':');
+            let name = placeholder(
+                if is_named && is_block { lexeme.text(inner.sql) } else { "?" },
+                lexeme.start,
+            );
+            if (is_named || lexeme.kind == Kind::Symbol(b'?'))
                 && marks.len() < values.len()
                 && !marks.contains(&name)
             {
                 marks.push(name);
             }
         }
+        let mut outputs = Vec::new();
         for (index, (argument, value)) in execution.arguments.iter().zip(values).enumerate() {
-            let name = argument.label.clone().or_else(|| marks.get(index).cloned());
-            variables.set(&name.unwrap_or_else(|| format!("${}", index + 1)), value.clone());
+            let name = argument
+                .label
+                .clone()
+                .or_else(|| marks.get(index).cloned())
+                .unwrap_or_else(|| format!("${}", index + 1));
+            variables.set(&name, value.clone());
+            outputs.extend(
+                argument
+                    .target
+                    .clone()
+                    .filter(|_| argument.is_output)
+                    .map(|target| (Name::new(name), target)),
+            );
         }
         let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
         reader.read(0..inner.sql.len());
@@ -120,6 +134,7 @@ impl Run {
         );
         let partial = is_partial.then(|| (problem.gap(&code), false));
         let own = Frame {
+            outputs,
             partial: partial.clone(),
             ..self.executed(Arc::new(reader.program()), execution, variables)
         };
@@ -160,6 +175,6 @@ impl Run {
             .filter(|name| !name.contains(HOLE))
             .map(Into::into)
             .or(frame.by.clone());
-        Some(Frame { by, is_undecided: true, result: None, outputs: Vec::new(), ..frame })
+        Some(Frame { by, is_undecided: true, result: None, ..frame })
     }
 }

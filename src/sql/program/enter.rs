@@ -6,7 +6,7 @@ use super::run::{Frame, Mode, Run, World, write};
 use super::start::bind_parameter;
 use super::{Argument, Call, Program, RETURNED, Target};
 use crate::catalog::{Doubt, Fact, Name, Namespace, Value};
-use crate::ledger::{Gap, GapCode};
+use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 use crate::sql::Variables;
 use crate::sql::bind::Layout;
@@ -86,7 +86,13 @@ impl Run {
                     routine.parameter(index, argument.label.as_deref()).filter(|own| own.is_in);
                 let facts = parameter
                     .map(|own| write(callee.parameters.clone(), &own.name, &[], &variable.value));
-                self.settle(world, facts.unwrap_or_default(), call.offset);
+                let mut facts = facts.unwrap_or_default();
+                // The types of the arguments decide between overloads.
+                facts
+                    .iter_mut()
+                    .filter(|_| callees.len() > 1)
+                    .for_each(|fact| fact.weaken(Class::Inferred));
+                self.settle(world, facts, call.offset);
             }
         }
         if callees.is_empty() || entered.is_some() {
@@ -112,7 +118,7 @@ impl Run {
             || routine.kind == RoutineKind::TriggerFunction
             // A migration may change the schema through a procedure of its own.
             || self.mode == Mode::History
-            || world.routines.shares_tables(routine)
+            || world.routines.shares_tables(routine) || !routine.outer.is_empty()
             || call.arguments.iter().enumerate().any(is_filled)
             || (gives_text && routine.body.as_ref().is_some_and(|body| body.is_dynamic()))
     }
@@ -126,6 +132,7 @@ impl Run {
         values: &[Variable],
     ) -> Frame {
         let (caller, routine) = (self.frame(), &callee.known.routine);
+        let marks_outputs = body.source.code().dialect.scripting.bare_statements;
         let shares = world.routines.shares_tables(routine) || self.mode == Mode::History;
         let script = if shares {
             caller.namespace.script
@@ -133,21 +140,28 @@ impl Run {
             caller.namespace.script.inner(self.steps + 1)
         };
         let (mut variables, mut outputs) = (self.inherited(), Vec::new());
-        for (index, own) in routine.parameters.iter().enumerate() {
-            bind_parameter(&mut variables, &own.name, index, Variable::default());
+        let shared = routine
+            .outer
+            .iter()
+            .filter_map(|name| Some((name, caller.course.variables.get(name.text())?)));
+        let is_inside = shared.clone().count() == routine.outer.len();
+        shared.for_each(|(name, variable)| _ = variables.set(name.text(), variable.clone()));
+        outputs.extend(
+            routine.outer.iter().map(|name| (name.clone(), Target::Variable(vec![name.clone()]))),
+        );
+        for own in &routine.parameters {
+            bind_parameter(&mut variables, routine, &own.name, Variable::default());
         }
         for (index, (argument, value)) in call.arguments.iter().zip(values).enumerate() {
             let Some(own) = routine.parameter(index, argument.label.as_deref()) else { continue };
-            let position =
-                routine.parameters.iter().position(|other| other.name == own.name).unwrap_or(index);
             if own.is_in {
-                bind_parameter(&mut variables, &own.name, position, value.clone());
+                bind_parameter(&mut variables, routine, &own.name, value.clone());
             }
             outputs.extend(
                 argument
                     .target
                     .clone()
-                    .filter(|_| own.is_out)
+                    .filter(|_| own.is_out && (argument.is_output || !marks_outputs))
                     .map(|target| (own.name.clone(), target)),
             );
         }
@@ -158,6 +172,8 @@ impl Run {
             ..Frame::new(body, namespace, variables)
         };
         frame.expect(routine, world);
+        frame.next =
+            if is_inside && !routine.outer.is_empty() { frame.program.prologue } else { 0 };
         frame.is_undecided = caller.is_undecided || caller.course.runs().is_none();
         frame
     }

@@ -1,5 +1,6 @@
 //! Reads the definition of a function, a procedure or a package: its head, and where its body is.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::control::Open;
@@ -10,9 +11,11 @@ use crate::ledger::GapCode;
 use crate::sql::lex::Kind;
 use crate::sql::routine::{Dropped, Parameter, Routine, RoutineKind, Yields};
 use crate::sql::snippet::Snippet;
-use crate::sql::statement::{Cursor, Opaque, modifiers, read_type, table_variable};
+use crate::sql::statement::{
+    Cursor, Opaque, Setting, modifiers, read_type, search_path, table_variable,
+};
 use crate::sql::variables::key;
-use crate::sql::{Problem, Statement};
+use crate::sql::{Body, Problem, Statement};
 
 /// Words that start a body with no AS before it.
 const BODIES: &[&str] = &[
@@ -31,6 +34,7 @@ struct Head<'a> {
     yields: Yields,
     returns_trigger: bool,
     is_foreign: bool,
+    search_path: Option<Vec<Name>>,
     /// A body that is written as a string.
     quoted: Option<Cursor<'a>>,
     /// T-SQL's `returns @t table (…)`.
@@ -41,9 +45,20 @@ impl Reader {
     /// False if no routine is defined here.
     pub fn definition(&mut self, cursor: &mut Cursor) -> bool {
         let start = *cursor;
-        let is_nested = self.open.last() == Some(&Open::Declarations)
-            && cursor.at_any(&["procedure", "function"]);
+        let is_nested = self.open.last() == Some(&Open::Declarations) && {
+            while cursor.eat_any(&[
+                "member",
+                "static",
+                "map",
+                "order",
+                "overriding",
+                "final",
+                "constructor",
+            ]) {}
+            cursor.at_any(&["procedure", "function"])
+        };
         if !is_nested && !cursor.eat_any(&["create", "alter"]) {
+            *cursor = start;
             return false;
         }
         let words = modifiers(cursor);
@@ -51,7 +66,10 @@ impl Reader {
             cursor.advance();
         }
         let is_aggregate = words.holds(&["aggregate"]) && !cursor.at("function");
-        if !is_aggregate && !cursor.code.dialect.statements.routines.has(cursor.word()) {
+        if !is_aggregate
+            && !cursor.at("type body")
+            && !cursor.code.dialect.statements.routines.has(cursor.word())
+        {
             *cursor = start;
             return false;
         }
@@ -69,6 +87,26 @@ impl Reader {
         let whole = { start }.take(start.rest.len() - cursor.rest.len());
         let named = Opaque::of(start.code, whole.range(), whole.unexpected());
         routine.tables = [named.reads, named.writes].concat();
+        let is_session = |word: &str| {
+            word.starts_with('@')
+                && !word.starts_with("@@")
+                && !start.code.dialect.scripting.bare_statements
+                && !start.code.dialect.lexis.stages
+        };
+        let is_outer = |word: &String| {
+            (is_session(word) || is_nested && self.scope.variables.contains(word))
+                && routine.parameter(0, Some(word)).is_none()
+        };
+        let named = whole
+            .rest
+            .iter()
+            .filter(|lexeme| lexeme.kind == Kind::Word)
+            .map(|word| key(word.text(start.code.sql)));
+        let outer: BTreeSet<_> = named
+            .filter(is_outer)
+            .filter(|word| !routine.body.as_ref().is_some_and(|body| body.declares(word)))
+            .collect();
+        routine.outer = outer.into_iter().map(Name::new).collect();
         routine.is_temporary = words.holds(&["temp", "temporary"]);
         self.routines.push(routine);
         true
@@ -78,7 +116,7 @@ impl Reader {
         cursor.eat("if not exists");
         let (at, name) = (cursor.position(), cursor.table_name()?);
         let name = TableName::new([&self.scope.package, name.parts()].concat())?;
-        let (parameters, yields, tables) = Default::default();
+        let (parameters, yields, outer, tables) = Default::default();
         Some(Routine {
             name,
             kind,
@@ -87,13 +125,14 @@ impl Reader {
             parameters,
             yields,
             body: None,
+            outer,
             tables,
         })
     }
 
     fn routine(&mut self, word: Cursor, cursor: &mut Cursor) -> Option<Routine> {
         let dialect = cursor.code.dialect;
-        let is_package = word.at("package");
+        let is_package = word.at_any(&["package", "type"]);
         if is_package && !cursor.eat("body") {
             // A specification holds no statements.
             cursor.take(usize::MAX);
@@ -213,6 +252,13 @@ impl Reader {
         for range in self.scope.outer.clone() {
             let all = read::lexemes(code, range).unwrap_or_default();
             self.declarations(Cursor::new(code, &all));
+        }
+        self.prologue = self.ops.len();
+        if let Some(path) = &head.search_path {
+            self.ops.push(Op::Run(Statement {
+                range: start..start,
+                body: Body::Use(Setting::Schemas(path.clone())),
+            }));
         }
         let named = routine.parameters.iter().map(|own| &own.name).chain(&head.yields.columns);
         self.scope.variables.extend(named.map(|name| key(name.text())));
@@ -339,6 +385,27 @@ fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
             cursor.advance();
         } else if cursor.eat("returns") || (needs_as && cursor.eat("return")) {
             yields(cursor, &mut head);
+        } else if cursor.at("set search_path") {
+            let is_next = |at: &Cursor| {
+                at.at_symbol(b';')
+                    || at.at_any(&[
+                        "as",
+                        "language",
+                        "set",
+                        "security",
+                        "stable",
+                        "immutable",
+                        "volatile",
+                        "strict",
+                        "begin",
+                        "return",
+                        "parallel",
+                        "cost",
+                        "from",
+                    ])
+            };
+            cursor.advance();
+            head.search_path = search_path(cursor.until(is_next));
         } else if cursor.eat("language") {
             let language = cursor.name().map(|name| name.text().to_ascii_lowercase());
             head.is_foreign = !matches!(language.as_deref(), Some("sql" | "plpgsql"));

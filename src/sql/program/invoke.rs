@@ -11,11 +11,13 @@ use crate::sql::Statement;
 use crate::sql::lex::Kind;
 use crate::sql::snippet::Snippet;
 use crate::sql::statement::{Cursor, renamed};
+use crate::sql::variables::key;
 
 /// `1, b => 2, @c = @d output`.
 pub fn arguments(list: Cursor) -> Vec<Argument> {
     let argument = |mut item: Cursor| {
-        let _ = item.rest.len() > 1 && item.eat_any(&["in out", "out", "in"]);
+        let is_marked = item.rest.len() > 1 && item.eat_any(&["in out", "out"]);
+        item.eat("in");
         let (mut value, mut label) = (item.after(), None);
         if value.eat_sign("=>")
             || value.eat_sign(":=")
@@ -23,7 +25,8 @@ pub fn arguments(list: Cursor) -> Vec<Argument> {
         {
             (label, item) = (Some(item.word().to_owned()), value);
         }
-        let is_output = item.rest.len() > 1 && (item.trim("output") || item.trim("out"));
+        let is_output =
+            is_marked || item.rest.len() > 1 && (item.trim("output") || item.trim("out"));
         if let [.., r#as, name] = item.rest
             && r#as.is(item.code.sql, "as")
         {
@@ -44,14 +47,28 @@ impl Reader {
         let offset = cursor.offset();
         cursor.eat("procedure");
         (cursor.kind() != Some(Kind::String)).then_some(())?;
-        let name = cursor.table_name()?;
+        let mut name = cursor.table_name()?;
+        if cursor.eat_symbol(b'!') {
+            name = TableName::within(name.parts(), cursor.name()?);
+        }
         let list = match cursor.code.dialect.scripting.bare_statements {
             true => cursor.until(|at| at.at_any(&["with recompile", "with result"])),
             false => cursor.group().or((cursor.is_done()).then_some(cursor))?,
         };
         let targets = cursor.eat("into").then(|| self.targets(&mut cursor)).flatten();
         let is_read = is_read || targets.is_some();
-        self.ops.push(Op::Call(Call { name, offset, arguments: arguments(list), is_read }));
+        let mut arguments = arguments(list);
+        for argument in &mut arguments {
+            let Some(target @ Target::Variable(path)) = &argument.target else { continue };
+            self.note_variable(target);
+            // A table is passed as its rows.
+            if self.scope.tables.contains(&key(path[0].text())) {
+                argument.value = Snippet::at(argument.value.start)
+                    .words("select * from")
+                    .source(argument.value.range());
+            }
+        }
+        self.ops.push(Op::Call(Call { name, offset, arguments, is_read }));
         if let Some(targets) = targets {
             self.assign(targets, Snippet::at(offset).words(format!("select {RETURNED}")), false);
         }
@@ -75,7 +92,11 @@ impl Reader {
     /// The cursor stands after EXEC or EXECUTE.
     pub fn execute(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
         let dialect = cursor.code.dialect;
-        if cursor.at_any(&["as", "task", "alert", "immediate from"]) {
+        if cursor.at_any(&["as", "task", "alert"]) {
+            return Some(());
+        }
+        if cursor.at("immediate from") {
+            self.run_text(cursor.take(0), Vec::new(), is_read);
             return Some(());
         }
         if !dialect.scripting.bare_statements {
@@ -87,12 +108,22 @@ impl Reader {
             };
         }
         if let Some(mut inside) = cursor.group() {
-            self.run_text(inside.until(|at| at.at_symbol(b',')), Vec::new(), is_read);
+            // What another server runs is not about these tables.
+            let text = if cursor.at("at") {
+                inside.take(0)
+            } else {
+                inside.until(|at| at.at_symbol(b','))
+            };
+            self.run_text(text, Vec::new(), is_read);
             return Some(());
         }
         let status = cursor.after().at_symbol(b'=').then(|| cursor.take(2).word());
         let mut list = cursor;
-        match list.table_name()?.last().text().to_ascii_lowercase().as_str() {
+        let name = list.table_name()?;
+        let is_elsewhere =
+            name.parts().len() > 2 && !name.parts()[0].text().eq_ignore_ascii_case("master");
+        match name.last().text().to_ascii_lowercase().as_str() {
+            "sp_executesql" if is_elsewhere => self.run_text(cursor.take(0), Vec::new(), is_read),
             "sp_executesql" => self.execute_sql(list, is_read)?,
             "sp_rename" => {
                 let body = renamed(list)?;

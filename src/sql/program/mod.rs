@@ -38,12 +38,15 @@ pub struct Program {
     /// Its text was made from strings, so its offsets are no file's.
     is_built: bool,
     ops: Vec<Op>,
+    /// How many of those declare the variables of the code around it.
+    prologue: usize,
+    /// It has a GOTO, so any assignment may be passed over, or come again.
+    has_jumps: bool,
 }
 
 enum Op {
     Run(Statement),
-    /// A new variable, and the table whose row it is.
-    Declare(Name, Option<TableName>),
+    Declare(Name, Option<Record>),
     Assign(Assignment),
     Call(Call),
     Execute(Execution),
@@ -57,9 +60,18 @@ enum Op {
     /// What follows runs if the block so far has failed.
     Handler,
     End,
-    /// Leaves a loop, or goes on with its next round.
-    Leave,
+    /// Leaves a loop, or goes on with its next round. With a label, any loop around it may be meant.
+    Leave {
+        is_labelled: bool,
+    },
     Return,
+}
+
+/// What says which fields a record has.
+#[derive(Clone)]
+enum Record {
+    Table(TableName),
+    Fields(Vec<Name>),
 }
 
 struct Assignment {
@@ -106,12 +118,14 @@ struct Execution {
 impl Program {
     /// Its plain statements, those in constant strings too.
     pub fn statements(&self) -> Vec<&Statement> {
-        let each = |op| match op {
-            &Op::Run(ref statement) => vec![statement],
-            Op::Execute(Execution { program: Some(inner), .. }) => inner.statements(),
-            _ => Vec::new(),
-        };
-        self.ops.iter().flat_map(each).collect()
+        self.ops
+            .iter()
+            .flat_map(|op| match op {
+                Op::Run(statement) => vec![statement],
+                Op::Execute(Execution { program: Some(inner), .. }) => inner.statements(),
+                _ => Vec::new(),
+            })
+            .collect()
     }
 
     pub fn temporary_tables(&self) -> impl Iterator<Item = &Name> {
@@ -125,6 +139,20 @@ impl Program {
         self.ops
             .iter()
             .filter_map(|op| if let Op::Call(call) = op { Some(&call.name) } else { None })
+    }
+
+    /// Whether it has a variable of its own by this name.
+    fn declares(&self, name: &str) -> bool {
+        self.ops[self.prologue..]
+            .iter()
+            .any(|op| matches!(op, Op::Declare(own, _) if own.text().eq_ignore_ascii_case(name)))
+    }
+
+    fn assigns(&self, name: &Name) -> bool {
+        let is_meant = |target: &Target| matches!(target, Target::Variable(path) | Target::Element(path) if path[0].resembles(name));
+        self.ops[self.prologue..]
+            .iter()
+            .any(|op| matches!(op, Op::Assign(own) if own.targets.iter().any(is_meant)))
     }
 
     /// Whether it runs SQL that may come from its caller.

@@ -30,6 +30,8 @@ pub struct Reader {
     pub handlers: Vec<(usize, Vec<Op>)>,
     /// The routines that the code defines.
     pub routines: Vec<Routine>,
+    pub prologue: usize,
+    pub has_jumps: bool,
     pub scope: Names,
     /// How many routines and strings it stands in.
     pub depth: usize,
@@ -41,6 +43,10 @@ pub struct Names {
     pub variables: FxHashSet<String>,
     /// Variables that hold a row, or rows.
     pub records: FxHashSet<String>,
+    /// The fields of each record type.
+    pub types: FxHashMap<String, Vec<Name>>,
+    /// Variables that stand where a table is due.
+    pub tables: FxHashSet<String>,
     /// Each cursor's parameters and query.
     pub cursors: FxHashMap<String, (Vec<Name>, Snippet)>,
     /// The query that gives a function's OUT parameters as its result.
@@ -64,7 +70,19 @@ pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem>
 impl Reader {
     pub fn new(source: Arc<dyn Script>) -> Self {
         let (ops, open, handlers, routines, scope) = Default::default();
-        Self { source, is_built: false, start: 0, ops, open, handlers, routines, scope, depth: 0 }
+        Self {
+            source,
+            is_built: false,
+            start: 0,
+            prologue: 0,
+            has_jumps: false,
+            ops,
+            open,
+            handlers,
+            routines,
+            scope,
+            depth: 0,
+        }
     }
 
     /// A reader for a routine or a string within this code.
@@ -93,7 +111,14 @@ impl Reader {
         while !self.open.is_empty() {
             self.close();
         }
+        let has_jumps = std::mem::take(&mut self.has_jumps);
+        if has_jumps {
+            self.ops.insert(self.prologue.min(self.ops.len()), Op::Loop);
+            self.ops.push(Op::End);
+        }
         Program {
+            prologue: self.prologue,
+            has_jumps,
             source: self.source.clone(),
             is_built: self.is_built,
             ops: std::mem::take(&mut self.ops),
@@ -102,6 +127,14 @@ impl Reader {
 
     /// Only its use says that a variable is a record.
     pub fn note_records(&mut self, cursor: Cursor) {
+        let sql = cursor.code.sql;
+        let is_filled = |run: &&[Lexeme]| {
+            run[2].text(sql).starts_with('@')
+                && (run[1].is(sql, "insert") || run[0].is(sql, "insert") && run[1].is(sql, "into"))
+        };
+        self.scope
+            .tables
+            .extend(cursor.rest.windows(3).filter(is_filled).map(|run| key(run[2].text(sql))));
         let is_member = |name: &Lexeme| {
             !cursor.code.dialect.words.collection_methods.has(name.text(cursor.code.sql))
         };
@@ -174,6 +207,8 @@ impl Reader {
             }
             "open" => self.open_cursor(rest).unwrap_or_default(),
             "fetch" => self.fetch(rest).unwrap_or_default(),
+            "goto" => self.has_jumps = true,
+            "get" if rest.holds(&["diagnostics"]) => self.diagnostics(rest),
             "perform" => self.perform(rest),
             "do" if self.do_block(rest).is_some() => {}
             "call" => drop(self.call(rest, false)?),
@@ -193,7 +228,17 @@ impl Reader {
     }
 
     pub fn assign(&mut self, targets: Vec<Target>, query: Snippet, as_row: bool) {
+        targets.iter().for_each(|target| self.note_variable(target));
         self.ops.push(Op::Assign(Assignment { targets, query, as_row }));
+    }
+
+    /// A session's variables need no declaration.
+    pub fn note_variable(&mut self, target: &Target) {
+        if let Target::Variable(path) = target
+            && path[0].text().starts_with(['@', '$'])
+        {
+            self.scope.variables.insert(key(path[0].text()));
+        }
     }
 
     /// Gives a query's columns to variables, or its row to one record.
@@ -230,9 +275,10 @@ impl Reader {
             self.mind_variables(whole.code, &mut statement);
             let is_unknown = matches!(&statement.body, Body::Opaque(opaque) if opaque.problem.offset == whole.offset());
             // PL/SQL and its kin call a procedure by its name alone.
+            let scripting = &whole.code.dialect.scripting;
             if is_unknown
-                && whole.code.dialect.scripting.declare_sections
-                && !self.open.is_empty()
+                && (scripting.declare_sections && !self.open.is_empty()
+                    || scripting.bare_statements && whole.word().starts_with("sp_"))
                 && self.call(whole, false).is_some()
             {
                 return;

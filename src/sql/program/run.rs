@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::course::{Course, Shape};
 use super::test::Test;
-use super::{Assignment, Op, Program, Target, Texts};
+use super::{Assignment, Op, Program, Record, Target, Texts};
 use crate::catalog::{Doubt, Fact, Lookup, Name, Namespace, TableId, TableRef, Type, Value, Write};
 use crate::ledger::{Gap, Text};
 use crate::limits;
@@ -179,30 +179,9 @@ impl Run {
                 }
             }
             _ if is_skipped => {}
-            Op::Leave => self.course().leave(),
+            Op::Leave { is_labelled } => self.course().leave(*is_labelled),
             Op::Return => self.course().return_(is_history),
-            Op::Declare(name, like) => {
-                let table =
-                    like.as_ref().map(|table| world.tables.find(&frame.namespace, table).table);
-                world.is_ready()?;
-                let members = table
-                    .and_then(|table| world.tables.definition(&table))
-                    .filter(|table| table.unlisted.is_none())
-                    .map(|table| {
-                        table
-                            .listed()
-                            .map(|column| {
-                                (column.name.clone(), column.data_type.clone().unwrap_or_default())
-                            })
-                            .collect()
-                    });
-                let data_type = members.map(|members| Type { name: None, members: Some(members) });
-                let texts = Texts::constants([String::new()]);
-                self.course().declare(
-                    name.text(),
-                    Variable { texts, ..Variable::of(Value { data_type, ..Value::default() }) },
-                );
-            }
+            Op::Declare(name, record) => self.declare(world, name, record.as_ref())?,
             Op::Run(statement) => self.statement(world, statement)?,
             Op::Assign(assignment) => self.assignment(world, assignment)?,
             Op::Call(call) => self.call(world, call)?,
@@ -223,6 +202,30 @@ impl Run {
 
     pub(super) fn course(&mut self) -> &mut Course {
         &mut self.frame_mut().course
+    }
+
+    fn declare(&mut self, world: World, name: &Name, record: Option<&Record>) -> Option<()> {
+        let fields: Option<Arc<[Name]>> = match record {
+            Some(Record::Table(table)) => {
+                let table = world.tables.find(&self.frame().namespace, table).table;
+                let known =
+                    world.tables.definition(&table).filter(|table| table.unlisted.is_none());
+                known.map(|table| table.listed().map(|column| column.name.clone()).collect())
+            }
+            Some(Record::Fields(names)) => Some(names[..].into()),
+            None => None,
+        };
+        world.is_ready()?;
+        let members = fields
+            .as_ref()
+            .map(|names| names.iter().map(|name| (name.clone(), Type::default())).collect());
+        let value = Value {
+            data_type: members.map(|members| Type { name: None, members: Some(members) }),
+            ..Value::default()
+        };
+        let texts = Texts::constants([String::new()]);
+        self.course().declare(name.text(), Variable { texts, fields, ..Variable::of(value) });
+        Some(())
     }
 
     fn statement(&mut self, world: World, statement: &Statement) -> Option<()> {
@@ -314,24 +317,7 @@ impl Run {
     ) -> Option<()> {
         let frame = self.frame();
         let declared = |path: &[Name]| {
-            let members = frame
-                .course
-                .variables
-                .get(path[0].text())?
-                .value
-                .data_type
-                .as_ref()?
-                .members
-                .clone()?;
-            // Only a row that was declared, and holds nothing yet, names what it is given.
-            frame
-                .course
-                .variables
-                .get(path[0].text())?
-                .value
-                .flows
-                .is_empty()
-                .then(|| members.iter().map(|(name, _)| name.clone()).collect())
+            Some(frame.course.variables.get(path[0].text())?.fields.as_ref()?.to_vec())
         };
         let is_query = !matches!(query.bits.first(), Some(crate::sql::snippet::Bit::Words(first)) if first == "select");
         let (names, as_row): (Vec<_>, _) = match &targets[..] {
@@ -356,19 +342,27 @@ impl Run {
         let (Target::Variable(path) | Target::Element(path)) = target else {
             return frame.result.iter_mut().for_each(|result| _ = result.join(&new.value));
         };
-        let (name, variables) = (path[0].text(), &frame.course.variables);
+        let variables = &frame.course.variables;
+        // A block's label or a routine's name may stand before a variable.
+        let is_qualified = path.len() > 1
+            && variables.get(path[0].text()).is_none()
+            && !variables.is_trigger_row(path[0].text())
+            && variables.get(path[1].text()).is_some();
+        let path = &path[usize::from(is_qualified)..];
+        let name = path[0].text();
         if let (Some(trigger), [_, column, within @ ..]) =
-            (variables.trigger.clone().filter(|_| variables.is_trigger_row(name)), &path[..])
+            (variables.trigger.clone().filter(|_| variables.is_trigger_row(name)), path)
         {
-            return self.settle(
-                world,
-                write(trigger.table.clone(), column, within, &new.value),
-                offset,
-            );
+            let facts =
+                trigger.is_before.then(|| write(trigger.table.clone(), column, within, &new.value));
+            return self.settle(world, facts.unwrap_or_default(), offset);
         }
         let mut variable = variables.get(name).cloned().unwrap_or_default();
         match (target, &path[1..]) {
-            (Target::Variable(_), []) => variable = new,
+            (Target::Variable(_), []) if frame.program.has_jumps => _ = variable.join(&new),
+            (Target::Variable(_), []) => {
+                variable = Variable { fields: variable.fields, hides: variable.hides, ..new }
+            }
             (Target::Variable(_), member) => {
                 Arc::make_mut(&mut variable.value).put(member, Arc::unwrap_or_clone(new.value))
             }

@@ -57,8 +57,10 @@ fn read_as_program(code: &Code, reader: &Reader, range: Range<usize>) -> bool {
         return true;
     }
     if first.is_any(code.sql, &["create", "drop"]) {
-        let is_kind =
-            |word: &str| statements.routines.has(word) || word.eq_ignore_ascii_case("aggregate");
+        let is_kind = |word: &str| {
+            statements.routines.has(word)
+                || ["aggregate", "body"].iter().any(|kind| word.eq_ignore_ascii_case(kind))
+        };
         return lexer.take(16).any(|lexeme| is_kind(lexeme.text(code.sql)));
     }
     let is_plain = first.is_any(code.sql, &["insert", "replace", "alter"]);

@@ -137,13 +137,7 @@ impl Run {
                         | Fact::Doubt(Some(TableRef::Known(_)) | None, _)
                 )
         });
-        for fact in facts.iter_mut() {
-            if let Fact::Write(_, write) = fact {
-                write
-                    .flows_mut()
-                    .for_each(|flow| flow.hop.class = flow.hop.class.min(Class::Inferred));
-            }
-        }
+        facts.iter_mut().for_each(|fact| fact.weaken(Class::Inferred));
         let taken = if is_assumed { "to run" } else { "not to run" };
         let message = format!("only the database knows whether this runs, and it is taken {taken}");
         let at = self.frame().program.source.code().locator.position(offset);

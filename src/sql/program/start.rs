@@ -77,7 +77,7 @@ impl Run {
                 data_type: parameter.data_type.clone(),
                 ..if parameter.is_in { value } else { Value::default() }
             };
-            bind_parameter(&mut variables, &parameter.name, index, Variable::of(value));
+            bind_parameter(&mut variables, routine, &parameter.name, Variable::of(value));
         }
         variables.in_program = true;
         frame.course.variables = variables;
@@ -101,7 +101,32 @@ impl Run {
 
     pub(super) fn finish(&mut self, world: World) {
         self.is_done = true;
-        let Some((_, Some(parameters))) = self.routine else { return };
+        let Some((known, Some(parameters))) = self.routine.clone() else { return };
+        let kept = known
+            .routine
+            .outer
+            .iter()
+            .filter(|name| self.frame().program.assigns(name))
+            .filter_map(|name| self.frame().course.variables.get(name.text()));
+        let reads: Vec<_> = kept
+            .flat_map(|variable| &variable.value.flows)
+            .filter(|flow| flow.to.is_some() && flow.table != TableRef::Known(parameters))
+            .map(|flow| flow.table.clone())
+            .collect();
+        if !reads.is_empty()
+            && self.mode != Mode::Summary
+            && !world.routines.is_called(&known.routine)
+        {
+            let message =
+                "it leaves a value in a variable of its package or session, for whatever runs next";
+            let gap = Gap::new(
+                GapCode::Dynamic,
+                known.routine.at.clone(),
+                message,
+                "add the caller to the repository",
+            );
+            self.facts.push(Fact::Doubt(None, Doubt { gap, reads }));
+        }
         let mut value = self.frame_mut().result.take().unwrap_or_default();
         // What passes through a table of its own mixes the arguments of all its callers.
         let is_step = |flow: &&mut Flow| matches!(flow.table, TableRef::Known(id) if id != parameters && world.tables.catalog()[id].is_step());
@@ -138,11 +163,13 @@ impl Frame {
 
 pub(super) fn bind_parameter(
     variables: &mut Variables,
+    routine: &Routine,
     name: &Name,
-    index: usize,
     variable: Variable,
 ) {
-    variables.set(&format!("${}", index + 1), variable.clone());
+    if let Some(number) = routine.number(name) {
+        variables.set(&format!("${number}"), variable.clone());
+    }
     variables.set(name.text(), variable);
 }
 
@@ -181,6 +208,7 @@ pub(super) fn fire(trigger: &Trigger, table: TableRef, world: World, variables: 
     }
     variables.trigger = Some(Arc::new(TriggerRows {
         table,
+        is_before: trigger.is_before,
         rows: trigger.rows.clone(),
         tables: trigger.tables.clone(),
     }));

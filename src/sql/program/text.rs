@@ -24,6 +24,8 @@ pub struct Texts(Arc<[Pieces]>);
 pub struct Pieces {
     pub sql: String,
     starts: Vec<(usize, Position)>,
+    /// The code may never make this very string.
+    is_guess: bool,
 }
 
 impl Pieces {
@@ -49,7 +51,7 @@ impl Pieces {
     }
 
     fn plain(sql: impl Into<String>) -> Self {
-        Self { sql: sql.into(), starts: Vec::new() }
+        Self { sql: sql.into(), ..Self::default() }
     }
 
     fn hole(name: &str) -> Self {
@@ -57,7 +59,7 @@ impl Pieces {
     }
 
     pub fn is_partial(&self) -> bool {
-        self.sql.contains(HOLE)
+        self.is_guess || self.sql.contains(HOLE)
     }
 
     fn push(&mut self, other: &Self, range: std::ops::Range<usize>) {
@@ -69,6 +71,7 @@ impl Pieces {
         let inside =
             other.starts.iter().filter(|(start, _)| range.start < *start && *start < range.end);
         let base = self.sql.len();
+        self.is_guess |= other.is_guess;
         self.starts.extend(other.place(range.start).map(|at| (base, at)));
         self.starts.extend(inside.map(|(start, at)| (base + start - range.start, at.clone())));
         self.sql += &other.sql[range];
@@ -300,16 +303,40 @@ fn texts(cx: Context, expr: &Expr, depth: usize) -> Vec<Pieces> {
             }
             joined(cx, parts.into_iter().chain([first]).rev(), depth)
         }
-        Expr::Case { conditions, else_result, .. } => either(
-            cx,
-            conditions.iter().map(|arm| &arm.result).chain(else_result.as_deref()),
-            depth,
-        ),
+        Expr::Case { conditions, else_result, operand, .. } => {
+            let mut choices = Vec::new();
+            for arm in conditions {
+                let truth = operand.is_none().then(|| holds(cx, &arm.condition, depth)).flatten();
+                choices.extend((truth != Some(false)).then_some(&arm.result));
+                if truth == Some(true) {
+                    return either(cx, choices.into_iter(), depth);
+                }
+            }
+            Some(either(cx, choices.into_iter().chain(else_result.as_deref()), depth))
+                .filter(|all| !all.is_empty())
+                .unwrap_or_else(unknown)
+        }
         Expr::Function(call) => {
             called(cx, call, depth).filter(|all| !all.is_empty()).unwrap_or_else(unknown)
         }
         _ => unknown(),
     }
+}
+
+/// The one string that an expression gives, if it is a constant.
+fn constant(cx: Context, expr: &Expr, depth: usize) -> Option<String> {
+    let mut all = texts(cx, expr, depth);
+    all.pop().filter(|only| all.is_empty() && !only.is_partial()).map(|only| only.sql)
+}
+
+/// The truth of a comparison of constants.
+fn holds(cx: Context, test: &Expr, depth: usize) -> Option<bool> {
+    let Expr::BinaryOp { left, op: op @ (BinaryOperator::Eq | BinaryOperator::NotEq), right } =
+        test
+    else {
+        return None;
+    };
+    Some((constant(cx, left, depth)? == constant(cx, right, depth)?) == (*op == BinaryOperator::Eq))
 }
 
 fn limited(all: Vec<Pieces>) -> Vec<Pieces> {
@@ -329,7 +356,12 @@ fn joined<'e>(cx: Context, parts: impl Iterator<Item = &'e Expr>, depth: usize) 
             starts
         }
         ends => {
-            limited(starts.iter().flat_map(|start| ends.iter().map(|end| start.and(end))).collect())
+            // Two choices may go together, so not every pair need occur.
+            let is_guess = starts.len() > 1;
+            let pairs = starts.iter().flat_map(|start| ends.iter().map(|end| start.and(end)));
+            limited(
+                pairs.map(|pair| Pieces { is_guess: pair.is_guess || is_guess, ..pair }).collect(),
+            )
         }
     })
 }
@@ -351,6 +383,12 @@ fn called(cx: Context, call: &sqlparser::ast::Function, depth: usize) -> Option<
     };
     match rule {
         TextRule::Concat => Some(joined(cx, given.iter().copied(), depth)),
+        TextRule::Either
+            if given.len() == 2
+                && let Some(first) = constant(cx, given[0], depth) =>
+        {
+            Some(texts(cx, given[usize::from(first.is_empty())], depth))
+        }
         TextRule::Either => {
             let steering =
                 cx.code.dialect.function(&name).map_or(&[][..], |function| &function.conditions);

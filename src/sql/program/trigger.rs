@@ -71,7 +71,13 @@ impl Reader {
             .map(|event| event.to_uppercase())
             .collect();
         if is_on_table {
-            routine.kind = RoutineKind::Trigger(Trigger { table, events, rows, tables });
+            routine.kind = RoutineKind::Trigger(Trigger {
+                is_before: !timing.holds(&["after"]),
+                table,
+                events,
+                rows,
+                tables,
+            });
         }
         Some(routine)
     }

@@ -22,6 +22,11 @@ pub const RULES: &[(&str, Rule)] = &[
     ("asof", asof),
     ("json_clause", json_clause),
     ("prefix_alias", prefix_alias),
+    ("xml", xml),
+    ("bare_interval", bare_interval),
+    ("infix_word", infix_word),
+    ("instance_method", instance_method),
+    ("scalar_with", scalar_with),
     ("pivot_statement", pivot_statement),
 ];
 
@@ -93,7 +98,10 @@ fn compound_assignment(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit
 }
 
 /// `geography::Point(…)` is a function.
-fn static_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+fn static_method(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    if rest[0].token == Token::DoubleColon && follows(done, &["from", "join", "apply"]) {
+        return without(1);
+    }
     (rest[0].token == Token::DoubleColon && is(rest.get(2)?, "("))
         .then(|| Edit { used: 1, with: vec![like(&rest[0], Token::Period)] })
 }
@@ -249,7 +257,7 @@ fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// The pattern of a MATCH_RECOGNIZE names no column.
 fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     if (is(&rest[0], "final") || is(&rest[0], "running"))
-        && follows(done, &["measures", ","])
+        && follows(done, &["measures", ",", "("])
         && is(rest.get(2)?, "(")
     {
         return dialect.function(&rest[1].token.to_string().to_ascii_lowercase()).and(without(1));
@@ -369,4 +377,114 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
         words(at, ")"),
     ];
     Some(Edit { used, with: with.concat() })
+}
+
+/// `with xmlnamespaces (…)` names no column, and FOR XML needs a clause before it.
+fn xml(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    if starts(rest, &["for", "xml"]) || starts(rest, &["for", "json"]) {
+        let clause = same_level(done)
+            .find(|token| is(token, "select") || is(token, "from") || is(token, "where"))?;
+        return is(clause, "select")
+            .then(|| Edit { used: 1, with: words(&rest[0], "where true for") });
+    }
+    let start = usize::from(is(&rest[0], "with"));
+    starts(&rest[start..], &["xmlnamespaces"]).then_some(())?;
+    let used = start + 1 + group(&rest[start + 1..])?;
+    let goes_on = starts(&rest[used..], &[","]);
+    Some(Edit {
+        used: used + usize::from(goes_on),
+        with: rest[..start * usize::from(goes_on)].to_vec(),
+    })
+}
+
+/// `d + 30 days` adds a constant.
+fn bare_interval(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let [.., sign, count] = done else { return None };
+    let is_unit =
+        ["day", "days", "month", "months", "year", "years"].iter().any(|unit| is(&rest[0], unit));
+    let is_end = rest.get(1).is_some_and(|next| is(next, ")") || is(next, "and") || is(next, "or"));
+    (is_unit
+        && is_end
+        && matches!((&sign.token, &count.token), (Token::Plus | Token::Minus, Token::Number(..))))
+    .then(|| without(1))?
+}
+
+/// `a mod 2` and `a member of b` are operators.
+fn infix_word(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    match () {
+        _ if starts(rest, &["member", "of"]) => {
+            Some(Edit { used: 2, with: vec![like(&rest[0], Token::Eq)] })
+        }
+        _ if is(&rest[0], "mod")
+            && matches!(rest.get(1)?.token, Token::Number(..))
+            && !done.is_empty() =>
+        {
+            Some(Edit { used: 1, with: vec![like(&rest[0], Token::Mod)] })
+        }
+        _ => None,
+    }
+}
+
+/// `model!predict(…)` is a function.
+fn instance_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    (rest.get(1)?.token == Token::ExclamationMark && is(rest.get(3)?, "("))
+        .then(|| Edit { used: 2, with: vec![rest[0].clone(), like(&rest[1], Token::Period)] })
+}
+
+/// In `with a + 1 as n select n`, each use of the name stands for the value.
+fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    (is(&rest[0], "with")
+        && (done.is_empty() || follows(done, &["(", "as", "all"]) || is(&done[0], "insert")))
+    .then_some(())?;
+    let (mut used, mut items, mut depth) = (1, vec![Vec::new()], 0);
+    let (mut values, mut body): (Vec<(Token, Vec<TokenWithSpan>)>, Option<Vec<TokenWithSpan>>) =
+        (Vec::new(), None);
+    let mut size = 0;
+    while let Some(token) = rest.get(used).filter(|token| depth > 0 || !is(token, ")")) {
+        let (before, after) = (&rest[used - 1], rest.get(used + 1));
+        used += 1;
+        if depth == 0 && body.is_none() && (is(token, ",") || is(token, "select")) {
+            if let Some([value @ .., r#as, name]) = items.last().map(Vec::as_slice)
+                && is(r#as, "as")
+            {
+                values.push((
+                    name.token.clone(),
+                    [words(name, "("), value.to_vec(), words(name, ")")].concat(),
+                ));
+                items.pop();
+            }
+            if is(token, ",") {
+                items.push(Vec::new())
+            } else {
+                body = Some(vec![token.clone()])
+            }
+            continue;
+        }
+        depth += i32::from(matches!(token.token, Token::LParen | Token::LBracket))
+            - i32::from(matches!(token.token, Token::RParen | Token::RBracket));
+        let is_value = !is(before, ".")
+            && !is(before, "as")
+            && !after.is_some_and(|next| is(next, "(") || is(next, "."));
+        let out = body.as_mut().or(items.last_mut())?;
+        let Some((_, value)) = values.iter().rfind(|(name, _)| is_value && *name == token.token)
+        else {
+            out.push(token.clone());
+            continue;
+        };
+        size += value.len();
+        (size < crate::limits::STATEMENT_TOKENS).then_some(())?;
+        let is_item = (is(before, "select") || is(before, ","))
+            && depth == 0
+            && !out.iter().any(|earlier| is(earlier, "from"))
+            && after.is_none_or(|next| is(next, ",") || is(next, "from"));
+        out.extend_from_slice(value);
+        out.extend(is_item.then(|| [word(token, "as"), token.clone()]).into_iter().flatten());
+    }
+    let ctes = items.iter().enumerate().flat_map(|(index, item)| {
+        [if index == 0 { rest[0].clone() } else { like(&rest[0], Token::Comma) }]
+            .into_iter()
+            .chain(item.iter().cloned())
+    });
+    (!values.is_empty()).then_some(())?;
+    Some(Edit { used, with: super::rewrite(ctes.chain(body?).collect(), dialect) })
 }

@@ -6,6 +6,7 @@ use super::{Body, Setting, create, data_type, opaque};
 use crate::catalog::{Change, Key, Name, TableName};
 use crate::ledger::ConstraintKind;
 use crate::sql::Problem;
+use crate::sql::snippet::Snippet;
 
 pub struct Alter {
     pub table: TableName,
@@ -89,11 +90,24 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     }
     let if_exists = cursor.eat("if exists");
     let only = cursor.eat("only");
+    let named = cursor;
     let table = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
+    let named = { named }.take(named.rest.len() - cursor.rest.len()).range();
     cursor.eat_symbol(b'*');
     cursor.eat_any(&["with check", "with nocheck"]);
     if cursor.eat("on cluster") {
         cursor.advance();
+    }
+    // ClickHouse's mutations.
+    let write = Snippet::at(start.offset());
+    if cursor.at("delete where") {
+        return Ok(Body::Write(vec![
+            write.words("delete from").source(named).source(cursor.after().range()),
+        ]));
+    } else if cursor.at("update") && cursor.holds(&["where"]) {
+        return Ok(Body::Write(vec![
+            write.words("update").source(named).words("set").source(cursor.after().range()),
+        ]));
     }
     let (mut actions, mut verb) = (Vec::new(), "");
     for mut item in cursor.items() {
@@ -375,7 +389,7 @@ pub fn alias(mut cursor: Cursor) -> Option<Body> {
     let (offset, name) = (cursor.offset(), cursor.table_name()?);
     cursor.until(|at| at.at_any(&["for", "on"]));
     cursor.advance();
-    (!cursor.at("stage")).then_some(())?;
+    (!cursor.at_any(&["stage", "directory"])).then_some(())?;
     cursor.eat_any(&["table", "view", "external table", "dynamic table"]);
     let actions = vec![(Action::Alias(name), offset)];
     Some(Body::Alter(vec![Alter { table: cursor.table_name()?, if_exists: false, actions }]))

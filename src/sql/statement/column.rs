@@ -196,7 +196,14 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
                     "options",
                 ])
             };
-            def.computed = Some(cursor.until(is_end).range());
+            let (mut cases, mut is_test) = (0, false);
+            let formula = cursor.until(|at| {
+                cases += i32::from(at.at("case")) - i32::from(at.at("end"));
+                let ends = cases == 0 && !is_test && is_end(at);
+                is_test = at.at("is") || (is_test && at.at("not"));
+                ends
+            });
+            def.computed = Some(formula.range());
             column.automatic = dialect.inserts_skip_identity;
         } else if cursor.eat("comment") {
             column.description = cursor.string().map(Into::into);

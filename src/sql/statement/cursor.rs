@@ -225,6 +225,15 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn table_name(&mut self) -> Option<TableName> {
+        if self.at("identifier")
+            && self.code.dialect.words.rewrites.has("named_by_string")
+            && let mut after = self.after()
+            && let Some(mut inside) = after.group()
+        {
+            let text = inside.string().filter(|text| inside.is_done() && !text.contains('('))?;
+            *self = after;
+            return super::table_name(&Code { sql: &text, ..*self.code });
+        }
         let mut parts = Vec::new();
         loop {
             let first = *self.rest.first()?;

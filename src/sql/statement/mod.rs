@@ -110,7 +110,18 @@ impl Statement {
         let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
             let body = parse::lexemes(code, range.clone())
                 .and_then(|all| classify(Cursor::new(code, &all)));
-            body.unwrap_or_else(|problem| {
+            body.unwrap_or_else(|mut problem| {
+                if code
+                    .lex(problem.offset..range.end)
+                    .next()
+                    .is_some_and(|first| first.is(code.sql, "identifier"))
+                {
+                    problem = Problem::new(
+                        GapCode::Dynamic,
+                        problem.offset,
+                        "a table's name is computed",
+                    );
+                }
                 Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)))
             })
         });
@@ -125,6 +136,19 @@ fn after_templates(code: &Code, range: Range<usize>) -> Range<usize> {
         first.is_any(code.sql, &["select", "with", "create", "insert", "merge", "update", "delete"])
     };
     first.filter(is_statement).map_or(range.start, |first| first.start as usize)..range.end
+}
+
+/// Whether a statement seems to read a table of this name, and has no CTE of that name.
+pub fn reads(code: &Code, range: Range<usize>, name: &Name) -> bool {
+    let lexemes = parse::lexemes(code, range).unwrap_or_default();
+    let is_named = |lexeme: &Lexeme| {
+        lexeme.text(code.sql).trim_matches(['"', '`']).eq_ignore_ascii_case(name.text())
+    };
+    let is_read = |run: &[Lexeme]| run[0].is_any(code.sql, &["from", "join"]) && is_named(&run[1]);
+    let is_cte = |run: &[Lexeme]| {
+        is_named(&run[0]) && run[1].is(code.sql, "as") && run[2].kind == Kind::Symbol(b'(')
+    };
+    lexemes.windows(2).any(is_read) && !lexemes.windows(3).any(is_cte)
 }
 
 /// The name that some text starts with.
@@ -345,7 +369,7 @@ fn use_(mut cursor: Cursor) -> Option<Setting> {
     })
 }
 
-fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
+pub(super) fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     cursor.eat_any(&["session", "local"]);
     cursor.eat_any(&["search_path", "schema", "current_schema"]).then_some(())?;
     let _ = cursor.eat("to") || cursor.eat_symbol(b'=');

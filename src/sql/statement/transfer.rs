@@ -4,7 +4,7 @@ use super::Body;
 use super::cursor::Cursor;
 use crate::catalog::{Name, TableName};
 use crate::sql::Problem;
-use crate::sql::lex::Kind;
+use crate::sql::lex::{Kind, Lexeme};
 use crate::sql::snippet::Snippet;
 
 /// A file whose columns are those of the table that it fills.
@@ -140,28 +140,41 @@ fn load_data(mut cursor: Cursor) -> Option<Body> {
     let file = setting(cursor, &["infile", "inpath", "uris", "s3"])?;
     cursor.until(|at| at.at_any(&["into", "overwrite"]));
     while cursor.eat_any(&["overwrite", "into", "temp", "table"]) {}
+    let start = cursor;
     let table = cursor.table_name()?;
+    let written = { start }.take(start.rest.len() - cursor.rest.len()).range();
     if cursor.eat("partition") {
         cursor.group();
     }
-    let mut list = cursor.until(|at| {
-        at.at("from")
-            || at.at("set")
-                && !at.after().after().at_any(&["fields", "lines"])
-                && at.after().after().at_symbol(b'=')
-    });
+    let mut list =
+        cursor.until(|at| at.at("from") || at.at("set") && at.after().after().at_symbol(b'='));
     list.until(|at| at.at_symbol(b'('));
-    let Body::Load(mut load) = load(table, list, file) else { return None };
-    // A variable takes a field of the file, and SET makes a column of it.
-    load.columns.retain(|(name, _)| !name.text().starts_with('@'));
-    if cursor.eat("set") {
-        let named = cursor
-            .items()
-            .into_iter()
-            .filter(|item| item.rest.iter().any(|l| l.text(item.code.sql).starts_with('@')));
-        load.columns.extend(named.filter_map(|mut item| Some((item.name()?, item.offset()))));
+    let is_variable = |lexeme: &Lexeme| lexeme.text(start.code.sql).starts_with('@');
+    if !cursor.eat("set") && !list.rest.iter().any(is_variable) {
+        return Some(load(table, list, file));
     }
-    Some(Body::Load(load))
+    // A variable is a field of the file, and SET makes columns of such fields.
+    let listed = list.group().map(Cursor::items).unwrap_or_default();
+    let kept =
+        listed.into_iter().filter(|item| !is_variable(&item.rest[0])).map(|item| (item, item));
+    let pairs: Vec<_> = kept
+        .chain(cursor.items().into_iter().map(|mut item| (item.take(1), item.after())))
+        .collect();
+    let (mut insert, mut select) =
+        (Snippet::at(file.1).words("insert into").source(written), Snippet::at(file.1));
+    for (index, (column, value)) in pairs.into_iter().enumerate() {
+        insert = insert.words(if index == 0 { "(" } else { "," }).source(column.range());
+        let (mut done, end) = (value.offset(), value.range().end);
+        select = select.words(if index == 0 { ") select" } else { "," });
+        for variable in value.rest.iter().filter(|lexeme| is_variable(lexeme)) {
+            select = select.source(done..variable.start as usize);
+            done = variable.start as usize + 1;
+        }
+        select = select.source(done..end);
+    }
+    Some(Body::Write(vec![
+        insert.then(&select).words(format!("from '{}'", file.0.replace(['\'', '\\'], "/"))),
+    ]))
 }
 
 /// Redshift's `('select …') to '…'`, and Athena's without the quotes.
