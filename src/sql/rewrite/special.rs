@@ -437,8 +437,8 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
         && (done.is_empty() || follows(done, &["(", "as", "all"]) || is(&done[0], "insert")))
     .then_some(())?;
     let (mut used, mut items, mut depth) = (1, vec![Vec::new()], 0);
-    let (mut values, mut body): (Vec<(Token, Vec<TokenWithSpan>)>, Option<Vec<TokenWithSpan>>) =
-        (Vec::new(), None);
+    let mut values: Vec<(Token, Vec<TokenWithSpan>)> = Vec::new();
+    let mut body: Option<Vec<TokenWithSpan>> = None;
     let mut size = 0;
     while let Some(token) = rest.get(used).filter(|token| depth > 0 || !is(token, ")")) {
         let (before, after) = (&rest[used - 1], rest.get(used + 1));
