@@ -41,6 +41,11 @@ impl Catalog {
                 Fact::Reuse(id) => new = Some(id),
                 Fact::Next => self.clock += 1,
                 Fact::Returns(id, returns) => self[id].returns = Some(returns),
+                Fact::Intercepts(table, by) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.interceptors.entry(id).or_default().push(by);
+                    }
+                }
                 Fact::Removes(table, removal) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self[id].lifecycle.push(removal);

@@ -17,6 +17,8 @@ pub enum Fact {
     Next,
     Returns(TableId, Arc<Returns>),
     Removes(TableRef, Removal),
+    /// The trigger of this name runs in place of writes to the table.
+    Intercepts(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
     /// In this system.

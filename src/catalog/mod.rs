@@ -52,6 +52,8 @@ pub struct Catalog {
     pub stars: Vec<StarLink>,
     /// Writes that do more than add, with their times. `None` stands for all columns.
     pub overwrites: Vec<(u32, Spot, Manner)>,
+    /// The triggers that run in place of writes to a table.
+    pub interceptors: FxHashMap<TableId, Vec<Text>>,
     pub gaps: Vec<OpenGap>,
     /// Text that was stepped over, by file.
     pub unread: Vec<(Text, Range<usize>)>,

@@ -4,6 +4,7 @@
 mod assemble;
 mod claims;
 mod families;
+mod interceptors;
 mod members;
 mod merge;
 mod parameters;
@@ -70,6 +71,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
     parameters::see_through(&mut catalog);
+    interceptors::weaken(&mut catalog);
     catalog.forget_idle_synonyms();
     families::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);

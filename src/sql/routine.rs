@@ -42,8 +42,16 @@ pub struct Trigger {
     /// In capitals, as `TG_OP` gives them.
     pub events: Vec<String>,
     pub is_before: bool,
+    /// It takes the place of the statement that fires it.
+    pub is_instead: bool,
     pub rows: Vec<Name>,
     pub tables: Vec<Name>,
+}
+
+impl Trigger {
+    pub fn replaces_writes(&self) -> bool {
+        self.is_instead && self.events.iter().any(|event| event == "INSERT" || event == "UPDATE")
+    }
 }
 
 pub struct Parameter {

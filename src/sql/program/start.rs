@@ -79,6 +79,11 @@ impl Run {
             };
             bind_parameter(&mut variables, routine, &parameter.name, Variable::of(value));
         }
+        if let (Some(rows), Some(by)) = (&variables.trigger, &frame.by)
+            && routine.trigger().is_some_and(Trigger::replaces_writes)
+        {
+            self.facts.push(Fact::Intercepts(rows.table.clone(), by.clone()));
+        }
         variables.in_program = true;
         frame.course.variables = variables;
         frame.result = (routine.kind == RoutineKind::Function).then(Value::default);

@@ -61,6 +61,7 @@ impl Reader {
             }
         }
         let is_guarded = !inner.ops.is_empty();
+        let is_instead = timing.holds(&["instead"]) || (is_rule && cursor.at("do instead"));
         inner.trigger_body(cursor, is_rule);
         let mut program = inner.program();
         program.ops.extend(is_guarded.then_some(Op::End));
@@ -73,6 +74,7 @@ impl Reader {
         if is_on_table {
             routine.kind = RoutineKind::Trigger(Trigger {
                 is_before: !timing.holds(&["after"]),
+                is_instead,
                 table,
                 events,
                 rows,
