@@ -156,7 +156,8 @@ impl HookUnit {
         let mut facts: Vec<_> =
             writing.flat_map(|statement| sql::statement_facts(cx, &statement)).collect();
         facts.retain(|fact| !matches!(fact, Fact::Unread(..)));
-        facts.iter_mut().for_each(|fact| fact.attribute(None, Some(&self.job.as_str().into())));
+        let job = self.job.as_str().into();
+        facts.iter_mut().for_each(|fact| fact.attribute(None, Some(&job)));
         facts
     }
 }

@@ -148,8 +148,9 @@ fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, T
             .iter()
             .any(|other| other.folder() == *root && other.name().contains("__"))
     };
-    let flyway = Some(location(folder, stem.contains("__"))).filter(has_own);
-    Some((flyway.unwrap_or_else(|| location(folder, false)), turn))
+    let usual = location(folder, false);
+    let flyway = Some(location(folder, stem.contains("__"))).filter(|root| *root != usual);
+    Some((flyway.filter(has_own).unwrap_or(usual), turn))
 }
 
 /// `2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, and `2_cool_down.sql` on its own is no undoing.
