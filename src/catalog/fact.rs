@@ -188,6 +188,13 @@ pub struct Flow {
     pub hop: Hop,
 }
 
+impl Flow {
+    /// From a column to the one of the same name.
+    pub fn namesake(table: TableRef, name: Option<Name>, hop: Hop) -> Self {
+        Self { table, from: name.clone(), to: name, within: Within::default(), hop }
+    }
+}
+
 /// The paths to the nested fields at the two ends of a flow. Empty for a whole column.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Within {

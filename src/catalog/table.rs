@@ -297,6 +297,11 @@ impl Table {
         })
     }
 
+    /// The column that a field is, or is nested in.
+    pub fn outermost(&self, id: ColumnId) -> ColumnId {
+        self.holders(id).last().unwrap_or(id)
+    }
+
     /// A field and then all that it holds, each before its own members.
     pub fn with_members(&self, id: ColumnId) -> Vec<ColumnId> {
         let (mut all, mut todo) = (Vec::new(), vec![id]);

@@ -97,9 +97,9 @@ impl Evidence {
 
     /// The step as it may be shown before a hash or a cipher, whose salt or key it may hold.
     pub(crate) fn before(&self, later: Transform) -> Self {
-        let is_keyed = matches!(later, Transform::Hash | Transform::Encrypt);
-        let hides =
-            |quoted: &Text| is_keyed && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit());
+        let hides = |quoted: &Text| {
+            later.is_keyed() && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit())
+        };
         Self { expression: self.expression.clone().filter(|quoted| !hides(quoted)), ..self.clone() }
     }
 
@@ -179,6 +179,11 @@ impl Transform {
     /// Whether the value travels under this transform.
     pub fn role(self) -> Role {
         if self < Self::Condition { Role::Direct } else { Role::Indirect }
+    }
+
+    /// Whether a literal near it may be a salt or a key.
+    pub(crate) fn is_keyed(self) -> bool {
+        matches!(self, Self::Hash | Self::Encrypt)
     }
 
     /// Whether the value arrives as it was.

@@ -93,7 +93,7 @@ impl Members {
             self.mark(catalog, to, ONWARD);
         }
         // `set a = a.next` would make members without end.
-        let column = |(table, field): Spot| field.and_then(|id| catalog[table].holders(id).last());
+        let column = |(table, field): Spot| field.map(|id| catalog[table].outermost(id));
         if from != to && from.0 == to.0 && column(from) == column(to) {
             catalog.links[index].hop.whole = false;
         }

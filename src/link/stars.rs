@@ -60,8 +60,7 @@ impl<'a> Carrier<'a> {
         let (mut guessed, mut sure) = <(FxHashSet<_>, FxHashSet<_>)>::default();
         if catalog.links.iter().any(|link| link.hop.class == Class::Unknown) && !todo.is_empty() {
             for link in &catalog.links {
-                let root =
-                    |(table, field): Spot| Some((table, catalog[table].holders(field?).last()?));
+                let root = |(table, field): Spot| Some((table, catalog[table].outermost(field?)));
                 sure.extend(root(link.to));
                 if link.hop.class == Class::Unknown { &mut guessed } else { &mut sure }
                     .extend(root(link.from));

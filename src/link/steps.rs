@@ -171,7 +171,7 @@ fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
     let new = catalog.at(&old.address).filter(|&new| new != link.to.0)?;
     match link.from.1 {
         Some(field) => {
-            let column = old.holders(field).last()?;
+            let column = old.outermost(field);
             Some((new, Some(catalog[new].find(&old.column(column).name)?)))
         }
         None => Some((new, None)),

@@ -1,10 +1,10 @@
 //! The routines that scripts define, as units of their own.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::statement::{StatementUnit, claims};
+use super::statement::{StatementUnit, claims, locked};
 use crate::catalog::{Fact, Lookup, Namespace, Origin};
 use crate::ledger::Position;
 use crate::link::{Claim, Effect, Unit};
@@ -101,7 +101,7 @@ impl Unit for RoutineUnit {
     }
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner).advance(tables, &self.routines)
+        locked(&self.run).advance(tables, &self.routines)
     }
 
     fn is_done(&self) -> bool {

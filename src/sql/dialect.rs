@@ -11,7 +11,7 @@ use super::function::{Function, FunctionGroup, TableFunction, TextRule};
 use super::lex::Lexis;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
-use crate::ledger::{Text, Transform};
+use crate::ledger::Text;
 
 macro_rules! grammars {
     ($($name:literal)*) => {
@@ -363,9 +363,7 @@ impl Dialect {
         with_lower(name, |name| {
             name == "values"
                 || self.words.secrets.iter().any(|part| name.contains(part))
-                || self
-                    .function(name)
-                    .is_some_and(|f| matches!(f.transform, Transform::Hash | Transform::Encrypt))
+                || self.function(name).is_some_and(|f| f.transform.is_keyed())
         })
     }
 

@@ -96,7 +96,7 @@ impl Lexeme {
         let inside =
             |fence: usize| text.get(fence..text.len().saturating_sub(fence)).unwrap_or_default();
         match text.chars().next() {
-            Some('$') => inside(text[1..].find('$').map_or(0, |at| at + 2)).into(),
+            Some('$') => inside(dollar_fence(text).unwrap_or(0)).into(),
             Some('\'') if is_q_quoted => inside(2).into(),
             Some('"')
                 if self.kind == Kind::String && text.len() >= 6 && text.starts_with("\"\"\"") =>
@@ -378,4 +378,9 @@ impl Iterator for Lexer<'_> {
         self.at = end;
         Some(Lexeme { kind, start: start as u32, end: end as u32 })
     }
+}
+
+/// The length of the `$tag$` that a string starts with.
+pub fn dollar_fence(text: &str) -> Option<usize> {
+    Some(text.strip_prefix('$')?.find('$')? + 2)
 }

@@ -4,9 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Context;
 use super::program::Program;
-use crate::catalog::{Name, Namespace, Returns, TableId, TableName, TableRef, Type, Value};
+use crate::catalog::{Lookup, Name, Namespace, Returns, TableId, TableName, TableRef, Type, Value};
 use crate::ledger::Position;
 
 pub struct Routine {
@@ -260,14 +259,15 @@ impl Routines {
     /// The routines that fit a call best. Several are overloads, or copies in several files.
     pub fn callees<'a>(
         &'a self,
-        cx: Context<'a>,
+        tables: &'a dyn Lookup,
+        namespace: &Namespace,
         name: &TableName,
         count: usize,
     ) -> Vec<Callee<'a>> {
         let rank = |known: &Known| {
-            let (routine, is_near) = (&known.routine, known.namespace.file == cx.namespace.file);
+            let (routine, is_near) = (&known.routine, known.namespace.file == namespace.file);
             let takes = routine.positional().count();
-            let fits = known.namespace.system == cx.namespace.system
+            let fits = known.namespace.system == namespace.system
                 && agree(&routine.name, name)
                 && (is_near || !routine.is_temporary)
                 && (count <= takes
@@ -279,7 +279,7 @@ impl Routines {
         let named = self.named.get(&name.last().key()).into_iter().flatten();
         let callee = |known: &'a Arc<Known>| {
             let rank = rank(known)?;
-            let parameters = cx.tables.find(cx.namespace, &known.key()).table;
+            let parameters = tables.find(namespace, &known.key()).table;
             let TableRef::Known(id) = parameters else { return None };
             Some((
                 rank,
@@ -287,7 +287,7 @@ impl Routines {
                     known,
                     parameters,
                     has_rival: false,
-                    returns: cx.tables.catalog()[id].returns.as_deref(),
+                    returns: tables.catalog()[id].returns.as_deref(),
                 },
             ))
         };
@@ -301,8 +301,8 @@ impl Routines {
         } else {
             callees.drain(..callees.len().saturating_sub(1));
         }
-        if callees.iter().any(|callee| callee.known.namespace.file == cx.namespace.file) {
-            callees.retain(|callee| callee.known.namespace.file == cx.namespace.file);
+        if callees.iter().any(|callee| callee.known.namespace.file == namespace.file) {
+            callees.retain(|callee| callee.known.namespace.file == namespace.file);
         }
         callees
     }

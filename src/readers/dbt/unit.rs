@@ -257,13 +257,7 @@ impl Definer<'_> {
                     column.map(|column| column.name.clone()),
                     Hop::new(Transform::Copy, class, places.map(Evidence::at).collect()),
                 );
-                Flow {
-                    table: table.clone(),
-                    from: name.clone(),
-                    to: name,
-                    within: Default::default(),
-                    hop,
-                }
+                Flow::namesake(table.clone(), name, hop)
             };
             derived.write.flows.extend(
                 built
@@ -347,13 +341,7 @@ fn declare_parents(write: &mut Write, parents: &[(TableRef, Position)]) {
     for (table, at) in parents {
         if !write.all_flows().any(|flow| flow.table == *table) {
             let hop = Hop::new(Transform::Copy, Class::Declared, vec![Evidence::at(at.clone())]);
-            write.flows.push(Flow {
-                table: table.clone(),
-                from: None,
-                to: None,
-                within: Default::default(),
-                hop,
-            });
+            write.flows.push(Flow::namesake(table.clone(), None, hop));
         }
     }
 }

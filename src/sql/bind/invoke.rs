@@ -25,7 +25,7 @@ impl<'a> Binder<'a> {
             return Vec::new();
         }
         let Some((name, _)) = self.table_name(name) else { return Vec::new() };
-        let mut callees = self.cx.routines.callees(self.cx, &name, count);
+        let mut callees = self.cx.routines.callees(self.cx.tables, self.cx.namespace, &name, count);
         // T-SQL never calls a function of the user's without its schema.
         let is_rival = is_built_in && name.qualifiers().is_empty();
         callees.retain(|_| !(is_rival && self.dialect.scripting.bare_statements));

@@ -150,14 +150,7 @@ impl<'a> Binder<'a> {
         let (keys, rows) = self.shared_columns(constraint, side, &mut left, &mut right);
         rows.into_iter().for_each(|rows| sources.steer(rows));
         if let Some(JoinConstraint::UsingAlias(_, alias)) = constraint {
-            let name = vec![self.name(alias)];
-            sources.items.push(Item {
-                name,
-                aliased: true,
-                slots: keys.clone(),
-                source: Digest::default(),
-                value: None,
-            });
+            sources.items.push(Item::alias(self.name(alias), keys.clone(), Digest::default()));
         }
         let (left_items, right_items) =
             sources.items[start.items..].split_at_mut(middle.items - start.items);

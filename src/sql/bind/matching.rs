@@ -35,16 +35,10 @@ impl<'a> Binder<'a> {
         {
             let _ = visit_expressions(expr, |inner| {
                 if let Expr::CompoundIdentifier(parts) = inner
-                    && let name = vec![self.name(&parts[0])]
-                    && Scope::new(&sources, outer).item(&name).is_none()
+                    && let name = self.name(&parts[0])
+                    && Scope::new(&sources, outer).item(std::slice::from_ref(&name)).is_none()
                 {
-                    sources.items.push(Item {
-                        name,
-                        aliased: true,
-                        slots: sources.slots.clone(),
-                        source: sources.digest,
-                        value: None,
-                    });
+                    sources.items.push(Item::alias(name, sources.slots.clone(), sources.digest));
                 }
                 ControlFlow::<()>::Continue(())
             });

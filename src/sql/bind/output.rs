@@ -29,12 +29,8 @@ impl<'a> Binder<'a> {
             return Relation { slots: Vec::new(), rows };
         }
         let after = self.afterwards(written);
-        let row = |(name, slots): (&str, &[Slot])| Item {
-            name: vec![Name::new(name)],
-            aliased: true,
-            slots: slots.to_vec(),
-            source: rows.digest,
-            value: None,
+        let row = |(name, slots): (&str, &[Slot])| {
+            Item::alias(Name::new(name), slots.to_vec(), rows.digest)
         };
         let states =
             [("inserted", &after[..]), ("deleted", written), ("new", &after), ("old", written)]

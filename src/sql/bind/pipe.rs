@@ -86,14 +86,7 @@ impl<'a> Binder<'a> {
                 keeps_items = false;
             }
             PipeOperator::As { alias } => {
-                let item = Item {
-                    name: vec![self.name(alias)],
-                    aliased: true,
-                    slots,
-                    source: sources.digest,
-                    value: None,
-                };
-                sources.items = vec![item];
+                sources.items = vec![Item::alias(self.name(alias), slots, sources.digest)];
                 return;
             }
             PipeOperator::Join(join) => {

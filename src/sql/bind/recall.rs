@@ -22,13 +22,7 @@ impl<'a> Binder<'a> {
         let Some(trigger) = &self.cx.variables.trigger else { return bind(self, None) };
         let slots = self.trigger_relation(self.start).map(|table| table.slots).unwrap_or_default();
         let names = trigger.rows.iter().flat_map(|row| [row.clone(), Name::new(format!(":{row}"))]);
-        let item = |name: Name| Item {
-            source: Digest::of(name.text()),
-            name: vec![name],
-            aliased: true,
-            slots: slots.clone(),
-            value: None,
-        };
+        let item = |name: Name| Item::alias(name.clone(), slots.clone(), Digest::of(name.text()));
         let items: Vec<_> = names.map(item).collect();
         bind(self, Some(&Scope { items: &items, ..Scope::empty(None) }))
     }

@@ -202,6 +202,13 @@ pub struct Item {
     pub value: Option<Rc<Column>>,
 }
 
+impl Item {
+    /// A name for some columns that is no table's own.
+    pub fn alias(name: Name, slots: Vec<Slot>, source: Digest) -> Self {
+        Self { name: vec![name], aliased: true, slots, source, value: None }
+    }
+}
+
 /// A FROM clause, as far as it is bound.
 #[derive(Default)]
 pub struct Sources {

@@ -215,7 +215,7 @@ impl<'g, 'a> Walker<'g, 'a> {
     fn evidence(&mut self, mut index: usize) -> Vec<Evidence> {
         // A literal at any step before a hash or a cipher may be its salt or its key.
         let strongest = self.visits[index].way.transform;
-        let is_keyed = matches!(strongest, Transform::Hash | Transform::Encrypt);
+        let is_keyed = strongest.is_keyed();
         let (mut steps, mut at, mut transform) = (Vec::new(), None, Transform::Copy);
         while index != 0 {
             let visit = self.visits[index];

@@ -43,13 +43,7 @@ impl Facts<'_> {
             class,
             vec![Evidence::at(self.cx.code.locator.position(offset))],
         );
-        let flow = |name: Option<Name>| Flow {
-            table: from.clone(),
-            from: name.clone(),
-            to: name,
-            within: Default::default(),
-            hop: hop.clone(),
-        };
+        let flow = |name| Flow::namesake(from.clone(), name, hop.clone());
         let openings =
             columns.is_open.then(|| Opening { except: Vec::new(), flows: vec![flow(None)] });
         Write {

@@ -219,8 +219,7 @@ impl Reader {
             if let Target::Variable(path) = &target {
                 self.scope.variables.insert(key(path[0].text()));
             }
-            let Some(value) = assigned({ whole }.take(whole.rest.len() - item.rest.len()), item)
-            else {
+            let Some(value) = assigned(whole.up_to(&item), item) else {
                 continue;
             };
             self.assign_value(target, item.after(), value);
@@ -231,8 +230,8 @@ impl Reader {
     /// `written` is the value as it stands, which may be a statement in brackets.
     fn assign_value(&mut self, target: Target, written: Cursor, value: Snippet) {
         let mut inner = unbracketed(written);
-        let is_record = matches!(&target, Target::Variable(path) if path.len() == 1 && self.scope.records.contains(&key(path[0].text())));
-        let is_result_set = is_record && written.code.dialect.scripting.set_declares.is_some();
+        let is_result_set =
+            self.is_record(&target) && written.code.dialect.scripting.set_declares.is_some();
         let (start, targets) = (written.offset(), vec![target]);
         if inner.at_any(&["execute immediate", "call"]) {
             let is_call = inner.at("call");

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::enter::returned;
 use super::read::Reader;
 use super::run::{Frame, Run, World};
 use super::start::fire;
 use super::text::{HOLE, Pieces};
-use super::{Execution, Program};
+use super::{Execution, Program, Target};
 use crate::catalog::{Doubt, Fact, Name, Value};
 use crate::ledger::{Class, GapCode};
 use crate::sql::bind::Layout;
@@ -40,7 +39,12 @@ impl Run {
         facts.extend((!is_known).then(|| Fact::Doubt(None, doubt.clone())));
         self.settle(world, facts, offset);
         let doubts = Vec::from_iter((!is_known).then_some(doubt));
-        self.put(world, &returned(), Variable::of(Value { doubts, ..Value::default() }), offset);
+        self.put(
+            world,
+            &Target::returned(),
+            Variable::of(Value { doubts, ..Value::default() }),
+            offset,
+        );
         let is_choice = frames.len() > 1;
         self.frames.extend(
             frames
@@ -61,7 +65,7 @@ impl Run {
             by: caller.by.clone(),
             result: execution.is_read.then(Value::default),
             columns: (Vec::new(), true),
-            is_undecided: caller.is_undecided || caller.course.runs().is_none(),
+            is_undecided: caller.may_not_run(),
             partial: caller.partial.clone(),
             is_dynamic: true,
             ..Frame::new(program, caller.namespace.clone(), variables)

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::run::{Frame, Mode, Run, World, write};
 use super::start::bind_parameter;
-use super::{Argument, Call, Program, RETURNED, Target};
-use crate::catalog::{Doubt, Fact, Name, Namespace, Value};
+use super::{Argument, Call, Program, Target};
+use crate::catalog::{Doubt, Fact, Namespace, Value};
 use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 use crate::sql::Variables;
@@ -55,15 +55,12 @@ impl Run {
     /// A callee's own run says where its parameters go, so most calls only say what they pass. One
     /// whose effect depends on its caller is followed again from here.
     pub(super) fn call(&mut self, world: World, call: &Call) -> Option<()> {
-        let (program, namespace) = (self.frame().program.clone(), self.frame().namespace.clone());
-        let cx = crate::sql::Context {
-            code: program.source.code(),
-            namespace: &namespace,
-            tables: world.tables,
-            routines: world.routines,
-            variables: &Variables::default(),
-        };
-        let callees = world.routines.callees(cx, &call.name, call.arguments.len());
+        let callees = world.routines.callees(
+            world.tables,
+            &self.frame().namespace,
+            &call.name,
+            call.arguments.len(),
+        );
         let (values, facts) = self.arguments(world, &call.arguments)?;
         let entered =
             callees.first().filter(|callee| self.depends_on_caller(world, callee, call, &values));
@@ -174,7 +171,7 @@ impl Run {
         frame.expect(routine, world);
         frame.next =
             if is_inside && !routine.outer.is_empty() { frame.program.prologue } else { 0 };
-        frame.is_undecided = caller.is_undecided || caller.course.runs().is_none();
+        frame.is_undecided = caller.may_not_run();
         frame
     }
 
@@ -230,7 +227,7 @@ impl Run {
             .iter()
             .filter(|argument| argument.is_output)
             .filter_map(|argument| argument.target.clone());
-        for target in outputs.chain([returned()]) {
+        for target in outputs.chain([Target::returned()]) {
             self.put(world, &target, unknown.clone(), call.offset);
         }
     }
@@ -249,11 +246,7 @@ impl Run {
             self.put(world, &target, variables.get(name.text()).cloned().unwrap_or_default(), 0);
         }
         if let Some(result) = result {
-            self.put(world, &returned(), Variable::of(result), 0);
+            self.put(world, &Target::returned(), Variable::of(result), 0);
         }
     }
-}
-
-pub(super) fn returned() -> Target {
-    Target::Variable(vec![Name::new(RETURNED)])
 }

@@ -84,7 +84,7 @@ impl Reader {
             self.statement(cursor);
             return true;
         };
-        let whole = { start }.take(start.rest.len() - cursor.rest.len());
+        let whole = start.up_to(cursor);
         let named = Opaque::of(start.code, whole.range(), whole.unexpected());
         routine.tables = [named.reads, named.writes].concat();
         let is_session = |word: &str| {
@@ -442,8 +442,7 @@ fn yields<'a>(cursor: &mut Cursor<'a>, head: &mut Head<'a>) {
     if cursor.eat("table") {
         let (start, list) = (*cursor, cursor.names());
         head.yields.is_table = true;
-        head.variable =
-            name.map(|name| (name, { start }.take(start.rest.len() - cursor.rest.len())));
+        head.variable = name.map(|name| (name, start.up_to(cursor)));
         head.yields.columns = list;
         return;
     }
@@ -459,8 +458,7 @@ fn yields<'a>(cursor: &mut Cursor<'a>, head: &mut Head<'a>) {
     cursor.group();
     let is_plain = !start.at_any(&["record", "void", "struct", "array", "anyelement"])
         && !cursor.at_any(&["with", "without"]);
-    head.yields.data_type =
-        read_type({ start }.take(start.rest.len() - cursor.rest.len())).filter(|_| is_plain);
+    head.yields.data_type = read_type(start.up_to(cursor)).filter(|_| is_plain);
 }
 
 /// The options of a task, an event, a pipe or an alert.

@@ -8,7 +8,7 @@ use super::text::Pieces;
 use super::{Argument, Call, Execution, Op, RETURNED, Target};
 use crate::catalog::{Name, TableName};
 use crate::sql::Statement;
-use crate::sql::lex::Kind;
+use crate::sql::lex::{Kind, dollar_fence};
 use crate::sql::snippet::Snippet;
 use crate::sql::statement::{Cursor, renamed};
 use crate::sql::variables::key;
@@ -81,11 +81,7 @@ impl Reader {
         let name = rest.table_name().filter(|_| rest.group().is_some() && rest.is_done());
         let is_own = |name: &TableName| cursor.code.dialect.function(&name.to_string()).is_none();
         if name.filter(is_own).and_then(|_| self.call(cursor, false)).is_none() {
-            self.assign(
-                vec![Target::Variable(vec![Name::new(RETURNED)])],
-                Snippet::select(cursor.range()),
-                true,
-            );
+            self.assign(vec![Target::returned()], Snippet::select(cursor.range()), true);
         }
     }
 
@@ -204,8 +200,8 @@ impl Reader {
     ) -> Self {
         let (lexeme, mut inner) = (string.rest[0], self.inner());
         let text = lexeme.text(string.code.sql);
-        let range = match text.strip_prefix('$').and_then(|rest| rest.find('$')) {
-            Some(tag) => lexeme.start as usize + tag + 2..lexeme.end as usize - tag - 2,
+        let range = match dollar_fence(text) {
+            Some(fence) => lexeme.start as usize + fence..lexeme.end as usize - fence,
             None => {
                 let pieces = Pieces::literal(
                     string.code,

@@ -90,6 +90,12 @@ enum Target {
     Result,
 }
 
+impl Target {
+    fn returned() -> Self {
+        Self::Variable(vec![Name::new(RETURNED)])
+    }
+}
+
 struct Call {
     name: TableName,
     offset: usize,

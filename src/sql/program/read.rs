@@ -243,8 +243,13 @@ impl Reader {
 
     /// Gives a query's columns to variables, or its row to one record.
     pub fn assign_columns(&mut self, targets: Vec<Target>, query: Snippet) {
-        let as_row = matches!(&targets[..], [Target::Variable(path)] if path.len() == 1 && self.scope.records.contains(&key(path[0].text())));
+        let as_row = matches!(&targets[..], [only] if self.is_record(only));
         self.assign(targets, query, as_row);
+    }
+
+    pub fn is_record(&self, target: &Target) -> bool {
+        let Target::Variable(path) = target else { return false };
+        path.len() == 1 && self.scope.records.contains(&key(path[0].text()))
     }
 
     /// The rows that the latest call has returned.

@@ -93,6 +93,11 @@ impl Frame {
         }
     }
 
+    /// Whether only the database knows if its next statement runs.
+    pub fn may_not_run(&self) -> bool {
+        self.is_undecided || self.course.runs().is_none()
+    }
+
     pub fn context<'a>(&'a self, World { tables, routines }: World<'a>) -> Context<'a> {
         Context {
             code: self.program.source.code(),

@@ -12,7 +12,7 @@ impl Run {
     /// Takes in the facts of the statement at this offset.
     pub(super) fn settle(&mut self, world: World, mut facts: Vec<Fact>, offset: usize) {
         let frame = self.frame();
-        let is_undecided = frame.is_undecided || frame.course.runs().is_none();
+        let is_undecided = frame.may_not_run();
         for fact in &mut facts {
             fact.attribute(None, frame.by.as_ref());
             match fact {

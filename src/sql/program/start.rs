@@ -187,8 +187,7 @@ fn step(namespace: &Namespace, name: &TableName, origin: Origin) -> Table {
 /// Whatever a caller passes for a parameter.
 fn passed(parameters: TableId, name: &Name, index: usize) -> Value {
     let hop = Hop::new(Transform::Copy, Class::Verified, Vec::new());
-    let (table, name) = (TableRef::Known(parameters), Some(name.clone()));
-    let flows = vec![Flow { table, from: name.clone(), to: name, within: Default::default(), hop }];
+    let flows = vec![Flow::namesake(TableRef::Known(parameters), Some(name.clone()), hop)];
     Value { flows, digest: index as u64 + 1, ..Value::default() }
 }
 

@@ -2,7 +2,9 @@
 
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use super::{Edit, Rule, Tokens, follows, group, is, like, same_level, starts, word};
+use super::{
+    Edit, Rule, Tokens, follows, group, is, like, same_level, starts, without, word, words,
+};
 use crate::sql::dialect::Dialect;
 
 pub const RULES: &[Rule] = &[
@@ -49,7 +51,7 @@ fn noise(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let (_, phrase) = NOISE.iter().find(|(before, phrase)| {
         starts(rest, phrase) && (before.is_empty() || follows(done, before))
     })?;
-    Some(Edit { used: phrase.len(), with: Vec::new() })
+    without(phrase.len())
 }
 
 /// `from north-sea-42.rigs.wells`: the project is one name.
@@ -168,12 +170,9 @@ fn nested_type(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `next value for s` draws a number.
 fn next_value(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    starts(rest, &["next", "value", "for"]).then(|| {
-        let at = &rest[0];
-        Edit {
-            used: 3 + super::name_length(&rest[3..]),
-            with: vec![word(at, "nextval"), like(at, Token::LParen), like(at, Token::RParen)],
-        }
+    starts(rest, &["next", "value", "for"]).then(|| Edit {
+        used: 3 + super::name_length(&rest[3..]),
+        with: words(&rest[0], "nextval ( )"),
     })
 }
 
@@ -203,10 +202,7 @@ fn bare_upsert(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let clause = same_level(done).find(|token| {
         ["select", "from", "where", "values", "limit", "by"].iter().any(|word| is(token, word))
     })?;
-    is(clause, "select").then(|| Edit {
-        used: 1,
-        with: ["where", "true", "on"].map(|text| word(&rest[0], text)).into(),
-    })
+    is(clause, "select").then(|| Edit { used: 1, with: words(&rest[0], "where true on") })
 }
 
 /// An earlier state of a table has the same lineage.
@@ -235,5 +231,5 @@ fn time_travel(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if matches!(span[0], "between" | "from") {
         used += 1 + super::value_length(rest.get(used + 1..)?);
     }
-    Some(Edit { used, with: Vec::new() })
+    without(used)
 }

@@ -90,6 +90,21 @@ fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
     like(model, Token::make_word(text, None))
 }
 
+fn without(used: usize) -> Option<Edit> {
+    Some(Edit { used, with: Vec::new() })
+}
+
+/// Our own words and brackets, all cited at one token.
+fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
+    let token = |text| match text {
+        "(" => like(at, Token::LParen),
+        ")" => like(at, Token::RParen),
+        "*" => like(at, Token::Mul),
+        _ => word(at, text),
+    };
+    text.split(' ').map(token).collect()
+}
+
 /// The tokens that are done, last first, as far as they stand in the same brackets as the next.
 fn same_level(done: &Tokens) -> impl Iterator<Item = &TokenWithSpan> {
     let mut depth = 0;

@@ -2,7 +2,10 @@
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::{Edit, Rule, Tokens, follows, group, is, like, name_length, same_level, starts, word};
+use super::{
+    Edit, Rule, Tokens, follows, group, is, like, name_length, same_level, starts, without, word,
+    words,
+};
 use crate::sql::dialect::Dialect;
 
 pub const RULES: &[(&str, Rule)] = &[
@@ -29,21 +32,6 @@ pub const RULES: &[(&str, Rule)] = &[
     ("scalar_with", scalar_with),
     ("pivot_statement", pivot_statement),
 ];
-
-fn without(used: usize) -> Option<Edit> {
-    Some(Edit { used, with: Vec::new() })
-}
-
-/// Our own words and brackets, all cited at one token.
-fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
-    let token = |text| match text {
-        "(" => like(at, Token::LParen),
-        ")" => like(at, Token::RParen),
-        "*" => like(at, Token::Mul),
-        _ => word(at, text),
-    };
-    text.split(' ').map(token).collect()
-}
 
 /// `with (nolock)`, `option (recompile)`, and the `top (9)` of a write.
 fn hints(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {

@@ -92,7 +92,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     let only = cursor.eat("only");
     let named = cursor;
     let table = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
-    let named = { named }.take(named.rest.len() - cursor.rest.len()).range();
+    let named = named.up_to(&cursor).range();
     cursor.eat_symbol(b'*');
     cursor.eat_any(&["with check", "with nocheck"]);
     if cursor.eat("on cluster") {

@@ -137,7 +137,12 @@ impl<'a> Cursor<'a> {
         while !self.is_done() && !stop(self) {
             self.skip();
         }
-        start.over(&start.rest[..start.rest.len() - self.rest.len()])
+        start.up_to(self)
+    }
+
+    /// All that lies between it and a copy of it that has moved on.
+    pub fn up_to(self, later: &Self) -> Self {
+        self.over(&self.rest[..self.rest.len() - later.rest.len()])
     }
 
     /// Takes the next `count` lexemes.

@@ -19,7 +19,7 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
             last = rest;
             rest.skip();
         }
-        (clauses, cursor) = (clauses.take(clauses.rest.len() - last.rest.len()), last);
+        (clauses, cursor) = (clauses.up_to(&last), last);
     }
     let (mut writes, mut tests, mut is_else) = (Vec::new(), Vec::new(), false);
     while !clauses.is_done() {

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use crate::catalog::TableName;
 use crate::ledger::{GapCode, Kind};
 use crate::limits;
-use crate::sql::lex::{Kind as Lex, Lexeme};
+use crate::sql::lex::{Kind as Lex, Lexeme, dollar_fence};
 use crate::sql::{Code, Problem};
 
 /// Words without which a body moves no data between tables.
@@ -81,10 +81,10 @@ fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
             [.., last] => last.is_any(code.sql, &["as", "do", "immediate", "execute"]),
             [] => false,
         };
-        let fence = match text.strip_prefix('$') {
-            _ if lexeme.kind != Lex::String => None,
-            Some(rest) => rest.find('$').map(|at| at + 2),
-            None => (is_body && text.starts_with('\'')).then_some(1),
+        let fence = match lexeme.kind {
+            Lex::String if is_body && text.starts_with('\'') => Some(1),
+            Lex::String => dollar_fence(text),
+            _ => None,
         };
         match fence {
             Some(fence) => {

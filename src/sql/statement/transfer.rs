@@ -4,7 +4,7 @@ use super::Body;
 use super::cursor::Cursor;
 use crate::catalog::{Name, TableName};
 use crate::sql::Problem;
-use crate::sql::lex::{Kind, Lexeme};
+use crate::sql::lex::{Kind, Lexeme, dollar_fence};
 use crate::sql::snippet::Snippet;
 
 /// A file whose columns are those of the table that it fills.
@@ -84,7 +84,7 @@ fn source(cursor: &mut Cursor) -> Option<Snippet> {
     }
     let start = *cursor;
     cursor.table_name()?;
-    let table = { start }.take(start.rest.len() - cursor.rest.len()).range();
+    let table = start.up_to(cursor).range();
     let select = Snippet::at(table.start).words("select");
     Some(
         cursor
@@ -142,7 +142,7 @@ fn load_data(mut cursor: Cursor) -> Option<Body> {
     while cursor.eat_any(&["overwrite", "into", "temp", "table"]) {}
     let start = cursor;
     let table = cursor.table_name()?;
-    let written = { start }.take(start.rest.len() - cursor.rest.len()).range();
+    let written = start.up_to(&cursor).range();
     if cursor.eat("partition") {
         cursor.group();
     }
@@ -183,7 +183,7 @@ fn unload(mut cursor: Cursor) -> Option<Body> {
     let file = cursor.eat("to").then(|| path(&mut cursor))??;
     let [only] = inside.rest else { return Some(unloaded(file, inside.range().into())) };
     let text = only.text(inside.code.sql);
-    let fence = text.strip_prefix('$').and_then(|rest| rest.find('$')).map_or(1, |tag| tag + 2);
+    let fence = dollar_fence(text).unwrap_or(1);
     let (mut at, end) = (only.start as usize + fence, (only.end as usize).checked_sub(fence)?);
     // Each string within it stands between doubled quotes, and only its place matters.
     let (mut query, inner) = (Snippet::at(at), inside.code.sql.get(at..end)?);
