@@ -55,3 +55,21 @@ pub const PROGRAM_TOKENS: usize = 8_000_000;
 pub const DYNAMIC_TEXTS: usize = 8;
 /// The size of SQL that is built from constants.
 pub const DYNAMIC_BYTES: usize = 1 << 20;
+/// Expressions evaluated for one endpoint, job or module of application code.
+pub const ENTRY_STEPS: usize = 1_000_000;
+/// Functions that call functions, the models of libraries included.
+pub const FUNCTION_DEPTH: usize = 160;
+/// The strings that one value of application code is known to be one of.
+pub const VALUE_TEXTS: usize = 12;
+/// The objects and functions that it is known to be one of.
+pub const VALUE_OBJECTS: usize = 48;
+/// The fields that it is made from.
+pub const VALUE_SOURCES: usize = 512;
+/// The elements of a list that are told apart.
+pub const LIST_ELEMENTS: usize = 4_096;
+/// The parts of a value that are visited when it is stored or sent.
+pub const VALUE_PARTS: usize = 50_000;
+/// The size of a file of application code.
+pub const CODE_BYTES: u64 = 4 << 20;
+/// The paths under which one handler is served.
+pub const ROUTE_PATHS: usize = 64;

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
 use crate::readers::dialects::{Choice, Dialects};
-use crate::readers::{Discovery, Use, dbt, listing, migrations, scripts};
+use crate::readers::{Discovery, Use, code, dbt, listing, migrations, scripts};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Owners, Repo, Source, Unread, find_mentions};
 use crate::{Error, limits, link};
@@ -27,6 +27,8 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     /// Files that list a warehouse's columns: dbt's `catalog.json`, or a CSV of `information_schema.columns`.
     pub catalogs: Vec<PathBuf>,
+    /// Whether the code of tests is followed too.
+    pub include_tests: bool,
     /// How many threads to use. The result does not depend on it.
     pub threads: Option<usize>,
     /// Told how many units of work are done, and of how many.
@@ -64,6 +66,8 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         &found.databases,
         &options.vars,
     ));
+    let with_tests = options.include_tests || repo.config.include_tests;
+    found.add(code::discover(repo, &unclaimed(&found), &dialects, &found, with_tests));
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
     let link::Linked { mut ledger, unread } = link::link(
         found.scripts,
@@ -85,7 +89,11 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         .filter(|(_, use_)| **use_ != Use::Lead)
         .map(|(path, _)| path.clone())
         .collect();
-    let (mentions, ledgers) = find_mentions(&unread_text(repo, &claimed, unread), &ledger);
+    let mut unread = unread_text(repo, &claimed, unread);
+    let code = repo.files.iter().filter(|file| found.files.get(&file.path) == Some(&Use::Followed));
+    unread.extend(code.map(|file| Unread { file, parts: None }));
+    unread.sort_by_key(|unread| &unread.file.path);
+    let (mentions, ledgers) = find_mentions(&unread, &ledger);
     ledger.mentions = mentions;
     // A ledger that is saved in the tree, or is about to be, must not change the next one.
     let counted = repo

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Address, Catalog, Doubt, Fact, Flow, Link, Manner, Name, OpenGap, Origin, Spot, StarLink,
+    Address, Catalog, Doubt, Fact, Flow, Link, Manner, Name, Note, OpenGap, Origin, Spot, StarLink,
     Table, TableId, TableRef, Unlisted, Write,
 };
 use crate::ledger::{Gap, Kind};
@@ -69,11 +69,31 @@ impl Catalog {
                         self[id].column_mut(column).sites.push(site.at);
                     }
                 }
+                Fact::Note(table, path, note) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.note(id, &path, note);
+                    }
+                }
                 Fact::Doubt(table, Doubt { gap, reads }) => {
                     let table = table.and_then(|table| self.resolve(&table, new));
                     self.gaps.push(OpenGap { gap, table, reads });
                 }
                 Fact::Unread(file, range) => self.unread.push((file, range)),
+            }
+        }
+    }
+
+    fn note(&mut self, id: TableId, path: &[Name], note: Note) {
+        let (_, Some(field)) = self.spot(id, path.first(), path.get(1..).unwrap_or_default())
+        else {
+            return;
+        };
+        let field = self[id].column_mut(field);
+        match note {
+            Note::Site(at) => field.sites.push(at),
+            Note::Check(check) => {
+                let known = field.properties.entry("validators".into()).or_default();
+                *known = if known.is_empty() { check } else { format!("{known}, {check}").into() };
             }
         }
     }

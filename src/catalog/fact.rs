@@ -25,9 +25,17 @@ pub enum Fact {
     Enum(Text, Name, EnumChange),
     /// Places that name a column, whether or not its value goes anywhere.
     Sites(Vec<Site>),
+    /// Says something of the field at this path, which it thereby has.
+    Note(TableRef, Vec<Name>, Note),
     Doubt(Option<TableRef>, Doubt),
     /// Part of a file was stepped over, and may hold leads.
     Unread(Text, Range<usize>),
+}
+
+pub enum Note {
+    Site(Position),
+    /// What is checked of a value before it is accepted.
+    Check(Text),
 }
 
 impl Fact {

@@ -17,7 +17,8 @@ use rustc_hash::FxHashMap;
 
 pub use enums::EnumChange;
 pub use fact::{
-    Change, Doubt, Fact, Flow, Hop, Key, Manner, Opening, Place, Site, TableRef, Within, Write,
+    Change, Doubt, Fact, Flow, Hop, Key, Manner, Note, Opening, Place, Site, TableRef, Within,
+    Write,
 };
 pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};

@@ -40,6 +40,9 @@ pub struct Scanning {
     /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns
     #[arg(long = "catalog", value_name = "FILE")]
     catalogs: Vec<PathBuf>,
+    /// Follow the code of tests too
+    #[arg(long)]
+    include_tests: bool,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -94,6 +97,7 @@ impl Scanning {
             dialect: self.dialect.clone(),
             vars: self.vars.clone(),
             catalogs: self.catalogs.clone(),
+            include_tests: self.include_tests,
             threads: self.threads.map(usize::from),
             ..Options::default()
         };

@@ -1,6 +1,60 @@
-//! Evaluates application code as far as constants take it. Nothing is ever run.
+//! The one code engine: it lowers syntax trees, and follows values through them. Nothing is ever
+//! run. It knows no catalog: what it finds names places and SQL, which a reader then binds.
 
-pub mod python;
-mod value;
+pub mod constant;
+pub mod findings;
+mod ir;
+mod lower;
+mod machine;
+mod models;
+mod sym;
 
-pub use value::{Call, Value};
+use rustc_hash::FxHashMap;
+
+pub use ir::{At, Fault, Module};
+pub use machine::follow;
+pub use models::{Library, check_models};
+pub use sym::Sym;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Python,
+    Rust,
+}
+
+impl Language {
+    pub const ALL: [Self; 2] = [Self::Python, Self::Rust];
+
+    /// Its folder under `queries/`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Python => "python",
+            Self::Rust => "rust",
+        }
+    }
+
+    /// `file` is the index that its places are to have.
+    pub fn lower(self, text: &str, file: u32, with_tests: bool) -> Module {
+        match self {
+            Self::Python => lower::python::lower(text, file),
+            Self::Rust => lower::rust::lower(text, file, with_tests),
+        }
+    }
+}
+
+/// All the code of a repository in one language.
+pub struct Program {
+    pub language: Language,
+    pub files: Vec<File>,
+    /// Where modules are declared: the first file of each library, by the name that others use.
+    pub libraries: FxHashMap<String, usize>,
+    /// The user's own models.
+    pub models: Option<Library>,
+}
+
+pub struct File {
+    pub path: String,
+    pub module: Module,
+    /// Files of one package share their tables, their endpoints and their log.
+    pub package: usize,
+}

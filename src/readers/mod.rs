@@ -1,8 +1,10 @@
 //! One reader for each kind of source. Readers do not import each other.
 
+pub mod code;
 pub mod dbt;
 pub mod dialects;
 mod filled;
+mod followed;
 pub mod listing;
 pub mod migrations;
 mod routines;
@@ -16,6 +18,9 @@ use crate::ledger::{Gap, Position, Text};
 use crate::link::Script;
 use crate::repo::Source;
 use crate::sql::{Dialect, Locator};
+
+/// The system of the tables that belong to no migration history.
+const PLAIN_SYSTEM: &str = "db";
 
 /// What a reader found in the files that it claims.
 #[derive(Default)]
@@ -42,6 +47,8 @@ pub struct Database {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Read,
+    /// It is code, whose lines that no evidence cites are searched for leads.
+    Followed,
     /// It is not understood, and is searched for leads.
     Lead,
     /// Build output and installed copies, which say nothing of their own.

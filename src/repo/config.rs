@@ -8,12 +8,16 @@ use toml::Spanned;
 
 use super::File;
 use crate::Error;
+use crate::flow::{Language, Library, check_models};
 
 #[derive(Default)]
 pub struct Config {
     exclude: Vec<GlobMatcher>,
     /// In the file's order.
     pub dialects: Vec<DialectRule>,
+    pub include_tests: bool,
+    /// By language.
+    pub models: BTreeMap<String, Library>,
 }
 
 pub struct DialectRule {
@@ -29,6 +33,10 @@ struct Written {
     exclude: Vec<Spanned<String>>,
     #[serde(default)]
     dialects: BTreeMap<String, Spanned<String>>,
+    #[serde(default)]
+    include_tests: bool,
+    #[serde(default)]
+    models: BTreeMap<Spanned<String>, Library>,
 }
 
 impl Config {
@@ -51,7 +59,23 @@ impl Config {
             });
         }
         dialects.sort_by_key(|rule| rule.line);
-        Ok(Self { exclude: exclude.collect::<Result<_, _>>()?, dialects })
+        let mut models = BTreeMap::new();
+        for (name, library) in written.models {
+            let start = name.span().start;
+            let Some(language) = Language::ALL.into_iter().find(|one| one.name() == name.get_ref())
+            else {
+                return Err(Self::error(
+                    line(start),
+                    format!("models are for python or rust, not for {name}"),
+                ));
+            };
+            check_models(language, &library).map_err(|(row, message)| {
+                Self::error(line(source.text.find(&row).unwrap_or(start)), message)
+            })?;
+            models.insert(name.into_inner(), library);
+        }
+        let include_tests = written.include_tests;
+        Ok(Self { exclude: exclude.collect::<Result<_, _>>()?, dialects, include_tests, models })
     }
 
     pub fn error(line: u32, message: String) -> Error {

@@ -5,6 +5,7 @@ mod bind;
 mod derived;
 mod detect;
 mod dialect;
+pub mod embedded;
 mod excerpt;
 mod facts;
 mod fill;
@@ -23,6 +24,7 @@ mod variables;
 
 use std::ops::Range;
 
+pub use bind::Output;
 pub use derived::{Derived, derive};
 pub use detect::{Votes, reshapes};
 pub use dialect::Dialect;
@@ -35,7 +37,7 @@ pub use program::{Mode, Run, statements};
 pub use routine::{Known, Routine, Routines};
 pub use split::split;
 pub use statement::{Body, Statement, reads, table_name};
-pub use variables::Variables;
+pub use variables::{Variable, Variables};
 
 use crate::catalog::{Lookup, Namespace};
 use crate::ledger::{self, Class, Gap, GapCode};

@@ -4,8 +4,8 @@ use super::ddl::{
     Column, Operation, Operations, alter_column, literal, quoted, set_default, unfollowed,
 };
 use super::graph::Revision;
-use crate::flow::python::Module;
-use crate::flow::{Call, Value};
+use crate::flow::constant::Module;
+use crate::flow::constant::{Call, Value};
 use crate::repo::Source;
 
 /// Operations that change no column.

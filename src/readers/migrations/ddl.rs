@@ -1,6 +1,6 @@
 //! What a Python migration does, written as SQL so that it replays like any other.
 
-use crate::flow::Value;
+use crate::flow::constant::Value;
 use crate::ledger::{Gap, GapCode, Position};
 
 pub enum Operation {

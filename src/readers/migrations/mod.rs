@@ -94,7 +94,8 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) 
 }
 
 fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> Database {
-    let mut system = if folder.is_empty() { "db".into() } else { folder.replace('/', "-") };
+    let mut system =
+        if folder.is_empty() { super::PLAIN_SYSTEM.into() } else { folder.replace('/', "-") };
     // `a/b` and `a-b` are two databases.
     while others.iter().any(|other| *other.system == system && other.folder != folder) {
         system.push('-');

@@ -13,7 +13,7 @@ use super::dialects::{Choice, Dialects};
 use super::filled::{self, Filled, Vars};
 use super::routines::{self, RoutineUnit};
 use super::statement::{ScriptFile, Session, StatementUnit};
-use super::{Database, Discovery, Use};
+use super::{Database, Discovery, PLAIN_SYSTEM, Use};
 use crate::catalog::ScriptId;
 use crate::ledger::{Gap, Text};
 use crate::link::Unit;
@@ -24,7 +24,6 @@ const EXTENSIONS: &[&str] = &[
     "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
     "snowsql", "pks", "pkb", "pck", "pls", "plsql", "prc", "fnc", "trg", "vw", "udf",
 ];
-const SYSTEM: &str = "db";
 
 /// Its scripts are numbered after the histories of `databases`.
 pub fn discover(
@@ -106,7 +105,7 @@ fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
     let best = fitting().map(|database| nearness(&database)).max();
     match fitting().filter(|database| Some(nearness(database)) == best).collect::<Vec<_>>()[..] {
         [only] => only.system.clone(),
-        _ => SYSTEM.into(),
+        _ => PLAIN_SYSTEM.into(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{SYSTEM, naming};
+use super::{PLAIN_SYSTEM, naming};
 use crate::catalog::{
     Address, Column, Fact, Flow, Lookup, Name, Origin, Table, TableRef, Type, Unlisted, Write,
 };
@@ -250,7 +250,8 @@ pub fn attach(
             .filter(|name| !name.qualifiers().is_empty() && !defined.contains(name))?;
         let sidecar = Some(Sidecar::read(repo, file.folder(), "query"))
             .filter(|sidecar| sidecar.schema.is_some() && sidecar.metadata.is_some())?;
-        let table = sidecar.table(Address { system: SYSTEM.into(), path: name.clone(), name });
+        let table =
+            sidecar.table(Address { system: PLAIN_SYSTEM.into(), path: name.clone(), name });
         Some((sidecar.files().collect::<Vec<_>>(), Declared(table)))
     };
     for (files, unit) in alone.filter_map(declared).collect::<Vec<_>>() {

@@ -89,6 +89,13 @@ pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Ve
     Ok(binder.finish(None)?.facts)
 }
 
+/// The same, with the rows that it gives back.
+pub fn returning(cx: Context, statement: &ast::Statement, start: usize) -> Result<Bound, Problem> {
+    let mut binder = Binder::new(cx, start);
+    let relation = binder.statement(statement, None);
+    binder.finish(Some(relation))
+}
+
 /// A column that is computed from the others of its own table.
 pub fn computed(
     cx: Context,

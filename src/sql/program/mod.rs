@@ -24,6 +24,8 @@ use std::sync::Arc;
 
 pub use run::{Mode, Run};
 pub use script::statements;
+pub(super) use settle::{is_hole, without_holes};
+pub(super) use text::HOLE;
 pub use text::Texts;
 
 use super::snippet::Snippet;

@@ -189,12 +189,12 @@ fn has_hole(name: &Name) -> bool {
     name.text().contains(HOLE)
 }
 
-fn is_hole(table: &TableRef) -> bool {
+pub fn is_hole(table: &TableRef) -> bool {
     matches!(table, TableRef::Assumed(address) if address.name.parts().iter().any(has_hole))
 }
 
 /// Leaves out what holes name, and puts one gap in the place of all that they cause. True if it did.
-fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
+pub fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
     let is_nameless = facts.iter().any(|fact| matches!(fact, Fact::Define(table) if table.address.name.parts().iter().any(has_hole)));
     let is_lost = |table: &TableRef| is_hole(table) || (is_nameless && *table == TableRef::New);
     let (mut written, mut reads) = (Vec::new(), Vec::new());
@@ -225,7 +225,7 @@ fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
             !is_lost(table)
                 && matches!(change, Change::AddColumn(column, _) if !has_hole(&column.name))
         }
-        Fact::Removes(table, _) => !is_lost(table),
+        Fact::Removes(table, _) | Fact::Intercepts(table, _) => !is_lost(table),
         _ => true,
     });
     written.dedup();

@@ -2,7 +2,7 @@
 
 use super::model::{Field, Model, PRIMARY, UNIQUE};
 use super::{Key, State, key};
-use crate::flow::{Call, Value};
+use crate::flow::constant::{Call, Value};
 use crate::readers::migrations::ddl::{Column, literal, quoted};
 
 /// By how a field's class ends, the first that fits.

@@ -6,8 +6,8 @@ mod model;
 use std::collections::BTreeMap;
 
 use super::ddl::{Operation, Operations, alter_column, quoted, unfollowed};
-use crate::flow::python::Module;
-use crate::flow::{Call, Value};
+use crate::flow::constant::Module;
+use crate::flow::constant::{Call, Value};
 use crate::repo::Source;
 use model::{Field, Model, remove, rename};
 

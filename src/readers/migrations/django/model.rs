@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Key;
-use crate::flow::{Call, Value};
+use crate::flow::constant::{Call, Value};
 use crate::readers::migrations::ddl::{Column, alter_column, literal, quoted, set_default};
 
 pub const PRIMARY: &str = " primary key";

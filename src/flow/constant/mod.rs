@@ -2,6 +2,7 @@
 
 mod expr;
 mod import;
+mod value;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -9,8 +10,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::{Node, Parser, Tree};
 
-use super::{Call, Value};
 use crate::limits;
+pub use value::{Call, Value};
 
 type Names = FxHashMap<Rc<str>, Value>;
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tree_sitter::Node;
 
 use super::{Exit, Names, Walker, children};
-use crate::flow::{Call, Value};
+use crate::flow::constant::{Call, Value};
 use crate::limits;
 
 /// Methods after which a list or a dict is no longer known.

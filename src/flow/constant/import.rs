@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{File, Walker, children, parse};
-use crate::flow::Value;
+use crate::flow::constant::Value;
 
 impl<'t> Walker<'t> {
     /// Binds each imported name to its whole dotted path.

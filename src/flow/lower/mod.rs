@@ -1,0 +1,160 @@
+//! Syntax trees into the intermediate form. A new language needs a folder here, and models.
+
+pub mod python;
+pub mod rust;
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use rustc_hash::FxHashSet;
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::ir::{At, Expr, Fault, Module};
+use super::sym::Sym;
+use crate::limits;
+
+/// A tree-sitter grammar, with the names of its nodes looked up once.
+struct Grammar {
+    language: Language,
+    kinds: Vec<String>,
+}
+
+impl Grammar {
+    fn new(language: Language) -> Self {
+        let name = |id| language.node_kind_for_id(id as u16).unwrap_or_default().to_owned();
+        Self { kinds: (0..language.node_kind_count()).map(name).collect(), language }
+    }
+
+    fn kind(&self, node: Node) -> &str {
+        self.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind)
+    }
+
+    /// `None` if the parser's recovery from errors takes far more work than the text is long.
+    fn parse(&self, text: &str) -> Option<Tree> {
+        thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
+        PARSER.with_borrow_mut(|parser| {
+            parser.set_language(&self.language).ok()?;
+            let mut left = text.len() / 4 + 1000;
+            let mut watch = |_: &ParseState| {
+                left = left.saturating_sub(1);
+                if left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+            let options = ParseOptions::new().progress_callback(&mut watch);
+            parser.parse_with_options(&mut read, None, Some(options))
+        })
+    }
+}
+
+/// What every lowering keeps track of.
+struct Notes {
+    file: u32,
+    module: Module,
+    depth: usize,
+    /// Set when something nests too deeply, until the statement around it is left out.
+    is_too_deep: bool,
+    /// Each read and write of a variable so far. True for a write.
+    uses: Vec<(Sym, bool)>,
+    used: FxHashSet<Sym>,
+}
+
+impl Notes {
+    fn new(file: u32) -> Self {
+        let (module, uses, used) = Default::default();
+        Self { file, module, depth: 0, is_too_deep: false, uses, used }
+    }
+
+    /// False if that would be too deep. Otherwise `leave` must follow.
+    fn enter(&mut self) -> bool {
+        let fits = self.depth < limits::NESTING;
+        self.is_too_deep |= !fits;
+        self.depth += usize::from(fits);
+        fits
+    }
+
+    fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    fn read(&mut self, name: Sym) -> Expr {
+        self.uses.push((name, false));
+        Expr::Name(name)
+    }
+
+    /// Whether, since this many uses, a variable was read and only then written.
+    fn carries(&self, since: usize) -> bool {
+        let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
+        self.uses[since..].iter().any(|&(name, is_write)| {
+            if is_write {
+                written.insert(name);
+                return read.contains(&name);
+            }
+            read.extend((!written.contains(&name)).then_some(name));
+            false
+        })
+    }
+
+    /// Leaves out a node that has a syntax error, or nests too deeply.
+    fn fault(&mut self, node: Node) {
+        let mut wrong = node;
+        while !wrong.is_error()
+            && let Some(inner) = wrong.children(&mut wrong.walk()).find(Node::has_error)
+        {
+            wrong = inner;
+        }
+        let start = wrong.start_byte() as u32;
+        self.module.faults.push(Fault {
+            at: At { file: self.file, start, end: start },
+            lost: node.byte_range(),
+            is_too_deep: std::mem::take(&mut self.is_too_deep),
+        });
+    }
+
+    fn finish(mut self, body: Vec<Expr>) -> Module {
+        self.module.literals.sort_by_key(|literal| literal.start);
+        Module { body, used: self.used.into_iter().collect(), ..self.module }
+    }
+
+    fn unparsed(file: u32, text: &str) -> Module {
+        let at = At { file, start: 0, end: 0 };
+        let faults = vec![Fault { at, lost: 0..text.len(), is_too_deep: true }];
+        Module { faults, ..Module::default() }
+    }
+}
+
+/// The named children of a node.
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    match node.named_child_count() {
+        0 => Vec::new(),
+        1 => Vec::from_iter(node.named_child(0)),
+        _ => node.named_children(&mut node.walk()).collect(),
+    }
+}
+
+/// The same, without comments.
+fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    let mut all = children(node);
+    all.retain(|child| !child.is_extra());
+    all
+}
+
+/// What an escape in a string stands for. The rare ones stand for a space.
+fn unescaped(escape: &str) -> &str {
+    match escape {
+        "\\n" => "\n",
+        "\\t" => "\t",
+        "\\\"" | "\\'" | "\\\\" => &escape[1..],
+        "{{" | "}}" => &escape[1..],
+        _ if escape.starts_with("\\\n") || escape.starts_with("\\\r") => "",
+        _ => " ",
+    }
+}
+
+/// One string of its parts. Those of a long one stay apart, so that each keeps its place.
+fn text_of(mut parts: Vec<Expr>, at: At) -> Expr {
+    match &parts[..] {
+        [] => Expr::Str(Sym::new(""), at),
+        [Expr::Str(..)] => parts.swap_remove(0),
+        _ => Expr::Text(parts, at),
+    }
+}

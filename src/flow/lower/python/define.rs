@@ -1,0 +1,209 @@
+//! Python's functions and classes.
+
+use std::sync::Arc;
+
+use tree_sitter::Node;
+
+use super::{Python, Within, kind, parts, parts_or_errors};
+use crate::flow::ir::{Binding, Class, Expr, Field, Function, Parameter, Pattern, Sort, Takes};
+use crate::flow::sym::Sym;
+
+impl Python<'_> {
+    /// The statement that gives it its name, and how a class binds it.
+    pub(super) fn definition(
+        &mut self,
+        node: Node,
+        decorators: &[Node],
+    ) -> Option<(Expr, Sym, Binding)> {
+        let mut name = self.name(node.child_by_field_name("name")?);
+        let (mut binding, mut applied) = (Binding::Instance, Vec::new());
+        for decorator in decorators.iter().flat_map(|&decorator| parts(decorator)) {
+            match self.source(decorator).rsplit('.').next().unwrap_or_default() {
+                "staticmethod" => binding = Binding::Static,
+                "classmethod" => binding = Binding::Class,
+                "setter" => name = Sym::new(&format!("{name}=")),
+                "overload" | "deleter" | "expression" => return None,
+                last if last.ends_with("property") => binding = Binding::Property,
+                _ => applied.push(self.expr(decorator)),
+            }
+        }
+        self.notes.uses.push((name, true));
+        let value = match kind(node) {
+            "class_definition" => Expr::Class(Arc::new(self.class(node, name, applied)?)),
+            _ => Expr::Function(Arc::new(self.function(node, name, applied)?)),
+        };
+        Some((Expr::assign(Pattern::Name(name), value), name, binding))
+    }
+
+    fn function(&mut self, node: Node, name: Sym, decorators: Vec<Expr>) -> Option<Function> {
+        let parameters = self.parameters(node.child_by_field_name("parameters"));
+        let returns = node.child_by_field_name("return_type").map(|node| self.annotation(node));
+        let receiver = parameters.first().map(|first| first.name);
+        let within = Within { name: Some(name), receiver, ..Within::default() };
+        let outer = std::mem::replace(&mut self.function, within);
+        let block = node.child_by_field_name("body");
+        let mut body = self.block(block);
+        let Within { yields, mut sets, globals, .. } = std::mem::replace(&mut self.function, outer);
+        if let Expr::Block(statements) = &mut body {
+            statements.push(Expr::Null);
+        }
+        let is_declared = block.is_some_and(|block| self.says_nothing(block));
+        sets.extend(&globals);
+        Some(Function {
+            name: Some(name),
+            generics: self.generics(node),
+            parameters,
+            returns,
+            body: (!is_declared).then_some(body),
+            decorators,
+            yields,
+            sets,
+            sets_globals: !globals.is_empty(),
+            at: self.at(node.child_by_field_name("name")?),
+        })
+    }
+
+    /// The body of an abstract method, or of one in a protocol.
+    fn says_nothing(&self, block: Node) -> bool {
+        block.named_child_count() <= 2
+            && parts(block).pop().is_some_and(|last| {
+                let text = self.source(last);
+                text == "..." || text.starts_with("raise NotImplementedError")
+            })
+    }
+
+    fn generics(&self, node: Node) -> Vec<Sym> {
+        let all = node.child_by_field_name("type_parameters").map(parts).unwrap_or_default();
+        all.into_iter().filter_map(|one| self.source(one).split(':').next()).map(Sym::new).collect()
+    }
+
+    pub(super) fn parameters(&mut self, list: Option<Node>) -> Vec<Parameter> {
+        let (mut all, mut plain) = (Vec::new(), Takes::One);
+        for node in list.map(parts).unwrap_or_default() {
+            let inside = parts(node);
+            let head = match kind(node) {
+                "keyword_separator" => {
+                    plain = Takes::Named;
+                    continue;
+                }
+                "positional_separator" => continue,
+                "identifier" | "list_splat_pattern" | "dictionary_splat_pattern" => node,
+                _ => inside.first().copied().unwrap_or(node),
+            };
+            let takes = match kind(head) {
+                "list_splat_pattern" => {
+                    plain = Takes::Named;
+                    Takes::Rest
+                }
+                "dictionary_splat_pattern" => Takes::NamedRest,
+                _ => plain,
+            };
+            let name = Sym::new(self.source(head).trim_start_matches('*'));
+            self.notes.uses.push((name, true));
+            let declared = inside.iter().find(|&&part| kind(part) == "type");
+            let default = inside.last().filter(|_| kind(node).ends_with("default_parameter"));
+            all.push(Parameter {
+                takes,
+                declared: declared.map(|&node| self.annotation(node)),
+                default: default.map(|&node| self.expr(node)),
+                ..Parameter::named(name, self.at(head))
+            });
+        }
+        all
+    }
+
+    fn class(&mut self, node: Node, name: Sym, decorators: Vec<Expr>) -> Option<Class> {
+        let bases = node.child_by_field_name("superclasses").map(parts).unwrap_or_default();
+        let mut class = Class {
+            name,
+            generics: self.generics(node),
+            bases: self.items(&bases),
+            fields: Vec::new(),
+            body: Vec::new(),
+            bindings: Vec::new(),
+            decorators,
+            sort: Sort::Plain,
+            at: self.at(node.child_by_field_name("name")?),
+        };
+        let strays = super::super::children(node).into_iter().filter(Node::is_error);
+        strays.for_each(|stray| self.notes.fault(stray));
+        for member in parts_or_errors(node.child_by_field_name("body")?) {
+            if kind(member) == "decorated_definition" && !member.has_error() && self.notes.enter() {
+                let all = parts(member);
+                let made = all.split_last().and_then(|(&last, rest)| self.definition(last, rest));
+                self.notes.leave();
+                if self.notes.is_too_deep {
+                    self.notes.fault(member);
+                } else if let Some((statement, name, binding)) = made {
+                    class.body.push(statement);
+                    class
+                        .bindings
+                        .extend((binding != Binding::Instance).then_some((name, binding)));
+                }
+            } else {
+                class.fields.extend(self.field(member));
+                class.body.extend(self.guarded(member));
+            }
+        }
+        Some(class)
+    }
+
+    fn field(&mut self, statement: Node) -> Option<Field> {
+        (kind(statement) == "expression_statement" && !statement.has_error()).then_some(())?;
+        let assignment = statement.named_child(0).filter(|&node| kind(node) == "assignment")?;
+        let declared = assignment.child_by_field_name("type")?;
+        let left = assignment.named_child(0)?;
+        (!self.source(declared).contains("ClassVar")).then(|| Field {
+            name: self.name(left),
+            declared: self.annotation(declared),
+            options: Vec::new(),
+            at: self.at(left),
+        })
+    }
+
+    /// A type. One in quotes is read as if it had none.
+    pub(super) fn annotation(&mut self, node: Node) -> Expr {
+        let all = parts(node);
+        if !self.notes.enter() {
+            return Expr::Unknown;
+        }
+        let lowered = match (kind(node), &all[..]) {
+            ("type", &[inner]) => self.annotation(inner),
+            ("string", &[_, content, _]) => self.quoted_type(self.source(content)),
+            ("union_type" | "binary_operator", &[left, right]) => {
+                let both = vec![self.annotation(left), self.annotation(right)];
+                Expr::Operate(crate::flow::ir::Operator::Union, both, self.at(node))
+            }
+            ("member_type", &[left, right]) => {
+                self.annotation(left).member(self.name(right), self.at(node))
+            }
+            ("generic_type", &[head, list]) => self.applied(head, &parts(list)),
+            ("subscript", &[head, ref rest @ ..]) => self.applied(head, rest),
+            _ => self.expr(node),
+        };
+        self.notes.leave();
+        lowered
+    }
+
+    fn applied(&mut self, head: Node, arguments: &[Node]) -> Expr {
+        if self.source(head).ends_with("Literal") {
+            return Expr::Name(Sym::new("str"));
+        }
+        let arguments = arguments.iter().map(|&argument| self.annotation(argument)).collect();
+        Expr::Applied(Box::new(self.expr(head)), arguments)
+    }
+
+    fn quoted_type(&mut self, text: &str) -> Expr {
+        if text.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.') {
+            let mut names = text.split('.').map(Sym::new);
+            let first = names.next().map_or(Expr::Unknown, Expr::Name);
+            return names.fold(first, |all, name| all.member(name, crate::flow::ir::At::NOWHERE));
+        }
+        let Some(tree) = super::GRAMMAR.parse(text) else { return Expr::Unknown };
+        let inner = tree.root_node().named_child(0).and_then(|line| line.named_child(0));
+        let mut notes = super::Notes::new(u32::MAX);
+        notes.depth = self.notes.depth;
+        let mut python = Python { text, notes, function: Within::default() };
+        inner.map_or(Expr::Unknown, |node| python.annotation(node))
+    }
+}

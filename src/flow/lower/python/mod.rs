@@ -1,0 +1,326 @@
+//! Python's statements.
+
+mod define;
+mod expr;
+mod pattern;
+
+use std::sync::{Arc, LazyLock};
+
+use tree_sitter::Node;
+
+use super::{Grammar, Notes, parts};
+use crate::flow::ir::{At, Expr, Item, Loop, Module, Operator, Pattern, Try};
+use crate::flow::sym::{Sym, sym};
+
+static GRAMMAR: LazyLock<Grammar> =
+    LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into()));
+
+pub fn lower(text: &str, file: u32) -> Module {
+    let Some(tree) = GRAMMAR.parse(text) else { return Notes::unparsed(file, text) };
+    let mut python = Python { text, notes: Notes::new(file), function: Within::default() };
+    let mut body = Vec::new();
+    for node in parts_or_errors(tree.root_node()) {
+        match python.main_block(node) {
+            Some(block) => {
+                let statements = python.guarded_block(block);
+                python.notes.module.main.extend(statements);
+            }
+            None => body.extend(python.guarded(node)),
+        }
+    }
+    python.notes.finish(body)
+}
+
+/// The names that some code reads and nowhere sets.
+pub fn free_names(text: &str) -> Vec<Sym> {
+    let Some(tree) = GRAMMAR.parse(text) else { return Vec::new() };
+    let mut python = Python { text, notes: Notes::new(u32::MAX), function: Within::default() };
+    python.block(Some(tree.root_node()));
+    let uses = python.notes.uses;
+    uses.iter().map(|used| used.0).filter(|&name| !uses.contains(&(name, true))).collect()
+}
+
+struct Python<'t> {
+    text: &'t str,
+    notes: Notes,
+    function: Within,
+}
+
+/// What is known of the function that is being lowered.
+#[derive(Default)]
+struct Within {
+    name: Option<Sym>,
+    receiver: Option<Sym>,
+    globals: Vec<Sym>,
+    nonlocals: Vec<Sym>,
+    yields: bool,
+    sets: Vec<Sym>,
+}
+
+fn kind(node: Node) -> &'static str {
+    GRAMMAR.kind(node)
+}
+
+/// The parser counts what it could not read among the extras, as it does comments.
+fn parts_or_errors(node: Node<'_>) -> Vec<Node<'_>> {
+    let mut all = super::children(node);
+    all.retain(|child| !child.is_extra() || child.is_error());
+    all
+}
+
+impl<'t> Python<'t> {
+    fn source(&self, node: Node) -> &'t str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn name(&self, node: Node) -> Sym {
+        Sym::new(self.source(node))
+    }
+
+    fn at(&self, node: Node) -> At {
+        At { file: self.notes.file, start: node.start_byte() as u32, end: node.end_byte() as u32 }
+    }
+
+    fn main_block<'n>(&self, node: Node<'n>) -> Option<Node<'n>> {
+        (kind(node) == "if_statement").then_some(())?;
+        let [condition, block] = parts(node)[..] else { return None };
+        let words = self.source(condition);
+        (words.contains("__name__") && words.contains("==") && words.contains("__main__"))
+            .then_some(block)
+    }
+
+    fn guarded_block(&mut self, block: Node) -> Vec<Expr> {
+        parts_or_errors(block).into_iter().filter_map(|node| self.guarded(node)).collect()
+    }
+
+    /// A statement of a module or a class, which an error inside it costs.
+    fn guarded(&mut self, node: Node) -> Option<Expr> {
+        let defined = node.child_by_field_name("definition").unwrap_or(node);
+        let is_broken = node.has_error() && kind(defined) != "class_definition";
+        let lowered = (!is_broken).then(|| self.statement(node));
+        if is_broken || self.notes.is_too_deep {
+            self.notes.fault(node);
+            return None;
+        }
+        lowered
+    }
+
+    fn block(&mut self, node: Option<Node>) -> Expr {
+        let all = node.map(parts).unwrap_or_default();
+        Expr::Block(all.into_iter().map(|node| self.statement(node)).collect())
+    }
+
+    fn statement(&mut self, node: Node) -> Expr {
+        if !self.notes.enter() {
+            return Expr::Unknown;
+        }
+        let lowered = self.bare_statement(node).unwrap_or(Expr::Null);
+        self.notes.leave();
+        lowered
+    }
+
+    fn bare_statement(&mut self, node: Node) -> Option<Expr> {
+        let all = parts(node);
+        let first = all.first().copied();
+        Some(match kind(node) {
+            "expression_statement" => match all[..] {
+                // A model may be one string. In a program that is a comment.
+                [only] if kind(only) == "string" && self.at(only).is_real() => Expr::Null,
+                [only] => self.expr(only).discarded(),
+                _ => Expr::Tuple(self.items(&all)),
+            },
+            "return_statement" => {
+                Expr::Return(Box::new(first.map_or(Expr::Null, |value| self.expr(value))))
+            }
+            "raise_statement" => {
+                Expr::Raise(Box::new(first.map_or(Expr::Null, |value| self.expr(value))))
+            }
+            "break_statement" => Expr::Break(Box::new(Expr::Null)),
+            "continue_statement" => Expr::Continue,
+            "assert_statement" => self.expr(first?),
+            "delete_statement" => Expr::Delete(Box::new(self.target(first?))),
+            "if_statement" => self.conditional(&all)?,
+            "for_statement" => {
+                let (over, pattern) = (self.expr(*all.get(1)?), self.target(first?));
+                let repeated =
+                    self.repeated(Some((pattern, over)), |it| it.block(all.get(2).copied()));
+                Expr::Block(vec![repeated, self.otherwise(all.get(3))])
+            }
+            "while_statement" => {
+                let condition = first?;
+                let repeated = self.repeated(None, |it| {
+                    let leave = Expr::Break(Box::new(Expr::Null));
+                    Expr::when(it.expr(condition), it.block(all.get(1).copied()), leave)
+                });
+                Expr::Block(vec![repeated, self.otherwise(all.get(2))])
+            }
+            "try_statement" => self.attempt(&all),
+            "with_statement" => self.with(first?, all.last().copied()),
+            "match_statement" => self.cases(&all)?,
+            "function_definition" | "class_definition" => self.definition(node, &[])?.0,
+            "decorated_definition" => self.definition(*all.last()?, &all[..all.len() - 1])?.0,
+            "import_statement" => Expr::Block(all.iter().filter_map(|&n| self.import(n)).collect()),
+            "import_from_statement" => self.import_from(first?, &all[1..]),
+            "type_alias_statement" => {
+                let name = Sym::new(self.source(first?).split('[').next()?);
+                Expr::assign(Pattern::Name(name), self.annotation(*all.get(1)?).lazy())
+            }
+            declared @ ("global_statement" | "nonlocal_statement") => {
+                let names: Vec<_> = all.iter().map(|&name| self.name(name)).collect();
+                if declared == "global_statement" {
+                    self.notes.module.reassigned.extend(&names);
+                    self.function.globals.extend(names);
+                } else {
+                    self.function.nonlocals.extend(names);
+                }
+                Expr::Null
+            }
+            "print_statement" => {
+                Expr::call(Expr::Name(sym!("print")), self.items(&all), self.at(node))
+            }
+            _ => Expr::Null,
+        })
+    }
+
+    fn conditional(&mut self, all: &[Node]) -> Option<Expr> {
+        let mut arms = vec![(self.expr(*all.first()?), self.block(all.get(1).copied()))];
+        let mut otherwise = Expr::Null;
+        for &clause in all.iter().skip(2) {
+            match parts(clause)[..] {
+                [condition, block] => arms.push((self.expr(condition), self.block(Some(block)))),
+                [block] => otherwise = self.block(Some(block)),
+                _ => {}
+            }
+        }
+        Some(Expr::If(arms, Box::new(otherwise)))
+    }
+
+    fn repeated(
+        &mut self,
+        over: Option<(Pattern, Expr)>,
+        body: impl FnOnce(&mut Self) -> Expr,
+    ) -> Expr {
+        let since = self.notes.uses.len();
+        let body = body(self);
+        Expr::Loop(Box::new(Loop { over, body, carries: self.notes.carries(since) }))
+    }
+
+    /// A loop's `else`, which a `break` passes over.
+    fn otherwise(&mut self, clause: Option<&Node>) -> Expr {
+        let Some(&clause) = clause else { return Expr::Null };
+        Expr::when(Expr::Unknown, self.block(parts(clause).pop()), Expr::Null)
+    }
+
+    fn attempt(&mut self, all: &[Node]) -> Expr {
+        let mut body = vec![self.block(all.first().copied())];
+        let (mut handlers, mut finally) = (Vec::new(), Expr::Null);
+        for &clause in all.iter().skip(1) {
+            let mut inside = parts(clause);
+            let block = inside.pop();
+            match kind(clause) {
+                "else_clause" => body.push(self.block(block)),
+                "finally_clause" => finally = self.block(block),
+                _ => {
+                    let (caught, name) = match inside[..] {
+                        [only] => self.aliased(only),
+                        _ => (Expr::Unknown, Pattern::Any),
+                    };
+                    handlers.push((caught, name, self.block(block)));
+                }
+            }
+        }
+        Expr::Try(Box::new(Try { body: Expr::Block(body), handlers, finally }))
+    }
+
+    /// `a as b`, or `a`.
+    fn aliased(&mut self, node: Node) -> (Expr, Pattern) {
+        match parts(node)[..] {
+            [value, alias] if kind(node) == "as_pattern" => (self.expr(value), self.target(alias)),
+            _ => (self.expr(node), Pattern::Any),
+        }
+    }
+
+    fn with(&mut self, clause: Node, block: Option<Node>) -> Expr {
+        let mut all = Vec::new();
+        for item in parts(clause).into_iter().flat_map(parts) {
+            let (value, pattern) = self.aliased(item);
+            let entered =
+                Expr::call(Expr::Name(sym!("__with__")), vec![Item::Plain(value)], self.at(item));
+            all.push(Expr::assign(pattern, entered));
+        }
+        all.push(self.block(block));
+        Expr::Block(all)
+    }
+
+    fn cases(&mut self, all: &[Node]) -> Option<Expr> {
+        let (&block, subjects) = all.split_last()?;
+        let name = Sym::new(&format!("match {}", self.notes.depth));
+        let subject = match subjects {
+            [only] => self.expr(*only),
+            _ => Expr::Tuple(self.items(subjects)),
+        };
+        let mut arms = Vec::new();
+        for case in parts(block) {
+            let mut inside = parts(case);
+            let (body, guard) = (inside.pop(), inside.pop_if(|last| kind(*last) == "if_clause"));
+            let pattern = match inside[..] {
+                [only] => self.case(only),
+                _ => self.case_sequence(&inside),
+            };
+            let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
+            tests.extend(guard.into_iter().flat_map(parts).map(|guard| self.expr(guard)));
+            arms.push((Expr::Operate(Operator::And, tests, At::NOWHERE), self.block(body)));
+        }
+        let choice = Expr::If(arms, Box::new(Expr::Null));
+        Some(Expr::Block(vec![Expr::assign(Pattern::Name(name), subject), choice]))
+    }
+
+    fn path(&self, node: Node) -> Vec<Sym> {
+        self.source(node)
+            .split('.')
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .map(Sym::new)
+            .collect()
+    }
+
+    fn import(&mut self, node: Node) -> Option<Expr> {
+        let (written, alias) = self.imported(node);
+        let mut path = self.path(written);
+        self.notes.module.imports.push((self.source(written).into(), self.at(node)));
+        if alias.is_none() {
+            path.truncate(1);
+        }
+        let name = alias.or(path.first().copied())?;
+        Some(Expr::assign(Pattern::Name(name), Expr::Module(0, path).lazy()))
+    }
+
+    fn imported<'n>(&self, node: Node<'n>) -> (Node<'n>, Option<Sym>) {
+        match parts(node)[..] {
+            [name, alias] if kind(node) == "aliased_import" => (name, Some(self.name(alias))),
+            _ => (node, None),
+        }
+    }
+
+    fn import_from(&mut self, from: Node, names: &[Node]) -> Expr {
+        let written = self.source(from);
+        let ups = written.len() - written.trim_start_matches('.').len();
+        let (path, mut all) = (self.path(from), Vec::new());
+        for &node in names {
+            let module = Expr::Module(ups, path.clone());
+            let (name, alias) = self.imported(node);
+            let name = self.name(name);
+            if ups == 0 {
+                self.notes.module.imports.push((format!("{written}.{name}"), self.at(node)));
+            }
+            all.push(match kind(node) {
+                "wildcard_import" => Expr::Glob(Arc::new(module)),
+                _ => {
+                    let value = module.member(name, At::NOWHERE).lazy();
+                    Expr::assign(Pattern::Name(alias.unwrap_or(name)), value)
+                }
+            });
+        }
+        Expr::Block(all)
+    }
+}

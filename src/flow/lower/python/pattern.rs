@@ -1,0 +1,113 @@
+//! What Python assigns to, and the patterns of its `match`.
+
+use tree_sitter::Node;
+
+use super::{Python, kind, parts};
+use crate::flow::ir::{Expr, Pattern};
+
+impl Python<'_> {
+    pub(super) fn target(&mut self, node: Node) -> Pattern {
+        if kind(node) == "identifier" {
+            return self.variable(node);
+        } else if !self.notes.enter() {
+            return Pattern::Any;
+        }
+        let all = parts(node);
+        let pattern = match (kind(node), &all[..]) {
+            ("attribute", &[object, name]) => {
+                let name = self.name(name);
+                if self.function.receiver.is_some_and(|own| *own == *self.source(object)) {
+                    self.function.sets.push(name);
+                }
+                if self.function.name.is_some_and(|function| &*function != "__init__") {
+                    self.notes.module.reassigned.push(name);
+                }
+                Pattern::Member(self.expr(object), name, self.at(node))
+            }
+            ("subscript", &[value, ref keys @ ..]) => {
+                let key =
+                    if let &[key] = keys { self.expr(key) } else { Expr::Tuple(self.items(keys)) };
+                Pattern::Index(self.expr(value), key, self.at(node))
+            }
+            (
+                "parenthesized_expression"
+                | "as_pattern_target"
+                | "list_splat_pattern"
+                | "list_splat",
+                &[inner],
+            ) => self.target(inner),
+            ("tuple_pattern", &[inner]) if !self.source(node).contains(',') => self.target(inner),
+            ("as_pattern_target", []) => self.variable(node),
+            _ => {
+                let star = all.iter().position(|&part| kind(part).starts_with("list_splat"));
+                Pattern::Sequence(all.iter().map(|&part| self.target(part)).collect(), star)
+            }
+        };
+        self.notes.leave();
+        pattern
+    }
+
+    fn variable(&mut self, node: Node) -> Pattern {
+        let name = self.name(node);
+        self.notes.uses.push((name, true));
+        if self.function.globals.contains(&name) {
+            Pattern::Global(name)
+        } else if self.function.nonlocals.contains(&name) {
+            Pattern::Outer(name)
+        } else {
+            Pattern::Name(name)
+        }
+    }
+
+    pub(super) fn case(&mut self, node: Node) -> Pattern {
+        if !self.notes.enter() {
+            return Pattern::Any;
+        }
+        let all = parts(node);
+        let pattern = match (kind(node), &all[..]) {
+            ("case_pattern" | "splat_pattern", []) => Pattern::Any,
+            ("case_pattern" | "splat_pattern", &[inner]) => self.case(inner),
+            ("identifier", _) => self.variable(node),
+            ("dotted_name", &[name]) => self.variable(name),
+            ("dotted_name", _) => Pattern::Equals(self.dotted(node)),
+            ("as_pattern", _) => Pattern::All(all.iter().map(|&part| self.case(part)).collect()),
+            ("union_pattern", _) => {
+                Pattern::Either(all.iter().map(|&part| self.case(part)).collect())
+            }
+            ("list_pattern" | "tuple_pattern", _) => self.case_sequence(&all),
+            ("dict_pattern", _) => {
+                let pairs = all.as_chunks().0.iter();
+                let members = pairs.map(|&[key, value]| (self.expr(key), self.case(value)));
+                Pattern::Instance(Expr::Unknown, members.collect())
+            }
+            ("class_pattern", &[class, ref rest @ ..]) => {
+                let members =
+                    rest.iter().zip(0..).map(|(&one, index)| self.case_member(one, index));
+                let members = members.collect();
+                Pattern::Instance(self.dotted(class), members)
+            }
+            _ => Pattern::Equals(self.expr(node)),
+        };
+        self.notes.leave();
+        pattern
+    }
+
+    fn case_member(&mut self, node: Node, index: i64) -> (Expr, Pattern) {
+        let keyword = node.named_child(0).filter(|&inner| kind(inner) == "keyword_pattern");
+        match keyword.map(parts).as_deref() {
+            Some(&[name, value]) => (Expr::Str(self.name(name), self.at(name)), self.case(value)),
+            _ => (Expr::Int(index), self.case(node)),
+        }
+    }
+
+    pub(super) fn case_sequence(&mut self, all: &[Node]) -> Pattern {
+        let star = all.iter().position(|&part| self.source(part).starts_with('*'));
+        Pattern::Sequence(all.iter().map(|&part| self.case(part)).collect(), star)
+    }
+
+    fn dotted(&self, node: Node) -> Expr {
+        let mut names = self.path(node).into_iter();
+        let first = names.next().map_or(Expr::Unknown, Expr::Name);
+        names.fold(first, |all, name| all.member(name, self.at(node)))
+    }
+}

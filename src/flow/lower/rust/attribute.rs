@@ -1,0 +1,103 @@
+//! Rust's attributes, as options of a type or a field and as decorators of a function.
+
+use tree_sitter::Node;
+
+use super::{Rust, field, kind};
+use crate::flow::ir::{At, Expr, Item};
+use crate::flow::sym::Sym;
+
+#[derive(Default)]
+pub struct Attributes {
+    pub is_test: bool,
+    pub path: Option<Sym>,
+    pub derived: Vec<Expr>,
+    /// `#[serde(rename = "a", skip)]` is `serde = {rename: "a", skip: true}`.
+    pub options: Vec<Item>,
+    pub decorators: Vec<Expr>,
+}
+
+/// The tokens inside a pair of brackets, cut at commas.
+pub fn arguments(tree: Node<'_>) -> Vec<Vec<Node<'_>>> {
+    let all: Vec<_> = tree.children(&mut tree.walk()).filter(|token| !token.is_extra()).collect();
+    let inside = all.get(1..all.len().saturating_sub(1)).unwrap_or_default();
+    let groups = inside.split(|&token| kind(token) == ",").filter(|group| !group.is_empty());
+    groups.map(<[_]>::to_vec).collect()
+}
+
+impl Rust<'_> {
+    pub(super) fn attribute(&mut self, item: Node, attributes: &mut Attributes) {
+        let Some(node) = item.named_child(0) else { return };
+        let Some(name) = node.named_child(0) else { return };
+        let given = field(node, "arguments").or(field(node, "value"));
+        self.take_attribute(self.source(name), given, self.at(node), attributes);
+    }
+
+    fn take_attribute(&mut self, name: &str, given: Option<Node>, at: At, all: &mut Attributes) {
+        let groups =
+            given.filter(|&node| kind(node) == "token_tree").map(arguments).unwrap_or_default();
+        match name {
+            "doc" | "allow" | "inline" | "must_use" | "expect" => {}
+            "cfg" => all.is_test |= given.is_some_and(|tree| self.source(tree) == "(test)"),
+            "path" => all.path = given.map(|value| Sym::new(self.source(value).trim_matches('"'))),
+            "derive" => all.derived.extend(groups.iter().map(|group| dotted(self.span(group)))),
+            _ if name == "test" || name.ends_with("::test") => all.is_test = true,
+            // A feature is taken to be on.
+            "cfg_attr" if self.state.notes.enter() => {
+                for group in groups.iter().skip(1) {
+                    let (name, given) = match group.split_last() {
+                        Some((&tree, name)) if kind(tree) == "token_tree" => (name, Some(tree)),
+                        _ => (&group[..], None),
+                    };
+                    self.take_attribute(self.span(name), given, at, all);
+                }
+                self.state.notes.leave();
+            }
+            _ => {
+                let value = given.map_or(Expr::Bool(true), |given| self.option_value(&[given]));
+                all.options.push(Item::Named(Sym::new(name), value));
+                let arguments = groups.iter().map(|group| self.option(group)).collect();
+                all.decorators.push(Expr::call(dotted(name), arguments, at));
+            }
+        }
+    }
+
+    /// The text from the first of some tokens to the last.
+    pub(super) fn span<'t>(&self, tokens: &[Node]) -> &'t str
+    where
+        Self: 't,
+    {
+        let range = tokens.first().zip(tokens.last()).map(|(a, b)| a.start_byte()..b.end_byte());
+        range.and_then(|range| self.text.get(range)).unwrap_or_default()
+    }
+
+    fn option(&mut self, group: &[Node]) -> Item {
+        match *group {
+            [only] if kind(only).ends_with("string_literal") => Item::Plain(self.expr(only)),
+            [name, sign, ref value @ ..] if kind(sign) == "=" => {
+                Item::Named(self.name(name), self.option_value(value))
+            }
+            [name, tree] if kind(tree) == "token_tree" => {
+                Item::Named(self.name(name), self.option_value(&[tree]))
+            }
+            _ => Item::Named(Sym::new(self.span(group)), Expr::Bool(true)),
+        }
+    }
+
+    fn option_value(&mut self, tokens: &[Node]) -> Expr {
+        match *tokens {
+            [only] if kind(only).ends_with("literal") => self.expr(only),
+            [tree] if kind(tree) == "token_tree" && self.state.notes.enter() => {
+                let items = arguments(tree).iter().map(|group| self.option(group)).collect();
+                self.state.notes.leave();
+                Expr::Map(items)
+            }
+            _ => Expr::Str(Sym::new(self.span(tokens)), At::NOWHERE),
+        }
+    }
+}
+
+fn dotted(path: &str) -> Expr {
+    let mut names = path.split("::").map(str::trim).filter(|name| !name.is_empty()).map(Sym::new);
+    let first = names.next().map_or(Expr::Unknown, Expr::Name);
+    names.fold(first, |all, name| all.member(name, At::NOWHERE))
+}

@@ -1,0 +1,268 @@
+//! Rust's expressions and statements.
+
+use std::sync::Arc;
+
+use tree_sitter::Node;
+
+use super::attribute::Attributes;
+use super::{Rust, field, kind, parts};
+use crate::flow::ir::{At, Expr, Function, Item, Loop, Operator, Pattern};
+use crate::flow::lower::{children, text_of, unescaped};
+use crate::flow::sym::{Sym, sym};
+
+impl Rust<'_> {
+    pub(super) fn expr(&mut self, node: Node) -> Expr {
+        if !self.state.notes.enter() {
+            return Expr::Unknown;
+        }
+        let lowered = self.bare_expr(node).unwrap_or_default();
+        self.state.notes.leave();
+        lowered
+    }
+
+    /// The variables that `lower` declares go out of sight after it.
+    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.state.variables.len();
+        let lowered = lower(self);
+        self.state.variables.truncate(outer);
+        lowered
+    }
+
+    fn bare_expr(&mut self, node: Node) -> Option<Expr> {
+        let at = self.at(node);
+        let value = |it: &mut Self| {
+            let inner = parts(node).into_iter().find(|&one| kind(one) != "label");
+            Box::new(inner.map_or(Expr::Null, |inner| it.expr(inner)))
+        };
+        Some(match kind(node) {
+            "identifier" => self.named(self.name(node)),
+            "self" => Expr::Name(sym!("self")),
+            "scoped_identifier" => self.declared(node),
+            "boolean_literal" => Expr::Bool(self.source(node) == "true"),
+            "integer_literal" => Expr::Int(self.source(node).parse().ok()?),
+            "unit_expression" => Expr::Null,
+            "string_literal" | "raw_string_literal" => self.string(node),
+            "char_literal" => {
+                self.state.notes.module.literals.push(at.start + 1..at.end.saturating_sub(1));
+                Expr::Str(Sym::new(self.source(node).trim_matches('\'')), at)
+            }
+            "field_expression" => {
+                let (object, member) = (self.expr(field(node, "value")?), field(node, "field")?);
+                self.state.notes.used.insert(self.name(member));
+                object.member(self.name(member), at)
+            }
+            "call_expression" => self.call(node)?,
+            "generic_function" => {
+                let function = self.expr(field(node, "function")?);
+                Expr::Applied(Box::new(function), self.type_arguments(node))
+            }
+            "macro_invocation" => self.invocation(node)?,
+            "await_expression" | "parenthesized_expression" | "unsafe_block" | "else_clause" => {
+                *value(self)
+            }
+            "reference_expression" => self.expr(field(node, "value")?),
+            "try_expression" => Expr::Propagate(value(self)),
+            "return_expression" => Expr::Return(value(self)),
+            "break_expression" => Expr::Break(value(self)),
+            "continue_expression" => Expr::Continue,
+            "block" => self.scoped(|it| it.block(node)),
+            // `return` and `?` leave the block alone.
+            "async_block" | "try_block" => {
+                let function = Function::closure(Vec::new(), *value(self), at);
+                Expr::call(Expr::Function(Arc::new(function)), Vec::new(), At::NOWHERE)
+            }
+            "closure_expression" => self.scoped(|it| {
+                let parameters = it.parameters(field(node, "parameters"));
+                let returns = field(node, "return_type").map(|node| it.declared(node));
+                let function = Function::closure(parameters, it.expr(field(node, "body")?), at);
+                Some(Expr::Function(Arc::new(Function { returns, ..function })))
+            })?,
+            "tuple_expression" => Expr::Tuple(self.plain(node)),
+            "array_expression" => Expr::List(self.plain(node)),
+            "struct_expression" => self.record(node)?,
+            "index_expression" => match parts(node)[..] {
+                [value, key] if kind(key) == "range_expression" => {
+                    Expr::Operate(Operator::Slice, vec![self.expr(value), Expr::Unknown], at)
+                }
+                [value, key] => {
+                    Expr::Index(Box::new(self.expr(value)), Box::new(self.expr(key)), at)
+                }
+                _ => return None,
+            },
+            "type_cast_expression" => {
+                Expr::Operate(Operator::Cast, vec![self.expr(field(node, "value")?)], at)
+            }
+            "unary_expression" => match self.source(node).chars().next() {
+                Some('*') => *value(self),
+                Some('!') => self.operation(Operator::Not, node),
+                _ => self.operation(Operator::Other, node),
+            },
+            "binary_expression" => self.binary(node)?,
+            "range_expression" => self.operation(Operator::Other, node),
+            "assignment_expression" => {
+                let value = self.expr(field(node, "right")?);
+                Expr::Block(vec![Expr::assign(self.place(field(node, "left")?), value), Expr::Null])
+            }
+            "compound_assignment_expr" => {
+                let value = self.binary(node)?;
+                Expr::Block(vec![Expr::assign(self.place(field(node, "left")?), value), Expr::Null])
+            }
+            "let_condition" => {
+                let value = self.expr(field(node, "value")?);
+                Expr::Matches(Box::new(self.pattern(field(node, "pattern")?)), Box::new(value))
+            }
+            "let_chain" => self.operation(Operator::And, node),
+            "if_expression" => {
+                let (condition, then) = self.guarded(node, "consequence")?;
+                let otherwise =
+                    field(node, "alternative").map_or(Expr::Null, |node| self.expr(node));
+                Expr::when(condition, then, otherwise)
+            }
+            "match_expression" => self.arms(node)?,
+            "for_expression" | "while_expression" | "loop_expression" => {
+                self.scoped(|it| it.repeated(node))?
+            }
+            _ => return None,
+        })
+    }
+
+    fn guarded(&mut self, node: Node, body: &str) -> Option<(Expr, Expr)> {
+        self.scoped(|it| Some((it.expr(field(node, "condition")?), it.expr(field(node, body)?))))
+    }
+
+    fn call(&mut self, node: Node) -> Option<Expr> {
+        let (callee, list) = (field(node, "function")?, field(node, "arguments")?);
+        if matches!(self.source(callee), "Some" | "Ok") {
+            return Some(self.expr(*parts(list).last()?));
+        }
+        Some(Expr::call(self.expr(callee), self.plain(list), self.at(node)))
+    }
+
+    fn binary(&mut self, node: Node) -> Option<Expr> {
+        let sign = kind(field(node, "operator")?);
+        let operator = match sign {
+            "&&" => Operator::And,
+            "||" => Operator::Or,
+            "==" | "!=" => Operator::Equal,
+            "<" | ">" | "<=" | ">=" => Operator::Compare,
+            "+" | "+=" => Operator::Add,
+            _ => Operator::Other,
+        };
+        let operation = self.operation(operator, node);
+        Some(if sign == "!=" { operation.not() } else { operation })
+    }
+
+    fn record(&mut self, node: Node) -> Option<Expr> {
+        let mut items = Vec::new();
+        for member in parts(field(node, "body")?) {
+            let last = parts(member).pop();
+            match (kind(member), last) {
+                ("base_field_initializer", Some(base)) => {
+                    items.insert(0, Item::Merge(self.expr(base)))
+                }
+                ("shorthand_field_initializer" | "field_initializer", Some(value)) => {
+                    let name = self.name(field(member, "field").unwrap_or(value));
+                    items.push(Item::Named(name, self.expr(value)));
+                }
+                _ => {}
+            }
+        }
+        Some(Expr::Record(Box::new(self.declared(field(node, "name")?)), items, self.at(node)))
+    }
+
+    fn block(&mut self, node: Node) -> Expr {
+        let (mut items, mut steps, all) = (Vec::new(), Vec::new(), parts(node));
+        let mut attributes = Attributes::default();
+        let mut has_value = false;
+        for &statement in &all {
+            has_value = false;
+            match kind(statement) {
+                "attribute_item" => self.attribute(statement, &mut attributes),
+                "label" | "empty_statement" | "macro_definition" => {}
+                "let_declaration" => steps.extend(self.declaration(statement)),
+                "expression_statement" => {
+                    has_value = !self.source(statement).ends_with(';');
+                    let value = statement.named_child(0).map(|inner| self.expr(inner));
+                    steps.extend(
+                        value.map(|value| if has_value { value } else { value.discarded() }),
+                    );
+                }
+                other if other.ends_with("_item") || other == "use_declaration" => {
+                    items.extend(self.item(statement, std::mem::take(&mut attributes)))
+                }
+                _ => {
+                    has_value = true;
+                    steps.push(self.expr(statement));
+                }
+            }
+        }
+        items.append(&mut steps);
+        items.extend((!has_value).then_some(Expr::Null));
+        Expr::Block(items)
+    }
+
+    fn declaration(&mut self, node: Node) -> Option<Expr> {
+        let mut value = field(node, "value").map_or(Expr::Null, |value| self.expr(value));
+        if let Some(declared) = field(node, "type") {
+            value = Expr::Typed(Box::new(value), Box::new(self.declared(declared)));
+        }
+        let otherwise = field(node, "alternative").map(|block| self.expr(block));
+        Some(match (self.pattern(field(node, "pattern")?), otherwise) {
+            (Pattern::Any, _) => value.discarded(),
+            (pattern, None) => Expr::assign(pattern, value),
+            (pattern, Some(otherwise)) => {
+                Expr::when(Expr::Matches(Box::new(pattern), Box::new(value)), Expr::Null, otherwise)
+            }
+        })
+    }
+
+    fn arms(&mut self, node: Node) -> Option<Expr> {
+        let subject = self.expr(field(node, "value")?);
+        let (held, name) = (self.declare(sym!("match")), self.variable(sym!("match"))?);
+        let mut arms = Vec::new();
+        for arm in parts(field(node, "body")?) {
+            arms.extend(self.scoped(|it| {
+                let head = field(arm, "pattern")?;
+                let pattern = it.pattern(head.child(0)?);
+                let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
+                tests.extend(field(head, "condition").map(|guard| it.expr(guard)));
+                Some((
+                    Expr::Operate(Operator::And, tests, At::NOWHERE),
+                    it.expr(field(arm, "value")?),
+                ))
+            }));
+        }
+        // Some arm always matches.
+        let choice = Expr::If(arms, Box::new(Expr::Raise(Box::new(Expr::Null))));
+        Some(Expr::Block(vec![Expr::assign(held, subject), choice]))
+    }
+
+    fn repeated(&mut self, node: Node) -> Option<Expr> {
+        let over = field(node, "value").map(|value| self.expr(value));
+        let pattern = field(node, "pattern").map(|pattern| self.pattern(pattern));
+        let since = self.state.notes.uses.len();
+        let body = match kind(node) {
+            "while_expression" => {
+                let (condition, body) = self.guarded(node, "body")?;
+                Expr::when(condition, body, Expr::Break(Box::new(Expr::Null)))
+            }
+            _ => self.expr(field(node, "body")?),
+        };
+        let carries = self.state.notes.carries(since);
+        Some(Expr::Loop(Box::new(Loop { over: pattern.zip(over), body, carries })))
+    }
+
+    fn string(&mut self, node: Node) -> Expr {
+        let (all, whole) = (children(node), self.at(node));
+        if let Some((&first, &last)) = all.first().zip(all.last()) {
+            let inside = self.at(first).start..self.at(last).end;
+            self.state.notes.module.literals.push(inside);
+        }
+        let piece = |piece: Node| {
+            let text = self.source(piece);
+            let text = if kind(piece) == "escape_sequence" { unescaped(text) } else { text };
+            Expr::Str(Sym::new(text), self.at(piece))
+        };
+        text_of(all.into_iter().map(piece).collect(), whole)
+    }
+}

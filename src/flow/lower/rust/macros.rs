@@ -1,0 +1,198 @@
+//! Rust's macros. Their arguments come as flat tokens, and are parsed again. A macro is then a
+//! function whose name ends in `!`.
+
+use std::sync::Arc;
+
+use tree_sitter::Node;
+
+use super::attribute::arguments;
+use super::{GRAMMAR, Rust, field, kind, parts};
+use crate::flow::ir::{At, Expr, Item};
+use crate::flow::sym::{Sym, sym};
+
+/// What makes a list of arguments a whole file.
+const AROUND: (&str, &str) = ("const A:A=f(", ");");
+
+impl Rust<'_> {
+    fn macro_name(&mut self, node: Node) -> Option<Expr> {
+        let marked = |name: Sym| Sym::new(&format!("{name}!"));
+        match self.declared(field(node, "macro")?) {
+            Expr::Member(path, name, at) => Some(Expr::Member(path, marked(name), at)),
+            Expr::Name(name) => Some(Expr::Name(marked(name))),
+            _ => None,
+        }
+    }
+
+    pub(super) fn invocation(&mut self, node: Node) -> Option<Expr> {
+        let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
+        let groups = arguments(tree);
+        let mut items = match &groups[..] {
+            [only] if only.len() == 1 && self.is_object(only[0]) => {
+                vec![Item::Plain(self.literal(only))]
+            }
+            _ => self.reparsed(&groups).unwrap_or_else(|| self.arms_or_names(&groups)),
+        };
+        // `"{name}"` reads a variable.
+        let strings =
+            groups.iter().flatten().filter(|&&token| kind(token).ends_with("string_literal"));
+        for piece in strings
+            .take(2)
+            .flat_map(|&string| self.source(string).split('{').skip(1))
+            .collect::<Vec<_>>()
+        {
+            let name = piece.split(['}', ':']).next().unwrap_or_default();
+            let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+            let name = Sym::new(if is_name { name } else { continue });
+            if !items.iter().any(|item| matches!(item, Item::Named(given, _) if *given == name)) {
+                items.push(Item::Named(name, self.named(name)));
+            }
+        }
+        Some(Expr::call(callee, items, self.at(node)))
+    }
+
+    /// Where items stand, a macro is given its tokens, and gives the names that it defines.
+    pub(super) fn item_macro(&mut self, node: Node) -> Option<Expr> {
+        (kind(node) == "macro_invocation").then_some(())?;
+        let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
+        if self.source(node).starts_with("lazy_static") {
+            let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
+            let text = inside.replace("static ref ", "static     ");
+            let (parsed, shift) =
+                (GRAMMAR.parse(&text)?, self.shift + tree.start_byte() as i64 + 1);
+            (!parsed.root_node().has_error()).then_some(())?;
+            return Some(Expr::Block(
+                Rust { text: &text, shift, state: self.state }.items(parsed.root_node()).0,
+            ));
+        }
+        let tokens = vec![Item::Plain(self.tokens(tree))];
+        Some(Expr::Glob(Arc::new(Expr::call(callee, tokens, self.at(node)))))
+    }
+
+    fn tokens(&mut self, node: Node) -> Expr {
+        if kind(node) != "token_tree" || !self.state.notes.enter() {
+            return Expr::Str(Sym::new(self.source(node).trim_matches('"')), self.at(node));
+        }
+        let all: Vec<_> =
+            node.children(&mut node.walk()).filter(|token| !token.is_extra()).collect();
+        let tokens = all.into_iter().map(|token| Item::Plain(self.tokens(token))).collect();
+        self.state.notes.leave();
+        Expr::List(tokens)
+    }
+
+    fn is_object(&self, token: Node) -> bool {
+        kind(token) == "token_tree" && self.source(token).starts_with(['{', '['])
+    }
+
+    /// `{"a": b}`, as JSON is written.
+    fn literal(&mut self, tokens: &[Node]) -> Expr {
+        match *tokens {
+            [tree] if self.is_object(tree) && self.state.notes.enter() => {
+                let mut item = |group: &Vec<Node>| match group.iter().position(|&t| kind(t) == ":")
+                {
+                    Some(colon) => Item::Keyed(
+                        self.literal(&group[..colon]),
+                        self.literal(&group[colon + 1..]),
+                    ),
+                    None => Item::Plain(self.literal(group)),
+                };
+                let items = arguments(tree).iter().map(&mut item).collect();
+                self.state.notes.leave();
+                if self.source(tree).starts_with('{') {
+                    Expr::Map(items)
+                } else {
+                    Expr::List(items)
+                }
+            }
+            _ => self.one(tokens),
+        }
+    }
+
+    fn one(&mut self, tokens: &[Node]) -> Expr {
+        match self.reparsed(&[tokens.to_vec()]).and_then(|mut items| items.pop()) {
+            Some(Item::Plain(value) | Item::Named(_, value)) => value,
+            _ => Expr::Unknown,
+        }
+    }
+
+    /// `None` if they are no list of expressions.
+    fn reparsed(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
+        if let Some(items) = self.simple(groups) {
+            return Some(items);
+        }
+        let start = groups.first()?.first()?.start_byte();
+        let mut text = self.text.get(start..groups.last()?.last()?.end_byte())?.to_owned();
+        for group in groups {
+            for (index, &token) in group.iter().enumerate() {
+                // The signs with which logging macros say how to print a value, and name a target.
+                let starts_value = index == 0 || kind(group[index - 1]) == "=";
+                let instead = match kind(token) {
+                    "%" | "?" if starts_value => " ",
+                    ":" if index == 1 => "=",
+                    ";" => ",",
+                    _ => continue,
+                };
+                text.replace_range(token.start_byte() - start..token.end_byte() - start, instead);
+            }
+        }
+        let text = format!("{}{text}{}", AROUND.0, AROUND.1);
+        let tree = GRAMMAR.parse(&text).filter(|tree| !tree.root_node().has_error())?;
+        let list = field(field(tree.root_node().named_child(0)?, "value")?, "arguments")?;
+        let shift = self.shift + start as i64 - AROUND.0.len() as i64;
+        let mut inner = Rust { text: &text, shift, state: self.state };
+        let item = |node: Node| match field(node, "left").zip(field(node, "right")) {
+            Some((name, value)) if kind(node) == "assignment_expression" => {
+                Item::Named(inner.name(name), inner.expr(value))
+            }
+            _ => Item::Plain(inner.expr(node)),
+        };
+        Some(parts(list).into_iter().map(item).collect())
+    }
+
+    /// Names and literals need no second parse.
+    fn simple(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
+        let is_simple = |group: &Vec<Node>| matches!(group[..], [only] if kind(only) == "identifier" || kind(only).ends_with("literal"));
+        groups
+            .iter()
+            .all(is_simple)
+            .then(|| groups.iter().map(|one| Item::Plain(self.expr(one[0]))).collect())
+    }
+
+    /// The arms of a `select!`, or else the variables that the tokens name.
+    fn arms_or_names(&mut self, groups: &[Vec<Node>]) -> Vec<Item> {
+        if let Some(arms) = self.select_arms(groups) {
+            return vec![Item::Plain(arms)];
+        }
+        let (mut todo, mut items): (Vec<_>, _) = (groups.concat(), Vec::new());
+        while let Some(token) = todo.pop() {
+            todo.extend(parts(token));
+            let name = (kind(token) == "identifier").then(|| self.variable(self.name(token)));
+            items.extend(name.flatten().map(|name| Item::Plain(Expr::Name(name))));
+        }
+        vec![Item::Plain(Expr::call(Expr::Name(sym!("__unread__")), items, At::NOWHERE))]
+    }
+
+    /// `a = b => c` is read as `match b { a => c }`.
+    fn select_arms(&mut self, groups: &[Vec<Node>]) -> Option<Expr> {
+        let (mut rest, mut arms) = (&groups.concat()[..], Vec::new());
+        let ends: Vec<_> = groups.iter().filter_map(|group| group.last().map(Node::id)).collect();
+        while !rest.is_empty() {
+            let arrow = rest.iter().position(|&token| kind(token) == "=>")?;
+            let sign = rest[..arrow].iter().position(|&token| kind(token) == "=")?;
+            let is_block = self.source(*rest.get(arrow + 1)?).starts_with('{');
+            let length =
+                rest[arrow + 1..].iter().position(|last| is_block || ends.contains(&last.id()))?;
+            let (pattern, value) = (self.span(&rest[..sign]), self.one(&rest[sign + 1..arrow]));
+            let text = format!("fn f({pattern}:A){{}}");
+            let tree = GRAMMAR.parse(&text)?;
+            let list = field(tree.root_node().named_child(0)?, "parameters");
+            let shift = self.shift + rest[0].start_byte() as i64 - "fn f(".len() as i64;
+            let pattern =
+                Rust { text: &text, shift, state: self.state }.parameters(list).pop()?.pattern;
+            let body = self.one(&rest[arrow + 1..arrow + 2 + length]);
+            arms.push((Expr::Unknown, Expr::Block(vec![Expr::assign(pattern, value), body])));
+            rest = &rest[arrow + 2 + length..];
+        }
+        Some(Expr::If(arms, Box::new(Expr::Null)))
+    }
+}

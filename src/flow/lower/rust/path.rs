@@ -1,0 +1,140 @@
+//! Rust's paths: imports, types, and the names of items.
+
+use std::sync::Arc;
+
+use tree_sitter::Node;
+
+use super::{Rust, field, item, kind, parts};
+use crate::flow::ir::{At, Expr, Item, Operator};
+use crate::flow::sym::{Sym, sym};
+
+/// The first name of a path. `self` is a module there, and never the receiver.
+fn head(name: Sym) -> Expr {
+    if &*name == "self" { Expr::Module(1, Vec::new()) } else { Expr::Name(name) }
+}
+
+impl Rust<'_> {
+    pub(super) fn imports(&mut self, node: Node, outer: &[Sym], all: &mut Vec<Expr>) {
+        let text = self.text;
+        let within = |inner: Option<Node>| {
+            let names = inner
+                .and_then(|inner| text.get(inner.byte_range()))
+                .unwrap_or_default()
+                .split("::")
+                .map(str::trim);
+            let names =
+                names.filter(|name| !name.is_empty()).map(|name| name.trim_start_matches("r#"));
+            outer.iter().copied().chain(names.map(Sym::new)).collect::<Vec<_>>()
+        };
+        let (mut path, alias) = match kind(node) {
+            "use_list" | "scoped_use_list" if !self.state.notes.enter() => return,
+            "use_list" | "scoped_use_list" => {
+                let path = within(field(node, "path"));
+                for inner in parts(field(node, "list").unwrap_or(node)) {
+                    self.imports(inner, &path, all);
+                }
+                return self.state.notes.leave();
+            }
+            "use_wildcard" => (within(node.named_child(0)), None),
+            "use_as_clause" => (within(field(node, "path")), field(node, "alias")),
+            _ => (within(Some(node)), None),
+        };
+        if path.len() > 1 {
+            path.pop_if(|last| &**last == "self");
+        }
+        let Some((&first, rest)) = path.split_first() else { return };
+        self.state.notes.module.imports.push((first.to_string(), self.at(node)));
+        let value = rest.iter().fold(head(first), |all, &name| all.member(name, At::NOWHERE));
+        let name = alias.map_or(path[path.len() - 1], |alias| self.name(alias));
+        all.push(match kind(node) {
+            "use_wildcard" => Expr::Glob(Arc::new(value)),
+            _ => item(name, value.lazy()),
+        });
+    }
+
+    /// A type, or a path in an expression.
+    pub(super) fn declared(&mut self, node: Node) -> Expr {
+        if !self.state.notes.enter() {
+            return Expr::Unknown;
+        }
+        let lowered = self.bare_path(node).unwrap_or_default();
+        self.state.notes.leave();
+        lowered
+    }
+
+    fn bare_path(&mut self, node: Node) -> Option<Expr> {
+        let at = self.at(node);
+        Some(match kind(node) {
+            "identifier" | "type_identifier" | "crate" | "super" | "self" => {
+                let name = self.name(node);
+                if self.state.generics.contains(&name) {
+                    Expr::TypeParameter(name)
+                } else {
+                    head(name)
+                }
+            }
+            "primitive_type" => Expr::Name(sym!("String")),
+            "scoped_identifier" | "scoped_type_identifier" => {
+                let name = self.name(field(node, "name")?);
+                self.state.notes.used.insert(name);
+                match field(node, "path") {
+                    Some(path) => self.declared(path).member(name, at),
+                    None => Expr::Module(0, vec![name]),
+                }
+            }
+            "generic_type" | "generic_type_with_turbofish" => {
+                let head = self.declared(field(node, "type")?);
+                Expr::Applied(Box::new(head), self.type_arguments(node))
+            }
+            "reference_type" | "pointer_type" | "qualified_type" | "type_binding" => {
+                self.declared(field(node, "type")?)
+            }
+            "dynamic_type" | "abstract_type" => self.declared(field(node, "trait")?),
+            "bounded_type" | "bracketed_type" => self.declared(node.named_child(0)?),
+            "array_type" => {
+                let element = self.declared(field(node, "element")?);
+                Expr::Applied(Box::new(Expr::Name(sym!("Vec"))), vec![element])
+            }
+            "tuple_type" => {
+                let members = parts(node).into_iter().map(|one| self.declared(one)).collect();
+                Expr::Applied(Box::new(Expr::Name(sym!("tuple"))), members)
+            }
+            "unit_type" => Expr::Null,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn type_arguments(&mut self, node: Node) -> Vec<Expr> {
+        let all = field(node, "type_arguments").map(parts).unwrap_or_default();
+        all.into_iter()
+            .filter(|&one| kind(one) != "lifetime")
+            .map(|one| self.declared(one))
+            .collect()
+    }
+
+    /// A variable, or else an item.
+    pub(super) fn named(&mut self, name: Sym) -> Expr {
+        match self.variable(name) {
+            Some(spelled) => self.state.notes.read(spelled),
+            None if &*name == "None" => Expr::Null,
+            None => {
+                self.state.notes.used.insert(name);
+                Expr::Name(name)
+            }
+        }
+    }
+
+    pub(super) fn variable(&self, name: Sym) -> Option<Sym> {
+        self.state.variables.iter().rev().find(|(written, _)| *written == name).map(|found| found.1)
+    }
+
+    pub(super) fn operation(&mut self, operator: Operator, node: Node) -> Expr {
+        let operands = parts(node).into_iter().map(|one| self.expr(one)).collect();
+        Expr::Operate(operator, operands, self.at(node))
+    }
+
+    pub(super) fn plain(&mut self, list: Node) -> Vec<Item> {
+        let all = parts(list).into_iter().filter(|&one| kind(one) != "attribute_item");
+        all.map(|one| Item::Plain(self.expr(one))).collect()
+    }
+}

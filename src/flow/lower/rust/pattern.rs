@@ -1,0 +1,123 @@
+//! Rust's patterns, and what it assigns to.
+
+use tree_sitter::Node;
+
+use super::{Rust, field, kind, parts};
+use crate::flow::ir::{Expr, Pattern};
+use crate::flow::sym::Sym;
+
+impl Rust<'_> {
+    pub(super) fn pattern(&mut self, node: Node) -> Pattern {
+        if !self.state.notes.enter() {
+            return Pattern::Any;
+        }
+        let pattern = self.bare_pattern(node).unwrap_or(Pattern::Any);
+        self.state.notes.leave();
+        pattern
+    }
+
+    fn bare_pattern(&mut self, node: Node) -> Option<Pattern> {
+        let all = parts(node);
+        Some(match kind(node) {
+            "identifier" if self.source(node).starts_with(char::is_uppercase) => {
+                Pattern::Equals(self.expr(node))
+            }
+            "identifier" | "shorthand_field_identifier" => self.declare(self.name(node)),
+            "mut_pattern" | "ref_pattern" | "reference_pattern" => self.pattern(*all.last()?),
+            "tuple_pattern" | "slice_pattern" => {
+                let tokens = node.children(&mut node.walk()).collect::<Vec<_>>();
+                let members = tokens.into_iter().filter(|&one| is_member(one)).collect::<Vec<_>>();
+                let rest = members.iter().position(|&one| self.source(one).ends_with(".."));
+                Pattern::Sequence(members.into_iter().map(|one| self.pattern(one)).collect(), rest)
+            }
+            "tuple_struct_pattern" => self.positional(node)?,
+            "struct_pattern" => {
+                let members = all[1..].iter().filter_map(|&member| {
+                    let name = field(member, "name")?;
+                    let pattern = self.pattern(field(member, "pattern").unwrap_or(name));
+                    Some((Expr::Str(self.name(name), self.at(name)), pattern))
+                });
+                let members = members.collect();
+                Pattern::Instance(self.declared(all[0]), members)
+            }
+            "or_pattern" => {
+                let since = self.state.variables.len();
+                let first = self.pattern(*all.first()?);
+                let bound = self.state.variables[since..].to_vec();
+                let others: Vec<_> = all[1..].iter().map(|&one| self.pattern(one)).collect();
+                // Each alternative binds the same variables.
+                let later = self.state.variables.split_off(since + bound.len());
+                let same = |&(name, spelled): &(Sym, Sym)| {
+                    Some((spelled, bound.iter().find(|(written, _)| *written == name)?.1))
+                };
+                let renames: Vec<_> = later.iter().filter_map(same).collect();
+                let mut others = others;
+                others.iter_mut().for_each(|other| respell(other, &renames));
+                Pattern::Either(std::iter::once(first).chain(others).collect())
+            }
+            "captured_pattern" => {
+                Pattern::All(all.into_iter().map(|one| self.pattern(one)).collect())
+            }
+            "_" | "remaining_field_pattern" => Pattern::Any,
+            "range_pattern" => Pattern::Equals(Expr::Unknown),
+            _ => Pattern::Equals(self.expr(node)),
+        })
+    }
+
+    fn positional(&mut self, node: Node) -> Option<Pattern> {
+        let tokens: Vec<_> =
+            node.children(&mut node.walk()).filter(|&one| is_member(one)).collect();
+        let (&class, members) = tokens.split_first()?;
+        let mut members: Vec<_> = members.iter().map(|&one| self.pattern(one)).collect();
+        Some(match self.source(class).rsplit("::").next() {
+            Some("Some" | "Ok") => Pattern::Present(Box::new(members.pop()?)),
+            Some("Err") => Pattern::Failed(Box::new(members.pop()?)),
+            _ => {
+                Pattern::Instance(self.declared(class), (0..).map(Expr::Int).zip(members).collect())
+            }
+        })
+    }
+
+    pub(super) fn declare(&mut self, name: Sym) -> Pattern {
+        self.state.made += 1;
+        let spelled = Sym::new(&format!("#{}", self.state.made));
+        self.state.variables.push((name, spelled));
+        self.state.notes.uses.push((spelled, true));
+        Pattern::Name(spelled)
+    }
+
+    pub(super) fn place(&mut self, node: Node) -> Pattern {
+        match self.expr(node) {
+            Expr::Name(name) => {
+                self.state.notes.uses.pop();
+                self.state.notes.uses.push((name, true));
+                Pattern::Outer(name)
+            }
+            Expr::Member(object, name, at) => {
+                self.state.notes.module.reassigned.push(name);
+                Pattern::Member(*object, name, at)
+            }
+            Expr::Index(object, key, at) => Pattern::Index(*object, *key, at),
+            _ => Pattern::Any,
+        }
+    }
+}
+
+/// `_` is no named node, but holds a place.
+fn is_member(token: Node) -> bool {
+    (token.is_named() && !token.is_extra()) || kind(token) == "_"
+}
+
+fn respell(pattern: &mut Pattern, renames: &[(Sym, Sym)]) {
+    match pattern {
+        Pattern::Name(name) => {
+            *name = renames.iter().find(|(old, _)| old == name).map_or(*name, |found| found.1)
+        }
+        Pattern::Sequence(all, _) | Pattern::Either(all) | Pattern::All(all) => {
+            all.iter_mut().for_each(|inner| respell(inner, renames))
+        }
+        Pattern::Instance(_, all) => all.iter_mut().for_each(|(_, inner)| respell(inner, renames)),
+        Pattern::Present(inner) | Pattern::Failed(inner) => respell(inner, renames),
+        _ => {}
+    }
+}

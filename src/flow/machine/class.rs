@@ -1,0 +1,442 @@
+//! Classes: the repository's own, and the classes and modules of libraries.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::call::Arguments;
+use super::control::Way;
+use super::heap::{Key, Obj};
+use super::modules::Module;
+use super::value::{Atom, Form, Value};
+use super::{Eval, Machine};
+use crate::flow::ir::{self, At, Binding, Extension, Item, Sort};
+use crate::flow::sym::{Sym, sym};
+
+pub struct Class {
+    /// For a library's, its whole path.
+    pub name: Sym,
+    last_name: &'static str,
+    pub defined: Option<Defined>,
+    /// A model or the repository says what it is.
+    pub is_known: bool,
+    /// All that it inherits from, nearest first.
+    order: RefCell<Rc<[Rc<Class>]>>,
+}
+
+pub struct Defined {
+    pub ir: Arc<ir::Class>,
+    pub module: Rc<Module>,
+    /// What its methods and its fields' types see.
+    pub scope: Obj,
+    pub members: Obj,
+    pub options: Obj,
+    /// Its bases, as they are written.
+    pub bases: Vec<Value>,
+    bindings: RefCell<Vec<(Sym, Binding)>>,
+}
+
+#[derive(Clone)]
+pub struct Member {
+    pub value: Value,
+    pub binding: Binding,
+}
+
+pub struct Field {
+    pub name: Sym,
+    pub owner: Rc<Class>,
+    pub index: usize,
+    pub at: At,
+}
+
+#[derive(Default)]
+pub struct Classes {
+    /// The repository's own, in the order of their definition.
+    pub all: Vec<Rc<Class>>,
+    unextended: Vec<(Arc<Extension>, Obj, Rc<Module>)>,
+    /// Methods that the repository adds to types that it does not define.
+    pub loose: FxHashMap<Sym, Value>,
+    fields: FxHashMap<usize, Rc<[Field]>>,
+    /// The members that a library gives each class, such as the columns of a model.
+    provided: FxHashMap<usize, Option<Obj>>,
+    heirs: FxHashMap<usize, Rc<[Rc<Class>]>>,
+}
+
+impl Class {
+    pub fn of_library(name: Sym, bases: Vec<Rc<Class>>, is_known: bool) -> Rc<Self> {
+        let last_name = name.text().rsplit('.').next().unwrap_or_default();
+        let class = Self { name, last_name, defined: None, is_known, order: RefCell::default() };
+        class.inherit(&bases);
+        Rc::new(class)
+    }
+
+    /// A class that several bases share comes after all of them.
+    fn inherit(&self, bases: &[Rc<Class>]) {
+        let mut order = self.order.borrow().to_vec();
+        for class in bases.iter().flat_map(|base| base.lineage().collect::<Vec<_>>()) {
+            order.retain(|known| !Rc::ptr_eq(known, &class));
+            order.extend((!std::ptr::eq(&*class, self) && order.len() < 200).then_some(class));
+        }
+        self.order.replace(order.into());
+    }
+
+    /// Itself, and then what it inherits from.
+    pub fn lineage(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
+        let (own, order) = (self.clone(), self.order.borrow().clone());
+        std::iter::once(own).chain((0..order.len()).map(move |index| order[index].clone()))
+    }
+
+    pub fn is(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        Rc::ptr_eq(self, other) || self.order.borrow().iter().any(|base| Rc::ptr_eq(base, other))
+    }
+
+    pub fn id(self: &Rc<Self>) -> usize {
+        Rc::as_ptr(self) as usize
+    }
+
+    pub fn last_name(&self) -> &'static str {
+        self.last_name
+    }
+
+    /// A class, and no module.
+    pub fn is_type(&self) -> bool {
+        self.defined.is_some() || self.last_name().starts_with(char::is_uppercase)
+    }
+
+    pub fn sort(&self) -> Option<Sort> {
+        self.defined.as_ref().map(|defined| defined.ir.sort)
+    }
+
+    /// The first of its bases that nothing is known of.
+    pub fn unknown_base(&self) -> Option<Sym> {
+        self.order.borrow().iter().find(|base| !base.is_known).map(|base| base.name)
+    }
+}
+
+impl Classes {
+    /// What was worked out while some classes were still missing is worked out again.
+    pub fn forget_guesses(&mut self) {
+        self.provided.clear();
+        self.heirs.clear();
+    }
+}
+
+impl Machine {
+    pub(super) fn define_class(&mut self, ir: &Arc<ir::Class>) -> Eval {
+        let enclosing = self.own_class();
+        let outer = self.scope_for_closures();
+        let (scope, options) =
+            (self.new_scope(&outer), self.new_object(self.libraries.dict.clone()));
+        let members = self.heap.make(self.libraries.record.clone(), ir.at, Some(scope.clone()));
+        ir.generics
+            .iter()
+            .for_each(|&name| _ = scope.put(Key::Name(name), Atom::TypeParameter(name).into()));
+        let mut bases = Vec::from_iter((ir.sort == Sort::Variant).then_some(enclosing));
+        for item in &ir.bases {
+            match item {
+                Item::Plain(base) => bases.push(self.eval(base)?),
+                _ => self.add_option(&options, item)?,
+            }
+        }
+        let parents: Vec<_> = bases.iter().flat_map(|base| self.base_classes(base)).collect();
+        let (module, bindings) = (self.module.clone(), RefCell::new(ir.bindings.clone()));
+        let defined = Defined {
+            ir: ir.clone(),
+            module,
+            scope: scope.clone(),
+            members: members.clone(),
+            options,
+            bases,
+            bindings,
+        };
+        let class = Rc::new(Class {
+            name: ir.name,
+            last_name: ir.name.text(),
+            defined: Some(defined),
+            is_known: true,
+            order: RefCell::default(),
+        });
+        class.inherit(&parents);
+        scope.put(Key::Name(sym!("__class__")), class.clone().into());
+        if self.rules.is_static && ir.sort != Sort::Variant {
+            scope.put(Key::Name(sym!("Self")), class.clone().into());
+        }
+        self.heap.empty_at_end(&scope);
+        self.heap.empty_at_end(&members);
+        self.classes.all.extend(self.heap.is_lasting.then(|| class.clone()));
+        self.run_members(&members, &self.module.clone(), &ir.body);
+        // A field's type may name a class inside this one.
+        for (key, value) in members.cells() {
+            if !self.rules.is_static
+                && matches!(&value, Value::One(Atom::Class(inner)) if key == Key::Name(inner.name))
+                && key != Key::Name(sym!("Meta"))
+            {
+                scope.put(key, value);
+            }
+        }
+        self.cite(ir.at);
+        self.decorate(class.into(), &ir.decorators)
+    }
+
+    /// An unknown base may give a class any member.
+    fn base_classes(&mut self, base: &Value) -> Vec<Rc<Class>> {
+        let mut classes = self.classes_of(base);
+        if classes.pop_if(|class| &*class.name == "builtins.object").is_some() {
+            return classes;
+        }
+        if classes.is_empty() && !self.rules.is_static {
+            classes.push(match base {
+                Value::One(Atom::Applied(_)) => self.libraries.builtins.clone(),
+                Value::One(Atom::Unknown(Some(origin))) => self.library(&format!("{origin}.Base")),
+                _ => self.library("unknown.Base"),
+            });
+            classes.retain(|class| !class.is_known);
+        }
+        classes
+    }
+
+    /// Two attributes of one name say more of the same.
+    pub(super) fn add_option(&mut self, options: &Obj, item: &Item) -> Result<(), super::Stop> {
+        let Item::Named(name, value) = item else { return Ok(()) };
+        let value = self.eval(value)?;
+        match options.get(*name).objects().next() {
+            Some(earlier) => self.merge_into(earlier, &value),
+            None => _ = options.put(Key::Name(*name), value),
+        }
+        Ok(())
+    }
+
+    fn run_members(&mut self, members: &Obj, module: &Rc<Module>, body: &[ir::Expr]) {
+        self.within(members, module, |it| {
+            body.iter().for_each(|statement| _ = it.until(Way::Return, |it| it.eval(statement)))
+        });
+    }
+
+    /// A method does not see the other members of its class by their bare names.
+    pub(super) fn scope_for_closures(&self) -> Obj {
+        let is_class_body = Rc::ptr_eq(&self.scope.class, &self.libraries.record);
+        self.scope.outer.clone().filter(|_| is_class_body).unwrap_or_else(|| self.scope.clone())
+    }
+
+    pub(super) fn extend_later(&mut self, extension: &Arc<Extension>) -> Value {
+        if self.heap.is_lasting {
+            self.classes.unextended.push((
+                extension.clone(),
+                self.scope.clone(),
+                self.module.clone(),
+            ));
+        }
+        Value::NULL
+    }
+
+    /// Once every module is read, so that each name can be resolved.
+    pub(super) fn extend_all(&mut self) {
+        for (extension, scope, module) in std::mem::take(&mut self.classes.unextended) {
+            _ = self.lastingly(|it| it.within(&scope, &module, |it| it.extend(&extension)));
+        }
+    }
+
+    fn extend(&mut self, extension: &Extension) -> Eval {
+        let target = self.eval(&extension.target)?;
+        let scope = self.new_scope(&self.scope.clone());
+        let class = self.classes_of(&target).into_iter().find(|class| class.defined.is_some());
+        scope.put(Key::Name(sym!("Self")), class.clone().map_or(target, Value::from));
+        scope.put(Key::Name(sym!("__class__")), class.clone().map_or(Value::UNKNOWN, Value::from));
+        let members = self.heap.make(self.libraries.record.clone(), At::NOWHERE, Some(scope));
+        self.run_members(&members, &self.module.clone(), &extension.body);
+        let interface = extension.interface.as_ref().map(|name| self.eval(name)).transpose()?;
+        let interfaces = self.classes_of(&interface.unwrap_or_default());
+        let Some((class, defined)) =
+            class.as_ref().and_then(|class| Some((class, class.defined.as_ref()?)))
+        else {
+            for (key, value) in members.cells() {
+                if let Key::Name(name) = key
+                    && interfaces.iter().any(|one| one.defined.is_some())
+                {
+                    self.classes.loose.entry(name).or_default().join(&value);
+                }
+            }
+            return Ok(Value::NULL);
+        };
+        for (key, value) in members.cells() {
+            defined.members.put(key, defined.members.cell(key).held().or(value));
+        }
+        defined.bindings.borrow_mut().extend(&extension.bindings);
+        class.inherit(&interfaces);
+        // Its variants are it too.
+        for (_, member) in defined.members.cells().into_iter().filter(|_| !interfaces.is_empty()) {
+            if let Value::One(Atom::Class(variant)) = member
+                && variant.sort() == Some(Sort::Variant)
+            {
+                variant.inherit(&interfaces);
+            }
+        }
+        Ok(Value::NULL)
+    }
+
+    /// The classes that a type may be, without their type arguments.
+    pub(super) fn classes_of(&self, declared: &Value) -> Vec<Rc<Class>> {
+        let of = |atom: &Atom| match atom {
+            Atom::Class(class) => vec![class.clone()],
+            Atom::Applied(applied) => match &applied.form {
+                Form::Of(head) => self.classes_of(head),
+                Form::Noted => applied
+                    .arguments
+                    .first()
+                    .map(|inner| self.classes_of(inner))
+                    .unwrap_or_default(),
+                Form::List => vec![self.libraries.list.clone()],
+                Form::Map => vec![self.libraries.dict.clone()],
+                Form::Tuple => vec![self.libraries.tuple.clone()],
+            },
+            _ => Vec::new(),
+        };
+        declared.atoms().iter().flat_map(of).collect()
+    }
+
+    pub(super) fn find(&mut self, class: &Rc<Class>, name: Sym) -> Option<Member> {
+        self.find_in(class.lineage(), name)
+    }
+
+    pub(super) fn find_in(
+        &mut self,
+        mut classes: impl Iterator<Item = Rc<Class>>,
+        name: Sym,
+    ) -> Option<Member> {
+        classes.find_map(|class| {
+            let Some(defined) = &class.defined else { return self.library_member(&class, name) };
+            let value = Some(defined.members.get(name)).filter(|value| !value.is_nothing())?;
+            let binding =
+                defined.bindings.borrow().iter().find(|(own, _)| *own == name).map(|found| found.1);
+            Some(Member { value: self.force(value), binding: binding.unwrap_or(Binding::Instance) })
+        })
+    }
+
+    pub(super) fn provided(&mut self, class: &Rc<Class>) -> Option<Obj> {
+        class.is_type().then_some(())?;
+        if let Some(known) = self.classes.provided.get(&class.id()) {
+            return known.clone();
+        }
+        self.classes.provided.insert(class.id(), None);
+        self.hold(class.clone().into());
+        let hook = self.find(class, sym!("__members__"))?;
+        let made = self.lastingly(|it| {
+            it.call_on(&hook.value, Some(class.clone().into()), Arguments::default())
+        });
+        let members = made.objects().next().cloned();
+        self.classes.provided.insert(class.id(), members.clone());
+        members
+    }
+
+    /// Its declared fields, those of its bases first.
+    pub(super) fn fields(&mut self, class: &Rc<Class>) -> Rc<[Field]> {
+        let gather = || {
+            let mut all = Vec::<Field>::new();
+            for owner in class.lineage().collect::<Vec<_>>().into_iter().rev() {
+                for (index, field) in
+                    owner.defined.iter().flat_map(|defined| &defined.ir.fields).enumerate()
+                {
+                    let field =
+                        Field { name: field.name, owner: owner.clone(), index, at: field.at };
+                    match all.iter_mut().find(|known| known.name == field.name) {
+                        Some(known) => *known = field,
+                        None => all.push(field),
+                    }
+                }
+            }
+            all.into()
+        };
+        self.classes.fields.entry(class.id()).or_insert_with(gather).clone()
+    }
+
+    /// The repository's classes that inherit from it.
+    pub(super) fn heirs(&mut self, class: &Rc<Class>) -> Rc<[Rc<Class>]> {
+        let all = &self.classes.all;
+        let gather = || {
+            all.iter()
+                .filter(|other| other.is(class) && !Rc::ptr_eq(other, class))
+                .cloned()
+                .collect()
+        };
+        self.classes.heirs.entry(class.id()).or_insert_with(gather).clone()
+    }
+
+    pub(super) fn new_object(&mut self, class: Rc<Class>) -> Obj {
+        self.heap.make(class, self.at, None)
+    }
+
+    pub(super) fn instantiate(&mut self, class: &Rc<Class>, arguments: Arguments) -> Value {
+        if !class.is_known {
+            return self.unknown_call(Some(class.name), &Value::Nothing, &arguments);
+        } else if let Some(maker) = self.find(class, sym!("__make__")) {
+            return self.call_on(&maker.value, Some(class.clone().into()), arguments);
+        }
+        let object = self.new_object(class.clone());
+        match self.find(class, sym!("__init__")) {
+            Some(init) => _ = self.call_on(&init.value, Some(object.clone().into()), arguments),
+            None => self.keep_arguments(&object, arguments),
+        }
+        object.into()
+    }
+
+    /// Without a constructor, an object's members are what it was given.
+    pub(super) fn keep_arguments(&mut self, object: &Obj, arguments: Arguments) {
+        let fields = self.fields(&object.class);
+        for (index, value) in arguments.positional.into_iter().enumerate() {
+            match fields.get(index) {
+                Some(field) => {
+                    let value = self.as_field(object, field.name, value);
+                    self.heap.set(object, Key::Name(field.name), value)
+                }
+                None => self.heap.set(object, Key::Index(index as u32), value),
+            }
+        }
+        arguments
+            .named
+            .into_iter()
+            .for_each(|(name, value)| self.heap.set(object, Key::Name(name), value));
+        self.heap.widen(object, Key::Any, &arguments.more);
+        self.heap.widen(object, Key::Base, &arguments.merged);
+    }
+
+    pub(super) fn class_of(&self, atom: &Atom) -> Rc<Class> {
+        match atom {
+            Atom::Object(object) => object.class.clone(),
+            Atom::Str(..) | Atom::Text(_) => self.libraries.str.clone(),
+            Atom::Unknown(_) => self.libraries.unknown.clone(),
+            _ => self.libraries.any.clone(),
+        }
+    }
+
+    /// `None` if that cannot be told. `class` may be a tuple of classes.
+    pub(super) fn is_instance(&mut self, atom: &Atom, class: &Value) -> Option<bool> {
+        let listed: Value = class.objects().flat_map(Obj::cells).map(|(_, one)| one).collect();
+        let classes = self.classes_of(&class.clone().or(listed.clone()));
+        let is_all_known = !class.has_unknown() && !listed.has_unknown() && !classes.is_empty();
+        let is_own = |class: &Rc<Class>| class.defined.is_some();
+        match atom {
+            Atom::Object(_) | Atom::Str(..) | Atom::Text(_) => {
+                let own = self.class_of(atom);
+                if classes.iter().any(|class| own.is(class)) {
+                    return Some(true);
+                }
+                // An object that only a declared type stands for may be of a class below it.
+                let is_blank =
+                    matches!(atom, Atom::Object(object) if object.cell(Key::Base).has_unknown());
+                let is_clear = |class: &Rc<Class>| {
+                    (class.is_known || self.is_in_model())
+                        && !(is_blank && class.is(&own))
+                        && (is_own(class) || own.unknown_base().is_none() || self.is_in_model())
+                };
+                (is_all_known && classes.iter().all(is_clear)).then_some(false)
+            }
+            Atom::Trace(_) | Atom::Unknown(_) if !self.is_in_model() => None,
+            Atom::Bool(_) | Atom::Int(_) if !self.is_in_model() => {
+                classes.iter().all(is_own).then_some(false)
+            }
+            _ => Some(false),
+        }
+    }
+}

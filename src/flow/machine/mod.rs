@@ -1,0 +1,190 @@
+//! Follows values through the intermediate form, from each place where code starts to run.
+//!
+//! Constants are worked out, so a flag switches its branch off and a loop over names runs once
+//! for each. Where a condition is not known, both branches run and their changes are merged.
+
+mod bind;
+mod call;
+mod class;
+mod collections;
+mod control;
+mod entries;
+mod eval;
+mod heap;
+mod leaves;
+mod library;
+mod member;
+mod modules;
+mod operators;
+mod primitives;
+mod routes;
+mod shape;
+mod sinks;
+mod summary;
+mod templates;
+mod text;
+mod trace;
+mod types;
+mod unknown;
+mod value;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::findings::Findings;
+use super::ir::At;
+use super::models::Models;
+use super::sym::Sym;
+use super::{Language, Program};
+use crate::ledger::Class;
+use crate::limits;
+use heap::{Heap, Obj};
+pub use primitives::is_primitive;
+use value::Value;
+
+pub fn follow(program: Arc<Program>) -> Findings {
+    let mut machine = Machine::new(program);
+    machine.run();
+    machine.found
+}
+
+/// How a language differs, beyond what its lowering and its models say.
+#[derive(Clone, Copy)]
+struct Rules {
+    /// A value has its declared type: it is converted to it, and fields are apart from methods.
+    is_static: bool,
+    /// A module exists because another declares it, and not because its file does.
+    declares_modules: bool,
+}
+
+struct Machine {
+    program: Arc<Program>,
+    rules: Rules,
+    models: Models,
+    libraries: library::Libraries,
+    modules: modules::Modules,
+    classes: class::Classes,
+    heap: Heap,
+    spots: trace::Spots,
+    routes: routes::Routes,
+    summaries: summary::Summaries,
+    entries: entries::Entries,
+    seen: sinks::Seen,
+    found: Findings,
+    /// What models have put aside, by their own keys.
+    notes: FxHashMap<Vec<usize>, Value>,
+    /// Members and globals that some function sets again.
+    reassigned: FxHashSet<Sym>,
+
+    scope: Obj,
+    module: Rc<modules::Module>,
+    /// The latest place in the repository's own code, and the function that holds it.
+    at: At,
+    function: usize,
+    function_name: Option<Sym>,
+    paths: control::Paths,
+    /// The functions that are running.
+    stack: Vec<usize>,
+    /// What may have been raised, and is not caught yet.
+    raised: Value,
+    yields: Option<Obj>,
+    /// How sure anything that happens now can be.
+    ceiling: Class,
+    fuel: usize,
+    depth: usize,
+}
+
+/// The path ends here: it has returned, raised, or left a loop.
+struct Stop;
+
+type Eval = Result<Value, Stop>;
+
+impl Machine {
+    fn new(program: Arc<Program>) -> Self {
+        let is_rust = program.language == Language::Rust;
+        let mut models = Models::new(program.language, program.models.as_ref());
+        let (libraries, mut heap) = (library::Libraries::new(&mut models), Heap::default());
+        heap.is_lasting = true;
+        let scope = heap.make(libraries.scope.clone(), At::NOWHERE, None);
+        let modules = modules::Modules::new(&program, scope.clone());
+        Self {
+            rules: Rules { is_static: is_rust, declares_modules: is_rust },
+            reassigned: program
+                .files
+                .iter()
+                .flat_map(|file| &file.module.reassigned)
+                .copied()
+                .collect(),
+            module: modules.of_models.clone(),
+            program,
+            models,
+            libraries,
+            modules,
+            classes: Default::default(),
+            heap,
+            spots: Default::default(),
+            routes: Default::default(),
+            summaries: Default::default(),
+            entries: Default::default(),
+            seen: Default::default(),
+            found: Findings::default(),
+            notes: FxHashMap::default(),
+            scope,
+            at: At::NOWHERE,
+            function: 0,
+            function_name: None,
+            paths: Default::default(),
+            stack: Vec::new(),
+            raised: Value::Nothing,
+            yields: None,
+            ceiling: Class::Verified,
+            fuel: limits::ENTRY_STEPS,
+            depth: 0,
+        }
+    }
+
+    fn is_in_model(&self) -> bool {
+        Rc::ptr_eq(&self.module, &self.modules.of_models)
+    }
+
+    /// False once the entry has cost too much.
+    fn spend(&mut self, work: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(work);
+        self.fuel > 0
+    }
+
+    /// Runs `work` with other names in sight.
+    fn within<T>(
+        &mut self,
+        scope: &Obj,
+        module: &Rc<modules::Module>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let scope = std::mem::replace(&mut self.scope, scope.clone());
+        let module = std::mem::replace(&mut self.module, module.clone());
+        let done = work(self);
+        (self.scope, self.module) = (scope, module);
+        done
+    }
+
+    /// Runs `work` apart from whatever asked for it, and keeps what it makes for good.
+    fn lastingly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (mark, at, function, ceiling) =
+            (self.heap.mark(), self.at, self.function, self.ceiling);
+        let was_lasting = std::mem::replace(&mut self.heap.is_lasting, true);
+        let fuel = std::mem::replace(&mut self.fuel, limits::ENTRY_STEPS);
+        let (raised, paths) = (std::mem::take(&mut self.raised), std::mem::take(&mut self.paths));
+        let (name, watermark) = (self.function_name.take(), self.heap.watermark);
+        self.ceiling = Class::Verified;
+        let done = work(self);
+        self.mind_fuel();
+        self.heap.commit(mark);
+        (self.heap.is_lasting, self.heap.watermark, self.raised, self.paths) =
+            (was_lasting, watermark, raised, paths);
+        (self.fuel, self.at, self.function, self.function_name, self.ceiling) =
+            (fuel, at, function, name, ceiling);
+        done
+    }
+}

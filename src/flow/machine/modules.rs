@@ -1,0 +1,396 @@
+//! Modules, and what their names mean.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Machine;
+use super::control::Way;
+use super::heap::{Key, Obj};
+use super::value::{Atom, Value};
+use crate::flow::Program;
+use crate::flow::ir::{At, Expr};
+use crate::flow::sym::{Sym, sym};
+
+pub struct Module {
+    /// Its path without an extension, which is also the folder of the modules inside it.
+    pub folder: String,
+    /// As other code names it.
+    pub name: String,
+    pub file: Option<usize>,
+    pub scope: Obj,
+    parent: Option<Rc<Module>>,
+    is_started: Cell<bool>,
+    /// What its globs have given for each name, or nothing while they are asked.
+    globbed: RefCell<FxHashMap<Sym, Value>>,
+}
+
+pub struct Modules {
+    pub of_models: Rc<Module>,
+    /// In the order in which they were read.
+    pub all: Vec<Rc<Module>>,
+    by_folder: FxHashMap<String, Rc<Module>>,
+    files: FxHashMap<String, usize>,
+    folders: FxHashSet<String>,
+    /// The folders that hold a top-level package, by its name.
+    homes: FxHashMap<String, Vec<String>>,
+    /// The modules at the top of declared trees, by their files.
+    roots: FxHashMap<usize, Rc<Module>>,
+    loading: usize,
+}
+
+/// The names of a file that stands for its folder.
+const FOLDER_FILES: [&str; 2] = ["__init__", "mod"];
+
+fn joined(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn stem(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+impl Module {
+    fn new(
+        folder: String,
+        name: String,
+        file: Option<usize>,
+        scope: Obj,
+        parent: Option<Rc<Self>>,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            folder,
+            name,
+            file,
+            scope,
+            parent,
+            is_started: Cell::new(false),
+            globbed: RefCell::default(),
+        })
+    }
+}
+
+impl Modules {
+    pub fn new(program: &Program, scope: Obj) -> Self {
+        let (mut files, mut folders) = (FxHashMap::default(), FxHashSet::default());
+        for (index, file) in program.files.iter().enumerate() {
+            let (folder, name) = split(stem(&file.path));
+            files.insert(stem(&file.path).to_owned(), index);
+            if FOLDER_FILES.contains(&name) {
+                files.insert(folder.to_owned(), index);
+            }
+            folders.extend(file.path.match_indices('/').map(|(at, _)| file.path[..at].to_owned()));
+        }
+        let mut homes = FxHashMap::<_, Vec<_>>::default();
+        for file in &program.files {
+            let (package, name) = split(stem(&file.path));
+            let (home, package) = split(package);
+            if name == FOLDER_FILES[0] && !files.contains_key(&joined(home, name)) {
+                homes.entry(package.to_owned()).or_default().push(home.to_owned());
+            }
+        }
+        let of_models = Module::new(String::new(), String::new(), None, scope, None);
+        let (all, by_folder, roots) = Default::default();
+        Self { of_models, all, by_folder, files, folders, homes, roots, loading: 0 }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading > 0
+    }
+
+    /// The modules that set a name at their top.
+    pub fn setting(program: &Program, name: Sym) -> Vec<String> {
+        let sets = |statement: &Expr| matches!(statement, Expr::Assign(pattern, _) if matches!(**pattern, crate::flow::ir::Pattern::Name(own) if own == name));
+        let files = program.files.iter().filter(|file| file.module.body.iter().any(sets));
+        files.map(|file| stem(&file.path).trim_end_matches("/__init__").into()).collect()
+    }
+
+    fn exists(&self, folder: &str) -> bool {
+        self.files.contains_key(folder) || self.folders.contains(folder)
+    }
+
+    fn is_package(&self, folder: &str) -> bool {
+        self.files.contains_key(&joined(folder, FOLDER_FILES[0]))
+    }
+
+    /// Where the top-level module of this name is, for code in `from`.
+    fn top(&self, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
+        let name = path.first()?;
+        let above: Vec<_> =
+            from.rmatch_indices('/').map(|(at, _)| &from[..at]).chain([""]).collect();
+        // A folder with no `__init__` gives way to an installed library.
+        let fits = |folder: &String| {
+            self.files.contains_key(folder) && folder != from
+                || self.folders.contains(folder)
+                    && !is_library
+                    && path.get(1).is_none_or(|next| self.exists(&joined(folder, next)))
+        };
+        let outside = above.iter().filter(|folder| !self.is_package(folder) || folder.is_empty());
+        let mut usual =
+            outside.flat_map(|folder| [joined(folder, name), joined(&joined(folder, "src"), name)]);
+        // A script finds its neighbours, even in a package.
+        let beside =
+            || above.iter().map(|folder| joined(folder, name)).find(fits).filter(|_| !is_library);
+        let only = || match self.homes.get(&**name).map(Vec::as_slice) {
+            Some([home]) if !is_library => Some(joined(home, name)),
+            _ => None,
+        };
+        usual.find(fits).or_else(beside).or_else(only)
+    }
+}
+
+impl Machine {
+    /// Reads every module that the language would.
+    pub(super) fn load_all(&mut self) {
+        let program = self.program.clone();
+        for (index, file) in program.files.iter().enumerate() {
+            let (folder, name) = split(stem(&file.path));
+            if !self.rules.declares_modules {
+                let module =
+                    self.module_at(if name == FOLDER_FILES[0] { folder } else { stem(&file.path) });
+                self.load(&module, None);
+            } else if matches!(name, "main" | "lib")
+                || matches!(split(folder).1, "bin" | "examples" | "tests")
+            {
+                self.root_module(index);
+            }
+        }
+    }
+
+    fn module_scope(&mut self) -> Obj {
+        let scope =
+            self.lastingly(|it| it.heap.make(it.libraries.scope.clone(), At::NOWHERE, None));
+        self.heap.empty_at_end(&scope);
+        scope
+    }
+
+    pub(super) fn module_at(&mut self, folder: &str) -> Rc<Module> {
+        if let Some(module) = self.modules.by_folder.get(folder) {
+            return module.clone();
+        }
+        let mut top = folder;
+        while top.contains('/') && self.modules.is_package(split(top).0) {
+            top = split(top).0;
+        }
+        let name = folder[top.len() - split(top).1.len()..].replace('/', ".");
+        let (file, scope) = (self.modules.files.get(folder).copied(), self.module_scope());
+        scope.put(Key::Name(sym!("__name__")), name.as_str().into());
+        let module = Module::new(folder.into(), name, file, scope, None);
+        self.modules.by_folder.insert(folder.into(), module.clone());
+        module
+    }
+
+    fn root_module(&mut self, file: usize) -> Rc<Module> {
+        if let Some(module) = self.modules.roots.get(&file) {
+            return module.clone();
+        }
+        let (program, scope) = (self.program.clone(), self.module_scope());
+        let folder = split(&program.files[file].path).0;
+        let package = program.files[file].package;
+        let is_near = |other: usize| {
+            other == file
+                || program.files[other].package == package
+                    && split(&program.files[other].path).0 == folder
+        };
+        let name = program
+            .libraries
+            .iter()
+            .filter(|(_, other)| is_near(**other))
+            .map(|(name, _)| name)
+            .min();
+        let module = Module::new(
+            folder.into(),
+            name.map_or("crate", |name| name).into(),
+            Some(file),
+            scope,
+            None,
+        );
+        self.modules.roots.insert(file, module.clone());
+        self.load(&module, None);
+        module
+    }
+
+    pub(super) fn declare_module(
+        &mut self,
+        name: Sym,
+        body: Option<&[Expr]>,
+        path: Option<Sym>,
+    ) -> Value {
+        let outer = self.module.clone();
+        let mut folder = joined(&outer.folder, &name);
+        if let Some((path, file)) = path.zip(outer.file) {
+            let beside =
+                crate::repo::join_path(split(&self.program.files[file].path).0, stem(&path));
+            folder = beside.unwrap_or(folder).trim_end_matches("/mod").into();
+        }
+        let file = self.modules.files.get(&folder).copied().filter(|_| body.is_none());
+        let is_inside_itself = std::iter::successors(Some(&outer), |module| module.parent.as_ref())
+            .any(|module| file.is_some() && module.file == file);
+        // Two programs of one package may declare the same file.
+        if let Some(known) = self.modules.by_folder.get(&folder).filter(|_| file.is_some()) {
+            return Atom::Module(known.clone()).into();
+        } else if is_inside_itself {
+            return Value::UNKNOWN;
+        }
+        let (full, scope) = (format!("{}.{name}", outer.name), self.module_scope());
+        let module = Module::new(folder.clone(), full, file, scope, Some(outer));
+        self.modules.by_folder.insert(folder, module.clone());
+        self.load(&module, body);
+        Atom::Module(module).into()
+    }
+
+    fn load(&mut self, module: &Rc<Module>, body: Option<&[Expr]>) {
+        if module.is_started.replace(true) {
+            return;
+        }
+        let program = self.program.clone();
+        let body = body.or(module.file.map(|file| &program.files[file].module.body[..]));
+        self.found.files.extend(module.file.map(|file| file as u32));
+        self.modules.all.push(module.clone());
+        self.modules.loading += 1;
+        let stack = std::mem::take(&mut self.stack);
+        self.run_statements(module, body.unwrap_or_default());
+        self.stack = stack;
+        self.modules.loading -= 1;
+    }
+
+    /// One that raises does not keep the others from being read.
+    pub(super) fn run_statements(&mut self, module: &Rc<Module>, statements: &[Expr]) {
+        self.lastingly(|it| {
+            it.function = Rc::as_ptr(module) as usize;
+            it.function_name = module.file.map(|_| Sym::new(&module.name));
+            it.within(&module.scope, module, |it| {
+                statements
+                    .iter()
+                    .for_each(|statement| _ = it.until(Way::Return, |it| it.eval(statement)))
+            })
+        });
+    }
+
+    pub(super) fn import(&mut self, ups: usize, path: &[Sym]) -> Value {
+        if self.rules.declares_modules {
+            return path
+                .first()
+                .map_or(Atom::Module(self.module.clone()).into(), |&name| self.outside(name));
+        }
+        let own = self.module.file.or(self.at.is_real().then_some(self.at.file as usize));
+        let own = own.map_or(String::new(), |file| stem(&self.program.files[file].path).to_owned());
+        let (start, rest) = match path.split_first() {
+            Some((&first, rest)) if ups == 0 => {
+                let library = self.library(&first);
+                let is_library =
+                    self.models.knows(&library.name) || self.models.lists("harmless", &first);
+                match self.modules.top(&own, path, is_library) {
+                    Some(folder) => (Atom::Module(self.module_at(&folder)), rest),
+                    None => (Atom::Class(library), rest),
+                }
+            }
+            _ => (
+                Atom::Module(self.module_at((0..ups).fold(&*own, |folder, _| split(folder).0))),
+                path,
+            ),
+        };
+        rest.iter().fold(start.into(), |outer: Value, &name| match &outer {
+            Value::One(Atom::Module(module)) if let Some(inner) = self.submodule(module, name) => {
+                inner
+            }
+            _ => self.member(&outer, name).or_unknown(),
+        })
+    }
+
+    fn submodule(&mut self, module: &Module, name: Sym) -> Option<Value> {
+        let folder = joined(&module.folder, &name);
+        let exists = !self.rules.declares_modules && self.modules.exists(&folder);
+        exists.then(|| Atom::Module(self.module_at(&folder)).into())
+    }
+
+    pub(super) fn module_member(&mut self, module: &Rc<Module>, name: Sym) -> Value {
+        self.load(module, None);
+        let mut found = self.within(&module.scope, module, |it| it.in_scope(name));
+        if found.is_nothing() || found.has_unknown() {
+            found = self.submodule(module, name).unwrap_or(found);
+        }
+        if found.is_nothing() {
+            found = self.within(&module.scope, module, |it| it.through_globs(&module.scope, name));
+        }
+        match &module.parent {
+            Some(parent) if found.is_nothing() && name == sym!("super") => {
+                Atom::Module(parent.clone()).into()
+            }
+            _ => found,
+        }
+    }
+
+    pub(super) fn through_globs(&mut self, scope: &Obj, name: Sym) -> Value {
+        let globs = scope.cell(Key::Any).held();
+        if globs.is_nothing() {
+            return globs;
+        }
+        let (module, is_top) = (self.module.clone(), scope.outer.is_none());
+        if is_top && let Some(known) = module.globbed.borrow().get(&name) {
+            return known.clone();
+        } else if is_top {
+            module.globbed.borrow_mut().insert(name, Value::Nothing);
+        }
+        self.modules.loading += usize::from(is_top);
+        let mut found = Value::Nothing;
+        for glob in globs.atoms().iter().rev() {
+            for from in self.force(glob.clone().into()).atoms() {
+                found.join(&match from {
+                    Atom::Module(module) => self.module_member(module, name),
+                    Atom::Object(names) => names.get(name),
+                    Atom::Class(class) if class.defined.is_none() => self.known_member(class, name),
+                    Atom::Class(class) => {
+                        self.find(class, name).map(|found| found.value).unwrap_or_default()
+                    }
+                    _ => Value::Nothing,
+                });
+            }
+            // What the repository defines comes before what a library might.
+            if found.has(|atom| !matches!(atom, Atom::Class(class) if class.defined.is_none())) {
+                break;
+            }
+        }
+        self.modules.loading -= usize::from(is_top);
+        if is_top && found.is_nothing() && self.modules.is_loading() {
+            module.globbed.borrow_mut().remove(&name);
+        } else if is_top {
+            module.globbed.borrow_mut().insert(name, found.clone());
+        }
+        found
+    }
+
+    /// A name that no scope has: a built-in one, or that of a library.
+    pub(super) fn outside(&mut self, name: Sym) -> Value {
+        let is_model = self.is_in_model();
+        if is_model && let Some(primitive) = self.libraries.primitive(name) {
+            return primitive;
+        }
+        let builtin = self.known_member(&self.libraries.builtins.clone(), name);
+        if !builtin.is_nothing() || !(is_model || self.rules.declares_modules) {
+            return builtin.or_unknown();
+        }
+        let mut module = self.module.clone();
+        if name == sym!("super") {
+            return module
+                .parent
+                .clone()
+                .map_or(Value::UNKNOWN, |parent| Atom::Module(parent).into());
+        } else if name == sym!("crate") {
+            while let Some(parent) = module.parent.clone() {
+                module = parent;
+            }
+            return Atom::Module(module).into();
+        }
+        match self.program.libraries.get(&*name).filter(|_| !is_model) {
+            Some(&file) => Atom::Module(self.root_module(file)).into(),
+            None if name.starts_with('#') => Value::UNKNOWN,
+            None => self.library(&name).into(),
+        }
+    }
+}

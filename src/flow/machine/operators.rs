@@ -1,0 +1,300 @@
+//! Operators, and whether a value is true.
+
+use std::rc::Rc;
+
+use super::bind::{agreed, all_of};
+use super::heap::Key;
+use super::value::{Atom, Value};
+use super::{Eval, Machine};
+use crate::flow::ir::{At, Expr, Operator, Sort};
+use crate::flow::sym::sym;
+use crate::ledger::{Class, Transform};
+
+impl Machine {
+    /// `None` if it may be either.
+    pub(super) fn truth(&self, value: &Value) -> Option<bool> {
+        agreed(value.atoms().iter().map(|atom| self.truth_of(atom)))
+    }
+
+    fn truth_of(&self, atom: &Atom) -> Option<bool> {
+        match atom {
+            Atom::Null => Some(false),
+            Atom::Bool(truth) => Some(*truth),
+            Atom::Int(number) => Some(*number != 0),
+            Atom::Str(text, _) => Some(!text.is_empty()),
+            Atom::Object(object) if self.is_in_model() => {
+                let is_collection = object.class.is(&self.libraries.list)
+                    || Rc::ptr_eq(&object.class, &self.libraries.dict);
+                Some(
+                    !is_collection
+                        || object.cells().iter().any(|(_, cell)| !cell.held().is_nothing()),
+                )
+            }
+            Atom::Trace(_) | Atom::Text(_) if self.is_in_model() => Some(true),
+            Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
+            Atom::Function(_)
+            | Atom::Bound(_)
+            | Atom::Class(_)
+            | Atom::Applied(_)
+            | Atom::Module(_)
+            | Atom::Primitive(_) => Some(true),
+            // A row may not have been found, and a list may be empty.
+            _ => None,
+        }
+    }
+
+    pub(super) fn operate(&mut self, operator: Operator, operands: &[Expr], at: At) -> Eval {
+        if matches!(operator, Operator::And | Operator::Or) {
+            return self.logical(operator == Operator::And, operands);
+        }
+        let mut values = self.eval_all(operands)?;
+        self.cite(at);
+        let decided = match (operator, &values[..]) {
+            (Operator::Not, [only]) => self.truth(only).map(|truth| !truth),
+            (Operator::Is, [a, b]) => self.equal(a, b),
+            (Operator::Equal, [a, b]) if !self.overloads(&values) => self.equal(a, b),
+            (Operator::In, [a, b]) => self.contains(b, a),
+            (Operator::Compare, [..]) => None,
+            (Operator::Slice, [value, bounds @ ..]) => {
+                let bound = |index| match bounds.get(index) {
+                    Some(Value::One(Atom::Int(at))) => Some(Some(*at)),
+                    Some(Value::One(Atom::Null)) => Some(None),
+                    _ => None,
+                };
+                return Ok(match bound(0).zip(bound(1)) {
+                    Some((start, end)) => self.slice(value, start, end),
+                    None => self.slice(&self.without_constants(value), None, None),
+                });
+            }
+            (Operator::Cast, [only]) => {
+                return Ok(self.derive(only, Transform::Cast, Class::Verified));
+            }
+            (
+                Operator::Add
+                | Operator::Subtract
+                | Operator::Divide
+                | Operator::Modulo
+                | Operator::Union,
+                [_, _, ..],
+            ) => {
+                let first = values.remove(0);
+                return Ok(values
+                    .into_iter()
+                    .fold(first, |left, right| self.binary(operator, left, right)));
+            }
+            _ => None,
+        };
+        if let Some(truth) = decided {
+            return Ok(truth.into());
+        }
+        if !matches!(operator, Operator::Is | Operator::In)
+            && let Some(given) = self.overloaded(&values)
+        {
+            return Ok(given);
+        }
+        let is_test = matches!(
+            operator,
+            Operator::Not | Operator::Is | Operator::Equal | Operator::In | Operator::Compare
+        );
+        if is_test && self.is_in_model() {
+            return Ok(Value::UNKNOWN);
+        }
+        let all: Value = values
+            .iter()
+            .map(|value| value.only(|atom| !is_test || matches!(atom, Atom::Trace(_))))
+            .collect();
+        Ok(self.derive(
+            &all,
+            if is_test { Transform::Condition } else { Transform::Compute },
+            Class::Verified,
+        ))
+    }
+
+    fn without_constants(&self, value: &Value) -> Value {
+        let one =
+            |atom: &Atom| if let Atom::Str(..) = atom { Atom::Unknown(None) } else { atom.clone() };
+        value.atoms().iter().map(one).collect()
+    }
+
+    fn logical(&mut self, is_and: bool, operands: &[Expr]) -> Eval {
+        let mut result = Value::Nothing;
+        let mut is_open = false;
+        for (index, operand) in operands.iter().enumerate() {
+            let value =
+                if is_open { self.perhaps(|it| it.eval(operand)) } else { self.eval(operand)? };
+            let truth = self.truth(&value);
+            if index + 1 == operands.len() || truth == Some(!is_and) {
+                // One that settles the matter does so whatever the earlier ones were.
+                let settles = truth == Some(false) && is_and
+                    || truth == Some(true) && !is_and && matches!(value, Value::One(Atom::Bool(_)));
+                return Ok(if settles { value } else { result.or(value) });
+            } else if truth.is_none() {
+                is_open = true;
+                // `a and b` is `a` only where that is empty.
+                result.join(&if is_and {
+                    Value::from(false)
+                } else {
+                    value.only(|atom| self.truth_of(atom) != Some(false))
+                });
+            }
+        }
+        Ok(result)
+    }
+
+    fn overloads(&mut self, values: &[Value]) -> bool {
+        !self.is_in_model()
+            && values
+                .iter()
+                .flat_map(Value::objects)
+                .any(|one| self.find(&one.class, sym!("__operate__")).is_some())
+    }
+
+    /// A column of a query or a frame gives another, whatever the operator.
+    fn overloaded(&mut self, values: &[Value]) -> Option<Value> {
+        self.overloads(values).then_some(())?;
+        (0..values.len()).find_map(|index| {
+            let others = values.iter().enumerate().filter(|(other, _)| *other != index);
+            self.hook(
+                &values[index],
+                sym!("__operate__"),
+                others.map(|(_, value)| value.clone()).collect(),
+            )
+        })
+    }
+
+    fn binary(&mut self, operator: Operator, left: Value, right: Value) -> Value {
+        let is_text = |atom: &Atom| matches!(atom, Atom::Str(..) | Atom::Text(_));
+        let is_type = |atom: &Atom| {
+            matches!(atom, Atom::Class(_) | Atom::Applied(_) | Atom::TypeParameter(_))
+        };
+        let both = [left, right];
+        let [left, right] = &both;
+        let has = |it: &Self, class| {
+            both.iter().flat_map(Value::objects).any(|one| {
+                one.class.is(if class { &it.libraries.list } else { &it.libraries.dict })
+            })
+        };
+        match (operator, left, right) {
+            (Operator::Add, Value::One(Atom::Int(a)), Value::One(Atom::Int(b))) => {
+                Atom::Int(a.wrapping_add(*b)).into()
+            }
+            (Operator::Subtract, Value::One(Atom::Int(a)), Value::One(Atom::Int(b))) => {
+                Atom::Int(a.wrapping_sub(*b)).into()
+            }
+            _ if let Some(given) = self.overloaded(&both) => given,
+            (Operator::Union, ..) if left.has(is_type) || right.has(is_type) => {
+                left.clone().or(right.clone())
+            }
+            (Operator::Union, ..) if has(self, false) => {
+                let map = self.new_object(self.libraries.dict.clone());
+                both.iter().for_each(|one| self.merge_into(&map, one));
+                map.into()
+            }
+            (Operator::Add | Operator::Union, ..) if has(self, true) => {
+                let list = self.new_object(self.libraries.list.clone());
+                both.iter().for_each(|one| self.extend_list(&list, one));
+                list.into()
+            }
+            (Operator::Subtract, ..) if has(self, true) => left.clone(),
+            (Operator::Add, ..) if left.has(is_text) || right.has(is_text) => {
+                self.concatenate(&both)
+            }
+            (Operator::Divide, ..) if right.has(is_text) => {
+                self.concatenate(&[left.clone(), "/".into(), right.clone()])
+            }
+            (Operator::Modulo, ..) if left.has(is_text) => self.percent(left, right),
+            _ => self.derive(&left.clone().or(right.clone()), Transform::Compute, Class::Verified),
+        }
+    }
+
+    pub(super) fn slice(&mut self, value: &Value, start: Option<i64>, end: Option<i64>) -> Value {
+        let range = |length: usize| {
+            let place = |at: i64| {
+                (if at < 0 { length as i64 + at } else { at }).clamp(0, length as i64) as usize
+            };
+            let start = start.map_or(0, place);
+            start..end.map_or(length, place).max(start)
+        };
+        let one = |atom: &Atom| match atom {
+            Atom::Str(text, _) => text.get(range(text.len())).map_or(Value::UNKNOWN, Value::from),
+            Atom::Object(list) if list.class.is(&self.libraries.list) => {
+                let part = self.new_object(list.class.clone());
+                for (old, new) in range(list.length() as usize).zip(0..) {
+                    part.put(Key::Index(new), list.cell(Key::Index(old as u32)));
+                }
+                part.put(Key::Any, list.cell(Key::Any));
+                part.into()
+            }
+            Atom::Object(_) => atom.clone().into(),
+            _ => self.derive(&atom.clone().into(), Transform::Extract, Class::Verified),
+        };
+        value.atoms().iter().map(one).collect()
+    }
+
+    pub(super) fn equal(&self, a: &Value, b: &Value) -> Option<bool> {
+        agreed(a.atoms().iter().flat_map(|a| b.atoms().iter().map(move |b| self.atoms_equal(a, b))))
+    }
+
+    fn atoms_equal(&self, a: &Atom, b: &Atom) -> Option<bool> {
+        let is_constant = |atom: &Atom| match atom {
+            Atom::Null | Atom::Bool(_) | Atom::Int(_) | Atom::Str(..) | Atom::Function(_) => true,
+            Atom::Class(class) => class.is_known || self.is_in_model(),
+            _ => false,
+        };
+        match (a, b) {
+            _ if is_constant(a) && is_constant(b) => Some(a.same(b)),
+            (Atom::Object(a), Atom::Object(b))
+                if a.class.sort() == Some(Sort::Variant)
+                    && b.class.sort() == Some(Sort::Variant) =>
+            {
+                Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.cells().is_empty())
+            }
+            (Atom::Unknown(_), _) | (_, Atom::Unknown(_)) => None,
+            _ if self.is_in_model() => Some(a.same(b)),
+            _ => None,
+        }
+    }
+
+    fn contains(&mut self, holder: &Value, member: &Value) -> Option<bool> {
+        let mut answers = Vec::new();
+        for (holder, member) in
+            holder.atoms().iter().flat_map(|a| member.atoms().iter().map(move |b| (a, b)))
+        {
+            answers.push(match (holder, member) {
+                (Atom::Str(text, _), Atom::Str(part, _)) => Some(text.contains(&**part)),
+                (Atom::Object(object), _) => {
+                    let is_closed = object.cell(Key::Any).held().is_nothing()
+                        && object.cell(Key::Base).held().is_nothing()
+                        && (self.is_in_model() || !object.is_lasting || !object.cells().is_empty());
+                    let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
+                    match member {
+                        Atom::Str(name, _) if is_dict => match object.cell(Key::Name(*name)) {
+                            cell if cell.held().is_nothing() => is_closed.then_some(false),
+                            // A request need not hold each field that it may.
+                            cell => (self.is_in_model()
+                                || cell.atoms().iter().all(|atom| {
+                                    !matches!(atom, Atom::Unset | Atom::Gone | Atom::Trace(_))
+                                }))
+                            .then_some(true),
+                        },
+                        _ if object.class.is(&self.libraries.list) => {
+                            let differs = |(element, is_sure): (Value, bool)| {
+                                self.equal(&element, &member.clone().into())
+                                    .filter(|&same| !same || is_sure)
+                                    .map(|same| !same)
+                            };
+                            let cells =
+                                (0..object.length()).map(|index| object.cell(Key::Index(index)));
+                            let all =
+                                cells.map(|cell| (cell.held(), !cell.may_be_unset())).map(differs);
+                            all.fold(is_closed.then_some(true), all_of).map(|lacks| !lacks)
+                        }
+                        _ => None,
+                    }
+                }
+                _ => None,
+            });
+        }
+        agreed(answers.into_iter())
+    }
+}

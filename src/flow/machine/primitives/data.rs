@@ -1,0 +1,250 @@
+//! Primitives for values, lists and maps, and for what models keep.
+
+use std::rc::Rc;
+
+use super::Primitive;
+use crate::flow::machine::Machine;
+use crate::flow::machine::bind::failures;
+use crate::flow::machine::call::Arguments;
+use crate::flow::machine::collections::hidden_by;
+use crate::flow::machine::heap::{Key, Obj};
+use crate::flow::machine::shape::Shaping;
+use crate::flow::machine::trace::map_traces;
+use crate::flow::machine::value::{Atom, Value};
+
+pub const ALL: &[Primitive] = &[
+    Primitive("either", |_, a| a.all()),
+    Primitive("unknown", |_, _| Value::UNKNOWN),
+    Primitive("nothing", |_, _| Atom::Unset.into()),
+    Primitive("each", |it, a| it.list(a.at(0).atoms().iter().cloned().map(Value::from))),
+    Primitive("present", |_, a| or_null(a.at(0).present())),
+    Primitive("given", |_, a| (!a.at(0).present().held().is_nothing()).into()),
+    Primitive("known", |_, a| {
+        or_null(
+            a.at(0).only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Trace(_) | Atom::Null)),
+        )
+    }),
+    Primitive("traces", |_, a| or_null(a.at(0).only(|atom| matches!(atom, Atom::Trace(_))))),
+    Primitive("traced", |it, a| it.holds_traces(&a.all()).into()),
+    Primitive("failed", |_, a| Atom::Failed(Rc::new(a.at(0))).into()),
+    Primitive("failures", |_, a| or_null(failures(&a.at(0)))),
+    Primitive("many", |it, a| it.many(a.all().held())),
+    Primitive("element", |it, a| {
+        or_null(it.each_element(&a.at(0)).into_iter().map(|(one, _)| one).collect())
+    }),
+    Primitive("size", |it, a| {
+        let all = it.each_element(&a.at(0));
+        if all.iter().all(|(_, is_sure)| *is_sure) {
+            Atom::Int(all.len() as i64).into()
+        } else {
+            Value::UNKNOWN
+        }
+    }),
+    Primitive("listed", |it, a| {
+        let class = it.classes_of(&a.at(1)).pop().unwrap_or(it.libraries.list.clone());
+        let list = it.new_object(class);
+        it.extend_list(&list, &a.at(0));
+        list.into()
+    }),
+    Primitive("zipped", zipped),
+    Primitive("numbered", |it, a| {
+        let (all, mut next) = (
+            it.each_element(&a.at(0)),
+            if let Value::One(Atom::Int(start)) = a.at(1) { Some(start) } else { None },
+        );
+        let list = it.new_object(it.libraries.list.clone());
+        for (element, is_sure) in all {
+            next = next.filter(|_| is_sure);
+            let pair =
+                it.tuple([next.map_or(Value::UNKNOWN, |number| Atom::Int(number).into()), element]);
+            if is_sure {
+                it.append(&list, pair)
+            } else {
+                it.store(&list, Key::Any, pair, false)
+            }
+            next = next.map(|number| number.wrapping_add(1));
+        }
+        list.into()
+    }),
+    Primitive("reverse", |it, a| {
+        let all = it.each_element(&a.at(0));
+        it.list(all.into_iter().rev().map(|(one, _)| one))
+    }),
+    Primitive("append", |it, a| each_object(it, &a, |it, list| it.append(list, a.at(1)))),
+    Primitive("extend", |it, a| each_object(it, &a, |it, list| it.extend_list(list, &a.at(1)))),
+    Primitive("update", |it, a| each_object(it, &a, |it, map| it.merge_into(map, &a.at(1)))),
+    Primitive("lookup", |it, a| {
+        let (holder, key) = (a.at(0), a.at(1));
+        let found = it.index(&holder, &key);
+        let is_sure = |map: &Obj| {
+            key.string().is_some_and(|name| {
+                !map.cell(Key::Name(name)).has(|atom| matches!(atom, Atom::Unset | Atom::Gone))
+            })
+        };
+        if !found.is_nothing()
+            && holder.atoms().iter().all(|atom| matches!(atom, Atom::Object(map) if is_sure(map)))
+        {
+            return found;
+        }
+        let is_open = !it.is_in_model()
+            && holder.objects().any(|map| map.is_lasting && map.cells().is_empty());
+        let default = a.named(crate::flow::sym::sym!("default")).unwrap_or(or_null(a.at(2)));
+        found.or(default).or(Value::UNKNOWN.only(|_| is_open))
+    }),
+    Primitive("pick", |it, a| or_null(it.pick(&a.at(0), &a.at(1)))),
+    Primitive("items", |it, a| entries(it, &a.at(0), |it, key, value| it.tuple([key, value]))),
+    Primitive("keys", |it, a| entries(it, &a.at(0), |_, key, _| key)),
+    Primitive("values", |it, a| entries(it, &a.at(0), |_, _, value| value)),
+    Primitive("named", |it, a| {
+        let map = it.new_object(it.libraries.dict.clone());
+        let is_one = a.at(0).objects().count() == 1;
+        for (key, value) in a.at(0).objects().flat_map(Obj::cells) {
+            if matches!(key, Key::Name(name) if !name.is_hidden()) && !value.held().is_nothing() {
+                let value = if is_one && a.at(1).is_nothing() { value } else { value.held() };
+                map.put(key, map.cell(key).held().or(value));
+            }
+        }
+        map.into()
+    }),
+    Primitive("rest", |_, a| {
+        let rest = |atom: &Atom| match atom {
+            Atom::Object(map) => map_traces(&map.cell(Key::Base).held(), |trace| {
+                trace.without(&hidden_by(&map.cells()))
+            }),
+            Atom::Trace(_) | Atom::Unknown(_) => atom.clone().into(),
+            _ => Value::Nothing,
+        };
+        or_null(a.at(0).atoms().iter().map(rest).collect())
+    }),
+    Primitive("copied", |it, a| {
+        let copy = |atom: &Atom| {
+            let Atom::Object(object) = atom else { return atom.clone() };
+            let copy = it.new_object(object.class.clone());
+            object.cells().into_iter().for_each(|(key, value)| _ = copy.put(key, value));
+            Atom::Object(copy)
+        };
+        let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
+        copies.into_iter().collect()
+    }),
+    Primitive("build", |it, a| it.build(&a.at(0), &a.at(1), &mut Shaping::by(a.at(2)))),
+    Primitive("fill", |it, a| {
+        each_object(it, &a, |it, object| {
+            it.fill_fields(object, &[], &a.at(1), &mut Shaping::by(a.at(2)))
+        })
+    }),
+    Primitive("dump", |it, a| it.dump(&a.at(0), &mut Shaping::by(a.at(1)))),
+    Primitive("remember", |it, mut a| {
+        it.summaries.forbid();
+        let value = a.positional.pop().unwrap_or_default();
+        it.hold(a.all());
+        it.notes.entry(key(&a.positional)).or_default().join(&value);
+        value
+    }),
+    Primitive("recall", |it, a| {
+        or_null(it.notes.get(&key(&a.positional)).cloned().unwrap_or_default())
+    }),
+    Primitive("once", |it, mut a| {
+        let (work, key) = (a.positional.pop().unwrap_or_default(), key(&a.positional));
+        if let Some(known) = it.entries.once.get(&key) {
+            return known.clone();
+        }
+        it.hold(a.all());
+        it.entries.once.insert(key.clone(), Value::NULL);
+        let stack = std::mem::take(&mut it.stack);
+        let value = it.lastingly(|it| it.call(&work, Arguments::default()));
+        it.stack = stack;
+        it.entries.once.insert(key, value.clone());
+        value
+    }),
+];
+
+pub fn or_null(value: Value) -> Value {
+    if value.is_nothing() { Value::NULL } else { value }
+}
+
+fn key(values: &[Value]) -> Vec<usize> {
+    let of = |atom: &Atom| {
+        if let Atom::Str(text, _) = atom {
+            text.as_ptr() as usize
+        } else {
+            atom.identity().unwrap_or(0)
+        }
+    };
+    values.iter().flat_map(Value::atoms).map(of).collect()
+}
+
+/// Changes each object that the first argument may be.
+fn each_object(
+    it: &mut Machine,
+    arguments: &Arguments,
+    mut change: impl FnMut(&mut Machine, &Obj),
+) -> Value {
+    let objects: Vec<_> = arguments.at(0).objects().cloned().collect();
+    _ = it.either(objects.len(), |it, index| {
+        change(it, &objects[index]);
+        Ok(Value::Nothing)
+    });
+    Value::NULL
+}
+
+fn entries(
+    it: &mut Machine,
+    maps: &Value,
+    mut shown: impl FnMut(&mut Machine, Value, Value) -> Value,
+) -> Value {
+    let maps = it.opened(maps).unwrap_or(maps.clone());
+    let list = it.new_object(it.libraries.list.clone());
+    let is_one = maps.objects().count() == 1;
+    let all: Vec<_> = maps.objects().flat_map(|map| it.entries_of(map)).collect();
+    for ((key, value, is_sure), index) in all.into_iter().zip(0..) {
+        let element = shown(it, key, value);
+        list.put(
+            Key::Index(index),
+            if is_sure && is_one { element } else { element.or(Value::UNSET) },
+        );
+    }
+    list.into()
+}
+
+/// Element by element where all are known, and otherwise any with any.
+fn zipped(it: &mut Machine, arguments: Arguments) -> Value {
+    let lists: Vec<_> = arguments.positional.iter().map(|list| it.each_element(list)).collect();
+    let is_exact = |list: &Vec<(Value, bool)>| list.iter().all(|(_, is_sure)| *is_sure);
+    let is_row = |list: &Value| {
+        list.traces()
+            .any(|trace| it.spots.depth(trace.spot) == 0 && it.kind_of(trace.spot).is_none())
+    };
+    let placed = lists
+        .iter()
+        .zip(&arguments.positional)
+        .all(|(list, value)| is_exact(list) || is_row(value));
+    match lists.iter().filter(|list| is_exact(list)).map(Vec::len).min().filter(|_| placed) {
+        Some(length) => {
+            let nth = |index: usize| {
+                let one = |(list, value): (&Vec<(Value, bool)>, &Value)| {
+                    if is_exact(list) {
+                        list[index].0.clone()
+                    } else {
+                        it.index(value, &Atom::Int(index as i64).into())
+                    }
+                };
+                let members: Vec<_> = lists.iter().zip(&arguments.positional).map(one).collect();
+                it.tuple(members)
+            };
+            let pairs: Vec<_> = (0..length).map(nth).collect();
+            it.list(pairs)
+        }
+        None => {
+            let any = |list: Vec<(Value, bool)>| {
+                let (count, all) = (
+                    list.len(),
+                    list.into_iter().map(|(one, _)| one).collect::<Value>().or_unknown(),
+                );
+                // Which name goes with which value is not known.
+                if count > 1 && all.strings().count() == count { Value::UNKNOWN } else { all }
+            };
+            let pair = it.tuple(lists.into_iter().map(any));
+            it.many(pair)
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The functions from which models are made. `docs/models.md` describes each.
+
+mod data;
+mod places;
+mod reflect;
+mod strings;
+
+use super::Machine;
+use super::call::Arguments;
+use super::value::Value;
+
+pub struct Primitive(pub &'static str, pub(super) fn(&mut Machine, Arguments) -> Value);
+
+pub fn all() -> impl Iterator<Item = &'static Primitive> {
+    [places::ALL, data::ALL, reflect::ALL, strings::ALL].into_iter().flatten()
+}
+
+pub fn is_primitive(name: &str) -> bool {
+    all().any(|primitive| primitive.0 == name)
+}

@@ -1,0 +1,156 @@
+//! Routers inside routers, and the full path of each handler.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use super::call::function_id;
+use super::text::spelled;
+use super::value::{Atom, Value};
+use crate::flow::ir::At;
+use crate::flow::sym::Sym;
+use crate::limits;
+
+#[derive(Default)]
+pub struct Routes {
+    waiting: Vec<Route>,
+    /// For each router, those that hold it, and under which prefix.
+    mounts: FxHashMap<usize, Vec<(usize, String)>>,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    pub router: usize,
+    pub methods: Vec<Sym>,
+    pub path: String,
+    pub handler: Value,
+    /// Is given the handler, and serves one request with it.
+    pub serve: Value,
+    pub at: At,
+}
+
+/// What is not known of a path is written `*`.
+pub fn paths(value: &Value) -> Vec<String> {
+    let known: Vec<_> = value.atoms().iter().filter_map(|atom| spelled(atom, "*")).collect();
+    if known.is_empty() {
+        vec![if value.present().is_nothing() { "" } else { "/*" }.into()]
+    } else {
+        known
+    }
+}
+
+impl Routes {
+    pub fn add(&mut self, route: Route) {
+        self.waiting.push(route);
+    }
+
+    pub fn mount(&mut self, outer: usize, inner: usize, prefix: String) {
+        let known = self.mounts.entry(inner).or_default();
+        if outer != inner
+            && !known.iter().any(|(old, old_prefix)| (*old, old_prefix) == (outer, &prefix))
+        {
+            known.push((outer, prefix));
+        }
+    }
+
+    pub fn has_handler(&self, function: usize) -> bool {
+        self.waiting.iter().any(|route| route.handler.has(|atom| matches!(atom, Atom::Function(closure) if function_id(&closure.function) == function)))
+    }
+
+    /// The routes that have not been served yet, each with its full path.
+    pub fn take(&mut self) -> Vec<Route> {
+        let mut found = Vec::new();
+        for route in std::mem::take(&mut self.waiting) {
+            let (mut todo, mut left) =
+                (vec![(route.router, route.path.clone())], limits::ROUTE_PATHS * 16);
+            let start = found.len();
+            while let Some((router, path)) =
+                todo.pop().filter(|_| left > 0 && found.len() - start < limits::ROUTE_PATHS)
+            {
+                left -= 1;
+                match self.mounts.get(&router).filter(|outer| !outer.is_empty()) {
+                    Some(outer) => todo.extend(
+                        outer.iter().rev().map(|(outer, prefix)| (*outer, join(prefix, &path))),
+                    ),
+                    // A handler that nothing gave a path is no endpoint.
+                    None if path.is_empty() && router == route.router => {}
+                    None => found.push(Route { router, path: tidy(&path), ..route.clone() }),
+                }
+            }
+        }
+        // A function that makes a router may have been followed on its own too, without its prefix.
+        let mut alike = FxHashMap::<_, Vec<_>>::default();
+        for route in &found {
+            alike
+                .entry((route.at, route.methods.clone()))
+                .or_default()
+                .push((route.router, route.path.clone()));
+        }
+        found.retain(|route| {
+            let others = &alike[&(route.at, route.methods.clone())];
+            let is_longer = |(router, path): &(usize, String)| {
+                *router != route.router
+                    && path.len() > route.path.len()
+                    && path.trim_end_matches('/').ends_with(route.path.trim_end_matches('/'))
+            };
+            others.len() > limits::ROUTE_PATHS || !others.iter().any(is_longer)
+        });
+        found
+    }
+}
+
+fn join(prefix: &str, path: &str) -> String {
+    match (prefix.ends_with('/'), path.strip_prefix('/')) {
+        (true, Some(rest)) => format!("{prefix}{rest}"),
+        (false, None) if !prefix.is_empty() && !path.is_empty() => format!("{prefix}/{path}"),
+        _ => format!("{prefix}{path}"),
+    }
+}
+
+/// With each parameter written `{name}`, however the framework writes it.
+fn tidy(path: &str) -> String {
+    static PARAMETER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"<(?:[^:<>]+:)?(\w+)>|\{\*?(\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|(/)[:*](\w+)")
+            .ok()
+    });
+    let path = join("/", path);
+    match PARAMETER.as_ref().filter(|_| path.contains(['<', ':', '*'])) {
+        Some(parameter) => parameter.replace_all(&path, "$3{$1$2$4}").into(),
+        None => path,
+    }
+}
+
+/// The path that a regular expression matches.
+pub fn from_pattern(pattern: &str) -> String {
+    let pattern = pattern
+        .trim_start_matches('^')
+        .trim_end_matches('$')
+        .trim_end_matches("\\Z")
+        .trim_end_matches("/?");
+    let (mut path, mut depth, mut characters) = (String::new(), 0usize, pattern.char_indices());
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => {
+                path.extend(characters.next().map(|(_, escaped)| escaped).filter(|_| depth == 0))
+            }
+            '(' => {
+                let name =
+                    pattern[at..].strip_prefix("(?P<").and_then(|rest| rest.split('>').next());
+                path.extend(
+                    name.map(|name| format!("{{{name}}}"))
+                        .or((depth == 0 && !pattern[at..].starts_with("(?")).then(|| "*".into())),
+                );
+                depth += 1;
+            }
+            ')' => depth = depth.saturating_sub(1),
+            _ if depth == 0 && character != '?' => path.push(character),
+            _ => {}
+        }
+    }
+    path
+}
+
+pub fn parameters(path: &str) -> impl Iterator<Item = &str> {
+    path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}

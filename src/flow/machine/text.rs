@@ -1,0 +1,215 @@
+//! Strings that are put together, as far as their parts are known.
+
+use super::Machine;
+use super::call::Arguments;
+use super::leaves::Sight;
+use super::value::{Atom, Part, Value};
+use crate::flow::ir::At;
+use crate::flow::sym::Sym;
+use crate::ledger::{Class, Transform};
+use crate::limits;
+
+/// A longer string keeps its parts apart, so that each can be cited.
+const SHORT: usize = 80;
+/// A text of more parts is only known by what it is made from.
+const MOST_PARTS: usize = 400;
+
+/// With `hole` for each part that is not known.
+pub fn spelled(atom: &Atom, hole: &str) -> Option<String> {
+    match atom {
+        Atom::Str(text, _) => Some(text.to_string()),
+        Atom::Int(number) => Some(number.to_string()),
+        Atom::Text(parts) => Some(
+            parts
+                .iter()
+                .map(|part| if let Part::Known(text, _) = part { text } else { hole })
+                .collect(),
+        ),
+        _ => None,
+    }
+}
+
+pub fn has_holes(atom: &Atom) -> bool {
+    matches!(atom, Atom::Text(parts) if parts.iter().any(|part| matches!(part, Part::Hole(_))))
+}
+
+pub fn parts_of(atom: &Atom) -> Option<Vec<Part>> {
+    match atom {
+        Atom::Str(text, at) => Some(vec![Part::Known(*text, *at)]),
+        Atom::Int(number) => Some(vec![Part::Known(Sym::new(&number.to_string()), At::NOWHERE)]),
+        Atom::Text(parts) => Some(parts.to_vec()),
+        _ => None,
+    }
+}
+
+/// A stretch of a known part.
+fn cut(text: Sym, at: At, range: std::ops::Range<usize>) -> Value {
+    let at = At { start: at.start + range.start as u32, ..at };
+    Atom::Str(Sym::new(&text[range]), at).into()
+}
+
+impl Machine {
+    pub(super) fn concatenate(&mut self, values: &[Value]) -> Value {
+        let transform = if values.len() == 1 { Transform::Cast } else { Transform::Compute };
+        let mut texts = vec![Vec::new()];
+        for value in values {
+            let mut choices: Vec<_> = value.atoms().iter().filter_map(parts_of).collect();
+            let rest = value.only(|atom| parts_of(atom).is_none() && !matches!(atom, Atom::Null));
+            if texts.len() * (choices.len() + usize::from(!rest.is_nothing())) > limits::VALUE_TEXTS
+            {
+                choices = vec![vec![Part::Hole(self.shown(value, Sight::Printed, transform))]];
+            } else if !rest.is_nothing() || choices.is_empty() {
+                choices.push(vec![Part::Hole(self.shown(&rest, Sight::Printed, transform))]);
+            }
+            texts = match (&mut texts[..], &mut choices[..]) {
+                ([text], [choice]) => {
+                    text.append(choice);
+                    continue;
+                }
+                _ => texts
+                    .iter()
+                    .flat_map(|text| choices.iter().map(move |choice| [&text[..], choice].concat()))
+                    .collect(),
+            };
+        }
+        self.spend(texts.iter().map(Vec::len).sum::<usize>() / 2);
+        texts.into_iter().map(text_value).collect()
+    }
+
+    fn shown(&mut self, value: &Value, sight: Sight, transform: Transform) -> Value {
+        let leaves = self.leaves(value, sight);
+        let traces = leaves
+            .iter()
+            .map(|(_, trace)| Value::from(self.transformed(trace, transform, Class::Verified)));
+        traces.collect::<Value>().or(Value::UNKNOWN)
+    }
+
+    /// Fills each placeholder that `split` finds in the known parts of a template.
+    fn fill(
+        &mut self,
+        template: &Value,
+        mut split: impl FnMut(&mut Self, &str, &mut usize) -> Option<(std::ops::Range<usize>, Value)>,
+    ) -> Value {
+        let mut filled = Value::Nothing;
+        for atom in template.atoms() {
+            let Some(parts) = parts_of(atom) else {
+                filled.add(atom);
+                continue;
+            };
+            let (mut pieces, mut next) = (Vec::new(), 0);
+            for part in parts {
+                let (text, at) = match part {
+                    Part::Known(text, at) => (text, at),
+                    Part::Hole(value) => {
+                        pieces.push(value);
+                        continue;
+                    }
+                };
+                let mut start = 0;
+                while let Some((range, value)) = split(self, &text[start..], &mut next) {
+                    pieces.extend([cut(text, at, start..start + range.start), value]);
+                    start += range.end;
+                }
+                pieces.push(cut(text, at, start..text.len()));
+            }
+            pieces.retain(
+                |piece| !matches!(piece, Value::One(Atom::Str(text, _)) if text.is_empty()),
+            );
+            filled.join(&self.concatenate(&pieces));
+        }
+        filled
+    }
+
+    /// `"{} {name}"`, as Python and Rust write it.
+    pub(super) fn format(&mut self, template: &Value, arguments: &Arguments) -> Value {
+        let filled = self.fill(template, |it, text, next| {
+            let start = text.find(['{', '}'])?;
+            let sign = &text[start..=start];
+            if text[start + 1..].starts_with(sign) || sign == "}" {
+                return Some((
+                    start..start + 1 + usize::from(text[start + 1..].starts_with(sign)),
+                    sign.into(),
+                ));
+            }
+            let end = start + text[start..].find('}')?;
+            let (name, manner) =
+                text[start + 1..end].split_once([':', '!']).unwrap_or((&text[start + 1..end], ""));
+            let mut path = name.split(['.', '[']).map(|part| part.trim_end_matches(']'));
+            let first = path.next().unwrap_or_default();
+            let value = match first.parse() {
+                _ if first.is_empty() => arguments.at(std::mem::replace(next, *next + 1)),
+                Ok(index) => arguments.at(index),
+                Err(_) => arguments
+                    .named(Sym::new(first))
+                    .unwrap_or_else(|| it.index(&arguments.merged, &first.into())),
+            };
+            let value = path.fold(value, |value, name| it.pick(&value, &name.into())).or_unknown();
+            let is_debug = manner.ends_with(['?', 'r']) && value.objects().next().is_some();
+            Some((
+                start..end + 1,
+                if is_debug {
+                    it.shown(&value, Sight::Debugged, Transform::Compute)
+                } else {
+                    value
+                },
+            ))
+        });
+        self.with_unplaced(filled, template, &arguments.all())
+    }
+
+    /// `"%s %(name)s" % given`.
+    pub(super) fn percent(&mut self, template: &Value, given: &Value) -> Value {
+        let is_tuple = given.objects().any(|one| one.class.is(&self.libraries.list));
+        let filled = self.fill(template, |it, text, next| {
+            let start = text.find('%')?;
+            let rest = &text[start + 1..];
+            let name = rest.strip_prefix('(').and_then(|rest| Some(rest.split_once(')')?.0));
+            let skipped = name.map_or(0, |name| name.len() + 2);
+            let end = start
+                + skipped
+                + rest[skipped..].find(|c: char| c.is_ascii_alphabetic() || c == '%')?
+                + 2;
+            let value = match name {
+                _ if text[..end].ends_with('%') => "%".into(),
+                Some(name) => it.index(given, &name.into()),
+                None if is_tuple => {
+                    it.index(given, &Atom::Int(std::mem::replace(next, *next + 1) as i64).into())
+                }
+                None => given.clone(),
+            };
+            Some((start..end, value.or_unknown()))
+        });
+        self.with_unplaced(filled, template, given)
+    }
+
+    /// A template that is not known may use any of its arguments.
+    fn with_unplaced(&mut self, filled: Value, template: &Value, given: &Value) -> Value {
+        if template.atoms().iter().all(|atom| parts_of(atom).is_some()) {
+            return filled;
+        }
+        filled.or(self.derive(given, Transform::Compute, Class::Inferred))
+    }
+}
+
+fn text_value(parts: Vec<Part>) -> Value {
+    let length = |part: &Part| if let Part::Known(text, _) = part { text.len() } else { SHORT + 1 };
+    let total: usize = parts.iter().map(length).sum();
+    let is_blank = parts.iter().all(|part| matches!(part, Part::Hole(_)));
+    let first = parts.iter().find_map(|part| {
+        if let Part::Known(_, at) = part { at.is_real().then_some(*at) } else { None }
+    });
+    let text = Atom::Text(parts.into());
+    let Atom::Text(parts) = &text else { return Value::UNKNOWN };
+    if let [Part::Known(only, at)] = parts[..] {
+        Atom::Str(only, at).into()
+    } else if total <= SHORT {
+        Atom::Str(Sym::new(&spelled(&text, "").unwrap_or_default()), first.unwrap_or(At::NOWHERE))
+            .into()
+    } else if is_blank || parts.len() > MOST_PARTS || total > limits::DYNAMIC_BYTES {
+        let mut blurred = Value::Nothing;
+        blurred.blur(&text);
+        blurred
+    } else {
+        text.into()
+    }
+}

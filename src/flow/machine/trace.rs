@@ -1,0 +1,240 @@
+//! A value that comes from a field of some place, and the steps that it has taken.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Machine;
+use super::value::{Atom, Value};
+use crate::flow::findings::{self, End, Flow, Source, Way};
+use crate::flow::ir::At;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{Class, Kind, Transform};
+use crate::limits;
+
+/// A source, or a field of it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Spot(u32);
+
+#[derive(Default)]
+pub struct Spots {
+    all: Vec<SpotData>,
+    roots: FxHashMap<Source, Spot>,
+    members: FxHashMap<(Spot, Sym), Spot>,
+}
+
+struct SpotData {
+    source: Source,
+    within: Option<(Spot, Sym)>,
+    depth: usize,
+}
+
+impl Spots {
+    pub fn root(&mut self, source: Source) -> Spot {
+        *self.roots.entry(source).or_insert_with(|| {
+            self.all.push(SpotData { source, within: None, depth: 0 });
+            Spot(self.all.len() as u32 - 1)
+        })
+    }
+
+    pub fn member(&mut self, holder: Spot, name: Sym) -> Spot {
+        *self.members.entry((holder, name)).or_insert_with(|| {
+            let SpotData { source, depth, .. } = self.all[holder.0 as usize];
+            self.all.push(SpotData { source, within: Some((holder, name)), depth: depth + 1 });
+            Spot(self.all.len() as u32 - 1)
+        })
+    }
+
+    pub fn source(&self, spot: Spot) -> Source {
+        self.all[spot.0 as usize].source
+    }
+
+    pub fn depth(&self, spot: Spot) -> usize {
+        self.all[spot.0 as usize].depth
+    }
+
+    pub fn within(&self, spot: Spot) -> Option<(Spot, Sym)> {
+        self.all[spot.0 as usize].within
+    }
+
+    /// `*` stands for each member, and so for the whole.
+    pub fn end(&self, spot: Spot) -> End {
+        let names = std::iter::successors(self.within(spot), |&(holder, _)| self.within(holder));
+        let mut path: Vec<_> = names.map(|(_, name)| name).collect();
+        path.reverse();
+        path.truncate(path.iter().position(|&name| name == sym!("*")).unwrap_or(path.len()));
+        End { source: self.source(spot), path }
+    }
+}
+
+#[derive(Clone)]
+pub struct Trace {
+    pub spot: Spot,
+    pub way: Way,
+    pub except: Option<Rc<[Sym]>>,
+    pub rivals: Option<Rc<[Source]>>,
+    pub last: Option<Rc<Step>>,
+}
+
+pub struct Step {
+    pub step: findings::Step,
+    /// The function that it stands in.
+    pub function: usize,
+    pub count: usize,
+    pub before: Option<Rc<Step>>,
+}
+
+impl Trace {
+    pub fn of(spot: Spot, class: Class) -> Self {
+        let way = Way { transform: Transform::Copy, class, whole: true };
+        Self { spot, way, except: None, rivals: None, last: None }
+    }
+
+    pub fn same(&self, other: &Self) -> bool {
+        self.spot == other.spot
+            && (self.way.transform, self.way.whole) == (other.way.transform, other.way.whole)
+            && (&self.except, &self.rivals) == (&other.except, &other.rivals)
+    }
+
+    pub fn without(&self, names: &[Sym]) -> Self {
+        let mut except: Vec<_> = self.except.iter().flat_map(|old| old.iter().copied()).collect();
+        except.extend(names.iter().filter(|name| !self.lacks(**name)));
+        Self { except: (!except.is_empty()).then(|| except.into()), ..self.clone() }
+    }
+
+    fn lacks(&self, name: Sym) -> bool {
+        self.except.as_ref().is_some_and(|except| except.contains(&name))
+    }
+
+    pub fn at_most(&self, class: Class) -> Self {
+        Self { way: Way { class: self.way.class.min(class), ..self.way }, ..self.clone() }
+    }
+}
+
+impl From<Trace> for Value {
+    fn from(trace: Trace) -> Self {
+        Atom::Trace(Rc::new(trace)).into()
+    }
+}
+
+impl Machine {
+    /// With one more step, where the code now stands.
+    pub(super) fn stepped(&self, mut trace: Trace, transform: Option<Transform>) -> Trace {
+        let count = trace.last.as_ref().map_or(0, |last| last.count) + 1;
+        let is_new = |last: &Rc<Step>| {
+            (last.step.at != self.at || transform > last.step.transform)
+                && count <= limits::EVIDENCE_STEPS
+        };
+        if self.at.is_real() && trace.last.as_ref().is_none_or(is_new) {
+            let mut before = trace.last.take();
+            if let Some(same) = before.take_if(|last| last.step.at == self.at) {
+                before = same.before.clone();
+            }
+            let step = findings::Step { at: self.at, transform };
+            trace.last = Some(Rc::new(Step { step, function: self.function, count, before }));
+        }
+        trace
+    }
+
+    /// With a step for each trace that has not been seen in this function yet.
+    pub(super) fn arrived(&self, value: Value) -> Value {
+        let is_foreign =
+            |trace: &Trace| trace.last.as_ref().is_none_or(|last| last.function != self.function);
+        if !value.traces().any(|trace| is_foreign(trace)) {
+            return value;
+        }
+        map_traces(&value, |trace| {
+            if is_foreign(trace) { self.stepped(trace.clone(), None) } else { trace.clone() }
+        })
+    }
+
+    pub(super) fn transformed(&self, trace: &Trace, transform: Transform, class: Class) -> Trace {
+        let way = Way {
+            transform: transform.after(trace.way.transform),
+            class: trace.way.class.min(class),
+            whole: trace.way.whole && transform <= Transform::Default,
+        };
+        let trace = Trace { way, ..trace.clone() };
+        self.stepped(trace, Some(transform).filter(|transform| !transform.is_plain()))
+    }
+
+    pub(super) fn kind_of(&self, spot: Spot) -> Option<Kind> {
+        match self.spots.source(spot) {
+            Source::Place(place) => Some(self.found.places[place].kind),
+            Source::Query(_) => None,
+        }
+    }
+
+    /// One member of it. That of a computed value is as computed as the whole.
+    pub(super) fn take(&mut self, trace: &Trace, name: Sym) -> Value {
+        let depth = self.spots.depth(trace.spot);
+        if trace.lacks(name) {
+            return Value::Nothing;
+        } else if !trace.way.whole || depth >= limits::MEMBER_DEPTH {
+            return Trace { way: Way { whole: false, ..trace.way }, ..trace.clone() }.into();
+        }
+        let kind = self.kind_of(trace.spot);
+        // Header names have no case.
+        let is_header = kind == Some(Kind::Endpoint)
+            && depth == 1
+            && self.spots.within(trace.spot).is_some_and(|(_, part)| part == sym!("header"));
+        let name = if is_header { Sym::new(&name.to_lowercase()) } else { name };
+        let spot = self.spots.member(trace.spot, name);
+        let is_named = name != sym!("*") && findings::position(name).is_none();
+        if is_named
+            && (kind == Some(Kind::Table) && depth == 0
+                || kind == Some(Kind::Endpoint) && depth > 0)
+        {
+            self.site(spot);
+        }
+        let mut member = Trace { spot, except: None, ..trace.clone() };
+        // Its evidence starts where the field is named.
+        member.last.take_if(|last| {
+            last.before.is_none() && last.step.transform.is_none() && kind.is_some()
+        });
+        self.stepped(member, None).into()
+    }
+
+    pub(super) fn site(&mut self, spot: Spot) {
+        if self.at.is_real() && self.seen.sites.insert((spot, self.at)) {
+            self.found.sites.push((self.spots.end(spot), self.at));
+        }
+    }
+
+    /// As it reaches a place here.
+    pub(super) fn flow(&self, trace: &Trace, to: Vec<Sym>) -> Flow {
+        let last = self.stepped(trace.clone(), None).last;
+        let steps = std::iter::successors(last.as_deref(), |step| step.before.as_deref());
+        let mut steps: Vec<_> = steps.map(|step| step.step).collect();
+        steps.reverse();
+        let from = self.spots.end(trace.spot);
+        let is_exact = from.path.len() == self.spots.depth(trace.spot);
+        let class = trace.way.class.min(self.ceiling).min(if is_exact {
+            Class::Verified
+        } else {
+            Class::Inferred
+        });
+        Flow {
+            from,
+            to,
+            way: Way { class, whole: trace.way.whole && is_exact, ..trace.way },
+            except: trace.except.as_deref().unwrap_or_default().to_vec(),
+            rivals: trace.rivals.as_deref().unwrap_or_default().to_vec(),
+            steps,
+        }
+    }
+
+    pub(super) fn cite(&mut self, at: At) {
+        if at.is_real() {
+            self.at = at;
+        }
+    }
+}
+
+pub fn map_traces(value: &Value, mut change: impl FnMut(&Trace) -> Trace) -> Value {
+    let one = |atom: &Atom| match atom {
+        Atom::Trace(trace) => Value::from(change(trace)),
+        other => other.clone().into(),
+    };
+    value.atoms().iter().map(one).collect()
+}

@@ -1,0 +1,511 @@
+//! Declared types: what they stand for where a value is not known, and conversions to them.
+
+use std::rc::Rc;
+
+use super::Machine;
+use super::bind::{agreed, all_of};
+use super::call::Arguments;
+use super::class::{Class, Field};
+use super::heap::{Key, Obj};
+use super::leaves::Sight;
+use super::value::{Applied, Atom, Closure, Form, Value};
+use crate::flow::ir::{Expr, Sort};
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{self, Transform};
+
+/// An abstract class with more heirs than this stands for itself alone.
+const MOST_HEIRS: usize = 8;
+
+impl Machine {
+    /// A generic type with its arguments. One that only wraps a value is that value's type.
+    pub(super) fn apply(&mut self, head: &Value, arguments: Vec<Value>) -> Value {
+        let applied = |form| {
+            Value::from(Atom::Applied(Rc::new(Applied { form, arguments: arguments.clone() })))
+        };
+        let first = || arguments.first().cloned().unwrap_or(Value::UNKNOWN);
+        let one = |atom: &Atom| match atom {
+            Atom::Class(class) if class.defined.is_none() => {
+                let anywhere = format!("*.{}", class.last_name());
+                let is = |list| {
+                    self.models.lists(list, &class.name) || self.models.lists(list, &anywhere)
+                };
+                match () {
+                    () if is("wrapper-types") => first(),
+                    () if is("optional-types") => first().or(Value::NULL),
+                    () if is("union-types") => arguments.iter().cloned().collect(),
+                    () if is("list-types") => applied(Form::List),
+                    () if is("map-types") => applied(Form::Map),
+                    () if is("tuple-types") => applied(Form::Tuple),
+                    () if is("noted-types") => applied(Form::Noted),
+                    () => applied(Form::Of(atom.clone().into())),
+                }
+            }
+            // An alias with parameters.
+            Atom::Function(closure)
+                if !closure.function.at.is_real() && closure.called.is_none() =>
+            {
+                self.invoke(closure, None, Arguments::of(arguments.clone()))
+            }
+            Atom::Class(_) | Atom::Function(_) | Atom::Bound(_) => {
+                applied(Form::Of(atom.clone().into()))
+            }
+            Atom::Module(_) => Value::Nothing,
+            other => other.clone().into(),
+        };
+        head.atoms().iter().map(one).collect()
+    }
+
+    fn evaluated_once(
+        &mut self,
+        expr: &Expr,
+        scope: &Obj,
+        module: &Rc<super::modules::Module>,
+    ) -> Value {
+        let key = std::ptr::from_ref(expr) as usize;
+        if let Some(known) = self.entries.types.get(&key) {
+            return known.clone();
+        }
+        let value =
+            self.lastingly(|it| it.within(scope, module, |it| it.eval(expr))).unwrap_or_default();
+        if !self.modules.is_loading() {
+            self.entries.types.insert(key, value.clone());
+        }
+        value
+    }
+
+    /// A type in a function's signature.
+    pub(super) fn declared(&mut self, closure: &Closure, declared: &Expr) -> Value {
+        self.evaluated_once(declared, &closure.scope, &closure.module)
+    }
+
+    /// With the type arguments that an instance of `class` has.
+    pub(super) fn type_of_field(
+        &mut self,
+        field: &Field,
+        class: &Rc<Class>,
+        arguments: &[Value],
+    ) -> Value {
+        let Some(defined) = &field.owner.defined else { return Value::UNKNOWN };
+        let declared = self.evaluated_once(
+            &defined.ir.fields[field.index].declared,
+            &defined.scope,
+            &defined.module,
+        );
+        if !is_generic(&declared) {
+            return declared;
+        }
+        let given = self.type_arguments(class, arguments, &field.owner, 0);
+        substitute(&declared, &given)
+    }
+
+    /// What the type parameters of `owner` are in a class that is it or inherits from it.
+    pub(super) fn type_arguments(
+        &self,
+        class: &Rc<Class>,
+        arguments: &[Value],
+        owner: &Rc<Class>,
+        depth: usize,
+    ) -> Vec<(Sym, Value)> {
+        let Some(defined) = class.defined.as_ref().filter(|_| depth < 16) else {
+            return Vec::new();
+        };
+        let mut names = defined.ir.generics.clone();
+        defined.bases.iter().for_each(|base| parameters_in(base, &mut names));
+        let given: Vec<_> = names.into_iter().zip(arguments.iter().cloned()).collect();
+        if Rc::ptr_eq(class, owner) {
+            return given;
+        }
+        let through = defined.bases.iter().find_map(|base| {
+            let parent = self.classes_of(base).into_iter().find(|parent| parent.is(owner))?;
+            Some(self.type_arguments(
+                &parent,
+                &arguments_of(&substitute(base, &given)),
+                owner,
+                depth + 1,
+            ))
+        });
+        through.unwrap_or_default()
+    }
+
+    pub(super) fn field_type(&mut self, object: &Obj, name: Sym) -> Option<Value> {
+        object.class.defined.as_ref()?;
+        let fields = self.fields(&object.class);
+        let field = fields.iter().find(|field| field.name == name)?;
+        Some(self.type_of_field(field, &object.class, &arguments_of(&object.get(sym!("__type__")))))
+    }
+
+    pub(super) fn as_field(&mut self, object: &Obj, name: Sym, value: Value) -> Value {
+        let declared =
+            self.may_change_type(&value).then(|| self.field_type(object, name)).flatten();
+        declared.map_or(value.clone(), |declared| self.conform(value, &declared))
+    }
+
+    pub(super) fn may_change_type(&self, value: &Value) -> bool {
+        value.has(|atom| match atom {
+            Atom::Unknown(_) => true,
+            Atom::Object(_) | Atom::Trace(_) => self.rules.is_static,
+            _ => false,
+        })
+    }
+
+    /// The value as one of this type.
+    pub(super) fn conform(&mut self, value: Value, declared: &Value) -> Value {
+        if let Some(maker) = declared.objects().next().filter(|_| self.rules.is_static) {
+            return self
+                .hook(&maker.clone().into(), sym!("__convert__"), vec![value.clone()])
+                .unwrap_or(value);
+        }
+        let declared = self
+            .seen_through(declared)
+            .only(|atom| matches!(atom, Atom::Class(_) | Atom::Applied(_)));
+        if declared.is_nothing() || self.depth > crate::limits::NESTING * 40 || !self.spend(1) {
+            return value;
+        }
+        self.depth += 1;
+        let is_vague = |atom: &Atom| {
+            matches!(atom, Atom::Unknown(_))
+                || self.rules.is_static && matches!(atom, Atom::Trace(_))
+        };
+        let (vague, rest) = (value.only(is_vague), value.only(|atom| !is_vague(atom)));
+        let mut made = Value::Nothing;
+        for atom in rest.atoms() {
+            match atom {
+                Atom::Object(object) if self.rules.is_static => {
+                    made.join(&self.convert(object, &declared))
+                }
+                other => made.add(other),
+            }
+        }
+        if vague.traces().next().is_some() || !vague.is_nothing() && made.objects().next().is_none()
+        {
+            made.join(&self.stand_in(&declared, &vague));
+        }
+        self.depth -= 1;
+        made
+    }
+
+    /// Without a wrapper that only says where a value is from, as `Json<T>` does.
+    pub(super) fn seen_through(&self, declared: &Value) -> Value {
+        let is_wrapper = |head: &Value| {
+            head.has(|atom| matches!(atom, Atom::Class(class) if class.defined.is_none() && self.models.lists("see-through-types", &class.name)))
+        };
+        let one = |atom: &Atom| match atom {
+            Atom::Applied(applied) if matches!(&applied.form, Form::Of(head) if is_wrapper(head)) => {
+                applied.arguments.first().map(|inner| self.seen_through(inner)).unwrap_or_default()
+            }
+            other => other.clone().into(),
+        };
+        declared.atoms().iter().map(one).collect()
+    }
+
+    /// An instance of which nothing else is known.
+    pub(super) fn blank(&mut self, declared: &Value) -> Value {
+        self.stand_in(&self.seen_through(declared), &Value::UNKNOWN).or_unknown()
+    }
+
+    /// An instance whose members are those of `base`.
+    fn stand_in(&mut self, declared: &Value, base: &Value) -> Value {
+        let mut made = Value::Nothing;
+        for atom in declared.atoms() {
+            let whole = Value::from(atom.clone());
+            let arguments = arguments_of(&whole);
+            let first = arguments.first().cloned().unwrap_or_default();
+            made.join(&match atom {
+                Atom::Applied(applied) if matches!(applied.form, Form::Noted) => {
+                    self.conform(base.clone(), &first)
+                }
+                Atom::Applied(applied) if matches!(applied.form, Form::List) => {
+                    let element = self.conform(base.clone(), &first);
+                    self.many(element)
+                }
+                Atom::Applied(applied) if matches!(applied.form, Form::Tuple) => {
+                    let nth = |(one, index)| {
+                        let element = self.index(base, &Atom::Int(index).into());
+                        self.conform(element, one)
+                    };
+                    let elements: Vec<_> = arguments.iter().zip(0..).map(nth).collect();
+                    self.tuple(elements)
+                }
+                Atom::Applied(applied)
+                    if matches!(applied.form, Form::Map) && base.traces().next().is_none() =>
+                {
+                    let map = self.new_object(self.libraries.dict.clone());
+                    let entry =
+                        self.conform(base.clone(), &arguments.last().cloned().unwrap_or_default());
+                    map.put(if entry.has_unknown() { Key::Base } else { Key::Any }, entry);
+                    map.into()
+                }
+                Atom::Null => Value::NULL,
+                _ => match self.classes_of(&whole).pop() {
+                    Some(class) => self
+                        .concrete(&class)
+                        .iter()
+                        .map(|class| self.instance_of(class, &whole, base))
+                        .collect(),
+                    None => base.clone(),
+                },
+            });
+        }
+        made
+    }
+
+    /// The classes that an instance of this one may really have.
+    fn concrete(&mut self, class: &Rc<Class>) -> Vec<Rc<Class>> {
+        let is_abstract = |class: &Rc<Class>| {
+            let is_declared = |atom: &Atom| matches!(atom, Atom::Function(closure) if closure.function.body.is_none());
+            class.sort() == Some(Sort::Interface) || class.defined.iter().any(|defined| {
+                defined.members.cells().iter().any(|(_, member)| member.has(is_declared))
+                    || defined.bases.iter().any(|base| {
+                        base.has(
+                            |atom| matches!(atom, Atom::Class(base) if base.name.ends_with(".ABC")),
+                        )
+                    })
+            })
+        };
+        if !self.modules.is_loading()
+            && class.defined.is_some()
+            && self
+                .entries
+                .abstract_classes
+                .entry(class.id())
+                .or_insert_with(|| is_abstract(class))
+                .to_owned()
+        {
+            let heirs: Vec<_> = self
+                .heirs(class)
+                .iter()
+                .filter(|heir| heir.sort() == Some(Sort::Plain))
+                .cloned()
+                .collect();
+            if (1..=MOST_HEIRS).contains(&heirs.len()) {
+                return heirs;
+            }
+        }
+        vec![class.clone()]
+    }
+
+    pub(super) fn instance_of(
+        &mut self,
+        class: &Rc<Class>,
+        declared: &Value,
+        base: &Value,
+    ) -> Value {
+        let is_traced = base.traces().next().is_some();
+        if let Some(hook) = self.find(class, sym!("__blank__")).filter(|_| !is_traced) {
+            let made = self.call_on(
+                &hook.value,
+                Some(class.clone().into()),
+                Arguments::of(arguments_of(declared)),
+            );
+            if !matches!(made, Value::One(Atom::Null)) {
+                return made;
+            }
+        }
+        if class.defined.is_none()
+            && (is_traced || !class.is_known || class.name.starts_with("builtins."))
+        {
+            let origin = Some(class.name).filter(|_| !class.is_known);
+            return base
+                .only(|atom| !matches!(atom, Atom::Unknown(_)))
+                .or(Atom::Unknown(origin).into());
+        }
+        let object = self.new_object(class.clone());
+        if class.defined.is_some() {
+            object.put(Key::Base, base.clone());
+        }
+        if !arguments_of(declared).is_empty() {
+            object.put(Key::Name(sym!("__type__")), declared.clone());
+        }
+        object.into()
+    }
+
+    fn convert(&mut self, object: &Obj, declared: &Value) -> Value {
+        let own = Value::from(object.clone());
+        if let Some(made) = self.hook(&own, sym!("__as__"), vec![declared.clone()]) {
+            return made;
+        }
+        let Some(class) = self.classes_of(declared).pop() else { return own };
+        let is_list = object.class.is(&self.libraries.list);
+        if is_list && class.is(&self.libraries.list) {
+            return self.convert_elements(
+                object,
+                &arguments_of(declared),
+                class.is(&self.libraries.tuple),
+            );
+        } else if is_list && class.is(&self.libraries.dict) {
+            let map = self.new_object(class);
+            self.merge_into(&map, &own);
+            return map.into();
+        } else if object.class.is(&class) || class.sort() == Some(Sort::Interface) {
+            return own;
+        } else if class.is(&self.libraries.str) {
+            let leaves = self.leaves(&own, Sight::Held);
+            return match &leaves[..] {
+                [(path, only)] if path.is_empty() => Atom::Trace(only.clone()).into(),
+                _ => self.derive(
+                    &own,
+                    Transform::Compute,
+                    if is_list { ledger::Class::Verified } else { ledger::Class::Inferred },
+                ),
+            };
+        } else if class.defined.is_none() {
+            return own;
+        }
+        for name in [sym!("from"), sym!("try_from")] {
+            let Some(member) = self.find(&class, name) else { continue };
+            let arguments = Arguments::of(vec![own.clone()]);
+            let fitting: Value = member
+                .value
+                .atoms()
+                .iter()
+                .filter(|atom| self.accepts(atom, &arguments) == Some(true))
+                .cloned()
+                .collect();
+            if !fitting.is_nothing() {
+                return self.call(&fitting, arguments);
+            }
+        }
+        // What a library gave is of the declared type, in a way that is not known.
+        if object.class.defined.is_none() && !is_list && !object.class.is(&self.libraries.dict) {
+            let base = self.derive(&own, Transform::Compute, ledger::Class::Inferred);
+            return self.stand_in(declared, &base);
+        }
+        own
+    }
+
+    fn convert_elements(&mut self, list: &Obj, types: &[Value], is_tuple: bool) -> Value {
+        let (old, mut new) = (list.cells(), Vec::new());
+        for (key, value) in &old {
+            let index =
+                if let (Key::Index(index), true) = (key, is_tuple) { *index as usize } else { 0 };
+            new.push(match types.get(index) {
+                Some(declared) if self.may_change_type(value) => {
+                    self.conform(value.clone(), declared)
+                }
+                _ => value.clone(),
+            });
+        }
+        if old.iter().zip(&new).all(|((_, old), new)| old.same(new)) {
+            return list.clone().into();
+        }
+        let made = self.new_object(list.class.clone());
+        old.into_iter().zip(new).for_each(|((key, _), value)| _ = made.put(key, value));
+        made.into()
+    }
+
+    /// Those of several functions of one name whose parameters fit.
+    pub(super) fn overloads_for(&mut self, functions: &Value, arguments: &mut Arguments) -> Value {
+        let answers: Vec<_> =
+            functions.atoms().iter().map(|atom| self.accepts(atom, arguments)).collect();
+        let with = |wanted| -> Value {
+            functions
+                .atoms()
+                .iter()
+                .zip(&answers)
+                .filter(|(_, answer)| **answer == wanted)
+                .map(|(atom, _)| atom.clone())
+                .collect()
+        };
+        let fitting =
+            Some(with(Some(true))).filter(|sure| !sure.is_nothing()).unwrap_or_else(|| with(None));
+        let mut names = fitting.atoms().iter().map(|atom| {
+            if let Atom::Function(closure) = atom { closure.function.name } else { None }
+        });
+        if names.next().flatten().is_some_and(|name| name.ends_with("from"))
+            && names.next().is_some()
+        {
+            arguments.positional = arguments
+                .positional
+                .iter()
+                .map(|one| self.weakened(one, ledger::Class::Inferred))
+                .collect();
+        }
+        fitting.or_unknown()
+    }
+
+    fn accepts(&mut self, function: &Atom, arguments: &Arguments) -> Option<bool> {
+        let Atom::Function(closure) = function else { return None };
+        let typed =
+            closure.function.parameters.iter().filter_map(|parameter| parameter.declared.as_ref());
+        let mut fits = Some(true);
+        for (declared, value) in typed.rev().zip(arguments.positional.iter().rev()) {
+            let declared = self.declared(closure, declared);
+            fits = all_of(fits, self.fits(&value.present(), &declared, 0));
+        }
+        fits
+    }
+
+    fn fits(&mut self, value: &Value, declared: &Value, depth: usize) -> Option<bool> {
+        let class = self.classes_of(declared).pop().filter(|_| depth < 8)?;
+        let (types, mut answers) = (arguments_of(declared), Vec::new());
+        for atom in value.atoms() {
+            answers.push(match atom {
+                Atom::Object(list)
+                    if list.class.is(&self.libraries.list) && class.is(&self.libraries.list) =>
+                {
+                    let is_tuple = class.is(&self.libraries.tuple);
+                    let mut fits = list.class.is(&self.libraries.tuple) == is_tuple
+                        && (!is_tuple || list.length() as usize == types.len());
+                    for (index, (element, _)) in
+                        self.each_element(&atom.clone().into()).into_iter().enumerate()
+                    {
+                        let declared = types
+                            .get(if is_tuple { index } else { 0 })
+                            .cloned()
+                            .unwrap_or_default();
+                        fits &= self.fits(&element.present(), &declared, depth + 1) != Some(false);
+                    }
+                    Some(fits)
+                }
+                Atom::Object(object) if object.class.defined.is_some() => {
+                    Some(object.class.is(&class))
+                }
+                Atom::Str(..) | Atom::Text(_) => Some(class.is(&self.libraries.str)),
+                _ => None,
+            });
+        }
+        agreed(answers.into_iter())
+    }
+}
+
+pub fn arguments_of(declared: &Value) -> Vec<Value> {
+    let given = |atom: &Atom| {
+        if let Atom::Applied(applied) = atom { Some(applied.arguments.clone()) } else { None }
+    };
+    declared.atoms().iter().find_map(given).unwrap_or_default()
+}
+
+fn is_generic(declared: &Value) -> bool {
+    declared.has(|atom| match atom {
+        Atom::Applied(applied) => applied.arguments.iter().any(is_generic),
+        other => matches!(other, Atom::TypeParameter(_)),
+    })
+}
+
+fn parameters_in(declared: &Value, names: &mut Vec<Sym>) {
+    for atom in declared.atoms() {
+        match atom {
+            Atom::TypeParameter(name) if !names.contains(name) => names.push(*name),
+            Atom::Applied(applied) => {
+                applied.arguments.iter().for_each(|one| parameters_in(one, names))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn substitute(declared: &Value, given: &[(Sym, Value)]) -> Value {
+    let one = |atom: &Atom| match atom {
+        Atom::TypeParameter(name)
+            if let Some((_, value)) = given.iter().find(|(own, _)| own == name) =>
+        {
+            value.clone()
+        }
+        Atom::Applied(applied) => {
+            let arguments = applied.arguments.iter().map(|one| substitute(one, given)).collect();
+            Atom::Applied(Rc::new(Applied { form: applied.form.clone(), arguments })).into()
+        }
+        other => other.clone().into(),
+    };
+    declared.atoms().iter().map(one).collect()
+}

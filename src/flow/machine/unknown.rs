@@ -1,0 +1,232 @@
+//! What cannot be followed: calls into libraries that have no model, and what other code may set.
+
+use std::rc::Rc;
+
+use super::Machine;
+use super::call::{Arguments, function_id};
+use super::heap::{Key, Obj};
+use super::leaves::Sight;
+use super::value::{Atom, Closure, Value};
+use crate::flow::findings::Source;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{Class, GapCode, Transform};
+
+impl Machine {
+    /// Its result may be made from any of its arguments.
+    pub(super) fn unknown_call(
+        &mut self,
+        origin: Option<Sym>,
+        receiver: &Value,
+        arguments: &Arguments,
+    ) -> Value {
+        let given = arguments.all();
+        let mut made = Value::from(Atom::Unknown(origin)).or(self.derive(
+            &given.clone().or(receiver.clone()),
+            Transform::Compute,
+            Class::Inferred,
+        ));
+        for atom in given.atoms() {
+            if let Atom::Function(closure) = atom
+                && closure.function.name.is_none()
+            {
+                let each = Arguments {
+                    more: made.only(|atom| !matches!(atom, Atom::Object(_))),
+                    ..Arguments::default()
+                };
+                made.join(&self.perhaps(|it| Ok(it.invoke(closure, None, each.clone()))));
+            }
+        }
+        if let Some(origin) =
+            origin.filter(|&origin| self.may_store(origin, arguments.is_discarded))
+        {
+            self.handed_over(
+                origin,
+                &given.or(receiver.only(|atom| matches!(atom, Atom::Object(_)))),
+            );
+        }
+        made
+    }
+
+    pub(super) fn unknown_method(
+        &mut self,
+        receiver: &Value,
+        name: Sym,
+        arguments: &Arguments,
+    ) -> Value {
+        let origin = receiver.atoms().iter().find_map(|atom| match atom {
+            Atom::Unknown(origin) => Some(*origin),
+            Atom::Object(object) if object.class.defined.is_none() => Some(Some(object.class.name)),
+            Atom::Object(object) => Some(object.class.unknown_base()),
+            _ => None,
+        });
+        let path = match origin {
+            Some(Some(origin)) if origin.len() < 120 => Some(Sym::new(&format!("{origin}.{name}"))),
+            Some(_) => Some(name),
+            // A method of a string or a number keeps nothing.
+            None => None,
+        };
+        let objects = receiver.only(|atom| matches!(atom, Atom::Object(_)));
+        if self.rules.is_static && !objects.is_nothing() {
+            // Most such methods only wrap their receiver, or add to the error around it.
+            let made = self.unknown_call(
+                path,
+                &receiver.only(|atom| !matches!(atom, Atom::Object(_))),
+                arguments,
+            );
+            return self.weakened(&objects, Class::Inferred).or(made);
+        }
+        let made = self.unknown_call(path, receiver, arguments);
+        if arguments.is_discarded && self.models.lists("changing-methods", &name) {
+            let traces = made.only(|atom| matches!(atom, Atom::Trace(_)));
+            objects
+                .objects()
+                .for_each(|object| self.store(object, Key::Any, traces.clone(), false));
+        }
+        made
+    }
+
+    fn may_store(&self, origin: Sym, is_discarded: bool) -> bool {
+        let (package, name) = (
+            origin.split('.').next().unwrap_or_default(),
+            origin.rsplit('.').next().unwrap_or_default(),
+        );
+        let verb = name.split(['_', '!']).next().unwrap_or_default();
+        let is_library = origin.contains('.');
+        !(is_library && self.models.lists("harmless", package))
+            && (self.models.lists("storing-verbs", verb)
+                || is_library
+                    && is_discarded
+                    && !self.models.lists("idle-verbs", verb)
+                    && !self.models.lists("changing-methods", name))
+    }
+
+    fn handed_over(&mut self, origin: Sym, given: &Value) {
+        let reads = self.sources(given);
+        if reads.is_empty() {
+            return;
+        }
+        let ceiling = std::mem::replace(&mut self.ceiling, Class::Inferred);
+        let is_stored =
+            !origin.contains('.') && self.hook(given, sym!("__store__"), Vec::new()).is_some();
+        self.ceiling = ceiling;
+        if is_stored {
+            return;
+        }
+        let message = format!(
+            "a traced value is handed to `{origin}`, which cannot be followed and may store it"
+        );
+        let (cause, next) = match origin.split_once('.') {
+            Some((package, _)) => (
+                format!("calls into {package} have no model"),
+                "add a model of the call to fieldtrace.toml",
+            ),
+            None => {
+                ("the type of a receiver is not known".into(), "declare the type of the receiver")
+            }
+        };
+        self.doubt(GapCode::Unsupported, message, cause, next, reads);
+    }
+
+    /// Values go somewhere under names that are only known at run time.
+    pub(super) fn unplaced(&mut self, value: &Value) {
+        let (message, reads) = (
+            "traced values are passed under names that are only known at run time",
+            self.sources(value),
+        );
+        self.doubt(
+            GapCode::Dynamic,
+            message.into(),
+            message.into(),
+            "name the fields in the code",
+            reads,
+        );
+    }
+
+    /// The places and queries that a value is from. A row is from its table.
+    pub(super) fn sources(&mut self, value: &Value) -> Vec<Source> {
+        let tables = self.hook(value, sym!("__source__"), Vec::new()).unwrap_or_default();
+        let leaves = self.leaves(&value.clone().or(tables), Sight::Held);
+        let mut sources = Vec::new();
+        for source in leaves.iter().map(|(_, trace)| self.spots.source(trace.spot)) {
+            sources.extend((!sources.contains(&source)).then_some(source));
+        }
+        sources
+    }
+
+    /// A member that may have been set by code that has not run here. If it holds nothing of use,
+    /// the methods that set it say what it may be.
+    pub(super) fn changing_member(&mut self, object: &Obj, name: Sym, value: Value) -> Value {
+        if !is_placeholder(&value) {
+            return value;
+        }
+        let members = object
+            .class
+            .lineage()
+            .filter_map(|class| Some(class.defined.as_ref()?.members.clone()));
+        let setters = self.setters(members.collect(), object.class.id(), name);
+        let value =
+            value.or(self.after_setters(&setters, Some(object), object, name)).or(Value::UNKNOWN);
+        match self.field_type(object, name) {
+            Some(declared) => self.conform(value, &declared),
+            None => value,
+        }
+    }
+
+    pub(super) fn changing_global(&mut self, scope: &Obj, name: Sym, value: Value) -> Value {
+        let value = self.force(value);
+        if !is_placeholder(&value) || self.is_in_model() {
+            return value;
+        }
+        let mut setters = self.setters(vec![scope.clone()], scope.id(), name);
+        setters.retain(|setter| setter.function.sets_globals);
+        if setters.is_empty() {
+            return value;
+        }
+        value.or(self.after_setters(&setters, None, scope, name)).or(Value::UNKNOWN)
+    }
+
+    fn setters(&mut self, holders: Vec<Obj>, owner: usize, name: Sym) -> Vec<Rc<Closure>> {
+        let find = || {
+            let members =
+                holders.iter().flat_map(Obj::cells).flat_map(|(_, value)| value.atoms().to_vec());
+            let closures = members.filter_map(|atom| {
+                if let Atom::Function(closure) = atom { Some(closure) } else { None }
+            });
+            closures.filter(|closure| closure.function.sets.contains(&name)).take(3).collect()
+        };
+        if self.modules.is_loading() {
+            Vec::new()
+        } else {
+            self.entries.setters.entry((owner, name)).or_insert_with(find).clone()
+        }
+    }
+
+    fn after_setters(
+        &mut self,
+        setters: &[Rc<Closure>],
+        receiver: Option<&Obj>,
+        holder: &Obj,
+        name: Sym,
+    ) -> Value {
+        // One that is running is the code that asks.
+        if setters.iter().any(|setter| self.stack.contains(&function_id(&setter.function))) {
+            return Value::Nothing;
+        }
+        let raised = std::mem::take(&mut self.raised);
+        for setter in setters {
+            if holder.get(name).objects().next().is_none() {
+                self.perhaps(|it| Ok(it.call_blindly(setter, receiver.cloned().map(Value::from))));
+            }
+        }
+        self.raised = raised;
+        holder.get(name)
+    }
+}
+
+/// What a member holds until it is given its real value.
+fn is_placeholder(value: &Value) -> bool {
+    value.atoms().iter().all(|atom| match atom {
+        Atom::Str(text, _) => text.is_empty(),
+        other => matches!(other, Atom::Null | Atom::Unknown(_) | Atom::Bool(_) | Atom::Int(_)),
+    })
+}

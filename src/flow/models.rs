@@ -1,0 +1,267 @@
+//! What is known of libraries: the files of `queries/`, and the user's own in the same format.
+//! `docs/models.md` describes it. A file is read when one of its packages is first named.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::ir::{Expr, Function};
+use super::machine::is_primitive;
+use super::{Language, Sym, lower};
+
+/// Each file's folder, packages and text.
+const SHIPPED: &[(&str, &[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Library {
+    packages: Vec<String>,
+    same: BTreeMap<String, String>,
+    extends: BTreeMap<String, Vec<String>>,
+    calls: BTreeMap<String, String>,
+    values: BTreeMap<String, String>,
+    words: BTreeMap<String, Vec<String>>,
+}
+
+impl Library {
+    /// Whether it has a model of anything in this package.
+    pub fn names(&self, package: &str) -> bool {
+        self.calls
+            .keys()
+            .chain(self.values.keys())
+            .any(|name| name.strip_prefix(package).is_some_and(|rest| rest.starts_with('.')))
+    }
+}
+
+pub struct Row {
+    /// It is worked out when it is named, and not when it is called.
+    pub is_value: bool,
+    pub is_users: bool,
+    parameters: String,
+    body: String,
+    function: OnceCell<Option<Arc<Function>>>,
+}
+
+pub struct Models {
+    language: Language,
+    is_read: Vec<bool>,
+    rows: FxHashMap<String, Rc<Row>>,
+    same: FxHashMap<String, String>,
+    extends: FxHashMap<String, Vec<String>>,
+    /// The modules and classes that something is known of.
+    holders: FxHashSet<String>,
+    words: FxHashMap<String, FxHashSet<String>>,
+}
+
+impl Models {
+    pub fn new(language: Language, own: Option<&Library>) -> Self {
+        let (rows, same, extends, holders, words) = Default::default();
+        let is_read = vec![false; SHIPPED.len()];
+        let mut models = Self { language, is_read, rows, same, extends, holders, words };
+        models.load("builtins");
+        own.into_iter().for_each(|own| models.add(own.clone(), true));
+        models
+    }
+
+    pub fn load(&mut self, package: &str) {
+        for (index, (folder, packages, text)) in SHIPPED.iter().enumerate() {
+            let fits =
+                ["shared", self.language.name()].contains(folder) && packages.contains(&package);
+            if fits && !std::mem::replace(&mut self.is_read[index], true) {
+                self.add(toml::from_str(text).expect("a test reads every shipped model"), false);
+            }
+        }
+    }
+
+    /// What is there already stays: the user's rows, then the language's, then the shared ones.
+    fn add(&mut self, library: Library, is_users: bool) {
+        let calls = library.calls.into_iter().map(|row| (row, false));
+        for ((head, body), is_value) in
+            calls.chain(library.values.into_iter().map(|row| (row, true)))
+        {
+            let (names, parameters) = head.split_once('(').unwrap_or((&head, ")"));
+            let (parameters, function) = (parameters.into(), OnceCell::new());
+            let row = Rc::new(Row { is_value, is_users, parameters, body, function });
+            for name in expand(names) {
+                self.note_holders(&name);
+                let known = self.rows.entry(name).or_insert_with(|| row.clone());
+                if is_users {
+                    *known = row.clone();
+                }
+            }
+        }
+        for (names, other) in library.same {
+            for name in expand(&names) {
+                self.note_holders(&name);
+                // `a.{b,c} = d.*` keeps each last name.
+                let last = name.rsplit('.').next().unwrap_or_default();
+                let other = other
+                    .strip_suffix('*')
+                    .map_or(other.clone(), |holder| format!("{holder}{last}"));
+                self.same.entry(name).or_insert(other);
+            }
+        }
+        for (names, bases) in library.extends {
+            for name in expand(&names) {
+                self.note_holders(&format!("{name}."));
+                self.extends.entry(name).or_default().extend(bases.iter().cloned());
+            }
+        }
+        for (list, words) in library.words {
+            let words: Vec<_> = words.iter().flat_map(|word| expand(word)).collect();
+            if list.ends_with("-types") {
+                words.iter().for_each(|name| self.note_holders(&format!("{name}.")));
+            }
+            self.words.entry(list).or_default().extend(words);
+        }
+    }
+
+    fn note_holders(&mut self, name: &str) {
+        for (at, _) in name.rmatch_indices('.') {
+            if self.holders.contains(&name[..at]) {
+                break;
+            }
+            self.holders.insert(name[..at].into());
+        }
+    }
+
+    /// The name under which something is known.
+    pub fn usual(&mut self, mut name: String) -> String {
+        for _ in 0..8 {
+            self.load(name.split('.').next().unwrap_or_default());
+            match self.same.get(&name).filter(|_| !self.rows.contains_key(&name)) {
+                Some(other) => name = other.clone(),
+                None => break,
+            }
+        }
+        name
+    }
+
+    pub fn row(&self, name: &str) -> Option<Rc<Row>> {
+        self.rows.get(name).cloned()
+    }
+
+    pub fn knows(&self, name: &str) -> bool {
+        self.holders.contains(name)
+    }
+
+    pub fn bases(&self, name: &str) -> Vec<String> {
+        self.extends.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn lists(&self, list: &str, word: &str) -> bool {
+        self.words.get(list).is_some_and(|words| words.contains(word))
+    }
+}
+
+impl Row {
+    /// `None` if it has a syntax error.
+    pub fn function(&self, name: Sym) -> Option<Arc<Function>> {
+        let parse = || {
+            let body = self.body.replace('\n', "\n ");
+            let text = format!("def {}({}:\n {body}\n", "model", self.parameters);
+            let mut module = lower::python::lower(&text, u32::MAX);
+            let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.faults[..]) else {
+                return None;
+            };
+            let Expr::Function(function) = *value else { return None };
+            let mut function = Arc::into_inner(function)?;
+            // Its last expression is its result.
+            if let Some(Expr::Block(statements)) = &mut function.body {
+                statements.pop();
+                if let Some(Expr::Call(call)) = statements.last_mut() {
+                    call.is_discarded = false;
+                }
+            }
+            Some(Arc::new(Function { name: Some(name), ..function }))
+        };
+        self.function.get_or_init(parse).clone()
+    }
+
+    /// A name that it uses, and that means nothing.
+    fn stray_name(&self, models: &mut Models) -> Option<String> {
+        let text = format!("def model({}:\n {}\n", self.parameters, self.body.replace('\n', "\n "));
+        let mut free = lower::python::free_names(&text).into_iter();
+        free.find(|name| {
+            models.load(name);
+            let builtin = models.usual(format!("builtins.{name}"));
+            let is_known =
+                |name: &str| models.knows(name) || models.row(name).is_some() || is_primitive(name);
+            !(matches!(&**name, "self" | "called" | "generics")
+                || is_known(name)
+                || is_known(&builtin))
+        })
+        .map(|name| name.to_string())
+    }
+}
+
+/// `a.{b,c}` is `a.b` and `a.c`.
+fn expand(names: &str) -> Vec<String> {
+    let braces =
+        names.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
+    let Some((before, (choices, after))) = braces else { return vec![names.trim().into()] };
+    choices
+        .split(',')
+        .flat_map(|choice| expand(&format!("{before}{}{after}", choice.trim())))
+        .collect()
+}
+
+/// The first row that cannot be used, as written, and why not.
+pub fn check_models(language: Language, library: &Library) -> Result<(), (String, String)> {
+    let mut models = Models::new(language, Some(library));
+    for head in library.calls.keys().chain(library.values.keys()) {
+        let name = expand(head.split('(').next().unwrap_or_default()).swap_remove(0);
+        let wrong = |why: String| Err((head.clone(), why));
+        let Some(row) = models.row(&name).filter(|_| name.contains('.')) else {
+            return wrong(
+                "a model is named by its whole path, as in `package.module.function`".into(),
+            );
+        };
+        if row.function(Sym::new(&name)).is_none() {
+            return wrong(format!("the model of {name} has a syntax error"));
+        } else if let Some(stray) = row.stray_name(&mut models) {
+            return wrong(format!("the model of {name} uses `{stray}`, which is not defined"));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shipped_model_can_be_used() {
+        let mut faults = Vec::new();
+        for language in Language::ALL {
+            for (_, packages, text) in
+                SHIPPED.iter().filter(|(folder, ..)| ["shared", language.name()].contains(folder))
+            {
+                let library: Library =
+                    toml::from_str(text).unwrap_or_else(|error| panic!("{packages:?}: {error}"));
+                assert_eq!(library.packages, *packages);
+                faults.extend(check_models(language, &library).err());
+                let mut models = Models::new(language, Some(&library));
+                for name in library
+                    .same
+                    .keys()
+                    .flat_map(|names| expand(names))
+                    .chain(library.extends.values().flatten().cloned())
+                {
+                    let usual = models.usual(name.clone());
+                    if !(models.knows(&usual)
+                        || models.row(&usual).is_some()
+                        || is_primitive(&usual))
+                    {
+                        faults.push((name, format!("{usual} is not known")));
+                    }
+                }
+            }
+        }
+        assert!(faults.is_empty(), "{faults:#?}");
+    }
+}

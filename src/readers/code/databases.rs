@@ -1,0 +1,218 @@
+//! Which database each package of code uses.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use crate::flow::Sym;
+use crate::flow::findings::Findings;
+use crate::ledger::{Class, Kind, Text};
+use crate::link::Effect;
+use crate::readers::dialects::Dialects;
+use crate::readers::followed::{Package, Prepared};
+use crate::readers::{Discovery, PLAIN_SYSTEM};
+use crate::sql::{Dialect, Votes};
+
+/// The databases that migrations and scripts build.
+pub struct Known(BTreeMap<Text, Database>);
+
+#[derive(Clone)]
+struct Database {
+    /// `None` for that of the plain scripts, which is no one package's.
+    folder: Option<String>,
+    dialect: Option<&'static Dialect>,
+    /// In lower case.
+    tables: FxHashSet<String>,
+}
+
+/// What a package's code says of its tables.
+#[derive(Default)]
+struct Usage {
+    words: FxHashSet<String>,
+    declared: FxHashSet<String>,
+    drivers: Vec<Option<Sym>>,
+    votes: Votes,
+}
+
+impl Usage {
+    /// The dialect that most of its queries are sent in.
+    fn driver(&self) -> Option<&'static Dialect> {
+        let first = self.drivers.iter().find(|one| one.is_some())?;
+        let is_usual =
+            self.drivers.iter().filter(|one| *one == first).count() * 2 > self.drivers.len();
+        Dialect::named(&first.filter(|_| is_usual)?).ok()
+    }
+}
+
+fn last(name: &str) -> String {
+    name.rsplit('.').next().unwrap_or_default().to_lowercase()
+}
+
+fn holds(outer: &str, inner: &str) -> bool {
+    outer.is_empty()
+        || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Known {
+    pub fn of(earlier: &Discovery) -> Self {
+        let plain = Database {
+            folder: None,
+            dialect: earlier.dialects.last().map(|choice| choice.dialect),
+            tables: FxHashSet::default(),
+        };
+        let mut all = BTreeMap::from([(Text::from(PLAIN_SYSTEM), plain.clone())]);
+        for history in &earlier.databases {
+            all.insert(
+                history.system.clone(),
+                Database {
+                    folder: Some(history.folder.clone()),
+                    dialect: Some(history.dialect),
+                    ..plain.clone()
+                },
+            );
+        }
+        for claim in earlier.scripts.iter().flatten().flat_map(|unit| unit.claims()) {
+            if let (Some(database), Effect::Defines(_)) =
+                (all.get_mut(&claim.address.system), claim.effect)
+            {
+                database.tables.insert(claim.address.name.last().text().to_lowercase());
+            }
+        }
+        all.retain(|_, database| database.folder.is_some() || !database.tables.is_empty());
+        Self(all)
+    }
+
+    pub fn defines(&self, system: &str, table: &str) -> bool {
+        self.0.get(system).is_some_and(|database| database.tables.contains(&last(table)))
+    }
+
+    /// One for each folder.
+    pub fn choose(
+        &self,
+        folders: &[String],
+        findings: &[&Findings],
+        dialects: &Dialects,
+    ) -> Vec<Package> {
+        let mut uses: Vec<Usage> = folders.iter().map(|_| Usage::default()).collect();
+        findings.iter().for_each(|findings| note(findings, &mut uses));
+        let owner = |database: &Database| {
+            folders
+                .iter()
+                .rposition(|folder| database.folder.as_ref().is_some_and(|own| holds(folder, own)))
+        };
+        let mut all: Vec<_> = self
+            .0
+            .iter()
+            .map(|(system, database)| (system.clone(), database.clone(), owner(database)))
+            .collect();
+        // With no history, the models of a package are its database.
+        let is_alone = uses.iter().filter(|usage| !usage.declared.is_empty()).count() == 1;
+        for (index, usage) in
+            uses.iter().enumerate().filter(|(_, usage)| !usage.declared.is_empty())
+        {
+            let is_built = |(_, database, owner): &(Text, Database, Option<usize>)| {
+                *owner == Some(index)
+                    || owner.is_none_or(|other| uses[other].declared.is_empty())
+                        && !database.tables.is_disjoint(&usage.declared)
+            };
+            if !all.iter().any(is_built) {
+                let is_plain = (is_alone || folders[index].is_empty())
+                    && self.0.get(PLAIN_SYSTEM).is_none_or(|plain| plain.folder.is_none());
+                let system = if is_plain {
+                    PLAIN_SYSTEM.into()
+                } else {
+                    format!("{}-models", name(&folders[index])).into()
+                };
+                all.push((
+                    system,
+                    Database {
+                        folder: None,
+                        dialect: usage.driver(),
+                        tables: usage.declared.clone(),
+                    },
+                    Some(index),
+                ));
+            }
+        }
+        let package = |(index, (folder, usage)): (usize, (&String, &Usage))| {
+            let ranked = all.iter().map(|(system, database, owner)| {
+                let shared = database.tables.intersection(&usage.words).count();
+                let is_others = owner.is_some_and(|other| !holds(&folders[other], folder));
+                let near = database
+                    .folder
+                    .as_deref()
+                    .unwrap_or_default()
+                    .split('/')
+                    .zip(folder.split('/'))
+                    .take_while(|(a, b)| a == b)
+                    .count();
+                (
+                    (*owner == Some(index), shared > 0 && !is_others, shared, near),
+                    system,
+                    database,
+                    is_others,
+                )
+            });
+            let best = ranked
+                .filter(|((is_own, _, shared, _), ..)| *is_own || *shared > 0)
+                .max_by_key(|(rank, ..)| *rank);
+            let stated = dialects.stated(&format!("{folder}/x")).map(|choice| choice.dialect);
+            let dialect =
+                stated.or(best.and_then(|(_, _, database, _)| database.dialect)).or(usage.driver());
+            let is_taken = self.0.get(PLAIN_SYSTEM).is_some_and(|plain| plain.folder.is_some())
+                && !folder.is_empty();
+            let fallback = || {
+                if is_taken {
+                    format!("{}-models", name(folder)).into()
+                } else {
+                    PLAIN_SYSTEM.into()
+                }
+            };
+            Package {
+                name: name(folder).into(),
+                system: best.map_or_else(fallback, |(_, system, ..)| system.clone()),
+                dialect: dialect.unwrap_or_else(|| usage.votes.winner()),
+                class: if best.is_some_and(|(.., is_others)| is_others) {
+                    Class::Inferred
+                } else {
+                    Class::Verified
+                },
+            }
+        };
+        folders.iter().zip(&uses).enumerate().map(package).collect()
+    }
+}
+
+fn name(folder: &str) -> String {
+    if folder.is_empty() { "app".into() } else { folder.replace('/', "-") }
+}
+
+fn note(findings: &Findings, uses: &mut [Usage]) {
+    for place in findings.places.iter().filter(|place| place.kind == Kind::Table) {
+        uses[place.package.unwrap_or(0)].words.insert(last(&place.name));
+    }
+    for place in findings.shapes.iter().map(|shape| &findings.places[shape.place]) {
+        uses[place.package.unwrap_or(0)].declared.insert(last(&place.name));
+    }
+    for query in &findings.queries {
+        let (usage, sql) = (&mut uses[query.package], Prepared::text(query).0.to_lowercase());
+        let words: Vec<_> = sql
+            .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let tables = words.windows(2).filter(|pair| {
+            matches!(pair[0], "from" | "join" | "into" | "update" | "table" | "exists")
+        });
+        usage.words.extend(tables.map(|pair| last(pair[1])));
+        if sql.trim_start().starts_with("create table") {
+            usage.declared.extend(
+                words
+                    .iter()
+                    .find(|word| !matches!(**word, "create" | "table" | "if" | "not" | "exists"))
+                    .map(|word| last(word)),
+            );
+        }
+        usage.drivers.push(query.dialect);
+        usage.votes.add(&Votes::of("", &sql));
+    }
+}

@@ -1,0 +1,127 @@
+//! Which files are an application's own code, and which package each belongs to.
+
+use rustc_hash::FxHashMap;
+
+use crate::flow::Language;
+use crate::readers::{Discovery, Use};
+use crate::repo::{File, Repo, join_path};
+
+const TEST_FOLDERS: &[&str] = &["test", "tests", "benches", "__tests__"];
+/// Installed copies of other people's code.
+const INSTALLED: &[&str] =
+    &["site-packages", "dist-packages", "node_modules", ".ipynb_checkpoints"];
+/// What marks the folder of a virtual environment, or of Cargo's output.
+const INSTALLED_MARKS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", ".cargo-checksum.json"];
+const PYTHON_MARKS: &[&str] =
+    &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"];
+const CARGO: &str = "Cargo.toml";
+
+fn language(file: &File) -> Option<Language> {
+    match file.extension().as_str() {
+        "py" | "ipynb" => Some(Language::Python),
+        "rs" => Some(Language::Rust),
+        _ => None,
+    }
+}
+
+fn is_test(file: &File) -> bool {
+    let stem = file.stem();
+    file.folder().split('/').any(|folder| TEST_FOLDERS.contains(&folder))
+        || file.extension() == "py"
+            && (stem.starts_with("test_")
+                || stem.ends_with("_test")
+                || matches!(stem, "conftest" | "tests"))
+}
+
+/// The folders that a file lies in, nearest first.
+fn above(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
+}
+
+pub fn choose<'f>(
+    repo: &Repo,
+    files: &[&'f File],
+    with_tests: bool,
+    found: &mut Discovery,
+) -> Vec<(&'f File, Language)> {
+    let marked: Vec<_> = repo
+        .files
+        .iter()
+        .filter(|file| INSTALLED_MARKS.contains(&file.name()) && !file.folder().is_empty())
+        .map(File::folder)
+        .collect();
+    let mut chosen = Vec::new();
+    for &file in files {
+        if above(&file.path).any(|folder| marked.contains(&folder))
+            || file.folder().split('/').any(|folder| INSTALLED.contains(&folder))
+        {
+            found.files.insert(file.path.clone(), Use::Hidden);
+        } else if with_tests || !is_test(file) {
+            chosen.extend(language(file).map(|language| (file, language)));
+        }
+    }
+    chosen
+}
+
+pub struct Packages {
+    /// Sorted.
+    pub folders: Vec<String>,
+    python: Vec<String>,
+    rust: Vec<String>,
+}
+
+impl Packages {
+    pub fn of(repo: &Repo, files: &[(&File, Language)]) -> Self {
+        let with = |names: &[&str]| -> Vec<&File> {
+            repo.files.iter().filter(|file| names.contains(&file.name())).collect()
+        };
+        let python = with(PYTHON_MARKS).into_iter().map(|file| file.folder().into()).collect();
+        // The crates of a workspace are one application.
+        let workspaces: Vec<_> = with(&[CARGO])
+            .into_iter()
+            .filter(|file| manifest(file).is_some_and(|all| all.contains_key("workspace")))
+            .map(File::folder)
+            .collect();
+        let is_top = |file: &&File| {
+            !above(file.folder())
+                .any(|folder| folder != file.folder() && workspaces.contains(&folder))
+        };
+        let rust =
+            with(&[CARGO]).into_iter().filter(is_top).map(|file| file.folder().into()).collect();
+        let mut packages = Self { folders: Vec::new(), python, rust };
+        let mut folders: Vec<String> = files
+            .iter()
+            .map(|(file, language)| packages.folder(&file.path, *language).into())
+            .collect();
+        folders.sort();
+        folders.dedup();
+        packages.folders = folders;
+        packages
+    }
+
+    fn folder<'p>(&self, path: &'p str, language: Language) -> &'p str {
+        let marked = if language == Language::Rust { &self.rust } else { &self.python };
+        above(path).find(|folder| marked.iter().any(|own| own == folder)).unwrap_or_default()
+    }
+
+    pub fn of_file(&self, path: &str, language: Language) -> usize {
+        let folder = self.folder(path, language);
+        self.folders.binary_search_by(|own| (**own).cmp(folder)).unwrap_or(0)
+    }
+}
+
+fn manifest(file: &File) -> Option<toml::Table> {
+    file.read().ok()?.text.parse().ok()
+}
+
+/// The first file of each library crate, by the name that code gives the crate.
+pub fn crates(repo: &Repo, files: &[&File]) -> FxHashMap<String, usize> {
+    let library = |file: &File| {
+        let manifest = manifest(file)?;
+        let text = |table: &str, key: &str| manifest.get(table)?.get(key)?.as_str();
+        let path = join_path(file.folder(), text("lib", "path").unwrap_or("src/lib.rs"))?;
+        let index = files.binary_search_by(|file| (*file.path).cmp(&path)).ok()?;
+        Some((text("lib", "name").or(text("package", "name"))?.replace('-', "_"), index))
+    };
+    repo.files.iter().filter(|file| file.name() == CARGO).filter_map(library).collect()
+}

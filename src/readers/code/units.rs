@@ -1,0 +1,252 @@
+//! What was found in code as units of work: first what defines a dataset, then all the rest.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::databases::Known;
+use crate::catalog::{
+    Address, Change, Column, Fact, Key, Lookup, Name, Origin, Table, TableRef, Type, Unlisted,
+};
+use crate::flow::At;
+use crate::flow::findings::{Shape, Source};
+use crate::ledger::{Class, ConstraintKind, Kind, Position};
+use crate::link::{Claim, Effect, Script, Unit};
+use crate::readers::followed::{Binder, Followed};
+
+struct CodeUnit {
+    followed: Arc<Followed>,
+    job: Job,
+    claims: Vec<(Address, Effect)>,
+}
+
+enum Job {
+    /// Every dataset that is no table or file, and the tables that only these models declare.
+    Declare(Vec<usize>),
+    Query(usize),
+    Write(usize),
+    Rest {
+        queries: Vec<usize>,
+        writes: Vec<usize>,
+    },
+}
+
+pub fn script(followed: Arc<Followed>, known: &Known) -> Script {
+    let (findings, mut units) = (&followed.findings, Vec::new());
+    let address = |place: usize| followed.address(&findings.places[place]);
+    let mut made = FxHashSet::default();
+    let (mut queries, mut writes) = (Vec::new(), Vec::new());
+    for index in 0..findings.queries.len() {
+        let claims: Vec<_> =
+            followed.claims(index).into_iter().map(|claim| (claim.address, claim.effect)).collect();
+        if claims.is_empty() {
+            queries.push(index);
+        } else {
+            made.extend(
+                claims
+                    .iter()
+                    .filter(|(_, effect)| *effect != Effect::Alters)
+                    .map(|(address, _)| (address.system.clone(), address.path.clone())),
+            );
+            units.push((Job::Query(index), claims));
+        }
+    }
+    let mut is_new = |place: usize| {
+        let address = address(place);
+        !known.defines(&address.system, address.name.last().text())
+            && made.insert((address.system, address.path))
+    };
+    let shapes: Vec<_> =
+        (0..findings.shapes.len()).filter(|&shape| is_new(findings.shapes[shape].place)).collect();
+    let claims = shapes
+        .iter()
+        .map(|&shape| (address(findings.shapes[shape].place), Effect::Defines(Origin::Defined)))
+        .collect();
+    units.insert(0, (Job::Declare(shapes), claims));
+    for (index, write) in findings.writes.iter().enumerate() {
+        let address = address(write.place);
+        let is_made = known.defines(&address.system, address.name.last().text())
+            || made.contains(&(address.system.clone(), address.path.clone()));
+        match write.defines.as_ref().filter(|_| !is_made) {
+            Some(_) => units.push((
+                Job::Write(index),
+                vec![(address, Effect::Defines(origin(write.is_temporary)))],
+            )),
+            None => writes.push(index),
+        }
+    }
+    units.push((Job::Rest { queries, writes }, Vec::new()));
+    units
+        .into_iter()
+        .map(|(job, claims)| {
+            Box::new(CodeUnit { followed: followed.clone(), job, claims }) as Box<dyn Unit>
+        })
+        .collect()
+}
+
+fn origin(is_temporary: bool) -> Origin {
+    if is_temporary { Origin::Temporary } else { Origin::Defined }
+}
+
+impl Unit for CodeUnit {
+    fn claims(&self) -> Vec<Claim> {
+        self.claims
+            .iter()
+            .map(|(address, effect)| Claim { address: address.clone(), effect: *effect })
+            .collect()
+    }
+
+    fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
+        let (binder, findings) = (Binder::new(&self.followed, tables), &self.followed.findings);
+        match &self.job {
+            Job::Declare(shapes) => self
+                .boundaries()
+                .into_iter()
+                .chain(shapes.iter().flat_map(|&shape| self.declare(&findings.shapes[shape])))
+                .collect(),
+            Job::Query(index) => binder.query_facts(*index),
+            Job::Write(index) => self.define(&binder, *index),
+            Job::Rest { queries, writes } => {
+                let mut facts: Vec<_> =
+                    queries.iter().flat_map(|&index| binder.query_facts(index)).collect();
+                (0..findings.places.len()).for_each(|place| _ = binder.table(place));
+                // All that it waits for is known by now.
+                if !tables.is_waiting() {
+                    facts.extend(
+                        writes
+                            .iter()
+                            .flat_map(|&index| binder.write_facts(&findings.writes[index])),
+                    );
+                    facts.extend(binder.other_facts());
+                }
+                facts
+            }
+        }
+    }
+
+    fn position(&self) -> Position {
+        self.followed.position(At::NOWHERE)
+    }
+}
+
+impl CodeUnit {
+    /// Endpoints, and those topics, caches, indexes, logs and third parties that anything reaches.
+    fn boundaries(&self) -> Vec<Fact> {
+        let findings = &self.followed.findings;
+        let holes =
+            findings.queries.iter().flat_map(|query| &query.text).flat_map(|piece| piece.flows());
+        let flows = findings
+            .writes
+            .iter()
+            .flat_map(|write| &write.flows)
+            .chain(findings.queries.iter().flat_map(|query| &query.arguments))
+            .chain(holes);
+        let mut used: FxHashSet<_> = flows
+            .map(|flow| flow.from.source)
+            .chain(findings.checks.iter().map(|(end, _)| end.source))
+            .collect();
+        used.extend(
+            findings
+                .writes
+                .iter()
+                .map(|write| write.place)
+                .chain(findings.removals.iter().map(|removal| removal.place))
+                .map(Source::Place),
+        );
+        let mut facts = Vec::new();
+        for (index, place) in findings
+            .places
+            .iter()
+            .enumerate()
+            .filter(|(_, place)| !matches!(place.kind, Kind::Table | Kind::File))
+        {
+            if matches!(place.kind, Kind::Endpoint | Kind::Topic)
+                || used.contains(&Source::Place(index))
+            {
+                let mut table =
+                    Table::new(self.followed.address(place), place.kind, Origin::Defined);
+                let cause = format!(
+                    "nothing declares all the fields of the {} {}",
+                    place.kind, table.address.name
+                )
+                .into();
+                table.unlisted = Some(
+                    Unlisted {
+                        cause,
+                        next: "name the fields where they are written or read".into(),
+                    }
+                    .into(),
+                );
+                table.script = Some(self.followed.script.inner(index));
+                table.at = (place.kind == Kind::Endpoint).then(|| self.followed.position(place.at));
+                table.properties = place
+                    .properties
+                    .iter()
+                    .map(|(key, value)| (key.text().into(), value.as_str().into()))
+                    .collect();
+                facts.push(Fact::Define(table.into()));
+            }
+        }
+        facts
+    }
+
+    fn declare(&self, shape: &Shape) -> Vec<Fact> {
+        let address = |place: usize| self.followed.address(&self.followed.findings.places[place]);
+        let mut table = Table::new(address(shape.place), Kind::Table, Origin::Defined);
+        let (at, mut keys) = (self.followed.position(shape.at), Vec::new());
+        (table.script, table.at) = (Some(self.followed.script), Some(at.clone()));
+        table.unlisted = (!shape.is_complete).then(|| Unlisted::undefined(&table.address));
+        for column in &shape.columns {
+            let (name, at) = (Name::new(column.name.text()), self.followed.position(column.at));
+            if let Some((target, on_delete)) = column.references {
+                let target = Some((TableRef::Assumed(address(target).into()), Vec::new()));
+                keys.push(Key {
+                    target,
+                    on_delete: on_delete.map(|action| action.text().into()),
+                    ..Key::new(ConstraintKind::ForeignKey, vec![name.clone()], at.clone())
+                });
+            }
+            let data_type = column.data_type.map(|name| Type::named(name.text()));
+            table.add(Column {
+                data_type,
+                nullable: column.nullable,
+                at: Some(at),
+                ..Column::new(name)
+            });
+        }
+        let primary: Vec<_> = shape
+            .columns
+            .iter()
+            .filter(|column| column.is_key)
+            .map(|column| Name::new(column.name.text()))
+            .collect();
+        keys.extend(
+            (!primary.is_empty())
+                .then(|| Key::new(ConstraintKind::PrimaryKey, primary, at.clone())),
+        );
+        let keys = keys
+            .into_iter()
+            .map(|key| Fact::Change(TableRef::New, Change::AddKey(key.into()), at.clone()));
+        [Fact::Define(table.into())].into_iter().chain(keys).collect()
+    }
+
+    fn define(&self, binder: &Binder, index: usize) -> Vec<Fact> {
+        let write = &self.followed.findings.writes[index];
+        let place = &self.followed.findings.places[write.place];
+        let mut table =
+            Table::new(self.followed.address(place), place.kind, origin(write.is_temporary));
+        let script = if write.is_temporary {
+            self.followed.script
+        } else {
+            self.followed.script.inner(usize::MAX - index)
+        };
+        (table.script, table.at) = (Some(script), Some(self.followed.position(write.at)));
+        let (made, doubts) = binder.write(write, Class::Verified);
+        binder.shape(&mut table, write, &made);
+        let doubts = doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt));
+        [Fact::Define(table.into()), Fact::Write(TableRef::New, made)]
+            .into_iter()
+            .chain(doubts)
+            .collect()
+    }
+}

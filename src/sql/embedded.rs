@@ -1,0 +1,203 @@
+//! SQL that application code runs: its parameters, the text in it that is only known at run time,
+//! and the rows that it gives back.
+
+use std::ops::Range;
+
+use super::bind::{self, Output, Target};
+use super::dialect::Dialect;
+use super::lex::{Kind, Lexeme, Lexer};
+use super::program::{HOLE, is_hole, without_holes};
+use super::{Body, Context, Statement, parse, statement_facts};
+use crate::catalog::{Fact, Flow};
+use crate::ledger::Gap;
+
+/// What a `?` in prepared text stands for.
+pub enum Parameter {
+    Position(usize),
+    Name(String),
+    /// Text that the code puts in, by the number of each hole.
+    Holes(Vec<usize>),
+}
+
+/// Stands in the text for the hole of this number.
+pub fn hole(number: usize) -> String {
+    format!("{HOLE}{number}}}")
+}
+
+fn holes_in(text: &str) -> Vec<usize> {
+    text.split(HOLE).skip(1).filter_map(|rest| rest.split('}').next()?.parse().ok()).collect()
+}
+
+/// The text with a `?` for each parameter, whatever the driver's style, and with nothing moved.
+pub fn prepare(
+    sql: &str,
+    dialect: &Dialect,
+    is_named: impl Fn(&str) -> bool,
+) -> (String, Vec<(usize, Parameter)>) {
+    let lexemes: Vec<_> = Lexer::new(sql, 0..sql.len(), &dialect.lexis).collect();
+    let (mut found, mut marks, mut blanks) =
+        (Vec::<(Range<usize>, Parameter)>::new(), Vec::new(), Vec::new());
+    let mut count = 0;
+    for (index, lexeme) in lexemes.iter().enumerate() {
+        let (start, text) = (lexeme.start as usize, lexeme.text(sql));
+        let (rest, before) = (&sql[start..], sql[..start].chars().next_back());
+        let length = |from: usize| {
+            from + rest[from..]
+                .find(|c: char| !c.is_alphanumeric() && c != '_')
+                .unwrap_or(rest.len() - from)
+        };
+        let is_attached = before.is_some_and(|c| c.is_alphanumeric() || ":_)]\"".contains(c));
+        let (length, parameter) = match rest.as_bytes() {
+            _ if found.last().is_some_and(|(range, _)| range.end > start)
+                || blanks.contains(&(start..start + 1)) =>
+            {
+                continue;
+            }
+            _ if text.contains(HOLE) => match hole_use(sql, &lexemes, index) {
+                Hole::Value => (text.len(), Parameter::Holes(holes_in(text))),
+                Hole::Schema => {
+                    blanks.push(start..lexeme.end as usize + 1);
+                    continue;
+                }
+                Hole::Name => continue,
+            },
+            _ if matches!(lexeme.kind, Kind::String | Kind::Quoted | Kind::Template) => continue,
+            [b'%', b'%', ..] => {
+                blanks.push(start + 1..start + 2);
+                continue;
+            }
+            [b'%', b's' | b'd' | b'b' | b't', ..] if length(1) == 2 => {
+                count += 1;
+                (2, Parameter::Position(count - 1))
+            }
+            [b'%', b'(', ..] if rest[length(2)..].starts_with(")s") => {
+                (length(2) + 2, Parameter::Name(rest[2..length(2)].into()))
+            }
+            [b'$' | b'?' | b':', b'1'..=b'9', ..]
+                if !is_attached && let Ok(number) = rest[1..length(1)].parse::<usize>() =>
+            {
+                (length(1), Parameter::Position(number - 1))
+            }
+            [b'?', ..] => {
+                marks.push(start);
+                continue;
+            }
+            [sign @ (b':' | b'@' | b'$'), first, ..]
+                if !is_attached
+                    && (first.is_ascii_alphabetic() || *first == b'_')
+                    && (*sign == b':' || is_named(&rest[1..length(1)])) =>
+            {
+                (length(1), Parameter::Name(rest[1..length(1)].into()))
+            }
+            _ => continue,
+        };
+        found.push((start..start + length, parameter));
+    }
+    // Beside parameters of another style, `?` is an operator.
+    if found.iter().all(|(_, parameter)| matches!(parameter, Parameter::Holes(_))) {
+        found.extend(
+            marks
+                .into_iter()
+                .zip(0..)
+                .map(|(start, index)| (start..start + 1, Parameter::Position(index))),
+        );
+    }
+    let mut text = sql.to_owned();
+    for (range, sign) in found
+        .iter()
+        .map(|(range, _)| (range.clone(), "?"))
+        .chain(blanks.into_iter().map(|range| (range, "")))
+    {
+        text.replace_range(
+            range.clone(),
+            &format!("{sign}{}", " ".repeat(range.len() - sign.len())),
+        );
+    }
+    (text, found.into_iter().map(|(range, parameter)| (range.start, parameter)).collect())
+}
+
+enum Hole {
+    Value,
+    /// It qualifies a name that is written out.
+    Schema,
+    Name,
+}
+
+fn hole_use(sql: &str, lexemes: &[Lexeme], index: usize) -> Hole {
+    const BEFORE_NAMES: &[&str] = &[
+        "from", "join", "into", "update", "table", "exists", "view", "as", "set", "select", "by",
+        ".",
+    ];
+    let own = lexemes[index];
+    let is_alone =
+        own.text(sql).starts_with(HOLE) && own.text(sql).find('}') == Some(own.text(sql).len() - 1);
+    let follows_name_word = index > 0
+        && BEFORE_NAMES.iter().any(|word| lexemes[index - 1].text(sql).eq_ignore_ascii_case(word));
+    match own.kind {
+        Kind::String => Hole::Value,
+        _ if is_alone
+            && sql[own.end as usize..].starts_with('.')
+            && !sql[own.end as usize + 1..].starts_with(HOLE) =>
+        {
+            Hole::Schema
+        }
+        _ if !is_alone || follows_name_word => Hole::Name,
+        _ => Hole::Value,
+    }
+}
+
+/// The name under which [`Variables`](super::Variables) holds what the `?` at this offset is given.
+pub fn parameter_name(offset: usize) -> String {
+    super::variables::placeholder("?", offset as u32)
+}
+
+/// What a statement gives back, and what else it says. `dynamic` is the gap of text with holes.
+pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output, Vec<Fact>) {
+    let (range, start) = (statement.range.clone(), statement.range.start);
+    let returning = |snippet| {
+        parse::statement(&cx.code, snippet).and_then(|tree| bind::returning(cx, &tree, start)).ok()
+    };
+    let bound = match &statement.body {
+        Body::Query => parse::query(&cx.code, &range.into())
+            .and_then(|query| bind::query(cx, &query, Target::default(), start))
+            .ok(),
+        Body::Rows(..)
+            if cx.variables.iter().next().is_some() || has_word(cx, range.clone(), "returning") =>
+        {
+            returning(&range.into())
+        }
+        Body::Write(parts) if let [only] = &parts[..] => returning(only),
+        _ => None,
+    };
+    let (mut output, mut facts) = match bound {
+        Some(bind::Bound { output, facts }) => (output, facts),
+        None if matches!(statement.body, Body::Rows(..))
+            && cx.variables.iter().next().is_some() =>
+        {
+            let as_write = Statement {
+                range: statement.range.clone(),
+                body: Body::Write(vec![statement.range.clone().into()]),
+            };
+            (Output::default(), statement_facts(cx, &as_write))
+        }
+        None => (Output::default(), statement_facts(cx, statement)),
+    };
+    if let Some(gap) = dynamic {
+        let is_known = |flow: &Flow| {
+            !is_hole(&flow.table)
+                && !flow.from.iter().chain(&flow.to).any(|name| name.text().contains(HOLE))
+        };
+        output.write.flows.retain(is_known);
+        output.write.openings.iter_mut().for_each(|opening| opening.flows.retain(is_known));
+        let reads = output.write.all_flows().map(|flow| flow.table.clone()).collect();
+        output.doubts = vec![crate::catalog::Doubt { gap: gap.clone(), reads }];
+        if !without_holes(&mut facts, gap) {
+            facts.push(Fact::Doubt(None, output.doubts[0].clone()));
+        }
+    }
+    (output, facts)
+}
+
+fn has_word(cx: Context, range: Range<usize>, word: &str) -> bool {
+    cx.code.lex(range).any(|lexeme| lexeme.is(cx.code.sql, word))
+}
