@@ -11,7 +11,7 @@ use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
 use crate::readers::dialects::{Choice, Dialects};
 use crate::readers::{Discovery, Use, code, dbt, listing, migrations, scripts};
 use crate::repo::yaml::Yaml;
-use crate::repo::{File, Owners, Repo, Source, Unread, find_mentions};
+use crate::repo::{File, Owners, Parts, Repo, Source, Unread, find_mentions};
 use crate::{Error, limits, link};
 
 /// More workers than this gain little, and each reserves a large stack.
@@ -67,7 +67,7 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         &options.vars,
     ));
     let with_tests = options.include_tests || repo.config.include_tests;
-    found.add(code::discover(repo, &unclaimed(&found), &dialects, &found, with_tests));
+    found.add(code::discover(repo, &unclaimed(&found), &dialects, &found, with_tests)?);
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
     let link::Linked { mut ledger, unread } = link::link(
         found.scripts,
@@ -90,8 +90,9 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         .map(|(path, _)| path.clone())
         .collect();
     let mut unread = unread_text(repo, &claimed, unread);
-    let code = repo.files.iter().filter(|file| found.files.get(&file.path) == Some(&Use::Followed));
-    unread.extend(code.map(|file| Unread { file, parts: None }));
+    let code =
+        |file| Some(Unread { file, parts: Parts::Sections(found.sections.remove(&file.path)?) });
+    unread.extend(repo.files.iter().filter_map(code));
     unread.sort_by_key(|unread| &unread.file.path);
     let (mentions, ledgers) = find_mentions(&unread, &ledger);
     ledger.mentions = mentions;
@@ -132,7 +133,8 @@ fn unread_text<'a>(
             parts.sort_by_key(|part| (part.start, part.end));
             parts.dedup();
         }
-        (parts.is_some() || !claimed.contains(&file.path)).then_some(Unread { file, parts })
+        (parts.is_some() || !claimed.contains(&file.path))
+            .then_some(Unread { file, parts: parts.map_or(Parts::All, Parts::Bytes) })
     };
     repo.files.iter().filter_map(unread).collect()
 }

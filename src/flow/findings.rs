@@ -18,6 +18,10 @@ pub struct Findings {
     pub doubts: Vec<Doubt>,
     /// The files that were followed.
     pub files: Vec<u32>,
+    /// The attachments that were read. Places in them are numbered on from the last file.
+    pub attachments: Vec<usize>,
+    /// Where each function and class starts.
+    pub definitions: Vec<At>,
 }
 
 pub struct Place {

@@ -50,6 +50,15 @@ pub struct Program {
     pub libraries: FxHashMap<String, usize>,
     /// The user's own models.
     pub models: Option<Library>,
+    pub attachments: Vec<Attachment>,
+    /// A model that is given the first file's module. With one, nothing else starts any code.
+    pub start: Option<&'static str>,
+}
+
+/// A file that code may take text from: a query or a template.
+pub struct Attachment {
+    pub path: String,
+    pub read: Box<dyn Fn() -> Option<String> + Send + Sync>,
 }
 
 pub struct File {

@@ -28,6 +28,9 @@ pub struct Discovery {
     pub scripts: Vec<Script>,
     /// The files that it claims, whether or not they could be read. No other reader gets them.
     pub files: FxHashMap<Text, Use>,
+    /// For files of code, the line on which each function or class starts. One that names a field
+    /// and holds no evidence of it is a lead.
+    pub sections: FxHashMap<Text, Vec<u32>>,
     pub gaps: Vec<Gap>,
     /// The dialect of each SQL file.
     pub dialects: Vec<dialects::Choice>,
@@ -47,8 +50,6 @@ pub struct Database {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Read,
-    /// It is code, whose lines that no evidence cites are searched for leads.
-    Followed,
     /// It is not understood, and is searched for leads.
     Lead,
     /// Build output and installed copies, which say nothing of their own.
@@ -59,6 +60,7 @@ impl Discovery {
     pub fn add(&mut self, mut other: Self) {
         self.scripts.append(&mut other.scripts);
         self.files.extend(other.files);
+        self.sections.extend(other.sections);
         self.gaps.append(&mut other.gaps);
         self.databases.append(&mut other.databases);
         self.dialects.append(&mut other.dialects);

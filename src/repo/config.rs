@@ -8,7 +8,6 @@ use toml::Spanned;
 
 use super::File;
 use crate::Error;
-use crate::flow::{Language, Library, check_models};
 
 #[derive(Default)]
 pub struct Config {
@@ -16,8 +15,15 @@ pub struct Config {
     /// In the file's order.
     pub dialects: Vec<DialectRule>,
     pub include_tests: bool,
-    /// By language.
-    pub models: BTreeMap<String, Library>,
+    pub models: Vec<Models>,
+    text: String,
+}
+
+/// The user's models of libraries, which the reader of code checks.
+pub struct Models {
+    pub language: String,
+    pub rows: toml::Table,
+    pub line: u32,
 }
 
 pub struct DialectRule {
@@ -36,7 +42,7 @@ struct Written {
     #[serde(default)]
     include_tests: bool,
     #[serde(default)]
-    models: BTreeMap<Spanned<String>, Library>,
+    models: BTreeMap<Spanned<String>, toml::Table>,
 }
 
 impl Config {
@@ -59,23 +65,22 @@ impl Config {
             });
         }
         dialects.sort_by_key(|rule| rule.line);
-        let mut models = BTreeMap::new();
-        for (name, library) in written.models {
-            let start = name.span().start;
-            let Some(language) = Language::ALL.into_iter().find(|one| one.name() == name.get_ref())
-            else {
-                return Err(Self::error(
-                    line(start),
-                    format!("models are for python or rust, not for {name}"),
-                ));
-            };
-            check_models(language, &library).map_err(|(row, message)| {
-                Self::error(line(source.text.find(&row).unwrap_or(start)), message)
-            })?;
-            models.insert(name.into_inner(), library);
-        }
-        let include_tests = written.include_tests;
-        Ok(Self { exclude: exclude.collect::<Result<_, _>>()?, dialects, include_tests, models })
+        let models = written.models.into_iter().map(|(name, rows)| Models {
+            line: line(name.span().start),
+            language: name.into_inner(),
+            rows,
+        });
+        Ok(Self {
+            exclude: exclude.collect::<Result<_, _>>()?,
+            dialects,
+            include_tests: written.include_tests,
+            models: models.collect(),
+            text: source.text.clone(),
+        })
+    }
+
+    pub fn line_of(&self, text: &str) -> Option<u32> {
+        self.text.lines().zip(1..).find(|(line, _)| line.contains(text)).map(|(_, number)| number)
     }
 
     pub fn error(line: u32, message: String) -> Error {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{File, Source};
 use crate::ledger::{Ledger, Mentions, Text};
@@ -20,8 +20,44 @@ const NEVER_SEARCHED: &[&str] = &[
 /// A file, or parts of one, that no reader understood.
 pub struct Unread<'a> {
     pub file: &'a File,
-    /// `None` for all of it.
-    pub parts: Option<Vec<Range<usize>>>,
+    pub parts: Parts,
+}
+
+pub enum Parts {
+    All,
+    Bytes(Vec<Range<usize>>),
+    /// Code, cut at these lines. A name counts in a section that no evidence of it cites.
+    Sections(Vec<u32>),
+}
+
+/// For each file of code, the lines that the ledger cites for a name.
+type Cited<'l> = FxHashMap<&'l Text, FxHashSet<(&'l str, u32)>>;
+
+fn last(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or_default()
+}
+
+fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
+    let code = unread.iter().filter(|unread| matches!(unread.parts, Parts::Sections(_)));
+    let mut cited: Cited = code.map(|unread| (&unread.file.path, Default::default())).collect();
+    let mut cite = |file: &Text, name: &'l str, line| {
+        cited.get_mut(file).map(|all| all.insert((last(name), line)))
+    };
+    for dataset in &ledger.datasets {
+        dataset.at.iter().for_each(|at| _ = cite(&at.file, &dataset.name, at.line));
+        for field in &dataset.fields {
+            for at in field.sites.iter().chain(&field.at) {
+                cite(&at.file, &field.name, at.line);
+                cite(&at.file, &dataset.name, at.line);
+            }
+        }
+    }
+    for edge in &ledger.edges {
+        for name in edge.from.field.iter().chain(&edge.to.field) {
+            edge.evidence.iter().for_each(|step| _ = cite(&step.file, name, step.line));
+        }
+    }
+    cited
 }
 
 /// The mentions in each file, and the files that turned out to be our own saved ledgers.
@@ -33,11 +69,12 @@ pub fn find_mentions(unread: &[Unread], ledger: &Ledger) -> (Vec<Mentions>, FxHa
     let distinct: FxHashSet<&str> = names.filter_map(|name| name.rsplit('.').next()).collect();
     let keys: FxHashSet<Text> =
         distinct.into_iter().map(|name| Mentions::key(name).into()).collect();
+    let cited = cited(unread, ledger);
     let (mentions, ledgers): (Vec<_>, Vec<_>) = unread.par_iter().partition_map(|unread| {
         if is_ledger(unread.file) {
             return rayon::iter::Either::Right(unread.file.path.clone());
         }
-        rayon::iter::Either::Left(search(unread, &keys))
+        rayon::iter::Either::Left(search(unread, &keys, &cited))
     });
     (mentions.into_iter().flatten().collect(), ledgers.into_iter().collect())
 }
@@ -53,21 +90,36 @@ fn is_private(file: &File) -> bool {
     file.name().starts_with('.')
 }
 
-fn search(Unread { file, parts }: &Unread, keys: &FxHashSet<Text>) -> Option<Mentions> {
+fn search(
+    Unread { file, parts }: &Unread,
+    keys: &FxHashSet<Text>,
+    cited: &Cited,
+) -> Option<Mentions> {
     let name = file.name();
     let skipped = file.size > limits::LEAD_FILE_BYTES
         || is_private(file)
         || NEVER_SEARCHED.contains(&file.extension().as_str())
         || [".min.js", "-lock.json", "-lock.yaml"].iter().any(|end| name.ends_with(end))
         || ["LICENSE", "COPYING", "CODEOWNERS"].iter().any(|start| name.starts_with(start));
-    if keys.is_empty() || (parts.is_none() && skipped) {
+    if keys.is_empty() || (skipped && !matches!(parts, Parts::Bytes(_))) {
         return None;
     }
     let source = file.read().ok()?;
     let mut names = BTreeMap::new();
     let whole = 0..source.text.len();
-    for part in parts.as_deref().unwrap_or(std::slice::from_ref(&whole)) {
-        search_part(&source, part.clone(), keys, &mut names);
+    match parts {
+        Parts::All => search_part(&source, whole, keys, &mut names, |_, _| true),
+        Parts::Bytes(parts) => parts
+            .iter()
+            .for_each(|part| search_part(&source, part.clone(), keys, &mut names, |_, _| true)),
+        Parts::Sections(starts) => {
+            let section = |line| starts.partition_point(|&start| start <= line);
+            // What stands above the first function, such as an import, belongs to them all.
+            let sections = |&(name, line)| [0, section(line)].map(|one| (Mentions::key(name), one));
+            let explained: FxHashSet<_> = cited[&file.path].iter().flat_map(sections).collect();
+            let is_lead = |key: &str, line| !explained.contains(&(key.into(), section(line)));
+            search_part(&source, whole, keys, &mut names, is_lead);
+        }
     }
     (!names.is_empty()).then(|| Mentions { file: file.path.clone(), names })
 }
@@ -77,6 +129,7 @@ fn search_part(
     part: Range<usize>,
     keys: &FxHashSet<Text>,
     names: &mut BTreeMap<Text, (u32, u32)>,
+    is_lead: impl Fn(&str, u32) -> bool,
 ) {
     let text = source.text.get(part.start..part.end.min(source.text.len())).unwrap_or_default();
     let mut key = String::new();
@@ -91,7 +144,7 @@ fn search_part(
             && !names.contains_key(known)
         {
             let at = source.position(word.as_ptr() as usize - source.text.as_ptr() as usize);
-            names.insert(known.clone(), (at.line, at.column));
+            names.extend(is_lead(known, at.line).then(|| (known.clone(), (at.line, at.column))));
         }
     }
 }

@@ -12,9 +12,9 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use config::Config;
+pub use config::{Config, Models};
 pub use decode::decode;
-pub use mentions::{Unread, find_mentions};
+pub use mentions::{Parts, Unread, find_mentions};
 pub use owners::Owners;
 pub use source::Source;
 

@@ -2,6 +2,7 @@
 
 pub mod python;
 pub mod rust;
+pub mod template;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;

@@ -78,6 +78,9 @@ impl Machine {
             .into_iter()
             .for_each(|lazy| _ = self.force(lazy));
         self.report_unmodelled();
+        if let Some(start) = self.program.start {
+            return self.start_with(start);
+        }
         for class in self.classes.all.clone() {
             self.lastingly(|it| {
                 it.at = class.defined.as_ref().map_or(it.at, |defined| defined.ir.at);
@@ -119,6 +122,23 @@ impl Machine {
         self.serve_all();
         self.follow_unreached(|_, _| true);
         self.serve_all();
+        let classes =
+            self.classes.all.iter().filter_map(|class| Some(class.defined.as_ref()?.ir.at));
+        let functions = self.entries.functions.iter().map(|closure| closure.function.at);
+        self.found.definitions = classes.chain(functions).collect();
+    }
+
+    fn start_with(&mut self, model: &str) {
+        let (holder, name) = model.rsplit_once('.').unwrap_or_default();
+        let (holder, module) = (self.library(holder), self.modules.all.first().cloned());
+        self.heap.is_lasting = false;
+        self.enter(None, At { file: 0, start: 0, end: 0 }, |it| {
+            let model = it.known_member(&holder, Sym::new(name));
+            it.call(
+                &model,
+                Arguments::of(module.map(Atom::Module).map(Value::from).into_iter().collect()),
+            );
+        });
     }
 
     /// One gap for each framework or database library that is used and has no model.

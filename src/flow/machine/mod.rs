@@ -3,6 +3,7 @@
 //! Constants are worked out, so a flag switches its branch off and a loop over names runs once
 //! for each. Where a condition is not known, both branches run and their changes are merged.
 
+mod attachments;
 mod bind;
 mod call;
 mod class;
@@ -21,7 +22,6 @@ mod routes;
 mod shape;
 mod sinks;
 mod summary;
-mod templates;
 mod text;
 mod trace;
 mod types;
@@ -69,6 +69,7 @@ struct Machine {
     heap: Heap,
     spots: trace::Spots,
     routes: routes::Routes,
+    attachments: attachments::Attachments,
     summaries: summary::Summaries,
     entries: entries::Entries,
     seen: sinks::Seen,
@@ -126,6 +127,7 @@ impl Machine {
             heap,
             spots: Default::default(),
             routes: Default::default(),
+            attachments: Default::default(),
             summaries: Default::default(),
             entries: Default::default(),
             seen: Default::default(),

@@ -35,7 +35,7 @@ fn digest(value: impl Hash) -> u64 {
 
 impl Machine {
     pub(super) fn package(&self) -> usize {
-        self.program.files.get(self.at.file as usize).map_or(0, |file| file.package)
+        self.own_file().map_or(0, |file| file.package)
     }
 
     pub(super) fn place(&mut self, kind: Kind, name: String, class: Class) -> Trace {
@@ -71,7 +71,7 @@ impl Machine {
                 "make the name a constant",
                 Vec::new(),
             );
-            let file = self.program.files.get(self.at.file as usize).map_or("", |file| &file.path);
+            let file = self.own_file().map_or("", |file| &file.path);
             let known = names.pop().map_or("*".into(), |(name, _)| name);
             let name = format!("{known} (in {})", self.function_name.as_deref().unwrap_or(file));
             return self.place(kind, name, Class::Inferred).into();

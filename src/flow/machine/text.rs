@@ -76,7 +76,7 @@ impl Machine {
         texts.into_iter().map(text_value).collect()
     }
 
-    fn shown(&mut self, value: &Value, sight: Sight, transform: Transform) -> Value {
+    pub(super) fn shown(&mut self, value: &Value, sight: Sight, transform: Transform) -> Value {
         let leaves = self.leaves(value, sight);
         let traces = leaves
             .iter()

@@ -253,14 +253,15 @@ impl Machine {
     fn concrete(&mut self, class: &Rc<Class>) -> Vec<Rc<Class>> {
         let is_abstract = |class: &Rc<Class>| {
             let is_declared = |atom: &Atom| matches!(atom, Atom::Function(closure) if closure.function.body.is_none());
-            class.sort() == Some(Sort::Interface) || class.defined.iter().any(|defined| {
-                defined.members.cells().iter().any(|(_, member)| member.has(is_declared))
-                    || defined.bases.iter().any(|base| {
-                        base.has(
+            class.sort() == Some(Sort::Interface)
+                || class.defined.iter().any(|defined| {
+                    defined.members.cells().iter().any(|(_, member)| member.has(is_declared))
+                        || defined.bases.iter().any(|base| {
+                            base.has(
                             |atom| matches!(atom, Atom::Class(base) if base.name.ends_with(".ABC")),
                         )
-                    })
-            })
+                        })
+                })
         };
         if !self.modules.is_loading()
             && class.defined.is_some()

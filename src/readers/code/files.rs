@@ -14,6 +14,8 @@ const INSTALLED: &[&str] =
 const INSTALLED_MARKS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", ".cargo-checksum.json"];
 const PYTHON_MARKS: &[&str] =
     &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"];
+const ATTACHED: &[&str] =
+    &["sql", "html", "htm", "xml", "txt", "j2", "jinja", "jinja2", "json", "mjml"];
 const CARGO: &str = "Cargo.toml";
 
 fn language(file: &File) -> Option<Language> {
@@ -22,6 +24,11 @@ fn language(file: &File) -> Option<Language> {
         "rs" => Some(Language::Rust),
         _ => None,
     }
+}
+
+/// Whether code may take a query or a template from it.
+pub fn may_be_attached(file: &File) -> bool {
+    ATTACHED.contains(&file.extension().as_str())
 }
 
 fn is_test(file: &File) -> bool {

@@ -2,7 +2,6 @@
 
 mod databases;
 mod files;
-mod notebook;
 mod units;
 
 use std::sync::Arc;
@@ -10,14 +9,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::dialects::Dialects;
-use super::followed::{CodeFile, Followed, Messages, Prepared};
+use super::followed::{Code, CodeFile, Followed, Messages, Prepared};
 use super::{Discovery, Use};
+use crate::Error;
 use crate::catalog::ScriptId;
 use crate::flow::findings::Findings;
-use crate::flow::{self, Language, Program};
-use crate::ledger::{Gap, GapCode, Position};
-use crate::limits;
-use crate::repo::{File, Repo};
+use crate::flow::{self, Language, Library, check_models};
+use crate::ledger::Text;
+use crate::repo::{Config, File, Models, Repo};
 use crate::sql::Dialect;
 use files::Packages;
 
@@ -28,28 +27,37 @@ pub fn discover(
     dialects: &Dialects,
     earlier: &Discovery,
     with_tests: bool,
-) -> Discovery {
+) -> Result<Discovery, Error> {
     let mut found = Discovery::default();
     let chosen = files::choose(repo, files, with_tests, &mut found);
-    if chosen.is_empty() {
-        return found;
-    }
-    let packages = Packages::of(repo, &chosen);
-    let follow = |language: Language| {
+    let (packages, mut programs) = (Packages::of(repo, &chosen), Vec::new());
+    let attachments: Vec<_> =
+        repo.files.iter().filter(|file| files::may_be_attached(file)).collect();
+    for language in Language::ALL {
         let own: Vec<_> =
             chosen.iter().filter(|(_, own)| *own == language).map(|(file, _)| *file).collect();
-        (!own.is_empty()).then(|| read(repo, &own, language, &packages, with_tests))
-    };
+        let models = models(&repo.config, language)?;
+        programs.extend((!own.is_empty()).then(|| Code {
+            language,
+            files: own.iter().map(|&file| (file, packages.of_file(&file.path, language))).collect(),
+            attachments: &attachments,
+            libraries: files::crates(repo, &own),
+            models,
+            start: None,
+            with_tests,
+        }));
+    }
+    if programs.is_empty() {
+        return Ok(found);
+    }
     let (mut all, mut messages) = (Vec::new(), Messages::default());
-    for (files, findings, gaps) in
-        Language::ALL.into_par_iter().filter_map(follow).collect::<Vec<_>>()
-    {
-        found.files.extend(
-            findings
-                .files
-                .iter()
-                .map(|&file| (files[file as usize].source.path.clone(), Use::Followed)),
-        );
+    for (files, findings, gaps) in programs.into_par_iter().map(Code::follow).collect::<Vec<_>>() {
+        for (path, starts) in sections(&files, &findings) {
+            if !earlier.files.contains_key(&path) {
+                found.files.insert(path.clone(), Use::Read);
+                found.sections.insert(path, starts);
+            }
+        }
         found.gaps.extend(gaps);
         messages.add(&findings);
         all.push((files, findings));
@@ -77,72 +85,38 @@ pub fn discover(
         };
         found.scripts.push(units::script(Arc::new(followed), &known));
     }
-    found
+    Ok(found)
 }
 
-fn read(
-    repo: &Repo,
-    files: &[&File],
-    language: Language,
-    packages: &Packages,
-    with_tests: bool,
-) -> (Vec<CodeFile>, Findings, Vec<Gap>) {
-    let lower = |(index, file): (usize, &&File)| {
-        let (code, mut gaps) = match open(file) {
-            Ok(code) => (code, Vec::new()),
-            Err(gap) => (
-                CodeFile::of(crate::repo::Source::new(file.path.clone(), String::new())),
-                vec![*gap],
-            ),
-        };
-        let (code, module, mut faults) = code.lower(language, index, with_tests);
-        gaps.append(&mut faults);
-        (
-            code,
-            (
-                flow::File {
-                    path: file.path.to_string(),
-                    module,
-                    package: packages.of_file(&file.path, language),
-                },
-                gaps,
-            ),
-        )
-    };
-    let (code, (lowered, gaps)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        files.par_iter().enumerate().map(lower).unzip();
-    let libraries =
-        if language == Language::Rust { files::crates(repo, files) } else { Default::default() };
-    let models = repo.config.models.get(language.name()).cloned();
-    let findings = std::panic::catch_unwind(|| {
-        flow::follow(Arc::new(Program { language, files: lowered, libraries, models }))
-    });
-    let mut gaps = gaps.concat();
-    let findings = findings.unwrap_or_else(|_| {
-        let message = "fieldtrace failed while following this code, which is a bug in fieldtrace";
-        gaps.push(Gap::new(
-            GapCode::Unsupported,
-            Position::start_of(&files[0].path),
-            message,
-            "please report it",
-        ));
-        Findings::default()
-    });
-    (code, findings, gaps)
-}
-
-fn open(file: &File) -> Result<CodeFile, Box<Gap>> {
-    if file.extension() == "ipynb" {
-        return notebook::code(&file.read()?);
-    } else if file.size > limits::CODE_BYTES {
-        let message = format!("the file is larger than {} MB", limits::CODE_BYTES >> 20);
-        return Err(Gap::new(
-            GapCode::Limit,
-            Position::start_of(&file.path),
-            message,
-            "exclude it in fieldtrace.toml, if it is generated",
-        )
-        .into());
+/// The user's own models for a language.
+fn models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
+    let is_known = |name: &str| Language::ALL.iter().any(|known| known.name() == name);
+    if let Some(stray) = config.models.iter().find(|models| !is_known(&models.language)) {
+        let message = format!("models are for python or rust, not for {}", stray.language);
+        return Err(Config::error(stray.line, message));
     }
-    Ok(CodeFile::of(file.read()?))
+    let read = |models: &Models| {
+        let library = models.rows.clone().try_into();
+        let library =
+            library.map_err(|error| Config::error(models.line, error.message().into()))?;
+        let fault = |(row, message): (String, _)| {
+            Config::error(config.line_of(&row).unwrap_or(models.line), message)
+        };
+        check_models(language, &library).map_err(fault).map(|()| library)
+    };
+    config.models.iter().find(|models| models.language == language.name()).map(read).transpose()
+}
+
+/// For each file that was followed, the lines on which its functions and classes start.
+fn sections(files: &[CodeFile], findings: &Findings) -> Vec<(Text, Vec<u32>)> {
+    let mut starts = vec![Vec::new(); files.len()];
+    for at in &findings.definitions {
+        starts[at.file as usize].push(files[at.file as usize].position(at.start as usize).line);
+    }
+    let attached = files.len() - findings.attachments.len()..files.len();
+    let of = |file: usize| {
+        starts[file].sort_unstable();
+        (files[file].source.path.clone(), std::mem::take(&mut starts[file]))
+    };
+    findings.files.iter().map(|&file| file as usize).chain(attached).map(of).collect()
 }

@@ -1,10 +1,16 @@
-//! What a Python model says to dbt: its refs, its sources and its configuration.
+//! A Python model: what it says to dbt, and the columns of the frame that it returns.
 
 use tree_sitter::{Node, Parser};
 
 use super::node::Reference;
+use super::world::Project;
+use crate::catalog::{Fact, Lookup, Table, TableRef, Unlisted};
+use crate::flow::Language;
+use crate::ledger::{Class, Gap, GapCode, Kind, Position};
+use crate::readers::followed::{Binder, Code, Followed, Package, Prepared};
 use crate::repo::yaml::{Data, Yaml};
 use crate::repo::{File, Source};
+use crate::sql::Derived;
 
 #[derive(Default)]
 pub struct Model {
@@ -60,4 +66,83 @@ fn note_call(call: Node, source: &Source, model: &mut Model) -> Option<()> {
         model.references.push(Reference { function: function.into(), arguments, version, at });
     }
     Some(())
+}
+
+/// Fills `table` with what the model returns. `parent` gives the table that a reference means.
+pub fn derive(
+    file: &File,
+    project: &Project,
+    catalog: &dyn Lookup,
+    table: Table,
+    references: &[Reference],
+    parent: impl Fn(&Reference) -> Option<TableRef>,
+) -> (Derived, Vec<Gap>) {
+    let code = Code {
+        language: Language::Python,
+        files: vec![(file, 0)],
+        attachments: &[],
+        libraries: Default::default(),
+        models: None,
+        start: Some("dbt._run"),
+        with_tests: false,
+    };
+    let (files, findings, mut gaps) = code.follow();
+    let (namespace, dialect) = (&project.namespace, project.dialect.dialect);
+    let followed = Followed {
+        prepared: findings.queries.iter().map(|query| Prepared::new(query, dialect)).collect(),
+        packages: vec![Package {
+            name: table.address.name.last().text().clone(),
+            system: namespace.system.clone(),
+            dialect,
+            class: Class::Verified,
+        }],
+        script: namespace.script,
+        messages: Default::default(),
+        findings,
+        files,
+    };
+    let (binder, findings) = (Binder::new(&followed, catalog), &followed.findings);
+    // The model of `dbt` names a place by the call that asks for it.
+    for reference in references {
+        let name = format!("{} {}", reference.function, reference.arguments.join(" "));
+        let place = findings.places.iter().position(|place| place.name == name);
+        place
+            .zip(parent(reference))
+            .into_iter()
+            .for_each(|(place, table)| binder.settle(place, table));
+    }
+    let mut derived = Derived::of(table);
+    let (own, others): (Vec<_>, Vec<_>) =
+        findings.writes.iter().partition(|write| findings.places[write.place].name == "this");
+    for write in &own {
+        let (mut made, mut doubts) = binder.write(write, Class::Verified);
+        binder.shape(&mut derived.table, write, &made);
+        derived.write.flows.append(&mut made.flows);
+        derived.write.openings.append(&mut made.openings);
+        derived.doubts.append(&mut doubts);
+    }
+    let is_kept = others.iter().any(|write| findings.places[write.place].kind != Kind::Log);
+    if own.is_empty()
+        || is_kept
+        || derived.table.unlisted.is_some() && derived.write.openings.is_empty()
+    {
+        let message = "fieldtrace does not follow all that this Python model returns or writes";
+        let gap = Gap::new(
+            GapCode::Unsupported,
+            Position::start_of(&file.path),
+            message,
+            "read the model by hand",
+        );
+        derived.table.unlisted =
+            derived.table.unlisted.or(own.is_empty().then(|| Unlisted::because(&gap)));
+        gaps.push(gap);
+    }
+    for fact in binder.other_facts() {
+        match fact {
+            Fact::Doubt(_, doubt) => derived.doubts.push(doubt),
+            Fact::Sites(_) => derived.facts.push(fact),
+            _ => {}
+        }
+    }
+    (derived, gaps)
 }

@@ -83,12 +83,20 @@ impl Definer<'_> {
             }
             .build(),
             Body::Broken(broken) => failed(broken.0.clone()),
-            Body::Python(_) => failed(Gap::new(
-                GapCode::Unsupported,
-                node.at.clone(),
-                "fieldtrace does not follow a Python model's columns",
-                "read the model by hand",
-            )),
+            Body::Python(file) => {
+                let parent = |reference: &Reference| {
+                    Some(self.table_of(self.world.referenced(self.id, reference)?))
+                };
+                let (derived, gaps) = python::derive(
+                    file,
+                    &self.world.projects[node.project],
+                    self.catalog,
+                    self.blank(),
+                    &references,
+                    parent,
+                );
+                Built { derived: Some(derived), gaps, parents: written.clone() }
+            }
             Body::Csv(file) => self.seed(file).map_or_else(|gap| failed(*gap), declared),
             Body::Declared => declared(self.source()),
         };

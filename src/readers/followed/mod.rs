@@ -1,8 +1,10 @@
 //! Binds what the code engine has found to the catalog, for every reader of code.
 
 mod cite;
+mod notebook;
 mod origin;
 mod query;
+mod run;
 mod write;
 
 use std::cell::RefCell;
@@ -13,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use cite::CodeFile;
 pub use query::Prepared;
+pub use run::Code;
 
 use crate::catalog::{Address, Found, Lookup, Name, Namespace, ScriptId, TableName, TableRef};
 use crate::flow::findings::{Findings, Place};

@@ -46,9 +46,7 @@ pub const ALL: &[Primitive] = &[
         };
         a.at(0).atoms().iter().filter_map(|atom| spelled(atom, "*")).any(is_sql).into()
     }),
-    Primitive("included", |it, a| {
-        a.at(0).string().and_then(|path| it.included(&path)).unwrap_or(Value::UNKNOWN)
-    }),
+    Primitive("included", |it, a| or_null(it.included(&a.at(0)))),
     Primitive("rendered", |it, a| it.render(&a.at(0), &a.at(1))),
     Primitive("constant", |_, a| or_null(a.at(0).only(|atom| matches!(atom, Atom::Str(..))))),
     Primitive("spelling", |_, a| {
