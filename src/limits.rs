@@ -64,7 +64,7 @@ pub const VALUE_TEXTS: usize = 12;
 /// The objects and functions that it is known to be one of.
 pub const VALUE_OBJECTS: usize = 48;
 /// The fields that it is made from.
-pub const VALUE_SOURCES: usize = 512;
+pub const VALUE_SOURCES: usize = 128;
 /// The elements of a list that are told apart.
 pub const LIST_ELEMENTS: usize = 4_096;
 /// The parts of a value that are visited when it is stored or sent.
@@ -73,3 +73,10 @@ pub const VALUE_PARTS: usize = 50_000;
 pub const CODE_BYTES: u64 = 4 << 20;
 /// The paths under which one handler is served.
 pub const ROUTE_PATHS: usize = 64;
+/// The fields that are followed through one call that has no model.
+pub const GUESSED_SOURCES: usize = 24;
+/// A value that may be a row of more tables than this, or a copy from them, proves nothing.
+pub const SURE_TABLES: usize = 3;
+/// Once a function has taken this many steps in all, it is not followed again for arguments that
+/// differ only in constants deep inside them.
+pub const EXACT_STEPS: usize = 20_000;

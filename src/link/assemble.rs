@@ -259,14 +259,19 @@ impl<'a> Names<'a> {
     }
 
     fn edge(&self, from: Spot, to: Spot, hop: Hop) -> Option<Edge> {
+        // A request, a response or a message only wraps a field, and a log has no names.
+        let kinds = [from, to].map(|(table, _)| self.catalog[table].kind);
+        let is_wrapped =
+            kinds.iter().any(|kind| matches!(kind, Kind::Endpoint | Kind::Topic | Kind::External));
+        let start = |path: &str| path.rfind('.').filter(|_| is_wrapped).map_or(0, |dot| dot + 1);
         let (from, to) = (self.end(from)?, self.end(to)?);
-        let transform =
-            match (&from.field, &to.field) {
-                (Some(old), Some(new)) if hop.transform.is_plain() => {
-                    if old.eq_ignore_ascii_case(new) { Transform::Copy } else { Transform::Rename }
-                }
-                _ => hop.transform,
-            };
+        let transform = match (&from.field, &to.field) {
+            (Some(old), Some(new)) if hop.transform.is_plain() => {
+                let is_same = old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]);
+                if is_same || kinds[1] == Kind::Log { Transform::Copy } else { Transform::Rename }
+            }
+            _ => hop.transform,
+        };
         if from == to && transform == Transform::Copy {
             return None;
         }

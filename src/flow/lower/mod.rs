@@ -1,6 +1,7 @@
 //! Syntax trees into the intermediate form. A new language needs a folder here, and models.
 
 pub mod python;
+mod recover;
 pub mod rust;
 pub mod template;
 
@@ -13,6 +14,7 @@ use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 use super::ir::{At, Expr, Fault, Module};
 use super::sym::Sym;
 use crate::limits;
+use recover::{Layout, Recovered};
 
 /// A tree-sitter grammar, with the names of its nodes looked up once.
 struct Grammar {
@@ -28,6 +30,25 @@ impl Grammar {
 
     fn kind(&self, node: Node) -> &str {
         self.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind)
+    }
+
+    /// Lowers a file, without the functions that have a syntax error.
+    fn lower(
+        &self,
+        text: &str,
+        file: u32,
+        layout: &Layout,
+        lower: impl FnOnce(&str, Node) -> Module,
+    ) -> Module {
+        let Some(tree) = self.parse(text) else { return Notes::unparsed(file, text) };
+        match tree.root_node().has_error().then(|| self.recover(text, file, layout)).flatten() {
+            Some(Recovered { text, tree, faults }) => {
+                let mut module = lower(&text, tree.root_node());
+                module.faults.extend(faults);
+                module
+            }
+            None => lower(text, tree.root_node()),
+        }
     }
 
     /// `None` if the parser's recovery from errors takes far more work than the text is long.
@@ -97,13 +118,7 @@ impl Notes {
 
     /// Leaves out a node that has a syntax error, or nests too deeply.
     fn fault(&mut self, node: Node) {
-        let mut wrong = node;
-        while !wrong.is_error()
-            && let Some(inner) = wrong.children(&mut wrong.walk()).find(Node::has_error)
-        {
-            wrong = inner;
-        }
-        let start = wrong.start_byte() as u32;
+        let start = recover::first_error(node) as u32;
         self.module.faults.push(Fault {
             at: At { file: self.file, start, end: start },
             lost: node.byte_range(),

@@ -130,7 +130,11 @@ impl<'t> Template<'t> {
                     names.iter().filter(|word| word.is_name()).map(Word::variable).collect();
                 let pattern =
                     if names.len() == 1 { names.remove(0) } else { Pattern::Sequence(names, None) };
-                let over = values(over.get(1..).unwrap_or_default()).into_iter().next();
+                let mut all = values(over.get(1..).unwrap_or_default()).into_iter();
+                let over = match over.get(1).map(|word| word.text) {
+                    Some("[" | "(") => Some(Expr::List(all.map(Item::Plain).collect())),
+                    _ => all.next(),
+                };
                 let before = std::mem::take(&mut self.body);
                 self.loops.push((before, pattern, over.unwrap_or_default()));
             }

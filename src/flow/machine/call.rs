@@ -169,7 +169,14 @@ impl Machine {
             ..self.arguments(&call.arguments)?
         };
         self.cite(call.at);
-        let Some(name) = name else { return Ok(self.call(&value, arguments).or_unknown()) };
+        let Some(name) = name else {
+            if let (Expr::Name(name), Value::One(Atom::Unknown(None))) = (callee, value.present())
+                && !name.starts_with('#')
+            {
+                value = Atom::Unknown(Some(*name)).into();
+            }
+            return Ok(self.call(&value, arguments).or_unknown());
+        };
         if value.traces().next().is_some()
             && self.models.lists("opening-methods", &name)
             && let Some(opened) = self.opened(&value)
@@ -352,6 +359,12 @@ impl Machine {
             self.entries.reach(id);
             return self.call_on(&model, receiver, arguments);
         }
+        if function.body.is_none() && self.rules.is_static && let Some(name) = function.name
+    && arguments.positional.first().into_iter().flat_map(Value::objects).any(|one| self.find(&one.class, name).is_some_and(|own| !own.value.has(|atom| matches!(atom, Atom::Function(other) if other.function.body.is_none()))))
+{
+    let first = arguments.positional.remove(0);
+    return self.call_method(&first, name, arguments);
+}
         let running = self.stack.iter().filter(|&&other| other == id).count();
         if self.stack.len() >= limits::FUNCTION_DEPTH {
             self.limit("calls nest too deeply to follow");

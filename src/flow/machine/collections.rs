@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::class::Class;
 use super::heap::{Key, Obj};
-use super::trace::{Trace, map_traces};
+use super::trace::{Trace, doubted, map_traces};
 use super::value::{Atom, Value};
 use super::{Machine, Stop};
 use crate::flow::findings::positional;
@@ -22,6 +22,10 @@ pub fn keys_key() -> Key {
 }
 
 impl Machine {
+    pub(super) fn is_collection(&self, object: &Obj) -> bool {
+        object.class.is(&self.libraries.list) || Rc::ptr_eq(&object.class, &self.libraries.dict)
+    }
+
     pub(super) fn literal(&mut self, class: Rc<Class>, items: &[Item]) -> Result<Obj, Stop> {
         let object = self.new_object(class);
         items.iter().try_for_each(|item| self.add_item(&object, item))?;
@@ -154,6 +158,7 @@ impl Machine {
     pub(super) fn each_element(&mut self, value: &Value) -> Vec<(Value, bool)> {
         let (mut all, mut rest) = (Vec::new(), Value::Nothing);
         let is_one = value.present().atoms().len() == 1;
+        let is_only_list = value.objects().count() == 1;
         for atom in value.atoms() {
             let object = match atom {
                 Atom::Object(object) => object,
@@ -181,7 +186,12 @@ impl Machine {
                 _ => self.positions(object),
             };
             for (element, is_sure) in found {
-                if is_one || element.string().is_some() {
+                // Names, and what describes a field, mean nothing once they are mixed.
+                let is_named = element.string().is_some()
+                    || element
+                        .objects()
+                        .any(|one| one.is_lasting || one.cell(Key::Index(0)).string().is_some());
+                if is_only_list || is_named {
                     all.push((element, is_sure && is_one))
                 } else {
                     rest.join(&element)
@@ -319,18 +329,23 @@ impl Machine {
                     > 1;
                 let all: Value =
                     self.entries_of(object).into_iter().map(|(_, value, _)| value).collect();
-                let class = if is_record && !matches!(atom, Atom::EachKey) {
-                    ledger::Class::Inferred
-                } else {
-                    ledger::Class::Verified
-                };
-                found.join(&map_traces(&all, |trace| trace.at_most(class)));
+                let mut sorts = all.atoms().iter().map(|atom| self.class_of(atom).id());
+                let is_mixed = sorts.next().is_some_and(|first| sorts.any(|other| other != first));
+                found.join(&match () {
+                    () if is_record && is_mixed
+                        || all.objects().count() > limits::SURE_TABLES && is_mixed =>
+                    {
+                        self.weakened(&all, ledger::Class::Inferred)
+                    }
+                    () if is_record && !matches!(atom, Atom::EachKey) => doubted(&all),
+                    () => all,
+                });
                 continue;
             };
             let cell = object.cell(key);
             found.join(&cell.held());
             if cell.may_be_unset() {
-                found.join(&object.cell(Key::Any).held());
+                found.join(&if is_list { object.cell(Key::Any).held() } else { strays(object) });
                 found.join(&self.index(&object.cell(Key::Base).held(), &atom.clone().into()));
             }
         }
@@ -408,4 +423,16 @@ pub fn hidden_by(cells: &[(Key, Value)]) -> Vec<Sym> {
         _ => None,
     };
     cells.iter().filter_map(hides).collect()
+}
+
+/// What a constant key may find among a map's entries whose keys are not known. Where the others
+/// have constant keys too, it is a record, and the code does not mean those entries.
+fn strays(map: &Obj) -> Value {
+    let any = doubted(&map.cell(Key::Any).held());
+    let is_record =
+        || map.cells().iter().any(|(key, _)| matches!(key, Key::Name(name) if !name.is_hidden()));
+    if any.objects().next().is_some() && is_record() {
+        return any.only(|atom| !matches!(atom, Atom::Object(_))).or(Value::UNKNOWN);
+    }
+    any
 }

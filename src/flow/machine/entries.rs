@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Machine;
@@ -33,8 +33,8 @@ pub struct Entries {
     pub request: Option<Request>,
     /// What models keep for the length of this entry.
     pub context: Option<Obj>,
-    /// The columns and queries that decide which rows this entry gets.
-    pub touched: IndexSet<Spot, FxBuildHasher>,
+    /// The columns and queries that decide which rows this entry gets, and where each is named.
+    pub touched: IndexMap<Spot, At, FxBuildHasher>,
 
     pub types: FxHashMap<usize, Value>,
     pub plans: FxHashMap<(usize, usize), Option<Rc<[Obj]>>>,
@@ -175,8 +175,8 @@ impl Machine {
         let mark = self.heap.mark();
         self.heap.watermark = self.heap.now();
         (self.entries.name, self.function_name, self.function, self.at) = (name, name, 0, at);
-        (self.fuel, self.raised, self.summaries.is_distrusted) =
-            (limits::ENTRY_STEPS, Value::Nothing, false);
+        (self.fuel, self.raised) = (limits::ENTRY_STEPS, Value::Nothing);
+        self.summaries.shared.clear();
         self.entries.context = None;
         self.entries.touched.clear();
         work(self);
@@ -220,8 +220,11 @@ impl Machine {
             });
             it.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
             is_asked = it.entries.request.as_ref().is_some_and(|request| request.is_method_asked);
-            for spot in std::mem::take(&mut it.entries.touched) {
-                let mut key = Trace::of(spot, Class::Verified);
+            let end = it.at;
+            for (spot, at) in std::mem::take(&mut it.entries.touched) {
+                it.at = at;
+                let mut key = it.stepped(Trace::of(spot, Class::Verified), None);
+                it.at = end;
                 (key.way.transform, key.way.whole) = (Transform::Filter, false);
                 it.write(&endpoint.clone().into(), &key.into(), Sight::Sent);
             }
@@ -290,7 +293,10 @@ impl Machine {
                 .as_ref()
                 .map(|default| self.within(&closure.scope, &closure.module, |it| it.eval(default)));
             let is_kept = |atom: &Atom| {
-                matches!(atom, Atom::Str(..) | Atom::Text(_) | Atom::Function(_) | Atom::Class(_))
+                matches!(
+                    atom,
+                    Atom::Null | Atom::Str(..) | Atom::Text(_) | Atom::Function(_) | Atom::Class(_)
+                )
             };
             let value =
                 default.and_then(Result::ok).unwrap_or_default().only(is_kept).or(Value::UNKNOWN);

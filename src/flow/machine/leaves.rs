@@ -19,6 +19,8 @@ pub enum Sight {
     Held,
     /// What it gives when it is stored or sent.
     Sent,
+    /// What is computed with, which is no more of a row or an instance than it holds.
+    Used,
     Printed,
     Debugged,
 }
@@ -34,6 +36,14 @@ struct Walk {
     is_cut: bool,
     /// How many are wanted.
     most: usize,
+}
+
+impl Walk {
+    fn doubt_since(&mut self, start: usize) {
+        for (_, trace) in &mut self.leaves[start..] {
+            *trace = trace.at_most(Class::Inferred).into();
+        }
+    }
 }
 
 impl Machine {
@@ -72,7 +82,7 @@ impl Machine {
     /// A value that is made from all of this one.
     pub(super) fn derive(&mut self, value: &Value, transform: Transform, class: Class) -> Value {
         let leaves =
-            self.leaves(value, if class == Class::Verified { Sight::Sent } else { Sight::Held });
+            self.leaves(value, if class == Class::Verified { Sight::Used } else { Sight::Held });
         let one = |(path, trace): &Leaf| {
             let mut made = self.transformed(trace, transform, class);
             made.way.whole &= path.is_empty();
@@ -97,7 +107,9 @@ impl Machine {
                         }
                     }
                 }
-                Atom::Failed(error) if walk.sight != Sight::Sent => self.visit(error, walk),
+                Atom::Failed(error) if !matches!(walk.sight, Sight::Sent | Sight::Used) => {
+                    self.visit(error, walk)
+                }
                 Atom::Object(object)
                     if !walk.open.contains(&object.id())
                         && walk.open.len() < 3 * limits::MEMBER_DEPTH =>
@@ -116,7 +128,14 @@ impl Machine {
         let own = Value::from(object.clone());
         let hooks = match walk.sight {
             Sight::Held => &[][..],
-            Sight::Sent => &[sym!("__dump__")],
+            Sight::Used if object.class.defined.is_some() && !self.rules.is_static => {
+                let start = walk.leaves.len();
+                walk.sight = Sight::Held;
+                self.visit_object(object, walk);
+                walk.sight = Sight::Used;
+                return walk.doubt_since(start);
+            }
+            Sight::Sent | Sight::Used => &[sym!("__dump__")],
             Sight::Printed => &[sym!("__str__"), sym!("fmt"), sym!("__repr__")],
             Sight::Debugged => &[sym!("__repr__"), sym!("fmt")],
         };

@@ -5,11 +5,14 @@ use std::rc::Rc;
 use super::Machine;
 use super::call::Arguments;
 use super::class::{Class, Member};
+use super::copier::doubt_key;
 use super::heap::{Key, Obj};
+use super::trace::doubted;
 use super::value::{Atom, Form, Value};
 use crate::flow::ir::Binding;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{self, Transform};
+use crate::limits;
 
 /// A member that holds what its owner does not, and so is neither copied nor compared with it.
 pub fn owner_key() -> Key {
@@ -24,7 +27,21 @@ impl Machine {
     pub(super) fn member(&mut self, value: &Value, name: Sym) -> Value {
         match value {
             Value::One(atom) => self.member_of(atom, name),
-            _ => value.atoms().iter().map(|atom| self.member_of(atom, name)).collect(),
+            _ => {
+                let found = value.atoms().iter().map(|atom| self.member_of(atom, name)).collect();
+                let mut classes: Vec<_> = value
+                    .objects()
+                    .filter(|one| one.class.defined.is_some())
+                    .map(|one| one.class.id())
+                    .collect();
+                classes.sort_unstable();
+                classes.dedup();
+                if classes.len() > limits::SURE_TABLES && !self.rules.is_static {
+                    doubted(&found)
+                } else {
+                    found
+                }
+            }
         }
     }
 
@@ -54,7 +71,10 @@ impl Machine {
             // Data has no attributes: this is the year of a date, say.
             Atom::Trace(trace) if name == sym!("value") => Atom::Trace(trace.clone()).into(),
             Atom::Trace(trace) => {
-                self.transformed(trace, Transform::Extract, ledger::Class::Verified).into()
+                let is_known = self.models.lists("parts-of-values", &name);
+                let class =
+                    if is_known { ledger::Class::Verified } else { ledger::Class::Inferred };
+                self.transformed(trace, Transform::Extract, class).into()
             }
             Atom::Super(parts) => match self.method(atom, name) {
                 Some((member, _)) => self.bound(member, &parts.0, true),
@@ -154,7 +174,13 @@ impl Machine {
         if name == sym!("__class__") {
             return Some(object.class.clone().into());
         } else if let Some(provided) = self.provided_member(&object.class, name) {
-            return Some(self.hook(&provided, sym!("__get__"), vec![receiver]).unwrap_or(provided));
+            let found = self.hook(&provided, sym!("__get__"), vec![receiver]).unwrap_or(provided);
+            let is_sure = object.cell(doubt_key()).may_be_unset();
+            return Some(if is_sure {
+                found
+            } else {
+                self.weakened(&found, ledger::Class::Inferred)
+            });
         }
         let (member, base) = (self.find(&object.class, name), object.cell(Key::Base).held());
         let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
@@ -294,8 +320,8 @@ impl Machine {
 
     /// `is_sure` if the object is the only one that can be meant.
     pub(super) fn store(&mut self, object: &Obj, key: Key, value: Value, is_sure: bool) {
-        if object.is_lasting && !self.heap.is_lasting && self.holds_traces(&value) {
-            self.summaries.distrust();
+        if object.is_lasting && !self.heap.is_lasting {
+            self.share(object, key, &value);
         }
         if is_sure {
             self.heap.set(object, key, value)

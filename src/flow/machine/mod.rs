@@ -9,6 +9,8 @@ mod call;
 mod class;
 mod collections;
 mod control;
+mod copier;
+mod digest;
 mod entries;
 mod eval;
 mod heap;

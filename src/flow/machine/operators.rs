@@ -22,14 +22,10 @@ impl Machine {
             Atom::Bool(truth) => Some(*truth),
             Atom::Int(number) => Some(*number != 0),
             Atom::Str(text, _) => Some(!text.is_empty()),
-            Atom::Object(object) if self.is_in_model() => {
-                let is_collection = object.class.is(&self.libraries.list)
-                    || Rc::ptr_eq(&object.class, &self.libraries.dict);
-                Some(
-                    !is_collection
-                        || object.cells().iter().any(|(_, cell)| !cell.held().is_nothing()),
-                )
-            }
+            Atom::Object(object) if self.is_in_model() => Some(
+                !self.is_collection(object)
+                    || object.cells().iter().any(|(_, cell)| !cell.held().is_nothing()),
+            ),
             Atom::Trace(_) | Atom::Text(_) if self.is_in_model() => Some(true),
             Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
             Atom::Function(_)
@@ -249,6 +245,10 @@ impl Machine {
             {
                 Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.cells().is_empty())
             }
+            (Atom::Object(one), Atom::Null) if !self.rules.is_static && self.is_collection(one) => {
+                Some(false)
+            }
+            (Atom::Object(_), Atom::Class(class)) if class.is_known => Some(false),
             (Atom::Unknown(_), _) | (_, Atom::Unknown(_)) => None,
             _ if self.is_in_model() => Some(a.same(b)),
             _ => None,

@@ -5,14 +5,14 @@ use std::hash::{BuildHasher, Hash};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Machine;
-use super::leaves::Sight;
+use super::leaves::{Leaf, Sight};
 use super::text::{has_holes, parts_of, spelled};
 use super::trace::{Spot, Trace};
 use super::value::{Part, Value};
 use crate::flow::findings::{Doubt, Flow, Piece, Place, Query, Removal, Source, Way, Write};
 use crate::flow::ir::At;
 use crate::flow::sym::Sym;
-use crate::ledger::{Class, GapCode, Kind, Role};
+use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
 
 /// What has been noted already.
@@ -21,7 +21,7 @@ pub struct Seen {
     places: FxHashMap<(Kind, String, Option<usize>), usize>,
     flows: FxHashSet<(Spot, Vec<Sym>, Spot, Way, Option<Sym>, u64)>,
     queries: FxHashMap<u64, usize>,
-    doubts: FxHashSet<(At, String)>,
+    doubts: FxHashMap<(At, String), usize>,
     removals: FxHashSet<(usize, At)>,
     pub sites: FxHashSet<(Spot, At)>,
     pub checks: FxHashSet<(Spot, Sym)>,
@@ -90,8 +90,28 @@ impl Machine {
         if let Source::Place(place) = self.spots.source(trace.spot) { Some(place) } else { None }
     }
 
+    /// One field that may be a copy from any of many tables has been mixed up on its way.
+    fn doubt_crowds(&self, leaves: &mut [Leaf]) {
+        for field in
+            leaves.chunk_by_mut(|a, b| a.0 == b.0).filter(|field| field.len() > limits::SURE_TABLES)
+        {
+            let is_copy = |leaf: &Leaf| leaf.1.way.transform <= Transform::Cast;
+            let sources: FxHashSet<_> = field
+                .iter()
+                .filter(|leaf| is_copy(leaf))
+                .map(|(_, trace)| self.spots.source(trace.spot))
+                .collect();
+            for (_, trace) in field.iter_mut().filter(|_| sources.len() > limits::SURE_TABLES) {
+                *trace = trace.at_most(Class::Inferred).into();
+            }
+        }
+    }
+
     pub(super) fn write(&mut self, targets: &Value, value: &Value, sight: Sight) {
-        let leaves = self.leaves(value, sight);
+        let mut leaves = self.leaves(value, sight);
+        if sight == Sight::Sent {
+            self.doubt_crowds(&mut leaves);
+        }
         for target in targets.traces() {
             let (Some(place), within) = (self.place_of(target), self.spots.end(target.spot).path)
             else {
@@ -270,7 +290,7 @@ impl Machine {
                 });
             }
             let spot = self.spots.root(Source::Query(index));
-            self.entries.touched.insert(spot);
+            self.entries.touched.entry(spot).or_insert(self.at);
             rows.join(&self.stepped(Trace::of(spot, self.ceiling), None).into());
         }
         rows
@@ -284,17 +304,18 @@ impl Machine {
         next: &str,
         reads: Vec<Source>,
     ) {
-        if self.at.is_real()
-            && self.seen.doubts.insert((self.at, format!("{message}{}", digest(&reads))))
-        {
-            self.found.doubts.push(Doubt {
-                code,
-                at: self.at,
-                message,
-                cause,
-                next: next.into(),
-                reads,
-            });
+        if !self.at.is_real() {
+            return;
+        }
+        let (at, all) = (self.at, &mut self.found.doubts);
+        let index = *self.seen.doubts.entry((at, message.clone())).or_insert_with(|| {
+            all.push(Doubt { code, at, message, cause, next: next.into(), reads: Vec::new() });
+            all.len() - 1
+        });
+        for source in reads {
+            if !all[index].reads.contains(&source) {
+                all[index].reads.push(source);
+            }
         }
     }
 

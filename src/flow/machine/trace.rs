@@ -102,6 +102,13 @@ impl Trace {
         Self { except: (!except.is_empty()).then(|| except.into()), ..self.clone() }
     }
 
+    /// Where its first step is.
+    pub fn start(&self) -> Option<At> {
+        std::iter::successors(self.last.as_deref(), |step| step.before.as_deref())
+            .last()
+            .map(|first| first.step.at)
+    }
+
     fn lacks(&self, name: Sym) -> bool {
         self.except.as_ref().is_some_and(|except| except.contains(&name))
     }
@@ -237,4 +244,12 @@ pub fn map_traces(value: &Value, mut change: impl FnMut(&Trace) -> Trace) -> Val
         other => other.clone().into(),
     };
     value.atoms().iter().map(one).collect()
+}
+
+/// With none of its own traces proven.
+pub fn doubted(value: &Value) -> Value {
+    if value.traces().all(|trace| trace.way.class <= Class::Inferred) {
+        return value.clone();
+    }
+    map_traces(value, |trace| trace.at_most(Class::Inferred))
 }

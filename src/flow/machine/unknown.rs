@@ -10,6 +10,7 @@ use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Transform};
+use crate::limits;
 
 impl Machine {
     /// Its result may be made from any of its arguments.
@@ -20,11 +21,12 @@ impl Machine {
         arguments: &Arguments,
     ) -> Value {
         let given = arguments.all();
-        let mut made = Value::from(Atom::Unknown(origin)).or(self.derive(
-            &given.clone().or(receiver.clone()),
-            Transform::Compute,
-            Class::Inferred,
-        ));
+        // What a lookup is given picks its result, and is no part of it.
+        let is_lookup = origin.is_some_and(|origin| {
+            !origin.contains('.') && self.models.lists("finding-verbs", verb(&origin))
+        });
+        let parts = if is_lookup { receiver.clone() } else { given.clone().or(receiver.clone()) };
+        let mut made = self.guessed(origin, &parts, arguments.is_discarded);
         for atom in given.atoms() {
             if let Atom::Function(closure) = atom
                 && closure.function.name.is_none()
@@ -47,6 +49,29 @@ impl Machine {
         made
     }
 
+    /// An edge from each of very many fields to wherever the result goes would say nothing.
+    fn guessed(&mut self, origin: Option<Sym>, given: &Value, is_discarded: bool) -> Value {
+        let made = self.derive(given, Transform::Compute, Class::Inferred);
+        if made.traces().count() <= limits::GUESSED_SOURCES {
+            return Value::from(Atom::Unknown(origin)).or(made);
+        } else if !is_discarded {
+            let call = origin.map_or("a call".into(), |origin| format!("`{origin}`"));
+            let message = format!(
+                "many fields are given to {call}, which cannot be followed, and its result may hold any of them"
+            );
+            let (cause, reads) =
+                ("whole records pass through calls that have no model", self.sources(&made));
+            self.doubt(
+                GapCode::Limit,
+                message,
+                cause.into(),
+                "add a model of the call to fieldtrace.toml",
+                reads,
+            );
+        }
+        Atom::Unknown(origin).into()
+    }
+
     pub(super) fn unknown_method(
         &mut self,
         receiver: &Value,
@@ -60,7 +85,13 @@ impl Machine {
             _ => None,
         });
         let path = match origin {
-            Some(Some(origin)) if origin.len() < 120 => Some(Sym::new(&format!("{origin}.{name}"))),
+            Some(Some(origin))
+                if origin.contains('.')
+                    && !origin.starts_with("unknown.")
+                    && origin.len() < 120 =>
+            {
+                Some(Sym::new(&format!("{origin}.{name}")))
+            }
             Some(_) => Some(name),
             // A method of a string or a number keeps nothing.
             None => None,
@@ -90,7 +121,7 @@ impl Machine {
             origin.split('.').next().unwrap_or_default(),
             origin.rsplit('.').next().unwrap_or_default(),
         );
-        let verb = name.split(['_', '!']).next().unwrap_or_default();
+        let verb = verb(name);
         let is_library = origin.contains('.');
         !(is_library && self.models.lists("harmless", package))
             && (self.models.lists("storing-verbs", verb)
@@ -229,4 +260,8 @@ fn is_placeholder(value: &Value) -> bool {
         Atom::Str(text, _) => text.is_empty(),
         other => matches!(other, Atom::Null | Atom::Unknown(_) | Atom::Bool(_) | Atom::Int(_)),
     })
+}
+
+fn verb(name: &str) -> &str {
+    name.split(['_', '!']).find(|word| !word.is_empty()).unwrap_or_default()
 }

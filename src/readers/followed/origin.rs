@@ -155,7 +155,12 @@ impl Binder<'_> {
             }
             return;
         }
-        all.flows.push(flow(Some(name), Within { from: names(rest), to: Vec::new() }, hop));
+        let within = if definition.is_some_and(|known| is_scalar(known, &name)) {
+            Vec::new()
+        } else {
+            names(rest)
+        };
+        all.flows.push(flow(Some(name), Within { from: within, to: Vec::new() }, hop));
     }
 
     pub(super) fn unplaced(&self, table: &TableRef, hop: &Hop) -> Doubt {
@@ -270,4 +275,17 @@ pub fn missing(table: &Table, column: &Name, at: crate::ledger::Position) -> Gap
     );
     Gap { field: Some(column.text().clone()), ..gap }
         .because("code names columns that their tables do not have")
+}
+
+/// Whether a column has a type in which no members can be kept.
+pub fn is_scalar(table: &Table, column: &Name) -> bool {
+    const SCALARS: &[&str] = &[
+        "int", "serial", "bool", "date", "time", "uuid", "numeric", "decimal", "float", "double",
+        "real", "char",
+    ];
+    let declared = table.find(column).and_then(|id| table.column(id).data_type.as_ref());
+    let name = declared
+        .filter(|declared| declared.members.is_none())
+        .and_then(|declared| declared.name.as_ref());
+    name.is_some_and(|name| SCALARS.iter().any(|scalar| name.to_ascii_lowercase().contains(scalar)))
 }

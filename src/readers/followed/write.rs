@@ -1,6 +1,6 @@
 //! What code writes, names, deletes and leaves in doubt, as facts.
 
-use super::origin::{Origins, missing, names};
+use super::origin::{Origins, is_scalar, missing, names};
 use super::{Binder, VALUE};
 use crate::catalog::{
     Column, Doubt, Fact, Flow, Name, Note, Opening, Site, Table, TableRef, Unlisted, Write,
@@ -129,6 +129,15 @@ impl Binder<'_> {
                     .filter(|_| flow.hop.class == Class::Verified)
                     .map(|to| missing(known, &to, self.followed.position(write.at)));
                 doubts.extend(gap.map(Doubt::from));
+            }
+            // Members are told apart only where they fit and are proven: every copy takes them on.
+            for flow in made.flows.iter_mut().filter(|flow| !flow.within.to.is_empty()) {
+                if flow.hop.class < Class::Verified
+                    || flow.to.as_ref().is_some_and(|to| is_scalar(known, to))
+                {
+                    flow.within.to.clear();
+                    (flow.hop.class, flow.hop.whole) = (flow.hop.class.min(Class::Inferred), false);
+                }
             }
             // The columns that the rows must have are those of the table.
             for Opening { except, flows } in std::mem::take(&mut made.openings) {

@@ -8,18 +8,29 @@ use std::sync::{Arc, LazyLock};
 
 use tree_sitter::Node;
 
-use super::{Grammar, Notes, parts};
+use super::{Grammar, Layout, Notes, parts};
 use crate::flow::ir::{At, Expr, Item, Loop, Module, Operator, Pattern, Try};
 use crate::flow::sym::{Sym, sym};
 
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into()));
 
+const LAYOUT: Layout = Layout {
+    modifiers: &["async"],
+    keyword: "def",
+    attribute: "@",
+    closing: None,
+    holder: "if 1:\n",
+};
+
 pub fn lower(text: &str, file: u32) -> Module {
-    let Some(tree) = GRAMMAR.parse(text) else { return Notes::unparsed(file, text) };
+    GRAMMAR.lower(text, file, &LAYOUT, |text, root| module(text, root, file))
+}
+
+fn module(text: &str, root: Node, file: u32) -> Module {
     let mut python = Python { text, notes: Notes::new(file), function: Within::default() };
     let mut body = Vec::new();
-    for node in parts_or_errors(tree.root_node()) {
+    for node in parts_or_errors(root) {
         match python.main_block(node) {
             Some(block) => {
                 let statements = python.guarded_block(block);

@@ -53,9 +53,10 @@ impl Rust<'_> {
                 self.state.notes.leave();
             }
             _ => {
-                let value = given.map_or(Expr::Bool(true), |given| self.option_value(&[given]));
+                let value =
+                    given.map_or(Expr::Bool(true), |given| self.option_value(&[given], true));
                 all.options.push(Item::Named(Sym::new(name), value));
-                let arguments = groups.iter().map(|group| self.option(group)).collect();
+                let arguments = groups.iter().map(|group| self.option(group, false)).collect();
                 all.decorators.push(Expr::call(dotted(name), arguments, at));
             }
         }
@@ -70,27 +71,31 @@ impl Rust<'_> {
         range.and_then(|range| self.text.get(range)).unwrap_or_default()
     }
 
-    fn option(&mut self, group: &[Node]) -> Item {
+    fn option(&mut self, group: &[Node], is_code: bool) -> Item {
         match *group {
             [only] if kind(only).ends_with("string_literal") => Item::Plain(self.expr(only)),
-            [name, sign, ref value @ ..] if kind(sign) == "=" => {
-                Item::Named(self.name(name), self.option_value(value))
-            }
+            [name, sign, ref value @ ..] if kind(sign) == "=" => Item::Named(
+                self.name(name),
+                self.option_value(value, is_code && self.source(name).ends_with("expression")),
+            ),
             [name, tree] if kind(tree) == "token_tree" => {
-                Item::Named(self.name(name), self.option_value(&[tree]))
+                Item::Named(self.name(name), self.option_value(&[tree], false))
             }
             _ => Item::Named(Sym::new(self.span(group)), Expr::Bool(true)),
         }
     }
 
-    fn option_value(&mut self, tokens: &[Node]) -> Expr {
+    /// `is_code` if it may be an expression, which is then lowered.
+    fn option_value(&mut self, tokens: &[Node], is_code: bool) -> Expr {
         match *tokens {
             [only] if kind(only).ends_with("literal") => self.expr(only),
             [tree] if kind(tree) == "token_tree" && self.state.notes.enter() => {
-                let items = arguments(tree).iter().map(|group| self.option(group)).collect();
+                let items =
+                    arguments(tree).iter().map(|group| self.option(group, is_code)).collect();
                 self.state.notes.leave();
                 Expr::Map(items)
             }
+            _ if is_code => self.one(tokens),
             _ => Expr::Str(Sym::new(self.span(tokens)), At::NOWHERE),
         }
     }

@@ -18,7 +18,15 @@ impl Rust<'_> {
         let marked = |name: Sym| Sym::new(&format!("{name}!"));
         match self.declared(field(node, "macro")?) {
             Expr::Member(path, name, at) => Some(Expr::Member(path, marked(name), at)),
-            Expr::Name(name) => Some(Expr::Name(marked(name))),
+            Expr::Name(name) => Some(match self.state.imported.get(&name).map(Vec::as_slice) {
+                Some(&[first, ref between @ .., last]) => {
+                    let holder = between
+                        .iter()
+                        .fold(super::path::head(first), |all, &name| all.member(name, At::NOWHERE));
+                    holder.member(marked(last), At::NOWHERE)
+                }
+                _ => Expr::Name(marked(name)),
+            }),
             _ => None,
         }
     }
@@ -30,7 +38,16 @@ impl Rust<'_> {
             [only] if only.len() == 1 && self.is_object(only[0]) => {
                 vec![Item::Plain(self.literal(only))]
             }
-            _ => self.reparsed(&groups).unwrap_or_else(|| self.arms_or_names(&groups)),
+            _ if let Some(items) = self.reparsed(&groups) => items,
+            _ if let Some(arms) = self.select_arms(&groups) => vec![Item::Plain(arms)],
+            _ if let Some(code) = self.wrapped_code(&groups) => {
+                return Some(Expr::call(
+                    Expr::Name(sym!("__wrapped__")),
+                    vec![Item::Plain(code)],
+                    self.at(node),
+                ));
+            }
+            _ => self.variables_in(&groups),
         };
         // `"{name}"` reads a variable.
         let strings =
@@ -55,18 +72,32 @@ impl Rust<'_> {
     pub(super) fn item_macro(&mut self, node: Node) -> Option<Expr> {
         (kind(node) == "macro_invocation").then_some(())?;
         let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
-        if self.source(node).starts_with("lazy_static") {
-            let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
-            let text = inside.replace("static ref ", "static     ");
-            let (parsed, shift) =
-                (GRAMMAR.parse(&text)?, self.shift + tree.start_byte() as i64 + 1);
-            (!parsed.root_node().has_error()).then_some(())?;
-            return Some(Expr::Block(
-                Rust { text: &text, shift, state: self.state }.items(parsed.root_node()).0,
-            ));
+        if let Some(items) = self.items_in(tree) {
+            return Some(Expr::Block(items));
+        }
+        // `cfg_if!` and its kin. The first choice is taken, as a feature is taken to be on.
+        let blocks =
+            parts(tree).into_iter().filter(|&token| self.is_block(token)).collect::<Vec<_>>();
+        if let Some(items) = blocks.into_iter().find_map(|block| self.items_in(block)) {
+            return Some(Expr::Block(items));
         }
         let tokens = vec![Item::Plain(self.tokens(tree))];
         Some(Expr::Glob(Arc::new(Expr::call(callee, tokens, self.at(node)))))
+    }
+
+    /// `None` unless the tokens between some brackets are items.
+    fn items_in(&mut self, tree: Node) -> Option<Vec<Expr>> {
+        let is_keyword = |token: Node| {
+            matches!(kind(token), "mod" | "fn" | "struct" | "impl" | "static" | "enum")
+        };
+        tree.children(&mut tree.walk()).any(is_keyword).then_some(())?;
+        let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
+        let text = inside.replace("static ref ", "static     ");
+        let (parsed, shift) = (GRAMMAR.parse(&text)?, self.shift + tree.start_byte() as i64 + 1);
+        (!parsed.root_node().has_error() && self.state.notes.enter()).then_some(())?;
+        let items = Rust { text: &text, shift, state: self.state }.items(parsed.root_node()).0;
+        self.state.notes.leave();
+        Some(items)
     }
 
     fn tokens(&mut self, node: Node) -> Expr {
@@ -108,7 +139,7 @@ impl Rust<'_> {
         }
     }
 
-    fn one(&mut self, tokens: &[Node]) -> Expr {
+    pub(super) fn one(&mut self, tokens: &[Node]) -> Expr {
         match self.reparsed(&[tokens.to_vec()]).and_then(|mut items| items.pop()) {
             Some(Item::Plain(value) | Item::Named(_, value)) => value,
             _ => Expr::Unknown,
@@ -158,11 +189,30 @@ impl Rust<'_> {
             .then(|| groups.iter().map(|one| Item::Plain(self.expr(one[0]))).collect())
     }
 
-    /// The arms of a `select!`, or else the variables that the tokens name.
-    fn arms_or_names(&mut self, groups: &[Vec<Node>]) -> Vec<Item> {
-        if let Some(arms) = self.select_arms(groups) {
-            return vec![Item::Plain(arms)];
+    /// What a macro with a syntax of its own most likely runs: one of its blocks, or what follows its arrow.
+    fn wrapped_code(&mut self, groups: &[Vec<Node>]) -> Option<Expr> {
+        let tokens = groups.concat();
+        let mut code: Vec<_> = tokens
+            .iter()
+            .filter(|&&token| self.is_block(token))
+            .map(|&block| vec![block])
+            .collect();
+        if code.is_empty() {
+            let arrow = tokens.iter().position(|&token| kind(token) == "=>")?;
+            code.push(tokens[arrow + 1..].to_vec());
         }
+        let arms: Vec<_> = code.iter().map(|tokens| (Expr::Unknown, self.one(tokens))).collect();
+        arms.iter()
+            .all(|(_, body)| !matches!(body, Expr::Unknown))
+            .then(|| Expr::If(arms, Box::new(Expr::Null)))
+    }
+
+    fn is_block(&self, token: Node) -> bool {
+        kind(token) == "token_tree" && self.source(token).starts_with('{')
+    }
+
+    /// The variables that some tokens name.
+    fn variables_in(&mut self, groups: &[Vec<Node>]) -> Vec<Item> {
         let (mut todo, mut items): (Vec<_>, _) = (groups.concat(), Vec::new());
         while let Some(token) = todo.pop() {
             todo.extend(parts(token));

@@ -11,9 +11,10 @@ mod pattern;
 
 use std::sync::{Arc, LazyLock};
 
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::{Grammar, Notes, children, parts};
+use super::{Grammar, Layout, Notes, children, parts};
 use crate::flow::ir::{
     At, Binding, Class, Expr, Extension, Field, Function, Item, Module, Parameter, Pattern, Sort,
 };
@@ -23,17 +24,38 @@ use attribute::Attributes;
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE.into()));
 
+const LAYOUT: Layout = Layout {
+    modifiers: &["pub", "async", "const", "unsafe"],
+    keyword: "fn",
+    attribute: "#[",
+    closing: Some('}'),
+    holder: "",
+};
+
 pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
-    let Some(tree) = GRAMMAR.parse(text) else { return Notes::unparsed(file, text) };
-    let mut state = State {
-        notes: Notes::new(file),
-        variables: Vec::new(),
-        generics: Vec::new(),
-        made: 0,
-        with_tests,
-    };
-    let body = Rust { text, shift: 0, state: &mut state }.items(tree.root_node()).0;
-    state.notes.finish(body)
+    let text = if with_tests { text } else { without_tests(text) };
+    GRAMMAR.lower(text, file, &LAYOUT, |text, root| {
+        let (variables, generics, imported) = Default::default();
+        let mut state =
+            State { notes: Notes::new(file), variables, generics, imported, made: 0, with_tests };
+        let body = Rust { text, shift: 0, state: &mut state }.items(root).0;
+        state.notes.finish(body)
+    })
+}
+
+/// Tests at the end of a file are often half of it, and need not be parsed to be left out.
+fn without_tests(text: &str) -> &str {
+    let Some((code, tests)) = text.rsplit_once("\n#[cfg(test)]") else { return text };
+    let is_outer = |line: &&str| line.starts_with(|c: char| !c.is_whitespace() && c != '#');
+    let mut outer = tests.lines().filter(is_outer).map(str::trim_end);
+    match [outer.next(), outer.next(), outer.next()] {
+        [Some(head), Some("}"), None]
+            if head.starts_with("mod ") && !code.trim_end().ends_with(']') =>
+        {
+            code
+        }
+        _ => text,
+    }
 }
 
 struct Rust<'t> {
@@ -48,6 +70,8 @@ struct State {
     /// Those in sight, as written and as spelled.
     variables: Vec<(Sym, Sym)>,
     generics: Vec<Sym>,
+    /// The path of each name that a `use` has brought in, which may be a macro's too.
+    imported: FxHashMap<Sym, Vec<Sym>>,
     /// Counts the variables of a function.
     made: usize,
     with_tests: bool,

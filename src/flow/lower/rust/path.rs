@@ -9,7 +9,7 @@ use crate::flow::ir::{At, Expr, Item, Operator};
 use crate::flow::sym::{Sym, sym};
 
 /// The first name of a path. `self` is a module there, and never the receiver.
-fn head(name: Sym) -> Expr {
+pub fn head(name: Sym) -> Expr {
     if &*name == "self" { Expr::Module(1, Vec::new()) } else { Expr::Name(name) }
 }
 
@@ -46,6 +46,10 @@ impl Rust<'_> {
         self.state.notes.module.imports.push((first.to_string(), self.at(node)));
         let value = rest.iter().fold(head(first), |all, &name| all.member(name, At::NOWHERE));
         let name = alias.map_or(path[path.len() - 1], |alias| self.name(alias));
+        if name.starts_with(char::is_lowercase) && !rest.is_empty() && kind(node) != "use_wildcard"
+        {
+            self.state.imported.insert(name, path.clone());
+        }
         all.push(match kind(node) {
             "use_wildcard" => Expr::Glob(Arc::new(value)),
             _ => item(name, value.lazy()),

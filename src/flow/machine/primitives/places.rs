@@ -52,7 +52,7 @@ pub const ALL: &[Primitive] = &[
     Primitive("steer", |it, a| {
         for (_, trace) in it.leaves(&a.all(), Sight::Held) {
             if it.kind_of(trace.spot) == Some(Kind::Table) && it.spots.depth(trace.spot) == 1 {
-                it.entries.touched.insert(trace.spot);
+                it.entries.touched.entry(trace.spot).or_insert(trace.start().unwrap_or(it.at));
             }
         }
         Value::NULL

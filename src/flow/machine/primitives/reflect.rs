@@ -276,6 +276,12 @@ fn get(it: &mut Machine, arguments: Arguments) -> Value {
 fn assign(it: &mut Machine, arguments: Arguments) -> Value {
     let (target, names, value) = (arguments.at(0), arguments.at(1), arguments.at(2));
     let known: Vec<_> = names.strings().collect();
+    // Which value goes with which name is not known.
+    let value = if known.len() > 1 && value.present().atoms().len() > 1 {
+        it.weakened(&value, crate::ledger::Class::Inferred)
+    } else {
+        value
+    };
     _ = it.either(known.len(), |it, index| {
         it.set_member(&target, known[index], value.clone());
         Ok(Value::Nothing)

@@ -1,0 +1,154 @@
+//! A digest of all that a function can tell of its arguments.
+
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use super::call::function_id;
+use super::heap::Obj;
+use super::member::owner_key;
+use super::trace::Step;
+use super::value::{Atom, Closure, Form, Part, Value};
+
+/// How many objects deep a loose digest tells apart what holds no traced value.
+const LOOSE_DEPTH: usize = 1;
+
+/// The objects and the latest steps of some arguments, in the order in which they were met.
+#[derive(Default)]
+pub struct Given {
+    pub objects: Vec<Obj>,
+    pub steps: Vec<Option<Rc<Step>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Manner {
+    Exact,
+    /// Lasting objects are still being changed, so their addresses say nothing.
+    Early,
+    /// What lies deep inside an argument and holds no traced value is known only by its class.
+    Loose,
+}
+
+pub struct Digest {
+    bytes: Bytes,
+    given: Given,
+    /// For each object that was met, its place among the given ones, unless it was passed over.
+    places: FxHashMap<usize, usize>,
+    manner: Manner,
+    depth: usize,
+    /// The parts that may still be visited.
+    pub left: usize,
+}
+
+#[derive(Default)]
+struct Bytes(Vec<u8>);
+
+impl Hasher for Bytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
+}
+
+impl Digest {
+    pub fn new(manner: Manner, left: usize, setting: impl Hash) -> Self {
+        let (mut bytes, given, places) = <(Bytes, _, _)>::default();
+        (manner, setting).hash(&mut bytes);
+        Self { bytes, given, places, manner, depth: 0, left }
+    }
+
+    /// `None` if the parameters in `scope` have too many parts, or one that cannot be told apart.
+    pub fn of_call(&mut self, closure: &Closure, scope: &Obj) -> Option<(u128, Given)> {
+        self.closure(closure)?;
+        self.cells(scope)?;
+        Some((xxh3_128(&self.bytes.0), std::mem::take(&mut self.given)))
+    }
+
+    fn cells(&mut self, object: &Obj) -> Option<()> {
+        for (key, value) in object.cells().into_iter().filter(|(key, _)| *key != owner_key()) {
+            let (length, traces) = (self.bytes.0.len(), self.given.steps.len());
+            let objects = self.given.objects.len();
+            key.hash(&mut self.bytes);
+            self.value(&value)?;
+            if self.is_deep() && self.given.steps.len() == traces {
+                self.bytes.0.truncate(length);
+                self.places
+                    .extend(self.given.objects.drain(objects..).map(|one| (one.id(), usize::MAX)));
+            }
+        }
+        self.bytes.write_u8(u8::MAX);
+        Some(())
+    }
+
+    fn is_deep(&self) -> bool {
+        self.manner == Manner::Loose && self.depth > LOOSE_DEPTH
+    }
+
+    fn object(&mut self, object: &Obj) -> Option<()> {
+        if object.is_lasting {
+            self.bytes.write_usize(object.id());
+            let is_module = || object.outer.is_none() && object.class.name.ends_with(".scope");
+            return (self.manner != Manner::Early || is_module()).then_some(());
+        }
+        let next = self.given.objects.len();
+        let place = *self.places.entry(object.id()).or_insert(next);
+        (place, object.class.id()).hash(&mut self.bytes);
+        if place == next {
+            self.given.objects.push(object.clone());
+            self.depth += 1;
+            self.cells(object)?;
+            self.depth -= 1;
+            object.outer.iter().try_for_each(|outer| self.object(outer))?;
+        }
+        Some(())
+    }
+
+    fn closure(&mut self, closure: &Closure) -> Option<()> {
+        (function_id(&closure.function), closure.called).hash(&mut self.bytes);
+        self.object(&closure.scope)
+    }
+
+    fn value(&mut self, value: &Value) -> Option<()> {
+        self.left = self.left.checked_sub(value.atoms().len())?;
+        self.bytes.write_u16(value.atoms().len() as u16);
+        for atom in value.atoms() {
+            std::mem::discriminant(atom).hash(&mut self.bytes);
+            match atom {
+                Atom::Bool(truth) => truth.hash(&mut self.bytes),
+                Atom::Int(number) => number.hash(&mut self.bytes),
+                Atom::Unknown(origin) => origin.hash(&mut self.bytes),
+                Atom::Str(text, _) | Atom::TypeParameter(text) => text.hash(&mut self.bytes),
+                Atom::Text(parts) => parts.iter().try_for_each(|part| match part {
+                    Part::Known(text, _) => {
+                        text.hash(&mut self.bytes);
+                        Some(())
+                    }
+                    Part::Hole(value) => self.value(value),
+                })?,
+                Atom::Trace(trace) => {
+                    (trace.spot, trace.way, &trace.except, &trace.rivals).hash(&mut self.bytes);
+                    self.given.steps.push(trace.last.clone());
+                }
+                Atom::Object(object) => self.object(object)?,
+                Atom::Failed(error) => self.value(error)?,
+                Atom::Function(closure) => self.closure(closure)?,
+                Atom::Bound(parts) => {
+                    [&parts.0, &parts.1].into_iter().try_for_each(|one| self.value(one))?
+                }
+                Atom::Applied(applied) => {
+                    std::mem::discriminant(&applied.form).hash(&mut self.bytes);
+                    let head = if let Form::Of(head) = &applied.form { Some(head) } else { None };
+                    applied.arguments.iter().chain(head).try_for_each(|one| self.value(one))?
+                }
+                Atom::Super(_) => return None,
+                other => other.identity().hash(&mut self.bytes),
+            }
+        }
+        Some(())
+    }
+}
