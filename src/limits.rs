@@ -80,3 +80,5 @@ pub const SURE_TABLES: usize = 3;
 /// Once a function has taken this many steps in all, it is not followed again for arguments that
 /// differ only in constants deep inside them.
 pub const EXACT_STEPS: usize = 20_000;
+/// Of those, this many are taken to reach each field of a record that the call gives.
+pub const SPREAD_SOURCES: usize = 4;

@@ -174,3 +174,13 @@ fn text_of(mut parts: Vec<Expr>, at: At) -> Expr {
         _ => Expr::Text(parts, at),
     }
 }
+
+/// A link of a chain that starts on an earlier line stands where its own name does.
+fn link_at(whole: At, node: Node, name: Node) -> At {
+    let is_later = name.start_position().row > node.start_position().row;
+    At {
+        start: whole.start
+            + if is_later { (name.start_byte() - node.start_byte()) as u32 } else { 0 },
+        ..whole
+    }
+}

@@ -9,8 +9,8 @@ use crate::limits;
 const SILENT: &[&str] = &["if", "elif", "block", "load", "macro", "from", "import"];
 
 /// It finds its variables in the map `context`, and yields what it prints.
-pub fn lower(text: &str, file: u32) -> Expr {
-    let mut template = Template { text, file, body: Vec::new(), loops: Vec::new() };
+pub fn lower(text: &str, place: At) -> Expr {
+    let mut template = Template { text, place, body: Vec::new(), loops: Vec::new() };
     let (mut at, mut is_comment) = (0, false);
     while let Some(start) = text[at..].find('{').map(|found| at + found) {
         let closing = match text.as_bytes().get(start + 1) {
@@ -42,7 +42,8 @@ pub fn lower(text: &str, file: u32) -> Expr {
 
 struct Template<'t> {
     text: &'t str,
-    file: u32,
+    /// Where the text starts.
+    place: At,
     body: Vec<Expr>,
     /// For each open loop, what stands before it and what it goes over.
     loops: Vec<(Vec<Expr>, Pattern, Expr)>,
@@ -107,7 +108,8 @@ impl<'t> Template<'t> {
                 _ if is_in_name(first) => rest.find(|c| !is_in_name(c)).unwrap_or(rest.len()),
                 _ => first.len_utf8(),
             };
-            let at = At { file: self.file, start: start as u32, end: (start + length) as u32 };
+            let from = self.place.start + start as u32;
+            let at = At { start: from, end: from + length as u32, ..self.place };
             if !first.is_whitespace() && first != '-' {
                 words.push(Word { text: &rest[..length], at });
             }

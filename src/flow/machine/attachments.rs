@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::Machine;
 use super::heap::Key;
 use super::leaves::Sight;
-use super::text::spelled;
-use super::value::{Atom, Value};
+use super::text::{parts_of, spelled};
+use super::value::{Atom, Part, Value};
 use crate::flow::ir::{At, Expr};
 use crate::flow::lower::template;
 use crate::flow::sym::{Sym, sym};
@@ -55,8 +55,12 @@ impl Machine {
 
     fn attached(&mut self, name: &Atom) -> Option<(Sym, At)> {
         let key = (self.at.file, Sym::new(&spelled(name, "*")?));
-        let index =
-            self.attachments.found.get(&key).copied().unwrap_or_else(|| self.nearest(&key.1));
+        let index = self.attachments.found.get(&key).copied().unwrap_or_else(|| {
+            // A loader may know a folder of templates by a prefix.
+            let rest =
+                key.1.split_once('/').map(|(_, rest)| rest).filter(|rest| !rest.ends_with(".sql"));
+            self.nearest(&key.1).or_else(|| self.nearest(rest?))
+        });
         self.attachments.found.insert(key, index);
         let (index, count) = (index?, self.program.files.len());
         let Attachments { texts, users, .. } = &mut self.attachments;
@@ -78,11 +82,20 @@ impl Machine {
     /// What a template prints of the variables that it is given. Its tags are read loosely, so
     /// that is not proven.
     pub(super) fn render(&mut self, name: &Value, given: &Value) -> Value {
-        let (texts, at) = (self.included(name), self.at);
+        // A template is given by its name, or else as text.
+        let written = |atom: &Atom| {
+            let (text, parts) = (spelled(atom, " ")?, parts_of(atom)?);
+            let Part::Known(_, at) = *parts.first()? else { return None };
+            text.contains(['{', '<'])
+                .then(|| Atom::Str(Sym::new(&text), at))
+                .filter(|_| !text.starts_with("${"))
+        };
+        let (texts, at) =
+            (self.included(name).or(name.atoms().iter().filter_map(written).collect()), self.at);
         let mut page = Value::UNKNOWN;
         for atom in texts.atoms() {
             let Atom::Str(text, whole) = *atom else { continue };
-            let lower = || Rc::new(template::lower(&text, whole.file));
+            let lower = || Rc::new(template::lower(&text, whole));
             let body = self.attachments.templates.entry(text).or_insert_with(lower).clone();
             page.join(&self.printed(&body, given));
             self.at = at;

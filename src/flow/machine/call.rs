@@ -214,6 +214,7 @@ impl Machine {
         // Each function runs once, for all the receivers that share it.
         let mut targets = Vec::<(Value, Option<Value>)>::new();
         let mut unknown = Value::Nothing;
+        let mut seen_through = Value::Nothing;
         for atom in value.atoms() {
             match self.target(atom, name) {
                 Some((function, receiver)) => {
@@ -223,6 +224,11 @@ impl Machine {
                     }
                 }
                 None if matches!(atom, Atom::Null | Atom::Failed(_)) => {}
+                None if let Atom::Object(one) = atom
+                    && let Some(inner) = self.dereferenced(one) =>
+                {
+                    seen_through.join(&inner)
+                }
                 None => unknown.add(atom),
             }
         }
@@ -233,6 +239,9 @@ impl Machine {
         let mut result = Value::Nothing;
         if !unknown.is_nothing() {
             result = self.unknown_method(&unknown, name, &arguments);
+        }
+        if !seen_through.is_nothing() {
+            result.join(&self.call_method(&seen_through, name, arguments.clone()));
         }
         if let [(function, receiver)] = &mut targets[..] {
             return result.or(self.call_on(function, receiver.take(), arguments));

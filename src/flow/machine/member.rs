@@ -87,6 +87,7 @@ impl Machine {
             Atom::Str(..) | Atom::Text(_) if name == sym!("value") || &*name == "0" => {
                 atom.clone().into()
             }
+            Atom::Function(_) if self.rules.is_static => Value::Nothing,
             Atom::Null | Atom::Bool(_) | Atom::Failed(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }
@@ -208,6 +209,10 @@ impl Machine {
             return Value::NULL;
         } else if let Some(found) = self.hook(&receiver, sym!("__getattr__"), vec![name.into()]) {
             return found;
+        } else if self.field_type(object, name).is_none()
+            && let Some(inner) = self.dereferenced(object)
+        {
+            return self.member(&inner, name);
         } else if self.rules.is_static && &*name == "0" {
             // What a library wraps a value in is seen through.
             return receiver;
@@ -229,6 +234,15 @@ impl Machine {
             Some(declared) => self.conform(value, &declared),
             None => value,
         }
+    }
+
+    /// What a wrapper of the repository's own leaves its other members to.
+    pub(super) fn dereferenced(&mut self, object: &Obj) -> Option<Value> {
+        (self.rules.is_static && object.class.defined.is_some()).then_some(())?;
+        let inner = self.hook(&object.clone().into(), sym!("deref"), Vec::new())?;
+        // One step is enough for most, and cannot go round.
+        let is_wrapper = inner.objects().any(|one| self.find(&one.class, sym!("deref")).is_some());
+        Some(inner).filter(|_| !is_wrapper)
     }
 
     /// Calls a method that the class of each object has. `None` if none has it.

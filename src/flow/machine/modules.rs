@@ -318,6 +318,12 @@ impl Machine {
         if found.is_nothing() {
             found = self.within(&module.scope, module, |it| it.through_globs(&module.scope, name));
         }
+        // `mod a; pub use a::*;` may give a function the name of its module.
+        if self.rules.declares_modules && matches!(found, Value::One(Atom::Module(_))) {
+            let more =
+                self.within(&module.scope, module, |it| it.through_globs(&module.scope, name));
+            found.join(&more.only(|atom| matches!(atom, Atom::Function(_))));
+        }
         match &module.parent {
             Some(parent) if found.is_nothing() && name == sym!("super") => {
                 Atom::Module(parent.clone()).into()

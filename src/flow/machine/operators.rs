@@ -62,6 +62,10 @@ impl Machine {
                     None => self.slice(&self.without_constants(value), None, None),
                 });
             }
+            // What a library stands for is still that under another name or type.
+            (Operator::Cast, [only]) if only.objects().any(|one| one.class.defined.is_none()) => {
+                return Ok(only.clone());
+            }
             (Operator::Cast, [only]) => {
                 return Ok(self.derive(only, Transform::Cast, Class::Verified));
             }

@@ -108,6 +108,9 @@ impl Machine {
                     .pop()
                     .filter(|class| self.plan(class, &shaping.naming).is_some())
                 {
+                    Some(class) if is_crowd(&source) && source.objects().next().is_none() => {
+                        self.instance_of(&class, &whole, &source)
+                    }
                     Some(class) if shaping.enter(class.id()) => {
                         let object = self.new_object(class);
                         self.fill_fields(&object, &arguments, &source, shaping);
@@ -197,7 +200,15 @@ impl Machine {
     }
 
     fn dump_object(&mut self, object: &Obj, shaping: &mut Shaping) -> Value {
-        let own = Value::from(object.clone());
+        let (own, base) = (Value::from(object.clone()), object.cell(Key::Base).held());
+        if is_crowd(&base)
+            && object
+                .cells()
+                .iter()
+                .all(|(key, _)| !matches!(key, Key::Name(name) if !name.is_hidden()))
+        {
+            return base;
+        }
         let Some(plan) = self.plan(&object.class, &shaping.naming) else {
             if !object.class.is(&self.libraries.list)
                 && !Rc::ptr_eq(&object.class, &self.libraries.dict)
@@ -257,4 +268,10 @@ impl Machine {
             }
         }
     }
+}
+
+/// Whether it is made from several fields in a way that is not known. Each may be in any of its
+/// members, so they are said to reach it as a whole.
+fn is_crowd(value: &Value) -> bool {
+    value.traces().filter(|trace| !trace.way.whole).count() > limits::SPREAD_SOURCES
 }

@@ -64,13 +64,16 @@ impl Machine {
         let is_pattern = matches!(kind, Kind::Cache | Kind::File | Kind::External);
         if names.is_empty() || !is_pattern && names[0].1 {
             let message = format!("the name of the {kind} is only known at run time");
-            self.doubt(
-                GapCode::Dynamic,
-                message.clone(),
-                message,
-                "make the name a constant",
-                Vec::new(),
-            );
+            // Most files hold no field that is traced, and one that does shows as a dataset.
+            if kind != Kind::File {
+                self.doubt(
+                    GapCode::Dynamic,
+                    message.clone(),
+                    message,
+                    "make the name a constant",
+                    Vec::new(),
+                );
+            }
             let file = self.own_file().map_or("", |file| &file.path);
             let known = names.pop().map_or("*".into(), |(name, _)| name);
             let name = format!("{known} (in {})", self.function_name.as_deref().unwrap_or(file));

@@ -15,6 +15,11 @@ impl Binder<'_> {
         let mut origins = Origins::default();
         write.flows.iter().for_each(|flow| self.origins(flow, write.at, &mut origins));
         let Origins { flows, mut steering, mut doubts } = origins;
+        // A file that is only shown as it is has no columns to speak of.
+        let is_shown = |flow: &Flow| {
+            matches!(kind, Kind::Endpoint | Kind::Log | Kind::External)
+                && matches!(&flow.table, TableRef::Assumed(address) if address.is_file())
+        };
         let (mut made, mut open) = (Write::default(), Vec::<Flow>::new());
         for mut flow in flows {
             if !flow.within.to.is_empty() {
@@ -29,13 +34,19 @@ impl Binder<'_> {
                     flow.to = Some(Name::new(VALUE));
                 }
             }
-            if let Some(why) = self.why_open(&flow).filter(|_| flow.to.is_some()) {
+            if let Some(why) =
+                self.why_open(&flow).filter(|_| flow.to.is_some() && !is_shown(&flow))
+            {
                 doubts.push(self.open_gap(&flow, write, &why));
             }
             made.flows.push(flow);
         }
         for mut flow in open {
-            doubts.extend(self.why_open(&flow).map(|why| self.open_gap(&flow, write, &why)));
+            doubts.extend(
+                self.why_open(&flow)
+                    .filter(|_| !is_shown(&flow))
+                    .map(|why| self.open_gap(&flow, write, &why)),
+            );
             made.openings
                 .push(Opening { except: std::mem::take(&mut flow.hop.except), flows: vec![flow] });
         }

@@ -160,6 +160,9 @@ impl Run {
     ) -> Option<Frame> {
         let (mut variables, mut runs) = (Variables::default(), routine);
         match &routine.kind {
+            RoutineKind::Trigger(trigger) if trigger.table.to_string().contains(HOLE) => {
+                return None;
+            }
             RoutineKind::Trigger(trigger) => {
                 let table = world.tables.find(&self.frame().namespace, &trigger.table).table;
                 fire(trigger, table, world, &mut variables);

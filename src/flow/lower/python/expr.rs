@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::{Python, kind, parts};
 use crate::flow::ir::{At, Expr, Function, Item, Operator, Pattern};
-use crate::flow::lower::{children, text_of, unescaped};
+use crate::flow::lower::{children, link_at, text_of, unescaped};
 use crate::flow::sym::{Sym, sym};
 
 impl Python<'_> {
@@ -41,11 +41,14 @@ impl Python<'_> {
         let all = parts(node);
         Some(match (kind(node), &all[..]) {
             ("attribute", &[object, name]) => {
-                let name = self.name(name);
+                let (at, name) = (link_at(at, node, name), self.name(name));
                 self.notes.used.insert(name);
                 self.expr(object).member(name, at)
             }
             ("call", &[callee, arguments]) => {
+                let at = callee
+                    .child_by_field_name("attribute")
+                    .map_or(at, |name| link_at(at, node, name));
                 let callee = self.expr(callee);
                 let arguments = match kind(arguments) {
                     "argument_list" => self.items(&parts(arguments)),

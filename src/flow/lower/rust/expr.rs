@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::attribute::Attributes;
 use super::{Rust, field, kind, parts};
 use crate::flow::ir::{At, Expr, Function, Item, Loop, Operator, Pattern};
-use crate::flow::lower::{children, text_of, unescaped};
+use crate::flow::lower::{children, link_at, text_of, unescaped};
 use crate::flow::sym::{Sym, sym};
 
 impl Rust<'_> {
@@ -49,7 +49,7 @@ impl Rust<'_> {
             "field_expression" => {
                 let (object, member) = (self.expr(field(node, "value")?), field(node, "field")?);
                 self.state.notes.used.insert(self.name(member));
-                object.member(self.name(member), at)
+                object.member(self.name(member), link_at(at, node, member))
             }
             "call_expression" => self.call(node)?,
             "generic_function" => {
@@ -135,7 +135,14 @@ impl Rust<'_> {
         if matches!(self.source(callee), "Some" | "Ok") {
             return Some(self.expr(*parts(list).last()?));
         }
-        Some(Expr::call(self.expr(callee), self.plain(list), self.at(node)))
+        let name = field(
+            field(callee, "function")
+                .filter(|_| kind(callee) == "generic_function")
+                .unwrap_or(callee),
+            "field",
+        );
+        let at = name.map_or(self.at(node), |name| link_at(self.at(node), node, name));
+        Some(Expr::call(self.expr(callee), self.plain(list), at))
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
