@@ -82,3 +82,7 @@ pub const SURE_TABLES: usize = 3;
 pub const EXACT_STEPS: usize = 20_000;
 /// Of those, this many are taken to reach each field of a record that the call gives.
 pub const SPREAD_SOURCES: usize = 4;
+/// Records inside records that are built from one row and the rows that it is related to.
+pub const RECORD_DEPTH: usize = 5;
+/// Macros inside the arguments of macros, in application code.
+pub const CODE_MACROS: usize = 24;

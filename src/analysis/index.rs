@@ -125,9 +125,14 @@ impl<'l> Index<'l> {
             Some(field) => &self.of_value(&end.dataset, field, Direction::Up),
             None => self.of_dataset(&end.dataset, Direction::Up),
         };
+        // A request keeps nothing, so the table that it fills is where the value first rests.
+        let is_request = |end: &End| {
+            self.ledger.dataset(&end.dataset).is_some_and(|it| it.kind == Kind::Endpoint)
+        };
         let fills = |edge: &&Edge| {
             (edge.to.field.is_some() || edge.role == Role::Direct)
                 && edge.from != edge.to
+                && !is_request(&edge.from)
                 && (end.field.is_some() || edge.from.dataset != end.dataset)
         };
         // A constant or a count in a query's result is derived too, though no edge leads to it.
@@ -136,6 +141,7 @@ impl<'l> Index<'l> {
                 field.logic.is_some() && dataset.fields.iter().all(|other| other.logic.is_some())
             });
         match () {
+            _ if is_request(end) && incoming.is_empty() => Standing::External,
             _ if dataset.kind != Kind::Table || is_computed || incoming.iter().any(fills) => {
                 Standing::Derived
             }

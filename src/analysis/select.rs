@@ -140,6 +140,9 @@ pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End
     let plain = query.trim().replace(['"', '`', '[', ']'], "").to_lowercase();
     let mut found = Vec::new();
     for dataset in &ledger.datasets {
+        let without_kind =
+            plain.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
+        let plain = without_kind.unwrap_or(&plain);
         let mut add = |fit, field| found.push((fit, End { dataset: dataset.id.clone(), field }));
         let names = Names::of(dataset);
         if let Some(rest) = query.strip_prefix(&*dataset.id) {

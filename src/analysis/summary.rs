@@ -16,7 +16,7 @@ pub struct Summary<'l> {
     pub classes: BTreeMap<Class, usize>,
     pub direct: usize,
     pub codes: BTreeMap<GapCode, usize>,
-    /// The field that feeds most others: a good one to trace first.
+    /// The column, other than a key, that feeds most others: a good one to trace first.
     pub busiest: Option<&'l End>,
 }
 
@@ -40,9 +40,13 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
     let mut namesakes = FxHashMap::<_, usize>::default();
     ledger.datasets.iter().for_each(|dataset| *namesakes.entry(&*dataset.name).or_default() += 1);
     uses.retain(|end, _| namesakes.get(ledger.name_of(&end.dataset)) == Some(&1));
+    let is_telling = |end: &End| {
+        let is_key = end.field.as_ref().is_none_or(|name| name.rsplit('_').next() == Some("id"));
+        !is_key && ledger.dataset(&end.dataset).is_some_and(|dataset| dataset.kind == Kind::Table)
+    };
     summary.busiest = uses
         .into_iter()
-        .max_by_key(|&(end, count)| (count, std::cmp::Reverse(end)))
+        .max_by_key(|&(end, count)| (is_telling(end), count, std::cmp::Reverse(end)))
         .map(|(end, _)| end);
     summary
 }

@@ -28,7 +28,7 @@ pub struct Module {
     pub body: Vec<Expr>,
     /// What it runs when it is started as a program.
     pub main: Vec<Expr>,
-    /// Its string literals and comments, in order, which evidence leaves out.
+    /// Its string literals, in order, which evidence leaves out.
     pub literals: Vec<Range<u32>>,
     pub faults: Vec<Fault>,
     /// The libraries that it imports, each with as much of its path as is written.
@@ -113,12 +113,16 @@ pub enum Operator {
     In,
     Compare,
     Add,
+    /// `Add`, which changes a list or a map in place.
+    Grow,
     Subtract,
     Divide,
     Modulo,
     Union,
     Slice,
     Cast,
+    /// The only instance of a class that has no fields. Anything else stays as it is.
+    Unit,
     Other,
 }
 
@@ -139,6 +143,8 @@ pub struct Call {
     pub at: At,
     /// Nothing uses its result, so it is there for what else it does.
     pub is_discarded: bool,
+    /// The positions of the arguments that it is allowed to replace.
+    pub lent: Vec<usize>,
 }
 
 pub enum Pattern {
@@ -199,6 +205,8 @@ pub struct Parameter {
     pub takes: Takes,
     pub declared: Option<Expr>,
     pub default: Option<Expr>,
+    /// What it is set to is what the caller's variable holds afterwards.
+    pub is_lent: bool,
     pub at: At,
 }
 
@@ -261,7 +269,7 @@ pub struct Extension {
 
 impl Expr {
     pub fn call(callee: Self, arguments: Vec<Item>, at: At) -> Self {
-        Self::Call(Box::new(Call { callee, arguments, at, is_discarded: false }))
+        Self::Call(Box::new(Call { callee, arguments, at, is_discarded: false, lent: Vec::new() }))
     }
 
     pub fn member(self, name: Sym, at: At) -> Self {
@@ -317,6 +325,6 @@ impl Function {
 impl Parameter {
     pub fn named(name: Sym, at: At) -> Self {
         let pattern = Pattern::Name(name);
-        Self { name, pattern, takes: Takes::One, declared: None, default: None, at }
+        Self { name, pattern, takes: Takes::One, declared: None, default: None, is_lent: false, at }
     }
 }

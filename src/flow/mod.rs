@@ -1,19 +1,22 @@
 //! The one code engine: it lowers syntax trees, and follows values through them. Nothing is ever
 //! run. It knows no catalog: what it finds names places and SQL, which a reader then binds.
 
+mod check;
 pub mod constant;
 pub mod findings;
 mod ir;
 mod lower;
 mod machine;
 mod models;
+mod redact;
 mod sym;
 
 use rustc_hash::FxHashMap;
 
+pub use check::check_models;
 pub use ir::{At, Fault, Module};
 pub use machine::follow;
-pub use models::{Library, check_models};
+pub use models::Library;
 pub use sym::Sym;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,20 +10,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::ir::{Expr, Function};
-use super::machine::is_primitive;
 use super::{Language, Sym, lower};
 
 /// Each file's folder, packages and text.
-const SHIPPED: &[(&str, &[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+pub const SHIPPED: &[(&str, &[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Library {
-    packages: Vec<String>,
-    same: BTreeMap<String, String>,
-    extends: BTreeMap<String, Vec<String>>,
-    calls: BTreeMap<String, String>,
-    values: BTreeMap<String, String>,
+    pub(super) packages: Vec<String>,
+    pub(super) same: BTreeMap<String, String>,
+    pub(super) extends: BTreeMap<String, Vec<String>>,
+    pub(super) calls: BTreeMap<String, String>,
+    pub(super) values: BTreeMap<String, String>,
     words: BTreeMap<String, Vec<String>>,
 }
 
@@ -159,12 +158,15 @@ impl Models {
 }
 
 impl Row {
+    /// As a function in Python's syntax.
+    pub fn source(&self) -> String {
+        format!("def model({}:\n {}\n", self.parameters, self.body.replace('\n', "\n "))
+    }
+
     /// `None` if it has a syntax error.
     pub fn function(&self, name: Sym) -> Option<Arc<Function>> {
         let parse = || {
-            let body = self.body.replace('\n', "\n ");
-            let text = format!("def {}({}:\n {body}\n", "model", self.parameters);
-            let mut module = lower::python::lower(&text, u32::MAX);
+            let mut module = lower::python::lower(&self.source(), u32::MAX);
             let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.faults[..]) else {
                 return None;
             };
@@ -181,26 +183,10 @@ impl Row {
         };
         self.function.get_or_init(parse).clone()
     }
-
-    /// A name that it uses, and that means nothing.
-    fn stray_name(&self, models: &mut Models) -> Option<String> {
-        let text = format!("def model({}:\n {}\n", self.parameters, self.body.replace('\n', "\n "));
-        let mut free = lower::python::free_names(&text).into_iter();
-        free.find(|name| {
-            models.load(name);
-            let builtin = models.usual(format!("builtins.{name}"));
-            let is_known =
-                |name: &str| models.knows(name) || models.row(name).is_some() || is_primitive(name);
-            !(matches!(&**name, "self" | "called" | "generics")
-                || is_known(name)
-                || is_known(&builtin))
-        })
-        .map(|name| name.to_string())
-    }
 }
 
 /// `a.{b,c}` is `a.b` and `a.c`.
-fn expand(names: &str) -> Vec<String> {
+pub fn expand(names: &str) -> Vec<String> {
     let braces =
         names.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let Some((before, (choices, after))) = braces else { return vec![names.trim().into()] };
@@ -208,60 +194,4 @@ fn expand(names: &str) -> Vec<String> {
         .split(',')
         .flat_map(|choice| expand(&format!("{before}{}{after}", choice.trim())))
         .collect()
-}
-
-/// The first row that cannot be used, as written, and why not.
-pub fn check_models(language: Language, library: &Library) -> Result<(), (String, String)> {
-    let mut models = Models::new(language, Some(library));
-    for head in library.calls.keys().chain(library.values.keys()) {
-        let name = expand(head.split('(').next().unwrap_or_default()).swap_remove(0);
-        let wrong = |why: String| Err((head.clone(), why));
-        let Some(row) = models.row(&name).filter(|_| name.contains('.')) else {
-            return wrong(
-                "a model is named by its whole path, as in `package.module.function`".into(),
-            );
-        };
-        if row.function(Sym::new(&name)).is_none() {
-            return wrong(format!("the model of {name} has a syntax error"));
-        } else if let Some(stray) = row.stray_name(&mut models) {
-            return wrong(format!("the model of {name} uses `{stray}`, which is not defined"));
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_shipped_model_can_be_used() {
-        let mut faults = Vec::new();
-        for language in Language::ALL {
-            for (_, packages, text) in
-                SHIPPED.iter().filter(|(folder, ..)| ["shared", language.name()].contains(folder))
-            {
-                let library: Library =
-                    toml::from_str(text).unwrap_or_else(|error| panic!("{packages:?}: {error}"));
-                assert_eq!(library.packages, *packages);
-                faults.extend(check_models(language, &library).err());
-                let mut models = Models::new(language, Some(&library));
-                for name in library
-                    .same
-                    .keys()
-                    .flat_map(|names| expand(names))
-                    .chain(library.extends.values().flatten().cloned())
-                {
-                    let usual = models.usual(name.clone());
-                    if !(models.knows(&usual)
-                        || models.row(&usual).is_some()
-                        || is_primitive(&usual))
-                    {
-                        faults.push((name, format!("{usual} is not known")));
-                    }
-                }
-            }
-        }
-        assert!(faults.is_empty(), "{faults:#?}");
-    }
 }

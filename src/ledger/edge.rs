@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Position, Text, is_false, words};
+use super::{Kind, Position, Text, is_false, words};
 
 /// One hop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,10 +41,17 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// The step that gives the edge its transform, or else its first.
+    /// The step that gives the edge its transform. Else its first, or where the value is sent away.
     pub(crate) fn principal_step(&self) -> Option<&Evidence> {
         let named = |step: &&Evidence| step.transform == Some(self.transform);
-        self.evidence.iter().find(named).or(self.evidence.first())
+        let is_sent = [Kind::Topic, Kind::Cache, Kind::Index, Kind::Log, Kind::External]
+            .iter()
+            .any(|kind| self.to.dataset.starts_with(kind.as_str()));
+        self.evidence.iter().find(named).or(if is_sent {
+            self.evidence.last()
+        } else {
+            self.evidence.first()
+        })
     }
 
     /// What tells one edge from another, in the ledger's order.

@@ -4,6 +4,7 @@
 mod assemble;
 mod claims;
 mod families;
+mod identity;
 mod interceptors;
 mod members;
 mod merge;
@@ -75,5 +76,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     catalog.forget_idle_synonyms();
     families::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
-    Linked { ledger: assemble::ledger(catalog), unread }
+    let mut ledger = assemble::ledger(catalog);
+    identity::tie_sources(&mut ledger);
+    Linked { ledger, unread }
 }

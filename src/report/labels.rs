@@ -35,7 +35,14 @@ impl<'l> Labels<'l> {
     }
 
     pub fn of(&self, end: &End) -> String {
-        label_as(self.dataset(end), end)
+        let label = label_as(self.dataset(end), end);
+        // Their names alone do not say what they are.
+        match self.ledger.dataset(&end.dataset).map(|dataset| dataset.kind) {
+            Some(kind @ (Kind::Topic | Kind::Cache | Kind::Index | Kind::Log | Kind::External)) => {
+                format!("{kind} {label}")
+            }
+            _ => label,
+        }
     }
 }
 

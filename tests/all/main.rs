@@ -1,6 +1,7 @@
 //! The one integration test binary.
 
 mod cases;
+mod code;
 mod command_line;
 mod files;
 mod formats;

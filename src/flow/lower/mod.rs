@@ -103,6 +103,12 @@ impl Notes {
         Expr::Name(name)
     }
 
+    /// The variable was just read only to be set, or to have what it holds changed.
+    fn changed(&mut self, name: Sym) {
+        self.uses.pop_if(|last| *last == (name, false));
+        self.uses.push((name, true));
+    }
+
     /// Whether, since this many uses, a variable was read and only then written.
     fn carries(&self, since: usize) -> bool {
         let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());

@@ -4,7 +4,7 @@ use super::heap::Key;
 use super::value::{Atom, Value};
 use super::{Machine, Stop};
 use crate::flow::ir::{Expr, Item, Operator, Pattern, Sort};
-use crate::flow::sym::{Sym, sym};
+use crate::flow::sym::sym;
 
 /// Whether all of several things hold. `None` if that cannot be told.
 pub fn all_of(a: Option<bool>, b: Option<bool>) -> Option<bool> {
@@ -26,7 +26,7 @@ impl Machine {
     pub(super) fn assign(&mut self, pattern: &Pattern, value: Value) -> Result<Option<bool>, Stop> {
         match pattern {
             Pattern::Any => {}
-            Pattern::Name(name) => self.heap.set(&self.scope, Key::Name(*name), value),
+            Pattern::Name(name) => self.set_local(Key::Name(*name), value),
             Pattern::Also(name) => {
                 let key = Key::Name(*name);
                 self.heap.set(&self.scope, key, self.scope.cell(key).held().or(value))
@@ -44,10 +44,7 @@ impl Machine {
                 let mut target = self.eval(object)?;
                 let key = self.eval(key)?;
                 self.cite(*at);
-                if let Some(opened) = self.opened(&target) {
-                    self.write_back(object, opened.clone())?;
-                    target = opened;
-                }
+                target = self.open_in_place(object, target)?;
                 self.set_index(&target, &key, value);
             }
             Pattern::Sequence(patterns, rest) => return self.unpack(patterns, *rest, &value),
@@ -86,39 +83,6 @@ impl Machine {
             }
         }
         Ok((!matches!(pattern, Pattern::Failed(_))).then_some(true))
-    }
-
-    fn set_variable(&mut self, name: Sym, value: Value) {
-        let scopes = std::iter::successors(Some(&self.scope), |scope| scope.outer.as_ref());
-        let mut scopes = scopes.filter(|scope| !scope.get(name).is_nothing());
-        let scope = scopes.next().unwrap_or(&self.scope).clone();
-        self.store(&scope, Key::Name(name), value, true);
-    }
-
-    /// Makes a variable or a member hold what a change has made of its value.
-    pub(super) fn write_back(&mut self, place: &Expr, value: Value) -> Result<(), Stop> {
-        match place {
-            Expr::Name(name) => self.set_variable(*name, value),
-            Expr::Member(object, name, _) if matches!(**object, Expr::Name(_)) => {
-                let object = self.eval(object)?;
-                let objects: Vec<_> = object.objects().collect();
-                objects.iter().for_each(|one| {
-                    self.store(one, Key::Name(*name), value.clone(), objects.len() == 1)
-                });
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// With a map in place of its traces and unknowns, so that an entry can be set. `None` if it has none.
-    pub(super) fn opened(&mut self, value: &Value) -> Option<Value> {
-        let is_closed = |atom: &Atom| matches!(atom, Atom::Trace(_) | Atom::Unknown(_));
-        value.has(is_closed).then(|| {
-            let map = self.new_object(self.libraries.dict.clone());
-            map.put(Key::Base, value.only(is_closed));
-            value.only(|atom| !is_closed(atom)).or(map.into())
-        })
     }
 
     fn unpack(

@@ -1,52 +1,18 @@
-//! Calls: their arguments, what they reach, and running a function's body.
+//! Functions, and which of them a call reaches.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::aliases::{Returned, is_plain};
+use super::arguments::{Arguments, default_key};
 use super::class::Member;
-use super::control::Way;
-use super::heap::{Key, Obj};
+use super::heap::Obj;
 use super::value::{Atom, Closure, Form, Value};
-use super::{Eval, Machine, Stop};
-use crate::flow::ir::{Binding, Call, Expr, Function, Item, Parameter, Sort, Takes};
+use super::{Eval, Machine};
+use crate::flow::ir::{Binding, Call, Expr, Function};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
-
-/// How often a function may be running at once. A model stands for many of a library's.
-const RECURSION: usize = 2;
-const MODEL_RECURSION: usize = 10;
-
-#[derive(Clone, Default)]
-pub struct Arguments {
-    pub positional: Vec<Value>,
-    pub named: Vec<(Sym, Value)>,
-    /// What any further position may hold.
-    pub more: Value,
-    /// Records whose members are further named arguments.
-    pub merged: Value,
-    pub generics: Vec<Value>,
-    pub is_discarded: bool,
-}
-
-impl Arguments {
-    pub fn of(positional: Vec<Value>) -> Self {
-        Self { positional, ..Self::default() }
-    }
-
-    pub fn at(&self, index: usize) -> Value {
-        self.positional.get(index).unwrap_or(&self.more).clone()
-    }
-
-    pub fn named(&self, name: Sym) -> Option<Value> {
-        self.named.iter().find(|(own, _)| *own == name).map(|(_, value)| value.held())
-    }
-
-    pub fn all(&self) -> Value {
-        let named = self.named.iter().map(|(_, value)| value.held());
-        self.positional.iter().chain([&self.more, &self.merged]).cloned().chain(named).collect()
-    }
-}
 
 pub fn function_id(function: &Arc<Function>) -> usize {
     Arc::as_ptr(function) as usize
@@ -54,7 +20,17 @@ pub fn function_id(function: &Arc<Function>) -> usize {
 
 impl Machine {
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Eval {
-        let (scope, module) = (self.scope_for_closures(), self.module.clone());
+        let (mut scope, module) = (self.scope_for_closures(), self.module.clone());
+        // A default is what its variable holds now.
+        for parameter in
+            function.parameters.iter().filter(|_| !scope.is_lasting).collect::<Vec<_>>()
+        {
+            if let Some(Expr::Name(name)) = parameter.default {
+                let value = self.look_up(name);
+                scope = self.new_scope(&scope);
+                scope.put(default_key(parameter), value);
+            }
+        }
         let closure = Rc::new(Closure {
             function: function.clone(),
             scope,
@@ -94,62 +70,6 @@ impl Machine {
         Ok(value)
     }
 
-    pub(super) fn arguments(&mut self, items: &[Item]) -> Result<Arguments, Stop> {
-        let mut all = Arguments::default();
-        for item in items {
-            match item {
-                Item::Plain(value) if all.more.is_nothing() => {
-                    all.positional.push(self.eval(value)?)
-                }
-                Item::Plain(value) | Item::Keyed(_, value) => all.more.join(&self.eval(value)?),
-                Item::Named(name, value) => all.named.push((*name, self.eval(value)?)),
-                Item::Spread(list) => {
-                    let list = self.eval(list)?;
-                    for (element, is_sure) in self.each_element(&list) {
-                        let is_placed =
-                            (is_sure || element.string().is_some()) && all.more.is_nothing();
-                        if is_placed {
-                            all.positional.push(element)
-                        } else {
-                            all.more.join(&element)
-                        }
-                    }
-                }
-                Item::Merge(map) => {
-                    let (map, plain) =
-                        (self.eval(map)?, self.new_object(self.libraries.dict.clone()));
-                    self.merge_into(&plain, &map);
-                    self.spread_map(&plain, &mut all);
-                }
-            }
-        }
-        Ok(all)
-    }
-
-    fn spread_map(&mut self, map: &Obj, all: &mut Arguments) {
-        let cells = map.cells();
-        for (key, value) in &cells {
-            match key {
-                Key::Name(name) if !name.is_hidden() && !value.held().is_nothing() => {
-                    all.named.push((*name, value.clone()))
-                }
-                Key::Base => {
-                    let hidden = super::collections::hidden_by(&cells);
-                    all.merged.join(&super::trace::map_traces(&value.held(), |trace| {
-                        trace.without(&hidden)
-                    }))
-                }
-                Key::Any => {
-                    if self.holds_traces(value) {
-                        self.unplaced(value);
-                    }
-                    all.merged.join(&Value::UNKNOWN)
-                }
-                _ => {}
-            }
-        }
-    }
-
     pub(super) fn eval_call(&mut self, call: &Call) -> Eval {
         let (callee, generics) = match &call.callee {
             Expr::Applied(inner, generics) => (&**inner, self.eval_all(generics)?),
@@ -169,27 +89,23 @@ impl Machine {
             ..self.arguments(&call.arguments)?
         };
         self.cite(call.at);
+        self.returned = Returned::Nothing;
         let Some(name) = name else {
             if let (Expr::Name(name), Value::One(Atom::Unknown(None))) = (callee, value.present())
                 && !name.starts_with('#')
             {
                 value = Atom::Unknown(Some(*name)).into();
             }
-            return Ok(self.call(&value, arguments).or_unknown());
+            let result = self.call(&value, arguments).or_unknown();
+            return self.take_back(call).map(|()| result);
         };
-        if value.traces().next().is_some()
-            && self.models.lists("opening-methods", &name)
-            && let Some(opened) = self.opened(&value)
-        {
-            self.write_back(object, opened.clone())?;
-            value = opened;
+        if value.traces().next().is_some() && self.models.lists("opening-methods", &name) {
+            value = self.open_in_place(object, value)?;
         }
         let result = self.call_method(&value, name, arguments).or_unknown();
+        self.take_back(call)?;
         // A string or an unknown value has no cells, so what changes it changes its variable.
-        let is_plain = |atom: &Atom| {
-            matches!(atom, Atom::Str(..) | Atom::Text(_) | Atom::Unknown(_) | Atom::Trace(_))
-        };
-        if call.is_discarded
+        if (call.is_discarded || self.rules.is_static)
             && call.at.is_real()
             && value.has(is_plain)
             && self.models.lists("changing-methods", &name)
@@ -234,7 +150,8 @@ impl Machine {
         }
         // What is unknown beside an object is usually that object, seen by another way.
         if !targets.is_empty() {
-            unknown = unknown.only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Bool(_)));
+            unknown = unknown
+                .only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Bool(_) | Atom::Function(_)));
         }
         let mut result = Value::Nothing;
         if !unknown.is_nothing() {
@@ -354,217 +271,5 @@ impl Machine {
             }
             _ => Value::Nothing,
         }
-    }
-
-    pub(super) fn invoke(
-        &mut self,
-        closure: &Rc<Closure>,
-        receiver: Option<Value>,
-        mut arguments: Arguments,
-    ) -> Value {
-        let (function, id) = (&closure.function, function_id(&closure.function));
-        let is_own = function.at.is_real();
-        if is_own && let Some(model) = self.users_model(closure) {
-            self.entries.reach(id);
-            return self.call_on(&model, receiver, arguments);
-        }
-        if function.body.is_none() && self.rules.is_static && let Some(name) = function.name
-    && arguments.positional.first().into_iter().flat_map(Value::objects).any(|one| self.find(&one.class, name).is_some_and(|own| !own.value.has(|atom| matches!(atom, Atom::Function(other) if other.function.body.is_none()))))
-{
-    let first = arguments.positional.remove(0);
-    return self.call_method(&first, name, arguments);
-}
-        let running = self.stack.iter().filter(|&&other| other == id).count();
-        if self.stack.len() >= limits::FUNCTION_DEPTH {
-            self.limit("calls nest too deeply to follow");
-        }
-        let Some(body) = function.body.as_ref().filter(|_| {
-            running < if is_own { RECURSION } else { MODEL_RECURSION }
-                && self.stack.len() < limits::FUNCTION_DEPTH
-        }) else {
-            return self.without_body(closure, &arguments);
-        };
-        let scope = self.new_scope(&closure.scope);
-        if let Some(called) = closure.called {
-            scope.put(Key::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
-            scope.put(Key::Name(sym!("called")), called.into());
-            if !arguments.generics.is_empty() {
-                scope.put(Key::Name(sym!("generics")), self.list(arguments.generics.clone()));
-            }
-        } else if self.rules.is_static && is_own {
-            self.bind_types(closure, &scope, receiver, &mut arguments);
-        } else {
-            arguments.positional.splice(..0, receiver);
-        }
-        let (at, outer) = (self.at, (self.function, self.function_name));
-        if is_own {
-            self.entries.reach(id);
-            if function.name.is_some() {
-                // The call is a step of each value that it passes.
-                arguments.positional =
-                    arguments.positional.into_iter().map(|value| self.passed(value)).collect();
-                arguments.named = arguments
-                    .named
-                    .into_iter()
-                    .map(|(name, value)| (name, self.passed(value)))
-                    .collect();
-                (self.function, self.function_name) = (id, function.name);
-            }
-        }
-        self.stack.push(id);
-        let result = self.within(&scope, &closure.module, |it| {
-            it.bind_parameters(closure, arguments).ok()?;
-            Some(if is_own && function.name.is_some() {
-                it.summarised(closure, |it| it.run_body(closure, body))
-            } else {
-                it.run_body(closure, body)
-            })
-        });
-        self.stack.pop();
-        (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
-        result.unwrap_or_default()
-    }
-
-    fn passed(&self, value: Value) -> Value {
-        if value.traces().next().is_none() {
-            return value;
-        }
-        super::trace::map_traces(&value, |trace| self.stepped(trace.clone(), None))
-    }
-
-    /// What `Self` and the type parameters are in this call.
-    fn bind_types(
-        &mut self,
-        closure: &Closure,
-        scope: &Obj,
-        receiver: Option<Value>,
-        arguments: &mut Arguments,
-    ) {
-        for (name, given) in closure.function.generics.iter().zip(&arguments.generics) {
-            scope.put(Key::Name(*name), given.clone());
-        }
-        let Some(receiver) = receiver else { return };
-        let owner = self.classes_of(&closure.scope.get(sym!("Self"))).pop();
-        if owner.is_none_or(|owner| owner.sort() == Some(Sort::Interface)) {
-            scope.put(Key::Name(sym!("Self")), self.types_of(&receiver));
-        }
-        if !receiver.has(|atom| matches!(atom, Atom::Class(_))) {
-            arguments.positional.insert(0, receiver);
-        }
-    }
-
-    fn run_body(&mut self, closure: &Closure, body: &Expr) -> Value {
-        let function = &closure.function;
-        let list = function.yields.then(|| self.new_object(self.libraries.list.clone()));
-        let outer = std::mem::replace(&mut self.yields, list.clone());
-        let result = self.until(Way::Return, |it| it.eval(body)).unwrap_or_default();
-        self.yields = outer;
-        match (list, &function.returns) {
-            (Some(list), _) => list.into(),
-            (None, Some(declared)) if self.may_change_type(&result) => {
-                let declared = self.declared(closure, declared);
-                self.cite(function.at);
-                self.conform(result, &declared)
-            }
-            _ => result,
-        }
-    }
-
-    /// A function that is only declared, or that is running already.
-    fn without_body(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
-        let function = &closure.function;
-        let made = match function.body {
-            None => self.unknown_call(function.name, &Value::Nothing, arguments),
-            Some(_) => self.derive(
-                &arguments.all().only(|atom| !matches!(atom, Atom::Object(_))),
-                crate::ledger::Transform::Compute,
-                crate::ledger::Class::Inferred,
-            ),
-        };
-        let Some(declared) = &function.returns else { return made };
-        let declared = self.declared(closure, declared);
-        self.conform(made, &declared)
-    }
-
-    fn bind_parameters(&mut self, closure: &Closure, mut arguments: Arguments) -> Result<(), Stop> {
-        let mut positional = std::mem::take(&mut arguments.positional).into_iter();
-        for parameter in &closure.function.parameters {
-            let value = match parameter.takes {
-                Takes::One if let Some(value) = positional.next() => value,
-                Takes::One | Takes::Named => {
-                    self.named_argument(closure, parameter, &mut arguments)?
-                }
-                Takes::Rest => {
-                    let rest = self.tuple(positional.by_ref());
-                    rest.objects()
-                        .for_each(|rest| self.heap.widen(rest, Key::Any, &arguments.more));
-                    self.assign(&parameter.pattern, rest)?;
-                    continue;
-                }
-                Takes::NamedRest => {
-                    let rest = self.new_object(self.libraries.dict.clone());
-                    arguments
-                        .named
-                        .drain(..)
-                        .for_each(|(name, value)| _ = rest.put(Key::Name(name), value));
-                    self.heap.widen(&rest, Key::Base, &arguments.merged);
-                    self.assign(&parameter.pattern, rest.into())?;
-                    continue;
-                }
-            };
-            let value = match &parameter.declared {
-                Some(declared) if self.may_change_type(&value) => {
-                    let declared = self.declared(closure, declared);
-                    self.conform(value, &declared)
-                }
-                _ => value,
-            };
-            self.assign(&parameter.pattern, value)?;
-        }
-        Ok(())
-    }
-
-    fn named_argument(
-        &mut self,
-        closure: &Closure,
-        parameter: &Parameter,
-        arguments: &mut Arguments,
-    ) -> Eval {
-        let place = arguments.named.iter().position(|(name, _)| *name == parameter.name);
-        let given = place.map_or(Value::UNSET, |place| arguments.named.remove(place).1);
-        let mut value = given.held();
-        if value.atoms().len() == given.atoms().len() {
-            return Ok(value);
-        }
-        if parameter.takes == Takes::One {
-            value.join(&arguments.more);
-        }
-        // A model's options are not taken from a record that is only passed through it.
-        if !arguments.merged.is_nothing() && !(self.is_in_model() && parameter.default.is_some()) {
-            value.join(&self.index(&arguments.merged, &parameter.name.into()));
-            arguments.merged = super::trace::map_traces(&arguments.merged, |trace| {
-                trace.without(&[parameter.name])
-            });
-        }
-        Ok(match &parameter.default {
-            Some(default) => {
-                value.or(self.within(&closure.scope, &closure.module, |it| it.eval(default))?)
-            }
-            None if value.is_nothing() && self.is_in_model() => Value::NULL,
-            None => value.or_unknown(),
-        })
-    }
-
-    /// The user's model of one of the repository's own functions.
-    fn users_model(&mut self, closure: &Closure) -> Option<Value> {
-        self.program.models.as_ref()?;
-        let owner = self.classes_of(&closure.scope.get(sym!("__class__"))).pop();
-        let (owner, name) = (
-            owner.map_or(String::new(), |owner| format!("{}.", owner.name)),
-            closure.function.name?,
-        );
-        let path = format!("{}.{owner}{name}", closure.module.name);
-        let row = self.models.row(&path).filter(|row| row.is_users)?;
-        Some(self.model(&row, Sym::new(&path), name))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::control::Way;
 use super::heap::{Key, Obj};
 use super::modules::Module;

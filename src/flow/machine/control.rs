@@ -1,6 +1,6 @@
 //! Branches, loops and the ways out of them.
 
-use super::heap::State;
+use super::heap::{Key, Obj, State};
 use super::value::{Atom, Value};
 use super::{Eval, Machine, Stop};
 use crate::flow::ir::{Expr, Loop, Pattern, Try};
@@ -10,6 +10,10 @@ pub struct Paths {
     /// The undecided branches that are open.
     branches: usize,
     exits: Vec<Exit>,
+    /// The loops that are running for an unknown number of rounds.
+    pub open_loops: usize,
+    /// For each open `try`: its scope, and what the variables there have held since it began.
+    tries: Vec<(Obj, State)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -179,7 +183,10 @@ impl Machine {
                 let over = self.eval(over)?;
                 self.elements(&over)
             }
-            None => vec![(Value::Nothing, false)],
+            // Its condition is inside it, so the first round is sure to start.
+            None => {
+                [(Value::Nothing, true), (Value::Nothing, false)][..=usize::from(*carries)].to_vec()
+            }
         };
         let round = |it: &mut Self, element: &Value| {
             it.until(Way::Continue, |it| {
@@ -191,13 +198,17 @@ impl Machine {
         };
         let end = self.until(Way::Break, |it| {
             for (element, is_sure) in &elements {
+                let is_open = usize::from(!is_sure || over.is_none());
+                it.paths.open_loops += is_open;
+                let mut end = Ok(Value::Nothing);
                 if *is_sure {
-                    round(it, element)?;
-                    continue;
+                    end = round(it, element);
+                } else {
+                    (0..=usize::from(*carries && over.is_some()))
+                        .for_each(|_| _ = it.perhaps(|it| round(it, element)));
                 }
-                for _ in 0..=usize::from(*carries) {
-                    it.perhaps(|it| round(it, element));
-                }
+                it.paths.open_loops -= is_open;
+                end?;
             }
             Ok(Value::Nothing)
         })?;
@@ -206,14 +217,27 @@ impl Machine {
 
     pub(super) fn catch(&mut self, Try { body, handlers, finally }: &Try) -> Eval {
         let earlier = std::mem::take(&mut self.raised);
+        self.paths.tries.push((self.scope.clone(), Vec::new()));
         let (end, state) = self.attempt(|it| it.eval(body));
+        // The body may be left at any point.
+        let midway = self.paths.tries.pop().map(|open| open.1).unwrap_or_default();
+        let resume = |it: &mut Self| {
+            it.heap.merge(vec![state.clone(), Vec::new()]);
+            midway.iter().for_each(|(scope, key, value)| it.heap.widen(scope, *key, value));
+        };
+        if !matches!(finally, Expr::Null) {
+            _ = self.attempt(|it| {
+                resume(it);
+                it.eval(finally)
+            });
+        }
         let mut raised = std::mem::replace(&mut self.raised, earlier);
         let mut ends = Vec::new();
         for (class, name, handler) in handlers {
             let class = self.eval(class).unwrap_or_default();
             let error = self.caught(&mut raised, &class, name);
             ends.push(self.attempt(|it| {
-                it.heap.merge(vec![state.clone(), Vec::new()]);
+                resume(it);
                 it.assign(name, error)?;
                 it.eval(handler)
             }));
@@ -223,6 +247,20 @@ impl Machine {
         let end = self.meet(ends);
         self.eval(finally)?;
         end
+    }
+
+    /// Sets a variable of the running function.
+    pub(super) fn set_local(&mut self, key: Key, value: Value) {
+        if value.traces().next().is_some() {
+            let open = self
+                .paths
+                .tries
+                .iter_mut()
+                .rev()
+                .take_while(|(scope, _)| scope.id() == self.scope.id());
+            open.for_each(|(scope, held)| held.push((scope.clone(), key, value.clone())));
+        }
+        self.heap.set(&self.scope, key, value);
     }
 
     /// Takes the errors of a class out of those that were raised.

@@ -10,6 +10,7 @@ use super::trace::{Step, Trace};
 use super::value::{Atom, Closure, Part, Value};
 use crate::flow::sym::sym;
 use crate::ledger::Class;
+use crate::limits;
 
 /// Marks an instance that may not be the one that is meant. What it loads later is in doubt too.
 pub fn doubt_key() -> Key {
@@ -21,26 +22,42 @@ pub struct Copier {
     pub objects: FxHashMap<usize, Obj>,
     pub steps: FxHashMap<usize, Option<Rc<Step>>>,
     class: Class,
+    /// Lasting objects are copied too.
+    takes_data: bool,
     pub work: usize,
+    depth: usize,
 }
 
 impl Copier {
     pub fn new(class: Class) -> Self {
-        Self { objects: FxHashMap::default(), steps: FxHashMap::default(), class, work: 0 }
+        Self {
+            objects: FxHashMap::default(),
+            steps: FxHashMap::default(),
+            class,
+            takes_data: false,
+            work: 0,
+            depth: 0,
+        }
+    }
+
+    pub fn of_data() -> Self {
+        Self { takes_data: true, ..Self::new(Class::Observed) }
     }
 
     fn object(&mut self, object: &Obj, heap: &mut Heap) -> Obj {
         if let Some(known) = self.objects.get(&object.id()) {
             return known.clone();
-        } else if object.is_lasting {
+        } else if object.is_lasting && !self.takes_data {
             return object.clone();
         }
         let outer = object.outer.as_ref().map(|outer| self.object(outer, heap));
         let copy = heap.make(object.class.clone(), object.at, outer);
         self.objects.insert(object.id(), copy.clone());
+        self.depth += 1;
         for (key, value) in object.cells() {
             copy.put(key, self.value(&value, heap));
         }
+        self.depth -= 1;
         if self.class <= Class::Inferred && object.class.defined.is_some() {
             copy.put(doubt_key(), true.into());
         }
@@ -87,6 +104,11 @@ impl Copier {
                     known => known.clone(),
                 };
                 Atom::Text(parts.iter().map(part).collect())
+            }
+            Atom::Object(_) | Atom::Function(_)
+                if self.depth > limits::NESTING || self.work > limits::VALUE_PARTS =>
+            {
+                Atom::Overflow
             }
             Atom::Object(object) => Atom::Object(self.object(object, heap)),
             Atom::Failed(error) => Atom::Failed(self.value(error, heap).into()),

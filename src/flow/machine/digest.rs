@@ -20,6 +20,8 @@ const LOOSE_DEPTH: usize = 1;
 pub struct Given {
     pub objects: Vec<Obj>,
     pub steps: Vec<Option<Rc<Step>>>,
+    /// A string was passed over.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -76,6 +78,7 @@ impl Digest {
             key.hash(&mut self.bytes);
             self.value(&value)?;
             if self.is_deep() && self.given.steps.len() == traces {
+                self.given.is_partial |= value.string().is_some();
                 self.bytes.0.truncate(length);
                 self.places
                     .extend(self.given.objects.drain(objects..).map(|one| (one.id(), usize::MAX)));

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Machine;
-use super::call::{Arguments, function_id};
+use super::arguments::Arguments;
+use super::call::function_id;
 use super::heap::Obj;
 use super::leaves::Sight;
 use super::routes::Route;

@@ -110,10 +110,10 @@ impl Machine {
                 Atom::Failed(error) if !matches!(walk.sight, Sight::Sent | Sight::Used) => {
                     self.visit(error, walk)
                 }
-                Atom::Object(object)
-                    if !walk.open.contains(&object.id())
-                        && walk.open.len() < 3 * limits::MEMBER_DEPTH =>
-                {
+                Atom::Object(_) if walk.open.len() >= 3 * limits::MEMBER_DEPTH => {
+                    walk.is_cut = true
+                }
+                Atom::Object(object) if !walk.open.contains(&object.id()) => {
                     walk.open.push(object.id());
                     self.visit_object(object, walk);
                     walk.open.pop();
@@ -136,10 +136,12 @@ impl Machine {
                 return walk.doubt_since(start);
             }
             Sight::Sent | Sight::Used => &[sym!("__dump__")],
-            Sight::Printed => &[sym!("__str__"), sym!("fmt"), sym!("__repr__")],
-            Sight::Debugged => &[sym!("__repr__"), sym!("fmt")],
+            Sight::Printed => &[sym!("__str__"), sym!("__repr__")],
+            Sight::Debugged => &[sym!("__repr__")],
         };
-        if let Some(given) = hooks.iter().find_map(|&hook| self.hook(&own, hook, vec![])) {
+        if let Some(given) = hooks.iter().find_map(|&hook| self.hook(&own, hook, vec![]))
+            && !given.same(&own)
+        {
             return self.visit(&given.only(|atom| !atom.same(&Atom::Object(object.clone()))), walk);
         }
         let is_printed = matches!(walk.sight, Sight::Printed | Sight::Debugged);

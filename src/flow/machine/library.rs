@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Machine;
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::class::{Class, Member};
 use super::primitives;
 use super::value::{Atom, Closure, Value};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Machine;
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::class::{Class, Member};
 use super::copier::doubt_key;
 use super::heap::{Key, Obj};

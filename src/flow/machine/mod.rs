@@ -3,6 +3,8 @@
 //! Constants are worked out, so a flag switches its branch off and a loop over names runs once
 //! for each. Where a condition is not known, both branches run and their changes are merged.
 
+mod aliases;
+mod arguments;
 mod attachments;
 mod bind;
 mod call;
@@ -14,6 +16,7 @@ mod digest;
 mod entries;
 mod eval;
 mod heap;
+mod invoke;
 mod leaves;
 mod library;
 mod member;
@@ -90,6 +93,9 @@ struct Machine {
     paths: control::Paths,
     /// The functions that are running.
     stack: Vec<usize>,
+    /// The scopes of those that are the repository's own.
+    frames: Vec<Obj>,
+    returned: aliases::Returned,
     /// What may have been raised, and is not caught yet.
     raised: Value,
     yields: Option<Obj>,
@@ -141,6 +147,8 @@ impl Machine {
             function_name: None,
             paths: Default::default(),
             stack: Vec::new(),
+            frames: Vec::new(),
+            returned: Default::default(),
             raised: Value::Nothing,
             yields: None,
             ceiling: Class::Verified,

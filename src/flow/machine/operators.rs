@@ -51,6 +51,30 @@ impl Machine {
             (Operator::Equal, [a, b]) if !self.overloads(&values) => self.equal(a, b),
             (Operator::In, [a, b]) => self.contains(b, a),
             (Operator::Compare, [..]) => None,
+            (Operator::Unit, [Value::One(Atom::Class(class))])
+                if class.sort() == Some(Sort::Plain) && self.fields(class).is_empty() =>
+            {
+                return Ok(self.new_object(class.clone()).into());
+            }
+            (Operator::Unit, [only]) => return Ok(only.clone()),
+            (Operator::Grow, [Value::One(Atom::Object(all)), more])
+                if self.is_collection(all) && !all.class.is(&self.libraries.tuple) =>
+            {
+                if all.class.is(&self.libraries.list) {
+                    self.extend_list(all, more)
+                } else {
+                    self.merge_into(all, more)
+                }
+                return Ok(all.clone().into());
+            }
+            (Operator::Grow, [left, right]) => {
+                let is_map = left.objects().any(|one| one.class.is(&self.libraries.dict));
+                return Ok(self.binary(
+                    if is_map { Operator::Union } else { Operator::Add },
+                    left.clone(),
+                    right.clone(),
+                ));
+            }
             (Operator::Slice, [value, bounds @ ..]) => {
                 let bound = |index| match bounds.get(index) {
                     Some(Value::One(Atom::Int(at))) => Some(Some(*at)),
@@ -175,6 +199,12 @@ impl Machine {
             })
         };
         match (operator, left, right) {
+            // One round stands for many, so a counter may be anything.
+            (_, Value::One(Atom::Int(_)), Value::One(Atom::Int(_)))
+                if self.paths.open_loops > 0 && !self.is_in_model() =>
+            {
+                Value::UNKNOWN
+            }
             (Operator::Add, Value::One(Atom::Int(a)), Value::One(Atom::Int(b))) => {
                 Atom::Int(a.wrapping_add(*b)).into()
             }

@@ -4,12 +4,14 @@
 use std::rc::Rc;
 
 use super::Machine;
-use super::call::{Arguments, function_id};
+use super::arguments::Arguments;
+use super::call::function_id;
 use super::class::Class;
 use super::heap::{Key, Obj};
 use super::types::arguments_of;
 use super::value::{Atom, Form, Value};
 use crate::flow::sym::{Sym, sym};
+use crate::ledger::GapCode;
 use crate::limits;
 
 /// One walk over a value.
@@ -58,7 +60,9 @@ impl Machine {
     /// An entry of a map, or else a member of an object. Nothing if it has none.
     pub(super) fn pick(&mut self, value: &Value, key: &Value) -> Value {
         let one = |atom: &Atom| match (atom, key.string()) {
-            (Atom::Object(object), Some(name)) if object.class.defined.is_some() => {
+            (Atom::Object(object), Some(name))
+                if object.class.defined.is_some() || self.provided(&object.class).is_some() =>
+            {
                 let base = object.cell(Key::Base).held();
                 self.attribute(object, name).unwrap_or_else(|| self.index(&base, key))
             }
@@ -110,6 +114,23 @@ impl Machine {
                 {
                     Some(class) if is_crowd(&source) && source.objects().next().is_none() => {
                         self.instance_of(&class, &whole, &source)
+                    }
+                    Some(_)
+                        if shaping.open.len() >= limits::RECORD_DEPTH
+                            && source.objects().any(|one| one.class.defined.is_some()) =>
+                    {
+                        let (message, rows) = (
+                            "related records nest too deeply to follow them all",
+                            self.sources(&source),
+                        );
+                        self.doubt(
+                            GapCode::Limit,
+                            message.into(),
+                            message.into(),
+                            "check the deeper records by hand",
+                            rows,
+                        );
+                        Value::UNKNOWN
                     }
                     Some(class) if shaping.enter(class.id()) => {
                         let object = self.new_object(class);

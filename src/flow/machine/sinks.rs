@@ -11,6 +11,7 @@ use super::trace::{Spot, Trace};
 use super::value::{Part, Value};
 use crate::flow::findings::{Doubt, Flow, Piece, Place, Query, Removal, Source, Way, Write};
 use crate::flow::ir::At;
+use crate::flow::redact;
 use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
@@ -41,6 +42,14 @@ impl Machine {
     pub(super) fn place(&mut self, kind: Kind, name: String, class: Class) -> Trace {
         let package =
             matches!(kind, Kind::Table | Kind::Endpoint | Kind::Log).then(|| self.package());
+        // A URL's login is left out later, where the rest of it is kept.
+        let name = if matches!(kind, Kind::Cache | Kind::Topic | Kind::Index)
+            || kind == Kind::File && !name.contains("://")
+        {
+            redact::name(&name, "*")
+        } else {
+            name
+        };
         let (places, at) = (&mut self.found.places, self.at);
         let place = *self.seen.places.entry((kind, name.clone(), package)).or_insert_with(|| {
             places.push(Place { kind, name, package, at, properties: Vec::new() });
@@ -124,6 +133,13 @@ impl Machine {
             for (path, trace) in &leaves {
                 let mut trace = trace.at_most(target.way.class.min(self.ceiling));
                 trace.way.whole &= sight == Sight::Sent;
+                // An edge cannot say which members a record had lost when it became text.
+                if !trace.way.whole
+                    && trace.except.is_some()
+                    && self.kind_of(trace.spot) == Some(Kind::Endpoint)
+                {
+                    trace.way.class = trace.way.class.min(Class::Inferred);
+                }
                 // What steers is of no field in particular.
                 let is_placed = sight == Sight::Sent
                     && (trace.way.transform.role() == Role::Direct

@@ -13,7 +13,6 @@ use super::call::function_id;
 use super::copier::Copier;
 use super::digest::{Digest, Given, Manner};
 use super::heap::{Heap, Key, Obj, State};
-use super::leaves::Sight;
 use super::trace::Spot;
 use super::value::{Closure, Value};
 use crate::flow::ir::At;
@@ -32,8 +31,8 @@ pub struct Summaries {
     costs: FxHashMap<usize, usize>,
     /// Counts what cannot be replayed, such as a look at the present request.
     unrepeatable: usize,
-    /// A digest of each traced value that this entry has put where any function may find it.
-    pub shared: Vec<u64>,
+    /// The cells in which this entry has put a traced value that any function may find.
+    pub shared: Vec<(Obj, Key)>,
 }
 
 struct Summary {
@@ -42,7 +41,7 @@ struct Summary {
     raised: Value,
     changes: State,
     touched: Vec<(Spot, At)>,
-    shared: Vec<u64>,
+    shared: Vec<(Obj, Key)>,
 }
 
 impl Summaries {
@@ -50,22 +49,29 @@ impl Summaries {
         self.unrepeatable += 1;
     }
 
-    fn share(&mut self, digests: impl IntoIterator<Item = u64>) {
-        for digest in digests {
-            self.shared.extend((!self.shared.contains(&digest)).then_some(digest));
+    fn share(&mut self, object: &Obj, key: Key) {
+        if !self.shared.iter().any(|(known, own)| (known.id(), *own) == (object.id(), key)) {
+            self.shared.push((object.clone(), key));
         }
+    }
+
+    /// A digest of what those cells hold now.
+    fn setting(&self) -> u64 {
+        let one = |(object, key): &(Obj, Key)| {
+            let held = object.cell(*key);
+            let traces: Vec<_> = held.traces().map(|trace| (trace.spot, trace.way)).collect();
+            FxBuildHasher.hash_one((object.id(), key, traces, held.objects().next().is_some()))
+        };
+        self.shared.iter().map(one).fold(0, u64::wrapping_add)
     }
 }
 
 impl Machine {
     /// Notes a value that is put into a lasting object, where it is an argument of every function.
     pub(super) fn share(&mut self, object: &Obj, key: Key, value: &Value) {
-        let leaves = self.leaves(value, Sight::Held);
-        self.summaries.share(
-            leaves.iter().map(|(_, trace)| {
-                FxBuildHasher.hash_one((object.id(), key, trace.spot, trace.way))
-            }),
-        );
+        if self.holds_traces(value) {
+            self.summaries.share(object, key);
+        }
     }
 
     /// Runs a function whose parameters are bound, unless it has run with the same before.
@@ -79,6 +85,12 @@ impl Machine {
         let call = cost.and_then(|cost| self.digest(closure, cost));
         let result = match call {
             Some((key, given)) if let Some(summary) = self.summaries.all.get(&key).cloned() => {
+                if !given.steps.is_empty() && given.is_partial {
+                    let at = std::mem::replace(&mut self.at, closure.function.at);
+                    self.limit("this function is costly, and is not followed again for callers that differ only in constants deep inside its arguments");
+                    self.at = at;
+                }
+                self.returned = Default::default();
                 return self.replay(&summary, given);
             }
             Some((key, given)) => self.record_run(key, given, run),
@@ -97,8 +109,8 @@ impl Machine {
             ..limits::EXACT_STEPS => (Manner::Exact, MOST_PARTS),
             _ => (Manner::Loose, 10 * MOST_PARTS),
         };
-        let shared = self.summaries.shared.iter().fold(0, |all, one| all ^ one);
-        let mut digest = Digest::new(manner, parts, (self.ceiling, shared));
+
+        let mut digest = Digest::new(manner, parts, (self.ceiling, self.summaries.setting()));
         let call = digest.of_call(closure, &self.scope);
         self.spend((parts - digest.left) / 4);
         call
@@ -139,7 +151,10 @@ impl Machine {
                 shared: self.summaries.shared[shared..].to_vec(),
                 given,
             };
-            self.summaries.all.insert(key, summary.into());
+            self.spend(copier.work / 4);
+            if copier.work < MOST_PARTS {
+                self.summaries.all.insert(key, summary.into());
+            }
         }
         self.raised.join(&earlier);
         let latest = std::mem::replace(&mut self.entries.touched, touched);
@@ -157,7 +172,7 @@ impl Machine {
         self.heap.merge(vec![changes]);
         self.raised.join(&copier.value(&summary.raised, &mut self.heap));
         self.entries.touched.extend(summary.touched.iter().copied());
-        self.summaries.share(summary.shared.iter().copied());
+        summary.shared.iter().for_each(|(object, key)| self.summaries.share(object, *key));
         let result = copier.value(&summary.result, &mut self.heap);
         self.spend(copier.work / 2 + summary.touched.len() / 8);
         result

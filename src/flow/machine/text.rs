@@ -1,7 +1,7 @@
 //! Strings that are put together, as far as their parts are known.
 
 use super::Machine;
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::leaves::Sight;
 use super::value::{Atom, Part, Value};
 use crate::flow::ir::At;

@@ -8,6 +8,7 @@ use super::Machine;
 use super::value::{Atom, Value};
 use crate::flow::findings::{self, End, Flow, Source, Way};
 use crate::flow::ir::At;
+use crate::flow::redact;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Kind, Transform};
 use crate::limits;
@@ -74,6 +75,8 @@ pub struct Trace {
     pub except: Option<Rc<[Sym]>>,
     pub rivals: Option<Rc<[Source]>>,
     pub last: Option<Rc<Step>>,
+    /// Tells a copy of a record from the record, which does not change with it.
+    pub copy: u64,
 }
 
 pub struct Step {
@@ -87,7 +90,7 @@ pub struct Step {
 impl Trace {
     pub fn of(spot: Spot, class: Class) -> Self {
         let way = Way { transform: Transform::Copy, class, whole: true };
-        Self { spot, way, except: None, rivals: None, last: None }
+        Self { spot, way, except: None, rivals: None, last: None, copy: 0 }
     }
 
     pub fn same(&self, other: &Self) -> bool {
@@ -185,7 +188,7 @@ impl Machine {
         let is_header = kind == Some(Kind::Endpoint)
             && depth == 1
             && self.spots.within(trace.spot).is_some_and(|(_, part)| part == sym!("header"));
-        let name = if is_header { Sym::new(&name.to_lowercase()) } else { name };
+        let name = redact::field(if is_header { Sym::new(&name.to_lowercase()) } else { name });
         let spot = self.spots.member(trace.spot, name);
         let is_named = name != sym!("*") && findings::position(name).is_none();
         if is_named
@@ -214,7 +217,7 @@ impl Machine {
         let steps = std::iter::successors(last.as_deref(), |step| step.before.as_deref());
         let mut steps: Vec<_> = steps.map(|step| step.step).collect();
         steps.reverse();
-        let from = self.spots.end(trace.spot);
+        let (from, to) = (self.spots.end(trace.spot), to.into_iter().map(redact::field).collect());
         let is_exact = from.path.len() == self.spots.depth(trace.spot);
         let class = trace.way.class.min(self.ceiling).min(if is_exact {
             Class::Verified

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::Machine;
+use super::arguments::Arguments;
 use super::bind::{agreed, all_of};
-use super::call::Arguments;
 use super::class::{Class, Field};
 use super::heap::{Key, Obj};
 use super::leaves::Sight;

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use super::Machine;
-use super::call::{Arguments, function_id};
+use super::aliases::Returned;
+use super::arguments::Arguments;
+use super::call::function_id;
 use super::heap::{Key, Obj};
 use super::leaves::Sight;
 use super::value::{Atom, Closure, Value};
@@ -29,7 +31,7 @@ impl Machine {
         let mut made = self.guessed(origin, &parts, arguments.is_discarded);
         for atom in given.atoms() {
             if let Atom::Function(closure) = atom
-                && closure.function.name.is_none()
+                && (closure.function.name.is_none() || made.traces().next().is_some())
             {
                 let each = Arguments {
                     more: made.only(|atom| !matches!(atom, Atom::Object(_))),
@@ -41,11 +43,14 @@ impl Machine {
         if let Some(origin) =
             origin.filter(|&origin| self.may_store(origin, arguments.is_discarded))
         {
-            self.handed_over(
-                origin,
-                &given.or(receiver.only(|atom| matches!(atom, Atom::Object(_)))),
-            );
+            // What a library made from a traced value still holds it.
+            let is_held = |atom: &Atom| {
+                matches!(atom, Atom::Object(_))
+                    || matches!(atom, Atom::Trace(_)) && origin.contains('.')
+            };
+            self.handed_over(origin, &given.or(receiver.only(is_held)));
         }
+        self.returned = Returned::Guess(made.only(|atom| matches!(atom, Atom::Trace(_))));
         made
     }
 
@@ -90,7 +95,18 @@ impl Machine {
                     && !origin.starts_with("unknown.")
                     && origin.len() < 120 =>
             {
-                Some(Sym::new(&format!("{origin}.{name}")))
+                {
+                    // A chain of calls is named by its start and its latest.
+                    let mut words =
+                        origin.rsplit('.').map(|word| word.starts_with(char::is_lowercase));
+                    let is_chain =
+                        [words.next(), words.next()] == [Some(true); 2] && words.next().is_some();
+                    let start = origin
+                        .rsplit_once('.')
+                        .filter(|_| is_chain)
+                        .map_or(&*origin, |(start, _)| start);
+                    Some(Sym::new(&format!("{start}.{name}")))
+                }
             }
             Some(_) => Some(name),
             // A method of a string or a number keeps nothing.
@@ -125,7 +141,7 @@ impl Machine {
         let is_library = origin.contains('.');
         !(is_library && self.models.lists("harmless", package))
             && (self.models.lists("storing-verbs", verb)
-                || is_library
+                || (is_library || name.ends_with('!'))
                     && is_discarded
                     && !self.models.lists("idle-verbs", verb)
                     && !self.models.lists("changing-methods", name))

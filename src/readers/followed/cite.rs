@@ -92,13 +92,21 @@ impl CodeFile {
     }
 }
 
+/// Without its comments and long numbers.
 fn push_code(shown: &mut String, code: &str) {
+    if let Some((before, comment)) = code.split_once("/*") {
+        push_code(shown, before);
+        return comment
+            .rsplit_once("*/")
+            .into_iter()
+            .for_each(|(_, after)| push_code(shown, after.split("/*").next().unwrap_or_default()));
+    }
     for (index, line) in code.split('\n').enumerate() {
         if shown.len() > 4 * QUOTED_CHARS {
             return;
         }
         let line =
-            line.split("# ").next().unwrap_or_default().split("//").next().unwrap_or_default();
+            ["#", "//"].iter().fold(line, |code, mark| code.split(mark).next().unwrap_or_default());
         let line = if index > 0 { line.trim_start() } else { line };
         shown.extend((index > 0 && !shown.ends_with(' ')).then_some(' '));
         for word in line

@@ -190,6 +190,18 @@ impl Binder<'_> {
                 _ => facts.push(Fact::Note(table, path, Note::Site(at))),
             }
         }
+        // A model class names each of its columns, whoever defines the table.
+        for shape in &findings.shapes {
+            let table = self.table(shape.place).0;
+            for column in &shape.columns {
+                let (name, at) = (Name::new(column.name.text()), self.followed.position(column.at));
+                if self.tables.definition(&table).is_some_and(|known| {
+                    known.find(&name).is_some_and(|id| known.column(id).at.as_ref() != Some(&at))
+                }) {
+                    sites.push(Site { table: table.clone(), column: name, at });
+                }
+            }
+        }
         facts.push(Fact::Sites(sites));
         for (end, check) in &findings.checks {
             if let Source::Place(place) = end.source

@@ -160,7 +160,9 @@ impl Run {
     ) -> Option<Frame> {
         let (mut variables, mut runs) = (Variables::default(), routine);
         match &routine.kind {
-            RoutineKind::Trigger(trigger) if trigger.table.to_string().contains(HOLE) => {
+            RoutineKind::Trigger(trigger)
+                if trigger.is_before && trigger.table.to_string().contains(HOLE) =>
+            {
                 return None;
             }
             RoutineKind::Trigger(trigger) => {

@@ -9,6 +9,9 @@ use crate::flow::ir::{At, Expr, Function, Item, Operator, Pattern};
 use crate::flow::lower::{children, link_at, text_of, unescaped};
 use crate::flow::sym::{Sym, sym};
 
+/// The methods that add to a collection.
+const CHANGING: &[&str] = &["add", "append", "extend", "insert", "update"];
+
 impl Python<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
         if !self.notes.enter() {
@@ -50,6 +53,12 @@ impl Python<'_> {
                     .child_by_field_name("attribute")
                     .map_or(at, |name| link_at(at, node, name));
                 let callee = self.expr(callee);
+                if let Expr::Member(holder, method, _) = &callee
+                    && let Expr::Name(name) = **holder
+                    && CHANGING.contains(&method.text())
+                {
+                    self.notes.changed(name);
+                }
                 let arguments = match kind(arguments) {
                     "argument_list" => self.items(&parts(arguments)),
                     _ => vec![Item::Plain(self.expr(arguments))],
@@ -80,7 +89,10 @@ impl Python<'_> {
                 let since = self.notes.uses.len();
                 let old = self.expr(left);
                 self.notes.uses.truncate(since);
-                let operator = self.operator(node.child(1)?);
+                let operator = match self.operator(node.child(1)?) {
+                    Operator::Add | Operator::Union => Operator::Grow,
+                    other => other,
+                };
                 let value = Expr::Operate(operator, vec![old, self.expr(right)], at);
                 Expr::assign(self.target(left), value)
             }
@@ -255,6 +267,9 @@ impl Python<'_> {
             match kind(piece) {
                 "string_content" => self.content(piece, pieces),
                 "interpolation" => {
+                    let manner =
+                        piece.child_by_field_name("format_specifier").map(|manner| self.at(manner));
+                    self.notes.module.literals.extend(manner.map(|at| at.start..at.end));
                     pieces.extend(piece.named_child(0).map(|value| self.expr(value)))
                 }
                 _ => {}

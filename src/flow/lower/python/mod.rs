@@ -252,14 +252,20 @@ impl<'t> Python<'t> {
     }
 
     fn with(&mut self, clause: Node, block: Option<Node>) -> Expr {
-        let mut all = Vec::new();
-        for item in parts(clause).into_iter().flat_map(parts) {
-            let (value, pattern) = self.aliased(item);
-            let entered =
-                Expr::call(Expr::Name(sym!("__with__")), vec![Item::Plain(value)], self.at(item));
-            all.push(Expr::assign(pattern, entered));
+        let (mut all, mut exits) = (Vec::new(), Vec::new());
+        for (index, item) in parts(clause).into_iter().flat_map(parts).enumerate() {
+            let ((value, pattern), at) = (self.aliased(item), self.at(item));
+            let name = Sym::new(&format!("with {} {index}", self.notes.depth));
+            let call =
+                |model| Expr::call(Expr::Name(model), vec![Item::Plain(Expr::Name(name))], at);
+            all.extend([
+                Expr::assign(Pattern::Name(name), value),
+                Expr::assign(pattern, call(sym!("__with__"))),
+            ]);
+            exits.push(call(sym!("__leave__")));
         }
         all.push(self.block(block));
+        all.extend(exits.into_iter().rev());
         Expr::Block(all)
     }
 

@@ -22,12 +22,12 @@ impl Python<'_> {
                 if self.function.name.is_some_and(|function| &*function != "__init__") {
                     self.notes.module.reassigned.push(name);
                 }
-                Pattern::Member(self.expr(object), name, self.at(node))
+                Pattern::Member(self.holder(object), name, self.at(node))
             }
             ("subscript", &[value, ref keys @ ..]) => {
                 let key =
                     if let &[key] = keys { self.expr(key) } else { Expr::Tuple(self.items(keys)) };
-                Pattern::Index(self.expr(value), key, self.at(node))
+                Pattern::Index(self.holder(value), key, self.at(node))
             }
             (
                 "parenthesized_expression"
@@ -45,6 +45,15 @@ impl Python<'_> {
         };
         self.notes.leave();
         pattern
+    }
+
+    /// What has a member or an entry set.
+    fn holder(&mut self, node: Node) -> Expr {
+        let holder = self.expr(node);
+        if let Expr::Name(name) = holder {
+            self.notes.changed(name);
+        }
+        holder
     }
 
     fn variable(&mut self, node: Node) -> Pattern {

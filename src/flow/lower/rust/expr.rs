@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::attribute::Attributes;
-use super::{Rust, field, kind, parts};
-use crate::flow::ir::{At, Expr, Function, Item, Loop, Operator, Pattern};
+use super::{Rust, field, is_mutable, kind, parts};
+use crate::flow::ir::{At, Call, Expr, Function, Item, Loop, Operator, Pattern};
 use crate::flow::lower::{children, link_at, text_of, unescaped};
 use crate::flow::sym::{Sym, sym};
 
@@ -101,11 +101,11 @@ impl Rust<'_> {
             "range_expression" => self.operation(Operator::Other, node),
             "assignment_expression" => {
                 let value = self.expr(field(node, "right")?);
-                Expr::Block(vec![Expr::assign(self.place(field(node, "left")?), value), Expr::Null])
+                self.assignment(field(node, "left")?, value)
             }
             "compound_assignment_expr" => {
                 let value = self.binary(node)?;
-                Expr::Block(vec![Expr::assign(self.place(field(node, "left")?), value), Expr::Null])
+                self.assignment(field(node, "left")?, value)
             }
             "let_condition" => {
                 let value = self.expr(field(node, "value")?);
@@ -135,6 +135,9 @@ impl Rust<'_> {
         if matches!(self.source(callee), "Some" | "Ok") {
             return Some(self.expr(*parts(list).last()?));
         }
+        if let Some(taken) = self.taken(callee, &parts(list)) {
+            return Some(taken);
+        }
         let name = field(
             field(callee, "function")
                 .filter(|_| kind(callee) == "generic_function")
@@ -142,7 +145,19 @@ impl Rust<'_> {
             "field",
         );
         let at = name.map_or(self.at(node), |name| link_at(self.at(node), node, name));
-        Some(Expr::call(self.expr(callee), self.plain(list), at))
+        let lent = parts(list)
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, one)| is_mutable(one))
+            .map(|(index, _)| index)
+            .collect();
+        Some(Expr::Call(Box::new(Call {
+            callee: self.expr(callee),
+            arguments: self.plain(list),
+            at,
+            is_discarded: false,
+            lent,
+        })))
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
@@ -210,12 +225,18 @@ impl Rust<'_> {
 
     fn declaration(&mut self, node: Node) -> Option<Expr> {
         let mut value = field(node, "value").map_or(Expr::Null, |value| self.expr(value));
+        let target =
+            field(node, "value").filter(|&value| is_mutable(value)).and_then(|_| path_of(&value));
         if let Some(declared) = field(node, "type") {
             value = Expr::Typed(Box::new(value), Box::new(self.declared(declared)));
         }
         let otherwise = field(node, "alternative").map(|block| self.expr(block));
         Some(match (self.pattern(field(node, "pattern")?), otherwise) {
             (Pattern::Any, _) => value.discarded(),
+            (Pattern::Name(name), None) if let Some(target) = target => {
+                self.state.aliases.push((name, target));
+                value
+            }
             (pattern, None) => Expr::assign(pattern, value),
             (pattern, Some(otherwise)) => {
                 Expr::when(Expr::Matches(Box::new(pattern), Box::new(value)), Expr::Null, otherwise)
@@ -271,5 +292,14 @@ impl Rust<'_> {
             Expr::Str(Sym::new(text), self.at(piece))
         };
         text_of(all.into_iter().map(piece).collect(), whole)
+    }
+}
+
+/// A variable, and the members that are taken from it in turn.
+fn path_of(place: &Expr) -> Option<Vec<Sym>> {
+    match place {
+        Expr::Name(name) => Some(vec![*name]),
+        Expr::Member(holder, name, _) => Some([path_of(holder)?, vec![*name]].concat()),
+        _ => None,
     }
 }

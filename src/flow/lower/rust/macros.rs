@@ -9,6 +9,7 @@ use super::attribute::arguments;
 use super::{GRAMMAR, Rust, field, kind, parts};
 use crate::flow::ir::{At, Expr, Item};
 use crate::flow::sym::{Sym, sym};
+use crate::limits;
 
 /// What makes a list of arguments a whole file.
 const AROUND: (&str, &str) = ("const A:A=f(", ");");
@@ -32,6 +33,15 @@ impl Rust<'_> {
     }
 
     pub(super) fn invocation(&mut self, node: Node) -> Option<Expr> {
+        self.state.notes.is_too_deep |= self.state.macros >= limits::CODE_MACROS;
+        (self.state.macros < limits::CODE_MACROS).then_some(())?;
+        self.state.macros += 1;
+        let lowered = self.bare_invocation(node);
+        self.state.macros -= 1;
+        lowered
+    }
+
+    fn bare_invocation(&mut self, node: Node) -> Option<Expr> {
         let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
         let groups = arguments(tree);
         let mut items = match &groups[..] {
@@ -65,7 +75,20 @@ impl Rust<'_> {
                 items.push(Item::Named(name, self.named(name)));
             }
         }
-        Some(Expr::call(callee, items, self.at(node)))
+        // `write!(a, …)` is `a.write_fmt(format!(…))`.
+        let at = self.at(node);
+        if matches!(callee, Expr::Name(name) if matches!(&*name, "write!" | "writeln!"))
+            && !items.is_empty()
+            && let Item::Plain(target) = items.remove(0)
+        {
+            let text = Expr::call(Expr::Name(sym!("format!")), items, at);
+            return Some(Expr::call(
+                target.member(sym!("write_fmt"), at),
+                vec![Item::Plain(text)],
+                at,
+            ));
+        }
+        Some(Expr::call(callee, items, at))
     }
 
     /// Where items stand, a macro is given its tokens, and gives the names that it defines.

@@ -35,9 +35,18 @@ const LAYOUT: Layout = Layout {
 pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
     let text = if with_tests { text } else { without_tests(text) };
     GRAMMAR.lower(text, file, &LAYOUT, |text, root| {
-        let (variables, generics, imported) = Default::default();
-        let mut state =
-            State { notes: Notes::new(file), variables, generics, imported, made: 0, with_tests };
+        let (variables, lent, aliases, generics, imported) = Default::default();
+        let mut state = State {
+            notes: Notes::new(file),
+            variables,
+            lent,
+            aliases,
+            generics,
+            imported,
+            macros: 0,
+            made: 0,
+            with_tests,
+        };
         let body = Rust { text, shift: 0, state: &mut state }.items(root).0;
         state.notes.finish(body)
     })
@@ -69,6 +78,12 @@ struct State {
     notes: Notes,
     /// Those in sight, as written and as spelled.
     variables: Vec<(Sym, Sym)>,
+    /// Those of them that are parameters of a type `&mut`.
+    lent: Vec<Sym>,
+    /// Those that are another name for a variable, and for the members named after it.
+    aliases: Vec<(Sym, Vec<Sym>)>,
+    /// Macros inside macros, each of which is parsed again.
+    macros: usize,
     generics: Vec<Sym>,
     /// The path of each name that a `use` has brought in, which may be a macro's too.
     imported: FxHashMap<Sym, Vec<Sym>>,
@@ -83,6 +98,12 @@ fn kind(node: Node) -> &'static str {
 
 fn field<'n>(node: Node<'n>, name: &str) -> Option<Node<'n>> {
     node.child_by_field_name(name)
+}
+
+/// `&mut a`, as a type or as an expression.
+fn is_mutable(node: Node) -> bool {
+    kind(node).starts_with("reference_")
+        && parts(node).into_iter().any(|part| kind(part) == "mutable_specifier")
 }
 
 fn item(name: Sym, value: Expr) -> Expr {
@@ -167,7 +188,17 @@ impl<'t> Rust<'t> {
                 return Some(Expr::Block(all));
             }
             "impl_item" => {
-                let (body, bindings) = self.items(field(node, "body")?);
+                let (mut body, bindings) = self.items(field(node, "body")?);
+                // Several traits have a method of this name, and a type may have them all.
+                let written =
+                    field(node, "trait").and_then(|name| self.source(name).rsplit("::").next());
+                for statement in &mut body {
+                    if let (Expr::Assign(pattern, _), Some(written)) = (statement, written)
+                        && matches!(**pattern, Pattern::Also(name) if name == sym!("fmt"))
+                    {
+                        **pattern = Pattern::Also(Sym::new(&format!("{written}::fmt")));
+                    }
+                }
                 let target = self.declared(field(node, "type")?);
                 let interface = field(node, "trait").map(|node| self.declared(node));
                 return Some(Expr::Extend(Arc::new(Extension {
@@ -220,10 +251,13 @@ impl<'t> Rust<'t> {
     fn function(&mut self, node: Node, decorators: Vec<Expr>) -> Option<Function> {
         let outer = std::mem::take(&mut self.state.variables);
         let made = std::mem::take(&mut self.state.made);
+        let borrowed =
+            (std::mem::take(&mut self.state.lent), std::mem::take(&mut self.state.aliases));
         let parameters = self.parameters(field(node, "parameters"));
         let returns = field(node, "return_type").map(|node| self.declared(node));
         let body = field(node, "body").map(|body| self.expr(body));
         (self.state.variables, self.state.made) = (outer, made);
+        (self.state.lent, self.state.aliases) = borrowed;
         let at = self.at(field(node, "name")?);
         Some(Function {
             returns,
@@ -246,9 +280,13 @@ impl<'t> Rust<'t> {
             let words = self.source(written).split(|c: char| !c.is_alphanumeric() && c != '_');
             let name = Sym::new(words.rev().find(|word| !word.is_empty()).unwrap_or_default());
             let declared = field(node, "type").filter(|_| kind(node) == "parameter");
+            let is_lent = declared.is_some_and(is_mutable);
             let declared = declared.map(|node| self.declared(node));
             let pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
-            all.push(Parameter { pattern, declared, ..Parameter::named(name, at) });
+            if let (Pattern::Name(spelled), true) = (&pattern, is_lent) {
+                self.state.lent.push(*spelled);
+            }
+            all.push(Parameter { pattern, declared, is_lent, ..Parameter::named(name, at) });
         }
         all
     }

@@ -119,11 +119,29 @@ impl Rust<'_> {
     /// A variable, or else an item.
     pub(super) fn named(&mut self, name: Sym) -> Expr {
         match self.variable(name) {
-            Some(spelled) => self.state.notes.read(spelled),
+            Some(spelled) => match self
+                .state
+                .aliases
+                .iter()
+                .find(|(own, _)| *own == spelled)
+                .map(|found| found.1.clone())
+            {
+                Some(path) => {
+                    path[1..].iter().fold(self.state.notes.read(path[0]), |all, &name| {
+                        all.member(name, At::NOWHERE)
+                    })
+                }
+                None => self.state.notes.read(spelled),
+            },
             None if &*name == "None" => Expr::Null,
             None => {
                 self.state.notes.used.insert(name);
-                Expr::Name(name)
+                let is_type = name.starts_with(char::is_uppercase);
+                if is_type {
+                    Expr::Operate(Operator::Unit, vec![Expr::Name(name)], At::NOWHERE)
+                } else {
+                    Expr::Name(name)
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Rust, field, kind, parts};
-use crate::flow::ir::{Expr, Pattern};
+use crate::flow::ir::{Expr, Item, Pattern};
 use crate::flow::sym::Sym;
 
 impl Rust<'_> {
@@ -86,11 +86,51 @@ impl Rust<'_> {
         Pattern::Name(spelled)
     }
 
-    pub(super) fn place(&mut self, node: Node) -> Pattern {
-        match self.expr(node) {
+    pub(super) fn assignment(&mut self, left: Node, value: Expr) -> Expr {
+        let target = self.expr(left);
+        // `*a = …` sets what `a` points at, which is known only for a parameter.
+        let is_through = kind(left) == "unary_expression"
+            && matches!(&target, Expr::Name(name) if !self.state.lent.contains(name) && **name != *"self");
+        let is_alias =
+            |it: &Self, name: &Sym| it.state.aliases.iter().any(|(_, path)| path[0] == *name);
+        let is_lost = is_through && !matches!(&target, Expr::Name(name) if is_alias(self, name));
+        let pattern = self.place(target);
+        let value = match is_lost || matches!(pattern, Pattern::Any) && kind(left) != "identifier" {
+            true => Expr::call(
+                Expr::Name(Sym::new("__lost__")),
+                vec![Item::Plain(value)],
+                self.at(left),
+            ),
+            false => value,
+        };
+        Expr::Block(vec![Expr::assign(pattern, value), Expr::Null])
+    }
+
+    /// `a.take()`, `mem::take(&mut a)` and `mem::replace(&mut a, b)` give `a`, and set it.
+    pub(super) fn taken(&mut self, callee: Node, arguments: &[Node]) -> Option<Expr> {
+        let (place, other) = match (self.source(callee).trim_start_matches("std::"), arguments) {
+            ("mem::take", &[place]) => (place, None),
+            ("mem::replace", &[place, other]) => (place, Some(other)),
+            (_, []) if self.source(field(callee, "field")?) == "take" => {
+                (field(callee, "value")?, None)
+            }
+            _ => return None,
+        };
+        let inner =
+            if kind(place) == "reference_expression" { field(place, "value")? } else { place };
+        self.source(inner).chars().all(|c| c.is_alphanumeric() || "_.".contains(c)).then_some(())?;
+        let (old, held) = (self.expr(inner), self.declare(Sym::new("taken value")));
+        let (result, new) = (
+            self.named(Sym::new("taken value")),
+            other.map_or(Expr::Unknown, |other| self.expr(other)),
+        );
+        Some(Expr::Block(vec![Expr::assign(held, old), self.assignment(inner, new), result]))
+    }
+
+    fn place(&mut self, target: Expr) -> Pattern {
+        match target {
             Expr::Name(name) => {
-                self.state.notes.uses.pop();
-                self.state.notes.uses.push((name, true));
+                self.state.notes.changed(name);
                 Pattern::Outer(name)
             }
             Expr::Member(object, name, at) => {
@@ -98,6 +138,12 @@ impl Rust<'_> {
                 Pattern::Member(*object, name, at)
             }
             Expr::Index(object, key, at) => Pattern::Index(*object, *key, at),
+            Expr::Tuple(items) => {
+                let each = |item| {
+                    if let Item::Plain(inner) = item { self.place(inner) } else { Pattern::Any }
+                };
+                Pattern::Sequence(items.into_iter().map(each).collect(), None)
+            }
             _ => Pattern::Any,
         }
     }

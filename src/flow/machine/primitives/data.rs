@@ -1,15 +1,16 @@
-//! Primitives for values, lists and maps, and for what models keep.
+//! Primitives for values, lists and maps.
 
 use std::rc::Rc;
 
 use super::Primitive;
 use crate::flow::machine::Machine;
+use crate::flow::machine::arguments::Arguments;
 use crate::flow::machine::bind::failures;
-use crate::flow::machine::call::Arguments;
 use crate::flow::machine::collections::hidden_by;
+use crate::flow::machine::copier::Copier;
 use crate::flow::machine::heap::{Key, Obj};
 use crate::flow::machine::shape::Shaping;
-use crate::flow::machine::trace::map_traces;
+use crate::flow::machine::trace::{Trace, map_traces};
 use crate::flow::machine::value::{Atom, Value};
 
 pub const ALL: &[Primitive] = &[
@@ -118,13 +119,27 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("copied", |it, a| {
         let copy = |atom: &Atom| {
-            let Atom::Object(object) = atom else { return atom.clone() };
+            let object = match atom {
+                Atom::Object(object) => object,
+                Atom::Trace(trace) => {
+                    return Atom::Trace(
+                        Trace { copy: trace.copy + it.heap.now(), ..Trace::clone(trace) }.into(),
+                    );
+                }
+                _ => return atom.clone(),
+            };
             let copy = it.new_object(object.class.clone());
             object.cells().into_iter().for_each(|(key, value)| _ = copy.put(key, value));
             Atom::Object(copy)
         };
         let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
         copies.into_iter().collect()
+    }),
+    Primitive("deep_copied", |it, a| Copier::of_data().value(&a.at(0), &mut it.heap)),
+    Primitive("emptied", |it, a| {
+        each_object(it, &a, |it, all| {
+            all.cells().into_iter().for_each(|(key, _)| it.heap.set(all, key, Value::UNSET))
+        })
     }),
     Primitive("build", |it, a| it.build(&a.at(0), &a.at(1), &mut Shaping::by(a.at(2)))),
     Primitive("fill", |it, a| {
@@ -133,44 +148,18 @@ pub const ALL: &[Primitive] = &[
         })
     }),
     Primitive("dump", |it, a| it.dump(&a.at(0), &mut Shaping::by(a.at(1)))),
-    Primitive("remember", |it, mut a| {
-        it.summaries.forbid();
-        let value = a.positional.pop().unwrap_or_default();
-        it.hold(a.all());
-        it.notes.entry(key(&a.positional)).or_default().join(&value);
-        value
-    }),
-    Primitive("recall", |it, a| {
-        or_null(it.notes.get(&key(&a.positional)).cloned().unwrap_or_default())
-    }),
-    Primitive("once", |it, mut a| {
-        let (work, key) = (a.positional.pop().unwrap_or_default(), key(&a.positional));
-        if let Some(known) = it.entries.once.get(&key) {
-            return known.clone();
-        }
-        it.hold(a.all());
-        it.entries.once.insert(key.clone(), Value::NULL);
-        let stack = std::mem::take(&mut it.stack);
-        let value = it.lastingly(|it| it.call(&work, Arguments::default()));
-        it.stack = stack;
-        it.entries.once.insert(key, value.clone());
-        value
+    Primitive("through", |it, a| {
+        let Some(name) = a.at(1).string() else { return a.at(0) };
+        let one = |atom: &Atom| {
+            let own = Value::from(atom.clone());
+            it.hook(&own, name, a.positional.get(2..).unwrap_or_default().to_vec()).unwrap_or(own)
+        };
+        a.at(0).atoms().iter().map(one).collect()
     }),
 ];
 
 pub fn or_null(value: Value) -> Value {
     if value.is_nothing() { Value::NULL } else { value }
-}
-
-fn key(values: &[Value]) -> Vec<usize> {
-    let of = |atom: &Atom| {
-        if let Atom::Str(text, _) = atom {
-            text.as_ptr() as usize
-        } else {
-            atom.identity().unwrap_or(0)
-        }
-    };
-    values.iter().flat_map(Value::atoms).map(of).collect()
 }
 
 /// Changes each object that the first argument may be.

@@ -1,18 +1,19 @@
-//! The functions from which models are made. `docs/models.md` describes each.
+//! The functions from which models are made. `docs/models.md` lists those that are promised to stay.
 
 mod data;
+mod memory;
 mod places;
 mod reflect;
 mod strings;
 
 use super::Machine;
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::value::Value;
 
 pub struct Primitive(pub &'static str, pub(super) fn(&mut Machine, Arguments) -> Value);
 
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
-    [places::ALL, data::ALL, reflect::ALL, strings::ALL].into_iter().flatten()
+    [places::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL].into_iter().flatten()
 }
 
 pub fn is_primitive(name: &str) -> bool {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Primitive;
 use crate::flow::findings::{Column, Shape, Source, positional};
 use crate::flow::machine::Machine;
-use crate::flow::machine::call::Arguments;
+use crate::flow::machine::arguments::Arguments;
 use crate::flow::machine::heap::{Key, Obj};
 use crate::flow::machine::leaves::Sight;
 use crate::flow::machine::routes::{self, Route};

@@ -8,10 +8,11 @@ use heck::{
 use super::Primitive;
 use super::data::or_null;
 use crate::flow::machine::Machine;
-use crate::flow::machine::call::Arguments;
+use crate::flow::machine::arguments::Arguments;
 use crate::flow::machine::routes::from_pattern;
 use crate::flow::machine::text::{parts_of, spelled};
 use crate::flow::machine::value::{Atom, Part, Value};
+use crate::flow::redact::host;
 use crate::ledger::{Class, Transform};
 
 pub const ALL: &[Primitive] = &[
@@ -190,7 +191,7 @@ fn replace(it: &mut Machine, arguments: Arguments) -> Value {
     made
 }
 
-/// By serde's names for the styles.
+/// Each style is named as it writes its own name.
 fn recased(text: &str, style: &str) -> String {
     match style {
         "camelCase" => text.to_lower_camel_case(),
@@ -199,21 +200,14 @@ fn recased(text: &str, style: &str) -> String {
         "SCREAMING_SNAKE_CASE" => text.to_shouty_snake_case(),
         "kebab-case" => text.to_kebab_case(),
         "SCREAMING-KEBAB-CASE" => text.to_shouty_kebab_case(),
+        "Capitalized" => text
+            .chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(text.chars().skip(1).flat_map(char::to_lowercase))
+            .collect(),
         "lowercase" => text.to_lowercase(),
         "UPPERCASE" => text.to_uppercase(),
         _ => text.into(),
     }
-}
-
-/// The rest of a URL, and its login, may hold secrets.
-fn host(url: &str) -> Option<String> {
-    if let Some(name) = url.strip_prefix("${").and_then(|rest| rest.split('}').next()) {
-        return Some(format!("${{{name}}}"));
-    }
-    let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?.trim_end_matches('*');
-    let has_hidden_login = url.split(['?', '#']).next()?.contains('@')
-        && authority.contains(':')
-        && !authority.contains('@');
-    (!host.is_empty() && !has_hidden_login).then(|| host.into())
 }

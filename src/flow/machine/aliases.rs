@@ -1,0 +1,137 @@
+//! Changes to values that have no cells, such as strings and traces, which must reach each
+//! variable that holds them.
+
+use super::heap::Key;
+use super::trace::Trace;
+use super::value::{Atom, Closure, Value};
+use super::{Machine, Stop};
+use crate::flow::ir::{Call, Expr, Item, Pattern};
+use crate::flow::sym::Sym;
+
+/// What the latest call has made of the arguments that it was lent.
+#[derive(Default)]
+pub enum Returned {
+    #[default]
+    Nothing,
+    /// Each by its place from the end, since a receiver may come first.
+    Values(Vec<(usize, Value)>),
+    /// It could not be followed, and may have added this to any of them.
+    Guess(Value),
+}
+
+pub fn is_plain(atom: &Atom) -> bool {
+    matches!(atom, Atom::Str(..) | Atom::Text(_) | Atom::Unknown(_) | Atom::Trace(_))
+}
+
+impl Machine {
+    pub(super) fn set_variable(&mut self, name: Sym, value: Value) {
+        let scopes = std::iter::successors(Some(&self.scope), |scope| scope.outer.as_ref());
+        let mut scopes = scopes.filter(|scope| !scope.get(name).is_nothing());
+        let scope = scopes.next().unwrap_or(&self.scope).clone();
+        self.store(&scope, Key::Name(name), value, true);
+    }
+
+    /// Makes a variable or a member hold what a change has made of its value.
+    pub(super) fn write_back(&mut self, place: &Expr, value: Value) -> Result<(), Stop> {
+        match place {
+            Expr::Name(name) => self.set_variable(*name, value),
+            Expr::Member(object, name, _) if is_place(object) => {
+                let object = self.eval(object)?;
+                let objects: Vec<_> = object.objects().collect();
+                objects.iter().for_each(|one| {
+                    self.store(one, Key::Name(*name), value.clone(), objects.len() == 1)
+                });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// With a map in place of its traces and unknowns, so that an entry can be set. `None` if it has none.
+    pub(super) fn opened(&mut self, value: &Value) -> Option<Value> {
+        let is_closed = |atom: &Atom| matches!(atom, Atom::Trace(_) | Atom::Unknown(_));
+        value.has(is_closed).then(|| {
+            let map = self.new_object(self.libraries.dict.clone());
+            map.put(Key::Base, value.only(is_closed));
+            value.only(|atom| !is_closed(atom)).or(map.into())
+        })
+    }
+
+    /// The same, in `place` and in each variable of a running function that holds the same record.
+    pub(super) fn open_in_place(&mut self, place: &Expr, value: Value) -> Result<Value, Stop> {
+        let Some(opened) = self.opened(&value) else { return Ok(value) };
+        self.write_back(place, opened.clone())?;
+        let Value::One(Atom::Trace(own)) = &value else { return Ok(opened) };
+        let is_alias = |other: &Trace| own.way.whole && own.same(other) && own.copy == other.copy;
+        for scope in self.frames.clone() {
+            for (key, held) in scope.cells() {
+                if matches!(&held, Value::One(Atom::Trace(other)) if is_alias(other)) {
+                    self.heap.set(&scope, key, opened.clone());
+                    self.summaries.forbid();
+                }
+            }
+        }
+        Ok(opened)
+    }
+
+    /// Runs a function's body, and notes what it leaves in the parameters that it was lent.
+    pub(super) fn lending(
+        &mut self,
+        closure: &Closure,
+        run: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let parameters = closure.function.parameters.iter().rev().enumerate();
+        let lent = parameters.filter_map(|(place, one)| match one.pattern {
+            Pattern::Name(name) if one.is_lent => Some((place, name, self.scope.get(name))),
+            _ => None,
+        });
+        let (before, result): (Vec<_>, _) = (lent.collect(), run(self));
+        let mut changed = Vec::new();
+        for (place, name, old) in before {
+            let new = self.scope.get(name);
+            if !new.same(&old) && (self.holds_traces(&new) || self.holds_traces(&old)) {
+                self.summaries.forbid();
+                changed.push((place, new));
+            }
+        }
+        self.returned = Returned::Values(changed);
+        result
+    }
+
+    /// Gives the variables that a call was lent what it has made of them.
+    pub(super) fn take_back(&mut self, call: &Call) -> Result<(), Stop> {
+        let place = |index: usize| match call.arguments.get(index) {
+            Some(Item::Plain(place)) if is_place(place) => Some(place),
+            _ => None,
+        };
+        match std::mem::take(&mut self.returned) {
+            Returned::Nothing => {}
+            Returned::Values(values) => {
+                for (from_end, value) in values {
+                    if let Some(place) =
+                        call.arguments.len().checked_sub(from_end + 1).and_then(place)
+                    {
+                        self.write_back(place, value)?;
+                    }
+                }
+            }
+            Returned::Guess(more) => {
+                for place in call.lent.iter().filter_map(|&index| place(index)) {
+                    let old = self.eval(place)?;
+                    if !old.has_unknown() && old.has(is_plain) {
+                        self.write_back(place, old.or(more.clone()))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A variable or a member of one, which can be read again without effect.
+fn is_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Member(holder, ..) => is_place(holder),
+        other => matches!(other, Expr::Name(_)),
+    }
+}

@@ -1,0 +1,169 @@
+//! Runs the body of a function.
+
+use std::rc::Rc;
+
+use super::Machine;
+use super::aliases::Returned;
+use super::arguments::Arguments;
+use super::call::function_id;
+use super::control::Way;
+use super::heap::{Key, Obj};
+use super::value::{Atom, Closure, Value};
+use crate::flow::ir::{Expr, Sort};
+use crate::flow::sym::{Sym, sym};
+use crate::limits;
+
+/// How often a function may be running at once. A model stands for many of a library's.
+const RECURSION: usize = 2;
+const MODEL_RECURSION: usize = 10;
+
+impl Machine {
+    pub(super) fn invoke(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: Option<Value>,
+        mut arguments: Arguments,
+    ) -> Value {
+        let (function, id) = (&closure.function, function_id(&closure.function));
+        let is_own = function.at.is_real();
+        if is_own && let Some(model) = self.users_model(closure) {
+            self.entries.reach(id);
+            return self.call_on(&model, receiver, arguments);
+        }
+        if function.body.is_none() && self.rules.is_static && let Some(name) = function.name
+    && arguments.positional.first().into_iter().flat_map(Value::objects).any(|one| self.find(&one.class, name).is_some_and(|own| !own.value.has(|atom| matches!(atom, Atom::Function(other) if other.function.body.is_none()))))
+{
+    let first = arguments.positional.remove(0);
+    return self.call_method(&first, name, arguments);
+}
+        let running = self.stack.iter().filter(|&&other| other == id).count();
+        if self.stack.len() >= limits::FUNCTION_DEPTH {
+            self.limit("calls nest too deeply to follow");
+        }
+        let Some(body) = function.body.as_ref().filter(|_| {
+            running < if is_own { RECURSION } else { MODEL_RECURSION }
+                && self.stack.len() < limits::FUNCTION_DEPTH
+        }) else {
+            return self.without_body(closure, &arguments);
+        };
+        let scope = self.new_scope(&closure.scope);
+        if let Some(called) = closure.called {
+            scope.put(Key::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
+            scope.put(Key::Name(sym!("called")), called.into());
+            if !arguments.generics.is_empty() {
+                scope.put(Key::Name(sym!("generics")), self.list(arguments.generics.clone()));
+            }
+        } else if self.rules.is_static && is_own {
+            self.bind_types(closure, &scope, receiver, &mut arguments);
+        } else {
+            arguments.positional.splice(..0, receiver);
+        }
+        let (at, outer) = (self.at, (self.function, self.function_name));
+        if is_own {
+            self.entries.reach(id);
+            if function.name.is_some() {
+                // The call is a step of each value that it passes.
+                arguments.positional =
+                    arguments.positional.into_iter().map(|value| self.passed(value)).collect();
+                arguments.named = arguments
+                    .named
+                    .into_iter()
+                    .map(|(name, value)| (name, self.passed(value)))
+                    .collect();
+                (self.function, self.function_name) = (id, function.name);
+            }
+        }
+        self.stack.push(id);
+        self.frames.extend(is_own.then(|| scope.clone()));
+        let result = self.within(&scope, &closure.module, |it| {
+            it.bind_parameters(closure, arguments).ok()?;
+            let run = |it: &mut Self| it.lending(closure, |it| it.run_body(closure, body));
+            Some(match (is_own, function.name) {
+                (true, Some(_)) => it.summarised(closure, run),
+                (true, None) => run(it),
+                (false, _) => it.run_body(closure, body),
+            })
+        });
+        self.stack.pop();
+        self.frames.pop_if(|_| is_own);
+        if !is_own {
+            self.returned = Returned::Nothing;
+        }
+        (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
+        result.unwrap_or_default()
+    }
+
+    fn passed(&self, value: Value) -> Value {
+        if value.traces().next().is_none() {
+            return value;
+        }
+        super::trace::map_traces(&value, |trace| self.stepped(trace.clone(), None))
+    }
+
+    /// What `Self` and the type parameters are in this call.
+    fn bind_types(
+        &mut self,
+        closure: &Closure,
+        scope: &Obj,
+        receiver: Option<Value>,
+        arguments: &mut Arguments,
+    ) {
+        for (name, given) in closure.function.generics.iter().zip(&arguments.generics) {
+            scope.put(Key::Name(*name), given.clone());
+        }
+        let Some(receiver) = receiver else { return };
+        let owner = self.classes_of(&closure.scope.get(sym!("Self"))).pop();
+        if owner.is_none_or(|owner| owner.sort() == Some(Sort::Interface)) {
+            scope.put(Key::Name(sym!("Self")), self.types_of(&receiver));
+        }
+        if !receiver.has(|atom| matches!(atom, Atom::Class(_))) {
+            arguments.positional.insert(0, receiver);
+        }
+    }
+
+    fn run_body(&mut self, closure: &Closure, body: &Expr) -> Value {
+        let function = &closure.function;
+        let list = function.yields.then(|| self.new_object(self.libraries.list.clone()));
+        let outer = std::mem::replace(&mut self.yields, list.clone());
+        let result = self.until(Way::Return, |it| it.eval(body)).unwrap_or_default();
+        self.yields = outer;
+        match (list, &function.returns) {
+            (Some(list), _) => list.into(),
+            (None, Some(declared)) if self.may_change_type(&result) => {
+                let declared = self.declared(closure, declared);
+                self.cite(function.at);
+                self.conform(result, &declared)
+            }
+            _ => result,
+        }
+    }
+
+    /// A function that is only declared, or that is running already.
+    fn without_body(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
+        let function = &closure.function;
+        let made = match function.body {
+            None => self.unknown_call(function.name, &Value::Nothing, arguments),
+            Some(_) => self.derive(
+                &arguments.all().only(|atom| !matches!(atom, Atom::Object(one) if one.class.defined.is_some() && self.rules.is_static)),
+                crate::ledger::Transform::Compute,
+                crate::ledger::Class::Inferred,
+            ),
+        };
+        let Some(declared) = &function.returns else { return made };
+        let declared = self.declared(closure, declared);
+        self.conform(made, &declared)
+    }
+
+    /// The user's model of one of the repository's own functions.
+    fn users_model(&mut self, closure: &Closure) -> Option<Value> {
+        self.program.models.as_ref()?;
+        let owner = self.classes_of(&closure.scope.get(sym!("__class__"))).pop();
+        let (owner, name) = (
+            owner.map_or(String::new(), |owner| format!("{}.", owner.name)),
+            closure.function.name?,
+        );
+        let path = format!("{}.{owner}{name}", closure.module.name);
+        let row = self.models.row(&path).filter(|row| row.is_users)?;
+        Some(self.model(&row, Sym::new(&path), name))
+    }
+}

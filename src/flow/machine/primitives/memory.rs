@@ -1,0 +1,58 @@
+//! Primitives for what models keep from one call to the next.
+
+use super::Primitive;
+use super::data::or_null;
+use crate::flow::ir::At;
+use crate::flow::machine::Machine;
+use crate::flow::machine::arguments::Arguments;
+use crate::flow::machine::copier::Copier;
+use crate::flow::machine::value::{Atom, Value};
+
+pub const ALL: &[Primitive] = &[
+    Primitive("remember", |it, mut a| {
+        it.summaries.forbid();
+        let value = a.positional.pop().unwrap_or_default();
+        it.hold(a.all());
+        it.notes.entry(key(&a.positional)).or_default().join(&value);
+        value
+    }),
+    Primitive("recall", |it, a| {
+        or_null(it.notes.get(&key(&a.positional)).cloned().unwrap_or_default())
+    }),
+    Primitive("once", once),
+    Primitive("like_once", |it, a| {
+        // No caller's place may be in the evidence of another's copy.
+        let at = std::mem::replace(&mut it.at, At::NOWHERE);
+        let first = once(it, a);
+        it.at = at;
+        let mut copier = Copier::of_data();
+        let copy = copier.value(&first, &mut it.heap);
+        it.spend(copier.work / 4);
+        copy
+    }),
+];
+
+fn once(it: &mut Machine, mut arguments: Arguments) -> Value {
+    let (work, key) = (arguments.positional.pop().unwrap_or_default(), key(&arguments.positional));
+    if let Some(known) = it.entries.once.get(&key) {
+        return known.clone();
+    }
+    it.hold(arguments.all());
+    it.entries.once.insert(key.clone(), Value::NULL);
+    let stack = std::mem::take(&mut it.stack);
+    let value = it.lastingly(|it| it.call(&work, Arguments::default()));
+    it.stack = stack;
+    it.entries.once.insert(key, value.clone());
+    value
+}
+
+fn key(values: &[Value]) -> Vec<usize> {
+    let of = |atom: &Atom| {
+        if let Atom::Str(text, _) = atom {
+            text.as_ptr() as usize
+        } else {
+            atom.identity().unwrap_or(0)
+        }
+    };
+    values.iter().flat_map(Value::atoms).map(of).collect()
+}
