@@ -80,6 +80,9 @@ pub const SURE_TABLES: usize = 3;
 /// Once a function has taken this many steps in all, it is not followed again for arguments that
 /// differ only in constants deep inside them.
 pub const EXACT_STEPS: usize = 20_000;
+/// Past both of these, nor is it followed again for instances that differ in what they hold.
+pub const FUNCTION_STEPS: usize = 150_000;
+pub const FUNCTION_RUNS: usize = 60;
 /// Of those, this many are taken to reach each field of a record that the call gives.
 pub const SPREAD_SOURCES: usize = 4;
 /// Records inside records that are built from one row and the rows that it is related to.

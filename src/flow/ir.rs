@@ -31,6 +31,8 @@ pub struct Module {
     /// Its string literals, in order, which evidence leaves out.
     pub literals: Vec<Range<u32>>,
     pub faults: Vec<Fault>,
+    /// Where the tests start that were left out at its end.
+    pub tests: Option<At>,
     /// The libraries that it imports, each with as much of its path as is written.
     pub imports: Vec<(String, At)>,
     /// Members and globals that are set again after they were made.

@@ -67,7 +67,9 @@ impl Machine {
             for (key, held) in scope.cells() {
                 if matches!(&held, Value::One(Atom::Trace(other)) if is_alias(other)) {
                     self.heap.set(&scope, key, opened.clone());
-                    self.summaries.forbid();
+                    if self.frames.last().is_some_and(|own| own.id() != scope.id()) {
+                        self.summaries.forbid();
+                    }
                 }
             }
         }

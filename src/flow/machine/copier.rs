@@ -9,6 +9,7 @@ use super::heap::{Heap, Key, Obj, State};
 use super::trace::{Step, Trace};
 use super::value::{Atom, Closure, Part, Value};
 use crate::flow::sym::sym;
+use crate::flow::{At, findings};
 use crate::ledger::Class;
 use crate::limits;
 
@@ -24,6 +25,8 @@ pub struct Copier {
     class: Class,
     /// Lasting objects are copied too.
     takes_data: bool,
+    /// A step that each copy of a trace takes.
+    pub via: Option<At>,
     pub work: usize,
     depth: usize,
 }
@@ -35,6 +38,7 @@ impl Copier {
             steps: FxHashMap::default(),
             class,
             takes_data: false,
+            via: None,
             work: 0,
             depth: 0,
         }
@@ -92,6 +96,12 @@ impl Copier {
 
     fn atom(&mut self, atom: &Atom, heap: &mut Heap) -> Atom {
         match atom {
+            Atom::Trace(trace) if let Some(at) = self.via => {
+                let (step, before) = (findings::Step { at, transform: None }, trace.last.clone());
+                let count = before.as_ref().map_or(0, |before| before.count) + 1;
+                let last = Some(Step { step, function: 0, count, before }.into());
+                Atom::Trace(Trace { last, ..Trace::clone(trace) }.into())
+            }
             Atom::Trace(trace) if !self.steps.is_empty() || self.class < trace.way.class => {
                 Atom::Trace(Rc::new(Trace {
                     last: self.step(&trace.last),

@@ -20,7 +20,7 @@ const LOOSE_DEPTH: usize = 1;
 pub struct Given {
     pub objects: Vec<Obj>,
     pub steps: Vec<Option<Rc<Step>>>,
-    /// A string was passed over.
+    /// It may be the digest of other arguments too.
     pub is_partial: bool,
 }
 
@@ -31,6 +31,8 @@ pub enum Manner {
     Early,
     /// What lies deep inside an argument and holds no traced value is known only by its class.
     Loose,
+    /// So is each instance, and whatever lies deeper, whether or not it is traced.
+    Shallow,
 }
 
 pub struct Digest {
@@ -68,6 +70,7 @@ impl Digest {
     pub fn of_call(&mut self, closure: &Closure, scope: &Obj) -> Option<(u128, Given)> {
         self.closure(closure)?;
         self.cells(scope)?;
+        self.given.is_partial |= self.manner == Manner::Shallow;
         Some((xxh3_128(&self.bytes.0), std::mem::take(&mut self.given)))
     }
 
@@ -103,6 +106,11 @@ impl Digest {
         (place, object.class.id()).hash(&mut self.bytes);
         if place == next {
             self.given.objects.push(object.clone());
+            if self.manner == Manner::Shallow
+                && (object.class.defined.is_some() || self.depth > LOOSE_DEPTH)
+            {
+                return Some(());
+            }
             self.depth += 1;
             self.cells(object)?;
             self.depth -= 1;

@@ -126,7 +126,8 @@ impl Machine {
         let classes =
             self.classes.all.iter().filter_map(|class| Some(class.defined.as_ref()?.ir.at));
         let functions = self.entries.functions.iter().map(|closure| closure.function.at);
-        self.found.definitions = classes.chain(functions).collect();
+        let tests = program.files.iter().filter_map(|file| file.module.tests);
+        self.found.definitions = classes.chain(functions).chain(tests).collect();
     }
 
     fn start_with(&mut self, model: &str) {

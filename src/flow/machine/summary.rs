@@ -27,12 +27,18 @@ const MOST_PARTS: usize = 3_000;
 #[derive(Default)]
 pub struct Summaries {
     all: FxHashMap<u128, Rc<Summary>>,
-    /// For each costly function, the steps that it has taken so far.
-    costs: FxHashMap<usize, usize>,
+    costs: FxHashMap<usize, Cost>,
     /// Counts what cannot be replayed, such as a look at the present request.
     unrepeatable: usize,
     /// The cells in which this entry has put a traced value that any function may find.
     pub shared: Vec<(Obj, Key)>,
+}
+
+/// What a costly function has taken so far.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    steps: usize,
+    runs: usize,
 }
 
 struct Summary {
@@ -82,35 +88,45 @@ impl Machine {
     ) -> Value {
         let (id, fuel) = (function_id(&closure.function), self.fuel);
         let cost = self.summaries.costs.get(&id).copied();
-        let call = cost.and_then(|cost| self.digest(closure, cost));
+        let manner = cost.map(|cost| match cost {
+            _ if self.heap.is_lasting => Manner::Early,
+            Cost { steps: ..limits::EXACT_STEPS, .. } => Manner::Exact,
+            Cost { steps: limits::FUNCTION_STEPS.., runs: limits::FUNCTION_RUNS.. } => {
+                Manner::Shallow
+            }
+            _ => Manner::Loose,
+        });
+        let call = manner.and_then(|manner| self.digest(closure, manner));
         let result = match call {
             Some((key, given)) if let Some(summary) = self.summaries.all.get(&key).cloned() => {
-                if !given.steps.is_empty() && given.is_partial {
+                let is_shallow = manner == Some(Manner::Shallow);
+                if given.is_partial && (is_shallow || !given.steps.is_empty()) {
                     let at = std::mem::replace(&mut self.at, closure.function.at);
-                    self.limit("this function is costly, and is not followed again for callers that differ only in constants deep inside its arguments");
+                    self.limit("this function is costly, and is not followed again for callers that differ only deep inside its arguments");
                     self.at = at;
                 }
                 self.returned = Default::default();
-                return self.replay(&summary, given);
+                return self.replay(
+                    &summary,
+                    given,
+                    if is_shallow { Class::Inferred } else { Class::Observed },
+                );
             }
             Some((key, given)) => self.record_run(key, given, run),
             None => run(self),
         };
         let spent = fuel.saturating_sub(self.fuel);
         if spent > COSTLY {
-            *self.summaries.costs.entry(id).or_default() += spent;
+            let cost = self.summaries.costs.entry(id).or_default();
+            *cost = Cost { steps: cost.steps + spent, runs: cost.runs + 1 };
         }
         result
     }
 
-    fn digest(&mut self, closure: &Closure, cost: usize) -> Option<(u128, Given)> {
-        let (manner, parts) = match cost {
-            _ if self.heap.is_lasting => (Manner::Early, MOST_PARTS),
-            ..limits::EXACT_STEPS => (Manner::Exact, MOST_PARTS),
-            _ => (Manner::Loose, 10 * MOST_PARTS),
-        };
-
-        let mut digest = Digest::new(manner, parts, (self.ceiling, self.summaries.setting()));
+    fn digest(&mut self, closure: &Closure, manner: Manner) -> Option<(u128, Given)> {
+        let parts = if manner == Manner::Loose { 10 * MOST_PARTS } else { MOST_PARTS };
+        let setting = if manner == Manner::Shallow { 0 } else { self.summaries.setting() };
+        let mut digest = Digest::new(manner, parts, (self.ceiling, setting));
         let call = digest.of_call(closure, &self.scope);
         self.spend((parts - digest.left) / 4);
         call
@@ -162,8 +178,9 @@ impl Machine {
         result
     }
 
-    fn replay(&mut self, summary: &Summary, given: Given) -> Value {
-        let mut copier = Copier::new(Class::Observed);
+    /// With nothing in it surer than `class`.
+    fn replay(&mut self, summary: &Summary, given: Given, class: Class) -> Value {
+        let mut copier = Copier::new(class);
         copier.objects.extend(summary.given.objects.iter().map(Obj::id).zip(given.objects));
         for (old, new) in summary.given.steps.iter().zip(given.steps) {
             copier.steps.extend(old.as_ref().map(|old| (Rc::as_ptr(old) as usize, new)));

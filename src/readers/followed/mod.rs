@@ -109,7 +109,9 @@ impl Followed {
             }
             Kind::File => {
                 let mut path = place.name.trim_start_matches("./").trim_end_matches('/');
-                while let Some(folder) = path.strip_suffix("/*").filter(|folder| !folder.is_empty())
+                while let Some(folder) = path
+                    .strip_suffix("/*")
+                    .filter(|folder| !folder.is_empty() && !folder.ends_with(":/"))
                 {
                     path = folder.trim_end_matches('/');
                 }

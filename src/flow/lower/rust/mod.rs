@@ -33,8 +33,10 @@ const LAYOUT: Layout = Layout {
 };
 
 pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
-    let text = if with_tests { text } else { without_tests(text) };
-    GRAMMAR.lower(text, file, &LAYOUT, |text, root| {
+    let code = if with_tests { text } else { without_tests(text) };
+    let end = code.len() as u32 + 1;
+    let tests = (code.len() < text.len()).then_some(At { file, start: end, end });
+    GRAMMAR.lower(code, file, &LAYOUT, |text, root| {
         let (variables, lent, aliases, generics, imported) = Default::default();
         let mut state = State {
             notes: Notes::new(file),
@@ -48,7 +50,7 @@ pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
             with_tests,
         };
         let body = Rust { text, shift: 0, state: &mut state }.items(root).0;
-        state.notes.finish(body)
+        Module { tests, ..state.notes.finish(body) }
     })
 }
 

@@ -26,6 +26,7 @@ pub const ALL: &[Primitive] = &[
         let first = once(it, a);
         it.at = at;
         let mut copier = Copier::of_data();
+        copier.via = Some(at).filter(|at| at.is_real());
         let copy = copier.value(&first, &mut it.heap);
         it.spend(copier.work / 4);
         copy
