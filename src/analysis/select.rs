@@ -151,7 +151,7 @@ pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End
                 add(Fit::Id, field.map(|field| field.name.clone()));
             }
         }
-        names.fit(&plain).into_iter().for_each(|fit| add(fit, None));
+        names.fit(plain).into_iter().for_each(|fit| add(fit, None));
         for field in &dataset.fields {
             let spellings = [(&field.name, Fit::Id)]
                 .into_iter()

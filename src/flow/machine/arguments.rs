@@ -165,7 +165,8 @@ impl Machine {
             value.join(&arguments.more);
         }
         // A model's options are not taken from a record that is only passed through it.
-        if !arguments.merged.is_nothing() && !(self.is_in_model() && parameter.default.is_some()) {
+        let is_option = self.is_in_model() && parameter.default.is_some();
+        if !arguments.merged.is_nothing() && !is_option {
             value.join(&self.index(&arguments.merged, &parameter.name.into()));
             arguments.merged = super::trace::map_traces(&arguments.merged, |trace| {
                 trace.without(&[parameter.name])

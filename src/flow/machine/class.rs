@@ -35,7 +35,7 @@ pub struct Defined {
     pub options: Obj,
     /// Its bases, as they are written.
     pub bases: Vec<Value>,
-    bindings: RefCell<Vec<(Sym, Binding)>>,
+    pub bindings: RefCell<Vec<(Sym, Binding)>>,
 }
 
 #[derive(Clone)]
@@ -55,7 +55,7 @@ pub struct Field {
 pub struct Classes {
     /// The repository's own, in the order of their definition.
     pub all: Vec<Rc<Class>>,
-    unextended: Vec<(Arc<Extension>, Obj, Rc<Module>)>,
+    pub unextended: Vec<(Arc<Extension>, Obj, Rc<Module>)>,
     /// Methods that the repository adds to types that it does not define.
     pub loose: FxHashMap<Sym, Value>,
     fields: FxHashMap<usize, Rc<[Field]>>,
@@ -73,7 +73,7 @@ impl Class {
     }
 
     /// A class that several bases share comes after all of them.
-    fn inherit(&self, bases: &[Rc<Class>]) {
+    pub fn inherit(&self, bases: &[Rc<Class>]) {
         let mut order = self.order.borrow().to_vec();
         for class in bases.iter().flat_map(|base| base.lineage().collect::<Vec<_>>()) {
             order.retain(|known| !Rc::ptr_eq(known, &class));
@@ -208,7 +208,7 @@ impl Machine {
         Ok(())
     }
 
-    fn run_members(&mut self, members: &Obj, module: &Rc<Module>, body: &[ir::Expr]) {
+    pub(super) fn run_members(&mut self, members: &Obj, module: &Rc<Module>, body: &[ir::Expr]) {
         self.within(members, module, |it| {
             body.iter().for_each(|statement| _ = it.until(Way::Return, |it| it.eval(statement)))
         });
@@ -218,62 +218,6 @@ impl Machine {
     pub(super) fn scope_for_closures(&self) -> Obj {
         let is_class_body = Rc::ptr_eq(&self.scope.class, &self.libraries.record);
         self.scope.outer.clone().filter(|_| is_class_body).unwrap_or_else(|| self.scope.clone())
-    }
-
-    pub(super) fn extend_later(&mut self, extension: &Arc<Extension>) -> Value {
-        if self.heap.is_lasting {
-            self.classes.unextended.push((
-                extension.clone(),
-                self.scope.clone(),
-                self.module.clone(),
-            ));
-        }
-        Value::NULL
-    }
-
-    /// Once every module is read, so that each name can be resolved.
-    pub(super) fn extend_all(&mut self) {
-        for (extension, scope, module) in std::mem::take(&mut self.classes.unextended) {
-            _ = self.lastingly(|it| it.within(&scope, &module, |it| it.extend(&extension)));
-        }
-    }
-
-    fn extend(&mut self, extension: &Extension) -> Eval {
-        let target = self.eval(&extension.target)?;
-        let scope = self.new_scope(&self.scope.clone());
-        let class = self.classes_of(&target).into_iter().find(|class| class.defined.is_some());
-        scope.put(Key::Name(sym!("Self")), class.clone().map_or(target, Value::from));
-        scope.put(Key::Name(sym!("__class__")), class.clone().map_or(Value::UNKNOWN, Value::from));
-        let members = self.heap.make(self.libraries.record.clone(), At::NOWHERE, Some(scope));
-        self.run_members(&members, &self.module.clone(), &extension.body);
-        let interface = extension.interface.as_ref().map(|name| self.eval(name)).transpose()?;
-        let interfaces = self.classes_of(&interface.unwrap_or_default());
-        let Some((class, defined)) =
-            class.as_ref().and_then(|class| Some((class, class.defined.as_ref()?)))
-        else {
-            for (key, value) in members.cells() {
-                if let Key::Name(name) = key
-                    && interfaces.iter().any(|one| one.defined.is_some())
-                {
-                    self.classes.loose.entry(name).or_default().join(&value);
-                }
-            }
-            return Ok(Value::NULL);
-        };
-        for (key, value) in members.cells() {
-            defined.members.put(key, defined.members.cell(key).held().or(value));
-        }
-        defined.bindings.borrow_mut().extend(&extension.bindings);
-        class.inherit(&interfaces);
-        // Its variants are it too.
-        for (_, member) in defined.members.cells().into_iter().filter(|_| !interfaces.is_empty()) {
-            if let Value::One(Atom::Class(variant)) = member
-                && variant.sort() == Some(Sort::Variant)
-            {
-                variant.inherit(&interfaces);
-            }
-        }
-        Ok(Value::NULL)
     }
 
     /// The classes that a type may be, without their type arguments.

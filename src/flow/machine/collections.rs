@@ -332,8 +332,8 @@ impl Machine {
                 let mut sorts = all.atoms().iter().map(|atom| self.class_of(atom).id());
                 let is_mixed = sorts.next().is_some_and(|first| sorts.any(|other| other != first));
                 found.join(&match () {
-                    () if is_record && is_mixed
-                        || all.objects().count() > limits::SURE_TABLES && is_mixed =>
+                    () if is_mixed
+                        && (is_record || all.objects().count() > limits::SURE_TABLES) =>
                     {
                         self.weakened(&all, ledger::Class::Inferred)
                     }

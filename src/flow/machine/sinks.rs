@@ -16,11 +16,14 @@ use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
 
+/// A target and the path in it, a source and its way, the job, and a digest of what the source lacks.
+type Written = (Spot, Vec<Sym>, Spot, Way, Option<Sym>, u64);
+
 /// What has been noted already.
 #[derive(Default)]
 pub struct Seen {
     places: FxHashMap<(Kind, String, Option<usize>), usize>,
-    flows: FxHashSet<(Spot, Vec<Sym>, Spot, Way, Option<Sym>, u64)>,
+    flows: FxHashSet<Written>,
     queries: FxHashMap<u64, usize>,
     doubts: FxHashMap<(At, String), usize>,
     removals: FxHashSet<(usize, At)>,

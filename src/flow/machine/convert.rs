@@ -1,0 +1,162 @@
+//! Where a language goes by declared types: conversions to them, and the overloads that they pick.
+
+use super::Machine;
+use super::arguments::Arguments;
+use super::bind::{agreed, all_of};
+use super::heap::{Key, Obj};
+use super::leaves::Sight;
+use super::types::arguments_of;
+use super::value::{Atom, Value};
+use crate::flow::ir::Sort;
+use crate::flow::sym::sym;
+use crate::ledger::{self, Transform};
+
+impl Machine {
+    pub(super) fn convert(&mut self, object: &Obj, declared: &Value) -> Value {
+        let own = Value::from(object.clone());
+        if let Some(made) = self.hook(&own, sym!("__as__"), vec![declared.clone()]) {
+            return made;
+        }
+        let Some(class) = self.classes_of(declared).pop() else { return own };
+        let is_list = object.class.is(&self.libraries.list);
+        if is_list && class.is(&self.libraries.list) {
+            return self.convert_elements(
+                object,
+                &arguments_of(declared),
+                class.is(&self.libraries.tuple),
+            );
+        } else if is_list && class.is(&self.libraries.dict) {
+            let map = self.new_object(class);
+            self.merge_into(&map, &own);
+            return map.into();
+        } else if object.class.is(&class) || class.sort() == Some(Sort::Interface) {
+            return own;
+        } else if class.is(&self.libraries.str) {
+            let leaves = self.leaves(&own, Sight::Held);
+            return match &leaves[..] {
+                [(path, only)] if path.is_empty() => Atom::Trace(only.clone()).into(),
+                _ => self.derive(
+                    &own,
+                    Transform::Compute,
+                    if is_list { ledger::Class::Verified } else { ledger::Class::Inferred },
+                ),
+            };
+        } else if class.defined.is_none() {
+            return own;
+        }
+        for name in [sym!("from"), sym!("try_from")] {
+            let Some(member) = self.find(&class, name) else { continue };
+            let arguments = Arguments::of(vec![own.clone()]);
+            let fitting: Value = member
+                .value
+                .atoms()
+                .iter()
+                .filter(|atom| self.accepts(atom, &arguments) == Some(true))
+                .cloned()
+                .collect();
+            if !fitting.is_nothing() {
+                return self.call(&fitting, arguments);
+            }
+        }
+        // What a library gave is of the declared type, in a way that is not known.
+        if object.class.defined.is_none() && !is_list && !object.class.is(&self.libraries.dict) {
+            let base = self.derive(&own, Transform::Compute, ledger::Class::Inferred);
+            return self.stand_in(declared, &base);
+        }
+        own
+    }
+
+    fn convert_elements(&mut self, list: &Obj, types: &[Value], is_tuple: bool) -> Value {
+        let (old, mut new) = (list.cells(), Vec::new());
+        for (key, value) in &old {
+            let index =
+                if let (Key::Index(index), true) = (key, is_tuple) { *index as usize } else { 0 };
+            new.push(match types.get(index) {
+                Some(declared) if self.may_change_type(value) => {
+                    self.conform(value.clone(), declared)
+                }
+                _ => value.clone(),
+            });
+        }
+        if old.iter().zip(&new).all(|((_, old), new)| old.same(new)) {
+            return list.clone().into();
+        }
+        let made = self.new_object(list.class.clone());
+        old.into_iter().zip(new).for_each(|((key, _), value)| _ = made.put(key, value));
+        made.into()
+    }
+
+    /// Those of several functions of one name whose parameters fit.
+    pub(super) fn overloads_for(&mut self, functions: &Value, arguments: &mut Arguments) -> Value {
+        let answers: Vec<_> =
+            functions.atoms().iter().map(|atom| self.accepts(atom, arguments)).collect();
+        let with = |wanted| -> Value {
+            functions
+                .atoms()
+                .iter()
+                .zip(&answers)
+                .filter(|(_, answer)| **answer == wanted)
+                .map(|(atom, _)| atom.clone())
+                .collect()
+        };
+        let fitting =
+            Some(with(Some(true))).filter(|sure| !sure.is_nothing()).unwrap_or_else(|| with(None));
+        let mut names = fitting.atoms().iter().map(|atom| {
+            if let Atom::Function(closure) = atom { closure.function.name } else { None }
+        });
+        if names.next().flatten().is_some_and(|name| name.ends_with("from"))
+            && names.next().is_some()
+        {
+            arguments.positional = arguments
+                .positional
+                .iter()
+                .map(|one| self.weakened(one, ledger::Class::Inferred))
+                .collect();
+        }
+        fitting.or_unknown()
+    }
+
+    fn accepts(&mut self, function: &Atom, arguments: &Arguments) -> Option<bool> {
+        let Atom::Function(closure) = function else { return None };
+        let typed =
+            closure.function.parameters.iter().filter_map(|parameter| parameter.declared.as_ref());
+        let mut fits = Some(true);
+        for (declared, value) in typed.rev().zip(arguments.positional.iter().rev()) {
+            let declared = self.declared(closure, declared);
+            fits = all_of(fits, self.fits(&value.present(), &declared, 0));
+        }
+        fits
+    }
+
+    fn fits(&mut self, value: &Value, declared: &Value, depth: usize) -> Option<bool> {
+        let class = self.classes_of(declared).pop().filter(|_| depth < 8)?;
+        let (types, mut answers) = (arguments_of(declared), Vec::new());
+        for atom in value.atoms() {
+            answers.push(match atom {
+                Atom::Object(list)
+                    if list.class.is(&self.libraries.list) && class.is(&self.libraries.list) =>
+                {
+                    let is_tuple = class.is(&self.libraries.tuple);
+                    let mut fits = list.class.is(&self.libraries.tuple) == is_tuple
+                        && (!is_tuple || list.length() as usize == types.len());
+                    for (index, (element, _)) in
+                        self.each_element(&atom.clone().into()).into_iter().enumerate()
+                    {
+                        let declared = types
+                            .get(if is_tuple { index } else { 0 })
+                            .cloned()
+                            .unwrap_or_default();
+                        fits &= self.fits(&element.present(), &declared, depth + 1) != Some(false);
+                    }
+                    Some(fits)
+                }
+                Atom::Object(object) if object.class.defined.is_some() => {
+                    Some(object.class.is(&class))
+                }
+                Atom::Str(..) | Atom::Text(_) => Some(class.is(&self.libraries.str)),
+                _ => None,
+            });
+        }
+        agreed(answers.into_iter())
+    }
+}
