@@ -82,6 +82,11 @@ impl Machine {
         closure: &Closure,
         run: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
+        if !closure.function.parameters.iter().any(|one| one.is_lent) {
+            let result = run(self);
+            self.returned = Returned::Nothing;
+            return result;
+        }
         let parameters = closure.function.parameters.iter().rev().enumerate();
         let lent = parameters.filter_map(|(place, one)| match one.pattern {
             Pattern::Name(name) if one.is_lent => Some((place, name, self.scope.get(name))),
@@ -120,6 +125,14 @@ impl Machine {
             Returned::Guess(more) => {
                 for place in call.lent.iter().filter_map(|&index| place(index)) {
                     let old = self.eval(place)?;
+                    for buffer in old
+                        .objects()
+                        .filter(|one| one.class.is(&self.libraries.list))
+                        .cloned()
+                        .collect::<Vec<_>>()
+                    {
+                        self.store(&buffer, Key::Any, more.clone(), false);
+                    }
                     if !old.has_unknown() && old.has(is_plain) {
                         self.write_back(place, old.or(more.clone()))?;
                     }

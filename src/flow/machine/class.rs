@@ -241,7 +241,14 @@ impl Machine {
     }
 
     pub(super) fn find(&mut self, class: &Rc<Class>, name: Sym) -> Option<Member> {
-        self.find_in(class.lineage(), name)
+        if class.defined.is_some() {
+            return self.find_in(class.lineage(), name);
+        } else if let Some(known) = self.libraries.inherited.get(&(class.name, name)) {
+            return known.clone();
+        }
+        let member = self.find_in(class.lineage(), name);
+        self.libraries.inherited.insert((class.name, name), member.clone());
+        member
     }
 
     pub(super) fn find_in(
@@ -320,6 +327,10 @@ impl Machine {
         let object = self.new_object(class.clone());
         match self.find(class, sym!("__init__")) {
             Some(init) => _ = self.call_on(&init.value, Some(object.clone().into()), arguments),
+            // A module that happens to have the name of the function that was meant.
+            None if !class.is_type() && !class.name.starts_with("builtins.") => {
+                return self.unknown_call(Some(class.name), &Value::Nothing, &arguments);
+            }
             None => self.keep_arguments(&object, arguments),
         }
         object.into()

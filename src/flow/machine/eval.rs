@@ -238,6 +238,9 @@ impl Machine {
         if !value.is_nothing() {
             return value;
         }
+        if self.is_in_model() {
+            return self.in_models(name);
+        }
         let mut scope = Some(self.scope.clone());
         while let Some(inner) = scope {
             let found = self.through_globs(&inner, name);
@@ -250,11 +253,14 @@ impl Machine {
     }
 
     pub(super) fn in_scope(&mut self, name: Sym) -> Value {
-        let (mut scope, mut found) = (&self.scope, Value::Nothing);
+        let mut scope = &self.scope;
         loop {
             let cell = scope.cell(Key::Name(name));
-            let is_all = !cell.may_be_unset();
-            found = found.or(cell.held());
+            let (is_all, found) = match cell {
+                Value::One(Atom::Unset) => (false, Value::Nothing),
+                Value::One(Atom::Gone) | Value::Many(_) => (!cell.may_be_unset(), cell.held()),
+                one => (true, one),
+            };
             match &scope.outer {
                 None if !found.is_nothing() && self.reassigned.contains(&name) => {
                     return self.changing_global(&scope.clone(), name, found);

@@ -71,7 +71,8 @@ impl Obj {
     }
 
     pub fn get(&self, name: Sym) -> Value {
-        self.cell(Key::Name(name)).held()
+        let cells = self.cells.borrow();
+        cells.find(Key::Name(name)).map_or(Value::Nothing, |index| cells.list[index].1.held())
     }
 
     /// Those that may have been set, in the order in which they first were.

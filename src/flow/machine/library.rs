@@ -23,7 +23,10 @@ pub struct Libraries {
     members: FxHashMap<(Sym, Sym), Option<Member>>,
     /// What a name after a dot gives, with its bases and the modules above it.
     reached: FxHashMap<(Sym, Sym), Option<Member>>,
-    primitives: FxHashMap<Sym, Value>,
+    /// The primitives, and the other bare names that models have used so far.
+    bare: FxHashMap<Sym, Value>,
+    /// What a name is in a class or else in its bases.
+    pub inherited: FxHashMap<(Sym, Sym), Option<Member>>,
     pub builtins: Rc<Class>,
     pub scope: Rc<Class>,
     pub any: Rc<Class>,
@@ -52,14 +55,18 @@ impl Libraries {
             by_name,
             members: FxHashMap::default(),
             reached: FxHashMap::default(),
-            primitives: primitives::all()
+            inherited: FxHashMap::default(),
+            bare: primitives::all()
                 .map(|one| (Sym::new(one.0), Atom::Primitive(one).into()))
                 .collect(),
         }
     }
 
     pub fn primitive(&self, name: Sym) -> Option<Value> {
-        self.primitives.get(&name).cloned()
+        self.bare
+            .get(&name)
+            .filter(|value| matches!(value, Value::One(Atom::Primitive(_))))
+            .cloned()
     }
 }
 
@@ -85,6 +92,18 @@ fn named(
 impl Machine {
     pub(super) fn library(&mut self, name: &str) -> Rc<Class> {
         named(&mut self.libraries.by_name, &mut self.models, name, 0)
+    }
+
+    /// What a name that no variable has means in a model.
+    pub(super) fn in_models(&mut self, name: Sym) -> Value {
+        if let Some(known) = self.libraries.bare.get(&name) {
+            return known.clone();
+        }
+        let value = self.outside(name);
+        if matches!(value, Value::One(Atom::Class(_))) {
+            self.libraries.bare.insert(name, value.clone());
+        }
+        value
     }
 
     pub(super) fn model(&self, row: &Row, name: Sym, called: Sym) -> Value {

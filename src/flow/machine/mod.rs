@@ -116,6 +116,10 @@ impl Machine {
     fn new(program: Arc<Program>) -> Self {
         let is_rust = program.language == Language::Rust;
         let mut models = Models::new(program.language, program.models.as_ref());
+        // A library may add methods to any value, so it counts from the start.
+        for (path, _) in program.files.iter().flat_map(|file| &file.module.imports) {
+            models.load(path.split('.').next().unwrap_or_default());
+        }
         let (libraries, mut heap) = (library::Libraries::new(&mut models), Heap::default());
         heap.is_lasting = true;
         let scope = heap.make(libraries.scope.clone(), At::NOWHERE, None);

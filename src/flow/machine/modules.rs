@@ -374,9 +374,7 @@ impl Machine {
     /// A name that no scope has: a built-in one, or that of a library.
     pub(super) fn outside(&mut self, name: Sym) -> Value {
         let is_model = self.is_in_model();
-        if is_model && let Some(primitive) = self.libraries.primitive(name) {
-            return primitive;
-        }
+
         let builtin = self.known_member(&self.libraries.builtins.clone(), name);
         if !builtin.is_nothing() || !(is_model || self.rules.declares_modules) {
             return builtin.or_unknown();

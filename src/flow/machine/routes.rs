@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::call::function_id;
-use super::text::spelled;
+use super::text::{has_holes, spelled};
 use super::value::{Atom, Value};
 use crate::flow::ir::At;
 use crate::flow::sym::Sym;
@@ -32,7 +32,10 @@ pub struct Route {
 
 /// What is not known of a path is written `*`.
 pub fn paths(value: &Value) -> Vec<String> {
-    let known: Vec<_> = value.atoms().iter().filter_map(|atom| spelled(atom, "*")).collect();
+    // A prefix that a setting may add would double every route.
+    let is_whole = value.string().is_some();
+    let atoms = value.atoms().iter().filter(|atom| !(is_whole && has_holes(atom)));
+    let known: Vec<_> = atoms.filter_map(|atom| spelled(atom, "*")).collect();
     if known.is_empty() {
         vec![if value.present().is_nothing() { "" } else { "/*" }.into()]
     } else {

@@ -225,7 +225,13 @@ impl Value {
     }
 
     /// What a cell holds, if it holds anything.
+    #[inline]
     pub fn held(&self) -> Self {
+        match self {
+            Self::One(Atom::Unset | Atom::Gone) => return Self::Nothing,
+            Self::One(atom) => return Self::One(atom.clone()),
+            _ => {}
+        }
         self.only(|atom| !matches!(atom, Atom::Unset | Atom::Gone))
     }
 
