@@ -2,6 +2,7 @@
 //! variable that holds them.
 
 use super::heap::Key;
+use super::invoke::Frame;
 use super::trace::Trace;
 use super::value::{Atom, Closure, Value};
 use super::{Machine, Stop};
@@ -63,11 +64,11 @@ impl Machine {
         self.write_back(place, opened.clone())?;
         let Value::One(Atom::Trace(own)) = &value else { return Ok(opened) };
         let is_alias = |other: &Trace| own.way.whole && own.same(other) && own.copy == other.copy;
-        for scope in self.frames.clone() {
+        for Frame { scope, .. } in self.frames.clone() {
             for (key, held) in scope.cells() {
                 if matches!(&held, Value::One(Atom::Trace(other)) if is_alias(other)) {
                     self.heap.set(&scope, key, opened.clone());
-                    if self.frames.last().is_some_and(|own| own.id() != scope.id()) {
+                    if self.frames.last().is_some_and(|own| own.scope.id() != scope.id()) {
                         self.summaries.forbid();
                     }
                 }

@@ -13,9 +13,21 @@ use crate::flow::ir::{Expr, Sort};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
-/// How often a function may be running at once. A model stands for many of a library's.
-const RECURSION: usize = 2;
+/// How often a model may be running at once. It stands for many of a library's functions.
 const MODEL_RECURSION: usize = 10;
+
+/// A function of the repository's own that is running.
+#[derive(Clone)]
+pub struct Frame {
+    pub scope: Obj,
+    /// The function, and the scope that it was made in: one decorator makes many wrappers.
+    closure: (usize, usize),
+    is_again: bool,
+}
+
+fn identity(closure: &Closure) -> (usize, usize) {
+    (function_id(&closure.function), closure.scope.id())
+}
 
 impl Machine {
     pub(super) fn invoke(
@@ -36,14 +48,16 @@ impl Machine {
     let first = arguments.positional.remove(0);
     return self.call_method(&first, name, arguments);
 }
-        let running = self.stack.iter().filter(|&&other| other == id).count();
+        let may_run = match is_own {
+            true => self.may_recur(closure),
+            false => self.stack.iter().filter(|&&other| other == id).count() < MODEL_RECURSION,
+        };
         if self.stack.len() >= limits::FUNCTION_DEPTH {
             self.limit("calls nest too deeply to follow");
         }
-        let Some(body) = function.body.as_ref().filter(|_| {
-            running < if is_own { RECURSION } else { MODEL_RECURSION }
-                && self.stack.len() < limits::FUNCTION_DEPTH
-        }) else {
+        let Some(body) =
+            function.body.as_ref().filter(|_| may_run && self.stack.len() < limits::FUNCTION_DEPTH)
+        else {
             return self.without_body(closure, &arguments);
         };
         let scope = self.new_scope(&closure.scope);
@@ -74,7 +88,11 @@ impl Machine {
             }
         }
         self.stack.push(id);
-        self.frames.extend(is_own.then(|| scope.clone()));
+        if is_own {
+            let (scope, closure) = (scope.clone(), identity(closure));
+            let is_again = self.frames.iter().any(|frame| frame.closure == closure);
+            self.frames.push(Frame { scope, closure, is_again });
+        }
         let result = self.within(&scope, &closure.module, |it| {
             it.bind_parameters(closure, arguments).ok()?;
             let run = |it: &mut Self| it.lending(closure, |it| it.run_body(closure, body));
@@ -91,6 +109,17 @@ impl Machine {
         }
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
         result.unwrap_or_default()
+    }
+
+    /// A function may run inside itself once. Several that call each other would multiply, so
+    /// only two of them do.
+    fn may_recur(&self, closure: &Closure) -> bool {
+        let mut own = self.frames.iter().filter(|frame| frame.closure == identity(closure));
+        match (own.next(), own.next()) {
+            (None, _) => true,
+            (Some(_), None) => self.frames.iter().filter(|frame| frame.is_again).count() < 2,
+            _ => false,
+        }
     }
 
     fn passed(&self, value: Value) -> Value {

@@ -95,8 +95,7 @@ struct Machine {
     paths: control::Paths,
     /// The functions that are running.
     stack: Vec<usize>,
-    /// The scopes of those that are the repository's own.
-    frames: Vec<Obj>,
+    frames: Vec<invoke::Frame>,
     returned: aliases::Returned,
     /// What may have been raised, and is not caught yet.
     raised: Value,
