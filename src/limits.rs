@@ -75,6 +75,8 @@ pub const CODE_BYTES: u64 = 4 << 20;
 pub const ROUTE_PATHS: usize = 64;
 /// The fields that are followed through one call that has no model.
 pub const GUESSED_SOURCES: usize = 24;
+/// Of those, this many are taken to reach each field of a record that the call gives.
+pub const SPREAD_SOURCES: usize = 4;
 /// A value that may be a row of more tables than this, or a copy from them, proves nothing.
 pub const SURE_TABLES: usize = 3;
 /// Once a function has taken this many steps in all, it is not followed again for arguments that
@@ -83,8 +85,6 @@ pub const EXACT_STEPS: usize = 20_000;
 /// Past both of these, nor is it followed again for instances that differ in what they hold.
 pub const FUNCTION_STEPS: usize = 150_000;
 pub const FUNCTION_RUNS: usize = 60;
-/// Of those, this many are taken to reach each field of a record that the call gives.
-pub const SPREAD_SOURCES: usize = 4;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
 /// Macros inside the arguments of macros, in application code.

@@ -278,6 +278,11 @@ impl Expr {
         Self::Member(Box::new(self), name, at)
     }
 
+    /// The rest of a path, whose steps are not cited.
+    pub fn along(self, path: impl IntoIterator<Item = Sym>) -> Self {
+        path.into_iter().fold(self, |holder, name| holder.member(name, At::NOWHERE))
+    }
+
     pub fn assign(pattern: Pattern, value: Self) -> Self {
         Self::Assign(Box::new(pattern), Box::new(value))
     }

@@ -34,6 +34,12 @@ words! {
     }
 }
 
+impl Kind {
+    /// The places that code sends values to, other than its tables, files and responses.
+    pub(crate) const SENT_TO: [Self; 5] =
+        [Self::Topic, Self::Cache, Self::Index, Self::Log, Self::External];
+}
+
 /// A place where data rests or crosses a boundary.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

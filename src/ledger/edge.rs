@@ -44,9 +44,7 @@ impl Edge {
     /// The step that gives the edge its transform. Else its first, or where the value is sent away.
     pub(crate) fn principal_step(&self) -> Option<&Evidence> {
         let named = |step: &&Evidence| step.transform == Some(self.transform);
-        let is_sent = [Kind::Topic, Kind::Cache, Kind::Index, Kind::Log, Kind::External]
-            .iter()
-            .any(|kind| self.to.dataset.starts_with(kind.as_str()));
+        let is_sent = Kind::SENT_TO.iter().any(|kind| self.to.dataset.starts_with(kind.as_str()));
         self.evidence.iter().find(named).or(if is_sent {
             self.evidence.last()
         } else {

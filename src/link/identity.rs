@@ -20,7 +20,6 @@ pub fn tie_sources(ledger: &mut Ledger) {
         return;
     }
     let warehouses: FxHashSet<_> = sources.iter().map(|source| &source.system).collect();
-    let filled: FxHashSet<_> = ledger.edges.iter().map(|edge| &edge.to.dataset).collect();
     let mut tables = FxHashMap::<_, Vec<_>>::default();
     for table in ledger.datasets.iter().filter(|table| !warehouses.contains(&table.system)) {
         if matches!(table.kind, Kind::Table | Kind::View)
@@ -30,6 +29,10 @@ pub fn tie_sources(ledger: &mut Ledger) {
             tables.entry(last_name(table)).or_default().push(table);
         }
     }
+    if tables.is_empty() {
+        return;
+    }
+    let filled: FxHashSet<_> = ledger.edges.iter().map(|edge| &edge.to.dataset).collect();
     let (mut edges, mut gaps) = (Vec::new(), Vec::new());
     for source in sources.into_iter().filter(|source| !filled.contains(&source.id)) {
         let named = tables.get(&last_name(source)).into_iter().flatten();

@@ -38,7 +38,7 @@ impl<'l> Labels<'l> {
         let label = label_as(self.dataset(end), end);
         // Their names alone do not say what they are.
         match self.ledger.dataset(&end.dataset).map(|dataset| dataset.kind) {
-            Some(kind @ (Kind::Topic | Kind::Cache | Kind::Index | Kind::Log | Kind::External)) => {
+            Some(kind) if Kind::SENT_TO.contains(&kind) => {
                 format!("{kind} {label}")
             }
             _ => label,

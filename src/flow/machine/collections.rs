@@ -187,11 +187,13 @@ impl Machine {
             };
             for (element, is_sure) in found {
                 // Names, and what describes a field, mean nothing once they are mixed.
-                let is_named = element.string().is_some()
-                    || element
-                        .objects()
-                        .any(|one| one.is_lasting || one.cell(Key::Index(0)).string().is_some());
-                if is_only_list || is_named {
+                let is_named = || {
+                    element.string().is_some()
+                        || element
+                            .objects()
+                            .any(|one| one.is_lasting || one.cell(Key::Index(0)).string().is_some())
+                };
+                if is_only_list || is_named() {
                     all.push((element, is_sure && is_one))
                 } else {
                     rest.join(&element)
@@ -429,9 +431,8 @@ pub fn hidden_by(cells: &[(Key, Value)]) -> Vec<Sym> {
 /// have constant keys too, it is a record, and the code does not mean those entries.
 fn strays(map: &Obj) -> Value {
     let any = doubted(&map.cell(Key::Any).held());
-    let is_record =
-        || map.cells().iter().any(|(key, _)| matches!(key, Key::Name(name) if !name.is_hidden()));
-    if any.objects().next().is_some() && is_record() {
+
+    if any.objects().next().is_some() && map.has_named_cell() {
         return any.only(|atom| !matches!(atom, Atom::Object(_))).or(Value::UNKNOWN);
     }
     any

@@ -81,6 +81,14 @@ impl Obj {
         self.cells.borrow().list.iter().filter(is_set).cloned().collect()
     }
 
+    /// Whether a cell may have been set under a name that is not hidden.
+    pub fn has_named_cell(&self) -> bool {
+        self.cells.borrow().list.iter().any(|(key, value)| {
+            matches!(key, Key::Name(name) if !name.is_hidden())
+                && !matches!(value, Value::One(Atom::Unset))
+        })
+    }
+
     /// One more than the last position that may hold an element.
     pub fn length(&self) -> u32 {
         let end = |(key, value): &(Key, Value)| match (key, value) {

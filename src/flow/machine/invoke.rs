@@ -42,12 +42,14 @@ impl Machine {
             self.entries.reach(id);
             return self.call_on(&model, receiver, arguments);
         }
-        if function.body.is_none() && self.rules.is_static && let Some(name) = function.name
-    && arguments.positional.first().into_iter().flat_map(Value::objects).any(|one| self.find(&one.class, name).is_some_and(|own| !own.value.has(|atom| matches!(atom, Atom::Function(other) if other.function.body.is_none()))))
-{
-    let first = arguments.positional.remove(0);
-    return self.call_method(&first, name, arguments);
-}
+        if function.body.is_none()
+            && self.rules.is_static
+            && let Some(name) = function.name
+            && arguments.positional.first().is_some_and(|first| self.implements(first, name))
+        {
+            let first = arguments.positional.remove(0);
+            return self.call_method(&first, name, arguments);
+        }
         let may_run = match is_own {
             true => self.may_recur(closure),
             false => self.stack.iter().filter(|&&other| other == id).count() < MODEL_RECURSION,
@@ -109,6 +111,13 @@ impl Machine {
         }
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
         result.unwrap_or_default()
+    }
+
+    /// Whether a value may be of a class that gives this method a body.
+    fn implements(&mut self, value: &Value, method: Sym) -> bool {
+        value.objects().any(|one| {
+            self.find(&one.class, method).is_some_and(|own| !own.value.has(Atom::is_bodiless))
+        })
     }
 
     /// A function may run inside itself once. Several that call each other would multiply, so

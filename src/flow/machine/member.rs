@@ -29,14 +29,7 @@ impl Machine {
             Value::One(atom) => self.member_of(atom, name),
             _ => {
                 let found = value.atoms().iter().map(|atom| self.member_of(atom, name)).collect();
-                let mut classes: Vec<_> = value
-                    .objects()
-                    .filter(|one| one.class.defined.is_some())
-                    .map(|one| one.class.id())
-                    .collect();
-                classes.sort_unstable();
-                classes.dedup();
-                if classes.len() > limits::SURE_TABLES && !self.rules.is_static {
+                if !self.rules.is_static && is_of_many_classes(value) {
                     doubted(&found)
                 } else {
                     found
@@ -343,4 +336,16 @@ impl Machine {
             self.heap.widen(object, key, &value)
         }
     }
+}
+
+/// Whether it may be an instance of too many of the repository's classes to prove anything.
+fn is_of_many_classes(value: &Value) -> bool {
+    if value.atoms().len() <= limits::SURE_TABLES {
+        return false;
+    }
+    let own = value.objects().filter(|one| one.class.defined.is_some());
+    let mut classes: Vec<_> = own.map(|one| one.class.id()).collect();
+    classes.sort_unstable();
+    classes.dedup();
+    classes.len() > limits::SURE_TABLES
 }

@@ -222,18 +222,11 @@ impl Machine {
 
     fn dump_object(&mut self, object: &Obj, shaping: &mut Shaping) -> Value {
         let (own, base) = (Value::from(object.clone()), object.cell(Key::Base).held());
-        if is_crowd(&base)
-            && object
-                .cells()
-                .iter()
-                .all(|(key, _)| !matches!(key, Key::Name(name) if !name.is_hidden()))
-        {
+        if is_crowd(&base) && !object.has_named_cell() {
             return base;
         }
         let Some(plan) = self.plan(&object.class, &shaping.naming) else {
-            if !object.class.is(&self.libraries.list)
-                && !Rc::ptr_eq(&object.class, &self.libraries.dict)
-            {
+            if !self.is_collection(object) {
                 return own;
             }
             let copy = self.new_object(object.class.clone());

@@ -249,15 +249,12 @@ impl Machine {
     /// The classes that an instance of this one may really have.
     fn concrete(&mut self, class: &Rc<Class>) -> Vec<Rc<Class>> {
         let is_abstract = |class: &Rc<Class>| {
-            let is_declared = |atom: &Atom| matches!(atom, Atom::Function(closure) if closure.function.body.is_none());
+            let is_abc =
+                |atom: &Atom| matches!(atom, Atom::Class(base) if base.name.ends_with(".ABC"));
             class.sort() == Some(Sort::Interface)
                 || class.defined.iter().any(|defined| {
-                    defined.members.cells().iter().any(|(_, member)| member.has(is_declared))
-                        || defined.bases.iter().any(|base| {
-                            base.has(
-                            |atom| matches!(atom, Atom::Class(base) if base.name.ends_with(".ABC")),
-                        )
-                        })
+                    defined.members.cells().iter().any(|(_, member)| member.has(Atom::is_bodiless))
+                        || defined.bases.iter().any(|base| base.has(is_abc))
                 })
         };
         if !self.modules.is_loading()

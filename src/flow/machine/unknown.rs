@@ -95,18 +95,7 @@ impl Machine {
                     && !origin.starts_with("unknown.")
                     && origin.len() < 120 =>
             {
-                {
-                    // A chain of calls is named by its start and its latest.
-                    let mut words =
-                        origin.rsplit('.').map(|word| word.starts_with(char::is_lowercase));
-                    let is_chain =
-                        [words.next(), words.next()] == [Some(true); 2] && words.next().is_some();
-                    let start = origin
-                        .rsplit_once('.')
-                        .filter(|_| is_chain)
-                        .map_or(&*origin, |(start, _)| start);
-                    Some(Sym::new(&format!("{start}.{name}")))
-                }
+                Some(chained(origin, name))
             }
             Some(_) => Some(name),
             // A method of a string or a number keeps nothing.
@@ -280,4 +269,12 @@ fn is_placeholder(value: &Value) -> bool {
 
 fn verb(name: &str) -> &str {
     name.split(['_', '!']).find(|word| !word.is_empty()).unwrap_or_default()
+}
+
+/// A chain of calls is named by its start and its latest.
+fn chained(origin: Sym, method: Sym) -> Sym {
+    let mut words = origin.rsplit('.').map(|word| word.starts_with(char::is_lowercase));
+    let is_chain = [words.next(), words.next()] == [Some(true); 2] && words.next().is_some();
+    let start = origin.rsplit_once('.').filter(|_| is_chain).map_or(&*origin, |(start, _)| start);
+    Sym::new(&format!("{start}.{method}"))
 }

@@ -96,6 +96,11 @@ pub enum Value {
 }
 
 impl Atom {
+    /// Whether it is a function that is declared without a body, as in a trait.
+    pub fn is_bodiless(&self) -> bool {
+        matches!(self, Self::Function(closure) if closure.function.body.is_none())
+    }
+
     /// What tells it from others of its sort, where that is an address.
     pub fn identity(&self) -> Option<usize> {
         Some(match self {

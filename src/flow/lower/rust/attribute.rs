@@ -104,5 +104,5 @@ impl Rust<'_> {
 fn dotted(path: &str) -> Expr {
     let mut names = path.split("::").map(str::trim).filter(|name| !name.is_empty()).map(Sym::new);
     let first = names.next().map_or(Expr::Unknown, Expr::Name);
-    names.fold(first, |all, name| all.member(name, At::NOWHERE))
+    first.along(names)
 }

@@ -21,9 +21,7 @@ impl Rust<'_> {
             Expr::Member(path, name, at) => Some(Expr::Member(path, marked(name), at)),
             Expr::Name(name) => Some(match self.state.imported.get(&name).map(Vec::as_slice) {
                 Some(&[first, ref between @ .., last]) => {
-                    let holder = between
-                        .iter()
-                        .fold(super::path::head(first), |all, &name| all.member(name, At::NOWHERE));
+                    let holder = super::path::head(first).along(between.iter().copied());
                     holder.member(marked(last), At::NOWHERE)
                 }
                 _ => Expr::Name(marked(name)),

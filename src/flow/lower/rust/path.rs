@@ -44,7 +44,7 @@ impl Rust<'_> {
         }
         let Some((&first, rest)) = path.split_first() else { return };
         self.state.notes.module.imports.push((first.to_string(), self.at(node)));
-        let value = rest.iter().fold(head(first), |all, &name| all.member(name, At::NOWHERE));
+        let value = head(first).along(rest.iter().copied());
         let name = alias.map_or(path[path.len() - 1], |alias| self.name(alias));
         if name.starts_with(char::is_lowercase) && !rest.is_empty() && kind(node) != "use_wildcard"
         {
@@ -126,11 +126,7 @@ impl Rust<'_> {
                 .find(|(own, _)| *own == spelled)
                 .map(|found| found.1.clone())
             {
-                Some(path) => {
-                    path[1..].iter().fold(self.state.notes.read(path[0]), |all, &name| {
-                        all.member(name, At::NOWHERE)
-                    })
-                }
+                Some(path) => self.state.notes.read(path[0]).along(path[1..].iter().copied()),
                 None => self.state.notes.read(spelled),
             },
             None if &*name == "None" => Expr::Null,
