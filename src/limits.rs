@@ -89,3 +89,9 @@ pub const FUNCTION_RUNS: usize = 60;
 pub const RECORD_DEPTH: usize = 5;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
+/// The size of a JSON, YAML or other settings file that is looked into.
+pub const DOCUMENT_BYTES: u64 = 32 << 20;
+/// The fields of one contract, with its references expanded.
+pub const CONTRACT_FIELDS: usize = 5_000;
+/// The transforms of one connector.
+pub const CONNECTOR_STEPS: usize = 200;

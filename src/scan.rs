@@ -9,7 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
 use crate::readers::dialects::{Choice, Dialects};
-use crate::readers::{Discovery, Use, code, dbt, listing, migrations, scripts};
+use crate::readers::{
+    Discovery, Use, code, compose, contracts, dbt, documents, listing, migrations, runs, scripts,
+    streams,
+};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Owners, Parts, Repo, Source, Unread, find_mentions};
 use crate::{Error, limits, link};
@@ -27,6 +30,8 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     /// Files that list a warehouse's columns: dbt's `catalog.json`, or a CSV of `information_schema.columns`.
     pub catalogs: Vec<PathBuf>,
+    /// Records of runs: OpenLineage events, and the results of dbt, Great Expectations and Soda.
+    pub observed: Vec<PathBuf>,
     /// Whether the code of tests is followed too.
     pub include_tests: bool,
     /// How many threads to use. The result does not depend on it.
@@ -50,38 +55,64 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> 
         .install(|| read(&Repo::open(path)?, options))
 }
 
+/// Holds records of runs against a ledger, as [`Options::observed`] does in a scan.
+pub(crate) fn observe(ledger: &mut Ledger, files: &[PathBuf]) -> Result<(), Error> {
+    if !files.is_empty() {
+        let observed = runs::read(files)?;
+        link::unjoin(ledger);
+        ledger.add(observed);
+        link::join(ledger);
+    }
+    Ok(())
+}
+
 fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let dialects = Dialects::new(options.dialect.as_deref(), &repo.config)?;
     let listings =
         options.catalogs.iter().map(|path| listing::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let observed = runs::read(&options.observed)?;
     let mut found = dbt::discover(repo, &dialects, options.vars.iter().map(var).collect());
     let unclaimed = |found: &Discovery| {
         repo.files.iter().filter(|file| !found.files.contains_key(&file.path)).collect::<Vec<_>>()
     };
     found.add(migrations::discover(repo, &unclaimed(&found), &dialects, &options.vars));
+    let with_tests = options.include_tests || repo.config.include_tests;
+    let documents = documents::find(&unclaimed(&found), with_tests);
+    let servers = compose::read(&documents);
+    let (mut connectors, declared) = streams::discover(&documents, &mut found);
+    let contracts = contracts::discover(repo, &documents, &mut found);
     found.add(scripts::discover(
         repo,
         &unclaimed(&found),
         &dialects,
         &found.databases,
+        &servers,
         &options.vars,
     ));
-    let with_tests = options.include_tests || repo.config.include_tests;
     found.add(code::discover(repo, &unclaimed(&found), &dialects, &found, with_tests)?);
     let progress = |done, all| options.progress.iter().for_each(|tell| tell(done, all));
-    let link::Linked { mut ledger, unread } = link::link(
+    let link::Linked { mut ledger, unread, connectors: created } = link::link(
         found.scripts,
         listings.into_iter().flatten().chain(found.listings).collect(),
         &progress,
     );
     ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
-    ledger.gaps.sort();
-    ledger.gaps.dedup();
+    connectors.extend(created);
+    streams::add(&mut ledger, declared, connectors, &options.vars);
+    ledger.contracts.extend(contracts);
+    ledger.add(observed);
+    let pending = &mut ledger.pending;
+    pending.hosts = [servers.own, servers.used].concat();
+    (pending.links, pending.addresses) = (repo.config.links.clone(), repo.config.addresses.clone());
+    for (system, dialect) in found.spoken {
+        pending.dialects.entry(system).or_default().insert(dialect.name.into());
+    }
 
     let owners = Owners::read(repo);
     for dataset in ledger.datasets.iter_mut().filter(|dataset| dataset.owners.is_empty()) {
         dataset.owners = dataset.at.iter().flat_map(|at| owners.of(&at.file)).cloned().collect();
     }
+    link::join(&mut ledger);
     let is_hidden = |file: &&File| found.files.get(&file.path) == Some(&Use::Hidden);
     let claimed: FxHashSet<_> = found
         .files

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::index::Index;
-use crate::ledger::{Dataset, End, Ledger};
+use crate::ledger::names::{self, Fit};
+use crate::ledger::{End, Ledger};
 
 /// Why a name picks out no single field or dataset.
 #[derive(Debug)]
@@ -123,86 +124,12 @@ pub fn label_as(name: &str, end: &End) -> String {
     }
 }
 
-/// How well a name fits, best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
-    Id,
-    Whole,
-    /// Without some of its qualifiers.
-    Ending,
-    /// A field's name alone.
-    Bare,
-    Former,
-}
-
 /// All that fit best, in order.
 pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End>), SelectError> {
-    let plain = query.trim().replace(['"', '`', '[', ']'], "").to_lowercase();
-    let mut found = Vec::new();
-    for dataset in &ledger.datasets {
-        let without_kind =
-            plain.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
-        let plain = without_kind.unwrap_or(&plain);
-        let mut add = |fit, field| found.push((fit, End { dataset: dataset.id.clone(), field }));
-        let names = Names::of(dataset);
-        if let Some(rest) = query.strip_prefix(&*dataset.id) {
-            let field = rest.strip_prefix('.').and_then(|name| dataset.field(name));
-            if rest.is_empty() || field.is_some() {
-                add(Fit::Id, field.map(|field| field.name.clone()));
-            }
-        }
-        names.fit(plain).into_iter().for_each(|fit| add(fit, None));
-        for field in &dataset.fields {
-            let spellings = [(&field.name, Fit::Id)]
-                .into_iter()
-                .chain(field.formerly.iter().map(|old| (old, Fit::Former)));
-            for (name, at_best) in spellings {
-                let fit = match plain.strip_suffix(&name.to_lowercase()) {
-                    Some("") => Some(Fit::Bare),
-                    Some(rest) => {
-                        rest.strip_suffix(['.', ':', ' ']).and_then(|rest| names.fit(rest))
-                    }
-                    None => None,
-                };
-                fit.into_iter().for_each(|fit| add(fit.max(at_best), Some(field.name.clone())));
-            }
-        }
-    }
-    found.sort();
-    found.dedup();
-    let Some(&(best, _)) = found.first() else {
-        return Err(SelectError::NoMatch { query: query.into(), nearest: nearest(ledger, &plain) });
-    };
-    Ok((best, found.into_iter().take_while(|(fit, _)| *fit == best).map(|(_, end)| end).collect()))
-}
-
-/// A dataset's names in lower case, each with the best fit that it can give.
-struct Names(Vec<(String, Fit)>);
-
-impl Names {
-    fn of(dataset: &Dataset) -> Self {
-        let present = [&dataset.name]
-            .into_iter()
-            .chain(&dataset.aliases)
-            .map(|name| (name.to_lowercase(), Fit::Whole));
-        let former = dataset.formerly.iter().map(|name| (name.to_lowercase(), Fit::Former));
-        // The id holds the system, and the default schema that the name may leave out.
-        let path = dataset
-            .id
-            .split_once(':')
-            .map(|(_, path)| (path.replace('"', "").to_lowercase(), Fit::Ending));
-        let in_system =
-            (format!("{}/{}", dataset.system, dataset.name).to_lowercase(), Fit::Ending);
-        Self(present.chain(former).chain(path).chain([in_system]).collect())
-    }
-
-    fn fit(&self, query: &str) -> Option<Fit> {
-        let fit = |(name, at_best): &(String, Fit)| match name.strip_suffix(query)? {
-            "" => Some(*at_best),
-            rest => rest.ends_with(['.', '/']).then_some(Fit::Ending.max(*at_best)),
-        };
-        self.0.iter().filter_map(fit).min()
-    }
+    names::best_matches(&ledger.datasets, query).ok_or_else(|| SelectError::NoMatch {
+        query: query.into(),
+        nearest: nearest(ledger, &names::plain(query)),
+    })
 }
 
 fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {

@@ -78,6 +78,9 @@ impl Catalog {
                     let table = table.and_then(|table| self.resolve(&table, new));
                     self.gaps.push(OpenGap { gap, table, reads });
                 }
+                Fact::Broker(system) if self.brokers.contains(&system) => {}
+                Fact::Broker(system) => self.brokers.push(system),
+                Fact::Connector(settings) => self.connectors.push(*settings),
                 Fact::Unread(file, range) => self.unread.push((file, range)),
             }
         }
@@ -137,7 +140,7 @@ impl Catalog {
         self.insert(table)
     }
 
-    fn insert(&mut self, table: Table) -> TableId {
+    pub fn insert(&mut self, table: Table) -> TableId {
         let id = TableId(self.tables.len() as u32);
         self.by_name.entry(table.address.path.last().key()).or_default().push(id);
         self.tables.push(table);

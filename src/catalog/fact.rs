@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Column, EnumChange, Name, Returns, Table, TableId, Type};
+use super::{Address, Column, EnumChange, Name, Returns, Settings, Table, TableId, Type};
 use crate::ledger::{
     Class, ConstraintKind, Evidence, Gap, Grant, Position, Removal, Text, Transform,
 };
@@ -28,6 +28,9 @@ pub enum Fact {
     /// Says something of the field at this path, which it thereby has.
     Note(TableRef, Vec<Name>, Note),
     Doubt(Option<TableRef>, Doubt),
+    Connector(Box<Settings>),
+    /// Every table of this system is a topic.
+    Broker(Text),
     /// Part of a file was stepped over, and may hold leads.
     Unread(Text, Range<usize>),
 }

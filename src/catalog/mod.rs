@@ -6,6 +6,7 @@ mod alter;
 mod apply;
 mod enums;
 mod fact;
+mod handle;
 mod name;
 mod namespace;
 mod table;
@@ -20,6 +21,7 @@ pub use fact::{
     Change, Doubt, Fact, Flow, Hop, Key, Manner, Note, Opening, Place, Site, TableRef, Within,
     Write,
 };
+pub use handle::{Backing, Handle, Part, Setting, Settings};
 pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};
 pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
@@ -56,6 +58,11 @@ pub struct Catalog {
     /// The triggers that run in place of writes to a table.
     pub interceptors: FxHashMap<TableId, Vec<Text>>,
     pub gaps: Vec<OpenGap>,
+    pub connectors: Vec<Settings>,
+    /// The systems in which every table is a topic.
+    pub brokers: Vec<Text>,
+    /// Reads of a whole message.
+    pub copies: Vec<Link>,
     /// Text that was stepped over, by file.
     pub unread: Vec<(Text, Range<usize>)>,
     /// Counts batches of facts, to tell which writes came before a read.
@@ -75,6 +82,7 @@ pub struct Link {
 }
 
 /// A `*` over unknown columns, waiting for something to name one of them.
+#[derive(Clone)]
 pub struct StarLink {
     pub to: TableId,
     pub except: Vec<Name>,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Catalog, Name, Origin, ScriptId, Table, TableId, TableName, TableRef};
-use crate::ledger::{Class, Text};
+use crate::ledger::{Class, Kind, Text};
 
 /// Where a table stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,9 +15,6 @@ pub struct Address {
     /// With the default schema filled in, so that `users` and `public.users` are equal.
     pub path: TableName,
 }
-
-/// The system of data files, which is the same for every database that reads or writes them.
-const FILES: &str = "files";
 
 impl Address {
     /// A data file, or a folder of them. Whatever in its path may be a credential is left out.
@@ -32,12 +29,21 @@ impl Address {
             }
             _ => path.into(),
         };
-        let name = TableName::from(Name::exact(path.trim_end_matches('/')));
-        Self { system: FILES.into(), path: name.clone(), name }
+        Self::shared(Kind::File, path.trim_end_matches('/'))
+    }
+
+    /// A topic, an index or the like, which the same name means everywhere.
+    pub fn shared(kind: Kind, name: &str) -> Self {
+        Self::exactly(kind.shared_system().into(), name)
+    }
+
+    pub fn exactly(system: Text, name: &str) -> Self {
+        let name = TableName::from(Name::exact(name));
+        Self { system, path: name.clone(), name }
     }
 
     pub fn is_file(&self) -> bool {
-        &*self.system == FILES && self.name.last().is_exact()
+        &*self.system == Kind::File.shared_system() && self.name.last().is_exact()
     }
 
     pub fn same_place(&self, other: &Self) -> bool {
@@ -214,6 +220,11 @@ impl Catalog {
         let differs = |id: TableId| {
             (self[id].origin == Origin::BareQuery && self[id].file() != self[best].file())
                 || !self[id].address.same_place(&self[best].address)
+                || self[id]
+                    .handle
+                    .as_ref()
+                    .zip(self[best].handle.as_ref())
+                    .is_some_and(|(a, b)| !a.stands_as(b))
         };
         let tied = fitting[1..].iter().take_while(|(other, ..)| *other == rank);
         let rivals: Vec<_> = tied.map(|&(.., id)| id).filter(|&id| differs(id)).collect();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Address, Key, Name, Returns, ScriptId};
-use crate::ledger::{Contract, Event, Grant, History, Kind, Position, Removal, Text};
+use super::{Address, Handle, Key, Name, Part, Returns, ScriptId};
+use crate::ledger::{Database, Event, Field, Grant, History, Kind, Position, Removal, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -43,7 +43,11 @@ pub struct Table {
     pub owners: Vec<Text>,
     pub tags: Vec<Text>,
     pub properties: BTreeMap<Text, Text>,
-    pub contract: Option<Contract>,
+    /// The fields that an enforced contract promises.
+    pub contract: Option<Vec<Field>>,
+    pub handle: Option<Arc<Handle>>,
+    /// The database that holds it, where only its address is known.
+    pub database: Option<Database>,
     pub grants: Vec<Grant>,
     pub lifecycle: Vec<Removal>,
     /// For a routine's parameters, once its body has been followed.
@@ -98,6 +102,7 @@ pub struct Column {
     pub automatic: bool,
     /// Its table inherits it and declares it too, so it stays when the parent drops it.
     pub is_restated: bool,
+    pub part: Option<Part>,
     pub at: Option<Position>,
     pub description: Option<Text>,
     pub tags: Vec<Text>,
@@ -140,6 +145,7 @@ impl Column {
             default: None,
             automatic: false,
             is_restated: false,
+            part: None,
             at: None,
             description: None,
             tags: Vec::new(),
@@ -174,6 +180,8 @@ impl Table {
             tags: Vec::new(),
             properties: BTreeMap::new(),
             contract: None,
+            handle: None,
+            database: None,
             grants: Vec::new(),
             lifecycle: Vec::new(),
             returns: None,
@@ -193,7 +201,9 @@ impl Table {
 
     /// Whether it is seen through, and left out of the ledger.
     pub fn is_step(&self) -> bool {
-        self.dropped || matches!(self.origin, Origin::Temporary | Origin::Parameters)
+        self.dropped
+            || self.handle.is_some()
+            || matches!(self.origin, Origin::Temporary | Origin::Parameters)
     }
 
     pub fn file(&self) -> Option<&Text> {

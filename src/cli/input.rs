@@ -40,6 +40,10 @@ pub struct Scanning {
     /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns
     #[arg(long = "catalog", value_name = "FILE")]
     catalogs: Vec<PathBuf>,
+    /// A record of runs: OpenLineage events, dbt's run_results.json or sources.json, or the
+    /// results of Great Expectations or Soda; repeat it for several
+    #[arg(long, value_name = "FILE")]
+    observed: Vec<PathBuf>,
     /// Follow the code of tests too
     #[arg(long)]
     include_tests: bool,
@@ -74,13 +78,18 @@ impl Input {
         if !self.roots.is_empty() || parts.is_empty() {
             parts.extend(self.scanning.scan_all(&self.roots)?);
         }
-        merge(parts)
+        self.scanning.observed(merge(parts)?)
     }
 }
 
 impl Scanning {
     pub fn load(&self, roots: &[PathBuf]) -> Result<Ledger, Failure> {
-        merge(self.scan_all(roots)?)
+        self.observed(merge(self.scan_all(roots)?)?)
+    }
+
+    fn observed(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
+        crate::scan::observe(&mut ledger, &self.observed)?;
+        Ok(ledger)
     }
 
     fn scan_all(&self, roots: &[PathBuf]) -> Result<Vec<(PathBuf, Ledger)>, Error> {

@@ -14,6 +14,8 @@ pub struct Findings {
     pub sites: Vec<(End, At)>,
     /// What is checked of a field before it is accepted.
     pub checks: Vec<(End, String)>,
+    /// Places of which it is only known that the first feeds the second.
+    pub feeds: Vec<(usize, usize, At)>,
     pub removals: Vec<Removal>,
     pub doubts: Vec<Doubt>,
     /// The files that were followed.

@@ -35,6 +35,8 @@ pub struct Module {
     pub tests: Option<At>,
     /// The libraries that it imports, each with as much of its path as is written.
     pub imports: Vec<(String, At)>,
+    /// The full names of the classes at its top, where other files name those and not the file.
+    pub classes: Vec<String>,
     /// Members and globals that are set again after they were made.
     pub reassigned: Vec<Sym>,
     /// The names of what it calls or passes on.

@@ -23,16 +23,18 @@ pub use sym::Sym;
 pub enum Language {
     Python,
     Rust,
+    Java,
 }
 
 impl Language {
-    pub const ALL: [Self; 2] = [Self::Python, Self::Rust];
+    pub const ALL: [Self; 3] = [Self::Python, Self::Rust, Self::Java];
 
     /// Its folder under `queries/`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Python => "python",
             Self::Rust => "rust",
+            Self::Java => "java",
         }
     }
 
@@ -41,6 +43,7 @@ impl Language {
         match self {
             Self::Python => lower::python::lower(text, file),
             Self::Rust => lower::rust::lower(text, file, with_tests),
+            Self::Java => lower::java::lower(text, file),
         }
     }
 }
@@ -54,6 +57,7 @@ pub struct Program {
     /// The user's own models.
     pub models: Option<Library>,
     pub attachments: Vec<Attachment>,
+    pub records: Vec<Record>,
     /// A model that is given the first file's module. With one, nothing else starts any code.
     pub start: Option<&'static str>,
 }
@@ -69,4 +73,30 @@ pub struct File {
     pub module: Module,
     /// Files of one package share their tables, their endpoints and their log.
     pub package: usize,
+}
+
+/// A class that a build generates from a schema.
+#[derive(Clone)]
+pub struct Record {
+    /// With its package, as code names it.
+    pub class: String,
+    /// The schema's own full name.
+    pub schema: String,
+    pub file: crate::ledger::Text,
+    pub fields: Vec<RecordField>,
+}
+
+#[derive(Clone)]
+pub struct RecordField {
+    pub name: String,
+    /// Of the records that it holds, if it holds any.
+    pub class: Option<String>,
+    pub holding: Holding,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holding {
+    One,
+    List,
+    Map,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Position, Text, words};
+use super::{Added, Check, Position, Text, words};
 
 words! {
     /// What sort of place a dataset is.
@@ -35,6 +35,20 @@ words! {
 }
 
 impl Kind {
+    /// The system of all places of this kind, where they have no system of their own.
+    pub(crate) fn shared_system(self) -> &'static str {
+        match self {
+            Self::Topic => "broker",
+            Self::Index => "search",
+            Self::File => "files",
+            other => other.as_str(),
+        }
+    }
+
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self, Self::Table | Self::View)
+    }
+
     /// The places that code sends values to, other than its tables, files and responses.
     pub(crate) const SENT_TO: [Self; 5] =
         [Self::Topic, Self::Cache, Self::Index, Self::Log, Self::External];
@@ -75,9 +89,6 @@ pub struct Dataset {
     /// What else its authors state, by dotted key: `materialized`, `freshness.warn_after.count`, `meta.…`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<Text, Text>,
-    /// What it promises, as against what it is found to have.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub contract: Option<Contract>,
     /// Who may read or write it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grants: Vec<Grant>,
@@ -90,23 +101,66 @@ pub struct Dataset {
     /// A digest of the logic that decides its rows. Layout and aliases do not change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub logic: Option<Text>,
+    /// The latest result of each check that an imported record reports.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub health: Vec<Check>,
+    /// What alone knows of it, unless the source does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added_by: Option<Added>,
     /// In the order of their definition, then those that are only known from use, by name.
     pub fields: Vec<Field>,
 }
 
 impl Dataset {
+    /// One that nothing defines, and that may have any field. `path` tells it from the others of its system.
+    pub(crate) fn open(kind: Kind, system: &str, path: &str, name: Text) -> Self {
+        Self {
+            id: Self::id_of(kind, system, path),
+            kind,
+            system: system.into(),
+            name,
+            aliases: Vec::new(),
+            formerly: Vec::new(),
+            complete: false,
+            at: None,
+            description: None,
+            owners: Vec::new(),
+            tags: Vec::new(),
+            properties: BTreeMap::new(),
+            grants: Vec::new(),
+            constraints: Vec::new(),
+            lifecycle: Vec::new(),
+            logic: None,
+            health: Vec::new(),
+            added_by: None,
+            fields: Vec::new(),
+        }
+    }
+
+    /// A topic, an index, a file or a third party, which the same name means everywhere.
+    pub(crate) fn shared(kind: Kind, name: &str) -> Self {
+        Self::open(kind, kind.shared_system(), &format!("\"{name}\""), name.into())
+    }
+
+    /// A table that becomes a view keeps its id.
+    pub(crate) fn id_of(kind: Kind, system: &str, path: &str) -> Text {
+        let kind = if kind == Kind::View { Kind::Table } else { kind };
+        format!("{kind}:{system}/{path}").into()
+    }
+
+    pub(crate) fn is_dbt_source(&self) -> bool {
+        self.aliases.iter().any(|alias| alias.starts_with("source."))
+    }
+
+    /// Its name without qualifiers.
+    pub(crate) fn last_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
     /// The field of exactly this name.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| &*field.name == name)
     }
-}
-
-/// An enforced contract.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Contract {
-    /// The fields that it promises.
-    pub fields: Vec<Field>,
 }
 
 /// A column, or any other named value of a dataset.
@@ -151,6 +205,9 @@ pub struct Field {
     /// Every place that names it, with or without a flow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<Position>,
+    /// What alone knows of it, unless the source does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added_by: Option<Added>,
 }
 
 words! {

@@ -1,8 +1,10 @@
 //! Edges: one hop from a field to a field or a dataset, with its evidence.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Position, Text, is_false, words};
+use super::{Added, Kind, Observation, Position, Text, is_false, words};
 
 /// One hop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,11 +38,50 @@ pub struct Edge {
     /// Present on a `*` over an unknown shape, which carries fields that nothing has named yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub star: Option<Star>,
+    /// On a connector's hop, whether it passes deletes on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletes: Option<bool>,
+    /// Why a name on the hop is taken to mean a dataset of another system.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tie: Option<Arc<Tie>>,
+    /// The latest run that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Arc<Observation>>,
+    /// What alone knows of it, unless the source does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added_by: Option<Added>,
     /// The steps of one shortest path, from source to target.
     pub evidence: Vec<Evidence>,
 }
 
 impl Edge {
+    pub(crate) fn new(
+        from: End,
+        to: End,
+        transform: Transform,
+        class: Class,
+        evidence: Vec<Evidence>,
+    ) -> Self {
+        Self {
+            from,
+            to,
+            role: transform.role(),
+            transform,
+            class,
+            when: None,
+            by: None,
+            lossy: false,
+            volatile: false,
+            whole: false,
+            star: None,
+            deletes: None,
+            tie: None,
+            observed: None,
+            added_by: None,
+            evidence,
+        }
+    }
+
     /// The step that gives the edge its transform. Else its first, or where the value is sent away.
     pub(crate) fn principal_step(&self) -> Option<&Evidence> {
         let named = |step: &&Evidence| step.transform == Some(self.transform);
@@ -55,6 +96,23 @@ impl Edge {
     /// What tells one edge from another, in the ledger's order.
     pub(crate) fn key(&self) -> impl Ord + '_ {
         (&self.to, &self.from, self.transform, &self.when, &self.by, self.star.is_some())
+    }
+}
+
+/// Why two things of different systems are taken to be one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tie {
+    /// The reason.
+    pub why: Text,
+    /// The lines of `fieldtrace.toml` that would confirm it, if it is only inferred.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<Text>,
+}
+
+impl Tie {
+    pub(crate) fn because(why: impl Into<Text>) -> Arc<Self> {
+        Arc::new(Self { why: why.into(), next: None })
     }
 }
 
@@ -98,6 +156,10 @@ pub struct Evidence {
 impl Evidence {
     pub(crate) fn at(Position { file, line, column }: Position) -> Self {
         Self { file, line, column, expression: None, transform: None }
+    }
+
+    pub(crate) fn of(at: &Position, expression: &Text) -> Self {
+        Self { expression: Some(expression.clone()), ..Self::at(at.clone()) }
     }
 
     /// The step as it may be shown before a hash or a cipher, whose salt or key it may hold.
@@ -184,6 +246,20 @@ impl Transform {
     /// Whether the value travels under this transform.
     pub fn role(self) -> Role {
         if self < Self::Condition { Role::Direct } else { Role::Indirect }
+    }
+
+    /// A plain transform is a copy or a rename, by the names at its ends.
+    pub(crate) fn between(self, (from, old): (Kind, &str), (to, new): (Kind, &str)) -> Self {
+        // A request, a response or a message only wraps a field, and a log has no names.
+        let is_wrapped = [from, to]
+            .iter()
+            .any(|kind| matches!(kind, Kind::Endpoint | Kind::Topic | Kind::External));
+        let start = |path: &str| path.rfind('.').filter(|_| is_wrapped).map_or(0, |dot| dot + 1);
+        match old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]) || to == Kind::Log {
+            _ if !self.is_plain() => self,
+            true => Self::Copy,
+            false => Self::Rename,
+        }
     }
 
     /// Whether a literal near it may be a salt or a key.

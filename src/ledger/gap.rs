@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Position, Text, words};
+use super::{Added, Position, Text, words};
 
 words! {
     /// Why something could not be seen.
@@ -67,6 +67,9 @@ pub struct Gap {
     pub cause: Text,
     /// The smallest safe step that would close it.
     pub next: Text,
+    /// What alone knows of it, unless the source does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added_by: Option<Added>,
 }
 
 impl Gap {
@@ -80,7 +83,22 @@ impl Gap {
         let message = message.into();
         let (affects, reads, cause) = (Vec::new(), Vec::new(), message.clone());
         let next = next.into();
-        Self { at, code, dataset: None, field: None, affects, reads, message, cause, next }
+        Self {
+            at,
+            code,
+            dataset: None,
+            field: None,
+            affects,
+            reads,
+            message,
+            cause,
+            next,
+            added_by: None,
+        }
+    }
+
+    pub(crate) fn on(self, dataset: &Text) -> Self {
+        Self { dataset: Some(dataset.clone()), ..self }
     }
 
     pub(crate) fn because(self, cause: impl Into<Text>) -> Self {

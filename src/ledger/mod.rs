@@ -2,10 +2,15 @@
 //!
 //! The ledger is the only truth that questions are put to. It imports nothing else of ours.
 
+mod connector;
+mod contract;
 mod dataset;
 mod edge;
 mod gap;
 mod json;
+pub(crate) mod names;
+mod pending;
+mod run;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,13 +18,21 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use dataset::{
-    Constraint, ConstraintKind, Contract, Dataset, Event, Field, Grant, History, Kind, Reference,
-    Removal, RemovalKind,
+pub(crate) use connector::{
+    Action, Capture, Connector, Guard, Job, Level, List, Listing, Sink, Spelling, Step,
 };
-pub use edge::{Class, Edge, End, Evidence, Role, Star, Transform};
+pub use contract::{Bound, Contract};
+pub(crate) use contract::{Mapping, Subject};
+pub use dataset::{
+    Constraint, ConstraintKind, Dataset, Event, Field, Grant, History, Kind, Reference, Removal,
+    RemovalKind,
+};
+pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
 pub use gap::{Gap, GapCode};
 pub use json::LedgerError;
+pub(crate) use pending::{Addressed, Database, Host, Link, Pending, Remote};
+pub use run::{Check, CheckKind, Observation, Outcome, Run};
+pub(crate) use run::{Named, Record, Seen};
 
 /// A shared string: names and paths repeat many times in a ledger.
 pub type Text = Arc<str>;
@@ -43,6 +56,11 @@ pub struct Ledger {
     /// Known names in text that no reader understood: the source of a trace's leads.
     #[serde(default)]
     pub mentions: Vec<Mentions>,
+    /// What schema files and contracts declare, sorted by position.
+    #[serde(default)]
+    pub contracts: Vec<Contract>,
+    #[serde(default)]
+    pub(crate) pending: Pending,
 }
 
 impl Ledger {
@@ -151,6 +169,18 @@ macro_rules! words {
     };
 }
 use words;
+
+words! {
+    /// What alone knows of a dataset, a field, an edge or a gap. Merging ledgers works these out again.
+    Added {
+        /// The joining of systems: a connector, a link, a tie by name.
+        Join = "join",
+        /// A contract.
+        Contract = "contract",
+        /// A record of a run, so it is missing from the source.
+        Run = "run",
+    }
+}
 
 fn is_false(flag: &bool) -> bool {
     !flag

@@ -10,8 +10,8 @@ use crate::catalog::{
     TableRef,
 };
 use crate::ledger::{
-    Constraint, Dataset, Edge, End, Event, Field, Gap, GapCode, Kind, Ledger, Reference, Star,
-    Text, Transform,
+    Bound, Class, Constraint, Contract, Dataset, Edge, End, Event, Field, Gap, GapCode, Ledger,
+    Reference, Star, Text, Tie, Transform,
 };
 
 pub fn ledger(mut catalog: Catalog) -> Ledger {
@@ -31,7 +31,19 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     gaps.retain(|gap| {
         gap.dataset.is_some() || !placed.contains(&(gap.at.clone(), gap.message.clone()))
     });
-    Ledger { datasets, edges: names.edges(links, &stars), gaps, ..Ledger::default() }
+    let contracts = catalog.ids().filter_map(|id| names.contract(id)).collect();
+    let mut ledger = Ledger {
+        datasets,
+        edges: names.edges(links, &stars),
+        gaps,
+        contracts,
+        ..Ledger::default()
+    };
+    ledger.pending.copies = catalog.copies.iter().filter_map(|link| names.copy(link)).collect();
+    let remotes =
+        catalog.ids().filter_map(|id| Some((names.id(id)?.clone(), catalog[id].database.clone()?)));
+    super::join::set_aside(&mut ledger, &remotes.collect());
+    ledger
 }
 
 /// The id and name of each table that is a dataset.
@@ -68,10 +80,10 @@ impl<'a> Names<'a> {
                     (parts.join("."), address.name.to_string().into())
                 }
             };
-            // A table that becomes a view keeps its id.
-            let kind =
-                Some(catalog[id].kind).filter(|kind| *kind != Kind::View).unwrap_or(Kind::Table);
-            groups.entry(format!("{kind}:{}/{path}", address.system).into()).or_default().push(id);
+            groups
+                .entry(Dataset::id_of(catalog[id].kind, &address.system, &path))
+                .or_default()
+                .push(id);
             shown.insert(id, name);
         }
         let mut ids = vec![None; catalog.ids().count()];
@@ -130,8 +142,9 @@ impl<'a> Names<'a> {
                 )
                 .collect(),
             tags: first.tags.clone(),
-            properties: first.properties.clone(),
-            contract: first.contract.clone(),
+            properties: tables().rev().flat_map(|table| table.properties.clone()).collect(),
+            health: Vec::new(),
+            added_by: None,
             grants: first.grants.clone(),
             lifecycle: tables()
                 .flat_map(|table| table.lifecycle.iter().cloned())
@@ -259,17 +272,10 @@ impl<'a> Names<'a> {
     }
 
     fn edge(&self, from: Spot, to: Spot, hop: Hop) -> Option<Edge> {
-        // A request, a response or a message only wraps a field, and a log has no names.
-        let kinds = [from, to].map(|(table, _)| self.catalog[table].kind);
-        let is_wrapped =
-            kinds.iter().any(|kind| matches!(kind, Kind::Endpoint | Kind::Topic | Kind::External));
-        let start = |path: &str| path.rfind('.').filter(|_| is_wrapped).map_or(0, |dot| dot + 1);
+        let [old_kind, new_kind] = [from, to].map(|(table, _)| self.catalog[table].kind);
         let (from, to) = (self.end(from)?, self.end(to)?);
         let transform = match (&from.field, &to.field) {
-            (Some(old), Some(new)) if hop.transform.is_plain() => {
-                let is_same = old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]);
-                if is_same || kinds[1] == Kind::Log { Transform::Copy } else { Transform::Rename }
-            }
+            (Some(old), Some(new)) => hop.transform.between((old_kind, old), (new_kind, new)),
             _ => hop.transform,
         };
         if from == to && transform == Transform::Copy {
@@ -277,20 +283,30 @@ impl<'a> Names<'a> {
         }
         let whole = hop.whole && !transform.is_plain() && to.field.is_some();
         let Hop { class, lossy, volatile, when, by, evidence, .. } = hop;
-        let role = transform.role();
         Some(Edge {
-            from,
-            to,
-            role,
-            transform,
-            class,
             when,
             by,
             lossy,
             volatile,
             whole,
-            star: None,
-            evidence,
+            ..Edge::new(from, to, transform, class, evidence)
+        })
+    }
+
+    fn copy(&self, Link { from, to, hop, .. }: &Link) -> Option<Edge> {
+        let star = Some(Star { except: texts(&hop.except) });
+        Some(Edge { star, whole: hop.whole, ..self.edge(*from, *to, hop.clone())? })
+    }
+
+    fn contract(&self, id: TableId) -> Option<Contract> {
+        let table = &self.catalog[id];
+        let (fields, dataset) = (table.contract.clone()?, self.id(id)?.clone());
+        let tie = Tie::because("the model enforces it");
+        let datasets = vec![Bound { dataset, field: None, class: Class::Verified, tie }];
+        Some(Contract {
+            fields,
+            datasets,
+            ..Contract::new("dbt", table.address.name.to_string(), table.at.clone()?)
         })
     }
 
@@ -338,6 +354,7 @@ fn field(column: &Column, name: Text) -> Field {
         data_type: column.data_type.as_ref().and_then(|data_type| data_type.name.clone()),
         nullable: column.nullable,
         default: column.default.clone(),
+        added_by: None,
         at: column.at.clone(),
         description: column.description.clone(),
         formerly: renames.filter_map(|line| line.from.clone()).collect(),

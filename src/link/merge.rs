@@ -1,8 +1,13 @@
-//! Puts the ledgers of several repositories side by side.
+//! Puts the ledgers of several repositories together, and joins their systems anew.
 
-use crate::ledger::{Ledger, Position, Text};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-/// One ledger of them all. Paths and systems start with their repository's name, so nothing mixes.
+use crate::ledger::{Dataset, Edge, Gap, Job, Kind, Ledger, Pending, Position, Text};
+
+/// Paths and systems start with their repository's name, so nothing mixes but what has one name
+/// everywhere: topics, indexes, third parties, and files that have a URL.
 pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
     if parts.len() == 1 {
         return parts.remove(0).1;
@@ -10,12 +15,29 @@ pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
     parts.sort_by(|a, b| a.0.cmp(&b.0));
     let mut all = Ledger::default();
     for (root, mut ledger) in parts {
+        super::unjoin(&mut ledger);
         Root(&root).enclose(&mut ledger);
-        all.datasets.append(&mut ledger.datasets);
-        all.edges.append(&mut ledger.edges);
-        all.gaps.append(&mut ledger.gaps);
-        all.mentions.append(&mut ledger.mentions);
-        let (total, part) = (&mut all.coverage, ledger.coverage);
+        all.add(ledger);
+    }
+    all.coverage.dialects.sort_by_key(|used| std::cmp::Reverse(used.files));
+    super::join(&mut all);
+    all
+}
+
+impl Ledger {
+    /// Takes in another that is not joined, and whose ids mean the same as its own.
+    pub(crate) fn add(&mut self, mut other: Self) {
+        self.datasets.append(&mut other.datasets);
+        self.datasets.sort_by(|a, b| a.id.cmp(&b.id));
+        self.datasets.dedup_by(|later, first| later.id == first.id && unite(first, later));
+        if !other.edges.is_empty() {
+            self.edges.append(&mut other.edges);
+            self.edges.sort_by(|a, b| a.key().cmp(&b.key()));
+        }
+        self.gaps.append(&mut other.gaps);
+        self.mentions.append(&mut other.mentions);
+        self.contracts.append(&mut other.contracts);
+        let (total, part) = (&mut self.coverage, other.coverage);
         for (sums, counts) in [(&mut total.read, part.read), (&mut total.not_read, part.not_read)] {
             counts.into_iter().for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
         }
@@ -29,57 +51,182 @@ pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
                 None => total.dialects.push(used),
             }
         }
+        let Pending {
+            roots,
+            connectors,
+            remotes,
+            edges,
+            gaps,
+            copies,
+            hosts,
+            dialects,
+            links,
+            addresses,
+            records,
+        } = other.pending;
+        let all = &mut self.pending;
+        all.roots.extend(roots);
+        all.connectors.extend(connectors);
+        all.remotes.extend(remotes);
+        all.edges.extend(edges);
+        all.gaps.extend(gaps);
+        all.copies.extend(copies);
+        all.hosts.extend(hosts);
+        all.dialects.extend(dialects);
+        all.links.extend(links);
+        all.addresses.extend(addresses);
+        all.records.extend(records);
     }
-    all.datasets.sort_by(|a, b| a.id.cmp(&b.id));
-    all.edges.sort_by(|a, b| a.key().cmp(&b.key()));
-    all.gaps.sort();
-    all.coverage.dialects.sort_by_key(|used| std::cmp::Reverse(used.files));
-    all
+}
+
+/// Gives the first all that the other knows of the same dataset.
+fn unite(first: &mut Dataset, other: &mut Dataset) -> bool {
+    let lists = [
+        (&mut first.aliases, &other.aliases),
+        (&mut first.owners, &other.owners),
+        (&mut first.tags, &other.tags),
+    ];
+    for (own, more) in lists {
+        own.extend(more.iter().filter(|name| !own.contains(name)).cloned().collect::<Vec<_>>());
+    }
+    for field in other.fields.drain(..) {
+        match first.fields.iter_mut().find(|own| own.name == field.name) {
+            Some(own) => {
+                own.sites.extend(field.sites);
+                own.properties.extend(field.properties);
+                (own.data_type, own.at) =
+                    (own.data_type.take().or(field.data_type), own.at.take().or(field.at));
+            }
+            None => first.fields.push(field),
+        }
+    }
+    first.properties.append(&mut other.properties);
+    first.lifecycle.append(&mut other.lifecycle);
+    first.at = first.at.take().or(other.at.take());
+    first.description = first.description.take().or(other.description.take());
+    first.logic = first.logic.take().or(other.logic.take());
+    first.complete &= other.complete;
+    true
+}
+
+/// Whether every repository means the same by this id. A name with a space was made up for one that is not known.
+fn is_shared(id: &str) -> bool {
+    let is = |kind: Kind| {
+        id.strip_prefix(kind.as_str()).is_some_and(|rest| {
+            rest.strip_prefix(':').is_some_and(|rest| rest.starts_with(kind.shared_system()))
+        })
+    };
+    ([Kind::Topic, Kind::Index, Kind::External].into_iter().any(is)
+        || is(Kind::File) && id.contains("://"))
+        && !id.contains(' ')
 }
 
 struct Root<'a>(&'a str);
 
 impl Root<'_> {
     fn path(&self, path: &mut Text) {
-        *path = format!("{}/{path}", self.0).into();
+        *path = format!("{}/{path}", self.0).trim_end_matches('/').into();
     }
 
     fn id(&self, id: &mut Text) {
-        let (kind, rest) = id.split_once(':').unwrap_or(("", id));
-        *id = format!("{kind}:{}/{rest}", self.0).into();
+        if let Some((kind, rest)) = id.split_once(':').filter(|_| !is_shared(id)) {
+            *id = format!("{kind}:{}/{rest}", self.0).into();
+        }
     }
 
     fn positions<'a>(&self, positions: impl IntoIterator<Item = &'a mut Position>) {
         positions.into_iter().for_each(|at| self.path(&mut at.file));
     }
 
-    fn enclose(&self, ledger: &mut Ledger) {
-        for dataset in &mut ledger.datasets {
+    /// Every position in something small, wherever it stands.
+    fn all_positions<T: Serialize + DeserializeOwned>(&self, part: &mut T) {
+        let Ok(mut tree) = serde_json::to_value(&*part) else { return };
+        let mut todo = vec![&mut tree];
+        while let Some(value) = todo.pop() {
+            match value {
+                Value::Array(items) => todo.extend(items),
+                Value::Object(entries) => {
+                    if entries.get("line").is_some_and(Value::is_number)
+                        && let Some(Value::String(file)) = entries.get_mut("file")
+                    {
+                        *file = format!("{}/{file}", self.0);
+                    }
+                    todo.extend(entries.values_mut());
+                }
+                _ => {}
+            }
+        }
+        serde_json::from_value(tree).into_iter().for_each(|moved| *part = moved);
+    }
+
+    fn dataset(&self, dataset: &mut Dataset) {
+        if !is_shared(&dataset.id) {
             self.id(&mut dataset.id);
             self.path(&mut dataset.system);
-            self.positions(&mut dataset.at);
-            self.positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
-            let promised = dataset.contract.iter_mut().flat_map(|contract| &mut contract.fields);
-            self.positions(promised.flat_map(|field| &mut field.at));
-            for constraint in &mut dataset.constraints {
-                self.positions([&mut constraint.at]);
-                constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));
+        }
+        self.positions(&mut dataset.at);
+        self.positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
+        self.positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
+        for constraint in &mut dataset.constraints {
+            self.positions([&mut constraint.at]);
+            constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));
+        }
+        for field in &mut dataset.fields {
+            self.positions(field.at.iter_mut().chain(&mut field.sites));
+            self.positions(field.history.iter_mut().map(|line| &mut line.at));
+        }
+    }
+
+    fn edge(&self, edge: &mut Edge) {
+        self.id(&mut edge.from.dataset);
+        self.id(&mut edge.to.dataset);
+        edge.evidence.iter_mut().for_each(|step| self.path(&mut step.file));
+    }
+
+    fn gap(&self, gap: &mut Gap) {
+        self.positions([&mut gap.at]);
+        gap.dataset.iter_mut().chain(&mut gap.reads).for_each(|id| self.id(id));
+    }
+
+    fn enclose(&self, ledger: &mut Ledger) {
+        let Ledger { datasets, edges, gaps, mentions, contracts, pending, .. } = ledger;
+        let remotes = pending.remotes.iter_mut().map(|remote| {
+            self.positions([&mut remote.at]);
+            &mut remote.dataset
+        });
+        datasets.iter_mut().chain(remotes).for_each(|dataset| self.dataset(dataset));
+        edges
+            .iter_mut()
+            .chain(&mut pending.edges)
+            .chain(&mut pending.copies)
+            .for_each(|edge| self.edge(edge));
+        gaps.iter_mut().chain(&mut pending.gaps).for_each(|gap| self.gap(gap));
+        mentions.iter_mut().for_each(|mentions| self.path(&mut mentions.file));
+        for contract in contracts {
+            self.all_positions(contract);
+            contract.datasets.iter_mut().for_each(|bound| self.id(&mut bound.dataset));
+        }
+        for connector in &mut pending.connectors {
+            self.all_positions(connector);
+            if let Job::Capture(capture) = &mut connector.job {
+                capture.query.iter_mut().for_each(|id| self.id(id));
             }
-            let promised = dataset.contract.iter_mut().flat_map(|contract| &mut contract.fields);
-            for field in dataset.fields.iter_mut().chain(promised) {
-                self.positions(field.at.iter_mut().chain(&mut field.sites));
-                self.positions(field.history.iter_mut().map(|line| &mut line.at));
-            }
         }
-        for edge in &mut ledger.edges {
-            self.id(&mut edge.from.dataset);
-            self.id(&mut edge.to.dataset);
-            edge.evidence.iter_mut().for_each(|step| self.path(&mut step.file));
+        for host in &mut pending.hosts {
+            self.positions([&mut host.at]);
+            host.paths.iter_mut().for_each(|path| self.path(path));
         }
-        for gap in &mut ledger.gaps {
-            self.positions([&mut gap.at]);
-            gap.dataset.iter_mut().chain(&mut gap.reads).for_each(|id| self.id(id));
+        self.positions(pending.links.iter_mut().map(|link| &mut link.at));
+        self.positions(pending.addresses.iter_mut().map(|said| &mut said.at));
+        if pending.roots.is_empty() {
+            pending.roots.push("".into());
         }
-        ledger.mentions.iter_mut().for_each(|mentions| self.path(&mut mentions.file));
+        pending.roots.iter_mut().for_each(|root| self.path(root));
+        let enclosed = |(mut system, dialects)| {
+            self.path(&mut system);
+            (system, dialects)
+        };
+        pending.dialects =
+            std::mem::take(&mut pending.dialects).into_iter().map(enclosed).collect();
     }
 }

@@ -4,8 +4,9 @@
 mod assemble;
 mod claims;
 mod families;
-mod identity;
+mod handles;
 mod interceptors;
+mod join;
 mod members;
 mod merge;
 mod parameters;
@@ -15,9 +16,10 @@ mod steps;
 
 use std::ops::Range;
 
+pub use join::{join, set_aside, unjoin};
 pub use merge::merge;
 
-use crate::catalog::{Address, Catalog, Fact, Lookup, Origin, Table};
+use crate::catalog::{Address, Catalog, Fact, Lookup, Origin, Settings, Table};
 use crate::ledger::{Ledger, Position, Text};
 
 /// A piece of work that a reader discovered: a statement, a model, a migration.
@@ -63,12 +65,15 @@ pub struct Linked {
     pub ledger: Ledger,
     /// Parts of files that were stepped over.
     pub unread: Vec<(Text, Range<usize>)>,
+    /// The connectors that SQL statements create.
+    pub connectors: Vec<Settings>,
 }
 
 /// `progress` is told how many units are done, and of how many.
 pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
     let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
     catalog.label_enums();
+    handles::see_through(&mut catalog);
     stars::carry(&mut catalog);
     steps::see_through(&mut catalog);
     parameters::see_through(&mut catalog);
@@ -76,7 +81,6 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     catalog.forget_idle_synonyms();
     families::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
-    let mut ledger = assemble::ledger(catalog);
-    identity::tie_sources(&mut ledger);
-    Linked { ledger, unread }
+    let connectors = std::mem::take(&mut catalog.connectors);
+    Linked { ledger: assemble::ledger(catalog), unread, connectors }
 }

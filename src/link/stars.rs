@@ -7,7 +7,7 @@ use super::members::Members;
 use crate::catalog::{
     Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, Spot, StarLink, TableId, TableRef,
 };
-use crate::ledger::{Class, Event, Gap, GapCode};
+use crate::ledger::{Class, Event, Gap, GapCode, Kind};
 
 pub fn carry(catalog: &mut Catalog) {
     let stars = std::mem::take(&mut catalog.stars);
@@ -213,6 +213,8 @@ impl<'a> Carrier<'a> {
 fn expand_whole_rows(catalog: &mut Catalog) {
     let is_row = |link: &mut Link| link.from.1.is_none() && link.to.1.is_some();
     let rows: Vec<_> = catalog.links.extract_if(.., is_row).collect();
+    catalog.copies =
+        rows.iter().filter(|link| catalog[link.from.0].kind == Kind::Topic).cloned().collect();
     // Where the columns arrive as members, they have their links already.
     for link in rows.into_iter().filter(|link| !link.hop.whole) {
         for column in catalog[link.from.0].present() {

@@ -5,12 +5,19 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::repo::{Config, Source};
-use crate::sql::{Dialect, Votes};
+use crate::sql::{Dialect, Votes, outline};
 
 #[derive(Clone, Copy)]
 pub struct Choice {
     pub dialect: &'static Dialect,
     pub chosen_by: &'static str,
+}
+
+impl Choice {
+    /// Whether anything spoke for it.
+    pub fn is_told(self) -> bool {
+        self.chosen_by != "default"
+    }
 }
 
 /// What the user has said about dialects.
@@ -37,11 +44,18 @@ impl<'a> Dialects<'a> {
     /// One file says little, so files vote together. A folder or a file differs from the rest only
     /// where its own marks plainly say so.
     pub fn choose(&self, sources: &[Source]) -> Vec<Choice> {
-        let ballots: Vec<_> = (sources.par_iter())
+        let mut ballots: Vec<_> = (sources.par_iter())
             .map(|source| {
-                self.stated(&source.path).ok_or_else(|| Votes::of(&source.path, &source.text))
+                self.stated(&source.path).map_or_else(
+                    || {
+                        let votes = Votes::of(&source.path, &source.text);
+                        votes.decided().map(detected).ok_or(votes)
+                    },
+                    Ok,
+                )
             })
             .collect();
+        adopt_jobs(sources, &mut ballots);
         let folder = |source: &Source| {
             source.path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned()
         };
@@ -66,5 +80,34 @@ impl<'a> Dialects<'a> {
             .zip(&ballots)
             .map(|(s, ballot)| ballot.as_ref().map_or_else(|v| detect(s, v), |c| *c))
             .collect()
+    }
+}
+
+fn detected(dialect: &'static Dialect) -> Choice {
+    Choice { dialect, chosen_by: "detected" }
+}
+
+/// A file that defines no table of its own, and fills or reads those of a stream job, is part of that job.
+fn adopt_jobs(sources: &[Source], ballots: &mut [Result<Choice, Votes>]) {
+    let mut jobs = FxHashMap::default();
+    for (source, ballot) in sources.iter().zip(&*ballots) {
+        if let Some(choice) = ballot.as_ref().ok().filter(|choice| choice.dialect.streams.is_some())
+        {
+            jobs.extend(
+                outline(&source.text).defines.into_iter().map(|name| (name, choice.dialect)),
+            );
+        }
+    }
+    if jobs.is_empty() {
+        return;
+    }
+    let open = sources.iter().zip(ballots).filter(|(_, ballot)| ballot.is_err());
+    let open: Vec<_> = open.map(|(source, ballot)| (outline(&source.text), ballot)).collect();
+    // A name that a database has too says nothing.
+    open.iter().flat_map(|(outline, _)| &outline.defines).for_each(|name| _ = jobs.remove(name));
+    for (outline, ballot) in open.into_iter().filter(|(outline, _)| outline.defines.is_empty()) {
+        if let Some(dialect) = outline.uses.iter().find_map(|name| jobs.get(name)) {
+            *ballot = Ok(detected(dialect));
+        }
     }
 }

@@ -1,19 +1,25 @@
 //! One reader for each kind of source. Readers do not import each other.
 
 pub mod code;
+pub mod compose;
+pub mod contracts;
 pub mod dbt;
 pub mod dialects;
+pub mod documents;
 mod filled;
 mod followed;
 pub mod listing;
 pub mod migrations;
 mod routines;
+pub mod runs;
 pub mod scripts;
 mod statement;
+pub mod streams;
 
 use rustc_hash::FxHashMap;
 
 use crate::catalog::Table;
+use crate::flow::Record;
 use crate::ledger::{Gap, Position, Text};
 use crate::link::Script;
 use crate::repo::Source;
@@ -35,6 +41,10 @@ pub struct Discovery {
     /// The dialect of each SQL file.
     pub dialects: Vec<dialects::Choice>,
     pub databases: Vec<Database>,
+    /// The dialects of the files of each system, where something chose them.
+    pub spoken: Vec<(Text, &'static Dialect)>,
+    /// The classes that builds generate from schemas.
+    pub records: Vec<Record>,
     /// Shapes that stand in for a table until its definition has been read.
     pub listings: Vec<Table>,
 }
@@ -64,6 +74,7 @@ impl Discovery {
         self.gaps.append(&mut other.gaps);
         self.databases.append(&mut other.databases);
         self.dialects.append(&mut other.dialects);
+        self.spoken.append(&mut other.spoken);
         self.listings.append(&mut other.listings);
     }
 }

@@ -226,7 +226,7 @@ pub struct Session {
 impl Session {
     pub fn new(file: Arc<ScriptFile>, system: &Text, script: ScriptId) -> Self {
         let namespace = Arc::new(Namespace {
-            system: system.clone(),
+            system: file.dialect.streams.as_ref().map_or(system, |streams| &streams.system).clone(),
             script,
             file: file.source.path.clone(),
             database: None,

@@ -8,6 +8,7 @@ use toml::Spanned;
 
 use super::File;
 use crate::Error;
+use crate::ledger::{Addressed, Link, Text};
 
 #[derive(Default)]
 pub struct Config {
@@ -16,6 +17,8 @@ pub struct Config {
     pub dialects: Vec<DialectRule>,
     pub include_tests: bool,
     pub models: Vec<Models>,
+    pub links: Vec<Link>,
+    pub addresses: Vec<Addressed>,
     text: String,
 }
 
@@ -43,6 +46,24 @@ struct Written {
     include_tests: bool,
     #[serde(default)]
     models: BTreeMap<Spanned<String>, toml::Table>,
+    #[serde(default)]
+    link: Vec<WrittenLink>,
+    #[serde(default)]
+    database: Vec<WrittenDatabase>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenLink {
+    from: Spanned<Text>,
+    to: Text,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenDatabase {
+    address: Spanned<Text>,
+    system: Text,
 }
 
 impl Config {
@@ -70,7 +91,16 @@ impl Config {
             language: name.into_inner(),
             rows,
         });
+        let at = |text: &Spanned<Text>| source.position(text.span().start);
+        let link = |WrittenLink { from, to }| Link { at: at(&from), from: from.into_inner(), to };
+        let address = |WrittenDatabase { address, system }| Addressed {
+            at: at(&address),
+            address: address.into_inner(),
+            system,
+        };
         Ok(Self {
+            links: written.link.into_iter().map(link).collect(),
+            addresses: written.database.into_iter().map(address).collect(),
             exclude: exclude.collect::<Result<_, _>>()?,
             dialects,
             include_tests: written.include_tests,

@@ -27,7 +27,6 @@ pub enum Data {
 }
 
 impl Yaml {
-    /// The first document. Messages never quote the text: it may hold a password.
     /// A file that must hold a mapping, or nothing.
     pub fn parse_mapping(source: &Source) -> Result<Self, Box<Gap>> {
         let yaml = Self::parse(source)?;
@@ -40,7 +39,23 @@ impl Yaml {
         Err(Box::new(Gap::new(GapCode::Parse, at, message, "correct the YAML")))
     }
 
+    /// The first document.
     pub fn parse(source: &Source) -> Result<Self, Box<Gap>> {
+        let (mut documents, gap) = Self::documents(source, 1);
+        gap.map_or_else(
+            || Ok(documents.pop().unwrap_or(Self::null(Position::start_of(&source.path)))),
+            Err,
+        )
+    }
+
+    /// The documents that stand before any error. Messages never quote the text: it may hold a password.
+    pub fn documents(source: &Source, most: usize) -> (Vec<Self>, Option<Box<Gap>>) {
+        let mut documents = Vec::new();
+        let gap = Self::read(source, most, &mut documents).err();
+        (documents, gap)
+    }
+
+    fn read(source: &Source, most: usize, documents: &mut Vec<Self>) -> Result<(), Box<Gap>> {
         let at = |line: usize, column: usize| Position {
             file: source.path.clone(),
             line: line.max(1) as u32,
@@ -64,8 +79,9 @@ impl Yaml {
                 )
             })?;
             let at = at(start.line(), start.col());
-            if let Some(document) = builder.take(event, at.clone()) {
-                return Ok(document);
+            documents.extend(builder.take(event, at.clone()));
+            if documents.len() == most {
+                break;
             }
             if builder.size > limits::YAML_NODES {
                 return Err(gap(
@@ -75,7 +91,7 @@ impl Yaml {
                 ));
             }
         }
-        Ok(Self { at: Position::start_of(&source.path), data: Data::Null })
+        Ok(())
     }
 
     pub fn null(at: Position) -> Self {
@@ -94,6 +110,20 @@ impl Yaml {
         let found =
             self.entries().iter().rev().find(|(known, _)| &**known == key).map(|(_, value)| value);
         found.filter(|value| !matches!(value.data, Data::Null))
+    }
+
+    /// What stands under these keys, one inside the other.
+    pub fn along(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().try_fold(self, |outer, key| outer.get(key))
+    }
+
+    /// The texts of a list, or a single text.
+    pub fn texts(&self, key: &str) -> impl Iterator<Item = &Text> {
+        self.list(key).iter().filter_map(Self::as_text)
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.text(key).is_some_and(|text| text.eq_ignore_ascii_case("true"))
     }
 
     pub fn entries(&self) -> &[(Text, Self)] {

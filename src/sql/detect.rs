@@ -17,8 +17,12 @@ const FOLDER_WEIGHT: u32 = 3;
 #[derive(Deserialize)]
 struct Signs {
     name: String,
+    #[serde(default)]
     folders: Words,
     marks: Words,
+    /// One mark settles its own file, and says nothing of the others.
+    #[serde(default)]
+    decisive: bool,
 }
 
 struct Table {
@@ -59,10 +63,22 @@ impl Votes {
                 votes.0[index] = FOLDER_WEIGHT;
             }
         }
-        for mark in marks(sql) {
+        let extension = path.rsplit_once('.').map(|(_, extension)| format!(".{extension}"));
+        let extension = extension.filter(|mark| TABLE.marks.contains_key(mark));
+        for mark in marks(sql).into_iter().chain(extension.as_deref()) {
             TABLE.marks[mark].iter().for_each(|&index| votes.0[index] += 1);
         }
         votes
+    }
+
+    /// The dialect of which one mark is proof.
+    pub fn decided(&self) -> Option<&'static Dialect> {
+        let (signs, _) = TABLE
+            .dialects
+            .iter()
+            .zip(&self.0)
+            .find(|(signs, votes)| signs.decisive && **votes > 0)?;
+        Dialect::named(&signs.name).ok()
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -74,7 +90,11 @@ impl Votes {
     }
 
     fn best(&self) -> usize {
-        (0..self.0.len()).rev().max_by_key(|&index| self.0[index]).unwrap_or(0)
+        (0..self.0.len())
+            .rev()
+            .filter(|&index| !TABLE.dialects[index].decisive)
+            .max_by_key(|&index| self.0[index])
+            .unwrap_or(0)
     }
 
     pub fn winner(&self) -> &'static Dialect {
@@ -94,7 +114,7 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
     let mut found = FxHashSet::default();
     let mut note =
         |mark: &str| found.extend(TABLE.marks.get_key_value(mark).map(|(k, _)| k.as_str()));
-    let mut opener: Option<&String> = None;
+    let (mut opener, mut is_in_options) = (None::<&String>, false);
     let mut last = Lexeme { kind: Kind::Symbol(b';'), start: 0, end: 0 };
     for lexeme in Lexer::new(sql, 0..sql.floor_char_boundary(SAMPLE_BYTES), &lexis) {
         let text = lexeme.text(sql);
@@ -106,6 +126,12 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
                 opener = TABLE.openers.get(word);
             }),
             (_, Kind::Quoted) if text.starts_with('`') => note("`"),
+            (Kind::String, Kind::Symbol(b'=')) => note(last.text(sql)),
+            (Kind::Word, Kind::Symbol(b'=')) if is_in_options => {
+                note(&format!("{}=", last.text(sql).to_ascii_lowercase()))
+            }
+            (Kind::Word, Kind::Symbol(b'(')) => is_in_options = last.is(sql, "with"),
+            (_, Kind::Symbol(b')')) => is_in_options = false,
             (Kind::Symbol(b':'), Kind::Symbol(b':')) => note("::"),
             (Kind::Symbol(b'$'), Kind::Symbol(b'$')) => note("$$"),
             (Kind::Symbol(b']'), Kind::Symbol(b'.'))
@@ -133,4 +159,39 @@ pub fn reshapes(sql: &str) -> bool {
         lexeme.is(sql, "column")
             && verb.is_some_and(|verb| verb.is_any(sql, &["add", "drop", "rename"]))
     })
+}
+
+/// The last names, in lower case, of the tables that some SQL in any dialect seems to be about.
+#[derive(Default)]
+pub struct Outline {
+    /// With a list of columns or options.
+    pub defines: Vec<String>,
+    pub uses: Vec<String>,
+}
+
+pub fn outline(sql: &str) -> Outline {
+    let (lexis, mut outline) = (Lexis::default(), Outline::default());
+    let mut lexemes =
+        Lexer::new(sql, 0..sql.floor_char_boundary(4 * SAMPLE_BYTES), &lexis).peekable();
+    while let Some(word) = lexemes.next() {
+        if !word.is_any(sql, &["table", "stream", "into", "from", "join"]) {
+            continue;
+        }
+        while lexemes.next_if(|next| next.is_any(sql, &["if", "not", "exists"])).is_some() {}
+        let mut name = None;
+        while let Some(part) =
+            lexemes.next_if(|next| matches!(next.kind, Kind::Word | Kind::Quoted))
+        {
+            name = Some(part.text(sql).trim_matches(['"', '`']).to_lowercase());
+            if lexemes.next_if(|next| next.kind == Kind::Symbol(b'.')).is_none() {
+                break;
+            }
+        }
+        let has_list = lexemes
+            .peek()
+            .is_some_and(|next| next.kind == Kind::Symbol(b'(') || next.is(sql, "with"));
+        let defines = has_list && word.is_any(sql, &["table", "stream"]);
+        if defines { &mut outline.defines } else { &mut outline.uses }.extend(name);
+    }
+    outline
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::function::{Function, FunctionGroup, TableFunction, TextRule};
 use super::lex::Lexis;
+use super::streams::Streams;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
 use crate::ledger::Text;
@@ -20,11 +21,12 @@ macro_rules! grammars {
 }
 
 const COMMON: &str = include_str!("../../grammars/sql/common.toml");
-const GRAMMARS: [(&str, &str); 14] = grammars!(
+const GRAMMARS: [(&str, &str); 16] = grammars!(
     "postgres" "mysql" "sqlite" "duckdb" "bigquery" "snowflake" "redshift" "databricks" "spark"
-    "hive" "trino" "clickhouse" "tsql" "oracle"
+    "hive" "trino" "clickhouse" "tsql" "oracle" "ksql" "flink"
 );
-const OTHER_NAMES: [(&str, &str); 7] = [
+const OTHER_NAMES: [(&str, &str); 8] = [
+    ("ksqldb", "ksql"),
     ("postgresql", "postgres"),
     ("mariadb", "mysql"),
     ("mssql", "tsql"),
@@ -52,6 +54,8 @@ pub struct Dialect {
     pub unnamed: Option<String>,
     /// Names the columns of VALUES; `{}` counts them from 1.
     pub values_column: Option<String>,
+    /// Names the members of `row(a, b)`; `{}` counts them from 0.
+    pub row_member: Option<String>,
     /// `select max(a)` gives a column `max`.
     pub names_results_after_functions: bool,
     /// `from range(3) r` gives a column `range`, and not `r`.
@@ -100,6 +104,10 @@ pub struct Dialect {
     pub temporary_prefix: Option<String>,
     /// A qualifier that any built-in function may carry.
     function_prefix: Option<String>,
+    /// In a join, a star and a name that both sides have give `alias_column`.
+    pub joins_prefix_names: bool,
+    /// Present if its tables are other names for topics and the like.
+    pub streams: Option<Streams>,
     pub statements: Statements,
     pub scripting: Scripting,
     pub words: Vocabulary,
@@ -205,6 +213,8 @@ pub struct Statements {
     pub routines: Words,
     /// May stand between CREATE and the kind of object.
     pub modifiers: Words,
+    /// Objects that are tables under another word.
+    pub tables: Words,
     /// Objects that are another name for a table.
     pub aliases: Words,
 }
@@ -223,7 +233,7 @@ pub struct Vocabulary {
     pub date_parts: Words,
     pub column_options: Words,
     pub idle_actions: Words,
-    /// The rules of `rewrite/special.rs` that it needs.
+    /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that it needs.
     pub rewrites: Words,
     pub hints: Words,
     /// What may follow a collection's name without being a member of its elements.

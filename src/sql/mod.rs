@@ -19,6 +19,7 @@ mod routine;
 mod snippet;
 mod split;
 mod statement;
+mod streams;
 mod tokens;
 mod variables;
 
@@ -26,7 +27,7 @@ use std::ops::Range;
 
 pub use bind::Output;
 pub use derived::{Derived, derive};
-pub use detect::{Votes, reshapes};
+pub use detect::{Votes, outline, reshapes};
 pub use dialect::Dialect;
 pub use facts::statement_facts;
 pub use fill::fillings;

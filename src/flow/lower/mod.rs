@@ -1,5 +1,6 @@
 //! Syntax trees into the intermediate form. A new language needs a folder here, and models.
 
+pub mod java;
 pub mod python;
 mod recover;
 pub mod rust;

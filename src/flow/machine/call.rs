@@ -77,7 +77,7 @@ impl Machine {
         };
         let (object, name) = match callee {
             Expr::Member(object, name, _) => (&**object, Some(*name)),
-            Expr::Name(name) if *name == sym!("super") && !self.rules.is_static => {
+            Expr::Name(name) if *name == sym!("super") && !self.rules.has_traits => {
                 return Ok(self.parent_view());
             }
             other => (other, None),
@@ -105,7 +105,7 @@ impl Machine {
         let result = self.call_method(&value, name, arguments).or_unknown();
         self.take_back(call)?;
         // A string or an unknown value has no cells, so what changes it changes its variable.
-        if (call.is_discarded || self.rules.is_static)
+        if (call.is_discarded || self.rules.has_traits)
             && call.at.is_real()
             && value.has(is_plain)
             && self.models.lists("changing-methods", &name)
@@ -130,7 +130,7 @@ impl Machine {
         // Each function runs once, for all the receivers that share it.
         let mut targets = Vec::<(Value, Option<Value>)>::new();
         let mut unknown = Value::Nothing;
-        let mut seen_through = Value::Nothing;
+        let (mut seen_through, mut result) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
             match self.target(atom, name) {
                 Some((function, receiver)) => {
@@ -145,6 +145,11 @@ impl Machine {
                 {
                     seen_through.join(&inner)
                 }
+                None if self.rules.has_beans
+                    && let Some(given) = self.call_on_data(atom, name, &arguments) =>
+                {
+                    result.join(&given)
+                }
                 None => unknown.add(atom),
             }
         }
@@ -153,9 +158,8 @@ impl Machine {
             unknown = unknown
                 .only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Bool(_) | Atom::Function(_)));
         }
-        let mut result = Value::Nothing;
         if !unknown.is_nothing() {
-            result = self.unknown_method(&unknown, name, &arguments);
+            result.join(&self.unknown_method(&unknown, name, &arguments));
         }
         if !seen_through.is_nothing() {
             result.join(&self.call_method(&seen_through, name, arguments.clone()));
@@ -176,9 +180,12 @@ impl Machine {
             Atom::Module(_) | Atom::Class(_) | Atom::Applied(_) => {
                 return Some((self.member(&atom.clone().into(), name).or_unknown(), None));
             }
-            Atom::Null | Atom::Failed(_) if !self.rules.is_static => return None,
+            Atom::Function(_) | Atom::Bound(_) if self.rules.has_beans => {
+                return Some((atom.clone().into(), None));
+            }
+            Atom::Null | Atom::Failed(_) if !self.rules.has_traits => return None,
             Atom::Object(object)
-                if !is_dict(self, object) && (!self.rules.is_static || self.is_in_model()) =>
+                if !is_dict(self, object) && (!self.rules.is_typed() || self.is_in_model()) =>
             {
                 let own =
                     object.get(name).only(|atom| !matches!(atom, Atom::Trace(_) | Atom::Null));
@@ -195,7 +202,7 @@ impl Machine {
             let Atom::Object(object) = atom else {
                 return Some((self.any_method(&class, name)?, Some(atom.clone().into())));
             };
-            if let Some(held) = self.attribute(object, name).filter(|_| !self.rules.is_static) {
+            if let Some(held) = self.attribute(object, name).filter(|_| !self.rules.is_typed()) {
                 return Some((held, None));
             }
             return Some((self.any_method(&class, name)?, Some(atom.clone().into())));
@@ -224,8 +231,11 @@ impl Machine {
         let known = callee.only(|atom| !matches!(atom, Atom::Unknown(_)));
         let mut callee = if known.is_nothing() { callee } else { known };
         let mut arguments = arguments;
-        if self.rules.is_static && callee.atoms().len() > 1 {
+        if self.rules.has_traits && callee.atoms().len() > 1 {
             callee = self.overloads_for(&callee, &mut arguments);
+        }
+        if self.rules.has_beans {
+            callee = self.overloads_by_parameters(&callee, receiver.is_some(), &mut arguments);
         }
         let atoms = callee.atoms();
         self.either(atoms.len(), |it, index| {

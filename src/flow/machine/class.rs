@@ -160,7 +160,7 @@ impl Machine {
         });
         class.inherit(&parents);
         scope.put(Key::Name(sym!("__class__")), class.clone().into());
-        if self.rules.is_static && ir.sort != Sort::Variant {
+        if self.rules.has_traits && ir.sort != Sort::Variant {
             scope.put(Key::Name(sym!("Self")), class.clone().into());
         }
         self.heap.empty_at_end(&scope);
@@ -169,7 +169,7 @@ impl Machine {
         self.run_members(&members, &self.module.clone(), &ir.body);
         // A field's type may name a class inside this one.
         for (key, value) in members.cells() {
-            if !self.rules.is_static
+            if !self.rules.has_traits
                 && matches!(&value, Value::One(Atom::Class(inner)) if key == Key::Name(inner.name))
                 && key != Key::Name(sym!("Meta"))
             {
@@ -186,7 +186,7 @@ impl Machine {
         if classes.pop_if(|class| &*class.name == "builtins.object").is_some() {
             return classes;
         }
-        if classes.is_empty() && !self.rules.is_static {
+        if classes.is_empty() && !self.rules.has_traits {
             classes.push(match base {
                 Value::One(Atom::Applied(_)) => self.libraries.builtins.clone(),
                 Value::One(Atom::Unknown(Some(origin))) => self.library(&format!("{origin}.Base")),

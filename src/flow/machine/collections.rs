@@ -182,7 +182,7 @@ impl Machine {
                     found
                 }
                 // An `Option` is a list of at most one.
-                _ if self.rules.is_static && object.class.defined.is_some() => vec![(own, false)],
+                _ if self.rules.has_traits && object.class.defined.is_some() => vec![(own, false)],
                 _ => self.positions(object),
             };
             for (element, is_sure) in found {

@@ -150,7 +150,7 @@ impl Machine {
     /// A copy in which nothing is surer than `class`.
     pub(super) fn weakened(&mut self, value: &Value, class: Class) -> Value {
         if !self.holds_traces(value)
-            && value.objects().all(|one| one.class.defined.is_none() || self.rules.is_static)
+            && value.objects().all(|one| one.class.defined.is_none() || self.rules.has_traits)
         {
             return value.clone();
         }

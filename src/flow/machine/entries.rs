@@ -127,7 +127,8 @@ impl Machine {
             self.classes.all.iter().filter_map(|class| Some(class.defined.as_ref()?.ir.at));
         let functions = self.entries.functions.iter().map(|closure| closure.function.at);
         let tests = program.files.iter().filter_map(|file| file.module.tests);
-        self.found.definitions = classes.chain(functions).chain(tests).collect();
+        let places = classes.chain(functions).chain(tests);
+        self.found.definitions = places.filter(|at| at.is_real()).collect();
     }
 
     fn start_with(&mut self, model: &str) {
@@ -270,7 +271,7 @@ impl Machine {
             };
             // A method of a mixin does for each class what that class's own members make it do.
             let heirs = self.heirs(&owner);
-            let is_shared = (1..=MOST_HEIRS).contains(&heirs.len()) && !self.rules.is_static;
+            let is_shared = (1..=MOST_HEIRS).contains(&heirs.len()) && !self.rules.has_traits;
             let binding =
                 function.name.and_then(|name| self.find(&owner, name)).map(|member| member.binding);
             for class in if is_shared { &heirs[..] } else { std::slice::from_ref(&owner) } {

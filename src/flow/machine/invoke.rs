@@ -43,7 +43,7 @@ impl Machine {
             return self.call_on(&model, receiver, arguments);
         }
         if function.body.is_none()
-            && self.rules.is_static
+            && self.rules.has_traits
             && let Some(name) = function.name
             && arguments.positional.first().is_some_and(|first| self.implements(first, name))
         {
@@ -69,7 +69,7 @@ impl Machine {
             if !arguments.generics.is_empty() {
                 scope.put(Key::Name(sym!("generics")), self.list(arguments.generics.clone()));
             }
-        } else if self.rules.is_static && is_own {
+        } else if self.rules.has_traits && is_own {
             self.bind_types(closure, &scope, receiver, &mut arguments);
         } else {
             arguments.positional.splice(..0, receiver);
@@ -182,7 +182,7 @@ impl Machine {
         let made = match function.body {
             None => self.unknown_call(function.name, &Value::Nothing, arguments),
             Some(_) => self.derive(
-                &arguments.all().only(|atom| !matches!(atom, Atom::Object(one) if one.class.defined.is_some() && self.rules.is_static)),
+                &arguments.all().only(|atom| !matches!(atom, Atom::Object(one) if one.class.defined.is_some() && self.rules.has_traits)),
                 crate::ledger::Transform::Compute,
                 crate::ledger::Class::Inferred,
             ),

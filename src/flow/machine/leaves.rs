@@ -128,7 +128,7 @@ impl Machine {
         let own = Value::from(object.clone());
         let hooks = match walk.sight {
             Sight::Held => &[][..],
-            Sight::Used if object.class.defined.is_some() && !self.rules.is_static => {
+            Sight::Used if object.class.defined.is_some() && !self.rules.has_traits => {
                 let start = walk.leaves.len();
                 walk.sight = Sight::Held;
                 self.visit_object(object, walk);
@@ -148,7 +148,7 @@ impl Machine {
         let is_plain = object.class.defined.is_some()
             && object.class.unknown_base().is_none()
             && object.length() == 0;
-        if is_printed && is_plain && !self.rules.is_static {
+        if is_printed && is_plain && !self.rules.has_traits {
             return;
         }
         let cells = object.cells();

@@ -29,7 +29,7 @@ impl Machine {
             Value::One(atom) => self.member_of(atom, name),
             _ => {
                 let found = value.atoms().iter().map(|atom| self.member_of(atom, name)).collect();
-                if !self.rules.is_static && is_of_many_classes(value) {
+                if !self.rules.has_traits && is_of_many_classes(value) {
                     doubted(&found)
                 } else {
                     found
@@ -58,7 +58,7 @@ impl Machine {
                 &atom.clone().into(),
                 &name.parse().map_or(Value::UNKNOWN, |at| Atom::Int(at).into()),
             ),
-            Atom::Trace(trace) if self.rules.is_static || self.spots.depth(trace.spot) == 0 => {
+            Atom::Trace(trace) if self.rules.is_typed() || self.spots.depth(trace.spot) == 0 => {
                 self.take(trace, name)
             }
             // Data has no attributes: this is the year of a date, say.
@@ -80,7 +80,7 @@ impl Machine {
             Atom::Str(..) | Atom::Text(_) if name == sym!("value") || &*name == "0" => {
                 atom.clone().into()
             }
-            Atom::Function(_) if self.rules.is_static => Value::Nothing,
+            Atom::Function(_) if self.rules.has_traits => Value::Nothing,
             Atom::Null | Atom::Bool(_) | Atom::Failed(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }
@@ -97,7 +97,7 @@ impl Machine {
         let any = self.libraries.any.clone();
         match self
             .find(class, name)
-            .or_else(|| self.rules.is_static.then(|| self.find(&any, name))?)
+            .or_else(|| self.rules.has_traits.then(|| self.find(&any, name))?)
         {
             Some(member) => self.bound(member, &class.clone().into(), false),
             None => Atom::Unknown(class.unknown_base()).into(),
@@ -126,7 +126,9 @@ impl Machine {
                 receiver.clone()
             }
             // The class is what `Self` means.
-            _ if self.rules.is_static && !is_instance && value.has(is_callable) => receiver.clone(),
+            _ if self.rules.has_traits && !is_instance && value.has(is_callable) => {
+                receiver.clone()
+            }
             _ => return value,
         };
         Atom::Bound(Rc::new((value, receiver))).into()
@@ -180,7 +182,7 @@ impl Machine {
         let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
         let Some(declared) = declared else {
             let member = member.filter(|member| {
-                !self.rules.is_static || self.is_in_model() || member.binding == Binding::Property
+                !self.rules.has_traits || self.is_in_model() || member.binding == Binding::Property
             })?;
             let described = self.hook(
                 &member.value,
@@ -206,7 +208,7 @@ impl Machine {
             && let Some(inner) = self.dereferenced(object)
         {
             return self.member(&inner, name);
-        } else if self.rules.is_static && &*name == "0" {
+        } else if self.rules.has_traits && &*name == "0" {
             // What a library wraps a value in is seen through.
             return receiver;
         }
@@ -231,7 +233,7 @@ impl Machine {
 
     /// What a wrapper of the repository's own leaves its other members to.
     pub(super) fn dereferenced(&mut self, object: &Obj) -> Option<Value> {
-        (self.rules.is_static && object.class.defined.is_some()).then_some(())?;
+        (self.rules.has_traits && object.class.defined.is_some()).then_some(())?;
         let inner = self.hook(&object.clone().into(), sym!("deref"), Vec::new())?;
         // One step is enough for most, and cannot go round.
         let is_wrapper = inner.objects().any(|one| self.find(&one.class, sym!("deref")).is_some());
@@ -273,7 +275,7 @@ impl Machine {
         let class = self.class_of(atom);
         let own = self.find(&class, name);
         let member = own.or_else(|| {
-            self.rules.is_static.then_some(())?;
+            self.rules.has_traits.then_some(())?;
             let loose = self
                 .classes
                 .loose

@@ -6,6 +6,7 @@
 mod aliases;
 mod arguments;
 mod attachments;
+mod beans;
 mod bind;
 mod call;
 mod class;
@@ -24,6 +25,7 @@ mod library;
 mod member;
 mod modules;
 mod operators;
+mod packages;
 mod primitives;
 mod routes;
 mod shape;
@@ -60,8 +62,11 @@ pub fn follow(program: Arc<Program>) -> Findings {
 /// How a language differs, beyond what its lowering and its models say.
 #[derive(Clone, Copy)]
 struct Rules {
-    /// A value has its declared type: it is converted to it, and fields are apart from methods.
-    is_static: bool,
+    /// Methods come from traits that are found by type, and a value is converted to its declared type.
+    has_traits: bool,
+    /// Data is read into the class that is declared for it, methods are overloaded, a function
+    /// stands for any interface, and classes are named by their package.
+    has_beans: bool,
     /// A module exists because another declares it, and not because its file does.
     declares_modules: bool,
 }
@@ -72,6 +77,7 @@ struct Machine {
     models: Models,
     libraries: library::Libraries,
     modules: modules::Modules,
+    packages: packages::Packages,
     classes: class::Classes,
     heap: Heap,
     spots: trace::Spots,
@@ -102,8 +108,17 @@ struct Machine {
     yields: Option<Obj>,
     /// How sure anything that happens now can be.
     ceiling: Class,
+    /// A class is being tried on data that may be of another.
+    is_guessing: bool,
     fuel: usize,
     depth: usize,
+}
+
+impl Rules {
+    /// Every member is declared, and a field may have the name of a method.
+    fn is_typed(self) -> bool {
+        self.has_traits || self.has_beans
+    }
 }
 
 /// The path ends here: it has returned, raised, or left a loop.
@@ -124,7 +139,11 @@ impl Machine {
         let scope = heap.make(libraries.scope.clone(), At::NOWHERE, None);
         let modules = modules::Modules::new(&program, scope.clone());
         Self {
-            rules: Rules { is_static: is_rust, declares_modules: is_rust },
+            rules: Rules {
+                has_traits: is_rust,
+                has_beans: program.language == Language::Java,
+                declares_modules: is_rust,
+            },
             reassigned: program
                 .files
                 .iter()
@@ -132,6 +151,7 @@ impl Machine {
                 .copied()
                 .collect(),
             module: modules.of_models.clone(),
+            packages: packages::Packages::of(&program),
             program,
             models,
             libraries,
@@ -157,6 +177,7 @@ impl Machine {
             raised: Value::Nothing,
             yields: None,
             ceiling: Class::Verified,
+            is_guessing: false,
             fuel: limits::ENTRY_STEPS,
             depth: 0,
         }

@@ -51,7 +51,7 @@ fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-fn stem(path: &str) -> &str {
+pub fn stem(path: &str) -> &str {
     path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
@@ -148,6 +148,7 @@ impl Machine {
     /// Reads every module that the language would.
     pub(super) fn load_all(&mut self) {
         let program = self.program.clone();
+        (0..program.records.len()).for_each(|record| _ = self.generated(record));
         for (index, file) in program.files.iter().enumerate() {
             let (folder, name) = split(stem(&file.path));
             if !self.rules.declares_modules {
@@ -273,7 +274,9 @@ impl Machine {
     }
 
     pub(super) fn import(&mut self, ups: usize, path: &[Sym]) -> Value {
-        if self.rules.declares_modules {
+        if self.rules.has_beans && !self.is_in_model() {
+            return self.import_by_package(path);
+        } else if self.rules.declares_modules {
             return path
                 .first()
                 .map_or(Atom::Module(self.module.clone()).into(), |&name| self.outside(name));
@@ -304,6 +307,9 @@ impl Machine {
     }
 
     fn submodule(&mut self, module: &Module, name: Sym) -> Option<Value> {
+        if self.rules.has_beans {
+            return self.in_package(module, name);
+        }
         let folder = joined(&module.folder, &name);
         let exists = !self.rules.declares_modules && self.modules.exists(&folder);
         exists.then(|| Atom::Module(self.module_at(&folder)).into())

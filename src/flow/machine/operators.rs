@@ -279,7 +279,9 @@ impl Machine {
             {
                 Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.cells().is_empty())
             }
-            (Atom::Object(one), Atom::Null) if !self.rules.is_static && self.is_collection(one) => {
+            (Atom::Object(one), Atom::Null)
+                if !self.rules.has_traits && self.is_collection(one) =>
+            {
                 Some(false)
             }
             (Atom::Object(_), Atom::Class(class)) if class.is_known => Some(false),

@@ -139,7 +139,7 @@ impl Machine {
                         object.into()
                     }
                     Some(_) => source.only(|atom| !matches!(atom, Atom::Object(_))),
-                    None if self.rules.is_static => self.conform(source.clone(), &whole),
+                    None if self.rules.has_traits => self.conform(source.clone(), &whole),
                     None => source.clone(),
                 },
             });

@@ -140,14 +140,14 @@ impl Machine {
     pub(super) fn may_change_type(&self, value: &Value) -> bool {
         value.has(|atom| match atom {
             Atom::Unknown(_) => true,
-            Atom::Object(_) | Atom::Trace(_) => self.rules.is_static,
+            Atom::Object(_) | Atom::Trace(_) => self.rules.is_typed(),
             _ => false,
         })
     }
 
     /// The value as one of this type.
     pub(super) fn conform(&mut self, value: Value, declared: &Value) -> Value {
-        if let Some(maker) = declared.objects().next().filter(|_| self.rules.is_static) {
+        if let Some(maker) = declared.objects().next().filter(|_| self.rules.has_traits) {
             return self
                 .hook(&maker.clone().into(), sym!("__convert__"), vec![value.clone()])
                 .unwrap_or(value);
@@ -159,15 +159,16 @@ impl Machine {
             return value;
         }
         self.depth += 1;
+        let value = if self.rules.has_beans { self.read_into(&value, &declared) } else { value };
         let is_vague = |atom: &Atom| {
             matches!(atom, Atom::Unknown(_))
-                || self.rules.is_static && matches!(atom, Atom::Trace(_))
+                || self.rules.has_traits && matches!(atom, Atom::Trace(_))
         };
         let (vague, rest) = (value.only(is_vague), value.only(|atom| !is_vague(atom)));
         let mut made = Value::Nothing;
         for atom in rest.atoms() {
             match atom {
-                Atom::Object(object) if self.rules.is_static => {
+                Atom::Object(object) if self.rules.has_traits => {
                     made.join(&self.convert(object, &declared))
                 }
                 other => made.add(other),
@@ -307,6 +308,9 @@ impl Machine {
         let object = self.new_object(class.clone());
         if class.defined.is_some() {
             object.put(Key::Base, base.clone());
+            if self.rules.has_beans {
+                self.initialise(&object);
+            }
         }
         if !arguments_of(declared).is_empty() {
             object.put(Key::Name(sym!("__type__")), declared.clone());

@@ -102,7 +102,7 @@ impl Machine {
             None => None,
         };
         let objects = receiver.only(|atom| matches!(atom, Atom::Object(_)));
-        if self.rules.is_static && !objects.is_nothing() {
+        if self.rules.has_traits && !objects.is_nothing() {
             // Most such methods only wrap their receiver, or add to the error around it.
             let made = self.unknown_call(
                 path,
@@ -268,7 +268,8 @@ fn is_placeholder(value: &Value) -> bool {
 }
 
 fn verb(name: &str) -> &str {
-    name.split(['_', '!']).find(|word| !word.is_empty()).unwrap_or_default()
+    let word = name.split(['_', '!']).find(|word| !word.is_empty()).unwrap_or_default();
+    &word[..word.find(char::is_uppercase).filter(|&at| at > 0).unwrap_or(word.len())]
 }
 
 /// A chain of calls is named by its start and its latest.

@@ -1,6 +1,7 @@
 //! Which files are an application's own code, and which package each belongs to.
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::Language;
 use crate::readers::{Discovery, Use};
@@ -16,12 +17,16 @@ const PYTHON_MARKS: &[&str] =
     &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"];
 const ATTACHED: &[&str] =
     &["sql", "html", "htm", "xml", "txt", "j2", "jinja", "jinja2", "json", "mjml"];
+const JAVA_MARKS: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
+/// Java is followed in the builds of which some file has one of these.
+const KAFKA_MARKS: &[&str] = &["org.apache.kafka", "org.springframework.kafka"];
 const CARGO: &str = "Cargo.toml";
 
 fn language(file: &File) -> Option<Language> {
     match file.extension().as_str() {
         "py" | "ipynb" => Some(Language::Python),
         "rs" => Some(Language::Rust),
+        "java" => Some(Language::Java),
         _ => None,
     }
 }
@@ -67,6 +72,23 @@ pub fn choose<'f>(
             chosen.extend(language(file).map(|language| (file, language)));
         }
     }
+    let builds: Vec<_> = repo
+        .files
+        .iter()
+        .filter(|file| JAVA_MARKS.contains(&file.name()))
+        .map(File::folder)
+        .collect();
+    let build = |file: &'f File| {
+        above(&file.path).rfind(|folder| builds.contains(folder)).unwrap_or_default()
+    };
+    let uses_kafka = |file: &File| {
+        file.head().is_ok_and(|text| KAFKA_MARKS.iter().any(|mark| text.contains(mark)))
+    };
+    let java = chosen
+        .par_iter()
+        .filter(|(file, language)| *language == Language::Java && uses_kafka(file));
+    let followed: FxHashSet<_> = java.map(|(file, _)| build(file)).collect();
+    chosen.retain(|(file, language)| *language != Language::Java || followed.contains(build(file)));
     chosen
 }
 
@@ -75,6 +97,7 @@ pub struct Packages {
     pub folders: Vec<String>,
     python: Vec<String>,
     rust: Vec<String>,
+    java: Vec<String>,
 }
 
 impl Packages {
@@ -95,7 +118,8 @@ impl Packages {
         };
         let rust =
             with(&[CARGO]).into_iter().filter(is_top).map(|file| file.folder().into()).collect();
-        let mut packages = Self { folders: Vec::new(), python, rust };
+        let java = with(JAVA_MARKS).into_iter().map(|file| file.folder().into()).collect();
+        let mut packages = Self { folders: Vec::new(), python, rust, java };
         let mut folders: Vec<String> = files
             .iter()
             .map(|(file, language)| packages.folder(&file.path, *language).into())
@@ -107,7 +131,11 @@ impl Packages {
     }
 
     fn folder<'p>(&self, path: &'p str, language: Language) -> &'p str {
-        let marked = if language == Language::Rust { &self.rust } else { &self.python };
+        let marked = match language {
+            Language::Python => &self.python,
+            Language::Rust => &self.rust,
+            Language::Java => &self.java,
+        };
         above(path).find(|folder| marked.iter().any(|own| own == folder)).unwrap_or_default()
     }
 

@@ -1,4 +1,4 @@
-//! Application code in Python and Rust, notebooks included.
+//! Application code in Python and Rust, notebooks included, and the Java of applications that use Kafka.
 
 mod databases;
 mod files;
@@ -41,6 +41,7 @@ pub fn discover(
             language,
             files: own.iter().map(|&file| (file, packages.of_file(&file.path, language))).collect(),
             attachments: &attachments,
+            records: if language == Language::Java { &earlier.records } else { &[] },
             libraries: files::crates(repo, &own),
             models,
             start: None,
@@ -92,7 +93,7 @@ pub fn discover(
 fn models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
     let is_known = |name: &str| Language::ALL.iter().any(|known| known.name() == name);
     if let Some(stray) = config.models.iter().find(|models| !is_known(&models.language)) {
-        let message = format!("models are for python or rust, not for {}", stray.language);
+        let message = format!("models are for python, rust or java, not for {}", stray.language);
         return Err(Config::error(stray.line, message));
     }
     let read = |models: &Models| {

@@ -8,7 +8,7 @@ use super::semantic;
 use super::world::World;
 use crate::catalog::{Change, Column, Fact, Key, Name, Presence, Table, TableRef, Type};
 use crate::jinja::Machine;
-use crate::ledger::{ConstraintKind, Contract, Field, Text};
+use crate::ledger::{ConstraintKind, Field, Text};
 use crate::repo::yaml::{Data, Yaml};
 
 /// Settings that are kept as a dataset's properties.
@@ -89,7 +89,7 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
     {
         reader.constraints(entry, None);
     }
-    table.contract = is_enforced.then_some(Contract { fields: promised });
+    table.contract = is_enforced.then_some(promised);
     reader.keys.retain(|key| key.columns.iter().all(|column| table.find(column).is_some()));
     let fact = |key: Key<TableRef>| {
         Fact::Change(TableRef::New, Change::AddKey(Box::new(key.clone())), key.at)

@@ -81,6 +81,7 @@ pub fn derive(
         language: Language::Python,
         files: vec![(file, 0)],
         attachments: &[],
+        records: &[],
         libraries: Default::default(),
         models: None,
         start: Some("dbt._run"),

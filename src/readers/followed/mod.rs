@@ -118,16 +118,10 @@ impl Followed {
                 return Address::of_file(path);
             }
             Kind::Endpoint | Kind::Log => own(),
-            Kind::Topic => "broker".into(),
-            Kind::Index => "search".into(),
-            other => other.as_str().into(),
+            other => other.shared_system().into(),
         };
-        let name = TableName::from(Name::exact(if place.name.is_empty() {
-            own()
-        } else {
-            place.name.as_str().into()
-        }));
-        Address { system, path: name.clone(), name }
+        let name = if place.name.is_empty() { own() } else { place.name.as_str().into() };
+        Address::exactly(system, &name)
     }
 }
 

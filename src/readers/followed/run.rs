@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CodeFile, notebook};
 use crate::flow::findings::Findings;
-use crate::flow::{self, Attachment, Language, Library, Program};
+use crate::flow::{self, Attachment, Language, Library, Program, Record};
 use crate::ledger::{Gap, GapCode, Position};
 use crate::limits;
 use crate::repo::{File, Source};
@@ -18,6 +18,7 @@ pub struct Code<'a> {
     /// Each with its package.
     pub files: Vec<(&'a File, usize)>,
     pub attachments: &'a [&'a File],
+    pub records: &'a [Record],
     pub libraries: FxHashMap<String, usize>,
     pub models: Option<Library>,
     pub start: Option<&'static str>,
@@ -26,7 +27,8 @@ pub struct Code<'a> {
 
 impl Code<'_> {
     pub fn follow(self) -> (Vec<CodeFile>, Findings, Vec<Gap>) {
-        let Self { language, files, attachments, libraries, models, start, with_tests } = self;
+        let Self { language, files, attachments, records, libraries, models, start, with_tests } =
+            self;
         let lower = |(index, &(file, package)): (usize, &(&File, usize))| {
             let (code, unread) = match open(file) {
                 Ok(code) => (code, None),
@@ -48,6 +50,7 @@ impl Code<'_> {
             libraries,
             models,
             attachments: attachments.iter().map(attach).collect(),
+            records: records.to_vec(),
             start,
         };
         let mut gaps = gaps.concat();

@@ -3,10 +3,12 @@
 use super::origin::{Origins, is_scalar, missing, names};
 use super::{Binder, VALUE};
 use crate::catalog::{
-    Column, Doubt, Fact, Flow, Name, Note, Opening, Site, Table, TableRef, Unlisted, Write,
+    Column, Doubt, Fact, Flow, Hop, Name, Note, Opening, Site, Table, TableRef, Unlisted, Write,
 };
 use crate::flow::findings::{self, Source, position};
-use crate::ledger::{Class, Gap, GapCode, Kind, Removal, RemovalKind, Role, Text};
+use crate::ledger::{
+    Class, Evidence, Gap, GapCode, Kind, Removal, RemovalKind, Role, Text, Transform,
+};
 
 impl Binder<'_> {
     /// What a write puts into its place, and the gaps on that place.
@@ -213,6 +215,30 @@ impl Binder<'_> {
                     Note::Check(check.as_str().into()),
                 ));
             }
+        }
+        for &(from, to, at) in &findings.feeds {
+            let hop = Hop::new(
+                Transform::Compute,
+                Class::Inferred,
+                vec![Evidence::at(self.followed.position(at))],
+            );
+            let flows = vec![Flow::namesake(self.table(from).0, None, hop)];
+            facts.push(Fact::Write(self.table(to).0, Write { flows, ..Write::default() }));
+            let message = format!(
+                "the fields that reach {} cannot be followed through this code",
+                self.place(to).name
+            );
+            let gap = Gap::new(
+                GapCode::Unsupported,
+                self.followed.position(at),
+                message,
+                "add a model of the calls on the way to fieldtrace.toml",
+            );
+            let gap = gap.because("a stream passes through code that cannot be followed");
+            facts.push(Fact::Doubt(
+                Some(self.table(to).0),
+                Doubt { gap, reads: vec![self.table(from).0] },
+            ));
         }
         for removal in &findings.removals {
             let mut fields: Vec<Text> = removal.keys.iter().map(|key| key.text().into()).collect();

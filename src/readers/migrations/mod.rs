@@ -38,6 +38,10 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) 
         let database = database(history.folder, choice.dialect, &found.databases);
         found.gaps.extend(gaps.into_iter().chain(history.gaps));
         found.dialects.extend(sources.iter().map(|_| choice));
+        found.spoken.extend(
+            (choice.is_told() && !sources.is_empty())
+                .then(|| (database.system.clone(), choice.dialect)),
+        );
         let read = |source: Source| {
             let filled = Filled::with_vars(&source, choice.dialect, vars);
             let file = Arc::new(ScriptFile { filled, ..ScriptFile::new(source, choice.dialect) });

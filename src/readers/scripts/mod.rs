@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
+use super::compose::Servers;
 use super::dialects::{Choice, Dialects};
 use super::filled::{self, Filled, Vars};
 use super::routines::{self, RoutineUnit};
@@ -22,7 +23,8 @@ use crate::sql::{Dialect, Known, Mode, Script};
 
 const EXTENSIONS: &[&str] = &[
     "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
-    "snowsql", "pks", "pkb", "pck", "pls", "plsql", "prc", "fnc", "trg", "vw", "udf",
+    "snowsql", "pks", "pkb", "pck", "pls", "plsql", "prc", "fnc", "trg", "vw", "udf", "ksql",
+    "fql",
 ];
 
 /// Its scripts are numbered after the histories of `databases`.
@@ -31,6 +33,7 @@ pub fn discover(
     files: &[&File],
     dialects: &Dialects,
     databases: &[Database],
+    servers: &Servers,
     vars: &Vars,
 ) -> Discovery {
     let sql: Vec<_> =
@@ -40,18 +43,37 @@ pub fn discover(
         .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
     let mut found = Discovery { gaps, dialects: dialects.choose(&sources), ..Discovery::default() };
     found.files.extend(sql.iter().map(|file| (file.path.clone(), Use::Read)));
+    let mut systems = Vec::new();
+    for (source, choice) in sources.iter().zip(&mut found.dialects) {
+        let is_open = dialects.stated(&source.path).is_none() && choice.dialect.streams.is_none();
+        if let Some(dialect) = servers.dialect_of(&source.path).filter(|_| is_open) {
+            *choice = Choice { dialect, chosen_by: "a compose file" };
+        }
+        let served = servers.system_of(&source.path);
+        if let Some(system) = served
+            .as_ref()
+            .filter(|system| !found.databases.iter().any(|known| known.system == **system))
+        {
+            let folder = naming::place(&source.path).0.into();
+            found.databases.push(Database {
+                system: system.clone(),
+                folder,
+                dialect: choice.dialect,
+            });
+        }
+        let system = served.unwrap_or_else(|| system(&source.path, choice.dialect, databases));
+        found.spoken.extend(choice.is_told().then(|| (system.clone(), choice.dialect)));
+        systems.push(system);
+    }
     let read = |(index, (source, choice)): (usize, (Source, &Choice))| {
-        let (system, id) = (
-            system(&source.path, choice.dialect, databases),
-            ScriptId((databases.len() + index) as u64),
-        );
+        let (system, id) = (&systems[index], ScriptId((databases.len() + index) as u64));
         let (texts, gaps) = texts(source, choice.dialect, vars);
         let script = |(variant, file)| {
             script(
                 repo,
                 Session::new(
                     Arc::new(file),
-                    &system,
+                    system,
                     if variant == 0 { id } else { id.inner(usize::MAX - variant) },
                 ),
             )

@@ -19,7 +19,8 @@ pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
         Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
         _ => false,
     };
-    if units.iter().any(is_lasting) {
+    // A stream job's bare query only shows its rows to whoever runs it.
+    if units.iter().any(|unit| is_lasting(unit) || unit.file.dialect.streams.is_some()) {
         return;
     }
     let mut queries = units.iter_mut().filter(|unit| matches!(unit.statement.body, Body::Query));

@@ -282,9 +282,12 @@ impl<'a> Binder<'a> {
                 let row = Ident::with_span(column.span, super::write::INSERTED);
                 return Some(self.reference(&[row, column.clone()], scope, way, out));
             }
-            Form::Row => arguments
-                .iter()
-                .map(|argument| Some((None, argument_expr(argument)?)))
+            Form::Row => (arguments.iter().zip(0..))
+                .map(|(argument, index): (_, u32)| {
+                    let name =
+                        |pattern: &String| Name::new(pattern.replace("{}", &index.to_string()));
+                    Some((self.dialect.row_member.as_ref().map(name), argument_expr(argument)?))
+                })
                 .collect::<Option<_>>()?,
             Form::Struct => (arguments.iter())
                 .map(|argument| {

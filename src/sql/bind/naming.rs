@@ -1,10 +1,13 @@
 //! Names for result columns that the query leaves unnamed.
 
-use sqlparser::ast::{Expr, SelectItem, SetExpr, TrimWhereField};
+use sqlparser::ast::{
+    Expr, Ident, SelectItem, SelectItemQualifiedWildcardKind as Starred, SetExpr, TrimWhereField,
+};
 
 use super::Binder;
 use super::call::function_name;
 use super::expr::own_name;
+use super::relation::{Item, Scope, Slot};
 use crate::catalog::Name;
 
 impl Binder<'_> {
@@ -15,6 +18,60 @@ impl Binder<'_> {
         let pattern = self.dialect.unnamed.as_deref().unwrap_or("_col{}");
         derived
             .map_or_else(|| Name::new(pattern.replace("{}", &index.to_string())), |(name, _)| name)
+    }
+
+    /// Where the dialect says so, puts a side's alias before the columns of a star over a join,
+    /// and before a bare column that another side has too.
+    pub fn named_in_join(
+        &mut self,
+        item: &SelectItem,
+        mut given: Vec<Slot>,
+        scope: &Scope,
+    ) -> Vec<Slot> {
+        if !self.dialect.joins_prefix_names || scope.items.len() < 2 {
+            return given;
+        }
+        let prefixed = |side: &[Name], slot: &mut Slot| {
+            if let (Some(side), Slot::Column(column)) = (side.last(), &*slot) {
+                *slot = column.renamed(Name::new(format!("{side}_{}", column.name))).into();
+            }
+        };
+        let is_meant = |side: &Item, alias: &Ident| side.name.last() == Some(&self.name(alias));
+        let sides: Vec<_> = match item {
+            SelectItem::Wildcard(_) => scope.items.iter().collect(),
+            SelectItem::QualifiedWildcard(Starred::ObjectName(name), _) => {
+                let alias = name.0.last().and_then(|part| part.as_ident());
+                scope
+                    .items
+                    .iter()
+                    .filter(|side| alias.is_some_and(|alias| is_meant(side, alias)))
+                    .collect()
+            }
+            SelectItem::UnnamedExpr(Expr::CompoundIdentifier(path))
+                if let [alias, name] = &path[..] =>
+            {
+                let name = self.name(name);
+                let has = |side: &&Item| {
+                    side.slots.iter().any(|slot| slot.column().is_some_and(|one| one.name == name))
+                };
+                let is_shared =
+                    scope.items.iter().filter(|side| !is_meant(side, alias)).any(|side| has(&side));
+                if let Some(side) =
+                    scope.items.iter().find(|side| is_shared && is_meant(side, alias))
+                {
+                    given.iter_mut().for_each(|slot| prefixed(&side.name, slot));
+                }
+                return given;
+            }
+            _ => return given,
+        };
+        let owners = sides.iter().flat_map(|side| side.slots.iter().map(|_| &side.name));
+        owners.zip(&mut given).for_each(|(side, slot)| prefixed(side, slot));
+        if given.extract_if(.., |slot| slot.column().is_none()).count() > 0 {
+            let what = "a star over a join of streams whose columns are not listed";
+            given.extend(self.opaque_relation(self.start, what).slots);
+        }
+        given
     }
 
     /// PostgreSQL's rule. The flag is false for a name that gives way to any better one.

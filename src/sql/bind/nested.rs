@@ -112,8 +112,11 @@ impl<'a> Binder<'a> {
         if is_in_place || (self.dialect.structs_match_by_name && given.iter().any(is_known)) {
             return node;
         }
-        let moved = |((to, _), (from, _)): (&(Name, Type), &(Name, Type))| {
+        let moved = |((to, wanted), (from, given)): (&(Name, Type), &(Name, Type))| {
             let (member, _) = self.member_by((node, Traits::default()), from, Transform::Copy);
+            let [wanted, given] =
+                [wanted, given].map(|own| Traits::default().typed(Some(own.clone())));
+            let member = self.conformed(&wanted, member, &given);
             self.within(member, std::slice::from_ref(to))
         };
         let nodes: Vec<_> = wanted.iter().zip(&*given).map(moved).collect();

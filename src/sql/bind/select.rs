@@ -155,7 +155,7 @@ impl<'a> Binder<'a> {
                     self.star(all, options, &scope)
                 }
             };
-            slots.extend(more);
+            slots.extend(self.named_in_join(item, more, &scope));
             if slots.len() > limits::COLUMNS {
                 self.exceed(format!("a query has more than {} columns", limits::COLUMNS));
                 return Vec::new();

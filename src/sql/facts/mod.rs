@@ -1,6 +1,7 @@
 //! What each kind of statement says to the catalog.
 
 mod alter;
+mod handle;
 mod moves;
 
 use std::ops::Range;
@@ -34,6 +35,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Unload(unload) => facts.unload(unload),
         Body::Rows(table, columns) => facts.rows(table, columns),
         Body::Opaque(opaque) => facts.opaque(opaque, range),
+        Body::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
         // Whoever holds the session runs these.
         Body::Program(_)
         | Body::Routine(_)
@@ -41,6 +43,12 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         | Body::CreateSchema(_)
         | Body::Use(_)
         | Body::Idle => {}
+    }
+    if let Some(streams) = &cx.code.dialect.streams {
+        facts.mind_hints(streams, statement);
+        facts
+            .list
+            .extend(streams.has_only_topics().then(|| Fact::Broker(cx.namespace.system.clone())));
     }
     facts.list
 }
@@ -147,6 +155,7 @@ impl<'a> Facts<'a> {
         {
             table.unlisted = Some(Unlisted::undefined(&table.address));
         }
+        let unplaced = self.make_handle(create, &mut table);
         let mut computed = Vec::new();
         for element in &create.elements {
             // The formula of an external table's column reads the file.
@@ -179,7 +188,7 @@ impl<'a> Facts<'a> {
             }
             None => self.list.push(Fact::Define(Box::new(table))),
         }
-        self.list.extend(computed.into_iter().chain(copied));
+        self.list.extend(computed.into_iter().chain(copied).chain(unplaced));
         if let Some(target) = &create.feeds {
             self.feed(target, create.offset);
         }

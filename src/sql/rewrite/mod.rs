@@ -3,6 +3,7 @@
 
 mod common;
 mod special;
+mod streams;
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -22,13 +23,20 @@ struct Edit {
 type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
 
 pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
-    let own = special::RULES.iter().filter(|(name, _)| dialect.words.rewrites.has(name));
+    let own = special::RULES
+        .iter()
+        .chain(streams::RULES)
+        .filter(|(name, _)| dialect.words.rewrites.has(name));
     let rules: Vec<Rule> =
         own.map(|(_, rule)| *rule).chain(common::RULES.iter().copied()).collect();
     let edit_at = |done: &Tokens, rest: &Tokens| match rest[0].token {
-        Token::Word(_) | Token::LParen | Token::Period | Token::DoubleColon => {
-            rules.iter().find_map(|rule| rule(done, rest, dialect))
-        }
+        Token::Word(_)
+        | Token::LParen
+        | Token::Period
+        | Token::DoubleColon
+        | Token::Arrow
+        | Token::RArrow
+        | Token::Assignment => rules.iter().find_map(|rule| rule(done, rest, dialect)),
         _ => None,
     };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));

@@ -170,6 +170,7 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
         let (start, column) = (cursor, &mut def.column);
         if cursor.eat("constraint") {
             constraint = cursor.name();
+        } else if dialect.streams.is_some() && super::streams::part(&mut cursor, column) {
         } else if let Some(key) = key(&mut cursor, Some(&name), &start) {
             def.keys.push(Key { name: constraint.take(), ..key });
         } else if cursor.eat("not null") {

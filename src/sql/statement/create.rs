@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::column::{self, Element};
 use super::cursor::Cursor;
-use super::{Body, alter, opaque};
-use crate::catalog::TableName;
+use super::{Body, alter, opaque, streams};
+use crate::catalog::{Setting, TableName};
 use crate::ledger::{GapCode, Kind, Text};
 use crate::sql::Problem;
 use crate::sql::lex::Kind as Lex;
@@ -26,6 +26,8 @@ pub struct Create {
     pub query: Option<Range<usize>>,
     /// The files that hold its rows, and where they are named.
     pub location: Option<(String, usize)>,
+    /// What a stream job says of it in `WITH (…)`.
+    pub options: Vec<Setting>,
     /// A table that takes every row of the view.
     pub feeds: Option<TableName>,
     /// The query may read the view itself.
@@ -53,6 +55,7 @@ impl Create {
             clone: None,
             query: None,
             location: None,
+            options: Vec::new(),
             feeds: None,
             recursive: false,
             description: None,
@@ -91,6 +94,10 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     let kind = match () {
         _ if cursor.eat("view") => Kind::View,
         _ if cursor.eat("table") => Kind::Table,
+        _ if statements.tables.has(cursor.word()) => {
+            cursor.advance();
+            Kind::Table
+        }
         _ if cursor.at_any(&[
             "policy",
             "security policy",
@@ -117,7 +124,10 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         modifiers.holds(&["temp", "temporary", "volatile"]) && !modifiers.holds(&["global"]);
     create.recursive = modifiers.holds(&["recursive"]);
     create.problem = body(cursor, &mut create).err();
-    if create.query.is_none() && kind == Kind::Table {
+    if cursor.code.dialect.streams.is_some() {
+        // One session runs many files.
+        create.temporary = false;
+    } else if create.query.is_none() && kind == Kind::Table {
         cursor.group();
         create.location =
             super::transfer::setting(cursor, &["location", "external_location", "uris", "path"]);
@@ -153,7 +163,7 @@ fn starts_query(at: &Cursor) -> bool {
 
 fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
     let mut listed = false;
-    let mut options = false;
+    let (mut options, is_job) = (false, cursor.code.dialect.streams.is_some());
     while !cursor.is_done() {
         let before = cursor;
         if starts_query(&cursor)
@@ -164,6 +174,11 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
             let list = cursor.group().ok_or_else(|| unclosed(&before))?;
             column::elements(list, &mut create.elements)?;
             listed = true;
+        } else if is_job && cursor.eat("with") {
+            create.options = streams::options(cursor.group().ok_or_else(|| unclosed(&before))?);
+            options = true;
+        } else if is_job && cursor.eat("like") {
+            create.elements.splice(..0, cursor.table_name().map(Element::Like));
         } else if cursor.eat("partition of") {
             create.partition = true;
             create.parents.extend(cursor.table_name());

@@ -10,6 +10,7 @@ mod enums;
 mod grant;
 mod multi;
 mod opaque;
+mod streams;
 mod transfer;
 
 use std::ops::Range;
@@ -32,7 +33,7 @@ use super::program::Program;
 use super::routine::{Dropped, Routine};
 use super::snippet::Snippet;
 use super::{Code, Problem, parse};
-use crate::catalog::{Change, EnumChange, Name, Namespace, TableName};
+use crate::catalog::{Change, EnumChange, Name, Namespace, Settings, TableName};
 use crate::ledger::GapCode;
 
 pub struct Statement {
@@ -63,6 +64,7 @@ pub enum Body {
     Load(Box<Load>),
     Unload(Box<Unload>),
     Opaque(Box<Opaque>),
+    Connector(Box<Settings>),
     /// Procedural code that runs where it stands.
     Program(Arc<Program>),
     Routine(Arc<Routine>),
@@ -106,7 +108,10 @@ impl Setting {
 
 impl Statement {
     pub fn read(code: &Code, range: Range<usize>) -> Self {
-        let range = after_templates(code, range);
+        let mut range = after_templates(code, range);
+        if code.dialect.streams.is_some() {
+            range.start = streams::start(code, range.clone());
+        }
         let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
             let body = parse::lexemes(code, range.clone())
                 .and_then(|all| classify(Cursor::new(code, &all)));
@@ -160,7 +165,11 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
     let (whole, statements) = (cursor, &cursor.code.dialect.statements);
     let first = with_lower(cursor.word(), str::to_owned);
     cursor.advance();
+    let is_job = cursor.code.dialect.streams.is_some();
     match first.as_str() {
+        "create" if is_job && let Some(body) = streams::connector(cursor) => Ok(body),
+        // What a stream has written stays when its name is dropped.
+        "drop" if is_job => Ok(Body::Idle),
         "select" if let Some(schemas) = configured_path(cursor) => {
             Ok(Body::Use(Setting::Schemas(schemas)))
         }

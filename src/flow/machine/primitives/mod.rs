@@ -1,5 +1,6 @@
 //! The functions from which models are made. `docs/models.md` lists those that are promised to stay.
 
+mod beans;
 mod data;
 mod memory;
 mod places;
@@ -13,7 +14,9 @@ use super::value::Value;
 pub struct Primitive(pub &'static str, pub(super) fn(&mut Machine, Arguments) -> Value);
 
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
-    [places::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL].into_iter().flatten()
+    [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
+        .into_iter()
+        .flatten()
 }
 
 pub fn is_primitive(name: &str) -> bool {

@@ -32,6 +32,38 @@ pub const ALL: &[Primitive] = &[
         it.write(&a.at(0), &a.at(1), Sight::Sent);
         Value::NULL
     }),
+    Primitive("feeds", |it, a| {
+        let [sources, targets] = [0, 1].map(|index| {
+            a.at(index).traces().filter_map(|trace| it.place_of(trace)).collect::<Vec<_>>()
+        });
+        let at = it.at;
+        it.found
+            .feeds
+            .extend(sources.iter().flat_map(|&from| targets.iter().map(move |&to| (from, to, at))));
+        Value::NULL
+    }),
+    // Gives a place a property, if the value is that place as a whole.
+    Primitive("described", |it, a| {
+        let whole = a.at(0).only(|atom| matches!(atom, Atom::Trace(trace) if it.spots.depth(trace.spot) == 0 && trace.way.whole));
+        for place in whole
+            .traces()
+            .filter_map(|trace| it.place_of(trace))
+            .filter(|_| !it.is_guessing)
+            .collect::<Vec<_>>()
+        {
+            let (properties, text) = (
+                &mut it.found.places[place].properties,
+                a.at(2).atoms().iter().find_map(|atom| spelled(atom, "*")),
+            );
+            let said = a
+                .at(1)
+                .string()
+                .zip(text)
+                .filter(|(key, _)| !properties.iter().any(|(known, _)| known == key));
+            properties.extend(said);
+        }
+        Value::NULL
+    }),
     Primitive("define", |it, a| define(it, &a.at(0), &a, None)),
     Primitive("define_view", |it, a| {
         let Some(name) = a.at(0).string() else { return Value::NULL };

@@ -312,7 +312,7 @@ fn fields(it: &mut Machine, arguments: Arguments) -> Value {
         }
         let declared = it.type_of_field(field, &class, &arguments_of(&arguments.at(0)));
         let default =
-            it.find(&class, field.name).filter(|_| !it.rules.is_static).map(|member| member.value);
+            it.find(&class, field.name).filter(|_| !it.rules.has_traits).map(|member| member.value);
         it.at = field.at;
         all.push(it.new_record([
             (sym!("name"), field.name.into()),
@@ -328,7 +328,7 @@ fn fields(it: &mut Machine, arguments: Arguments) -> Value {
 fn parameters(it: &mut Machine, arguments: Arguments) -> Value {
     let Some(closure) = closure(&arguments.at(0)) else { return it.list([]) };
     let is_bound =
-        !it.rules.is_static && arguments.at(0).has(|atom| matches!(atom, Atom::Bound(_)));
+        !it.rules.has_traits && arguments.at(0).has(|atom| matches!(atom, Atom::Bound(_)));
     let (at, mut all) = (it.at, Vec::new());
     for parameter in closure.function.parameters.iter().skip(usize::from(is_bound)) {
         let declared = parameter.declared.as_ref().map(|declared| it.declared(&closure, declared));

@@ -1,0 +1,174 @@
+//! The addresses of databases, taken out of URLs and settings. Logins are left behind.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::ledger::{Database, Text};
+
+#[derive(Deserialize)]
+struct Known {
+    common: Vec<String>,
+    engines: BTreeMap<Text, Engine>,
+}
+
+/// `grammars/engines.toml` explains each key.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Engine {
+    names: Vec<String>,
+    port: Option<u16>,
+    pub schema: Option<Text>,
+    #[serde(default)]
+    pub flat: bool,
+    pub database: Option<String>,
+}
+
+static KNOWN: LazyLock<Known> = LazyLock::new(|| {
+    toml::from_str(include_str!("../grammars/engines.toml")).expect("tests read addresses")
+});
+
+/// The engine that a word of a URL's scheme or of an image's name stands for.
+pub fn engine(text: &str) -> Option<(&'static Text, &'static Engine)> {
+    let named = |word: &str| {
+        let is_its = |name: &String| name.eq_ignore_ascii_case(word);
+        KNOWN
+            .engines
+            .iter()
+            .find(|(own, engine)| ***own == *word || engine.names.iter().any(is_its))
+    };
+    text.split(|c: char| !c.is_ascii_alphanumeric()).find_map(named)
+}
+
+/// Whether so many servers, databases or schemas have this name that it proves nothing.
+pub fn is_common(name: &str) -> bool {
+    KNOWN.common.iter().any(|common| common.eq_ignore_ascii_case(name))
+}
+
+/// A database, and the schema in which its client reads bare names.
+#[derive(Default)]
+pub struct Located {
+    pub database: Database,
+    pub schema: Option<Text>,
+}
+
+impl Located {
+    pub fn in_database(mut self, name: Option<&str>) -> Self {
+        let Some(name) = name.filter(|name| is_name(name)) else { return self };
+        match self.database.engine.as_deref().and_then(engine) {
+            Some((_, engine)) if engine.flat => self.schema = Some(name.into()),
+            _ => self.database.name = Some(name.into()),
+        }
+        self
+    }
+}
+
+/// What is anything else may be a placeholder, or a piece of a password.
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+}
+
+pub fn of_parts(
+    kind: Option<&str>,
+    host: Option<&str>,
+    port: Option<&str>,
+    name: Option<&str>,
+) -> Located {
+    let known = kind.and_then(engine);
+    let usual = known.and_then(|(_, engine)| engine.port);
+    let host = host.filter(|host| is_name(host)).map(str::to_ascii_lowercase);
+    let database = Database {
+        engine: known
+            .map(|(name, _)| name.clone())
+            .or(kind.filter(|kind| is_name(kind)).map(Text::from)),
+        port: port
+            .and_then(|port| port.parse().ok())
+            .filter(|&port| Some(port) != usual && host.is_some()),
+        host: host.map(|host| if host == "127.0.0.1" { "localhost".into() } else { host.into() }),
+        name: None,
+    };
+    Located { database, schema: None }.in_database(name)
+}
+
+/// `jdbc:postgresql://host:5432/shop?currentSchema=sales`, and its kin.
+pub fn of_url(url: &str) -> Located {
+    let (scheme, rest) = url.split_once("//").or(url.split_once('@')).unwrap_or((url, ""));
+    let kind = scheme.trim_start_matches("jdbc:").split([':', '+']).next();
+    // Both a login and an option may hold an `@`, and a password may hold anything.
+    let before = rest.rfind('@').map(|at| &rest[..at]);
+    let login = before.filter(|before| !before.contains(['?', ';']) || !before.contains('='));
+    let is_clear = before == login || !rest.split(['/', '?', ';']).next().is_some_and(is_login);
+    let rest = if is_clear { &rest[login.map_or(0, |login| login.len() + 1)..] } else { "" };
+    let (place, options) = rest.split_once(['?', ';']).unwrap_or((rest, ""));
+    let option = |names: &[&str]| {
+        let mut pairs = options.split(['&', ';']).filter_map(|pair| pair.split_once('='));
+        pairs
+            .find(|(key, _)| names.iter().any(|name| name.eq_ignore_ascii_case(key)))
+            .map(|pair| pair.1)
+    };
+    let (servers, path) = place.split_once('/').unwrap_or((place, ""));
+    let mut server = servers.split(',').next().unwrap_or_default().split(':');
+    let name = option(&["databaseName", "database", "db"]).unwrap_or(path);
+    let mut located = of_parts(kind, server.next(), server.next(), Some(name));
+    let schema = option(&["currentSchema", "schema"]).filter(|schema| is_name(schema));
+    located.schema = schema.map(Text::from).or(located.schema);
+    located
+}
+
+/// `name:word`, which no `host:port` is.
+fn is_login(authority: &str) -> bool {
+    authority.contains('@')
+        || authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
+}
+
+/// With `*` for each `${…}` and `{{ … }}`, and whether there was one.
+pub fn without_placeholders(text: &str) -> (String, bool) {
+    let mut is_open = false;
+    let filled = fill(text, |_| {
+        is_open = true;
+        "*".into()
+    });
+    (filled, is_open)
+}
+
+/// Replaces each `${…}` and `{{ … }}` by what `value` makes of its inside.
+pub fn fill(mut text: &str, mut value: impl FnMut(&str) -> String) -> String {
+    let mut filled = String::new();
+    while let Some(open) = text.find('{') {
+        let (start, inside, close) = match () {
+            _ if text[..open].ends_with('$') => (open - 1, open + 1, "}"),
+            _ if text[open..].starts_with("{{") => (open, open + 2, "}}"),
+            _ => {
+                filled += &text[..=open];
+                text = &text[open + 1..];
+                continue;
+            }
+        };
+        let (name, rest) = text[inside..].split_once(close).unwrap_or((&text[inside..], ""));
+        filled += &text[..start];
+        filled += &value(name.trim());
+        text = rest;
+    }
+    filled + text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_url_gives_its_address_and_no_login() {
+        for (url, address) in [
+            ("jdbc:postgresql://pg:5432/shop?user=a&password=hunter2", "pg/shop"),
+            ("jdbc:postgresql://pg:5433/shop?password=hun@ter2", "pg:5433/shop"),
+            ("postgresql+asyncpg://app:hun/ter@2@pg/shop", "pg/shop"),
+            ("postgres://app:hunter2?x=@pg/shop", "postgres"),
+            ("jdbc:mysql://127.0.0.1:3306/shop", "localhost"),
+            ("jdbc:sqlserver://ms:1433;databaseName=shop;password=hunter2", "ms/shop"),
+            ("jdbc:oracle:thin:app/hunter2@ora:1521/shop", "ora/shop"),
+            ("jdbc:postgresql://${HOST}/${DB}", "postgres"),
+            ("${file:/secrets:url}", "database"),
+        ] {
+            assert_eq!(&*super::of_url(url).database.address(), address, "{url}");
+        }
+    }
+}

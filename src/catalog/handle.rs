@@ -1,0 +1,61 @@
+//! Names that stream jobs give to topics, indexes and the tables of other databases.
+
+use std::collections::BTreeMap;
+
+use super::{Address, Name};
+use crate::ledger::{Class, Database, Kind, Position, Text};
+
+/// One option of a table or a connector. Its value may be a secret.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub key: Text,
+    pub value: Text,
+    pub at: Position,
+}
+
+/// The configuration of a connector, as it is written.
+#[derive(Clone)]
+pub struct Settings {
+    pub name: Text,
+    pub at: Position,
+    pub all: Vec<Setting>,
+}
+
+/// What a table is another name for. With no place it is only a step, as a job's view is.
+#[derive(Clone, Default)]
+pub struct Handle {
+    pub places: Vec<Backing>,
+    /// For a table that is defined `LIKE` this one.
+    pub options: Vec<Setting>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Backing {
+    pub address: Address,
+    pub kind: Kind,
+    pub class: Class,
+    /// The field that holds the columns, such as the `after` of a change event.
+    pub within: Option<Name>,
+    pub database: Option<Database>,
+    pub properties: BTreeMap<Text, Text>,
+}
+
+/// What a handle's column is, where it is not the field of its own name.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// The message's key, or a part of it.
+    Key,
+    /// The field at this path from the top of the message.
+    At(Vec<Name>),
+    /// It is worked out from the other columns when it is read.
+    Formula,
+}
+
+impl Handle {
+    pub fn stands_as(&self, other: &Self) -> bool {
+        self.places
+            .iter()
+            .map(|place| &place.address)
+            .eq(other.places.iter().map(|place| &place.address))
+    }
+}

@@ -1,0 +1,110 @@
+//! Classes by their full names, where a package is a name and not a folder.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Machine;
+use super::modules::{Module, stem};
+use super::value::{Atom, Value};
+use crate::flow::sym::Sym;
+use crate::flow::{Program, lower};
+
+/// Parts the name of a package's module from the path of the file that asked for it.
+const ASKED_BY: char = '\0';
+
+#[derive(Clone, Copy)]
+enum Home {
+    File(usize),
+    Record(usize),
+}
+
+#[derive(Default)]
+pub struct Packages {
+    classes: FxHashMap<String, Vec<Home>>,
+    names: FxHashSet<String>,
+    generated: FxHashMap<usize, Value>,
+}
+
+impl Packages {
+    pub fn of(program: &Program) -> Self {
+        let files = program.files.iter().enumerate();
+        let written = files.flat_map(|(index, file)| {
+            file.module.classes.iter().map(move |name| (name, Home::File(index)))
+        });
+        // Of two that stand equally near, the later counts: the schema, and not what was generated from it.
+        let records = program
+            .records
+            .iter()
+            .enumerate()
+            .map(|(index, record)| (&record.class, Home::Record(index)));
+        let mut packages = Self::default();
+        for (name, home) in written.chain(records) {
+            packages.names.insert(name.rsplit_once('.').map_or("", |(package, _)| package).into());
+            packages.classes.entry(name.clone()).or_default().push(home);
+        }
+        packages
+    }
+}
+
+fn joined(path: &[Sym]) -> String {
+    path.iter().map(|name| name.text()).collect::<Vec<_>>().join(".")
+}
+
+impl Machine {
+    pub(super) fn generated(&mut self, index: usize) -> Value {
+        if let Some(known) = self.packages.generated.get(&index) {
+            return known.clone();
+        }
+        let program = self.program.clone();
+        let (module, definition) = (
+            self.module_at(&program.records[index].file),
+            lower::java::generated(&program.records[index]),
+        );
+        let class = self
+            .lastingly(|it| it.within(&module.scope, &module, |it| it.eval(&definition)))
+            .unwrap_or_default();
+        self.packages.generated.insert(index, class.clone());
+        class
+    }
+
+    /// Of several classes of one name, the one that stands nearest to the file that asks.
+    fn class_named(&mut self, full: &str, asker: &str) -> Option<Value> {
+        let (program, homes) = (self.program.clone(), self.packages.classes.get(full)?);
+        let folders = |home: &&Home| {
+            let path = match **home {
+                Home::File(file) => &*program.files[file].path,
+                Home::Record(record) => &*program.records[record].file,
+            };
+            let shared = path.split('/').zip(asker.split('/')).take_while(|(a, b)| a == b);
+            shared.take_while(|(folder, _)| *folder != "src").count()
+        };
+        Some(match *homes.iter().max_by_key(folders)? {
+            Home::Record(record) => self.generated(record),
+            Home::File(file) => {
+                let module = self.module_at(stem(&program.files[file].path));
+                self.module_member(&module, Sym::new(full.rsplit('.').next()?))
+            }
+        })
+    }
+
+    pub(super) fn import_by_package(&mut self, path: &[Sym]) -> Value {
+        let (asker, whole) = (self.module.folder.clone(), joined(path));
+        let own = (1..=path.len())
+            .rev()
+            .find_map(|length| Some((self.class_named(&joined(&path[..length]), &asker)?, length)));
+        let (start, used) = match (own, path.first()) {
+            (Some(own), _) if own.1 == path.len() || !self.packages.names.contains(&whole) => own,
+            _ if self.packages.names.contains(&whole) => {
+                let folder = asker.rsplit_once('/').map_or("", |(folder, _)| folder);
+                return Atom::Module(self.module_at(&format!("{folder}/{ASKED_BY}{whole}"))).into();
+            }
+            (_, Some(first)) => (self.library(first).into(), 1),
+            (_, None) => return Value::UNKNOWN,
+        };
+        path[used..].iter().fold(start, |outer, &name| self.member(&outer, name).or_unknown())
+    }
+
+    pub(super) fn in_package(&mut self, package: &Module, name: Sym) -> Option<Value> {
+        let (asker, package) = package.folder.split_once(ASKED_BY)?;
+        self.class_named(format!("{package}.{name}").trim_start_matches('.'), asker)
+    }
+}

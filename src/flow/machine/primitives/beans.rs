@@ -1,0 +1,28 @@
+//! Primitives for classes with getters, and for functions that stand for interfaces.
+
+use super::Primitive;
+use crate::flow::machine::arguments::Arguments;
+use crate::flow::machine::value::Value;
+
+pub const ALL: &[Primitive] = &[
+    Primitive("by_use", |it, a| {
+        it.by_use(&a.at(0), a.positional.iter().skip(1).filter_map(Value::string))
+    }),
+    Primitive("reference", |it, a| {
+        a.at(1).string().map_or(Value::UNKNOWN, |name| it.reference(&a.at(0), name, &a.at(2)))
+    }),
+    // Calls a function with the first of several tuples that it takes.
+    Primitive("applied", |it, a| {
+        let function = it.function_of(&a.at(0));
+        let lists: Vec<Vec<_>> = a
+            .positional
+            .iter()
+            .skip(1)
+            .map(|list| it.each_element(list).into_iter().map(|(one, _)| one).collect())
+            .collect();
+        let fitting =
+            lists.iter().find(|list| it.accepts_count(&function, list.len())).or(lists.last());
+        it.call(&function, Arguments::of(fitting.cloned().unwrap_or_default())).or_unknown()
+    }),
+    Primitive("is_vague", |_, a| a.at(0).has_unknown().into()),
+];

@@ -1,0 +1,137 @@
+//! Which fields and datasets a name means, as a person would type it.
+
+use super::{Dataset, End};
+
+pub fn plain(query: &str) -> String {
+    query.trim().replace(['"', '`', '[', ']'], "").to_lowercase()
+}
+
+/// Whether `text` fits a pattern in which `*` stands for any characters.
+pub fn is_like(text: &str, pattern: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return text == pattern };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    let find = |text: &str, part: &str| Some(text.find(part)? + part.len());
+    inside.is_some_and(|inside| {
+        middle.split('*').try_fold(0, |at, part| Some(at + find(&inside[at..], part)?)).is_some()
+    })
+}
+
+/// The same as [`best_matches`], or with `*` all that fit: datasets if any do, and else fields.
+pub fn matching<'d>(
+    datasets: impl Iterator<Item = &'d Dataset> + Clone,
+    pattern: &str,
+) -> Vec<End> {
+    let literal = best_matches(datasets.clone(), pattern).map(|(_, ends)| ends);
+    if literal.is_some() || !pattern.contains('*') {
+        return literal.unwrap_or_default();
+    }
+    let (pattern, mut whole, mut fields) = (plain(pattern), Vec::new(), Vec::new());
+    for dataset in datasets {
+        let names = Names::of(dataset);
+        let fits =
+            |rest: &str| names.endings().any(|name| is_like(&format!("{name}{rest}"), &pattern));
+        let end = |field| End { dataset: dataset.id.clone(), field };
+        whole.extend(fits("").then(|| end(None)));
+        if whole.is_empty() {
+            let named =
+                dataset.fields.iter().filter(|one| fits(&format!(".{}", one.name.to_lowercase())));
+            fields.extend(named.map(|field| end(Some(field.name.clone()))));
+        }
+    }
+    if whole.is_empty() { fields } else { whole }
+}
+
+/// How well a name fits, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Id,
+    Whole,
+    /// Without some of its qualifiers.
+    Ending,
+    /// A field's name alone.
+    Bare,
+    Former,
+}
+
+/// All that fit best, in order.
+pub fn best_matches<'d>(
+    datasets: impl IntoIterator<Item = &'d Dataset>,
+    query: &str,
+) -> Option<(Fit, Vec<End>)> {
+    let plain = plain(query);
+    let mut found = Vec::new();
+    for dataset in datasets {
+        let without_kind =
+            plain.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
+        let plain = without_kind.unwrap_or(&plain);
+        let mut add = |fit, field| found.push((fit, End { dataset: dataset.id.clone(), field }));
+        let names = Names::of(dataset);
+        if let Some(rest) = query.strip_prefix(&*dataset.id) {
+            let field = rest.strip_prefix('.').and_then(|name| dataset.field(name));
+            if rest.is_empty() || field.is_some() {
+                add(Fit::Id, field.map(|field| field.name.clone()));
+            }
+        }
+        names.fit(plain).into_iter().for_each(|fit| add(fit, None));
+        for field in &dataset.fields {
+            let spellings = [(&field.name, Fit::Id)]
+                .into_iter()
+                .chain(field.formerly.iter().map(|old| (old, Fit::Former)));
+            for (name, at_best) in spellings {
+                let fit = match plain.strip_suffix(&name.to_lowercase()) {
+                    Some("") => Some(Fit::Bare),
+                    Some(rest) => {
+                        rest.strip_suffix(['.', ':', ' ']).and_then(|rest| names.fit(rest))
+                    }
+                    None => None,
+                };
+                fit.into_iter().for_each(|fit| add(fit.max(at_best), Some(field.name.clone())));
+            }
+        }
+    }
+    found.sort();
+    found.dedup();
+    let &(best, _) = found.first()?;
+    Some((
+        best,
+        found.into_iter().take_while(|(fit, _)| *fit == best).map(|(_, end)| end).collect(),
+    ))
+}
+
+/// A dataset's names in lower case, each with the best fit that it can give.
+struct Names(Vec<(String, Fit)>);
+
+impl Names {
+    fn of(dataset: &Dataset) -> Self {
+        let present = [&dataset.name]
+            .into_iter()
+            .chain(&dataset.aliases)
+            .map(|name| (name.to_lowercase(), Fit::Whole));
+        let former = dataset.formerly.iter().map(|name| (name.to_lowercase(), Fit::Former));
+        // The id holds the system, and the default schema that the name may leave out.
+        let path = dataset
+            .id
+            .split_once(':')
+            .map(|(_, path)| (path.replace('"', "").to_lowercase(), Fit::Ending));
+        let in_system =
+            (format!("{}/{}", dataset.system, dataset.name).to_lowercase(), Fit::Ending);
+        Self(present.chain(former).chain(path).chain([in_system]).collect())
+    }
+
+    /// Its present names, with and without each qualifier.
+    fn endings(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, fit)| *fit != Fit::Former).flat_map(|(name, _)| {
+            let starts = name.match_indices(['.', '/']).map(|(at, _)| at + 1);
+            [0].into_iter().chain(starts).map(|start| &name[start..])
+        })
+    }
+
+    fn fit(&self, query: &str) -> Option<Fit> {
+        let fit = |(name, at_best): &(String, Fit)| match name.strip_suffix(query)? {
+            "" => Some(*at_best),
+            rest => rest.ends_with(['.', '/']).then_some(Fit::Ending.max(*at_best)),
+        };
+        self.0.iter().filter_map(fit).min()
+    }
+}

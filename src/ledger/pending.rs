@@ -1,0 +1,99 @@
+//! What a repository says of other systems. It is kept as it was read, so that several ledgers
+//! can be joined as if they had been scanned together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Connector, Dataset, Edge, Gap, Position, Record, Text};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pending {
+    /// The names of the repositories that were merged, with which paths then start.
+    pub roots: Vec<Text>,
+    pub connectors: Vec<Connector>,
+    pub remotes: Vec<Remote>,
+    /// The edges and gaps of `remotes`.
+    pub edges: Vec<Edge>,
+    pub gaps: Vec<Gap>,
+    /// Reads of a whole message, which take every field that its topic turns out to have.
+    pub copies: Vec<Edge>,
+    pub hosts: Vec<Host>,
+    /// The SQL dialects of each system's own files, where they could be told.
+    pub dialects: BTreeMap<Text, BTreeSet<Text>>,
+    pub links: Vec<Link>,
+    pub addresses: Vec<Addressed>,
+    pub records: Vec<Record>,
+}
+
+/// A database, as a client addresses it. It never holds a login.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Database {
+    /// The name of its SQL dialect, or of the product.
+    pub engine: Option<Text>,
+    pub host: Option<Text>,
+    /// Absent if it is the engine's usual one.
+    pub port: Option<u16>,
+    /// Absent for an engine whose databases only qualify the names of tables.
+    pub name: Option<Text>,
+}
+
+impl Database {
+    /// `host:port/name`, as far as those are known.
+    pub fn address(&self) -> Text {
+        let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
+        let server = self.host.as_ref().or(self.engine.as_ref()).map_or("database", |name| name);
+        match &self.name {
+            Some(name) => format!("{server}{port}/{name}").into(),
+            None => format!("{server}{port}").into(),
+        }
+    }
+}
+
+/// A table of a database that is only known by its address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remote {
+    pub database: Database,
+    pub dataset: Dataset,
+    pub at: Position,
+}
+
+/// A database server that a compose file runs or names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    /// The service's name first.
+    pub names: Vec<Text>,
+    /// The files and folders that build its tables.
+    pub paths: Vec<Text>,
+    pub databases: Vec<Text>,
+    pub at: Position,
+}
+
+impl Host {
+    /// The length of the longest of its paths that holds the file.
+    pub fn holds(&self, file: &str) -> Option<usize> {
+        let holds = |path: &&Text| {
+            let rest = file.strip_prefix(&***path);
+            path.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.paths.iter().filter(holds).map(|path| path.len()).max()
+    }
+}
+
+/// A hop that the configuration declares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub from: Text,
+    pub to: Text,
+    pub at: Position,
+}
+
+/// The configuration's word on which system a database's address means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Addressed {
+    pub address: Text,
+    pub system: Text,
+    pub at: Position,
+}

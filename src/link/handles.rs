@@ -1,0 +1,277 @@
+//! Moves what stream jobs do with their tables to the topics, indexes and tables behind them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::catalog::{
+    Address, Backing, Catalog, Column, ColumnId, Handle, Link, Name, OpenGap, Origin, Part, Spot,
+    Table, TableId, TableRef, Unlisted,
+};
+use crate::ledger::{Class, Gap, GapCode, Kind, Text, Transform};
+
+/// The fields of a message that a star over its value does not take.
+const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
+
+/// The places behind each handle.
+struct Places(FxHashMap<TableId, Vec<(TableId, Backing)>>);
+
+pub fn see_through(catalog: &mut Catalog) {
+    let topics = &catalog.brokers.clone();
+    assume_topics(catalog, topics);
+    let mut places = Places(FxHashMap::default());
+    let backings = catalog
+        .ids()
+        .filter_map(|id| catalog[id].handle.as_ref())
+        .flat_map(|handle| &handle.places);
+    let names: FxHashSet<_> =
+        backings.map(|backing| (backing.kind, backing.address.name.last().key())).collect();
+    for id in catalog.ids() {
+        for backing in catalog[id].handle.clone().iter().flat_map(|handle| &handle.places) {
+            let is_taken = names.contains(&(backing.kind, catalog[id].address.name.last().key()));
+            let place = place(catalog, id, backing, is_taken);
+            places.0.entry(id).or_default().push((place, backing.clone()));
+        }
+    }
+    if places.0.is_empty() {
+        return;
+    }
+    mark_keys(catalog, topics);
+    let mut handles: Vec<_> = places.0.keys().copied().collect();
+    handles.sort();
+    handles.into_iter().for_each(|id| places.describe(catalog, id));
+    places.move_links(catalog);
+    places.move_stars(catalog);
+    places.move_gaps(catalog);
+}
+
+/// A stream that nothing declares is taken for the topic of its name.
+fn assume_topics(catalog: &mut Catalog, systems: &[Text]) {
+    let is_stream =
+        |table: &Table| table.origin == Origin::Assumed && systems.contains(&table.address.system);
+    for id in catalog.ids().filter(|&id| is_stream(&catalog[id])).collect::<Vec<_>>() {
+        let table = &mut catalog[id];
+        let backing = Backing {
+            address: Address::shared(Kind::Topic, table.address.name.last().text()),
+            kind: Kind::Topic,
+            class: Class::Inferred,
+            within: None,
+            database: None,
+            properties: Default::default(),
+        };
+        table.handle = Some(Handle { places: vec![backing], options: Vec::new() }.into());
+        let sites = table.present().into_iter().flat_map(|column| &table.column(column).sites);
+        let Some(at) = sites.min().cloned() else { continue };
+        let message = format!(
+            "nothing declares the stream {}, so it is taken for the topic of that name",
+            table.address.name
+        );
+        let gap = Gap::new(
+            GapCode::Ambiguous,
+            at,
+            message,
+            "add its CREATE STREAM statement to the repository",
+        );
+        let gap = gap.because("a stream is used and never declared");
+        catalog.gaps.push(OpenGap { gap, table: Some(id), reads: Vec::new() });
+    }
+}
+
+/// `is_taken` if some place has the handle's name as its own.
+fn place(catalog: &mut Catalog, handle: TableId, backing: &Backing, is_taken: bool) -> TableId {
+    let id = catalog.at(&backing.address).unwrap_or_else(|| {
+        let mut table = Table::new(backing.address.clone(), backing.kind, Origin::Assumed);
+        table.unlisted = Some(Unlisted::undefined(&backing.address));
+        catalog.insert(table)
+    });
+    let Table { address, at, description, logic, lifecycle, .. } = catalog[handle].clone();
+    let table = &mut catalog[id];
+    let alias: Text = address.name.to_string().into();
+    let is_new = |known: &Text| !known.eq_ignore_ascii_case(&alias);
+    if !is_taken && table.aliases.iter().all(is_new) {
+        table.aliases.push(alias);
+    }
+    // The statement that fills a topic is its definition.
+    if table.at.is_none() || logic.is_some() && table.logic.is_none() {
+        table.at = at;
+    }
+    table.description = table.description.take().or(description);
+    table.logic = sum(table.logic, logic);
+    table.lifecycle.extend(lifecycle);
+    table.database.clone_from(&backing.database);
+    table.properties.extend(backing.properties.clone());
+    id
+}
+
+fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    a.into_iter().chain(b).reduce(u64::wrapping_add)
+}
+
+/// A column that only copies what its query groups or places rows by is in the key.
+fn mark_keys(catalog: &mut Catalog, systems: &[Text]) {
+    let is_key = |link: &&Link| {
+        matches!(link.hop.transform, Transform::Group | Transform::Sort) && link.to.1.is_none()
+    };
+    let keys: FxHashSet<_> =
+        catalog.links.iter().filter(is_key).map(|link| (link.from, link.to.0)).collect();
+    for index in 0..catalog.links.len() {
+        let Link { from, to: (table, Some(column)), ref hop, .. } = catalog.links[index] else {
+            continue;
+        };
+        let is_keyed = systems.contains(&catalog[table].address.system);
+        if is_keyed && hop.transform.is_plain() && keys.contains(&(from, table)) {
+            catalog[table].column_mut(column).part = Some(Part::Key);
+        }
+    }
+}
+
+impl Places {
+    /// What a handle's field is in each of its places. `None` if it is no handle's.
+    fn spots(&self, catalog: &mut Catalog, (handle, field): Spot) -> Option<Vec<(Spot, Class)>> {
+        let (places, table) = (self.0.get(&handle)?, &catalog[handle]);
+        let holders: Vec<_> = field.into_iter().flat_map(|field| table.holders(field)).collect();
+        let mut path: Vec<_> =
+            holders.iter().rev().map(|&id| table.column(id).name.clone()).collect();
+        let part = holders.last().and_then(|&column| table.column(column).part.clone());
+        match &part {
+            Some(Part::Formula) => return Some(Vec::new()),
+            Some(Part::At(own)) => _ = path.splice(..1, own.iter().cloned()),
+            _ => {}
+        }
+        let spot = |(place, backing): &(TableId, Backing)| {
+            let is_beside =
+                |name: &Name| BESIDE_VALUE.iter().any(|own| name.text().eq_ignore_ascii_case(own));
+            let holder = match path.first().filter(|_| part.is_none()) {
+                Some(name)
+                    if backing.within.is_none()
+                        && backing.kind == Kind::Topic
+                        && is_beside(name) =>
+                {
+                    Some(Name::new("value"))
+                }
+                Some(_) => backing.within.clone(),
+                None => None,
+            };
+            let (path, table) = ([holder.as_slice(), &path].concat(), &mut catalog[*place]);
+            let field = path.split_first().map(|(first, rest)| {
+                let column = table.find_or_note(first);
+                table.member(column, rest)
+            });
+            ((*place, field), backing.class)
+        };
+        Some(places.iter().map(spot).collect())
+    }
+
+    /// Gives each place what the handle says of its fields.
+    fn describe(&self, catalog: &mut Catalog, handle: TableId) {
+        for id in catalog[handle].fields().collect::<Vec<ColumnId>>() {
+            let said = catalog[handle].column(id).clone();
+            for ((place, field), _) in self.spots(catalog, (handle, Some(id))).unwrap_or_default() {
+                let Some(field) = field else { continue };
+                let is_key = said.part == Some(Part::Key) && catalog[place].kind == Kind::Topic;
+                let Column { data_type, at, description, sites, logic, properties, .. } =
+                    catalog[place].column_mut(field);
+                *data_type = data_type.take().or(said.data_type.clone());
+                *description = description.take().or(said.description.clone());
+                *logic = sum(*logic, said.logic);
+                sites.extend(
+                    said.sites.iter().chain(said.at.iter().filter(|_| at.is_some())).cloned(),
+                );
+                *at = at.take().or(said.at.clone());
+                properties.extend(is_key.then(|| ("part".into(), "key".into())));
+            }
+        }
+    }
+
+    fn move_links(&self, catalog: &mut Catalog) {
+        let mut links = std::mem::take(&mut catalog.links);
+        let formula = |catalog: &Catalog, (table, field): Spot| {
+            let column = catalog[table].outermost(field?);
+            (self.0.contains_key(&table)
+                && catalog[table].column(column).part == Some(Part::Formula))
+            .then_some((table, column))
+        };
+        let mut formulas = FxHashMap::<_, Vec<_>>::default();
+        for link in links.extract_if(.., |link| formula(catalog, link.to).is_some()) {
+            formulas.entry(formula(catalog, link.to)).or_default().push(link);
+        }
+        for link in links {
+            let reads = match formulas.get(&formula(catalog, link.from)) {
+                Some(inputs) => inputs
+                    .iter()
+                    .map(|input| Link { from: input.from, hop: input.hop.then(&link.hop), ..link })
+                    .collect(),
+                None => vec![link],
+            };
+            for link in reads {
+                let job = self.job(catalog, link.to.0);
+                let [sources, targets] = [link.from, link.to]
+                    .map(|end| self.spots(catalog, end).unwrap_or(vec![(end, Class::Verified)]));
+                for (&(from, read), &(to, written)) in
+                    sources.iter().flat_map(|from| targets.iter().map(move |to| (from, to)))
+                {
+                    let mut hop = link.hop.clone();
+                    (hop.class, hop.by) =
+                        (hop.class.min(read).min(written), hop.by.or(job.clone()));
+                    catalog.links.push(Link { from, to, hop, time: link.time });
+                }
+            }
+        }
+    }
+
+    fn job(&self, catalog: &Catalog, target: TableId) -> Option<Text> {
+        self.0.contains_key(&target).then(|| catalog[target].address.name.last().text().clone())
+    }
+
+    fn move_stars(&self, catalog: &mut Catalog) {
+        for mut star in std::mem::take(&mut catalog.stars) {
+            let job = self.job(catalog, star.to);
+            for (from, hop) in std::mem::take(&mut star.sources) {
+                let moved = self.spots(catalog, from);
+                star.except.extend(
+                    BESIDE_VALUE
+                        .iter()
+                        .filter(|_| moved.is_some() && from.1.is_none())
+                        .map(|name| Name::new(*name)),
+                );
+                for (from, class) in moved.unwrap_or(vec![(from, Class::Verified)]) {
+                    let mut hop = hop.clone();
+                    (hop.class, hop.by) = (hop.class.min(class), hop.by.or(job.clone()));
+                    star.sources.push((from, hop));
+                }
+            }
+            let Some(targets) = self.0.get(&star.to) else {
+                catalog.stars.push(star);
+                continue;
+            };
+            // A place lists no column, so the star would be taken to fill those that the query names.
+            star.except.extend(
+                catalog[star.to]
+                    .listed()
+                    .filter(|column| column.logic.is_some())
+                    .map(|column| column.name.clone()),
+            );
+            for (to, backing) in targets {
+                let mut star = crate::catalog::StarLink { to: *to, ..star.clone() };
+                star.sources
+                    .iter_mut()
+                    .for_each(|(_, hop)| hop.class = hop.class.min(backing.class));
+                catalog.stars.push(star);
+            }
+        }
+    }
+
+    fn move_gaps(&self, catalog: &mut Catalog) {
+        let place = |id: TableId| self.0.get(&id).map_or(id, |places| places[0].0);
+        for mut open in std::mem::take(&mut catalog.gaps) {
+            open.table = open.table.map(place);
+            for read in &mut open.reads {
+                let id = match read {
+                    TableRef::Known(id) => Some(*id),
+                    TableRef::Assumed(address) => catalog.at(address),
+                    TableRef::New => None,
+                };
+                id.into_iter().for_each(|id| *read = TableRef::Known(place(id)));
+            }
+            catalog.gaps.push(open);
+        }
+    }
+}

@@ -1,0 +1,511 @@
+//! Carries fields along rules until none is new: on from each field that a dataset has, and back
+//! from each that is read and that nothing has explained. The stars and whole copies of the ledger
+//! are rules too, so a field that arrives from another system goes on through them.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::capture::Row;
+use super::chain::{Patterns, Plan, both};
+use super::graph::{Graph, Node};
+use super::route::{self, Part};
+use crate::ledger::{
+    Action, Added, Class, Connector, Edge, End, Evidence, Gap, GapCode, Kind, Position, Step, Text,
+    Transform,
+};
+use crate::limits;
+
+pub struct Rule {
+    pub from: Node,
+    pub to: Node,
+    /// How a table's row becomes a record.
+    pub row: Option<Rc<Row>>,
+    pub steps: Vec<(Step, bool)>,
+    /// All that its edges say, but for their ends.
+    pub hop: Edge,
+    pub reach: Reach,
+}
+
+/// Which fields a rule makes edges for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Every one. A target that cannot take one is a gap.
+    All,
+    /// Those that the target may have.
+    Fitting,
+    /// Those that the target is known to have.
+    Known,
+    /// Those that the ledger has no edge for, as it is one of the ledger's own.
+    New,
+}
+
+impl Rule {
+    pub fn new(from: Node, to: Node, class: Class, evidence: Vec<Evidence>, reach: Reach) -> Self {
+        let end = || End { dataset: "".into(), field: None };
+        let hop = Edge::new(end(), end(), Transform::Copy, class, evidence);
+        Self { from, to, row: None, steps: Vec::new(), hop, reach }
+    }
+
+    pub fn of_plan(
+        from: Node,
+        to: Node,
+        connector: &Connector,
+        plan: &Plan,
+        cited: Evidence,
+    ) -> Self {
+        let evidence = [cited].into_iter().chain(plan.cited.iter().cloned()).collect();
+        let mut rule = Self {
+            steps: plan.steps.clone(),
+            ..Self::new(from, to, plan.class, evidence, Reach::All)
+        };
+        (rule.hop.by, rule.hop.when) = (Some(connector.name.clone()), plan.when.clone());
+        rule.hop.deletes = Some(plan.passes_deletes);
+        rule
+    }
+
+    /// With a last step that evidence does not cite.
+    pub fn then(mut self, actions: Vec<Action>) -> Self {
+        let at = Position::start_of(&"".into());
+        self.steps.push((Step { label: "".into(), at, guard: None, actions }, false));
+        self
+    }
+}
+
+/// What is known of a topic's records.
+#[derive(Default)]
+pub struct Published {
+    pub is_enveloped: bool,
+    /// The table that they are rows of.
+    pub table: Option<String>,
+    /// Some writer may give it any field.
+    pub is_open: bool,
+    /// The fields that no other field is the source of.
+    pub constants: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Carrier {
+    pub patterns: Patterns,
+    pub published: FxHashMap<Node, Published>,
+    /// Datasets whose fields a contract lists.
+    pub declared: FxHashSet<Node>,
+    rules: Vec<Rule>,
+    out_of: FxHashMap<Node, Vec<usize>>,
+    into: FxHashMap<Node, Vec<usize>>,
+    onward: VecDeque<(Node, Text)>,
+    back: VecDeque<(Node, Text)>,
+    seen: FxHashSet<(Node, Text)>,
+    /// Fields that something writes, and the pairs that have an edge.
+    written: FxHashSet<(Node, Text)>,
+    linked: FxHashSet<[(Node, Text); 2]>,
+    /// Fields that are only thought to exist because a target has their like.
+    guessed: FxHashSet<(Node, Text)>,
+    made: usize,
+}
+
+impl Carrier {
+    pub fn add(&mut self, rule: Rule) {
+        self.out_of.entry(rule.from).or_default().push(self.rules.len());
+        self.into.entry(rule.to).or_default().push(self.rules.len());
+        self.rules.push(rule);
+    }
+
+    pub fn run(&mut self, graph: &mut Graph, copies: &[Edge]) {
+        self.add_topic_rules(graph);
+        let shared =
+            graph.of_kind(|kind| matches!(kind, Kind::Topic | Kind::Index)).map(|(node, _)| node);
+        let remote = graph
+            .edges
+            .iter()
+            .filter(|edge| edge.added_by.is_some())
+            .filter_map(|edge| graph.node(&edge.from.dataset));
+        let mut starts: Vec<_> = shared
+            .chain(remote)
+            .chain(self.rules.iter().flat_map(|rule| [rule.from, rule.to]))
+            .collect();
+        if starts.is_empty() {
+            return;
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        self.take_edges(graph, copies);
+        for node in starts {
+            for field in graph.datasets[node].fields.iter().map(|field| (node, field.name.clone()))
+            {
+                self.back.push_back(field.clone());
+                if self.is_supplied(&field) {
+                    self.visit(field);
+                }
+            }
+        }
+        while self.made <= limits::MEMBER_EDGES {
+            if let Some((node, field)) = self.onward.pop_front() {
+                self.out_of
+                    .get(&node)
+                    .cloned()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|rule| self.pass_on(graph, rule, &field));
+            } else if let Some((node, field)) = self.back.pop_front() {
+                self.into
+                    .get(&node)
+                    .cloned()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|rule| self.trace_back(graph, rule, &field));
+            } else {
+                return self.report_unsupplied(graph);
+            }
+        }
+        let message = format!(
+            "joining systems takes more than {} edges, so further fields are not carried",
+            limits::MEMBER_EDGES
+        );
+        let at = graph.edges.last().and_then(|edge| edge.evidence.first()).map(Evidence::position);
+        at.into_iter().for_each(|at| {
+            graph.add_gap(Gap::new(
+                GapCode::Limit,
+                at,
+                &*message,
+                "scan fewer repositories at once",
+            ))
+        });
+    }
+
+    /// A pattern stands for each topic that it matches, and a key's column for the key.
+    fn add_topic_rules(&mut self, graph: &Graph) {
+        for (node, topic) in graph.topics() {
+            if let Some((pattern, at)) = topic.properties.get("pattern").zip(topic.at.as_ref()) {
+                let matching = graph.topics().filter(|(other, one)| {
+                    *other != node && self.patterns.matches(pattern, &one.name)
+                });
+                for other in matching.map(|(other, _)| other).collect::<Vec<_>>() {
+                    self.add(Rule::new(
+                        other,
+                        node,
+                        Class::Verified,
+                        vec![Evidence::of(at, pattern)],
+                        Reach::Known,
+                    ));
+                }
+            }
+            let keys: Vec<_> = topic
+                .fields
+                .iter()
+                .filter(|field| field.properties.get("part").is_some_and(|part| &**part == "key"))
+                .collect();
+            for (name, at) in keys.iter().filter_map(|key| Some((&key.name, key.at.as_ref()?))) {
+                let (member, column) =
+                    (format!("key.{name}").into(), Text::from(route::path_of(name, true)));
+                let is_only = keys.iter().all(|other| {
+                    other.name == *name
+                        || other.at.as_ref().is_none_or(|other| other.line.abs_diff(at.line) > 1)
+                });
+                let label =
+                    is_only.then(|| Action::Label { from: "key".into(), to: column.clone() });
+                let mut actions = vec![
+                    Action::Drop(vec!["value".into(), "headers".into()]),
+                    Action::Move(vec![(member, column)]),
+                ];
+                actions.extend(label.into_iter().chain([Action::Drop(vec!["key".into()])]));
+                let evidence = vec![Evidence::of(at, &format!("{name} KEY").into())];
+                self.add(
+                    Rule::new(node, node, Class::Verified, evidence, Reach::Known).then(actions),
+                );
+            }
+        }
+    }
+
+    /// Notes what the ledger's own edges write, and makes rules of those that carry more than they name.
+    fn take_edges(&mut self, graph: &Graph, copies: &[Edge]) {
+        for edge in graph.edges.iter().chain(copies) {
+            let Some((from, to)) = graph.node(&edge.from.dataset).zip(graph.node(&edge.to.dataset))
+            else {
+                continue;
+            };
+            if edge.role == crate::ledger::Role::Direct {
+                self.published.entry(to).and_modify(|known| known.is_open = true);
+                self.written.extend(edge.to.field.clone().map(|field| (to, field)));
+            }
+            let is_message = |node: Node| graph.datasets[node].kind == Kind::Topic;
+            let path = |node, end: &End| {
+                end.field.as_ref().map_or("value".into(), |field| {
+                    Text::from(route::path_of(field, is_message(node)))
+                })
+            };
+            let (source, target) = (path(from, &edge.from), path(to, &edge.to));
+            let except = edge
+                .star
+                .iter()
+                .flat_map(|star| &star.except)
+                .filter(|name| !is_message(from) || !route::is_beside_value(name));
+            let mut actions =
+                vec![Action::Drop(except.map(|name| format!("value.{name}").into()).collect())];
+            let is_whole = edge.whole || edge.transform.is_plain();
+            match (&edge.from.field, &edge.to.field) {
+                (Some(old), Some(new)) => {
+                    self.linked.insert([(from, old.clone()), (to, new.clone())]);
+                    if !is_whole || from == to || edge.class == Class::Unknown {
+                        continue;
+                    }
+                }
+                _ if edge.star.is_none() => continue,
+                _ => {}
+            }
+            // All else is dropped, under a name that nothing has.
+            actions.push(Action::Move(vec![(source, "taken".into())]));
+            actions.push(Action::Drop(["value", "key", "headers"].map(Text::from).into()));
+            actions.push(if is_whole {
+                Action::Move(vec![("taken".into(), target)])
+            } else {
+                Action::Collapse { from: "taken".into(), to: target }
+            });
+            let hop = Edge { star: None, observed: None, ..edge.clone() };
+            self.add(
+                Rule { from, to, row: None, steps: Vec::new(), hop, reach: Reach::New }
+                    .then(actions),
+            );
+        }
+    }
+
+    /// Whether all that is written to it is known.
+    fn is_closed(&self, node: Node) -> bool {
+        self.published.get(&node).is_some_and(|known| !known.is_open)
+    }
+
+    /// A field that is only read is not carried on, where it is known not to be there.
+    fn is_supplied(&self, (node, field): &(Node, Text)) -> bool {
+        let is_constant = |known: &Published| {
+            known.constants.iter().any(|name| route::inside(field, name).is_some())
+        };
+        let is_written = self.written.contains(&(*node, field.clone()));
+        // Code that reads a message as one value calls it so.
+        is_written
+            || (&**field != "value" || !self.published.contains_key(node))
+                && (!self.is_closed(*node) || self.published.get(node).is_some_and(is_constant))
+    }
+
+    fn visit(&mut self, field: (Node, Text)) {
+        if self.seen.insert(field.clone()) {
+            self.onward.push_back(field);
+        }
+    }
+
+    /// The fields of its target that a rule takes this one to.
+    fn ends(&self, graph: &mut Graph, rule: &Rule, field: &str) -> Vec<(String, Part)> {
+        let [is_read, is_sent] =
+            [rule.from, rule.to].map(|node| graph.datasets[node].kind == Kind::Topic);
+        let start = match &rule.row {
+            Some(row) => row.parts(graph, rule.from, field),
+            None => vec![Part::at(route::path_of(field, is_read))],
+        };
+        let parts = route::forward(&rule.steps, start, graph.has_members(rule.from, field));
+        let is_kept = |part: &Part| rule.reach != Reach::New || !part.path.starts_with('@');
+        parts
+            .into_iter()
+            .filter(is_kept)
+            .filter_map(|part| Some((route::field_of(&part.path, is_sent)?.into(), part)))
+            .collect()
+    }
+
+    fn pass_on(&mut self, graph: &mut Graph, index: usize, field: &Text) {
+        let (from, to, reach) =
+            (self.rules[index].from, self.rules[index].to, self.rules[index].reach);
+        if graph.datasets[from].kind == Kind::Topic
+            && &**field == "value"
+            && !self.written.contains(&(from, field.clone()))
+        {
+            return;
+        }
+        for (path, part) in self.ends(graph, &self.rules[index], field) {
+            let rule = &self.rules[index];
+            let known =
+                graph.field(to, &path).map(|known| (known.name.clone(), known.logic.is_some()));
+            let name = match (reach, known) {
+                (Reach::New, Some((name, _)))
+                    if self.linked.contains(&[(from, field.clone()), (to, name.clone())]) =>
+                {
+                    continue;
+                }
+                // A query names that column beside its star.
+                (Reach::New, Some((_, true)))
+                    if rule.hop.to.field.is_none() && graph.datasets[to].kind.is_table() =>
+                {
+                    continue;
+                }
+                (Reach::Known, None) => continue,
+                _ => graph.note(to, &path, Added::Join),
+            };
+            let Some(name) = name else {
+                if reach == Reach::All && !self.guessed.contains(&(from, field.clone())) {
+                    graph.add_gap(no_column(graph, rule, &path));
+                }
+                continue;
+            };
+            let edge = self.edge(graph, rule, (field, &name), part);
+            if edge.from != edge.to {
+                graph.add_edge(edge, Added::Join);
+                self.made += 1;
+            }
+            self.linked.insert([(from, field.clone()), (to, name.clone())]);
+            let holders = name.match_indices('.').map(|(dot, _)| Text::from(&name[..dot]));
+            for name in holders.chain([name.clone()]).collect::<Vec<_>>() {
+                self.written.insert((to, name.clone()));
+                self.visit((to, name));
+            }
+        }
+    }
+
+    fn edge(&self, graph: &mut Graph, rule: &Rule, (old, new): (&Text, &Text), part: Part) -> Edge {
+        let kinds = [rule.from, rule.to].map(|node| graph.datasets[node].kind);
+        let source = graph.field(rule.from, old).map(|field| (field.at.clone(), field.added_by));
+        let (at, added_by) = source.unwrap_or_default();
+        let is_written = self.written.contains(&(rule.from, old.clone()));
+        let exists = match () {
+            _ if self.guessed.contains(&(rule.from, old.clone())) => Class::Inferred,
+            _ if added_by == Some(Added::Contract) && !is_written => Class::Declared,
+            _ => Class::Verified,
+        };
+        let is_connector = rule.hop.deletes.is_some();
+        let defined = at.filter(|_| rule.row.is_some()).map(Evidence::at);
+        let stored = graph.field(rule.to, new).and_then(|field| field.at.clone());
+        let stored = stored.filter(|_| is_connector && kinds[1].is_table()).map(Evidence::at);
+        let steps = part.evidence.into_iter().filter(|step| !step.file.is_empty());
+        let transform =
+            rule.hop.transform.after(part.transform).between((kinds[0], old), (kinds[1], new));
+        // A key's column is no part of the value, in all but early versions of what writes it.
+        let is_key = rule.reach == Reach::All
+            && graph
+                .field(rule.from, old)
+                .is_some_and(|field| field.properties.contains_key("part"));
+        Edge {
+            from: graph.end(rule.from, Some(old.clone())),
+            to: graph.end(rule.to, Some(new.clone())),
+            role: transform.role(),
+            transform,
+            class: rule.hop.class.min(part.class).min(exists).min(if is_key {
+                Class::Inferred
+            } else {
+                Class::Verified
+            }),
+            when: both(&rule.hop.when, &part.when),
+            evidence: defined
+                .into_iter()
+                .chain(rule.hop.evidence.iter().cloned())
+                .chain(steps)
+                .chain(stored)
+                .collect(),
+            ..rule.hop.clone()
+        }
+    }
+
+    /// Adds to a rule's source the field that would explain this one of its target.
+    fn trace_back(&mut self, graph: &mut Graph, index: usize, field: &Text) {
+        let rule = &self.rules[index];
+        let (from, to) = (rule.from, rule.to);
+        let is_whole_message = &**field == "value" || graph.has_members(to, field);
+        let is_listed = self.is_closed(from) || self.declared.contains(&from);
+        if self.written.contains(&(to, field.clone())) || is_whole_message || from == to {
+            return;
+        }
+        let [is_read, is_sent] = [from, to].map(|node| graph.datasets[node].kind == Kind::Topic);
+        for path in route::backward(&rule.steps, route::path_of(field, is_sent)) {
+            let source = match &rule.row {
+                Some(row) => row.column(&path),
+                None => route::field_of(&path, is_read),
+            };
+            let Some(source) = source.filter(|source| graph.field(from, source).is_none()) else {
+                continue;
+            };
+            // A member of what is there may be there too.
+            let holder = source.rsplit_once('.').map(|(holder, _)| holder);
+            let is_opaque = holder.is_some_and(|holder| {
+                self.written.contains(&(from, holder.into())) && !graph.has_members(from, holder)
+            });
+            if is_listed && !is_opaque
+                || !self
+                    .ends(graph, rule, source)
+                    .iter()
+                    .any(|(end, _)| end.eq_ignore_ascii_case(field))
+            {
+                continue;
+            }
+            let Some(name) = graph.note(from, source, Added::Join) else { continue };
+            // A table may have columns that its writer does not fill, and several stars may be meant.
+            let has_rivals = rule.reach == Reach::New
+                && rule.hop.to.field.is_none()
+                && self.into[&to]
+                    .iter()
+                    .filter(|&&other| self.rules[other].hop.to.field.is_none())
+                    .count()
+                    > 1;
+            let is_guess = has_rivals
+                || rule.reach == Reach::All && !is_sent
+                || self.guessed.contains(&(to, field.clone()));
+            self.guessed.extend(is_guess.then(|| (from, name.clone())));
+            self.back.push_back((from, name.clone()));
+            return self.visit((from, name));
+        }
+    }
+
+    /// A gap for each field that is read from a topic whose every writer is known, and that none writes.
+    fn report_unsupplied(&self, graph: &mut Graph) {
+        let mut gaps = Vec::new();
+        for edge in graph.edges.iter() {
+            let Some(((node, name), step)) = graph
+                .node(&edge.from.dataset)
+                .zip(edge.from.field.as_ref())
+                .zip(edge.evidence.first())
+            else {
+                continue;
+            };
+            if self.is_closed(node)
+                && &**name != "value"
+                && !route::is_beside_value(name)
+                && !self.is_supplied(&(node, name.clone()))
+            {
+                let topic = &graph.datasets[node];
+                let is_wrapped = self.published[&node].is_enveloped
+                    && topic.field(&format!("after.{name}")).is_some();
+                let message = format!(
+                    "`{name}` is read from the topic {}, and its connector writes no such field",
+                    topic.name
+                );
+                let next = if is_wrapped {
+                    "read it under `after`, or unwrap the change events"
+                } else {
+                    "correct the name, or the connector"
+                };
+                let gap = Gap::new(GapCode::Unresolved, step.position(), message, next)
+                    .because("a topic is read for fields that are not written to it");
+                gaps.push(Gap {
+                    field: Some(name.clone()),
+                    affects: vec![name.clone()],
+                    ..gap.on(&topic.id)
+                });
+            }
+        }
+        gaps.into_iter().for_each(|gap| graph.add_gap(gap));
+    }
+}
+
+fn no_column(graph: &Graph, rule: &Rule, path: &str) -> Gap {
+    let (table, column) = (&graph.datasets[rule.to], path.split('.').next().unwrap_or_default());
+    let at = rule.hop.evidence[0].position();
+    let message = format!("the connector writes `{column}`, and {} has no such column", table.name);
+    let gap = Gap::new(
+        GapCode::Unresolved,
+        at,
+        message,
+        "add the column, or drop the field in the connector",
+    );
+    let gap = gap.because("a connector writes columns that its table does not have").on(&table.id);
+    Gap {
+        field: Some(column.into()),
+        affects: vec![column.into()],
+        reads: vec![graph.id(rule.from).clone()],
+        ..gap
+    }
+}

@@ -1,0 +1,283 @@
+//! Ties each contract to its topics, tables and endpoints, which take on what it declares.
+
+use std::sync::Arc;
+
+use super::carry::Carrier;
+use super::databases;
+use super::graph::{Graph, Node};
+use crate::ledger::{
+    Added, Bound, Class, Contract, Database, Dataset, Edge, Evidence, Field, Gap, GapCode, Kind,
+    Subject, Text, Tie, Transform, names,
+};
+
+/// A topic exists if a contract says so, and connectors may then read it.
+pub fn add_topics(graph: &mut Graph, contracts: &[Contract]) {
+    for contract in contracts {
+        for subject in contract
+            .subjects
+            .iter()
+            .filter(|one| one.kind == Some(Kind::Topic) && one.class == Class::Declared)
+        {
+            declare(graph, contract, subject);
+        }
+    }
+}
+
+fn declare(graph: &mut Graph, contract: &Contract, subject: &Subject) -> Option<Node> {
+    let (name, folder) = (
+        subject.names.first()?,
+        contract.at.file.rsplit_once('/').map_or("contracts", |(folder, _)| folder),
+    );
+    let dataset = match subject.kind.unwrap_or(Kind::Table) {
+        Kind::Table => Dataset::open(
+            Kind::Table,
+            &folder.replace('/', "-"),
+            &name.to_lowercase(),
+            name.clone(),
+        ),
+        Kind::Endpoint => Dataset::open(
+            Kind::Endpoint,
+            &folder.replace('/', "-"),
+            &format!("\"{name}\""),
+            name.clone(),
+        ),
+        kind => Dataset::shared(kind, name),
+    };
+    Some(graph.ensure(Dataset { at: Some(contract.at.clone()), ..dataset }, Added::Contract))
+}
+
+/// `GET /users/{}`
+fn route(name: &str) -> String {
+    let parts = name
+        .trim_end_matches('/')
+        .split('/')
+        .map(|part| if part.starts_with('{') { "{}" } else { part });
+    parts.collect::<Vec<_>>().join("/")
+}
+
+pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract]) {
+    contracts.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
+    let mut endpoints = rustc_hash::FxHashMap::<_, Vec<_>>::default();
+    for (node, endpoint) in graph.of_kind(|kind| kind == Kind::Endpoint) {
+        endpoints.entry(route(&endpoint.name)).or_default().push(node);
+    }
+    let typed: Vec<_> = graph
+        .topics()
+        .filter(|(_, topic)| topic.properties.contains_key("schema"))
+        .map(|(node, _)| node)
+        .collect();
+    for index in 0..contracts.len() {
+        let contract = &contracts[index];
+        let mut all = Vec::new();
+        for &node in &typed {
+            let topic = &graph.datasets[node];
+            let is_its = |other: &&Contract| other.name == topic.properties["schema"];
+            // Several versions or copies of a schema have the same name.
+            let near = |other: &&Contract| nearness(&other.at.file, topic);
+            if is_its(&contract)
+                && contracts
+                    .iter()
+                    .filter(is_its)
+                    .max_by_key(near)
+                    .is_some_and(|best| best.at == contract.at)
+            {
+                all.push((
+                    node,
+                    None,
+                    Class::Verified,
+                    Tie::because("its type is what is read from the topic or written to it"),
+                ));
+            }
+        }
+        for subject in &contract.subjects {
+            let is_taken = |node: &Node| subject.class < Class::Declared && typed.contains(node);
+            let named = match subject.kind {
+                Some(Kind::Endpoint) => subject
+                    .names
+                    .iter()
+                    .find_map(|name| endpoints.get(&route(name)))
+                    .cloned()
+                    .unwrap_or_default(),
+                _ => named(graph, subject),
+            };
+            let node = match nearest(graph, contract, named) {
+                Ok(None) if subject.class == Class::Declared => declare(graph, contract, subject),
+                Ok(node) => node,
+                Err(gap) => {
+                    graph.add_gap(*gap);
+                    None
+                }
+            };
+            let tie: Arc<Tie> = Tie::because(subject.why.clone());
+            all.extend(
+                node.filter(|node| !is_taken(node))
+                    .map(|node| (node, subject.field.clone(), subject.class, tie)),
+            );
+        }
+        for (node, field, class, tie) in all {
+            let bound = Bound { dataset: graph.id(node).clone(), field, class, tie };
+            let contract = &mut contracts[index];
+            if !contract
+                .datasets
+                .iter()
+                .any(|known| (&known.dataset, &known.field) == (&bound.dataset, &bound.field))
+            {
+                carrier.declared.extend(bound.field.is_none().then_some(node));
+                add_fields(graph, node, contract, &bound);
+                contract.datasets.push(bound);
+            }
+        }
+    }
+}
+
+fn nearness(file: &str, dataset: &Dataset) -> usize {
+    let at =
+        dataset.at.as_ref().or_else(|| dataset.fields.iter().find_map(|field| field.sites.first()));
+    at.map_or(0, |at| file.split('/').zip(at.file.split('/')).take_while(|(a, b)| a == b).count())
+}
+
+fn named(graph: &Graph, subject: &Subject) -> Vec<Node> {
+    let of = |name: &Text| {
+        let fitting = match subject.kind {
+            Some(Kind::Table) | None => databases::named(graph, &Database::default(), name),
+            _ => Vec::new(),
+        };
+        let has_schema = fitting.iter().any(|one| one.has_schema);
+        let mut all: Vec<_> =
+            fitting.iter().filter(|one| one.has_schema == has_schema).map(|one| one.node).collect();
+        let is_made = |table: &Dataset| {
+            table.added_by == Some(Added::Join)
+                && table.kind.is_table()
+                && subject.kind.is_none_or(Kind::is_table)
+                && table.name.eq_ignore_ascii_case(name)
+        };
+        if all.is_empty() {
+            all.extend(graph.datasets.iter().position(is_made));
+            all.extend(graph.node(&Dataset::shared(subject.kind.unwrap_or(Kind::Topic), name).id));
+        }
+        Some(all).filter(|all| !all.is_empty())
+    };
+    subject.names.iter().find_map(of).unwrap_or_default()
+}
+
+/// Of several datasets, the one that stands nearest to the contract.
+fn nearest(
+    graph: &Graph,
+    contract: &Contract,
+    mut all: Vec<Node>,
+) -> Result<Option<Node>, Box<Gap>> {
+    let near = |node: Node| nearness(&contract.at.file, &graph.datasets[node]);
+    let best = all.iter().map(|&node| near(node)).max();
+    all.retain(|&node| Some(near(node)) == best);
+    if all.len() < 2 {
+        return Ok(all.pop());
+    }
+    let message =
+        format!("the contract of {} fits {} datasets of that name", contract.name, all.len());
+    let gap = Gap::new(
+        GapCode::Ambiguous,
+        contract.at.clone(),
+        message,
+        "qualify its name, or keep it beside the one that it is for",
+    );
+    Err(gap.because("a contract fits several datasets").into())
+}
+
+fn path(bound: &Bound, field: &str) -> String {
+    bound.field.as_ref().map_or(field.into(), |holder| format!("{holder}.{field}"))
+}
+
+/// A field that is only declared has the declared type. One that is produced keeps its own.
+fn add_fields(graph: &mut Graph, node: Node, contract: &Contract, bound: &Bound) {
+    let is_message = graph.datasets[node].kind == Kind::Topic && bound.field.is_none();
+    for said in &contract.fields {
+        let is_hidden = is_message && super::route::is_beside_value(&said.name);
+        let path = if is_hidden { format!("value.{}", said.name) } else { path(bound, &said.name) };
+        if graph.field(node, &path).is_none()
+            && let Some(name) = graph.note(node, &path, Added::Contract)
+            && let Some(field) = graph.field(node, &path)
+        {
+            *field = Field { name, added_by: Some(Added::Contract), ..said.clone() };
+        }
+    }
+}
+
+/// Gives datasets the owners, tags and words of their contracts, and adds the sources that those name.
+pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
+    let unite = |own: &mut Vec<Text>, said: &[Text]| {
+        own.retain(|name| !said.contains(name));
+        own.splice(..0, said.iter().cloned());
+    };
+    let pairs = contracts
+        .iter()
+        .any(|contract| !contract.sources.is_empty())
+        .then(|| graph.pairs())
+        .unwrap_or_default();
+    for contract in contracts.iter().filter(|contract| &*contract.format != "dbt") {
+        for bound in &contract.datasets {
+            let Some(node) = graph.node(&bound.dataset) else { continue };
+            for said in &contract.fields {
+                let Some(field) = graph.field(node, &path(bound, &said.name)) else { continue };
+                unite(&mut field.tags, &said.tags);
+                field.description = field.description.take().or(said.description.clone());
+                said.properties.iter().for_each(|(key, value)| {
+                    _ = field.properties.entry(key.clone()).or_insert(value.clone())
+                });
+            }
+            let dataset = &mut graph.datasets[node];
+            unite(&mut dataset.owners, &contract.owners);
+            unite(&mut dataset.tags, &contract.tags);
+            dataset.description = dataset.description.take().or(contract.description.clone());
+            contract.properties.iter().for_each(|(key, value)| {
+                _ = dataset.properties.entry(key.clone()).or_insert(value.clone())
+            });
+            for mapping in &contract.sources {
+                let others = graph.datasets.iter().filter(|other| other.id != bound.dataset);
+                let [from] = &names::matching(others, &mapping.from)[..] else {
+                    let message = format!(
+                        "the contract says that `{}` comes from `{}`, which is not one thing here",
+                        mapping.field, mapping.from
+                    );
+                    let gap = Gap::new(
+                        GapCode::Boundary,
+                        mapping.at.clone(),
+                        message,
+                        "qualify the name, or scan the repository that has it together with this one",
+                    );
+                    graph.add_gap(Gap {
+                        affects: vec![path(bound, &mapping.field).into()],
+                        ..gap
+                            .because("a contract names sources that are not here")
+                            .on(&bound.dataset)
+                    });
+                    continue;
+                };
+                // A source that is a whole dataset says nothing of a field.
+                let field = graph
+                    .spelling(node, &path(bound, &mapping.field))
+                    .filter(|_| from.field.is_some());
+                let to = graph.end(node, field);
+                let is_known = match &from.field {
+                    Some(_) => {
+                        to.field.is_none()
+                            || graph.edges.iter().any(|edge| edge.from == *from && edge.to == to)
+                    }
+                    None => pairs.contains(&(from.dataset.clone(), to.dataset.clone())),
+                };
+                if !is_known {
+                    let evidence = vec![Evidence::of(&mapping.at, &mapping.from)];
+                    graph.add_edge(
+                        Edge::new(
+                            from.clone(),
+                            to,
+                            Transform::Compute,
+                            bound.class.min(Class::Declared),
+                            evidence,
+                        ),
+                        Added::Contract,
+                    );
+                }
+            }
+        }
+    }
+}

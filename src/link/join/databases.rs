@@ -1,0 +1,311 @@
+//! Which system a database's address means. A matching name is a lead, and configuration is proof.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{Graph, Node};
+use crate::address;
+use crate::ledger::{Class, Database, Dataset, Gap, GapCode, Host, Pending, Position, Text, Tie};
+
+pub struct Databases<'p> {
+    pub pending: &'p Pending,
+    /// The tables that are read through some address.
+    pub read: FxHashMap<Node, Database>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Reads,
+    Writes,
+    /// A record of a run names it.
+    Shows,
+}
+
+/// What a client of a database asks for.
+pub struct Asked<'a> {
+    pub database: &'a Database,
+    pub access: Access,
+    pub at: &'a Position,
+}
+
+/// A table whose name fits.
+#[derive(Clone, Copy)]
+pub struct Fitting {
+    pub node: Node,
+    /// Its own name has the schema that is asked for.
+    pub has_schema: bool,
+    /// Its schema had to be guessed.
+    pub is_guess: bool,
+}
+
+#[derive(Clone)]
+pub struct Tied {
+    pub node: Node,
+    pub class: Class,
+    /// `None` for a stand-in.
+    pub tie: Option<Arc<Tie>>,
+}
+
+impl Tied {
+    pub fn stand_in(node: Node) -> Self {
+        Self { node, class: Class::Verified, tie: None }
+    }
+}
+
+/// The database, the schema and the table, as far as a name has them.
+pub fn parts(name: &str) -> (Option<&str>, Option<&str>, &str) {
+    let mut parts = name.rsplit('.');
+    let (table, schema) = (parts.next().unwrap_or_default(), parts.next());
+    (parts.next(), schema, table)
+}
+
+/// The schema of a table, for a client of this database. Where a database is only a schema, that is what `USE` has named.
+pub fn schema_for<'n>(database: &Database, table: &'n str) -> Option<&'n str> {
+    let (own, schema, _) = parts(table);
+    let is_flat =
+        database.engine.as_deref().and_then(address::engine).is_some_and(|(_, engine)| engine.flat);
+    own.filter(|_| is_flat && schema.is_some_and(address::is_common)).or(schema)
+}
+
+fn is_model(dataset: &Dataset) -> bool {
+    let is_node =
+        |alias: &Text| ["model.", "seed.", "snapshot."].iter().any(|kind| alias.starts_with(kind));
+    dataset.aliases.iter().any(is_node)
+}
+
+fn differ<T: AsRef<str>>(a: &Option<T>, b: &Option<T>) -> bool {
+    a.as_ref().zip(b.as_ref()).is_some_and(|(a, b)| !a.as_ref().eq_ignore_ascii_case(b.as_ref()))
+}
+
+/// The tables that the repositories define, and that a client's name for a table may mean.
+pub fn named(graph: &Graph, database: &Database, name: &str) -> Vec<Fitting> {
+    let (_, schema, table) = parts(name);
+    let usual = database
+        .engine
+        .as_deref()
+        .and_then(address::engine)
+        .and_then(|(_, engine)| engine.schema.as_deref());
+    let fitting = |(node, dataset): (Node, &Dataset)| {
+        let (own, last) = (schema_for(database, &dataset.name), dataset.last_name());
+        (last.eq_ignore_ascii_case(table) && dataset.added_by.is_none() && !differ(&own, &schema))
+            .then(|| Fitting {
+                node,
+                has_schema: own.is_some() && schema.is_some(),
+                is_guess: usual.is_some()
+                    && own.is_some() != schema.is_some()
+                    && differ(&own.or(schema), &usual),
+            })
+    };
+    graph.of_kind(crate::ledger::Kind::is_table).filter_map(fitting).collect()
+}
+
+impl<'p> Databases<'p> {
+    pub fn new(pending: &'p Pending) -> Self {
+        Self { pending, read: FxHashMap::default() }
+    }
+
+    /// The fitting tables of the one system that is most likely meant. If several are, it gives a gap.
+    pub fn choose(
+        &self,
+        graph: &Graph,
+        asked: &Asked,
+        fitting: &[Fitting],
+    ) -> Result<Vec<Tied>, Box<Gap>> {
+        let rank = |one: &Fitting| {
+            let dataset = &graph.datasets[one.node];
+            let (class, why) = self.reason(dataset, one, asked)?;
+            let class =
+                if one.is_guess && class != Class::Declared { Class::Inferred } else { class };
+            let file = dataset.at.as_ref().map_or("", |at| &at.file);
+            let near =
+                file.split('/').zip(asked.at.file.split('/')).take_while(|(a, b)| a == b).count();
+            let speaks = self.speaks(dataset, asked.database) != Some(false);
+            let rank = (
+                class == Class::Declared,
+                class,
+                speaks,
+                one.has_schema,
+                !one.is_guess,
+                dataset.at.is_some(),
+                near,
+            );
+            Some((Reverse(rank), &dataset.system, one.node, class, why))
+        };
+        let mut ranked: Vec<_> = fitting.iter().filter_map(rank).collect();
+        ranked.sort();
+        let Some(&(best, system, ..)) = ranked.first() else { return Ok(Vec::new()) };
+        let rivals: Vec<_> = ranked.iter().take_while(|one| one.0 == best).collect();
+        let systems: BTreeSet<_> = rivals.iter().map(|one| &**one.1).collect();
+        let address = asked.database.address();
+        let lines = |system: &str| {
+            format!("[[database]]\naddress = {}\nsystem = {}", quoted(&address), quoted(system))
+        };
+        if systems.len() > 1 {
+            let names = Vec::from_iter(systems).join(" or ");
+            let message = format!("the database {address} may be the system {names}");
+            let next = format!("say which in fieldtrace.toml:\n{}", lines(system));
+            let reads = rivals.iter().map(|one| graph.id(one.2).clone()).collect();
+            return Err(Gap {
+                reads,
+                ..Gap::new(GapCode::Ambiguous, asked.at.clone(), message, next)
+            }
+            .into());
+        }
+        let tied = |(_, _, node, class, why): (_, _, Node, Class, String)| {
+            let next = (class == Class::Inferred).then(|| lines(system).into());
+            Tied { node, class, tie: Some(Arc::new(Tie { why: why.into(), next })) }
+        };
+        Ok(ranked.into_iter().filter(|one| one.1 == system).map(tied).collect())
+    }
+
+    /// The one table that a name means, or else a stand-in for it.
+    pub fn one(&self, graph: &mut Graph, asked: &Asked, name: &str, fitting: &[Fitting]) -> Tied {
+        let by = if asked.access == Access::Shows {
+            crate::ledger::Added::Run
+        } else {
+            crate::ledger::Added::Join
+        };
+        let chosen = self.choose(graph, asked, fitting);
+        if let Some(tied) = chosen.as_ref().ok().and_then(|all| all.first()) {
+            return tied.clone();
+        }
+        let node = graph.stand_in(asked.database, name, by);
+        if let Err(gap) = chosen {
+            graph.add_gap(gap.on(graph.id(node)));
+        }
+        Tied::stand_in(node)
+    }
+
+    /// `None` if nothing is known of its system's dialect, or of the database's.
+    fn speaks(&self, dataset: &Dataset, database: &Database) -> Option<bool> {
+        Some(self.pending.dialects.get(&dataset.system)?.contains(database.engine.as_ref()?))
+    }
+
+    fn is_same_repository(&self, a: &Position, b: &Position) -> bool {
+        let root = |at: &Position| {
+            let holds = |root: &&Text| {
+                at.file.strip_prefix(&***root).is_some_and(|rest| rest.starts_with('/'))
+            };
+            self.pending.roots.iter().filter(holds).max_by_key(|root| root.len())
+        };
+        root(a) == root(b)
+    }
+
+    /// The servers that the table's own files are given to.
+    fn hosts(&self, dataset: &Dataset) -> Vec<(&Host, usize)> {
+        let holds = |host: &'p Host| Some((host, host.holds(&dataset.at.as_ref()?.file)?));
+        let mut hosts: Vec<_> = self.pending.hosts.iter().filter_map(holds).collect();
+        let nearest = hosts.iter().map(|(_, length)| *length).max();
+        hosts.retain(|(_, length)| Some(*length) == nearest);
+        hosts
+    }
+
+    /// Why the table may be in that database. `None` if something says that it is not.
+    fn reason(&self, dataset: &Dataset, one: &Fitting, asked: &Asked) -> Option<(Class, String)> {
+        let (database, address) = (asked.database, asked.database.address());
+        let is_system = |system: &str| {
+            dataset
+                .system
+                .strip_suffix(system)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        };
+        let mut said = self
+            .pending
+            .addresses
+            .iter()
+            .filter(|said| said.address.eq_ignore_ascii_case(&address))
+            .peekable();
+        if said.peek().is_some() {
+            let said = said.find(|said| is_system(&said.system))?;
+            return Some((
+                Class::Declared,
+                format!("{} says that {address} is this system", said.at),
+            ));
+        }
+        let (own_database, schema) = (parts(&dataset.name).0, schema_for(database, &dataset.name));
+        let is_other = |other: &Database| {
+            differ(&other.engine, &database.engine) || other.address() != address
+        };
+        let is_written = asked.access == Access::Writes;
+        if differ(&own_database, &database.name.as_deref())
+            || is_written && (is_model(dataset) || self.read.get(&one.node).is_some_and(is_other))
+        {
+            return None;
+        }
+        let is_named = |host: &Host| {
+            database.host.as_ref().is_some_and(|name| {
+                host.names.contains(name)
+                    && (!address::is_common(name) || self.is_same_repository(&host.at, asked.at))
+            })
+        };
+        let hosts = self.hosts(dataset);
+        let has_database =
+            |host: &Host| database.name.as_ref().is_some_and(|name| host.databases.contains(name));
+        let is_warehouse = dataset.is_dbt_source() || is_model(dataset);
+        if let Some((host, _)) = hosts.iter().find(|(host, _)| is_named(host) && !is_warehouse) {
+            let is_sure =
+                database.name.is_none() || host.databases.is_empty() || has_database(host);
+            let class = if is_sure { Class::Verified } else { Class::Inferred };
+            return Some((
+                class,
+                format!("{} gives this table's files to the server {}", host.at, host.names[0]),
+            ));
+        }
+        let is_beside = |(host, length): &(&Host, usize)| {
+            *length > 0
+                && self
+                    .pending
+                    .hosts
+                    .iter()
+                    .any(|other| other.at.file == host.at.file && is_named(other))
+        };
+        if hosts.iter().any(is_beside) && !is_warehouse
+            || asked.access != Access::Reads && self.speaks(dataset, database) == Some(false)
+        {
+            return None;
+        }
+        let is_rare = |name: &&str| !address::is_common(name);
+        let is_flat = database.name.is_none() && self.speaks(dataset, database) != Some(false);
+        let agreed = match database.name.as_deref().filter(is_rare) {
+            Some(name)
+                if own_database.is_some() || hosts.iter().any(|(host, _)| has_database(host)) =>
+            {
+                Some(name)
+            }
+            _ => schema.filter(is_rare).filter(|_| {
+                one.has_schema
+                    && if is_warehouse {
+                        asked.access != Access::Reads
+                    } else {
+                        is_flat && !is_written
+                    }
+            }),
+        };
+        match agreed {
+            Some(name) => {
+                Some((Class::Verified, format!("both name the database or schema {name}")))
+            }
+            None if is_warehouse && asked.access == Access::Reads => None,
+            None => {
+                Some((Class::Inferred, format!("only its name ties it to the database {address}")))
+            }
+        }
+    }
+}
+
+pub fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+/// The gap that asks for an inferred tie to be confirmed.
+pub fn unconfirmed(graph: &Graph, tied: &Tied, at: &Position) -> Option<Gap> {
+    let (tie, table) = (tied.tie.as_ref()?, &graph.datasets[tied.node]);
+    let message =
+        format!("{} of the system {} is taken to be meant: {}", table.name, table.system, tie.why);
+    let next = format!("if that is right, add to fieldtrace.toml:\n{}", tie.next.as_ref()?);
+    let cause = format!("a database is tied to the system {} by the names of tables", table.system);
+    Some(Gap::new(GapCode::Boundary, at.clone(), message, next).because(cause).on(&table.id))
+}

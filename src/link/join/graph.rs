@@ -1,0 +1,174 @@
+//! A ledger's datasets, edges and gaps while the join adds to them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ledger::{Added, Connector, Database, Dataset, Edge, End, Field, Gap, Kind, Text};
+use crate::limits;
+
+/// A dataset's index, which holds until the join ends.
+pub type Node = usize;
+
+pub struct Graph<'l> {
+    pub datasets: &'l mut Vec<Dataset>,
+    pub edges: &'l mut Vec<Edge>,
+    pub gaps: &'l mut Vec<Gap>,
+    /// How many of each there were before, in their order.
+    sorted: (usize, usize),
+    added: FxHashMap<Text, Node>,
+    /// Made when a dataset's fields are first asked for.
+    fields: FxHashMap<Node, Fields>,
+}
+
+/// By names in lower case.
+#[derive(Default)]
+struct Fields {
+    places: FxHashMap<String, usize>,
+    holders: FxHashSet<String>,
+}
+
+impl Fields {
+    fn push(&mut self, name: &str, place: usize) {
+        let name = name.to_lowercase();
+        self.holders.extend(name.rsplit_once('.').map(|(holder, _)| holder.into()));
+        self.places.entry(name).or_insert(place);
+    }
+}
+
+impl<'l> Graph<'l> {
+    pub fn new(
+        datasets: &'l mut Vec<Dataset>,
+        edges: &'l mut Vec<Edge>,
+        gaps: &'l mut Vec<Gap>,
+    ) -> Self {
+        let (sorted, (added, fields)) = ((datasets.len(), edges.len()), Default::default());
+        Self { datasets, edges, gaps, sorted, added, fields }
+    }
+
+    pub fn finish(self) {
+        for &node in self.fields.keys() {
+            let fields = &mut self.datasets[node].fields;
+            let own = fields.iter().take_while(|field| field.added_by.is_none()).count();
+            fields[own..].sort_by(|a, b| a.name.split('.').cmp(b.name.split('.')));
+        }
+        if self.datasets.len() > self.sorted.0 {
+            self.datasets.sort_by(|a, b| a.id.cmp(&b.id));
+        }
+        if self.edges.len() != self.sorted.1 {
+            self.edges.sort_by(|a, b| a.key().cmp(&b.key()).then(b.class.cmp(&a.class)));
+            self.edges
+                .dedup_by(|later, first| later.added_by.is_some() && later.key() == first.key());
+        }
+        self.gaps.sort();
+        self.gaps.dedup();
+    }
+
+    pub fn node(&self, id: &str) -> Option<Node> {
+        let old = self.datasets[..self.sorted.0].binary_search_by(|dataset| (*dataset.id).cmp(id));
+        old.ok().or_else(|| self.added.get(id).copied())
+    }
+
+    pub fn id(&self, node: Node) -> &Text {
+        &self.datasets[node].id
+    }
+
+    pub fn end(&self, node: Node, field: Option<Text>) -> End {
+        End { dataset: self.id(node).clone(), field }
+    }
+
+    pub fn of_kind(
+        &self,
+        is_meant: fn(Kind) -> bool,
+    ) -> impl Iterator<Item = (Node, &Dataset)> + Clone {
+        self.datasets.iter().enumerate().filter(move |(_, dataset)| is_meant(dataset.kind))
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = (Node, &Dataset)> + Clone {
+        self.of_kind(|kind| kind == Kind::Topic)
+    }
+
+    /// The dataset of that id, which is added if it is new.
+    pub fn ensure(&mut self, dataset: Dataset, by: Added) -> Node {
+        self.node(&dataset.id).unwrap_or_else(|| {
+            self.added.insert(dataset.id.clone(), self.datasets.len());
+            self.datasets.push(Dataset { added_by: Some(by), ..dataset });
+            self.datasets.len() - 1
+        })
+    }
+
+    /// Stands for a table that nothing here defines.
+    pub fn stand_in(&mut self, database: &Database, name: &str, by: Added) -> Node {
+        let table =
+            Dataset::open(Kind::Table, &database.address(), &name.to_lowercase(), name.into());
+        self.ensure(table, by)
+    }
+
+    fn fields(&mut self, node: Node) -> &mut Fields {
+        self.fields.entry(node).or_insert_with(|| {
+            let mut fields = Fields::default();
+            let listed = self.datasets[node].fields.iter().enumerate();
+            listed.for_each(|(place, field)| fields.push(&field.name, place));
+            fields
+        })
+    }
+
+    /// In any letter case.
+    pub fn field(&mut self, node: Node, path: &str) -> Option<&mut Field> {
+        let place = *self.fields(node).places.get(&path.to_lowercase())?;
+        Some(&mut self.datasets[node].fields[place])
+    }
+
+    pub fn spelling(&mut self, node: Node, path: &str) -> Option<Text> {
+        self.field(node, path).map(|field| field.name.clone())
+    }
+
+    pub fn has_members(&mut self, node: Node, path: &str) -> bool {
+        self.fields(node).holders.contains(&path.to_lowercase())
+    }
+
+    /// The field as the dataset spells it. It is added, with those that hold it, if it may be there.
+    pub fn note(&mut self, node: Node, path: &str, by: Added) -> Option<Text> {
+        if let Some(field) = self.field(node, path) {
+            // What is produced is no longer only declared.
+            field.added_by = field.added_by.map(|old| old.min(by));
+            return Some(field.name.clone());
+        }
+        let fits = path.matches('.').count() <= limits::MEMBER_DEPTH
+            && self.datasets[node].fields.len() < limits::COLUMNS;
+        let name: Text = match path.rsplit_once('.') {
+            _ if !fits => return None,
+            Some((holder, last)) => format!("{}.{last}", self.note(node, holder, by)?).into(),
+            None if self.datasets[node].complete => return None,
+            None => path.into(),
+        };
+        let place = self.datasets[node].fields.len();
+        self.fields(node).push(&name, place);
+        self.datasets[node].fields.push(Field {
+            name: name.clone(),
+            added_by: Some(by),
+            ..Field::default()
+        });
+        Some(name)
+    }
+
+    pub fn add_edge(&mut self, edge: Edge, by: Added) {
+        self.edges.push(Edge { added_by: Some(by), ..edge });
+    }
+
+    pub fn add_gap(&mut self, gap: Gap) {
+        self.gaps.push(Gap { added_by: Some(Added::Join), ..gap });
+    }
+
+    /// Leaves a connector's own gaps on what it writes from what it reads, or else on nothing.
+    pub fn add_doubts(&mut self, connector: &Connector, hop: Option<(Node, Node)>) {
+        for gap in &connector.gaps {
+            let (reads, dataset) =
+                hop.map(|(from, to)| (self.id(from).clone(), self.id(to).clone())).unzip();
+            self.add_gap(Gap { dataset, reads: Vec::from_iter(reads), ..gap.clone() });
+        }
+    }
+
+    /// The pairs of datasets that have an edge between them.
+    pub fn pairs(&self) -> FxHashSet<(Text, Text)> {
+        self.edges.iter().map(|edge| (edge.from.dataset.clone(), edge.to.dataset.clone())).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! Joins systems: connectors, declared links, contracts, ties by name, and records of runs.
+//!
+//! It works on a finished ledger and marks all that it adds, so the same code joins one
+//! repository and any number of saved ledgers.
+
+mod boundaries;
+mod capture;
+mod carry;
+mod chain;
+mod contracts;
+mod databases;
+mod graph;
+mod links;
+mod remotes;
+mod route;
+mod runs;
+mod sinks;
+mod sources;
+
+pub use remotes::set_aside;
+
+use crate::ledger::{Job, Ledger};
+use carry::Carrier;
+use databases::Databases;
+use graph::Graph;
+
+pub fn join(ledger: &mut Ledger) {
+    let Ledger { datasets, edges, gaps, contracts, pending, .. } = ledger;
+    let (mut graph, mut carrier) = (Graph::new(datasets, edges, gaps), Carrier::default());
+    let mut databases = Databases::new(pending);
+    let sinks = || {
+        pending.connectors.iter().filter_map(|connector| match &connector.job {
+            Job::Sink(sink) => Some((connector, sink)),
+            Job::Capture(_) => None,
+        })
+    };
+    contracts::add_topics(&mut graph, contracts);
+    sinks().for_each(|(_, sink)| sinks::add_topics(&mut graph, sink));
+    // What is read comes first: a sink does not write the table that its rows are taken from.
+    let mut remotes = remotes::Tied::default();
+    remotes.tie(&mut graph, &mut databases, false);
+    for connector in &pending.connectors {
+        if let Job::Capture(rule) = &connector.job {
+            capture::add(&mut graph, &mut databases, &mut carrier, connector, rule);
+        }
+    }
+    remotes.tie(&mut graph, &mut databases, true);
+    remotes.add_edges(&mut graph, pending);
+    for (connector, sink) in sinks() {
+        sinks::add(&mut graph, &databases, &mut carrier, connector, sink);
+    }
+    contracts::tie(&mut graph, &mut carrier, contracts);
+    links::add(&mut graph, &mut carrier, &pending.links);
+    carrier.run(&mut graph, &pending.copies);
+    contracts::annotate(&mut graph, contracts);
+    sources::tie(&mut graph);
+    runs::add(&mut graph, &databases, &pending.records);
+    boundaries::add(&mut graph);
+    graph.finish();
+}
+
+/// Takes out all that [`join`] has added.
+pub fn unjoin(ledger: &mut Ledger) {
+    let Ledger { datasets, edges, gaps, contracts, pending, .. } = ledger;
+    datasets.retain(|dataset| dataset.added_by.is_none());
+    let deletes: Vec<_> = pending.connectors.iter().flat_map(|one| &one.deletes).collect();
+    for dataset in datasets {
+        dataset.fields.retain(|field| field.added_by.is_none());
+        dataset.lifecycle.retain(|removal| !deletes.contains(&&removal.at));
+        dataset.health.clear();
+    }
+    edges.retain(|edge| edge.added_by.is_none());
+    for edge in edges {
+        edge.class = edge.observed.take().and_then(|seen| seen.source_class).unwrap_or(edge.class);
+    }
+    gaps.retain(|gap| gap.added_by.is_none());
+    // A dbt model's contract is its own, and was not tied here.
+    let is_tied = |contract: &&mut crate::ledger::Contract| &*contract.format != "dbt";
+    contracts.iter_mut().filter(is_tied).for_each(|contract| contract.datasets.clear());
+}

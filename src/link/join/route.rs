@@ -1,0 +1,195 @@
+//! Where one field of a record ends up after a run of steps, and which field may have ended up where.
+
+use super::chain::{both, condition};
+use crate::ledger::{Action, Class, Evidence, Step, Text, Transform};
+
+/// Copies and undecided steps give one field this many ends at most.
+const MOST_PARTS: usize = 64;
+const VALUE: &str = "value";
+/// The parts of a message besides its value. A field that starts with `@` is its metadata.
+const BESIDE: [&str; 2] = ["key", "headers"];
+
+/// A field on its way.
+#[derive(Clone)]
+pub struct Part {
+    pub path: String,
+    pub transform: Transform,
+    pub class: Class,
+    pub when: Option<Text>,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Part {
+    pub fn at(path: String) -> Self {
+        Self {
+            path,
+            transform: Transform::Copy,
+            class: Class::Verified,
+            when: None,
+            evidence: Vec::new(),
+        }
+    }
+}
+
+/// What follows `holder` in `path`, if it is that or lies inside it.
+pub fn inside<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
+    let (start, rest) = path.split_at_checked(holder.len())?;
+    (start.eq_ignore_ascii_case(holder) && (rest.is_empty() || rest.starts_with('.')))
+        .then_some(rest)
+}
+
+pub fn is_beside_value(field: &str) -> bool {
+    field.starts_with('@') || BESIDE.iter().any(|part| inside(field, part).is_some())
+}
+
+/// The path in a record of a dataset's field.
+pub fn path_of(field: &str, is_message: bool) -> String {
+    let is_marked = || field.strip_prefix("value.").is_some_and(is_beside_value);
+    if is_message && (is_beside_value(field) || is_marked()) {
+        field.into()
+    } else {
+        format!("{VALUE}.{field}")
+    }
+}
+
+/// The other way round. Only a message keeps more than its value.
+pub fn field_of(path: &str, is_message: bool) -> Option<&str> {
+    match inside(path, VALUE) {
+        Some("") => Some(VALUE),
+        Some(rest) if is_message && is_beside_value(&rest[1..]) => Some(path),
+        Some(rest) => Some(&rest[1..]),
+        None => is_message.then_some(path),
+    }
+}
+
+/// `is_struct` if the field has members of its own, which take their own ways.
+pub fn forward(steps: &[(Step, bool)], mut parts: Vec<Part>, is_struct: bool) -> Vec<Part> {
+    for (step, is_optional) in steps {
+        let mut next = Vec::new();
+        for part in parts {
+            let through = |parts: Vec<Part>, action| {
+                parts.into_iter().flat_map(|part| apply(action, part, is_struct)).collect()
+            };
+            let mut made: Vec<Part> = step.actions.iter().fold(vec![part.clone()], through);
+            let is_same =
+                |other: &Part| other.path == part.path && other.transform == part.transform;
+            let is_cited = step.actions.contains(&Action::Unknown);
+            for one in made.iter_mut().filter(|one| !is_same(one) || is_cited) {
+                let transform =
+                    Some(one.transform).filter(|&transform| transform != part.transform);
+                one.evidence.push(Evidence { transform, ..Evidence::of(&step.at, &step.label) });
+                one.when = both(&one.when, &condition(step, true).filter(|_| !is_same(one)));
+            }
+            if *is_optional && !made.iter().any(is_same) {
+                next.push(Part { when: both(&part.when, &condition(step, false)), ..part });
+            }
+            next.append(&mut made);
+        }
+        next.truncate(MOST_PARTS);
+        parts = next;
+    }
+    // A struct that has become a whole value has no name of its own.
+    parts.retain(|part| !is_struct || part.path != VALUE);
+    parts
+}
+
+fn apply(action: &Action, mut part: Part, is_struct: bool) -> Vec<Part> {
+    let is_in = |holder: &Text| inside(&part.path, holder).is_some();
+    let holds = |inner: &Text| inside(inner, &part.path).is_some_and(|rest| !rest.is_empty());
+    let moved = |(from, to): &(Text, Text)| match inside(&part.path, from) {
+        Some(rest) => Some(Part { path: format!("{to}{rest}"), ..part.clone() }),
+        None if holds(from) && !is_struct => Some(Part {
+            path: to.to_string(),
+            transform: part.transform.max(Transform::Extract),
+            ..part.clone()
+        }),
+        None => None,
+    };
+    let stays = match action {
+        Action::Move(pairs) => {
+            let mut made: Vec<_> = pairs.iter().filter_map(moved).take(1).collect();
+            let is_left = !pairs.iter().any(|(from, _)| is_in(from) || holds(from));
+            made.extend(is_left.then_some(part));
+            return made;
+        }
+        Action::Copy(pairs) => {
+            return pairs.iter().filter_map(moved).chain([part.clone()]).collect();
+        }
+        Action::Keep { within, paths } => {
+            !is_in(within) || paths.iter().any(|path| is_in(path) || holds(path) && !is_struct)
+        }
+        Action::Drop(paths) => !paths.iter().any(|path| is_in(path) || holds(path) && is_struct),
+        Action::Insert(paths) => !paths.iter().any(is_in),
+        Action::Change { paths, transform } => {
+            let stays = !(is_struct && paths.iter().any(holds));
+            if paths.iter().any(is_in) {
+                part.transform = part.transform.max(*transform);
+            }
+            stays
+        }
+        Action::Flatten { within, delimiter } => match inside(&part.path, within) {
+            Some(rest) if !rest.is_empty() => {
+                part.path = format!("{within}.{}", rest[1..].replace('.', delimiter));
+                !is_struct
+            }
+            _ => true,
+        },
+        Action::Collapse { from, to } => {
+            if is_in(from) {
+                part.path = to.to_string();
+            }
+            !is_struct
+        }
+        Action::Label { from, to } => {
+            if part.path == **from && !is_struct {
+                part.path = to.to_string();
+            }
+            true
+        }
+        _ => true,
+    };
+    Vec::from_iter(stays.then_some(part))
+}
+
+/// The fields that the steps set by themselves, where they end up.
+pub fn inserted(steps: &[(Step, bool)]) -> Vec<String> {
+    let mut all = Vec::new();
+    for (index, (step, _)) in steps.iter().enumerate() {
+        for action in &step.actions {
+            let Action::Insert(paths) = action else { continue };
+            let parts = paths.iter().map(|path| Part::at(path.to_string())).collect();
+            all.extend(
+                forward(&steps[index + 1..], parts, false).into_iter().map(|part| part.path),
+            );
+        }
+    }
+    all
+}
+
+/// Paths that may end up at this one, likeliest first. [`forward`] says which do.
+pub fn backward(steps: &[(Step, bool)], path: String) -> Vec<String> {
+    let actions = steps.iter().flat_map(|(step, _)| &step.actions).rev();
+    actions.fold(vec![path], |mut paths, action| {
+        let earlier = |path: &String| match action {
+            Action::Move(pairs) | Action::Copy(pairs) => pairs
+                .iter()
+                .filter_map(|(from, to)| Some(format!("{from}{}", inside(path, to)?)))
+                .collect(),
+            Action::Flatten { delimiter, .. } if !delimiter.is_empty() => {
+                let split = path.replacen(&**delimiter, ".", 1);
+                Vec::from_iter(
+                    ["value.after.", "value.before."]
+                        .iter()
+                        .any(|start| split.starts_with(start))
+                        .then_some(split),
+                )
+            }
+            _ => Vec::new(),
+        };
+        let more: Vec<_> =
+            paths.iter().flat_map(earlier).filter(|path| !paths.contains(path)).collect();
+        paths.splice(..0, more);
+        paths.truncate(MOST_PARTS);
+        paths
+    })
+}

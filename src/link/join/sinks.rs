@@ -1,0 +1,141 @@
+//! Sink connectors: which topics they read, and into which tables, indexes or files.
+
+use super::carry::{Carrier, Rule};
+use super::chain;
+use super::databases::{self, Access, Asked, Databases, Tied};
+use super::graph::{Graph, Node};
+use super::route;
+use crate::ledger::{
+    Added, Class, Connector, Dataset, Evidence, Gap, GapCode, Kind, Removal, RemovalKind, Sink,
+    Spelling,
+};
+
+pub fn add_topics(graph: &mut Graph, sink: &Sink) {
+    for name in sink.topics.iter().filter(|name| !name.contains('*')) {
+        graph.ensure(Dataset::shared(Kind::Topic, name), Added::Join);
+    }
+}
+
+pub fn add(
+    graph: &mut Graph,
+    databases: &Databases,
+    carrier: &mut Carrier,
+    connector: &Connector,
+    sink: &Sink,
+) {
+    let is_read = |topic: &Dataset| {
+        let is_named = |name: &crate::ledger::Text| {
+            &**name != "*" && crate::ledger::names::is_like(&topic.name, name)
+        };
+        let matches = |pattern| carrier.patterns.matches(pattern, &topic.name.replace('*', "x"));
+        !topic.properties.contains_key("pattern")
+            && (sink.topics.iter().any(is_named) || sink.pattern.as_ref().is_some_and(matches))
+    };
+    let topics: Vec<_> =
+        graph.topics().filter(|(_, topic)| is_read(topic)).map(|(node, _)| node).collect();
+    if topics.is_empty() {
+        graph.add_doubts(connector, None);
+        let message = format!(
+            "no topic that is known here is one that the connector {} reads",
+            connector.name
+        );
+        let gap = Gap::new(
+            GapCode::Boundary,
+            sink.at.clone(),
+            message,
+            "scan the repository that writes them together with this one",
+        );
+        graph.add_gap(gap.because("a connector's topics are not in the repository"));
+    }
+    for topic in topics {
+        let (name, published) = (graph.datasets[topic].name.clone(), carrier.published.get(&topic));
+        let has_envelope = graph.has_members(topic, "after");
+        let is_enveloped =
+            published.map(|known| known.is_enveloped).or(has_envelope.then_some(true));
+        let table = published.and_then(|known| known.table.clone());
+        for plan in chain::plans(connector, &name, is_enveloped, &carrier.patterns) {
+            let target = target_name(sink, &plan.topic, table.as_deref());
+            let tied = target_of(graph, databases, connector, sink, &target);
+            let is_guess = sink.name.contains("{table}") && table.is_none() || name.contains('*');
+            let mut rule = Rule::of_plan(
+                topic,
+                tied.node,
+                connector,
+                &plan,
+                Evidence::of(&sink.at, &connector.name),
+            );
+            rule.hop.class = plan.class.min(tied.class).min(if is_guess {
+                Class::Inferred
+            } else {
+                Class::Verified
+            });
+            rule.hop.tie.clone_from(&tied.tie);
+            for path in route::inserted(&plan.steps) {
+                route::field_of(&path, false)
+                    .and_then(|field| graph.note(tied.node, field, Added::Join));
+            }
+            carrier.add(rule);
+            graph.add_doubts(connector, Some((topic, tied.node)));
+            if let Some(at) = connector.deletes.clone().filter(|_| plan.passes_deletes) {
+                note_deletes(
+                    graph,
+                    tied.node,
+                    Removal {
+                        by: Some(connector.name.clone()),
+                        ..Removal::new(RemovalKind::Delete, at)
+                    },
+                );
+            }
+        }
+    }
+}
+
+fn note_deletes(graph: &mut Graph, target: Node, removal: Removal) {
+    let lifecycle = &mut graph.datasets[target].lifecycle;
+    if let Err(place) = lifecycle.binary_search(&removal) {
+        lifecycle.insert(place, removal);
+    }
+}
+
+fn target_of(
+    graph: &mut Graph,
+    databases: &Databases,
+    connector: &Connector,
+    sink: &Sink,
+    name: &str,
+) -> Tied {
+    let tied = if sink.kind == Kind::Table {
+        let asked = Asked { database: &sink.database, access: Access::Writes, at: &sink.at };
+        databases.one(graph, &asked, name, &databases::named(graph, &sink.database, name))
+    } else {
+        Tied::stand_in(graph.ensure(Dataset::shared(sink.kind, name), Added::Join))
+    };
+    databases::unconfirmed(graph, &tied, &sink.at).into_iter().for_each(|gap| graph.add_gap(gap));
+    let target = &mut graph.datasets[tied.node];
+    if target.added_by.is_some() {
+        target.at.get_or_insert(connector.at.clone());
+    }
+    tied
+}
+
+fn target_name(sink: &Sink, topic: &str, table: Option<&str>) -> String {
+    if let Some(name) = sink.names.get(topic) {
+        return name.to_string();
+    }
+    let plain = topic.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '*', "_");
+    let spelled = match sink.spelling {
+        Spelling::Same => topic.into(),
+        Spelling::Lower => topic.to_lowercase(),
+        Spelling::Undotted => topic.replace('.', "_"),
+        Spelling::Hashed if plain != topic => {
+            format!("{plain}_{}", java_hash(topic).unsigned_abs())
+        }
+        Spelling::Plain | Spelling::Hashed => plain,
+    };
+    let table = table.or(topic.rsplit('.').next()).unwrap_or_default();
+    sink.name.replace("{topic}", &spelled).replace("{table}", table)
+}
+
+fn java_hash(text: &str) -> i32 {
+    text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+}

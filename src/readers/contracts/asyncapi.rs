@@ -1,0 +1,67 @@
+//! AsyncAPI 2 and 3: a contract for each channel.
+
+use super::Found;
+use super::json_schema::{Located, Resolver};
+use super::notes::{self, Notes};
+use super::shape::Shape;
+use crate::ledger::{Class, Contract, Kind, Subject};
+
+pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
+    for (key, channel) in root.entries("channels") {
+        let Some(channel) = resolver.resolve(&channel) else { continue };
+        let kafka = channel.node.along(&["bindings", "kafka"]);
+        let name = kafka
+            .and_then(|kafka| kafka.text("topic"))
+            .or(channel.node.text("address"))
+            .unwrap_or(key);
+        // `{region}` stands for any text.
+        let name = crate::address::without_placeholders(&name.replace('{', "${")).0;
+        let mut shape = Shape::new(Contract::new("asyncapi", &*name, channel.node.at.clone()));
+        let contract = &mut shape.contract;
+        notes::of_api(&root.node, contract);
+        Notes::of(&channel.node).describe(contract);
+        for key in ["retention.ms", "retention.bytes", "cleanup.policy"] {
+            let values: Vec<_> = kafka
+                .and_then(|kafka| kafka.get("topicConfiguration"))
+                .into_iter()
+                .flat_map(|all| all.texts(key))
+                .map(|text| &**text)
+                .collect();
+            contract
+                .properties
+                .extend((!values.is_empty()).then(|| (key.into(), values.join(",").into())));
+        }
+        let why = "it describes the channel of that name".into();
+        contract.subjects.push(Subject {
+            kind: Some(Kind::Topic),
+            names: vec![name.into()],
+            field: None,
+            class: Class::Declared,
+            why,
+        });
+        let old = ["publish", "subscribe"]
+            .into_iter()
+            .filter_map(|key| resolver.resolve(&channel.get(key)?)?.get("message"));
+        for written in old.chain(channel.entries("messages").map(|(_, message)| message)) {
+            let Some(one) = resolver.resolve_in(&written, &mut shape) else { continue };
+            one.list("oneOf")
+                .chain([one.clone()])
+                .for_each(|one| message(resolver, &one, &mut shape));
+        }
+        shape.finish(found);
+    }
+}
+
+fn message(resolver: &Resolver, written: &Located, shape: &mut Shape) {
+    let Some(message) = resolver.resolve_in(written, shape) else { return };
+    let said = Notes::of(&message.node);
+    Notes { description: shape.contract.description.clone().or(said.description), ..said }
+        .describe(&mut shape.contract);
+    let Some(payload) =
+        message.get("payload").and_then(|payload| resolver.resolve_in(&payload, shape))
+    else {
+        return;
+    };
+    let inner = payload.get("schema").filter(|_| payload.node.get("schemaFormat").is_some());
+    resolver.expand(&inner.unwrap_or(payload), "", shape);
+}

@@ -1,0 +1,178 @@
+//! JSON Schema, alone and inside API descriptions, with its references into other files.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::notes::{Notes, SOME_DEFAULT};
+use super::shape::{Shape, path};
+use super::{Found, avro};
+use crate::ledger::{Contract, Field, Text};
+use crate::limits;
+use crate::readers::documents;
+use crate::repo::yaml::Yaml;
+use crate::repo::{Repo, join_path};
+
+/// References that lead to references.
+const MOST_HOPS: usize = 16;
+
+/// A node, and the document in which its references start.
+#[derive(Clone)]
+pub struct Located {
+    pub node: Yaml,
+    root: Yaml,
+}
+
+impl Located {
+    pub fn root(tree: &Yaml) -> Self {
+        Self { node: tree.clone(), root: tree.clone() }
+    }
+
+    pub fn at(&self, node: &Yaml) -> Self {
+        Self { node: node.clone(), root: self.root.clone() }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.node.get(key).map(|node| self.at(node))
+    }
+
+    pub fn list(&self, key: &str) -> impl Iterator<Item = Self> {
+        self.node.list(key).iter().map(|node| self.at(node))
+    }
+
+    pub fn entries(&self, key: &str) -> impl Iterator<Item = (&Text, Self)> {
+        self.node
+            .get(key)
+            .into_iter()
+            .flat_map(Yaml::entries)
+            .map(|(name, node)| (name, self.at(node)))
+    }
+}
+
+pub struct Resolver<'a> {
+    repo: &'a Repo,
+    avro: &'a avro::Names,
+    files: RefCell<FxHashMap<String, Option<Yaml>>>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(repo: &'a Repo, avro: &'a avro::Names) -> Self {
+        Self { repo, avro, files: RefCell::default() }
+    }
+
+    fn file(&self, path: String) -> Option<Yaml> {
+        let read = |path: &String| {
+            let source = self
+                .repo
+                .listed(path)
+                .filter(|file| file.size <= limits::DOCUMENT_BYTES)?
+                .read()
+                .ok()?;
+            documents::trees(&source).0.into_iter().next()
+        };
+        self.files.borrow_mut().entry(path).or_insert_with_key(read).clone()
+    }
+
+    fn target(&self, from: &Located, reference: &str) -> Option<Located> {
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let folder = from.root.at.file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let root =
+            if file.is_empty() { from.root.clone() } else { self.file(join_path(folder, file)?)? };
+        let mut node = &root;
+        for part in pointer.split('/').skip(1) {
+            let key =
+                part.replace("~1", "/").replace("~0", "~").replace("%7B", "{").replace("%7D", "}");
+            node = node.get(&key).or_else(|| node.items().get(key.parse::<usize>().ok()?))?;
+        }
+        Some(Located { node: node.clone(), root })
+    }
+
+    /// What a node stands for. `None` if it refers to something that is not here.
+    pub fn resolve(&self, node: &Located) -> Option<Located> {
+        let mut node = node.clone();
+        for _ in 0..MOST_HOPS {
+            let Some(reference) = node.node.text("$ref") else { return Some(node) };
+            node = self.target(&node, reference)?;
+        }
+        None
+    }
+
+    /// The same, with a gap on the contract if it is not here.
+    pub fn resolve_in(&self, node: &Located, shape: &mut Shape) -> Option<Located> {
+        let resolved = self.resolve(node);
+        if resolved.is_none() {
+            shape.missing(node.node.text("$ref").unwrap_or_default(), &node.node.at);
+        }
+        resolved
+    }
+
+    pub fn read(&self, root: Located, stem: &str, found: &mut Found) {
+        let name =
+            ["javaType", "title"].into_iter().find_map(|key| root.node.text(key)).unwrap_or(stem);
+        let mut shape = Shape::new(Contract::new("json-schema", name, root.node.at.clone()));
+        Notes::of(&root.node).describe(&mut shape.contract);
+        // A file of settings names the schema that it follows, and has no fields of its own.
+        if root.node.text("$schema").is_none_or(|draft| draft.contains("json-schema.org")) {
+            self.expand(&root, "", &mut shape);
+        }
+        if !shape.contract.fields.is_empty() {
+            shape.finish(found);
+        }
+    }
+
+    /// Adds the members that a schema describes.
+    pub fn expand(&self, schema: &Located, holder: &str, shape: &mut Shape) {
+        self.members(schema, holder, shape, false);
+    }
+
+    fn members(&self, written: &Located, holder: &str, shape: &mut Shape, is_optional: bool) {
+        let Some(schema) = self.resolve_in(written, shape) else { return };
+        if avro::is_schema(&schema.node) {
+            return self.avro.expand(&schema.node, holder, shape);
+        }
+        shape.within(&schema.node.at, holder, |shape| {
+            for (name, member) in schema.entries("properties") {
+                let is_required =
+                    !is_optional && schema.node.texts("required").any(|one| one == name);
+                self.field(&member, &path(holder, name), is_required, shape);
+            }
+            let alternatives = schema.node.list("oneOf").len() + schema.node.list("anyOf").len();
+            for key in ["allOf", "items", "prefixItems", "oneOf", "anyOf"] {
+                let is_optional =
+                    is_optional || key.ends_with("Of") && key != "allOf" && alternatives > 1;
+                schema.list(key).for_each(|part| self.members(&part, holder, shape, is_optional));
+            }
+        });
+    }
+
+    pub fn field(&self, written: &Located, path: &str, is_required: bool, shape: &mut Shape) {
+        let schema = self.resolve(written).unwrap_or(written.clone());
+        let (own, referred) = (Notes::of(&written.node), Notes::of(&schema.node));
+        let is_silent = own.description.is_none()
+            && own.tags.is_empty()
+            && own.properties.is_empty()
+            && own.source.is_none();
+        let (field, source) = if is_silent { referred } else { own }.field(path, &written.node.at);
+        let branches: Vec<_> = schema
+            .list("anyOf")
+            .chain(schema.list("oneOf"))
+            .filter_map(|one| self.resolve(&one))
+            .chain([schema.clone()])
+            .collect();
+        let mut types: Vec<_> =
+            branches.iter().flat_map(|one| one.node.texts("type")).map(|name| &**name).collect();
+        let may_be_null = types.extract_if(.., |name| *name == "null").count() > 0
+            || schema.node.is_true("nullable");
+        let format =
+            schema.node.text("format").map(|format| format!(" ({format})")).unwrap_or_default();
+        let field = Field {
+            data_type: (!types.is_empty()).then(|| format!("{}{format}", types.join(" | ")).into()),
+            nullable: Some(may_be_null || !is_required),
+            default: schema.node.get("default").map(|_| SOME_DEFAULT.into()),
+            values: schema.node.texts("enum").cloned().collect(),
+            ..field
+        };
+        shape.add(field, source);
+        self.expand(written, path, shape);
+    }
+}

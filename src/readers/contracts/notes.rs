@@ -1,0 +1,127 @@
+//! What authors say beside a schema's types. The formats fix few of these words, so the usual
+//! spellings are all taken. Defaults and examples are values, and are never kept.
+
+use crate::ledger::{Contract, Field, Position, Text};
+use crate::repo::yaml::Yaml;
+
+/// Stands for a default, whatever it is.
+pub const SOME_DEFAULT: &str = "…";
+
+#[derive(Default)]
+pub struct Notes {
+    pub description: Option<Text>,
+    pub owners: Vec<Text>,
+    pub tags: Vec<Text>,
+    pub properties: Vec<(Text, Text)>,
+    pub source: Option<(Text, Position)>,
+}
+
+impl Notes {
+    pub fn of(node: &Yaml) -> Self {
+        let mut notes = Self::default();
+        for (key, value) in node.entries() {
+            let texts = || {
+                value
+                    .items()
+                    .iter()
+                    .filter_map(|item| item.as_text().or(item.get("name")?.as_text()))
+            };
+            match &**key {
+                "customProperties" => {
+                    let pairs = value
+                        .items()
+                        .iter()
+                        .filter_map(|one| Some((one.text("property")?, one.get("value")?)));
+                    pairs.for_each(|(key, value)| {
+                        value
+                            .as_text()
+                            .into_iter()
+                            .for_each(|text| notes.take(key, text, &value.at))
+                    });
+                }
+                "description" if value.as_text().is_none() => {
+                    notes.description = value.text("purpose").map(Text::from)
+                }
+                _ => texts().for_each(|text| notes.take(key, text, &value.at)),
+            }
+        }
+        notes
+    }
+
+    pub fn take(&mut self, key: &str, text: &Text, at: &Position) {
+        let key = key
+            .rsplit([':', '.'])
+            .next()
+            .unwrap_or(key)
+            .trim_start_matches("x-")
+            .to_lowercase()
+            .replace(['-', '_'], "");
+        let mut tag = |tag: &str| {
+            self.tags.extend(
+                (!self.tags.contains(&tag.to_lowercase().into()))
+                    .then(|| tag.to_lowercase().into()),
+            )
+        };
+        match &*key {
+            "doc" | "description" => self.description = Some(text.trim().into()),
+            "owner" | "owners" => self.owners.push(text.clone()),
+            "tags" => tag(text),
+            "pii" | "personaldata" | "containspii" | "ispii"
+                if !text.eq_ignore_ascii_case("false") =>
+            {
+                tag("pii")
+            }
+            "classification" | "dataclassification" | "sensitivity" => {
+                tag(text);
+                self.properties.push(("classification".into(), text.clone()));
+            }
+            "deprecated" | "deprecationdate" | "sunset" if !text.eq_ignore_ascii_case("false") => {
+                self.properties.push(("deprecated".into(), text.clone()))
+            }
+            "unit" | "version" | "freshness" | "retention" | "status" => {
+                self.properties.push((key.into(), text.clone()))
+            }
+            "source" | "sourcefield" => self.source = Some((text.clone(), at.clone())),
+            _ => {}
+        }
+    }
+
+    /// Gives the field, and where it is said to come from.
+    pub fn field(self, path: &str, at: &Position) -> (Field, Option<(Text, Position)>) {
+        let owner = self.owners.into_iter().map(|owner| ("owner".into(), owner));
+        let (name, at, properties) =
+            (path.into(), Some(at.clone()), self.properties.into_iter().chain(owner).collect());
+        (
+            Field {
+                name,
+                at,
+                description: self.description,
+                tags: self.tags,
+                properties,
+                ..Field::default()
+            },
+            self.source,
+        )
+    }
+
+    /// What the contract has already gives way.
+    pub fn describe(self, contract: &mut Contract) {
+        contract.description = self.description.or(contract.description.take());
+        if !self.owners.is_empty() {
+            contract.owners = self.owners;
+        }
+        contract.tags.extend(
+            self.tags.into_iter().filter(|tag| !contract.tags.contains(tag)).collect::<Vec<_>>(),
+        );
+        contract.properties.extend(self.properties);
+    }
+}
+
+/// The version and the owner of an API, which each of its contracts has.
+pub fn of_api(root: &Yaml, contract: &mut Contract) {
+    let Some(info) = root.get("info") else { return };
+    let contact =
+        info.get("contact").and_then(|contact| contact.text("name").or(contact.text("email")));
+    contract.owners.extend(contact.map(Text::from));
+    Notes { description: None, tags: Vec::new(), ..Notes::of(info) }.describe(contract);
+}

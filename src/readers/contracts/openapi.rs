@@ -1,0 +1,93 @@
+//! OpenAPI 3 and Swagger 2: a contract for each operation.
+
+use super::Found;
+use super::json_schema::{Located, Resolver};
+use super::notes::{self, Notes};
+use super::shape::Shape;
+use crate::ledger::{Class, Contract, Kind, Subject, Text};
+
+const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
+
+pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
+    let server = root.node.list("servers").first().and_then(|server| server.text("url"));
+    let in_url = server.map(|url| {
+        url.split_once("//").map_or(url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]))
+    });
+    let base = in_url
+        .or(root.node.text("basePath"))
+        .filter(|base| base.starts_with('/') && !base.contains(['{', '?', '@']));
+    let base = base.unwrap_or_default().trim_end_matches('/');
+    for (path, item) in root.entries("paths").filter(|(path, _)| path.starts_with('/')) {
+        let Some(item) = resolver.resolve(&item) else { continue };
+        for (method, operation) in
+            METHODS.iter().filter_map(|method| Some((method.to_uppercase(), item.get(method)?)))
+        {
+            let names: Vec<Text> =
+                [base, ""].iter().map(|base| format!("{method} {base}{path}").into()).collect();
+            let mut shape =
+                Shape::new(Contract::new("openapi", names[0].clone(), operation.node.at.clone()));
+            notes::of_api(&root.node, &mut shape.contract);
+            // An operation's tags only group it in a manual.
+            let said = Notes::of(&operation.node);
+            let description = operation.node.text("summary").map(Text::from).or(said.description);
+            Notes { tags: Vec::new(), description, ..said }.describe(&mut shape.contract);
+            let why = "it describes that method and path".into();
+            shape.contract.subjects.push(Subject {
+                kind: Some(Kind::Endpoint),
+                names,
+                field: None,
+                class: Class::Declared,
+                why,
+            });
+            operation
+                .list("parameters")
+                .chain(item.list("parameters"))
+                .for_each(|one| parameter(resolver, &one, &mut shape));
+            operation
+                .get("requestBody")
+                .into_iter()
+                .for_each(|body| content(resolver, &body, "body", &mut shape));
+            for (_, response) in
+                operation.entries("responses").filter(|(status, _)| status.starts_with('2'))
+            {
+                content(resolver, &response, "response", &mut shape);
+            }
+            shape.finish(found);
+        }
+    }
+}
+
+fn parameter(resolver: &Resolver, written: &Located, shape: &mut Shape) {
+    let Some(one) = resolver.resolve_in(written, shape) else { return };
+    let path = match (one.node.text("in"), one.node.text("name").unwrap_or_default()) {
+        (Some("body"), _) => return content(resolver, &one, "body", shape),
+        (Some("formData"), name) => format!("body.{name}"),
+        (Some("header"), name) => format!("header.{}", name.to_lowercase()),
+        (Some(place), name) => format!("{place}.{name}"),
+        (None, _) => return,
+    };
+    let count = shape.contract.fields.len();
+    resolver.field(
+        &one.get("schema").unwrap_or(one.clone()),
+        &path,
+        one.node.is_true("required"),
+        shape,
+    );
+    if let Some(field) = shape.contract.fields.get_mut(count) {
+        let (said, _) = Notes::of(&one.node).field(&path, &one.node.at);
+        field.description = said.description.or(field.description.take());
+        field.tags.extend(
+            said.tags.into_iter().filter(|tag| !field.tags.contains(tag)).collect::<Vec<_>>(),
+        );
+        field.properties.extend(said.properties);
+    }
+}
+
+fn content(resolver: &Resolver, written: &Located, holder: &str, shape: &mut Shape) {
+    let Some(one) = resolver.resolve_in(written, shape) else { return };
+    let schemas = one
+        .entries("content")
+        .filter_map(|(_, media)| media.get("schema"))
+        .chain(one.get("schema"));
+    schemas.for_each(|schema| resolver.expand(&schema, holder, shape));
+}

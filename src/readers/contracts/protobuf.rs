@@ -1,0 +1,324 @@
+//! Protocol Buffers. A message may stand in any file.
+
+use std::collections::BTreeMap;
+
+use heck::ToUpperCamelCase;
+use prost_types::field_descriptor_proto::Label;
+use prost_types::{
+    DescriptorProto, FieldDescriptorProto, FileDescriptorProto, UninterpretedOption,
+};
+use rustc_hash::FxHashMap;
+
+use super::Found;
+use super::notes::Notes;
+use super::shape::{Shape, path};
+use crate::flow::{Holding, Record, RecordField};
+use crate::ledger::{Contract, Field, Gap, GapCode, Position, Text};
+use crate::repo::Source;
+
+/// Field numbers in a descriptor, by which its places in the file are listed.
+const MESSAGES: i32 = 4;
+const FIELDS: i32 = 2;
+const NESTED: i32 = 3;
+
+struct File<'a> {
+    source: &'a Source,
+    descriptor: FileDescriptorProto,
+    /// Each with the comment above it.
+    places: FxHashMap<Vec<i32>, (Position, Option<Text>)>,
+}
+
+#[derive(Clone)]
+struct Message<'a> {
+    file: &'a File<'a>,
+    full: String,
+    descriptor: &'a DescriptorProto,
+    place: Vec<i32>,
+}
+
+#[derive(Default)]
+struct Types<'a> {
+    messages: BTreeMap<String, Vec<Message<'a>>>,
+    enums: FxHashMap<String, Vec<Text>>,
+}
+
+/// Gives the classes that are generated from them.
+pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
+    let files: Vec<_> = sources
+        .iter()
+        .filter_map(|source| parse(source).map_err(|gap| found.gaps.push(*gap)).ok())
+        .collect();
+    let (mut types, mut tops) = (Types::default(), Vec::new());
+    for file in &files {
+        types.add_enums(file.descriptor.package(), &file.descriptor.enum_type);
+        for (descriptor, index) in file.descriptor.message_type.iter().zip(0..) {
+            let message = Message {
+                file,
+                full: path(file.descriptor.package(), descriptor.name()),
+                descriptor,
+                place: vec![MESSAGES, index],
+            };
+            tops.push(message.clone());
+            types.add(message);
+        }
+    }
+    for message in &tops {
+        let (at, comment) = message.file.place(&message.place);
+        let mut shape = Shape::new(Contract::new("protobuf", &*message.full, at.clone()));
+        let options =
+            message.descriptor.options.iter().flat_map(|options| &options.uninterpreted_option);
+        notes(options, comment, &at).describe(&mut shape.contract);
+        types.expand(message, "", &mut shape);
+        shape.finish(found);
+    }
+    types.messages.values().flatten().map(|message| types.record(message)).collect()
+}
+
+fn parse(source: &Source) -> Result<File<'_>, Box<Gap>> {
+    // The parser lacks editions, whose fields are written as those of proto3 are.
+    let line = |line: &'_ str| {
+        if line.trim_start().starts_with("edition") && line.contains('"') {
+            "syntax = \"proto3\";\n".to_owned()
+        } else {
+            line.to_owned()
+        }
+    };
+    let text: String = source.text.split_inclusive('\n').map(line).collect();
+    let descriptor = protox_parse::parse(&source.path, &text).map_err(|error| {
+        let at = source.position(error.span().map_or(0, |span| span.start));
+        Gap::new(GapCode::Parse, at, "not valid Protobuf", "correct the schema")
+    })?;
+    let place = |one: &prost_types::source_code_info::Location| {
+        let (line, column) = (*one.span.first()? as u32 + 1, *one.span.get(1)? as u32 + 1);
+        let comment = one
+            .leading_comments
+            .as_ref()
+            .or(one.trailing_comments.as_ref())
+            .map(|text| text.trim().into());
+        Some((one.path.clone(), (Position { file: source.path.clone(), line, column }, comment)))
+    };
+    let places = descriptor
+        .source_code_info
+        .iter()
+        .flat_map(|info| &info.location)
+        .filter_map(place)
+        .collect();
+    Ok(File { source, descriptor, places })
+}
+
+/// `[(acme.pii) = true]`, and `[(confluent.field_meta) = { tags: ["PII"] }]`.
+fn notes<'a>(
+    options: impl Iterator<Item = &'a UninterpretedOption>,
+    comment: Option<Text>,
+    at: &Position,
+) -> Notes {
+    let mut notes = Notes { description: comment, ..Notes::default() };
+    for option in options {
+        let key = option.name.last().map_or("", |part| &part.name_part);
+        let text = option.string_value.as_deref().map(String::from_utf8_lossy);
+        text.as_deref()
+            .or(option.identifier_value.as_deref())
+            .into_iter()
+            .for_each(|text| notes.take(key, &text.into(), at));
+        let mut key = "";
+        for (index, part) in option.aggregate_value().split('"').enumerate() {
+            match part.rsplit_once(':') {
+                _ if index % 2 == 1 => notes.take(key, &part.into(), at),
+                Some((before, _)) => {
+                    key = before.trim_end().rsplit([' ', ',', '{']).next().unwrap_or_default()
+                }
+                None => {}
+            }
+        }
+    }
+    notes
+}
+
+impl File<'_> {
+    fn place(&self, place: &[i32]) -> (Position, Option<Text>) {
+        self.places.get(place).cloned().unwrap_or((Position::start_of(&self.source.path), None))
+    }
+
+    fn option(&self, name: &str) -> Option<String> {
+        let mut options =
+            self.descriptor.options.iter().flat_map(|options| &options.uninterpreted_option);
+        let option = options
+            .find(|option| option.name.first().is_some_and(|part| part.name_part == name))?;
+        option
+            .identifier_value
+            .clone()
+            .or(Some(String::from_utf8_lossy(option.string_value()).into()))
+    }
+
+    /// The Java class of a message, by its full name.
+    fn class(&self, full: &str) -> String {
+        let own =
+            full.strip_prefix(self.descriptor.package()).unwrap_or(full).trim_start_matches('.');
+        let package = self.option("java_package").unwrap_or(self.descriptor.package().into());
+        if self.option("java_multiple_files").as_deref() == Some("true") {
+            return path(&package, own);
+        }
+        let stem = self
+            .source
+            .path
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(".proto")
+            .to_upper_camel_case();
+        let is_taken = self.descriptor.message_type.iter().any(|message| message.name() == stem);
+        let outer = self.option("java_outer_classname").unwrap_or(if is_taken {
+            stem + "OuterClass"
+        } else {
+            stem
+        });
+        path(&package, &path(&outer, own))
+    }
+}
+
+/// The full names that a type's name may mean in a message, innermost first.
+fn meanings(name: &str, message: &str) -> Vec<String> {
+    let scopes = [message]
+        .into_iter()
+        .chain(message.rmatch_indices('.').map(|(at, _)| &message[..at]))
+        .chain([""]);
+    name.strip_prefix('.')
+        .map_or_else(|| scopes.map(|scope| path(scope, name)).collect(), |full| vec![full.into()])
+}
+
+impl<'a> Types<'a> {
+    fn add_enums(&mut self, holder: &str, all: &[prost_types::EnumDescriptorProto]) {
+        for one in all {
+            self.enums.insert(
+                path(holder, one.name()),
+                one.value.iter().map(|value| value.name().into()).collect(),
+            );
+        }
+    }
+
+    fn add(&mut self, message: Message<'a>) {
+        self.add_enums(&message.full, &message.descriptor.enum_type);
+        for (descriptor, index) in message.descriptor.nested_type.iter().zip(0..) {
+            let place = [&message.place[..], &[NESTED, index]].concat();
+            self.add(Message {
+                file: message.file,
+                full: path(&message.full, descriptor.name()),
+                descriptor,
+                place,
+            });
+        }
+        self.messages.entry(message.full.clone()).or_default().push(message);
+    }
+
+    fn message_of(&self, field: &FieldDescriptorProto, within: &Message) -> Option<&Message<'a>> {
+        let all = meanings(field.type_name.as_ref()?, &within.full)
+            .iter()
+            .find_map(|full| self.messages.get(full))?;
+        let near = |other: &&Message| {
+            other
+                .file
+                .source
+                .path
+                .split('/')
+                .zip(within.file.source.path.split('/'))
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        all.iter().max_by_key(near)
+    }
+
+    fn expand(&self, message: &Message, holder: &str, shape: &mut Shape) {
+        shape.within(&message.file.place(&message.place).0, holder, |shape| {
+            for (field, index) in message.descriptor.field.iter().zip(0..) {
+                self.field(
+                    field,
+                    message,
+                    message.file.place(&[&message.place[..], &[FIELDS, index]].concat()),
+                    holder,
+                    shape,
+                );
+            }
+        });
+    }
+
+    fn field(
+        &self,
+        field: &FieldDescriptorProto,
+        within: &Message,
+        (at, comment): (Position, Option<Text>),
+        holder: &str,
+        shape: &mut Shape,
+    ) {
+        let (path, inner) = (path(holder, field.name()), self.message_of(field, within));
+        let values = field.type_name.as_ref().and_then(|name| {
+            meanings(name, &within.full).iter().find_map(|full| self.enums.get(full))
+        });
+        let options = field.options.iter().flat_map(|options| &options.uninterpreted_option);
+        let (mut said, source) = notes(options, comment, &at).field(&path, &at);
+        said.properties.insert("number".into(), field.number().to_string().into());
+        let name = field
+            .type_name
+            .clone()
+            .unwrap_or(field.r#type().as_str_name().trim_start_matches("TYPE_").to_lowercase());
+        let data_type = match (inner.is_some_and(Message::is_map), field.label()) {
+            (true, _) => "map".into(),
+            (_, Label::Repeated) => format!("array<{name}>").into(),
+            _ => name.as_str().into(),
+        };
+        let is_old = within.file.descriptor.syntax() != "proto3";
+        let may_be_unset = field.oneof_index.is_some()
+            || field.label() == Label::Optional
+                && (is_old || field.type_name.is_some() && values.is_none());
+        shape.add(
+            Field {
+                data_type: Some(data_type),
+                nullable: Some(may_be_unset),
+                values: values.cloned().unwrap_or_default(),
+                ..said
+            },
+            source,
+        );
+        match inner {
+            Some(inner) if !inner.is_map() => self.expand(inner, &path, shape),
+            None if field.type_name.is_some()
+                && values.is_none()
+                && !name.trim_start_matches('.').starts_with("google.") =>
+            {
+                shape.missing(&name, &at)
+            }
+            _ => {}
+        }
+    }
+
+    fn record(&self, message: &Message) -> Record {
+        let field = |field: &FieldDescriptorProto| {
+            let inner = self.message_of(field, message);
+            let holding = match field.label() {
+                _ if inner.is_some_and(Message::is_map) => Holding::Map,
+                Label::Repeated => Holding::List,
+                _ => Holding::One,
+            };
+            let class =
+                inner.filter(|inner| !inner.is_map()).map(|inner| inner.file.class(&inner.full));
+            RecordField { name: field.name().into(), class, holding }
+        };
+        let (class, file) = (message.file.class(&message.full), message.file.source.path.clone());
+        Record {
+            class,
+            schema: message.full.clone(),
+            file,
+            fields: message.descriptor.field.iter().map(field).collect(),
+        }
+    }
+}
+
+impl Message<'_> {
+    fn is_map(&self) -> bool {
+        let is_set = |option: &UninterpretedOption| {
+            option.name.iter().any(|part| part.name_part == "map_entry")
+        };
+        self.descriptor.options.as_ref().is_some_and(|options| {
+            options.map_entry() || options.uninterpreted_option.iter().any(is_set)
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! The fields of one contract, gathered within limits.
+
+use rustc_hash::FxHashMap;
+
+use super::Found;
+use crate::ledger::{Contract, Field, Gap, GapCode, Mapping, Position, Text};
+use crate::limits;
+
+pub struct Shape {
+    pub contract: Contract,
+    gaps: Vec<Gap>,
+    places: FxHashMap<Text, usize>,
+    /// The types that are being expanded. One that holds itself is expanded once.
+    open: Vec<Position>,
+    steps: usize,
+}
+
+/// `holder.name`, or `name` at the top.
+pub fn path(holder: &str, name: &str) -> String {
+    if holder.is_empty() { name.into() } else { format!("{holder}.{name}") }
+}
+
+impl Shape {
+    pub fn new(contract: Contract) -> Self {
+        Self {
+            contract,
+            gaps: Vec::new(),
+            places: FxHashMap::default(),
+            open: Vec::new(),
+            steps: 0,
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.contract.fields.len() >= limits::CONTRACT_FIELDS
+            || self.steps > 10 * limits::CONTRACT_FIELDS
+    }
+
+    /// Of two fields of one name, the first counts. `source` is where it is said to come from.
+    pub fn add(&mut self, field: Field, source: Option<(Text, Position)>) {
+        if self.is_full() || self.places.contains_key(&field.name) {
+            return;
+        }
+        self.places.insert(field.name.clone(), self.contract.fields.len());
+        self.contract.sources.extend(source.map(|(from, at)| Mapping {
+            field: field.name.clone(),
+            from,
+            at,
+        }));
+        self.contract.fields.push(field);
+    }
+
+    /// Has `expand` add the members of the type that stands at `at`, under `holder`.
+    pub fn within(&mut self, at: &Position, holder: &str, expand: impl FnOnce(&mut Self)) {
+        self.steps += 1;
+        let is_deep = holder.matches('.').count() >= limits::MEMBER_DEPTH - 1
+            || self.open.len() > 4 * limits::MEMBER_DEPTH;
+        if !(self.is_full() || is_deep || self.open.contains(at)) {
+            self.open.push(at.clone());
+            expand(self);
+            self.open.pop();
+        }
+    }
+
+    pub fn missing(&mut self, name: &str, at: &Position) {
+        // A URL may hold a login.
+        let name = if name.contains("://") { "a URL" } else { name };
+        let message = format!("the schema refers to {name}, which is not in the repository");
+        let gap = Gap::new(
+            GapCode::UnknownShape,
+            at.clone(),
+            message,
+            "add that schema to the repository",
+        );
+        self.gaps.push(gap.because("a schema refers to one that is not here"));
+    }
+
+    pub fn finish(mut self, found: &mut Found) {
+        if self.is_full() {
+            let message = format!(
+                "the schema expands to more than {} fields, and the rest are left out",
+                limits::CONTRACT_FIELDS
+            );
+            self.gaps.push(Gap::new(
+                GapCode::Limit,
+                self.contract.at.clone(),
+                message,
+                "check the deeper fields by hand",
+            ));
+        }
+        found.gaps.append(&mut self.gaps);
+        found.contracts.push(self.contract);
+    }
+}

@@ -1,0 +1,72 @@
+//! Which topic a schema file is for, by the subject that it is registered under.
+
+use crate::ledger::{Class, Contract, Kind, Subject};
+use crate::readers::documents::{Document, Mark};
+use crate::repo::join_path;
+
+pub fn add(contracts: &mut [Contract], documents: &[Document]) {
+    let registered: Vec<_> = documents
+        .iter()
+        .filter(|document| document.has(Mark::Subjects))
+        .flat_map(registered)
+        .collect();
+    for file in contracts.chunk_by_mut(|a, b| a.at.file == b.at.file) {
+        // A registry takes the first message of a Protobuf file. In an Avro file, the last uses the others.
+        let (is_alone, last) = (file.len() == 1, file.len() - 1);
+        let contract = match &*file[0].format {
+            "avro" => &mut file[last],
+            "protobuf" | "json-schema" => &mut file[0],
+            _ => continue,
+        };
+        let path = contract.at.file.clone();
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).trim_end_matches(".schema");
+        let listed = registered.iter().filter(|(_, own)| **own == *path);
+        contract.subjects.extend(listed.filter_map(|(name, _)| {
+            of_subject(name, "the build registers it under the topic's subject")
+        }));
+        contract.subjects.extend(of_subject(stem, "its file is named after the topic's subject"));
+        if contract.subjects.is_empty() && is_alone {
+            let why = "its file has the topic's name".into();
+            contract.subjects.push(Subject {
+                kind: Some(Kind::Topic),
+                names: vec![stem.into()],
+                field: None,
+                class: Class::Inferred,
+                why,
+            });
+        }
+    }
+}
+
+/// `orders-value` or `orders-key`.
+fn of_subject(subject: &str, why: &str) -> Option<Subject> {
+    let (topic, part @ ("key" | "value")) = subject.rsplit_once('-')? else { return None };
+    let field = (part == "key").then(|| part.into());
+    Some(Subject {
+        kind: Some(Kind::Topic),
+        names: vec![topic.into()],
+        field,
+        class: Class::Declared,
+        why: why.into(),
+    })
+}
+
+/// Each subject of the registry's Maven plugin, with its file.
+fn registered(build: &Document) -> Vec<(String, String)> {
+    let Ok(tree) = roxmltree::Document::parse(&build.source.text) else { return Vec::new() };
+    let subjects = tree
+        .descendants()
+        .filter(|node| node.tag_name().name() == "subjects")
+        .flat_map(|all| all.children());
+    let entry = |node: roxmltree::Node| {
+        let path = node
+            .text()?
+            .trim()
+            .trim_start_matches("${project.basedir}/")
+            .trim_start_matches("${basedir}/");
+        node.is_element()
+            .then_some((node.tag_name().name().into(), join_path(build.file.folder(), path)?))
+    };
+    subjects.filter_map(entry).collect()
+}

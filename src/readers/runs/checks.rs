@@ -1,0 +1,109 @@
+//! The results of Great Expectations and of Soda. Both can hold rows, so only outcomes are taken.
+
+use serde_json::Value;
+
+use super::{Records, items, run, text};
+use crate::ledger::{Check, CheckKind, Database, Kind, Named, Outcome, Position, Record, Text};
+
+/// False if it is no such record.
+pub fn read(value: &Value, at: &Position, records: &mut Records) -> bool {
+    if value.get("checks").is_some_and(Value::is_array) && value.get("hasErrors").is_some() {
+        soda(value, at, records);
+    } else if value.get("results").is_some_and(Value::is_array) && value.get("statistics").is_some()
+    {
+        expectations(value, at, records);
+    } else if let Some(all) = value.get("run_results").and_then(Value::as_object) {
+        // A checkpoint's result holds that of each validation.
+        all.values()
+            .for_each(|one| expectations(one.get("validation_result").unwrap_or(one), at, records));
+    } else if let Some(all) = value.get("validation_results").and_then(Value::as_array) {
+        all.iter().for_each(|one| expectations(one, at, records));
+    } else {
+        return false;
+    }
+    true
+}
+
+fn table(name: Text) -> Named {
+    Named::Dataset { kind: Kind::Table, database: Database::default(), name }
+}
+
+fn first(value: &Value, pointers: &[&str]) -> Option<Text> {
+    pointers.iter().find_map(|pointer| text(value, pointer))
+}
+
+fn expectations(value: &Value, at: &Position, records: &mut Records) {
+    let own = first(value, &["/meta/batch_spec/table_name", "/meta/batch_kwargs/table"]);
+    let schema = own.as_ref().and(text(value, "/meta/batch_spec/schema_name"));
+    let own =
+        own.map(|name| schema.map_or(name.clone(), |schema| format!("{schema}.{name}").into()));
+    let suite = first(value, &["/suite_name", "/meta/expectation_suite_name"])
+        .unwrap_or("great_expectations".into());
+    let asset = first(
+        value,
+        &["/meta/active_batch_definition/data_asset_name", "/meta/batch_spec/data_asset_name"],
+    );
+    let of = table(own.or(asset).unwrap_or(suite.clone()));
+    let time = first(value, &["/meta/run_id/run_time", "/meta/validation_time"]);
+    let run = run(suite, first(value, &["/meta/run_id/run_name", "/meta/validation_id"]), time, at);
+    for result in items(value, "/results") {
+        let Some(name) =
+            first(result, &["/expectation_config/type", "/expectation_config/expectation_type"])
+        else {
+            continue;
+        };
+        let raised = |info: &Value| info.get("raised_exception") == Some(&Value::Bool(true));
+        let has_raised = result.get("exception_info").is_some_and(|info| {
+            raised(info) || info.as_object().is_some_and(|all| all.values().any(raised))
+        });
+        let is_mild = matches!(
+            text(result, "/expectation_config/severity").as_deref(),
+            Some("warning" | "info")
+        );
+        let outcome = match result.get("success").and_then(Value::as_bool) {
+            _ if has_raised => Outcome::Error,
+            Some(true) => Outcome::Pass,
+            Some(false) if is_mild => Outcome::Warn,
+            Some(false) => Outcome::Fail,
+            None => Outcome::Skipped,
+        };
+        let field = text(result, "/expectation_config/kwargs/column");
+        let check = Check {
+            kind: CheckKind::Quality,
+            name,
+            field,
+            outcome,
+            age_seconds: None,
+            run: run.clone(),
+        };
+        records.push(Record::Check { of: of.clone(), check });
+    }
+}
+
+fn soda(value: &Value, at: &Position, records: &mut Records) {
+    let job = text(value, "/definitionName").unwrap_or("soda".into());
+    let run = run(job, None, first(value, &["/scanEndTimestamp", "/dataTimestamp"]), at);
+    for said in items(value, "/checks") {
+        let Some((name, of)) = text(said, "/name").zip(text(said, "/table")) else { continue };
+        let outcome = match text(said, "/outcome").as_deref() {
+            Some("pass") => Outcome::Pass,
+            Some("warn") => Outcome::Warn,
+            Some("fail") => Outcome::Fail,
+            _ => Outcome::Skipped,
+        };
+        let is_fresh = name.starts_with("freshness")
+            || said.pointer("/diagnostics/maxColumnTimestamp").is_some();
+        let kind = if is_fresh { CheckKind::Freshness } else { CheckKind::Quality };
+        // A check without a name of its own goes by its text, whose quotes may hold values.
+        let name = name.split(['\'', '"']).next().unwrap_or_default().trim().into();
+        let check = Check {
+            kind,
+            name,
+            field: text(said, "/column"),
+            outcome,
+            age_seconds: None,
+            run: run.clone(),
+        };
+        records.push(Record::Check { of: table(of), check });
+    }
+}

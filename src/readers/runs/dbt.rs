@@ -1,0 +1,121 @@
+//! dbt's `run_results.json` and `sources.json`. They say how each node ended, and nothing of columns.
+
+use std::cell::LazyCell;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Records, items, open, run, text};
+use crate::ledger::{Check, CheckKind, Named, Outcome, Position, Record, Text};
+
+/// What the manifest says of tests.
+#[derive(Default, Deserialize)]
+struct Manifest {
+    nodes: FxHashMap<Text, Node>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Node {
+    attached_node: Option<Text>,
+    column_name: Option<Text>,
+    depends_on: Parents,
+    test_metadata: Option<Test>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Parents {
+    nodes: Vec<Text>,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    name: Text,
+}
+
+/// False if it is no such record.
+pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) -> bool {
+    if text(value, "/metadata/dbt_schema_version").is_none() || value.get("results").is_none() {
+        return false;
+    }
+    let manifest = LazyCell::new(|| {
+        let beside = open(&path.with_file_name("manifest.json")).ok();
+        beside
+            .and_then(|source| serde_json::from_str::<Manifest>(&source.text).ok())
+            .unwrap_or_default()
+    });
+    let run = run(
+        "dbt",
+        text(value, "/metadata/invocation_id"),
+        text(value, "/metadata/generated_at"),
+        at,
+    );
+    for result in items(value, "/results") {
+        let Some(id) = text(result, "/unique_id") else { continue };
+        let outcome = match text(result, "/status").as_deref() {
+            Some("pass" | "success") => Outcome::Pass,
+            Some("warn") => Outcome::Warn,
+            Some("fail") => Outcome::Fail,
+            // A source that is too old has this status, and one that could not be asked has the next.
+            Some("error") if id.starts_with("source.") => Outcome::Fail,
+            Some("error" | "runtime error") => Outcome::Error,
+            _ => Outcome::Skipped,
+        };
+        let age_seconds =
+            result.get("max_loaded_at_time_ago_in_s").and_then(Value::as_f64).map(|age| age as u64);
+        let check = |kind, name: &str, field| Check {
+            kind,
+            name: name.into(),
+            field,
+            outcome,
+            age_seconds,
+            run: run.clone(),
+        };
+        let mut parts = id.split('.');
+        match (parts.next(), parts.next(), parts.next()) {
+            (Some("source"), ..) => records.push(Record::Check {
+                of: Named::Node(id.clone()),
+                check: check(CheckKind::Freshness, "freshness", None),
+            }),
+            (Some("model" | "seed" | "snapshot"), ..) => records.push(Record::Check {
+                of: Named::Node(id.clone()),
+                check: check(CheckKind::Build, "dbt", None),
+            }),
+            (Some("test"), Some(package), Some(name)) => {
+                // A test's name goes on with its arguments, which may be values.
+                let name = if name.contains("accepted_values") || name.contains("_in_set") {
+                    name.split("__").next().unwrap_or(name)
+                } else {
+                    name
+                };
+                let Some(node) = manifest.nodes.get(&id) else {
+                    records.push(Record::Check {
+                        of: Named::Test(format!("{package}.{name}").into()),
+                        check: check(CheckKind::Quality, name, None),
+                    });
+                    continue;
+                };
+                let check = check(
+                    CheckKind::Quality,
+                    node.test_metadata.as_ref().map_or(name, |test| &test.name),
+                    node.column_name.clone(),
+                );
+                let tested = node
+                    .attached_node
+                    .as_ref()
+                    .map_or(&node.depends_on.nodes[..], std::slice::from_ref);
+                records.extend(
+                    tested.iter().map(|id| Record::Check {
+                        of: Named::Node(id.clone()),
+                        check: check.clone(),
+                    }),
+                );
+            }
+            _ => {}
+        }
+    }
+    true
+}

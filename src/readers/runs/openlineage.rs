@@ -1,0 +1,265 @@
+//! OpenLineage events. The events of one run say together what it read and wrote, and how it ended.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::{Records, items, run, text};
+use crate::address;
+use crate::catalog::Address;
+use crate::ledger::{
+    Check, CheckKind, Class, Database, Kind, Named, Outcome, Position, Record, Run, Seen, Text,
+    Transform,
+};
+
+/// A job with more inputs and outputs than this, and no columns, says too little of any pair.
+const MOST_PAIRS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Events(IndexMap<(Text, Option<Text>), Told>);
+
+struct Told {
+    run: Run,
+    /// `None` while nothing says that data has moved.
+    outcome: Option<Outcome>,
+    is_static: bool,
+    inputs: BTreeSet<Named>,
+    /// For each output, the hops into it by their source.
+    outputs: BTreeMap<Named, BTreeMap<Named, IndexSet<Seen>>>,
+}
+
+fn named(dataset: &Value) -> Option<Named> {
+    let (namespace, name) = (text(dataset, "/namespace")?, text(dataset, "/name")?);
+    let scheme = namespace.split(':').next().unwrap_or_default();
+    let shared = |kind, name| Named::Dataset { kind, database: Database::default(), name };
+    Some(match scheme {
+        "kafka" | "pulsar" | "pubsub" | "kinesis" => shared(Kind::Topic, name),
+        "elasticsearch" | "opensearch" => shared(Kind::Index, name),
+        "file" => shared(Kind::File, Address::of_file(&name).name.last().text().clone()),
+        "s3" | "s3a" | "gs" | "hdfs" | "abfss" | "wasbs" | "dbfs" => {
+            let path =
+                format!("{}/{}", namespace.trim_end_matches('/'), name.trim_start_matches('/'));
+            shared(Kind::File, Address::of_file(&path).name.last().text().clone())
+        }
+        _ => {
+            let url = if namespace.contains("//") {
+                namespace.to_string()
+            } else {
+                format!("{scheme}://")
+            };
+            let (database, rest) =
+                name.split_once('.').filter(|(_, rest)| rest.contains('.')).unzip();
+            let database = address::of_url(&url).in_database(database).database;
+            Named::Dataset {
+                kind: Kind::Table,
+                database,
+                name: rest.map_or(name.clone(), Text::from),
+            }
+        }
+    })
+}
+
+fn transform(said: &Value) -> Option<Transform> {
+    let is_masked = said.get("masking") == Some(&Value::Bool(true));
+    Some(match (&*text(said, "/type")?, text(said, "/subtype").as_deref()) {
+        ("DIRECT", _) if is_masked => Transform::Mask,
+        ("DIRECT", Some("IDENTITY")) => Transform::Copy,
+        ("DIRECT", Some("AGGREGATION")) => Transform::Aggregate,
+        ("DIRECT", _) => Transform::Compute,
+        (_, Some("JOIN")) => Transform::Join,
+        (_, Some("GROUP_BY")) => Transform::Group,
+        (_, Some("SORT")) => Transform::Sort,
+        (_, Some("WINDOW")) => Transform::Partition,
+        (_, Some("CONDITIONAL")) => Transform::Condition,
+        _ => Transform::Filter,
+    })
+}
+
+/// `to` is `None` for what steers the whole output.
+fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> {
+    let mut transforms: Vec<_> = items(input, "/transformations").iter().map(transform).collect();
+    transforms.extend(
+        transforms.is_empty().then_some(older.or(to.is_none().then_some(Transform::Filter))),
+    );
+    let seen = |transform: Option<Transform>| {
+        // Spark repeats what steers the rows under every column.
+        let is_of_rows = transform.is_some_and(|transform| transform >= Transform::Join);
+        Seen {
+            from: text(input, "/field"),
+            to: to.filter(|_| !is_of_rows).map(Text::from),
+            transform,
+        }
+    };
+    transforms.into_iter().map(seen).collect()
+}
+
+impl Events {
+    pub fn take(
+        &mut self,
+        event: &Value,
+        at: &Position,
+        records: &mut Records,
+    ) -> Result<(), &'static str> {
+        let Some(job) = text(event, "/job/name") else {
+            return event.get("dataset").map(drop).ok_or("names no job");
+        };
+        let (inputs, outputs) = (items(event, "/inputs"), items(event, "/outputs"));
+        if inputs.iter().chain(outputs).any(|dataset| named(dataset).is_none()) {
+            return Err("has a dataset without a namespace or a name");
+        }
+        let run = run(job.clone(), text(event, "/run/runId"), text(event, "/eventTime"), at);
+        let is_static = run.id.is_none();
+        let new = || Told {
+            run: run.clone(),
+            outcome: None,
+            is_static,
+            inputs: BTreeSet::new(),
+            outputs: BTreeMap::new(),
+        };
+        let told = self.0.entry((job, run.id.clone())).or_insert_with(new);
+        let facets = ["/run/facets", "/job/facets"]
+            .into_iter()
+            .filter_map(|place| event.pointer(place)?.as_object());
+        told.is_static |= facets.flatten().any(|(name, _)| name.starts_with("fieldtrace_"));
+        let outcome = match text(event, "/eventType").as_deref() {
+            Some("COMPLETE" | "RUNNING") => Some(Outcome::Pass),
+            Some("FAIL" | "ABORT") => Some(Outcome::Fail),
+            _ => None,
+        };
+        if outcome.is_some() && outcome >= told.outcome {
+            (told.outcome, told.run) = (outcome, run.clone());
+        }
+        told.inputs.extend(inputs.iter().filter_map(named));
+        outputs.iter().for_each(|output| told.write(output, output.pointer("/facets/lineage")));
+        let entries = items(event, "/job/facets/lineage/entries").iter();
+        entries
+            .filter(|entry| text(entry, "/type").as_deref() == Some("DATASET"))
+            .for_each(|entry| told.write(entry, Some(entry)));
+        for dataset in inputs.iter().chain(outputs) {
+            let places = ["inputFacets", "outputFacets", "facets"]
+                .map(|facets| format!("/{facets}/dataQualityAssertions/assertions"));
+            let checks = places
+                .iter()
+                .flat_map(|place| items(dataset, place))
+                .filter_map(|one| assertion(one, &run));
+            records.extend(
+                checks.filter_map(|check| Some(Record::Check { of: named(dataset)?, check })),
+            );
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, records: &mut Records) {
+        // A job that runs every hour says the same each time.
+        let mut latest = IndexMap::<_, Run>::new();
+        for Told { run, outcome, is_static, inputs, outputs } in self.0.into_values() {
+            let class = if outcome == Some(Outcome::Pass) && !is_static {
+                Class::Observed
+            } else {
+                Class::Declared
+            };
+            let is_small = inputs.len() * outputs.len() <= MOST_PAIRS;
+            for (to, mut sources) in outputs {
+                if let Some(outcome) = outcome.filter(|_| !is_static) {
+                    let check = Check {
+                        kind: CheckKind::Build,
+                        name: run.job.clone(),
+                        field: None,
+                        outcome,
+                        age_seconds: None,
+                        run: run.clone(),
+                    };
+                    records.push(Record::Check { of: to.clone(), check });
+                }
+                if sources.is_empty() && is_small {
+                    let whole = || IndexSet::from([Seen { from: None, to: None, transform: None }]);
+                    sources.extend(
+                        inputs
+                            .iter()
+                            .filter(|from| **from != to)
+                            .map(|from| (from.clone(), whole())),
+                    );
+                }
+                for (from, fields) in sources {
+                    let known = latest
+                        .entry((run.job.clone(), class, from, to.clone(), Vec::from_iter(fields)))
+                        .or_insert(run.clone());
+                    if known.time < run.time {
+                        *known = run.clone();
+                    }
+                }
+            }
+        }
+        records.extend(latest.into_iter().map(|((_, class, from, to, fields), run)| {
+            Record::Hops { run, class, from, to, fields }
+        }));
+    }
+}
+
+impl Told {
+    fn write(&mut self, output: &Value, lineage: Option<&Value>) {
+        let Some(to) = named(output) else { return };
+        let sources = self.outputs.entry(to).or_default();
+        let columns = output
+            .pointer("/facets/columnLineage/fields")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
+        let of_columns = columns.flat_map(|(name, column)| {
+            items(column, "/inputFields").iter().map(move |input| (input, Some((name, column))))
+        });
+        let of_rows =
+            items(output, "/facets/columnLineage/dataset").iter().map(|input| (input, None));
+        let mut all: Vec<_> = of_columns.chain(of_rows).collect();
+        // The newer facet outranks the older.
+        let lineage = lineage.unwrap_or(&Value::Null);
+        let columns = lineage.get("fields").and_then(Value::as_object).into_iter().flatten();
+        let newer = columns.flat_map(|(name, column)| {
+            items(column, "/inputs").iter().map(move |input| (input, Some((name, column))))
+        });
+        let newer: Vec<_> =
+            newer.chain(items(lineage, "/inputs").iter().map(|input| (input, None))).collect();
+        if !newer.is_empty() {
+            all = newer;
+        }
+        if !all.is_empty() {
+            sources.clear();
+        }
+        for (input, column) in
+            all.into_iter().filter(|(input, _)| text(input, "/type").as_deref() != Some("JOB"))
+        {
+            let older =
+                column.and_then(|(_, column)| match &*text(column, "/transformationType")? {
+                    "IDENTITY" => Some(Transform::Copy),
+                    "MASKED" => Some(Transform::Mask),
+                    _ => None,
+                });
+            let Some(from) = named(input) else { continue };
+            let is_whole = column.is_none() && input.get("field").is_none();
+            let seen = if is_whole {
+                vec![Seen { from: None, to: None, transform: None }]
+            } else {
+                hops(input, column.map(|(name, _)| &**name), older)
+            };
+            sources.entry(from).or_default().extend(seen);
+        }
+    }
+}
+
+fn assertion(said: &Value, run: &Run) -> Option<Check> {
+    let outcome = match (said.get("success")?.as_bool()?, text(said, "/severity").as_deref()) {
+        (true, _) => Outcome::Pass,
+        (false, Some("warn")) => Outcome::Warn,
+        (false, _) => Outcome::Fail,
+    };
+    let (name, field) = (text(said, "/assertion")?, text(said, "/column"));
+    Some(Check {
+        kind: CheckKind::Quality,
+        name,
+        field,
+        outcome,
+        age_seconds: None,
+        run: run.clone(),
+    })
+}

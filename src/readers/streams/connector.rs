@@ -1,0 +1,58 @@
+//! A connector's settings as the rule that the join applies.
+
+use super::known::KNOWN;
+use super::settings::Config;
+use super::{capture, sink, transforms};
+use crate::catalog::Settings;
+use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Ledger};
+
+pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger) {
+    let config = Config::new(settings, vars);
+    let class = config.get(&["connector.class"]).map(|class| class.text).unwrap_or_default();
+    let is_sink =
+        config.address(&["topics", "topics.regex"]).is_some() && !class.contains("Source");
+    let source = KNOWN.source.iter().find(|known| known.classes.has(&class));
+    let sink = KNOWN.sink.iter().find(|known| known.classes.has(&class));
+    if source.is_none() && sink.is_none() && !KNOWN.generators.has(&class) {
+        let cause = format!(
+            "fieldtrace does not know the connector class {}",
+            class.rsplit('.').next().unwrap_or_default()
+        );
+        let message = format!(
+            "{cause}, so it is not known where {} {}",
+            config.name(),
+            if is_sink { "writes" } else { "reads" }
+        );
+        let next = "declare the hop with a [[link]] in fieldtrace.toml";
+        config.doubt(
+            Gap::new(GapCode::Unsupported, settings.at.clone(), message, next).because(cause),
+        );
+    }
+    let mut steps = transforms::read(&config);
+    let made = match source {
+        Some(known) => {
+            let (capture, deletes) = capture::read(&config, known, ledger);
+            Some((Job::Capture(capture), deletes))
+        }
+        None if is_sink || sink.is_some() => {
+            let (sink, deletes) = sink::read(&config, sink, &mut steps);
+            Some((Job::Sink(sink), deletes))
+        }
+        None => None,
+    };
+    let (name, at, class) = (config.name(), settings.at.clone(), config.class.get());
+    let topic = made.is_none().then(|| config.get(&["kafka.topic", "topic"])).flatten();
+    let mut gaps = config.gaps.take();
+    if let Some(topic) =
+        topic.map(|name| Dataset { at: Some(name.at), ..Dataset::shared(Kind::Topic, &name.text) })
+    {
+        gaps.iter_mut().for_each(|gap| gap.dataset = Some(topic.id.clone()));
+        ledger.datasets.push(topic);
+    }
+    match made {
+        Some((job, deletes)) => {
+            ledger.pending.connectors.push(Connector { name, at, class, job, steps, deletes, gaps })
+        }
+        None => ledger.gaps.append(&mut gaps),
+    }
+}

@@ -1,0 +1,192 @@
+//! The settings of connectors, from the kinds of file that people keep them in.
+
+use crate::catalog::{Setting, Settings};
+use crate::ledger::{Gap, GapCode, Text};
+use crate::readers::documents::{self, Document};
+use crate::repo::Source;
+use crate::repo::yaml::Yaml;
+
+const CLASS: &str = "connector.class";
+/// Configurations that are taken out of one script.
+const MOST_EMBEDDED: usize = 200;
+
+pub fn read(document: &Document, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
+    let (source, stem, before) = (&document.source, document.file.stem(), all.len());
+    let is_json = source.text.trim_start().starts_with(['{', '[']);
+    let mut fault = None;
+    if document.is_tree() || is_json {
+        let trees;
+        (trees, fault) = document.trees();
+        trees.iter().for_each(|tree| in_tree(tree, &stem.into(), all));
+    } else if matches!(&*document.file.extension(), "properties" | "config" | "conf") {
+        let settings = properties(source);
+        all.extend(named(settings, stem.into()));
+    }
+    if all.len() == before && !is_json {
+        embedded(source, stem, all, gaps);
+    }
+    let is_meant = source.text.contains(CLASS) || source.text.contains("kind: KafkaConnector");
+    gaps.extend(fault.filter(|_| is_meant && (all.len() == before || is_json)).map(|gap| Gap {
+        message: format!("a connector's configuration cannot be read: {}", gap.message).into(),
+        ..gap
+    }));
+}
+
+/// `None` unless they name a class.
+fn named(all: Vec<Setting>, name: Text) -> Option<Settings> {
+    let get = |key: &str| all.iter().rfind(|setting| &*setting.key == key);
+    let (at, name) = (get(CLASS)?.at.clone(), get("name").map_or(name, |own| own.value.clone()));
+    Some(Settings { name, at, all })
+}
+
+/// Nested keys are dotted ones, and a list is its items with commas between.
+fn flatten(prefix: &str, map: &Yaml, all: &mut Vec<Setting>) {
+    for (key, value) in map.entries() {
+        let key = format!("{prefix}{key}");
+        if value.entries().is_empty() {
+            let items: Vec<_> =
+                value.items().iter().filter_map(Yaml::as_text).map(|text| &**text).collect();
+            all.push(Setting {
+                key: key.into(),
+                value: items.join(",").into(),
+                at: value.at.clone(),
+            });
+        } else if key.matches('.').count() < 16 {
+            flatten(&format!("{key}."), value, all);
+        }
+    }
+}
+
+fn in_tree(tree: &Yaml, name: &Text, all: &mut Vec<Settings>) {
+    let mut todo = vec![(tree, name.clone())];
+    while let Some((node, name)) = todo.pop() {
+        let own =
+            node.along(&["metadata", "name"]).or(node.get("name")).and_then(Yaml::as_text).cloned();
+        let (name, mut settings) = (own.unwrap_or(name), Vec::new());
+        let spec = node
+            .get("spec")
+            .filter(|_| matches!(node.text("kind"), Some("KafkaConnector" | "Connector")));
+        if let Some((spec, class)) = spec.and_then(|spec| Some((spec, spec.get("class")?))) {
+            let value = class.as_text().cloned().unwrap_or_default();
+            settings.push(Setting { key: CLASS.into(), value, at: class.at.clone() });
+            spec.get("config")
+                .or(spec.get("configs"))
+                .into_iter()
+                .for_each(|map| flatten("", map, &mut settings));
+        } else if node.get(CLASS).is_some_and(|class| class.as_text().is_some()) {
+            flatten("", node, &mut settings);
+        } else if node.as_text().is_none() {
+            let is_plain = |key: &Text| matches!(&**key, "config" | "configs" | "spec");
+            let inner = node
+                .entries()
+                .iter()
+                .map(|(key, value)| (value, if is_plain(key) { &name } else { key }.clone()));
+            let items = node
+                .items()
+                .iter()
+                .filter(|item| !std::ptr::eq(*item, node))
+                .map(|item| (item, name.clone()));
+            todo.extend(inner.chain(items).rev());
+        }
+        all.extend(named(settings, name));
+    }
+}
+
+/// Java's format: `key=value`, `key: value` or `key value`, and a line that ends in `\` goes on.
+fn properties(source: &Source) -> Vec<Setting> {
+    let (mut all, mut lines) = (Vec::new(), source.text.lines());
+    while let Some(first) = lines.next().map(str::trim) {
+        if first.is_empty() || first.starts_with(['#', '!']) {
+            continue;
+        }
+        let mut line = first.to_owned();
+        while line.chars().rev().take_while(|&c| c == '\\').count() % 2 == 1 {
+            line.pop();
+            line += lines.next().unwrap_or_default().trim();
+        }
+        let (key, rest) = line.split_at(
+            line.find(|c: char| c == '=' || c == ':' || c.is_whitespace()).unwrap_or(line.len()),
+        );
+        let rest = rest.trim_start();
+        let mut letters = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim().chars();
+        let value: String = std::iter::from_fn(|| {
+            letters.next().and_then(|c| if c == '\\' { letters.next() } else { Some(c) })
+        })
+        .collect();
+        let at = source.position(first.as_ptr() as usize - source.text.as_ptr() as usize);
+        all.push(Setting { key: key.into(), value: value.into(), at });
+    }
+    all
+}
+
+/// JSON that a script or a compose file posts to Kafka Connect.
+fn embedded(source: &Source, stem: &str, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
+    let text = &source.text;
+    let is_live = |&(at, _): &(usize, &str)| {
+        !text[..at].rsplit('\n').next().unwrap_or_default().trim_start().starts_with('#')
+    };
+    for (at, _) in text.match_indices("\"connector.class\"").take(MOST_EMBEDDED).filter(is_live) {
+        let object =
+            opening(&text[..at]).and_then(|start| Some(start..start + length(&text[start..])?));
+        let settings = object.and_then(|range| {
+            let start = source.position(range.start);
+            let lead =
+                "\n".repeat(start.line as usize - 1) + &" ".repeat(start.column as usize - 1);
+            // A compose file doubles each `$`, and a script leaves its quotes for a variable.
+            let json = text[range.clone()]
+                .replace("$$", "$")
+                .replace("\\$", "$")
+                .replace("'\"$", "$")
+                .replace("\"'\"", "\"");
+            let (trees, _) = documents::trees(&Source::new(
+                format!("{}.json", source.path).into(),
+                lead + &json,
+            ));
+            let mut settings = Vec::new();
+            flatten("", trees.first()?, &mut settings);
+            settings.iter_mut().for_each(|setting| setting.at.file = source.path.clone());
+            named(settings, posted_name(&text[..range.start]).unwrap_or(stem).into())
+        });
+        match settings {
+            Some(settings) => all.push(settings),
+            None => {
+                let message =
+                    "a connector's configuration is built here in a way that cannot be read";
+                gaps.push(Gap::new(
+                    GapCode::Unsupported,
+                    source.position(at),
+                    message,
+                    "keep it in a JSON file",
+                ));
+            }
+        }
+    }
+}
+
+/// The brace that is still open at the end.
+fn opening(before: &str) -> Option<usize> {
+    let mut depth = 1;
+    before.bytes().rposition(|byte| {
+        depth += i32::from(byte == b'}') - i32::from(byte == b'{');
+        depth == 0
+    })
+}
+
+fn length(object: &str) -> Option<usize> {
+    let mut depth = 0;
+    let closes = |byte| {
+        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+        depth == 0
+    };
+    object.bytes().position(closes).map(|end| end + 1)
+}
+
+/// From the URL, or from the object around the configuration.
+fn posted_name(before: &str) -> Option<&str> {
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(300))..];
+    let in_url = || near.rsplit_once("/connectors/")?.1.split_once("/config").map(|(name, _)| name);
+    let in_object = || near.rsplit_once("\"name\"")?.1.split('"').nth(1);
+    in_url()
+        .or_else(in_object)
+        .filter(|name| name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)))
+}

@@ -1,0 +1,165 @@
+//! A connector's settings as they are asked for. Only what is asked for can reach the ledger, so
+//! passwords never do.
+
+use std::cell::{Cell, RefCell};
+
+use crate::address;
+use crate::catalog::{Setting, Settings};
+use crate::ledger::{Class, Gap, GapCode, Position, Text};
+
+/// What connectors themselves fill in, and what stands for each in a name.
+const OWN_VARIABLES: [(&str, &str); 7] = [
+    ("topic", "{topic}"),
+    ("source.table", "{table}"),
+    ("routedByValue", "*"),
+    ("timestamp", "*"),
+    ("source.schema", "*"),
+    ("source.db", "*"),
+    ("source.name", "*"),
+];
+
+pub struct Config<'a> {
+    pub settings: &'a Settings,
+    vars: &'a [(String, String)],
+    pub class: Cell<Class>,
+    pub gaps: RefCell<Vec<Gap>>,
+}
+
+#[derive(Clone)]
+pub struct Value {
+    pub text: String,
+    /// Without any salt.
+    pub key: Text,
+    pub at: Position,
+}
+
+impl Value {
+    pub fn items(&self) -> impl Iterator<Item = &str> {
+        self.text.split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.items().filter_map(|item| item.rsplit_once(':')).map(|(a, b)| (a.trim(), b.trim()))
+    }
+}
+
+impl<'a> Config<'a> {
+    pub fn new(settings: &'a Settings, vars: &'a [(String, String)]) -> Self {
+        Self { settings, vars, class: Cell::new(Class::Verified), gaps: RefCell::default() }
+    }
+
+    fn find(&self, keys: &[impl AsRef<str>]) -> Option<&'a Setting> {
+        let named = |key: &str| {
+            self.settings
+                .all
+                .iter()
+                .rfind(|one| one.key.trim() == key)
+                .filter(|one| !one.value.trim().is_empty())
+        };
+        keys.iter().find_map(|key| named(key.as_ref()))
+    }
+
+    /// With `hole` for each placeholder that has no value, and whether there was one.
+    fn fill(&self, setting: &Setting, hole: &str) -> (String, bool) {
+        let mut is_open = false;
+        let text = address::fill(&braced(setting.value.trim()), |inside| {
+            let (name, default) = inside
+                .split_once(":-")
+                .map_or((inside, None), |(name, default)| (name, Some(default)));
+            let given = self
+                .vars
+                .iter()
+                .rfind(|(key, _)| key == name || Some(&**key) == name.rsplit(':').next());
+            let own = OWN_VARIABLES.iter().find(|(own, _)| *own == name).map(|(_, text)| *text);
+            let known = given.map(|(_, value)| &**value).or(own);
+            is_open |= known.is_none();
+            known.or(default).unwrap_or(hole).into()
+        });
+        (text, is_open)
+    }
+
+    pub fn value(&self, setting: &Setting, hole: &str) -> Value {
+        let key = Text::from(setting.key.split(".with.salt").next().unwrap_or_default().trim());
+        let (text, is_open) = self.fill(setting, hole);
+        if is_open {
+            let message = format!(
+                "`{key}` of the connector {} holds a placeholder that has no value here",
+                self.name()
+            );
+            let gap = Gap::new(
+                GapCode::Dynamic,
+                setting.at.clone(),
+                message,
+                "give the placeholder a value with --var",
+            );
+            self.doubt(gap.because("a connector's settings hold placeholders"));
+        }
+        Value { text, key, at: setting.at.clone() }
+    }
+
+    /// The first of these that is set.
+    pub fn get(&self, keys: &[impl AsRef<str>]) -> Option<Value> {
+        self.find(keys).map(|setting| self.value(setting, "*"))
+    }
+
+    /// For a part of an address, which a tie can do without.
+    pub fn address(&self, keys: &[impl AsRef<str>]) -> Option<String> {
+        self.find(keys).map(|setting| self.fill(setting, "*").0)
+    }
+
+    pub fn is(&self, keys: &[impl AsRef<str>], values: &[impl AsRef<str>]) -> Option<bool> {
+        let own = self.get(keys)?;
+        Some(values.iter().any(|value| own.text.eq_ignore_ascii_case(value.as_ref())))
+    }
+
+    pub fn expression(&self, keys: &[impl AsRef<str>]) -> Option<Value> {
+        self.find(keys).map(|setting| self.value(setting, ".*"))
+    }
+
+    /// A regular expression as Rust reads it. `None`, with a gap, if it needs what only Java has.
+    pub fn pattern(&self, text: &str, value: &Value) -> Option<Text> {
+        let is_known =
+            regex::RegexBuilder::new(&format!("^(?:{text})$")).size_limit(1 << 20).build().is_ok();
+        if !is_known {
+            let message = format!(
+                "`{}` of the connector {} is a regular expression that cannot be read",
+                value.key,
+                self.name()
+            );
+            let gap = Gap::new(
+                GapCode::Unsupported,
+                value.at.clone(),
+                message,
+                "write it without look-around and back-references",
+            );
+            self.doubt(gap.because("a connector's regular expression cannot be read"));
+        }
+        is_known.then(|| text.into())
+    }
+
+    pub fn name(&self) -> Text {
+        address::without_placeholders(&self.settings.name).0.into()
+    }
+
+    /// Nothing that the connector does is proven any more.
+    pub fn doubt(&self, gap: Gap) {
+        self.class.set(Class::Inferred);
+        self.gaps.borrow_mut().push(gap);
+    }
+}
+
+/// `$NAME` as a shell has it is `${NAME}`. `$1` and a transform's `$Value` are not.
+fn braced(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let mut braced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let length =
+            piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
+        let (name, rest) = piece.split_at(length);
+        let is_variable = name.len() > 1
+            && name.starts_with(|c: char| c.is_ascii_uppercase())
+            && !name.contains(char::is_lowercase);
+        braced += &if is_variable { format!("${{{name}}}{rest}") } else { format!("${piece}") };
+    }
+    braced
+}

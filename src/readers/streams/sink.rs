@@ -1,0 +1,156 @@
+//! The settings of sink connectors.
+
+use super::known::{self, Switch};
+use super::settings::Config;
+use super::transforms;
+use crate::address;
+use crate::ledger::{Action, Database, Guard, Kind, Position, Sink, Spelling, Step, Text};
+
+/// With where it is set to apply deletes, if it does. Adds what it does to records itself to `steps`.
+pub fn read(
+    config: &Config,
+    known: Option<&known::Sink>,
+    steps: &mut Vec<Step>,
+) -> (Sink, Option<Position>) {
+    let (topics, pattern) = (config.get(&["topics"]), config.expression(&["topics.regex"]));
+    let mut sink = Sink {
+        topics: topics.iter().flat_map(|topics| topics.items().map(Text::from)).collect(),
+        pattern: pattern
+            .as_ref()
+            .filter(|value| {
+                value.text != ".*" || config.gaps.borrow().iter().all(|gap| gap.at != value.at)
+            })
+            .and_then(|value| config.pattern(&value.text, value)),
+        at: topics.or(pattern).map_or(config.settings.at.clone(), |value| value.at),
+        kind: Kind::External,
+        database: Database::default(),
+        name: format!("connector {}", config.name()).into(),
+        spelling: Spelling::Same,
+        names: Default::default(),
+    };
+    let Some(known) = known else { return (sink, None) };
+    let located = match config.address(&known.url) {
+        Some(url) => address::of_url(&url),
+        None => address::of_parts(
+            known.engine.as_deref(),
+            config.address(&["connection.host", "hostname"]).as_deref(),
+            None,
+            None,
+        ),
+    };
+    let located = located.in_database(config.address(&known.database).as_deref());
+    // An early version maps topics to datasets: `.*=sales`.
+    let schema = config
+        .get(&known.schema)
+        .map(|schema| schema.text.rsplit('=').next().unwrap_or_default().into())
+        .or(located.schema);
+    let qualified = |name: &str| match &schema {
+        Some(schema) if known.kind == Kind::Table && !name.contains('.') => {
+            format!("{schema}.{name}").into()
+        }
+        _ => Text::from(name),
+    };
+    let map = config
+        .get(&known.map)
+        .map(|map| super::settings::Value { text: map.text.replace('=', ":"), ..map });
+    sink.names = map
+        .iter()
+        .flat_map(|map| map.pairs())
+        .map(|(topic, name)| (topic.into(), qualified(name)))
+        .collect();
+    sink.name = qualified(&expand(config, &known.name));
+    sink.spelling = if known.plain_if.as_ref().is_some_and(|switch| is_on(config, switch)) {
+        Spelling::Plain
+    } else {
+        known.spelling
+    };
+    (sink.kind, sink.database) = (known.kind, located.database);
+    steps.extend(own_steps(config, known));
+    let deletes = known.deletes.as_ref().filter(|switch| is_on(config, switch));
+    (sink, deletes.and_then(|switch| config.get(&switch.keys)).map(|value| value.at))
+}
+
+fn is_on(config: &Config, switch: &Switch) -> bool {
+    config.is(&switch.keys, &switch.on).unwrap_or(switch.default)
+}
+
+/// Fills in each `<a|b=c>`.
+fn expand(config: &Config, template: &str) -> String {
+    let Some((before, (inside, after))) =
+        template.split_once('<').and_then(|(before, rest)| Some((before, rest.split_once('>')?)))
+    else {
+        return template.into();
+    };
+    let (keys, default) = inside.split_once('=').unwrap_or((inside, ""));
+    let value =
+        config.get(&keys.split('|').collect::<Vec<_>>()).map_or(default.into(), |value| value.text);
+    format!("{before}{value}{}", expand(config, after))
+}
+
+fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
+    let step = |label: &str, at: &Position, actions| Step {
+        label: label.into(),
+        at: at.clone(),
+        guard: None,
+        actions,
+    };
+    let (at, mut steps) = (&config.settings.at, Vec::new());
+    if known.unwraps {
+        let unwrap = step("takes the row of each change event", at, transforms::unwrap());
+        steps.push(Step { guard: Some(Guard::Envelope { assumed: false }), ..unwrap });
+    }
+    // A field may be listed for one topic alone, as `topic:field`.
+    let paths = |value: &super::settings::Value| {
+        value
+            .items()
+            .map(|item| format!("value.{}", item.rsplit(':').next().unwrap_or(item)).into())
+            .collect()
+    };
+    if let Some(kept) = config.get(&known.keep) {
+        steps.push(step(
+            &kept.key,
+            &kept.at,
+            vec![Action::Keep { within: "value".into(), paths: paths(&kept) }],
+        ));
+    }
+    if let Some(dropped) = config.get(&known.drop) {
+        if dropped.text.contains(':') {
+            steps.push(step(&dropped.key, &dropped.at, vec![Action::Unknown]));
+        } else {
+            steps.push(step(&dropped.key, &dropped.at, vec![Action::Drop(paths(&dropped))]));
+        }
+    }
+    if let Some(wrap) = known.wrap.as_ref().filter(|wrap| is_on(config, &wrap.when)) {
+        steps.push(step(
+            "keeps the value in one column",
+            at,
+            vec![Action::Move(vec![("value".into(), wrap.into.as_str().into())])],
+        ));
+    }
+    if let Some(key) = known
+        .key
+        .as_ref()
+        .filter(|key| key.when.as_ref().is_none_or(|switch| is_on(config, switch)))
+    {
+        let (into, fields) = (expand(config, &key.into), config.get(&key.fields));
+        let mut actions = Vec::new();
+        if let Some(fields) = &fields {
+            let names: Vec<_> = fields.items().collect();
+            actions.extend(names.first().map(|name| Action::Label {
+                from: "key".into(),
+                to: format!("key.{name}").into(),
+            }));
+            actions.push(Action::Keep {
+                within: "key".into(),
+                paths: names.iter().map(|name| format!("key.{name}").into()).collect(),
+            });
+        }
+        actions.push(Action::Move(vec![("key".into(), into.as_str().into())]));
+        let setting = key.when.as_ref().and_then(|switch| config.get(&switch.keys));
+        // With no name for its field, the key is not kept.
+        steps.extend((!into.ends_with('.')).then(|| {
+            step("keeps the key", setting.as_ref().map_or(at, |value| &value.at), actions)
+        }));
+    }
+    steps
+}

@@ -1,0 +1,301 @@
+//! A connector's chain of transforms, as steps.
+
+use super::known::{self, Form, KNOWN};
+use super::settings::{Config, Value};
+use crate::ledger::{Action, Gap, GapCode, Guard, Step, Text, Transform};
+use crate::limits;
+
+/// One transform's own settings.
+struct Own<'a> {
+    config: &'a Config<'a>,
+    prefix: String,
+    known: &'static known::Step,
+    /// `key` or `value`.
+    side: &'static str,
+}
+
+pub fn read(config: &Config) -> Vec<Step> {
+    let Some(names) = config.get(&["transforms"]) else { return Vec::new() };
+    if names.items().count() > limits::CONNECTOR_STEPS {
+        let message = format!(
+            "the connector has more than {} transforms, and the rest are not followed",
+            limits::CONNECTOR_STEPS
+        );
+        config.doubt(Gap::new(GapCode::Limit, names.at.clone(), message, "check the rest by hand"));
+    }
+    names
+        .items()
+        .take(limits::CONNECTOR_STEPS)
+        .filter_map(|name| step(config, name, &names))
+        .collect()
+}
+
+/// `None` if it never runs for a record that has a value.
+fn step(config: &Config, name: &str, listed: &Value) -> Option<Step> {
+    let prefix = format!("transforms.{name}.");
+    let written = config.get(&[format!("{prefix}type")]);
+    let (class, at) =
+        written.map_or((String::new(), listed.at.clone()), |class| (class.text, class.at));
+    let (class, side) = class.split_once('$').unwrap_or((&class, ""));
+    let short = class.rsplit('.').next().unwrap_or_default();
+    let mut step =
+        Step { label: format!("{name}: {short}").into(), at, guard: None, actions: Vec::new() };
+    let known = KNOWN.transform.iter().find(|known| known.classes.has(class));
+    match known {
+        Some(known) => {
+            let side = if side.eq_ignore_ascii_case("key") { "key" } else { "value" };
+            Own { config, prefix: prefix.clone(), known, side }.fill(&mut step);
+        }
+        None => {
+            let cause = if class.is_empty() {
+                "a transform has no type".into()
+            } else {
+                format!("fieldtrace does not know the transform {short}")
+            };
+            let message = format!(
+                "{cause}, so fields are taken to pass `{name}` of {} unchanged",
+                config.name()
+            );
+            let gap = Gap::new(
+                GapCode::Unsupported,
+                step.at.clone(),
+                message,
+                "check by hand what it does",
+            );
+            config.gaps.borrow_mut().push(gap.because(cause));
+            step.actions.push(Action::Unknown);
+        }
+    }
+    let Some(predicate) = config.get(&[format!("{prefix}predicate")]) else { return Some(step) };
+    let holds = config.is(&[format!("{prefix}negate")], &["true"]) != Some(true);
+    let setting = |key: &str| config.expression(&[format!("predicates.{}.{key}", predicate.text)]);
+    let kind = setting("type").map(|kind| kind.text).unwrap_or_default();
+    let pattern = setting("pattern").and_then(|value| config.pattern(&value.text, &value));
+    step.guard = match (kind.rsplit('.').next(), pattern) {
+        (Some("TopicNameMatches"), Some(pattern)) => Some(Guard::Topic { pattern, matches: holds }),
+        (Some("RecordIsTombstone"), _) if holds => {
+            return step
+                .actions
+                .contains(&Action::DropRecords)
+                .then(|| Step { actions: vec![Action::DropDeletes], ..step });
+        }
+        (Some("RecordIsTombstone"), _) => step.guard,
+        _ => Some(Guard::Predicate { name: predicate.text.into(), holds }),
+    };
+    Some(step)
+}
+
+fn moved(from: &str, to: &str) -> Action {
+    Action::Move(vec![(from.into(), to.into())])
+}
+
+/// Makes a member the whole of what holds it.
+fn extract(holder: &str, member: &str) -> Vec<Action> {
+    let path = format!("{holder}.{member}");
+    vec![
+        Action::Keep { within: holder.into(), paths: vec![path.as_str().into()] },
+        moved(&path, holder),
+    ]
+}
+
+pub fn unwrap() -> Vec<Action> {
+    [extract("value", "after"), vec![Action::Unwrap]].concat()
+}
+
+/// Java reads `$1_x` as a group and then text, and `\$` as a dollar sign.
+fn replacement(java: &str) -> Text {
+    let (mut text, mut letters) = (String::new(), java.chars().peekable());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => text.extend(
+                letters.next().map(|next| if next == '$' { "$$".into() } else { next.to_string() }),
+            ),
+            '$' if let Some(digit) = letters.next_if(char::is_ascii_digit) => {
+                text += &format!("${{{digit}}}")
+            }
+            other => text.push(other),
+        }
+    }
+    text.into()
+}
+
+fn route(pattern: Text, to: &str) -> Action {
+    Action::Route { pattern, replacement: replacement(to).replace("{topic}", "${0}").into() }
+}
+
+impl Own<'_> {
+    fn keys(&self, meaning: &str) -> Vec<String> {
+        self.known
+            .keys
+            .get(meaning)
+            .into_iter()
+            .flatten()
+            .map(|key| format!("{}{key}", self.prefix))
+            .collect()
+    }
+
+    fn get(&self, meaning: &str) -> Option<Value> {
+        self.config.get(&self.keys(meaning))
+    }
+
+    fn setting(&self, key: &str) -> Option<Value> {
+        self.config.get(&[format!("{}{key}", self.prefix)])
+    }
+
+    fn path(&self, field: &str) -> Text {
+        format!("{}.{}", self.side, field.trim_matches(['`', '!', '?'])).into()
+    }
+
+    fn paths(&self, meaning: &str) -> Option<Vec<Text>> {
+        Some(self.get(meaning)?.items().map(|field| self.path(field)).collect())
+    }
+
+    fn fill(&self, step: &mut Step) {
+        let (side, field) = (Text::from(self.side), self.get("field").map(|field| field.text));
+        step.actions = match self.known.form {
+            Form::Unwrap => {
+                step.guard = Some(Guard::Envelope { assumed: true });
+                self.unwrap()
+            }
+            Form::Outbox => self.outbox(),
+            Form::Route => self.route().into_iter().collect(),
+            Form::Replace => {
+                let renames = self.get("rename").map(|all| {
+                    all.pairs().map(|(old, new)| (self.path(old), self.path(new))).collect()
+                });
+                let kept = self.paths("keep").map(|paths| Action::Keep { within: side, paths });
+                [self.paths("drop").map(Action::Drop), kept, renames.map(Action::Move)]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            Form::Change => {
+                let listed = self.get("fields");
+                // A cast with no name before its type is of the whole value.
+                let is_typed = listed.as_ref().is_some_and(|all| all.key.ends_with("spec"));
+                let name = |item: &str| {
+                    item.split_once(':')
+                        .map(|(name, _)| self.path(name.trim()))
+                        .or((!is_typed).then(|| self.path(item)))
+                };
+                let paths = listed.iter().flat_map(Value::items).filter_map(name).collect();
+                vec![Action::Change {
+                    paths,
+                    transform: self.known.transform.unwrap_or(Transform::Compute),
+                }]
+            }
+            Form::Extract => {
+                let is_row = self.side == "value" && field.as_deref() == Some("after");
+                field
+                    .map(|field| if is_row { unwrap() } else { extract(self.side, &field) })
+                    .unwrap_or_default()
+            }
+            Form::Hoist => {
+                field.map(|field| moved(self.side, &self.path(&field))).into_iter().collect()
+            }
+            Form::Flatten => {
+                let delimiter =
+                    self.get("delimiter").map_or(".".into(), |delimiter| delimiter.text.into());
+                vec![Action::Flatten { within: side, delimiter }]
+            }
+            Form::Insert => {
+                let named =
+                    self.keys("fields").into_iter().filter_map(|key| self.config.get(&[key]));
+                vec![Action::Insert(named.map(|field| self.path(&field.text)).collect())]
+            }
+            Form::ToKey => {
+                let fields = self.get("fields");
+                let pairs = fields
+                    .iter()
+                    .flat_map(Value::items)
+                    .map(|name| (self.path(name), format!("key.{name}").into()));
+                vec![Action::Drop(vec!["key".into()]), Action::Copy(pairs.collect())]
+            }
+            Form::ToHeaders => {
+                let headers = self.get("headers");
+                let headers = headers
+                    .iter()
+                    .flat_map(Value::items)
+                    .map(|name| format!("headers.{name}").into());
+                let pairs = self.paths("fields").into_iter().flatten().zip(headers).collect();
+                let moves = self.get("operation").is_some_and(|operation| operation.text == "move");
+                vec![if moves { Action::Move(pairs) } else { Action::Copy(pairs) }]
+            }
+            Form::Filter => vec![Action::DropRecords],
+            Form::DropDeletes => vec![Action::DropDeletes],
+            Form::Idle => Vec::new(),
+        };
+    }
+
+    fn route(&self) -> Option<Action> {
+        match self.config.expression(&self.keys("pattern")) {
+            Some(pattern) => {
+                let to = self.get("replacement").map(|to| to.text).unwrap_or_default();
+                Some(route(self.config.pattern(&pattern.text, &pattern)?, &to))
+            }
+            None => Some(route(
+                ".*".into(),
+                &self.get("format").map_or("*".into(), |format| format.text),
+            )),
+        }
+    }
+
+    fn unwrap(&self) -> Vec<Action> {
+        let prefix = self.setting("add.fields.prefix").map_or("__".into(), |prefix| prefix.text);
+        let added = |item: &str| {
+            format!("value.{prefix}{}", item.rsplit(':').next().unwrap_or(item).replace('.', "_"))
+                .into()
+        };
+        let mut fields: Vec<Text> =
+            self.setting("add.fields").iter().flat_map(Value::items).map(added).collect();
+        let is = |key: &str, value: &str| {
+            self.setting(key).is_some_and(|own| own.text.starts_with(value))
+        };
+        let (old, new) = ("delete.handling.mode", "delete.tombstone.handling.mode");
+        fields.extend((is(old, "rewrite") || is(new, "rewrite")).then(|| "value.__deleted".into()));
+        // Only a record without a value has a sink delete its row.
+        let keeps = is("drop.tombstones", "false")
+            || is(old, "none")
+            || ["tombstone", "rewrite-with", "delete-to"].iter().any(|mode| is(new, mode));
+        unwrap()
+            .into_iter()
+            .chain([Action::Insert(fields)])
+            .chain((!keeps).then_some(Action::DropDeletes))
+            .collect()
+    }
+
+    fn outbox(&self) -> Vec<Action> {
+        let text =
+            |key: &str, default: &str| self.setting(key).map_or(default.into(), |own| own.text);
+        let column =
+            |key: &str, default: &str| Text::from(format!("value.after.{}", text(key, default)));
+        let placements = text("table.fields.additional.placement", "");
+        let mut pairs = vec![
+            (column("table.field.event.key", "aggregateid"), "key".into()),
+            (column("table.field.event.id", "id"), "headers.id".into()),
+        ];
+        let mut is_wrapped = false;
+        for parts in placements.split(',').map(|item| item.trim().split(':').collect::<Vec<_>>()) {
+            let [name, place @ ("header" | "envelope"), alias @ ..] = &parts[..] else { continue };
+            is_wrapped |= *place == "envelope";
+            let holder = if *place == "header" { "headers" } else { "event" };
+            pairs.push((
+                format!("value.after.{name}").into(),
+                format!("{holder}.{}", alias.first().unwrap_or(name)).into(),
+            ));
+        }
+        pairs.push((
+            column("table.field.event.payload", "payload"),
+            if is_wrapped { "event.payload" } else { "event" }.into(),
+        ));
+        vec![
+            Action::Drop(vec!["key".into()]),
+            Action::Copy(pairs),
+            Action::Drop(vec!["value".into()]),
+            moved("event", "value"),
+            Action::Unwrap,
+            Action::DropDeletes,
+            route(".*".into(), &text("route.topic.replacement", "outbox.event.*")),
+        ]
+    }
+}

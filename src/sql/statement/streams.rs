@@ -1,0 +1,68 @@
+//! The statements and clauses that only the SQL of stream jobs has.
+
+use super::Body;
+use super::cursor::Cursor;
+use crate::catalog::{Column, Name, Part, Setting, Settings};
+
+/// `('key' = 'value', KEY = 1)`
+pub fn options(list: Cursor) -> Vec<Setting> {
+    let option = |mut item: Cursor| {
+        let at = item.position();
+        let key = text(item.until(|at| at.at_symbol(b'=')));
+        item.eat_symbol(b'=').then(|| Setting { key: key.into(), value: text(item).into(), at })
+    };
+    list.items().into_iter().filter_map(option).collect()
+}
+
+fn text(cursor: Cursor) -> String {
+    let sql = cursor.code.sql;
+    let part = |lexeme: &crate::sql::lex::Lexeme| match lexeme.text(sql) {
+        quoted if quoted.starts_with(['\'', '"', '`']) => lexeme.content(sql),
+        plain => plain.into(),
+    };
+    cursor.rest.iter().map(part).collect()
+}
+
+/// `SOURCE CONNECTOR name WITH (…)`. The cursor stands after CREATE.
+pub fn connector(mut cursor: Cursor) -> Option<Body> {
+    cursor.eat_any(&["source connector", "sink connector"]).then_some(())?;
+    cursor.eat("if not exists");
+    let at = cursor.position();
+    let name = text(cursor.until(|at| at.at("with"))).into();
+    let all = options(cursor.after().group()?);
+    Some(Body::Connector(Box::new(Settings { name, at, all })))
+}
+
+/// Takes an option that says which part of a message a column is.
+pub fn part(cursor: &mut Cursor, column: &mut Column) -> bool {
+    let at = |path: &str| Some(Part::At(path.split('.').map(Name::new).collect()));
+    if cursor.eat("key") {
+        column.part = Some(Part::Key);
+    } else if cursor.eat("headers") {
+        (column.part, column.automatic) = (at("headers"), true);
+    } else if cursor.eat("header") {
+        let name = cursor.group().and_then(|mut inside| inside.string()).unwrap_or_default();
+        (column.part, column.automatic) = (at(&format!("headers.{name}")), true);
+    } else if cursor.eat("metadata") {
+        let named = cursor.eat("from").then(|| cursor.string()).flatten();
+        let name = named.unwrap_or_else(|| column.name.to_string());
+        column.automatic = cursor.eat("virtual");
+        column.part = match name.strip_prefix("value.") {
+            Some(path) => at(path),
+            None if name == "headers" => at(&name),
+            None => at(&format!("@{name}")),
+        };
+    } else {
+        return false;
+    }
+    true
+}
+
+/// Where the statement itself starts, after the words that only send it.
+pub fn start(code: &crate::sql::Code, range: std::ops::Range<usize>) -> usize {
+    let words = ["execute", "begin", "statement", "set"];
+    let first = code.lex(range.clone()).take(5).find(|lexeme| !lexeme.is_any(code.sql, &words));
+    first
+        .filter(|first| first.is(code.sql, "insert"))
+        .map_or(range.start, |first| first.start as usize)
+}

@@ -1,0 +1,169 @@
+//! What the options of a stream job's table say that it is another name for.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::dialect::Words;
+use crate::address;
+use crate::catalog::{Address, Backing, Name, Setting, TableName};
+use crate::ledger::{Class, Gap, GapCode, Kind, Position, Text};
+
+/// Options are listed in lower case, and the first that a table has counts.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Streams {
+    /// The system that its names are read in.
+    pub system: Text,
+    /// The options that name a connector. With none, every table is of the first kind of place.
+    connector: Vec<String>,
+    /// Connectors that make up rows, or throw them away.
+    idle: Words,
+    places: Vec<Place>,
+    format: Vec<String>,
+    /// By format, the field that holds a row.
+    envelopes: BTreeMap<String, String>,
+    /// The options that are settings of the place, with their names there.
+    properties: BTreeMap<String, Text>,
+    /// A name for the key that every table has.
+    pub key_column: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Place {
+    #[serde(default)]
+    connectors: Words,
+    kind: Kind,
+    /// Without any of these options it has the table's own name, if `is_own_name`.
+    #[serde(default)]
+    name: Vec<String>,
+    #[serde(default)]
+    is_own_name: bool,
+    pattern: Option<String>,
+    engine: Option<String>,
+    #[serde(default)]
+    url: Vec<String>,
+}
+
+/// What a table's options come to.
+pub struct Placed {
+    pub places: Vec<Backing>,
+    pub gap: Option<Gap>,
+}
+
+struct Options<'a>(&'a [Setting]);
+
+impl<'a> Options<'a> {
+    fn get(&self, keys: &[impl AsRef<str>]) -> Option<&'a Setting> {
+        let named = |key: &str| self.0.iter().rfind(|one| one.key.eq_ignore_ascii_case(key));
+        keys.iter().find_map(|key| named(key.as_ref()))
+    }
+
+    fn text(&self, keys: &[impl AsRef<str>]) -> Option<&'a str> {
+        self.get(keys).map(|setting| &*setting.value)
+    }
+}
+
+impl Streams {
+    /// Whether a table that nothing defines is still a topic.
+    pub fn has_only_topics(&self) -> bool {
+        self.connector.is_empty()
+    }
+
+    pub fn names_place(&self, option: &str) -> bool {
+        let mut all = self.places.iter().flat_map(|place| place.name.iter().chain(&place.pattern));
+        all.any(|own| own == option)
+    }
+
+    /// `None` for a table that keeps its own rows. `own` is its name as the engine stores it.
+    pub fn place(&self, own: &str, options: &[Setting], at: &Position) -> Option<Placed> {
+        let options = Options(options);
+        let place = match options.get(&self.connector) {
+            None => self.places.first().filter(|_| self.has_only_topics())?,
+            Some(connector) if self.idle.has(&connector.value) => {
+                return Some(Placed { places: Vec::new(), gap: None });
+            }
+            Some(connector) => {
+                match self.places.iter().find(|place| place.connectors.has(&connector.value)) {
+                    Some(place) => place,
+                    None => return Some(unknown(own, connector)),
+                }
+            }
+        };
+        let pattern = options.get(place.pattern.as_slice());
+        let written = options.get(&place.name).or(pattern);
+        let names = written.map(|setting| &*setting.value).or(place.is_own_name.then_some(own));
+        let (names, is_open) = address::without_placeholders(names.unwrap_or("${}"));
+        let gap = is_open.then(|| {
+            let message =
+                format!("the name of the {} behind {own} is only known at run time", place.kind);
+            let at = written.map_or(at, |setting| &setting.at).clone();
+            Gap::new(GapCode::Dynamic, at, message, "give the placeholder a value with --var")
+                .because("a stream's place is named by a placeholder")
+        });
+        let mut properties =
+            BTreeMap::from_iter(self.properties.iter().filter_map(|(key, name)| {
+                Some((name.clone(), options.get(&[key])?.value.clone()))
+            }));
+        properties.extend(pattern.map(|_| ("pattern".into(), names.as_str().into())));
+        let format = options.text(&self.format).map(str::to_ascii_lowercase);
+        let within =
+            format.and_then(|format| self.envelopes.get(&format)).map(|name| Name::new(&**name));
+        let backing = |name: &str| {
+            let name = if name == "*" { format!("* (behind {own})") } else { name.into() };
+            let (address, database) = match place.kind {
+                Kind::Table => {
+                    let (address, database) = table(place, &options, &name);
+                    (address, Some(database))
+                }
+                Kind::File => (Address::of_file(&name), None),
+                kind => (Address::shared(kind, &name), None),
+            };
+            let class = if is_open { Class::Inferred } else { Class::Verified };
+            let (kind, within, properties) = (place.kind, within.clone(), properties.clone());
+            Backing { address, kind, class, within, database, properties }
+        };
+        let each = names.split(|c| c == ';' && place.kind == Kind::Topic).map(str::trim);
+        Some(Placed { places: each.filter(|name| !name.is_empty()).map(backing).collect(), gap })
+    }
+}
+
+fn table(place: &Place, options: &Options, name: &str) -> (Address, crate::ledger::Database) {
+    let located = match options.text(&place.url) {
+        Some(url) if url.contains("//") => address::of_url(url),
+        _ => address::of_parts(
+            place.engine.as_deref(),
+            options.text(&["hostname"]),
+            options.text(&["port"]),
+            None,
+        ),
+    };
+    let located = located.in_database(options.text(&["database-name", "database"]));
+    let schema = options.text(&["schema-name"]).or(located.schema.as_deref());
+    // A pattern for several tables is one name, dots and all.
+    let is_pattern = name.contains(['*', '[', '(', '|', '+']);
+    let mut parts: Vec<_> =
+        name.split(|c| c == '.' && !is_pattern).map(|part| part.trim_matches(['"', '`'])).collect();
+    parts.splice(..0, schema.filter(|_| parts.len() == 1));
+    let last = Name::new(parts.pop().unwrap_or_default());
+    let name = TableName::within(&parts.into_iter().map(Name::new).collect::<Vec<_>>(), last);
+    (Address { system: located.database.address(), path: name.clone(), name }, located.database)
+}
+
+fn unknown(own: &str, connector: &Setting) -> Placed {
+    let (kind, _) = address::without_placeholders(&connector.value);
+    let cause = format!("fieldtrace does not know the table connector `{kind}`");
+    let message = format!("{cause}, so it is not known what {own} stands for");
+    let next = "declare the hop with a [[link]] in fieldtrace.toml";
+    let backing = Backing {
+        address: Address::shared(Kind::External, &format!("{kind} {own}")),
+        kind: Kind::External,
+        class: Class::Inferred,
+        within: None,
+        database: None,
+        properties: BTreeMap::new(),
+    };
+    let gap = Gap::new(GapCode::Unsupported, connector.at.clone(), message, next).because(cause);
+    Placed { places: vec![backing], gap: Some(gap) }
+}
