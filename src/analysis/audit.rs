@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::trace::Trace;
 use super::{Standing, Stop};
-use crate::ledger::{Class, Edge, End, Field, Ledger, Role, Transform};
+use crate::ledger::{
+    Bound, Check, Class, Contract, Dataset, Edge, End, Field, Ledger, Outcome, Role, Transform,
+};
 
 /// Endings of names that state a unit.
 const UNITS: &[&str] = &[
@@ -26,6 +28,20 @@ pub struct Shift<'l> {
 
 pub fn field<'l>(ledger: &'l Ledger, end: &End) -> Option<&'l Field> {
     ledger.dataset(&end.dataset)?.field(end.field.as_ref()?)
+}
+
+/// The contracts that the subject's dataset is held to.
+pub fn contracts<'l>(trace: &Trace<'l>) -> Vec<&'l Contract> {
+    let is_subject = |bound: &Bound| bound.dataset == trace.dataset.id;
+    trace.ledger.contracts.iter().filter(|one| one.datasets.iter().any(is_subject)).collect()
+}
+
+/// The results that concern a field or its whole dataset, worst first.
+pub fn checks<'l>(dataset: &'l Dataset, field: Option<&str>) -> Vec<&'l Check> {
+    let concerns = |check: &&Check| check.field.as_deref().zip(field).is_none_or(|(a, b)| a == b);
+    let mut checks: Vec<_> = dataset.health.iter().filter(concerns).collect();
+    checks.sort_by_key(|check| std::cmp::Reverse(check.outcome));
+    checks
 }
 
 /// The hops of a trace on which something about the value changes.
@@ -86,6 +102,10 @@ pub fn forms(stops: &[Stop]) -> Vec<Transform> {
 /// What weakens a trace besides its gaps.
 pub struct Weaknesses<'l> {
     pub unproven: Vec<&'l Edge>,
+    /// The hops that only a run shows.
+    pub unexplained: Vec<&'l Edge>,
+    /// The checks that did not pass, by their datasets' ids.
+    pub failing: Vec<(&'l str, &'l Check)>,
     /// The ids of datasets on the trace that the repository does not define, or that nobody owns.
     pub external: BTreeSet<&'l str>,
     pub ownerless: BTreeSet<&'l str>,
@@ -94,7 +114,20 @@ pub struct Weaknesses<'l> {
 pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
     let stops = || trace.sides().flat_map(|side| &side.stops).filter(|stop| !stop.steers);
     let dataset = |stop: &Stop| trace.ledger.dataset(&stop.end.dataset);
+    let is_unexplained =
+        |edge: &&Edge| edge.observed.as_ref().is_some_and(|seen| seen.source_class.is_none());
+    let mut failing = Vec::new();
+    for (stop, dataset) in stops().filter_map(|stop| Some((stop, dataset(stop)?))) {
+        for check in checks(dataset, stop.end.field.as_deref()) {
+            let found = (&*dataset.id, check);
+            failing.extend(
+                (check.outcome >= Outcome::Warn && !failing.contains(&found)).then_some(found),
+            );
+        }
+    }
     Weaknesses {
+        unexplained: trace.edges().filter(is_unexplained).collect(),
+        failing,
         unproven: trace.edges().filter(|edge| edge.class <= Class::Inferred).collect(),
         external: stops()
             .filter(|stop| stop.standing == Standing::External)

@@ -10,8 +10,8 @@ use crate::catalog::{
     TableRef,
 };
 use crate::ledger::{
-    Bound, Class, Constraint, Contract, Dataset, Edge, End, Event, Field, Gap, GapCode, Ledger,
-    Reference, Star, Text, Tie, Transform,
+    Bound, Class, Constraint, Contract, Dataset, Edge, End, Event, Field, Gap, GapCode, Kind,
+    Ledger, Reference, Star, Text, Tie, Transform,
 };
 
 pub fn ledger(mut catalog: Catalog) -> Ledger {
@@ -278,7 +278,8 @@ impl<'a> Names<'a> {
             (Some(old), Some(new)) => hop.transform.between((old_kind, old), (new_kind, new)),
             _ => hop.transform,
         };
-        if from == to && transform == Transform::Copy {
+        // A row that is saved again has not moved, but a record that is sent again is a new one.
+        if from == to && transform == Transform::Copy && new_kind != Kind::Topic {
             return None;
         }
         let whole = hop.whole && !transform.is_plain() && to.field.is_some();

@@ -53,7 +53,9 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         if cause.count > most_examples {
             page.line(DIM, &format!("   … and {} more", grouped(cause.count - most_examples)));
         }
-        page.spans(&[(BOLD, "   next: "), (PLAIN, cause.next)]);
+        let mut next = cause.next.lines();
+        page.spans(&[(BOLD, "   next: "), (PLAIN, next.next().unwrap_or_default())]);
+        next.for_each(|line| page.line(PLAIN, &format!("         {line}")));
     }
     if causes.len() > most_causes || causes.iter().any(|cause| cause.count > most_examples) {
         page.space();

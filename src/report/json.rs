@@ -39,6 +39,7 @@ pub fn trace(trace: &Trace) -> Value {
             "standing": trace.standing, "type": trace.field.and_then(|field| field.data_type.as_ref()),
             "nullable": trace.field.and_then(|field| field.nullable),
             "history": trace.field.map_or(&[][..], |field| &field.history),
+            "health": crate::analysis::audit::checks(trace.dataset, trace.subject.field.as_deref()),
         }),
     );
     let stops = |side: &Option<Side>, pick: fn(&Stop) -> bool| -> Vec<_> {

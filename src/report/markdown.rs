@@ -23,6 +23,8 @@ struct Report {
     diagram: String,
     hops: Vec<[String; 6]>,
     steering: Vec<[String; 6]>,
+    ties: Vec<String>,
+    has_runs: bool,
     shifts: Vec<[String; 6]>,
     history: Vec<String>,
     constraints: Vec<String>,
@@ -49,6 +51,8 @@ pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
         diagram,
         hops: hops.into_iter().map(|edge| writer.hop(edge)).collect(),
         steering: steering.into_iter().map(|edge| writer.hop(edge)).collect(),
+        ties: writer.ties(),
+        has_runs: trace.edges().any(|edge| edge.observed.is_some()),
         shifts: audit::shifts(trace).iter().map(|shift| writer.shift(shift)).collect(),
         history: history
             .map(|line| {
@@ -173,14 +177,25 @@ impl Writer<'_, '_> {
         places.dedup();
         let when =
             edge.when.as_ref().map(|when| format!(", when {}", prose(when))).unwrap_or_default();
+        let seen =
+            edge.observed.as_ref().map(|seen| format!(" ({})", prose(&words::observation(seen))));
         [
             self.name(&edge.from),
             operation(edge) + &when,
             self.name(&edge.to),
             places.join(" → "),
-            edge.class.to_string(),
+            edge.class.to_string() + &seen.unwrap_or_default(),
             self.owners(&edge.to.dataset),
         ]
+    }
+
+    fn ties(&self) -> Vec<String> {
+        let tie = |edge: &Edge| {
+            let [from, to] =
+                [&edge.from, &edge.to].map(|end| code(self.trace.ledger.name_of(&end.dataset)));
+            Some(format!("{from} → {to}: {}", prose(&edge.tie.as_ref()?.why)))
+        };
+        self.trace.edges().filter_map(tie).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn shift(&self, shift: &Shift) -> [String; 6] {
@@ -275,11 +290,20 @@ impl Writer<'_, '_> {
             ));
         }
         let weak = audit::weaknesses(self.trace);
-        if !weak.unproven.is_empty() {
-            let hop = |edge: &&Edge| {
-                format!("{} → {} ({})", self.name(&edge.from), self.name(&edge.to), edge.class)
-            };
-            risks.push(format!("**Not proven.** {}", some(weak.unproven.iter().map(hop), 10)));
+        let hop = |edge: &&Edge| {
+            format!("{} → {} ({})", self.name(&edge.from), self.name(&edge.to), edge.class)
+        };
+        for (risk, edges) in
+            [("Not proven", &weak.unproven), ("Missing from the source", &weak.unexplained)]
+        {
+            if !edges.is_empty() {
+                risks.push(format!("**{risk}.** {}", some(edges.iter().map(hop), 10)));
+            }
+        }
+        for (dataset, check) in &weak.failing {
+            let name = code(self.trace.ledger.name_of(dataset));
+            let (result, run) = (prose(&words::check(check)), prose(&words::run(&check.run)));
+            risks.push(format!("**A check did not pass.** {name}, {result} ({run})"));
         }
         if !weak.external.is_empty() {
             risks.push(format!(
@@ -303,7 +327,10 @@ impl Writer<'_, '_> {
         let mut next: Vec<_> = causes
             .iter()
             .map(|cause| {
-                format!("For {}: {}", code(&cause.gaps[0].at.to_string()), prose(cause.next))
+                let mut lines = cause.next.lines();
+                let step = prose(lines.next().unwrap_or_default());
+                let more: String = lines.map(|line| format!("<br>{}", code(line))).collect();
+                format!("For {}: {step}{more}", code(&cause.gaps[0].at.to_string()))
             })
             .collect();
         let weak = audit::weaknesses(self.trace);

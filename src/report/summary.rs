@@ -62,6 +62,11 @@ pub fn write(page: &mut Page, ledger: &Ledger, summary: &Summary) {
             ),
         },
     );
+    if !ledger.contracts.is_empty() {
+        let tied = ledger.contracts.iter().filter(|one| !one.datasets.is_empty()).count();
+        let all = grouped(ledger.contracts.len());
+        row("contracts", PLAIN, format!("{all}, of which {} tied to a dataset", grouped(tied)));
+    }
     let codes = some(
         summary.codes.iter().map(|(code, gaps)| format!("{} {code}", grouped(*gaps))),
         usize::MAX,

@@ -9,8 +9,8 @@ use super::tree::{Tree, write_steps};
 use super::words::{self, count, grouped, shorten, some};
 use crate::analysis::gaps::Cause;
 use crate::analysis::trace::Trace;
-use crate::analysis::{Direction, Side};
-use crate::ledger::{Edge, Event, History, Transform};
+use crate::analysis::{Direction, Side, audit};
+use crate::ledger::{Edge, Event, History, Outcome, Transform};
 
 /// Lines for the tree of values, for that of conditions, for row logic, and for each closing list.
 const VALUE_LINES: usize = 30;
@@ -90,6 +90,19 @@ impl Writer<'_, '_, '_> {
         for line in field.iter().flat_map(|field| &field.history) {
             self.page.row(vec![(PLAIN, history(line)), (DIM, line.at.to_string())]);
         }
+        for contract in audit::contracts(self.trace) {
+            self.page.row(vec![
+                (PLAIN, format!("{} contract {}", contract.format, contract.name)),
+                (DIM, contract.at.to_string()),
+            ]);
+        }
+        let checks = audit::checks(dataset, self.trace.subject.field.as_deref());
+        let shown = self.most(checks.len(), LIST_LINES);
+        for check in &checks[..shown] {
+            let style = if check.outcome >= Outcome::Warn { WARN } else { PLAIN };
+            self.page.row(vec![(style, words::check(check)), (DIM, words::run(&check.run))]);
+        }
+        self.more(checks.len(), shown);
     }
 
     /// A tree with many levels buries its leaves, so they come first.

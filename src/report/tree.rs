@@ -71,7 +71,8 @@ impl<'t, 'l> Tree<'t, 'l> {
             let stop = &self.side.stops[index];
             stop.end.field.is_some()
                 && stop.edges.iter().all(|edge| {
-                    edge.transform.is_plain() && edge.when.is_none() && edge.to.field.is_some()
+                    let has_note = edge.when.is_some() || edge.observed.is_some();
+                    edge.transform.is_plain() && !has_note && edge.to.field.is_some()
                 })
         };
         let only_child = |&index: &usize| match self.children[index][..] {
@@ -196,6 +197,9 @@ impl<'t, 'l> Tree<'t, 'l> {
                 .map(|when| format!("when {when}")),
         );
         notes.extend(
+            stop.edges.iter().find_map(|edge| edge.observed.as_deref()).map(words::observation),
+        );
+        notes.extend(
             (stop.other_ways > 0).then(|| format!("+{}", count(stop.other_ways, "other path"))),
         );
         let beyond =
@@ -237,5 +241,8 @@ pub fn write_steps(page: &mut Page, edge: &Edge, indent: &str) {
             DIM,
             format!("{indent}· {}:{}  {expression}", step.position(), step.column),
         )]);
+    }
+    if let Some(tie) = &edge.tie {
+        page.row(vec![(DIM, format!("{indent}· tied: {}", tie.why))]);
     }
 }

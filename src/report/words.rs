@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ledger::{Coverage, Edge, Field, Text};
+use crate::ledger::{Check, Coverage, Edge, Field, Observation, Run, Text};
 
 /// `1 gap`, `1,204 gaps`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -61,6 +61,27 @@ pub fn transform(edge: &Edge) -> &'static str {
 
 pub fn place(edge: &Edge) -> String {
     edge.principal_step().map(|step| step.position().to_string()).unwrap_or_default()
+}
+
+/// `load, run 7f3a, at 2026-01-02T03:00:00Z`, as far as that is known.
+pub fn run(run: &Run) -> String {
+    let id = run.id.iter().map(|id| format!(", run {id}"));
+    let time = run.time.iter().map(|time| format!(", at {time}"));
+    [run.job.to_string()].into_iter().chain(id).chain(time).collect()
+}
+
+pub fn observation(seen: &Observation) -> String {
+    let missing = if seen.source_class.is_none() { "missing from the source; " } else { "" };
+    format!("{missing}seen in {}", run(&seen.run))
+}
+
+/// `quality not_null of email: fail`.
+pub fn check(check: &Check) -> String {
+    let kind = if *check.name == *check.kind.as_str() { "" } else { check.kind.as_str() };
+    let of = check.field.as_ref().map(|field| format!(" of {field}")).unwrap_or_default();
+    let age = check.age_seconds.map(|age| format!(", newest row {:.1} h old", age as f64 / 3600.0));
+    let age = age.unwrap_or_default();
+    format!("{kind} {}{of}: {}{age}", check.name, check.outcome).trim_start().into()
 }
 
 /// `postgres (detected, 12 files)`.

@@ -64,8 +64,9 @@ fn every_dialect_loads_and_reads_a_view() {
     let root = tree(&[("v.sql", "create view v as select max(a) as b from t")]);
     let refusal = run(root.path(), &["scan", "--dialect", "nope"]).err;
     let names: Vec<_> = refusal.rsplit_once(": ").unwrap().1.trim().split(", ").collect();
-    assert_eq!(names.len(), 14);
-    for name in names {
+    assert_eq!(names.len(), 16);
+    // The streaming dialects have no tables of their own, and have cases.
+    for name in names.into_iter().filter(|name| !["ksql", "flink"].contains(name)) {
         let answer = describe(&scan_in(root.path(), Some(name)), false);
         assert_eq!(answer, "table t(a, …)\nview v(b)\nt.a -> v.b aggregate\n", "{name}");
     }

@@ -5,6 +5,7 @@ mod code;
 mod command_line;
 mod files;
 mod formats;
+mod joining;
 mod limits;
 mod oracle;
 mod postgres;

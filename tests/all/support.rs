@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fieldtrace::Options;
-use fieldtrace::ledger::{Class, Dataset, End, Ledger};
+use fieldtrace::ledger::{Class, Contract, Dataset, End, Field, Ledger};
 use tempfile::TempDir;
 
 pub const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/shop");
@@ -90,6 +90,15 @@ pub fn describe(ledger: &Ledger, details: bool) -> String {
         edge.when.iter().for_each(|when| write!(text, " when {when}").unwrap());
         edge.by.iter().filter(|_| details).for_each(|by| write!(text, " by {by}").unwrap());
         text.push_str(if edge.volatile && details { " volatile\n" } else { "\n" });
+        if let Some(seen) = &edge.observed {
+            let own = seen.source_class.map_or("missing from the source", Class::as_str);
+            let run = [Some(&seen.run.job), seen.run.id.as_ref(), seen.run.time.as_ref()];
+            let run: Vec<_> = run.into_iter().flatten().map(|word| &**word).collect();
+            writeln!(text, "    {own}; run {}", run.join(" ")).unwrap();
+        }
+        for tie in edge.tie.iter().filter(|_| details) {
+            writeln!(text, "    tied: {}", tie.why).unwrap();
+        }
         for step in edge.evidence.iter().filter(|_| details) {
             let expression = step.expression.as_deref().unwrap_or_default();
             writeln!(
@@ -100,23 +109,48 @@ pub fn describe(ledger: &Ledger, details: bool) -> String {
             .unwrap();
         }
     }
+    ledger.contracts.iter().for_each(|one| describe_contract(&mut text, ledger, one, details));
     for gap in &ledger.gaps {
         let on = gap.dataset.as_ref().map(|id| format!(" on {}", dataset_name(ledger, id)));
         writeln!(text, "gap {} {}{}: {}", gap.code, gap.at, on.unwrap_or_default(), gap.message)
             .unwrap();
+        for line in gap.next.lines().skip(1) {
+            writeln!(text, "    {line}").unwrap();
+        }
     }
     text
 }
 
-fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, details: bool) {
-    let mut fields = Vec::new();
-    for field in &dataset.fields {
+fn describe_contract(text: &mut String, ledger: &Ledger, contract: &Contract, details: bool) {
+    let fields = signature(&contract.fields, details);
+    writeln!(text, "contract {} {}({})", contract.format, contract.name, fields.join(", "))
+        .unwrap();
+    let mut note = |line: String| writeln!(text, "    {line}").unwrap();
+    for bound in &contract.datasets {
+        let part = bound.field.iter().map(|field| format!(".{field}")).collect::<String>();
+        let name = dataset_name(ledger, &bound.dataset);
+        note(format!("of {name}{part} ({}): {}", bound.class, bound.tie.why));
+    }
+    if details {
+        contract.owners.iter().for_each(|owner| note(format!("owner {owner}")));
+        contract.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
+        contract.fields.iter().flat_map(field_notes).for_each(note);
+    }
+}
+
+fn signature(fields: &[Field], details: bool) -> Vec<String> {
+    let words = |field: &Field| {
         let null = field.nullable.map(|nullable| if nullable { "null" } else { "not null" });
         let default = field.default.as_ref().map(|default| format!("= {default}"));
         let more = [field.data_type.as_deref(), null, default.as_deref()].into_iter().flatten();
         let words: Vec<_> = [&*field.name].into_iter().chain(more.filter(|_| details)).collect();
-        fields.push(words.join(" "));
-    }
+        words.join(" ")
+    };
+    fields.iter().map(words).collect()
+}
+
+fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, details: bool) {
+    let mut fields = signature(&dataset.fields, details);
     fields.extend((!dataset.complete).then(|| "…".into()));
     writeln!(text, "{} {}({})", dataset.kind, dataset_name(ledger, &dataset.id), fields.join(", "))
         .unwrap();
@@ -134,8 +168,10 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
     }
     dataset.description.iter().for_each(|about| note(format!("about: {about}")));
     dataset.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
-    for field in dataset.contract.iter().flat_map(|contract| &contract.fields) {
-        note(format!("promises {}", field.name));
+    for check in &dataset.health {
+        let of = check.field.iter().map(|field| format!(" of {field}")).collect::<String>();
+        let age = check.age_seconds.iter().map(|age| format!(", {age} s old")).collect::<String>();
+        note(format!("{} {}{of}: {}{age}", check.kind, check.name, check.outcome));
     }
     for removal in &dataset.lifecycle {
         let by = removal.by.iter().map(|by| format!(" by {by}")).collect::<String>();
@@ -162,19 +198,24 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
             far.chain(constraint.expression.iter().map(|check| format!(" {check}"))).collect();
         note(format!("{}({}){more}", constraint.kind, constraint.fields.join(", ")));
     }
-    for field in &dataset.fields {
-        field.description.iter().for_each(|about| note(format!("{}: {about}", field.name)));
-        field
-            .properties
-            .iter()
-            .for_each(|(key, value)| note(format!("{}: {key} = {value}", field.name)));
-        for (what, list) in [("tag", &field.tags), ("value", &field.values)] {
-            list.iter().for_each(|item| note(format!("{}: {what} {item}", field.name)));
-        }
-        for line in &field.history {
-            let names: Vec<_> =
-                [&line.from, &line.to].into_iter().flatten().map(|name| &**name).collect();
-            note(format!("{} {} {} at {}", field.name, line.event, names.join(" -> "), line.at));
-        }
+    dataset.fields.iter().flat_map(field_notes).for_each(note);
+}
+
+fn field_notes(field: &Field) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut note = |line| notes.push(line);
+    field.description.iter().for_each(|about| note(format!("{}: {about}", field.name)));
+    field
+        .properties
+        .iter()
+        .for_each(|(key, value)| note(format!("{}: {key} = {value}", field.name)));
+    for (what, list) in [("tag", &field.tags), ("value", &field.values)] {
+        list.iter().for_each(|item| note(format!("{}: {what} {item}", field.name)));
     }
+    for line in &field.history {
+        let names: Vec<_> =
+            [&line.from, &line.to].into_iter().flatten().map(|name| &**name).collect();
+        note(format!("{} {} {} at {}", field.name, line.event, names.join(" -> "), line.at));
+    }
+    notes
 }

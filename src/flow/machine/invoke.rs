@@ -89,6 +89,11 @@ impl Machine {
                 (self.function, self.function_name) = (id, function.name);
             }
         }
+        // A generated getter, setter or constructor has no line, so its call is cited.
+        let is_generated = self.rules.has_beans && !is_own && closure.called.is_none();
+        if is_generated {
+            arguments.positional.iter_mut().for_each(|one| *one = self.passed(std::mem::take(one)));
+        }
         self.stack.push(id);
         if is_own {
             let (scope, closure) = (scope.clone(), identity(closure));
@@ -110,7 +115,8 @@ impl Machine {
             self.returned = Returned::Nothing;
         }
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
-        result.unwrap_or_default()
+        let result = result.unwrap_or_default();
+        if is_generated { self.passed(result) } else { result }
     }
 
     /// Whether a value may be of a class that gives this method a body.

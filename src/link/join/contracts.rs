@@ -190,7 +190,11 @@ fn path(bound: &Bound, field: &str) -> String {
 /// A field that is only declared has the declared type. One that is produced keeps its own.
 fn add_fields(graph: &mut Graph, node: Node, contract: &Contract, bound: &Bound) {
     let is_message = graph.datasets[node].kind == Kind::Topic && bound.field.is_none();
-    for said in &contract.fields {
+    // A path's parameters may have other names in the code.
+    let is_served =
+        graph.datasets[node].kind == Kind::Endpoint && graph.datasets[node].added_by.is_none();
+    for said in contract.fields.iter().filter(|said| !(is_served && said.name.starts_with("path.")))
+    {
         let is_hidden = is_message && super::route::is_beside_value(&said.name);
         let path = if is_hidden { format!("value.{}", said.name) } else { path(bound, &said.name) };
         if graph.field(node, &path).is_none()

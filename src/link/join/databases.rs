@@ -70,6 +70,22 @@ pub fn schema_for<'n>(database: &Database, table: &'n str) -> Option<&'n str> {
     own.filter(|_| is_flat && schema.is_some_and(address::is_common)).or(schema)
 }
 
+/// With several repositories, a system's name starts with its root's.
+fn is_of(dataset: &Dataset, system: &str) -> bool {
+    dataset.system.strip_suffix(system).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}
+
+/// A gap for each `[[database]]` whose system is not here.
+pub fn add_strays(graph: &mut Graph, pending: &Pending) {
+    for said in &pending.addresses {
+        if !graph.datasets.iter().any(|dataset| is_of(dataset, &said.system)) {
+            let message = format!("no system here is called `{}`", said.system);
+            let next = "give a name that `fieldtrace list --format json` shows, or scan the repository that has it together with this one";
+            graph.add_gap(Gap::new(GapCode::Boundary, said.at.clone(), message, next));
+        }
+    }
+}
+
 fn is_model(dataset: &Dataset) -> bool {
     let is_node =
         |alias: &Text| ["model.", "seed.", "snapshot."].iter().any(|kind| alias.starts_with(kind));
@@ -206,12 +222,6 @@ impl<'p> Databases<'p> {
     /// Why the table may be in that database. `None` if something says that it is not.
     fn reason(&self, dataset: &Dataset, one: &Fitting, asked: &Asked) -> Option<(Class, String)> {
         let (database, address) = (asked.database, asked.database.address());
-        let is_system = |system: &str| {
-            dataset
-                .system
-                .strip_suffix(system)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
-        };
         let mut said = self
             .pending
             .addresses
@@ -219,7 +229,7 @@ impl<'p> Databases<'p> {
             .filter(|said| said.address.eq_ignore_ascii_case(&address))
             .peekable();
         if said.peek().is_some() {
-            let said = said.find(|said| is_system(&said.system))?;
+            let said = said.find(|said| is_of(dataset, &said.system))?;
             return Some((
                 Class::Declared,
                 format!("{} says that {address} is this system", said.at),

@@ -34,6 +34,7 @@ pub fn join(ledger: &mut Ledger) {
             Job::Capture(_) => None,
         })
     };
+    databases::add_strays(&mut graph, pending);
     contracts::add_topics(&mut graph, contracts);
     sinks().for_each(|(_, sink)| sinks::add_topics(&mut graph, sink));
     // What is read comes first: a sink does not write the table that its rows are taken from.

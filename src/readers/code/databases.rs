@@ -55,13 +55,14 @@ fn holds(outer: &str, inner: &str) -> bool {
 
 impl Known {
     pub fn of(earlier: &Discovery) -> Self {
+        let is_of_tables = |dialect: &&Dialect| dialect.streams.is_none();
         let plain = Database {
             folder: None,
-            dialect: earlier.dialects.last().map(|choice| choice.dialect),
+            dialect: earlier.dialects.iter().map(|choice| choice.dialect).rfind(is_of_tables),
             tables: FxHashSet::default(),
         };
         let mut all = BTreeMap::from([(Text::from(PLAIN_SYSTEM), plain.clone())]);
-        for history in &earlier.databases {
+        for history in earlier.databases.iter().filter(|one| is_of_tables(&one.dialect)) {
             all.insert(
                 history.system.clone(),
                 Database {

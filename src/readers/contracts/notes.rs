@@ -24,7 +24,7 @@ impl Notes {
                 value
                     .items()
                     .iter()
-                    .filter_map(|item| item.as_text().or(item.get("name")?.as_text()))
+                    .filter_map(|item| item.as_text().or_else(|| item.get("name")?.as_text()))
             };
             match &**key {
                 "customProperties" => {

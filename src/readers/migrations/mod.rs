@@ -121,7 +121,7 @@ fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialec
         let mut votes = Votes::default();
         sources.iter().for_each(|source| votes.add(&Votes::of(&source.path, &source.text)));
         let chosen_by = if votes.is_empty() { "default" } else { "detected" };
-        Choice { dialect: votes.winner(), chosen_by }
+        Choice { dialect: votes.decided().unwrap_or_else(|| votes.winner()), chosen_by }
     })
 }
 

@@ -112,6 +112,10 @@ fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
         let table = tables.catalog().find(&unit.namespace, &trigger.table).table;
         known.table.get_or_init(|| if let TableRef::Known(id) = table { Some(id) } else { None });
     }
+    // A streaming query never ends.
+    if unit.file.dialect.streams.is_some() {
+        return unit.resolve(tables);
+    }
     let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(BACKFILL));
     for fact in &mut facts {
         match fact {

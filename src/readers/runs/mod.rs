@@ -23,7 +23,7 @@ pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
         let records = &mut ledger.pending.records;
         for (value, at) in values::Values::of(&source) {
             let taken =
-                value.as_ref().map_err(|_| "is not valid JSON").and_then(|value| match () {
+                value.as_ref().map_err(|_| "is no valid JSON object").and_then(|value| match () {
                     _ if value.get("eventTime").is_some() || value.get("job").is_some() => {
                         events.take(value, &at, records)
                     }

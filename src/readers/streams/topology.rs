@@ -111,8 +111,10 @@ impl<'t> Topology<'t> {
                     Class::Declared,
                     steps.collect(),
                 ));
-                let message =
-                    format!("a described topology does not say which fields reach {name}");
+                let message = format!(
+                    "a described topology does not say which fields of {} reach {name}",
+                    from.name
+                );
                 let gap = Gap::new(
                     GapCode::Unsupported,
                     at.clone(),
