@@ -93,5 +93,7 @@ pub const CODE_MACROS: usize = 24;
 pub const DOCUMENT_BYTES: u64 = 32 << 20;
 /// The fields of one contract, with its references expanded.
 pub const CONTRACT_FIELDS: usize = 5_000;
+/// The fields of all contracts, past which deeply nested ones are left out.
+pub const ALL_CONTRACT_FIELDS: usize = 200_000;
 /// The transforms of one connector.
 pub const CONNECTOR_STEPS: usize = 200;

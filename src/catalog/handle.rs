@@ -45,6 +45,8 @@ pub struct Backing {
 pub enum Part {
     /// The message's key, or a part of it.
     Key,
+    /// In the key, and in the value too.
+    Both,
     /// The field at this path from the top of the message.
     At(Vec<Name>),
     /// It is worked out from the other columns when it is read.

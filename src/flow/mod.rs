@@ -9,6 +9,7 @@ mod lower;
 mod machine;
 mod models;
 mod redact;
+mod settings;
 mod sym;
 
 use rustc_hash::FxHashMap;
@@ -17,6 +18,7 @@ pub use check::check_models;
 pub use ir::{At, Fault, Module};
 pub use machine::follow;
 pub use models::Library;
+pub use settings::Settings;
 pub use sym::Sym;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +60,8 @@ pub struct Program {
     pub models: Option<Library>,
     pub attachments: Vec<Attachment>,
     pub records: Vec<Record>,
+    /// By package.
+    pub settings: FxHashMap<usize, Settings>,
     /// A model that is given the first file's module. With one, nothing else starts any code.
     pub start: Option<&'static str>,
 }

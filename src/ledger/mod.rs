@@ -11,6 +11,7 @@ mod json;
 pub(crate) mod names;
 mod pending;
 mod run;
+mod union;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -96,6 +97,14 @@ impl Position {
         Self { file: file.clone(), line: 1, column: 1 }
     }
 }
+
+/// How many folders two paths share, from the root.
+pub(crate) fn nearness(a: &str, b: &str) -> usize {
+    a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
+}
+
+/// The fields of a message that are no part of its value.
+pub(crate) const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -25,6 +25,8 @@ pub struct Pending {
     pub links: Vec<Link>,
     pub addresses: Vec<Addressed>,
     pub records: Vec<Record>,
+    /// The datasets to which the join has given owners, tags or sites, as they were before.
+    pub originals: Vec<Dataset>,
 }
 
 /// A database, as a client addresses it. It never holds a login.

@@ -6,10 +6,7 @@ use crate::catalog::{
     Address, Backing, Catalog, Column, ColumnId, Handle, Link, Name, OpenGap, Origin, Part, Spot,
     Table, TableId, TableRef, Unlisted,
 };
-use crate::ledger::{Class, Gap, GapCode, Kind, Text, Transform};
-
-/// The fields of a message that a star over its value does not take.
-const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
+use crate::ledger::{BESIDE_VALUE, Class, Gap, GapCode, Kind, Text, Transform};
 
 /// The places behind each handle.
 struct Places(FxHashMap<TableId, Vec<(TableId, Backing)>>);
@@ -105,19 +102,29 @@ fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
     a.into_iter().chain(b).reduce(u64::wrapping_add)
 }
 
-/// A column that only copies what its query groups or places rows by is in the key.
+/// A column that only copies what its query groups or places rows by is in the key. With neither,
+/// the key stays the one that is read.
 fn mark_keys(catalog: &mut Catalog, systems: &[Text]) {
     let is_key = |link: &&Link| {
         matches!(link.hop.transform, Transform::Group | Transform::Sort) && link.to.1.is_none()
     };
     let keys: FxHashSet<_> =
         catalog.links.iter().filter(is_key).map(|link| (link.from, link.to.0)).collect();
+    let rekeyed: FxHashSet<_> = keys.iter().map(|(_, table)| *table).collect();
+    let is_join = |link: &&Link| link.hop.transform == Transform::Join;
+    let joins: FxHashSet<_> = catalog.links.iter().filter(is_join).map(|link| link.to.0).collect();
     for index in 0..catalog.links.len() {
         let Link { from, to: (table, Some(column)), ref hop, .. } = catalog.links[index] else {
             continue;
         };
         let is_keyed = systems.contains(&catalog[table].address.system);
-        if is_keyed && hop.transform.is_plain() && keys.contains(&(from, table)) {
+        let was_key =
+            from.1.is_some_and(|read| catalog[from.0].column(read).part == Some(Part::Key));
+        let stays = was_key
+            && !rekeyed.contains(&table)
+            && !joins.contains(&table)
+            && catalog[table].logic.is_some();
+        if is_keyed && hop.transform.is_plain() && (stays || keys.contains(&(from, table))) {
             catalog[table].column_mut(column).part = Some(Part::Key);
         }
     }
@@ -139,7 +146,7 @@ impl Places {
         let spot = |(place, backing): &(TableId, Backing)| {
             let is_beside =
                 |name: &Name| BESIDE_VALUE.iter().any(|own| name.text().eq_ignore_ascii_case(own));
-            let holder = match path.first().filter(|_| part.is_none()) {
+            let holder = match path.first().filter(|_| matches!(part, None | Some(Part::Both))) {
                 Some(name)
                     if backing.within.is_none()
                         && backing.kind == Kind::Topic
@@ -166,7 +173,12 @@ impl Places {
             let said = catalog[handle].column(id).clone();
             for ((place, field), _) in self.spots(catalog, (handle, Some(id))).unwrap_or_default() {
                 let Some(field) = field else { continue };
-                let is_key = said.part == Some(Part::Key) && catalog[place].kind == Kind::Topic;
+                let part = match said.part {
+                    _ if catalog[place].kind != Kind::Topic => None,
+                    Some(Part::Key) => Some("key"),
+                    Some(Part::Both) => Some("key and value"),
+                    _ => None,
+                };
                 let Column { data_type, at, description, sites, logic, properties, .. } =
                     catalog[place].column_mut(field);
                 *data_type = data_type.take().or(said.data_type.clone());
@@ -176,7 +188,7 @@ impl Places {
                     said.sites.iter().chain(said.at.iter().filter(|_| at.is_some())).cloned(),
                 );
                 *at = at.take().or(said.at.clone());
-                properties.extend(is_key.then(|| ("part".into(), "key".into())));
+                properties.extend(part.map(|part| ("part".into(), part.into())));
             }
         }
     }

@@ -217,7 +217,14 @@ fn expand_whole_rows(catalog: &mut Catalog) {
         rows.iter().filter(|link| catalog[link.from.0].kind == Kind::Topic).cloned().collect();
     // Where the columns arrive as members, they have their links already.
     for link in rows.into_iter().filter(|link| !link.hop.whole) {
-        for column in catalog[link.from.0].present() {
+        let table = &catalog[link.from.0];
+        let is_read = |&column: &ColumnId| {
+            let own = table.column(column);
+            table.kind != Kind::Topic
+                || own.properties.get("part").is_none_or(|part| &**part != "key")
+                    && !link.hop.except.iter().any(|name| name.resembles(&own.name))
+        };
+        for column in table.present().into_iter().filter(is_read).collect::<Vec<_>>() {
             catalog.links.push(Link { from: (link.from.0, Some(column)), ..link.clone() });
         }
     }

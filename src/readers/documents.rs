@@ -15,6 +15,7 @@ pub enum Mark {
     Connector,
     Topics,
     Topology,
+    FlinkJob,
     Compose,
     Avro,
     Protobuf,
@@ -27,8 +28,21 @@ pub enum Mark {
 }
 
 const TREES: &[&str] = &["json", "yaml", "yml"];
-const SETTINGS: &[&str] =
-    &["json", "yaml", "yml", "properties", "config", "conf", "sh", "bash", "http"];
+const SETTINGS: &[&str] = &[
+    "json",
+    "yaml",
+    "yml",
+    "properties",
+    "config",
+    "conf",
+    "sh",
+    "bash",
+    "http",
+    "template",
+    "tmpl",
+    "tpl",
+    "j2",
+];
 
 /// Each with the extensions that may hold it, and the texts of which the file has one.
 const MARKS: &[(Mark, &[&str], &[&str])] = &[
@@ -38,6 +52,7 @@ const MARKS: &[(Mark, &[&str], &[&str])] = &[
         SETTINGS,
         &["KafkaTopic", "retention.ms", "cleanup.policy", "KAFKA_CREATE_TOPICS", "kafka-topics"],
     ),
+    (Mark::FlinkJob, &["yaml", "yml"], &["flink.apache.org"]),
     (Mark::Topology, &["txt", "topology"], &["Sub-topology:"]),
     (Mark::Compose, &["yaml", "yml"], &["services:"]),
     (Mark::Avro, &["avsc", "avro"], &["\"type\""]),
@@ -76,10 +91,16 @@ pub fn find<'r>(files: &[&'r File], with_tests: bool) -> Vec<Document<'r>> {
         let is_passed = |folder: &str| {
             PASSED_OVER.contains(&folder) && !(with_tests && folder.contains("test"))
         };
+        // `target` may also stand beside `source`, and then hold connectors.
+        let above = file
+            .folder()
+            .strip_suffix("target")
+            .filter(|above| above.is_empty() || above.ends_with('/'));
+        let (is_built, above) = (above.is_some(), above.unwrap_or(file.folder()));
         if possible().next().is_none()
             || file.size > limits::DOCUMENT_BYTES
             || extension == "xml" && file.name() != "pom.xml"
-            || file.folder().split('/').any(is_passed)
+            || above.split('/').any(is_passed)
         {
             return None;
         }
@@ -93,6 +114,7 @@ pub fn find<'r>(files: &[&'r File], with_tests: bool) -> Vec<Document<'r>> {
             (is_named && TREES.contains(&&*extension) && has(&"properties"))
                 .then_some(Mark::JsonSchema),
         );
+        marks.retain(|mark| !is_built || *mark == Mark::Connector);
         (!marks.is_empty() && !source.text.starts_with(crate::ledger::Ledger::OPENING))
             .then_some(Document { file, source, marks })
     };

@@ -13,6 +13,7 @@ pub mod migrations;
 mod routines;
 pub mod runs;
 pub mod scripts;
+mod settings;
 mod statement;
 pub mod streams;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::dialect::Words;
 use crate::address;
-use crate::catalog::{Address, Backing, Name, Setting, TableName};
+use crate::catalog::{Address, Backing, Name, Part, Setting, TableName};
 use crate::ledger::{Class, Gap, GapCode, Kind, Position, Text};
 
 /// Options are listed in lower case, and the first that a table has counts.
@@ -27,6 +27,18 @@ pub struct Streams {
     properties: BTreeMap<String, Text>,
     /// A name for the key that every table has.
     pub key_column: Option<String>,
+    key: Option<Key>,
+}
+
+/// The options that say which columns are a message's key. Without them, the primary key is.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Key {
+    fields: String,
+    /// What a column's name starts with, and its name in the key does not.
+    prefix: String,
+    /// An option, and its value that keeps those columns out of the message's value.
+    alone: [String; 2],
 }
 
 #[derive(Deserialize)]
@@ -69,6 +81,21 @@ impl Streams {
     /// Whether a table that nothing defines is still a topic.
     pub fn has_only_topics(&self) -> bool {
         self.connector.is_empty()
+    }
+
+    /// `None` for a column that is only in a message's value.
+    pub fn part(&self, column: &Name, is_primary: bool, options: &[Setting]) -> Option<Part> {
+        let Some(key) = &self.key else { return is_primary.then_some(Part::Key) };
+        let (options, name) = (Options(options), &**column.text());
+        let is_listed = |all: &str| all.split(';').any(|one| one.trim().eq_ignore_ascii_case(name));
+        options.text(&[&key.fields]).map_or(is_primary, is_listed).then_some(())?;
+        let own = options.text(&[&key.prefix]).and_then(|prefix| name.strip_prefix(prefix));
+        Some(match options.text(&key.alone[..1]) {
+            Some(said) if said.eq_ignore_ascii_case(&key.alone[1]) => {
+                Part::At(vec![Name::new("key"), Name::new(own.unwrap_or(name))])
+            }
+            _ => Part::Both,
+        })
     }
 
     pub fn names_place(&self, option: &str) -> bool {

@@ -176,3 +176,25 @@ fn a_chain_of_transforms_moves_fields_as_it_moves_values() {
         assert_eq!((found, ledger.edges.len()), (record.clone(), record.len()), "{config}");
     }
 }
+
+#[test]
+fn a_merge_takes_back_what_a_contract_gave_to_another_table() {
+    let root = tree(&[
+        ("a/schema.sql", "create table users (email text);"),
+        (
+            "a/users.odcs.yaml",
+            "kind: DataContract\nteam: [{username: ann, role: owner}]\nschema: [{name: crm.users}]",
+        ),
+        ("b/schema.sql", "create table crm.users (email text);"),
+    ]);
+    let owned = |parts: &[&str]| {
+        let datasets = ledger(root.path(), parts).datasets;
+        datasets
+            .into_iter()
+            .filter(|one| !one.owners.is_empty())
+            .map(|one| one.name.to_string())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(owned(&["a"]), ["users"]);
+    assert_eq!(owned(&["a", "b"]), ["crm.users"]);
+}

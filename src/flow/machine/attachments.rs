@@ -44,8 +44,7 @@ impl Machine {
         let fits = |path: &str| {
             path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         };
-        let shared =
-            |path: &str| path.split('/').zip(own.split('/')).take_while(|(a, b)| a == b).count();
+        let shared = |path: &str| crate::ledger::nearness(path, own);
         let fitting =
             self.program.attachments.iter().enumerate().filter(|(_, one)| fits(&one.path));
         fitting

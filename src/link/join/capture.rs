@@ -1,4 +1,4 @@
-//! Source connectors: which tables they publish, in which topics, and how a row becomes a record.
+//! Source connectors: which tables they publish, and in which topics.
 
 use std::rc::Rc;
 
@@ -9,6 +9,7 @@ use super::chain::{self, Patterns, Plan};
 use super::databases::{self, Access, Asked, Databases, Fitting, Tied};
 use super::graph::{Graph, Node};
 use super::route::{self, Part};
+use super::row::Row;
 use crate::ledger::names::is_like;
 use crate::ledger::{
     Action, Added, Capture, Class, Connector, ConstraintKind, Dataset, Evidence, Gap, GapCode,
@@ -17,70 +18,6 @@ use crate::ledger::{
 
 /// What a change event holds besides the row.
 const ENVELOPE: [&str; 4] = ["value.op", "value.ts_ms", "value.source", "value.transaction"];
-/// Parts of the names of the types that masks and hashes apply to.
-const TEXT_TYPES: [&str; 7] = ["char", "text", "string", "clob", "json", "enum", "uuid"];
-
-/// How one table's columns are published.
-pub struct Row {
-    /// `schema.table`
-    name: String,
-    lists: Vec<(List, Regex)>,
-    keys: Vec<Text>,
-    is_enveloped: bool,
-    full_before: Option<Text>,
-}
-
-impl Row {
-    pub fn parts(&self, graph: &mut Graph, table: Node, field: &str) -> Vec<Part> {
-        let column = field.split('.').next().unwrap_or_default();
-        let is_key = self.keys.iter().any(|key| key.eq_ignore_ascii_case(column));
-        // The key escapes the lists.
-        let mut parts = Vec::from_iter(is_key.then(|| Part::at(format!("key.{field}"))));
-        let (name, mut part) =
-            (format!("{}.{column}", self.name), Part::at(format!("value.{field}")));
-        let data_type = graph.field(table, column).and_then(|column| column.data_type.clone());
-        let is_text =
-            data_type.map(|name| TEXT_TYPES.iter().any(|text| name.to_lowercase().contains(text)));
-        for (list, pattern) in &self.lists {
-            match (list.does, pattern.is_match(&name)) {
-                (Listing::Include, false) | (Listing::Exclude, true) => return parts,
-                (Listing::Change(transform), true)
-                    if part.evidence.is_empty() && is_text != Some(false) =>
-                {
-                    part.evidence.push(Evidence {
-                        transform: Some(transform),
-                        ..Evidence::of(&list.at, &list.setting)
-                    });
-                    part.transform = transform;
-                    // A column of another type is left as it is.
-                    part.class = if is_text.is_some() { Class::Verified } else { Class::Inferred };
-                }
-                _ => {}
-            }
-        }
-        if self.is_enveloped {
-            let mut before = Part {
-                path: format!("value.before.{field}"),
-                when: Some("update or delete".into()),
-                ..part.clone()
-            };
-            if let Some(when) = self.full_before.as_ref().filter(|_| !is_key) {
-                (before.when, before.class) = (Some(when.clone()), Class::Inferred);
-            }
-            parts.push(before);
-            part.path = format!("value.after.{field}");
-        }
-        parts.push(part);
-        parts
-    }
-
-    /// The field of the table that stands at this path of the record.
-    pub fn column<'p>(&self, path: &'p str) -> Option<&'p str> {
-        let starts: &[_] =
-            if self.is_enveloped { &["value.after", "value.before"] } else { &["value"] };
-        starts.iter().find_map(|start| route::inside(path, start)?.strip_prefix('.'))
-    }
-}
 
 /// A table as the connector names it.
 struct Captured {
@@ -247,15 +184,18 @@ impl Job<'_, '_> {
             .includes(Level::Table)
             .is_some_and(|list| list.patterns.len() == named.len());
         let read = if is_listed { Vec::new() } else { self.tables_of_topics() };
+        let mut found = rustc_hash::FxHashMap::<_, Vec<_>>::default();
+        for one in &tables {
+            found.entry(one.name.to_lowercase()).or_default().push(one.schema.clone());
+        }
         for name in named.iter().chain(&read) {
             let (_, schema, table) = databases::parts(name);
-            let is_found = |one: &Captured| {
-                one.name.eq_ignore_ascii_case(table)
-                    && schema
-                        .zip(one.schema.as_ref())
-                        .is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
+            let is_same = |own: &Option<String>| {
+                schema.zip(own.as_ref()).is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
             };
-            if self.lists.admit(schema, table) && !tables.iter().any(is_found) {
+            let schemas = found.entry(table.to_lowercase()).or_default();
+            if !schemas.iter().any(is_same) && self.lists.admit(schema, table) {
+                schemas.push(schema.map(String::from));
                 let node = self.graph.stand_in(&self.rule.database, name, Added::Join);
                 tables.push(Captured {
                     schema: schema.map(String::from),
@@ -335,6 +275,7 @@ impl Job<'_, '_> {
                 .cloned()
                 .collect(),
             is_enveloped: self.rule.envelope,
+            keeps_case: !self.rule.is_upper,
             full_before: self.rule.full_before.clone(),
             name,
         }
@@ -354,7 +295,11 @@ impl Job<'_, '_> {
         let known = match self.graph.node(&topic.id) {
             _ if is_open && !is_blank => fitting(&|other| is_like(other, &name)),
             // How a database spells a name is not always plain from the SQL that made it.
-            None => fitting(&|other| other.eq_ignore_ascii_case(&name)),
+            None => self
+                .graph
+                .called(Kind::Topic, &name)
+                .map(|(node, _)| (node, Class::Inferred))
+                .collect(),
             Some(_) => Vec::new(),
         };
         if known.is_empty() {

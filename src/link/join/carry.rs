@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::capture::Row;
 use super::chain::{Patterns, Plan, both};
 use super::graph::{Graph, Node};
 use super::route::{self, Part};
+use super::row::Row;
 use crate::ledger::{
-    Action, Added, Class, Connector, Edge, End, Evidence, Gap, GapCode, Kind, Position, Step, Text,
-    Transform,
+    Action, Added, Class, Connector, Dataset, Edge, End, Evidence, Gap, GapCode, Kind, Position,
+    Step, Text, Transform,
 };
 use crate::limits;
 
@@ -299,6 +299,16 @@ impl Carrier {
             [rule.from, rule.to].map(|node| graph.datasets[node].kind == Kind::Topic);
         let start = match &rule.row {
             Some(row) => row.parts(graph, rule.from, field),
+            None if is_read && rule.reach == Reach::All => {
+                parts_of(&graph.datasets[rule.from], field)
+            }
+            None if rule.reach == Reach::New
+                && rule.hop.from.field.is_none()
+                && rule.hop.to.field.is_some()
+                && part_of(&graph.datasets[rule.from], field) == Some("key") =>
+            {
+                Vec::new()
+            }
             None => vec![Part::at(route::path_of(field, is_read))],
         };
         let parts = route::forward(&rule.steps, start, graph.has_members(rule.from, field));
@@ -375,21 +385,12 @@ impl Carrier {
         let steps = part.evidence.into_iter().filter(|step| !step.file.is_empty());
         let transform =
             rule.hop.transform.after(part.transform).between((kinds[0], old), (kinds[1], new));
-        // A key's column is no part of the value, in all but early versions of what writes it.
-        let is_key = rule.reach == Reach::All
-            && graph
-                .field(rule.from, old)
-                .is_some_and(|field| field.properties.contains_key("part"));
         Edge {
             from: graph.end(rule.from, Some(old.clone())),
             to: graph.end(rule.to, Some(new.clone())),
             role: transform.role(),
             transform,
-            class: rule.hop.class.min(part.class).min(exists).min(if is_key {
-                Class::Inferred
-            } else {
-                Class::Verified
-            }),
+            class: rule.hop.class.min(part.class).min(exists),
             when: both(&rule.hop.when, &part.when),
             evidence: defined
                 .into_iter()
@@ -489,6 +490,28 @@ impl Carrier {
         }
         gaps.into_iter().for_each(|gap| graph.add_gap(gap));
     }
+}
+
+/// Whether a stream's column is in the `key` of a message, or in its `key and value`.
+fn part_of<'d>(topic: &'d Dataset, field: &str) -> Option<&'d str> {
+    topic
+        .field(field)
+        .filter(|_| topic.kind == Kind::Topic)?
+        .properties
+        .get("part")
+        .map(|part| &**part)
+}
+
+/// Where a topic's field stands in the record that a connector reads.
+fn parts_of(topic: &Dataset, field: &str) -> Vec<Part> {
+    let mut value = Part::at(route::path_of(field, true));
+    let Some(part) = part_of(topic, field) else { return vec![value] };
+    if part == "key" {
+        (value.class, value.when) = (Class::Inferred, Some("written by ksqlDB before 0.10".into()));
+    }
+    let is_only =
+        topic.fields.iter().filter(|one| one.properties.contains_key("part")).count() == 1;
+    vec![value, Part::at(if is_only { "key".into() } else { format!("key.{field}") })]
 }
 
 fn no_column(graph: &Graph, rule: &Rule, path: &str) -> Gap {

@@ -71,7 +71,12 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
         let mut all = Vec::new();
         for &node in &typed {
             let topic = &graph.datasets[node];
-            let is_its = |other: &&Contract| other.name == topic.properties["schema"];
+            let schemas = || topic.properties["schema"].split(", ");
+            let is_its = |other: &&Contract| {
+                other.name == contract.name && schemas().any(|name| *name == *other.name)
+            };
+            // Code that sends several types to several topics may not send each to each.
+            let class = if schemas().count() == 1 { Class::Verified } else { Class::Inferred };
             // Several versions or copies of a schema have the same name.
             let near = |other: &&Contract| nearness(&other.at.file, topic);
             if is_its(&contract)
@@ -84,7 +89,7 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
                 all.push((
                     node,
                     None,
-                    Class::Verified,
+                    class,
                     Tie::because("its type is what is read from the topic or written to it"),
                 ));
             }
@@ -133,7 +138,7 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
 fn nearness(file: &str, dataset: &Dataset) -> usize {
     let at =
         dataset.at.as_ref().or_else(|| dataset.fields.iter().find_map(|field| field.sites.first()));
-    at.map_or(0, |at| file.split('/').zip(at.file.split('/')).take_while(|(a, b)| a == b).count())
+    at.map_or(0, |at| crate::ledger::nearness(file, &at.file))
 }
 
 fn named(graph: &Graph, subject: &Subject) -> Vec<Node> {
@@ -212,14 +217,12 @@ pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
         own.retain(|name| !said.contains(name));
         own.splice(..0, said.iter().cloned());
     };
-    let pairs = contracts
-        .iter()
-        .any(|contract| !contract.sources.is_empty())
-        .then(|| graph.pairs())
-        .unwrap_or_default();
+    let has_sources = contracts.iter().any(|contract| !contract.sources.is_empty());
+    let pairs = if has_sources { graph.pairs() } else { Default::default() };
     for contract in contracts.iter().filter(|contract| &*contract.format != "dbt") {
         for bound in &contract.datasets {
             let Some(node) = graph.node(&bound.dataset) else { continue };
+            graph.keep(node);
             for said in &contract.fields {
                 let Some(field) = graph.field(node, &path(bound, &said.name)) else { continue };
                 unite(&mut field.tags, &said.tags);

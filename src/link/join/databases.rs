@@ -105,17 +105,16 @@ pub fn named(graph: &Graph, database: &Database, name: &str) -> Vec<Fitting> {
         .and_then(address::engine)
         .and_then(|(_, engine)| engine.schema.as_deref());
     let fitting = |(node, dataset): (Node, &Dataset)| {
-        let (own, last) = (schema_for(database, &dataset.name), dataset.last_name());
-        (last.eq_ignore_ascii_case(table) && dataset.added_by.is_none() && !differ(&own, &schema))
-            .then(|| Fitting {
-                node,
-                has_schema: own.is_some() && schema.is_some(),
-                is_guess: usual.is_some()
-                    && own.is_some() != schema.is_some()
-                    && differ(&own.or(schema), &usual),
-            })
+        let own = schema_for(database, &dataset.name);
+        (dataset.added_by.is_none() && !differ(&own, &schema)).then(|| Fitting {
+            node,
+            has_schema: own.is_some() && schema.is_some(),
+            is_guess: usual.is_some()
+                && own.is_some() != schema.is_some()
+                && differ(&own.or(schema), &usual),
+        })
     };
-    graph.of_kind(crate::ledger::Kind::is_table).filter_map(fitting).collect()
+    graph.called(crate::ledger::Kind::Table, table).filter_map(fitting).collect()
 }
 
 impl<'p> Databases<'p> {
@@ -136,8 +135,7 @@ impl<'p> Databases<'p> {
             let class =
                 if one.is_guess && class != Class::Declared { Class::Inferred } else { class };
             let file = dataset.at.as_ref().map_or("", |at| &at.file);
-            let near =
-                file.split('/').zip(asked.at.file.split('/')).take_while(|(a, b)| a == b).count();
+            let near = crate::ledger::nearness(file, &asked.at.file);
             let speaks = self.speaks(dataset, asked.database) != Some(false);
             let rank = (
                 class == Class::Declared,
@@ -241,14 +239,20 @@ impl<'p> Databases<'p> {
         };
         let is_written = asked.access == Access::Writes;
         if differ(&own_database, &database.name.as_deref())
+            || asked.access == Access::Shows
+                && self.read.get(&one.node).is_some_and(|read| differ(&read.name, &database.name))
             || is_written && (is_model(dataset) || self.read.get(&one.node).is_some_and(is_other))
         {
             return None;
         }
+        let is_near = |host: &Host| self.is_same_repository(&host.at, asked.at);
         let is_named = |host: &Host| {
             database.host.as_ref().is_some_and(|name| {
+                // A repository that runs a server of that name means its own.
+                let is_own = |own: &Host| own.names.contains(name) && is_near(own);
                 host.names.contains(name)
-                    && (!address::is_common(name) || self.is_same_repository(&host.at, asked.at))
+                    && (is_near(host)
+                        || !address::is_common(name) && !self.pending.hosts.iter().any(is_own))
             })
         };
         let hosts = self.hosts(dataset);
@@ -257,7 +261,8 @@ impl<'p> Databases<'p> {
         let is_warehouse = dataset.is_dbt_source() || is_model(dataset);
         if let Some((host, _)) = hosts.iter().find(|(host, _)| is_named(host) && !is_warehouse) {
             let is_sure =
-                database.name.is_none() || host.databases.is_empty() || has_database(host);
+                (database.name.is_none() || host.databases.is_empty() || has_database(host))
+                    && self.speaks(dataset, database) != Some(false);
             let class = if is_sure { Class::Verified } else { Class::Inferred };
             return Some((
                 class,

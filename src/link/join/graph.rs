@@ -1,5 +1,7 @@
 //! A ledger's datasets, edges and gaps while the join adds to them.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Added, Connector, Database, Dataset, Edge, End, Field, Gap, Kind, Text};
@@ -15,6 +17,10 @@ pub struct Graph<'l> {
     /// How many of each there were before, in their order.
     sorted: (usize, usize),
     added: FxHashMap<Text, Node>,
+    /// By their kinds and their names in lower case, which for a table is without qualifiers.
+    called: FxHashMap<(Kind, String), Vec<Node>>,
+    /// The datasets that were changed in ways that are not marked, as they were before.
+    originals: BTreeMap<Text, Dataset>,
     /// Made when a dataset's fields are first asked for.
     fields: FxHashMap<Node, Fields>,
 }
@@ -34,17 +40,44 @@ impl Fields {
     }
 }
 
+fn calling(dataset: &Dataset) -> (Kind, String) {
+    match dataset.kind.is_table() {
+        true => (Kind::Table, dataset.last_name().to_lowercase()),
+        false => (dataset.kind, dataset.name.to_lowercase()),
+    }
+}
+
 impl<'l> Graph<'l> {
     pub fn new(
         datasets: &'l mut Vec<Dataset>,
         edges: &'l mut Vec<Edge>,
         gaps: &'l mut Vec<Gap>,
     ) -> Self {
-        let (sorted, (added, fields)) = ((datasets.len(), edges.len()), Default::default());
-        Self { datasets, edges, gaps, sorted, added, fields }
+        let (sorted, (added, fields, originals)) =
+            ((datasets.len(), edges.len()), Default::default());
+        let mut called = FxHashMap::<_, Vec<_>>::default();
+        for (node, dataset) in datasets.iter().enumerate() {
+            called.entry(calling(dataset)).or_default().push(node);
+        }
+        Self { datasets, edges, gaps, sorted, added, called, originals, fields }
     }
 
-    pub fn finish(self) {
+    /// Those of a name in any letter case. A view counts as a table.
+    pub fn called(&self, kind: Kind, name: &str) -> impl Iterator<Item = (Node, &Dataset)> {
+        let nodes = self.called.get(&(kind, name.to_lowercase())).into_iter().flatten();
+        nodes.map(|&node| (node, &self.datasets[node]))
+    }
+
+    /// Keeps the dataset as it is now, so that a merge can undo what is done to it next.
+    pub fn keep(&mut self, node: Node) {
+        let dataset = &self.datasets[node];
+        if dataset.added_by.is_none() {
+            self.originals.entry(dataset.id.clone()).or_insert_with(|| dataset.clone());
+        }
+    }
+
+    /// Gives the datasets that were kept.
+    pub fn finish(self) -> Vec<Dataset> {
         for &node in self.fields.keys() {
             let fields = &mut self.datasets[node].fields;
             let own = fields.iter().take_while(|field| field.added_by.is_none()).count();
@@ -60,6 +93,7 @@ impl<'l> Graph<'l> {
         }
         self.gaps.sort();
         self.gaps.dedup();
+        self.originals.into_values().collect()
     }
 
     pub fn node(&self, id: &str) -> Option<Node> {
@@ -90,6 +124,7 @@ impl<'l> Graph<'l> {
     pub fn ensure(&mut self, dataset: Dataset, by: Added) -> Node {
         self.node(&dataset.id).unwrap_or_else(|| {
             self.added.insert(dataset.id.clone(), self.datasets.len());
+            self.called.entry(calling(&dataset)).or_default().push(self.datasets.len());
             self.datasets.push(Dataset { added_by: Some(by), ..dataset });
             self.datasets.len() - 1
         })

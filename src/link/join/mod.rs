@@ -13,6 +13,7 @@ mod graph;
 mod links;
 mod remotes;
 mod route;
+mod row;
 mod runs;
 mod sinks;
 mod sources;
@@ -57,12 +58,17 @@ pub fn join(ledger: &mut Ledger) {
     sources::tie(&mut graph);
     runs::add(&mut graph, &databases, &pending.records);
     boundaries::add(&mut graph);
-    graph.finish();
+    pending.originals = graph.finish();
 }
 
 /// Takes out all that [`join`] has added.
 pub fn unjoin(ledger: &mut Ledger) {
     let Ledger { datasets, edges, gaps, contracts, pending, .. } = ledger;
+    for original in pending.originals.drain(..) {
+        if let Ok(place) = datasets.binary_search_by(|dataset| dataset.id.cmp(&original.id)) {
+            datasets[place] = original;
+        }
+    }
     datasets.retain(|dataset| dataset.added_by.is_none());
     let deletes: Vec<_> = pending.connectors.iter().flat_map(|one| &one.deletes).collect();
     for dataset in datasets {

@@ -177,6 +177,7 @@ fn choose(
 
 /// Gives a table what the job says of it.
 fn describe(graph: &mut Graph, tied: &databases::Tied, remote: &Dataset) {
+    graph.keep(tied.node);
     for said in &remote.fields {
         graph.note(tied.node, &said.name, Added::Join);
         let Some(field) = graph.field(tied.node, &said.name) else { continue };

@@ -1,13 +1,11 @@
 //! Where one field of a record ends up after a run of steps, and which field may have ended up where.
 
 use super::chain::{both, condition};
-use crate::ledger::{Action, Class, Evidence, Step, Text, Transform};
+use crate::ledger::{Action, BESIDE_VALUE, Class, Evidence, Step, Text, Transform};
 
 /// Copies and undecided steps give one field this many ends at most.
 const MOST_PARTS: usize = 64;
 const VALUE: &str = "value";
-/// The parts of a message besides its value. A field that starts with `@` is its metadata.
-const BESIDE: [&str; 2] = ["key", "headers"];
 
 /// A field on its way.
 #[derive(Clone)]
@@ -17,6 +15,8 @@ pub struct Part {
     pub class: Class,
     pub when: Option<Text>,
     pub evidence: Vec<Evidence>,
+    /// Transforms mind letter case, but not every source shows how a name is spelled in a record.
+    pub keeps_case: bool,
 }
 
 impl Part {
@@ -27,6 +27,7 @@ impl Part {
             class: Class::Verified,
             when: None,
             evidence: Vec::new(),
+            keeps_case: false,
         }
     }
 }
@@ -38,8 +39,9 @@ pub fn inside<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
         .then_some(rest)
 }
 
+/// A field that starts with `@` is a message's metadata.
 pub fn is_beside_value(field: &str) -> bool {
-    field.starts_with('@') || BESIDE.iter().any(|part| inside(field, part).is_some())
+    field.starts_with('@') || BESIDE_VALUE.iter().any(|part| inside(field, part).is_some())
 }
 
 /// The path in a record of a dataset's field.
@@ -94,9 +96,15 @@ pub fn forward(steps: &[(Step, bool)], mut parts: Vec<Part>, is_struct: bool) ->
 }
 
 fn apply(action: &Action, mut part: Part, is_struct: bool) -> Vec<Part> {
-    let is_in = |holder: &Text| inside(&part.path, holder).is_some();
+    let within = |holder: &str| {
+        let rest = inside(&part.path, holder)?;
+        let own = &part.path[..holder.len()];
+        // A database may have folded a name that was written without quotes.
+        (!part.keeps_case || own == holder || own.to_lowercase() == holder).then_some(rest)
+    };
+    let is_in = |holder: &Text| within(holder).is_some();
     let holds = |inner: &Text| inside(inner, &part.path).is_some_and(|rest| !rest.is_empty());
-    let moved = |(from, to): &(Text, Text)| match inside(&part.path, from) {
+    let moved = |(from, to): &(Text, Text)| match within(from) {
         Some(rest) => Some(Part { path: format!("{to}{rest}"), ..part.clone() }),
         None if holds(from) && !is_struct => Some(Part {
             path: to.to_string(),

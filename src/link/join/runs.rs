@@ -59,11 +59,15 @@ impl<'o> Observer<'o, '_> {
                     databases::named(self.graph, database, name),
                 );
                 // A table that only a connector names has the address itself.
-                let made = self.graph.datasets.iter().position(|one| {
+                let (_, schema, table) = databases::parts(name);
+                let is_made = |(_, one): &(Node, &Dataset)| {
+                    let schemas = databases::parts(&one.name).1.zip(schema);
                     one.added_by == Some(Added::Join)
                         && one.system == database.address()
-                        && one.last_name().eq_ignore_ascii_case(databases::parts(name).2)
-                });
+                        && schemas.is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
+                };
+                let made =
+                    self.graph.called(Kind::Table, table).find(is_made).map(|(node, _)| node);
                 made.map_or_else(
                     || self.databases.one(self.graph, &asked, name, &fitting),
                     Tied::stand_in,
@@ -90,6 +94,9 @@ impl<'o> Observer<'o, '_> {
             if let Named::Dataset { database, name, .. } = end {
                 *tied = Tied::stand_in(self.graph.stand_in(database, name, Added::Run));
             }
+        }
+        for gap in [&from, &to].map(|end| databases::unconfirmed(self.graph, end, &run.at)) {
+            gap.into_iter().for_each(|gap| self.graph.add_gap(gap));
         }
         let tie = [&from, &to]
             .into_iter()

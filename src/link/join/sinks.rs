@@ -54,7 +54,7 @@ pub fn add(
             published.map(|known| known.is_enveloped).or(has_envelope.then_some(true));
         let table = published.and_then(|known| known.table.clone());
         for plan in chain::plans(connector, &name, is_enveloped, &carrier.patterns) {
-            let target = target_name(sink, &plan.topic, table.as_deref());
+            let target = target_name(sink, &plan.topic, table.as_deref(), &carrier.patterns);
             let tied = target_of(graph, databases, connector, sink, &target);
             let is_guess = sink.name.contains("{table}") && table.is_none() || name.contains('*');
             let mut rule = Rule::of_plan(
@@ -118,8 +118,14 @@ fn target_of(
     tied
 }
 
-fn target_name(sink: &Sink, topic: &str, table: Option<&str>) -> String {
-    if let Some(name) = sink.names.get(topic) {
+fn target_name(
+    sink: &Sink,
+    topic: &str,
+    table: Option<&str>,
+    patterns: &chain::Patterns,
+) -> String {
+    let matching = || sink.names.iter().find(|(pattern, _)| patterns.matches(pattern, topic));
+    if let Some(name) = sink.names.get(topic).or_else(|| Some(matching()?.1)) {
         return name.to_string();
     }
     let plain = topic.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '*', "_");

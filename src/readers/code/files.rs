@@ -19,7 +19,8 @@ const ATTACHED: &[&str] =
     &["sql", "html", "htm", "xml", "txt", "j2", "jinja", "jinja2", "json", "mjml"];
 const JAVA_MARKS: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
 /// Java is followed in the builds of which some file has one of these.
-const KAFKA_MARKS: &[&str] = &["org.apache.kafka", "org.springframework.kafka"];
+const KAFKA_MARKS: &[&str] =
+    &["org.apache.kafka", "org.springframework.kafka", "org.springframework.cloud.stream"];
 const CARGO: &str = "Cargo.toml";
 
 fn language(file: &File) -> Option<Language> {

@@ -7,10 +7,11 @@ mod units;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::dialects::Dialects;
 use super::followed::{Code, CodeFile, Followed, Messages, Prepared};
-use super::{Discovery, Use};
+use super::{Discovery, Use, documents, settings};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::flow::findings::Findings;
@@ -42,6 +43,11 @@ pub fn discover(
             files: own.iter().map(|&file| (file, packages.of_file(&file.path, language))).collect(),
             attachments: &attachments,
             records: if language == Language::Java { &earlier.records } else { &[] },
+            settings: if language == Language::Java {
+                settings(repo, &packages)
+            } else {
+                Default::default()
+            },
             libraries: files::crates(repo, &own),
             models,
             start: None,
@@ -87,6 +93,31 @@ pub fn discover(
         found.scripts.push(units::script(Arc::new(followed), &known));
     }
     Ok(found)
+}
+
+/// Spring's, without any profile.
+fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings> {
+    let mut all = FxHashMap::<_, flow::Settings>::default();
+    for file in repo
+        .files
+        .iter()
+        .filter(|file| file.stem() == "application" && !file.path.contains("src/test/"))
+    {
+        let Ok(source) = file.read() else { continue };
+        let mut found = Vec::new();
+        match &*file.extension() {
+            "properties" => found = settings::properties(&source),
+            "yml" | "yaml" => documents::trees(&source)
+                .0
+                .iter()
+                .take(1)
+                .for_each(|tree| settings::flatten("", tree, &mut found)),
+            _ => {}
+        }
+        let own = all.entry(packages.of_file(&file.path, Language::Java)).or_default();
+        found.iter().rev().for_each(|setting| own.add(&setting.key, &setting.value));
+    }
+    all
 }
 
 /// The user's own models for a language.

@@ -73,9 +73,7 @@ impl Names {
     fn find(&self, name: &str, outer: &str, at: &Position) -> Option<(String, &Yaml)> {
         let (full, all) =
             self.0.get_key_value(&full_name(name, None, outer)).or(self.0.get_key_value(name))?;
-        let near = |node: &&Yaml| {
-            node.at.file.split('/').zip(at.file.split('/')).take_while(|(a, b)| a == b).count()
-        };
+        let near = |node: &&Yaml| crate::ledger::nearness(&node.at.file, &at.file);
         Some((full.clone(), all.iter().max_by_key(near)?))
     }
 

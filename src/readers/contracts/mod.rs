@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::documents::{Document, Mark};
 use super::{Discovery, Use};
-use crate::ledger::{Contract, Gap};
+use crate::ledger::{Contract, Gap, GapCode, Position};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
 use json_schema::{Located, Resolver};
@@ -25,6 +25,8 @@ use json_schema::{Located, Resolver};
 struct Found {
     contracts: Vec<Contract>,
     gaps: Vec<Gap>,
+    /// How many all the contracts have.
+    fields: usize,
 }
 
 pub fn discover(repo: &Repo, documents: &[Document], discovery: &mut Discovery) -> Vec<Contract> {
@@ -59,7 +61,11 @@ pub fn discover(repo: &Repo, documents: &[Document], discovery: &mut Discovery) 
                 _ => {}
             }
         }
-        found.gaps.extend(fault.clone().filter(|_| is_meant(document)));
+        let shapeless = trees.iter().all(|tree| tree.as_text().is_some()).then(|| {
+            let at = Position::start_of(&document.file.path);
+            Gap::new(GapCode::Parse, at, "the contract is no map of keys", "correct the file")
+        });
+        found.gaps.extend(fault.clone().or(shapeless).filter(|_| is_meant(document)));
         if found.contracts.len() + found.gaps.len() > before
             || trees.iter().any(|tree| is_avro(document, tree))
         {

@@ -215,14 +215,7 @@ impl<'a> Types<'a> {
             .iter()
             .find_map(|full| self.messages.get(full))?;
         let near = |other: &&Message| {
-            other
-                .file
-                .source
-                .path
-                .split('/')
-                .zip(within.file.source.path.split('/'))
-                .take_while(|(a, b)| a == b)
-                .count()
+            crate::ledger::nearness(&other.file.source.path, &within.file.source.path)
         };
         all.iter().max_by_key(near)
     }

@@ -76,11 +76,13 @@ impl Shape {
     }
 
     pub fn finish(mut self, found: &mut Found) {
-        if self.is_full() {
-            let message = format!(
-                "the schema expands to more than {} fields, and the rest are left out",
-                limits::CONTRACT_FIELDS
-            );
+        let (is_full, count) = (self.is_full(), self.contract.fields.len());
+        if found.fields > limits::ALL_CONTRACT_FIELDS {
+            self.contract.fields.retain(|field| field.name.matches('.').count() < 2);
+        }
+        found.fields += self.contract.fields.len();
+        if is_full || self.contract.fields.len() < count {
+            let message = "the schema expands to too many fields, and some are left out";
             self.gaps.push(Gap::new(
                 GapCode::Limit,
                 self.contract.at.clone(),

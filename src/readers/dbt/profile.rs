@@ -39,12 +39,7 @@ impl Target {
             .collect();
         found.files.extend(files.iter().map(|file| (file.path.clone(), Use::Read)));
         files.sort_by_key(|file| {
-            let shared = file
-                .path
-                .split('/')
-                .zip(project.path.split('/'))
-                .take_while(|(a, b)| a == b)
-                .count();
+            let shared = crate::ledger::nearness(&file.path, &project.path);
             (std::cmp::Reverse(shared), file.path.len())
         });
         let profile = files.into_iter().find_map(|file| {

@@ -82,6 +82,7 @@ pub fn derive(
         files: vec![(file, 0)],
         attachments: &[],
         records: &[],
+        settings: Default::default(),
         libraries: Default::default(),
         models: None,
         start: Some("dbt._run"),

@@ -19,7 +19,7 @@ pub use run::Code;
 
 use crate::catalog::{Address, Found, Lookup, Name, Namespace, ScriptId, TableName, TableRef};
 use crate::flow::findings::{Findings, Place};
-use crate::ledger::{Class, Kind, Text};
+use crate::ledger::{BESIDE_VALUE, Class, Kind, Text};
 use crate::sql::Dialect;
 
 /// The field that holds a value which has no name of its own.
@@ -58,7 +58,7 @@ impl Messages {
         for write in &findings.writes {
             let Place { kind, name, .. } = &findings.places[write.place];
             for flow in &write.flows {
-                if flow.to.first().is_some_and(|name| origin::BESIDE_VALUE.contains(&name.text())) {
+                if flow.to.first().is_some_and(|name| BESIDE_VALUE.contains(&name.text())) {
                     continue;
                 }
                 let is_record = !flow.to.is_empty() || flow.way.whole && flow.from.path.is_empty();

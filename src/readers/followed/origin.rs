@@ -4,10 +4,7 @@ use super::{Binder, VALUE};
 use crate::catalog::{Doubt, Flow, Hop, Name, Table, TableRef, Within};
 use crate::flow::findings::{self, Source, position};
 use crate::flow::{At, Sym};
-use crate::ledger::{Class, Gap, GapCode, Kind, Role};
-
-/// Fields of a message that are no part of its value.
-pub const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
+use crate::ledger::{BESIDE_VALUE, Class, Gap, GapCode, Kind, Role};
 
 /// The flows of one value. `to` is unset, and `within.to` is the whole path inside the value.
 #[derive(Default)]

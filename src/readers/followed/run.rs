@@ -19,6 +19,7 @@ pub struct Code<'a> {
     pub files: Vec<(&'a File, usize)>,
     pub attachments: &'a [&'a File],
     pub records: &'a [Record],
+    pub settings: FxHashMap<usize, flow::Settings>,
     pub libraries: FxHashMap<String, usize>,
     pub models: Option<Library>,
     pub start: Option<&'static str>,
@@ -27,8 +28,17 @@ pub struct Code<'a> {
 
 impl Code<'_> {
     pub fn follow(self) -> (Vec<CodeFile>, Findings, Vec<Gap>) {
-        let Self { language, files, attachments, records, libraries, models, start, with_tests } =
-            self;
+        let Self {
+            language,
+            files,
+            attachments,
+            records,
+            settings,
+            libraries,
+            models,
+            start,
+            with_tests,
+        } = self;
         let lower = |(index, &(file, package)): (usize, &(&File, usize))| {
             let (code, unread) = match open(file) {
                 Ok(code) => (code, None),
@@ -51,6 +61,7 @@ impl Code<'_> {
             models,
             attachments: attachments.iter().map(attach).collect(),
             records: records.to_vec(),
+            settings,
             start,
         };
         let mut gaps = gaps.concat();

@@ -94,8 +94,8 @@ fn soda(value: &Value, at: &Position, records: &mut Records) {
         let is_fresh = name.starts_with("freshness")
             || said.pointer("/diagnostics/maxColumnTimestamp").is_some();
         let kind = if is_fresh { CheckKind::Freshness } else { CheckKind::Quality };
-        // A check without a name of its own goes by its text, whose quotes may hold values.
-        let name = name.split(['\'', '"']).next().unwrap_or_default().trim().into();
+        // A check without a name of its own goes by its text, whose quotes and lists may hold values.
+        let name = name.split(['\'', '"', '[']).next().unwrap_or_default().trim().into();
         let check = Check {
             kind,
             name,

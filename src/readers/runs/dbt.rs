@@ -86,11 +86,11 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
             }),
             (Some("test"), Some(package), Some(name)) => {
                 // A test's name goes on with its arguments, which may be values.
-                let name = if name.contains("accepted_values") || name.contains("_in_set") {
-                    name.split("__").next().unwrap_or(name)
-                } else {
-                    name
-                };
+                let kind = name.trim_start_matches("source_");
+                let has_none = ["not_null_", "unique_", "relationships_"]
+                    .iter()
+                    .any(|own| kind.starts_with(own));
+                let name = if has_none { name } else { name.split("__").next().unwrap_or(name) };
                 let Some(node) = manifest.nodes.get(&id) else {
                     records.push(Record::Check {
                         of: Named::Test(format!("{package}.{name}").into()),

@@ -120,9 +120,7 @@ fn texts(source: Source, dialect: &'static Dialect, vars: &Vars) -> (Vec<ScriptF
 
 /// A file belongs to the nearest history of its dialect, unless two are equally near.
 fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
-    let nearness = |database: &&Database| {
-        database.folder.split('/').zip(path.split('/')).take_while(|(a, b)| a == b).count()
-    };
+    let nearness = |database: &&Database| crate::ledger::nearness(&database.folder, path);
     let fitting = || databases.iter().filter(|database| database.dialect.name == dialect.name);
     let best = fitting().map(|database| nearness(&database)).max();
     match fitting().filter(|database| Some(nearness(database)) == best).collect::<Vec<_>>()[..] {

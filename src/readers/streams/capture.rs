@@ -6,13 +6,17 @@ use super::settings::{Config, Value};
 use crate::address::{self, Located};
 use crate::ledger::{Capture, Ledger, List, Position, Text};
 
+const URLS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
+const NAMES: [&str; 2] = ["database.dbname", "database.names"];
+
 /// With where it is set to publish deletes, if it does.
 pub fn read(
     config: &Config,
     known: &known::Source,
     ledger: &mut Ledger,
 ) -> (Capture, Option<Position>) {
-    let Located { database, schema } = locate(config, known);
+    let Located { mut database, schema } = locate(config, known);
+    config.mind_address(&mut database, &[&URLS[..], &["database.hostname"]].concat(), &NAMES);
     let engine = database.engine.as_deref().and_then(address::engine).map(|(_, engine)| engine);
     let (new, old) =
         (config.get(&["topic.prefix"]), || config.get(&["database.server.name", "mongodb.name"]));
@@ -34,10 +38,7 @@ pub fn read(
         topic: topic.replace('.', &delimiter).replace("{prefix}", &prefix).into(),
         is_upper: known.upper,
         envelope: !known.polls,
-        full_before: known
-            .full_before
-            .clone()
-            .filter(|_| config.address(&["replica.identity.autoset.values"]).is_none()),
+        full_before: known.full_before.clone(),
         is_keyed: !known.polls,
         keys: config
             .expression(&["message.key.columns"])
@@ -62,8 +63,8 @@ pub fn read(
 }
 
 fn locate(config: &Config, known: &known::Source) -> Located {
-    let name = config.address(&["database.dbname", "database.names"]);
-    match config.address(&["connection.url", "database.url", "mongodb.connection.string"]) {
+    let name = config.address(&NAMES);
+    match config.address(&URLS) {
         Some(url) if known.polls || url.contains("//") => address::of_url(&url),
         _ => {
             let (host, port) =

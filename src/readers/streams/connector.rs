@@ -4,7 +4,7 @@ use super::known::KNOWN;
 use super::settings::Config;
 use super::{capture, sink, transforms};
 use crate::catalog::Settings;
-use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Ledger};
+use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Ledger, Sink};
 
 pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger) {
     let config = Config::new(settings, vars);
@@ -28,6 +28,7 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
             Gap::new(GapCode::Unsupported, settings.at.clone(), message, next).because(cause),
         );
     }
+    config.mind_unfollowed();
     let mut steps = transforms::read(&config);
     let made = match source {
         Some(known) => {
@@ -36,6 +37,7 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
         }
         None if is_sink || sink.is_some() => {
             let (sink, deletes) = sink::read(&config, sink, &mut steps);
+            ledger.pending.connectors.extend(dead_letters(&config, &sink));
             Some((Job::Sink(sink), deletes))
         }
         None => None,
@@ -55,4 +57,19 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
         }
         None => ledger.gaps.append(&mut gaps),
     }
+}
+
+/// A record that a sink cannot take goes whole to another topic.
+fn dead_letters(config: &Config, sink: &Sink) -> Option<Connector> {
+    let topic = config.get(&["errors.deadletterqueue.topic.name"])?;
+    let (kind, name, names) = (Kind::Topic, topic.text.into(), Default::default());
+    Some(Connector {
+        name: format!("dead letters of {}", config.name()).into(),
+        job: Job::Sink(Sink { kind, name, names, at: topic.at.clone(), ..sink.clone() }),
+        at: topic.at,
+        class: config.class.get(),
+        steps: Vec::new(),
+        deletes: None,
+        gaps: Vec::new(),
+    })
 }

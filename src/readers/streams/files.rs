@@ -3,6 +3,7 @@
 use crate::catalog::{Setting, Settings};
 use crate::ledger::{Gap, GapCode, Text};
 use crate::readers::documents::{self, Document};
+use crate::readers::settings::{flatten, properties};
 use crate::repo::Source;
 use crate::repo::yaml::Yaml;
 
@@ -18,7 +19,7 @@ pub fn read(document: &Document, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
         let trees;
         (trees, fault) = document.trees();
         trees.iter().for_each(|tree| in_tree(tree, &stem.into(), all));
-    } else if matches!(&*document.file.extension(), "properties" | "config" | "conf") {
+    } else if [".properties", ".conf"].iter().any(|kind| document.file.name().contains(kind)) {
         let settings = properties(source);
         all.extend(named(settings, stem.into()));
     }
@@ -37,24 +38,6 @@ fn named(all: Vec<Setting>, name: Text) -> Option<Settings> {
     let get = |key: &str| all.iter().rfind(|setting| &*setting.key == key);
     let (at, name) = (get(CLASS)?.at.clone(), get("name").map_or(name, |own| own.value.clone()));
     Some(Settings { name, at, all })
-}
-
-/// Nested keys are dotted ones, and a list is its items with commas between.
-fn flatten(prefix: &str, map: &Yaml, all: &mut Vec<Setting>) {
-    for (key, value) in map.entries() {
-        let key = format!("{prefix}{key}");
-        if value.entries().is_empty() {
-            let items: Vec<_> =
-                value.items().iter().filter_map(Yaml::as_text).map(|text| &**text).collect();
-            all.push(Setting {
-                key: key.into(),
-                value: items.join(",").into(),
-                at: value.at.clone(),
-            });
-        } else if key.matches('.').count() < 16 {
-            flatten(&format!("{key}."), value, all);
-        }
-    }
 }
 
 fn in_tree(tree: &Yaml, name: &Text, all: &mut Vec<Settings>) {
@@ -92,40 +75,15 @@ fn in_tree(tree: &Yaml, name: &Text, all: &mut Vec<Settings>) {
     }
 }
 
-/// Java's format: `key=value`, `key: value` or `key value`, and a line that ends in `\` goes on.
-fn properties(source: &Source) -> Vec<Setting> {
-    let (mut all, mut lines) = (Vec::new(), source.text.lines());
-    while let Some(first) = lines.next().map(str::trim) {
-        if first.is_empty() || first.starts_with(['#', '!']) {
-            continue;
-        }
-        let mut line = first.to_owned();
-        while line.chars().rev().take_while(|&c| c == '\\').count() % 2 == 1 {
-            line.pop();
-            line += lines.next().unwrap_or_default().trim();
-        }
-        let (key, rest) = line.split_at(
-            line.find(|c: char| c == '=' || c == ':' || c.is_whitespace()).unwrap_or(line.len()),
-        );
-        let rest = rest.trim_start();
-        let mut letters = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim().chars();
-        let value: String = std::iter::from_fn(|| {
-            letters.next().and_then(|c| if c == '\\' { letters.next() } else { Some(c) })
-        })
-        .collect();
-        let at = source.position(first.as_ptr() as usize - source.text.as_ptr() as usize);
-        all.push(Setting { key: key.into(), value: value.into(), at });
-    }
-    all
-}
-
 /// JSON that a script or a compose file posts to Kafka Connect.
 fn embedded(source: &Source, stem: &str, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
     let text = &source.text;
     let is_live = |&(at, _): &(usize, &str)| {
         !text[..at].rsplit('\n').next().unwrap_or_default().trim_start().starts_with('#')
     };
-    for (at, _) in text.match_indices("\"connector.class\"").take(MOST_EMBEDDED).filter(is_live) {
+    let is_key = |&(at, key): &(usize, &str)| text[at + key.len()..].starts_with(['"', '\\']);
+    let keys = text.match_indices("\"connector.class").filter(is_key);
+    for (at, _) in keys.take(MOST_EMBEDDED).filter(is_live) {
         let object =
             opening(&text[..at]).and_then(|start| Some(start..start + length(&text[start..])?));
         let settings = object.and_then(|range| {
@@ -133,7 +91,9 @@ fn embedded(source: &Source, stem: &str, all: &mut Vec<Settings>, gaps: &mut Vec
             let lead =
                 "\n".repeat(start.line as usize - 1) + &" ".repeat(start.column as usize - 1);
             // A compose file doubles each `$`, and a script leaves its quotes for a variable.
+            let quote = if text[..at].ends_with('\\') { "\\\"" } else { "\"" };
             let json = text[range.clone()]
+                .replace(quote, "\"")
                 .replace("$$", "$")
                 .replace("\\$", "$")
                 .replace("'\"$", "$")

@@ -19,6 +19,8 @@ pub struct Known {
     pub transform: Vec<Step>,
     pub list: Vec<List>,
     pub generators: Classes,
+    pub unfollowed: Vec<String>,
+    pub usual: Classes,
 }
 
 /// The ends of the names of classes.

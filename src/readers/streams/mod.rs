@@ -15,7 +15,7 @@ mod transforms;
 use super::documents::{Document, Mark};
 use super::{Discovery, Use};
 use crate::catalog::Settings;
-use crate::ledger::Ledger;
+use crate::ledger::{Gap, GapCode, Ledger};
 
 /// Gives the connectors' settings, and what the other files say.
 pub fn discover(documents: &[Document], found: &mut Discovery) -> (Vec<Settings>, Ledger) {
@@ -36,6 +36,12 @@ pub fn discover(documents: &[Document], found: &mut Discovery) -> (Vec<Settings>
         }
         if size(&connectors, &ledger) > before {
             found.files.insert(document.file.path.clone(), Use::Read);
+        }
+        let holds_sql = || document.source.text.to_ascii_lowercase().find("insert into");
+        if let Some(offset) = document.has(Mark::FlinkJob).then(holds_sql).flatten() {
+            let (at, message) =
+                (document.source.position(offset), "the SQL in a Flink resource is not read");
+            ledger.gaps.push(Gap::new(GapCode::Unsupported, at, message, "keep it in a .sql file"));
         }
     }
     (connectors, ledger)

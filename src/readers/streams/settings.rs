@@ -3,9 +3,10 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::known::KNOWN;
 use crate::address;
 use crate::catalog::{Setting, Settings};
-use crate::ledger::{Class, Gap, GapCode, Position, Text};
+use crate::ledger::{Class, Database, Gap, GapCode, Position, Text};
 
 /// What connectors themselves fill in, and what stands for each in a name.
 const OWN_VARIABLES: [(&str, &str); 7] = [
@@ -105,6 +106,51 @@ impl<'a> Config<'a> {
     /// For a part of an address, which a tie can do without.
     pub fn address(&self, keys: &[impl AsRef<str>]) -> Option<String> {
         self.find(keys).map(|setting| self.fill(setting, "*").0)
+    }
+
+    /// Doubts a database whose server or name is a placeholder. That then stands for the server,
+    /// so that two which are not known are not taken for one.
+    pub fn mind_address(
+        &self,
+        database: &mut Database,
+        server: &[impl AsRef<str>],
+        name: &[impl AsRef<str>],
+    ) {
+        if let Some(setting) = self.find(server).filter(|_| database.host.is_none()) {
+            let mut names = String::new();
+            address::fill(&braced(&setting.value), |inside| {
+                names += &format!("${{{}}}", inside.split(":-").next().unwrap_or_default());
+                String::new()
+            });
+            self.value(setting, "*");
+            database.host = self.fill(setting, "*").1.then(|| names.into());
+        }
+        self.get(name);
+    }
+
+    /// A gap for each setting that changes names or fields in a way that is not followed.
+    pub fn mind_unfollowed(&self) {
+        for setting in &self.settings.all {
+            let is_meant = |key: &String| {
+                setting
+                    .key
+                    .strip_suffix(key)
+                    .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+            };
+            if KNOWN.unfollowed.iter().any(is_meant) && !KNOWN.usual.has(setting.value.trim()) {
+                self.not_followed(
+                    &setting.key,
+                    &setting.at,
+                    "changes names or fields in a way that is not followed",
+                );
+            }
+        }
+    }
+
+    pub fn not_followed(&self, key: &str, at: &Position, what: &str) {
+        let message = format!("`{key}` of the connector {} {what}", self.name());
+        let gap = Gap::new(GapCode::Unsupported, at.clone(), message, "check by hand what it does");
+        self.doubt(gap.because(format!("a connector's setting {what}")));
     }
 
     pub fn is(&self, keys: &[impl AsRef<str>], values: &[impl AsRef<str>]) -> Option<bool> {

@@ -1,7 +1,9 @@
 //! The settings of sink connectors.
 
+use std::collections::BTreeSet;
+
 use super::known::{self, Switch};
-use super::settings::Config;
+use super::settings::{Config, Value};
 use super::transforms;
 use crate::address;
 use crate::ledger::{Action, Database, Guard, Kind, Position, Sink, Spelling, Step, Text};
@@ -38,7 +40,8 @@ pub fn read(
             None,
         ),
     };
-    let located = located.in_database(config.address(&known.database).as_deref());
+    let mut located = located.in_database(config.address(&known.database).as_deref());
+    config.mind_address(&mut located.database, &known.url, &known.database);
     // An early version maps topics to datasets: `.*=sales`.
     let schema = config
         .get(&known.schema)
@@ -50,9 +53,7 @@ pub fn read(
         }
         _ => Text::from(name),
     };
-    let map = config
-        .get(&known.map)
-        .map(|map| super::settings::Value { text: map.text.replace('=', ":"), ..map });
+    let map = config.get(&known.map).map(|map| Value { text: map.text.replace('=', ":"), ..map });
     sink.names = map
         .iter()
         .flat_map(|map| map.pairs())
@@ -87,6 +88,27 @@ fn expand(config: &Config, template: &str) -> String {
     format!("{before}{value}{}", expand(config, after))
 }
 
+/// A field may be listed for one topic alone, as `topic:field`.
+fn by_topic(list: &Value, action: fn(Vec<Text>) -> Action) -> Vec<Step> {
+    let entries: Vec<_> =
+        list.items().map(|item| item.rsplit_once(':').unwrap_or(("", item))).collect();
+    let topics: BTreeSet<_> =
+        entries.iter().map(|(topic, _)| *topic).filter(|topic| !topic.is_empty()).collect();
+    let step = |topic: &str, guard| {
+        let own = entries.iter().filter(|(own, _)| own.is_empty() || *own == topic);
+        let paths: Vec<Text> = own.map(|(_, field)| format!("value.{field}").into()).collect();
+        let (label, at) = (list.key.clone(), list.at.clone());
+        (!paths.is_empty()).then(|| Step { label, at, guard, actions: vec![action(paths)] })
+    };
+    let patterns: Vec<_> = topics.iter().map(|topic| regex::escape(topic)).collect();
+    let guard = |pattern: &str, matches| Some(Guard::Topic { pattern: pattern.into(), matches });
+    let own = topics
+        .iter()
+        .zip(&patterns)
+        .filter_map(|(topic, pattern)| step(topic, guard(pattern, true)));
+    own.chain(step("", guard(&patterns.join("|"), false))).collect()
+}
+
 fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
     let step = |label: &str, at: &Position, actions| Step {
         label: label.into(),
@@ -99,27 +121,11 @@ fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
         let unwrap = step("takes the row of each change event", at, transforms::unwrap());
         steps.push(Step { guard: Some(Guard::Envelope { assumed: false }), ..unwrap });
     }
-    // A field may be listed for one topic alone, as `topic:field`.
-    let paths = |value: &super::settings::Value| {
-        value
-            .items()
-            .map(|item| format!("value.{}", item.rsplit(':').next().unwrap_or(item)).into())
-            .collect()
-    };
     if let Some(kept) = config.get(&known.keep) {
-        steps.push(step(
-            &kept.key,
-            &kept.at,
-            vec![Action::Keep { within: "value".into(), paths: paths(&kept) }],
-        ));
+        steps.extend(by_topic(&kept, |paths| Action::Keep { within: "value".into(), paths }));
     }
-    if let Some(dropped) = config.get(&known.drop) {
-        if dropped.text.contains(':') {
-            steps.push(step(&dropped.key, &dropped.at, vec![Action::Unknown]));
-        } else {
-            steps.push(step(&dropped.key, &dropped.at, vec![Action::Drop(paths(&dropped))]));
-        }
-    }
+    steps
+        .extend(config.get(&known.drop).iter().flat_map(|dropped| by_topic(dropped, Action::Drop)));
     if let Some(wrap) = known.wrap.as_ref().filter(|wrap| is_on(config, &wrap.when)) {
         steps.push(step(
             "keeps the value in one column",

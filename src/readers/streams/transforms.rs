@@ -2,6 +2,7 @@
 
 use super::known::{self, Form, KNOWN};
 use super::settings::{Config, Value};
+use crate::catalog::Setting;
 use crate::ledger::{Action, Gap, GapCode, Guard, Step, Text, Transform};
 use crate::limits;
 
@@ -147,7 +148,24 @@ impl Own<'_> {
     }
 
     fn paths(&self, meaning: &str) -> Option<Vec<Text>> {
-        Some(self.get(meaning)?.items().map(|field| self.path(field)).collect())
+        let list = self.get(meaning)?;
+        Some(list.items().map(|field| self.listed(field, &list)).collect())
+    }
+
+    /// A dot is part of a name, which only flattening gives, and does not lead into a struct.
+    fn listed(&self, field: &str, list: &Value) -> Text {
+        let gives_dots = |one: &Setting| {
+            one.value.contains(".Flatten") || one.key.ends_with("field.syntax.version")
+        };
+        if field.contains('.') && !self.config.settings.all.iter().any(gives_dots) {
+            self.config.not_followed(
+                &list.key,
+                &list.at,
+                "names a nested field, which the transform does not reach",
+            );
+            return self.path(&field.replace('.', " "));
+        }
+        self.path(field)
     }
 
     fn fill(&self, step: &mut Step) {
@@ -170,15 +188,18 @@ impl Own<'_> {
                     .collect()
             }
             Form::Change => {
-                let listed = self.get("fields");
-                // A cast with no name before its type is of the whole value.
-                let is_typed = listed.as_ref().is_some_and(|all| all.key.ends_with("spec"));
-                let name = |item: &str| {
-                    item.split_once(':')
-                        .map(|(name, _)| self.path(name.trim()))
-                        .or((!is_typed).then(|| self.path(item)))
-                };
-                let paths = listed.iter().flat_map(Value::items).filter_map(name).collect();
+                let mut paths = Vec::new();
+                if let Some(list) = &self.get("fields") {
+                    // A cast with no name before its type is of the whole value.
+                    let is_typed = list.key.ends_with("spec");
+                    let names = list.items().filter_map(|item| {
+                        item.split_once(':')
+                            .map(|(name, _)| name.trim())
+                            .or((!is_typed).then_some(item))
+                    });
+                    paths.extend(names.map(|name| self.listed(name, list)));
+                }
+                paths.extend(paths.is_empty().then_some(side));
                 vec![Action::Change {
                     paths,
                     transform: self.known.transform.unwrap_or(Transform::Compute),
@@ -241,13 +262,21 @@ impl Own<'_> {
     }
 
     fn unwrap(&self) -> Vec<Action> {
-        let prefix = self.setting("add.fields.prefix").map_or("__".into(), |prefix| prefix.text);
-        let added = |item: &str| {
-            format!("value.{prefix}{}", item.rsplit(':').next().unwrap_or(item).replace('.', "_"))
-                .into()
-        };
-        let mut fields: Vec<Text> =
-            self.setting("add.fields").iter().flat_map(Value::items).map(added).collect();
+        let (mut fields, mut copies) = (Vec::<Text>::new(), Vec::new());
+        for (what, holder) in [("fields", "value.after"), ("headers", "headers")] {
+            let prefix =
+                self.setting(&format!("add.{what}.prefix")).map_or("__".into(), |own| own.text);
+            for item in self.setting(&format!("add.{what}")).iter().flat_map(Value::items) {
+                let (from, name) = item.split_once(':').unwrap_or((item, item));
+                let name = format!("{prefix}{}", name.replace('.', "_"));
+                if from.starts_with("after.") || from.starts_with("before.") {
+                    copies
+                        .push((format!("value.{from}").into(), format!("{holder}.{name}").into()));
+                } else if what == "fields" {
+                    fields.push(format!("value.{name}").into());
+                }
+            }
+        }
         let is = |key: &str, value: &str| {
             self.setting(key).is_some_and(|own| own.text.starts_with(value))
         };
@@ -257,8 +286,10 @@ impl Own<'_> {
         let keeps = is("drop.tombstones", "false")
             || is(old, "none")
             || ["tombstone", "rewrite-with", "delete-to"].iter().any(|mode| is(new, mode));
-        unwrap()
+        [Action::Copy(copies)]
             .into_iter()
+            .chain(unwrap())
+            .chain(self.setting("route.by.field").map(|_| route(".*".into(), "*")))
             .chain([Action::Insert(fields)])
             .chain((!keeps).then_some(Action::DropDeletes))
             .collect()

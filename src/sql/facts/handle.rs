@@ -5,8 +5,12 @@ use std::sync::Arc;
 use super::Facts;
 use crate::catalog::{Column, Fact, Handle, Name, Part, Table, TableRef, Unlisted};
 use crate::ledger::{Class, ConstraintKind, Gap, GapCode, Kind};
+use crate::sql::lex::Lexeme;
 use crate::sql::statement::{Create, Element, Statement};
 use crate::sql::streams::Streams;
+
+/// How far into a script other statements are looked for.
+const SEARCHED_BYTES: usize = 1 << 16;
 
 impl Facts<'_> {
     /// Gives a gap, if the place cannot be told.
@@ -26,14 +30,28 @@ impl Facts<'_> {
         }
         options.extend_from_slice(&create.options);
         let at = self.cx.code.locator.position(create.offset);
-        let placed = streams.place(&dialect.stored(create.name.last()), &options, &at)?;
-        table.handle = Some(Arc::new(Handle { places: placed.places, options }));
+        let mut placed = streams.place(&dialect.stored(create.name.last()), &options, &at)?;
+        if let Some(offset) = self.moved(streams, create.name.last()) {
+            placed.places.iter_mut().for_each(|place| place.class = Class::Unknown);
+            placed.gap = Some(self.elsewhere("ALTER TABLE", offset));
+        }
+        let is_topic = placed.places.iter().any(|place| place.kind == Kind::Topic);
+        let keys = create.elements.iter().flat_map(|element| match element {
+            Element::Column(def) => &def.keys[..],
+            Element::Key(key) => std::slice::from_ref(&**key),
+            Element::Like(_) => &[],
+        });
+        let primary: Vec<_> = keys
+            .filter(|key| key.kind == ConstraintKind::PrimaryKey)
+            .flat_map(|key| &key.columns)
+            .collect();
+        table.handle = Some(Arc::new(Handle { places: placed.places, options: options.clone() }));
         for element in &create.elements {
             let Element::Column(def) = element else { continue };
-            let is_key = def.keys.iter().any(|key| key.kind == ConstraintKind::PrimaryKey);
-            let part = match () {
+            let is_key = primary.iter().any(|name| name.resembles(&def.column.name));
+            let part = match streams.part(&def.column.name, is_key, &options) {
                 _ if def.computed.is_some() => Part::Formula,
-                _ if is_key && streams.has_only_topics() => Part::Key,
+                Some(part) if is_topic => part,
                 _ => continue,
             };
             let id = table.find_or_note(&def.column.name);
@@ -49,7 +67,7 @@ impl Facts<'_> {
             // Only early versions have it, so it is there only for a script that names it.
             let code = &self.cx.code;
             let is_named = |name: &&String| {
-                code.lex(0..code.sql.len().min(1 << 16)).any(|word| word.is(code.sql, name))
+                code.lex(0..code.sql.len().min(SEARCHED_BYTES)).any(|word| word.is(code.sql, name))
             };
             if let Some(name) = streams.key_column.as_ref().filter(is_named) {
                 let part = Some(Part::At(vec![Name::new("key")]));
@@ -61,16 +79,41 @@ impl Facts<'_> {
 
     /// `/*+ OPTIONS('topic' = …) */` points a table at another place, for one statement.
     pub(super) fn mind_hints(&mut self, streams: &Streams, statement: &Statement) {
-        let text = &self.cx.code.sql[statement.range.clone()];
+        // A statement's range ends before a last comment.
+        let (sql, range) = (self.cx.code.sql, &statement.range);
+        let next = self.cx.code.lex(range.end..sql.len()).next();
+        let text = &sql[range.start..next.map_or(sql.len(), |next| next.start as usize)];
         let moves = |(at, _): &(usize, &str)| {
             let hint = text[*at..].split("*/").next().unwrap_or_default();
             hint.split('\'').any(|word| streams.names_place(word))
         };
         let Some((offset, _)) = text.match_indices("/*+").take(64).find(moves) else { return };
-        let at = self.cx.code.locator.position(statement.range.start + offset);
-        let message = "a hint points a table at another place than its definition names";
-        let gap = Gap::new(GapCode::Unsupported, at, message, "define a table for that place");
+        let gap = self.elsewhere("a hint", range.start + offset);
         self.list.iter_mut().for_each(|fact| fact.weaken(Class::Unknown));
         self.list.push(Fact::Doubt(None, gap.into()));
+    }
+
+    /// Where the script has `ALTER TABLE name SET ('topic' = …)`.
+    fn moved(&self, streams: &Streams, name: &Name) -> Option<usize> {
+        let (code, sql) = (&self.cx.code, self.cx.code.sql);
+        let all: Vec<_> = code.lex(0..sql.len().min(SEARCHED_BYTES)).collect();
+        let moves = |statement: &&[Lexeme]| {
+            let set = statement.iter().position(|word| word.is(sql, "set")).filter(|&set| set > 2);
+            let is_named = |set: usize| {
+                statement[set - 1].text(sql).trim_matches('`').eq_ignore_ascii_case(name.text())
+            };
+            set.is_some_and(is_named)
+                && statement[0].is(sql, "alter")
+                && statement
+                    .iter()
+                    .any(|word| streams.names_place(word.text(sql).trim_matches('\'')))
+        };
+        all.split(|lexeme| lexeme.text(sql) == ";").find(moves).map(|words| words[0].start as usize)
+    }
+
+    fn elsewhere(&self, what: &str, offset: usize) -> Gap {
+        let message = format!("{what} points a table at another place than its definition names");
+        let at = self.cx.code.locator.position(offset);
+        Gap::new(GapCode::Unsupported, at, message, "define a table for that place")
     }
 }

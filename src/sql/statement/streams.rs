@@ -9,7 +9,18 @@ pub fn options(list: Cursor) -> Vec<Setting> {
     let option = |mut item: Cursor| {
         let at = item.position();
         let key = text(item.until(|at| at.at_symbol(b'=')));
-        item.eat_symbol(b'=').then(|| Setting { key: key.into(), value: text(item).into(), at })
+        item.eat_symbol(b'=').then_some(())?;
+        // With a comma missing, the next option would be part of the value, and it may be a secret.
+        let runs_on = item
+            .rest
+            .iter()
+            .skip(1)
+            .any(|one| one.text(item.code.sql).starts_with(['=', '\'', '"']));
+        Some(Setting {
+            key: key.into(),
+            value: if runs_on { "${}".into() } else { text(item).into() },
+            at,
+        })
     };
     list.items().into_iter().filter_map(option).collect()
 }

@@ -67,12 +67,23 @@ impl Java<'_> {
             let first = all.iter().find(is_value).map(|one| field(*one, "value").unwrap_or(*one));
             let value = match first.map(|value| (kind(value), value)) {
                 Some(("class_literal", value)) => word(self.source(value)),
-                Some(("string_literal", value)) => self.expr(value),
+                Some(("string_literal" | "element_value_array_initializer", value)) => {
+                    self.expr(value)
+                }
                 _ => Expr::Bool(true),
             };
             Item::Named(Sym::new(self.annotation_name(annotation)), value)
         };
         let mut options: Vec<_> = annotations(node).into_iter().map(option).collect();
+        // So is each constant that one is given, such as `access = Access.WRITE_ONLY`.
+        let given =
+            annotations(node).into_iter().filter_map(|one| field(one, "arguments")).flat_map(parts);
+        let constants = given
+            .filter_map(|pair| field(pair, "value"))
+            .filter(|value| matches!(kind(*value), "field_access" | "identifier"));
+        options.extend(constants.map(|value| {
+            Item::Named(self.name(field(value, "field").unwrap_or(value)), Expr::Bool(true))
+        }));
         options.extend(
             has(node, "transient").then(|| Item::Named(sym!("transient"), Expr::Bool(true))),
         );
@@ -134,7 +145,7 @@ impl Java<'_> {
             self.instance_field(component, component, &mut made);
         }
         let mut has_constructor = false;
-        for member in all {
+        for &member in &all {
             if member.is_error() || member.has_error() && !CLASSES.contains(&kind(member)) {
                 self.notes.fault(member);
                 continue;
@@ -152,6 +163,18 @@ impl Java<'_> {
             self.scoped(|it| it.member(member, node, &mut made));
             if self.notes.is_too_deep {
                 self.notes.fault(member);
+            }
+        }
+        // What is said on a getter is said of its field.
+        for getter in all.into_iter().filter(|member| {
+            kind(*member) == "method_declaration" && !annotations(*member).is_empty()
+        }) {
+            let name = self.name_of(getter).map_or("", Sym::text);
+            let rest = name.strip_prefix("get").or(name.strip_prefix("is")).unwrap_or_default();
+            if let Some(own) =
+                made.class.fields.iter_mut().find(|own| own.name.eq_ignore_ascii_case(rest))
+            {
+                own.options.extend(self.options(getter));
             }
         }
         bean.takes_none |= !has_constructor && !bean.takes_all && !bean.takes_required;
@@ -287,16 +310,21 @@ impl Java<'_> {
         }
     }
 
+    /// The setting that an annotation such as `@Value("${key}")` gives a field or a parameter.
+    fn injected(&mut self, node: Node) -> Option<Expr> {
+        let given = annotations(node).into_iter().filter_map(|one| field(one, "arguments"));
+        let text = given.flat_map(parts).find(|one| self.source(*one).starts_with("\"${"))?;
+        Some(model(sym!("__configured__"), [self.expr(text)], self.at(text)))
+    }
+
     fn instance_field(&mut self, node: Node, declarator: Node, made: &mut Members) {
         let Some(written) = field(declarator, "name") else { return };
         let (name, at) = (self.name(written), self.at(written));
         let declared =
             field(node, "type").map_or(Expr::Unknown, |declared| self.declared(declared));
         let options = self.options(node);
-        match field(declarator, "value") {
-            Some(value) => {
-                made.initial.push(beans::set(this(self.depth()), name, self.expr(value)))
-            }
+        match self.injected(node).or_else(|| Some(self.expr(field(declarator, "value")?))) {
+            Some(value) => made.initial.push(beans::set(this(self.depth()), name, value)),
             None if has(node, "final") => made.required.push(name),
             // One with an annotation may be set by a framework.
             None => made.unset.extend(options.is_empty().then_some(name)),
@@ -356,14 +384,21 @@ impl Java<'_> {
         name: Sym,
         start: impl FnOnce(&mut Self) -> Vec<Expr>,
     ) -> Function {
-        let with_arguments = annotations(node).into_iter().filter(|one| kind(*one) == "annotation");
-        let decorators = with_arguments.map(|one| self.annotation(one)).collect();
+        let said = annotations(node)
+            .into_iter()
+            .filter(|one| self.annotation_name(*one) != "Override")
+            .collect::<Vec<_>>();
+        let decorators = said.into_iter().map(|one| self.annotation(one)).collect();
         let (parameters, outer) = (
             self.parameters(field(node, "parameters"), is_static(node)),
             std::mem::take(&mut self.sets),
         );
         let body = field(node, "body").map(|body| {
             let mut all = start(self);
+            for one in field(node, "parameters").map(parts).unwrap_or_default() {
+                let given = self.name_of(one).zip(self.injected(one));
+                all.extend(given.map(|(name, value)| Expr::assign(Pattern::Name(name), value)));
+            }
             all.extend([self.statement(body), Expr::Null]);
             Expr::Block(all)
         });

@@ -2,7 +2,8 @@
 
 use super::Primitive;
 use crate::flow::machine::arguments::Arguments;
-use crate::flow::machine::value::Value;
+use crate::flow::machine::value::{Atom, Value};
+use crate::flow::{Settings, Sym};
 
 pub const ALL: &[Primitive] = &[
     Primitive("by_use", |it, a| {
@@ -23,6 +24,16 @@ pub const ALL: &[Primitive] = &[
         let fitting =
             lists.iter().find(|list| it.accepts_count(&function, list.len())).or(lists.last());
         it.call(&function, Arguments::of(fitting.cloned().unwrap_or_default())).or_unknown()
+    }),
+    // Fills in Spring's `${key:default}`. What has no value is not known.
+    Primitive("configured", |it, a| {
+        let settings = it.own_file().and_then(|file| it.program.settings.get(&file.package));
+        let filled = |atom: &Atom| {
+            let Atom::Str(text, at) = *atom else { return atom.clone().into() };
+            let made = settings.unwrap_or(&Settings::default()).fill(&text);
+            made.map_or(Value::UNKNOWN, |text| Atom::Str(Sym::new(&text), at).into())
+        };
+        a.at(0).atoms().iter().map(filled).collect()
     }),
     Primitive("is_vague", |_, a| a.at(0).has_unknown().into()),
 ];

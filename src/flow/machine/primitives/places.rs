@@ -55,12 +55,14 @@ pub const ALL: &[Primitive] = &[
                 &mut it.found.places[place].properties,
                 a.at(2).atoms().iter().find_map(|atom| spelled(atom, "*")),
             );
-            let said = a
-                .at(1)
-                .string()
-                .zip(text)
-                .filter(|(key, _)| !properties.iter().any(|(known, _)| known == key));
-            properties.extend(said);
+            let Some((key, text)) = a.at(1).string().zip(text) else { continue };
+            match properties.iter_mut().find(|(known, _)| *known == key) {
+                None => properties.push((key, text)),
+                Some((_, all)) if !all.split(", ").any(|one| one == text) => {
+                    *all += &format!(", {text}")
+                }
+                Some(_) => {}
+            }
         }
         Value::NULL
     }),

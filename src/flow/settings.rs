@@ -1,0 +1,39 @@
+//! The settings of an application, which its code names as `${key:default}`.
+
+use rustc_hash::FxHashMap;
+
+/// Settings may name each other, and so themselves.
+const MOST_FILLED: usize = 32;
+const LONGEST: usize = 4096;
+
+#[derive(Clone, Default)]
+pub struct Settings(FxHashMap<String, String>);
+
+/// `topicName` and `topic-name` are one key.
+fn relaxed(key: &str) -> String {
+    key.trim().replace(['-', '_'], "").to_lowercase()
+}
+
+impl Settings {
+    /// The first value of a key counts.
+    pub fn add(&mut self, key: &str, value: &str) {
+        self.0.entry(relaxed(key)).or_insert(value.into());
+    }
+
+    /// `None` if some part has no value, or is an expression.
+    pub fn fill(&self, text: &str) -> Option<String> {
+        let mut text = text.to_owned();
+        for _ in 0..MOST_FILLED {
+            let Some(start) = text.rfind("${") else {
+                return (!text.contains("#{")).then_some(text);
+            };
+            let end = start + text[start..].find('}').filter(|_| text.len() <= LONGEST)?;
+            let inside = &text[start + 2..end];
+            let (key, default) =
+                inside.split_once(':').map_or((inside, None), |(a, b)| (a, Some(b)));
+            let value = self.0.get(&relaxed(key)).map(String::as_str).or(default)?.to_owned();
+            text.replace_range(start..=end, &value);
+        }
+        None
+    }
+}

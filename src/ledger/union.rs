@@ -1,0 +1,89 @@
+//! Puts two ledgers into one.
+
+use super::{Dataset, Ledger, Pending};
+
+impl Ledger {
+    /// Takes in another that is not joined, and whose ids mean the same as its own.
+    pub(crate) fn add(&mut self, mut other: Self) {
+        self.datasets.append(&mut other.datasets);
+        self.datasets.sort_by(|a, b| a.id.cmp(&b.id));
+        self.datasets.dedup_by(|later, first| later.id == first.id && unite(first, later));
+        if !other.edges.is_empty() {
+            self.edges.append(&mut other.edges);
+            self.edges.sort_by(|a, b| a.key().cmp(&b.key()));
+        }
+        self.gaps.append(&mut other.gaps);
+        self.mentions.append(&mut other.mentions);
+        self.contracts.append(&mut other.contracts);
+        let (total, part) = (&mut self.coverage, other.coverage);
+        for (sums, counts) in [(&mut total.read, part.read), (&mut total.not_read, part.not_read)] {
+            counts.into_iter().for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
+        }
+        for used in part.dialects {
+            let same = total
+                .dialects
+                .iter_mut()
+                .find(|d| (&d.name, &d.chosen_by) == (&used.name, &used.chosen_by));
+            match same {
+                Some(same) => same.files += used.files,
+                None => total.dialects.push(used),
+            }
+        }
+        let Pending {
+            roots,
+            connectors,
+            remotes,
+            edges,
+            gaps,
+            copies,
+            hosts,
+            dialects,
+            links,
+            addresses,
+            records,
+            originals: _,
+        } = other.pending;
+        let all = &mut self.pending;
+        all.roots.extend(roots);
+        all.connectors.extend(connectors);
+        all.remotes.extend(remotes);
+        all.edges.extend(edges);
+        all.gaps.extend(gaps);
+        all.copies.extend(copies);
+        all.hosts.extend(hosts);
+        all.dialects.extend(dialects);
+        all.links.extend(links);
+        all.addresses.extend(addresses);
+        all.records.extend(records);
+    }
+}
+
+/// Gives the first all that the other knows of the same dataset.
+fn unite(first: &mut Dataset, other: &mut Dataset) -> bool {
+    let lists = [
+        (&mut first.aliases, &other.aliases),
+        (&mut first.owners, &other.owners),
+        (&mut first.tags, &other.tags),
+    ];
+    for (own, more) in lists {
+        own.extend(more.iter().filter(|name| !own.contains(name)).cloned().collect::<Vec<_>>());
+    }
+    for field in other.fields.drain(..) {
+        match first.fields.iter_mut().find(|own| own.name == field.name) {
+            Some(own) => {
+                own.sites.extend(field.sites);
+                own.properties.extend(field.properties);
+                (own.data_type, own.at) =
+                    (own.data_type.take().or(field.data_type), own.at.take().or(field.at));
+            }
+            None => first.fields.push(field),
+        }
+    }
+    first.properties.append(&mut other.properties);
+    first.lifecycle.append(&mut other.lifecycle);
+    first.at = first.at.take().or(other.at.take());
+    first.description = first.description.take().or(other.description.take());
+    first.logic = first.logic.take().or(other.logic.take());
+    first.complete &= other.complete;
+    true
+}
