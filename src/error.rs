@@ -36,6 +36,9 @@ pub enum Error {
         /// What is wrong.
         message: String,
     },
+    /// Git cannot give the revision that was asked for.
+    #[error("{0}")]
+    Git(String),
     /// The system would not start worker threads.
     #[error("cannot start worker threads: {0}; try fewer with --threads")]
     Threads(String),

@@ -27,6 +27,7 @@ mod report;
 mod scan;
 mod sql;
 
+pub use analysis::impact::{Impact, impact};
 pub use analysis::select::SelectError;
 pub use analysis::trace::{Trace, TraceOptions, trace};
 #[doc(hidden)]

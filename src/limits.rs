@@ -95,5 +95,7 @@ pub const DOCUMENT_BYTES: u64 = 32 << 20;
 pub const CONTRACT_FIELDS: usize = 5_000;
 /// The fields of all contracts, past which deeply nested ones are left out.
 pub const ALL_CONTRACT_FIELDS: usize = 200_000;
+/// The earlier versions of a schema that a transitive mode looks through.
+pub const SCHEMA_VERSIONS: usize = 200;
 /// The transforms of one connector.
 pub const CONNECTOR_STEPS: usize = 200;

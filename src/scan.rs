@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ledger::{Coverage, DialectUse, Ledger, Position, Text};
+use crate::ledger::{Contract, Coverage, DialectUse, Ledger, Position, Text, remarks};
 use crate::readers::dialects::{Choice, Dialects};
 use crate::readers::{
     Discovery, Use, code, compose, contracts, dbt, documents, listing, migrations, runs, scripts,
@@ -36,12 +36,42 @@ pub struct Options {
     pub include_tests: bool,
     /// How many threads to use. The result does not depend on it.
     pub threads: Option<usize>,
+    /// The names of an earlier ledger, which are leads too wherever they still stand.
+    pub(crate) former_names: Vec<Text>,
     /// Told how many units of work are done, and of how many.
     pub(crate) progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 /// Reads the repository, or the single file, at `path`. Nothing in it is run or changed.
 pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> {
+    let path = path.as_ref();
+    scan_with(|| Repo::open(path), options)
+}
+
+/// The same for any tree, which is opened on the scan's own threads.
+pub(crate) fn scan_with(
+    open: impl FnOnce() -> Result<Repo, Error> + Send,
+    options: &Options,
+) -> Result<Ledger, Error> {
+    on_threads(options, || read(&open()?, options))
+}
+
+/// Only the contracts that files of this extension hold.
+pub(crate) fn schemas(
+    repo: &Repo,
+    extension: &str,
+    options: &Options,
+) -> Result<Vec<Contract>, Error> {
+    let files: Vec<_> = repo.files.iter().filter(|file| file.extension() == extension).collect();
+    on_threads(options, || {
+        Ok(contracts::discover(repo, &documents::find(&files, true), &mut Discovery::default()))
+    })
+}
+
+fn on_threads<T: Send>(
+    options: &Options,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
     let from_environment = || std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok();
     let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let threads =
@@ -50,9 +80,7 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> 
         .num_threads(threads)
         .stack_size(limits::STACK_BYTES)
         .build();
-    let path = path.as_ref();
-    pool.map_err(|error| Error::Threads(error.to_string()))?
-        .install(|| read(&Repo::open(path)?, options))
+    pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
 }
 
 /// Holds records of runs against a ledger, as [`Options::observed`] does in a scan.
@@ -104,13 +132,19 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let pending = &mut ledger.pending;
     pending.hosts = [servers.own, servers.used].concat();
     (pending.links, pending.addresses) = (repo.config.links.clone(), repo.config.addresses.clone());
+    pending.policy = repo.config.policy.clone();
     for (system, dialect) in found.spoken {
         pending.dialects.entry(system).or_default().insert(dialect.name.into());
     }
 
     let owners = Owners::read(repo);
     for dataset in ledger.datasets.iter_mut().filter(|dataset| dataset.owners.is_empty()) {
-        dataset.owners = dataset.at.iter().flat_map(|at| owners.of(&at.file)).cloned().collect();
+        let said = dataset.description.as_deref().and_then(|text| remarks::value(text, "owner"));
+        let listed = dataset.at.iter().flat_map(|at| owners.of(&at.file)).cloned();
+        dataset.owners = said.map_or_else(|| listed.collect(), |owner| vec![owner.into()]);
+    }
+    for contract in ledger.contracts.iter_mut().filter(|contract| contract.owners.is_empty()) {
+        contract.maintainers = owners.of(&contract.at.file).to_vec();
     }
     link::join(&mut ledger);
     let is_hidden = |file: &&File| found.files.get(&file.path) == Some(&Use::Hidden);
@@ -125,8 +159,14 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         |file| Some(Unread { file, parts: Parts::Sections(found.sections.remove(&file.path)?) });
     unread.extend(repo.files.iter().filter_map(code));
     unread.sort_by_key(|unread| &unread.file.path);
-    let (mentions, ledgers) = find_mentions(&unread, &ledger);
+    let (mentions, ledgers) = find_mentions(&unread, &ledger, &options.former_names);
     ledger.mentions = mentions;
+    let unseen: FxHashSet<_> =
+        ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
+    ledger.digests = unseen
+        .into_iter()
+        .filter_map(|file| Some((file.clone(), repo.listed(file)?.digest()?)))
+        .collect();
     // A ledger that is saved in the tree, or is about to be, must not change the next one.
     let counted = repo
         .files

@@ -2,32 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use super::privacy::{self, Copy};
+use super::stated::{PII, Said, field, unit};
 use super::trace::Trace;
 use super::{Standing, Stop};
-use crate::ledger::{
-    Bound, Check, Class, Contract, Dataset, Edge, End, Field, Ledger, Outcome, Role, Transform,
-};
-
-/// Endings of names that state a unit.
-const UNITS: &[&str] = &[
-    "cents", "pence", "dollars", "usd", "eur", "euros", "gbp", "ns", "us", "ms", "sec", "secs",
-    "seconds", "minutes", "hours", "days", "bytes", "kb", "mb", "gb", "mm", "cm", "km", "miles",
-    "grams", "kg", "lbs", "ml", "pct", "percent", "bps",
-];
+use crate::ledger::{Bound, Check, Class, Contract, Dataset, Edge, End, Outcome, Role, Transform};
 
 /// How the meaning of a value changes on one hop. Each pair is the old and the new.
 pub struct Shift<'l> {
     pub edge: &'l Edge,
     pub data_type: Option<(&'l str, &'l str)>,
     pub nullable: Option<(bool, bool)>,
-    pub unit: Option<(Option<&'static str>, Option<&'static str>)>,
+    pub unit: Option<(Option<&'l str>, Option<&'l str>)>,
     /// What stands in for a missing value.
     pub default: Option<&'l str>,
     pub loss: Option<&'static str>,
-}
-
-pub fn field<'l>(ledger: &'l Ledger, end: &End) -> Option<&'l Field> {
-    ledger.dataset(&end.dataset)?.field(end.field.as_ref()?)
 }
 
 /// The contracts that the subject's dataset is held to.
@@ -50,7 +39,7 @@ pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
         let (old, new) = (field(trace.ledger, &edge.from)?, field(trace.ledger, &edge.to)?);
         let defaulting =
             edge.evidence.iter().find(|step| step.transform == Some(Transform::Default));
-        let units = (unit(&old.name), unit(&new.name));
+        let units = (unit(old).map(|unit| unit.name), unit(new).map(|unit| unit.name));
         let shift = Shift {
             edge,
             data_type: old
@@ -71,11 +60,6 @@ pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
     trace.hops().into_iter().filter(|edge| edge.role == Role::Direct).filter_map(shift).collect()
 }
 
-fn unit(name: &str) -> Option<&'static str> {
-    let (_, ending) = name.rsplit_once('_')?;
-    UNITS.iter().copied().find(|unit| unit.eq_ignore_ascii_case(ending))
-}
-
 fn loss(edge: &Edge) -> Option<&'static str> {
     match edge.transform {
         _ if edge.volatile => Some("may differ from run to run"),
@@ -89,14 +73,47 @@ fn loss(edge: &Edge) -> Option<&'static str> {
     }
 }
 
-/// The strongest transform between the subject and each stop of a side.
-pub fn forms(stops: &[Stop]) -> Vec<Transform> {
-    let mut forms = Vec::with_capacity(stops.len());
-    for stop in stops {
-        let before = forms.get(stop.parent).copied().unwrap_or(Transform::Copy);
-        forms.push(stop.edges.first().map_or(before, |edge| edge.transform.after(before)));
-    }
-    forms
+/// The copies of a traced field that are on the trace, with what a deletion does to each.
+pub fn copies<'l>(trace: &Trace<'l>) -> Vec<Copy<'l>> {
+    let stops: BTreeSet<_> =
+        trace.down.iter().flat_map(|side| &side.stops).map(|stop| &stop.end).collect();
+    let mut all =
+        trace.field.map(|_| privacy::copies_of(&trace.index, &trace.subject)).unwrap_or_default();
+    all.retain(|copy| stops.contains(&copy.end));
+    all
+}
+
+/// The tags of the subject, and `pii` if a field that it is copied from has that.
+pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
+    let mut tags: Vec<_> = trace
+        .field
+        .map_or(&trace.dataset.tags, |field| &field.tags)
+        .iter()
+        .map(|tag| &**tag)
+        .collect();
+    let sources = trace
+        .up
+        .iter()
+        .flat_map(|side| &side.stops)
+        .filter(|stop| !stop.steers)
+        .map(|stop| &stop.end);
+    let is_tagged = |end: &&End| {
+        field(trace.ledger, end).is_some_and(|field| Said::from(field).is_tagged(PII) == Some(true))
+    };
+    let keeps = |place: &privacy::spread::Reached| {
+        place.end == trace.subject && place.form != crate::ledger::policy::Form::Aggregated
+    };
+    let is_personal = sources
+        .chain([&trace.subject])
+        .filter(is_tagged)
+        .any(|end| privacy::spread::from(&trace.index, end, &|_| true).iter().any(keeps));
+    tags.retain(|tag| !tag.eq_ignore_ascii_case(PII));
+    tags.splice(
+        ..0,
+        (is_personal && !trace.field.is_some_and(|field| Said::from(field).is_cleared()))
+            .then_some(PII),
+    );
+    tags
 }
 
 /// What weakens a trace besides its gaps.
@@ -104,6 +121,7 @@ pub struct Weaknesses<'l> {
     pub unproven: Vec<&'l Edge>,
     /// The hops that only a run shows.
     pub unexplained: Vec<&'l Edge>,
+    pub deprecated: BTreeSet<&'l str>,
     /// The checks that did not pass, by their datasets' ids.
     pub failing: Vec<(&'l str, &'l Check)>,
     /// The ids of datasets on the trace that the repository does not define, or that nobody owns.
@@ -128,6 +146,15 @@ pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
     Weaknesses {
         unexplained: trace.edges().filter(is_unexplained).collect(),
         failing,
+        deprecated: stops()
+            .filter_map(|stop| {
+                let (own, field) = (dataset(stop)?, field(trace.ledger, &stop.end));
+                Said::from(own)
+                    .deprecation()
+                    .or_else(|| Said::from(field?).deprecation())
+                    .map(|_| &*own.id)
+            })
+            .collect(),
         unproven: trace.edges().filter(|edge| edge.class <= Class::Inferred).collect(),
         external: stops()
             .filter(|stop| stop.standing == Standing::External)

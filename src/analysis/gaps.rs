@@ -7,7 +7,7 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Visitable};
 use serde::Serialize;
 
-use crate::ledger::{Gap, GapCode, Ledger};
+use crate::ledger::{End, Gap, GapCode, Kind, Ledger};
 
 /// The gaps that one step would close.
 #[derive(Serialize)]
@@ -71,4 +71,36 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
         Reverse((cause.datasets + cause.downstream, cause.fields, cause.count))
     });
     causes
+}
+
+/// Unread logic that names no dataset, and so could concern any.
+pub fn is_blind(gap: &Gap) -> bool {
+    gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty()
+}
+
+/// The gaps behind which something may read one of these. Those that could concern anything come last.
+pub fn hiding_consumers<'l, 'e>(
+    ledger: &'l Ledger,
+    ends: impl Iterator<Item = &'e End>,
+) -> Vec<&'l Gap> {
+    let mut fields = rustc_hash::FxHashMap::<&str, Vec<_>>::default();
+    ends.for_each(|end| fields.entry(&end.dataset).or_default().push(end.field.as_deref()));
+    let hides = |gap: &&Gap| {
+        let may_read = |field: &Option<&str>| match (field, &gap.field) {
+            (Some(own), Some(named)) => own.eq_ignore_ascii_case(named),
+            // A star over an unknown shape hides nothing about a field that is known.
+            _ => gap.code != GapCode::UnknownShape || !gap.affects.is_empty(),
+        };
+        let own = gap
+            .dataset
+            .as_deref()
+            .filter(|id| fields.contains_key(id))
+            .and_then(|id| ledger.dataset(id));
+        gap.reads.iter().filter_map(|id| fields.get(&**id)).flatten().any(may_read)
+            || own.is_some_and(|own| {
+                own.kind == Kind::Topic && matches!(gap.code, GapCode::Boundary | GapCode::Dynamic)
+            })
+    };
+    let blind = ledger.gaps.iter().filter(|gap| is_blind(gap) && !fields.is_empty());
+    ledger.gaps.iter().filter(hides).chain(blind).collect()
 }

@@ -119,6 +119,28 @@ impl<'l> Index<'l> {
         edges
     }
 
+    /// The edges that leave a field, and those that leave its dataset and may carry any field.
+    pub fn onward(&self, end: &End) -> impl Iterator<Item = &'l Edge> {
+        let own =
+            end.field.as_ref().map(|field| self.of_value(&end.dataset, field, Direction::Down));
+        let whole = self.of_field(&end.dataset, None, Direction::Down).iter().copied();
+        own.into_iter()
+            .flatten()
+            .chain(whole.filter(|edge| edge.role == Role::Direct && edge.star.is_none()))
+    }
+
+    /// The edges into a field itself that carry a value.
+    pub fn sources(&self, dataset: &str, field: &str) -> impl Iterator<Item = &'l Edge> {
+        self.of_field(dataset, Some(field), Direction::Up)
+            .iter()
+            .copied()
+            .filter(|edge| edge.role == Role::Direct)
+    }
+
+    pub fn kind(&self, end: &End) -> Option<Kind> {
+        self.ledger.dataset(&end.dataset).map(|dataset| dataset.kind)
+    }
+
     pub fn standing(&self, end: &End) -> Standing {
         let Some(dataset) = self.ledger.dataset(&end.dataset) else { return Standing::External };
         let incoming = match &end.field {

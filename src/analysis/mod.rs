@@ -1,14 +1,21 @@
 //! Questions put to a finished ledger. Nothing here reads a file.
 
 pub mod audit;
+pub mod check;
+pub mod diff;
 pub mod gaps;
+pub mod impact;
 mod index;
 pub mod leads;
 pub mod list;
+mod meaning;
+pub mod privacy;
 mod search;
 pub mod select;
+pub mod stated;
 pub mod summary;
 pub mod trace;
+mod types;
 
 pub use index::{Direction, Standing};
 pub use search::{Side, Stop};

@@ -33,7 +33,7 @@ impl Default for TraceOptions {
 /// The lineage of one field or dataset.
 pub struct Trace<'l> {
     pub(crate) ledger: &'l Ledger,
-    index: Index<'l>,
+    pub(super) index: Index<'l>,
     pub(crate) options: TraceOptions,
     pub(crate) subject: End,
     pub(crate) dataset: &'l Dataset,
@@ -77,8 +77,6 @@ pub fn trace<'l>(
     let missing = || SelectError::NoMatch { query: field.into(), nearest: Vec::new() };
     let dataset = ledger.dataset(&subject.dataset).ok_or_else(missing)?;
     let field = subject.field.as_ref().and_then(|name| dataset.field(name));
-    let is_blind =
-        |gap: &&Gap| gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty();
     let touching = [Direction::Up, Direction::Down].map(|direction| {
         subject
             .field
@@ -100,7 +98,7 @@ pub fn trace<'l>(
     sites.dedup_by_key(|at| (&at.file, at.line));
     Ok(Trace {
         gaps: gaps(ledger, up.as_ref(), down.as_ref()),
-        blind_gaps: ledger.gaps.iter().filter(is_blind).collect(),
+        blind_gaps: ledger.gaps.iter().filter(|gap| super::gaps::is_blind(gap)).collect(),
         leads: leads::find(ledger, dataset, field),
         standing: index.standing(&subject),
         options: options.clone(),

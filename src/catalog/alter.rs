@@ -62,7 +62,7 @@ impl Catalog {
                     || (gone.field.is_some() && old.field != gone.field)
             }),
             Change::Describe(None, text) => self[id].description = text,
-            Change::DropOwnColumn(name) => self.drop_column(id, &name, false),
+            Change::DropOwnColumn(name) => self.drop_column(id, &name, false, at),
             Change::DropColumn { name, cascade } => {
                 for member in self.family(id) {
                     let column = self[member].find(&name).map(|column| self[member].column(column));
@@ -70,7 +70,7 @@ impl Catalog {
                         || self[member].partition
                         || !column.is_some_and(|c| c.is_restated)
                     {
-                        self.drop_column(member, &name, cascade);
+                        self.drop_column(member, &name, cascade, at);
                     }
                 }
             }
@@ -161,7 +161,8 @@ impl Catalog {
         }
     }
 
-    fn drop_column(&mut self, id: TableId, name: &Name, cascade: bool) {
+    fn drop_column(&mut self, id: TableId, name: &Name, cascade: bool, at: &Position) {
+        self[id].dropped_columns.insert(name.text().clone(), at.clone());
         let Some(column) = self[id].find(name) else { return };
         self[id].remove(column);
         self[id].grants.retain(|grant| {

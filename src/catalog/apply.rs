@@ -39,6 +39,7 @@ impl Catalog {
             match fact {
                 Fact::Define(table) => new = Some(self.define(*table)),
                 Fact::Reuse(id) => new = Some(id),
+                Fact::Clears(script, name) => _ = self.cleared.insert((script, name)),
                 Fact::Next => self.clock += 1,
                 Fact::Returns(id, returns) => self[id].returns = Some(returns),
                 Fact::Intercepts(table, by) => {

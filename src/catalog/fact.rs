@@ -17,6 +17,8 @@ pub enum Fact {
     Next,
     Returns(TableId, Arc<Returns>),
     Removes(TableRef, Removal),
+    /// A script drops a table of this name, whether or not it has made one.
+    Clears(super::ScriptId, Name),
     /// The trigger of this name runs in place of writes to the table.
     Intercepts(TableRef, Text),
     Change(TableRef, Change, Position),

@@ -57,6 +57,8 @@ pub struct Catalog {
     pub overwrites: Vec<(u32, Spot, Manner)>,
     /// The triggers that run in place of writes to a table.
     pub interceptors: FxHashMap<TableId, Vec<Text>>,
+    /// The names that each script has dropped.
+    pub cleared: rustc_hash::FxHashSet<(ScriptId, Name)>,
     pub gaps: Vec<OpenGap>,
     pub connectors: Vec<Settings>,
     /// The systems in which every table is a topic.

@@ -45,6 +45,9 @@ pub struct Table {
     pub properties: BTreeMap<Text, Text>,
     /// The fields that an enforced contract promises.
     pub contract: Option<Vec<Field>>,
+    pub dropped_columns: BTreeMap<Text, Position>,
+    /// The fields that are documented, and that it does not have.
+    pub strays: Vec<Field>,
     pub handle: Option<Arc<Handle>>,
     /// The database that holds it, where only its address is known.
     pub database: Option<Database>,
@@ -100,6 +103,7 @@ pub struct Column {
     pub default: Option<Text>,
     /// The database fills it, so an INSERT without a column list passes over it.
     pub automatic: bool,
+    pub is_identity: bool,
     /// Its table inherits it and declares it too, so it stays when the parent drops it.
     pub is_restated: bool,
     pub part: Option<Part>,
@@ -144,6 +148,7 @@ impl Column {
             nullable: None,
             default: None,
             automatic: false,
+            is_identity: false,
             is_restated: false,
             part: None,
             at: None,
@@ -180,6 +185,8 @@ impl Table {
             tags: Vec::new(),
             properties: BTreeMap::new(),
             contract: None,
+            dropped_columns: BTreeMap::new(),
+            strays: Vec::new(),
             handle: None,
             database: None,
             grants: Vec::new(),

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Failure;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Position, Text};
+use crate::repo::{Git, Repo};
 use crate::{Error, Options, link, repo, sql};
 
 /// A scan that is over sooner than this shows no progress bar.
@@ -25,7 +26,7 @@ pub struct Input {
     #[arg(long = "ledger", value_name = "FILE")]
     ledgers: Vec<PathBuf>,
     #[command(flatten)]
-    scanning: Scanning,
+    pub scanning: Scanning,
 }
 
 #[derive(clap::Args)]
@@ -44,6 +45,9 @@ pub struct Scanning {
     /// results of Great Expectations or Soda; repeat it for several
     #[arg(long, value_name = "FILE")]
     observed: Vec<PathBuf>,
+    /// Read this commit straight from git, in place of the working tree
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
     /// Follow the code of tests too
     #[arg(long)]
     include_tests: bool,
@@ -65,6 +69,11 @@ fn dialect_help() -> String {
 
 impl Input {
     pub fn load(&self) -> Result<Ledger, Failure> {
+        self.load_knowing(&[])
+    }
+
+    /// `former` has more names for leads.
+    pub fn load_knowing(&self, former: &[Text]) -> Result<Ledger, Failure> {
         let Scanning { dialect, vars, catalogs, .. } = &self.scanning;
         let shapes_scan = dialect.is_some() || !vars.is_empty() || !catalogs.is_empty();
         if shapes_scan && self.roots.is_empty() && !self.ledgers.is_empty() {
@@ -76,40 +85,110 @@ impl Input {
             parts.push((path.with_extension(""), open(path)?));
         }
         if !self.roots.is_empty() || parts.is_empty() {
-            parts.extend(self.scanning.scan_all(&self.roots)?);
+            parts.extend(self.scanning.scan_all(&self.roots, former)?);
         }
-        self.scanning.observed(merge(parts)?)
+        self.scanning.finish(merge(parts)?)
+    }
+
+    pub fn revision(&self) -> Option<&str> {
+        self.scanning.rev.as_deref()
+    }
+
+    /// The folders whose history a base is taken from.
+    pub fn base_roots(&self) -> Result<Vec<PathBuf>, Failure> {
+        if self.ledgers.len() > 1 || !self.ledgers.is_empty() && !self.roots.is_empty() {
+            return Err("with several inputs of which some are saved, give --base a saved ledger of them all".into());
+        }
+        Ok(or_here(&self.roots))
+    }
+
+    /// A path of the ledger as it is below this root, if it is there.
+    pub fn within<'p>(&self, root: &Path, path: &'p str) -> Option<&'p str> {
+        if self.roots.len() + self.ledgers.len() < 2 {
+            return Some(path);
+        }
+        let root = root.canonicalize().ok()?;
+        path.match_indices('/')
+            .find(|(at, _)| root.ends_with(&path[..*at]))
+            .map(|(at, _)| &path[at + 1..])
+    }
+
+    /// The path from the top of the git repository to the one root, which is how a forge names files.
+    pub fn prefix(&self) -> String {
+        let git = or_here(&self.roots)
+            .pop()
+            .filter(|_| self.roots.len() < 2)
+            .and_then(|root| Git::open(&root).ok());
+        git.map(|git| git.prefix()).unwrap_or_default()
+    }
+
+    /// Gives the text of a line. A saved ledger's files may have changed since, so they are not read.
+    pub fn lines(&self) -> impl Fn(&Position) -> Option<String> {
+        let roots = if self.ledgers.is_empty() { or_here(&self.roots) } else { self.roots.clone() };
+        let repos = std::cell::LazyCell::new(move || {
+            roots
+                .into_iter()
+                .filter_map(|root| Some((self.scanning.open(&root).ok()?, root)))
+                .collect::<Vec<_>>()
+        });
+        move |at| {
+            let file =
+                repos.iter().find_map(|(repo, root)| repo.listed(self.within(root, &at.file)?))?;
+            file.read().ok()?.text.lines().nth(at.line.checked_sub(1)? as usize).map(String::from)
+        }
     }
 }
 
 impl Scanning {
     pub fn load(&self, roots: &[PathBuf]) -> Result<Ledger, Failure> {
-        self.observed(merge(self.scan_all(roots)?)?)
+        self.finish(merge(self.scan_all(roots, &[])?)?)
     }
 
-    fn observed(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
+    fn finish(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
         crate::scan::observe(&mut ledger, &self.observed)?;
+        crate::analysis::check::unmatched(&ledger)
+            .iter()
+            .for_each(|line| super::tell("warning", line));
         Ok(ledger)
     }
 
-    fn scan_all(&self, roots: &[PathBuf]) -> Result<Vec<(PathBuf, Ledger)>, Error> {
-        let here = [PathBuf::from(".")];
-        let roots = if roots.is_empty() { &here } else { roots };
-        roots
-            .iter()
-            .map(|root| Ok((root.canonicalize().unwrap_or(root.clone()), self.scan(root)?)))
-            .collect()
+    fn scan_all(
+        &self,
+        roots: &[PathBuf],
+        former: &[Text],
+    ) -> Result<Vec<(PathBuf, Ledger)>, Error> {
+        let scan = |root: PathBuf| {
+            Ok((
+                root.canonicalize().unwrap_or(root.clone()),
+                self.scan_with(|| self.open(&root), former)?,
+            ))
+        };
+        or_here(roots).into_iter().map(scan).collect()
     }
 
-    fn scan(&self, root: &Path) -> Result<Ledger, Error> {
-        let mut options = Options {
+    fn open(&self, root: &Path) -> Result<Repo, Error> {
+        let Some(revision) = &self.rev else { return Repo::open(root) };
+        let git = Arc::new(Git::open(root)?);
+        Repo::at(root, &git, &git.commit(revision)?, None)
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
             dialect: self.dialect.clone(),
             vars: self.vars.clone(),
             catalogs: self.catalogs.clone(),
             include_tests: self.include_tests,
             threads: self.threads.map(usize::from),
             ..Options::default()
-        };
+        }
+    }
+
+    pub fn scan_with(
+        &self,
+        open: impl FnOnce() -> Result<Repo, Error> + Send,
+        former: &[Text],
+    ) -> Result<Ledger, Error> {
+        let mut options = Options { former_names: former.to_vec(), ..self.options() };
         let bar = ProgressBar::hidden();
         if io::stderr().is_terminal() {
             let (bar, started) = (bar.clone(), Instant::now());
@@ -127,13 +206,17 @@ impl Scanning {
                 }
             }));
         }
-        let ledger = crate::scan(root, &options);
+        let ledger = crate::scan::scan_with(open, &options);
         bar.finish_and_clear();
         ledger
     }
 }
 
-fn open(path: &Path) -> Result<Ledger, Failure> {
+fn or_here(roots: &[PathBuf]) -> Vec<PathBuf> {
+    if roots.is_empty() { vec![".".into()] } else { roots.to_vec() }
+}
+
+pub fn open(path: &Path) -> Result<Ledger, Failure> {
     let bytes = fs::read(path).map_err(|source| Error::Path { path: path.into(), source })?;
     let text = repo::decode(bytes).unwrap_or_default();
     Ledger::from_json(&text)
@@ -141,7 +224,7 @@ fn open(path: &Path) -> Result<Ledger, Failure> {
 }
 
 /// Each part goes by its folder's or file's name, with as many folders as tell it from the others.
-fn merge(parts: Vec<(PathBuf, Ledger)>) -> Result<Ledger, Failure> {
+pub fn merge(parts: Vec<(PathBuf, Ledger)>) -> Result<Ledger, Failure> {
     let ending = |path: &Path, length: usize| {
         let mut names: Vec<_> =
             path.iter().rev().take(length).map(|name| name.to_string_lossy()).collect();

@@ -1,9 +1,13 @@
 //! Arguments, one file for each command, and exit codes.
 
+mod base;
+mod check;
 mod gaps;
+mod impact;
 mod input;
 mod list;
 mod output;
+mod privacy;
 mod scan;
 mod trace;
 
@@ -27,9 +31,12 @@ Examples:
   fieldtrace scan                         what is here?
   fieldtrace trace users.email            where does it come from, and go to?
   fieldtrace gaps                         what could not be seen?
+  fieldtrace impact --base origin/main    what would this change break?
+  fieldtrace check --base origin/main     do contracts and policy hold?
+  fieldtrace privacy                      where does personal data go?
   fieldtrace scan --format json --output ledger.json
 
-Exit codes: 0 done (gaps are not failures), 2 could not run.";
+Exit codes: 0 done (gaps are not failures), 1 a check failed, 2 could not run.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -41,6 +48,12 @@ enum Command {
     Trace(trace::Args),
     /// Show what could not be seen, and what would close each gap
     Gaps(gaps::Args),
+    /// Show what a change would break, and whose that is
+    Impact(impact::Args),
+    /// Check references, contracts and policy, and fail on an error
+    Check(check::Args),
+    /// List every copy of personal data, and whether a deletion reaches it
+    Privacy(privacy::Args),
 }
 
 /// Why a command could not run, in words for its user.
@@ -53,14 +66,16 @@ pub fn run() -> ExitCode {
         Command::List(args) => list::run(&args),
         Command::Trace(args) => trace::run(&args),
         Command::Gaps(args) => gaps::run(&args),
+        Command::Impact(args) => impact::run(&args),
+        Command::Check(args) => return check::run(&args).unwrap_or_else(fail),
+        Command::Privacy(args) => privacy::run(&args),
     };
-    match done {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            tell("error", &failure.to_string());
-            ExitCode::from(2)
-        }
-    }
+    done.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+fn fail(failure: Failure) -> ExitCode {
+    tell("error", &failure.to_string());
+    ExitCode::from(2)
 }
 
 /// Writes to standard error, which may be closed.

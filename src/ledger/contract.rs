@@ -23,6 +23,9 @@ pub struct Contract {
     /// Who answers for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners: Vec<Text>,
+    /// Who owns its file, where it names no owner itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) maintainers: Vec<Text>,
     /// Its tags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Text>,
@@ -36,11 +39,18 @@ pub struct Contract {
     pub(crate) subjects: Vec<Subject>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) sources: Vec<Mapping>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) schema: Option<super::schema::Schema>,
     /// The fields that it promises.
     pub fields: Vec<Field>,
 }
 
 impl Contract {
+    /// Stands for a dataset's id, where it is tied to none.
+    pub(crate) fn id(&self) -> Text {
+        format!("contract:{}/{}", self.format, self.name).into()
+    }
+
     pub(crate) fn new(format: &str, name: impl Into<Text>, at: Position) -> Self {
         Self {
             format: format.into(),
@@ -48,11 +58,13 @@ impl Contract {
             at,
             description: None,
             owners: Vec::new(),
+            maintainers: Vec::new(),
             tags: Vec::new(),
             properties: BTreeMap::new(),
             datasets: Vec::new(),
             subjects: Vec::new(),
             sources: Vec::new(),
+            schema: None,
             fields: Vec::new(),
         }
     }

@@ -107,6 +107,15 @@ pub struct Dataset {
     /// What alone knows of it, unless the source does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_by: Option<Added>,
+    /// Where each of its former fields was dropped.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dropped: BTreeMap<Text, Position>,
+    /// The fields that its documentation lists, and that it does not have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub strays: Vec<Field>,
+    /// The fields that a catalog of the warehouse lists for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub catalog: Vec<Field>,
     /// In the order of their definition, then those that are only known from use, by name.
     pub fields: Vec<Field>,
 }
@@ -133,6 +142,9 @@ impl Dataset {
             logic: None,
             health: Vec::new(),
             added_by: None,
+            dropped: BTreeMap::new(),
+            strays: Vec::new(),
+            catalog: Vec::new(),
             fields: Vec::new(),
         }
     }
@@ -150,6 +162,10 @@ impl Dataset {
 
     pub(crate) fn is_dbt_source(&self) -> bool {
         self.aliases.iter().any(|alias| alias.starts_with("source."))
+    }
+
+    pub(crate) fn property(&self, key: &str) -> Option<&str> {
+        self.properties.get(key).map(|value| &**value)
     }
 
     /// Its name without qualifiers.
@@ -178,6 +194,9 @@ pub struct Field {
     /// The expression that fills it when no value is given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<Text>,
+    /// Whether the database numbers it by itself.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub identity: bool,
     /// Where it is defined.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Position>,
@@ -310,6 +329,8 @@ words! {
         Delete = "delete",
         /// All of them.
         Truncate = "truncate",
+        /// All of them, as it is made anew.
+        Replace = "replace",
     }
 }
 

@@ -93,6 +93,17 @@ impl Edge {
         })
     }
 
+    /// The `when` of a value that a migration moved once.
+    pub(crate) const BACKFILL: &str = "backfill";
+
+    pub(crate) fn is_backfill(&self) -> bool {
+        self.when.as_deref() == Some(Self::BACKFILL)
+    }
+
+    pub(crate) fn position(&self) -> Option<Position> {
+        self.principal_step().map(Evidence::position)
+    }
+
     /// What tells one edge from another, in the ledger's order.
     pub(crate) fn key(&self) -> impl Ord + '_ {
         (&self.to, &self.from, self.transform, &self.when, &self.by, self.star.is_some())
@@ -151,6 +162,16 @@ pub struct Evidence {
     /// What this step does, unless it only copies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub transform: Option<Transform>,
+}
+
+impl End {
+    pub(crate) fn whole(dataset: &Text) -> Self {
+        Self { dataset: dataset.clone(), field: None }
+    }
+
+    pub(crate) fn of(dataset: &Text, field: &Text) -> Self {
+        Self { dataset: dataset.clone(), field: Some(field.clone()) }
+    }
 }
 
 impl Evidence {

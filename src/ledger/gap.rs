@@ -60,6 +60,9 @@ pub struct Gap {
     /// The ids of datasets whose fields may go somewhere unseen here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reads: Vec<Text>,
+    /// The ids of the datasets that were searched for `field`, and are known not to have it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacking: Vec<Text>,
     /// What happened here.
     pub message: Text,
     /// What gaps that one step would close have in common.
@@ -90,6 +93,7 @@ impl Gap {
             field: None,
             affects,
             reads,
+            lacking: Vec::new(),
             message,
             cause,
             next,
@@ -99,6 +103,11 @@ impl Gap {
 
     pub(crate) fn on(self, dataset: &Text) -> Self {
         Self { dataset: Some(dataset.clone()), ..self }
+    }
+
+    /// It names a field that this dataset does not have.
+    pub(crate) fn lacked_by(self, dataset: &Text, field: &str) -> Self {
+        Self { lacking: vec![dataset.clone()], field: Some(field.into()), ..self }
     }
 
     pub(crate) fn because(self, cause: impl Into<Text>) -> Self {

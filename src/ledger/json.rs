@@ -35,6 +35,8 @@ impl Ledger {
         write_list(out, "gaps", &self.gaps)?;
         write_list(out, "mentions", &self.mentions)?;
         write_list(out, "contracts", &self.contracts)?;
+        out.write_all(b",\n\"digests\":")?;
+        serde_json::to_writer(&mut *out, &self.digests)?;
         out.write_all(b",\n\"pending\":")?;
         serde_json::to_writer(&mut *out, &self.pending)?;
         out.write_all(b"}\n")

@@ -10,7 +10,10 @@ mod gap;
 mod json;
 pub(crate) mod names;
 mod pending;
+pub(crate) mod policy;
+pub(crate) mod remarks;
 mod run;
+pub(crate) mod schema;
 mod union;
 
 use std::collections::BTreeMap;
@@ -60,6 +63,9 @@ pub struct Ledger {
     /// What schema files and contracts declare, sorted by position.
     #[serde(default)]
     pub contracts: Vec<Contract>,
+    /// A digest of the text of each file that holds logic which could not be read.
+    #[serde(default)]
+    pub digests: BTreeMap<Text, Text>,
     #[serde(default)]
     pub(crate) pending: Pending,
 }
@@ -97,6 +103,9 @@ impl Position {
         Self { file: file.clone(), line: 1, column: 1 }
     }
 }
+
+/// The property of a field that says whether it is personal, whatever its name and its sources say.
+pub(crate) const PERSONAL: &str = "personal";
 
 /// How many folders two paths share, from the root.
 pub(crate) fn nearness(a: &str, b: &str) -> usize {
@@ -177,7 +186,7 @@ macro_rules! words {
         }
     };
 }
-use words;
+pub(crate) use words;
 
 words! {
     /// What alone knows of a dataset, a field, an edge or a gap. Merging ledgers works these out again.

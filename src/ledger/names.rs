@@ -29,8 +29,9 @@ pub fn matching<'d>(
     let (pattern, mut whole, mut fields) = (plain(pattern), Vec::new(), Vec::new());
     for dataset in datasets {
         let names = Names::of(dataset);
-        let fits =
-            |rest: &str| names.endings().any(|name| is_like(&format!("{name}{rest}"), &pattern));
+        let fits = |rest: &str| {
+            names.endings(&pattern).any(|name| is_like(&format!("{name}{rest}"), &pattern))
+        };
         let end = |field| End { dataset: dataset.id.clone(), field };
         whole.extend(fits("").then(|| end(None)));
         if whole.is_empty() {
@@ -120,8 +121,11 @@ impl Names {
     }
 
     /// Its present names, with and without each qualifier.
-    fn endings(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(_, fit)| *fit != Fit::Former).flat_map(|(name, _)| {
+    fn endings(&self, pattern: &str) -> impl Iterator<Item = &str> {
+        // `p*` does not mean every table of the schema `public`.
+        let is_bare = !pattern.contains(['.', '/']);
+        let is_meant = move |fit: Fit| fit == Fit::Whole || fit == Fit::Ending && !is_bare;
+        self.0.iter().filter(move |(_, fit)| is_meant(*fit)).flat_map(|(name, _)| {
             let starts = name.match_indices(['.', '/']).map(|(at, _)| at + 1);
             [0].into_iter().chain(starts).map(|start| &name[start..])
         })
@@ -134,4 +138,36 @@ impl Names {
         };
         self.0.iter().filter_map(fit).min()
     }
+}
+
+/// Whether a pattern names this dataset, or this field of it, which need not exist.
+pub fn covers(pattern: &str, dataset: &Dataset, field: Option<&str>) -> bool {
+    let (pattern, field) = (plain(pattern), field.map(str::to_lowercase));
+    let bare = pattern.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
+    let fits = |name: &str| is_like(name, bare.unwrap_or(&pattern));
+    let holds = |name: &str| {
+        fits(name)
+            || field
+                .iter()
+                .any(|field| [".", ":"].iter().any(|mark| fits(&format!("{name}{mark}{field}"))))
+    };
+    field.as_deref() == Some(&pattern) || Names::of(dataset).endings(&pattern).any(holds)
+}
+
+/// The fields that a pattern means, even where a dataset fits it too.
+pub fn matching_fields(datasets: &[Dataset], pattern: &str) -> Vec<End> {
+    let mut ends = matching(datasets.iter(), pattern);
+    if ends.iter().all(|end| end.field.is_none()) {
+        let is_wide = |dataset: &&Dataset| pattern.contains('*') || !covers(pattern, dataset, None);
+        ends.clear();
+        for dataset in datasets.iter().filter(is_wide) {
+            let named =
+                dataset.fields.iter().filter(|one| covers(pattern, dataset, Some(&one.name)));
+            ends.extend(
+                named.map(|one| End { dataset: dataset.id.clone(), field: Some(one.name.clone()) }),
+            );
+        }
+    }
+    ends.retain(|end| end.field.is_some());
+    ends
 }

@@ -25,6 +25,7 @@ pub struct Pending {
     pub links: Vec<Link>,
     pub addresses: Vec<Addressed>,
     pub records: Vec<Record>,
+    pub policy: super::policy::Policy,
     /// The datasets to which the join has given owners, tags or sites, as they were before.
     pub originals: Vec<Dataset>,
 }

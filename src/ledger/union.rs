@@ -14,6 +14,7 @@ impl Ledger {
         }
         self.gaps.append(&mut other.gaps);
         self.mentions.append(&mut other.mentions);
+        self.digests.append(&mut other.digests);
         self.contracts.append(&mut other.contracts);
         let (total, part) = (&mut self.coverage, other.coverage);
         for (sums, counts) in [(&mut total.read, part.read), (&mut total.not_read, part.not_read)] {
@@ -41,6 +42,7 @@ impl Ledger {
             links,
             addresses,
             records,
+            policy,
             originals: _,
         } = other.pending;
         let all = &mut self.pending;
@@ -55,6 +57,7 @@ impl Ledger {
         all.links.extend(links);
         all.addresses.extend(addresses);
         all.records.extend(records);
+        all.policy.add(policy);
     }
 }
 

@@ -115,6 +115,7 @@ impl<'a> Names<'a> {
         let (id, name) = self.ids[group[0].0 as usize].clone().unwrap_or_default();
         let columns =
             |table: &'a Table| table.fields().map(|id| field(table.column(id), table.path(id)));
+        let listing = self.catalog.listing(&first.address.name, first.aliases.first());
         let mut fields: Vec<Field> = columns(first).collect();
         for other in tables().skip(1).flat_map(columns) {
             match fields.iter_mut().find(|field| field.name.eq_ignore_ascii_case(&other.name)) {
@@ -144,6 +145,14 @@ impl<'a> Names<'a> {
             tags: first.tags.clone(),
             properties: tables().rev().flat_map(|table| table.properties.clone()).collect(),
             health: Vec::new(),
+            dropped: first
+                .dropped_columns
+                .iter()
+                .filter(|(name, _)| !fields.iter().any(|field| field.name == **name))
+                .map(|(name, at)| (name.clone(), at.clone()))
+                .collect(),
+            strays: first.strays.clone(),
+            catalog: listing.into_iter().flat_map(columns).collect(),
             added_by: None,
             grants: first.grants.clone(),
             lifecycle: tables()
@@ -257,6 +266,10 @@ impl<'a> Names<'a> {
         gap.reads = reads.iter().filter_map(|table| self.id(present(table)?)).cloned().collect();
         gap.reads.sort();
         gap.reads.dedup();
+        // What a missing field was looked for in is not read.
+        if gap.code == GapCode::Unresolved && gap.field.is_some() {
+            gap.lacking = std::mem::take(&mut gap.reads);
+        }
         Some(gap)
     }
 
@@ -355,6 +368,7 @@ fn field(column: &Column, name: Text) -> Field {
         data_type: column.data_type.as_ref().and_then(|data_type| data_type.name.clone()),
         nullable: column.nullable,
         default: column.default.clone(),
+        identity: column.is_identity,
         added_by: None,
         at: column.at.clone(),
         description: column.description.clone(),

@@ -79,14 +79,14 @@ impl Root<'_> {
             self.id(&mut dataset.id);
             self.path(&mut dataset.system);
         }
-        self.positions(&mut dataset.at);
+        self.positions(dataset.at.iter_mut().chain(dataset.dropped.values_mut()));
         self.positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
         self.positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
         for constraint in &mut dataset.constraints {
             self.positions([&mut constraint.at]);
             constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));
         }
-        for field in &mut dataset.fields {
+        for field in dataset.fields.iter_mut().chain(&mut dataset.strays) {
             self.positions(field.at.iter_mut().chain(&mut field.sites));
             self.positions(field.history.iter_mut().map(|line| &mut line.at));
         }
@@ -100,11 +100,22 @@ impl Root<'_> {
 
     fn gap(&self, gap: &mut Gap) {
         self.positions([&mut gap.at]);
-        gap.dataset.iter_mut().chain(&mut gap.reads).for_each(|id| self.id(id));
+        gap.dataset
+            .iter_mut()
+            .chain(&mut gap.reads)
+            .chain(&mut gap.lacking)
+            .for_each(|id| self.id(id));
     }
 
     fn enclose(&self, ledger: &mut Ledger) {
-        let Ledger { datasets, edges, gaps, mentions, contracts, pending, .. } = ledger;
+        let Ledger { datasets, edges, gaps, mentions, contracts, digests, pending, .. } = ledger;
+        *digests = std::mem::take(digests)
+            .into_iter()
+            .map(|(mut file, digest)| {
+                self.path(&mut file);
+                (file, digest)
+            })
+            .collect();
         let remotes = pending.remotes.iter_mut().map(|remote| {
             self.positions([&mut remote.at]);
             &mut remote.dataset
@@ -133,6 +144,7 @@ impl Root<'_> {
         }
         self.positions(pending.links.iter_mut().map(|link| &mut link.at));
         self.positions(pending.addresses.iter_mut().map(|said| &mut said.at));
+        self.all_positions(&mut pending.policy);
         if pending.roots.is_empty() {
             pending.roots.push("".into());
         }

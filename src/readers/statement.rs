@@ -170,7 +170,12 @@ impl Unit for StatementUnit {
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut facts = self.facts(tables);
-        facts.iter_mut().for_each(|fact| self.file.place(fact));
+        for fact in &mut facts {
+            self.file.place(fact);
+            if let (Fact::Define(table), Some(_)) = (fact, &self.defines) {
+                table.properties.insert("materialized".into(), "query".into());
+            }
+        }
         facts
     }
 

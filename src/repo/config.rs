@@ -7,10 +7,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::File;
+use super::policy::{Reader, WrittenException, WrittenForbid, WrittenNote};
 use crate::Error;
+use crate::ledger::policy::{Policy, Rule, Severity};
 use crate::ledger::{Addressed, Link, Text};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     exclude: Vec<GlobMatcher>,
     /// In the file's order.
@@ -19,16 +21,19 @@ pub struct Config {
     pub models: Vec<Models>,
     pub links: Vec<Link>,
     pub addresses: Vec<Addressed>,
+    pub policy: Policy,
     text: String,
 }
 
 /// The user's models of libraries, which the reader of code checks.
+#[derive(Clone)]
 pub struct Models {
     pub language: String,
     pub rows: toml::Table,
     pub line: u32,
 }
 
+#[derive(Clone)]
 pub struct DialectRule {
     paths: GlobMatcher,
     pub name: String,
@@ -50,6 +55,17 @@ struct Written {
     link: Vec<WrittenLink>,
     #[serde(default)]
     database: Vec<WrittenDatabase>,
+    compatibility: Option<Spanned<String>>,
+    #[serde(default)]
+    dataset: Vec<WrittenNote>,
+    #[serde(default)]
+    field: Vec<WrittenNote>,
+    #[serde(default)]
+    rules: BTreeMap<Rule, Severity>,
+    #[serde(default)]
+    forbid: Vec<WrittenForbid>,
+    #[serde(default)]
+    exception: Vec<WrittenException>,
 }
 
 #[derive(Deserialize)]
@@ -98,7 +114,26 @@ impl Config {
             address: address.into_inner(),
             system,
         };
+        let reader = Reader(&source);
+        let datasets = written.dataset.into_iter().map(|one| reader.note(one, false));
+        let fields = written.field.into_iter().map(|one| reader.note(one, true));
+        let policy = Policy {
+            compatibility: written.compatibility.map(|mode| reader.mode(&mode)).transpose()?,
+            notes: datasets.chain(fields).collect::<Result<_, _>>()?,
+            rules: written.rules,
+            forbids: written
+                .forbid
+                .into_iter()
+                .map(|one| reader.forbid(one))
+                .collect::<Result<_, _>>()?,
+            exceptions: written
+                .exception
+                .into_iter()
+                .map(|one| reader.exception(one))
+                .collect::<Result<_, _>>()?,
+        };
         Ok(Self {
+            policy,
             links: written.link.into_iter().map(link).collect(),
             addresses: written.database.into_iter().map(address).collect(),
             exclude: exclude.collect::<Result<_, _>>()?,
@@ -107,6 +142,11 @@ impl Config {
             models: models.collect(),
             text: source.text.clone(),
         })
+    }
+
+    /// Reads the same files in the same way as another, so that their ledgers can be compared.
+    pub(super) fn reading_as(self, other: &Self) -> Self {
+        Self { policy: self.policy, links: self.links, addresses: self.addresses, ..other.clone() }
     }
 
     pub fn line_of(&self, text: &str) -> Option<u32> {

@@ -61,12 +61,18 @@ fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
 }
 
 /// The mentions in each file, and the files that turned out to be our own saved ledgers.
-pub fn find_mentions(unread: &[Unread], ledger: &Ledger) -> (Vec<Mentions>, FxHashSet<Text>) {
+/// `more` has names to look for besides the ledger's own.
+pub fn find_mentions(
+    unread: &[Unread],
+    ledger: &Ledger,
+    more: &[Text],
+) -> (Vec<Mentions>, FxHashSet<Text>) {
     let names = ledger.datasets.iter().flat_map(|dataset| {
         let fields = dataset.fields.iter().flat_map(|f| f.formerly.iter().chain([&f.name]));
         fields.chain([&dataset.name])
     });
-    let distinct: FxHashSet<&str> = names.filter_map(|name| name.rsplit('.').next()).collect();
+    let distinct: FxHashSet<&str> =
+        names.chain(more).filter_map(|name| name.rsplit('.').next()).collect();
     let keys: FxHashSet<Text> =
         distinct.into_iter().map(|name| Mentions::key(name).into()).collect();
     let cited = cited(unread, ledger);

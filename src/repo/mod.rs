@@ -1,9 +1,12 @@
-//! Where bytes come from: the files of a working tree, their text, and the tree's settings.
+//! Where bytes come from: the files of a working tree or a commit, their text, and the tree's settings.
 
 mod config;
 mod decode;
+mod git;
 mod mentions;
 mod owners;
+mod policy;
+mod revision;
 mod source;
 mod walk;
 pub mod yaml;
@@ -11,12 +14,16 @@ pub mod yaml;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use config::{Config, Models};
 pub use decode::decode;
+pub use git::Git;
 pub use mentions::{Parts, Unread, find_mentions};
 pub use owners::Owners;
 pub use source::Source;
+
+use revision::Revision;
 
 use crate::ledger::{Gap, GapCode, Position, Text};
 use crate::{Error, limits};
@@ -29,6 +36,8 @@ pub struct Repo {
     pub files: Vec<File>,
     /// Parts of the tree that could not be listed.
     pub gaps: Vec<Gap>,
+    /// What stands in for the working tree, if anything does.
+    revision: Option<Revision>,
 }
 
 #[derive(Clone)]
@@ -36,10 +45,17 @@ pub struct File {
     /// Relative to the root, with `/` between folders.
     pub path: Text,
     pub size: u64,
-    /// Kept beside `path`, which cannot hold a name that is not Unicode.
-    location: PathBuf,
+    location: Location,
+}
+
+#[derive(Clone)]
+enum Location {
+    /// A file's own `path` cannot hold a name that is not Unicode.
+    Disk(PathBuf),
+    /// By the id of its content.
+    Git(Arc<Git>, String),
     /// A link out of the tree, a pipe or a device: listed, and never opened.
-    special: bool,
+    Special,
 }
 
 impl File {
@@ -70,6 +86,16 @@ impl File {
         Ok(Source::new(self.path.clone(), self.text(limits::FILE_BYTES)?))
     }
 
+    /// Of its text, whatever its encoding and its line ends.
+    pub fn digest(&self) -> Option<Text> {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for line in self.read().ok()?.text.lines() {
+            hasher.update(line.as_bytes());
+            hasher.update(b"\n");
+        }
+        Some(format!("xxh3:{:032x}", hasher.digest128()).into())
+    }
+
     /// The start of the file's text: enough for a header.
     pub fn head(&self) -> Result<String, Box<Gap>> {
         self.text(limits::HEADER_BYTES)
@@ -83,18 +109,23 @@ impl File {
     }
 
     fn bytes(&self, most: u64) -> Result<Vec<u8>, Box<Gap>> {
-        if self.special {
-            let message = "this is not a regular file inside the repository".into();
-            return Err(self.gap(GapCode::Unreadable, message, "put the file itself here"));
-        }
-        let mut bytes = Vec::with_capacity(self.size.min(most) as usize + 1);
-        match fs::File::open(&self.location).and_then(|f| f.take(most).read_to_end(&mut bytes)) {
-            Ok(_) => Ok(bytes),
-            Err(error) => {
-                let message = format!("the file cannot be opened: {}", error.kind());
-                Err(self.gap(GapCode::Unreadable, message, "make it readable"))
+        let read = match &self.location {
+            Location::Disk(path) => {
+                let mut bytes = Vec::with_capacity(self.size.min(most) as usize + 1);
+                fs::File::open(path)
+                    .and_then(|file| file.take(most).read_to_end(&mut bytes))
+                    .map(|_| bytes)
             }
-        }
+            Location::Git(git, id) => git.read(id, most),
+            Location::Special => {
+                let message = "this is not a regular file inside the repository".into();
+                return Err(self.gap(GapCode::Unreadable, message, "put the file itself here"));
+            }
+        };
+        read.map_err(|error| {
+            let message = format!("the file cannot be opened: {}", error.kind());
+            self.gap(GapCode::Unreadable, message, "make it readable")
+        })
     }
 
     fn gap(&self, code: GapCode, message: String, next: &str) -> Box<Gap> {
@@ -110,30 +141,80 @@ impl Repo {
         if !root.is_dir() {
             let folder = root.parent().unwrap_or(&root).to_owned();
             let files = walk::file(&folder, root).into_iter().collect();
-            return Ok(Self { root: folder, config: Config::default(), files, gaps: Vec::new() });
+            return Ok(Self {
+                root: folder,
+                config: Config::default(),
+                files,
+                gaps: Vec::new(),
+                revision: None,
+            });
         }
         fs::read_dir(&root).map_err(cannot)?;
-        let config = match walk::file(&root, root.join(Config::FILE)) {
-            Some(file) => Config::read(&file)?,
-            None => Config::default(),
-        };
+        let config = Self::config_in(&root)?;
         let (files, gaps) = walk::tree(&root, &config);
-        Ok(Self { root, config, files, gaps })
+        Ok(Self { root, config, files, gaps, revision: None })
+    }
+
+    pub fn config_in(root: &Path) -> Result<Config, Error> {
+        walk::file(root, root.join(Config::FILE))
+            .map_or(Ok(Config::default()), |file| Config::read(&file))
+    }
+
+    /// Lists a folder as a commit has it. With `like`, the same files are read in the same way as
+    /// under those settings, and a fault in its own does no harm.
+    pub fn at(
+        path: &Path,
+        git: &Arc<Git>,
+        commit: &str,
+        like: Option<&Config>,
+    ) -> Result<Self, Error> {
+        let root =
+            fs::canonicalize(path).map_err(|source| Error::Path { path: path.into(), source })?;
+        let revision = Revision::of(git, commit)?;
+        let own = listed(&revision.files, Config::FILE).map_or(Ok(Config::default()), Config::read);
+        let config = match like {
+            Some(other) => own.map_or_else(|_| other.clone(), |own| own.reading_as(other)),
+            None => own?,
+        };
+        let is_excluded = |path: &str| {
+            path.match_indices('/')
+                .map(|(at, _)| &path[..at])
+                .chain([path])
+                .any(|part| config.excludes(part))
+        };
+        let is_read =
+            |file: &&File| !revision.ignores(&file.path, false) && !is_excluded(&file.path);
+        let mut files: Vec<_> = revision.files.iter().filter(is_read).cloned().collect();
+        if !revision.submodules.is_empty() {
+            let present = walk::tree(&root, &config).0;
+            files.extend(
+                revision.submodules.iter().flat_map(|folder| files_in(&present, folder)).cloned(),
+            );
+            files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        }
+        Ok(Self { root, config, files, gaps: Vec::new(), revision: Some(revision) })
+    }
+
+    /// The commit, if it and not the disk says what stands at this path.
+    fn keeper(&self, path: &str, is_folder: bool) -> Option<&Revision> {
+        self.revision.as_ref().filter(|revision| !revision.leaves_out(path, is_folder))
     }
 
     pub fn listed(&self, path: &str) -> Option<&File> {
-        self.files.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &self.files[at])
+        listed(&self.files, path)
     }
 
     /// The listed files below a folder.
     pub fn files_in(&self, folder: &str) -> &[File] {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let rest = &self.files[self.files.partition_point(|file| *file.path < *prefix)..];
-        &rest[..rest.partition_point(|file| file.path.starts_with(&prefix))]
+        files_in(&self.files, folder)
     }
 
     /// The files below a folder, even if they are ignored.
     pub fn unlisted_files(&self, folder: &str) -> Vec<File> {
+        if let Some(revision) = self.keeper(folder, true) {
+            let all = files_in(&revision.files, folder).iter();
+            return all.filter(|file| !self.config.excludes(&file.path)).cloned().collect();
+        }
         self.folder(folder)
             .map(|location| walk::all(&self.root, &location, &self.config))
             .unwrap_or_default()
@@ -149,8 +230,14 @@ impl Repo {
             .flatten();
         let mut paths: Vec<_> =
             entries.filter_map(|entry| join_path(folder, entry.file_name().to_str()?)).collect();
-        paths.retain(|path| self.folder(path).is_some() && !self.config.excludes(path));
+        paths.retain(|path| self.folder(path).is_some() && self.keeper(path, true).is_none());
+        let kept = self.revision.iter().flat_map(|revision| files_in(&revision.files, folder));
+        paths.extend(kept.filter_map(|file| {
+            join_path(folder, file.path[folder.len()..].trim_start_matches('/').split_once('/')?.0)
+        }));
+        paths.retain(|path| !self.config.excludes(path));
         paths.sort();
+        paths.dedup();
         paths
     }
 
@@ -162,10 +249,24 @@ impl Repo {
 
     /// The file at this path, even if it is ignored.
     pub fn file(&self, path: &str) -> Option<File> {
+        let kept = self.revision.as_ref().and_then(|revision| listed(&revision.files, path));
+        if kept.is_some() || self.keeper(path, false).is_some() {
+            return kept.cloned();
+        }
         let location = self.root.join(path);
         let inside = location.parent()?.canonicalize().ok()?.starts_with(&self.root);
         inside.then(|| walk::file(&self.root, location))?
     }
+}
+
+fn listed<'f>(sorted: &'f [File], path: &str) -> Option<&'f File> {
+    sorted.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &sorted[at])
+}
+
+fn files_in<'f>(sorted: &'f [File], folder: &str) -> &'f [File] {
+    let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    let rest = &sorted[sorted.partition_point(|file| *file.path < *prefix)..];
+    &rest[..rest.partition_point(|file| file.path.starts_with(&prefix))]
 }
 
 /// A path below the root. `None` if it would lead outside.

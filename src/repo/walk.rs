@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use ignore::{WalkBuilder, WalkState};
 use rayon::iter::Either;
 
-use super::{Config, File};
+use super::{Config, File, Location};
 use crate::ledger::{Gap, GapCode, Position, Text};
 
 /// The files under `root`, and a gap for each folder that cannot be listed.
@@ -53,7 +53,10 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
             Either::Right(gap) => gaps.push(gap),
         }
     }
-    files.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location)));
+    let place = |file: &File| {
+        if let Location::Disk(path) = &file.location { Some(path.clone()) } else { None }
+    };
+    files.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| place(a).cmp(&place(b))));
     (files, gaps)
 }
 
@@ -73,9 +76,13 @@ pub fn file(root: &Path, location: PathBuf) -> Option<File> {
     if about.is_dir() || (about.is_symlink() && links_within()) {
         return None;
     }
-    let special = !about.is_file();
-    let size = if special { 0 } else { about.len() };
-    Some(File { path: relative(root, &location), size, location, special })
+    let path = relative(root, &location);
+    let (size, location) = if about.is_file() {
+        (about.len(), Location::Disk(location))
+    } else {
+        (0, Location::Special)
+    };
+    Some(File { path, size, location })
 }
 
 fn relative(root: &Path, path: &Path) -> Text {

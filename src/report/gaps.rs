@@ -1,8 +1,9 @@
 //! The text of `gaps`.
 
+use super::markup::{code, sentence};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN};
 use super::words::{count, grouped};
-use crate::analysis::gaps::Cause;
+use crate::analysis::gaps::{Cause, by_cause};
 use crate::ledger::{Gap, Ledger};
 
 const CAUSES: usize = 20;
@@ -71,4 +72,44 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
 
 fn subject(ledger: &Ledger, gap: &Gap) -> String {
     gap.dataset.as_ref().map(|id| ledger.name_of(id).to_owned()).unwrap_or_default()
+}
+
+/// The gaps that bear on an answer, one line for each cause.
+pub fn brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, all: bool) {
+    if !gaps.is_empty() {
+        page.space();
+        page.line(WARN.bold(), &format!("{} {what}:", count(gaps.len(), "gap")));
+        page.list(
+            &by_cause(ledger, gaps.iter().copied()),
+            (4, all),
+            |page, Cause { gaps, count, .. }| {
+                let like = if *count > 1 {
+                    format!(" (and {} more like it)", grouped(count - 1))
+                } else {
+                    String::new()
+                };
+                page.spans(&[
+                    (DIM, &format!("  {}  ", gaps[0].at)),
+                    (PLAIN, &gaps[0].message),
+                    (DIM, &like),
+                ]);
+            },
+        );
+    }
+}
+
+/// The same as Markdown, with at most this many causes.
+pub fn bullets(ledger: &Ledger, gaps: &[&Gap], most: usize) -> Vec<String> {
+    let causes = by_cause(ledger, gaps.iter().copied());
+    let line = |Cause { gaps, count, .. }: &Cause| {
+        let like = if *count > 1 {
+            format!(" (and {} more like it)", grouped(count - 1))
+        } else {
+            String::new()
+        };
+        format!("{}: {}{like}", code(&gaps[0].at.to_string()), sentence(&gaps[0].message))
+    };
+    let more =
+        (causes.len() > most).then(|| format!("and {}", count(causes.len() - most, "other cause")));
+    causes.iter().take(most).map(line).chain(more).collect()
 }

@@ -65,17 +65,17 @@ pub fn trace(trace: &Trace) -> Value {
     })
 }
 
-fn value(item: &impl Serialize) -> Value {
+pub(super) fn value(item: &impl Serialize) -> Value {
     serde_json::to_value(item).unwrap_or_default()
 }
 
-fn merge(object: &mut Value, more: Value) {
+pub(super) fn merge(object: &mut Value, more: Value) {
     if let (Value::Object(object), Value::Object(more)) = (object, more) {
         object.extend(more);
     }
 }
 
-fn end(ledger: &Ledger, end: &End) -> Value {
+pub(super) fn end(ledger: &Ledger, end: &End) -> Value {
     json!({"dataset": end.dataset, "name": ledger.name_of(&end.dataset), "field": end.field})
 }
 
@@ -95,7 +95,7 @@ fn edge(ledger: &Ledger, edge: &Edge) -> Value {
     object
 }
 
-fn gap(ledger: &Ledger, gap: &Gap) -> Value {
+pub(super) fn gap(ledger: &Ledger, gap: &Gap) -> Value {
     let mut object = value(gap);
     merge(&mut object, json!({"name": gap.dataset.as_ref().map(|id| ledger.name_of(id))}));
     object

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 
-use super::text::harmless;
+use super::markup::{code, prose};
 use super::words::{self, count, some};
 use crate::analysis::audit::{self, Shift};
 use crate::analysis::gaps::Cause;
+use crate::analysis::privacy::{Copy, Erasure};
+use crate::analysis::stated::{self, PII};
 use crate::analysis::trace::Trace;
 use crate::analysis::{Side, Standing};
+use crate::ledger::policy::Form;
 use crate::ledger::{Class, Edge, End, Kind, Role};
 
 /// Every string is Markdown already: text from the repository has passed `code` or `prose`.
@@ -28,14 +31,14 @@ struct Report {
     shifts: Vec<[String; 6]>,
     history: Vec<String>,
     constraints: Vec<String>,
-    copies: Vec<[String; 6]>,
+    copies: Vec<[String; 8]>,
     risks: Vec<String>,
     leads: Vec<String>,
     next: Vec<String>,
 }
 
 pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
-    let writer = Writer { trace };
+    let writer = Writer { trace, copies: audit::copies(trace), tags: audit::tags(trace) };
     let (hops, steering): (Vec<_>, Vec<_>) =
         trace.edges().partition(|edge| edge.role == Role::Direct);
     let description = trace.field.map_or(&trace.dataset.description, |field| &field.description);
@@ -82,6 +85,8 @@ pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
 
 struct Writer<'t, 'l> {
     trace: &'t Trace<'l>,
+    copies: Vec<Copy<'l>>,
+    tags: Vec<&'l str>,
 }
 
 impl Writer<'_, '_> {
@@ -163,6 +168,22 @@ impl Writer<'_, '_> {
         let or = |text: String, none: &str| if text.is_empty() { none.into() } else { text };
         vec![
             ("Subject", subject),
+            ("Tags", or(some(self.tags.iter().map(|tag| code(tag)), usize::MAX), "none")),
+            (
+                "Unit",
+                field.and_then(stated::unit).map_or("not stated".into(), |unit| prose(unit.name)),
+            ),
+            (
+                "Retention",
+                stated::retention(dataset).map_or("not stated".into(), |time| prose(&time)),
+            ),
+            (
+                "Rows are removed at",
+                or(
+                    some(dataset.lifecycle.iter().map(|one| code(&one.at.to_string())), 5),
+                    "no place that was read",
+                ),
+            ),
             ("Followed", limits.join(", ")),
             ("Variants", or(some(variants, usize::MAX), "none: every hop always holds")),
             ("Files read", or(prose(&words::kinds(&ledger.coverage.read, usize::MAX)), "none")),
@@ -200,7 +221,7 @@ impl Writer<'_, '_> {
 
     fn shift(&self, shift: &Shift) -> [String; 6] {
         let null = |nullable| if nullable { "nullable" } else { "not null" };
-        let unit = |unit: Option<&'static str>| unit.unwrap_or("not stated");
+        let unit = |unit: Option<&str>| prose(unit.unwrap_or("not stated"));
         [
             format!("{} → {}", self.name(&shift.edge.from), self.name(&shift.edge.to)),
             shift
@@ -241,33 +262,27 @@ impl Writer<'_, '_> {
         .collect()
     }
 
-    fn copies(&self, side: &Side) -> Vec<[String; 6]> {
-        let reached = side
-            .stops
-            .iter()
-            .zip(audit::forms(&side.stops))
-            .skip(1)
-            .filter(|(stop, _)| !stop.steers);
-        let copy = |(stop, form): (&crate::analysis::Stop, crate::ledger::Transform)| {
+    fn copies(&self, side: &Side) -> Vec<[String; 8]> {
+        let reached = side.stops.iter().skip(1).filter(|stop| !stop.steers);
+        let known: rustc_hash::FxHashMap<_, _> =
+            self.copies.iter().map(|copy| (&copy.end, copy)).collect();
+        let copy = |stop: &crate::analysis::Stop| {
             let dataset = self.trace.ledger.dataset(&stop.end.dataset)?;
             let keeping = match dataset.kind {
                 Kind::View | Kind::Metric => "computed when read",
                 Kind::Table | Kind::Topic | Kind::Cache | Kind::Index | Kind::File => "stored copy",
                 Kind::Endpoint | Kind::Log | Kind::External | Kind::Exposure => "exposure",
             };
-            let form = if stop.end.field.is_none() {
-                ""
-            } else if form.is_plain() {
-                "unchanged"
-            } else {
-                form.as_str()
-            };
+            let copy = known.get(&stop.end);
             let place = format!("{}, {keeping}", dataset.kind);
             Some([
                 self.name(&stop.end),
                 place,
                 code(&dataset.system),
-                form.into(),
+                copy.map(|copy| copy.form.to_string()).unwrap_or_default(),
+                stated::retention(dataset).map(|time| prose(&time)).unwrap_or_default(),
+                copy.map(|copy| format!("{}: {}", copy.fate.erasure, prose(&copy.fate.reason)))
+                    .unwrap_or_default(),
                 stop.class.to_string(),
                 self.owners(&dataset.id),
             ])
@@ -304,6 +319,24 @@ impl Writer<'_, '_> {
             let name = code(self.trace.ledger.name_of(dataset));
             let (result, run) = (prose(&words::check(check)), prose(&words::run(&check.run)));
             risks.push(format!("**A check did not pass.** {name}, {result} ({run})"));
+        }
+        let personal = self
+            .copies
+            .iter()
+            .filter(|copy| self.tags.contains(&PII) && copy.form != Form::Aggregated);
+        let with = |erasure| {
+            personal
+                .clone()
+                .filter(|copy| copy.fate.erasure == erasure)
+                .map(|copy| &*copy.dataset.id)
+                .collect()
+        };
+        for (risk, ids) in [
+            ("A deletion does not reach this personal data", &with(Erasure::None)),
+            ("A deletion is not shown to reach this personal data", &with(Erasure::Unknown)),
+            ("Deprecated", &weak.deprecated),
+        ] {
+            risks.extend((!ids.is_empty()).then(|| format!("**{risk}.** {}", self.datasets(ids))));
         }
         if !weak.external.is_empty() {
             risks.push(format!(
@@ -364,38 +397,4 @@ impl Writer<'_, '_> {
 fn operation(edge: &Edge) -> String {
     let expression = words::expression(edge).map(|text| format!(" {}", code(text)));
     format!("{}{}", prose(words::transform(edge)), expression.unwrap_or_default())
-}
-
-/// Text as code, safe in a table. What a code span cannot hold safely goes in as entities.
-fn code(text: &str) -> String {
-    let text = harmless(text);
-    let has_tag = text
-        .split('<')
-        .skip(1)
-        .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "/!?".contains(c)));
-    if has_tag || text.is_empty() || text.contains(['`', '|', '\\']) {
-        return format!("<code>{}</code>", prose(&text));
-    }
-    format!("`{text}`")
-}
-
-/// Text in which nothing is markup, a link or a mention.
-fn prose(text: &str) -> String {
-    let text = harmless(text).into_owned();
-    let mut escaped = String::with_capacity(text.len());
-    for (at, c) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        let in_word =
-            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
-        let starts_link =
-            (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
-        let starts_block =
-            "-+=.".contains(c) && before.trim_start().chars().all(|c| c.is_ascii_digit());
-        if "\\`*[]<>&|#~!@$".contains(c) || (c == '_' && !in_word) || starts_link || starts_block {
-            escaped += &format!("&#{};", u32::from(c));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
 }

@@ -265,7 +265,7 @@ impl Chart<'_, '_> {
 }
 
 /// Quotes are not enough for Mermaid, so all but the plainest characters go by number.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let chars: Vec<_> = super::text::harmless(text).chars().collect();
     let mut escaped = String::new();
     for (index, &c) in chars.iter().enumerate() {

@@ -11,6 +11,8 @@ use crate::ledger::Class;
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 
 /// A column is padded to its widest cell, but no further than this.
@@ -71,6 +73,26 @@ impl Page {
         self.flush();
         spans.iter().for_each(|(style, text)| self.write(*style, text));
         self.text.push('\n');
+    }
+
+    /// Writes the first of a list, or with `all` the whole, and says how many more there are.
+    pub fn list<T>(
+        &mut self,
+        items: &[T],
+        (most, all): (usize, bool),
+        mut write: impl FnMut(&mut Self, &T),
+    ) {
+        let shown = if all || items.len() <= most + 1 { items.len() } else { most };
+        items[..shown].iter().for_each(|item| write(self, item));
+        if shown < items.len() {
+            self.line(
+                DIM,
+                &format!(
+                    "  … {} more, which --all shows",
+                    super::words::grouped(items.len() - shown)
+                ),
+            );
+        }
     }
 
     /// An empty line, unless the page starts here or has just had one.

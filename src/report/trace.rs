@@ -8,6 +8,7 @@ pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
 use super::words::{self, count, grouped, shorten, some};
 use crate::analysis::gaps::Cause;
+use crate::analysis::stated::{self, PII, Said};
 use crate::analysis::trace::Trace;
 use crate::analysis::{Direction, Side, audit};
 use crate::ledger::{Edge, Event, History, Outcome, Transform};
@@ -74,6 +75,22 @@ impl Writer<'_, '_, '_> {
         let at = field.and_then(|field| field.at.as_ref()).or(dataset.at.as_ref());
         let facts = [
             field.map_or(shape, words::typing),
+            some(
+                audit::tags(self.trace)
+                    .into_iter()
+                    .map(|tag| if tag == PII { "personal data" } else { tag }),
+                4,
+            ),
+            field
+                .and_then(stated::unit)
+                .map(|unit| format!("in {}", unit.name))
+                .unwrap_or_default(),
+            field
+                .map_or(Said::from(*dataset), Said::from)
+                .deprecation()
+                .map(|_| "deprecated".into())
+                .unwrap_or_default(),
+            stated::retention(dataset).map(|time| format!("kept for {time}")).unwrap_or_default(),
             standing.as_str().into(),
             dataset.owners.join(" "),
             at.map(ToString::to_string).unwrap_or_default(),

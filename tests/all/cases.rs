@@ -35,7 +35,11 @@ pub fn files(case: &str) -> Vec<(&str, String)> {
 
 /// Each file of cases, as its opening words and its cases.
 pub fn all() -> Vec<(std::path::PathBuf, Vec<String>)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    all_in("tests/cases")
+}
+
+pub fn all_in(folder: &str) -> Vec<(std::path::PathBuf, Vec<String>)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -54,12 +58,18 @@ fn answer(case: &str) -> String {
 
 #[test]
 fn every_case_gives_its_answer() {
+    hold("tests/cases", |_, case| answer(case));
+}
+
+/// Holds each example of a folder to its answer, which is worked out from its file's opening and itself.
+pub fn hold(folder: &str, answer: fn(&str, &str) -> String) {
     let mut failures = Vec::new();
-    for (path, mut parts) in all() {
+    for (path, mut parts) in all_in(folder) {
+        let opening = parts[0].clone();
         assert!(parts.len() > 1, "{} holds no case", path.display());
         for case in &mut parts[1..] {
             let (input, expected) = case.split_once(ANSWER).unwrap_or((case, ""));
-            let actual = answer(input);
+            let actual = answer(&opening, input);
             if actual.trim_end() != expected.trim_end() {
                 let name = input.lines().next().unwrap();
                 failures.push(format!(

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::support::{SHOP, command, output, run, tree};
+use crate::support::{SHOP, command, json, output, run, tree};
 
 const SCHEMA: &str = "
 create table app.users (id int, email text);
@@ -13,10 +13,6 @@ create table crm.users (id int, phone text);
 create view contacts as select email from app.users;
 create view shouted as select upper(email) as loud from contacts;
 create view guessed as select mystery(loud) as odd from shouted;";
-
-fn json(directory: impl AsRef<std::path::Path>, args: &[&str]) -> Value {
-    serde_json::from_str(&output(directory, &[args, &["--format", "json"]].concat())).unwrap()
-}
 
 fn fields(list: &Value) -> Vec<String> {
     let name = |end: &Value| {

@@ -1,6 +1,7 @@
 //! The one integration test binary.
 
 mod cases;
+mod changes;
 mod code;
 mod command_line;
 mod files;
@@ -11,4 +12,5 @@ mod oracle;
 mod postgres;
 mod properties;
 mod queries;
+mod scenarios;
 mod support;

@@ -219,3 +219,31 @@ fn field_notes(field: &Field) -> Vec<String> {
     }
     notes
 }
+
+pub fn git(root: &Path, args: &[&str]) {
+    let mut git = Command::new("git");
+    git.current_dir(root).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    // A fixed author and time give the same commits on every machine.
+    for who in ["AUTHOR", "COMMITTER"] {
+        git.env(format!("GIT_{who}_NAME"), "test")
+            .env(format!("GIT_{who}_EMAIL"), "test@example.com");
+        git.env(format!("GIT_{who}_DATE"), "2026-01-01T00:00:00Z");
+    }
+    let done = git.args(["-c", "maintenance.auto=false"]).args(args).output().unwrap();
+    assert!(done.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&done.stderr));
+}
+
+pub fn commit(root: &Path) {
+    for args in [
+        &["init", "-q", "-b", "main"][..],
+        &["add", "-A"],
+        &["commit", "-qm", "step", "--allow-empty"],
+    ] {
+        git(root, args);
+    }
+}
+
+pub fn json(directory: impl AsRef<Path>, args: &[&str]) -> serde_json::Value {
+    let run = run(directory, &[args, &["--format", "json"]].concat());
+    serde_json::from_str(&run.out).unwrap_or_else(|_| panic!("{args:?}: {}", run.err))
+}

@@ -8,6 +8,7 @@ use super::carry::{Carrier, Reach, Rule};
 use super::chain::{self, Patterns, Plan};
 use super::databases::{self, Access, Asked, Databases, Fitting, Tied};
 use super::graph::{Graph, Node};
+use super::named::Naming;
 use super::route::{self, Part};
 use super::row::Row;
 use crate::ledger::names::is_like;
@@ -101,12 +102,13 @@ pub fn add(
                 .because("a connector's tables are not in the repository"),
         );
     }
+    let is_alone = tables.len() == 1;
     for table in tables {
         databases.read.insert(table.tied.node, rule.database.clone());
         databases::unconfirmed(job.graph, &table.tied, asked.at)
             .into_iter()
             .for_each(|gap| job.graph.add_gap(gap));
-        job.publish(&table, &cited);
+        job.publish(&table, &cited, is_alone);
     }
 }
 
@@ -309,9 +311,12 @@ impl Job<'_, '_> {
         }
     }
 
-    fn publish(&mut self, table: &Captured, cited: &Evidence) {
+    fn publish(&mut self, table: &Captured, cited: &Evidence, is_alone: bool) {
         let (row, from) = (Rc::new(self.row(table)), table.tied.node);
+        let naming = Naming { connector: self.connector, table: from, row: &row };
+        naming.lists(self.graph);
         for plan in self.plans(table.schema.as_deref(), &table.name) {
+            naming.steps(self.graph, &plan, is_alone);
             for (to, class) in self.topics(&plan.topic) {
                 if plan.topic.contains('*') {
                     let message = format!(

@@ -482,9 +482,8 @@ impl Carrier {
                 let gap = Gap::new(GapCode::Unresolved, step.position(), message, next)
                     .because("a topic is read for fields that are not written to it");
                 gaps.push(Gap {
-                    field: Some(name.clone()),
                     affects: vec![name.clone()],
-                    ..gap.on(&topic.id)
+                    ..gap.lacked_by(&topic.id, name).on(&topic.id)
                 });
             }
         }
@@ -526,9 +525,8 @@ fn no_column(graph: &Graph, rule: &Rule, path: &str) -> Gap {
     );
     let gap = gap.because("a connector writes columns that its table does not have").on(&table.id);
     Gap {
-        field: Some(column.into()),
         affects: vec![column.into()],
         reads: vec![graph.id(rule.from).clone()],
-        ..gap
+        ..gap.lacked_by(&table.id, column)
     }
 }

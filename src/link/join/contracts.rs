@@ -233,6 +233,9 @@ pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
             }
             let dataset = &mut graph.datasets[node];
             unite(&mut dataset.owners, &contract.owners);
+            if dataset.owners.is_empty() {
+                dataset.owners.clone_from(&contract.maintainers);
+            }
             unite(&mut dataset.tags, &contract.tags);
             dataset.description = dataset.description.take().or(contract.description.clone());
             contract.properties.iter().for_each(|(key, value)| {

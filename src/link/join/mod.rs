@@ -11,6 +11,8 @@ mod contracts;
 mod databases;
 mod graph;
 mod links;
+mod named;
+mod notes;
 mod remotes;
 mod route;
 mod row;
@@ -57,6 +59,7 @@ pub fn join(ledger: &mut Ledger) {
     contracts::annotate(&mut graph, contracts);
     sources::tie(&mut graph);
     runs::add(&mut graph, &databases, &pending.records);
+    notes::add(&mut graph, &pending.policy.notes);
     boundaries::add(&mut graph);
     pending.originals = graph.finish();
 }

@@ -114,7 +114,7 @@ impl Tied {
                         "correct the name, or add the column",
                     );
                     let gap = gap.because("a job names columns that their tables do not have");
-                    graph.add_gap(Gap { field: Some(name.clone()), ..gap }.on(graph.id(tied.node)));
+                    graph.add_gap(gap.lacked_by(graph.id(tied.node), name).on(graph.id(tied.node)));
                 }
             }
         }

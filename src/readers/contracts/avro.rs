@@ -9,7 +9,7 @@ use crate::flow::{Holding, Record, RecordField};
 use crate::ledger::{Contract, Position, Text};
 use crate::repo::yaml::{Data, Yaml};
 
-const PRIMITIVES: [&str; 8] =
+pub const PRIMITIVES: [&str; 8] =
     ["null", "boolean", "int", "long", "float", "double", "bytes", "string"];
 
 /// Each definition, by its full name.
@@ -28,11 +28,11 @@ pub fn is_schema(tree: &Yaml) -> bool {
     tree.items().iter().any(is_named)
 }
 
-fn full_name(name: &str, own: Option<&str>, outer: &str) -> String {
+pub fn full_name(name: &str, own: Option<&str>, outer: &str) -> String {
     if name.contains('.') { name.into() } else { path(own.unwrap_or(outer), name) }
 }
 
-fn namespace(full: &str) -> &str {
+pub fn namespace(full: &str) -> &str {
     full.rsplit_once('.').map_or("", |(namespace, _)| namespace)
 }
 
@@ -70,7 +70,7 @@ impl Names {
     }
 
     /// The definition that stands nearest to the use.
-    fn find(&self, name: &str, outer: &str, at: &Position) -> Option<(String, &Yaml)> {
+    pub fn find(&self, name: &str, outer: &str, at: &Position) -> Option<(String, &Yaml)> {
         let (full, all) =
             self.0.get_key_value(&full_name(name, None, outer)).or(self.0.get_key_value(name))?;
         let near = |node: &&Yaml| crate::ledger::nearness(&node.at.file, &at.file);
@@ -109,6 +109,7 @@ impl Names {
             let mut shape = Shape::new(Contract::new("avro", &*name, record.at.clone()));
             Notes::of(record).describe(&mut shape.contract);
             self.expand(record, "", &mut shape);
+            shape.contract.schema = Some(super::evolution::of_avro(self, record));
             shape.finish(found);
         }
     }

@@ -116,6 +116,7 @@ impl<'a> Resolver<'a> {
             self.expand(&root, "", &mut shape);
         }
         if !shape.contract.fields.is_empty() {
+            shape.contract.schema = Some(super::evolution::of_json(self, &root));
             shape.finish(found);
         }
     }

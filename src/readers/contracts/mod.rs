@@ -3,6 +3,7 @@
 
 mod asyncapi;
 mod avro;
+mod evolution;
 mod json_schema;
 mod notes;
 mod odcs;

@@ -78,7 +78,7 @@ impl Notes {
             "deprecated" | "deprecationdate" | "sunset" if !text.eq_ignore_ascii_case("false") => {
                 self.properties.push(("deprecated".into(), text.clone()))
             }
-            "unit" | "version" | "freshness" | "retention" | "status" => {
+            "unit" | "version" | "freshness" | "retention" | "status" | "compatibility" => {
                 self.properties.push((key.into(), text.clone()))
             }
             "source" | "sourcefield" => self.source = Some((text.clone(), at.clone())),

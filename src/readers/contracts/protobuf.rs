@@ -13,6 +13,7 @@ use super::Found;
 use super::notes::Notes;
 use super::shape::{Shape, path};
 use crate::flow::{Holding, Record, RecordField};
+use crate::ledger::schema::{self, MessageField, Schema};
 use crate::ledger::{Contract, Field, Gap, GapCode, Position, Text};
 use crate::repo::Source;
 
@@ -69,6 +70,7 @@ pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
             message.descriptor.options.iter().flat_map(|options| &options.uninterpreted_option);
         notes(options, comment, &at).describe(&mut shape.contract);
         types.expand(message, "", &mut shape);
+        shape.contract.schema = Some(types.schema(message));
         shape.finish(found);
     }
     types.messages.values().flatten().map(|message| types.record(message)).collect()
@@ -283,6 +285,56 @@ impl<'a> Types<'a> {
         }
     }
 
+    fn schema(&self, top: &Message) -> Schema {
+        let nested = self
+            .messages
+            .range(top.full.clone()..)
+            .take_while(|(full, _)| full.starts_with(&top.full));
+        let own = nested.flat_map(|(_, all)| all).filter(|one| {
+            std::ptr::eq(one.file, top.file) && one.place.starts_with(&top.place) && !one.is_map()
+        });
+        let message = |one: &Message| {
+            let field = |(field, index): (&FieldDescriptorProto, i32)| MessageField {
+                name: field.name().into(),
+                number: field.number(),
+                holds: self.held(field, one).into(),
+                is_repeated: field.label() == Label::Repeated,
+                is_required: field.label() == Label::Required,
+                oneof: field.oneof_index.filter(|_| !field.proto3_optional()).and_then(|index| {
+                    Some(one.descriptor.oneof_decl.get(index as usize)?.name().into())
+                }),
+                at: one.file.place(&[&one.place[..], &[FIELDS, index]].concat()).0,
+            };
+            let fields = one.descriptor.field.iter().zip(0..).map(field).collect();
+            schema::Message {
+                name: one.own_name().into(),
+                package: one.file.descriptor.package().into(),
+                fields,
+            }
+        };
+        Schema::Protobuf(own.map(message).collect())
+    }
+
+    fn held(&self, field: &FieldDescriptorProto, within: &Message) -> String {
+        match (self.message_of(field, within), &field.type_name) {
+            (Some(entry), _) if entry.is_map() && !within.is_map() => {
+                let parts: Vec<_> =
+                    entry.descriptor.field.iter().map(|part| self.held(part, entry)).collect();
+                format!("map<{}>", parts.join(", "))
+            }
+            (Some(message), _) => message.own_name().into(),
+            (_, Some(name))
+                if meanings(name, &within.full)
+                    .iter()
+                    .any(|full| self.enums.contains_key(full)) =>
+            {
+                "enum".into()
+            }
+            (_, Some(name)) => name.rsplit('.').next().unwrap_or_default().into(),
+            _ => field.r#type().as_str_name().trim_start_matches("TYPE_").to_lowercase(),
+        }
+    }
+
     fn record(&self, message: &Message) -> Record {
         let field = |field: &FieldDescriptorProto| {
             let inner = self.message_of(field, message);
@@ -306,6 +358,11 @@ impl<'a> Types<'a> {
 }
 
 impl Message<'_> {
+    /// Without its package.
+    fn own_name(&self) -> &str {
+        self.full[self.file.descriptor.package().len()..].trim_start_matches('.')
+    }
+
     fn is_map(&self) -> bool {
         let is_set = |option: &UninterpretedOption| {
             option.name.iter().any(|part| part.name_part == "map_entry")

@@ -5,11 +5,9 @@ use crate::readers::documents::{Document, Mark};
 use crate::repo::join_path;
 
 pub fn add(contracts: &mut [Contract], documents: &[Document]) {
-    let registered: Vec<_> = documents
-        .iter()
-        .filter(|document| document.has(Mark::Subjects))
-        .flat_map(registered)
-        .collect();
+    let builds = || documents.iter().filter(|document| document.has(Mark::Subjects));
+    let registered: Vec<_> = builds().flat_map(registered).collect();
+    let modes: Vec<_> = builds().flat_map(|build| entries(build, "compatibilityLevels")).collect();
     for file in contracts.chunk_by_mut(|a, b| a.at.file == b.at.file) {
         // A registry takes the first message of a Protobuf file. In an Avro file, the last uses the others.
         let (is_alone, last) = (file.len() == 1, file.len() - 1);
@@ -26,6 +24,14 @@ pub fn add(contracts: &mut [Contract], documents: &[Document]) {
             of_subject(name, "the build registers it under the topic's subject")
         }));
         contract.subjects.extend(of_subject(stem, "its file is named after the topic's subject"));
+        let is_its = |subject: &str| {
+            subject == stem
+                || registered.iter().any(|(name, own)| name == subject && **own == *path)
+        };
+        let mode = modes.iter().find(|(subject, _)| is_its(subject));
+        contract
+            .properties
+            .extend(mode.map(|(_, mode)| ("compatibility".into(), mode.as_str().into())));
         if contract.subjects.is_empty() && is_alone {
             let why = "its file has the topic's name".into();
             contract.subjects.push(Subject {
@@ -52,21 +58,24 @@ fn of_subject(subject: &str, why: &str) -> Option<Subject> {
     })
 }
 
-/// Each subject of the registry's Maven plugin, with its file.
-fn registered(build: &Document) -> Vec<(String, String)> {
+/// What a part of the settings of the registry's Maven plugin says of each subject.
+fn entries(build: &Document, part: &str) -> Vec<(String, String)> {
     let Ok(tree) = roxmltree::Document::parse(&build.source.text) else { return Vec::new() };
-    let subjects = tree
-        .descendants()
-        .filter(|node| node.tag_name().name() == "subjects")
-        .flat_map(|all| all.children());
-    let entry = |node: roxmltree::Node| {
-        let path = node
-            .text()?
-            .trim()
-            .trim_start_matches("${project.basedir}/")
-            .trim_start_matches("${basedir}/");
-        node.is_element()
-            .then_some((node.tag_name().name().into(), join_path(build.file.folder(), path)?))
+    let parts = tree.descendants().filter(|node| node.tag_name().name() == part);
+    let entry =
+        |node: roxmltree::Node| Some((node.tag_name().name().into(), node.text()?.trim().into()));
+    parts
+        .flat_map(|all| all.children())
+        .filter(roxmltree::Node::is_element)
+        .filter_map(entry)
+        .collect()
+}
+
+/// Each subject with its file.
+fn registered(build: &Document) -> Vec<(String, String)> {
+    let file = |(subject, path): (String, String)| {
+        let path = path.trim_start_matches("${project.basedir}/").trim_start_matches("${basedir}/");
+        Some((subject, join_path(build.file.folder(), path)?))
     };
-    subjects.filter_map(entry).collect()
+    entries(build, "subjects").into_iter().filter_map(file).collect()
 }

@@ -78,7 +78,14 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
         }
         let id = match table.find(&name) {
             Some(id) => id,
-            None if table.unlisted.is_none() => continue,
+            None if table.unlisted.is_none() => {
+                table.strays.push(Field {
+                    name: name.text().clone(),
+                    at: described.at,
+                    ..Field::default()
+                });
+                continue;
+            }
             None if lists_columns => table.add(Column::new(name)),
             None => table.find_or_note(&name),
         };
@@ -105,6 +112,8 @@ fn complete(column: &mut Column, described: Column) {
     column.description = described.description.or(column.description.take());
     if column.at.is_none() && column.presence != Presence::Dropped {
         column.at = described.at;
+    } else {
+        column.sites.extend(described.at);
     }
     (column.tags, column.properties, column.values) =
         (described.tags, described.properties, described.values);

@@ -148,7 +148,7 @@ impl Binder<'_> {
         {
             // A record is asked for each field that its reader knows, so only a sure read is a fault.
             if hop.class == Class::Verified {
-                all.doubts.push(missing(known, &name, self.first_step(&hop)).into());
+                all.doubts.push(missing(&table, known, &name, self.first_step(&hop)));
             }
             return;
         }
@@ -262,7 +262,12 @@ fn taken(within: &Within, path: &[Name], is_whole: bool) -> Option<Within> {
     })
 }
 
-pub fn missing(table: &Table, column: &Name, at: crate::ledger::Position) -> Gap {
+pub fn missing(
+    place: &TableRef,
+    table: &Table,
+    column: &Name,
+    at: crate::ledger::Position,
+) -> Doubt {
     let message = format!("{} has no column `{column}`", table.address.name);
     let gap = Gap::new(
         GapCode::Unresolved,
@@ -270,8 +275,11 @@ pub fn missing(table: &Table, column: &Name, at: crate::ledger::Position) -> Gap
         message,
         "correct the name, or add the migration that makes the column",
     );
-    Gap { field: Some(column.text().clone()), ..gap }
-        .because("code names columns that their tables do not have")
+    let gap = Gap { field: Some(column.text().clone()), ..gap };
+    Doubt {
+        gap: gap.because("code names columns that their tables do not have"),
+        reads: vec![place.clone()],
+    }
 }
 
 /// Whether a column has a type in which no members can be kept.

@@ -140,8 +140,8 @@ impl Binder<'_> {
                 let gap = flow
                     .to
                     .filter(|_| flow.hop.class == Class::Verified)
-                    .map(|to| missing(known, &to, self.followed.position(write.at)));
-                doubts.extend(gap.map(Doubt::from));
+                    .map(|to| missing(&table, known, &to, self.followed.position(write.at)));
+                doubts.extend(gap);
             }
             // Members are told apart only where they fit and are proven: every copy takes them on.
             for flow in made.flows.iter_mut().filter(|flow| !flow.within.to.is_empty()) {

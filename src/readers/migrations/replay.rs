@@ -4,14 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::catalog::{Fact, Lookup, Manner, Namespace, TableName, TableRef};
-use crate::ledger::{Gap, Kind, Position, Text};
+use crate::ledger::{Edge, Gap, Kind, Position, Text};
 use crate::link::{Claim, Script, Unit};
 use crate::readers::routines::{self, RoutineUnit};
 use crate::readers::statement::{Session, StatementUnit};
 use crate::sql::{self, Body, Mode, Script as _};
-
-/// The `when` of a value that a migration moved once.
-const BACKFILL: &str = "backfill";
 
 pub enum Step {
     Statement(Box<StatementUnit>),
@@ -116,7 +113,7 @@ fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
     if unit.file.dialect.streams.is_some() {
         return unit.resolve(tables);
     }
-    let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(BACKFILL));
+    let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(Edge::BACKFILL));
     for fact in &mut facts {
         match fact {
             Fact::Define(table) => is_view = table.kind == Kind::View,

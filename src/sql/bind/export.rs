@@ -50,6 +50,15 @@ impl Binder<'_> {
         for pending in &writes {
             let Read { table, class, .. } = self.read(pending.table);
             let Output { mut write, doubts, .. } = exporter.output(&pending.relation)?;
+            if let Some(fields) = pending.replaces.clone() {
+                let kind =
+                    if fields.is_empty() { RemovalKind::Replace } else { RemovalKind::Delete };
+                let at = self.cx.code.locator.position(self.start as usize);
+                facts.push(Fact::Removes(
+                    table.clone(),
+                    Removal { fields, ..Removal::new(kind, at) },
+                ));
+            }
             if pending.deletes {
                 let mut removal = Removal::new(
                     RemovalKind::Delete,

@@ -80,6 +80,7 @@ impl<'a> Binder<'a> {
                         table: read,
                         relation,
                         manner: Manner::Adds,
+                        replaces: None,
                         deletes: false,
                     },
                 );

@@ -355,7 +355,7 @@ impl<'a> Binder<'a> {
                 if let Some(tables) = self.list(&reads, " or ") {
                     gap = gap.because(format!("queries name columns that are not in {tables}"));
                 }
-                let node = self.doubt(Gap { field: Some(name.text().clone()), ..gap }, []);
+                let node = self.doubt(Gap { field: Some(name.text().clone()), ..gap }, reads);
                 Column::new(name.clone(), node, Traits::unknown(Digest::of("missing").name(name)))
                     .into()
             }

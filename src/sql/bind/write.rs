@@ -31,6 +31,8 @@ pub struct Pending {
     pub relation: Relation,
     pub manner: Manner,
     pub deletes: bool,
+    /// It first empties the table, or else the partitions of these columns.
+    pub replaces: Option<Vec<crate::ledger::Text>>,
 }
 
 /// The table that a statement writes.
@@ -259,6 +261,13 @@ impl<'a> Binder<'a> {
         });
         let rows = self.rows_of(&sources);
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
+        let partitions =
+            insert.partitioned.iter().flatten().filter_map(|partition| match partition {
+                Expr::BinaryOp { left, .. } => own_name(left),
+                other => own_name(other),
+            });
+        self.writes.last_mut()?.replaces =
+            insert.overwrite.then(|| partitions.map(|name| name.value.as_str().into()).collect());
         Some(self.returning(
             (insert.returning.as_deref(), insert.output.as_ref()),
             &target.slots,
@@ -430,7 +439,7 @@ impl<'a> Binder<'a> {
                 self.unsupported(self.start, "a write through a view to the tables under it");
             relation.rows.node = self.merge([relation.rows.node, doubt], Way::COPY);
         }
-        self.writes.push(Pending { table, relation, manner, deletes: false });
+        self.writes.push(Pending { table, relation, manner, deletes: false, replaces: None });
     }
 
     /// Notes what is written to each target that is a table.

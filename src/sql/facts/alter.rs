@@ -116,6 +116,7 @@ impl Facts<'_> {
             if is_own && found.class == Class::Verified {
                 self.change(&found.table, Change::Drop { cascade }, offset);
             }
+            self.list.push(Fact::Clears(self.cx.namespace.script, name.last().clone()));
         }
     }
 

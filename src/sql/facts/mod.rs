@@ -128,6 +128,13 @@ impl<'a> Facts<'a> {
             return;
         }
         table.description.clone_from(&create.description);
+        table.properties.extend(
+            create.materialized.then(|| ("materialized".into(), "materialized_view".into())),
+        );
+        let was_dropped =
+            || catalog.cleared.contains(&(self.cx.namespace.script, create.name.last().clone()));
+        let is_stored = create.kind == Kind::Table && self.cx.code.dialect.streams.is_none();
+        let is_rebuilt = is_stored && create.query.is_some() && (create.replaces || was_dropped());
         let parents: Vec<_> = create.parents.iter().map(|name| self.find(name)).collect();
         let original = create
             .clone
@@ -189,6 +196,10 @@ impl<'a> Facts<'a> {
             None => self.list.push(Fact::Define(Box::new(table))),
         }
         self.list.extend(computed.into_iter().chain(copied).chain(unplaced));
+        if is_rebuilt {
+            let at = self.cx.code.locator.position(create.offset);
+            self.list.push(Fact::Removes(TableRef::New, Removal::new(RemovalKind::Replace, at)));
+        }
         if let Some(target) = &create.feeds {
             self.feed(target, create.offset);
         }

@@ -163,6 +163,7 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
     let written = column.data_type.as_ref().and_then(|data_type| data_type.name.as_deref());
     if let Some(plain) = written.and_then(|name| dialect.serials.get(name)) {
         (column.data_type, column.nullable) = (Some(Type::named(plain.clone())), Some(false));
+        column.is_identity = true;
     }
     let mut def = ColumnDef { column, computed: None, keys: Vec::new(), place: None };
     let mut constraint = None;
@@ -179,6 +180,7 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
             (column.default, constraint) = (default(&mut cursor, &name), None);
         } else if cursor.eat_any(&["as identity", "identity", "auto_increment"]) {
             (column.nullable, column.automatic) = (Some(false), dialect.inserts_skip_identity);
+            column.is_identity = true;
         } else if cursor.eat_any(&["by default", "as row", "on update", "on null", "collate"]) {
         } else if cursor.eat_any(&["as", "materialized", "alias"]) {
             let is_end = |at: &Cursor| {

@@ -17,6 +17,9 @@ pub struct Create {
     pub kind: Kind,
     pub temporary: bool,
     pub if_not_exists: bool,
+    pub replaces: bool,
+    /// It keeps the rows of its query, and is refreshed from it.
+    pub materialized: bool,
     pub elements: Vec<Element>,
     /// Tables whose columns it takes, now and after they change.
     pub parents: Vec<TableName>,
@@ -49,6 +52,8 @@ impl Create {
             offset,
             kind,
             if_not_exists: false,
+            replaces: false,
+            materialized: false,
             elements: Vec::new(),
             parents: Vec::new(),
             partition: false,
@@ -122,6 +127,8 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     // A global temporary table keeps its definition, so other scripts use it.
     create.temporary |=
         modifiers.holds(&["temp", "temporary", "volatile"]) && !modifiers.holds(&["global"]);
+    create.replaces = modifiers.holds(&["replace"]);
+    create.materialized = modifiers.holds(&["materialized", "dynamic"]);
     create.recursive = modifiers.holds(&["recursive"]);
     create.problem = body(cursor, &mut create).err();
     if cursor.code.dialect.streams.is_some() {

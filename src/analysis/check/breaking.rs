@@ -1,0 +1,153 @@
+//! `breaking-change`: an error where a contract forbids it, or where something is sure to break.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::Finding;
+use crate::analysis::diff::{Change, Weight, What};
+use crate::analysis::impact::{Effect, Impact};
+use crate::ledger::policy::Rule;
+use crate::ledger::{Class, Contract, Ledger, Position, Text};
+
+pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
+    let (changes, mut all) = (&impact.diff.changes, Vec::new());
+    // What breaks past a star is laid to the change that the star has passed on.
+    let gone: FxHashMap<_, _> = changes
+        .iter()
+        .enumerate()
+        .filter(|(_, one)| one.takes_a_name())
+        .map(|(number, one)| (one.old_end(), number))
+        .collect();
+    let root = |number| {
+        let back = std::iter::successors(Some(number), |&own: &usize| {
+            gone.get(changes[own].inherited.as_ref()?).copied()
+        });
+        back.take(changes.len()).last().unwrap_or(number)
+    };
+    let mut sure: Vec<_> = impact
+        .affected
+        .iter()
+        .filter(|one| one.effect == Effect::Breaks && one.class >= Class::Declared)
+        .collect();
+    sure.sort_by_key(|one| one.path.len());
+    let mut broken = vec![IndexSet::new(); changes.len()];
+    for one in sure
+        .into_iter()
+        .filter(|one| changes[one.change].inherited.is_none() || changes[one.change].end != one.end)
+    {
+        broken[root(one.change)].insert(impact.holder(&one.end.dataset).name_of(&one.end.dataset));
+    }
+    for (change, broken) in
+        changes.iter().zip(broken).filter(|(change, _)| change.weight == Weight::Breaking)
+    {
+        let promise = broken_contract(impact, change);
+        if change.inherited.is_some() && promise.is_none() && broken.is_empty() {
+            continue;
+        }
+        let (label, verb) = (change.label(), verb(change));
+        let (message, fix) = match (promise, broken.first()) {
+            (Some(contract), _) => (
+                format!(
+                    "{label} {verb}, and the version of its {} contract has not gone up",
+                    contract.format
+                ),
+                "make the change in a new version, and deprecate the old one",
+            ),
+            (_, Some(first)) => {
+                let more = if broken.len() > 1 {
+                    format!(" and {} more", broken.len() - 1)
+                } else {
+                    String::new()
+                };
+                (
+                    format!("{label} {verb}, which breaks {first}{more}"),
+                    "update what depends on it in the same change: `fieldtrace impact` lists the places",
+                )
+            }
+            _ => (
+                format!("{label} {verb}"),
+                "nothing here is sure to break; make sure that nothing elsewhere depends on it",
+            ),
+        };
+        let at = change.at.clone().unwrap_or_else(|| Position::start_of(&change.name));
+        let finding = Finding::new(
+            Rule::BreakingChange,
+            impact.holder(&change.end.dataset),
+            change.end.clone(),
+            at,
+            message,
+            fix,
+        );
+        all.push(
+            Finding { name: change.name.clone(), ..finding }
+                .error_if(promise.is_some() || !broken.is_empty()),
+        );
+    }
+    all
+}
+
+fn verb(change: &Change) -> String {
+    match (change.what, &change.to, change.old.first().zip(change.new.first())) {
+        (What::Renamed, Some(to), _) => format!("is renamed to {to}"),
+        (_, _, Some((old, new))) => format!("goes from {old} to {new}"),
+        (What::Added, ..) => "is added as required, with no default".into(),
+        _ => "is removed".into(),
+    }
+}
+
+fn promises<'l>(ledger: &'l Ledger, dataset: &Text) -> impl Iterator<Item = &'l Contract> {
+    let is_its = move |one: &&Contract| {
+        matches!(&*one.format, "dbt" | "odcs")
+            && one.datasets.iter().any(|bound| bound.dataset == *dataset)
+    };
+    ledger.contracts.iter().filter(is_its)
+}
+
+/// The contract that has promised the field, unless it now has a later version or was due to end.
+fn broken_contract<'l>(impact: &Impact<'l>, change: &Change) -> Option<&'l Contract> {
+    let (base, head) = (impact.diff.base.ledger, impact.ledger());
+    let version = |ledger: &Ledger, contract: &Contract, id: &Text| {
+        let said = contract
+            .properties
+            .get("version")
+            .map(|said| &**said)
+            .or(ledger.dataset(id).and_then(|own| own.property("version")));
+        said.unwrap_or_default()
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|part| part.parse().ok())
+            .collect::<Vec<u64>>()
+    };
+    let is_broken = |old: &&Contract| {
+        let has =
+            |name: &Text| old.fields.iter().any(|field| field.name.eq_ignore_ascii_case(name));
+        let is_later = |new: &Contract| {
+            new.format == old.format
+                && version(head, new, &change.end.dataset) > version(base, old, &change.was)
+        };
+        // dbt gives a new version a dataset of its own.
+        let is_superseded =
+            head.dataset(&change.end.dataset).is_none_or(|now| now.id != change.was)
+                && base.dataset(&change.was).is_some_and(|own| {
+                    crate::analysis::stated::Said::from(own).deprecation().is_some()
+                });
+        let is_same_for_dbt = &*old.format == "dbt"
+            && change.what == What::Retyped
+            && change
+                .old
+                .iter()
+                .chain(&change.new)
+                .map(|name| name.split('(').next())
+                .collect::<BTreeSet<_>>()
+                .len()
+                == 1;
+        let is_tightened = change.what == What::Nullability
+            && change.harms == crate::analysis::diff::Harms::Writers
+            && &*old.format == "dbt";
+        change.end.field.as_ref().is_none_or(has)
+            && !promises(head, &change.end.dataset).any(is_later)
+            && !(is_superseded || is_same_for_dbt || is_tightened)
+    };
+    promises(base, &change.was).find(is_broken)
+}

@@ -1,0 +1,236 @@
+//! `contract-drift`: what is produced, or what a catalog lists, is not what its contract says.
+
+use super::Finding;
+use crate::analysis::diff::{What, is_own};
+use crate::analysis::impact::Impact;
+use crate::analysis::index::Index;
+use crate::analysis::types::{self, Family};
+use crate::ledger::policy::Rule;
+use crate::ledger::{Bound, Class, Contract, Dataset, End, Field, Kind, Position, Text};
+
+pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
+    let mut all = Vec::new();
+    for contract in &index.ledger.contracts {
+        for bound in contract.datasets.iter().filter(|bound| bound.field.is_none()) {
+            let Some(dataset) = index.ledger.dataset(&bound.dataset) else { continue };
+            let mut held = Held { index, contract, bound, dataset, all: &mut all };
+            if !dataset.catalog.is_empty() {
+                held.table(&dataset.catalog, "the catalog", true);
+            }
+            if dataset.kind.is_table() {
+                held.table(&dataset.fields, "the repository", dataset.complete);
+            } else {
+                held.message();
+            }
+        }
+    }
+    all
+}
+
+/// A dataset, held against one of its contracts.
+struct Held<'a, 'l> {
+    index: &'a Index<'l>,
+    contract: &'l Contract,
+    bound: &'l Bound,
+    dataset: &'l Dataset,
+    all: &'a mut Vec<Finding<'l>>,
+}
+
+fn named<'f>(fields: &'f [Field], name: &str) -> Option<&'f Field> {
+    fields.iter().find(|field| field.name.eq_ignore_ascii_case(name))
+}
+
+impl Held<'_, '_> {
+    fn add(&mut self, field: &Text, at: Option<&Position>, what: String, is_certain: bool) {
+        let (end, ledger) = (End::of(&self.dataset.id, field), self.index.ledger);
+        let is_doubted = ledger
+            .gaps
+            .iter()
+            .any(|gap| gap.code.hides_logic() && gap.dataset.as_ref() == Some(&self.dataset.id));
+        let message = format!("{}: {what}", crate::analysis::select::label(ledger, &end));
+        let fix = format!(
+            "change what produces it, or the {} contract at {}",
+            self.contract.format, self.contract.at
+        );
+        let finding = Finding::new(
+            Rule::ContractDrift,
+            ledger,
+            end,
+            at.unwrap_or(&self.contract.at).clone(),
+            message,
+            fix,
+        );
+        self.all.push(
+            Finding { job: Some(what.into()), ..finding }
+                .error_if(is_certain && !is_doubted && self.bound.class >= Class::Declared),
+        );
+    }
+
+    fn table(&mut self, fields: &[Field], source: &str, is_complete: bool) {
+        let is_listed = std::ptr::eq(fields, &self.dataset.catalog[..]);
+        for promised in self.contract.fields.iter().filter(|field| !field.name.contains('.')) {
+            let Some(own) =
+                named(fields, &promised.name).filter(|own| is_listed || own.added_by.is_none())
+            else {
+                if is_complete {
+                    self.add(
+                        &promised.name,
+                        promised.at.as_ref(),
+                        format!("its contract promises it, and {source} does not have it"),
+                        true,
+                    );
+                }
+                continue;
+            };
+            let at = own.at.as_ref().or(promised.at.as_ref());
+            let said = promised.data_type.as_ref().or(promised.properties.get("logicalType"));
+            if let Some((said, held)) = said
+                .zip(own.data_type.as_ref())
+                .filter(|(said, held)| differ(said, held, own.logic.is_none()))
+            {
+                self.add(
+                    &own.name,
+                    at,
+                    format!("its contract says {said}, and {source} has {held}"),
+                    true,
+                );
+            }
+            // Of a query's column, it is only known that nothing rules nulls out.
+            if (promised.nullable, own.nullable) == (Some(false), Some(true)) {
+                let is_declared = own.logic.is_none()
+                    || !self.dataset.constraints.is_empty()
+                        && self.dataset.property("resource").is_none();
+                self.add(
+                    &own.name,
+                    at,
+                    format!("its contract requires a value, and {source} allows null"),
+                    is_declared,
+                );
+            }
+        }
+        let is_made = |own: &&Field| {
+            !own.name.contains('.') && (is_listed || is_own(self.index, self.dataset, own))
+        };
+        let extra: Vec<_> = fields
+            .iter()
+            .filter(is_made)
+            .filter(|own| named(&self.contract.fields, &own.name).is_none())
+            .collect();
+        for own in extra.into_iter().filter(|_| !self.contract.fields.is_empty()) {
+            self.add(
+                &own.name,
+                own.at.as_ref(),
+                format!("{source} has it, and its contract does not"),
+                true,
+            );
+        }
+    }
+
+    /// A field that is given a constant has no edge, so only what is sent besides the contract can be told.
+    fn message(&mut self) {
+        let ledger = self.index.ledger;
+        let all = ledger
+            .contracts
+            .iter()
+            .filter(|one| one.datasets.iter().any(|bound| bound.dataset == self.dataset.id));
+        let promised = |name: &str| all.clone().find_map(|one| named(&one.fields, name));
+        for own in &self.dataset.fields {
+            let sent = self
+                .index
+                .sources(&self.dataset.id, &own.name)
+                .filter(|edge| edge.from.dataset != self.dataset.id);
+            let Some(edge) = sent.max_by_key(|edge| edge.class) else { continue };
+            let holder = own.name.rsplit_once('.').map_or("", |(holder, _)| holder);
+            let is_sibling = |field: &Field| {
+                field.name.rsplit_once('.').map_or("", |(own, _)| own).eq_ignore_ascii_case(holder)
+            };
+            let is_beside = self.dataset.kind == Kind::Topic
+                && (["key", "headers", "value"].contains(&&*own.name)
+                    || own.name.starts_with('@')
+                    || own.properties.contains_key("part"));
+            let (at, is_certain) = (
+                edge.evidence.last().map(crate::ledger::Evidence::position),
+                edge.class >= Class::Verified && edge.when.is_none(),
+            );
+            let source = crate::analysis::stated::field(ledger, &edge.from)
+                .filter(|_| edge.transform.is_plain());
+            match promised(&own.name) {
+                None if !is_beside && self.contract.fields.iter().any(is_sibling) => {
+                    self.add(
+                        &own.name,
+                        at.as_ref(),
+                        "it is sent, and its contract does not have it".into(),
+                        is_certain,
+                    );
+                }
+                Some(said) => {
+                    let types = said
+                        .data_type
+                        .as_ref()
+                        .zip(source.and_then(|source| source.data_type.as_ref()));
+                    // Times and decimals are sent in many ways, and a number may be sent as text.
+                    let is_wrong = |(said, held): &(&Text, &Text)| {
+                        types::family(held) == Some(Family::Text)
+                            && differ(said, held, false)
+                            && types::family(said).map(Family::broadly) != Some(Family::Time)
+                    };
+                    if let Some((said, held)) = types.filter(is_wrong) {
+                        self.add(
+                            &own.name,
+                            at.as_ref(),
+                            format!("its contract says {said}, and it is sent a {held}"),
+                            is_certain && edge.deletes.is_some(),
+                        );
+                    }
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+/// The type of a query's column is worked out, and so only known broadly.
+fn differ(promised: &str, held: &str, is_exact: bool) -> bool {
+    types::family(promised).zip(types::family(held)).is_some_and(|(promised, own)| {
+        promised.broadly() != own.broadly()
+            || is_exact
+                && promised == Family::Integer
+                && own == Family::Fraction
+                && !held.eq_ignore_ascii_case("number")
+    })
+}
+
+/// A field that was sent, is no longer, and is still promised.
+pub fn broken_promises<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
+    let (index, mut all) = (&impact.diff.head, Vec::new());
+    for change in
+        impact.diff.changes.iter().filter(|one| {
+            matches!(one.what, What::Removed | What::Renamed) && one.contract.is_none()
+        })
+    {
+        let Some((dataset, name)) = index
+            .ledger
+            .dataset(&change.end.dataset)
+            .zip(change.end.field.as_ref())
+            .filter(|(own, _)| !own.kind.is_table())
+        else {
+            continue;
+        };
+        for contract in &index.ledger.contracts {
+            let bound = contract
+                .datasets
+                .iter()
+                .find(|bound| bound.dataset == dataset.id && bound.field.is_none());
+            if let Some((bound, promised)) = bound.zip(named(&contract.fields, name)) {
+                let what = "its contract promises it, and no field is sent in it any more".into();
+                Held { index, contract, bound, dataset, all: &mut all }.add(
+                    name,
+                    promised.at.as_ref(),
+                    what,
+                    promised.nullable == Some(false),
+                );
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,245 @@
+//! The CI gate. Only what is certain is an error, unless `fieldtrace.toml` asks for more.
+
+mod breaking;
+mod drift;
+mod flows;
+mod health;
+mod meaning;
+mod references;
+pub mod schemas;
+mod upkeep;
+
+use std::cmp::Reverse;
+
+use jiff::civil::Date;
+use rustc_hash::FxHashMap;
+
+use super::impact::Impact;
+use super::index::Index;
+use super::stated;
+use crate::ledger::policy::{Exception, Rule, Severity};
+use crate::ledger::{Contract, Dataset, Edge, End, Kind, Ledger, Position, Text, names};
+
+pub struct Finding<'l> {
+    pub rule: Rule,
+    pub level: Severity,
+    /// What it is about.
+    pub end: End,
+    /// That of its dataset.
+    pub name: Text,
+    pub message: String,
+    pub fix: String,
+    pub at: Position,
+    pub owners: Vec<Text>,
+    /// The dataset in which it occurs, if that is another.
+    pub sink: Option<End>,
+    /// The job in which it occurs, or else whatever tells it from its like.
+    pub job: Option<Text>,
+    /// The hops that lead to it.
+    pub path: Vec<&'l Edge>,
+    /// The names of the datasets that are made from its own.
+    pub downstream: Vec<Text>,
+    /// It goes by the date or by a run, and is reported even if the base has it too.
+    pub is_timely: bool,
+}
+
+impl Finding<'_> {
+    fn new(
+        rule: Rule,
+        ledger: &Ledger,
+        end: End,
+        at: Position,
+        message: String,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            rule,
+            level: Severity::Error,
+            name: ledger.name_of(&end.dataset).into(),
+            owners: stated::owners(ledger, &end),
+            end,
+            message,
+            fix: fix.into(),
+            at,
+            sink: None,
+            job: None,
+            path: Vec::new(),
+            downstream: Vec::new(),
+            is_timely: false,
+        }
+    }
+
+    fn error_if(self, is_certain: bool) -> Self {
+        Self { level: if is_certain { Severity::Error } else { Severity::Warning }, ..self }
+    }
+
+    /// Those who own where it occurs must act, too.
+    fn within(mut self, ledger: &Ledger, sink: Option<End>, job: Option<Text>) -> Self {
+        let more = sink.iter().flat_map(|sink| stated::owners(ledger, sink));
+        self.owners.extend(more.filter(|owner| !self.owners.contains(owner)).collect::<Vec<_>>());
+        Self { sink, job, ..self }
+    }
+}
+
+/// What a change is held against.
+pub struct Base<'a, 'l> {
+    pub impact: &'a Impact<'l>,
+    /// The base's ledger, with the tags and rules of the head.
+    pub judged: &'a Ledger,
+    /// By a schema's file, the contracts of its earlier versions, each with its commit.
+    pub history: &'a FxHashMap<Text, Vec<(Text, Vec<Contract>)>>,
+}
+
+pub struct Verdict<'l> {
+    pub ledger: &'l Ledger,
+    /// Errors first.
+    pub findings: Vec<Finding<'l>>,
+    /// How many an exception covers, and how many the base has too.
+    pub excepted: usize,
+    pub inherited: usize,
+}
+
+impl Verdict<'_> {
+    pub fn count(&self, level: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.level == level).count()
+    }
+}
+
+pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) -> Verdict<'l> {
+    let mut findings = of_one(ledger, today);
+    if let Some(base) = &base {
+        findings.extend(
+            breaking::find(base.impact).into_iter().chain(drift::broken_promises(base.impact)),
+        );
+        findings.extend(schemas::find(base.impact, base.history));
+    }
+    let (mut findings, excepted) = under_policy(ledger, findings, today);
+    let all = findings.len();
+    if let Some(Base { impact, judged, .. }) = base {
+        let mut known = FxHashMap::<_, usize>::default();
+        for old in under_policy(judged, of_one(judged, today), today).0 {
+            let moves = &impact.diff.moves;
+            *known
+                .entry((
+                    old.rule,
+                    moves.end(&old.end),
+                    old.sink.map(|sink| moves.dataset(&sink.dataset).clone()),
+                    old.job,
+                ))
+                .or_default() += 1;
+        }
+        findings.retain(|new| {
+            let key = (
+                new.rule,
+                new.end.clone(),
+                new.sink.as_ref().map(|sink| sink.dataset.clone()),
+                new.job.clone(),
+            );
+            let left = known.get_mut(&key).filter(|count| **count > 0);
+            left.map(|count| *count -= 1).is_none() || new.is_timely
+        });
+    }
+    findings.sort_by(|a, b| {
+        (Reverse(a.level), a.rule, &a.at, &a.end, &a.message).cmp(&(
+            Reverse(b.level),
+            b.rule,
+            &b.at,
+            &b.end,
+            &b.message,
+        ))
+    });
+    Verdict { ledger, inherited: all - findings.len(), excepted, findings }
+}
+
+/// The rules that need no base.
+fn of_one(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
+    let index = Index::new(ledger);
+    let is_on =
+        |rule| ledger.pending.policy.rules.get(&rule).is_some_and(|level| *level != Severity::Off);
+    let mut all = references::find(&index);
+    all.extend(drift::find(&index));
+    all.extend(meaning::find(&index));
+    all.extend(flows::find(&index));
+    all.extend(health::find(&index));
+    all.extend(upkeep::deprecated(&index, today));
+    all.extend(upkeep::expired(ledger, today));
+    all.extend(is_on(Rule::MissingOwner).then(|| upkeep::ownerless(ledger)).into_iter().flatten());
+    all.extend(
+        (is_on(Rule::UnconfirmedPii) || is_on(Rule::MissingRetention))
+            .then(|| upkeep::personal(&index))
+            .into_iter()
+            .flatten()
+            .filter(|one| is_on(one.rule)),
+    );
+    all
+}
+
+/// With the levels that are configured. Also gives how many an exception covers.
+fn under_policy<'l>(
+    ledger: &Ledger,
+    mut findings: Vec<Finding<'l>>,
+    today: Date,
+) -> (Vec<Finding<'l>>, usize) {
+    let policy = &ledger.pending.policy;
+    for finding in &mut findings {
+        finding.level = policy.rules.get(&finding.rule).copied().unwrap_or(finding.level);
+    }
+    findings.retain(|finding| finding.level != Severity::Off);
+    let (all, live) =
+        (findings.len(), policy.exceptions.iter().filter(|one| !upkeep::is_expired(one, today)));
+    findings.retain(|finding| !live.clone().any(|exception| covers(ledger, exception, finding)));
+    let excepted = all - findings.len();
+    (findings, excepted)
+}
+
+fn covers(ledger: &Ledger, exception: &Exception, finding: &Finding) -> bool {
+    let names = |pattern: &str, end: &End| match ledger.dataset(&end.dataset) {
+        Some(dataset) => names::covers(pattern, dataset, end.field.as_deref()),
+        None => names::covers(
+            pattern,
+            &Dataset::shared(Kind::Table, &finding.name),
+            end.field.as_deref(),
+        ),
+    };
+    let is_there = |pattern: &Text| {
+        finding.sink.as_ref().is_some_and(|sink| names(pattern, sink))
+            || finding.job.as_ref() == Some(pattern)
+    };
+    let mut subjects = [&finding.end].into_iter().chain(finding.path.iter().map(|edge| &edge.from));
+    exception.rule == finding.rule
+        && subjects.any(|end| names(&exception.pattern, end))
+        && (exception.to.is_empty() || exception.to.iter().any(is_there))
+}
+
+/// A line for each `match`, `from` and `to` that names nothing.
+pub fn unmatched(ledger: &Ledger) -> Vec<String> {
+    let (policy, fits) = (&ledger.pending.policy, |pattern: &Text| {
+        !names::matching(ledger.datasets.iter(), pattern).is_empty()
+    });
+    let is_of_schema = |pattern: &Text| {
+        ledger.contracts.iter().any(|contract| schemas::is_named(contract, pattern))
+    };
+    let notes = policy
+        .notes
+        .iter()
+        .filter(|note| note.ends(&ledger.datasets).is_empty() && !is_of_schema(&note.pattern));
+    let places =
+        policy.forbids.iter().flat_map(|rule| rule.to.iter().map(|pattern| (&rule.at, pattern)));
+    // These are about what is not there.
+    let is_of_present = |one: &&Exception| {
+        ![
+            Rule::BrokenReference,
+            Rule::BreakingChange,
+            Rule::ContractDrift,
+            Rule::IncompatibleSchema,
+        ]
+        .contains(&one.rule)
+    };
+    let excepted =
+        policy.exceptions.iter().filter(is_of_present).map(|one| (&one.at, &one.pattern));
+    let linked =
+        ledger.pending.links.iter().flat_map(|link| [(&link.at, &link.from), (&link.at, &link.to)]);
+    let others = places.chain(excepted).chain(linked).filter(|(_, pattern)| !fits(pattern));
+    let line = |(at, pattern)| format!("{at}: `{pattern}` matches nothing");
+    notes.map(|note| (&note.at, &note.pattern)).chain(others).map(line).collect()
+}

@@ -1,0 +1,100 @@
+//! `broken-reference`: something names a field that a complete dataset does not have.
+
+use rustc_hash::FxHashSet;
+
+use super::Finding;
+use crate::analysis::index::Index;
+use crate::ledger::policy::Rule;
+use crate::ledger::{Class, Dataset, End, Gap, GapCode, Ledger, Text};
+
+pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
+    let ledger = index.ledger;
+    let is_doubt = |gap: &&Gap| {
+        gap.code.hides_logic() || gap.code == GapCode::Ambiguous && gap.field.is_none()
+    };
+    let doubted: FxHashSet<_> =
+        ledger.gaps.iter().filter(is_doubt).flat_map(|gap| &gap.dataset).collect();
+    let murky: FxHashSet<_> =
+        ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
+    let mut all: Vec<Finding> = Vec::new();
+    for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
+        let Some(field) = gap.field.as_ref().filter(|name| !name.contains(['$', '{'])) else {
+            continue;
+        };
+        let searched: Vec<_> = gap.lacking.iter().filter_map(|id| ledger.dataset(id)).collect();
+        // A step between may have left out a field that its table has.
+        let lacking = searched
+            .iter()
+            .filter(|one| one.fields.iter().all(|own| !own.name.eq_ignore_ascii_case(field)));
+        let nearest = lacking
+            .map(|one| (resemblance(one, field), *one))
+            .min_by_key(|(near, _)| near.map_or(usize::MAX, |(distance, _)| distance));
+        let Some(id) = nearest.map(|(_, one)| &one.id).or(gap.dataset.as_ref()) else { continue };
+        if all.last().is_some_and(|last| last.at == gap.at && last.end.field == gap.field) {
+            continue;
+        }
+        let fix = match nearest.and_then(|(near, _)| near) {
+            Some((0, new)) => format!("it is now called `{new}`"),
+            Some((_, new)) => format!("did you mean `{new}`?"),
+            None if let Some(at) = nearest.and_then(|(_, own)| own.dropped.get(field)) => {
+                format!("it was dropped at {at}, so take it out here")
+            }
+            None => gap.next.to_string(),
+        };
+        let is_known = |one: &&Dataset| {
+            !doubted.contains(&one.id)
+                && (one.complete || !one.kind.is_table())
+                && !is_tied_by_name(ledger, gap, one)
+        };
+        let is_certain =
+            !searched.is_empty() && searched.iter().all(is_known) && !murky.contains(&gap.at.file);
+        let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::whole);
+        let job = gap.at.file.rsplit('/').next().filter(|_| sink.is_none()).map(Text::from);
+        let finding = Finding::new(
+            Rule::BrokenReference,
+            ledger,
+            End::of(id, field),
+            gap.at.clone(),
+            gap.message.to_string(),
+            fix,
+        );
+        all.push(finding.error_if(is_certain).within(ledger, sink, job));
+    }
+    all
+}
+
+/// A connector may mean another table of that name.
+fn is_tied_by_name(ledger: &Ledger, gap: &Gap, dataset: &Dataset) -> bool {
+    let is_guess = |edge: &crate::ledger::Edge| {
+        edge.class < Class::Declared
+            && edge.tie.as_ref().is_some_and(|tie| tie.next.is_some())
+            && edge.evidence.iter().any(|step| step.file == gap.at.file)
+    };
+    gap.added_by.is_some()
+        && ledger.edges.iter().any(|edge| {
+            (edge.from.dataset == dataset.id || edge.to.dataset == dataset.id) && is_guess(edge)
+        })
+}
+
+/// The field that is most likely meant, and how far its name is. A former name is at no distance.
+fn resemblance<'d>(dataset: &'d Dataset, name: &str) -> Option<(usize, &'d Text)> {
+    let name = name.to_lowercase();
+    let distance = |field: &'d crate::ledger::Field| {
+        let own = field.name.to_lowercase();
+        let distance = match strsim::osa_distance(&own, &name) {
+            _ if field.formerly.iter().any(|old| old.eq_ignore_ascii_case(&name)) => 0,
+            near if near <= name.len() / 3 => near,
+            far if own.starts_with(&format!("{name}_")) || own.ends_with(&format!("_{name}")) => {
+                far
+            }
+            _ => return None,
+        };
+        Some((distance, &field.name))
+    };
+    dataset
+        .fields
+        .iter()
+        .filter(|field| field.name.len() + name.len() < 256)
+        .filter_map(distance)
+        .min()
+}

@@ -1,0 +1,179 @@
+//! `incompatible-schema`: Schema Registry's rules, for Avro, Protobuf and JSON Schema.
+
+mod avro;
+mod json;
+mod protobuf;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Finding;
+use crate::analysis::diff::pairs;
+use crate::analysis::impact::Impact;
+use crate::ledger::policy::{Mode, Rule};
+use crate::ledger::schema::Schema;
+use crate::ledger::{Contract, End, Ledger, Position, Text, names};
+
+/// Why one schema cannot read what another has written.
+pub struct Fault {
+    /// Empty for the whole.
+    path: String,
+    why: String,
+    fix: &'static str,
+    at: Option<Position>,
+    /// Only a registry's strict rules mind it.
+    is_strict: bool,
+}
+
+impl Fault {
+    fn new(path: &str, why: impl Into<String>, fix: &'static str) -> Self {
+        Self { path: path.into(), why: why.into(), fix, at: None, is_strict: false }
+    }
+}
+
+fn path(holder: &str, name: &str) -> String {
+    if holder.is_empty() { name.into() } else { format!("{holder}.{name}") }
+}
+
+/// By its record's name, or its file's, which is usually its subject.
+pub fn is_named(contract: &Contract, pattern: &str) -> bool {
+    let (pattern, file) =
+        (names::plain(pattern), contract.at.file.rsplit('/').next().unwrap_or_default());
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    contract.schema.is_some()
+        && [&*contract.name, stem].iter().any(|name| names::is_like(&name.to_lowercase(), &pattern))
+}
+
+/// `None` if nothing is configured.
+fn mode(ledger: &Ledger, contract: &Contract) -> Option<Mode> {
+    let policy = &ledger.pending.policy;
+    let noted = policy
+        .notes
+        .iter()
+        .rev()
+        .filter(|note| is_named(contract, &note.pattern))
+        .find_map(|note| note.properties.get("compatibility"));
+    let tied = || {
+        contract
+            .datasets
+            .iter()
+            .find_map(|bound| ledger.dataset(&bound.dataset)?.properties.get("compatibility"))
+    };
+    noted
+        .or_else(tied)
+        .or(contract.properties.get("compatibility"))
+        .and_then(|name| Mode::named(name))
+        .or(policy.compatibility)
+}
+
+/// The files, as the base has them, whose earlier versions count too.
+pub fn with_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
+    let changed = pairs::contracts(&base.contracts, &head.contracts)
+        .pairs
+        .into_iter()
+        .filter(|(old, new)| old.schema != new.schema);
+    let mut files: Vec<_> = changed
+        .filter(|(_, new)| mode(head, new).is_some_and(Mode::is_transitive))
+        .map(|(old, _)| old.at.file.clone())
+        .collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+fn faults(reader: &Schema, writer: &Schema) -> Vec<Fault> {
+    match (reader, writer) {
+        (Schema::Avro(reader), Schema::Avro(writer)) => avro::faults(reader, writer),
+        (Schema::Protobuf(reader), Schema::Protobuf(writer)) => protobuf::faults(reader, writer),
+        (Schema::Json(reader), Schema::Json(writer)) => json::faults(reader, writer),
+        _ => vec![Fault::new("", "they are of different formats", "use a new subject")],
+    }
+}
+
+pub fn find<'l>(
+    impact: &Impact<'l>,
+    history: &FxHashMap<Text, Vec<(Text, Vec<Contract>)>>,
+) -> Vec<Finding<'l>> {
+    let (base, head) = (impact.diff.base.ledger, impact.ledger());
+    let (paired, mut all, mut seen) =
+        (pairs::contracts(&base.contracts, &head.contracts), Vec::new(), FxHashSet::default());
+    let mut add = |contract: &Contract, sides: String, fault: Fault| {
+        let field = contract.fields.iter().find(|field| *field.name == *fault.path);
+        let at = fault
+            .at
+            .filter(|at| at.file == contract.at.file)
+            .or(field.and_then(|field| field.at.clone()))
+            .unwrap_or(contract.at.clone());
+        let (bound, configured) = (contract.datasets.first(), mode(head, contract));
+        let end = End {
+            dataset: bound.map_or_else(|| contract.id(), |bound| bound.dataset.clone()),
+            field: (!fault.path.is_empty()).then(|| fault.path.into()),
+        };
+        let message = format!(
+            "{} is not {} compatible: {sides}, as {}",
+            contract.name,
+            configured.unwrap_or(Mode::Backward),
+            fault.why
+        );
+        // A type that several schemas hold is reported where it stands, once.
+        let is_new = seen.insert((
+            at.clone(),
+            end.field.as_ref().and_then(|path| path.rsplit('.').next().map(String::from)),
+            fault.fix,
+        ));
+        let mut finding = Finding::new(Rule::IncompatibleSchema, head, end, at, message, fault.fix);
+        if bound.is_none() {
+            (finding.name, finding.owners) =
+                (contract.name.clone(), [&contract.owners[..], &contract.maintainers].concat());
+        }
+        all.extend(is_new.then(|| {
+            finding.error_if(!fault.is_strict || bound.is_some() || configured.is_some())
+        }));
+    };
+    for &(old, new) in paired.pairs.iter().filter(|(old, new)| old.schema != new.schema) {
+        let mode = mode(head, new).unwrap_or(Mode::Backward);
+        let earlier = history
+            .get(&old.at.file)
+            .filter(|_| mode.is_transitive())
+            .into_iter()
+            .flatten()
+            .filter_map(|(commit, contracts)| {
+                let found = pairs::contracts(contracts, std::slice::from_ref(old)).pairs.first()?.0;
+                Some((format!("the schema of {commit}"), found))
+            });
+        for (name, version) in [("the old schema".to_owned(), old)].into_iter().chain(earlier) {
+            let Some((before, now)) = version.schema.as_ref().zip(new.schema.as_ref()) else {
+                continue;
+            };
+            if mode.looks_back() {
+                faults(now, before)
+                    .into_iter()
+                    .for_each(|fault| add(new, format!("it cannot read what {name} wrote"), fault));
+            }
+            if mode.looks_ahead() {
+                faults(before, now).into_iter().for_each(|fault| {
+                    add(new, format!("{name} cannot read what it writes"), fault)
+                });
+            }
+        }
+    }
+    // A Protobuf file is one schema, with all its messages.
+    for (own, others, is_old) in [(&paired.old, head, true), (&paired.new, base, false)] {
+        for lone in own.iter().filter(|one| matches!(one.schema, Some(Schema::Protobuf(_)))) {
+            let Some(kin) = others.contracts.iter().find(|other| other.at.file == lone.at.file)
+            else {
+                continue;
+            };
+            let now = if is_old { kin } else { lone };
+            let mode = mode(head, now).unwrap_or(Mode::Backward);
+            if if is_old { mode.looks_back() } else { mode.looks_ahead() } {
+                let sides = if is_old {
+                    "it cannot read what the old schema wrote"
+                } else {
+                    "the old schema cannot read what it writes"
+                };
+                add(now, sides.into(), protobuf::lacks(&lone.name));
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,184 @@
+//! The rules about dates and about what nobody has stated: `deprecated-use`, `expired-exception`,
+//! `missing-owner`, `unconfirmed-pii` and `missing-retention`.
+
+use jiff::civil::Date;
+use rustc_hash::FxHashSet;
+
+use super::Finding;
+use crate::analysis::index::{Direction, Index};
+use crate::analysis::privacy;
+use crate::analysis::select::label;
+use crate::analysis::stated::{self, PII, Said};
+use crate::ledger::policy::{Exception, Form, Rule};
+use crate::ledger::{Class, Dataset, Edge, End, Kind, Ledger, names};
+
+pub fn deprecated<'l>(index: &Index<'l>, today: Date) -> Vec<Finding<'l>> {
+    let (ledger, mut all) = (index.ledger, Vec::new());
+    let is_deprecated = |dataset: &Dataset| Said::from(dataset).deprecation().is_some();
+    // A handler reads its own request, which is no use of the endpoint.
+    for dataset in ledger.datasets.iter().filter(|dataset| dataset.kind != Kind::Endpoint) {
+        let whole = Said::from(dataset).deprecation().map(|date| (End::whole(&dataset.id), date));
+        let fields = dataset.fields.iter().filter_map(|field| {
+            Some((End::of(&dataset.id, &field.name), Said::from(field).deprecation()?))
+        });
+        for (end, date) in whole.into_iter().chain(fields) {
+            let mut uses: Vec<&Edge> = match &end.field {
+                Some(field) => index.of_value(&dataset.id, field, Direction::Down),
+                None => index.of_dataset(&dataset.id, Direction::Down).to_vec(),
+            };
+            uses.retain(|edge| {
+                !edge.is_backfill()
+                    && edge.class > Class::Unknown
+                    && edge.to.dataset != dataset.id
+                    && !ledger.dataset(&edge.to.dataset).is_some_and(is_deprecated)
+            });
+            uses.sort_by_key(|edge| {
+                (&edge.to.dataset, &edge.by, std::cmp::Reverse(edge.class), edge.evidence.first())
+            });
+            uses.dedup_by_key(|edge| (&edge.to.dataset, &edge.by));
+            let is_past = date.is_some_and(|date| date < today);
+            let when = date
+                .map(|date| {
+                    format!(", and {} on {date}", if is_past { "was due to go" } else { "goes" })
+                })
+                .unwrap_or_default();
+            for edge in uses {
+                let Some(at) = edge.evidence.first().map(crate::ledger::Evidence::position) else {
+                    continue;
+                };
+                let message = format!(
+                    "{} reads {}, which is deprecated{when}",
+                    ledger.name_of(&edge.to.dataset),
+                    label(ledger, &end)
+                );
+                let finding = Finding::new(
+                    Rule::DeprecatedUse,
+                    ledger,
+                    end.clone(),
+                    at,
+                    message,
+                    "read what replaces it",
+                );
+                let finding = Finding { is_timely: is_past, ..finding }
+                    .error_if(is_past && edge.class >= Class::Declared);
+                all.push(finding.within(
+                    ledger,
+                    Some(End::whole(&edge.to.dataset)),
+                    edge.by.clone(),
+                ));
+            }
+        }
+    }
+    all
+}
+
+pub fn is_expired(exception: &Exception, today: Date) -> bool {
+    exception
+        .until
+        .as_ref()
+        .and_then(|day| day.parse::<Date>().ok())
+        .is_some_and(|last| last < today)
+}
+
+pub fn expired(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
+    let finding = |one: &Exception| {
+        let end = names::matching(ledger.datasets.iter(), &one.pattern)
+            .into_iter()
+            .next()
+            .unwrap_or(End::whole(&one.pattern));
+        let message = format!(
+            "the exception to {} for {} ended on {}",
+            one.rule,
+            one.pattern,
+            one.until.as_deref().unwrap_or_default()
+        );
+        let fix = format!(
+            "take it out, or have {} approve a later date",
+            one.approved_by.as_deref().unwrap_or("someone")
+        );
+        Finding {
+            is_timely: true,
+            ..Finding::new(Rule::ExpiredException, ledger, end, one.at.clone(), message, fix)
+        }
+    };
+    ledger
+        .pending
+        .policy
+        .exceptions
+        .iter()
+        .filter(|one| is_expired(one, today))
+        .map(finding)
+        .collect()
+}
+
+pub fn ownerless(ledger: &Ledger) -> Vec<Finding<'_>> {
+    let finding = |dataset: &Dataset| {
+        let (message, fix) = (
+            format!("{} has no owner", dataset.name),
+            "name one in CODEOWNERS, in dbt's meta, or with [[dataset]] in fieldtrace.toml",
+        );
+        Some(Finding::new(
+            Rule::MissingOwner,
+            ledger,
+            End::whole(&dataset.id),
+            dataset.at.clone()?,
+            message,
+            fix,
+        ))
+    };
+    ledger.datasets.iter().filter(|dataset| dataset.owners.is_empty()).filter_map(finding).collect()
+}
+
+pub fn personal<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
+    let (ledger, origins) = (index.ledger, privacy::origins(index, PII));
+    let (mut all, mut stores) = (Vec::new(), FxHashSet::default());
+    for copy in privacy::copies(index, &origins) {
+        let own = stated::field(ledger, &copy.end)
+            .and_then(|field| field.at.as_ref().or(field.sites.first()).cloned());
+        let Some(at) = own.or(copy.dataset.at.clone()).or_else(|| copy.path.last()?.position())
+        else {
+            continue;
+        };
+        let name = label(ledger, &copy.end);
+        if copy.end == copy.origin && !copy.is_confirmed && copy.dataset.kind != Kind::Endpoint {
+            let fix = format!(
+                "say so in fieldtrace.toml: [[field]] with match = \"{name}\", and tags = [\"pii\"] or tags = []"
+            );
+            all.push(Finding::new(
+                Rule::UnconfirmedPii,
+                ledger,
+                copy.end.clone(),
+                at.clone(),
+                format!("{name} looks personal, and nobody has said whether it is"),
+                fix,
+            ));
+        }
+        let is_store = matches!(
+            copy.dataset.kind,
+            Kind::Table | Kind::Topic | Kind::Cache | Kind::Index | Kind::File
+        );
+        if is_store
+            && copy.form != Form::Aggregated
+            && stated::retention(copy.dataset).is_none()
+            && stores.insert(&copy.dataset.id)
+        {
+            let holds = if copy.is_confirmed { "holds" } else { "seems to hold" };
+            let message = format!(
+                "{} {holds} personal data from {}, and has no retention",
+                copy.dataset.name,
+                label(ledger, &copy.origin)
+            );
+            let fix =
+                "state one in its contract, in dbt's meta, or with [[dataset]] in fieldtrace.toml";
+            all.push(Finding::new(
+                Rule::MissingRetention,
+                ledger,
+                End::whole(&copy.dataset.id),
+                copy.dataset.at.clone().unwrap_or(at),
+                message,
+                fix,
+            ));
+        }
+    }
+    all
+}

@@ -1,0 +1,302 @@
+//! Whether what computes a field, or picks a dataset's rows, has changed, and from what to what.
+
+use std::collections::BTreeSet;
+
+use super::{Change, Diff};
+use crate::analysis::index::{Direction, Index};
+use crate::analysis::select::label;
+use crate::analysis::stated;
+use crate::ledger::{Dataset, Edge, End, Evidence, Field, Position, Role, Text, Transform};
+
+/// The expressions that only one version has.
+pub struct Told {
+    old: Vec<Text>,
+    new: Vec<Text>,
+    at: Option<Position>,
+}
+
+impl Told {
+    pub fn into_change(self, change: Change) -> Change {
+        Change { old: self.old, new: self.new, at: self.at.or(change.at.clone()), ..change }
+    }
+}
+
+/// Words, and each other character that is no space.
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    let (is_word, mut rest) = (|c: char| c.is_alphanumeric() || c == '_', text);
+    std::iter::from_fn(move || {
+        let first = rest.chars().next()?;
+        let length = if is_word(first) {
+            rest.find(|c| !is_word(c)).unwrap_or(rest.len())
+        } else {
+            first.len_utf8()
+        };
+        let token;
+        (token, rest) = rest.split_at(length);
+        Some(token)
+    })
+}
+
+/// Without layout, letter case and the aliases of tables.
+pub fn plain(text: &str) -> String {
+    let mut kept: Vec<String> = Vec::new();
+    let mut is_quoted = false;
+    for token in tokens(text) {
+        is_quoted ^= token == "'";
+        match token {
+            _ if is_quoted => kept.push(token.into()),
+            "." if kept.last().is_some_and(|last| last.starts_with(char::is_alphabetic)) => {
+                _ = kept.pop()
+            }
+            _ if token.trim().is_empty() || token == "\"" || token == "`" => {}
+            _ => kept.push(token.to_lowercase()),
+        }
+    }
+    kept.join(" ")
+}
+
+pub fn renamed(text: &str, renames: &[(End, Text)]) -> String {
+    let new = |token| {
+        renames
+            .iter()
+            .find(|(old, _)| old.field.as_ref().is_some_and(|old| old.eq_ignore_ascii_case(token)))
+            .map_or(token, |(_, new)| new)
+    };
+    tokens(text).map(new).collect()
+}
+
+/// What is left of code without the names of its variables: operators, numbers, and what it calls.
+fn skeleton(text: &str) -> String {
+    let all: Vec<_> = tokens(text).filter(|token| !token.trim().is_empty()).collect();
+    let is_kept = |(at, token): &(usize, &&str)| match token
+        .starts_with(|c: char| c.is_alphabetic() || c == '_')
+    {
+        true => all.get(at + 1) == Some(&"("),
+        false => !".,&()[]{}'\"…".contains(**token),
+    };
+    all.iter().enumerate().filter(is_kept).map(|(_, token)| *token).collect()
+}
+
+/// Whether a step of the edge spells out the field that it reads. Otherwise a star or a whole copy takes it.
+pub fn naming_steps<'e>(index: &Index, edge: &'e Edge) -> Vec<&'e Evidence> {
+    let (name, field) = (
+        edge.from.field.as_deref().and_then(|path| path.rsplit('.').next()),
+        stated::field(index.ledger, &edge.from),
+    );
+    let is_site = |step: &Evidence| {
+        field.is_some_and(|field| {
+            field.sites.iter().any(|at| at.file == step.file && at.line == step.line)
+        })
+    };
+    let spells = |step: &Evidence| {
+        step.expression
+            .as_deref()
+            .zip(name)
+            .is_some_and(|(text, name)| tokens(text).any(|token| token.eq_ignore_ascii_case(name)))
+    };
+    // Past a step that gives it another name, the same word means another thing.
+    let own = edge
+        .evidence
+        .iter()
+        .position(|step| step.transform.is_some())
+        .map_or(edge.evidence.len(), |place| place + 1);
+    edge.evidence[..own].iter().filter(|step| is_site(step) || spells(step)).collect()
+}
+
+fn only_passes(index: &Index, edge: &Edge) -> bool {
+    edge.transform.is_plain() && naming_steps(index, edge).is_empty()
+}
+
+/// The field that is gone upstream, if a field has only been its unnamed copy.
+pub fn lost_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
+    let is_gone = |end: &End| {
+        let now =
+            End { dataset: diff.moves.dataset(&end.dataset).clone(), field: end.field.clone() };
+        diff.head
+            .ledger
+            .dataset(&now.dataset)
+            .zip(stated::field(diff.head.ledger, &now))
+            .is_none_or(|(dataset, field)| !super::shapes::is_own(&diff.head, dataset, field))
+    };
+    diff.base
+        .sources(dataset, field)
+        .find(|edge| (only_passes(&diff.base, edge) || diff.is_broken(edge)) && is_gone(&edge.from))
+        .map(|edge| edge.from.clone())
+}
+
+/// The same for one that is new.
+pub fn new_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
+    let is_new = |end: &End| {
+        diff.base.ledger.dataset(&end.dataset).is_some()
+            && stated::field(diff.base.ledger, end).is_none()
+    };
+    diff.head
+        .sources(dataset, field)
+        .find(|edge| only_passes(&diff.head, edge) && is_new(&edge.from))
+        .map(|edge| edge.from.clone())
+}
+
+/// Whether it has sources, and each still has its type.
+pub fn has_same_sources(diff: &Diff, dataset: &str, field: &str) -> bool {
+    let held = |index: &Index, end: &End| {
+        stated::field(index.ledger, end).map(|field| field.data_type.clone())
+    };
+    diff.base
+        .sources(dataset, field)
+        .all(|edge| held(&diff.base, &edge.from) == held(&diff.head, &diff.moves.end(&edge.from)))
+}
+
+pub fn of_field(
+    diff: &Diff,
+    (old, before): (&Dataset, &Field),
+    (new, after): (&Dataset, &Field),
+) -> Option<Told> {
+    let edges = [
+        diff.base.of_field(&old.id, Some(&before.name), Direction::Up),
+        diff.head.of_field(&new.id, Some(&after.name), Direction::Up),
+    ];
+    let is_computed = |dataset: &Dataset, field: &Field| {
+        dataset.kind.is_table()
+            && field.logic.is_none()
+            && dataset.logic.is_some()
+            && !dataset.complete
+    };
+    if is_computed(old, before) || is_computed(new, after) {
+        return None;
+    }
+    compare(diff, [old, new], [&before.logic, &after.logic], edges)
+}
+
+pub fn of_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Told> {
+    let edges = [
+        diff.base.of_field(&old.id, None, Direction::Up),
+        diff.head.of_field(&new.id, None, Direction::Up),
+    ];
+    compare(diff, [old, new], [&old.logic, &new.logic], edges)
+}
+
+pub fn is_code(file: &str) -> bool {
+    [".py", ".ipynb", ".rs", ".java"].iter().any(|ending| file.ends_with(ending))
+}
+
+/// SQL is compared by its digests, and code, which has none, by its edges.
+fn compare(
+    diff: &Diff,
+    [was, dataset]: [&Dataset; 2],
+    digests: [&Option<Text>; 2],
+    [old, new]: [&[&Edge]; 2],
+) -> Option<Told> {
+    let by_digest = digests[0] != digests[1];
+    let is_of_code =
+        |edge: &&&Edge| !edge.is_backfill() && edge.evidence.iter().any(|step| is_code(&step.file));
+    let counts = |edge: &&&Edge| {
+        by_digest || digests[0].is_none() && !edge.is_backfill() || is_of_code(edge)
+    };
+    let [old, new] =
+        [old, new].map(|edges| edges.iter().filter(counts).copied().collect::<Vec<_>>());
+    if !by_digest && old.is_empty() && new.is_empty() || diff.unread.contains(&dataset.id) {
+        return None;
+    }
+    let renames: Vec<_> = old
+        .iter()
+        .filter_map(|edge| Some((edge.from.clone(), diff.moves.fields.get(&edge.from)?.clone())))
+        .collect();
+    let work = |edge: &Edge, renames: &[(End, Text)]| {
+        let text = |step: &Evidence| {
+            let text = step.expression.as_deref().filter(|_| step.transform.is_some())?;
+            Some(if by_digest {
+                plain(&renamed(text, renames))
+            } else {
+                skeleton(text).to_lowercase()
+            })
+        };
+        (
+            edge.transform.max(Transform::Rename),
+            edge.when.clone(),
+            edge.evidence.iter().filter_map(text).collect::<Vec<_>>(),
+        )
+    };
+    let before: BTreeSet<_> =
+        old.iter().map(|edge| (work(edge, &renames), diff.moves.end(&edge.from))).collect();
+    let after: BTreeSet<_> = new.iter().map(|edge| (work(edge, &[]), edge.from.clone())).collect();
+    // A digest holds the names that are read, so it differs too where one has only changed, or gone, upstream.
+    let reads = diff.base.of_dataset(&was.id, Direction::Up);
+    let is_explained = !by_digest
+        || !renames.is_empty()
+        || reads.iter().any(|edge| *diff.moves.dataset(&edge.from.dataset) != edge.from.dataset);
+    let is_broken = diff.broken.contains(&dataset.id)
+        || old.iter().chain(&new).any(|edge| diff.is_broken(edge));
+    let is_old_work = || {
+        after
+            .iter()
+            .all(|(work, from)| from.field.is_none() || before.iter().any(|(old, _)| old == work))
+    };
+    let is_lost = |(_, from): &(_, End)| {
+        diff.head.ledger.dataset(&from.dataset).is_none()
+            || from.field.is_some() && stated::field(diff.head.ledger, from).is_none()
+    };
+    let is_drained =
+        !by_digest && after.is_subset(&before) && before.difference(&after).all(is_lost);
+    let is_same = before == after && is_explained || is_broken && is_old_work() || is_drained;
+    (!is_same).then(|| told(diff, [&old, &new]))
+}
+
+fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
+    let expressions = |edges: &[&Edge]| {
+        let mut all = Vec::<(String, Text, Position)>::new();
+        for edge in edges {
+            // Of a row's edge, the earlier steps only make what the clause reads.
+            let is_told = |step: &&Evidence| {
+                step.transform.is_some_and(|own| {
+                    edge.to.field.is_some()
+                        || own.role() == Role::Indirect
+                        || edge.role == Role::Direct
+                })
+            };
+            let steps = edge.evidence.iter().filter(is_told);
+            all.extend(steps.filter_map(|step| {
+                Some((plain(step.expression.as_ref()?), step.expression.clone()?, step.position()))
+            }));
+        }
+        all.sort_by(|a, b| a.2.cmp(&b.2));
+        all
+    };
+    let sources = |index: &Index, edges: &[&Edge], is_old: bool| {
+        let source = |edge: &&Edge| {
+            let end = if is_old { diff.moves.end(&edge.from) } else { edge.from.clone() };
+            let how = if edge.transform.is_plain() {
+                String::new()
+            } else {
+                format!(" ({})", edge.transform)
+            };
+            Some((
+                format!("{}{:?}{how}", end.dataset, end.field),
+                Text::from(label(index.ledger, &edge.from) + &how),
+                edge.position()?,
+            ))
+        };
+        edges.iter().filter_map(source).collect::<Vec<_>>()
+    };
+    let differing = |[old, new]: [Vec<(String, Text, Position)>; 2]| {
+        let only = |own: &[(String, Text, Position)], other: &[(String, Text, Position)]| {
+            let mut seen: BTreeSet<_> = other.iter().map(|one| one.0.clone()).collect();
+            own.iter().filter(|one| seen.insert(one.0.clone())).cloned().collect::<Vec<_>>()
+        };
+        [only(&old, &new), only(&new, &old)]
+    };
+    let mut found = differing([expressions(old), expressions(new)]);
+    let by_source = differing([sources(&diff.base, old, true), sources(&diff.head, new, false)]);
+    if found.iter().all(Vec::is_empty) {
+        found = by_source;
+    } else if old.iter().chain(new).all(|edge| edge.to.field.is_some()) {
+        // A plain copy has no expression but its source.
+        for (side, (index, edges)) in found.iter_mut().zip([(&diff.base, old), (&diff.head, new)]) {
+            if side.is_empty() && edges.iter().all(|edge| edge.transform.is_plain()) {
+                *side = sources(index, edges, false);
+            }
+        }
+    }
+    let at = found[1].first().map(|one| one.2.clone());
+    let [old, new] = found.map(|side| side.into_iter().map(|one| one.1).collect());
+    Told { old, new, at }
+}

@@ -1,0 +1,157 @@
+//! Which dataset, field and contract of one ledger is which of the other.
+
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::index::Index;
+use crate::ledger::{Contract, Dataset, End, Event, Field, Kind, Text};
+
+/// Pairs what is left on both sides, test by test.
+pub struct Pairing<'l, T> {
+    pub pairs: Vec<(&'l T, &'l T)>,
+    pub old: Vec<&'l T>,
+    pub new: Vec<&'l T>,
+}
+
+impl<'l, T> Pairing<'l, T> {
+    pub fn of(old: impl IntoIterator<Item = &'l T>, new: impl IntoIterator<Item = &'l T>) -> Self {
+        Self { pairs: Vec::new(), old: old.into_iter().collect(), new: new.into_iter().collect() }
+    }
+
+    /// Those with a key that just one on each side has.
+    pub fn by_keys<K: Hash + Eq>(
+        mut self,
+        old_key: impl Fn(&'l T) -> Option<K>,
+        new_key: impl Fn(&'l T) -> Option<K>,
+    ) -> Self {
+        if self.old.is_empty() || self.new.is_empty() {
+            return self;
+        }
+        let mut holders = FxHashMap::<K, [Vec<usize>; 2]>::default();
+        let old =
+            self.old.iter().enumerate().filter_map(|(place, one)| Some((old_key(one)?, 0, place)));
+        let new =
+            self.new.iter().enumerate().filter_map(|(place, one)| Some((new_key(one)?, 1, place)));
+        old.chain(new)
+            .for_each(|(key, side, place)| holders.entry(key).or_default()[side].push(place));
+        let only = |[old, new]: [Vec<usize>; 2]| {
+            (old.len() == 1 && new.len() == 1).then(|| (old[0], new[0]))
+        };
+        let mut found: Vec<_> = holders.into_values().filter_map(only).collect();
+        found.sort_unstable();
+        self.pairs.extend(found.iter().map(|&(old, new)| (self.old[old], self.new[new])));
+        let (old, new): (FxHashSet<_>, FxHashSet<_>) = found.into_iter().unzip();
+        for (list, taken) in [(&mut self.old, old), (&mut self.new, new)] {
+            let mut places = 0..;
+            list.retain(|_| places.next().is_some_and(|place| !taken.contains(&place)));
+        }
+        self
+    }
+
+    pub fn by<K: Hash + Eq>(self, key: impl Fn(&'l T) -> Option<K>) -> Self {
+        self.by_keys(&key, &key)
+    }
+}
+
+/// Whether the repository makes it, and does not only use it.
+pub fn is_made(index: &Index, dataset: &Dataset) -> bool {
+    let is_filled = || !index.of_dataset(&dataset.id, crate::analysis::Direction::Up).is_empty();
+    if dataset.kind.is_table() { dataset.at.is_some() } else { dataset.at.is_some() || is_filled() }
+}
+
+pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> {
+    let made = |index: &Index<'l>| {
+        index.ledger.datasets.iter().filter(|one| is_made(index, one)).collect::<Vec<_>>()
+    };
+    let kind = |one: &Dataset| if one.kind.is_table() { Kind::Table } else { one.kind };
+    let shape = |one: &'l Dataset| {
+        one.fields
+            .iter()
+            .map(|field| (&field.name, &field.data_type, &field.logic))
+            .collect::<Vec<_>>()
+    };
+    let is_node = |alias: &&Text| {
+        ["model.", "seed.", "snapshot.", "source."].iter().any(|start| alias.starts_with(start))
+    };
+    Pairing::of(made(base), made(head))
+        .by(|one| one.aliases.iter().find(is_node))
+        .by(|one| Some(&one.id))
+        // A system is named after a folder, which may have moved.
+        .by(|one| Some((kind(one), &one.name)))
+        .by_keys(
+            |old| Some((&old.system, old.last_name())),
+            |new| Some((&new.system, new.formerly.last()?.rsplit('.').next()?)),
+        )
+        .by(|one| {
+            (one.fields.len() > 1 || one.logic.is_some())
+                .then(|| (kind(one), &one.logic, shape(one)))
+        })
+}
+
+/// A field that is gone and one that is new are one if anything but their names says so.
+pub fn fields<'l>(
+    old: Vec<&'l Field>,
+    new: Vec<&'l Field>,
+    sources: [&dyn Fn(&Field) -> Vec<End>; 2],
+) -> Pairing<'l, Field> {
+    let holder = |one: &'l Field| one.name.rsplit_once('.').map(|(holder, _)| holder);
+    let place = |all: &[&'l Field], one: &'l Field| {
+        let is_added = one.history.iter().any(|line| line.event == Event::Added);
+        let is_plain = one.logic.is_none() && !one.properties.contains_key("number");
+        let place = all.iter().position(|other| other.name == one.name).filter(|_| is_plain)?;
+        Some((is_added, place, holder(one), one.data_type.as_ref()?))
+    };
+    let filled = |side: usize, one: &'l Field| {
+        Some((holder(one), sources[side](one)))
+            .filter(|(_, all)| !all.is_empty() && one.logic.is_none())
+    };
+    Pairing::of(old.clone(), new.clone())
+        .by(|one| Some(&one.name))
+        .by(|one| Some(one.name.to_lowercase()))
+        .by_keys(
+            |old| Some((holder(old), old.name.rsplit('.').next()?)),
+            |new| Some((holder(new), &**new.formerly.last()?)),
+        )
+        .by_keys(|old| Some(&old.name), |new| new.formerly.first())
+        .by(|one| Some((holder(one), one.properties.get("number")?)))
+        .by(|one| one.logic.as_ref())
+        .by_keys(|one| filled(0, one), |one| filled(1, one))
+        // A migration that adds a column says so.
+        .by_keys(
+            |one| place(&old, one).map(|(_, place, holder, held)| (false, place, holder, held)),
+            |one| place(&new, one),
+        )
+}
+
+pub fn contracts<'l>(old: &'l [Contract], new: &'l [Contract]) -> Pairing<'l, Contract> {
+    let is_alone = |one: &&Contract| &*one.format != "protobuf";
+    Pairing::of(old, new)
+        .by(|one| Some((&one.at.file, &one.name)))
+        .by(|one| Some((&one.format, &one.name)))
+        .by(|one| Some((&one.at.file, one.name.rsplit('.').next())))
+        .by(|one| {
+            Some(one).filter(is_alone).filter(|one| one.schema.is_some()).map(|one| &one.at.file)
+        })
+}
+
+/// Where the things of the old ledger are in the new one.
+#[derive(Default)]
+pub struct Moves {
+    pub datasets: FxHashMap<Text, Text>,
+    /// Only those whose names differ.
+    pub fields: FxHashMap<End, Text>,
+}
+
+impl Moves {
+    pub fn dataset<'a>(&'a self, id: &'a Text) -> &'a Text {
+        self.datasets.get(id).unwrap_or(id)
+    }
+
+    pub fn end(&self, old: &End) -> End {
+        End {
+            dataset: self.dataset(&old.dataset).clone(),
+            field: self.fields.get(old).or(old.field.as_ref()).cloned(),
+        }
+    }
+}

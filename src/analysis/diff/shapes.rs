@@ -1,0 +1,357 @@
+//! What differs between two versions of one dataset.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+use super::pairs::{self, Pairing};
+use super::{Change, Diff, Harms, Weight, What, logic};
+use crate::analysis::index::Index;
+use crate::analysis::stated::{self, Said};
+use crate::analysis::types;
+use crate::ledger::{Added, Constraint, Dataset, End, Field, Kind, Text};
+
+pub struct Shape<'a> {
+    old: &'a Dataset,
+    new: &'a Dataset,
+    fields: Pairing<'a, Field>,
+    /// The format of the contract that both stand for, if they do.
+    format: Option<&'a str>,
+}
+
+/// Whether the dataset makes or declares it. Other fields come and go with those who read them.
+pub fn is_own(index: &Index, dataset: &Dataset, field: &Field) -> bool {
+    let is_filled =
+        || index.sources(&dataset.id, &field.name).any(|edge| edge.from.dataset != dataset.id);
+    match dataset.kind {
+        _ if field.added_by >= Some(Added::Contract) => false,
+        Kind::Table | Kind::View if field.name.contains('.') => {
+            field.data_type.is_some() && field.at.is_some() || field.logic.is_some()
+        }
+        Kind::Table | Kind::View => dataset.complete || field.logic.is_some(),
+        Kind::Endpoint => {
+            field.name.contains('.') && (is_filled() || !field.name.starts_with("response"))
+        }
+        _ => field.logic.is_some() || is_filled(),
+    }
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(diff: &Diff<'a>, old: &'a Dataset, new: &'a Dataset) -> Self {
+        let own = |index, dataset: &'a Dataset| {
+            dataset.fields.iter().filter(|field| is_own(index, dataset, field)).collect::<Vec<_>>()
+        };
+        let (mut before, mut after) = (own(&diff.base, old), own(&diff.head, new));
+        // Where a star has given way to a list, or a list to a star, a column that is read is still the same.
+        if old.kind.is_table() && old.complete != new.complete {
+            let top = |dataset: &'a Dataset| {
+                dataset.fields.iter().filter(|field| !field.name.contains('.')).collect()
+            };
+            (before, after) = (top(old), top(new));
+        }
+        let was = |field: &Field| {
+            diff.base.sources(&old.id, &field.name).map(|edge| diff.moves.end(&edge.from)).collect()
+        };
+        let is = |field: &Field| {
+            diff.head.sources(&new.id, &field.name).map(|edge| edge.from.clone()).collect()
+        };
+        let mut fields = pairs::fields(before, after, [&was, &is]);
+        let is_open = |dataset: &Dataset| dataset.kind.is_table() && !dataset.complete;
+        let has_star = |index: &Index, dataset: &Dataset| {
+            index
+                .of_field(&dataset.id, None, crate::analysis::Direction::Up)
+                .iter()
+                .any(|edge| edge.star.is_some())
+        };
+        fields.old.retain(|field| {
+            !diff.unread.contains(&new.id)
+                && !(is_open(new)
+                    && (field.logic.is_none() || old.complete && has_star(&diff.head, new)))
+        });
+        fields.new.retain(|field| {
+            !(is_open(old) && new.complete || is_open(new) && field.logic.is_none())
+        });
+        Self { old, new, fields, format: None }
+    }
+
+    pub fn declared(old: &'a Dataset, new: &'a Dataset, format: &'a str) -> Self {
+        let none = |_: &Field| Vec::new();
+        let fields =
+            pairs::fields(old.fields.iter().collect(), new.fields.iter().collect(), [&none, &none]);
+        Self { old, new, fields, format: Some(format) }
+    }
+
+    pub fn renames(&self) -> impl Iterator<Item = (End, Text)> {
+        let renamed = self.fields.pairs.iter().filter(|(old, new)| old.name != new.name);
+        renamed.map(|(old, new)| (End::of(&self.old.id, &old.name), new.name.clone()))
+    }
+
+    fn change(&self, what: What, name: &Text, field: &Field) -> Change {
+        let at = field
+            .history
+            .last()
+            .map(|line| &line.at)
+            .or(field.at.as_ref())
+            .or(self.new.at.as_ref())
+            .cloned();
+        Change { at, ..Change::new(what, (self.old, self.new), Some(name)) }
+    }
+
+    pub fn changes(&self, diff: &Diff) -> Vec<Change> {
+        let (both, mut all) = ((self.old, self.new), Vec::new());
+        let is_moved =
+            |one: &Dataset| one.property("materialized") == Some("query") && one.name.contains('/');
+        if !self.old.name.eq_ignore_ascii_case(&self.new.name)
+            && self.old.id != self.new.id
+            && !is_moved(self.old)
+            && !is_moved(self.new)
+        {
+            all.push(Change {
+                to: Some(self.new.name.clone()),
+                ..Change::new(What::Renamed, both, None)
+            });
+        }
+        // A member comes and goes with what holds it.
+        let is_top = |field: &&&Field, all: &[&Field]| {
+            !all.iter().any(|other| {
+                field.name.strip_prefix(&*other.name).is_some_and(|rest| rest.starts_with('.'))
+            })
+        };
+        for old in self.fields.old.iter().filter(|field| is_top(field, &self.fields.old)) {
+            let inherited =
+                logic::lost_source(diff, &self.old.id, &old.name).filter(|_| self.format.is_none());
+            all.push(Change {
+                inherited,
+                at: self.new.dropped.get(&old.name).or(self.new.at.as_ref()).cloned(),
+                ..self.change(What::Removed, &old.name, old)
+            });
+        }
+        for new in self.fields.new.iter().filter(|field| is_top(field, &self.fields.new)) {
+            let inherited =
+                logic::new_source(diff, &self.new.id, &new.name).filter(|_| self.format.is_none());
+            let added = Change { inherited, ..self.change(What::Added, &new.name, new) };
+            all.push(if self.is_required(new) {
+                Change { weight: Weight::Breaking, harms: Harms::Writers, ..added }
+            } else {
+                added
+            });
+        }
+        let rows =
+            self.format.is_none().then(|| logic::of_rows(diff, self.old, self.new)).flatten();
+        for &(old, new) in &self.fields.pairs {
+            self.compare(diff, (old, new), rows.is_some(), &mut all);
+        }
+        all.extend(rows.map(|told| told.into_change(Change::new(What::Rows, both, None))));
+        all.extend(self.constraints(diff));
+        all
+    }
+
+    /// Whether whoever writes a row must now give it.
+    fn is_required(&self, field: &Field) -> bool {
+        let is_demanded = field.nullable == Some(false) && !field.identity;
+        field.default.is_none()
+            && match self.format {
+                Some("avro") => true,
+                Some("json-schema" | "asyncapi" | "openapi") => {
+                    is_demanded && !field.name.starts_with("response")
+                }
+                Some(_) => false,
+                None => is_demanded && self.is_declared(field),
+            }
+    }
+
+    /// Whether its type is written down, and does not follow from a query.
+    fn is_declared(&self, field: &Field) -> bool {
+        let is_built = self.new.kind == Kind::View
+            || self.new.property("resource").is_some_and(|kind| kind != "source");
+        self.format.is_some()
+            || !is_built
+                && (field.logic.is_none()
+                    || !self.new.constraints.is_empty()
+                    || self.new.fields.iter().any(|one| one.logic.is_none()))
+    }
+
+    fn compare(
+        &self,
+        diff: &Diff,
+        (old, new): (&Field, &Field),
+        has_other_rows: bool,
+        all: &mut Vec<Change>,
+    ) {
+        let between = |what, before: &str, after: &str| Change {
+            old: vec![before.into()],
+            new: vec![after.into()],
+            ..self.change(what, &new.name, new)
+        };
+        let is_renamed = !old.name.eq_ignore_ascii_case(&new.name)
+            || !self.new.kind.is_table() && old.name != new.name;
+        if is_renamed {
+            all.push(Change {
+                to: Some(new.name.clone()),
+                ..self.change(What::Renamed, &old.name, new)
+            });
+        }
+        let told = self
+            .format
+            .is_none()
+            .then(|| logic::of_field(diff, (self.old, old), (self.new, new)))
+            .flatten();
+        // What follows from a change upstream is its effect, and no change of its own.
+        let is_authored = self.is_declared(new) || told.is_some();
+        let is_stated = || {
+            !has_other_rows
+                && old.logic == new.logic
+                && logic::has_same_sources(diff, &self.old.id, &old.name)
+        };
+        if let Some((before, after)) = old.data_type.as_ref().zip(new.data_type.as_ref()) {
+            let harms = match types::widening(before, after) {
+                Some(Ordering::Equal) => None,
+                Some(Ordering::Greater) => Some(Harms::Readers),
+                Some(Ordering::Less) => Some(Harms::Writers),
+                None => Some(Harms::Both),
+            };
+            all.extend(
+                harms
+                    .filter(|_| is_authored || is_stated())
+                    .map(|harms| Change { harms, ..between(What::Retyped, before, after) }),
+            );
+        }
+        let word = |nullable| if nullable { "nullable" } else { "not null" };
+        if let Some((before, after)) = old
+            .nullable
+            .zip(new.nullable)
+            .filter(|(before, after)| before != after && self.is_declared(new))
+        {
+            let harms = if after { Harms::Readers } else { Harms::Writers };
+            all.push(Change { harms, ..between(What::Nullability, word(before), word(after)) });
+        } else if (old.nullable, new.nullable) == (Some(false), Some(true)) && told.is_some() {
+            all.push(between(What::Nullability, word(false), word(true)));
+        }
+        let is_said = |field| Said::from(field).value("unit").is_some();
+        if let Some((before, after)) =
+            stated::unit(old).zip(stated::unit(new)).filter(|(before, after)| {
+                before != after && (is_renamed || is_said(old) || is_said(new))
+            })
+        {
+            all.push(between(What::Unit, before.name, after.name));
+        }
+        let [before, after] = [old, new].map(|field| BTreeSet::from_iter(&field.values));
+        let is_copied = || {
+            diff.head.sources(&self.new.id, &new.name).any(|edge| {
+                stated::field(diff.head.ledger, &edge.from)
+                    .is_some_and(|source| source.values == new.values)
+            })
+        };
+        if before != after
+            && !before.is_empty()
+            && !after.is_empty()
+            && (self.is_declared(new) || !is_copied())
+        {
+            let harms = if after.is_subset(&before) {
+                Harms::Writers
+            } else if before.is_subset(&after) {
+                Harms::Readers
+            } else {
+                Harms::Both
+            };
+            let only = |own: &BTreeSet<&Text>, other| {
+                own.difference(other).map(|&value| value.clone()).collect()
+            };
+            all.push(Change {
+                harms,
+                old: only(&before, &after),
+                new: only(&after, &before),
+                ..self.change(What::Values, &new.name, new)
+            });
+        }
+        let default = |field: &Field| {
+            field.default.as_ref().map(|text| Text::from(format!("default {text}")))
+        };
+        match told {
+            Some(told) => all.push(told.into_change(self.change(What::Logic, &new.name, new))),
+            None if default(old).as_deref().map(logic::plain)
+                != default(new).as_deref().map(logic::plain)
+                && self.format.is_none() =>
+            {
+                all.push(Change {
+                    old: Vec::from_iter(default(old)),
+                    new: Vec::from_iter(default(new)),
+                    ..self.change(What::Logic, &new.name, new)
+                });
+            }
+            None => {}
+        }
+    }
+
+    fn constraints(&self, diff: &Diff) -> Vec<Change> {
+        let renames: Vec<_> = self.renames().collect();
+        let spelled = |key: &Constraint, is_old: bool| {
+            let name = |dataset: &Text, name: &Text| {
+                let end = End::of(dataset, name);
+                if is_old { diff.moves.end(&end) } else { end }.field.unwrap_or_default()
+            };
+            let own = if is_old { &self.old.id } else { &self.new.id };
+            let fields: Vec<_> = key.fields.iter().map(|field| name(own, field)).collect();
+            let far = key.references.iter().map(|far| {
+                let id = if is_old { diff.moves.dataset(&far.dataset) } else { &far.dataset };
+                let action = far.on_delete.as_ref().map(|action| format!(" on delete {action}"));
+                format!(" to {}{}", diff.head.ledger.name_of(id), action.unwrap_or_default())
+            });
+            let check = key.expression.iter().map(|text| {
+                format!(" {}", logic::renamed(text, if is_old { &renames } else { &[] }))
+            });
+            (
+                fields.clone(),
+                format!(
+                    "{} ({}){}",
+                    key.kind,
+                    fields.join(", "),
+                    far.chain(check).collect::<String>()
+                ),
+            )
+        };
+        // Those of a field that comes or goes do so with it.
+        let stays = |key: &&Constraint, gone: &[&Field]| {
+            !gone.iter().any(|field| key.fields.contains(&field.name))
+        };
+        let old: Vec<_> = self
+            .old
+            .constraints
+            .iter()
+            .filter(|key| stays(key, &self.fields.old))
+            .map(|key| (key, spelled(key, true)))
+            .collect();
+        let new: Vec<_> = self
+            .new
+            .constraints
+            .iter()
+            .filter(|key| stays(key, &self.fields.new))
+            .map(|key| (key, spelled(key, false)))
+            .collect();
+        let mut all = Vec::<Change>::new();
+        for (own, others, is_old) in [(&new, &old, false), (&old, &new, true)] {
+            for (key, (fields, text)) in own.iter().filter(|(_, (_, text))| {
+                !others.iter().any(|(_, (_, other))| logic::plain(other) == logic::plain(text))
+            }) {
+                let mut change = Change::new(
+                    What::Constraint,
+                    (self.old, self.new),
+                    fields.first().filter(|_| fields.len() == 1),
+                );
+                let place =
+                    all.iter().position(|known| known.end == change.end).unwrap_or(all.len());
+                change.at = if is_old { change.at } else { Some(key.at.clone()) };
+                change.harms = Harms::Nobody;
+                all.extend((place == all.len()).then_some(change));
+                let change = &mut all[place];
+                if is_old { &mut change.old } else { &mut change.new }.push(text.as_str().into());
+                change.harms = match (change.old.is_empty(), change.new.is_empty()) {
+                    _ if self.new.property("resource").is_some() => Harms::Nobody,
+                    (true, _) => Harms::Writers,
+                    (_, true) => Harms::Readers,
+                    _ => Harms::Both,
+                };
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,281 @@
+//! What still needs a name that is gone.
+
+use rustc_hash::FxHashSet;
+
+use super::Found;
+use super::reach::{self, Effect, Reach};
+use crate::analysis::diff::logic::naming_steps;
+use crate::analysis::diff::{Change, Diff, is_own, pairs};
+use crate::analysis::index::{Direction, Index};
+use crate::ledger::{
+    Class, Dataset, Edge, End, Gap, GapCode, Kind, Mentions, Position, Role, Text,
+};
+
+/// Lines between a name and a step of an edge, within which both are taken to be of one statement.
+const NEAR: u32 = 8;
+
+impl Found<'_> {
+    /// The far end of an edge breaks, with all that is made from it.
+    fn through(&mut self, target: End, edge: &Edge, at_most: Class) {
+        self.add(target, Effect::Breaks, edge.class.min(at_most), Reach::From, edge.position());
+    }
+
+    /// A dataset can no longer be built or served, wherever the value went.
+    fn fails(&mut self, dataset: &Text, class: Class, at: &Position) {
+        self.add(End::whole(dataset), Effect::Breaks, class, Reach::Only, Some(at.clone()));
+    }
+
+    /// All that needs a field which the ledger still has.
+    fn readers(&mut self, index: &Index, start: &End) {
+        // A star hands a name on, and those who read it there name it too.
+        let (mut heirs, mut seen) =
+            (vec![(start.clone(), Class::Verified)], FxHashSet::from_iter([start.clone()]));
+        while let Some((end, class)) = heirs.pop() {
+            let mut cited = FxHashSet::default();
+            for (next, edge) in reach::hops(index, &end, true)
+                .into_iter()
+                .filter(|(_, edge)| edge.from.field.is_some() || end == *start)
+            {
+                let (steps, class) = (naming_steps(index, edge), class.min(edge.class));
+                for step in &steps {
+                    self.site(&step.position());
+                    cited.insert((&step.file, step.line));
+                }
+                let is_built = index.kind(&next).is_some_and(|kind| {
+                    kind.is_table() || matches!(kind, Kind::Endpoint | Kind::Metric)
+                });
+                match steps.first() {
+                    Some(step) if is_built && next.dataset != end.dataset => {
+                        self.fails(&next.dataset, class, &step.position())
+                    }
+                    None if edge.transform.is_plain()
+                        && next.field.is_some()
+                        && seen.insert(next.clone()) =>
+                    {
+                        heirs.push((next.clone(), class))
+                    }
+                    _ => {}
+                }
+                if end == *start {
+                    self.through(next, edge, Class::Verified);
+                }
+            }
+            for at in crate::analysis::stated::field(index.ledger, &end)
+                .iter()
+                .flat_map(|field| &field.sites)
+            {
+                self.site(at);
+                if !cited.contains(&(&at.file, at.line)) {
+                    holders(index, &end.dataset, at)
+                        .into_iter()
+                        .for_each(|(id, own)| self.fails(id, own.min(class), at));
+                }
+            }
+        }
+    }
+
+    /// The requests whose values are written to it.
+    fn writers<'e>(
+        &mut self,
+        index: &Index,
+        edges: impl Iterator<Item = &'e Edge>,
+        moved: impl Fn(&Text) -> Text,
+    ) {
+        for edge in edges.filter(|edge| {
+            index.kind(&edge.from) == Some(Kind::Endpoint)
+                && index.kind(&edge.to) == Some(Kind::Table)
+        }) {
+            edge.evidence.last().into_iter().for_each(|step| {
+                self.fails(&moved(&edge.from.dataset), edge.class, &step.position())
+            });
+        }
+    }
+}
+
+/// The datasets whose statement or handler holds a place that names a field of `source`.
+fn holders<'l>(index: &Index<'l>, source: &str, at: &Position) -> Vec<(&'l Text, Class)> {
+    let distance = |edge: &Edge| {
+        edge.evidence
+            .iter()
+            .filter(|step| step.file == at.file)
+            .map(|step| step.line.abs_diff(at.line))
+            .min()
+    };
+    let is_built =
+        |one: &Dataset| *one.id != *source && (one.logic.is_some() || one.kind == Kind::Endpoint);
+    let is_served =
+        |edge: &&&Edge| index.kind(&edge.to) == Some(Kind::Endpoint) && !edge.is_backfill();
+    let served = index
+        .of_dataset(source, Direction::Down)
+        .iter()
+        .filter(is_served)
+        .filter_map(|edge| Some((&edge.to.dataset, distance(edge)?)));
+    let served: Vec<_> = served.collect();
+    let same_line: Vec<_> = served
+        .iter()
+        .filter(|(_, lines)| *lines == 0)
+        .map(|(id, _)| (*id, Class::Verified))
+        .collect();
+    let above = index.ledger.datasets.iter().filter(|one| {
+        one.at.as_ref().is_some_and(|own| own.file == at.file && own.line <= at.line)
+    });
+    let above = above.max_by_key(|one| &one.at).filter(|one| is_built(one));
+    match above {
+        _ if !same_line.is_empty() => same_line,
+        Some(one) => vec![(&one.id, Class::Inferred)],
+        None => served
+            .into_iter()
+            .filter(|(_, lines)| *lines <= NEAR)
+            .map(|(id, _)| (id, Class::Inferred))
+            .collect(),
+    }
+}
+
+pub fn if_removed(index: &Index, end: &End, found: &mut Found) {
+    let Some(dataset) = index.ledger.dataset(&end.dataset) else { return };
+    let is_meant = |name: &&Text| end.field.as_ref().is_none_or(|own| own == *name);
+    for name in dataset.fields.iter().map(|field| &field.name).filter(is_meant) {
+        found.readers(index, &End::of(&dataset.id, name));
+        found.writers(index, index.sources(&dataset.id, name), Text::clone);
+    }
+    if end.field.is_none() {
+        found.add(end.clone(), Effect::Breaks, Class::Verified, Reach::Past, None);
+    }
+}
+
+/// What a change has not brought up to date.
+pub fn left_behind(diff: &Diff, change: &Change, found: &mut Found) {
+    let (old, head) = (change.old_end(), &diff.head);
+    if change.inherited.is_some() {
+        found.add(
+            change.end.clone(),
+            Effect::Breaks,
+            Class::Verified,
+            Reach::Only,
+            change.at.clone(),
+        );
+    }
+    // Where a shape is open, the name still binds, though to nothing.
+    let id = if old.field.is_some() { &change.end.dataset } else { &old.dataset };
+    if let Some(dataset) = head.ledger.dataset(id) {
+        match old.field.as_ref().map(|name| dataset.field(name)) {
+            Some(Some(field))
+                if !is_own(head, dataset, field)
+                    && field.added_by != Some(crate::ledger::Added::Contract) =>
+            {
+                found.readers(head, &change.end)
+            }
+            None if !pairs::is_made(head, dataset) => if_removed(head, &End::whole(id), found),
+            _ => {}
+        }
+        let is_it = |stray: &&crate::ledger::Field| {
+            old.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&stray.name))
+        };
+        dataset
+            .strays
+            .iter()
+            .filter(is_it)
+            .flat_map(|stray| &stray.at)
+            .for_each(|at| found.site(at));
+    }
+    let uses: Vec<_> = match &old.field {
+        Some(_) => reach::hops(&diff.base, &old, true)
+            .into_iter()
+            .filter(|(_, edge)| edge.from.field.is_some())
+            .collect(),
+        None => diff
+            .base
+            .of_dataset(&old.dataset, Direction::Down)
+            .iter()
+            .map(|&edge| (edge.to.clone(), edge))
+            .collect(),
+    };
+    let users: FxHashSet<_> =
+        uses.iter().map(|(next, _)| diff.moves.dataset(&next.dataset)).collect();
+    let names_it = |gap: &&Gap| {
+        let is_user = gap.dataset.as_ref().is_some_and(|id| users.contains(id));
+        gap.code == GapCode::Unresolved
+            && match (&old.field, &gap.field) {
+                (Some(name), Some(named)) => {
+                    name.eq_ignore_ascii_case(named)
+                        && (gap.lacking.contains(&change.end.dataset) || is_user)
+                }
+                (None, None) => {
+                    is_user
+                        && !diff.base.ledger.gaps.iter().any(|known| known.message == gap.message)
+                }
+                _ => false,
+            }
+    };
+    let gaps: Vec<_> = head.ledger.gaps.iter().filter(names_it).collect();
+    let cites = |edge: &Edge, file: &Text| edge.evidence.iter().any(|step| step.file == *file);
+    for gap in &gaps {
+        found.site(&gap.at);
+        let writes = || {
+            old.field
+                .iter()
+                .flat_map(|name| diff.base.sources(&old.dataset, name))
+                .filter(|edge| cites(edge, &gap.at.file))
+        };
+        found.writers(&diff.base, writes(), |id| diff.moves.dataset(id).clone());
+        match &gap.dataset {
+            Some(id) => found.fails(id, Class::Verified, &gap.at),
+            None => holders(head, &change.end.dataset, &gap.at)
+                .into_iter()
+                .for_each(|(id, class)| found.fails(id, class, &gap.at)),
+        }
+    }
+    let key = old
+        .field
+        .as_deref()
+        .or(Some(&change.name))
+        .and_then(|name| name.rsplit('.').next())
+        .map(Mentions::key)
+        .unwrap_or_default();
+    for (next, edge) in uses {
+        let target = diff.moves.end(&next);
+        if head.ledger.dataset(&target.dataset).is_none()
+            || is_mended(diff, edge, &target, &change.end)
+        {
+            continue;
+        }
+        let is_its = |gap: &&Gap| {
+            gap.dataset
+                .as_ref()
+                .map_or_else(|| cites(edge, &gap.at.file), |id| *id == target.dataset)
+        };
+        let still_says =
+            |said: &Mentions| cites(edge, &said.file) && said.names.contains_key(&*key);
+        if let Some(gap) = gaps.iter().copied().find(is_its) {
+            found.through(target.clone(), edge, Class::Verified);
+            if gap.dataset.is_none() && head.kind(&target) == Some(Kind::Endpoint) {
+                found.fails(&target.dataset, edge.class, &gap.at);
+            }
+        } else if head.ledger.mentions.iter().any(still_says) {
+            // Code that reads a member which is not there leaves no gap, only the name.
+            found.through(target, edge, Class::Inferred);
+        }
+    }
+}
+
+/// Whether what an edge has filled is now made from something else, which the change has given it.
+fn is_mended(diff: &Diff, edge: &Edge, target: &End, gone: &End) -> bool {
+    let before = diff.base.of_field(&edge.to.dataset, edge.to.field.as_deref(), Direction::Up);
+    let others: FxHashSet<_> = before
+        .iter()
+        .filter(|other| other.from != edge.from)
+        .map(|other| diff.moves.end(&other.from))
+        .collect();
+    let after = diff.head.of_field(&target.dataset, target.field.as_deref(), Direction::Up);
+    let is_new = |now: &&Edge| {
+        now.role == edge.role
+            && !others.contains(&now.from)
+            && now.from != *gone
+            && (edge.role == Role::Direct || now.from.field.is_some())
+    };
+    gone.field.is_some() && after.iter().any(is_new)
+        || gone.field.is_none()
+            && after
+                .iter()
+                .any(|now| now.from.dataset == gone.dataset && gone.dataset != edge.from.dataset)
+}

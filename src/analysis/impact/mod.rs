@@ -1,0 +1,240 @@
+//! What a change breaks or alters, whose that is, and what is still to edit.
+
+mod breaks;
+mod reach;
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
+pub(super) use reach::datasets_after;
+pub use reach::{Affected, Effect};
+use reach::{Reach, Seed};
+
+use super::diff::{Change, Diff, Harms, Weight, What};
+use super::index::{Direction, Index};
+use super::leads::{self, Lead};
+use super::select::{self, SelectError};
+use super::{gaps, stated};
+use crate::ledger::{Class, Edge, End, Gap, Kind, Ledger, Position, Role, Text};
+
+/// The changes between two ledgers, and all that depends on them.
+pub struct Impact<'l> {
+    pub(crate) diff: Diff<'l>,
+    /// Worst first.
+    pub(crate) affected: Vec<Affected>,
+    pub(crate) sites: Vec<Site>,
+    /// Each with the change that it is for.
+    pub(crate) leads: Vec<(usize, Lead)>,
+    /// Those that may hide a consumer.
+    pub(crate) gaps: Vec<&'l Gap>,
+    /// Those in files that have changed, which may hide a change.
+    pub(crate) unseen: Vec<&'l Gap>,
+}
+
+/// A place that names something which is removed or renamed.
+pub struct Site {
+    pub change: usize,
+    pub at: Position,
+}
+
+/// Compares the ledger of a repository before a change with the one after it.
+pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
+    let diff = Diff::between(Index::new(base), Index::new(head));
+    let (mut seeds, mut sites) = (Vec::new(), Vec::new());
+    for (number, change) in diff.changes.iter().enumerate() {
+        let mut found = Found { change: number, seeds: &mut seeds, sites: &mut sites };
+        if change.takes_a_name() {
+            breaks::left_behind(&diff, change, &mut found);
+        } else {
+            altered(&diff, change, &mut found);
+        }
+    }
+    let is_edited = |gap: &&Gap| {
+        gap.code.hides_logic() && base.digests.get(&gap.at.file) != head.digests.get(&gap.at.file)
+    };
+    Impact {
+        unseen: head.gaps.iter().filter(is_edited).collect(),
+        ..Impact::of(diff, seeds, sites)
+    }
+}
+
+/// What would happen if these fields or datasets went away.
+pub fn of_removal<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Impact<'l>, SelectError> {
+    let (mut diff, mut seeds, mut sites) =
+        (Diff::empty(Index::new(ledger), Index::new(ledger)), Vec::new(), Vec::new());
+    for field in fields {
+        let end = select::select(&diff.head, field)?.end;
+        breaks::if_removed(
+            &diff.head,
+            &end,
+            &mut Found { change: diff.changes.len(), seeds: &mut seeds, sites: &mut sites },
+        );
+        diff.changes.extend(
+            ledger
+                .dataset(&end.dataset)
+                .map(|dataset| Change::removal(dataset, end.field.as_ref())),
+        );
+    }
+    Ok(Impact::of(diff, seeds, sites))
+}
+
+/// What one change has been found to touch.
+struct Found<'a> {
+    change: usize,
+    seeds: &'a mut Vec<Seed>,
+    sites: &'a mut Vec<Site>,
+}
+
+impl Found<'_> {
+    fn add(&mut self, end: End, effect: Effect, class: Class, reach: Reach, at: Option<Position>) {
+        self.seeds.push(Seed { change: self.change, end, effect, class, reach, at });
+    }
+
+    fn site(&mut self, at: &Position) {
+        self.sites.push(Site { change: self.change, at: at.clone() });
+    }
+}
+
+fn altered(diff: &Diff, change: &Change, found: &mut Found) {
+    if matches!(change.harms, Harms::Readers | Harms::Both) {
+        found.add(change.end.clone(), Effect::Changes, Class::Verified, Reach::Past, None);
+    }
+    if !matches!(change.harms, Harms::Writers | Harms::Both)
+        || diff.head.ledger.dataset(&change.end.dataset).is_none_or(|own| {
+            own.kind == Kind::View || own.property("resource").is_some_and(|kind| kind != "source")
+        })
+    {
+        return;
+    }
+    let all = diff.head.of_dataset(&change.end.dataset, Direction::Up).iter().copied();
+    let writes: Vec<_> = all
+        .filter(|edge| edge.role == Role::Direct && !edge.is_backfill() && edge.deletes.is_none())
+        .collect();
+    let job = |edge: &Edge| (edge.by.clone(), edge.evidence.last().map(|step| step.file.clone()));
+    let gives: FxHashSet<_> =
+        writes.iter().filter(|edge| edge.to == change.end).map(|edge| job(edge)).collect();
+    let sites = stated::field(diff.head.ledger, &change.end).map_or(&[][..], |field| &field.sites);
+    // A column that must now be given fails those who leave it out, too.
+    let is_demanded = matches!(change.what, What::Added | What::Nullability);
+    let leaves_out = |edge: &Edge| {
+        !gives.contains(&job(edge))
+            && !sites.iter().any(|at| {
+                edge.evidence
+                    .last()
+                    .is_some_and(|step| step.file == at.file && step.line.abs_diff(at.line) < 20)
+            })
+    };
+    let may_fail =
+        |edge: &&Edge| match (edge.to == change.end || change.end.field.is_none(), change.what) {
+            (true, What::Added) => false,
+            (true, What::Nullability) => {
+                stated::field(diff.head.ledger, &edge.from)
+                    .is_none_or(|source| source.nullable != Some(false))
+                    || !edge.transform.is_plain()
+            }
+            (true, _) => true,
+            (false, _) => is_demanded && leaves_out(edge),
+        };
+    for edge in writes.into_iter().filter(may_fail) {
+        // A job that no request starts has no dataset of its own, so the table that it fills stands for it.
+        let writer =
+            if diff.head.kind(&edge.from) == Some(Kind::Endpoint) { &edge.from } else { &edge.to };
+        let at = edge.evidence.last().map(crate::ledger::Evidence::position);
+        found.add(End::whole(&writer.dataset), Effect::Breaks, Class::Inferred, Reach::Only, at);
+    }
+}
+
+impl<'l> Impact<'l> {
+    fn of(diff: Diff<'l>, seeds: Vec<Seed>, mut sites: Vec<Site>) -> Self {
+        let (mut affected, head) = (reach::from(&diff, seeds), diff.head.ledger);
+        // What people look at, and what other teams read, comes before what lies between.
+        let rank = |kind| {
+            [Kind::Endpoint, Kind::Exposure, Kind::Metric, Kind::Topic]
+                .iter()
+                .position(|own| Some(*own) == kind)
+                .unwrap_or(4)
+        };
+        affected.sort_by_cached_key(|one| {
+            (
+                one.effect,
+                rank(diff.head.kind(&one.end)),
+                Reverse(one.class.min(Class::Declared)),
+                one.path.len(),
+                one.end.clone(),
+            )
+        });
+        sites.sort_by(|a, b| {
+            (&a.at.file, a.at.line, a.change, a.at.column).cmp(&(
+                &b.at.file,
+                b.at.line,
+                b.change,
+                b.at.column,
+            ))
+        });
+        sites.dedup_by(|a, b| {
+            (&a.at.file, a.at.line, a.change) == (&b.at.file, b.at.line, b.change)
+        });
+        let named: FxHashSet<_> = sites.iter().map(|site| (site.change, &site.at.file)).collect();
+        let mut all = Vec::new();
+        for (number, change) in diff
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(_, one)| one.takes_a_name() && one.inherited.is_none())
+        {
+            let Some(dataset) = diff.base.ledger.dataset(&change.was) else { continue };
+            let field = change
+                .end
+                .field
+                .as_ref()
+                .map(|name| crate::ledger::Field { name: name.clone(), ..Default::default() });
+            let found = leads::find(head, dataset, field.as_ref()).into_iter();
+            all.extend(
+                found
+                    .filter(|lead| !named.contains(&(number, &lead.at.file)))
+                    .map(|lead| (number, lead)),
+            );
+        }
+        all.sort_by_key(|(_, lead)| !lead.names_dataset);
+        let harmful = diff
+            .changes
+            .iter()
+            .filter(|one| one.weight != Weight::Additive && one.harms != Harms::Nobody);
+        let gaps = gaps::hiding_consumers(
+            head,
+            harmful.map(|one| &one.end).chain(affected.iter().map(|one| &one.end)),
+        );
+        Self { diff, affected, sites, leads: all, gaps, unseen: Vec::new() }
+    }
+
+    /// The fields and datasets that have changed, worst first. One that is gone has its old name.
+    pub fn changed(&self) -> impl Iterator<Item = &End> {
+        self.diff.changes.iter().map(|change| &change.end)
+    }
+
+    /// Those that break, or whose values or rows may differ, worst first.
+    pub fn affected(&self) -> impl Iterator<Item = &End> {
+        self.affected.iter().map(|one| &one.end)
+    }
+
+    /// The gaps that may hide a change or a consumer.
+    pub fn gaps(&self) -> impl Iterator<Item = &'l Gap> {
+        let others =
+            self.gaps.iter().filter(|gap| !self.unseen.iter().any(|own| std::ptr::eq(*own, **gap)));
+        self.unseen.iter().chain(others).copied()
+    }
+
+    pub(crate) fn ledger(&self) -> &'l Ledger {
+        self.diff.head.ledger
+    }
+
+    /// The ledger that has a dataset: the new one, unless it is gone.
+    pub(crate) fn holder(&self, id: &str) -> &'l Ledger {
+        if self.ledger().dataset(id).is_some() { self.ledger() } else { self.diff.base.ledger }
+    }
+
+    pub(crate) fn owners(&self, end: &End) -> Vec<Text> {
+        stated::owners(self.holder(&end.dataset), end)
+    }
+}

@@ -1,0 +1,273 @@
+//! What happens to each copy when the row of its origin is deleted.
+
+use super::spread::Reached;
+use crate::analysis::stated;
+use crate::ledger::{
+    Added, Constraint, Dataset, Edge, Kind, Ledger, Position, Removal, RemovalKind, words,
+};
+
+words! {
+    /// Best first.
+    Erasure {
+        Origin = "origin",
+        Follows = "follows",
+        Expires = "expires",
+        Unknown = "unknown",
+        None = "none",
+    }
+}
+
+#[derive(Clone)]
+pub struct Fate {
+    pub erasure: Erasure,
+    /// Why, and on what condition.
+    pub reason: String,
+    /// What shows it.
+    pub at: Option<Position>,
+    /// Whether word of the delete gets here, so that a connector can pass it on.
+    is_told: Option<bool>,
+}
+
+impl Fate {
+    fn new(erasure: Erasure, reason: impl Into<String>, at: Option<Position>) -> Self {
+        Self {
+            erasure,
+            reason: reason.into(),
+            at,
+            is_told: (erasure <= Erasure::Follows).then_some(true),
+        }
+    }
+
+    /// For a copy that is made anew from this one.
+    fn passed(&self, how: &str, source: &Dataset, at: Option<Position>) -> Self {
+        match self.erasure {
+            Erasure::Origin | Erasure::Follows => Self::new(Erasure::Follows, how, at),
+            other => Self::new(
+                other,
+                format!("as in {}, from which it is made", source.name),
+                self.at.clone(),
+            ),
+        }
+    }
+}
+
+/// One for each place: the worst of its paths.
+pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
+    let Some(origin) = ledger.dataset(&all[0].end.dataset) else { return Vec::new() };
+    let deleted =
+        origin.lifecycle.iter().find(|one| one.kind == RemovalKind::Delete && one.when.is_none());
+    let mut fates = vec![Fate::new(Erasure::Origin, "", deleted.map(|one| one.at.clone()))];
+    let of = |fates: &[Fate], &(before, edge): &(usize, &Edge)| {
+        let (source, target) =
+            ledger.dataset(&edge.from.dataset).zip(ledger.dataset(&edge.to.dataset))?;
+        Some(Hop { ledger, origin, source, target, edge, before: fates.get(before)? }.fate())
+    };
+    for place in &all[1..] {
+        let first = place.arrivals.iter().find_map(|arrival| of(&fates, arrival));
+        fates.push(first.unwrap_or(Fate::new(Erasure::Unknown, "", None)));
+    }
+    // A fate only gets worse, so this ends.
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for (index, place) in all.iter().enumerate() {
+            let worst = place
+                .arrivals
+                .iter()
+                .filter_map(|arrival| of(&fates, arrival))
+                .max_by_key(|fate| fate.erasure);
+            if let Some(worse) = worst.filter(|fate| fate.erasure > fates[index].erasure) {
+                (fates[index], is_settled) = (worse, false);
+            }
+        }
+    }
+    fates
+}
+
+struct Hop<'a> {
+    ledger: &'a Ledger,
+    origin: &'a Dataset,
+    source: &'a Dataset,
+    target: &'a Dataset,
+    edge: &'a Edge,
+    before: &'a Fate,
+}
+
+impl Hop<'_> {
+    fn fate(&self) -> Fate {
+        let target = self.target;
+        if self.source.id == target.id && target.kind != Kind::Topic {
+            return self.before.passed(
+                "it stands in the same row",
+                self.source,
+                self.edge.position(),
+            );
+        } else if self.source.kind == Kind::Endpoint && target.kind == Kind::Table {
+            return Fate::new(Erasure::Origin, "the request's value first rests here", None);
+        } else if let Some(fate) = self.cascaded().or_else(|| self.deleted_along()) {
+            return fate;
+        } else if let Some((how, at)) = self.remade() {
+            return self.before.passed(
+                how,
+                self.source,
+                at.or(target.at.clone()).or(self.edge.position()),
+            );
+        }
+        let own = if target.kind == Kind::Topic { self.published() } else { self.kept() };
+        match stated::retention(target).filter(|_| own.erasure > Erasure::Expires) {
+            Some(time) => Fate {
+                erasure: Erasure::Expires,
+                reason: format!("it is kept for {time}"),
+                at: target.at.clone().or(own.at.clone()),
+                ..own
+            },
+            None => own,
+        }
+    }
+
+    /// By a chain of foreign keys from the origin's row.
+    fn cascaded(&self) -> Option<Fate> {
+        let (mut todo, mut seen) =
+            (vec![(self.target, None::<&Constraint>, None)], vec![&self.target.id]);
+        while let Some((table, first, nullable)) = todo.pop() {
+            for key in &table.constraints {
+                let is_cascade =
+                    |far: &&crate::ledger::Reference| far.on_delete.as_deref() == Some("cascade");
+                let Some(far) = key.references.as_ref().filter(is_cascade) else { continue };
+                let may_be_null = |name: &&crate::ledger::Text| {
+                    table.field(name).is_none_or(|field| field.nullable != Some(false))
+                };
+                let (first, nullable) =
+                    (first.unwrap_or(key), nullable.or(key.fields.iter().find(may_be_null)));
+                if far.dataset == self.origin.id {
+                    let unless =
+                        nullable.map(|name| format!(", unless {name} is null")).unwrap_or_default();
+                    let reason =
+                        format!("the delete cascades by {}{unless}", first.fields.join(", "));
+                    return Some(Fate::new(Erasure::Follows, reason, Some(first.at.clone())));
+                } else if !seen.contains(&&far.dataset) {
+                    seen.push(&far.dataset);
+                    todo.extend(
+                        self.ledger.dataset(&far.dataset).map(|next| (next, Some(first), nullable)),
+                    );
+                }
+            }
+        }
+        None
+    }
+
+    /// The job that deletes the origin's row deletes here too.
+    fn deleted_along(&self) -> Option<Fate> {
+        let is_keyed = |one: &&Removal| {
+            one.kind == RemovalKind::Delete && one.when.is_none() && one.by.is_some()
+        };
+        let is_along = |own: &&Removal| {
+            self.origin.lifecycle.iter().filter(is_keyed).any(|other| other.by == own.by)
+        };
+        let own = self
+            .target
+            .lifecycle
+            .iter()
+            .filter(is_keyed)
+            .find(is_along)
+            .filter(|_| self.target.id != self.origin.id)?;
+        let reason =
+            format!("if the row is deleted by {}, which deletes here too", own.by.as_ref()?);
+        Some(Fate::new(Erasure::Follows, reason, Some(own.at.clone())))
+    }
+
+    /// How it is made anew from its source, if it is.
+    fn remade(&self) -> Option<(&'static str, Option<Position>)> {
+        let is_its_own = |one: &&Removal| {
+            let is_here = self.edge.evidence.iter().any(|step| step.file == one.at.file);
+            one.fields.is_empty()
+                && one.when.is_none()
+                && one.by == self.edge.by
+                && (is_here || one.by.is_some())
+        };
+        let emptied =
+            self.target.lifecycle.iter().filter(|_| self.edge.deletes.is_none()).find(is_its_own);
+        let how = match (self.target.kind, self.target.property("materialized")) {
+            _ if self.edge.is_backfill() => return None,
+            (_, Some("query" | "incremental")) => return None,
+            (_, Some("materialized_view" | "dynamic_table")) => "once it is refreshed",
+            (Kind::Table, Some("table")) => "at its next run, which rebuilds it",
+            (Kind::View | Kind::Metric | Kind::Endpoint, _) => "it is computed when it is read",
+            (Kind::Exposure, _) => "unless it keeps an extract of its own",
+            (Kind::Table, _) if emptied.is_some() => {
+                "at its next load, which replaces all its rows"
+            }
+            _ => return None,
+        };
+        Some((how, emptied.map(|one| one.at.clone())))
+    }
+
+    fn is_told(&self) -> Option<bool> {
+        match self.edge.deletes {
+            Some(true) => self.before.is_told,
+            Some(false) => Some(false),
+            // A stream job may or may not pass on a record that has no value.
+            None => (self.source.kind != Kind::Topic).then_some(false),
+        }
+    }
+
+    fn published(&self) -> Fate {
+        let (is_told, at) = (self.is_told(), self.target.at.clone().or(self.edge.position()));
+        let policy = self.target.property("cleanup.policy").unwrap_or_default();
+        let is_endless = policy == "compact" || self.target.property("retention.ms") == Some("-1");
+        let (erasure, reason) = match () {
+            _ if policy.contains("compact") && is_told == Some(true) => (
+                Erasure::Follows,
+                "once the topic is compacted, as the connector publishes deletes",
+            ),
+            _ if policy.contains("compact") && is_told.is_none() => {
+                (Erasure::Unknown, "it is compacted, and nothing shows that a delete reaches it")
+            }
+            _ if is_endless => (Erasure::None, "its records never expire"),
+            _ => (Erasure::Unknown, "nothing here declares its retention"),
+        };
+        Fate { is_told, ..Fate::new(erasure, reason, at) }
+    }
+
+    fn kept(&self) -> Fate {
+        let (target, edge) = (self.target, self.edge);
+        let removal =
+            target.lifecycle.iter().find(|one| one.when.as_deref() != Some(Edge::BACKFILL));
+        let (erasure, reason) = match (target.kind, edge.deletes) {
+            (_, Some(true)) if self.is_told() == Some(true) => {
+                (Erasure::Follows, "the sink applies deletes, by the message's key")
+            }
+            (_, Some(true)) if self.is_told().is_none() => (
+                Erasure::Unknown,
+                "the sink applies deletes, and nothing shows that one reaches it",
+            ),
+            (_, Some(true)) => {
+                (Erasure::None, "the sink applies deletes, and none is published to it")
+            }
+            (_, Some(false)) => (Erasure::None, "the sink does not apply deletes"),
+            (Kind::Log, _) => (Erasure::None, "a log keeps what it is given"),
+            (Kind::External, _) => (Erasure::None, "a third party keeps what it is sent"),
+            (Kind::File, _) => (Erasure::None, "a file keeps what was written to it"),
+            _ if target.property("resource") == Some("snapshot") => {
+                (Erasure::None, "a snapshot keeps every version of a row")
+            }
+            _ if target.property("materialized") == Some("incremental") => {
+                (Erasure::None, "an incremental model keeps its old rows")
+            }
+            _ if edge.is_backfill() => (Erasure::None, "a migration has copied it once"),
+            _ if target.property("materialized").is_some()
+                || edge.added_by >= Some(Added::Join) =>
+            {
+                (Erasure::Unknown, "nothing here shows how it is refreshed")
+            }
+            _ if let Some(removal) = removal => {
+                return Fate::new(
+                    Erasure::Unknown,
+                    "some of its rows are deleted or replaced, and nothing shows that these are",
+                    Some(removal.at.clone()),
+                );
+            }
+            _ => (Erasure::None, "nothing here deletes from it"),
+        };
+        Fate::new(erasure, reason, edge.position())
+    }
+}

@@ -1,0 +1,83 @@
+//! Follows one value to each place that it is copied to, in each form that it takes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::index::{Direction, Index};
+use crate::analysis::meaning::{MEANING, calls};
+use crate::ledger::policy::Form;
+use crate::ledger::{Class, Edge, End, Role, Transform};
+
+pub struct Reached<'l> {
+    pub end: End,
+    pub form: Form,
+    /// Of its surest path.
+    pub class: Class,
+    /// Each edge that brings it, with where that comes from. The first is of its surest path.
+    pub arrivals: Vec<(usize, &'l Edge)>,
+}
+
+/// The origin first, and each place after the one that its surest path comes from.
+pub fn from<'l>(
+    index: &Index<'l>,
+    origin: &End,
+    may_enter: &dyn Fn(&End) -> bool,
+) -> Vec<Reached<'l>> {
+    let (mut all, mut places) = (Vec::<Reached>::new(), FxHashMap::<_, usize>::default());
+    let mut hops: Vec<(End, Form, Option<(usize, &Edge)>)> =
+        vec![(origin.clone(), Form::Raw, None)];
+    let mut heap = BinaryHeap::from([(Class::Verified, Reverse(0))]);
+    while let Some((class, Reverse(hop))) = heap.pop() {
+        let (end, form, arrival) = hops[hop].clone();
+        if let Some(&known) = places.get(&(end.clone(), form)) {
+            all[known].arrivals.extend(arrival.filter(|_| known > 0));
+            continue;
+        }
+        for edge in index.onward(&end).filter(|edge| edge.role == Role::Direct) {
+            let next = Direction::Down.follow(edge, end.field.as_deref());
+            if next != end && may_enter(&next) {
+                let own = if all.is_empty() { edge.class } else { class.min(edge.class) };
+                heap.push((own, Reverse(hops.len())));
+                hops.push((next, after(form, edge), Some((all.len(), edge))));
+            }
+        }
+        places.insert((end.clone(), form), all.len());
+        all.push(Reached { end, form, class, arrivals: Vec::from_iter(arrival) });
+    }
+    all
+}
+
+/// The edges of the surest path to a place, from the origin on.
+pub fn path<'l>(all: &[Reached<'l>], place: usize) -> Vec<&'l Edge> {
+    let arrivals = std::iter::successors(all[place].arrivals.first(), |(before, _)| {
+        all[*before].arrivals.first()
+    });
+    let mut edges: Vec<_> = arrivals.map(|(_, edge)| *edge).collect();
+    edges.reverse();
+    edges
+}
+
+/// Where it is not sure that a step hides the value, it is taken not to.
+pub fn after(form: Form, edge: &Edge) -> Form {
+    let expressions = || edge.evidence.iter().filter_map(|step| step.expression.as_deref());
+    let summarises = |text: &str| {
+        calls(text).any(|name| MEANING.summaries.has(name))
+            && !calls(text).any(|name| MEANING.pickers.has(name))
+    };
+    if form == Form::Encrypted
+        && expressions().flat_map(calls).any(|name| name.to_lowercase().contains("decrypt"))
+    {
+        return Form::Raw;
+    }
+    form.max(match edge.transform {
+        Transform::Hash => Form::Hashed,
+        Transform::Mask => Form::Masked,
+        Transform::Encrypt => Form::Encrypted,
+        Transform::Aggregate | Transform::Window if expressions().any(summarises) => {
+            Form::Aggregated
+        }
+        _ => Form::Raw,
+    })
+}

@@ -1,0 +1,175 @@
+//! What teams state of their data, wherever they keep it: properties, dbt's `meta`, comments and names.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+
+use super::meaning::{MEANING, words_of};
+use crate::ledger::{Dataset, End, Field, Ledger, PERSONAL, Text, remarks};
+
+pub const PII: &str = "pii";
+/// Other ways to say so.
+const PII_NAMES: [&str; 6] =
+    [PII, "contains_pii", "is_pii", "personal", "personal_data", "personal data"];
+
+/// What a dataset and a field have in common.
+#[derive(Clone, Copy)]
+pub struct Said<'l> {
+    properties: &'l BTreeMap<Text, Text>,
+    tags: &'l [Text],
+    description: Option<&'l str>,
+}
+
+impl<'l> From<&'l Dataset> for Said<'l> {
+    fn from(Dataset { properties, tags, description, .. }: &'l Dataset) -> Self {
+        Self { properties, tags, description: description.as_deref() }
+    }
+}
+
+impl<'l> From<&'l Field> for Said<'l> {
+    fn from(Field { properties, tags, description, .. }: &'l Field) -> Self {
+        Self { properties, tags, description: description.as_deref() }
+    }
+}
+
+impl<'l> Said<'l> {
+    fn property(self, key: &str) -> Option<&'l str> {
+        let is_it = |own: &str| {
+            ["meta.", "labels."].iter().any(|start| own.strip_prefix(start) == Some(key))
+        };
+        let nested = || self.properties.iter().find(|(own, _)| is_it(own)).map(|(_, value)| value);
+        self.properties.get(key).or_else(nested).map(|value| &**value)
+    }
+
+    pub fn value(self, key: &str) -> Option<&'l str> {
+        self.property(key).or_else(|| remarks::value(self.description?, key))
+    }
+
+    /// `None` if nobody has said.
+    pub fn is_tagged(self, tag: &str) -> Option<bool> {
+        let is_pii = tag.eq_ignore_ascii_case(PII);
+        if is_pii && self.is_cleared() {
+            return Some(false);
+        }
+        let names = if is_pii { &PII_NAMES[..] } else { &[tag][..] };
+        let listed = ["tags", "classification", "sensitivity"]
+            .into_iter()
+            .filter_map(|key| self.property(key));
+        let mut tags =
+            self.tags.iter().map(|own| &**own).chain(listed.flat_map(|all| all.split(", ")));
+        let is_said = |name: &&str| self.description.is_some_and(|text| remarks::has(text, name));
+        if tags.any(|own| names.iter().any(|name| name.eq_ignore_ascii_case(own)))
+            || names.iter().any(is_said)
+        {
+            return Some(true);
+        }
+        let flag = names.iter().find_map(|name| self.property(name))?;
+        Some(!["false", "no", "none"].iter().any(|word| flag.eq_ignore_ascii_case(word)))
+    }
+
+    /// Whether `fieldtrace.toml` says that it is not personal, whatever it is made from.
+    pub fn is_cleared(self) -> bool {
+        self.properties.get(PERSONAL).is_some_and(|said| &**said == "false")
+    }
+
+    /// With its last day, if it has one.
+    pub fn deprecation(self) -> Option<Option<Date>> {
+        let said =
+            ["deprecation_date", "deprecated"].into_iter().find_map(|key| self.property(key));
+        if said.is_some_and(|said| said.eq_ignore_ascii_case("false")) {
+            return None;
+        }
+        let date =
+            said.or_else(|| self.value("deprecated")).and_then(|said| said.get(..10)?.parse().ok());
+        (said.is_some() || self.is_tagged("deprecated") == Some(true)).then_some(date)
+    }
+}
+
+pub fn field<'l>(ledger: &'l Ledger, end: &End) -> Option<&'l Field> {
+    ledger.dataset(&end.dataset)?.field(end.field.as_ref()?)
+}
+
+/// A field's own, or else its dataset's.
+pub fn owners(ledger: &Ledger, end: &End) -> Vec<Text> {
+    match field(ledger, end).and_then(|field| Said::from(field).value("owner")) {
+        Some(own) if own.starts_with('@') => own.split_whitespace().map(Text::from).collect(),
+        Some(own) => vec![own.into()],
+        None => {
+            ledger.dataset(&end.dataset).map(|dataset| dataset.owners.clone()).unwrap_or_default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Unit<'l> {
+    pub name: &'l str,
+    /// What it measures, if it is a known one.
+    pub of: Option<&'static str>,
+}
+
+/// As it is stated, or else as the name ends.
+pub fn unit(field: &Field) -> Option<Unit<'_>> {
+    let known = |word: &str| {
+        let mut all =
+            MEANING.units.iter().flat_map(|(of, units)| units.iter().map(move |names| (of, names)));
+        all.find(|(_, names)| names.has(word))
+            .map(|(of, names)| Unit { name: names.first(), of: Some(of) })
+    };
+    match (Said::from(field).value("unit"), &words_of(&field.name)[..]) {
+        (Some(name), _) => known(name).or(Some(Unit { name, of: None })),
+        // `last_30_days` is a period, and `bytes_per_sec` a rate.
+        (None, [.., before, last]) if before != "per" && before.parse::<u32>().is_err() => {
+            known(last)
+        }
+        _ => None,
+    }
+}
+
+/// How long it keeps a row. `None` if that is not stated, or is for ever.
+pub fn retention(dataset: &Dataset) -> Option<String> {
+    let only_compacts =
+        dataset.property("cleanup.policy").is_some_and(|policy| !policy.contains("delete"));
+    let timed = |key, per_second: u64| {
+        let said = dataset.property(key).filter(|said| !said.starts_with('-'))?;
+        Some(said.parse::<u64>().map_or(said.into(), |count| duration(count / per_second)))
+    };
+    let said = Said::from(dataset).value("retention").map(String::from);
+    let said =
+        said.or_else(|| Some(format!("{} days", Said::from(dataset).value("retention_days")?)));
+    let is_limit = |said: &String| {
+        !["forever", "indefinite", "infinite", "none", "unlimited"].contains(&&*said.to_lowercase())
+    };
+    said.filter(is_limit)
+        .or_else(|| timed("ttl", 1))
+        .or_else(|| timed("retention.ms", 1000).filter(|_| !only_compacts))
+}
+
+const SPANS: [(&str, u64); 7] = [
+    ("year", 31_536_000),
+    ("month", 2_592_000),
+    ("week", 604_800),
+    ("day", 86_400),
+    ("hour", 3600),
+    ("minute", 60),
+    ("second", 1),
+];
+
+/// `7 days`, in the longest unit that fits twice or exactly.
+pub fn duration(seconds: u64) -> String {
+    let fits = |(_, length): &&(&str, u64)| seconds == *length || seconds >= 2 * length;
+    let (name, length) = SPANS[3..].iter().find(fits).unwrap_or(&SPANS[6]);
+    let count = seconds / length;
+    format!("{count} {name}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Of `4 h`, `30 minutes` or `PT4H`.
+pub fn seconds(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let text = text.trim_start_matches(['p', 't']);
+    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+    let unit = if unit.trim().starts_with("hr") { "h" } else { unit.trim() };
+    let (_, length) = SPANS.iter().rev().find(|(name, _)| {
+        name.starts_with(unit.strip_suffix('s').filter(|rest| !rest.is_empty()).unwrap_or(unit))
+    })?;
+    Some((count.parse::<f64>().ok()? * *length as f64) as u64)
+}

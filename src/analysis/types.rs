@@ -1,0 +1,117 @@
+//! Compares data types across their many spellings.
+
+use std::cmp::Ordering;
+
+use serde::Deserialize;
+
+use super::meaning::{MEANING, Words};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ladder {
+    family: Family,
+    ladder: Vec<Words>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    Integer,
+    Fraction,
+    Text,
+    Boolean,
+    Time,
+    /// A time with its zone.
+    Zoned,
+}
+
+impl Family {
+    /// Without the differences that dialects and contracts draw in different places.
+    pub fn broadly(self) -> Self {
+        match self {
+            Self::Integer => Self::Fraction,
+            Self::Zoned => Self::Time,
+            other => other,
+        }
+    }
+}
+
+struct Parsed {
+    name: String,
+    sizes: Vec<u64>,
+    /// Its ladder, and its rung.
+    place: Option<(usize, usize)>,
+}
+
+fn parse(written: &str) -> Parsed {
+    let (start, rest) = written.split_once('(').unwrap_or((written, ""));
+    let (inside, end) = rest.split_once(')').unwrap_or((rest, ""));
+    let name = start
+        .split_whitespace()
+        .chain(end.split_whitespace())
+        .collect::<Vec<_>>()
+        .join("_")
+        .to_lowercase();
+    let sizes = inside.split(',').filter_map(|size| size.trim().parse().ok()).collect();
+    let rung = |(index, one): (usize, &Ladder)| {
+        Some((index, one.ladder.iter().position(|names| names.has(&name))?))
+    };
+    Parsed { place: MEANING.types.iter().enumerate().find_map(rung), name, sizes }
+}
+
+pub fn family(written: &str) -> Option<Family> {
+    let Parsed { place, sizes, name } = parse(written);
+    let family = MEANING.types[place?.0].family;
+    // `numeric(38, 0)` holds only whole numbers, and `string (date-time)` is no plain text.
+    match family {
+        Family::Fraction if matches!(sizes[..], [_, 0]) => Some(Family::Integer),
+        Family::Text if written.contains(&format!("{name} (")) => None,
+        _ => Some(family),
+    }
+}
+
+/// `Greater` if the new type holds all that the old one does, and more. `None` if neither holds the other.
+pub fn widening(old: &str, new: &str) -> Option<Ordering> {
+    let squeezed = |text: &str| text.to_lowercase().replace(char::is_whitespace, "");
+    if squeezed(old) == squeezed(new) {
+        return Some(Ordering::Equal);
+    }
+    let (old, new) = (parse(old), parse(new));
+    let rungs = match old.place.zip(new.place) {
+        Some(((a, low), (b, high))) if a == b => high.cmp(&low),
+        None if old.name == new.name && old.sizes != new.sizes => Ordering::Equal,
+        _ => return None,
+    };
+    let room = |sizes: &[u64]| {
+        let scale = sizes.get(1).copied().unwrap_or(0);
+        sizes.first().map_or([u64::MAX; 2], |size| [size.saturating_sub(scale), scale])
+    };
+    let ([a, b], [c, d]) = (room(&old.sizes), room(&new.sizes));
+    let mut all = [rungs, c.cmp(&a), d.cmp(&b)].into_iter().filter(|order| order.is_ne());
+    let first = all.next().unwrap_or(Ordering::Equal);
+    all.all(|order| order == first).then_some(first)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Ordering::{Equal, Greater, Less};
+
+    #[test]
+    fn types_are_ordered_by_what_they_hold() {
+        for (old, new, order) in [
+            ("int", "INTEGER", Some(Equal)),
+            ("character varying(20)", "varchar(20)", Some(Equal)),
+            ("int", "bigint", Some(Greater)),
+            ("varchar(20)", "text", Some(Greater)),
+            ("text", "varchar(20)", Some(Less)),
+            ("numeric(10,2)", "decimal(12, 2)", Some(Greater)),
+            ("numeric(10,2)", "numeric(10,4)", None),
+            ("timestamp(3) with time zone", "timestamptz(3)", Some(Equal)),
+            ("timestamptz", "timestamp", None),
+            ("int", "text", None),
+            ("mood", "feeling", None),
+        ] {
+            assert_eq!(super::widening(old, new), order, "{old} to {new}");
+        }
+    }
+}

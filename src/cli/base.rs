@@ -1,0 +1,111 @@
+//! What `--base` names: a revision, whose merge base is read straight from git, or a saved ledger.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Failure;
+use super::input::{self, Input};
+use crate::analysis::check::schemas;
+use crate::ledger::{Contract, Ledger, Text};
+use crate::repo::{Git, Repo};
+use crate::{limits, link, scan};
+
+pub struct Compared {
+    pub base: Ledger,
+    pub head: Ledger,
+    /// Empty for a saved ledger.
+    commits: Vec<(PathBuf, Arc<Git>, String)>,
+}
+
+pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
+    let (mut commits, path) = (Vec::new(), Path::new(base));
+    let base = if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
+        input::open(path)?
+    } else {
+        let mut parts = Vec::new();
+        for root in input.base_roots()? {
+            let git = Arc::new(Git::open(&root)?);
+            let commit = git.merge_base(base, input.revision().unwrap_or("HEAD"))?;
+            let like = match input.revision() {
+                Some(revision) => Repo::at(&root, &git, &git.commit(revision)?, None)?.config,
+                None => Repo::config_in(&root)?,
+            };
+            let ledger =
+                input.scanning.scan_with(|| Repo::at(&root, &git, &commit, Some(&like)), &[])?;
+            parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
+            commits.push((root, git, commit));
+        }
+        input::merge(parts)?
+    };
+    let fields = base
+        .datasets
+        .iter()
+        .flat_map(|dataset| dataset.fields.iter().map(|field| &field.name).chain([&dataset.name]));
+    let names: rustc_hash::FxHashSet<_> = fields.cloned().collect();
+    Ok(Compared { head: input.load_knowing(&Vec::from_iter(names))?, base, commits })
+}
+
+impl Compared {
+    /// The base under the head's tags and rules, so that a new rule does not fail on old code. Its own exceptions stay.
+    pub fn judged(&self) -> std::borrow::Cow<'_, Ledger> {
+        let exceptions = self.base.pending.policy.exceptions.clone();
+        let policy =
+            crate::ledger::policy::Policy { exceptions, ..self.head.pending.policy.clone() };
+        if policy == self.base.pending.policy {
+            return std::borrow::Cow::Borrowed(&self.base);
+        }
+        let mut judged = self.base.clone();
+        link::unjoin(&mut judged);
+        judged.pending.policy = policy;
+        link::join(&mut judged);
+        std::borrow::Cow::Owned(judged)
+    }
+
+    /// The earlier versions of each changed schema whose mode is transitive.
+    pub fn history(
+        &self,
+        input: &Input,
+    ) -> Result<FxHashMap<Text, Vec<(Text, Vec<Contract>)>>, Failure> {
+        let mut all = FxHashMap::default();
+        for file in schemas::with_history(&self.base, &self.head) {
+            let found = self.commits.iter().find_map(|(root, git, commit)| {
+                Some((root, git, commit, input.within(root, &file)?))
+            });
+            let Some((root, git, commit, path)) = found else {
+                super::tell(
+                    "note",
+                    &format!(
+                        "a saved ledger has no history, so only the last version of {file} is checked"
+                    ),
+                );
+                continue;
+            };
+            let commits = git.versions(commit, path);
+            if git.is_shallow() || commits.len() > limits::SCHEMA_VERSIONS {
+                super::tell(
+                    "note",
+                    &format!(
+                        "not every earlier version of {file} is checked: the clone is shallow, or there are more than {}",
+                        limits::SCHEMA_VERSIONS
+                    ),
+                );
+            }
+            let mut versions = Vec::new();
+            for commit in commits.iter().take(limits::SCHEMA_VERSIONS).skip(1) {
+                let repo = Repo::at(root, git, commit, Some(&Default::default()))?;
+                let mut contracts = scan::schemas(
+                    &repo,
+                    path.rsplit('.').next().unwrap_or_default(),
+                    &input.scanning.options(),
+                )?;
+                contracts.retain(|contract| *contract.at.file == *path);
+                contracts.iter_mut().for_each(|contract| contract.at.file = file.clone());
+                versions.push((commit.get(..10).unwrap_or(commit).into(), contracts));
+            }
+            all.insert(file.clone(), versions);
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,110 @@
+//! The columns that a connector's settings name. A mask of a column that has been renamed fails in silence.
+
+use super::chain::Plan;
+use super::graph::{Graph, Node};
+use super::route;
+use super::row::Row;
+use crate::ledger::{Action, Class, Connector, Gap, GapCode, Position};
+
+pub struct Naming<'a> {
+    pub connector: &'a Connector,
+    pub table: Node,
+    pub row: &'a Row,
+}
+
+impl Naming<'_> {
+    /// Those that its lists spell out.
+    pub fn lists(&self, graph: &mut Graph) {
+        for (list, _) in &self.row.lists {
+            for pattern in &list.patterns {
+                let name = pattern.replace("\\.", ".");
+                let column =
+                    route::inside(&name, &self.row.name).and_then(|rest| rest.strip_prefix('.'));
+                if let Some(column) =
+                    column.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+                {
+                    self.note(graph, column, &list.at);
+                }
+            }
+        }
+    }
+
+    /// Those that its transforms name. They run for every table, so only with one `is_alone` must each be there.
+    pub fn steps(&self, graph: &mut Graph, plan: &Plan, is_alone: bool) {
+        let columns: Vec<_> =
+            graph.datasets[self.table].fields.iter().map(|field| field.name.clone()).collect();
+        let mut ways: Vec<_> =
+            columns.iter().map(|column| self.row.parts(graph, self.table, column)).collect();
+        for (index, (step, _)) in plan.steps.iter().enumerate() {
+            let made = route::inserted(&plan.steps[..index]);
+            for path in step
+                .actions
+                .iter()
+                .flat_map(names)
+                .filter(|_| !step.actions.contains(&Action::Unwrap))
+            {
+                let Some(name) =
+                    path.strip_prefix("value.").filter(|name| !name.contains(['.', ' ', '*']))
+                else {
+                    continue;
+                };
+                let holder = ways.iter().position(|parts| {
+                    parts.iter().any(|part| part.path.eq_ignore_ascii_case(path))
+                });
+                let is_row = plan.steps[..index]
+                    .iter()
+                    .any(|(step, _)| step.actions.contains(&Action::Unwrap))
+                    || !self.row.is_enveloped;
+                let is_plain = is_alone
+                    && is_row
+                    && plan.class == Class::Verified
+                    && !made.iter().any(|own| own == path);
+                match holder {
+                    Some(column) if columns[column].eq_ignore_ascii_case(name) => {
+                        self.note(graph, name, &step.at)
+                    }
+                    None if is_plain => self.note(graph, name, &step.at),
+                    _ => {}
+                }
+            }
+            for parts in &mut ways {
+                *parts = route::forward(&plan.steps[index..=index], std::mem::take(parts), false);
+            }
+        }
+    }
+
+    fn note(&self, graph: &mut Graph, column: &str, at: &Position) {
+        graph.keep(self.table);
+        if let Some(field) = graph.field(self.table, column) {
+            if let Err(place) = field.sites.binary_search(at) {
+                field.sites.insert(place, at.clone());
+            }
+        } else if graph.datasets[self.table].complete {
+            let table = &graph.datasets[self.table];
+            let message = format!(
+                "the connector {} names `{column}`, and {} has no such column",
+                self.connector.name, table.name
+            );
+            let gap = Gap::new(
+                GapCode::Unresolved,
+                at.clone(),
+                message,
+                "correct the name, or take it out",
+            );
+            let gap = gap.because("a connector names columns that their tables do not have");
+            graph.add_gap(gap.lacked_by(&table.id, column));
+        }
+    }
+}
+
+fn names(action: &Action) -> Vec<&str> {
+    match action {
+        Action::Move(pairs) | Action::Copy(pairs) => {
+            pairs.iter().map(|(from, _)| &**from).collect()
+        }
+        Action::Keep { paths, .. } | Action::Drop(paths) | Action::Change { paths, .. } => {
+            paths.iter().map(|path| &**path).collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,188 @@
+//! Asks the `git` program about a repository's history. Nothing is written, and nothing is fetched.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use crate::Error;
+
+pub struct Git {
+    folder: PathBuf,
+    /// Started when a file is first read.
+    reader: Mutex<Option<Child>>,
+}
+
+pub struct Entry {
+    /// From the folder.
+    pub path: String,
+    pub kind: EntryKind,
+}
+
+pub enum EntryKind {
+    File { id: String, size: u64 },
+    Submodule,
+}
+
+fn command(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).arg("--literal-pathspecs").stdin(Stdio::null());
+    command.envs([
+        ("GIT_NO_LAZY_FETCH", "1"),
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("LC_ALL", "C"),
+    ]);
+    // A hook sets these for its own folder.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+impl Git {
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let done = command(folder).args(["rev-parse", "--git-dir"]).output().map_err(|error| {
+            Error::Git(format!(
+                "cannot run git ({}); install it, or give --base a saved ledger",
+                error.kind()
+            ))
+        })?;
+        let (place, said) = (folder.display(), String::from_utf8_lossy(&done.stderr));
+        match done.status.success() {
+            true => Ok(Self { folder: folder.into(), reader: Mutex::default() }),
+            false if said.contains("dubious ownership") => Err(Error::Git(format!(
+                "git does not trust {place}, which another user owns; add it to git's safe.directory"
+            ))),
+            false => Err(Error::Git(format!(
+                "{place} is not in a git repository; run this in a clone, or give --base a ledger saved by `scan --format json`"
+            ))),
+        }
+    }
+
+    /// `None` if git refuses.
+    fn ask(&self, args: &[&str]) -> Option<String> {
+        let done =
+            command(&self.folder).args(args).output().ok().filter(|done| done.status.success())?;
+        Some(String::from_utf8_lossy(&done.stdout).trim_end_matches('\n').into())
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.ask(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
+    }
+
+    /// The folder's path from the top of the repository: empty, or with a `/` at its end.
+    pub fn prefix(&self) -> String {
+        self.ask(&["rev-parse", "--show-prefix"]).unwrap_or_default()
+    }
+
+    fn lacks(&self, what: String, advice: &str) -> Error {
+        let deepen = "this clone is shallow, so run `git fetch --unshallow`, or check out with `fetch-depth: 0`";
+        Error::Git(format!("{what}; {}", if self.is_shallow() { deepen } else { advice }))
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<String, Error> {
+        let name = format!("{revision}^{{commit}}");
+        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).ok_or_else(
+            || {
+                self.lacks(
+                    format!("git knows no revision `{revision}`"),
+                    "check its name with `git branch -a`, or get it with `git fetch`",
+                )
+            },
+        )
+    }
+
+    /// Where the histories of two revisions part.
+    pub fn merge_base(&self, base: &str, head: &str) -> Result<String, Error> {
+        self.ask(&["merge-base", &self.commit(base)?, &self.commit(head)?]).ok_or_else(|| {
+            self.lacks(
+                format!("`{base}` and `{head}` have no commit in common"),
+                "name a revision of the same history",
+            )
+        })
+    }
+
+    /// The commits up to this one that have changed a file, latest first.
+    pub fn versions(&self, commit: &str, file: &str) -> Vec<String> {
+        let listed =
+            self.ask(&["rev-list", "--first-parent", commit, "--", file]).unwrap_or_default();
+        listed.lines().map(String::from).collect()
+    }
+
+    /// Without symbolic links.
+    pub fn entries(&self, commit: &str) -> Result<Vec<Entry>, Error> {
+        let list = |flags: &str| self.ask(&["ls-tree", flags, commit]);
+        // A partial clone cannot give the size of a file that it lacks.
+        let listed = list("-rzl").or_else(|| list("-rz")).ok_or_else(|| {
+            self.lacks(format!("git cannot list the files of {commit}"), "clone without --filter")
+        })?;
+        let entry = |line: &str| {
+            let (about, path) = line.split_once('\t')?;
+            let kind = match about.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "commit", ..] => EntryKind::Submodule,
+                [mode, "blob", id, ref size @ ..] if mode != "120000" => EntryKind::File {
+                    id: id.into(),
+                    size: size.first().and_then(|size| size.parse().ok()).unwrap_or(1),
+                },
+                _ => return None,
+            };
+            Some(Entry { path: path.into(), kind })
+        };
+        Ok(listed.split('\0').filter_map(entry).collect())
+    }
+
+    /// At most this many bytes of a file.
+    pub fn read(&self, id: &str, most: u64) -> io::Result<Vec<u8>> {
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child = match reader.take() {
+            Some(child) => child,
+            None => command(&self.folder)
+                .args(["cat-file", "--batch"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()?,
+        };
+        let answer = exchange(&mut child, id, most);
+        // After a fault, nothing says where the next answer starts.
+        if answer.is_ok() {
+            *reader = Some(child)
+        } else {
+            end(child)
+        }
+        answer
+    }
+}
+
+fn exchange(child: &mut Child, id: &str, most: u64) -> io::Result<Vec<u8>> {
+    let (input, output) =
+        child.stdin.as_mut().zip(child.stdout.as_mut()).ok_or(io::ErrorKind::BrokenPipe)?;
+    input.write_all(format!("{id}\n").as_bytes())?;
+    let (mut output, mut header, mut bytes) = (BufReader::new(output), String::new(), Vec::new());
+    output.read_line(&mut header)?;
+    let size: u64 = header
+        .split_whitespace()
+        .nth(2)
+        .and_then(|size| size.parse().ok())
+        .ok_or(io::ErrorKind::NotFound)?;
+    output.by_ref().take(size.min(most)).read_to_end(&mut bytes)?;
+    io::copy(&mut output.take(size + 1 - bytes.len() as u64), &mut io::sink())?;
+    Ok(bytes)
+}
+
+fn end(mut child: Child) {
+    _ = child.kill();
+    _ = child.wait();
+}
+
+impl Drop for Git {
+    fn drop(&mut self) {
+        self.reader
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+            .into_iter()
+            .for_each(end);
+    }
+}

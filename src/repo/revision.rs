@@ -1,0 +1,68 @@
+//! The files of a commit, listed as those of a working tree are.
+
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustc_hash::FxHashMap;
+
+use super::git::{EntryKind, Git};
+use super::{File, Location};
+use crate::Error;
+
+pub struct Revision {
+    /// Ignored or not, sorted by path.
+    pub files: Vec<File>,
+    pub submodules: Vec<String>,
+    /// By the folder that they stand in.
+    rules: FxHashMap<String, Gitignore>,
+}
+
+impl Revision {
+    pub fn of(git: &Arc<Git>, commit: &str) -> Result<Self, Error> {
+        let (mut files, mut submodules) = (Vec::new(), Vec::new());
+        for entry in git.entries(commit)? {
+            match entry.kind {
+                EntryKind::File { id, size } => files.push(File {
+                    path: entry.path.into(),
+                    size,
+                    location: Location::Git(git.clone(), id),
+                }),
+                EntryKind::Submodule => submodules.push(entry.path),
+            }
+        }
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let rule = |file: &File| {
+            let mut builder = GitignoreBuilder::new(".");
+            file.read().ok()?.text.lines().for_each(|line| _ = builder.add_line(None, line));
+            Some((file.folder().into(), builder.build().ok()?))
+        };
+        let rules =
+            files.iter().filter(|file| file.name() == ".gitignore").filter_map(rule).collect();
+        Ok(Self { files, submodules, rules })
+    }
+
+    /// Whether it or a folder above it is ignored. The nearest rule decides for each.
+    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+        let is_ignored = |path: &str, is_folder: bool| {
+            let folders = path
+                .rmatch_indices('/')
+                .map(|(at, _)| (&path[..at], &path[at + 1..]))
+                .chain([("", path)]);
+            let mut said = folders.filter_map(|(folder, rest)| {
+                Some(self.rules.get(folder)?.matched(rest, is_folder))
+            });
+            said.find(|said| !said.is_none()).is_some_and(|said| said.is_ignore())
+        };
+        path.match_indices('/').any(|(at, _)| is_ignored(&path[..at], true))
+            || is_ignored(path, is_folder)
+    }
+
+    /// Whether git has no word on what stands there, as on installed packages. The working tree's then counts.
+    pub fn leaves_out(&self, path: &str, is_folder: bool) -> bool {
+        let holds = |outer: &String| {
+            path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.submodules.iter().any(holds)
+            || self.ignores(path, is_folder) && super::files_in(&self.files, path).is_empty()
+    }
+}

@@ -1,0 +1,175 @@
+//! The findings of `check`, in each format.
+
+mod sarif;
+mod snippet;
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+pub use sarif::sarif;
+
+use super::json::end;
+use super::markup::{code, mention, sentence, table};
+use super::text::{BAD, BOLD, DIM, PLAIN, Page, WARN, harmless};
+use super::words::{count, shorten, some};
+use crate::analysis::check::{Finding, Verdict};
+use crate::analysis::select::label;
+use crate::ledger::Position;
+use crate::ledger::policy::Severity;
+
+/// Findings of one rule that text and Markdown show.
+const SHOWN: usize = 25;
+
+fn summary(verdict: &Verdict) -> String {
+    let (errors, warnings) = (verdict.count(Severity::Error), verdict.count(Severity::Warning));
+    let found = if errors + warnings == 0 {
+        "No findings".into()
+    } else {
+        format!("{}, {}", count(errors, "error"), count(warnings, "warning"))
+    };
+    let left =
+        [(verdict.inherited, "that the base has too"), (verdict.excepted, "under an exception")];
+    let left: Vec<_> = left
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, why)| format!("{number} {why}"))
+        .collect();
+    if left.is_empty() {
+        format!("{found}.")
+    } else {
+        format!("{found}; not shown: {}.", left.join(", "))
+    }
+}
+
+/// What is said after the message, by its label.
+fn notes(verdict: &Verdict, finding: &Finding) -> Vec<(&'static str, String)> {
+    let stops =
+        finding.path.iter().map(|edge| &edge.from).chain(finding.path.last().map(|edge| &edge.to));
+    let path = stops
+        .filter(|_| finding.path.len() > 1)
+        .map(|end| label(verdict.ledger, end))
+        .collect::<Vec<_>>()
+        .join(" → ");
+    let all = [
+        ("path", path),
+        ("downstream", some(&finding.downstream, 8)),
+        ("fix", finding.fix.clone()),
+    ];
+    all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// `line` gives the text of a line of the repository.
+pub fn write(
+    page: &mut Page,
+    verdict: &Verdict,
+    line: &dyn Fn(&Position) -> Option<String>,
+    all: bool,
+) {
+    for group in verdict.findings.chunk_by(|a, b| (a.level, a.rule) == (b.level, b.rule)) {
+        page.list(group, (SHOWN, all), |page, finding| {
+            let (style, at) =
+                (if finding.level == Severity::Error { BAD } else { WARN }, &finding.at);
+            let margin = " ".repeat(at.line.to_string().len());
+            page.spans(&[
+                (style.bold(), &format!("{}[{}]", finding.level, finding.rule)),
+                (BOLD, &format!(": {}", finding.message)),
+            ]);
+            page.spans(&[(DIM, &format!("{margin}--> ")), (PLAIN, &format!("{at}:{}", at.column))]);
+            if let Some((text, marks)) = snippet::of(verdict.ledger, at, line) {
+                page.spans(&[(DIM, &format!("{} | ", at.line)), (PLAIN, &text)]);
+                page.spans(&[(DIM, &format!("{margin} | ")), (style, &marks)]);
+            }
+            let owners = (!finding.owners.is_empty()).then(|| ("owner", some(&finding.owners, 4)));
+            for (name, text) in notes(verdict, finding).into_iter().chain(owners) {
+                page.spans(&[
+                    (DIM, &format!("{margin} = ")),
+                    (BOLD, name),
+                    (PLAIN, &format!(": {text}")),
+                ]);
+            }
+            page.space();
+        });
+        page.space();
+    }
+    page.line(BOLD, &summary(verdict));
+}
+
+pub fn json(verdict: &Verdict) -> Value {
+    let ledger = verdict.ledger;
+    let finding = |one: &Finding| {
+        let hop = |edge: &&crate::ledger::Edge| json!({"from": end(ledger, &edge.from), "to": end(ledger, &edge.to), "class": edge.class, "at": edge.position()});
+        json!({
+            "rule": one.rule, "level": one.level, "dataset": one.end.dataset, "name": one.name, "field": one.end.field,
+            "message": one.message, "fix": one.fix, "at": one.at, "owners": one.owners,
+            "to": one.sink.as_ref().map(|sink| end(ledger, sink)),
+            "path": one.path.iter().map(hop).collect::<Vec<_>>(), "downstream": one.downstream,
+        })
+    };
+    json!({
+        "findings": verdict.findings.iter().map(finding).collect::<Vec<_>>(),
+        "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning),
+        "excepted": verdict.excepted, "in_base": verdict.inherited,
+    })
+}
+
+pub fn markdown(verdict: &Verdict) -> String {
+    let mut text = format!("### Data checks\n\n{}\n", summary(verdict));
+    let row = |one: &Finding| {
+        let level =
+            if one.level == Severity::Error { "**error**".into() } else { one.level.to_string() };
+        let notes: String = notes(verdict, one)
+            .iter()
+            .map(|(name, text)| format!("<br>{name}: {}", sentence(&shorten(text, 300))))
+            .collect();
+        [
+            level,
+            one.rule.to_string(),
+            sentence(&shorten(&one.message, 400)) + &notes,
+            code(&one.at.to_string()),
+            some(one.owners.iter().map(|owner| mention(owner)), 3),
+        ]
+    };
+    if !verdict.findings.is_empty() {
+        _ = write!(
+            text,
+            "\n{}",
+            table(
+                ["Level", "Rule", "Finding", "Where", "Owner"],
+                verdict.findings.iter().take(SHOWN).map(row)
+            )
+        );
+    }
+    if verdict.findings.len() > SHOWN {
+        _ = writeln!(
+            text,
+            "\nand {} more, which `fieldtrace check --all` shows.",
+            verdict.findings.len() - SHOWN
+        );
+    }
+    text
+}
+
+/// Workflow commands, which GitHub shows beside the lines. `prefix` leads from the top of the repository to its root here.
+pub fn annotations(verdict: &Verdict, prefix: &str) -> String {
+    let data = |text: &str| harmless(text).replace('%', "%25");
+    let mut text = String::new();
+    for one in &verdict.findings {
+        let file =
+            data(&format!("{prefix}{}", one.at.file)).replace(':', "%3A").replace(',', "%2C");
+        let notes: String = notes(verdict, one)
+            .iter()
+            .map(|(name, text)| format!("%0A{name}: {}", data(text)))
+            .collect();
+        _ = writeln!(
+            text,
+            "::{} file={file},line={},col={},title={}::{}{notes}",
+            one.level,
+            one.at.line,
+            one.at.column,
+            one.rule,
+            data(&one.message)
+        );
+    }
+    text + &summary(verdict) + "\n"
+}

@@ -1,0 +1,123 @@
+//! The source line of a finding, without what may be a value or a secret.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::ledger::{Ledger, Position};
+
+/// A line of data or of settings is never shown.
+const CODE: [&str; 9] = [".sql", ".ksql", ".hql", ".ddl", ".psql", ".pgsql", ".py", ".rs", ".java"];
+/// Characters that are shown on each side of the place.
+const AROUND: usize = 70;
+
+/// The line, and the marks that go under it.
+pub fn of(
+    ledger: &Ledger,
+    at: &Position,
+    line: &dyn Fn(&Position) -> Option<String>,
+) -> Option<(String, String)> {
+    CODE.iter().any(|ending| at.file.to_lowercase().ends_with(ending)).then_some(())?;
+    let is_name = |word: &str| {
+        ledger.datasets.iter().any(|one| one.last_name() == word || one.field(word).is_some())
+    };
+    marked(&line(at)?, at.column as usize, !at.file.to_lowercase().ends_with('l'), &is_name)
+}
+
+fn marked(
+    line: &str,
+    column: usize,
+    is_code: bool,
+    is_name: &dyn Fn(&str) -> bool,
+) -> Option<(String, String)> {
+    let (place, _) = line.char_indices().nth(column.checked_sub(1)?)?;
+    let (before, after) = line.split_at(place);
+    // In code, the place may be in a string of SQL, which is then read on as code is.
+    let (before, open) = hidden(before.trim_start(), Side::Before, is_code, is_name);
+    let (after, _) = hidden(after, Side::After(open), is_code, is_name);
+    let skipped = before.chars().count().saturating_sub(AROUND);
+    let before: String =
+        (skipped > 0).then_some('…').into_iter().chain(before.chars().skip(skipped)).collect();
+    let word = after.chars().take_while(|&c| c.is_alphanumeric() || c == '_').count().max(1);
+    let marks = " ".repeat(before.width()) + &"^".repeat(word.min(AROUND));
+    Some((before + &crate::report::words::shorten(after.trim_end(), AROUND), marks))
+        .filter(|(text, _)| !text.contains("://"))
+}
+
+#[derive(Clone, Copy)]
+enum Side {
+    Before,
+    /// With the quote that is open at the place.
+    After(Option<char>),
+}
+
+/// With `…` for strings that are no names and for long numbers, and no comment. Also gives the quote that is left open.
+fn hidden(
+    mut rest: &str,
+    side: Side,
+    is_code: bool,
+    is_name: &dyn Fn(&str) -> bool,
+) -> (String, Option<char>) {
+    let (mut shown, is_before) = (String::new(), matches!(side, Side::Before));
+    let mut open = if let Side::After(open) = side { open } else { None };
+    while let Some(next) = rest.chars().next() {
+        let after = &rest[next.len_utf8()..];
+        let digits = rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len());
+        if ["--", "/*"]
+            .iter()
+            .chain(["#", "//"].iter().filter(|_| is_code))
+            .any(|mark| rest.starts_with(mark))
+        {
+            break;
+        } else if digits > 4 {
+            shown.push('…');
+            rest = &rest[digits..];
+        } else if !matches!(next, '\'' | '"') || open.take_if(|own| *own == next).is_some() {
+            shown.push(if next == '\t' { ' ' } else { next });
+            rest = after;
+        } else if let Some((inside, later)) = after.split_once(next) {
+            shown += &format!(
+                "{next}{}{next}",
+                if inside.is_empty() || is_name(inside) { inside } else { "…" }
+            );
+            rest = later;
+        } else if is_before && open.is_none() && (is_code || next == '"') {
+            (open, rest) = (Some(next), after);
+            shown.push(next);
+        } else {
+            shown.extend([next, '…']);
+            break;
+        }
+    }
+    (shown, open)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_is_shown_without_its_values() {
+        for (line, is_code, shown) in [
+            (
+                "select ^gone from {{ ref('users') }} where pin = 'hunter2' -- or 4242",
+                false,
+                "select gone from {{ ref('users') }} where pin = '…'",
+            ),
+            (
+                "run(\"select ^gone from t where a = 'x' and b = 1234567\", key=\"hunter2\")  # x",
+                true,
+                "run(\"select gone from t where a = '…' and b = …\", key=\"…\")",
+            ),
+            ("log.info('hunter2 %s', ^email, 'hunter2", true, "log.info('…', email, '…"),
+        ] {
+            let column = line.find('^').unwrap() + 1;
+            let (text, marks) =
+                super::marked(&line.replace('^', ""), column, is_code, &|word| word == "users")
+                    .unwrap();
+            assert_eq!(text, shown);
+            assert!(
+                text.chars()
+                    .skip(marks.find('^').unwrap())
+                    .collect::<String>()
+                    .starts_with(&line[column..column + 4])
+            );
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The answer of `impact` as a comment on a pull request, which a reviewer can read in a minute.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use askama::Template;
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Hit, dataset, edits, happening, headline, hits, kind, outcome, route, subjects};
+use crate::analysis::diff::{Change, Weight};
+use crate::analysis::impact::{Effect, Impact};
+use crate::ledger::{End, Text};
+use crate::report::gaps;
+use crate::report::markup::{code, mention, table};
+use crate::report::mermaid::escape;
+use crate::report::words::{count, shorten, some};
+
+const CHANGES: usize = 8;
+const ROWS: usize = 8;
+/// The datasets that are named in the part that is folded away.
+const FOLDED: usize = 100;
+const NODES: usize = 12;
+
+/// Every string is Markdown already.
+#[derive(Template)]
+#[template(path = "impact.md", escape = "none")]
+struct Comment {
+    headline: String,
+    changes: Vec<String>,
+    diagram: String,
+    affected: String,
+    folded: Option<(String, String)>,
+    sites: Vec<String>,
+    leads: String,
+    unseen: Vec<String>,
+    gaps: Vec<String>,
+    owners: String,
+}
+
+fn quoted(text: &str) -> String {
+    code(&shorten(text, 160))
+}
+
+fn limited(lines: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+    let more = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
+    lines.take(most).chain(more).collect()
+}
+
+pub fn comment(impact: &Impact, is_supposed: bool) -> String {
+    let hits = hits(impact);
+    let row = |hit: &Hit| {
+        let (one, owners) = (hit.first, impact.owners(&hit.first.end));
+        let effect = if one.effect == Effect::Breaks { "**breaks**" } else { "may differ" };
+        let doubt = if one.class < crate::ledger::Class::Verified {
+            format!(" ({})", one.class)
+        } else {
+            String::new()
+        };
+        let by = Some(route(impact, one, quoted))
+            .filter(|by| !by.is_empty())
+            .or(one.at.as_ref().map(|at| quoted(&at.to_string())));
+        [
+            dataset(impact, &one.end, quoted),
+            format!("{effect}{doubt}: {}", hit.parts(3, quoted)),
+            by.unwrap_or_default(),
+            some(owners.iter().map(|owner| quoted(owner)), 2),
+        ]
+    };
+    let rest = hits.get(ROWS..).filter(|rest| !rest.is_empty());
+    let site = |site: &crate::analysis::impact::Site| {
+        format!(
+            "{} names {}",
+            quoted(&site.at.to_string()),
+            quoted(&impact.diff.changes[site.change].label())
+        )
+    };
+    let comment = Comment {
+        headline: if is_supposed { outcome(impact, &hits) } else { headline(impact, &hits) },
+        changes: limited(edits(impact).iter().map(|group| change(group)), CHANGES),
+        diagram: diagram(impact, &hits),
+        affected: if hits.is_empty() {
+            String::new()
+        } else {
+            table(["Affected", "How", "Through", "Owner"], hits.iter().take(ROWS).map(row))
+        },
+        folded: rest.map(|rest| {
+            (
+                tally(impact, rest),
+                some(rest.iter().map(|hit| dataset(impact, &hit.first.end, quoted)), FOLDED),
+            )
+        }),
+        sites: limited(impact.sites.iter().map(site), ROWS),
+        leads: some(impact.leads.iter().map(|(_, lead)| quoted(&lead.at.to_string())), 5),
+        unseen: gaps::bullets(impact.ledger(), &impact.unseen, 3),
+        gaps: gaps::bullets(impact.ledger(), &impact.gaps, 3),
+        owners: owners(impact, &hits),
+    };
+    comment.render().unwrap_or_default()
+}
+
+fn change(group: &[&Change]) -> String {
+    let (first, (what, has_more)) = (group[0], happening(group[0], quoted));
+    let weight =
+        if first.weight == Weight::Breaking { "**breaking**" } else { first.weight.as_str() };
+    let at =
+        first.at.as_ref().map(|at| format!(" ({})", quoted(&at.to_string()))).unwrap_or_default();
+    let mut line = format!("{weight}: {} {what}{at}", subjects(group, 4, quoted));
+    for (word, texts) in [("was", &first.old), ("now", &first.new)]
+        .into_iter()
+        .filter(|(_, texts)| has_more && !texts.is_empty())
+    {
+        _ = write!(line, "\n  - {word} {}", some(texts.iter().map(|text| quoted(text)), 2));
+    }
+    line
+}
+
+/// `41 more: 30 views, 11 tables`
+fn tally(impact: &Impact, hits: &[Hit]) -> String {
+    let mut kinds = BTreeMap::<_, usize>::new();
+    hits.iter()
+        .filter_map(|hit| kind(impact, &hit.first.end))
+        .for_each(|kind| *kinds.entry(kind).or_default() += 1);
+    format!(
+        "{} more: {}",
+        hits.len(),
+        some(kinds.iter().map(|(kind, number)| count(*number, kind.as_str())), usize::MAX)
+    )
+}
+
+/// Those who own the worst and the most come first.
+fn owners(impact: &Impact, hits: &[Hit]) -> String {
+    let mut all = IndexMap::<Text, (Effect, usize)>::new();
+    for hit in hits {
+        impact
+            .owners(&hit.first.end)
+            .into_iter()
+            .for_each(|owner| all.entry(owner).or_insert((hit.first.effect, 0)).1 += 1);
+    }
+    all.sort_by_cached_key(|_, (effect, number)| (*effect, std::cmp::Reverse(*number)));
+    some(
+        all.iter()
+            .map(|(owner, (_, number))| format!("{} ({number})", mention(&shorten(owner, 80)))),
+        10,
+    )
+}
+
+/// The paths to the first that are affected, by dataset. A dotted arrow skips some.
+fn diagram(impact: &Impact, hits: &[Hit]) -> String {
+    let (mut nodes, mut arrows) = (IndexSet::<&Text>::new(), IndexSet::new());
+    for hit in hits.iter().take(ROWS) {
+        let mut path: Vec<_> = hit.first.path.iter().map(|end| &end.dataset).collect();
+        path.dedup();
+        let is_long = path.len() > 3;
+        if is_long {
+            path.drain(2..path.len() - 1);
+        }
+        if nodes.len() + path.iter().filter(|id| !nodes.contains(*id)).count() <= NODES
+            && path.len() > 1
+        {
+            let places: Vec<_> = path.iter().map(|id| nodes.insert_full(*id).0).collect();
+            arrows.extend(
+                places
+                    .windows(2)
+                    .enumerate()
+                    .map(|(step, pair)| (pair[0], pair[1], is_long && step == 1)),
+            );
+        }
+    }
+    if nodes.is_empty() {
+        return String::new();
+    }
+    let mut text = String::from("flowchart LR\n");
+    for (number, id) in nodes.iter().enumerate() {
+        let effect =
+            hits.iter().find(|hit| hit.first.end.dataset == **id).map(|hit| hit.first.effect);
+        let (word, class) = match effect {
+            Some(Effect::Breaks) => ("breaks", "breaks"),
+            _ if impact.diff.changes.iter().any(|one| one.end.dataset == **id) => {
+                ("changed", "changed")
+            }
+            _ => ("may differ", "differs"),
+        };
+        _ = writeln!(
+            text,
+            "  n{number}[\"{}<br/>{word}\"]:::{class}",
+            escape(&shorten(&dataset(impact, &End::whole(id), str::to_owned), 60))
+        );
+    }
+    arrows.iter().for_each(|(from, to, skips)| {
+        _ = writeln!(text, "  n{from} {} n{to}", if *skips { "-.->" } else { "-->" })
+    });
+    text + "  classDef changed fill:#dbeafe,stroke:#1d4ed8,color:#111\n  classDef breaks fill:#fee2e2,stroke:#b91c1c,color:#111\n  classDef differs fill:#fef9c3,stroke:#a16207,color:#111\n"
+}

@@ -1,0 +1,243 @@
+//! The answer of `impact`, in each format.
+
+mod comment;
+mod text;
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+pub use comment::comment;
+pub use text::write;
+
+use super::json::{end, gap, merge};
+use super::words::{count, some};
+use crate::analysis::diff::{Change, Weight, What};
+use crate::analysis::impact::{Affected, Effect, Impact};
+use crate::ledger::{End, Kind, Text};
+
+pub fn json(impact: &Impact) -> Value {
+    let named = |one: &End| end(impact.holder(&one.dataset), one);
+    let about = |change: &Change| json!({"dataset": change.end.dataset, "name": change.name, "field": change.end.field});
+    let with = |mut object: Value, more: Value| {
+        merge(&mut object, more);
+        object
+    };
+    let joined = |all: &[Text]| (!all.is_empty()).then(|| all.join("\n"));
+    let change = |one: &Change| {
+        with(
+            about(one),
+            json!({
+                "change": one.what, "severity": one.weight, "to": one.to, "old": joined(&one.old), "new": joined(&one.new),
+                "at": one.at, "class": one.class, "owners": impact.owners(&one.end), "inherited": one.inherited.as_ref().map(named),
+            }),
+        )
+    };
+    let affected = |one: &Affected| {
+        with(
+            named(&one.end),
+            json!({
+                "kind": kind(impact, &one.end), "effect": one.effect, "class": one.class, "owners": impact.owners(&one.end),
+                "at": one.at, "path": one.path.iter().map(named).collect::<Vec<_>>(),
+            }),
+        )
+    };
+    let changes = &impact.diff.changes;
+    json!({
+        "changes": changes.iter().map(change).collect::<Vec<_>>(),
+        "affected": impact.affected.iter().map(affected).collect::<Vec<_>>(),
+        "sites": impact.sites.iter().map(|site| with(about(&changes[site.change]), json!({"at": site.at}))).collect::<Vec<_>>(),
+        "leads": impact.leads.iter().map(|(change, lead)| with(about(&changes[*change]), json!({"at": lead.at, "names_dataset": lead.names_dataset}))).collect::<Vec<_>>(),
+        "gaps": impact.gaps().map(|one| gap(impact.ledger(), one)).collect::<Vec<_>>(),
+    })
+}
+
+/// The models, snapshots and seeds to build again. An empty selector would select them all.
+pub fn selector(impact: &Impact) -> String {
+    let changed =
+        impact.diff.changes.iter().filter(|one| one.what != What::Exposed).map(|one| &one.end);
+    let datasets =
+        changed.chain(impact.affected()).filter_map(|end| impact.ledger().dataset(&end.dataset));
+    let name = |alias: &Text| {
+        let (kind, rest) = alias.split_once('.')?;
+        let name =
+            rest.split_once('.').filter(|_| matches!(kind, "model" | "snapshot" | "seed"))?.1;
+        // It goes to a shell, and `?` stands for any one character.
+        Some(name.replace(|c: char| !c.is_alphanumeric() && !"_.-".contains(c), "?"))
+    };
+    let names: std::collections::BTreeSet<_> =
+        datasets.flat_map(|dataset| &dataset.aliases).filter_map(name).collect();
+    if names.is_empty() {
+        "tag:fieldtrace_none\n".into()
+    } else {
+        Vec::from_iter(names).join(" ") + "\n"
+    }
+}
+
+fn kind(impact: &Impact, end: &End) -> Option<Kind> {
+    impact.holder(&end.dataset).dataset(&end.dataset).map(|dataset| dataset.kind)
+}
+
+/// What one effect does to one dataset.
+struct Hit<'i> {
+    /// The one whose path is shown.
+    first: &'i Affected,
+    is_whole: bool,
+    fields: Vec<&'i Text>,
+}
+
+impl Hit<'_> {
+    fn parts(&self, most: usize, show: impl Fn(&str) -> String) -> String {
+        let (fields, whole) = (
+            some(self.fields.iter().map(|name| show(name)), most),
+            if self.first.effect == Effect::Breaks { "as a whole" } else { "rows" },
+        );
+        match (self.is_whole, self.fields.is_empty()) {
+            (true, true) => whole.into(),
+            (true, false) => format!("{whole}; {fields}"),
+            _ => fields,
+        }
+    }
+}
+
+/// Worst first.
+fn hits<'i>(impact: &'i Impact) -> Vec<Hit<'i>> {
+    let mut all = IndexMap::new();
+    for one in &impact.affected {
+        let hit = all.entry((one.effect, &one.end.dataset)).or_insert(Hit {
+            first: one,
+            is_whole: false,
+            fields: Vec::new(),
+        });
+        hit.is_whole |= one.end.field.is_none();
+        hit.fields.extend(&one.end.field);
+    }
+    all.into_values().collect()
+}
+
+/// The changes that someone has made. Those of one kind to one dataset stand together, if they say the same.
+fn edits<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
+    let mut all = IndexMap::<_, Vec<_>>::new();
+    for one in impact.diff.changes.iter().filter(|one| one.inherited.is_none()) {
+        let is_new_dataset = one.what == What::Added && one.end.field.is_none();
+        let whose =
+            if one.what == What::Exposed || is_new_dataset { None } else { Some(&one.end.dataset) };
+        all.entry((one.weight, one.what, whose, &one.to, &one.old, &one.new))
+            .or_default()
+            .push(one);
+    }
+    all.into_values().collect()
+}
+
+fn subjects(group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> String {
+    let name = |(place, one): (usize, &&Change)| match &one.end.field {
+        Some(field) if place > 0 && one.end.dataset == group[place - 1].end.dataset => show(field),
+        _ => show(&one.label()),
+    };
+    some(group.iter().enumerate().map(name), most)
+}
+
+/// What has happened, in a few words, and whether that leaves out the old and the new expressions.
+fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
+    let (old, new) = (
+        some(change.old.iter().map(|text| show(text)), 4),
+        some(change.new.iter().map(|text| show(text)), 4),
+    );
+    let text = match (change.what, &change.to) {
+        (_, Some(to)) => format!("renamed to {}", show(to)),
+        (What::Retyped | What::Nullability | What::Unit, _) => {
+            format!("{} {old} → {new}", change.what)
+        }
+        (What::Rows, _) if !(old.is_empty() && new.is_empty()) => {
+            return ("has other rows".into(), true);
+        }
+        (What::Exposed, _) => format!("exposed: now holds {new}"),
+        (What::Added, _) if change.weight == Weight::Breaking => {
+            "added as required, with no default".into()
+        }
+        (What::Rows, _) if old.is_empty() && new.is_empty() => {
+            "rows: a join's kind, a limit, an order or a hidden constant".into()
+        }
+        (What::Logic, _) if old.is_empty() && new.is_empty() => {
+            "logic: a constant, or the order of its parts".into()
+        }
+        (what, _) => return (what.to_string(), true),
+    };
+    (text, false)
+}
+
+fn headline(impact: &Impact, hits: &[Hit]) -> String {
+    let of = |weight| {
+        impact
+            .diff
+            .changes
+            .iter()
+            .filter(|one| one.weight == weight && one.inherited.is_none())
+            .count()
+    };
+    let weights =
+        [Weight::Breaking, Weight::Semantic, Weight::Additive].map(|weight| (of(weight), weight));
+    let listed: Vec<_> = weights
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, weight)| format!("{number} {weight}"))
+        .collect();
+    let all: usize = weights.iter().map(|(number, _)| number).sum();
+    let changes = match all {
+        0 if impact.unseen.is_empty() => return "No change to any dataset that was read.".into(),
+        0 => {
+            return "No change was seen, but files that could not be read whole have changed."
+                .into();
+        }
+        _ => format!("{} change{}", listed.join(", "), if all == 1 { "" } else { "s" }),
+    };
+    format!("{changes}. {}", outcome(impact, hits))
+}
+
+fn outcome(impact: &Impact, hits: &[Hit]) -> String {
+    let breaks = hits.iter().filter(|hit| hit.first.effect == Effect::Breaks).count();
+    let verb = if breaks == 1 { "breaks" } else { "break" };
+    match (breaks, hits.len() - breaks) {
+        (0, 0) if impact.gaps().next().is_some() || !impact.leads.is_empty() => {
+            "No consumer was found, but the gaps or leads below may hide one.".into()
+        }
+        (0, 0) if !impact.sites.is_empty() => {
+            "No dataset is affected, but the places below still name it.".into()
+        }
+        (0, 0) => "Nothing is affected, in the files that were read.".into(),
+        (0, others) => format!("{} may differ.", count(others, "dataset")),
+        (_, 0) => format!("{} {verb}.", count(breaks, "dataset")),
+        (_, others) => format!("{} {verb}, and {others} may differ.", count(breaks, "dataset")),
+    }
+}
+
+/// The stops before the last, with the middle of a long path left out.
+fn route(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> String {
+    let before = &one.path[..one.path.len().saturating_sub(1)];
+    let mut names: Vec<_> = before.iter().map(|end| show(&short(impact, end))).collect();
+    if names.len() > 3 {
+        names.splice(1..names.len() - 1, [format!("{} more", before.len() - 2)]);
+    }
+    names.join(" → ")
+}
+
+/// With at most one qualifier.
+fn short(impact: &Impact, end: &End) -> String {
+    let name = impact.holder(&end.dataset).name_of(&end.dataset);
+    let is_table = kind(impact, end).is_some_and(Kind::is_table) && !name.contains('/');
+    let start = name.rmatch_indices('.').nth(1).filter(|_| is_table).map_or(0, |(at, _)| at + 1);
+    let own = impact
+        .diff
+        .changes
+        .iter()
+        .find(|one| kind(impact, end).is_none() && one.end.dataset == end.dataset);
+    crate::analysis::select::label_as(own.map_or(&name[start..], |own| &own.name), end)
+}
+
+/// With its kind, where its name does not say what it is.
+fn dataset(impact: &Impact, end: &End, show: impl Fn(&str) -> String) -> String {
+    let name = show(&short(impact, &End::whole(&end.dataset)));
+    match kind(impact, end) {
+        Some(kind) if !kind.is_table() && kind != Kind::Endpoint => format!("{kind} {name}"),
+        _ => name,
+    }
+}

@@ -1,0 +1,98 @@
+//! The text of `impact`.
+
+use super::{Hit, dataset, edits, happening, headline, hits, outcome, route, subjects};
+use crate::analysis::diff::Weight;
+use crate::analysis::impact::{Effect, Impact};
+use crate::report::gaps;
+use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
+use crate::report::words::{count, shorten, some};
+
+/// `is_supposed` if the changes were only asked about.
+pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
+    let (hits, changes, most) =
+        (hits(impact), &impact.diff.changes, if all { usize::MAX } else { 4 });
+    if is_supposed {
+        page.line(
+            BOLD,
+            &format!(
+                "Without {}: {}",
+                some(changes.iter().map(|one| one.label()), 4),
+                outcome(impact, &hits)
+            ),
+        );
+    } else {
+        page.line(BOLD, &headline(impact, &hits));
+        page.space();
+        page.list(&edits(impact), (20, all), |page, group| {
+            let (first, (what, has_more)) = (group[0], happening(group[0], str::to_owned));
+            let style = match first.weight {
+                Weight::Breaking => BAD,
+                Weight::Semantic => WARN,
+                Weight::Additive => GOOD,
+            };
+            let at = first.at.as_ref().map(ToString::to_string).unwrap_or_default();
+            page.spans(&[
+                (style, &format!("{:10}", first.weight)),
+                (BOLD, &subjects(group, most, str::to_owned)),
+                (PLAIN, &format!("  {what}  ")),
+                (DIM, &at),
+            ]);
+            for (sign, style, texts) in
+                [("-", BAD, &first.old), ("+", GOOD, &first.new)].into_iter().filter(|_| has_more)
+            {
+                page.list(texts, (3, all), |page, text| {
+                    page.line(style, &format!("          {sign} {text}"))
+                });
+            }
+        });
+    }
+    for group in hits.chunk_by(|a, b| a.first.effect == b.first.effect) {
+        page.space();
+        page.line(
+            BOLD,
+            if group[0].first.effect == Effect::Breaks { "breaks" } else { "may differ" },
+        );
+        page.list(group, (20, all), |page, hit: &Hit| {
+            let (one, parts) = (hit.first, hit.parts(most, str::to_owned));
+            let by = route(impact, one, str::to_owned);
+            let cause = if by.is_empty() {
+                one.at.as_ref().map(ToString::to_string).unwrap_or_default()
+            } else {
+                format!("from {by}")
+            };
+            page.row(vec![
+                (PLAIN, format!("  {}", dataset(impact, &one.end, str::to_owned))),
+                (PLAIN, if all { parts } else { shorten(&parts, 56) }),
+                (class_style(one.class), one.class.to_string()),
+                (PLAIN, some(impact.owners(&one.end), most.min(2))),
+                (DIM, cause),
+            ]);
+        });
+    }
+    if !impact.sites.is_empty() {
+        page.space();
+        page.line(BOLD, &format!("{} to edit", count(impact.sites.len(), "place")));
+        page.list(&impact.sites, (15, all), |page, site| {
+            page.row(vec![
+                (PLAIN, format!("  {}:{}", site.at, site.at.column)),
+                (DIM, changes[site.change].label()),
+            ])
+        });
+    }
+    if !impact.leads.is_empty() {
+        page.space();
+        page.spans(&[
+            (BOLD, &format!("{}:", count(impact.leads.len(), "lead"))),
+            (DIM, " no edge explains these"),
+        ]);
+        page.list(&impact.leads, (5, all), |page, (_, lead)| {
+            let dataset = if lead.names_dataset { " and its dataset" } else { "" };
+            page.spans(&[
+                (DIM, &format!("  {}  ", lead.at)),
+                (PLAIN, &format!("mentions `{}`{dataset}", lead.name)),
+            ]);
+        });
+    }
+    gaps::brief(page, impact.ledger(), &impact.unseen, "in changed files may hide a change", all);
+    gaps::brief(page, impact.ledger(), &impact.gaps, "may hide a consumer", all);
+}

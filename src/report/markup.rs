@@ -1,0 +1,61 @@
+//! Text from a repository, made safe for Markdown.
+
+use super::text::harmless;
+
+/// Text as code, safe in a table. What a code span cannot hold safely goes in as entities.
+pub fn code(text: &str) -> String {
+    let text = harmless(text);
+    let has_tag = text
+        .split('<')
+        .skip(1)
+        .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || "/!?".contains(c)));
+    if has_tag || text.is_empty() || text.contains(['`', '|', '\\']) {
+        return format!("<code>{}</code>", prose(&text));
+    }
+    format!("`{text}`")
+}
+
+/// Text in which nothing is markup, a link or a mention.
+pub fn prose(text: &str) -> String {
+    let text = harmless(text).into_owned();
+    let mut escaped = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let in_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        let starts_link =
+            (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
+        let starts_block =
+            "-+=.".contains(c) && before.trim_start().chars().all(|c| c.is_ascii_digit());
+        if "\\`*[]<>&|#~!@$".contains(c) || (c == '_' && !in_word) || starts_link || starts_block {
+            escaped += &format!("&#{};", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// A handle is left as it is, so that its holder is notified.
+pub fn mention(owner: &str) -> String {
+    let is_handle = owner
+        .strip_prefix('@')
+        .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "-/_".contains(c)));
+    if is_handle { owner.into() } else { code(owner) }
+}
+
+/// With as many rows as there are, under a row of headings. Its cells are Markdown already.
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let all = [headings.map(String::from), ["---"; N].map(String::from)].into_iter().chain(rows);
+    all.map(|row| format!("| {} |\n", row.join(" | "))).collect()
+}
+
+/// One of our own sentences, whose names stand between backticks.
+pub fn sentence(text: &str) -> String {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    let part = |(place, part): (usize, &str)| if place % 2 == 1 { code(part) } else { prose(part) };
+    if is_paired { text.split('`').enumerate().map(part).collect() } else { prose(text) }
+}

@@ -1,0 +1,256 @@
+//! The answer of `privacy`, in each format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use askama::Template;
+use serde_json::{Value, json};
+
+use super::gaps;
+use super::json::{end, gap};
+use super::markup::{code, prose, table};
+use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
+use super::words::{self, count, some};
+use crate::analysis::privacy::{Copy, Erasure, Privacy};
+use crate::analysis::select::label;
+use crate::analysis::stated;
+use crate::ledger::policy::Form;
+use crate::ledger::{Class, Kind};
+
+const NOTHING: &str = "No field is tagged pii, or looks personal by its name. Tag one with [[field]] in fieldtrace.toml, or name it here.";
+
+pub fn json(privacy: &Privacy) -> Value {
+    let ledger = privacy.ledger;
+    let copy = |one: &Copy| {
+        json!({
+            "dataset": one.end.dataset, "name": one.dataset.name, "kind": one.dataset.kind, "system": one.dataset.system, "field": one.end.field,
+            "origin": end(ledger, &one.origin), "form": one.form, "erasure": one.fate.erasure,
+            "reason": Some(&one.fate.reason).filter(|reason| !reason.is_empty()), "evidence": one.fate.at,
+            "retention": stated::retention(one.dataset), "keys": one.keys, "confirmed": one.is_confirmed, "class": one.class,
+            "owners": stated::owners(ledger, &one.end), "at": place(privacy, one),
+        })
+    };
+    json!({
+        "copies": privacy.copies.iter().map(copy).collect::<Vec<_>>(),
+        "jobs": privacy.jobs().iter().map(|(name, edge)| json!({"name": name, "at": edge.position()})).collect::<Vec<_>>(),
+        "gaps": privacy.gaps.iter().map(|one| gap(ledger, one)).collect::<Vec<_>>(),
+    })
+}
+
+/// Where it is copied, or else defined.
+fn place(privacy: &Privacy, copy: &Copy) -> Option<crate::ledger::Position> {
+    let defined = || {
+        stated::field(privacy.ledger, &copy.end)
+            .and_then(|field| field.at.clone())
+            .or(copy.dataset.at.clone())
+    };
+    copy.path.last().and_then(|edge| edge.position()).or_else(defined)
+}
+
+/// A summary tells nothing of one person, so it need not be erased.
+fn is_leak(copy: &Copy) -> bool {
+    copy.fate.erasure == Erasure::None && copy.form != Form::Aggregated
+}
+
+fn summary(privacy: &Privacy) -> String {
+    let datasets = |pick: &dyn Fn(&Copy) -> bool| {
+        privacy
+            .copies
+            .iter()
+            .filter(|copy| pick(copy))
+            .map(|copy| &copy.end.dataset)
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let origins = privacy.copies.iter().filter(|copy| copy.end == copy.origin);
+    let proposed = origins.clone().filter(|copy| !copy.is_confirmed).count();
+    let by_name = if proposed > 0 { format!(" ({proposed} only by name)") } else { String::new() };
+    let reach = match (
+        datasets(&is_leak),
+        datasets(&|copy| copy.fate.erasure == Erasure::Unknown && copy.form != Form::Aggregated),
+    ) {
+        (0, 0) => "Each copy that was found follows a deletion, or expires".into(),
+        (leaks, 0) => format!("A deletion does not reach {}", count(leaks, "dataset")),
+        (0, unknown) => {
+            format!("Nothing shows that a deletion reaches {}", count(unknown, "dataset"))
+        }
+        (leaks, unknown) => format!(
+            "A deletion does not reach {}, and may not reach {unknown} more",
+            count(leaks, "dataset")
+        ),
+    };
+    format!(
+        "{}{by_name} in {}. {reach}.",
+        count(origins.count(), "personal field"),
+        count(datasets(&|_| true), "dataset")
+    )
+}
+
+pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
+    if privacy.copies.is_empty() {
+        return page.line(PLAIN, NOTHING);
+    }
+    page.line(BOLD, &summary(privacy));
+    let mut groups: Vec<_> = privacy.copies.chunk_by(|a, b| a.origin == b.origin).collect();
+    groups.sort_by_key(|group| {
+        std::cmp::Reverse((group[0].is_confirmed, group.iter().any(is_leak), group.len()))
+    });
+    let most = if groups.len() == 1 { 40 } else { 12 };
+    page.list(&groups, (12, all), |page, group| {
+        let (origin, mut copies) = (&group[0], Vec::from_iter(&group[1..]));
+        copies.sort_by_key(|copy| {
+            (copy.form == Form::Aggregated, std::cmp::Reverse(copy.fate.erasure))
+        });
+        let facts = [
+            (!origin.is_confirmed).then(|| "personal by its name, unconfirmed".into()),
+            Some(some(stated::owners(privacy.ledger, &origin.end), 3)),
+            stated::retention(origin.dataset).map(|time| format!("kept for {time}")),
+            place(privacy, origin).map(|at| at.to_string()),
+        ];
+        let facts: Vec<String> =
+            facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
+        page.space();
+        page.spans(&[
+            (BOLD, &label(privacy.ledger, &origin.end)),
+            (DIM, &format!("   {}", facts.join(" · "))),
+        ]);
+        page.list(&copies, (most, all), |page, copy| {
+            let style = match copy.fate.erasure {
+                _ if is_leak(copy) => BAD,
+                Erasure::Unknown => WARN,
+                _ => GOOD,
+            };
+            let kind = if Kind::SENT_TO.contains(&copy.dataset.kind) {
+                format!("{} ", copy.dataset.kind)
+            } else {
+                String::new()
+            };
+            page.row(vec![
+                (PLAIN, format!("  {kind}{}", label(privacy.ledger, &copy.end))),
+                (PLAIN, copy.form.to_string()),
+                (style, format!("erasure: {}", copy.fate.erasure)),
+                (class_style(copy.class), copy.class.to_string()),
+                (DIM, copy.fate.reason.clone()),
+            ]);
+        });
+    });
+    let jobs = privacy.jobs();
+    if !jobs.is_empty() {
+        page.space();
+        page.spans(&[
+            (BOLD, "handled by "),
+            (PLAIN, &some(jobs.keys(), if all { usize::MAX } else { 8 })),
+        ]);
+    }
+    gaps::brief(page, privacy.ledger, &privacy.gaps, "may hide more copies", all);
+}
+
+/// Every string is Markdown already.
+#[derive(Template)]
+#[template(path = "privacy.md", escape = "none")]
+struct Report {
+    summary: String,
+    origins: Vec<String>,
+    leaks: Vec<String>,
+    /// Each with its owners, and their tables.
+    systems: Vec<(String, Vec<(String, String)>)>,
+    jobs: Vec<String>,
+    gaps: Vec<String>,
+    not_read: String,
+}
+
+/// The answer to a request for access or erasure. It is never shortened.
+pub fn markdown(privacy: &Privacy) -> String {
+    let ledger = privacy.ledger;
+    let name = |end: &crate::ledger::End| code(&label(ledger, end));
+    let cited = |at: &Option<crate::ledger::Position>| {
+        at.as_ref().map(|at| format!(" ({})", code(&at.to_string()))).unwrap_or_default()
+    };
+    let row = |copy: &&Copy| {
+        let keeping = match copy.dataset.kind {
+            Kind::View | Kind::Metric
+                if copy
+                    .dataset
+                    .property("materialized")
+                    .is_none_or(|how| matches!(how, "view" | "ephemeral")) =>
+            {
+                "computed"
+            }
+            Kind::Endpoint | Kind::Log | Kind::External | Kind::Exposure => "exposure",
+            _ => "store",
+        };
+        let erasure = if is_leak(copy) { "**none**".into() } else { copy.fate.erasure.to_string() };
+        let reason = Some(prose(&copy.fate.reason))
+            .filter(|reason| !reason.is_empty())
+            .map(|reason| format!(": {reason}"));
+        [
+            name(&copy.end) + &cited(&place(privacy, copy)),
+            format!("{}, {keeping}", copy.dataset.kind),
+            name(&copy.origin),
+            if copy.class < Class::Verified {
+                format!("{} ({})", copy.form, copy.class)
+            } else {
+                copy.form.to_string()
+            },
+            stated::retention(copy.dataset).map_or("not stated".into(), |time| prose(&time)),
+            if copy.keys.is_empty() {
+                "none known".into()
+            } else {
+                some(copy.keys.iter().map(|key| code(key)), 4)
+            },
+            erasure + &reason.unwrap_or_default() + &cited(&copy.fate.at),
+        ]
+    };
+    let mut systems = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for copy in &privacy.copies {
+        systems
+            .entry(&copy.dataset.system)
+            .or_default()
+            .entry(stated::owners(ledger, &copy.end))
+            .or_default()
+            .push(copy);
+    }
+    let owned = |(owners, copies): (Vec<crate::ledger::Text>, Vec<&Copy>)| {
+        let owners = if owners.is_empty() {
+            "none recorded".into()
+        } else {
+            some(owners.iter().map(|owner| code(owner)), usize::MAX)
+        };
+        (
+            owners,
+            table(
+                ["Place", "Kind", "Origin", "Form", "Retention", "Found by", "Erasure"],
+                copies.iter().map(row),
+            ),
+        )
+    };
+    let origin = |copy: &Copy| {
+        name(&copy.end) + if copy.is_confirmed { "" } else { ": only its name suggests it" }
+    };
+    let leak = |copy: &Copy| {
+        format!("{} {}: {}", copy.dataset.kind, code(&copy.dataset.name), prose(&copy.fate.reason))
+    };
+    let report = Report {
+        summary: if privacy.copies.is_empty() { prose(NOTHING) } else { summary(privacy) },
+        origins: privacy.copies.iter().filter(|copy| copy.end == copy.origin).map(origin).collect(),
+        leaks: privacy
+            .copies
+            .iter()
+            .filter(|copy| is_leak(copy))
+            .map(leak)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        systems: systems
+            .into_iter()
+            .map(|(system, owners)| (code(system), owners.into_iter().map(owned).collect()))
+            .collect(),
+        jobs: privacy
+            .jobs()
+            .iter()
+            .map(|(job, edge)| code(job) + &cited(&edge.position()))
+            .collect(),
+        gaps: gaps::bullets(ledger, &privacy.gaps, usize::MAX),
+        not_read: prose(&words::kinds(&ledger.coverage.not_read, 12)),
+    };
+    report.render().unwrap_or_default()
+}
