@@ -134,8 +134,14 @@ pub fn retention(dataset: &Dataset) -> Option<String> {
         Some(said.parse::<u64>().map_or(said.into(), |count| duration(count / per_second)))
     };
     let said = Said::from(dataset).value("retention").map(String::from);
-    let said =
-        said.or_else(|| Some(format!("{} days", Said::from(dataset).value("retention_days")?)));
+    let said = said.or_else(|| {
+        Some(format!(
+            "{} days",
+            Said::from(dataset)
+                .value("retention_days")
+                .or(dataset.property("partition_expiration_days"))?
+        ))
+    });
     let is_limit = |said: &String| {
         !["forever", "indefinite", "infinite", "none", "unlimited"].contains(&&*said.to_lowercase())
     };

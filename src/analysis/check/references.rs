@@ -18,7 +18,11 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
         ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
     let mut all: Vec<Finding> = Vec::new();
     for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
-        let Some(field) = gap.field.as_ref().filter(|name| !name.contains(['$', '{'])) else {
+        let Some(field) = gap
+            .field
+            .as_ref()
+            .filter(|name| !name.contains(['$', '{']) && !gap.message.contains("${"))
+        else {
             continue;
         };
         let searched: Vec<_> = gap.lacking.iter().filter_map(|id| ledger.dataset(id)).collect();

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
 use super::Finding;
+use crate::analysis::diff::logic::naming_steps;
 use crate::analysis::index::{Direction, Index};
 use crate::analysis::privacy;
 use crate::analysis::select::label;
@@ -30,6 +31,9 @@ pub fn deprecated<'l>(index: &Index<'l>, today: Date) -> Vec<Finding<'l>> {
                 !edge.is_backfill()
                     && edge.class > Class::Unknown
                     && edge.to.dataset != dataset.id
+                    && !(edge.class < Class::Declared && edge.tie.is_some())
+                    // A star goes on working when a field goes.
+                    && (end.field.is_none() || !edge.transform.is_plain() || !naming_steps(index, edge).is_empty())
                     && !ledger.dataset(&edge.to.dataset).is_some_and(is_deprecated)
             });
             uses.sort_by_key(|edge| {

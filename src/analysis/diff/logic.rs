@@ -255,7 +255,14 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
             };
             let steps = edge.evidence.iter().filter(is_told);
             all.extend(steps.filter_map(|step| {
-                Some((plain(step.expression.as_ref()?), step.expression.clone()?, step.position()))
+                let (text, key) = (step.expression.clone()?, edge.from.field.as_ref());
+                // A clause such as USING is cited by its keyword alone.
+                let is_bare = edge.to.field.is_none()
+                    && text.chars().all(|c| c.is_ascii_uppercase() || c == ' ');
+                let text = key
+                    .filter(|_| is_bare)
+                    .map_or(text.clone(), |key| format!("{text} ({key})").into());
+                Some((plain(&text), text, step.position()))
             }));
         }
         all.sort_by(|a, b| a.2.cmp(&b.2));
@@ -288,6 +295,16 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
     let by_source = differing([sources(&diff.base, old, true), sources(&diff.head, new, false)]);
     if found.iter().all(Vec::is_empty) {
         found = by_source;
+        // Said so, it reads the same for each field that has moved with it.
+        if let ([old], [new], [[before], [after]]) =
+            (old, new, found.each_mut().map(Vec::as_mut_slice))
+            && old.from.field == new.from.field
+            && old.to.field.is_some()
+            && old.transform == new.transform
+        {
+            before.1 = format!("from {}", diff.base.ledger.name_of(&old.from.dataset)).into();
+            after.1 = format!("from {}", diff.head.ledger.name_of(&new.from.dataset)).into();
+        }
     } else if old.iter().chain(new).all(|edge| edge.to.field.is_some()) {
         // A plain copy has no expression but its source.
         for (side, (index, edges)) in found.iter_mut().zip([(&diff.base, old), (&diff.head, new)]) {

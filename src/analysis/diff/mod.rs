@@ -139,6 +139,14 @@ pub struct Diff<'l> {
     broken_files: FxHashSet<&'l Text>,
 }
 
+/// The table stays when a declaration that nothing uses goes.
+fn is_idle_source(index: &Index, dataset: &Dataset) -> bool {
+    dataset.property("resource") == Some("source")
+        && [super::Direction::Up, super::Direction::Down]
+            .iter()
+            .all(|way| index.of_dataset(&dataset.id, *way).is_empty())
+}
+
 impl<'l> Diff<'l> {
     /// Between a ledger and itself.
     pub(super) fn empty(base: Index<'l>, head: Index<'l>) -> Self {
@@ -167,7 +175,7 @@ impl<'l> Diff<'l> {
                 .iter()
                 .copied()
                 .filter(has_shape)
-                .filter(|old| !diff.is_lost_in_a_gap(old))
+                .filter(|old| !diff.is_lost_in_a_gap(old) && !is_idle_source(&diff.base, old))
                 .map(|old| Change::removal(old, None)),
         );
         changes.extend(

@@ -148,6 +148,13 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
 impl<'l> Impact<'l> {
     fn of(diff: Diff<'l>, seeds: Vec<Seed>, mut sites: Vec<Site>) -> Self {
         let (mut affected, head) = (reach::from(&diff, seeds), diff.head.ledger);
+        let added = diff.changes.iter().filter(|one| one.what == What::Added);
+        let added: FxHashSet<_> = added.map(|one| &one.end).collect();
+        // What is new has nothing to differ from.
+        affected.retain(|one| {
+            one.effect == Effect::Breaks
+                || !added.contains(&one.end) && !added.contains(&End::whole(&one.end.dataset))
+        });
         // What people look at, and what other teams read, comes before what lies between.
         let rank = |kind| {
             [Kind::Endpoint, Kind::Exposure, Kind::Metric, Kind::Topic]

@@ -13,6 +13,7 @@ use crate::repo::yaml::{Data, Yaml};
 
 /// Settings that are kept as a dataset's properties.
 const KEPT: &[&str] = &[
+    "partition_expiration_days",
     "group",
     "access",
     "unique_key",

@@ -6,7 +6,10 @@ use std::fmt::Write;
 use askama::Template;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Hit, dataset, edits, happening, headline, hits, kind, outcome, route, subjects};
+use super::{
+    Hit, contrast, dataset, edits, happening, headline, hits, kind, near_gaps, outcome, route,
+    subjects,
+};
 use crate::analysis::diff::{Change, Weight};
 use crate::analysis::impact::{Effect, Impact};
 use crate::ledger::{End, Text};
@@ -34,6 +37,7 @@ struct Comment {
     leads: String,
     unseen: Vec<String>,
     gaps: Vec<String>,
+    other_gaps: String,
     owners: String,
 }
 
@@ -74,6 +78,7 @@ pub fn comment(impact: &Impact, is_supposed: bool) -> String {
             quoted(&impact.diff.changes[site.change].label())
         )
     };
+    let (near, other_gaps) = near_gaps(impact, false);
     let comment = Comment {
         headline: if is_supposed { outcome(impact, &hits) } else { headline(impact, &hits) },
         changes: limited(edits(impact).iter().map(|group| change(group)), CHANGES),
@@ -92,7 +97,8 @@ pub fn comment(impact: &Impact, is_supposed: bool) -> String {
         sites: limited(impact.sites.iter().map(site), ROWS),
         leads: some(impact.leads.iter().map(|(_, lead)| quoted(&lead.at.to_string())), 5),
         unseen: gaps::bullets(impact.ledger(), &impact.unseen, 3),
-        gaps: gaps::bullets(impact.ledger(), &impact.gaps, 3),
+        gaps: gaps::bullets(impact.ledger(), &near, 3),
+        other_gaps,
         owners: owners(impact, &hits),
     };
     comment.render().unwrap_or_default()
@@ -105,8 +111,9 @@ fn change(group: &[&Change]) -> String {
     let at =
         first.at.as_ref().map(|at| format!(" ({})", quoted(&at.to_string()))).unwrap_or_default();
     let mut line = format!("{weight}: {} {what}{at}", subjects(group, 4, quoted));
-    for (word, texts) in [("was", &first.old), ("now", &first.new)]
+    for (word, texts) in ["was", "now"]
         .into_iter()
+        .zip(contrast(first))
         .filter(|(_, texts)| has_more && !texts.is_empty())
     {
         _ = write!(line, "\n  - {word} {}", some(texts.iter().map(|text| quoted(text)), 2));

@@ -12,8 +12,9 @@ pub use text::write;
 use super::json::{end, gap, merge};
 use super::words::{count, some};
 use crate::analysis::diff::{Change, Weight, What};
+use crate::analysis::gaps::is_blind;
 use crate::analysis::impact::{Affected, Effect, Impact};
-use crate::ledger::{End, Kind, Text};
+use crate::ledger::{End, Gap, Kind, Text};
 
 pub fn json(impact: &Impact) -> Value {
     let named = |one: &End| end(impact.holder(&one.dataset), one);
@@ -118,9 +119,10 @@ fn hits<'i>(impact: &'i Impact) -> Vec<Hit<'i>> {
 fn edits<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
     let mut all = IndexMap::<_, Vec<_>>::new();
     for one in impact.diff.changes.iter().filter(|one| one.inherited.is_none()) {
-        let is_new_dataset = one.what == What::Added && one.end.field.is_none();
+        let comes_or_goes =
+            matches!(one.what, What::Added | What::Removed) && one.end.field.is_none();
         let whose =
-            if one.what == What::Exposed || is_new_dataset { None } else { Some(&one.end.dataset) };
+            if one.what == What::Exposed || comes_or_goes { None } else { Some(&one.end.dataset) };
         all.entry((one.weight, one.what, whose, &one.to, &one.old, &one.new))
             .or_default()
             .push(one);
@@ -158,11 +160,35 @@ fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
             "rows: a join's kind, a limit, an order or a hidden constant".into()
         }
         (What::Logic, _) if old.is_empty() && new.is_empty() => {
-            "logic: a constant, or the order of its parts".into()
+            "logic: a constant, the order of its parts, or the end of a long expression".into()
         }
         (what, _) => return (what.to_string(), true),
     };
     (text, false)
+}
+
+/// The old and the new expressions. Of a long pair, the start that both have is left out.
+fn contrast(change: &Change) -> [Vec<String>; 2] {
+    const CONTEXT: usize = 30;
+    let shared = match (&change.old[..], &change.new[..]) {
+        ([old], [new]) => old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count(),
+        _ => 0,
+    };
+    let shown = |text: &Text| match shared > 2 * CONTEXT {
+        true => ['…'].into_iter().chain(text.chars().skip(shared - CONTEXT)).collect(),
+        false => text.to_string(),
+    };
+    [&change.old, &change.new].map(|side| side.iter().map(shown).collect())
+}
+
+/// The gaps that are known to be near the change, and a sentence on the many that could concern anything.
+fn near_gaps<'l>(impact: &Impact<'l>, all: bool) -> (Vec<&'l Gap>, String) {
+    let (blind, near): (Vec<&Gap>, _) = impact.gaps.iter().partition(|gap| is_blind(gap));
+    if all || blind.len() <= 3 {
+        return (impact.gaps.clone(), String::new());
+    }
+    let gaps = count(blind.len(), "gap");
+    (near, format!("{gaps} elsewhere could hide a consumer of any dataset: see `fieldtrace gaps`."))
 }
 
 fn headline(impact: &Impact, hits: &[Hit]) -> String {

@@ -1,6 +1,8 @@
 //! The text of `impact`.
 
-use super::{Hit, dataset, edits, happening, headline, hits, outcome, route, subjects};
+use super::{
+    Hit, contrast, dataset, edits, happening, headline, hits, near_gaps, outcome, route, subjects,
+};
 use crate::analysis::diff::Weight;
 use crate::analysis::impact::{Effect, Impact};
 use crate::report::gaps;
@@ -37,8 +39,9 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
                 (PLAIN, &format!("  {what}  ")),
                 (DIM, &at),
             ]);
+            let [old, new] = contrast(first);
             for (sign, style, texts) in
-                [("-", BAD, &first.old), ("+", GOOD, &first.new)].into_iter().filter(|_| has_more)
+                [("-", BAD, &old), ("+", GOOD, &new)].into_iter().filter(|_| has_more)
             {
                 page.list(texts, (3, all), |page, text| {
                     page.line(style, &format!("          {sign} {text}"))
@@ -81,9 +84,15 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
     }
     if !impact.leads.is_empty() {
         page.space();
+        let strong = impact.leads.iter().filter(|(_, lead)| lead.names_dataset).count();
+        let strong = if strong == 0 || strong == impact.leads.len() {
+            String::new()
+        } else {
+            format!(", and the first {strong} name the dataset too")
+        };
         page.spans(&[
             (BOLD, &format!("{}:", count(impact.leads.len(), "lead"))),
-            (DIM, " no edge explains these"),
+            (DIM, &format!(" no edge explains these{strong}")),
         ]);
         page.list(&impact.leads, (5, all), |page, (_, lead)| {
             let dataset = if lead.names_dataset { " and its dataset" } else { "" };
@@ -94,5 +103,10 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
         });
     }
     gaps::brief(page, impact.ledger(), &impact.unseen, "in changed files may hide a change", all);
-    gaps::brief(page, impact.ledger(), &impact.gaps, "may hide a consumer", all);
+    let (near, others) = near_gaps(impact, all);
+    gaps::brief(page, impact.ledger(), &near, "may hide a consumer", all);
+    if !others.is_empty() {
+        page.space();
+        page.line(DIM, &others);
+    }
 }

@@ -11,6 +11,7 @@ use super::graph::{Node, NodeId, Way};
 use super::relation::{Column, Grouping, Outer, Relation, Rows, Scope, Slot, columns};
 use super::rows::grouping;
 use super::traits::Digest;
+use crate::ledger::GapCode;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::limits;
 use crate::sql::dialect::Sight;
@@ -31,7 +32,11 @@ impl<'a> Binder<'a> {
         query: Option<&'a Query>,
         outer: Outer<'_, 'a>,
     ) -> Relation {
+        let known = self.doubts.len();
         let (mut sources, late_joins) = self.from(&select.from, outer);
+        if self.dialect.aliases.join != Sight::Never {
+            self.excuse_aliases(known, &select.projection);
+        }
         for view in &select.lateral_views {
             self.lateral_view(view, &mut sources, outer);
         }
@@ -117,6 +122,19 @@ impl<'a> Binder<'a> {
             self.latest_items = sources.items;
         }
         Relation { slots, rows }
+    }
+
+    /// A name in FROM that the select list gives later is valid here, though it is not followed.
+    fn excuse_aliases(&mut self, first: usize, items: &[SelectItem]) {
+        for gap in self.doubts[first..].iter_mut().map(|doubt| &mut doubt.gap) {
+            let is_it = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { alias, .. } if gap.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&alias.value)));
+            if gap.code == GapCode::Unresolved && items.iter().any(is_it) {
+                (gap.code, gap.field) = (GapCode::Unsupported, None);
+                gap.message = "a select alias as an argument in FROM is not followed".into();
+                gap.cause = gap.message.clone();
+                gap.next = "compute it in a subquery".into();
+            }
+        }
     }
 
     pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {

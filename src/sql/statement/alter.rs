@@ -293,8 +293,8 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
     } else if cursor.eat("comment") {
         Change::Describe(Some(name), cursor.string().map(Into::into))
     } else if cursor.eat_any(&["type", "set data type", "set type"]) {
-        let data_type =
-            data_type::read(cursor.until(column::at_option)).ok_or_else(|| cursor.unexpected())?;
+        let data_type = data_type::read(cursor.until_past_type(column::at_option))
+            .ok_or_else(|| cursor.unexpected())?;
         cursor.until(|at| at.at("using"));
         out.extend(
             (cursor.eat("using") && !cursor.is_done())

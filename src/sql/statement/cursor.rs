@@ -179,20 +179,25 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// The parts between commas, where `struct<a int, b int>` is not split.
+    /// As `until`, but never stops inside `struct<a int, key int>`.
+    pub fn until_past_type(&mut self, stop: impl Fn(&Self) -> bool) -> Self {
+        let (mut angles, mut generic) = (0, false);
+        self.until(|at| {
+            match at.kind() {
+                Some(Kind::Symbol(b'<')) if generic => angles += 1,
+                Some(Kind::Symbol(b'>')) if angles > 0 => angles -= 1,
+                _ => {}
+            }
+            generic = at.at_any(&["struct", "array", "map", "row", "uniontype", "range"]);
+            angles == 0 && stop(at)
+        })
+    }
+
+    /// The parts between commas.
     pub fn items(mut self) -> Vec<Self> {
         let mut items = Vec::new();
         while !self.is_done() {
-            let (mut angles, mut generic) = (0, false);
-            items.push(self.until(|at| {
-                match at.kind() {
-                    Some(Kind::Symbol(b'<')) if generic => angles += 1,
-                    Some(Kind::Symbol(b'>')) if angles > 0 => angles -= 1,
-                    _ => {}
-                }
-                generic = at.at_any(&["struct", "array", "map", "row", "uniontype", "range"]);
-                angles == 0 && at.at_symbol(b',')
-            }));
+            items.push(self.until_past_type(|at| at.at_symbol(b',')));
             self.advance();
         }
         items.retain(|item| !item.is_done());

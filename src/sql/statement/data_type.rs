@@ -70,8 +70,7 @@ fn members(
     let member = |mut item: Cursor| {
         let name = item.name()?;
         item.eat_symbol(b':');
-        let written = if item.holds(&["struct"]) { item } else { item.until(at_option) };
-        Some((name, nested(written, depth)?))
+        Some((name, nested(item.until_past_type(at_option), depth)?))
     };
     inside.items().into_iter().map(member).collect()
 }
