@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Contract, Coverage, DialectUse, Ledger, Position, Text, remarks};
@@ -161,12 +162,9 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     unread.sort_by_key(|unread| &unread.file.path);
     let (mentions, ledgers) = find_mentions(&unread, &ledger, &options.former_names);
     ledger.mentions = mentions;
-    let unseen: FxHashSet<_> =
-        ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
-    ledger.digests = unseen
-        .into_iter()
-        .filter_map(|file| Some((file.clone(), repo.listed(file)?.digest()?)))
-        .collect();
+    let digest = |file: &Text| Some((file.clone(), repo.listed(file)?.digest()?));
+    ledger.digests =
+        Vec::from_iter(ledger.cited_files()).into_par_iter().filter_map(digest).collect();
     // A ledger that is saved in the tree, or is about to be, must not change the next one.
     let counted = repo
         .files

@@ -63,7 +63,7 @@ pub struct Ledger {
     /// What schema files and contracts declare, sorted by position.
     #[serde(default)]
     pub contracts: Vec<Contract>,
-    /// A digest of the text of each file that holds logic which could not be read.
+    /// A digest of the text of each file that is cited.
     #[serde(default)]
     pub digests: BTreeMap<Text, Text>,
     #[serde(default)]
@@ -74,6 +74,28 @@ impl Ledger {
     /// The dataset with this id.
     pub fn dataset(&self, id: &str) -> Option<&Dataset> {
         self.index_of(id).map(|index| &self.datasets[index])
+    }
+
+    /// Those that define, move or hide something.
+    pub(crate) fn cited_files(&self) -> rustc_hash::FxHashSet<&Text> {
+        let fields = self.datasets.iter().flat_map(|dataset| &dataset.fields);
+        let past = fields.clone().flat_map(|field| &field.history).map(|line| &line.at);
+        let removals =
+            self.datasets.iter().flat_map(|dataset| &dataset.lifecycle).map(|one| &one.at);
+        let places = (self.datasets.iter().flat_map(|dataset| &dataset.at))
+            .chain(fields.flat_map(|field| field.at.iter().chain(&field.sites)))
+            .chain(past)
+            .chain(removals)
+            .chain(self.gaps.iter().map(|gap| &gap.at))
+            .chain(self.contracts.iter().map(|contract| &contract.at));
+        let steps = self.edges.iter().flat_map(|edge| &edge.evidence);
+        let (mut all, mut last) = (rustc_hash::FxHashSet::default(), None);
+        for file in places.map(|at| &at.file).chain(steps.map(|step| &step.file)) {
+            if last.replace(file) != Some(file) {
+                all.insert(file);
+            }
+        }
+        all
     }
 
     pub(crate) fn index_of(&self, id: &str) -> Option<usize> {

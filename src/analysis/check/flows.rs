@@ -37,7 +37,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                     let is_new = seen.insert((
                         origin.end().clone(),
                         place.end.dataset.clone(),
-                        edge.by.clone(),
+                        edge.by.clone().unwrap_or(at.file.clone()),
                         class >= Class::Declared,
                     ));
                     let (kind, verb) = (

@@ -138,6 +138,16 @@ pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) ->
             let left = known.get_mut(&key).filter(|count| **count > 0);
             left.map(|count| *count -= 1).is_none() || new.is_timely
         });
+        // One that has left its file and turned up in another has moved.
+        let mut moved = FxHashMap::<_, usize>::default();
+        for ((rule, end, ..), count) in known {
+            *moved.entry((rule, end)).or_default() += count;
+        }
+        findings.retain(|new| {
+            let left = moved.get_mut(&(new.rule, new.end.clone()));
+            let may_move = new.rule == Rule::BrokenReference;
+            left.filter(|count| may_move && **count > 0).map(|count| *count -= 1).is_none()
+        });
     }
     findings.sort_by(|a, b| {
         (Reverse(a.level), a.rule, &a.at, &a.end, &a.message).cmp(&(

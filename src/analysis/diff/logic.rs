@@ -6,7 +6,12 @@ use super::{Change, Diff};
 use crate::analysis::index::{Direction, Index};
 use crate::analysis::select::label;
 use crate::analysis::stated;
-use crate::ledger::{Dataset, Edge, End, Evidence, Field, Position, Role, Text, Transform};
+use crate::ledger::{
+    Dataset, Edge, End, Evidence, Field, Mentions, Position, Role, Text, Transform,
+};
+
+/// Lines between a name and a step of an edge, within which both are taken to be of one statement.
+pub const NEAR: u32 = 8;
 
 /// The expressions that only one version has.
 pub struct Told {
@@ -175,6 +180,19 @@ pub fn of_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Told> {
     compare(diff, [old, new], [&old.logic, &new.logic], edges)
 }
 
+/// Where code still names a field that it sends, though it now fills it from no other.
+pub fn constant_at(diff: &Diff, dataset: &str, field: &str) -> Option<Position> {
+    let key = Mentions::key(field.rsplit('.').next()?);
+    let steps =
+        || diff.head.of_dataset(dataset, Direction::Up).iter().flat_map(|edge| &edge.evidence);
+    diff.head.ledger.mentions.iter().filter(|said| is_code(&said.file)).find_map(|said| {
+        let &(line, column) = said.names.get(&*key)?;
+        let is_near =
+            steps().any(|step| step.file == said.file && step.line.abs_diff(line) <= NEAR);
+        is_near.then(|| Position { file: said.file.clone(), line, column })
+    })
+}
+
 pub fn is_code(file: &str) -> bool {
     [".py", ".ipynb", ".rs", ".java"].iter().any(|ending| file.ends_with(ending))
 }
@@ -221,9 +239,12 @@ fn compare(
     let after: BTreeSet<_> = new.iter().map(|edge| (work(edge, &[]), edge.from.clone())).collect();
     // A digest holds the names that are read, so it differs too where one has only changed, or gone, upstream.
     let reads = diff.base.of_dataset(&was.id, Direction::Up);
-    let is_explained = !by_digest
-        || !renames.is_empty()
-        || reads.iter().any(|edge| *diff.moves.dataset(&edge.from.dataset) != edge.from.dataset);
+    let is_moved = |edge: &&Edge| *diff.moves.dataset(&edge.from.dataset) != edge.from.dataset;
+    // Its second half holds none.
+    let [nameless, now] =
+        digests.map(|digest| digest.as_deref().and_then(|digits| digits.get(8..)));
+    let is_explained =
+        !by_digest || nameless == now && (!renames.is_empty() || reads.iter().any(is_moved));
     let is_broken = diff.broken.contains(&dataset.id)
         || old.iter().chain(&new).any(|edge| diff.is_broken(edge));
     let is_old_work = || {

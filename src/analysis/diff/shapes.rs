@@ -119,6 +119,16 @@ impl<'a> Shape<'a> {
         for old in self.fields.old.iter().filter(|field| is_top(field, &self.fields.old)) {
             let inherited =
                 logic::lost_source(diff, &self.old.id, &old.name).filter(|_| self.format.is_none());
+            if inherited.is_none()
+                && self.format.is_none()
+                && !self.new.kind.is_table()
+                && diff.base.sources(&self.old.id, &old.name).next().is_some()
+                && let Some(at) = logic::constant_at(diff, &self.new.id, &old.name)
+            {
+                let new = vec!["a value from no field".into()];
+                all.push(Change { at: Some(at), new, ..self.change(What::Logic, &old.name, old) });
+                continue;
+            }
             all.push(Change {
                 inherited,
                 at: self.new.dropped.get(&old.name).or(self.new.at.as_ref()).cloned(),
@@ -141,6 +151,14 @@ impl<'a> Shape<'a> {
             self.compare(diff, (old, new), rows.is_some(), &mut all);
         }
         all.extend(rows.map(|told| told.into_change(Change::new(What::Rows, both, None))));
+        let built = [self.old, self.new].map(|one| one.property("materialized"));
+        // An incremental model keeps rows that its source has lost.
+        if let [Some(old), Some(new)] = built
+            && (old == "incremental") != (new == "incremental")
+        {
+            let [old, new] = [old, new].map(|how| vec![format!("materialized as {how}").into()]);
+            all.push(Change { old, new, ..Change::new(What::Rows, both, None) });
+        }
         all.extend(self.constraints(diff));
         all
     }

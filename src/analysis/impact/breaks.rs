@@ -1,18 +1,15 @@
 //! What still needs a name that is gone.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Found;
 use super::reach::{self, Effect, Reach};
-use crate::analysis::diff::logic::naming_steps;
+use crate::analysis::diff::logic::{NEAR, naming_steps};
 use crate::analysis::diff::{Change, Diff, is_own, pairs};
 use crate::analysis::index::{Direction, Index};
 use crate::ledger::{
-    Class, Dataset, Edge, End, Gap, GapCode, Kind, Mentions, Position, Role, Text,
+    Class, Dataset, Edge, End, Gap, GapCode, Kind, Ledger, Mentions, Position, Role, Text,
 };
-
-/// Lines between a name and a step of an edge, within which both are taken to be of one statement.
-const NEAR: u32 = 8;
 
 impl Found<'_> {
     /// The far end of an edge breaks, with all that is made from it.
@@ -143,8 +140,19 @@ pub fn if_removed(index: &Index, end: &End, found: &mut Found) {
     }
 }
 
+/// The gaps for names that do not resolve, by the field's name in lower case.
+pub type Unresolved<'l> = FxHashMap<Option<String>, Vec<&'l Gap>>;
+
+pub fn unresolved(ledger: &Ledger) -> Unresolved<'_> {
+    let mut all = Unresolved::default();
+    for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
+        all.entry(gap.field.as_ref().map(|name| name.to_lowercase())).or_default().push(gap);
+    }
+    all
+}
+
 /// What a change has not brought up to date.
-pub fn left_behind(diff: &Diff, change: &Change, found: &mut Found) {
+pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found: &mut Found) {
     let (old, head) = (change.old_end(), &diff.head);
     if change.inherited.is_some() {
         found.add(
@@ -194,20 +202,15 @@ pub fn left_behind(diff: &Diff, change: &Change, found: &mut Found) {
         uses.iter().map(|(next, _)| diff.moves.dataset(&next.dataset)).collect();
     let names_it = |gap: &&Gap| {
         let is_user = gap.dataset.as_ref().is_some_and(|id| users.contains(id));
-        gap.code == GapCode::Unresolved
-            && match (&old.field, &gap.field) {
-                (Some(name), Some(named)) => {
-                    name.eq_ignore_ascii_case(named)
-                        && (gap.lacking.contains(&change.end.dataset) || is_user)
-                }
-                (None, None) => {
-                    is_user
-                        && !diff.base.ledger.gaps.iter().any(|known| known.message == gap.message)
-                }
-                _ => false,
+        match old.field {
+            Some(_) => gap.lacking.contains(&change.end.dataset) || is_user,
+            None => {
+                is_user && !diff.base.ledger.gaps.iter().any(|known| known.message == gap.message)
             }
+        }
     };
-    let gaps: Vec<_> = head.ledger.gaps.iter().filter(names_it).collect();
+    let named = unresolved.get(&old.field.as_ref().map(|name| name.to_lowercase()));
+    let gaps: Vec<_> = named.into_iter().flatten().copied().filter(names_it).collect();
     let cites = |edge: &Edge, file: &Text| edge.evidence.iter().any(|step| step.file == *file);
     for gap in &gaps {
         found.site(&gap.at);
@@ -234,9 +237,18 @@ pub fn left_behind(diff: &Diff, change: &Change, found: &mut Found) {
         .unwrap_or_default();
     for (next, edge) in uses {
         let target = diff.moves.end(&next);
-        if head.ledger.dataset(&target.dataset).is_none()
-            || is_mended(diff, edge, &target, &change.end)
+        if head.ledger.dataset(&target.dataset).is_none() {
+            continue;
+        }
+        if let Some((class, at)) =
+            still_reads(diff, change, edge, &target).filter(|_| gaps.is_empty())
         {
+            found.site(&at);
+            found.fails(&target.dataset, class, &at);
+            found.through(target, edge, class);
+            continue;
+        }
+        if is_mended(diff, edge, &target, &change.end) {
             continue;
         }
         let is_its = |gap: &&Gap| {
@@ -256,6 +268,38 @@ pub fn left_behind(diff: &Diff, change: &Change, found: &mut Found) {
             found.through(target, edge, Class::Inferred);
         }
     }
+}
+
+/// How sure it is, and where, that an edge's statement still names a table that a migration has dropped or renamed.
+fn still_reads(
+    diff: &Diff,
+    change: &Change,
+    edge: &Edge,
+    target: &End,
+) -> Option<(Class, Position)> {
+    let table = diff.base.ledger.dataset(&change.was)?;
+    let first = edge.evidence.first()?;
+    if change.end.field.is_some()
+        || !table.kind.is_table()
+        || table.property("resource").is_some()
+        || edge.is_backfill()
+    {
+        return None;
+    }
+    let is_unedited =
+        diff.base.ledger.digests.get(&first.file) == diff.head.ledger.digests.get(&first.file);
+    let now = diff.head.of_field(&target.dataset, target.field.as_deref(), Direction::Up);
+    if change.to.is_some() {
+        // A former name still binds, though no longer for certain.
+        let doubted = now
+            .iter()
+            .find(|own| own.from == diff.moves.end(&edge.from) && own.class < edge.class)?;
+        let class = if is_unedited { edge.class } else { Class::Inferred };
+        return Some((class, doubted.evidence.first()?.position()));
+    }
+    let is_replaced =
+        now.iter().any(|own| own.from.field == edge.from.field && own.role == edge.role);
+    (is_unedited && !is_replaced).then(|| (edge.class, first.position()))
 }
 
 /// Whether what an edge has filled is now made from something else, which the change has given it.

@@ -41,11 +41,11 @@ pub struct Site {
 /// Compares the ledger of a repository before a change with the one after it.
 pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
     let diff = Diff::between(Index::new(base), Index::new(head));
-    let (mut seeds, mut sites) = (Vec::new(), Vec::new());
+    let (mut seeds, mut sites, unresolved) = (Vec::new(), Vec::new(), breaks::unresolved(head));
     for (number, change) in diff.changes.iter().enumerate() {
         let mut found = Found { change: number, seeds: &mut seeds, sites: &mut sites };
         if change.takes_a_name() {
-            breaks::left_behind(&diff, change, &mut found);
+            breaks::left_behind(&diff, &unresolved, change, &mut found);
         } else {
             altered(&diff, change, &mut found);
         }
@@ -116,7 +116,8 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
         writes.iter().filter(|edge| edge.to == change.end).map(|edge| job(edge)).collect();
     let sites = stated::field(diff.head.ledger, &change.end).map_or(&[][..], |field| &field.sites);
     // A column that must now be given fails those who leave it out, too.
-    let is_demanded = matches!(change.what, What::Added | What::Nullability);
+    let is_demanded = matches!(change.what, What::Added | What::Nullability)
+        && stated::field(diff.head.ledger, &change.end).is_none_or(|field| field.default.is_none());
     let leaves_out = |edge: &Edge| {
         !gives.contains(&job(edge))
             && !sites.iter().any(|at| {

@@ -97,7 +97,7 @@ impl Hop<'_> {
         let target = self.target;
         if self.source.id == target.id && target.kind != Kind::Topic {
             return self.before.passed(
-                "it stands in the same row",
+                "it stands in the same table, and goes if that is in the same row",
                 self.source,
                 self.edge.position(),
             );
@@ -128,6 +128,7 @@ impl Hop<'_> {
     fn cascaded(&self) -> Option<Fate> {
         let (mut todo, mut seen) =
             (vec![(self.target, None::<&Constraint>, None)], vec![&self.target.id]);
+        let mut doubt = None;
         while let Some((table, first, nullable)) = todo.pop() {
             for key in &table.constraints {
                 let is_cascade =
@@ -138,7 +139,13 @@ impl Hop<'_> {
                 };
                 let (first, nullable) =
                     (first.unwrap_or(key), nullable.or(key.fields.iter().find(may_be_null)));
-                if far.dataset == self.origin.id {
+                if far.dataset == self.origin.id && !self.fills(first) {
+                    let reason = format!(
+                        "a delete cascades by {}, and nothing shows that this is the same person",
+                        first.fields.join(", ")
+                    );
+                    doubt = Some(Fate::new(Erasure::Unknown, reason, Some(first.at.clone())));
+                } else if far.dataset == self.origin.id {
                     let unless =
                         nullable.map(|name| format!(", unless {name} is null")).unwrap_or_default();
                     let reason =
@@ -152,7 +159,20 @@ impl Hop<'_> {
                 }
             }
         }
-        None
+        doubt
+    }
+
+    /// Whether the job that makes the copy takes this key from the same row, or from the row that it names.
+    fn fills(&self, key: &Constraint) -> bool {
+        let file = |edge: &'_ Edge| edge.evidence.last().map(|step| step.file.clone());
+        let far = key.references.as_ref().map(|far| &far.dataset);
+        self.ledger.edges.iter().any(|other| {
+            other.to.dataset == self.target.id
+                && other.to.field.as_ref().is_some_and(|name| key.fields.contains(name))
+                && (other.from.dataset == self.source.id || Some(&other.from.dataset) == far)
+                && other.by == self.edge.by
+                && file(other) == file(self.edge)
+        })
     }
 
     /// The job that deletes the origin's row deletes here too.
@@ -170,8 +190,15 @@ impl Hop<'_> {
             .filter(is_keyed)
             .find(is_along)
             .filter(|_| self.target.id != self.origin.id)?;
-        let reason =
-            format!("if the row is deleted by {}, which deletes here too", own.by.as_ref()?);
+        let by = if own.fields.is_empty() {
+            String::new()
+        } else {
+            format!(", by {},", own.fields.join(", "))
+        };
+        let reason = format!(
+            "if the row is deleted by {}, and its delete here{by} finds the same person",
+            own.by.as_ref()?
+        );
         Some(Fate::new(Erasure::Follows, reason, Some(own.at.clone())))
     }
 
@@ -193,9 +220,7 @@ impl Hop<'_> {
             (Kind::Table, Some("table")) => "at its next run, which rebuilds it",
             (Kind::View | Kind::Metric | Kind::Endpoint, _) => "it is computed when it is read",
             (Kind::Exposure, _) => "unless it keeps an extract of its own",
-            (Kind::Table, _) if emptied.is_some() => {
-                "at its next load, which replaces all its rows"
-            }
+            (Kind::Table, _) if emptied.is_some() => "at the next load that replaces all its rows",
             _ => return None,
         };
         Some((how, emptied.map(|one| one.at.clone())))

@@ -1,12 +1,13 @@
 //! What is known of a value besides its sources: its type, its nullability, and its logic.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::catalog::{Name, Type};
 use crate::sql::Dialect;
 use crate::sql::dialect::with_lower;
 
 /// A hash of bound logic. Ledgers store it, so it is fed words, and never sqlparser's own numbers.
+/// The low half leaves out the names of tables and columns, so that a rename cannot hide another change.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Digest(pub u64);
 
@@ -16,17 +17,21 @@ impl Digest {
     }
 
     pub fn text(self, text: &str) -> Self {
-        Self(xxh3_64_with_seed(text.as_bytes(), self.0))
+        self.and(Self(xxh3_64(text.as_bytes())))
     }
 
     pub fn name(self, name: &Name) -> Self {
-        with_lower(name.text(), |name| self.text(name))
+        self.and(Self(with_lower(name.text(), |name| xxh3_64(name.as_bytes())) << 32))
     }
 
     pub fn and(self, other: Self) -> Self {
-        Self(xxh3_64_with_seed(&other.0.to_le_bytes(), self.0))
+        let pair = |own: u64, other: u64| xxh3_64(&(own << 32 | other & LOW).to_le_bytes());
+        let low = pair(self.0, other.0) & LOW;
+        Self(pair(self.0 >> 32, other.0 >> 32) & !LOW | low)
     }
 }
+
+const LOW: u64 = u32::MAX as u64;
 
 #[derive(Clone, Default)]
 pub struct Traits {

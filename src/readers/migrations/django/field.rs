@@ -127,6 +127,13 @@ impl State {
             Some(call) => Some(format!("{}()", call.name.to_lowercase())),
             None => literal(given),
         });
+        // Django itself fills these, so no writer need.
+        let is_filled =
+            ["auto_now", "auto_now_add", "blank"].iter().any(|key| call.flag(key) == Some(true))
+                && call.flag("null") != Some(true);
+        if column.default.is_none() && (is_filled || call.named("default").is_some()) {
+            column.default = Some("django_default()".into());
+        }
         column.is_nullable = call.flag("null") == Some(true) || &*call.name == "NullBooleanField";
         column.keys.extend((call.flag("primary_key") == Some(true)).then_some(PRIMARY));
         column.keys.extend(
