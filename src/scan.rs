@@ -126,6 +126,7 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         &progress,
     );
     ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
+    link::keep_keys_plain(&mut ledger);
     connectors.extend(created);
     streams::add(&mut ledger, declared, connectors, &options.vars);
     ledger.contracts.extend(contracts);

@@ -7,6 +7,7 @@ mod families;
 mod handles;
 mod interceptors;
 mod join;
+mod keys;
 mod members;
 mod merge;
 mod parameters;
@@ -17,6 +18,7 @@ mod steps;
 use std::ops::Range;
 
 pub use join::{join, set_aside, unjoin};
+pub use keys::keep_keys_plain;
 pub use merge::merge;
 
 use crate::catalog::{Address, Catalog, Fact, Lookup, Origin, Settings, Table};
