@@ -143,7 +143,8 @@ pub fn retention(dataset: &Dataset) -> Option<String> {
         ))
     });
     let is_limit = |said: &String| {
-        !["forever", "indefinite", "infinite", "none", "unlimited"].contains(&&*said.to_lowercase())
+        !["", "forever", "indefinite", "infinite", "none", "unlimited"]
+            .contains(&&*said.to_lowercase())
     };
     said.filter(is_limit)
         .or_else(|| timed("ttl", 1))

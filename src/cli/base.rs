@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Failure;
 use super::input::{self, Input};
 use crate::analysis::check::schemas;
-use crate::ledger::{Contract, Ledger, Text};
+use crate::ledger::Ledger;
 use crate::repo::{Git, Repo};
 use crate::{limits, link, scan};
 
@@ -64,10 +64,7 @@ impl Compared {
     }
 
     /// The earlier versions of each changed schema whose mode is transitive.
-    pub fn history(
-        &self,
-        input: &Input,
-    ) -> Result<FxHashMap<Text, Vec<(Text, Vec<Contract>)>>, Failure> {
+    pub fn history(&self, input: &Input) -> Result<schemas::History, Failure> {
         let mut all = FxHashMap::default();
         for file in schemas::with_history(&self.base, &self.head) {
             let found = self.commits.iter().find_map(|(root, git, commit)| {

@@ -18,7 +18,7 @@ use super::impact::Impact;
 use super::index::Index;
 use super::stated;
 use crate::ledger::policy::{Exception, Rule, Severity};
-use crate::ledger::{Contract, Dataset, Edge, End, Kind, Ledger, Position, Text, names};
+use crate::ledger::{Dataset, Edge, End, Kind, Ledger, Position, Text, names};
 
 pub struct Finding<'l> {
     pub rule: Rule,
@@ -86,8 +86,7 @@ pub struct Base<'a, 'l> {
     pub impact: &'a Impact<'l>,
     /// The base's ledger, with the tags and rules of the head.
     pub judged: &'a Ledger,
-    /// By a schema's file, the contracts of its earlier versions, each with its commit.
-    pub history: &'a FxHashMap<Text, Vec<(Text, Vec<Contract>)>>,
+    pub history: &'a schemas::History,
 }
 
 pub struct Verdict<'l> {

@@ -89,11 +89,13 @@ pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> 
         })
 }
 
+type Sources<'f> = &'f dyn Fn(&Field) -> Vec<End>;
+
 /// A field that is gone and one that is new are one if anything but their names says so.
 pub fn fields<'l>(
     old: Vec<&'l Field>,
     new: Vec<&'l Field>,
-    sources: [&dyn Fn(&Field) -> Vec<End>; 2],
+    sources: [Sources; 2],
 ) -> Pairing<'l, Field> {
     let holder = |one: &'l Field| one.name.rsplit_once('.').map(|(holder, _)| holder);
     let place = |all: &[&'l Field], one: &'l Field| {

@@ -26,8 +26,7 @@ pub fn from<'l>(
     may_enter: &dyn Fn(&End) -> bool,
 ) -> Vec<Reached<'l>> {
     let (mut all, mut places) = (Vec::<Reached>::new(), FxHashMap::<_, usize>::default());
-    let mut hops: Vec<(End, Form, Option<(usize, &Edge)>)> =
-        vec![(origin.clone(), Form::Raw, None)];
+    let mut hops = vec![(origin.clone(), Form::Raw, None::<(usize, &Edge)>)];
     let mut heap = BinaryHeap::from([(Class::Verified, Reverse(0))]);
     while let Some((class, Reverse(hop))) = heap.pop() {
         let (end, form, arrival) = hops[hop].clone();

@@ -13,6 +13,9 @@ use crate::ledger::policy::{Mode, Rule};
 use crate::ledger::schema::Schema;
 use crate::ledger::{Contract, End, Ledger, Position, Text, names};
 
+/// By a schema's file, the contracts of its earlier versions, each with its commit.
+pub type History = FxHashMap<Text, Vec<(Text, Vec<Contract>)>>;
+
 /// Why one schema cannot read what another has written.
 pub struct Fault {
     /// Empty for the whole.
@@ -89,10 +92,7 @@ fn faults(reader: &Schema, writer: &Schema) -> Vec<Fault> {
     }
 }
 
-pub fn find<'l>(
-    impact: &Impact<'l>,
-    history: &FxHashMap<Text, Vec<(Text, Vec<Contract>)>>,
-) -> Vec<Finding<'l>> {
+pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
     let (base, head) = (impact.diff.base.ledger, impact.ledger());
     let (paired, mut all, mut seen) =
         (pairs::contracts(&base.contracts, &head.contracts), Vec::new(), FxHashSet::default());
