@@ -23,6 +23,14 @@ pub struct Engine {
     #[serde(default)]
     pub flat: bool,
     pub database: Option<String>,
+    #[serde(default)]
+    pub global: bool,
+}
+
+impl Engine {
+    pub fn scheme(&self) -> &str {
+        self.names.first().map_or("", |name| name)
+    }
 }
 
 static KNOWN: LazyLock<Known> = LazyLock::new(|| {

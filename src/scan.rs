@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ledger::{Contract, Coverage, DialectUse, Ledger, Position, Text, remarks};
+use crate::ledger::{Contract, Coverage, DialectUse, Ledger, Position, Stamp, Text, remarks};
 use crate::readers::dialects::{Choice, Dialects};
 use crate::readers::{
     Discovery, Use, code, compose, contracts, dbt, documents, listing, migrations, runs, scripts,
@@ -161,16 +161,17 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         |file| Some(Unread { file, parts: Parts::Sections(found.sections.remove(&file.path)?) });
     unread.extend(repo.files.iter().filter_map(code));
     unread.sort_by_key(|unread| &unread.file.path);
-    let (mentions, ledgers) = find_mentions(&unread, &ledger, &options.former_names);
+    let (mentions, own) = find_mentions(&unread, &ledger, &options.former_names);
     ledger.mentions = mentions;
-    let digest = |file: &Text| Some((file.clone(), repo.listed(file)?.digest()?));
+    ledger.stamps = vec![Stamp::plain()];
+    let digest = |file: &Text| Some((file.clone(), repo.digest(file)?));
     ledger.digests =
         Vec::from_iter(ledger.cited_files()).into_par_iter().filter_map(digest).collect();
-    // A ledger that is saved in the tree, or is about to be, must not change the next one.
+    // A ledger or a page that is saved in the tree, or is about to be, must not change the next one.
     let counted = repo
         .files
         .iter()
-        .filter(|file| file.size > 0 && !ledgers.contains(&file.path) && !is_hidden(file));
+        .filter(|file| file.size > 0 && !own.contains(&file.path) && !is_hidden(file));
     let (read, not_read) = counted.partition(|file| claimed.contains(&file.path));
     ledger.coverage =
         Coverage { dialects: uses(&found.dialects), read: kinds(read), not_read: kinds(not_read) };

@@ -7,6 +7,7 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Visitable};
 use serde::Serialize;
 
+use super::index::{Direction, Index};
 use crate::ledger::{End, Gap, GapCode, Kind, Ledger};
 
 /// The gaps that one step would close.
@@ -103,4 +104,24 @@ pub fn hiding_consumers<'l, 'e>(
     };
     let blind = ledger.gaps.iter().filter(|gap| is_blind(gap) && !fields.is_empty());
     ledger.gaps.iter().filter(hides).chain(blind).collect()
+}
+
+/// For each dataset, the gaps that hide what fills it, and those that hide what reads it.
+pub fn by_dataset<'l>(index: &Index<'l>) -> Vec<[Vec<&'l Gap>; 2]> {
+    let ledger = index.ledger;
+    let mut all = vec![[Vec::new(), Vec::new()]; ledger.datasets.len()];
+    for gap in &ledger.gaps {
+        let is_unread =
+            |id| gap.code == GapCode::Boundary && index.of_dataset(id, Direction::Down).is_empty();
+        let own = gap
+            .dataset
+            .iter()
+            .map(|id| (id, if is_unread(id) { Direction::Down } else { Direction::Up }));
+        for (id, side) in own.chain(gap.reads.iter().map(|id| (id, Direction::Down))) {
+            let Some(place) = ledger.index_of(id) else { continue };
+            let gaps: &mut Vec<&Gap> = &mut all[place][side as usize];
+            gaps.extend(gaps.last().is_none_or(|last| !std::ptr::eq(*last, gap)).then_some(gap));
+        }
+    }
+    all
 }

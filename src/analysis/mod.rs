@@ -16,6 +16,7 @@ pub mod stated;
 pub mod summary;
 pub mod trace;
 mod types;
+pub mod verify;
 
-pub use index::{Direction, Standing};
+pub use index::{Direction, Index, Standing};
 pub use search::{Side, Stop};

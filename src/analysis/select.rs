@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::index::Index;
 use crate::ledger::names::{self, Fit};
-use crate::ledger::{End, Ledger};
+use crate::ledger::{Dataset, End, Ledger};
 
 /// Why a name picks out no single field or dataset.
 #[derive(Debug)]
@@ -153,4 +153,22 @@ fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {
     scored.dedup();
     let within = scored.first().map_or(0, |best| best.0.saturating_add(2));
     scored.into_iter().take(5).filter(|near| near.0 <= within).map(|(.., name)| name).collect()
+}
+
+/// The datasets that match any of the patterns, or with none all. A field stands for its dataset.
+pub fn datasets<'l>(
+    ledger: &'l Ledger,
+    patterns: &[String],
+) -> Result<Vec<&'l Dataset>, SelectError> {
+    let mut ids = rustc_hash::FxHashSet::default();
+    for pattern in patterns {
+        let ends = names::matching(ledger.datasets.iter(), pattern);
+        let ends = if ends.is_empty() { best_matches(ledger, pattern)?.1 } else { ends };
+        ids.extend(ends.into_iter().map(|end| end.dataset));
+    }
+    Ok(ledger
+        .datasets
+        .iter()
+        .filter(|dataset| patterns.is_empty() || ids.contains(&dataset.id))
+        .collect())
 }

@@ -180,3 +180,11 @@ pub fn seconds(text: &str) -> Option<u64> {
     })?;
     Some((count.parse::<f64>().ok()? * *length as f64) as u64)
 }
+
+/// Its own, and `pii` however that is said.
+pub fn tags<'l>(said: impl Into<Said<'l>>) -> Vec<&'l str> {
+    let said = said.into();
+    let is_implied =
+        said.is_tagged(PII) == Some(true) && !said.tags.iter().any(|tag| &**tag == PII);
+    said.tags.iter().map(|tag| &**tag).chain(is_implied.then_some(PII)).collect()
+}

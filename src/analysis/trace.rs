@@ -6,7 +6,7 @@ use super::index::{Direction, Index, Standing};
 use super::leads::{self, Lead};
 use super::search::{Search, Side, Stop};
 use super::select::{self, SelectError};
-use crate::ledger::{Class, Dataset, Edge, End, Field, Gap, GapCode, Ledger, Position};
+use crate::ledger::{Class, Dataset, Edge, End, Field, Gap, GapCode, Ledger, Position, Text};
 
 /// What to follow. The default is everything, in both directions.
 #[derive(Clone, Debug)]
@@ -130,6 +130,22 @@ impl<'l> Trace<'l> {
     /// The gaps that may hide part of the answer.
     pub fn gaps(&self) -> impl Iterator<Item = &'l Gap> {
         self.gaps.iter().chain(&self.blind_gaps).copied()
+    }
+
+    /// With repeats.
+    pub(crate) fn cited_files(&self) -> impl Iterator<Item = &Text> {
+        let own = self
+            .field
+            .into_iter()
+            .flat_map(|field| field.at.iter().chain(field.history.iter().map(|line| &line.at)));
+        let places = own
+            .chain(&self.dataset.at)
+            .chain(self.sites.iter().copied())
+            .chain(self.gaps().map(|gap| &gap.at));
+        let steps = self.edges().flat_map(|edge| &edge.evidence).map(|step| &step.file);
+        steps.chain(
+            places.chain(self.dataset.lifecycle.iter().map(|one| &one.at)).map(|at| &at.file),
+        )
     }
 
     pub(crate) fn sides(&self) -> impl Iterator<Item = &Side<'l>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Failure;
-use super::input::{self, Input};
+use super::input::{self, Extras, Input};
 use crate::analysis::check::schemas;
 use crate::ledger::Ledger;
 use crate::repo::{Git, Repo};
@@ -44,7 +44,11 @@ pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
         .iter()
         .flat_map(|dataset| dataset.fields.iter().map(|field| &field.name).chain([&dataset.name]));
     let names: rustc_hash::FxHashSet<_> = fields.cloned().collect();
-    Ok(Compared { head: input.load_knowing(&Vec::from_iter(names))?, base, commits })
+    Ok(Compared {
+        head: input.load_with(Extras { former: &Vec::from_iter(names), commit: false })?,
+        base,
+        commits,
+    })
 }
 
 impl Compared {

@@ -42,9 +42,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let today = args
-        .today
-        .unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date());
+    let today = args.today.unwrap_or_else(super::today);
     let Some(base) = &args.base else {
         return show(
             args,

@@ -56,7 +56,22 @@ pub struct Scanning {
     threads: Option<u16>,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+/// What only some commands need of a scan.
+#[derive(Clone, Copy, Default)]
+pub struct Extras<'a> {
+    /// More names for leads.
+    pub former: &'a [Text],
+    /// Whether git is asked which commit this is.
+    pub commit: bool,
+}
+
+impl Extras<'_> {
+    pub fn commit_if(commit: bool) -> Self {
+        Self { commit, ..Self::default() }
+    }
+}
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.trim().into(), value.into()))
         .ok_or("write it as KEY=VALUE")
@@ -69,11 +84,10 @@ fn dialect_help() -> String {
 
 impl Input {
     pub fn load(&self) -> Result<Ledger, Failure> {
-        self.load_knowing(&[])
+        self.load_with(Extras::default())
     }
 
-    /// `former` has more names for leads.
-    pub fn load_knowing(&self, former: &[Text]) -> Result<Ledger, Failure> {
+    pub fn load_with(&self, extras: Extras) -> Result<Ledger, Failure> {
         let Scanning { dialect, vars, catalogs, .. } = &self.scanning;
         let shapes_scan = dialect.is_some() || !vars.is_empty() || !catalogs.is_empty();
         if shapes_scan && self.roots.is_empty() && !self.ledgers.is_empty() {
@@ -85,9 +99,18 @@ impl Input {
             parts.push((path.with_extension(""), open(path)?));
         }
         if !self.roots.is_empty() || parts.is_empty() {
-            parts.extend(self.scanning.scan_all(&self.roots, former)?);
+            parts.extend(self.scanning.scan_all(&self.roots, extras)?);
         }
         self.scanning.finish(merge(parts)?)
+    }
+
+    pub fn title(&self) -> String {
+        title(&self.trees(), &self.ledgers)
+    }
+
+    /// The folders that are scanned.
+    fn trees(&self) -> Vec<PathBuf> {
+        if self.ledgers.is_empty() { or_here(&self.roots) } else { self.roots.clone() }
     }
 
     pub fn revision(&self) -> Option<&str> {
@@ -124,7 +147,7 @@ impl Input {
 
     /// Gives the text of a line. A saved ledger's files may have changed since, so they are not read.
     pub fn lines(&self) -> impl Fn(&Position) -> Option<String> {
-        let roots = if self.ledgers.is_empty() { or_here(&self.roots) } else { self.roots.clone() };
+        let roots = self.trees();
         let repos = std::cell::LazyCell::new(move || {
             roots
                 .into_iter()
@@ -140,8 +163,8 @@ impl Input {
 }
 
 impl Scanning {
-    pub fn load(&self, roots: &[PathBuf]) -> Result<Ledger, Failure> {
-        self.finish(merge(self.scan_all(roots, &[])?)?)
+    pub fn load(&self, roots: &[PathBuf], extras: Extras) -> Result<Ledger, Failure> {
+        self.finish(merge(self.scan_all(roots, extras)?)?)
     }
 
     fn finish(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
@@ -152,21 +175,20 @@ impl Scanning {
         Ok(ledger)
     }
 
-    fn scan_all(
-        &self,
-        roots: &[PathBuf],
-        former: &[Text],
-    ) -> Result<Vec<(PathBuf, Ledger)>, Error> {
+    fn scan_all(&self, roots: &[PathBuf], extras: Extras) -> Result<Vec<(PathBuf, Ledger)>, Error> {
         let scan = |root: PathBuf| {
-            Ok((
-                root.canonicalize().unwrap_or(root.clone()),
-                self.scan_with(|| self.open(&root), former)?,
-            ))
+            let mut ledger = self.scan_with(|| self.open(&root), extras.former)?;
+            if extras.commit
+                && let Some(stamp) = repo::stamp(&root, self.rev.as_deref(), &ledger)
+            {
+                ledger.stamps = vec![stamp];
+            }
+            Ok((root.canonicalize().unwrap_or(root), ledger))
         };
         or_here(roots).into_iter().map(scan).collect()
     }
 
-    fn open(&self, root: &Path) -> Result<Repo, Error> {
+    pub fn open(&self, root: &Path) -> Result<Repo, Error> {
         let Some(revision) = &self.rev else { return Repo::open(root) };
         let git = Arc::new(Git::open(root)?);
         Repo::at(root, &git, &git.commit(revision)?, None)
@@ -212,8 +234,18 @@ impl Scanning {
     }
 }
 
-fn or_here(roots: &[PathBuf]) -> Vec<PathBuf> {
+pub fn or_here(roots: &[PathBuf]) -> Vec<PathBuf> {
     if roots.is_empty() { vec![".".into()] } else { roots.to_vec() }
+}
+
+/// The names of these folders and ledgers.
+pub fn title(roots: &[PathBuf], ledgers: &[PathBuf]) -> String {
+    let saved = ledgers.iter().map(|path| path.with_extension(""));
+    let paths = roots.iter().filter_map(|root| root.canonicalize().ok()).chain(saved);
+    crate::report::words::some(
+        paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())),
+        4,
+    )
 }
 
 pub fn open(path: &Path) -> Result<Ledger, Failure> {

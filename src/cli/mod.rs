@@ -2,6 +2,8 @@
 
 mod base;
 mod check;
+mod docs;
+mod folder;
 mod gaps;
 mod impact;
 mod input;
@@ -10,6 +12,7 @@ mod output;
 mod privacy;
 mod scan;
 mod trace;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -34,13 +37,14 @@ Examples:
   fieldtrace impact --base origin/main    what would this change break?
   fieldtrace check --base origin/main     do contracts and policy hold?
   fieldtrace privacy                      where does personal data go?
+  fieldtrace docs --output lineage        an explorer, to open in a browser
   fieldtrace scan --format json --output ledger.json
 
 Exit codes: 0 done (gaps are not failures), 1 a check failed, 2 could not run.";
 
 #[derive(Subcommand)]
 enum Command {
-    /// Read a repository, and print a summary or the ledger
+    /// Read a repository, and print a summary, the ledger or an export
     Scan(scan::Args),
     /// List the datasets and fields that match a pattern
     List(list::Args),
@@ -54,6 +58,10 @@ enum Command {
     Check(check::Args),
     /// List every copy of personal data, and whether a deletion reaches it
     Privacy(privacy::Args),
+    /// Write the explorer, or Markdown pages
+    Docs(docs::Args),
+    /// Say which evidence of a saved ledger no longer matches the tree
+    Verify(verify::Args),
 }
 
 /// Why a command could not run, in words for its user.
@@ -69,6 +77,8 @@ pub fn run() -> ExitCode {
         Command::Impact(args) => impact::run(&args),
         Command::Check(args) => return check::run(&args).unwrap_or_else(fail),
         Command::Privacy(args) => privacy::run(&args),
+        Command::Docs(args) => return docs::run(&args).unwrap_or_else(fail),
+        Command::Verify(args) => return verify::run(&args).unwrap_or_else(fail),
     };
     done.map_or_else(fail, |()| ExitCode::SUCCESS)
 }
@@ -82,4 +92,8 @@ fn fail(failure: Failure) -> ExitCode {
 fn tell(kind: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(harmless).collect();
     let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n"));
+}
+
+fn today() -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
 }

@@ -13,7 +13,7 @@ pub enum Format {
     Json,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Output {
     /// Write the result to this file, in place of standard output
     #[arg(long = "output", short = 'o', value_name = "FILE")]
@@ -68,7 +68,7 @@ fn buffered(out: impl Write, writing: Writing) -> io::Result<()> {
     out.flush()
 }
 
-fn replace(path: &Path, writing: Writing) -> io::Result<()> {
+pub fn replace(path: &Path, writing: Writing) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     // A device or a pipe cannot be replaced, only written to.
     if old.as_ref().is_some_and(|old| !old.is_file()) {

@@ -1,7 +1,7 @@
 //! `fieldtrace privacy`.
 
 use super::Failure;
-use super::input::Input;
+use super::input::{Extras, Input};
 use super::output::Output;
 use crate::{analysis, report};
 
@@ -30,7 +30,9 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let ledger = std::mem::ManuallyDrop::new(args.input.load()?);
+    let ledger = std::mem::ManuallyDrop::new(
+        args.input.load_with(Extras::commit_if(matches!(args.format, Format::Markdown)))?,
+    );
     let privacy = analysis::privacy::privacy(&ledger, &args.fields)?;
     match args.format {
         Format::Text => args.output.page(|page| report::privacy::write(page, &privacy, args.all)),

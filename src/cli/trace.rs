@@ -3,9 +3,10 @@
 use clap::ValueEnum;
 
 use super::Failure;
-use super::input::Input;
+use super::input::{Extras, Input};
 use super::output::Output;
 use crate::ledger::Class;
+use crate::report::markdown::Figure;
 use crate::report::mermaid::{self, Grouping};
 use crate::report::trace::Detail;
 use crate::{TraceOptions, analysis, report};
@@ -51,7 +52,10 @@ enum Format {
     Text,
     Json,
     Mermaid,
+    /// The report for an auditor
     Markdown,
+    /// The same report, as one printable page
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,7 +74,8 @@ enum GroupBy {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let ledger = args.input.load()?;
+    let is_report = matches!(args.format, Format::Markdown | Format::Html);
+    let ledger = std::mem::ManuallyDrop::new(args.input.load_with(Extras::commit_if(is_report))?);
     let trace = crate::trace(&ledger, &args.field, &options(args))?;
     trace.note.iter().for_each(|note| super::tell("note", note));
     let causes = analysis::gaps::by_cause(&ledger, trace.gaps.iter().copied());
@@ -86,7 +91,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         }
         Format::Json => args.output.json(&report::json::trace(&trace)),
         Format::Mermaid => args.output.text(&diagram()),
-        Format::Markdown => args.output.text(&report::markdown::trace(&trace, &causes, diagram())),
+        Format::Markdown => {
+            args.output.text(&report::markdown::trace(&trace, &causes, Figure::Mermaid(diagram())))
+        }
+        Format::Html => args.output.text(&report::html::trace(&trace, &causes)),
     }
 }
 

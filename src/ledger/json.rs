@@ -28,7 +28,9 @@ impl Ledger {
 
     /// Writes the ledger as JSON.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, "{}\"version\":{VERSION},\n\"coverage\":", Self::OPENING)?;
+        write!(out, "{}\"version\":{VERSION},\n\"stamps\":", Self::OPENING)?;
+        serde_json::to_writer(&mut *out, &self.stamps)?;
+        out.write_all(b",\n\"coverage\":")?;
         serde_json::to_writer(&mut *out, &self.coverage)?;
         write_list(out, "datasets", &self.datasets)?;
         write_list(out, "edges", &self.edges)?;

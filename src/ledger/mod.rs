@@ -14,6 +14,7 @@ pub(crate) mod policy;
 pub(crate) mod remarks;
 mod run;
 pub(crate) mod schema;
+mod stamp;
 mod union;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,7 @@ pub use json::LedgerError;
 pub(crate) use pending::{Addressed, Database, Host, Link, Pending, Remote};
 pub use run::{Check, CheckKind, Observation, Outcome, Run};
 pub(crate) use run::{Named, Record, Seen};
+pub(crate) use stamp::Stamp;
 
 /// A shared string: names and paths repeat many times in a ledger.
 pub type Text = Arc<str>;
@@ -63,9 +65,11 @@ pub struct Ledger {
     /// What schema files and contracts declare, sorted by position.
     #[serde(default)]
     pub contracts: Vec<Contract>,
-    /// A digest of the text of each file that is cited.
+    /// The SHA-256 of each file that is cited, as UTF-8 text whose lines end in LF.
     #[serde(default)]
     pub digests: BTreeMap<Text, Text>,
+    #[serde(default)]
+    pub(crate) stamps: Vec<Stamp>,
     #[serde(default)]
     pub(crate) pending: Pending,
 }
@@ -98,6 +102,19 @@ impl Ledger {
         all
     }
 
+    /// For each dataset, the contracts that are tied to it.
+    pub(crate) fn contracts_by_dataset(&self) -> Vec<Vec<(&Contract, &Bound)>> {
+        let mut all = vec![Vec::new(); self.datasets.len()];
+        for contract in &self.contracts {
+            for bound in &contract.datasets {
+                self.index_of(&bound.dataset)
+                    .into_iter()
+                    .for_each(|place| all[place].push((contract, bound)));
+            }
+        }
+        all
+    }
+
     pub(crate) fn index_of(&self, id: &str) -> Option<usize> {
         self.datasets.binary_search_by(|dataset| (*dataset.id).cmp(id)).ok()
     }
@@ -125,6 +142,9 @@ impl Position {
         Self { file: file.clone(), line: 1, column: 1 }
     }
 }
+
+/// What each file of `fieldtrace docs` says at its start, inside a comment and before its own path.
+pub(crate) const GENERATED: &str = "Written by fieldtrace docs as ";
 
 /// The property of a field that says whether it is personal, whatever its name and its sources say.
 pub(crate) const PERSONAL: &str = "personal";
@@ -195,6 +215,9 @@ macro_rules! words {
         pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)* }
 
         impl $name {
+            #[allow(dead_code, reason = "few of these enums are ever listed")]
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
+
             /// The word that stands for it in JSON.
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $word,)* }

@@ -116,6 +116,13 @@ pub enum Named {
         database: Database,
         name: Text,
     },
+    /// As our own export describes it.
+    Own {
+        id: Text,
+        kind: Kind,
+        system: Text,
+        name: Text,
+    },
     /// By its dbt id.
     Node(Text),
     /// By the name that dbt makes for a test of it, which holds its own and a column's.

@@ -15,6 +15,7 @@ impl Ledger {
         self.gaps.append(&mut other.gaps);
         self.mentions.append(&mut other.mentions);
         self.digests.append(&mut other.digests);
+        self.stamps.append(&mut other.stamps);
         self.contracts.append(&mut other.contracts);
         let (total, part) = (&mut self.coverage, other.coverage);
         for (sums, counts) in [(&mut total.read, part.read), (&mut total.not_read, part.not_read)] {

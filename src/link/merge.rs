@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::ledger::{Dataset, Edge, Gap, Job, Kind, Ledger, Position, Text};
+use crate::ledger::{Dataset, Edge, Gap, Job, Kind, Ledger, Named, Position, Record, Text};
 
 /// Paths and systems start with their repository's name, so nothing mixes but what has one name
 /// everywhere: topics, indexes, third parties, and files that have a URL.
@@ -108,7 +108,9 @@ impl Root<'_> {
     }
 
     fn enclose(&self, ledger: &mut Ledger) {
-        let Ledger { datasets, edges, gaps, mentions, contracts, digests, pending, .. } = ledger;
+        let Ledger { datasets, edges, gaps, mentions, contracts, digests, stamps, pending, .. } =
+            ledger;
+        stamps.iter_mut().for_each(|stamp| self.path(&mut stamp.root));
         *digests = std::mem::take(digests)
             .into_iter()
             .map(|(mut file, digest)| {
@@ -136,6 +138,17 @@ impl Root<'_> {
             self.all_positions(connector);
             if let Job::Capture(capture) = &mut connector.job {
                 capture.query.iter_mut().for_each(|id| self.id(id));
+            }
+        }
+        for record in &mut pending.records {
+            let Record::Hops { from, to, .. } = record else { continue };
+            for named in [from, to] {
+                if let Named::Own { id, system, .. } = named
+                    && !is_shared(id)
+                {
+                    self.id(id);
+                    self.path(system);
+                }
             }
         }
         for host in &mut pending.hosts {

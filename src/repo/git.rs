@@ -26,7 +26,11 @@ pub enum EntryKind {
 
 fn command(folder: &Path) -> Command {
     let mut command = Command::new("git");
-    command.arg("-C").arg(folder).arg("--literal-pathspecs").stdin(Stdio::null());
+    command
+        .arg("-C")
+        .arg(folder)
+        .args(["--literal-pathspecs", "-c", "core.fsmonitor=false"])
+        .stdin(Stdio::null());
     command.envs([
         ("GIT_NO_LAZY_FETCH", "1"),
         ("GIT_OPTIONAL_LOCKS", "0"),
@@ -61,7 +65,7 @@ impl Git {
     }
 
     /// `None` if git refuses.
-    fn ask(&self, args: &[&str]) -> Option<String> {
+    pub(super) fn ask(&self, args: &[&str]) -> Option<String> {
         let done =
             command(&self.folder).args(args).output().ok().filter(|done| done.status.success())?;
         Some(String::from_utf8_lossy(&done.stdout).trim_end_matches('\n').into())

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{File, Source};
-use crate::ledger::{Ledger, Mentions, Text};
+use crate::ledger::{GENERATED, Ledger, Mentions, Text};
 use crate::limits;
 
 /// Data, secrets, and generated or binary files: a name in them leads nowhere.
@@ -60,7 +60,7 @@ fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
     cited
 }
 
-/// The mentions in each file, and the files that turned out to be our own saved ledgers.
+/// The mentions in each file, and the files that turned out to be our own ledgers or pages.
 /// `more` has names to look for besides the ledger's own.
 pub fn find_mentions(
     unread: &[Unread],
@@ -76,20 +76,24 @@ pub fn find_mentions(
     let keys: FxHashSet<Text> =
         distinct.into_iter().map(|name| Mentions::key(name).into()).collect();
     let cited = cited(unread, ledger);
-    let (mentions, ledgers): (Vec<_>, Vec<_>) = unread.par_iter().partition_map(|unread| {
-        if is_ledger(unread.file) {
+    let (mentions, own): (Vec<_>, Vec<_>) = unread.par_iter().partition_map(|unread| {
+        if is_our_output(unread.file) {
             return rayon::iter::Either::Right(unread.file.path.clone());
         }
         rayon::iter::Either::Left(search(unread, &keys, &cited))
     });
-    (mentions.into_iter().flatten().collect(), ledgers.into_iter().collect())
+    (mentions.into_iter().flatten().collect(), own.into_iter().collect())
 }
 
-fn is_ledger(file: &File) -> bool {
-    let opening = Ledger::OPENING.as_bytes();
-    matches!(file.extension().as_str(), "json" | "ledger" | "")
-        && !is_private(file)
-        && file.bytes(opening.len() as u64).is_ok_and(|head| head == opening)
+fn is_our_output(file: &File) -> bool {
+    let opening = match file.extension().as_str() {
+        "json" | "ledger" | "" => Ledger::OPENING.into(),
+        "md" | "html" => format!("<!-- {GENERATED}"),
+        "js" => format!("// {GENERATED}"),
+        _ => return false,
+    };
+    !is_private(file)
+        && file.bytes(opening.len() as u64).is_ok_and(|head| head == opening.as_bytes())
 }
 
 fn is_private(file: &File) -> bool {

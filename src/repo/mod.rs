@@ -8,6 +8,7 @@ mod owners;
 mod policy;
 mod revision;
 mod source;
+mod stamp;
 mod walk;
 pub mod yaml;
 
@@ -16,12 +17,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 pub use config::{Config, Models};
 pub use decode::decode;
 pub use git::Git;
 pub use mentions::{Parts, Unread, find_mentions};
 pub use owners::Owners;
 pub use source::Source;
+pub use stamp::stamp;
 
 use revision::Revision;
 
@@ -84,16 +88,6 @@ impl File {
             return Err(self.gap(GapCode::Limit, message, "split it, or dump the schema alone"));
         }
         Ok(Source::new(self.path.clone(), self.text(limits::FILE_BYTES)?))
-    }
-
-    /// Of its text, whatever its encoding and its line ends.
-    pub fn digest(&self) -> Option<Text> {
-        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        for line in self.read().ok()?.text.lines() {
-            hasher.update(line.as_bytes());
-            hasher.update(b"\n");
-        }
-        Some(format!("xxh3:{:032x}", hasher.digest128()).into())
     }
 
     /// The start of the file's text: enough for a header.
@@ -202,6 +196,19 @@ impl Repo {
 
     pub fn listed(&self, path: &str) -> Option<&File> {
         listed(&self.files, path)
+    }
+
+    /// Of a file's text, whatever its encoding and its line ends.
+    pub fn digest(&self, path: &str) -> Option<Text> {
+        let file = self.listed(path).cloned().or_else(|| self.file(&join_path("", path)?))?;
+        let (source, mut hasher) = (file.read().ok()?, Sha256::new());
+        for (place, piece) in source.text.split("\r\n").enumerate() {
+            hasher.update(if place > 0 { "\n" } else { "" });
+            hasher.update(piece);
+        }
+        let digits = hasher.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        let digits = digits.filter_map(|digit| char::from_digit(digit.into(), 16));
+        Some("sha256:".chars().chain(digits).collect::<String>().into())
     }
 
     /// The listed files below a folder.

@@ -75,6 +75,15 @@ pub(super) fn merge(object: &mut Value, more: Value) {
     }
 }
 
+/// Without the keys whose value is null.
+pub(super) fn stated_only(mut object: Value) -> Value {
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|entries| entries.retain(|_, value| !value.is_null()));
+    object
+}
+
 pub(super) fn end(ledger: &Ledger, end: &End) -> Value {
     json!({"dataset": end.dataset, "name": ledger.name_of(&end.dataset), "field": end.field})
 }

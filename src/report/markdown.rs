@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 
-use super::markup::{code, prose};
+use super::markup::{self, code, prose};
 use super::words::{self, count, some};
 use crate::analysis::audit::{self, Shift};
 use crate::analysis::gaps::Cause;
@@ -23,10 +23,11 @@ struct Report {
     description: Option<String>,
     opening: Vec<(&'static str, String)>,
     scope: Vec<(&'static str, String)>,
-    diagram: String,
+    figure: Figure,
     hops: Vec<[String; 6]>,
     steering: Vec<[String; 6]>,
     ties: Vec<String>,
+    digests: String,
     has_runs: bool,
     shifts: Vec<[String; 6]>,
     history: Vec<String>,
@@ -37,7 +38,14 @@ struct Report {
     next: Vec<String>,
 }
 
-pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
+/// How the lineage is pictured.
+pub enum Figure {
+    Mermaid(String),
+    /// On one line, so that Markdown passes it through whole.
+    Html(String),
+}
+
+pub fn trace(trace: &Trace, causes: &[Cause], figure: Figure) -> String {
     let writer = Writer { trace, copies: audit::copies(trace), tags: audit::tags(trace) };
     let (hops, steering): (Vec<_>, Vec<_>) =
         trace.edges().partition(|edge| edge.role == Role::Direct);
@@ -51,10 +59,11 @@ pub fn trace(trace: &Trace, causes: &[Cause], diagram: String) -> String {
         description: description.as_deref().map(prose),
         opening: writer.opening(&hops),
         scope: writer.scope(),
-        diagram,
+        figure,
         hops: hops.into_iter().map(|edge| writer.hop(edge)).collect(),
         steering: steering.into_iter().map(|edge| writer.hop(edge)).collect(),
         ties: writer.ties(),
+        digests: markup::digests(trace.ledger, trace.cited_files()),
         has_runs: trace.edges().any(|edge| edge.observed.is_some()),
         shifts: audit::shifts(trace).iter().map(|shift| writer.shift(shift)).collect(),
         history: history
@@ -186,6 +195,7 @@ impl Writer<'_, '_> {
             ),
             ("Followed", limits.join(", ")),
             ("Variants", or(some(variants, usize::MAX), "none: every hop always holds")),
+            ("Read from", markup::stamps(ledger)),
             ("Files read", or(prose(&words::kinds(&ledger.coverage.read, usize::MAX)), "none")),
             ("Files not read", or(prose(&words::kinds(&ledger.coverage.not_read, 30)), "none")),
             ("SQL dialect", or(prose(&words::dialects(&ledger.coverage)), "none")),

@@ -1,6 +1,9 @@
-//! Text from a repository, made safe for Markdown.
+//! Text from a repository, made safe for Markdown and HTML.
+
+use std::collections::BTreeSet;
 
 use super::text::harmless;
+use crate::ledger::{Ledger, Text};
 
 /// Text as code, safe in a table. What a code span cannot hold safely goes in as entities.
 pub fn code(text: &str) -> String {
@@ -58,4 +61,33 @@ pub fn sentence(text: &str) -> String {
     let is_paired = text.matches('`').count().is_multiple_of(2);
     let part = |(place, part): (usize, &str)| if place % 2 == 1 { code(part) } else { prose(part) };
     if is_paired { text.split('`').enumerate().map(part).collect() } else { prose(text) }
+}
+
+pub fn stamps(ledger: &Ledger) -> String {
+    ledger
+        .stamps
+        .iter()
+        .map(|stamp| prose(&super::words::stamp(stamp)))
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+/// A table of those of the files that have a digest, or nothing.
+pub fn digests<'l>(ledger: &Ledger, files: impl Iterator<Item = &'l Text>) -> String {
+    let row = |file: &Text| Some([code(file), code(ledger.digests.get(file)?)]);
+    let rows: Vec<_> = BTreeSet::from_iter(files).into_iter().filter_map(row).collect();
+    if rows.is_empty() { String::new() } else { table(["File", "Digest"], rows) }
+}
+
+/// For HTML and XML, in an element or in an attribute.
+pub fn tagless(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in harmless(text).chars() {
+        match c {
+            '<' | '>' | '&' | '"' | '\'' => escaped += &format!("&#{};", u32::from(c)),
+            '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }

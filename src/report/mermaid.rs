@@ -169,11 +169,7 @@ impl Chart<'_, '_> {
                     3,
                 ),
             };
-            let arrow = match class {
-                Class::Observed => "==>",
-                Class::Verified => "-->",
-                _ => "-.->",
-            };
+            let arrow = arrow(class);
             let role = if steers { ", steers" } else { "" };
             self.links.push(format!(
                 "n{from} {arrow}|\"{}<br/>{class}{role}\"| n{to}",
@@ -261,6 +257,16 @@ impl Chart<'_, '_> {
             }
             *text += "  end\n";
         }
+    }
+}
+
+/// No arrow runs across an unknown.
+pub fn arrow(class: Class) -> &'static str {
+    match class {
+        Class::Observed => "==>",
+        Class::Verified => "-->",
+        Class::Declared | Class::Inferred => "-.->",
+        Class::Unknown => "-.-",
     }
 }
 

@@ -1,7 +1,11 @@
 //! Answers into text and other formats. No analysis happens here.
 
 pub mod check;
+pub mod explorer;
+pub mod export;
 pub mod gaps;
+mod generated;
+pub mod html;
 pub mod impact;
 pub mod json;
 mod labels;
@@ -9,9 +13,13 @@ pub mod list;
 pub mod markdown;
 mod markup;
 pub mod mermaid;
+pub mod pages;
 pub mod privacy;
 pub mod summary;
 pub mod text;
 pub mod trace;
 mod tree;
-mod words;
+pub mod verify;
+pub mod words;
+
+pub use generated::Generated;

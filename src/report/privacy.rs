@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::gaps;
 use super::json::{end, gap};
-use super::markup::{code, prose, table};
+use super::markup::{self, code, prose, table};
 use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
 use super::words::{self, count, some};
 use crate::analysis::privacy::{Copy, Erasure, Privacy};
@@ -156,6 +156,8 @@ struct Report {
     jobs: Vec<String>,
     gaps: Vec<String>,
     not_read: String,
+    stamps: String,
+    digests: String,
 }
 
 /// The answer to a request for access or erasure. It is never shortened.
@@ -229,6 +231,11 @@ pub fn markdown(privacy: &Privacy) -> String {
     let leak = |copy: &Copy| {
         format!("{} {}: {}", copy.dataset.kind, code(&copy.dataset.name), prose(&copy.fate.reason))
     };
+    let places =
+        privacy.copies.iter().flat_map(|copy| [place(privacy, copy), copy.fate.at.clone()]);
+    let jobs = privacy.jobs().into_values().map(|edge| edge.position());
+    let places: Vec<_> =
+        places.chain(jobs).flatten().chain(privacy.gaps.iter().map(|gap| gap.at.clone())).collect();
     let report = Report {
         summary: if privacy.copies.is_empty() { prose(NOTHING) } else { summary(privacy) },
         origins: privacy.copies.iter().filter(|copy| copy.end == copy.origin).map(origin).collect(),
@@ -251,6 +258,8 @@ pub fn markdown(privacy: &Privacy) -> String {
             .collect(),
         gaps: gaps::bullets(ledger, &privacy.gaps, usize::MAX),
         not_read: prose(&words::kinds(&ledger.coverage.not_read, 12)),
+        stamps: markup::stamps(ledger),
+        digests: markup::digests(ledger, places.iter().map(|at| &at.file)),
     };
     report.render().unwrap_or_default()
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::ledger::{Check, Coverage, Edge, Field, Observation, Run, Text};
+use crate::analysis::stated::{self, Said};
+use crate::ledger::{
+    Check, ConstraintKind, Coverage, Dataset, Edge, Field, Observation, Run, Stamp, Text,
+};
 
 /// `1 gap`, `1,204 gaps`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -82,6 +85,36 @@ pub fn check(check: &Check) -> String {
     let age = check.age_seconds.map(|age| format!(", newest row {:.1} h old", age as f64 / 3600.0));
     let age = age.unwrap_or_default();
     format!("{kind} {}{of}: {}{age}", check.name, check.outcome).trim_start().into()
+}
+
+/// What is stated of a dataset, besides its owners, tags and description.
+pub fn statements(dataset: &Dataset) -> Vec<(&'static str, String)> {
+    let deprecation =
+        |last: Option<jiff::civil::Date>| last.map_or("yes".into(), |day| format!("until {day}"));
+    let keys = dataset.constraints.iter().filter(|one| one.kind == ConstraintKind::PrimaryKey);
+    let all = [
+        ("Materialized", dataset.property("materialized").map(String::from)),
+        ("Key", Some(some(keys.flat_map(|key| &key.fields), usize::MAX))),
+        ("Retention", stated::retention(dataset)),
+        ("Deprecated", Said::from(dataset).deprecation().map(deprecation)),
+        ("Formerly", Some(dataset.formerly.join(", "))),
+    ];
+    all.into_iter()
+        .filter_map(|(name, text)| Some((name, text.filter(|text| !text.is_empty())?)))
+        .collect()
+}
+
+/// `commit 3f2a…, with uncommitted changes, by fieldtrace 1.0.0`.
+pub fn stamp(stamp: &Stamp) -> String {
+    let root = if stamp.root.is_empty() { String::new() } else { format!("{}: ", stamp.root) };
+    let commit = stamp
+        .commit
+        .as_ref()
+        .map_or("a tree with no commit".into(), |commit| format!("commit {commit}"));
+    let dirty = stamp
+        .dirty
+        .map_or("", |dirty| if dirty { ", dirty (with uncommitted changes)" } else { ", clean" });
+    format!("{root}{commit}{dirty}, by fieldtrace {}", stamp.fieldtrace)
 }
 
 /// `postgres (detected, 12 files)`.

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::support::{SHOP, is_blessing, output, tree};
+use crate::support::{SHOP, copy, is_blessing, output, tree};
 
-const FORMATS: [&str; 4] = ["text", "json", "mermaid", "markdown"];
+const FORMATS: [&str; 5] = ["text", "json", "mermaid", "markdown", "html"];
 
 #[test]
 fn the_demo_reads_as_it_should() {
@@ -19,9 +19,13 @@ fn the_demo_reads_as_it_should() {
             &["trace", "orders.amount_cents", "--format", "markdown", "--group-by", "owner"],
         ),
     ];
+    // A copy, because a report names the commit.
+    let shop = copy(SHOP);
     for (name, args) in answers {
-        let (path, actual) =
-            (format!("{}/tests/shop/{name}", env!("CARGO_MANIFEST_DIR")), output(SHOP, args));
+        let (path, actual) = (
+            format!("{}/tests/shop/{name}", env!("CARGO_MANIFEST_DIR")),
+            output(shop.path(), args).replace(env!("CARGO_PKG_VERSION"), "VERSION"),
+        );
         if is_blessing() {
             fs::write(&path, &actual).unwrap();
         }
@@ -100,7 +104,7 @@ fn hostile_names_stay_text() {
         "s.sql",
         format!("create table t (\"{name}\" int); create view v as select *, 1 as k from t;"),
     )]);
-    for format in ["text", "mermaid", "markdown"] {
+    for format in ["text", "mermaid", "markdown", "html"] {
         let text = output(
             root.path(),
             &[
@@ -114,7 +118,13 @@ fn hostile_names_stay_text() {
             text.contains("onerror") && !text.contains('\u{1b}') && !text.contains("\n# end"),
             "{text}"
         );
-        assert!(format == "text" || !(text.contains("<img") || text.contains("[a](b)")), "{text}");
+        assert!(
+            format == "text"
+                || !(text.contains("<img")
+                    || text.contains("<a ")
+                    || format != "html" && text.contains("[a](b)")),
+            "{text}"
+        );
     }
 }
 

@@ -67,7 +67,9 @@ fn answer(root: &Path, line: &str) -> String {
     let mut args: Vec<_> = line.split(' ').collect();
     let is_short = !line.contains("--format");
     args.extend(["--format", "json"].iter().filter(|_| is_short));
-    let done = run(root, &args);
+    let mut done = run(root, &args);
+    done.out =
+        done.out.replace(concat!("fieldtrace ", env!("CARGO_PKG_VERSION")), "fieldtrace VERSION");
     let shown = serde_json::from_str(&done.out)
         .ok()
         .filter(|_| is_short)

@@ -1,5 +1,6 @@
 //! Scratch repositories, the binary, and a ledger as readable text.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -11,6 +12,8 @@ use tempfile::TempDir;
 
 pub const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/shop");
 
+pub const HOSTILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/hostile");
+
 pub fn tree(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
     let root = TempDir::new().unwrap();
     for (name, content) in files {
@@ -19,6 +22,24 @@ pub fn tree(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
         fs::write(path, content).unwrap();
     }
     root
+}
+
+/// Every file below a folder, by its path.
+pub fn files_in(root: impl AsRef<Path>) -> BTreeMap<String, String> {
+    let (mut files, mut todo) = (BTreeMap::new(), vec![root.as_ref().to_owned()]);
+    while let Some(path) = todo.pop() {
+        if path.is_dir() {
+            todo.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+            files.insert(name, fs::read_to_string(path).unwrap());
+        }
+    }
+    files
+}
+
+pub fn copy(root: &str) -> TempDir {
+    tree(&files_in(root).iter().map(|(name, text)| (&**name, text)).collect::<Vec<_>>())
 }
 
 pub fn scan_in(root: &Path, dialect: Option<&str>) -> Ledger {

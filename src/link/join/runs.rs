@@ -76,6 +76,11 @@ impl<'o> Observer<'o, '_> {
             Named::Dataset { kind, name, .. } => {
                 Tied::stand_in(self.graph.ensure(Dataset::shared(*kind, name), Added::Run))
             }
+            Named::Own { id, kind, system, name } => {
+                let dataset =
+                    Dataset { id: id.clone(), ..Dataset::open(*kind, system, "", name.clone()) };
+                Tied::stand_in(self.graph.ensure(dataset, Added::Run))
+            }
             Named::Node(id) => Tied::stand_in(*self.nodes.get(id)?),
             Named::Test(_) => return None,
         };
@@ -114,6 +119,10 @@ impl<'o> Observer<'o, '_> {
                 if is_same(&edge.from.field, &seen.from)
                     && is_same(&edge.to.field, &seen.to)
                     && role.is_none_or(|role| role == edge.role)
+                    && (edge.added_by != Some(Added::Run)
+                        || seen.transform.is_none_or(|own| {
+                            own.max(Transform::Rename) == edge.transform.max(Transform::Rename)
+                        }))
                 {
                     is_known = true;
                     show(edge, run, class);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::{IndexMap, IndexSet};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Records, items, run, text};
@@ -29,7 +30,27 @@ struct Told {
     outputs: BTreeMap<Named, BTreeMap<Named, IndexSet<Seen>>>,
 }
 
+/// What our own export says of a dataset, which its namespace and name alone cannot.
+fn own(dataset: &Value) -> Option<Named> {
+    let facet = dataset.pointer("/facets/fieldtrace_dataset")?;
+    let [id, system, name] = ["/id", "/system", "/name"].map(|key| text(facet, key));
+    Some(Named::Own {
+        id: id?,
+        kind: Kind::deserialize(facet.get("kind")?).ok()?,
+        system: system?,
+        name: name?,
+    })
+}
+
+fn address_of(dataset: &Value) -> [Option<&str>; 2] {
+    ["namespace", "name"].map(|key| dataset.get(key)?.as_str())
+}
+
 fn named(dataset: &Value) -> Option<Named> {
+    own(dataset).or_else(|| by_address(dataset))
+}
+
+fn by_address(dataset: &Value) -> Option<Named> {
     let (namespace, name) = (text(dataset, "/namespace")?, text(dataset, "/name")?);
     let scheme = namespace.split(':').next().unwrap_or_default();
     let shared = |kind, name| Named::Dataset { kind, database: Database::default(), name };
@@ -78,20 +99,25 @@ fn transform(said: &Value) -> Option<Transform> {
 
 /// `to` is `None` for what steers the whole output.
 fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> {
-    let mut transforms: Vec<_> = items(input, "/transformations").iter().map(transform).collect();
-    transforms.extend(
-        transforms.is_empty().then_some(older.or(to.is_none().then_some(Transform::Filter))),
-    );
-    let seen = |transform: Option<Transform>| {
+    let seen = |transform: Option<Transform>, is_ours: bool| {
         // Spark repeats what steers the rows under every column.
-        let is_of_rows = transform.is_some_and(|transform| transform >= Transform::Join);
+        let is_of_rows =
+            !is_ours && transform.is_some_and(|transform| transform >= Transform::Join);
         Seen {
             from: text(input, "/field"),
             to: to.filter(|_| !is_of_rows).map(Text::from),
             transform,
         }
     };
-    transforms.into_iter().map(seen).collect()
+    let one = |said: &Value| {
+        let own =
+            said.get("fieldtrace_transform").and_then(|word| Transform::deserialize(word).ok());
+        seen(own.or_else(|| transform(said)), own.is_some())
+    };
+    match items(input, "/transformations") {
+        [] => vec![seen(older.or(to.is_none().then_some(Transform::Filter)), false)],
+        all => all.iter().map(one).collect(),
+    }
 }
 
 impl Events {
@@ -131,11 +157,15 @@ impl Events {
             (told.outcome, told.run) = (outcome, run.clone());
         }
         told.inputs.extend(inputs.iter().filter_map(named));
-        outputs.iter().for_each(|output| told.write(output, output.pointer("/facets/lineage")));
+        let ours =
+            inputs.iter().filter_map(|input| Some((address_of(input), own(input)?))).collect();
+        outputs
+            .iter()
+            .for_each(|output| told.write(output, output.pointer("/facets/lineage"), &ours));
         let entries = items(event, "/job/facets/lineage/entries").iter();
         entries
             .filter(|entry| text(entry, "/type").as_deref() == Some("DATASET"))
-            .for_each(|entry| told.write(entry, Some(entry)));
+            .for_each(|entry| told.write(entry, Some(entry), &ours));
         for dataset in inputs.iter().chain(outputs) {
             let places = ["inputFacets", "outputFacets", "facets"]
                 .map(|facets| format!("/{facets}/dataQualityAssertions/assertions"));
@@ -198,7 +228,13 @@ impl Events {
 }
 
 impl Told {
-    fn write(&mut self, output: &Value, lineage: Option<&Value>) {
+    /// `ours` has the event's inputs that we exported ourselves.
+    fn write(
+        &mut self,
+        output: &Value,
+        lineage: Option<&Value>,
+        ours: &BTreeMap<[Option<&str>; 2], Named>,
+    ) {
         let Some(to) = named(output) else { return };
         let sources = self.outputs.entry(to).or_default();
         let columns = output
@@ -235,7 +271,9 @@ impl Told {
                     "MASKED" => Some(Transform::Mask),
                     _ => None,
                 });
-            let Some(from) = named(input) else { continue };
+            let Some(from) = ours.get(&address_of(input)).cloned().or_else(|| named(input)) else {
+                continue;
+            };
             let is_whole = column.is_none() && input.get("field").is_none();
             let seen = if is_whole {
                 vec![Seen { from: None, to: None, transform: None }]
@@ -243,6 +281,12 @@ impl Told {
                 hops(input, column.map(|(name, _)| &**name), older)
             };
             sources.entry(from).or_default().extend(seen);
+        }
+        // Our inputs are exact, so one that gives no column is read as a whole.
+        for from in ours.values() {
+            sources
+                .entry(from.clone())
+                .or_insert_with(|| [Seen { from: None, to: None, transform: None }].into());
         }
     }
 }

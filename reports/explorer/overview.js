@@ -1,0 +1,213 @@
+// The first page: systems and their flows, how sure the edges are, and the top gaps.
+
+const GROUP_BOX = { width: 200, height: 62 };
+
+/** The datasets with most neighbours on both sides. @param {number} most */
+function busiest(most) {
+  const weight = (/** @type {number} */ dataset) =>
+    (neighbours(dataset, "up").length + 1) * (neighbours(dataset, "down").length + 1);
+  return datasets
+    .map((_, dataset) => [dataset, weight(dataset)])
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, most)
+    .map(([dataset]) => dataset);
+}
+
+function showOverview() {
+  const { gaps, errors, warnings } = core.counts;
+  const tile = (/** @type {number} */ number, /** @type {string} */ noun, /** @type {string} */ view) => {
+    const [figure, ...words] = count(number, noun).split(" ");
+    return h("a.tile", { href: href(view) }, h("b", {}, figure), " ", words.join(" "));
+  };
+  const [canvas, map] = [new Canvas("Map of systems", false), systemMap()];
+  canvas.draw(map.size, map.lines, map.boxes);
+  const stamp = (/** @type {Core["sources"][0]} */ { root, commit, dirty }) =>
+    commit && ` · ${root} commit ${commit.slice(0, 10)}${dirty ? ", with uncommitted changes" : ""}`;
+  const start = (/** @type {number} */ dataset) => {
+    const [up, down] = SIDES.map((side) => neighbours(dataset, side).length);
+    return h(
+      "div.split",
+      {},
+      h(
+        "a.name",
+        { href: graphHref(firstNode[dataset]) },
+        icon(datasets[dataset].kind),
+        datasets[dataset].name,
+      ),
+      h("span.muted", {}, `${up} in, ${down} out`),
+    );
+  };
+  present(
+    "Overview",
+    h(
+      "div.page.wide",
+      {},
+      h("h1", {}, core.title),
+      h("p.muted", {}, `Read from source by fieldtrace ${core.version}`, core.sources.map(stamp)),
+      h(
+        "div.tiles",
+        {},
+        tile(datasets.length, "dataset", "datasets"),
+        tile(datasetOf.length - datasets.length, "field", "datasets"),
+        tile(edgeCount, "edge", "graph"),
+        tile(personal.size, "personal field", "personal"),
+        tile(gaps, "gap", "gaps"),
+        tile(errors + warnings, "finding", "findings"),
+      ),
+      section(
+        byFolder ? "Folders and the flows between them" : "Systems and the flows between them",
+        canvas.element,
+        h(
+          "p.muted",
+          {},
+          "A line has the class of most of its edges, and the heaviest show how many those are. ",
+          map.note,
+        ),
+      ),
+      h(
+        "div.columns",
+        {},
+        section("How sure the edges are", coverage(), facts(core.scope)),
+        section(
+          "Gaps that hide the most",
+          gaps
+            ? list(core.causes, (cause) =>
+                h("a.hop", { href: href("gaps", { q: cause.cause }) }, causeTitle(cause)),
+              )
+            : h("p.empty", {}, "No gaps."),
+        ),
+        section("Good places to start", list(busiest(8), start)),
+      ),
+    ),
+  );
+  const scale = Math.min(1, canvas.element.clientWidth / map.size.width);
+  canvas.element.style.height = `${Math.max(160, Math.min(560, map.size.height * scale + 24))}px`;
+  canvas.fit();
+}
+
+function systemMap() {
+  /** @type {Map<string, { id: string, name: string, members: number[] }>} */
+  const all = new Map();
+  const groups = datasets.map((_, dataset) => {
+    const name = groupOf(dataset);
+    const group = all.get(name) ?? { id: `g${all.size}`, name, members: [] };
+    all.set(name, group);
+    group.members.push(dataset);
+    return group;
+  });
+  /** @type {Map<string, { ends: [string, string], edges: number[] }>} */
+  const flows = new Map();
+  for (let edge = 0; edge < edgeCount; edge++) {
+    const [from, to] = [groups[datasetOf[endOf(edge, "up")]].id, groups[datasetOf[endOf(edge, "down")]].id];
+    if (from !== to && !flows.get(from + to)?.edges.push(edge))
+      flows.set(from + to, { ends: [from, to], edges: [edge] });
+  }
+  // The heaviest flows choose what is drawn, and the largest groups fill what room is left.
+  const heaviest = [...flows.values()].sort((a, b) => b.edges.length - a.edges.length);
+  const largest = [...all.values()].sort((a, b) => b.members.length - a.members.length);
+  const kept = new Set(
+    [...new Set([...heaviest.flatMap((flow) => flow.ends), ...largest.map((group) => group.id)])].slice(
+      0,
+      MOST_GROUPS,
+    ),
+  );
+  const [shown, links] = [
+    largest.filter((group) => kept.has(group.id)),
+    heaviest.filter((flow) => flow.ends.every((id) => kept.has(id))).slice(0, MOST_GROUPS * 1.5),
+  ];
+  // Requests come in before responses go out, so a cycle is cut to put services first.
+  const isService = (/** @type {(typeof shown)[0]} */ group) =>
+    Number(datasets[group.members[0]].kind === "endpoint");
+  shown.sort((a, b) => isService(b) - isService(a));
+  const { box, route, ...size } = arrange(
+    shown.map(({ id }) => ({ id, ...GROUP_BOX })),
+    links.map((flow) => flow.ends),
+    { between: 76, beside: 16 },
+  );
+  const lines = links.map(({ ends: [from, to], edges }, rank) => {
+    const [{ d, middle }, look] = [
+      route(from, GROUP_BOX.height / 2, to, GROUP_BOX.height / 2),
+      lookOf(commonest(edges)),
+    ];
+    const title = svg("title", {}, `${count(edges.length, "edge")}, most of them ${look.class}`);
+    const weight = `opacity:${0.35 + 0.65 * Math.sqrt(edges.length / links[0].edges.length)}`;
+    return [
+      svg(
+        "path",
+        { class: `line lit ${look.class} ${look.steers ? "steers" : "carries"}`, d, style: weight },
+        title,
+      ),
+      rank < 12 &&
+        svg("text", { class: "label", x: middle.x, y: middle.y - 5 }, edges.length.toLocaleString("en")),
+    ];
+  });
+  /** As few folders as tell it from the others. @param {string} name */
+  const ending = (name) => {
+    const endings = name.split("/").map((_, start, all) => all.slice(start).join("/"));
+    return (
+      endings
+        .reverse()
+        .find((end) => shown.filter((group) => `/${group.name}`.endsWith(`/${end}`)).length === 1) ?? name
+    );
+  };
+  const boxes = shown.map(({ id, name, members }) => {
+    const each = members.map((dataset) => datasets[dataset].kind);
+    const share = (/** @type {string} */ kind) => each.filter((own) => own === kind).length;
+    const kinds = [...new Set(each)].sort((a, b) => share(b) - share(a));
+    const doubted = members.filter(
+      (dataset) => datasets[dataset].gaps.up + datasets[dataset].gaps.down,
+    ).length;
+    const about = [
+      count(
+        members.length,
+        kinds.length > 1 || ["index", "external"].includes(kinds[0]) ? "dataset" : kinds[0],
+      ),
+      doubted > 0 && [" · ", icon("gap", "with gaps"), ` ${doubted.toLocaleString("en")}`],
+    ];
+    return h(
+      "div.card.group",
+      { class: kinds[0], style: boxStyle(box(id)) },
+      h(
+        "div.body",
+        {},
+        h(
+          "a.head",
+          { href: href("datasets", { group: name }), title: name },
+          icon(kinds[0]),
+          h("b", {}, byFolder ? ending(name) : name),
+          h("small", {}, about),
+        ),
+      ),
+    );
+  });
+  const isWhole = shown.length === all.size && links.length === flows.size;
+  return {
+    size,
+    lines,
+    boxes,
+    note:
+      !isWhole &&
+      `Drawn: the ${links.length} heaviest of ${count(flows.size, "flow")}, between ${shown.length} of ${count(all.size, byFolder ? "folder" : "system")}.`,
+  };
+}
+
+/** Those of the class that most have. @param {number[]} edges */
+function commonest(edges) {
+  const each = core.classes.map((_, own) => edges.filter((edge) => traitsOf(edge).class === own));
+  return each.reduce((a, b) => (b.length > a.length ? b : a));
+}
+
+function coverage() {
+  const totals = core.classes.map(() => 0);
+  for (let edge = 0; edge < edgeCount; edge++) totals[traitsOf(edge).class]++;
+  const row = (/** @type {string} */ name, /** @type {number} */ place) => {
+    const share = (100 * totals[place]) / (edgeCount || 1);
+    return [
+      stroke(name),
+      h("span.bar", {}, h("i", { class: name, style: `width:${share}%` })),
+      h("span.figure", {}, totals[place].toLocaleString("en")),
+      h("span.figure.muted", {}, `${share.toFixed(1)}%`),
+    ];
+  };
+  return h("div.coverage", {}, core.classes.map(row).reverse());
+}

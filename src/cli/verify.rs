@@ -1,0 +1,76 @@
+//! `fieldtrace verify`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::Failure;
+use super::input::{self, Extras, Scanning};
+use super::output::{Format, Output};
+use crate::analysis::verify;
+use crate::ledger::Stamp;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A ledger saved by `scan --format json`
+    #[arg(value_name = "LEDGER")]
+    ledger: PathBuf,
+    /// The repository that it was saved from [default: .]; repeat it for several
+    #[arg(short = 'C', value_name = "PATH")]
+    roots: Vec<PathBuf>,
+    /// Leave nothing out of the text
+    #[arg(long)]
+    all: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    scanning: Scanning,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let saved = input::open(&args.ledger)?;
+    if saved.stamps.is_empty() || saved.digests.is_empty() && !saved.edges.is_empty() {
+        return Err("the ledger has no digests of files; write it again with `fieldtrace scan --format json`".into());
+    }
+    let roots = saved
+        .stamps
+        .iter()
+        .map(|stamp| root_of(stamp, &args.roots))
+        .collect::<Result<Vec<_>, _>>()?;
+    let repos = roots.iter().map(|root| args.scanning.open(root)).collect::<Result<Vec<_>, _>>()?;
+    let digest = |file: &str| {
+        saved.stamps.iter().zip(&repos).find_map(|(stamp, repo)| repo.digest(stamp.within(file)?))
+    };
+    let mut stale = verify::stale(&saved, digest);
+    if !stale.is_empty() {
+        verify::follow(&mut stale, &saved, &args.scanning.load(&roots, Extras::default())?);
+    }
+    match args.format {
+        Format::Text => {
+            args.output.page(|page| report::verify::write(page, &saved, &stale, args.all))
+        }
+        Format::Json => args.output.json(&report::verify::json(&saved, &stale)),
+    }?;
+    Ok(ExitCode::from(u8::from(!stale.is_empty())))
+}
+
+/// A part of a merged ledger is the folder of its name: one that is given, or one inside that.
+fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
+    let given = input::or_here(given);
+    if let ("", [only]) = (&*stamp.root, &given[..]) {
+        return Ok(only.clone());
+    }
+    if stamp.root.is_empty() {
+        return Err("the ledger is of one repository, so give -C once".into());
+    }
+    let name = crate::repo::join_path("", &stamp.root).unwrap_or_default();
+    let folders = given.iter().cloned().chain(given.iter().map(|folder| folder.join(&name)));
+    let found = folders
+        .filter_map(|folder| folder.canonicalize().ok())
+        .find(|folder| !name.is_empty() && folder.ends_with(&name));
+    found.ok_or_else(|| {
+        format!("the ledger also covers `{}`; give its folder with -C", stamp.root).into()
+    })
+}

@@ -1,0 +1,145 @@
+//! ArchiMate's exchange format. No `Flow` may join two data objects, so a job is a function that
+//! reads and writes datasets, and a hop between fields is a directed association.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::analysis::select::label;
+use crate::ledger::{End, Ledger, Role, Text};
+use crate::report::markup::tagless;
+use crate::report::words;
+
+/// The same in every export, so that a tool can merge a later one into its model.
+fn id<'p>(sort: &str, parts: impl IntoIterator<Item = &'p str>) -> String {
+    format!("{sort}-{:032x}", xxh3_128(Vec::from_iter(parts).join("\0").as_bytes()))
+}
+
+fn object(end: &End) -> String {
+    id("data", [&*end.dataset].into_iter().chain(end.field.as_deref()))
+}
+
+fn texts(name: &str, about: &str) -> String {
+    let all =
+        [("name", name), ("documentation", about)].into_iter().filter(|(_, text)| !text.is_empty());
+    all.map(|(tag, text)| format!("<{tag}>{}</{tag}>", tagless(text))).collect()
+}
+
+fn element(kind: &str, id: String, name: &str, about: &str) -> String {
+    let name = if name.is_empty() { "unnamed" } else { name };
+    format!("<element identifier=\"{id}\" xsi:type=\"{kind}\">{}</element>", texts(name, about))
+}
+
+/// `kind` is its attributes.
+fn relationship(kind: &str, [source, target]: [String; 2], name: &str, about: &str) -> String {
+    let id = id("relation", [kind, &source, &target]);
+    format!(
+        "<relationship identifier=\"{id}\" source=\"{source}\" target=\"{target}\" {kind}>{}</relationship>",
+        texts(name, about)
+    )
+}
+
+pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()> {
+    let (jobs, doubts, unlisted) =
+        (super::jobs(ledger), super::doubts(ledger), super::unlisted(ledger));
+    let listed = ledger.datasets.iter().flat_map(|dataset| {
+        dataset.fields.iter().map(|field| (End::of(&dataset.id, &field.name), words::typing(field)))
+    });
+    let fields = listed.chain(unlisted.iter().map(|&end| (end.clone(), String::new())));
+    let function = |&(dataset, maker): &(&Text, &Text)| id("job", [&**dataset, maker]);
+    let whole = |dataset: &Text| object(&End::whole(dataset));
+
+    let stamps: Vec<_> = ledger.stamps.iter().map(words::stamp).collect();
+    let about = format!(
+        "Read from source, with {}: {}",
+        words::count(ledger.gaps.len(), "gap"),
+        stamps.join("; ")
+    );
+    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
+    writeln!(
+        out,
+        "<model xmlns=\"http://www.opengroup.org/xsd/archimate/3.0/\" xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" identifier=\"{}\">{}",
+        id("model", [title]),
+        texts(&format!("Data lineage of {title}"), &about)
+    )?;
+    let systems = BTreeSet::from_iter(ledger.datasets.iter().map(|dataset| &*dataset.system));
+    let owners = BTreeSet::from_iter(ledger.datasets.iter().flat_map(|dataset| &dataset.owners));
+    let datasets = ledger.datasets.iter().map(|dataset| {
+        let (gaps, about) = (
+            words::count(doubts(&dataset.id), "gap"),
+            dataset.description.as_deref().unwrap_or_default(),
+        );
+        element(
+            "DataObject",
+            whole(&dataset.id),
+            &dataset.name,
+            format!("{}, with {gaps}. {about}", dataset.kind).trim_end(),
+        )
+    });
+    let elements =
+        (systems
+            .into_iter()
+            .map(|system| element("ApplicationComponent", id("system", [system]), system, "")))
+        .chain(
+            owners
+                .into_iter()
+                .map(|owner| element("BusinessActor", id("owner", [&**owner]), owner, "")),
+        )
+        .chain(datasets)
+        .chain(fields.clone().map(|(end, typing)| {
+            element("DataObject", object(&end), &label(ledger, &end), &typing)
+        }))
+        .chain(jobs.keys().map(|job| element("ApplicationFunction", function(job), job.1, "")));
+    list(out, "elements", elements)?;
+
+    let belonging = ledger.datasets.iter().flat_map(|dataset| {
+        let owners = BTreeSet::from_iter(&dataset.owners)
+            .into_iter()
+            .map(|owner| (id("owner", [&**owner]), "owns"));
+        let all = owners.chain([(id("system", [&*dataset.system]), "holds")]);
+        all.map(|(source, name)| {
+            relationship(r#"xsi:type="Association""#, [source, whole(&dataset.id)], name, "")
+        })
+    });
+    let parts = fields.map(|(end, _)| {
+        relationship(r#"xsi:type="Composition""#, [whole(&end.dataset), object(&end)], "", "")
+    });
+    let access = jobs.iter().flat_map(|(job, edges)| {
+        let read = BTreeSet::from_iter(edges.iter().map(|edge| (&edge.from.dataset, "Read")));
+        read.into_iter().chain([(job.0, "Write")]).map(move |(dataset, how)| {
+            relationship(
+                &format!(r#"xsi:type="Access" accessType="{how}""#),
+                [function(job), whole(dataset)],
+                "",
+                "",
+            )
+        })
+    });
+    let mut seen = rustc_hash::FxHashSet::default();
+    let carrying = ledger.edges.iter().filter(|edge| {
+        edge.role == Role::Direct && super::is_claim(edge) && seen.insert((&edge.from, &edge.to))
+    });
+    let hops = carrying.map(|edge| {
+        let about = format!("{}, {}", edge.class, words::place(edge));
+        relationship(
+            r#"xsi:type="Association" isDirected="true""#,
+            [object(&edge.from), object(&edge.to)],
+            words::transform(edge),
+            &about,
+        )
+    });
+    list(out, "relationships", belonging.chain(parts).chain(access).chain(hops))?;
+    writeln!(out, "</model>")
+}
+
+/// An empty list is not allowed.
+fn list(out: &mut dyn Write, tag: &str, lines: impl Iterator<Item = String>) -> io::Result<()> {
+    let mut lines = lines.peekable();
+    if lines.peek().is_none() {
+        return Ok(());
+    }
+    writeln!(out, "<{tag}>")?;
+    lines.try_for_each(|line| writeln!(out, "  {line}"))?;
+    writeln!(out, "</{tag}>")
+}

@@ -1,0 +1,55 @@
+//! The ledger in the formats of other tools.
+
+pub mod archimate;
+pub mod csv;
+mod namespace;
+pub mod openlineage;
+pub mod prov;
+
+use std::collections::BTreeMap;
+
+use crate::ledger::{Class, Edge, End, Ledger, Text};
+
+/// A catalog would show an `unknown` candidate as a fact.
+fn is_claim(edge: &Edge) -> bool {
+    edge.class > Class::Unknown
+}
+
+/// What makes a hop: its job, or else its file.
+fn maker(edge: &Edge) -> &Text {
+    edge.by.as_ref().or(edge.evidence.last().map(|step| &step.file)).unwrap_or(&edge.to.dataset)
+}
+
+/// The claims, by the dataset that they write and by what makes them.
+fn jobs(ledger: &Ledger) -> BTreeMap<(&Text, &Text), Vec<&Edge>> {
+    let mut jobs = BTreeMap::<_, Vec<_>>::new();
+    for edge in ledger.edges.iter().filter(|edge| is_claim(edge)) {
+        jobs.entry((&edge.to.dataset, maker(edge))).or_default().push(edge);
+    }
+    jobs
+}
+
+/// The fields that edges name and their datasets do not list, such as members of a struct.
+fn unlisted(ledger: &Ledger) -> std::collections::BTreeSet<&End> {
+    let listed: rustc_hash::FxHashSet<_> = ledger
+        .datasets
+        .iter()
+        .flat_map(|dataset| dataset.fields.iter().map(|field| (&dataset.id, &field.name)))
+        .collect();
+    let ends = ledger.edges.iter().flat_map(|edge| [&edge.from, &edge.to]);
+    ends.filter(|end| {
+        end.field.as_ref().is_some_and(|field| !listed.contains(&(&end.dataset, field)))
+    })
+    .collect()
+}
+
+/// How many gaps leave each dataset in doubt.
+fn doubts(ledger: &Ledger) -> impl Fn(&str) -> usize {
+    let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
+    ledger
+        .gaps
+        .iter()
+        .flat_map(|gap| &gap.dataset)
+        .for_each(|id| *counts.entry(id).or_default() += 1);
+    move |id| counts.get(id).copied().unwrap_or(0)
+}

@@ -1,0 +1,68 @@
+//! The namespace and name by which OpenLineage knows each dataset.
+
+use rustc_hash::FxHashSet;
+
+use crate::address;
+use crate::ledger::{Dataset, Kind, Ledger};
+
+/// In the ledger's order, and no two alike. `given` has a URI for some systems; a path in it names the database.
+pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String)> {
+    let mut taken = FxHashSet::default();
+    let name = |dataset: &Dataset| {
+        let uri =
+            given.iter().rfind(|(system, _)| *system == *dataset.system).map(|(_, uri)| &**uri);
+        let (namespace, name) = of(ledger, dataset, uri);
+        let is_free = taken.insert((namespace.clone(), name.clone()));
+        (namespace, if is_free { name } else { dataset.id.to_string() })
+    };
+    ledger.datasets.iter().map(name).collect()
+}
+
+/// `postgres://host:5432/shop` as `postgres://host:5432` and `shop`.
+fn split(uri: &str) -> (&str, &str) {
+    let start = uri.find("://").map_or(0, |at| at + 3);
+    uri[start..]
+        .find('/')
+        .map_or((uri, ""), |at| (&uri[..start + at], uri[start + at..].trim_matches('/')))
+}
+
+fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
+    let (own, name) =
+        (|scheme: &str| format!("{scheme}://{}", dataset.system), dataset.name.to_string());
+    match dataset.kind {
+        Kind::Table | Kind::View => table(ledger, dataset, uri),
+        Kind::Topic => (uri.map_or(own("kafka"), String::from), name),
+        Kind::Index => (uri.map_or(own("elasticsearch"), String::from), name),
+        Kind::File => match split(&name) {
+            (bucket, path) if bucket.contains("://") && !path.is_empty() => {
+                (bucket.into(), path.into())
+            }
+            _ => ("file".into(), name),
+        },
+        other => (own(other.as_str()), name),
+    }
+}
+
+fn table(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
+    let own = ledger.pending.dialects.get(&dataset.system).into_iter().flatten();
+    let spoken = own.clone().find(|dialect| address::engine(dialect).is_some()).or(own.min());
+    let dialect = spoken
+        .or(ledger.coverage.dialects.first().map(|used| &used.name))
+        .map_or("sql", |name| name);
+    let engine =
+        address::engine(uri.and_then(|uri| uri.split([':', '/']).next()).unwrap_or(dialect))
+            .map(|(_, engine)| engine);
+    let guessed = match engine {
+        Some(engine) if engine.global => engine.scheme().into(),
+        _ => format!("{}://{}", engine.map_or(dialect, |engine| engine.scheme()), dataset.system),
+    };
+    let (namespace, path) = uri.map_or((&*guessed, ""), split);
+    // The given path, and then the usual schema, supply the qualifiers that a name lacks.
+    let mut qualifiers: Vec<_> = path.split(['/', '.']).filter(|part| !part.is_empty()).collect();
+    qualifiers.extend(
+        engine.and_then(|engine| engine.schema.as_deref()).filter(|_| qualifiers.len() == 1),
+    );
+    qualifiers.truncate(qualifiers.len().saturating_sub(dataset.name.matches('.').count()));
+    qualifiers.push(&dataset.name);
+    (namespace.into(), qualifiers.join("."))
+}

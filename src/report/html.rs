@@ -1,0 +1,69 @@
+//! The auditor's report of a trace, as one printable page with no script.
+
+use askama::Template;
+use pulldown_cmark::{Options, Parser};
+
+use super::markdown::{self, Figure};
+use super::markup::tagless;
+use super::words;
+use crate::analysis::gaps::Cause;
+use crate::analysis::trace::Trace;
+use crate::analysis::{Direction, Side};
+
+/// Deeper hops are not indented further, so that they stay on the paper.
+const MOST_INDENTS: usize = 16;
+
+#[derive(Template)]
+#[template(path = "trace.html")]
+struct Page {
+    subject: String,
+    body: String,
+}
+
+pub fn trace(trace: &Trace, causes: &[Cause]) -> String {
+    let trees: String = trace.sides().map(|side| tree(trace, side)).collect();
+    let report = markdown::trace(trace, causes, Figure::Html(format!("<div>{trees}</div>")));
+    let mut body = String::new();
+    pulldown_cmark::html::push_html(&mut body, Parser::new_ext(&report, Options::ENABLE_TABLES));
+    Page { subject: super::text::harmless(&trace.label(&trace.subject)).into(), body }
+        .render()
+        .unwrap_or_default()
+}
+
+/// Each place once, below the one that its best path comes from.
+fn tree(trace: &Trace, side: &Side) -> String {
+    let (title, arrow) = match side.direction {
+        Direction::Up => ("Comes from", "←"),
+        Direction::Down => ("Goes to", "→"),
+    };
+    if side.stops.len() < 2 {
+        return format!("<h3>{title}</h3><p>Nothing within this scope.</p>");
+    }
+    let mut children = vec![Vec::new(); side.stops.len()];
+    side.stops
+        .iter()
+        .enumerate()
+        .skip(1)
+        .rev()
+        .for_each(|(place, stop)| children[stop.parent].push(place));
+    let (mut rows, mut todo) = (String::new(), vec![0]);
+    while let Some(place) = todo.pop() {
+        todo.extend(&children[place]);
+        let stop = &side.stops[place];
+        let (indent, name) = (stop.depth.min(MOST_INDENTS), tagless(&trace.label(&stop.end)));
+        let (arrow, hop, class) = stop
+            .edges
+            .first()
+            .map_or(("", "", ""), |edge| (arrow, words::transform(edge), edge.class.as_str()));
+        let steers = if stop.steers { ", steers" } else { "" };
+        let kind =
+            trace.ledger.dataset(&stop.end.dataset).map_or("", |dataset| dataset.kind.as_str());
+        rows += &format!(
+            "<tr><td style=\"padding-left:{indent}em\">{arrow} <code>{name}</code></td><td>{kind}, {}</td><td>{hop}{steers}</td><td>{class}</td></tr>",
+            stop.standing.as_str()
+        );
+    }
+    format!(
+        "<h3>{title}</h3><table class=\"tree\"><thead><tr><th>Place</th><th>Kind</th><th>Hop</th><th>Class</th></tr></thead><tbody>{rows}</tbody></table>"
+    )
+}

@@ -1,0 +1,136 @@
+//! The Mermaid diagrams of the pages. Each is small enough to read, and the tables have the rest.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+
+use crate::analysis::select::label;
+use crate::ledger::{Class, Dataset, Edge, End, Ledger, Role};
+use crate::report::mermaid::{arrow, escape};
+use crate::report::words::{self, count, shorten};
+
+const MOST_NEIGHBOURS: usize = 15;
+const MOST_ARROWS: usize = 40;
+/// Escaped, the labels of the most arrows stay below what Mermaid takes.
+const LONGEST_LABEL: usize = 56;
+
+#[derive(Default)]
+struct Chart<'l> {
+    nodes: IndexSet<(&'l str, Option<&'l str>)>,
+    lines: Vec<String>,
+}
+
+impl<'l> Chart<'l> {
+    fn node(&mut self, key: (&'l str, Option<&'l str>), text: &str) -> usize {
+        let (number, is_new) = self.nodes.insert_full(key);
+        // The end of a long name tells it from its like.
+        let start = text.char_indices().rev().nth(LONGEST_LABEL).map_or(0, |(at, _)| at);
+        let text = escape(&if start > 0 { format!("…{}", &text[start..]) } else { text.into() });
+        self.lines.extend(is_new.then(|| format!("n{number}[\"{text}\"]")));
+        number
+    }
+
+    /// As sure as the weakest of its edges.
+    fn arrow(&mut self, from: usize, to: usize, edges: &[&Edge], operation: Option<&str>) {
+        let class = weakest(edges);
+        let steers = edges.iter().all(|edge| edge.role == Role::Indirect).then_some("steers");
+        let says = [operation, steers, (class != Class::Verified).then_some(class.as_str())];
+        let says = says.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let says =
+            if says.is_empty() { says } else { format!("|\"{}\"|", escape(&shorten(&says, 40))) };
+        self.lines.push(format!("n{from} {}{says} n{to}", arrow(class)));
+    }
+
+    fn finish(self) -> Option<String> {
+        let lines: String = self.lines.iter().map(|line| format!("  {line}\n")).collect();
+        (self.lines.len() > 1).then(|| format!("```mermaid\nflowchart LR\n{lines}```\n"))
+    }
+}
+
+pub fn weakest(edges: &[&Edge]) -> Class {
+    let carrying =
+        edges.iter().filter(|edge| edge.role == Role::Direct).map(|edge| edge.class).min();
+    carrying.or(edges.iter().map(|edge| edge.class).min()).unwrap_or(Class::Unknown)
+}
+
+pub fn systems<'l>(ledger: &'l Ledger, edges: impl Iterator<Item = &'l Edge>) -> Option<String> {
+    let mut flows = BTreeMap::<_, Vec<_>>::new();
+    for edge in edges {
+        let [from, to] = [&edge.from, &edge.to]
+            .map(|end| ledger.dataset(&end.dataset).map(|dataset| &*dataset.system));
+        from.zip(to)
+            .filter(|(from, to)| from != to)
+            .into_iter()
+            .for_each(|ends| flows.entry(ends).or_default().push(edge));
+    }
+    let mut chart = Chart::default();
+    for ((from, to), edges) in flows.iter().take(MOST_ARROWS) {
+        let [from, to] = [from, to].map(|system| chart.node((system, None), system));
+        chart.arrow(from, to, edges, None);
+    }
+    let more = flows.len().saturating_sub(MOST_ARROWS);
+    chart
+        .lines
+        .extend((more > 0).then(|| format!("more([\"{} not drawn\"])", count(more, "flow"))));
+    chart.finish()
+}
+
+/// The datasets next to one, upstream and down, each with the edges between the two.
+pub type Neighbours<'l> = [Vec<(&'l Dataset, Vec<&'l Edge>)>; 2];
+
+pub fn neighbourhood(
+    dataset: &Dataset,
+    neighbours: &Neighbours,
+    has_gaps: [bool; 2],
+) -> Option<String> {
+    let mut chart = Chart::default();
+    let own = chart.node((&dataset.id, None), &dataset.name);
+    for (side, near) in neighbours.iter().enumerate() {
+        for (far, edges) in near.iter().take(MOST_NEIGHBOURS) {
+            let name = if far.kind.is_table() {
+                far.name.to_string()
+            } else {
+                format!("{} {}", far.kind, far.name)
+            };
+            let mut ends = [own; 2];
+            ends[side] = chart.node((&far.id, None), &name);
+            chart.arrow(ends[0], ends[1], edges, None);
+        }
+        let more = near.len().saturating_sub(MOST_NEIGHBOURS);
+        let more = (more > 0).then(|| format!("more{side}([\"{}\"])", count(more, "more dataset")));
+        for node in
+            more.into_iter().chain(has_gaps[side].then(|| format!("gap{side}{{{{\"gap\"}}}}")))
+        {
+            chart.lines.push(if side == 0 {
+                format!("{node} -.- n{own}")
+            } else {
+                format!("n{own} -.- {node}")
+            });
+        }
+    }
+    if chart.lines.len() > 1 {
+        chart.lines.push(format!("style n{own} stroke-width:4px"));
+    }
+    chart.finish()
+}
+
+/// `None` if there are too many edges to read.
+pub fn fields<'l>(ledger: &Ledger, dataset: &Dataset, edges: &[&'l Edge]) -> Option<String> {
+    let mut chart = Chart::default();
+    for &edge in edges.iter().filter(|_| edges.len() <= MOST_ARROWS) {
+        let [from, to] = [&edge.from, &edge.to].map(|end: &'l End| {
+            let own = end.field.as_deref().filter(|_| end.dataset == dataset.id);
+            chart.node(
+                (&end.dataset, end.field.as_deref()),
+                &own.map_or_else(|| label(ledger, end), String::from),
+            )
+        });
+        chart.arrow(
+            from,
+            to,
+            &[edge],
+            (!edge.transform.is_plain()).then(|| words::transform(edge)),
+        );
+    }
+    chart.finish()
+}

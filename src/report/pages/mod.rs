@@ -1,0 +1,98 @@
+//! Markdown docs: an index, and a page for each dataset. They hold no line number, commit or
+//! version, so that a page changes only when its lineage does.
+
+mod chart;
+mod page;
+mod paths;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Generated;
+use super::markup::{code, prose, table};
+use super::words::{count, shorten, some};
+use crate::analysis::{Direction, Index, gaps};
+use crate::ledger::{Bound, Contract, Dataset, Gap, Ledger};
+
+struct Site<'l> {
+    index: Index<'l>,
+    /// Of each dataset that has a page, by its id.
+    paths: FxHashMap<&'l str, String>,
+    gaps: Vec<[Vec<&'l Gap>; 2]>,
+    contracts: Vec<Vec<(&'l Contract, &'l Bound)>>,
+}
+
+/// The index comes first.
+pub fn files(ledger: &Ledger, datasets: &[&Dataset]) -> Vec<Generated> {
+    let index = Index::new(ledger);
+    let site = Site {
+        gaps: gaps::by_dataset(&index),
+        index,
+        paths: paths::of(ledger, datasets),
+        contracts: ledger.contracts_by_dataset(),
+    };
+    let mut files = vec![Generated::new("index.md".into(), &site.contents(datasets))];
+    files.par_extend(
+        datasets
+            .par_iter()
+            .map(|dataset| Generated::new(site.paths[&*dataset.id].clone(), &site.page(dataset))),
+    );
+    files
+}
+
+impl Site<'_> {
+    /// `text` as code, linked to the dataset's page if it has one. `up` leads to the top folder.
+    fn link(&self, id: &str, text: &str, up: &str) -> String {
+        self.paths
+            .get(id)
+            .map_or_else(|| code(text), |path| format!("[{}]({up}{path})", code(text)))
+    }
+
+    fn gaps_of(&self, dataset: &Dataset) -> [&[&Gap]; 2] {
+        self.index
+            .ledger
+            .index_of(&dataset.id)
+            .map_or([&[], &[]], |place| self.gaps[place].each_ref().map(Vec::as_slice))
+    }
+
+    fn contents(&self, datasets: &[&Dataset]) -> String {
+        let ledger = self.index.ledger;
+        let mut systems = BTreeMap::<_, Vec<_>>::new();
+        datasets
+            .iter()
+            .for_each(|&dataset| systems.entry(&*dataset.system).or_default().push(dataset));
+        let mut text = String::from(
+            "# Data lineage\n\nRead from source by fieldtrace. A page lists the gaps that may hide more of its dataset's lineage.\n",
+        );
+        let blind = ledger.gaps.iter().filter(|gap| gaps::is_blind(gap)).count();
+        if blind > 0 {
+            text += &format!(
+                "\nUnread logic in {} could concern any dataset: see `fieldtrace gaps`.\n",
+                count(blind, "place")
+            );
+        }
+        let incoming =
+            datasets.iter().flat_map(|dataset| self.index.of_dataset(&dataset.id, Direction::Up));
+        text.extend(chart::systems(ledger, incoming.copied()).map(|chart| format!("\n{chart}")));
+        for (system, mut datasets) in systems {
+            datasets.sort_by_key(|dataset| &dataset.name);
+            let row = |dataset: &&Dataset| {
+                let about = dataset.description.as_deref().and_then(|text| text.lines().next());
+                [
+                    self.link(&dataset.id, &dataset.name, ""),
+                    dataset.kind.to_string(),
+                    some(dataset.owners.iter().map(|owner| code(owner)), usize::MAX),
+                    prose(&shorten(about.unwrap_or_default(), 120)),
+                ]
+            };
+            text += &format!(
+                "\n## {}\n\n{}",
+                code(system),
+                table(["Dataset", "Kind", "Owner", "Description"], datasets.iter().map(row))
+            );
+        }
+        text
+    }
+}

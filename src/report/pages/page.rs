@@ -1,0 +1,168 @@
+//! The page of one dataset.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Site;
+use super::chart::{self, Neighbours};
+use crate::analysis::select::label;
+use crate::analysis::{Direction, stated};
+use crate::ledger::{Class, Dataset, Edge, Field, Gap, Role};
+use crate::report::markup::{code, prose, sentence, table};
+use crate::report::trace::history;
+use crate::report::words::{self, some};
+
+impl<'l> Site<'l> {
+    pub fn page(&self, dataset: &Dataset) -> String {
+        let (ledger, gaps) = (self.index.ledger, self.gaps_of(dataset));
+        let neighbours: Neighbours =
+            [Direction::Up, Direction::Down].map(|side| self.neighbours(dataset, side));
+        let incoming = self.index.of_dataset(&dataset.id, Direction::Up);
+        let carrying: Vec<_> = incoming
+            .iter()
+            .copied()
+            .filter(|edge| edge.role == Role::Direct && edge.to.field.is_some())
+            .collect();
+        let of_rows = self.index.of_field(&dataset.id, None, Direction::Up);
+        let open = (!dataset.complete)
+            .then(|| "Nothing lists all its fields, so it may have more.\n".into());
+        let rows = dataset.fields.iter().map(|field| self.field(dataset, field));
+        let fields = (!dataset.fields.is_empty())
+            .then(|| table(["Field", "Type", "Description", "Comes from"], rows));
+        let past = dataset.fields.iter().flat_map(|field| {
+            field.history.iter().map(|line| {
+                format!(
+                    "{}: {} ({})",
+                    code(&field.name),
+                    prose(&history(line)),
+                    code(&line.at.file)
+                )
+            })
+        });
+        let gap = |gap: &&Gap| {
+            format!("**{}** in {}: {}", gap.code, code(&gap.at.file), sentence(&gap.message))
+        };
+        let parts = [
+            (
+                "",
+                vec![
+                    dataset.description.as_deref().map(|text| prose(text.trim()) + "\n"),
+                    bullets(self.facts(dataset)),
+                ],
+            ),
+            (
+                "Lineage",
+                vec![chart::neighbourhood(dataset, &neighbours, gaps.map(|gaps| !gaps.is_empty()))],
+            ),
+            ("Fields", vec![fields, open, chart::fields(ledger, dataset, &carrying)]),
+            (
+                "What else decides its rows",
+                vec![bullets(BTreeSet::from_iter(of_rows.iter().map(|edge| self.source(edge))))],
+            ),
+            ("Consumers", vec![self.consumers(&neighbours)]),
+            ("History", vec![bullets(past)]),
+            ("Gaps", vec![bullets(BTreeSet::from_iter(gaps.into_iter().flatten().map(gap)))]),
+        ];
+        let mut text = format!("# {}\n", code(&dataset.name));
+        for (title, blocks) in
+            parts.into_iter().filter(|(_, blocks)| blocks.iter().any(Option::is_some))
+        {
+            text.extend((!title.is_empty()).then(|| format!("\n## {title}\n")));
+            text.extend(blocks.into_iter().flatten().map(|block| format!("\n{block}")));
+        }
+        text + "\n[All datasets](../index.md)\n"
+    }
+
+    fn neighbours(&self, dataset: &Dataset, side: Direction) -> Vec<(&'l Dataset, Vec<&'l Edge>)> {
+        let mut near = BTreeMap::<_, Vec<_>>::new();
+        for &edge in self
+            .index
+            .of_dataset(&dataset.id, side)
+            .iter()
+            .filter(|edge| edge.from.dataset != edge.to.dataset)
+        {
+            near.entry(&side.ends(edge).1.dataset).or_default().push(edge);
+        }
+        near.into_iter()
+            .filter_map(|(id, edges)| Some((self.index.ledger.dataset(id)?, edges)))
+            .collect()
+    }
+
+    fn facts(&self, dataset: &Dataset) -> Vec<String> {
+        let contracts = self
+            .index
+            .ledger
+            .index_of(&dataset.id)
+            .into_iter()
+            .flat_map(|place| &self.contracts[place]);
+        let contracts = contracts.map(|(one, _)| {
+            format!("{} ({}, {})", code(&one.name), prose(&one.format), code(&one.at.file))
+        });
+        let own = [
+            ("Kind", dataset.kind.to_string()),
+            ("System", code(&dataset.system)),
+            ("Owner", some(dataset.owners.iter().map(|owner| code(owner)), usize::MAX)),
+            ("Tags", some(stated::tags(dataset).into_iter().map(code), usize::MAX)),
+            ("Defined in", dataset.at.as_ref().map(|at| code(&at.file)).unwrap_or_default()),
+            ("Contract", some(contracts, usize::MAX)),
+        ];
+        let stated =
+            words::statements(dataset).into_iter().map(|(name, text)| (name, prose(&text)));
+        own.into_iter()
+            .chain(stated)
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| format!("**{name}:** {text}"))
+            .collect()
+    }
+
+    fn field(&self, dataset: &Dataset, field: &Field) -> [String; 4] {
+        let edges = self.index.of_field(&dataset.id, Some(&field.name), Direction::Up);
+        let sources: BTreeSet<_> =
+            edges.iter().map(|edge| (edge.role, self.source(edge))).collect();
+        let about = field
+            .description
+            .iter()
+            .map(|text| prose(text.trim()))
+            .chain(stated::tags(field).into_iter().map(code));
+        [
+            code(&field.name),
+            prose(&words::typing(field)),
+            about.collect::<Vec<_>>().join(" "),
+            sources.into_iter().map(|(_, source)| source).collect::<Vec<_>>().join("<br>"),
+        ]
+    }
+
+    fn source(&self, edge: &Edge) -> String {
+        let from = self.link(&edge.from.dataset, &label(self.index.ledger, &edge.from), "../");
+        let expression = words::expression(edge)
+            .filter(|_| edge.role == Role::Direct)
+            .map(|text| format!(" {}", code(text)));
+        let class = (edge.class != Class::Verified).then(|| format!(" ({})", edge.class));
+        let when = edge.when.as_ref().map(|when| format!(", when {}", prose(when)));
+        let more: String = [expression, when, class].into_iter().flatten().collect();
+        format!("{from}: {}{more}", prose(words::transform(edge)))
+    }
+
+    fn consumers(&self, [_, down]: &Neighbours) -> Option<String> {
+        let row = |(far, edges): &(&Dataset, Vec<&Edge>)| {
+            let read: BTreeSet<_> = edges
+                .iter()
+                .map(|edge| edge.from.field.as_deref().map_or("the whole".into(), code))
+                .collect();
+            let owners = some(far.owners.iter().map(|owner| code(owner)), usize::MAX);
+            [
+                self.link(&far.id, &far.name, "../"),
+                far.kind.to_string(),
+                owners,
+                some(read, usize::MAX),
+                chart::weakest(edges).to_string(),
+            ]
+        };
+        (!down.is_empty())
+            .then(|| table(["Dataset", "Kind", "Owner", "Reads", "Class"], down.iter().map(row)))
+    }
+}
+
+fn bullets(items: impl IntoIterator<Item = String>) -> Option<String> {
+    Some(items.into_iter().map(|item| format!("- {item}\n")).collect::<String>())
+        .filter(|text| !text.is_empty())
+}

@@ -1,0 +1,121 @@
+//! What ties a ledger or a report to a tree: the commit, the digests, and `verify`.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{commit, git, json, output, run, tree};
+
+const TABLE: &str = "create table t (a int, b int, c int);\n";
+
+#[test]
+fn a_ledger_and_its_reports_name_version_commit_and_digests() {
+    let root = tree(&[("db/t.sql", TABLE), ("db/v.sql", "create view v as select a from t;\r\n")]);
+    let stamp =
+        |args: &[&str]| json(root.path(), &[&["scan", "db"], args].concat())["stamps"][0].take();
+    assert_eq!(
+        stamp(&[]),
+        json!({"root": "", "fieldtrace": env!("CARGO_PKG_VERSION"), "commit": null, "dirty": null})
+    );
+    commit(root.path());
+    let head = fs::read_to_string(root.path().join(".git/refs/heads/main")).unwrap();
+    fs::write(root.path().join("db/notes.txt"), "not cited").unwrap();
+    assert_eq!((&stamp(&[])["commit"], &stamp(&[])["dirty"]), (&json!(head.trim()), &json!(false)));
+    fs::write(root.path().join("db/w.sql"), "create view w as select a from v;").unwrap();
+    assert_eq!(
+        (&stamp(&[])["dirty"], &stamp(&["--rev", "HEAD"])["dirty"]),
+        (&json!(true), &json!(false))
+    );
+
+    let digest = "sha256:313ee1abfd7949ec3257bccbc27011d4c04726692acf75fd63dbd223e69664a6";
+    assert_eq!(json(root.path(), &["scan", "db"])["digests"]["v.sql"], digest);
+    for args in [
+        ["trace", "t.a", "--format", "markdown"],
+        ["trace", "t.a", "--format", "html"],
+        ["privacy", "t.a", "--format", "markdown"],
+    ] {
+        let report = output(root.path(), &args);
+        for said in [head.trim(), "dirty", env!("CARGO_PKG_VERSION"), digest] {
+            assert!(report.contains(said), "{said}: {report}");
+        }
+    }
+}
+
+#[test]
+fn a_link_keeps_the_host_and_path_of_a_remote_and_nothing_else() {
+    let root = tree(&[("my db/t.sql", TABLE)]);
+    commit(root.path());
+    for (remote, link) in [
+        (
+            "https://me:CANARY@github.com/acme/shop.git",
+            "https://github.com/acme/shop/blob/C/my%20db/{file}#L{line}",
+        ),
+        (
+            "git@gitlab.example.com:a/b/c.git",
+            "https://gitlab.example.com/a/b/c/-/blob/C/my%20db/{file}#L{line}",
+        ),
+        (
+            "ssh://git@bitbucket.org:22/acme/shop",
+            "https://bitbucket.org/acme/shop/src/C/my%20db/{file}#lines-{line}",
+        ),
+        ("https://git.example.com/shop?token=CANARY", ""),
+        ("javascript://a.b/c", ""),
+        ("../shop", ""),
+    ] {
+        git(root.path(), &["config", "remote.origin.url", remote]);
+        let stamp = json(root.path(), &["scan", "my db"])["stamps"][0].take();
+        assert_eq!(
+            stamp["link"]
+                .as_str()
+                .unwrap_or_default()
+                .replace(stamp["commit"].as_str().unwrap(), "C"),
+            link
+        );
+    }
+}
+
+#[test]
+fn verify_says_what_became_of_each_edge() {
+    let view = "create view v as select\n  a,\n  b + 1 as d,\n  c,\n  c as e\nfrom t;\n";
+    let root =
+        tree(&[("t.sql", TABLE), ("v.sql", view), ("w.sql", "create view w as select a from t;")]);
+    output(root.path(), &["scan", "--format", "json", "--output", "saved.json"]);
+    fs::write(root.path().join("t.sql"), TABLE.replace('\n', "\r\n")).unwrap();
+    assert!(output(root.path(), &["verify", "saved.json"]).contains("3 cited files, none changed"));
+
+    fs::write(root.path().join("v.sql"), view.replace("+ 1", "+ 2").replace("  c,\n", "")).unwrap();
+    fs::remove_file(root.path().join("w.sql")).unwrap();
+    let found = run(root.path(), &["verify", "saved.json"]);
+    let lines: Vec<_> = found
+        .out
+        .lines()
+        .skip(2)
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
+    let expected = [
+        "",
+        "v.sql: changed, with 1 edge as before",
+        "gone line 4 t.c → v.c copy",
+        "changed line 3 t.b → v.d compute",
+        "moved line 5 t.c → v.e rename now v.sql:4",
+        "",
+        "w.sql: missing",
+        "gone line 1 t.a → w.a copy",
+    ];
+    assert_eq!((found.code, lines), (Some(1), expected.map(String::from).into()));
+    assert_eq!(json(root.path(), &["verify", "saved.json"])["files"][1]["state"], "missing");
+}
+
+#[test]
+fn a_merged_ledger_is_verified_against_each_of_its_folders() {
+    let root = tree(&[("one/t.sql", TABLE), ("two/t.sql", TABLE)]);
+    output(root.path(), &["scan", "one", "two", "--format", "json", "--output", "saved.json"]);
+    output(root.path(), &["verify", "saved.json"]);
+    let partly = run(root.path(), &["verify", "saved.json", "-C", "one"]);
+    assert!(partly.code == Some(2) && partly.err.contains("`two`"), "{}", partly.err);
+    fs::write(root.path().join("two/t.sql"), "").unwrap();
+    assert_eq!(
+        json(root.path(), &["verify", "saved.json", "-C", "two", "-C", "one"])["files"][0]["file"],
+        "two/t.sql"
+    );
+}
