@@ -17,6 +17,8 @@ mod catalog;
 mod cli;
 mod error;
 mod flow;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod jinja;
 pub mod ledger;
 mod limits;

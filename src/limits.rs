@@ -99,3 +99,17 @@ pub const ALL_CONTRACT_FIELDS: usize = 200_000;
 pub const SCHEMA_VERSIONS: usize = 200;
 /// The transforms of one connector.
 pub const CONNECTOR_STEPS: usize = 200;
+/// The operands of one chain of operators, in application code.
+pub const CODE_OPERANDS: usize = 100_000;
+/// Operators, filters and `elif` in a row, in a template. Each makes its tree one deeper.
+pub const TEMPLATE_CHAIN: usize = 20_000;
+
+/// Whether these brackets stand deeper inside one another than [`NESTING`].
+pub fn nests_too_deeply(mut bytes: impl Iterator<Item = u8>) -> bool {
+    let mut depth = 0usize;
+    bytes.any(|byte| {
+        depth = (depth + usize::from(b"([{<".contains(&byte)))
+            .saturating_sub(usize::from(b")]}>".contains(&byte)));
+        depth > NESTING
+    })
+}

@@ -39,6 +39,8 @@ pub struct Options {
     pub threads: Option<usize>,
     /// The names of an earlier ledger, which are leads too wherever they still stand.
     pub(crate) former_names: Vec<Text>,
+    /// Whether git is asked which commit the tree is.
+    pub(crate) names_commit: bool,
     /// Told how many units of work are done, and of how many.
     pub(crate) progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
@@ -46,15 +48,16 @@ pub struct Options {
 /// Reads the repository, or the single file, at `path`. Nothing in it is run or changed.
 pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> {
     let path = path.as_ref();
-    scan_with(|| Repo::open(path), options)
+    scan_with(path, || Repo::open(path), options)
 }
 
 /// The same for any tree, which is opened on the scan's own threads.
 pub(crate) fn scan_with(
+    root: &Path,
     open: impl FnOnce() -> Result<Repo, Error> + Send,
     options: &Options,
 ) -> Result<Ledger, Error> {
-    on_threads(options, || read(&open()?, options))
+    on_threads(options, Some(root), || read(&open()?, options))
 }
 
 /// Only the contracts that files of this extension hold.
@@ -64,17 +67,21 @@ pub(crate) fn schemas(
     options: &Options,
 ) -> Result<Vec<Contract>, Error> {
     let files: Vec<_> = repo.files.iter().filter(|file| file.extension() == extension).collect();
-    on_threads(options, || {
+    on_threads(options, None, || {
         Ok(contracts::discover(repo, &documents::find(&files, true), &mut Discovery::default()))
     })
 }
 
 fn on_threads<T: Send>(
     options: &Options,
+    root: Option<&Path>,
     work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
     let from_environment = || std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok();
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let cores = || match root.is_some_and(crate::repo::is_small) {
+        true => 1,
+        false => std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS),
+    };
     let threads =
         options.threads.or_else(from_environment).filter(|&count| count > 0).unwrap_or_else(cores);
     let pool = rayon::ThreadPoolBuilder::new()
@@ -125,7 +132,9 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
         listings.into_iter().flatten().chain(found.listings).collect(),
         &progress,
     );
-    ledger.gaps.extend(found.gaps.into_iter().chain(repo.gaps.iter().cloned()));
+    ledger
+        .gaps
+        .extend(found.gaps.into_iter().chain(repo.gaps.iter().chain(&servers.gaps).cloned()));
     link::keep_keys_plain(&mut ledger);
     connectors.extend(created);
     streams::add(&mut ledger, declared, connectors, &options.vars);
@@ -163,10 +172,14 @@ fn read(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     unread.sort_by_key(|unread| &unread.file.path);
     let (mentions, own) = find_mentions(&unread, &ledger, &options.former_names);
     ledger.mentions = mentions;
-    ledger.stamps = vec![Stamp::plain()];
+
     let digest = |file: &Text| Some((file.clone(), repo.digest(file)?));
     ledger.digests =
         Vec::from_iter(ledger.cited_files()).into_par_iter().filter_map(digest).collect();
+    let is_read = |file: &Text| claimed.contains(file) || ledger.digests.contains_key(file);
+    ledger.stamps = vec![
+        options.names_commit.then(|| repo.stamp(&is_read)).flatten().unwrap_or_else(Stamp::plain),
+    ];
     // A ledger or a page that is saved in the tree, or is about to be, must not change the next one.
     let counted = repo
         .files

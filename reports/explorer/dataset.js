@@ -87,7 +87,7 @@ async function showDataset(params) {
           table(["Field", "Type", "Description", "Comes from", "Uses"], columnsOf(dataset), fieldRow, 200),
         !outline.complete && h("p.muted", {}, "Nothing lists all its fields, so it may have more."),
       ),
-      h("div.columns", {}, section("Sources", near("up")), section("Consumers", near("down"))),
+      h("div.columns", {}, section("Sources", near("up")), section("Consumers", near("down"), blindGaps())),
       section(
         "Contract and health",
         detail.contracts.length

@@ -177,7 +177,7 @@ function drawCard({ dataset, rows, folded, hidden }, query, scene, box) {
       "data-key": `d${dataset}`,
     },
     icon(kind),
-    h("b", {}, title),
+    h("b", {}, /[/\\]/.test(title) ? ending(title, (box.width - 52) / 7.4) : title),
     h("small", {}, where),
   );
   const row = (/** @type {number} */ node) =>
@@ -225,6 +225,12 @@ function drawCard({ dataset, rows, folded, hidden }, query, scene, box) {
     body,
     expand,
   );
+}
+
+/** Routes and paths differ at their ends. A route keeps its method. @param {string} name @param {number} room */
+function ending(name, room) {
+  const start = /^[A-Z]+ /.exec(name)?.[0] ?? "";
+  return name.length <= room ? name : `${start}…${name.slice(start.length + 1 - Math.floor(room))}`;
 }
 
 /** @param {Query} query @param {Scene} scene */

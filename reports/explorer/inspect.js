@@ -55,7 +55,8 @@ async function inspectLine(line) {
 }
 
 /** @param {Query} query @param {Scene} scene */
-async function inspectSubject({ dataset, node }, scene) {
+async function inspectSubject(query, scene) {
+  const { dataset, node } = query;
   const [outline, detail] = [datasets[dataset], await detailOf(dataset)];
   const field = detail.fields.find((field) => field.name === fieldOf(node));
   const hop = (/** @type {Line} */ line) => {
@@ -79,6 +80,9 @@ async function inspectSubject({ dataset, node }, scene) {
       ),
     );
   };
+  const steering = [...edgesOf(firstNode[dataset], "up")].filter(
+    (edge) => node >= 0 && !query.role && traitsOf(edge).steers && passes(query, edge),
+  );
   const isOwn = (/** @type {number} */ end) => (node < 0 ? datasetOf[end] === dataset : end === node);
   const lines = scene.lines.filter((line) => node < 0 || line.lit);
   /** @type {[string, Line[]][]} */
@@ -100,7 +104,7 @@ async function inspectSubject({ dataset, node }, scene) {
     h("h1", {}, fieldOf(node) ?? outline.name),
     h("p.about", {}, node < 0 ? detail.description : field?.description),
     facts([
-      ["Type", field && typing(field)],
+      [field?.type ? "Type" : "Nulls", field && typing(field)],
       ["Personal", personal.has(node) && h("a", { href: href("personal") }, "may hold personal data")],
       ["System", filterLink("system", outline.system)],
       ["Owner", outline.owners.map((owner) => filterLink("owner", owner))],
@@ -112,6 +116,23 @@ async function inspectSubject({ dataset, node }, scene) {
     node >= 0 && !lines.length && h("p.muted", {}, "No known hop passes these filters."),
     scene.isCut && h("p.muted", {}, "Only the hops that are drawn are listed. A + on a dataset adds more."),
     groups.map(([title, lines]) => lines.length > 0 && section(title, list(lines, hop, 25))),
+    steering.length > 0 &&
+      section(
+        "Its rows depend on",
+        list(
+          steering,
+          (edge) =>
+            h(
+              "span.badges",
+              {},
+              nodeLink(endOf(edge, "up"), shortLabel(endOf(edge, "up"))),
+              badge(transformOf(edge)),
+            ),
+          10,
+        ),
+        h("a", { href: changed({ role: "indirect" }) }, "Draw these"),
+      ),
+    blindGaps(),
   ];
 }
 

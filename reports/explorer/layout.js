@@ -35,7 +35,7 @@ function arrange(boxes, links, { between = 96, beside = 20 } = {}) {
   ) => {
     const [a, b] = [box(from), box(to)];
     if (from === to) {
-      const [x, start, end] = [a.x + a.width, a.y + fromY, a.y + toY];
+      const [x, start, end] = [a.x + a.width, a.y + fromY - 5, a.y + toY + 5];
       return {
         d: `M${x} ${start}C${x + 30} ${start} ${x + 30} ${end} ${x + 3} ${end}`,
         middle: { x: x + 30, y: end },

@@ -92,6 +92,14 @@ function gapItem(gap, next = true) {
   ];
 }
 
+/** So that no dataset's lineage looks whole when it may not be. */
+function blindGaps() {
+  const link = h("a", { href: href("gaps") }, count(core.counts.blind, "gap"));
+  return (
+    core.counts.blind > 0 && h("p.muted", {}, icon("gap"), " ", link, " elsewhere could concern any dataset.")
+  );
+}
+
 /** @param {string} label @param {string} text */
 function advice(label, text) {
   const [first, ...more] = text.split("\n");

@@ -20,7 +20,12 @@ function compose(query) {
     }
   }
   const reached = [...new Set([...lit].map((node) => datasetOf[node]))];
-  const shown = query.node < 0 ? surroundings(query) : nearest(query, paths, reached.length);
+  const shown =
+    query.node < 0
+      ? surroundings(query)
+      : reached.length <= query.most
+        ? new Set(reached)
+        : nearest(query, paths);
   for (const [dataset, side] of query.expanded.filter(([dataset]) => dataset >= 0)) {
     const hidden = neighbours(dataset, side, query).filter(([far]) => !shown.has(far));
     for (const [far] of hidden.slice(0, STEP)) if (shown.size < MOST_CARDS) shown.add(far);
@@ -31,12 +36,12 @@ function compose(query) {
 }
 
 /**
- * As much of a path as may be drawn. Where that is not all, a wide fan leaves room for what lies beyond it.
- * @param {Query} query @param {ReturnType<typeof walk>[]} paths @param {number} reached
+ * Part of a path that is too large to draw. A wide fan leaves room for what lies beyond it.
+ * @param {Query} query @param {ReturnType<typeof walk>[]} paths
  */
-function nearest(query, paths, reached) {
+function nearest(query, paths) {
   const shown = new Set([query.dataset]);
-  const widest = reached <= query.most ? reached : query.most / 5;
+  const widest = query.most / 5;
   const fronts = paths.map(() => new Set(shown));
   while (fronts.some((front) => front.size)) {
     paths.forEach(({ parents }, side) => {
@@ -107,12 +112,15 @@ function linesOf(query, cards, litEdges) {
       const [from, to] = lit
         ? SIDES.map((side) => port(endOf(edge, side)))
         : [firstNode[source], firstNode[dataset]];
-      if (from === to) continue;
+      if (from === to && endOf(edge, "up") !== endOf(edge, "down")) continue;
       if (!lines.get(`${from} ${to}`)?.edges.push(edge))
         lines.set(`${from} ${to}`, { from, to, edges: [edge], lit });
     }
   }
-  return [...lines.values()].sort((a, b) => Number(a.lit) - Number(b.lit));
+  return [...lines.values()].sort(
+    (a, b) =>
+      Number(a.lit) - Number(b.lit) || Number(lookOf(a.edges).steers) - Number(lookOf(b.edges).steers),
+  );
 }
 
 /** A line is as sure as the weakest of its edges that carry a value. @param {number[]} edges */

@@ -24,7 +24,7 @@ interface Core {
   /** Nodes. */
   personal: number[];
   causes: Cause[];
-  counts: { gaps: number; errors: number; warnings: number };
+  counts: { gaps: number; blind: number; errors: number; warnings: number };
 }
 
 interface Outline {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::ledger::{Edge, Ledger, Position, Text, words};
+use crate::ledger::{Added, Edge, Ledger, Position, Text, words};
 
 words! {
     /// What has become of an edge whose file has changed. Worst first.
@@ -32,59 +32,94 @@ pub struct Stale<'l> {
     pub edges: Vec<Cited<'l>>,
 }
 
-/// `digest` gives that of a file as it is now.
-pub fn stale<'l>(saved: &'l Ledger, digest: impl Fn(&str) -> Option<Text>) -> Vec<Stale<'l>> {
-    let differing = |(file, old): (&'l Text, &Text)| {
-        let now = digest(file);
-        (now.as_ref() != Some(old)).then(|| Stale {
-            file,
-            is_missing: now.is_none(),
-            edges: Vec::new(),
-        })
-    };
-    saved.digests.iter().filter_map(differing).collect()
+pub struct Verified<'l> {
+    pub ledger: &'l Ledger,
+    pub stale: Vec<Stale<'l>>,
+    /// Edges that a new scan does not give, although the files that they cite match.
+    pub others: Vec<Cited<'l>>,
+    /// Cited files that have no digest, such as records of runs.
+    pub unchecked: usize,
 }
 
-/// Looks for each edge that cites a stale file in a new scan.
-pub fn follow<'l>(stale: &mut [Stale<'l>], saved: &'l Ledger, fresh: &Ledger) {
+/// `digest` gives that of a file as it is now, and `fresh` is a new scan.
+pub fn verify<'l>(
+    saved: &'l Ledger,
+    fresh: &Ledger,
+    digest: impl Fn(&str) -> Option<Text>,
+) -> Verified<'l> {
+    let differing = |(file, old): (&'l Text, &Text)| {
+        let now = digest(file);
+        (now.as_ref() != Some(old))
+            .then(|| (file, Stale { file, is_missing: now.is_none(), edges: Vec::new() }))
+    };
+    let (mut stale, mut others): (BTreeMap<_, _>, _) =
+        (saved.digests.iter().filter_map(differing).collect(), Vec::new());
     let mut alike = FxHashMap::<_, Vec<_>>::default();
     fresh
         .edges
         .iter()
         .for_each(|edge| alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge));
-    let mut files: FxHashMap<_, _> =
-        stale.iter_mut().map(|one| (one.file, &mut one.edges)).collect();
-    for edge in &saved.edges {
+    let logic = [saved, fresh].map(logic);
+    for edge in saved
+        .edges
+        .iter()
+        .filter(|edge| edge.added_by != Some(Added::Run) && !edge.evidence.is_empty())
+    {
+        let [old, new] =
+            logic.each_ref().map(|all| all.get(&(&*edge.to.dataset, edge.to.field.as_deref())));
+        let found = alike.get(&(&edge.from, &edge.to, edge.role)).into_iter().flatten();
+        let best = found
+            .map(|now| (if old == new { state(edge, now) } else { State::Changed }, now))
+            .max_by_key(|(state, _)| *state);
+        let cited = |place: usize| {
+            let now = best.and_then(|(state, new)| match state {
+                State::Changed => new.position(),
+                _ => Some(new.evidence.get(place)?.position()),
+            });
+            Cited {
+                edge,
+                state: best.map_or(State::Gone, |(state, _)| state),
+                at: edge.evidence[place].position(),
+                now,
+            }
+        };
         let steps = edge
             .evidence
             .iter()
             .enumerate()
             .rev()
-            .filter(|(_, step)| files.contains_key(&step.file));
+            .filter(|(_, step)| stale.contains_key(&step.file));
         let first: BTreeMap<_, _> = steps.map(|(place, step)| (&step.file, place)).collect();
+        others
+            .extend(first.is_empty().then(|| cited(0)).filter(|cited| cited.state < State::Moved));
         for (file, place) in first {
-            let found = alike.get(&(&edge.from, &edge.to, edge.role)).into_iter().flatten();
-            let best = found.map(|new| (state(edge, new), new)).max_by_key(|(state, _)| *state);
-            let now = best.and_then(|(state, new)| match state {
-                State::Changed => new.position(),
-                _ => Some(new.evidence.get(place)?.position()),
-            });
-            let cited = Cited {
-                edge,
-                state: best.map_or(State::Gone, |(state, _)| state),
-                at: edge.evidence[place].position(),
-                now,
-            };
-            files.entry(file).and_modify(|edges| edges.push(cited));
+            stale.entry(file).and_modify(|one| one.edges.push(cited(place)));
         }
     }
-    stale.iter_mut().for_each(|one| one.edges.sort_by_key(|cited| (cited.state, cited.at.line)));
+    stale.values_mut().for_each(|one| one.edges.sort_by_key(|cited| (cited.state, cited.at.line)));
+    let unchecked =
+        saved.cited_files().into_iter().filter(|file| !saved.digests.contains_key(*file)).count();
+    Verified { ledger: saved, stale: stale.into_values().collect(), others, unchecked }
+}
+
+/// A quoted expression is cut short and may hide its literals, which these digests do not.
+fn logic(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
+    let all = ledger.datasets.iter().flat_map(|dataset| {
+        let fields = dataset.fields.iter().map(|field| (Some(&*field.name), &field.logic));
+        fields
+            .chain([(None, &dataset.logic)])
+            .filter_map(|(name, logic)| Some(((&*dataset.id, name), logic.as_ref()?)))
+    });
+    all.collect()
 }
 
 fn state(old: &Edge, new: &Edge) -> State {
     let steps = || old.evidence.iter().zip(&new.evidence);
-    let is_same = (old.transform, &old.when, old.evidence.len())
-        == (new.transform, &new.when, new.evidence.len())
+    let class = |edge: &Edge| {
+        edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
+    };
+    let is_same = (old.transform, class(old), &old.when, old.evidence.len())
+        == (new.transform, class(new), &new.when, new.evidence.len())
         && steps().all(|(a, b)| a.expression == b.expression);
     match is_same {
         false => State::Changed,

@@ -39,8 +39,10 @@ impl Name {
     }
 
     /// Whether the two differ at most in case and quoting.
+    #[inline]
     pub fn resembles(&self, other: &Self) -> bool {
-        self.key == other.key && self.text.eq_ignore_ascii_case(&other.text)
+        self.key == other.key
+            && (self.text == other.text || self.text.eq_ignore_ascii_case(&other.text))
     }
 }
 

@@ -32,8 +32,11 @@ pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
                 Some(revision) => Repo::at(&root, &git, &git.commit(revision)?, None)?.config,
                 None => Repo::config_in(&root)?,
             };
-            let ledger =
-                input.scanning.scan_with(|| Repo::at(&root, &git, &commit, Some(&like)), &[])?;
+            let ledger = input.scanning.scan_with(
+                &root,
+                || Repo::at(&root, &git, &commit, Some(&like)),
+                Extras::default(),
+            )?;
             parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
             commits.push((root, git, commit));
         }

@@ -51,7 +51,7 @@ pub struct Scanning {
     /// Follow the code of tests too
     #[arg(long)]
     include_tests: bool,
-    /// How many threads to use [default: one for each core]
+    /// How many threads to use [default: one for each core, or for a small tree one]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
 }
@@ -168,6 +168,10 @@ impl Scanning {
     }
 
     fn finish(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
+        // What is done with the ledger heeds --threads too. A second ledger finds the pool made.
+        _ = self
+            .threads
+            .map(|count| rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global());
         crate::scan::observe(&mut ledger, &self.observed)?;
         crate::analysis::check::unmatched(&ledger)
             .iter()
@@ -177,12 +181,7 @@ impl Scanning {
 
     fn scan_all(&self, roots: &[PathBuf], extras: Extras) -> Result<Vec<(PathBuf, Ledger)>, Error> {
         let scan = |root: PathBuf| {
-            let mut ledger = self.scan_with(|| self.open(&root), extras.former)?;
-            if extras.commit
-                && let Some(stamp) = repo::stamp(&root, self.rev.as_deref(), &ledger)
-            {
-                ledger.stamps = vec![stamp];
-            }
+            let ledger = self.scan_with(&root, || self.open(&root), extras)?;
             Ok((root.canonicalize().unwrap_or(root), ledger))
         };
         or_here(roots).into_iter().map(scan).collect()
@@ -207,10 +206,15 @@ impl Scanning {
 
     pub fn scan_with(
         &self,
+        root: &Path,
         open: impl FnOnce() -> Result<Repo, Error> + Send,
-        former: &[Text],
+        extras: Extras,
     ) -> Result<Ledger, Error> {
-        let mut options = Options { former_names: former.to_vec(), ..self.options() };
+        let mut options = Options {
+            former_names: extras.former.to_vec(),
+            names_commit: extras.commit,
+            ..self.options()
+        };
         let bar = ProgressBar::hidden();
         if io::stderr().is_terminal() {
             let (bar, started) = (bar.clone(), Instant::now());
@@ -228,7 +232,7 @@ impl Scanning {
                 }
             }));
         }
-        let ledger = crate::scan::scan_with(open, &options);
+        let ledger = crate::scan::scan_with(root, open, &options);
         bar.finish_and_clear();
         ledger
     }

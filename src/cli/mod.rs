@@ -8,6 +8,7 @@ mod gaps;
 mod impact;
 mod input;
 mod list;
+mod manual;
 mod output;
 mod privacy;
 mod scan;
@@ -42,26 +43,48 @@ Examples:
 
 Exit codes: 0 done (gaps are not failures), 1 a check failed, 2 could not run.";
 
+macro_rules! examples {
+    ($($line:literal),*) => { concat!("Examples:" $(, "\n  fieldtrace ", $line)*) };
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Read a repository, and print a summary, the ledger or an export
+    #[command(after_help = examples!("scan", "scan --format json --output ledger.json", "scan api warehouse --format openlineage --output events.jsonl"))]
     Scan(scan::Args),
     /// List the datasets and fields that match a pattern
+    #[command(after_help = examples!("list email", "list 'stg_*'"))]
     List(list::Args),
     /// Show where a field or a dataset comes from and goes to
+    #[command(after_help = examples!("trace users.email", "trace users.email --to log --steps", "trace orders --format html --output report.html"))]
     Trace(trace::Args),
     /// Show what could not be seen, and what would close each gap
+    #[command(after_help = examples!("gaps", "gaps --all --ledger ledger.json"))]
     Gaps(gaps::Args),
     /// Show what a change would break, and whose that is
+    #[command(after_help = examples!("impact --base origin/main", "impact --base origin/main --format dbt", "impact users.email"))]
     Impact(impact::Args),
     /// Check references, contracts and policy, and fail on an error
+    #[command(after_help = examples!("check", "check --base origin/main --format github"))]
     Check(check::Args),
     /// List every copy of personal data, and whether a deletion reaches it
+    #[command(after_help = examples!("privacy", "privacy users.email --format markdown"))]
     Privacy(privacy::Args),
     /// Write the explorer, or Markdown pages
+    #[command(after_help = examples!("docs --output site", "docs --format markdown --output docs/lineage", "docs --check --output docs/lineage"))]
     Docs(docs::Args),
     /// Say which evidence of a saved ledger no longer matches the tree
+    #[command(after_help = examples!("verify ledger.json", "verify ledger.json --rev v1.4.0"))]
     Verify(verify::Args),
+    /// Print a script of completions for a shell
+    #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/fieldtrace"))]
+    Completions(manual::Completions),
+    /// Print a man page
+    #[command(after_help = examples!("man trace | man -l -"))]
+    Man(manual::Man),
+    /// Print the JSON Schema of the ledger, or of fieldtrace.toml
+    #[command(after_help = examples!("schema config --output fieldtrace.schema.json"))]
+    Schema(manual::Schema),
 }
 
 /// Why a command could not run, in words for its user.
@@ -77,6 +100,9 @@ pub fn run() -> ExitCode {
         Command::Impact(args) => impact::run(&args),
         Command::Check(args) => return check::run(&args).unwrap_or_else(fail),
         Command::Privacy(args) => privacy::run(&args),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
+        Command::Schema(args) => manual::schema(&args),
         Command::Docs(args) => return docs::run(&args).unwrap_or_else(fail),
         Command::Verify(args) => return verify::run(&args).unwrap_or_else(fail),
     };

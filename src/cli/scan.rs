@@ -50,11 +50,17 @@ struct Events {
     #[arg(long = "namespace", value_name = "SYSTEM=URI", value_parser = input::assignment)]
     namespaces: Vec<(String, String)>,
     /// The time of the events, as 2027-06-30T12:00:00Z [default: that of the commit]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     time: Option<jiff::Timestamp>,
     /// Write job and dataset events in place of runs. Marquez and DataHub take no columns from them
     #[arg(long = "static")]
     is_static: bool,
+}
+
+fn time(text: &str) -> Result<jiff::Timestamp, &'static str> {
+    text.parse()
+        .or_else(|_| format!("{text}T00:00:00Z").parse())
+        .map_err(|_| "write it as 2027-06-30, or 2027-06-30T12:00:00Z")
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {

@@ -31,8 +31,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let saved = input::open(&args.ledger)?;
-    if saved.stamps.is_empty() || saved.digests.is_empty() && !saved.edges.is_empty() {
-        return Err("the ledger has no digests of files; write it again with `fieldtrace scan --format json`".into());
+    if saved.stamps.is_empty() {
+        return Err("the ledger does not say what it was read from; write it again with `fieldtrace scan --format json`".into());
     }
     let roots = saved
         .stamps
@@ -43,20 +43,16 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let digest = |file: &str| {
         saved.stamps.iter().zip(&repos).find_map(|(stamp, repo)| repo.digest(stamp.within(file)?))
     };
-    let mut stale = verify::stale(&saved, digest);
-    if !stale.is_empty() {
-        verify::follow(&mut stale, &saved, &args.scanning.load(&roots, Extras::default())?);
-    }
+    let fresh = std::mem::ManuallyDrop::new(args.scanning.load(&roots, Extras::default())?);
+    let verified = verify::verify(&saved, &fresh, digest);
     match args.format {
-        Format::Text => {
-            args.output.page(|page| report::verify::write(page, &saved, &stale, args.all))
-        }
-        Format::Json => args.output.json(&report::verify::json(&saved, &stale)),
+        Format::Text => args.output.page(|page| report::verify::write(page, &verified, args.all)),
+        Format::Json => args.output.json(&report::verify::json(&verified)),
     }?;
-    Ok(ExitCode::from(u8::from(!stale.is_empty())))
+    Ok(ExitCode::from(u8::from(!verified.stale.is_empty())))
 }
 
-/// A part of a merged ledger is the folder of its name: one that is given, or one inside that.
+/// A part of a merged ledger is the folder or file of its name: one that is given, or one inside that.
 fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
     let given = input::or_here(given);
     if let ("", [only]) = (&*stamp.root, &given[..]) {
@@ -71,6 +67,6 @@ fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
         .filter_map(|folder| folder.canonicalize().ok())
         .find(|folder| !name.is_empty() && folder.ends_with(&name));
     found.ok_or_else(|| {
-        format!("the ledger also covers `{}`; give its folder with -C", stamp.root).into()
+        format!("the ledger also covers `{}`; give its path with -C", stamp.root).into()
     })
 }

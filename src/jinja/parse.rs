@@ -48,6 +48,13 @@ impl Template {
                 format!("the template is larger than {} MB", limits::TEMPLATE_BYTES >> 20);
             return Err(failure(Cause::Limit, 0, message));
         }
+        if text.len() > limits::TEMPLATE_CHAIN
+            && let Some(offset) = overlong_chain(text)
+        {
+            let message =
+                format!("the template has more than {} operators in a row", limits::TEMPLATE_CHAIN);
+            return Err(failure(Cause::Limit, offset, message));
+        }
         let convert = |text: &str, edits: &Edits| {
             let tree = machinery::parse(text, "", syntax())?;
             let converter = Converter { origin: &origin, text, edits };
@@ -85,6 +92,31 @@ impl Template {
         };
         text.match_indices("{{").take(10_000).filter_map(part).collect()
     }
+}
+
+/// Where a chain gets too long. The parser bounds brackets, but not the depth of `a + b + …`.
+fn overlong_chain(text: &str) -> Option<usize> {
+    // For each open bracket: the tokens of its present item, and the most of any item so far.
+    let (mut open, mut own, mut branches) = (Vec::new(), (0, 0), 0);
+    for (token, span) in machinery::tokenize(text, false, syntax()).map_while(Result::ok) {
+        match token {
+            Token::BlockStart | Token::VariableStart => (open, own) = (Vec::new(), (0, 0)),
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => {
+                open.push(std::mem::take(&mut own))
+            }
+            Token::ParenClose | Token::BracketClose | Token::BraceClose => {
+                let (length, most) = open.pop().unwrap_or_default();
+                own = (length + 1 + own.0.max(own.1), most);
+            }
+            Token::Comma => own = (0, own.0.max(own.1)),
+            Token::Ident("elif") => branches += 1,
+            _ => own.0 += 1,
+        }
+        if own.0.max(branches) > limits::TEMPLATE_CHAIN {
+            return Some(span.start_offset as usize);
+        }
+    }
+    None
 }
 
 fn syntax() -> SyntaxConfig {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, VERSION};
@@ -50,7 +51,15 @@ impl Ledger {
         struct Header {
             version: u64,
         }
-        match serde_json::from_str::<Header>(json).map_err(damaged)?.version {
+        // Our own opening spares a pass over the whole.
+        let is_current = json
+            .strip_prefix(Self::OPENING)
+            .is_some_and(|rest| rest.starts_with(&format!("\"version\":{VERSION},")));
+        match if is_current {
+            VERSION.into()
+        } else {
+            serde_json::from_str::<Header>(json).map_err(damaged)?.version
+        } {
             0 => return Err(LedgerError::Damaged("there is no version 0".into())),
             version if version > VERSION.into() => return Err(LedgerError::Newer(version)),
             _ => {}
@@ -76,14 +85,28 @@ fn damaged(error: serde_json::Error) -> LedgerError {
     })
 }
 
-fn write_list<T: Serialize>(out: &mut dyn Write, key: &str, items: &[T]) -> io::Result<()> {
+/// Records are turned into text this many at a time.
+const BATCH: usize = 64;
+/// A shorter list is not worth waking other threads for.
+const LONG: usize = 128 * BATCH;
+
+fn write_list<T: Serialize + Sync>(out: &mut dyn Write, key: &str, items: &[T]) -> io::Result<()> {
     write!(out, ",\n\"{key}\":[")?;
-    let mut line = Vec::new();
-    for (index, item) in items.iter().enumerate() {
-        line.clear();
-        line.extend_from_slice(if index == 0 { b"\n" } else { b",\n" });
-        serde_json::to_writer(&mut line, item)?;
-        out.write_all(&line)?;
+    let fill = |(text, batch): (&mut Vec<u8>, &[T])| {
+        text.clear();
+        batch.iter().try_for_each(|item| {
+            text.extend_from_slice(if std::ptr::eq(item, &items[0]) { b"\n" } else { b",\n" });
+            super::compact::append(text, item)
+        })
+    };
+    let mut texts = vec![Vec::new(); if items.len() > LONG { 128 } else { 1 }];
+    for round in items.chunks(texts.len() * BATCH) {
+        texts.truncate(round.len().div_ceil(BATCH));
+        match &mut texts[..] {
+            [text] => fill((text, round)),
+            texts => texts.par_iter_mut().zip(round.par_chunks(BATCH)).try_for_each(fill),
+        }?;
+        texts.iter().try_for_each(|text| out.write_all(text))?;
     }
     out.write_all(if items.is_empty() { b"]" } else { b"\n]" })
 }

@@ -2,6 +2,7 @@
 //!
 //! The ledger is the only truth that questions are put to. It imports nothing else of ours.
 
+mod compact;
 mod connector;
 mod contract;
 mod dataset;
@@ -95,7 +96,7 @@ impl Ledger {
         let steps = self.edges.iter().flat_map(|edge| &edge.evidence);
         let (mut all, mut last) = (rustc_hash::FxHashSet::default(), None);
         for file in places.map(|at| &at.file).chain(steps.map(|step| &step.file)) {
-            if last.replace(file) != Some(file) {
+            if !last.replace(file).is_some_and(|last| Arc::ptr_eq(last, file)) {
                 all.insert(file);
             }
         }
@@ -143,8 +144,8 @@ impl Position {
     }
 }
 
-/// What each file of `fieldtrace docs` says at its start, inside a comment and before its own path.
-pub(crate) const GENERATED: &str = "Written by fieldtrace docs as ";
+/// What our pages and exports say in a comment at their start.
+pub(crate) const GENERATED: &str = "Written by fieldtrace";
 
 /// The property of a field that says whether it is personal, whatever its name and its sources say.
 pub(crate) const PERSONAL: &str = "personal";

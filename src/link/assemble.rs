@@ -325,10 +325,11 @@ impl<'a> Names<'a> {
     }
 
     fn edges(&self, links: Vec<Link>, stars: &[StarLink]) -> Vec<Edge> {
-        let mut edges: Vec<_> = links
-            .into_par_iter()
-            .filter_map(|link| self.edge(link.from, link.to, link.hop))
-            .collect();
+        // Filtering in parallel would hold a second copy of them all.
+        let mut edges: Vec<_> =
+            links.into_par_iter().map(|link| self.edge(link.from, link.to, link.hop)).collect();
+        edges.retain(Option::is_some);
+        let mut edges: Vec<_> = edges.into_iter().map_while(|edge| edge).collect();
         for star in stars {
             for (from, hop) in star.sources.iter().filter(|((_, column), _)| column.is_none()) {
                 let edge = self.edge(*from, (star.to, None), hop.clone());

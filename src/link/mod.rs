@@ -29,6 +29,9 @@ pub trait Unit: Send + Sync {
     /// The tables that it defines or alters. Whatever reads them waits for it.
     fn claims(&self) -> Vec<Claim>;
 
+    /// Looks up the tables that it is likely to read, so that it is not resolved in vain before they are defined.
+    fn foresee(&self, _: &dyn Lookup) {}
+
     /// What it says, given the catalog so far. If it looks up a table that another unit has still
     /// to define, its answer is thrown away and it is asked again later.
     fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact>;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::claims::{Claims, UnitId, View};
 use super::{Script, Unit};
-use crate::catalog::{Catalog, Fact};
+use crate::catalog::{Catalog, Fact, Lookup};
 use crate::ledger::{Gap, GapCode};
 
 pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, usize)) -> Catalog {
@@ -30,7 +30,7 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
                 .collect();
             for (&id, attempt) in batch.iter().zip(attempts) {
                 match attempt {
-                    Ok((facts, is_done)) => {
+                    Attempt::Facts(facts, is_done) => {
                         catalog.apply(facts);
                         if is_done {
                             schedule.finish(id)
@@ -39,7 +39,11 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
                         }
                         done += usize::from(is_done);
                     }
-                    Err(awaited) => schedule.block(id, awaited),
+                    Attempt::Waits(awaited) => schedule.block(id, awaited),
+                    Attempt::Foresees(awaited) => {
+                        schedule.foreseeing.push(id);
+                        schedule.block(id, awaited)
+                    }
                 }
             }
             progress(done, schedule.tasks.len());
@@ -48,11 +52,21 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
     catalog
 }
 
+enum Attempt {
+    /// With whether they are the unit's last.
+    Facts(Vec<Fact>, bool),
+    Waits(Vec<UnitId>),
+    /// It has not been resolved, and is only likely to need these.
+    Foresees(Vec<UnitId>),
+}
+
 struct Schedule {
     tasks: Vec<Task>,
     claims: Claims,
     ready: Vec<UnitId>,
     blocked: BTreeSet<UnitId>,
+    /// Those that have waited on a guess.
+    foreseeing: Vec<UnitId>,
     /// For each script, by its first unit: the latest unit to have started.
     heads: FxHashMap<UnitId, UnitId>,
 }
@@ -63,6 +77,8 @@ struct Task {
     unit: Option<Box<dyn Unit>>,
     awaited: Vec<UnitId>,
     passed: Vec<UnitId>,
+    /// It has waited before, so its guesses are no longer asked for.
+    has_waited: bool,
     /// The units that wait for this one.
     waiters: Vec<UnitId>,
 }
@@ -79,25 +95,36 @@ impl Schedule {
             }
         }
         let heads = ready.iter().map(|&first| (first, first)).collect();
-        Self { tasks, claims, ready, blocked: BTreeSet::new(), heads }
+        Self { tasks, claims, ready, blocked: BTreeSet::new(), foreseeing: Vec::new(), heads }
     }
 
-    /// The unit's facts and whether they are its last, or the units that it must wait for.
-    fn attempt(&self, id: UnitId, catalog: &Catalog) -> Result<(Vec<Fact>, bool), Vec<UnitId>> {
-        let Task { unit: Some(unit), passed, .. } = &self.tasks[id] else {
-            return Ok((Vec::new(), true));
+    fn attempt(&self, id: UnitId, catalog: &Catalog) -> Attempt {
+        let Task { unit: Some(unit), passed, has_waited, .. } = &self.tasks[id] else {
+            return Attempt::Facts(Vec::new(), true);
         };
         let view =
             View { catalog, claims: &self.claims, unit: id, passed, awaited: Vec::new().into() };
-        let facts = catch_unwind(AssertUnwindSafe(|| (unit.resolve(&view), unit.is_done())))
-            .unwrap_or_else(|_| {
-                let message = "fieldtrace failed while reading this, which is a bug in fieldtrace";
-                let gap =
-                    Gap::new(GapCode::Unsupported, unit.position(), message, "please report it");
-                (vec![Fact::Doubt(None, gap.into())], true)
-            });
+        if !has_waited {
+            unit.foresee(&view);
+        }
+        if view.is_waiting() {
+            return Attempt::Foresees(view.awaited.into_inner());
+        }
+        let (facts, is_done) =
+            catch_unwind(AssertUnwindSafe(|| (unit.resolve(&view), unit.is_done())))
+                .unwrap_or_else(|_| {
+                    let message =
+                        "fieldtrace failed while reading this, which is a bug in fieldtrace";
+                    let gap = Gap::new(
+                        GapCode::Unsupported,
+                        unit.position(),
+                        message,
+                        "please report it",
+                    );
+                    (vec![Fact::Doubt(None, gap.into())], true)
+                });
         let awaited = view.awaited.into_inner();
-        if awaited.is_empty() { Ok(facts) } else { Err(awaited) }
+        if awaited.is_empty() { Attempt::Facts(facts, is_done) } else { Attempt::Waits(awaited) }
     }
 
     fn finish(&mut self, id: UnitId) {
@@ -122,7 +149,7 @@ impl Schedule {
     fn block(&mut self, id: UnitId, mut awaited: Vec<UnitId>) {
         awaited.sort_unstable();
         awaited.dedup();
-        self.tasks[id].awaited = awaited;
+        (self.tasks[id].awaited, self.tasks[id].has_waited) = (awaited, true);
         self.blocked.insert(id);
         self.wake(id);
     }
@@ -146,6 +173,14 @@ impl Schedule {
     /// Nothing is ready, so some units wait for each other. If one of them only holds up the rest
     /// of its script, the script goes on without it. Otherwise the first stops waiting.
     fn break_cycle(&mut self) {
+        // A guess may be wrong, so no cycle is broken while one stands.
+        for id in std::mem::take(&mut self.foreseeing) {
+            self.tasks[id].awaited.clear();
+            self.wake(id);
+        }
+        if !self.ready.is_empty() {
+            return;
+        }
         let Some(mut at) = self.blocked.last().copied() else { return };
         let (mut path, mut seen) = (Vec::new(), FxHashMap::default());
         while !seen.contains_key(&at) {

@@ -19,12 +19,14 @@ pub struct Servers {
     engines: Vec<Option<&'static Text>>,
     /// Each with the folder of an application that connects to it.
     pub used: Vec<Host>,
+    pub gaps: Vec<crate::ledger::Gap>,
 }
 
 pub fn read(documents: &[Document]) -> Servers {
     let mut servers = Servers::default();
     for document in documents.iter().filter(|document| document.has(Mark::Compose)) {
-        let trees = document.trees().0;
+        let (trees, fault) = document.trees();
+        servers.gaps.extend(fault.filter(|_| document.file.name().contains("compose")));
         let services =
             trees.first().and_then(|tree| tree.get("services")).map_or(&[][..], Yaml::entries);
         services

@@ -160,6 +160,10 @@ impl Unit for StatementUnit {
         }
     }
 
+    fn foresee(&self, tables: &dyn Lookup) {
+        self.statement.likely_reads.iter().for_each(|name| _ = tables.find(&self.namespace, name));
+    }
+
     fn is_done(&self) -> bool {
         locked(&self.run).as_ref().is_none_or(|run| run.is_done())
     }

@@ -85,6 +85,25 @@ impl Git {
         Error::Git(format!("{what}; {}", if self.is_shallow() { deepen } else { advice }))
     }
 
+    /// What has changed below the folder. Git would run the filters that its settings name, so they are turned off.
+    pub(super) fn status(&self) -> Option<String> {
+        let keys = self
+            .ask(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
+            .unwrap_or_default();
+        let blanks: Vec<_> = keys.split_terminator('\0').map(|key| format!("{key}=")).collect();
+        (!keys.contains('=')).then_some(())?;
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+            "--",
+            ".",
+        ];
+        self.ask(&blanks.iter().flat_map(|blank| ["-c", blank]).chain(status).collect::<Vec<_>>())
+    }
+
     pub fn commit(&self, revision: &str) -> Result<String, Error> {
         let name = format!("{revision}^{{commit}}");
         self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).ok_or_else(

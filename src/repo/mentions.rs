@@ -60,7 +60,7 @@ fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
     cited
 }
 
-/// The mentions in each file, and the files that turned out to be our own ledgers or pages.
+/// The mentions in each file, and the files that turned out to be our own output.
 /// `more` has names to look for besides the ledger's own.
 pub fn find_mentions(
     unread: &[Unread],
@@ -86,14 +86,15 @@ pub fn find_mentions(
 }
 
 fn is_our_output(file: &File) -> bool {
-    let opening = match file.extension().as_str() {
-        "json" | "ledger" | "" => Ledger::OPENING.into(),
-        "md" | "html" => format!("<!-- {GENERATED}"),
-        "js" => format!("// {GENERATED}"),
+    let marks: &[&str] = match file.extension().as_str() {
+        "json" | "ledger" | "" => &[Ledger::OPENING, "\"urn:fieldtrace:"],
+        "md" | "html" | "xml" | "js" => &[GENERATED],
         _ => return false,
     };
-    !is_private(file)
-        && file.bytes(opening.len() as u64).is_ok_and(|head| head == opening.as_bytes())
+    let has_mark = |head: Vec<u8>| {
+        marks.iter().any(|mark| memchr::memmem::find(&head, mark.as_bytes()).is_some())
+    };
+    !is_private(file) && file.bytes(80).is_ok_and(has_mark)
 }
 
 fn is_private(file: &File) -> bool {

@@ -25,7 +25,7 @@ pub use git::Git;
 pub use mentions::{Parts, Unread, find_mentions};
 pub use owners::Owners;
 pub use source::Source;
-pub use stamp::stamp;
+pub use walk::is_small;
 
 use revision::Revision;
 

@@ -10,6 +10,7 @@ use super::{File, Location};
 use crate::Error;
 
 pub struct Revision {
+    pub commit: String,
     /// Ignored or not, sorted by path.
     pub files: Vec<File>,
     pub submodules: Vec<String>,
@@ -38,7 +39,7 @@ impl Revision {
         };
         let rules =
             files.iter().filter(|file| file.name() == ".gitignore").filter_map(rule).collect();
-        Ok(Self { files, submodules, rules })
+        Ok(Self { commit: commit.into(), files, submodules, rules })
     }
 
     /// Whether it or a folder above it is ignored. The nearest rule decides for each.

@@ -1,11 +1,9 @@
 //! Which commit a tree is, and where its web host shows a line of it.
 
-use std::path::Path;
-
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Config, Git};
-use crate::ledger::{Ledger, Stamp};
+use super::{Config, Git, Repo};
+use crate::ledger::{Stamp, Text};
 
 /// A word of a host's name, and what follows a repository's address there. The last is for any other host.
 const HOSTS: [(&str, &str); 6] = [
@@ -19,40 +17,46 @@ const HOSTS: [(&str, &str); 6] = [
 
 static ESCAPED: AsciiSet = NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
-/// `None` where no commit holds the tree that the ledger was read from.
-pub fn stamp(root: &Path, revision: Option<&str>, ledger: &Ledger) -> Option<Stamp> {
-    let root = root.canonicalize().ok()?;
-    let folder = root.ancestors().find(|folder| folder.is_dir())?;
-    // Starting git takes longer than many a scan.
-    (revision.is_some() || folder.ancestors().any(|above| above.join(".git").exists()))
-        .then_some(())?;
-    let git = Git::open(folder).ok()?;
-    let commit = git.commit(revision.unwrap_or("HEAD")).ok()?;
-    git.ask(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
-    let prefix = git.prefix();
-    let is_read = |line: &str| match line.strip_prefix("?? ") {
-        Some(new) => new
-            .strip_prefix(&prefix)
-            .is_some_and(|new| new == Config::FILE || ledger.digests.contains_key(new)),
-        None => !line.is_empty(),
-    };
-    let changes = || git.ask(&["status", "--porcelain", "-z", "--untracked-files=all", "--", "."]);
-    let dirty = if revision.is_some() {
-        Some(false)
-    } else {
-        changes().map(|all| all.split('\0').any(is_read))
-    };
-    let time = git.ask(&["show", "--no-patch", "--no-show-signature", "--format=%cI", &commit]);
-    let link = git
-        .ask(&["config", "--get", "remote.origin.url"])
-        .and_then(|remote| link(&remote, &commit, &prefix));
-    Some(Stamp {
-        commit: Some(commit.into()),
-        dirty,
-        time: time.map(Into::into),
-        link: link.map(Into::into),
-        ..Stamp::plain()
-    })
+impl Repo {
+    /// `None` where no commit holds the tree. `is_read` tells the files that the ledger is made from.
+    pub fn stamp(&self, is_read: &dyn Fn(&Text) -> bool) -> Option<Stamp> {
+        let revision = self.revision.as_ref().map(|revision| &*revision.commit);
+        // Starting git takes longer than many a scan.
+        (revision.is_some() || self.root.ancestors().any(|above| above.join(".git").exists()))
+            .then_some(())?;
+        let git = Git::open(&self.root).ok()?;
+        let commit = git.commit(revision.unwrap_or("HEAD")).ok()?;
+        git.ask(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
+        let prefix = git.prefix();
+        let counts = |line: &str| match line
+            .strip_prefix("?? ")
+            .map(|new| new.strip_prefix(&prefix).unwrap_or(new))
+        {
+            Some(new) => match new.strip_suffix('/') {
+                Some(repository) => {
+                    self.files_in(repository).iter().any(|file| is_read(&file.path))
+                }
+                None => new == Config::FILE || is_read(&new.into()),
+            },
+            None => !line.is_empty(),
+        };
+        let dirty = if revision.is_some() {
+            Some(false)
+        } else {
+            git.status().map(|all| all.split('\0').any(counts))
+        };
+        let time = git.ask(&["show", "--no-patch", "--no-show-signature", "--format=%cI", &commit]);
+        let link = git
+            .ask(&["config", "--get", "remote.origin.url"])
+            .and_then(|remote| link(&remote, &commit, &prefix));
+        Some(Stamp {
+            commit: Some(commit.into()),
+            dirty,
+            time: time.map(Into::into),
+            link: link.map(Into::into),
+            ..Stamp::plain()
+        })
+    }
 }
 
 /// Of a remote, only the host and a plain path are kept: anything else may be a login.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use rayon::iter::Either;
 
 use super::{Config, File, Location};
@@ -13,39 +13,28 @@ use crate::ledger::{Gap, GapCode, Position, Text};
 /// The files under `root`, and a gap for each folder that cannot be listed.
 pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
     let (sender, found) = mpsc::channel();
-    // Rules from outside the tree differ between machines, so only its own `.gitignore` files count.
-    WalkBuilder::new(root)
-        .standard_filters(false)
-        .git_ignore(true)
-        .require_git(false)
-        .threads(rayon::current_num_threads())
-        .build_parallel()
-        .run(|| {
-            let sender = sender.clone();
-            Box::new(move |entry| {
-                let item = match entry {
-                    Ok(entry) if entry.depth() == 0 => None,
-                    Ok(entry) => {
-                        let path = relative(root, entry.path());
-                        if entry.file_name() == ".git" || config.excludes(&path) {
-                            return WalkState::Skip;
-                        }
-                        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                        if is_folder {
-                            None
-                        } else {
-                            file(root, entry.into_path()).map(Either::Left)
-                        }
-                    }
-                    Err(error) => unlisted(root, &error).map(Either::Right),
-                };
-                // The receiver outlives the walk.
-                if let Some(item) = item {
-                    let _ = sender.send(item);
-                }
-                WalkState::Continue
-            })
-        });
+    let (own_root, config) = (root.to_owned(), config.clone());
+    let is_wanted = move |entry: &DirEntry| {
+        entry.file_name() != ".git" && !config.excludes(&relative(&own_root, entry.path()))
+    };
+    let take = |entry: Result<DirEntry, ignore::Error>| {
+        let item = match entry {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => None,
+            Ok(entry) => file(root, entry.into_path()).map(Either::Left),
+            Err(error) => unlisted(root, &error).map(Either::Right),
+        };
+        // The receiver outlives the walk.
+        item.into_iter().for_each(|item| _ = sender.send(item));
+        WalkState::Continue
+    };
+    match rayon::current_num_threads() {
+        1 => walker(root).filter_entry(is_wanted).build().for_each(|entry| _ = take(entry)),
+        threads => walker(root)
+            .filter_entry(is_wanted)
+            .threads(threads)
+            .build_parallel()
+            .run(|| Box::new(take)),
+    }
     let (mut files, mut gaps) = (Vec::new(), Vec::new());
     for item in found.try_iter() {
         match item {
@@ -58,6 +47,35 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
     };
     files.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| place(a).cmp(&place(b))));
     (files, gaps)
+}
+
+/// Rules from outside the tree differ between machines, so only its own `.gitignore` files count.
+fn walker(root: &Path) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(root);
+    walker.standard_filters(false).git_ignore(true).require_git(false);
+    walker
+}
+
+/// Whether a tree is read in about the time that it takes to start more threads.
+pub fn is_small(root: &Path) -> bool {
+    const ENTRIES: usize = 200;
+    let (mut entries, mut bytes, mut todo) = (0, 0, vec![root.to_owned()]);
+    while let Some(folder) = todo.pop() {
+        for entry in fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.file_name() != ".git")
+        {
+            let Ok(about) = entry.metadata() else { continue };
+            (entries, bytes) = (entries + 1, bytes + about.len());
+            if entries > ENTRIES || bytes > 1 << 19 {
+                return false;
+            }
+            todo.extend(about.is_dir().then(|| entry.path()));
+        }
+    }
+    true
 }
 
 /// The files under `folder`, whatever git ignores.

@@ -15,7 +15,7 @@ impl Generated {
 
     /// The first line. It holds the path, so that a copy which someone has made their own is not taken for ours.
     pub fn mark(path: &str) -> String {
-        let says = format!("{GENERATED}{path}. Edits are lost.");
+        let says = format!("{GENERATED} docs as {path}. Edits are lost.");
         if path.ends_with(".js") { format!("// {says}") } else { format!("<!-- {says} -->") }
     }
 }

@@ -129,7 +129,19 @@ impl Writer<'_, '_> {
         let own_origin = match self.trace.standing {
             Standing::Authoritative => format!("{subject} itself: nothing that was read fills it"),
             Standing::External => format!("outside this repository, which only reads {subject}"),
-            Standing::Derived => format!("{subject} itself: no other field's value reaches it"),
+            Standing::Derived => {
+                let deciding = self
+                    .trace
+                    .edges()
+                    .filter(|edge| edge.to == self.trace.subject)
+                    .map(|edge| self.name(&edge.from));
+                match some(deciding.collect::<BTreeSet<_>>(), 10) {
+                    none if none.is_empty() => {
+                        format!("{subject} itself: no other field's value reaches it")
+                    }
+                    fields => format!("constants, chosen by {fields}"),
+                }
+            }
         };
         let mut changing: Vec<_> = hops.iter().filter(|edge| !edge.transform.is_plain()).collect();
         changing.sort_by_key(|edge| std::cmp::Reverse(edge.transform));

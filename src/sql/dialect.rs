@@ -52,6 +52,8 @@ pub struct Dialect {
     pub use_names_schema: bool,
     /// Names a result column that has no name of its own; `{}` counts them from 0.
     pub unnamed: Option<String>,
+    /// Only such columns are counted, and not all.
+    pub counts_only_unnamed: bool,
     /// Names the columns of VALUES; `{}` counts them from 1.
     pub values_column: Option<String>,
     /// Names the members of `row(a, b)`; `{}` counts them from 0.
@@ -125,6 +127,9 @@ pub struct Dialect {
     functions: Vec<FunctionGroup>,
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
+    /// Each with its letters, which rule out most names at once.
+    #[serde(skip)]
+    secret_parts: Vec<(u32, String)>,
     pub table_functions: BTreeMap<String, TableFunction>,
     pub text_functions: BTreeMap<String, TextRule>,
 }
@@ -277,6 +282,9 @@ impl Words {
 
 /// Calls `then` with the word in lower case, which rarely needs an allocation.
 pub fn with_lower<T>(word: &str, then: impl FnOnce(&str) -> T) -> T {
+    if !word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        return then(word);
+    }
     let mut buffer = [0; 48];
     match buffer.get_mut(..word.len()) {
         Some(lower) => {
@@ -306,6 +314,7 @@ impl Dialect {
     fn load(name: &'static str) -> Self {
         let mut dialect: Self = layers(name).try_into().expect("a test loads every grammar");
         dialect.name = name;
+dialect.secret_parts = dialect.words.secrets.iter().map(|part| (letters(part), part.into())).collect();
         for (index, group) in dialect.functions.iter().enumerate() {
             dialect
                 .function_index
@@ -370,9 +379,10 @@ impl Dialect {
 
     /// Whether literals beside this name may be a key, a salt, a password or rows of data.
     pub fn is_sensitive(&self, name: &str) -> bool {
+let own = letters(name);
         with_lower(name, |name| {
             name == "values"
-                || self.words.secrets.iter().any(|part| name.contains(part))
+                || self.secret_parts.iter().any(|(needed, part)| needed & !own == 0 && name.contains(part))
                 || self.function(name).is_some_and(|f| f.transform.is_keyed())
         })
     }
@@ -422,6 +432,11 @@ impl Dialect {
         let bare = bare.map_or(name, |(bare, _)| bare);
         self.synonyms.get(bare).map_or(bare, String::as_str)
     }
+}
+
+/// A bit for each letter in it, in either case.
+fn letters(text: &str) -> u32 {
+    text.bytes().fold(0, |bits, byte| bits | 1 << (byte & 31))
 }
 
 /// A grammar laid over the one that it extends, or else over the common one.

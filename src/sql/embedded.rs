@@ -174,10 +174,10 @@ pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output
         None if matches!(statement.body, Body::Rows(..))
             && cx.variables.iter().next().is_some() =>
         {
-            let as_write = Statement {
-                range: statement.range.clone(),
-                body: Body::Write(vec![statement.range.clone().into()]),
-            };
+            let as_write = Statement::new(
+                statement.range.clone(),
+                Body::Write(vec![statement.range.clone().into()]),
+            );
             (Output::default(), statement_facts(cx, &as_write))
         }
         None => (Output::default(), statement_facts(cx, statement)),

@@ -24,36 +24,46 @@ pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Tex
             if text.len() > room { Err(fmt::Error) } else { Ok(()) }
         }
     }
-    let mut printed = Bounded(String::new());
+    let mut printed = Bounded(String::with_capacity(128));
     let cut = write!(printed, "{tree}").is_err();
     let Bounded(mut sql) = printed;
     if cut {
         sql.push('…');
     }
-    if sql.len() <= limits::EXPRESSION_CHARS
-        && !sql.contains(|c: char| c == '\'' || c.is_ascii_digit())
-    {
+    if sql.len() <= limits::EXPRESSION_CHARS && !may_hold_literal(sql.as_bytes()) {
         return sql.into();
     }
     let lexemes: Vec<_> = Lexer::new(&sql, 0..sql.len(), &dialect.lexis).collect();
     of_lexemes(&sql, &lexemes, dialect, literals)
 }
 
+/// A digit inside a name, as in `amount_2`, starts none.
+fn may_hold_literal(sql: &[u8]) -> bool {
+    let starts_number = |pair: &[u8]| {
+        pair[1].is_ascii_digit() && !pair[0].is_ascii_alphanumeric() && pair[0] != b'_'
+    };
+    memchr::memchr3(b'\'', b'"', b'$', sql).is_some()
+        || sql.first().is_some_and(u8::is_ascii_digit)
+        || sql.windows(2).any(starts_number)
+}
+
 pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Literals) -> Text {
     let is_name = |lexeme: &&Lexeme| matches!(lexeme.kind, Kind::Word | Kind::Quoted);
-    let hide = literals == Literals::Hidden
-        || lexemes.iter().filter(is_name).any(|name| dialect.is_sensitive(name.text(sql)));
-    let mut text = String::new();
+    let hide = std::cell::LazyCell::new(|| {
+        literals == Literals::Hidden
+            || lexemes.iter().filter(is_name).any(|name| dialect.is_sensitive(name.text(sql)))
+    });
+    let mut text = String::with_capacity(sql.len().min(limits::EXPRESSION_CHARS));
     for (index, lexeme) in lexemes.iter().enumerate() {
         if index > 0 && lexemes[index - 1].end < lexeme.start {
             text.push(' ');
         }
         text.push_str(match (lexeme.kind, lexeme.text(sql)) {
             (Kind::String, "''") => "''",
-            (Kind::String | Kind::Unclosed, text) if hide || dialect.holds_credentials(text) => {
+            (Kind::String | Kind::Unclosed, text) if *hide || dialect.holds_credentials(text) => {
                 "'…'"
             }
-            (Kind::Number, digits) if hide && digits.len() > 3 => "…",
+            (Kind::Number, digits) if digits.len() > 3 && *hide => "…",
             (_, written) => written,
         });
         if text.len() > limits::EXPRESSION_CHARS
@@ -63,5 +73,9 @@ pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Li
             break;
         }
     }
-    text.replace(['\n', '\r', '\t'], " ").into()
+    if text.bytes().any(|byte| byte < b' ') {
+        text.replace(['\n', '\r', '\t'], " ").into()
+    } else {
+        text.into()
+    }
 }

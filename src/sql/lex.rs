@@ -80,11 +80,13 @@ impl Lexeme {
     }
 
     /// Whether it is this keyword, given in lower case.
+    #[inline(always)]
     pub fn is(self, sql: &str, word: &str) -> bool {
         self.kind == Kind::Word
             && sql.as_bytes()[self.range()].eq_ignore_ascii_case(word.as_bytes())
     }
 
+    #[inline(always)]
     pub fn is_any(self, sql: &str, words: &[&str]) -> bool {
         words.iter().any(|word| self.is(sql, word))
     }
@@ -216,7 +218,7 @@ impl<'a> Lexer<'a> {
 
     fn word_end(&self, mut at: usize) -> usize {
         loop {
-            at = self.past(at, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            at = self.past(at, |byte| IN_WORD[usize::from(byte)]);
             at = match self.byte(at) {
                 b'$' | b'{' | b'&' if self.template_end(at).is_some() => {
                     self.template_end(at).unwrap_or(at)
@@ -362,10 +364,42 @@ impl<'a> Lexer<'a> {
     }
 }
 
+const IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 impl Iterator for Lexer<'_> {
     type Item = Lexeme;
 
+    #[inline]
     fn next(&mut self) -> Option<Lexeme> {
+        // Most lexemes are punctuation or plain words, which no dialect reads otherwise.
+        let start = self.past(self.at, |byte| byte <= b' ');
+        let (kind, end) = match *self.bytes.get(start).unwrap_or(&0) {
+            byte @ (b',' | b'(' | b')' | b'=') => (Kind::Symbol(byte), start + 1),
+            b'a'..=b'z' | b'A'..=b'Z'
+                if let end = self.past(start + 1, |byte| IN_WORD[usize::from(byte)])
+                    && matches!(self.byte(end), b' ' | b'\n' | b',' | b'(' | b')' | b'.') =>
+            {
+                (Kind::Word, end)
+            }
+            _ => {
+                self.at = start;
+                return self.next_of_any_kind();
+            }
+        };
+        self.at = end;
+        Some(Lexeme { kind, start: start as u32, end: end as u32 })
+    }
+}
+
+impl Lexer<'_> {
+    fn next_of_any_kind(&mut self) -> Option<Lexeme> {
         let closed = self.skip_trivia();
         let start = self.at;
         if start >= self.bytes.len() {

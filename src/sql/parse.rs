@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use sqlparser::ast;
-use sqlparser::dialect::{GenericDialect, dialect_from_str};
+use sqlparser::dialect::{Dialect as Grammar, GenericDialect, dialect_from_str};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -27,7 +27,7 @@ pub fn expression(code: &Code, range: Range<usize>) -> Result<ast::Expr, Problem
 
 /// The lexemes of a statement, unless it is past a limit or holds a quote that never closes.
 pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem> {
-    let mut lexemes = Vec::with_capacity((range.len() / 6).min(limits::STATEMENT_TOKENS));
+    let mut lexemes = Vec::with_capacity((range.len() / 4).min(limits::STATEMENT_TOKENS));
     // sqlparser reports deep CASE and NOT as errors of syntax, so depth is counted here.
     let (mut depth, mut negations) = (0usize, 0);
     for lexeme in code.lex(range.clone()) {
@@ -67,7 +67,7 @@ fn parse<T>(
             Bit::Source(range) => {
                 let own = self::lexemes(code, range.clone())?;
                 tokens::push(&mut tokens, code.sql, &own, code.dialect);
-                lexemes.extend(own);
+                if lexemes.is_empty() { lexemes = own } else { lexemes.extend(own) }
             }
             Bit::Words(sql) => {
                 let (first, at) = (tokens.len(), snippet.start as u32);
@@ -80,26 +80,44 @@ fn parse<T>(
     let mut tokens = rewrite::rewrite(tokens, code.dialect);
     let has_lambda =
         code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
-    let mut furthest = range.start;
+    let (mut furthest, mut refusing) = (range.start, Vec::new());
     for name in &code.dialect.parsers {
-        let grammar = dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect));
+        let grammar = grammar(name);
         // Such a parser would take a lambda's parameter for a column.
         if has_lambda && !grammar.supports_lambda_functions() {
             continue;
         }
-        let mut parser = Parser::new(&*grammar)
-            .with_recursion_limit(limits::NESTING * 3)
-            .with_tokens_with_locations(tokens);
-        let stopped = match read(&mut parser) {
+        let mut parser = parser(&*grammar, tokens);
+        match read(&mut parser) {
             Ok(tree) if parser.peek_token_ref().token == Token::EOF => return Ok(tree),
-            Ok(_) => offset_of(parser.peek_token_ref()),
+            Ok(_) => {
+                furthest = furthest.max(offset_of(parser.peek_token_ref()).unwrap_or(range.end))
+            }
             Err(ParserError::RecursionLimitExceeded) => return Err(Problem::too_deep(range.start)),
-            Err(error) => error_offset(&error),
-        };
-        furthest = furthest.max(stopped.unwrap_or(range.end));
+            Err(_) => refusing.push(name),
+        }
+        tokens = parser.into_tokens();
+    }
+    // Only with lines does a parser say where it stopped.
+    tokens.iter_mut().for_each(|token| token.span.start.line = token.span.start.column);
+    for name in refusing {
+        let grammar = grammar(name);
+        let mut parser = parser(&*grammar, tokens);
+        furthest = furthest
+            .max(read(&mut parser).err().as_ref().and_then(error_offset).unwrap_or(range.end));
         tokens = parser.into_tokens();
     }
     Err(unexpected(code, &lexemes, furthest))
+}
+
+fn grammar(name: &str) -> Box<dyn Grammar> {
+    dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect))
+}
+
+fn parser(grammar: &dyn Grammar, tokens: Vec<TokenWithSpan>) -> Parser<'_> {
+    Parser::new(grammar)
+        .with_recursion_limit(limits::NESTING * 3)
+        .with_tokens_with_locations(tokens)
 }
 
 fn offset_of(token: &TokenWithSpan) -> Option<usize> {

@@ -1,19 +1,24 @@
-//! Lexemes into sqlparser's tokens. A token's `line` holds its byte offset plus one, so that each
-//! name in the tree says exactly where it stood.
+//! Lexemes into sqlparser's tokens. A token's `column` holds its byte offset plus one, so that each
+//! name in the tree says exactly where it stood. Its `line` is 0: sqlparser words an error for each
+//! guess that it drops, and then leaves the place out.
 
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Word};
 
 use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme};
 
 pub fn span(start: u32, end: u32) -> Span {
-    let location = |offset| Location::new(u64::from(offset) + 1, 1);
+    let location = |offset| Location::new(0, u64::from(offset) + 1);
     Span::new(location(start), location(end))
 }
 
 /// The byte offset where a span starts, unless the parser made it up.
 pub fn offset(span: Span) -> Option<u32> {
-    span.start.line.checked_sub(1).map(|offset| offset as u32)
+    span.start.column.checked_sub(1).map(|offset| offset as u32)
 }
 
 pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dialect: &Dialect) {
@@ -33,7 +38,7 @@ pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dial
                 tokens.push(TokenWithSpan::new(Token::Colon, span(lexeme.start, lexeme.start + 1)));
                 (Token::make_word(&text[1..], None), 1)
             }
-            Kind::Word | Kind::Template => (Token::make_word(text, None), 1),
+            Kind::Word | Kind::Template => (word(text), 1),
             Kind::Quoted => {
                 let quote = text.chars().next();
                 (Token::make_word(&lexeme.content(sql), quote), 1)
@@ -48,6 +53,27 @@ pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dial
         };
         tokens.push(TokenWithSpan::new(token, span(lexeme.start, rest[used - 1].end)));
         rest = &rest[used..];
+    }
+}
+
+/// As `Token::make_word`, whose search for the keyword takes five times as long.
+fn word(text: &str) -> Token {
+    /// The same in any letter case.
+    fn key(text: &str) -> u64 {
+        text.bytes()
+            .fold(0, |key: u64, byte| key.wrapping_mul(131).wrapping_add(u64::from(byte | 0x20)))
+    }
+    static KEYWORDS: LazyLock<FxHashMap<u64, usize>> = LazyLock::new(|| {
+        ALL_KEYWORDS.iter().enumerate().map(|(index, word)| (key(word), index)).collect()
+    });
+    match KEYWORDS.get(&key(text)) {
+        Some(&index) if !ALL_KEYWORDS[index].eq_ignore_ascii_case(text) => {
+            Token::make_word(text, None)
+        }
+        found => {
+            let keyword = found.map_or(Keyword::NoKeyword, |&index| ALL_KEYWORDS_INDEX[index]);
+            Token::Word(Word { value: text.into(), quote_style: None, keyword })
+        }
     }
 }
 
@@ -119,6 +145,11 @@ fn parameter(sql: &str, rest: &[Lexeme]) -> Option<(Token, usize)> {
 }
 
 fn operator(sql: &str, rest: &[Lexeme], dialect: &Dialect) -> (Token, usize) {
+    if let Kind::Symbol(b',' | b'.' | b'(' | b')') = rest[0].kind
+        && let Some(token) = symbol(rest[0].text(sql))
+    {
+        return (token, 1);
+    }
     let start = rest[0].start as usize;
     let joins = |(index, lexeme): &(usize, &Lexeme)| {
         lexeme.start as usize == start + index

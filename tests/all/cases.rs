@@ -52,7 +52,15 @@ fn answer(case: &str) -> String {
     let flags: Vec<_> = case.lines().next().unwrap().split_whitespace().skip(1).collect();
     let mut args = vec!["scan", "--format", "json"];
     args.extend(flags.iter().filter(|flag| **flag != "--details"));
-    let ledger = Ledger::from_json(&output(tree(&files(case)).path(), &args)).unwrap();
+    let json = output(tree(&files(case)).path(), &args);
+    let ledger = Ledger::from_json(&json).unwrap();
+    let records = ledger
+        .datasets
+        .iter()
+        .map(serde_json::to_string)
+        .chain(ledger.edges.iter().map(serde_json::to_string));
+    records
+        .for_each(|record| assert!(json.contains(&record.unwrap()), "our JSON is serde's: {case}"));
     describe(&ledger, flags.contains(&"--details"))
 }
 

@@ -83,6 +83,11 @@ fn verify_says_what_became_of_each_edge() {
     fs::write(root.path().join("t.sql"), TABLE.replace('\n', "\r\n")).unwrap();
     assert!(output(root.path(), &["verify", "saved.json"]).contains("3 cited files, none changed"));
 
+    fs::write(root.path().join("x.sql"), "alter table t rename column a to z;").unwrap();
+    let others = json(root.path(), &["verify", "saved.json"])["others"].take();
+    assert_eq!(others.as_array().unwrap().len(), 2, "an uncited file has undone them: {others}");
+    fs::remove_file(root.path().join("x.sql")).unwrap();
+
     fs::write(root.path().join("v.sql"), view.replace("+ 1", "+ 2").replace("  c,\n", "")).unwrap();
     fs::remove_file(root.path().join("w.sql")).unwrap();
     let found = run(root.path(), &["verify", "saved.json"]);
@@ -93,6 +98,7 @@ fn verify_says_what_became_of_each_edge() {
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     let expected = [
+        "Of the edges that cite them, gone: 2, changed: 1, moved: 1, holds: 1.",
         "",
         "v.sql: changed, with 1 edge as before",
         "gone line 4 t.c → v.c copy",
@@ -118,4 +124,35 @@ fn a_merged_ledger_is_verified_against_each_of_its_folders() {
         json(root.path(), &["verify", "saved.json", "-C", "two", "-C", "one"])["files"][0]["file"],
         "two/t.sql"
     );
+}
+
+#[test]
+fn a_change_past_the_end_of_a_quoted_expression_is_seen() {
+    let view = format!("create view v as select {}a * 100 as x from t;", "a + ".repeat(100));
+    let root = tree(&[("t.sql", TABLE), ("v.sql", &view)]);
+    output(root.path(), &["scan", "--format", "json", "--output", "saved.json"]);
+    fs::write(root.path().join("v.sql"), view.replace("100", "999")).unwrap();
+    assert_eq!(
+        json(root.path(), &["verify", "saved.json"])["files"][0]["edges"][0]["state"],
+        "changed"
+    );
+}
+
+#[test]
+fn no_filter_of_gits_is_run_and_no_output_of_ours_is_a_lead() {
+    let root = tree(&[
+        ("t.sql", TABLE),
+        (".gitattributes", "*.sql filter=f"),
+        ("v.sql", "create view v as select a as email from t;"),
+    ]);
+    commit(root.path());
+    git(root.path(), &["config", "filter.f.clean", "touch ran; cat"]);
+    git(root.path(), &["config", "filter.f.required", "true"]);
+    fs::write(root.path().join("t.sql"), TABLE).unwrap();
+    let before = json(root.path(), &["scan"]);
+    assert!(before["stamps"][0]["dirty"] == false && !root.path().join("ran").exists());
+    output(root.path(), &["trace", "v.email", "--format", "html", "--output", "report.html"]);
+    output(root.path(), &["scan", "--format", "prov", "--output", "lineage.json"]);
+    output(root.path(), &["scan", "--format", "archimate", "--output", "lineage.xml"]);
+    assert_eq!(json(root.path(), &["scan"]), before);
 }

@@ -89,6 +89,7 @@ fn a_template_past_a_limit_costs_only_its_model() {
         ("bad.sql", "{{ 'x' * 999999999999 }}".into()),
         ("bad.sql", "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}".into()),
         ("bad.sql", format!("{{{{ {}1{} }}}}", "(".repeat(100_000), ")".repeat(100_000))),
+        ("bad.sql", format!("{{{{ {} }}}}", repeat(300_000, "+", |_| "a".into()))),
         ("bad.yml", format!("a0: &a0 [x]\n{aliases}")),
     ];
     for (name, text) in inputs {
@@ -103,5 +104,38 @@ fn a_template_past_a_limit_costs_only_its_model() {
         let codes: Vec<_> = ledger.gaps.iter().map(|gap| gap.code).collect();
         assert_eq!(codes, [GapCode::Limit], "{text:.80}");
         assert!(has(&ledger, "first.a", "second.a"));
+    }
+}
+
+#[test]
+fn code_and_types_past_a_limit_cost_only_their_file() {
+    let terms = repeat(110_000, "+", |_| "a".into());
+    let macros = format!("{}a{}", "vec![".repeat(5000), "]".repeat(5000));
+    for (name, text) in [
+        ("app.py", format!("import logging\ndef f(a):\n    logging.info({terms})\n")),
+        (
+            "App.java",
+            format!(
+                "import org.apache.kafka.streams.*;\nclass App {{ int f(int a) {{ return {terms}; }} }}"
+            ),
+        ),
+        ("src/main.rs", format!("fn main() {{ {macros}; }}")),
+        (
+            "big.sql",
+            format!("create table big (a {}int{});", "array<".repeat(5000), ">".repeat(5000)),
+        ),
+    ] {
+        let root = tree(&[
+            (name, &*text),
+            ("Cargo.toml", "[package]\nname = \"p\""),
+            ("v.sql", "create view v as select a from t;"),
+        ]);
+        let ledger = scan_in(root.path(), Some("postgres"));
+        assert!(
+            ledger.gaps.iter().any(|gap| gap.code == GapCode::Limit && *gap.at.file == *name),
+            "{name}: {:?}",
+            ledger.gaps
+        );
+        assert!(has(&ledger, "t.a", "v.a"));
     }
 }

@@ -95,6 +95,12 @@ impl Notes {
         fits
     }
 
+    /// `None` if a chain of this many operands is too long.
+    fn admit(&mut self, operands: usize) -> Option<()> {
+        self.is_too_deep |= operands > limits::CODE_OPERANDS;
+        (operands <= limits::CODE_OPERANDS).then_some(())
+    }
+
     fn leave(&mut self) {
         self.depth -= 1;
     }

@@ -74,7 +74,16 @@ impl Machine {
         }
         // Keys and paths are patterns, whose parts are meant to vary.
         let is_pattern = matches!(kind, Kind::Cache | Kind::File | Kind::External);
-        if names.is_empty() || !is_pattern && names[0].1 {
+        // `*/*.json` says nothing of which files it means, so it must not join their writers and readers.
+        let is_blank = |name: &str| {
+            !name.rsplit_once('.').map_or(name, |(stem, _)| stem).contains(char::is_alphanumeric)
+        };
+        let is_any_file = kind == Kind::File
+            && names.iter().all(|(name, has_holes)| *has_holes && is_blank(name));
+        names.retain(|(name, has_holes)| {
+            is_any_file || !(kind == Kind::File && *has_holes && is_blank(name))
+        });
+        if names.is_empty() || is_any_file || !is_pattern && names[0].1 {
             let message = format!("the name of the {kind} is only known at run time");
             // Most files hold no field that is traced, and one that does shows as a dataset.
             if kind != Kind::File {

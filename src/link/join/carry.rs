@@ -156,6 +156,7 @@ impl Carrier {
                     .flatten()
                     .for_each(|rule| self.trace_back(graph, rule, &field));
             } else {
+                self.join_shapeless(graph);
                 return self.report_unsupplied(graph);
             }
         }
@@ -448,6 +449,24 @@ impl Carrier {
             self.guessed.extend(is_guess.then(|| (from, name.clone())));
             self.back.push_back((from, name.clone()));
             return self.visit((from, name));
+        }
+    }
+
+    /// A connector moves a topic's messages even if nothing says which fields they have.
+    fn join_shapeless(&self, graph: &mut Graph) {
+        let pairs = graph.pairs();
+        for rule in
+            self.rules.iter().filter(|rule| rule.reach == Reach::All && rule.hop.deletes.is_some())
+        {
+            let [from, to] = [rule.from, rule.to].map(|node| graph.end(node, None));
+            if !pairs.contains(&(from.dataset.clone(), to.dataset.clone()))
+                && graph.datasets[rule.from].fields.is_empty()
+            {
+                graph.add_edge(
+                    Edge { from, to, star: Some(Default::default()), ..rule.hop.clone() },
+                    Added::Join,
+                );
+            }
         }
     }
 

@@ -266,6 +266,10 @@ struct Described {
 }
 
 impl Unit for Described {
+    fn foresee(&self, tables: &dyn Lookup) {
+        self.unit.foresee(tables);
+    }
+
     fn claims(&self) -> Vec<Claim> {
         self.unit.claims()
     }

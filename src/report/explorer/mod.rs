@@ -134,7 +134,7 @@ fn core(title: &str, verdict: &Verdict, causes: &[Cause]) -> Value {
         "scope": [("Read", words::kinds(&coverage.read, 8)), ("Not read", words::kinds(&coverage.not_read, 8)), ("Dialect", words::dialects(coverage))],
         "classes": Class::ALL, "transforms": Transform::ALL, "steering": Transform::Condition as usize,
         "causes": top.collect::<Vec<_>>(),
-        "counts": {"gaps": gaps.len(), "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning)},
+        "counts": {"gaps": gaps.len(), "blind": gaps.iter().filter(|gap| gaps::is_blind(gap)).count(), "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning)},
     })
 }
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::analysis::select::label;
-use crate::ledger::{End, Ledger, Role, Text};
+use crate::ledger::{End, GENERATED, Ledger, Role, Text};
 use crate::report::markup::tagless;
 use crate::report::words;
 
@@ -33,7 +33,7 @@ fn element(kind: &str, id: String, name: &str, about: &str) -> String {
 
 /// `kind` is its attributes.
 fn relationship(kind: &str, [source, target]: [String; 2], name: &str, about: &str) -> String {
-    let id = id("relation", [kind, &source, &target]);
+    let id = id("relation", [kind, &source, &target, name]);
     format!(
         "<relationship identifier=\"{id}\" source=\"{source}\" target=\"{target}\" {kind}>{}</relationship>",
         texts(name, about)
@@ -56,7 +56,7 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
         words::count(ledger.gaps.len(), "gap"),
         stamps.join("; ")
     );
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
+    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- {GENERATED} -->")?;
     writeln!(
         out,
         "<model xmlns=\"http://www.opengroup.org/xsd/archimate/3.0/\" xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" identifier=\"{}\">{}",
@@ -118,7 +118,9 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
     });
     let mut seen = rustc_hash::FxHashSet::default();
     let carrying = ledger.edges.iter().filter(|edge| {
-        edge.role == Role::Direct && super::is_claim(edge) && seen.insert((&edge.from, &edge.to))
+        edge.role == Role::Direct
+            && super::is_claim(edge)
+            && seen.insert((&edge.from, &edge.to, words::transform(edge)))
     });
     let hops = carrying.map(|edge| {
         let about = format!("{}, {}", edge.class, words::place(edge));

@@ -37,17 +37,21 @@ fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String)
             (bucket, path) if bucket.contains("://") && !path.is_empty() => {
                 (bucket.into(), path.into())
             }
-            _ => ("file".into(), name),
+            _ => (uri.unwrap_or("file").into(), name),
         },
-        other => (own(other.as_str()), name),
+        other => (uri.map_or(own(other.as_str()), String::from), name),
     }
 }
 
 fn table(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
+    // A system that only a connector names goes by its engine. Streams have no tables of their own.
     let own = ledger.pending.dialects.get(&dataset.system).into_iter().flatten();
-    let spoken = own.clone().find(|dialect| address::engine(dialect).is_some()).or(own.min());
-    let dialect = spoken
-        .or(ledger.coverage.dialects.first().map(|used| &used.name))
+    let spoken = own
+        .chain(ledger.coverage.dialects.iter().map(|used| &used.name))
+        .find(|name| !["ksql", "flink"].contains(&&***name));
+    let dialect = address::engine(&dataset.system)
+        .map(|(name, _)| name)
+        .or(spoken)
         .map_or("sql", |name| name);
     let engine =
         address::engine(uri.and_then(|uri| uri.split([':', '/']).next()).unwrap_or(dialect))

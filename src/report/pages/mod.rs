@@ -12,11 +12,15 @@ use rustc_hash::FxHashMap;
 
 use super::Generated;
 use super::markup::{code, prose, table};
-use super::words::{count, shorten, some};
+use super::words::{shorten, some};
 use crate::analysis::{Direction, Index, gaps};
 use crate::ledger::{Bound, Contract, Dataset, Gap, Ledger};
 
+const BLIND: &str =
+    "Some logic could not be read, and may concern any dataset: see `fieldtrace gaps`.";
+
 struct Site<'l> {
+    has_blind_gaps: bool,
     index: Index<'l>,
     /// Of each dataset that has a page, by its id.
     paths: FxHashMap<&'l str, String>,
@@ -28,6 +32,7 @@ struct Site<'l> {
 pub fn files(ledger: &Ledger, datasets: &[&Dataset]) -> Vec<Generated> {
     let index = Index::new(ledger);
     let site = Site {
+        has_blind_gaps: ledger.gaps.iter().any(gaps::is_blind),
         gaps: gaps::by_dataset(&index),
         index,
         paths: paths::of(ledger, datasets),
@@ -66,13 +71,7 @@ impl Site<'_> {
         let mut text = String::from(
             "# Data lineage\n\nRead from source by fieldtrace. A page lists the gaps that may hide more of its dataset's lineage.\n",
         );
-        let blind = ledger.gaps.iter().filter(|gap| gaps::is_blind(gap)).count();
-        if blind > 0 {
-            text += &format!(
-                "\nUnread logic in {} could concern any dataset: see `fieldtrace gaps`.\n",
-                count(blind, "place")
-            );
-        }
+        text.extend(self.has_blind_gaps.then(|| format!("\n{BLIND}\n")));
         let incoming =
             datasets.iter().flat_map(|dataset| self.index.of_dataset(&dataset.id, Direction::Up));
         text.extend(chart::systems(ledger, incoming.copied()).map(|chart| format!("\n{chart}")));

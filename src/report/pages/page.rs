@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Site;
 use super::chart::{self, Neighbours};
+use super::{BLIND, Site};
 use crate::analysis::select::label;
 use crate::analysis::{Direction, stated};
 use crate::ledger::{Class, Dataset, Edge, Field, Gap, Role};
@@ -22,7 +22,15 @@ impl<'l> Site<'l> {
             .copied()
             .filter(|edge| edge.role == Role::Direct && edge.to.field.is_some())
             .collect();
-        let of_rows = self.index.of_field(&dataset.id, None, Direction::Up);
+        let of_whole = |role| {
+            let edges = self
+                .index
+                .of_field(&dataset.id, None, Direction::Up)
+                .iter()
+                .filter(|edge| edge.role == role);
+            bullets(BTreeSet::from_iter(edges.map(|edge| self.source(edge))))
+        };
+        let blind = self.has_blind_gaps.then(|| format!("{BLIND}\n"));
         let open = (!dataset.complete)
             .then(|| "Nothing lists all its fields, so it may have more.\n".into());
         let rows = dataset.fields.iter().map(|field| self.field(dataset, field));
@@ -45,7 +53,7 @@ impl<'l> Site<'l> {
             (
                 "",
                 vec![
-                    dataset.description.as_deref().map(|text| prose(text.trim()) + "\n"),
+                    dataset.description.as_deref().map(|text| sentence(text.trim()) + "\n"),
                     bullets(self.facts(dataset)),
                 ],
             ),
@@ -54,13 +62,14 @@ impl<'l> Site<'l> {
                 vec![chart::neighbourhood(dataset, &neighbours, gaps.map(|gaps| !gaps.is_empty()))],
             ),
             ("Fields", vec![fields, open, chart::fields(ledger, dataset, &carrying)]),
-            (
-                "What else decides its rows",
-                vec![bullets(BTreeSet::from_iter(of_rows.iter().map(|edge| self.source(edge))))],
-            ),
+            ("Sources of the whole", vec![of_whole(Role::Direct)]),
+            ("What decides its rows", vec![of_whole(Role::Indirect)]),
             ("Consumers", vec![self.consumers(&neighbours)]),
             ("History", vec![bullets(past)]),
-            ("Gaps", vec![bullets(BTreeSet::from_iter(gaps.into_iter().flatten().map(gap)))]),
+            (
+                "Gaps",
+                vec![bullets(BTreeSet::from_iter(gaps.into_iter().flatten().map(gap))), blind],
+            ),
         ];
         let mut text = format!("# {}\n", code(&dataset.name));
         for (title, blocks) in
@@ -121,7 +130,7 @@ impl<'l> Site<'l> {
         let about = field
             .description
             .iter()
-            .map(|text| prose(text.trim()))
+            .map(|text| sentence(text.trim()))
             .chain(stated::tags(field).into_iter().map(code));
         [
             code(&field.name),
@@ -133,9 +142,16 @@ impl<'l> Site<'l> {
 
     fn source(&self, edge: &Edge) -> String {
         let from = self.link(&edge.from.dataset, &label(self.index.ledger, &edge.from), "../");
-        let expression = words::expression(edge)
-            .filter(|_| edge.role == Role::Direct)
-            .map(|text| format!(" {}", code(text)));
+        let mut steps: Vec<_> = edge
+            .evidence
+            .iter()
+            .filter(|step| step.transform.is_some_and(|own| !own.is_plain()))
+            .filter_map(|step| step.expression.as_deref())
+            .collect();
+        steps.dedup();
+        let expression = (!steps.is_empty()).then(|| {
+            format!(" {}", steps.into_iter().map(code).collect::<Vec<_>>().join(" then "))
+        });
         let class = (edge.class != Class::Verified).then(|| format!(" ({})", edge.class));
         let when = edge.when.as_ref().map(|when| format!(", when {}", prose(when)));
         let more: String = [expression, when, class].into_iter().flatten().collect();

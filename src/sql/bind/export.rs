@@ -109,6 +109,10 @@ impl Binder<'_> {
 
     /// A bare query may return two columns of one name. Fields may not.
     fn with_unique_names(&self, mut relation: Relation) -> Relation {
+        let keys: FxHashSet<_> = columns(&relation.slots).map(|column| column.name.key()).collect();
+        if keys.len() == columns(&relation.slots).count() {
+            return relation;
+        }
         let spelling = |name: &Name| {
             if name.is_exact() { name.to_string() } else { name.text().to_ascii_lowercase() }
         };
@@ -156,6 +160,8 @@ impl Exporter<'_, '_> {
     fn output(&mut self, relation: &Relation) -> Result<Output, Problem> {
         let (mut output, mut met) = (Output::default(), Met::new());
         let locator = self.binder.cx.code.locator;
+        output.columns.reserve(relation.slots.len());
+        output.write.flows.reserve(2 * relation.slots.len());
         for column in columns(&relation.slots) {
             let name = Some(column.name.clone());
             let reached = self.walk(column.node, &name, &mut met)?;
@@ -264,8 +270,8 @@ impl Exporter<'_, '_> {
 /// That a table's rows matter needs saying only if none of its columns is read, as by `count(*)`.
 fn drop_needless_row_flows(write: &mut Write) {
     let is_rows = |flow: &Flow| flow.from.is_none() && flow.to.is_none();
-    let (rows, mut flows): (Vec<_>, Vec<_>) =
-        std::mem::take(&mut write.flows).into_iter().partition(is_rows);
+    let mut flows = std::mem::take(&mut write.flows);
+    let rows: Vec<_> = flows.extract_if(.., |flow| is_rows(flow)).collect();
     let mut read = Vec::new();
     for flow in flows.iter().chain(write.openings.iter().flat_map(|opening| &opening.flows)) {
         if !read.iter().rev().any(|table| *table == flow.table) {

@@ -271,7 +271,8 @@ impl<'a> Binder<'a> {
         let digest =
             self.read(read).name.qualifiers().last().into_iter().fold(digest, Digest::name);
         let unlisted = self.read(read).unlisted.clone();
-        let mut slots: Vec<Slot> = Vec::new();
+        let mut slots =
+            Vec::<Slot>::with_capacity(definition.map_or(0, |table| table.listed().count()) + 1);
         for column in definition.into_iter().flat_map(Table::listed) {
             let node = self.graph.add(Node::Column(read, column.name.clone()));
             let traits = Traits::unknown(digest.name(&column.name))

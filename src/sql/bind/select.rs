@@ -138,14 +138,17 @@ impl<'a> Binder<'a> {
     }
 
     pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {
-        let mut slots: Vec<Slot> = Vec::with_capacity(items.len());
+        let (mut slots, mut unnamed) = (Vec::<Slot>::with_capacity(items.len()), 0);
         for item in items {
             let scope = scope.seeing(&slots, self.dialect.aliases.select);
             let more = match item {
                 _ if let Some(slots) = self.unnamed_columns(item, &scope) => slots,
                 _ if let Some(slots) = self.spread_item(item, &scope) => slots,
                 SelectItem::UnnamedExpr(expr) => {
-                    vec![self.output(expr, None, slots.len(), &scope).into()]
+                    let index =
+                        if self.dialect.counts_only_unnamed { unnamed } else { slots.len() };
+                    unnamed += usize::from(own_name(expr).is_none());
+                    vec![self.output(expr, None, index, &scope).into()]
                 }
                 SelectItem::ExprWithAlias { expr, alias }
                     if alias.value == SPREAD && alias.quote_style.is_none() =>

@@ -63,14 +63,15 @@ pub struct Walker<'g, 'a> {
     excerpts: FxHashMap<(NodeId, bool), Text>,
     star: Text,
     visits: Vec<Visit>,
+    steps: Vec<Evidence>,
     seen: FxHashSet<(NodeId, [Path; 2], Transform, Class, bool)>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>, code: Code<'a>) -> Self {
-        let (path_ids, excerpts, visits, seen) = Default::default();
+        let (path_ids, excerpts, visits, steps, seen) = Default::default();
         let paths = vec![(Name::new(""), 0, 0)];
-        Self { graph, code, paths, path_ids, excerpts, star: "*".into(), visits, seen }
+        Self { graph, code, paths, path_ids, excerpts, star: "*".into(), visits, steps, seen }
     }
 
     pub fn walk(&mut self, start: NodeId, way: Way) -> Walked {
@@ -216,7 +217,8 @@ impl<'g, 'a> Walker<'g, 'a> {
         // A literal at any step before a hash or a cipher may be its salt or its key.
         let strongest = self.visits[index].way.transform;
         let is_keyed = strongest.is_keyed();
-        let (mut steps, mut at, mut transform) = (Vec::new(), None, Transform::Copy);
+        let (mut steps, mut at, mut transform) =
+            (std::mem::take(&mut self.steps), None, Transform::Copy);
         while index != 0 {
             let visit = self.visits[index];
             (at, transform) = (at.or(visit.at), visit.transform.after(transform));
@@ -250,6 +252,10 @@ impl<'g, 'a> Walker<'g, 'a> {
                 steps.extend(in_macro);
             }
         }
-        steps
+        // Edges are many, and keep no spare room.
+        let mut exact = Vec::with_capacity(steps.len());
+        exact.append(&mut steps);
+        self.steps = steps;
+        exact
     }
 }

@@ -70,7 +70,7 @@ impl Reader {
                     whole,
                     if item.at("table") { item.after() } else { item.take(0) },
                 )?;
-                self.ops.push(Op::Run(Statement { range: whole.range(), body }));
+                self.ops.push(Op::Run(Statement::new(whole.range(), body)));
                 names.clear();
                 continue;
             }

@@ -255,10 +255,10 @@ impl Reader {
         }
         self.prologue = self.ops.len();
         if let Some(path) = &head.search_path {
-            self.ops.push(Op::Run(Statement {
-                range: start..start,
-                body: Body::Use(Setting::Schemas(path.clone())),
-            }));
+            self.ops.push(Op::Run(Statement::new(
+                start..start,
+                Body::Use(Setting::Schemas(path.clone())),
+            )));
         }
         let named = routine.parameters.iter().map(|own| &own.name).chain(&head.yields.columns);
         self.scope.variables.extend(named.map(|name| key(name.text())));
@@ -282,7 +282,7 @@ impl Reader {
             && let Some(body) = table_variable(name, columns)
         {
             self.scope.outputs = Some(format!("select * from {}", name.word()));
-            self.ops.push(Op::Run(Statement { range: name.range(), body }));
+            self.ops.push(Op::Run(Statement::new(name.range(), body)));
         }
         let is_table = cursor.at("table") && cursor.after().at_any(&["select", "with", "from"])
             || cursor.at("table") && cursor.after().at_symbol(b'(');

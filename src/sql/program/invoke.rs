@@ -123,7 +123,7 @@ impl Reader {
             "sp_executesql" => self.execute_sql(list, is_read)?,
             "sp_rename" => {
                 let body = renamed(list)?;
-                self.ops.push(Op::Run(Statement { range: cursor.range(), body }));
+                self.ops.push(Op::Run(Statement::new(cursor.range(), body)));
             }
             // The procedure's name is in a variable.
             name if name.starts_with('@') => self.run_text(cursor.take(0), Vec::new(), is_read),

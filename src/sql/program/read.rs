@@ -146,7 +146,7 @@ impl Reader {
 
     pub fn fail(&mut self, code: &Code, range: Range<usize>, problem: Problem) {
         let body = Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)));
-        self.ops.push(Op::Run(Statement { range, body }));
+        self.ops.push(Op::Run(Statement::new(range, body)));
     }
 
     /// Reads one statement, or one part of a control statement. It always moves on.
@@ -215,10 +215,7 @@ impl Reader {
             "exec" | "execute" => drop(self.execute(rest, false)?),
             "prepare" => self.prepare(rest).unwrap_or_default(),
             "drop" if let Some(dropped) = super::header::dropped(rest) => {
-                self.ops.push(Op::Run(Statement {
-                    range: whole.range(),
-                    body: Body::DropRoutine(dropped),
-                }))
+                self.ops.push(Op::Run(Statement::new(whole.range(), Body::DropRoutine(dropped))))
             }
             word if dialect.words.idle_in_programs.has(word) => {}
             _ if self.select_into(whole).is_some() => {}
@@ -290,7 +287,7 @@ impl Reader {
             }
             statement.body
         };
-        self.ops.push(Op::Run(Statement { range: whole.range(), body }));
+        self.ops.push(Op::Run(Statement::new(whole.range(), body)));
     }
 
     pub fn is_variable(&self, name: &str) -> bool {

@@ -74,11 +74,11 @@ fn flush(reader: &mut Reader, take: &mut impl FnMut(Statement, bool), is_joined:
         Some(Op::Run(statement)) if program.ops.is_empty() => Some(statement),
         last => last.map(|last| {
             program.ops.push(last);
-            Statement { range: start..start, body: Body::Program(Arc::new(program)) }
+            Statement::new(start..start, Body::Program(Arc::new(program)))
         }),
     };
     body.into_iter().for_each(|statement| take(statement, is_joined));
     for routine in reader.routines.drain(..) {
-        take(Statement { range: start..start, body: Body::Routine(Arc::new(routine)) }, false);
+        take(Statement::new(start..start, Body::Routine(Arc::new(routine))), false);
     }
 }

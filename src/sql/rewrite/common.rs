@@ -3,26 +3,29 @@
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::{
-    Edit, Rule, Tokens, follows, group, is, like, same_level, starts, without, word, words,
+    BEFORE_SIGN, Edit, Rule, Tokens, follows, group, is, like, same_level, starts, without, word,
+    words,
 };
 use crate::sql::dialect::Dialect;
 
-pub const RULES: &[Rule] = &[
-    noise,
-    dashed_path,
-    conflict_target,
-    rows_from,
-    composite_star,
-    bracketed_branch,
-    null_test,
-    nested_type,
-    xml_name,
-    bracketed_count,
-    next_value,
-    keyword_member,
-    cursor_state,
-    bare_upsert,
-    time_travel,
+/// Each with the tokens that it can start at, so that no rule is tried at most of them.
+pub const RULES: &[(&str, Rule)] = &[
+    ("exclude distinct no key symmetric siblings variadic omit keep with without", noise),
+    (BEFORE_SIGN, dashed_path),
+    ("conflict", conflict_target),
+    ("rows", rows_from),
+    (".", composite_star),
+    ("(", bracketed_branch),
+    ("isnull", null_test),
+    ("array row map nullable tuple object", nested_type),
+    ("name", xml_name),
+    ("(", bracketed_count),
+    ("next", next_value),
+    ("true false null", keyword_member),
+    (BEFORE_SIGN, cursor_state),
+    ("current", cursor_state),
+    ("on", bare_upsert),
+    ("for version timestamp as", time_travel),
 ];
 
 /// Phrases that bear on no lineage, each after the word that must come before it, if any.

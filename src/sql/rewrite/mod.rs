@@ -5,6 +5,8 @@ mod common;
 mod special;
 mod streams;
 
+use std::sync::LazyLock;
+
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 pub use common::SPREAD;
@@ -22,22 +24,47 @@ struct Edit {
 /// A rule looks at the tokens that are done and those to come, and may replace some of the latter.
 type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
 
+/// Stands for any token that `-` or `%` follows.
+const BEFORE_SIGN: &str = "-";
+
+/// A token's first letter and its length: few words share them.
+fn sketch(text: &str) -> usize {
+    text.bytes().next().map_or(0, |first| usize::from(first & 31)) << 4 | text.len().min(15)
+}
+
+/// By a token's sketch, a bit for each common rule that may start at it.
+static STARTS: LazyLock<[u32; 512]> = LazyLock::new(|| {
+    let mut starts = [0; 512];
+    for (place, (tokens, _)) in common::RULES.iter().enumerate() {
+        tokens.split(' ').for_each(|token| starts[sketch(token)] |= 1 << place);
+    }
+    starts
+});
+
 pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
     let own = special::RULES
         .iter()
         .chain(streams::RULES)
         .filter(|(name, _)| dialect.words.rewrites.has(name));
-    let rules: Vec<Rule> =
-        own.map(|(_, rule)| *rule).chain(common::RULES.iter().copied()).collect();
-    let edit_at = |done: &Tokens, rest: &Tokens| match rest[0].token {
-        Token::Word(_)
-        | Token::LParen
-        | Token::Period
-        | Token::DoubleColon
-        | Token::Arrow
-        | Token::RArrow
-        | Token::Assignment => rules.iter().find_map(|rule| rule(done, rest, dialect)),
-        _ => None,
+    let (own, starts): (Vec<Rule>, _) = (own.map(|(_, rule)| *rule).collect(), &*STARTS);
+    let edit_at = |done: &Tokens, rest: &Tokens| {
+        let text = match &rest[0].token {
+            Token::Word(word) => &word.value,
+            Token::LParen => "(",
+            Token::Period => ".",
+            Token::DoubleColon | Token::Arrow | Token::RArrow | Token::Assignment => "",
+            _ => return None,
+        };
+        let is_before_sign =
+            rest.get(1).is_some_and(|next| matches!(next.token, Token::Minus | Token::Mod));
+        let mut bits =
+            starts[sketch(text)] | if is_before_sign { starts[sketch(BEFORE_SIGN)] } else { 0 };
+        let common = std::iter::from_fn(|| {
+            let (_, rule) = common::RULES.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(rule)
+        });
+        own.iter().chain(common).find_map(|rule| rule(done, rest, dialect))
     };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
     let Some((first, Edit { used, with })) = (0..tokens.len()).find_map(found) else {
@@ -59,6 +86,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
 }
 
 /// Whether a token is this unquoted word or this punctuation.
+#[inline(always)]
 fn is(token: &TokenWithSpan, text: &str) -> bool {
     match &token.token {
         Token::Word(word) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text),
@@ -72,10 +100,12 @@ fn is(token: &TokenWithSpan, text: &str) -> bool {
     }
 }
 
+#[inline(always)]
 fn starts(tokens: &Tokens, phrase: &[&str]) -> bool {
     tokens.len() >= phrase.len() && tokens.iter().zip(phrase).all(|(token, text)| is(token, text))
 }
 
+#[inline(always)]
 fn follows(done: &Tokens, any: &[&str]) -> bool {
     done.last().is_some_and(|last| any.iter().any(|text| is(last, text)))
 }

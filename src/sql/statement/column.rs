@@ -159,7 +159,15 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
     let at = Some(cursor.position());
     let name = cursor.name().ok_or_else(|| cursor.unexpected())?;
     let mut column = Column { at, nullable: Some(true), ..Column::new(name.clone()) };
-    column.data_type = data_type::read(cursor.until_past_type(at_option));
+    let written = cursor.until_past_type(at_option);
+    let symbols = written
+        .rest
+        .iter()
+        .filter_map(|lexeme| if let Kind::Symbol(byte) = lexeme.kind { Some(byte) } else { None });
+    if crate::limits::nests_too_deeply(symbols) {
+        return Err(Problem::too_deep(written.rest[0].start as usize));
+    }
+    column.data_type = data_type::read(written);
     let written = column.data_type.as_ref().and_then(|data_type| data_type.name.as_deref());
     if let Some(plain) = written.and_then(|name| dialect.serials.get(name)) {
         (column.data_type, column.nullable) = (Some(Type::named(plain.clone())), Some(false));

@@ -73,6 +73,13 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn eat(&mut self, phrase: &str) -> bool {
+        let starts_alike = |next: &Lexeme| {
+            self.code.sql.as_bytes()[next.start as usize] | 0x20
+                == phrase.bytes().next().unwrap_or(0) | 0x20
+        };
+        if !self.rest.first().is_some_and(starts_alike) {
+            return false;
+        }
         let mut rest = self.rest.iter();
         let found = phrase
             .split(' ')

@@ -10,6 +10,7 @@ mod enums;
 mod grant;
 mod multi;
 mod opaque;
+mod reads;
 mod streams;
 mod transfer;
 
@@ -39,6 +40,8 @@ use crate::ledger::GapCode;
 pub struct Statement {
     pub range: Range<usize>,
     pub body: Body,
+    /// A guess at the tables that its query reads.
+    pub likely_reads: Vec<TableName>,
 }
 
 pub enum Body {
@@ -112,9 +115,17 @@ impl Statement {
         if code.dialect.streams.is_some() {
             range.start = streams::start(code, range.clone());
         }
+        let mut likely_reads = Vec::new();
         let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
-            let body = parse::lexemes(code, range.clone())
-                .and_then(|all| classify(Cursor::new(code, &all)));
+            let body = parse::lexemes(code, range.clone()).and_then(|all| {
+                let body = classify(Cursor::new(code, &all))?;
+                if matches!(&body, Body::Query | Body::Write(_))
+                    || matches!(&body, Body::Create(create) if create.query.is_some())
+                {
+                    likely_reads = reads::likely(Cursor::new(code, &all));
+                }
+                Ok(body)
+            });
             body.unwrap_or_else(|mut problem| {
                 if code
                     .lex(problem.offset..range.end)
@@ -130,7 +141,11 @@ impl Statement {
                 Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)))
             })
         });
-        Self { range, body }
+        Self { range, body, likely_reads }
+    }
+
+    pub fn new(range: Range<usize>, body: Body) -> Self {
+        Self { range, body, likely_reads: Vec::new() }
     }
 }
 

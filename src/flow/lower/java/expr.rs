@@ -217,6 +217,7 @@ impl Java<'_> {
             operands.push(field(left, "right")?);
             left = field(left, "left")?;
         }
+        self.notes.admit(operands.len())?;
         let (at, all) = (self.at(node), operands.into_iter().chain([left]).rev());
         let all: Vec<_> = all.map(|one| self.expr(one)).collect();
         Some(match own {

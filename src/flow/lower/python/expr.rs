@@ -210,6 +210,7 @@ impl Python<'_> {
             operands.push(left.child_by_field_name("right")?);
             left = left.child_by_field_name("left")?;
         }
+        self.notes.admit(operands.len())?;
         operands.push(left);
         operands.reverse();
         let operator = self.operator(node.child_by_field_name("operator")?);

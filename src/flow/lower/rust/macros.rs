@@ -31,8 +31,10 @@ impl Rust<'_> {
     }
 
     pub(super) fn invocation(&mut self, node: Node) -> Option<Expr> {
-        self.state.notes.is_too_deep |= self.state.macros >= limits::CODE_MACROS;
-        (self.state.macros < limits::CODE_MACROS).then_some(())?;
+        // Each level parses all that it holds again.
+        self.state.notes.is_too_deep |= self.state.macros >= limits::CODE_MACROS
+            || limits::nests_too_deeply(self.source(node).bytes());
+        (!self.state.notes.is_too_deep).then_some(())?;
         self.state.macros += 1;
         let lowered = self.bare_invocation(node);
         self.state.macros -= 1;
