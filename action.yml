@@ -17,7 +17,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.* src grammars queries reports -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
+        digest=$(find Cargo.* build.rs src grammars queries reports docs/*.json -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/fieldtrace/bin" >> "$GITHUB_PATH"
     - id: cache

@@ -15,7 +15,9 @@ LANGUAGES = [".py", ".rs", ".java"]
 
 
 def seeds() -> Iterator[tuple[str, bytes]]:
-    dialects = re.findall(r'"(\w+)"', (HERE.parent / "src/sql/dialect.rs").read_text().split("= grammars!(")[1].split(")")[0])
+    dialects = re.findall(
+        r'"(\w+)"', (HERE.parent / "src/sql/dialect.rs").read_text().split("= grammars!(")[1].split(")")[0]
+    )
     for path in sorted((HERE.parent / "tests/cases").iterdir()):
         for case in path.read_bytes().split(b"\n=== ")[1:]:
             case = case.split(b"\n--- expect\n")[0]
@@ -30,7 +32,9 @@ def seeds() -> Iterator[tuple[str, bytes]]:
                 yield from (("splitter", dialect + sql), ("binder", dialect + sql))
             if suffixes - {".sql", *LANGUAGES}:
                 yield "settings", case
-            yield from (("lowering", bytes([LANGUAGES.index(suffix)]) + text) for suffix, text in files if suffix in LANGUAGES)
+            yield from (
+                ("lowering", bytes([LANGUAGES.index(suffix)]) + text) for suffix, text in files if suffix in LANGUAGES
+            )
 
 
 for number, (target, seed) in enumerate(seeds()):

@@ -134,7 +134,9 @@ REFUSED: dict[str, Callable[[], Files]] = {
     "java-terms": lambda: java(TERMS),
     "avro": lambda: {"big.avsc": f'{{"type": "record", "name": "r", "fields": [{{"name": "a", "type": {LISTS}}}]}}'},
     "protobuf": lambda: {"big.proto": 'syntax = "proto3";' + nested("message M {", "", "}")},
-    "protobuf-option": lambda: {"big.proto": 'syntax = "proto3"; message M {} option (a) = ' + nested("{a:", "1", "}") + ";"},
+    "protobuf-option": lambda: {
+        "big.proto": 'syntax = "proto3"; message M {} option (a) = ' + nested("{a:", "1", "}") + ";"
+    },
     "openapi": lambda: {"openapi.yaml": f"openapi: 3.0.0\ninfo: {{}}\npaths: {LISTS}"},
     "connector": lambda: {
         "big.json": f'{{"name": "c", "config": {{"connector.class": "io.debezium.connector.mysql.MySqlConnector", "a": {LISTS}}}}}'

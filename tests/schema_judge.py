@@ -10,7 +10,11 @@ from jsonschema.validators import validator_for
 
 
 def closed(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"additionalProperties": False} | schema if schema.get("type") == "object" and "properties" in schema else schema
+    return (
+        {"additionalProperties": False} | schema
+        if schema.get("type") == "object" and "properties" in schema
+        else schema
+    )
 
 
 def judge(name: str) -> Any:
