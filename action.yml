@@ -27,7 +27,9 @@ runs:
         key: fieldtrace-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     - if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/fieldtrace"
+      run: |
+        rustup toolchain install 1.95 --profile minimal
+        cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/fieldtrace"
     - if: inputs.base != ''
       shell: bash
       env:

@@ -1,4 +1,4 @@
-//! The sizes past which input is refused with a `limit` gap. `docs/limits.md` states them.
+//! The sizes past which input is refused or approximated. `docs/limits.md` says what happens past each.
 
 /// The size of a file that is read.
 pub const FILE_BYTES: u64 = 512 << 20;

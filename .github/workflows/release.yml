@@ -12,9 +12,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal
       - if: github.ref_type == 'tag'
         run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo test --locked
+      - run: cargo +1.95 test --locked
 
   build:
     needs: check
@@ -34,6 +35,7 @@ jobs:
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
+          rust-toolchain: "1.95"
           manylinux: "2_28"
           args: --release --locked --out wheels
       - name: Install the wheel, try it, and pack the same binary
@@ -63,18 +65,27 @@ jobs:
     if: github.ref_type == 'tag'
     needs: build
     runs-on: ubuntu-latest
-    # PyPI must list this workflow and environment as a trusted publisher.
-    environment: release
     permissions:
       contents: write
-      id-token: write
     steps:
       - uses: actions/download-artifact@v4
         with: { path: dist, merge-multiple: true }
       - env:
           GH_TOKEN: ${{ github.token }}
+          IS_EARLY: ${{ contains(github.ref_name, '-') }}
         run: |
           (cd dist && sha256sum -- * > ../SHA256SUMS)
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes dist/* SHA256SUMS
-          rm dist/*.tar.gz
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes --prerelease="$IS_EARLY" dist/* SHA256SUMS
+
+  pypi:
+    needs: publish
+    runs-on: ubuntu-latest
+    # PyPI must list this workflow and environment as a trusted publisher.
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { path: dist, merge-multiple: true }
+      - run: rm dist/*.tar.gz
       - uses: pypa/gh-action-pypi-publish@release/v1

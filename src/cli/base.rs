@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Failure;
-use super::input::{self, Extras, Input};
+use super::input::{self, Input};
+use super::scanning::Extras;
 use crate::analysis::check::schemas;
 use crate::ledger::Ledger;
 use crate::repo::{Git, Repo};

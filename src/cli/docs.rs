@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::folder::{Change, Plan};
-use super::input::{Extras, Input};
+use super::input::Input;
 use super::output::Output;
+use super::scanning::Extras;
 use super::{Failure, tell};
 use crate::analysis::{check, privacy, select};
 use crate::report::text::{BAD, GOOD, PLAIN};

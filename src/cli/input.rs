@@ -1,20 +1,13 @@
 //! Where a command's ledger comes from: repositories to scan, and ledgers that were saved.
 
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Failure;
-use crate::ledger::{Ledger, Position, Text};
-use crate::repo::{Git, Repo};
-use crate::{Error, Options, link, repo, sql};
-
-/// A scan that is over sooner than this shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(400);
+use super::scanning::{Extras, Scanning};
+use crate::ledger::{Ledger, Position};
+use crate::repo::Git;
+use crate::{Error, link, repo};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -29,70 +22,14 @@ pub struct Input {
     pub scanning: Scanning,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Input")]
-pub struct Scanning {
-    /// The SQL dialect, in place of the configured or detected one
-    #[arg(long, value_name = "NAME", long_help = dialect_help())]
-    dialect: Option<String>,
-    /// A value for a placeholder in SQL or for dbt's `var`; repeat it for several
-    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = assignment)]
-    vars: Vec<(String, String)>,
-    /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns
-    #[arg(long = "catalog", value_name = "FILE")]
-    catalogs: Vec<PathBuf>,
-    /// A record of runs: OpenLineage events, dbt's run_results.json or sources.json, or the
-    /// results of Great Expectations or Soda; repeat it for several
-    #[arg(long, value_name = "FILE")]
-    observed: Vec<PathBuf>,
-    /// Read this commit straight from git, in place of the working tree
-    #[arg(long, value_name = "REV")]
-    rev: Option<String>,
-    /// Follow the code of tests too
-    #[arg(long)]
-    include_tests: bool,
-    /// How many threads to use [default: one for each core, or for a small tree one]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
-    threads: Option<u16>,
-}
-
-/// What only some commands need of a scan.
-#[derive(Clone, Copy, Default)]
-pub struct Extras<'a> {
-    /// More names for leads.
-    pub former: &'a [Text],
-    /// Whether git is asked which commit this is.
-    pub commit: bool,
-}
-
-impl Extras<'_> {
-    pub fn commit_if(commit: bool) -> Self {
-        Self { commit, ..Self::default() }
-    }
-}
-
-pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(key, value)| (key.trim().into(), value.into()))
-        .ok_or("write it as KEY=VALUE")
-}
-
-fn dialect_help() -> String {
-    let names: Vec<_> = sql::Dialect::names().collect();
-    format!("The SQL dialect, in place of the configured or detected one: {}", names.join(", "))
-}
-
 impl Input {
     pub fn load(&self) -> Result<Ledger, Failure> {
         self.load_with(Extras::default())
     }
 
     pub fn load_with(&self, extras: Extras) -> Result<Ledger, Failure> {
-        let Scanning { dialect, vars, catalogs, .. } = &self.scanning;
-        let shapes_scan = dialect.is_some() || !vars.is_empty() || !catalogs.is_empty();
-        if shapes_scan && self.roots.is_empty() && !self.ledgers.is_empty() {
-            dialect.as_deref().map(sql::Dialect::named).transpose()?;
-            super::tell("note", "--dialect, --var and --catalog do not change a saved ledger");
+        if self.roots.is_empty() && !self.ledgers.is_empty() {
+            self.scanning.note_unheeded()?;
         }
         let mut parts = Vec::new();
         for path in &self.ledgers {
@@ -159,82 +96,6 @@ impl Input {
                 repos.iter().find_map(|(repo, root)| repo.listed(self.within(root, &at.file)?))?;
             file.read().ok()?.text.lines().nth(at.line.checked_sub(1)? as usize).map(String::from)
         }
-    }
-}
-
-impl Scanning {
-    pub fn load(&self, roots: &[PathBuf], extras: Extras) -> Result<Ledger, Failure> {
-        self.finish(merge(self.scan_all(roots, extras)?)?)
-    }
-
-    fn finish(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
-        // What is done with the ledger heeds --threads too. A second ledger finds the pool made.
-        _ = self
-            .threads
-            .map(|count| rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global());
-        crate::scan::observe(&mut ledger, &self.observed)?;
-        crate::analysis::check::unmatched(&ledger)
-            .iter()
-            .for_each(|line| super::tell("warning", line));
-        Ok(ledger)
-    }
-
-    fn scan_all(&self, roots: &[PathBuf], extras: Extras) -> Result<Vec<(PathBuf, Ledger)>, Error> {
-        let scan = |root: PathBuf| {
-            let ledger = self.scan_with(&root, || self.open(&root), extras)?;
-            Ok((root.canonicalize().unwrap_or(root), ledger))
-        };
-        or_here(roots).into_iter().map(scan).collect()
-    }
-
-    pub fn open(&self, root: &Path) -> Result<Repo, Error> {
-        let Some(revision) = &self.rev else { return Repo::open(root) };
-        let git = Arc::new(Git::open(root)?);
-        Repo::at(root, &git, &git.commit(revision)?, None)
-    }
-
-    pub fn options(&self) -> Options {
-        Options {
-            dialect: self.dialect.clone(),
-            vars: self.vars.clone(),
-            catalogs: self.catalogs.clone(),
-            include_tests: self.include_tests,
-            threads: self.threads.map(usize::from),
-            ..Options::default()
-        }
-    }
-
-    pub fn scan_with(
-        &self,
-        root: &Path,
-        open: impl FnOnce() -> Result<Repo, Error> + Send,
-        extras: Extras,
-    ) -> Result<Ledger, Error> {
-        let mut options = Options {
-            former_names: extras.former.to_vec(),
-            names_commit: extras.commit,
-            ..self.options()
-        };
-        let bar = ProgressBar::hidden();
-        if io::stderr().is_terminal() {
-            let (bar, started) = (bar.clone(), Instant::now());
-            bar.set_style(
-                ProgressStyle::with_template("reading {bar:30} {pos}/{len}")
-                    .unwrap_or(ProgressStyle::default_bar()),
-            );
-            options.progress = Some(Arc::new(move |done, all| {
-                if started.elapsed() > PATIENCE {
-                    if bar.is_hidden() {
-                        bar.set_draw_target(ProgressDrawTarget::stderr());
-                    }
-                    bar.set_length(all as u64);
-                    bar.set_position(done as u64);
-                }
-            }));
-        }
-        let ledger = crate::scan::scan_with(root, open, &options);
-        bar.finish_and_clear();
-        ledger
     }
 }
 

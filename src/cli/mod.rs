@@ -12,6 +12,7 @@ mod manual;
 mod output;
 mod privacy;
 mod scan;
+mod scanning;
 mod trace;
 mod verify;
 

@@ -1,8 +1,9 @@
 //! `fieldtrace privacy`.
 
 use super::Failure;
-use super::input::{Extras, Input};
+use super::input::Input;
 use super::output::Output;
+use super::scanning::Extras;
 use crate::{analysis, report};
 
 #[derive(clap::Args)]

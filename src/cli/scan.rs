@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Failure;
-use super::input::{self, Extras, Scanning};
+use super::input;
 use super::output::Output;
+use super::scanning::{Extras, Scanning};
 use crate::ledger::Ledger;
 use crate::report::export::{archimate, csv, openlineage, prov};
 use crate::{analysis, report};
@@ -47,7 +48,7 @@ enum Format {
 #[command(next_help_heading = "OpenLineage")]
 struct Events {
     /// Where a system is, such as db=postgres://host:5432/shop; repeat it for several
-    #[arg(long = "namespace", value_name = "SYSTEM=URI", value_parser = input::assignment)]
+    #[arg(long = "namespace", value_name = "SYSTEM=URI", value_parser = super::scanning::assignment)]
     namespaces: Vec<(String, String)>,
     /// The time of the events, as 2027-06-30T12:00:00Z [default: that of the commit]
     #[arg(long, value_name = "TIME", value_parser = time)]

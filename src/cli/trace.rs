@@ -3,8 +3,9 @@
 use clap::ValueEnum;
 
 use super::Failure;
-use super::input::{Extras, Input};
+use super::input::Input;
 use super::output::Output;
+use super::scanning::Extras;
 use crate::ledger::Class;
 use crate::report::markdown::Figure;
 use crate::report::mermaid::{self, Grouping};

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::Failure;
-use super::input::{self, Extras, Scanning};
+use super::input;
 use super::output::{Format, Output};
+use super::scanning::{Extras, Scanning};
 use crate::analysis::verify;
 use crate::ledger::Stamp;
 use crate::report;

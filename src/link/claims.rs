@@ -1,6 +1,6 @@
 //! Which units a look-up must wait for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -87,6 +87,8 @@ pub struct View<'a> {
     /// Units that are not waited for, because they wait for this one.
     pub passed: &'a [UnitId],
     pub awaited: RefCell<Vec<UnitId>>,
+    /// Whether it has looked up a table that a script leaves dropped, and that would be gone after a wait.
+    pub is_pressed: Cell<bool>,
 }
 
 impl Lookup for View<'_> {
@@ -96,6 +98,10 @@ impl Lookup for View<'_> {
 
     fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
         let found = self.catalog.find(namespace, name);
+        let last = self.claims.by_name.get(&name.last().key()).and_then(|claims| claims.last());
+        self.is_pressed.update(|is_pressed| {
+            is_pressed || last.is_some_and(|(_, claim)| claim.effect == Effect::Drops)
+        });
         // A script sees its own tables as they stand at that statement.
         let own = matches!(found.table, TableRef::Known(id)
             if found.class == Class::Verified && self.catalog[id].script == Some(namespace.script));

@@ -102,14 +102,22 @@ impl Schedule {
         let Task { unit: Some(unit), passed, has_waited, .. } = &self.tasks[id] else {
             return Attempt::Facts(Vec::new(), true);
         };
-        let view =
-            View { catalog, claims: &self.claims, unit: id, passed, awaited: Vec::new().into() };
+        let view = || View {
+            catalog,
+            claims: &self.claims,
+            unit: id,
+            passed,
+            awaited: Default::default(),
+            is_pressed: false.into(),
+        };
         if !has_waited {
-            unit.foresee(&view);
+            let glance = view();
+            unit.foresee(&glance);
+            if glance.is_waiting() && !glance.is_pressed.get() {
+                return Attempt::Foresees(glance.awaited.into_inner());
+            }
         }
-        if view.is_waiting() {
-            return Attempt::Foresees(view.awaited.into_inner());
-        }
+        let view = view();
         let (facts, is_done) =
             catch_unwind(AssertUnwindSafe(|| (unit.resolve(&view), unit.is_done())))
                 .unwrap_or_else(|_| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use rustc_hash::FxHashMap;
 
 use super::git::{EntryKind, Git};
@@ -32,11 +32,7 @@ impl Revision {
             }
         }
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        let rule = |file: &File| {
-            let mut builder = GitignoreBuilder::new(".");
-            file.read().ok()?.text.lines().for_each(|line| _ = builder.add_line(None, line));
-            Some((file.folder().into(), builder.build().ok()?))
-        };
+        let rule = |file: &File| Some((file.folder().into(), super::walk::ignore_rules(file)?));
         let rules =
             files.iter().filter(|file| file.name() == ".gitignore").filter_map(rule).collect();
         Ok(Self { commit: commit.into(), files, submodules, rules })

@@ -2,46 +2,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
-use rayon::iter::Either;
+use ignore::WalkBuilder;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 
 use super::{Config, File, Location};
 use crate::ledger::{Gap, GapCode, Position, Text};
 
 /// The files under `root`, and a gap for each folder that cannot be listed.
 pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
-    let (sender, found) = mpsc::channel();
-    let (own_root, config) = (root.to_owned(), config.clone());
-    let is_wanted = move |entry: &DirEntry| {
-        entry.file_name() != ".git" && !config.excludes(&relative(&own_root, entry.path()))
-    };
-    let take = |entry: Result<DirEntry, ignore::Error>| {
-        let item = match entry {
-            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => None,
-            Ok(entry) => file(root, entry.into_path()).map(Either::Left),
-            Err(error) => unlisted(root, &error).map(Either::Right),
-        };
-        // The receiver outlives the walk.
-        item.into_iter().for_each(|item| _ = sender.send(item));
-        WalkState::Continue
-    };
-    match rayon::current_num_threads() {
-        1 => walker(root).filter_entry(is_wanted).build().for_each(|entry| _ = take(entry)),
-        threads => walker(root)
-            .filter_entry(is_wanted)
-            .threads(threads)
-            .build_parallel()
-            .run(|| Box::new(take)),
-    }
-    let (mut files, mut gaps) = (Vec::new(), Vec::new());
-    for item in found.try_iter() {
-        match item {
-            Either::Left(file) => files.push(file),
-            Either::Right(gap) => gaps.push(gap),
-        }
-    }
+    let (mut files, gaps) = below(root, root, config, &[]);
     let place = |file: &File| {
         if let Location::Disk(path) = &file.location { Some(path.clone()) } else { None }
     };
@@ -49,11 +20,65 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
     (files, gaps)
 }
 
-/// Rules from outside the tree differ between machines, so only its own `.gitignore` files count.
-fn walker(root: &Path) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(root);
-    walker.standard_filters(false).git_ignore(true).require_git(false);
-    walker
+/// Only the tree's own `.gitignore` files count, since others differ between machines. They are opened as any
+/// file is, so none can be a pipe or a link. `outer` has those above, each with the length of its folder's path.
+fn below(
+    root: &Path,
+    folder: &Path,
+    config: &Config,
+    outer: &[(usize, &Gitignore)],
+) -> (Vec<File>, Vec<Gap>) {
+    let entries: Vec<_> = match fs::read_dir(folder) {
+        Ok(entries) => entries.flatten().filter(|entry| entry.file_name() != ".git").collect(),
+        Err(error) => {
+            let (at, message) = (
+                Position::start_of(&relative(root, folder)),
+                format!("the folder cannot be listed: {}", error.kind()),
+            );
+            return (
+                Vec::new(),
+                vec![Gap::new(GapCode::Unreadable, at, message, "make it readable")],
+            );
+        }
+    };
+    let own = entries
+        .iter()
+        .find(|entry| entry.file_name() == ".gitignore")
+        .and_then(|entry| file(root, entry.path()));
+    let own =
+        own.and_then(|file| Some((file.path.len() - file.name().len(), ignore_rules(&file)?)));
+    let rules: Vec<_> =
+        outer.iter().copied().chain(own.as_ref().map(|(start, rules)| (*start, rules))).collect();
+    let wanted = |entry: fs::DirEntry| {
+        let (location, is_folder) =
+            (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let path = relative(root, &location);
+        let said = rules
+            .iter()
+            .rev()
+            .map(|(start, rules)| rules.matched(&path[*start..], is_folder))
+            .find(|said| !said.is_none());
+        (!said.is_some_and(|said| said.is_ignore()) && !config.excludes(&path))
+            .then_some((location, is_folder))
+    };
+    let (folders, files): (Vec<_>, Vec<_>) =
+        entries.into_iter().filter_map(wanted).partition(|(_, is_folder)| *is_folder);
+    let inner: Vec<_> =
+        folders.par_iter().map(|(folder, _)| below(root, folder, config, &rules)).collect();
+    let (mut files, mut gaps): (Vec<_>, _) =
+        (files.into_iter().filter_map(|(location, _)| file(root, location)).collect(), Vec::new());
+    for (more, unlisted) in inner {
+        files.extend(more);
+        gaps.extend(unlisted);
+    }
+    (files, gaps)
+}
+
+/// Those of a `.gitignore`, for paths from its folder.
+pub fn ignore_rules(file: &File) -> Option<Gitignore> {
+    let mut builder = GitignoreBuilder::new(".");
+    file.read().ok()?.text.lines().for_each(|line| _ = builder.add_line(None, line));
+    builder.build().ok()
 }
 
 /// Whether a tree is read in about the time that it takes to start more threads.
@@ -106,16 +131,4 @@ pub fn file(root: &Path, location: PathBuf) -> Option<File> {
 fn relative(root: &Path, path: &Path) -> Text {
     let inner = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
     if cfg!(windows) { inner.replace('\\', "/").into() } else { inner.as_ref().into() }
-}
-
-fn unlisted(root: &Path, error: &ignore::Error) -> Option<Gap> {
-    match error {
-        ignore::Error::WithDepth { err, .. } => unlisted(root, err),
-        ignore::Error::WithPath { path, err } => {
-            let message = format!("the folder cannot be listed: {}", err.io_error()?.kind());
-            let at = Position::start_of(&relative(root, path));
-            Some(Gap::new(GapCode::Unreadable, at, message, "make it readable"))
-        }
-        _ => None,
-    }
 }

@@ -103,7 +103,7 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
         let facts = [
             (!origin.is_confirmed).then(|| "personal by its name, unconfirmed".into()),
             Some(some(stated::owners(privacy.ledger, &origin.end), 3)),
-            stated::retention(origin.dataset).map(|time| format!("kept for {time}")),
+            stated::retention(origin.dataset).map(|time| format!("retention: {time}")),
             place(privacy, origin).map(|at| at.to_string()),
         ];
         let facts: Vec<String> =

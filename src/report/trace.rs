@@ -90,7 +90,7 @@ impl Writer<'_, '_, '_> {
                 .deprecation()
                 .map(|_| "deprecated".into())
                 .unwrap_or_default(),
-            stated::retention(dataset).map(|time| format!("kept for {time}")).unwrap_or_default(),
+            stated::retention(dataset).map(|time| format!("retention: {time}")).unwrap_or_default(),
             standing.as_str().into(),
             dataset.owners.join(" "),
             at.map(ToString::to_string).unwrap_or_default(),

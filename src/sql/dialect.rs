@@ -314,7 +314,8 @@ impl Dialect {
     fn load(name: &'static str) -> Self {
         let mut dialect: Self = layers(name).try_into().expect("a test loads every grammar");
         dialect.name = name;
-dialect.secret_parts = dialect.words.secrets.iter().map(|part| (letters(part), part.into())).collect();
+        dialect.secret_parts =
+            dialect.words.secrets.iter().map(|part| (letters(part), part.into())).collect();
         for (index, group) in dialect.functions.iter().enumerate() {
             dialect
                 .function_index
@@ -379,10 +380,13 @@ dialect.secret_parts = dialect.words.secrets.iter().map(|part| (letters(part), p
 
     /// Whether literals beside this name may be a key, a salt, a password or rows of data.
     pub fn is_sensitive(&self, name: &str) -> bool {
-let own = letters(name);
+        let own = letters(name);
         with_lower(name, |name| {
             name == "values"
-                || self.secret_parts.iter().any(|(needed, part)| needed & !own == 0 && name.contains(part))
+                || self
+                    .secret_parts
+                    .iter()
+                    .any(|(needed, part)| needed & !own == 0 && name.contains(part))
                 || self.function(name).is_some_and(|f| f.transform.is_keyed())
         })
     }

@@ -27,9 +27,15 @@ pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Tex
     let mut printed = Bounded(String::with_capacity(128));
     let cut = write!(printed, "{tree}").is_err();
     let Bounded(mut sql) = printed;
-    if cut {
+    // sqlparser prints a quote as it is after a backslash, so nothing says where that string ends.
+    let is_unclear = sql.contains("\\'") || sql.contains("\\\"");
+    if let Some(quote) = sql.find(['\'', '"']).filter(|_| is_unclear) {
+        sql.replace_range(quote.., "'…'…");
+    } else if cut {
         sql.push('…');
     }
+    // What was cut off may name a secret.
+    let literals = if cut { Literals::Hidden } else { literals };
     if sql.len() <= limits::EXPRESSION_CHARS && !may_hold_literal(sql.as_bytes()) {
         return sql.into();
     }

@@ -134,3 +134,22 @@ fn a_ledger_saved_in_the_tree_does_not_change_the_next() {
     let saved = std::fs::read_to_string(root.path().join("ledger.json")).unwrap();
     assert_eq!(output(root.path(), &["scan", "--format", "json"]), saved);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_gitignore_is_no_pipe_and_no_link() {
+    let (root, outside) = (
+        tree(&[("a/t.sql", "create table t (a int);"), ("b/u.sql", "create table u (a int);")]),
+        tree(&[("rules", "*.sql")]),
+    );
+    std::os::unix::fs::symlink(outside.path().join("rules"), root.path().join("a/.gitignore"))
+        .unwrap();
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(root.path().join("b/.gitignore"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(scan_in(root.path(), None).datasets.len(), 2);
+}

@@ -116,7 +116,7 @@ impl Hop<'_> {
         match stated::retention(target).filter(|_| own.erasure > Erasure::Expires) {
             Some(time) => Fate {
                 erasure: Erasure::Expires,
-                reason: format!("it is kept for {time}"),
+                reason: format!("its retention is {time}"),
                 at: target.at.clone().or(own.at.clone()),
                 ..own
             },

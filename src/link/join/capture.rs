@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use regex::Regex;
 
-use super::carry::{Carrier, Reach, Rule};
+use super::carry::Carrier;
 use super::chain::{self, Patterns, Plan};
 use super::databases::{self, Access, Asked, Databases, Fitting, Tied};
 use super::graph::{Graph, Node};
 use super::named::Naming;
 use super::route::{self, Part};
 use super::row::Row;
+use super::rule::{Reach, Rule};
 use crate::ledger::names::is_like;
 use crate::ledger::{
     Action, Added, Capture, Class, Connector, ConstraintKind, Dataset, Evidence, Gap, GapCode,

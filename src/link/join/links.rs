@@ -1,7 +1,8 @@
 //! The hops that `fieldtrace.toml` declares.
 
-use super::carry::{Carrier, Reach, Rule};
+use super::carry::Carrier;
 use super::graph::{Graph, Node};
+use super::rule::{Reach, Rule};
 use crate::ledger::{
     Action, Added, Class, Edge, End, Evidence, Gap, GapCode, Link, Text, Tie, Transform, names,
 };

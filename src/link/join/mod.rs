@@ -16,6 +16,7 @@ mod notes;
 mod remotes;
 mod route;
 mod row;
+mod rule;
 mod runs;
 mod sinks;
 mod sources;

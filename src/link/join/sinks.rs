@@ -1,10 +1,11 @@
 //! Sink connectors: which topics they read, and into which tables, indexes or files.
 
-use super::carry::{Carrier, Rule};
+use super::carry::Carrier;
 use super::chain;
 use super::databases::{self, Access, Asked, Databases, Tied};
 use super::graph::{Graph, Node};
 use super::route;
+use super::rule::Rule;
 use crate::ledger::{
     Added, Class, Connector, Dataset, Evidence, Gap, GapCode, Kind, Removal, RemovalKind, Sink,
     Spelling,

@@ -5,6 +5,7 @@
 
 mod assign;
 mod call;
+mod change;
 mod columns;
 mod export;
 mod expr;

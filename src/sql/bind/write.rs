@@ -3,17 +3,14 @@
 use std::rc::Rc;
 
 use sqlparser::ast::{
-    self, Assignment, AssignmentTarget, Expr, FromTable, Ident, MergeAction, MergeClauseKind,
-    MergeInsertKind, MergeUpdateKind, ObjectName, OnConflictAction, OnInsert, Statement,
-    TableFactor, TableObject, TableWithJoins, UpdateTableFromKind,
+    self, Assignment, AssignmentTarget, Expr, Ident, ObjectName, OnConflictAction, OnInsert,
+    Statement, TableFactor, TableObject, TableWithJoins,
 };
 
 use super::expr::own_name;
 use super::graph::{NodeId, Way};
 use super::join::Joining;
-use super::relation::{
-    Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources, columns, opens,
-};
+use super::relation::{Column, Item, Open, Outer, Relation, Scope, Slot, Sources, columns, opens};
 use super::resolve::Binding;
 use super::traits::{Digest, Traits};
 use super::{Binder, Read, ReadId};
@@ -39,8 +36,8 @@ pub struct Pending {
 pub struct Target<'a> {
     pub read: ReadId,
     definition: Option<&'a Table>,
-    slots: Vec<Slot>,
-    at: u32,
+    pub slots: Vec<Slot>,
+    pub at: u32,
 }
 
 impl<'a> Binder<'a> {
@@ -95,7 +92,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The target's column that a statement names.
-    fn written(&mut self, slots: &[Slot], ident: &Ident) -> Rc<Column> {
+    pub fn written(&mut self, slots: &[Slot], ident: &Ident) -> Rc<Column> {
         let (name, at) = (self.name(ident), self.at(ident));
         let found = self.among(slots, &name);
         let column = self.take(found, &name, at, slots);
@@ -169,7 +166,7 @@ impl<'a> Binder<'a> {
     }
 
     /// `INSERT … BY NAME`, and `INSERT *` in a MERGE.
-    fn fill_by_name(&mut self, target: &Target, given: &[Slot]) -> Vec<Slot> {
+    pub fn fill_by_name(&mut self, target: &Target, given: &[Slot]) -> Vec<Slot> {
         if opens(&target.slots).next().is_some() {
             return given.to_vec();
         }
@@ -277,7 +274,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Each assigned column, with the index of the target that it belongs to.
-    fn assign(
+    pub fn assign(
         &mut self,
         assignments: &'a [Assignment],
         targets: &[Item],
@@ -370,7 +367,7 @@ impl<'a> Binder<'a> {
 
     /// The FROM of an UPDATE or DELETE, and the items in it that may be written. T-SQL names the
     /// target a second time in FROM, and may call it by the alias that it has there.
-    fn joined_target(
+    pub fn joined_target(
         &mut self,
         target: &'a TableWithJoins,
         from: &'a [TableWithJoins],
@@ -418,7 +415,7 @@ impl<'a> Binder<'a> {
     }
 
     /// A table that is written is never a CTE, unless the dialect can write through one.
-    fn written_tree(
+    pub fn written_tree(
         &mut self,
         tree: &'a TableWithJoins,
         sources: &mut Sources,
@@ -441,183 +438,8 @@ impl<'a> Binder<'a> {
         }
         self.writes.push(Pending { table, relation, manner, deletes: false, replaces: None });
     }
-
-    /// Notes what is written to each target that is a table.
-    fn write_to(
-        &mut self,
-        targets: &[Item],
-        assigned: Vec<(usize, Column)>,
-        rows: Rows,
-        manner: Manner,
-    ) -> Option<()> {
-        for (index, target) in targets.iter().enumerate() {
-            let slots: Vec<Slot> = assigned
-                .iter()
-                .filter(|(to, _)| *to == index)
-                .map(|(_, column)| column.clone().into())
-                .collect();
-            if !slots.is_empty() || (assigned.is_empty() && index == 0) {
-                let table = columns(&target.slots)
-                    .find_map(|c| c.origin)
-                    .or_else(|| opens(&target.slots).find_map(|open| open.origin))?;
-                self.push_write(table, Relation { slots, rows }, manner);
-            }
-        }
-        Some(())
-    }
-
-    fn filtered(
-        &mut self,
-        sources: &Sources,
-        condition: Option<&'a Expr>,
-        scope: &Scope<'_, 'a>,
-    ) -> Rows {
-        let rows = self.rows_of(sources);
-        let Some(filter) =
-            condition.map(|condition| self.condition(condition, scope, Transform::Filter))
-        else {
-            return rows;
-        };
-        Rows {
-            node: self.merge([rows.node, filter.node], Way::COPY),
-            digest: rows.digest.and(filter.digest),
-        }
-    }
-
-    fn update(&mut self, update: &'a ast::Update, outer: Outer<'_, 'a>) -> Option<Relation> {
-        let from =
-            update.from.as_ref().map(
-                |(UpdateTableFromKind::BeforeSet(from) | UpdateTableFromKind::AfterSet(from))| {
-                    &from[..]
-                },
-            );
-        let (sources, targets) = self.joined_target(&update.table, from.unwrap_or_default(), outer);
-        (!targets.is_empty()).then_some(())?;
-        let scope = Scope::new(&sources, outer);
-        let assigned = self.assign(&update.assignments, &targets, &scope);
-        let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
-        let is_total = update.selection.is_none()
-            && update.limit.is_none()
-            && sources.items.len() == 1
-            && !self.keeps_members;
-        self.write_to(
-            &targets,
-            assigned,
-            rows,
-            if is_total { Manner::Overwrites } else { Manner::Adds },
-        )?;
-        Some(self.returning(
-            (update.returning.as_deref(), update.output.as_ref()),
-            &targets[0].slots,
-            &scope,
-            rows,
-        ))
-    }
-
-    fn delete(&mut self, delete: &'a ast::Delete, outer: Outer<'_, 'a>) -> Option<Relation> {
-        let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
-        self.literals = Literals::Hidden;
-        let mut sources = Sources::default();
-        from.iter().take(1).for_each(|tree| self.written_tree(tree, &mut sources, outer));
-        for tree in from.iter().skip(1).chain(delete.using.iter().flatten()) {
-            self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
-        }
-        let scope = Scope::new(&sources, outer);
-        let named =
-            delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
-        let target = named.or(sources.items.first())?;
-        let rows = self.filtered(&sources, delete.selection.as_ref(), &scope);
-        let is_total =
-            delete.selection.is_none() && delete.limit.is_none() && sources.items.len() == 1;
-        self.write_to(
-            std::slice::from_ref(target),
-            Vec::new(),
-            rows,
-            if is_total { Manner::Empties } else { Manner::Adds },
-        )?;
-        self.writes.last_mut()?.deletes = true;
-        Some(self.returning(
-            (delete.returning.as_deref(), delete.output.as_ref()),
-            &target.slots,
-            &scope,
-            rows,
-        ))
-    }
-
-    fn merge_into(&mut self, merge: &'a ast::Merge, outer: Outer<'_, 'a>) -> Option<Relation> {
-        let TableFactor::Table { name, alias, .. } = &merge.table else {
-            return None;
-        };
-        let target = self.target(name)?;
-        let (mut incoming, mut both) = (Sources::default(), Sources::default());
-        self.factor(&merge.source, &mut incoming, outer, &mut Joining::at_once(), false);
-        let own = alias.as_ref().map_or_else(
-            || self.read(target.read).name.parts().to_vec(),
-            |alias| vec![self.name(&alias.name)],
-        );
-        both.items = [vec![item(own, target.slots.clone())], incoming.items.clone()].concat();
-        both.slots = [&target.slots[..], &incoming.slots].concat();
-        let on = self.condition(&merge.on, &Scope::new(&both, outer), Transform::Join);
-        let (mut slots, mut steering) = (Vec::new(), vec![on]);
-        for clause in &merge.clauses {
-            // Where one side has no row, bare names belong to the other.
-            let visible = match clause.clause_kind {
-                MergeClauseKind::Matched => &both.slots,
-                MergeClauseKind::NotMatched | MergeClauseKind::NotMatchedByTarget => {
-                    &incoming.slots
-                }
-                MergeClauseKind::NotMatchedBySource => &target.slots,
-            };
-            let scope = Scope { slots: visible, ..Scope::new(&both, outer) };
-            let mut conditions = vec![&clause.predicate];
-            match &clause.action {
-                MergeAction::Update(update) => {
-                    conditions.extend([&update.update_predicate, &update.delete_predicate]);
-                    slots.extend(match &update.kind {
-                        MergeUpdateKind::Wildcard => self.fill_by_name(&target, &incoming.slots),
-                        MergeUpdateKind::Set(set) => self
-                            .assign(set, &both.items[..1], &scope)
-                            .into_iter()
-                            .map(|(_, c)| c.into())
-                            .collect(),
-                    });
-                }
-                MergeAction::Insert(insert) => {
-                    conditions.push(&insert.insert_predicate);
-                    let listed: Vec<_> =
-                        insert.columns.iter().filter_map(|c| c.0.last()?.as_ident()).collect();
-                    slots.extend(match &insert.kind {
-                        MergeInsertKind::Wildcard => self.fill_by_name(&target, &incoming.slots),
-                        MergeInsertKind::Row => self.fill(&target, &listed, &[], &incoming.slots),
-                        MergeInsertKind::Values(values) => {
-                            let given = self.values(values, Some(&scope));
-                            self.fill(&target, &listed, &[], &given.slots)
-                        }
-                    });
-                }
-                MergeAction::Delete { .. } | MergeAction::DoNothing { .. } => {}
-            }
-            steering.extend(
-                conditions
-                    .into_iter()
-                    .flatten()
-                    .map(|c| self.condition(c, &scope, Transform::Filter)),
-            );
-        }
-        steering.into_iter().for_each(|rows| incoming.steer(rows));
-        let rows = self.rows_of(&incoming);
-        self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
-        self.writes.last_mut()?.deletes =
-            merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::Delete { .. }));
-        Some(self.returning(
-            (None, merge.output.as_ref()),
-            &target.slots,
-            &Scope::new(&both, outer),
-            rows,
-        ))
-    }
 }
 
-fn item(name: Vec<Name>, slots: Vec<Slot>) -> Item {
+pub fn item(name: Vec<Name>, slots: Vec<Slot>) -> Item {
     Item { aliased: false, name, slots, source: Digest::default(), value: None }
 }

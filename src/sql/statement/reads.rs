@@ -1,11 +1,12 @@
-//! The tables that a query seems to read, by a glance at its words. It only spares parsing a query
-//! before they are defined, so a wrong guess costs time and never lineage.
+//! The tables that a query seems to read, by a glance at its words. It spares parsing a query
+//! before they are defined.
 
 use super::cursor::Cursor;
 use crate::catalog::TableName;
 use crate::sql::lex::Kind;
 
 const MOST: usize = 64;
+const TAKING_FROM: &[&str] = &["extract", "substring", "trim", "overlay", "distinct"];
 
 pub fn likely(cursor: Cursor) -> Vec<TableName> {
     let (sql, mut names, mut ctes) = (cursor.code.sql, Vec::new(), Vec::new());
@@ -14,7 +15,16 @@ pub fn likely(cursor: Cursor) -> Vec<TableName> {
         if lexeme.is(sql, "as") && ahead.at_symbol(b'(') && ctes.len() < MOST {
             ctes.push(cursor.rest[index - 1].text(sql));
         }
-        let mut is_due = lexeme.is_any(sql, &["from", "join"]);
+        // As in `extract(year from d)`.
+        let is_argument = || {
+            cursor.rest[..index]
+                .iter()
+                .rev()
+                .take(6)
+                .take_while(|before| !before.is(sql, "select"))
+                .any(|before| before.is_any(sql, TAKING_FROM))
+        };
+        let mut is_due = lexeme.is(sql, "join") || lexeme.is(sql, "from") && !is_argument();
         while is_due
             && names.len() < MOST
             && let Some(name) = ahead.table_name()
