@@ -120,6 +120,14 @@ REFUSED: dict[str, Callable[[], Files]] = {
     "python-brackets": lambda: python(BRACKETS),
     "python-unclosed": lambda: python("[(" * DEEP),
     "python-terms": lambda: python(TERMS),
+    "python-loops": lambda: python(
+        "g(a)\ndef g(a):\n"
+        + "".join(" " * n + "for x in a:\n" for n in range(1, 17))
+        + " " * 17
+        + "a = [a, x]\n return a"
+    ),
+    "python-doubling": lambda: python("g(a)\ndef g(a):\n" + " a = {'x': a, 'y': a}\n" * 60 + " return a"),
+    "cargo-manifest": lambda: rust("a") | {"Cargo.toml": f"x = {LISTS}"},
     "alembic-brackets": lambda: {
         "versions/a.py": f"from alembic import op\nrevision = 'a'\ndown_revision = None\ndef upgrade():\n    op.execute({BRACKETS})\n"
     },

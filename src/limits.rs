@@ -47,6 +47,8 @@ pub const MEMBER_DEPTH: usize = 12;
 pub const MEMBER_EDGES: usize = 1_000_000;
 /// Statements that one run of procedural code follows again, in loops and in what it calls.
 pub const PROGRAM_STEPS: usize = 20_000;
+/// Each so many bytes of such a statement count as one more.
+pub const STEP_BYTES: usize = 48;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.
@@ -57,6 +59,10 @@ pub const DYNAMIC_TEXTS: usize = 8;
 pub const DYNAMIC_BYTES: usize = 1 << 20;
 /// Expressions evaluated for one endpoint, job or module of application code.
 pub const ENTRY_STEPS: usize = 1_000_000;
+/// For all of one language: so many, and so many more for each file. Past that, an entry gets only a few.
+pub const ALL_STEPS: usize = 30_000_000;
+pub const FILE_STEPS: usize = 50_000;
+pub const LATE_ENTRY_STEPS: usize = 40_000;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
 /// The strings that one value of application code is known to be one of.

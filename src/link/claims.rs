@@ -46,8 +46,15 @@ impl Claims {
                 if let Effect::Defines(origin) = claim.effect { origin } else { Origin::Defined };
             namespace.fit(name, &paths, &claim.address, origin)
         };
+        let has_claim = claims
+            .binary_search_by_key(&unit, |(own, _)| *own)
+            .is_ok_and(|own| fit(&claims[own].1).is_some());
         let visible = |other: UnitId, claim: &Claim| {
-            script.contains(&other) || claim.effect != Effect::Defines(Origin::Temporary)
+            match script.contains(&other) {
+                // Of its own script's, only the first that is open counts.
+                true => !self.done[other] && (other <= unit || !has_claim),
+                false => claim.effect != Effect::Defines(Origin::Temporary),
+            }
         };
         let fitting: Vec<_> = (claims.iter().filter(|(other, claim)| visible(*other, claim)))
             .filter_map(|(other, claim)| Some((*other, claim.effect, fit(claim)?)))

@@ -16,7 +16,6 @@ use super::value::{Atom, Closure, Value};
 use crate::flow::ir::{At, Binding, Takes};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Kind, Transform};
-use crate::limits;
 
 /// A class with more heirs than this has its methods followed for itself alone.
 const MOST_HEIRS: usize = 8;
@@ -178,7 +177,7 @@ impl Machine {
         let mark = self.heap.mark();
         self.heap.watermark = self.heap.now();
         (self.entries.name, self.function_name, self.function, self.at) = (name, name, 0, at);
-        (self.fuel, self.raised) = (limits::ENTRY_STEPS, Value::Nothing);
+        (self.fuel, self.raised) = (self.allowance(), Value::Nothing);
         self.summaries.shared.clear();
         self.entries.context = None;
         self.entries.touched.clear();

@@ -66,7 +66,9 @@ impl Machine {
     }
 
     pub(super) fn holds_traces(&mut self, value: &Value) -> bool {
-        !self.walk(value, Sight::Held, 1).leaves.is_empty()
+        let walk = self.walk(value, Sight::Held, 1);
+        // What is too large to look through may.
+        !walk.leaves.is_empty() || walk.left == 0
     }
 
     /// Without the objects that hold nothing traced.

@@ -111,6 +111,8 @@ struct Machine {
     /// A class is being tried on data that may be of another.
     is_guessing: bool,
     fuel: usize,
+    /// The steps that are left for all entries.
+    reserve: usize,
     depth: usize,
 }
 
@@ -128,6 +130,9 @@ type Eval = Result<Value, Stop>;
 
 impl Machine {
     fn new(program: Arc<Program>) -> Self {
+        // What an earlier run on this thread has left is not ours.
+        value::take_work();
+        let reserve = limits::ALL_STEPS + limits::FILE_STEPS * program.files.len();
         let is_rust = program.language == Language::Rust;
         let mut models = Models::new(program.language, program.models.as_ref());
         // A library may add methods to any value, so it counts from the start.
@@ -179,6 +184,7 @@ impl Machine {
             ceiling: Class::Verified,
             is_guessing: false,
             fuel: limits::ENTRY_STEPS,
+            reserve,
             depth: 0,
         }
     }
@@ -189,8 +195,15 @@ impl Machine {
 
     /// False once the entry has cost too much.
     fn spend(&mut self, work: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(work);
+        let work = work + value::take_work();
+        (self.fuel, self.reserve) =
+            (self.fuel.saturating_sub(work), self.reserve.saturating_sub(work));
         self.fuel > 0
+    }
+
+    /// The fuel of the next entry.
+    fn allowance(&self) -> usize {
+        self.reserve.clamp(limits::LATE_ENTRY_STEPS, limits::ENTRY_STEPS)
     }
 
     /// Runs `work` with other names in sight.
@@ -212,7 +225,8 @@ impl Machine {
         let (mark, at, function, ceiling) =
             (self.heap.mark(), self.at, self.function, self.ceiling);
         let was_lasting = std::mem::replace(&mut self.heap.is_lasting, true);
-        let fuel = std::mem::replace(&mut self.fuel, limits::ENTRY_STEPS);
+        let allowance = self.allowance();
+        let fuel = std::mem::replace(&mut self.fuel, allowance);
         let (raised, paths) = (std::mem::take(&mut self.raised), std::mem::take(&mut self.paths));
         let (name, watermark) = (self.function_name.take(), self.heap.watermark);
         self.ceiling = Class::Verified;

@@ -340,8 +340,8 @@ impl Machine {
 
     pub(super) fn through_globs(&mut self, scope: &Obj, name: Sym) -> Value {
         let globs = scope.cell(Key::Any).held();
-        if globs.is_nothing() {
-            return globs;
+        if globs.is_nothing() || !self.spend(globs.atoms().len() / 2) {
+            return Value::Nothing;
         }
         let (module, is_top) = (self.module.clone(), scope.outer.is_none());
         if is_top && let Some(known) = module.globbed.borrow().get(&name) {

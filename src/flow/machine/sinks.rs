@@ -362,10 +362,7 @@ impl Machine {
 
     pub(super) fn mind_fuel(&mut self) {
         if self.fuel == 0 {
-            self.limit(&format!(
-                "following the code from here takes more than {} steps",
-                limits::ENTRY_STEPS
-            ));
+            self.limit("following the code from here takes too many steps");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What an expression may be: a set of atoms.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,6 +12,16 @@ use super::trace::Trace;
 use crate::flow::ir::{At, Expr, Function};
 use crate::flow::sym::Sym;
 use crate::limits;
+
+/// Comparing so many atoms takes about as long as one step.
+const COMPARISONS: usize = 16;
+
+thread_local!(static WORK: Cell<usize> = const { Cell::new(0) });
+
+/// The steps that large values have cost since this was last asked. Joining them knows no machine.
+pub fn take_work() -> usize {
+    WORK.take()
+}
 
 #[derive(Clone)]
 pub enum Atom {
@@ -293,6 +303,9 @@ impl Value {
     }
 
     pub fn add(&mut self, atom: &Atom) {
+        if self.atoms().len() >= COMPARISONS {
+            WORK.set(WORK.get() + self.atoms().len() / COMPARISONS);
+        }
         let mut alike = 0;
         for (index, own) in self.atoms().iter().enumerate() {
             match (own, atom) {

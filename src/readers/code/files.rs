@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::Language;
+use crate::ledger::{Gap, GapCode, Position};
 use crate::readers::{Discovery, Use};
 use crate::repo::{File, Repo, join_path};
 
@@ -148,6 +149,19 @@ impl Packages {
 
 fn manifest(file: &File) -> Option<toml::Table> {
     file.read().ok()?.text.parse().ok()
+}
+
+/// Without its manifest, a crate's name and libraries are not known.
+pub fn broken_manifests(repo: &Repo) -> impl Iterator<Item = Gap> {
+    let broken = repo.files.iter().filter(|file| file.name() == CARGO && manifest(file).is_none());
+    broken.map(|file| {
+        Gap::new(
+            GapCode::Parse,
+            Position::start_of(&file.path),
+            "not valid TOML",
+            "correct the manifest",
+        )
+    })
 }
 
 /// The first file of each library crate, by the name that code gives the crate.

@@ -57,6 +57,7 @@ pub fn discover(
     if programs.is_empty() {
         return Ok(found);
     }
+    found.gaps.extend(files::broken_manifests(repo));
     let (mut all, mut messages) = (Vec::new(), Messages::default());
     for (files, findings, gaps) in programs.into_par_iter().map(Code::follow).collect::<Vec<_>>() {
         for (path, starts) in sections(&files, &findings) {

@@ -185,7 +185,9 @@ impl Reader<'_> {
     fn flatten(&mut self, key: &str, value: &Yaml, out: &mut BTreeMap<Text, Text>) {
         let dialect = self.engine.host.dialect();
         match &value.data {
-            _ if dialect.is_credential(key) || out.len() > 200 => {}
+            _ if dialect.is_credential(key)
+                || key.to_ascii_lowercase().ends_with("token")
+                || out.len() > 200 => {}
             Data::Map(entries) => entries
                 .iter()
                 .for_each(|(inner, value)| self.flatten(&format!("{key}.{inner}"), value, out)),

@@ -57,8 +57,14 @@ pub fn unread(files: &[&File]) -> Vec<Gap> {
         _ => {
             is_changelog(file)
                 && file.read().is_ok_and(|source| {
+                    let is_broken = || {
+                        file.extension() == "xml"
+                            && source.text.contains("<databaseChangeLog")
+                            && roxmltree::Document::parse(&source.text).is_err()
+                    };
                     source.text.contains("changeSet")
                         && RESHAPING.iter().any(|change| source.text.contains(change))
+                        || is_broken()
                 })
         }
     };

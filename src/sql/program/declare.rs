@@ -101,7 +101,10 @@ impl Reader {
     fn declare_cursor(&mut self, name: Name, mut cursor: Cursor) -> Option<()> {
         let mut parameters = Vec::new();
         while !cursor.is_done() && !cursor.eat_any(&["for", "is"]) {
-            if cursor.at_symbol(b'(') { parameters = cursor.names() } else { cursor.advance() }
+            if cursor.at_symbol(b'(') {
+                parameters = { cursor }.names();
+            }
+            cursor.skip();
         }
         let query = cursor.until(|at| at.at_any(&["for update", "for read only"]));
         self.declare(name.clone(), None);

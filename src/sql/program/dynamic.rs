@@ -9,6 +9,7 @@ use super::text::{HOLE, Pieces};
 use super::{Execution, Program, Target};
 use crate::catalog::{Doubt, Fact, Name, Value};
 use crate::ledger::{Class, GapCode};
+use crate::limits;
 use crate::sql::bind::Layout;
 use crate::sql::lex::Kind;
 use crate::sql::routine::{Routine, RoutineKind};
@@ -30,7 +31,9 @@ impl Run {
             frames
                 .extend(texts.flat_map(|text| self.built(world, text.clone(), execution, &values)));
             world.is_ready()?;
-            self.steps += frames.len() * 16;
+            let size = |frame: &Frame| frame.program.source.code().sql.len();
+            self.steps +=
+                frames.iter().map(|frame| 16 + size(frame) / limits::STEP_BYTES).sum::<usize>();
         }
         let is_known = !frames.is_empty();
         let doubt = Doubt::from(

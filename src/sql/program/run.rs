@@ -160,7 +160,14 @@ impl Run {
             return Some(());
         };
         let is_skipped = frame.course.runs() == Some(false);
-        self.steps += usize::from(frame.course.is_repeating() || (depth > 0 && !frame.is_dynamic));
+        if frame.course.is_repeating() || (depth > 0 && !frame.is_dynamic) {
+            let text = match op {
+                Op::Run(statement) => statement.range.clone(),
+                Op::Assign(assignment) => assignment.query.range(),
+                _ => 0..0,
+            };
+            self.steps += 1 + text.len() / limits::STEP_BYTES;
+        }
         let (is_history, tables) = (self.mode == Mode::History, world.tables.catalog().ids().len());
         match op {
             Op::Block => self.course().open(Shape::Block, Some(true), None, tables),
