@@ -48,7 +48,7 @@ pub const MEMBER_EDGES: usize = 1_000_000;
 /// Statements that one run of procedural code follows again, in loops and in what it calls.
 pub const PROGRAM_STEPS: usize = 20_000;
 /// Each so many bytes of such a statement count as one more.
-pub const STEP_BYTES: usize = 48;
+pub const STEP_BYTES: usize = 160;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.

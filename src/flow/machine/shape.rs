@@ -210,6 +210,12 @@ impl Machine {
                 shaping.open.pop();
                 plain
             }
+            // A list or a map that is too deep to shape still holds its values.
+            Atom::Object(object)
+                if object.class.defined.is_none() && self.is_collection(object) =>
+            {
+                atom.clone().into()
+            }
             Atom::Object(object) => {
                 let base = object.cell(Key::Base).held();
                 base.only(|atom| matches!(atom, Atom::Trace(_))).or_unknown()

@@ -77,6 +77,12 @@ pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
 }
 
 fn parse(source: &Source) -> Result<File<'_>, Box<Gap>> {
+    if crate::limits::nests_too_deeply(source.text.bytes().filter(|byte| b"{}".contains(byte))) {
+        let at = Position::start_of(&source.path);
+        return Err(
+            Gap::new(GapCode::Limit, at, "the schema nests too deeply", "flatten it").into()
+        );
+    }
     // The parser lacks editions, whose fields are written as those of proto3 are.
     let line = |line: &'_ str| {
         if line.trim_start().starts_with("edition") && line.contains('"') {

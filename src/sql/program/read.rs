@@ -285,7 +285,7 @@ impl Reader {
             {
                 return;
             }
-            statement.body
+            return self.ops.push(Op::Run(Statement { range: whole.range(), ..statement }));
         };
         self.ops.push(Op::Run(Statement::new(whole.range(), body)));
     }
