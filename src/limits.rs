@@ -47,8 +47,9 @@ pub const MEMBER_DEPTH: usize = 12;
 pub const MEMBER_EDGES: usize = 1_000_000;
 /// Statements that one run of procedural code follows again, in loops and in what it calls.
 pub const PROGRAM_STEPS: usize = 20_000;
-/// Each so many bytes of such a statement count as one more.
-pub const STEP_BYTES: usize = 160;
+/// Each so many bytes of built SQL, or of a statement past its usual size, count as one more.
+pub const STEP_BYTES: usize = 48;
+pub const USUAL_STATEMENT_BYTES: usize = 1500;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.

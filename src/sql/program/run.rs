@@ -166,7 +166,8 @@ impl Run {
                 Op::Assign(assignment) => assignment.query.range(),
                 _ => 0..0,
             };
-            self.steps += 1 + text.len() / limits::STEP_BYTES;
+            self.steps +=
+                1 + text.len().saturating_sub(limits::USUAL_STATEMENT_BYTES) / limits::STEP_BYTES;
         }
         let (is_history, tables) = (self.mode == Mode::History, world.tables.catalog().ids().len());
         match op {
