@@ -55,11 +55,12 @@ impl Ledger {
         let is_current = json
             .strip_prefix(Self::OPENING)
             .is_some_and(|rest| rest.starts_with(&format!("\"version\":{VERSION},")));
-        match if is_current {
+        let version = if is_current {
             VERSION.into()
         } else {
             serde_json::from_str::<Header>(json).map_err(damaged)?.version
-        } {
+        };
+        match version {
             0 => return Err(LedgerError::Damaged("there is no version 0".into())),
             version if version > VERSION.into() => return Err(LedgerError::Newer(version)),
             _ => {}

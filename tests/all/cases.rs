@@ -48,11 +48,20 @@ pub fn all_in(folder: &str) -> Vec<(std::path::PathBuf, Vec<String>)> {
     paths.into_iter().map(|path| (path.clone(), parts(&path))).collect()
 }
 
+fn flags(case: &str) -> impl Iterator<Item = &str> {
+    case.lines().next().unwrap().split_whitespace().skip(1)
+}
+
+/// The command that writes a case's ledger.
+pub fn scan_args(case: &str) -> Vec<&str> {
+    ["scan", "--format", "json"]
+        .into_iter()
+        .chain(flags(case).filter(|flag| *flag != "--details"))
+        .collect()
+}
+
 fn answer(case: &str) -> String {
-    let flags: Vec<_> = case.lines().next().unwrap().split_whitespace().skip(1).collect();
-    let mut args = vec!["scan", "--format", "json"];
-    args.extend(flags.iter().filter(|flag| **flag != "--details"));
-    let json = output(tree(&files(case)).path(), &args);
+    let json = output(tree(&files(case)).path(), &scan_args(case));
     let ledger = Ledger::from_json(&json).unwrap();
     let records = ledger
         .datasets
@@ -61,7 +70,7 @@ fn answer(case: &str) -> String {
         .chain(ledger.edges.iter().map(serde_json::to_string));
     records
         .for_each(|record| assert!(json.contains(&record.unwrap()), "our JSON is serde's: {case}"));
-    describe(&ledger, flags.contains(&"--details"))
+    describe(&ledger, flags(case).any(|flag| flag == "--details"))
 }
 
 #[test]

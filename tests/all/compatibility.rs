@@ -86,17 +86,7 @@ fn our_schemas_describe_every_ledger_and_configuration_of_the_tests() {
     let all = [cases::all(), cases::all_in("tests/scenarios")].concat();
     for (number, case) in all.iter().flat_map(|(_, parts)| &parts[1..]).enumerate() {
         let root = tree(&cases::files(case));
-        let flags = case
-            .lines()
-            .next()
-            .unwrap()
-            .split_whitespace()
-            .skip(1)
-            .filter(|flag| *flag != "--details");
-        let done = run(
-            root.path(),
-            &["scan", "--format", "json"].into_iter().chain(flags).collect::<Vec<_>>(),
-        );
+        let done = run(root.path(), &cases::scan_args(case));
         if done.code == Some(0) {
             fs::write(folder.path().join(format!("{number}.json")), done.out).unwrap();
             _ = fs::copy(

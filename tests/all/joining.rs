@@ -104,14 +104,7 @@ fn no_secret_or_sample_of_a_case_is_in_its_ledger() {
         (["hunter2", "CzQMA0cB5K", "ann@example.com", "bob@example.com", "4242"], 0);
     for case in cases::all().into_iter().flat_map(|(_, parts)| parts.into_iter().skip(1)) {
         if secrets.iter().any(|secret| case.contains(secret)) {
-            let flags = case
-                .lines()
-                .next()
-                .unwrap()
-                .split_whitespace()
-                .skip(1)
-                .filter(|flag| *flag != "--details");
-            let args: Vec<_> = ["scan", "--format", "json"].into_iter().chain(flags).collect();
+            let args = cases::scan_args(&case);
             let text = output(tree(&cases::files(&case)).path(), &args).to_lowercase();
             assert!(!secrets.iter().any(|secret| text.contains(&secret.to_lowercase())), "{case}");
             tried += 1;

@@ -41,12 +41,8 @@ fn relationship(kind: &str, [source, target]: [String; 2], name: &str, about: &s
 }
 
 pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (jobs, doubts, unlisted) =
-        (super::jobs(ledger), super::doubts(ledger), super::unlisted(ledger));
-    let listed = ledger.datasets.iter().flat_map(|dataset| {
-        dataset.fields.iter().map(|field| (End::of(&dataset.id, &field.name), words::typing(field)))
-    });
-    let fields = listed.chain(unlisted.iter().map(|&end| (end.clone(), String::new())));
+    let (jobs, doubts, fields) =
+        (super::jobs(ledger), super::doubts(ledger), super::fields(ledger));
     let function = |&(dataset, maker): &(&Text, &Text)| id("job", [&**dataset, maker]);
     let whole = |dataset: &Text| object(&End::whole(dataset));
 
@@ -77,20 +73,20 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
             format!("{}, with {gaps}. {about}", dataset.kind).trim_end(),
         )
     });
-    let elements =
-        (systems
+    let elements = (systems
+        .into_iter()
+        .map(|system| element("ApplicationComponent", id("system", [system]), system, "")))
+    .chain(
+        owners
             .into_iter()
-            .map(|system| element("ApplicationComponent", id("system", [system]), system, "")))
-        .chain(
-            owners
-                .into_iter()
-                .map(|owner| element("BusinessActor", id("owner", [&**owner]), owner, "")),
-        )
-        .chain(datasets)
-        .chain(fields.clone().map(|(end, typing)| {
-            element("DataObject", object(&end), &label(ledger, &end), &typing)
-        }))
-        .chain(jobs.keys().map(|job| element("ApplicationFunction", function(job), job.1, "")));
+            .map(|owner| element("BusinessActor", id("owner", [&**owner]), owner, "")),
+    )
+    .chain(datasets)
+    .chain(fields.clone().map(|(end, field)| {
+        let typing = field.map(words::typing).unwrap_or_default();
+        element("DataObject", object(&end), &label(ledger, &end), &typing)
+    }))
+    .chain(jobs.keys().map(|job| element("ApplicationFunction", function(job), job.1, "")));
     list(out, "elements", elements)?;
 
     let belonging = ledger.datasets.iter().flat_map(|dataset| {

@@ -6,9 +6,9 @@ mod namespace;
 pub mod openlineage;
 pub mod prov;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ledger::{Class, Edge, End, Ledger, Text};
+use crate::ledger::{Class, Edge, End, Field, Ledger, Text};
 
 /// A catalog would show an `unknown` candidate as a fact.
 fn is_claim(edge: &Edge) -> bool {
@@ -29,18 +29,22 @@ fn jobs(ledger: &Ledger) -> BTreeMap<(&Text, &Text), Vec<&Edge>> {
     jobs
 }
 
-/// The fields that edges name and their datasets do not list, such as members of a struct.
-fn unlisted(ledger: &Ledger) -> std::collections::BTreeSet<&End> {
-    let listed: rustc_hash::FxHashSet<_> = ledger
+/// Every field, and then those that only edges name, such as members of a struct.
+fn fields(ledger: &Ledger) -> impl Iterator<Item = (End, Option<&Field>)> + Clone {
+    let listed = ledger
         .datasets
         .iter()
-        .flat_map(|dataset| dataset.fields.iter().map(|field| (&dataset.id, &field.name)))
-        .collect();
+        .flat_map(|dataset| dataset.fields.iter().map(|field| (&dataset.id, field)));
+    let known: rustc_hash::FxHashSet<_> =
+        listed.clone().map(|(id, field)| (id, &field.name)).collect();
     let ends = ledger.edges.iter().flat_map(|edge| [&edge.from, &edge.to]);
-    ends.filter(|end| {
-        end.field.as_ref().is_some_and(|field| !listed.contains(&(&end.dataset, field)))
-    })
-    .collect()
+    let unlisted: BTreeSet<_> = ends
+        .filter(|end| {
+            end.field.as_ref().is_some_and(|field| !known.contains(&(&end.dataset, field)))
+        })
+        .collect();
+    let unlisted = Vec::from_iter(unlisted).into_iter().map(|end| (end.clone(), None));
+    listed.map(|(id, field)| (End::of(id, &field.name), Some(field))).chain(unlisted)
 }
 
 /// How many gaps leave each dataset in doubt.

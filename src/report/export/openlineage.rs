@@ -54,7 +54,7 @@ pub fn write(ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> io::R
         }
         let mut output = exporter.dataset(dataset, doubts(&dataset.id));
         if !edges.is_empty() {
-            output["facets"]["columnLineage"] = exporter.lineage(dataset, &edges);
+            output["facets"]["columnLineage"] = exporter.lineage(&edges);
         }
         let sources = BTreeSet::from_iter(edges.iter().map(|edge| &edge.from.dataset));
         let inputs = sources
@@ -131,11 +131,9 @@ impl Exporter<'_> {
         described
     }
 
-    fn lineage(&self, dataset: &Dataset, edges: &[&Edge]) -> Value {
+    fn lineage(&self, edges: &[&Edge]) -> Value {
         let mut targets = IndexMap::<_, IndexMap<_, Vec<_>>>::new();
-        for edge in
-            edges.iter().filter(|edge| edge.from.field.is_some() && edge.to.dataset == dataset.id)
-        {
+        for edge in edges.iter().filter(|edge| edge.from.field.is_some()) {
             targets
                 .entry(&edge.to.field)
                 .or_default()

@@ -28,12 +28,8 @@ fn qualified(name: &str) -> Value {
 }
 
 pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
-    let (jobs, doubts, unlisted) =
-        (super::jobs(ledger), super::doubts(ledger), super::unlisted(ledger));
-    let listed = ledger.datasets.iter().flat_map(|dataset| {
-        dataset.fields.iter().map(|field| (End::of(&dataset.id, &field.name), Some(field)))
-    });
-    let fields = listed.chain(unlisted.iter().map(|&end| (end.clone(), None)));
+    let (jobs, doubts, fields) =
+        (super::jobs(ledger), super::doubts(ledger), super::fields(ledger));
     let owned = ledger
         .datasets
         .iter()
