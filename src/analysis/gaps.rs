@@ -52,7 +52,9 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
         let mut walk = Dfs::from_parts(doubted.iter().copied().collect(), graph.visit_map());
         let reached: Vec<_> = std::iter::from_fn(|| walk.next(&graph)).collect();
         let mut codes = BTreeMap::<_, usize>::new();
-        gaps.iter().for_each(|gap| *codes.entry(gap.code).or_default() += 1);
+        for gap in gaps.iter() {
+            *codes.entry(gap.code).or_default() += 1;
+        }
         Cause {
             cause,
             code: codes
@@ -85,7 +87,9 @@ pub fn hiding_consumers<'l, 'e>(
     ends: impl Iterator<Item = &'e End>,
 ) -> Vec<&'l Gap> {
     let mut fields = rustc_hash::FxHashMap::<&str, Vec<_>>::default();
-    ends.for_each(|end| fields.entry(&end.dataset).or_default().push(end.field.as_deref()));
+    for end in ends {
+        fields.entry(&end.dataset).or_default().push(end.field.as_deref());
+    }
     let hides = |gap: &&Gap| {
         let may_read = |field: &Option<&str>| match (field, &gap.field) {
             (Some(own), Some(named)) => own.eq_ignore_ascii_case(named),

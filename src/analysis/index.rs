@@ -69,9 +69,9 @@ impl<'l> Index<'l> {
             for edge in &ledger.edges {
                 edges.entry(&*direction.ends(edge).0.dataset).or_default().push(edge);
             }
-            edges
-                .values_mut()
-                .for_each(|list| list.sort_by_key(|edge| &direction.ends(edge).0.field));
+            for list in edges.values_mut() {
+                list.sort_by_key(|edge| &direction.ends(edge).0.field);
+            }
             edges
         };
         Self { ledger, edges: [by(Direction::Up), by(Direction::Down)] }

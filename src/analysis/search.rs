@@ -191,7 +191,9 @@ fn keep_paths_to(goals: &[End], hops: &mut Hops) {
     };
     let mut back = FxHashMap::<&End, Vec<&End>>::default();
     for (from, onward) in hops.iter() {
-        onward.iter().for_each(|(to, _)| back.entry(to).or_default().push(from));
+        for (to, _) in onward.iter() {
+            back.entry(to).or_default().push(from);
+        }
     }
     let mut todo: Vec<_> = back.keys().copied().filter(|end| is_goal(end)).collect();
     let mut useful: FxHashSet<End> = todo.iter().copied().cloned().collect();
@@ -200,5 +202,7 @@ fn keep_paths_to(goals: &[End], hops: &mut Hops) {
             back.get(end).into_iter().flatten().filter(|&&from| useful.insert(from.clone())),
         );
     }
-    hops.values_mut().for_each(|onward| onward.retain(|(to, _)| useful.contains(to)));
+    for onward in hops.values_mut() {
+        onward.retain(|(to, _)| useful.contains(to));
+    }
 }

@@ -95,7 +95,9 @@ pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError
     }
     let labels: Vec<_> = ends.iter().map(|end| label(ledger, end)).collect();
     let mut counts = rustc_hash::FxHashMap::<_, usize>::default();
-    labels.iter().for_each(|label| *counts.entry(label.to_lowercase()).or_default() += 1);
+    for label in labels.iter() {
+        *counts.entry(label.to_lowercase()).or_default() += 1;
+    }
     let unique = |(end, label): (&End, &String)| match counts[&label.to_lowercase()] {
         1 => label.clone(),
         _ => [end.dataset.split_once(':').map(|(_, path)| path), end.field.as_deref()]

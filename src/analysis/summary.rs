@@ -36,9 +36,13 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
             *uses.entry(&edge.from).or_default() += usize::from(edge.from.field.is_some());
         }
     }
-    ledger.gaps.iter().for_each(|gap| *summary.codes.entry(gap.code).or_default() += 1);
+    for gap in &ledger.gaps {
+        *summary.codes.entry(gap.code).or_default() += 1;
+    }
     let mut namesakes = FxHashMap::<_, usize>::default();
-    ledger.datasets.iter().for_each(|dataset| *namesakes.entry(&*dataset.name).or_default() += 1);
+    for dataset in &ledger.datasets {
+        *namesakes.entry(&*dataset.name).or_default() += 1;
+    }
     uses.retain(|end, _| namesakes.get(ledger.name_of(&end.dataset)) == Some(&1));
     let is_telling = |end: &End| {
         let is_key = end.field.as_ref().is_none_or(|name| name.rsplit('_').next() == Some("id"));

@@ -55,10 +55,9 @@ pub fn verify<'l>(
     let (mut stale, mut others): (BTreeMap<_, _>, _) =
         (saved.digests.iter().filter_map(differing).collect(), Vec::new());
     let mut alike = FxHashMap::<_, Vec<_>>::default();
-    fresh
-        .edges
-        .iter()
-        .for_each(|edge| alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge));
+    for edge in &fresh.edges {
+        alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge);
+    }
     let logic = [saved, fresh].map(logic);
     for edge in saved
         .edges
@@ -96,7 +95,9 @@ pub fn verify<'l>(
             stale.entry(file).and_modify(|one| one.edges.push(cited(place)));
         }
     }
-    stale.values_mut().for_each(|one| one.edges.sort_by_key(|cited| (cited.state, cited.at.line)));
+    for one in stale.values_mut() {
+        one.edges.sort_by_key(|cited| (cited.state, cited.at.line));
+    }
     let unchecked =
         saved.cited_files().into_iter().filter(|file| !saved.digests.contains_key(*file)).count();
     Verified { ledger: saved, stale: stale.into_values().collect(), others, unchecked }

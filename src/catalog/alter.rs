@@ -31,7 +31,9 @@ impl Catalog {
                 }
             }
             Change::Detach => {
-                self.tables.iter_mut().for_each(|table| table.children.retain(|&child| child != id))
+                for table in &mut self.tables {
+                    table.children.retain(|&child| child != id);
+                }
             }
             Change::AddKey(key) => {
                 let key = key.map(|target| self.resolve(&target, new).unwrap_or(id));
@@ -145,16 +147,17 @@ impl Catalog {
         column.history.push(History { event: Event::Renamed, from, to, at: at.clone() });
         column.name = new.clone();
         let follow = |names: &mut Vec<Name>| {
-            names
-                .iter_mut()
-                .filter(|name| name.resembles(old))
-                .for_each(|name| *name = new.clone());
+            for name in names.iter_mut().filter(|name| name.resembles(old)) {
+                *name = new.clone();
+            }
         };
-        self[id].keys.iter_mut().for_each(|key| follow(&mut key.columns));
+        for key in &mut self[id].keys {
+            follow(&mut key.columns);
+        }
         let granted = self[id].grants.iter_mut().filter_map(|grant| grant.field.as_mut());
-        granted
-            .filter(|field| field.eq_ignore_ascii_case(old.text()))
-            .for_each(|field| *field = new.text().clone());
+        for field in granted.filter(|field| field.eq_ignore_ascii_case(old.text())) {
+            *field = new.text().clone();
+        }
         let keys = self.tables.iter_mut().flat_map(|table| &mut table.keys);
         for (_, columns) in keys.filter_map(|key| key.target.as_mut()).filter(|(to, _)| *to == id) {
             follow(columns);
@@ -240,7 +243,9 @@ impl Catalog {
         for used in self.links.iter().flat_map(|link| [link.from.0, link.to.0]).chain(starred) {
             idle.remove(&used);
         }
-        idle.into_iter().for_each(|id| self[id].dropped = true);
+        for id in idle {
+            self[id].dropped = true;
+        }
     }
 
     fn forget_name(&mut self, id: TableId) {

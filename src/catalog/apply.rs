@@ -111,7 +111,9 @@ impl Catalog {
                 let mut table = Table::new(Address::clone(address), kind, Origin::Assumed);
                 match self.listing(&address.name, None) {
                     Some(listing) => {
-                        listing.listed().for_each(|column| _ = table.add(column.likeness()))
+                        for column in listing.listed() {
+                            table.add(column.likeness());
+                        }
                     }
                     None => table.unlisted = Some(Unlisted::undefined(address)),
                 }

@@ -46,7 +46,9 @@ pub enum Note {
 impl Fact {
     pub fn weaken(&mut self, class: Class) {
         if let Self::Write(_, write) = self {
-            write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(class));
+            for flow in write.flows_mut() {
+                flow.hop.class = flow.hop.class.min(class);
+            }
         }
     }
 
@@ -58,7 +60,9 @@ impl Fact {
         };
         match self {
             Self::Write(_, write) => {
-                write.flows_mut().for_each(|flow| say(&mut flow.hop.when, &mut flow.hop.by))
+                for flow in write.flows_mut() {
+                    say(&mut flow.hop.when, &mut flow.hop.by);
+                }
             }
             Self::Removes(_, removal) => say(&mut removal.when, &mut removal.by),
             _ => {}

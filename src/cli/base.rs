@@ -106,7 +106,9 @@ impl Compared {
                     &input.scanning.options(),
                 )?;
                 contracts.retain(|contract| *contract.at.file == *path);
-                contracts.iter_mut().for_each(|contract| contract.at.file = file.clone());
+                for contract in contracts.iter_mut() {
+                    contract.at.file = file.clone();
+                }
                 versions.push((commit.get(..10).unwrap_or(commit).into(), contracts));
             }
             all.insert(file.clone(), versions);

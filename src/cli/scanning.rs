@@ -87,9 +87,9 @@ impl Scanning {
             .threads
             .map(|count| rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global());
         crate::scan::observe(&mut ledger, &self.observed)?;
-        crate::analysis::check::unmatched(&ledger)
-            .iter()
-            .for_each(|line| super::tell("warning", line));
+        for line in crate::analysis::check::unmatched(&ledger).iter() {
+            super::tell("warning", line);
+        }
         Ok(ledger)
     }
 

@@ -78,7 +78,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let is_report = matches!(args.format, Format::Markdown | Format::Html);
     let ledger = std::mem::ManuallyDrop::new(args.input.load_with(Extras::commit_if(is_report))?);
     let trace = crate::trace(&ledger, &args.field, &options(args))?;
-    trace.note.iter().for_each(|note| super::tell("note", note));
+    if let Some(note) = &trace.note {
+        super::tell("note", note);
+    }
     let causes = analysis::gaps::by_cause(&ledger, trace.gaps.iter().copied());
     let grouping = match args.group_by {
         GroupBy::System => Grouping::System,

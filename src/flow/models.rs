@@ -62,7 +62,9 @@ impl Models {
         let is_read = vec![false; SHIPPED.len()];
         let mut models = Self { language, is_read, rows, same, extends, holders, words };
         models.load("builtins");
-        own.into_iter().for_each(|own| models.add(own.clone(), true));
+        if let Some(own) = own {
+            models.add(own.clone(), true);
+        }
         models
     }
 
@@ -113,7 +115,9 @@ impl Models {
         for (list, words) in library.words {
             let words: Vec<_> = words.iter().flat_map(|word| expand(word)).collect();
             if list.ends_with("-types") {
-                words.iter().for_each(|name| self.note_holders(&format!("{name}.")));
+                for name in words.iter() {
+                    self.note_holders(&format!("{name}."));
+                }
             }
             self.words.entry(list).or_default().extend(words);
         }

@@ -114,10 +114,9 @@ impl<H: Host> Machine<H> {
                 Some(value) => Ok(value),
                 None => {
                     let missing = self.unknown(Why::Macro, &**name);
-                    self.unknowns
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|unknown| unknown.arguments = arguments.all().cloned().collect());
+                    if let Some(unknown) = self.unknowns.last_mut() {
+                        unknown.arguments = arguments.all().cloned().collect();
+                    }
                     Ok(missing)
                 }
             },
@@ -133,7 +132,9 @@ impl<H: Host> Machine<H> {
             let mut take = |name: &str| {
                 named.iter().position(|(known, _)| known == name).map(|index| named.remove(index).1)
             };
-            take("caller").into_iter().for_each(|caller| machine.set("caller", caller));
+            if let Some(caller) = take("caller") {
+                machine.set("caller", caller);
+            }
             for (name, default) in &definition.parameters {
                 let value = match (positional.next().or_else(|| take(name)), default) {
                     (Some(given), _) => given,

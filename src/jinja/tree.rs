@@ -246,7 +246,9 @@ impl Expr {
         for argument in arguments {
             match argument {
                 Argument::Positional(Self::Text(text, _)) => {
-                    strings.iter_mut().for_each(|all| all.push(&**text))
+                    for all in strings.iter_mut() {
+                        all.push(&**text);
+                    }
                 }
                 Argument::Named(name, value) if matches!(&**name, "v" | "version") => {
                     version = match value {

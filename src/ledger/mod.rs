@@ -108,9 +108,9 @@ impl Ledger {
         let mut all = vec![Vec::new(); self.datasets.len()];
         for contract in &self.contracts {
             for bound in &contract.datasets {
-                self.index_of(&bound.dataset)
-                    .into_iter()
-                    .for_each(|place| all[place].push((contract, bound)));
+                if let Some(place) = self.index_of(&bound.dataset) {
+                    all[place].push((contract, bound));
+                }
             }
         }
         all

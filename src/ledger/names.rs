@@ -74,7 +74,9 @@ pub fn best_matches<'d>(
                 add(Fit::Id, field.map(|field| field.name.clone()));
             }
         }
-        names.fit(plain).into_iter().for_each(|fit| add(fit, None));
+        if let Some(fit) = names.fit(plain) {
+            add(fit, None);
+        }
         for field in &dataset.fields {
             let spellings = [(&field.name, Fit::Id)]
                 .into_iter()
@@ -87,7 +89,9 @@ pub fn best_matches<'d>(
                     }
                     None => None,
                 };
-                fit.into_iter().for_each(|fit| add(fit.max(at_best), Some(field.name.clone())));
+                if let Some(fit) = fit {
+                    add(fit.max(at_best), Some(field.name.clone()));
+                }
             }
         }
     }

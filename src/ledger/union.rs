@@ -19,7 +19,9 @@ impl Ledger {
         self.contracts.append(&mut other.contracts);
         let (total, part) = (&mut self.coverage, other.coverage);
         for (sums, counts) in [(&mut total.read, part.read), (&mut total.not_read, part.not_read)] {
-            counts.into_iter().for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
+            for (kind, count) in counts {
+                *sums.entry(kind).or_default() += count;
+            }
         }
         for used in part.dialects {
             let same = total

@@ -233,7 +233,9 @@ impl<'a> Names<'a> {
             let columns: Vec<_> =
                 used.present().into_iter().map(|column| used.column(column)).collect();
             let at = columns.iter().flat_map(|column| &column.sites).min()?;
-            columns.iter().all(|column| catalog[twin].find(&column.name).is_some()).then_some(())?;
+            if !columns.iter().all(|column| catalog[twin].find(&column.name).is_some()) {
+                return None;
+            }
             let (name, schema) = (&used.address.name, used.address.name.qualifiers().last()?);
             let message =
                 format!("{name} may be the {} that is defined without a schema", name.last());

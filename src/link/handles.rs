@@ -34,7 +34,9 @@ pub fn see_through(catalog: &mut Catalog) {
     mark_keys(catalog, topics);
     let mut handles: Vec<_> = places.0.keys().copied().collect();
     handles.sort();
-    handles.into_iter().for_each(|id| places.describe(catalog, id));
+    for id in handles {
+        places.describe(catalog, id);
+    }
     places.move_links(catalog);
     places.move_stars(catalog);
     places.move_gaps(catalog);
@@ -263,9 +265,9 @@ impl Places {
             );
             for (to, backing) in targets {
                 let mut star = crate::catalog::StarLink { to: *to, ..star.clone() };
-                star.sources
-                    .iter_mut()
-                    .for_each(|(_, hop)| hop.class = hop.class.min(backing.class));
+                for (_, hop) in &mut star.sources {
+                    hop.class = hop.class.min(backing.class);
+                }
                 catalog.stars.push(star);
             }
         }
@@ -281,7 +283,9 @@ impl Places {
                     TableRef::Assumed(address) => catalog.at(address),
                     TableRef::New => None,
                 };
-                id.into_iter().for_each(|id| *read = TableRef::Known(place(id)));
+                if let Some(id) = id {
+                    *read = TableRef::Known(place(id));
+                }
             }
             catalog.gaps.push(open);
         }

@@ -50,7 +50,9 @@ impl Root<'_> {
     }
 
     fn positions<'a>(&self, positions: impl IntoIterator<Item = &'a mut Position>) {
-        positions.into_iter().for_each(|at| self.path(&mut at.file));
+        for at in positions {
+            self.path(&mut at.file);
+        }
     }
 
     /// Every position in something small, wherever it stands.
@@ -71,7 +73,9 @@ impl Root<'_> {
                 _ => {}
             }
         }
-        serde_json::from_value(tree).into_iter().for_each(|moved| *part = moved);
+        if let Ok(moved) = serde_json::from_value(tree) {
+            *part = moved;
+        }
     }
 
     fn dataset(&self, dataset: &mut Dataset) {
@@ -84,7 +88,9 @@ impl Root<'_> {
         self.positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
         for constraint in &mut dataset.constraints {
             self.positions([&mut constraint.at]);
-            constraint.references.iter_mut().for_each(|far| self.id(&mut far.dataset));
+            if let Some(far) = &mut constraint.references {
+                self.id(&mut far.dataset);
+            }
         }
         for field in dataset.fields.iter_mut().chain(&mut dataset.strays) {
             self.positions(field.at.iter_mut().chain(&mut field.sites));
@@ -95,22 +101,24 @@ impl Root<'_> {
     fn edge(&self, edge: &mut Edge) {
         self.id(&mut edge.from.dataset);
         self.id(&mut edge.to.dataset);
-        edge.evidence.iter_mut().for_each(|step| self.path(&mut step.file));
+        for step in &mut edge.evidence {
+            self.path(&mut step.file);
+        }
     }
 
     fn gap(&self, gap: &mut Gap) {
         self.positions([&mut gap.at]);
-        gap.dataset
-            .iter_mut()
-            .chain(&mut gap.reads)
-            .chain(&mut gap.lacking)
-            .for_each(|id| self.id(id));
+        for id in gap.dataset.iter_mut().chain(&mut gap.reads).chain(&mut gap.lacking) {
+            self.id(id);
+        }
     }
 
     fn enclose(&self, ledger: &mut Ledger) {
         let Ledger { datasets, edges, gaps, mentions, contracts, digests, stamps, pending, .. } =
             ledger;
-        stamps.iter_mut().for_each(|stamp| self.path(&mut stamp.root));
+        for stamp in stamps.iter_mut() {
+            self.path(&mut stamp.root);
+        }
         *digests = std::mem::take(digests)
             .into_iter()
             .map(|(mut file, digest)| {
@@ -122,22 +130,30 @@ impl Root<'_> {
             self.positions([&mut remote.at]);
             &mut remote.dataset
         });
-        datasets.iter_mut().chain(remotes).for_each(|dataset| self.dataset(dataset));
-        edges
-            .iter_mut()
-            .chain(&mut pending.edges)
-            .chain(&mut pending.copies)
-            .for_each(|edge| self.edge(edge));
-        gaps.iter_mut().chain(&mut pending.gaps).for_each(|gap| self.gap(gap));
-        mentions.iter_mut().for_each(|mentions| self.path(&mut mentions.file));
+        for dataset in datasets.iter_mut().chain(remotes) {
+            self.dataset(dataset);
+        }
+        for edge in edges.iter_mut().chain(&mut pending.edges).chain(&mut pending.copies) {
+            self.edge(edge);
+        }
+        for gap in gaps.iter_mut().chain(&mut pending.gaps) {
+            self.gap(gap);
+        }
+        for mentions in mentions.iter_mut() {
+            self.path(&mut mentions.file);
+        }
         for contract in contracts {
             self.all_positions(contract);
-            contract.datasets.iter_mut().for_each(|bound| self.id(&mut bound.dataset));
+            for bound in &mut contract.datasets {
+                self.id(&mut bound.dataset);
+            }
         }
         for connector in &mut pending.connectors {
             self.all_positions(connector);
-            if let Job::Capture(capture) = &mut connector.job {
-                capture.query.iter_mut().for_each(|id| self.id(id));
+            if let Job::Capture(capture) = &mut connector.job
+                && let Some(id) = &mut capture.query
+            {
+                self.id(id);
             }
         }
         for record in &mut pending.records {
@@ -153,7 +169,9 @@ impl Root<'_> {
         }
         for host in &mut pending.hosts {
             self.positions([&mut host.at]);
-            host.paths.iter_mut().for_each(|path| self.path(path));
+            for path in &mut host.paths {
+                self.path(path);
+            }
         }
         self.positions(pending.links.iter_mut().map(|link| &mut link.at));
         self.positions(pending.addresses.iter_mut().map(|said| &mut said.at));
@@ -161,7 +179,9 @@ impl Root<'_> {
         if pending.roots.is_empty() {
             pending.roots.push("".into());
         }
-        pending.roots.iter_mut().for_each(|root| self.path(root));
+        for root in &mut pending.roots {
+            self.path(root);
+        }
         let enclosed = |(mut system, dialects)| {
             self.path(&mut system);
             (system, dialects)

@@ -17,7 +17,9 @@ pub fn carry(catalog: &mut Catalog) {
     while {
         carrier.spread();
         let named = members.spread(carrier.catalog);
-        named.into_iter().for_each(|(table, column)| carrier.visit(table, column));
+        for (table, column) in named {
+            carrier.visit(table, column);
+        }
         !carrier.todo.is_empty()
     } {}
     carrier.spread_candidates();

@@ -36,7 +36,9 @@ pub fn see_through(catalog: &mut Catalog) {
                 steps.follow(catalog, link, &mut read, &mut made);
             }
         }
-        now.into_iter().for_each(|(_, spot, _)| steps.forget(catalog, spot));
+        for (_, spot, _) in now {
+            steps.forget(catalog, spot);
+        }
         for link in made {
             if is_gone(catalog, link.to) { steps.hold(link) } else { catalog.links.push(link) }
         }

@@ -29,9 +29,9 @@ pub fn read(documents: &[Document]) -> Servers {
         servers.gaps.extend(fault.filter(|_| document.file.name().contains("compose")));
         let services =
             trees.first().and_then(|tree| tree.get("services")).map_or(&[][..], Yaml::entries);
-        services
-            .iter()
-            .for_each(|(name, service)| servers.add(document.file.folder(), name, service));
+        for (name, service) in services.iter() {
+            servers.add(document.file.folder(), name, service);
+        }
     }
     servers
 }

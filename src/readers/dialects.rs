@@ -68,7 +68,9 @@ impl<'a> Dialects<'a> {
         }
         let all = std::cell::LazyCell::new(|| {
             let mut all = Votes::default();
-            folders.values().for_each(|votes| all.add(votes));
+            for votes in folders.values() {
+                all.add(votes);
+            }
             all
         });
         let detect = |source: &Source, votes: &Votes| Choice {
@@ -104,7 +106,9 @@ fn adopt_jobs(sources: &[Source], ballots: &mut [Result<Choice, Votes>]) {
     let open = sources.iter().zip(ballots).filter(|(_, ballot)| ballot.is_err());
     let open: Vec<_> = open.map(|(source, ballot)| (outline(&source.text), ballot)).collect();
     // A name that a database has too says nothing.
-    open.iter().flat_map(|(outline, _)| &outline.defines).for_each(|name| _ = jobs.remove(name));
+    for name in open.iter().flat_map(|(outline, _)| &outline.defines) {
+        jobs.remove(name);
+    }
     for (outline, ballot) in open.into_iter().filter(|(outline, _)| outline.defines.is_empty()) {
         if let Some(dialect) = outline.uses.iter().find_map(|name| jobs.get(name)) {
             *ballot = Ok(detected(dialect));

@@ -29,9 +29,11 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
         for statement in unit.statements() {
             match &statement.body {
                 Body::Routine(new) => end(new.name.last().key(), &|old| old.is_replaced_by(new)),
-                Body::DropRoutine(all) => all
-                    .iter()
-                    .for_each(|one| end(one.name.last().key(), &|old| old.is_dropped_by(one))),
+                Body::DropRoutine(all) => {
+                    for one in all.iter() {
+                        end(one.name.last().key(), &|old| old.is_dropped_by(one));
+                    }
+                }
                 _ => {}
             }
         }
@@ -67,7 +69,9 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
         if let Body::Program(program) = &unit.statement.body { Some(&**program) } else { None }
     });
     let routines = Arc::new(Routines::new(&all, programs, temporary));
-    units.into_iter().for_each(|unit| unit.routines = routines.clone());
+    for unit in units {
+        unit.routines = routines.clone();
+    }
     routines
 }
 

@@ -161,7 +161,9 @@ impl Unit for StatementUnit {
     }
 
     fn foresee(&self, tables: &dyn Lookup) {
-        self.statement.likely_reads.iter().for_each(|name| _ = tables.find(&self.namespace, name));
+        for name in &self.statement.likely_reads {
+            tables.find(&self.namespace, name);
+        }
     }
 
     fn is_done(&self) -> bool {

@@ -91,7 +91,9 @@ impl Git {
             .ask(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
             .unwrap_or_default();
         let blanks: Vec<_> = keys.split_terminator('\0').map(|key| format!("{key}=")).collect();
-        (!keys.contains('=')).then_some(())?;
+        if keys.contains('=') {
+            return None;
+        }
         let status = [
             "status",
             "--porcelain",
@@ -201,11 +203,8 @@ fn end(mut child: Child) {
 
 impl Drop for Git {
     fn drop(&mut self) {
-        self.reader
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-            .into_iter()
-            .for_each(end);
+        if let Some(item) = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            end(item);
+        }
     }
 }

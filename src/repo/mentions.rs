@@ -44,7 +44,9 @@ fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
         cited.get_mut(file).map(|all| all.insert((last(name), line)))
     };
     for dataset in &ledger.datasets {
-        dataset.at.iter().for_each(|at| _ = cite(&at.file, &dataset.name, at.line));
+        if let Some(at) = &dataset.at {
+            cite(&at.file, &dataset.name, at.line);
+        }
         for field in &dataset.fields {
             for at in field.sites.iter().chain(&field.at) {
                 cite(&at.file, &field.name, at.line);
@@ -54,7 +56,9 @@ fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
     }
     for edge in &ledger.edges {
         for name in edge.from.field.iter().chain(&edge.to.field) {
-            edge.evidence.iter().for_each(|step| _ = cite(&step.file, name, step.line));
+            for step in &edge.evidence {
+                cite(&step.file, name, step.line);
+            }
         }
     }
     cited
@@ -120,9 +124,11 @@ fn search(
     let whole = 0..source.text.len();
     match parts {
         Parts::All => search_part(&source, whole, keys, &mut names, |_, _| true),
-        Parts::Bytes(parts) => parts
-            .iter()
-            .for_each(|part| search_part(&source, part.clone(), keys, &mut names, |_, _| true)),
+        Parts::Bytes(parts) => {
+            for part in parts.iter() {
+                search_part(&source, part.clone(), keys, &mut names, |_, _| true);
+            }
+        }
         Parts::Sections(starts) => {
             let section = |line| starts.partition_point(|&start| start <= line);
             // What stands above the first function, such as an import, belongs to them all.

@@ -278,7 +278,9 @@ fn files_in<'f>(sorted: &'f [File], folder: &str) -> &'f [File] {
 
 /// A path below the root. `None` if it would lead outside.
 pub fn join_path(folder: &str, relative: &str) -> Option<String> {
-    (!relative.starts_with(['/', '\\']) && !relative.contains(':')).then_some(())?;
+    if relative.starts_with(['/', '\\']) || relative.contains(':') {
+        return None;
+    }
     let mut parts = Vec::new();
     for part in folder.split('/').chain(relative.split(['/', '\\'])) {
         match part {

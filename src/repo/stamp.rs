@@ -22,8 +22,9 @@ impl Repo {
     pub fn stamp(&self, is_read: &dyn Fn(&Text) -> bool) -> Option<Stamp> {
         let revision = self.revision.as_ref().map(|revision| &*revision.commit);
         // Starting git takes longer than many a scan.
-        (revision.is_some() || self.root.ancestors().any(|above| above.join(".git").exists()))
-            .then_some(())?;
+        if revision.is_none() && !self.root.ancestors().any(|above| above.join(".git").exists()) {
+            return None;
+        }
         let git = Git::open(&self.root).ok()?;
         let commit = git.commit(revision.unwrap_or("HEAD")).ok()?;
         git.ask(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
@@ -73,7 +74,9 @@ fn link(remote: &str, commit: &str, prefix: &str) -> Option<String> {
     let is_plain = |text: &str, more: &str| {
         text.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
     };
-    (host.contains('.') && is_plain(host, ".-:") && is_plain(path, "./-_~%")).then_some(())?;
+    if !host.contains('.') || !is_plain(host, ".-:") || !is_plain(path, "./-_~%") {
+        return None;
+    }
     let (_, form) = HOSTS.iter().find(|(word, _)| host.contains(word))?;
     let file = format!("{}{{file}}", utf8_percent_encode(prefix, &ESCAPED));
     Some(format!(

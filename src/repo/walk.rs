@@ -77,7 +77,9 @@ fn below(
 /// Those of a `.gitignore`, for paths from its folder.
 pub fn ignore_rules(file: &File) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(".");
-    file.read().ok()?.text.lines().for_each(|line| _ = builder.add_line(None, line));
+    for line in file.read().ok()?.text.lines() {
+        _ = builder.add_line(None, line);
+    }
     builder.build().ok()
 }
 

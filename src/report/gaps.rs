@@ -56,7 +56,9 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         }
         let mut next = cause.next.lines();
         page.spans(&[(BOLD, "   next: "), (PLAIN, next.next().unwrap_or_default())]);
-        next.for_each(|line| page.line(PLAIN, &format!("         {line}")));
+        for line in next {
+            page.line(PLAIN, &format!("         {line}"));
+        }
     }
     if causes.len() > most_causes || causes.iter().any(|cause| cause.count > most_examples) {
         page.space();

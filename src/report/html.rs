@@ -40,12 +40,9 @@ fn tree(trace: &Trace, side: &Side) -> String {
         return format!("<h3>{title}</h3><p>Nothing within this scope.</p>");
     }
     let mut children = vec![Vec::new(); side.stops.len()];
-    side.stops
-        .iter()
-        .enumerate()
-        .skip(1)
-        .rev()
-        .for_each(|(place, stop)| children[stop.parent].push(place));
+    for (place, stop) in side.stops.iter().enumerate().skip(1).rev() {
+        children[stop.parent].push(place);
+    }
     let (mut rows, mut todo) = (String::new(), vec![0]);
     while let Some(place) = todo.pop() {
         todo.extend(&children[place]);

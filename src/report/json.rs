@@ -77,10 +77,9 @@ pub(super) fn merge(object: &mut Value, more: Value) {
 
 /// Without the keys whose value is null.
 pub(super) fn stated_only(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|entries| entries.retain(|_, value| !value.is_null()));
+    if let Some(entries) = object.as_object_mut() {
+        entries.retain(|_, value| !value.is_null());
+    }
     object
 }
 

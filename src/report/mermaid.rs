@@ -116,7 +116,9 @@ impl Chart<'_, '_> {
         }
         self.groups(&mut text);
         text += &self.extra;
-        self.links.iter().for_each(|link| text.extend(["  ", link, "\n"]));
+        for link in &self.links {
+            text.extend(["  ", link, "\n"]);
+        }
         text +=
             "  classDef authoritative fill:#dcfce7,stroke:#166534,stroke-width:2px,color:#111\n";
         text += "  classDef derived fill:#f1f5f9,stroke:#64748b,color:#111\n";

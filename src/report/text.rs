@@ -71,7 +71,9 @@ impl Page {
 
     pub fn spans(&mut self, spans: &[(Style, &str)]) {
         self.flush();
-        spans.iter().for_each(|(style, text)| self.write(*style, text));
+        for (style, text) in spans.iter() {
+            self.write(*style, text);
+        }
         self.text.push('\n');
     }
 
@@ -83,7 +85,9 @@ impl Page {
         mut write: impl FnMut(&mut Self, &T),
     ) {
         let shown = if all || items.len() <= most + 1 { items.len() } else { most };
-        items[..shown].iter().for_each(|item| write(self, item));
+        for item in items[..shown].iter() {
+            write(self, item);
+        }
         if shown < items.len() {
             self.line(
                 DIM,

@@ -23,8 +23,12 @@ pub fn write(page: &mut Page, trace: &Trace, causes: &[Cause], detail: Detail) {
     let mut writer =
         Writer { page, trace, labels: &Labels::new(trace, detail.all), detail, is_partial: false };
     writer.heading();
-    trace.sides().for_each(|side| writer.overview(side));
-    trace.sides().for_each(|side| writer.values(side));
+    for side in trace.sides() {
+        writer.overview(side);
+    }
+    for side in trace.sides() {
+        writer.values(side);
+    }
     for side in trace.sides() {
         writer.steering(side);
         writer.rows(side);

@@ -157,10 +157,9 @@ impl<'t, 'l> Tree<'t, 'l> {
                 false => indent + "│  ",
             };
             if self.detail.steps {
-                self.side.stops[last]
-                    .edges
-                    .iter()
-                    .for_each(|edge| write_steps(page, edge, &deeper));
+                for edge in &self.side.stops[last].edges {
+                    write_steps(page, edge, &deeper);
+                }
             }
             if !is_pruned {
                 stack.push((self.children[last].clone(), 0, deeper));

@@ -34,10 +34,9 @@ pub fn write(page: &mut Page, Verified { ledger, stale, others, unchecked }: &Ve
             page.line(BAD, &format!("The evidence no longer matches in {number} of {cited}."))
         }
     }
-    ledger
-        .stamps
-        .iter()
-        .for_each(|stamp| page.line(DIM, &format!("Saved from {}", words::stamp(stamp))));
+    for stamp in &ledger.stamps {
+        page.line(DIM, &format!("Saved from {}", words::stamp(stamp)));
+    }
     let mut worst = rustc_hash::FxHashMap::default();
     for cited in stale.iter().flat_map(|one| &one.edges) {
         worst.insert(std::ptr::from_ref(cited.edge), cited.state);

@@ -28,7 +28,9 @@ pub(super) fn derive_as(cx: Context, table: Table, range: Range<usize>, target: 
         .and_then(|query| bind::query(cx, &query, target, range.start))
     {
         Ok(bind::Bound { output, facts }) => {
-            output.columns.into_iter().for_each(|column| take_derived(&mut derived.table, column));
+            for column in output.columns {
+                take_derived(&mut derived.table, column);
+            }
             derived.table.unlisted = output.unlisted;
             Derived { write: output.write, doubts: output.doubts, facts, ..derived }
         }

@@ -39,7 +39,9 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let dialects = file.remove("dialect").unwrap_or_default();
     let mut marks = FxHashMap::<String, Vec<usize>>::default();
     for (index, signs) in dialects.iter().enumerate() {
-        signs.marks.iter().for_each(|mark| marks.entry(mark.into()).or_default().push(index));
+        for mark in signs.marks.iter() {
+            marks.entry(mark.into()).or_default().push(index);
+        }
     }
     let openers = marks.keys().filter_map(|mark| Some(mark.split_once('+')?.0.into())).collect();
     Table { dialects, marks, openers }
@@ -66,7 +68,9 @@ impl Votes {
         let extension = path.rsplit_once('.').map(|(_, extension)| format!(".{extension}"));
         let extension = extension.filter(|mark| TABLE.marks.contains_key(mark));
         for mark in marks(sql).into_iter().chain(extension.as_deref()) {
-            TABLE.marks[mark].iter().for_each(|&index| votes.0[index] += 1);
+            for &index in TABLE.marks[mark].iter() {
+                votes.0[index] += 1;
+            }
         }
         votes
     }
@@ -82,7 +86,9 @@ impl Votes {
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(sum, more)| *sum += more);
+        for (sum, more) in self.0.iter_mut().zip(&other.0) {
+            *sum += more;
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -188,7 +188,9 @@ pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output
                 && !flow.from.iter().chain(&flow.to).any(|name| name.text().contains(HOLE))
         };
         output.write.flows.retain(is_known);
-        output.write.openings.iter_mut().for_each(|opening| opening.flows.retain(is_known));
+        for opening in &mut output.write.openings {
+            opening.flows.retain(is_known);
+        }
         let reads = output.write.all_flows().map(|flow| flow.table.clone()).collect();
         output.doubts = vec![crate::catalog::Doubt { gap: gap.clone(), reads }];
         if !without_holes(&mut facts, gap) {

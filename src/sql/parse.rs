@@ -73,7 +73,9 @@ fn parse<T>(
                 let (first, at) = (tokens.len(), snippet.start as u32);
                 let own: Vec<_> = Code { sql, ..*code }.lex(0..sql.len()).collect();
                 tokens::push(&mut tokens, sql, &own, code.dialect);
-                tokens[first..].iter_mut().for_each(|token| token.span = tokens::span(at, at));
+                for token in tokens[first..].iter_mut() {
+                    token.span = tokens::span(at, at);
+                }
             }
         }
     }
@@ -99,7 +101,9 @@ fn parse<T>(
         tokens = parser.into_tokens();
     }
     // Only with lines does a parser say where it stopped.
-    tokens.iter_mut().for_each(|token| token.span.start.line = token.span.start.column);
+    for token in tokens.iter_mut() {
+        token.span.start.line = token.span.start.column;
+    }
     for name in refusing {
         let grammar = grammar(name);
         let mut parser = parser(&*grammar, tokens);

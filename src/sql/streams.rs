@@ -88,7 +88,9 @@ impl Streams {
         let Some(key) = &self.key else { return is_primary.then_some(Part::Key) };
         let (options, name) = (Options(options), &**column.text());
         let is_listed = |all: &str| all.split(';').any(|one| one.trim().eq_ignore_ascii_case(name));
-        options.text(&[&key.fields]).map_or(is_primary, is_listed).then_some(())?;
+        if !options.text(&[&key.fields]).map_or(is_primary, is_listed) {
+            return None;
+        }
         let own = options.text(&[&key.prefix]).and_then(|prefix| name.strip_prefix(prefix));
         Some(match options.text(&key.alone[..1]) {
             Some(said) if said.eq_ignore_ascii_case(&key.alone[1]) => {

@@ -68,8 +68,9 @@ fn answer(case: &str) -> String {
         .iter()
         .map(serde_json::to_string)
         .chain(ledger.edges.iter().map(serde_json::to_string));
-    records
-        .for_each(|record| assert!(json.contains(&record.unwrap()), "our JSON is serde's: {case}"));
+    for record in records {
+        assert!(json.contains(&record.unwrap()), "our JSON is serde's: {case}");
+    }
     describe(&ledger, flags(case).any(|flag| flag == "--details"))
 }
 

@@ -256,10 +256,10 @@ fn avro_is_judged_as_its_own_library_judges_it() {
     let root = tree(&[("pairs.txt", value!(pairs).to_string())]);
     for side in 0..2 {
         commit(root.path());
-        pairs.iter().enumerate().for_each(|(number, pair)| {
+        for (number, pair) in pairs.iter().enumerate() {
             fs::write(root.path().join(format!("t{number}-value.avsc")), pair[side].to_string())
-                .unwrap()
-        });
+                .unwrap();
+        }
     }
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/avro_judge.py");
     let judged =

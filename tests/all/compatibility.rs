@@ -14,13 +14,16 @@ const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compatibilit
 
 fn assert_holds(new: &Value, old: &Value, place: &str) {
     match old {
-        Value::Object(entries) => entries
-            .iter()
-            .for_each(|(key, old)| assert_holds(&new[key], old, &format!("{place}/{key}"))),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, old)| assert_holds(&new[at], old, &format!("{place}/{at}"))),
+        Value::Object(entries) => {
+            for (key, old) in entries.iter() {
+                assert_holds(&new[key], old, &format!("{place}/{key}"));
+            }
+        }
+        Value::Array(items) => {
+            for (at, old) in items.iter().enumerate() {
+                assert_holds(&new[at], old, &format!("{place}/{at}"));
+            }
+        }
         _ => assert_eq!(new, old, "{place}"),
     }
 }

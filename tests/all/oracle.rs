@@ -141,8 +141,9 @@ impl<'t> Sources<'t> {
         }
         // What EXCEPT and INTERSECT compare decides rows too, though the tree does not say so.
         if self.generous && query.get("setOperations").text() == "SETOPERATIONSTMT" {
-            (0..query.outputs().len())
-                .for_each(|index| self.branches(levels, query.get("setOperations"), index));
+            for index in 0..query.outputs().len() {
+                self.branches(levels, query.get("setOperations"), index);
+            }
         }
     }
 
@@ -176,8 +177,9 @@ impl<'t> Sources<'t> {
                 let (inner, is_exists) = (node.get("subselect"), node.number("subLinkType") == 0);
                 self.expression(levels, node.get("testexpr"), in_filter);
                 if !is_exists || self.generous {
-                    (0..inner.outputs().len())
-                        .for_each(|index| self.part(levels, inner, Some(index)));
+                    for index in 0..inner.outputs().len() {
+                        self.part(levels, inner, Some(index));
+                    }
                 }
                 if in_filter || self.generous {
                     self.part(levels, inner, None);
@@ -195,7 +197,9 @@ impl<'t> Sources<'t> {
             }
             _ => {}
         }
-        node.children().into_iter().for_each(|child| self.expression(levels, child, in_filter));
+        for child in node.children() {
+            self.expression(levels, child, in_filter);
+        }
     }
 }
 

@@ -42,7 +42,9 @@ fn every_output(root: &Path, flags: &[&str]) -> BTreeMap<String, String> {
             vec!["impact", id, "--format", "markdown"],
         ]);
     }
-    commands.into_iter().for_each(|args| take(&[&args[..], &["--ledger", &ledger]].concat()));
+    for args in commands {
+        take(&[&args[..], &["--ledger", &ledger]].concat());
+    }
     all.extend(files_in(scratch.path()));
     all
 }

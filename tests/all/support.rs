@@ -108,8 +108,12 @@ pub fn describe(ledger: &Ledger, details: bool) -> String {
         if edge.class != Class::Verified {
             write!(text, " ({})", edge.class).unwrap();
         }
-        edge.when.iter().for_each(|when| write!(text, " when {when}").unwrap());
-        edge.by.iter().filter(|_| details).for_each(|by| write!(text, " by {by}").unwrap());
+        if let Some(when) = &edge.when {
+            write!(text, " when {when}").unwrap();
+        }
+        for by in edge.by.iter().filter(|_| details) {
+            write!(text, " by {by}").unwrap();
+        }
         text.push_str(if edge.volatile && details { " volatile\n" } else { "\n" });
         if let Some(seen) = &edge.observed {
             let own = seen.source_class.map_or("missing from the source", Class::as_str);
@@ -130,7 +134,9 @@ pub fn describe(ledger: &Ledger, details: bool) -> String {
             .unwrap();
         }
     }
-    ledger.contracts.iter().for_each(|one| describe_contract(&mut text, ledger, one, details));
+    for one in &ledger.contracts {
+        describe_contract(&mut text, ledger, one, details);
+    }
     for gap in &ledger.gaps {
         let on = gap.dataset.as_ref().map(|id| format!(" on {}", dataset_name(ledger, id)));
         writeln!(text, "gap {} {}{}: {}", gap.code, gap.at, on.unwrap_or_default(), gap.message)
@@ -153,9 +159,15 @@ fn describe_contract(text: &mut String, ledger: &Ledger, contract: &Contract, de
         note(format!("of {name}{part} ({}): {}", bound.class, bound.tie.why));
     }
     if details {
-        contract.owners.iter().for_each(|owner| note(format!("owner {owner}")));
-        contract.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
-        contract.fields.iter().flat_map(field_notes).for_each(note);
+        for owner in &contract.owners {
+            note(format!("owner {owner}"));
+        }
+        for (key, value) in &contract.properties {
+            note(format!("{key} = {value}"));
+        }
+        for item in contract.fields.iter().flat_map(field_notes) {
+            note(item);
+        }
     }
 }
 
@@ -185,10 +197,16 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
         ("owner", &dataset.owners),
         ("tag", &dataset.tags),
     ] {
-        names.iter().for_each(|name| note(format!("{what} {name}")));
+        for name in names.iter() {
+            note(format!("{what} {name}"));
+        }
     }
-    dataset.description.iter().for_each(|about| note(format!("about: {about}")));
-    dataset.properties.iter().for_each(|(key, value)| note(format!("{key} = {value}")));
+    if let Some(about) = &dataset.description {
+        note(format!("about: {about}"));
+    }
+    for (key, value) in &dataset.properties {
+        note(format!("{key} = {value}"));
+    }
     for check in &dataset.health {
         let of = check.field.iter().map(|field| format!(" of {field}")).collect::<String>();
         let age = check.age_seconds.iter().map(|age| format!(", {age} s old")).collect::<String>();
@@ -219,19 +237,24 @@ fn describe_dataset(text: &mut String, ledger: &Ledger, dataset: &Dataset, detai
             far.chain(constraint.expression.iter().map(|check| format!(" {check}"))).collect();
         note(format!("{}({}){more}", constraint.kind, constraint.fields.join(", ")));
     }
-    dataset.fields.iter().flat_map(field_notes).for_each(note);
+    for item in dataset.fields.iter().flat_map(field_notes) {
+        note(item);
+    }
 }
 
 fn field_notes(field: &Field) -> Vec<String> {
     let mut notes = Vec::new();
     let mut note = |line| notes.push(line);
-    field.description.iter().for_each(|about| note(format!("{}: {about}", field.name)));
-    field
-        .properties
-        .iter()
-        .for_each(|(key, value)| note(format!("{}: {key} = {value}", field.name)));
+    if let Some(about) = &field.description {
+        note(format!("{}: {about}", field.name));
+    }
+    for (key, value) in &field.properties {
+        note(format!("{}: {key} = {value}", field.name));
+    }
     for (what, list) in [("tag", &field.tags), ("value", &field.values)] {
-        list.iter().for_each(|item| note(format!("{}: {what} {item}", field.name)));
+        for item in list.iter() {
+            note(format!("{}: {what} {item}", field.name));
+        }
     }
     for line in &field.history {
         let names: Vec<_> =

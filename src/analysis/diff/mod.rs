@@ -270,9 +270,9 @@ impl<'l> Diff<'l> {
             for ([old_shape, new_shape], was) in self.as_datasets(old, new) {
                 let mut changes =
                     Shape::declared(&old_shape, &new_shape, &new.format).changes(self);
-                changes.iter_mut().for_each(|one| {
-                    (one.contract, one.was) = (Some(new.format.clone()), was.clone())
-                });
+                for one in changes.iter_mut() {
+                    (one.contract, one.was) = (Some(new.format.clone()), was.clone());
+                }
                 all.append(&mut changes);
             }
         }

@@ -33,8 +33,9 @@ impl<'l, T> Pairing<'l, T> {
             self.old.iter().enumerate().filter_map(|(place, one)| Some((old_key(one)?, 0, place)));
         let new =
             self.new.iter().enumerate().filter_map(|(place, one)| Some((new_key(one)?, 1, place)));
-        old.chain(new)
-            .for_each(|(key, side, place)| holders.entry(key).or_default()[side].push(place));
+        for (key, side, place) in old.chain(new) {
+            holders.entry(key).or_default()[side].push(place);
+        }
         let only = |[old, new]: [Vec<usize>; 2]| {
             (old.len() == 1 && new.len() == 1).then(|| (old[0], new[0]))
         };

@@ -63,9 +63,9 @@ impl Found<'_> {
             {
                 self.site(at);
                 if !cited.contains(&(&at.file, at.line)) {
-                    holders(index, &end.dataset, at)
-                        .into_iter()
-                        .for_each(|(id, own)| self.fails(id, own.min(class), at));
+                    for (id, own) in holders(index, &end.dataset, at) {
+                        self.fails(id, own.min(class), at);
+                    }
                 }
             }
         }
@@ -82,9 +82,9 @@ impl Found<'_> {
             index.kind(&edge.from) == Some(Kind::Endpoint)
                 && index.kind(&edge.to) == Some(Kind::Table)
         }) {
-            edge.evidence.last().into_iter().for_each(|step| {
-                self.fails(&moved(&edge.from.dataset), edge.class, &step.position())
-            });
+            if let Some(step) = edge.evidence.last() {
+                self.fails(&moved(&edge.from.dataset), edge.class, &step.position());
+            }
         }
     }
 }
@@ -179,12 +179,9 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
         let is_it = |stray: &&crate::ledger::Field| {
             old.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&stray.name))
         };
-        dataset
-            .strays
-            .iter()
-            .filter(is_it)
-            .flat_map(|stray| &stray.at)
-            .for_each(|at| found.site(at));
+        for at in dataset.strays.iter().filter(is_it).flat_map(|stray| &stray.at) {
+            found.site(at);
+        }
     }
     let uses: Vec<_> = match &old.field {
         Some(_) => reach::hops(&diff.base, &old, true)
@@ -223,9 +220,11 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
         found.writers(&diff.base, writes(), |id| diff.moves.dataset(id).clone());
         match &gap.dataset {
             Some(id) => found.fails(id, Class::Verified, &gap.at),
-            None => holders(head, &change.end.dataset, &gap.at)
-                .into_iter()
-                .for_each(|(id, class)| found.fails(id, class, &gap.at)),
+            None => {
+                for (id, class) in holders(head, &change.end.dataset, &gap.at) {
+                    found.fails(id, class, &gap.at);
+                }
+            }
         }
     }
     let key = old

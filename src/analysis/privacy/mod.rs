@@ -181,12 +181,12 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<
         let (places, start) = (&origin.places, origin.end());
         let keys = known_keys.entry(&start.dataset).or_insert_with(|| keys(index, &start.dataset));
         let mut plainest = FxHashMap::<_, Form>::default();
-        places.iter().for_each(|place| {
+        for place in places.iter() {
             _ = plainest
                 .entry(&place.end)
                 .and_modify(|form| *form = place.form.min(*form))
-                .or_insert(place.form)
-        });
+                .or_insert(place.form);
+        }
         for ((number, place), fate) in
             places.iter().enumerate().zip(erasure::fates(index.ledger, places))
         {

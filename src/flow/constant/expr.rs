@@ -112,7 +112,9 @@ impl<'t> Walker<'t> {
             // Its value is not known, and the calls in it may or may not be made.
             _ => {
                 let was_sure = std::mem::replace(&mut self.is_sure, false);
-                children(node).into_iter().for_each(|child| drop(self.value(child)));
+                for child in children(node) {
+                    drop(self.value(child));
+                }
                 self.is_sure = was_sure;
                 return None;
             }

@@ -139,7 +139,9 @@ impl<'t> Walker<'t> {
     /// Runs `body` unless that would pass a limit.
     fn bounded<T>(&mut self, body: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.work += if self.depth > limits::NESTING { limits::CODE_STEPS } else { 1 };
-        (self.work <= limits::CODE_STEPS).then_some(())?;
+        if self.work > limits::CODE_STEPS {
+            return None;
+        }
         self.depth += 1;
         let result = body(self);
         self.depth -= 1;
@@ -173,7 +175,9 @@ impl<'t> Walker<'t> {
         let files = self.files.iter_mut().map(|file| &mut file.names);
         for scope in files.chain(&mut self.locals) {
             self.work += scope.len() / 16;
-            scope.values_mut().filter(|value| value.is(old)).for_each(|value| *value = new.clone());
+            for value in scope.values_mut().filter(|value| value.is(old)) {
+                *value = new.clone();
+            }
         }
     }
 
@@ -206,7 +210,9 @@ impl<'t> Walker<'t> {
         let part = |name| node.child_by_field_name(name);
         match node.kind() {
             "expression_statement" => {
-                children(node).into_iter().for_each(|child| drop(self.value(child)))
+                for child in children(node) {
+                    drop(self.value(child));
+                }
             }
             "function_definition" => {
                 let name = self.source(part("name")?);

@@ -80,7 +80,9 @@ fn values(words: &[Word]) -> Vec<Expr> {
     let text = |index: usize| words.get(index).map_or("", |word| word.text);
     let value = |(index, word): (usize, &Word)| {
         let is_keyword = text(index + 1) == "=" && text(index + 2) != "=";
-        (word.is_name() && !is_keyword && text(index.wrapping_sub(1)) != "|").then_some(())?;
+        if !word.is_name() || is_keyword || text(index.wrapping_sub(1)) == "|" {
+            return None;
+        }
         let names = word.text.split('.').map(|name| Expr::Str(Sym::new(name), At::NOWHERE));
         let keys = words[index + 1..].chunks(3).map_while(|part| match part {
             [open, key, _] if open.text == "[" => key.string(),

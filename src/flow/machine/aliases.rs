@@ -39,9 +39,9 @@ impl Machine {
             Expr::Member(object, name, _) if is_place(object) => {
                 let object = self.eval(object)?;
                 let objects: Vec<_> = object.objects().collect();
-                objects.iter().for_each(|one| {
-                    self.store(one, Key::Name(*name), value.clone(), objects.len() == 1)
-                });
+                for one in objects.iter() {
+                    self.store(one, Key::Name(*name), value.clone(), objects.len() == 1);
+                }
             }
             _ => {}
         }

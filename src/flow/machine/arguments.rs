@@ -121,17 +121,17 @@ impl Machine {
                 }
                 Takes::Rest => {
                     let rest = self.tuple(positional.by_ref());
-                    rest.objects()
-                        .for_each(|rest| self.heap.widen(rest, Key::Any, &arguments.more));
+                    for rest in rest.objects() {
+                        self.heap.widen(rest, Key::Any, &arguments.more);
+                    }
                     self.assign(&parameter.pattern, rest)?;
                     continue;
                 }
                 Takes::NamedRest => {
                     let rest = self.new_object(self.libraries.dict.clone());
-                    arguments
-                        .named
-                        .drain(..)
-                        .for_each(|(name, value)| _ = rest.put(Key::Name(name), value));
+                    for (name, value) in arguments.named.drain(..) {
+                        rest.put(Key::Name(name), value);
+                    }
                     self.heap.widen(&rest, Key::Base, &arguments.merged);
                     self.assign(&parameter.pattern, rest.into())?;
                     continue;

@@ -106,7 +106,9 @@ impl Machine {
         arguments: &Arguments,
     ) -> Option<Value> {
         let Atom::Trace(trace) = atom else { return None };
-        arguments.positional.is_empty().then_some(())?;
+        if !arguments.positional.is_empty() {
+            return None;
+        }
         let classes = self.classes_with(&[name]);
         if (1..=MOST_CANDIDATES).contains(&classes.len()) {
             let call = |class: Rc<Class>| {

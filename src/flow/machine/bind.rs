@@ -159,10 +159,14 @@ impl Machine {
     pub(super) fn narrow(&mut self, condition: &Expr, truth: bool) {
         match condition {
             Expr::Operate(Operator::Not, operands, _) => {
-                operands.iter().for_each(|one| self.narrow(one, !truth))
+                for one in operands.iter() {
+                    self.narrow(one, !truth);
+                }
             }
             Expr::Operate(Operator::And, operands, _) if truth => {
-                operands.iter().for_each(|one| self.narrow(one, truth))
+                for one in operands.iter() {
+                    self.narrow(one, truth);
+                }
             }
             Expr::Call(call) if matches!(call.callee, Expr::Name(name) if name == sym!("isinstance")) =>
             {

@@ -130,9 +130,9 @@ impl Machine {
         let (scope, options) =
             (self.new_scope(&outer), self.new_object(self.libraries.dict.clone()));
         let members = self.heap.make(self.libraries.record.clone(), ir.at, Some(scope.clone()));
-        ir.generics
-            .iter()
-            .for_each(|&name| _ = scope.put(Key::Name(name), Atom::TypeParameter(name).into()));
+        for &name in &ir.generics {
+            scope.put(Key::Name(name), Atom::TypeParameter(name).into());
+        }
         let mut bases = Vec::from_iter((ir.sort == Sort::Variant).then_some(enclosing));
         for item in &ir.bases {
             match item {
@@ -210,7 +210,9 @@ impl Machine {
 
     pub(super) fn run_members(&mut self, members: &Obj, module: &Rc<Module>, body: &[ir::Expr]) {
         self.within(members, module, |it| {
-            body.iter().for_each(|statement| _ = it.until(Way::Return, |it| it.eval(statement)))
+            for statement in body.iter() {
+                _ = it.until(Way::Return, |it| it.eval(statement));
+            }
         });
     }
 
@@ -266,7 +268,9 @@ impl Machine {
     }
 
     pub(super) fn provided(&mut self, class: &Rc<Class>) -> Option<Obj> {
-        class.is_type().then_some(())?;
+        if !class.is_type() {
+            return None;
+        }
         if let Some(known) = self.classes.provided.get(&class.id()) {
             return known.clone();
         }
@@ -348,10 +352,9 @@ impl Machine {
                 None => self.heap.set(object, Key::Index(index as u32), value),
             }
         }
-        arguments
-            .named
-            .into_iter()
-            .for_each(|(name, value)| self.heap.set(object, Key::Name(name), value));
+        for (name, value) in arguments.named {
+            self.heap.set(object, Key::Name(name), value);
+        }
         self.heap.widen(object, Key::Any, &arguments.more);
         self.heap.widen(object, Key::Base, &arguments.merged);
     }

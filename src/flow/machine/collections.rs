@@ -64,10 +64,9 @@ impl Machine {
         values: impl IntoIterator<Item = Value>,
     ) -> Value {
         let list = self.new_object(class);
-        values
-            .into_iter()
-            .zip(0..)
-            .for_each(|(value, index)| _ = list.put(Key::Index(index), value));
+        for (value, index) in values.into_iter().zip(0..) {
+            list.put(Key::Index(index), value);
+        }
         list.into()
     }
 
@@ -88,7 +87,9 @@ impl Machine {
 
     pub(super) fn new_record(&mut self, members: impl IntoIterator<Item = (Sym, Value)>) -> Value {
         let record = self.new_object(self.libraries.record.clone());
-        members.into_iter().for_each(|(name, value)| _ = record.put(Key::Name(name), value));
+        for (name, value) in members {
+            record.put(Key::Name(name), value);
+        }
         record.into()
     }
 

@@ -204,8 +204,9 @@ impl Machine {
                 if *is_sure {
                     end = round(it, element);
                 } else {
-                    (0..=usize::from(*carries && over.is_some()))
-                        .for_each(|_| _ = it.perhaps(|it| round(it, element)));
+                    for _ in 0..=usize::from(*carries && over.is_some()) {
+                        it.perhaps(|it| round(it, element));
+                    }
                 }
                 it.paths.open_loops -= is_open;
                 end?;
@@ -223,7 +224,9 @@ impl Machine {
         let midway = self.paths.tries.pop().map(|open| open.1).unwrap_or_default();
         let resume = |it: &mut Self| {
             it.heap.merge(vec![state.clone(), Vec::new()]);
-            midway.iter().for_each(|(scope, key, value)| it.heap.widen(scope, *key, value));
+            for (scope, key, value) in midway.iter() {
+                it.heap.widen(scope, *key, value);
+            }
         };
         if !matches!(finally, Expr::Null) {
             _ = self.attempt(|it| {
@@ -258,7 +261,9 @@ impl Machine {
                 .iter_mut()
                 .rev()
                 .take_while(|(scope, _)| scope.id() == self.scope.id());
-            open.for_each(|(scope, held)| held.push((scope.clone(), key, value.clone())));
+            for (scope, held) in open {
+                held.push((scope.clone(), key, value.clone()));
+            }
         }
         self.heap.set(&self.scope, key, value);
     }

@@ -82,7 +82,9 @@ impl Machine {
             return list.clone().into();
         }
         let made = self.new_object(list.class.clone());
-        old.into_iter().zip(new).for_each(|((key, _), value)| _ = made.put(key, value));
+        for ((key, _), value) in old.into_iter().zip(new) {
+            made.put(key, value);
+        }
         made.into()
     }
 

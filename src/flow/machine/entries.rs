@@ -74,9 +74,9 @@ impl Machine {
         self.classes.forget_guesses();
         self.entries.once.clear();
         self.entries.plans.clear();
-        std::mem::take(&mut self.entries.unforced)
-            .into_iter()
-            .for_each(|lazy| _ = self.force(lazy));
+        for lazy in std::mem::take(&mut self.entries.unforced) {
+            self.force(lazy);
+        }
         self.report_unmodelled();
         if let Some(start) = self.program.start {
             return self.start_with(start);
@@ -92,10 +92,9 @@ impl Machine {
         }
         let program = self.program.clone();
         for module in self.modules.all.clone() {
-            module
-                .file
-                .into_iter()
-                .for_each(|file| self.run_statements(&module, &program.files[file].module.main));
+            if let Some(file) = module.file {
+                self.run_statements(&module, &program.files[file].module.main);
+            }
         }
         self.heap.is_lasting = false;
         let used: FxHashSet<Sym> =

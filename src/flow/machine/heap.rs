@@ -223,7 +223,10 @@ impl Heap {
     /// Makes each cell what it is on any of these paths, which all started from the present.
     pub fn merge(&mut self, mut states: Vec<State>) {
         if let [only] = &mut states[..] {
-            return only.drain(..).for_each(|(object, key, value)| self.set(&object, key, value));
+            for (object, key, value) in only.drain(..) {
+                self.set(&object, key, value);
+            }
+            return;
         }
         let paths = states.len();
         let mut cells = IndexMap::<_, (Obj, Value, usize), FxBuildHasher>::default();
@@ -255,6 +258,8 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.lasting.iter().for_each(|scope| drop(scope.cells.take()));
+        for scope in &self.lasting {
+            drop(scope.cells.take());
+        }
     }
 }

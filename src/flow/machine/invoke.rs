@@ -92,7 +92,9 @@ impl Machine {
         // A generated getter, setter or constructor has no line, so its call is cited.
         let is_generated = self.rules.has_beans && !is_own && closure.called.is_none();
         if is_generated {
-            arguments.positional.iter_mut().for_each(|one| *one = self.passed(std::mem::take(one)));
+            for one in &mut arguments.positional {
+                *one = self.passed(std::mem::take(one));
+            }
         }
         self.stack.push(id);
         if is_own {

@@ -159,7 +159,9 @@ impl Machine {
     }
 
     fn in_modules_above(&mut self, class: &Class, name: Sym) -> Option<Member> {
-        (!class.is_known && !class.is_type()).then_some(())?;
+        if class.is_known || class.is_type() {
+            return None;
+        }
         let above = class.name.text().rmatch_indices('.').map(|(at, _)| &class.name.text()[..at]);
         above.into_iter().find_map(|path| {
             let outer = self.library(path);

@@ -233,7 +233,9 @@ impl Machine {
 
     /// What a wrapper of the repository's own leaves its other members to.
     pub(super) fn dereferenced(&mut self, object: &Obj) -> Option<Value> {
-        (self.rules.has_traits && object.class.defined.is_some()).then_some(())?;
+        if !self.rules.has_traits || object.class.defined.is_none() {
+            return None;
+        }
         let inner = self.hook(&object.clone().into(), sym!("deref"), Vec::new())?;
         // One step is enough for most, and cannot go round.
         let is_wrapper = inner.objects().any(|one| self.find(&one.class, sym!("deref")).is_some());
@@ -275,7 +277,9 @@ impl Machine {
         let class = self.class_of(atom);
         let own = self.find(&class, name);
         let member = own.or_else(|| {
-            self.rules.has_traits.then_some(())?;
+            if !self.rules.has_traits {
+                return None;
+            }
             let loose = self
                 .classes
                 .loose
@@ -321,9 +325,9 @@ impl Machine {
             self.store(object, key, value, objects.len() == 1);
         }
         for class in self.classes_of(target) {
-            class.defined.iter().for_each(|defined| {
-                self.store(&defined.members, Key::Name(name), value.clone(), true)
-            });
+            if let Some(defined) = &class.defined {
+                self.store(&defined.members, Key::Name(name), value.clone(), true);
+            }
         }
     }
 

@@ -148,7 +148,9 @@ impl Machine {
     /// Reads every module that the language would.
     pub(super) fn load_all(&mut self) {
         let program = self.program.clone();
-        (0..program.records.len()).for_each(|record| _ = self.generated(record));
+        for record in 0..program.records.len() {
+            self.generated(record);
+        }
         for (index, file) in program.files.iter().enumerate() {
             let (folder, name) = split(stem(&file.path));
             if !self.rules.declares_modules {
@@ -266,9 +268,9 @@ impl Machine {
             it.function = Rc::as_ptr(module) as usize;
             it.function_name = module.file.map(|_| Sym::new(&module.name));
             it.within(&module.scope, module, |it| {
-                statements
-                    .iter()
-                    .for_each(|statement| _ = it.until(Way::Return, |it| it.eval(statement)))
+                for statement in statements.iter() {
+                    _ = it.until(Way::Return, |it| it.eval(statement));
+                }
             })
         });
     }

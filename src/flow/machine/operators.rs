@@ -175,7 +175,9 @@ impl Machine {
 
     /// A column of a query or a frame gives another, whatever the operator.
     fn overloaded(&mut self, values: &[Value]) -> Option<Value> {
-        self.overloads(values).then_some(())?;
+        if !self.overloads(values) {
+            return None;
+        }
         (0..values.len()).find_map(|index| {
             let others = values.iter().enumerate().filter(|(other, _)| *other != index);
             self.hook(
@@ -217,12 +219,16 @@ impl Machine {
             }
             (Operator::Union, ..) if has(self, false) => {
                 let map = self.new_object(self.libraries.dict.clone());
-                both.iter().for_each(|one| self.merge_into(&map, one));
+                for one in both.iter() {
+                    self.merge_into(&map, one);
+                }
                 map.into()
             }
             (Operator::Add | Operator::Union, ..) if has(self, true) => {
                 let list = self.new_object(self.libraries.list.clone());
-                both.iter().for_each(|one| self.extend_list(&list, one));
+                for one in both.iter() {
+                    self.extend_list(&list, one);
+                }
                 list.into()
             }
             (Operator::Subtract, ..) if has(self, true) => left.clone(),

@@ -236,10 +236,9 @@ impl Machine {
                 return own;
             }
             let copy = self.new_object(object.class.clone());
-            object
-                .cells()
-                .into_iter()
-                .for_each(|(key, value)| _ = copy.put(key, self.dump(&value, shaping)));
+            for (key, value) in object.cells() {
+                copy.put(key, self.dump(&value, shaping));
+            }
             return copy.into();
         };
         let (map, at) = (self.new_object(self.libraries.dict.clone()), self.at);

@@ -189,7 +189,9 @@ impl Machine {
         self.heap.merge(vec![changes]);
         self.raised.join(&copier.value(&summary.raised, &mut self.heap));
         self.entries.touched.extend(summary.touched.iter().copied());
-        summary.shared.iter().for_each(|(object, key)| self.summaries.share(object, *key));
+        for (object, key) in &summary.shared {
+            self.summaries.share(object, *key);
+        }
         let result = copier.value(&summary.result, &mut self.heap);
         self.spend(copier.work / 2 + summary.touched.len() / 8);
         result

@@ -107,7 +107,9 @@ impl Machine {
             return Vec::new();
         };
         let mut names = defined.ir.generics.clone();
-        defined.bases.iter().for_each(|base| parameters_in(base, &mut names));
+        for base in &defined.bases {
+            parameters_in(base, &mut names);
+        }
         let given: Vec<_> = names.into_iter().zip(arguments.iter().cloned()).collect();
         if Rc::ptr_eq(class, owner) {
             return given;
@@ -338,7 +340,9 @@ fn parameters_in(declared: &Value, names: &mut Vec<Sym>) {
         match atom {
             Atom::TypeParameter(name) if !names.contains(name) => names.push(*name),
             Atom::Applied(applied) => {
-                applied.arguments.iter().for_each(|one| parameters_in(one, names))
+                for one in &applied.arguments {
+                    parameters_in(one, names);
+                }
             }
             _ => {}
         }

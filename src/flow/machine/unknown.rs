@@ -114,9 +114,9 @@ impl Machine {
         let made = self.unknown_call(path, receiver, arguments);
         if arguments.is_discarded && self.models.lists("changing-methods", &name) {
             let traces = made.only(|atom| matches!(atom, Atom::Trace(_)));
-            objects
-                .objects()
-                .for_each(|object| self.store(object, Key::Any, traces.clone(), false));
+            for object in objects.objects() {
+                self.store(object, Key::Any, traces.clone(), false);
+            }
         }
         made
     }

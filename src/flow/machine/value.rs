@@ -298,7 +298,11 @@ impl Value {
         match (&*self, other) {
             (Self::Nothing, _) => *self = other.clone(),
             (Self::Many(a), Self::Many(b)) if Rc::ptr_eq(a, b) => {}
-            _ => other.atoms().iter().for_each(|atom| self.add(atom)),
+            _ => {
+                for atom in other.atoms().iter() {
+                    self.add(atom);
+                }
+            }
         }
     }
 

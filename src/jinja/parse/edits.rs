@@ -23,7 +23,9 @@ impl Edits {
         let mut put = |from: u32, to: u32, with: &str| {
             let place = &mut bytes[from as usize..to as usize];
             place.fill(b' ');
-            place.iter_mut().zip(with.bytes()).for_each(|(byte, new)| *byte = new);
+            for (byte, new) in place.iter_mut().zip(with.bytes()) {
+                *byte = new;
+            }
         };
         let range = |span: &Span| (span.start_offset, span.end_offset);
         for (index, (token, span)) in tokens.iter().enumerate() {

@@ -54,5 +54,7 @@ pub fn add(graph: &mut Graph) {
             Gap::new(GapCode::Boundary, at, message, ELSEWHERE).because(cause).on(&dataset.id),
         );
     }
-    gaps.into_iter().for_each(|gap| graph.add_gap(gap));
+    for gap in gaps {
+        graph.add_gap(gap);
+    }
 }

@@ -106,9 +106,9 @@ pub fn add(
     let is_alone = tables.len() == 1;
     for table in tables {
         databases.read.insert(table.tied.node, rule.database.clone());
-        databases::unconfirmed(job.graph, &table.tied, asked.at)
-            .into_iter()
-            .for_each(|gap| job.graph.add_gap(gap));
+        if let Some(gap) = databases::unconfirmed(job.graph, &table.tied, asked.at) {
+            job.graph.add_gap(gap);
+        }
         job.publish(&table, &cited, is_alone);
     }
 }

@@ -82,19 +82,13 @@ impl Carrier {
         }
         while self.made <= limits::MEMBER_EDGES {
             if let Some((node, field)) = self.onward.pop_front() {
-                self.out_of
-                    .get(&node)
-                    .cloned()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|rule| self.pass_on(graph, rule, &field));
+                for rule in self.out_of.get(&node).cloned().into_iter().flatten() {
+                    self.pass_on(graph, rule, &field);
+                }
             } else if let Some((node, field)) = self.back.pop_front() {
-                self.into
-                    .get(&node)
-                    .cloned()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|rule| self.trace_back(graph, rule, &field));
+                for rule in self.into.get(&node).cloned().into_iter().flatten() {
+                    self.trace_back(graph, rule, &field);
+                }
             } else {
                 self.join_shapeless(graph);
                 return self.report_unsupplied(graph);
@@ -105,14 +99,14 @@ impl Carrier {
             limits::MEMBER_EDGES
         );
         let at = graph.edges.last().and_then(|edge| edge.evidence.first()).map(Evidence::position);
-        at.into_iter().for_each(|at| {
+        if let Some(at) = at {
             graph.add_gap(Gap::new(
                 GapCode::Limit,
                 at,
                 &*message,
                 "scan fewer repositories at once",
-            ))
-        });
+            ));
+        }
     }
 
     /// A pattern stands for each topic that it matches, and a key's column for the key.
@@ -446,7 +440,9 @@ impl Carrier {
                 });
             }
         }
-        gaps.into_iter().for_each(|gap| graph.add_gap(gap));
+        for gap in gaps {
+            graph.add_gap(gap);
+        }
     }
 }
 

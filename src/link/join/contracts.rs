@@ -227,9 +227,9 @@ pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
                 let Some(field) = graph.field(node, &path(bound, &said.name)) else { continue };
                 unite(&mut field.tags, &said.tags);
                 field.description = field.description.take().or(said.description.clone());
-                said.properties.iter().for_each(|(key, value)| {
-                    _ = field.properties.entry(key.clone()).or_insert(value.clone())
-                });
+                for (key, value) in &said.properties {
+                    _ = field.properties.entry(key.clone()).or_insert(value.clone());
+                }
             }
             let dataset = &mut graph.datasets[node];
             unite(&mut dataset.owners, &contract.owners);
@@ -238,9 +238,9 @@ pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
             }
             unite(&mut dataset.tags, &contract.tags);
             dataset.description = dataset.description.take().or(contract.description.clone());
-            contract.properties.iter().for_each(|(key, value)| {
-                _ = dataset.properties.entry(key.clone()).or_insert(value.clone())
-            });
+            for (key, value) in &contract.properties {
+                _ = dataset.properties.entry(key.clone()).or_insert(value.clone());
+            }
             for mapping in &contract.sources {
                 let others = graph.datasets.iter().filter(|other| other.id != bound.dataset);
                 let [from] = &names::matching(others, &mapping.from)[..] else {

@@ -141,7 +141,9 @@ impl<'l> Graph<'l> {
         self.fields.entry(node).or_insert_with(|| {
             let mut fields = Fields::default();
             let listed = self.datasets[node].fields.iter().enumerate();
-            listed.for_each(|(place, field)| fields.push(&field.name, place));
+            for (place, field) in listed {
+                fields.push(&field.name, place);
+            }
             fields
         })
     }

@@ -11,7 +11,9 @@ pub fn add(graph: &mut Graph, carrier: &mut Carrier, links: &[Link]) {
     for link in links {
         match pairs(graph, link) {
             Ok(pairs) => {
-                pairs.into_iter().for_each(|(from, to)| connect(graph, carrier, link, from, to))
+                for (from, to) in pairs {
+                    connect(graph, carrier, link, from, to);
+                }
             }
             Err(gap) => graph.add_gap(*gap),
         }

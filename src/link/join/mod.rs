@@ -40,7 +40,9 @@ pub fn join(ledger: &mut Ledger) {
     };
     databases::add_strays(&mut graph, pending);
     contracts::add_topics(&mut graph, contracts);
-    sinks().for_each(|(_, sink)| sinks::add_topics(&mut graph, sink));
+    for (_, sink) in sinks() {
+        sinks::add_topics(&mut graph, sink);
+    }
     // What is read comes first: a sink does not write the table that its rows are taken from.
     let mut remotes = remotes::Tied::default();
     remotes.tie(&mut graph, &mut databases, false);
@@ -87,5 +89,7 @@ pub fn unjoin(ledger: &mut Ledger) {
     gaps.retain(|gap| gap.added_by.is_none());
     // A dbt model's contract is its own, and was not tied here.
     let is_tied = |contract: &&mut crate::ledger::Contract| &*contract.format != "dbt";
-    contracts.iter_mut().filter(is_tied).for_each(|contract| contract.datasets.clear());
+    for contract in contracts.iter_mut().filter(is_tied) {
+        contract.datasets.clear();
+    }
 }

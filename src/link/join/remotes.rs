@@ -52,9 +52,9 @@ impl Tied {
             let all = choose(graph, databases, &asked, dataset);
             for tied in &all {
                 describe(graph, tied, dataset);
-                databases::unconfirmed(graph, tied, at)
-                    .into_iter()
-                    .for_each(|gap| graph.add_gap(gap));
+                if let Some(gap) = databases::unconfirmed(graph, tied, at) {
+                    graph.add_gap(gap);
+                }
                 databases.read.extend((!written).then(|| (tied.node, database.clone())));
             }
             self.0.insert(dataset.id.clone(), all);

@@ -28,7 +28,9 @@ pub fn add(graph: &mut Graph, databases: &Databases, records: &[Record]) {
     let mut edges = FxHashMap::<_, Vec<_>>::default();
     for (index, edge) in graph.edges.iter().enumerate() {
         let ends = graph.node(&edge.from.dataset).zip(graph.node(&edge.to.dataset));
-        ends.into_iter().for_each(|ends| edges.entry(ends).or_default().push(index));
+        if let Some(ends) = ends {
+            edges.entry(ends).or_default().push(index);
+        }
     }
     let aliases = graph
         .datasets
@@ -100,8 +102,9 @@ impl<'o> Observer<'o, '_> {
                 *tied = Tied::stand_in(self.graph.stand_in(database, name, Added::Run));
             }
         }
-        for gap in [&from, &to].map(|end| databases::unconfirmed(self.graph, end, &run.at)) {
-            gap.into_iter().for_each(|gap| self.graph.add_gap(gap));
+        let gaps = [&from, &to].map(|end| databases::unconfirmed(self.graph, end, &run.at));
+        for gap in gaps.into_iter().flatten() {
+            self.graph.add_gap(gap);
         }
         let tie = [&from, &to]
             .into_iter()

@@ -111,7 +111,9 @@ fn target_of(
     } else {
         Tied::stand_in(graph.ensure(Dataset::shared(sink.kind, name), Added::Join))
     };
-    databases::unconfirmed(graph, &tied, &sink.at).into_iter().for_each(|gap| graph.add_gap(gap));
+    if let Some(gap) = databases::unconfirmed(graph, &tied, &sink.at) {
+        graph.add_gap(gap);
+    }
     let target = &mut graph.datasets[tied.node];
     if target.added_by.is_some() {
         target.at.get_or_insert(connector.at.clone());

@@ -77,8 +77,12 @@ pub fn tie(graph: &mut Graph) {
         };
         gaps.push(gap.on(&source.id));
     }
-    edges.into_iter().for_each(|edge| graph.add_edge(edge, Added::Join));
-    gaps.into_iter().for_each(|gap| graph.add_gap(gap));
+    for edge in edges {
+        graph.add_edge(edge, Added::Join);
+    }
+    for gap in gaps {
+        graph.add_gap(gap);
+    }
 }
 
 /// The lines that declare the hop, with the shortest name that means only this table.

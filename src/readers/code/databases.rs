@@ -95,7 +95,9 @@ impl Known {
         dialects: &Dialects,
     ) -> Vec<Package> {
         let mut uses: Vec<Usage> = folders.iter().map(|_| Usage::default()).collect();
-        findings.iter().for_each(|findings| note(findings, &mut uses));
+        for findings in findings.iter() {
+            note(findings, &mut uses);
+        }
         let owner = |database: &Database| {
             folders
                 .iter()

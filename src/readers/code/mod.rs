@@ -108,15 +108,17 @@ fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings
         let mut found = Vec::new();
         match &*file.extension() {
             "properties" => found = settings::properties(&source),
-            "yml" | "yaml" => documents::trees(&source)
-                .0
-                .iter()
-                .take(1)
-                .for_each(|tree| settings::flatten("", tree, &mut found)),
+            "yml" | "yaml" => {
+                for tree in documents::trees(&source).0.iter().take(1) {
+                    settings::flatten("", tree, &mut found);
+                }
+            }
             _ => {}
         }
         let own = all.entry(packages.of_file(&file.path, Language::Java)).or_default();
-        found.iter().rev().for_each(|setting| own.add(&setting.key, &setting.value));
+        for setting in found.iter().rev() {
+            own.add(&setting.key, &setting.value);
+        }
     }
     all
 }

@@ -109,7 +109,9 @@ impl Unit for CodeUnit {
             Job::Rest { queries, writes } => {
                 let mut facts: Vec<_> =
                     queries.iter().flat_map(|&index| binder.query_facts(index)).collect();
-                (0..findings.places.len()).for_each(|place| _ = binder.table(place));
+                for place in 0..findings.places.len() {
+                    binder.table(place);
+                }
                 // All that it waits for is known by now.
                 if !tables.is_waiting() {
                     facts.extend(

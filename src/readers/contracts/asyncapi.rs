@@ -44,9 +44,9 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
             .filter_map(|key| resolver.resolve(&channel.get(key)?)?.get("message"));
         for written in old.chain(channel.entries("messages").map(|(_, message)| message)) {
             let Some(one) = resolver.resolve_in(&written, &mut shape) else { continue };
-            one.list("oneOf")
-                .chain([one.clone()])
-                .for_each(|one| message(resolver, &one, &mut shape));
+            for one in one.list("oneOf").chain([one.clone()]) {
+                message(resolver, &one, &mut shape);
+            }
         }
         shape.finish(found);
     }

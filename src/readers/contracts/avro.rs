@@ -116,19 +116,22 @@ impl Names {
 
     /// Adds the fields of the records that a type may be.
     pub fn expand(&self, node: &Yaml, holder: &str, shape: &mut Shape) {
-        self.types(node, "").iter().for_each(|one| self.members(one, holder, shape));
+        for one in self.types(node, "").iter() {
+            self.members(one, holder, shape);
+        }
     }
 
     fn members(&self, one: &Type, holder: &str, shape: &mut Shape) {
         match one {
             Type::Named(full, record) => shape.within(&record.at, holder, |shape| {
-                record
-                    .list("fields")
-                    .iter()
-                    .for_each(|field| self.field(field, namespace(full), holder, shape));
+                for field in record.list("fields").iter() {
+                    self.field(field, namespace(full), holder, shape);
+                }
             }),
             Type::Holding(Holding::List, inner) => {
-                inner.iter().for_each(|one| self.members(one, holder, shape))
+                for one in inner.iter() {
+                    self.members(one, holder, shape);
+                }
             }
             Type::Missing(name, at) => shape.missing(name, at),
             // The keys of a map are data.
@@ -150,7 +153,9 @@ impl Names {
             field.values = named.texts("symbols").cloned().collect();
         }
         shape.add(field, source);
-        types.iter().for_each(|one| self.members(one, &path, shape));
+        for one in types.iter() {
+            self.members(one, &path, shape);
+        }
     }
 
     /// The classes that are generated from them.

@@ -141,7 +141,9 @@ impl<'a> Resolver<'a> {
             for key in ["allOf", "items", "prefixItems", "oneOf", "anyOf"] {
                 let is_optional =
                     is_optional || key.ends_with("Of") && key != "allOf" && alternatives > 1;
-                schema.list(key).for_each(|part| self.members(&part, holder, shape, is_optional));
+                for part in schema.list(key) {
+                    self.members(&part, holder, shape, is_optional);
+                }
             }
         });
     }

@@ -32,17 +32,20 @@ impl Notes {
                         .items()
                         .iter()
                         .filter_map(|one| Some((one.text("property")?, one.get("value")?)));
-                    pairs.for_each(|(key, value)| {
-                        value
-                            .as_text()
-                            .into_iter()
-                            .for_each(|text| notes.take(key, text, &value.at))
-                    });
+                    for (key, value) in pairs {
+                        if let Some(text) = value.as_text() {
+                            notes.take(key, text, &value.at);
+                        }
+                    }
                 }
                 "description" if value.as_text().is_none() => {
                     notes.description = value.text("purpose").map(Text::from)
                 }
-                _ => texts().for_each(|text| notes.take(key, text, &value.at)),
+                _ => {
+                    for text in texts() {
+                        notes.take(key, text, &value.at);
+                    }
+                }
             }
         }
         notes

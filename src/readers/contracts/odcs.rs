@@ -113,7 +113,9 @@ fn subject(root: &Yaml, object: &Yaml, name: &str) -> Subject {
 
 fn members(node: &Yaml, holder: &str, shape: &mut Shape) {
     shape.within(&node.at, holder, |shape| {
-        node.get("items").into_iter().for_each(|items| members(items, holder, shape));
+        if let Some(items) = node.get("items") {
+            members(items, holder, shape);
+        }
         for property in node.list("properties") {
             let Some(name) = physical(property) else { continue };
             let path = path(holder, name);

@@ -39,14 +39,12 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
                 class: Class::Declared,
                 why,
             });
-            operation
-                .list("parameters")
-                .chain(item.list("parameters"))
-                .for_each(|one| parameter(resolver, &one, &mut shape));
-            operation
-                .get("requestBody")
-                .into_iter()
-                .for_each(|body| content(resolver, &body, "body", &mut shape));
+            for one in operation.list("parameters").chain(item.list("parameters")) {
+                parameter(resolver, &one, &mut shape);
+            }
+            if let Some(body) = operation.get("requestBody") {
+                content(resolver, &body, "body", &mut shape);
+            }
             for (_, response) in
                 operation.entries("responses").filter(|(status, _)| status.starts_with('2'))
             {
@@ -89,5 +87,7 @@ fn content(resolver: &Resolver, written: &Located, holder: &str, shape: &mut Sha
         .entries("content")
         .filter_map(|(_, media)| media.get("schema"))
         .chain(one.get("schema"));
-    schemas.for_each(|schema| resolver.expand(&schema, holder, shape));
+    for schema in schemas {
+        resolver.expand(&schema, holder, shape);
+    }
 }

@@ -124,10 +124,9 @@ fn notes<'a>(
     for option in options {
         let key = option.name.last().map_or("", |part| &part.name_part);
         let text = option.string_value.as_deref().map(String::from_utf8_lossy);
-        text.as_deref()
-            .or(option.identifier_value.as_deref())
-            .into_iter()
-            .for_each(|text| notes.take(key, &text.into(), at));
+        if let Some(text) = text.as_deref().or(option.identifier_value.as_deref()) {
+            notes.take(key, &text.into(), at);
+        }
         let mut key = "";
         for (index, part) in option.aggregate_value().split('"').enumerate() {
             match part.rsplit_once(':') {

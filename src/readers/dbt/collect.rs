@@ -23,7 +23,9 @@ pub struct Collector<'a> {
 impl Collector<'_> {
     pub fn collect(&mut self, entries: &[Entry]) {
         let first = self.nodes.len();
-        entries.iter().for_each(|entry| self.file(entry));
+        for entry in entries.iter() {
+            self.file(entry);
+        }
         let by_name: FxHashMap<_, _> = (first..self.nodes.len())
             .map(|id| ((self.nodes[id].resource, self.nodes[id].name.clone()), id))
             .collect();
@@ -34,14 +36,16 @@ impl Collector<'_> {
                 (Resource::Seed, "seeds"),
                 (Resource::Snapshot, "snapshots"),
             ] {
-                yaml.list(key)
-                    .iter()
-                    .for_each(|described| self.describe(resource, described, entry, &by_name));
+                for described in yaml.list(key).iter() {
+                    self.describe(resource, described, entry, &by_name);
+                }
             }
             for source in
                 yaml.list("sources").iter().filter(|source| source.get("overrides").is_none())
             {
-                source.list("tables").iter().for_each(|table| self.source(source, table, entry));
+                for table in source.list("tables").iter() {
+                    self.source(source, table, entry);
+                }
             }
             for exposure in yaml.list("exposures") {
                 let parts = exposure.list("depends_on").iter().filter_map(semantic::call).collect();
@@ -151,10 +155,10 @@ impl Collector<'_> {
             let parts =
                 fragment("select * from ", &described.at).into_iter().chain([relation]).collect();
             self.declare(resource, described, entry, Body::Sql { parts });
-        } else if described.list("versions").is_empty() {
-            find(name)
-                .into_iter()
-                .for_each(|id| self.nodes[id].properties = Some(described.clone()));
+        } else if described.list("versions").is_empty()
+            && let Some(id) = find(name)
+        {
+            self.nodes[id].properties = Some(described.clone());
         }
         let numbers = || described.list("versions").iter().filter_map(|version| version.text("v"));
         let rank = |number: &str| (number.parse::<f64>().unwrap_or_default(), number.to_owned());

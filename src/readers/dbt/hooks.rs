@@ -89,10 +89,10 @@ impl Unit for HookUnit {
             let mut written = self.writes(rendering, catalog);
             for fact in &mut written {
                 if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
-                    write.flows_mut().for_each(|flow| {
+                    for flow in write.flows_mut() {
                         (flow.hop.when, flow.hop.class) =
-                            (when.clone(), flow.hop.class.min(Class::Inferred))
-                    });
+                            (when.clone(), flow.hop.class.min(Class::Inferred));
+                    }
                 }
             }
             // Most hooks only grant or log, so what cannot be known of them matters only if they write.
@@ -157,7 +157,9 @@ impl HookUnit {
             writing.flat_map(|statement| sql::statement_facts(cx, &statement)).collect();
         facts.retain(|fact| !matches!(fact, Fact::Unread(..)));
         let job = self.job.as_str().into();
-        facts.iter_mut().for_each(|fact| fact.attribute(None, Some(&job)));
+        for fact in facts.iter_mut() {
+            fact.attribute(None, Some(&job));
+        }
         facts
     }
 }

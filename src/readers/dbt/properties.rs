@@ -38,7 +38,9 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
         .into_iter()
         .map(|key| (key, node.property(key)));
     for (key, value) in KEPT.iter().map(|key| (*key, config.get(key))).chain(own) {
-        value.into_iter().for_each(|value| reader.flatten(key, value, &mut table.properties));
+        if let Some(value) = value {
+            reader.flatten(key, value, &mut table.properties);
+        }
     }
     table.properties.insert("resource".into(), node.resource.as_str().into());
     table.properties.extend(
@@ -188,9 +190,11 @@ impl Reader<'_> {
             _ if dialect.is_credential(key)
                 || key.to_ascii_lowercase().ends_with("token")
                 || out.len() > 200 => {}
-            Data::Map(entries) => entries
-                .iter()
-                .for_each(|(inner, value)| self.flatten(&format!("{key}.{inner}"), value, out)),
+            Data::Map(entries) => {
+                for (inner, value) in entries.iter() {
+                    self.flatten(&format!("{key}.{inner}"), value, out);
+                }
+            }
             _ => {
                 let text = texts(Some(value)).join(", ");
                 out.extend(
@@ -207,9 +211,9 @@ impl Reader<'_> {
         column.description = entry.get("description").and_then(|text| self.text(text));
         column.data_type = entry.text("data_type").and_then(data_type);
         column.tags = texts(setting("tags"));
-        setting("meta")
-            .into_iter()
-            .for_each(|meta| self.flatten("meta", meta, &mut column.properties));
+        if let Some(meta) = setting("meta") {
+            self.flatten("meta", meta, &mut column.properties);
+        }
         self.constraints(entry, Some(column));
     }
 

@@ -53,7 +53,9 @@ fn note_call(call: Node, source: &Source, model: &mut Model) -> Option<()> {
         }
     } else if function == "ref" || function == "source" {
         let version = arguments.iter().find_map(|argument| {
-            matches!(text(argument.child_by_field_name("name")?), "v" | "version").then_some(())?;
+            if !matches!(text(argument.child_by_field_name("name")?), "v" | "version") {
+                return None;
+            }
             let value = argument.child_by_field_name("value")?;
             Some(string(value).unwrap_or(text(value)).to_owned())
         });
@@ -108,10 +110,9 @@ pub fn derive(
     for reference in references {
         let name = format!("{} {}", reference.function, reference.arguments.join(" "));
         let place = findings.places.iter().position(|place| place.name == name);
-        place
-            .zip(parent(reference))
-            .into_iter()
-            .for_each(|(place, table)| binder.settle(place, table));
+        if let Some((place, table)) = place.zip(parent(reference)) {
+            binder.settle(place, table);
+        }
     }
     let mut derived = Derived::of(table);
     let (own, others): (Vec<_>, Vec<_>) =

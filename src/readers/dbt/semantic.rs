@@ -169,7 +169,9 @@ fn semantic_model(model: &Yaml, from: Option<Template>) -> Option<Sql> {
             expr,
         );
     }
-    (!sql.0.is_empty()).then_some(())?;
+    if sql.0.is_empty() {
+        return None;
+    }
     sql.add(" from ", model);
     sql.0.push(from?);
     Some(sql)

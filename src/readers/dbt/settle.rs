@@ -100,10 +100,9 @@ fn settings(
     }
     let mut config = engine.host.config.take().unwrap_or_default();
     if let Body::Python(file) = &node.body {
-        python::read(file)
-            .into_iter()
-            .flat_map(|model| model.config)
-            .for_each(|(key, value)| config.set(&key, value));
+        for (key, value) in python::read(file).into_iter().flat_map(|model| model.config) {
+            config.set(&key, value);
+        }
     }
     if node.package != 0 {
         config.apply_project(&packages[0].settings, node);
@@ -183,7 +182,9 @@ fn tie(world: &World, namesakes: &[NodeId], settings: &mut [Settings]) {
         settings[id].place.schema.as_ref().map(|schema| schema.to_lowercase())
     };
     let mut by_schema = FxHashMap::<_, Vec<_>>::default();
-    namesakes.iter().for_each(|&id| by_schema.entry(schema(settings, id)).or_default().push(id));
+    for &id in namesakes.iter() {
+        by_schema.entry(schema(settings, id)).or_default().push(id);
+    }
     let seeds: Vec<_> =
         built.into_iter().filter(|&id| world.nodes[id].resource == Resource::Seed).collect();
     for source in sources {
@@ -240,9 +241,9 @@ fn agreement(world: &World, settings: &[Settings], source: NodeId, other: NodeId
 fn mark_missing(world: &World, settings: &mut [Settings]) {
     let mut sources = FxHashMap::<_, Vec<NodeId>>::default();
     for (id, node) in world.nodes.iter().enumerate().filter(|&(id, _)| settings[id].enabled) {
-        node.source_name().into_iter().for_each(|name| {
-            sources.entry((node.project, node.package, name)).or_default().push(id)
-        });
+        if let Some(name) = node.source_name() {
+            sources.entry((node.project, node.package, name)).or_default().push(id);
+        }
     }
     for tables in sources.into_values() {
         let builder = |id: NodeId| settings[settings[id].same_as.unwrap_or(id)].builder;
@@ -254,6 +255,8 @@ fn mark_missing(world: &World, settings: &mut [Settings]) {
             .copied()
             .filter(|&id| seeded.len() > rest.len() && builder(id).is_none())
             .collect();
-        missing.into_iter().for_each(|id| settings[id].is_missing = true);
+        for id in missing {
+            settings[id].is_missing = true;
+        }
     }
 }

@@ -66,10 +66,9 @@ impl Definer<'_> {
         };
         let written: Vec<_> = references.iter().filter_map(parent).collect();
         // Waiting for the parents that are written out saves a rendering that would be thrown away.
-        written
-            .iter()
-            .filter(|(id, _)| *id != self.id)
-            .for_each(|(id, _)| drop(self.table_of(*id)));
+        for (id, _) in written.iter().filter(|(id, _)| *id != self.id) {
+            drop(self.table_of(*id));
+        }
         if self.catalog.is_waiting() {
             return Vec::new();
         }
@@ -318,7 +317,9 @@ impl Definer<'_> {
         if hides_logic || self.node.resource == Resource::Exposure {
             declare_parents(&mut derived.write, &parents);
         }
-        derived.write.flows_mut().for_each(|flow| flow.hop.by = Some(self.node.uid.clone()));
+        for flow in derived.write.flows_mut() {
+            flow.hop.by = Some(self.node.uid.clone());
+        }
         let reads = |gap: &Gap| {
             if gap.code.hides_logic() {
                 parents.iter().map(|(table, _)| table.clone()).collect()

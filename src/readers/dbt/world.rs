@@ -121,10 +121,9 @@ impl World {
                     && node.source_name().is_some_and(|name| source.text("name") == Some(name))
             };
             if source.get("overrides").is_some() {
-                self.nodes[first..]
-                    .iter_mut()
-                    .filter(is_meant)
-                    .for_each(|node| node.take_override(source));
+                for node in self.nodes[first..].iter_mut().filter(is_meant) {
+                    node.take_override(source);
+                }
             }
         }
         let mut members = FxHashMap::<_, Vec<_>>::default();
@@ -135,10 +134,9 @@ impl World {
             .skip(first)
             .filter(|(_, node)| node.resource == Resource::SemanticModel)
         {
-            node.properties
-                .iter()
-                .flat_map(semantic::members)
-                .for_each(|(name, _)| members.entry(name.to_owned()).or_default().push(id));
+            for (name, _) in node.properties.iter().flat_map(semantic::members) {
+                members.entry(name.to_owned()).or_default().push(id);
+            }
         }
         // Two projects that hold the same nodes are two builds of them.
         let is_copy = self.nodes[first..].iter().any(|node| uids.contains(&node.uid));

@@ -96,10 +96,10 @@ impl CodeFile {
 fn push_code(shown: &mut String, code: &str) {
     if let Some((before, comment)) = code.split_once("/*") {
         push_code(shown, before);
-        return comment
-            .rsplit_once("*/")
-            .into_iter()
-            .for_each(|(_, after)| push_code(shown, after.split("/*").next().unwrap_or_default()));
+        if let Some((_, after)) = comment.rsplit_once("*/") {
+            push_code(shown, after.split("/*").next().unwrap_or_default());
+        }
+        return;
     }
     for (index, line) in code.split('\n').enumerate() {
         if shown.len() > 4 * QUOTED_CHARS {

@@ -61,9 +61,9 @@ impl Binder<'_> {
             Source::Place(place) => self.in_place(place, &flow.from.path, hop, all),
             Source::Query(query) => self.in_result(query, &flow.from.path, &hop, all),
         }
-        all.flows[start..]
-            .iter_mut()
-            .for_each(|made| _ = made.within.to.splice(..0, names(&flow.to)));
+        for made in all.flows[start..].iter_mut() {
+            made.within.to.splice(..0, names(&flow.to));
+        }
     }
 
     fn first_step(&self, hop: &Hop) -> crate::ledger::Position {

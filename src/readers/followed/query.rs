@@ -234,7 +234,9 @@ impl Binder<'_> {
                 _ => {}
             }
         }
-        output.write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(class));
+        for flow in output.write.flows_mut() {
+            flow.hop.class = flow.hop.class.min(class);
+        }
         let faults = output
             .doubts
             .iter()
@@ -297,7 +299,9 @@ impl Binder<'_> {
 }
 
 fn value_of(Origins { mut flows, mut steering, doubts }: Origins) -> Value {
-    flows.iter_mut().for_each(|flow| flow.to = Some(Name::new("")));
+    for flow in flows.iter_mut() {
+        flow.to = Some(Name::new(""));
+    }
     flows.append(&mut steering);
     Value { flows, doubts, ..Value::default() }
 }

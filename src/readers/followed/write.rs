@@ -15,7 +15,9 @@ impl Binder<'_> {
     pub fn write(&self, write: &findings::Write, class: Class) -> (Write, Vec<Doubt>) {
         let kind = self.place(write.place).kind;
         let mut origins = Origins::default();
-        write.flows.iter().for_each(|flow| self.origins(flow, write.at, &mut origins));
+        for flow in &write.flows {
+            self.origins(flow, write.at, &mut origins);
+        }
         let Origins { flows, mut steering, mut doubts } = origins;
         // A file that is only shown as it is has no columns to speak of.
         let is_shown = |flow: &Flow| {

@@ -111,7 +111,9 @@ fn gather(node: &Yaml, out: &mut Vec<String>) {
     for (key, value) in node.entries() {
         match &**key {
             "databaseChangeLog" | "changes" => {
-                value.items().iter().for_each(|item| gather(item, out))
+                for item in value.items().iter() {
+                    gather(item, out);
+                }
             }
             "changeSet" => gather(value, out),
             key if INCLUDES.contains(&key) => {

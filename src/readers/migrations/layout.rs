@@ -61,7 +61,9 @@ pub fn find<'a>(repo: &Repo, files: &[&'a File]) -> Vec<History<'a>> {
 /// Folders of nothing but numbered files, of which one changes a table's columns.
 fn numbered_runs<'a>(scripts: impl Iterator<Item = &'a File>) -> BTreeSet<&'a str> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
-    scripts.for_each(|file| folders.entry(file.folder()).or_default().push(file));
+    for file in scripts {
+        folders.entry(file.folder()).or_default().push(file);
+    }
     let alters = |file: &&File| file.head().is_ok_and(|text| crate::sql::reshapes(&text));
     folders.retain(|_, files| {
         files.iter().all(|file| is_numbered(file.name()))

@@ -119,7 +119,9 @@ fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialec
     let stated = sources.first().and_then(|first| dialects.stated(&first.path));
     stated.or_else(locked).unwrap_or_else(|| {
         let mut votes = Votes::default();
-        sources.iter().for_each(|source| votes.add(&Votes::of(&source.path, &source.text)));
+        for source in sources.iter() {
+            votes.add(&Votes::of(&source.path, &source.text));
+        }
         let chosen_by = if votes.is_empty() { "default" } else { "detected" };
         Choice { dialect: votes.decided().unwrap_or_else(|| votes.winner()), chosen_by }
     })

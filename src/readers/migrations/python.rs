@@ -49,8 +49,9 @@ fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)>
         return Some((folder, Migration { source, module, revision, app: None }));
     }
     let is_cut_short = !module.is_whole && source.text.contains("class Migration");
-    (is_cut_short || module.names.keys().any(|name| name.starts_with("Migration.")))
-        .then_some(())?;
+    if !is_cut_short && !module.names.keys().any(|name| name.starts_with("Migration.")) {
+        return None;
+    }
     let app = label(repo, file)
         .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
     let folder = above(&file.path).find(|folder| {
@@ -148,7 +149,9 @@ fn history(folder: String, mut migrations: Vec<Migration>) -> History {
             (Some(_), None) => {}
             (None, _) => history.operations.extend(alembic::operations(module, source)),
         }
-        history.operations[first..].iter_mut().for_each(|operation| locate(operation, source));
+        for operation in history.operations[first..].iter_mut() {
+            locate(operation, source);
+        }
     }
     history
 }

@@ -14,10 +14,13 @@ pub fn read(value: &Value, at: &Position, records: &mut Records) -> bool {
         expectations(value, at, records);
     } else if let Some(all) = value.get("run_results").and_then(Value::as_object) {
         // A checkpoint's result holds that of each validation.
-        all.values()
-            .for_each(|one| expectations(one.get("validation_result").unwrap_or(one), at, records));
+        for one in all.values() {
+            expectations(one.get("validation_result").unwrap_or(one), at, records);
+        }
     } else if let Some(all) = value.get("validation_results").and_then(Value::as_array) {
-        all.iter().for_each(|one| expectations(one, at, records));
+        for one in all.iter() {
+            expectations(one, at, records);
+        }
     } else {
         return false;
     }

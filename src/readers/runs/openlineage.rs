@@ -159,13 +159,13 @@ impl Events {
         told.inputs.extend(inputs.iter().filter_map(named));
         let ours =
             inputs.iter().filter_map(|input| Some((address_of(input), own(input)?))).collect();
-        outputs
-            .iter()
-            .for_each(|output| told.write(output, output.pointer("/facets/lineage"), &ours));
+        for output in outputs.iter() {
+            told.write(output, output.pointer("/facets/lineage"), &ours);
+        }
         let entries = items(event, "/job/facets/lineage/entries").iter();
-        entries
-            .filter(|entry| text(entry, "/type").as_deref() == Some("DATASET"))
-            .for_each(|entry| told.write(entry, Some(entry), &ours));
+        for entry in entries.filter(|entry| text(entry, "/type").as_deref() == Some("DATASET")) {
+            told.write(entry, Some(entry), &ours);
+        }
         for dataset in inputs.iter().chain(outputs) {
             let places = ["inputFacets", "outputFacets", "facets"]
                 .map(|facets| format!("/{facets}/dataQualityAssertions/assertions"));

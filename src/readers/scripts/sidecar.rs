@@ -125,7 +125,9 @@ impl Sidecar {
                 }
             }
         }
-        self.metadata.iter().for_each(|metadata| annotate(table, metadata));
+        if let Some(metadata) = &self.metadata {
+            annotate(table, metadata);
+        }
     }
 
     /// The table as its schema alone gives it.

@@ -48,7 +48,9 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
     if let Some(topic) =
         topic.map(|name| Dataset { at: Some(name.at), ..Dataset::shared(Kind::Topic, &name.text) })
     {
-        gaps.iter_mut().for_each(|gap| gap.dataset = Some(topic.id.clone()));
+        for gap in gaps.iter_mut() {
+            gap.dataset = Some(topic.id.clone());
+        }
         ledger.datasets.push(topic);
     }
     match made {

@@ -18,7 +18,9 @@ pub fn read(document: &Document, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
     if document.is_tree() || is_json {
         let trees;
         (trees, fault) = document.trees();
-        trees.iter().for_each(|tree| in_tree(tree, &stem.into(), all));
+        for tree in trees.iter() {
+            in_tree(tree, &stem.into(), all);
+        }
     } else if [".properties", ".conf"].iter().any(|kind| document.file.name().contains(kind)) {
         let settings = properties(source);
         all.extend(named(settings, stem.into()));
@@ -52,10 +54,9 @@ fn in_tree(tree: &Yaml, name: &Text, all: &mut Vec<Settings>) {
         if let Some((spec, class)) = spec.and_then(|spec| Some((spec, spec.get("class")?))) {
             let value = class.as_text().cloned().unwrap_or_default();
             settings.push(Setting { key: CLASS.into(), value, at: class.at.clone() });
-            spec.get("config")
-                .or(spec.get("configs"))
-                .into_iter()
-                .for_each(|map| flatten("", map, &mut settings));
+            if let Some(map) = spec.get("config").or(spec.get("configs")) {
+                flatten("", map, &mut settings);
+            }
         } else if node.get(CLASS).is_some_and(|class| class.as_text().is_some()) {
             flatten("", node, &mut settings);
         } else if node.as_text().is_none() {
@@ -104,7 +105,9 @@ fn embedded(source: &Source, stem: &str, all: &mut Vec<Settings>, gaps: &mut Vec
             ));
             let mut settings = Vec::new();
             flatten("", trees.first()?, &mut settings);
-            settings.iter_mut().for_each(|setting| setting.at.file = source.path.clone());
+            for setting in settings.iter_mut() {
+                setting.at.file = source.path.clone();
+            }
             named(settings, posted_name(&text[..range.start]).unwrap_or(stem).into())
         });
         match settings {

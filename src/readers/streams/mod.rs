@@ -58,6 +58,8 @@ pub fn add(
     ledger.add(found);
     connectors.sort_by(|a, b| a.at.cmp(&b.at));
     let mut all = Ledger::default();
-    connectors.iter().for_each(|settings| connector::read(settings, vars, &mut all));
+    for settings in connectors.iter() {
+        connector::read(settings, vars, &mut all);
+    }
     ledger.add(all);
 }

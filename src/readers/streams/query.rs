@@ -19,7 +19,9 @@ pub fn add(connector: &str, sql: &Setting, database: &Database, ledger: &mut Led
     let (system, name) = (database.address(), format!("query of {}", connector.replace('.', "_")));
     let mut units = Session::new(Arc::new(file), &system, ScriptId(0)).units(0..sql.value.len());
     units.truncate(1);
-    units.iter_mut().for_each(|unit| unit.defines = Some(Name::new(&*name).into()));
+    for unit in units.iter_mut() {
+        unit.defines = Some(Name::new(&*name).into());
+    }
     let script = units.into_iter().map(|unit| Box::new(unit) as Box<dyn Unit>).collect();
     let mut own = link::link(vec![script], Vec::new(), &|_, _| {}).ledger;
     let (views, tables): (Vec<_>, Vec<_>) =
@@ -29,7 +31,9 @@ pub fn add(connector: &str, sql: &Setting, database: &Database, ledger: &mut Led
         .map_or_else(|| Dataset::id_of(Kind::View, &system, &name), |view| view.id.clone());
     let tables = tables.into_iter().map(|table| (table.id.clone(), database.clone())).collect();
     link::set_aside(&mut own, &tables);
-    own.pending.remotes.iter_mut().for_each(|remote| remote.at = sql.at.clone());
+    for remote in &mut own.pending.remotes {
+        remote.at = sql.at.clone();
+    }
     ledger.add(own);
     id
 }

@@ -18,7 +18,9 @@ const KEPT: [&str; 5] = [
 pub fn read(document: &Document) -> Vec<Dataset> {
     let mut topics = commands(&document.source);
     if document.is_tree() {
-        document.trees().0.iter().for_each(|tree| in_tree(tree, &mut topics));
+        for tree in &document.trees().0 {
+            in_tree(tree, &mut topics);
+        }
     }
     topics
 }

@@ -43,7 +43,9 @@ impl<'t> Topology<'t> {
     /// Gives the node that the next line is about.
     fn take(&mut self, line: &'t str, node: &'t str, at: Position) -> &'t str {
         if let Some(next) = line.strip_prefix("-->") {
-            listed(next).for_each(|next| _ = self.graph.add_edge(node, next, ()));
+            for next in listed(next) {
+                self.graph.add_edge(node, next, ());
+            }
         }
         let Some((kind, (name, said))) =
             line.split_once(": ").and_then(|(kind, rest)| Some((kind, rest.split_once(" (")?)))
@@ -64,7 +66,9 @@ impl<'t> Topology<'t> {
             )),
             "Sink" => _ = self.sinks.insert(name, ((what == "topic").then_some(value), at)),
             "Processor" => {
-                listed(value).for_each(|store| self.graph.extend([(name, store), (store, name)]))
+                for store in listed(value) {
+                    self.graph.extend([(name, store), (store, name)]);
+                }
             }
             _ => return node,
         }

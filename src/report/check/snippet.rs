@@ -15,7 +15,9 @@ pub fn of(
     at: &Position,
     line: &dyn Fn(&Position) -> Option<String>,
 ) -> Option<(String, String)> {
-    CODE.iter().any(|ending| at.file.to_lowercase().ends_with(ending)).then_some(())?;
+    if !CODE.iter().any(|ending| at.file.to_lowercase().ends_with(ending)) {
+        return None;
+    }
     let is_name = |word: &str| {
         ledger.datasets.iter().any(|one| one.last_name() == word || one.field(word).is_some())
     };

@@ -46,7 +46,9 @@ impl<'a, 'l> Details<'a, 'l> {
         for finding in &verdict.findings {
             let sink = finding.sink.iter().filter(|sink| sink.dataset != finding.end.dataset);
             let places = sink.chain([&finding.end]).filter_map(|end| ledger.index_of(&end.dataset));
-            places.for_each(|place| findings[place].push(finding));
+            for place in places {
+                findings[place].push(finding);
+            }
         }
         Self {
             index,

@@ -50,10 +50,8 @@ fn fields(ledger: &Ledger) -> impl Iterator<Item = (End, Option<&Field>)> + Clon
 /// How many gaps leave each dataset in doubt.
 fn doubts(ledger: &Ledger) -> impl Fn(&str) -> usize {
     let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
-    ledger
-        .gaps
-        .iter()
-        .flat_map(|gap| &gap.dataset)
-        .for_each(|id| *counts.entry(id).or_default() += 1);
+    for id in ledger.gaps.iter().flat_map(|gap| &gap.dataset) {
+        *counts.entry(id).or_default() += 1;
+    }
     move |id| counts.get(id).copied().unwrap_or(0)
 }

@@ -124,9 +124,9 @@ fn change(group: &[&Change]) -> String {
 /// `41 more: 30 views, 11 tables`
 fn tally(impact: &Impact, hits: &[Hit]) -> String {
     let mut kinds = BTreeMap::<_, usize>::new();
-    hits.iter()
-        .filter_map(|hit| kind(impact, &hit.first.end))
-        .for_each(|kind| *kinds.entry(kind).or_default() += 1);
+    for kind in hits.iter().filter_map(|hit| kind(impact, &hit.first.end)) {
+        *kinds.entry(kind).or_default() += 1;
+    }
     format!(
         "{} more: {}",
         hits.len(),
@@ -138,10 +138,9 @@ fn tally(impact: &Impact, hits: &[Hit]) -> String {
 fn owners(impact: &Impact, hits: &[Hit]) -> String {
     let mut all = IndexMap::<Text, (Effect, usize)>::new();
     for hit in hits {
-        impact
-            .owners(&hit.first.end)
-            .into_iter()
-            .for_each(|owner| all.entry(owner).or_insert((hit.first.effect, 0)).1 += 1);
+        for owner in impact.owners(&hit.first.end) {
+            all.entry(owner).or_insert((hit.first.effect, 0)).1 += 1;
+        }
     }
     all.sort_by_cached_key(|_, (effect, number)| (*effect, std::cmp::Reverse(*number)));
     some(
@@ -193,8 +192,8 @@ fn diagram(impact: &Impact, hits: &[Hit]) -> String {
             escape(&shorten(&dataset(impact, &End::whole(id), str::to_owned), 60))
         );
     }
-    arrows.iter().for_each(|(from, to, skips)| {
-        _ = writeln!(text, "  n{from} {} n{to}", if *skips { "-.->" } else { "-->" })
-    });
+    for (from, to, skips) in arrows.iter() {
+        _ = writeln!(text, "  n{from} {} n{to}", if *skips { "-.->" } else { "-->" });
+    }
     text + "  classDef changed fill:#dbeafe,stroke:#1d4ed8,color:#111\n  classDef breaks fill:#fee2e2,stroke:#b91c1c,color:#111\n  classDef differs fill:#fef9c3,stroke:#a16207,color:#111\n"
 }

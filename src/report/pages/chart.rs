@@ -58,10 +58,9 @@ pub fn systems<'l>(ledger: &'l Ledger, edges: impl Iterator<Item = &'l Edge>) ->
     for edge in edges {
         let [from, to] = [&edge.from, &edge.to]
             .map(|end| ledger.dataset(&end.dataset).map(|dataset| &*dataset.system));
-        from.zip(to)
-            .filter(|(from, to)| from != to)
-            .into_iter()
-            .for_each(|ends| flows.entry(ends).or_default().push(edge));
+        if let Some(ends) = from.zip(to).filter(|(from, to)| from != to) {
+            flows.entry(ends).or_default().push(edge);
+        }
     }
     let mut chart = Chart::default();
     for ((from, to), edges) in flows.iter().take(MOST_ARROWS) {

@@ -65,9 +65,9 @@ impl Site<'_> {
     fn contents(&self, datasets: &[&Dataset]) -> String {
         let ledger = self.index.ledger;
         let mut systems = BTreeMap::<_, Vec<_>>::new();
-        datasets
-            .iter()
-            .for_each(|&dataset| systems.entry(&*dataset.system).or_default().push(dataset));
+        for &dataset in datasets.iter() {
+            systems.entry(&*dataset.system).or_default().push(dataset);
+        }
         let mut text = String::from(
             "# Data lineage\n\nRead from source by fieldtrace. A page lists the gaps that may hide more of its dataset's lineage.\n",
         );

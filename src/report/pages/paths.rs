@@ -15,7 +15,9 @@ pub fn of<'l>(ledger: &Ledger, datasets: &[&'l Dataset]) -> FxHashMap<&'l str, S
         format!("{}/{}", slug(&dataset.system).replace('.', "-"), slug(&dataset.name))
     };
     let mut uses = FxHashMap::<_, usize>::default();
-    ledger.datasets.iter().for_each(|dataset| *uses.entry(plain(dataset)).or_default() += 1);
+    for dataset in &ledger.datasets {
+        *uses.entry(plain(dataset)).or_default() += 1;
+    }
     let path = |dataset: &Dataset| match plain(dataset) {
         path if uses[&path] == 1 => format!("{path}.md"),
         // No slug has two hyphens in a row.

@@ -42,7 +42,9 @@ pub fn values(
             doubt.gap.affects.is_empty() || doubt.gap.affects.contains(column.name.text())
         };
         let mut doubts: Vec<_> = output.doubts.iter().filter(concerns).cloned().collect();
-        doubts.iter_mut().for_each(|doubt| doubt.gap.affects.clear());
+        for doubt in doubts.iter_mut() {
+            doubt.gap.affects.clear();
+        }
         let rows = output.write.logic.last().map_or(0, |(_, rows)| *rows);
         Value {
             flows: output.write.flows.iter().filter(is_own).cloned().collect(),

@@ -26,7 +26,9 @@ pub fn function_name(name: &ObjectName) -> String {
     let mut parts =
         name.0.iter().filter_map(|part| part.as_ident()).map(|ident| ident.value.as_str());
     let mut text = parts.next().unwrap_or_default().to_owned();
-    parts.for_each(|part| text.extend([".", part]));
+    for part in parts {
+        text.extend([".", part]);
+    }
     text.make_ascii_lowercase();
     text
 }

@@ -64,7 +64,9 @@ impl<'a> Binder<'a> {
                 },
             );
         let (sources, targets) = self.joined_target(&update.table, from.unwrap_or_default(), outer);
-        (!targets.is_empty()).then_some(())?;
+        if targets.is_empty() {
+            return None;
+        }
         let scope = Scope::new(&sources, outer);
         let assigned = self.assign(&update.assignments, &targets, &scope);
         let rows = self.filtered(&sources, update.selection.as_ref(), &scope);
@@ -90,7 +92,9 @@ impl<'a> Binder<'a> {
         let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
         self.literals = Literals::Hidden;
         let mut sources = Sources::default();
-        from.iter().take(1).for_each(|tree| self.written_tree(tree, &mut sources, outer));
+        for tree in from.iter().take(1) {
+            self.written_tree(tree, &mut sources, outer);
+        }
         for tree in from.iter().skip(1).chain(delete.using.iter().flatten()) {
             self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
         }
@@ -176,7 +180,9 @@ impl<'a> Binder<'a> {
                     .map(|c| self.condition(c, &scope, Transform::Filter)),
             );
         }
-        steering.into_iter().for_each(|rows| incoming.steer(rows));
+        for rows in steering {
+            incoming.steer(rows);
+        }
         let rows = self.rows_of(&incoming);
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
         self.writes.last_mut()?.deletes =

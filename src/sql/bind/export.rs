@@ -75,7 +75,9 @@ impl Binder<'_> {
             write
                 .flows
                 .retain(|flow| flow.from.is_some() || flow.to.is_some() || flow.table != *table);
-            write.flows_mut().for_each(|flow| flow.hop.class = flow.hop.class.min(*class));
+            for flow in write.flows_mut() {
+                flow.hop.class = flow.hop.class.min(*class);
+            }
             facts.push(Fact::Write(table.clone(), Write { manner: pending.manner, ..write }));
             facts.extend(doubts.into_iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt)));
         }

@@ -29,9 +29,9 @@ impl<'a> Binder<'a> {
         // T-SQL never calls a function of the user's without its schema.
         let is_rival = is_built_in && name.qualifiers().is_empty();
         callees.retain(|_| !(is_rival && self.dialect.scripting.bare_statements));
-        callees
-            .iter_mut()
-            .for_each(|callee| callee.has_rival = is_rival && !callee.known.routine.is_temporary);
+        for callee in callees.iter_mut() {
+            callee.has_rival = is_rival && !callee.known.routine.is_temporary;
+        }
         callees
     }
 

@@ -148,7 +148,9 @@ impl<'a> Binder<'a> {
         let mut right = sources.slots.split_off(middle.slots);
         let mut left = sources.slots.split_off(start.slots);
         let (keys, rows) = self.shared_columns(constraint, side, &mut left, &mut right);
-        rows.into_iter().for_each(|rows| sources.steer(rows));
+        for rows in rows {
+            sources.steer(rows);
+        }
         if let Some(JoinConstraint::UsingAlias(_, alias)) = constraint {
             sources.items.push(Item::alias(self.name(alias), keys.clone(), Digest::default()));
         }
@@ -159,10 +161,11 @@ impl<'a> Binder<'a> {
         {
             if side == optional || side == Side::Full {
                 self.spend(slots.len());
-                slots
-                    .iter_mut()
-                    .chain(items.iter_mut().flat_map(|item| &mut item.slots))
-                    .for_each(Slot::make_nullable);
+                for slot in
+                    slots.iter_mut().chain(items.iter_mut().flat_map(|item| &mut item.slots))
+                {
+                    slot.make_nullable();
+                }
             }
         }
         sources.slots.extend(keys);
@@ -215,7 +218,9 @@ impl<'a> Binder<'a> {
             let [ours, theirs] = [&mut *left, &mut *right].map(|slots| {
                 let found = self.among(slots, &name);
                 let column = self.take(found, &name, at, slots);
-                written.into_iter().for_each(|at| self.site(&column, at));
+                if let Some(at) = written {
+                    self.site(&column, at);
+                }
                 without(slots, &name);
                 column
             });

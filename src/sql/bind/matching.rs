@@ -66,7 +66,9 @@ impl<'a> Binder<'a> {
             slots
                 .push(Column { node: self.merge([column.node], Way::of(Window)), ..column }.into());
         }
-        steering.into_iter().for_each(|rows| sources.steer(rows));
+        for rows in steering {
+            sources.steer(rows);
+        }
         Relation { slots, rows: self.rows_of(&sources) }
     }
 }

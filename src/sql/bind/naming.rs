@@ -59,14 +59,18 @@ impl Binder<'_> {
                 if let Some(side) =
                     scope.items.iter().find(|side| is_shared && is_meant(side, alias))
                 {
-                    given.iter_mut().for_each(|slot| prefixed(&side.name, slot));
+                    for slot in given.iter_mut() {
+                        prefixed(&side.name, slot);
+                    }
                 }
                 return given;
             }
             _ => return given,
         };
         let owners = sides.iter().flat_map(|side| side.slots.iter().map(|_| &side.name));
-        owners.zip(&mut given).for_each(|(side, slot)| prefixed(side, slot));
+        for (side, slot) in owners.zip(&mut given) {
+            prefixed(side, slot);
+        }
         if given.extract_if(.., |slot| slot.column().is_none()).count() > 0 {
             let what = "a star over a join of streams whose columns are not listed";
             given.extend(self.opaque_relation(self.start, what).slots);

@@ -48,7 +48,9 @@ impl<'a> Binder<'a> {
             }
             PipeOperator::Extend { exprs } => slots.extend(self.projection(exprs, &scope)),
             PipeOperator::Drop { columns } => {
-                columns.iter().for_each(|column| self.leave_out(&mut slots, column))
+                for column in columns.iter() {
+                    self.leave_out(&mut slots, column);
+                }
             }
             PipeOperator::Set { assignments } => {
                 for assignment in assignments {
@@ -127,7 +129,9 @@ impl<'a> Binder<'a> {
                 steering.push(relation.rows);
             }
         }
-        steering.into_iter().for_each(|rows| sources.steer(rows));
+        for rows in steering {
+            sources.steer(rows);
+        }
         sources.items.retain(|_| keeps_items);
         sources.slots = slots;
     }

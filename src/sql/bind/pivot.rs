@@ -23,7 +23,9 @@ impl<'a> Binder<'a> {
             TableFactor::Pivot { aggregate_functions, value_column, value_source, .. } => {
                 let used =
                     aggregate_functions.iter().map(|aggregate| &aggregate.expr).chain(value_column);
-                used.for_each(|expr| self.use_up(expr, &mut kept));
+                for expr in used {
+                    self.use_up(expr, &mut kept);
+                }
                 let keys: Vec<_> = columns(&kept).map(|column| (&**column, None)).collect();
                 let grouping = self.clause("PIVOT", &keys, Transform::Group);
                 let made = self.spread(aggregate_functions, value_column, value_source, &scope);
@@ -31,7 +33,9 @@ impl<'a> Binder<'a> {
                 made
             }
             TableFactor::Unpivot { value, name, columns, .. } => {
-                columns.iter().for_each(|column| self.use_up(&column.expr, &mut kept));
+                for column in columns.iter() {
+                    self.use_up(&column.expr, &mut kept);
+                }
                 let label =
                     Traits::unknown(Digest::of("unpivot")).typed(self.dialect.result_type("text"));
                 let label = Column::new(self.name(name), NodeId::NOTHING, label);

@@ -20,10 +20,9 @@ impl<'a> Binder<'a> {
             qualifier => self.starred(&ObjectName::from(qualifier.to_vec()), scope),
         };
         slots.retain(|slot| slot.open().is_some());
-        unlisted_exceptions(&idents[idents.len() - 1].value)
-            .iter()
-            .flatten()
-            .for_each(|name| without(&mut slots, name));
+        for name in unlisted_exceptions(&idents[idents.len() - 1].value).iter().flatten() {
+            without(&mut slots, name);
+        }
         slots
     }
 

@@ -35,7 +35,9 @@ impl<'a> Binder<'a> {
             |_| Relation::of(Vec::new()),
             |binder| {
                 let in_sight = binder.ctes.len();
-                query.with.iter().for_each(|with| binder.with(with, outer));
+                if let Some(with) = &query.with {
+                    binder.with(with, outer);
+                }
                 let mut relation = bind(binder);
                 if !query.pipe_operators.is_empty() {
                     let items = std::mem::take(&mut binder.latest_items);

@@ -116,7 +116,9 @@ impl<'a> Binder<'a> {
                 }
             }
         }
-        steering.into_iter().for_each(|rows| sources.steer(rows));
+        for rows in steering {
+            sources.steer(rows);
+        }
         let rows = self.rows_of(&sources);
         if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
             self.latest_items = sources.items;

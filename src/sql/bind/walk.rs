@@ -117,7 +117,9 @@ impl<'g, 'a> Walker<'g, 'a> {
                 }
                 Node::Merge(inputs) | Node::Step(_, inputs) => {
                     walked.cost += inputs.len();
-                    inputs.iter().for_each(|input| self.follow(next, input));
+                    for input in inputs.iter() {
+                        self.follow(next, input);
+                    }
                     None
                 }
             };

@@ -253,9 +253,9 @@ impl<'a> Binder<'a> {
                 .into_iter()
                 .map(|(_, column)| Slot::from(column)),
         );
-        condition.into_iter().for_each(|condition| {
-            sources.steer(self.condition(condition, &scope, Transform::Filter))
-        });
+        if let Some(condition) = condition {
+            sources.steer(self.condition(condition, &scope, Transform::Filter));
+        }
         let rows = self.rows_of(&sources);
         self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
         let partitions =
@@ -407,8 +407,9 @@ impl<'a> Binder<'a> {
             self.written_tree(target, &mut sources, outer);
         }
         let mut targets = sources.items.clone();
-        from.iter()
-            .for_each(|tree| self.join_tree(tree, &mut sources, outer, &mut Joining::at_once()));
+        for tree in from.iter() {
+            self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
+        }
         targets
             .extend(named_again.and_then(|name| Scope::new(&sources, None).item(&[name]).cloned()));
         (sources, targets)

@@ -103,7 +103,9 @@ impl Facts<'_> {
                 definition.map(|definition| self.computed(table.clone(), definition, def));
             self.list.extend(computed.into_iter().flatten());
         }
-        keys_of(element).iter().for_each(|key| self.add_key(table, key, None, offset));
+        for key in keys_of(element).iter() {
+            self.add_key(table, key, None, offset);
+        }
     }
 
     /// A script drops only what it made: one that cleans up does not undo the others' schema.
@@ -130,9 +132,9 @@ impl Facts<'_> {
                 .last()
                 .is_some_and(|schema| schemas.contains(schema))
             {
-                changes
-                    .iter()
-                    .for_each(|change| self.change(&TableRef::Known(id), change.clone(), offset));
+                for change in changes.iter() {
+                    self.change(&TableRef::Known(id), change.clone(), offset);
+                }
             }
         }
     }

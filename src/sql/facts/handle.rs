@@ -32,7 +32,9 @@ impl Facts<'_> {
         let at = self.cx.code.locator.position(create.offset);
         let mut placed = streams.place(&dialect.stored(create.name.last()), &options, &at)?;
         if let Some(offset) = self.moved(streams, create.name.last()) {
-            placed.places.iter_mut().for_each(|place| place.class = Class::Unknown);
+            for place in &mut placed.places {
+                place.class = Class::Unknown;
+            }
             placed.gap = Some(self.elsewhere("ALTER TABLE", offset));
         }
         let is_topic = placed.places.iter().any(|place| place.kind == Kind::Topic);
@@ -89,7 +91,9 @@ impl Facts<'_> {
         };
         let Some((offset, _)) = text.match_indices("/*+").take(64).find(moves) else { return };
         let gap = self.elsewhere("a hint", range.start + offset);
-        self.list.iter_mut().for_each(|fact| fact.weaken(Class::Unknown));
+        for fact in &mut self.list {
+            fact.weaken(Class::Unknown);
+        }
         self.list.push(Fact::Doubt(None, gap.into()));
     }
 

@@ -22,15 +22,27 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     let range = statement.range.clone();
     match &statement.body {
         Body::Create(create) => facts.create(create, range),
-        Body::Alter(alters) => alters.iter().for_each(|alter| facts.alter(alter)),
+        Body::Alter(alters) => {
+            for alter in alters.iter() {
+                facts.alter(alter);
+            }
+        }
         Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
         Body::InSchemas(schemas, changes) => facts.in_schemas(schemas, changes, range.start),
-        Body::Truncate(names) => names.iter().for_each(|name| facts.truncate(name, range.start)),
+        Body::Truncate(names) => {
+            for name in names.iter() {
+                facts.truncate(name, range.start);
+            }
+        }
         Body::Enum(name, change) => {
             facts.list.push(Fact::Enum(cx.namespace.system.clone(), name.clone(), change.clone()))
         }
         Body::Query => facts.query(range),
-        Body::Write(parts) => parts.iter().for_each(|part| facts.write(part)),
+        Body::Write(parts) => {
+            for part in parts.iter() {
+                facts.write(part);
+            }
+        }
         Body::Load(load) => facts.load(load),
         Body::Unload(unload) => facts.unload(unload),
         Body::Rows(table, columns) => facts.rows(table, columns),

@@ -86,7 +86,9 @@ impl Course {
 
     /// A later round of a loop may read what this one has put into a temporary table.
     pub fn note_step(&mut self) {
-        self.branches.iter_mut().for_each(|branch| branch.fills_steps = true);
+        for branch in &mut self.branches {
+            branch.fills_steps = true;
+        }
     }
 
     pub fn declare(&mut self, name: &str, mut variable: Variable) {
@@ -107,7 +109,9 @@ impl Course {
     pub fn assign(&mut self, name: &str, variable: Variable) {
         let old = self.variables.set(name, variable).filter(|old| !old.value.flows.is_empty());
         let block = self.branches.iter_mut().rfind(|branch| branch.shape == Shape::Block);
-        block.zip(old).into_iter().for_each(|(block, old)| block.replaced.push((name.into(), old)));
+        if let Some((block, old)) = block.zip(old) {
+            block.replaced.push((name.into(), old));
+        }
     }
 
     pub fn open(&mut self, shape: Shape, runs: Option<bool>, guard: Option<Value>, tables: usize) {
@@ -155,7 +159,9 @@ impl Course {
         if branch.turn == 0 {
             branch.entry.join(&self.variables);
             for (name, mut old) in branch.replaced.drain(..) {
-                branch.entry.get(&name).into_iter().for_each(|other| _ = old.join(other));
+                if let Some(other) = branch.entry.get(&name) {
+                    old.join(other);
+                }
                 branch.entry.set(&name, old);
             }
         }
@@ -226,7 +232,9 @@ impl Course {
 
     /// The variables wherever the code ends.
     pub fn into_variables(mut self) -> Variables {
-        self.returned.iter().for_each(|returned| _ = self.variables.join(returned));
+        if let Some(returned) = &self.returned {
+            self.variables.join(returned);
+        }
         self.variables
     }
 }

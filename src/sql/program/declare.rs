@@ -94,7 +94,9 @@ impl Reader {
                 }
             }
         }
-        names.into_iter().for_each(|name| self.declare(name, None));
+        for name in names {
+            self.declare(name, None);
+        }
         Some(())
     }
 
@@ -108,9 +110,9 @@ impl Reader {
         }
         let query = cursor.until(|at| at.at_any(&["for update", "for read only"]));
         self.declare(name.clone(), None);
-        parameters
-            .iter()
-            .for_each(|parameter| _ = self.scope.variables.insert(key(parameter.text())));
+        for parameter in parameters.iter() {
+            self.scope.variables.insert(key(parameter.text()));
+        }
         let query = match query.rest.len() {
             0 => return Some(()),
             1 => Snippet::select(query.range()).words(".*"),
@@ -150,7 +152,9 @@ impl Reader {
     pub fn fetch(&mut self, mut cursor: Cursor) -> Option<()> {
         let before = cursor.until_word(&["into", "bulk collect"]);
         cursor.eat("bulk collect");
-        cursor.eat("into").then_some(())?;
+        if !cursor.eat("into") {
+            return None;
+        }
         let query = Snippet::select(before.rest.last()?.range()).words(".*");
         let targets = self.targets(&mut cursor)?;
         self.assign_columns(targets, query);
@@ -180,9 +184,11 @@ impl Reader {
     pub fn assignment(&mut self, whole: Cursor) -> Option<()> {
         let mut cursor = whole;
         let target = target(&mut cursor)?;
-        (cursor.eat_sign(":=")
-            || (whole.code.dialect.scripting.declare_sections && cursor.eat_sign("=")))
-        .then_some(())?;
+        if !cursor.eat_sign(":=")
+            && (!whole.code.dialect.scripting.declare_sections || !cursor.eat_sign("="))
+        {
+            return None;
+        }
         self.assign_value(target, cursor, cursor.range().into());
         Some(())
     }
@@ -194,7 +200,9 @@ impl Reader {
         let marked = |name: &Name| Target::Variable(vec![Name::new(format!("{prefix}{name}"))]);
         if cursor.at_symbol(b'(') {
             let targets = cursor.names().iter().map(marked).collect();
-            cursor.eat_sign("=").then_some(())?;
+            if !cursor.eat_sign("=") {
+                return None;
+            }
             let values = unbracketed(cursor);
             let is_query = values.at_any(&["select", "with"]);
             self.assign(
@@ -206,7 +214,9 @@ impl Reader {
         }
         let is_member =
             cursor.after().at_symbol(b'.') && self.depth > 0 && !cursor.word().starts_with("@@");
-        (self.is_variable(cursor.word()) || is_member || !prefix.is_empty()).then_some(())?;
+        if !self.is_variable(cursor.word()) && !is_member && prefix.is_empty() {
+            return None;
+        }
         let mut list = cursor.after();
         if list.eat_sign("=") && list.at("cursor") {
             return self.declare_cursor(cursor.name()?, list);
@@ -283,7 +293,9 @@ impl Reader {
 
 /// `a`, `a.b`, `a[1]` or `a(1)`.
 pub fn target(cursor: &mut Cursor) -> Option<Target> {
-    matches!(cursor.kind()?, Kind::Word | Kind::Quoted | Kind::Template).then_some(())?;
+    if !matches!(cursor.kind()?, Kind::Word | Kind::Quoted | Kind::Template) {
+        return None;
+    }
     let (mut path, mut is_element) = (vec![cursor.name()?], false);
     loop {
         if cursor.group().is_some() {

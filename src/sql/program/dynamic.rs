@@ -88,9 +88,9 @@ impl Run {
             (caller.program.source.code(), text.is_partial(), self.inherited());
         for name in text.mend(&code) {
             let known = caller.course.variables.get(&name);
-            known.into_iter().for_each(|variable| {
-                _ = variables.set(&Pieces::spliced_name(&name), variable.clone())
-            });
+            if let Some(variable) = known {
+                _ = variables.set(&Pieces::spliced_name(&name), variable.clone());
+            }
         }
         let source = text.into_guess(
             caller.program.source.clone(),

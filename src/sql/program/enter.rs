@@ -85,10 +85,9 @@ impl Run {
                     .map(|own| write(callee.parameters.clone(), &own.name, &[], &variable.value));
                 let mut facts = facts.unwrap_or_default();
                 // The types of the arguments decide between overloads.
-                facts
-                    .iter_mut()
-                    .filter(|_| callees.len() > 1)
-                    .for_each(|fact| fact.weaken(Class::Inferred));
+                for fact in facts.iter_mut().filter(|_| callees.len() > 1) {
+                    fact.weaken(Class::Inferred);
+                }
                 self.settle(world, facts, call.offset);
             }
         }
@@ -142,7 +141,9 @@ impl Run {
             .iter()
             .filter_map(|name| Some((name, caller.course.variables.get(name.text())?)));
         let is_inside = shared.clone().count() == routine.outer.len();
-        shared.for_each(|(name, variable)| _ = variables.set(name.text(), variable.clone()));
+        for (name, variable) in shared {
+            variables.set(name.text(), variable.clone());
+        }
         outputs.extend(
             routine.outer.iter().map(|name| (name.clone(), Target::Variable(vec![name.clone()]))),
         );

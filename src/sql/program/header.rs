@@ -144,7 +144,9 @@ impl Reader {
             _ => RoutineKind::Procedure,
         };
         // PostgreSQL's event triggers watch DDL.
-        (!cursor.at("trigger") || !word.at("event")).then_some(())?;
+        if cursor.at("trigger") && word.at("event") {
+            return None;
+        }
         let mut routine = self.blank(cursor, kind)?;
         let mut list = cursor.group();
         if dialect.scripting.bare_statements && list.is_none() {
@@ -276,7 +278,9 @@ impl Reader {
                 .columns
                 .iter()
                 .filter(|name| routine.parameter(0, Some(name.text())).is_none());
-            unnamed.for_each(|name| self.declare(name.clone(), None));
+            for name in unnamed {
+                self.declare(name.clone(), None);
+            }
         }
         if let Some((name, columns)) = head.variable
             && let Some(body) = table_variable(name, columns)
@@ -474,7 +478,9 @@ fn job_head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
 /// The cursor stands after DROP.
 pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
     let is_trigger = cursor.at_any(&["trigger", "rule"]);
-    cursor.code.dialect.statements.routines.has(cursor.word()).then_some(())?;
+    if !cursor.code.dialect.statements.routines.has(cursor.word()) {
+        return None;
+    }
     cursor.advance();
     cursor.eat("if exists");
     let one = |mut item: Cursor| {

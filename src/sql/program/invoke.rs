@@ -46,7 +46,9 @@ impl Reader {
     pub fn call(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
         let offset = cursor.offset();
         cursor.eat("procedure");
-        (cursor.kind() != Some(Kind::String)).then_some(())?;
+        if cursor.kind() == Some(Kind::String) {
+            return None;
+        }
         let mut name = cursor.table_name()?;
         if cursor.eat_symbol(b'!') {
             name = TableName::within(name.parts(), cursor.name()?);
@@ -170,9 +172,9 @@ impl Reader {
             }
         }
         self.run_text(text, given, is_read || targets.is_some());
-        targets
-            .into_iter()
-            .for_each(|targets| self.assign_columns(targets, Self::returned(text.offset())));
+        if let Some(targets) = targets {
+            self.assign_columns(targets, Self::returned(text.offset()));
+        }
         Some(())
     }
 
@@ -219,10 +221,12 @@ impl Reader {
 
     /// PostgreSQL's DO. The cursor stands after that word.
     pub fn do_block(&mut self, mut cursor: Cursor) -> Option<()> {
-        (!cursor.holds(&["language"])
-            || cursor.holds(&["plpgsql"])
-            || cursor.rest.iter().any(|l| l.text(cursor.code.sql) == "'plpgsql'"))
-        .then_some(())?;
+        if cursor.holds(&["language"])
+            && !cursor.holds(&["plpgsql"])
+            && !cursor.rest.iter().any(|l| l.text(cursor.code.sql) == "'plpgsql'")
+        {
+            return None;
+        }
         if cursor.eat("language") {
             cursor.advance();
         }

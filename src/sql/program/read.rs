@@ -225,7 +225,9 @@ impl Reader {
     }
 
     pub fn assign(&mut self, targets: Vec<Target>, query: Snippet, as_row: bool) {
-        targets.iter().for_each(|target| self.note_variable(target));
+        for target in targets.iter() {
+            self.note_variable(target);
+        }
         self.ops.push(Op::Assign(Assignment { targets, query, as_row }));
     }
 
@@ -324,7 +326,9 @@ impl Reader {
         if whole.code.dialect.scripting.bare_statements {
             return self.select_assignments(whole);
         }
-        whole.at_any(&["select", "with", "insert", "update", "delete", "merge"]).then_some(())?;
+        if !whole.at_any(&["select", "with", "insert", "update", "delete", "merge"]) {
+            return None;
+        }
         let (mut cursor, mut is_table) = (whole, false);
         let before = cursor.until(|at| {
             let stops = at.at_any(&["into", "bulk collect"]) && !is_table;
@@ -333,11 +337,17 @@ impl Reader {
             stops || at.at_any(&["insert all", "insert first", "insert when"])
         });
         cursor.eat("bulk collect");
-        cursor.eat("into").then_some(())?;
-        (!cursor.at_any(&["temp", "temporary", "table", "outfile", "dumpfile"])
-            && !cursor.word().starts_with('#'))
-        .then_some(())?;
-        (!before.at("insert") || before.holds(&["returning", "return"])).then_some(())?;
+        if !cursor.eat("into") {
+            return None;
+        }
+        if cursor.at_any(&["temp", "temporary", "table", "outfile", "dumpfile"])
+            || cursor.word().starts_with('#')
+        {
+            return None;
+        }
+        if before.at("insert") && !before.holds(&["returning", "return"]) {
+            return None;
+        }
         let targets = self.targets(&mut cursor)?;
         self.assign_columns(targets, Snippet::from(before.range()).source(cursor.range()));
         Some(())
@@ -345,9 +355,13 @@ impl Reader {
 
     fn select_assignments(&mut self, whole: Cursor) -> Option<()> {
         let mut cursor = whole;
-        whole.at_any(&["select", "with"]).then_some(())?;
+        if !whole.at_any(&["select", "with"]) {
+            return None;
+        }
         cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
-        cursor.eat("select").then_some(())?;
+        if !cursor.eat("select") {
+            return None;
+        }
         cursor.eat("distinct");
         if cursor.eat("top") {
             cursor.skip();
@@ -356,7 +370,9 @@ impl Reader {
         let mut targets = Vec::new();
         for mut item in cursor.until(|at| at.at_any(&["from", "where", "option"])).items() {
             let variable = item.take(1);
-            variable.word().starts_with('@').then_some(())?;
+            if !variable.word().starts_with('@') {
+                return None;
+            }
             let value = super::declare::assigned(variable, item)?;
             query = query.words(if targets.is_empty() { "" } else { "," }).then(&value);
             targets.push(Target::Variable(vec![Name::new(variable.word())]));

@@ -353,7 +353,10 @@ impl Run {
         self.mind_holes(&mut new);
         let frame = self.frame_mut();
         let (Target::Variable(path) | Target::Element(path)) = target else {
-            return frame.result.iter_mut().for_each(|result| _ = result.join(&new.value));
+            if let Some(result) = &mut frame.result {
+                result.join(&new.value);
+            }
+            return;
         };
         let variables = &frame.course.variables;
         // A block's label or a routine's name may stand before a variable.

@@ -77,7 +77,9 @@ fn flush(reader: &mut Reader, take: &mut impl FnMut(Statement, bool), is_joined:
             Statement::new(start..start, Body::Program(Arc::new(program)))
         }),
     };
-    body.into_iter().for_each(|statement| take(statement, is_joined));
+    if let Some(statement) = body {
+        take(statement, is_joined);
+    }
     for routine in reader.routines.drain(..) {
         take(Statement::new(start..start, Body::Routine(Arc::new(routine))), false);
     }

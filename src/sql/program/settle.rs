@@ -137,7 +137,9 @@ impl Run {
                         | Fact::Doubt(Some(TableRef::Known(_)) | None, _)
                 )
         });
-        facts.iter_mut().for_each(|fact| fact.weaken(Class::Inferred));
+        for fact in facts.iter_mut() {
+            fact.weaken(Class::Inferred);
+        }
         let taken = if is_assumed { "to run" } else { "not to run" };
         let message = format!("only the database knows whether this runs, and it is taken {taken}");
         let at = self.frame().program.source.code().locator.position(offset);
@@ -205,7 +207,9 @@ pub fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
                 !is_hole(&flow.table) && !flow.from.iter().chain(&flow.to).any(has_hole)
             };
             write.flows.retain(is_known);
-            write.openings.iter_mut().for_each(|opening| opening.flows.retain(is_known));
+            for opening in &mut write.openings {
+                opening.flows.retain(is_known);
+            }
             write.logic.retain(|(column, _)| !column.as_ref().is_some_and(has_hole));
             reads.extend(write.all_flows().map(|flow| flow.table.clone()));
             written.extend((!is_lost(table)).then(|| table.clone()));

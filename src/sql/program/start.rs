@@ -25,7 +25,9 @@ impl Run {
             world.tables.catalog().find(namespace, &known.key()).table
         else {
             let mut table = step(namespace, &known.key(), Origin::Parameters);
-            routine.parameters.iter().for_each(|own| _ = table.add(Column::new(own.name.clone())));
+            for own in &routine.parameters {
+                table.add(Column::new(own.name.clone()));
+            }
             self.facts.push(Fact::Define(Box::new(table)));
             self.must_pause = true;
             return Some(());
@@ -41,7 +43,9 @@ impl Run {
             .body
             .clone()
             .map(|body| Frame::new(body, namespace.clone(), Variables::default()));
-        frame.iter_mut().for_each(|frame| frame.expect(routine, world));
+        for frame in frame.iter_mut() {
+            frame.expect(routine, world);
+        }
         world.is_ready()?;
         let is_unused = !world.routines.is_called(routine) && self.mode == Mode::Routine;
         let Some(mut frame) =

@@ -352,7 +352,9 @@ fn limited(all: Vec<Pieces>) -> Vec<Pieces> {
 fn joined<'e>(cx: Context, parts: impl Iterator<Item = &'e Expr>, depth: usize) -> Vec<Pieces> {
     parts.fold(vec![Pieces::default()], |mut starts, part| match &texts(cx, part, depth)[..] {
         [end] => {
-            starts.iter_mut().for_each(|start| start.push(end, 0..end.sql.len()));
+            for start in starts.iter_mut() {
+                start.push(end, 0..end.sql.len());
+            }
             starts
         }
         ends => {

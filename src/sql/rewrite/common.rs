@@ -86,7 +86,9 @@ fn conflict_target(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         return None;
     }
     let target = &rest[1..1 + group(&rest[1..])?];
-    target[1..].iter().any(|token| token.token == Token::LParen).then_some(())?;
+    if !target[1..].iter().any(|token| token.token == Token::LParen) {
+        return None;
+    }
     let used = rest.iter().position(|token| is(token, "do"))?;
     Some(Edit { used, with: vec![rest[0].clone()] })
 }
@@ -201,7 +203,9 @@ fn cursor_state(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `insert … select 1 on conflict …` needs a clause between the two.
 fn bare_upsert(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    starts(rest, &["on", "conflict"]).then_some(())?;
+    if !starts(rest, &["on", "conflict"]) {
+        return None;
+    }
     let clause = same_level(done).find(|token| {
         ["select", "from", "where", "values", "limit", "by"].iter().any(|word| is(token, word))
     })?;

@@ -36,7 +36,9 @@ fn sketch(text: &str) -> usize {
 static STARTS: LazyLock<[u32; 512]> = LazyLock::new(|| {
     let mut starts = [0; 512];
     for (place, (tokens, _)) in common::RULES.iter().enumerate() {
-        tokens.split(' ').for_each(|token| starts[sketch(token)] |= 1 << place);
+        for token in tokens.split(' ') {
+            starts[sketch(token)] |= 1 << place;
+        }
     }
     starts
 });

@@ -50,10 +50,12 @@ fn hints(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
 
 /// `delete t where …` is `delete from t where …`.
 fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "delete")
-        && !follows(done, &["then"])
-        && !same_level(done).any(|token| is(token, "merge")))
-    .then_some(())?;
+    if !is(&rest[0], "delete")
+        || follows(done, &["then"])
+        || same_level(done).any(|token| is(token, "merge"))
+    {
+        return None;
+    }
     let top = if starts(&rest[1..], &["top"]) { 1 + group(&rest[2..])? } else { 0 };
     let after = &rest[1 + top..];
     let name =
@@ -74,7 +76,9 @@ fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// `set a += 1` is `set a = a + 1`.
 fn compound_assignment(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     use Token::{Ampersand, Caret, Div, Minus, Mod, Mul, Pipe, Plus};
-    follows(done, &["set", ","]).then_some(())?;
+    if !follows(done, &["set", ","]) {
+        return None;
+    }
     let name = name_length(rest);
     let [sign, equals] = rest.get(name..name + 2)? else { return None };
     (matches!(sign.token, Plus | Minus | Mul | Div | Mod | Ampersand | Pipe | Caret)
@@ -116,10 +120,12 @@ fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `array<struct<a int>>[…]` and `struct<a int>(…)` are casts to a type that we read ourselves.
 fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
-    (["array", "struct", "map"].iter().any(|kind| is(&rest[0], kind))
-        && rest.get(1)?.token == Token::Lt
-        && matches!(rest.get(2)?.token, Token::Word(_)))
-    .then_some(())?;
+    if !["array", "struct", "map"].iter().any(|kind| is(&rest[0], kind))
+        || rest.get(1)?.token != Token::Lt
+        || !matches!(rest.get(2)?.token, Token::Word(_))
+    {
+        return None;
+    }
     let mut depth = 0;
     let length = 2 + rest[1..].iter().position(|token| {
         depth += match token.token {
@@ -154,7 +160,9 @@ fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit
 
 /// A query may start with its FROM.
 fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    is(&rest[0], "from").then_some(())?;
+    if !is(&rest[0], "from") {
+        return None;
+    }
     let is_taken = |token: &TokenWithSpan| {
         ["select", "delete", "update", "distinct"].iter().any(|word| is(token, word))
     };
@@ -171,7 +179,9 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
         "union", "settings", "format",
     ];
     let side = usize::from(is(&rest[0], "left") || is(&rest[0], "inner"));
-    starts(&rest[side..], &["array", "join"]).then_some(())?;
+    if !starts(&rest[side..], &["array", "join"]) {
+        return None;
+    }
     let (mut used, mut start, mut with) = (side + 2, side + 2, Vec::new());
     loop {
         let next = rest.get(used);
@@ -214,8 +224,9 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
 
 /// `* except (t.a)` is `* exclude (t.a)`.
 fn qualified_except(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "except") && follows(done, &["*"]) && !starts(rest.get(2..)?, &["select"]))
-        .then_some(())?;
+    if !is(&rest[0], "except") || !follows(done, &["*"]) || starts(rest.get(2..)?, &["select"]) {
+        return None;
+    }
     rest[1..=group(&rest[1..])?]
         .iter()
         .any(|token| is(token, "."))
@@ -226,7 +237,9 @@ fn qualified_except(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 fn named_by_string(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let [function, open, name, close, ..] = rest else { return None };
     let Token::SingleQuotedString(text) = &name.token else { return None };
-    (is(function, "identifier") && is(open, "(") && is(close, ")")).then_some(())?;
+    if !is(function, "identifier") || !is(open, "(") || !is(close, ")") {
+        return None;
+    }
     let part = |part: &str| {
         like(name, Token::make_word(part.trim_matches('"'), part.starts_with('"').then_some('"')))
     };
@@ -250,7 +263,9 @@ fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     {
         return dialect.function(&rest[1].token.to_string().to_ascii_lowercase()).and(without(1));
     }
-    starts(rest, &["pattern", "("]).then_some(())?;
+    if !starts(rest, &["pattern", "("]) {
+        return None;
+    }
     let used = rest.iter().position(|token| is(token, "define"))?;
     Some(Edit { used, with: words(&rest[0], "pattern ( a )") })
 }
@@ -281,10 +296,12 @@ fn json_clause(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     const ENDS: &[&str] =
         &[",", ")", "from", "where", "group", "order", "limit", "having", "qualify", "union"];
-    (rest.get(1)?.token == Token::Colon
-        && matches!(rest[0].token, Token::Word(_))
-        && follows(done, &["select", ",", "distinct"]))
-    .then_some(())?;
+    if rest.get(1)?.token != Token::Colon
+        || !matches!(rest[0].token, Token::Word(_))
+        || !follows(done, &["select", ",", "distinct"])
+    {
+        return None;
+    }
     let is_opener = |token: &&TokenWithSpan| {
         matches!(token.token, Token::LBrace | Token::RBrace)
             || is(token, "select")
@@ -295,7 +312,9 @@ fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit>
         braces += i32::from(token.token == Token::RBrace) - i32::from(token.token == Token::LBrace);
         braces < 0 || matches!(token.token, Token::Word(_))
     })?;
-    is(opener, "select").then_some(())?;
+    if !is(opener, "select") {
+        return None;
+    }
     let mut depth = 0;
     let length = rest[2..].iter().take_while(|token| {
         let is_end = depth == 0 && ENDS.iter().any(|end| is(token, end));
@@ -318,7 +337,9 @@ fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit>
 /// `pivot t on a using f(b)` and `unpivot t on a, b into name n value v`, as the standard writes them.
 fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     let (at, is_pivot) = (&rest[0], is(&rest[0], "pivot"));
-    ((is_pivot || is(at, "unpivot")) && (done.is_empty() || follows(done, &["("]))).then_some(())?;
+    if !is_pivot && !is(at, "unpivot") || !done.is_empty() && !follows(done, &["("]) {
+        return None;
+    }
     let (mut used, mut marks) = (1, Vec::new());
     while rest
         .get(used)
@@ -376,7 +397,9 @@ fn xml(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
             .then(|| Edit { used: 1, with: words(&rest[0], "where true for") });
     }
     let start = usize::from(is(&rest[0], "with"));
-    starts(&rest[start..], &["xmlnamespaces"]).then_some(())?;
+    if !starts(&rest[start..], &["xmlnamespaces"]) {
+        return None;
+    }
     let used = start + 1 + group(&rest[start + 1..])?;
     let goes_on = starts(&rest[used..], &[","]);
     Some(Edit {
@@ -421,9 +444,11 @@ fn instance_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// In `with a + 1 as n select n`, each use of the name stands for the value.
 fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "with")
-        && (done.is_empty() || follows(done, &["(", "as", "all"]) || is(&done[0], "insert")))
-    .then_some(())?;
+    if !is(&rest[0], "with")
+        || !done.is_empty() && !follows(done, &["(", "as", "all"]) && !is(&done[0], "insert")
+    {
+        return None;
+    }
     let (mut used, mut items, mut depth) = (1, vec![Vec::new()], 0);
     let mut values: Vec<(Token, Vec<TokenWithSpan>)> = Vec::new();
     let mut body: Option<Vec<TokenWithSpan>> = None;
@@ -460,7 +485,9 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
             continue;
         };
         size += value.len();
-        (size < crate::limits::STATEMENT_TOKENS).then_some(())?;
+        if size >= crate::limits::STATEMENT_TOKENS {
+            return None;
+        }
         let is_item = (is(before, "select") || is(before, ","))
             && depth == 0
             && !out.iter().any(|earlier| is(earlier, "from"))
@@ -473,6 +500,8 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
             .into_iter()
             .chain(item.iter().cloned())
     });
-    (!values.is_empty()).then_some(())?;
+    if values.is_empty() {
+        return None;
+    }
     Some(Edit { used, with: super::rewrite(ctes.chain(body?).collect(), dialect) })
 }

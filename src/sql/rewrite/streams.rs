@@ -26,7 +26,9 @@ fn emit(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `window tumbling (size 1 hour)` groups by the time of each record, which is no field.
 fn windowed(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    is(&rest[0], "window").then_some(())?;
+    if !is(&rest[0], "window") {
+        return None;
+    }
     let is_kind = |token| ["tumbling", "hopping", "session"].iter().any(|kind| is(token, kind));
     let start = 1 + rest.iter().take(3).position(is_kind)?;
     without(start + group(&rest[start..])?)
@@ -34,7 +36,9 @@ fn windowed(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `join b within 1 hour grace period 5 minutes on …`
 fn within(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "within") && !follows(done, &[")"])).then_some(())?;
+    if !is(&rest[0], "within") || follows(done, &[")"]) {
+        return None;
+    }
     without(rest.iter().take(16).position(|token| is(token, "on"))?)
 }
 
@@ -71,10 +75,14 @@ fn lambda(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `table(tumble(table t, descriptor(ts), …))` is `t` with the bounds of a window, made from `ts`.
 fn window_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    follows(done, &["from", "join", ","]).then_some(())?;
+    if !follows(done, &["from", "join", ","]) {
+        return None;
+    }
     let skip = if starts(rest, &["table", "("]) { 2 } else { 0 };
     let name = rest.get(skip)?;
-    ["tumble", "hop", "cumulate", "session"].iter().any(|kind| is(name, kind)).then_some(())?;
+    if !["tumble", "hop", "cumulate", "session"].iter().any(|kind| is(name, kind)) {
+        return None;
+    }
     let length = group(&rest[skip + 1..])?;
     let mut inside = &rest[skip + 2..skip + length];
     if inside.get(1)?.token == Token::RArrow {
@@ -99,14 +107,18 @@ fn window_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `lateral table(f(a))` is `lateral f(a)`.
 fn lateral_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "table") && follows(done, &["lateral"])).then_some(())?;
+    if !is(&rest[0], "table") || !follows(done, &["lateral"]) {
+        return None;
+    }
     let length = group(&rest[1..])?;
     Some(Edit { used: 1 + length, with: rest[2..length].to_vec() })
 }
 
 /// `map['a', b]` is `map('a', b)`.
 fn map_literal(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (is(&rest[0], "map") && rest.get(1)?.token == Token::LBracket).then_some(())?;
+    if !is(&rest[0], "map") || rest.get(1)?.token != Token::LBracket {
+        return None;
+    }
     let mut depth = 0;
     let closes = |token: &TokenWithSpan| {
         depth +=

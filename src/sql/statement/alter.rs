@@ -335,7 +335,9 @@ pub fn unique_index(mut cursor: Cursor) -> Option<Body> {
     while cursor.eat_any(&["clustered", "nonclustered", "index", "concurrently", "if not exists"]) {
     }
     let name = if cursor.at("on") { None } else { cursor.table_name() };
-    cursor.eat("on").then_some(())?;
+    if !cursor.eat("on") {
+        return None;
+    }
     cursor.eat("only");
     let table = cursor.table_name()?;
     cursor.until(|at| at.at_symbol(b'('));
@@ -389,7 +391,9 @@ pub fn alias(mut cursor: Cursor) -> Option<Body> {
     let (offset, name) = (cursor.offset(), cursor.table_name()?);
     cursor.until(|at| at.at_any(&["for", "on"]));
     cursor.advance();
-    (!cursor.at_any(&["stage", "directory"])).then_some(())?;
+    if cursor.at_any(&["stage", "directory"]) {
+        return None;
+    }
     cursor.eat_any(&["table", "view", "external table", "dynamic table"]);
     let actions = vec![(Action::Alias(name), offset)];
     Some(Body::Alter(vec![Alter { table: cursor.table_name()?, if_exists: false, actions }]))

@@ -6,7 +6,9 @@ use crate::catalog::EnumChange;
 
 /// The cursor stands after CREATE or ALTER.
 pub fn read(mut cursor: Cursor) -> Option<Body> {
-    cursor.eat("type").then_some(())?;
+    if !cursor.eat("type") {
+        return None;
+    }
     let name = cursor.table_name()?.last().clone();
     let change = if cursor.eat("as enum") {
         let labels = cursor.group()?.items().into_iter();
@@ -18,7 +20,9 @@ pub fn read(mut cursor: Cursor) -> Option<Body> {
         cursor.eat("to");
         EnumChange::Relabel(old.into(), cursor.string()?.into())
     } else {
-        cursor.eat("rename to").then_some(())?;
+        if !cursor.eat("rename to") {
+            return None;
+        }
         EnumChange::Rename(cursor.name()?)
     };
     Some(Body::Enum(name, change))

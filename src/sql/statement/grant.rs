@@ -13,7 +13,9 @@ const ALL: [&str; 4] = ["select", "insert", "update", "delete"];
 pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
     let (offset, at) = (cursor.offset(), cursor.position());
     let privileges = cursor.until(|at| at.at("on")).items();
-    cursor.eat_any(&["on table", "on view", "on"]).then_some(())?;
+    if !cursor.eat_any(&["on table", "on view", "on"]) {
+        return None;
+    }
     let of_schemas = cursor.eat("all tables in schema");
     let tables = cursor.until(|at| at.at_any(&["to", "from"])).items();
     cursor.advance();
@@ -33,7 +35,9 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
             for (name, field) in
                 names.iter().flat_map(|name| fields.iter().map(move |field| (*name, field)))
             {
-                (grants.len() * tables.len() < limits::COLUMNS).then_some(())?;
+                if grants.len() * tables.len() >= limits::COLUMNS {
+                    return None;
+                }
                 grants.push(Grant {
                     to: to.clone(),
                     privilege: name.into(),

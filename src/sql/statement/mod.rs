@@ -395,7 +395,9 @@ fn use_(mut cursor: Cursor) -> Option<Setting> {
 
 pub(super) fn search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     cursor.eat_any(&["session", "local"]);
-    cursor.eat_any(&["search_path", "schema", "current_schema"]).then_some(())?;
+    if !cursor.eat_any(&["search_path", "schema", "current_schema"]) {
+        return None;
+    }
     let _ = cursor.eat("to") || cursor.eat_symbol(b'=');
     Some(schemas(cursor))
 }

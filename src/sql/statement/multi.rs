@@ -7,8 +7,11 @@ use crate::sql::snippet::Snippet;
 /// `[overwrite] all when … then into t (a) values (b) … select …`. The cursor stands after INSERT.
 pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
     cursor.eat("overwrite");
-    (cursor.eat_any(&["all", "first"]) && cursor.at_any(&["into", "when"]) || cursor.at("when"))
-        .then_some(())?;
+    if (!cursor.eat_any(&["all", "first"]) || !cursor.at_any(&["into", "when"]))
+        && !cursor.at("when")
+    {
+        return None;
+    }
     let is_query = |at: &Cursor| at.at_any(&["select", "with"]);
     let mut clauses = cursor.until(is_query);
     // The query may stand in brackets of its own.
@@ -28,7 +31,9 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
             clauses.advance();
         }
         is_else |= clauses.eat("else");
-        clauses.at("into").then_some(())?;
+        if !clauses.at("into") {
+            return None;
+        }
         let start = clauses.offset();
         clauses.advance();
         let target = clauses.until_word(&["values", "into", "when", "else"]);
@@ -51,7 +56,9 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
 pub fn from_first(whole: Cursor) -> Option<Body> {
     let mut cursor = whole;
     let with = cursor.until(|at| at.at_any(&["from", "select", "insert"]));
-    cursor.at("from").then_some(())?;
+    if !cursor.at("from") {
+        return None;
+    }
     let from = cursor.until(|at| at.at_any(&["insert", "select"]));
     let mut writes = Vec::new();
     while cursor.at("insert") {

@@ -63,10 +63,14 @@ impl Opaque {
 }
 
 fn created(mut cursor: Cursor) -> Option<(TableName, Kind)> {
-    cursor.eat("create").then_some(())?;
+    if !cursor.eat("create") {
+        return None;
+    }
     let temporary = super::create::modifiers(&mut cursor).holds(&["temp", "temporary"]);
     let kind = if cursor.at("view") { Kind::View } else { Kind::Table };
-    (cursor.eat_any(&["view", "table"]) && !cursor.at("function") && !temporary).then_some(())?;
+    if !cursor.eat_any(&["view", "table"]) || cursor.at("function") || temporary {
+        return None;
+    }
     cursor.eat("if not exists");
     Some((cursor.table_name()?, kind))
 }

@@ -9,7 +9,9 @@ pub fn options(list: Cursor) -> Vec<Setting> {
     let option = |mut item: Cursor| {
         let at = item.position();
         let key = text(item.until(|at| at.at_symbol(b'=')));
-        item.eat_symbol(b'=').then_some(())?;
+        if !item.eat_symbol(b'=') {
+            return None;
+        }
         // With a comma missing, the next option would be part of the value, and it may be a secret.
         let runs_on = item
             .rest
@@ -36,7 +38,9 @@ fn text(cursor: Cursor) -> String {
 
 /// `SOURCE CONNECTOR name WITH (…)`. The cursor stands after CREATE.
 pub fn connector(mut cursor: Cursor) -> Option<Body> {
-    cursor.eat_any(&["source connector", "sink connector"]).then_some(())?;
+    if !cursor.eat_any(&["source connector", "sink connector"]) {
+        return None;
+    }
     cursor.eat("if not exists");
     let at = cursor.position();
     let name = text(cursor.until(|at| at.at("with"))).into();

@@ -205,7 +205,9 @@ fn export(mut cursor: Cursor) -> Option<Body> {
 
 /// Hive's `insert overwrite [local] directory '…' select …`. The cursor stands after INSERT.
 pub fn into_directory(mut cursor: Cursor) -> Option<Body> {
-    cursor.eat_any(&["overwrite local directory", "overwrite directory"]).then_some(())?;
+    if !cursor.eat_any(&["overwrite local directory", "overwrite directory"]) {
+        return None;
+    }
     let options =
         cursor.until(|at| at.at("select") || at.at("with") && !at.after().at("serdeproperties"));
     let file = path(&mut { options }).or_else(|| Some(setting(options, &["path"])?.0))?;

@@ -145,14 +145,14 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
                 continue;
             };
             if mode.looks_back() {
-                faults(now, before)
-                    .into_iter()
-                    .for_each(|fault| add(new, format!("it cannot read what {name} wrote"), fault));
+                for fault in faults(now, before) {
+                    add(new, format!("it cannot read what {name} wrote"), fault);
+                }
             }
             if mode.looks_ahead() {
-                faults(before, now).into_iter().for_each(|fault| {
-                    add(new, format!("{name} cannot read what it writes"), fault)
-                });
+                for fault in faults(before, now) {
+                    add(new, format!("{name} cannot read what it writes"), fault);
+                }
             }
         }
     }

@@ -156,10 +156,9 @@ impl Java<'_> {
             bean.takes_all &= !(is_constructor && count == Some(made.class.fields.len())
                 || kind(member) == "compact_constructor_declaration");
             has_constructor |= is_constructor || kind(member) == "compact_constructor_declaration";
-            self.classes
-                .last_mut()
-                .into_iter()
-                .for_each(|class| class.is_static = is_static(member));
+            if let Some(class) = self.classes.last_mut() {
+                class.is_static = is_static(member);
+            }
             self.scoped(|it| it.member(member, node, &mut made));
             if self.notes.is_too_deep {
                 self.notes.fault(member);
@@ -285,7 +284,9 @@ impl Java<'_> {
                 }
             }
             ("field_declaration", _) => {
-                declarators(node).into_iter().for_each(|one| self.instance_field(node, one, made))
+                for one in declarators(node) {
+                    self.instance_field(node, one, made);
+                }
             }
             ("block", _) => made.initial.push(self.statement(node)),
             ("static_initializer", _) => {
@@ -433,11 +434,9 @@ impl Java<'_> {
                 .map(argument)
                 .collect(),
         );
-        self.classes
-            .last_mut()
-            .zip(was_static)
-            .into_iter()
-            .for_each(|(class, was)| class.is_static = was);
+        if let Some((class, was)) = self.classes.last_mut().zip(was_static) {
+            class.is_static = was;
+        }
         let later = Expr::Function(Function::closure(Vec::new(), arguments, At::NOWHERE).into());
         model(
             sym!("__annotation__"),

@@ -236,7 +236,9 @@ impl Java<'_> {
             Some(object) => {
                 let local =
                     (kind(object) == "identifier").then(|| self.local(self.name(object))).flatten();
-                local.into_iter().for_each(|place| self.locals[place].calls.push(name));
+                if let Some(place) = local {
+                    self.locals[place].calls.push(name);
+                }
                 self.expr(object).member(name, at)
             }
             None => match self.holder(name, |class| &class.methods) {

@@ -126,7 +126,9 @@ impl Python<'_> {
             at: self.at(node.child_by_field_name("name")?),
         };
         let strays = super::super::children(node).into_iter().filter(Node::is_error);
-        strays.for_each(|stray| self.notes.fault(stray));
+        for stray in strays {
+            self.notes.fault(stray);
+        }
         for member in parts_or_errors(node.child_by_field_name("body")?) {
             if kind(member) == "decorated_definition" && !member.has_error() && self.notes.enter() {
                 let all = parts(member);
@@ -149,7 +151,9 @@ impl Python<'_> {
     }
 
     fn field(&mut self, statement: Node) -> Option<Field> {
-        (kind(statement) == "expression_statement" && !statement.has_error()).then_some(())?;
+        if kind(statement) != "expression_statement" || statement.has_error() {
+            return None;
+        }
         let assignment = statement.named_child(0).filter(|&node| kind(node) == "assignment")?;
         let declared = assignment.child_by_field_name("type")?;
         let left = assignment.named_child(0)?;

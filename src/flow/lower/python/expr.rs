@@ -262,7 +262,10 @@ impl Python<'_> {
 
     fn string(&mut self, node: Node, pieces: &mut Vec<Expr>) {
         if kind(node) == "concatenated_string" {
-            return parts(node).into_iter().for_each(|one| self.string(one, pieces));
+            for one in parts(node) {
+                self.string(one, pieces);
+            }
+            return;
         }
         for piece in children(node) {
             match kind(piece) {

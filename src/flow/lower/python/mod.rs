@@ -93,7 +93,9 @@ impl<'t> Python<'t> {
     }
 
     fn main_block<'n>(&self, node: Node<'n>) -> Option<Node<'n>> {
-        (kind(node) == "if_statement").then_some(())?;
+        if kind(node) != "if_statement" {
+            return None;
+        }
         let [condition, block] = parts(node)[..] else { return None };
         let words = self.source(condition);
         (words.contains("__name__") && words.contains("==") && words.contains("__main__"))

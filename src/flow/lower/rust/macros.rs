@@ -34,7 +34,9 @@ impl Rust<'_> {
         // Each level parses all that it holds again.
         self.state.notes.is_too_deep |= self.state.macros >= limits::CODE_MACROS
             || limits::nests_too_deeply(self.source(node).bytes());
-        (!self.state.notes.is_too_deep).then_some(())?;
+        if self.state.notes.is_too_deep {
+            return None;
+        }
         self.state.macros += 1;
         let lowered = self.bare_invocation(node);
         self.state.macros -= 1;
@@ -93,7 +95,9 @@ impl Rust<'_> {
 
     /// Where items stand, a macro is given its tokens, and gives the names that it defines.
     pub(super) fn item_macro(&mut self, node: Node) -> Option<Expr> {
-        (kind(node) == "macro_invocation").then_some(())?;
+        if kind(node) != "macro_invocation" {
+            return None;
+        }
         let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
         if let Some(items) = self.items_in(tree) {
             return Some(Expr::Block(items));
@@ -113,11 +117,15 @@ impl Rust<'_> {
         let is_keyword = |token: Node| {
             matches!(kind(token), "mod" | "fn" | "struct" | "impl" | "static" | "enum")
         };
-        tree.children(&mut tree.walk()).any(is_keyword).then_some(())?;
+        if !tree.children(&mut tree.walk()).any(is_keyword) {
+            return None;
+        }
         let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
         let text = inside.replace("static ref ", "static     ");
         let (parsed, shift) = (GRAMMAR.parse(&text)?, self.shift + tree.start_byte() as i64 + 1);
-        (!parsed.root_node().has_error() && self.state.notes.enter()).then_some(())?;
+        if parsed.root_node().has_error() || !self.state.notes.enter() {
+            return None;
+        }
         let items = Rust { text: &text, shift, state: self.state }.items(parsed.root_node()).0;
         self.state.notes.leave();
         Some(items)

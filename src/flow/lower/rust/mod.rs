@@ -164,7 +164,9 @@ impl<'t> Rust<'t> {
     }
 
     fn item(&mut self, node: Node, attributes: Attributes) -> Option<Expr> {
-        self.state.notes.enter().then_some(())?;
+        if !self.state.notes.enter() {
+            return None;
+        }
         let outer = self.state.generics.len();
         let parameters = field(node, "type_parameters").map(parts).unwrap_or_default();
         let types = parameters.into_iter().filter(|&one| kind(one) == "type_parameter");

@@ -52,7 +52,9 @@ impl Rust<'_> {
                 };
                 let renames: Vec<_> = later.iter().filter_map(same).collect();
                 let mut others = others;
-                others.iter_mut().for_each(|other| respell(other, &renames));
+                for other in others.iter_mut() {
+                    respell(other, &renames);
+                }
                 Pattern::Either(std::iter::once(first).chain(others).collect())
             }
             "captured_pattern" => {
@@ -118,7 +120,9 @@ impl Rust<'_> {
         };
         let inner =
             if kind(place) == "reference_expression" { field(place, "value")? } else { place };
-        self.source(inner).chars().all(|c| c.is_alphanumeric() || "_.".contains(c)).then_some(())?;
+        if !self.source(inner).chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) {
+            return None;
+        }
         let (old, held) = (self.expr(inner), self.declare(Sym::new("taken value")));
         let (result, new) = (
             self.named(Sym::new("taken value")),
@@ -160,9 +164,15 @@ fn respell(pattern: &mut Pattern, renames: &[(Sym, Sym)]) {
             *name = renames.iter().find(|(old, _)| old == name).map_or(*name, |found| found.1)
         }
         Pattern::Sequence(all, _) | Pattern::Either(all) | Pattern::All(all) => {
-            all.iter_mut().for_each(|inner| respell(inner, renames))
+            for inner in all.iter_mut() {
+                respell(inner, renames);
+            }
         }
-        Pattern::Instance(_, all) => all.iter_mut().for_each(|(_, inner)| respell(inner, renames)),
+        Pattern::Instance(_, all) => {
+            for (_, inner) in all.iter_mut() {
+                respell(inner, renames);
+            }
+        }
         Pattern::Present(inner) | Pattern::Failed(inner) => respell(inner, renames),
         _ => {}
     }

@@ -129,7 +129,9 @@ pub const ALL: &[Primitive] = &[
                 _ => return atom.clone(),
             };
             let copy = it.new_object(object.class.clone());
-            object.cells().into_iter().for_each(|(key, value)| _ = copy.put(key, value));
+            for (key, value) in object.cells() {
+                copy.put(key, value);
+            }
             Atom::Object(copy)
         };
         let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
@@ -138,7 +140,9 @@ pub const ALL: &[Primitive] = &[
     Primitive("deep_copied", |it, a| Copier::of_data().value(&a.at(0), &mut it.heap)),
     Primitive("emptied", |it, a| {
         each_object(it, &a, |it, all| {
-            all.cells().into_iter().for_each(|(key, _)| it.heap.set(all, key, Value::UNSET))
+            for (key, _) in all.cells() {
+                it.heap.set(all, key, Value::UNSET);
+            }
         })
     }),
     Primitive("build", |it, a| it.build(&a.at(0), &a.at(1), &mut Shaping::by(a.at(2)))),

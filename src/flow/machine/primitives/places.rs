@@ -158,9 +158,9 @@ pub const ALL: &[Primitive] = &[
         for (outer, inner) in identities(&a.at(0)).flat_map(|outer| {
             identities(&a.at(1)).map(move |inner| (outer, inner)).collect::<Vec<_>>()
         }) {
-            routes::paths(&a.at(2))
-                .into_iter()
-                .for_each(|prefix| it.routes.mount(outer, inner, prefix));
+            for prefix in routes::paths(&a.at(2)) {
+                it.routes.mount(outer, inner, prefix);
+            }
         }
         a.at(0)
     }),

@@ -73,9 +73,9 @@ pub const ALL: &[Primitive] = &[
     Primitive("new", |it, a| {
         let made = it.classes_of(&a.at(0)).into_iter().map(|class| {
             let object = it.new_object(class);
-            a.named
-                .iter()
-                .for_each(|(name, value)| _ = object.put(Key::Name(*name), value.clone()));
+            for (name, value) in &a.named {
+                object.put(Key::Name(*name), value.clone());
+            }
             object
         });
         made.collect::<Vec<_>>().into_iter().collect()
@@ -89,7 +89,9 @@ pub const ALL: &[Primitive] = &[
         module.map_or(Value::NULL, |module| module.name.as_str().into())
     }),
     Primitive("cite", |it, a| {
-        it.name_of(&a.at(0)).1.into_iter().for_each(|at| it.cite(at));
+        if let Some(at) = it.name_of(&a.at(0)).1 {
+            it.cite(at);
+        }
         a.at(0)
     }),
     Primitive("imported", |it, a| {
@@ -180,10 +182,9 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("beside", |it, a| {
         let module = class(it, &a).and_then(|class| Some(class.defined.as_ref()?.module.clone()));
-        module
-            .zip(a.at(1).string())
-            .into_iter()
-            .for_each(|(module, name)| _ = module.scope.put(Key::Name(name), a.at(2)));
+        if let Some((module, name)) = module.zip(a.at(1).string()) {
+            module.scope.put(Key::Name(name), a.at(2));
+        }
         Value::NULL
     }),
     Primitive("wraps", |_, a| {
@@ -292,7 +293,9 @@ fn assign(it: &mut Machine, arguments: Arguments) -> Value {
         if !records.is_nothing()
             && it.hook(&target, sym!("__take__"), vec![records.clone()]).is_none()
         {
-            target.objects().for_each(|object| it.store(object, Key::Base, records.clone(), false));
+            for object in target.objects() {
+                it.store(object, Key::Base, records.clone(), false);
+            }
         }
         if it.holds_traces(&others) {
             it.unplaced(&others.or(target));

@@ -253,7 +253,9 @@ fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
             .chain(arguments.named.iter().cloned())
         {
             let value = from_value(engine, &value, &at);
-            engine.host.config.iter_mut().for_each(|config| config.set(&key, value.clone()));
+            if let Some(config) = &mut engine.host.config {
+                config.set(&key, value.clone());
+            }
             // Lists and mappings add up, and are copied each time.
             let size = engine.host.config.as_ref().map_or(0, |config| {
                 config.0.len()

@@ -59,18 +59,18 @@ impl State {
                 _ if IDLE.contains(&name) || name.ends_with("Extension") => continue,
                 Some(_) if name == "RunPython" && !edits_schema => Some(Operation::Lead),
                 Some(call) if name == "SeparateDatabaseAndState" => {
-                    call.get(0, "database_operations")
-                        .into_iter()
-                        .for_each(|list| self.clone().apply(app, list, file, out));
-                    call.get(1, "state_operations")
-                        .into_iter()
-                        .for_each(|list| self.apply(app, list, file, &mut Vec::new()));
+                    if let Some(list) = call.get(0, "database_operations") {
+                        self.clone().apply(app, list, file, out);
+                    }
+                    if let Some(list) = call.get(1, "state_operations") {
+                        self.apply(app, list, file, &mut Vec::new());
+                    }
                     continue;
                 }
                 Some(call) if name == "RunSQL" => {
-                    call.get(2, "state_operations")
-                        .into_iter()
-                        .for_each(|list| self.apply(app, list, file, &mut Vec::new()));
+                    if let Some(list) = call.get(2, "state_operations") {
+                        self.apply(app, list, file, &mut Vec::new());
+                    }
                     call.get(0, "sql").and_then(script).map(Operation::Sql)
                 }
                 call => call.and_then(|call| self.ddl(app, call)).map(Operation::Ddl),
