@@ -1,4 +1,4 @@
-//! What an auditor asks of a trace: where meaning changes on the way, and what is at risk.
+//! Audit details of a trace: the hops on which a value's meaning changes, and the risks.
 
 use std::collections::BTreeSet;
 
@@ -14,18 +14,18 @@ pub struct Shift<'l> {
     pub data_type: Option<(&'l str, &'l str)>,
     pub nullable: Option<(bool, bool)>,
     pub unit: Option<(Option<&'l str>, Option<&'l str>)>,
-    /// What stands in for a missing value.
+    /// The expression that replaces a missing value.
     pub default: Option<&'l str>,
     pub loss: Option<&'static str>,
 }
 
-/// The contracts that the subject's dataset is held to.
+/// The contracts that apply to the subject's dataset.
 pub fn contracts<'l>(trace: &Trace<'l>) -> Vec<&'l Contract> {
     let is_subject = |bound: &Bound| bound.dataset == trace.dataset.id;
     trace.ledger.contracts.iter().filter(|one| one.datasets.iter().any(is_subject)).collect()
 }
 
-/// The results that concern a field or its whole dataset, worst first.
+/// The check results for a field or its whole dataset, worst first.
 pub fn checks<'l>(dataset: &'l Dataset, field: Option<&str>) -> Vec<&'l Check> {
     let concerns = |check: &&Check| check.field.as_deref().zip(field).is_none_or(|(a, b)| a == b);
     let mut checks: Vec<_> = dataset.health.iter().filter(concerns).collect();
@@ -35,12 +35,12 @@ pub fn checks<'l>(dataset: &'l Dataset, field: Option<&str>) -> Vec<&'l Check> {
 
 /// The hops of a trace on which something about the value changes.
 pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
-    let shift = |edge: &'l Edge| {
+    let change = |edge: &'l Edge| {
         let (old, new) = (field(trace.ledger, &edge.from)?, field(trace.ledger, &edge.to)?);
         let defaulting =
             edge.evidence.iter().find(|step| step.transform == Some(Transform::Default));
         let units = (unit(old).map(|unit| unit.name), unit(new).map(|unit| unit.name));
-        let shift = Shift {
+        let change = Shift {
             edge,
             data_type: old
                 .data_type
@@ -54,10 +54,11 @@ pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
                 .or(new.default.as_deref()),
             loss: loss(edge),
         };
-        let changes = shift.data_type.is_some() || shift.nullable.is_some() || shift.unit.is_some();
-        (changes || shift.default.is_some() || shift.loss.is_some()).then_some(shift)
+        let changes =
+            change.data_type.is_some() || change.nullable.is_some() || change.unit.is_some();
+        (changes || change.default.is_some() || change.loss.is_some()).then_some(change)
     };
-    trace.hops().into_iter().filter(|edge| edge.role == Role::Direct).filter_map(shift).collect()
+    trace.hops().into_iter().filter(|edge| edge.role == Role::Direct).filter_map(change).collect()
 }
 
 fn loss(edge: &Edge) -> Option<&'static str> {
@@ -75,11 +76,14 @@ fn loss(edge: &Edge) -> Option<&'static str> {
 
 /// The copies of a traced field that are on the trace, with what a deletion does to each.
 pub fn copies<'l>(trace: &Trace<'l>) -> Vec<Copy<'l>> {
-    let stops: BTreeSet<_> =
-        trace.down.iter().flat_map(|side| &side.stops).map(|stop| &stop.end).collect();
-    let mut all =
-        trace.field.map(|_| privacy::copies_of(&trace.index, &trace.subject)).unwrap_or_default();
-    all.retain(|copy| stops.contains(&copy.end));
+    let nodes: BTreeSet<_> =
+        trace.down.iter().flat_map(|side| &side.stops).map(|node| &node.end).collect();
+    let mut all = if trace.field.is_some() {
+        privacy::copies_of(&trace.index, &trace.subject)
+    } else {
+        Vec::new()
+    };
+    all.retain(|copy| nodes.contains(&copy.end));
     all
 }
 
@@ -95,8 +99,8 @@ pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
         .up
         .iter()
         .flat_map(|side| &side.stops)
-        .filter(|stop| !stop.steers)
-        .map(|stop| &stop.end);
+        .filter(|node| !node.steers)
+        .map(|node| &node.end);
     let is_tagged = |end: &&End| {
         field(trace.ledger, end).is_some_and(|field| Said::from(field).is_tagged(PII) == Some(true))
     };
@@ -108,15 +112,13 @@ pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
         .filter(is_tagged)
         .any(|end| privacy::spread::from(&trace.index, end, &|_| true).iter().any(keeps));
     tags.retain(|tag| !tag.eq_ignore_ascii_case(PII));
-    tags.splice(
-        ..0,
-        (is_personal && !trace.field.is_some_and(|field| Said::from(field).is_cleared()))
-            .then_some(PII),
-    );
+    if is_personal && !trace.field.is_some_and(|field| Said::from(field).is_cleared()) {
+        tags.insert(0, PII);
+    }
     tags
 }
 
-/// What weakens a trace besides its gaps.
+/// The risks in a trace, other than its gaps.
 pub struct Weaknesses<'l> {
     pub unproven: Vec<&'l Edge>,
     /// The hops that only a run shows.
@@ -130,25 +132,26 @@ pub struct Weaknesses<'l> {
 }
 
 pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
-    let stops = || trace.sides().flat_map(|side| &side.stops).filter(|stop| !stop.steers);
-    let dataset = |stop: &Stop| trace.ledger.dataset(&stop.end.dataset);
+    let nodes = || trace.sides().flat_map(|side| &side.stops).filter(|node| !node.steers);
+    let dataset = |node: &Stop| trace.ledger.dataset(&node.end.dataset);
     let is_unexplained =
         |edge: &&Edge| edge.observed.as_ref().is_some_and(|seen| seen.source_class.is_none());
     let mut failing = Vec::new();
-    for (stop, dataset) in stops().filter_map(|stop| Some((stop, dataset(stop)?))) {
-        for check in checks(dataset, stop.end.field.as_deref()) {
+    for (node, dataset) in nodes().filter_map(|node| Some((node, dataset(node)?))) {
+        for check in checks(dataset, node.end.field.as_deref()) {
             let found = (&*dataset.id, check);
-            failing.extend(
-                (check.outcome >= Outcome::Warn && !failing.contains(&found)).then_some(found),
-            );
+            if check.outcome >= Outcome::Warn && !failing.contains(&found) {
+                failing.push(found);
+            }
         }
     }
     Weaknesses {
         unexplained: trace.edges().filter(is_unexplained).collect(),
         failing,
-        deprecated: stops()
-            .filter_map(|stop| {
-                let (own, field) = (dataset(stop)?, field(trace.ledger, &stop.end));
+        deprecated: nodes()
+            .filter_map(|node| {
+                let own = dataset(node)?;
+                let field = field(trace.ledger, &node.end);
                 Said::from(own)
                     .deprecation()
                     .or_else(|| Said::from(field?).deprecation())
@@ -156,12 +159,12 @@ pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
             })
             .collect(),
         unproven: trace.edges().filter(|edge| edge.class <= Class::Inferred).collect(),
-        external: stops()
-            .filter(|stop| stop.standing == Standing::External)
+        external: nodes()
+            .filter(|node| node.standing == Standing::External)
             .filter_map(dataset)
             .map(|d| &*d.id)
             .collect(),
-        ownerless: stops()
+        ownerless: nodes()
             .filter_map(dataset)
             .filter(|dataset| dataset.owners.is_empty())
             .map(|d| &*d.id)

@@ -47,12 +47,12 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
         );
     }
     let cause = |(cause, gaps): (&'l str, Vec<&'l Gap>)| {
-        let doubted: BTreeSet<_> =
+        let affected: BTreeSet<_> =
             gaps.iter().filter_map(|gap| ledger.index_of(gap.dataset.as_ref()?)).collect();
-        let mut walk = Dfs::from_parts(doubted.iter().copied().collect(), graph.visit_map());
+        let mut walk = Dfs::from_parts(affected.iter().copied().collect(), graph.visit_map());
         let reached: Vec<_> = std::iter::from_fn(|| walk.next(&graph)).collect();
         let mut codes = BTreeMap::<_, usize>::new();
-        for gap in gaps.iter() {
+        for gap in &gaps {
             *codes.entry(gap.code).or_default() += 1;
         }
         Cause {
@@ -63,8 +63,8 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
                 .map_or(gaps[0].code, |(code, _)| code),
             next: &gaps[0].next,
             count: gaps.len(),
-            datasets: doubted.len(),
-            downstream: reached.len() - doubted.len(),
+            datasets: affected.len(),
+            downstream: reached.len() - affected.len(),
             fields: reached.iter().map(|&index| ledger.datasets[index].fields.len()).sum(),
             gaps,
         }
@@ -76,12 +76,12 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
     causes
 }
 
-/// Unread logic that names no dataset, and so could concern any.
+/// Whether a gap hides logic but names no dataset, and so could concern any.
 pub fn is_blind(gap: &Gap) -> bool {
     gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty()
 }
 
-/// The gaps behind which something may read one of these. Those that could concern anything come last.
+/// The gaps that may hide a reader of one of `ends`. Unscoped gaps come last.
 pub fn hiding_consumers<'l, 'e>(
     ledger: &'l Ledger,
     ends: impl Iterator<Item = &'e End>,
@@ -106,11 +106,11 @@ pub fn hiding_consumers<'l, 'e>(
                 own.kind == Kind::Topic && matches!(gap.code, GapCode::Boundary | GapCode::Dynamic)
             })
     };
-    let blind = ledger.gaps.iter().filter(|gap| is_blind(gap) && !fields.is_empty());
-    ledger.gaps.iter().filter(hides).chain(blind).collect()
+    let unscoped = ledger.gaps.iter().filter(|gap| is_blind(gap) && !fields.is_empty());
+    ledger.gaps.iter().filter(hides).chain(unscoped).collect()
 }
 
-/// For each dataset, the gaps that hide what fills it, and those that hide what reads it.
+/// For each dataset, the gaps that hide its sources, and those that hide its consumers.
 pub fn by_dataset<'l>(index: &Index<'l>) -> Vec<[Vec<&'l Gap>; 2]> {
     let ledger = index.ledger;
     let mut all = vec![[Vec::new(), Vec::new()]; ledger.datasets.len()];
@@ -124,7 +124,9 @@ pub fn by_dataset<'l>(index: &Index<'l>) -> Vec<[Vec<&'l Gap>; 2]> {
         for (id, side) in own.chain(gap.reads.iter().map(|id| (id, Direction::Down))) {
             let Some(place) = ledger.index_of(id) else { continue };
             let gaps: &mut Vec<&Gap> = &mut all[place][side as usize];
-            gaps.extend(gaps.last().is_none_or(|last| !std::ptr::eq(*last, gap)).then_some(gap));
+            if gaps.last().is_none_or(|last| !std::ptr::eq(*last, gap)) {
+                gaps.push(gap);
+            }
         }
     }
     all

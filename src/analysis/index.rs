@@ -1,4 +1,4 @@
-//! The ledger's edges, by their ends.
+//! An adjacency index of the ledger's edges, by dataset and field.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -20,7 +20,8 @@ impl Direction {
         }
     }
 
-    /// Where an edge takes a field. If it copies what holds the field, that is the same member of the copy.
+    /// The end that an edge leads a field to. If the edge copies a parent struct, this is the same
+    /// member of the copy.
     pub fn follow(self, edge: &Edge, field: Option<&str>) -> End {
         let (near, far) = self.ends(edge);
         let member = || {
@@ -35,14 +36,14 @@ impl Direction {
     }
 }
 
-/// Whether a value starts here.
+/// Whether a value originates in a place, is derived there, or comes from outside the repository.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Standing {
     /// The repository defines the place, and no other dataset fills it.
     Authoritative,
     Derived,
-    /// The repository only reads it.
+    /// The repository only reads the place.
     External,
 }
 
@@ -107,7 +108,8 @@ impl<'l> Index<'l> {
                 outer.filter(|outer| !edges.iter().any(|inner| implies(outer, inner))).collect();
             edges.extend(fresh);
         }
-        let (own, prefix) = (edges.len(), format!("{field}."));
+        let own = edges.len();
+        let prefix = format!("{field}.");
         let members = all[all.partition_point(|edge| near(edge) < &*prefix)..].iter();
         for &inner in members.take_while(|edge| near(edge).starts_with(&prefix)) {
             let holder = near(&inner).rsplit_once('.').map(|(holder, _)| holder);
@@ -147,7 +149,7 @@ impl<'l> Index<'l> {
             Some(field) => &self.of_value(&end.dataset, field, Direction::Up),
             None => self.of_dataset(&end.dataset, Direction::Up),
         };
-        // A request keeps nothing, so the table that it fills is where the value first rests.
+        // A request stores nothing, so the table that it fills counts as the origin.
         let is_request = |end: &End| {
             self.ledger.dataset(&end.dataset).is_some_and(|it| it.kind == Kind::Endpoint)
         };
@@ -162,19 +164,21 @@ impl<'l> Index<'l> {
             end.field.as_ref().and_then(|name| dataset.field(name)).is_some_and(|field| {
                 field.logic.is_some() && dataset.fields.iter().all(|other| other.logic.is_some())
             });
-        match () {
-            _ if is_request(end) && incoming.is_empty() => Standing::External,
-            _ if dataset.kind != Kind::Table || is_computed || incoming.iter().any(fills) => {
-                Standing::Derived
-            }
-            _ if dataset.at.is_some() => Standing::Authoritative,
-            _ => Standing::External,
+        if is_request(end) && incoming.is_empty() {
+            Standing::External
+        } else if dataset.kind != Kind::Table || is_computed || incoming.iter().any(fills) {
+            Standing::Derived
+        } else if dataset.at.is_some() {
+            Standing::Authoritative
+        } else {
+            Standing::External
         }
     }
 
     /// Everything that the value of `start` reaches.
     pub fn downstream(&self, start: &End) -> FxHashSet<End> {
-        let (mut seen, mut todo) = (FxHashSet::default(), vec![start.clone()]);
+        let mut seen = FxHashSet::default();
+        let mut todo = vec![start.clone()];
         while let Some(end) = todo.pop() {
             let edges = match &end.field {
                 Some(field) => &self.of_value(&end.dataset, field, Direction::Down),

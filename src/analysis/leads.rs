@@ -19,7 +19,7 @@ pub struct Lead {
     pub names_dataset: bool,
 }
 
-/// Best first.
+/// The leads for a field or a dataset, best first.
 pub fn find(ledger: &Ledger, dataset: &Dataset, field: Option<&Field>) -> Vec<Lead> {
     let last = |name: &Text| Text::from(name.rsplit('.').next().unwrap_or(name));
     let table = Mentions::key(&last(&dataset.name));

@@ -1,4 +1,4 @@
-//! What names and types say of the data. `grammars/meaning.toml` explains each key.
+//! Word lists for recognising personal data, units and types. `grammars/meaning.toml` explains each key.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -1,4 +1,4 @@
-//! Questions put to a finished ledger. Nothing here reads a file.
+//! Queries over a finished ledger. Nothing here reads a file.
 
 pub mod audit;
 pub mod check;

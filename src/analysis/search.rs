@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::index::{Direction, Index, Standing};
 use crate::ledger::{Class, Edge, End, Role};
 
-/// All that lies on one side of a subject.
+/// The upstream or the downstream half of a trace.
 pub struct Side<'l> {
     pub direction: Direction,
-    /// The subject first, and each stop after its parent.
+    /// The subject first, and each node after its parent.
     pub stops: Vec<Stop<'l>>,
-    /// Every edge between stops.
+    /// Every edge between nodes.
     pub edges: Vec<&'l Edge>,
     /// Filters, joins, groupings and sorts: upstream those that decide the rows in which the value
     /// travels, downstream those that the value decides.
@@ -27,23 +27,23 @@ pub struct Stop<'l> {
     pub end: End,
     pub standing: Standing,
     pub parent: usize,
-    /// The edges from its parent, best first. Empty for the subject.
+    /// The edges from the parent node, best first. Empty for the subject.
     pub edges: Vec<&'l Edge>,
     pub depth: usize,
     /// The class of the weakest hop on the path.
     pub class: Class,
-    /// No value travels the whole path: somewhere it only steers.
+    /// The path has an indirect edge, so no value travels all of it.
     pub steers: bool,
     /// The value goes no further: an origin or a sink.
     pub is_last: bool,
-    /// How many other stops lead to it.
+    /// How many nodes other than the parent lead here.
     pub other_ways: usize,
 }
 
 impl<'l> Side<'l> {
     /// The origins or the sinks of the value.
     pub fn last_stops(&self) -> impl Iterator<Item = &Stop<'l>> {
-        self.stops[1..].iter().filter(|stop| stop.is_last && !stop.steers)
+        self.stops[1..].iter().filter(|node| node.is_last && !node.steers)
     }
 }
 
@@ -67,13 +67,14 @@ impl<'l> Search<'_, 'l> {
             keep_paths_to(goals, &mut hops);
         }
         let stops = self.span(&hops);
-        let onward = |stop: &Stop| hops.get(&stop.end).into_iter().flatten().map(|(_, edge)| *edge);
+        let onward = |node: &Stop| hops.get(&node.end).into_iter().flatten().map(|(_, edge)| *edge);
         let edges = stops.iter().flat_map(onward).collect();
         Side { direction: self.direction, rows: self.rows(&stops), edges, stops, is_cut }
     }
 
     fn hops(&self, from: &End) -> Vec<(End, &'l Edge)> {
-        let (index, direction) = (self.index, self.direction);
+        let index = self.index;
+        let direction = self.direction;
         let far = |edge: &'l Edge| direction.follow(edge, from.field.as_deref());
         if self.subject.field.is_none() {
             let edges = index.of_dataset(&from.dataset, direction).iter();
@@ -94,7 +95,8 @@ impl<'l> Search<'_, 'l> {
     }
 
     fn explore(&self) -> (Hops<'l>, bool) {
-        let (mut hops, mut is_cut) = (Hops::default(), false);
+        let mut hops = Hops::default();
+        let mut is_cut = false;
         let mut seen = FxHashSet::from_iter([self.subject.clone()]);
         let mut queue = VecDeque::from([(self.subject.clone(), 0)]);
         while let Some((end, depth)) = queue.pop_front() {
@@ -102,26 +104,29 @@ impl<'l> Search<'_, 'l> {
             let count = onward.len();
             onward.retain(|(_, edge)| edge.class >= self.min_class && depth < self.depth);
             is_cut |= onward.len() < count;
-            queue.extend(
-                onward
-                    .iter()
-                    .filter(|(next, _)| seen.insert(next.clone()))
-                    .map(|(next, _)| (next.clone(), depth + 1)),
-            );
+            for (next, _) in &onward {
+                if seen.insert(next.clone()) {
+                    queue.push_back((next.clone(), depth + 1));
+                }
+            }
             hops.insert(end, onward);
         }
         (hops, is_cut)
     }
 
-    /// Each place by its best path: one that carries the value, then the surest, then the shortest.
+    /// Reaches each place by its best path: a direct one, then the most certain, then the shortest.
     fn span(&self, hops: &Hops<'l>) -> Vec<Stop<'l>> {
-        let mut ways = FxHashMap::<&End, FxHashSet<&End>>::default();
-        for (from, (to, _)) in
-            hops.iter().flat_map(|(from, onward)| onward.iter().map(move |hop| (from, hop)))
-        {
-            ways.entry(to).or_default().extend(Some(from).filter(|&from| from != to));
+        let mut predecessors = FxHashMap::<&End, FxHashSet<&End>>::default();
+        for (from, onward) in hops {
+            for (to, _) in onward {
+                let sources = predecessors.entry(to).or_default();
+                if from != to {
+                    sources.insert(from);
+                }
+            }
         }
-        let (mut stops, mut done) = (Vec::<Stop>::new(), FxHashSet::default());
+        let mut stops = Vec::<Stop>::new();
+        let mut done = FxHashSet::default();
         let mut heap =
             BinaryHeap::from([Reverse((false, Reverse(Class::Observed), 0, self.subject, 0))]);
         while let Some(Reverse((steers, Reverse(class), depth, end, parent))) = heap.pop() {
@@ -144,7 +149,7 @@ impl<'l> Search<'_, 'l> {
                     .hops(end)
                     .iter()
                     .any(|(next, edge)| next != end && edge.role == Role::Direct),
-                other_ways: ways.get(end).map_or(0, |from| from.len().saturating_sub(1)),
+                other_ways: predecessors.get(end).map_or(0, |from| from.len().saturating_sub(1)),
                 standing: self.index.standing(end),
                 end: end.clone(),
                 parent,
@@ -174,9 +179,9 @@ impl<'l> Search<'_, 'l> {
                 (None, false) => continue,
                 (Some(field), false) => &self.index.of_value(&end.dataset, field, Direction::Down),
             };
-            let steering =
+            let indirect =
                 edges.iter().filter(|edge| edge.role == Role::Indirect && edge.to.field.is_none());
-            rows.extend(steering.filter(|edge| edge.class >= self.min_class));
+            rows.extend(indirect.filter(|edge| edge.class >= self.min_class));
         }
         rows
     }
@@ -191,16 +196,18 @@ fn keep_paths_to(goals: &[End], hops: &mut Hops) {
     };
     let mut back = FxHashMap::<&End, Vec<&End>>::default();
     for (from, onward) in hops.iter() {
-        for (to, _) in onward.iter() {
+        for (to, _) in onward {
             back.entry(to).or_default().push(from);
         }
     }
     let mut todo: Vec<_> = back.keys().copied().filter(|end| is_goal(end)).collect();
     let mut useful: FxHashSet<End> = todo.iter().copied().cloned().collect();
     while let Some(end) = todo.pop() {
-        todo.extend(
-            back.get(end).into_iter().flatten().filter(|&&from| useful.insert(from.clone())),
-        );
+        for &from in back.get(end).into_iter().flatten() {
+            if useful.insert(from.clone()) {
+                todo.push(from);
+            }
+        }
     }
     for onward in hops.values_mut() {
         onward.retain(|(to, _)| useful.contains(to));

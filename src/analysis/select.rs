@@ -61,7 +61,7 @@ impl fmt::Display for SelectError {
 
 pub struct Selected {
     pub end: End,
-    /// What to tell the user, if the choice was not plain.
+    /// A note for the user, if the name was ambiguous or out of date.
     pub note: Option<String>,
 }
 
@@ -88,14 +88,15 @@ pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError
     };
     let mut origins = ends.iter().filter(|end| !is_fed(end)).filter(reaches_all);
     if let (Some(origin), None) = (origins.next(), origins.next()) {
-        let (name, count) = (label(ledger, origin), ends.len());
+        let name = label(ledger, origin);
+        let count = ends.len();
         let note =
             format!("`{query}` matches {count} names; taking {name}, the origin of the others");
         return Ok(Selected { end: origin.clone(), note: Some(note) });
     }
     let labels: Vec<_> = ends.iter().map(|end| label(ledger, end)).collect();
     let mut counts = rustc_hash::FxHashMap::<_, usize>::default();
-    for label in labels.iter() {
+    for label in &labels {
         *counts.entry(label.to_lowercase()).or_default() += 1;
     }
     let unique = |(end, label): (&End, &String)| match counts[&label.to_lowercase()] {
@@ -117,7 +118,7 @@ pub fn label(ledger: &Ledger, end: &End) -> String {
     label_as(ledger.name_of(&end.dataset), end)
 }
 
-/// The same, for a dataset that is called `name`.
+/// Like `label`, with the dataset's name given.
 pub fn label_as(name: &str, end: &End) -> String {
     match &end.field {
         Some(field) if name.contains(' ') => format!("{name}:{field}"),
@@ -126,7 +127,7 @@ pub fn label_as(name: &str, end: &End) -> String {
     }
 }
 
-/// All that fit best, in order.
+/// The best matches for a query, sorted.
 pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End>), SelectError> {
     names::best_matches(&ledger.datasets, query).ok_or_else(|| SelectError::NoMatch {
         query: query.into(),
@@ -157,7 +158,7 @@ fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {
     scored.into_iter().take(5).filter(|near| near.0 <= within).map(|(.., name)| name).collect()
 }
 
-/// The datasets that match any of the patterns, or with none all. A field stands for its dataset.
+/// The datasets that match any pattern, or all if there is no pattern. A field selects its dataset.
 pub fn datasets<'l>(
     ledger: &'l Ledger,
     patterns: &[String],

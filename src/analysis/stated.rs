@@ -1,4 +1,4 @@
-//! What teams state of their data, wherever they keep it: properties, dbt's `meta`, comments and names.
+//! Reads tags, owners, units, retention and deprecation from properties, dbt's `meta`, comments and names.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,11 @@ use super::meaning::{MEANING, words_of};
 use crate::ledger::{Dataset, End, Field, Ledger, PERSONAL, Text, remarks};
 
 pub const PII: &str = "pii";
-/// Other ways to say so.
+/// The accepted spellings of the `pii` tag.
 const PII_NAMES: [&str; 6] =
     [PII, "contains_pii", "is_pii", "personal", "personal_data", "personal data"];
 
-/// What a dataset and a field have in common.
+/// The properties, tags and description of a dataset or a field.
 #[derive(Clone, Copy)]
 pub struct Said<'l> {
     properties: &'l BTreeMap<Text, Text>,
@@ -45,7 +45,7 @@ impl<'l> Said<'l> {
         self.property(key).or_else(|| remarks::value(self.description?, key))
     }
 
-    /// `None` if nobody has said.
+    /// `None` if the tag is neither set nor denied.
     pub fn is_tagged(self, tag: &str) -> Option<bool> {
         let is_pii = tag.eq_ignore_ascii_case(PII);
         if is_pii && self.is_cleared() {
@@ -57,9 +57,10 @@ impl<'l> Said<'l> {
             .filter_map(|key| self.property(key));
         let mut tags =
             self.tags.iter().map(|own| &**own).chain(listed.flat_map(|all| all.split(", ")));
-        let is_said = |name: &&str| self.description.is_some_and(|text| remarks::has(text, name));
+        let is_in_description =
+            |name: &&str| self.description.is_some_and(|text| remarks::has(text, name));
         if tags.any(|own| names.iter().any(|name| name.eq_ignore_ascii_case(own)))
-            || names.iter().any(is_said)
+            || names.iter().any(is_in_description)
         {
             return Some(true);
         }
@@ -67,21 +68,22 @@ impl<'l> Said<'l> {
         Some(!["false", "no", "none"].iter().any(|word| flag.eq_ignore_ascii_case(word)))
     }
 
-    /// Whether `fieldtrace.toml` says that it is not personal, whatever it is made from.
+    /// Whether `fieldtrace.toml` marks the data as not personal, whatever its sources are.
     pub fn is_cleared(self) -> bool {
-        self.properties.get(PERSONAL).is_some_and(|said| &**said == "false")
+        self.properties.get(PERSONAL).is_some_and(|declared| &**declared == "false")
     }
 
-    /// With its last day, if it has one.
+    /// `Some` if deprecated, with the end date if there is one.
     pub fn deprecation(self) -> Option<Option<Date>> {
-        let said =
+        let declared =
             ["deprecation_date", "deprecated"].into_iter().find_map(|key| self.property(key));
-        if said.is_some_and(|said| said.eq_ignore_ascii_case("false")) {
+        if declared.is_some_and(|declared| declared.eq_ignore_ascii_case("false")) {
             return None;
         }
-        let date =
-            said.or_else(|| self.value("deprecated")).and_then(|said| said.get(..10)?.parse().ok());
-        (said.is_some() || self.is_tagged("deprecated") == Some(true)).then_some(date)
+        let date = declared
+            .or_else(|| self.value("deprecated"))
+            .and_then(|declared| declared.get(..10)?.parse().ok());
+        (declared.is_some() || self.is_tagged("deprecated") == Some(true)).then_some(date)
     }
 }
 
@@ -89,7 +91,7 @@ pub fn field<'l>(ledger: &'l Ledger, end: &End) -> Option<&'l Field> {
     ledger.dataset(&end.dataset)?.field(end.field.as_ref()?)
 }
 
-/// A field's own, or else its dataset's.
+/// The owners of a field, or else of its dataset.
 pub fn owners(ledger: &Ledger, end: &End) -> Vec<Text> {
     match field(ledger, end).and_then(|field| Said::from(field).value("owner")) {
         Some(own) if own.starts_with('@') => own.split_whitespace().map(Text::from).collect(),
@@ -103,11 +105,11 @@ pub fn owners(ledger: &Ledger, end: &End) -> Vec<Text> {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Unit<'l> {
     pub name: &'l str,
-    /// What it measures, if it is a known one.
+    /// What the unit measures, if it is a known unit.
     pub of: Option<&'static str>,
 }
 
-/// As it is stated, or else as the name ends.
+/// The field's declared unit, or else the one that its name ends in.
 pub fn unit(field: &Field) -> Option<Unit<'_>> {
     let known = |word: &str| {
         let mut all =
@@ -125,16 +127,16 @@ pub fn unit(field: &Field) -> Option<Unit<'_>> {
     }
 }
 
-/// How long it keeps a row. `None` if that is not stated, or is for ever.
+/// How long a dataset keeps a row. `None` if that is not stated, or is unlimited.
 pub fn retention(dataset: &Dataset) -> Option<String> {
     let only_compacts =
         dataset.property("cleanup.policy").is_some_and(|policy| !policy.contains("delete"));
     let timed = |key, per_second: u64| {
-        let said = dataset.property(key).filter(|said| !said.starts_with('-'))?;
-        Some(said.parse::<u64>().map_or(said.into(), |count| duration(count / per_second)))
+        let declared = dataset.property(key).filter(|declared| !declared.starts_with('-'))?;
+        Some(declared.parse::<u64>().map_or(declared.into(), |count| duration(count / per_second)))
     };
-    let said = Said::from(dataset).value("retention").map(String::from);
-    let said = said.or_else(|| {
+    let declared = Said::from(dataset).value("retention").map(String::from);
+    let declared = declared.or_else(|| {
         Some(format!(
             "{} days",
             Said::from(dataset)
@@ -142,11 +144,12 @@ pub fn retention(dataset: &Dataset) -> Option<String> {
                 .or(dataset.property("partition_expiration_days"))?
         ))
     });
-    let is_limit = |said: &String| {
+    let is_limit = |declared: &String| {
         !["", "forever", "indefinite", "infinite", "none", "unlimited"]
-            .contains(&&*said.to_lowercase())
+            .contains(&&*declared.to_lowercase())
     };
-    said.filter(is_limit)
+    declared
+        .filter(is_limit)
         .or_else(|| timed("ttl", 1))
         .or_else(|| timed("retention.ms", 1000).filter(|_| !only_compacts))
 }
@@ -169,7 +172,7 @@ pub fn duration(seconds: u64) -> String {
     format!("{count} {name}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Of `4 h`, `30 minutes` or `PT4H`.
+/// Converts `4 h`, `30 minutes` or `PT4H` to seconds.
 pub fn seconds(text: &str) -> Option<u64> {
     let text = text.trim().to_lowercase();
     let text = text.trim_start_matches(['p', 't']);
@@ -181,10 +184,10 @@ pub fn seconds(text: &str) -> Option<u64> {
     Some((count.parse::<f64>().ok()? * *length as f64) as u64)
 }
 
-/// Its own, and `pii` however that is said.
-pub fn tags<'l>(said: impl Into<Said<'l>>) -> Vec<&'l str> {
-    let said = said.into();
+/// The explicit tags, plus `pii` if it is declared in any other way.
+pub fn tags<'l>(declared: impl Into<Said<'l>>) -> Vec<&'l str> {
+    let declared = declared.into();
     let is_implied =
-        said.is_tagged(PII) == Some(true) && !said.tags.iter().any(|tag| &**tag == PII);
-    said.tags.iter().map(|tag| &**tag).chain(is_implied.then_some(PII)).collect()
+        declared.is_tagged(PII) == Some(true) && !declared.tags.iter().any(|tag| &**tag == PII);
+    declared.tags.iter().map(|tag| &**tag).chain(is_implied.then_some(PII)).collect()
 }

@@ -1,4 +1,4 @@
-//! What a ledger holds, in numbers.
+//! Counts of a ledger's datasets, fields, edges and gaps.
 
 use std::collections::BTreeMap;
 
@@ -39,18 +39,18 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
     for gap in &ledger.gaps {
         *summary.codes.entry(gap.code).or_default() += 1;
     }
-    let mut namesakes = FxHashMap::<_, usize>::default();
+    let mut name_counts = FxHashMap::<_, usize>::default();
     for dataset in &ledger.datasets {
-        *namesakes.entry(&*dataset.name).or_default() += 1;
+        *name_counts.entry(&*dataset.name).or_default() += 1;
     }
-    uses.retain(|end, _| namesakes.get(ledger.name_of(&end.dataset)) == Some(&1));
-    let is_telling = |end: &End| {
+    uses.retain(|end, _| name_counts.get(ledger.name_of(&end.dataset)) == Some(&1));
+    let is_good_example = |end: &End| {
         let is_key = end.field.as_ref().is_none_or(|name| name.rsplit('_').next() == Some("id"));
         !is_key && ledger.dataset(&end.dataset).is_some_and(|dataset| dataset.kind == Kind::Table)
     };
     summary.busiest = uses
         .into_iter()
-        .max_by_key(|&(end, count)| (is_telling(end), count, std::cmp::Reverse(end)))
+        .max_by_key(|&(end, count)| (is_good_example(end), count, std::cmp::Reverse(end)))
         .map(|(end, _)| end);
     summary
 }

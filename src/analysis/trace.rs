@@ -39,12 +39,12 @@ pub struct Trace<'l> {
     pub(crate) dataset: &'l Dataset,
     pub(crate) field: Option<&'l Field>,
     pub(crate) standing: Standing,
-    /// How the subject was chosen, if that was not plain.
+    /// How the subject was chosen, if its name was ambiguous or out of date.
     pub(crate) note: Option<String>,
     pub(crate) up: Option<Side<'l>>,
     pub(crate) down: Option<Side<'l>>,
     pub(crate) gaps: Vec<&'l Gap>,
-    /// Unread logic that names no dataset, and so could concern any.
+    /// Gaps that hide logic but name no dataset, and so could concern any.
     pub(crate) blind_gaps: Vec<&'l Gap>,
     /// Places that name the field, though its value goes nowhere from them.
     pub(crate) sites: Vec<&'l Position>,
@@ -61,7 +61,8 @@ pub fn trace<'l>(
     let select::Selected { end: subject, note } = select::select(&index, field)?;
     let goals = options.to.as_deref().map(|to| goals(ledger, to)).transpose()?;
     let side = |direction| {
-        let (depth, min_class) = (options.depth.unwrap_or(usize::MAX), options.min_class);
+        let depth = options.depth.unwrap_or(usize::MAX);
+        let min_class = options.min_class;
         Search {
             index: &index,
             subject: &subject,
@@ -122,8 +123,8 @@ impl<'l> Trace<'l> {
 
     /// Every edge of the trace, once: those that carry or choose the value, then those that steer rows.
     pub fn edges(&self) -> impl Iterator<Item = &'l Edge> {
-        let (hops, rows) =
-            (self.sides().flat_map(|side| &side.edges), self.sides().flat_map(|side| &side.rows));
+        let hops = self.sides().flat_map(|side| &side.edges);
+        let rows = self.sides().flat_map(|side| &side.rows);
         distinct(hops.chain(rows).copied())
     }
 
@@ -132,7 +133,7 @@ impl<'l> Trace<'l> {
         self.gaps.iter().chain(&self.blind_gaps).copied()
     }
 
-    /// With repeats.
+    /// The files that the trace cites, with duplicates.
     pub(crate) fn cited_files(&self) -> impl Iterator<Item = &Text> {
         let own = self
             .field
@@ -152,7 +153,7 @@ impl<'l> Trace<'l> {
         self.up.iter().chain(&self.down)
     }
 
-    /// The edges between stops, nearest first.
+    /// The edges between nodes, nearest first.
     pub(crate) fn hops(&self) -> Vec<&'l Edge> {
         distinct(self.sides().flat_map(|side| &side.edges).copied()).collect()
     }
@@ -184,15 +185,15 @@ fn goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
 type Stops<'s, 'l> = FxHashMap<&'s str, Vec<&'s Stop<'l>>>;
 
 fn by_dataset<'s, 'l>(side: Option<&'s Side<'l>>) -> Stops<'s, 'l> {
-    let mut stops = Stops::default();
-    for stop in side.into_iter().flat_map(|side| &side.stops) {
-        stops.entry(&stop.end.dataset).or_default().push(stop);
+    let mut nodes = Stops::default();
+    for node in side.into_iter().flat_map(|side| &side.stops) {
+        nodes.entry(&node.end.dataset).or_default().push(node);
     }
-    stops
+    nodes
 }
 
 fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&'l Gap> {
-    let doubted: FxHashSet<_> = up
+    let uncertain: FxHashSet<_> = up
         .iter()
         .chain(&down)
         .flat_map(|side| &side.edges)
@@ -200,27 +201,27 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
         .map(|edge| &edge.to)
         .collect();
     let (up, down) = (by_dataset(up), by_dataset(down));
-    let concerns = |gap: &Gap, stop: &Stop| match &stop.end.field {
+    let concerns = |gap: &Gap, node: &Stop| match &node.end.field {
         None => true,
         Some(field) if !gap.affects.is_empty() => {
             gap.affects.iter().any(|column| is_within(field, column))
         }
         // A star over an unknown shape hides nothing about a field that was traced through it.
-        Some(_) => gap.code != GapCode::UnknownShape || doubted.contains(&stop.end),
+        Some(_) => gap.code != GapCode::UnknownShape || uncertain.contains(&node.end),
     };
-    let hides_source = |gap: &Gap, stops: &Stops| {
+    let hides_source = |gap: &Gap, nodes: &Stops| {
         gap.dataset
             .as_deref()
-            .and_then(|id| stops.get(id))
-            .is_some_and(|stops| stops.iter().any(|stop| concerns(gap, stop)))
+            .and_then(|id| nodes.get(id))
+            .is_some_and(|nodes| nodes.iter().any(|node| concerns(gap, node)))
     };
-    let may_read = |gap: &Gap, stop: &Stop| match (&stop.end.field, &gap.field) {
+    let may_read = |gap: &Gap, node: &Stop| match (&node.end.field, &gap.field) {
         (None, _) => true,
         (Some(field), Some(named)) => is_within(field, named),
         (Some(_), None) => gap.code != GapCode::UnknownShape || !gap.affects.is_empty(),
     };
     let hides_sink = |gap: &Gap| {
-        gap.reads.iter().filter_map(|id| down.get(&**id)).flatten().any(|stop| may_read(gap, stop))
+        gap.reads.iter().filter_map(|id| down.get(&**id)).flatten().any(|node| may_read(gap, node))
     };
     ledger
         .gaps

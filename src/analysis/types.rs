@@ -26,7 +26,7 @@ pub enum Family {
 }
 
 impl Family {
-    /// Without the differences that dialects and contracts draw in different places.
+    /// Merges the families that dialects and contracts separate inconsistently.
     pub fn broadly(self) -> Self {
         match self {
             Self::Integer => Self::Fraction,
@@ -39,7 +39,7 @@ impl Family {
 struct Parsed {
     name: String,
     sizes: Vec<u64>,
-    /// Its ladder, and its rung.
+    /// The index of the type's widening order, and its position in that order.
     place: Option<(usize, usize)>,
 }
 

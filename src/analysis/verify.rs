@@ -19,9 +19,9 @@ words! {
 pub struct Cited<'l> {
     pub edge: &'l Edge,
     pub state: State,
-    /// Its first step in the file.
+    /// The position of the edge's first step in the file.
     pub at: Position,
-    /// Where that is now.
+    /// The position of that step in the new scan.
     pub now: Option<Position>,
 }
 
@@ -41,7 +41,7 @@ pub struct Verified<'l> {
     pub unchecked: usize,
 }
 
-/// `digest` gives that of a file as it is now, and `fresh` is a new scan.
+/// `digest` returns a file's current digest, and `fresh` is a new scan.
 pub fn verify<'l>(
     saved: &'l Ledger,
     fresh: &Ledger,
@@ -52,8 +52,8 @@ pub fn verify<'l>(
         (now.as_ref() != Some(old))
             .then(|| (file, Stale { file, is_missing: now.is_none(), edges: Vec::new() }))
     };
-    let (mut stale, mut others): (BTreeMap<_, _>, _) =
-        (saved.digests.iter().filter_map(differing).collect(), Vec::new());
+    let mut stale: BTreeMap<_, _> = saved.digests.iter().filter_map(differing).collect();
+    let mut others = Vec::new();
     let mut alike = FxHashMap::<_, Vec<_>>::default();
     for edge in &fresh.edges {
         alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge);
@@ -89,8 +89,12 @@ pub fn verify<'l>(
             .rev()
             .filter(|(_, step)| stale.contains_key(&step.file));
         let first: BTreeMap<_, _> = steps.map(|(place, step)| (&step.file, place)).collect();
-        others
-            .extend(first.is_empty().then(|| cited(0)).filter(|cited| cited.state < State::Moved));
+        if first.is_empty() {
+            let cited = cited(0);
+            if cited.state < State::Moved {
+                others.push(cited);
+            }
+        }
         for (file, place) in first {
             stale.entry(file).and_modify(|one| one.edges.push(cited(place)));
         }
@@ -103,7 +107,8 @@ pub fn verify<'l>(
     Verified { ledger: saved, stale: stale.into_values().collect(), others, unchecked }
 }
 
-/// A quoted expression is cut short and may hide its literals, which these digests do not.
+/// The logic digests, by dataset and field. They detect changes that a shortened or redacted
+/// expression hides.
 fn logic(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
     let all = ledger.datasets.iter().flat_map(|dataset| {
         let fields = dataset.fields.iter().map(|field| (Some(&*field.name), &field.logic));

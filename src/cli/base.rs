@@ -1,4 +1,4 @@
-//! What `--base` names: a revision, whose merge base is read straight from git, or a saved ledger.
+//! Loads the ledger for `--base`: a saved one, or a scan of a revision's merge base, read straight from git.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +21,8 @@ pub struct Compared {
 }
 
 pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
-    let (mut commits, path) = (Vec::new(), Path::new(base));
+    let mut commits = Vec::new();
+    let path = Path::new(base);
     let base = if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
         input::open(path)?
     } else {
@@ -106,7 +107,7 @@ impl Compared {
                     &input.scanning.options(),
                 )?;
                 contracts.retain(|contract| *contract.at.file == *path);
-                for contract in contracts.iter_mut() {
+                for contract in &mut contracts {
                     contract.at.file = file.clone();
                 }
                 versions.push((commit.get(..10).unwrap_or(commit).into(), contracts));

@@ -50,8 +50,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         );
     };
     let compared = std::mem::ManuallyDrop::new(base::load(&args.input, base)?);
-    let (impact, history) =
-        (crate::impact(&compared.base, &compared.head), compared.history(&args.input)?);
+    let impact = crate::impact(&compared.base, &compared.head);
+    let history = compared.history(&args.input)?;
     let base = Base { impact: &impact, judged: &compared.judged(), history: &history };
     show(args, &check::check(&compared.head, Some(base), today))
 }

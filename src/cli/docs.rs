@@ -63,8 +63,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     plan.carry_out()?;
     let removed =
         plan.changes.iter().filter(|(_, change)| matches!(change, Change::Remove)).count();
-    let (written, index) =
-        (words::count(plan.changes.len() - removed, "file"), args.folder.join(&files[0].path));
+    let written = words::count(plan.changes.len() - removed, "file");
+    let index = args.folder.join(&files[0].path);
     tell("note", &format!("wrote {written} and removed {removed}; open {}", index.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! Makes a folder hold a set of generated files. Only those that name themselves in their first
+//! Syncs a folder with a set of generated files. Only files with our header as their first
 //! line are replaced or removed, and no link inside the folder is followed.
 
 use std::fs;
@@ -19,12 +19,12 @@ pub enum Change<'f> {
 
 pub struct Plan<'f> {
     folder: &'f Path,
-    /// By their paths in the folder.
+    /// Each with its path relative to the folder.
     pub changes: Vec<(String, Change<'f>)>,
 }
 
 impl<'f> Plan<'f> {
-    /// Our files of this extension that are not among `files` are to go.
+    /// Generated files with this extension that are not among `files` will be removed.
     pub fn new(folder: &'f Path, files: &'f [Generated], extension: &str) -> Result<Self, Failure> {
         if folder.exists() && !folder.is_dir() {
             return Err(
@@ -69,8 +69,11 @@ impl<'f> Plan<'f> {
                     })
                 }
                 // Only an empty folder can be removed.
-                Change::Remove => fs::remove_file(&path)
-                    .map(|()| _ = name.contains('/').then(|| fs::remove_dir(above))),
+                Change::Remove => fs::remove_file(&path).map(|()| {
+                    if name.contains('/') {
+                        _ = fs::remove_dir(above);
+                    }
+                }),
             };
             done.map_err(|error| format!("cannot write {}: {}", path.display(), error.kind()))?;
         }
@@ -87,7 +90,9 @@ fn in_the_way(path: &Path) -> Failure {
 }
 
 fn is_ours(folder: &Path, name: &str) -> bool {
-    let (path, mark, mut head) = (folder.join(name), Generated::mark(name), Vec::new());
+    let path = folder.join(name);
+    let mark = Generated::mark(name);
+    let mut head = Vec::new();
     // An editor may have put a byte-order mark first.
     path.symlink_metadata().is_ok_and(|it| it.is_file())
         && fs::File::open(path)
@@ -96,7 +101,7 @@ fn is_ours(folder: &Path, name: &str) -> bool {
         && String::from_utf8_lossy(&head).trim_start_matches('\u{feff}').starts_with(&mark)
 }
 
-/// We write no deeper than one folder.
+/// The files with this extension in direct subfolders, which is as deep as we write.
 fn listed(folder: &Path, extension: &str) -> Vec<String> {
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let name = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().into_owned();

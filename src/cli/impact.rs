@@ -46,13 +46,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn show(args: &Args, impact: &Impact) -> Result<(), Failure> {
-    let is_supposed = args.base.is_none();
+    let is_hypothetical = args.base.is_none();
     match args.format {
         Format::Text => {
-            args.output.page(|page| report::impact::write(page, impact, is_supposed, args.all))
+            args.output.page(|page| report::impact::write(page, impact, is_hypothetical, args.all))
         }
         Format::Json => args.output.json(&report::impact::json(impact)),
-        Format::Markdown => args.output.text(&report::impact::comment(impact, is_supposed)),
+        Format::Markdown => args.output.text(&report::impact::comment(impact, is_hypothetical)),
         Format::Dbt => args.output.text(&report::impact::selector(impact)),
     }
 }

@@ -62,7 +62,7 @@ impl Input {
         Ok(or_here(&self.roots))
     }
 
-    /// A path of the ledger as it is below this root, if it is there.
+    /// Converts a path in the ledger to one relative to `root`, if it is under that root.
     pub fn within<'p>(&self, root: &Path, path: &'p str) -> Option<&'p str> {
         if self.roots.len() + self.ledgers.len() < 2 {
             return Some(path);
@@ -82,7 +82,8 @@ impl Input {
         git.map(|git| git.prefix()).unwrap_or_default()
     }
 
-    /// Gives the text of a line. A saved ledger's files may have changed since, so they are not read.
+    /// Returns a function that reads a source line. A saved ledger's files may have changed, so
+    /// they are not read.
     pub fn lines(&self) -> impl Fn(&Position) -> Option<String> {
         let roots = self.trees();
         let repos = std::cell::LazyCell::new(move || {
@@ -120,7 +121,7 @@ pub fn open(path: &Path) -> Result<Ledger, Failure> {
         .map_err(|error| format!("cannot open the ledger {}: {error}", path.display()).into())
 }
 
-/// Each part goes by its folder's or file's name, with as many folders as tell it from the others.
+/// Merges ledgers. Each is named by the shortest suffix of its path that is unique.
 pub fn merge(parts: Vec<(PathBuf, Ledger)>) -> Result<Ledger, Failure> {
     let ending = |path: &Path, length: usize| {
         let mut names: Vec<_> =

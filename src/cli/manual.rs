@@ -1,4 +1,4 @@
-//! `fieldtrace completions`, `man` and `schema`: what the program says of itself.
+//! `fieldtrace completions`, `man` and `schema`.
 
 use clap::CommandFactory;
 

@@ -53,7 +53,7 @@ impl Output {
             None => (buffered(io::stdout().lock(), writing), "standard output".into()),
         };
         match result {
-            // Whoever was reading has seen enough.
+            // A closed pipe, as with `| head`, is not an error.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 Err(format!("cannot write {place}: {}", error.kind()).into())
             }
@@ -77,7 +77,7 @@ pub fn replace(path: &Path, writing: Writing) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or(path.into());
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made by hand so that it gets a new file's usual permissions.
+    // Opened with `create_new` so that it gets a new file's usual permissions.
     let draft = tempfile::Builder::new()
         .prefix(".fieldtrace")
         .make_in(folder, |path| fs::File::create_new(path))?;

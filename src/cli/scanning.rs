@@ -41,10 +41,10 @@ pub struct Scanning {
     threads: Option<u16>,
 }
 
-/// What only some commands need of a scan.
+/// Scan options that only some commands need.
 #[derive(Clone, Copy, Default)]
 pub struct Extras<'a> {
-    /// More names for leads.
+    /// Names from the base ledger, which are also searched for leads.
     pub former: &'a [Text],
     /// Whether git is asked which commit this is.
     pub commit: bool,
@@ -68,7 +68,7 @@ fn dialect_help() -> String {
 }
 
 impl Scanning {
-    /// Says so if flags were given that a saved ledger cannot heed.
+    /// Prints a note if flags were given that have no effect on a saved ledger.
     pub fn note_unheeded(&self) -> Result<(), Error> {
         if self.dialect.is_some() || !self.vars.is_empty() || !self.catalogs.is_empty() {
             self.dialect.as_deref().map(sql::Dialect::named).transpose()?;
@@ -82,12 +82,13 @@ impl Scanning {
     }
 
     pub fn finish(&self, mut ledger: Ledger) -> Result<Ledger, Failure> {
-        // What is done with the ledger heeds --threads too. A second ledger finds the pool made.
-        _ = self
-            .threads
-            .map(|count| rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global());
+        // `--threads` also limits the analysis. For a second ledger the pool already exists, so the
+        // error is ignored.
+        if let Some(count) = self.threads {
+            _ = rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global();
+        }
         crate::scan::observe(&mut ledger, &self.observed)?;
-        for line in crate::analysis::check::unmatched(&ledger).iter() {
+        for line in &crate::analysis::check::unmatched(&ledger) {
             super::tell("warning", line);
         }
         Ok(ledger)
@@ -135,7 +136,8 @@ impl Scanning {
         };
         let bar = ProgressBar::hidden();
         if io::stderr().is_terminal() {
-            let (bar, started) = (bar.clone(), Instant::now());
+            let bar = bar.clone();
+            let started = Instant::now();
             bar.set_style(
                 ProgressStyle::with_template("reading {bar:30} {pos}/{len}")
                     .unwrap_or(ProgressStyle::default_bar()),

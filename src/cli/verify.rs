@@ -53,7 +53,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::from(u8::from(!verified.stale.is_empty())))
 }
 
-/// A part of a merged ledger is the folder or file of its name: one that is given, or one inside that.
+/// Finds the root that a stamp was scanned from: a given path with the stamp's name, or that name
+/// inside a given folder.
 fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
     let given = input::or_here(given);
     if let ("", [only]) = (&*stamp.root, &given[..]) {

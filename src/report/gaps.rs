@@ -100,7 +100,7 @@ pub fn brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, all: b
     }
 }
 
-/// The same as Markdown, with at most this many causes.
+/// Like `write_brief`, as Markdown list items for at most `most` causes.
 pub fn bullets(ledger: &Ledger, gaps: &[&Gap], most: usize) -> Vec<String> {
     let causes = by_cause(ledger, gaps.iter().copied());
     let line = |Cause { gaps, count, .. }: &Cause| {

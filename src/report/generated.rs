@@ -1,4 +1,4 @@
-//! A file of `fieldtrace docs`.
+//! A file that `fieldtrace docs` writes.
 
 use crate::ledger::GENERATED;
 
@@ -13,7 +13,8 @@ impl Generated {
         Self { text: format!("{}\n{body}", Self::mark(&path)), path }
     }
 
-    /// The first line. It holds the path, so that a copy which someone has made their own is not taken for ours.
+    /// The file's first line. It includes the path, so that a user's copy of the file is not
+    /// treated as generated.
     pub fn mark(path: &str) -> String {
         let says = format!("{GENERATED} docs as {path}. Edits are lost.");
         if path.ends_with(".js") { format!("// {says}") } else { format!("<!-- {says} -->") }

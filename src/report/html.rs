@@ -30,7 +30,7 @@ pub fn trace(trace: &Trace, causes: &[Cause]) -> String {
         .unwrap_or_default()
 }
 
-/// Each place once, below the one that its best path comes from.
+/// One side of the trace as an indented table, with each node below its parent.
 fn tree(trace: &Trace, side: &Side) -> String {
     let (title, arrow) = match side.direction {
         Direction::Up => ("Comes from", "←"),
@@ -40,24 +40,26 @@ fn tree(trace: &Trace, side: &Side) -> String {
         return format!("<h3>{title}</h3><p>Nothing within this scope.</p>");
     }
     let mut children = vec![Vec::new(); side.stops.len()];
-    for (place, stop) in side.stops.iter().enumerate().skip(1).rev() {
-        children[stop.parent].push(place);
+    for (place, node) in side.stops.iter().enumerate().skip(1).rev() {
+        children[node.parent].push(place);
     }
-    let (mut rows, mut todo) = (String::new(), vec![0]);
+    let mut rows = String::new();
+    let mut todo = vec![0];
     while let Some(place) = todo.pop() {
         todo.extend(&children[place]);
-        let stop = &side.stops[place];
-        let (indent, name) = (stop.depth.min(MOST_INDENTS), tagless(&trace.label(&stop.end)));
-        let (arrow, hop, class) = stop
+        let node = &side.stops[place];
+        let indent = node.depth.min(MOST_INDENTS);
+        let name = tagless(&trace.label(&node.end));
+        let (arrow, hop, class) = node
             .edges
             .first()
             .map_or(("", "", ""), |edge| (arrow, words::transform(edge), edge.class.as_str()));
-        let steers = if stop.steers { ", steers" } else { "" };
+        let steers = if node.steers { ", steers" } else { "" };
         let kind =
-            trace.ledger.dataset(&stop.end.dataset).map_or("", |dataset| dataset.kind.as_str());
+            trace.ledger.dataset(&node.end.dataset).map_or("", |dataset| dataset.kind.as_str());
         rows += &format!(
             "<tr><td style=\"padding-left:{indent}em\">{arrow} <code>{name}</code></td><td>{kind}, {}</td><td>{hop}{steers}</td><td>{class}</td></tr>",
-            stop.standing.as_str()
+            node.standing.as_str()
         );
     }
     format!(

@@ -75,7 +75,6 @@ pub(super) fn merge(object: &mut Value, more: Value) {
     }
 }
 
-/// Without the keys whose value is null.
 pub(super) fn stated_only(mut object: Value) -> Value {
     if let Some(entries) = object.as_object_mut() {
         entries.retain(|_, value| !value.is_null());

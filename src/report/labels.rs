@@ -1,4 +1,4 @@
-//! Names in a trace's text. A large trace drops the qualifiers that tell nothing apart.
+//! Labels for a trace's text. A large trace drops the qualifiers of names that are unique without them.
 
 use rustc_hash::FxHashMap;
 
@@ -36,7 +36,7 @@ impl<'l> Labels<'l> {
 
     pub fn of(&self, end: &End) -> String {
         let label = label_as(self.dataset(end), end);
-        // Their names alone do not say what they are.
+        // For these kinds, the name alone does not show what the dataset is.
         match self.ledger.dataset(&end.dataset).map(|dataset| dataset.kind) {
             Some(kind) if Kind::SENT_TO.contains(&kind) => {
                 format!("{kind} {label}")

@@ -23,7 +23,10 @@ pub fn write(page: &mut Page, listed: &[Listed], with_fields: bool) {
             ),
             (DIM, dataset.at.as_ref().map_or("not defined here".into(), ToString::to_string)),
         ]);
-        for field in fields.iter().filter(|_| with_fields) {
+        if !with_fields {
+            continue;
+        }
+        for field in fields {
             let at = field.at.as_ref().map(ToString::to_string).unwrap_or_default();
             page.row(vec![(PLAIN, format!("  {}", field.name)), (PLAIN, typing(field)), (DIM, at)]);
         }

@@ -54,6 +54,10 @@ pub fn trace(trace: &Trace, causes: &[Cause], figure: Figure) -> String {
     let lead = |lead: &crate::analysis::leads::Lead| {
         format!("{} mentions {}", code(&lead.at.to_string()), code(&lead.name))
     };
+    let mut leads: Vec<_> = trace.leads.iter().take(20).map(lead).collect();
+    if trace.leads.len() > 20 {
+        leads.push(format!("and {} more", trace.leads.len() - 20));
+    }
     let report = Report {
         subject: writer.name(&trace.subject),
         description: description.as_deref().map(prose),
@@ -74,19 +78,7 @@ pub fn trace(trace: &Trace, causes: &[Cause], figure: Figure) -> String {
         constraints: writer.constraints(),
         copies: trace.down.iter().flat_map(|side| writer.copies(side)).collect(),
         risks: writer.risks(causes),
-        leads: trace
-            .leads
-            .iter()
-            .take(20)
-            .map(lead)
-            .chain(
-                trace
-                    .leads
-                    .get(20..)
-                    .filter(|r| !r.is_empty())
-                    .map(|rest| format!("and {} more", rest.len())),
-            )
-            .collect(),
+        leads,
         next: writer.next(causes),
     };
     report.render().unwrap_or_default()
@@ -120,7 +112,7 @@ impl Writer<'_, '_> {
         let ends = |side: &Option<Side>, none: String| match side {
             None => "not traced".into(),
             Some(side) if side.last_stops().next().is_some() => {
-                some(side.last_stops().map(|stop| self.name(&stop.end)), 10)
+                some(side.last_stops().map(|node| self.name(&node.end)), 10)
             }
             Some(side) if side.is_cut => "beyond the limits of this trace".into(),
             Some(_) => none,
@@ -173,17 +165,22 @@ impl Writer<'_, '_> {
             standing.as_str(),
             typing.unwrap_or_default()
         );
-        let mut limits: Vec<_> = [(options.up, "upstream"), (options.down, "downstream")]
-            .iter()
-            .filter(|side| side.0)
-            .map(|side| side.1.to_owned())
-            .collect();
-        limits.extend(options.to.iter().map(|goal| format!("only paths to {}", code(goal))));
-        limits.extend(options.depth.map(|depth| format!("at most {}", count(depth, "hop"))));
-        limits.extend(
-            (options.min_class > Class::Unknown)
-                .then(|| format!("no hop weaker than {}", options.min_class)),
-        );
+        let mut limits = Vec::new();
+        if options.up {
+            limits.push("upstream".to_owned());
+        }
+        if options.down {
+            limits.push("downstream".to_owned());
+        }
+        if let Some(goal) = &options.to {
+            limits.push(format!("only paths to {}", code(goal)));
+        }
+        if let Some(depth) = options.depth {
+            limits.push(format!("at most {}", count(depth, "hop")));
+        }
+        if options.min_class > Class::Unknown {
+            limits.push(format!("no hop weaker than {}", options.min_class));
+        }
         let variants: BTreeSet<_> =
             self.trace.edges().filter_map(|edge| edge.when.as_deref()).map(code).collect();
         let or = |text: String, none: &str| if text.is_empty() { none.into() } else { text };
@@ -285,27 +282,27 @@ impl Writer<'_, '_> {
     }
 
     fn copies(&self, side: &Side) -> Vec<[String; 8]> {
-        let reached = side.stops.iter().skip(1).filter(|stop| !stop.steers);
+        let reached = side.stops.iter().skip(1).filter(|node| !node.steers);
         let known: rustc_hash::FxHashMap<_, _> =
             self.copies.iter().map(|copy| (&copy.end, copy)).collect();
-        let copy = |stop: &crate::analysis::Stop| {
-            let dataset = self.trace.ledger.dataset(&stop.end.dataset)?;
+        let copy = |node: &crate::analysis::Stop| {
+            let dataset = self.trace.ledger.dataset(&node.end.dataset)?;
             let keeping = match dataset.kind {
                 Kind::View | Kind::Metric => "computed when read",
                 Kind::Table | Kind::Topic | Kind::Cache | Kind::Index | Kind::File => "stored copy",
                 Kind::Endpoint | Kind::Log | Kind::External | Kind::Exposure => "exposure",
             };
-            let copy = known.get(&stop.end);
+            let copy = known.get(&node.end);
             let place = format!("{}, {keeping}", dataset.kind);
             Some([
-                self.name(&stop.end),
+                self.name(&node.end),
                 place,
                 code(&dataset.system),
                 copy.map(|copy| copy.form.to_string()).unwrap_or_default(),
                 stated::retention(dataset).map(|time| prose(&time)).unwrap_or_default(),
                 copy.map(|copy| format!("{}: {}", copy.fate.erasure, prose(&copy.fate.reason)))
                     .unwrap_or_default(),
-                stop.class.to_string(),
+                node.class.to_string(),
                 self.owners(&dataset.id),
             ])
         };
@@ -339,7 +336,8 @@ impl Writer<'_, '_> {
         }
         for (dataset, check) in &weak.failing {
             let name = code(self.trace.ledger.name_of(dataset));
-            let (result, run) = (prose(&words::check(check)), prose(&words::run(&check.run)));
+            let result = prose(&words::check(check));
+            let run = prose(&words::run(&check.run));
             risks.push(format!("**A check did not pass.** {name}, {result} ({run})"));
         }
         let personal = self
@@ -358,7 +356,9 @@ impl Writer<'_, '_> {
             ("A deletion is not shown to reach this personal data", &with(Erasure::Unknown)),
             ("Deprecated", &weak.deprecated),
         ] {
-            risks.extend((!ids.is_empty()).then(|| format!("**{risk}.** {}", self.datasets(ids))));
+            if !ids.is_empty() {
+                risks.push(format!("**{risk}.** {}", self.datasets(ids)));
+            }
         }
         if !weak.external.is_empty() {
             risks.push(format!(
@@ -389,29 +389,29 @@ impl Writer<'_, '_> {
             })
             .collect();
         let weak = audit::weaknesses(self.trace);
-        let steps = [
-            (
-                !self.trace.blind_gaps.is_empty(),
+        if !self.trace.blind_gaps.is_empty() {
+            next.push(
                 "Run `fieldtrace gaps`, and close or rule out the gaps that name no dataset".into(),
-            ),
-            (
-                !weak.unproven.is_empty(),
-                format!(
-                    "Confirm by hand the {} that the source does not prove",
-                    count(weak.unproven.len(), "hop")
-                ),
-            ),
-            (
-                !self.trace.leads.is_empty(),
-                "Read each lead above, and decide whether the value travels there".into(),
-            ),
-            (
-                !weak.external.is_empty(),
-                format!("Scan the repository that defines {}", self.datasets(&weak.external)),
-            ),
-            (!weak.ownerless.is_empty(), "Name the missing owners in CODEOWNERS".into()),
-        ];
-        next.extend(steps.into_iter().filter(|(due, _)| *due).map(|(_, step)| step));
+            );
+        }
+        if !weak.unproven.is_empty() {
+            next.push(format!(
+                "Confirm by hand the {} that the source does not prove",
+                count(weak.unproven.len(), "hop")
+            ));
+        }
+        if !self.trace.leads.is_empty() {
+            next.push("Read each lead above, and decide whether the value travels there".into());
+        }
+        if !weak.external.is_empty() {
+            next.push(format!(
+                "Scan the repository that defines {}",
+                self.datasets(&weak.external)
+            ));
+        }
+        if !weak.ownerless.is_empty() {
+            next.push("Name the missing owners in CODEOWNERS".into());
+        }
         next
     }
 }

@@ -39,7 +39,7 @@ pub fn prose(text: &str) -> String {
     escaped
 }
 
-/// A handle is left as it is, so that its holder is notified.
+/// An owner as Markdown. An `@handle` is left unescaped, so that its holder is notified.
 pub fn mention(owner: &str) -> String {
     let is_handle = owner
         .strip_prefix('@')
@@ -47,7 +47,7 @@ pub fn mention(owner: &str) -> String {
     if is_handle { owner.into() } else { code(owner) }
 }
 
-/// With as many rows as there are, under a row of headings. Its cells are Markdown already.
+/// A Markdown table. The cells must be Markdown already.
 pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -56,7 +56,7 @@ pub fn table<const N: usize>(
     all.map(|row| format!("| {} |\n", row.join(" | "))).collect()
 }
 
-/// One of our own sentences, whose names stand between backticks.
+/// Escapes one of our own messages, keeping the names between backticks as code.
 pub fn sentence(text: &str) -> String {
     let is_paired = text.matches('`').count().is_multiple_of(2);
     let part = |(place, part): (usize, &str)| if place % 2 == 1 { code(part) } else { prose(part) };
@@ -72,14 +72,14 @@ pub fn stamps(ledger: &Ledger) -> String {
         .join("; ")
 }
 
-/// A table of those of the files that have a digest, or nothing.
+/// A table of the files that have a digest, or an empty string if none has.
 pub fn digests<'l>(ledger: &Ledger, files: impl Iterator<Item = &'l Text>) -> String {
     let row = |file: &Text| Some([code(file), code(ledger.digests.get(file)?)]);
     let rows: Vec<_> = BTreeSet::from_iter(files).into_iter().filter_map(row).collect();
     if rows.is_empty() { String::new() } else { table(["File", "Digest"], rows) }
 }
 
-/// For HTML and XML, in an element or in an attribute.
+/// Escapes text for an element or an attribute of HTML or XML.
 pub fn tagless(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in harmless(text).chars() {

@@ -1,5 +1,5 @@
 //! A trace as a Mermaid flowchart. Every arrow is an edge of the ledger, or when folded, the edges
-//! between two datasets. What is not known is a node, tied on by lines that have no direction.
+//! between two datasets. A gap is a node, attached by lines that have no direction.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -10,7 +10,7 @@ use crate::analysis::gaps::Cause;
 use crate::analysis::trace::Trace;
 use crate::ledger::{Class, Edge, End, Role};
 
-/// Past these, Mermaid refuses to draw.
+/// Mermaid refuses to draw more links or characters than these.
 const MOST_LINKS: usize = 500;
 const MOST_CHARS: usize = 50_000;
 const MOST_GAPS: usize = 12;
@@ -57,8 +57,8 @@ pub fn diagram(trace: &Trace, causes: &[Cause], grouping: Grouping, rows: bool) 
         return chart;
     }
     let mut depths = BTreeMap::new();
-    for stop in trace.sides().flat_map(|side| &side.stops) {
-        depths.entry(&*stop.end.dataset).or_insert(stop.depth);
+    for node in trace.sides().flat_map(|side| &side.stops) {
+        depths.entry(&*node.end.dataset).or_insert(node.depth);
     }
     let mut nearest = edges.clone();
     nearest.sort_by_key(|edge| {
@@ -73,10 +73,11 @@ pub fn diagram(trace: &Trace, causes: &[Cause], grouping: Grouping, rows: bool) 
             " Only the nearest {} are drawn: narrow the trace with --depth or --to.",
             nearest.len()
         ));
-        if let Some(chart) = draw(&nearest, true, Some(note))
-            .or_else(|| nearest.is_empty().then(|| "flowchart LR\n".into()))
-        {
+        if let Some(chart) = draw(&nearest, true, Some(note)) {
             return chart;
+        }
+        if nearest.is_empty() {
+            return "flowchart LR\n".into();
         }
     }
 }
@@ -92,7 +93,7 @@ struct Chart<'t, 'l> {
 }
 
 impl Chart<'_, '_> {
-    /// `None` if it is too large.
+    /// `None` if the chart is too large for Mermaid.
     fn draw(
         mut self,
         edges: &[&Edge],
@@ -149,7 +150,7 @@ impl Chart<'_, '_> {
             }
         }
         for (((from, to), class, _), group) in groups {
-            let steers = group.iter().all(|edge| edge.role == Role::Indirect);
+            let is_indirect = group.iter().all(|edge| edge.role == Role::Indirect);
             let operation = match group[..] {
                 [edge] if !self.folded => {
                     let expression =
@@ -165,14 +166,14 @@ impl Chart<'_, '_> {
                 _ => some(
                     group
                         .iter()
-                        .filter(|edge| steers || edge.role == Role::Direct)
+                        .filter(|edge| is_indirect || edge.role == Role::Direct)
                         .map(|edge| words::transform(edge))
                         .collect::<BTreeSet<_>>(),
                     3,
                 ),
             };
             let arrow = arrow(class);
-            let role = if steers { ", steers" } else { "" };
+            let role = if is_indirect { ", steers" } else { "" };
             self.links.push(format!(
                 "n{from} {arrow}|\"{}<br/>{class}{role}\"| n{to}",
                 escape(&operation)
@@ -180,7 +181,7 @@ impl Chart<'_, '_> {
         }
     }
 
-    /// A gap is tied to the candidates that it leaves open, and to what it leaves in doubt.
+    /// Links each gap to the ends of its `unknown` edges, and to the datasets that it concerns.
     fn gaps(&mut self, edges: &[&Edge], causes: &[Cause]) {
         let undecided: Vec<_> = edges.iter().filter(|edge| edge.class == Class::Unknown).collect();
         let mut placed = vec![false; undecided.len()];
@@ -250,8 +251,8 @@ impl Chart<'_, '_> {
                     Standing::Derived => ("(", ")"),
                     Standing::External => ("[/", "/]"),
                 };
-                let (label, standing) =
-                    (escape(&shorten(&self.trace.label(end), 120)), standing.as_str());
+                let label = escape(&shorten(&self.trace.label(end), 120));
+                let standing = standing.as_str();
                 let _ = writeln!(
                     text,
                     "    n{node}{open}\"{label}<br/>{standing}\"{close}:::{standing}"
@@ -262,7 +263,7 @@ impl Chart<'_, '_> {
     }
 }
 
-/// No arrow runs across an unknown.
+/// The link style for a class. An `unknown` edge has no arrowhead.
 pub fn arrow(class: Class) -> &'static str {
     match class {
         Class::Observed => "==>",
@@ -272,7 +273,7 @@ pub fn arrow(class: Class) -> &'static str {
     }
 }
 
-/// Quotes are not enough for Mermaid, so all but the plainest characters go by number.
+/// Quoting is not enough for Mermaid, so all but the plainest characters become numeric entities.
 pub fn escape(text: &str) -> String {
     let chars: Vec<_> = super::text::harmless(text).chars().collect();
     let mut escaped = String::new();

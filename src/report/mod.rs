@@ -1,4 +1,4 @@
-//! Answers into text and other formats. No analysis happens here.
+//! Renders the results of analysis as text and other formats. No analysis happens here.
 
 pub mod check;
 pub mod explorer;

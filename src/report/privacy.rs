@@ -36,7 +36,7 @@ pub fn json(privacy: &Privacy) -> Value {
     })
 }
 
-/// Where it is copied, or else defined.
+/// Where the copy is written, or else where its field or dataset is defined.
 fn place(privacy: &Privacy, copy: &Copy) -> Option<crate::ledger::Position> {
     let defined = || {
         stated::field(privacy.ledger, &copy.end)
@@ -46,7 +46,7 @@ fn place(privacy: &Privacy, copy: &Copy) -> Option<crate::ledger::Position> {
     copy.path.last().and_then(|edge| edge.position()).or_else(defined)
 }
 
-/// A summary tells nothing of one person, so it need not be erased.
+/// Aggregated data identifies no one, so it need not be erased.
 fn is_leak(copy: &Copy) -> bool {
     copy.fate.erasure == Erasure::None && copy.form != Form::Aggregated
 }
@@ -96,7 +96,8 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
     });
     let most = if groups.len() == 1 { 40 } else { 12 };
     page.list(&groups, (12, all), |page, group| {
-        let (origin, mut copies) = (&group[0], Vec::from_iter(&group[1..]));
+        let origin = &group[0];
+        let mut copies = Vec::from_iter(&group[1..]);
         copies.sort_by_key(|copy| {
             (copy.form == Form::Aggregated, std::cmp::Reverse(copy.fate.erasure))
         });
@@ -151,7 +152,7 @@ struct Report {
     summary: String,
     origins: Vec<String>,
     leaks: Vec<String>,
-    /// Each with its owners, and their tables.
+    /// Each system, with a table for each of its owners.
     systems: Vec<(String, Vec<(String, String)>)>,
     jobs: Vec<String>,
     gaps: Vec<String>,

@@ -1,4 +1,4 @@
-//! Text for a terminal. Whatever a repository holds stays text: it cannot move the cursor.
+//! Styled text and aligned tables for a terminal. Control characters from the repository are replaced.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -71,13 +71,13 @@ impl Page {
 
     pub fn spans(&mut self, spans: &[(Style, &str)]) {
         self.flush();
-        for (style, text) in spans.iter() {
+        for (style, text) in spans {
             self.write(*style, text);
         }
         self.text.push('\n');
     }
 
-    /// Writes the first of a list, or with `all` the whole, and says how many more there are.
+    /// Writes the first `most` items, or every item with `all`, and says how many are left out.
     pub fn list<T>(
         &mut self,
         items: &[T],
@@ -85,7 +85,7 @@ impl Page {
         mut write: impl FnMut(&mut Self, &T),
     ) {
         let shown = if all || items.len() <= most + 1 { items.len() } else { most };
-        for item in items[..shown].iter() {
+        for item in &items[..shown] {
             write(self, item);
         }
         if shown < items.len() {

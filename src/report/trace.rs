@@ -13,7 +13,7 @@ use crate::analysis::trace::Trace;
 use crate::analysis::{Direction, Side, audit};
 use crate::ledger::{Edge, Event, History, Outcome, Transform};
 
-/// Lines for the tree of values, for that of conditions, for row logic, and for each closing list.
+/// Line budgets for the direct tree, the indirect tree, row dependencies, and each closing list.
 const VALUE_LINES: usize = 30;
 const STEERING_LINES: usize = 10;
 const ROW_LINES: usize = 8;
@@ -132,7 +132,7 @@ impl Writer<'_, '_, '_> {
         if tree.is_flat() || tree.len() < 6 {
             return;
         }
-        let ends: Vec<_> = side.last_stops().map(|stop| self.labels.of(&stop.end)).collect();
+        let ends: Vec<_> = side.last_stops().map(|node| self.labels.of(&node.end)).collect();
         if !ends.is_empty() {
             let noun = if side.direction == Direction::Up { "origin" } else { "sink" };
             let shown = self.most(ends.len(), 4);
@@ -148,8 +148,8 @@ impl Writer<'_, '_, '_> {
         let is_up = side.direction == Direction::Up;
         let datasets: BTreeSet<_> = side.stops[1..]
             .iter()
-            .filter(|stop| !stop.steers)
-            .map(|stop| &stop.end.dataset)
+            .filter(|node| !node.steers)
+            .map(|node| &node.end.dataset)
             .collect();
         let size = match tree.len() {
             0..10 => String::new(),
@@ -207,11 +207,12 @@ impl Writer<'_, '_, '_> {
         );
         let shown = self.most(groups.len(), ROW_LINES);
         for group in &groups[..shown] {
-            let (first, class) =
-                (group[0], group.iter().map(|edge| edge.class).min().unwrap_or(group[0].class));
+            let first = group[0];
+            let class = group.iter().map(|edge| edge.class).min().unwrap_or(group[0].class);
             let sources: BTreeSet<_> =
                 group.iter().map(|edge| self.labels.of(&edge.from)).collect();
-            let (target, sources) = (self.labels.of(&first.to), some(sources, 2));
+            let target = self.labels.of(&first.to);
+            let sources = some(sources, 2);
             let (name, note) = match side.direction {
                 Direction::Up if first.to.dataset == self.trace.subject.dataset => {
                     (sources, String::new())

@@ -1,4 +1,4 @@
-//! One side of a trace as a tree that fits a screen: each stop once, runs of plain copies folded,
+//! One side of a trace as a tree that fits a screen: each node once, runs of plain copies folded,
 //! and the nearest branches first.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -9,7 +9,7 @@ use super::words::{self, count, shorten, some};
 use crate::analysis::{Direction, Side, Stop};
 use crate::ledger::{Edge, Role};
 
-/// Branches shown under one stop before any other stop gets its turn.
+/// Branches shown under one node before any other node gets its turn.
 const BRANCHES: usize = 12;
 /// The shortest run of copies that is folded.
 const RUN: usize = 3;
@@ -28,7 +28,7 @@ pub struct Tree<'t, 'l> {
     side: &'t Side<'l>,
     detail: Detail,
     children: Vec<Vec<usize>>,
-    /// How many stops each holds, itself included.
+    /// The size of each node's subtree, itself included.
     sizes: Vec<usize>,
     /// The top level.
     roots: Vec<usize>,
@@ -36,23 +36,29 @@ pub struct Tree<'t, 'l> {
 }
 
 impl<'t, 'l> Tree<'t, 'l> {
-    /// The stops that the value reaches, or those that it only `steers`.
-    pub fn new(labels: &'t Labels<'l>, side: &'t Side<'l>, steers: bool, detail: Detail) -> Self {
-        let stops = &side.stops;
-        let (mut children, mut sizes, mut roots) =
-            (vec![Vec::new(); stops.len()], vec![1; stops.len()], Vec::new());
-        for (index, stop) in
-            stops.iter().enumerate().skip(1).filter(|(_, stop)| stop.steers == steers).rev()
+    /// The tree of either the direct or the indirect nodes.
+    pub fn new(
+        labels: &'t Labels<'l>,
+        side: &'t Side<'l>,
+        is_indirect: bool,
+        detail: Detail,
+    ) -> Self {
+        let nodes = &side.stops;
+        let mut children = vec![Vec::new(); nodes.len()];
+        let mut sizes = vec![1; nodes.len()];
+        let mut roots = Vec::new();
+        for (index, node) in
+            nodes.iter().enumerate().skip(1).filter(|(_, node)| node.steers == is_indirect).rev()
         {
-            if stop.parent == 0 || stops[stop.parent].steers != steers {
+            if node.parent == 0 || nodes[node.parent].steers != is_indirect {
                 roots.push(index);
             } else {
-                children[stop.parent].push(index);
-                sizes[stop.parent] += sizes[index];
+                children[node.parent].push(index);
+                sizes[node.parent] += sizes[index];
             }
         }
         for list in children.iter_mut().chain([&mut roots]) {
-            list.sort_by_key(|&index| (stops[index].depth, labels.of(&stops[index].end)));
+            list.sort_by_key(|&index| (nodes[index].depth, labels.of(&nodes[index].end)));
         }
         Self { labels, side, detail, children, sizes, roots, is_partial: false }
     }
@@ -65,12 +71,12 @@ impl<'t, 'l> Tree<'t, 'l> {
         self.len() == self.roots.len()
     }
 
-    /// The run of plain copies that starts at a stop. It is that stop alone unless it is long.
+    /// The run of plain copies that starts at a node, or only that node if the run is too short to fold.
     fn run(&self, first: usize) -> Vec<usize> {
         let is_plain = |index: usize| {
-            let stop = &self.side.stops[index];
-            stop.end.field.is_some()
-                && stop.edges.iter().all(|edge| {
+            let node = &self.side.stops[index];
+            node.end.field.is_some()
+                && node.edges.iter().all(|edge| {
                     let has_note = edge.when.is_some() || edge.observed.is_some();
                     edge.transform.is_plain() && !has_note && edge.to.field.is_some()
                 })
@@ -83,7 +89,7 @@ impl<'t, 'l> Tree<'t, 'l> {
         if self.detail.all || self.detail.steps || run.len() < RUN { vec![first] } else { run }
     }
 
-    /// Spends the lines level by level, on the branches that hold most.
+    /// Chooses the nodes to show in `lines` lines: level by level, largest subtrees first.
     fn choose(&self, mut lines: usize) -> Vec<bool> {
         let mut shown = vec![self.detail.all; self.sizes.len()];
         let by_size = |list: &[usize]| {
@@ -99,7 +105,10 @@ impl<'t, 'l> Tree<'t, 'l> {
             list
         };
         let mut queue = VecDeque::from([by_size(&self.roots)]);
-        while let Some(mut list) = queue.pop_front().filter(|_| lines > 0 && !self.detail.all) {
+        while let Some(mut list) = queue.pop_front() {
+            if lines == 0 || self.detail.all {
+                break;
+            }
             let rest = list.split_off(list.len().min(BRANCHES).min(lines));
             lines -= list.len();
             for first in list {
@@ -107,7 +116,9 @@ impl<'t, 'l> Tree<'t, 'l> {
                 let last = self.run(first).pop().unwrap_or(first);
                 queue.push_back(by_size(&self.children[last]));
             }
-            queue.extend(Some(rest).filter(|rest| !rest.is_empty()));
+            if !rest.is_empty() {
+                queue.push_back(rest);
+            }
         }
         shown
     }
@@ -168,56 +179,54 @@ impl<'t, 'l> Tree<'t, 'l> {
     }
 
     fn cells(&self, run: &[usize], branch: String, is_pruned: bool) -> Vec<Cell> {
-        let (stops, last) = (&self.side.stops, run[run.len() - 1]);
-        let stop = &stops[last];
+        let nodes = &self.side.stops;
+        let last = run[run.len() - 1];
+        let node = &nodes[last];
         let class = run
             .iter()
-            .filter_map(|&index| stops[index].edges.first())
+            .filter_map(|&index| nodes[index].edges.first())
             .map(|edge| edge.class)
             .min()
-            .unwrap_or(stop.class);
+            .unwrap_or(node.class);
         let mut notes = Vec::new();
         let operation = if run.len() > 1 {
             let between =
-                run[..run.len() - 1].iter().map(|&index| self.labels.dataset(&stops[index].end));
+                run[..run.len() - 1].iter().map(|&index| self.labels.dataset(&nodes[index].end));
             notes.push(format!("via {}", some(between, 2)));
             format!("copy ×{}", run.len())
         } else {
-            self.operation(stop)
+            self.operation(node)
         };
-        if stop.parent != 0 && self.roots.contains(&run[0]) {
+        if node.parent != 0 && self.roots.contains(&run[0]) {
             let word = if self.side.direction == Direction::Up { "steers" } else { "by" };
-            notes.push(format!("{word} {}", self.labels.of(&stops[stops[run[0]].parent].end)));
+            notes.push(format!("{word} {}", self.labels.of(&nodes[nodes[run[0]].parent].end)));
         }
-        notes.extend(
-            stop.edges
-                .first()
-                .and_then(|edge| edge.when.as_ref())
-                .map(|when| format!("when {when}")),
-        );
-        notes.extend(
-            stop.edges.iter().find_map(|edge| edge.observed.as_deref()).map(words::observation),
-        );
-        notes.extend(
-            (stop.other_ways > 0).then(|| format!("+{}", count(stop.other_ways, "other path"))),
-        );
+        if let Some(when) = node.edges.first().and_then(|edge| edge.when.as_ref()) {
+            notes.push(format!("when {when}"));
+        }
+        if let Some(observed) = node.edges.iter().find_map(|edge| edge.observed.as_deref()) {
+            notes.push(words::observation(observed));
+        }
+        if node.other_ways > 0 {
+            notes.push(format!("+{}", count(node.other_ways, "other path")));
+        }
         let beyond =
             if is_pruned { format!(" … {} more", self.sizes[last] - 1) } else { String::new() };
         vec![
-            (PLAIN, format!("{branch}{}{beyond}", self.labels.of(&stop.end))),
+            (PLAIN, format!("{branch}{}{beyond}", self.labels.of(&node.end))),
             (PLAIN, operation),
             (class_style(class), class.to_string()),
-            (DIM, stop.edges.first().map(|edge| words::place(edge)).unwrap_or_default()),
+            (DIM, node.edges.first().map(|edge| words::place(edge)).unwrap_or_default()),
             (DIM, notes.join("; ")),
         ]
     }
 
-    fn operation(&self, stop: &Stop) -> String {
-        let Some(edge) = stop.edges.first() else { return String::new() };
+    fn operation(&self, node: &Stop) -> String {
+        let Some(edge) = node.edges.first() else { return String::new() };
         if self.side.stops[0].end.field.is_some() {
             return shorten(words::expression(edge).unwrap_or(words::transform(edge)), 40);
         }
-        let carried: BTreeSet<_> = stop
+        let carried: BTreeSet<_> = node
             .edges
             .iter()
             .filter(|edge| edge.role == Role::Direct)
@@ -225,7 +234,7 @@ impl<'t, 'l> Tree<'t, 'l> {
             .collect();
         match carried.len() {
             0 => some(
-                stop.edges.iter().map(|edge| words::transform(edge)).collect::<BTreeSet<_>>(),
+                node.edges.iter().map(|edge| words::transform(edge)).collect::<BTreeSet<_>>(),
                 4,
             ),
             fields => count(fields, "field"),

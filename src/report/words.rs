@@ -24,7 +24,7 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
-/// The first few, and how many more there are.
+/// Joins the first `most` items with commas, and says how many more there are.
 pub fn some(items: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<_> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
@@ -52,7 +52,7 @@ pub fn expression(edge: &Edge) -> Option<&str> {
     edge.principal_step().filter(|_| !edge.transform.is_plain())?.expression.as_deref()
 }
 
-/// What an edge between two whole datasets says, or else its transform.
+/// The transform's name, or for an edge between two whole datasets, a phrase for its role.
 pub fn transform(edge: &Edge) -> &'static str {
     match (&edge.from.field, &edge.to.field, edge.role) {
         (None, None, _) if edge.star.is_some() => "select *",
@@ -87,7 +87,7 @@ pub fn check(check: &Check) -> String {
     format!("{kind} {}{of}: {}{age}", check.name, check.outcome).trim_start().into()
 }
 
-/// What is stated of a dataset, besides its owners, tags and description.
+/// A dataset's labelled metadata, other than its owners, tags and description.
 pub fn statements(dataset: &Dataset) -> Vec<(&'static str, String)> {
     let deprecation =
         |last: Option<jiff::civil::Date>| last.map_or("yes".into(), |day| format!("until {day}"));

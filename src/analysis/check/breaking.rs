@@ -12,8 +12,9 @@ use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Contract, Ledger, Position, Text};
 
 pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
-    let (changes, mut all) = (&impact.diff.changes, Vec::new());
-    // What breaks past a star is laid to the change that the star has passed on.
+    let changes = &impact.diff.changes;
+    let mut all = Vec::new();
+    // A break downstream of a star is blamed on the upstream change that the star passed on.
     let gone: FxHashMap<_, _> = changes
         .iter()
         .enumerate()
@@ -33,10 +34,10 @@ pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
         .collect();
     sure.sort_by_key(|one| one.path.len());
     let mut broken = vec![IndexSet::new(); changes.len()];
-    for one in sure
-        .into_iter()
-        .filter(|one| changes[one.change].inherited.is_none() || changes[one.change].end != one.end)
-    {
+    for one in sure {
+        if changes[one.change].inherited.is_some() && changes[one.change].end == one.end {
+            continue;
+        }
         broken[root(one.change)].insert(impact.holder(&one.end.dataset).name_of(&one.end.dataset));
     }
     for (change, broken) in
@@ -46,7 +47,8 @@ pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
         if change.inherited.is_some() && promise.is_none() && broken.is_empty() {
             continue;
         }
-        let (label, verb) = (change.label(), verb(change));
+        let label = change.label();
+        let verb = verb(change);
         let (message, fix) = match (promise, broken.first()) {
             (Some(contract), _) => (
                 format!(
@@ -109,12 +111,13 @@ fn promises<'l>(ledger: &'l Ledger, dataset: &Text) -> impl Iterator<Item = &'l 
 fn broken_contract<'l>(impact: &Impact<'l>, change: &Change) -> Option<&'l Contract> {
     let (base, head) = (impact.diff.base.ledger, impact.ledger());
     let version = |ledger: &Ledger, contract: &Contract, id: &Text| {
-        let said = contract
+        let declared = contract
             .properties
             .get("version")
-            .map(|said| &**said)
+            .map(|declared| &**declared)
             .or(ledger.dataset(id).and_then(|own| own.property("version")));
-        said.unwrap_or_default()
+        declared
+            .unwrap_or_default()
             .split(|c: char| !c.is_ascii_digit())
             .filter_map(|part| part.parse().ok())
             .collect::<Vec<u64>>()

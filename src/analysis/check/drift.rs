@@ -1,4 +1,4 @@
-//! `contract-drift`: what is produced, or what a catalog lists, is not what its contract says.
+//! `contract-drift`: a dataset, as produced or as listed in a catalog, differs from its contract.
 
 use super::Finding;
 use crate::analysis::diff::{What, is_own};
@@ -27,7 +27,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     all
 }
 
-/// A dataset, held against one of its contracts.
+/// Compares a dataset with one of its contracts.
 struct Held<'a, 'l> {
     index: &'a Index<'l>,
     contract: &'l Contract,
@@ -42,8 +42,9 @@ fn named<'f>(fields: &'f [Field], name: &str) -> Option<&'f Field> {
 
 impl Held<'_, '_> {
     fn add(&mut self, field: &Text, at: Option<&Position>, what: String, is_certain: bool) {
-        let (end, ledger) = (End::of(&self.dataset.id, field), self.index.ledger);
-        let is_doubted = ledger
+        let end = End::of(&self.dataset.id, field);
+        let ledger = self.index.ledger;
+        let has_hidden_logic = ledger
             .gaps
             .iter()
             .any(|gap| gap.code.hides_logic() && gap.dataset.as_ref() == Some(&self.dataset.id));
@@ -62,7 +63,7 @@ impl Held<'_, '_> {
         );
         self.all.push(
             Finding { job: Some(what.into()), ..finding }
-                .error_if(is_certain && !is_doubted && self.bound.class >= Class::Declared),
+                .error_if(is_certain && !has_hidden_logic && self.bound.class >= Class::Declared),
         );
     }
 
@@ -95,7 +96,7 @@ impl Held<'_, '_> {
                     true,
                 );
             }
-            // Of a query's column, it is only known that nothing rules nulls out.
+            // For a query's column, `nullable` only means that nothing rules nulls out.
             if (promised.nullable, own.nullable) == (Some(false), Some(true)) {
                 let is_declared = own.logic.is_none()
                     || !self.dataset.constraints.is_empty()
@@ -111,12 +112,15 @@ impl Held<'_, '_> {
         let is_made = |own: &&Field| {
             !own.name.contains('.') && (is_listed || is_own(self.index, self.dataset, own))
         };
+        if self.contract.fields.is_empty() {
+            return;
+        }
         let extra: Vec<_> = fields
             .iter()
             .filter(is_made)
             .filter(|own| named(&self.contract.fields, &own.name).is_none())
             .collect();
-        for own in extra.into_iter().filter(|_| !self.contract.fields.is_empty()) {
+        for own in extra {
             self.add(
                 &own.name,
                 own.at.as_ref(),
@@ -126,7 +130,8 @@ impl Held<'_, '_> {
         }
     }
 
-    /// A field that is given a constant has no edge, so only what is sent besides the contract can be told.
+    /// A field set to a constant has no edge, so missing fields cannot be detected: only the sent
+    /// ones are checked.
     fn message(&mut self) {
         let ledger = self.index.ledger;
         let all = ledger
@@ -144,18 +149,16 @@ impl Held<'_, '_> {
             let is_sibling = |field: &Field| {
                 field.name.rsplit_once('.').map_or("", |(own, _)| own).eq_ignore_ascii_case(holder)
             };
-            let is_beside = self.dataset.kind == Kind::Topic
+            let is_envelope = self.dataset.kind == Kind::Topic
                 && (["key", "headers", "value"].contains(&&*own.name)
                     || own.name.starts_with('@')
                     || own.properties.contains_key("part"));
-            let (at, is_certain) = (
-                edge.evidence.last().map(crate::ledger::Evidence::position),
-                edge.class >= Class::Verified && edge.when.is_none(),
-            );
+            let at = edge.evidence.last().map(crate::ledger::Evidence::position);
+            let is_certain = edge.class >= Class::Verified && edge.when.is_none();
             let source = crate::analysis::stated::field(ledger, &edge.from)
                 .filter(|_| edge.transform.is_plain());
             match promised(&own.name) {
-                None if !is_beside && self.contract.fields.iter().any(is_sibling) => {
+                None if !is_envelope && self.contract.fields.iter().any(is_sibling) => {
                     self.add(
                         &own.name,
                         at.as_ref(),
@@ -189,7 +192,7 @@ impl Held<'_, '_> {
     }
 }
 
-/// The type of a query's column is worked out, and so only known broadly.
+/// The type of a query's column is inferred, so only its coarse family is compared unless `is_exact`.
 fn differ(promised: &str, held: &str, is_exact: bool) -> bool {
     types::family(promised).zip(types::family(held)).is_some_and(|(promised, own)| {
         promised.broadly() != own.broadly()
@@ -200,9 +203,10 @@ fn differ(promised: &str, held: &str, is_exact: bool) -> bool {
     })
 }
 
-/// A field that was sent, is no longer, and is still promised.
+/// Finds fields that are no longer sent, although a contract still lists them.
 pub fn broken_promises<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
-    let (index, mut all) = (&impact.diff.head, Vec::new());
+    let index = &impact.diff.head;
+    let mut all = Vec::new();
     for change in
         impact.diff.changes.iter().filter(|one| {
             matches!(one.what, What::Removed | What::Renamed) && one.contract.is_none()

@@ -1,4 +1,4 @@
-//! `forbidden-flow`: a tagged field reaches a place that is closed to it.
+//! `forbidden-flow`: a tagged field reaches a place that the policy forbids.
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +10,9 @@ use crate::ledger::policy::Rule;
 use crate::ledger::{Class, End, names};
 
 pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
-    let (ledger, mut all, mut seen) = (index.ledger, Vec::new(), FxHashSet::default());
+    let ledger = index.ledger;
+    let mut all = Vec::new();
+    let mut seen = FxHashSet::default();
     for forbid in &ledger.pending.policy.forbids {
         let named: FxHashSet<_> = forbid
             .to
@@ -40,10 +42,8 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                         edge.by.clone().unwrap_or(at.file.clone()),
                         class >= Class::Declared,
                     ));
-                    let (kind, verb) = (
-                        index.kind(&place.end).map_or("", |kind| kind.as_str()),
-                        if class >= Class::Declared { "reaches" } else { "may reach" },
-                    );
+                    let kind = index.kind(&place.end).map_or("", |kind| kind.as_str());
+                    let verb = if class >= Class::Declared { "reaches" } else { "may reach" };
                     let message = format!(
                         "{} is tagged {}, and {verb} the {kind} {} in {} form",
                         label(ledger, origin.end()),
@@ -73,13 +73,13 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                             fix,
                         )
                     };
-                    all.extend(is_new.then(|| {
-                        finding.error_if(class >= Class::Declared).within(
+                    if is_new {
+                        all.push(finding.error_if(class >= Class::Declared).within(
                             ledger,
                             Some(place.end.clone()),
                             edge.by.clone(),
-                        )
-                    }));
+                        ));
+                    }
                 }
             }
         }

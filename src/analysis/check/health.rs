@@ -1,4 +1,4 @@
-//! `stale-source` and `failed-quality`: what the records of runs report.
+//! `stale-source` and `failed-quality`: failed checks in the records of runs.
 
 use super::Finding;
 use crate::analysis::index::Index;
@@ -16,7 +16,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     all.filter_map(|(dataset, check)| finding(index, dataset, check)).collect()
 }
 
-/// How old its newest row may be, by a contract, the configuration or dbt.
+/// The allowed age of the dataset's newest row, from a contract, the configuration or dbt.
 fn promise(dataset: &Dataset) -> Option<u64> {
     let of_dbt = || {
         Some(format!(
@@ -29,8 +29,8 @@ fn promise(dataset: &Dataset) -> Option<u64> {
 }
 
 fn finding<'l>(index: &Index<'l>, dataset: &Dataset, check: &Check) -> Option<Finding<'l>> {
-    let (ledger, end) =
-        (index.ledger, End { dataset: dataset.id.clone(), field: check.field.clone() });
+    let ledger = index.ledger;
+    let end = End { dataset: dataset.id.clone(), field: check.field.clone() };
     let overdue = promise(dataset).zip(check.age_seconds).filter(|(most, age)| age > most);
     let name = label(ledger, &end);
     let (rule, message, fix) = match (check.kind, check.outcome) {

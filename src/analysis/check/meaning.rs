@@ -8,7 +8,7 @@ use crate::analysis::types::{self, Family};
 use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Edge, End, Field, Transform};
 
-/// How many copies back a unit is looked for.
+/// How many copies upstream to search for a unit.
 const MOST_COPIES: usize = 32;
 
 pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
@@ -21,7 +21,8 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
         .iter()
         .flat_map(|dataset| dataset.fields.iter().map(move |field| (dataset, field)))
     {
-        let (unit, family) = (stated::unit(new), new.data_type.as_deref().and_then(types::family));
+        let unit = stated::unit(new);
+        let family = new.data_type.as_deref().and_then(types::family);
         if unit.is_none() && family != Some(Family::Time) {
             continue;
         }
@@ -79,7 +80,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     all
 }
 
-/// Names that end in units of different things, as `days` and `usd` are, may well be no units.
+/// Suffixes of different dimensions, such as `days` and `usd`, are no conflict: they may not be units at all.
 fn conflict(old: Unit, new: Unit) -> bool {
     !old.name.eq_ignore_ascii_case(new.name) && old.of.zip(new.of).is_none_or(|(a, b)| a == b)
 }

@@ -23,23 +23,22 @@ use crate::ledger::{Dataset, Edge, End, Kind, Ledger, Position, Text, names};
 pub struct Finding<'l> {
     pub rule: Rule,
     pub level: Severity,
-    /// What it is about.
+    /// The field or dataset that the finding is about.
     pub end: End,
-    /// That of its dataset.
     pub name: Text,
     pub message: String,
     pub fix: String,
     pub at: Position,
     pub owners: Vec<Text>,
-    /// The dataset in which it occurs, if that is another.
+    /// The dataset in which the problem occurs, if that is not the one in `end`.
     pub sink: Option<End>,
-    /// The job in which it occurs, or else whatever tells it from its like.
+    /// The job in which the problem occurs, or any other text that distinguishes similar findings.
     pub job: Option<Text>,
-    /// The hops that lead to it.
+    /// The hops that lead to the problem.
     pub path: Vec<&'l Edge>,
-    /// The names of the datasets that are made from its own.
+    /// The names of the datasets downstream of `end`.
     pub downstream: Vec<Text>,
-    /// It goes by the date or by a run, and is reported even if the base has it too.
+    /// The finding depends on the date or on a run, so it is reported even if the base has it too.
     pub is_timely: bool,
 }
 
@@ -73,7 +72,7 @@ impl Finding<'_> {
         Self { level: if is_certain { Severity::Error } else { Severity::Warning }, ..self }
     }
 
-    /// Those who own where it occurs must act, too.
+    /// Sets the sink and the job, and adds the sink's owners.
     fn within(mut self, ledger: &Ledger, sink: Option<End>, job: Option<Text>) -> Self {
         let more = sink.iter().flat_map(|sink| stated::owners(ledger, sink));
         self.owners.extend(more.filter(|owner| !self.owners.contains(owner)).collect::<Vec<_>>());
@@ -81,7 +80,7 @@ impl Finding<'_> {
     }
 }
 
-/// What a change is held against.
+/// The base revision that a change is compared with.
 pub struct Base<'a, 'l> {
     pub impact: &'a Impact<'l>,
     /// The base's ledger, with the tags and rules of the head.
@@ -93,7 +92,7 @@ pub struct Verdict<'l> {
     pub ledger: &'l Ledger,
     /// Errors first.
     pub findings: Vec<Finding<'l>>,
-    /// How many an exception covers, and how many the base has too.
+    /// How many findings were left out because an exception covers them, or because the base has them too.
     pub excepted: usize,
     pub inherited: usize,
 }
@@ -134,18 +133,25 @@ pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) ->
                 new.sink.as_ref().map(|sink| sink.dataset.clone()),
                 new.job.clone(),
             );
-            let left = known.get_mut(&key).filter(|count| **count > 0);
-            left.map(|count| *count -= 1).is_none() || new.is_timely
+            match known.get_mut(&key) {
+                Some(count) if *count > 0 => {
+                    *count -= 1;
+                    new.is_timely
+                }
+                _ => true,
+            }
         });
-        // One that has left its file and turned up in another has moved.
+        // A broken reference that only moved to another file is not new.
         let mut moved = FxHashMap::<_, usize>::default();
         for ((rule, end, ..), count) in known {
             *moved.entry((rule, end)).or_default() += count;
         }
-        findings.retain(|new| {
-            let left = moved.get_mut(&(new.rule, new.end.clone()));
-            let may_move = new.rule == Rule::BrokenReference;
-            left.filter(|count| may_move && **count > 0).map(|count| *count -= 1).is_none()
+        findings.retain(|new| match moved.get_mut(&(new.rule, new.end.clone())) {
+            Some(count) if new.rule == Rule::BrokenReference && *count > 0 => {
+                *count -= 1;
+                false
+            }
+            _ => true,
         });
     }
     findings.sort_by(|a, b| {
@@ -172,18 +178,16 @@ fn of_one(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
     all.extend(health::find(&index));
     all.extend(upkeep::deprecated(&index, today));
     all.extend(upkeep::expired(ledger, today));
-    all.extend(is_on(Rule::MissingOwner).then(|| upkeep::ownerless(ledger)).into_iter().flatten());
-    all.extend(
-        (is_on(Rule::UnconfirmedPii) || is_on(Rule::MissingRetention))
-            .then(|| upkeep::personal(&index))
-            .into_iter()
-            .flatten()
-            .filter(|one| is_on(one.rule)),
-    );
+    if is_on(Rule::MissingOwner) {
+        all.extend(upkeep::ownerless(ledger));
+    }
+    if is_on(Rule::UnconfirmedPii) || is_on(Rule::MissingRetention) {
+        all.extend(upkeep::personal(&index).into_iter().filter(|one| is_on(one.rule)));
+    }
     all
 }
 
-/// With the levels that are configured. Also gives how many an exception covers.
+/// Applies the configured levels and exceptions. Also returns how many findings were excepted.
 fn under_policy<'l>(
     ledger: &Ledger,
     mut findings: Vec<Finding<'l>>,
@@ -194,8 +198,8 @@ fn under_policy<'l>(
         finding.level = policy.rules.get(&finding.rule).copied().unwrap_or(finding.level);
     }
     findings.retain(|finding| finding.level != Severity::Off);
-    let (all, live) =
-        (findings.len(), policy.exceptions.iter().filter(|one| !upkeep::is_expired(one, today)));
+    let all = findings.len();
+    let live = policy.exceptions.iter().filter(|one| !upkeep::is_expired(one, today));
     findings.retain(|finding| !live.clone().any(|exception| covers(ledger, exception, finding)));
     let excepted = all - findings.len();
     (findings, excepted)
@@ -222,9 +226,8 @@ fn covers(ledger: &Ledger, exception: &Exception, finding: &Finding) -> bool {
 
 /// A line for each `match`, `from` and `to` that names nothing.
 pub fn unmatched(ledger: &Ledger) -> Vec<String> {
-    let (policy, fits) = (&ledger.pending.policy, |pattern: &Text| {
-        !names::matching(ledger.datasets.iter(), pattern).is_empty()
-    });
+    let policy = &ledger.pending.policy;
+    let fits = |pattern: &Text| !names::matching(ledger.datasets.iter(), pattern).is_empty();
     let is_of_schema = |pattern: &Text| {
         ledger.contracts.iter().any(|contract| schemas::is_named(contract, pattern))
     };
@@ -234,7 +237,7 @@ pub fn unmatched(ledger: &Ledger) -> Vec<String> {
         .filter(|note| note.ends(&ledger.datasets).is_empty() && !is_of_schema(&note.pattern));
     let places =
         policy.forbids.iter().flat_map(|rule| rule.to.iter().map(|pattern| (&rule.at, pattern)));
-    // These are about what is not there.
+    // Exceptions to these rules may name something that no longer exists.
     let is_of_present = |one: &&Exception| {
         ![
             Rule::BrokenReference,

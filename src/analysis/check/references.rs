@@ -9,12 +9,12 @@ use crate::ledger::{Class, Dataset, End, Gap, GapCode, Ledger, Text};
 
 pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     let ledger = index.ledger;
-    let is_doubt = |gap: &&Gap| {
+    let makes_uncertain = |gap: &&Gap| {
         gap.code.hides_logic() || gap.code == GapCode::Ambiguous && gap.field.is_none()
     };
-    let doubted: FxHashSet<_> =
-        ledger.gaps.iter().filter(is_doubt).flat_map(|gap| &gap.dataset).collect();
-    let murky: FxHashSet<_> =
+    let uncertain: FxHashSet<_> =
+        ledger.gaps.iter().filter(makes_uncertain).flat_map(|gap| &gap.dataset).collect();
+    let partly_read_files: FxHashSet<_> =
         ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
     let mut all: Vec<Finding> = Vec::new();
     for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
@@ -26,7 +26,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             continue;
         };
         let searched: Vec<_> = gap.lacking.iter().filter_map(|id| ledger.dataset(id)).collect();
-        // A step between may have left out a field that its table has.
+        // An intermediate step may have dropped a field that the table itself has.
         let lacking = searched
             .iter()
             .filter(|one| one.fields.iter().all(|own| !own.name.eq_ignore_ascii_case(field)));
@@ -46,12 +46,13 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             None => gap.next.to_string(),
         };
         let is_known = |one: &&Dataset| {
-            !doubted.contains(&one.id)
+            !uncertain.contains(&one.id)
                 && (one.complete || !one.kind.is_table())
                 && !is_tied_by_name(ledger, gap, one)
         };
-        let is_certain =
-            !searched.is_empty() && searched.iter().all(is_known) && !murky.contains(&gap.at.file);
+        let is_certain = !searched.is_empty()
+            && searched.iter().all(is_known)
+            && !partly_read_files.contains(&gap.at.file);
         let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::whole);
         let job = gap.at.file.rsplit('/').next().filter(|_| sink.is_none()).map(Text::from);
         let finding = Finding::new(
@@ -80,7 +81,7 @@ fn is_tied_by_name(ledger: &Ledger, gap: &Gap, dataset: &Dataset) -> bool {
         })
 }
 
-/// The field that is most likely meant, and how far its name is. A former name is at no distance.
+/// The field that is most likely meant, with its edit distance. A former name has distance 0.
 fn resemblance<'d>(dataset: &'d Dataset, name: &str) -> Option<(usize, &'d Text)> {
     let name = name.to_lowercase();
     let distance = |field: &'d crate::ledger::Field| {

@@ -1,4 +1,4 @@
-//! The rules about dates and about what nobody has stated: `deprecated-use`, `expired-exception`,
+//! The rules about dates and missing metadata: `deprecated-use`, `expired-exception`,
 //! `missing-owner`, `unconfirmed-pii` and `missing-retention`.
 
 use jiff::civil::Date;
@@ -14,7 +14,8 @@ use crate::ledger::policy::{Exception, Form, Rule};
 use crate::ledger::{Class, Dataset, Edge, End, Kind, Ledger, names};
 
 pub fn deprecated<'l>(index: &Index<'l>, today: Date) -> Vec<Finding<'l>> {
-    let (ledger, mut all) = (index.ledger, Vec::new());
+    let ledger = index.ledger;
+    let mut all = Vec::new();
     let is_deprecated = |dataset: &Dataset| Said::from(dataset).deprecation().is_some();
     // A handler reads its own request, which is no use of the endpoint.
     for dataset in ledger.datasets.iter().filter(|dataset| dataset.kind != Kind::Endpoint) {
@@ -32,7 +33,7 @@ pub fn deprecated<'l>(index: &Index<'l>, today: Date) -> Vec<Finding<'l>> {
                     && edge.class > Class::Unknown
                     && edge.to.dataset != dataset.id
                     && !(edge.class < Class::Declared && edge.tie.is_some())
-                    // A star goes on working when a field goes.
+                    // A star keeps working when a field is removed.
                     && (end.field.is_none() || !edge.transform.is_plain() || !naming_steps(index, edge).is_empty())
                     && !ledger.dataset(&edge.to.dataset).is_some_and(is_deprecated)
             });
@@ -117,10 +118,8 @@ pub fn expired(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
 
 pub fn ownerless(ledger: &Ledger) -> Vec<Finding<'_>> {
     let finding = |dataset: &Dataset| {
-        let (message, fix) = (
-            format!("{} has no owner", dataset.name),
-            "name one in CODEOWNERS, in dbt's meta, or with [[dataset]] in fieldtrace.toml",
-        );
+        let message = format!("{} has no owner", dataset.name);
+        let fix = "name one in CODEOWNERS, in dbt's meta, or with [[dataset]] in fieldtrace.toml";
         Some(Finding::new(
             Rule::MissingOwner,
             ledger,
@@ -134,8 +133,10 @@ pub fn ownerless(ledger: &Ledger) -> Vec<Finding<'_>> {
 }
 
 pub fn personal<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
-    let (ledger, origins) = (index.ledger, privacy::origins(index, PII));
-    let (mut all, mut stores) = (Vec::new(), FxHashSet::default());
+    let ledger = index.ledger;
+    let origins = privacy::origins(index, PII);
+    let mut all = Vec::new();
+    let mut stores = FxHashSet::default();
     for copy in privacy::copies(index, &origins) {
         let own = stated::field(ledger, &copy.end)
             .and_then(|field| field.at.as_ref().or(field.sites.first()).cloned());

@@ -1,4 +1,4 @@
-//! Whether what computes a field, or picks a dataset's rows, has changed, and from what to what.
+//! Detects and describes changes to the logic that computes a field or selects a dataset's rows.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::ledger::{
     Dataset, Edge, End, Evidence, Field, Mentions, Position, Role, Text, Transform,
 };
 
-/// Lines between a name and a step of an edge, within which both are taken to be of one statement.
+/// A name within this many lines of an edge's step is assumed to be in the same statement.
 pub const NEAR: u32 = 8;
 
 /// The expressions that only one version has.
@@ -26,9 +26,10 @@ impl Told {
     }
 }
 
-/// Words, and each other character that is no space.
+/// Splits text into words and single other characters.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let (is_word, mut rest) = (|c: char| c.is_alphanumeric() || c == '_', text);
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut rest = text;
     std::iter::from_fn(move || {
         let first = rest.chars().next()?;
         let length = if is_word(first) {
@@ -42,7 +43,7 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Without layout, letter case and the aliases of tables.
+/// Removes layout, letter case and table aliases from an expression.
 pub fn plain(text: &str) -> String {
     let mut kept: Vec<String> = Vec::new();
     let mut is_quoted = false;
@@ -51,7 +52,7 @@ pub fn plain(text: &str) -> String {
         match token {
             _ if is_quoted => kept.push(token.into()),
             "." if kept.last().is_some_and(|last| last.starts_with(char::is_alphabetic)) => {
-                _ = kept.pop()
+                kept.pop();
             }
             _ if token.trim().is_empty() || token == "\"" || token == "`" => {}
             _ => kept.push(token.to_lowercase()),
@@ -82,12 +83,10 @@ fn skeleton(text: &str) -> String {
     all.iter().enumerate().filter(is_kept).map(|(_, token)| *token).collect()
 }
 
-/// Whether a step of the edge spells out the field that it reads. Otherwise a star or a whole copy takes it.
+/// The steps of an edge that name its source field. Empty if a star or a whole copy reads the field.
 pub fn naming_steps<'e>(index: &Index, edge: &'e Edge) -> Vec<&'e Evidence> {
-    let (name, field) = (
-        edge.from.field.as_deref().and_then(|path| path.rsplit('.').next()),
-        stated::field(index.ledger, &edge.from),
-    );
+    let name = edge.from.field.as_deref().and_then(|path| path.rsplit('.').next());
+    let field = stated::field(index.ledger, &edge.from);
     let is_site = |step: &Evidence| {
         field.is_some_and(|field| {
             field.sites.iter().any(|at| at.file == step.file && at.line == step.line)
@@ -99,7 +98,7 @@ pub fn naming_steps<'e>(index: &Index, edge: &'e Edge) -> Vec<&'e Evidence> {
             .zip(name)
             .is_some_and(|(text, name)| tokens(text).any(|token| token.eq_ignore_ascii_case(name)))
     };
-    // Past a step that gives it another name, the same word means another thing.
+    // After a step that renames the field, the same word means something else.
     let own = edge
         .evidence
         .iter()
@@ -112,7 +111,7 @@ fn only_passes(index: &Index, edge: &Edge) -> bool {
     edge.transform.is_plain() && naming_steps(index, edge).is_empty()
 }
 
-/// The field that is gone upstream, if a field has only been its unnamed copy.
+/// The removed upstream field, if this field was only an implicit copy of it.
 pub fn lost_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
     let is_gone = |end: &End| {
         let now =
@@ -129,7 +128,7 @@ pub fn lost_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
         .map(|edge| edge.from.clone())
 }
 
-/// The same for one that is new.
+/// The added upstream field, if this field is only an implicit copy of it.
 pub fn new_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
     let is_new = |end: &End| {
         diff.base.ledger.dataset(&end.dataset).is_some()
@@ -141,7 +140,7 @@ pub fn new_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
         .map(|edge| edge.from.clone())
 }
 
-/// Whether it has sources, and each still has its type.
+/// Whether every source of the field has kept its type.
 pub fn has_same_sources(diff: &Diff, dataset: &str, field: &str) -> bool {
     let held = |index: &Index, end: &End| {
         stated::field(index.ledger, end).map(|field| field.data_type.clone())
@@ -180,17 +179,19 @@ pub fn of_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Told> {
     compare(diff, [old, new], [&old.logic, &new.logic], edges)
 }
 
-/// Where code still names a field that it sends, though it now fills it from no other.
+/// Where code still names a field that it sends, although no other field flows into it any more.
 pub fn constant_at(diff: &Diff, dataset: &str, field: &str) -> Option<Position> {
     let key = Mentions::key(field.rsplit('.').next()?);
     let steps =
         || diff.head.of_dataset(dataset, Direction::Up).iter().flat_map(|edge| &edge.evidence);
-    diff.head.ledger.mentions.iter().filter(|said| is_code(&said.file)).find_map(|said| {
-        let &(line, column) = said.names.get(&*key)?;
-        let is_near =
-            steps().any(|step| step.file == said.file && step.line.abs_diff(line) <= NEAR);
-        is_near.then(|| Position { file: said.file.clone(), line, column })
-    })
+    diff.head.ledger.mentions.iter().filter(|mentions| is_code(&mentions.file)).find_map(
+        |mentions| {
+            let &(line, column) = mentions.names.get(&*key)?;
+            let is_near =
+                steps().any(|step| step.file == mentions.file && step.line.abs_diff(line) <= NEAR);
+            is_near.then(|| Position { file: mentions.file.clone(), line, column })
+        },
+    )
 }
 
 pub fn is_code(file: &str) -> bool {
@@ -237,10 +238,11 @@ fn compare(
     let before: BTreeSet<_> =
         old.iter().map(|edge| (work(edge, &renames), diff.moves.end(&edge.from))).collect();
     let after: BTreeSet<_> = new.iter().map(|edge| (work(edge, &[]), edge.from.clone())).collect();
-    // A digest holds the names that are read, so it differs too where one has only changed, or gone, upstream.
+    // A digest covers the names that are read, so it also differs when one was only renamed or
+    // removed upstream.
     let reads = diff.base.of_dataset(&was.id, Direction::Up);
     let is_moved = |edge: &&Edge| *diff.moves.dataset(&edge.from.dataset) != edge.from.dataset;
-    // Its second half holds none.
+    // The second half of a digest ignores names.
     let [nameless, now] =
         digests.map(|digest| digest.as_deref().and_then(|digits| digits.get(8..)));
     let is_explained =
@@ -256,9 +258,10 @@ fn compare(
         diff.head.ledger.dataset(&from.dataset).is_none()
             || from.field.is_some() && stated::field(diff.head.ledger, from).is_none()
     };
-    let is_drained =
+    let only_lost_sources =
         !by_digest && after.is_subset(&before) && before.difference(&after).all(is_lost);
-    let is_same = before == after && is_explained || is_broken && is_old_work() || is_drained;
+    let is_same =
+        before == after && is_explained || is_broken && is_old_work() || only_lost_sources;
     (!is_same).then(|| told(diff, [&old, &new]))
 }
 
@@ -266,17 +269,18 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
     let expressions = |edges: &[&Edge]| {
         let mut all = Vec::<(String, Text, Position)>::new();
         for edge in edges {
-            // Of a row's edge, the earlier steps only make what the clause reads.
-            let is_told = |step: &&Evidence| {
+            // On a row dependency, the earlier steps only compute the clause's input.
+            let is_shown = |step: &&Evidence| {
                 step.transform.is_some_and(|own| {
                     edge.to.field.is_some()
                         || own.role() == Role::Indirect
                         || edge.role == Role::Direct
                 })
             };
-            let steps = edge.evidence.iter().filter(is_told);
+            let steps = edge.evidence.iter().filter(is_shown);
             all.extend(steps.filter_map(|step| {
-                let (text, key) = (step.expression.clone()?, edge.from.field.as_ref());
+                let text = step.expression.clone()?;
+                let key = edge.from.field.as_ref();
                 // A clause such as USING is cited by its keyword alone.
                 let is_bare = edge.to.field.is_none()
                     && text.chars().all(|c| c.is_ascii_uppercase() || c == ' ');
@@ -316,7 +320,7 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
     let by_source = differing([sources(&diff.base, old, true), sources(&diff.head, new, false)]);
     if found.iter().all(Vec::is_empty) {
         found = by_source;
-        // Said so, it reads the same for each field that has moved with it.
+        // Naming only the datasets gives every field that moved the same text, so the report can group them.
         if let ([old], [new], [[before], [after]]) =
             (old, new, found.each_mut().map(Vec::as_mut_slice))
             && old.from.field == new.from.field

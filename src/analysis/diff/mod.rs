@@ -1,4 +1,4 @@
-//! What differs between two ledgers. Layout, aliases and the places of files do not.
+//! The differences between two ledgers. Changes to layout, aliases and file locations are ignored.
 
 pub mod logic;
 pub mod pairs;
@@ -45,7 +45,7 @@ words! {
     }
 }
 
-/// Whom a change may harm.
+/// Which users of a dataset a change may break.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Harms {
     Nobody,
@@ -57,22 +57,21 @@ pub enum Harms {
 pub struct Change {
     /// In the new ledger, but under its old name if it is removed or renamed.
     pub end: End,
-    /// That of its dataset.
     pub name: Text,
     /// The dataset's id in the old ledger.
     pub was: Text,
     pub what: What,
     pub weight: Weight,
     pub harms: Harms,
-    /// Its new name.
+    /// Set for a rename.
     pub to: Option<Text>,
-    /// Expressions, types or values, as they were and are.
+    /// The expressions, types or values before and after the change.
     pub old: Vec<Text>,
     pub new: Vec<Text>,
     pub at: Option<Position>,
     /// The field upstream whose change a star or a whole copy has passed on.
     pub inherited: Option<End>,
-    /// The format of the contract that shows it, if only a contract does.
+    /// The contract's format, if the change is visible only in a contract.
     pub contract: Option<Text>,
     pub class: Class,
 }
@@ -105,7 +104,7 @@ impl Change {
         }
     }
 
-    /// That a dataset or a field is gone.
+    /// The removal of a dataset, or of one of its fields.
     pub fn removal(dataset: &Dataset, field: Option<&Text>) -> Self {
         let at = field.and_then(|name| dataset.field(name)?.at.clone()).or(dataset.at.clone());
         Self { at, ..Self::new(What::Removed, (dataset, dataset), field) }
@@ -115,7 +114,7 @@ impl Change {
         matches!(self.what, What::Removed | What::Renamed)
     }
 
-    /// In the old ledger.
+    /// The changed field or dataset, as the old ledger names it.
     pub fn old_end(&self) -> End {
         End { dataset: self.was.clone(), field: self.end.field.clone() }
     }
@@ -133,13 +132,13 @@ pub struct Diff<'l> {
     pub changes: Vec<Change>,
     /// The datasets whose logic the new ledger could not read whole, and the old one could.
     unread: FxHashSet<&'l Text>,
-    /// Those that name something that is not there, and did not before.
+    /// The datasets with a new unresolved reference.
     broken: FxHashSet<&'l Text>,
-    /// The same for files of code.
+    /// The code files with a new unresolved reference.
     broken_files: FxHashSet<&'l Text>,
 }
 
-/// The table stays when a declaration that nothing uses goes.
+/// Removing an unused dbt source declaration does not remove its table.
 fn is_idle_source(index: &Index, dataset: &Dataset) -> bool {
     dataset.property("resource") == Some("source")
         && [super::Direction::Up, super::Direction::Down]
@@ -148,18 +147,26 @@ fn is_idle_source(index: &Index, dataset: &Dataset) -> bool {
 }
 
 impl<'l> Diff<'l> {
-    /// Between a ledger and itself.
+    /// A diff with no changes.
     pub(super) fn empty(base: Index<'l>, head: Index<'l>) -> Self {
-        let (moves, changes, unread, broken, broken_files) = Default::default();
-        Self { base, head, moves, changes, unread, broken, broken_files }
+        Self {
+            base,
+            head,
+            moves: Moves::default(),
+            changes: Vec::new(),
+            unread: FxHashSet::default(),
+            broken: FxHashSet::default(),
+            broken_files: FxHashSet::default(),
+        }
     }
 
     pub(super) fn between(base: Index<'l>, head: Index<'l>) -> Self {
-        let (datasets, mut diff) = (pairs::datasets(&base, &head), Self::empty(base, head));
+        let datasets = pairs::datasets(&base, &head);
+        let mut diff = Self::empty(base, head);
         diff.moves.datasets =
             datasets.pairs.iter().map(|(old, new)| (old.id.clone(), new.id.clone())).collect();
         diff.mind_gaps();
-        // What is only sent away has no shape to keep.
+        // Logs and external services have no schema to compare.
         let has_shape = |one: &&Dataset| !matches!(one.kind, Kind::Log | Kind::External);
         let shapes: Vec<_> = datasets
             .pairs
@@ -190,7 +197,7 @@ impl<'l> Diff<'l> {
         changes.extend(diff.exposures());
         let mut seen = FxHashSet::default();
         changes.retain(|one| one.what == What::Exposed || seen.insert((one.end.clone(), one.what)));
-        // A contract may take a renamed field for one that is gone and one that is new.
+        // A contract may show a renamed field as one removal and one addition.
         let renamed: FxHashSet<_> = changes
             .iter()
             .filter(|one| one.what == What::Renamed && one.end.field.is_some())
@@ -238,40 +245,43 @@ impl<'l> Diff<'l> {
             let Some(id) = gap.dataset.as_ref().filter(|id| !old.contains(&key(id, gap))) else {
                 continue;
             };
-            self.unread.extend(gap.code.hides_logic().then_some(id));
-            self.broken.extend((gap.code == crate::ledger::GapCode::Unresolved).then_some(id));
+            if gap.code.hides_logic() {
+                self.unread.insert(id);
+            }
+            if gap.code == crate::ledger::GapCode::Unresolved {
+                self.broken.insert(id);
+            }
         }
     }
 
-    /// Whether the code that makes an edge names something that is not there.
+    /// Whether an edge cites a code file with a new unresolved reference.
     fn is_broken(&self, edge: &crate::ledger::Edge) -> bool {
         edge.evidence.iter().any(|step| self.broken_files.contains(&step.file))
     }
 
-    /// Its file no longer parses, which is not the same as its being removed.
+    /// Whether a dataset is missing only because its file no longer parses.
     fn is_lost_in_a_gap(&self, old: &Dataset) -> bool {
-        let is_blind =
+        let has_unscoped_gap =
             |index: &Index, file: &Text| {
                 index.ledger.gaps.iter().any(|gap| {
                     gap.at.file == *file && gap.code.hides_logic() && gap.dataset.is_none()
                 })
             };
-        old.at
-            .as_ref()
-            .is_some_and(|at| is_blind(&self.head, &at.file) && !is_blind(&self.base, &at.file))
+        old.at.as_ref().is_some_and(|at| {
+            has_unscoped_gap(&self.head, &at.file) && !has_unscoped_gap(&self.base, &at.file)
+        })
     }
 
     fn of_contracts(&self) -> Vec<Change> {
-        let (paired, mut all) = (
-            pairs::contracts(&self.base.ledger.contracts, &self.head.ledger.contracts),
-            Vec::new(),
-        );
+        let paired = pairs::contracts(&self.base.ledger.contracts, &self.head.ledger.contracts);
+        let mut all = Vec::new();
         for (old, new) in paired.pairs.into_iter().filter(|(old, new)| old.fields != new.fields) {
             for ([old_shape, new_shape], was) in self.as_datasets(old, new) {
                 let mut changes =
                     Shape::declared(&old_shape, &new_shape, &new.format).changes(self);
-                for one in changes.iter_mut() {
-                    (one.contract, one.was) = (Some(new.format.clone()), was.clone());
+                for one in &mut changes {
+                    one.contract = Some(new.format.clone());
+                    one.was = was.clone();
                 }
                 all.append(&mut changes);
             }
@@ -301,10 +311,13 @@ impl<'l> Diff<'l> {
                     model.map_or(&new.name, |model| &model.name).clone(),
                 );
                 made.id = model.map_or_else(|| new.id(), |model| model.id.clone());
-                (made.complete, made.at, made.fields) =
-                    (true, Some(contract.at.clone()), contract.fields.clone());
-                for (field, holder) in made.fields.iter_mut().zip(holder.into_iter().cycle()) {
-                    field.name = format!("{holder}.{}", field.name).into();
+                made.complete = true;
+                made.at = Some(contract.at.clone());
+                made.fields = contract.fields.clone();
+                if let Some(holder) = holder {
+                    for field in &mut made.fields {
+                        field.name = format!("{holder}.{}", field.name).into();
+                    }
                 }
                 made
             };
@@ -317,14 +330,16 @@ impl<'l> Diff<'l> {
             let was = was.unwrap_or(&made[1].id).clone();
             (made, was)
         };
-        let tied = new
-            .datasets
+        if new.datasets.is_empty() {
+            return vec![like(None, None)];
+        }
+        new.datasets
             .iter()
-            .map(|bound| like(self.head.ledger.dataset(&bound.dataset), bound.field.as_ref()));
-        tied.chain(new.datasets.is_empty().then(|| like(None, None))).collect()
+            .map(|bound| like(self.head.ledger.dataset(&bound.dataset), bound.field.as_ref()))
+            .collect()
     }
 
-    /// Personal data that reaches a place which it did not reach before, or in a plainer form.
+    /// Finds personal data that reaches a new place, or an old one in a less protected form.
     fn exposures(&self) -> Vec<Change> {
         let mut known = rustc_hash::FxHashMap::<End, Form>::default();
         for place in privacy::origins(&self.base, PII).iter().flat_map(|origin| &origin.places) {
@@ -333,7 +348,8 @@ impl<'l> Diff<'l> {
                 .and_modify(|form| *form = place.form.min(*form))
                 .or_insert(place.form);
         }
-        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut all = Vec::new();
+        let mut seen = FxHashSet::default();
         let old_edges: FxHashSet<_> = self
             .base
             .ledger

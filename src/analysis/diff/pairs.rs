@@ -1,4 +1,4 @@
-//! Which dataset, field and contract of one ledger is which of the other.
+//! Matches the datasets, fields and contracts of the old ledger with those of the new one.
 
 use std::hash::Hash;
 
@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::index::Index;
 use crate::ledger::{Contract, Dataset, End, Event, Field, Kind, Text};
 
-/// Pairs what is left on both sides, test by test.
+/// Matches old items with new ones in passes. Each pass sees only the items that are still unpaired.
 pub struct Pairing<'l, T> {
     pub pairs: Vec<(&'l T, &'l T)>,
     pub old: Vec<&'l T>,
@@ -19,7 +19,7 @@ impl<'l, T> Pairing<'l, T> {
         Self { pairs: Vec::new(), old: old.into_iter().collect(), new: new.into_iter().collect() }
     }
 
-    /// Those with a key that just one on each side has.
+    /// Pairs the items whose key occurs exactly once on each side.
     pub fn by_keys<K: Hash + Eq>(
         mut self,
         old_key: impl Fn(&'l T) -> Option<K>,
@@ -55,7 +55,7 @@ impl<'l, T> Pairing<'l, T> {
     }
 }
 
-/// Whether the repository makes it, and does not only use it.
+/// Whether the repository defines or writes the dataset, as opposed to only reading it.
 pub fn is_made(index: &Index, dataset: &Dataset) -> bool {
     let is_filled = || !index.of_dataset(&dataset.id, crate::analysis::Direction::Up).is_empty();
     if dataset.kind.is_table() { dataset.at.is_some() } else { dataset.at.is_some() || is_filled() }
@@ -92,7 +92,7 @@ pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> 
 
 type Sources<'f> = &'f dyn Fn(&Field) -> Vec<End>;
 
-/// A field that is gone and one that is new are one if anything but their names says so.
+/// Pairs fields by name, then detects renames by former name, field number, logic, sources or position.
 pub fn fields<'l>(
     old: Vec<&'l Field>,
     new: Vec<&'l Field>,
@@ -120,7 +120,7 @@ pub fn fields<'l>(
         .by(|one| Some((holder(one), one.properties.get("number")?)))
         .by(|one| one.logic.as_ref())
         .by_keys(|one| filled(0, one), |one| filled(1, one))
-        // A migration that adds a column says so.
+        // Match by position and type, unless a migration explicitly added the column.
         .by_keys(
             |one| place(&old, one).map(|(_, place, holder, held)| (false, place, holder, held)),
             |one| place(&new, one),
@@ -138,11 +138,11 @@ pub fn contracts<'l>(old: &'l [Contract], new: &'l [Contract]) -> Pairing<'l, Co
         })
 }
 
-/// Where the things of the old ledger are in the new one.
+/// Maps the datasets and fields of the old ledger to those of the new one.
 #[derive(Default)]
 pub struct Moves {
     pub datasets: FxHashMap<Text, Text>,
-    /// Only those whose names differ.
+    /// The new name of each renamed field.
     pub fields: FxHashMap<End, Text>,
 }
 

@@ -14,11 +14,12 @@ pub struct Shape<'a> {
     old: &'a Dataset,
     new: &'a Dataset,
     fields: Pairing<'a, Field>,
-    /// The format of the contract that both stand for, if they do.
+    /// Set when the two datasets stand for versions of a contract.
     format: Option<&'a str>,
 }
 
-/// Whether the dataset makes or declares it. Other fields come and go with those who read them.
+/// Whether the dataset computes or declares the field. Other fields are known only because
+/// something reads them.
 pub fn is_own(index: &Index, dataset: &Dataset, field: &Field) -> bool {
     let is_filled =
         || index.sources(&dataset.id, &field.name).any(|edge| edge.from.dataset != dataset.id);
@@ -41,7 +42,8 @@ impl<'a> Shape<'a> {
             dataset.fields.iter().filter(|field| is_own(index, dataset, field)).collect::<Vec<_>>()
         };
         let (mut before, mut after) = (own(&diff.base, old), own(&diff.head, new));
-        // Where a star has given way to a list, or a list to a star, a column that is read is still the same.
+        // When a star becomes a column list or the reverse, columns known only from their readers
+        // must be paired too.
         if old.kind.is_table() && old.complete != new.complete {
             let top = |dataset: &'a Dataset| {
                 dataset.fields.iter().filter(|field| !field.name.contains('.')).collect()
@@ -97,7 +99,8 @@ impl<'a> Shape<'a> {
     }
 
     pub fn changes(&self, diff: &Diff) -> Vec<Change> {
-        let (both, mut all) = ((self.old, self.new), Vec::new());
+        let both = (self.old, self.new);
+        let mut all = Vec::new();
         let is_moved =
             |one: &Dataset| one.property("materialized") == Some("query") && one.name.contains('/');
         if !self.old.name.eq_ignore_ascii_case(&self.new.name)
@@ -110,7 +113,7 @@ impl<'a> Shape<'a> {
                 ..Change::new(What::Renamed, both, None)
             });
         }
-        // A member comes and goes with what holds it.
+        // A nested field that is added or removed with its parent is not reported separately.
         let is_top = |field: &&&Field, all: &[&Field]| {
             !all.iter().any(|other| {
                 field.name.strip_prefix(&*other.name).is_some_and(|rest| rest.starts_with('.'))
@@ -146,11 +149,13 @@ impl<'a> Shape<'a> {
             });
         }
         let rows =
-            self.format.is_none().then(|| logic::of_rows(diff, self.old, self.new)).flatten();
+            if self.format.is_none() { logic::of_rows(diff, self.old, self.new) } else { None };
         for &(old, new) in &self.fields.pairs {
             self.compare(diff, (old, new), rows.is_some(), &mut all);
         }
-        all.extend(rows.map(|told| told.into_change(Change::new(What::Rows, both, None))));
+        if let Some(rows) = rows {
+            all.push(rows.into_change(Change::new(What::Rows, both, None)));
+        }
         let built = [self.old, self.new].map(|one| one.property("materialized"));
         // An incremental model keeps rows that its source has lost.
         if let [Some(old), Some(new)] = built
@@ -163,7 +168,7 @@ impl<'a> Shape<'a> {
         all
     }
 
-    /// Whether whoever writes a row must now give it.
+    /// Whether writers must now supply this field.
     fn is_required(&self, field: &Field) -> bool {
         let is_demanded = field.nullable == Some(false) && !field.identity;
         field.default.is_none()
@@ -177,7 +182,7 @@ impl<'a> Shape<'a> {
             }
     }
 
-    /// Whether its type is written down, and does not follow from a query.
+    /// Whether the field's type is declared, as opposed to inferred from a query.
     fn is_declared(&self, field: &Field) -> bool {
         let is_built = self.new.kind == Kind::View
             || self.new.property("resource").is_some_and(|kind| kind != "source");
@@ -208,13 +213,14 @@ impl<'a> Shape<'a> {
                 ..self.change(What::Renamed, &old.name, new)
             });
         }
-        let told = self
-            .format
-            .is_none()
-            .then(|| logic::of_field(diff, (self.old, old), (self.new, new)))
-            .flatten();
-        // What follows from a change upstream is its effect, and no change of its own.
-        let is_authored = self.is_declared(new) || told.is_some();
+        let logic_diff = if self.format.is_none() {
+            logic::of_field(diff, (self.old, old), (self.new, new))
+        } else {
+            None
+        };
+        // A difference caused by an upstream change is an effect of that change, and is not
+        // reported as another.
+        let is_authored = self.is_declared(new) || logic_diff.is_some();
         let is_stated = || {
             !has_other_rows
                 && old.logic == new.logic
@@ -227,11 +233,11 @@ impl<'a> Shape<'a> {
                 Some(Ordering::Less) => Some(Harms::Writers),
                 None => Some(Harms::Both),
             };
-            all.extend(
-                harms
-                    .filter(|_| is_authored || is_stated())
-                    .map(|harms| Change { harms, ..between(What::Retyped, before, after) }),
-            );
+            if let Some(harms) = harms
+                && (is_authored || is_stated())
+            {
+                all.push(Change { harms, ..between(What::Retyped, before, after) });
+            }
         }
         let word = |nullable| if nullable { "nullable" } else { "not null" };
         if let Some((before, after)) = old
@@ -241,13 +247,14 @@ impl<'a> Shape<'a> {
         {
             let harms = if after { Harms::Readers } else { Harms::Writers };
             all.push(Change { harms, ..between(What::Nullability, word(before), word(after)) });
-        } else if (old.nullable, new.nullable) == (Some(false), Some(true)) && told.is_some() {
+        } else if (old.nullable, new.nullable) == (Some(false), Some(true)) && logic_diff.is_some()
+        {
             all.push(between(What::Nullability, word(false), word(true)));
         }
-        let is_said = |field| Said::from(field).value("unit").is_some();
+        let has_declared_unit = |field| Said::from(field).value("unit").is_some();
         if let Some((before, after)) =
             stated::unit(old).zip(stated::unit(new)).filter(|(before, after)| {
-                before != after && (is_renamed || is_said(old) || is_said(new))
+                before != after && (is_renamed || has_declared_unit(old) || has_declared_unit(new))
             })
         {
             all.push(between(What::Unit, before.name, after.name));
@@ -284,8 +291,10 @@ impl<'a> Shape<'a> {
         let default = |field: &Field| {
             field.default.as_ref().map(|text| Text::from(format!("default {text}")))
         };
-        match told {
-            Some(told) => all.push(told.into_change(self.change(What::Logic, &new.name, new))),
+        match logic_diff {
+            Some(logic_diff) => {
+                all.push(logic_diff.into_change(self.change(What::Logic, &new.name, new)))
+            }
             None if default(old).as_deref().map(logic::plain)
                 != default(new).as_deref().map(logic::plain)
                 && self.format.is_none() =>
@@ -327,7 +336,7 @@ impl<'a> Shape<'a> {
                 ),
             )
         };
-        // Those of a field that comes or goes do so with it.
+        // Constraints on an added or removed field are not reported separately.
         let stays = |key: &&Constraint, gone: &[&Field]| {
             !gone.iter().any(|field| key.fields.contains(&field.name))
         };
@@ -359,7 +368,9 @@ impl<'a> Shape<'a> {
                     all.iter().position(|known| known.end == change.end).unwrap_or(all.len());
                 change.at = if is_old { change.at } else { Some(key.at.clone()) };
                 change.harms = Harms::Nobody;
-                all.extend((place == all.len()).then_some(change));
+                if place == all.len() {
+                    all.push(change);
+                }
                 let change = &mut all[place];
                 if is_old { &mut change.old } else { &mut change.new }.push(text.as_str().into());
                 change.harms = match (change.old.is_empty(), change.new.is_empty()) {

@@ -1,4 +1,4 @@
-//! What still needs a name that is gone.
+//! Finds the code and datasets that still depend on a removed or renamed name.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,28 +12,29 @@ use crate::ledger::{
 };
 
 impl Found<'_> {
-    /// The far end of an edge breaks, with all that is made from it.
+    /// Marks an edge's target as broken, with everything downstream of it.
     fn through(&mut self, target: End, edge: &Edge, at_most: Class) {
         self.add(target, Effect::Breaks, edge.class.min(at_most), Reach::From, edge.position());
     }
 
-    /// A dataset can no longer be built or served, wherever the value went.
+    /// Marks a whole dataset as broken, because it can no longer be built or served.
     fn fails(&mut self, dataset: &Text, class: Class, at: &Position) {
         self.add(End::whole(dataset), Effect::Breaks, class, Reach::Only, Some(at.clone()));
     }
 
-    /// All that needs a field which the ledger still has.
+    /// Marks the readers of a field as broken. The field must be in `index`.
     fn readers(&mut self, index: &Index, start: &End) {
-        // A star hands a name on, and those who read it there name it too.
-        let (mut heirs, mut seen) =
-            (vec![(start.clone(), Class::Verified)], FxHashSet::from_iter([start.clone()]));
-        while let Some((end, class)) = heirs.pop() {
+        // A star passes the name on, so readers of the star's copy break too.
+        let mut todo = vec![(start.clone(), Class::Verified)];
+        let mut seen = FxHashSet::from_iter([start.clone()]);
+        while let Some((end, class)) = todo.pop() {
             let mut cited = FxHashSet::default();
             for (next, edge) in reach::hops(index, &end, true)
                 .into_iter()
                 .filter(|(_, edge)| edge.from.field.is_some() || end == *start)
             {
-                let (steps, class) = (naming_steps(index, edge), class.min(edge.class));
+                let steps = naming_steps(index, edge);
+                let class = class.min(edge.class);
                 for step in &steps {
                     self.site(&step.position());
                     cited.insert((&step.file, step.line));
@@ -49,7 +50,7 @@ impl Found<'_> {
                         && next.field.is_some()
                         && seen.insert(next.clone()) =>
                     {
-                        heirs.push((next.clone(), class))
+                        todo.push((next.clone(), class))
                     }
                     _ => {}
                 }
@@ -71,7 +72,7 @@ impl Found<'_> {
         }
     }
 
-    /// The requests whose values are written to it.
+    /// Marks the endpoints that write to a table through these edges as broken.
     fn writers<'e>(
         &mut self,
         index: &Index,
@@ -89,7 +90,7 @@ impl Found<'_> {
     }
 }
 
-/// The datasets whose statement or handler holds a place that names a field of `source`.
+/// The datasets whose statement or handler contains `at`, where a field of `source` is named.
 fn holders<'l>(index: &Index<'l>, source: &str, at: &Position) -> Vec<(&'l Text, Class)> {
     let distance = |edge: &Edge| {
         edge.evidence
@@ -151,9 +152,10 @@ pub fn unresolved(ledger: &Ledger) -> Unresolved<'_> {
     all
 }
 
-/// What a change has not brought up to date.
+/// Finds the references that a removal or rename has not updated.
 pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found: &mut Found) {
-    let (old, head) = (change.old_end(), &diff.head);
+    let old = change.old_end();
+    let head = &diff.head;
     if change.inherited.is_some() {
         found.add(
             change.end.clone(),
@@ -163,7 +165,7 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
             change.at.clone(),
         );
     }
-    // Where a shape is open, the name still binds, though to nothing.
+    // In a dataset with unknown columns, the old name still resolves, although nothing produces it.
     let id = if old.field.is_some() { &change.end.dataset } else { &old.dataset };
     if let Some(dataset) = head.ledger.dataset(id) {
         match old.field.as_ref().map(|name| dataset.field(name)) {
@@ -255,21 +257,21 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
                 .as_ref()
                 .map_or_else(|| cites(edge, &gap.at.file), |id| *id == target.dataset)
         };
-        let still_says =
-            |said: &Mentions| cites(edge, &said.file) && said.names.contains_key(&*key);
+        let still_mentions =
+            |mentions: &Mentions| cites(edge, &mentions.file) && mentions.names.contains_key(&*key);
         if let Some(gap) = gaps.iter().copied().find(is_its) {
             found.through(target.clone(), edge, Class::Verified);
             if gap.dataset.is_none() && head.kind(&target) == Some(Kind::Endpoint) {
                 found.fails(&target.dataset, edge.class, &gap.at);
             }
-        } else if head.ledger.mentions.iter().any(still_says) {
+        } else if head.ledger.mentions.iter().any(still_mentions) {
             // Code that reads a member which is not there leaves no gap, only the name.
             found.through(target, edge, Class::Inferred);
         }
     }
 }
 
-/// How sure it is, and where, that an edge's statement still names a table that a migration has dropped or renamed.
+/// The class and position of a statement that still names a table which a migration dropped or renamed.
 fn still_reads(
     diff: &Diff,
     change: &Change,
@@ -290,18 +292,18 @@ fn still_reads(
     let now = diff.head.of_field(&target.dataset, target.field.as_deref(), Direction::Up);
     if change.to.is_some() {
         // A former name still binds, though no longer for certain.
-        let doubted = now
+        let weakened = now
             .iter()
             .find(|own| own.from == diff.moves.end(&edge.from) && own.class < edge.class)?;
         let class = if is_unedited { edge.class } else { Class::Inferred };
-        return Some((class, doubted.evidence.first()?.position()));
+        return Some((class, weakened.evidence.first()?.position()));
     }
     let is_replaced =
         now.iter().any(|own| own.from.field == edge.from.field && own.role == edge.role);
     (is_unedited && !is_replaced).then(|| (edge.class, first.position()))
 }
 
-/// Whether what an edge has filled is now made from something else, which the change has given it.
+/// Whether the change has given the edge's target another source in place of the removed one.
 fn is_mended(diff: &Diff, edge: &Edge, target: &End, gone: &End) -> bool {
     let before = diff.base.of_field(&edge.to.dataset, edge.to.field.as_deref(), Direction::Up);
     let others: FxHashSet<_> = before

@@ -1,4 +1,4 @@
-//! What a change breaks or alters, whose that is, and what is still to edit.
+//! Impact analysis: the datasets that a change breaks or alters, their owners, and the places still to edit.
 
 mod breaks;
 mod reach;
@@ -24,11 +24,11 @@ pub struct Impact<'l> {
     /// Worst first.
     pub(crate) affected: Vec<Affected>,
     pub(crate) sites: Vec<Site>,
-    /// Each with the change that it is for.
+    /// Each with the index of its change.
     pub(crate) leads: Vec<(usize, Lead)>,
-    /// Those that may hide a consumer.
+    /// The gaps that may hide a consumer.
     pub(crate) gaps: Vec<&'l Gap>,
-    /// Those in files that have changed, which may hide a change.
+    /// The gaps in changed files, which may hide a change.
     pub(crate) unseen: Vec<&'l Gap>,
 }
 
@@ -41,7 +41,9 @@ pub struct Site {
 /// Compares the ledger of a repository before a change with the one after it.
 pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
     let diff = Diff::between(Index::new(base), Index::new(head));
-    let (mut seeds, mut sites, unresolved) = (Vec::new(), Vec::new(), breaks::unresolved(head));
+    let mut seeds = Vec::new();
+    let mut sites = Vec::new();
+    let unresolved = breaks::unresolved(head);
     for (number, change) in diff.changes.iter().enumerate() {
         let mut found = Found { change: number, seeds: &mut seeds, sites: &mut sites };
         if change.takes_a_name() {
@@ -61,8 +63,9 @@ pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
 
 /// What would happen if these fields or datasets went away.
 pub fn of_removal<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Impact<'l>, SelectError> {
-    let (mut diff, mut seeds, mut sites) =
-        (Diff::empty(Index::new(ledger), Index::new(ledger)), Vec::new(), Vec::new());
+    let mut diff = Diff::empty(Index::new(ledger), Index::new(ledger));
+    let mut seeds = Vec::new();
+    let mut sites = Vec::new();
     for field in fields {
         let end = select::select(&diff.head, field)?.end;
         breaks::if_removed(
@@ -70,16 +73,14 @@ pub fn of_removal<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Impact<'l
             &end,
             &mut Found { change: diff.changes.len(), seeds: &mut seeds, sites: &mut sites },
         );
-        diff.changes.extend(
-            ledger
-                .dataset(&end.dataset)
-                .map(|dataset| Change::removal(dataset, end.field.as_ref())),
-        );
+        if let Some(dataset) = ledger.dataset(&end.dataset) {
+            diff.changes.push(Change::removal(dataset, end.field.as_ref()));
+        }
     }
     Ok(Impact::of(diff, seeds, sites))
 }
 
-/// What one change has been found to touch.
+/// Collects the direct effects of one change, from which propagation starts.
 struct Found<'a> {
     change: usize,
     seeds: &'a mut Vec<Seed>,
@@ -115,7 +116,7 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
     let gives: FxHashSet<_> =
         writes.iter().filter(|edge| edge.to == change.end).map(|edge| job(edge)).collect();
     let sites = stated::field(diff.head.ledger, &change.end).map_or(&[][..], |field| &field.sites);
-    // A column that must now be given fails those who leave it out, too.
+    // A newly required column also breaks the writers that omit it.
     let is_demanded = matches!(change.what, What::Added | What::Nullability)
         && stated::field(diff.head.ledger, &change.end).is_none_or(|field| field.default.is_none());
     let leaves_out = |edge: &Edge| {
@@ -148,15 +149,16 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
 
 impl<'l> Impact<'l> {
     fn of(diff: Diff<'l>, seeds: Vec<Seed>, mut sites: Vec<Site>) -> Self {
-        let (mut affected, head) = (reach::from(&diff, seeds), diff.head.ledger);
+        let mut affected = reach::from(&diff, seeds);
+        let head = diff.head.ledger;
         let added = diff.changes.iter().filter(|one| one.what == What::Added);
         let added: FxHashSet<_> = added.map(|one| &one.end).collect();
-        // What is new has nothing to differ from.
+        // A newly added field or dataset has no old values to differ from.
         affected.retain(|one| {
             one.effect == Effect::Breaks
                 || !added.contains(&one.end) && !added.contains(&End::whole(&one.end.dataset))
         });
-        // What people look at, and what other teams read, comes before what lies between.
+        // Endpoints, exposures, metrics and topics are listed before intermediate datasets.
         let rank = |kind| {
             [Kind::Endpoint, Kind::Exposure, Kind::Metric, Kind::Topic]
                 .iter()

@@ -20,9 +20,7 @@ words! {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reach {
-    /// It, and all downstream.
     From,
-    /// All downstream, but not itself.
     Past,
     Only,
 }
@@ -41,38 +39,40 @@ pub struct Affected {
     pub effect: Effect,
     pub class: Class,
     pub change: usize,
-    /// From what has changed to itself.
+    /// The path from the change to `end`.
     pub path: Vec<End>,
     /// Where the last hop is made.
     pub at: Option<Position>,
 }
 
-/// Each place once, with its worst effect, by its surest and then shortest path.
+/// Lists each affected place once, with its worst effect, by its most certain and then shortest path.
 pub fn from(diff: &Diff, seeds: Vec<Seed>) -> Vec<Affected> {
     let mut steps: Vec<(Seed, Option<usize>)> =
         seeds.into_iter().map(|seed| (seed, None)).collect();
     let rank = |seed: &Seed, place| (Reverse(seed.effect), seed.class, Reverse(place));
     let mut heap: BinaryHeap<_> =
         steps.iter().enumerate().map(|(place, (seed, _))| rank(seed, place)).collect();
-    // By place, whether it is listed, and whether it has been left.
-    let (mut seen, mut all) = (FxHashMap::<End, [bool; 2]>::default(), Vec::new());
+    // For each place: whether it has been listed, and whether its edges have been followed.
+    let mut seen = FxHashMap::<End, [bool; 2]>::default();
+    let mut all = Vec::new();
     while let Some((.., Reverse(place))) = heap.pop() {
         let Seed { change, ref end, effect, class, reach, ref at } = steps[place].0;
-        let (end, [is_listed, is_left]) = (end.clone(), seen.entry(end.clone()).or_default());
+        let end = end.clone();
+        let [is_listed, is_expanded] = seen.entry(end.clone()).or_default();
         if reach != Reach::Past && !std::mem::replace(is_listed, true) {
             let back = std::iter::successors(Some(place), |&place| steps[place].1);
             let mut path: Vec<_> = back.map(|place| steps[place].0.end.clone()).collect();
-            let start = diff.changes.get(change).map(|change| {
-                change.inherited.as_ref().map_or(change.end.clone(), |end| diff.moves.end(end))
-            });
-            path.extend(
-                diff.changes.get(change).map(|change| change.end.clone()).into_iter().chain(start),
-            );
+            if let Some(change) = diff.changes.get(change) {
+                path.push(change.end.clone());
+                if let Some(source) = &change.inherited {
+                    path.push(diff.moves.end(source));
+                }
+            }
             path.dedup();
             path.reverse();
             all.push(Affected { end: end.clone(), effect, class, change, path, at: at.clone() });
         }
-        if reach == Reach::Only || std::mem::replace(is_left, true) {
+        if reach == Reach::Only || std::mem::replace(is_expanded, true) {
             continue;
         }
         for (next, edge) in hops(&diff.head, &end, reach == Reach::Past) {
@@ -99,7 +99,7 @@ pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l E
             .onward(end)
             .map(|edge| (Direction::Down.follow(edge, Some(field)), edge))
             .collect(),
-        // What a response holds does not come back as a request.
+        // An endpoint's response does not flow back into its request.
         None if !is_start && matches!(index.kind(end), Some(Kind::Endpoint | Kind::External)) => {
             Vec::new()
         }
@@ -109,7 +109,8 @@ pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l E
             .map(|&edge| (End::whole(&edge.to.dataset), edge))
             .collect(),
     };
-    // A migration has run already, and a table's own updates and deletes are among its sites.
+    // Skip backfills, which have already run, and a table's own updates and deletes, which are
+    // listed as sites.
     all.retain(|(next, edge)| {
         !edge.is_backfill() && (next.field.is_some() && next != end || next.dataset != end.dataset)
     });
@@ -122,14 +123,15 @@ pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l E
 
 /// The ids of the datasets that depend on a field or a dataset, nearest first.
 pub fn datasets_after(index: &Index, start: &End) -> Vec<Text> {
-    let (mut all, mut seen, mut next) = (vec![start.clone()], FxHashSet::default(), 0);
+    let mut all = vec![start.clone()];
+    let mut seen = FxHashSet::default();
+    let mut next = 0;
     while let Some(end) = all.get(next).cloned() {
-        all.extend(
-            hops(index, &end, next == 0)
-                .into_iter()
-                .map(|(end, _)| end)
-                .filter(|end| seen.insert(end.clone())),
-        );
+        for (target, _) in hops(index, &end, next == 0) {
+            if seen.insert(target.clone()) {
+                all.push(target);
+            }
+        }
         next += 1;
     }
     let mut listed = FxHashSet::from_iter([start.dataset.clone()]);

@@ -20,11 +20,11 @@ words! {
 #[derive(Clone)]
 pub struct Fate {
     pub erasure: Erasure,
-    /// Why, and on what condition.
+    /// The explanation, with any condition that it depends on.
     pub reason: String,
-    /// What shows it.
+    /// The evidence.
     pub at: Option<Position>,
-    /// Whether word of the delete gets here, so that a connector can pass it on.
+    /// Whether the delete event reaches this copy, so that a connector can pass it on. `None` if unknown.
     is_told: Option<bool>,
 }
 
@@ -38,7 +38,7 @@ impl Fate {
         }
     }
 
-    /// For a copy that is made anew from this one.
+    /// The outcome for a copy that is rebuilt from this one.
     fn passed(&self, how: &str, source: &Dataset, at: Option<Position>) -> Self {
         match self.erasure {
             Erasure::Origin | Erasure::Follows => Self::new(Erasure::Follows, how, at),
@@ -51,7 +51,7 @@ impl Fate {
     }
 }
 
-/// One for each place: the worst of its paths.
+/// The outcome for each place: the worst over all paths to it.
 pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
     let Some(origin) = ledger.dataset(&all[0].end.dataset) else { return Vec::new() };
     let deleted =
@@ -66,9 +66,10 @@ pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
         let first = place.arrivals.iter().find_map(|arrival| of(&fates, arrival));
         fates.push(first.unwrap_or(Fate::new(Erasure::Unknown, "", None)));
     }
-    // A fate only gets worse, so this ends.
-    let mut is_settled = false;
-    while !std::mem::replace(&mut is_settled, true) {
+    // Iterate to a fixed point. An outcome only gets worse, so this terminates.
+    let mut has_changed = true;
+    while has_changed {
+        has_changed = false;
         for (index, place) in all.iter().enumerate() {
             let worst = place
                 .arrivals
@@ -76,7 +77,8 @@ pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
                 .filter_map(|arrival| of(&fates, arrival))
                 .max_by_key(|fate| fate.erasure);
             if let Some(worse) = worst.filter(|fate| fate.erasure > fates[index].erasure) {
-                (fates[index], is_settled) = (worse, false);
+                fates[index] = worse;
+                has_changed = true;
             }
         }
     }
@@ -124,11 +126,11 @@ impl Hop<'_> {
         }
     }
 
-    /// By a chain of foreign keys from the origin's row.
+    /// The outcome if cascading foreign keys link the target to the origin's row.
     fn cascaded(&self) -> Option<Fate> {
-        let (mut todo, mut seen) =
-            (vec![(self.target, None::<&Constraint>, None)], vec![&self.target.id]);
-        let mut doubt = None;
+        let mut todo = vec![(self.target, None::<&Constraint>, None)];
+        let mut seen = vec![&self.target.id];
+        let mut uncertain = None;
         while let Some((table, first, nullable)) = todo.pop() {
             for key in &table.constraints {
                 let is_cascade =
@@ -137,14 +139,14 @@ impl Hop<'_> {
                 let may_be_null = |name: &&crate::ledger::Text| {
                     table.field(name).is_none_or(|field| field.nullable != Some(false))
                 };
-                let (first, nullable) =
-                    (first.unwrap_or(key), nullable.or(key.fields.iter().find(may_be_null)));
+                let first = first.unwrap_or(key);
+                let nullable = nullable.or(key.fields.iter().find(may_be_null));
                 if far.dataset == self.origin.id && !self.fills(first) {
                     let reason = format!(
                         "a delete cascades by {}, and nothing shows that this is the same person",
                         first.fields.join(", ")
                     );
-                    doubt = Some(Fate::new(Erasure::Unknown, reason, Some(first.at.clone())));
+                    uncertain = Some(Fate::new(Erasure::Unknown, reason, Some(first.at.clone())));
                 } else if far.dataset == self.origin.id {
                     let unless =
                         nullable.map(|name| format!(", unless {name} is null")).unwrap_or_default();
@@ -153,13 +155,13 @@ impl Hop<'_> {
                     return Some(Fate::new(Erasure::Follows, reason, Some(first.at.clone())));
                 } else if !seen.contains(&&far.dataset) {
                     seen.push(&far.dataset);
-                    todo.extend(
-                        self.ledger.dataset(&far.dataset).map(|next| (next, Some(first), nullable)),
-                    );
+                    if let Some(next) = self.ledger.dataset(&far.dataset) {
+                        todo.push((next, Some(first), nullable));
+                    }
                 }
             }
         }
-        doubt
+        uncertain
     }
 
     /// Whether the job that makes the copy takes this key from the same row, or from the row that it names.
@@ -175,7 +177,7 @@ impl Hop<'_> {
         })
     }
 
-    /// The job that deletes the origin's row deletes here too.
+    /// The outcome if the job that deletes the origin's row also deletes from the target.
     fn deleted_along(&self) -> Option<Fate> {
         let is_keyed = |one: &&Removal| {
             one.kind == RemovalKind::Delete && one.when.is_none() && one.by.is_some()
@@ -202,7 +204,7 @@ impl Hop<'_> {
         Some(Fate::new(Erasure::Follows, reason, Some(own.at.clone())))
     }
 
-    /// How it is made anew from its source, if it is.
+    /// When and where the target is rebuilt from its source, if it is.
     fn remade(&self) -> Option<(&'static str, Option<Position>)> {
         let is_its_own = |one: &&Removal| {
             let is_here = self.edge.evidence.iter().any(|step| step.file == one.at.file);
@@ -211,8 +213,11 @@ impl Hop<'_> {
                 && one.by == self.edge.by
                 && (is_here || one.by.is_some())
         };
-        let emptied =
-            self.target.lifecycle.iter().filter(|_| self.edge.deletes.is_none()).find(is_its_own);
+        let emptied = if self.edge.deletes.is_none() {
+            self.target.lifecycle.iter().find(is_its_own)
+        } else {
+            None
+        };
         let how = match (self.target.kind, self.target.property("materialized")) {
             _ if self.edge.is_backfill() => return None,
             (_, Some("query" | "incremental")) => return None,
@@ -236,25 +241,25 @@ impl Hop<'_> {
     }
 
     fn published(&self) -> Fate {
-        let (is_told, at) = (self.is_told(), self.target.at.clone().or(self.edge.position()));
+        let delete_arrives = self.is_told();
+        let at = self.target.at.clone().or(self.edge.position());
         let policy = self.target.property("cleanup.policy").unwrap_or_default();
         let is_endless = policy == "compact" || self.target.property("retention.ms") == Some("-1");
-        let (erasure, reason) = match () {
-            _ if policy.contains("compact") && is_told == Some(true) => (
-                Erasure::Follows,
-                "once the topic is compacted, as the connector publishes deletes",
-            ),
-            _ if policy.contains("compact") && is_told.is_none() => {
-                (Erasure::Unknown, "it is compacted, and nothing shows that a delete reaches it")
-            }
-            _ if is_endless => (Erasure::None, "its records never expire"),
-            _ => (Erasure::Unknown, "nothing here declares its retention"),
+        let (erasure, reason) = if policy.contains("compact") && delete_arrives == Some(true) {
+            (Erasure::Follows, "once the topic is compacted, as the connector publishes deletes")
+        } else if policy.contains("compact") && delete_arrives.is_none() {
+            (Erasure::Unknown, "it is compacted, and nothing shows that a delete reaches it")
+        } else if is_endless {
+            (Erasure::None, "its records never expire")
+        } else {
+            (Erasure::Unknown, "nothing here declares its retention")
         };
-        Fate { is_told, ..Fate::new(erasure, reason, at) }
+        Fate { is_told: delete_arrives, ..Fate::new(erasure, reason, at) }
     }
 
     fn kept(&self) -> Fate {
-        let (target, edge) = (self.target, self.edge);
+        let target = self.target;
+        let edge = self.edge;
         let removal =
             target.lifecycle.iter().find(|one| one.when.as_deref() != Some(Edge::BACKFILL));
         let (erasure, reason) = match (target.kind, edge.deletes) {

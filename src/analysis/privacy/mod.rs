@@ -18,11 +18,11 @@ use super::stated::{self, PII, Said};
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, ConstraintKind, Dataset, Edge, End, Gap, Kind, Ledger, Role, Text};
 
-/// A field that holds data of some tag, and that is no copy of another such.
+/// A tagged field that is not a copy of another tagged field.
 pub struct Origin<'l> {
-    /// Someone has said so. Otherwise only its name suggests it.
+    /// The tag is explicit. Otherwise only the field's name suggests it.
     pub is_confirmed: bool,
-    /// Itself first.
+    /// The places that the value reaches, starting with the origin itself.
     pub places: Vec<Reached<'l>>,
 }
 
@@ -43,20 +43,20 @@ pub struct Copy<'l> {
     /// The fields of its dataset by which a person's rows are found.
     pub keys: Vec<Text>,
     pub path: Vec<&'l Edge>,
-    /// Each edge that brings it.
+    /// Every edge that carries the value here.
     pub arrivals: Vec<&'l Edge>,
 }
 
 pub struct Privacy<'l> {
     pub ledger: &'l Ledger,
-    /// By origin, each origin first.
+    /// Grouped by origin. Each group starts with the origin itself.
     pub copies: Vec<Copy<'l>>,
-    /// Those that could hide more copies.
+    /// The gaps that could hide more copies.
     pub gaps: Vec<&'l Gap>,
 }
 
 impl Privacy<'_> {
-    /// The jobs that handle the data, each with the first edge that shows it. One with no name goes by its file.
+    /// The jobs that handle the data, each with its first edge. An unnamed job is listed by its file.
     pub fn jobs(&self) -> BTreeMap<&Text, &Edge> {
         let edges = self.copies.iter().rev().flat_map(|copy| &copy.arrivals);
         edges
@@ -67,23 +67,24 @@ impl Privacy<'_> {
     }
 }
 
-/// Of these fields, or with none of all that are tagged or look personal.
+/// Analyses the given fields, or if there are none, all that are tagged or look personal.
 pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>, SelectError> {
     let index = Index::new(ledger);
     let mut all = if fields.is_empty() { origins(&index, PII) } else { Vec::new() };
     for field in fields {
         let end = select::select(&index, field)?.end;
-        let own = ledger.dataset(&end.dataset).filter(|_| end.field.is_none());
-        let mut ends: Vec<_> =
-            own.into_iter().flat_map(|dataset| candidates(dataset, PII)).collect();
-        ends.extend(
-            own.iter()
-                .filter(|_| ends.is_empty())
-                .flat_map(|own| &own.fields)
-                .map(|one| (End::of(&end.dataset, &one.name), true))
-                .collect::<Vec<_>>(),
-        );
-        ends.extend(own.is_none().then_some((end, true)));
+        let ends = match ledger.dataset(&end.dataset) {
+            Some(dataset) if end.field.is_none() => {
+                let mut ends = candidates(dataset, PII);
+                if ends.is_empty() {
+                    for one in &dataset.fields {
+                        ends.push((End::of(&end.dataset, &one.name), true));
+                    }
+                }
+                ends
+            }
+            _ => vec![(end, true)],
+        };
         all.extend(ends.iter().map(|(end, is_confirmed)| Origin {
             is_confirmed: *is_confirmed,
             places: spread::from(&index, end, &|end| !is_cleared(ledger, end)),
@@ -98,17 +99,18 @@ fn is_cleared(ledger: &Ledger, end: &End) -> bool {
     stated::field(ledger, end).is_some_and(|field| Said::from(field).is_cleared())
 }
 
-/// Each with whether it is confirmed. In a dataset that has the tag, a name is enough.
+/// The fields that may have the tag, each with whether that is confirmed. A tag on the dataset
+/// confirms a personal-looking name.
 fn candidates(dataset: &Dataset, tag: &str) -> Vec<(End, bool)> {
-    let (is_pii, said) = (tag.eq_ignore_ascii_case(PII), Said::from(dataset).is_tagged(tag));
+    let is_pii = tag.eq_ignore_ascii_case(PII);
+    let dataset_tag = Said::from(dataset).is_tagged(tag);
     let is_open = !Said::from(dataset).is_cleared() && dataset.kind != Kind::Log;
     let candidate = |field: &crate::ledger::Field| {
         let is_confirmed = match Said::from(field).is_tagged(tag) {
             Some(is_tagged) => is_tagged.then_some(true)?,
-            None if is_pii => {
-                (is_open && names::looks_personal(dataset, field)).then_some(said == Some(true))?
-            }
-            None => said.filter(|is_tagged| *is_tagged)?,
+            None if is_pii => (is_open && names::looks_personal(dataset, field))
+                .then_some(dataset_tag == Some(true))?,
+            None => dataset_tag.filter(|is_tagged| *is_tagged)?,
         };
         Some((End::of(&dataset.id, &field.name), is_confirmed))
     };
@@ -117,18 +119,20 @@ fn candidates(dataset: &Dataset, tag: &str) -> Vec<(End, bool)> {
 
 pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     let ledger = index.ledger;
-    // A request keeps nothing, so it is only the origin of what does not pass through a store.
+    // A request stores nothing, so it is an origin only for values that do not pass through a store.
     let rank = |(end, is_confirmed): &(End, bool)| {
         (!is_confirmed, index.kind(end) == Some(Kind::Endpoint))
     };
     let mut all: Vec<_> =
         ledger.datasets.iter().flat_map(|dataset| candidates(dataset, tag)).collect();
     all.sort_by_key(rank);
-    let (mut found, mut covered, mut starts) =
-        (Vec::new(), FxHashSet::default(), FxHashSet::<End>::default());
+    let mut found = Vec::new();
+    let mut covered = FxHashSet::default();
+    let mut starts = FxHashSet::<End>::default();
     for peers in all.chunk_by(|a, b| rank(a) == rank(b)) {
-        let ((is_proposed, is_request), fed) = (rank(&peers[0]), fed_by(index, peers));
-        // Those that feed each other in a ring come last, and the first of them stands for the rest.
+        let (is_proposed, is_request) = rank(&peers[0]);
+        let fed = fed_by(index, peers);
+        // Fields fed by a peer come last. In a cycle, the first field becomes the origin of the rest.
         let (first, last): (Vec<_>, Vec<_>) = peers.iter().partition(|(end, _)| !fed.contains(end));
         for (end, _) in first.into_iter().chain(last) {
             if covered.contains(end) {
@@ -146,19 +150,18 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
                     .map(|place| place.end.clone()),
             );
             starts.insert(end.clone());
-            found.extend(
-                (!(is_request && is_proposed) || places.len() > 1)
-                    .then_some(Origin { is_confirmed: !is_proposed, places }),
-            );
+            if !(is_request && is_proposed) || places.len() > 1 {
+                found.push(Origin { is_confirmed: !is_proposed, places });
+            }
         }
     }
     found
 }
 
-/// All that the values of these reach as they are.
+/// The places that the values of `starts` reach in raw form.
 fn fed_by(index: &Index, starts: &[(End, bool)]) -> FxHashSet<End> {
-    let (mut seen, mut todo) =
-        (FxHashSet::default(), Vec::from_iter(starts.iter().map(|(end, _)| end.clone())));
+    let mut seen = FxHashSet::default();
+    let mut todo = Vec::from_iter(starts.iter().map(|(end, _)| end.clone()));
     while let Some(end) = todo.pop() {
         let edges = index.onward(&end).filter(|edge| {
             edge.role == Role::Direct && spread::after(Form::Raw, edge) == Form::Raw
@@ -174,15 +177,17 @@ pub(super) fn copies_of<'l>(index: &Index<'l>, end: &End) -> Vec<Copy<'l>> {
     copies(index, &[Origin { is_confirmed: true, places: spread::from(index, end, &|_| true) }])
 }
 
-/// A place that the value reaches in several forms is listed in the most telling.
+/// A place that the value reaches in several forms is listed once, in the least protected form.
 pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<'l>> {
-    let (mut all, mut known_keys) = (Vec::new(), FxHashMap::default());
+    let mut all = Vec::new();
+    let mut known_keys = FxHashMap::default();
     for origin in origins {
-        let (places, start) = (&origin.places, origin.end());
+        let places = &origin.places;
+        let start = origin.end();
         let keys = known_keys.entry(&start.dataset).or_insert_with(|| keys(index, &start.dataset));
-        let mut plainest = FxHashMap::<_, Form>::default();
-        for place in places.iter() {
-            _ = plainest
+        let mut least_protected = FxHashMap::<_, Form>::default();
+        for place in places {
+            least_protected
                 .entry(&place.end)
                 .and_modify(|form| *form = place.form.min(*form))
                 .or_insert(place.form);
@@ -193,7 +198,7 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<
             let Some(dataset) = index
                 .ledger
                 .dataset(&place.end.dataset)
-                .filter(|_| plainest[&place.end] == place.form)
+                .filter(|_| least_protected[&place.end] == place.form)
             else {
                 continue;
             };
@@ -239,7 +244,8 @@ fn keys(index: &Index, table: &Text) -> FxHashMap<Text, Vec<Text>> {
                 .map(|name| End::of(&dataset.id, name)),
         );
     }
-    let (mut keys, mut next) = (FxHashMap::<_, Vec<_>>::default(), 0);
+    let mut keys = FxHashMap::<_, Vec<_>>::default();
+    let mut next = 0;
     while let Some(end) = todo.get(next).cloned() {
         next += 1;
         let own = keys.entry(end.dataset.clone()).or_default();

@@ -1,4 +1,4 @@
-//! Which fields look personal by their names. That is a proposal, and never a finding of fact.
+//! Guesses from names which fields are personal. A guess stays unconfirmed until someone tags the field.
 
 use crate::analysis::meaning::{MEANING, words_of};
 use crate::analysis::types::{self, Family};
@@ -10,14 +10,15 @@ fn is_person(word: &str) -> bool {
 }
 
 pub fn looks_personal(dataset: &Dataset, field: &Field) -> bool {
-    let (known, words) = (&MEANING.personal, words_of(&field.name));
+    let known = &MEANING.personal;
+    let words = words_of(&field.name);
     let ending = |list: &crate::analysis::meaning::Words| {
         (words.len().saturating_sub(3)..words.len())
             .find(|&start| list.has(&words[start..].join("_")))
     };
     let (always, maybe) = (ending(&known.always), ending(&known.of_a_person));
     let Some(start) = always.or(maybe) else { return false };
-    // What holds a nested field says whose it is, as a dataset's name does.
+    // A nested field's parent says whose data it is, as a dataset's name does for a column.
     let holder = field
         .name
         .rsplit('.')

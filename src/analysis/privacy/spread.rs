@@ -13,25 +13,30 @@ use crate::ledger::{Class, Edge, End, Role, Transform};
 pub struct Reached<'l> {
     pub end: End,
     pub form: Form,
-    /// Of its surest path.
+    /// The class of the most certain path here.
     pub class: Class,
-    /// Each edge that brings it, with where that comes from. The first is of its surest path.
+    /// Each edge that carries the value here, with the index of its source place. The first is on
+    /// the most certain path.
     pub arrivals: Vec<(usize, &'l Edge)>,
 }
 
-/// The origin first, and each place after the one that its surest path comes from.
+/// The places that a value reaches: the origin first, and each other place after its parent on the
+/// most certain path.
 pub fn from<'l>(
     index: &Index<'l>,
     origin: &End,
     may_enter: &dyn Fn(&End) -> bool,
 ) -> Vec<Reached<'l>> {
-    let (mut all, mut places) = (Vec::<Reached>::new(), FxHashMap::<_, usize>::default());
+    let mut all = Vec::<Reached>::new();
+    let mut places = FxHashMap::<_, usize>::default();
     let mut hops = vec![(origin.clone(), Form::Raw, None::<(usize, &Edge)>)];
     let mut heap = BinaryHeap::from([(Class::Verified, Reverse(0))]);
     while let Some((class, Reverse(hop))) = heap.pop() {
         let (end, form, arrival) = hops[hop].clone();
         if let Some(&known) = places.get(&(end.clone(), form)) {
-            all[known].arrivals.extend(arrival.filter(|_| known > 0));
+            if known > 0 {
+                all[known].arrivals.extend(arrival);
+            }
             continue;
         }
         for edge in index.onward(&end).filter(|edge| edge.role == Role::Direct) {
@@ -58,7 +63,7 @@ pub fn path<'l>(all: &[Reached<'l>], place: usize) -> Vec<&'l Edge> {
     edges
 }
 
-/// Where it is not sure that a step hides the value, it is taken not to.
+/// The form of a value after an edge. If unsure, assumes that the edge does not protect the value.
 pub fn after(form: Form, edge: &Edge) -> Form {
     let expressions = || edge.evidence.iter().filter_map(|step| step.expression.as_deref());
     let summarises = |text: &str| {

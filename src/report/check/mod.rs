@@ -18,7 +18,7 @@ use crate::analysis::select::label;
 use crate::ledger::Position;
 use crate::ledger::policy::Severity;
 
-/// Findings of one rule that text and Markdown show.
+/// How many findings are shown: for each rule in text, and in total in Markdown.
 const SHOWN: usize = 25;
 
 fn summary(verdict: &Verdict) -> String {
@@ -42,11 +42,11 @@ fn summary(verdict: &Verdict) -> String {
     }
 }
 
-/// What is said after the message, by its label.
+/// The labelled notes that follow a finding's message.
 fn notes(verdict: &Verdict, finding: &Finding) -> Vec<(&'static str, String)> {
-    let stops =
+    let ends =
         finding.path.iter().map(|edge| &edge.from).chain(finding.path.last().map(|edge| &edge.to));
-    let path = stops
+    let path = ends
         .filter(|_| finding.path.len() > 1)
         .map(|end| label(verdict.ledger, end))
         .collect::<Vec<_>>()
@@ -68,8 +68,8 @@ pub fn write(
 ) {
     for group in verdict.findings.chunk_by(|a, b| (a.level, a.rule) == (b.level, b.rule)) {
         page.list(group, (SHOWN, all), |page, finding| {
-            let (style, at) =
-                (if finding.level == Severity::Error { BAD } else { WARN }, &finding.at);
+            let style = if finding.level == Severity::Error { BAD } else { WARN };
+            let at = &finding.at;
             let margin = " ".repeat(at.line.to_string().len());
             page.spans(&[
                 (style.bold(), &format!("{}[{}]", finding.level, finding.rule)),

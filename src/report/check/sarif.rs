@@ -7,7 +7,7 @@ use crate::analysis::select::label;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Edge, Position};
 
-/// GitHub takes no more.
+/// GitHub's limits on a SARIF upload.
 const MOST_RESULTS: usize = 25_000;
 const MOST_STEPS: usize = 1000;
 

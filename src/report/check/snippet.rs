@@ -1,10 +1,10 @@
-//! The source line of a finding, without what may be a value or a secret.
+//! The source line of a finding, with literals and possible secrets redacted.
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::ledger::{Ledger, Position};
 
-/// A line of data or of settings is never shown.
+/// Only these files are quoted: a line of data or settings is never shown.
 const CODE: [&str; 9] = [".sql", ".ksql", ".hql", ".ddl", ".psql", ".pgsql", ".py", ".rs", ".java"];
 /// Characters that are shown on each side of the place.
 const AROUND: usize = 70;
@@ -32,7 +32,7 @@ fn marked(
 ) -> Option<(String, String)> {
     let (place, _) = line.char_indices().nth(column.checked_sub(1)?)?;
     let (before, after) = line.split_at(place);
-    // In code, the place may be in a string of SQL, which is then read on as code is.
+    // In application code, the position may be inside a SQL string, whose rest is then treated as code.
     let (before, open) = hidden(before.trim_start(), Side::Before, is_code, is_name);
     let (after, _) = hidden(after, Side::After(open), is_code, is_name);
     let skipped = before.chars().count().saturating_sub(AROUND);
@@ -47,18 +47,20 @@ fn marked(
 #[derive(Clone, Copy)]
 enum Side {
     Before,
-    /// With the quote that is open at the place.
+    /// Holds the quote that is open at the marked position.
     After(Option<char>),
 }
 
-/// With `…` for strings that are no names and for long numbers, and no comment. Also gives the quote that is left open.
+/// Drops comments, and replaces long numbers and strings that are not names with `…`. Also returns
+/// any unclosed quote.
 fn hidden(
     mut rest: &str,
     side: Side,
     is_code: bool,
     is_name: &dyn Fn(&str) -> bool,
 ) -> (String, Option<char>) {
-    let (mut shown, is_before) = (String::new(), matches!(side, Side::Before));
+    let mut shown = String::new();
+    let is_before = matches!(side, Side::Before);
     let mut open = if let Side::After(open) = side { open } else { None };
     while let Some(next) = rest.chars().next() {
         let after = &rest[next.len_utf8()..];

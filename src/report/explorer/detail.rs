@@ -1,4 +1,4 @@
-//! What the explorer is told of one dataset.
+//! The explorer's JSON for one dataset.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,7 @@ pub struct Outline<'l> {
     name: &'l str,
     kind: Kind,
     system: &'l str,
-    /// Where it is defined.
+    /// The folder in which the dataset is defined.
     folder: &'l str,
     complete: bool,
     fields: Vec<&'l str>,
@@ -60,8 +60,9 @@ impl<'a, 'l> Details<'a, 'l> {
     }
 
     pub fn outline(&self, place: usize, part: usize) -> Outline<'l> {
-        let (dataset, names, [up, down]) =
-            (&self.index.ledger.datasets[place], &self.nodes.fields[place], &self.gaps[place]);
+        let dataset = &self.index.ledger.datasets[place];
+        let names = &self.nodes.fields[place];
+        let [up, down] = &self.gaps[place];
         let tags = |field: &'l Field| {
             stated::tags(field)
                 .into_iter()
@@ -88,7 +89,8 @@ impl<'a, 'l> Details<'a, 'l> {
     }
 
     pub fn of(&self, place: usize) -> Value {
-        let (dataset, [up, down]) = (&self.index.ledger.datasets[place], &self.gaps[place]);
+        let dataset = &self.index.ledger.datasets[place];
+        let [up, down] = &self.gaps[place];
         let mut texts = IndexSet::from_iter([Cow::from("")]);
         let edges = Value::from_iter(
             self.index
@@ -142,7 +144,7 @@ pub fn gap(gap: &&Gap) -> Value {
     json!({"at": gap.at, "code": gap.code, "message": gap.message, "next": gap.next, "dataset": gap.dataset})
 }
 
-/// Its notes, then its steps. A text goes by its place in `texts`, since files and expressions repeat.
+/// An edge's notes, then its steps. Strings are indexes into `texts`, since files and expressions repeat.
 fn hop<'l>(edge: &'l Edge, texts: &mut IndexSet<Cow<'l, str>, FxBuildHasher>) -> Value {
     let notes = [
         edge.by.as_ref().map(|job| format!("Made by {job}.")),
@@ -157,12 +159,12 @@ fn hop<'l>(edge: &'l Edge, texts: &mut IndexSet<Cow<'l, str>, FxBuildHasher>) ->
         notes.into_iter().flatten().map(|note: String| texts.insert_full(note.into()).0),
     );
     let step = |step: &'l Evidence| {
-        let said = [
+        let strings = [
             &*step.file,
             step.expression.as_deref().unwrap_or_default(),
             step.transform.map_or("", |own| own.as_str()),
         ];
-        let [file, expression, transform] = said.map(|text| texts.insert_full(text.into()).0);
+        let [file, expression, transform] = strings.map(|text| texts.insert_full(text.into()).0);
         json!([file, step.line, expression, transform])
     };
     Value::from_iter([notes].into_iter().chain(edge.evidence.iter().map(step)))

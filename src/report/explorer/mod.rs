@@ -21,7 +21,7 @@ use nodes::Nodes;
 
 /// A part is closed once it has this many edges and fields.
 const PART_RECORDS: usize = 8000;
-/// Parts stand in the page itself up to this size, so that a small site is one file.
+/// Parts are inlined in the page up to this size, so that a small site is one file.
 const INLINE_BYTES: usize = 4 << 20;
 const TOP_CAUSES: usize = 5;
 
@@ -40,10 +40,11 @@ struct Page {
     data: Vec<(String, String)>,
 }
 
-/// The page comes first.
+/// The explorer's files, with `index.html` first.
 pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated> {
     let ledger = verdict.ledger;
-    let (index, causes) = (Index::new(ledger), gaps::by_cause(ledger, &ledger.gaps));
+    let index = Index::new(ledger);
+    let causes = gaps::by_cause(ledger, &ledger.gaps);
     let nodes = Nodes::new(&index);
     let details = Details::new(&index, &nodes, verdict);
     let part_of = parts(&index);
@@ -77,8 +78,9 @@ pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated
         ("findings", script_safe(&findings)),
         ("personal", script_safe(&origins(privacy, &nodes))),
     ];
-    let (mut data, mut files, mut room) =
-        (vec![("core".into(), script_safe(&core))], Vec::new(), INLINE_BYTES);
+    let mut data = vec![("core".into(), script_safe(&core))];
+    let mut files = Vec::new();
+    let mut room = INLINE_BYTES;
     for (name, json) in lists
         .map(|(name, json)| (name.into(), json))
         .into_iter()
@@ -184,7 +186,7 @@ fn origins(privacy: &Privacy, nodes: &Nodes) -> Vec<Value> {
     groups.into_iter().map(origin).collect()
 }
 
-/// With no `<`, nothing in it can end a script element.
+/// JSON with `<` escaped, so that it cannot end a script element.
 fn script_safe(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default().replace('<', "\\u003c")
 }

@@ -1,4 +1,4 @@
-//! Numbers each dataset, and after it each of its fields.
+//! Assigns the explorer's node ids: each dataset, followed by its fields.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -7,16 +7,16 @@ use crate::analysis::{Direction, Index};
 use crate::ledger::End;
 
 pub struct Nodes<'l> {
-    /// Each dataset's place in the ledger, and its number.
+    /// Each dataset's index in the ledger, and its node id.
     datasets: FxHashMap<&'l str, (usize, usize)>,
-    /// With the members that only an edge names.
+    /// Each dataset's fields, including nested ones that only an edge names.
     pub fields: Vec<IndexSet<&'l str, FxBuildHasher>>,
 }
 
 impl<'l> Nodes<'l> {
     pub fn new(index: &Index<'l>) -> Self {
-        let (mut nodes, mut next) =
-            (Self { datasets: FxHashMap::default(), fields: Vec::new() }, 0);
+        let mut nodes = Self { datasets: FxHashMap::default(), fields: Vec::new() };
+        let mut next = 0;
         for (place, dataset) in index.ledger.datasets.iter().enumerate() {
             let named = [Direction::Up, Direction::Down].into_iter().flat_map(|side| {
                 index
@@ -33,7 +33,7 @@ impl<'l> Nodes<'l> {
         nodes
     }
 
-    /// That of the field, or else of the nearest that holds it, or else of the dataset.
+    /// The id of the field, or else of its nearest parent field, or else of the dataset.
     pub fn of(&self, end: &End) -> Option<usize> {
         let &(place, first) = self.datasets.get(&*end.dataset)?;
         let mut paths =

@@ -11,7 +11,7 @@ use crate::ledger::{End, GENERATED, Ledger, Role, Text};
 use crate::report::markup::tagless;
 use crate::report::words;
 
-/// The same in every export, so that a tool can merge a later one into its model.
+/// An id that is stable across exports, so that a tool can merge a later one into its model.
 fn id<'p>(sort: &str, parts: impl IntoIterator<Item = &'p str>) -> String {
     format!("{sort}-{:032x}", xxh3_128(Vec::from_iter(parts).join("\0").as_bytes()))
 }
@@ -31,7 +31,7 @@ fn element(kind: &str, id: String, name: &str, about: &str) -> String {
     format!("<element identifier=\"{id}\" xsi:type=\"{kind}\">{}</element>", texts(name, about))
 }
 
-/// `kind` is its attributes.
+/// `kind` holds the XML attributes that give the relationship's type.
 fn relationship(kind: &str, [source, target]: [String; 2], name: &str, about: &str) -> String {
     let id = id("relation", [kind, &source, &target, name]);
     format!(
@@ -41,8 +41,9 @@ fn relationship(kind: &str, [source, target]: [String; 2], name: &str, about: &s
 }
 
 pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (jobs, doubts, fields) =
-        (super::jobs(ledger), super::doubts(ledger), super::fields(ledger));
+    let jobs = super::jobs(ledger);
+    let doubts = super::doubts(ledger);
+    let fields = super::fields(ledger);
     let function = |&(dataset, maker): &(&Text, &Text)| id("job", [&**dataset, maker]);
     let whole = |dataset: &Text| object(&End::whole(dataset));
 
@@ -62,10 +63,8 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
     let systems = BTreeSet::from_iter(ledger.datasets.iter().map(|dataset| &*dataset.system));
     let owners = BTreeSet::from_iter(ledger.datasets.iter().flat_map(|dataset| &dataset.owners));
     let datasets = ledger.datasets.iter().map(|dataset| {
-        let (gaps, about) = (
-            words::count(doubts(&dataset.id), "gap"),
-            dataset.description.as_deref().unwrap_or_default(),
-        );
+        let gaps = words::count(doubts(&dataset.id), "gap");
+        let about = dataset.description.as_deref().unwrap_or_default();
         element(
             "DataObject",
             whole(&dataset.id),
@@ -131,7 +130,7 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
     writeln!(out, "</model>")
 }
 
-/// An empty list is not allowed.
+/// Writes nothing for an empty list, which the schema forbids.
 fn list(out: &mut dyn Write, tag: &str, lines: impl Iterator<Item = String>) -> io::Result<()> {
     let mut lines = lines.peekable();
     if lines.peek().is_none() {

@@ -1,4 +1,4 @@
-//! A row for each edge.
+//! The CSV export, with a row for each edge.
 
 use std::io::{self, Write};
 

@@ -10,17 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ledger::{Class, Edge, End, Field, Ledger, Text};
 
-/// A catalog would show an `unknown` candidate as a fact.
+/// `unknown` edges are left out, because a data catalog would show them as facts.
 fn is_claim(edge: &Edge) -> bool {
     edge.class > Class::Unknown
 }
 
-/// What makes a hop: its job, or else its file.
+/// The name of an edge's job, or else its file.
 fn maker(edge: &Edge) -> &Text {
     edge.by.as_ref().or(edge.evidence.last().map(|step| &step.file)).unwrap_or(&edge.to.dataset)
 }
 
-/// The claims, by the dataset that they write and by what makes them.
+/// The exportable edges, by target dataset and job name.
 fn jobs(ledger: &Ledger) -> BTreeMap<(&Text, &Text), Vec<&Edge>> {
     let mut jobs = BTreeMap::<_, Vec<_>>::new();
     for edge in ledger.edges.iter().filter(|edge| is_claim(edge)) {

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 use crate::address;
 use crate::ledger::{Dataset, Kind, Ledger};
 
-/// In the ledger's order, and no two alike. `given` has a URI for some systems; a path in it names the database.
+/// A unique (namespace, name) for each dataset, in ledger order. `given` has a URI for some
+/// systems; its path names the database.
 pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String)> {
     let mut taken = FxHashSet::default();
     let name = |dataset: &Dataset| {
@@ -27,8 +28,8 @@ fn split(uri: &str) -> (&str, &str) {
 }
 
 fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
-    let (own, name) =
-        (|scheme: &str| format!("{scheme}://{}", dataset.system), dataset.name.to_string());
+    let own = |scheme: &str| format!("{scheme}://{}", dataset.system);
+    let name = dataset.name.to_string();
     match dataset.kind {
         Kind::Table | Kind::View => table(ledger, dataset, uri),
         Kind::Topic => (uri.map_or(own("kafka"), String::from), name),
@@ -44,14 +45,15 @@ fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String)
 }
 
 fn table(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
-    // A system that only a connector names goes by its engine. Streams have no tables of their own.
+    // A system that only a connector names is named after its engine. Streaming dialects have no
+    // tables of their own.
     let own = ledger.pending.dialects.get(&dataset.system).into_iter().flatten();
-    let spoken = own
+    let used_dialect = own
         .chain(ledger.coverage.dialects.iter().map(|used| &used.name))
         .find(|name| !["ksql", "flink"].contains(&&***name));
     let dialect = address::engine(&dataset.system)
         .map(|(name, _)| name)
-        .or(spoken)
+        .or(used_dialect)
         .map_or("sql", |name| name);
     let engine =
         address::engine(uri.and_then(|uri| uri.split([':', '/']).next()).unwrap_or(dialect))
@@ -63,9 +65,11 @@ fn table(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, Stri
     let (namespace, path) = uri.map_or((&*guessed, ""), split);
     // The given path, and then the usual schema, supply the qualifiers that a name lacks.
     let mut qualifiers: Vec<_> = path.split(['/', '.']).filter(|part| !part.is_empty()).collect();
-    qualifiers.extend(
-        engine.and_then(|engine| engine.schema.as_deref()).filter(|_| qualifiers.len() == 1),
-    );
+    if qualifiers.len() == 1
+        && let Some(schema) = engine.and_then(|engine| engine.schema.as_deref())
+    {
+        qualifiers.push(schema);
+    }
     qualifiers.truncate(qualifiers.len().saturating_sub(dataset.name.matches('.').count()));
     qualifiers.push(&dataset.name);
     (namespace.into(), qualifiers.join("."))

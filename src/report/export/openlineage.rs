@@ -42,14 +42,15 @@ struct Exporter<'l> {
 
 pub fn write(ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
     let exporter = Exporter { ledger, names: namespace::names(ledger, settings.namespaces) };
-    let (index, doubts) = (Index::new(ledger), super::doubts(ledger));
+    let index = Index::new(ledger);
+    let doubts = super::doubts(ledger);
     for dataset in &ledger.datasets {
-        let claims = |side| {
+        let exportable = |side| {
             index.of_dataset(&dataset.id, side).iter().copied().filter(|edge| is_claim(edge))
         };
-        let edges: Vec<_> = claims(Direction::Up).collect();
-        // One that is only read is described where it is read.
-        if edges.is_empty() && claims(Direction::Down).next().is_some() {
+        let edges: Vec<_> = exportable(Direction::Up).collect();
+        // A dataset that is only read appears as an input of other events.
+        if edges.is_empty() && exportable(Direction::Down).next().is_some() {
             continue;
         }
         let mut output = exporter.dataset(dataset, doubts(&dataset.id));
@@ -85,7 +86,8 @@ fn event(
     let name =
         if dataset.kind.is_table() { name.into() } else { format!("{} {name}", dataset.kind) };
     event["job"] = json!({"namespace": "fieldtrace", "name": format!("{}/{name}", dataset.system)});
-    (event["inputs"], event["outputs"]) = (inputs.into(), vec![output].into());
+    event["inputs"] = inputs.into();
+    event["outputs"] = vec![output].into();
     if !settings.is_static {
         let engine = json!({"name": "fieldtrace", "version": Stamp::VERSION});
         let read: Vec<_> = ledger.stamps.iter().map(words::stamp).collect();
@@ -99,7 +101,7 @@ fn event(
     event
 }
 
-/// Of version 8, which is made from a digest: the same event is the same run.
+/// A version 8 UUID made from the event's digest, so that the same event gets the same run id.
 fn uuid(event: &Value) -> String {
     let bits = xxh3_128(&serde_json::to_vec(event).unwrap_or_default()) & !(0xf << 76 | 0x3 << 62)
         | 0x8 << 76
@@ -141,17 +143,18 @@ impl Exporter<'_> {
                 .or_default()
                 .push(transformation(edge));
         }
-        let (mut fields, mut whole) = (Map::new(), Value::Array(Vec::new()));
+        let mut fields = Map::new();
+        let mut whole = Value::Array(Vec::new());
         for (target, sources) in targets {
             let inputs = Value::from_iter(sources.into_iter().map(|(from, transformations)| {
                 let mut input = self.named(&from.dataset);
-                (input["field"], input["transformations"]) =
-                    (json!(from.field), transformations.into());
+                input["field"] = json!(from.field);
+                input["transformations"] = transformations.into();
                 input
             }));
             match target {
                 Some(name) => {
-                    _ = fields.insert(name.to_string(), Value::from_iter([("inputFields", inputs)]))
+                    fields.insert(name.to_string(), Value::from_iter([("inputFields", inputs)]));
                 }
                 None => whole = inputs,
             }

@@ -28,8 +28,9 @@ fn qualified(name: &str) -> Value {
 }
 
 pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
-    let (jobs, doubts, fields) =
-        (super::jobs(ledger), super::doubts(ledger), super::fields(ledger));
+    let jobs = super::jobs(ledger);
+    let doubts = super::doubts(ledger);
+    let fields = super::fields(ledger);
     let owned = ledger
         .datasets
         .iter()

@@ -20,7 +20,7 @@ use crate::report::words::{count, shorten, some};
 
 const CHANGES: usize = 8;
 const ROWS: usize = 8;
-/// The datasets that are named in the part that is folded away.
+/// How many datasets the collapsed section names.
 const FOLDED: usize = 100;
 const NODES: usize = 12;
 
@@ -50,10 +50,11 @@ fn limited(lines: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<Str
     lines.take(most).chain(more).collect()
 }
 
-pub fn comment(impact: &Impact, is_supposed: bool) -> String {
+pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
     let hits = hits(impact);
     let row = |hit: &Hit| {
-        let (one, owners) = (hit.first, impact.owners(&hit.first.end));
+        let one = hit.first;
+        let owners = impact.owners(&hit.first.end);
         let effect = if one.effect == Effect::Breaks { "**breaks**" } else { "may differ" };
         let doubt = if one.class < crate::ledger::Class::Verified {
             format!(" ({})", one.class)
@@ -80,7 +81,7 @@ pub fn comment(impact: &Impact, is_supposed: bool) -> String {
     };
     let (near, other_gaps) = near_gaps(impact, false);
     let comment = Comment {
-        headline: if is_supposed { outcome(impact, &hits) } else { headline(impact, &hits) },
+        headline: if is_hypothetical { outcome(impact, &hits) } else { headline(impact, &hits) },
         changes: limited(edits(impact).iter().map(|group| change(group)), CHANGES),
         diagram: diagram(impact, &hits),
         affected: if hits.is_empty() {
@@ -105,17 +106,20 @@ pub fn comment(impact: &Impact, is_supposed: bool) -> String {
 }
 
 fn change(group: &[&Change]) -> String {
-    let (first, (what, has_more)) = (group[0], happening(group[0], quoted));
+    let first = group[0];
+    let (what, has_more) = happening(group[0], quoted);
     let weight =
         if first.weight == Weight::Breaking { "**breaking**" } else { first.weight.as_str() };
     let at =
         first.at.as_ref().map(|at| format!(" ({})", quoted(&at.to_string()))).unwrap_or_default();
     let mut line = format!("{weight}: {} {what}{at}", subjects(group, 4, quoted));
-    for (word, texts) in ["was", "now"]
-        .into_iter()
-        .zip(contrast(first))
-        .filter(|(_, texts)| has_more && !texts.is_empty())
-    {
+    if !has_more {
+        return line;
+    }
+    for (word, texts) in ["was", "now"].into_iter().zip(contrast(first)) {
+        if texts.is_empty() {
+            continue;
+        }
         _ = write!(line, "\n  - {word} {}", some(texts.iter().map(|text| quoted(text)), 2));
     }
     line
@@ -134,7 +138,7 @@ fn tally(impact: &Impact, hits: &[Hit]) -> String {
     )
 }
 
-/// Those who own the worst and the most come first.
+/// The owners to notify, by worst effect and then by number of datasets.
 fn owners(impact: &Impact, hits: &[Hit]) -> String {
     let mut all = IndexMap::<Text, (Effect, usize)>::new();
     for hit in hits {
@@ -150,9 +154,10 @@ fn owners(impact: &Impact, hits: &[Hit]) -> String {
     )
 }
 
-/// The paths to the first that are affected, by dataset. A dotted arrow skips some.
+/// A diagram of the paths to the first affected datasets. A dotted arrow skips part of a path.
 fn diagram(impact: &Impact, hits: &[Hit]) -> String {
-    let (mut nodes, mut arrows) = (IndexSet::<&Text>::new(), IndexSet::new());
+    let mut nodes = IndexSet::<&Text>::new();
+    let mut arrows = IndexSet::new();
     for hit in hits.iter().take(ROWS) {
         let mut path: Vec<_> = hit.first.path.iter().map(|end| &end.dataset).collect();
         path.dedup();
@@ -192,7 +197,7 @@ fn diagram(impact: &Impact, hits: &[Hit]) -> String {
             escape(&shorten(&dataset(impact, &End::whole(id), str::to_owned), 60))
         );
     }
-    for (from, to, skips) in arrows.iter() {
+    for (from, to, skips) in &arrows {
         _ = writeln!(text, "  n{from} {} n{to}", if *skips { "-.->" } else { "-->" });
     }
     text + "  classDef changed fill:#dbeafe,stroke:#1d4ed8,color:#111\n  classDef breaks fill:#fee2e2,stroke:#b91c1c,color:#111\n  classDef differs fill:#fef9c3,stroke:#a16207,color:#111\n"

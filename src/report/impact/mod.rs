@@ -78,9 +78,9 @@ fn kind(impact: &Impact, end: &End) -> Option<Kind> {
     impact.holder(&end.dataset).dataset(&end.dataset).map(|dataset| dataset.kind)
 }
 
-/// What one effect does to one dataset.
+/// The parts of one dataset that have the same effect.
 struct Hit<'i> {
-    /// The one whose path is shown.
+    /// The first affected place, whose path is shown.
     first: &'i Affected,
     is_whole: bool,
     fields: Vec<&'i Text>,
@@ -88,10 +88,8 @@ struct Hit<'i> {
 
 impl Hit<'_> {
     fn parts(&self, most: usize, show: impl Fn(&str) -> String) -> String {
-        let (fields, whole) = (
-            some(self.fields.iter().map(|name| show(name)), most),
-            if self.first.effect == Effect::Breaks { "as a whole" } else { "rows" },
-        );
+        let fields = some(self.fields.iter().map(|name| show(name)), most);
+        let whole = if self.first.effect == Effect::Breaks { "as a whole" } else { "rows" };
         match (self.is_whole, self.fields.is_empty()) {
             (true, true) => whole.into(),
             (true, false) => format!("{whole}; {fields}"),
@@ -115,7 +113,7 @@ fn hits<'i>(impact: &'i Impact) -> Vec<Hit<'i>> {
     all.into_values().collect()
 }
 
-/// The changes that someone has made. Those of one kind to one dataset stand together, if they say the same.
+/// The changes that are not inherited, grouped where kind, dataset and description are the same.
 fn edits<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
     let mut all = IndexMap::<_, Vec<_>>::new();
     for one in impact.diff.changes.iter().filter(|one| one.inherited.is_none()) {
@@ -138,7 +136,7 @@ fn subjects(group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> St
     some(group.iter().enumerate().map(name), most)
 }
 
-/// What has happened, in a few words, and whether that leaves out the old and the new expressions.
+/// A short description of a change, and whether the old and new expressions still need showing.
 fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
     let (old, new) = (
         some(change.old.iter().map(|text| show(text)), 4),
@@ -167,7 +165,7 @@ fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
     (text, false)
 }
 
-/// The old and the new expressions. Of a long pair, the start that both have is left out.
+/// The old and the new expressions, without a long common prefix.
 fn contrast(change: &Change) -> [Vec<String>; 2] {
     const CONTEXT: usize = 30;
     let shared = match (&change.old[..], &change.new[..]) {
@@ -181,13 +179,13 @@ fn contrast(change: &Change) -> [Vec<String>; 2] {
     [&change.old, &change.new].map(|side| side.iter().map(shown).collect())
 }
 
-/// The gaps that are known to be near the change, and a sentence on the many that could concern anything.
+/// The gaps to list, and a sentence that replaces the unscoped ones if there are many.
 fn near_gaps<'l>(impact: &Impact<'l>, all: bool) -> (Vec<&'l Gap>, String) {
-    let (blind, near): (Vec<&Gap>, _) = impact.gaps.iter().partition(|gap| is_blind(gap));
-    if all || blind.len() <= 3 {
+    let (unscoped, near): (Vec<&Gap>, _) = impact.gaps.iter().partition(|gap| is_blind(gap));
+    if all || unscoped.len() <= 3 {
         return (impact.gaps.clone(), String::new());
     }
-    let gaps = count(blind.len(), "gap");
+    let gaps = count(unscoped.len(), "gap");
     (near, format!("{gaps} elsewhere could hide a consumer of any dataset: see `fieldtrace gaps`."))
 }
 
@@ -236,7 +234,7 @@ fn outcome(impact: &Impact, hits: &[Hit]) -> String {
     }
 }
 
-/// The stops before the last, with the middle of a long path left out.
+/// The path to an affected place, without its last node. The middle of a long path is left out.
 fn route(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> String {
     let before = &one.path[..one.path.len().saturating_sub(1)];
     let mut names: Vec<_> = before.iter().map(|end| show(&short(impact, end))).collect();
@@ -246,7 +244,7 @@ fn route(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> Stri
     names.join(" → ")
 }
 
-/// With at most one qualifier.
+/// A label with at most one qualifier before the table's name.
 fn short(impact: &Impact, end: &End) -> String {
     let name = impact.holder(&end.dataset).name_of(&end.dataset);
     let is_table = kind(impact, end).is_some_and(Kind::is_table) && !name.contains('/');
@@ -259,7 +257,7 @@ fn short(impact: &Impact, end: &End) -> String {
     crate::analysis::select::label_as(own.map_or(&name[start..], |own| &own.name), end)
 }
 
-/// With its kind, where its name does not say what it is.
+/// A dataset's label, with its kind where the name alone does not show it.
 fn dataset(impact: &Impact, end: &End, show: impl Fn(&str) -> String) -> String {
     let name = show(&short(impact, &End::whole(&end.dataset)));
     match kind(impact, end) {

@@ -9,11 +9,12 @@ use crate::report::gaps;
 use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
 use crate::report::words::{count, shorten, some};
 
-/// `is_supposed` if the changes were only asked about.
-pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
-    let (hits, changes, most) =
-        (hits(impact), &impact.diff.changes, if all { usize::MAX } else { 4 });
-    if is_supposed {
+/// `is_hypothetical` is set for removals named on the command line, as opposed to a diff.
+pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool) {
+    let hits = hits(impact);
+    let changes = &impact.diff.changes;
+    let most = if all { usize::MAX } else { 4 };
+    if is_hypothetical {
         page.line(
             BOLD,
             &format!(
@@ -26,7 +27,8 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
         page.line(BOLD, &headline(impact, &hits));
         page.space();
         page.list(&edits(impact), (20, all), |page, group| {
-            let (first, (what, has_more)) = (group[0], happening(group[0], str::to_owned));
+            let first = group[0];
+            let (what, has_more) = happening(group[0], str::to_owned);
             let style = match first.weight {
                 Weight::Breaking => BAD,
                 Weight::Semantic => WARN,
@@ -39,10 +41,11 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
                 (PLAIN, &format!("  {what}  ")),
                 (DIM, &at),
             ]);
+            if !has_more {
+                return;
+            }
             let [old, new] = contrast(first);
-            for (sign, style, texts) in
-                [("-", BAD, &old), ("+", GOOD, &new)].into_iter().filter(|_| has_more)
-            {
+            for (sign, style, texts) in [("-", BAD, &old), ("+", GOOD, &new)] {
                 page.list(texts, (3, all), |page, text| {
                     page.line(style, &format!("          {sign} {text}"))
                 });
@@ -56,7 +59,8 @@ pub fn write(page: &mut Page, impact: &Impact, is_supposed: bool, all: bool) {
             if group[0].first.effect == Effect::Breaks { "breaks" } else { "may differ" },
         );
         page.list(group, (20, all), |page, hit: &Hit| {
-            let (one, parts) = (hit.first, hit.parts(most, str::to_owned));
+            let one = hit.first;
+            let parts = hit.parts(most, str::to_owned);
             let by = route(impact, one, str::to_owned);
             let cause = if by.is_empty() {
                 one.at.as_ref().map(ToString::to_string).unwrap_or_default()

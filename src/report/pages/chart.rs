@@ -11,7 +11,7 @@ use crate::report::words::{self, count, shorten};
 
 const MOST_NEIGHBOURS: usize = 15;
 const MOST_ARROWS: usize = 40;
-/// Escaped, the labels of the most arrows stay below what Mermaid takes.
+/// Keeps a chart of `MAX_ARROWS` arrows below Mermaid's size limit, even after escaping.
 const LONGEST_LABEL: usize = 56;
 
 #[derive(Default)]
@@ -23,14 +23,16 @@ struct Chart<'l> {
 impl<'l> Chart<'l> {
     fn node(&mut self, key: (&'l str, Option<&'l str>), text: &str) -> usize {
         let (number, is_new) = self.nodes.insert_full(key);
-        // The end of a long name tells it from its like.
+        // Keep the end of a long name, which is the part that distinguishes it.
         let start = text.char_indices().rev().nth(LONGEST_LABEL).map_or(0, |(at, _)| at);
         let text = escape(&if start > 0 { format!("…{}", &text[start..]) } else { text.into() });
-        self.lines.extend(is_new.then(|| format!("n{number}[\"{text}\"]")));
+        if is_new {
+            self.lines.push(format!("n{number}[\"{text}\"]"));
+        }
         number
     }
 
-    /// As sure as the weakest of its edges.
+    /// Adds one arrow for several edges, styled by their weakest class.
     fn arrow(&mut self, from: usize, to: usize, edges: &[&Edge], operation: Option<&str>) {
         let class = weakest(edges);
         let steers = edges.iter().all(|edge| edge.role == Role::Indirect).then_some("steers");
@@ -68,9 +70,9 @@ pub fn systems<'l>(ledger: &'l Ledger, edges: impl Iterator<Item = &'l Edge>) ->
         chart.arrow(from, to, edges, None);
     }
     let more = flows.len().saturating_sub(MOST_ARROWS);
-    chart
-        .lines
-        .extend((more > 0).then(|| format!("more([\"{} not drawn\"])", count(more, "flow"))));
+    if more > 0 {
+        chart.lines.push(format!("more([\"{} not drawn\"])", count(more, "flow")));
+    }
     chart.finish()
 }
 
@@ -96,10 +98,14 @@ pub fn neighbourhood(
             chart.arrow(ends[0], ends[1], edges, None);
         }
         let more = near.len().saturating_sub(MOST_NEIGHBOURS);
-        let more = (more > 0).then(|| format!("more{side}([\"{}\"])", count(more, "more dataset")));
-        for node in
-            more.into_iter().chain(has_gaps[side].then(|| format!("gap{side}{{{{\"gap\"}}}}")))
-        {
+        let mut extra_nodes = Vec::new();
+        if more > 0 {
+            extra_nodes.push(format!("more{side}([\"{}\"])", count(more, "more dataset")));
+        }
+        if has_gaps[side] {
+            extra_nodes.push(format!("gap{side}{{{{\"gap\"}}}}"));
+        }
+        for node in extra_nodes {
             chart.lines.push(if side == 0 {
                 format!("{node} -.- n{own}")
             } else {
@@ -115,8 +121,11 @@ pub fn neighbourhood(
 
 /// `None` if there are too many edges to read.
 pub fn fields<'l>(ledger: &Ledger, dataset: &Dataset, edges: &[&'l Edge]) -> Option<String> {
+    if edges.len() > MOST_ARROWS {
+        return None;
+    }
     let mut chart = Chart::default();
-    for &edge in edges.iter().filter(|_| edges.len() <= MOST_ARROWS) {
+    for &edge in edges {
         let [from, to] = [&edge.from, &edge.to].map(|end: &'l End| {
             let own = end.field.as_deref().filter(|_| end.dataset == dataset.id);
             chart.node(

@@ -22,13 +22,13 @@ const BLIND: &str =
 struct Site<'l> {
     has_blind_gaps: bool,
     index: Index<'l>,
-    /// Of each dataset that has a page, by its id.
+    /// The path of each dataset's page, by dataset id.
     paths: FxHashMap<&'l str, String>,
     gaps: Vec<[Vec<&'l Gap>; 2]>,
     contracts: Vec<Vec<(&'l Contract, &'l Bound)>>,
 }
 
-/// The index comes first.
+/// The Markdown files, with `index.md` first.
 pub fn files(ledger: &Ledger, datasets: &[&Dataset]) -> Vec<Generated> {
     let index = Index::new(ledger);
     let site = Site {
@@ -65,16 +65,20 @@ impl Site<'_> {
     fn contents(&self, datasets: &[&Dataset]) -> String {
         let ledger = self.index.ledger;
         let mut systems = BTreeMap::<_, Vec<_>>::new();
-        for &dataset in datasets.iter() {
+        for &dataset in datasets {
             systems.entry(&*dataset.system).or_default().push(dataset);
         }
         let mut text = String::from(
             "# Data lineage\n\nRead from source by fieldtrace. A page lists the gaps that may hide more of its dataset's lineage.\n",
         );
-        text.extend(self.has_blind_gaps.then(|| format!("\n{BLIND}\n")));
+        if self.has_blind_gaps {
+            text += &format!("\n{BLIND}\n");
+        }
         let incoming =
             datasets.iter().flat_map(|dataset| self.index.of_dataset(&dataset.id, Direction::Up));
-        text.extend(chart::systems(ledger, incoming.copied()).map(|chart| format!("\n{chart}")));
+        if let Some(chart) = chart::systems(ledger, incoming.copied()) {
+            text += &format!("\n{chart}");
+        }
         for (system, mut datasets) in systems {
             datasets.sort_by_key(|dataset| &dataset.name);
             let row = |dataset: &&Dataset| {

@@ -13,7 +13,8 @@ use crate::report::words::{self, some};
 
 impl<'l> Site<'l> {
     pub fn page(&self, dataset: &Dataset) -> String {
-        let (ledger, gaps) = (self.index.ledger, self.gaps_of(dataset));
+        let ledger = self.index.ledger;
+        let gaps = self.gaps_of(dataset);
         let neighbours: Neighbours =
             [Direction::Up, Direction::Down].map(|side| self.neighbours(dataset, side));
         let incoming = self.index.of_dataset(&dataset.id, Direction::Up);
@@ -72,11 +73,16 @@ impl<'l> Site<'l> {
             ),
         ];
         let mut text = format!("# {}\n", code(&dataset.name));
-        for (title, blocks) in
-            parts.into_iter().filter(|(_, blocks)| blocks.iter().any(Option::is_some))
-        {
-            text.extend((!title.is_empty()).then(|| format!("\n## {title}\n")));
-            text.extend(blocks.into_iter().flatten().map(|block| format!("\n{block}")));
+        for (title, blocks) in parts {
+            if blocks.iter().all(Option::is_none) {
+                continue;
+            }
+            if !title.is_empty() {
+                text += &format!("\n## {title}\n");
+            }
+            for block in blocks.into_iter().flatten() {
+                text += &format!("\n{block}");
+            }
         }
         text + "\n[All datasets](../index.md)\n"
     }

@@ -9,7 +9,7 @@ const LONGEST: usize = 80;
 /// Windows keeps these for devices, with any digit and extension.
 const RESERVED: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
 
-/// `system/name.md`. Where names would meet, each gets a digest of its id.
+/// `system/name.md` for each dataset id. Paths that would collide get a digest of the id.
 pub fn of<'l>(ledger: &Ledger, datasets: &[&'l Dataset]) -> FxHashMap<&'l str, String> {
     let plain = |dataset: &Dataset| {
         format!("{}/{}", slug(&dataset.system).replace('.', "-"), slug(&dataset.name))

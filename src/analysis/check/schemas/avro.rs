@@ -6,7 +6,7 @@ use super::{Fault, path};
 use crate::ledger::Text;
 use crate::ledger::schema::Avro;
 
-/// What a written type may also be read as.
+/// The types that each writer type can be promoted to.
 const PROMOTIONS: [(&str, &[&str]); 5] = [
     ("int", &["long", "float", "double"]),
     ("long", &["float", "double"]),
@@ -22,7 +22,7 @@ pub fn faults(reader: &[Avro], writer: &[Avro]) -> Vec<Fault> {
 struct Resolution<'s> {
     reader: &'s [Avro],
     writer: &'s [Avro],
-    /// Whether each pair resolves. One that is being worked out is taken to.
+    /// Whether each (reader, writer) pair resolves. A pair in progress is assumed to, which ends recursion.
     known: FxHashMap<(usize, usize), bool>,
 }
 
@@ -38,7 +38,7 @@ fn spelled(one: &Avro) -> &str {
     }
 }
 
-/// Namespaces do not count.
+/// Whether the reader's name or one of its aliases is the writer's name, ignoring namespaces.
 fn is_called(reader: &[Text], writer: &[Text]) -> bool {
     let last = |name: &Text| name.rsplit('.').next().map(String::from);
     reader.iter().any(|own| writer.first().is_some_and(|name| last(name) == last(own)))
@@ -50,7 +50,7 @@ impl Resolution<'_> {
             return Vec::new();
         };
         if let Some(&resolves) = self.known.get(&(reader, writer)) {
-            return Vec::from_iter((!resolves).then(|| mismatch(read, written, at)));
+            return if resolves { Vec::new() } else { vec![mismatch(read, written, at)] };
         }
         self.known.insert((reader, writer), true);
         let faults = self.compare(reader, (read, written), writer, at);
@@ -72,7 +72,7 @@ impl Resolution<'_> {
             (Avro::Union(branches), _) => {
                 let mut tried: Vec<_> =
                     branches.iter().map(|&branch| (branch, self.of(branch, writer, at))).collect();
-                // The branch of the same name says best what is wrong.
+                // If no branch resolves, the one with the writer's type name gives the best message.
                 let best = tried.iter().position(|(_, faults)| faults.is_empty()).or_else(|| {
                     tried.iter().position(|(branch, _)| {
                         self.reader.get(*branch).map(spelled) == Some(spelled(written))
@@ -98,13 +98,14 @@ impl Resolution<'_> {
             (Avro::Fixed { names, size }, Avro::Fixed { names: old, size: was })
                 if is_called(names, old) =>
             {
-                Vec::from_iter((size != was).then(|| {
-                    Fault::new(
-                        at,
-                        format!("the size of `{at}` differs"),
-                        "add a field of the new size",
-                    )
-                }))
+                if size == was {
+                    return Vec::new();
+                }
+                vec![Fault::new(
+                    at,
+                    format!("the size of `{at}` differs"),
+                    "add a field of the new size",
+                )]
             }
             (
                 Avro::Enum { names, symbols, has_default },
@@ -145,10 +146,8 @@ impl Resolution<'_> {
 }
 
 fn mismatch(read: &Avro, written: &Avro, at: &str) -> Fault {
-    let (what, is_named) = (
-        if at.is_empty() { "the record".into() } else { format!("`{at}`") },
-        matches!(read, Avro::Record { .. } | Avro::Enum { .. } | Avro::Fixed { .. }),
-    );
+    let what = if at.is_empty() { "the record".into() } else { format!("`{at}`") };
+    let is_named = matches!(read, Avro::Record { .. } | Avro::Enum { .. } | Avro::Fixed { .. });
     let fix = if is_named {
         "keep the type's name, or give it an alias"
     } else {

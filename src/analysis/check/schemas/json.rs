@@ -12,11 +12,12 @@ pub fn faults(reader: &[Json], writer: &[Json]) -> Vec<Fault> {
 struct Comparison<'s> {
     reader: &'s [Json],
     writer: &'s [Json],
-    /// Whether each pair fits. One that is being worked out is taken to.
+    /// Whether each (reader, writer) pair is compatible. A pair in progress is assumed to be, which
+    /// ends recursion.
     known: FxHashMap<(usize, usize), bool>,
 }
 
-/// A place that no schema has, which stands for any value.
+/// An out-of-range schema index, which stands for the schema that accepts any value.
 const ANY: usize = usize::MAX;
 
 fn narrower(at: &str, how: &str) -> Fault {
@@ -34,7 +35,7 @@ impl Comparison<'_> {
         let (read, written) =
             (self.reader.get(reader).unwrap_or(&any), self.writer.get(writer).unwrap_or(&any));
         if let Some(&fits) = self.known.get(&(reader, writer)) {
-            return Vec::from_iter((!fits).then(|| narrower(at, "takes less")));
+            return if fits { Vec::new() } else { vec![narrower(at, "takes less")] };
         }
         self.known.insert((reader, writer), true);
         let faults = match (&read.choices[..], &written.choices[..]) {
@@ -49,9 +50,10 @@ impl Comparison<'_> {
                 let is_lost = all
                     .iter()
                     .any(|&one| !choices.iter().any(|&choice| self.of(choice, one, at).is_empty()));
-                let mut faults = Vec::from_iter(
-                    is_lost.then(|| narrower(at, "has no choice for all that is written")),
-                );
+                let mut faults = Vec::new();
+                if is_lost {
+                    faults.push(narrower(at, "has no choice for all that is written"));
+                }
                 faults.extend(self.plain(read, written, at));
                 faults
             }
@@ -71,43 +73,40 @@ impl Comparison<'_> {
                 _ => old % bound != 0.0,
             })
         };
-        let how = match () {
-            _ if read.is_false => Some("takes no value".into()),
-            _ if !read.types.is_empty()
-                && (written.types.is_empty() || !written.types.iter().all(|kind| takes(kind))) =>
-            {
-                Some(format!("takes only {}", read.types.join(" or ")))
-            }
-            _ if read.values.as_ref().is_some_and(|own| {
+        let loses_types = !read.types.is_empty()
+            && (written.types.is_empty() || !written.types.iter().all(|kind| takes(kind)));
+        let loses_values = || {
+            read.values.as_ref().is_some_and(|own| {
                 written.values.as_ref().is_none_or(|all| all.iter().any(|one| !own.contains(one)))
-            }) =>
-            {
-                Some("takes fewer values".into())
-            }
-            _ if read.pattern.is_some() && read.pattern != written.pattern => {
-                Some("has another pattern".into())
-            }
-            _ => read
-                .bounds
+            })
+        };
+        let how = if read.is_false {
+            Some("takes no value".into())
+        } else if loses_types {
+            Some(format!("takes only {}", read.types.join(" or ")))
+        } else if loses_values() {
+            Some("takes fewer values".into())
+        } else if read.pattern.is_some() && read.pattern != written.pattern {
+            Some("has another pattern".into())
+        } else {
+            read.bounds
                 .iter()
                 .find(|bound| is_tighter(*bound))
-                .map(|(key, _)| format!("has a tighter {key}")),
+                .map(|(key, _)| format!("has a tighter {key}"))
         };
         if let Some(how) = how {
             return vec![narrower(at, &how)];
         }
         let mut faults = self.members(read, written, at);
-        faults.extend(
-            read.items
-                .map(|items| self.of(items, written.items.unwrap_or(ANY), at))
-                .unwrap_or_default(),
-        );
+        if let Some(items) = read.items {
+            faults.extend(self.of(items, written.items.unwrap_or(ANY), at));
+        }
         faults
     }
 
     fn members(&mut self, read: &Json, written: &Json, at: &str) -> Vec<Fault> {
-        let (mut faults, [read_rest, written_rest]) =
-            (Vec::new(), [read, written].map(|one| one.additional.unwrap_or(ANY)));
+        let mut faults = Vec::new();
+        let [read_rest, written_rest] = [read, written].map(|one| one.additional.unwrap_or(ANY));
         for name in read.required.iter().filter(|name| !written.required.contains(name)) {
             if !read
                 .properties

@@ -18,12 +18,12 @@ pub type History = FxHashMap<Text, Vec<(Text, Vec<Contract>)>>;
 
 /// Why one schema cannot read what another has written.
 pub struct Fault {
-    /// Empty for the whole.
+    /// The field's dotted path, or empty for the whole schema.
     path: String,
     why: String,
     fix: &'static str,
     at: Option<Position>,
-    /// Only a registry's strict rules mind it.
+    /// Only a registry's strict rules reject this.
     is_strict: bool,
 }
 
@@ -37,10 +37,10 @@ fn path(holder: &str, name: &str) -> String {
     if holder.is_empty() { name.into() } else { format!("{holder}.{name}") }
 }
 
-/// By its record's name, or its file's, which is usually its subject.
+/// Whether a pattern matches the schema's record name, or its file's stem, which is usually its subject.
 pub fn is_named(contract: &Contract, pattern: &str) -> bool {
-    let (pattern, file) =
-        (names::plain(pattern), contract.at.file.rsplit('/').next().unwrap_or_default());
+    let pattern = names::plain(pattern);
+    let file = contract.at.file.rsplit('/').next().unwrap_or_default();
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     contract.schema.is_some()
         && [&*contract.name, stem].iter().any(|name| names::is_like(&name.to_lowercase(), &pattern))
@@ -68,7 +68,7 @@ fn mode(ledger: &Ledger, contract: &Contract) -> Option<Mode> {
         .or(policy.compatibility)
 }
 
-/// The files, as the base has them, whose earlier versions count too.
+/// The base paths of changed schemas whose mode is transitive, so that earlier versions are checked too.
 pub fn with_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
     let changed = pairs::contracts(&base.contracts, &head.contracts)
         .pairs
@@ -94,8 +94,9 @@ fn faults(reader: &Schema, writer: &Schema) -> Vec<Fault> {
 
 pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
     let (base, head) = (impact.diff.base.ledger, impact.ledger());
-    let (paired, mut all, mut seen) =
-        (pairs::contracts(&base.contracts, &head.contracts), Vec::new(), FxHashSet::default());
+    let paired = pairs::contracts(&base.contracts, &head.contracts);
+    let mut all = Vec::new();
+    let mut seen = FxHashSet::default();
     let mut add = |contract: &Contract, sides: String, fault: Fault| {
         let field = contract.fields.iter().find(|field| *field.name == *fault.path);
         let at = fault
@@ -103,7 +104,8 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             .filter(|at| at.file == contract.at.file)
             .or(field.and_then(|field| field.at.clone()))
             .unwrap_or(contract.at.clone());
-        let (bound, configured) = (contract.datasets.first(), mode(head, contract));
+        let bound = contract.datasets.first();
+        let configured = mode(head, contract);
         let end = End {
             dataset: bound.map_or_else(|| contract.id(), |bound| bound.dataset.clone()),
             field: (!fault.path.is_empty()).then(|| fault.path.into()),
@@ -114,7 +116,7 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             configured.unwrap_or(Mode::Backward),
             fault.why
         );
-        // A type that several schemas hold is reported where it stands, once.
+        // A type that several schemas share is reported once, at its definition.
         let is_new = seen.insert((
             at.clone(),
             end.field.as_ref().and_then(|path| path.rsplit('.').next().map(String::from)),
@@ -122,12 +124,12 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
         ));
         let mut finding = Finding::new(Rule::IncompatibleSchema, head, end, at, message, fault.fix);
         if bound.is_none() {
-            (finding.name, finding.owners) =
-                (contract.name.clone(), [&contract.owners[..], &contract.maintainers].concat());
+            finding.name = contract.name.clone();
+            finding.owners = [&contract.owners[..], &contract.maintainers].concat();
         }
-        all.extend(is_new.then(|| {
-            finding.error_if(!fault.is_strict || bound.is_some() || configured.is_some())
-        }));
+        if is_new {
+            all.push(finding.error_if(!fault.is_strict || bound.is_some() || configured.is_some()));
+        }
     };
     for &(old, new) in paired.pairs.iter().filter(|(old, new)| old.schema != new.schema) {
         let mode = mode(head, new).unwrap_or(Mode::Backward);
@@ -158,20 +160,22 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
     }
     // A Protobuf file is one schema, with all its messages.
     for (own, others, is_old) in [(&paired.old, head, true), (&paired.new, base, false)] {
-        for lone in own.iter().filter(|one| matches!(one.schema, Some(Schema::Protobuf(_)))) {
-            let Some(kin) = others.contracts.iter().find(|other| other.at.file == lone.at.file)
+        for unpaired in own.iter().filter(|one| matches!(one.schema, Some(Schema::Protobuf(_)))) {
+            let Some(same_file) =
+                others.contracts.iter().find(|other| other.at.file == unpaired.at.file)
             else {
                 continue;
             };
-            let now = if is_old { kin } else { lone };
+            let now = if is_old { same_file } else { unpaired };
             let mode = mode(head, now).unwrap_or(Mode::Backward);
-            if if is_old { mode.looks_back() } else { mode.looks_ahead() } {
+            let is_checked = if is_old { mode.looks_back() } else { mode.looks_ahead() };
+            if is_checked {
                 let sides = if is_old {
                     "it cannot read what the old schema wrote"
                 } else {
                     "the old schema cannot read what it writes"
                 };
-                add(now, sides.into(), protobuf::lacks(&lone.name));
+                add(now, sides.into(), protobuf::lacks(&unpaired.name));
             }
         }
     }

@@ -1,9 +1,9 @@
-//! Protobuf's rules. Fields go by their numbers, so a new name does no harm on the wire.
+//! Protobuf's compatibility rules. Fields are matched by number, so a rename is safe on the wire.
 
 use super::{Fault, path};
 use crate::ledger::schema::{Message, MessageField};
 
-/// The types within each are written alike.
+/// Groups of types that share a wire encoding.
 const ALIKE: [&[&str]; 5] = [
     &["int32", "int64", "uint32", "uint64", "bool", "enum"],
     &["sint32", "sint64"],
@@ -49,8 +49,8 @@ fn fields(reader: &Message, writer: &Message) -> Vec<Fault> {
     };
     let mut faults = Vec::new();
     for old in &writer.fields {
-        let (name, new) =
-            (&old.name, numbered(reader, old.number).map(|place| &reader.fields[place]));
+        let name = &old.name;
+        let new = numbered(reader, old.number).map(|place| &reader.fields[place]);
         if old.is_required && new.is_none() {
             faults.push(fault(
                 old,
@@ -70,8 +70,8 @@ fn fields(reader: &Message, writer: &Message) -> Vec<Fault> {
         }
     }
     for new in &reader.fields {
-        let (name, old) =
-            (&new.name, numbered(writer, new.number).map(|place| &writer.fields[place]));
+        let name = &new.name;
+        let old = numbered(writer, new.number).map(|place| &writer.fields[place]);
         let was_apart = |field: &MessageField| {
             numbered(writer, field.number).is_some_and(|place| writer.fields[place].oneof.is_none())
         };
