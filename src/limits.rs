@@ -33,7 +33,7 @@ pub const TEMPLATE_NESTING: usize = 6_000;
 /// Values in a YAML file, with its aliases expanded.
 pub const YAML_NODES: usize = 2_000_000;
 
-/// Tokens mended in one template, and macros tried one by one in a file that does not parse.
+/// Tokens repaired in one template, and macros tried one by one in a file that does not parse.
 pub const TEMPLATE_MENDS: usize = 100;
 /// Renderings of one template, for the conditions in it that cannot be decided.
 pub const TEMPLATE_VARIANTS: usize = 8;
@@ -47,30 +47,31 @@ pub const MEMBER_DEPTH: usize = 12;
 pub const MEMBER_EDGES: usize = 1_000_000;
 /// Statements that one run of procedural code follows again, in loops and in what it calls.
 pub const PROGRAM_STEPS: usize = 20_000;
-/// Each so many bytes of built SQL, or of a statement past its usual size, count as one more.
+/// Bytes that count as one extra step, in dynamic SQL or in a statement past its usual size.
 pub const STEP_BYTES: usize = 48;
 pub const USUAL_STATEMENT_BYTES: usize = 1500;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.
 pub const PROGRAM_TOKENS: usize = 8_000_000;
-/// The strings that one variable is known to hold, one for each way through the branches before.
+/// The possible strings tracked for one SQL variable, one for each path through earlier branches.
 pub const DYNAMIC_TEXTS: usize = 8;
 /// The size of SQL that is built from constants.
 pub const DYNAMIC_BYTES: usize = 1 << 20;
 /// Expressions evaluated for one endpoint, job or module of application code.
 pub const ENTRY_STEPS: usize = 1_000_000;
-/// For all of one language: so many, and so many more for each file. Past that, an entry gets only a few.
+/// The budget for one language is this plus `STEPS_PER_FILE` for each file. Once it is spent, each
+/// entry gets `MIN_ENTRY_STEPS`.
 pub const ALL_STEPS: usize = 30_000_000;
 pub const FILE_STEPS: usize = 50_000;
 pub const LATE_ENTRY_STEPS: usize = 40_000;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
-/// The strings that one value of application code is known to be one of.
+/// The possible strings tracked for one value in application code.
 pub const VALUE_TEXTS: usize = 12;
-/// The objects and functions that it is known to be one of.
+/// The possible objects and functions tracked for one value.
 pub const VALUE_OBJECTS: usize = 48;
-/// The fields that it is made from.
+/// The source fields tracked for one value.
 pub const VALUE_SOURCES: usize = 128;
 /// The elements of a list that are told apart.
 pub const LIST_ELEMENTS: usize = 4_096;
@@ -82,14 +83,14 @@ pub const CODE_BYTES: u64 = 4 << 20;
 pub const ROUTE_PATHS: usize = 64;
 /// The fields that are followed through one call that has no model.
 pub const GUESSED_SOURCES: usize = 24;
-/// Of those, this many are taken to reach each field of a record that the call gives.
+/// Up to this many of those fields are assumed to reach each field of the record that is returned.
 pub const SPREAD_SOURCES: usize = 4;
-/// A value that may be a row of more tables than this, or a copy from them, proves nothing.
+/// A value that may come from more tables than this gives inferred edges at best.
 pub const SURE_TABLES: usize = 3;
 /// Once a function has taken this many steps in all, it is not followed again for arguments that
 /// differ only in constants deep inside them.
 pub const EXACT_STEPS: usize = 20_000;
-/// Past both of these, nor is it followed again for instances that differ in what they hold.
+/// Past both of these, it is also not followed again for instances that differ only in their fields.
 pub const FUNCTION_STEPS: usize = 150_000;
 pub const FUNCTION_RUNS: usize = 60;
 /// Records inside records that are built from one row and the rows that it is related to.

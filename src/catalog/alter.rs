@@ -20,8 +20,10 @@ impl Catalog {
             Change::Drop { cascade } => self.drop_table(id, cascade),
             Change::Rename(address) => self.rename(id, address),
             Change::Alias(address) => {
-                let namesakes = self.by_name.entry(address.path.last().key()).or_default();
-                namesakes.extend((!namesakes.contains(&id)).then_some(id));
+                let same_name = self.by_name.entry(address.path.last().key()).or_default();
+                if !same_name.contains(&id) {
+                    same_name.push(id);
+                }
                 self[id].synonyms.push(address);
             }
             Change::Inherit { parent, partition } => {
@@ -86,7 +88,9 @@ impl Catalog {
 
     /// The table and all that inherit from it.
     fn family(&self, id: TableId) -> Vec<TableId> {
-        let (mut family, mut seen, mut next) = (vec![id], FxHashSet::default(), 0);
+        let mut family = vec![id];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
         while let Some(&member) = family.get(next) {
             family.extend(self[member].children.iter().filter(|&&c| c != id && seen.insert(c)));
             next += 1;
@@ -110,12 +114,13 @@ impl Catalog {
                 put(table, added, place.as_ref());
             }
             Change::RestateColumn(new, place) => {
-                let restated = table.find_or_note(&new.name);
-                let column = table.column_mut(restated);
+                let modified = table.find_or_note(&new.name);
+                let column = table.column_mut(modified);
                 retype(column, new.data_type.clone(), at);
-                (column.nullable, column.default) = (new.nullable, new.default.clone());
+                column.nullable = new.nullable;
+                column.default = new.default.clone();
                 column.description = new.description.clone().or(column.description.take());
-                put(table, restated, place.as_ref());
+                put(table, modified, place.as_ref());
             }
             Change::SetType(name, new) => retype(named(table, name), Some(new.clone()), at),
             Change::SetNullable(name, nullable) => named(table, name).nullable = Some(*nullable),
@@ -197,53 +202,53 @@ impl Catalog {
     }
 
     fn rename(&mut self, id: TableId, address: Address) {
-        // The rename succeeded, so whatever its script had under that name was gone by then.
+        // The rename succeeded, so any table that this script had under the new name was gone by then.
         if let Some(other) =
             self.at(&address).filter(|&other| other != id && self[other].script == self[id].script)
         {
             self.drop_table(other, false);
         }
-        // It stays listed under its old name too, for scripts that were written before.
-        let namesakes = self.by_name.entry(address.path.last().key()).or_default();
-        if !namesakes.contains(&id) {
-            namesakes.push(id);
+        // The table stays indexed under its old name too, for scripts that were written before.
+        let same_name = self.by_name.entry(address.path.last().key()).or_default();
+        if !same_name.contains(&id) {
+            same_name.push(id);
         }
         let old = std::mem::replace(&mut self[id].address, address);
         self[id].formerly.push(old);
     }
 
     pub(super) fn drop_table(&mut self, id: TableId, cascade: bool) {
-        let mut doomed = vec![id];
-        while let Some(id) = doomed.pop() {
+        let mut to_drop = vec![id];
+        while let Some(id) = to_drop.pop() {
             if std::mem::replace(&mut self[id].dropped, true) {
                 continue;
             }
             self.forget_name(id);
             if cascade {
-                doomed.extend(&self[id].views);
+                to_drop.extend(&self[id].views);
             }
-            doomed.extend(
+            to_drop.extend(
                 self[id].children.iter().filter(|&&child| cascade || self[child].partition),
             );
         }
     }
 
-    /// A synonym that no query uses may as well stand for a package or a sequence.
+    /// Drops synonyms that no query uses: they may name a package or a sequence, and not a table.
     pub fn forget_idle_synonyms(&mut self) {
-        let is_idle = |table: &Table| {
+        let is_unused = |table: &Table| {
             table.origin == Origin::Assumed
                 && !table.synonyms.is_empty()
                 && table.present().is_empty()
         };
-        let mut idle: FxHashSet<_> = self.ids().filter(|&id| is_idle(&self[id])).collect();
+        let mut unused: FxHashSet<_> = self.ids().filter(|&id| is_unused(&self[id])).collect();
         let starred = self
             .stars
             .iter()
             .flat_map(|star| star.sources.iter().map(|(from, _)| from.0).chain([star.to]));
         for used in self.links.iter().flat_map(|link| [link.from.0, link.to.0]).chain(starred) {
-            idle.remove(&used);
+            unused.remove(&used);
         }
-        for id in idle {
+        for id in unused {
             self[id].dropped = true;
         }
     }

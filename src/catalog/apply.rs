@@ -122,10 +122,10 @@ impl Catalog {
         }
     }
 
-    /// A script's second definition of a name replaces its first. Another script's stands beside it.
+    /// A script's second definition of a name replaces its first. Other scripts' are kept.
     fn define(&mut self, mut table: Table) -> TableId {
-        let namesakes: Vec<_> = self.named(table.address.path.last()).collect();
-        for id in namesakes {
+        let same_name: Vec<_> = self.named(table.address.path.last()).collect();
+        for id in same_name {
             let old = &mut self[id];
             if !old.address.same_place(&table.address) {
                 continue;
@@ -157,22 +157,24 @@ impl Catalog {
             let to = self.spot(target, flow.to.as_ref(), &flow.within.to);
             self.links.push(Link { from, to, hop: flow.hop, time });
         }
-        for opening in write.openings {
-            let flows = opening.flows.into_iter();
+        for star in write.openings {
+            let flows = star.flows.into_iter();
             let sources =
                 flows.filter_map(|f| Some((self.source(&f, target, new)?, f.hop))).collect();
-            self.stars.push(StarLink { to: target, except: opening.except, sources, time });
+            self.stars.push(StarLink { to: target, except: star.except, sources, time });
         }
         if write.manner != Manner::Adds {
-            let is_meant =
+            let is_overwritten =
                 |column: &&Option<Name>| column.is_none() == (write.manner == Manner::Empties);
-            for column in write.logic.iter().map(|(column, _)| column).filter(is_meant) {
+            for column in write.logic.iter().map(|(column, _)| column).filter(is_overwritten) {
                 let column = column.as_ref().map(|name| self[target].find_or_note(name));
                 self.overwrites.push((time, (target, column), write.manner));
             }
         }
-        for (column, digest) in write.logic.into_iter().filter(|_| write.manner != Manner::Empties)
-        {
+        if write.manner == Manner::Empties {
+            return;
+        }
+        for (column, digest) in write.logic {
             let table = &mut self[target];
             let logic = match column.map(|name| table.find_or_note(&name)) {
                 Some(column) => &mut table.column_mut(column).logic,

@@ -54,7 +54,7 @@ impl Catalog {
         self.enums.insert(key, labels);
     }
 
-    /// Gives each column the labels that its type has in the end.
+    /// Sets each enum column's accepted values to the final labels of its type.
     pub fn label_enums(&mut self) {
         for table in &mut self.tables {
             for id in table.present() {

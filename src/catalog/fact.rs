@@ -11,9 +11,9 @@ use crate::limits;
 
 pub enum Fact {
     Define(Box<Table>),
-    /// Stands in for a definition: what follows adds to this table.
+    /// Makes `TableRef::New` refer to this existing table, as a definition would.
     Reuse(TableId),
-    /// What follows comes from a later statement.
+    /// The following facts come from a later statement.
     Next,
     Returns(TableId, Arc<Returns>),
     Removes(TableRef, Removal),
@@ -23,23 +23,23 @@ pub enum Fact {
     Intercepts(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
-    /// In this system.
+    /// Creates or alters an enum type in the given system.
     Enum(Text, Name, EnumChange),
     /// Places that name a column, whether or not its value goes anywhere.
     Sites(Vec<Site>),
-    /// Says something of the field at this path, which it thereby has.
+    /// Annotates the field at this path, and adds the field if it is new.
     Note(TableRef, Vec<Name>, Note),
     Doubt(Option<TableRef>, Doubt),
     Connector(Box<Settings>),
     /// Every table of this system is a topic.
     Broker(Text),
-    /// Part of a file was stepped over, and may hold leads.
+    /// Part of a file was skipped, and may hold leads.
     Unread(Text, Range<usize>),
 }
 
 pub enum Note {
     Site(Position),
-    /// What is checked of a value before it is accepted.
+    /// A validation that a value must pass.
     Check(Text),
 }
 
@@ -52,19 +52,19 @@ impl Fact {
         }
     }
 
-    /// Says in which variant, and by which job, it happens, unless that is said already.
+    /// Sets the variant (`when`) and the job (`by`), where they are not set yet.
     pub fn attribute(&mut self, when: Option<&Text>, by: Option<&Text>) {
-        let say = |own_when: &mut Option<Text>, own_by: &mut Option<Text>| {
+        let fill = |own_when: &mut Option<Text>, own_by: &mut Option<Text>| {
             *own_when = own_when.take().or(when.cloned());
             *own_by = own_by.take().or(by.cloned());
         };
         match self {
             Self::Write(_, write) => {
                 for flow in write.flows_mut() {
-                    say(&mut flow.hop.when, &mut flow.hop.by);
+                    fill(&mut flow.hop.when, &mut flow.hop.by);
                 }
             }
-            Self::Removes(_, removal) => say(&mut removal.when, &mut removal.by),
+            Self::Removes(_, removal) => fill(&mut removal.when, &mut removal.by),
             _ => {}
         }
     }
@@ -73,7 +73,7 @@ impl Fact {
 #[derive(Clone, Debug, PartialEq)]
 pub enum TableRef {
     Known(TableId),
-    /// Nothing defines it: the catalog notes that something stands here.
+    /// Nothing defines the table, so the catalog assumes one at this address.
     Assumed(Arc<Address>),
     /// The table that these same facts defined last.
     New,
@@ -86,10 +86,10 @@ pub enum Change {
         name: Name,
         cascade: bool,
     },
-    /// Leaves it to the tables that inherit it.
+    /// Drops the column from this table only. Child tables keep it.
     DropOwnColumn(Name),
     RenameColumn(Name, Name),
-    /// Replaces all that is said of a column, as MySQL's `MODIFY` does.
+    /// Replaces a column's whole definition, as MySQL's `MODIFY` does.
     RestateColumn(Box<Column>, Option<Place>),
     SetType(Name, Type),
     SetNullable(Name, bool),
@@ -137,7 +137,7 @@ impl<T> Key<T> {
         Self { kind, name: None, columns, target: None, on_delete: None, expression: None, at }
     }
 
-    /// A key without a name gets one from the database, after any name that its table has had.
+    /// An unnamed constraint has the database's default name, built from any name its table has had.
     pub fn is_called(&self, name: &Name, tables: &[Name]) -> bool {
         if let Some(own) = &self.name {
             return own.resembles(name);
@@ -171,7 +171,7 @@ pub struct Write {
 }
 
 impl Write {
-    /// Its flows, those of its open stars too.
+    /// All flows, including those of unexpanded stars.
     pub fn all_flows(&self) -> impl Iterator<Item = &Flow> {
         self.flows.iter().chain(self.openings.iter().flat_map(|opening| &opening.flows))
     }
@@ -181,21 +181,22 @@ impl Write {
     }
 }
 
-/// What a write does to the values that were there.
+/// What a write does to existing values.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Manner {
-    /// Some may stay.
+    /// Existing values may remain.
     #[default]
     Adds,
-    /// None stays in the columns that it writes.
+    /// The written columns lose all their existing values.
     Overwrites,
-    /// No row stays.
+    /// All existing rows are removed.
     Empties,
-    /// It is a formula, which holds for later writes too.
+    /// Defines a generated column, whose expression applies to later writes too.
     Generates,
 }
 
-/// `None` stands for the table as a whole: its rows, or as the source of a column, all its columns.
+/// A flow from `table` into the written table. An end of `None` is the whole table: its rows, or
+/// all its columns if the other end is a column.
 #[derive(Clone)]
 pub struct Flow {
     pub table: TableRef,
@@ -224,7 +225,7 @@ pub struct Opening {
     pub flows: Vec<Flow>,
 }
 
-/// All that an edge says besides its two ends.
+/// An edge's attributes, without its two ends.
 #[derive(Clone, Debug)]
 pub struct Hop {
     pub transform: Transform,
@@ -255,7 +256,7 @@ impl Hop {
         }
     }
 
-    /// This hop and the next as one, with what lies between them seen through.
+    /// Composes this hop and the next into one.
     pub fn then(&self, next: &Self) -> Self {
         let earlier = self.evidence.iter().map(|step| step.before(next.transform));
         Self {
@@ -271,12 +272,12 @@ impl Hop {
         }
     }
 
-    /// Whether this member of its source is the same member of its target.
+    /// Whether the hop copies this struct member from its source to its target.
     pub fn carries(&self, member: &Name) -> bool {
         self.whole && !self.except.iter().any(|except| except.resembles(member))
     }
 
-    /// Whether it is the better one to cite of two hops that mean the same.
+    /// Of two equivalent hops, prefers the higher class and then the shorter evidence.
     pub fn beats(&self, other: &Self) -> bool {
         (self.class, other.evidence.len()) > (other.class, self.evidence.len())
     }

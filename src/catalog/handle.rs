@@ -1,4 +1,4 @@
-//! Names that stream jobs give to topics, indexes and the tables of other databases.
+//! External tables: the names that stream jobs give to topics, indexes and other databases' tables.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ pub struct Settings {
     pub all: Vec<Setting>,
 }
 
-/// What a table is another name for. With no place it is only a step, as a job's view is.
+/// The storage behind a stream job's table. With no backing it is an intermediate, such as a view.
 #[derive(Clone, Default)]
 pub struct Handle {
     pub places: Vec<Backing>,
@@ -40,7 +40,7 @@ pub struct Backing {
     pub properties: BTreeMap<Text, Text>,
 }
 
-/// What a handle's column is, where it is not the field of its own name.
+/// The part of a message that an external table's column reads, if not the field of the same name.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     /// The message's key, or a part of it.
@@ -49,7 +49,7 @@ pub enum Part {
     Both,
     /// The field at this path from the top of the message.
     At(Vec<Name>),
-    /// It is worked out from the other columns when it is read.
+    /// Computed from the other columns on read.
     Formula,
 }
 

@@ -44,16 +44,16 @@ impl ScriptId {
 #[derive(Default)]
 pub struct Catalog {
     tables: Vec<Table>,
-    /// Present tables, by the key of the last part of their name.
+    /// Tables that are not dropped, by the folded hash of the last part of their name.
     by_name: FxHashMap<u32, Vec<TableId>>,
-    /// What a warehouse says that it has, by the same key. Only what is used becomes a table.
+    /// Tables from a warehouse's own catalog, by the same hash. Only those that are used join `tables`.
     listings: FxHashMap<u32, Vec<Table>>,
     /// The labels of each enum, by its system and its name in lower case.
     enums: FxHashMap<(Text, String), Vec<Text>>,
     /// Every flow so far, in the order of the statements that made them.
     pub links: Vec<Link>,
     pub stars: Vec<StarLink>,
-    /// Writes that do more than add, with their times. `None` stands for all columns.
+    /// Writes other than appends, with their times. A column of `None` means all columns.
     pub overwrites: Vec<(u32, Spot, Manner)>,
     /// The triggers that run in place of writes to a table.
     pub interceptors: FxHashMap<TableId, Vec<Text>>,
@@ -65,7 +65,7 @@ pub struct Catalog {
     pub brokers: Vec<Text>,
     /// Reads of a whole message.
     pub copies: Vec<Link>,
-    /// Text that was stepped over, by file.
+    /// Text that the readers skipped, by file.
     pub unread: Vec<(Text, Range<usize>)>,
     /// Counts batches of facts, to tell which writes came before a read.
     clock: u32,
@@ -74,7 +74,7 @@ pub struct Catalog {
 /// A column, or with `None` a whole table. It follows renames.
 pub type Spot = (TableId, Option<ColumnId>);
 
-/// A flow between two places in the catalog.
+/// A flow between two columns or tables of the catalog.
 #[derive(Clone)]
 pub struct Link {
     pub from: Spot,
@@ -88,7 +88,7 @@ pub struct Link {
 pub struct StarLink {
     pub to: TableId,
     pub except: Vec<Name>,
-    /// Where such a column comes from: its namesake in a table, or one column that holds them all.
+    /// Where such a column comes from: a table with a column of that name, or one struct column.
     pub sources: Vec<(Spot, Hop)>,
     pub time: u32,
 }
@@ -97,7 +97,7 @@ pub struct StarLink {
 pub struct OpenGap {
     pub gap: Gap,
     pub table: Option<TableId>,
-    /// Looked up last of all: a name in unread text must not conjure a table.
+    /// Resolved last, so that a name in unread text does not create an assumed table.
     pub reads: Vec<TableRef>,
 }
 
@@ -113,13 +113,13 @@ impl Catalog {
         catalog
     }
 
-    /// The listing with this alias, or else the only one whose name ends as this one does.
+    /// The listing with this alias, or else the only one whose name matches from the right.
     pub fn listing(&self, name: &TableName, alias: Option<&Text>) -> Option<&Table> {
         let under = |key: u32| self.listings.get(&key).into_iter().flatten();
         let aliased = alias.and_then(|alias| {
             under(Name::new(alias.clone()).key()).find(|table| table.aliases.contains(alias))
         });
-        let ends_so = |table: &&Table| {
+        let suffix_matches = |table: &&Table| {
             table
                 .address
                 .path
@@ -129,7 +129,7 @@ impl Catalog {
                 .zip(name.parts().iter().rev())
                 .all(|(a, b)| a.resembles(b))
         };
-        let mut named = under(name.last().key()).filter(ends_so);
+        let mut named = under(name.last().key()).filter(suffix_matches);
         aliased.or_else(|| {
             named.next().filter(|first| named.all(|other| other.address.path == first.address.path))
         })
@@ -139,19 +139,19 @@ impl Catalog {
         (0..self.tables.len() as u32).map(TableId)
     }
 
-    /// Whether a table that is gone has ever stood there.
+    /// Whether a dropped table ever had this address.
     pub fn has_dropped(&self, address: &Address) -> bool {
         let gone = self.tables.iter().filter(|table| table.dropped);
         gone.flat_map(|table| table.formerly.iter().chain([&table.address]))
             .any(|old| old.same_place(address))
     }
 
-    /// The present tables whose last name may be this one.
+    /// The existing tables whose unqualified name has the same folded hash.
     fn named(&self, name: &Name) -> impl Iterator<Item = TableId> + Clone {
         self.by_name.get(&name.key()).into_iter().flatten().copied()
     }
 
-    /// The present table that stands where `address` says, if all scripts can see it.
+    /// The existing table at this address, if it is visible to all scripts.
     pub fn at(&self, address: &Address) -> Option<TableId> {
         self.named(address.path.last()).find(|&id| {
             let table = &self[id];

@@ -33,7 +33,7 @@ impl Name {
         self.exact
     }
 
-    /// Equal for any two names that differ only in case.
+    /// A hash that is equal for any two names that differ only in case.
     pub fn key(&self) -> u32 {
         self.key
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Catalog, Name, Origin, ScriptId, Table, TableId, TableName, TableRef};
 use crate::ledger::{Class, Kind, Text};
 
-/// Where a table stands.
+/// A table's system and name.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     pub system: Text,
@@ -17,7 +17,7 @@ pub struct Address {
 }
 
 impl Address {
-    /// A data file, or a folder of them. Whatever in its path may be a credential is left out.
+    /// A data file, or a folder of them. Possible credentials are removed from the path.
     pub fn of_file(path: &str) -> Self {
         let path = path.split('?').next().unwrap_or(path);
         let path = match path.split_once("://") {
@@ -32,7 +32,7 @@ impl Address {
         Self::shared(Kind::File, path.trim_end_matches('/'))
     }
 
-    /// A topic, an index or the like, which the same name means everywhere.
+    /// A topic, an index or the like, whose name means the same in every system.
     pub fn shared(kind: Kind, name: &str) -> Self {
         Self::exactly(kind.shared_system().into(), name)
     }
@@ -69,7 +69,7 @@ pub struct Found {
     pub table: TableRef,
     /// `Verified` unless the name only partly agrees with the table's.
     pub class: Class,
-    /// Tables that fit equally well, so that none was taken.
+    /// Tables that match equally well, so that none was chosen.
     pub rivals: Vec<TableId>,
 }
 
@@ -79,7 +79,7 @@ pub trait Lookup {
 
     fn find(&self, namespace: &Namespace, name: &TableName) -> Found;
 
-    /// What is known of a table that a look-up gave.
+    /// The definition of a table that a look-up returned, if there is one.
     fn definition(&self, table: &TableRef) -> Option<&Table> {
         match table {
             TableRef::Known(id) => Some(&self.catalog()[*id]),
@@ -93,7 +93,7 @@ pub trait Lookup {
     fn is_waiting(&self) -> bool;
 }
 
-/// How well a table fits a name, best first.
+/// How well a table matches a name, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     Temporary,
@@ -107,7 +107,7 @@ pub enum Fit {
     Partial,
     /// A bare query's file has the name, without its qualifiers.
     PartialQuery,
-    /// It had the name before it was renamed.
+    /// The table had the name before it was renamed.
     Former,
 }
 
@@ -141,7 +141,7 @@ impl Namespace {
         self.schemas.iter().map(|schema| self.address_in(Some(schema), name).path).collect()
     }
 
-    /// How well a table at `address` fits `name`, whose `paths` are given.
+    /// How well a table at `address` matches `name`, whose `paths` are given.
     pub fn fit(
         &self,
         name: &TableName,
@@ -167,8 +167,8 @@ impl Namespace {
                     (theirs.len() > 1 || ours.len() == 1)
                         && ours.iter().rev().zip(theirs.iter().rev()).all(|(a, b)| a.resembles(b))
                 };
-                let unsaid = bare && self.schemas.is_empty();
-                (unsaid || paths.iter().any(agrees)).then_some(Fit::Partial)
+                let any_schema = bare && self.schemas.is_empty();
+                (any_schema || paths.iter().any(agrees)).then_some(Fit::Partial)
             }
         }
     }
@@ -183,14 +183,14 @@ impl Namespace {
 impl Catalog {
     pub fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
         let paths = namespace.paths(name);
-        let mut fitting = Vec::new();
+        let mut matches = Vec::new();
         for id in self.named(name.last()) {
             let table = &self[id];
             let own = table.script == Some(namespace.script);
             if table.origin == Origin::Temporary && !own {
                 continue;
             }
-            let was_so_called = || {
+            let had_name = || {
                 !own && table
                     .formerly
                     .iter()
@@ -205,17 +205,17 @@ impl Catalog {
                 .into_iter()
                 .chain(synonyms)
                 .min();
-            if let Some(fit) = fit.or_else(|| was_so_called().then_some(Fit::Former)) {
+            if let Some(fit) = fit.or_else(|| had_name().then_some(Fit::Former)) {
                 let file = table.at.as_ref().map_or("", |at| &at.file);
-                let said = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
+                let in_path = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
                 let near = shared_folders(file, &namespace.file);
-                fitting.push(((fit, Reverse((own, said, near))), file, id));
+                matches.push(((fit, Reverse((own, in_path, near))), file, id));
             }
         }
-        fitting.sort_unstable();
+        matches.sort_unstable();
         let assumed =
             |rivals| Found { table: namespace.assume(name), class: Class::Verified, rivals };
-        let Some(&(rank, _, best)) = fitting.first() else { return assumed(Vec::new()) };
+        let Some(&(rank, _, best)) = matches.first() else { return assumed(Vec::new()) };
         // Two definitions of one name are one dataset, but two files' queries are not.
         let differs = |id: TableId| {
             (self[id].origin == Origin::BareQuery && self[id].file() != self[best].file())
@@ -226,7 +226,7 @@ impl Catalog {
                     .zip(self[best].handle.as_ref())
                     .is_some_and(|(a, b)| !a.stands_as(b))
         };
-        let tied = fitting[1..].iter().take_while(|(other, ..)| *other == rank);
+        let tied = matches[1..].iter().take_while(|(other, ..)| *other == rank);
         let rivals: Vec<_> = tied.map(|&(.., id)| id).filter(|&id| differs(id)).collect();
         if !rivals.is_empty() {
             return assumed([vec![best], rivals].concat());

@@ -19,9 +19,9 @@ pub struct ColumnId(u32);
 pub enum Origin {
     /// A statement or a declaration defines it.
     Defined,
-    /// It lives only as long as its script: a step, not a dataset.
+    /// It lives only as long as its script, so it is an intermediate and not a dataset.
     Temporary,
-    /// Its columns are a routine's parameters, which every caller writes: a step too.
+    /// Its columns are a routine's parameters, which every caller writes. Also an intermediate.
     Parameters,
     /// A file holds its query, and nothing says in which schema the result lands.
     BareQuery,
@@ -46,7 +46,7 @@ pub struct Table {
     /// The fields that an enforced contract promises.
     pub contract: Option<Vec<Field>>,
     pub dropped_columns: BTreeMap<Text, Position>,
-    /// The fields that are documented, and that it does not have.
+    /// Fields that are documented but do not exist.
     pub strays: Vec<Field>,
     pub handle: Option<Arc<Handle>>,
     /// The database that holds it, where only its address is known.
@@ -72,7 +72,7 @@ pub struct Table {
     columns: Vec<Column>,
     /// The listed columns, in their order.
     order: Vec<ColumnId>,
-    /// The nested fields, by what holds them and their own name.
+    /// The nested fields, by parent and name.
     members: FxHashMap<(ColumnId, Name), ColumnId>,
 }
 
@@ -87,7 +87,7 @@ pub struct Unlisted {
 pub enum Presence {
     /// Its table's definition lists it.
     Listed,
-    /// It is only known from being used. Binding ignores it, so that order cannot matter.
+    /// Known only from being used. The binder ignores it, so that statement order cannot matter.
     Used,
     Dropped,
     /// A nested field of this column, or of this nested field.
@@ -163,10 +163,15 @@ impl Column {
         }
     }
 
-    /// The column as another table copies its definition.
+    /// A copy for another table, without history, sites, members or logic.
     pub fn likeness(&self) -> Self {
-        let (history, sites, members) = Default::default();
-        Self { history, sites, members, logic: None, ..self.clone() }
+        Self {
+            history: Vec::new(),
+            sites: Vec::new(),
+            members: Vec::new(),
+            logic: None,
+            ..self.clone()
+        }
     }
 }
 
@@ -206,7 +211,7 @@ impl Table {
         }
     }
 
-    /// Whether it is seen through, and left out of the ledger.
+    /// Whether the table is left out of the ledger, with its flows joined end to end.
     pub fn is_step(&self) -> bool {
         self.dropped
             || self.handle.is_some()
@@ -240,7 +245,7 @@ impl Table {
             Presence::Listed => true,
             Presence::Used => self.unlisted.is_some(),
             Presence::Dropped => false,
-            Presence::Within(holder) => self.has(holder),
+            Presence::Within(parent) => self.has(parent),
         }
     }
 
@@ -279,7 +284,7 @@ impl Table {
             .map(|index| ColumnId(index as u32))
     }
 
-    /// The column of this name, which is noted as used if it is new.
+    /// The column of this name. A new one is added as `Presence::Used`.
     pub fn find_or_note(&mut self, name: &Name) -> ColumnId {
         self.find(name).unwrap_or_else(|| {
             self.columns.push(Column { presence: Presence::Used, ..Column::new(name.clone()) });
@@ -287,29 +292,29 @@ impl Table {
         })
     }
 
-    /// The nested field at this path, which is noted if it is new.
-    pub fn member(&mut self, mut holder: ColumnId, path: &[Name]) -> ColumnId {
+    /// The nested field at this path, which is added if it is new.
+    pub fn member(&mut self, mut parent: ColumnId, path: &[Name]) -> ColumnId {
         for name in path {
-            let (name, next) =
-                (Name::new(name.text().clone()), ColumnId(self.columns.len() as u32));
-            let id = *self.members.entry((holder, name.clone())).or_insert(next);
+            let name = Name::new(name.text().clone());
+            let next = ColumnId(self.columns.len() as u32);
+            let id = *self.members.entry((parent, name.clone())).or_insert(next);
             if id == next {
-                let outer = self.column_mut(holder);
+                let outer = self.column_mut(parent);
                 outer.members.push(id);
                 let data_type = outer.data_type.as_ref().and_then(|t| t.member(&name)).cloned();
-                let (presence, at) =
-                    (Presence::Within(holder), data_type.as_ref().and(outer.at.clone()));
+                let presence = Presence::Within(parent);
+                let at = data_type.as_ref().and(outer.at.clone());
                 self.columns.push(Column { presence, data_type, at, ..Column::new(name) });
             }
-            holder = id;
+            parent = id;
         }
-        holder
+        parent
     }
 
-    /// A field and then all that hold it, up to its column.
+    /// A field and then its parents, up to the top-level column.
     pub fn holders(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
         std::iter::successors(Some(id), |&id| match self.column(id).presence {
-            Presence::Within(holder) => Some(holder),
+            Presence::Within(parent) => Some(parent),
             _ => None,
         })
     }
@@ -319,7 +324,7 @@ impl Table {
         self.holders(id).last().unwrap_or(id)
     }
 
-    /// A field and then all that it holds, each before its own members.
+    /// A field and then its nested fields, in pre-order.
     pub fn with_members(&self, id: ColumnId) -> Vec<ColumnId> {
         let (mut all, mut todo) = (Vec::new(), vec![id]);
         while let Some(id) = todo.pop() {
@@ -335,7 +340,7 @@ impl Table {
     pub fn path(&self, id: ColumnId) -> Text {
         let Column { name, presence, .. } = self.column(id);
         match presence {
-            Presence::Within(holder) => format!("{}.{name}", self.path(*holder)).into(),
+            Presence::Within(parent) => format!("{}.{name}", self.path(*parent)).into(),
             _ => name.text().clone(),
         }
     }
@@ -344,7 +349,7 @@ impl Table {
         !self.members.is_empty()
     }
 
-    /// Lists a column last. If it is listed already, nothing changes.
+    /// Appends a listed column, unless it is listed already.
     pub fn add(&mut self, mut column: Column) -> ColumnId {
         let id = match self.find(&column.name).map(|id| (id, self.column(id))) {
             Some((id, old)) if old.presence == Presence::Used => {
@@ -376,7 +381,7 @@ impl Table {
         self.order.insert(index.map_or(0, |index| index + 1), id);
     }
 
-    /// Takes over from the stand-in that was assumed in its place, so that flows still point true.
+    /// Takes over from the assumed table at this address. Column ids are kept, so links stay valid.
     pub(super) fn succeed(&mut self, assumed: &mut Self) {
         let defined: Vec<_> = self.listed().cloned().collect();
         let used: Vec<_> =

@@ -1,4 +1,4 @@
-//! What a variable holds, or a function returns: not data, but where the data is from.
+//! The lineage of a SQL variable or of a routine's result: where its data comes from.
 
 use rustc_hash::FxHashMap;
 
@@ -6,23 +6,23 @@ use super::{Doubt, Flow, Name, Type};
 
 #[derive(Clone, Default)]
 pub struct Value {
-    /// Those with no `to` only pick the row that it is taken from.
+    /// A flow with no `to` is a row dependency: it only picks the row that the value comes from.
     pub flows: Vec<Flow>,
     pub doubts: Vec<Doubt>,
     pub data_type: Option<Type>,
     pub digest: u64,
 }
 
-/// What a call of a routine gives. Flows from its parameters stand for the caller's arguments.
+/// The lineage of a routine's result. Flows from its parameters stand for the caller's arguments.
 #[derive(Default)]
 pub struct Returns {
     pub value: Value,
-    /// It writes its parameters somewhere, so each call must say what they are.
+    /// The routine writes its parameters somewhere, so each call must record its arguments.
     pub has_effects: bool,
 }
 
 impl Value {
-    /// Makes it either of the two. True if that gives it a new source.
+    /// Adds the sources of `other`. True if any of them is new.
     pub fn join(&mut self, other: &Self) -> bool {
         let before = self.flows.len() + self.doubts.len();
         let key = |flow: &Flow| {
@@ -48,9 +48,9 @@ impl Value {
                 None => self.flows.push(flow.clone()),
             }
         }
-        for doubt in &other.doubts {
-            if !self.doubts.iter().any(|known| known.gap == doubt.gap) {
-                self.doubts.push(doubt.clone());
+        for pending in &other.doubts {
+            if !self.doubts.iter().any(|known| known.gap == pending.gap) {
+                self.doubts.push(pending.clone());
             }
         }
         self.data_type = match (self.data_type.take(), &other.data_type) {
@@ -72,7 +72,7 @@ impl Value {
         has_grown
     }
 
-    /// Gives one of its members a new value.
+    /// Assigns a new value to the member at `path`.
     pub fn put(&mut self, path: &[Name], mut member: Self) {
         let is_inside = |at: &[Name]| {
             at.len() >= path.len() && path.iter().zip(at).all(|(a, b)| a.resembles(b))

@@ -1,4 +1,4 @@
-//! Calls: of macros, of Jinja's own functions, and of what is not there.
+//! Calls of macros, of Jinja's built-in functions, and of undefined names.
 
 use std::rc::Rc;
 
@@ -76,7 +76,9 @@ impl<H: Host> Machine<H> {
             _ => (self.expr(callee)?, None),
         };
         let mut arguments = self.arguments(written)?;
-        arguments.named.extend(caller.map(|caller| ("caller".into(), caller)));
+        if let Some(caller) = caller {
+            arguments.named.push(("caller".into(), caller));
+        }
         let Some(name) = name else { return self.call(&owner, arguments) };
         if matches!(callee, Expr::Attribute(owner, _) if matches!(&**owner, Expr::Name(owner) if &**owner == LOOP))
         {
@@ -86,9 +88,10 @@ impl<H: Host> Machine<H> {
             let cycled = index
                 .checked_rem(arguments.positional.len())
                 .map(|index| arguments.positional[index].clone());
-            return cycled
-                .filter(|_| &**name == "cycle")
-                .map_or_else(|| self.fail(format!("`loop.{name}` is not supported")), Ok);
+            return match cycled {
+                Some(value) if &**name == "cycle" => Ok(value),
+                _ => self.fail(format!("`loop.{name}` is not supported")),
+            };
         }
         match self.method(&owner, name, &arguments)? {
             Some(value) => Ok(value),
@@ -127,25 +130,26 @@ impl<H: Host> Machine<H> {
     fn call_macro(&mut self, closure: &Closure, arguments: Arguments) -> Outcome {
         let definition = &closure.definition;
         self.spend(closure.captured.len() + arguments.positional.len())?;
-        self.enter(&definition.origin, true, closure.captured.clone(), |machine| {
-            let (mut positional, mut named) = (arguments.positional.into_iter(), arguments.named);
+        self.enter(&definition.origin, true, closure.captured.clone(), |evaluator| {
+            let mut positional = arguments.positional.into_iter();
+            let mut named = arguments.named;
             let mut take = |name: &str| {
                 named.iter().position(|(known, _)| known == name).map(|index| named.remove(index).1)
             };
             if let Some(caller) = take("caller") {
-                machine.set("caller", caller);
+                evaluator.set("caller", caller);
             }
             for (name, default) in &definition.parameters {
                 let value = match (positional.next().or_else(|| take(name)), default) {
                     (Some(given), _) => given,
-                    (None, Some(default)) => machine.expr(default)?,
+                    (None, Some(default)) => evaluator.expr(default)?,
                     (None, None) => Value::undefined(),
                 };
-                machine.set(name, value);
+                evaluator.set(name, value);
             }
-            machine.set("varargs", Value::Tuple(positional.collect()));
-            machine.set("kwargs", Value::dict(named));
-            machine.capture(&definition.body).map(Value::from)
+            evaluator.set("varargs", Value::Tuple(positional.collect()));
+            evaluator.set("kwargs", Value::dict(named));
+            evaluator.capture(&definition.body).map(Value::from)
         })
     }
 

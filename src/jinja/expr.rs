@@ -1,4 +1,4 @@
-//! Expressions.
+//! Evaluates expressions.
 
 use super::machine::{Host, Machine, Outcome};
 use super::text::{Mark, Str};
@@ -22,7 +22,7 @@ impl<H: Host> Machine<H> {
                 Str::marked(text, Mark { offset: *offset, verbatim: true, ..self.here }).into()
             }
             Expr::Captured => std::mem::take(&mut self.captured),
-            _ => self.deeper(|machine| machine.compound(expr))?,
+            _ => self.deeper(|evaluator| evaluator.compound(expr))?,
         })
     }
 
@@ -48,9 +48,9 @@ impl<H: Host> Machine<H> {
             }
             Expr::Choice { test, then, otherwise } => {
                 let test = self.expr(test)?;
-                self.branch(&test, |machine, truth| {
+                self.branch(&test, |evaluator, truth| {
                     match if truth { Some(then) } else { otherwise.as_ref() } {
-                        Some(chosen) => machine.expr(chosen),
+                        Some(chosen) => evaluator.expr(chosen),
                         None => Ok(Value::undefined()),
                     }
                 })?

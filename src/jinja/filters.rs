@@ -1,4 +1,4 @@
-//! Filters. Those that touch names keep each piece's place, and minijinja does the rest.
+//! Filters. Those that can affect SQL names keep the source map, and minijinja runs the rest.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use super::format::Notation;
 use super::machine::{Host, Machine, Outcome};
 use super::value::Value;
 
-/// minijinja's filters that we borrow, all from a plain value to a plain value of about its size.
+/// minijinja's filters that we delegate to, all from a plain value to a plain value of about its size.
 const BORROWED: &[&str] = &["abs", "round", "escape", "e"];
 
 impl<H: Host> Machine<H> {
@@ -104,13 +104,14 @@ impl<H: Host> Machine<H> {
         static ENVIRONMENT: LazyLock<minijinja::Environment> =
             LazyLock::new(minijinja::Environment::new);
         self.allocate(value.as_str().map_or(0, str::len) * 6)?;
-        let lend = |value: &Value| match value {
+        let to_minijinja = |value: &Value| match value {
             Value::Float(number) => minijinja::Value::from(*number),
             _ => value
                 .as_int()
                 .map_or_else(|| value.as_str().unwrap_or_default().into(), minijinja::Value::from),
         };
-        let values: Vec<_> = [value].into_iter().chain(arguments.all().take(1)).map(lend).collect();
+        let values: Vec<_> =
+            [value].into_iter().chain(arguments.all().take(1)).map(to_minijinja).collect();
         match ENVIRONMENT.empty_state().apply_filter(name, &values) {
             Ok(result) if result.is_integer() => {
                 Ok(Value::Int(result.as_i64().unwrap_or_default()))
@@ -136,7 +137,7 @@ impl<H: Host> Machine<H> {
         }
     }
 
-    /// Each item beside what it is compared by.
+    /// Pairs each item with its sort key, key first.
     fn keyed(
         &mut self,
         items: Vec<Value>,
@@ -297,10 +298,9 @@ impl<H: Host> Machine<H> {
                 [test, rest @ ..] => self.test(&test.key(), &picked, rest)?,
                 [] => picked,
             };
-            kept.extend(
-                (self.branch(&verdict, |_, truth| truth) == name.starts_with("select"))
-                    .then_some(item),
-            );
+            if self.branch(&verdict, |_, truth| truth) == name.starts_with("select") {
+                kept.push(item);
+            }
         }
         Ok(kept.into_iter().collect())
     }

@@ -1,4 +1,4 @@
-//! Values into text, as Python prints and formats them.
+//! Converts values to text, as Python prints and formats them.
 
 use std::rc::Rc;
 
@@ -89,7 +89,9 @@ impl<H: Host> Machine<H> {
                     keyless,
                 );
                 for (index, (key, item)) in entries.into_iter().enumerate() {
-                    out.push(if index > 0 { ", " } else { "" }, None, None);
+                    if index > 0 {
+                        out.push(", ", None, None);
+                    }
                     if let Some(key) = key {
                         self.write(&key, notation, depth - 1, out)?;
                         out.push(": ", None, None);

@@ -13,15 +13,15 @@ use crate::limits;
 
 /// What a template runs in: its globals, and what its objects do.
 pub trait Host: Sized {
-    fn global(machine: &mut Machine<Self>, name: &str) -> Outcome<Option<Value>>;
-    fn attribute(machine: &mut Machine<Self>, object: &Object, name: &str) -> Outcome;
-    fn call(machine: &mut Machine<Self>, object: &Object, arguments: Arguments) -> Outcome;
-    fn text(machine: &mut Machine<Self>, object: &Object) -> Outcome<Str>;
+    fn global(evaluator: &mut Machine<Self>, name: &str) -> Outcome<Option<Value>>;
+    fn attribute(evaluator: &mut Machine<Self>, object: &Object, name: &str) -> Outcome;
+    fn call(evaluator: &mut Machine<Self>, object: &Object, arguments: Arguments) -> Outcome;
+    fn text(evaluator: &mut Machine<Self>, object: &Object) -> Outcome<Str>;
 }
 
 pub type Outcome<T = Value> = Result<T, Stop>;
 
-/// Why running stops short.
+/// Non-local control flow, or a failure.
 pub enum Stop {
     Return(Value),
     Break,
@@ -41,7 +41,7 @@ pub struct Failure {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
     Error,
-    /// The template refused on purpose.
+    /// The template raised an error itself.
     Raised,
     Limit,
 }
@@ -53,7 +53,7 @@ pub enum Why {
     Setting,
     /// It comes from a query.
     Data,
-    /// A macro that is not here made it.
+    /// It is the result of a macro whose definition is missing.
     Macro,
     /// It is the name of any of a table's unlisted columns.
     Column,
@@ -63,16 +63,16 @@ pub struct Unknown {
     pub why: Why,
     pub label: String,
     pub mark: Mark,
-    /// What a missing macro was given.
+    /// The arguments of the missing macro.
     pub arguments: Vec<Value>,
-    /// The strings that it was compared with, and taken not to be.
+    /// The strings that it was compared with, and assumed to differ from.
     pub denied: Vec<String>,
-    /// It is the truth of the labelled value being equal to this one.
+    /// If set, this unknown is the boolean `<labelled value> == <this string>`.
     pub(super) equals: Option<String>,
 }
 
 impl Unknown {
-    /// The same in every rendering, and for every condition that must go the same way.
+    /// Identifies a condition across renderings. Conditions with the same key go the same way.
     fn question(&self) -> String {
         format!("{}={}", self.label, self.equals.as_deref().unwrap_or_default())
     }
@@ -90,9 +90,7 @@ impl Flips {
 
     fn has(&self, unknown: &Unknown) -> bool {
         match self {
-            Self::Only(questions) => {
-                !questions.is_empty() && questions.contains(&unknown.question())
-            }
+            Self::Only(keys) => !keys.is_empty() && keys.contains(&unknown.question()),
             Self::All => true,
         }
     }
@@ -102,7 +100,7 @@ pub struct Machine<H> {
     pub host: H,
     pub flips: Flips,
     pub unknowns: Vec<Unknown>,
-    /// The unknown values that conditions and loops turned on.
+    /// The unknown values that conditions and loops depended on.
     pub conditions: Vec<u32>,
     pub loops: Vec<u32>,
 
@@ -145,11 +143,11 @@ impl<H: Host> Machine<H> {
     /// Renders nodes with variables of their own. A lone expression keeps its value.
     pub fn evaluate(&mut self, origin: &Arc<Origin>, nodes: &[Node]) -> Outcome {
         let is_outermost = self.nesting == 0;
-        self.enter(origin, !is_outermost, Vec::new(), |machine| match nodes {
+        self.enter(origin, !is_outermost, Vec::new(), |evaluator| match nodes {
             [Node { at, kind: Statement::Emit(expr) }] => {
-                machine.at(*at).and_then(|()| machine.expr(expr))
+                evaluator.at(*at).and_then(|()| evaluator.expr(expr))
             }
-            _ => machine.capture(nodes).map(Value::from),
+            _ => evaluator.capture(nodes).map(Value::from),
         })
     }
 
@@ -184,14 +182,18 @@ impl<H: Host> Machine<H> {
             return self
                 .exceed(format!("macros call each other more than {} deep", limits::MACRO_DEPTH));
         }
-        let saved = (self.here, self.frame, self.scope, self.depth, self.variables.len());
-        (self.frame, self.scope, self.here.origin) = (saved.4, saved.4, self.origin_id(origin));
+        let saved = (self.here, self.frame, self.scope, self.depth);
+        let base = self.variables.len();
+        self.frame = base;
+        self.scope = base;
+        self.here.origin = self.origin_id(origin);
         self.variables.extend(variables);
-        (self.depth, self.nesting) = (self.depth + usize::from(is_inner), self.nesting + 1);
+        self.depth += usize::from(is_inner);
+        self.nesting += 1;
         let outcome = body(self);
         self.nesting -= 1;
-        self.variables.truncate(saved.4);
-        (self.here, self.frame, self.scope, self.depth) = (saved.0, saved.1, saved.2, saved.3);
+        self.variables.truncate(base);
+        (self.here, self.frame, self.scope, self.depth) = saved;
         match outcome {
             Err(Stop::Return(value)) => Ok(value),
             Err(Stop::Break | Stop::Continue) => Ok(Value::None),
@@ -208,7 +210,7 @@ impl<H: Host> Machine<H> {
         }) as u32
     }
 
-    /// Where a person wrote it, and if that was a call, the place in the macro.
+    /// The position in the outermost template, and if that is a macro call, the position in the macro.
     pub fn locate(&self, mark: Mark) -> (Option<Position>, Option<Position>) {
         let position = |origin: u32, offset| self.origins.get(origin as usize)?.position(offset);
         let own = position(mark.origin, mark.offset);
@@ -314,17 +316,17 @@ impl<H: Host> Machine<H> {
         outcome
     }
 
-    /// Runs `body` with the truth of `test`. An unknown one is guessed, and that is noted.
+    /// Runs `body` with the truth of `test`. An unknown one is guessed, and recorded.
     pub(super) fn branch<T>(&mut self, test: &Value, body: impl FnOnce(&mut Self, bool) -> T) -> T {
         let Value::Unknown(id, guess) = *test else { return body(self, test.is_true()) };
         if !self.conditions.contains(&id) {
             self.conditions.push(id);
         }
         let truth = guess != self.flips.has(&self.unknowns[id as usize]);
-        self.on(Footing::Branch, |machine| body(machine, truth))
+        self.on(Footing::Branch, |evaluator| body(evaluator, truth))
     }
 
-    /// What the undecided conditions asked.
+    /// The keys of the undecided conditions that were met.
     pub fn questions(&self) -> impl Iterator<Item = String> {
         self.conditions.iter().map(|&id| self.unknowns[id as usize].question())
     }
@@ -352,7 +354,7 @@ impl<H: Host> Machine<H> {
     }
 
     fn run(&mut self, nodes: &[Node], out: &mut Str) -> Outcome<()> {
-        self.deeper(|machine| nodes.iter().try_for_each(|node| machine.statement(node, out)))
+        self.deeper(|evaluator| nodes.iter().try_for_each(|node| evaluator.statement(node, out)))
     }
 
     pub(super) fn deeper<T>(&mut self, body: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
@@ -396,8 +398,8 @@ impl<H: Host> Machine<H> {
             Statement::Do(expr) => drop(self.expr(expr)?),
             Statement::If(test, then, otherwise) => {
                 let test = self.expr(test)?;
-                self.branch(&test, |machine, truth| {
-                    machine.run(if truth { then } else { otherwise }, out)
+                self.branch(&test, |evaluator, truth| {
+                    evaluator.run(if truth { then } else { otherwise }, out)
                 })?;
             }
             Statement::For(each) => self.repeat(each, out)?,
@@ -406,19 +408,19 @@ impl<H: Host> Machine<H> {
                 self.assign(target, value)?;
             }
             Statement::Capture { target, filter, body } => {
-                self.captured = self.scoped(|machine| machine.capture(body))?.into();
+                self.captured = self.scoped(|evaluator| evaluator.capture(body))?.into();
                 let value = self.expr(filter.as_ref().unwrap_or(&Expr::Captured))?;
                 match target {
                     Some(target) => self.assign(target, value)?,
                     None => self.emit(&value, out)?,
                 }
             }
-            Statement::With(assignments, body) => self.scoped(|machine| {
+            Statement::With(assignments, body) => self.scoped(|evaluator| {
                 for (target, value) in assignments {
-                    let value = machine.expr(value)?;
-                    machine.assign(target, value)?;
+                    let value = evaluator.expr(value)?;
+                    evaluator.assign(target, value)?;
                 }
-                machine.run(body, out)
+                evaluator.run(body, out)
             })?,
             Statement::Macro(definition) => self.set(&definition.name, definition.clone().into()),
             Statement::Call(Expr::Call(callee, arguments), caller) => {
@@ -458,10 +460,9 @@ impl<H: Host> Machine<H> {
                         targets.len()
                     ));
                 }
-                targets
-                    .iter()
-                    .zip(values)
-                    .try_for_each(|(target, value)| self.assign(target, value))?;
+                for (target, value) in targets.iter().zip(values) {
+                    self.assign(target, value)?;
+                }
             }
             _ => return self.fail("only a name or a namespace's attribute can be set"),
         }
@@ -477,31 +478,32 @@ impl<H: Host> Machine<H> {
         if let Some(filter) = &each.filter {
             let mut kept = Vec::new();
             for item in items {
-                let test = self.scoped(|machine| {
-                    machine.assign(&each.target, item.clone()).and_then(|()| machine.expr(filter))
+                let test = self.scoped(|evaluator| {
+                    evaluator
+                        .assign(&each.target, item.clone())
+                        .and_then(|()| evaluator.expr(filter))
                 })?;
-                // Of unknown items, some may pass any test.
-                kept.extend(
-                    (footing == Footing::Loop || self.branch(&test, |_, truth| truth))
-                        .then_some(item),
-                );
+                // An unknown item may pass any filter.
+                if footing == Footing::Loop || self.branch(&test, |_, truth| truth) {
+                    kept.push(item);
+                }
             }
             items = kept;
         }
         if items.is_empty() {
-            return self.scoped(|machine| machine.run(&each.otherwise, out));
+            return self.scoped(|evaluator| evaluator.run(&each.otherwise, out));
         }
         let items: Rc<[Value]> = items.into();
         for (index, item) in items.iter().enumerate() {
             self.spend(1)?;
-            let outcome = self.on(footing, |machine| {
-                machine.scoped(|machine| {
-                    machine.set(
+            let outcome = self.on(footing, |evaluator| {
+                evaluator.scoped(|evaluator| {
+                    evaluator.set(
                         super::expr::LOOP,
                         Value::Tuple([index.into(), Value::Tuple(items.clone())].into()),
                     );
-                    machine.assign(&each.target, item.clone())?;
-                    machine.run(&each.body, out)
+                    evaluator.assign(&each.target, item.clone())?;
+                    evaluator.run(&each.body, out)
                 })
             });
             match outcome {
@@ -513,7 +515,7 @@ impl<H: Host> Machine<H> {
         Ok(())
     }
 
-    /// What a loop over the value goes through.
+    /// The items that a loop over the value visits.
     pub fn items(&mut self, value: &Value) -> Outcome<Vec<Value>> {
         self.spend(value.len().unwrap_or(0) / 4)?;
         Ok(match value {

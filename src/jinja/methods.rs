@@ -60,12 +60,12 @@ impl<H: Host> Machine<H> {
             arguments
                 .get(index, name)
                 .and_then(Value::as_int)
-                .and_then(|most| usize::try_from(most).ok())
+                .and_then(|max| usize::try_from(max).ok())
         };
-        let doubt = this.holes().next().map(|(id, _)| id).or(first.hole());
-        // What the known text says holds. What it does not say, the unknown part might.
+        let unknown = this.holes().next().map(|(id, _)| id).or(first.hole());
+        // A true answer stands. A false one is unknown if a placeholder could change it.
         let answer = |truth: bool| {
-            doubt.filter(|_| !truth).map_or(truth.into(), |id| Value::Unknown(id, false))
+            unknown.filter(|_| !truth).map_or(truth.into(), |id| Value::Unknown(id, false))
         };
         let any = |test: &dyn Fn(&str) -> bool| {
             first
@@ -129,12 +129,10 @@ impl<H: Host> Machine<H> {
                 let mut parts = split(this, word, Some(1), name == "rpartition");
                 match parts.len() {
                     2 => parts.insert(1, first.clone()),
-                    _ => parts
-                        .splice(
-                            if name == "partition" { 1..1 } else { 0..0 },
-                            ["".into(), "".into()],
-                        )
-                        .for_each(drop),
+                    _ => {
+                        let at = if name == "partition" { 1 } else { 0 };
+                        parts.splice(at..at, ["".into(), "".into()]);
+                    }
                 }
                 parts.into_iter().collect()
             }
@@ -177,7 +175,9 @@ impl<H: Host> Machine<H> {
             "append" => this.borrow_mut().push(first),
             "add" => {
                 let is_new = find().is_none();
-                this.borrow_mut().extend(Some(first).filter(|_| is_new));
+                if is_new {
+                    this.borrow_mut().push(first);
+                }
             }
             "extend" | "update" => {
                 let more = self.items(&first)?;
@@ -188,7 +188,11 @@ impl<H: Host> Machine<H> {
                 at(first.as_int().unwrap_or(0)),
                 arguments.get(1, "").cloned().unwrap_or_default(),
             ),
-            "remove" | "discard" => drop(find().map(|index| this.borrow_mut().remove(index))),
+            "remove" | "discard" => {
+                if let Some(index) = find() {
+                    this.borrow_mut().remove(index);
+                }
+            }
             "clear" => this.borrow_mut().clear(),
             "reverse" => this.borrow_mut().reverse(),
             "sort" => {
@@ -241,7 +245,7 @@ impl<H: Host> Machine<H> {
         Ok(Some(match name {
             "get" => match (this.borrow().get(&first.key()), first.hole()) {
                 (Some((_, value)), _) => value.clone(),
-                // The name stands for all the other columns, so it is none of the keys.
+                // The unknown stands for the unlisted columns, so assume that it is none of the keys.
                 (None, Some(id)) if self.unknowns[id as usize].why == Why::Column => {
                     self.spend(this.borrow().len())?;
                     let keys = entries().filter_map(|(key, _)| key.as_str().map(String::from));
@@ -285,8 +289,8 @@ impl<H: Host> Machine<H> {
     }
 }
 
-fn split(this: &Str, separator: Option<&str>, most: Option<usize>, from_end: bool) -> Vec<Value> {
-    let (text, parts) = (this.as_str(), most.map_or(usize::MAX, |most| most.saturating_add(1)));
+fn split(this: &Str, separator: Option<&str>, max: Option<usize>, from_end: bool) -> Vec<Value> {
+    let (text, parts) = (this.as_str(), max.map_or(usize::MAX, |max| max.saturating_add(1)));
     let parts: Vec<_> = match separator {
         None => text.split_whitespace().collect(),
         Some(separator) if from_end => {

@@ -86,7 +86,7 @@ impl<H: Host> Machine<H> {
         let unknown = &mut self.unknowns[id as usize];
         let is_text = left.as_str().is_some() && right.as_str().is_some();
         Ok(match other.as_str() {
-            // The name stands for all the other columns, so it is none that is asked about.
+            // The unknown stands for the unlisted columns, so assume that it differs from this name.
             Some(name) if unknown.why == Why::Column => {
                 unknown.denied.push(name.into());
                 false.into()
@@ -128,7 +128,7 @@ impl<H: Host> Machine<H> {
             _ => {
                 let mut answer = Value::Bool(false);
                 for element in self.items(container)? {
-                    // Whether a table has a column that it does not list is not known. It likely has.
+                    // The item may be one of the table's unlisted columns. Guess that it is.
                     let unlisted = element.hole().filter(|&id| {
                         self.unknowns[id as usize].why == Why::Column && item.hole().is_none()
                     });

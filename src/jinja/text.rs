@@ -1,8 +1,8 @@
-//! Strings that remember where each of their pieces was written. That is the source map.
+//! Strings with a source map: each segment remembers where it was written.
 
 use std::ops::Range;
 
-/// How sure it is that a piece is rendered at all.
+/// How certain it is that a segment is rendered at all.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Footing {
     #[default]
@@ -16,29 +16,29 @@ pub enum Footing {
 /// A place in a template.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Mark {
-    /// An index into the machine's origins, and an offset there.
+    /// An index into the evaluator's origins, and an offset there.
     pub origin: u32,
     pub offset: u32,
-    /// The same for the tag of the outermost template that was running.
+    /// The origin and offset of the tag that was running in the outermost template.
     pub site: (u32, u32),
     pub footing: Footing,
-    /// The piece is the template's own text, so each of its bytes has its own offset.
+    /// The segment is the template's own text, so each of its bytes has its own offset.
     pub verbatim: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Piece {
     pub end: u32,
-    /// `None` for text that no template wrote. It takes the place where it is emitted.
+    /// `None` for text that no template wrote. It gets the mark of the tag that emits it.
     pub mark: Option<Mark>,
-    /// The piece stands for this unknown value.
+    /// The segment is a placeholder for this unknown value.
     pub hole: Option<u32>,
 }
 
 #[derive(Clone, Default)]
 pub struct Str {
     text: String,
-    /// They cover the text, unless there are none.
+    /// Either empty, or covering the whole text.
     pieces: Vec<Piece>,
 }
 
@@ -74,23 +74,23 @@ impl Str {
         self.append_part(other, 0..other.text.len(), None);
     }
 
-    /// Pieces that have no mark get `here`.
+    /// Segments that have no mark get `here`.
     pub fn append_part(&mut self, other: &Self, part: Range<usize>, here: Option<Mark>) {
         if other.pieces.is_empty() {
             return self.push(&other.text[part], here, None);
         }
-        let first = other.pieces.partition_point(|piece| piece.end as usize <= part.start);
+        let first = other.pieces.partition_point(|segment| segment.end as usize <= part.start);
         let mut start = first.checked_sub(1).map_or(0, |before| other.pieces[before].end as usize);
-        for piece in other.pieces[first..].iter() {
+        for segment in other.pieces[first..].iter() {
             if start >= part.end {
                 break;
             }
-            let (from, to) = (start.max(part.start), (piece.end as usize).min(part.end));
-            let mark = piece.mark.map(|mark| mark.moved(from - start)).or(here);
+            let (from, to) = (start.max(part.start), (segment.end as usize).min(part.end));
+            let mark = segment.mark.map(|mark| mark.moved(from - start)).or(here);
             let footing = here.map(|here| here.footing).unwrap_or_default();
             let mark = mark.map(|mark| Mark { footing: mark.footing.max(footing), ..mark });
-            self.push(&other.text[from..to], mark, piece.hole);
-            start = piece.end as usize;
+            self.push(&other.text[from..to], mark, segment.hole);
+            start = segment.end as usize;
         }
     }
 
@@ -102,10 +102,10 @@ impl Str {
         sub
     }
 
-    /// The same string in other words. It keeps its pieces if the length allows.
+    /// A copy with other text, such as its upper case. The segments are kept if the length allows.
     pub fn respelled(&self, text: String) -> Self {
         if text.len() == self.text.len()
-            && self.pieces.iter().all(|piece| text.is_char_boundary(piece.end as usize))
+            && self.pieces.iter().all(|segment| text.is_char_boundary(segment.end as usize))
         {
             return Self { text, pieces: self.pieces.clone() };
         }
@@ -117,27 +117,29 @@ impl Str {
     pub fn mark_at(&self, offset: usize) -> Option<Mark> {
         let index = self
             .pieces
-            .partition_point(|piece| piece.end as usize <= offset)
+            .partition_point(|segment| segment.end as usize <= offset)
             .min(self.pieces.len().checked_sub(1)?);
         let start = index.checked_sub(1).map_or(0, |before| self.pieces[before].end as usize);
         Some(self.pieces[index].mark?.moved(offset.min(self.text.len()) - start))
     }
 
-    /// The mark of the piece that follows the one at this offset.
+    /// The mark of the segment that follows the one at this offset.
     pub fn mark_after(&self, offset: usize) -> Option<Mark> {
-        self.pieces.get(self.pieces.partition_point(|piece| piece.end as usize <= offset) + 1)?.mark
+        self.pieces
+            .get(self.pieces.partition_point(|segment| segment.end as usize <= offset) + 1)?
+            .mark
     }
 
-    /// Each unknown value in it, with the bytes that stand for it.
+    /// The id and the byte range of each placeholder.
     pub fn holes(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
-        let starts = [0].into_iter().chain(self.pieces.iter().map(|piece| piece.end as usize));
+        let starts = [0].into_iter().chain(self.pieces.iter().map(|segment| segment.end as usize));
         starts
             .zip(&self.pieces)
-            .filter_map(|(start, piece)| Some((piece.hole?, start..piece.end as usize)))
+            .filter_map(|(start, segment)| Some((segment.hole?, start..segment.end as usize)))
     }
 
     pub fn has_footing(&self, footing: Footing) -> bool {
-        self.pieces.iter().any(|piece| piece.mark.is_some_and(|mark| mark.footing == footing))
+        self.pieces.iter().any(|segment| segment.mark.is_some_and(|mark| mark.footing == footing))
     }
 
     /// About how much memory it takes.

@@ -8,7 +8,7 @@ use crate::repo::Source;
 
 pub type Name = Box<str>;
 
-/// Where a template's text stands.
+/// Where a template's text comes from.
 pub enum Origin {
     File(Source),
     /// A string within a file, such as a YAML value. All of it is cited at one place.
@@ -71,7 +71,7 @@ pub enum Statement {
     Unsupported,
 }
 
-/// A named block of the host's, such as `{% snapshot name %}`. Rendering passes over it.
+/// A named block that the host defines, such as `{% snapshot name %}`. Rendering skips it.
 pub struct Block {
     pub tag: Name,
     pub name: Name,
@@ -242,11 +242,12 @@ impl Expr {
     fn written_call(&self, at: u32) -> Option<WrittenCall<'_>> {
         let Self::Call(callee, arguments) = self else { return None };
         let (Self::Name(function) | Self::Attribute(_, function)) = &**callee else { return None };
-        let (mut strings, mut version) = (Some(Vec::new()), None);
+        let mut strings = Some(Vec::new());
+        let mut version = None;
         for argument in arguments {
             match argument {
                 Argument::Positional(Self::Text(text, _)) => {
-                    for all in strings.iter_mut() {
+                    if let Some(all) = &mut strings {
                         all.push(&**text);
                     }
                 }

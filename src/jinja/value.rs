@@ -1,4 +1,4 @@
-//! Values, with Python's habits: lists and dicts are shared and change in place.
+//! Values, with Python's semantics: lists and dicts are shared and change in place.
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
@@ -18,7 +18,7 @@ pub type Dict = IndexMap<String, (Value, Value), rustc_hash::FxBuildHasher>;
 
 #[derive(Clone, Default)]
 pub enum Value {
-    /// With the name that was looked for, which may be a macro's that is not here.
+    /// Holds the name that was looked up, which may be that of a missing macro.
     Undefined(Rc<str>),
     #[default]
     None,
@@ -31,7 +31,7 @@ pub enum Value {
     Dict(Rc<RefCell<Dict>>),
     Macro(Rc<Closure>),
     Object(Object),
-    /// Only a run would tell. The index says why, and the flag is a guess at its truth.
+    /// Known only at run time. Holds an index into `Evaluator::unknowns`, and a guess at its truth.
     Unknown(u32, bool),
 }
 
@@ -40,7 +40,7 @@ pub struct Closure {
     pub captured: Vec<(Rc<str>, Value)>,
 }
 
-/// Something of the host's, which alone knows what the path and the number mean.
+/// A host object. Only the host interprets its path and id.
 #[derive(Clone, PartialEq)]
 pub struct Object {
     pub path: Rc<str>,
@@ -153,7 +153,7 @@ impl Value {
         }
     }
 
-    /// The unknown value that it is, or that its text holds.
+    /// The id of this unknown value, or of the first placeholder in this string.
     pub fn hole(&self) -> Option<u32> {
         match self {
             Self::Unknown(id, _) => Some(*id),
@@ -186,7 +186,7 @@ impl Value {
         }
     }
 
-    /// What it goes by as a dict's key.
+    /// The string under which a dict stores this key.
     pub fn key(&self) -> String {
         match self {
             Self::Str(text) => text.as_str().into(),

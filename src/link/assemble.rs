@@ -15,7 +15,8 @@ use crate::ledger::{
 };
 
 pub fn ledger(mut catalog: Catalog) -> Ledger {
-    let (links, stars) = (std::mem::take(&mut catalog.links), std::mem::take(&mut catalog.stars));
+    let links = std::mem::take(&mut catalog.links);
+    let stars = std::mem::take(&mut catalog.stars);
     let open_gaps = std::mem::take(&mut catalog.gaps);
     let names = Names::of(&catalog);
     let groups: Vec<_> = names.groups.values().collect();
@@ -25,7 +26,7 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     gaps.extend(names.lookalikes());
     gaps.sort();
     gaps.dedup();
-    // What a variable or a step hides is said once, on the datasets that it reaches.
+    // A gap on a variable or an intermediate is reported only on the datasets that it reaches, if any.
     let placed = gaps.iter().filter(|gap| gap.dataset.is_some());
     let placed: FxHashSet<_> = placed.map(|gap| (gap.at.clone(), gap.message.clone())).collect();
     gaps.retain(|gap| {
@@ -46,14 +47,14 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     ledger
 }
 
-/// The id and name of each table that is a dataset.
+/// Builds the parts of the ledger. Holds the id and name of each table that is a dataset.
 struct Names<'a> {
     catalog: &'a Catalog,
     /// By table.
     ids: Vec<Option<(Text, Text)>>,
-    /// By id: several definitions of one name are one dataset. The first in the tree leads.
+    /// By id: several definitions of one name are one dataset. They are sorted by position.
     groups: BTreeMap<Text, Vec<TableId>>,
-    /// For those with several, by a field's name in lower case: the first to have it spells it.
+    /// For datasets with several definitions: the first spelling of each field, by its lower case.
     spellings: FxHashMap<Text, FxHashMap<String, Text>>,
 }
 
@@ -212,7 +213,7 @@ impl<'a> Names<'a> {
         Some(Gap { dataset: self.id(first).cloned(), ..gap })
     }
 
-    /// Gaps for `s.t`, which nothing defines, where a `t` that fits is defined without any schema.
+    /// Gaps for `s.t`, which nothing defines, where a matching `t` is defined without any schema.
     fn lookalikes(&self) -> Vec<Gap> {
         let catalog = self.catalog;
         let is_bare = |table: &Table| {
@@ -227,13 +228,13 @@ impl<'a> Names<'a> {
             .collect();
         let gap = |id: TableId| {
             let used = &catalog[id];
-            let twin = *bare
+            let defined = *bare
                 .get(&(&used.address.system, used.address.name.last()))
                 .filter(|_| used.origin == Origin::Assumed)?;
             let columns: Vec<_> =
                 used.present().into_iter().map(|column| used.column(column)).collect();
             let at = columns.iter().flat_map(|column| &column.sites).min()?;
-            if !columns.iter().all(|column| catalog[twin].find(&column.name).is_some()) {
+            if !columns.iter().all(|column| catalog[defined].find(&column.name).is_some()) {
                 return None;
             }
             let (name, schema) = (&used.address.name, used.address.name.qualifiers().last()?);
@@ -247,7 +248,7 @@ impl<'a> Names<'a> {
                 .because(format!("tables are read in the schema {schema}, and defined without it"));
             Some(Gap {
                 dataset: self.id(id).cloned(),
-                reads: self.id(twin).into_iter().cloned().collect(),
+                reads: self.id(defined).into_iter().cloned().collect(),
                 ..gap
             })
         };
@@ -256,7 +257,7 @@ impl<'a> Names<'a> {
 
     fn gap(&self, OpenGap { mut gap, table, reads }: OpenGap) -> Option<Gap> {
         gap.dataset = table.and_then(|table| self.id(table)).cloned();
-        // A step's gaps have moved on to what was made from it. Unread logic stays in any case.
+        // An intermediate's gaps were copied to its readers. Gaps that hide logic are always kept.
         if table.is_some() && gap.dataset.is_none() && !gap.code.hides_logic() {
             return None;
         }
@@ -268,7 +269,7 @@ impl<'a> Names<'a> {
         gap.reads = reads.iter().filter_map(|table| self.id(present(table)?)).cloned().collect();
         gap.reads.sort();
         gap.reads.dedup();
-        // What a missing field was looked for in is not read.
+        // The tables that were searched for a missing field count as lacking it, and not as read.
         if gap.code == GapCode::Unresolved && gap.field.is_some() {
             gap.lacking = std::mem::take(&mut gap.reads);
         }
@@ -339,7 +340,7 @@ impl<'a> Names<'a> {
                 edges.extend(edge.map(|edge| Edge { star, ..edge }));
             }
         }
-        // Of edges that mean the same, the surest and shortest comes first, and stays.
+        // Of edges that mean the same, keep the one with the highest class and shortest evidence.
         edges.par_sort_unstable_by(|a, b| {
             let rank = |e: &Edge| (std::cmp::Reverse(e.class), e.evidence.len(), e.lossy);
             (a.key().cmp(&b.key()))
@@ -351,7 +352,7 @@ impl<'a> Names<'a> {
     }
 }
 
-/// A name as it stands in an id, where two names must differ exactly when the database says so.
+/// A name as written in a dataset id. Two segments differ exactly when the database's names do.
 fn spelling(name: &Name) -> String {
     if name.is_exact() { format!("\"{name}\"") } else { name.text().to_ascii_lowercase() }
 }

@@ -14,7 +14,7 @@ pub type UnitId = usize;
 
 #[derive(Default)]
 pub struct Claims {
-    /// By the key of the last part of the name, in the order of the units.
+    /// By the folded hash of the last part of the name, in the order of the units.
     by_name: FxHashMap<u32, Vec<(UnitId, Claim)>>,
     /// The units of each unit's script.
     script_of: Vec<Range<UnitId>>,
@@ -51,33 +51,33 @@ impl Claims {
             .is_ok_and(|own| fit(&claims[own].1).is_some());
         let visible = |other: UnitId, claim: &Claim| {
             match script.contains(&other) {
-                // Of its own script's, only the first that is open counts.
+                // Within the unit's own script, only the first unfinished claim counts.
                 true => !self.done[other] && (other <= unit || !has_claim),
                 false => claim.effect != Effect::Defines(Origin::Temporary),
             }
         };
-        let fitting: Vec<_> = (claims.iter().filter(|(other, claim)| visible(*other, claim)))
+        let matching: Vec<_> = (claims.iter().filter(|(other, claim)| visible(*other, claim)))
             .filter_map(|(other, claim)| Some((*other, claim.effect, fit(claim)?)))
             .collect();
         let defines = |effect| matches!(effect, Effect::Defines(_));
-        let alters = fitting.iter().any(|&(other, effect, _)| other == unit && !defines(effect));
-        // A worse fit than some other script's definition will never be chosen.
-        let elsewhere = fitting.iter().filter(|(other, ..)| !script.contains(other));
+        let alters = matching.iter().any(|&(other, effect, _)| other == unit && !defines(effect));
+        // A worse match than some other script's definition will never be chosen.
+        let elsewhere = matching.iter().filter(|(other, ..)| !script.contains(other));
         let best = elsewhere.clone().filter(|claim| defines(claim.1)).map(|claim| claim.2).min();
 
         let mut awaited = Vec::new();
         for &(other, effect, _) in elsewhere.filter(|claim| best.is_none_or(|best| claim.2 <= best))
         {
             match effect {
-                // A patch applies to what the defining script leaves, and after earlier patches.
+                // An ALTER runs after the whole defining script, and after earlier ALTERs.
                 Effect::Defines(_) if alters => awaited.push(self.script_of(other).end - 1),
                 Effect::Alters if alters && other > unit => {}
                 Effect::Defines(_) | Effect::Alters => awaited.push(other),
                 Effect::Drops => {}
             }
         }
-        // A view may stand above its table, but a table that is dropped first was there before.
-        let own = fitting.iter().find(|(other, ..)| script.contains(other) && !self.done[*other]);
+        // A view may precede its table in a script. But if a DROP comes first, the table already existed.
+        let own = matching.iter().find(|(other, ..)| script.contains(other) && !self.done[*other]);
         if let (None, Some(&(other, Effect::Defines(Origin::Defined), _))) = (best, own) {
             awaited.push(other);
         }
@@ -86,7 +86,7 @@ impl Claims {
     }
 }
 
-/// The catalog as one unit sees it, which notes the units that it should have waited for.
+/// The catalog as one unit sees it. Records the unfinished units that its look-ups depend on.
 pub struct View<'a> {
     pub catalog: &'a Catalog,
     pub claims: &'a Claims,
@@ -94,7 +94,7 @@ pub struct View<'a> {
     /// Units that are not waited for, because they wait for this one.
     pub passed: &'a [UnitId],
     pub awaited: RefCell<Vec<UnitId>>,
-    /// Whether it has looked up a table that a script leaves dropped, and that would be gone after a wait.
+    /// Whether the unit looked up a table that a script drops in the end, which a wait could lose.
     pub is_pressed: Cell<bool>,
 }
 

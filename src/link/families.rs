@@ -1,4 +1,4 @@
-//! Connects partitions and child tables to their parents, where that carries something on.
+//! Connects partitions and child tables to their parents, but only where data flows through them.
 //! Connecting them all would bury every partitioned table under its own partitions.
 
 use rustc_hash::FxHashSet;
@@ -33,11 +33,11 @@ pub fn connect(catalog: &mut Catalog) {
 fn copy(catalog: &mut Catalog, from: TableId, to: TableId, child: TableId) {
     let Some(at) = catalog[child].at.clone() else { return };
     for column in catalog[from].present() {
-        if let Some(twin) = catalog[to].find(&catalog[from].column(column).name) {
+        if let Some(counterpart) = catalog[to].find(&catalog[from].column(column).name) {
             let hop = Hop::new(Transform::Copy, Class::Verified, vec![Evidence::at(at.clone())]);
             catalog.links.push(Link {
                 from: (from, Some(column)),
-                to: (to, Some(twin)),
+                to: (to, Some(counterpart)),
                 hop,
                 time: 0,
             });

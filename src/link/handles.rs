@@ -1,4 +1,4 @@
-//! Moves what stream jobs do with their tables to the topics, indexes and tables behind them.
+//! Redirects links, stars and gaps from external tables to the topics, indexes and tables behind them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use crate::catalog::{
 };
 use crate::ledger::{BESIDE_VALUE, Class, Gap, GapCode, Kind, Text, Transform};
 
-/// The places behind each handle.
+/// The backing tables of each external table.
 struct Places(FxHashMap<TableId, Vec<(TableId, Backing)>>);
 
 pub fn see_through(catalog: &mut Catalog) {
@@ -42,7 +42,7 @@ pub fn see_through(catalog: &mut Catalog) {
     places.move_gaps(catalog);
 }
 
-/// A stream that nothing declares is taken for the topic of its name.
+/// An undeclared stream is assumed to be the topic of the same name.
 fn assume_topics(catalog: &mut Catalog, systems: &[Text]) {
     let is_stream =
         |table: &Table| table.origin == Origin::Assumed && systems.contains(&table.address.system);
@@ -74,7 +74,8 @@ fn assume_topics(catalog: &mut Catalog, systems: &[Text]) {
     }
 }
 
-/// `is_taken` if some place has the handle's name as its own.
+/// Finds or adds the backing table, and copies the external table's metadata to it. The external
+/// table's name becomes an alias, unless `is_taken` says that some backing has that name.
 fn place(catalog: &mut Catalog, handle: TableId, backing: &Backing, is_taken: bool) -> TableId {
     let id = catalog.at(&backing.address).unwrap_or_else(|| {
         let mut table = Table::new(backing.address.clone(), backing.kind, Origin::Assumed);
@@ -104,8 +105,8 @@ fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
     a.into_iter().chain(b).reduce(u64::wrapping_add)
 }
 
-/// A column that only copies what its query groups or places rows by is in the key. With neither,
-/// the key stays the one that is read.
+/// Marks the columns that copy a GROUP BY or PARTITION BY expression as the message key. A query
+/// with neither keeps the key of its input.
 fn mark_keys(catalog: &mut Catalog, systems: &[Text]) {
     let is_key = |link: &&Link| {
         matches!(link.hop.transform, Transform::Group | Transform::Sort) && link.to.1.is_none()
@@ -133,9 +134,10 @@ fn mark_keys(catalog: &mut Catalog, systems: &[Text]) {
 }
 
 impl Places {
-    /// What a handle's field is in each of its places. `None` if it is no handle's.
+    /// The matching field in each backing of an external table. `None` for any other table.
     fn spots(&self, catalog: &mut Catalog, (handle, field): Spot) -> Option<Vec<(Spot, Class)>> {
-        let (places, table) = (self.0.get(&handle)?, &catalog[handle]);
+        let places = self.0.get(&handle)?;
+        let table = &catalog[handle];
         let holders: Vec<_> = field.into_iter().flat_map(|field| table.holders(field)).collect();
         let mut path: Vec<_> =
             holders.iter().rev().map(|&id| table.column(id).name.clone()).collect();
@@ -145,7 +147,7 @@ impl Places {
             Some(Part::At(own)) => _ = path.splice(..1, own.iter().cloned()),
             _ => {}
         }
-        let spot = |(place, backing): &(TableId, Backing)| {
+        let backing_field = |(place, backing): &(TableId, Backing)| {
             let is_beside =
                 |name: &Name| BESIDE_VALUE.iter().any(|own| name.text().eq_ignore_ascii_case(own));
             let holder = match path.first().filter(|_| matches!(part, None | Some(Part::Both))) {
@@ -159,23 +161,24 @@ impl Places {
                 Some(_) => backing.within.clone(),
                 None => None,
             };
-            let (path, table) = ([holder.as_slice(), &path].concat(), &mut catalog[*place]);
+            let path = [holder.as_slice(), &path].concat();
+            let table = &mut catalog[*place];
             let field = path.split_first().map(|(first, rest)| {
                 let column = table.find_or_note(first);
                 table.member(column, rest)
             });
             ((*place, field), backing.class)
         };
-        Some(places.iter().map(spot).collect())
+        Some(places.iter().map(backing_field).collect())
     }
 
-    /// Gives each place what the handle says of its fields.
+    /// Copies the types, descriptions and sites of an external table's fields to its backings.
     fn describe(&self, catalog: &mut Catalog, handle: TableId) {
         for id in catalog[handle].fields().collect::<Vec<ColumnId>>() {
-            let said = catalog[handle].column(id).clone();
+            let declared = catalog[handle].column(id).clone();
             for ((place, field), _) in self.spots(catalog, (handle, Some(id))).unwrap_or_default() {
                 let Some(field) = field else { continue };
-                let part = match said.part {
+                let part = match declared.part {
                     _ if catalog[place].kind != Kind::Topic => None,
                     Some(Part::Key) => Some("key"),
                     Some(Part::Both) => Some("key and value"),
@@ -183,14 +186,17 @@ impl Places {
                 };
                 let Column { data_type, at, description, sites, logic, properties, .. } =
                     catalog[place].column_mut(field);
-                *data_type = data_type.take().or(said.data_type.clone());
-                *description = description.take().or(said.description.clone());
-                *logic = sum(*logic, said.logic);
-                sites.extend(
-                    said.sites.iter().chain(said.at.iter().filter(|_| at.is_some())).cloned(),
-                );
-                *at = at.take().or(said.at.clone());
-                properties.extend(part.map(|part| ("part".into(), part.into())));
+                *data_type = data_type.take().or(declared.data_type.clone());
+                *description = description.take().or(declared.description.clone());
+                *logic = sum(*logic, declared.logic);
+                sites.extend(declared.sites.iter().cloned());
+                if at.is_some() {
+                    sites.extend(declared.at.clone());
+                }
+                *at = at.take().or(declared.at.clone());
+                if let Some(part) = part {
+                    properties.insert("part".into(), part.into());
+                }
             }
         }
     }
@@ -223,8 +229,8 @@ impl Places {
                     sources.iter().flat_map(|from| targets.iter().map(move |to| (from, to)))
                 {
                     let mut hop = link.hop.clone();
-                    (hop.class, hop.by) =
-                        (hop.class.min(read).min(written), hop.by.or(job.clone()));
+                    hop.class = hop.class.min(read).min(written);
+                    hop.by = hop.by.or(job.clone());
                     catalog.links.push(Link { from, to, hop, time: link.time });
                 }
             }
@@ -240,15 +246,13 @@ impl Places {
             let job = self.job(catalog, star.to);
             for (from, hop) in std::mem::take(&mut star.sources) {
                 let moved = self.spots(catalog, from);
-                star.except.extend(
-                    BESIDE_VALUE
-                        .iter()
-                        .filter(|_| moved.is_some() && from.1.is_none())
-                        .map(|name| Name::new(*name)),
-                );
+                if moved.is_some() && from.1.is_none() {
+                    star.except.extend(BESIDE_VALUE.iter().map(|name| Name::new(*name)));
+                }
                 for (from, class) in moved.unwrap_or(vec![(from, Class::Verified)]) {
                     let mut hop = hop.clone();
-                    (hop.class, hop.by) = (hop.class.min(class), hop.by.or(job.clone()));
+                    hop.class = hop.class.min(class);
+                    hop.by = hop.by.or(job.clone());
                     star.sources.push((from, hop));
                 }
             }
@@ -256,7 +260,7 @@ impl Places {
                 catalog.stars.push(star);
                 continue;
             };
-            // A place lists no column, so the star would be taken to fill those that the query names.
+            // A backing lists no columns, so exclude those that the query names, or the star would fill them.
             star.except.extend(
                 catalog[star.to]
                     .listed()

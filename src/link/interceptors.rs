@@ -7,7 +7,7 @@ pub fn weaken(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
     for Link { from, to, hop, .. } in &mut links {
         let Some(triggers) = catalog.interceptors.get(&to.0) else { continue };
-        // What a view selects and what a column generates are no such writes.
+        // A view's query and a generated column's expression do not fire triggers.
         let is_definition =
             catalog[to.0].kind != Kind::Table || (from.0 == to.0 && hop.by.is_none());
         if !is_definition && !hop.by.as_ref().is_some_and(|by| triggers.contains(by)) {

@@ -1,5 +1,5 @@
-//! Carries nested fields along the links that copy a struct whole. One that is read is traced back
-//! to its source, and one that a type declares or a query builds goes on to every copy.
+//! Propagates nested fields along links that copy a whole struct. A field that is read goes backward
+//! to its source. A field that a type declares or a query builds goes forward to every copy.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,19 +9,19 @@ use crate::limits;
 
 #[derive(Default)]
 pub struct Members {
-    /// The links that copy whole, by their source and by their target.
+    /// The links that copy a whole struct, by source (`FORWARD`) and by target (`BACKWARD`).
     copies: [FxHashMap<Spot, Vec<usize>>; 2],
     /// How many of the catalog's links have been looked at.
     indexed: usize,
-    /// The members that go along the copies out of each field, and those that go into it.
+    /// For each direction, the members to propagate from each field.
     marked: [FxHashMap<Spot, Vec<Name>>; 2],
     seen: FxHashSet<(usize, Spot)>,
     /// Each link, the member to pass along it, and in which direction.
     todo: Vec<(usize, Name, usize)>,
     done: FxHashSet<(usize, Name)>,
-    /// The links that were made for members, which only pass on what they were made for.
+    /// The links added for members. They do not mark their own ends again.
     made: FxHashSet<usize>,
-    /// Columns of unknown shapes that a member of a whole row has named.
+    /// Columns that were named as members of a whole-row copy.
     named: Vec<(TableId, ColumnId)>,
 }
 
@@ -29,7 +29,7 @@ const ONWARD: usize = 0;
 const BACK: usize = 1;
 
 impl Members {
-    /// Notes the members that types declare.
+    /// Starts from the members that column types declare.
     pub fn new(catalog: &mut Catalog) -> Self {
         let mut members = Self::default();
         for id in catalog.ids() {
@@ -40,7 +40,7 @@ impl Members {
         members
     }
 
-    /// Gives the columns that it has named.
+    /// Runs to a fixed point, and returns the columns that whole-row copies named.
     pub fn spread(&mut self, catalog: &mut Catalog) -> Vec<(TableId, ColumnId)> {
         let copies_row = |link: &Link| link.from.1.is_none() && link.to.1.is_some();
         if !catalog.ids().any(|id| catalog[id].has_members())
@@ -70,18 +70,18 @@ impl Members {
         std::mem::take(&mut self.named)
     }
 
-    /// Has a nested field, and those that hold it, passed along their copies in one direction.
+    /// Queues a nested field and its parents for propagation in one direction.
     fn mark(&mut self, catalog: &Catalog, (table, field): Spot, direction: usize) {
         let Some(field) = field else { return };
-        for (member, holder) in
+        for (member, parent) in
             catalog[table].holders(field).zip(catalog[table].holders(field).skip(1))
         {
             if !self.seen.insert((direction, (table, Some(member)))) {
                 return;
             }
-            let (holder, name) = ((table, Some(holder)), &catalog[table].column(member).name);
-            self.marked[direction].entry(holder).or_default().push(name.clone());
-            let copies = self.copies[direction].get(&holder).into_iter().flatten();
+            let (parent, name) = ((table, Some(parent)), &catalog[table].column(member).name);
+            self.marked[direction].entry(parent).or_default().push(name.clone());
+            let copies = self.copies[direction].get(&parent).into_iter().flatten();
             self.todo.extend(copies.map(|&link| (link, name.clone(), direction)));
         }
     }
@@ -120,35 +120,37 @@ impl Members {
         if !(link.hop.carries(name) && can_hold(link.from) && can_hold(link.to)) {
             return;
         }
-        let [from, to] = [link.from, link.to].map(|(table, holder)| {
-            let member = match holder {
-                Some(holder) => catalog[table].member(holder, std::slice::from_ref(name)),
+        let [from, to] = [link.from, link.to].map(|(table, parent)| {
+            let member = match parent {
+                Some(parent) => catalog[table].member(parent, std::slice::from_ref(name)),
                 None => catalog[table].find_or_note(name),
             };
-            self.named.extend(holder.is_none().then_some((table, member)));
+            if parent.is_none() {
+                self.named.push((table, member));
+            }
             (table, Some(member))
         });
         self.mark(catalog, if direction == ONWARD { to } else { from }, direction);
         if self.done.insert((index, name.clone())) {
             let Link { hop, time, .. } = catalog.links[index].clone();
             let link = Link { from, to, hop: Hop { except: Vec::new(), ..hop }, time };
-            catalog.gaps.extend(
-                (self.done.len() > limits::MEMBER_EDGES).then(|| too_many(&link)).flatten(),
-            );
+            if self.done.len() > limits::MEMBER_EDGES {
+                catalog.gaps.extend(too_many(&link));
+            }
             self.made.insert(catalog.links.len());
             catalog.links.push(link);
         }
     }
 }
 
-/// Gives the nested fields that a table's types list.
+/// Adds the nested fields that column types declare, and returns them after the columns.
 fn declare(table: &mut Table) -> Vec<ColumnId> {
     let (mut todo, mut next) = (table.present(), 0);
-    while let Some(&holder) = todo.get(next).filter(|_| todo.len() < limits::COLUMNS) {
-        let members = table.column(holder).data_type.as_ref().and_then(|t| t.members.clone());
-        let members = members.filter(|_| table.holders(holder).count() <= limits::MEMBER_DEPTH);
+    while let Some(&parent) = todo.get(next).filter(|_| todo.len() < limits::COLUMNS) {
+        let members = table.column(parent).data_type.as_ref().and_then(|t| t.members.clone());
+        let members = members.filter(|_| table.holders(parent).count() <= limits::MEMBER_DEPTH);
         for (name, _) in members.iter().flat_map(|members| &**members) {
-            todo.push(table.member(holder, std::slice::from_ref(name)));
+            todo.push(table.member(parent, std::slice::from_ref(name)));
         }
         next += 1;
     }

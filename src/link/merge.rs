@@ -1,4 +1,4 @@
-//! Puts the ledgers of several repositories together, and joins their systems anew.
+//! Merges the ledgers of several repositories, and connects their systems again.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::ledger::{Dataset, Edge, Gap, Job, Kind, Ledger, Named, Position, Record, Text};
 
-/// Paths and systems start with their repository's name, so nothing mixes but what has one name
-/// everywhere: topics, indexes, third parties, and files that have a URL.
+/// Paths and systems are prefixed with their repository's name. Only datasets with global names
+/// are shared: topics, indexes, third parties, and files that have a URL.
 pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
     if parts.len() == 1 {
         return parts.remove(0).1;
@@ -24,7 +24,7 @@ pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
     all
 }
 
-/// Whether every repository means the same by this id. A name with a space was made up for one that is not known.
+/// Whether this id is global. A name with a space is a placeholder for an unknown name, so it is not.
 fn is_shared(id: &str) -> bool {
     let is = |kind: Kind| {
         id.strip_prefix(kind.as_str()).is_some_and(|rest| {
@@ -55,7 +55,7 @@ impl Root<'_> {
         }
     }
 
-    /// Every position in something small, wherever it stands.
+    /// Prefixes every position inside `part`. It goes through JSON, so use it only for small values.
     fn all_positions<T: Serialize + DeserializeOwned>(&self, part: &mut T) {
         let Ok(mut tree) = serde_json::to_value(&*part) else { return };
         let mut todo = vec![&mut tree];
@@ -174,7 +174,7 @@ impl Root<'_> {
             }
         }
         self.positions(pending.links.iter_mut().map(|link| &mut link.at));
-        self.positions(pending.addresses.iter_mut().map(|said| &mut said.at));
+        self.positions(pending.addresses.iter_mut().map(|address| &mut address.at));
         self.all_positions(&mut pending.policy);
         if pending.roots.is_empty() {
             pending.roots.push("".into());
@@ -182,11 +182,11 @@ impl Root<'_> {
         for root in &mut pending.roots {
             self.path(root);
         }
-        let enclosed = |(mut system, dialects)| {
+        let prefixed = |(mut system, dialects)| {
             self.path(&mut system);
             (system, dialects)
         };
         pending.dialects =
-            std::mem::take(&mut pending.dialects).into_iter().map(enclosed).collect();
+            std::mem::take(&mut pending.dialects).into_iter().map(prefixed).collect();
     }
 }

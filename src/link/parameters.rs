@@ -1,5 +1,5 @@
-//! Sees through the parameters of routines: what any caller passes reaches all that the routine
-//! writes with it.
+//! Eliminates routine parameters from the lineage, by linking each caller's arguments to everything
+//! that the routine writes from those parameters.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Link, Origin, Spot};
 
 pub fn see_through(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
-    let is_parameter = |spot: Spot| catalog[spot.0].origin == Origin::Parameters;
+    let is_parameter = |column: Spot| catalog[column.0].origin == Origin::Parameters;
     let mut passed = FxHashMap::<_, Vec<_>>::default();
     for link in links.extract_if(.., |link| is_parameter(link.to)) {
         passed.entry(link.to).or_default().push(link);
@@ -24,7 +24,11 @@ pub fn see_through(catalog: &mut Catalog) {
                     link.hop.class,
                     link.hop.when.clone(),
                 )) {
-                    if is_parameter(link.from) { todo.push(link) } else { links.push(link) }
+                    if is_parameter(link.from) {
+                        todo.push(link);
+                    } else {
+                        links.push(link);
+                    }
                 }
             }
         }

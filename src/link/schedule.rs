@@ -1,4 +1,4 @@
-//! Runs units in rounds. Each round resolves in parallel against a catalog that stands still, and
+//! Runs units in rounds. Each round resolves in parallel against a frozen catalog, and
 //! its facts are then applied in order, so the result never depends on the number of threads.
 
 use std::collections::BTreeSet;
@@ -53,10 +53,10 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
 }
 
 enum Attempt {
-    /// With whether they are the unit's last.
+    /// The flag is true if the unit is finished.
     Facts(Vec<Fact>, bool),
     Waits(Vec<UnitId>),
-    /// It has not been resolved, and is only likely to need these.
+    /// The unit was not resolved, because it is predicted to depend on these.
     Foresees(Vec<UnitId>),
 }
 
@@ -65,7 +65,7 @@ struct Schedule {
     claims: Claims,
     ready: Vec<UnitId>,
     blocked: BTreeSet<UnitId>,
-    /// Those that have waited on a guess.
+    /// The units that were blocked by a predicted dependency.
     foreseeing: Vec<UnitId>,
     /// For each script, by its first unit: the latest unit to have started.
     heads: FxHashMap<UnitId, UnitId>,
@@ -77,7 +77,7 @@ struct Task {
     unit: Option<Box<dyn Unit>>,
     awaited: Vec<UnitId>,
     passed: Vec<UnitId>,
-    /// It has waited before, so its guesses are no longer asked for.
+    /// The unit has waited before, so its dependencies are not predicted again.
     has_waited: bool,
     /// The units that wait for this one.
     waiters: Vec<UnitId>,
@@ -85,7 +85,9 @@ struct Task {
 
 impl Schedule {
     fn new(scripts: Vec<Script>) -> Self {
-        let (mut tasks, mut claims, mut ready) = (Vec::new(), Claims::default(), Vec::new());
+        let mut tasks = Vec::new();
+        let mut claims = Claims::default();
+        let mut ready = Vec::new();
         for script in scripts.into_iter().filter(|script| !script.is_empty()) {
             let range = tasks.len()..tasks.len() + script.len();
             ready.push(range.start);
@@ -111,10 +113,10 @@ impl Schedule {
             is_pressed: false.into(),
         };
         if !has_waited {
-            let glance = view();
-            unit.foresee(&glance);
-            if glance.is_waiting() && !glance.is_pressed.get() {
-                return Attempt::Foresees(glance.awaited.into_inner());
+            let prediction = view();
+            unit.foresee(&prediction);
+            if prediction.is_waiting() && !prediction.is_pressed.get() {
+                return Attempt::Foresees(prediction.awaited.into_inner());
             }
         }
         let view = view();
@@ -157,12 +159,13 @@ impl Schedule {
     fn block(&mut self, id: UnitId, mut awaited: Vec<UnitId>) {
         awaited.sort_unstable();
         awaited.dedup();
-        (self.tasks[id].awaited, self.tasks[id].has_waited) = (awaited, true);
+        self.tasks[id].awaited = awaited;
+        self.tasks[id].has_waited = true;
         self.blocked.insert(id);
         self.wake(id);
     }
 
-    /// Has a blocked unit wait for the next unit that it needs, or makes it ready.
+    /// Registers a blocked unit with its next unfinished dependency, or makes it ready.
     fn wake(&mut self, id: UnitId) {
         if !self.blocked.contains(&id) {
             return;
@@ -181,7 +184,7 @@ impl Schedule {
     /// Nothing is ready, so some units wait for each other. If one of them only holds up the rest
     /// of its script, the script goes on without it. Otherwise the first stops waiting.
     fn break_cycle(&mut self) {
-        // A guess may be wrong, so no cycle is broken while one stands.
+        // A prediction may be wrong, so release the units that wait on one before breaking any cycle.
         for id in std::mem::take(&mut self.foreseeing) {
             self.tasks[id].awaited.clear();
             self.wake(id);

@@ -1,5 +1,5 @@
-//! Carries columns through stars over unknown shapes. A column that anything names is traced back
-//! to the table that must hold it, and on to every table whose star takes it from there.
+//! Expands `*` over tables whose columns are unknown. A column that anything names is propagated
+//! backward to the table that must hold it, and forward to every table that selects `*` from there.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,19 +11,21 @@ use crate::ledger::{Class, Event, Gap, GapCode, Kind};
 
 pub fn carry(catalog: &mut Catalog) {
     let stars = std::mem::take(&mut catalog.stars);
-    let mut carrier = Carrier::new(catalog, &stars);
-    let mut members = Members::new(carrier.catalog);
-    // Each may name columns that the other has to carry.
-    while {
-        carrier.spread();
-        let named = members.spread(carrier.catalog);
+    let mut expander = Carrier::new(catalog, &stars);
+    let mut members = Members::new(expander.catalog);
+    // Stars and nested fields can each find columns that the other must propagate.
+    loop {
+        expander.spread();
+        let named = members.spread(expander.catalog);
         for (table, column) in named {
-            carrier.visit(table, column);
+            expander.visit(table, column);
         }
-        !carrier.todo.is_empty()
-    } {}
-    carrier.spread_candidates();
-    carrier.report_ambiguities();
+        if expander.todo.is_empty() {
+            break;
+        }
+    }
+    expander.spread_candidates();
+    expander.report_ambiguities();
     members.spread(catalog);
     catalog.stars = stars;
     expand_whole_rows(catalog);
@@ -37,8 +39,9 @@ struct Carrier<'a> {
     out_of: FxHashMap<TableId, Vec<usize>>,
     todo: Vec<(TableId, ColumnId)>,
     seen: FxHashSet<(TableId, ColumnId)>,
-    /// Columns that only an undecided name may mean, and how sure the columns in `todo` are.
+    /// Columns that exist only as possible meanings of an ambiguous name.
     candidates: Vec<(TableId, ColumnId)>,
+    /// The highest class for links that are made for the columns in `todo`.
     class: Class,
     /// Columns whose star is known.
     linked: FxHashSet<(usize, ColumnId)>,
@@ -48,7 +51,8 @@ struct Carrier<'a> {
 
 impl<'a> Carrier<'a> {
     fn new(catalog: &'a mut Catalog, stars: &'a [StarLink]) -> Self {
-        let (mut into, mut out_of) = <(FxHashMap<_, Vec<_>>, FxHashMap<_, Vec<_>>)>::default();
+        let mut into = FxHashMap::<_, Vec<_>>::default();
+        let mut out_of = FxHashMap::<_, Vec<_>>::default();
         for (index, star) in stars.iter().enumerate() {
             into.entry(star.to).or_default().push(index);
             for ((table, _), _) in star.sources.iter().filter(|((_, column), _)| column.is_none()) {
@@ -59,26 +63,29 @@ impl<'a> Carrier<'a> {
         let mut todo: Vec<_> = involved
             .flat_map(|id| catalog[id].present().into_iter().map(move |column| (id, column)))
             .collect();
-        let (mut guessed, mut sure) = <(FxHashSet<_>, FxHashSet<_>)>::default();
+        let mut guessed = FxHashSet::default();
+        let mut sure = FxHashSet::default();
         if catalog.links.iter().any(|link| link.hop.class == Class::Unknown) && !todo.is_empty() {
             for link in &catalog.links {
                 let root = |(table, field): Spot| Some((table, catalog[table].outermost(field?)));
                 sure.extend(root(link.to));
-                if link.hop.class == Class::Unknown { &mut guessed } else { &mut sure }
-                    .extend(root(link.from));
+                if link.hop.class == Class::Unknown {
+                    guessed.extend(root(link.from));
+                } else {
+                    sure.extend(root(link.from));
+                }
             }
         }
-        let is_candidate = |spot: &mut (TableId, ColumnId)| {
-            let column = catalog[spot.0].column(spot.1);
-            guessed.contains(spot)
-                && !sure.contains(spot)
+        let is_candidate = |key: &mut (TableId, ColumnId)| {
+            let column = catalog[key.0].column(key.1);
+            guessed.contains(key)
+                && !sure.contains(key)
                 && column.presence == Presence::Used
                 && column.sites.is_empty()
                 && column.at.is_none()
         };
         let candidates = todo.extract_if(.., is_candidate).collect();
         let seen = todo.iter().copied().collect();
-        let (linked, undecided) = Default::default();
         Self {
             catalog,
             stars,
@@ -88,8 +95,8 @@ impl<'a> Carrier<'a> {
             seen,
             candidates,
             class: Class::Verified,
-            linked,
-            undecided,
+            linked: FxHashSet::default(),
+            undecided: Vec::new(),
         }
     }
 
@@ -100,7 +107,7 @@ impl<'a> Carrier<'a> {
         }
     }
 
-    /// A column that may not exist is no surer for having passed through a star.
+    /// Propagates the candidates backward with class `Unknown`, since they may not exist.
     fn spread_candidates(&mut self) {
         self.class = Class::Unknown;
         for (table, column) in std::mem::take(&mut self.candidates) {
@@ -118,13 +125,14 @@ impl<'a> Carrier<'a> {
             return;
         }
         let name = &self.catalog[table].column(column).name;
-        let mut able = self.into.get(&table).cloned().unwrap_or_default();
-        able.retain(|&star| !self.stars[star].except.iter().any(|except| except.resembles(name)));
+        let mut possible = self.into.get(&table).cloned().unwrap_or_default();
+        possible
+            .retain(|&star| !self.stars[star].except.iter().any(|except| except.resembles(name)));
         // Stars of one statement are alternatives. Each statement fills the column on its own.
-        for rivals in able.chunk_by(|&a, &b| self.stars[a].time == self.stars[b].time) {
-            match rivals {
+        for alternatives in possible.chunk_by(|&a, &b| self.stars[a].time == self.stars[b].time) {
+            match alternatives {
                 [star] => self.link(*star, column, self.class),
-                _ => self.undecided.push((table, column, rivals.to_vec())),
+                _ => self.undecided.push((table, column, alternatives.to_vec())),
             }
         }
     }
@@ -178,13 +186,13 @@ impl<'a> Carrier<'a> {
         }
     }
 
-    /// What no source turned out to have stays a set of candidates, and a gap.
+    /// For each column that is still ambiguous, adds a gap and an `Unknown` link through each star.
     fn report_ambiguities(&mut self) {
-        for (table, column, rivals) in std::mem::take(&mut self.undecided) {
-            if rivals.iter().any(|&star| self.linked.contains(&(star, column))) {
+        for (table, column, alternatives) in std::mem::take(&mut self.undecided) {
+            if alternatives.iter().any(|&star| self.linked.contains(&(star, column))) {
                 continue;
             }
-            let sources = rivals.iter().flat_map(|&star| &self.stars[star].sources);
+            let sources = alternatives.iter().flat_map(|&star| &self.stars[star].sources);
             let Some(step) = sources.clone().find_map(|(_, hop)| hop.evidence.last()) else {
                 continue;
             };
@@ -196,15 +204,17 @@ impl<'a> Carrier<'a> {
             let message = format!("`{name}` may come through the `*` of {}", names.join(" or of "));
             let mut gap = Gap::new(GapCode::Ambiguous, step.position(), message, "name the column");
             if let Some(why) = reads.iter().find_map(|&id| self.catalog[id].unlisted.as_ref()) {
-                (gap.cause, gap.next) = (why.cause.clone(), why.next.clone());
+                gap.cause = why.cause.clone();
+                gap.next = why.next.clone();
             }
-            (gap.field, gap.affects) = (Some(name.clone()), vec![name]);
+            gap.field = Some(name.clone());
+            gap.affects = vec![name];
             self.catalog.gaps.push(OpenGap {
                 gap,
                 table: Some(table),
                 reads: reads.into_iter().map(TableRef::Known).collect(),
             });
-            for star in rivals {
+            for star in alternatives {
                 self.link(star, column, Class::Unknown);
             }
         }

@@ -1,14 +1,14 @@
-//! Sees through what is not there at the end: temporary tables, and dropped tables and columns.
+//! Eliminates intermediates from the lineage: temporary tables, and dropped tables and columns.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{Catalog, Link, Manner, OpenGap, Origin, Spot, TableId};
 use crate::ledger::{Event, History, Kind, Role};
 
-/// Joins each read of a step to the writes before it, and leaves only links between present places.
+/// Joins each read of an intermediate to the writes before it, so that no link ends at one.
 pub fn see_through(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
-    let is_step = |spot: Spot| catalog[spot.0].is_step() || is_gone(catalog, spot);
+    let is_step = |field_ref: Spot| catalog[field_ref.0].is_step() || is_gone(catalog, field_ref);
     if !links.iter().any(|link| is_step(link.from) || is_step(link.to)) {
         catalog.links = links;
         return;
@@ -18,28 +18,28 @@ pub fn see_through(catalog: &mut Catalog) {
     let mut links = links.into_iter().peekable();
     let mut overwrites = std::mem::take(&mut catalog.overwrites).into_iter().peekable();
     while let Some(time) = links.peek().map(|link| link.time) {
-        while let Some((_, spot, _)) = overwrites.next_if(|(at, ..)| *at < time) {
-            steps.forget(catalog, spot);
+        while let Some((_, field_ref, _)) = overwrites.next_if(|(at, ..)| *at < time) {
+            steps.forget(catalog, field_ref);
         }
         let now: Vec<_> =
             std::iter::from_fn(|| overwrites.next_if(|(at, ..)| *at == time)).collect();
         // A statement reads what was there before it, even where it writes the same table.
-        let mut made = Vec::new();
+        let mut resolved = Vec::new();
         let mut read = FxHashSet::default();
         while let Some(link) = links.next_if(|link| link.time == time) {
-            let is_formula = now
-                .iter()
-                .any(|(_, spot, manner)| (*spot, *manner) == (link.to, Manner::Generates));
+            let is_formula = now.iter().any(|(_, field_ref, manner)| {
+                (*field_ref, *manner) == (link.to, Manner::Generates)
+            });
             if is_formula && is_gone(catalog, link.to) {
                 steps.formulas.entry(link.to).or_default().push(link);
             } else {
-                steps.follow(catalog, link, &mut read, &mut made);
+                steps.follow(catalog, link, &mut read, &mut resolved);
             }
         }
-        for (_, spot, _) in now {
-            steps.forget(catalog, spot);
+        for (_, field_ref, _) in now {
+            steps.forget(catalog, field_ref);
         }
-        for link in made {
+        for link in resolved {
             if is_gone(catalog, link.to) { steps.hold(link) } else { catalog.links.push(link) }
         }
     }
@@ -48,11 +48,11 @@ pub fn see_through(catalog: &mut Catalog) {
 
 #[derive(Default)]
 struct Steps {
-    /// What each gone place was filled from, so far.
+    /// The writes so far to each eliminated column or table.
     filled: FxHashMap<Spot, Vec<Link>>,
-    /// The generated columns among them, which are worked out when they are read.
+    /// The inputs of eliminated generated columns, which are resolved at each read.
     formulas: FxHashMap<Spot, Vec<Link>>,
-    /// The tables that read each gone table.
+    /// The tables that read each intermediate table.
     readers: FxHashMap<TableId, Vec<TableId>>,
 }
 
@@ -62,7 +62,7 @@ impl Steps {
         catalog: &mut Catalog,
         mut link: Link,
         read: &mut FxHashSet<(TableId, TableId)>,
-        made: &mut Vec<Link>,
+        resolved: &mut Vec<Link>,
     ) {
         if let Some(successor) = successor(catalog, &link) {
             link.from = successor;
@@ -71,7 +71,7 @@ impl Steps {
         if catalog[step].is_step() && read.insert((step, target)) {
             self.readers.entry(step).or_default().push(target);
             let rows = self.filled.get(&(step, None)).into_iter().flatten();
-            made.extend(rows.map(|rows| Link {
+            resolved.extend(rows.map(|rows| Link {
                 to: (target, None),
                 time: link.time,
                 ..rows.clone()
@@ -80,10 +80,10 @@ impl Steps {
         if let Some(formulas) = self.formulas.get(&link.from) {
             for formula in formulas {
                 let through = Link { from: formula.from, hop: formula.hop.then(&link.hop), ..link };
-                self.join(catalog, through, made);
+                self.join(catalog, through, resolved);
             }
         } else {
-            self.join(catalog, link, made);
+            self.join(catalog, link, resolved);
         }
     }
 
@@ -94,19 +94,19 @@ impl Steps {
                     self.filled.remove(&(table, Some(field)));
                 }
             }
-            None => self.filled.retain(|spot, _| spot.0 != table),
+            None => self.filled.retain(|field_ref, _| field_ref.0 != table),
         }
     }
 
-    fn join(&self, catalog: &mut Catalog, link: Link, made: &mut Vec<Link>) {
+    fn join(&self, catalog: &mut Catalog, link: Link, resolved: &mut Vec<Link>) {
         if !is_gone(catalog, link.from) {
-            return made.push(link);
+            return resolved.push(link);
         }
-        let before = made.len();
+        let before = resolved.len();
         if link.from.1.is_some() {
-            made.extend(joined(catalog, &self.filled, &link));
+            resolved.extend(joined(catalog, &self.filled, &link));
         }
-        if made.len() == before {
+        if resolved.len() == before {
             remember(catalog, &link);
         }
     }
@@ -124,11 +124,12 @@ impl Steps {
         }
     }
 
-    /// A gap on a step leaves in doubt whatever was made from that step.
+    /// Copies each gap on an intermediate to the datasets that are derived from it.
     fn move_gaps(&self, catalog: &mut Catalog) {
-        let on_step = |gap: &OpenGap| gap.table.is_some_and(|table| catalog[table].is_step());
+        let on_intermediate =
+            |gap: &OpenGap| gap.table.is_some_and(|table| catalog[table].is_step());
         let mut moved = Vec::new();
-        for open in catalog.gaps.iter().filter(|gap| on_step(gap)) {
+        for open in catalog.gaps.iter().filter(|gap| on_intermediate(gap)) {
             let (mut todo, mut seen) = (Vec::from_iter(open.table), FxHashSet::default());
             while let Some(table) = todo.pop() {
                 if catalog[table].is_step() {
@@ -158,13 +159,13 @@ pub fn joined(catalog: &Catalog, filled: &FxHashMap<Spot, Vec<Link>>, read: &Lin
 }
 
 fn is_gone(catalog: &Catalog, (table, column): Spot) -> bool {
-    // Callers write parameters at any time, so those are seen through later.
+    // Callers write parameters at any time, so those are eliminated in a later pass.
     let table = &catalog[table];
     table.origin != Origin::Parameters
         && (table.is_step() || column.is_some_and(|column| !table.has(column)))
 }
 
-/// A view reads whatever now stands under the name of a table that was replaced.
+/// A view over a table that was replaced reads the new table of that name.
 fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
     let (old, view) = (&catalog[link.from.0], &catalog[link.to.0]);
     if !old.dropped || view.kind != Kind::View || view.is_step() {
@@ -180,15 +181,19 @@ fn successor(catalog: &Catalog, link: &Link) -> Option<Spot> {
     }
 }
 
-/// Notes that a field was filled from one that is gone, and that has no source of its own.
+/// Records in a field's history that it was filled from an eliminated field with no source.
 fn remember(catalog: &mut Catalog, link: &Link) {
     let ((table, Some(column)), (target, Some(filled))) = (link.from, link.to) else { return };
     let Some(step) = link.hop.evidence.first() else { return };
     if link.hop.transform.role() == Role::Direct && catalog[table].column(column).members.is_empty()
     {
         let name = format!("{}.{}", catalog[table].address.name, catalog[table].path(column));
-        let (from, at) = (Some(name.into()), step.position());
-        let line = History { event: Event::Filled, from, to: None, at };
+        let line = History {
+            event: Event::Filled,
+            from: Some(name.into()),
+            to: None,
+            at: step.position(),
+        };
         let history = &mut catalog[target].column_mut(filled).history;
         if !history.contains(&line) {
             history.push(line);

@@ -1,4 +1,4 @@
-//! minijinja's tree into ours.
+//! Converts minijinja's syntax tree into ours.
 
 use super::edits::{BACKSLASH, Edits};
 use crate::jinja::tree::{Argument, Block, Expr, Loop, Macro, Node, Operator, Origin, Statement};

@@ -1,4 +1,4 @@
-//! What minijinja lacks of Jinja and of dbt's tags is got round by edits of equal length, so that offsets stay true.
+//! Rewrites the Jinja syntax and dbt tags that minijinja lacks. Edits keep their length, so offsets stay valid.
 
 use super::syntax;
 use crate::limits;
@@ -10,7 +10,7 @@ const HOST_TAGS: [&str; 5] = ["snapshot", "docs", "test", "data_test", "material
 #[derive(Default)]
 pub struct Edits {
     pub text: String,
-    /// What the tag that opens at each offset really was: its word, and the name after that.
+    /// The original keyword and name of each rewritten tag, by its offset.
     pub tags: FxHashMap<u32, (String, String)>,
 }
 
@@ -98,8 +98,8 @@ fn keep_unknown_escapes(text: &str) -> String {
     String::from_utf8(bytes).unwrap_or_else(|_| text.into())
 }
 
-/// Jinja takes any Unicode space, and whole numbers of any size. Which number it is bears on no
-/// lineage.
+/// Replaces Unicode spaces and huge integers, which Jinja accepts and minijinja does not. The
+/// value of such an integer does not affect lineage.
 fn mend_tokens(mut text: String) -> String {
     for _ in 0..limits::TEMPLATE_MENDS {
         let error = machinery::tokenize(&text, false, syntax()).find_map(Result::err);

@@ -1,4 +1,4 @@
-//! Where data enters and leaves what was scanned.
+//! Adds boundary gaps where data enters or leaves the scanned repositories.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,7 +26,7 @@ pub fn add(graph: &mut Graph) {
             ends.entry(&end.dataset).and_modify(|edges| _ = edges[side].get_or_insert(edge));
         }
     }
-    let doubted: FxHashSet<_> = graph
+    let ambiguous: FxHashSet<_> = graph
         .gaps
         .iter()
         .filter(|gap| gap.code == GapCode::Ambiguous && gap.added_by.is_some())
@@ -44,7 +44,7 @@ pub fn add(graph: &mut Graph) {
                 format!("nothing here passes on what the topic {} holds", dataset.name),
                 "topics are not read here".to_owned(),
             ),
-            (None, Some(_)) if !doubted.contains(&dataset.id) => (
+            (None, Some(_)) if !ambiguous.contains(&dataset.id) => (
                 format!("nothing here fills the {noun} {}", dataset.name),
                 format!("{noun}s are filled elsewhere"),
             ),

@@ -73,22 +73,22 @@ fn qualified(schema: Option<&str>, table: &str) -> String {
 pub fn add(
     graph: &mut Graph,
     databases: &mut Databases,
-    carrier: &mut Carrier,
+    propagator: &mut Carrier,
     connector: &Connector,
     rule: &Capture,
 ) {
-    let lists = Lists::of(rule, &carrier.patterns);
+    let lists = Lists::of(rule, &propagator.patterns);
     let listed = lists.includes(Level::Table).or(lists.includes(Level::Schema));
     let cited = listed.map_or(Evidence::of(&connector.at, &connector.name), |list| {
         Evidence::of(&list.at, &list.setting)
     });
-    let asked = Asked { database: &rule.database, access: Access::Reads, at: &cited.position() };
-    let mut job = Job { graph, carrier, connector, rule, lists: &lists };
+    let request = Asked { database: &rule.database, access: Access::Reads, at: &cited.position() };
+    let mut job = Job { graph, propagator, connector, rule, lists: &lists };
     let tables = match rule.query.as_ref().and_then(|id| job.graph.node(id)) {
         Some(node) => {
             vec![Captured { schema: None, name: String::new(), tied: Tied::stand_in(node) }]
         }
-        None => job.tables(databases, &asked),
+        None => job.tables(databases, &request),
     };
     if tables.is_empty() {
         job.graph.add_doubts(connector, None);
@@ -106,7 +106,7 @@ pub fn add(
     let is_alone = tables.len() == 1;
     for table in tables {
         databases.read.insert(table.tied.node, rule.database.clone());
-        if let Some(gap) = databases::unconfirmed(job.graph, &table.tied, asked.at) {
+        if let Some(gap) = databases::unconfirmed(job.graph, &table.tied, request.at) {
             job.graph.add_gap(gap);
         }
         job.publish(&table, &cited, is_alone);
@@ -115,14 +115,14 @@ pub fn add(
 
 struct Job<'j, 'l> {
     graph: &'j mut Graph<'l>,
-    carrier: &'j mut Carrier,
+    propagator: &'j mut Carrier,
     connector: &'j Connector,
     rule: &'j Capture,
     lists: &'j Lists,
 }
 
 impl Job<'_, '_> {
-    fn tables(&mut self, databases: &Databases, asked: &Asked) -> Vec<Captured> {
+    fn tables(&mut self, databases: &Databases, request: &Asked) -> Vec<Captured> {
         let named: Vec<_> = self.lists.names(Level::Table).collect();
         // A table that is defined without a schema may be in any that the lists name.
         let listed = named
@@ -138,7 +138,8 @@ impl Job<'_, '_> {
             .map(Some)
             .chain([None])
             .collect();
-        let (mut fitting, mut schema_of) = (Vec::new(), rustc_hash::FxHashMap::default());
+        let mut candidates = Vec::new();
+        let mut schema_of = rustc_hash::FxHashMap::default();
         let is_stored =
             |table: &Dataset| table.kind == Kind::Table || !self.rule.envelope && !named.is_empty();
         for (node, table) in self
@@ -146,8 +147,8 @@ impl Job<'_, '_> {
             .of_kind(Kind::is_table)
             .filter(|(_, table)| table.added_by.is_none() && table.at.is_some() && is_stored(table))
         {
-            let (own, name) =
-                (databases::schema_for(&self.rule.database, &table.name), table.last_name());
+            let own = databases::schema_for(&self.rule.database, &table.name);
+            let name = table.last_name();
             let own = own.map(|own| [Some(own.to_owned())]);
             let Some(schema) = own
                 .as_ref()
@@ -165,12 +166,12 @@ impl Job<'_, '_> {
                     .is_some_and(|usual| Some(usual) != schema.as_deref());
             let is_listed = self.lists.includes(Level::Schema).is_some()
                 || named.iter().any(|name| name.contains('.'));
-            fitting.push(Fitting { node, has_schema: own.is_some() && is_listed, is_guess });
+            candidates.push(Fitting { node, has_schema: own.is_some() && is_listed, is_guess });
             schema_of.insert(node, schema.clone());
         }
-        let chosen = databases.choose(self.graph, asked, &fitting);
+        let chosen = databases.choose(self.graph, request, &candidates);
         let mut all = chosen.as_ref().cloned().unwrap_or_default();
-        // Of the plain scripts of a repository, only some may be this database's.
+        // Without a table list, keep only the best matches: other scripts may be for another database.
         if self.lists.includes(Level::Table).is_none()
             && let Some(best) = all.first().map(|tied| tied.class)
         {
@@ -214,7 +215,7 @@ impl Job<'_, '_> {
         tables
     }
 
-    /// The tables whose topics something here names.
+    /// Table names derived from the known topics that fit this connector's naming scheme.
     fn tables_of_topics(&self) -> Vec<String> {
         let start = self.topic(Some("{}"), "{}");
         let Some((start, _)) =
@@ -251,17 +252,24 @@ impl Job<'_, '_> {
             self.connector,
             &self.topic(schema, table),
             Some(self.rule.envelope),
-            &self.carrier.patterns,
+            &self.propagator.patterns,
         )
     }
 
     fn row(&self, table: &Captured) -> Row {
         let name = qualified(table.schema.as_deref(), &table.name);
-        let is_its = |pattern: &Text| {
-            self.carrier.patterns.get(pattern, true).is_some_and(|pattern| pattern.is_match(&name))
+        let matches_table = |pattern: &Text| {
+            self.propagator
+                .patterns
+                .get(pattern, true)
+                .is_some_and(|pattern| pattern.is_match(&name))
         };
-        let chosen =
-            self.rule.keys.iter().find(|(pattern, _)| is_its(pattern)).map(|(_, columns)| columns);
+        let chosen = self
+            .rule
+            .keys
+            .iter()
+            .find(|(pattern, _)| matches_table(pattern))
+            .map(|(_, columns)| columns);
         let constraints =
             self.graph.datasets[table.tied.node].constraints.iter().filter(|_| self.rule.is_keyed);
         let primary = constraints
@@ -286,9 +294,9 @@ impl Job<'_, '_> {
 
     /// The topics that a name may mean, and how sure that is.
     fn topics(&mut self, name: &str) -> Vec<(Node, Class)> {
-        let fitting = |is_meant: &dyn Fn(&str) -> bool| {
+        let candidates = |accepts: &dyn Fn(&str) -> bool| {
             let topics = self.graph.topics().filter(|(_, topic)| {
-                is_meant(&topic.name) && !topic.properties.contains_key("pattern")
+                accepts(&topic.name) && !topic.properties.contains_key("pattern")
             });
             topics.map(|(node, _)| (node, Class::Inferred)).collect::<Vec<_>>()
         };
@@ -296,7 +304,7 @@ impl Job<'_, '_> {
         let name = if is_blank { format!("* (from {})", self.connector.name) } else { name.into() };
         let topic = Dataset::shared(Kind::Topic, &name);
         let known = match self.graph.node(&topic.id) {
-            _ if is_open && !is_blank => fitting(&|other| is_like(other, &name)),
+            _ if is_open && !is_blank => candidates(&|other| is_like(other, &name)),
             // How a database spells a name is not always plain from the SQL that made it.
             None => self
                 .graph
@@ -313,11 +321,12 @@ impl Job<'_, '_> {
     }
 
     fn publish(&mut self, table: &Captured, cited: &Evidence, is_alone: bool) {
-        let (row, from) = (Rc::new(self.row(table)), table.tied.node);
-        let naming = Naming { connector: self.connector, table: from, row: &row };
-        naming.lists(self.graph);
+        let row = Rc::new(self.row(table));
+        let from = table.tied.node;
+        let checker = Naming { connector: self.connector, table: from, row: &row };
+        checker.lists(self.graph);
         for plan in self.plans(table.schema.as_deref(), &table.name) {
-            naming.steps(self.graph, &plan, is_alone);
+            checker.steps(self.graph, &plan, is_alone);
             for (to, class) in self.topics(&plan.topic) {
                 if plan.topic.contains('*') {
                     let message = format!(
@@ -339,18 +348,18 @@ impl Job<'_, '_> {
                         row: Some(row.clone()),
                         ..Rule::of_plan(from, to, self.connector, &plan, cited.clone())
                     };
-                    (rule.hop.class, rule.hop.tie) =
-                        (plan.class.min(class).min(table.tied.class), table.tied.tie.clone());
+                    rule.hop.class = plan.class.min(class).min(table.tied.class);
+                    rule.hop.tie = table.tied.tie.clone();
                     rule
                 };
-                self.carrier.add(rule());
-                // With its schema beside it, as JSON is written by default, the value stands under `payload`.
+                self.propagator.add(rule());
+                // By default the JSON converter writes the schema too, and puts the value under `payload`.
                 if self.graph.has_members(to, "payload")
                     && self.graph.field(from, "payload").is_none()
                 {
                     let wrapped =
                         vec![Action::Move(vec![("value".into(), "value.payload".into())])];
-                    self.carrier.add(Rule { reach: Reach::Known, ..rule() }.then(wrapped));
+                    self.propagator.add(Rule { reach: Reach::Known, ..rule() }.then(wrapped));
                 }
             }
         }
@@ -365,7 +374,7 @@ impl Job<'_, '_> {
         let paths: Vec<_> = envelope.chain(route::inserted(&plan.steps)).collect();
         let is_whole =
             self.graph.datasets[table.tied.node].complete && plan.class == Class::Verified;
-        let published = self.carrier.published.entry(topic).or_default();
+        let published = self.propagator.published.entry(topic).or_default();
         published.is_enveloped |= plan.is_enveloped == Some(true);
         published.is_open |= !is_whole;
         published.table = Some(table.name.clone());

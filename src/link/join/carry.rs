@@ -1,5 +1,5 @@
-//! Carries fields along rules until none is new: on from each field that a dataset has, and back
-//! from each that is read and that nothing has explained. The stars and whole copies of the ledger
+//! Propagates fields along rules to a fixed point: forward from each field that a dataset has, and
+//! backward from each that is read but has no known source. The stars and whole copies of the ledger
 //! are rules too, so a field that arrives from another system goes on through them.
 
 use std::collections::VecDeque;
@@ -17,9 +17,9 @@ use crate::limits;
 #[derive(Default)]
 pub struct Published {
     pub is_enveloped: bool,
-    /// The table that they are rows of.
+    /// The captured table whose rows the records are.
     pub table: Option<String>,
-    /// Some writer may give it any field.
+    /// Some writer may add fields that are not known.
     pub is_open: bool,
     /// The fields that no other field is the source of.
     pub constants: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Carrier {
     /// Fields that something writes, and the pairs that have an edge.
     written: FxHashSet<(Node, Text)>,
     linked: FxHashSet<[(Node, Text); 2]>,
-    /// Fields that are only thought to exist because a target has their like.
+    /// Fields that are only thought to exist because a target has a matching field.
     guessed: FxHashSet<(Node, Text)>,
     made: usize,
 }
@@ -109,7 +109,7 @@ impl Carrier {
         }
     }
 
-    /// A pattern stands for each topic that it matches, and a key's column for the key.
+    /// Adds rules from each topic to the patterns that match it, and from a message's key to its key columns.
     fn add_topic_rules(&mut self, graph: &Graph) {
         for (node, topic) in graph.topics() {
             if let Some((pattern, at)) = topic.properties.get("pattern").zip(topic.at.as_ref()) {
@@ -132,19 +132,20 @@ impl Carrier {
                 .filter(|field| field.properties.get("part").is_some_and(|part| &**part == "key"))
                 .collect();
             for (name, at) in keys.iter().filter_map(|key| Some((&key.name, key.at.as_ref()?))) {
-                let (member, column) =
-                    (format!("key.{name}").into(), Text::from(route::path_of(name, true)));
+                let member = format!("key.{name}").into();
+                let column = Text::from(route::path_of(name, true));
                 let is_only = keys.iter().all(|other| {
                     other.name == *name
                         || other.at.as_ref().is_none_or(|other| other.line.abs_diff(at.line) > 1)
                 });
-                let label =
-                    is_only.then(|| Action::Label { from: "key".into(), to: column.clone() });
                 let mut actions = vec![
                     Action::Drop(vec!["value".into(), "headers".into()]),
-                    Action::Move(vec![(member, column)]),
+                    Action::Move(vec![(member, column.clone())]),
                 ];
-                actions.extend(label.into_iter().chain([Action::Drop(vec!["key".into()])]));
+                if is_only {
+                    actions.push(Action::Label { from: "key".into(), to: column });
+                }
+                actions.push(Action::Drop(vec!["key".into()]));
                 let evidence = vec![Evidence::of(at, &format!("{name} KEY").into())];
                 self.add(
                     Rule::new(node, node, Class::Verified, evidence, Reach::Known).then(actions),
@@ -153,7 +154,7 @@ impl Carrier {
         }
     }
 
-    /// Notes what the ledger's own edges write, and makes rules of those that carry more than they name.
+    /// Records which fields the ledger's own edges write, and makes rules of stars and whole copies.
     fn take_edges(&mut self, graph: &Graph, copies: &[Edge]) {
         for edge in graph.edges.iter().chain(copies) {
             let Some((from, to)) = graph.node(&edge.from.dataset).zip(graph.node(&edge.to.dataset))
@@ -189,7 +190,7 @@ impl Carrier {
                 _ if edge.star.is_none() => continue,
                 _ => {}
             }
-            // All else is dropped, under a name that nothing has.
+            // Move the source to a temporary name, drop everything else, then move it to the target.
             actions.push(Action::Move(vec![(source, "taken".into())]));
             actions.push(Action::Drop(["value", "key", "headers"].map(Text::from).into()));
             actions.push(if is_whole {
@@ -205,18 +206,18 @@ impl Carrier {
         }
     }
 
-    /// Whether all that is written to it is known.
+    /// Whether every field that is written to the topic is known.
     fn is_closed(&self, node: Node) -> bool {
         self.published.get(&node).is_some_and(|known| !known.is_open)
     }
 
-    /// A field that is only read is not carried on, where it is known not to be there.
+    /// False for a field that is only read, from a topic that is known not to have it.
     fn is_supplied(&self, (node, field): &(Node, Text)) -> bool {
         let is_constant = |known: &Published| {
             known.constants.iter().any(|name| route::inside(field, name).is_some())
         };
         let is_written = self.written.contains(&(*node, field.clone()));
-        // Code that reads a message as one value calls it so.
+        // `value` is how code names a whole message, and not a real field.
         is_written
             || (&**field != "value" || !self.published.contains_key(node))
                 && (!self.is_closed(*node) || self.published.get(node).is_some_and(is_constant))
@@ -228,7 +229,7 @@ impl Carrier {
         }
     }
 
-    /// The fields of its target that a rule takes this one to.
+    /// The target fields that a rule maps this source field to.
     fn ends(&self, graph: &mut Graph, rule: &Rule, field: &str) -> Vec<(String, Part)> {
         let [is_read, is_sent] =
             [rule.from, rule.to].map(|node| graph.datasets[node].kind == Kind::Topic);
@@ -295,8 +296,8 @@ impl Carrier {
                 self.made += 1;
             }
             self.linked.insert([(from, field.clone()), (to, name.clone())]);
-            let holders = name.match_indices('.').map(|(dot, _)| Text::from(&name[..dot]));
-            for name in holders.chain([name.clone()]).collect::<Vec<_>>() {
+            let parents = name.match_indices('.').map(|(dot, _)| Text::from(&name[..dot]));
+            for name in parents.chain([name.clone()]).collect::<Vec<_>>() {
                 self.written.insert((to, name.clone()));
                 self.visit((to, name));
             }
@@ -308,10 +309,12 @@ impl Carrier {
         let source = graph.field(rule.from, old).map(|field| (field.at.clone(), field.added_by));
         let (at, added_by) = source.unwrap_or_default();
         let is_written = self.written.contains(&(rule.from, old.clone()));
-        let exists = match () {
-            _ if self.guessed.contains(&(rule.from, old.clone())) => Class::Inferred,
-            _ if added_by == Some(Added::Contract) && !is_written => Class::Declared,
-            _ => Class::Verified,
+        let exists = if self.guessed.contains(&(rule.from, old.clone())) {
+            Class::Inferred
+        } else if added_by == Some(Added::Contract) && !is_written {
+            Class::Declared
+        } else {
+            Class::Verified
         };
         let is_connector = rule.hop.deletes.is_some();
         let defined = at.filter(|_| rule.row.is_some()).map(Evidence::at);
@@ -355,10 +358,10 @@ impl Carrier {
             let Some(source) = source.filter(|source| graph.field(from, source).is_none()) else {
                 continue;
             };
-            // A member of what is there may be there too.
-            let holder = source.rsplit_once('.').map(|(holder, _)| holder);
-            let is_opaque = holder.is_some_and(|holder| {
-                self.written.contains(&(from, holder.into())) && !graph.has_members(from, holder)
+            // A written field with no known members may have any member.
+            let parent = source.rsplit_once('.').map(|(parent, _)| parent);
+            let is_opaque = parent.is_some_and(|parent| {
+                self.written.contains(&(from, parent.into())) && !graph.has_members(from, parent)
             });
             if is_listed && !is_opaque
                 || !self
@@ -370,17 +373,19 @@ impl Carrier {
             }
             let Some(name) = graph.note(from, source, Added::Join) else { continue };
             // A table may have columns that its writer does not fill, and several stars may be meant.
-            let has_rivals = rule.reach == Reach::New
+            let has_several_stars = rule.reach == Reach::New
                 && rule.hop.to.field.is_none()
                 && self.into[&to]
                     .iter()
                     .filter(|&&other| self.rules[other].hop.to.field.is_none())
                     .count()
                     > 1;
-            let is_guess = has_rivals
+            let is_guess = has_several_stars
                 || rule.reach == Reach::All && !is_sent
                 || self.guessed.contains(&(to, field.clone()));
-            self.guessed.extend(is_guess.then(|| (from, name.clone())));
+            if is_guess {
+                self.guessed.insert((from, name.clone()));
+            }
             self.back.push_back((from, name.clone()));
             return self.visit((from, name));
         }
@@ -456,12 +461,13 @@ fn part_of<'d>(topic: &'d Dataset, field: &str) -> Option<&'d str> {
         .map(|part| &**part)
 }
 
-/// Where a topic's field stands in the record that a connector reads.
+/// The paths of a topic's field in the record that a connector reads.
 fn parts_of(topic: &Dataset, field: &str) -> Vec<Part> {
     let mut value = Part::at(route::path_of(field, true));
     let Some(part) = part_of(topic, field) else { return vec![value] };
     if part == "key" {
-        (value.class, value.when) = (Class::Inferred, Some("written by ksqlDB before 0.10".into()));
+        value.class = Class::Inferred;
+        value.when = Some("written by ksqlDB before 0.10".into());
     }
     let is_only =
         topic.fields.iter().filter(|one| one.properties.contains_key("part")).count() == 1;

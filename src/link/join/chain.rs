@@ -27,14 +27,14 @@ impl Patterns {
     }
 }
 
-/// One way through a connector.
+/// One path that records can take through a connector's steps.
 #[derive(Clone)]
 pub struct Plan {
     pub topic: String,
     pub when: Option<Text>,
-    /// Those that change fields, each with whether it only runs for some records.
+    /// The steps that change fields, each with whether it only runs for some records.
     pub steps: Vec<(Step, bool)>,
-    /// Those that route.
+    /// The steps that change the topic.
     pub cited: Vec<Evidence>,
     /// Whether the records are change events. `None` if that is not known.
     pub is_enveloped: Option<bool>,
@@ -42,7 +42,7 @@ pub struct Plan {
     pub class: Class,
 }
 
-/// How a step's predicate reads, or its opposite.
+/// The text of a step's predicate, negated if `runs` is false.
 pub fn condition(step: &Step, runs: bool) -> Option<Text> {
     let Some(Guard::Predicate { name, holds }) = &step.guard else { return None };
     Some(if *holds == runs { name.clone() } else { format!("not {name}").into() })
@@ -62,16 +62,14 @@ pub fn plans(
     is_enveloped: Option<bool>,
     patterns: &Patterns,
 ) -> Vec<Plan> {
-    let (steps, cited, class) = (Vec::new(), Vec::new(), connector.class);
-    let passes_deletes = connector.deletes.is_some();
     let mut plans = vec![Plan {
         topic: topic.into(),
         when: None,
-        steps,
-        cited,
+        steps: Vec::new(),
+        cited: Vec::new(),
         is_enveloped,
-        passes_deletes,
-        class,
+        passes_deletes: connector.deletes.is_some(),
+        class: connector.class,
     }];
     for step in &connector.steps {
         let may_fork = plans.len() < MOST_PLANS;

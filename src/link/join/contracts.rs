@@ -24,10 +24,8 @@ pub fn add_topics(graph: &mut Graph, contracts: &[Contract]) {
 }
 
 fn declare(graph: &mut Graph, contract: &Contract, subject: &Subject) -> Option<Node> {
-    let (name, folder) = (
-        subject.names.first()?,
-        contract.at.file.rsplit_once('/').map_or("contracts", |(folder, _)| folder),
-    );
+    let name = subject.names.first()?;
+    let folder = contract.at.file.rsplit_once('/').map_or("contracts", |(folder, _)| folder);
     let dataset = match subject.kind.unwrap_or(Kind::Table) {
         Kind::Table => Dataset::open(
             Kind::Table,
@@ -46,7 +44,7 @@ fn declare(graph: &mut Graph, contract: &Contract, subject: &Subject) -> Option<
     Some(graph.ensure(Dataset { at: Some(contract.at.clone()), ..dataset }, Added::Contract))
 }
 
-/// `GET /users/{}`
+/// Removes the names of path parameters: `GET /users/{id}` becomes `GET /users/{}`.
 fn route(name: &str) -> String {
     let parts = name
         .trim_end_matches('/')
@@ -55,7 +53,7 @@ fn route(name: &str) -> String {
     parts.collect::<Vec<_>>().join("/")
 }
 
-pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract]) {
+pub fn tie(graph: &mut Graph, propagator: &mut Carrier, contracts: &mut [Contract]) {
     contracts.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
     let mut endpoints = rustc_hash::FxHashMap::<_, Vec<_>>::default();
     for (node, endpoint) in graph.of_kind(|kind| kind == Kind::Endpoint) {
@@ -72,17 +70,17 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
         for &node in &typed {
             let topic = &graph.datasets[node];
             let schemas = || topic.properties["schema"].split(", ");
-            let is_its = |other: &&Contract| {
+            let is_topic_schema = |other: &&Contract| {
                 other.name == contract.name && schemas().any(|name| *name == *other.name)
             };
             // Code that sends several types to several topics may not send each to each.
             let class = if schemas().count() == 1 { Class::Verified } else { Class::Inferred };
             // Several versions or copies of a schema have the same name.
             let near = |other: &&Contract| nearness(&other.at.file, topic);
-            if is_its(&contract)
+            if is_topic_schema(&contract)
                 && contracts
                     .iter()
-                    .filter(is_its)
+                    .filter(is_topic_schema)
                     .max_by_key(near)
                     .is_some_and(|best| best.at == contract.at)
             {
@@ -114,10 +112,11 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
                 }
             };
             let tie: Arc<Tie> = Tie::because(subject.why.clone());
-            all.extend(
-                node.filter(|node| !is_taken(node))
-                    .map(|node| (node, subject.field.clone(), subject.class, tie)),
-            );
+            if let Some(node) = node
+                && !is_taken(&node)
+            {
+                all.push((node, subject.field.clone(), subject.class, tie));
+            }
         }
         for (node, field, class, tie) in all {
             let bound = Bound { dataset: graph.id(node).clone(), field, class, tie };
@@ -127,7 +126,9 @@ pub fn tie(graph: &mut Graph, carrier: &mut Carrier, contracts: &mut [Contract])
                 .iter()
                 .any(|known| (&known.dataset, &known.field) == (&bound.dataset, &bound.field))
             {
-                carrier.declared.extend(bound.field.is_none().then_some(node));
+                if bound.field.is_none() {
+                    propagator.declared.insert(node);
+                }
                 add_fields(graph, node, contract, &bound);
                 contract.datasets.push(bound);
             }
@@ -143,21 +144,24 @@ fn nearness(file: &str, dataset: &Dataset) -> usize {
 
 fn named(graph: &Graph, subject: &Subject) -> Vec<Node> {
     let of = |name: &Text| {
-        let fitting = match subject.kind {
+        let candidates = match subject.kind {
             Some(Kind::Table) | None => databases::named(graph, &Database::default(), name),
             _ => Vec::new(),
         };
-        let has_schema = fitting.iter().any(|one| one.has_schema);
-        let mut all: Vec<_> =
-            fitting.iter().filter(|one| one.has_schema == has_schema).map(|one| one.node).collect();
-        let is_made = |table: &Dataset| {
+        let has_schema = candidates.iter().any(|one| one.has_schema);
+        let mut all: Vec<_> = candidates
+            .iter()
+            .filter(|one| one.has_schema == has_schema)
+            .map(|one| one.node)
+            .collect();
+        let is_placeholder = |table: &Dataset| {
             table.added_by == Some(Added::Join)
                 && table.kind.is_table()
                 && subject.kind.is_none_or(Kind::is_table)
                 && table.name.eq_ignore_ascii_case(name)
         };
         if all.is_empty() {
-            all.extend(graph.datasets.iter().position(is_made));
+            all.extend(graph.datasets.iter().position(is_placeholder));
             all.extend(graph.node(&Dataset::shared(subject.kind.unwrap_or(Kind::Topic), name).id));
         }
         Some(all).filter(|all| !all.is_empty())
@@ -165,7 +169,7 @@ fn named(graph: &Graph, subject: &Subject) -> Vec<Node> {
     subject.names.iter().find_map(of).unwrap_or_default()
 }
 
-/// Of several datasets, the one that stands nearest to the contract.
+/// Of several datasets, the one whose file is nearest to the contract's.
 fn nearest(
     graph: &Graph,
     contract: &Contract,
@@ -198,24 +202,29 @@ fn add_fields(graph: &mut Graph, node: Node, contract: &Contract, bound: &Bound)
     // A path's parameters may have other names in the code.
     let is_served =
         graph.datasets[node].kind == Kind::Endpoint && graph.datasets[node].added_by.is_none();
-    for said in contract.fields.iter().filter(|said| !(is_served && said.name.starts_with("path.")))
+    for declared in
+        contract.fields.iter().filter(|declared| !(is_served && declared.name.starts_with("path.")))
     {
-        let is_hidden = is_message && super::route::is_beside_value(&said.name);
-        let path = if is_hidden { format!("value.{}", said.name) } else { path(bound, &said.name) };
+        let is_hidden = is_message && super::route::is_beside_value(&declared.name);
+        let path = if is_hidden {
+            format!("value.{}", declared.name)
+        } else {
+            path(bound, &declared.name)
+        };
         if graph.field(node, &path).is_none()
             && let Some(name) = graph.note(node, &path, Added::Contract)
             && let Some(field) = graph.field(node, &path)
         {
-            *field = Field { name, added_by: Some(Added::Contract), ..said.clone() };
+            *field = Field { name, added_by: Some(Added::Contract), ..declared.clone() };
         }
     }
 }
 
-/// Gives datasets the owners, tags and words of their contracts, and adds the sources that those name.
+/// Copies owners, tags and descriptions from contracts to datasets, and adds edges from declared sources.
 pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
-    let unite = |own: &mut Vec<Text>, said: &[Text]| {
-        own.retain(|name| !said.contains(name));
-        own.splice(..0, said.iter().cloned());
+    let unite = |own: &mut Vec<Text>, declared: &[Text]| {
+        own.retain(|name| !declared.contains(name));
+        own.splice(..0, declared.iter().cloned());
     };
     let has_sources = contracts.iter().any(|contract| !contract.sources.is_empty());
     let pairs = if has_sources { graph.pairs() } else { Default::default() };
@@ -223,11 +232,11 @@ pub fn annotate(graph: &mut Graph, contracts: &[Contract]) {
         for bound in &contract.datasets {
             let Some(node) = graph.node(&bound.dataset) else { continue };
             graph.keep(node);
-            for said in &contract.fields {
-                let Some(field) = graph.field(node, &path(bound, &said.name)) else { continue };
-                unite(&mut field.tags, &said.tags);
-                field.description = field.description.take().or(said.description.clone());
-                for (key, value) in &said.properties {
+            for declared in &contract.fields {
+                let Some(field) = graph.field(node, &path(bound, &declared.name)) else { continue };
+                unite(&mut field.tags, &declared.tags);
+                field.description = field.description.take().or(declared.description.clone());
+                for (key, value) in &declared.properties {
                     _ = field.properties.entry(key.clone()).or_insert(value.clone());
                 }
             }

@@ -1,4 +1,5 @@
-//! Which system a database's address means. A matching name is a lead, and configuration is proof.
+//! Matches a database's address to a scanned system. Names alone give an inferred tie, and
+//! configuration gives a verified or declared one.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -24,14 +25,14 @@ pub enum Access {
     Shows,
 }
 
-/// What a client of a database asks for.
+/// Which database a client accesses, how, and where it says so.
 pub struct Asked<'a> {
     pub database: &'a Database,
     pub access: Access,
     pub at: &'a Position,
 }
 
-/// A table whose name fits.
+/// A table whose name matches the requested one.
 #[derive(Clone, Copy)]
 pub struct Fitting {
     pub node: Node,
@@ -45,7 +46,7 @@ pub struct Fitting {
 pub struct Tied {
     pub node: Node,
     pub class: Class,
-    /// `None` for a stand-in.
+    /// `None` if no matching was needed, as for a placeholder.
     pub tie: Option<Arc<Tie>>,
 }
 
@@ -58,11 +59,13 @@ impl Tied {
 /// The database, the schema and the table, as far as a name has them.
 pub fn parts(name: &str) -> (Option<&str>, Option<&str>, &str) {
     let mut parts = name.rsplit('.');
-    let (table, schema) = (parts.next().unwrap_or_default(), parts.next());
+    let table = parts.next().unwrap_or_default();
+    let schema = parts.next();
     (parts.next(), schema, table)
 }
 
-/// The schema of a table, for a client of this database. Where a database is only a schema, that is what `USE` has named.
+/// A table's schema, as a client of this database sees it. In engines where a database is only a
+/// schema, that is the name that `USE` gave.
 pub fn schema_for<'n>(database: &Database, table: &'n str) -> Option<&'n str> {
     let (own, schema, _) = parts(table);
     let is_flat =
@@ -77,11 +80,11 @@ fn is_of(dataset: &Dataset, system: &str) -> bool {
 
 /// A gap for each `[[database]]` whose system is not here.
 pub fn add_strays(graph: &mut Graph, pending: &Pending) {
-    for said in &pending.addresses {
-        if !graph.datasets.iter().any(|dataset| is_of(dataset, &said.system)) {
-            let message = format!("no system here is called `{}`", said.system);
+    for declared in &pending.addresses {
+        if !graph.datasets.iter().any(|dataset| is_of(dataset, &declared.system)) {
+            let message = format!("no system here is called `{}`", declared.system);
             let next = "give a name that `fieldtrace list --format json` shows, or scan the repository that has it together with this one";
-            graph.add_gap(Gap::new(GapCode::Boundary, said.at.clone(), message, next));
+            graph.add_gap(Gap::new(GapCode::Boundary, declared.at.clone(), message, next));
         }
     }
 }
@@ -104,7 +107,7 @@ pub fn named(graph: &Graph, database: &Database, name: &str) -> Vec<Fitting> {
         .as_deref()
         .and_then(address::engine)
         .and_then(|(_, engine)| engine.schema.as_deref());
-    let fitting = |(node, dataset): (Node, &Dataset)| {
+    let candidates = |(node, dataset): (Node, &Dataset)| {
         let own = schema_for(database, &dataset.name);
         (dataset.added_by.is_none() && !differ(&own, &schema)).then(|| Fitting {
             node,
@@ -114,7 +117,7 @@ pub fn named(graph: &Graph, database: &Database, name: &str) -> Vec<Fitting> {
                 && differ(&own.or(schema), &usual),
         })
     };
-    graph.called(crate::ledger::Kind::Table, table).filter_map(fitting).collect()
+    graph.called(crate::ledger::Kind::Table, table).filter_map(candidates).collect()
 }
 
 impl<'p> Databases<'p> {
@@ -122,21 +125,21 @@ impl<'p> Databases<'p> {
         Self { pending, read: FxHashMap::default() }
     }
 
-    /// The fitting tables of the one system that is most likely meant. If several are, it gives a gap.
+    /// The candidates in the best-ranked system, or a gap if several systems rank equally.
     pub fn choose(
         &self,
         graph: &Graph,
-        asked: &Asked,
-        fitting: &[Fitting],
+        request: &Asked,
+        candidates: &[Fitting],
     ) -> Result<Vec<Tied>, Box<Gap>> {
         let rank = |one: &Fitting| {
             let dataset = &graph.datasets[one.node];
-            let (class, why) = self.reason(dataset, one, asked)?;
+            let (class, why) = self.reason(dataset, one, request)?;
             let class =
                 if one.is_guess && class != Class::Declared { Class::Inferred } else { class };
             let file = dataset.at.as_ref().map_or("", |at| &at.file);
-            let near = crate::ledger::nearness(file, &asked.at.file);
-            let speaks = self.speaks(dataset, asked.database) != Some(false);
+            let near = crate::ledger::nearness(file, &request.at.file);
+            let speaks = self.speaks(dataset, request.database) != Some(false);
             let rank = (
                 class == Class::Declared,
                 class,
@@ -148,12 +151,12 @@ impl<'p> Databases<'p> {
             );
             Some((Reverse(rank), &dataset.system, one.node, class, why))
         };
-        let mut ranked: Vec<_> = fitting.iter().filter_map(rank).collect();
+        let mut ranked: Vec<_> = candidates.iter().filter_map(rank).collect();
         ranked.sort();
         let Some(&(best, system, ..)) = ranked.first() else { return Ok(Vec::new()) };
-        let rivals: Vec<_> = ranked.iter().take_while(|one| one.0 == best).collect();
-        let systems: BTreeSet<_> = rivals.iter().map(|one| &**one.1).collect();
-        let address = asked.database.address();
+        let top_ranked: Vec<_> = ranked.iter().take_while(|one| one.0 == best).collect();
+        let systems: BTreeSet<_> = top_ranked.iter().map(|one| &**one.1).collect();
+        let address = request.database.address();
         let lines = |system: &str| {
             format!("[[database]]\naddress = {}\nsystem = {}", quoted(&address), quoted(system))
         };
@@ -161,10 +164,10 @@ impl<'p> Databases<'p> {
             let names = Vec::from_iter(systems).join(" or ");
             let message = format!("the database {address} may be the system {names}");
             let next = format!("say which in fieldtrace.toml:\n{}", lines(system));
-            let reads = rivals.iter().map(|one| graph.id(one.2).clone()).collect();
+            let reads = top_ranked.iter().map(|one| graph.id(one.2).clone()).collect();
             return Err(Gap {
                 reads,
-                ..Gap::new(GapCode::Ambiguous, asked.at.clone(), message, next)
+                ..Gap::new(GapCode::Ambiguous, request.at.clone(), message, next)
             }
             .into());
         }
@@ -175,18 +178,24 @@ impl<'p> Databases<'p> {
         Ok(ranked.into_iter().filter(|one| one.1 == system).map(tied).collect())
     }
 
-    /// The one table that a name means, or else a stand-in for it.
-    pub fn one(&self, graph: &mut Graph, asked: &Asked, name: &str, fitting: &[Fitting]) -> Tied {
-        let by = if asked.access == Access::Shows {
+    /// The one table that a name means, or else a placeholder for it.
+    pub fn one(
+        &self,
+        graph: &mut Graph,
+        request: &Asked,
+        name: &str,
+        candidates: &[Fitting],
+    ) -> Tied {
+        let by = if request.access == Access::Shows {
             crate::ledger::Added::Run
         } else {
             crate::ledger::Added::Join
         };
-        let chosen = self.choose(graph, asked, fitting);
+        let chosen = self.choose(graph, request, candidates);
         if let Some(tied) = chosen.as_ref().ok().and_then(|all| all.first()) {
             return tied.clone();
         }
-        let node = graph.stand_in(asked.database, name, by);
+        let node = graph.stand_in(request.database, name, by);
         if let Err(gap) = chosen {
             graph.add_gap(gap.on(graph.id(node)));
         }
@@ -208,7 +217,7 @@ impl<'p> Databases<'p> {
         root(a) == root(b)
     }
 
-    /// The servers that the table's own files are given to.
+    /// The database servers that are configured to load the table's defining file.
     fn hosts(&self, dataset: &Dataset) -> Vec<(&Host, usize)> {
         let holds = |host: &'p Host| Some((host, host.holds(&dataset.at.as_ref()?.file)?));
         let mut hosts: Vec<_> = self.pending.hosts.iter().filter_map(holds).collect();
@@ -218,34 +227,36 @@ impl<'p> Databases<'p> {
     }
 
     /// Why the table may be in that database. `None` if something says that it is not.
-    fn reason(&self, dataset: &Dataset, one: &Fitting, asked: &Asked) -> Option<(Class, String)> {
-        let (database, address) = (asked.database, asked.database.address());
-        let mut said = self
+    fn reason(&self, dataset: &Dataset, one: &Fitting, request: &Asked) -> Option<(Class, String)> {
+        let database = request.database;
+        let address = database.address();
+        let mut declared = self
             .pending
             .addresses
             .iter()
-            .filter(|said| said.address.eq_ignore_ascii_case(&address))
+            .filter(|declared| declared.address.eq_ignore_ascii_case(&address))
             .peekable();
-        if said.peek().is_some() {
-            let said = said.find(|said| is_of(dataset, &said.system))?;
+        if declared.peek().is_some() {
+            let declared = declared.find(|declared| is_of(dataset, &declared.system))?;
             return Some((
                 Class::Declared,
-                format!("{} says that {address} is this system", said.at),
+                format!("{} says that {address} is this system", declared.at),
             ));
         }
-        let (own_database, schema) = (parts(&dataset.name).0, schema_for(database, &dataset.name));
+        let own_database = parts(&dataset.name).0;
+        let schema = schema_for(database, &dataset.name);
         let is_other = |other: &Database| {
             differ(&other.engine, &database.engine) || other.address() != address
         };
-        let is_written = asked.access == Access::Writes;
+        let is_written = request.access == Access::Writes;
         if differ(&own_database, &database.name.as_deref())
-            || asked.access == Access::Shows
+            || request.access == Access::Shows
                 && self.read.get(&one.node).is_some_and(|read| differ(&read.name, &database.name))
             || is_written && (is_model(dataset) || self.read.get(&one.node).is_some_and(is_other))
         {
             return None;
         }
-        let is_near = |host: &Host| self.is_same_repository(&host.at, asked.at);
+        let is_near = |host: &Host| self.is_same_repository(&host.at, request.at);
         let is_named = |host: &Host| {
             database.host.as_ref().is_some_and(|name| {
                 // A repository that runs a server of that name means its own.
@@ -278,7 +289,7 @@ impl<'p> Databases<'p> {
                     .any(|other| other.at.file == host.at.file && is_named(other))
         };
         if hosts.iter().any(is_beside) && !is_warehouse
-            || asked.access != Access::Reads && self.speaks(dataset, database) == Some(false)
+            || request.access != Access::Reads && self.speaks(dataset, database) == Some(false)
         {
             return None;
         }
@@ -293,7 +304,7 @@ impl<'p> Databases<'p> {
             _ => schema.filter(is_rare).filter(|_| {
                 one.has_schema
                     && if is_warehouse {
-                        asked.access != Access::Reads
+                        request.access != Access::Reads
                     } else {
                         is_flat && !is_written
                     }
@@ -303,7 +314,7 @@ impl<'p> Databases<'p> {
             Some(name) => {
                 Some((Class::Verified, format!("both name the database or schema {name}")))
             }
-            None if is_warehouse && asked.access == Access::Reads => None,
+            None if is_warehouse && request.access == Access::Reads => None,
             None => {
                 Some((Class::Inferred, format!("only its name ties it to the database {address}")))
             }
@@ -317,7 +328,8 @@ pub fn quoted(text: &str) -> String {
 
 /// The gap that asks for an inferred tie to be confirmed.
 pub fn unconfirmed(graph: &Graph, tied: &Tied, at: &Position) -> Option<Gap> {
-    let (tie, table) = (tied.tie.as_ref()?, &graph.datasets[tied.node]);
+    let tie = tied.tie.as_ref()?;
+    let table = &graph.datasets[tied.node];
     let message =
         format!("{} of the system {} is taken to be meant: {}", table.name, table.system, tie.why);
     let next = format!("if that is right, add to fieldtrace.toml:\n{}", tie.next.as_ref()?);

@@ -1,4 +1,4 @@
-//! A ledger's datasets, edges and gaps while the join adds to them.
+//! An indexed, mutable view of a ledger's datasets, edges and gaps, used while connecting systems.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ledger::{Added, Connector, Database, Dataset, Edge, End, Field, Gap, Kind, Text};
 use crate::limits;
 
-/// A dataset's index, which holds until the join ends.
+/// An index into `Graph::datasets`, valid until `Graph::finish`.
 pub type Node = usize;
 
 pub struct Graph<'l> {
     pub datasets: &'l mut Vec<Dataset>,
     pub edges: &'l mut Vec<Edge>,
     pub gaps: &'l mut Vec<Gap>,
-    /// How many of each there were before, in their order.
+    /// The numbers of datasets and of edges at the start. Those prefixes are sorted.
     sorted: (usize, usize),
     added: FxHashMap<Text, Node>,
     /// By their kinds and their names in lower case, which for a table is without qualifiers.
     called: FxHashMap<(Kind, String), Vec<Node>>,
-    /// The datasets that were changed in ways that are not marked, as they were before.
+    /// Copies of datasets from before any change that `added_by` does not record.
     originals: BTreeMap<Text, Dataset>,
     /// Made when a dataset's fields are first asked for.
     fields: FxHashMap<Node, Fields>,
@@ -33,10 +33,10 @@ struct Fields {
 }
 
 impl Fields {
-    fn push(&mut self, name: &str, place: usize) {
+    fn push(&mut self, name: &str, position: usize) {
         let name = name.to_lowercase();
-        self.holders.extend(name.rsplit_once('.').map(|(holder, _)| holder.into()));
-        self.places.entry(name).or_insert(place);
+        self.holders.extend(name.rsplit_once('.').map(|(parent, _)| parent.into()));
+        self.places.entry(name).or_insert(position);
     }
 }
 
@@ -53,22 +53,30 @@ impl<'l> Graph<'l> {
         edges: &'l mut Vec<Edge>,
         gaps: &'l mut Vec<Gap>,
     ) -> Self {
-        let (sorted, (added, fields, originals)) =
-            ((datasets.len(), edges.len()), Default::default());
+        let sorted = (datasets.len(), edges.len());
         let mut called = FxHashMap::<_, Vec<_>>::default();
         for (node, dataset) in datasets.iter().enumerate() {
             called.entry(calling(dataset)).or_default().push(node);
         }
-        Self { datasets, edges, gaps, sorted, added, called, originals, fields }
+        Self {
+            datasets,
+            edges,
+            gaps,
+            sorted,
+            added: FxHashMap::default(),
+            called,
+            originals: BTreeMap::new(),
+            fields: FxHashMap::default(),
+        }
     }
 
-    /// Those of a name in any letter case. A view counts as a table.
+    /// The datasets of this name, ignoring case. A view counts as a table.
     pub fn called(&self, kind: Kind, name: &str) -> impl Iterator<Item = (Node, &Dataset)> {
         let nodes = self.called.get(&(kind, name.to_lowercase())).into_iter().flatten();
         nodes.map(|&node| (node, &self.datasets[node]))
     }
 
-    /// Keeps the dataset as it is now, so that a merge can undo what is done to it next.
+    /// Saves a copy of the dataset, so that a merge can undo later changes.
     pub fn keep(&mut self, node: Node) {
         let dataset = &self.datasets[node];
         if dataset.added_by.is_none() {
@@ -76,7 +84,7 @@ impl<'l> Graph<'l> {
         }
     }
 
-    /// Gives the datasets that were kept.
+    /// Restores the sort order, and returns the saved originals.
     pub fn finish(self) -> Vec<Dataset> {
         for &node in self.fields.keys() {
             let fields = &mut self.datasets[node].fields;
@@ -111,9 +119,9 @@ impl<'l> Graph<'l> {
 
     pub fn of_kind(
         &self,
-        is_meant: fn(Kind) -> bool,
+        predicate: fn(Kind) -> bool,
     ) -> impl Iterator<Item = (Node, &Dataset)> + Clone {
-        self.datasets.iter().enumerate().filter(move |(_, dataset)| is_meant(dataset.kind))
+        self.datasets.iter().enumerate().filter(move |(_, dataset)| predicate(dataset.kind))
     }
 
     pub fn topics(&self) -> impl Iterator<Item = (Node, &Dataset)> + Clone {
@@ -130,7 +138,7 @@ impl<'l> Graph<'l> {
         })
     }
 
-    /// Stands for a table that nothing here defines.
+    /// Finds or adds a placeholder for a table that the scanned code does not define.
     pub fn stand_in(&mut self, database: &Database, name: &str, by: Added) -> Node {
         let table =
             Dataset::open(Kind::Table, &database.address(), &name.to_lowercase(), name.into());
@@ -141,17 +149,17 @@ impl<'l> Graph<'l> {
         self.fields.entry(node).or_insert_with(|| {
             let mut fields = Fields::default();
             let listed = self.datasets[node].fields.iter().enumerate();
-            for (place, field) in listed {
-                fields.push(&field.name, place);
+            for (position, field) in listed {
+                fields.push(&field.name, position);
             }
             fields
         })
     }
 
-    /// In any letter case.
+    /// Finds a field, ignoring case.
     pub fn field(&mut self, node: Node, path: &str) -> Option<&mut Field> {
-        let place = *self.fields(node).places.get(&path.to_lowercase())?;
-        Some(&mut self.datasets[node].fields[place])
+        let position = *self.fields(node).places.get(&path.to_lowercase())?;
+        Some(&mut self.datasets[node].fields[position])
     }
 
     pub fn spelling(&mut self, node: Node, path: &str) -> Option<Text> {
@@ -162,10 +170,11 @@ impl<'l> Graph<'l> {
         self.fields(node).holders.contains(&path.to_lowercase())
     }
 
-    /// The field as the dataset spells it. It is added, with those that hold it, if it may be there.
+    /// The field's name as the dataset spells it. A missing field is added with its parents, unless
+    /// the dataset is complete or a limit is reached.
     pub fn note(&mut self, node: Node, path: &str, by: Added) -> Option<Text> {
         if let Some(field) = self.field(node, path) {
-            // What is produced is no longer only declared.
+            // A field that only a contract declared is now known to be produced.
             field.added_by = field.added_by.map(|old| old.min(by));
             return Some(field.name.clone());
         }
@@ -173,12 +182,12 @@ impl<'l> Graph<'l> {
             && self.datasets[node].fields.len() < limits::COLUMNS;
         let name: Text = match path.rsplit_once('.') {
             _ if !fits => return None,
-            Some((holder, last)) => format!("{}.{last}", self.note(node, holder, by)?).into(),
+            Some((parent, last)) => format!("{}.{last}", self.note(node, parent, by)?).into(),
             None if self.datasets[node].complete => return None,
             None => path.into(),
         };
-        let place = self.datasets[node].fields.len();
-        self.fields(node).push(&name, place);
+        let position = self.datasets[node].fields.len();
+        self.fields(node).push(&name, position);
         self.datasets[node].fields.push(Field {
             name: name.clone(),
             added_by: Some(by),
@@ -195,7 +204,7 @@ impl<'l> Graph<'l> {
         self.gaps.push(Gap { added_by: Some(Added::Join), ..gap });
     }
 
-    /// Leaves a connector's own gaps on what it writes from what it reads, or else on nothing.
+    /// Adds a connector's own gaps, attached to the source and target of `hop` if it is given.
     pub fn add_doubts(&mut self, connector: &Connector, hop: Option<(Node, Node)>) {
         for gap in &connector.gaps {
             let (reads, dataset) =

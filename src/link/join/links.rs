@@ -7,12 +7,12 @@ use crate::ledger::{
     Action, Added, Class, Edge, End, Evidence, Gap, GapCode, Link, Text, Tie, Transform, names,
 };
 
-pub fn add(graph: &mut Graph, carrier: &mut Carrier, links: &[Link]) {
+pub fn add(graph: &mut Graph, propagator: &mut Carrier, links: &[Link]) {
     for link in links {
         match pairs(graph, link) {
             Ok(pairs) => {
                 for (from, to) in pairs {
-                    connect(graph, carrier, link, from, to);
+                    connect(graph, propagator, link, from, to);
                 }
             }
             Err(gap) => graph.add_gap(*gap),
@@ -22,7 +22,7 @@ pub fn add(graph: &mut Graph, carrier: &mut Carrier, links: &[Link]) {
 
 fn pairs(graph: &Graph, link: &Link) -> Result<Vec<(End, End)>, Box<Gap>> {
     let targets = names::matching(graph.datasets.iter(), &link.to);
-    // `users` may fit both ends.
+    // A name such as `users` may match both ends, so targets are excluded from the sources.
     let others = graph
         .datasets
         .iter()
@@ -65,7 +65,7 @@ fn pairs(graph: &Graph, link: &Link) -> Result<Vec<(End, End)>, Box<Gap>> {
         .collect())
 }
 
-fn connect(graph: &mut Graph, carrier: &mut Carrier, link: &Link, from: End, to: End) {
+fn connect(graph: &mut Graph, propagator: &mut Carrier, link: &Link, from: End, to: End) {
     let Some((source, target)) = graph.node(&from.dataset).zip(graph.node(&to.dataset)) else {
         return;
     };
@@ -92,15 +92,16 @@ fn connect(graph: &mut Graph, carrier: &mut Carrier, link: &Link, from: End, to:
     }
     let reach =
         if graph.datasets[target].fields.is_empty() { Reach::Fitting } else { Reach::Known };
-    let is_enveloped = |node| carrier.published.get(&node).is_some_and(|known| known.is_enveloped);
+    let is_enveloped =
+        |node| propagator.published.get(&node).is_some_and(|known| known.is_enveloped);
     let mut rule = Rule::new(source, target, Class::Declared, evidence.clone(), reach);
     if is_enveloped(source) && !is_enveloped(target) {
         let keep = Action::Keep { within: "value".into(), paths: vec!["value.after".into()] };
         rule = rule.then(vec![keep, Action::Move(vec![("value.after".into(), "value".into())])]);
     }
     rule.hop.tie.clone_from(&tie);
-    carrier.add(rule);
-    // Where no field is known at one end, only the datasets are.
+    propagator.add(rule);
+    // With no fields to connect, add one edge between the datasets.
     if graph.datasets[target].fields.is_empty()
         && (graph.datasets[target].complete || graph.datasets[source].fields.is_empty())
     {

@@ -1,6 +1,6 @@
-//! Joins systems: connectors, declared links, contracts, ties by name, and records of runs.
+//! Connects systems: connectors, declared links, contracts, ties by name, and records of runs.
 //!
-//! It works on a finished ledger and marks all that it adds, so the same code joins one
+//! It works on a finished ledger and marks all that it adds, so the same code serves one
 //! repository and any number of saved ledgers.
 
 mod boundaries;
@@ -30,7 +30,8 @@ use graph::Graph;
 
 pub fn join(ledger: &mut Ledger) {
     let Ledger { datasets, edges, gaps, contracts, pending, .. } = ledger;
-    let (mut graph, mut carrier) = (Graph::new(datasets, edges, gaps), Carrier::default());
+    let mut graph = Graph::new(datasets, edges, gaps);
+    let mut propagator = Carrier::default();
     let mut databases = Databases::new(pending);
     let sinks = || {
         pending.connectors.iter().filter_map(|connector| match &connector.job {
@@ -43,22 +44,22 @@ pub fn join(ledger: &mut Ledger) {
     for (_, sink) in sinks() {
         sinks::add_topics(&mut graph, sink);
     }
-    // What is read comes first: a sink does not write the table that its rows are taken from.
+    // Reads are matched first, so that a sink is not matched to the table that its rows come from.
     let mut remotes = remotes::Tied::default();
     remotes.tie(&mut graph, &mut databases, false);
     for connector in &pending.connectors {
         if let Job::Capture(rule) = &connector.job {
-            capture::add(&mut graph, &mut databases, &mut carrier, connector, rule);
+            capture::add(&mut graph, &mut databases, &mut propagator, connector, rule);
         }
     }
     remotes.tie(&mut graph, &mut databases, true);
     remotes.add_edges(&mut graph, pending);
     for (connector, sink) in sinks() {
-        sinks::add(&mut graph, &databases, &mut carrier, connector, sink);
+        sinks::add(&mut graph, &databases, &mut propagator, connector, sink);
     }
-    contracts::tie(&mut graph, &mut carrier, contracts);
-    links::add(&mut graph, &mut carrier, &pending.links);
-    carrier.run(&mut graph, &pending.copies);
+    contracts::tie(&mut graph, &mut propagator, contracts);
+    links::add(&mut graph, &mut propagator, &pending.links);
+    propagator.run(&mut graph, &pending.copies);
     contracts::annotate(&mut graph, contracts);
     sources::tie(&mut graph);
     runs::add(&mut graph, &databases, &pending.records);
@@ -67,7 +68,7 @@ pub fn join(ledger: &mut Ledger) {
     pending.originals = graph.finish();
 }
 
-/// Takes out all that [`join`] has added.
+/// Removes everything that `connect_systems` added.
 pub fn unjoin(ledger: &mut Ledger) {
     let Ledger { datasets, edges, gaps, contracts, pending, .. } = ledger;
     for original in pending.originals.drain(..) {

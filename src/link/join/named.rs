@@ -1,4 +1,4 @@
-//! The columns that a connector's settings name. A mask of a column that has been renamed fails in silence.
+//! Checks that the columns in a connector's settings exist, since masking a renamed column fails silently.
 
 use super::chain::Plan;
 use super::graph::{Graph, Node};
@@ -13,7 +13,7 @@ pub struct Naming<'a> {
 }
 
 impl Naming<'_> {
-    /// Those that its lists spell out.
+    /// Checks the columns that the connector's lists name literally.
     pub fn lists(&self, graph: &mut Graph) {
         for (list, _) in &self.row.lists {
             for pattern in &list.patterns {
@@ -29,26 +29,27 @@ impl Naming<'_> {
         }
     }
 
-    /// Those that its transforms name. They run for every table, so only with one `is_alone` must each be there.
+    /// Checks the columns that transforms name. Transforms run for every table, so a column must exist
+    /// only if this is the connector's only table (`is_alone`).
     pub fn steps(&self, graph: &mut Graph, plan: &Plan, is_alone: bool) {
         let columns: Vec<_> =
             graph.datasets[self.table].fields.iter().map(|field| field.name.clone()).collect();
-        let mut ways: Vec<_> =
+        let mut routes: Vec<_> =
             columns.iter().map(|column| self.row.parts(graph, self.table, column)).collect();
         for (index, (step, _)) in plan.steps.iter().enumerate() {
-            let made = route::inserted(&plan.steps[..index]);
-            for path in step
-                .actions
-                .iter()
-                .flat_map(names)
-                .filter(|_| !step.actions.contains(&Action::Unwrap))
-            {
+            let inserted = route::inserted(&plan.steps[..index]);
+            let paths = if step.actions.contains(&Action::Unwrap) {
+                Vec::new()
+            } else {
+                step.actions.iter().flat_map(names).collect()
+            };
+            for path in paths {
                 let Some(name) =
                     path.strip_prefix("value.").filter(|name| !name.contains(['.', ' ', '*']))
                 else {
                     continue;
                 };
-                let holder = ways.iter().position(|parts| {
+                let holder = routes.iter().position(|parts| {
                     parts.iter().any(|part| part.path.eq_ignore_ascii_case(path))
                 });
                 let is_row = plan.steps[..index]
@@ -58,7 +59,7 @@ impl Naming<'_> {
                 let is_plain = is_alone
                     && is_row
                     && plan.class == Class::Verified
-                    && !made.iter().any(|own| own == path);
+                    && !inserted.iter().any(|own| own == path);
                 match holder {
                     Some(column) if columns[column].eq_ignore_ascii_case(name) => {
                         self.note(graph, name, &step.at)
@@ -67,7 +68,7 @@ impl Naming<'_> {
                     _ => {}
                 }
             }
-            for parts in &mut ways {
+            for parts in &mut routes {
                 *parts = route::forward(&plan.steps[index..=index], std::mem::take(parts), false);
             }
         }

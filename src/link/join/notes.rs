@@ -1,4 +1,4 @@
-//! Gives datasets and fields what `fieldtrace.toml` says of them, which wins over all else.
+//! Applies the owners, tags and descriptions in `fieldtrace.toml`, which override other sources.
 
 use super::graph::Graph;
 use crate::ledger::Text;
@@ -16,10 +16,9 @@ pub fn add(graph: &mut Graph, notes: &[Note]) {
                     else {
                         continue;
                     };
-                    field.properties.extend(
-                        (!note.owners.is_empty())
-                            .then(|| ("owner".into(), note.owners.join(" ").into())),
-                    );
+                    if !note.owners.is_empty() {
+                        field.properties.insert("owner".into(), note.owners.join(" ").into());
+                    }
                     (&mut field.tags, &mut field.properties, &mut field.description)
                 }
                 None => {

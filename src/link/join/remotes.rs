@@ -9,12 +9,13 @@ use crate::ledger::{
     Added, Class, Database, Dataset, Edge, End, Gap, GapCode, Kind, Ledger, Pending, Remote, Text,
 };
 
-/// Moves these datasets, with their edges and gaps, to what is pending.
+/// Moves these datasets, with their edges and gaps, to `ledger.pending`.
 pub fn set_aside(ledger: &mut Ledger, remotes: &FxHashMap<Text, Database>) {
     if remotes.is_empty() {
         return;
     }
-    let (pending, is_remote) = (&mut ledger.pending, |id: &Text| remotes.contains_key(id));
+    let pending = &mut ledger.pending;
+    let is_remote = |id: &Text| remotes.contains_key(id);
     for dataset in ledger.datasets.extract_if(.., |dataset| is_remote(&dataset.id)) {
         let named = || dataset.fields.iter().flat_map(|field| &field.sites).min().cloned();
         let at = dataset
@@ -30,12 +31,12 @@ pub fn set_aside(ledger: &mut Ledger, remotes: &FxHashMap<Text, Database>) {
     pending.gaps.extend(ledger.gaps.extract_if(.., names));
 }
 
-/// What each remote table has turned out to be, by its id.
+/// The tables that each remote table was matched to, by its id.
 #[derive(Default)]
 pub struct Tied(FxHashMap<Text, Vec<databases::Tied>>);
 
 impl Tied {
-    /// Ties those that are written, or else those that are only read.
+    /// Matches the remote tables that are written, or if `written` is false those that are only read.
     pub fn tie(&mut self, graph: &mut Graph, databases: &mut Databases, written: bool) {
         let pending = databases.pending;
         let targets: rustc_hash::FxHashSet<_> =
@@ -44,18 +45,20 @@ impl Tied {
             if targets.contains(&dataset.id) != written {
                 continue;
             }
-            let asked = Asked {
+            let request = Asked {
                 database,
                 access: if written { Access::Writes } else { Access::Reads },
                 at,
             };
-            let all = choose(graph, databases, &asked, dataset);
+            let all = choose(graph, databases, &request, dataset);
             for tied in &all {
                 describe(graph, tied, dataset);
                 if let Some(gap) = databases::unconfirmed(graph, tied, at) {
                     graph.add_gap(gap);
                 }
-                databases.read.extend((!written).then(|| (tied.node, database.clone())));
+                if !written {
+                    databases.read.insert(tied.node, database.clone());
+                }
             }
             self.0.insert(dataset.id.clone(), all);
         }
@@ -126,13 +129,13 @@ impl Tied {
 fn choose(
     graph: &mut Graph,
     databases: &Databases,
-    asked: &Asked,
+    request: &Asked,
     remote: &Dataset,
 ) -> Vec<databases::Tied> {
     let pattern = remote.name.contains(['*', '[', '(', '|', '+']).then(|| {
         RegexBuilder::new(&format!("^(?:{})$", remote.name)).case_insensitive(true).build()
     });
-    let fitting = match &pattern {
+    let candidates = match &pattern {
         Some(Ok(pattern)) => {
             let schema = remote.name.split_once('.').map_or("", |(schema, _)| schema);
             let matches = |table: &Dataset| {
@@ -150,21 +153,23 @@ fn choose(
                 })
                 .collect()
         }
-        _ => databases::named(graph, asked.database, &remote.name),
+        _ => databases::named(graph, request.database, &remote.name),
     };
-    let chosen = databases.choose(graph, asked, &fitting);
+    let chosen = databases.choose(graph, request, &candidates);
     let mut all = chosen.as_ref().cloned().unwrap_or_default();
-    // By its name alone, it must have the shape too.
+    // A table that matches only by name must have the columns too.
     all.retain(|tied| {
         let mut columns = remote.fields.iter().filter(|field| !field.name.contains(['.', '@']));
         tied.class > Class::Inferred
             || !graph.datasets[tied.node].complete
             || columns.all(|column| graph.field(tied.node, &column.name).is_some())
     });
-    all.truncate(if pattern.is_some() { usize::MAX } else { 1 });
+    if pattern.is_none() {
+        all.truncate(1);
+    }
     if all.is_empty() {
         all.push(databases::Tied::stand_in(graph.stand_in(
-            asked.database,
+            request.database,
             &remote.name,
             Added::Join,
         )));
@@ -175,20 +180,20 @@ fn choose(
     all
 }
 
-/// Gives a table what the job says of it.
+/// Copies the fields and aliases that the job declares to the matched table.
 fn describe(graph: &mut Graph, tied: &databases::Tied, remote: &Dataset) {
     graph.keep(tied.node);
-    for said in &remote.fields {
-        graph.note(tied.node, &said.name, Added::Join);
-        let Some(field) = graph.field(tied.node, &said.name) else { continue };
+    for declared in &remote.fields {
+        graph.note(tied.node, &declared.name, Added::Join);
+        let Some(field) = graph.field(tied.node, &declared.name) else { continue };
         if field.added_by.is_some() && field.at.is_none() {
             *field = crate::ledger::Field {
                 name: field.name.clone(),
                 added_by: field.added_by,
-                ..said.clone()
+                ..declared.clone()
             };
         } else {
-            field.sites.extend(said.at.iter().chain(&said.sites).cloned());
+            field.sites.extend(declared.at.iter().chain(&declared.sites).cloned());
             field.sites.sort();
             field.sites.dedup();
         }

@@ -1,13 +1,13 @@
-//! Where one field of a record ends up after a run of steps, and which field may have ended up where.
+//! Follows a record's field through a connector's transforms, forward and backward.
 
 use super::chain::{both, condition};
 use crate::ledger::{Action, BESIDE_VALUE, Class, Evidence, Step, Text, Transform};
 
-/// Copies and undecided steps give one field this many ends at most.
+/// The most destinations that copies and conditional steps can give one field.
 const MOST_PARTS: usize = 64;
 const VALUE: &str = "value";
 
-/// A field on its way.
+/// A field part-way through a connector's transforms.
 #[derive(Clone)]
 pub struct Part {
     pub path: String,
@@ -15,7 +15,7 @@ pub struct Part {
     pub class: Class,
     pub when: Option<Text>,
     pub evidence: Vec<Evidence>,
-    /// Transforms mind letter case, but not every source shows how a name is spelled in a record.
+    /// Transforms are case-sensitive, but not every source shows how a name is spelled in a record.
     pub keeps_case: bool,
 }
 
@@ -32,14 +32,14 @@ impl Part {
     }
 }
 
-/// What follows `holder` in `path`, if it is that or lies inside it.
-pub fn inside<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
-    let (start, rest) = path.split_at_checked(holder.len())?;
-    (start.eq_ignore_ascii_case(holder) && (rest.is_empty() || rest.starts_with('.')))
+/// The rest of `path` after `parent`, if `path` is `parent` or is nested in it.
+pub fn inside<'p>(path: &'p str, parent: &str) -> Option<&'p str> {
+    let (start, rest) = path.split_at_checked(parent.len())?;
+    (start.eq_ignore_ascii_case(parent) && (rest.is_empty() || rest.starts_with('.')))
         .then_some(rest)
 }
 
-/// A field that starts with `@` is a message's metadata.
+/// Whether a field is outside a message's value: its key, its headers, or `@` metadata.
 pub fn is_beside_value(field: &str) -> bool {
     field.starts_with('@') || BESIDE_VALUE.iter().any(|part| inside(field, part).is_some())
 }
@@ -54,7 +54,7 @@ pub fn path_of(field: &str, is_message: bool) -> String {
     }
 }
 
-/// The other way round. Only a message keeps more than its value.
+/// The inverse of `record_path`. Only a message has fields outside the record's value.
 pub fn field_of(path: &str, is_message: bool) -> Option<&str> {
     match inside(path, VALUE) {
         Some("") => Some(VALUE),
@@ -64,7 +64,7 @@ pub fn field_of(path: &str, is_message: bool) -> Option<&str> {
     }
 }
 
-/// `is_struct` if the field has members of its own, which take their own ways.
+/// Applies the steps to a field. `is_struct` if it has members, which are routed separately.
 pub fn forward(steps: &[(Step, bool)], mut parts: Vec<Part>, is_struct: bool) -> Vec<Part> {
     for (step, is_optional) in steps {
         let mut next = Vec::new();
@@ -72,20 +72,20 @@ pub fn forward(steps: &[(Step, bool)], mut parts: Vec<Part>, is_struct: bool) ->
             let through = |parts: Vec<Part>, action| {
                 parts.into_iter().flat_map(|part| apply(action, part, is_struct)).collect()
             };
-            let mut made: Vec<Part> = step.actions.iter().fold(vec![part.clone()], through);
+            let mut routed: Vec<Part> = step.actions.iter().fold(vec![part.clone()], through);
             let is_same =
                 |other: &Part| other.path == part.path && other.transform == part.transform;
             let is_cited = step.actions.contains(&Action::Unknown);
-            for one in made.iter_mut().filter(|one| !is_same(one) || is_cited) {
+            for one in routed.iter_mut().filter(|one| !is_same(one) || is_cited) {
                 let transform =
                     Some(one.transform).filter(|&transform| transform != part.transform);
                 one.evidence.push(Evidence { transform, ..Evidence::of(&step.at, &step.label) });
                 one.when = both(&one.when, &condition(step, true).filter(|_| !is_same(one)));
             }
-            if *is_optional && !made.iter().any(is_same) {
+            if *is_optional && !routed.iter().any(is_same) {
                 next.push(Part { when: both(&part.when, &condition(step, false)), ..part });
             }
-            next.append(&mut made);
+            next.append(&mut routed);
         }
         next.truncate(MOST_PARTS);
         parts = next;
@@ -96,13 +96,13 @@ pub fn forward(steps: &[(Step, bool)], mut parts: Vec<Part>, is_struct: bool) ->
 }
 
 fn apply(action: &Action, mut part: Part, is_struct: bool) -> Vec<Part> {
-    let within = |holder: &str| {
-        let rest = inside(&part.path, holder)?;
-        let own = &part.path[..holder.len()];
+    let within = |parent: &str| {
+        let rest = inside(&part.path, parent)?;
+        let own = &part.path[..parent.len()];
         // A database may have folded a name that was written without quotes.
-        (!part.keeps_case || own == holder || own.to_lowercase() == holder).then_some(rest)
+        (!part.keeps_case || own == parent || own.to_lowercase() == parent).then_some(rest)
     };
-    let is_in = |holder: &Text| within(holder).is_some();
+    let is_in = |parent: &Text| within(parent).is_some();
     let holds = |inner: &Text| inside(inner, &part.path).is_some_and(|rest| !rest.is_empty());
     let moved = |(from, to): &(Text, Text)| match within(from) {
         Some(rest) => Some(Part { path: format!("{to}{rest}"), ..part.clone() }),
@@ -115,10 +115,11 @@ fn apply(action: &Action, mut part: Part, is_struct: bool) -> Vec<Part> {
     };
     let stays = match action {
         Action::Move(pairs) => {
-            let mut made: Vec<_> = pairs.iter().filter_map(moved).take(1).collect();
-            let is_left = !pairs.iter().any(|(from, _)| is_in(from) || holds(from));
-            made.extend(is_left.then_some(part));
-            return made;
+            let mut routed: Vec<_> = pairs.iter().filter_map(moved).take(1).collect();
+            if !pairs.iter().any(|(from, _)| is_in(from) || holds(from)) {
+                routed.push(part);
+            }
+            return routed;
         }
         Action::Copy(pairs) => {
             return pairs.iter().filter_map(moved).chain([part.clone()]).collect();
@@ -156,10 +157,10 @@ fn apply(action: &Action, mut part: Part, is_struct: bool) -> Vec<Part> {
         }
         _ => true,
     };
-    Vec::from_iter(stays.then_some(part))
+    if stays { vec![part] } else { Vec::new() }
 }
 
-/// The fields that the steps set by themselves, where they end up.
+/// The final paths of the fields that the steps insert.
 pub fn inserted(steps: &[(Step, bool)]) -> Vec<String> {
     let mut all = Vec::new();
     for (index, (step, _)) in steps.iter().enumerate() {
@@ -185,12 +186,9 @@ pub fn backward(steps: &[(Step, bool)], path: String) -> Vec<String> {
                 .collect(),
             Action::Flatten { delimiter, .. } if !delimiter.is_empty() => {
                 let split = path.replacen(&**delimiter, ".", 1);
-                Vec::from_iter(
-                    ["value.after.", "value.before."]
-                        .iter()
-                        .any(|start| split.starts_with(start))
-                        .then_some(split),
-                )
+                let is_row_field =
+                    ["value.after.", "value.before."].iter().any(|start| split.starts_with(start));
+                if is_row_field { vec![split] } else { Vec::new() }
             }
             _ => Vec::new(),
         };

@@ -26,9 +26,13 @@ impl Row {
         let column = field.split('.').next().unwrap_or_default();
         let is_key = self.keys.iter().any(|key| key.eq_ignore_ascii_case(column));
         let start = |path| Part { keeps_case: self.keeps_case, ..Part::at(path) };
-        // The key escapes the lists.
-        let mut parts = Vec::from_iter(is_key.then(|| start(format!("key.{field}"))));
-        let (name, mut part) = (format!("{}.{column}", self.name), start(format!("value.{field}")));
+        // Column filters and masks do not apply to the key.
+        let mut parts = Vec::new();
+        if is_key {
+            parts.push(start(format!("key.{field}")));
+        }
+        let name = format!("{}.{column}", self.name);
+        let mut part = start(format!("value.{field}"));
         let data_type = graph.field(table, column).and_then(|column| column.data_type.clone());
         let is_text =
             data_type.map(|name| TEXT_TYPES.iter().any(|text| name.to_lowercase().contains(text)));
@@ -56,7 +60,8 @@ impl Row {
                 ..part.clone()
             };
             if let Some(when) = self.full_before.as_ref().filter(|_| !is_key) {
-                (before.when, before.class) = (Some(when.clone()), Class::Inferred);
+                before.when = Some(when.clone());
+                before.class = Class::Inferred;
             }
             parts.push(before);
             part.path = format!("value.after.{field}");
@@ -65,7 +70,7 @@ impl Row {
         parts
     }
 
-    /// The field of the table that stands at this path of the record.
+    /// The table's field that is published at this path of the record.
     pub fn column<'p>(&self, path: &'p str) -> Option<&'p str> {
         let starts: &[_] =
             if self.is_enveloped { &["value.after", "value.before"] } else { &["value"] };

@@ -1,4 +1,4 @@
-//! A way in which fields pass from one dataset to another.
+//! Propagation rules: how fields pass from one dataset to another.
 
 use super::chain::Plan;
 use super::graph::Node;
@@ -12,7 +12,7 @@ pub struct Rule {
     /// How a table's row becomes a record.
     pub row: Option<Rc<Row>>,
     pub steps: Vec<(Step, bool)>,
-    /// All that its edges say, but for their ends.
+    /// The attributes that all the rule's edges share.
     pub hop: Edge,
     pub reach: Reach,
 }
@@ -26,7 +26,7 @@ pub enum Reach {
     Fitting,
     /// Those that the target is known to have.
     Known,
-    /// Those that the ledger has no edge for, as it is one of the ledger's own.
+    /// Those that have no edge yet. For rules made from the ledger's own edges.
     New,
 }
 
@@ -49,12 +49,13 @@ impl Rule {
             steps: plan.steps.clone(),
             ..Self::new(from, to, plan.class, evidence, Reach::All)
         };
-        (rule.hop.by, rule.hop.when) = (Some(connector.name.clone()), plan.when.clone());
+        rule.hop.by = Some(connector.name.clone());
+        rule.hop.when = plan.when.clone();
         rule.hop.deletes = Some(plan.passes_deletes);
         rule
     }
 
-    /// With a last step that evidence does not cite.
+    /// Appends a step that is not cited in evidence.
     pub fn then(mut self, actions: Vec<Action>) -> Self {
         let at = Position::start_of(&"".into());
         self.steps.push((Step { label: "".into(), at, guard: None, actions }, false));

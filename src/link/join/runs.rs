@@ -1,4 +1,5 @@
-//! Holds the records of runs against the ledger: what they show, what only they show, and how checks ended.
+//! Applies records of runs to the ledger: marks observed edges, adds edges that only a run shows,
+//! and records the results of checks.
 
 use std::sync::Arc;
 
@@ -56,22 +57,23 @@ impl<'o> Observer<'o, '_> {
         }
         let tied = match named {
             Named::Dataset { kind: Kind::Table, database, name } => {
-                let (asked, fitting) = (
-                    Asked { database, access: Access::Shows, at },
-                    databases::named(self.graph, database, name),
-                );
-                // A table that only a connector names has the address itself.
+                let request = Asked { database, access: Access::Shows, at };
+                let candidates = databases::named(self.graph, database, name);
+                // A placeholder that a connector added has the database's address as its system.
                 let (_, schema, table) = databases::parts(name);
-                let is_made = |(_, one): &(Node, &Dataset)| {
+                let is_placeholder = |(_, one): &(Node, &Dataset)| {
                     let schemas = databases::parts(&one.name).1.zip(schema);
                     one.added_by == Some(Added::Join)
                         && one.system == database.address()
                         && schemas.is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
                 };
-                let made =
-                    self.graph.called(Kind::Table, table).find(is_made).map(|(node, _)| node);
-                made.map_or_else(
-                    || self.databases.one(self.graph, &asked, name, &fitting),
+                let placeholder = self
+                    .graph
+                    .called(Kind::Table, table)
+                    .find(is_placeholder)
+                    .map(|(node, _)| node);
+                placeholder.map_or_else(
+                    || self.databases.one(self.graph, &request, name, &candidates),
                     Tied::stand_in,
                 )
             }
@@ -166,7 +168,7 @@ impl<'o> Observer<'o, '_> {
         }
     }
 
-    /// dbt calls a test after its kind, its node and its column.
+    /// The dataset and column that a dbt test checks. dbt names a test after its kind, node and column.
     fn tested(&self, test: &str) -> Option<(Node, Option<Text>)> {
         let (package, name) = test.split_once('.')?;
         let name = format!("{name}_");
@@ -186,7 +188,7 @@ impl<'o> Observer<'o, '_> {
                 .map(|field| &field.name)
                 .filter(is_named)
                 .max_by_key(|field| field.len());
-            // A test of a relationship names the far model too, and later.
+            // A relationships test also names the referenced model, later in its name.
             Some(((field.is_some(), std::cmp::Reverse(start), own.len()), node, field.cloned()))
         });
         found.max().map(|(_, node, field)| (node, field))
@@ -226,13 +228,13 @@ impl<'o> Observer<'o, '_> {
     }
 }
 
-/// The latest run names an edge, which keeps its own evidence.
+/// Marks an edge as observed by its latest run. The edge keeps its evidence.
 fn show(edge: &mut Edge, run: &Run, class: Class) {
     if class == Class::Observed && edge.observed.as_ref().is_none_or(|old| old.run.time <= run.time)
     {
         let own = Some(edge.class).filter(|_| edge.added_by != Some(Added::Run));
         let source_class = edge.observed.as_ref().map_or(own, |old| old.source_class);
-        (edge.class, edge.observed) =
-            (class, Some(Arc::new(Observation { run: run.clone(), source_class })));
+        edge.class = class;
+        edge.observed = Some(Arc::new(Observation { run: run.clone(), source_class }));
     }
 }

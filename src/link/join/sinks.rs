@@ -20,7 +20,7 @@ pub fn add_topics(graph: &mut Graph, sink: &Sink) {
 pub fn add(
     graph: &mut Graph,
     databases: &Databases,
-    carrier: &mut Carrier,
+    propagator: &mut Carrier,
     connector: &Connector,
     sink: &Sink,
 ) {
@@ -28,7 +28,7 @@ pub fn add(
         let is_named = |name: &crate::ledger::Text| {
             &**name != "*" && crate::ledger::names::is_like(&topic.name, name)
         };
-        let matches = |pattern| carrier.patterns.matches(pattern, &topic.name.replace('*', "x"));
+        let matches = |pattern| propagator.patterns.matches(pattern, &topic.name.replace('*', "x"));
         !topic.properties.contains_key("pattern")
             && (sink.topics.iter().any(is_named) || sink.pattern.as_ref().is_some_and(matches))
     };
@@ -49,13 +49,14 @@ pub fn add(
         graph.add_gap(gap.because("a connector's topics are not in the repository"));
     }
     for topic in topics {
-        let (name, published) = (graph.datasets[topic].name.clone(), carrier.published.get(&topic));
+        let name = graph.datasets[topic].name.clone();
+        let published = propagator.published.get(&topic);
         let has_envelope = graph.has_members(topic, "after");
         let is_enveloped =
             published.map(|known| known.is_enveloped).or(has_envelope.then_some(true));
         let table = published.and_then(|known| known.table.clone());
-        for plan in chain::plans(connector, &name, is_enveloped, &carrier.patterns) {
-            let target = target_name(sink, &plan.topic, table.as_deref(), &carrier.patterns);
+        for plan in chain::plans(connector, &name, is_enveloped, &propagator.patterns) {
+            let target = target_name(sink, &plan.topic, table.as_deref(), &propagator.patterns);
             let tied = target_of(graph, databases, connector, sink, &target);
             let is_guess = sink.name.contains("{table}") && table.is_none() || name.contains('*');
             let mut rule = Rule::of_plan(
@@ -72,12 +73,15 @@ pub fn add(
             });
             rule.hop.tie.clone_from(&tied.tie);
             for path in route::inserted(&plan.steps) {
-                route::field_of(&path, false)
-                    .and_then(|field| graph.note(tied.node, field, Added::Join));
+                if let Some(field) = route::field_of(&path, false) {
+                    graph.note(tied.node, field, Added::Join);
+                }
             }
-            carrier.add(rule);
+            propagator.add(rule);
             graph.add_doubts(connector, Some((topic, tied.node)));
-            if let Some(at) = connector.deletes.clone().filter(|_| plan.passes_deletes) {
+            if plan.passes_deletes
+                && let Some(at) = connector.deletes.clone()
+            {
                 note_deletes(
                     graph,
                     tied.node,
@@ -106,8 +110,8 @@ fn target_of(
     name: &str,
 ) -> Tied {
     let tied = if sink.kind == Kind::Table {
-        let asked = Asked { database: &sink.database, access: Access::Writes, at: &sink.at };
-        databases.one(graph, &asked, name, &databases::named(graph, &sink.database, name))
+        let request = Asked { database: &sink.database, access: Access::Writes, at: &sink.at };
+        databases.one(graph, &request, name, &databases::named(graph, &sink.database, name))
     } else {
         Tied::stand_in(graph.ensure(Dataset::shared(sink.kind, name), Added::Join))
     };

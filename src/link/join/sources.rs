@@ -29,7 +29,7 @@ pub fn tie(graph: &mut Graph) {
     let (mut edges, mut gaps) = (Vec::new(), Vec::new());
     for source in sources.iter().filter(|source| !filled.contains(&source.id)) {
         let Some(at) = source.at.clone() else { continue };
-        // Another warehouse's model counts only where it stands in the very place.
+        // Another warehouse's model counts only if its schema matches too.
         let may_fill = |table: &&&Dataset| {
             let schemas = parts(&table.name).1.zip(parts(&source.name).1);
             table.system != source.system
@@ -38,11 +38,11 @@ pub fn tie(graph: &mut Graph) {
         };
         let named =
             tables.get(&source.last_name().to_lowercase()).into_iter().flatten().filter(may_fill);
-        let fitting: Vec<_> =
+        let candidates: Vec<_> =
             named.filter_map(|table| Some((table, copies(table, source)?))).collect();
-        let Some((table, copies)) = fitting.first() else { continue };
+        let Some((table, copies)) = candidates.first() else { continue };
         let lines = link(graph.datasets, table, source);
-        let gap = if let [_] = &fitting[..] {
+        let gap = if let [_] = &candidates[..] {
             let tie = Some(Arc::new(Tie {
                 why: "the table has the source's name and columns".into(),
                 next: Some(lines.as_str().into()),
@@ -62,9 +62,9 @@ pub fn tie(graph: &mut Graph) {
             let message = format!(
                 "{} may be loaded from any of {} tables of that name and shape",
                 source.name,
-                fitting.len()
+                candidates.len()
             );
-            let reads = fitting.iter().map(|(table, _)| table.id.clone()).collect();
+            let reads = candidates.iter().map(|(table, _)| table.id.clone()).collect();
             Gap {
                 reads,
                 ..Gap::new(
@@ -85,13 +85,13 @@ pub fn tie(graph: &mut Graph) {
     }
 }
 
-/// The lines that declare the hop, with the shortest name that means only this table.
+/// The `[[link]]` that would declare the hop, with the shortest name that means only this table.
 fn link(datasets: &[Dataset], table: &Dataset, source: &Dataset) -> String {
-    let is_rival = |other: &&Dataset| {
+    let has_same_name = |other: &&Dataset| {
         let has_name = |name: &Text| parts(name).2.eq_ignore_ascii_case(table.last_name());
         other.id != source.id && other.aliases.iter().chain([&other.name]).any(has_name)
     };
-    let others = || datasets.iter().filter(is_rival);
+    let others = || datasets.iter().filter(has_same_name);
     let is_only = |name: &String| {
         names::matching(others(), name) == [End { dataset: table.id.clone(), field: None }]
     };
