@@ -6,21 +6,22 @@ use crate::ledger::{Class, GapCode, Kind, Transform};
 #[derive(Default)]
 pub struct Findings {
     pub places: Vec<Place>,
-    /// The arguments of each come only from earlier ones.
+    /// In dependency order: a query's arguments come only from earlier queries.
     pub queries: Vec<Query>,
     pub writes: Vec<Write>,
     pub shapes: Vec<Shape>,
-    /// Places in code that name a field.
+    /// The spans of code that name a field.
     pub sites: Vec<(End, At)>,
-    /// What is checked of a field before it is accepted.
+    /// The validations that a field must pass before it is accepted.
     pub checks: Vec<(End, String)>,
-    /// Places of which it is only known that the first feeds the second.
+    /// Flows from one place to another whose fields are not known.
     pub feeds: Vec<(usize, usize, At)>,
     pub removals: Vec<Removal>,
     pub doubts: Vec<Doubt>,
-    /// The files that were followed.
+    /// The files that were analyzed.
     pub files: Vec<u32>,
-    /// The attachments that were read. Places in them are numbered on from the last file.
+    /// The resource files that were read. In spans, their file indexes follow those of the code
+    /// files.
     pub attachments: Vec<usize>,
     /// Where each function and class starts.
     pub definitions: Vec<At>,
@@ -28,9 +29,9 @@ pub struct Findings {
 
 pub struct Place {
     pub kind: Kind,
-    /// Empty for the log of its package.
+    /// Empty for a package's log.
     pub name: String,
-    /// `None` where all packages mean the same by the name.
+    /// `None` if the name means the same place in every package.
     pub package: Option<usize>,
     pub at: At,
     pub properties: Vec<(Sym, String)>,
@@ -39,7 +40,7 @@ pub struct Place {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
     Place(usize),
-    /// A row of its result.
+    /// A row of a query's result.
     Query(usize),
 }
 
@@ -50,7 +51,7 @@ pub struct End {
     pub path: Vec<Sym>,
 }
 
-/// How a column is named where only its position is known.
+/// The name of a column that is known only by its position.
 pub fn positional(index: usize) -> Sym {
     Sym::new(&format!("[{index}]"))
 }
@@ -63,7 +64,7 @@ pub fn position(name: Sym) -> Option<usize> {
 pub struct Way {
     pub transform: Transform,
     pub class: Class,
-    /// Its members are still in place.
+    /// The value still has the structure of its source, so members map to members.
     pub whole: bool,
 }
 
@@ -75,12 +76,12 @@ pub struct Step {
 
 pub struct Flow {
     pub from: End,
-    /// Within the target.
+    /// The field path within the target.
     pub to: Vec<Sym>,
     pub way: Way,
-    /// The members that it has lost.
+    /// The members that were removed from the value.
     pub except: Vec<Sym>,
-    /// Rows of unknown shape that were joined to its own, and may be what holds the column.
+    /// The sources of joined rows of unknown shape, any of which may hold the column.
     pub rivals: Vec<Source>,
     pub steps: Vec<Step>,
 }
@@ -88,9 +89,9 @@ pub struct Flow {
 pub struct Write {
     pub place: usize,
     pub flows: Vec<Flow>,
-    /// The columns that it gives the place, if it makes it anew.
+    /// The columns of the place, if this write creates or replaces it.
     pub defines: Option<Vec<Sym>>,
-    /// The place is only a name for these rows, in the SQL that follows.
+    /// The place is a temporary view, which later SQL can read.
     pub is_temporary: bool,
     pub by: Option<Sym>,
     pub at: At,
@@ -98,7 +99,7 @@ pub struct Write {
 
 pub enum Piece {
     Known(Sym, At),
-    /// Text that is only known at run time, and what it is made from.
+    /// Text that is only known at run time, with the flows into it.
     Hole(Vec<Flow>),
 }
 
@@ -110,11 +111,11 @@ impl Piece {
 
 pub struct Query {
     pub text: Vec<Piece>,
-    /// The first name of each one's `to` is that of its parameter, or its position.
+    /// The bound parameters. Each flow's `to` starts with the parameter's name or position.
     pub arguments: Vec<Flow>,
-    /// The temporary places that it may read, each with the name that it has in SQL.
+    /// The temporary views that the query may read, each with its name in SQL.
     pub views: Vec<(Sym, usize)>,
-    /// What the driver speaks, if it speaks only one.
+    /// The driver's SQL dialect, if it supports only one.
     pub dialect: Option<Sym>,
     pub class: Class,
     pub package: usize,
@@ -135,7 +136,7 @@ pub struct Column {
     pub data_type: Option<Sym>,
     pub nullable: Option<bool>,
     pub is_key: bool,
-    /// The table that it points at, and what a delete there does to this row.
+    /// The table that a foreign key refers to, and its `ON DELETE` action.
     pub references: Option<(usize, Option<Sym>)>,
     pub at: At,
 }

@@ -1,11 +1,12 @@
-//! The one form into which every language is lowered. Everything in it is an expression.
+//! The intermediate representation (IR) to which every language is lowered. Every node is an
+//! expression.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::sym::Sym;
 
-/// Some bytes of a file.
+/// A byte range in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct At {
     pub file: u32,
@@ -14,7 +15,7 @@ pub struct At {
 }
 
 impl At {
-    /// In a model, which is never cited.
+    /// The span of model code and generated code, which never appears in evidence.
     pub const NOWHERE: Self = Self { file: u32::MAX, start: 0, end: 0 };
 
     pub fn is_real(self) -> bool {
@@ -26,27 +27,28 @@ impl At {
 #[derive(Default)]
 pub struct Module {
     pub body: Vec<Expr>,
-    /// What it runs when it is started as a program.
+    /// The statements that run only when the file is started as a program.
     pub main: Vec<Expr>,
-    /// Its string literals, in order, which evidence leaves out.
+    /// The string literals, in source order, so that evidence can redact them.
     pub literals: Vec<Range<u32>>,
     pub faults: Vec<Fault>,
-    /// Where the tests start that were left out at its end.
+    /// The start of the trailing test module, if one was skipped.
     pub tests: Option<At>,
-    /// The libraries that it imports, each with as much of its path as is written.
+    /// The imported libraries, each with as much of its path as is written.
     pub imports: Vec<(String, At)>,
-    /// The full names of the classes at its top, where other files name those and not the file.
+    /// The qualified names of the top-level classes, in languages that import classes and not
+    /// files.
     pub classes: Vec<String>,
-    /// Members and globals that are set again after they were made.
+    /// Members and globals that are assigned after their initialization.
     pub reassigned: Vec<Sym>,
-    /// The names of what it calls or passes on.
+    /// The names that the file calls or refers to.
     pub used: Vec<Sym>,
 }
 
-/// A function or a statement that was left out.
+/// A function or a statement that was skipped, because of a syntax error or deep nesting.
 pub struct Fault {
     pub at: At,
-    /// All that it costs.
+    /// The bytes that were skipped.
     pub lost: Range<usize>,
     pub is_too_deep: bool,
 }
@@ -59,10 +61,10 @@ pub enum Expr {
     Bool(bool),
     Int(i64),
     Str(Sym, At),
-    /// Its parts, each as text.
+    /// A string made by converting each part to text.
     Text(Vec<Expr>, At),
     Name(Sym),
-    /// A module by its path, from this many folders up, or with 0 from the top.
+    /// A module path, relative to this many folders up. With 0 it is absolute.
     Module(usize, Vec<Sym>),
     TypeParameter(Sym),
     /// A generic type or function, with its type arguments.
@@ -78,21 +80,21 @@ pub enum Expr {
     Function(Arc<Function>),
     Class(Arc<Class>),
     Extend(Arc<Extension>),
-    /// A module inside this one, with its body or else the path of its file.
+    /// A nested module, with either its body or the path of its file.
     Namespace(Sym, Option<Vec<Expr>>, Option<Sym>),
-    /// Worked out when it is first read.
+    /// Evaluated on first use.
     Lazy(Arc<Expr>),
-    /// Brings all members of a module into sight.
+    /// Imports all members of a module.
     Glob(Arc<Expr>),
     Block(Vec<Expr>),
-    /// Its names are its own.
+    /// Evaluated in a new scope.
     Scoped(Box<Expr>),
     Assign(Box<Pattern>, Box<Expr>),
-    /// Binds what fits, and says whether it does.
+    /// Binds the pattern's variables, and evaluates to whether the value matches.
     Matches(Box<Pattern>, Box<Expr>),
     /// A value, and the type that it is declared to have.
     Typed(Box<Expr>, Box<Expr>),
-    /// Conditions with their results. With none true, the last.
+    /// Pairs of a condition and its branch, and the `else` branch.
     If(Vec<(Expr, Expr)>, Box<Expr>),
     Loop(Box<Loop>),
     Try(Box<Try>),
@@ -101,7 +103,7 @@ pub enum Expr {
     Continue,
     Raise(Box<Expr>),
     Yield(Box<Item>),
-    /// Returns what failed, and gives the rest.
+    /// Rust's `?`: returns an error, and evaluates to any other value.
     Propagate(Box<Expr>),
     Delete(Box<Pattern>),
 }
@@ -112,12 +114,12 @@ pub enum Operator {
     Or,
     Not,
     Equal,
-    /// The same thing, where `Equal` may be overloaded.
+    /// Identity. Unlike `Equal`, it cannot be overloaded.
     Is,
     In,
     Compare,
     Add,
-    /// `Add`, which changes a list or a map in place.
+    /// `+=` or `|=`, which changes a list or a map in place.
     Grow,
     Subtract,
     Divide,
@@ -125,7 +127,7 @@ pub enum Operator {
     Union,
     Slice,
     Cast,
-    /// The only instance of a class that has no fields. Anything else stays as it is.
+    /// Turns a class without fields into its instance. Any other operand is unchanged.
     Unit,
     Other,
 }
@@ -135,9 +137,9 @@ pub enum Item {
     Plain(Expr),
     Named(Sym, Expr),
     Keyed(Expr, Expr),
-    /// Each element of it.
+    /// `*items`: expands to each element.
     Spread(Expr),
-    /// Each member of it.
+    /// `**map` or `..base`: expands to each member.
     Merge(Expr),
 }
 
@@ -145,23 +147,23 @@ pub struct Call {
     pub callee: Expr,
     pub arguments: Vec<Item>,
     pub at: At,
-    /// Nothing uses its result, so it is there for what else it does.
+    /// The result is unused, so the call is made for its side effects.
     pub is_discarded: bool,
-    /// The positions of the arguments that it is allowed to replace.
+    /// The positions of the arguments that are passed as `&mut`.
     pub lent: Vec<usize>,
 }
 
 pub enum Pattern {
     Any,
     Name(Sym),
-    /// A name of an enclosing function.
+    /// A variable of an enclosing scope.
     Outer(Sym),
     Global(Sym),
-    /// A name that may mean several things at once, such as a module and a function.
+    /// Adds to what a name already means: overloads, or a module and a function of one name.
     Also(Sym),
     Member(Expr, Sym, At),
     Index(Expr, Expr, At),
-    /// With the place of the one that takes all the rest.
+    /// The elements, and the index of the one that takes the remainder.
     Sequence(Vec<Pattern>, Option<usize>),
     /// An instance of a class, by the names or positions of its members.
     Instance(Expr, Vec<(Expr, Pattern)>),
@@ -173,16 +175,16 @@ pub enum Pattern {
 }
 
 pub struct Loop {
-    /// Without one, it runs while its body does not break.
+    /// The loop variable and the iterable. Without them, the loop runs until its body breaks.
     pub over: Option<(Pattern, Expr)>,
     pub body: Expr,
-    /// One round leaves a variable for the next to read.
+    /// An iteration reads a variable that the previous one wrote.
     pub carries: bool,
 }
 
 pub struct Try {
     pub body: Expr,
-    /// The class that each catches, and what it calls the error.
+    /// For each handler: the class that it catches, the pattern bound to the error, and its body.
     pub handlers: Vec<(Expr, Pattern, Expr)>,
     pub finally: Expr,
 }
@@ -193,11 +195,11 @@ pub struct Function {
     pub generics: Vec<Sym>,
     pub parameters: Vec<Parameter>,
     pub returns: Option<Expr>,
-    /// `None` if it is only declared.
+    /// `None` for a declaration without a body.
     pub body: Option<Expr>,
     pub decorators: Vec<Expr>,
     pub yields: bool,
-    /// The members of its receiver, and the globals, that it sets.
+    /// The receiver's members and the globals that the function assigns.
     pub sets: Vec<Sym>,
     pub sets_globals: bool,
     pub at: At,
@@ -209,7 +211,7 @@ pub struct Parameter {
     pub takes: Takes,
     pub declared: Option<Expr>,
     pub default: Option<Expr>,
-    /// What it is set to is what the caller's variable holds afterwards.
+    /// A `&mut` parameter: assignments to it change the caller's variable.
     pub is_lent: bool,
     pub at: At,
 }
@@ -222,24 +224,24 @@ pub enum Takes {
     NamedRest,
 }
 
-/// What a member of a class is given when it is looked up.
+/// The receiver that a class member is bound to when it is looked up.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binding {
     Instance,
     Class,
     Static,
-    /// The instance, and it is called at once.
+    /// Bound to the instance, and called on access.
     Property,
 }
 
 pub struct Class {
     pub name: Sym,
     pub generics: Vec<Sym>,
-    /// Named items are options, not classes.
+    /// The base classes. Named items are class options, such as keywords or attributes.
     pub bases: Vec<Item>,
     pub fields: Vec<Field>,
     pub body: Vec<Expr>,
-    /// For the members that do not take an instance.
+    /// The binding of each member that is not an ordinary instance method.
     pub bindings: Vec<(Sym, Binding)>,
     pub decorators: Vec<Expr>,
     pub sort: Sort,
@@ -249,14 +251,14 @@ pub struct Class {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sort {
     Plain,
-    /// Only other classes have instances of it.
+    /// An interface or a trait, which has no instances of its own.
     Interface,
-    /// One of the forms of the class in whose body it stands.
+    /// A variant of the enum in whose body it is defined.
     Variant,
 }
 
 pub struct Field {
-    /// A position is named by its digits.
+    /// A positional field is named by its index.
     pub name: Sym,
     pub declared: Expr,
     pub options: Vec<Item>,
@@ -280,7 +282,7 @@ impl Expr {
         Self::Member(Box::new(self), name, at)
     }
 
-    /// The rest of a path, whose steps are not cited.
+    /// Appends a chain of member accesses, which have no spans.
     pub fn along(self, path: impl IntoIterator<Item = Sym>) -> Self {
         path.into_iter().fold(self, |holder, name| holder.member(name, At::NOWHERE))
     }
@@ -301,7 +303,7 @@ impl Expr {
         Self::If(vec![(condition, then)], Box::new(otherwise))
     }
 
-    /// As a statement, whose value nothing uses.
+    /// Marks the expression as a statement whose value is unused.
     pub fn discarded(mut self) -> Self {
         let mut inner = &mut self;
         while let Self::Propagate(within) = inner {

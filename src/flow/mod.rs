@@ -1,5 +1,5 @@
-//! The one code engine: it lowers syntax trees, and follows values through them. Nothing is ever
-//! run. It knows no catalog: what it finds names places and SQL, which a reader then binds.
+//! The code analysis engine: it lowers syntax trees and tracks values through them, without running
+//! any code. It has no catalog: its findings name places and SQL, which a reader then binds.
 
 mod check;
 pub mod constant;
@@ -31,7 +31,7 @@ pub enum Language {
 impl Language {
     pub const ALL: [Self; 3] = [Self::Python, Self::Rust, Self::Java];
 
-    /// Its folder under `queries/`.
+    /// The language's folder under `queries/`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Python => "python",
@@ -40,7 +40,7 @@ impl Language {
         }
     }
 
-    /// `file` is the index that its places are to have.
+    /// `file` is the file index that the module's spans will carry.
     pub fn lower(self, text: &str, file: u32, with_tests: bool) -> Module {
         match self {
             Self::Python => lower::python::lower(text, file),
@@ -54,15 +54,15 @@ impl Language {
 pub struct Program {
     pub language: Language,
     pub files: Vec<File>,
-    /// Where modules are declared: the first file of each library, by the name that others use.
+    /// For languages that declare their modules: each library's root file, by its import name.
     pub libraries: FxHashMap<String, usize>,
     /// The user's own models.
     pub models: Option<Library>,
     pub attachments: Vec<Attachment>,
     pub records: Vec<Record>,
-    /// By package.
+    /// Application settings, by package.
     pub settings: FxHashMap<usize, Settings>,
-    /// A model that is given the first file's module. With one, nothing else starts any code.
+    /// A model that is called with the first file's module. If set, it is the only entry point.
     pub start: Option<&'static str>,
 }
 
@@ -82,7 +82,7 @@ pub struct File {
 /// A class that a build generates from a schema.
 #[derive(Clone)]
 pub struct Record {
-    /// With its package, as code names it.
+    /// The class name, qualified by its package.
     pub class: String,
     /// The schema's own full name.
     pub schema: String,
@@ -93,7 +93,7 @@ pub struct Record {
 #[derive(Clone)]
 pub struct RecordField {
     pub name: String,
-    /// Of the records that it holds, if it holds any.
+    /// The class of the nested records in this field, if any.
     pub class: Option<String>,
     pub holding: Holding,
 }

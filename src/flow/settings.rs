@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-/// Settings may name each other, and so themselves.
+/// Bounds the substitution, since settings may refer to each other in a cycle.
 const MOST_FILLED: usize = 32;
 const LONGEST: usize = 4096;
 
@@ -15,12 +15,13 @@ fn relaxed(key: &str) -> String {
 }
 
 impl Settings {
-    /// The first value of a key counts.
+    /// Keeps the first value that is added for a key.
     pub fn add(&mut self, key: &str, value: &str) {
         self.0.entry(relaxed(key)).or_insert(value.into());
     }
 
-    /// `None` if some part has no value, or is an expression.
+    /// Substitutes each `${key:default}`. `None` if one has no value, or the text has a `#{…}`
+    /// expression.
     pub fn fill(&self, text: &str) -> Option<String> {
         let mut text = text.to_owned();
         for _ in 0..MOST_FILLED {

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-/// Each distinct text is kept once, for as long as the process runs.
+/// An interned string. Each distinct text is stored once, and never freed.
 #[derive(Clone, Copy)]
 pub struct Sym(&'static &'static str);
 
@@ -17,7 +17,7 @@ type Table = FxHashMap<&'static str, Sym>;
 static SHARED: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
 
 thread_local! {
-    /// Spares the lock.
+    /// Avoids locking the interner for strings that this thread has seen.
     static SEEN: RefCell<Table> = RefCell::default();
 }
 
@@ -42,7 +42,8 @@ impl Sym {
         self.0
     }
 
-    /// `__so__`: a member that holds machinery, and is no part of a value's data.
+    /// Whether the name looks like `__this__`. Such members are internal, and no part of a value's
+    /// data.
     pub fn is_hidden(self) -> bool {
         self.starts_with("__") && self.ends_with("__")
     }

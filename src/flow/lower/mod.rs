@@ -1,4 +1,4 @@
-//! Syntax trees into the intermediate form. A new language needs a folder here, and models.
+//! Lowers syntax trees to the IR. A new language needs a folder here, and models.
 
 pub mod java;
 pub mod python;
@@ -69,12 +69,12 @@ impl Grammar {
     }
 }
 
-/// What every lowering keeps track of.
+/// The state that the lowerers of all languages share.
 struct Notes {
     file: u32,
     module: Module,
     depth: usize,
-    /// Set when something nests too deeply, until the statement around it is left out.
+    /// Set when something nests too deeply, and cleared when the enclosing statement is skipped.
     is_too_deep: bool,
     /// Each read and write of a variable so far. True for a write.
     uses: Vec<(Sym, bool)>,
@@ -83,11 +83,17 @@ struct Notes {
 
 impl Notes {
     fn new(file: u32) -> Self {
-        let (module, uses, used) = Default::default();
-        Self { file, module, depth: 0, is_too_deep: false, uses, used }
+        Self {
+            file,
+            module: Module::default(),
+            depth: 0,
+            is_too_deep: false,
+            uses: Vec::new(),
+            used: FxHashSet::default(),
+        }
     }
 
-    /// False if that would be too deep. Otherwise `leave` must follow.
+    /// Enters a nesting level. Returns false if that is too deep; otherwise `leave` must follow.
     fn enter(&mut self) -> bool {
         let fits = self.depth < limits::NESTING;
         self.is_too_deep |= !fits;
@@ -110,26 +116,30 @@ impl Notes {
         Expr::Name(name)
     }
 
-    /// The variable was just read only to be set, or to have what it holds changed.
+    /// Turns the variable's latest read into a write, because it was read only to be assigned or
+    /// mutated.
     fn changed(&mut self, name: Sym) {
         self.uses.pop_if(|last| *last == (name, false));
         self.uses.push((name, true));
     }
 
-    /// Whether, since this many uses, a variable was read and only then written.
+    /// Whether a variable is read before it is written, in the accesses from index `since` on.
     fn carries(&self, since: usize) -> bool {
         let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
-        self.uses[since..].iter().any(|&(name, is_write)| {
+        for &(name, is_write) in &self.uses[since..] {
             if is_write {
+                if read.contains(&name) {
+                    return true;
+                }
                 written.insert(name);
-                return read.contains(&name);
+            } else if !written.contains(&name) {
+                read.insert(name);
             }
-            read.extend((!written.contains(&name)).then_some(name));
-            false
-        })
+        }
+        false
     }
 
-    /// Leaves out a node that has a syntax error, or nests too deeply.
+    /// Records a node as skipped, because it has a syntax error or nests too deeply.
     fn fault(&mut self, node: Node) {
         let start = recover::first_error(node) as u32;
         self.module.faults.push(Fault {
@@ -160,14 +170,14 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
     }
 }
 
-/// The same, without comments.
+/// The named children of a node, without comments.
 fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     let mut all = children(node);
     all.retain(|child| !child.is_extra());
     all
 }
 
-/// What an escape in a string stands for. The rare ones stand for a space.
+/// The text of an escape sequence. Rare escapes become a space.
 fn unescaped(escape: &str) -> &str {
     match escape {
         "\\n" => "\n",
@@ -179,7 +189,7 @@ fn unescaped(escape: &str) -> &str {
     }
 }
 
-/// One string of its parts. Those of a long one stay apart, so that each keeps its place.
+/// A string made of these parts. They stay separate so that each keeps its span.
 fn text_of(mut parts: Vec<Expr>, at: At) -> Expr {
     match &parts[..] {
         [] => Expr::Str(Sym::new(""), at),
@@ -188,7 +198,8 @@ fn text_of(mut parts: Vec<Expr>, at: At) -> Expr {
     }
 }
 
-/// A link of a chain that starts on an earlier line stands where its own name does.
+/// The span of a call or member in a chain. If the chain began on an earlier line, the span starts
+/// at the name.
 fn link_at(whole: At, node: Node, name: Node) -> At {
     let is_later = name.start_position().row > node.start_position().row;
     At {

@@ -1,5 +1,5 @@
-//! Keeps a syntax error to its own function. An open bracket makes the parser give up on all that
-//! follows, so each function that it gave up on is tried alone, and those that fail are blanked.
+//! Confines a syntax error to its function. An unclosed bracket makes the parser give up on the
+//! rest of the file, so each function is parsed alone, and those that fail are blanked.
 
 use std::ops::Range;
 
@@ -8,23 +8,23 @@ use tree_sitter::{Node, Tree};
 use super::Grammar;
 use crate::flow::ir::{At, Fault};
 
-/// Functions that are tried alone, in one file.
+/// The most functions in one file that are parsed alone.
 const MOST_TRIES: usize = 2_000;
 
-/// How a language lays a function out.
+/// How to find a language's functions in text, without parsing it.
 pub struct Layout {
     /// The words that may stand before `keyword`.
     pub modifiers: &'static [&'static str],
     pub keyword: &'static str,
-    /// What a line above it starts with, if it belongs to it.
+    /// The prefix of a decorator or attribute line above a function.
     pub attribute: &'static str,
-    /// What its last line starts with, if that is no deeper than its first.
+    /// The character that closes a function, at the indentation of its first line.
     pub closing: Option<char>,
-    /// What makes an indented function a whole file.
+    /// A prefix that makes an indented function parse as a whole file.
     pub holder: &'static str,
 }
 
-/// A text without its broken functions, in which nothing has moved.
+/// A text whose broken functions are blanked, so that all offsets are unchanged.
 pub struct Recovered {
     pub text: String,
     pub tree: Tree,
@@ -52,7 +52,7 @@ impl Layout {
         first == Some(self.keyword)
     }
 
-    /// The outermost functions, each as bytes and with the place of its first own line.
+    /// The outermost functions: the byte range of each, and the offset of its signature line.
     fn functions(&self, text: &str) -> Vec<(Range<usize>, usize)> {
         let lines: Vec<_> = text.split_inclusive('\n').collect();
         let offset = |index: usize| {
@@ -60,7 +60,8 @@ impl Layout {
                 .get(index)
                 .map_or(text.len(), |line| line.as_ptr() as usize - text.as_ptr() as usize)
         };
-        let (mut found, mut next) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut next = 0;
         while let Some(head) = (next..lines.len()).find(|&at| self.starts_function(lines[at])) {
             let is_inside = |line: &&&str| {
                 let code = line.trim_start();
@@ -87,9 +88,10 @@ impl Layout {
 }
 
 impl Grammar {
-    /// `None` unless it leaves no error.
+    /// `None` if errors remain after the broken functions are blanked.
     pub(super) fn recover(&self, text: &str, file: u32, layout: &Layout) -> Option<Recovered> {
-        let (mut mended, mut faults) = (text.to_owned(), Vec::new());
+        let mut repaired = text.to_owned();
+        let mut faults = Vec::new();
         for (range, head) in layout.functions(text).into_iter().take(MOST_TRIES) {
             let own = &text[head..range.end];
             let holder = if indent(own) > 0 { layout.holder } else { "" };
@@ -98,7 +100,7 @@ impl Grammar {
                 let start = (head + first_error(tree.root_node()).saturating_sub(holder.len()))
                     .min(range.end) as u32;
                 let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
-                mended.replace_range(
+                repaired.replace_range(
                     range.clone(),
                     &text[range.clone()].bytes().map(blank).collect::<String>(),
                 );
@@ -109,7 +111,7 @@ impl Grammar {
                 });
             }
         }
-        let tree = self.parse(&mended).filter(|tree| !tree.root_node().has_error())?;
-        Some(Recovered { text: mended, tree, faults })
+        let tree = self.parse(&repaired).filter(|tree| !tree.root_node().has_error())?;
+        Some(Recovered { text: repaired, tree, faults })
     }
 }

@@ -1,17 +1,18 @@
-//! Jinja and Django templates. The two differ in their expressions and agree on their tags and
-//! dotted names, which is all that says what a page shows.
+//! Lowers Jinja and Django templates. Their expressions differ, but they share tags and dotted
+//! names, which are enough to tell what a page prints.
 
 use crate::flow::ir::{At, Expr, Item, Loop, Pattern};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
-/// Tags whose expressions decide, or only pass a value on, and print nothing.
+/// Tags that evaluate their expressions without printing them.
 const SILENT: &[&str] = &["if", "elif", "block", "load", "macro", "from", "import"];
 
-/// It finds its variables in the map `context`, and yields what it prints.
+/// The lowered template reads its variables from the map `context`, and yields what it prints.
 pub fn lower(text: &str, place: At) -> Expr {
     let mut template = Template { text, place, body: Vec::new(), loops: Vec::new() };
-    let (mut at, mut is_comment) = (0, false);
+    let mut at = 0;
+    let mut is_comment = false;
     while let Some(start) = text[at..].find('{').map(|found| at + found) {
         let closing = match text.as_bytes().get(start + 1) {
             Some(b'{') => "}}",
@@ -45,11 +46,11 @@ struct Template<'t> {
     /// Where the text starts.
     place: At,
     body: Vec<Expr>,
-    /// For each open loop, what stands before it and what it goes over.
+    /// For each open loop: the statements before it, its variable and its iterable.
     loops: Vec<(Vec<Expr>, Pattern, Expr)>,
 }
 
-/// A dotted name, a quoted string, or one sign.
+/// A dotted name, a quoted string, or one punctuation character.
 struct Word<'t> {
     text: &'t str,
     at: At,
@@ -75,7 +76,7 @@ fn call(name: Sym, arguments: [Expr; 2], at: At) -> Expr {
     Expr::call(Expr::Name(name), arguments.map(Item::Plain).into(), at)
 }
 
-/// The value of each dotted name that is no filter and no keyword of a call.
+/// An expression for each dotted name that is neither a filter nor an argument keyword.
 fn values(words: &[Word]) -> Vec<Expr> {
     let text = |index: usize| words.get(index).map_or("", |word| word.text);
     let value = |(index, word): (usize, &Word)| {

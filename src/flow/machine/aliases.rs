@@ -1,5 +1,5 @@
-//! Changes to values that have no cells, such as strings and traces, which must reach each
-//! variable that holds them.
+//! Mutation of values that are not heap objects, such as strings and tracked values. The new value
+//! is written back to each variable that holds the old one.
 
 use super::heap::Key;
 use super::invoke::Frame;
@@ -9,14 +9,14 @@ use super::{Machine, Stop};
 use crate::flow::ir::{Call, Expr, Item, Pattern};
 use crate::flow::sym::Sym;
 
-/// What the latest call has made of the arguments that it was lent.
+/// How the latest call changed its `&mut` arguments.
 #[derive(Default)]
 pub enum Returned {
     #[default]
     Nothing,
-    /// Each by its place from the end, since a receiver may come first.
+    /// The new values, indexed from the last argument because a receiver may come first.
     Values(Vec<(usize, Value)>),
-    /// It could not be followed, and may have added this to any of them.
+    /// The call could not be analyzed, and may have added this value to any of the arguments.
     Guess(Value),
 }
 
@@ -32,14 +32,14 @@ impl Machine {
         self.store(&scope, Key::Name(name), value, true);
     }
 
-    /// Makes a variable or a member hold what a change has made of its value.
+    /// Stores a mutated value back in the variable or member that it was read from.
     pub(super) fn write_back(&mut self, place: &Expr, value: Value) -> Result<(), Stop> {
         match place {
             Expr::Name(name) => self.set_variable(*name, value),
             Expr::Member(object, name, _) if is_place(object) => {
                 let object = self.eval(object)?;
                 let objects: Vec<_> = object.objects().collect();
-                for one in objects.iter() {
+                for one in &objects {
                     self.store(one, Key::Name(*name), value.clone(), objects.len() == 1);
                 }
             }
@@ -48,7 +48,8 @@ impl Machine {
         Ok(())
     }
 
-    /// With a map in place of its traces and unknowns, so that an entry can be set. `None` if it has none.
+    /// Wraps the tracked and unknown atoms in a map, so that an entry can be set. `None` if there
+    /// are none.
     pub(super) fn opened(&mut self, value: &Value) -> Option<Value> {
         let is_closed = |atom: &Atom| matches!(atom, Atom::Trace(_) | Atom::Unknown(_));
         value.has(is_closed).then(|| {
@@ -58,7 +59,8 @@ impl Machine {
         })
     }
 
-    /// The same, in `place` and in each variable of a running function that holds the same record.
+    /// Applies `to_mutable_map` to `place`, and to each variable of a running function that holds
+    /// the same record.
     pub(super) fn open_in_place(&mut self, place: &Expr, value: Value) -> Result<Value, Stop> {
         let Some(opened) = self.opened(&value) else { return Ok(value) };
         self.write_back(place, opened.clone())?;
@@ -77,7 +79,7 @@ impl Machine {
         Ok(opened)
     }
 
-    /// Runs a function's body, and notes what it leaves in the parameters that it was lent.
+    /// Runs a function's body, and records the final values of its `&mut` parameters.
     pub(super) fn lending(
         &mut self,
         closure: &Closure,
@@ -106,7 +108,7 @@ impl Machine {
         result
     }
 
-    /// Gives the variables that a call was lent what it has made of them.
+    /// Writes a call's changes back to the variables that were passed as `&mut`.
     pub(super) fn take_back(&mut self, call: &Call) -> Result<(), Stop> {
         let place = |index: usize| match call.arguments.get(index) {
             Some(Item::Plain(place)) if is_place(place) => Some(place),

@@ -10,7 +10,7 @@ use crate::flow::sym::Sym;
 pub struct Arguments {
     pub positional: Vec<Value>,
     pub named: Vec<(Sym, Value)>,
-    /// What any further position may hold.
+    /// The value of any further positional argument, when their number is unknown.
     pub more: Value,
     /// Records whose members are further named arguments.
     pub merged: Value,
@@ -37,7 +37,7 @@ impl Arguments {
     }
 }
 
-/// Where the scope of a closure keeps the default that a parameter had when it was made.
+/// The cell in a closure's scope that holds a parameter's default, captured at definition.
 pub fn default_key(parameter: &Parameter) -> Key {
     Key::Index(parameter.at.start)
 }
@@ -73,8 +73,8 @@ impl Machine {
                     }
                 }
                 Item::Merge(map) => {
-                    let (map, plain) =
-                        (self.eval(map)?, self.new_object(self.libraries.dict.clone()));
+                    let map = self.eval(map)?;
+                    let plain = self.new_object(self.libraries.dict.clone());
                     self.merge_into(&plain, &map);
                     self.spread_map(&plain, &mut all);
                 }
@@ -164,7 +164,8 @@ impl Machine {
         if parameter.takes == Takes::One {
             value.join(&arguments.more);
         }
-        // A model's options are not taken from a record that is only passed through it.
+        // A model's optional parameters are not filled from a record that is only passed through
+        // with `**`.
         let is_option = self.is_in_model() && parameter.default.is_some();
         if !arguments.merged.is_nothing() && !is_option {
             value.join(&self.index(&arguments.merged, &parameter.name.into()));

@@ -1,4 +1,4 @@
-//! Other files that code takes text from: queries and templates.
+//! Resource files that code loads text from: SQL queries and templates.
 
 use std::rc::Rc;
 
@@ -16,24 +16,25 @@ use crate::ledger::{Class, GapCode, Transform};
 
 #[derive(Default)]
 pub struct Attachments {
-    /// What a name has meant in each file.
+    /// The resource that a name resolved to, for each file that used the name.
     found: FxHashMap<(u32, Sym), Option<usize>>,
     texts: FxHashMap<usize, Option<(Sym, At)>>,
     templates: FxHashMap<Sym, Rc<Expr>>,
-    /// For each that was read, the file of code that first named it.
+    /// For each resource that was read, the code file that first named it.
     pub users: Vec<u32>,
 }
 
 impl Machine {
-    /// The file of code that is running, or whose template is.
+    /// The current code file, or the one that loaded the current template.
     pub(super) fn own_file(&self) -> Option<&crate::flow::File> {
-        let (files, index) = (&self.program.files, self.at.file as usize);
+        let files = &self.program.files;
+        let index = self.at.file as usize;
         files
             .get(index)
             .or_else(|| files.get(*self.attachments.users.get(index - files.len())? as usize))
     }
 
-    /// The nearest file whose path ends with what is known of this one.
+    /// The nearest resource whose path ends with the constant suffix of `written`.
     fn nearest(&self, written: &str) -> Option<usize> {
         let own = &self.own_file()?.path;
         let mut tail = written.rsplit(['*', '}']).next()?;
@@ -55,13 +56,14 @@ impl Machine {
     fn attached(&mut self, name: &Atom) -> Option<(Sym, At)> {
         let key = (self.at.file, Sym::new(&spelled(name, "*")?));
         let index = self.attachments.found.get(&key).copied().unwrap_or_else(|| {
-            // A loader may know a folder of templates by a prefix.
+            // A template loader may map a prefix to a folder, so try without the prefix too.
             let rest =
                 key.1.split_once('/').map(|(_, rest)| rest).filter(|rest| !rest.ends_with(".sql"));
             self.nearest(&key.1).or_else(|| self.nearest(rest?))
         });
         self.attachments.found.insert(key, index);
-        let (index, count) = (index?, self.program.files.len());
+        let index = index?;
+        let count = self.program.files.len();
         let Attachments { texts, users, .. } = &mut self.attachments;
         *texts.entry(index).or_insert_with(|| {
             let text = (self.program.attachments[index].read)()?;
@@ -78,19 +80,20 @@ impl Machine {
         texts.map(|(text, at)| Atom::Str(text, at)).collect()
     }
 
-    /// What a template prints of the variables that it is given. Its tags are read loosely, so
-    /// that is not proven.
+    /// The parts of `given` that a template prints. Templates are parsed loosely, so the result is
+    /// `inferred`.
     pub(super) fn render(&mut self, name: &Value, given: &Value) -> Value {
         // A template is given by its name, or else as text.
         let written = |atom: &Atom| {
-            let (text, parts) = (spelled(atom, " ")?, parts_of(atom)?);
+            let text = spelled(atom, " ")?;
+            let parts = parts_of(atom)?;
             let Part::Known(_, at) = *parts.first()? else { return None };
             text.contains(['{', '<'])
                 .then(|| Atom::Str(Sym::new(&text), at))
                 .filter(|_| !text.starts_with("${"))
         };
-        let (texts, at) =
-            (self.included(name).or(name.atoms().iter().filter_map(written).collect()), self.at);
+        let texts = self.included(name).or(name.atoms().iter().filter_map(written).collect());
+        let at = self.at;
         let mut page = Value::UNKNOWN;
         for atom in texts.atoms() {
             let Atom::Str(text, whole) = *atom else { continue };
@@ -100,8 +103,8 @@ impl Machine {
             self.at = at;
         }
         if texts.is_nothing() {
-            let (message, reads) =
-                ("the template that these values are given was not found", self.sources(given));
+            let message = "the template that these values are given was not found";
+            let reads = self.sources(given);
             if !reads.is_empty() {
                 self.doubt(
                     GapCode::Unresolved,
@@ -121,15 +124,14 @@ impl Machine {
         if self.stack.contains(&id) || self.stack.len() >= crate::limits::FUNCTION_DEPTH {
             return Value::Nothing;
         }
-        let (context, list) = (
-            self.new_object(self.libraries.dict.clone()),
-            self.new_object(self.libraries.list.clone()),
-        );
+        let context = self.new_object(self.libraries.dict.clone());
+        let list = self.new_object(self.libraries.list.clone());
         self.merge_into(&context, given);
         let module = self.modules.of_models.clone();
         let scope = self.new_scope(&module.scope);
         scope.put(Key::Name(sym!("context")), context.into());
-        let (outer, at) = (self.yields.replace(list.clone()), self.at);
+        let outer = self.yields.replace(list.clone());
+        let at = self.at;
         self.stack.push(id);
         _ = self.within(&scope, &module, |it| it.eval(body));
         self.stack.pop();

@@ -1,5 +1,5 @@
-//! What a language of classes with getters needs: data that is read into its declared class,
-//! overloads, and functions that stand for interfaces.
+//! Java's semantics: deserializing data into its declared class, overloads, and functional
+//! interfaces.
 
 use std::rc::Rc;
 
@@ -14,14 +14,14 @@ use crate::flow::ir::{Binding, Takes};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger;
 
-/// With more classes than this that have a method, its name says nothing of a value's class.
+/// If more classes than this have a method, its name is not used to guess the receiver's class.
 const MOST_CANDIDATES: usize = 12;
 
 fn is_trace(atom: &Atom) -> bool {
     matches!(atom, Atom::Trace(_))
 }
 
-/// Whether it can be given this many arguments.
+/// Whether the function accepts this many arguments.
 fn takes(closure: &Closure, count: usize) -> bool {
     let parameters = &closure.function.parameters;
     let needed =
@@ -30,13 +30,17 @@ fn takes(closure: &Closure, count: usize) -> bool {
 }
 
 impl Machine {
-    /// Data becomes an instance, which may be null. What a library stands for learns its type arguments.
+    /// Turns tracked data into a nullable instance of the declared type, and passes the type
+    /// arguments to modelled objects.
     pub(super) fn read_into(&mut self, value: &Value, declared: &Value) -> Value {
-        let (data, mut made) = (value.only(is_trace), Value::Nothing);
+        let data = value.only(is_trace);
+        let mut made = Value::Nothing;
         if !data.is_nothing() {
             let naming = self.known_member(&self.libraries.builtins.clone(), sym!("_fields"));
             made = self.build(declared, &data, &mut Shaping::by(naming));
-            made.join(&Value::NULL.only(|_| made.objects().next().is_some()));
+            if made.objects().next().is_some() {
+                made.join(&Value::NULL);
+            }
         }
         let arguments = arguments_of(declared);
         for own in value.only(|atom| !is_trace(atom)).atoms().iter().cloned().map(Value::from) {
@@ -79,9 +83,10 @@ impl Machine {
         all
     }
 
-    /// Data of no declared class, as one of the only class that has these methods.
+    /// Converts untyped data to an instance of the class that has these methods, if only one does.
     pub(super) fn by_use(&mut self, value: &Value, methods: impl Iterator<Item = Sym>) -> Value {
-        let (data, any) = (value.only(is_trace), self.libraries.any.clone());
+        let data = value.only(is_trace);
+        let any = self.libraries.any.clone();
         let methods: Vec<_> =
             methods.filter(|&name| !data.is_nothing() && self.find(&any, name).is_none()).collect();
         if methods.is_empty() {
@@ -89,7 +94,7 @@ impl Machine {
         }
         let made = match &self.classes_with(&methods)[..] {
             [only] => self.read_into(&data, &only.clone().into()),
-            // What is set on it cannot be followed.
+            // The effect of a setter on it cannot be tracked.
             _ if methods.iter().any(|name| name.starts_with("set")) => {
                 self.weakened(&data, ledger::Class::Inferred)
             }
@@ -98,7 +103,8 @@ impl Machine {
         made.or(value.only(|atom| !is_trace(atom)))
     }
 
-    /// A method of data whose class is not known is that of each class that has it. `None` if none has.
+    /// Calls a method on data of unknown class, by trying each class that has the method. `None` if
+    /// none applies.
     pub(super) fn call_on_data(
         &mut self,
         atom: &Atom,
@@ -112,7 +118,7 @@ impl Machine {
         let classes = self.classes_with(&[name]);
         if (1..=MOST_CANDIDATES).contains(&classes.len()) {
             let call = |class: Rc<Class>| {
-                // Only a class that is known to be the data's names its schema.
+                // A guessed class must not be recorded as the data's schema.
                 let was = std::mem::replace(&mut self.is_guessing, true);
                 let instance = self.read_into(&atom.clone().into(), &class.into());
                 self.is_guessing = was;
@@ -140,7 +146,8 @@ impl Machine {
         Some(self.weakened(&member, ledger::Class::Inferred))
     }
 
-    /// Of several functions of one name, those that the arguments fit. If several do, nothing is proven.
+    /// Selects the overloads that best match the arguments. If several tie, the arguments are
+    /// capped at `inferred`.
     pub(super) fn overloads_by_parameters(
         &mut self,
         functions: &Value,
@@ -174,7 +181,8 @@ impl Machine {
             .or_unknown()
     }
 
-    /// How many arguments are surely not of their parameters' classes, and whether it takes any number.
+    /// The number of arguments that cannot match their parameter's type, and whether the function
+    /// is variadic.
     fn misfits(
         &mut self,
         closure: &Closure,
@@ -206,7 +214,8 @@ impl Machine {
         (parameters.zip(&arguments.positional).filter(is_misfit).count(), is_open)
     }
 
-    /// What calling a value runs: for an instance, the one method of its interface.
+    /// The function that calling a value runs: for an instance, the method of its functional
+    /// interface.
     pub(super) fn function_of(&mut self, value: &Value) -> Value {
         let one = |atom: &Atom| {
             let Atom::Object(object) = atom else { return atom.clone().into() };
@@ -233,7 +242,8 @@ impl Machine {
     pub(super) fn reference(&mut self, holder: &Value, name: Sym, on_first: &Value) -> Value {
         let one = |atom: &Atom| match atom {
             Atom::Class(class) if class.defined.is_some() => match self.find(class, name) {
-                // A generated method does not declare its receiver's class.
+                // A generated method has no declared receiver type, so it is called through
+                // `on_first`.
                 Some(member)
                     if member.binding == Binding::Static || member.value.has(is_written) =>
                 {
@@ -254,7 +264,7 @@ impl Machine {
         holder.atoms().iter().map(one).collect()
     }
 
-    /// Whether a function can be given this many arguments. What is not known takes any.
+    /// Whether a function accepts this many arguments. An unknown function accepts any number.
     pub(super) fn accepts_count(&mut self, function: &Value, count: usize) -> bool {
         function.atoms().iter().any(|atom| match atom {
             Atom::Function(closure) => takes(closure, count),

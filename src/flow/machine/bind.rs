@@ -1,4 +1,4 @@
-//! Gives a value to a pattern, and learns from a condition.
+//! Pattern matching and assignment, and narrowing of types by conditions.
 
 use super::heap::Key;
 use super::value::{Atom, Value};
@@ -6,7 +6,7 @@ use super::{Machine, Stop};
 use crate::flow::ir::{Expr, Item, Operator, Pattern, Sort};
 use crate::flow::sym::sym;
 
-/// Whether all of several things hold. `None` if that cannot be told.
+/// `a && b`, where `None` means unknown.
 pub fn all_of(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     match (a, b) {
         (Some(false), _) | (_, Some(false)) => Some(false),
@@ -15,14 +15,15 @@ pub fn all_of(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     }
 }
 
-/// The answer on which all agree.
+/// The common answer, or `None` if the answers differ or there are none.
 pub fn agreed(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let first = answers.next()?;
     answers.all(|other| other == first).then_some(first)?
 }
 
 impl Machine {
-    /// Says whether the value fits.
+    /// Binds the pattern's variables, and returns whether the value matches. `None` if that is
+    /// unknown.
     pub(super) fn assign(&mut self, pattern: &Pattern, value: Value) -> Result<Option<bool>, Stop> {
         match pattern {
             Pattern::Any => {}
@@ -91,8 +92,8 @@ impl Machine {
         rest: Option<usize>,
         value: &Value,
     ) -> Result<Option<bool>, Stop> {
-        let mut fits = Some(true)
-            .filter(|_| value.objects().any(|one| one.length() as usize == patterns.len()));
+        let has_same_length = value.objects().any(|one| one.length() as usize == patterns.len());
+        let mut fits = has_same_length.then_some(true);
         for (index, pattern) in patterns.iter().enumerate() {
             let element = match rest {
                 _ if matches!(value, Value::One(Atom::Gone)) => value.clone(),
@@ -128,7 +129,7 @@ impl Machine {
             value.atoms().iter().zip(&answers).filter(|(_, answer)| **answer != Some(false));
         let mut fitting: Value = fitting.map(|(atom, _)| atom.clone()).collect();
         if own.as_ref().is_some_and(|own| own.sort() == Some(Sort::Variant)) {
-            // Of an enum that only its type stands for, any variant may be meant.
+            // A symbolic instance of an enum may be any of its variants.
             let is_blank = |atom: &Atom| matches!(atom, Atom::Object(one) if one.class.sort() != Some(Sort::Variant));
             let bases: Value =
                 fitting.only(is_blank).objects().map(|one| one.cell(Key::Base).held()).collect();
@@ -146,7 +147,7 @@ impl Machine {
                         None => Value::UNKNOWN,
                     }
                 }
-                // What a library wraps a value in is seen through.
+                // A library's wrapper type is treated as the value inside it.
                 (Value::One(Atom::Int(_)), None) => fitting.clone(),
                 (key, _) => self.pick(&fitting, &key),
             };
@@ -155,16 +156,16 @@ impl Machine {
         Ok(fits)
     }
 
-    /// Where `isinstance(a, b)` is known to be `truth`, `a` is only what agrees.
+    /// Given that `isinstance(a, b)` is `truth`, drops the atoms of `a` that contradict it.
     pub(super) fn narrow(&mut self, condition: &Expr, truth: bool) {
         match condition {
             Expr::Operate(Operator::Not, operands, _) => {
-                for one in operands.iter() {
+                for one in operands {
                     self.narrow(one, !truth);
                 }
             }
             Expr::Operate(Operator::And, operands, _) if truth => {
-                for one in operands.iter() {
+                for one in operands {
                     self.narrow(one, truth);
                 }
             }

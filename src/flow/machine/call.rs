@@ -1,4 +1,4 @@
-//! Functions, and which of them a call reaches.
+//! Function definitions, and the resolution of calls to their targets.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -20,15 +20,16 @@ pub fn function_id(function: &Arc<Function>) -> usize {
 
 impl Machine {
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Eval {
-        let (mut scope, module) = (self.scope_for_closures(), self.module.clone());
-        // A default is what its variable holds now.
-        for parameter in
-            function.parameters.iter().filter(|_| !scope.is_lasting).collect::<Vec<_>>()
-        {
-            if let Some(Expr::Name(name)) = parameter.default {
-                let value = self.look_up(name);
-                scope = self.new_scope(&scope);
-                scope.put(default_key(parameter), value);
+        let mut scope = self.scope_for_closures();
+        let module = self.module.clone();
+        // A default that names a variable captures its current value.
+        if !scope.is_lasting {
+            for parameter in &function.parameters {
+                if let Some(Expr::Name(name)) = parameter.default {
+                    let value = self.look_up(name);
+                    scope = self.new_scope(&scope);
+                    scope.put(default_key(parameter), value);
+                }
             }
         }
         let closure = Rc::new(Closure {
@@ -45,7 +46,7 @@ impl Machine {
         self.decorate(Atom::Function(closure).into(), &function.decorators)
     }
 
-    /// A decorator that cannot be followed is taken to leave things as they are.
+    /// Applies decorators. One that cannot be analyzed is assumed to return its argument.
     pub(super) fn decorate(&mut self, mut value: Value, decorators: &[Expr]) -> Eval {
         let at = self.at;
         for decorator in decorators.iter().rev() {
@@ -104,7 +105,8 @@ impl Machine {
         }
         let result = self.call_method(&value, name, arguments).or_unknown();
         self.take_back(call)?;
-        // A string or an unknown value has no cells, so what changes it changes its variable.
+        // A string or an unknown value is not a heap object, so a mutating method updates its
+        // variable.
         if (call.is_discarded || self.rules.has_traits)
             && call.at.is_real()
             && value.has(is_plain)
@@ -153,7 +155,7 @@ impl Machine {
                 None => unknown.add(atom),
             }
         }
-        // What is unknown beside an object is usually that object, seen by another way.
+        // An unknown atom beside an object is usually that same object, reached by another path.
         if !targets.is_empty() {
             unknown = unknown
                 .only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Bool(_) | Atom::Function(_)));

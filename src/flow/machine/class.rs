@@ -16,24 +16,24 @@ use crate::flow::ir::{self, At, Binding, Extension, Item, Sort};
 use crate::flow::sym::{Sym, sym};
 
 pub struct Class {
-    /// For a library's, its whole path.
+    /// For a library class, the full dotted path.
     pub name: Sym,
     last_name: &'static str,
     pub defined: Option<Defined>,
-    /// A model or the repository says what it is.
+    /// The class is defined by a model or by the repository.
     pub is_known: bool,
-    /// All that it inherits from, nearest first.
+    /// The method resolution order: all ancestors, nearest first.
     order: RefCell<Rc<[Rc<Class>]>>,
 }
 
 pub struct Defined {
     pub ir: Arc<ir::Class>,
     pub module: Rc<Module>,
-    /// What its methods and its fields' types see.
+    /// The scope in which the methods and the field types are evaluated.
     pub scope: Obj,
     pub members: Obj,
     pub options: Obj,
-    /// Its bases, as they are written.
+    /// The bases as written, with their type arguments.
     pub bases: Vec<Value>,
     pub bindings: RefCell<Vec<(Sym, Binding)>>,
 }
@@ -53,7 +53,7 @@ pub struct Field {
 
 #[derive(Default)]
 pub struct Classes {
-    /// The repository's own, in the order of their definition.
+    /// The repository's classes, in order of definition.
     pub all: Vec<Rc<Class>>,
     pub unextended: Vec<(Arc<Extension>, Obj, Rc<Module>)>,
     /// Methods that the repository adds to types that it does not define.
@@ -77,14 +77,17 @@ impl Class {
         let mut order = self.order.borrow().to_vec();
         for class in bases.iter().flat_map(|base| base.lineage().collect::<Vec<_>>()) {
             order.retain(|known| !Rc::ptr_eq(known, &class));
-            order.extend((!std::ptr::eq(&*class, self) && order.len() < 200).then_some(class));
+            if !std::ptr::eq(&*class, self) && order.len() < 200 {
+                order.push(class);
+            }
         }
         self.order.replace(order.into());
     }
 
-    /// Itself, and then what it inherits from.
+    /// The class itself, and then its ancestors in method resolution order.
     pub fn lineage(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
-        let (own, order) = (self.clone(), self.order.borrow().clone());
+        let own = self.clone();
+        let order = self.order.borrow().clone();
         std::iter::once(own).chain((0..order.len()).map(move |index| order[index].clone()))
     }
 
@@ -100,7 +103,7 @@ impl Class {
         self.last_name
     }
 
-    /// A class, and no module.
+    /// Whether this is a class, as opposed to a library module.
     pub fn is_type(&self) -> bool {
         self.defined.is_some() || self.last_name().starts_with(char::is_uppercase)
     }
@@ -109,14 +112,14 @@ impl Class {
         self.defined.as_ref().map(|defined| defined.ir.sort)
     }
 
-    /// The first of its bases that nothing is known of.
+    /// The nearest ancestor that has neither a definition nor a model.
     pub fn unknown_base(&self) -> Option<Sym> {
         self.order.borrow().iter().find(|base| !base.is_known).map(|base| base.name)
     }
 }
 
 impl Classes {
-    /// What was worked out while some classes were still missing is worked out again.
+    /// Drops the results that were cached before all classes were defined.
     pub fn forget_guesses(&mut self) {
         self.provided.clear();
         self.heirs.clear();
@@ -127,13 +130,13 @@ impl Machine {
     pub(super) fn define_class(&mut self, ir: &Arc<ir::Class>) -> Eval {
         let enclosing = self.own_class();
         let outer = self.scope_for_closures();
-        let (scope, options) =
-            (self.new_scope(&outer), self.new_object(self.libraries.dict.clone()));
+        let scope = self.new_scope(&outer);
+        let options = self.new_object(self.libraries.dict.clone());
         let members = self.heap.make(self.libraries.record.clone(), ir.at, Some(scope.clone()));
         for &name in &ir.generics {
             scope.put(Key::Name(name), Atom::TypeParameter(name).into());
         }
-        let mut bases = Vec::from_iter((ir.sort == Sort::Variant).then_some(enclosing));
+        let mut bases = if ir.sort == Sort::Variant { vec![enclosing] } else { Vec::new() };
         for item in &ir.bases {
             match item {
                 Item::Plain(base) => bases.push(self.eval(base)?),
@@ -141,7 +144,8 @@ impl Machine {
             }
         }
         let parents: Vec<_> = bases.iter().flat_map(|base| self.base_classes(base)).collect();
-        let (module, bindings) = (self.module.clone(), RefCell::new(ir.bindings.clone()));
+        let module = self.module.clone();
+        let bindings = RefCell::new(ir.bindings.clone());
         let defined = Defined {
             ir: ir.clone(),
             module,
@@ -165,7 +169,9 @@ impl Machine {
         }
         self.heap.empty_at_end(&scope);
         self.heap.empty_at_end(&members);
-        self.classes.all.extend(self.heap.is_lasting.then(|| class.clone()));
+        if self.heap.is_lasting {
+            self.classes.all.push(class.clone());
+        }
         self.run_members(&members, &self.module.clone(), &ir.body);
         // A field's type may name a class inside this one.
         for (key, value) in members.cells() {
@@ -197,7 +203,7 @@ impl Machine {
         classes
     }
 
-    /// Two attributes of one name say more of the same.
+    /// Adds a class or field option. Repeated attributes of one name are merged.
     pub(super) fn add_option(&mut self, options: &Obj, item: &Item) -> Result<(), super::Stop> {
         let Item::Named(name, value) = item else { return Ok(()) };
         let value = self.eval(value)?;
@@ -210,7 +216,7 @@ impl Machine {
 
     pub(super) fn run_members(&mut self, members: &Obj, module: &Rc<Module>, body: &[ir::Expr]) {
         self.within(members, module, |it| {
-            for statement in body.iter() {
+            for statement in body {
                 _ = it.until(Way::Return, |it| it.eval(statement));
             }
         });
@@ -285,7 +291,7 @@ impl Machine {
         members
     }
 
-    /// Its declared fields, those of its bases first.
+    /// The declared fields of a class, inherited ones first.
     pub(super) fn fields(&mut self, class: &Rc<Class>) -> Rc<[Field]> {
         let gather = || {
             let mut all = Vec::<Field>::new();
@@ -306,7 +312,7 @@ impl Machine {
         self.classes.fields.entry(class.id()).or_insert_with(gather).clone()
     }
 
-    /// The repository's classes that inherit from it.
+    /// The repository's classes that inherit from `class`.
     pub(super) fn heirs(&mut self, class: &Rc<Class>) -> Rc<[Rc<Class>]> {
         let all = &self.classes.all;
         let gather = || {
@@ -340,7 +346,7 @@ impl Machine {
         object.into()
     }
 
-    /// Without a constructor, an object's members are what it was given.
+    /// The default constructor, which stores each argument as a member.
     pub(super) fn keep_arguments(&mut self, object: &Obj, arguments: Arguments) {
         let fields = self.fields(&object.class);
         for (index, value) in arguments.positional.into_iter().enumerate() {
@@ -368,7 +374,7 @@ impl Machine {
         }
     }
 
-    /// `None` if that cannot be told. `class` may be a tuple of classes.
+    /// `None` if unknown. `class` may be a tuple of classes.
     pub(super) fn is_instance(&mut self, atom: &Atom, class: &Value) -> Option<bool> {
         let listed: Value = class.objects().flat_map(Obj::cells).map(|(_, one)| one).collect();
         let classes = self.classes_of(&class.clone().or(listed.clone()));
@@ -380,7 +386,7 @@ impl Machine {
                 if classes.iter().any(|class| own.is(class)) {
                     return Some(true);
                 }
-                // An object that only a declared type stands for may be of a class below it.
+                // A symbolic instance of a declared type may really be of a subclass.
                 let is_blank =
                     matches!(atom, Atom::Object(object) if object.cell(Key::Base).has_unknown());
                 let is_clear = |class: &Rc<Class>| {

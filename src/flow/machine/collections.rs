@@ -13,10 +13,10 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{self, Kind};
 use crate::limits;
 
-/// Past this many, the elements of a list that holds traces go through a loop as one.
+/// A loop over a longer list of tracked values runs once, on their union.
 const UNROLLED: usize = 12;
 
-/// Where a map keeps those of its keys that are no constants.
+/// The cell in which a map keeps its non-constant keys.
 pub fn keys_key() -> Key {
     Key::Name(sym!("__keys__"))
 }
@@ -28,7 +28,9 @@ impl Machine {
 
     pub(super) fn literal(&mut self, class: Rc<Class>, items: &[Item]) -> Result<Obj, Stop> {
         let object = self.new_object(class);
-        items.iter().try_for_each(|item| self.add_item(&object, item))?;
+        for item in items {
+            self.add_item(&object, item)?;
+        }
         Ok(object)
     }
 
@@ -43,7 +45,8 @@ impl Machine {
                 self.heap.set(object, Key::Name(*name), value)
             }
             Item::Keyed(key, value) => {
-                let (key, value) = (self.eval(key)?, self.eval(value)?);
+                let key = self.eval(key)?;
+                let value = self.eval(value)?;
                 self.set_entry(object, &key, value, true)
             }
             Item::Spread(all) => {
@@ -78,7 +81,7 @@ impl Machine {
         self.sequence(self.libraries.tuple.clone(), values)
     }
 
-    /// A list of any number of these.
+    /// A list of unknown length whose elements are `element`.
     pub(super) fn many(&mut self, element: Value) -> Value {
         let list = self.new_object(self.libraries.list.clone());
         list.put(Key::Any, element.or_unknown());
@@ -102,7 +105,7 @@ impl Machine {
 
     pub(super) fn extend_list(&mut self, list: &Obj, all: &Value) {
         for (element, is_sure) in self.each_element(all) {
-            // A list of constants is worth keeping apart, even where some may be missing.
+            // Constant strings keep their own positions, even if some may be absent.
             if is_sure || element.string().is_some() {
                 self.append(list, if is_sure { element } else { element.or(Value::UNSET) })
             } else {
@@ -128,12 +131,12 @@ impl Machine {
                     Key::Index(_) | Key::Any
                         if plain.objects().all(|list| list.class.is(&self.libraries.list)) =>
                     {
-                        let pair =
-                            [0, 1].map(|at| self.index(&value.held(), &Atom::Int(at).into()));
-                        let [name, entry] = pair;
+                        let name = self.index(&value.held(), &Atom::Int(0).into());
+                        let entry = self.index(&value.held(), &Atom::Int(1).into());
                         self.set_entry(map, &name.or_unknown(), entry, is_sure && key != Key::Any)
                     }
-                    // What the other map has lost hides only what that one has from elsewhere.
+                    // A key that was deleted from the merged map must not remove an entry that
+                    // `map` already has.
                     Key::Name(_)
                         if value.held().is_nothing() && !map.cell(key).held().is_nothing() => {}
                     Key::Name(name) if name.is_hidden() && key != keys_key() => {}
@@ -146,7 +149,8 @@ impl Machine {
         }
     }
 
-    /// Each element in turn, and whether it is sure to be there. Many come as one.
+    /// The elements for a loop, each with whether it is certainly present. A long list collapses
+    /// into one.
     pub(super) fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
         let all = self.each_element(value);
         let is_data = |(element, _): &(Value, bool)| element.traces().next().is_some();
@@ -157,7 +161,8 @@ impl Machine {
     }
 
     pub(super) fn each_element(&mut self, value: &Value) -> Vec<(Value, bool)> {
-        let (mut all, mut rest) = (Vec::new(), Value::Nothing);
+        let mut all = Vec::new();
+        let mut rest = Value::Nothing;
         let is_one = value.present().atoms().len() == 1;
         let is_only_list = value.objects().count() == 1;
         for atom in value.atoms() {
@@ -187,7 +192,7 @@ impl Machine {
                 _ => self.positions(object),
             };
             for (element, is_sure) in found {
-                // Names, and what describes a field, mean nothing once they are mixed.
+                // Keep names and field descriptors separate, since their union is useless.
                 let is_named = || {
                     element.string().is_some()
                         || element
@@ -201,7 +206,9 @@ impl Machine {
                 }
             }
         }
-        all.extend((!rest.is_nothing()).then_some((rest, false)));
+        if !rest.is_nothing() {
+            all.push((rest, false));
+        }
         self.spend(all.len() / 4);
         all
     }
@@ -225,9 +232,11 @@ impl Machine {
 
     /// The keys and values of a map, and whether each pair is sure to be there.
     pub(super) fn entries_of(&mut self, map: &Obj) -> Vec<(Value, Value, bool)> {
-        let (cells, mut all) = (map.cells(), Vec::new());
+        let cells = map.cells();
+        let mut all = Vec::new();
         for (key, cell) in &cells {
-            let (value, is_sure) = (cell.held(), cell.held().atoms().len() == cell.atoms().len());
+            let value = cell.held();
+            let is_sure = cell.held().atoms().len() == cell.atoms().len();
             match *key {
                 _ if value.is_nothing() => {}
                 Key::Name(name) if name.is_hidden() => {}
@@ -290,7 +299,7 @@ impl Machine {
             Atom::Int(index) if is_row && index >= 0 => {
                 self.take(trace, positional(index as usize))
             }
-            // The levels of an array are left out of a field's path.
+            // Array indexes are not part of a field's path.
             Atom::Int(_) => trace.clone().into(),
             Atom::Null => Value::Nothing,
             Atom::EachKey => {
@@ -306,7 +315,8 @@ impl Machine {
     pub(super) fn entry(&mut self, object: &Obj, keys: &Value) -> Value {
         let mut found = Value::Nothing;
         for atom in keys.atoms() {
-            let (length, is_list) = (object.length(), object.class.is(&self.libraries.list));
+            let length = object.length();
+            let is_list = object.class.is(&self.libraries.list);
             let key = match *atom {
                 Atom::Str(name, _) => Some(Key::Name(name)),
                 Atom::Int(index) => {
@@ -317,7 +327,7 @@ impl Machine {
                 Atom::Null => continue,
                 _ => None,
             };
-            // After an element that may be missing, no position is sure.
+            // After an element that may be absent, positions are uncertain.
             let is_ragged = |index| {
                 is_list && (0..index).any(|earlier| object.cell(Key::Index(earlier)).may_be_unset())
             };
@@ -334,15 +344,13 @@ impl Machine {
                     self.entries_of(object).into_iter().map(|(_, value, _)| value).collect();
                 let mut sorts = all.atoms().iter().map(|atom| self.class_of(atom).id());
                 let is_mixed = sorts.next().is_some_and(|first| sorts.any(|other| other != first));
-                found.join(&match () {
-                    () if is_mixed
-                        && (is_record || all.objects().count() > limits::SURE_TABLES) =>
-                    {
-                        self.weakened(&all, ledger::Class::Inferred)
-                    }
-                    () if is_record && !matches!(atom, Atom::EachKey) => doubted(&all),
-                    () => all,
-                });
+                if is_mixed && (is_record || all.objects().count() > limits::SURE_TABLES) {
+                    found.join(&self.weakened(&all, ledger::Class::Inferred));
+                } else if is_record && !matches!(atom, Atom::EachKey) {
+                    found.join(&doubted(&all));
+                } else {
+                    found.join(&all);
+                }
                 continue;
             };
             let cell = object.cell(key);
@@ -393,8 +401,8 @@ impl Machine {
         }
     }
 
-    /// The records of which a value is each member, and the rest of it. A filter may have kept
-    /// some members out, so that is not proven.
+    /// Splits a value into the records whose `*` member it holds, and the rest. The records are
+    /// `inferred`, because a filter may have dropped some members.
     pub(super) fn records_of(&self, value: &Value) -> (Value, Value) {
         let (mut records, mut others) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
@@ -419,7 +427,7 @@ impl Machine {
     }
 }
 
-/// The members of an object's base that its own cells hide.
+/// The members of an object's base record that its own cells shadow.
 pub fn hidden_by(cells: &[(Key, Value)]) -> Vec<Sym> {
     let hides = |(key, value): &(Key, Value)| match key {
         Key::Name(name) if !name.is_hidden() && !value.may_be_unset() => Some(*name),
@@ -428,8 +436,8 @@ pub fn hidden_by(cells: &[(Key, Value)]) -> Vec<Sym> {
     cells.iter().filter_map(hides).collect()
 }
 
-/// What a constant key may find among a map's entries whose keys are not known. Where the others
-/// have constant keys too, it is a record, and the code does not mean those entries.
+/// The values under unknown keys that a lookup by a constant key may return. A map that also has
+/// constant keys is used as a record, so objects under unknown keys are left out.
 fn strays(map: &Obj) -> Value {
     let any = doubted(&map.cell(Key::Any).held());
 

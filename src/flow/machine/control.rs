@@ -1,4 +1,4 @@
-//! Branches, loops and the ways out of them.
+//! Control flow: branches, loops, jumps and exceptions.
 
 use super::heap::{Key, Obj, State};
 use super::value::{Atom, Value};
@@ -7,12 +7,12 @@ use crate::flow::ir::{Expr, Loop, Pattern, Try};
 
 #[derive(Default)]
 pub struct Paths {
-    /// The undecided branches that are open.
+    /// The number of enclosing branches whose condition is unknown.
     branches: usize,
     exits: Vec<Exit>,
-    /// The loops that are running for an unknown number of rounds.
+    /// The number of enclosing loops whose iteration count is unknown.
     pub open_loops: usize,
-    /// For each open `try`: its scope, and what the variables there have held since it began.
+    /// For each enclosing `try`: its scope, and the tracked values assigned there since it began.
     tries: Vec<(Obj, State)>,
 }
 
@@ -23,40 +23,42 @@ pub enum Way {
     Continue,
 }
 
-/// The end of a function, a loop or a round, where the paths that left early meet again.
+/// The end of a function, a loop or an iteration, where the paths that jumped out are merged.
 struct Exit {
     way: Way,
     mark: usize,
     branches: usize,
-    /// When a path last left. Whatever was there then must be as it left it.
+    /// The heap time of the latest jump here. Changes to older objects must stay journaled.
     floor: u64,
     states: Vec<State>,
-    /// The only path has left, so the heap is as it should be.
+    /// The only live path jumped here, so the heap already has its state.
     is_reached: bool,
     value: Value,
 }
 
 impl Machine {
-    /// Runs `body` up to the place to which `way` leads.
+    /// Runs `body`, and merges the paths that leave it by this kind of jump.
     pub(super) fn until(&mut self, way: Way, body: impl FnOnce(&mut Self) -> Eval) -> Eval {
-        let (mark, watermark, branches) =
-            (self.heap.mark(), self.heap.watermark, self.paths.branches);
-        let (states, value) = Default::default();
+        let mark = self.heap.mark();
+        let watermark = self.heap.watermark;
+        let branches = self.paths.branches;
         self.paths.exits.push(Exit {
             way,
             mark,
             branches,
             floor: 0,
-            states,
+            states: Vec::new(),
             is_reached: false,
-            value,
+            value: Value::Nothing,
         });
         let end = body(self);
         let Some(mut exit) = self.paths.exits.pop() else { return end };
         let is_alive = end.is_ok() || exit.is_reached;
         let has_others = !exit.states.is_empty();
         if has_others {
-            exit.states.extend(is_alive.then(|| self.heap.capture(mark)));
+            if is_alive {
+                exit.states.push(self.heap.capture(mark));
+            }
             self.heap.undo(mark);
         }
         self.lower_watermark(watermark);
@@ -97,16 +99,17 @@ impl Machine {
         Stop
     }
 
-    /// A function may return this, and may go on.
+    /// Adds a possible return value without ending the current path.
     pub(super) fn may_return(&mut self, value: &Value) {
         if let Some(exit) = self.paths.exits.iter_mut().rfind(|exit| exit.way == Way::Return) {
             exit.value.join(value);
         }
     }
 
-    /// Runs one path, and takes back its changes.
+    /// Runs one branch, rolls it back, and returns its result and its changes.
     fn attempt(&mut self, path: impl FnOnce(&mut Self) -> Eval) -> (Eval, State) {
-        let (mark, watermark) = (self.heap.mark(), self.heap.watermark);
+        let mark = self.heap.mark();
+        let watermark = self.heap.watermark;
         self.heap.watermark = self.heap.now();
         self.paths.branches += 1;
         let end = path(self);
@@ -117,7 +120,7 @@ impl Machine {
         (end, state)
     }
 
-    /// Runs each of `count` paths from the same start, and goes on from all that get through.
+    /// Runs `count` branches from the same state, and merges those that do not diverge.
     pub(super) fn either(
         &mut self,
         count: usize,
@@ -183,10 +186,9 @@ impl Machine {
                 let over = self.eval(over)?;
                 self.elements(&over)
             }
-            // Its condition is inside it, so the first round is sure to start.
-            None => {
-                [(Value::Nothing, true), (Value::Nothing, false)][..=usize::from(*carries)].to_vec()
-            }
+            // The condition is part of the body, so the first iteration always starts.
+            None if *carries => vec![(Value::Nothing, true), (Value::Nothing, false)],
+            None => vec![(Value::Nothing, true)],
         };
         let round = |it: &mut Self, element: &Value| {
             it.until(Way::Continue, |it| {
@@ -224,7 +226,7 @@ impl Machine {
         let midway = self.paths.tries.pop().map(|open| open.1).unwrap_or_default();
         let resume = |it: &mut Self| {
             it.heap.merge(vec![state.clone(), Vec::new()]);
-            for (scope, key, value) in midway.iter() {
+            for (scope, key, value) in &midway {
                 it.heap.widen(scope, *key, value);
             }
         };
@@ -268,9 +270,10 @@ impl Machine {
         self.heap.set(&self.scope, key, value);
     }
 
-    /// Takes the errors of a class out of those that were raised.
+    /// Removes the errors that a handler catches from `raised`, and returns them.
     fn caught(&mut self, raised: &mut Value, class: &Value, name: &Pattern) -> Value {
-        let (mut caught, mut rest) = (Value::UNKNOWN, Value::Nothing);
+        let mut caught = Value::UNKNOWN;
+        let mut rest = Value::Nothing;
         for atom in raised.atoms() {
             let fits = self.is_instance(atom, class);
             // A handler with no name may raise the same error again.

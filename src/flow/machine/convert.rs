@@ -1,4 +1,4 @@
-//! Where a language goes by declared types: conversions to them, and the overloads that they pick.
+//! Rust's conversions to declared types, and its overload resolution.
 
 use super::Machine;
 use super::arguments::Arguments;
@@ -58,7 +58,7 @@ impl Machine {
                 return self.call(&fitting, arguments);
             }
         }
-        // What a library gave is of the declared type, in a way that is not known.
+        // A library's object is converted to the declared type in an unknown way.
         if object.class.defined.is_none() && !is_list && !object.class.is(&self.libraries.dict) {
             let base = self.derive(&own, Transform::Compute, ledger::Class::Inferred);
             return self.stand_in(declared, &base);
@@ -67,7 +67,8 @@ impl Machine {
     }
 
     fn convert_elements(&mut self, list: &Obj, types: &[Value], is_tuple: bool) -> Value {
-        let (old, mut new) = (list.cells(), Vec::new());
+        let old = list.cells();
+        let mut new = Vec::new();
         for (key, value) in &old {
             let index =
                 if let (Key::Index(index), true) = (key, is_tuple) { *index as usize } else { 0 };
@@ -88,7 +89,7 @@ impl Machine {
         made.into()
     }
 
-    /// Those of several functions of one name whose parameters fit.
+    /// Selects the overloads whose parameter types match the arguments.
     pub(super) fn overloads_for(&mut self, functions: &Value, arguments: &mut Arguments) -> Value {
         let answers: Vec<_> =
             functions.atoms().iter().map(|atom| self.accepts(atom, arguments)).collect();
@@ -132,7 +133,8 @@ impl Machine {
 
     fn fits(&mut self, value: &Value, declared: &Value, depth: usize) -> Option<bool> {
         let class = self.classes_of(declared).pop().filter(|_| depth < 8)?;
-        let (types, mut answers) = (arguments_of(declared), Vec::new());
+        let types = arguments_of(declared);
+        let mut answers = Vec::new();
         for atom in value.atoms() {
             answers.push(match atom {
                 Atom::Object(list)

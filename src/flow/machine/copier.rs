@@ -1,4 +1,4 @@
-//! Copies of values, with other objects and other evidence in the place of the old.
+//! Deep copies of values, which can substitute objects and evidence steps.
 
 use std::rc::Rc;
 
@@ -13,19 +13,19 @@ use crate::flow::{At, findings};
 use crate::ledger::Class;
 use crate::limits;
 
-/// Marks an instance that may not be the one that is meant. What it loads later is in doubt too.
+/// Marks an instance that is only `inferred`, so that the members it loads later are too.
 pub fn doubt_key() -> Key {
     Key::Name(sym!("__doubted__"))
 }
 
-/// Copies each object that is not lasting, unless `objects` has another for it.
+/// Copies each non-global object, unless `objects` already maps it to a replacement.
 pub struct Copier {
     pub objects: FxHashMap<usize, Obj>,
     pub steps: FxHashMap<usize, Option<Rc<Step>>>,
     class: Class,
-    /// Lasting objects are copied too.
+    /// Global objects are copied too.
     takes_data: bool,
-    /// A step that each copy of a trace takes.
+    /// An evidence step to add to each copied tracked value.
     pub via: Option<At>,
     pub work: usize,
     depth: usize,
@@ -97,7 +97,8 @@ impl Copier {
     fn atom(&mut self, atom: &Atom, heap: &mut Heap) -> Atom {
         match atom {
             Atom::Trace(trace) if let Some(at) = self.via => {
-                let (step, before) = (findings::Step { at, transform: None }, trace.last.clone());
+                let step = findings::Step { at, transform: None };
+                let before = trace.last.clone();
                 let count = before.as_ref().map_or(0, |before| before.count) + 1;
                 let last = Some(Step { step, function: 0, count, before }.into());
                 Atom::Trace(Trace { last, ..Trace::clone(trace) }.into())
@@ -147,7 +148,7 @@ impl Copier {
 }
 
 impl Machine {
-    /// A copy in which nothing is surer than `class`.
+    /// A deep copy whose evidence classes are capped at `class`.
     pub(super) fn weakened(&mut self, value: &Value, class: Class) -> Value {
         if !self.holds_traces(value)
             && value.objects().all(|one| one.class.defined.is_none() || self.rules.has_traits)

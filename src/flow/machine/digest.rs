@@ -1,4 +1,4 @@
-//! A digest of all that a function can tell of its arguments.
+//! Hashes everything that a function can observe of its arguments, as the key of its summary.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -12,33 +12,34 @@ use super::member::owner_key;
 use super::trace::Step;
 use super::value::{Atom, Closure, Form, Part, Value};
 
-/// How many objects deep a loose digest tells apart what holds no traced value.
+/// The depth to which a loose digest distinguishes parts that hold no tracked value.
 const LOOSE_DEPTH: usize = 1;
 
-/// The objects and the latest steps of some arguments, in the order in which they were met.
+/// The objects and last evidence steps in a call's arguments, in traversal order.
 #[derive(Default)]
 pub struct Given {
     pub objects: Vec<Obj>,
     pub steps: Vec<Option<Rc<Step>>>,
-    /// It may be the digest of other arguments too.
+    /// Some parts were skipped, so different arguments may have the same digest.
     pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Manner {
     Exact,
-    /// Lasting objects are still being changed, so their addresses say nothing.
+    /// Global objects are still being initialized, so an address does not determine their contents.
     Early,
-    /// What lies deep inside an argument and holds no traced value is known only by its class.
+    /// Deeply nested parts that hold no tracked value are left out.
     Loose,
-    /// So is each instance, and whatever lies deeper, whether or not it is traced.
+    /// Instances and deeply nested objects are hashed only by class, even if they hold tracked
+    /// values.
     Shallow,
 }
 
 pub struct Digest {
     bytes: Bytes,
     given: Given,
-    /// For each object that was met, its place among the given ones, unless it was passed over.
+    /// The index in `inputs` of each visited object, or `usize::MAX` if it was left out.
     places: FxHashMap<usize, usize>,
     manner: Manner,
     depth: usize,
@@ -61,12 +62,19 @@ impl Hasher for Bytes {
 
 impl Digest {
     pub fn new(manner: Manner, left: usize, setting: impl Hash) -> Self {
-        let (mut bytes, given, places) = <(Bytes, _, _)>::default();
+        let mut bytes = Bytes::default();
         (manner, setting).hash(&mut bytes);
-        Self { bytes, given, places, manner, depth: 0, left }
+        Self {
+            bytes,
+            given: Given::default(),
+            places: FxHashMap::default(),
+            manner,
+            depth: 0,
+            left,
+        }
     }
 
-    /// `None` if the parameters in `scope` have too many parts, or one that cannot be told apart.
+    /// `None` if the parameters in `scope` have too many parts, or one that cannot be hashed.
     pub fn of_call(&mut self, closure: &Closure, scope: &Obj) -> Option<(u128, Given)> {
         self.closure(closure)?;
         self.cells(scope)?;
@@ -76,7 +84,8 @@ impl Digest {
 
     fn cells(&mut self, object: &Obj) -> Option<()> {
         for (key, value) in object.cells().into_iter().filter(|(key, _)| *key != owner_key()) {
-            let (length, traces) = (self.bytes.0.len(), self.given.steps.len());
+            let length = self.bytes.0.len();
+            let traces = self.given.steps.len();
             let objects = self.given.objects.len();
             key.hash(&mut self.bytes);
             self.value(&value)?;
@@ -114,7 +123,9 @@ impl Digest {
             self.depth += 1;
             self.cells(object)?;
             self.depth -= 1;
-            object.outer.iter().try_for_each(|outer| self.object(outer))?;
+            if let Some(outer) = &object.outer {
+                self.object(outer)?;
+            }
         }
         Some(())
     }
@@ -134,13 +145,14 @@ impl Digest {
                 Atom::Int(number) => number.hash(&mut self.bytes),
                 Atom::Unknown(origin) => origin.hash(&mut self.bytes),
                 Atom::Str(text, _) | Atom::TypeParameter(text) => text.hash(&mut self.bytes),
-                Atom::Text(parts) => parts.iter().try_for_each(|part| match part {
-                    Part::Known(text, _) => {
-                        text.hash(&mut self.bytes);
-                        Some(())
+                Atom::Text(parts) => {
+                    for part in parts.iter() {
+                        match part {
+                            Part::Known(text, _) => text.hash(&mut self.bytes),
+                            Part::Hole(value) => self.value(value)?,
+                        }
                     }
-                    Part::Hole(value) => self.value(value),
-                })?,
+                }
                 Atom::Trace(trace) => {
                     (trace.spot, trace.way, &trace.except, &trace.rivals).hash(&mut self.bytes);
                     self.given.steps.push(trace.last.clone());
@@ -149,12 +161,17 @@ impl Digest {
                 Atom::Failed(error) => self.value(error)?,
                 Atom::Function(closure) => self.closure(closure)?,
                 Atom::Bound(parts) => {
-                    [&parts.0, &parts.1].into_iter().try_for_each(|one| self.value(one))?
+                    self.value(&parts.0)?;
+                    self.value(&parts.1)?;
                 }
                 Atom::Applied(applied) => {
                     std::mem::discriminant(&applied.form).hash(&mut self.bytes);
-                    let head = if let Form::Of(head) = &applied.form { Some(head) } else { None };
-                    applied.arguments.iter().chain(head).try_for_each(|one| self.value(one))?
+                    for argument in &applied.arguments {
+                        self.value(argument)?;
+                    }
+                    if let Form::Of(head) = &applied.form {
+                        self.value(head)?;
+                    }
                 }
                 Atom::Super(_) => return None,
                 other => other.identity().hash(&mut self.bytes),

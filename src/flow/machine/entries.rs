@@ -1,4 +1,4 @@
-//! Where code starts to run: modules, programs, handlers, jobs, and then whatever nothing called.
+//! Entry points: modules, programs, handlers, jobs, and finally the functions that nothing called.
 
 use std::rc::Rc;
 
@@ -17,7 +17,7 @@ use crate::flow::ir::{At, Binding, Takes};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Kind, Transform};
 
-/// A class with more heirs than this has its methods followed for itself alone.
+/// With more subclasses than this, a method is analyzed only for the class that defines it.
 const MOST_HEIRS: usize = 8;
 
 #[derive(Default)]
@@ -31,9 +31,10 @@ pub struct Entries {
 
     pub name: Option<Sym>,
     pub request: Option<Request>,
-    /// What models keep for the length of this entry.
+    /// State that models keep until this entry point ends.
     pub context: Option<Obj>,
-    /// The columns and queries that decide which rows this entry gets, and where each is named.
+    /// The columns and queries that decide which rows this entry point reads, and where each is
+    /// named.
     pub touched: IndexMap<Spot, At, FxBuildHasher>,
 
     pub types: FxHashMap<usize, Value>,
@@ -41,7 +42,7 @@ pub struct Entries {
     pub setters: FxHashMap<(usize, Sym), Vec<Rc<Closure>>>,
     pub abstract_classes: FxHashMap<usize, bool>,
     pub once: FxHashMap<Vec<usize>, Value>,
-    /// What is known by its address must not be freed.
+    /// Values whose addresses are used as keys, and so must not be freed.
     held: Vec<Value>,
 }
 
@@ -54,8 +55,9 @@ pub struct Request {
 
 impl Entries {
     pub fn note_function(&mut self, closure: &Rc<Closure>) {
-        self.functions
-            .extend(self.noted.insert(function_id(&closure.function)).then(|| closure.clone()));
+        if self.noted.insert(function_id(&closure.function)) {
+            self.functions.push(closure.clone());
+        }
     }
 
     pub fn reach(&mut self, function: usize) {
@@ -131,7 +133,8 @@ impl Machine {
 
     fn start_with(&mut self, model: &str) {
         let (holder, name) = model.rsplit_once('.').unwrap_or_default();
-        let (holder, module) = (self.library(holder), self.modules.all.first().cloned());
+        let holder = self.library(holder);
+        let module = self.modules.all.first().cloned();
         self.heap.is_lasting = false;
         self.enter(None, At { file: 0, start: 0, end: 0 }, |it| {
             let model = it.known_member(&holder, Sym::new(name));
@@ -144,7 +147,8 @@ impl Machine {
 
     /// One gap for each framework or database library that is used and has no model.
     fn report_unmodelled(&mut self) {
-        let (program, mut reported) = (self.program.clone(), FxHashSet::default());
+        let program = self.program.clone();
+        let mut reported = FxHashSet::default();
         let mut files = self.found.files.clone();
         files.sort_unstable();
         for (path, at) in
@@ -171,12 +175,16 @@ impl Machine {
         }
     }
 
-    /// Runs one entry, and takes back what it changed.
+    /// Runs one entry point, and rolls back its changes to the heap.
     fn enter(&mut self, name: Option<Sym>, at: At, work: impl FnOnce(&mut Self)) {
         let mark = self.heap.mark();
         self.heap.watermark = self.heap.now();
-        (self.entries.name, self.function_name, self.function, self.at) = (name, name, 0, at);
-        (self.fuel, self.raised) = (self.allowance(), Value::Nothing);
+        self.entries.name = name;
+        self.function_name = name;
+        self.function = 0;
+        self.at = at;
+        self.fuel = self.allowance();
+        self.raised = Value::Nothing;
         self.summaries.shared.clear();
         self.entries.context = None;
         self.entries.touched.clear();
@@ -188,12 +196,13 @@ impl Machine {
     }
 
     fn serve_all(&mut self) {
-        // A handler may add routes and jobs, but not without end.
+        // A handler may register more routes and jobs, so repeat a bounded number of times.
         for _ in 0..3 {
             for route in self.routes.take() {
                 let mut is_asked = false;
                 for method in &route.methods {
-                    // `POST?` counts only for a handler that tells methods apart.
+                    // An optional method such as `POST?` is served only if the handler reads the
+                    // request's method.
                     if is_asked || !method.ends_with('?') {
                         is_asked |= self
                             .serve(&route, Sym::new(&method.trim_end_matches('?').to_uppercase()));
@@ -206,7 +215,7 @@ impl Machine {
         }
     }
 
-    /// True if the handler asked for the request's method.
+    /// Returns whether the handler read the request's method.
     fn serve(&mut self, route: &Route, method: Sym) -> bool {
         let (name, at) = self.name_of(&route.handler);
         let mut is_asked = false;
@@ -267,12 +276,12 @@ impl Machine {
                 self.enter(function.name, function.at, |it| _ = it.call_blindly(&closure, None));
                 continue;
             };
-            // A method of a mixin does for each class what that class's own members make it do.
-            let heirs = self.heirs(&owner);
-            let is_shared = (1..=MOST_HEIRS).contains(&heirs.len()) && !self.rules.has_traits;
+            // A mixin's method depends on the members of each subclass, so it runs once for each.
+            let subclasses = self.heirs(&owner);
+            let is_shared = (1..=MOST_HEIRS).contains(&subclasses.len()) && !self.rules.has_traits;
             let binding =
                 function.name.and_then(|name| self.find(&owner, name)).map(|member| member.binding);
-            for class in if is_shared { &heirs[..] } else { std::slice::from_ref(&owner) } {
+            for class in if is_shared { &subclasses[..] } else { std::slice::from_ref(&owner) } {
                 self.enter(function.name, function.at, |it| {
                     let receiver = match binding {
                         Some(Binding::Static) => None,
@@ -285,7 +294,7 @@ impl Machine {
         }
     }
 
-    /// With arguments of which only the declared types and the default texts are known.
+    /// Calls a function with unknown arguments, using only its declared types and simple defaults.
     pub(super) fn call_blindly(&mut self, closure: &Rc<Closure>, receiver: Option<Value>) -> Value {
         let mut arguments = Arguments::default();
         for parameter in closure.function.parameters.iter().skip(usize::from(receiver.is_some())) {

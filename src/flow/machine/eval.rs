@@ -1,4 +1,4 @@
-//! Works out an expression.
+//! Evaluates expressions and looks up names.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -46,7 +46,8 @@ impl Machine {
                 if at.is_real() { self.arrived(member) } else { member }
             }
             Expr::Index(object, key, at) => {
-                let (object, key) = (self.eval(object)?, self.eval(key)?);
+                let object = self.eval(object)?;
+                let key = self.eval(key)?;
                 self.cite(*at);
                 let element = self.index(&object, &key).or_unknown();
                 if at.is_real() { self.arrived(element) } else { element }
@@ -78,7 +79,7 @@ impl Machine {
         })
     }
 
-    /// Apart, so that the usual cases take little of the stack.
+    /// Kept out of line so that the common cases have a small stack frame.
     #[inline(never)]
     fn rare(&mut self, expr: &Expr) -> Eval {
         Ok(match expr {
@@ -93,7 +94,8 @@ impl Machine {
                 given => given,
             },
             Expr::Applied(head, arguments) => {
-                let (head, arguments) = (self.eval(head)?, self.eval_all(arguments)?);
+                let head = self.eval(head)?;
+                let arguments = self.eval_all(arguments)?;
                 self.apply(&head, arguments)
             }
             Expr::List(items) => self.literal(self.libraries.list.clone(), items)?.into(),
@@ -106,16 +108,19 @@ impl Machine {
             Expr::Namespace(name, body, path) => self.declare_module(*name, body.as_deref(), *path),
             Expr::Lazy(inner) => self.lazy(inner),
             Expr::Glob(inner) => {
-                let (scope, lazy) = (self.scope.clone(), self.lazy(inner));
-                // A macro that defines names may declare more than names.
-                self.entries
-                    .unforced
-                    .extend(matches!(**inner, Expr::Call(_)).then(|| lazy.clone()));
+                let scope = self.scope.clone();
+                let lazy = self.lazy(inner);
+                // A macro call may have other effects, such as declaring a table, so it is always
+                // evaluated.
+                if matches!(**inner, Expr::Call(_)) {
+                    self.entries.unforced.push(lazy.clone());
+                }
                 self.heap.widen(&scope, Key::Any, &lazy);
                 Value::NULL
             }
             Expr::Scoped(inner) => {
-                let (scope, module) = (self.new_scope(&self.scope.clone()), self.module.clone());
+                let scope = self.new_scope(&self.scope.clone());
+                let module = self.module.clone();
                 self.within(&scope, &module, |it| it.eval(inner))?
             }
             Expr::Typed(value, declared) => {
@@ -168,12 +173,13 @@ impl Machine {
     }
 
     fn lazy(&self, expr: &Arc<Expr>) -> Value {
-        let (scope, module) = (self.scope.clone(), self.module.clone());
+        let scope = self.scope.clone();
+        let module = self.module.clone();
         Atom::Lazy(Rc::new(Lazy { expr: expr.clone(), scope, module, value: RefCell::default() }))
             .into()
     }
 
-    /// With what is lazy in it worked out.
+    /// Evaluates the lazy atoms in a value.
     pub(super) fn force(&mut self, value: Value) -> Value {
         if !value.has(|atom| matches!(atom, Atom::Lazy(_))) {
             return value;
@@ -187,7 +193,7 @@ impl Machine {
             let value =
                 self.lastingly(|it| it.within(&lazy.scope, &lazy.module, |it| it.eval(&lazy.expr)));
             let value = value.unwrap_or_default();
-            // A module that is still being read may not have the name yet.
+            // A module that is still loading may not have defined the name yet.
             let is_final = !(value.has_unknown() && self.modules.is_loading());
             lazy.value.replace(is_final.then(|| value.clone()));
             value
@@ -232,7 +238,7 @@ impl Machine {
         Ok(object.into())
     }
 
-    /// What a name means here.
+    /// Resolves a name in the scopes, then in glob imports, then among builtins and libraries.
     pub(super) fn look_up(&mut self, name: Sym) -> Value {
         let value = self.in_scope(name);
         if !value.is_nothing() {
@@ -271,7 +277,7 @@ impl Machine {
         }
     }
 
-    /// The class in whose body the running code stands.
+    /// The class whose body contains the running code.
     pub(super) fn own_class(&mut self) -> Value {
         self.in_scope(sym!("__class__"))
     }

@@ -20,7 +20,7 @@ impl Machine {
         Value::NULL
     }
 
-    /// Once every module is read, so that each name can be resolved.
+    /// Runs after every module is loaded, so that all names resolve.
     pub(super) fn extend_all(&mut self) {
         for (extension, scope, module) in std::mem::take(&mut self.classes.unextended) {
             _ = self.lastingly(|it| it.within(&scope, &module, |it| it.extend(&extension)));
@@ -54,12 +54,14 @@ impl Machine {
         }
         defined.bindings.borrow_mut().extend(&extension.bindings);
         class.inherit(&interfaces);
-        // Its variants are it too.
-        for (_, member) in defined.members.cells().into_iter().filter(|_| !interfaces.is_empty()) {
-            if let Value::One(Atom::Class(variant)) = member
-                && variant.sort() == Some(Sort::Variant)
-            {
-                variant.inherit(&interfaces);
+        // An enum's variants implement its traits too.
+        if !interfaces.is_empty() {
+            for (_, member) in defined.members.cells() {
+                if let Value::One(Atom::Class(variant)) = member
+                    && variant.sort() == Some(Sort::Variant)
+                {
+                    variant.inherit(&interfaces);
+                }
             }
         }
         Ok(Value::NULL)

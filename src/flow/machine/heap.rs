@@ -1,4 +1,4 @@
-//! Objects and scopes, and the journal that takes their changes back at the end of a branch.
+//! Objects and scopes, and the journal that rolls their changes back at the end of a branch.
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -16,9 +16,9 @@ use crate::flow::sym::Sym;
 pub enum Key {
     Name(Sym),
     Index(u32),
-    /// What stands under keys that are not known.
+    /// The values stored under unknown keys.
     Any,
-    /// A record, each member of which stands here too, unless a cell hides it.
+    /// A record that supplies every member for which the object has no cell of its own.
     Base,
 }
 
@@ -28,9 +28,9 @@ pub struct Obj(Rc<Object>);
 pub struct Object {
     pub class: Rc<Class>,
     pub at: At,
-    /// For a scope, the one around it.
+    /// For a scope, the enclosing scope.
     pub outer: Option<Obj>,
-    /// A module or a class holds it, so it outlives each request.
+    /// The object belongs to a module or a class, so it outlives each request.
     pub is_lasting: bool,
     born: u64,
     cells: RefCell<Cells>,
@@ -39,7 +39,7 @@ pub struct Object {
 #[derive(Default)]
 struct Cells {
     list: Vec<(Key, Value)>,
-    /// Only for those with many.
+    /// Built only for objects with many cells.
     index: Option<Box<FxHashMap<Key, usize>>>,
 }
 
@@ -75,13 +75,13 @@ impl Obj {
         cells.find(Key::Name(name)).map_or(Value::Nothing, |index| cells.list[index].1.held())
     }
 
-    /// Those that may have been set, in the order in which they first were.
+    /// The cells that may have been set, in insertion order.
     pub fn cells(&self) -> Vec<(Key, Value)> {
         let is_set = |(_, value): &&(Key, Value)| !matches!(value, Value::One(Atom::Unset));
         self.cells.borrow().list.iter().filter(is_set).cloned().collect()
     }
 
-    /// Whether a cell may have been set under a name that is not hidden.
+    /// Whether a cell may have been set under a name that is not a dunder.
     pub fn has_named_cell(&self) -> bool {
         self.cells.borrow().list.iter().any(|(key, value)| {
             matches!(key, Key::Name(name) if !name.is_hidden())
@@ -99,7 +99,7 @@ impl Obj {
         self.cells.borrow().list.iter().rev().find_map(end).unwrap_or(0)
     }
 
-    /// Sets a cell for good, as that of a new object may be. Gives what it held.
+    /// Sets a cell without journaling it, as is safe for a new object. Returns the old value.
     pub fn put(&self, key: Key, value: Value) -> Value {
         let cells = &mut *self.cells.borrow_mut();
         if let Some(index) = cells.find(key) {
@@ -117,14 +117,16 @@ impl Obj {
         Value::UNSET
     }
 
-    /// Two rows of one table, say, of which a value need hold only one.
+    /// Whether both are instances of one class with equal cells, so that a value needs only one of
+    /// them.
     pub fn is_twin_of(&self, other: &Self) -> bool {
         let same = |(a, b): (&(Key, Value), &(Key, Value))| a.0 == b.0 && a.1.same(&b.1);
         Rc::ptr_eq(&self.class, &other.class)
             && self.class.defined.is_some()
             && !other.is_lasting
             && {
-                let (ours, theirs) = (&self.cells.borrow().list, &other.cells.borrow().list);
+                let ours = &self.cells.borrow().list;
+                let theirs = &other.cells.borrow().list;
                 ours.len() == theirs.len() && ours.iter().zip(theirs).all(same)
             }
     }
@@ -133,29 +135,32 @@ impl Obj {
 /// A cell, and a value that it has or had.
 pub type Change = (Obj, Key, Value);
 
-/// What one path has made of the cells that it changed.
+/// The final values of the cells that one path changed.
 pub type State = Vec<Change>;
 
 #[derive(Default)]
 pub struct Heap {
     clock: u64,
     journal: Vec<Change>,
-    /// Changes to objects that were born before this are written down.
+    /// Changes to objects created before this time are journaled.
     pub watermark: u64,
-    /// What is made now outlives each request.
+    /// Objects allocated now are global: they outlive each request.
     pub is_lasting: bool,
-    /// Scopes and the functions in them hold each other, so they are emptied at the end.
+    /// Scopes and their closures form `Rc` cycles, so these are cleared on drop.
     lasting: Vec<Obj>,
 }
 
 impl Heap {
     pub fn make(&mut self, class: Rc<Class>, at: At, outer: Option<Obj>) -> Obj {
         self.clock += 1;
-        let (is_lasting, born, cells) = (self.is_lasting, self.clock, RefCell::default());
+        let is_lasting = self.is_lasting;
+        let born = self.clock;
+        let cells = RefCell::default();
         Obj(Rc::new(Object { class, at, outer, is_lasting, born, cells }))
     }
 
-    /// One that any branch that is open takes to have been there before it.
+    /// Allocates an object that every open branch treats as older than itself, so its changes are
+    /// journaled.
     pub fn make_as_old(&mut self, class: Rc<Class>) -> Obj {
         Obj(Rc::new(Object {
             class,
@@ -220,7 +225,8 @@ impl Heap {
         }
     }
 
-    /// Makes each cell what it is on any of these paths, which all started from the present.
+    /// Sets each cell to the union of its values on these paths, which all forked from the current
+    /// state.
     pub fn merge(&mut self, mut states: Vec<State>) {
         if let [only] = &mut states[..] {
             for (object, key, value) in only.drain(..) {
@@ -241,7 +247,7 @@ impl Heap {
         }
     }
 
-    /// Forgets the changes since `mark` that nothing can take back any more.
+    /// Drops the journal entries since `mark` that no open branch can roll back.
     pub fn settle(&mut self, mark: usize) {
         if mark < self.journal.len() {
             let mut latest = self.journal.split_off(mark);
@@ -250,7 +256,7 @@ impl Heap {
         }
     }
 
-    /// Keeps the changes since `mark`, whatever is taken back later.
+    /// Makes the changes since `mark` permanent.
     pub fn commit(&mut self, mark: usize) {
         self.journal.truncate(mark);
     }

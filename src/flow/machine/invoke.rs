@@ -13,14 +13,15 @@ use crate::flow::ir::{Expr, Sort};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
-/// How often a model may be running at once. It stands for many of a library's functions.
+/// How many calls of one model may be on the stack. One model stands for many library functions.
 const MODEL_RECURSION: usize = 10;
 
-/// A function of the repository's own that is running.
+/// A running call of a function that the repository defines.
 #[derive(Clone)]
 pub struct Frame {
     pub scope: Obj,
-    /// The function, and the scope that it was made in: one decorator makes many wrappers.
+    /// The function and its defining scope. Both are needed because one decorator makes many
+    /// wrappers.
     closure: (usize, usize),
     is_again: bool,
 }
@@ -36,7 +37,8 @@ impl Machine {
         receiver: Option<Value>,
         mut arguments: Arguments,
     ) -> Value {
-        let (function, id) = (&closure.function, function_id(&closure.function));
+        let function = &closure.function;
+        let id = function_id(&closure.function);
         let is_own = function.at.is_real();
         if is_own && let Some(model) = self.users_model(closure) {
             self.entries.reach(id);
@@ -74,11 +76,12 @@ impl Machine {
         } else {
             arguments.positional.splice(..0, receiver);
         }
-        let (at, outer) = (self.at, (self.function, self.function_name));
+        let at = self.at;
+        let outer = (self.function, self.function_name);
         if is_own {
             self.entries.reach(id);
             if function.name.is_some() {
-                // The call is a step of each value that it passes.
+                // The call is an evidence step for each argument.
                 arguments.positional =
                     arguments.positional.into_iter().map(|value| self.passed(value)).collect();
                 arguments.named = arguments
@@ -89,7 +92,7 @@ impl Machine {
                 (self.function, self.function_name) = (id, function.name);
             }
         }
-        // A generated getter, setter or constructor has no line, so its call is cited.
+        // A generated getter, setter or constructor has no source, so the evidence cites the call.
         let is_generated = self.rules.has_beans && !is_own && closure.called.is_none();
         if is_generated {
             for one in &mut arguments.positional {
@@ -98,7 +101,8 @@ impl Machine {
         }
         self.stack.push(id);
         if is_own {
-            let (scope, closure) = (scope.clone(), identity(closure));
+            let scope = scope.clone();
+            let closure = identity(closure);
             let is_again = self.frames.iter().any(|frame| frame.closure == closure);
             self.frames.push(Frame { scope, closure, is_again });
         }
@@ -112,8 +116,9 @@ impl Machine {
             })
         });
         self.stack.pop();
-        self.frames.pop_if(|_| is_own);
-        if !is_own {
+        if is_own {
+            self.frames.pop();
+        } else {
             self.returned = Returned::Nothing;
         }
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
@@ -128,8 +133,8 @@ impl Machine {
         })
     }
 
-    /// A function may run inside itself once. Several that call each other would multiply, so
-    /// only two of them do.
+    /// A function may recurse once. Mutual recursion multiplies the work, so at most two functions
+    /// may be recursing at a time.
     fn may_recur(&self, closure: &Closure) -> bool {
         let mut own = self.frames.iter().filter(|frame| frame.closure == identity(closure));
         match (own.next(), own.next()) {
@@ -146,7 +151,7 @@ impl Machine {
         super::trace::map_traces(&value, |trace| self.stepped(trace.clone(), None))
     }
 
-    /// What `Self` and the type parameters are in this call.
+    /// Binds `Self` and the type parameters for this call.
     fn bind_types(
         &mut self,
         closure: &Closure,
@@ -184,7 +189,7 @@ impl Machine {
         }
     }
 
-    /// A function that is only declared, or that is running already.
+    /// Approximates the result of a function that has no body, or that may not recurse further.
     fn without_body(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
         let function = &closure.function;
         let made = match function.body {
@@ -204,10 +209,8 @@ impl Machine {
     fn users_model(&mut self, closure: &Closure) -> Option<Value> {
         self.program.models.as_ref()?;
         let owner = self.classes_of(&closure.scope.get(sym!("__class__"))).pop();
-        let (owner, name) = (
-            owner.map_or(String::new(), |owner| format!("{}.", owner.name)),
-            closure.function.name?,
-        );
+        let owner = owner.map_or(String::new(), |owner| format!("{}.", owner.name));
+        let name = closure.function.name?;
         let path = format!("{}.{owner}{name}", closure.module.name);
         let row = self.models.row(&path).filter(|row| row.is_users)?;
         Some(self.model(&row, Sym::new(&path), name))

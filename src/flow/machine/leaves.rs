@@ -1,4 +1,4 @@
-//! All the traces that a value holds, each with its path inside the value.
+//! Collects the tracked values inside a value, each with its member path.
 
 use std::rc::Rc;
 
@@ -12,14 +12,14 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Transform};
 use crate::limits;
 
-/// What is seen of an object.
+/// How an object is used, which decides the members that it exposes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sight {
-    /// What has been put into it. No code runs.
+    /// Its stored cells. No hook runs.
     Held,
-    /// What it gives when it is stored or sent.
+    /// Its serialized form, as when it is stored or sent.
     Sent,
-    /// What is computed with, which is no more of a row or an instance than it holds.
+    /// As an operand. A row or an instance exposes only its stored cells.
     Used,
     Printed,
     Debugged,
@@ -34,7 +34,7 @@ struct Walk {
     left: usize,
     leaves: Vec<Leaf>,
     is_cut: bool,
-    /// How many are wanted.
+    /// The walk stops after this many leaves.
     most: usize,
 }
 
@@ -56,10 +56,17 @@ impl Machine {
     }
 
     fn walk(&mut self, value: &Value, sight: Sight, most: usize) -> Walk {
-        let (path, open, leaves) = Default::default();
         let left =
             if sight == Sight::Held { limits::VALUE_PARTS / 20 } else { limits::VALUE_PARTS };
-        let mut walk = Walk { sight, path, open, left, leaves, is_cut: false, most };
+        let mut walk = Walk {
+            sight,
+            path: Vec::new(),
+            open: Vec::new(),
+            left,
+            leaves: Vec::new(),
+            is_cut: false,
+            most,
+        };
         self.visit(value, &mut walk);
         self.spend((left - walk.left) / 2);
         walk
@@ -67,11 +74,11 @@ impl Machine {
 
     pub(super) fn holds_traces(&mut self, value: &Value) -> bool {
         let walk = self.walk(value, Sight::Held, 1);
-        // What is too large to look through may.
+        // A value that is too large to search is assumed to hold one.
         !walk.leaves.is_empty() || walk.left == 0
     }
 
-    /// Without the objects that hold nothing traced.
+    /// Keeps only the atoms that contain a tracked value.
     pub(super) fn if_traced(&mut self, value: &Value) -> Value {
         value
             .atoms()
@@ -81,7 +88,7 @@ impl Machine {
             .collect()
     }
 
-    /// A value that is made from all of this one.
+    /// A value derived from every tracked part of `value`.
     pub(super) fn derive(&mut self, value: &Value, transform: Transform, class: Class) -> Value {
         let leaves =
             self.leaves(value, if class == Class::Verified { Sight::Used } else { Sight::Held });
@@ -173,9 +180,10 @@ impl Machine {
                         *trace = Rc::new(trace.without(&hidden_by(&cells)));
                     }
                 }
-                // Under a key that is not known, members keep no known place.
+                // A record under an unknown key has no known path, so its members cannot be mapped.
                 Key::Any | Key::Name(_) if object.class.is(&self.libraries.dict) => {
-                    let (start, depth) = (walk.leaves.len(), walk.path.len());
+                    let start = walk.leaves.len();
+                    let depth = walk.path.len();
                     self.visit(value, walk);
                     for (_, trace) in
                         walk.leaves[start..].iter_mut().filter(|(path, _)| path.len() == depth)

@@ -19,13 +19,13 @@ use crate::flow::sym::Sym;
 
 pub struct Libraries {
     by_name: FxHashMap<Sym, Rc<Class>>,
-    /// What models say of a class itself, without its bases.
+    /// The modelled members of each class, without inherited ones.
     members: FxHashMap<(Sym, Sym), Option<Member>>,
-    /// What a name after a dot gives, with its bases and the modules above it.
+    /// Cached lookups of `class.name`, through the bases and the parent modules.
     reached: FxHashMap<(Sym, Sym), Option<Member>>,
     /// The primitives, and the other bare names that models have used so far.
     bare: FxHashMap<Sym, Value>,
-    /// What a name is in a class or else in its bases.
+    /// Cached lookups of a member in a class and its bases.
     pub inherited: FxHashMap<(Sym, Sym), Option<Member>>,
     pub builtins: Rc<Class>,
     pub scope: Rc<Class>,
@@ -94,7 +94,7 @@ impl Machine {
         named(&mut self.libraries.by_name, &mut self.models, name, 0)
     }
 
-    /// What a name that no variable has means in a model.
+    /// Resolves a free name in a model: a primitive, a builtin or a library.
     pub(super) fn in_models(&mut self, name: Sym) -> Value {
         if let Some(known) = self.libraries.bare.get(&name) {
             return known.clone();
@@ -109,7 +109,8 @@ impl Machine {
     pub(super) fn model(&self, row: &Row, name: Sym, called: Sym) -> Value {
         let Some(function) = row.function(name) else { return Value::UNKNOWN };
         let module = self.modules.of_models.clone();
-        let (scope, wraps) = (module.scope.clone(), RefCell::default());
+        let scope = module.scope.clone();
+        let wraps = RefCell::default();
         Atom::Function(Rc::new(Closure { function, scope, module, wraps, called: Some(called) }))
             .into()
     }
@@ -135,7 +136,7 @@ impl Machine {
         member
     }
 
-    /// What models know of a name in a library's module or class. Nothing if they know nothing.
+    /// The modelled member of a library module or class, or `Value::Nothing` if it has no model.
     pub(super) fn known_member(&mut self, class: &Rc<Class>, name: Sym) -> Value {
         let member = match self.libraries.reached.get(&(class.name, name)) {
             Some(known) => known.clone(),
@@ -169,7 +170,8 @@ impl Machine {
         })
     }
 
-    /// The same, or else a longer name that nothing is known of.
+    /// Like `modelled_member`, but falls back to the wildcard model, and then to an unmodelled
+    /// dotted path.
     pub(super) fn longer_name(&mut self, class: &Rc<Class>, name: Sym) -> Value {
         match self.known_member(class, name) {
             Value::Nothing

@@ -14,7 +14,7 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{self, Transform};
 use crate::limits;
 
-/// A member that holds what its owner does not, and so is neither copied nor compared with it.
+/// The cell that points to an object's owner. Digests skip it.
 pub fn owner_key() -> Key {
     Key::Name(sym!("__owner__"))
 }
@@ -61,7 +61,7 @@ impl Machine {
             Atom::Trace(trace) if self.rules.is_typed() || self.spots.depth(trace.spot) == 0 => {
                 self.take(trace, name)
             }
-            // Data has no attributes: this is the year of a date, say.
+            // Plain data has no attributes, so this extracts a part, such as the year of a date.
             Atom::Trace(trace) if name == sym!("value") => Atom::Trace(trace.clone()).into(),
             Atom::Trace(trace) => {
                 let is_known = self.models.lists("parts-of-values", &name);
@@ -108,7 +108,7 @@ impl Machine {
         Some(self.provided(class)?.get(name)).filter(|value| !value.is_nothing())
     }
 
-    /// A class's member, as it is when read from an instance or from the class.
+    /// Binds a class member to its receiver, which is an instance or the class.
     pub(super) fn bound(
         &mut self,
         Member { value, binding }: Member,
@@ -125,7 +125,7 @@ impl Machine {
             Binding::Instance if (is_instance || is_model) && value.has(is_callable) => {
                 receiver.clone()
             }
-            // The class is what `Self` means.
+            // The class is passed as the receiver so that `Self` can be bound.
             _ if self.rules.has_traits && !is_instance && value.has(is_callable) => {
                 receiver.clone()
             }
@@ -143,7 +143,7 @@ impl Machine {
         value.atoms().iter().map(of).collect()
     }
 
-    /// `None` if neither it nor its class has such a member.
+    /// `None` if neither the object nor its class has the member.
     pub(super) fn attribute(&mut self, object: &Obj, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
         let position = || name.parse().ok().filter(|_| object.class.defined.is_none());
@@ -178,7 +178,8 @@ impl Machine {
                 self.weakened(&found, ledger::Class::Inferred)
             });
         }
-        let (member, base) = (self.find(&object.class, name), object.cell(Key::Base).held());
+        let member = self.find(&object.class, name);
+        let base = object.cell(Key::Base).held();
         let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
         let Some(declared) = declared else {
             let member = member.filter(|member| {
@@ -209,7 +210,7 @@ impl Machine {
         {
             return self.member(&inner, name);
         } else if self.rules.has_traits && &*name == "0" {
-            // What a library wraps a value in is seen through.
+            // A library's wrapper type is treated as the value inside it.
             return receiver;
         }
         let base = object.cell(Key::Base).held();
@@ -231,18 +232,18 @@ impl Machine {
         }
     }
 
-    /// What a wrapper of the repository's own leaves its other members to.
+    /// The `Deref` target of a wrapper that the repository defines.
     pub(super) fn dereferenced(&mut self, object: &Obj) -> Option<Value> {
         if !self.rules.has_traits || object.class.defined.is_none() {
             return None;
         }
         let inner = self.hook(&object.clone().into(), sym!("deref"), Vec::new())?;
-        // One step is enough for most, and cannot go round.
+        // Follow only one `deref`, which is usually enough and cannot loop.
         let is_wrapper = inner.objects().any(|one| self.find(&one.class, sym!("deref")).is_some());
-        Some(inner).filter(|_| !is_wrapper)
+        if is_wrapper { None } else { Some(inner) }
     }
 
-    /// Calls a method that the class of each object has. `None` if none has it.
+    /// Calls the method on each object whose class has it. `None` if none does.
     pub(super) fn hook(
         &mut self,
         value: &Value,
@@ -290,7 +291,7 @@ impl Machine {
         Some((member?, atom.clone().into()))
     }
 
-    /// What a model says of all the methods that it does not name.
+    /// The `Class.*` model, which covers every method that has no model of its own.
     pub(super) fn any_method(&mut self, class: &Rc<Class>, name: Sym) -> Option<Value> {
         let owner = class.lineage().find(|owner| {
             owner.defined.is_none() && self.library_member(owner, sym!("*")).is_some()
@@ -302,7 +303,8 @@ impl Machine {
     pub(super) fn set_member(&mut self, target: &Value, name: Sym, value: Value) {
         let objects: Vec<_> = target.objects().collect();
         for &object in &objects {
-            let (receiver, key) = (Value::from(object.clone()), Key::Name(name));
+            let receiver = Value::from(object.clone());
+            let key = Key::Name(name);
             let provided = self.provided_member(&object.class, name).unwrap_or_default();
             if self
                 .hook(&provided, sym!("__set__"), vec![receiver.clone(), value.clone()])
@@ -331,7 +333,8 @@ impl Machine {
         }
     }
 
-    /// `is_sure` if the object is the only one that can be meant.
+    /// Overwrites the cell if `is_sure`, meaning that this is the only possible target. Otherwise
+    /// adds to it.
     pub(super) fn store(&mut self, object: &Obj, key: Key, value: Value, is_sure: bool) {
         if object.is_lasting && !self.heap.is_lasting {
             self.share(object, key, &value);
@@ -344,7 +347,7 @@ impl Machine {
     }
 }
 
-/// Whether it may be an instance of too many of the repository's classes to prove anything.
+/// Whether the value may be of so many repository classes that its members are only `inferred`.
 fn is_of_many_classes(value: &Value) -> bool {
     if value.atoms().len() <= limits::SURE_TABLES {
         return false;

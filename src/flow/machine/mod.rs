@@ -1,7 +1,7 @@
-//! Follows values through the intermediate form, from each place where code starts to run.
+//! The abstract interpreter, which tracks values through the IR from each entry point.
 //!
-//! Constants are worked out, so a flag switches its branch off and a loop over names runs once
-//! for each. Where a condition is not known, both branches run and their changes are merged.
+//! Constants are evaluated, so a constant flag skips a branch and a loop over known names is
+//! unrolled. If a condition is unknown, both branches run and their changes are merged.
 
 mod aliases;
 mod arguments;
@@ -59,15 +59,15 @@ pub fn follow(program: Arc<Program>) -> Findings {
     machine.found
 }
 
-/// How a language differs, beyond what its lowering and its models say.
+/// The differences between languages that lowering and models cannot express.
 #[derive(Clone, Copy)]
 struct Rules {
-    /// Methods come from traits that are found by type, and a value is converted to its declared type.
+    /// Rust: methods come from traits, and values are converted to their declared types.
     has_traits: bool,
-    /// Data is read into the class that is declared for it, methods are overloaded, a function
-    /// stands for any interface, and classes are named by their package.
+    /// Java: data is deserialized into its declared class, methods are overloaded, a function can
+    /// implement an interface, and classes are named by their package.
     has_beans: bool,
-    /// A module exists because another declares it, and not because its file does.
+    /// Modules must be declared, as with `mod`. A file alone does not make one.
     declares_modules: bool,
 }
 
@@ -87,31 +87,31 @@ struct Machine {
     entries: entries::Entries,
     seen: sinks::Seen,
     found: Findings,
-    /// What models have put aside, by their own keys.
+    /// The values that models store with the `remember` primitive.
     notes: FxHashMap<Vec<usize>, Value>,
-    /// Members and globals that some function sets again.
+    /// Members and globals that some function reassigns.
     reassigned: FxHashSet<Sym>,
 
     scope: Obj,
     module: Rc<modules::Module>,
-    /// The latest place in the repository's own code, and the function that holds it.
+    /// The latest span in the repository's own code, and the function that contains it.
     at: At,
     function: usize,
     function_name: Option<Sym>,
     paths: control::Paths,
-    /// The functions that are running.
+    /// The ids of the running functions.
     stack: Vec<usize>,
     frames: Vec<invoke::Frame>,
     returned: aliases::Returned,
-    /// What may have been raised, and is not caught yet.
+    /// The exceptions that may have been raised and are not yet caught.
     raised: Value,
     yields: Option<Obj>,
-    /// How sure anything that happens now can be.
+    /// The highest evidence class that a finding recorded now can have.
     ceiling: Class,
-    /// A class is being tried on data that may be of another.
+    /// Data is being deserialized into a class that is only a guess.
     is_guessing: bool,
     fuel: usize,
-    /// The steps that are left for all entries.
+    /// The steps that are left for all remaining entry points together.
     reserve: usize,
     depth: usize,
 }
@@ -123,23 +123,24 @@ impl Rules {
     }
 }
 
-/// The path ends here: it has returned, raised, or left a loop.
+/// Control does not continue on this path: it has returned, raised, or left a loop.
 struct Stop;
 
 type Eval = Result<Value, Stop>;
 
 impl Machine {
     fn new(program: Arc<Program>) -> Self {
-        // What an earlier run on this thread has left is not ours.
+        // Discard the work that an earlier run on this thread left in the counter.
         value::take_work();
         let reserve = limits::ALL_STEPS + limits::FILE_STEPS * program.files.len();
         let is_rust = program.language == Language::Rust;
         let mut models = Models::new(program.language, program.models.as_ref());
-        // A library may add methods to any value, so it counts from the start.
+        // A library may add methods to any value, so its models are loaded up front.
         for (path, _) in program.files.iter().flat_map(|file| &file.module.imports) {
             models.load(path.split('.').next().unwrap_or_default());
         }
-        let (libraries, mut heap) = (library::Libraries::new(&mut models), Heap::default());
+        let libraries = library::Libraries::new(&mut models);
+        let mut heap = Heap::default();
         heap.is_lasting = true;
         let scope = heap.make(libraries.scope.clone(), At::NOWHERE, None);
         let modules = modules::Modules::new(&program, scope.clone());
@@ -193,20 +194,20 @@ impl Machine {
         Rc::ptr_eq(&self.module, &self.modules.of_models)
     }
 
-    /// False once the entry has cost too much.
+    /// Returns false once the entry point is out of fuel.
     fn spend(&mut self, work: usize) -> bool {
         let work = work + value::take_work();
-        (self.fuel, self.reserve) =
-            (self.fuel.saturating_sub(work), self.reserve.saturating_sub(work));
+        self.fuel = self.fuel.saturating_sub(work);
+        self.reserve = self.reserve.saturating_sub(work);
         self.fuel > 0
     }
 
-    /// The fuel of the next entry.
+    /// The fuel for the next entry point.
     fn allowance(&self) -> usize {
         self.reserve.clamp(limits::LATE_ENTRY_STEPS, limits::ENTRY_STEPS)
     }
 
-    /// Runs `work` with other names in sight.
+    /// Runs `work` in another scope and module.
     fn within<T>(
         &mut self,
         scope: &Obj,
@@ -220,23 +221,33 @@ impl Machine {
         done
     }
 
-    /// Runs `work` apart from whatever asked for it, and keeps what it makes for good.
+    /// Runs `work` with its own fuel and control state. The objects that it allocates are global,
+    /// and its changes are never rolled back.
     fn lastingly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (mark, at, function, ceiling) =
-            (self.heap.mark(), self.at, self.function, self.ceiling);
-        let was_lasting = std::mem::replace(&mut self.heap.is_lasting, true);
+        let mark = self.heap.mark();
+        let at = self.at;
+        let function = self.function;
+        let ceiling = self.ceiling;
+        let was_global = std::mem::replace(&mut self.heap.is_lasting, true);
         let allowance = self.allowance();
         let fuel = std::mem::replace(&mut self.fuel, allowance);
-        let (raised, paths) = (std::mem::take(&mut self.raised), std::mem::take(&mut self.paths));
-        let (name, watermark) = (self.function_name.take(), self.heap.watermark);
+        let raised = std::mem::take(&mut self.raised);
+        let paths = std::mem::take(&mut self.paths);
+        let name = self.function_name.take();
+        let watermark = self.heap.watermark;
         self.ceiling = Class::Verified;
         let done = work(self);
         self.mind_fuel();
         self.heap.commit(mark);
-        (self.heap.is_lasting, self.heap.watermark, self.raised, self.paths) =
-            (was_lasting, watermark, raised, paths);
-        (self.fuel, self.at, self.function, self.function_name, self.ceiling) =
-            (fuel, at, function, name, ceiling);
+        self.heap.is_lasting = was_global;
+        self.heap.watermark = watermark;
+        self.raised = raised;
+        self.paths = paths;
+        self.fuel = fuel;
+        self.at = at;
+        self.function = function;
+        self.function_name = name;
+        self.ceiling = ceiling;
         done
     }
 }

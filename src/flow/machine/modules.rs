@@ -1,4 +1,4 @@
-//! Modules, and what their names mean.
+//! Loads modules and resolves imports.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -14,28 +14,29 @@ use crate::flow::ir::{At, Expr};
 use crate::flow::sym::{Sym, sym};
 
 pub struct Module {
-    /// Its path without an extension, which is also the folder of the modules inside it.
+    /// The path without an extension, which is also the folder of its submodules.
     pub folder: String,
-    /// As other code names it.
+    /// The dotted name by which other code imports the module.
     pub name: String,
     pub file: Option<usize>,
     pub scope: Obj,
     parent: Option<Rc<Module>>,
     is_started: Cell<bool>,
-    /// What its globs have given for each name, or nothing while they are asked.
+    /// The result of looking each name up in the glob imports. Empty during the lookup, to stop
+    /// cycles.
     globbed: RefCell<FxHashMap<Sym, Value>>,
 }
 
 pub struct Modules {
     pub of_models: Rc<Module>,
-    /// In the order in which they were read.
+    /// In load order.
     pub all: Vec<Rc<Module>>,
     by_folder: FxHashMap<String, Rc<Module>>,
     files: FxHashMap<String, usize>,
     folders: FxHashSet<String>,
     /// The folders that hold a top-level package, by its name.
     homes: FxHashMap<String, Vec<String>>,
-    /// The modules at the top of declared trees, by their files.
+    /// The crate roots, by file.
     roots: FxHashMap<usize, Rc<Module>>,
     loading: usize,
 }
@@ -77,7 +78,8 @@ impl Module {
 
 impl Modules {
     pub fn new(program: &Program, scope: Obj) -> Self {
-        let (mut files, mut folders) = (FxHashMap::default(), FxHashSet::default());
+        let mut files = FxHashMap::default();
+        let mut folders = FxHashSet::default();
         for (index, file) in program.files.iter().enumerate() {
             let (folder, name) = split(stem(&file.path));
             files.insert(stem(&file.path).to_owned(), index);
@@ -95,15 +97,23 @@ impl Modules {
             }
         }
         let of_models = Module::new(String::new(), String::new(), None, scope, None);
-        let (all, by_folder, roots) = Default::default();
-        Self { of_models, all, by_folder, files, folders, homes, roots, loading: 0 }
+        Self {
+            of_models,
+            all: Vec::new(),
+            by_folder: FxHashMap::default(),
+            files,
+            folders,
+            homes,
+            roots: FxHashMap::default(),
+            loading: 0,
+        }
     }
 
     pub fn is_loading(&self) -> bool {
         self.loading > 0
     }
 
-    /// The modules that set a name at their top.
+    /// The modules that assign `name` at their top level.
     pub fn setting(program: &Program, name: Sym) -> Vec<String> {
         let sets = |statement: &Expr| matches!(statement, Expr::Assign(pattern, _) if matches!(**pattern, crate::flow::ir::Pattern::Name(own) if own == name));
         let files = program.files.iter().filter(|file| file.module.body.iter().any(sets));
@@ -118,7 +128,7 @@ impl Modules {
         self.files.contains_key(&joined(folder, FOLDER_FILES[0]))
     }
 
-    /// Where the top-level module of this name is, for code in `from`.
+    /// Finds the top-level module of an import path, for code in `from`.
     fn top(&self, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
         let name = path.first()?;
         let above: Vec<_> =
@@ -145,7 +155,7 @@ impl Modules {
 }
 
 impl Machine {
-    /// Reads every module that the language would.
+    /// Loads every module that the language's compiler or runtime would.
     pub(super) fn load_all(&mut self) {
         let program = self.program.clone();
         for record in 0..program.records.len() {
@@ -181,7 +191,8 @@ impl Machine {
             top = split(top).0;
         }
         let name = folder[top.len() - split(top).1.len()..].replace('/', ".");
-        let (file, scope) = (self.modules.files.get(folder).copied(), self.module_scope());
+        let file = self.modules.files.get(folder).copied();
+        let scope = self.module_scope();
         scope.put(Key::Name(sym!("__name__")), name.as_str().into());
         let module = Module::new(folder.into(), name, file, scope, None);
         self.modules.by_folder.insert(folder.into(), module.clone());
@@ -192,7 +203,8 @@ impl Machine {
         if let Some(module) = self.modules.roots.get(&file) {
             return module.clone();
         }
-        let (program, scope) = (self.program.clone(), self.module_scope());
+        let program = self.program.clone();
+        let scope = self.module_scope();
         let folder = split(&program.files[file].path).0;
         let package = program.files[file].package;
         let is_near = |other: usize| {
@@ -240,7 +252,8 @@ impl Machine {
         } else if is_inside_itself {
             return Value::UNKNOWN;
         }
-        let (full, scope) = (format!("{}.{name}", outer.name), self.module_scope());
+        let full = format!("{}.{name}", outer.name);
+        let scope = self.module_scope();
         let module = Module::new(folder.clone(), full, file, scope, Some(outer));
         self.modules.by_folder.insert(folder, module.clone());
         self.load(&module, body);
@@ -262,13 +275,13 @@ impl Machine {
         self.modules.loading -= 1;
     }
 
-    /// One that raises does not keep the others from being read.
+    /// Runs top-level statements. One that raises does not stop the others.
     pub(super) fn run_statements(&mut self, module: &Rc<Module>, statements: &[Expr]) {
         self.lastingly(|it| {
             it.function = Rc::as_ptr(module) as usize;
             it.function_name = module.file.map(|_| Sym::new(&module.name));
             it.within(&module.scope, module, |it| {
-                for statement in statements.iter() {
+                for statement in statements {
                     _ = it.until(Way::Return, |it| it.eval(statement));
                 }
             })
@@ -345,7 +358,8 @@ impl Machine {
         if globs.is_nothing() || !self.spend(globs.atoms().len() / 2) {
             return Value::Nothing;
         }
-        let (module, is_top) = (self.module.clone(), scope.outer.is_none());
+        let module = self.module.clone();
+        let is_top = scope.outer.is_none();
         if is_top && let Some(known) = module.globbed.borrow().get(&name) {
             return known.clone();
         } else if is_top {
@@ -365,7 +379,7 @@ impl Machine {
                     _ => Value::Nothing,
                 });
             }
-            // What the repository defines comes before what a library might.
+            // A definition in the repository wins over a name that a library might export.
             if found.has(|atom| !matches!(atom, Atom::Class(class) if class.defined.is_none())) {
                 break;
             }
@@ -379,7 +393,7 @@ impl Machine {
         found
     }
 
-    /// A name that no scope has: a built-in one, or that of a library.
+    /// Resolves a name that is in no scope: a builtin or a library.
     pub(super) fn outside(&mut self, name: Sym) -> Value {
         let is_model = self.is_in_model();
 

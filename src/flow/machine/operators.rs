@@ -86,7 +86,7 @@ impl Machine {
                     None => self.slice(&self.without_constants(value), None, None),
                 });
             }
-            // What a library stands for is still that under another name or type.
+            // A cast leaves a modelled library object unchanged.
             (Operator::Cast, [only]) if only.objects().any(|one| one.class.defined.is_none()) => {
                 return Ok(only.clone());
             }
@@ -148,13 +148,13 @@ impl Machine {
                 if is_open { self.perhaps(|it| it.eval(operand)) } else { self.eval(operand)? };
             let truth = self.truth(&value);
             if index + 1 == operands.len() || truth == Some(!is_and) {
-                // One that settles the matter does so whatever the earlier ones were.
-                let settles = truth == Some(false) && is_and
+                // A deciding operand fixes the result, whatever the earlier operands were.
+                let is_decisive = truth == Some(false) && is_and
                     || truth == Some(true) && !is_and && matches!(value, Value::One(Atom::Bool(_)));
-                return Ok(if settles { value } else { result.or(value) });
+                return Ok(if is_decisive { value } else { result.or(value) });
             } else if truth.is_none() {
                 is_open = true;
-                // `a and b` is `a` only where that is empty.
+                // `a and b` evaluates to `a` only when `a` is falsy.
                 result.join(&if is_and {
                     Value::from(false)
                 } else {
@@ -173,7 +173,8 @@ impl Machine {
                 .any(|one| self.find(&one.class, sym!("__operate__")).is_some())
     }
 
-    /// A column of a query or a frame gives another, whatever the operator.
+    /// Calls the `__operate__` model, by which any operator on a query or data frame column gives
+    /// another column.
     fn overloaded(&mut self, values: &[Value]) -> Option<Value> {
         if !self.overloads(values) {
             return None;
@@ -201,7 +202,7 @@ impl Machine {
             })
         };
         match (operator, left, right) {
-            // One round stands for many, so a counter may be anything.
+            // One iteration stands for many, so a counter may have any value.
             (_, Value::One(Atom::Int(_)), Value::One(Atom::Int(_)))
                 if self.paths.open_loops > 0 && !self.is_in_model() =>
             {
@@ -219,14 +220,14 @@ impl Machine {
             }
             (Operator::Union, ..) if has(self, false) => {
                 let map = self.new_object(self.libraries.dict.clone());
-                for one in both.iter() {
+                for one in &both {
                     self.merge_into(&map, one);
                 }
                 map.into()
             }
             (Operator::Add | Operator::Union, ..) if has(self, true) => {
                 let list = self.new_object(self.libraries.list.clone());
-                for one in both.iter() {
+                for one in &both {
                     self.extend_list(&list, one);
                 }
                 list.into()
@@ -312,7 +313,7 @@ impl Machine {
                     match member {
                         Atom::Str(name, _) if is_dict => match object.cell(Key::Name(*name)) {
                             cell if cell.held().is_nothing() => is_closed.then_some(false),
-                            // A request need not hold each field that it may.
+                            // A request may omit any of its fields.
                             cell => (self.is_in_model()
                                 || cell.atoms().iter().all(|atom| {
                                     !matches!(atom, Atom::Unset | Atom::Gone | Atom::Trace(_))

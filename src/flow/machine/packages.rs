@@ -1,4 +1,4 @@
-//! Classes by their full names, where a package is a name and not a folder.
+//! Resolves Java classes by qualified name. A package is a name there, not a folder.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use super::value::{Atom, Value};
 use crate::flow::sym::Sym;
 use crate::flow::{Program, lower};
 
-/// Parts the name of a package's module from the path of the file that asked for it.
+/// Separates the importing folder from the package name, in the key of a package's module.
 const ASKED_BY: char = '\0';
 
 #[derive(Clone, Copy)]
@@ -30,7 +30,8 @@ impl Packages {
         let written = files.flat_map(|(index, file)| {
             file.module.classes.iter().map(move |name| (name, Home::File(index)))
         });
-        // Of two that stand equally near, the later counts: the schema, and not what was generated from it.
+        // The later of two equally near classes wins, so a schema is preferred to code generated
+        // from it.
         let records = program
             .records
             .iter()
@@ -55,10 +56,8 @@ impl Machine {
             return known.clone();
         }
         let program = self.program.clone();
-        let (module, definition) = (
-            self.module_at(&program.records[index].file),
-            lower::java::generated(&program.records[index]),
-        );
+        let module = self.module_at(&program.records[index].file);
+        let definition = lower::java::generated(&program.records[index]);
         let class = self
             .lastingly(|it| it.within(&module.scope, &module, |it| it.eval(&definition)))
             .unwrap_or_default();
@@ -66,15 +65,17 @@ impl Machine {
         class
     }
 
-    /// Of several classes of one name, the one that stands nearest to the file that asks.
-    fn class_named(&mut self, full: &str, asker: &str) -> Option<Value> {
-        let (program, homes) = (self.program.clone(), self.packages.classes.get(full)?);
+    /// The class with this qualified name. If there are several, the one nearest to the importing
+    /// file.
+    fn class_named(&mut self, full: &str, importer: &str) -> Option<Value> {
+        let program = self.program.clone();
+        let homes = self.packages.classes.get(full)?;
         let folders = |home: &&Home| {
             let path = match **home {
                 Home::File(file) => &*program.files[file].path,
                 Home::Record(record) => &*program.records[record].file,
             };
-            let shared = path.split('/').zip(asker.split('/')).take_while(|(a, b)| a == b);
+            let shared = path.split('/').zip(importer.split('/')).take_while(|(a, b)| a == b);
             shared.take_while(|(folder, _)| *folder != "src").count()
         };
         Some(match *homes.iter().max_by_key(folders)? {
@@ -87,14 +88,15 @@ impl Machine {
     }
 
     pub(super) fn import_by_package(&mut self, path: &[Sym]) -> Value {
-        let (asker, whole) = (self.module.folder.clone(), joined(path));
-        let own = (1..=path.len())
-            .rev()
-            .find_map(|length| Some((self.class_named(&joined(&path[..length]), &asker)?, length)));
+        let importer = self.module.folder.clone();
+        let whole = joined(path);
+        let own = (1..=path.len()).rev().find_map(|length| {
+            Some((self.class_named(&joined(&path[..length]), &importer)?, length))
+        });
         let (start, used) = match (own, path.first()) {
             (Some(own), _) if own.1 == path.len() || !self.packages.names.contains(&whole) => own,
             _ if self.packages.names.contains(&whole) => {
-                let folder = asker.rsplit_once('/').map_or("", |(folder, _)| folder);
+                let folder = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
                 return Atom::Module(self.module_at(&format!("{folder}/{ASKED_BY}{whole}"))).into();
             }
             (_, Some(first)) => (self.library(first).into(), 1),
@@ -104,7 +106,7 @@ impl Machine {
     }
 
     pub(super) fn in_package(&mut self, package: &Module, name: Sym) -> Option<Value> {
-        let (asker, package) = package.folder.split_once(ASKED_BY)?;
-        self.class_named(format!("{package}.{name}").trim_start_matches('.'), asker)
+        let (importer, package) = package.folder.split_once(ASKED_BY)?;
+        self.class_named(format!("{package}.{name}").trim_start_matches('.'), importer)
     }
 }

@@ -1,4 +1,4 @@
-//! Routers inside routers, and the full path of each handler.
+//! HTTP routes: resolves nested routers into the full path of each handler.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,7 @@ use crate::limits;
 #[derive(Default)]
 pub struct Routes {
     waiting: Vec<Route>,
-    /// For each router, those that hold it, and under which prefix.
+    /// For each router, the routers that mount it, and the prefix of each mount.
     mounts: FxHashMap<usize, Vec<(usize, String)>>,
 }
 
@@ -25,12 +25,12 @@ pub struct Route {
     pub methods: Vec<Sym>,
     pub path: String,
     pub handler: Value,
-    /// Is given the handler, and serves one request with it.
+    /// A function that takes the handler and serves one request with it.
     pub serve: Value,
     pub at: At,
 }
 
-/// What is not known of a path is written `*`.
+/// The paths that a value may be, with `*` for each unknown part.
 pub fn paths(value: &Value) -> Vec<String> {
     // A prefix that a setting may add would double every route.
     let is_whole = value.string().is_some();
@@ -65,8 +65,8 @@ impl Routes {
     pub fn take(&mut self) -> Vec<Route> {
         let mut found = Vec::new();
         for route in std::mem::take(&mut self.waiting) {
-            let (mut todo, mut left) =
-                (vec![(route.router, route.path.clone())], limits::ROUTE_PATHS * 16);
+            let mut todo = vec![(route.router, route.path.clone())];
+            let mut left = limits::ROUTE_PATHS * 16;
             let start = found.len();
             while let Some((router, path)) =
                 todo.pop().filter(|_| left > 0 && found.len() - start < limits::ROUTE_PATHS)
@@ -82,7 +82,8 @@ impl Routes {
                 }
             }
         }
-        // A function that makes a router may have been followed on its own too, without its prefix.
+        // A function that builds a router may also have been analyzed alone, without its prefix.
+        // Drop those duplicates.
         let mut alike = FxHashMap::<_, Vec<_>>::default();
         for route in &found {
             alike
@@ -111,7 +112,7 @@ fn join(prefix: &str, path: &str) -> String {
     }
 }
 
-/// With each parameter written `{name}`, however the framework writes it.
+/// Rewrites each path parameter as `{name}`, whatever the framework's syntax.
 fn tidy(path: &str) -> String {
     static PARAMETER: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"<(?:[^:<>]+:)?(\w+)>|\{\*?(\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|(/)[:*](\w+)")
@@ -131,19 +132,26 @@ pub fn from_pattern(pattern: &str) -> String {
         .trim_end_matches('$')
         .trim_end_matches("\\Z")
         .trim_end_matches("/?");
-    let (mut path, mut depth, mut characters) = (String::new(), 0usize, pattern.char_indices());
+    let mut path = String::new();
+    let mut depth = 0usize;
+    let mut characters = pattern.char_indices();
     while let Some((at, character)) = characters.next() {
         match character {
             '\\' => {
-                path.extend(characters.next().map(|(_, escaped)| escaped).filter(|_| depth == 0))
+                if let Some((_, escaped)) = characters.next()
+                    && depth == 0
+                {
+                    path.push(escaped);
+                }
             }
             '(' => {
                 let name =
                     pattern[at..].strip_prefix("(?P<").and_then(|rest| rest.split('>').next());
-                path.extend(
-                    name.map(|name| format!("{{{name}}}"))
-                        .or((depth == 0 && !pattern[at..].starts_with("(?")).then(|| "*".into())),
-                );
+                if let Some(name) = name {
+                    path.push_str(&format!("{{{name}}}"));
+                } else if depth == 0 && !pattern[at..].starts_with("(?") {
+                    path += "*";
+                }
                 depth += 1;
             }
             ')' => depth = depth.saturating_sub(1),

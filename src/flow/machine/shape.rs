@@ -1,5 +1,5 @@
-//! Between plain data and the classes that declare its shape, under the names that a library
-//! gives their fields.
+//! Serialization and deserialization between plain data and classes, using the field names that a
+//! library's model gives.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::GapCode;
 use crate::limits;
 
-/// One walk over a value.
+/// The state of one serialization or deserialization.
 pub struct Shaping {
     /// The model that lists the fields of a class.
     naming: Value,
@@ -26,17 +26,19 @@ impl Shaping {
         Self { naming, open: Vec::new() }
     }
 
-    /// A class that holds itself is followed this far.
+    /// Returns false if the nesting is too deep, or a recursive class is already open twice.
     fn enter(&mut self, id: usize) -> bool {
         let fits = self.open.len() < limits::MEMBER_DEPTH
             && self.open.iter().filter(|&&open| open == id).count() < 2;
-        self.open.extend(fits.then_some(id));
+        if fits {
+            self.open.push(id);
+        }
         fits
     }
 }
 
 impl Machine {
-    /// A record for each field. `None` if the library does not take the class apart.
+    /// One descriptor for each field. `None` if the library does not serialize the class by field.
     fn plan(&mut self, class: &Rc<Class>, naming: &Value) -> Option<Rc<[Obj]>> {
         class.defined.as_ref()?;
         let Value::One(Atom::Function(closure)) = naming else { return None };
@@ -57,7 +59,7 @@ impl Machine {
         plan
     }
 
-    /// An entry of a map, or else a member of an object. Nothing if it has none.
+    /// An entry of a map, or else a member of an object. `Value::Nothing` if there is neither.
     pub(super) fn pick(&mut self, value: &Value, key: &Value) -> Value {
         let one = |atom: &Atom| match (atom, key.string()) {
             (Atom::Object(object), Some(name))
@@ -77,7 +79,8 @@ impl Machine {
     }
 
     pub(super) fn build(&mut self, declared: &Value, data: &Value, shaping: &mut Shaping) -> Value {
-        let (mut made, source) = (data.only(|atom| matches!(atom, Atom::Null)), data.present());
+        let mut made = data.only(|atom| matches!(atom, Atom::Null));
+        let source = data.present();
         if source.is_nothing() || !self.spend(1) {
             return data.clone();
         }
@@ -119,10 +122,8 @@ impl Machine {
                         if shaping.open.len() >= limits::RECORD_DEPTH
                             && source.objects().any(|one| one.class.defined.is_some()) =>
                     {
-                        let (message, rows) = (
-                            "related records nest too deeply to follow them all",
-                            self.sources(&source),
-                        );
+                        let message = "related records nest too deeply to follow them all";
+                        let rows = self.sources(&source);
                         self.doubt(
                             GapCode::Limit,
                             message.into(),
@@ -154,7 +155,8 @@ impl Machine {
         data: &Value,
         shaping: &mut Shaping,
     ) {
-        let (fields, at) = (self.fields(&object.class), self.at);
+        let fields = self.fields(&object.class);
+        let at = self.at;
         let is_outside = data.traces().next().is_some();
         let data = self
             .hook(&object.clone().into(), sym!("__before__"), vec![data.clone()])
@@ -162,7 +164,8 @@ impl Machine {
         for entry in self.plan(&object.class, &shaping.naming).iter().flat_map(|plan| plan.iter()) {
             let Some(name) = entry.get(sym!("name")).string() else { continue };
             let field = fields.iter().find(|field| field.name == name);
-            // Where a row or an object is read, its field is named by the class that declares this one.
+            // When reading from a row or an instance, cite the field's declaration in the target
+            // class.
             let names_it = is_outside || data.objects().any(|one| one.class.defined.is_some());
             self.cite(field.filter(|_| names_it).map_or(at, |field| field.at));
             let keys = entry.get(sym!("read")).present();
@@ -210,7 +213,7 @@ impl Machine {
                 shaping.open.pop();
                 plain
             }
-            // A list or a map that is too deep to shape still holds its values.
+            // A list or a map that is too deep to serialize keeps its values as they are.
             Atom::Object(object)
                 if object.class.defined.is_none() && self.is_collection(object) =>
             {
@@ -227,7 +230,8 @@ impl Machine {
     }
 
     fn dump_object(&mut self, object: &Obj, shaping: &mut Shaping) -> Value {
-        let (own, base) = (Value::from(object.clone()), object.cell(Key::Base).held());
+        let own = Value::from(object.clone());
+        let base = object.cell(Key::Base).held();
         if is_crowd(&base) && !object.has_named_cell() {
             return base;
         }
@@ -241,7 +245,8 @@ impl Machine {
             }
             return copy.into();
         };
-        let (map, at) = (self.new_object(self.libraries.dict.clone()), self.at);
+        let map = self.new_object(self.libraries.dict.clone());
+        let at = self.at;
         let fields = self.fields(&object.class);
         for entry in plan.iter() {
             let Some(name) = entry.get(sym!("name")).string() else { continue };
@@ -289,8 +294,8 @@ impl Machine {
     }
 }
 
-/// Whether it is made from several fields in a way that is not known. Each may be in any of its
-/// members, so they are said to reach it as a whole.
+/// Whether the value is computed from many fields in an unknown way. Any of them may be in any
+/// member, so they are recorded as flowing into the whole.
 fn is_crowd(value: &Value) -> bool {
     value.traces().filter(|trace| !trace.way.whole).count() > limits::SPREAD_SOURCES
 }

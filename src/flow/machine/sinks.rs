@@ -1,4 +1,4 @@
-//! Notes what reaches a place: writes, SQL, deletes and gaps.
+//! Records findings: writes, SQL queries, deletes and gaps.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -16,10 +16,11 @@ use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
 
-/// A target and the path in it, a source and its way, the job, and a digest of what the source lacks.
+/// Identifies a flow: target, target path, source, kind, job, and a digest of its exclusions and
+/// candidate sources.
 type Written = (Spot, Vec<Sym>, Spot, Way, Option<Sym>, u64);
 
-/// What has been noted already.
+/// The findings recorded so far, for deduplication.
 #[derive(Default)]
 pub struct Seen {
     places: FxHashMap<(Kind, String, Option<usize>), usize>,
@@ -29,7 +30,7 @@ pub struct Seen {
     removals: FxHashSet<(usize, At)>,
     pub sites: FxHashSet<(Spot, At)>,
     pub checks: FxHashSet<(Spot, Sym)>,
-    /// The temporary places that SQL may read, each by its present name.
+    /// The temporary views that SQL may read, each under its current name.
     views: Vec<(Sym, usize)>,
 }
 
@@ -45,7 +46,7 @@ impl Machine {
     pub(super) fn place(&mut self, kind: Kind, name: String, class: Class) -> Trace {
         let package =
             matches!(kind, Kind::Table | Kind::Endpoint | Kind::Log).then(|| self.package());
-        // A URL's login is left out later, where the rest of it is kept.
+        // A URL's credentials are redacted later, in a way that keeps the rest of the URL.
         let name = if matches!(kind, Kind::Cache | Kind::Topic | Kind::Index)
             || kind == Kind::File && !name.contains("://")
         {
@@ -53,7 +54,8 @@ impl Machine {
         } else {
             name
         };
-        let (places, at) = (&mut self.found.places, self.at);
+        let places = &mut self.found.places;
+        let at = self.at;
         let place = *self.seen.places.entry((kind, name.clone(), package)).or_insert_with(|| {
             places.push(Place { kind, name, package, at, properties: Vec::new() });
             places.len() - 1
@@ -104,7 +106,8 @@ impl Machine {
         names.into_iter().map(|(name, _)| Value::from(self.place(kind, name, class))).collect()
     }
 
-    /// The job that makes a hop: the handler, if a request or a response is on it.
+    /// The job to which a hop is attributed: the handler if either end is an endpoint, or else the
+    /// current function.
     fn job(&self, ends: [Spot; 2]) -> Option<Sym> {
         let is_served = ends.iter().any(|&end| self.kind_of(end) == Some(Kind::Endpoint));
         self.entries.name.filter(|_| is_served).or(self.function_name)
@@ -114,7 +117,8 @@ impl Machine {
         if let Source::Place(place) = self.spots.source(trace.spot) { Some(place) } else { None }
     }
 
-    /// One field that may be a copy from any of many tables has been mixed up on its way.
+    /// Caps a field at `inferred` if it seems to be copied from many tables, which suggests that
+    /// the analysis lost precision.
     fn doubt_crowds(&self, leaves: &mut [Leaf]) {
         for field in
             leaves.chunk_by_mut(|a, b| a.0 == b.0).filter(|field| field.len() > limits::SURE_TABLES)
@@ -125,8 +129,10 @@ impl Machine {
                 .filter(|leaf| is_copy(leaf))
                 .map(|(_, trace)| self.spots.source(trace.spot))
                 .collect();
-            for (_, trace) in field.iter_mut().filter(|_| sources.len() > limits::SURE_TABLES) {
-                *trace = trace.at_most(Class::Inferred).into();
+            if sources.len() > limits::SURE_TABLES {
+                for (_, trace) in field {
+                    *trace = trace.at_most(Class::Inferred).into();
+                }
             }
         }
     }
@@ -152,7 +158,7 @@ impl Machine {
                 {
                     trace.way.class = trace.way.class.min(Class::Inferred);
                 }
-                // What steers is of no field in particular.
+                // An indirect dependency applies to the whole place, not to one field.
                 let is_placed = sight == Sight::Sent
                     && (trace.way.transform.role() == Role::Direct
                         || !within.is_empty()
@@ -187,7 +193,8 @@ impl Machine {
         }
     }
 
-    /// Makes a place anew from rows with these columns. A view is known to SQL by `view`.
+    /// Records that a place is created or replaced with these columns. `view` is its name in SQL,
+    /// if it is a temporary view.
     pub(super) fn define(
         &mut self,
         targets: &Value,
@@ -203,7 +210,8 @@ impl Machine {
                 .iter()
                 .map(|(path, trace)| self.flow(&trace.at_most(target.way.class), path.clone()))
                 .collect();
-            let (defines, is_temporary) = (Some(columns.clone()), view.is_some());
+            let defines = Some(columns.clone());
+            let is_temporary = view.is_some();
             self.found.writes.push(Write {
                 place,
                 flows,
@@ -248,7 +256,7 @@ impl Machine {
         }
     }
 
-    /// Runs each text that `sql` may be, and gives a row of the result.
+    /// Records a query for each text that `sql` may be, and returns a row of the result.
     pub(super) fn query(
         &mut self,
         sql: &Value,
@@ -279,7 +287,7 @@ impl Machine {
         // Which arguments go with which of several texts is not known.
         let is_paired = texts.len() == 1 || arguments.is_empty();
         let class = if is_paired { self.ceiling } else { self.ceiling.min(Class::Inferred) };
-        let mut rows = Value::UNKNOWN.only(|_| texts.is_empty());
+        let mut rows = if texts.is_empty() { Value::UNKNOWN } else { Value::Nothing };
         for parts in texts {
             let mut key = Vec::from_iter(
                 arguments.iter().map(|(trace, to)| digest((trace.spot, trace.way, to))),
@@ -305,10 +313,8 @@ impl Machine {
                     .any(|(trace, _)| self.kind_of(trace.spot) == Some(Kind::Endpoint));
                 let arguments: Vec<Flow> =
                     arguments.iter().map(|(trace, to)| self.flow(trace, to.clone())).collect();
-                let (views, by) = (
-                    self.seen.views.clone(),
-                    self.entries.name.filter(|_| is_served).or(self.function_name),
-                );
+                let views = self.seen.views.clone();
+                let by = self.entries.name.filter(|_| is_served).or(self.function_name);
                 self.found.queries.push(Query {
                     text,
                     arguments,
@@ -338,7 +344,8 @@ impl Machine {
         if !self.at.is_real() {
             return;
         }
-        let (at, all) = (self.at, &mut self.found.doubts);
+        let at = self.at;
+        let all = &mut self.found.doubts;
         let index = *self.seen.doubts.entry((at, message.clone())).or_insert_with(|| {
             all.push(Doubt { code, at, message, cause, next: next.into(), reads: Vec::new() });
             all.len() - 1

@@ -1,7 +1,7 @@
-//! Summaries: what a function gives and changes, kept for each distinct set of arguments.
+//! Function summaries: the result and side effects of a call, memoized by its arguments.
 //!
-//! Callers with other values get a summary of their own, so a shared helper mixes nothing up.
-//! What the function stores or sends is not kept: the same values make the same edges again.
+//! Each distinct set of arguments has its own summary, so a shared helper does not mix its callers'
+//! values. Writes to places are not replayed, since the same arguments would give the same edges.
 
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -19,22 +19,22 @@ use crate::flow::ir::At;
 use crate::ledger::Class;
 use crate::limits;
 
-/// A function that has never taken this many steps is quicker to run than to look up.
+/// A function that never takes more steps than this is faster to run than to look up.
 const COSTLY: usize = 60;
-/// The same goes for arguments of more parts than this.
+/// Arguments or results with more parts than this are too large to summarize.
 const MOST_PARTS: usize = 3_000;
 
 #[derive(Default)]
 pub struct Summaries {
     all: FxHashMap<u128, Rc<Summary>>,
     costs: FxHashMap<usize, Cost>,
-    /// Counts what cannot be replayed, such as a look at the present request.
+    /// Counts the effects that a summary cannot replay, such as reading the current request.
     unrepeatable: usize,
-    /// The cells in which this entry has put a traced value that any function may find.
+    /// The global cells in which this entry point has stored a tracked value.
     pub shared: Vec<(Obj, Key)>,
 }
 
-/// What a costly function has taken so far.
+/// The total cost of a function's expensive calls so far.
 #[derive(Clone, Copy, Default)]
 struct Cost {
     steps: usize,
@@ -61,7 +61,7 @@ impl Summaries {
         }
     }
 
-    /// A digest of what those cells hold now.
+    /// A digest of the current contents of `global_cells`.
     fn setting(&self) -> u64 {
         let one = |(object, key): &(Obj, Key)| {
             let held = object.cell(*key);
@@ -73,20 +73,23 @@ impl Summaries {
 }
 
 impl Machine {
-    /// Notes a value that is put into a lasting object, where it is an argument of every function.
+    /// Records a tracked value stored in a global object, which makes it an input of every
+    /// function.
     pub(super) fn share(&mut self, object: &Obj, key: Key, value: &Value) {
         if self.holds_traces(value) {
             self.summaries.share(object, key);
         }
     }
 
-    /// Runs a function whose parameters are bound, unless it has run with the same before.
+    /// Runs a function whose parameters are bound, or applies the summary of an earlier call with
+    /// the same arguments.
     pub(super) fn summarised(
         &mut self,
         closure: &Closure,
         run: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        let (id, fuel) = (function_id(&closure.function), self.fuel);
+        let id = function_id(&closure.function);
+        let fuel = self.fuel;
         let cost = self.summaries.costs.get(&id).copied();
         let manner = cost.map(|cost| match cost {
             _ if self.heap.is_lasting => Manner::Early,
@@ -138,16 +141,20 @@ impl Machine {
         given: Given,
         run: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        let (mark, since, watermark) = (self.heap.mark(), self.heap.now(), self.heap.watermark);
-        let (unrepeatable, shared) = (self.summaries.unrepeatable, self.summaries.shared.len());
-        let (touched, earlier) =
-            (std::mem::take(&mut self.entries.touched), std::mem::take(&mut self.raised));
+        let mark = self.heap.mark();
+        let since = self.heap.now();
+        let watermark = self.heap.watermark;
+        let unrepeatable = self.summaries.unrepeatable;
+        let shared = self.summaries.shared.len();
+        let touched = std::mem::take(&mut self.entries.touched);
+        let earlier = std::mem::take(&mut self.raised);
         self.heap.watermark = since;
         let result = run(self);
         self.heap.watermark = watermark;
         let mut changes = self.heap.capture(mark);
         self.heap.settle(mark);
-        // The arguments stand for those of a later call. All else is copied, as it is now.
+        // Argument objects are kept, to be replaced by those of a later call. Everything else is
+        // copied in its current state.
         let mut copier = Copier::new(Class::Observed);
         copier.objects.extend(given.objects.iter().map(|one| (one.id(), one.clone())));
         changes.retain(|(object, ..)| {
@@ -178,7 +185,7 @@ impl Machine {
         result
     }
 
-    /// With nothing in it surer than `class`.
+    /// Replays a summary for new arguments, with evidence classes capped at `class`.
     fn replay(&mut self, summary: &Summary, given: Given, class: Class) -> Value {
         let mut copier = Copier::new(class);
         copier.objects.extend(summary.given.objects.iter().map(Obj::id).zip(given.objects));

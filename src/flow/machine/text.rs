@@ -1,4 +1,4 @@
-//! Strings that are put together, as far as their parts are known.
+//! String concatenation and formatting, which keep the constant parts of a text.
 
 use super::Machine;
 use super::arguments::Arguments;
@@ -11,18 +11,18 @@ use crate::limits;
 
 /// A longer string keeps its parts apart, so that each can be cited.
 const SHORT: usize = 80;
-/// A text of more parts is only known by what it is made from.
+/// A text with more parts keeps only the values in its placeholders.
 const MOST_PARTS: usize = 400;
 
-/// With `hole` for each part that is not known.
-pub fn spelled(atom: &Atom, hole: &str) -> Option<String> {
+/// The atom as a string, with `placeholder` for each unknown part.
+pub fn spelled(atom: &Atom, placeholder: &str) -> Option<String> {
     match atom {
         Atom::Str(text, _) => Some(text.to_string()),
         Atom::Int(number) => Some(number.to_string()),
         Atom::Text(parts) => Some(
             parts
                 .iter()
-                .map(|part| if let Part::Known(text, _) = part { text } else { hole })
+                .map(|part| if let Part::Known(text, _) = part { text } else { placeholder })
                 .collect(),
         ),
         _ => None,
@@ -42,7 +42,7 @@ pub fn parts_of(atom: &Atom) -> Option<Vec<Part>> {
     }
 }
 
-/// A stretch of a known part.
+/// A range of a literal, with its span adjusted.
 fn cut(text: Sym, at: At, range: std::ops::Range<usize>) -> Value {
     let at = At { start: at.start + range.start as u32, ..at };
     Atom::Str(Sym::new(&text[range]), at).into()
@@ -96,7 +96,8 @@ impl Machine {
                 filled.add(atom);
                 continue;
             };
-            let (mut pieces, mut next) = (Vec::new(), 0);
+            let mut pieces = Vec::new();
+            let mut next = 0;
             for part in parts {
                 let (text, at) = match part {
                     Part::Known(text, at) => (text, at),
@@ -132,7 +133,7 @@ impl Machine {
                 ));
             }
             let end = start + text[start..].find('}')?;
-            let (name, manner) =
+            let (name, specifier) =
                 text[start + 1..end].split_once([':', '!']).unwrap_or((&text[start + 1..end], ""));
             let mut path = name.split(['.', '[']).map(|part| part.trim_end_matches(']'));
             let first = path.next().unwrap_or_default();
@@ -144,7 +145,7 @@ impl Machine {
                     .unwrap_or_else(|| it.index(&arguments.merged, &first.into())),
             };
             let value = path.fold(value, |value, name| it.pick(&value, &name.into())).or_unknown();
-            let is_debug = manner.ends_with(['?', 'r']) && value.objects().next().is_some();
+            let is_debug = specifier.ends_with(['?', 'r']) && value.objects().next().is_some();
             Some((
                 start..end + 1,
                 if is_debug {

@@ -1,4 +1,4 @@
-//! A value that comes from a field of some place, and the steps that it has taken.
+//! Tracked values: those that come from a field of some place, with the steps that they have taken.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Kind, Transform};
 use crate::limits;
 
-/// A source, or a field of it.
+/// An interned access path: a source, or a field of it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Spot(u32);
 
@@ -58,7 +58,7 @@ impl Spots {
         self.all[spot.0 as usize].within
     }
 
-    /// `*` stands for each member, and so for the whole.
+    /// Cuts the path at the first `*`, which stands for every member and so for the parent.
     pub fn end(&self, spot: Spot) -> End {
         let names = std::iter::successors(self.within(spot), |&(holder, _)| self.within(holder));
         let mut path: Vec<_> = names.map(|(_, name)| name).collect();
@@ -75,13 +75,14 @@ pub struct Trace {
     pub except: Option<Rc<[Sym]>>,
     pub rivals: Option<Rc<[Source]>>,
     pub last: Option<Rc<Step>>,
-    /// Tells a copy of a record from the record, which does not change with it.
+    /// Distinguishes a copy of a record from the original, so that changing one leaves the other
+    /// alone.
     pub copy: u64,
 }
 
 pub struct Step {
     pub step: findings::Step,
-    /// The function that it stands in.
+    /// The function that contains the step.
     pub function: usize,
     pub count: usize,
     pub before: Option<Rc<Step>>,
@@ -105,7 +106,7 @@ impl Trace {
         Self { except: (!except.is_empty()).then(|| except.into()), ..self.clone() }
     }
 
-    /// Where its first step is.
+    /// The span of the first step.
     pub fn start(&self) -> Option<At> {
         std::iter::successors(self.last.as_deref(), |step| step.before.as_deref())
             .last()
@@ -128,7 +129,7 @@ impl From<Trace> for Value {
 }
 
 impl Machine {
-    /// With one more step, where the code now stands.
+    /// Adds an evidence step at the current location.
     pub(super) fn stepped(&self, mut trace: Trace, transform: Option<Transform>) -> Trace {
         let count = trace.last.as_ref().map_or(0, |last| last.count) + 1;
         let is_new = |last: &Rc<Step>| {
@@ -146,7 +147,7 @@ impl Machine {
         trace
     }
 
-    /// With a step for each trace that has not been seen in this function yet.
+    /// Adds a step to each tracked value whose last step is in another function.
     pub(super) fn arrived(&self, value: Value) -> Value {
         let is_foreign =
             |trace: &Trace| trace.last.as_ref().is_none_or(|last| last.function != self.function);
@@ -175,7 +176,8 @@ impl Machine {
         }
     }
 
-    /// One member of it. That of a computed value is as computed as the whole.
+    /// Reads a member of a tracked value. A member of a computed value is the computed value
+    /// itself.
     pub(super) fn take(&mut self, trace: &Trace, name: Sym) -> Value {
         let depth = self.spots.depth(trace.spot);
         if trace.lacks(name) {
@@ -184,7 +186,7 @@ impl Machine {
             return Trace { way: Way { whole: false, ..trace.way }, ..trace.clone() }.into();
         }
         let kind = self.kind_of(trace.spot);
-        // Header names have no case.
+        // Header names are case-insensitive.
         let is_header = kind == Some(Kind::Endpoint)
             && depth == 1
             && self.spots.within(trace.spot).is_some_and(|(_, part)| part == sym!("header"));
@@ -198,7 +200,7 @@ impl Machine {
             self.site(spot);
         }
         let mut member = Trace { spot, except: None, ..trace.clone() };
-        // Its evidence starts where the field is named.
+        // The member's evidence starts where the field is named.
         member.last.take_if(|last| {
             last.before.is_none() && last.step.transform.is_none() && kind.is_some()
         });
@@ -211,13 +213,14 @@ impl Machine {
         }
     }
 
-    /// As it reaches a place here.
+    /// The flow of a tracked value into a place, ending at the current location.
     pub(super) fn flow(&self, trace: &Trace, to: Vec<Sym>) -> Flow {
         let last = self.stepped(trace.clone(), None).last;
         let steps = std::iter::successors(last.as_deref(), |step| step.before.as_deref());
         let mut steps: Vec<_> = steps.map(|step| step.step).collect();
         steps.reverse();
-        let (from, to) = (self.spots.end(trace.spot), to.into_iter().map(redact::field).collect());
+        let from = self.spots.end(trace.spot);
+        let to = to.into_iter().map(redact::field).collect();
         let is_exact = from.path.len() == self.spots.depth(trace.spot);
         let class = trace.way.class.min(self.ceiling).min(if is_exact {
             Class::Verified
@@ -249,7 +252,7 @@ pub fn map_traces(value: &Value, mut change: impl FnMut(&Trace) -> Trace) -> Val
     value.atoms().iter().map(one).collect()
 }
 
-/// With none of its own traces proven.
+/// Caps the value's tracked atoms at `inferred`. Those inside objects are left alone.
 pub fn doubted(value: &Value) -> Value {
     if value.traces().all(|trace| trace.way.class <= Class::Inferred) {
         return value.clone();

@@ -1,4 +1,4 @@
-//! Declared types: what they stand for where a value is not known.
+//! Declared types: generics, coercion, and symbolic instances for unknown values.
 
 use std::rc::Rc;
 
@@ -10,11 +10,11 @@ use super::value::{Applied, Atom, Closure, Form, Value};
 use crate::flow::ir::{Expr, Sort};
 use crate::flow::sym::{Sym, sym};
 
-/// An abstract class with more heirs than this stands for itself alone.
+/// An abstract class with more subclasses than this is not expanded into them.
 const MOST_HEIRS: usize = 8;
 
 impl Machine {
-    /// A generic type with its arguments. One that only wraps a value is that value's type.
+    /// Applies type arguments to a generic type. A transparent wrapper becomes its first argument.
     pub(super) fn apply(&mut self, head: &Value, arguments: Vec<Value>) -> Value {
         let applied = |form| {
             Value::from(Atom::Applied(Rc::new(Applied { form, arguments: arguments.clone() })))
@@ -26,15 +26,22 @@ impl Machine {
                 let is = |list| {
                     self.models.lists(list, &class.name) || self.models.lists(list, &anywhere)
                 };
-                match () {
-                    () if is("wrapper-types") => first(),
-                    () if is("optional-types") => first().or(Value::NULL),
-                    () if is("union-types") => arguments.iter().cloned().collect(),
-                    () if is("list-types") => applied(Form::List),
-                    () if is("map-types") => applied(Form::Map),
-                    () if is("tuple-types") => applied(Form::Tuple),
-                    () if is("noted-types") => applied(Form::Noted),
-                    () => applied(Form::Of(atom.clone().into())),
+                if is("wrapper-types") {
+                    first()
+                } else if is("optional-types") {
+                    first().or(Value::NULL)
+                } else if is("union-types") {
+                    arguments.iter().cloned().collect()
+                } else if is("list-types") {
+                    applied(Form::List)
+                } else if is("map-types") {
+                    applied(Form::Map)
+                } else if is("tuple-types") {
+                    applied(Form::Tuple)
+                } else if is("noted-types") {
+                    applied(Form::Noted)
+                } else {
+                    applied(Form::Of(atom.clone().into()))
                 }
             }
             // An alias with parameters.
@@ -70,12 +77,12 @@ impl Machine {
         value
     }
 
-    /// A type in a function's signature.
+    /// Evaluates a type in a function's signature.
     pub(super) fn declared(&mut self, closure: &Closure, declared: &Expr) -> Value {
         self.evaluated_once(declared, &closure.scope, &closure.module)
     }
 
-    /// With the type arguments that an instance of `class` has.
+    /// The type of a field, after substituting the type arguments of `class`.
     pub(super) fn type_of_field(
         &mut self,
         field: &Field,
@@ -95,7 +102,7 @@ impl Machine {
         substitute(&declared, &given)
     }
 
-    /// What the type parameters of `owner` are in a class that is it or inherits from it.
+    /// The values of `owner`'s type parameters in `class`, which is `owner` or a subclass.
     pub(super) fn type_arguments(
         &self,
         class: &Rc<Class>,
@@ -147,7 +154,7 @@ impl Machine {
         })
     }
 
-    /// The value as one of this type.
+    /// Converts a value to a declared type.
     pub(super) fn conform(&mut self, value: Value, declared: &Value) -> Value {
         if let Some(maker) = declared.objects().next().filter(|_| self.rules.has_traits) {
             return self
@@ -162,11 +169,12 @@ impl Machine {
         }
         self.depth += 1;
         let value = if self.rules.has_beans { self.read_into(&value, &declared) } else { value };
-        let is_vague = |atom: &Atom| {
+        let is_untyped = |atom: &Atom| {
             matches!(atom, Atom::Unknown(_))
                 || self.rules.has_traits && matches!(atom, Atom::Trace(_))
         };
-        let (vague, rest) = (value.only(is_vague), value.only(|atom| !is_vague(atom)));
+        let untyped = value.only(is_untyped);
+        let rest = value.only(|atom| !is_untyped(atom));
         let mut made = Value::Nothing;
         for atom in rest.atoms() {
             match atom {
@@ -176,15 +184,16 @@ impl Machine {
                 other => made.add(other),
             }
         }
-        if vague.traces().next().is_some() || !vague.is_nothing() && made.objects().next().is_none()
+        if untyped.traces().next().is_some()
+            || !untyped.is_nothing() && made.objects().next().is_none()
         {
-            made.join(&self.stand_in(&declared, &vague));
+            made.join(&self.stand_in(&declared, &untyped));
         }
         self.depth -= 1;
         made
     }
 
-    /// Without a wrapper that only says where a value is from, as `Json<T>` does.
+    /// Strips wrappers that only say where a value comes from, such as `Json<T>`.
     pub(super) fn seen_through(&self, declared: &Value) -> Value {
         let is_wrapper = |head: &Value| {
             head.has(|atom| matches!(atom, Atom::Class(class) if class.defined.is_none() && self.models.lists("see-through-types", &class.name)))
@@ -198,12 +207,12 @@ impl Machine {
         declared.atoms().iter().map(one).collect()
     }
 
-    /// An instance of which nothing else is known.
+    /// An instance of the type, with unknown contents.
     pub(super) fn blank(&mut self, declared: &Value) -> Value {
         self.stand_in(&self.seen_through(declared), &Value::UNKNOWN).or_unknown()
     }
 
-    /// An instance whose members are those of `base`.
+    /// A value of the declared type whose members are read from `base`.
     pub(super) fn stand_in(&mut self, declared: &Value, base: &Value) -> Value {
         let mut made = Value::Nothing;
         for atom in declared.atoms() {
@@ -269,14 +278,14 @@ impl Machine {
                 .or_insert_with(|| is_abstract(class))
                 .to_owned()
         {
-            let heirs: Vec<_> = self
+            let subclasses: Vec<_> = self
                 .heirs(class)
                 .iter()
-                .filter(|heir| heir.sort() == Some(Sort::Plain))
+                .filter(|subclass| subclass.sort() == Some(Sort::Plain))
                 .cloned()
                 .collect();
-            if (1..=MOST_HEIRS).contains(&heirs.len()) {
-                return heirs;
+            if (1..=MOST_HEIRS).contains(&subclasses.len()) {
+                return subclasses;
             }
         }
         vec![class.clone()]

@@ -1,4 +1,5 @@
-//! What cannot be followed: calls into libraries that have no model, and what other code may set.
+//! Approximations for code that cannot be analyzed: calls into libraries without models, and values
+//! that other code may reassign.
 
 use std::rc::Rc;
 
@@ -15,7 +16,7 @@ use crate::ledger::{Class, GapCode, Transform};
 use crate::limits;
 
 impl Machine {
-    /// Its result may be made from any of its arguments.
+    /// Calls an unknown function, whose result may derive from any argument.
     pub(super) fn unknown_call(
         &mut self,
         origin: Option<Sym>,
@@ -23,7 +24,7 @@ impl Machine {
         arguments: &Arguments,
     ) -> Value {
         let given = arguments.all();
-        // What a lookup is given picks its result, and is no part of it.
+        // The arguments of a lookup select its result, but do not flow into it.
         let is_lookup = origin.is_some_and(|origin| {
             !origin.contains('.') && self.models.lists("finding-verbs", verb(&origin))
         });
@@ -43,7 +44,7 @@ impl Machine {
         if let Some(origin) =
             origin.filter(|&origin| self.may_store(origin, arguments.is_discarded))
         {
-            // What a library made from a traced value still holds it.
+            // A library object that was made from a tracked value still contains it.
             let is_held = |atom: &Atom| {
                 matches!(atom, Atom::Object(_))
                     || matches!(atom, Atom::Trace(_)) && origin.contains('.')
@@ -54,7 +55,8 @@ impl Machine {
         made
     }
 
-    /// An edge from each of very many fields to wherever the result goes would say nothing.
+    /// Derives the result from all inputs. With very many inputs those edges would be noise, so a
+    /// gap is reported instead.
     fn guessed(&mut self, origin: Option<Sym>, given: &Value, is_discarded: bool) -> Value {
         let made = self.derive(given, Transform::Compute, Class::Inferred);
         if made.traces().count() <= limits::GUESSED_SOURCES {
@@ -64,8 +66,8 @@ impl Machine {
             let message = format!(
                 "many fields are given to {call}, which cannot be followed, and its result may hold any of them"
             );
-            let (cause, reads) =
-                ("whole records pass through calls that have no model", self.sources(&made));
+            let cause = "whole records pass through calls that have no model";
+            let reads = self.sources(&made);
             self.doubt(
                 GapCode::Limit,
                 message,
@@ -98,7 +100,7 @@ impl Machine {
                 Some(chained(origin, name))
             }
             Some(_) => Some(name),
-            // A method of a string or a number keeps nothing.
+            // A method of a string or a number stores nothing.
             None => None,
         };
         let objects = receiver.only(|atom| matches!(atom, Atom::Object(_)));
@@ -122,10 +124,8 @@ impl Machine {
     }
 
     fn may_store(&self, origin: Sym, is_discarded: bool) -> bool {
-        let (package, name) = (
-            origin.split('.').next().unwrap_or_default(),
-            origin.rsplit('.').next().unwrap_or_default(),
-        );
+        let package = origin.split('.').next().unwrap_or_default();
+        let name = origin.rsplit('.').next().unwrap_or_default();
         let verb = verb(name);
         let is_library = origin.contains('.');
         !(is_library && self.models.lists("harmless", package))
@@ -163,12 +163,10 @@ impl Machine {
         self.doubt(GapCode::Unsupported, message, cause, next, reads);
     }
 
-    /// Values go somewhere under names that are only known at run time.
+    /// Reports a gap for tracked values that are passed under names only known at run time.
     pub(super) fn unplaced(&mut self, value: &Value) {
-        let (message, reads) = (
-            "traced values are passed under names that are only known at run time",
-            self.sources(value),
-        );
+        let message = "traced values are passed under names that are only known at run time";
+        let reads = self.sources(value);
         self.doubt(
             GapCode::Dynamic,
             message.into(),
@@ -178,19 +176,21 @@ impl Machine {
         );
     }
 
-    /// The places and queries that a value is from. A row is from its table.
+    /// The places and queries that a value comes from. A row comes from its table.
     pub(super) fn sources(&mut self, value: &Value) -> Vec<Source> {
         let tables = self.hook(value, sym!("__source__"), Vec::new()).unwrap_or_default();
         let leaves = self.leaves(&value.clone().or(tables), Sight::Held);
         let mut sources = Vec::new();
         for source in leaves.iter().map(|(_, trace)| self.spots.source(trace.spot)) {
-            sources.extend((!sources.contains(&source)).then_some(source));
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
         }
         sources
     }
 
-    /// A member that may have been set by code that has not run here. If it holds nothing of use,
-    /// the methods that set it say what it may be.
+    /// Reads a member that code elsewhere may have assigned. If it still has its initial value, the
+    /// methods that assign it are run to find its possible values.
     pub(super) fn changing_member(&mut self, object: &Obj, name: Sym, value: Value) -> Value {
         if !is_placeholder(&value) {
             return value;
@@ -244,7 +244,7 @@ impl Machine {
         holder: &Obj,
         name: Sym,
     ) -> Value {
-        // One that is running is the code that asks.
+        // If a setter is already running, this read comes from inside it.
         if setters.iter().any(|setter| self.stack.contains(&function_id(&setter.function))) {
             return Value::Nothing;
         }
@@ -259,7 +259,7 @@ impl Machine {
     }
 }
 
-/// What a member holds until it is given its real value.
+/// Whether the value looks like an initial value, such as null, a number or an empty string.
 fn is_placeholder(value: &Value) -> bool {
     value.atoms().iter().all(|atom| match atom {
         Atom::Str(text, _) => text.is_empty(),
@@ -272,7 +272,7 @@ fn verb(name: &str) -> &str {
     &word[..word.find(char::is_uppercase).filter(|&at| at > 0).unwrap_or(word.len())]
 }
 
-/// A chain of calls is named by its start and its latest.
+/// Names a chain of calls by its start and its last method.
 fn chained(origin: Sym, method: Sym) -> Sym {
     let mut words = origin.rsplit('.').map(|word| word.starts_with(char::is_lowercase));
     let is_chain = [words.next(), words.next()] == [Some(true); 2] && words.next().is_some();

@@ -1,4 +1,4 @@
-//! What an expression may be: a set of atoms.
+//! Abstract values. A value is the set of atoms that an expression may evaluate to.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -13,19 +13,20 @@ use crate::flow::ir::{At, Expr, Function};
 use crate::flow::sym::Sym;
 use crate::limits;
 
-/// Comparing so many atoms takes about as long as one step.
+/// Comparing this many atoms takes about as long as one interpreter step.
 const COMPARISONS: usize = 16;
 
 thread_local!(static WORK: Cell<usize> = const { Cell::new(0) });
 
-/// The steps that large values have cost since this was last asked. Joining them knows no machine.
+/// Returns and resets the steps spent on joining large values. The counter is thread-local because
+/// joins have no access to the interpreter.
 pub fn take_work() -> usize {
     WORK.take()
 }
 
 #[derive(Clone)]
 pub enum Atom {
-    /// Nothing that is traced, with the library call that gave it, if one did.
+    /// An untracked value, with the name of the library call that produced it, if any.
     Unknown(Option<Sym>),
     Null,
     Bool(bool),
@@ -34,7 +35,7 @@ pub enum Atom {
     Text(Rc<[Part]>),
     Trace(Rc<Trace>),
     Object(Obj),
-    /// An error that is returned.
+    /// An error that is returned as a value, like Rust's `Err`.
     Failed(Rc<Value>),
     Function(Rc<Closure>),
     Primitive(&'static Primitive),
@@ -49,11 +50,11 @@ pub enum Atom {
     Super(Rc<(Value, Rc<Class>)>),
     /// Each key of a record of unknown shape.
     EachKey,
-    /// In a cell that may not have been set.
+    /// Marks a cell that may not have been set.
     Unset,
-    /// In a cell that was deleted.
+    /// Marks a cell that was deleted.
     Gone,
-    /// More atoms were dropped than a value may hold.
+    /// Marks a value that exceeded the size limit and lost some atoms.
     Overflow,
 }
 
@@ -67,7 +68,7 @@ pub struct Closure {
     pub function: Arc<Function>,
     pub scope: Obj,
     pub module: Rc<Module>,
-    /// The function that a decorator says it stands for.
+    /// The function that this one wraps, as declared by `functools.wraps`.
     pub wraps: RefCell<Value>,
     /// For a model, the name that it was found under.
     pub called: Option<Sym>,
@@ -83,7 +84,7 @@ pub enum Form {
     List,
     Map,
     Tuple,
-    /// The first argument is the type, and the others are notes on it.
+    /// `Annotated[T, …]`: the first argument is the type, and the others are metadata.
     Noted,
     Of(Value),
 }
@@ -92,11 +93,11 @@ pub struct Lazy {
     pub expr: Arc<Expr>,
     pub scope: Obj,
     pub module: Rc<Module>,
-    /// Empty while it is being worked out.
+    /// `None` before evaluation, and `Value::Nothing` during it.
     pub value: RefCell<Option<Value>>,
 }
 
-/// With no atom, nothing gets this far.
+/// A set of possible atoms. The empty set means that no execution reaches this point.
 #[derive(Clone, Default)]
 pub enum Value {
     #[default]
@@ -111,7 +112,7 @@ impl Atom {
         matches!(self, Self::Function(closure) if closure.function.body.is_none())
     }
 
-    /// What tells it from others of its sort, where that is an address.
+    /// The address of an atom that is compared by identity.
     pub fn identity(&self) -> Option<usize> {
         Some(match self {
             Self::Object(object) => object.id(),
@@ -239,7 +240,7 @@ impl Value {
         }
     }
 
-    /// What a cell holds, if it holds anything.
+    /// The value without the `Unset` and `Deleted` markers.
     #[inline]
     pub fn held(&self) -> Self {
         match self {
@@ -250,7 +251,7 @@ impl Value {
         self.only(|atom| !matches!(atom, Atom::Unset | Atom::Gone))
     }
 
-    /// Neither missing nor an error.
+    /// The atoms that are neither null nor an error.
     pub fn present(&self) -> Self {
         self.only(|atom| !matches!(atom, Atom::Null | Atom::Failed(_)))
     }
@@ -282,7 +283,8 @@ impl Value {
     }
 
     pub fn same(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.atoms(), other.atoms());
+        let ours = self.atoms();
+        let theirs = other.atoms();
         ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.same(b))
     }
 
@@ -299,7 +301,7 @@ impl Value {
             (Self::Nothing, _) => *self = other.clone(),
             (Self::Many(a), Self::Many(b)) if Rc::ptr_eq(a, b) => {}
             _ => {
-                for atom in other.atoms().iter() {
+                for atom in other.atoms() {
                     self.add(atom);
                 }
             }
@@ -340,7 +342,7 @@ impl Value {
         }
     }
 
-    /// Adds what a text is made from, without the text.
+    /// Adds an unknown atom and the values in a text's placeholders, but not the text itself.
     pub fn blur(&mut self, text: &Atom) {
         self.add(&Atom::Unknown(None));
         let parts = if let Atom::Text(parts) = text { &parts[..] } else { &[] };

@@ -1,12 +1,12 @@
-//! The members that nobody writes out: those of records, of Lombok's classes, and of the classes
-//! that are generated from Avro and Protobuf schemas.
+//! Synthesizes the implicit members of records, of Lombok classes, and of classes generated from
+//! Avro and Protobuf schemas.
 
 use super::{model, word};
 use crate::flow::ir::{At, Binding, Class, Expr, Field, Function, Item, Parameter, Pattern, Sort};
 use crate::flow::sym::{Sym, sym};
 use crate::flow::{Holding, Record};
 
-/// Which members a class is given.
+/// Which implicit members a class gets.
 #[derive(Default)]
 pub struct Bean {
     is_record: bool,
@@ -25,13 +25,13 @@ pub struct Bean {
 pub enum Accessor {
     Gets,
     Sets,
-    /// Gives a copy with another value.
+    /// Returns a copy with a new value for the field.
     Replaces,
-    /// Says whether it is set, or how many it holds.
+    /// Returns whether the field is set, or its number of elements.
     Tests,
 }
 
-/// The static member that sets an instance's fields to null, and the one that runs their initialisers.
+/// The name of the static method that sets an instance's fields to null.
 pub fn emptying() -> Sym {
     sym!("__empty__")
 }
@@ -41,8 +41,17 @@ pub fn initialising() -> Sym {
 }
 
 pub fn class(name: Sym, bases: Vec<Item>, at: At) -> Class {
-    let (generics, fields, body, bindings, decorators) = Default::default();
-    Class { name, generics, bases, fields, body, bindings, decorators, sort: Sort::Plain, at }
+    Class {
+        name,
+        generics: Vec::new(),
+        bases,
+        fields: Vec::new(),
+        body: Vec::new(),
+        bindings: Vec::new(),
+        decorators: Vec::new(),
+        sort: Sort::Plain,
+        at,
+    }
 }
 
 pub fn set(holder: Sym, name: Sym, value: Expr) -> Expr {
@@ -71,9 +80,10 @@ pub fn constructing(this: Sym, arguments: Vec<Item>, at: At) -> Vec<Expr> {
 }
 
 impl Bean {
-    /// `marks` are the names of its annotations.
-    pub fn of(marks: &[String], is_record: bool) -> Self {
-        let has = |names: &[&str]| marks.iter().any(|mark| names.contains(&&**mark));
+    /// `annotations` are the names of the class's annotations.
+    pub fn of(annotations: &[String], is_record: bool) -> Self {
+        let has =
+            |names: &[&str]| annotations.iter().any(|annotation| names.contains(&&**annotation));
         Self {
             is_record,
             is_generated: false,
@@ -84,7 +94,8 @@ impl Bean {
             logs: has(&["Slf4j", "Log4j2", "Log4j", "Log", "CommonsLog", "JBossLog"]),
             takes_all: is_record || has(&["AllArgsConstructor", "Value", "Builder"]),
             takes_required: has(&["RequiredArgsConstructor"])
-                || has(&["Data"]) && !marks.iter().any(|mark| mark.ends_with("Constructor")),
+                || has(&["Data"])
+                    && !annotations.iter().any(|annotation| annotation.ends_with("Constructor")),
             takes_none: has(&["NoArgsConstructor"]),
         }
     }
@@ -121,9 +132,10 @@ impl Bean {
         named.chain(self.is_record.then(|| (Sym::new(field), Gets))).collect()
     }
 
-    /// Those that the class does not define itself.
+    /// Adds the implicit members that the class does not define itself.
     pub fn add_members(&self, class: &mut Class, required: &[Sym]) {
-        let (this, value) = (sym!("this"), sym!("value"));
+        let this = sym!("this");
+        let value = sym!("value");
         let name_of = |member: &Expr| {
             if let Expr::Assign(to, _) = member
                 && let Pattern::Also(name) = **to
@@ -201,7 +213,8 @@ impl Bean {
     }
 
     fn add_builder(&self, class: &mut Class, fields: &[Sym]) {
-        let (original, own) = (sym!("original"), || Expr::Name(sym!("__class__")));
+        let original = sym!("original");
+        let own = || Expr::Name(sym!("__class__"));
         let builder = |from: Expr| model(sym!("__builder__"), [own(), from], At::NOWHERE);
         for name in [sym!("builder"), sym!("newBuilder")] {
             class.bindings.push((name, Binding::Static));
@@ -211,7 +224,7 @@ impl Bean {
             ]);
         }
         class.body.push(method(sym!("toBuilder"), &[original], builder(Expr::Name(original))));
-        // By the name that a builder's methods end in.
+        // Maps the suffix of each builder method to its field.
         let names = fields.iter().flat_map(|field| {
             [field.to_string(), self.capitalised(field)]
                 .map(|name| Item::Keyed(word(&name), word(field)))

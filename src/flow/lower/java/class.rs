@@ -1,4 +1,4 @@
-//! Classes, interfaces, enums and records, and their members.
+//! Lowers Java's classes, interfaces, enums and records, and their members.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::flow::sym::{Sym, sym};
 /// A class while its members are added.
 struct Members {
     class: Class,
-    /// What sets the fields of each new instance.
+    /// The field initializers and initializer blocks.
     initial: Vec<Expr>,
     /// The fields that start as null, and those that a constructor must be given.
     unset: Vec<Sym>,
@@ -58,7 +58,7 @@ impl Java<'_> {
             .unwrap_or_default()
     }
 
-    /// Each annotation by its name, with its first argument.
+    /// An option for each annotation: its name, with its first argument as the value.
     fn options(&mut self, node: Node) -> Vec<Item> {
         let option = |annotation: Node| {
             let all = field(annotation, "arguments").map(parts).unwrap_or_default();
@@ -75,7 +75,8 @@ impl Java<'_> {
             Item::Named(Sym::new(self.annotation_name(annotation)), value)
         };
         let mut options: Vec<_> = annotations(node).into_iter().map(option).collect();
-        // So is each constant that one is given, such as `access = Access.WRITE_ONLY`.
+        // Each constant in an annotation's arguments, such as `access = Access.WRITE_ONLY`, is an
+        // option too.
         let given =
             annotations(node).into_iter().filter_map(|one| field(one, "arguments")).flat_map(parts);
         let constants = given
@@ -84,9 +85,9 @@ impl Java<'_> {
         options.extend(constants.map(|value| {
             Item::Named(self.name(field(value, "field").unwrap_or(value)), Expr::Bool(true))
         }));
-        options.extend(
-            has(node, "transient").then(|| Item::Named(sym!("transient"), Expr::Bool(true))),
-        );
+        if has(node, "transient") {
+            options.push(Item::Named(sym!("transient"), Expr::Bool(true)));
+        }
         options
     }
 
@@ -115,14 +116,14 @@ impl Java<'_> {
             self.notes.fault(node);
             return Expr::Unknown;
         }
-        let (all, components) =
-            (members(body), field(node, "parameters").map(parts).unwrap_or_default());
-        let marks: Vec<_> =
+        let all = members(body);
+        let components = field(node, "parameters").map(parts).unwrap_or_default();
+        let annotation_names: Vec<_> =
             annotations(node).into_iter().map(|one| self.annotation_name(one).to_owned()).collect();
-        let mut bean = Bean::of(&marks, kind(node) == "record_declaration");
+        let mut bean = Bean::of(&annotation_names, kind(node) == "record_declaration");
         let mut enclosing = self.enclosing(&all, &components, &bean);
-        (enclosing.path, enclosing.has_base) =
-            (path, !bases.is_empty() || kind(node) == "enum_declaration");
+        enclosing.path = path;
+        enclosing.has_base = !bases.is_empty() || kind(node) == "enum_declaration";
         self.classes.push(enclosing);
         bases.push(Item::Plain(Expr::Name(if kind(node) == "enum_declaration" {
             sym!("__Enum__")
@@ -138,9 +139,13 @@ impl Java<'_> {
             bases,
             self.at(name.unwrap_or(node)),
         );
-        let (initial, unset, required, constants) = Default::default();
-        let mut made =
-            Members { class: Class { sort, ..class }, initial, unset, required, constants };
+        let mut made = Members {
+            class: Class { sort, ..class },
+            initial: Vec::new(),
+            unset: Vec::new(),
+            required: Vec::new(),
+            constants: Vec::new(),
+        };
         for component in components {
             self.instance_field(component, component, &mut made);
         }
@@ -164,7 +169,7 @@ impl Java<'_> {
                 self.notes.fault(member);
             }
         }
-        // What is said on a getter is said of its field.
+        // Annotations on a getter apply to its field.
         for getter in all.into_iter().filter(|member| {
             kind(*member) == "method_declaration" && !annotations(*member).is_empty()
         }) {
@@ -204,7 +209,9 @@ impl Java<'_> {
             .filter(|(_, is_static)| !is_static)
             .flat_map(|(name, _)| bean.accessors(name));
         class.methods.extend(accessors.map(|(name, _)| (name, false)).collect::<Vec<_>>());
-        class.fields.extend(bean.logs.then(|| (sym!("log"), true)));
+        if bean.logs {
+            class.fields.push((sym!("log"), true));
+        }
         class
     }
 
@@ -213,9 +220,12 @@ impl Java<'_> {
     }
 
     fn member(&mut self, node: Node, owner: Node, made: &mut Members) {
-        let (depth, name) = (self.depth(), self.name_of(node));
+        let depth = self.depth();
+        let name = self.name_of(node);
         let mut add = |name: Sym, value: Expr, is_static: bool| {
-            made.class.bindings.extend(is_static.then_some((name, Binding::Static)));
+            if is_static {
+                made.class.bindings.push((name, Binding::Static));
+            }
             made.class.body.push(Expr::assign(Pattern::Also(name), value));
         };
         match (kind(node), name) {
@@ -320,15 +330,17 @@ impl Java<'_> {
 
     fn instance_field(&mut self, node: Node, declarator: Node, made: &mut Members) {
         let Some(written) = field(declarator, "name") else { return };
-        let (name, at) = (self.name(written), self.at(written));
+        let name = self.name(written);
+        let at = self.at(written);
         let declared =
             field(node, "type").map_or(Expr::Unknown, |declared| self.declared(declared));
         let options = self.options(node);
         match self.injected(node).or_else(|| Some(self.expr(field(declarator, "value")?))) {
             Some(value) => made.initial.push(beans::set(this(self.depth()), name, value)),
             None if has(node, "final") => made.required.push(name),
-            // One with an annotation may be set by a framework.
-            None => made.unset.extend(options.is_empty().then_some(name)),
+            // An annotated field may be set by a framework.
+            None if !options.is_empty() => {}
+            None => made.unset.push(name),
         }
         made.class.fields.push(Field { name, declared, options, at });
     }
@@ -359,7 +371,7 @@ impl Java<'_> {
             declared: Some(Expr::Name(sym!("__class__"))),
             ..Parameter::named(this(self.depth()), At::NOWHERE)
         };
-        let mut all = Vec::from_iter((!is_static).then(receiver));
+        let mut all = if is_static { Vec::new() } else { vec![receiver()] };
         let listed =
             list.map(|list| if kind(list) == "identifier" { vec![list] } else { parts(list) });
         for node in listed.unwrap_or_default() {
@@ -385,15 +397,13 @@ impl Java<'_> {
         name: Sym,
         start: impl FnOnce(&mut Self) -> Vec<Expr>,
     ) -> Function {
-        let said = annotations(node)
+        let applied = annotations(node)
             .into_iter()
             .filter(|one| self.annotation_name(*one) != "Override")
             .collect::<Vec<_>>();
-        let decorators = said.into_iter().map(|one| self.annotation(one)).collect();
-        let (parameters, outer) = (
-            self.parameters(field(node, "parameters"), is_static(node)),
-            std::mem::take(&mut self.sets),
-        );
+        let decorators = applied.into_iter().map(|one| self.annotation(one)).collect();
+        let parameters = self.parameters(field(node, "parameters"), is_static(node));
+        let outer = std::mem::take(&mut self.sets);
         let body = field(node, "body").map(|body| {
             let mut all = start(self);
             for one in field(node, "parameters").map(parts).unwrap_or_default() {
@@ -403,10 +413,8 @@ impl Java<'_> {
             all.extend([self.statement(body), Expr::Null]);
             Expr::Block(all)
         });
-        let (sets, at) = (
-            std::mem::replace(&mut self.sets, outer),
-            self.at(field(node, "name").unwrap_or(node)),
-        );
+        let sets = std::mem::replace(&mut self.sets, outer);
+        let at = self.at(field(node, "name").unwrap_or(node));
         let returns = field(node, "type").map(|declared| self.declared(declared));
         Function {
             name: Some(name),
@@ -418,7 +426,8 @@ impl Java<'_> {
         }
     }
 
-    /// As a call that is only made if a model knows the annotation. Its arguments may name its own class.
+    /// Lowers an annotation to a call that is only made if a model knows it. Its arguments are
+    /// deferred, since they may name the enclosing class.
     fn annotation(&mut self, node: Node) -> Expr {
         let was_static =
             self.classes.last_mut().map(|class| std::mem::replace(&mut class.is_static, true));

@@ -1,4 +1,4 @@
-//! Expressions.
+//! Lowers Java's expressions.
 
 use tree_sitter::Node;
 
@@ -7,7 +7,7 @@ use crate::flow::ir::{At, Expr, Function, Item, Operator, Parameter, Pattern, Ta
 use crate::flow::lower::{children, link_at, parts, text_of, unescaped};
 use crate::flow::sym::{Sym, sym};
 
-/// How the names of packages start.
+/// Common first segments of package names.
 const DOMAINS: [&str; 7] = ["java", "javax", "jakarta", "org", "com", "io", "net"];
 
 fn closure(parameters: Vec<Parameter>, body: Expr, at: At) -> Expr {
@@ -49,7 +49,8 @@ impl Java<'_> {
                 self.notes.module.literals.push(at.start + 1..at.end - 1);
                 word(self.source(node).trim_matches('\''))
             }
-            // Only whether two constants are equal is ever decided, so any other number is its digest.
+            // Constants are only compared for equality, so a number that is not a plain integer
+            // becomes its hash.
             number
                 if number.ends_with("integer_literal")
                     || number.ends_with("floating_point_literal") =>
@@ -112,7 +113,8 @@ impl Java<'_> {
                 Expr::assign(self.target(target), value)
             }
             "assignment_expression" => {
-                let (target, mut value) = (field(node, "left")?, self.operand(node, "right")?);
+                let target = field(node, "left")?;
+                let mut value = self.operand(node, "right")?;
                 if let Some(sign) = self
                     .source(field(node, "operator")?)
                     .strip_suffix('=')
@@ -141,8 +143,8 @@ impl Java<'_> {
     }
 
     fn string(&mut self, node: Node) -> Expr {
-        let (at, quote) =
-            (self.at(node), if self.source(node).starts_with("\"\"\"") { 3 } else { 1 });
+        let at = self.at(node);
+        let quote = if self.source(node).starts_with("\"\"\"") { 3 } else { 1 };
         self.notes
             .module
             .literals
@@ -159,7 +161,8 @@ impl Java<'_> {
     }
 
     fn member_access(&mut self, node: Node) -> Option<Expr> {
-        let (object, name) = (field(node, "object")?, field(node, "field")?);
+        let object = field(node, "object")?;
+        let name = field(node, "field")?;
         if kind(name) == "this" {
             let is_meant = |class: &super::Enclosing| {
                 class.path.as_ref().and_then(|path| path.last()) == Some(&self.name(object))
@@ -183,7 +186,8 @@ impl Java<'_> {
     }
 
     fn target(&mut self, node: Node) -> Pattern {
-        let (at, name) = (self.at(node), self.name(field(node, "field").unwrap_or(node)));
+        let at = self.at(node);
+        let name = self.name(field(node, "field").unwrap_or(node));
         let holder = match kind(node) {
             "identifier" if self.local(name).is_some() => {
                 self.notes.uses.push((name, true));
@@ -207,9 +211,10 @@ impl Java<'_> {
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
         let sign = |node: Node| field(node, "operator").map(kind);
-        // A long sum leans to the left, and is taken in a loop.
-        let (own, mut left, mut operands) =
-            (sign(node)?, field(node, "left")?, vec![field(node, "right")?]);
+        // A long chain is a left-leaning tree, so flatten it in a loop to avoid deep recursion.
+        let own = sign(node)?;
+        let mut left = field(node, "left")?;
+        let mut operands = vec![field(node, "right")?];
         while kind(left) == "binary_expression"
             && sign(left) == Some(own)
             && matches!(own, "+" | "&&" | "||")
@@ -218,7 +223,8 @@ impl Java<'_> {
             left = field(left, "left")?;
         }
         self.notes.admit(operands.len())?;
-        let (at, all) = (self.at(node), operands.into_iter().chain([left]).rev());
+        let at = self.at(node);
+        let all = operands.into_iter().chain([left]).rev();
         let all: Vec<_> = all.map(|one| self.expr(one)).collect();
         Some(match own {
             // Each operand of `&&` is a condition, and not only the last.
@@ -230,7 +236,8 @@ impl Java<'_> {
 
     fn invocation(&mut self, node: Node) -> Option<Expr> {
         let written = field(node, "name")?;
-        let (name, at) = (self.name(written), link_at(self.at(node), node, written));
+        let name = self.name(written);
+        let at = link_at(self.at(node), node, written);
         self.notes.used.insert(name);
         let callee = match field(node, "object") {
             Some(object) => {
@@ -257,9 +264,10 @@ impl Java<'_> {
     }
 
     fn creation(&mut self, node: Node) -> Option<Expr> {
-        let (written, at) = (field(node, "type")?, self.at(node));
-        let (mut class, arguments) =
-            (self.declared(written), self.arguments(field(node, "arguments")));
+        let written = field(node, "type")?;
+        let at = self.at(node);
+        let mut class = self.declared(written);
+        let arguments = self.arguments(field(node, "arguments"));
         if let Some(body) = parts(node).pop().filter(|last| kind(*last) == "class_body") {
             class = self.class_with(node, body, vec![Item::Plain(class)], None);
             let all = Expr::Tuple(arguments);
@@ -269,11 +277,12 @@ impl Java<'_> {
         Some(if kind(written) == "generic_type" { self.typed(made, Some(written)) } else { made })
     }
 
-    /// A parameter without a type is of the class that has the methods which are called on it.
+    /// The class of an untyped parameter is inferred from the methods that are called on it.
     fn lambda(&mut self, node: Node) -> Option<Expr> {
-        let (first, at) = (self.locals.len(), self.at(node));
-        let (parameters, body) =
-            (self.parameters(field(node, "parameters"), true), field(node, "body")?);
+        let first = self.locals.len();
+        let at = self.at(node);
+        let parameters = self.parameters(field(node, "parameters"), true);
+        let body = field(node, "body")?;
         let body = match kind(body) {
             "block" => Expr::Block(vec![self.statement(body), Expr::Null]),
             _ => self.expr(body),
@@ -296,7 +305,8 @@ impl Java<'_> {
 
     /// `a::b` may call `b` on its first argument, or on `a`. A model chooses.
     fn reference(&mut self, node: Node) -> Option<Expr> {
-        let (all, at) = (parts(node), self.at(node));
+        let all = parts(node);
+        let at = self.at(node);
         let written = *all.first()?;
         let holder =
             if kind(written).ends_with("type") || kind(written).ends_with("type_identifier") {
@@ -312,7 +322,8 @@ impl Java<'_> {
             return Some(holder);
         };
         self.notes.used.insert(name);
-        let (first, rest) = (sym!("first"), sym!("rest"));
+        let first = sym!("first");
+        let rest = sym!("rest");
         let parameters = vec![
             Parameter::named(first, at),
             Parameter { takes: Takes::Rest, ..Parameter::named(rest, at) },

@@ -1,4 +1,5 @@
-//! Java. A bare name is bound here, to a variable, a field or a class, as its compiler would.
+//! Lowers Java. Unqualified names are resolved here to a variable, a field or a class, as the
+//! compiler would.
 
 mod beans;
 mod class;
@@ -23,8 +24,15 @@ const CLASSES: [&str; 4] =
 
 pub fn lower(text: &str, file: u32) -> Module {
     let Some(tree) = GRAMMAR.parse(text) else { return Notes::unparsed(file, text) };
-    let (classes, locals, imported, closing, sets) = Default::default();
-    let mut java = Java { text, notes: Notes::new(file), classes, locals, imported, closing, sets };
+    let mut java = Java {
+        text,
+        notes: Notes::new(file),
+        classes: Vec::new(),
+        locals: Vec::new(),
+        imported: Vec::new(),
+        closing: Vec::new(),
+        sets: Vec::new(),
+    };
     let (mut body, mut package, mut defined) = (Vec::new(), Vec::new(), Vec::new());
     for node in children(tree.root_node()) {
         match kind(node) {
@@ -62,9 +70,9 @@ struct Java<'t> {
     classes: Vec<Enclosing>,
     locals: Vec<Local>,
     imported: Vec<Sym>,
-    /// What runs once all classes have names: their definitions, and their static blocks.
+    /// Statements that run once all class names are bound: the definitions and the static blocks.
     closing: Vec<Expr>,
-    /// The fields that the method which is being lowered sets.
+    /// The fields that the current method assigns.
     sets: Vec<Sym>,
 }
 
@@ -76,16 +84,16 @@ struct Local {
 
 #[derive(Default)]
 struct Enclosing {
-    /// From the top of the file. `None` for a class inside a method.
+    /// The nested class names from the top of the file. `None` for a class inside a method.
     path: Option<Vec<Sym>>,
-    /// Each with whether it is static.
+    /// Each name, and whether it is static.
     fields: Vec<(Sym, bool)>,
     methods: Vec<(Sym, bool)>,
     inner: Vec<Sym>,
     has_base: bool,
-    /// How many variables were in sight where it starts.
+    /// The number of local variables in scope where the class starts.
     locals: usize,
-    /// Whether the member that is being lowered has no instance.
+    /// Whether the member that is being lowered is static.
     is_static: bool,
 }
 
@@ -119,10 +127,10 @@ fn along(path: &[Sym]) -> Expr {
         .map_or(Expr::Unknown, |(first, rest)| Expr::Name(*first).along(rest.iter().copied()))
 }
 
-/// What a bare name is a member of.
+/// The class or instance that owns an unqualified name.
 enum Holder {
     Known(Expr),
-    /// It may be inherited by this, or else be imported.
+    /// The name may be an inherited member of this receiver, or else an import.
     Perhaps(Expr),
     None,
 }
@@ -166,7 +174,7 @@ impl Java<'_> {
         Pattern::Name(name)
     }
 
-    /// Runs `lower` with variables of its own.
+    /// Runs `lower` in a new scope for local variables.
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let count = self.locals.len();
         let done = lower(self);
@@ -183,16 +191,18 @@ impl Java<'_> {
         (!self.classes.iter().any(hides)).then_some(place)
     }
 
-    /// The class at this depth, or the instance of it that is in sight.
+    /// The enclosing class at this depth, or its instance if one is in scope.
     fn receiver(&self, depth: usize, is_static: bool) -> Expr {
         let class =
             self.classes[depth].path.as_deref().map_or(Expr::Name(sym!("__class__")), along);
-        // Only a class inside a method holds on to the instance around it.
-        let is_in_sight = self.classes[depth + 1..].iter().all(|inner| inner.path.is_none());
-        match () {
-            _ if is_static || self.classes[depth].is_static => class,
-            _ if is_in_sight => Expr::Name(this(depth)),
-            _ => Expr::Typed(Box::new(Expr::Unknown), Box::new(class)),
+        // Only a class inside a method captures the enclosing instance.
+        let is_in_scope = self.classes[depth + 1..].iter().all(|inner| inner.path.is_none());
+        if is_static || self.classes[depth].is_static {
+            class
+        } else if is_in_scope {
+            Expr::Name(this(depth))
+        } else {
+            Expr::Typed(Box::new(Expr::Unknown), Box::new(class))
         }
     }
 
@@ -222,7 +232,7 @@ impl Java<'_> {
         }
     }
 
-    /// A type as a value. Those that hold no members are not known.
+    /// Lowers a type to an expression. Types without members, such as `int`, become unknown.
     fn declared(&mut self, node: Node) -> Expr {
         if !self.notes.enter() {
             return Expr::Unknown;

@@ -1,4 +1,4 @@
-//! Statements.
+//! Lowers Java's statements.
 
 use tree_sitter::Node;
 
@@ -55,7 +55,8 @@ impl Java<'_> {
             "return_statement" => Expr::Return(value(self)),
             "throw_statement" => Expr::Raise(value(self)),
             "yield_statement" => Expr::Break(value(self)),
-            // With a label it leaves more than the nearest loop, so what follows that may run too.
+            // A labelled jump may leave an outer loop, so it is lowered as a break that may or may
+            // not happen.
             "break_statement" | "continue_statement" if !all.is_empty() => {
                 Expr::when(Expr::Unknown, leave(Expr::Null), Expr::Null)
             }
@@ -69,8 +70,8 @@ impl Java<'_> {
             "enhanced_for_statement" => self.scoped(|it| it.for_each(node))?,
             "try_statement" | "try_with_resources_statement" => self.scoped(|it| it.attempt(node)),
             "explicit_constructor_invocation" => {
-                let (arguments, own) =
-                    (self.arguments(field(node, "arguments")), this(self.classes.len() - 1));
+                let arguments = self.arguments(field(node, "arguments"));
+                let own = this(self.classes.len() - 1);
                 if kind(field(node, "constructor")?) == "super" {
                     return Some(Expr::Block(beans::constructing(own, arguments, self.at(node))));
                 }
@@ -98,7 +99,7 @@ impl Java<'_> {
         Some(Expr::assign(self.declare(self.name_of(declarator)?), value))
     }
 
-    /// A chain of `else if` is one choice, however long.
+    /// Flattens a chain of `else if` into one `Expr::If`.
     fn conditional(&mut self, mut node: Node) -> Expr {
         let mut arms = Vec::new();
         loop {
@@ -111,7 +112,8 @@ impl Java<'_> {
     }
 
     fn repeated(&mut self, node: Node) -> Expr {
-        let (mut all, since) = (self.each(node, "init"), self.notes.uses.len());
+        let mut all = self.each(node, "init");
+        let since = self.notes.uses.len();
         let test = field(node, "condition")
             .map(|condition| Expr::when(self.expr(condition), Expr::Null, leave(Expr::Null)));
         let mut round = vec![self.part(node, "body")];
@@ -127,8 +129,10 @@ impl Java<'_> {
     }
 
     fn for_each(&mut self, node: Node) -> Option<Expr> {
-        let (over, name) = (self.expr(field(node, "value")?), self.name_of(node)?);
-        let (pattern, since) = (self.declare(name), self.notes.uses.len());
+        let over = self.expr(field(node, "value")?);
+        let name = self.name_of(node)?;
+        let pattern = self.declare(name);
+        let since = self.notes.uses.len();
         let typed =
             Expr::assign(Pattern::Name(name), self.typed(Expr::Name(name), field(node, "type")));
         let body = Expr::Block(vec![typed, self.part(node, "body")]);
@@ -143,7 +147,8 @@ impl Java<'_> {
         let resources = field(node, "resources").map(parts).unwrap_or_default();
         let mut body: Vec<_> = resources.into_iter().map(|one| self.statement(one)).collect();
         body.push(self.part(node, "body"));
-        let (mut handlers, mut finally) = (Vec::new(), Expr::Null);
+        let mut handlers = Vec::new();
+        let mut finally = Expr::Null;
         for clause in parts(node) {
             match (kind(clause), &parts(clause)[..]) {
                 ("finally_clause", [block]) => finally = self.statement(*block),
@@ -157,7 +162,7 @@ impl Java<'_> {
         Expr::Try(Box::new(Try { body: Expr::Block(body), handlers, finally }))
     }
 
-    /// A loop that runs once, so that `break` and `yield` leave it.
+    /// Lowers a `switch` to a loop that runs once, so that `break` and `yield` leave it.
     pub(super) fn switch(&mut self, node: Node) -> Option<Expr> {
         let [subject, matched] =
             ["switch", "matched"].map(|name| Sym::new(&format!("{name} {}", self.notes.depth)));
@@ -172,10 +177,11 @@ impl Java<'_> {
                 parts(group).into_iter().partition(|one| kind(*one) == "switch_label");
             let mut tests = vec![Expr::Name(matched)];
             for cases in labels.into_iter().map(parts) {
-                // Whatever has got as far as a last `default` takes it.
-                tests.extend(cases.is_empty().then(|| {
-                    if index + 1 == groups.len() { Expr::Bool(true) } else { Expr::Unknown }
-                }));
+                // A final `default` matches whatever reaches it.
+                if cases.is_empty() {
+                    let is_last = index + 1 == groups.len();
+                    tests.push(if is_last { Expr::Bool(true) } else { Expr::Unknown });
+                }
                 tests.extend(cases.into_iter().map(|case| self.case(case, subject)));
             }
             let mut body: Vec<_> = statements.into_iter().map(|one| self.statement(one)).collect();
@@ -211,7 +217,7 @@ impl Java<'_> {
         }
     }
 
-    /// Gives the variables of a pattern their values. Whether it fits is not known.
+    /// Binds the variables of a pattern. Whether it matches is left unknown.
     pub(super) fn bound(&mut self, pattern: Node, value: Expr) -> Expr {
         let all = parts(pattern);
         let name = all

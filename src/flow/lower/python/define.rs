@@ -1,4 +1,4 @@
-//! Python's functions and classes.
+//! Lowers Python's functions and classes.
 
 use std::sync::Arc;
 
@@ -9,14 +9,16 @@ use crate::flow::ir::{Binding, Class, Expr, Field, Function, Parameter, Pattern,
 use crate::flow::sym::Sym;
 
 impl Python<'_> {
-    /// The statement that gives it its name, and how a class binds it.
+    /// Returns the assignment that defines a function or a class, its name, and its binding as a
+    /// class member.
     pub(super) fn definition(
         &mut self,
         node: Node,
         decorators: &[Node],
     ) -> Option<(Expr, Sym, Binding)> {
         let mut name = self.name(node.child_by_field_name("name")?);
-        let (mut binding, mut applied) = (Binding::Instance, Vec::new());
+        let mut binding = Binding::Instance;
+        let mut applied = Vec::new();
         for decorator in decorators.iter().flat_map(|&decorator| parts(decorator)) {
             match self.source(decorator).rsplit('.').next().unwrap_or_default() {
                 "staticmethod" => binding = Binding::Static,
@@ -63,7 +65,8 @@ impl Python<'_> {
         })
     }
 
-    /// The body of an abstract method, or of one in a protocol.
+    /// Whether a body is `...` or `raise NotImplementedError`, as in an abstract method or a
+    /// protocol.
     fn says_nothing(&self, block: Node) -> bool {
         block.named_child_count() <= 2
             && parts(block).pop().is_some_and(|last| {
@@ -78,7 +81,8 @@ impl Python<'_> {
     }
 
     pub(super) fn parameters(&mut self, list: Option<Node>) -> Vec<Parameter> {
-        let (mut all, mut plain) = (Vec::new(), Takes::One);
+        let mut all = Vec::new();
+        let mut plain = Takes::One;
         for node in list.map(parts).unwrap_or_default() {
             let inside = parts(node);
             let head = match kind(node) {
@@ -125,9 +129,9 @@ impl Python<'_> {
             sort: Sort::Plain,
             at: self.at(node.child_by_field_name("name")?),
         };
-        let strays = super::super::children(node).into_iter().filter(Node::is_error);
-        for stray in strays {
-            self.notes.fault(stray);
+        let errors = super::super::children(node).into_iter().filter(Node::is_error);
+        for error in errors {
+            self.notes.fault(error);
         }
         for member in parts_or_errors(node.child_by_field_name("body")?) {
             if kind(member) == "decorated_definition" && !member.has_error() && self.notes.enter() {
@@ -138,9 +142,9 @@ impl Python<'_> {
                     self.notes.fault(member);
                 } else if let Some((statement, name, binding)) = made {
                     class.body.push(statement);
-                    class
-                        .bindings
-                        .extend((binding != Binding::Instance).then_some((name, binding)));
+                    if binding != Binding::Instance {
+                        class.bindings.push((name, binding));
+                    }
                 }
             } else {
                 class.fields.extend(self.field(member));
@@ -165,7 +169,7 @@ impl Python<'_> {
         })
     }
 
-    /// A type. One in quotes is read as if it had none.
+    /// Lowers a type annotation. A quoted one is parsed as if it had no quotes.
     pub(super) fn annotation(&mut self, node: Node) -> Expr {
         let all = parts(node);
         if !self.notes.enter() {

@@ -1,4 +1,4 @@
-//! Python's expressions.
+//! Lowers Python's expressions.
 
 use std::sync::Arc;
 
@@ -44,7 +44,8 @@ impl Python<'_> {
         let all = parts(node);
         Some(match (kind(node), &all[..]) {
             ("attribute", &[object, name]) => {
-                let (at, name) = (link_at(at, node, name), self.name(name));
+                let at = link_at(at, node, name);
+                let name = self.name(name);
                 self.notes.used.insert(name);
                 self.expr(object).member(name, at)
             }
@@ -66,7 +67,8 @@ impl Python<'_> {
                 Expr::call(callee, arguments, at)
             }
             ("subscript", &[value, slice]) if kind(slice) == "slice" => {
-                let (mut operands, mut place) = (vec![self.expr(value), Expr::Null, Expr::Null], 1);
+                let mut operands = vec![self.expr(value), Expr::Null, Expr::Null];
+                let mut place = 1;
                 for token in slice.children(&mut slice.walk()).filter(|token| !token.is_extra()) {
                     match kind(token) {
                         ":" => place += 1,
@@ -202,10 +204,11 @@ impl Python<'_> {
         Expr::Operate(operator, nodes.iter().map(|&node| self.expr(node)).collect(), at)
     }
 
-    /// A run of one operator is one operation, however long.
+    /// Flattens a chain of one operator into a single operation.
     fn chain(&mut self, node: Node) -> Option<Expr> {
         let sign = |node: Node| node.child_by_field_name("operator").map(kind);
-        let (mut left, mut operands) = (node, Vec::new());
+        let mut left = node;
+        let mut operands = Vec::new();
         while kind(left) == kind(node) && sign(left) == sign(node) {
             operands.push(left.child_by_field_name("right")?);
             left = left.child_by_field_name("left")?;
@@ -248,7 +251,8 @@ impl Python<'_> {
         }
         let lowered = match parts(clause)[..] {
             [left, right, ..] => {
-                let (over, pattern) = (self.expr(right), self.target(left));
+                let over = self.expr(right);
+                let pattern = self.target(left);
                 self.repeated(Some((pattern, over)), |it| it.comprehension(body, rest))
             }
             [condition] => {
@@ -271,9 +275,10 @@ impl Python<'_> {
             match kind(piece) {
                 "string_content" => self.content(piece, pieces),
                 "interpolation" => {
-                    let manner =
-                        piece.child_by_field_name("format_specifier").map(|manner| self.at(manner));
-                    self.notes.module.literals.extend(manner.map(|at| at.start..at.end));
+                    let specifier = piece
+                        .child_by_field_name("format_specifier")
+                        .map(|specifier| self.at(specifier));
+                    self.notes.module.literals.extend(specifier.map(|at| at.start..at.end));
                     pieces.extend(piece.named_child(0).map(|value| self.expr(value)))
                 }
                 _ => {}
@@ -286,7 +291,9 @@ impl Python<'_> {
         self.notes.module.literals.push(whole.start..whole.end);
         let mut push = |start: u32, text: &str| {
             let at = At { start, ..whole };
-            pieces.extend((!text.is_empty()).then(|| Expr::Str(Sym::new(text), at)));
+            if !text.is_empty() {
+                pieces.push(Expr::Str(Sym::new(text), at));
+            }
         };
         let between =
             |start: u32, end: u32| self.text.get(start as usize..end as usize).unwrap_or_default();

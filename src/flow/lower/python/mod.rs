@@ -1,4 +1,4 @@
-//! Python's statements.
+//! Lowers Python's modules and statements.
 
 mod define;
 mod expr;
@@ -42,7 +42,7 @@ fn module(text: &str, root: Node, file: u32) -> Module {
     python.notes.finish(body)
 }
 
-/// The names that some code reads and nowhere sets.
+/// The names that some code reads and never assigns.
 pub fn free_names(text: &str) -> Vec<Sym> {
     let Some(tree) = GRAMMAR.parse(text) else { return Vec::new() };
     let mut python = Python { text, notes: Notes::new(u32::MAX), function: Within::default() };
@@ -72,7 +72,8 @@ fn kind(node: Node) -> &'static str {
     GRAMMAR.kind(node)
 }
 
-/// The parser counts what it could not read among the extras, as it does comments.
+/// The named children without comments, but with error nodes, which the parser also marks as
+/// extras.
 fn parts_or_errors(node: Node<'_>) -> Vec<Node<'_>> {
     let mut all = super::children(node);
     all.retain(|child| !child.is_extra() || child.is_error());
@@ -106,7 +107,8 @@ impl<'t> Python<'t> {
         parts_or_errors(block).into_iter().filter_map(|node| self.guarded(node)).collect()
     }
 
-    /// A statement of a module or a class, which an error inside it costs.
+    /// Lowers a statement of a module or a class, or skips it if it has a syntax error or nests too
+    /// deeply.
     fn guarded(&mut self, node: Node) -> Option<Expr> {
         let defined = node.child_by_field_name("definition").unwrap_or(node);
         let is_broken = node.has_error() && kind(defined) != "class_definition";
@@ -137,7 +139,7 @@ impl<'t> Python<'t> {
         let first = all.first().copied();
         Some(match kind(node) {
             "expression_statement" => match all[..] {
-                // A model may be one string. In a program that is a comment.
+                // A bare string is a docstring in source code, but may be the result of a model.
                 [only] if kind(only) == "string" && self.at(only).is_real() => Expr::Null,
                 [only] => self.expr(only).discarded(),
                 _ => Expr::Tuple(self.items(&all)),
@@ -154,7 +156,8 @@ impl<'t> Python<'t> {
             "delete_statement" => Expr::Delete(Box::new(self.target(first?))),
             "if_statement" => self.conditional(&all)?,
             "for_statement" => {
-                let (over, pattern) = (self.expr(*all.get(1)?), self.target(first?));
+                let over = self.expr(*all.get(1)?);
+                let pattern = self.target(first?);
                 let repeated =
                     self.repeated(Some((pattern, over)), |it| it.block(all.get(2).copied()));
                 Expr::Block(vec![repeated, self.otherwise(all.get(3))])
@@ -218,7 +221,7 @@ impl<'t> Python<'t> {
         Expr::Loop(Box::new(Loop { over, body, carries: self.notes.carries(since) }))
     }
 
-    /// A loop's `else`, which a `break` passes over.
+    /// A loop's `else`, which may not run because `break` skips it.
     fn otherwise(&mut self, clause: Option<&Node>) -> Expr {
         let Some(&clause) = clause else { return Expr::Null };
         Expr::when(Expr::Unknown, self.block(parts(clause).pop()), Expr::Null)
@@ -226,7 +229,8 @@ impl<'t> Python<'t> {
 
     fn attempt(&mut self, all: &[Node]) -> Expr {
         let mut body = vec![self.block(all.first().copied())];
-        let (mut handlers, mut finally) = (Vec::new(), Expr::Null);
+        let mut handlers = Vec::new();
+        let mut finally = Expr::Null;
         for &clause in all.iter().skip(1) {
             let mut inside = parts(clause);
             let block = inside.pop();
@@ -281,7 +285,8 @@ impl<'t> Python<'t> {
         let mut arms = Vec::new();
         for case in parts(block) {
             let mut inside = parts(case);
-            let (body, guard) = (inside.pop(), inside.pop_if(|last| kind(*last) == "if_clause"));
+            let body = inside.pop();
+            let guard = inside.pop_if(|last| kind(*last) == "if_clause");
             let pattern = match inside[..] {
                 [only] => self.case(only),
                 _ => self.case_sequence(&inside),
@@ -324,7 +329,8 @@ impl<'t> Python<'t> {
     fn import_from(&mut self, from: Node, names: &[Node]) -> Expr {
         let written = self.source(from);
         let ups = written.len() - written.trim_start_matches('.').len();
-        let (path, mut all) = (self.path(from), Vec::new());
+        let path = self.path(from);
+        let mut all = Vec::new();
         for &node in names {
             let module = Expr::Module(ups, path.clone());
             let (name, alias) = self.imported(node);

@@ -1,4 +1,4 @@
-//! What Python assigns to, and the patterns of its `match`.
+//! Lowers Python's assignment targets and `match` patterns.
 
 use tree_sitter::Node;
 
@@ -47,7 +47,7 @@ impl Python<'_> {
         pattern
     }
 
-    /// What has a member or an entry set.
+    /// Lowers the object whose member or entry is assigned.
     fn holder(&mut self, node: Node) -> Expr {
         let holder = self.expr(node);
         if let Expr::Name(name) = holder {

@@ -1,4 +1,4 @@
-//! Rust's attributes, as options of a type or a field and as decorators of a function.
+//! Lowers Rust's attributes to options of a type or a field, and to decorators of a function.
 
 use tree_sitter::Node;
 
@@ -41,7 +41,7 @@ impl Rust<'_> {
             "path" => all.path = given.map(|value| Sym::new(self.source(value).trim_matches('"'))),
             "derive" => all.derived.extend(groups.iter().map(|group| dotted(self.span(group)))),
             _ if name == "test" || name.ends_with("::test") => all.is_test = true,
-            // A feature is taken to be on.
+            // Features are assumed to be enabled.
             "cfg_attr" if self.state.notes.enter() => {
                 for group in groups.iter().skip(1) {
                     let (name, given) = match group.split_last() {
@@ -85,7 +85,7 @@ impl Rust<'_> {
         }
     }
 
-    /// `is_code` if it may be an expression, which is then lowered.
+    /// If `is_code`, the tokens may be an expression, and are lowered as one.
     fn option_value(&mut self, tokens: &[Node], is_code: bool) -> Expr {
         match *tokens {
             [only] if kind(only).ends_with("literal") => self.expr(only),

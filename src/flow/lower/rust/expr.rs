@@ -1,4 +1,4 @@
-//! Rust's expressions and statements.
+//! Lowers Rust's expressions and statements.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ impl Rust<'_> {
         lowered
     }
 
-    /// The variables that `lower` declares go out of sight after it.
+    /// The variables that `lower` declares go out of scope after it.
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.state.variables.len();
         let lowered = lower(self);
@@ -47,7 +47,8 @@ impl Rust<'_> {
                 Expr::Str(Sym::new(self.source(node).trim_matches('\'')), at)
             }
             "field_expression" => {
-                let (object, member) = (self.expr(field(node, "value")?), field(node, "field")?);
+                let object = self.expr(field(node, "value")?);
+                let member = field(node, "field")?;
                 self.state.notes.used.insert(self.name(member));
                 object.member(self.name(member), link_at(at, node, member))
             }
@@ -66,7 +67,7 @@ impl Rust<'_> {
             "break_expression" => Expr::Break(value(self)),
             "continue_expression" => Expr::Continue,
             "block" => self.scoped(|it| it.block(node)),
-            // `return` and `?` leave the block alone.
+            // `return` and `?` exit only the block, so it is lowered as a closure call.
             "async_block" | "try_block" => {
                 let function = Function::closure(Vec::new(), *value(self), at);
                 Expr::call(Expr::Function(Arc::new(function)), Vec::new(), At::NOWHERE)
@@ -131,7 +132,8 @@ impl Rust<'_> {
     }
 
     fn call(&mut self, node: Node) -> Option<Expr> {
-        let (callee, list) = (field(node, "function")?, field(node, "arguments")?);
+        let callee = field(node, "function")?;
+        let list = field(node, "arguments")?;
         if matches!(self.source(callee), "Some" | "Ok") {
             return Some(self.expr(*parts(list).last()?));
         }
@@ -193,7 +195,9 @@ impl Rust<'_> {
     }
 
     fn block(&mut self, node: Node) -> Expr {
-        let (mut items, mut steps, all) = (Vec::new(), Vec::new(), parts(node));
+        let mut items = Vec::new();
+        let mut steps = Vec::new();
+        let all = parts(node);
         let mut attributes = Attributes::default();
         let mut has_value = false;
         for &statement in &all {
@@ -219,7 +223,9 @@ impl Rust<'_> {
             }
         }
         items.append(&mut steps);
-        items.extend((!has_value).then_some(Expr::Null));
+        if !has_value {
+            items.push(Expr::Null);
+        }
         Expr::Block(items)
     }
 
@@ -246,7 +252,8 @@ impl Rust<'_> {
 
     fn arms(&mut self, node: Node) -> Option<Expr> {
         let subject = self.expr(field(node, "value")?);
-        let (held, name) = (self.declare(sym!("match")), self.variable(sym!("match"))?);
+        let held = self.declare(sym!("match"));
+        let name = self.variable(sym!("match"))?;
         let mut arms = Vec::new();
         for arm in parts(field(node, "body")?) {
             arms.extend(self.scoped(|it| {
@@ -281,7 +288,8 @@ impl Rust<'_> {
     }
 
     fn string(&mut self, node: Node) -> Expr {
-        let (all, whole) = (children(node), self.at(node));
+        let all = children(node);
+        let whole = self.at(node);
         if let Some((&first, &last)) = all.first().zip(all.last()) {
             let inside = self.at(first).start..self.at(last).end;
             self.state.notes.module.literals.push(inside);
@@ -295,7 +303,7 @@ impl Rust<'_> {
     }
 }
 
-/// A variable, and the members that are taken from it in turn.
+/// The names in `a.b.c`, if the expression is a variable or a member path.
 fn path_of(place: &Expr) -> Option<Vec<Sym>> {
     match place {
         Expr::Name(name) => Some(vec![*name]),

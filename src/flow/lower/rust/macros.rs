@@ -1,5 +1,5 @@
-//! Rust's macros. Their arguments come as flat tokens, and are parsed again. A macro is then a
-//! function whose name ends in `!`.
+//! Lowers Rust's macro calls. Their arguments come as flat tokens, and are parsed again. A macro is
+//! then treated as a function whose name ends in `!`.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::flow::ir::{At, Expr, Item};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
-/// What makes a list of arguments a whole file.
+/// The prefix and suffix that make an argument list parse as a whole file.
 const AROUND: (&str, &str) = ("const A:A=f(", ");");
 
 impl Rust<'_> {
@@ -44,7 +44,8 @@ impl Rust<'_> {
     }
 
     fn bare_invocation(&mut self, node: Node) -> Option<Expr> {
-        let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
+        let callee = self.macro_name(node)?;
+        let tree = parts(node).pop()?;
         let groups = arguments(tree);
         let mut items = match &groups[..] {
             [only] if only.len() == 1 && self.is_object(only[0]) => {
@@ -93,16 +94,18 @@ impl Rust<'_> {
         Some(Expr::call(callee, items, at))
     }
 
-    /// Where items stand, a macro is given its tokens, and gives the names that it defines.
+    /// A macro in item position is called with its tokens, and returns the names that it defines.
     pub(super) fn item_macro(&mut self, node: Node) -> Option<Expr> {
         if kind(node) != "macro_invocation" {
             return None;
         }
-        let (callee, tree) = (self.macro_name(node)?, parts(node).pop()?);
+        let callee = self.macro_name(node)?;
+        let tree = parts(node).pop()?;
         if let Some(items) = self.items_in(tree) {
             return Some(Expr::Block(items));
         }
-        // `cfg_if!` and its kin. The first choice is taken, as a feature is taken to be on.
+        // For `cfg_if!` and similar macros, take the first branch: features are assumed to be
+        // enabled.
         let blocks =
             parts(tree).into_iter().filter(|&token| self.is_block(token)).collect::<Vec<_>>();
         if let Some(items) = blocks.into_iter().find_map(|block| self.items_in(block)) {
@@ -122,7 +125,8 @@ impl Rust<'_> {
         }
         let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
         let text = inside.replace("static ref ", "static     ");
-        let (parsed, shift) = (GRAMMAR.parse(&text)?, self.shift + tree.start_byte() as i64 + 1);
+        let parsed = GRAMMAR.parse(&text)?;
+        let shift = self.shift + tree.start_byte() as i64 + 1;
         if parsed.root_node().has_error() || !self.state.notes.enter() {
             return None;
         }
@@ -177,7 +181,7 @@ impl Rust<'_> {
         }
     }
 
-    /// `None` if they are no list of expressions.
+    /// `None` if the tokens are not a list of expressions.
     fn reparsed(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
         if let Some(items) = self.simple(groups) {
             return Some(items);
@@ -186,7 +190,7 @@ impl Rust<'_> {
         let mut text = self.text.get(start..groups.last()?.last()?.end_byte())?.to_owned();
         for group in groups {
             for (index, &token) in group.iter().enumerate() {
-                // The signs with which logging macros say how to print a value, and name a target.
+                // Rewrite the syntax of logging macros: the `%` and `?` sigils, and `target:`.
                 let starts_value = index == 0 || kind(group[index - 1]) == "=";
                 let instead = match kind(token) {
                     "%" | "?" if starts_value => " ",
@@ -220,7 +224,8 @@ impl Rust<'_> {
             .then(|| groups.iter().map(|one| Item::Plain(self.expr(one[0]))).collect())
     }
 
-    /// What a macro with a syntax of its own most likely runs: one of its blocks, or what follows its arrow.
+    /// Guesses the code that a macro with custom syntax runs: one of its blocks, or what follows
+    /// `=>`.
     fn wrapped_code(&mut self, groups: &[Vec<Node>]) -> Option<Expr> {
         let tokens = groups.concat();
         let mut code: Vec<_> = tokens
@@ -255,7 +260,8 @@ impl Rust<'_> {
 
     /// `a = b => c` is read as `match b { a => c }`.
     fn select_arms(&mut self, groups: &[Vec<Node>]) -> Option<Expr> {
-        let (mut rest, mut arms) = (&groups.concat()[..], Vec::new());
+        let mut rest = &groups.concat()[..];
+        let mut arms = Vec::new();
         let ends: Vec<_> = groups.iter().filter_map(|group| group.last().map(Node::id)).collect();
         while !rest.is_empty() {
             let arrow = rest.iter().position(|&token| kind(token) == "=>")?;
@@ -263,7 +269,8 @@ impl Rust<'_> {
             let is_block = self.source(*rest.get(arrow + 1)?).starts_with('{');
             let length =
                 rest[arrow + 1..].iter().position(|last| is_block || ends.contains(&last.id()))?;
-            let (pattern, value) = (self.span(&rest[..sign]), self.one(&rest[sign + 1..arrow]));
+            let pattern = self.span(&rest[..sign]);
+            let value = self.one(&rest[sign + 1..arrow]);
             let text = format!("fn f({pattern}:A){{}}");
             let tree = GRAMMAR.parse(&text)?;
             let list = field(tree.root_node().named_child(0)?, "parameters");

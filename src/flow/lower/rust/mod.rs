@@ -1,7 +1,7 @@
-//! Rust's items.
+//! Lowers Rust's items.
 //!
-//! `Option` and `Result` are seen through: `Some(a)` and `Ok(a)` are `a`. A variable is spelled
-//! with a mark of its own, so that it can hide neither an item nor an earlier variable.
+//! `Option` and `Result` are transparent: `Some(a)` and `Ok(a)` are `a`. Each variable is renamed
+//! to a unique `#n`, so that it shadows neither an item nor an earlier variable.
 
 mod attribute;
 mod expr;
@@ -37,14 +37,13 @@ pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
     let end = code.len() as u32 + 1;
     let tests = (code.len() < text.len()).then_some(At { file, start: end, end });
     GRAMMAR.lower(code, file, &LAYOUT, |text, root| {
-        let (variables, lent, aliases, generics, imported) = Default::default();
         let mut state = State {
             notes: Notes::new(file),
-            variables,
-            lent,
-            aliases,
-            generics,
-            imported,
+            variables: Vec::new(),
+            lent: Vec::new(),
+            aliases: Vec::new(),
+            generics: Vec::new(),
+            imported: FxHashMap::default(),
             macros: 0,
             made: 0,
             with_tests,
@@ -54,7 +53,7 @@ pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
     })
 }
 
-/// Tests at the end of a file are often half of it, and need not be parsed to be left out.
+/// Cuts off a trailing test module. It is often half of the file, and need not be parsed.
 fn without_tests(text: &str) -> &str {
     let Some((code, tests)) = text.rsplit_once("\n#[cfg(test)]") else { return text };
     let is_outer = |line: &&str| line.starts_with(|c: char| !c.is_whitespace() && c != '#');
@@ -71,25 +70,25 @@ fn without_tests(text: &str) -> &str {
 
 struct Rust<'t> {
     text: &'t str,
-    /// How far the file's offsets are from the text's, which may be a macro's arguments alone.
+    /// The offset of `text` in the file. It is not zero when `text` is a macro's arguments.
     shift: i64,
     state: &'t mut State,
 }
 
 struct State {
     notes: Notes,
-    /// Those in sight, as written and as spelled.
+    /// The variables in scope: each source name and its unique name.
     variables: Vec<(Sym, Sym)>,
-    /// Those of them that are parameters of a type `&mut`.
+    /// The variables that are `&mut` parameters.
     lent: Vec<Sym>,
-    /// Those that are another name for a variable, and for the members named after it.
+    /// The variables that alias another variable or a member path in it.
     aliases: Vec<(Sym, Vec<Sym>)>,
-    /// Macros inside macros, each of which is parsed again.
+    /// The nesting depth of macro calls, each of which is parsed again.
     macros: usize,
     generics: Vec<Sym>,
     /// The path of each name that a `use` has brought in, which may be a macro's too.
     imported: FxHashMap<Sym, Vec<Sym>>,
-    /// Counts the variables of a function.
+    /// The number of variables declared in the current function.
     made: usize,
     with_tests: bool,
 }
@@ -157,7 +156,11 @@ impl<'t> Rust<'t> {
             {
                 bindings.extend(field(node, "name").map(|name| (self.name(name), Binding::Static)));
             }
-            if kind(node) == "use_declaration" { &mut imports } else { &mut rest }.extend(lowered);
+            if kind(node) == "use_declaration" {
+                imports.extend(lowered);
+            } else {
+                rest.extend(lowered);
+            }
         }
         imports.append(&mut rest);
         (imports, bindings)
@@ -193,7 +196,8 @@ impl<'t> Rust<'t> {
             }
             "impl_item" => {
                 let (mut body, bindings) = self.items(field(node, "body")?);
-                // Several traits have a method of this name, and a type may have them all.
+                // `Display`, `Debug` and other traits all define `fmt`, so qualify it with the
+                // trait.
                 let written =
                     field(node, "trait").and_then(|name| self.source(name).rsplit("::").next());
                 for statement in &mut body {
@@ -230,7 +234,8 @@ impl<'t> Rust<'t> {
                 Expr::Namespace(name, body, attributes.path)
             }
             "const_item" | "static_item" => {
-                let (value, declared) = (self.expr(field(node, "value")?), field(node, "type")?);
+                let value = self.expr(field(node, "value")?);
+                let declared = field(node, "type")?;
                 Expr::Typed(Box::new(value), Box::new(self.declared(declared))).lazy()
             }
             "type_item" if generics.is_empty() => self.declared(field(node, "type")?).lazy(),
@@ -274,7 +279,8 @@ impl<'t> Rust<'t> {
     fn parameters(&mut self, list: Option<Node>) -> Vec<Parameter> {
         let mut all = Vec::new();
         for node in list.map(parts).unwrap_or_default() {
-            let (written, at) = (field(node, "pattern").unwrap_or(node), self.at(node));
+            let written = field(node, "pattern").unwrap_or(node);
+            let at = self.at(node);
             if kind(node) == "attribute_item" {
                 continue;
             } else if kind(node) == "self_parameter" || kind(written) == "self" {
@@ -287,8 +293,8 @@ impl<'t> Rust<'t> {
             let is_lent = declared.is_some_and(is_mutable);
             let declared = declared.map(|node| self.declared(node));
             let pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
-            if let (Pattern::Name(spelled), true) = (&pattern, is_lent) {
-                self.state.lent.push(*spelled);
+            if let (Pattern::Name(unique_name), true) = (&pattern, is_lent) {
+                self.state.lent.push(*unique_name);
             }
             all.push(Parameter { pattern, declared, is_lent, ..Parameter::named(name, at) });
         }
@@ -321,7 +327,8 @@ impl<'t> Rust<'t> {
                 "visibility_modifier" => {}
                 "enum_variant" => {
                     let variant = self.class(member, std::mem::take(&mut attributes))?;
-                    let (name, at) = (variant.name, variant.at);
+                    let name = variant.name;
+                    let at = variant.at;
                     let mut value = Expr::Class(Arc::new(variant));
                     if field(member, "body").is_none() {
                         value = Expr::Record(Box::new(value), Vec::new(), at).lazy();

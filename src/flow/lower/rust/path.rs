@@ -1,4 +1,4 @@
-//! Rust's paths: imports, types, and the names of items.
+//! Lowers Rust's paths: imports, types, and the names of items.
 
 use std::sync::Arc;
 
@@ -119,15 +119,15 @@ impl Rust<'_> {
     /// A variable, or else an item.
     pub(super) fn named(&mut self, name: Sym) -> Expr {
         match self.variable(name) {
-            Some(spelled) => match self
+            Some(unique_name) => match self
                 .state
                 .aliases
                 .iter()
-                .find(|(own, _)| *own == spelled)
+                .find(|(own, _)| *own == unique_name)
                 .map(|found| found.1.clone())
             {
                 Some(path) => self.state.notes.read(path[0]).along(path[1..].iter().copied()),
-                None => self.state.notes.read(spelled),
+                None => self.state.notes.read(unique_name),
             },
             None if &*name == "None" => Expr::Null,
             None => {

@@ -1,4 +1,4 @@
-//! Rust's patterns, and what it assigns to.
+//! Lowers Rust's patterns and assignment targets.
 
 use tree_sitter::Node;
 
@@ -44,15 +44,14 @@ impl Rust<'_> {
                 let since = self.state.variables.len();
                 let first = self.pattern(*all.first()?);
                 let bound = self.state.variables[since..].to_vec();
-                let others: Vec<_> = all[1..].iter().map(|&one| self.pattern(one)).collect();
+                let mut others: Vec<_> = all[1..].iter().map(|&one| self.pattern(one)).collect();
                 // Each alternative binds the same variables.
                 let later = self.state.variables.split_off(since + bound.len());
-                let same = |&(name, spelled): &(Sym, Sym)| {
-                    Some((spelled, bound.iter().find(|(written, _)| *written == name)?.1))
+                let same = |&(name, unique_name): &(Sym, Sym)| {
+                    Some((unique_name, bound.iter().find(|(written, _)| *written == name)?.1))
                 };
                 let renames: Vec<_> = later.iter().filter_map(same).collect();
-                let mut others = others;
-                for other in others.iter_mut() {
+                for other in &mut others {
                     respell(other, &renames);
                 }
                 Pattern::Either(std::iter::once(first).chain(others).collect())
@@ -82,10 +81,10 @@ impl Rust<'_> {
 
     pub(super) fn declare(&mut self, name: Sym) -> Pattern {
         self.state.made += 1;
-        let spelled = Sym::new(&format!("#{}", self.state.made));
-        self.state.variables.push((name, spelled));
-        self.state.notes.uses.push((spelled, true));
-        Pattern::Name(spelled)
+        let unique_name = Sym::new(&format!("#{}", self.state.made));
+        self.state.variables.push((name, unique_name));
+        self.state.notes.uses.push((unique_name, true));
+        Pattern::Name(unique_name)
     }
 
     pub(super) fn assignment(&mut self, left: Node, value: Expr) -> Expr {
@@ -123,11 +122,10 @@ impl Rust<'_> {
         if !self.source(inner).chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) {
             return None;
         }
-        let (old, held) = (self.expr(inner), self.declare(Sym::new("taken value")));
-        let (result, new) = (
-            self.named(Sym::new("taken value")),
-            other.map_or(Expr::Unknown, |other| self.expr(other)),
-        );
+        let old = self.expr(inner);
+        let held = self.declare(Sym::new("taken value"));
+        let result = self.named(Sym::new("taken value"));
+        let new = other.map_or(Expr::Unknown, |other| self.expr(other));
         Some(Expr::Block(vec![Expr::assign(held, old), self.assignment(inner, new), result]))
     }
 
@@ -153,7 +151,7 @@ impl Rust<'_> {
     }
 }
 
-/// `_` is no named node, but holds a place.
+/// `_` is not a named node, but it takes up a position.
 fn is_member(token: Node) -> bool {
     (token.is_named() && !token.is_extra()) || kind(token) == "_"
 }
@@ -164,12 +162,12 @@ fn respell(pattern: &mut Pattern, renames: &[(Sym, Sym)]) {
             *name = renames.iter().find(|(old, _)| old == name).map_or(*name, |found| found.1)
         }
         Pattern::Sequence(all, _) | Pattern::Either(all) | Pattern::All(all) => {
-            for inner in all.iter_mut() {
+            for inner in all {
                 respell(inner, renames);
             }
         }
         Pattern::Instance(_, all) => {
-            for (_, inner) in all.iter_mut() {
+            for (_, inner) in all {
                 respell(inner, renames);
             }
         }

@@ -1,4 +1,4 @@
-//! Primitives for classes with getters, and for functions that stand for interfaces.
+//! Primitives for Java: untyped data, method references, functional interfaces and Spring settings.
 
 use super::Primitive;
 use crate::flow::machine::arguments::Arguments;
@@ -12,7 +12,7 @@ pub const ALL: &[Primitive] = &[
     Primitive("reference", |it, a| {
         a.at(1).string().map_or(Value::UNKNOWN, |name| it.reference(&a.at(0), name, &a.at(2)))
     }),
-    // Calls a function with the first of several tuples that it takes.
+    // Calls a function with the first argument tuple whose length it accepts.
     Primitive("applied", |it, a| {
         let function = it.function_of(&a.at(0));
         let lists: Vec<Vec<_>> = a
@@ -25,7 +25,7 @@ pub const ALL: &[Primitive] = &[
             lists.iter().find(|list| it.accepts_count(&function, list.len())).or(lists.last());
         it.call(&function, Arguments::of(fitting.cloned().unwrap_or_default())).or_unknown()
     }),
-    // Fills in Spring's `${key:default}`. What has no value is not known.
+    // Fills in Spring's `${key:default}`. The result is unknown if a key has no value.
     Primitive("configured", |it, a| {
         let settings = it.own_file().and_then(|file| it.program.settings.get(&file.package));
         let filled = |atom: &Atom| {

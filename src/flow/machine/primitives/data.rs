@@ -49,13 +49,13 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("zipped", zipped),
     Primitive("numbered", |it, a| {
-        let (all, mut next) = (
-            it.each_element(&a.at(0)),
-            if let Value::One(Atom::Int(start)) = a.at(1) { Some(start) } else { None },
-        );
+        let all = it.each_element(&a.at(0));
+        let mut next = if let Value::One(Atom::Int(start)) = a.at(1) { Some(start) } else { None };
         let list = it.new_object(it.libraries.list.clone());
         for (element, is_sure) in all {
-            next = next.filter(|_| is_sure);
+            if !is_sure {
+                next = None;
+            }
             let pair =
                 it.tuple([next.map_or(Value::UNKNOWN, |number| Atom::Int(number).into()), element]);
             if is_sure {
@@ -90,7 +90,8 @@ pub const ALL: &[Primitive] = &[
         let is_open = !it.is_in_model()
             && holder.objects().any(|map| map.is_lasting && map.cells().is_empty());
         let default = a.named(crate::flow::sym::sym!("default")).unwrap_or(or_null(a.at(2)));
-        found.or(default).or(Value::UNKNOWN.only(|_| is_open))
+        let found = found.or(default);
+        if is_open { found.or(Value::UNKNOWN) } else { found }
     }),
     Primitive("pick", |it, a| or_null(it.pick(&a.at(0), &a.at(1)))),
     Primitive("items", |it, a| entries(it, &a.at(0), |it, key, value| it.tuple([key, value]))),
@@ -166,7 +167,7 @@ pub fn or_null(value: Value) -> Value {
     if value.is_nothing() { Value::NULL } else { value }
 }
 
-/// Changes each object that the first argument may be.
+/// Applies `change` to each object that the first argument may be.
 fn each_object(
     it: &mut Machine,
     arguments: &Arguments,
@@ -199,7 +200,7 @@ fn entries(
     list.into()
 }
 
-/// Element by element where all are known, and otherwise any with any.
+/// Pairs the elements by position if all are known, and otherwise any element with any.
 fn zipped(it: &mut Machine, arguments: Arguments) -> Value {
     let lists: Vec<_> = arguments.positional.iter().map(|list| it.each_element(list)).collect();
     let is_exact = |list: &Vec<(Value, bool)>| list.iter().all(|(_, is_sure)| *is_sure);
@@ -229,10 +230,8 @@ fn zipped(it: &mut Machine, arguments: Arguments) -> Value {
         }
         None => {
             let any = |list: Vec<(Value, bool)>| {
-                let (count, all) = (
-                    list.len(),
-                    list.into_iter().map(|(one, _)| one).collect::<Value>().or_unknown(),
-                );
+                let count = list.len();
+                let all = list.into_iter().map(|(one, _)| one).collect::<Value>().or_unknown();
                 // Which name goes with which value is not known.
                 if count > 1 && all.strings().count() == count { Value::UNKNOWN } else { all }
             };

@@ -1,4 +1,4 @@
-//! Primitives for what models keep from one call to the next.
+//! Primitives for state that models keep between calls.
 
 use super::Primitive;
 use super::data::or_null;
@@ -21,7 +21,8 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("once", once),
     Primitive("like_once", |it, a| {
-        // No caller's place may be in the evidence of another's copy.
+        // The shared result must not cite the first caller, or that span would appear in every
+        // caller's evidence.
         let at = std::mem::replace(&mut it.at, At::NOWHERE);
         let first = once(it, a);
         it.at = at;
@@ -34,7 +35,8 @@ pub const ALL: &[Primitive] = &[
 ];
 
 fn once(it: &mut Machine, mut arguments: Arguments) -> Value {
-    let (work, key) = (arguments.positional.pop().unwrap_or_default(), key(&arguments.positional));
+    let work = arguments.positional.pop().unwrap_or_default();
+    let key = key(&arguments.positional);
     if let Some(known) = it.entries.once.get(&key) {
         return known.clone();
     }

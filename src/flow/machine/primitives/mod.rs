@@ -1,4 +1,4 @@
-//! The functions from which models are made. `docs/models.md` lists those that are promised to stay.
+//! Primitives: the built-in functions that models call. `docs/models.md` lists the stable ones.
 
 mod beans;
 mod data;

@@ -1,4 +1,4 @@
-//! Primitives for places, routes and jobs, and for what happens to a value on its way.
+//! Primitives for places, routes, jobs and transforms.
 
 use std::rc::Rc;
 
@@ -44,17 +44,15 @@ pub const ALL: &[Primitive] = &[
     }),
     // Gives a place a property, if the value is that place as a whole.
     Primitive("described", |it, a| {
-        let whole = a.at(0).only(|atom| matches!(atom, Atom::Trace(trace) if it.spots.depth(trace.spot) == 0 && trace.way.whole));
-        for place in whole
-            .traces()
-            .filter_map(|trace| it.place_of(trace))
-            .filter(|_| !it.is_guessing)
-            .collect::<Vec<_>>()
-        {
-            let (properties, text) = (
-                &mut it.found.places[place].properties,
-                a.at(2).atoms().iter().find_map(|atom| spelled(atom, "*")),
-            );
+        if it.is_guessing {
+            return Value::NULL;
+        }
+        let is_whole = |trace: &Trace| it.spots.depth(trace.spot) == 0 && trace.way.whole;
+        let whole = a.at(0).only(|atom| matches!(atom, Atom::Trace(trace) if is_whole(trace)));
+        let places: Vec<_> = whole.traces().filter_map(|trace| it.place_of(trace)).collect();
+        for place in places {
+            let properties = &mut it.found.places[place].properties;
+            let text = a.at(2).atoms().iter().find_map(|atom| spelled(atom, "*"));
             let Some((key, text)) = a.at(1).string().zip(text) else { continue };
             match properties.iter_mut().find(|(known, _)| *known == key) {
                 None => properties.push((key, text)),
@@ -96,8 +94,8 @@ pub const ALL: &[Primitive] = &[
         a.at(0)
     }),
     Primitive("gap", |it, a| {
-        let (message, reads) =
-            (a.at(0).atoms().iter().find_map(|atom| spelled(atom, "…")), it.sources(&a.at(1)));
+        let message = a.at(0).atoms().iter().find_map(|atom| spelled(atom, "…"));
+        let reads = it.sources(&a.at(1));
         let next = a.named(sym!("next")).and_then(|next| next.string());
         if let Some(message) = message.filter(|_| a.positional.len() < 2 || !reads.is_empty()) {
             let cause = a
@@ -155,11 +153,11 @@ pub const ALL: &[Primitive] = &[
     Primitive("mount", |it, a| {
         it.summaries.forbid();
         it.hold(a.all());
-        for (outer, inner) in identities(&a.at(0)).flat_map(|outer| {
-            identities(&a.at(1)).map(move |inner| (outer, inner)).collect::<Vec<_>>()
-        }) {
-            for prefix in routes::paths(&a.at(2)) {
-                it.routes.mount(outer, inner, prefix);
+        for outer in identities(&a.at(0)) {
+            for inner in identities(&a.at(1)) {
+                for prefix in routes::paths(&a.at(2)) {
+                    it.routes.mount(outer, inner, prefix);
+                }
             }
         }
         a.at(0)
@@ -239,10 +237,10 @@ fn define(it: &mut Machine, place: &Value, arguments: &Arguments, view: Option<S
             columns.push(name);
         }
     }
-    // Rows from somewhere unknown may have any column.
-    columns.extend(
-        arguments.at(1).objects().any(|rows| rows.cell(Key::Base).has_unknown()).then(|| sym!("*")),
-    );
+    // Rows from an unknown source may have any column.
+    if arguments.at(1).objects().any(|rows| rows.cell(Key::Base).has_unknown()) {
+        columns.push(sym!("*"));
+    }
     it.define(place, columns, &arguments.at(1).or(arguments.at(2)), view);
     Value::NULL
 }

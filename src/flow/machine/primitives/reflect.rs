@@ -1,4 +1,4 @@
-//! Primitives that look at classes, functions and types.
+//! Primitives for reflection on classes, functions and types.
 
 use std::rc::Rc;
 
@@ -62,11 +62,12 @@ pub const ALL: &[Primitive] = &[
         )
     }),
     Primitive("put", |it, a| {
-        let (objects, is_sure) = (a.at(0), a.at(0).objects().count() == 1);
-        for (object, name) in
-            objects.objects().flat_map(|object| a.at(1).string().map(|name| (object, name)))
-        {
-            it.store(object, Key::Name(name), a.at(2), is_sure);
+        let objects = a.at(0);
+        let is_sure = a.at(0).objects().count() == 1;
+        if let Some(name) = a.at(1).string() {
+            for object in objects.objects() {
+                it.store(object, Key::Name(name), a.at(2), is_sure);
+            }
         }
         a.at(2)
     }),
@@ -143,8 +144,8 @@ pub const ALL: &[Primitive] = &[
         }
     }),
     Primitive("attributes", |it, a| {
-        let (map, is_own_only) =
-            (it.new_object(it.libraries.dict.clone()), a.named(sym!("own")).is_some());
+        let map = it.new_object(it.libraries.dict.clone());
+        let is_own_only = a.named(sym!("own")).is_some();
         let classes: Vec<_> = class(it, &a)
             .iter()
             .flat_map(Class::lineage)
@@ -225,7 +226,7 @@ fn closure(value: &Value) -> Option<Rc<Closure>> {
     })
 }
 
-/// A type without its notes.
+/// A type without its `Annotated` metadata.
 fn bare(declared: &Value) -> Value {
     let one = |atom: &Atom| match atom {
         Atom::Applied(applied) if matches!(applied.form, Form::Noted) => {
@@ -243,7 +244,8 @@ fn get(it: &mut Machine, arguments: Arguments) -> Value {
         holder.atoms().iter().flat_map(|atom| names.strings().map(move |name| (atom, name)))
     {
         found.join(&match atom {
-            // A model asks what is declared, and is not told that anything may be.
+            // A model gets the default for an undeclared member, where other code gets an unknown
+            // value.
             Atom::Object(object) if it.is_in_model() && !default.is_nothing() => {
                 it.attribute(object, name).unwrap_or(default.clone())
             }
@@ -306,7 +308,8 @@ fn assign(it: &mut Machine, arguments: Arguments) -> Value {
 
 fn fields(it: &mut Machine, arguments: Arguments) -> Value {
     let Some(class) = class(it, &arguments) else { return it.list([]) };
-    let (at, mut all) = (it.at, Vec::new());
+    let at = it.at;
+    let mut all = Vec::new();
     for field in it.fields(&class).iter() {
         let Some(defined) = &field.owner.defined else { continue };
         let options: Obj = it.new_object(it.libraries.dict.clone());
@@ -332,7 +335,8 @@ fn parameters(it: &mut Machine, arguments: Arguments) -> Value {
     let Some(closure) = closure(&arguments.at(0)) else { return it.list([]) };
     let is_bound =
         !it.rules.has_traits && arguments.at(0).has(|atom| matches!(atom, Atom::Bound(_)));
-    let (at, mut all) = (it.at, Vec::new());
+    let at = it.at;
+    let mut all = Vec::new();
     for parameter in closure.function.parameters.iter().skip(usize::from(is_bound)) {
         let declared = parameter.declared.as_ref().map(|declared| it.declared(&closure, declared));
         let default = parameter.default.as_ref().map(|default| it.declared(&closure, default));

@@ -1,4 +1,5 @@
-//! Primitives for strings. A constant gives a constant, and a traced string a computed one.
+//! Primitives for strings. A constant gives a constant, and a tracked string gives a computed
+//! value.
 
 use heck::{
     ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToSnakeCase,
@@ -27,12 +28,14 @@ pub const ALL: &[Primitive] = &[
         if elements.iter().any(|(one, is_sure)| !is_sure && one.string().is_none()) {
             return it.derive(&a.at(1), Transform::Compute, Class::Verified).or(Value::UNKNOWN);
         }
-        let count = elements.len();
-        let pieces = elements
-            .into_iter()
-            .zip(1..)
-            .flat_map(|((one, _), nth)| [Some(one), (nth < count).then(|| a.at(0))]);
-        it.concatenate(&pieces.flatten().collect::<Vec<_>>())
+        let mut pieces = Vec::new();
+        for (element, _) in elements {
+            if !pieces.is_empty() {
+                pieces.push(a.at(0));
+            }
+            pieces.push(element);
+        }
+        it.concatenate(&pieces)
     }),
     Primitive("is_sql", |_, a| {
         let is_sql = |text: String| {
@@ -79,7 +82,8 @@ pub const ALL: &[Primitive] = &[
     Primitive("endswith", |_, a| tested(&a, |text, part| text.ends_with(part))),
     Primitive("replace", replace),
     Primitive("split", |it, a| {
-        let (separator, is_whole) = (a.at(1), a.at(2).is_nothing() && a.named.is_empty());
+        let separator = a.at(1);
+        let is_whole = a.at(2).is_nothing() && a.named.is_empty();
         let mut lists = Value::Nothing;
         for atom in a.at(0).atoms() {
             lists.join(&match (atom, separator.string()) {
@@ -113,13 +117,15 @@ pub const ALL: &[Primitive] = &[
     }),
 ];
 
-/// The argument, if there is one, must be a constant too.
+/// Applies `change` to each constant string, if the optional argument is constant too. Anything
+/// else becomes a computed value.
 fn changed(
     it: &mut Machine,
     arguments: &Arguments,
     change: impl Fn(&str, Option<&str>) -> Value,
 ) -> Value {
-    let (other, given) = (arguments.at(1).present(), arguments.at(1).string());
+    let other = arguments.at(1).present();
+    let given = arguments.at(1).string();
     let one = |atom: &Atom| match atom {
         Atom::Str(text, _) if other.is_nothing() || given.is_some() => {
             change(text, given.as_deref())
@@ -132,7 +138,7 @@ fn changed(
 }
 
 fn trimmed(it: &mut Machine, arguments: &Arguments, start: bool, end: bool) -> Value {
-    // Long text is likely SQL, which keeps its place and means the same.
+    // Long text is probably SQL. Trimming would not change its meaning, and would lose its span.
     let is_long = |atom: &Atom| {
         matches!(atom, Atom::Text(_)) || matches!(atom, Atom::Str(text, _) if text.contains('\n'))
     };
@@ -155,7 +161,8 @@ fn tested(arguments: &Arguments, test: impl Fn(&str, &str) -> bool) -> Value {
 }
 
 fn replace(it: &mut Machine, arguments: Arguments) -> Value {
-    let (old, new) = (arguments.at(1).string().filter(|old| !old.is_empty()), arguments.at(2));
+    let old = arguments.at(1).string().filter(|old| !old.is_empty());
+    let new = arguments.at(2);
     let mut made = Value::Nothing;
     for atom in arguments.at(0).atoms() {
         let Some((parts, old)) = parts_of(atom).zip(old) else {
@@ -174,7 +181,9 @@ fn replace(it: &mut Machine, arguments: Arguments) -> Value {
                     for (index, piece) in text.split(&*old).enumerate() {
                         let start =
                             at.start + (piece.as_ptr() as usize - text.as_ptr() as usize) as u32;
-                        pieces.extend((index > 0).then(|| new.clone()));
+                        if index > 0 {
+                            pieces.push(new.clone());
+                        }
                         pieces.push(
                             Atom::Str(
                                 crate::flow::Sym::new(piece),
@@ -191,7 +200,7 @@ fn replace(it: &mut Machine, arguments: Arguments) -> Value {
     made
 }
 
-/// Each style is named as it writes its own name.
+/// Converts to a case style, whose name is written in that style.
 fn recased(text: &str, style: &str) -> String {
     match style {
         "camelCase" => text.to_lower_camel_case(),
