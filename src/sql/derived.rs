@@ -12,7 +12,7 @@ pub struct Derived {
     pub write: Write,
     /// Gaps on the table.
     pub doubts: Vec<Doubt>,
-    /// What else the query says: the places that name columns, and the writes in its CTEs.
+    /// The query's other facts: column sites, and writes in its CTEs.
     pub facts: Vec<Fact>,
     failed: bool,
 }
@@ -56,29 +56,32 @@ impl Derived {
         }
     }
 
-    /// False if its query could not be read at all.
+    /// False if the query could not be parsed or bound.
     pub fn is_bound(&self) -> bool {
         !self.failed
     }
 
     pub fn into_facts(self) -> Vec<Fact> {
-        let doubts = self.doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt));
+        let pending_gaps = self
+            .doubts
+            .into_iter()
+            .map(|pending_gap| Fact::Doubt(Some(TableRef::New), pending_gap));
         let own = [Fact::Define(Box::new(self.table)), Fact::Write(TableRef::New, self.write)];
-        own.into_iter().chain(doubts).chain(self.facts).collect()
+        own.into_iter().chain(pending_gaps).chain(self.facts).collect()
     }
 
-    /// The same, for a query that stands at `range` of its own file.
+    /// Like `into_facts`, but marks `range` of the file as unread if the query failed.
     pub fn into_script_facts(self, range: Range<usize>) -> Vec<Fact> {
         let unread = self
             .doubts
             .first()
             .filter(|_| self.failed)
-            .map(|doubt| Fact::Unread(doubt.gap.at.file.clone(), range));
+            .map(|pending_gap| Fact::Unread(pending_gap.gap.at.file.clone(), range));
         self.into_facts().into_iter().chain(unread).collect()
     }
 }
 
-/// Lists a query's column, or completes the one that a column list has named already.
+/// Adds a query's column, or completes one that the column list has already named.
 fn take_derived(table: &mut Table, derived: Column) {
     let id = table.add(derived.clone());
     let column = table.column_mut(id);

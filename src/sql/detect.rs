@@ -1,4 +1,4 @@
-//! Tells the dialect of SQL files from the marks that they carry.
+//! Detects the dialect of SQL files from marks: keywords and syntax that only some dialects have.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -20,7 +20,7 @@ struct Signs {
     #[serde(default)]
     folders: Words,
     marks: Words,
-    /// One mark settles its own file, and says nothing of the others.
+    /// A single mark decides the dialect of its own file, and does not count for other files.
     #[serde(default)]
     decisive: bool,
 }
@@ -29,7 +29,7 @@ struct Table {
     dialects: Vec<Signs>,
     /// Each mark, with the dialects that list it.
     marks: FxHashMap<String, Vec<usize>>,
-    /// The first words of marks that have two.
+    /// The first word of each two-word mark.
     openers: FxHashSet<String>,
 }
 
@@ -75,7 +75,7 @@ impl Votes {
         votes
     }
 
-    /// The dialect of which one mark is proof.
+    /// The dialect with a decisive mark, if any.
     pub fn decided(&self) -> Option<&'static Dialect> {
         let (signs, _) = TABLE
             .dialects
@@ -107,10 +107,11 @@ impl Votes {
         Dialect::named(&TABLE.dialects[self.best()].name).expect("tests detect every dialect")
     }
 
-    /// The dialect of a part of the tree: `usual`, unless the part plainly says otherwise.
+    /// The dialect of a subtree: `usual`, unless the votes clearly favour another.
     pub fn winner_against(&self, usual: &'static Dialect) -> &'static Dialect {
         let index = TABLE.dialects.iter().position(|signs| signs.name == usual.name);
-        let (best, held) = (self.0[self.best()], index.map_or(0, |index| self.0[index]));
+        let best = self.0[self.best()];
+        let held = index.map_or(0, |index| self.0[index]);
         if best >= FOLDER_WEIGHT && best > 2 * held { self.winner() } else { usual }
     }
 }
@@ -120,7 +121,8 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
     let mut found = FxHashSet::default();
     let mut note =
         |mark: &str| found.extend(TABLE.marks.get_key_value(mark).map(|(k, _)| k.as_str()));
-    let (mut opener, mut is_in_options) = (None::<&String>, false);
+    let mut opener = None::<&String>;
+    let mut is_in_options = false;
     let mut last = Lexeme { kind: Kind::Symbol(b';'), start: 0, end: 0 };
     for lexeme in Lexer::new(sql, 0..sql.floor_char_boundary(SAMPLE_BYTES), &lexis) {
         let text = lexeme.text(sql);
@@ -128,7 +130,9 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
         match (last.kind, lexeme.kind) {
             (_, Kind::Word) => with_lower(text, |word| {
                 note(word);
-                opener.inspect(|first| note(&format!("{first}+{word}")));
+                if let Some(first) = opener {
+                    note(&format!("{first}+{word}"));
+                }
                 opener = TABLE.openers.get(word);
             }),
             (_, Kind::Quoted) if text.starts_with('`') => note("`"),
@@ -170,13 +174,14 @@ pub fn reshapes(sql: &str) -> bool {
 /// The last names, in lower case, of the tables that some SQL in any dialect seems to be about.
 #[derive(Default)]
 pub struct Outline {
-    /// With a list of columns or options.
+    /// The tables defined with a list of columns or options.
     pub defines: Vec<String>,
     pub uses: Vec<String>,
 }
 
 pub fn outline(sql: &str) -> Outline {
-    let (lexis, mut outline) = (Lexis::default(), Outline::default());
+    let lexis = Lexis::default();
+    let mut outline = Outline::default();
     let mut lexemes =
         Lexer::new(sql, 0..sql.floor_char_boundary(4 * SAMPLE_BYTES), &lexis).peekable();
     while let Some(word) = lexemes.next() {
@@ -197,7 +202,11 @@ pub fn outline(sql: &str) -> Outline {
             .peek()
             .is_some_and(|next| next.kind == Kind::Symbol(b'(') || next.is(sql, "with"));
         let defines = has_list && word.is_any(sql, &["table", "stream"]);
-        if defines { &mut outline.defines } else { &mut outline.uses }.extend(name);
+        if defines {
+            outline.defines.extend(name);
+        } else {
+            outline.uses.extend(name);
+        }
     }
     outline
 }

@@ -52,7 +52,7 @@ pub struct Dialect {
     pub use_names_schema: bool,
     /// Names a result column that has no name of its own; `{}` counts them from 0.
     pub unnamed: Option<String>,
-    /// Only such columns are counted, and not all.
+    /// The `{}` in `unnamed` counts only the unnamed columns.
     pub counts_only_unnamed: bool,
     /// Names the columns of VALUES; `{}` counts them from 1.
     pub values_column: Option<String>,
@@ -108,7 +108,7 @@ pub struct Dialect {
     function_prefix: Option<String>,
     /// In a join, a star and a name that both sides have give `alias_column`.
     pub joins_prefix_names: bool,
-    /// Present if its tables are other names for topics and the like.
+    /// Present if the dialect's tables stand for topics or other external places.
     pub streams: Option<Streams>,
     pub statements: Statements,
     pub scripting: Scripting,
@@ -127,7 +127,7 @@ pub struct Dialect {
     functions: Vec<FunctionGroup>,
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
-    /// Each with its letters, which rule out most names at once.
+    /// Each part of a secret's name with its letter mask, which rules out most names quickly.
     #[serde(skip)]
     secret_parts: Vec<(u32, String)>,
     pub table_functions: BTreeMap<String, TableFunction>,
@@ -170,8 +170,14 @@ pub struct Aliases {
 impl Default for Aliases {
     fn default() -> Self {
         use Sight::{Last, Never};
-        let (select, join, filter) = (Never, Never, Never);
-        Self { select, join, filter, group: Last, having: Last, order_expression: Last }
+        Self {
+            select: Never,
+            join: Never,
+            filter: Never,
+            group: Last,
+            having: Last,
+            order_expression: Last,
+        }
     }
 }
 
@@ -197,7 +203,7 @@ pub enum BareNames {
     Variable,
     #[default]
     Column,
-    /// The database refuses it, so there is no such column.
+    /// The database rejects the ambiguity, so in valid code the name is the variable.
     Refused,
     /// The column, since the statements of a block mark their variables with a colon.
     Marked,
@@ -238,7 +244,7 @@ pub struct Vocabulary {
     pub date_parts: Words,
     pub column_options: Words,
     pub idle_actions: Words,
-    /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that it needs.
+    /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that the dialect needs.
     pub rewrites: Words,
     pub hints: Words,
     /// What may follow a collection's name without being a member of its elements.
@@ -438,7 +444,7 @@ impl Dialect {
     }
 }
 
-/// A bit for each letter in it, in either case.
+/// A bit mask of the letters in the text, ignoring case.
 fn letters(text: &str) -> u32 {
     text.bytes().fold(0, |bits, byte| bits | 1 << (byte & 31))
 }

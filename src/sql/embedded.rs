@@ -1,5 +1,4 @@
-//! SQL that application code runs: its parameters, the text in it that is only known at run time,
-//! and the rows that it gives back.
+//! SQL that application code runs: its bind parameters, its dynamic text, and its result rows.
 
 use std::ops::Range;
 
@@ -15,11 +14,11 @@ use crate::ledger::Gap;
 pub enum Parameter {
     Position(usize),
     Name(String),
-    /// Text that the code puts in, by the number of each hole.
+    /// Text that the code interpolates, as the numbers of its placeholders.
     Holes(Vec<usize>),
 }
 
-/// Stands in the text for the hole of this number.
+/// The text of the dynamic placeholder with this number.
 pub fn hole(number: usize) -> String {
     format!("{HOLE}{number}}}")
 }
@@ -28,19 +27,21 @@ fn holes_in(text: &str) -> Vec<usize> {
     text.split(HOLE).skip(1).filter_map(|rest| rest.split('}').next()?.parse().ok()).collect()
 }
 
-/// The text with a `?` for each parameter, whatever the driver's style, and with nothing moved.
+/// Replaces each parameter, in any driver's style, with `?`. All offsets are preserved.
 pub fn prepare(
     sql: &str,
     dialect: &Dialect,
     is_named: impl Fn(&str) -> bool,
 ) -> (String, Vec<(usize, Parameter)>) {
     let lexemes: Vec<_> = Lexer::new(sql, 0..sql.len(), &dialect.lexis).collect();
-    let (mut found, mut marks, mut blanks) =
-        (Vec::<(Range<usize>, Parameter)>::new(), Vec::new(), Vec::new());
+    let mut found = Vec::<(Range<usize>, Parameter)>::new();
+    let mut marks = Vec::new();
+    let mut blanks = Vec::new();
     let mut count = 0;
     for (index, lexeme) in lexemes.iter().enumerate() {
         let (start, text) = (lexeme.start as usize, lexeme.text(sql));
-        let (rest, before) = (&sql[start..], sql[..start].chars().next_back());
+        let rest = &sql[start..];
+        let before = sql[..start].chars().next_back();
         let length = |from: usize| {
             from + rest[from..]
                 .find(|c: char| !c.is_alphanumeric() && c != '_')
@@ -118,7 +119,7 @@ pub fn prepare(
 
 enum Hole {
     Value,
-    /// It qualifies a name that is written out.
+    /// The placeholder qualifies a name that is written out.
     Schema,
     Name,
 }
@@ -151,9 +152,11 @@ pub fn parameter_name(offset: usize) -> String {
     super::variables::placeholder("?", offset as u32)
 }
 
-/// What a statement gives back, and what else it says. `dynamic` is the gap of text with holes.
+/// Returns a statement's result and its facts. `dynamic` is the gap to report if the text has
+/// placeholders.
 pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output, Vec<Fact>) {
-    let (range, start) = (statement.range.clone(), statement.range.start);
+    let range = statement.range.clone();
+    let start = statement.range.start;
     let returning = |snippet| {
         parse::statement(&cx.code, snippet).and_then(|tree| bind::returning(cx, &tree, start)).ok()
     };

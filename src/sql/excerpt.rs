@@ -43,7 +43,7 @@ pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Tex
     of_lexemes(&sql, &lexemes, dialect, literals)
 }
 
-/// A digit inside a name, as in `amount_2`, starts none.
+/// A digit inside a name, as in `amount_2`, does not start a literal.
 fn may_hold_literal(sql: &[u8]) -> bool {
     let starts_number = |pair: &[u8]| {
         pair[1].is_ascii_digit() && !pair[0].is_ascii_alphanumeric() && pair[0] != b'_'

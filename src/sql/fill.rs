@@ -17,10 +17,12 @@ pub fn fillings(
             .rfind(|(key, _)| fits(key) && !dialect.is_credential(key))
             .map(|(_, value)| value.clone())
     };
-    let (mut found, mut last) = (Vec::new(), "");
-    for lexeme in
-        super::lex::Lexer::new(sql, 0..sql.len(), &dialect.lexis).take_while(|_| !vars.is_empty())
-    {
+    if vars.is_empty() {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    let mut last = "";
+    for lexeme in super::lex::Lexer::new(sql, 0..sql.len(), &dialect.lexis) {
         let (text, start) = (lexeme.text(sql), lexeme.start as usize);
         let is_assigned = ["declare", "set"].iter().any(|word| last.eq_ignore_ascii_case(word));
         let after_colon = last == ":"

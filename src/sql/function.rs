@@ -24,7 +24,7 @@ pub struct Function {
     pub whole: bool,
     /// Part of the value is thrown away.
     pub lossy: bool,
-    /// It draws on chance or on the clock.
+    /// The result is random or depends on the clock.
     pub volatile: bool,
 }
 
@@ -56,7 +56,7 @@ pub enum TextRule {
     /// Fills the `%s` slots of its first argument.
     Format,
     Replace,
-    /// Gives its argument back, as far as SQL's meaning goes.
+    /// Returns its argument with the same meaning as SQL.
     Same,
     /// Quotes its argument as a name.
     Name,
@@ -81,7 +81,7 @@ pub enum Form {
     Pairs,
     /// Takes the member at a JSONPath out of its first argument: `json_value(a, '$.b')`.
     Path,
-    /// The same, with a key in each further argument: `json_extract_path(a, 'b', 'c')`.
+    /// Like `Path`, with one key in each further argument: `json_extract_path(a, 'b', 'c')`.
     Keys,
     /// Stands for each column that its argument picks.
     Picked,
@@ -121,7 +121,7 @@ pub enum Null {
     Strict,
     /// When all values are.
     All,
-    /// Not unless some value is.
+    /// Never null if no argument is null, and otherwise unknown.
     Sure,
     /// When there are no rows, or only nulls.
     Empty,
@@ -131,14 +131,14 @@ pub enum Null {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TableFunction {
-    /// Its columns in order, where the function fixes them.
+    /// The columns in order, if they are fixed.
     pub columns: Option<String>,
-    /// Those that owe nothing to the arguments.
+    /// The columns that do not depend on the arguments.
     pub made: String,
-    /// The one that holds each element of its argument.
+    /// The column that holds each element of the argument.
     pub elements: Option<String>,
     /// Each column is the member of its argument that has its name.
     pub by_key: bool,
-    /// Its alias is also a name for its only column.
+    /// The table alias also names the function's only column.
     pub takes_alias: bool,
 }

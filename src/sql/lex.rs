@@ -37,7 +37,8 @@ pub struct Lexis {
     /// Punctuation that may start a name, and that may go on with one.
     pub word_starts: String,
     pub word_parts: String,
-    /// Alone on a line, it ends a statement, and nothing else ends a routine.
+    /// A word, such as `GO`, that ends a statement when alone on a line. Nothing else then ends a
+    /// routine.
     pub batch_separator: Option<String>,
     /// A statement that starts with BEGIN or DECLARE is a routine.
     pub anonymous_blocks: bool,
@@ -184,7 +185,8 @@ impl<'a> Lexer<'a> {
         if !self.lexis.nested_comments {
             return self.after(from, b"*/");
         }
-        let (mut at, mut depth) = (from, 1);
+        let mut at = from;
+        let mut depth = 1;
         while depth > 0 {
             at += memchr2(b'*', b'/', &self.bytes[at..])?;
             (at, depth) = match (self.byte(at), self.byte(at + 1)) {
@@ -365,7 +367,8 @@ impl<'a> Lexer<'a> {
 }
 
 const IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+    let mut table = [false; 256];
+    let mut byte = 0u8;
     while byte < 128 {
         table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
         byte += 1;

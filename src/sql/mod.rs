@@ -53,7 +53,7 @@ pub trait Locator {
         None
     }
 
-    /// How sure it is that the text is there at all.
+    /// The confidence that the text at this offset is part of the SQL that runs.
     fn class(&self, _offset: usize) -> Class {
         Class::Verified
     }
@@ -64,7 +64,7 @@ pub trait Script: Send + Sync {
     fn code(&self) -> Code<'_>;
 }
 
-/// Some SQL, and how to read and cite it.
+/// SQL text, with its dialect and its mapping to source positions.
 #[derive(Clone, Copy)]
 pub struct Code<'a> {
     pub sql: &'a str,
@@ -78,7 +78,7 @@ impl<'a> Code<'a> {
     }
 }
 
-/// Code, and the tables that its names may mean.
+/// SQL, and everything that its names may resolve to.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub code: Code<'a>,

@@ -1,4 +1,4 @@
-//! Hands a stretch of SQL to sqlparser, within limits, and words its refusals safely.
+//! Parses a range of SQL with sqlparser, within limits, and reports errors without quoting values.
 
 use std::ops::Range;
 
@@ -29,7 +29,8 @@ pub fn expression(code: &Code, range: Range<usize>) -> Result<ast::Expr, Problem
 pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem> {
     let mut lexemes = Vec::with_capacity((range.len() / 4).min(limits::STATEMENT_TOKENS));
     // sqlparser reports deep CASE and NOT as errors of syntax, so depth is counted here.
-    let (mut depth, mut negations) = (0usize, 0);
+    let mut depth = 0usize;
+    let mut negations = 0;
     for lexeme in code.lex(range.clone()) {
         match lexeme.kind {
             Kind::Symbol(b'(' | b'[' | b'{') => depth += 1,
@@ -61,7 +62,9 @@ fn parse<T>(
     snippet: &Snippet,
     read: impl Fn(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T, Problem> {
-    let (range, mut lexemes, mut tokens) = (snippet.range(), Vec::new(), Vec::new());
+    let range = snippet.range();
+    let mut lexemes = Vec::new();
+    let mut tokens = Vec::new();
     for bit in &snippet.bits {
         match bit {
             Bit::Source(range) => {
@@ -82,7 +85,8 @@ fn parse<T>(
     let mut tokens = rewrite::rewrite(tokens, code.dialect);
     let has_lambda =
         code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
-    let (mut furthest, mut refusing) = (range.start, Vec::new());
+    let mut furthest = range.start;
+    let mut refusing = Vec::new();
     for name in &code.dialect.parsers {
         let grammar = grammar(name);
         // Such a parser would take a lambda's parameter for a column.
@@ -100,7 +104,8 @@ fn parse<T>(
         }
         tokens = parser.into_tokens();
     }
-    // Only with lines does a parser say where it stopped.
+    // sqlparser reports an error's position only if tokens have line numbers, so parse again with
+    // them.
     for token in tokens.iter_mut() {
         token.span.start.line = token.span.start.column;
     }

@@ -8,7 +8,7 @@ use super::{Code, Dialect, Locator, parse, split};
 use crate::catalog::Name;
 use crate::ledger;
 
-/// What the grammar wants at a placeholder.
+/// What the grammar expects at a placeholder.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Position {
     Value,
@@ -16,15 +16,15 @@ pub enum Position {
     Query,
     /// The start of a WITH whose other CTEs follow.
     With,
-    /// What comes before it is whole, so it is some further clause.
+    /// The SQL before the placeholder is complete, so it stands for an optional clause.
     Nothing,
-    /// The same at the end of a select list, which it may add to.
+    /// The end of a select list, where the placeholder may add columns.
     MoreColumns,
     /// A database or a schema.
     Qualifier,
     /// An alias, a type, or a part of any name.
     Name,
-    /// It stands in a string or a comment.
+    /// Inside a string or a comment.
     Text,
 }
 
@@ -162,7 +162,8 @@ pub fn moves_data(sql: &str, dialect: &Dialect) -> bool {
     split(sql, dialect).into_iter().any(|piece| {
         let words: Vec<_> = Lexer::new(sql, piece.range, &dialect.lexis).collect();
         let has = |within: &[Lexeme], any: &[&str]| within.iter().any(|word| word.is_any(sql, any));
-        let (first, start) = (&words[..words.len().min(1)], &words[..words.len().min(6)]);
+        let first = &words[..words.len().min(1)];
+        let start = &words[..words.len().min(6)];
         let writes = has(first, &["insert", "merge", "update"])
             || (has(first, &["create"]) && has(start, &["table", "view"]));
         writes && has(&words, &["from", "using"])

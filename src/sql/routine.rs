@@ -12,15 +12,15 @@ pub struct Routine {
     pub name: TableName,
     pub kind: RoutineKind,
     pub at: Position,
-    /// Only its own file can call it.
+    /// The routine can only be called from its own file.
     pub is_temporary: bool,
     pub parameters: Vec<Parameter>,
     pub yields: Yields,
     /// `None` unless it is written in SQL.
     pub body: Option<Arc<Program>>,
-    /// The variables of its package, its block or its session that it names.
+    /// The package, block or session variables that the routine uses.
     pub outer: Vec<Name>,
-    /// The tables that its text names.
+    /// The tables named in the routine's text.
     pub tables: Vec<TableName>,
 }
 
@@ -41,7 +41,7 @@ pub struct Trigger {
     /// In capitals, as `TG_OP` gives them.
     pub events: Vec<String>,
     pub is_before: bool,
-    /// It takes the place of the statement that fires it.
+    /// The trigger runs instead of the statement that fires it.
     pub is_instead: bool,
     pub rows: Vec<Name>,
     pub tables: Vec<Name>,
@@ -58,11 +58,11 @@ pub struct Parameter {
     pub data_type: Option<Type>,
     pub is_in: bool,
     pub is_out: bool,
-    /// It takes all further arguments.
+    /// The parameter takes all remaining arguments.
     pub is_variadic: bool,
 }
 
-/// What a routine says that it returns.
+/// A routine's declared return type.
 #[derive(Default)]
 pub struct Yields {
     pub is_table: bool,
@@ -151,7 +151,7 @@ impl Routine {
     }
 }
 
-/// Whether two names are alike as far as both go.
+/// Whether two qualified names match, comparing from the last part as far as the shorter one goes.
 fn agree(a: &TableName, b: &TableName) -> bool {
     a.parts().iter().rev().zip(b.parts().iter().rev()).all(|(a, b)| a.resembles(b))
 }
@@ -159,27 +159,27 @@ fn agree(a: &TableName, b: &TableName) -> bool {
 /// A routine, in the session that defines it.
 pub struct Known {
     pub routine: Arc<Routine>,
-    /// With a script of its own, for its temporary tables.
+    /// Has a script id of its own, which scopes the routine's temporary tables.
     pub namespace: Arc<Namespace>,
-    /// A later statement drops it, or defines it anew.
+    /// A later statement drops or redefines the routine.
     pub is_replaced: bool,
-    /// A trigger's table, where a history has said which one it was.
+    /// A trigger's table, if a migration history has resolved it.
     pub table: OnceLock<Option<TableId>>,
 }
 
 impl Known {
-    /// What the catalog calls its parameters.
+    /// The name of the catalog table that holds the routine's parameters.
     pub fn key(&self) -> TableName {
         Name::new(format!("routine {}", self.namespace.script.0)).into()
     }
 }
 
-/// A routine that a call may mean, as far as it has been followed.
+/// A routine that a call may resolve to, with its summary if there is one yet.
 pub struct Callee<'a> {
     pub known: &'a Arc<Known>,
     pub parameters: TableRef,
     pub returns: Option<&'a Returns>,
-    /// A built-in function has its name, and the types of the arguments decide between the two.
+    /// A built-in function has the same name, and the argument types decide between the two.
     pub has_rival: bool,
 }
 
@@ -187,11 +187,12 @@ pub struct Callee<'a> {
 pub struct Routines {
     /// By the last part of their names, in the order of their definitions.
     named: FxHashMap<u32, Vec<Arc<Known>>>,
-    /// The temporary tables that any of them, or any script, makes.
+    /// The temporary tables that any routine or script creates.
     temporary: FxHashSet<Name>,
-    /// Those that some code calls, by the last part of their names.
+    /// The routines that some code calls, by the last part of their names.
     called: FxHashSet<u32>,
-    /// Those that share temporary tables with their callers, likewise.
+    /// The routines that share temporary tables with their callers, by the last part of their
+    /// names.
     sharing: FxHashSet<u32>,
 }
 
@@ -236,7 +237,7 @@ impl Routines {
         self.named.is_empty()
     }
 
-    /// The temporary tables that it uses and does not make.
+    /// The temporary tables that the routine uses but does not create.
     pub fn borrowed<'r>(&'r self, routine: &'r Routine) -> impl Iterator<Item = &'r TableName> {
         routine.tables.iter().filter(|table| {
             let is_own =
@@ -265,7 +266,8 @@ impl Routines {
         count: usize,
     ) -> Vec<Callee<'a>> {
         let rank = |known: &Known| {
-            let (routine, is_near) = (&known.routine, known.namespace.file == namespace.file);
+            let routine = &known.routine;
+            let is_near = known.namespace.file == namespace.file;
             let takes = routine.positional().count();
             let fits = known.namespace.system == namespace.system
                 && agree(&routine.name, name)

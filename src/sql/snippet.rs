@@ -1,11 +1,11 @@
-//! A statement that is put together from parts of the source and words of ours, so that sqlparser
-//! can read what it has no syntax for. Every name keeps its position.
+//! A statement assembled from source ranges and synthesized words, so that sqlparser can read
+//! syntax which it lacks. Every name keeps its position.
 
 use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Snippet {
-    /// Where our own words are cited.
+    /// The offset cited for the synthesized words.
     pub start: usize,
     pub bits: Vec<Bit>,
 }
@@ -41,7 +41,7 @@ impl Snippet {
         self
     }
 
-    /// All of the source that it touches.
+    /// The source range that covers all the fragments.
     pub fn range(&self) -> Range<usize> {
         self.bits.iter().fold(self.start..self.start, |all, bit| match bit {
             Bit::Source(range) => all.start.min(range.start)..all.end.max(range.end),

@@ -1,4 +1,4 @@
-//! Finds where each statement starts and ends, so that a bad one costs only itself.
+//! Finds where each statement starts and ends, so that a bad one does not affect the others.
 
 use std::ops::Range;
 
@@ -10,9 +10,10 @@ use super::lex::{Kind, Lexeme, Lexer};
 /// One statement, without its terminator.
 pub struct Piece {
     pub range: Range<usize>,
-    /// No terminator parts it from the piece before, as within `CREATE SCHEMA s CREATE TABLE …`.
+    /// No terminator separates the statement from the previous one, as in `CREATE SCHEMA s CREATE
+    /// TABLE …`.
     pub joined: bool,
-    /// A batch separator stands before it, which ends whatever was open.
+    /// A batch separator precedes the statement, which closes any open block.
     pub starts_batch: bool,
 }
 
@@ -30,7 +31,8 @@ const CONTINUERS: &[&str] = &[
     "on", "for", "do", "key", "then", "of", "or", "before", "after", "as", "instead", "also",
     "show", "grant", "revoke", "deny", "explain", "analyze",
 ];
-/// Statements that a line which starts with a statement's keyword cannot belong to.
+/// Statements that end, even without a terminator, at a line that starts with a statement's
+/// keyword.
 const INTERRUPTIBLE: &[&str] = &[
     "create", "alter", "drop", "insert", "update", "delete", "select", "set", "use", "print",
     "truncate", "commit", "comment",
@@ -57,34 +59,33 @@ struct Open {
     last: Lexeme,
     count: usize,
     brackets: u32,
-    /// Whether it holds statements of its own. `None` until its kind is known.
+    /// Whether the statement contains other statements. `None` until its kind is known.
     routine: Option<bool>,
     blocks: u32,
-    /// It has had a DECLARE, and not yet its BEGIN.
+    /// A DECLARE has been read, and its BEGIN has not.
     is_declaring: bool,
-    /// Its statements stand in brackets.
+    /// A CREATE RULE, whose statements are in brackets.
     is_rule: bool,
     from_stdin: bool,
 }
 
 impl<'a> Splitter<'a> {
-    fn new(sql: &'a str, dialect: &'a Dialect, wary: bool) -> Self {
+    fn new(sql: &'a str, dialect: &'a Dialect, is_recovering: bool) -> Self {
         let lexer = Lexer::new(sql, 0..sql.len(), &dialect.lexis);
-        let (pieces, open) = (Vec::new(), None);
         Self {
             sql,
             dialect,
             lexer,
-            wary,
+            wary: is_recovering,
             delimiter: None,
-            pieces,
-            open,
+            pieces: Vec::new(),
+            open: None,
             joined: false,
             starts_batch: false,
         }
     }
 
-    /// False if it met a quote that is not closed, and was not wary.
+    /// Returns false at an unclosed quote, unless already recovering.
     fn run(&mut self) -> bool {
         let mut recoveries = 0;
         while let Some(mut lexeme) = self.lexer.next() {
@@ -108,7 +109,7 @@ impl<'a> Splitter<'a> {
         true
     }
 
-    /// Where the statement seems to end that a stray quote would run on from.
+    /// The likely end of the statement, if this lexeme is an unbalanced quote that runs past it.
     fn runaway_end(&self, lexeme: Lexeme) -> Option<usize> {
         let text = lexeme.text(self.sql);
         if !matches!(lexeme.kind, Kind::Unclosed | Kind::String | Kind::Quoted)
@@ -168,7 +169,8 @@ impl<'a> Splitter<'a> {
 
     /// Steps over a line that is meant for the command-line client.
     fn skip_command(&mut self, lexeme: Lexeme) -> bool {
-        let (lexis, between) = (&self.dialect.lexis, self.open.is_none());
+        let lexis = &self.dialect.lexis;
+        let between = self.open.is_none();
         let is_command = match lexeme.kind {
             Kind::Symbol(b'\\') => lexis.backslash_commands || between,
             Kind::Symbol(b'.') => between && lexis.dot_commands,
@@ -189,7 +191,7 @@ impl<'a> Splitter<'a> {
         let line = self.rest_of_line(lexeme).to_ascii_lowercase();
         self.lexer.at = self.lexer.line_end(self.lexer.at);
         if lexeme.kind == Kind::Symbol(b'\\') {
-            // `\g` and its kin send the statement, and `\copy` is one.
+            // `\g` and its variants send the statement, and `\copy` is a statement itself.
             if line.starts_with('g') || line.starts_with("copy") {
                 self.close(false);
             }
@@ -306,10 +308,12 @@ impl<'a> Splitter<'a> {
         if self.dialect.scripting.bare_statements {
             return false;
         }
-        let is_statement = match () {
-            _ if word.is_any(sql, &["alter", "drop", "rename"]) => names_object,
-            _ if word.is(sql, "delete") => next.is(sql, "from"),
-            _ => !open.first.is(sql, "alter") || next.is(sql, "into"),
+        let is_statement = if word.is_any(sql, &["alter", "drop", "rename"]) {
+            names_object
+        } else if word.is(sql, "delete") {
+            next.is(sql, "from")
+        } else {
+            !open.first.is(sql, "alter") || next.is(sql, "into")
         };
         is_statement && self.starts_line(word) && open.first.is_any(sql, INTERRUPTIBLE)
     }

@@ -1,4 +1,4 @@
-//! What the options of a stream job's table say that it is another name for.
+//! Resolves the options of a stream job's table to the topics, files or tables behind it.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::ledger::{Class, Gap, GapCode, Kind, Position, Text};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Streams {
-    /// The system that its names are read in.
+    /// The system in which the dialect's table names are resolved.
     pub system: Text,
     /// The options that name a connector. With none, every table is of the first kind of place.
     connector: Vec<String>,
@@ -47,7 +47,7 @@ struct Place {
     #[serde(default)]
     connectors: Words,
     kind: Kind,
-    /// Without any of these options it has the table's own name, if `is_own_name`.
+    /// The options that name the place. Without any, it has the table's name if `is_own_name`.
     #[serde(default)]
     name: Vec<String>,
     #[serde(default)]
@@ -58,7 +58,7 @@ struct Place {
     url: Vec<String>,
 }
 
-/// What a table's options come to.
+/// The places that a table's options resolve to.
 pub struct Placed {
     pub places: Vec<Backing>,
     pub gap: Option<Gap>,
@@ -93,7 +93,7 @@ impl Streams {
         }
         let own = options.text(&[&key.prefix]).and_then(|prefix| name.strip_prefix(prefix));
         Some(match options.text(&key.alone[..1]) {
-            Some(said) if said.eq_ignore_ascii_case(&key.alone[1]) => {
+            Some(value) if value.eq_ignore_ascii_case(&key.alone[1]) => {
                 Part::At(vec![Name::new("key"), Name::new(own.unwrap_or(name))])
             }
             _ => Part::Both,
@@ -135,7 +135,9 @@ impl Streams {
             BTreeMap::from_iter(self.properties.iter().filter_map(|(key, name)| {
                 Some((name.clone(), options.get(&[key])?.value.clone()))
             }));
-        properties.extend(pattern.map(|_| ("pattern".into(), names.as_str().into())));
+        if pattern.is_some() {
+            properties.insert("pattern".into(), names.as_str().into());
+        }
         let format = options.text(&self.format).map(str::to_ascii_lowercase);
         let within =
             format.and_then(|format| self.envelopes.get(&format)).map(|name| Name::new(&**name));
@@ -150,7 +152,9 @@ impl Streams {
                 kind => (Address::shared(kind, &name), None),
             };
             let class = if is_open { Class::Inferred } else { Class::Verified };
-            let (kind, within, properties) = (place.kind, within.clone(), properties.clone());
+            let kind = place.kind;
+            let within = within.clone();
+            let properties = properties.clone();
             Backing { address, kind, class, within, database, properties }
         };
         let each = names.split(|c| c == ';' && place.kind == Kind::Topic).map(str::trim);

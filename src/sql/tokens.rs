@@ -1,6 +1,6 @@
-//! Lexemes into sqlparser's tokens. A token's `column` holds its byte offset plus one, so that each
-//! name in the tree says exactly where it stood. Its `line` is 0: sqlparser words an error for each
-//! guess that it drops, and then leaves the place out.
+//! Converts lexemes into sqlparser's tokens. A token's `column` holds its byte offset plus one, so
+//! that each name in the tree has an exact position. Its `line` is 0, which stops sqlparser from
+//! formatting a location into the error of each alternative that it tries and discards.
 
 use std::sync::LazyLock;
 
@@ -58,7 +58,7 @@ pub fn push(tokens: &mut Vec<TokenWithSpan>, sql: &str, lexemes: &[Lexeme], dial
 
 /// As `Token::make_word`, whose search for the keyword takes five times as long.
 fn word(text: &str) -> Token {
-    /// The same in any letter case.
+    /// A case-insensitive hash.
     fn key(text: &str) -> u64 {
         text.bytes()
             .fold(0, |key: u64, byte| key.wrapping_mul(131).wrapping_add(u64::from(byte | 0x20)))
@@ -122,7 +122,7 @@ fn ends_value(token: &Token) -> bool {
     }
 }
 
-/// `?`, `%s`, `%(name)s` and psql's `:'name'`, where a value is due.
+/// `?`, `%s`, `%(name)s` and psql's `:'name'`, where a value is expected.
 fn parameter(sql: &str, rest: &[Lexeme]) -> Option<(Token, usize)> {
     let kinds: Vec<_> = match rest[0].kind {
         Kind::Symbol(b'?' | b'%' | b':') => {

@@ -1,4 +1,4 @@
-//! The names that procedural code has given a meaning, at one point of its run.
+//! The variables of procedural code, at one point of its execution.
 
 use std::sync::Arc;
 
@@ -23,10 +23,10 @@ pub struct Variables {
 #[derive(Clone, Default)]
 pub struct Variable {
     pub value: Arc<Value>,
-    /// The strings that it may hold, where it is built from constants.
+    /// The strings that the variable may hold, if it is built from constants.
     pub texts: Texts,
     pub truth: Option<bool>,
-    /// An outer block has a variable of its name.
+    /// The variable shadows one in an outer block.
     pub hides: bool,
     /// A record's declared fields, which name whatever row it is given.
     pub fields: Option<Arc<[Name]>>,
@@ -34,7 +34,7 @@ pub struct Variable {
 
 pub struct TriggerRows {
     pub table: TableRef,
-    /// What it assigns to the new row is stored.
+    /// A BEFORE trigger, whose assignments to the new row are stored.
     pub is_before: bool,
     /// `new` and `old`.
     pub rows: Vec<Name>,
@@ -47,7 +47,7 @@ pub fn key(name: &str) -> String {
     name.trim_start_matches(':').to_ascii_lowercase()
 }
 
-/// Each `?` is a variable of its own, by where it stands.
+/// Each `?` is a separate variable, identified by its offset.
 pub fn placeholder(name: &str, offset: u32) -> String {
     if name == "?" { format!("?{offset}") } else { name.into() }
 }
@@ -70,7 +70,7 @@ impl Variables {
         rows.any(|row| **row.text() == key(name))
     }
 
-    /// Makes each variable what it is on either of two paths. True if one gains a source.
+    /// Merges in the variables of another path. Returns true if any variable gains a source.
     pub fn join(&mut self, other: &Self) -> bool {
         let mut has_grown = false;
         for (name, theirs) in &other.named {

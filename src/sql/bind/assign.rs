@@ -1,4 +1,4 @@
-//! The values that a query gives to variables.
+//! Binds a query whose result is assigned to variables.
 
 use sqlparser::ast::Query;
 
@@ -9,12 +9,12 @@ use crate::catalog::{Doubt, Fact, Flow, Name, Value};
 use crate::ledger::Class;
 use crate::sql::{Context, Problem};
 
-/// How a query's columns are shared out.
+/// How a query's columns are distributed among the assignment's targets.
 #[derive(Clone, Copy)]
 pub struct Layout<'a> {
-    /// How many values are wanted. One takes the whole row, unless that has only one column.
+    /// The number of targets. A single target takes the whole row, unless the row has one column.
     pub count: usize,
-    /// It does so even then.
+    /// A single target takes the whole row even if the row has one column.
     pub as_row: bool,
     /// Other names for the row's members.
     pub names: &'a [Name],
@@ -24,7 +24,7 @@ impl Layout<'_> {
     pub const ONE: Self = Self { count: 1, as_row: false, names: &[] };
 }
 
-/// One value for each that is wanted, and what else the query says.
+/// Returns one value for each target, and the query's other facts.
 pub fn values(
     cx: Context,
     query: &Query,
@@ -38,28 +38,30 @@ pub fn values(
     let Bound { output, mut facts } = binder.finish(Some(relation))?;
     let value = |(column, (_, digest)): (&crate::catalog::Column, &(_, u64))| {
         let is_own = |flow: &&Flow| flow.to.as_ref().is_none_or(|to| *to == column.name);
-        let concerns = |doubt: &&Doubt| {
-            doubt.gap.affects.is_empty() || doubt.gap.affects.contains(column.name.text())
+        let concerns = |pending_gap: &&Doubt| {
+            pending_gap.gap.affects.is_empty()
+                || pending_gap.gap.affects.contains(column.name.text())
         };
-        let mut doubts: Vec<_> = output.doubts.iter().filter(concerns).cloned().collect();
-        for doubt in doubts.iter_mut() {
-            doubt.gap.affects.clear();
+        let mut pending_gaps: Vec<_> = output.doubts.iter().filter(concerns).cloned().collect();
+        for pending_gap in pending_gaps.iter_mut() {
+            pending_gap.gap.affects.clear();
         }
         let rows = output.write.logic.last().map_or(0, |(_, rows)| *rows);
         Value {
             flows: output.write.flows.iter().filter(is_own).cloned().collect(),
-            doubts,
+            doubts: pending_gaps,
             data_type: column.data_type.clone(),
             digest: digest.wrapping_add(rows),
         }
     };
     let values: Vec<_> = output.columns.iter().zip(&output.write.logic).map(value).collect();
-    // These hold even if the value is never used.
-    let doubts = values.iter().flat_map(|value| &value.doubts);
-    let lasting = doubts.filter(|doubt| {
-        doubt.gap.code.hides_logic() || doubt.gap.code == crate::ledger::GapCode::Unresolved
+    // These gaps are reported even if the value is never used.
+    let pending_gaps = values.iter().flat_map(|value| &value.doubts);
+    let always_reported = pending_gaps.filter(|pending_gap| {
+        pending_gap.gap.code.hides_logic()
+            || pending_gap.gap.code == crate::ledger::GapCode::Unresolved
     });
-    facts.extend(lasting.map(|doubt| Fact::Doubt(None, doubt.clone())));
+    facts.extend(always_reported.map(|pending_gap| Fact::Doubt(None, pending_gap.clone())));
     Ok((values, facts))
 }
 
@@ -85,9 +87,8 @@ impl Binder<'_> {
             };
             (0..layout.count).map(nth).collect()
         };
-        let column = |(index, (node, traits))| {
-            Column::new(Name::new(format!("{index}")), node, traits).into()
-        };
+        let column =
+            |(index, (node, info))| Column::new(Name::new(format!("{index}")), node, info).into();
         Relation { slots: values.into_iter().enumerate().map(column).collect(), rows }
     }
 }

@@ -18,10 +18,10 @@ use crate::sql::function::{Form, Function, Null, Returns};
 use crate::sql::placeholder::holds_placeholder;
 use crate::sql::routine::{Routine, RoutineKind};
 
-/// What is taken of a method: it uses its value and its arguments.
+/// A method that the grammar lacks is assumed to use its receiver and its arguments.
 static METHOD: Function = Function::UNKNOWN;
 
-/// In lower case, with its qualifiers.
+/// The function's qualified name, in lower case.
 pub fn function_name(name: &ObjectName) -> String {
     let mut parts =
         name.0.iter().filter_map(|part| part.as_ident()).map(|ident| ident.value.as_str());
@@ -59,33 +59,34 @@ impl<'a> Binder<'a> {
         &mut self,
         call: &'a ast::Function,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        self.call_as(call, &call.name, scope, way, out)
+        self.call_as(call, &call.name, scope, derivation, out)
     }
 
-    /// `written` is its whole name, of which the parser may have kept only the end.
+    /// `written` is the function's full name. The parser may have kept only its last part in
+    /// `call`.
     pub fn call_as(
         &mut self,
         call: &'a ast::Function,
         written: &ObjectName,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let name = function_name(written);
         if holds_placeholder(&name) && !self.guessing {
             self.guessing = true;
-            let traits = self.call_as(call, written, scope, way, out);
+            let info = self.call_as(call, written, scope, derivation, out);
             self.guessing = false;
-            return traits;
+            return info;
         }
-        // PL/SQL takes an element out of a collection as if it called it.
+        // PL/SQL indexes a collection with the syntax of a call.
         if self.dialect.lexis.anonymous_blocks
             && let Some(collection) = self.variable(&name)
         {
-            out.push(Input::new(collection.node, way).at(self.name_at(written)));
+            out.push(Input::new(collection.node, derivation).at(self.name_at(written)));
             return collection.traits.clone();
         }
         let mut known = self.dialect.function(&name);
@@ -94,12 +95,14 @@ impl<'a> Binder<'a> {
             && let Some(invoked) = self.invoke(&callees, arguments(call), scope)
         {
             let at = self.name_at(&call.name);
-            out.push(Input::new(invoked.node, way).at(at));
-            out.push(Input::new(invoked.rows.node, way.through(Transform::Condition)).at(at));
+            out.push(Input::new(invoked.node, derivation).at(at));
+            out.push(
+                Input::new(invoked.rows.node, derivation.through(Transform::Condition)).at(at),
+            );
             return invoked.traits;
         }
         let receiver =
-            callees.is_empty().then(|| self.receiver(written, known.is_some())).flatten();
+            if callees.is_empty() { self.receiver(written, known.is_some()) } else { None };
         if let Some(idents) = &receiver {
             known = name
                 .rsplit('.')
@@ -107,25 +110,25 @@ impl<'a> Binder<'a> {
                 .and_then(|method| self.dialect.function(method))
                 .or(Some(&METHOD));
             let transform = known.map_or(Transform::Compute, |function| function.transform);
-            self.reference(idents, scope, way.through(transform), out);
+            self.reference(idents, scope, derivation.through(transform), out);
         }
         let own = callees.first().map(|callee| &*callee.known.routine).filter(|_| known.is_none());
         let is_aggregate = own.is_some_and(|own| own.kind == RoutineKind::Aggregate);
         if known.is_some_and(|function| function.volatile) {
-            out.push(Input::new(self.graph.add(Node::Volatile), way));
+            out.push(Input::new(self.graph.add(Node::Volatile), derivation));
         }
         if known.is_none() {
             let texts = arguments(call).iter().filter_map(argument_expr);
-            out.extend(
-                self.query_as_text(&name, self.name_at(&call.name), texts)
-                    .map(|doubt| Input::new(doubt, way)),
-            );
+            if let Some(gap_node) = self.query_as_text(&name, self.name_at(&call.name), texts) {
+                out.push(Input::new(gap_node, derivation));
+            }
         }
         let is_bound = known.is_some() || is_aggregate;
-        out.extend(
-            own.and_then(|own| self.tables_behind(own, &call.name))
-                .map(|doubt| Input::new(doubt, way)),
-        );
+        if let Some(own) = own
+            && let Some(gap_node) = self.tables_behind(own, &call.name)
+        {
+            out.push(Input::new(gap_node, derivation));
+        }
         let unknown = Function::UNKNOWN;
         let function = known.unwrap_or(&unknown);
         let transform = match function.transform {
@@ -136,26 +139,34 @@ impl<'a> Binder<'a> {
             _ if is_aggregate => Transform::Aggregate,
             transform => transform,
         };
-        let passed = if function.whole || function.form != Form::Plain {
-            way.keeping(transform)
+        let argument_derivation = if function.whole || function.form != Form::Plain {
+            derivation.keeping(transform)
         } else {
-            way.through(transform)
+            derivation.through(transform)
         };
-        let passed = passed.losing(function.lossy).at_most(if is_bound {
+        let argument_derivation = argument_derivation.losing(function.lossy).at_most(if is_bound {
             Class::Verified
         } else {
             Class::Inferred
         });
-        if let Some(traits) = self.special_form(call, function.form, scope, passed, out) {
-            return traits;
+        if let Some(info) = self.special_form(call, function.form, scope, argument_derivation, out)
+        {
+            return info;
         }
-        let passed = Way { whole: passed.whole && function.whole, ..passed };
-        let (values, steering) =
-            self.call_arguments(call, &name, function, scope, (way, passed), out);
-        let digest = traits::combined(&name, &values).and(steering).and(self.call_clauses(
+        let argument_derivation =
+            Way { whole: argument_derivation.whole && function.whole, ..argument_derivation };
+        let (values, other_digest) = self.call_arguments(
+            call,
+            &name,
+            function,
+            scope,
+            (derivation, argument_derivation),
+            out,
+        );
+        let digest = traits::combined(&name, &values).and(other_digest).and(self.call_clauses(
             call,
             scope,
-            (way, passed),
+            (derivation, argument_derivation),
             out,
         ));
         let sure_of_rows = call.over.is_none() && call.filter.is_none();
@@ -181,7 +192,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The value before the last dot, if the call is a method of it.
+    /// The name before the last dot, if the call is a method call on that value.
     fn receiver(&self, written: &ObjectName, is_built_in: bool) -> Option<Vec<Ident>> {
         let mut idents: Vec<_> =
             written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
@@ -215,12 +226,15 @@ impl<'a> Binder<'a> {
         )
     }
 
-    /// A gap for a call of a function that reads tables and is not seen through, as when it calls itself.
+    /// A gap for a call of a function that reads tables and cannot be inlined, such as a recursive
+    /// one.
     fn tables_behind(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
         let found =
             function.tables.iter().map(|table| self.cx.tables.find(self.cx.namespace, table).table);
         let reads: Vec<_> = found.filter(|table| matches!(table, TableRef::Known(_))).collect();
-        reads.first()?;
+        if reads.is_empty() {
+            return None;
+        }
         let message =
             format!("`{}` calls itself, or is not written in SQL, and reads tables", function.name);
         let gap =
@@ -251,16 +265,17 @@ impl<'a> Binder<'a> {
         call: &'a ast::Function,
         form: Form,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Option<Traits> {
         let arguments = arguments(call);
         let members = match form {
             Form::Plain => return None,
             Form::Picked => {
-                let (column, at) = (self.picked.clone()?, self.name_at(&call.name));
+                let column = self.picked.clone()?;
+                let at = self.name_at(&call.name);
                 self.site(&column, at);
-                out.push(Input::new(column.node, way).at(at));
+                out.push(Input::new(column.node, derivation).at(at));
                 return Some(column.traits.clone());
             }
             Form::Path | Form::Keys => {
@@ -272,17 +287,17 @@ impl<'a> Binder<'a> {
                     _ => keys.into_iter().map(json_key).collect::<Option<Vec<_>>>()?.concat(),
                 };
                 let value = self.value(argument_expr(document)?, scope);
-                let (node, traits) = self.at_path(value, &path);
-                out.push(Input::new(node, way));
+                let (node, info) = self.at_path(value, &path);
+                out.push(Input::new(node, derivation));
                 let digest = arguments[1..]
                     .iter()
-                    .fold(traits.digest, |digest, key| digest.text(&key.to_string()));
+                    .fold(info.digest, |digest, key| digest.text(&key.to_string()));
                 return Some(Traits::unknown(digest));
             }
             Form::Inserted => {
                 let column = own_name(argument_expr(arguments.first()?)?)?;
                 let row = Ident::with_span(column.span, super::write::INSERTED);
-                return Some(self.reference(&[row, column.clone()], scope, way, out));
+                return Some(self.reference(&[row, column.clone()], scope, derivation, out));
             }
             Form::Row => (arguments.iter().zip(0..))
                 .map(|(argument, index): (_, u32)| {
@@ -311,31 +326,35 @@ impl<'a> Binder<'a> {
                 })
                 .collect::<Option<_>>()?,
         };
-        Some(self.structure(members, scope, way, out))
+        Some(self.structure(members, scope, derivation, out))
     }
 
-    /// The arguments that are values, and a digest of those that are not.
+    /// Returns the value arguments, and a digest of the others (date parts and conditions).
     fn call_arguments(
         &mut self,
         call: &'a ast::Function,
         name: &str,
         function: &Function,
         scope: &Scope<'_, 'a>,
-        (way, passed): (Way, Way),
+        (derivation, argument_derivation): (Way, Way),
         out: &mut Vec<Input>,
     ) -> (Vec<Traits>, Digest) {
         if let FunctionArguments::Subquery(query) = &call.args {
-            return (vec![self.subquery(query, scope, passed, out)], Digest::default());
+            return (
+                vec![self.subquery(query, scope, argument_derivation, out)],
+                Digest::default(),
+            );
         }
         let arguments = arguments(call);
         let takes_rows = function.whole
             && (function.returns == Returns::List || function.transform == Transform::Cast);
         let chooses = name == "decode" && self.dialect.decode_chooses;
-        let steers = |index: usize| {
+        let is_condition = |index: usize| {
             function.conditions.contains(&index)
                 || (chooses && (index == 0 || (index % 2 == 1 && index + 1 < arguments.len())))
         };
-        let (mut values, mut digest) = (Vec::with_capacity(arguments.len()), Digest::default());
+        let mut values = Vec::with_capacity(arguments.len());
+        let mut digest = Digest::default();
         for (index, argument) in arguments.iter().enumerate() {
             match argument_value(argument) {
                 FunctionArgExpr::Expr(expr)
@@ -343,9 +362,11 @@ impl<'a> Binder<'a> {
                 {
                     digest = digest.text(&expr.to_string().to_lowercase());
                 }
-                FunctionArgExpr::Expr(expr) if steers(index) => {
-                    digest = digest
-                        .and(self.expr(expr, scope, way.through(Transform::Condition), out).digest);
+                FunctionArgExpr::Expr(expr) if is_condition(index) => {
+                    digest = digest.and(
+                        self.expr(expr, scope, derivation.through(Transform::Condition), out)
+                            .digest,
+                    );
                 }
                 FunctionArgExpr::Expr(Expr::Identifier(ident))
                     if takes_rows && self.names_open_row(ident, scope) =>
@@ -354,32 +375,34 @@ impl<'a> Binder<'a> {
                     values.push(self.row_argument(
                         Some(&table),
                         scope,
-                        passed.at_most(Class::Inferred),
+                        argument_derivation.at_most(Class::Inferred),
                         out,
                     ));
                 }
-                FunctionArgExpr::Expr(expr) => values.push(self.expr(expr, scope, passed, out)),
+                FunctionArgExpr::Expr(expr) => {
+                    values.push(self.expr(expr, scope, argument_derivation, out))
+                }
                 // Rows are counted, not read.
                 _ if function.null == Null::Never && function.transform == Transform::Aggregate => {
                 }
                 FunctionArgExpr::QualifiedWildcard(table) => {
-                    values.push(self.row_argument(Some(table), scope, passed, out))
+                    values.push(self.row_argument(Some(table), scope, argument_derivation, out))
                 }
                 FunctionArgExpr::Wildcard => {
-                    values.push(self.row_argument(None, scope, passed, out))
+                    values.push(self.row_argument(None, scope, argument_derivation, out))
                 }
                 FunctionArgExpr::WildcardWithOptions(options) => {
                     let slots = self.star(scope.slots.to_vec(), options, scope);
-                    let (node, traits) = self.row_of(&slots);
-                    out.push(Input::new(node, passed));
-                    values.push(traits);
+                    let (node, info) = self.row_of(&slots);
+                    out.push(Input::new(node, argument_derivation));
+                    values.push(info);
                 }
             }
         }
         (values, digest)
     }
 
-    /// Whether `t` in `to_json(t)` is a table of unknown shape, and no column that is known.
+    /// Whether `t` in `to_json(t)` names a table of unknown shape rather than a known column.
     fn names_open_row(&self, ident: &Ident, scope: &Scope) -> bool {
         let name = [self.name(ident)];
         self.dialect.whole_rows
@@ -404,17 +427,17 @@ impl<'a> Binder<'a> {
         &mut self,
         table: Option<&ObjectName>,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let at = table.map_or(self.start, |table| self.name_at(table));
         let slots = table.map_or_else(|| scope.slots.to_vec(), |table| self.starred(table, scope));
-        let (node, traits) = self.row_of(&slots);
-        out.push(Input::new(node, way).at(at));
+        let (node, info) = self.row_of(&slots);
+        out.push(Input::new(node, derivation).at(at));
         if let Some(open) = opens(&slots).find(|open| !open.weak) {
-            out.push(Input::new(self.unknown_shape(open, at, "`*` reads"), way));
+            out.push(Input::new(self.unknown_shape(open, at, "`*` reads"), derivation));
         }
-        traits
+        info
     }
 
     /// DISTINCT, FILTER, ORDER BY, OVER and the like.
@@ -422,10 +445,11 @@ impl<'a> Binder<'a> {
         &mut self,
         call: &'a ast::Function,
         scope: &Scope<'_, 'a>,
-        (way, passed): (Way, Way),
+        (derivation, argument_derivation): (Way, Way),
         out: &mut Vec<Input>,
     ) -> Digest {
-        let (condition, sort) = (way.through(Transform::Condition), way.through(Transform::Sort));
+        let condition = derivation.through(Transform::Condition);
+        let sort = derivation.through(Transform::Sort);
         let mut digest =
             Digest::of(&call.null_treatment.map(|nulls| nulls.to_string()).unwrap_or_default());
         if let FunctionArguments::List(list) = &call.args {
@@ -454,10 +478,10 @@ impl<'a> Binder<'a> {
         digest = digest.and(self.sort_keys(
             &call.within_group,
             scope,
-            if reads_argument { sort } else { passed },
+            if reads_argument { sort } else { argument_derivation },
             out,
         ));
-        let keys = way.through(Transform::Partition);
+        let keys = derivation.through(Transform::Partition);
         match &call.over {
             Some(WindowType::WindowSpec(spec)) => digest.and(self.window(spec, scope, keys, out)),
             Some(WindowType::NamedWindow(name)) => {
@@ -471,12 +495,12 @@ impl<'a> Binder<'a> {
         &mut self,
         keys: &'a [OrderByExpr],
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Digest {
         let key = |digest: Digest, key: &'a OrderByExpr| {
             digest
-                .and(self.expr(&key.expr, scope, way, out).digest)
+                .and(self.expr(&key.expr, scope, derivation, out).digest)
                 .and(super::rows::direction(key))
         };
         keys.iter().fold(Digest::default(), key)
@@ -486,18 +510,18 @@ impl<'a> Binder<'a> {
         &mut self,
         spec: &'a WindowSpec,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Digest {
         let mut digest = spec
             .window_name
             .as_ref()
-            .map(|base| self.named_window(base, scope, way, out))
+            .map(|base| self.named_window(base, scope, derivation, out))
             .unwrap_or_default();
         for key in &spec.partition_by {
-            digest = digest.and(self.expr(key, scope, way, out).digest);
+            digest = digest.and(self.expr(key, scope, derivation, out).digest);
         }
-        digest = digest.and(self.sort_keys(&spec.order_by, scope, way, out));
+        digest = digest.and(self.sort_keys(&spec.order_by, scope, derivation, out));
         spec.window_frame.iter().fold(digest, |digest, frame| {
             let end = frame.end_bound.as_ref().map(ToString::to_string).unwrap_or_default();
             digest.text(&format!("{} {} {end}", frame.units, frame.start_bound))
@@ -508,7 +532,7 @@ impl<'a> Binder<'a> {
         &mut self,
         ident: &Ident,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Digest {
         let name = self.name(ident);
@@ -517,14 +541,16 @@ impl<'a> Binder<'a> {
         else {
             let message = format!("there is no window `{name}`");
             let gap = self.gap(GapCode::Unresolved, self.at(ident), message, "define the window");
-            out.push(Input::new(self.doubt(gap, []), way));
+            out.push(Input::new(self.doubt(gap, []), derivation));
             return Digest::default();
         };
         self.nested(
             |_| Digest::default(),
             |binder| match &definition.1 {
-                NamedWindowExpr::NamedWindow(other) => binder.named_window(other, scope, way, out),
-                NamedWindowExpr::WindowSpec(spec) => binder.window(spec, scope, way, out),
+                NamedWindowExpr::NamedWindow(other) => {
+                    binder.named_window(other, scope, derivation, out)
+                }
+                NamedWindowExpr::WindowSpec(spec) => binder.window(spec, scope, derivation, out),
             },
         )
     }

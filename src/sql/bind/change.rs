@@ -14,13 +14,13 @@ use sqlparser::ast::{
 };
 
 impl<'a> Binder<'a> {
-    /// Notes what is written to each target that is a table.
+    /// Records a write for each target that is a table.
     pub fn write_to(
         &mut self,
         targets: &[Item],
         assigned: Vec<(usize, Column)>,
         rows: Rows,
-        manner: Manner,
+        mode: Manner,
     ) -> Option<()> {
         for (index, target) in targets.iter().enumerate() {
             let slots: Vec<Slot> = assigned
@@ -32,7 +32,7 @@ impl<'a> Binder<'a> {
                 let table = columns(&target.slots)
                     .find_map(|c| c.origin)
                     .or_else(|| opens(&target.slots).find_map(|open| open.origin))?;
-                self.push_write(table, Relation { slots, rows }, manner);
+                self.push_write(table, Relation { slots, rows }, mode);
             }
         }
         Some(())
@@ -125,7 +125,8 @@ impl<'a> Binder<'a> {
             return None;
         };
         let target = self.target(name)?;
-        let (mut incoming, mut both) = (Sources::default(), Sources::default());
+        let mut incoming = Sources::default();
+        let mut both = Sources::default();
         self.factor(&merge.source, &mut incoming, outer, &mut Joining::at_once(), false);
         let own = alias.as_ref().map_or_else(
             || self.read(target.read).name.parts().to_vec(),
@@ -134,7 +135,8 @@ impl<'a> Binder<'a> {
         both.items = [vec![item(own, target.slots.clone())], incoming.items.clone()].concat();
         both.slots = [&target.slots[..], &incoming.slots].concat();
         let on = self.condition(&merge.on, &Scope::new(&both, outer), Transform::Join);
-        let (mut slots, mut steering) = (Vec::new(), vec![on]);
+        let mut slots = Vec::new();
+        let mut row_deps = vec![on];
         for clause in &merge.clauses {
             // Where one side has no row, bare names belong to the other.
             let visible = match clause.clause_kind {
@@ -173,14 +175,14 @@ impl<'a> Binder<'a> {
                 }
                 MergeAction::Delete { .. } | MergeAction::DoNothing { .. } => {}
             }
-            steering.extend(
+            row_deps.extend(
                 conditions
                     .into_iter()
                     .flatten()
                     .map(|c| self.condition(c, &scope, Transform::Filter)),
             );
         }
-        for rows in steering {
+        for rows in row_deps {
             incoming.steer(rows);
         }
         let rows = self.rows_of(&incoming);

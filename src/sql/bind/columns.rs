@@ -37,7 +37,8 @@ impl<'a> Binder<'a> {
             _ => ControlFlow::Continue(()),
         });
         let call = found.break_value()?;
-        let (mut picked, mut pattern) = (scope.slots.to_vec(), None);
+        let mut picked = scope.slots.to_vec();
+        let mut pattern = None;
         match argument_value(arguments(&call).first()?) {
             FunctionArgExpr::Wildcard => {}
             FunctionArgExpr::QualifiedWildcard(name) => picked = self.starred(name, scope),
@@ -62,7 +63,8 @@ impl<'a> Binder<'a> {
                 );
             }
         }
-        let (at, mut slots) = (self.name_at(&call.name), Vec::new());
+        let at = self.name_at(&call.name);
+        let mut slots = Vec::new();
         for column in columns(&picked) {
             let groups = pattern.as_ref().map(|pattern| pattern.captures(column.name.text()));
             if matches!(groups, Some(None)) {
@@ -82,11 +84,11 @@ impl<'a> Binder<'a> {
                 })
             });
             self.picked = Some(column.clone());
-            let (node, traits) = self.step(expr, scope, Way::COPY);
+            let (node, info) = self.step(expr, scope, Way::COPY);
             slots.push(
                 Column {
                     at: Some(at),
-                    ..Column::new(name.map_or(column.name.clone(), Name::new), node, traits)
+                    ..Column::new(name.map_or(column.name.clone(), Name::new), node, info)
                 }
                 .into(),
             );

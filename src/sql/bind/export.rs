@@ -49,7 +49,8 @@ impl Binder<'_> {
         let mut facts = Vec::new();
         for pending in &writes {
             let Read { table, class, .. } = self.read(pending.table);
-            let Output { mut write, doubts, .. } = exporter.output(&pending.relation)?;
+            let Output { mut write, doubts: pending_gaps, .. } =
+                exporter.output(&pending.relation)?;
             if let Some(fields) = pending.replaces.clone() {
                 let kind =
                     if fields.is_empty() { RemovalKind::Replace } else { RemovalKind::Delete };
@@ -79,24 +80,29 @@ impl Binder<'_> {
                 flow.hop.class = flow.hop.class.min(*class);
             }
             facts.push(Fact::Write(table.clone(), Write { manner: pending.manner, ..write }));
-            facts.extend(doubts.into_iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt)));
+            facts.extend(
+                pending_gaps
+                    .into_iter()
+                    .map(|pending_gap| Fact::Doubt(Some(table.clone()), pending_gap)),
+            );
         }
-        // An unknown shape that reaches no result hides nothing. A name that fails, fails anyway.
-        let matters = |doubt: &Doubt| {
-            doubt.gap.code != GapCode::UnknownShape
-                && (doubt.gap.code != GapCode::Ambiguous || doubt.gap.field.is_none())
+        // An unknown shape that reaches no result is harmless. An unresolved name is always
+        // reported.
+        let matters = |pending_gap: &Doubt| {
+            pending_gap.gap.code != GapCode::UnknownShape
+                && (pending_gap.gap.code != GapCode::Ambiguous || pending_gap.gap.field.is_none())
         };
-        for (_, doubt) in self
+        for (_, pending_gap) in self
             .doubts
             .iter()
             .enumerate()
-            .filter(|(i, doubt)| !exporter.used.contains(i) && matters(doubt))
+            .filter(|(i, pending_gap)| !exporter.used.contains(i) && matters(pending_gap))
         {
             match &mut output {
-                Some(output) => output.doubts.push(doubt.clone()),
+                Some(output) => output.doubts.push(pending_gap.clone()),
                 None => facts.push(Fact::Doubt(
                     writes.last().map(|w| self.read(w.table).table.clone()),
-                    doubt.clone(),
+                    pending_gap.clone(),
                 )),
             }
         }
@@ -134,15 +140,16 @@ impl Binder<'_> {
         relation
     }
 
-    /// Each open star in a result is a gap.
+    /// Adds a gap for each star in the result that could not be expanded.
     fn announce_stars(&mut self, mut relation: Relation) -> Relation {
         relation.slots.retain(|slot| !slot.open().is_some_and(|open| open.weak));
         let announce = |open: &std::rc::Rc<super::relation::Open>| {
             let what = if open.origin.is_some() { "`*` reads" } else { "the result has" };
             self.unknown_shape(open, open.at.unwrap_or(self.start), what)
         };
-        let doubts: Vec<_> = opens(&relation.slots).map(announce).collect();
-        relation.rows.node = self.merge(doubts.into_iter().chain([relation.rows.node]), Way::COPY);
+        let pending_gaps: Vec<_> = opens(&relation.slots).map(announce).collect();
+        relation.rows.node =
+            self.merge(pending_gaps.into_iter().chain([relation.rows.node]), Way::COPY);
         relation
     }
 }
@@ -151,22 +158,24 @@ struct Exporter<'b, 'a> {
     binder: &'b Binder<'a>,
     walker: Walker<'b, 'a>,
     work: usize,
-    /// The doubts that some result has met.
+    /// The indexes of the gaps that some result depends on.
     used: FxHashSet<usize>,
 }
 
-/// Each doubt that was met, with the column that met it, or `None` for the dataset as a whole.
+/// The index of each gap reached, with the column that depends on it (`None` for the whole
+/// dataset).
 type Met = Vec<(usize, Option<Name>)>;
 
 impl Exporter<'_, '_> {
     fn output(&mut self, relation: &Relation) -> Result<Output, Problem> {
-        let (mut output, mut met) = (Output::default(), Met::new());
+        let mut output = Output::default();
+        let mut gap_uses = Met::new();
         let locator = self.binder.cx.code.locator;
         output.columns.reserve(relation.slots.len());
         output.write.flows.reserve(2 * relation.slots.len());
         for column in columns(&relation.slots) {
             let name = Some(column.name.clone());
-            let reached = self.walk(column.node, &name, &mut met)?;
+            let reached = self.walk(column.node, &name, &mut gap_uses)?;
             output.write.flows.extend(reached.into_iter().map(|reached| self.flow(reached, &name)));
             output.write.logic.push((name, column.traits.digest.0));
             output.columns.push(Column {
@@ -179,7 +188,7 @@ impl Exporter<'_, '_> {
         let mut logic = relation.rows.digest;
         for open in opens(&relation.slots) {
             let (rows, mut flows): (Vec<_>, Vec<_>) = self
-                .walk(open.node, &None, &mut met)?
+                .walk(open.node, &None, &mut gap_uses)?
                 .into_iter()
                 .partition(|r| r.source == Source::Rows);
             // A member that was put into a struct by name comes out under that name.
@@ -208,12 +217,12 @@ impl Exporter<'_, '_> {
             output.unlisted.get_or_insert_with(|| open.why.clone().unwrap_or_else(unexplained));
             logic = logic.and(open.digest);
         }
-        let steering = self.walk(relation.rows.node, &None, &mut met)?.into_iter();
-        let steering = steering.filter(|reached| reached.source != Source::Unlisted);
-        output.write.flows.extend(steering.map(|reached| self.flow(reached, &None)));
+        let row_deps = self.walk(relation.rows.node, &None, &mut gap_uses)?.into_iter();
+        let row_deps = row_deps.filter(|reached| reached.source != Source::Unlisted);
+        output.write.flows.extend(row_deps.map(|reached| self.flow(reached, &None)));
         output.write.logic.push((None, logic.0));
         drop_needless_row_flows(&mut output.write);
-        output.doubts = self.doubts(met);
+        output.doubts = self.doubts(gap_uses);
         Ok(output)
     }
 
@@ -221,7 +230,7 @@ impl Exporter<'_, '_> {
         &mut self,
         node: NodeId,
         column: &Option<Name>,
-        met: &mut Met,
+        gap_uses: &mut Met,
     ) -> Result<Vec<Reached>, Problem> {
         let walked = self.walker.walk(node, Way::COPY);
         self.work += walked.cost;
@@ -232,7 +241,7 @@ impl Exporter<'_, '_> {
                 "the statement is too large to follow",
             ));
         }
-        met.extend(walked.doubts.into_iter().map(|index| (index, column.clone())));
+        gap_uses.extend(walked.doubts.into_iter().map(|index| (index, column.clone())));
         Ok(walked.reached)
     }
 
@@ -255,21 +264,21 @@ impl Exporter<'_, '_> {
         Flow { table: table.clone(), from, to, within, hop }
     }
 
-    fn doubts(&mut self, mut met: Met) -> Vec<Doubt> {
-        met.sort_by_key(|(index, _)| *index);
-        let doubt = |group: &[(usize, Option<Name>)]| {
+    fn doubts(&mut self, mut gap_uses: Met) -> Vec<Doubt> {
+        gap_uses.sort_by_key(|(index, _)| *index);
+        let pending_gap = |group: &[(usize, Option<Name>)]| {
             self.used.insert(group[0].0);
-            let mut doubt = self.binder.doubts[group[0].0].clone();
+            let mut pending_gap = self.binder.doubts[group[0].0].clone();
             let columns = group.iter().map(|(_, column)| Some(column.as_ref()?.text().clone()));
-            doubt.gap.affects = columns.collect::<Option<_>>().unwrap_or_default();
-            doubt.gap.affects.dedup();
-            doubt
+            pending_gap.gap.affects = columns.collect::<Option<_>>().unwrap_or_default();
+            pending_gap.gap.affects.dedup();
+            pending_gap
         };
-        met.chunk_by(|a, b| a.0 == b.0).map(doubt).collect()
+        gap_uses.chunk_by(|a, b| a.0 == b.0).map(pending_gap).collect()
     }
 }
 
-/// That a table's rows matter needs saying only if none of its columns is read, as by `count(*)`.
+/// Keeps a table's row-level flow only if none of its columns is read, as with `count(*)`.
 fn drop_needless_row_flows(write: &mut Write) {
     let is_rows = |flow: &Flow| flow.from.is_none() && flow.to.is_none();
     let mut flows = std::mem::take(&mut write.flows);

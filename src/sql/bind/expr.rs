@@ -1,5 +1,5 @@
-//! Expressions. The way that a value takes is handed down, and the inputs are gathered in one list,
-//! so an expression costs no more than its size.
+//! Binds expressions. The `Derivation` is passed down and the inputs are collected in one list, so
+//! the cost is linear in the size of the expression.
 
 use sqlparser::ast::{
     AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, InTarget, JsonPathElem,
@@ -21,95 +21,102 @@ impl<'a> Binder<'a> {
         &mut self,
         expr: &'a Expr,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        self.nested(|_| Traits::default(), |binder| binder.bind_expr(expr, scope, way, out))
+        self.nested(|_| Traits::default(), |binder| binder.bind_expr(expr, scope, derivation, out))
     }
 
     fn bind_expr(
         &mut self,
         expr: &'a Expr,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         if let Some(operation) = Operation::of(expr) {
-            let way = way.through(operation.transform).losing(operation.lossy);
+            let derivation = derivation.through(operation.transform).losing(operation.lossy);
             let operands: Vec<_> =
-                operation.operands.iter().map(|e| self.expr(e, scope, way, out)).collect();
-            let traits = Traits::strict(&operands, &operation.tag)
+                operation.operands.iter().map(|e| self.expr(e, scope, derivation, out)).collect();
+            let info = Traits::strict(&operands, &operation.tag)
                 .typed(self.dialect.result_type(operation.returns));
-            return if operation.never_null { traits.nullable(Some(false)) } else { traits };
+            return if operation.never_null { info.nullable(Some(false)) } else { info };
         }
         match expr {
-            Expr::Identifier(ident) => self.reference(std::slice::from_ref(ident), scope, way, out),
-            Expr::CompoundIdentifier(idents) => self.reference(idents, scope, way, out),
+            Expr::Identifier(ident) => {
+                self.reference(std::slice::from_ref(ident), scope, derivation, out)
+            }
+            Expr::CompoundIdentifier(idents) => self.reference(idents, scope, derivation, out),
             Expr::Value(value)
                 if let Value::Placeholder(name) = &value.value
                     && let Some(at) = crate::sql::tokens::offset(value.span)
                     && let Some(variable) =
                         self.variable(&crate::sql::variables::placeholder(name, at)) =>
             {
-                out.push(Input::new(variable.node, way).at(at));
+                out.push(Input::new(variable.node, derivation).at(at));
                 variable.traits.clone()
             }
             Expr::Value(value) => self.literal(&value.value),
-            Expr::Function(function) => self.call(function, scope, way, out),
+            Expr::Function(function) => self.call(function, scope, derivation, out),
             Expr::BinaryOp { left, op, right }
                 if extracts(op)
                     && let Some(path) = json_key(right) =>
             {
                 let value = self.value(left, scope);
-                let (node, traits) = self.at_path(value, &path);
-                out.push(Input::new(node, way.keeping(Extract).losing(true)));
-                let key = self.expr(right, scope, way, out);
-                self.binary(op, &[traits, key])
+                let (node, info) = self.at_path(value, &path);
+                out.push(Input::new(node, derivation.keeping(Extract).losing(true)));
+                let key = self.expr(right, scope, derivation, out);
+                self.binary(op, &[info, key])
             }
-            Expr::BinaryOp { .. } => self.chain(expr, scope, way, out),
+            Expr::BinaryOp { .. } => self.chain(expr, scope, derivation, out),
             Expr::Nested(inner)
             | Expr::OuterJoin(inner)
             | Expr::Prior(inner)
             | Expr::Collate { expr: inner, .. }
             | Expr::Named { expr: inner, .. }
-            | Expr::Prefixed { value: inner, .. } => self.expr(inner, scope, way, out),
+            | Expr::Prefixed { value: inner, .. } => self.expr(inner, scope, derivation, out),
             Expr::Cast { kind, expr, data_type, .. } => {
                 let may_fail = matches!(kind, CastKind::TryCast | CastKind::SafeCast);
-                self.cast(expr, Some(data_type), may_fail, scope, way, out)
+                self.cast(expr, Some(data_type), may_fail, scope, derivation, out)
             }
             Expr::Convert { is_try, expr, data_type, .. } => {
-                self.cast(expr, data_type.as_ref(), *is_try, scope, way, out)
+                self.cast(expr, data_type.as_ref(), *is_try, scope, derivation, out)
             }
             Expr::TypedString(typed) => {
                 let digest = self.literal(&typed.value.value).digest;
                 self.converted(Traits::unknown(digest).nullable(Some(false)), &typed.data_type)
             }
             Expr::UnaryOp { op, expr } => {
-                let inner = self.expr(expr, scope, way.through(Compute), out);
-                let traits = Traits { digest: inner.digest.text(&op.to_string()), ..inner };
+                let inner = self.expr(expr, scope, derivation.through(Compute), out);
+                let info = Traits { digest: inner.digest.text(&op.to_string()), ..inner };
                 match op {
-                    UnaryOperator::Not => traits.typed(self.dialect.result_type("boolean")),
-                    UnaryOperator::Minus | UnaryOperator::Plus => traits,
-                    _ => traits.typed(None),
+                    UnaryOperator::Not => info.typed(self.dialect.result_type("boolean")),
+                    UnaryOperator::Minus | UnaryOperator::Plus => info,
+                    _ => info.typed(None),
                 }
             }
-            Expr::Case { operand, conditions, else_result, .. } => {
-                self.case(operand.as_deref(), conditions, else_result.as_deref(), scope, way, out)
-            }
+            Expr::Case { operand, conditions, else_result, .. } => self.case(
+                operand.as_deref(),
+                conditions,
+                else_result.as_deref(),
+                scope,
+                derivation,
+                out,
+            ),
             Expr::In { expr, target, negated, .. } => {
-                self.membership(expr, target, *negated, scope, way, out)
+                self.membership(expr, target, *negated, scope, derivation, out)
             }
-            Expr::Subquery(query) => self.subquery(query, scope, way, out).nullable(None),
+            Expr::Subquery(query) => self.subquery(query, scope, derivation, out).nullable(None),
             Expr::Exists { subquery, negated } => {
                 let rows = self.query(subquery, Some(scope)).rows;
-                out.push(Input::new(rows.node, way.through(Condition)));
+                out.push(Input::new(rows.node, derivation.through(Condition)));
                 let digest = rows.digest.text(if *negated { "not exists" } else { "exists" });
                 Traits::unknown(digest)
                     .typed(self.dialect.result_type("boolean"))
                     .nullable(Some(false))
             }
             Expr::CompoundFieldAccess { root, access_chain } => {
-                self.access(root, access_chain, scope, way, out)
+                self.access(root, access_chain, scope, derivation, out)
             }
             Expr::JsonAccess { value, path } => {
                 let mut value = self.value(value, scope);
@@ -119,11 +126,11 @@ impl<'a> Binder<'a> {
                             self.member(value, &Name::new(key.as_str()))
                         }
                         JsonPathElem::Bracket { key } | JsonPathElem::ColonBracket { key } => {
-                            self.index(value, key, scope, way, out)
+                            self.index(value, key, scope, derivation, out)
                         }
                     };
                 }
-                out.push(Input::new(value.0, way));
+                out.push(Input::new(value.0, derivation));
                 value.1.nullable(Some(true))
             }
             Expr::Struct { values, fields } => {
@@ -131,16 +138,16 @@ impl<'a> Binder<'a> {
                 let named = values.iter().enumerate().map(|(index, value)| {
                     (declared(index).or_else(|| own_name(value)).map(|name| self.name(name)), value)
                 });
-                self.structure(named.collect(), scope, way, out)
+                self.structure(named.collect(), scope, derivation, out)
             }
             Expr::Dictionary(fields) => {
                 let named = fields.iter().map(|field| (Some(self.name(&field.key)), &*field.value));
-                self.structure(named.collect(), scope, way, out)
+                self.structure(named.collect(), scope, derivation, out)
             }
             Expr::Array(array) => {
-                let way = way.keeping(Compute);
+                let derivation = derivation.keeping(Compute);
                 let elements: Vec<_> =
-                    array.elem.iter().map(|e| self.expr(e, scope, way, out)).collect();
+                    array.elem.iter().map(|e| self.expr(e, scope, derivation, out)).collect();
                 list_of(Traits::either(&elements, "array", self.dialect)).nullable(Some(false))
             }
             Expr::Lambda(lambda) => {
@@ -148,36 +155,44 @@ impl<'a> Binder<'a> {
                     OneOrManyWithParens::One(one) => std::slice::from_ref(one),
                     OneOrManyWithParens::Many(many) => many,
                 };
-                // The array that feeds them is an argument beside the lambda, and is counted there.
+                // The array that feeds the parameters is another argument of the call, and is bound
+                // there.
                 let parameter =
                     |name| Slot::from(Column::new(name, NodeId::NOTHING, Traits::default()));
                 let slots: Vec<_> =
                     parameters.iter().map(|p| parameter(self.name(&p.name))).collect();
                 let inner = Scope { slots: &slots, ..Scope::empty(Some(scope)) };
-                Traits::unknown(self.expr(&lambda.body, &inner, way.through(Compute), out).digest)
+                Traits::unknown(
+                    self.expr(&lambda.body, &inner, derivation.through(Compute), out).digest,
+                )
             }
-            Expr::Wildcard(_) => self.row_argument(None, scope, way, out),
-            Expr::QualifiedWildcard(name, _) => self.row_argument(Some(name), scope, way, out),
+            Expr::Wildcard(_) => self.row_argument(None, scope, derivation, out),
+            Expr::QualifiedWildcard(name, _) => {
+                self.row_argument(Some(name), scope, derivation, out)
+            }
             Expr::MatchAgainst { columns, .. } => {
                 for column in columns {
                     let idents: Vec<_> =
                         column.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
-                    self.reference(&idents, scope, way.through(Compute), out);
+                    self.reference(&idents, scope, derivation.through(Compute), out);
                 }
                 Traits::unknown(Digest::of(&expr.to_string()))
             }
             _ => {
-                out.push(Input::new(self.unsupported(self.start, "this kind of expression"), way));
+                out.push(Input::new(
+                    self.unsupported(self.start, "this kind of expression"),
+                    derivation,
+                ));
                 Traits::default()
             }
         }
     }
 
-    /// An expression as a node, to take members out of.
+    /// Binds an expression to one node, from which members can be taken.
     pub fn value(&mut self, expr: &'a Expr, scope: &Scope<'_, 'a>) -> (NodeId, Traits) {
         let mut inputs = Vec::new();
-        let traits = self.expr(expr, scope, Way::COPY, &mut inputs);
-        (self.graph.merge(inputs), traits)
+        let info = self.expr(expr, scope, Way::COPY, &mut inputs);
+        (self.graph.merge(inputs), info)
     }
 
     fn literal(&self, value: &Value) -> Traits {
@@ -200,7 +215,8 @@ impl<'a> Binder<'a> {
             Value::SingleQuotedString(text) => ("text", text.as_str()),
             _ => ("", ""),
         };
-        let (data_type, digest) = (self.dialect.result_type(kind), Digest::of(kind).text(text));
+        let data_type = self.dialect.result_type(kind);
+        let digest = Digest::of(kind).text(text);
         Traits { data_type, nullable: Some(false), literal: true, digest }
     }
 
@@ -210,7 +226,7 @@ impl<'a> Binder<'a> {
         data_type: Option<&DataType>,
         may_fail: bool,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let members = || self.data_type(data_type?)?.members;
@@ -218,7 +234,7 @@ impl<'a> Binder<'a> {
             && let Some(members) = members()
         {
             let named = members.iter().map(|(name, _)| Some(name.clone())).zip(values);
-            return self.structure(named.collect(), scope, way, out);
+            return self.structure(named.collect(), scope, derivation, out);
         }
         if let Expr::Array(array) = expr
             && let Some(members) = members()
@@ -227,10 +243,10 @@ impl<'a> Binder<'a> {
                 Some(values) => self.structure(
                     members.iter().map(|(name, _)| Some(name.clone())).zip(values).collect(),
                     scope,
-                    way,
+                    derivation,
                     out,
                 ),
-                None => self.cast(element, data_type, may_fail, scope, way, out),
+                None => self.cast(element, data_type, may_fail, scope, derivation, out),
             };
             let digest = super::traits::combined(
                 "array",
@@ -242,20 +258,20 @@ impl<'a> Binder<'a> {
         let inner = self.expr(expr, scope, Way::COPY, &mut inputs);
         let given = inner.clone();
         let inner = if may_fail { inner.nullable(Some(true)) } else { inner };
-        let traits = data_type.map_or_else(Traits::default, |to| self.converted(inner, to));
-        // A cast to a struct names its members anew, by position.
+        let info = data_type.map_or_else(Traits::default, |to| self.converted(inner, to));
+        // A cast to a struct renames its members by position.
         let has_members =
             |of: &Traits| of.data_type.as_ref().is_some_and(|known| known.members.is_some());
         let node = self.graph.merge(inputs);
-        let node = self.conformed(&traits, node, &given);
+        let node = self.conformed(&info, node, &given);
         out.push(Input::new(
             node,
             Way {
-                whole: way.whole && (has_members(&given) || !has_members(&traits)),
-                ..way.keeping(Cast)
+                whole: derivation.whole && (has_members(&given) || !has_members(&info)),
+                ..derivation.keeping(Cast)
             },
         ));
-        traits
+        info
     }
 
     pub fn data_type(&self, written: &DataType) -> Option<Type> {
@@ -268,8 +284,8 @@ impl<'a> Binder<'a> {
     }
 
     fn converted(&self, value: Traits, to: &DataType) -> Traits {
-        let traits = value.typed(self.data_type(to));
-        Traits { digest: traits.digest.text(traits.type_name().unwrap_or_default()), ..traits }
+        let info = value.typed(self.data_type(to));
+        Traits { digest: info.digest.text(info.type_name().unwrap_or_default()), ..info }
     }
 
     /// Generated SQL chains thousands of operators, so the left spine is walked in a loop.
@@ -277,30 +293,34 @@ impl<'a> Binder<'a> {
         &mut self,
         expr: &'a Expr,
         scope: &Scope<'_, 'a>,
-        mut way: Way,
+        mut derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        let (mut spine, mut first) = (Vec::new(), expr);
+        let mut spine = Vec::new();
+        let mut first = expr;
         while let Expr::BinaryOp { left, op, right } = first
             && !(extracts(op) && json_key(right).is_some())
         {
-            way =
-                if extracts(op) { way.through(Extract).losing(true) } else { way.through(Compute) };
-            spine.push((op, right, way));
+            derivation = if extracts(op) {
+                derivation.through(Extract).losing(true)
+            } else {
+                derivation.through(Compute)
+            };
+            spine.push((op, right, derivation));
             first = left;
         }
-        let mut traits = self.expr(first, scope, way, out);
-        for (op, right, way) in spine.into_iter().rev() {
-            let way = if extracts(op) { way.through(Condition) } else { way };
-            let operands = [traits, self.expr(right, scope, way, out)];
-            traits = self.binary(op, &operands);
+        let mut info = self.expr(first, scope, derivation, out);
+        for (op, right, derivation) in spine.into_iter().rev() {
+            let derivation = if extracts(op) { derivation.through(Condition) } else { derivation };
+            let operands = [info, self.expr(right, scope, derivation, out)];
+            info = self.binary(op, &operands);
         }
-        traits
+        info
     }
 
     fn binary(&self, op: &BinaryOperator, operands: &[Traits; 2]) -> Traits {
         use BinaryOperator::*;
-        let traits = Traits::strict(operands, &op.to_string());
+        let info = Traits::strict(operands, &op.to_string());
         let shared = || {
             let shared = super::traits::common_type(operands, self.dialect)?.name?;
             Some(Type::named(self.dialect.base_type(&shared)))
@@ -315,16 +335,16 @@ impl<'a> Binder<'a> {
         match op {
             Eq | NotEq | Lt | LtEq | Gt | GtEq | And | Or | Xor | PGRegexMatch | PGRegexIMatch
             | PGRegexNotMatch | PGRegexNotIMatch | PGLikeMatch | PGILikeMatch | PGNotLikeMatch
-            | PGNotILikeMatch => traits.typed(self.dialect.result_type("boolean")),
-            Plus | Minus | Multiply => traits.typed(shared().filter(is_number)),
+            | PGNotILikeMatch => info.typed(self.dialect.result_type("boolean")),
+            Plus | Minus | Multiply => info.typed(shared().filter(is_number)),
             StringConcat if operands.iter().all(is_text) => {
-                traits.typed(self.dialect.result_type("text"))
+                info.typed(self.dialect.result_type("text"))
             }
             LongArrow | HashLongArrow => {
-                traits.typed(self.dialect.result_type("text")).nullable(Some(true))
+                info.typed(self.dialect.result_type("text")).nullable(Some(true))
             }
-            Arrow | HashArrow => traits.nullable(Some(true)),
-            _ => traits,
+            Arrow | HashArrow => info.nullable(Some(true)),
+            _ => info,
         }
     }
 
@@ -334,23 +354,24 @@ impl<'a> Binder<'a> {
         arms: &'a [CaseWhen],
         otherwise: Option<&'a Expr>,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        let (steering, chosen) = (way.through(Condition), way.keeping(Compute));
+        let as_condition = derivation.through(Condition);
+        let chosen = derivation.keeping(Compute);
         let mut tests =
-            Vec::from_iter(operand.map(|operand| self.expr(operand, scope, steering, out)));
+            Vec::from_iter(operand.map(|operand| self.expr(operand, scope, as_condition, out)));
         let mut results = Vec::with_capacity(arms.len() + 1);
         for arm in arms {
-            tests.push(self.expr(&arm.condition, scope, steering, out));
+            tests.push(self.expr(&arm.condition, scope, as_condition, out));
             results.push(self.expr(&arm.result, scope, chosen, out));
         }
         results.push(match otherwise {
             Some(otherwise) => self.expr(otherwise, scope, chosen, out),
             None => self.literal(&Value::Null),
         });
-        let traits = Traits::either(&results, "case", self.dialect);
-        Traits { digest: traits.digest.and(super::traits::combined("when", &tests)), ..traits }
+        let info = Traits::either(&results, "case", self.dialect);
+        Traits { digest: info.digest.and(super::traits::combined("when", &tests)), ..info }
     }
 
     fn membership(
@@ -359,21 +380,23 @@ impl<'a> Binder<'a> {
         target: &'a InTarget,
         negated: bool,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        let way = way.through(Compute);
-        let mut operands = vec![self.expr(expr, scope, way, out)];
+        let derivation = derivation.through(Compute);
+        let mut operands = vec![self.expr(expr, scope, derivation, out)];
         match target {
             InTarget::List(list) => {
-                operands.extend(list.iter().map(|item| self.expr(item, scope, way, out)))
+                operands.extend(list.iter().map(|item| self.expr(item, scope, derivation, out)))
             }
-            InTarget::Subquery(query) => operands.push(self.subquery(query, scope, way, out)),
-            InTarget::Unnest(array) => operands.push(self.expr(array, scope, way, out)),
+            InTarget::Subquery(query) => {
+                operands.push(self.subquery(query, scope, derivation, out))
+            }
+            InTarget::Unnest(array) => operands.push(self.expr(array, scope, derivation, out)),
             InTarget::Table { name, .. } => {
                 out.push(Input::new(
                     self.unsupported(self.name_at(name), "IN with a table's name"),
-                    way,
+                    derivation,
                 ));
             }
         }
@@ -381,28 +404,28 @@ impl<'a> Binder<'a> {
             .typed(self.dialect.result_type("boolean"))
     }
 
-    /// A subquery as a value. What picks its rows steers that value.
+    /// Binds a subquery used as a value. Its row dependencies become conditions of that value.
     pub fn subquery(
         &mut self,
         query: &'a Query,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let relation = self.query(query, Some(scope));
-        out.push(Input::new(relation.rows.node, way.through(Condition)));
-        let (node, traits) = match &relation.slots[..] {
+        out.push(Input::new(relation.rows.node, derivation.through(Condition)));
+        let (node, info) = match &relation.slots[..] {
             [Slot::Column(only)] if !super::select::is_struct(query) => {
                 (only.node, only.traits.clone())
             }
             slots => self.row_of(slots),
         };
-        out.push(Input::new(node, way));
+        out.push(Input::new(node, derivation));
         if let Some(open) = opens(&relation.slots).find(|open| !open.weak) {
-            let doubt = self.unknown_shape(open, open.at.unwrap_or(self.start), "`*` reads");
-            out.push(Input::new(doubt, way));
+            let gap_node = self.unknown_shape(open, open.at.unwrap_or(self.start), "`*` reads");
+            out.push(Input::new(gap_node, derivation));
         }
-        Traits { digest: traits.digest.and(relation.rows.digest), literal: false, ..traits }
+        Traits { digest: info.digest.and(relation.rows.digest), literal: false, ..info }
     }
 }
 
@@ -418,7 +441,7 @@ pub fn text_of(expr: &Expr) -> Option<&str> {
     }
 }
 
-/// The name that an expression gives to a column or member made of it.
+/// The name that a column or member gets from this expression when it has no alias.
 pub fn own_name(expr: &Expr) -> Option<&sqlparser::ast::Ident> {
     match expr {
         Expr::Identifier(name) | Expr::Named { name, .. } => Some(name),

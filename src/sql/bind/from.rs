@@ -17,7 +17,7 @@ use crate::limits;
 pub struct Factor {
     pub name: Vec<Name>,
     pub relation: Relation,
-    /// What its alias stands for, where that is not its row.
+    /// The value that the alias refers to, if that is not the row (an array element, for example).
     pub value: Option<Column>,
 }
 
@@ -28,28 +28,31 @@ impl From<Relation> for Factor {
 }
 
 impl<'a> Binder<'a> {
-    /// Binds one item and adds it to `sources`. It sees those before it if `lateral`.
+    /// Binds one FROM item and adds it to `sources`. A `lateral` item can see the earlier ones.
     pub fn factor(
         &mut self,
         factor: &'a TableFactor,
         sources: &mut Sources,
         outer: Outer<'_, 'a>,
-        joining: &mut Joining<'a>,
+        deferred: &mut Joining<'a>,
         lateral: bool,
     ) {
-        let beside = Scope::new(sources, outer);
+        let lateral_scope = Scope::new(sources, outer);
         let (bound, alias): (Factor, _) = match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
-                (self.table(name, alias.as_ref(), &beside), alias)
+                (self.table(name, alias.as_ref(), &lateral_scope), alias)
             }
             TableFactor::Derived { lateral: marked, subquery, alias, .. } => {
                 let sees = lateral || *marked || self.dialect.implicit_lateral;
-                (self.query(subquery, if sees { Some(&beside) } else { outer }).into(), alias)
+                (
+                    self.query(subquery, if sees { Some(&lateral_scope) } else { outer }).into(),
+                    alias,
+                )
             }
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 return self.nested(
                     |_| (),
-                    |binder| binder.join_tree(table_with_joins, sources, outer, joining),
+                    |binder| binder.join_tree(table_with_joins, sources, outer, deferred),
                 );
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
@@ -77,7 +80,7 @@ impl<'a> Binder<'a> {
                     .into(),
                 alias,
             ),
-            _ => self.table_function(factor, &beside),
+            _ => self.table_function(factor, &lateral_scope),
         };
         self.add_item(bound, alias.as_ref(), sources);
     }
@@ -92,13 +95,16 @@ impl<'a> Binder<'a> {
         }
         let source =
             relation.slots.first().map(Slot::digest).unwrap_or_default().and(relation.rows.digest);
-        // The sides of a self-join hold different rows, so their columns are different logic.
-        let twins = sources.items.iter().filter(|item| item.source == source).count() as u64;
-        for slot in relation.slots.iter_mut().filter(|_| twins > 0) {
-            let digest = slot.digest().and(Digest(twins));
-            match slot {
-                Slot::Column(column) => Rc::make_mut(column).traits.digest = digest,
-                Slot::Open(open) => Rc::make_mut(open).digest = digest,
+        // The sides of a self-join hold different rows, so their columns get different digests.
+        let earlier_copies =
+            sources.items.iter().filter(|item| item.source == source).count() as u64;
+        if earlier_copies > 0 {
+            for slot in &mut relation.slots {
+                let digest = slot.digest().and(Digest(earlier_copies));
+                match slot {
+                    Slot::Column(column) => Rc::make_mut(column).traits.digest = digest,
+                    Slot::Open(open) => Rc::make_mut(open).digest = digest,
+                }
             }
         }
         sources.steer(relation.rows);
@@ -116,7 +122,7 @@ impl<'a> Binder<'a> {
         &mut self,
         written: &ObjectName,
         alias: Option<&TableAlias>,
-        beside: &Scope<'_, 'a>,
+        lateral_scope: &Scope<'_, 'a>,
     ) -> Factor {
         if let Some(path) = self.file_named(written) {
             return self.file(&path, self.name_at(written));
@@ -127,14 +133,18 @@ impl<'a> Binder<'a> {
         let parts = name.parts();
         if self.dialect.paths_in_from
             && parts.len() > 1
-            && beside.levels().any(|level| starts_path(level, &parts[0], &name))
+            && lateral_scope.levels().any(|level| starts_path(level, &parts[0], &name))
         {
             let idents: Vec<Ident> =
                 written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
             let mut inputs = Vec::new();
-            let traits =
-                self.reference(&idents, beside, Way::COPY.keeping(Transform::Extract), &mut inputs);
-            let array = (self.graph.labelled(Label::Clause("UNNEST"), inputs), traits);
+            let info = self.reference(
+                &idents,
+                lateral_scope,
+                Way::COPY.keeping(Transform::Extract),
+                &mut inputs,
+            );
+            let array = (self.graph.labelled(Label::Clause("UNNEST"), inputs), info);
             return self.elements(
                 array,
                 Some(alias.map_or_else(|| name.last().clone(), |alias| self.name(&alias.name))),
@@ -143,7 +153,7 @@ impl<'a> Binder<'a> {
         Factor { relation: self.named_relation(&name, at), name: parts.to_vec(), value: None }
     }
 
-    /// A table whose name only a run knows.
+    /// A table whose name is only known at run time.
     pub fn computed_table(&mut self) -> Relation {
         let problem = crate::sql::Problem::new(
             GapCode::Dynamic,
@@ -181,7 +191,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// A CTE in sight, or else a table.
+    /// Resolves a name to a CTE in scope, or else to a table.
     pub fn named_relation(&mut self, name: &TableName, at: u32) -> Relation {
         if let [only] = name.parts() {
             self.spend(self.ctes.len() / 64);
@@ -189,7 +199,7 @@ impl<'a> Binder<'a> {
             if let Some((_, cte)) = ctes().find(|(cte, _)| cte == only) {
                 return Relation::clone(cte);
             }
-            // A table that is passed as a parameter is a value of rows.
+            // A table-valued parameter is a variable that holds rows.
             let is_passed = only.text().starts_with('@')
                 && self
                     .cx
@@ -275,10 +285,10 @@ impl<'a> Binder<'a> {
             Vec::<Slot>::with_capacity(definition.map_or(0, |table| table.listed().count()) + 1);
         for column in definition.into_iter().flat_map(Table::listed) {
             let node = self.graph.add(Node::Column(read, column.name.clone()));
-            let traits = Traits::unknown(digest.name(&column.name))
+            let info = Traits::unknown(digest.name(&column.name))
                 .typed(column.data_type.clone())
                 .nullable(column.nullable);
-            let column = Column::new(column.name.clone(), node, traits);
+            let column = Column::new(column.name.clone(), node, info);
             slots.push(Column { origin: Some(read), placed: unlisted.is_none(), ..column }.into());
         }
         self.spend(slots.len() * 4);

@@ -1,4 +1,4 @@
-//! The flow graph of one statement. Nodes point at what they are made from.
+//! The data-flow graph of one statement. Each node points at its inputs.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use crate::sql::excerpt::Literals;
 pub struct NodeId(pub u32);
 
 impl NodeId {
-    /// Made from no column: a constant.
+    /// The node of any value that depends on no column.
     pub const NOTHING: Self = Self(0);
 }
 
@@ -23,15 +23,15 @@ pub enum Node<'a> {
     Unlisted(ReadId),
     /// The rows of a table, whatever they hold.
     Rows(ReadId),
-    /// Stands for a gap, by its index.
+    /// A gap, as an index into the binder's gaps.
     Doubt(usize),
-    /// Everything that it is made from, without a step of its own.
+    /// Combines its inputs without adding a step of evidence.
     Merge(Vec<Input>),
     /// A column that passes through the `*` at this offset.
     Star(NodeId, u32),
-    /// Steps that an earlier statement, or the body of a function, has taken.
+    /// Evidence already collected by an earlier statement or a function's body.
     Cited(Vec<Evidence>, Input),
-    /// Draws on chance or on the clock.
+    /// A random or clock-dependent value.
     Volatile,
     /// A step of evidence.
     Step(Label<'a>, Vec<Input>),
@@ -48,13 +48,13 @@ pub enum Label<'a> {
 #[derive(Clone)]
 pub struct Input {
     pub node: NodeId,
-    /// Where it is named.
+    /// The offset at which the SQL names the input.
     pub at: Option<u32>,
     pub way: Way,
     pub part: Part,
 }
 
-/// How an input and its user differ in structure.
+/// The structural relation between an input and the node that uses it.
 #[derive(Clone)]
 pub enum Part {
     Same,
@@ -62,13 +62,13 @@ pub enum Part {
     Take(Name),
     /// The input is this member of the user.
     Member(Name),
-    /// The input is a member of the user, and nothing says of which name.
+    /// The input is a member of the user, under an unknown name.
     Unnamed,
     /// The input holds the user's members other than these.
     Rest(Rc<[Name]>),
 }
 
-/// What happens to a value between an input and its user.
+/// How a value is derived from an input: the transform, the confidence, and what is preserved.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Way {
     pub transform: Transform,
@@ -86,12 +86,12 @@ impl Way {
         Self::COPY.through(transform)
     }
 
-    /// One more step inwards, which takes its value apart.
+    /// Adds an inner transform that does not preserve struct members.
     pub fn through(self, transform: Transform) -> Self {
         Self { whole: false, ..self.keeping(transform) }
     }
 
-    /// One more step inwards, which passes its value on whole.
+    /// Adds an inner transform that preserves struct members.
     pub fn keeping(self, transform: Transform) -> Self {
         Self { transform: self.transform.after(transform), ..self }
     }
@@ -106,8 +106,8 @@ impl Way {
 }
 
 impl Input {
-    pub fn new(node: NodeId, way: Way) -> Self {
-        Self { node, at: None, way, part: Part::Same }
+    pub fn new(node: NodeId, derivation: Way) -> Self {
+        Self { node, at: None, way: derivation, part: Part::Same }
     }
 
     pub fn at(self, offset: u32) -> Self {
@@ -156,7 +156,7 @@ impl<'a> Graph<'a> {
         if inputs.is_empty() { NodeId::NOTHING } else { self.add(Node::Step(label, inputs)) }
     }
 
-    /// A node whose inputs come later, for what reads itself.
+    /// Reserves a node whose inputs are filled in later, for recursive queries.
     pub fn promise(&mut self) -> NodeId {
         self.add(Node::Merge(Vec::new()))
     }

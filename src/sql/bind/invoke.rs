@@ -1,4 +1,4 @@
-//! Calls of the functions that the repository defines, which are seen through.
+//! Inlines calls of the functions that the repository defines, using their summaries.
 
 use sqlparser::ast::{Expr, FunctionArg, ObjectName};
 
@@ -11,7 +11,7 @@ use crate::catalog::{Manner, Name};
 use crate::ledger::Class;
 use crate::sql::routine::Callee;
 
-/// What a call gives.
+/// The result of an inlined call.
 pub struct Invoked {
     pub node: NodeId,
     pub traits: Traits,
@@ -26,16 +26,18 @@ impl<'a> Binder<'a> {
         }
         let Some((name, _)) = self.table_name(name) else { return Vec::new() };
         let mut callees = self.cx.routines.callees(self.cx.tables, self.cx.namespace, &name, count);
-        // T-SQL never calls a function of the user's without its schema.
-        let is_rival = is_built_in && name.qualifiers().is_empty();
-        callees.retain(|_| !(is_rival && self.dialect.scripting.bare_statements));
+        // T-SQL never calls a user-defined function without its schema.
+        let shadows_built_in = is_built_in && name.qualifiers().is_empty();
+        if shadows_built_in && self.dialect.scripting.bare_statements {
+            callees.clear();
+        }
         for callee in callees.iter_mut() {
-            callee.has_rival = is_rival && !callee.known.routine.is_temporary;
+            callee.has_rival = shadows_built_in && !callee.known.routine.is_temporary;
         }
         callees
     }
 
-    /// `None` unless the body of each callee has been followed.
+    /// Returns `None` unless every callee has a summary.
     pub fn invoke(
         &mut self,
         callees: &[Callee<'a>],
@@ -47,8 +49,9 @@ impl<'a> Binder<'a> {
         let exprs: Vec<_> = arguments.iter().map(argument_expr).collect::<Option<_>>()?;
         let (nodes, all): (Vec<_>, Vec<_>) =
             exprs.into_iter().map(|expr| self.step(expr, scope, Way::COPY)).unzip();
-        let (mut results, mut steering) = (Vec::new(), Vec::new());
-        let mut traits = Traits::unknown(traits::combined("call", &all));
+        let mut results = Vec::new();
+        let mut row_deps = Vec::new();
+        let mut info = Traits::unknown(traits::combined("call", &all));
         for (callee, returns) in bodies {
             let routine = &callee.known.routine;
             let parameter = |(index, (argument, node))| {
@@ -61,17 +64,18 @@ impl<'a> Binder<'a> {
                 .filter_map(parameter)
                 .collect();
             let is_sure = callees.len() == 1 && !callee.known.is_replaced && !callee.has_rival;
-            let way = Way::COPY.at_most(if is_sure { Class::Verified } else { Class::Inferred });
+            let derivation =
+                Way::COPY.at_most(if is_sure { Class::Verified } else { Class::Inferred });
             let (node, rows) = self.recall(&returns.value, Some((&callee.parameters, &passed)));
-            results.push(self.merge([node], way));
-            steering.push(self.merge([rows], way));
-            traits.digest = traits.digest.and(Digest(returns.value.digest));
-            traits.data_type = traits.data_type.or(routine.data_type(&returns.value));
+            results.push(self.merge([node], derivation));
+            row_deps.push(self.merge([rows], derivation));
+            info.digest = info.digest.and(Digest(returns.value.digest));
+            info.data_type = info.data_type.or(routine.data_type(&returns.value));
             if returns.has_effects
                 && let Some(read) = self.read_of(&callee.parameters)
             {
                 let column = |(name, node): (Name, _)| {
-                    Column::new(name, self.merge([node], way), Traits::default()).into()
+                    Column::new(name, self.merge([node], derivation), Traits::default()).into()
                 };
                 let relation = Relation::of(passed.into_iter().map(column).collect());
                 self.writes.insert(
@@ -86,8 +90,8 @@ impl<'a> Binder<'a> {
                 );
             }
         }
-        let rows = Rows { node: self.merge(steering, Way::COPY), digest: traits.digest };
-        Some(Invoked { node: self.merge(results, Way::COPY), traits, rows })
+        let rows = Rows { node: self.merge(row_deps, Way::COPY), digest: info.digest };
+        Some(Invoked { node: self.merge(results, Way::COPY), traits: info, rows })
     }
 }
 

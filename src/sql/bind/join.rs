@@ -10,7 +10,7 @@ use crate::catalog::Name;
 use crate::ledger::Transform;
 use crate::sql::dialect::Sight;
 
-/// Join conditions that wait for the select list, where a dialect lets them use its aliases.
+/// Join conditions to bind after the select list, in dialects where they may use its aliases.
 pub struct Joining<'a> {
     late: Option<Vec<&'a Expr>>,
 }
@@ -46,19 +46,19 @@ impl Mark {
 }
 
 impl<'a> Binder<'a> {
-    /// A FROM clause, and the join conditions that are still to be bound.
+    /// Binds a FROM clause. Also returns the deferred join conditions.
     pub fn from(
         &mut self,
         trees: impl IntoIterator<Item = &'a TableWithJoins>,
         outer: Outer<'_, 'a>,
     ) -> (Sources, Vec<&'a Expr>) {
-        let mut joining =
+        let mut deferred =
             Joining { late: (self.dialect.aliases.join != Sight::Never).then(Vec::new) };
         let mut sources = Sources::default();
         for tree in trees {
-            self.join_tree(tree, &mut sources, outer, &mut joining);
+            self.join_tree(tree, &mut sources, outer, &mut deferred);
         }
-        (sources, joining.late.unwrap_or_default())
+        (sources, deferred.late.unwrap_or_default())
     }
 
     pub fn join_tree(
@@ -66,24 +66,24 @@ impl<'a> Binder<'a> {
         tree: &'a TableWithJoins,
         sources: &mut Sources,
         outer: Outer<'_, 'a>,
-        joining: &mut Joining<'a>,
+        deferred: &mut Joining<'a>,
     ) {
         let start = Mark::of(sources);
-        self.factor(&tree.relation, sources, outer, joining, false);
+        self.factor(&tree.relation, sources, outer, deferred, false);
         for join in &tree.joins {
-            self.join(join, start, sources, outer, joining);
+            self.join(join, start, sources, outer, deferred);
         }
     }
 
-    /// Joins one more item to all that is there.
+    /// Joins one more item to all the earlier items.
     pub fn join_onto(
         &mut self,
         join: &'a Join,
         sources: &mut Sources,
         outer: Outer<'_, 'a>,
-        joining: &mut Joining<'a>,
+        deferred: &mut Joining<'a>,
     ) {
-        self.join(join, Mark { items: 0, slots: 0 }, sources, outer, joining);
+        self.join(join, Mark { items: 0, slots: 0 }, sources, outer, deferred);
     }
 
     fn join(
@@ -92,7 +92,7 @@ impl<'a> Binder<'a> {
         start: Mark,
         sources: &mut Sources,
         outer: Outer<'_, 'a>,
-        joining: &mut Joining<'a>,
+        deferred: &mut Joining<'a>,
     ) {
         use JoinOperator as Op;
         let (side, constraint) = match &join.join_operator {
@@ -116,7 +116,7 @@ impl<'a> Binder<'a> {
             }
         };
         let middle = Mark::of(sources);
-        self.factor(&join.relation, sources, outer, joining, constraint.is_none());
+        self.factor(&join.relation, sources, outer, deferred, constraint.is_none());
         if self.failure.is_some() {
             return;
         }
@@ -137,7 +137,7 @@ impl<'a> Binder<'a> {
                 slots: &sources.slots[seen.slots..],
                 ..Scope::empty(outer)
             };
-            match &mut joining.late {
+            match &mut deferred.late {
                 Some(late) if self.names_no_column(condition, &scope) => late.push(condition),
                 _ => {
                     let rows = self.condition(condition, &scope, Transform::Join);
@@ -169,8 +169,12 @@ impl<'a> Binder<'a> {
             }
         }
         sources.slots.extend(keys);
-        sources.slots.extend(left.into_iter().filter(|_| side != Side::RightOnly));
-        sources.slots.extend(right.into_iter().filter(|_| side != Side::LeftOnly));
+        if side != Side::RightOnly {
+            sources.slots.extend(left);
+        }
+        if side != Side::LeftOnly {
+            sources.slots.extend(right);
+        }
     }
 
     /// Whether a condition holds a bare name that no item lists, and so may be a select alias.
@@ -193,7 +197,7 @@ impl<'a> Binder<'a> {
         left: &mut Vec<Slot>,
         right: &mut Vec<Slot>,
     ) -> (Vec<Slot>, Vec<Rows>) {
-        let mut steering = Vec::new();
+        let mut row_deps = Vec::new();
         let (clause, names): (_, Vec<_>) = match constraint {
             Some(JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _)) => {
                 let idents = names.iter().filter_map(|name| name.0.last()?.as_ident());
@@ -202,14 +206,14 @@ impl<'a> Binder<'a> {
             Some(JoinConstraint::Natural) => {
                 if let Some(open) = opens(left).chain(opens(right)).find(|open| !open.weak) {
                     let node = self.unknown_shape(open, self.start, "NATURAL JOIN matches");
-                    steering.push(Rows { node, digest: open.digest });
+                    row_deps.push(Rows { node, digest: open.digest });
                 }
                 let shared = columns(left)
                     .filter(|ours| columns(right).any(|theirs| theirs.name == ours.name));
                 ("NATURAL JOIN", shared.map(|column| (column.name.clone(), None)).collect())
             }
             Some(JoinConstraint::On(_) | JoinConstraint::None) | None => {
-                return (Vec::new(), steering);
+                return (Vec::new(), row_deps);
             }
         };
         let mut keys = Vec::new();
@@ -224,7 +228,7 @@ impl<'a> Binder<'a> {
                 without(slots, &name);
                 column
             });
-            steering.push(self.clause(
+            row_deps.push(self.clause(
                 clause,
                 &[(&ours, Some(at)), (&theirs, Some(at))],
                 Transform::Join,
@@ -234,15 +238,15 @@ impl<'a> Binder<'a> {
                 Side::Right | Side::RightOnly => Column::clone(&theirs),
                 Side::Full => {
                     let both = [ours.traits.clone(), theirs.traits.clone()];
-                    let traits = Traits::either(&both, "using", self.dialect)
+                    let info = Traits::either(&both, "using", self.dialect)
                         .nullable(traits::any_null(&both));
                     let node: NodeId =
                         self.merge([ours.node, theirs.node], Way::COPY.keeping(Transform::Default));
-                    Column::new(ours.name.clone(), node, traits)
+                    Column::new(ours.name.clone(), node, info)
                 }
             };
             keys.push(Column { placed: true, ..key }.into());
         }
-        (keys, steering)
+        (keys, row_deps)
     }
 }

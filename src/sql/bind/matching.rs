@@ -44,13 +44,13 @@ impl<'a> Binder<'a> {
             });
         }
         let scope = Scope::new(&sources, outer);
-        let mut steering: Vec<_> = symbols
+        let mut row_deps: Vec<_> = symbols
             .iter()
             .map(|symbol| self.condition(&symbol.definition, &scope, Filter))
             .collect();
-        steering
+        row_deps
             .extend(partition_by.iter().map(|key| self.key(key, &[], &scope, Sight::Never, Group)));
-        steering.extend(
+        row_deps.extend(
             order_by.iter().map(|key| self.key(&key.expr, &[], &scope, Sight::Never, Sort)),
         );
         let mut slots = match rows_per_match {
@@ -66,7 +66,7 @@ impl<'a> Binder<'a> {
             slots
                 .push(Column { node: self.merge([column.node], Way::of(Window)), ..column }.into());
         }
-        for rows in steering {
+        for rows in row_deps {
             sources.steer(rows);
         }
         Relation { slots, rows: self.rows_of(&sources) }

@@ -52,7 +52,7 @@ use crate::catalog::{self, Doubt, Fact, Manner, Name, Table, TableName, TableRef
 use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 
-/// What a query returns, and the facts about everything else that it touches.
+/// A bound query: its result, and the facts about the other tables that it touches.
 pub struct Bound {
     pub output: Output,
     pub facts: Vec<Fact>,
@@ -61,9 +61,9 @@ pub struct Bound {
 /// The dataset that a query defines.
 #[derive(Default)]
 pub struct Target<'a> {
-    /// Names for its first columns, and where each stands.
+    /// Explicit names and positions for the first columns.
     pub names: &'a [catalog::Column],
-    /// Its own name, if the query may read it.
+    /// The dataset's name, if the query may read it recursively.
     pub recursive: Option<&'a Name>,
 }
 
@@ -83,30 +83,30 @@ pub fn query(
     binder.finish(Some(relation))
 }
 
-/// INSERT, UPDATE, DELETE or MERGE.
+/// Binds an INSERT, UPDATE, DELETE or MERGE.
 pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
     binder.in_program(|binder, outer| binder.statement(statement, outer));
     Ok(binder.finish(None)?.facts)
 }
 
-/// The same, with the rows that it gives back.
+/// Like `write`, but also returns the rows of the statement's RETURNING or OUTPUT clause.
 pub fn returning(cx: Context, statement: &ast::Statement, start: usize) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
     let relation = binder.statement(statement, None);
     binder.finish(Some(relation))
 }
 
-/// A column that is computed from the others of its own table.
+/// Binds a column that is computed from other columns of the same table.
 pub fn computed(
     cx: Context,
     (table, definition): (TableRef, &Table),
-    (column, manner): (&Name, Manner),
+    (column, mode): (&Name, Manner),
     expr: &ast::Expr,
     start: usize,
 ) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.generated(table, definition, column, expr, manner);
+    binder.generated(table, definition, column, expr, mode);
     Ok(binder.finish(None)?.facts)
 }
 
@@ -118,7 +118,7 @@ struct ReadId(u32);
 struct Read {
     table: TableRef,
     name: TableName,
-    /// How sure it is that the name means this table.
+    /// The confidence that the name refers to this table.
     class: Class,
     unlisted: Option<Arc<Unlisted>>,
 }
@@ -133,23 +133,24 @@ struct Binder<'a> {
     writes: Vec<write::Pending>,
     doubts: Vec<Doubt>,
     sites: Vec<(ReadId, Name, u32)>,
-    /// The CTEs in sight, innermost last.
+    /// The CTEs in scope, innermost last.
     ctes: Vec<(Name, Rc<Relation>)>,
     /// Columns that a table of unknown shape must have, since the statement has used them.
     proven: FxHashSet<(relation::Shape, Name)>,
-    /// The variables that it has read, and what picked the rows that their values are from.
+    /// The variables that the statement has read, cached as columns.
     recalled: FxHashMap<String, Rc<relation::Column>>,
+    /// Row dependencies of the whole statement, such as those of the variables that it reads.
     steering: Vec<NodeId>,
     /// The items of the FROM that pipe operators are about to follow.
     latest_items: Vec<relation::Item>,
-    /// The column that `COLUMNS(…)` stands for, while it is being spread.
+    /// The column that `COLUMNS(…)` currently stands for, during expansion.
     picked: Option<Rc<relation::Column>>,
-    /// The table that is being written, which a partly matching name is not taken to mean.
+    /// The table being written. A name that matches it only partly is taken to be another table.
     target: Option<TableRef>,
-    /// It sets some members of a column, and the others stay.
+    /// The statement sets some members of a struct column and keeps the others.
     keeps_members: bool,
     literals: Literals,
-    /// Within the arguments of a missing macro, which need not be columns at all.
+    /// Set while binding the arguments of a missing macro, which need not be columns.
     guessing: bool,
     depth: usize,
     work: usize,
@@ -202,7 +203,7 @@ impl<'a> Binder<'a> {
         bound
     }
 
-    /// False once the statement has cost too much.
+    /// Adds to the work done. Returns false once any limit has been exceeded.
     fn spend(&mut self, work: usize) -> bool {
         self.work += work;
         if self.work > limits::STATEMENT_WORK {
@@ -249,7 +250,7 @@ impl<'a> Binder<'a> {
         Gap::new(code, self.cx.code.locator.position(at as usize), message, next)
     }
 
-    /// Notes a gap. Whatever uses the node that this gives is in doubt.
+    /// Records a gap and returns its node. The gap affects every result that depends on the node.
     fn doubt(&mut self, gap: Gap, reads: impl IntoIterator<Item = ReadId>) -> NodeId {
         let reads = reads.into_iter().map(|read| self.read(read).table.clone()).collect();
         self.doubts.push(Doubt { gap, reads });
@@ -270,14 +271,14 @@ impl<'a> Binder<'a> {
         &mut self,
         expr: &'a ast::Expr,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
     ) -> (NodeId, traits::Traits) {
         let mut inputs = Vec::new();
-        let traits = self.expr(expr, scope, way, &mut inputs);
-        (self.graph.step(expr, self.literals, inputs), traits)
+        let info = self.expr(expr, scope, derivation, &mut inputs);
+        (self.graph.step(expr, self.literals, inputs), info)
     }
 
-    fn merge(&mut self, nodes: impl IntoIterator<Item = NodeId>, way: Way) -> NodeId {
-        self.graph.merge(nodes.into_iter().map(|node| Input::new(node, way)).collect())
+    fn merge(&mut self, nodes: impl IntoIterator<Item = NodeId>, derivation: Way) -> NodeId {
+        self.graph.merge(nodes.into_iter().map(|node| Input::new(node, derivation)).collect())
     }
 }

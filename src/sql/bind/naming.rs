@@ -14,14 +14,14 @@ impl Binder<'_> {
     /// The name that the database gives to a column that has none.
     pub fn invented_name(&self, expr: &Expr, index: usize) -> Name {
         let derived =
-            self.dialect.names_results_after_functions.then(|| self.derived_name(expr)).flatten();
+            if self.dialect.names_results_after_functions { self.derived_name(expr) } else { None };
         let pattern = self.dialect.unnamed.as_deref().unwrap_or("_col{}");
         derived
             .map_or_else(|| Name::new(pattern.replace("{}", &index.to_string())), |(name, _)| name)
     }
 
-    /// Where the dialect says so, puts a side's alias before the columns of a star over a join,
-    /// and before a bare column that another side has too.
+    /// In dialects that do so, prefixes the table's alias to the columns of a star over a join, and
+    /// to an unaliased column whose name another table also has.
     pub fn named_in_join(
         &mut self,
         item: &SelectItem,
@@ -78,7 +78,8 @@ impl Binder<'_> {
         given
     }
 
-    /// PostgreSQL's rule. The flag is false for a name that gives way to any better one.
+    /// PostgreSQL's naming rule. The flag is false for a fallback name, which any better one
+    /// replaces.
     fn derived_name(&self, expr: &Expr) -> Option<(Name, bool)> {
         let firm = |word: &str| Some((Name::new(word), true));
         let or_else = |inner: Option<&Expr>, word: &str| {

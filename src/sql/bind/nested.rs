@@ -1,4 +1,4 @@
-//! Values inside values: building structs, and taking members and elements out again.
+//! Nested values: building structs, and accessing members and array elements.
 
 use sqlparser::ast::{AccessExpr, Expr, ObjectName, Subscript, Value};
 
@@ -17,7 +17,7 @@ impl<'a> Binder<'a> {
         root: &'a Expr,
         chain: &'a [AccessExpr],
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let dotted = |step: &'a AccessExpr| match step {
@@ -29,7 +29,7 @@ impl<'a> Binder<'a> {
                 let idents: Vec<_> =
                     [first].into_iter().chain(chain.iter().map_while(dotted)).cloned().collect();
                 let mut inputs = Vec::new();
-                let (traits, rest) = match &chain[idents.len() - 1..] {
+                let (info, rest) = match &chain[idents.len() - 1..] {
                     // `schema.f(x).member`
                     [AccessExpr::Dot(Expr::Function(call)), rest @ ..] => {
                         let mut name = ObjectName::from(idents);
@@ -38,7 +38,7 @@ impl<'a> Binder<'a> {
                     }
                     rest => (self.reference(&idents, scope, Way::COPY, &mut inputs), rest),
                 };
-                ((self.graph.merge(inputs), traits), rest)
+                ((self.graph.merge(inputs), info), rest)
             }
             _ => (self.value(root, scope), chain),
         };
@@ -46,11 +46,11 @@ impl<'a> Binder<'a> {
             value = match step {
                 AccessExpr::Dot(Expr::Identifier(ident)) => self.member(value, &self.name(ident)),
                 AccessExpr::Subscript(Subscript::Index { index }) => {
-                    self.index(value, index, scope, way, out)
+                    self.index(value, index, scope, derivation, out)
                 }
                 AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }) => {
                     for bound in [lower_bound, upper_bound, stride].into_iter().flatten() {
-                        let bound = self.expr(bound, scope, way.through(Compute), out);
+                        let bound = self.expr(bound, scope, derivation.through(Compute), out);
                         value.1.digest = value.1.digest.and(bound.digest);
                     }
                     (self.merge([value.0], Way::COPY.keeping(Extract).losing(true)), value.1)
@@ -71,7 +71,7 @@ impl<'a> Binder<'a> {
                 }
             };
         }
-        out.push(Input::new(value.0, way));
+        out.push(Input::new(value.0, derivation));
         value.1
     }
 
@@ -81,20 +81,20 @@ impl<'a> Binder<'a> {
         value: (NodeId, Traits),
         index: &'a Expr,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> (NodeId, Traits) {
         if let Some(key) = text_of(index) {
             return self.member(value, &Name::new(key));
         }
-        let position = self.expr(index, scope, way.through(Condition), out);
+        let position = self.expr(index, scope, derivation.through(Condition), out);
         let is_element = matches!(index, Expr::Value(_) | Expr::Function(_));
         let taken = Way { whole: is_element, ..Way::of(Extract).losing(true) };
-        let traits = Traits { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
-        (self.merge([value.0], taken), traits)
+        let info = Traits { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
+        (self.merge([value.0], taken), info)
     }
 
-    /// A struct whose member at this path is the value.
+    /// Wraps the value in structs, so that it is the member at this path.
     pub fn within(&mut self, node: NodeId, path: &[Name]) -> NodeId {
         path.iter().rev().fold(node, |node, name| {
             self.graph.merge(vec![Input::new(node, Way::COPY).part(Part::Member(name.clone()))])
@@ -102,9 +102,9 @@ impl<'a> Binder<'a> {
     }
 
     /// A struct that is cast or written takes its target's names for its members, by position.
-    pub fn conformed(&mut self, target: &Traits, node: NodeId, traits: &Traits) -> NodeId {
-        let members = |traits: &Traits| traits.data_type.as_ref()?.members.clone();
-        let Some((wanted, given)) = members(target).zip(members(traits)) else {
+    pub fn conformed(&mut self, target: &Traits, node: NodeId, info: &Traits) -> NodeId {
+        let members = |info: &Traits| info.data_type.as_ref()?.members.clone();
+        let Some((wanted, given)) = members(target).zip(members(info)) else {
             return node;
         };
         let is_known = |(name, _): &(Name, Type)| wanted.iter().any(|(own, _)| own.resembles(name));
@@ -127,32 +127,35 @@ impl<'a> Binder<'a> {
         path.iter().fold(value, |value, name| self.member(value, name))
     }
 
-    /// A struct whose members keep their own sources, if all have names.
+    /// Binds a struct constructor. Each named member keeps its own sources.
     pub fn structure(
         &mut self,
         members: Vec<(Option<Name>, &'a Expr)>,
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
-        let (mut inputs, mut types, mut digest) = (Vec::new(), Vec::new(), Digest::of("struct"));
+        let mut inputs = Vec::new();
+        let mut types = Vec::new();
+        let mut digest = Digest::of("struct");
         for (name, expr) in members {
-            let (node, traits) = self.step(expr, scope, Way::COPY);
-            digest = name.iter().fold(digest.and(traits.digest), Digest::name);
-            types.push(name.clone().map(|name| (name, traits.data_type.unwrap_or_default())));
+            let (node, info) = self.step(expr, scope, Way::COPY);
+            digest = name.iter().fold(digest.and(info.digest), Digest::name);
+            types.push(name.clone().map(|name| (name, info.data_type.unwrap_or_default())));
             inputs.push(match name {
                 Some(name) => Input::new(node, Way::COPY).part(Part::Member(name)),
                 None => Input::new(node, Way::COPY.keeping(Compute)).part(Part::Unnamed),
             });
         }
-        out.push(Input::new(self.graph.merge(inputs), way));
+        out.push(Input::new(self.graph.merge(inputs), derivation));
         let members = types.into_iter().collect::<Option<_>>();
         let data_type = members.map(|members| Type { name: None, members: Some(members) });
         Traits::unknown(digest).typed(data_type).nullable(Some(false))
     }
 }
 
-/// An array of such values. Only their members carry over, and that they have none.
+/// The info of an array of `element`. Only the element's struct members, or lack of them, carry
+/// over.
 pub fn list_of(element: Traits) -> Traits {
     let known =
         element.data_type.as_ref().map(|known| Type { name: None, members: known.members.clone() });
@@ -172,7 +175,7 @@ pub fn element_of(array: Traits) -> Traits {
     array.typed(known).nullable(None)
 }
 
-/// The step that a constant key takes: a member, or none for an array's element.
+/// The member path for a constant JSON key. It is empty for an array index.
 pub fn json_key(key: &Expr) -> Option<Vec<Name>> {
     match key {
         Expr::Value(value) if matches!(value.value, Value::Number(..)) => Some(Vec::new()),
@@ -188,8 +191,8 @@ pub fn json_key(key: &Expr) -> Option<Vec<Name>> {
 /// The members in `$.a[0]."b c"`, in `a.b` or in `{a,0,b}`. `None` if it searches or filters.
 pub fn json_path(path: &str) -> Option<Vec<Name>> {
     let path = path.trim_start_matches("lax ").trim_start_matches("strict ");
-    let (mut rest, mut names) =
-        (path.trim_start_matches(['$', '{']).trim_end_matches('}'), Vec::new());
+    let mut rest = path.trim_start_matches(['$', '{']).trim_end_matches('}');
+    let mut names = Vec::new();
     if rest.contains("..") || rest.contains(".*") || rest.contains(['?', '(']) {
         return None;
     }
@@ -200,7 +203,9 @@ pub fn json_path(path: &str) -> Option<Vec<Name>> {
         };
         let is_index = name == "last" && after.starts_with(']')
             || name.bytes().all(|b| b.is_ascii_digit() || b"*-#:".contains(&b));
-        names.extend((!is_index).then(|| Name::new(name)));
+        if !is_index {
+            names.push(Name::new(name));
+        }
         rest = after;
     }
     Some(names)

@@ -1,4 +1,4 @@
-//! The many kinds of expression that only compute with their operands, brought to one form.
+//! A common form for the expressions that only compute a value from their operands.
 
 use sqlparser::ast::{CeilFloorKind, Expr};
 

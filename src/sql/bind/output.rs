@@ -1,4 +1,4 @@
-//! What a write gives back: RETURNING, and T-SQL's OUTPUT with the table that it may fill.
+//! RETURNING, and T-SQL's OUTPUT with its optional INTO table.
 
 use sqlparser::ast::{Expr, ObjectName, OutputClause, SelectItem};
 
@@ -10,7 +10,7 @@ use super::relation::{Column, Item, Relation, Rows, Scope, Slot, columns};
 use crate::catalog::{Manner, Name, Table};
 
 impl<'a> Binder<'a> {
-    /// `written` is the table that the statement has just been noted to write.
+    /// `written` holds the columns of the table whose write has just been recorded.
     pub fn returning(
         &mut self,
         (items, output): (Option<&'a [SelectItem]>, Option<&'a OutputClause>),
@@ -46,7 +46,8 @@ impl<'a> Binder<'a> {
         relation
     }
 
-    /// A temporary table is read as it was before the statement, so what it gains is added here.
+    /// A temporary table is read in its state before the statement, so the new values are merged in
+    /// here.
     fn afterwards(&mut self, written: &[Slot]) -> Vec<Slot> {
         let is_step = |write: &&super::write::Pending| {
             self.cx.tables.definition(&self.read(write.table).table).is_some_and(Table::is_step)

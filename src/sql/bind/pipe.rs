@@ -1,4 +1,4 @@
-//! Pipe syntax: each operator reshapes what the one before it gives.
+//! Pipe syntax: each operator transforms the result of the one before it.
 
 use sqlparser::ast::{AssignmentTarget, PipeOperator, SetOperator};
 
@@ -10,7 +10,8 @@ use crate::ledger::Transform::{Filter, Group, Sort};
 use crate::sql::dialect::Sight;
 
 impl<'a> Binder<'a> {
-    /// `items` are those of the FROM that it starts with, whose names stay in sight for a while.
+    /// `items` come from the initial FROM. Their names stay in scope until an operator replaces the
+    /// columns.
     pub fn piped(
         &mut self,
         start: Relation,
@@ -34,13 +35,14 @@ impl<'a> Binder<'a> {
         sources: &mut Sources,
         outer: Outer<'_, 'a>,
     ) {
-        let (scope, mut slots, mut steering) =
-            (Scope::new(sources, outer), sources.slots.clone(), Vec::new());
+        let scope = Scope::new(sources, outer);
+        let mut slots = sources.slots.clone();
+        let mut row_deps = Vec::new();
         let mut keeps_items = true;
         match operator {
             PipeOperator::Limit { .. } | PipeOperator::TableSample { .. } => {}
-            PipeOperator::Where { expr } => steering.push(self.condition(expr, &scope, Filter)),
-            PipeOperator::OrderBy { exprs } => steering.extend(
+            PipeOperator::Where { expr } => row_deps.push(self.condition(expr, &scope, Filter)),
+            PipeOperator::OrderBy { exprs } => row_deps.extend(
                 exprs.iter().map(|key| self.key(&key.expr, &slots, &scope, Sight::Never, Sort)),
             ),
             PipeOperator::Select { exprs } => {
@@ -74,7 +76,7 @@ impl<'a> Binder<'a> {
                     },
                     ..scope
                 };
-                steering.extend(
+                row_deps.extend(
                     group_by_expr
                         .iter()
                         .map(|key| self.key(&key.expr.expr, &[], &scope, Sight::Never, Group)),
@@ -108,7 +110,7 @@ impl<'a> Binder<'a> {
                     .collect();
                 let relation = self.combined(Relation::of(slots), others);
                 (slots, keeps_items) = (relation.slots, false);
-                steering.push(relation.rows);
+                row_deps.push(relation.rows);
             }
             PipeOperator::Unpivot { value_column, name_column, unpivot_columns, .. } => {
                 let mut inputs = Vec::new();
@@ -126,13 +128,15 @@ impl<'a> Binder<'a> {
             PipeOperator::Pivot { .. } | PipeOperator::Call { .. } => {
                 let relation = self.opaque_relation(self.start, "this pipe operator");
                 (slots, keeps_items) = (relation.slots, false);
-                steering.push(relation.rows);
+                row_deps.push(relation.rows);
             }
         }
-        for rows in steering {
+        for rows in row_deps {
             sources.steer(rows);
         }
-        sources.items.retain(|_| keeps_items);
+        if !keeps_items {
+            sources.items.clear();
+        }
         sources.slots = slots;
     }
 }

@@ -18,7 +18,8 @@ impl<'a> Binder<'a> {
         };
         let mut sources = Sources::default();
         self.factor(table, &mut sources, outer, &mut Joining::at_once(), false);
-        let (scope, mut kept) = (Scope::new(&sources, outer), sources.slots.clone());
+        let scope = Scope::new(&sources, outer);
+        let mut kept = sources.slots.clone();
         let made = match factor {
             TableFactor::Pivot { aggregate_functions, value_column, value_source, .. } => {
                 let used =
@@ -75,10 +76,10 @@ impl<'a> Binder<'a> {
             keys.iter().map(|key| self.step(key, scope, Way::of(Transform::Condition)).0).collect();
         let mut cells = Vec::new();
         for aggregate in aggregates {
-            let (node, traits) = self.step(&aggregate.expr, scope, Way::COPY);
+            let (node, info) = self.step(&aggregate.expr, scope, Way::COPY);
             cells.push((
                 self.merge(keys.iter().copied().chain([node]), Way::COPY),
-                traits,
+                info,
                 &aggregate.alias,
             ));
         }
@@ -91,11 +92,11 @@ impl<'a> Binder<'a> {
                 }
             });
             let message = "the data names the columns of this PIVOT".into();
-            let doubt = self.doubt(
+            let gap_node = self.doubt(
                 self.gap(GapCode::Dynamic, at.unwrap_or(self.start), message, "list the values"),
                 [],
             );
-            let nodes: Vec<_> = cells.iter().map(|cell| cell.0).chain([doubt]).collect();
+            let nodes: Vec<_> = cells.iter().map(|cell| cell.0).chain([gap_node]).collect();
             let node = self.merge(nodes, Way::of(Transform::Copy).at_most(Class::Inferred));
             return vec![Open::new(node, None, Digest::of("pivot")).into()];
         };
@@ -109,7 +110,7 @@ impl<'a> Binder<'a> {
                 (None, Some(text)) if !self.dialect.pivot_quotes_names => Name::new(text),
                 (None, _) => self.dialect.identifier(&expr.to_string(), true),
             };
-            for (node, traits, suffix) in &cells {
+            for (node, info, suffix) in &cells {
                 let name = match suffix {
                     Some(prefix) if self.dialect.pivot_puts_values_first => {
                         Name::new(format!("{}_{value}", prefix.value))
@@ -117,9 +118,8 @@ impl<'a> Binder<'a> {
                     Some(suffix) => Name::new(format!("{value}_{}", suffix.value)),
                     None => value.clone(),
                 };
-                let traits =
-                    Traits { digest: traits.digest.text(&expr.to_string()), ..traits.clone() };
-                slots.push(Column::new(name, *node, traits.nullable(None)).into());
+                let info = Traits { digest: info.digest.text(&expr.to_string()), ..info.clone() };
+                slots.push(Column::new(name, *node, info.nullable(None)).into());
             }
         }
         slots
@@ -138,10 +138,10 @@ impl<'a> Binder<'a> {
         let mut slots = Vec::new();
         for (index, ident) in parts(value).iter().filter_map(own_name).enumerate() {
             let cells = groups.iter().filter_map(|group| parts(&group.expr).get(index));
-            let (nodes, traits): (Vec<_>, Vec<_>) =
+            let (nodes, info): (Vec<_>, Vec<_>) =
                 cells.map(|cell| self.step(cell, scope, Way::COPY)).unzip();
-            let traits = Traits::either(&traits, "unpivot", self.dialect);
-            slots.push(Column::new(self.name(ident), self.merge(nodes, Way::COPY), traits).into());
+            let info = Traits::either(&info, "unpivot", self.dialect);
+            slots.push(Column::new(self.name(ident), self.merge(nodes, Way::COPY), info).into());
         }
         slots
     }

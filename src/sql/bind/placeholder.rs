@@ -1,4 +1,4 @@
-//! Placeholders where a column's name is due.
+//! Binds template placeholders that stand in place of a column name.
 
 use sqlparser::ast::{Expr, Ident, ObjectName, SelectItem};
 
@@ -32,11 +32,12 @@ impl<'a> Binder<'a> {
         &mut self,
         idents: &[Ident],
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let last = &idents[idents.len() - 1];
-        let (at, is_unlisted) = (self.at(last), unlisted_exceptions(&last.value).is_some());
+        let at = self.at(last);
+        let is_unlisted = unlisted_exceptions(&last.value).is_some();
         if is_unlisted
             || scope.item(&[self.name(&idents[0])]).is_some()
             || !last.value.starts_with(['$', '{'])
@@ -44,9 +45,10 @@ impl<'a> Binder<'a> {
             for open in opens(&self.open_slots(idents, scope))
                 .filter(|open| is_unlisted || open.origin.is_none())
             {
-                let doubt = self.unknown_shape(open, at, "a template goes through");
-                out.extend([open.node, doubt].map(|node| {
-                    Input::new(node, Way { whole: false, ..way }.at_most(Class::Inferred)).at(at)
+                let gap_node = self.unknown_shape(open, at, "a template goes through");
+                out.extend([open.node, gap_node].map(|node| {
+                    Input::new(node, Way { whole: false, ..derivation }.at_most(Class::Inferred))
+                        .at(at)
                 }));
             }
         }
@@ -92,7 +94,7 @@ impl<'a> Binder<'a> {
         // `a as prefix_${*}` maps names in a way that is not known, so it claims no source.
         let is_mapped =
             idents.last().is_some_and(|last| unlisted_exceptions(&last.value).is_some());
-        let (node, traits) = self.step(
+        let (node, info) = self.step(
             expr,
             scope,
             Way { whole: false, ..Way::COPY }.at_most(if is_mapped {
@@ -108,7 +110,7 @@ impl<'a> Binder<'a> {
         Some(vec![
             Open {
                 at: alias.map(|alias| self.at(alias)),
-                ..Open::new(node, alias.map(|_| why.into()), traits.digest)
+                ..Open::new(node, alias.map(|_| why.into()), info.digest)
             }
             .into(),
         ])

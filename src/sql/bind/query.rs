@@ -1,4 +1,4 @@
-//! Whole queries: WITH, the body, and what orders and limits it.
+//! Binds whole queries: WITH, the body, ORDER BY and LIMIT.
 
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -24,7 +24,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// Runs `bind` with the query's CTEs in sight.
+    /// Runs `bind` with the query's CTEs in scope.
     fn scoped(
         &mut self,
         query: &'a Query,
@@ -34,7 +34,7 @@ impl<'a> Binder<'a> {
         self.nested(
             |_| Relation::of(Vec::new()),
             |binder| {
-                let in_sight = binder.ctes.len();
+                let outer_ctes = binder.ctes.len();
                 if let Some(with) = &query.with {
                     binder.with(with, outer);
                 }
@@ -46,14 +46,14 @@ impl<'a> Binder<'a> {
                 // FOR XML and FOR JSON make one document of all the rows.
                 if matches!(query.for_clause, Some(ForClause::Xml { .. } | ForClause::Json { .. }))
                 {
-                    let (node, traits) = binder.row_of(&relation.slots);
+                    let (node, info) = binder.row_of(&relation.slots);
                     let node = binder.merge([node], Way::of(Transform::Aggregate));
                     relation.slots = vec![
-                        Column::new(Name::new("document"), node, Traits::unknown(traits.digest))
+                        Column::new(Name::new("document"), node, Traits::unknown(info.digest))
                             .into(),
                     ];
                 }
-                binder.ctes.truncate(in_sight);
+                binder.ctes.truncate(outer_ctes);
                 relation
             },
         )
@@ -117,9 +117,10 @@ impl<'a> Binder<'a> {
             let name = self.name(&cte.alias.name);
             let names: Vec<_> =
                 cte.alias.columns.iter().map(|column| self.name(&column.name)).collect();
-            let relation = match with.recursive || self.dialect.implicit_recursion {
-                true => self.recursive(&name, &names, &cte.query, outer),
-                false => self.query(&cte.query, outer),
+            let relation = if with.recursive || self.dialect.implicit_recursion {
+                self.recursive(&name, &names, &cte.query, outer)
+            } else {
+                self.query(&cte.query, outer)
             };
             let relation = self.rename(relation, &names, self.at(&cte.alias.name));
             self.ctes.push((name, Rc::new(relation)));
@@ -188,11 +189,11 @@ impl<'a> Binder<'a> {
         match slot {
             Slot::Column(column) => {
                 // Later rounds may bring nulls that the first does not.
-                let traits = Traits {
+                let info = Traits {
                     nullable: column.traits.nullable.filter(|&null| null),
                     ..column.traits.clone()
                 };
-                Column { node, traits, origin: None, ..Column::clone(column) }.into()
+                Column { node, traits: info, origin: None, ..Column::clone(column) }.into()
             }
             Slot::Open(open) => Open { node, ..Open::clone(open) }.into(),
         }

@@ -1,4 +1,4 @@
-//! Brings what variables hold, and the rows of a trigger, into a statement.
+//! Imports the values of variables, and a trigger's rows, into a statement's graph.
 
 use std::rc::Rc;
 
@@ -17,7 +17,7 @@ use crate::sql::variables::{key, placeholder};
 pub type Passed<'p> = (&'p TableRef, &'p [(Name, NodeId)]);
 
 impl<'a> Binder<'a> {
-    /// Runs `bind` with a trigger's NEW and OLD in sight.
+    /// Runs `bind` with a trigger's NEW and OLD in scope.
     pub fn in_program<T>(&mut self, bind: impl FnOnce(&mut Self, Outer<'_, 'a>) -> T) -> T {
         let Some(trigger) = &self.cx.variables.trigger else { return bind(self, None) };
         let slots = self.trigger_relation(self.start).map(|table| table.slots).unwrap_or_default();
@@ -44,9 +44,10 @@ impl<'a> Binder<'a> {
         Some(self.note_read(Read { table: table.clone(), name, class: Class::Verified, unlisted }))
     }
 
-    /// A value as a node, and the node for what picked its row.
+    /// Adds a stored value to the graph. Returns its node and the node of its row dependencies.
     pub fn recall(&mut self, value: &Value, passed: Option<Passed>) -> (NodeId, NodeId) {
-        let (mut inputs, mut rows) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut rows = Vec::new();
         self.spend(value.flows.len() * 8);
         for flow in &value.flows {
             let node = self.recall_flow(flow, passed);
@@ -55,8 +56,8 @@ impl<'a> Binder<'a> {
         if value.flows.iter().any(|flow| flow.hop.volatile) {
             inputs.push(self.graph.add(Node::Volatile));
         }
-        for doubt in &value.doubts {
-            self.doubts.push(doubt.clone());
+        for pending_gap in &value.doubts {
+            self.doubts.push(pending_gap.clone());
             inputs.push(self.graph.add(Node::Doubt(self.doubts.len() - 1)));
         }
         (self.merge(inputs, Way::COPY), self.merge(rows, Way::COPY))
@@ -87,9 +88,10 @@ impl<'a> Binder<'a> {
         if taken == NodeId::NOTHING {
             return taken;
         }
-        let way =
+        let derivation =
             Way { transform: hop.transform, class: hop.class, whole: hop.whole, lossy: hop.lossy };
-        let input = Input::new(taken, way).part(Part::Rest(hop.except.iter().cloned().collect()));
+        let input =
+            Input::new(taken, derivation).part(Part::Rest(hop.except.iter().cloned().collect()));
         let cited = self.graph.add(Node::Cited(hop.evidence.clone(), input));
         self.within(cited, &within.to)
     }
@@ -102,13 +104,14 @@ impl<'a> Binder<'a> {
         }
         let (node, rows) = self.recall(value, None);
         self.steering.push(rows);
-        let traits = Traits::unknown(Digest(value.digest)).typed(value.data_type.clone());
-        let column = Rc::new(Column::new(Name::new(name), node, traits));
+        let info = Traits::unknown(Digest(value.digest)).typed(value.data_type.clone());
+        let column = Rc::new(Column::new(Name::new(name), node, info));
         self.recalled.insert(key(name), column.clone());
         Some(column)
     }
 
-    /// The variable that a name starts with, unless it means a column, and how many parts that took.
+    /// Resolves the start of a dotted name to a variable, unless it means a column. Also returns
+    /// the number of name parts used.
     pub fn locate_variable(
         &mut self,
         idents: &[Ident],
@@ -148,7 +151,7 @@ impl<'a> Binder<'a> {
             _ if is_listed => return None,
             BareNames::Refused => Class::Verified,
             BareNames::Marked if self.cx.variables.in_block => return None,
-            // A variable that holds nothing yet is not what a query means.
+            // An unassigned variable is unlikely to be meant, so the name is a column.
             _ if variable.value.digest == 0 => return None,
             _ => Class::Inferred,
         };
@@ -163,18 +166,21 @@ impl<'a> Binder<'a> {
         let column = self.variable(first)?;
         let column = self.at_most(column, class);
         let Some(member) = names.get(1) else { return Some((column, 1)) };
-        let (node, traits) =
+        let (node, info) =
             self.member_by((column.node, column.traits.clone()), member, Transform::Copy);
-        Some((Column::new(member.clone(), node, traits).into(), 2))
+        Some((Column::new(member.clone(), node, info).into(), 2))
     }
 
-    /// What decides whether the statement runs, and which rows its variables were taken from.
+    /// Adds the row dependencies of the variables read and, if `is_guarded`, the enclosing
+    /// conditions.
     pub fn steered(&mut self, mut relation: Relation, is_guarded: bool) -> Relation {
         let mut nodes = vec![relation.rows.node];
-        for guard in self.cx.variables.guards.iter().filter(|_| is_guarded) {
-            let (node, rows) = self.recall(guard, None);
-            nodes.push(self.merge([node, rows], Way::of(Transform::Filter)));
-            relation.rows.digest = relation.rows.digest.and(Digest(guard.digest));
+        if is_guarded {
+            for guard in &self.cx.variables.guards {
+                let (node, rows) = self.recall(guard, None);
+                nodes.push(self.merge([node, rows], Way::of(Transform::Filter)));
+                relation.rows.digest = relation.rows.digest.and(Digest(guard.digest));
+            }
         }
         nodes.extend(&self.steering);
         relation.rows.node = self.merge(nodes, Way::COPY);

@@ -18,7 +18,7 @@ pub struct Relation {
     pub rows: Rows,
 }
 
-/// What decides which rows there are.
+/// The row dependencies of a relation: the filters, joins and keys that decide its rows.
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub node: NodeId,
@@ -47,11 +47,11 @@ pub struct Column {
     pub name: Name,
     pub node: NodeId,
     pub traits: Traits,
-    /// The table whose column this still is, under the same name.
+    /// The source table, as long as the column is passed on unchanged and under the same name.
     pub origin: Option<ReadId>,
-    /// False if it stands among unknown columns, so that its position is not known.
+    /// False if the column lies among unknown columns, so that its position is unknown.
     pub placed: bool,
-    /// Where it is last named or starred.
+    /// The offset of the last name or star that selected the column.
     pub at: Option<u32>,
 }
 
@@ -59,17 +59,17 @@ pub struct Column {
 pub struct Open {
     /// A value whose members are the columns.
     pub node: NodeId,
-    /// Names that it is known not to hold.
+    /// Names known not to be among the columns.
     pub except: Vec<Name>,
     pub origin: Option<ReadId>,
     /// Why the names are not known, unless another gap says so.
     pub why: Option<Arc<Unlisted>>,
-    /// It may well hold nothing: the members of an array's elements, which may be plain values.
+    /// There may be no such columns, as when the elements of an unnested array are plain values.
     pub weak: bool,
-    /// An outer join may leave it null.
+    /// An outer join may make the columns null.
     pub outer: bool,
     pub digest: Digest,
-    /// The star that last passed it on.
+    /// The offset of the last star that selected the columns.
     pub at: Option<u32>,
 }
 
@@ -81,8 +81,8 @@ pub enum Shape {
 }
 
 impl Column {
-    pub fn new(name: Name, node: NodeId, traits: Traits) -> Self {
-        Self { name, node, traits, origin: None, placed: true, at: None }
+    pub fn new(name: Name, node: NodeId, info: Traits) -> Self {
+        Self { name, node, traits: info, origin: None, placed: true, at: None }
     }
 
     pub fn renamed(&self, name: Name) -> Self {
@@ -159,7 +159,7 @@ impl Slot {
         }
     }
 
-    /// Puts it on the side of an outer join that may find no row.
+    /// Marks the slot as nullable, for the optional side of an outer join.
     pub fn make_nullable(&mut self) {
         match self {
             Self::Column(column) if column.traits.nullable == Some(true) => {}
@@ -177,7 +177,7 @@ pub fn opens(slots: &[Slot]) -> impl Iterator<Item = &Rc<Open>> + Clone {
     slots.iter().filter_map(Slot::open)
 }
 
-/// Takes a name out of some slots, so that not even an open one can be taken to hold it.
+/// Removes a column, and excludes its name from the open slots.
 pub fn without(slots: &mut Vec<Slot>, name: &Name) {
     slots.retain(|slot| !slot.column().is_some_and(|column| column.name.resembles(name)));
     for slot in slots {
@@ -196,14 +196,14 @@ pub struct Item {
     pub name: Vec<Name>,
     pub aliased: bool,
     pub slots: Vec<Slot>,
-    /// Identifies what it reads, to tell the two sides of a self-join apart.
+    /// A digest of the relation read, used to tell the two sides of a self-join apart.
     pub source: Digest,
-    /// What its name stands for, where that is not its row: an array's element.
+    /// The value that the name refers to, if that is not the row (an array element, for example).
     pub value: Option<Rc<Column>>,
 }
 
 impl Item {
-    /// A name for some columns that is no table's own.
+    /// An item that gives an alias to some columns.
     pub fn alias(name: Name, slots: Vec<Slot>, source: Digest) -> Self {
         Self { name: vec![name], aliased: true, slots, source, value: None }
     }
@@ -232,7 +232,7 @@ pub enum Grouping {
     /// An aggregate may meet no rows at all.
     None,
     Plain,
-    /// ROLLUP and its kin put nulls into keys.
+    /// ROLLUP, CUBE and GROUPING SETS put nulls into the keys.
     Sets,
 }
 
@@ -256,12 +256,20 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     pub fn empty(outer: Outer<'s, 'a>) -> Self {
-        let (sight, grouping) = (Sight::Never, Grouping::None);
-        Self { outer, items: &[], slots: &[], aliases: &[], sight, windows: &[], grouping }
+        let (visibility, grouping) = (Sight::Never, Grouping::None);
+        Self {
+            outer,
+            items: &[],
+            slots: &[],
+            aliases: &[],
+            sight: visibility,
+            windows: &[],
+            grouping,
+        }
     }
 
-    pub fn seeing(self, aliases: &'s [Slot], sight: Sight) -> Self {
-        Self { aliases, sight, ..self }
+    pub fn seeing(self, aliases: &'s [Slot], visibility: Sight) -> Self {
+        Self { aliases, sight: visibility, ..self }
     }
 
     /// This scope and those around it, innermost first.

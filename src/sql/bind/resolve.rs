@@ -1,4 +1,4 @@
-//! What a column's name means, scope by scope.
+//! Resolves column names, from the innermost scope outwards.
 
 use std::rc::Rc;
 
@@ -13,10 +13,10 @@ use crate::ledger::{Class, Gap, GapCode, Transform};
 use crate::sql::dialect::Sight;
 use crate::sql::placeholder::holds_placeholder;
 
-/// The meaning of a name among some slots.
+/// The result of looking up a name in a list of slots.
 pub enum Binding {
     Column(Rc<Column>),
-    /// Only this open slot can hold it.
+    /// The column can only be in this open slot.
     Through(Rc<Open>, Class),
     Candidates(Vec<Slot>),
     Missing,
@@ -28,12 +28,12 @@ impl<'a> Binder<'a> {
         &mut self,
         idents: &[Ident],
         scope: &Scope<'_, 'a>,
-        way: Way,
+        derivation: Way,
         out: &mut Vec<Input>,
     ) -> Traits {
         let last = &idents[idents.len() - 1];
         if holds_placeholder(&last.value) && self.cx.variables.get(&last.value).is_none() {
-            return self.placeholder(idents, scope, way, out);
+            return self.placeholder(idents, scope, derivation, out);
         }
         // One pair of quotes may hold a table's whole path.
         if let [path, rest @ ..] = idents
@@ -42,9 +42,9 @@ impl<'a> Binder<'a> {
             && let Some((_, table)) = path.value.rsplit_once('.')
         {
             let table = Ident { value: table.into(), ..path.clone() };
-            return self.reference(&[&[table], rest].concat(), scope, way, out);
+            return self.reference(&[&[table], rest].concat(), scope, derivation, out);
         }
-        let way = way.at_most(self.cx.code.locator.class(self.at(last) as usize));
+        let derivation = derivation.at_most(self.cx.code.locator.class(self.at(last) as usize));
         let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
         let Some((column, used)) = self.locate(idents, &names, scope) else {
             return Traits::unknown(names.iter().fold(Digest::of("outside"), Digest::name));
@@ -52,7 +52,7 @@ impl<'a> Binder<'a> {
         let at = self.at(&idents[used - 1]);
         self.site(&column, at);
         if used == names.len() {
-            out.push(Input::new(column.node, way).at(at));
+            out.push(Input::new(column.node, derivation).at(at));
             return column.traits.clone();
         }
         let mut value = (
@@ -62,7 +62,7 @@ impl<'a> Binder<'a> {
         for member in &names[used..] {
             value = self.member(value, member);
         }
-        out.push(Input::new(value.0, way));
+        out.push(Input::new(value.0, derivation));
         value.1
     }
 
@@ -73,15 +73,15 @@ impl<'a> Binder<'a> {
 
     pub fn member_by(
         &mut self,
-        (node, traits): (NodeId, Traits),
+        (node, info): (NodeId, Traits),
         name: &Name,
         transform: Transform,
     ) -> (NodeId, Traits) {
         let input = Input::new(node, Way::COPY.keeping(transform)).part(Part::Take(name.clone()));
-        let data_type = traits.data_type.as_ref().and_then(|known| known.member(name)).cloned();
+        let data_type = info.data_type.as_ref().and_then(|known| known.member(name)).cloned();
         let data_type =
             data_type.filter(|member| member.name.is_some() || member.members.is_some());
-        (self.graph.merge(vec![input]), Traits::unknown(traits.digest.name(name)).typed(data_type))
+        (self.graph.merge(vec![input]), Traits::unknown(info.digest.name(name)).typed(data_type))
     }
 
     pub fn site(&mut self, column: &Column, at: u32) {
@@ -90,15 +90,15 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The column that the first parts of a name mean, and how many parts that took.
-    /// `None` for what comes from no table, such as a variable.
+    /// Resolves the start of a dotted name to a column, and returns the number of name parts used.
+    /// `None` for a value that comes from no table, such as an unknown variable.
     pub fn locate(
         &mut self,
         idents: &[Ident],
         names: &[Name],
         scope: &Scope<'_, 'a>,
     ) -> Option<(Rc<Column>, usize)> {
-        let mut lacking = None;
+        let mut unresolved_item = None;
         for level in scope.levels() {
             for split in (1..names.len().min(4)).rev() {
                 let Some(item) = level.item(&names[..split]) else { continue };
@@ -119,7 +119,7 @@ impl<'a> Binder<'a> {
                 }
                 match self.among(&item.slots, name) {
                     Binding::Missing if self.is_pseudo(&idents[split]) => return None,
-                    Binding::Missing => lacking = lacking.or(Some((item, split))),
+                    Binding::Missing => unresolved_item = unresolved_item.or(Some((item, split))),
                     found => return Some((self.take(found, name, at, &item.slots), split + 1)),
                 }
             }
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
         if let Some(found) = self.locate_variable(idents, names, scope) {
             return Some(found);
         }
-        let in_program = self.cx.variables.in_program && lacking.is_none();
+        let in_program = self.cx.variables.in_program && unresolved_item.is_none();
         if is_variable(first)
             || (in_program && self.dialect.words.given_variables.has(&first.value))
             || (names.len() > 1 && self.dialect.words.sequence_members.has(&last.value))
@@ -145,11 +145,12 @@ impl<'a> Binder<'a> {
         }
         let may_be_column = names.len() == 1 || self.dialect.dotted_members;
         if may_be_column
-            && let Some(found) = self.unqualified(first, &names[0], scope, lacking.is_none())
+            && let Some(found) =
+                self.unqualified(first, &names[0], scope, unresolved_item.is_none())
         {
             return found.map(|column| (column, 1));
         }
-        // With no table in sight, procedural code can only mean a variable of some outer block.
+        // With no table in scope, a name in procedural code must be a variable of an outer block.
         let mut slots = scope.levels().flat_map(|level| level.slots);
         if self.guessing
             || (in_program && slots.all(|slot| slot.node() == NodeId::NOTHING))
@@ -157,7 +158,7 @@ impl<'a> Binder<'a> {
         {
             return None;
         }
-        let column = match lacking {
+        let column = match unresolved_item {
             Some((item, split)) => {
                 self.take(Binding::Missing, &names[split], self.at(&idents[split]), &item.slots)
             }
@@ -268,7 +269,7 @@ impl<'a> Binder<'a> {
                     !other.weak && other.may_hold(name) && other.shape() != open.shape()
                 }
             });
-        let Some(rival) = outer.next().cloned() else {
+        let Some(outer_candidate) = outer.next().cloned() else {
             return self.take(Binding::Through(open, class), name, at, level.slots);
         };
         let likely = self.take(
@@ -277,11 +278,15 @@ impl<'a> Binder<'a> {
             at,
             level.slots,
         );
-        if rival.open().is_some() {
+        if outer_candidate.open().is_some() {
             return likely;
         }
-        let other =
-            self.take(Binding::Candidates(vec![Slot::Open(open), rival]), name, at, level.slots);
+        let other = self.take(
+            Binding::Candidates(vec![Slot::Open(open), outer_candidate]),
+            name,
+            at,
+            level.slots,
+        );
         Column { node: self.merge([likely.node, other.node], Way::COPY), ..Column::clone(&likely) }
             .into()
     }
@@ -327,7 +332,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The column for a binding. One that is not certain leaves a gap.
+    /// The column for a binding. An ambiguous or missing name records a gap.
     pub fn take(
         &mut self,
         binding: Binding,
@@ -365,8 +370,8 @@ impl<'a> Binder<'a> {
     /// The column of this name in an open slot.
     pub fn through(&mut self, open: &Open, name: &Name, class: Class) -> Column {
         let input = Input::new(open.node, Way::COPY.at_most(class)).part(Part::Take(name.clone()));
-        let traits = Traits::unknown(open.digest.name(name)).nullable(open.outer.then_some(true));
-        let column = Column::new(name.clone(), self.graph.merge(vec![input]), traits);
+        let info = Traits::unknown(open.digest.name(name)).nullable(open.outer.then_some(true));
+        let column = Column::new(name.clone(), self.graph.merge(vec![input]), info);
         Column { origin: open.origin, ..column }
     }
 
@@ -431,15 +436,15 @@ impl<'a> Binder<'a> {
 
     /// All the columns of an item, as the members of one value.
     pub fn whole_row(&mut self, item: &Item, name: Name, at: u32) -> Column {
-        let (node, traits) = self.row_of(&item.slots);
+        let (node, info) = self.row_of(&item.slots);
         let open = opens(&item.slots).find(|open| !open.weak).cloned();
-        let doubt = open.map(|open| self.unknown_shape(&open, at, "the whole row holds"));
-        // Taking one member out again must not bring the doubt along.
-        let doubt =
-            doubt.map(|doubt| Input::new(doubt, Way::COPY).part(Part::Member(Name::exact(""))));
+        let gap_node = open.map(|open| self.unknown_shape(&open, at, "the whole row holds"));
+        // Accessing a single member must not reach the gap.
+        let gap_node = gap_node
+            .map(|gap_node| Input::new(gap_node, Way::COPY).part(Part::Member(Name::exact(""))));
         let node =
-            self.graph.merge(doubt.into_iter().chain([Input::new(node, Way::COPY)]).collect());
-        Column::new(name, node, traits)
+            self.graph.merge(gap_node.into_iter().chain([Input::new(node, Way::COPY)]).collect());
+        Column::new(name, node, info)
     }
 
     pub fn row_of(&mut self, slots: &[Slot]) -> (NodeId, Traits) {
@@ -456,13 +461,13 @@ impl<'a> Binder<'a> {
         };
         let members = slots.iter().map(member).collect::<Option<_>>();
         let digest = slots.iter().fold(Digest::of("row"), |digest, slot| digest.and(slot.digest()));
-        let traits = Traits::unknown(digest)
+        let info = Traits::unknown(digest)
             .typed(members.map(|all| Type { name: None, members: Some(all) }));
-        (self.graph.merge(slots.iter().map(input).collect()), traits)
+        (self.graph.merge(slots.iter().map(input).collect()), info)
     }
 }
 
-/// A value from outside.
+/// Whether the name is a variable or a bind parameter.
 fn is_variable(ident: &Ident) -> bool {
     ident.quote_style.is_none() && ident.value.starts_with(['@', ':'])
 }

@@ -28,7 +28,9 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
         transform: Transform,
     ) -> Rows {
-        let (mut todo, mut nodes, mut sum) = (vec![condition], Vec::new(), 0u64);
+        let mut todo = vec![condition];
+        let mut nodes = Vec::new();
+        let mut sum = 0u64;
         while let Some(part) = todo.pop() {
             match part {
                 Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
@@ -36,25 +38,26 @@ impl<'a> Binder<'a> {
                 }
                 Expr::Nested(inner) => todo.push(inner),
                 _ => {
-                    let (node, traits) = self.step(part, scope, Way::of(transform));
+                    let (node, info) = self.step(part, scope, Way::of(transform));
                     nodes.push(node);
-                    sum = sum.wrapping_add(traits.digest.0);
+                    sum = sum.wrapping_add(info.digest.0);
                 }
             }
         }
         Rows { node: self.merge(nodes, Way::COPY), digest: Digest(sum).text(transform.as_str()) }
     }
 
-    /// A grouping or sort key: a position, a bare name seen with `sight`, or an expression.
+    /// Binds a grouping or sort key: a position, an expression, or a bare name. `visibility`
+    /// applies to a bare name.
     pub fn key(
         &mut self,
         key: &'a Expr,
         slots: &[Slot],
         scope: &Scope<'_, 'a>,
-        sight: Sight,
+        visibility: Sight,
         transform: Transform,
     ) -> Rows {
-        let (node, traits) = match key {
+        let (node, info) = match key {
             Expr::Value(value)
                 if let Value::Number(digits, _) = &value.value
                     && let Ok(position @ 1..) = digits.parse::<usize>() =>
@@ -64,10 +67,12 @@ impl<'a> Binder<'a> {
                 let clause = if transform == Sort { "ORDER BY" } else { "GROUP BY" };
                 (self.clause(clause, &[(&column, Some(at))], transform).node, column.traits.clone())
             }
-            Expr::Identifier(_) => self.step(key, &scope.seeing(slots, sight), Way::of(transform)),
+            Expr::Identifier(_) => {
+                self.step(key, &scope.seeing(slots, visibility), Way::of(transform))
+            }
             _ => self.step(key, scope, Way::of(transform)),
         };
-        Rows { node, digest: traits.digest.text(transform.as_str()) }
+        Rows { node, digest: info.digest.text(transform.as_str()) }
     }
 
     pub fn group_by(
@@ -75,9 +80,9 @@ impl<'a> Binder<'a> {
         select: &'a Select,
         slots: &[Slot],
         scope: &Scope<'_, 'a>,
-        steering: &mut Vec<Rows>,
+        row_deps: &mut Vec<Rows>,
     ) {
-        let sight = self.dialect.aliases.group;
+        let visibility = self.dialect.aliases.group;
         let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) =
             &select.group_by;
         let mut todo: Vec<&Expr> = modifiers.iter().filter_map(sets_of).collect();
@@ -88,21 +93,21 @@ impl<'a> Binder<'a> {
                     .filter(|c| !self.is_aggregate(c.node))
                     .map(|c| (&**c, None))
                     .collect();
-                steering.push(self.clause("GROUP BY ALL", &keys, Group));
+                row_deps.push(self.clause("GROUP BY ALL", &keys, Group));
                 if let Some(open) = opens(slots).find(|open| !open.weak) {
                     let node = self.unknown_shape(
                         open,
                         open.at.unwrap_or(self.start),
                         "GROUP BY ALL groups by",
                     );
-                    steering.push(Rows { node, digest: open.digest });
+                    row_deps.push(Rows { node, digest: open.digest });
                 }
             }
         }
         while let Some(key) = todo.pop() {
             match key {
                 Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) => {
-                    steering.push(Rows {
+                    row_deps.push(Rows {
                         node: NodeId::NOTHING,
                         digest: Digest::of(&format!("sets {}", sets.len())),
                     });
@@ -112,7 +117,13 @@ impl<'a> Binder<'a> {
                     todo.extend(arguments(call).iter().filter_map(argument_expr));
                 }
                 Expr::Tuple(keys) => todo.extend(keys),
-                _ => steering.push(self.key(key, slots, &scope.seeing(slots, sight), sight, Group)),
+                _ => row_deps.push(self.key(
+                    key,
+                    slots,
+                    &scope.seeing(slots, visibility),
+                    visibility,
+                    Group,
+                )),
             }
         }
     }
@@ -141,18 +152,18 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Vec<Rows> {
         let scope = scope.seeing(slots, self.dialect.aliases.order_expression);
-        let mut steering = Vec::new();
+        let mut row_deps = Vec::new();
         match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::Expressions(keys)) => {
                 for key in keys {
                     let Rows { node, digest } =
                         self.key(&key.expr, slots, &scope, Sight::First, Sort);
-                    steering.push(Rows { node, digest: digest.and(direction(key)) });
+                    row_deps.push(Rows { node, digest: digest.and(direction(key)) });
                 }
             }
             Some(OrderByKind::All(_)) => {
                 let keys: Vec<_> = columns(slots).map(|column| (&**column, None)).collect();
-                steering.push(self.clause("ORDER BY ALL", &keys, Sort));
+                row_deps.push(self.clause("ORDER BY ALL", &keys, Sort));
             }
             None => {}
         }
@@ -166,8 +177,8 @@ impl<'a> Binder<'a> {
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => counts.extend([limit, offset]),
             None => {}
         }
-        steering.extend(counts.into_iter().map(|count| self.condition(count, &scope, Filter)));
-        steering
+        row_deps.extend(counts.into_iter().map(|count| self.condition(count, &scope, Filter)));
+        row_deps
     }
 }
 

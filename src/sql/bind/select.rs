@@ -1,4 +1,4 @@
-//! One SELECT: its clauses in order, and its list.
+//! Binds one SELECT: its clauses in evaluation order, and its select list.
 
 use sqlparser::ast::{
     ConnectByKind, Distinct, Expr, Query, Select, SelectItem,
@@ -56,31 +56,31 @@ impl<'a> Binder<'a> {
         if let Some(excluded) = &select.exclude {
             self.exclude(&mut slots, excluded, &scope);
         }
-        let sight = &self.dialect.aliases;
-        let mut steering = Vec::new();
+        let visibility = &self.dialect.aliases;
+        let mut row_deps = Vec::new();
         let clauses = [
-            (late_joins, sight.join, Transform::Join),
-            (select.prewhere.iter().chain(&select.selection).collect(), sight.filter, Filter),
+            (late_joins, visibility.join, Transform::Join),
+            (select.prewhere.iter().chain(&select.selection).collect(), visibility.filter, Filter),
             (
                 select.connect_by.iter().flat_map(conditions).collect(),
                 Sight::Never,
                 Transform::Join,
             ),
-            (select.having.iter().collect(), sight.having, Filter),
+            (select.having.iter().collect(), visibility.having, Filter),
             (select.qualify.iter().collect(), Sight::Last, Filter),
         ];
-        for (conditions, sight, transform) in clauses {
-            let scope = scope.seeing(&slots, sight);
-            steering.extend(
+        for (conditions, visibility, transform) in clauses {
+            let scope = scope.seeing(&slots, visibility);
+            row_deps.extend(
                 conditions
                     .into_iter()
                     .map(|condition| self.condition(condition, &scope, transform)),
             );
         }
-        self.group_by(select, &slots, &scope, &mut steering);
-        let sorting = scope.seeing(&slots, sight.order_expression);
+        self.group_by(select, &slots, &scope, &mut row_deps);
+        let sorting = scope.seeing(&slots, visibility.order_expression);
         if let Some(Distinct::On(keys)) = &select.distinct {
-            steering.extend(
+            row_deps.extend(
                 keys.iter().map(|key| self.key(key, &slots, &sorting, Sight::First, Group)),
             );
         }
@@ -89,24 +89,21 @@ impl<'a> Binder<'a> {
             .iter()
             .chain(&select.distribute_by)
             .chain(select.sort_by.iter().map(|key| &key.expr));
-        steering.extend(spread.map(|key| self.key(key, &slots, &sorting, Sight::First, Sort)));
-        steering.extend(
-            query.into_iter().flat_map(|query| self.order_and_limit(query, &slots, &scope)),
-        );
-        if select.distinct == Some(Distinct::Distinct) {
-            // In the outermost list the columns flow on anyway, and say as much themselves.
-            let keys: Vec<_> = columns(&slots)
-                .filter(|_| self.depth > 1)
-                .map(|column| (&**column, None))
-                .collect();
-            steering.push(self.clause("DISTINCT", &keys, Group));
+        row_deps.extend(spread.map(|key| self.key(key, &slots, &sorting, Sight::First, Sort)));
+        if let Some(query) = query {
+            row_deps.extend(self.order_and_limit(query, &slots, &scope));
         }
-        steering.extend(
-            select
-                .top
-                .iter()
-                .map(|top| Rows { node: NodeId::NOTHING, digest: Digest::of(&top.to_string()) }),
-        );
+        if select.distinct == Some(Distinct::Distinct) {
+            // The outermost select list already has direct flows from these columns.
+            let mut keys = Vec::new();
+            if self.depth > 1 {
+                keys.extend(columns(&slots).map(|column| (&**column, None)));
+            }
+            row_deps.push(self.clause("DISTINCT", &keys, Group));
+        }
+        if let Some(top) = &select.top {
+            row_deps.push(Rows { node: NodeId::NOTHING, digest: Digest::of(&top.to_string()) });
+        }
         if scope.grouping == Grouping::Sets {
             for slot in &mut slots {
                 if let Slot::Column(column) = slot
@@ -116,7 +113,7 @@ impl<'a> Binder<'a> {
                 }
             }
         }
-        for rows in steering {
+        for rows in row_deps {
             sources.steer(rows);
         }
         let rows = self.rows_of(&sources);
@@ -126,9 +123,10 @@ impl<'a> Binder<'a> {
         Relation { slots, rows }
     }
 
-    /// A name in FROM that the select list gives later is valid here, though it is not followed.
+    /// A select alias used in FROM is valid in this dialect, so its gap is unsupported rather than
+    /// unresolved.
     fn excuse_aliases(&mut self, first: usize, items: &[SelectItem]) {
-        for gap in self.doubts[first..].iter_mut().map(|doubt| &mut doubt.gap) {
+        for gap in self.doubts[first..].iter_mut().map(|pending_gap| &mut pending_gap.gap) {
             let is_it = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { alias, .. } if gap.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&alias.value)));
             if gap.code == GapCode::Unresolved && items.iter().any(is_it) {
                 (gap.code, gap.field) = (GapCode::Unsupported, None);
@@ -140,7 +138,8 @@ impl<'a> Binder<'a> {
     }
 
     pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {
-        let (mut slots, mut unnamed) = (Vec::<Slot>::with_capacity(items.len()), 0);
+        let mut slots = Vec::<Slot>::with_capacity(items.len());
+        let mut unnamed = 0;
         for item in items {
             let scope = scope.seeing(&slots, self.dialect.aliases.select);
             let more = match item {
@@ -195,7 +194,7 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Column {
         let sites = self.sites.len();
-        let (node, traits) = self.step(expr, scope, Way::COPY);
+        let (node, info) = self.step(expr, scope, Way::COPY);
         let ident = alias.or_else(|| own_name(expr));
         let name = ident.map_or_else(|| self.invented_name(expr, index), |ident| self.name(ident));
         let is_plain = matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
@@ -205,7 +204,7 @@ impl<'a> Binder<'a> {
             _ => None,
         };
         let at = ident.map(|ident| self.at(ident)).or_else(first_input);
-        Column { origin: site.map(|(read, ..)| *read), at, ..Column::new(name, node, traits) }
+        Column { origin: site.map(|(read, ..)| *read), at, ..Column::new(name, node, info) }
     }
 }
 

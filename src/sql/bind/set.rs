@@ -26,7 +26,7 @@ pub fn branches(mut body: &SetExpr) -> (&SetExpr, Vec<Branch<'_>>) {
     (body, rest)
 }
 
-/// A slot of a union, with all that has been poured into it.
+/// One output slot of a union, with its inputs from every branch so far.
 struct Gathered {
     first: Slot,
     inputs: Vec<Input>,
@@ -35,8 +35,8 @@ struct Gathered {
 
 impl Gathered {
     fn new(first: Slot) -> Self {
-        let traits = first.column().map(|column| column.traits.clone()).into_iter().collect();
-        Self { inputs: vec![Input::new(first.node(), Way::COPY)], first, traits }
+        let info = first.column().map(|column| column.traits.clone()).into_iter().collect();
+        Self { inputs: vec![Input::new(first.node(), Way::COPY)], first, traits: info }
     }
 
     fn add(&mut self, column: &Column) {
@@ -64,15 +64,15 @@ impl<'a> Binder<'a> {
         first: Relation,
         others: Vec<(&SetOperator, &SetQuantifier, Relation)>,
     ) -> Relation {
-        let mut gathered: Vec<_> = first.slots.into_iter().map(Gathered::new).collect();
-        let (mut rows, mut digest) =
-            (vec![Input::new(first.rows.node, Way::COPY)], first.rows.digest);
+        let mut union_slots: Vec<_> = first.slots.into_iter().map(Gathered::new).collect();
+        let mut rows = vec![Input::new(first.rows.node, Way::COPY)];
+        let mut digest = first.rows.digest;
         for (op, quantifier, branch) in others {
             rows.push(Input::new(branch.rows.node, Way::COPY));
             digest = digest.text(&format!("{op} {quantifier}")).and(branch.rows.digest);
             if *op != SetOperator::Union {
                 // The other side gives no value. Both sides' columns decide which rows stay.
-                let ours = gathered.iter().flat_map(|slot| &slot.inputs).map(|input| input.node);
+                let ours = union_slots.iter().flat_map(|slot| &slot.inputs).map(|input| input.node);
                 let compared: Vec<_> =
                     ours.chain(columns(&branch.slots).map(|column| column.node)).collect();
                 self.spend(compared.len());
@@ -83,19 +83,19 @@ impl<'a> Binder<'a> {
             } else {
                 use SetQuantifier::{AllByName, ByName, DistinctByName};
                 self.pour(
-                    &mut gathered,
+                    &mut union_slots,
                     &branch,
                     matches!(quantifier, ByName | AllByName | DistinctByName),
                 );
             }
         }
-        let slots = gathered.into_iter().map(|Gathered { first, inputs, traits }| {
+        let slots = union_slots.into_iter().map(|Gathered { first, inputs, traits: info }| {
             let alone = inputs.len() == 1;
             let node = self.graph.merge(inputs);
             match first {
                 Slot::Column(column) => {
-                    let traits = Traits::either(&traits, "union", self.dialect);
-                    Column { node, traits, ..Column::clone(&column) }.into()
+                    let info = Traits::either(&info, "union", self.dialect);
+                    Column { node, traits: info, ..Column::clone(&column) }.into()
                 }
                 Slot::Open(open) => {
                     Open { node, outer: open.outer && alone, ..Open::clone(&open) }.into()
@@ -105,9 +105,9 @@ impl<'a> Binder<'a> {
         Relation { slots: slots.collect(), rows: Rows { node: self.graph.merge(rows), digest } }
     }
 
-    fn pour(&mut self, gathered: &mut Vec<Gathered>, branch: &Relation, by_name: bool) {
-        self.spend(gathered.len());
-        let wanted: Vec<_> = gathered.iter().map(|slot| slot.first.clone()).collect();
+    fn pour(&mut self, union_slots: &mut Vec<Gathered>, branch: &Relation, by_name: bool) {
+        self.spend(union_slots.len());
+        let wanted: Vec<_> = union_slots.iter().map(|slot| slot.first.clone()).collect();
         let mut theirs = opens(&branch.slots).filter(|open| !open.weak);
         let layout = |slots: &[Slot]| -> Vec<_> {
             let shape = |slot: &Slot| slot.open().map(|open| (open.shape(), open.except.clone()));
@@ -117,8 +117,8 @@ impl<'a> Binder<'a> {
         let is_sure =
             if branch.is_open() { layout(&wanted) == layout(&branch.slots) } else { by_name };
         let class = if is_sure { Class::Verified } else { Class::Inferred };
-        let matched = match by_name {
-            true => (wanted.iter().map(|slot| slot.column().map(|column| &column.name)))
+        let matched = if by_name {
+            (wanted.iter().map(|slot| slot.column().map(|column| &column.name)))
                 .map(|name| {
                     let is_listed = columns(&branch.slots).any(|column| Some(&column.name) == name);
                     self.by_name(
@@ -128,10 +128,11 @@ impl<'a> Binder<'a> {
                         self.start,
                     )
                 })
-                .collect(),
-            false => self.align(&wanted, &branch.slots, class, "a branch of this union"),
+                .collect()
+        } else {
+            self.align(&wanted, &branch.slots, class, "a branch of this union")
         };
-        for (slot, column) in gathered.iter_mut().zip(&matched) {
+        for (slot, column) in union_slots.iter_mut().zip(&matched) {
             match column {
                 Some(column) => slot.add(column),
                 None => slot.traits.push(Traits::default().nullable(by_name.then_some(true))),
@@ -141,7 +142,7 @@ impl<'a> Binder<'a> {
         if own_open.is_none() && !by_name {
             return;
         }
-        // What is left over lands among our unknown columns, or by name in a new one.
+        // Unmatched columns go into the open slot, or into a new column for a union by name.
         let is_matched = |column: &Column| {
             matched.iter().flatten().any(|taken| taken.node == column.node)
                 || columns(&wanted).any(|ours| ours.name.resembles(&column.name))
@@ -158,16 +159,15 @@ impl<'a> Binder<'a> {
             slot.add(&ours.unwrap_or_else(|| {
                 Column::new(column.name.clone(), NodeId::NOTHING, Traits::default())
             }));
-            gathered.push(slot);
+            union_slots.push(slot);
         }
         let class = if theirs.clone().count() > 1 { Class::Unknown } else { class };
-        match gathered.iter_mut().find(|slot| slot.first.open().is_some_and(|open| !open.weak)) {
+        match union_slots.iter_mut().find(|slot| slot.first.open().is_some_and(|open| !open.weak)) {
             Some(slot) => slot
                 .inputs
                 .extend(theirs.map(|open| Input::new(open.node, Way::COPY.at_most(class)))),
-            None => {
-                gathered.extend(theirs.next().map(|open| Gathered::new(Slot::Open(open.clone()))))
-            }
+            None => union_slots
+                .extend(theirs.next().map(|open| Gathered::new(Slot::Open(open.clone())))),
         }
     }
 
@@ -205,7 +205,8 @@ impl<'a> Binder<'a> {
         let sure = |&(&index, slot): &(&usize, &Slot)| is_placed(&wanted[index]) && is_placed(slot);
         let mut matched = vec![None; wanted.len()];
         let front = places.iter().zip(&given).take_while(sure).count();
-        let (open_places, open_given) = (&places[front..], &given[front..]);
+        let open_places = &places[front..];
+        let open_given = &given[front..];
         let open =
             opens(open_given).chain(open_places.iter().filter_map(|&i| wanted[i].open())).next();
         let back = open.map_or(0, |_| {
@@ -215,12 +216,12 @@ impl<'a> Binder<'a> {
         for (&index, slot) in places.iter().zip(&given).take(front).chain(from_back) {
             matched[index] = slot.column().cloned();
         }
-        let (middle, among) =
-            (&open_places[..open_places.len() - back], &open_given[..open_given.len() - back]);
+        let middle = &open_places[..open_places.len() - back];
+        let among = &open_given[..open_given.len() - back];
         let at =
             among.iter().find_map(|slot| slot.column().map_or_else(|| slot.open()?.at, |c| c.at));
         let at = at.or(columns(&given).find_map(|column| column.at)).unwrap_or(self.start);
-        let doubt = match open {
+        let gap_node = match open {
             _ if guess == Class::Verified && open.is_some() => NodeId::NOTHING,
             Some(open) => self.unknown_shape(open, at, &format!("{what} goes by the order of")),
             None if middle.is_empty() && among.is_empty() => return matched,
@@ -238,8 +239,9 @@ impl<'a> Binder<'a> {
                 || Column::new(name.clone(), NodeId::NOTHING, Traits::default()),
                 Rc::unwrap_or_clone,
             );
-            matched[index] =
-                Some(Column { node: self.merge([column.node, doubt], Way::COPY), ..column }.into());
+            matched[index] = Some(
+                Column { node: self.merge([column.node, gap_node], Way::COPY), ..column }.into(),
+            );
         }
         matched
     }
@@ -279,14 +281,14 @@ impl<'a> Binder<'a> {
         let scope = Scope::empty(outer);
         let slots = (0..width).map(|index| {
             let cells = values.rows.iter().filter_map(|row| row.content.get(index));
-            let (nodes, traits): (Vec<_>, Vec<_>) =
+            let (nodes, info): (Vec<_>, Vec<_>) =
                 cells.map(|cell| self.step(cell, &scope, Way::COPY)).unzip();
             let pattern = self.dialect.values_column.as_deref().unwrap_or("column{}");
             let name = Name::new(pattern.replace("{}", &(index + 1).to_string()));
             Column::new(
                 name,
                 self.merge(nodes, Way::COPY),
-                Traits::either(&traits, "values", self.dialect),
+                Traits::either(&info, "values", self.dialect),
             )
             .into()
         });
@@ -295,7 +297,7 @@ impl<'a> Binder<'a> {
         Relation::of(slots)
     }
 
-    /// The rows that some columns steer in a clause that has no expression, as USING has none.
+    /// The row dependencies of a clause that has key columns and no expression, such as USING.
     pub fn clause(
         &mut self,
         clause: &'static str,

@@ -1,4 +1,4 @@
-//! Stars, with the modifiers that leave out, replace and rename.
+//! Expands stars, with their EXCLUDE, EXCEPT, ILIKE, REPLACE and RENAME modifiers.
 
 use sqlparser::ast::{
     ExcludeSelectItem, Ident, IdentWithAlias, ObjectName, RenameSelectItem,
@@ -32,12 +32,12 @@ impl<'a> Binder<'a> {
             None if idents.is_empty() => self.opaque_relation(self.start, "a computed name").slots,
             None => {
                 let mut inputs = Vec::new();
-                let traits = self.reference(&idents, scope, Way::COPY, &mut inputs);
+                let info = self.reference(&idents, scope, Way::COPY, &mut inputs);
                 let node = self.graph.merge(inputs);
-                // A record's fields are a row's columns, and nothing is taken apart.
+                // A record's fields are the columns of a row, so reading them is a plain copy.
                 let is_record = self.cx.variables.get(&idents[0].value).is_some();
                 self.members_by(
-                    (node, traits),
+                    (node, info),
                     if is_record { Transform::Copy } else { Transform::Extract },
                 )
             }
@@ -61,8 +61,8 @@ impl<'a> Binder<'a> {
             return vec![Open::new(node, why, value.1.digest).into()];
         };
         let column = |(name, _): &(crate::catalog::Name, _)| {
-            let (node, traits) = self.member_by(value.clone(), name, transform);
-            Column::new(name.clone(), node, traits).into()
+            let (node, info) = self.member_by(value.clone(), name, transform);
+            Column::new(name.clone(), node, info).into()
         };
         members.iter().map(column).collect()
     }
@@ -114,10 +114,10 @@ impl<'a> Binder<'a> {
         }
         let mut slots = self.pass(slots, at);
         for item in options.opt_replace.iter().flat_map(|replace| &replace.items) {
-            let (node, traits) = self.step(&item.expr, scope, Way::COPY);
+            let (node, info) = self.step(&item.expr, scope, Way::COPY);
             let column = Column {
                 at: Some(self.at(&item.column_name)),
-                ..Column::new(self.name(&item.column_name), node, traits)
+                ..Column::new(self.name(&item.column_name), node, info)
             };
             self.substitute(&mut slots, &column.name.clone(), column);
         }
@@ -134,7 +134,8 @@ impl<'a> Binder<'a> {
     pub fn rename_all(&mut self, slots: &mut Vec<Slot>, renames: &[IdentWithAlias]) {
         let before = slots.clone();
         for rename in renames {
-            let (old, at) = (self.name(&rename.ident), self.at(&rename.ident));
+            let old = self.name(&rename.ident);
+            let at = self.at(&rename.ident);
             let found = self.among(&before, &old);
             let column = self.take(found, &old, at, &before);
             self.site(&column, at);
@@ -184,7 +185,7 @@ impl<'a> Binder<'a> {
             match &idents[..] {
                 [] => {}
                 [ident] => self.leave_out(slots, ident),
-                // `except (p.status)` spares the other table's `status`.
+                // `except (p.status)` keeps the other table's `status`.
                 _ => {
                     let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
                     let Some((column, _)) =

@@ -1,4 +1,4 @@
-//! Functions in FROM: UNNEST, FLATTEN, JSON_TABLE and their kin.
+//! Table functions in FROM, such as UNNEST, FLATTEN and JSON_TABLE.
 
 use sqlparser::ast::{
     Expr, FunctionArg, Ident, JsonTableColumn, LateralView, ObjectName, OpenJsonTableColumn,
@@ -22,7 +22,7 @@ struct Call<'a, 'b> {
     name: String,
     at: u32,
     arguments: Vec<&'a Expr>,
-    /// As it is written, for a function that the repository may define.
+    /// The original name and arguments, for a function that the repository may define.
     written: Option<(&'a ObjectName, &'a [FunctionArg])>,
     alias: Option<&'b TableAlias>,
     ordinality: bool,
@@ -182,9 +182,9 @@ impl<'a> Binder<'a> {
     }
 
     fn counter(&self, name: Name) -> Slot {
-        let traits =
+        let info =
             Traits::unknown(Digest::of("ordinality")).typed(self.dialect.result_type("bigint"));
-        Column::new(name, NodeId::NOTHING, traits.nullable(Some(false))).into()
+        Column::new(name, NodeId::NOTHING, info.nullable(Some(false))).into()
     }
 
     fn call_in_from(&mut self, call: Call<'a, '_>, scope: &Scope<'_, 'a>) -> Factor {
@@ -203,14 +203,17 @@ impl<'a> Binder<'a> {
                 let node = self.graph.add(Node::Star(invoked.node, call.at));
                 let is_row =
                     invoked.traits.data_type.as_ref().is_none_or(|known| known.members.is_some());
-                let mut slots = match is_row {
-                    true => self.members_by((node, invoked.traits), Transform::Copy),
-                    false => vec![
+                let mut slots = if is_row {
+                    self.members_by((node, invoked.traits), Transform::Copy)
+                } else {
+                    vec![
                         Column::new(own.unwrap_or_else(|| Name::new(bare)), node, invoked.traits)
                             .into(),
-                    ],
+                    ]
                 };
-                slots.extend(call.ordinality.then(|| self.counter(Name::new("ordinality"))));
+                if call.ordinality {
+                    slots.push(self.counter(Name::new("ordinality")));
+                }
                 return Factor {
                     name: vec![Name::new(bare)],
                     relation: Relation { slots, rows: invoked.rows },
@@ -236,7 +239,7 @@ impl<'a> Binder<'a> {
         }
         // The elements of an array have its members.
         let keeps_members = table.is_some_and(|table| table.elements.is_some() || table.by_key);
-        let way = match (scalar, table) {
+        let derivation = match (scalar, table) {
             _ if unnests || keeps_members => Way::COPY.keeping(Transform::Extract),
             (_, Some(_)) => Way::of(Transform::Extract),
             (Some(function), None) => Way::of(function.transform),
@@ -248,17 +251,18 @@ impl<'a> Binder<'a> {
             && !holder.is_empty()
             && self.dialect.words.methods.has(bare)
         {
-            let (idents, mut inputs): (Vec<_>, _) =
-                (holder.iter().filter_map(|part| part.as_ident().cloned()).collect(), Vec::new());
-            let traits = self.reference(&idents, scope, Way::of(Transform::Extract), &mut inputs);
+            let idents: Vec<_> =
+                holder.iter().filter_map(|part| part.as_ident().cloned()).collect();
+            let mut inputs = Vec::new();
+            let info = self.reference(&idents, scope, Way::of(Transform::Extract), &mut inputs);
             let node = self.graph.labelled(super::graph::Label::None, inputs);
             return Relation::of(vec![
-                Column::new(Name::new(bare), node, Traits::unknown(traits.digest)).into(),
+                Column::new(Name::new(bare), node, Traits::unknown(info.digest)).into(),
             ])
             .into();
         }
         let values: Vec<_> =
-            call.arguments.iter().map(|argument| self.step(argument, scope, way)).collect();
+            call.arguments.iter().map(|argument| self.step(argument, scope, derivation)).collect();
         if let ([array], true, []) =
             (&values[..], unnests && self.dialect.unnest_spreads_structs, listed)
         {
@@ -269,7 +273,7 @@ impl<'a> Binder<'a> {
         let element = self.merge(nodes.iter().copied(), Way::COPY);
         let mut node = self.merge(nodes, Way { whole: false, ..Way::COPY });
         let mut rows = Rows { node: NodeId::NOTHING, digest };
-        // Whoever left a placeholder has said what is missing.
+        // The reader that wrote a placeholder has already reported its gap.
         if scalar.is_none() && table.is_none() && !holds_placeholder(&call.name) {
             rows.node = self.unknown_function(&call);
             node = self.merge([node, rows.node], Way::COPY);
@@ -301,11 +305,11 @@ impl<'a> Binder<'a> {
                 columns.into_iter().map(Slot::from).collect()
             }
             _ if unnests && named <= values.len() => {
-                let element = |(node, traits)| {
+                let element = |(node, info)| {
                     Column::new(
                         own.clone().unwrap_or_else(|| Name::new(bare)),
                         node,
-                        element_of(traits),
+                        element_of(info),
                     )
                     .into()
                 };
@@ -313,7 +317,8 @@ impl<'a> Binder<'a> {
             }
             _ if named > 0 => (listed[..named].iter())
                 .map(|def| {
-                    // `json_to_record` and its kin take each column from the key of its name.
+                    // Functions such as `json_to_record` take each column from the key of the same
+                    // name.
                     let name = self.name(&def.name);
                     let is_keyed = table.is_some_and(|table| table.by_key);
                     let node = if is_keyed {
@@ -388,17 +393,17 @@ impl<'a> Binder<'a> {
 
     /// The elements of an array as rows. If they are structs, each member is a column.
     pub fn elements(&mut self, (node, array): (NodeId, Traits), alias: Option<Name>) -> Factor {
-        let traits = element_of(array);
-        let rows = Rows { node: NodeId::NOTHING, digest: traits.digest };
+        let info = element_of(array);
+        let rows = Rows { node: NodeId::NOTHING, digest: info.digest };
         let value =
-            Column::new(alias.clone().unwrap_or_else(|| Name::new("f0_")), node, traits.clone());
-        let slots = match &traits.data_type {
+            Column::new(alias.clone().unwrap_or_else(|| Name::new("f0_")), node, info.clone());
+        let slots = match &info.data_type {
             Some(known) if known.members.is_none() => vec![value.clone().into()],
             None if alias.is_some() => vec![
                 value.clone().into(),
-                Open { weak: true, ..Open::new(node, None, traits.digest) }.into(),
+                Open { weak: true, ..Open::new(node, None, info.digest) }.into(),
             ],
-            _ => self.members((node, traits)),
+            _ => self.members((node, info)),
         };
         Factor {
             name: Vec::from_iter(alias),
@@ -413,10 +418,11 @@ impl<'a> Binder<'a> {
         names: Vec<(&Ident, Path)>,
         scope: &Scope<'_, 'a>,
     ) -> Factor {
-        let way = Way::COPY.keeping(Transform::Extract);
+        let derivation = Way::COPY.keeping(Transform::Extract);
         let (nodes, all): (Vec<_>, Vec<_>) =
-            documents.into_iter().map(|d| self.step(d, scope, way)).unzip();
-        let (document, digest) = (self.merge(nodes, Way::COPY), traits::combined("document", &all));
+            documents.into_iter().map(|d| self.step(d, scope, derivation)).unzip();
+        let document = self.merge(nodes, Way::COPY);
+        let digest = traits::combined("document", &all);
         let column = |(ident, path): (_, Path)| {
             let name = self.name(ident);
             let node = match path {

@@ -1,4 +1,5 @@
-//! What is known of a value besides its sources: its type, its nullability, and its logic.
+//! What is known of a value besides its sources: its type, its nullability, and a digest of its
+//! logic.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -6,8 +7,8 @@ use crate::catalog::{Name, Type};
 use crate::sql::Dialect;
 use crate::sql::dialect::with_lower;
 
-/// A hash of bound logic. Ledgers store it, so it is fed words, and never sqlparser's own numbers.
-/// The low half leaves out the names of tables and columns, so that a rename cannot hide another change.
+/// A hash of bound logic. Ledgers store it, so it hashes text and never sqlparser's discriminants.
+/// The low half omits table and column names, so that a rename cannot hide another change.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Digest(pub u64);
 
@@ -37,7 +38,7 @@ const LOW: u64 = u32::MAX as u64;
 pub struct Traits {
     pub data_type: Option<Type>,
     pub nullable: Option<bool>,
-    /// A literal, which takes on the type of what it meets.
+    /// A literal, whose type adapts to the other operands.
     pub literal: bool,
     pub digest: Digest,
 }

@@ -11,7 +11,7 @@ use crate::limits::MEMBER_DEPTH;
 use crate::sql::excerpt::Literals;
 use crate::sql::{Code, excerpt};
 
-/// What a walk arrives at.
+/// The part of a table at which a walk ends.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Source {
     Column(Name),
@@ -35,20 +35,21 @@ pub struct Walked {
     pub cost: usize,
 }
 
-/// The members that are still to be taken out, as an index into [`Walker::paths`]. 0 is none.
+/// A list of members still to be accessed, as an index into [`Walker::paths`]. 0 is the empty list.
 type Path = u32;
 
 #[derive(Clone, Copy)]
 struct Visit {
     node: NodeId,
     path: Path,
-    /// The member of the result that is being made, innermost first.
+    /// The path to the member of the result being computed, innermost first.
     into: Path,
-    /// Members of that which come from elsewhere.
+    /// Members under `target_path` that come from other inputs.
     except: Path,
-    /// All that has happened between the result and here.
+    /// The combined derivation from this node to the result.
     way: Way,
-    /// The visit before, and the input that led here from it.
+    /// The index of the previous visit. `at` and `transform` describe the input followed from
+    /// there.
     from: usize,
     at: Option<u32>,
     transform: Transform,
@@ -69,12 +70,21 @@ pub struct Walker<'g, 'a> {
 
 impl<'g, 'a> Walker<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>, code: Code<'a>) -> Self {
-        let (path_ids, excerpts, visits, steps, seen) = Default::default();
         let paths = vec![(Name::new(""), 0, 0)];
-        Self { graph, code, paths, path_ids, excerpts, star: "*".into(), visits, steps, seen }
+        Self {
+            graph,
+            code,
+            paths,
+            path_ids: FxHashMap::default(),
+            excerpts: FxHashMap::default(),
+            star: "*".into(),
+            visits: Vec::new(),
+            steps: Vec::new(),
+            seen: FxHashSet::default(),
+        }
     }
 
-    pub fn walk(&mut self, start: NodeId, way: Way) -> Walked {
+    pub fn walk(&mut self, start: NodeId, derivation: Way) -> Walked {
         self.seen.clear();
         self.visits.clear();
         self.visits.push(Visit {
@@ -82,14 +92,16 @@ impl<'g, 'a> Walker<'g, 'a> {
             path: 0,
             into: 0,
             except: 0,
-            way,
+            way: derivation,
             from: 0,
             at: None,
             transform: Transform::Copy,
         });
-        let (mut walked, mut ends) = (Walked::default(), Vec::<(_, usize)>::new());
+        let mut walked = Walked::default();
+        let mut ends = Vec::<(_, usize)>::new();
         let mut best = FxHashMap::default();
-        let (mut next, mut is_volatile) = (0, false);
+        let mut next = 0;
+        let mut is_volatile = false;
         while let Some(&visit) = self.visits.get(next) {
             let end = match self.graph.node(visit.node) {
                 Node::Column(read, name) => Some((*read, Source::Column(name.clone()), visit.path)),
@@ -126,8 +138,8 @@ impl<'g, 'a> Walker<'g, 'a> {
             if let Some(end) = end {
                 let key = (end.clone(), visit.into, visit.way.transform);
                 let slot = *best.entry(key).or_insert(ends.len());
-                // One that takes its value apart says all that a whole one does.
-                let rank = |way: Way| (way.class, !way.whole);
+                // Prefer a path that does not preserve members: it subsumes one that does.
+                let rank = |derivation: Way| (derivation.class, !derivation.whole);
                 match ends.get_mut(slot) {
                     None => ends.push((end, next)),
                     Some((_, old)) if rank(self.visits[*old].way) < rank(visit.way) => *old = next,
@@ -140,17 +152,19 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
         }
         for ((read, source, path), index) in ends {
-            let Visit { way, into, except, .. } = self.visits[index];
+            let Visit { way: derivation, into, except, .. } = self.visits[index];
             let evidence = self.evidence(index);
             walked.cost += evidence.len();
-            let (lossy, whole, except) = (way.lossy, way.whole, self.names(except));
-            let volatile = is_volatile && way.transform.role() == Role::Direct;
+            let lossy = derivation.lossy;
+            let whole = derivation.whole;
+            let except = self.names(except);
+            let volatile = is_volatile && derivation.transform.role() == Role::Direct;
             let hop = Hop {
                 lossy,
                 volatile,
                 whole,
                 except,
-                ..Hop::new(way.transform, way.class, evidence)
+                ..Hop::new(derivation.transform, derivation.class, evidence)
             };
             let mut within = Within { from: self.names(path), to: self.names(into) };
             within.to.reverse();
@@ -160,40 +174,61 @@ impl<'g, 'a> Walker<'g, 'a> {
     }
 
     fn follow(&mut self, from: usize, input: &Input) {
-        let Visit { path, mut into, mut except, mut way, .. } = self.visits[from];
+        let Visit { path, mut into, mut except, way: mut derivation, .. } = self.visits[from];
         let mut path = if input.way.whole { path } else { 0 };
-        way.whole &= input.way.whole;
+        derivation.whole &= input.way.whole;
         let (wanted, rest, length) = self.paths[path as usize].clone();
         let depth = self.paths[into as usize].2;
         match &input.part {
             Part::Same => {}
             Part::Unnamed => {
-                way = if path == 0 { way } else { way.at_most(Class::Inferred) };
-                (path, way.whole) = (0, false);
+                derivation =
+                    if path == 0 { derivation } else { derivation.at_most(Class::Inferred) };
+                (path, derivation.whole) = (0, false);
             }
             Part::Take(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
-            Part::Take(name) => (path, way.whole) = (self.prepend(name, 0), false),
+            Part::Take(name) => (path, derivation.whole) = (self.prepend(name, 0), false),
             Part::Member(name) if path != 0 && !wanted.resembles(name) => return,
             Part::Member(_) if path != 0 => path = rest,
-            Part::Member(name) if way.whole && depth < MEMBER_DEPTH => {
+            Part::Member(name) if derivation.whole && depth < MEMBER_DEPTH => {
                 if self.names(except).iter().any(|except| except.resembles(name)) {
                     return;
                 }
                 (into, except) = (self.prepend(name, into), 0);
             }
-            Part::Member(_) => way.whole = false,
+            Part::Member(_) => derivation.whole = false,
             Part::Rest(names) if path != 0 && names.iter().any(|name| name.resembles(&wanted)) => {
                 return;
             }
-            Part::Rest(names) if path == 0 && way.whole => {
+            Part::Rest(names) if path == 0 && derivation.whole => {
                 except = names.iter().fold(except, |rest, name| self.prepend(name, rest));
             }
             Part::Rest(_) => {}
         }
-        let way = way.keeping(input.way.transform).at_most(input.way.class).losing(input.way.lossy);
-        if self.seen.insert((input.node, [path, into], way.transform, way.class, way.whole)) {
-            let (node, at, transform) = (input.node, input.at, input.way.transform);
-            self.visits.push(Visit { node, path, into, except, way, from, at, transform });
+        let derivation = derivation
+            .keeping(input.way.transform)
+            .at_most(input.way.class)
+            .losing(input.way.lossy);
+        if self.seen.insert((
+            input.node,
+            [path, into],
+            derivation.transform,
+            derivation.class,
+            derivation.whole,
+        )) {
+            let node = input.node;
+            let at = input.at;
+            let transform = input.way.transform;
+            self.visits.push(Visit {
+                node,
+                path,
+                into,
+                except,
+                way: derivation,
+                from,
+                at,
+                transform,
+            });
         }
     }
 
@@ -219,8 +254,9 @@ impl<'g, 'a> Walker<'g, 'a> {
         // A literal at any step before a hash or a cipher may be its salt or its key.
         let strongest = self.visits[index].way.transform;
         let is_keyed = strongest.is_keyed();
-        let (mut steps, mut at, mut transform) =
-            (std::mem::take(&mut self.steps), None, Transform::Copy);
+        let mut steps = std::mem::take(&mut self.steps);
+        let mut at = None;
+        let mut transform = Transform::Copy;
         while index != 0 {
             let visit = self.visits[index];
             (at, transform) = (at.or(visit.at), visit.transform.after(transform));
@@ -254,7 +290,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                 steps.extend(in_macro);
             }
         }
-        // Edges are many, and keep no spare room.
+        // There are many edges, so allocate no spare capacity.
         let mut exact = Vec::with_capacity(steps.len());
         exact.append(&mut steps);
         self.steps = steps;

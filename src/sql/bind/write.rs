@@ -1,4 +1,4 @@
-//! Statements that write: which value lands in which column.
+//! Binds writes: INSERT, SET assignments, and the matching of values to target columns.
 
 use std::rc::Rc;
 
@@ -22,13 +22,13 @@ use crate::sql::excerpt::Literals;
 /// What an upsert calls the row that it would have inserted.
 pub const INSERTED: &str = "excluded";
 
-/// What a statement puts into one table.
+/// A write to one table, not yet exported as facts.
 pub struct Pending {
     pub table: ReadId,
     pub relation: Relation,
     pub manner: Manner,
     pub deletes: bool,
-    /// It first empties the table, or else the partitions of these columns.
+    /// Set for an overwrite: the partition columns, or an empty list for the whole table.
     pub replaces: Option<Vec<crate::ledger::Text>>,
 }
 
@@ -41,7 +41,7 @@ pub struct Target<'a> {
 }
 
 impl<'a> Binder<'a> {
-    /// Gives what the statement returns.
+    /// Binds a statement and returns its result rows.
     pub fn statement(&mut self, statement: &'a Statement, outer: Outer<'_, 'a>) -> Relation {
         let (literals, target) = (self.literals, self.target.take());
         let returned = match statement {
@@ -73,15 +73,16 @@ impl<'a> Binder<'a> {
         definition: &Table,
         column: &Name,
         expr: &'a Expr,
-        manner: Manner,
+        mode: Manner,
     ) {
-        let (name, unlisted) = (definition.address.name.clone(), definition.unlisted.clone());
+        let name = definition.address.name.clone();
+        let unlisted = definition.unlisted.clone();
         let read = self.note_read(Read { table, name, class: Class::Verified, unlisted });
         let relation = self.relation_of(read, Some(definition), self.start);
         let scope = Scope { slots: &relation.slots, ..Scope::empty(None) };
-        let (node, traits) = self.step(expr, &scope, Way::COPY);
-        let relation = Relation::of(vec![Column::new(column.clone(), node, traits).into()]);
-        self.push_write(read, relation, manner);
+        let (node, info) = self.step(expr, &scope, Way::COPY);
+        let relation = Relation::of(vec![Column::new(column.clone(), node, info).into()]);
+        self.push_write(read, relation, mode);
     }
 
     pub fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
@@ -100,7 +101,7 @@ impl<'a> Binder<'a> {
         column
     }
 
-    /// Matches what a statement gives to the columns that it lists, or else to all that it must fill.
+    /// Matches the given values to the listed columns, or without a list to all insertable columns.
     pub fn fill(
         &mut self,
         target: &Target,
@@ -127,15 +128,15 @@ impl<'a> Binder<'a> {
                 .collect(),
         };
         if let Some(open) = opens(&wanted).next().cloned() {
-            // Nothing says which column stands where, so each is taken to keep its name.
-            let doubt = self.unknown_shape(
+            // The column order is unknown, so columns are matched by name.
+            let gap_node = self.unknown_shape(
                 &open,
                 target.at,
                 "an INSERT without a column list goes by the order of",
             );
             let named = columns(given).filter(|column| column.at.is_some());
             let guess = |column: &Rc<Column>| {
-                let node = self.merge([column.node, doubt], Way::COPY.at_most(Class::Inferred));
+                let node = self.merge([column.node, gap_node], Way::COPY.at_most(Class::Inferred));
                 Slot::from(Column { node, ..Column::clone(column) })
             };
             let mut slots: Vec<_> = named.map(guess).collect();
@@ -238,7 +239,8 @@ impl<'a> Binder<'a> {
         let scope = Scope { items: &items, slots: &target.slots, ..Scope::empty(outer) };
         let mut sources = Sources::default();
         sources.steer(source.rows);
-        let (mut assignments, mut condition) = (&insert.assignments[..], None);
+        let mut assignments = &insert.assignments[..];
+        let mut condition = None;
         match &insert.on {
             Some(OnInsert::DuplicateKeyUpdate(updates)) => assignments = updates,
             Some(OnInsert::OnConflict(conflict))
@@ -280,10 +282,12 @@ impl<'a> Binder<'a> {
         targets: &[Item],
         scope: &Scope<'_, 'a>,
     ) -> Vec<(usize, Column)> {
-        let (mut assigned, mut earlier) = (Vec::new(), Vec::new());
-        let sight = if self.dialect.sequential_assignments { Sight::First } else { Sight::Never };
+        let mut assigned = Vec::new();
+        let mut earlier = Vec::new();
+        let visibility =
+            if self.dialect.sequential_assignments { Sight::First } else { Sight::Never };
         for Assignment { target, value } in assignments {
-            let scope = scope.seeing(&earlier, sight);
+            let scope = scope.seeing(&earlier, visibility);
             let names = match target {
                 AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 AssignmentTarget::Tuple(names) => names,
@@ -296,24 +300,24 @@ impl<'a> Binder<'a> {
                 }
                 Expr::Subquery(query) if names.len() > 1 => {
                     let relation = self.query(query, Some(&scope));
-                    let steering = self.merge([relation.rows.node], Way::of(Transform::Condition));
+                    let row_deps = self.merge([relation.rows.node], Way::of(Transform::Condition));
                     (0..names.len())
                         .map(|index| {
                             let column =
                                 self.nth(&relation.slots, index, self.name_at(&names[index]));
-                            (self.merge([column.node, steering], Way::COPY), column.traits.clone())
+                            (self.merge([column.node, row_deps], Way::COPY), column.traits.clone())
                         })
                         .collect()
                 }
                 _ => vec![self.step(value, &scope, Way::COPY); names.len()],
             };
             let start = assigned.len();
-            for (name, (node, traits)) in names.iter().zip(values) {
+            for (name, (node, info)) in names.iter().zip(values) {
                 let Some((index, ident)) = self.assignee(name, targets) else { continue };
                 if ident.quote_style.is_none() && ident.value.starts_with('@') {
-                    let doubt =
+                    let gap_node =
                         self.unsupported(self.at(ident), "a variable that an UPDATE assigns");
-                    self.steering.push(doubt);
+                    self.steering.push(gap_node);
                     continue;
                 }
                 let column = self.written(&targets[index].slots, ident);
@@ -324,15 +328,15 @@ impl<'a> Binder<'a> {
                     .map(|part| self.name(part))
                     .collect();
                 let node = match &members[..] {
-                    [] => self.conformed(&column.traits, node, &traits),
+                    [] => self.conformed(&column.traits, node, &info),
                     _ => {
                         self.keeps_members = true;
                         self.within(node, &members)
                     }
                 };
-                assigned.extend(
-                    column.origin.map(|_| (index, Column::new(column.name.clone(), node, traits))),
-                );
+                if column.origin.is_some() {
+                    assigned.push((index, Column::new(column.name.clone(), node, info)));
+                }
             }
             earlier.splice(
                 ..0,
@@ -428,16 +432,17 @@ impl<'a> Binder<'a> {
         self.ctes.extend(hidden);
     }
 
-    /// Notes a write. One to a view lands in the tables under it.
-    pub fn push_write(&mut self, table: ReadId, mut relation: Relation, manner: Manner) {
+    /// Records a write. A write through a view gets a gap, since it is not followed to the base
+    /// tables.
+    pub fn push_write(&mut self, table: ReadId, mut relation: Relation, mode: Manner) {
         if let TableRef::Known(id) = self.read(table).table
             && self.cx.tables.catalog()[id].kind == Kind::View
         {
-            let doubt =
+            let gap_node =
                 self.unsupported(self.start, "a write through a view to the tables under it");
-            relation.rows.node = self.merge([relation.rows.node, doubt], Way::COPY);
+            relation.rows.node = self.merge([relation.rows.node, gap_node], Way::COPY);
         }
-        self.writes.push(Pending { table, relation, manner, deletes: false, replaces: None });
+        self.writes.push(Pending { table, relation, manner: mode, deletes: false, replaces: None });
     }
 }
 

@@ -1,4 +1,4 @@
-//! What ALTER and DROP say to the catalog.
+//! The catalog facts for ALTER and DROP.
 
 use super::{Facts, keys_of};
 use crate::catalog::{Change, Fact, Manner, Name, Table, TableName, TableRef};
@@ -34,10 +34,10 @@ impl Facts<'_> {
                 Action::Alias(name) => Change::Alias(self.cx.namespace.address(name)),
                 Action::Move { other, gives, takes } => {
                     let other = self.find(other);
-                    for (from, to, _) in [(&table, &other, gives), (&other, &table, takes)]
-                        .into_iter()
-                        .filter(|way| *way.2)
-                    {
+                    for (from, to, moves) in [(&table, &other, *gives), (&other, &table, *takes)] {
+                        if !moves {
+                            continue;
+                        }
                         // Tables that swap also swap their columns.
                         let columns = self.definition(from).into_iter().flat_map(Table::listed);
                         for column in columns
@@ -71,9 +71,10 @@ impl Facts<'_> {
                 }
                 Action::Convert(column, range) => {
                     let column = (column, Manner::Overwrites);
-                    let facts = definition
-                        .map(|known| self.compute(table.clone(), known, column, range.clone()));
-                    self.list.extend(facts.into_iter().flatten());
+                    if let Some(known) = definition {
+                        let facts = self.compute(table.clone(), known, column, range.clone());
+                        self.list.extend(facts);
+                    }
                     continue;
                 }
                 Action::Unknown(problem) => {
@@ -99,16 +100,18 @@ impl Facts<'_> {
                 Change::AddColumn(Box::new(def.column.clone()), def.place.clone()),
                 offset,
             );
-            let computed =
-                definition.map(|definition| self.computed(table.clone(), definition, def));
-            self.list.extend(computed.into_iter().flatten());
+            if let Some(definition) = definition {
+                let facts = self.computed(table.clone(), definition, def);
+                self.list.extend(facts);
+            }
         }
         for key in keys_of(element).iter() {
             self.add_key(table, key, None, offset);
         }
     }
 
-    /// A script drops only what it made: one that cleans up does not undo the others' schema.
+    /// A script drops only the tables that it created, so a cleanup script does not erase the
+    /// schema of others.
     pub fn drop(&mut self, names: &[TableName], cascade: bool, offset: usize) {
         for name in names {
             let found = self.cx.tables.catalog().find(self.cx.namespace, name);

@@ -1,4 +1,4 @@
-//! Makes a stream job's table a handle on the place that its options name.
+//! Links a stream job's table to the topic, file or table that its options name.
 
 use std::sync::Arc;
 
@@ -13,9 +13,10 @@ use crate::sql::streams::Streams;
 const SEARCHED_BYTES: usize = 1 << 16;
 
 impl Facts<'_> {
-    /// Gives a gap, if the place cannot be told.
+    /// Returns a gap if the place cannot be determined.
     pub(super) fn make_handle(&self, create: &Create, table: &mut Table) -> Option<Fact> {
-        let (dialect, mut options) = (self.cx.code.dialect, Vec::new());
+        let dialect = self.cx.code.dialect;
+        let mut options = Vec::new();
         let streams = dialect.streams.as_ref()?;
         if create.kind == Kind::View {
             table.handle = Some(Arc::default());
@@ -66,7 +67,8 @@ impl Facts<'_> {
                 let next = "list them in its CREATE statement".into();
                 table.unlisted = Some(Arc::new(Unlisted { cause: cause.into(), next }));
             }
-            // Only early versions have it, so it is there only for a script that names it.
+            // Only early versions have the implicit key column, so it is added only if the script
+            // names it.
             let code = &self.cx.code;
             let is_named = |name: &&String| {
                 code.lex(0..code.sql.len().min(SEARCHED_BYTES)).any(|word| word.is(code.sql, name))

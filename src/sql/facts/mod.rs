@@ -1,4 +1,4 @@
-//! What each kind of statement says to the catalog.
+//! Turns each kind of statement into catalog facts.
 
 mod alter;
 mod handle;
@@ -48,7 +48,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         Body::Rows(table, columns) => facts.rows(table, columns),
         Body::Opaque(opaque) => facts.opaque(opaque, range),
         Body::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
-        // Whoever holds the session runs these.
+        // The caller handles these, because they need the session's state.
         Body::Program(_)
         | Body::Routine(_)
         | Body::DropRoutine(_)
@@ -58,9 +58,9 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     }
     if let Some(streams) = &cx.code.dialect.streams {
         facts.mind_hints(streams, statement);
-        facts
-            .list
-            .extend(streams.has_only_topics().then(|| Fact::Broker(cx.namespace.system.clone())));
+        if streams.has_only_topics() {
+            facts.list.push(Fact::Broker(cx.namespace.system.clone()));
+        }
     }
     facts.list
 }
@@ -111,12 +111,13 @@ impl<'a> Facts<'a> {
 
     fn gap(&mut self, opaque: &Opaque, written: Vec<TableRef>, range: Range<usize>) {
         let reads = opaque.reads.iter().map(|name| self.find(name)).collect();
-        let doubt = Doubt { gap: opaque.problem.gap(&self.cx.code), reads };
-        self.list.push(Fact::Unread(doubt.gap.at.file.clone(), range));
+        let pending_gap = Doubt { gap: opaque.problem.gap(&self.cx.code), reads };
+        self.list.push(Fact::Unread(pending_gap.gap.at.file.clone(), range));
         if written.is_empty() {
-            return self.list.push(Fact::Doubt(None, doubt));
+            return self.list.push(Fact::Doubt(None, pending_gap));
         }
-        self.list.extend(written.into_iter().map(|table| Fact::Doubt(Some(table), doubt.clone())));
+        self.list
+            .extend(written.into_iter().map(|table| Fact::Doubt(Some(table), pending_gap.clone())));
     }
 
     fn unread(&self, problem: &Problem) -> Arc<Unlisted> {
@@ -140,9 +141,9 @@ impl<'a> Facts<'a> {
             return;
         }
         table.description.clone_from(&create.description);
-        table.properties.extend(
-            create.materialized.then(|| ("materialized".into(), "materialized_view".into())),
-        );
+        if create.materialized {
+            table.properties.insert("materialized".into(), "materialized_view".into());
+        }
         let was_dropped =
             || catalog.cleared.contains(&(self.cx.namespace.script, create.name.last().clone()));
         let is_stored = create.kind == Kind::Table && self.cx.code.dialect.streams.is_none();
@@ -292,8 +293,10 @@ impl<'a> Facts<'a> {
         let is_bare_table = table.kind == Kind::Table && target.names.is_empty();
         let mut derived = derived::derive_as(self.cx, table, range.clone(), target);
         // A table takes its query's rows, and none of the constraints behind them.
-        for id in derived.table.present().into_iter().filter(|_| is_bare_table) {
-            derived.table.column_mut(id).nullable.take_if(|nullable| !*nullable);
+        if is_bare_table {
+            for id in derived.table.present() {
+                derived.table.column_mut(id).nullable.take_if(|nullable| !*nullable);
+            }
         }
         self.list.extend(derived.into_script_facts(range));
     }
@@ -304,18 +307,18 @@ impl<'a> Facts<'a> {
         match query.and_then(|query| bind::query(self.cx, &query, Target::default(), range.start)) {
             Ok(bind::Bound { output, facts }) => {
                 self.list.extend(facts);
-                let broken = output
-                    .doubts
-                    .into_iter()
-                    .filter(|doubt| doubt.gap.code == crate::ledger::GapCode::Unresolved);
-                self.list.extend(broken.map(|doubt| Fact::Doubt(None, doubt)));
+                let broken = output.doubts.into_iter().filter(|pending_gap| {
+                    pending_gap.gap.code == crate::ledger::GapCode::Unresolved
+                });
+                self.list.extend(broken.map(|pending_gap| Fact::Doubt(None, pending_gap)));
             }
             Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
         }
     }
 
     fn write(&mut self, snippet: &Snippet) {
-        let (statement, range) = (parse::statement(&self.cx.code, snippet), snippet.range());
+        let statement = parse::statement(&self.cx.code, snippet);
+        let range = snippet.range();
         match statement.and_then(|statement| bind::write(self.cx, &statement, snippet.start)) {
             Ok(facts) => self.list.extend(facts),
             Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
@@ -323,7 +326,8 @@ impl<'a> Facts<'a> {
     }
 
     fn truncate(&mut self, name: &TableName, offset: usize) {
-        let (table, at) = (self.find(name), self.cx.code.locator.position(offset));
+        let table = self.find(name);
+        let at = self.cx.code.locator.position(offset);
         let write = Write { manner: Manner::Empties, logic: vec![(None, 0)], ..Write::default() };
         self.list.push(Fact::Write(table.clone(), write));
         self.list.push(Fact::Removes(table, Removal::new(RemovalKind::Truncate, at)));

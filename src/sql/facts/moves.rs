@@ -1,4 +1,4 @@
-//! Rows that move as they are: between tables, and to and from files.
+//! Facts for rows that are copied unchanged: between tables, and to and from files.
 
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ pub fn file(path: &str) -> TableRef {
     TableRef::Assumed(Arc::new(Address::of_file(path)))
 }
 
-/// The columns that move.
+/// The columns that are copied.
 pub struct Columns {
     named: Vec<Name>,
-    /// There are more, whose names are not known.
+    /// There are also columns whose names are unknown.
     is_open: bool,
 }
 
@@ -29,7 +29,7 @@ impl Columns {
 }
 
 impl Facts<'_> {
-    /// Each column from its namesake.
+    /// A write that copies each column from the source column of the same name.
     pub fn copy_rows(
         &self,
         from: &TableRef,
@@ -60,13 +60,14 @@ impl Facts<'_> {
         self.list.push(Fact::Write(to.clone(), write));
     }
 
-    /// The view that has just been defined passes its rows on, by name.
+    /// Copies the rows of the view just defined into `target`, matching columns by name.
     pub fn feed(&mut self, target: &TableName, offset: usize) {
         let view = self
             .list
             .iter()
             .find_map(|fact| if let Fact::Define(view) = fact { Some(&**view) } else { None });
-        let (mut columns, target) = (Columns::of(view), self.find(target));
+        let mut columns = Columns::of(view);
+        let target = self.find(target);
         let known = self.definition(&target).filter(|known| known.unlisted.is_none());
         columns.named.retain(|name| known.is_none_or(|known| known.find(name).is_some()));
         let write = self.copy_rows(&TableRef::New, columns, Class::Verified, offset);
@@ -107,7 +108,10 @@ impl Facts<'_> {
             Ok(bind::Bound { output, facts }) => {
                 self.list.push(Fact::Write(file(path), output.write));
                 self.list.extend(
-                    output.doubts.into_iter().map(|doubt| Fact::Doubt(Some(file(path)), doubt)),
+                    output
+                        .doubts
+                        .into_iter()
+                        .map(|pending_gap| Fact::Doubt(Some(file(path)), pending_gap)),
                 );
                 self.list.extend(facts);
             }

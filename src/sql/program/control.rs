@@ -1,4 +1,4 @@
-//! Reads blocks, branches and loops, in the spelling of any dialect.
+//! Parses blocks, branches and loops, in the syntax of any dialect.
 
 use std::ops::Range;
 
@@ -17,14 +17,15 @@ pub enum Open {
     Declarations,
     Block,
     Handlers,
-    /// One that is declared ahead: where its operations start, and whether it has had its statement.
+    /// A `DECLARE … HANDLER`: the index of its first operation, and whether its statement has been
+    /// read.
     Handler(usize, bool),
     If,
-    /// With its operand, and whether it has had an arm.
+    /// The operand, and whether an arm has been read.
     Case(Option<Range<usize>>, bool),
-    /// With how many operations it has opened.
+    /// The number of `Op::End`s that close the loop.
     Loop(usize),
-    /// An IF or a loop that takes one statement, and whether it has had it.
+    /// An IF or a loop whose body is one statement. `is_done` is set once that has been read.
     Single {
         ends: usize,
         is_done: bool,
@@ -41,7 +42,7 @@ impl Reader {
         let ends = match self.open.pop() {
             Some(Open::Loop(ends) | Open::Single { ends, .. }) => ends,
             Some(Open::Case(_, false)) | None => 0,
-            // It runs after the statements of its block, wherever it is written.
+            // A handler runs after the statements of its block, wherever it is declared.
             Some(Open::Handler(start, _)) => {
                 let ops = self.ops.split_off(start.min(self.ops.len()));
                 return self.handlers.push((self.open.len(), ops));
@@ -55,7 +56,7 @@ impl Reader {
         self.ops.extend((0..ends).map(|_| Op::End));
     }
 
-    /// A whole statement has been read.
+    /// Notes that a whole statement has been read.
     pub fn completed(&mut self) {
         if let Some(Open::Single { is_done, .. } | Open::Handler(_, is_done)) = self.open.last_mut()
         {
@@ -63,7 +64,7 @@ impl Reader {
         }
     }
 
-    /// Closes what has had its one statement, unless an ELSE goes on with it.
+    /// Closes the single-statement constructs that are complete, unless an ELSE continues one.
     pub fn settle(&mut self, at_else: bool) {
         if let Some(Open::Handler(_, true)) = self.open.last() {
             self.close();
@@ -109,7 +110,8 @@ impl Reader {
             }
             return true;
         }
-        let (word, start) = (with_lower(cursor.word(), str::to_owned), *cursor);
+        let word = with_lower(cursor.word(), str::to_owned);
+        let start = *cursor;
         cursor.advance();
         if !is_bare && cursor.at_symbol(b':') && cursor.after().at_symbol(b'=') {
             return false;
@@ -142,9 +144,9 @@ impl Reader {
             }
             ("end", _) => {
                 if is_bare {
-                    _ = cursor.eat("catch")
+                    cursor.eat("catch");
                 } else {
-                    end_label(cursor)
+                    end_label(cursor);
                 }
                 self.close();
                 self.completed();
@@ -162,9 +164,10 @@ impl Reader {
                     }
                     None => Snippet::select(value),
                 };
-                match std::mem::replace(has_arm, true) {
-                    true => self.ops.extend([Op::Else, Op::Provided(Some(test))]),
-                    false => self.ops.push(Op::If(Some(test))),
+                if std::mem::replace(has_arm, true) {
+                    self.ops.extend([Op::Else, Op::Provided(Some(test))])
+                } else {
+                    self.ops.push(Op::If(Some(test)))
                 }
             }
             ("case", _) => {
@@ -202,9 +205,10 @@ impl Reader {
             ("exit" | "leave" | "break" | "continue" | "iterate", Some(_)) => {
                 let mut rest = if is_bare { cursor.take(0) } else { self.statement(cursor) };
                 let leave = Op::Leave { is_labelled: !rest.until_word(&["when"]).is_done() };
-                match rest.eat("when") {
-                    true => self.ops.extend([Op::If(test(rest)), leave, Op::End]),
-                    false => self.ops.push(leave),
+                if rest.eat("when") {
+                    self.ops.extend([Op::If(test(rest)), leave, Op::End])
+                } else {
+                    self.ops.push(leave)
                 }
                 self.completed();
             }
@@ -251,7 +255,7 @@ impl Reader {
     }
 }
 
-/// Takes all up to one of these words, and steps over that too.
+/// Takes everything before one of these words, and skips the word.
 fn head<'a>(cursor: &mut Cursor<'a>, ends: &[&str]) -> Cursor<'a> {
     let taken = cursor.until_word(ends);
     cursor.eat_any(ends);

@@ -1,5 +1,5 @@
-//! Follows control. Every branch is taken, and where paths meet a variable may be from either.
-//! A truth of `None` is one that only the database knows.
+//! Tracks control flow. Every branch is taken, and variables are merged where paths meet. A truth
+//! value of `None` means that it is only known at run time.
 
 use std::sync::Arc;
 
@@ -8,9 +8,9 @@ use crate::catalog::Value;
 use crate::sql::Variables;
 use crate::sql::variables::Variable;
 
-/// How often a loop's body is followed, while its variables still gain sources.
+/// The most passes over a loop's body while its variables still gain sources.
 const ROUNDS: usize = 32;
-/// The same for one that fills temporary tables.
+/// The most passes over a loop that is repeated because it fills temporary tables.
 const STEP_ROUNDS: usize = 3;
 
 #[derive(Default)]
@@ -42,12 +42,12 @@ struct Branch {
     is_left: bool,
     /// How many arms or rounds have been before this one.
     turn: usize,
-    /// How many tables and guards there were before it.
+    /// The number of catalog tables, and below of guards, when the branch was opened.
     tables: usize,
     guards: usize,
-    /// Outer variables that its declarations hide.
+    /// Outer variables that the branch's declarations shadow.
     hidden: Vec<(String, Variable)>,
-    /// What variables held in between, where a handler may find it.
+    /// Values overwritten inside the block, which an exception handler may still see.
     replaced: Vec<(String, Variable)>,
     fills_steps: bool,
 }
@@ -70,7 +70,7 @@ impl Course {
         self.branches.iter().map(own).fold(Some(!self.has_surely_returned), both)
     }
 
-    /// Whether it runs if every undecided test holds.
+    /// Whether the next statement runs if every undecided condition is true.
     pub fn is_assumed(&self) -> bool {
         self.branches.iter().all(|branch| branch.is_due == Some(true))
     }
@@ -118,21 +118,19 @@ impl Course {
         let guards = self.variables.guards.len();
         self.variables.guards.extend(guard.map(Arc::new));
         self.variables.in_block |= shape == Shape::Block;
-        let (entry, is_due) = (self.variables.clone(), Some(true));
-        let (exits, is_left, turn, hidden, replaced, fills_steps) = Default::default();
         self.branches.push(Branch {
             shape,
-            entry,
-            exits,
+            entry: self.variables.clone(),
+            exits: None,
             runs,
-            is_due,
-            is_left,
-            turn,
+            is_due: Some(true),
+            is_left: false,
+            turn: 0,
             tables,
             guards,
-            hidden,
-            replaced,
-            fills_steps,
+            hidden: Vec::new(),
+            replaced: Vec::new(),
+            fills_steps: false,
         });
     }
 
@@ -145,7 +143,7 @@ impl Course {
         self.variables = branch.entry.clone();
     }
 
-    /// The test of the arm that `otherwise` began.
+    /// Sets the condition of the arm that `begin_else` started.
     pub fn provided(&mut self, runs: Option<bool>, guard: Option<Value>) {
         let Some(branch) = self.branches.last_mut() else { return };
         branch.runs = runs;
@@ -170,7 +168,8 @@ impl Course {
         self.variables = branch.entry.clone();
     }
 
-    /// Gives the operation to go back to, if a loop needs another round and `may_repeat`.
+    /// Closes the innermost branch. Returns the operation to jump back to, if a loop needs another
+    /// pass and `may_repeat`.
     pub fn close(&mut self, may_repeat: bool) -> Option<usize> {
         let mut branch = self.branches.pop()?;
         branch.finish_arm(&self.variables);
@@ -197,8 +196,10 @@ impl Course {
         self.variables.guards.truncate(branch.guards);
         self.variables.in_block = self.branches.iter().any(|outer| outer.shape == Shape::Block);
         // The outermost block's variables stay, for what a function returns at its end.
-        for (name, old) in branch.hidden.into_iter().rev().filter(|_| !self.branches.is_empty()) {
-            self.variables.set(&name, old);
+        if !self.branches.is_empty() {
+            for (name, old) in branch.hidden.into_iter().rev() {
+                self.variables.set(&name, old);
+            }
         }
         None
     }
@@ -207,15 +208,18 @@ impl Course {
         let loops = self.branches.iter_mut().rev().filter(|branch| {
             branch.shape != Shape::If && (is_labelled || branch.shape != Shape::Block)
         });
-        let left = loops
-            .take(if is_labelled { usize::MAX } else { 1 })
-            .map(|branch| meet(&mut branch.exits, &self.variables));
-        if left.count() > 0 {
+        let mut has_left = false;
+        for branch in loops.take(if is_labelled { usize::MAX } else { 1 }) {
+            meet(&mut branch.exits, &self.variables);
+            has_left = true;
+        }
+        if has_left {
             self.abandon();
         }
     }
 
-    /// Only a history trusts its tests enough to skip what follows.
+    /// `may_skip` is set only in migrations, where conditions are reliable enough to skip the code
+    /// after a RETURN.
     pub fn return_(&mut self, may_skip: bool) {
         self.has_surely_returned |= may_skip && self.runs() == Some(true);
         meet(&mut self.returned, &self.variables);
@@ -230,7 +234,7 @@ impl Course {
         }
     }
 
-    /// The variables wherever the code ends.
+    /// The variables merged over every exit.
     pub fn into_variables(mut self) -> Variables {
         if let Some(returned) = &self.returned {
             self.variables.join(returned);

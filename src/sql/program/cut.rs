@@ -87,7 +87,8 @@ struct State<'a> {
     first: Cursor<'a>,
     last: Cursor<'a>,
     cases: usize,
-    /// The latest word that awaits more: WITH its statement, INSERT its rows, UPDATE its SET.
+    /// The latest keyword that needs a continuation: a statement for WITH, rows for INSERT, SET for
+    /// UPDATE.
     verb: Cursor<'a>,
     has_body: bool,
 }
@@ -109,42 +110,67 @@ impl<'a> State<'a> {
     }
 
     fn ends_at(&self, at: &Cursor) -> bool {
-        let (first, last, next) = (self.first, self.last, at.after());
+        let next = at.after();
         let is_label =
             at.kind() == Some(Kind::Word) && next.at_symbol(b':') && !next.after().at_symbol(b':');
-        if is_label || !at.at_any(STARTERS) || last.at_symbol(b'.') {
+        if is_label || !at.at_any(STARTERS) || self.last.at_symbol(b'.') {
             return is_label;
         }
+        !self.continues_at(at)
+    }
+
+    /// Whether the statement keyword at the cursor is part of the current statement.
+    fn continues_at(&self, at: &Cursor) -> bool {
+        let (first, last, next) = (self.first, self.last, at.after());
         let awaits = |verb| self.verb.at(verb) && !self.has_body;
-        let is_part = match () {
-            _ if at.at_any(&["end", "else"]) => self.cases > 0,
-            _ if first.at_any(&["grant", "revoke", "deny"]) && !self.has_body => true,
-            _ if at.at("with") => last.at_any(JOINERS) || !starts_cte(next),
-            _ if at.at("if") => next.at("exists") && !next.after().at_symbol(b'('),
-            _ if at.at("update") && next.at_symbol(b'(') => true,
-            _ if at.at_any(&["update", "delete"]) && last.at("on") => {
-                first.at_any(&["create", "alter"])
-            }
-            _ if at.at("merge") && next.at_any(&["join", "union", "range"]) => true,
-            _ if last.at_any(JOINERS) && !first.at_any(&["set", "commit"]) => !at.at("begin"),
-            _ if at.at("set") => {
-                awaits("update")
-                    || first.at("alter")
-                        && !next.word().starts_with('@')
-                        && (next.at_symbol(b'(')
-                            || !first.after().at("table")
-                            || last.at_any(&["delete", "update"]))
-            }
-            _ if at.at_any(&["alter", "drop"]) => first.at("alter") && next.at_any(PARTS),
-            _ if at.at_any(&["enable", "disable"]) => first.at("alter"),
-            _ if at.at("fetch") => last.at_any(&["row", "rows"]),
-            _ if at.at_any(&["select", "exec", "execute"]) && awaits("insert") => true,
-            _ if at.at("select") && first.at_any(&["create", "alter"]) => {
-                !self.has_body && first.after().at_any(&["view", "or alter view"])
-            }
-            _ => at.at_any(VERBS) && awaits("with"),
-        };
-        !is_part
+        if at.at_any(&["end", "else"]) {
+            return self.cases > 0;
+        }
+        if first.at_any(&["grant", "revoke", "deny"]) && !self.has_body {
+            return true;
+        }
+        if at.at("with") {
+            return last.at_any(JOINERS) || !starts_cte(next);
+        }
+        if at.at("if") {
+            return next.at("exists") && !next.after().at_symbol(b'(');
+        }
+        if at.at("update") && next.at_symbol(b'(') {
+            return true;
+        }
+        if at.at_any(&["update", "delete"]) && last.at("on") {
+            return first.at_any(&["create", "alter"]);
+        }
+        if at.at("merge") && next.at_any(&["join", "union", "range"]) {
+            return true;
+        }
+        if last.at_any(JOINERS) && !first.at_any(&["set", "commit"]) {
+            return !at.at("begin");
+        }
+        if at.at("set") {
+            return awaits("update")
+                || first.at("alter")
+                    && !next.word().starts_with('@')
+                    && (next.at_symbol(b'(')
+                        || !first.after().at("table")
+                        || last.at_any(&["delete", "update"]));
+        }
+        if at.at_any(&["alter", "drop"]) {
+            return first.at("alter") && next.at_any(PARTS);
+        }
+        if at.at_any(&["enable", "disable"]) {
+            return first.at("alter");
+        }
+        if at.at("fetch") {
+            return last.at_any(&["row", "rows"]);
+        }
+        if at.at_any(&["select", "exec", "execute"]) && awaits("insert") {
+            return true;
+        }
+        if at.at("select") && first.at_any(&["create", "alter"]) {
+            return !self.has_body && first.after().at_any(&["view", "or alter view"]);
+        }
+        at.at_any(VERBS) && awaits("with")
     }
 }
 

@@ -24,7 +24,7 @@ pub fn assigned(variable: Cursor, mut rest: Cursor) -> Option<Snippet> {
     })
 }
 
-/// What is inside the brackets, if they hold all of it.
+/// Strips the brackets if they enclose the whole text.
 fn unbracketed(cursor: Cursor) -> Cursor {
     let mut rest = cursor;
     rest.group().filter(|_| rest.is_done() && cursor.at_symbol(b'(')).unwrap_or(cursor)
@@ -38,7 +38,8 @@ impl Reader {
 
     /// The cursor stands after DECLARE.
     pub fn declarations(&mut self, mut cursor: Cursor) -> Option<()> {
-        let (is_named_second, mut record) = (cursor.eat("cursor"), cursor.after().after());
+        let is_named_second = cursor.eat("cursor");
+        let mut record = cursor.after().after();
         if cursor.at("type") && record.eat("is record") {
             self.scope.types.insert(key(cursor.after().word()), record.names());
         }
@@ -79,15 +80,17 @@ impl Reader {
             });
             let is_rows = kind.holds(&["resultset", "record", "rowtype"]);
             let fields = self.scope.types.get(&key(kind.word())).cloned().map(Record::Fields);
-            let (is_rows, is_dotted) =
-                (is_rows || fields.is_some(), self.scope.records.contains(&key(whole.word())));
+            let is_rows = is_rows || fields.is_some();
+            let is_dotted = self.scope.records.contains(&key(whole.word()));
             let is_row = kind.holds(&["rowtype"]) || (is_dotted && !kind.holds(&["type"]));
             let like = fields.or_else(|| kind.table_name().filter(|_| is_row).map(Record::Table));
             let has_value = item.eat_sign(":=")
                 || item.eat_sign("=")
                 || item.eat_any(&["default", "alias for"]);
             for name in names.drain(..) {
-                self.scope.records.extend(is_rows.then(|| key(name.text())));
+                if is_rows {
+                    self.scope.records.insert(key(name.text()));
+                }
                 self.declare(name.clone(), like.clone());
                 if has_value {
                     self.assign_value(Target::Variable(vec![name]), item, item.range().into());
@@ -240,7 +243,7 @@ impl Reader {
         Some(())
     }
 
-    /// `written` is the value as it stands, which may be a statement in brackets.
+    /// `written` is the value's source text, which may be a statement in brackets.
     fn assign_value(&mut self, target: Target, written: Cursor, value: Snippet) {
         let mut inner = unbracketed(written);
         let is_result_set =
@@ -287,7 +290,9 @@ impl Reader {
                 (true, None) => {}
             }
         }
-        self.ops.extend((!goes_on).then_some(Op::Return));
+        if !goes_on {
+            self.ops.push(Op::Return);
+        }
     }
 }
 
@@ -296,7 +301,8 @@ pub fn target(cursor: &mut Cursor) -> Option<Target> {
     if !matches!(cursor.kind()?, Kind::Word | Kind::Quoted | Kind::Template) {
         return None;
     }
-    let (mut path, mut is_element) = (vec![cursor.name()?], false);
+    let mut path = vec![cursor.name()?];
+    let mut is_element = false;
     loop {
         if cursor.group().is_some() {
             is_element = true;

@@ -1,4 +1,4 @@
-//! Follows SQL that is run from a string.
+//! Interprets dynamic SQL: statements that are executed from a string.
 
 use std::sync::Arc;
 
@@ -17,35 +17,37 @@ use crate::sql::variables::{Variable, placeholder};
 use crate::sql::{Problem, Variables};
 
 impl Run {
-    pub(super) fn execute(&mut self, world: World, execution: &Execution) -> Option<()> {
-        let (program, offset) = (self.frame().program.clone(), execution.text.start);
+    pub(super) fn execute(&mut self, env: World, execution: &Execution) -> Option<()> {
+        let program = self.frame().program.clone();
+        let offset = execution.text.start;
         let code = program.source.code();
-        let (values, mut facts) = self.arguments(world, &execution.arguments)?;
+        let (values, mut facts) = self.arguments(env, &execution.arguments)?;
         let mut frames = Vec::new();
         if let Some(known) = &execution.program {
             frames.push(self.executed(known.clone(), execution, self.inherited()));
         } else if self.has_room() {
-            let (text, more) = self.evaluate(world, &execution.text, Layout::ONE)?;
+            let (text, more) = self.evaluate(env, &execution.text, Layout::ONE)?;
             facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
             let texts = text.iter().flat_map(|text| text.texts.all()).rev();
-            frames
-                .extend(texts.flat_map(|text| self.built(world, text.clone(), execution, &values)));
-            world.is_ready()?;
+            frames.extend(texts.flat_map(|text| self.built(env, text.clone(), execution, &values)));
+            env.is_ready()?;
             let size = |frame: &Frame| frame.program.source.code().sql.len();
             self.steps +=
                 frames.iter().map(|frame| 16 + size(frame) / limits::STEP_BYTES).sum::<usize>();
         }
         let is_known = !frames.is_empty();
-        let doubt = Doubt::from(
+        let pending_gap = Doubt::from(
             Problem::new(GapCode::Dynamic, offset, "the SQL is built at run time").gap(&code),
         );
-        facts.extend((!is_known).then(|| Fact::Doubt(None, doubt.clone())));
-        self.settle(world, facts, offset);
-        let doubts = Vec::from_iter((!is_known).then_some(doubt));
+        if !is_known {
+            facts.push(Fact::Doubt(None, pending_gap.clone()));
+        }
+        self.settle(env, facts, offset);
+        let pending_gaps = if is_known { Vec::new() } else { vec![pending_gap] };
         self.put(
-            world,
+            env,
             &Target::returned(),
-            Variable::of(Value { doubts, ..Value::default() }),
+            Variable::of(Value { doubts: pending_gaps, ..Value::default() }),
             offset,
         );
         let is_choice = frames.len() > 1;
@@ -78,18 +80,19 @@ impl Run {
     /// The frames for one string: its statements, and those of any routine that it defines.
     fn built(
         &self,
-        world: World,
+        env: World,
         mut text: Pieces,
         execution: &Execution,
         values: &[Variable],
     ) -> Vec<Frame> {
         let caller = self.frame();
-        let (code, is_partial, mut variables) =
-            (caller.program.source.code(), text.is_partial(), self.inherited());
+        let code = caller.program.source.code();
+        let is_partial = text.is_partial();
+        let mut variables = self.inherited();
         for name in text.mend(&code) {
             let known = caller.course.variables.get(&name);
             if let Some(variable) = known {
-                _ = variables.set(&Pieces::spliced_name(&name), variable.clone());
+                variables.set(&Pieces::spliced_name(&name), variable.clone());
             }
         }
         let source = text.into_guess(
@@ -97,23 +100,26 @@ impl Run {
             if is_partial { Class::Inferred } else { Class::Verified },
         );
         let inner = source.code();
-        // A block takes one value for each name, and a plain statement one for each place.
+        // A block takes one argument for each distinct name, and a plain statement one for each
+        // occurrence.
         let is_block = inner
             .lex(0..inner.sql.len())
             .next()
             .is_some_and(|first| first.is_any(inner.sql, &["begin", "declare"]));
         let mut marks = Vec::new();
-        for lexeme in inner.lex(0..inner.sql.len()).filter(|_| !values.is_empty()) {
-            let is_named = lexeme.kind == Kind::Word && lexeme.text(inner.sql).starts_with(':');
-            let name = placeholder(
-                if is_named && is_block { lexeme.text(inner.sql) } else { "?" },
-                lexeme.start,
-            );
-            if (is_named || lexeme.kind == Kind::Symbol(b'?'))
-                && marks.len() < values.len()
-                && !marks.contains(&name)
-            {
-                marks.push(name);
+        if !values.is_empty() {
+            for lexeme in inner.lex(0..inner.sql.len()) {
+                let is_named = lexeme.kind == Kind::Word && lexeme.text(inner.sql).starts_with(':');
+                let name = placeholder(
+                    if is_named && is_block { lexeme.text(inner.sql) } else { "?" },
+                    lexeme.start,
+                );
+                if (is_named || lexeme.kind == Kind::Symbol(b'?'))
+                    && marks.len() < values.len()
+                    && !marks.contains(&name)
+                {
+                    marks.push(name);
+                }
             }
         }
         let mut outputs = Vec::new();
@@ -124,13 +130,11 @@ impl Run {
                 .or_else(|| marks.get(index).cloned())
                 .unwrap_or_else(|| format!("${}", index + 1));
             variables.set(&name, value.clone());
-            outputs.extend(
-                argument
-                    .target
-                    .clone()
-                    .filter(|_| argument.is_output)
-                    .map(|target| (Name::new(name), target)),
-            );
+            if argument.is_output
+                && let Some(target) = &argument.target
+            {
+                outputs.push((Name::new(name), target.clone()));
+            }
         }
         let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
         reader.read(0..inner.sql.len());
@@ -148,20 +152,22 @@ impl Run {
         let defined = reader
             .routines
             .iter()
-            .filter_map(|routine| self.defined(world, routine, &reader.routines, execution));
+            .filter_map(|routine| self.defined(env, routine, &reader.routines, execution));
         let defined = defined.map(|frame| Frame { partial: partial.clone(), ..frame });
         defined.chain([own]).collect()
     }
 
-    /// The body of a procedure or a trigger that a string defines, among `all` that it defines.
+    /// The frame for a procedure or trigger that a string defines. `all` is every routine in that
+    /// string.
     fn defined(
         &self,
-        world: World,
+        env: World,
         routine: &Routine,
         all: &[Routine],
         execution: &Execution,
     ) -> Option<Frame> {
-        let (mut variables, mut runs) = (Variables::default(), routine);
+        let mut variables = Variables::default();
+        let mut runs = routine;
         match &routine.kind {
             RoutineKind::Trigger(trigger)
                 if trigger.is_before && trigger.table.to_string().contains(HOLE) =>
@@ -169,8 +175,8 @@ impl Run {
                 return None;
             }
             RoutineKind::Trigger(trigger) => {
-                let table = world.tables.find(&self.frame().namespace, &trigger.table).table;
-                fire(trigger, table, world, &mut variables);
+                let table = env.tables.find(&self.frame().namespace, &trigger.table).table;
+                fire(trigger, table, env, &mut variables);
                 runs = all
                     .iter()
                     .find(|other| Some(&other.name) == routine.trigger_function())

@@ -1,4 +1,4 @@
-//! Follows calls of procedures.
+//! Interprets calls of procedures.
 
 use std::sync::Arc;
 
@@ -16,12 +16,13 @@ use crate::sql::variables::Variable;
 impl Run {
     pub(super) fn arguments(
         &self,
-        world: World,
+        env: World,
         arguments: &[Argument],
     ) -> Option<(Vec<Variable>, Vec<Fact>)> {
-        let (mut values, mut facts) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut facts = Vec::new();
         for argument in arguments {
-            let (value, more) = self.evaluate(world, &argument.value, Layout::ONE)?;
+            let (value, more) = self.evaluate(env, &argument.value, Layout::ONE)?;
             values.extend(value);
             facts.extend(more);
         }
@@ -32,9 +33,10 @@ impl Run {
         self.frames.len() < limits::CALL_DEPTH && self.steps < limits::PROGRAM_STEPS
     }
 
-    /// What code that is called or executed still sees of its caller's variables.
+    /// The caller's variables that called or dynamic code can still see.
     pub(super) fn inherited(&self) -> Variables {
-        let (caller, mut variables) = (&self.frame().course.variables, Variables::default());
+        let caller = &self.frame().course.variables;
+        let mut variables = Variables::default();
         let dialect = self.frame().program.source.code().dialect;
         let is_shared = |name: &str| {
             name.starts_with("tg_")
@@ -52,26 +54,26 @@ impl Run {
         variables
     }
 
-    /// A callee's own run says where its parameters go, so most calls only say what they pass. One
-    /// whose effect depends on its caller is followed again from here.
-    pub(super) fn call(&mut self, world: World, call: &Call) -> Option<()> {
-        let callees = world.routines.callees(
-            world.tables,
+    /// Each callee is analysed on its own, so most calls only record their arguments. A callee
+    /// whose effect depends on its caller is interpreted again here.
+    pub(super) fn call(&mut self, env: World, call: &Call) -> Option<()> {
+        let callees = env.routines.callees(
+            env.tables,
             &self.frame().namespace,
             &call.name,
             call.arguments.len(),
         );
-        let (values, facts) = self.arguments(world, &call.arguments)?;
+        let (values, facts) = self.arguments(env, &call.arguments)?;
         let entered =
-            callees.first().filter(|callee| self.depends_on_caller(world, callee, call, &values));
+            callees.first().filter(|callee| self.depends_on_caller(env, callee, call, &values));
         let is_running =
             |body: &Arc<Program>| self.frames.iter().any(|frame| Arc::ptr_eq(&frame.program, body));
         let body = entered.and_then(|callee| Some((callee, callee.known.routine.body.clone()?)));
         let frame = body
             .filter(|(_, body)| self.has_room() && !is_running(body))
-            .map(|(callee, body)| self.called(world, callee, body, call, &values));
-        world.is_ready()?;
-        self.settle(world, facts, call.offset);
+            .map(|(callee, body)| self.called(env, callee, body, call, &values));
+        env.is_ready()?;
+        self.settle(env, facts, call.offset);
         if let Some(frame) = frame {
             self.frames.push(frame);
             return Some(());
@@ -85,21 +87,23 @@ impl Run {
                     .map(|own| write(callee.parameters.clone(), &own.name, &[], &variable.value));
                 let mut facts = facts.unwrap_or_default();
                 // The types of the arguments decide between overloads.
-                for fact in facts.iter_mut().filter(|_| callees.len() > 1) {
-                    fact.weaken(Class::Inferred);
+                if callees.len() > 1 {
+                    for fact in &mut facts {
+                        fact.weaken(Class::Inferred);
+                    }
                 }
-                self.settle(world, facts, call.offset);
+                self.settle(env, facts, call.offset);
             }
         }
         if callees.is_empty() || entered.is_some() {
-            self.unfollowed(world, call, &values, entered.is_some());
+            self.unfollowed(env, call, &values, entered.is_some());
         }
         Some(())
     }
 
     fn depends_on_caller(
         &self,
-        world: World,
+        env: World,
         callee: &Callee,
         call: &Call,
         values: &[Variable],
@@ -114,14 +118,14 @@ impl Run {
             || routine.kind == RoutineKind::TriggerFunction
             // A migration may change the schema through a procedure of its own.
             || self.mode == Mode::History
-            || world.routines.shares_tables(routine) || !routine.outer.is_empty()
+            || env.routines.shares_tables(routine) || !routine.outer.is_empty()
             || call.arguments.iter().enumerate().any(is_filled)
             || (gives_text && routine.body.as_ref().is_some_and(|body| body.is_dynamic()))
     }
 
     fn called(
         &self,
-        world: World,
+        env: World,
         callee: &Callee,
         body: Arc<Program>,
         call: &Call,
@@ -129,13 +133,14 @@ impl Run {
     ) -> Frame {
         let (caller, routine) = (self.frame(), &callee.known.routine);
         let marks_outputs = body.source.code().dialect.scripting.bare_statements;
-        let shares = world.routines.shares_tables(routine) || self.mode == Mode::History;
+        let shares = env.routines.shares_tables(routine) || self.mode == Mode::History;
         let script = if shares {
             caller.namespace.script
         } else {
             caller.namespace.script.inner(self.steps + 1)
         };
-        let (mut variables, mut outputs) = (self.inherited(), Vec::new());
+        let mut variables = self.inherited();
+        let mut outputs = Vec::new();
         let shared = routine
             .outer
             .iter()
@@ -155,13 +160,12 @@ impl Run {
             if own.is_in {
                 bind_parameter(&mut variables, routine, &own.name, value.clone());
             }
-            outputs.extend(
-                argument
-                    .target
-                    .clone()
-                    .filter(|_| own.is_out && (argument.is_output || !marks_outputs))
-                    .map(|target| (own.name.clone(), target)),
-            );
+            if own.is_out
+                && (argument.is_output || !marks_outputs)
+                && let Some(target) = &argument.target
+            {
+                outputs.push((own.name.clone(), target.clone()));
+            }
         }
         let namespace = Arc::new(Namespace { script, ..Namespace::clone(&callee.known.namespace) });
         let mut frame = Frame {
@@ -169,7 +173,7 @@ impl Run {
             result: call.is_read.then(Value::default),
             ..Frame::new(body, namespace, variables)
         };
-        frame.expect(routine, world);
+        frame.expect(routine, env);
         frame.next =
             if is_inside && !routine.outer.is_empty() { frame.program.prologue } else { 0 };
         frame.is_undecided = caller.may_not_run();
@@ -177,41 +181,40 @@ impl Run {
     }
 
     /// A call of something outside the repository, or one that is not followed any further.
-    fn unfollowed(&mut self, world: World, call: &Call, values: &[Variable], is_defined: bool) {
+    fn unfollowed(&mut self, env: World, call: &Call, values: &[Variable], is_defined: bool) {
         let program = self.frame().program.clone();
         let (code, name) = (program.source.code(), &call.name);
-        let (kind, message, next) = match is_defined {
-            true => (
+        let (kind, message, next) = if is_defined {
+            (
                 GapCode::Dynamic,
                 format!(
                     "`{name}` calls itself, is not written in SQL, or is past the limit on calls"
                 ),
                 "read the procedure by hand",
-            ),
-            false => (
+            )
+        } else {
+            (
                 GapCode::Boundary,
                 format!("`{name}` is not in the repository"),
                 "add its definition to the repository",
-            ),
+            )
         };
         let reads = values
             .iter()
             .flat_map(|variable| &variable.value.flows)
             .filter(|flow| flow.to.is_some())
             .map(|flow| flow.table.clone());
-        let mut doubt = Doubt {
+        let mut pending_gap = Doubt {
             gap: Gap::new(kind, code.locator.position(call.offset), message, next),
             reads: reads.collect(),
         };
-        let trigger = self
-            .frame()
-            .course
-            .variables
-            .trigger
-            .as_ref()
-            .filter(|_| self.frames.len() == 1 && call.arguments.is_empty());
-        doubt.reads.extend(trigger.map(|trigger| trigger.table.clone()));
-        doubt.reads.dedup();
+        if let Some(trigger) = &self.frame().course.variables.trigger
+            && self.frames.len() == 1
+            && call.arguments.is_empty()
+        {
+            pending_gap.reads.push(trigger.table.clone());
+        }
+        pending_gap.reads.dedup();
         let is_system = name.parts().iter().any(|part| {
             code.dialect
                 .words
@@ -219,35 +222,36 @@ impl Run {
                 .iter()
                 .any(|start| part.text().to_ascii_lowercase().starts_with(start))
         });
-        if !is_system && (is_defined || !doubt.reads.is_empty()) {
-            self.settle(world, vec![Fact::Doubt(None, doubt.clone())], call.offset);
+        if !is_system && (is_defined || !pending_gap.reads.is_empty()) {
+            self.settle(env, vec![Fact::Doubt(None, pending_gap.clone())], call.offset);
         }
-        let unknown = Variable::of(Value { doubts: vec![doubt], ..Value::default() });
+        let unknown = Variable::of(Value { doubts: vec![pending_gap], ..Value::default() });
         let outputs = call
             .arguments
             .iter()
             .filter(|argument| argument.is_output)
             .filter_map(|argument| argument.target.clone());
         for target in outputs.chain([Target::returned()]) {
-            self.put(world, &target, unknown.clone(), call.offset);
+            self.put(env, &target, unknown.clone(), call.offset);
         }
     }
 
-    pub(super) fn leave_frame(&mut self, world: World) {
-        let Some(Frame { program, course, result, outputs, partial, .. }) = self.frames.pop()
+    pub(super) fn leave_frame(&mut self, env: World) {
+        let Some(Frame { program, course: control_flow, result, outputs, partial, .. }) =
+            self.frames.pop()
         else {
             return;
         };
         let is_idle = program.ops.iter().all(|op| matches!(op, super::Op::Run(statement) if matches!(statement.body, crate::sql::Body::Idle)));
-        if let Some((gap, false)) = partial.filter(|_| !is_idle) {
-            self.settle(world, vec![Fact::Doubt(None, gap.into())], 0);
+        if !is_idle && let Some((gap, false)) = partial {
+            self.settle(env, vec![Fact::Doubt(None, gap.into())], 0);
         }
-        let variables = course.into_variables();
+        let variables = control_flow.into_variables();
         for (name, target) in outputs {
-            self.put(world, &target, variables.get(name.text()).cloned().unwrap_or_default(), 0);
+            self.put(env, &target, variables.get(name.text()).cloned().unwrap_or_default(), 0);
         }
         if let Some(result) = result {
-            self.put(world, &Target::returned(), Variable::of(result), 0);
+            self.put(env, &Target::returned(), Variable::of(result), 0);
         }
     }
 }

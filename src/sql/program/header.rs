@@ -1,4 +1,4 @@
-//! Reads the definition of a function, a procedure or a package: its head, and where its body is.
+//! Parses the definition of a function, a procedure or a package: its header and its body.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ const STATEMENTS: &[&str] = &[
     "delete", "merge", "create", "alter", "drop", "truncate", "call", "set", "refresh", "notify",
 ];
 
-/// What the head of a routine says besides its name and parameters.
+/// A routine's header, apart from its name and parameters.
 #[derive(Default)]
 struct Head<'a> {
     yields: Yields,
@@ -75,10 +75,12 @@ impl Reader {
         }
         let kind = if is_aggregate { words } else { cursor.take(1) };
         let redefines = !start.at("alter") || cursor.code.dialect.scripting.bare_statements;
-        let routine = match () {
-            _ if !redefines => None,
-            _ if kind.at_any(&["trigger", "rule"]) => self.trigger(cursor),
-            _ => self.routine(kind, cursor),
+        let routine = if !redefines {
+            None
+        } else if kind.at_any(&["trigger", "rule"]) {
+            self.trigger(cursor)
+        } else {
+            self.routine(kind, cursor)
         };
         let Some(mut routine) = routine else {
             self.statement(cursor);
@@ -116,17 +118,16 @@ impl Reader {
         cursor.eat("if not exists");
         let (at, name) = (cursor.position(), cursor.table_name()?);
         let name = TableName::new([&self.scope.package, name.parts()].concat())?;
-        let (parameters, yields, outer, tables) = Default::default();
         Some(Routine {
             name,
             kind,
             at,
             is_temporary: false,
-            parameters,
-            yields,
+            parameters: Vec::new(),
+            yields: Yields::default(),
             body: None,
-            outer,
-            tables,
+            outer: Vec::new(),
+            tables: Vec::new(),
         })
     }
 
@@ -138,10 +139,12 @@ impl Reader {
             cursor.take(usize::MAX);
             return None;
         }
-        let kind = match () {
-            _ if word.holds(&["aggregate"]) => RoutineKind::Aggregate,
-            _ if word.at_any(&["function", "macro"]) => RoutineKind::Function,
-            _ => RoutineKind::Procedure,
+        let kind = if word.holds(&["aggregate"]) {
+            RoutineKind::Aggregate
+        } else if word.at_any(&["function", "macro"]) {
+            RoutineKind::Function
+        } else {
+            RoutineKind::Procedure
         };
         // PostgreSQL's event triggers watch DDL.
         if cursor.at("trigger") && word.at("event") {
@@ -214,7 +217,7 @@ impl Reader {
         Some(routine)
     }
 
-    /// Code in another language hands its SQL over as text.
+    /// Reports a gap for a routine in another language that may run SQL.
     fn foreign(&mut self, routine: &Routine, body: Cursor) {
         let text = body
             .rest
@@ -318,7 +321,7 @@ impl Reader {
     /// Reads all that is left, or else one statement with all that it holds.
     pub fn statements(&mut self, cursor: &mut Cursor, takes_all: bool) {
         let (start, before) = (*cursor, self.ops.len());
-        // A package's routines share one look at its text.
+        // A package is scanned for records once, not once for each routine.
         if self.scope.package.is_empty() || self.scope.records.is_empty() {
             self.note_records(start);
         }
@@ -380,7 +383,8 @@ fn lambda<'a>(cursor: &mut Cursor<'a>) -> Option<Cursor<'a>> {
 
 /// Leaves the cursor at the body, or at the end if the body is a string.
 fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
-    let (mut head, dialect) = (Head::default(), cursor.code.dialect);
+    let mut head = Head::default();
+    let dialect = cursor.code.dialect;
     let needs_as = dialect.lexis.anonymous_blocks;
     while !cursor.is_done() && !cursor.at_symbol(b';') {
         let is_option = cursor.at("set") && dialect.lexis.dollar_quotes
@@ -484,7 +488,8 @@ pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
     cursor.advance();
     cursor.eat("if exists");
     let one = |mut item: Cursor| {
-        let (name, count) = (item.table_name()?, item.group().map(|list| list.items().len()));
+        let name = item.table_name()?;
+        let count = item.group().map(|list| list.items().len());
         let table = item.eat("on").then(|| item.table_name()).flatten();
         Some(Dropped { name, is_trigger, cascade: cursor.holds(&["cascade"]), table, count })
     };

@@ -18,7 +18,8 @@ pub fn arguments(list: Cursor) -> Vec<Argument> {
     let argument = |mut item: Cursor| {
         let is_marked = item.rest.len() > 1 && item.eat_any(&["in out", "out"]);
         item.eat("in");
-        let (mut value, mut label) = (item.after(), None);
+        let mut value = item.after();
+        let mut label = None;
         if value.eat_sign("=>")
             || value.eat_sign(":=")
             || (item.word().starts_with('@') && value.eat_sign("="))
@@ -43,7 +44,7 @@ pub fn arguments(list: Cursor) -> Vec<Argument> {
 
 impl Reader {
     /// `p(1, 2) [into a]`, or without brackets `p 1, 2`.
-    pub fn call(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+    pub fn call(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
         let offset = cursor.offset();
         cursor.eat("procedure");
         if cursor.kind() == Some(Kind::String) {
@@ -53,12 +54,13 @@ impl Reader {
         if cursor.eat_symbol(b'!') {
             name = TableName::within(name.parts(), cursor.name()?);
         }
-        let list = match cursor.code.dialect.scripting.bare_statements {
-            true => cursor.until(|at| at.at_any(&["with recompile", "with result"])),
-            false => cursor.group().or((cursor.is_done()).then_some(cursor))?,
+        let list = if cursor.code.dialect.scripting.bare_statements {
+            cursor.until(|at| at.at_any(&["with recompile", "with result"]))
+        } else {
+            cursor.group().or((cursor.is_done()).then_some(cursor))?
         };
         let targets = cursor.eat("into").then(|| self.targets(&mut cursor)).flatten();
-        let is_read = is_read || targets.is_some();
+        let is_result_used = is_result_used || targets.is_some();
         let mut arguments = arguments(list);
         for argument in &mut arguments {
             let Some(target @ Target::Variable(path)) = &argument.target else { continue };
@@ -70,7 +72,7 @@ impl Reader {
                     .source(argument.value.range());
             }
         }
-        self.ops.push(Op::Call(Call { name, offset, arguments, is_read }));
+        self.ops.push(Op::Call(Call { name, offset, arguments, is_read: is_result_used }));
         if let Some(targets) = targets {
             self.assign(targets, Snippet::at(offset).words(format!("select {RETURNED}")), false);
         }
@@ -88,31 +90,31 @@ impl Reader {
     }
 
     /// The cursor stands after EXEC or EXECUTE.
-    pub fn execute(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+    pub fn execute(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
         let dialect = cursor.code.dialect;
         if cursor.at_any(&["as", "task", "alert"]) {
             return Some(());
         }
         if cursor.at("immediate from") {
-            self.run_text(cursor.take(0), Vec::new(), is_read);
+            self.run_text(cursor.take(0), Vec::new(), is_result_used);
             return Some(());
         }
         if !dialect.scripting.bare_statements {
             let is_call = !cursor.eat("immediate") && dialect.lexis.anonymous_blocks;
             return if is_call {
-                self.call(cursor, is_read)
+                self.call(cursor, is_result_used)
             } else {
-                self.dynamic(cursor, is_read)
+                self.dynamic(cursor, is_result_used)
             };
         }
         if let Some(mut inside) = cursor.group() {
-            // What another server runs is not about these tables.
+            // SQL that runs on a linked server refers to that server's tables.
             let text = if cursor.at("at") {
                 inside.take(0)
             } else {
                 inside.until(|at| at.at_symbol(b','))
             };
-            self.run_text(text, Vec::new(), is_read);
+            self.run_text(text, Vec::new(), is_result_used);
             return Some(());
         }
         let status = cursor.after().at_symbol(b'=').then(|| cursor.take(2).word());
@@ -121,22 +123,26 @@ impl Reader {
         let is_elsewhere =
             name.parts().len() > 2 && !name.parts()[0].text().eq_ignore_ascii_case("master");
         match name.last().text().to_ascii_lowercase().as_str() {
-            "sp_executesql" if is_elsewhere => self.run_text(cursor.take(0), Vec::new(), is_read),
-            "sp_executesql" => self.execute_sql(list, is_read)?,
+            "sp_executesql" if is_elsewhere => {
+                self.run_text(cursor.take(0), Vec::new(), is_result_used)
+            }
+            "sp_executesql" => self.execute_sql(list, is_result_used)?,
             "sp_rename" => {
                 let body = renamed(list)?;
                 self.ops.push(Op::Run(Statement::new(cursor.range(), body)));
             }
             // The procedure's name is in a variable.
-            name if name.starts_with('@') => self.run_text(cursor.take(0), Vec::new(), is_read),
-            _ => self.call(cursor, is_read)?,
+            name if name.starts_with('@') => {
+                self.run_text(cursor.take(0), Vec::new(), is_result_used)
+            }
+            _ => self.call(cursor, is_result_used)?,
         }
         self.ops.extend(status.map(|name| Op::Declare(Name::new(name), None)));
         Some(())
     }
 
     /// `sp_executesql @sql, N'@a int', @a = 1`.
-    fn execute_sql(&mut self, list: Cursor, is_read: bool) -> Option<()> {
+    fn execute_sql(&mut self, list: Cursor, is_result_used: bool) -> Option<()> {
         let items = list.items();
         let mut text = *items.first()?;
         if text.after().at_symbol(b'=') {
@@ -152,14 +158,16 @@ impl Reader {
         for (argument, name) in given.iter_mut().zip(names) {
             argument.label.get_or_insert(name.into());
         }
-        self.run_text(text, given, is_read);
+        self.run_text(text, given, is_result_used);
         Some(())
     }
 
     /// `text [into a, b] [using c, d]`.
-    pub fn dynamic(&mut self, mut cursor: Cursor, is_read: bool) -> Option<()> {
+    pub fn dynamic(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
         const CLAUSES: &[&str] = &["into", "using", "bulk collect", "returning"];
-        let (text, mut targets, mut given) = (cursor.until_word(CLAUSES), None, Vec::new());
+        let text = cursor.until_word(CLAUSES);
+        let mut targets = None;
+        let mut given = Vec::new();
         while !cursor.is_done() {
             if cursor.eat("into") {
                 targets = self.targets(&mut cursor);
@@ -171,14 +179,14 @@ impl Reader {
                 cursor.advance();
             }
         }
-        self.run_text(text, given, is_read || targets.is_some());
+        self.run_text(text, given, is_result_used || targets.is_some());
         if let Some(targets) = targets {
             self.assign_columns(targets, Self::returned(text.offset()));
         }
         Some(())
     }
 
-    fn run_text(&mut self, text: Cursor, arguments: Vec<Argument>, is_read: bool) {
+    fn run_text(&mut self, text: Cursor, arguments: Vec<Argument>, is_result_used: bool) {
         let is_literal =
             text.rest.len() == 1 && text.kind() == Some(Kind::String) && arguments.is_empty();
         let program = is_literal.then(|| {
@@ -190,17 +198,18 @@ impl Reader {
             text: Snippet::select(text.range()),
             program,
             arguments,
-            is_read,
+            is_read: is_result_used,
         }));
     }
 
-    /// Reads the code in the string that the cursor stands at, with a reader of its own.
+    /// Parses the code in the string at the cursor, with a nested parser.
     pub fn quoted(
         &self,
         string: Cursor,
         read: impl FnOnce(&mut Self, std::ops::Range<usize>),
     ) -> Self {
-        let (lexeme, mut inner) = (string.rest[0], self.inner());
+        let lexeme = string.rest[0];
+        let mut inner = self.inner();
         let text = lexeme.text(string.code.sql);
         let range = match dollar_fence(text) {
             Some(fence) => lexeme.start as usize + fence..lexeme.end as usize - fence,
@@ -230,8 +239,11 @@ impl Reader {
         if cursor.eat("language") {
             cursor.advance();
         }
-        (cursor.kind() == Some(Kind::String))
-            .then(|| self.run_text(cursor.take(1), Vec::new(), false))
+        if cursor.kind() != Some(Kind::String) {
+            return None;
+        }
+        self.run_text(cursor.take(1), Vec::new(), false);
+        Some(())
     }
 
     /// MySQL's `prepare s from text`, and PostgreSQL's `prepare s as statement`.
@@ -241,8 +253,10 @@ impl Reader {
         if cursor.eat("as") {
             return self.simple(cursor);
         }
-        cursor.eat("from").then(|| {
-            self.assign(vec![Target::Variable(vec![name])], Snippet::select(cursor.range()), false)
-        })
+        if !cursor.eat("from") {
+            return None;
+        }
+        self.assign(vec![Target::Variable(vec![name])], Snippet::select(cursor.range()), false);
+        Some(())
     }
 }

@@ -1,7 +1,7 @@
 //! Procedural code: the bodies of routines, blocks, and the control statements of scripts.
 //!
 //! Every dialect's code is read into one flat list of [`Op`]s, in which each assignment is a query.
-//! A [`Run`] then follows that list along every branch, and keeps where each variable is from.
+//! A [`ProgramRun`] interprets that list along every branch, and tracks each variable's sources.
 
 mod control;
 mod course;
@@ -37,12 +37,12 @@ const RETURNED: &str = "returned_value";
 
 pub struct Program {
     pub source: Arc<dyn Script>,
-    /// Its text was made from strings, so its offsets are no file's.
+    /// The text was built from strings, so its offsets are not file offsets.
     is_built: bool,
     ops: Vec<Op>,
-    /// How many of those declare the variables of the code around it.
+    /// The number of leading operations that declare the enclosing code's variables.
     prologue: usize,
-    /// It has a GOTO, so any assignment may be passed over, or come again.
+    /// The code has a GOTO, so any assignment may be skipped or repeated.
     has_jumps: bool,
 }
 
@@ -57,7 +57,7 @@ enum Op {
     If(Option<Snippet>),
     Loop,
     Else,
-    /// The test of the ELSE before it.
+    /// The condition of the preceding `Else`, as in ELSIF.
     Provided(Option<Snippet>),
     /// What follows runs if the block so far has failed.
     Handler,
@@ -69,7 +69,7 @@ enum Op {
     Return,
 }
 
-/// What says which fields a record has.
+/// The source of a record's field names.
 #[derive(Clone)]
 enum Record {
     Table(TableName),
@@ -102,29 +102,29 @@ struct Call {
     name: TableName,
     offset: usize,
     arguments: Vec<Argument>,
-    /// What it returns is used.
+    /// The caller uses the returned value.
     is_read: bool,
 }
 
 struct Argument {
     label: Option<String>,
     value: Snippet,
-    /// Where it is a bare variable, which an OUT parameter can fill.
+    /// Set if the argument is a bare variable, which an OUT parameter can assign.
     target: Option<Target>,
     is_output: bool,
 }
 
-/// SQL that is handed over as text.
+/// SQL that is executed from a string.
 struct Execution {
     text: Snippet,
-    /// The same, read already where it is one string.
+    /// The parsed text, if it is a single string literal.
     program: Option<Arc<Program>>,
     arguments: Vec<Argument>,
     is_read: bool,
 }
 
 impl Program {
-    /// Its plain statements, those in constant strings too.
+    /// The program's plain statements, including those in constant strings.
     pub fn statements(&self) -> Vec<&Statement> {
         self.ops
             .iter()
@@ -149,7 +149,7 @@ impl Program {
             .filter_map(|op| if let Op::Call(call) = op { Some(&call.name) } else { None })
     }
 
-    /// Whether it has a variable of its own by this name.
+    /// Whether the program itself declares this variable.
     fn declares(&self, name: &str) -> bool {
         self.ops[self.prologue..]
             .iter()
@@ -163,7 +163,8 @@ impl Program {
             .any(|op| matches!(op, Op::Assign(own) if own.targets.iter().any(is_meant)))
     }
 
-    /// Whether it runs SQL that may come from its caller.
+    /// Whether the program executes a string that is not a literal, and so may come from its
+    /// caller.
     fn is_dynamic(&self) -> bool {
         self.ops.iter().any(|op| matches!(op, Op::Execute(Execution { program: None, .. })))
     }

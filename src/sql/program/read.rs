@@ -1,5 +1,5 @@
-//! Reads procedural code into operations, one statement at a time. A statement that is not
-//! understood costs only itself.
+//! Parses procedural code into operations, one statement at a time. A statement that is not
+//! understood does not affect the others.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -26,18 +26,18 @@ pub struct Reader {
     pub start: usize,
     pub ops: Vec<Op>,
     pub open: Vec<Open>,
-    /// Handlers that wait for the end of their block, each with how deep that stands.
+    /// Handlers to emit at the end of their block, each with that block's depth.
     pub handlers: Vec<(usize, Vec<Op>)>,
     /// The routines that the code defines.
     pub routines: Vec<Routine>,
     pub prologue: usize,
     pub has_jumps: bool,
     pub scope: Names,
-    /// How many routines and strings it stands in.
+    /// The number of enclosing routines and strings.
     pub depth: usize,
 }
 
-/// What the code so far has said of its names.
+/// The names that the code has declared so far.
 #[derive(Clone, Default)]
 pub struct Names {
     pub variables: FxHashSet<String>,
@@ -45,13 +45,13 @@ pub struct Names {
     pub records: FxHashSet<String>,
     /// The fields of each record type.
     pub types: FxHashMap<String, Vec<Name>>,
-    /// Variables that stand where a table is due.
+    /// Variables that are used as tables.
     pub tables: FxHashSet<String>,
     /// Each cursor's parameters and query.
     pub cursors: FxHashMap<String, (Vec<Name>, Snippet)>,
     /// The query that gives a function's OUT parameters as its result.
     pub outputs: Option<String>,
-    /// The package that it stands in.
+    /// The name of the enclosing package.
     pub package: Vec<Name>,
     /// Declarations that a nested routine sees.
     pub outer: Vec<Range<usize>>,
@@ -69,28 +69,27 @@ pub fn lexemes(code: &Code, range: Range<usize>) -> Result<Vec<Lexeme>, Problem>
 
 impl Reader {
     pub fn new(source: Arc<dyn Script>) -> Self {
-        let (ops, open, handlers, routines, scope) = Default::default();
         Self {
             source,
             is_built: false,
             start: 0,
             prologue: 0,
             has_jumps: false,
-            ops,
-            open,
-            handlers,
-            routines,
-            scope,
+            ops: Vec::new(),
+            open: Vec::new(),
+            handlers: Vec::new(),
+            routines: Vec::new(),
+            scope: Names::default(),
             depth: 0,
         }
     }
 
-    /// A reader for a routine or a string within this code.
+    /// A parser for a routine or a string within this code.
     pub fn inner(&self) -> Self {
         Self { is_built: self.is_built, depth: self.depth + 1, ..Self::new(self.source.clone()) }
     }
 
-    /// Reads all of some text.
+    /// Parses all the text in the range.
     pub fn read(&mut self, range: Range<usize>) {
         let source = self.source.clone();
         let code = source.code();
@@ -111,21 +110,21 @@ impl Reader {
         while !self.open.is_empty() {
             self.close();
         }
-        let has_jumps = std::mem::take(&mut self.has_jumps);
-        if has_jumps {
+        let has_goto = std::mem::take(&mut self.has_jumps);
+        if has_goto {
             self.ops.insert(self.prologue.min(self.ops.len()), Op::Loop);
             self.ops.push(Op::End);
         }
         Program {
             prologue: self.prologue,
-            has_jumps,
+            has_jumps: has_goto,
             source: self.source.clone(),
             is_built: self.is_built,
             ops: std::mem::take(&mut self.ops),
         }
     }
 
-    /// Only its use says that a variable is a record.
+    /// Finds record and table variables from how they are used.
     pub fn note_records(&mut self, cursor: Cursor) {
         let sql = cursor.code.sql;
         let is_filled = |run: &&[Lexeme]| {
@@ -149,7 +148,7 @@ impl Reader {
         self.ops.push(Op::Run(Statement::new(range, body)));
     }
 
-    /// Reads one statement, or one part of a control statement. It always moves on.
+    /// Parses one statement, or one part of a control statement. Always advances the cursor.
     pub fn next(&mut self, cursor: &mut Cursor) {
         let start = *cursor;
         if cursor.eat_symbol(b';') {
@@ -186,7 +185,7 @@ impl Reader {
         cursor.take(end.unwrap_or(usize::MAX))
     }
 
-    /// A statement that holds no others. `None` if it is not understood.
+    /// Parses a statement that contains no others. `None` if it is not understood.
     pub fn simple(&mut self, mut whole: Cursor) -> Option<()> {
         // Templates may write statements of their own before it.
         let mut after = whole;
@@ -278,7 +277,7 @@ impl Reader {
             let mut statement = Statement::read(whole.code, whole.range());
             self.mind_variables(whole.code, &mut statement);
             let is_unknown = matches!(&statement.body, Body::Opaque(opaque) if opaque.problem.offset == whole.offset());
-            // PL/SQL and its kin call a procedure by its name alone.
+            // PL/SQL and similar languages call a procedure by its name alone.
             let scripting = &whole.code.dialect.scripting;
             if is_unknown
                 && (scripting.declare_sections && !self.open.is_empty()
@@ -297,7 +296,7 @@ impl Reader {
             || self.scope.variables.contains(&key(name))
     }
 
-    /// Rows that name a variable or call a function are more than literals.
+    /// Treats `INSERT … VALUES` as a full write if its rows use a variable or call a function.
     pub fn mind_variables(&self, code: &Code, statement: &mut Statement) {
         if !matches!(statement.body, Body::Rows(..))
             || (self.scope.variables.is_empty() && self.depth == 0)
@@ -329,7 +328,8 @@ impl Reader {
         if !whole.at_any(&["select", "with", "insert", "update", "delete", "merge"]) {
             return None;
         }
-        let (mut cursor, mut is_table) = (whole, false);
+        let mut cursor = whole;
+        let mut is_table = false;
         let before = cursor.until(|at| {
             let stops = at.at_any(&["into", "bulk collect"]) && !is_table;
             is_table = at.at_any(&["insert", "merge", "ignore", "replace", "overwrite", "errors"])
@@ -377,6 +377,10 @@ impl Reader {
             query = query.words(if targets.is_empty() { "" } else { "," }).then(&value);
             targets.push(Target::Variable(vec![Name::new(variable.word())]));
         }
-        (!targets.is_empty()).then(|| self.assign(targets, query.source(cursor.range()), false))
+        if targets.is_empty() {
+            return None;
+        }
+        self.assign(targets, query.source(cursor.range()), false);
+        Some(())
     }
 }

@@ -1,5 +1,5 @@
-//! Follows a program, operation by operation. It stops whenever the catalog must first take in
-//! what it has said, or has yet to learn of a table that it needs, and goes on from there.
+//! Interprets a program, one operation at a time. It pauses when the catalog must first apply its
+//! facts, or does not yet have a table that it needs, and resumes later.
 
 use std::sync::Arc;
 
@@ -18,55 +18,55 @@ use crate::sql::{Body, Context, Routines, Statement, Variables, parse, statement
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    /// Code that runs where it stands in a script.
+    /// Top-level code in a script.
     Script,
-    /// The same in a migration, where the schema so far can answer a test.
+    /// Top-level code in a migration, where the schema so far can decide a condition.
     History,
-    /// The body of a routine, for whoever may call it.
+    /// The body of a routine, analysed independently of its callers.
     Routine,
-    /// The same, at the end of a history that may have dropped its tables.
+    /// A routine's body at the end of a migration history, which may have dropped its tables.
     Leftover,
-    /// The same, only to learn what it returns.
+    /// A routine's body, analysed only for its return value.
     Summary,
 }
 
 pub struct Run {
     pub(super) mode: Mode,
     pub(super) frames: Vec<Frame>,
-    /// What it has found, and not yet handed over.
+    /// The facts not yet returned by `advance`.
     pub(super) facts: Vec<Fact>,
-    /// The catalog must take those in before the next operation.
+    /// The catalog must apply `facts` before the next operation.
     pub(super) must_pause: bool,
-    /// The routine whose body it is, and its parameters once the catalog has them.
+    /// The routine being interpreted, and its parameter table once the catalog has one.
     pub(super) routine: Option<(Arc<Known>, Option<TableId>)>,
     pub(super) has_effects: bool,
-    /// How many operations it has followed in calls and in further rounds.
+    /// The work spent in calls and repeated loop passes, counted against a limit.
     pub(super) steps: usize,
     pub(super) is_done: bool,
 }
 
-/// A program that is being followed: the outermost, or one that it calls or executes.
+/// A stack frame: the outermost program, or one that it calls or executes.
 pub(super) struct Frame {
     pub program: Arc<Program>,
     pub next: usize,
     pub namespace: Arc<Namespace>,
     pub course: Course,
     pub by: Option<Text>,
-    /// What it has returned so far. `None` if nobody reads that.
+    /// The value returned so far. `None` if the caller does not use it.
     pub result: Option<Value>,
-    /// The names of its result's columns, and whether one column makes a row too.
+    /// The names of the result's columns, and whether a single column also counts as a row.
     pub columns: (Vec<Name>, bool),
-    /// Its variables that go back to the caller's.
+    /// The variables to copy back to the caller, each with its target.
     pub outputs: Vec<(Name, Target)>,
-    /// It may not run at all.
+    /// The frame was entered under an undecided condition.
     pub is_undecided: bool,
-    /// For SQL with holes: the gap, and whether a table has been given it.
+    /// For SQL with placeholders: the gap, and whether it has been reported.
     pub partial: Option<(Gap, bool)>,
-    /// It is text that its caller runs, in the caller's own session.
+    /// The frame is dynamic SQL, which runs in its caller's session.
     pub is_dynamic: bool,
 }
 
-/// What a run may ask.
+/// The tables and routines that the interpreter can look up.
 #[derive(Clone, Copy)]
 pub(super) struct World<'a> {
     pub tables: &'a dyn Lookup,
@@ -76,24 +76,22 @@ pub(super) struct World<'a> {
 impl Frame {
     pub fn new(program: Arc<Program>, namespace: Arc<Namespace>, mut variables: Variables) -> Self {
         variables.in_program = true;
-        let (next, by, result, columns, outputs, is_undecided, partial, is_dynamic) =
-            Default::default();
         Self {
             program,
-            next,
+            next: 0,
             namespace,
             course: Course::new(variables),
-            by,
-            result,
-            columns,
-            outputs,
-            is_undecided,
-            partial,
-            is_dynamic,
+            by: None,
+            result: None,
+            columns: (Vec::new(), false),
+            outputs: Vec::new(),
+            is_undecided: false,
+            partial: None,
+            is_dynamic: false,
         }
     }
 
-    /// Whether only the database knows if its next statement runs.
+    /// Whether the next statement depends on a condition that is only known at run time.
     pub fn may_not_run(&self) -> bool {
         self.is_undecided || self.course.runs().is_none()
     }
@@ -111,8 +109,16 @@ impl Frame {
 
 impl Run {
     pub(super) fn blank(mode: Mode) -> Self {
-        let (frames, facts, must_pause, routine, has_effects, steps, is_done) = Default::default();
-        Self { mode, frames, facts, must_pause, routine, has_effects, steps, is_done }
+        Self {
+            mode,
+            frames: Vec::new(),
+            facts: Vec::new(),
+            must_pause: false,
+            routine: None,
+            has_effects: false,
+            steps: 0,
+            is_done: false,
+        }
     }
 
     /// Code that starts with its session's variables.
@@ -136,26 +142,29 @@ impl Run {
         Some(variables)
     }
 
-    /// Goes on as far as it can. While it waits for a table it keeps its facts.
+    /// Runs until done or paused, and returns the new facts. While waiting for a table it returns
+    /// none, and keeps them.
     pub fn advance(&mut self, tables: &dyn Lookup, routines: &Routines) -> Vec<Fact> {
-        let world = World { tables, routines };
+        let env = World { tables, routines };
         while !self.is_done && !std::mem::take(&mut self.must_pause) {
-            if self.step(world).is_none() {
+            if self.step(env).is_none() {
                 return Vec::new();
             }
         }
         std::mem::take(&mut self.facts)
     }
 
-    /// `None` while it waits, and then nothing has changed.
-    fn step(&mut self, world: World) -> Option<()> {
-        let Some(frame) = self.frames.last() else { return self.start(world) };
-        let (program, index, depth) = (frame.program.clone(), frame.next, self.frames.len() - 1);
+    /// Runs one operation. Returns `None`, with no state changed, while waiting for a table.
+    fn step(&mut self, env: World) -> Option<()> {
+        let Some(frame) = self.frames.last() else { return self.start(env) };
+        let program = frame.program.clone();
+        let index = frame.next;
+        let depth = self.frames.len() - 1;
         let Some(op) = program.ops.get(index) else {
             if depth == 0 {
-                self.finish(world)
+                self.finish(env)
             } else {
-                self.leave_frame(world)
+                self.leave_frame(env)
             }
             return Some(());
         };
@@ -169,17 +178,18 @@ impl Run {
             self.steps +=
                 1 + text.len().saturating_sub(limits::USUAL_STATEMENT_BYTES) / limits::STEP_BYTES;
         }
-        let (is_history, tables) = (self.mode == Mode::History, world.tables.catalog().ids().len());
+        let is_history = self.mode == Mode::History;
+        let tables = env.tables.catalog().ids().len();
         match op {
             Op::Block => self.course().open(Shape::Block, Some(true), None, tables),
             Op::Loop => self.course().open(Shape::Loop(index + 1), None, None, tables),
             Op::If(test) => {
-                let (runs, guard) = self.test(world, test.as_ref().filter(|_| !is_skipped))?;
+                let (runs, guard) = self.test(env, test.as_ref().filter(|_| !is_skipped))?;
                 self.course().open(Shape::If, runs, guard, tables);
             }
             Op::Else => self.course().otherwise(),
             Op::Provided(test) => {
-                let (runs, guard) = self.test(world, test.as_ref().filter(|_| !is_skipped))?;
+                let (runs, guard) = self.test(env, test.as_ref().filter(|_| !is_skipped))?;
                 self.course().provided(runs, guard);
             }
             // A migration that fails is not applied.
@@ -194,11 +204,11 @@ impl Run {
             _ if is_skipped => {}
             Op::Leave { is_labelled } => self.course().leave(*is_labelled),
             Op::Return => self.course().return_(is_history),
-            Op::Declare(name, record) => self.declare(world, name, record.as_ref())?,
-            Op::Run(statement) => self.statement(world, statement)?,
-            Op::Assign(assignment) => self.assignment(world, assignment)?,
-            Op::Call(call) => self.call(world, call)?,
-            Op::Execute(execution) => self.execute(world, execution)?,
+            Op::Declare(name, record) => self.declare(env, name, record.as_ref())?,
+            Op::Run(statement) => self.statement(env, statement)?,
+            Op::Assign(assignment) => self.assignment(env, assignment)?,
+            Op::Call(call) => self.call(env, call)?,
+            Op::Execute(execution) => self.execute(env, execution)?,
         }
         self.frames[depth].next += 1;
         Some(())
@@ -217,18 +227,17 @@ impl Run {
         &mut self.frame_mut().course
     }
 
-    fn declare(&mut self, world: World, name: &Name, record: Option<&Record>) -> Option<()> {
+    fn declare(&mut self, env: World, name: &Name, record: Option<&Record>) -> Option<()> {
         let fields: Option<Arc<[Name]>> = match record {
             Some(Record::Table(table)) => {
-                let table = world.tables.find(&self.frame().namespace, table).table;
-                let known =
-                    world.tables.definition(&table).filter(|table| table.unlisted.is_none());
+                let table = env.tables.find(&self.frame().namespace, table).table;
+                let known = env.tables.definition(&table).filter(|table| table.unlisted.is_none());
                 known.map(|table| table.listed().map(|column| column.name.clone()).collect())
             }
             Some(Record::Fields(names)) => Some(names[..].into()),
             None => None,
         };
-        world.is_ready()?;
+        env.is_ready()?;
         let members = fields
             .as_ref()
             .map(|names| names.iter().map(|name| (name.clone(), Type::default())).collect());
@@ -241,9 +250,9 @@ impl Run {
         Some(())
     }
 
-    fn statement(&mut self, world: World, statement: &Statement) -> Option<()> {
+    fn statement(&mut self, env: World, statement: &Statement) -> Option<()> {
         let frame = self.frame();
-        let cx = frame.context(world);
+        let cx = frame.context(env);
         let returns = || {
             cx.code.lex(statement.range.clone()).any(|lexeme| lexeme.is(cx.code.sql, "returning"))
         };
@@ -253,27 +262,28 @@ impl Run {
                 if frame.result.is_some()
                     && (matches!(statement.body, Body::Query) || returns()) =>
             {
-                let (targets, query) = (vec![Target::Result], statement.range.clone().into());
-                self.assignment(world, &Assignment { targets, query, as_row: false })?;
+                let targets = vec![Target::Result];
+                let query = statement.range.clone().into();
+                self.assignment(env, &Assignment { targets, query, as_row: false })?;
             }
             _ => {
                 let facts = statement_facts(cx, statement);
-                world.is_ready()?;
-                self.settle(world, facts, statement.range.start);
+                env.is_ready()?;
+                self.settle(env, facts, statement.range.start);
             }
         }
         Some(())
     }
 
-    /// What a query gives to so many variables, and what else it says.
+    /// Evaluates a query into `layout.count` variables. Also returns its facts.
     pub(super) fn evaluate(
         &self,
-        world: World,
+        env: World,
         query: &Snippet,
         layout: Layout,
     ) -> Option<(Vec<Variable>, Vec<Fact>)> {
-        let cx = self.frame().context(world);
-        let schema = (self.mode == Mode::History).then(|| (world.tables.catalog(), cx.namespace));
+        let cx = self.frame().context(env);
+        let schema = (self.mode == Mode::History).then(|| (env.tables.catalog(), cx.namespace));
         let bound = parse::query(&cx.code, query).and_then(|tree| {
             let (values, facts) = bind::values(cx, &tree, layout, query.start)?;
             let truth = Test::of_value(&tree).answer(cx.variables, schema);
@@ -288,44 +298,47 @@ impl Run {
             let gap = problem.gap(&cx.code);
             let names = Opaque::of(&cx.code, query.range(), problem).reads;
             let reads =
-                names.iter().map(|name| world.tables.find(cx.namespace, name).table).collect();
-            let doubt = Doubt { gap, reads };
+                names.iter().map(|name| env.tables.find(cx.namespace, name).table).collect();
+            let pending_gap = Doubt { gap, reads };
             let facts = vec![
-                Fact::Unread(doubt.gap.at.file.clone(), query.range()),
-                Fact::Doubt(None, doubt.clone()),
+                Fact::Unread(pending_gap.gap.at.file.clone(), query.range()),
+                Fact::Doubt(None, pending_gap.clone()),
             ];
             (
-                vec![Variable::of(Value { doubts: vec![doubt], ..Value::default() }); layout.count],
+                vec![
+                    Variable::of(Value { doubts: vec![pending_gap], ..Value::default() });
+                    layout.count
+                ],
                 facts,
             )
         });
-        world.is_ready()?;
+        env.is_ready()?;
         variables.resize_with(layout.count, Variable::default);
         Some((variables, facts))
     }
 
-    /// Whether a condition holds, and what it reads.
+    /// Returns a condition's truth value, if known, and the columns that it reads.
     fn test(
         &mut self,
-        world: World,
+        env: World,
         test: Option<&Snippet>,
     ) -> Option<(Option<bool>, Option<Value>)> {
         let Some(test) = test else { return Some((None, None)) };
-        let (mut values, facts) = self.evaluate(world, test, Layout::ONE)?;
+        let (mut values, facts) = self.evaluate(env, test, Layout::ONE)?;
         let Variable { value, truth, .. } = values.pop()?;
         if self.mode == Mode::History {
             return Some((truth, None));
         }
         let mut guard = Arc::unwrap_or_clone(value);
-        guard.flows.retain(|flow| !super::settle::is_system(&flow.table, world, self.frame()));
+        guard.flows.retain(|flow| !super::settle::is_system(&flow.table, env, self.frame()));
         guard.doubts.clear();
-        self.settle(world, facts, test.start);
+        self.settle(env, facts, test.start);
         Some((truth, Some(guard).filter(|guard| !guard.flows.is_empty())))
     }
 
     fn assignment(
         &mut self,
-        world: World,
+        env: World,
         Assignment { targets, query, as_row }: &Assignment,
     ) -> Option<()> {
         let frame = self.frame();
@@ -341,15 +354,15 @@ impl Run {
             _ => (Vec::new(), *as_row),
         };
         let (values, facts) =
-            self.evaluate(world, query, Layout { count: targets.len(), as_row, names: &names })?;
-        self.settle(world, facts, query.start);
+            self.evaluate(env, query, Layout { count: targets.len(), as_row, names: &names })?;
+        self.settle(env, facts, query.start);
         for (target, variable) in targets.iter().zip(values) {
-            self.put(world, target, variable, query.start);
+            self.put(env, target, variable, query.start);
         }
         Some(())
     }
 
-    pub(super) fn put(&mut self, world: World, target: &Target, mut new: Variable, offset: usize) {
+    pub(super) fn put(&mut self, env: World, target: &Target, mut new: Variable, offset: usize) {
         self.mind_holes(&mut new);
         let frame = self.frame_mut();
         let (Target::Variable(path) | Target::Element(path)) = target else {
@@ -371,7 +384,7 @@ impl Run {
         {
             let facts =
                 trigger.is_before.then(|| write(trigger.table.clone(), column, within, &new.value));
-            return self.settle(world, facts.unwrap_or_default(), offset);
+            return self.settle(env, facts.unwrap_or_default(), offset);
         }
         let mut variable = variables.get(name).cloned().unwrap_or_default();
         match (target, &path[1..]) {
@@ -394,7 +407,7 @@ impl Run {
 
 impl World<'_> {
     pub fn is_ready(self) -> Option<()> {
-        (!self.tables.is_waiting()).then_some(())
+        if self.tables.is_waiting() { None } else { Some(()) }
     }
 }
 
@@ -405,8 +418,11 @@ pub(super) fn write(table: TableRef, column: &Name, within: &[Name], value: &Val
         flow.to = Some(column.clone());
         flow.within.to.splice(..0, within.iter().cloned());
     }
-    let doubts = value.doubts.iter().map(|doubt| Fact::Doubt(Some(table.clone()), doubt.clone()));
+    let pending_gaps = value
+        .doubts
+        .iter()
+        .map(|pending_gap| Fact::Doubt(Some(table.clone()), pending_gap.clone()));
     let write =
         Write { flows, logic: vec![(Some(column.clone()), value.digest)], ..Write::default() };
-    [Fact::Write(table.clone(), write)].into_iter().chain(doubts).collect()
+    [Fact::Write(table.clone(), write)].into_iter().chain(pending_gaps).collect()
 }

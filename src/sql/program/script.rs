@@ -8,21 +8,24 @@ use super::read::{self, Reader};
 use crate::sql::statement::Cursor;
 use crate::sql::{Body, Code, Script, Statement, split};
 
-/// Hands over each statement, and whether no terminator parts it from the one before.
+/// Calls `take` with each statement, and whether it follows the previous one without a terminator.
 pub fn statements(
     source: &Arc<dyn Script>,
     range: Range<usize>,
     mut take: impl FnMut(Statement, bool),
 ) {
-    let (code, mut reader) = (source.code(), Reader::new(source.clone()));
+    let code = source.code();
+    let mut reader = Reader::new(source.clone());
     for piece in split(&code.sql[range.clone()], code.dialect) {
         let at = range.start + piece.range.start..range.start + piece.range.end;
         if piece.starts_batch {
             flush(&mut reader, &mut take, false);
         }
-        let lexemes = read_as_program(&code, &reader, at.clone())
-            .then(|| read::lexemes(&code, at.clone()).ok())
-            .flatten();
+        let lexemes = if read_as_program(&code, &reader, at.clone()) {
+            read::lexemes(&code, at.clone()).ok()
+        } else {
+            None
+        };
         let Some(lexemes) = lexemes else {
             let mut statement = Statement::read(&code, at);
             reader.mind_variables(&code, &mut statement);
@@ -48,9 +51,10 @@ pub fn statements(
     flush(&mut reader, &mut take, false);
 }
 
-/// Most statements are plain, and are spared a second look.
+/// A quick test that lets most plain statements skip the procedural parser.
 fn read_as_program(code: &Code, reader: &Reader, range: Range<usize>) -> bool {
-    let (scripting, statements) = (&code.dialect.scripting, &code.dialect.statements);
+    let scripting = &code.dialect.scripting;
+    let statements = &code.dialect.statements;
     let mut lexer = code.lex(range);
     let Some(first) = lexer.next() else { return false };
     if !reader.open.is_empty() || scripting.bare_statements {

@@ -1,4 +1,5 @@
-//! What a statement of a program says, given that it may not run, or is only partly known.
+//! Emits the facts of a program's statements, adjusted for code that may not run or is only partly
+//! known.
 
 use std::sync::Arc;
 
@@ -9,15 +10,15 @@ use crate::ledger::{Class, Gap, GapCode};
 use crate::sql::variables::Variable;
 
 impl Run {
-    /// Takes in the facts of the statement at this offset.
-    pub(super) fn settle(&mut self, world: World, mut facts: Vec<Fact>, offset: usize) {
+    /// Adjusts and queues the facts of the statement at this offset.
+    pub(super) fn settle(&mut self, env: World, mut facts: Vec<Fact>, offset: usize) {
         let frame = self.frame();
-        let is_undecided = frame.may_not_run();
+        let is_conditional = frame.may_not_run();
         for fact in &mut facts {
             fact.attribute(None, frame.by.as_ref());
             match fact {
-                Fact::Sites(sites) => sites.retain(|site| !is_system(&site.table, world, frame)),
-                Fact::Write(_, write) if is_undecided && write.manner != Manner::Generates => {
+                Fact::Sites(sites) => sites.retain(|site| !is_system(&site.table, env, frame)),
+                Fact::Write(_, write) if is_conditional && write.manner != Manner::Generates => {
                     write.manner = Manner::Adds
                 }
                 _ => {}
@@ -27,13 +28,13 @@ impl Run {
         if let Some((gap, is_placed)) = &mut self.frame_mut().partial {
             *is_placed |= without_holes(&mut facts, gap);
         }
-        if self.mode == Mode::History && is_undecided {
-            self.guess(world, &mut facts, offset);
+        if self.mode == Mode::History && is_conditional {
+            self.guess(env, &mut facts, offset);
         } else if self.mode != Mode::History {
-            self.spare_tables(world, &mut facts, is_undecided);
+            self.spare_tables(env, &mut facts, is_conditional);
         }
         if self.mode == Mode::Leftover
-            && let Some(gone) = dropped_table(&facts, world)
+            && let Some(gone) = dropped_table(&facts, env)
         {
             let at = self.frame().program.source.code().locator.position(offset);
             let message = format!("this would fail, since the history has dropped {gone}");
@@ -43,7 +44,7 @@ impl Run {
             )];
         }
         if self.mode == Mode::Summary {
-            keep_steps(&mut facts, world);
+            keep_steps(&mut facts, env);
         }
         let own =
             self.routine.as_ref().and_then(|(_, parameters)| *parameters).map(TableRef::Known);
@@ -53,7 +54,7 @@ impl Run {
                 Fact::Write(table, write) => {
                     self.has_effects |=
                         write.all_flows().any(|flow| Some(&flow.table) == own.as_ref());
-                    if world.tables.definition(table).is_some_and(Table::is_step) {
+                    if env.tables.definition(table).is_some_and(Table::is_step) {
                         self.course().note_step();
                     }
                 }
@@ -66,18 +67,17 @@ impl Run {
         }
     }
 
-    /// Code that may never run takes nothing away, and what two of its paths both make is one table.
-    fn spare_tables(&self, world: World, facts: &mut Vec<Fact>, is_undecided: bool) {
-        let (frame, catalog) = (self.frame(), world.tables.catalog());
+    /// Code that may not run drops no tables, and a table that two paths both create is one table.
+    fn spare_tables(&self, env: World, facts: &mut Vec<Fact>, is_conditional: bool) {
+        let (frame, catalog) = (self.frame(), env.tables.catalog());
         let is_own = |table: &TableRef| {
-            world
-                .tables
+            env.tables
                 .definition(table)
                 .is_none_or(|known| known.script == Some(frame.namespace.script))
                 && !matches!(table, TableRef::Assumed(_))
         };
         facts.retain(|fact| match fact {
-            Fact::Change(_, Change::Drop { .. }, _) => !is_undecided,
+            Fact::Change(_, Change::Drop { .. }, _) => !is_conditional,
             Fact::Change(_, Change::AddColumn(..), _) => true,
             Fact::Change(table, ..) => self.mode == Mode::Script || is_own(table),
             _ => true,
@@ -89,8 +89,8 @@ impl Run {
         let TableRef::Known(old) = catalog.find(&frame.namespace, &new.address.name).table else {
             return;
         };
-        let is_rival = self.frames.iter().any(|frame| frame.course.has_made(old.0 as usize));
-        if is_rival
+        let is_redefinition = self.frames.iter().any(|frame| frame.course.has_made(old.0 as usize));
+        if is_redefinition
             && catalog[old].script == new.script
             && let Some(at) = new.at.clone()
         {
@@ -109,10 +109,10 @@ impl Run {
 
     /// A migration's guard usually asks whether its work is still to do, so the first branch is
     /// taken to run. Where that decides a table's columns, there is a gap.
-    fn guess(&self, world: World, facts: &mut Vec<Fact>, offset: usize) {
+    fn guess(&self, env: World, facts: &mut Vec<Fact>, offset: usize) {
         let is_assumed = self.frames.iter().all(|frame| frame.course.is_assumed());
         let has = |table: &TableRef, name| {
-            world.tables.definition(table).is_some_and(|table| table.find(name).is_some())
+            env.tables.definition(table).is_some_and(|table| table.find(name).is_some())
         };
         let reshaped = facts.iter().find_map(|fact| match fact {
             Fact::Define(table) if !table.is_step() => Some(TableRef::New),
@@ -147,7 +147,8 @@ impl Run {
         facts.extend(reshaped.map(|table| Fact::Doubt(Some(table), gap.into())));
     }
 
-    /// A value from SQL with holes is in doubt, and is from no table that a hole names.
+    /// Gives a value from SQL with placeholders its gap, and removes its flows from placeholder
+    /// names.
     pub(super) fn mind_holes(&self, variable: &mut Variable) {
         if let Some((gap, _)) = &self.frame().partial {
             let value = Arc::make_mut(&mut variable.value);
@@ -159,10 +160,10 @@ impl Run {
     }
 }
 
-pub(super) fn is_system(table: &TableRef, world: World, frame: &Frame) -> bool {
+pub(super) fn is_system(table: &TableRef, env: World, frame: &Frame) -> bool {
     let name = match table {
         TableRef::Assumed(address) => Some(&address.name),
-        _ => world
+        _ => env
             .tables
             .definition(table)
             .filter(|known| known.origin == Origin::Assumed)
@@ -171,7 +172,7 @@ pub(super) fn is_system(table: &TableRef, world: World, frame: &Frame) -> bool {
     name.is_some_and(|name| frame.program.source.code().dialect.is_system(name))
 }
 
-fn dropped_table(facts: &[Fact], world: World) -> Option<TableName> {
+fn dropped_table(facts: &[Fact], env: World) -> Option<TableName> {
     let mut tables = facts.iter().flat_map(|fact| match fact {
         Fact::Write(table, write) => {
             write.all_flows().map(|flow| &flow.table).chain([table]).collect()
@@ -180,7 +181,7 @@ fn dropped_table(facts: &[Fact], world: World) -> Option<TableName> {
         _ => Vec::new(),
     });
     tables.find_map(|table| match table {
-        TableRef::Assumed(address) if world.tables.catalog().has_dropped(address) => {
+        TableRef::Assumed(address) if env.tables.catalog().has_dropped(address) => {
             Some(address.name.clone())
         }
         _ => None,
@@ -195,11 +196,13 @@ pub fn is_hole(table: &TableRef) -> bool {
     matches!(table, TableRef::Assumed(address) if address.name.parts().iter().any(has_hole))
 }
 
-/// Leaves out what holes name, and puts one gap in the place of all that they cause. True if it did.
+/// Removes the facts about placeholder names, and replaces the statement's gaps with `gap`. Returns
+/// whether `gap` was added.
 pub fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
     let is_nameless = facts.iter().any(|fact| matches!(fact, Fact::Define(table) if table.address.name.parts().iter().any(has_hole)));
     let is_lost = |table: &TableRef| is_hole(table) || (is_nameless && *table == TableRef::New);
-    let (mut written, mut reads) = (Vec::new(), Vec::new());
+    let mut written = Vec::new();
+    let mut reads = Vec::new();
     facts.retain_mut(|fact| match fact {
         Fact::Define(_) => !is_nameless,
         Fact::Write(table, write) => {
@@ -212,48 +215,53 @@ pub fn without_holes(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
             }
             write.logic.retain(|(column, _)| !column.as_ref().is_some_and(has_hole));
             reads.extend(write.all_flows().map(|flow| flow.table.clone()));
-            written.extend((!is_lost(table)).then(|| table.clone()));
-            !is_lost(table)
+            if is_lost(table) {
+                return false;
+            }
+            written.push(table.clone());
+            true
         }
         Fact::Sites(sites) => {
             sites.retain(|site| !is_lost(&site.table) && !has_hole(&site.column));
             true
         }
-        Fact::Doubt(table, doubt) => {
+        Fact::Doubt(table, pending_gap) => {
             written.extend(table.take().filter(|table| !is_lost(table)));
-            reads.append(&mut doubt.reads);
+            reads.append(&mut pending_gap.reads);
             false
         }
         Fact::Change(table, change, _) => {
-            written.extend((!is_lost(table)).then(|| table.clone()));
-            !is_lost(table)
-                && matches!(change, Change::AddColumn(column, _) if !has_hole(&column.name))
+            if is_lost(table) {
+                return false;
+            }
+            written.push(table.clone());
+            matches!(change, Change::AddColumn(column, _) if !has_hole(&column.name))
         }
         Fact::Removes(table, _) | Fact::Intercepts(table, _) => !is_lost(table),
         _ => true,
     });
     written.dedup();
     reads.dedup();
-    let doubt = Doubt { gap: gap.clone(), reads };
-    let places: Vec<_> = if written.is_empty() && !doubt.reads.is_empty() {
+    let pending_gap = Doubt { gap: gap.clone(), reads };
+    let places: Vec<_> = if written.is_empty() && !pending_gap.reads.is_empty() {
         vec![None]
     } else {
         written.into_iter().map(Some).collect()
     };
     let is_placed = !places.is_empty();
-    facts.extend(places.into_iter().map(|table| Fact::Doubt(table, doubt.clone())));
+    facts.extend(places.into_iter().map(|table| Fact::Doubt(table, pending_gap.clone())));
     is_placed
 }
 
 /// Keeps only what happens to temporary tables, which a result may pass through.
-fn keep_steps(facts: &mut Vec<Fact>, world: World) {
+fn keep_steps(facts: &mut Vec<Fact>, env: World) {
     let defines_step =
         facts.iter().any(|fact| matches!(fact, Fact::Define(table) if table.is_step()));
     let is_step = |table: &TableRef| {
         if *table == TableRef::New {
             defines_step
         } else {
-            world.tables.definition(table).is_some_and(|known| known.origin == Origin::Temporary)
+            env.tables.definition(table).is_some_and(|known| known.origin == Origin::Temporary)
         }
     };
     facts.retain(|fact| match fact {

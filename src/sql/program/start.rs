@@ -1,4 +1,4 @@
-//! Starts and ends the run of a routine's own body, for whoever may call it.
+//! Starts and finishes the analysis of a routine's body, independently of its callers.
 
 use std::sync::Arc;
 
@@ -18,11 +18,10 @@ impl Run {
         Self { routine: Some((known, None)), ..Self::blank(mode) }
     }
 
-    pub(super) fn start(&mut self, world: World) -> Option<()> {
+    pub(super) fn start(&mut self, env: World) -> Option<()> {
         let known = self.routine.as_ref()?.0.clone();
         let (routine, namespace) = (&known.routine, &known.namespace);
-        let TableRef::Known(parameters) =
-            world.tables.catalog().find(namespace, &known.key()).table
+        let TableRef::Known(parameters) = env.tables.catalog().find(namespace, &known.key()).table
         else {
             let mut table = step(namespace, &known.key(), Origin::Parameters);
             for own in &routine.parameters {
@@ -33,21 +32,21 @@ impl Run {
             return Some(());
         };
         let mut variables = Variables::default();
-        let is_attached = attach(&known, world, &mut variables);
-        let is_missing = |name: &&TableName| match world.tables.find(namespace, name).table {
-            TableRef::Known(id) => world.tables.catalog()[id].origin == Origin::Assumed,
+        let is_attached = attach(&known, env, &mut variables);
+        let is_missing = |name: &&TableName| match env.tables.find(namespace, name).table {
+            TableRef::Known(id) => env.tables.catalog()[id].origin == Origin::Assumed,
             _ => true,
         };
-        let borrowed: Vec<_> = world.routines.borrowed(routine).filter(is_missing).collect();
+        let borrowed: Vec<_> = env.routines.borrowed(routine).filter(is_missing).collect();
         let mut frame = routine
             .body
             .clone()
             .map(|body| Frame::new(body, namespace.clone(), Variables::default()));
-        for frame in frame.iter_mut() {
-            frame.expect(routine, world);
+        if let Some(frame) = &mut frame {
+            frame.expect(routine, env);
         }
-        world.is_ready()?;
-        let is_unused = !world.routines.is_called(routine) && self.mode == Mode::Routine;
+        env.is_ready()?;
+        let is_unused = !env.routines.is_called(routine) && self.mode == Mode::Routine;
         let Some(mut frame) =
             frame.filter(|_| is_attached && routine.kind != RoutineKind::TriggerFunction)
         else {
@@ -57,7 +56,7 @@ impl Run {
             {
                 self.lacks(
                     &known,
-                    world,
+                    env,
                     "no trigger says which table this function is for",
                     "add its CREATE TRIGGER to the repository",
                 );
@@ -66,7 +65,7 @@ impl Run {
             return Some(());
         };
         if is_unused && !borrowed.is_empty() {
-            self.lacks(&known, world, "it uses a temporary table that its caller makes, and no call of it is in the repository", "add the caller to the repository");
+            self.lacks(&known, env, "it uses a temporary table that its caller makes, and no call of it is in the repository", "add the caller to the repository");
         }
         // Each call is followed with the caller's own tables.
         for name in borrowed {
@@ -96,8 +95,8 @@ impl Run {
         Some(())
     }
 
-    fn lacks(&mut self, known: &Known, world: World, message: &str, next: &str) {
-        let catalog = world.tables.catalog();
+    fn lacks(&mut self, known: &Known, env: World, message: &str, next: &str) {
+        let catalog = env.tables.catalog();
         let reads = known
             .routine
             .tables
@@ -108,7 +107,7 @@ impl Run {
         self.facts.push(Fact::Doubt(None, Doubt { gap, reads }));
     }
 
-    pub(super) fn finish(&mut self, world: World) {
+    pub(super) fn finish(&mut self, env: World) {
         self.is_done = true;
         let Some((known, Some(parameters))) = self.routine.clone() else { return };
         let kept = known
@@ -124,7 +123,7 @@ impl Run {
             .collect();
         if !reads.is_empty()
             && self.mode != Mode::Summary
-            && !world.routines.is_called(&known.routine)
+            && !env.routines.is_called(&known.routine)
         {
             let message =
                 "it leaves a value in a variable of its package or session, for whatever runs next";
@@ -137,10 +136,13 @@ impl Run {
             self.facts.push(Fact::Doubt(None, Doubt { gap, reads }));
         }
         let mut value = self.frame_mut().result.take().unwrap_or_default();
-        // What passes through a table of its own mixes the arguments of all its callers.
-        let is_step = |flow: &&mut Flow| matches!(flow.table, TableRef::Known(id) if id != parameters && world.tables.catalog()[id].is_step());
-        for flow in value.flows.iter_mut().filter(is_step).filter(|_| self.has_effects) {
-            flow.hop.class = flow.hop.class.min(Class::Inferred);
+        // A value that passes through the routine's temporary table mixes the arguments of all
+        // callers.
+        let is_step = |flow: &&mut Flow| matches!(flow.table, TableRef::Known(id) if id != parameters && env.tables.catalog()[id].is_step());
+        if self.has_effects {
+            for flow in value.flows.iter_mut().filter(is_step) {
+                flow.hop.class = flow.hop.class.min(Class::Inferred);
+            }
         }
         self.facts.push(Fact::Returns(
             parameters,
@@ -150,20 +152,21 @@ impl Run {
 }
 
 impl Frame {
-    /// Makes it the body of this routine.
-    pub(super) fn expect(&mut self, routine: &Routine, world: World) {
-        let yields = &routine.yields;
-        let like = yields.like.as_ref().map(|name| world.tables.find(&self.namespace, name).table);
+    /// Sets the frame's routine name and result columns.
+    pub(super) fn expect(&mut self, routine: &Routine, env: World) {
+        let return_spec = &routine.yields;
+        let like =
+            return_spec.like.as_ref().map(|name| env.tables.find(&self.namespace, name).table);
         let like = like
-            .and_then(|table| world.tables.definition(&table))
+            .and_then(|table| env.tables.definition(&table))
             .filter(|table| table.origin == Origin::Defined);
         let names = like.map_or_else(
-            || yields.columns.clone(),
+            || return_spec.columns.clone(),
             |table| table.listed().map(|column| column.name.clone()).collect(),
         );
         let is_row = like.is_some()
             || names.len() > 1
-            || (yields.is_table && yields.like.is_none())
+            || (return_spec.is_table && return_spec.like.is_none())
             || routine.kind == RoutineKind::Procedure;
         self.columns = (names, is_row);
         self.by = Some(routine.name.to_string().into());
@@ -188,27 +191,27 @@ fn step(namespace: &Namespace, name: &TableName, origin: Origin) -> Table {
     table
 }
 
-/// Whatever a caller passes for a parameter.
+/// A symbolic value for the argument of any caller.
 fn passed(parameters: TableId, name: &Name, index: usize) -> Value {
     let hop = Hop::new(Transform::Copy, Class::Verified, Vec::new());
     let flows = vec![Flow::namesake(TableRef::Known(parameters), Some(name.clone()), hop)];
     Value { flows, digest: index as u64 + 1, ..Value::default() }
 }
 
-/// Gives a trigger's body its table. False if that is gone.
-fn attach(known: &Known, world: World, variables: &mut Variables) -> bool {
+/// Binds a trigger's variables to its table. Returns false if the table has been dropped.
+fn attach(known: &Known, env: World, variables: &mut Variables) -> bool {
     let Some(trigger) = known.routine.trigger() else { return true };
     let table = match known.table.get() {
-        Some(Some(id)) if !world.tables.catalog()[*id].dropped => TableRef::Known(*id),
+        Some(Some(id)) if !env.tables.catalog()[*id].dropped => TableRef::Known(*id),
         Some(_) => return false,
-        None => world.tables.find(&known.namespace, &trigger.table).table,
+        None => env.tables.find(&known.namespace, &trigger.table).table,
     };
-    fire(trigger, table, world, variables);
+    fire(trigger, table, env, variables);
     true
 }
 
-pub(super) fn fire(trigger: &Trigger, table: TableRef, world: World, variables: &mut Variables) {
-    let name = world.tables.definition(&table).map_or(&trigger.table, |table| &table.address.name);
+pub(super) fn fire(trigger: &Trigger, table: TableRef, env: World, variables: &mut Variables) {
+    let name = env.tables.definition(&table).map_or(&trigger.table, |table| &table.address.name);
     let constant = |texts| Variable { texts: Texts::constants(texts), ..Variable::default() };
     variables.set("tg_op", constant(trigger.events.clone()));
     for variable in ["tg_table_name", "tg_relname"] {

@@ -1,5 +1,5 @@
-//! A condition, as far as it can be answered without a database: whether a table or a column
-//! exists, and what has fired a trigger.
+//! Evaluates the conditions that need no database: whether a table or a column exists, and which
+//! event fired a trigger.
 
 use sqlparser::ast::{
     BinaryOperator as Op, Expr, InTarget, Query, Select, SelectItem, TableFactor, UnaryOperator,
@@ -114,7 +114,10 @@ impl Test {
         let (_, of_columns) = LISTINGS.iter().find(|(known, _)| {
             name.to_string().eq_ignore_ascii_case(known) && from.joins.is_empty()
         })?;
-        let (mut schema, mut table, mut column, mut asks_more) = (None, None, None, false);
+        let mut schema = None;
+        let mut table = None;
+        let mut column = None;
+        let mut asks_more = false;
         let mut terms = vec![select.selection.as_ref()?];
         while let Some(term) = terms.pop() {
             match term {
@@ -144,7 +147,7 @@ impl Test {
         Some(if asks_more { Self::And([exists, Self::Unknown].into()) } else { exists })
     }
 
-    /// Only a history has a `schema` that says what exists at each moment.
+    /// `schema` is given only in migrations, where the catalog shows what exists at each point.
     pub fn answer(
         &self,
         variables: &Variables,

@@ -1,4 +1,4 @@
-//! Works out the SQL that code builds from strings. What is not known leaves a hole.
+//! Evaluates the SQL strings that procedural code builds. Unknown parts become placeholders.
 
 use std::sync::Arc;
 
@@ -10,40 +10,40 @@ use crate::sql::bind::{argument_expr, arguments, function_name};
 use crate::sql::function::TextRule;
 use crate::sql::{Code, Context, Locator, Script, tokens};
 
-/// How a hole starts. The variable that stands there, if any, and `}` follow.
+/// The start of a dynamic placeholder. The name of its variable, if any, and `}` follow.
 pub const HOLE: &str = "${?";
-/// The same, where the variable's value is spliced in as a literal.
+/// The start of a placeholder whose variable is spliced in as a quoted literal.
 const VALUE: &str = "${=";
 
 /// Every string that an expression may give. Empty when nothing of it is known.
 #[derive(Clone, Default)]
 pub struct Texts(Arc<[Pieces]>);
 
-/// One string, and where each line of each of its parts was written.
+/// A string, with the source position of each line of each of its parts.
 #[derive(Clone, Default)]
 pub struct Pieces {
     pub sql: String,
     starts: Vec<(usize, Position)>,
-    /// The code may never make this very string.
+    /// The string combines alternatives that may never occur together.
     is_guess: bool,
 }
 
 impl Pieces {
     /// The content of the string at this offset.
     pub fn literal(code: &Code, content: &str, offset: usize) -> Self {
-        let (mut pieces, mut at) = (Self::default(), code.locator.position(offset));
+        let mut pieces = Self::default();
+        let mut at = code.locator.position(offset);
         at.column += 1;
         for line in content.split_inclusive('\n') {
             pieces.starts.push((pieces.sql.len(), at.clone()));
-            match code.dialect.lexis.backslash_escapes && line.contains('\\') {
-                true => {
-                    pieces.sql += &line
-                        .replace("\\n", "\n")
-                        .replace("\\t", " ")
-                        .replace("\\'", "'")
-                        .replace("\\\"", "\"")
-                }
-                false => pieces.sql += line,
+            if code.dialect.lexis.backslash_escapes && line.contains('\\') {
+                pieces.sql += &line
+                    .replace("\\n", "\n")
+                    .replace("\\t", " ")
+                    .replace("\\'", "'")
+                    .replace("\\\"", "\"")
+            } else {
+                pieces.sql += line
             }
             (at.line, at.column) = (at.line + 1, 1);
         }
@@ -64,9 +64,10 @@ impl Pieces {
 
     fn push(&mut self, other: &Self, range: std::ops::Range<usize>) {
         if self.sql.len() + range.len() > limits::DYNAMIC_BYTES {
-            return if !self.sql.ends_with('}') {
-                self.sql += &Self::hole("").sql
-            };
+            if !self.sql.ends_with('}') {
+                self.sql += &Self::hole("").sql;
+            }
+            return;
         }
         let inside =
             other.starts.iter().filter(|(start, _)| range.start < *start && *start < range.end);
@@ -100,11 +101,14 @@ impl Pieces {
     }
 
     fn replaced(&self, old: &str, new: &Self) -> Self {
-        let (mut made, mut done) = (Self::default(), 0);
-        for (at, _) in self.sql.match_indices(old).filter(|_| !old.is_empty()) {
-            made.push(self, done..at);
-            made.push(new, 0..new.sql.len());
-            done = at + old.len();
+        let mut made = Self::default();
+        let mut done = 0;
+        if !old.is_empty() {
+            for (at, _) in self.sql.match_indices(old) {
+                made.push(self, done..at);
+                made.push(new, 0..new.sql.len());
+                done = at + old.len();
+            }
         }
         made.push(self, done..self.sql.len());
         made
@@ -112,7 +116,9 @@ impl Pieces {
 
     /// Fills `%s`, `%I`, `%L` and `%2$s`.
     fn formatted(&self, given: &[Self]) -> Self {
-        let (mut made, mut done, mut next) = (Self::default(), 0, 0);
+        let mut made = Self::default();
+        let mut done = 0;
+        let mut next = 0;
         while let Some(at) = self.sql[done..].find('%').map(|at| done + at) {
             made.push(self, done..at);
             let slot = &self.sql[at + 1..];
@@ -141,12 +147,13 @@ impl Pieces {
         made
     }
 
-    /// Makes the most of its holes, and keeps every offset. A quoted hole is a value, and one that
-    /// stands for a schema or for a whole clause is left out.
+    /// Rewrites placeholders so that the SQL parses, preserving offsets. A quoted one becomes a
+    /// value, and one for a schema or a whole clause is blanked. Returns the variables spliced in
+    /// as values.
     pub fn mend(&mut self, code: &Code) -> Vec<String> {
         let mut spliced = Vec::new();
-        let holes: Vec<_> = self.sql.match_indices(HOLE).map(|(at, _)| at).collect();
-        for start in holes {
+        let placeholders: Vec<_> = self.sql.match_indices(HOLE).map(|(at, _)| at).collect();
+        for start in placeholders {
             let Some(end) = self.sql[start..].find('}').map(|at| start + at + 1) else { continue };
             let (before, after) = (&self.sql[..start], &self.sql[end..]);
             let fence = usize::from(before.ends_with(['[', '"']) && after.starts_with([']', '"']));
@@ -229,7 +236,7 @@ impl Texts {
         &self.0
     }
 
-    /// Where there are too many, the longest say the most, and a hole stands for the rest.
+    /// If there are too many strings, keeps the longest and adds a placeholder for the rest.
     fn of(mut all: Vec<Pieces>) -> Self {
         all.sort_by(|a, b| (b.sql.len(), &b.sql).cmp(&(a.sql.len(), &a.sql)));
         all.dedup_by(|a, b| a.sql == b.sql);
@@ -245,10 +252,10 @@ impl Texts {
     }
 
     pub fn join(&mut self, other: &Self) {
-        let or_hole = |texts: &Self| {
+        let or_placeholder = |texts: &Self| {
             if texts.0.is_empty() { vec![Pieces::hole("")] } else { texts.0.to_vec() }
         };
-        *self = Self::of([or_hole(self), or_hole(other)].concat());
+        *self = Self::of([or_placeholder(self), or_placeholder(other)].concat());
     }
 
     /// The strings in the column of a query at this index.
@@ -266,7 +273,7 @@ fn column(cx: Context, query: &Query, index: usize, depth: usize) -> Vec<Pieces>
     }
 }
 
-/// Never empty.
+/// The strings that an expression may evaluate to. Never empty.
 fn texts(cx: Context, expr: &Expr, depth: usize) -> Vec<Pieces> {
     let unknown = || vec![Pieces::hole("")];
     let Some(depth) = depth.checked_sub(1) else { return unknown() };
@@ -291,7 +298,8 @@ fn texts(cx: Context, expr: &Expr, depth: usize) -> Vec<Pieces> {
         | Expr::Collate { expr: inner, .. } => texts(cx, inner, depth),
         Expr::Subquery(query) => column(cx, query, 0, depth),
         Expr::BinaryOp { op: BinaryOperator::Plus | BinaryOperator::StringConcat, .. } => {
-            let (mut parts, mut first) = (Vec::new(), expr);
+            let mut parts = Vec::new();
+            let mut first = expr;
             while let Expr::BinaryOp {
                 left,
                 op: BinaryOperator::Plus | BinaryOperator::StringConcat,
@@ -306,15 +314,16 @@ fn texts(cx: Context, expr: &Expr, depth: usize) -> Vec<Pieces> {
         Expr::Case { conditions, else_result, operand, .. } => {
             let mut choices = Vec::new();
             for arm in conditions {
-                let truth = operand.is_none().then(|| holds(cx, &arm.condition, depth)).flatten();
-                choices.extend((truth != Some(false)).then_some(&arm.result));
+                let truth = if operand.is_none() { holds(cx, &arm.condition, depth) } else { None };
+                if truth != Some(false) {
+                    choices.push(&arm.result);
+                }
                 if truth == Some(true) {
                     return either(cx, choices.into_iter(), depth);
                 }
             }
-            Some(either(cx, choices.into_iter().chain(else_result.as_deref()), depth))
-                .filter(|all| !all.is_empty())
-                .unwrap_or_else(unknown)
+            let all = either(cx, choices.into_iter().chain(else_result.as_deref()), depth);
+            if all.is_empty() { unknown() } else { all }
         }
         Expr::Function(call) => {
             called(cx, call, depth).filter(|all| !all.is_empty()).unwrap_or_else(unknown)
@@ -341,12 +350,10 @@ fn holds(cx: Context, test: &Expr, depth: usize) -> Option<bool> {
 
 fn limited(all: Vec<Pieces>) -> Vec<Pieces> {
     if all.len() <= limits::DYNAMIC_TEXTS {
-        all
-    } else {
-        Some(Texts::of(all).0.to_vec())
-            .filter(|all| !all.is_empty())
-            .unwrap_or_else(|| vec![Pieces::hole("")])
+        return all;
     }
+    let kept = Texts::of(all).0.to_vec();
+    if kept.is_empty() { vec![Pieces::hole("")] } else { kept }
 }
 
 fn joined<'e>(cx: Context, parts: impl Iterator<Item = &'e Expr>, depth: usize) -> Vec<Pieces> {
@@ -358,7 +365,7 @@ fn joined<'e>(cx: Context, parts: impl Iterator<Item = &'e Expr>, depth: usize) 
             starts
         }
         ends => {
-            // Two choices may go together, so not every pair need occur.
+            // Two choices may be correlated, so not every pair need occur.
             let is_guess = starts.len() > 1;
             let pairs = starts.iter().flat_map(|start| ends.iter().map(|end| start.and(end)));
             limited(
@@ -392,14 +399,14 @@ fn called(cx: Context, call: &sqlparser::ast::Function, depth: usize) -> Option<
             Some(texts(cx, given[usize::from(first.is_empty())], depth))
         }
         TextRule::Either => {
-            let steering =
+            let conditions =
                 cx.code.dialect.function(&name).map_or(&[][..], |function| &function.conditions);
             Some(either(
                 cx,
                 given
                     .iter()
                     .enumerate()
-                    .filter(|(index, _)| !steering.contains(index))
+                    .filter(|(index, _)| !conditions.contains(index))
                     .map(|(_, expr)| *expr),
                 depth,
             ))

@@ -36,7 +36,8 @@ impl Reader {
         cursor.advance();
         let is_on_table = !cursor.at_any(&["database", "all server", "schema"]);
         let table = cursor.table_name()?;
-        let (mut rows, mut tables) = (vec![Name::new("new"), Name::new("old")], Vec::new());
+        let mut rows = vec![Name::new("new"), Name::new("old")];
+        let mut tables = Vec::new();
         if is_bare {
             cursor.eat_any(&["with execute as", "with exec as"]);
             timing = cursor.until_word(&["as"]);
@@ -64,7 +65,9 @@ impl Reader {
         let is_instead = timing.holds(&["instead"]) || (is_rule && cursor.at("do instead"));
         inner.trigger_body(cursor, is_rule);
         let mut program = inner.program();
-        program.ops.extend(is_guarded.then_some(Op::End));
+        if is_guarded {
+            program.ops.push(Op::End);
+        }
         routine.body = Some(Arc::new(program));
         let events = EVENTS
             .iter()

@@ -1,4 +1,4 @@
-//! The edits that are safe in every dialect.
+//! The token rewrites that are safe in every dialect.
 
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
@@ -8,7 +8,7 @@ use super::{
 };
 use crate::sql::dialect::Dialect;
 
-/// Each with the tokens that it can start at, so that no rule is tried at most of them.
+/// Each rule with the tokens that it can start at, so that most tokens try no rule.
 pub const RULES: &[(&str, Rule)] = &[
     ("exclude distinct no key symmetric siblings variadic omit keep with without", noise),
     (BEFORE_SIGN, dashed_path),
@@ -28,7 +28,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("for version timestamp as", time_travel),
 ];
 
-/// Phrases that bear on no lineage, each after the word that must come before it, if any.
+/// Phrases that do not affect lineage, each with the words of which one must precede it, if any.
 const NOISE: &[(&[&str], &[&str])] = &[
     (&["row", "preceding", "following"], &["exclude", "current", "row"]),
     (&["row", "preceding", "following"], &["exclude", "no", "others"]),
@@ -102,7 +102,7 @@ fn rows_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// The alias that stands for `.*` after a value in brackets.
 pub const SPREAD: &str = "*";
 
-/// `(f(x)).*` becomes `(f(x)) as *`, which the binder spreads.
+/// `(f(x)).*` becomes `(f(x)) as *`, which the binder expands.
 fn composite_star(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let has_modifier = || {
         rest.get(2)
@@ -173,7 +173,7 @@ fn nested_type(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     Some(Edit { used, with: vec![like(&rest[0], Token::make_word(&words.join(" "), Some('`')))] })
 }
 
-/// `next value for s` draws a number.
+/// `next value for s` becomes `nextval()`.
 fn next_value(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     starts(rest, &["next", "value", "for"]).then(|| Edit {
         used: 3 + super::name_length(&rest[3..]),
@@ -191,7 +191,7 @@ fn keyword_member(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     )
 }
 
-/// `c%notfound` and `where current of c` say how far a cursor has come.
+/// `c%notfound` and `where current of c` read a cursor's state, which has no lineage.
 fn cursor_state(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_state = rest.get(1)?.token == Token::Mod
         && ["found", "notfound", "rowcount", "isopen"]
@@ -216,18 +216,17 @@ fn bare_upsert(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 fn time_travel(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     const SPANS: &[&[&str]] =
         &[&["as", "of"], &["between"], &["from"], &["contained", "in"], &["all"]];
-    let start = match () {
-        _ if starts(rest, &["for", "system_time"])
-            || starts(rest, &["for", "timestamp"])
-            || starts(rest, &["for", "version"]) =>
-        {
-            2
-        }
-        _ if starts(rest, &["version", "as", "of"]) || starts(rest, &["timestamp", "as", "of"]) => {
-            1
-        }
-        _ if starts(rest, &["as", "of", "scn"]) || starts(rest, &["as", "of", "timestamp"]) => 0,
-        _ => return None,
+    let start = if starts(rest, &["for", "system_time"])
+        || starts(rest, &["for", "timestamp"])
+        || starts(rest, &["for", "version"])
+    {
+        2
+    } else if starts(rest, &["version", "as", "of"]) || starts(rest, &["timestamp", "as", "of"]) {
+        1
+    } else if starts(rest, &["as", "of", "scn"]) || starts(rest, &["as", "of", "timestamp"]) {
+        0
+    } else {
+        return None;
     };
     let span =
         SPANS.iter().find(|span| starts(&rest[start..], span)).filter(|_| !done.is_empty())?;

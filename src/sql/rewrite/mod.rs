@@ -15,24 +15,25 @@ use super::dialect::Dialect;
 
 type Tokens = [TokenWithSpan];
 
-/// Replaces the first `used` tokens.
+/// Replaces the first `consumed` tokens.
 struct Edit {
     used: usize,
     with: Vec<TokenWithSpan>,
 }
 
-/// A rule looks at the tokens that are done and those to come, and may replace some of the latter.
+/// A rule sees the tokens already processed and the remaining ones, and may replace a prefix of the
+/// latter.
 type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
 
 /// Stands for any token that `-` or `%` follows.
 const BEFORE_SIGN: &str = "-";
 
-/// A token's first letter and its length: few words share them.
+/// A cheap hash of a token, from its first letter and its length.
 fn sketch(text: &str) -> usize {
     text.bytes().next().map_or(0, |first| usize::from(first & 31)) << 4 | text.len().min(15)
 }
 
-/// By a token's sketch, a bit for each common rule that may start at it.
+/// For each token bucket, a bit for each common rule that may start there.
 static STARTS: LazyLock<[u32; 512]> = LazyLock::new(|| {
     let mut starts = [0; 512];
     for (place, (tokens, _)) in common::RULES.iter().enumerate() {
@@ -48,7 +49,8 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
         .iter()
         .chain(streams::RULES)
         .filter(|(name, _)| dialect.words.rewrites.has(name));
-    let (own, starts): (Vec<Rule>, _) = (own.map(|(_, rule)| *rule).collect(), &*STARTS);
+    let own: Vec<Rule> = own.map(|(_, rule)| *rule).collect();
+    let buckets = &*STARTS;
     let edit_at = |done: &Tokens, rest: &Tokens| {
         let text = match &rest[0].token {
             Token::Word(word) => &word.value,
@@ -60,7 +62,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
         let is_before_sign =
             rest.get(1).is_some_and(|next| matches!(next.token, Token::Minus | Token::Mod));
         let mut bits =
-            starts[sketch(text)] | if is_before_sign { starts[sketch(BEFORE_SIGN)] } else { 0 };
+            buckets[sketch(text)] | if is_before_sign { buckets[sketch(BEFORE_SIGN)] } else { 0 };
         let common = std::iter::from_fn(|| {
             let (_, rule) = common::RULES.get(bits.trailing_zeros() as usize)?;
             bits &= bits - 1;
@@ -134,7 +136,7 @@ fn without(used: usize) -> Option<Edit> {
     Some(Edit { used, with: Vec::new() })
 }
 
-/// Our own words and brackets, all cited at one token.
+/// Synthesizes words and brackets, all with the span of `at`.
 fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
     let token = |text| match text {
         "(" => like(at, Token::LParen),
@@ -145,7 +147,7 @@ fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
     text.split(' ').map(token).collect()
 }
 
-/// The tokens that are done, last first, as far as they stand in the same brackets as the next.
+/// The processed tokens at the current bracket level, last first.
 fn same_level(done: &Tokens) -> impl Iterator<Item = &TokenWithSpan> {
     let mut depth = 0;
     let levels = done.iter().rev().map_while(move |token| {

@@ -1,4 +1,4 @@
-//! The edits that only some dialects need. A grammar lists its own under `rewrites`.
+//! The token rewrites that only some dialects need. A grammar lists its own under `rewrites`.
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -37,15 +37,16 @@ pub const RULES: &[(&str, Rule)] = &[
 fn hints(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     let is_hint = |token: &TokenWithSpan| matches!(&token.token, Token::Word(hint) if dialect.words.hints.has(&hint.value));
     let start = usize::from(!is(&rest[0], "("));
-    let is_meant = match () {
-        _ if is(&rest[0], "with") => {
-            is_hint(rest.get(2)?) && !matches!(rest.get(3)?.token, Token::Word(_))
-        }
-        _ if is(&rest[0], "(") => is(rest.get(1)?, "nolock"),
-        _ if is(&rest[0], "top") => follows(done, &["insert", "update", "delete", "merge"]),
-        _ => is(&rest[0], "option"),
+    let is_meant = if is(&rest[0], "with") {
+        is_hint(rest.get(2)?) && !matches!(rest.get(3)?.token, Token::Word(_))
+    } else if is(&rest[0], "(") {
+        is(rest.get(1)?, "nolock")
+    } else if is(&rest[0], "top") {
+        follows(done, &["insert", "update", "delete", "merge"])
+    } else {
+        is(&rest[0], "option")
     };
-    is_meant.then(|| without(start + group(&rest[start..])?))?
+    if is_meant { without(start + group(&rest[start..])?) } else { None }
 }
 
 /// `delete t where …` is `delete from t where …`.
@@ -60,7 +61,8 @@ fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let after = &rest[1 + top..];
     let name =
         if starts(after, &["from"]) { 1 + name_length(&after[1..]) } else { name_length(after) };
-    let (mut depth, mut clauses) = (0, after[name..].iter());
+    let mut depth = 0;
+    let mut clauses = after[name..].iter();
     let next = clauses.find(|token| {
         depth += i32::from(is(token, "(")) - i32::from(is(token, ")"));
         depth == 0 && (is(token, "from") || is(token, "where"))
@@ -106,15 +108,14 @@ fn keep(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `log errors into … reject limit …` ends a write, and `return` is RETURNING there.
 fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    match () {
-        _ if starts(rest, &["log", "errors"]) => without(rest.len()),
-        _ if is(&rest[0], "return") && !done.is_empty() => {
-            Some(Edit { used: 1, with: words(&rest[0], "returning") })
-        }
-        _ if starts(rest, &["on", "overflow"]) => {
-            without(rest.iter().position(|token| is(token, ")"))?)
-        }
-        _ => None,
+    if starts(rest, &["log", "errors"]) {
+        without(rest.len())
+    } else if is(&rest[0], "return") && !done.is_empty() {
+        Some(Edit { used: 1, with: words(&rest[0], "returning") })
+    } else if starts(rest, &["on", "overflow"]) {
+        without(rest.iter().position(|token| is(token, ")"))?)
+    } else {
+        None
     }
 }
 
@@ -182,7 +183,9 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     if !starts(&rest[side..], &["array", "join"]) {
         return None;
     }
-    let (mut used, mut start, mut with) = (side + 2, side + 2, Vec::new());
+    let mut used = side + 2;
+    let mut start = side + 2;
+    let mut with = Vec::new();
     loop {
         let next = rest.get(used);
         let is_end = next.is_none_or(|token| {
@@ -252,7 +255,7 @@ fn named_by_string(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_meant = ["at", "before", "changes", "end"].iter().any(|word| is(&rest[0], word))
         && rest.get(3)?.token == Token::RArrow;
-    is_meant.then(|| without(1 + group(&rest[1..])?))?
+    if is_meant { without(1 + group(&rest[1..])?) } else { None }
 }
 
 /// The pattern of a MATCH_RECOGNIZE names no column.
@@ -273,23 +276,25 @@ fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
 /// `asof left join b on …` pairs rows by its condition, as any join does.
 fn asof(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_kind = ["asof", "any", "positional"].iter().any(|word| is(&rest[0], word));
-    (is_kind
+    let is_join = is_kind
         && ["left", "inner", "join", "right", "full"]
             .iter()
-            .any(|word| starts(&rest[1..], &[word])))
-    .then(|| without(1))?
+            .any(|word| starts(&rest[1..], &[word]));
+    if is_join { without(1) } else { None }
 }
 
 /// `json_value(a, '$.b' default 0 on empty)` falls back on a constant.
 fn json_clause(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let length = match () {
-        _ if is(&rest[0], "default") => 2,
-        _ if is(&rest[0], "null") || is(&rest[0], "error") => 1,
-        _ => return None,
+    let length = if is(&rest[0], "default") {
+        2
+    } else if is(&rest[0], "null") || is(&rest[0], "error") {
+        1
+    } else {
+        return None;
     };
     let is_clause =
         starts(rest.get(length..)?, &["on", "empty"]) || starts(&rest[length..], &["on", "error"]);
-    (is_clause && !done.is_empty()).then(|| without(length + 2))?
+    if is_clause && !done.is_empty() { without(length + 2) } else { None }
 }
 
 /// `select a: b + 1` is `select b + 1 as a`.
@@ -340,7 +345,8 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
     if !is_pivot && !is(at, "unpivot") || !done.is_empty() && !follows(done, &["("]) {
         return None;
     }
-    let (mut used, mut marks) = (1, Vec::new());
+    let mut used = 1;
+    let mut marks = Vec::new();
     while rest
         .get(used)
         .is_some_and(|token| !is(token, ")") && !is(token, "order") && !is(token, "limit"))
@@ -351,9 +357,11 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
     let mark = |word| marks.iter().copied().find(|&index| is(&rest[index], word));
     let part =
         |from: usize, to: usize| Some(super::rewrite(rest.get(from + 1..to)?.to_vec(), dialect));
-    let (on, start) = (mark("on").filter(|_| mark("group").is_none())?, words(at, "select * from"));
+    let on = mark("on").filter(|_| mark("group").is_none())?;
+    let start = words(at, "select * from");
     let (value, key, list) = if is_pivot {
-        let (using, list) = (mark("using").unwrap_or(used), mark("in"));
+        let using = mark("using").unwrap_or(used);
+        let list = mark("in");
         let values = list.map_or_else(|| Some(words(at, "( any )")), |list| part(list, using))?;
         (
             part(using, used).unwrap_or_else(|| words(at, "count ( * )")),
@@ -414,25 +422,22 @@ fn bare_interval(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_unit =
         ["day", "days", "month", "months", "year", "years"].iter().any(|unit| is(&rest[0], unit));
     let is_end = rest.get(1).is_some_and(|next| is(next, ")") || is(next, "and") || is(next, "or"));
-    (is_unit
-        && is_end
-        && matches!((&sign.token, &count.token), (Token::Plus | Token::Minus, Token::Number(..))))
-    .then(|| without(1))?
+    let is_offset =
+        matches!((&sign.token, &count.token), (Token::Plus | Token::Minus, Token::Number(..)));
+    if is_unit && is_end && is_offset { without(1) } else { None }
 }
 
 /// `a mod 2` and `a member of b` are operators.
 fn infix_word(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    match () {
-        _ if starts(rest, &["member", "of"]) => {
-            Some(Edit { used: 2, with: vec![like(&rest[0], Token::Eq)] })
-        }
-        _ if is(&rest[0], "mod")
-            && matches!(rest.get(1)?.token, Token::Number(..))
-            && !done.is_empty() =>
-        {
-            Some(Edit { used: 1, with: vec![like(&rest[0], Token::Mod)] })
-        }
-        _ => None,
+    if starts(rest, &["member", "of"]) {
+        Some(Edit { used: 2, with: vec![like(&rest[0], Token::Eq)] })
+    } else if is(&rest[0], "mod")
+        && matches!(rest.get(1)?.token, Token::Number(..))
+        && !done.is_empty()
+    {
+        Some(Edit { used: 1, with: vec![like(&rest[0], Token::Mod)] })
+    } else {
+        None
     }
 }
 
@@ -449,7 +454,9 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
     {
         return None;
     }
-    let (mut used, mut items, mut depth) = (1, vec![Vec::new()], 0);
+    let mut used = 1;
+    let mut items = vec![Vec::new()];
+    let mut depth = 0;
     let mut values: Vec<(Token, Vec<TokenWithSpan>)> = Vec::new();
     let mut body: Option<Vec<TokenWithSpan>> = None;
     let mut size = 0;
@@ -493,7 +500,9 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
             && !out.iter().any(|earlier| is(earlier, "from"))
             && after.is_none_or(|next| is(next, ",") || is(next, "from"));
         out.extend_from_slice(value);
-        out.extend(is_item.then(|| [word(token, "as"), token.clone()]).into_iter().flatten());
+        if is_item {
+            out.extend([word(token, "as"), token.clone()]);
+        }
     }
     let ctes = items.iter().enumerate().flat_map(|(index, item)| {
         [if index == 0 { rest[0].clone() } else { like(&rest[0], Token::Comma) }]

@@ -1,4 +1,4 @@
-//! The edits for the SQL of stream jobs.
+//! The token rewrites for streaming SQL (ksqlDB and Flink).
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -21,7 +21,11 @@ pub const RULES: &[(&str, Rule)] = &[
 ];
 
 fn emit(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (starts(rest, &["emit", "changes"]) || starts(rest, &["emit", "final"])).then(|| without(2))?
+    if starts(rest, &["emit", "changes"]) || starts(rest, &["emit", "final"]) {
+        without(2)
+    } else {
+        None
+    }
 }
 
 /// `window tumbling (size 1 hour)` groups by the time of each record, which is no field.

@@ -27,9 +27,9 @@ pub enum Action {
     Attach(TableName),
     Detach(TableName),
     Inherit(TableName),
-    /// Another name for it.
+    /// Another name for the table.
     Alias(TableName),
-    /// Its rows move to that table, or that table's to it, or both.
+    /// Rows move to `other` (`gives`), from it (`takes`), or both.
     Move {
         other: TableName,
         gives: bool,
@@ -109,9 +109,11 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
             write.words("update").source(named).words("set").source(cursor.after().range()),
         ]));
     }
-    let (mut actions, mut verb) = (Vec::new(), "");
+    let mut actions = Vec::new();
+    let mut verb = "";
     for mut item in cursor.items() {
-        let (offset, mut found) = (item.offset(), Vec::new());
+        let offset = item.offset();
+        let mut found = Vec::new();
         // In `ADD a int, b int` the verb carries over.
         let verbs = ["add", "drop", "alter", "modify", "change", "rename"];
         let own = verbs.into_iter().find(|verb| item.eat(verb));
@@ -183,8 +185,8 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
             "replace partition",
         ]) =>
         {
-            let (gives, takes) =
-                (cursor.at_any(&["swap", "exchange", "switch"]), !cursor.at("switch"));
+            let gives = cursor.at_any(&["swap", "exchange", "switch"]);
+            let takes = !cursor.at("switch");
             cursor.until(|at| at.at_any(&["with", "to", "from"]));
             cursor.advance();
             cursor.eat("table");
@@ -221,9 +223,10 @@ fn add(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem> {
         return Ok(());
     }
     for item in cursor.group().map_or(vec![cursor], Cursor::items) {
-        let element = match sure {
-            true => Some(Element::Column(Box::new(column::definition(item)?))),
-            false => column::element(item)?,
+        let element = if sure {
+            Some(Element::Column(Box::new(column::definition(item)?)))
+        } else {
+            column::element(item)?
         };
         out.extend(element.map(Action::Add));
     }
@@ -272,9 +275,10 @@ fn rename(mut cursor: Cursor) -> Option<Action> {
     }
     cursor.eat("if exists");
     let old = cursor.table_name()?;
-    Some(match cursor.eat("to") {
-        true => Action::Change(Change::RenameColumn(old.last().clone(), cursor.name()?)),
-        false => Action::Rename(old),
+    Some(if cursor.eat("to") {
+        Action::Change(Change::RenameColumn(old.last().clone(), cursor.name()?))
+    } else {
+        Action::Rename(old)
     })
 }
 
@@ -296,10 +300,9 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
         let data_type = data_type::read(cursor.until_past_type(column::at_option))
             .ok_or_else(|| cursor.unexpected())?;
         cursor.until(|at| at.at("using"));
-        out.extend(
-            (cursor.eat("using") && !cursor.is_done())
-                .then(|| Action::Convert(name.clone(), cursor.range())),
-        );
+        if cursor.eat("using") && !cursor.is_done() {
+            out.push(Action::Convert(name.clone(), cursor.range()));
+        }
         Change::SetType(name, data_type)
     } else if cursor.at_any(&[
         "set", "unset", "drop", "add", "reset", "restart", "options", "encode", "first", "after",
@@ -321,7 +324,10 @@ pub fn renames(mut cursor: Cursor) -> Result<Body, Problem> {
     cursor.eat_any(&["table", "tables"]);
     let rename = |mut item: Cursor| {
         let (offset, table) = (item.offset(), item.table_name()?);
-        let new = item.eat("to").then(|| item.table_name())??;
+        if !item.eat("to") {
+            return None;
+        }
+        let new = item.table_name()?;
         Some(Alter { table, if_exists: false, actions: vec![(Action::Rename(new), offset)] })
     };
     let alters =
@@ -369,7 +375,8 @@ pub fn renamed(list: Cursor) -> Option<Body> {
         return Some(Body::Opaque(Box::new(opaque::Opaque::of(list.code, list.range(), problem))));
     };
     let name = |sql: &String| super::table_name(&crate::sql::Code { sql, ..*list.code });
-    let (old, new) = (name(texts.first()?)?, name(texts.get(1)?)?.last().clone());
+    let old = name(texts.first()?)?;
+    let new = name(texts.get(1)?)?.last().clone();
     let (table, action) = match texts.get(2).map(|kind| kind.to_ascii_lowercase()).as_deref() {
         Some("column") => (
             TableName::new(old.qualifiers().to_vec())?,
@@ -401,8 +408,15 @@ pub fn alias(mut cursor: Cursor) -> Option<Body> {
 
 /// `EXCHANGE TABLES a AND b`. The cursor stands after EXCHANGE.
 pub fn exchange(mut cursor: Cursor) -> Option<Body> {
-    let (offset, table) = (cursor.offset(), cursor.eat("tables").then(|| cursor.table_name())??);
-    let other = cursor.eat("and").then(|| cursor.table_name())??;
+    let offset = cursor.offset();
+    if !cursor.eat("tables") {
+        return None;
+    }
+    let table = cursor.table_name()?;
+    if !cursor.eat("and") {
+        return None;
+    }
+    let other = cursor.table_name()?;
     let actions = vec![(Action::Move { other, gives: true, takes: true }, offset)];
     Some(Body::Alter(vec![Alter { table, if_exists: false, actions }]))
 }

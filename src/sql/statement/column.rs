@@ -32,7 +32,7 @@ pub fn elements(list: Cursor, out: &mut Vec<Element>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// `None` for what bears on no lineage, such as an index.
+/// `None` for an element that does not affect lineage, such as an index.
 pub fn element(mut cursor: Cursor) -> Result<Option<Element>, Problem> {
     let start = cursor;
     if cursor.eat("like") {
@@ -95,12 +95,16 @@ fn is_index(mut cursor: Cursor) -> bool {
 
 /// Reads a key or a check, of the table or of the column `own`.
 fn key(cursor: &mut Cursor, own: Option<&Name>, start: &Cursor) -> Option<Key<TableName>> {
-    let kind = match () {
-        _ if cursor.eat("primary key") => ConstraintKind::PrimaryKey,
-        _ if cursor.eat("unique") => ConstraintKind::Unique,
-        _ if cursor.eat("check") => ConstraintKind::Check,
-        _ if cursor.eat("foreign key") || cursor.at("references") => ConstraintKind::ForeignKey,
-        _ => return None,
+    let kind = if cursor.eat("primary key") {
+        ConstraintKind::PrimaryKey
+    } else if cursor.eat("unique") {
+        ConstraintKind::Unique
+    } else if cursor.eat("check") {
+        ConstraintKind::Check
+    } else if cursor.eat("foreign key") || cursor.at("references") {
+        ConstraintKind::ForeignKey
+    } else {
+        return None;
     };
     let mut key = Key::new(kind, own.into_iter().cloned().collect(), start.position());
     if own.is_none() || kind == ConstraintKind::Check {
@@ -137,7 +141,8 @@ pub fn at_option(at: &Cursor) -> bool {
 
 /// Takes the expression after DEFAULT.
 pub fn default(cursor: &mut Cursor, column: &Name) -> Option<Text> {
-    let (start, mut in_case) = (cursor.offset(), false);
+    let start = cursor.offset();
+    let mut in_case = false;
     let value = cursor.until(|at| {
         in_case = (in_case || at.at("case")) && !at.at("end");
         at.offset() > start && !in_case && at_option(at)
@@ -149,7 +154,7 @@ pub fn default(cursor: &mut Cursor, column: &Name) -> Option<Text> {
 pub fn described(options: Cursor) -> Option<Text> {
     let mut items = options.items().into_iter();
     let text = items.find_map(|mut item| {
-        (item.eat("description") && item.eat_symbol(b'=')).then(|| item.string())?
+        if item.eat("description") && item.eat_symbol(b'=') { item.string() } else { None }
     });
     text.map(|text| text.trim_matches('"').into())
 }
@@ -207,7 +212,8 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
                     "options",
                 ])
             };
-            let (mut cases, mut is_test) = (0, false);
+            let mut cases = 0;
+            let mut is_test = false;
             let formula = cursor.until(|at| {
                 cases += i32::from(at.at("case")) - i32::from(at.at("end"));
                 let ends = cases == 0 && !is_test && is_end(at);

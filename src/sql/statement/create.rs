@@ -1,4 +1,4 @@
-//! CREATE TABLE, CREATE VIEW and their kin.
+//! Parses CREATE TABLE, CREATE VIEW and similar statements.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub struct Create {
     pub temporary: bool,
     pub if_not_exists: bool,
     pub replaces: bool,
-    /// It keeps the rows of its query, and is refreshed from it.
+    /// The query's rows are stored, and refreshed from it.
     pub materialized: bool,
     pub elements: Vec<Element>,
     /// Tables whose columns it takes, now and after they change.
@@ -29,14 +29,14 @@ pub struct Create {
     pub query: Option<Range<usize>>,
     /// The files that hold its rows, and where they are named.
     pub location: Option<(String, usize)>,
-    /// What a stream job says of it in `WITH (…)`.
+    /// A stream job's `WITH (…)` options.
     pub options: Vec<Setting>,
     /// A table that takes every row of the view.
     pub feeds: Option<TableName>,
     /// The query may read the view itself.
     pub recursive: bool,
     pub description: Option<Text>,
-    /// Something about it that is not understood.
+    /// Set if part of the definition is not understood.
     pub problem: Option<Problem>,
 }
 
@@ -96,29 +96,20 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     if cursor.at("view log") && modifiers.holds(&["materialized"]) {
         return Ok(Body::Idle);
     }
-    let kind = match () {
-        _ if cursor.eat("view") => Kind::View,
-        _ if cursor.eat("table") => Kind::Table,
-        _ if statements.tables.has(cursor.word()) => {
-            cursor.advance();
-            Kind::Table
-        }
-        _ if cursor.at_any(&[
-            "policy",
-            "security policy",
-            "database",
-            "server",
-            "role",
-            "user",
-        ]) =>
-        {
-            return Ok(Body::Idle);
-        }
+    let kind = if cursor.eat("view") {
+        Kind::View
+    } else if cursor.eat("table") {
+        Kind::Table
+    } else if statements.tables.has(cursor.word()) {
+        cursor.advance();
+        Kind::Table
+    } else if cursor.at_any(&["policy", "security policy", "database", "server", "role", "user"]) {
+        return Ok(Body::Idle);
+    } else if cursor.holds(&["select"]) && !cursor.holds(&["policy"]) {
         // A misspelt VIEW must not pass for an object without lineage.
-        _ if cursor.holds(&["select"]) && !cursor.holds(&["policy"]) => {
-            return Err(cursor.unexpected());
-        }
-        _ => return Ok(Body::Idle),
+        return Err(cursor.unexpected());
+    } else {
+        return Ok(Body::Idle);
     };
     let if_not_exists = cursor.eat("if not exists");
     let offset = cursor.offset();
@@ -170,7 +161,8 @@ fn starts_query(at: &Cursor) -> bool {
 
 fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
     let mut listed = false;
-    let (mut options, is_job) = (false, cursor.code.dialect.streams.is_some());
+    let mut options = false;
+    let is_job = cursor.code.dialect.streams.is_some();
     while !cursor.is_done() {
         let before = cursor;
         if starts_query(&cursor)

@@ -120,14 +120,12 @@ impl<'a> Cursor<'a> {
     /// Takes a bracketed group, and gives what is inside it.
     pub fn group(&mut self) -> Option<Self> {
         let Some(Kind::Symbol(open @ (b'(' | b'[' | b'{'))) = self.kind() else { return None };
-        let (close, mut depth) = (
-            match open {
-                b'(' => b')',
-                b'[' => b']',
-                _ => b'}',
-            },
-            0,
-        );
+        let close = match open {
+            b'(' => b')',
+            b'[' => b']',
+            _ => b'}',
+        };
+        let mut depth = 0;
         let end = self.rest.iter().position(|lexeme| {
             depth += i32::from(lexeme.kind == Kind::Symbol(open))
                 - i32::from(lexeme.kind == Kind::Symbol(close));
@@ -147,7 +145,7 @@ impl<'a> Cursor<'a> {
         start.up_to(self)
     }
 
-    /// All that lies between it and a copy of it that has moved on.
+    /// The lexemes between this cursor and a later copy of it.
     pub fn up_to(self, later: &Self) -> Self {
         self.over(&self.rest[..self.rest.len() - later.rest.len()])
     }
@@ -188,7 +186,8 @@ impl<'a> Cursor<'a> {
 
     /// As `until`, but never stops inside `struct<a int, key int>`.
     pub fn until_past_type(&mut self, stop: impl Fn(&Self) -> bool) -> Self {
-        let (mut angles, mut generic) = (0, false);
+        let mut angles = 0;
+        let mut generic = false;
         self.until(|at| {
             match at.kind() {
                 Some(Kind::Symbol(b'<')) if generic => angles += 1,
@@ -233,7 +232,7 @@ impl<'a> Cursor<'a> {
         let (next, Code { sql, dialect, .. }) = (self.rest.first()?, self.code);
         let name = match next.kind {
             Kind::Word | Kind::Template => dialect.identifier(next.text(sql), false),
-            // SQLite and MySQL take a string where a name is due.
+            // SQLite and MySQL take a string where a name is expected.
             Kind::Quoted | Kind::String => dialect.identifier(&next.content(sql), true),
             _ => return None,
         };
@@ -284,7 +283,7 @@ impl<'a> Cursor<'a> {
         items.into_iter().filter_map(|mut item| item.name()).collect()
     }
 
-    /// What is left, as it may be shown.
+    /// The remaining text, redacted for display.
     pub fn excerpt(&self, literals: Literals) -> Text {
         excerpt::of_lexemes(self.code.sql, self.rest, self.code.dialect, literals)
     }

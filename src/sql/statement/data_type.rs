@@ -30,9 +30,10 @@ fn nested(cursor: Cursor, depth: usize) -> Option<Type> {
     Some(Type { name: Some(name.into()), members })
 }
 
-/// In lower case, and with a space only between words.
+/// The type's name in lower case, with spaces only between words.
 fn spell(cursor: Cursor) -> Option<String> {
-    let (mut name, mut after_word) = (String::new(), false);
+    let mut name = String::new();
+    let mut after_word = false;
     for lexeme in cursor.rest {
         let text = lexeme.text(cursor.code.sql);
         if after_word && !matches!(lexeme.kind, Kind::Symbol(_)) {

@@ -19,11 +19,10 @@ pub fn read(mut cursor: Cursor) -> Option<Body> {
         let old = cursor.string()?;
         cursor.eat("to");
         EnumChange::Relabel(old.into(), cursor.string()?.into())
-    } else {
-        if !cursor.eat("rename to") {
-            return None;
-        }
+    } else if cursor.eat("rename to") {
         EnumChange::Rename(cursor.name()?)
+    } else {
+        return None;
     };
     Some(Body::Enum(name, change))
 }

@@ -6,7 +6,7 @@ use crate::catalog::Change;
 use crate::ledger::Grant;
 use crate::limits;
 
-/// What ALL means, so that one of them can be revoked alone.
+/// The privileges that ALL expands to, so that one of them can be revoked alone.
 const ALL: [&str; 4] = ["select", "insert", "update", "delete"];
 
 /// The cursor stands after the first word.
@@ -27,7 +27,9 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
         privilege.until(|at| at.at_symbol(b'('));
         let mut fields: Vec<_> =
             privilege.names().iter().map(|name| Some(name.text().clone())).collect();
-        fields.extend(fields.is_empty().then_some(None));
+        if fields.is_empty() {
+            fields.push(None);
+        }
         for mut role in roles.iter().copied() {
             role.eat_any(&["group", "role"]);
             let to: crate::ledger::Text =

@@ -1,5 +1,6 @@
-//! The statement level, which is ours: sqlparser refuses too much DDL over clauses that bear on no
-//! lineage. Queries and expressions stay byte ranges here, and are parsed when they are bound.
+//! Classifies statements and parses DDL, because sqlparser rejects too many clauses that do not
+//! affect lineage. Queries and expressions stay byte ranges here, and are parsed when they are
+//! bound.
 
 mod alter;
 mod column;
@@ -68,11 +69,11 @@ pub enum Body {
     Unload(Box<Unload>),
     Opaque(Box<Opaque>),
     Connector(Box<Settings>),
-    /// Procedural code that runs where it stands.
+    /// Top-level procedural code.
     Program(Arc<Program>),
     Routine(Arc<Routine>),
     DropRoutine(Vec<Dropped>),
-    /// Bears on no lineage.
+    /// A statement that does not affect lineage.
     Idle,
 }
 
@@ -177,13 +178,14 @@ pub fn table_name(code: &Code) -> Option<TableName> {
 }
 
 fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
-    let (whole, statements) = (cursor, &cursor.code.dialect.statements);
+    let whole = cursor;
+    let statements = &cursor.code.dialect.statements;
     let first = with_lower(cursor.word(), str::to_owned);
     cursor.advance();
     let is_job = cursor.code.dialect.streams.is_some();
     match first.as_str() {
         "create" if is_job && let Some(body) = streams::connector(cursor) => Ok(body),
-        // What a stream has written stays when its name is dropped.
+        // Dropping a stream does not delete the data that it has written.
         "drop" if is_job => Ok(Body::Idle),
         "select" if let Some(schemas) = configured_path(cursor) => {
             Ok(Body::Use(Setting::Schemas(schemas)))
@@ -272,7 +274,8 @@ fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
     let mut lexer = code.lex(range);
     lexer.next().filter(|first| first.is_any(code.sql, &["insert", "replace"]))?;
     let is_values = |lexeme: &Lexeme| lexeme.is_any(code.sql, &["values", "value", "select"]);
-    let (mut head, mut depth) = (Vec::new(), 0);
+    let mut head = Vec::new();
+    let mut depth = 0;
     loop {
         let lexeme = lexer.next().filter(|_| head.len() < crate::limits::COLUMNS)?;
         depth += i32::from(lexeme.kind == Kind::Symbol(b'('))
@@ -356,7 +359,8 @@ fn truncate(mut cursor: Cursor) -> Body {
 fn configured_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     cursor.table_name().filter(|function| &**function.last().text() == "set_config")?;
     let arguments = cursor.group()?.items();
-    let (mut key, path) = (*arguments.first()?, *arguments.get(1)?);
+    let mut key = *arguments.first()?;
+    let path = *arguments.get(1)?;
     (key.string()? == "search_path" && path.kind() == Some(Kind::String)).then(|| schemas(path))
 }
 
@@ -368,7 +372,9 @@ fn comment(mut cursor: Cursor) -> Option<Body> {
     {
         return None;
     }
-    let (offset, mut table, mut column) = (cursor.offset(), cursor.table_name()?, None);
+    let offset = cursor.offset();
+    let mut table = cursor.table_name()?;
+    let mut column = None;
     if on_column {
         column = Some(table.last().clone());
         table = TableName::new(table.qualifiers().to_vec())?;
@@ -416,7 +422,7 @@ fn schemas(cursor: Cursor) -> Vec<Name> {
         }
     }
     schemas.retain(is_schema);
-    // The default schema alone is no choice, and would only lengthen every name.
+    // A path of only the default schema changes nothing, and would lengthen every name.
     let default = cursor.code.dialect.default_schema();
     if schemas.iter().eq(&default) { Vec::new() } else { schemas }
 }

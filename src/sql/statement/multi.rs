@@ -1,4 +1,4 @@
-//! One INSERT that fills several tables, as several that each fill one.
+//! Splits a multi-table INSERT into one INSERT for each table.
 
 use super::Body;
 use super::cursor::Cursor;
@@ -7,9 +7,9 @@ use crate::sql::snippet::Snippet;
 /// `[overwrite] all when … then into t (a) values (b) … select …`. The cursor stands after INSERT.
 pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
     cursor.eat("overwrite");
-    if (!cursor.eat_any(&["all", "first"]) || !cursor.at_any(&["into", "when"]))
-        && !cursor.at("when")
-    {
+    let is_multi_table = (cursor.eat_any(&["all", "first"]) && cursor.at_any(&["into", "when"]))
+        || cursor.at("when");
+    if !is_multi_table {
         return None;
     }
     let is_query = |at: &Cursor| at.at_any(&["select", "with"]);
@@ -24,7 +24,9 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
         }
         (clauses, cursor) = (clauses.up_to(&last), last);
     }
-    let (mut writes, mut tests, mut is_else) = (Vec::new(), Vec::new(), false);
+    let mut writes = Vec::new();
+    let mut tests = Vec::new();
+    let mut is_else = false;
     while !clauses.is_done() {
         if clauses.eat("when") {
             tests.push(clauses.until_word(&["then"]).range());
@@ -38,9 +40,10 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
         clauses.advance();
         let target = clauses.until_word(&["values", "into", "when", "else"]);
         let insert = Snippet::at(start).words("insert into").source(target.range()).words("select");
-        let insert = match clauses.eat("values") {
-            true => insert.source(clauses.group()?.range()),
-            false => insert.words("*"),
+        let insert = if clauses.eat("values") {
+            insert.source(clauses.group()?.range())
+        } else {
+            insert.words("*")
         };
         let insert = insert.words("from (").source(cursor.range()).words(") where true");
         let own = &tests[if is_else { 0 } else { tests.len().saturating_sub(1) }..];

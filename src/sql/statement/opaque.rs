@@ -17,7 +17,7 @@ const DATA_WORDS: &[&str] =
 
 pub struct Opaque {
     pub problem: Problem,
-    /// What it would have created.
+    /// The table or view that the statement would create.
     pub creates: Option<(TableName, Kind)>,
     pub reads: Vec<TableName>,
     pub writes: Vec<TableName>,
@@ -75,7 +75,7 @@ fn created(mut cursor: Cursor) -> Option<(TableName, Kind)> {
     Some((cursor.table_name()?, kind))
 }
 
-/// The lexemes of a statement, with a body that is written as a string opened up.
+/// The lexemes of a statement, including those inside a body that is written as a string.
 fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
     let mut lexemes: Vec<Lexeme> = Vec::new();
     for lexeme in code.lex(range).take(limits::STATEMENT_TOKENS) {

@@ -73,7 +73,7 @@ pub fn part(cursor: &mut Cursor, column: &mut Column) -> bool {
     true
 }
 
-/// Where the statement itself starts, after the words that only send it.
+/// The offset of the INSERT after a prefix such as `EXECUTE STATEMENT SET BEGIN`.
 pub fn start(code: &crate::sql::Code, range: std::ops::Range<usize>) -> usize {
     let words = ["execute", "begin", "statement", "set"];
     let first = code.lex(range.clone()).take(5).find(|lexeme| !lexeme.is_any(code.sql, &words));

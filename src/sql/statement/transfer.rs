@@ -1,4 +1,4 @@
-//! COPY, LOAD, UNLOAD and EXPORT: rows on their way from a file, or to one.
+//! Parses COPY, LOAD, UNLOAD and EXPORT, which move rows from or to a file.
 
 use super::Body;
 use super::cursor::Cursor;
@@ -11,7 +11,7 @@ use crate::sql::snippet::Snippet;
 pub struct Load {
     pub file: String,
     pub table: TableName,
-    /// With their offsets. Empty for all of them.
+    /// The listed columns with their offsets. Empty means all columns.
     pub columns: Vec<(Name, usize)>,
     /// Where the file is named.
     pub offset: usize,
@@ -24,16 +24,23 @@ pub struct Unload {
 
 pub fn read(whole: Cursor) -> Result<Body, Problem> {
     let mut cursor = whole;
-    let body = match () {
-        _ if cursor.eat("copy into") => copy_into(cursor),
-        _ if cursor.eat_any(&["copy", "bulk insert"]) => copy(cursor),
-        _ if cursor.eat("load data") || cursor.eat("load xml") => load_data(cursor),
+    let body = if cursor.eat("copy into") {
+        copy_into(cursor)
+    } else if cursor.eat_any(&["copy", "bulk insert"]) {
+        copy(cursor)
+    } else if cursor.eat("load data") || cursor.eat("load xml") {
+        load_data(cursor)
+    } else if cursor.at("load") {
         // Extensions and libraries.
-        _ if cursor.at("load") => Some(Body::Idle),
-        _ if cursor.eat("unload") => unload(cursor),
-        _ if cursor.eat("export data") => export(cursor),
-        _ if cursor.eat("export table") => copy(cursor),
-        _ => None,
+        Some(Body::Idle)
+    } else if cursor.eat("unload") {
+        unload(cursor)
+    } else if cursor.eat("export data") {
+        export(cursor)
+    } else if cursor.eat("export table") {
+        copy(cursor)
+    } else {
+        None
     };
     body.ok_or_else(|| Problem::unsupported(whole.offset(), "this way to or from a file"))
 }
@@ -97,13 +104,15 @@ fn source(cursor: &mut Cursor) -> Option<Snippet> {
 
 /// PostgreSQL, Redshift and DuckDB: `t (a) from '…'`, `t to '…'` and `(select …) to '…'`.
 fn copy(mut cursor: Cursor) -> Option<Body> {
-    let (mut start, query) = (cursor, source(&mut cursor)?);
+    let mut start = cursor;
+    let query = source(&mut cursor)?;
     let (table, list) = (start.table_name(), start);
     // Redshift lists its options between the two.
     cursor.until(|at| at.at_any(&["from", "to"]));
     let is_load = cursor.at("from");
     cursor.advance();
-    let (offset, is_program) = (cursor.offset(), cursor.eat("program"));
+    let offset = cursor.offset();
+    let is_program = cursor.eat("program");
     // A command line may hold anything, and is never shown.
     let file = path(&mut cursor).filter(|_| !is_program);
     Some(match (is_load, file) {
@@ -120,7 +129,10 @@ fn copy(mut cursor: Cursor) -> Option<Body> {
 fn copy_into(mut cursor: Cursor) -> Option<Body> {
     if cursor.word().starts_with('@') || cursor.kind() == Some(Kind::String) {
         let file = path(&mut cursor)?;
-        return cursor.eat("from").then(|| Some(unloaded(file, source(&mut cursor)?)))?;
+        if !cursor.eat("from") {
+            return None;
+        }
+        return Some(unloaded(file, source(&mut cursor)?));
     }
     let target = cursor.until(|at| at.at("from"));
     cursor.advance();
@@ -128,7 +140,8 @@ fn copy_into(mut cursor: Cursor) -> Option<Body> {
         let insert = Snippet::at(target.offset()).words("insert into").source(target.range());
         return Some(Body::Write(vec![insert.source(query.range())]));
     }
-    let (mut list, offset) = (target, cursor.offset());
+    let mut list = target;
+    let offset = cursor.offset();
     let table = list.table_name()?;
     // Without FROM, the table's own stage is meant.
     let file = path(&mut cursor).unwrap_or_else(|| format!("@%{table}"));
@@ -160,11 +173,12 @@ fn load_data(mut cursor: Cursor) -> Option<Body> {
     let pairs: Vec<_> = kept
         .chain(cursor.items().into_iter().map(|mut item| (item.take(1), item.after())))
         .collect();
-    let (mut insert, mut select) =
-        (Snippet::at(file.1).words("insert into").source(written), Snippet::at(file.1));
+    let mut insert = Snippet::at(file.1).words("insert into").source(written);
+    let mut select = Snippet::at(file.1);
     for (index, (column, value)) in pairs.into_iter().enumerate() {
         insert = insert.words(if index == 0 { "(" } else { "," }).source(column.range());
-        let (mut done, end) = (value.offset(), value.range().end);
+        let mut done = value.offset();
+        let end = value.range().end;
         select = select.words(if index == 0 { ") select" } else { "," });
         for variable in value.rest.iter().filter(|lexeme| is_variable(lexeme)) {
             select = select.source(done..variable.start as usize);
@@ -180,13 +194,18 @@ fn load_data(mut cursor: Cursor) -> Option<Body> {
 /// Redshift's `('select …') to '…'`, and Athena's without the quotes.
 fn unload(mut cursor: Cursor) -> Option<Body> {
     let inside = cursor.group()?;
-    let file = cursor.eat("to").then(|| path(&mut cursor))??;
+    if !cursor.eat("to") {
+        return None;
+    }
+    let file = path(&mut cursor)?;
     let [only] = inside.rest else { return Some(unloaded(file, inside.range().into())) };
     let text = only.text(inside.code.sql);
     let fence = dollar_fence(text).unwrap_or(1);
-    let (mut at, end) = (only.start as usize + fence, (only.end as usize).checked_sub(fence)?);
-    // Each string within it stands between doubled quotes, and only its place matters.
-    let (mut query, inner) = (Snippet::at(at), inside.code.sql.get(at..end)?);
+    let mut at = only.start as usize + fence;
+    let end = (only.end as usize).checked_sub(fence)?;
+    // A nested string is between doubled quotes. Its content is not needed.
+    let mut query = Snippet::at(at);
+    let inner = inside.code.sql.get(at..end)?;
     let mark = if inner.contains("\\'") { "\\'" } else { "''" };
     for (index, part) in inner.split(mark).enumerate() {
         query =
