@@ -12,15 +12,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             paths.push(file?.path());
         }
     }
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
     paths.sort();
+    let has = |path: &Path, extension| path.extension().is_some_and(|own| own == extension);
     let mut list = String::from("&[\n");
-    for path in paths {
+    for path in &paths {
+        if has(path, "py") && !paths.contains(&path.with_extension("toml")) {
+            return Err(format!("{} has no .toml file beside it", path.display()).into());
+        } else if !has(path, "toml") {
+            continue;
+        }
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-        let text = fs::read_to_string(&path)?;
+        let text = fs::read_to_string(path)?;
         let packages = text.lines().find_map(|line| line.strip_prefix("packages = "));
         let packages = packages.ok_or(format!("{} names no packages", path.display()))?;
-        writeln!(list, "({folder:?}, &{packages}, include_str!({path:?})),")?;
+        let python =
+            fs::read_to_string(path.with_extension("py")).unwrap_or_default().replace("\r\n", "\n");
+        writeln!(
+            list,
+            "Shipped {{ folder: {folder:?}, packages: &{packages}, toml: {text:?}, python: {python:?} }},"
+        )?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("queries.rs"), list + "]")?)
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::ledger::{Database, Text};
+use crate::text::url::Url;
 
 #[derive(Deserialize)]
 struct Known {
@@ -100,65 +101,19 @@ pub fn of_parts(
 }
 
 /// `jdbc:postgresql://host:5432/shop?currentSchema=sales`, and its kin.
-pub fn of_url(url: &str) -> Located {
-    let (scheme, rest) = url.split_once("//").or(url.split_once('@')).unwrap_or((url, ""));
-    let kind = scheme.trim_start_matches("jdbc:").split([':', '+']).next();
-    // Both a login and an option may hold an `@`, and a password may hold anything.
-    let before = rest.rfind('@').map(|at| &rest[..at]);
-    let login = before.filter(|before| !before.contains(['?', ';']) || !before.contains('='));
-    let is_clear = before == login || !rest.split(['/', '?', ';']).next().is_some_and(is_login);
-    let rest = if is_clear { &rest[login.map_or(0, |login| login.len() + 1)..] } else { "" };
-    let (place, options) = rest.split_once(['?', ';']).unwrap_or((rest, ""));
-    let option = |names: &[&str]| {
-        let mut pairs = options.split(['&', ';']).filter_map(|pair| pair.split_once('='));
-        pairs
-            .find(|(key, _)| names.iter().any(|name| name.eq_ignore_ascii_case(key)))
-            .map(|pair| pair.1)
-    };
-    let (servers, path) = place.split_once('/').unwrap_or((place, ""));
-    let mut server = servers.split(',').next().unwrap_or_default().split(':');
-    let name = option(&["databaseName", "database", "db"]).unwrap_or(path);
+pub fn of_url(text: &str) -> Located {
+    // Oracle's thin driver has `scheme:login@host`.
+    let url = Url::parse(text).unwrap_or_else(|| {
+        let (scheme, rest) = text.split_once('@').unwrap_or((text, ""));
+        Url::after_scheme(scheme, rest)
+    });
+    let kind = url.scheme.trim_start_matches("jdbc:").split([':', '+']).next();
+    let mut server = url.host.split(',').next().unwrap_or_default().split(':');
+    let name = url.option(&["databaseName", "database", "db"]).unwrap_or(url.path);
     let mut located = of_parts(kind, server.next(), server.next(), Some(name));
-    let schema = option(&["currentSchema", "schema"]).filter(|schema| is_name(schema));
+    let schema = url.option(&["currentSchema", "schema"]).filter(|schema| is_name(schema));
     located.schema = schema.map(Text::from).or(located.schema);
     located
-}
-
-/// `name:word`, which no `host:port` is.
-fn is_login(authority: &str) -> bool {
-    authority.contains('@')
-        || authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
-}
-
-/// With `*` for each `${…}` and `{{ … }}`, and whether there was one.
-pub fn without_placeholders(text: &str) -> (String, bool) {
-    let mut is_open = false;
-    let filled = fill(text, |_| {
-        is_open = true;
-        "*".into()
-    });
-    (filled, is_open)
-}
-
-/// Replaces each `${…}` and `{{ … }}` by what `value` makes of its inside.
-pub fn fill(mut text: &str, mut value: impl FnMut(&str) -> String) -> String {
-    let mut filled = String::new();
-    while let Some(open) = text.find('{') {
-        let (start, inside, close) = match () {
-            _ if text[..open].ends_with('$') => (open - 1, open + 1, "}"),
-            _ if text[open..].starts_with("{{") => (open, open + 2, "}}"),
-            _ => {
-                filled += &text[..=open];
-                text = &text[open + 1..];
-                continue;
-            }
-        };
-        let (name, rest) = text[inside..].split_once(close).unwrap_or((&text[inside..], ""));
-        filled += &text[..start];
-        filled += &value(name.trim());
-        text = rest;
-    }
-    filled + text
 }
 
 #[cfg(test)]

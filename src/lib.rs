@@ -28,6 +28,7 @@ mod repo;
 mod report;
 mod scan;
 mod sql;
+mod text;
 
 pub use analysis::impact::{Impact, impact};
 pub use analysis::select::SelectError;

@@ -67,6 +67,8 @@ pub const FILE_STEPS: usize = 50_000;
 pub const LATE_ENTRY_STEPS: usize = 40_000;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
+/// Subclasses that a class is expanded into, to find the method that a call means.
+pub const SUBCLASSES: usize = 8;
 /// The possible strings tracked for one value in application code.
 pub const VALUE_TEXTS: usize = 12;
 /// The possible objects and functions tracked for one value.

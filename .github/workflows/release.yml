@@ -37,7 +37,7 @@ jobs:
           target: ${{ matrix.target }}
           rust-toolchain: "1.95"
           manylinux: "2_28"
-          args: --release --locked --out wheels
+          args: --profile dist --locked --out wheels
       - name: Install the wheel, try it, and pack the same binary
         shell: bash
         env:

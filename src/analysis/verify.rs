@@ -4,15 +4,38 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::ledger::{Added, Edge, Ledger, Position, Text, words};
+use serde::Serialize;
 
-words! {
-    /// What has become of an edge whose file has changed. Worst first.
-    State {
-        Gone = "gone",
-        Changed = "changed",
-        Moved = "moved",
-        Holds = "holds",
+use crate::ledger::{Added, Edge, Ledger, Position, Text};
+
+/// What has become of an edge whose file has changed. Worst first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum State {
+    Gone,
+    Changed,
+    Moved,
+    Holds,
+}
+
+impl State {
+    /// The word that stands for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 

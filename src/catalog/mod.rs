@@ -10,6 +10,7 @@ mod handle;
 mod name;
 mod namespace;
 mod table;
+mod unit;
 mod value;
 
 use std::ops::{Index, IndexMut, Range};
@@ -26,6 +27,7 @@ pub use name::{Name, TableName};
 pub use namespace::{Address, Found, Lookup, Namespace};
 pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
 
+pub use unit::{Claim, Effect, RemoteQuery, Script, Unit};
 pub use value::{Returns, Value};
 
 use crate::ledger::{Gap, Text};

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Catalog, Name, Origin, ScriptId, Table, TableId, TableName, TableRef};
+use crate::ledger::Dataset;
 use crate::ledger::{Class, Kind, Text};
+use crate::text::{path, url};
 
 /// A table's system and name.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,17 +21,7 @@ pub struct Address {
 impl Address {
     /// A data file, or a folder of them. Possible credentials are removed from the path.
     pub fn of_file(path: &str) -> Self {
-        let path = path.split('?').next().unwrap_or(path);
-        let path = match path.split_once("://") {
-            Some((scheme, rest))
-                if let Some((login, place)) = rest.rsplit_once('@')
-                    && login.contains(':') =>
-            {
-                format!("{scheme}://{place}")
-            }
-            _ => path.into(),
-        };
-        Self::shared(Kind::File, path.trim_end_matches('/'))
+        Self::shared(Kind::File, url::without_credentials(path).trim_end_matches('/'))
     }
 
     /// A topic, an index or the like, whose name means the same in every system.
@@ -40,6 +32,15 @@ impl Address {
     pub fn exactly(system: Text, name: &str) -> Self {
         let name = TableName::from(Name::exact(name));
         Self { system, path: name.clone(), name }
+    }
+
+    /// Two ids differ exactly when the database's names do.
+    pub fn dataset_id(&self, kind: Kind) -> Text {
+        let spelling = |name: &Name| {
+            if name.is_exact() { format!("\"{name}\"") } else { name.text().to_ascii_lowercase() }
+        };
+        let parts: Vec<_> = self.path.parts().iter().map(spelling).collect();
+        Dataset::id_of(kind, &self.system, &parts.join("."))
     }
 
     pub fn is_file(&self) -> bool {
@@ -208,7 +209,7 @@ impl Catalog {
             if let Some(fit) = fit.or_else(|| had_name().then_some(Fit::Former)) {
                 let file = table.at.as_ref().map_or("", |at| &at.file);
                 let in_path = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
-                let near = shared_folders(file, &namespace.file);
+                let near = path::shared_depth(file, &namespace.file);
                 matches.push(((fit, Reverse((own, in_path, near))), file, id));
             }
         }
@@ -238,8 +239,4 @@ impl Catalog {
 
 fn has_folder(file: &str, name: &Name) -> bool {
     file.split('/').any(|folder| folder.eq_ignore_ascii_case(name.text()))
-}
-
-fn shared_folders(a: &str, b: &str) -> usize {
-    a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
 }

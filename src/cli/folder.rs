@@ -8,8 +8,8 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::Failure;
-use crate::repo::decode;
 use crate::report::Generated;
+use crate::text::decode;
 
 pub enum Change<'f> {
     Add(&'f Generated),
@@ -49,7 +49,7 @@ impl<'f> Plan<'f> {
                 return Err(in_the_way(&path));
             } else if fs::read(&path)
                 .ok()
-                .and_then(decode)
+                .and_then(|bytes| decode(&bytes))
                 .is_none_or(|old| !old.lines().eq(file.text.lines()))
             {
                 changes.push((file.path.clone(), Change::Replace(file)));

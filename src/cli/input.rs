@@ -7,7 +7,7 @@ use super::Failure;
 use super::scanning::{Extras, Scanning};
 use crate::ledger::{Ledger, Position};
 use crate::repo::Git;
-use crate::{Error, link, repo};
+use crate::{Error, link};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -116,7 +116,7 @@ pub fn title(roots: &[PathBuf], ledgers: &[PathBuf]) -> String {
 
 pub fn open(path: &Path) -> Result<Ledger, Failure> {
     let bytes = fs::read(path).map_err(|source| Error::Path { path: path.into(), source })?;
-    let text = repo::decode(bytes).unwrap_or_default();
+    let text = crate::text::decode(&bytes).unwrap_or_default();
     Ledger::from_json(&text)
         .map_err(|error| format!("cannot open the ledger {}: {error}", path.display()).into())
 }

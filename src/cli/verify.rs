@@ -10,6 +10,7 @@ use super::scanning::{Extras, Scanning};
 use crate::analysis::verify;
 use crate::ledger::Stamp;
 use crate::report;
+use crate::text::path;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +64,7 @@ fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
     if stamp.root.is_empty() {
         return Err("the ledger is of one repository, so give -C once".into());
     }
-    let name = crate::repo::join_path("", &stamp.root).unwrap_or_default();
+    let name = path::join("", &stamp.root).unwrap_or_default();
     let folders = given.iter().cloned().chain(given.iter().map(|folder| folder.join(&name)));
     let found = folders
         .filter_map(|folder| folder.canonicalize().ok())

@@ -1,12 +1,12 @@
 //! Checks models before they are used.
 
 use super::machine::is_primitive;
-use super::models::{Library, Models, Row, expand};
+use super::models::{Definition, Library, Models, Row, expand};
 use super::{Language, Sym, lower};
 
-/// A name that it uses, and that means nothing.
-fn stray_name(row: &Row, models: &mut Models) -> Option<String> {
-    let mut free = lower::python::free_names(&row.source()).into_iter();
+/// The first name that the model uses and nothing defines.
+fn undefined_name(row: &Row, models: &mut Models) -> Option<String> {
+    let mut free = lower::python::free_names(&row.source).into_iter();
     free.find(|name| {
         models.load(name);
         let builtin = models.usual(format!("builtins.{name}"));
@@ -20,9 +20,9 @@ fn stray_name(row: &Row, models: &mut Models) -> Option<String> {
 /// The first row that cannot be used, as written, and why not.
 pub fn check_models(language: Language, library: &Library) -> Result<(), (String, String)> {
     let mut models = Models::new(language, Some(library));
-    for head in library.calls.keys().chain(library.values.keys()) {
-        let name = expand(head.split('(').next().unwrap_or_default()).swap_remove(0);
-        let wrong = |why: String| Err((head.clone(), why));
+    for Definition { key, names, .. } in library.definitions() {
+        let name = expand(&names).swap_remove(0);
+        let wrong = |why: String| Err((key, why));
         let Some(row) = models.row(&name).filter(|_| name.contains('.')) else {
             return wrong(
                 "a model is named by its whole path, as in `package.module.function`".into(),
@@ -30,8 +30,8 @@ pub fn check_models(language: Language, library: &Library) -> Result<(), (String
         };
         if row.function(Sym::new(&name)).is_none() {
             return wrong(format!("the model of {name} has a syntax error"));
-        } else if let Some(stray) = stray_name(&row, &mut models) {
-            return wrong(format!("the model of {name} uses `{stray}`, which is not defined"));
+        } else if let Some(unknown) = undefined_name(&row, &mut models) {
+            return wrong(format!("the model of {name} uses `{unknown}`, which is not defined"));
         }
     }
     Ok(())
@@ -46,12 +46,9 @@ mod tests {
     fn every_shipped_model_can_be_used() {
         let mut faults = Vec::new();
         for language in Language::ALL {
-            for (_, packages, text) in
-                SHIPPED.iter().filter(|(folder, ..)| ["shared", language.name()].contains(folder))
-            {
-                let library: Library =
-                    toml::from_str(text).unwrap_or_else(|error| panic!("{packages:?}: {error}"));
-                assert_eq!(library.packages, *packages);
+            for shipped in SHIPPED.iter().filter(|shipped| shipped.is_for(language)) {
+                let library = shipped.library();
+                assert_eq!(library.packages, shipped.packages);
                 faults.extend(check_models(language, &library).err());
                 let mut models = Models::new(language, Some(&library));
                 for name in library
@@ -71,5 +68,31 @@ mod tests {
             }
         }
         assert!(faults.is_empty(), "{faults:#?}");
+    }
+
+    #[test]
+    fn a_shipped_model_is_defined_once_and_a_long_one_is_python() {
+        for shipped in SHIPPED {
+            let library = shipped.library();
+            let mut seen = std::collections::BTreeSet::new();
+            for name in library.definitions().iter().flat_map(|model| expand(&model.names)) {
+                assert!(seen.insert(name.clone()), "{name} has two models");
+            }
+            for (key, body) in library.calls.iter().chain(&library.values) {
+                assert!(!body.trim().contains('\n'), "move {key} to a .py file");
+            }
+        }
+    }
+
+    #[test]
+    fn the_prelude_describes_every_primitive() {
+        let prelude = include_str!("../../queries/prelude.pyi");
+        for primitive in crate::flow::machine::primitives::all() {
+            assert!(
+                prelude.contains(&format!("\ndef {}(", primitive.0)),
+                "{} is missing",
+                primitive.0
+            );
+        }
     }
 }

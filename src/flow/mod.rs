@@ -8,7 +8,6 @@ mod ir;
 mod lower;
 mod machine;
 mod models;
-mod redact;
 mod settings;
 mod sym;
 

@@ -12,8 +12,42 @@ use serde::Deserialize;
 use super::ir::{Expr, Function};
 use super::{Language, Sym, lower};
 
-/// Each file's folder, packages and text.
-pub const SHIPPED: &[(&str, &[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+pub const SHIPPED: &[Shipped] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+/// A TOML file of `queries/`, and the Python file beside it.
+pub struct Shipped {
+    folder: &'static str,
+    pub packages: &'static [&'static str],
+    toml: &'static str,
+    python: &'static str,
+}
+
+impl Shipped {
+    pub fn is_for(&self, language: Language) -> bool {
+        ["shared", language.name()].contains(&self.folder)
+    }
+
+    /// The functions are only cut apart here. Each is parsed when it is first called.
+    pub fn library(&self) -> Library {
+        const TESTED: &str = "a test reads every shipped model";
+        let mut library: Library = toml::from_str(self.toml).expect(TESTED);
+        for definition in self.python.split("\n@").skip(1) {
+            let (decorator, function) = definition.split_once("\ndef ").expect(TESTED);
+            let names = decorator.split('"').nth(1).expect(TESTED);
+            let (_, rest) = function.split_once('(').expect(TESTED);
+            // Every model has `self` in scope. It is declared only for editors and linters.
+            let rest = rest.trim_start();
+            let rest = rest.strip_prefix("self").map_or(rest, |rest| rest.trim_start_matches(','));
+            library.functions.push(Definition {
+                key: names.into(),
+                names: names.into(),
+                is_value: decorator.starts_with("value_model"),
+                source: format!("def model({rest}"),
+            });
+        }
+        library
+    }
+}
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,9 +58,41 @@ pub struct Library {
     pub(super) calls: BTreeMap<String, String>,
     pub(super) values: BTreeMap<String, String>,
     words: BTreeMap<String, Vec<String>>,
+    #[serde(skip)]
+    functions: Vec<Definition>,
+}
+
+/// One model, however it was written.
+#[derive(Clone)]
+pub struct Definition {
+    /// As it stands in its file.
+    pub key: String,
+    /// The paths that it models, which [`expand`] lists.
+    pub names: String,
+    is_value: bool,
+    /// A function in Python's syntax.
+    source: String,
 }
 
 impl Library {
+    pub fn definitions(&self) -> Vec<Definition> {
+        let mut definitions = Vec::new();
+        for (rows, is_value) in [(&self.calls, false), (&self.values, true)] {
+            for (head, body) in rows {
+                let (names, parameters) = head.split_once('(').unwrap_or((head, ")"));
+                let source = format!("def model({parameters}:\n {}\n", body.replace('\n', "\n "));
+                definitions.push(Definition {
+                    key: head.clone(),
+                    names: names.into(),
+                    is_value,
+                    source,
+                });
+            }
+        }
+        definitions.extend_from_slice(&self.functions);
+        definitions
+    }
+
     /// Whether it has a model of anything in this package.
     pub fn names(&self, package: &str) -> bool {
         self.calls
@@ -40,8 +106,7 @@ pub struct Row {
     /// It is worked out when it is named, and not when it is called.
     pub is_value: bool,
     pub is_users: bool,
-    parameters: String,
-    body: String,
+    pub source: String,
     function: OnceCell<Option<Arc<Function>>>,
 }
 
@@ -58,9 +123,15 @@ pub struct Models {
 
 impl Models {
     pub fn new(language: Language, own: Option<&Library>) -> Self {
-        let (rows, same, extends, holders, words) = Default::default();
-        let is_read = vec![false; SHIPPED.len()];
-        let mut models = Self { language, is_read, rows, same, extends, holders, words };
+        let mut models = Self {
+            language,
+            is_read: vec![false; SHIPPED.len()],
+            rows: FxHashMap::default(),
+            same: FxHashMap::default(),
+            extends: FxHashMap::default(),
+            holders: FxHashSet::default(),
+            words: FxHashMap::default(),
+        };
         models.load("builtins");
         if let Some(own) = own {
             models.add(own.clone(), true);
@@ -69,25 +140,22 @@ impl Models {
     }
 
     pub fn load(&mut self, package: &str) {
-        for (index, (folder, packages, text)) in SHIPPED.iter().enumerate() {
-            let fits =
-                ["shared", self.language.name()].contains(folder) && packages.contains(&package);
-            if fits && !std::mem::replace(&mut self.is_read[index], true) {
-                self.add(toml::from_str(text).expect("a test reads every shipped model"), false);
+        for (index, shipped) in SHIPPED.iter().enumerate() {
+            if !self.is_read[index]
+                && shipped.is_for(self.language)
+                && shipped.packages.contains(&package)
+            {
+                self.is_read[index] = true;
+                self.add(shipped.library(), false);
             }
         }
     }
 
-    /// What is there already stays: the user's rows, then the language's, then the shared ones.
+    /// The first model of a name wins: the user's, then the language's, then the shared one.
     fn add(&mut self, library: Library, is_users: bool) {
-        let calls = library.calls.into_iter().map(|row| (row, false));
-        for ((head, body), is_value) in
-            calls.chain(library.values.into_iter().map(|row| (row, true)))
-        {
-            let (names, parameters) = head.split_once('(').unwrap_or((&head, ")"));
-            let (parameters, function) = (parameters.into(), OnceCell::new());
-            let row = Rc::new(Row { is_value, is_users, parameters, body, function });
-            for name in expand(names) {
+        for Definition { names, is_value, source, .. } in library.definitions() {
+            let row = Rc::new(Row { is_value, is_users, source, function: OnceCell::new() });
+            for name in expand(&names) {
                 self.note_holders(&name);
                 let known = self.rows.entry(name).or_insert_with(|| row.clone());
                 if is_users {
@@ -162,23 +230,23 @@ impl Models {
 }
 
 impl Row {
-    /// As a function in Python's syntax.
-    pub fn source(&self) -> String {
-        format!("def model({}:\n {}\n", self.parameters, self.body.replace('\n', "\n "))
-    }
-
     /// `None` if it has a syntax error.
     pub fn function(&self, name: Sym) -> Option<Arc<Function>> {
         let parse = || {
-            let mut module = lower::python::lower(&self.source(), u32::MAX);
+            let mut module = lower::python::lower(&self.source, u32::MAX);
             let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.faults[..]) else {
                 return None;
             };
             let Expr::Function(function) = *value else { return None };
             let mut function = Arc::into_inner(function)?;
-            // Its last expression is its result.
+            // Its last expression is its result, with or without `return`.
             if let Some(Expr::Block(statements)) = &mut function.body {
                 statements.pop();
+                if let Some(Expr::Return(result)) =
+                    statements.pop_if(|last| matches!(last, Expr::Return(_)))
+                {
+                    statements.push(*result);
+                }
                 if let Some(Expr::Call(call)) = statements.last_mut() {
                     call.is_discarded = false;
                 }

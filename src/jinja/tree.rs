@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::ledger::Position;
-use crate::repo::Source;
+use crate::text::Source;
 
 pub type Name = Box<str>;
 

@@ -1,4 +1,4 @@
-//! A connector as a rule: which tables or topics it takes, and what it does to each record.
+//! A connector as a rule: which tables or topics it reads, and what it does to each record.
 //!
 //! A path in a record starts with its part: `value.after.email`, `key.id`, `headers.source`.
 //! In a name, `*` stands for what is only known at run time.
@@ -17,9 +17,9 @@ pub struct Connector {
     pub class: Class,
     pub job: Job,
     pub steps: Vec<Step>,
-    /// Where it is set to pass deletes on, if it does.
+    /// The setting that makes it propagate deletes, if there is one.
     pub deletes: Option<Position>,
-    /// What is not understood of it, which leaves all that it writes in doubt.
+    /// Gaps in its configuration, which affect everything that it writes.
     pub gaps: Vec<Gap>,
 }
 
@@ -30,38 +30,38 @@ pub enum Job {
     Sink(Sink),
 }
 
-/// From tables into topics.
+/// A source connector, which copies tables into topics.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Capture {
     pub database: Database,
-    /// The id of its only dataset, where it runs a query.
+    /// The id of the query's view, if the connector runs a query.
     pub query: Option<Text>,
-    /// Of a table whose name has none.
+    /// The default schema for unqualified table names.
     pub schema: Option<Text>,
     pub lists: Vec<List>,
-    /// With `{database}`, `{schema}` and `{table}` to fill in.
+    /// The template for topic names, with `{database}`, `{schema}` and `{table}`.
     pub topic: Text,
     /// The database keeps unquoted names in upper case.
     pub is_upper: bool,
     /// A row is published under `after` and `before`, and not as the value itself.
     pub envelope: bool,
-    /// When `before` holds the columns outside the key, if it does not always.
+    /// The condition under which `before` includes the non-key columns. `None` if it always does.
     pub full_before: Option<Text>,
     /// Whether the primary key is the message's key.
     pub is_keyed: bool,
     /// The columns of the key, by a pattern for the table.
     pub keys: Vec<(Text, Vec<Text>)>,
-    /// Set on the topics that it creates.
+    /// Properties of the topics that the connector creates.
     pub properties: BTreeMap<Text, Text>,
 }
 
 impl Capture {
-    /// Stands before a table's name in a list that takes it in any schema.
+    /// A regex prefix that matches a table in any schema.
     pub const ANY_SCHEMA: &str = r"(?:.*\.)?";
 }
 
-/// Regular expressions, one of which a whole qualified name matches in any letter case.
+/// An include, exclude or transform list. Its patterns match whole qualified names, ignoring case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
     pub of: Level,
@@ -84,11 +84,11 @@ pub enum Level {
 pub enum Listing {
     Include,
     Exclude,
-    /// Of text columns only. The first such list that matches counts.
+    /// Transforms text columns only. The first matching list wins.
     Change(Transform),
 }
 
-/// From topics into tables, indexes or files.
+/// A sink connector, which copies topics into tables, indexes or files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sink {
     pub topics: Vec<Text>,
@@ -97,10 +97,10 @@ pub struct Sink {
     pub at: Position,
     pub kind: Kind,
     pub database: Database,
-    /// With `{topic}` and `{table}` to fill in.
+    /// The template for target names, with `{topic}` and `{table}`.
     pub name: Text,
     pub spelling: Spelling,
-    /// The whole name, for the topics that are given one.
+    /// Explicit target names, by topic.
     pub names: BTreeMap<Text, Text>,
 }
 
@@ -115,13 +115,13 @@ pub enum Spelling {
     Undotted,
     /// All but letters and digits become `_`.
     Plain,
-    /// The same, and a name that changes ends in the topic's hash.
+    /// Like `Plain`, and the topic's hash is appended if the name changed.
     Hashed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// As evidence cites it.
+    /// The text shown in evidence.
     pub label: Text,
     pub at: Position,
     pub guard: Option<Guard>,
@@ -136,7 +136,7 @@ pub enum Guard {
         pattern: Text,
         matches: bool,
     },
-    /// Only for change events. Where that is not known of a topic, `assumed` decides.
+    /// Only for change events. `assumed` applies when a topic's format is unknown.
     Envelope {
         assumed: bool,
     },
@@ -155,10 +155,10 @@ pub enum Action {
         pattern: Text,
         replacement: Text,
     },
-    /// All at once, and with what each path holds.
+    /// Moves all the paths simultaneously, with their nested fields.
     Move(Vec<(Text, Text)>),
     Copy(Vec<(Text, Text)>),
-    /// Drops all else that is `within`.
+    /// Drops everything under `within` except `paths`.
     Keep {
         within: Text,
         paths: Vec<Text>,
@@ -177,14 +177,14 @@ pub enum Action {
         from: Text,
         to: Text,
     },
-    /// All that it holds goes into one value.
+    /// Combines everything under `from` into the single value `to`.
     Collapse {
         from: Text,
         to: Text,
     },
-    /// Sets fields that come from no other.
+    /// Adds fields that have no source.
     Insert(Vec<Text>),
-    /// From here on, the record is no change event.
+    /// Marks the record as no longer being a change event.
     Unwrap,
     DropRecords,
     DropDeletes,

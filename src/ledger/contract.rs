@@ -1,4 +1,4 @@
-//! What is declared of a dataset, apart from what it is found to have.
+//! Contracts: what schema files declare about a dataset, kept apart from what the scan finds.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,44 +9,51 @@ use super::{Class, Field, Kind, Position, Text, Tie};
 
 /// A schema, an API description, a data contract, or the enforced contract of a dbt model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Contract {
     /// `avro`, `protobuf`, `json-schema`, `openapi`, `asyncapi`, `odcs` or `dbt`.
     pub format: Text,
     /// The name of its record, operation or object.
     pub name: Text,
-    /// Where it stands.
+    /// Where it is declared.
     pub at: Position,
-    /// What its authors say of it.
+    /// Its description in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<Text>,
-    /// Who answers for it.
+    /// Its owners.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners: Vec<Text>,
-    /// Who owns its file, where it names no owner itself.
+    /// The owners of its file, if the contract names none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) maintainers: Vec<Text>,
     /// Its tags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Text>,
-    /// What else it states: `version`, `status`, `deprecated`, `freshness`, `retention`, `quality`.
+    /// Other declared properties: `version`, `status`, `deprecated`, `freshness`, `retention`, `quality`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<Text, Text>,
     /// The datasets that it is tied to.
     #[serde(default)]
     pub datasets: Vec<Bound>,
+    /// Not for other programs.
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) subjects: Vec<Subject>,
+    /// Not for other programs.
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) sources: Vec<Mapping>,
+    /// Not for other programs.
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) schema: Option<super::schema::Schema>,
-    /// The fields that it promises.
+    /// The fields that it declares.
     pub fields: Vec<Field>,
 }
 
 impl Contract {
-    /// Stands for a dataset's id, where it is tied to none.
+    /// The id to use in place of a dataset's when the contract is tied to none.
     pub(crate) fn id(&self) -> Text {
         format!("contract:{}/{}", self.format, self.name).into()
     }
@@ -72,20 +79,21 @@ impl Contract {
 
 /// A dataset that a contract is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Bound {
-    /// Its id.
+    /// The dataset's id.
     pub dataset: Text,
-    /// The field that the contract describes, such as `key`, unless it describes the whole.
+    /// The field that the contract describes, such as `key`. Absent if it describes the whole dataset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<Text>,
-    /// How sure the tie is.
+    /// How certain the tie is.
     pub class: Class,
-    /// Why it was made.
+    /// Why the tie was made.
     pub tie: Arc<Tie>,
 }
 
-/// What a contract says that it is about.
+/// The dataset that a contract claims to describe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     /// `None` for a table or a topic.
@@ -93,7 +101,7 @@ pub struct Subject {
     /// The dataset may have any of these names.
     pub names: Vec<Text>,
     pub field: Option<Text>,
-    /// Only `declared` subjects exist if nothing else names them.
+    /// Only a `declared` subject creates a dataset that nothing else names.
     pub class: Class,
     pub why: Text,
 }

@@ -4,38 +4,59 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Added, Check, Position, Text, words};
+use super::{Added, Check, Position, Text};
 
-words! {
-    /// What sort of place a dataset is.
-    Kind {
-        /// Stored rows.
-        Table = "table",
-        /// A query, run whenever it is read.
-        View = "view",
-        /// An HTTP route.
-        Endpoint = "endpoint",
-        /// A message topic.
-        Topic = "topic",
-        /// A cache.
-        Cache = "cache",
-        /// A search index.
-        Index = "index",
-        /// A data file.
-        File = "file",
-        /// A log.
-        Log = "log",
-        /// A third party.
-        External = "external",
-        /// A business metric.
-        Metric = "metric",
-        /// A dashboard or other declared consumer.
-        Exposure = "exposure",
-    }
+/// The kind of a dataset.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Stored rows.
+    Table,
+    /// A query, run whenever it is read.
+    View,
+    /// An HTTP route.
+    Endpoint,
+    /// A message topic.
+    Topic,
+    /// A cache.
+    Cache,
+    /// A search index.
+    Index,
+    /// A data file.
+    File,
+    /// A log.
+    Log,
+    /// A third party.
+    External,
+    /// A business metric.
+    Metric,
+    /// A dashboard or other declared consumer.
+    Exposure,
 }
 
 impl Kind {
-    /// The system of all places of this kind, where they have no system of their own.
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// The default system for datasets of this kind.
     pub(crate) fn shared_system(self) -> &'static str {
         match self {
             Self::Topic => "broker",
@@ -49,24 +70,25 @@ impl Kind {
         matches!(self, Self::Table | Self::View)
     }
 
-    /// The places that code sends values to, other than its tables, files and responses.
+    /// The kinds that code sends values to, other than tables, files and responses.
     pub(crate) const SENT_TO: [Self; 5] =
         [Self::Topic, Self::Cache, Self::Index, Self::Log, Self::External];
 }
 
-/// A place where data rests or crosses a boundary.
+/// A place where data is stored or crosses a boundary.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Dataset {
     /// Stable and opaque.
     pub id: Text,
-    /// What sort of place it is.
+    /// Its kind.
     pub kind: Kind,
     /// The database, broker, warehouse or service that it belongs to.
     pub system: Text,
-    /// As qualified as the sources make it.
+    /// Its name, qualified as far as the sources qualify it.
     pub name: Text,
-    /// Its other present names.
+    /// Its other current names.
     #[serde(default)]
     pub aliases: Vec<Text>,
     /// The names that it had before.
@@ -77,16 +99,16 @@ pub struct Dataset {
     /// Where it is defined. Absent when the repository only uses it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Position>,
-    /// What its authors say of it.
+    /// Its description in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<Text>,
-    /// Who answers for it.
+    /// Its owners.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners: Vec<Text>,
     /// Its tags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Text>,
-    /// What else its authors state, by dotted key: `materialized`, `freshness.warn_after.count`, `meta.…`.
+    /// Other declared properties, by dotted key: `materialized`, `freshness.warn_after.count`, `meta.…`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<Text, Text>,
     /// Who may read or write it.
@@ -95,7 +117,7 @@ pub struct Dataset {
     /// Its keys and checks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<Constraint>,
-    /// The statements that take rows out of it.
+    /// The statements that remove rows from it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lifecycle: Vec<Removal>,
     /// A digest of the logic that decides its rows. Layout and aliases do not change it.
@@ -104,24 +126,24 @@ pub struct Dataset {
     /// The latest result of each check that an imported record reports.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub health: Vec<Check>,
-    /// What alone knows of it, unless the source does.
+    /// What added it. Absent if it was found in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_by: Option<Added>,
     /// Where each of its former fields was dropped.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub dropped: BTreeMap<Text, Position>,
-    /// The fields that its documentation lists, and that it does not have.
+    /// Fields that are documented but do not exist.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub strays: Vec<Field>,
     /// The fields that a catalog of the warehouse lists for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub catalog: Vec<Field>,
-    /// In the order of their definition, then those that are only known from use, by name.
+    /// Its fields: the defined ones in order, then those known only from use, sorted by name.
     pub fields: Vec<Field>,
 }
 
 impl Dataset {
-    /// One that nothing defines, and that may have any field. `path` tells it from the others of its system.
+    /// An undefined dataset, which may have any field. `path` identifies it within its system.
     pub(crate) fn open(kind: Kind, system: &str, path: &str, name: Text) -> Self {
         Self {
             id: Self::id_of(kind, system, path),
@@ -149,7 +171,7 @@ impl Dataset {
         }
     }
 
-    /// A topic, an index, a file or a third party, which the same name means everywhere.
+    /// A topic, index, file or third party, whose name identifies it across all repositories.
     pub(crate) fn shared(kind: Kind, name: &str) -> Self {
         Self::open(kind, kind.shared_system(), &format!("\"{name}\""), name.into())
     }
@@ -181,6 +203,7 @@ impl Dataset {
 
 /// A column, or any other named value of a dataset.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Field {
     /// Unique within its dataset.
@@ -194,13 +217,13 @@ pub struct Field {
     /// The expression that fills it when no value is given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<Text>,
-    /// Whether the database numbers it by itself.
+    /// Whether the database generates its values, as for an identity or auto-increment column.
     #[serde(default, skip_serializing_if = "super::is_false")]
     pub identity: bool,
     /// Where it is defined.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Position>,
-    /// What its authors say of it.
+    /// Its description in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<Text>,
     /// The names that it had before.
@@ -209,13 +232,13 @@ pub struct Field {
     /// Its tags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Text>,
-    /// What else its authors state, by dotted key: `meta.…`.
+    /// Other declared properties, by dotted key: `meta.…`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<Text, Text>,
     /// The only values that it may hold, where they are stated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<Text>,
-    /// What happened to it, oldest first.
+    /// Its changes, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<History>,
     /// A digest of the logic that computes it. Layout and aliases do not change it.
@@ -224,27 +247,51 @@ pub struct Field {
     /// Every place that names it, with or without a flow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<Position>,
-    /// What alone knows of it, unless the source does.
+    /// What added it. Absent if it was found in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_by: Option<Added>,
 }
 
-words! {
-    /// Something that happened to a field.
-    Event {
-        /// It was added to a dataset that already existed.
-        Added = "added",
-        /// It got another name.
-        Renamed = "renamed",
-        /// It got another type.
-        Retyped = "retyped",
-        /// It was filled from a field that is gone.
-        Filled = "filled",
+/// Something that happened to a field.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Event {
+    /// It was added to a dataset that already existed.
+    Added,
+    /// It was renamed.
+    Renamed,
+    /// Its type changed.
+    Retyped,
+    /// It was backfilled from a field that no longer exists.
+    Filled,
+}
+
+impl Event {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-/// One line of a field's past.
+/// One change in a field's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct History {
     /// What happened.
@@ -255,97 +302,147 @@ pub struct History {
     /// The new name or type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<Text>,
-    /// Where.
+    /// Where it happens in the source.
     pub at: Position,
 }
 
-words! {
-    /// What a constraint demands.
-    ConstraintKind {
-        /// The fields identify a row.
-        PrimaryKey = "primary-key",
-        /// No two rows agree in the fields.
-        Unique = "unique",
-        /// The fields name a row of another dataset.
-        ForeignKey = "foreign-key",
-        /// An expression holds in each row.
-        Check = "check",
+/// The kind of a constraint.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ConstraintKind {
+    /// The fields identify a row.
+    PrimaryKey,
+    /// No two rows have the same values in the fields.
+    Unique,
+    /// The fields reference a row of another dataset.
+    ForeignKey,
+    /// An expression holds in each row.
+    Check,
+}
+
+impl ConstraintKind {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
 /// A key or a check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Constraint {
-    /// What it demands.
+    /// Its kind.
     pub kind: ConstraintKind,
     /// Its name, where it was given one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<Text>,
-    /// The fields that it binds.
+    /// The fields that it constrains.
     pub fields: Vec<Text>,
     /// What a foreign key points at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub references: Option<Reference>,
-    /// What a check demands.
+    /// The expression of a check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expression: Option<Text>,
     /// Where it is declared.
     pub at: Position,
 }
 
-/// The far end of a foreign key.
+/// The target of a foreign key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reference {
     /// The dataset's id.
     pub dataset: Text,
-    /// Its fields. Empty when the key means the primary key.
+    /// The referenced fields. Empty when the key references the primary key.
     pub fields: Vec<Text>,
-    /// What deleting the far row does to this one, such as `cascade`.
+    /// The `ON DELETE` action, such as `cascade`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub on_delete: Option<Text>,
 }
 
 /// One privilege of one role.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Grant {
     /// The role.
     pub to: Text,
     /// `select`, `insert`, `update` or `delete`.
     pub privilege: Text,
-    /// Absent when it holds for the whole dataset.
+    /// The field that it applies to. Absent when it applies to the whole dataset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<Text>,
     /// Where it was granted.
     pub at: Position,
 }
 
-words! {
-    /// How rows leave a dataset.
-    RemovalKind {
-        /// Those that meet a condition, if there is one.
-        Delete = "delete",
-        /// All of them.
-        Truncate = "truncate",
-        /// All of them, as it is made anew.
-        Replace = "replace",
+/// How rows are removed from a dataset.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RemovalKind {
+    /// Deletes the rows that meet a condition, if there is one.
+    Delete,
+    /// Removes all rows.
+    Truncate,
+    /// Removes all rows by recreating the dataset.
+    Replace,
+}
+
+impl RemovalKind {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-/// A statement that takes rows out of a dataset.
+/// A statement that removes rows from a dataset.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Removal {
-    /// Where.
+    /// Where it happens in the source.
     pub at: Position,
-    /// How.
+    /// How the rows are removed.
     pub kind: RemovalKind,
-    /// The dataset's own fields that pick the rows.
+    /// The dataset's own fields that select the rows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Text>,
-    /// The variant that it happens in, unless it always may.
+    /// The variant in which it happens. Absent if it may happen in any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<Text>,
     /// The job that does it.

@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Added, Kind, Observation, Position, Text, is_false, words};
+use super::{Added, Kind, Observation, Position, Text, is_false};
 
-/// One hop.
+/// One hop of lineage, from a source to a target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Edge {
-    /// What is read.
+    /// The source.
     pub from: End,
-    /// What is written or steered.
+    /// The target, which the source is written to or influences.
     pub to: End,
-    /// Whether the value travels.
+    /// Whether the value reaches the target, or only influences it.
     pub role: Role,
-    /// The strongest thing that happens on the way.
+    /// The strongest transform along the hop.
     pub transform: Transform,
-    /// How sure the hop is.
+    /// How certain the hop is.
     pub class: Class,
-    /// The variant that it holds in, unless it always holds.
+    /// The variant in which the edge exists. Absent if it always does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<Text>,
     /// The job that makes the hop.
@@ -29,7 +30,7 @@ pub struct Edge {
     /// Whether a step is known to discard part of the value.
     #[serde(default, skip_serializing_if = "is_false")]
     pub lossy: bool,
-    /// Whether a step draws on chance or on the clock, so that a second run may give another value.
+    /// Whether a step depends on randomness or the clock, so that a second run may give another value.
     #[serde(default, skip_serializing_if = "is_false")]
     pub volatile: bool,
     /// Whether a struct keeps its members although the transform is no plain copy.
@@ -44,10 +45,10 @@ pub struct Edge {
     /// Why a name on the hop is taken to mean a dataset of another system.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tie: Option<Arc<Tie>>,
-    /// The latest run that shows it.
+    /// The latest run in which it was observed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Arc<Observation>>,
-    /// What alone knows of it, unless the source does.
+    /// What added it. Absent if it was found in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_by: Option<Added>,
     /// The steps of one shortest path, from source to target.
@@ -82,7 +83,7 @@ impl Edge {
         }
     }
 
-    /// The step that gives the edge its transform. Else its first, or where the value is sent away.
+    /// The step that gives the edge its transform. Otherwise the last step of an outbound edge, or the first of any other.
     pub(crate) fn principal_step(&self) -> Option<&Evidence> {
         let named = |step: &&Evidence| step.transform == Some(self.transform);
         let is_sent = Kind::SENT_TO.iter().any(|kind| self.to.dataset.starts_with(kind.as_str()));
@@ -104,14 +105,15 @@ impl Edge {
         self.principal_step().map(Evidence::position)
     }
 
-    /// What tells one edge from another, in the ledger's order.
+    /// Identifies an edge, and defines the order of edges in the ledger.
     pub(crate) fn key(&self) -> impl Ord + '_ {
         (&self.to, &self.from, self.transform, &self.when, &self.by, self.star.is_some())
     }
 }
 
-/// Why two things of different systems are taken to be one.
+/// Why two things in different systems are treated as the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tie {
     /// The reason.
@@ -127,8 +129,9 @@ impl Tie {
     }
 }
 
-/// What an open star leaves behind.
+/// A `*` over a dataset whose fields are not all known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Star {
     /// Fields that it does not carry.
@@ -138,23 +141,25 @@ pub struct Star {
 
 /// One end of an edge.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct End {
     /// The dataset's id.
     pub dataset: Text,
-    /// Absent for the dataset as a whole.
+    /// The field's name. Absent for the dataset as a whole.
     pub field: Option<Text>,
 }
 
 /// One step of a hop.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Evidence {
-    /// Relative to the root.
+    /// The file's path, relative to the root.
     pub file: Text,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: u32,
-    /// From 1, in characters.
+    /// The column, counted from 1 in characters.
     pub column: u32,
     /// The expression at this step, normalised, and cut short if long.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -183,7 +188,7 @@ impl Evidence {
         Self { expression: Some(expression.clone()), ..Self::at(at.clone()) }
     }
 
-    /// The step as it may be shown before a hash or a cipher, whose salt or key it may hold.
+    /// Drops an expression with literals if `later` is a hash or a cipher, since they may be its salt or key.
     pub(crate) fn before(&self, later: Transform) -> Self {
         let hides = |quoted: &Text| {
             later.is_keyed() && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit())
@@ -191,95 +196,167 @@ impl Evidence {
         Self { expression: self.expression.clone().filter(|quoted| !hides(quoted)), ..self.clone() }
     }
 
-    /// Where the step stands.
+    /// The step's position.
     pub fn position(&self) -> Position {
         Position { file: self.file.clone(), line: self.line, column: self.column }
     }
 }
 
-words! {
-    /// Whether a value travels along an edge.
-    Role {
-        /// The value travels.
-        Direct = "direct",
-        /// The value only steers.
-        Indirect = "indirect",
+/// Whether a value reaches an edge's target, or only influences it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Role {
+    /// The value reaches the target.
+    Direct,
+    /// The value only influences the target, as in a filter, a join or a condition.
+    Indirect,
+}
+
+impl Role {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// How sure a hop is, weakest first: a path is as strong as its weakest hop.
-    Class {
-        /// A candidate that could not be decided. A gap says why.
-        Unknown = "unknown",
-        /// Likely, not proven.
-        Inferred = "inferred",
-        /// A contract, a schema file or the configuration says so.
-        Declared = "declared",
-        /// Every name on the hop was bound in source.
-        Verified = "verified",
-        /// A record of a real run shows it.
-        Observed = "observed",
+/// How certain a hop is, weakest first: a path is as strong as its weakest hop.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Class {
+    /// A candidate that could not be decided. A gap says why.
+    Unknown,
+    /// Likely, not proven.
+    Inferred,
+    /// A contract, a schema file or the configuration says so.
+    Declared,
+    /// Every name on the hop was bound in source.
+    Verified,
+    /// A record of a real run shows it.
+    Observed,
+}
+
+impl Class {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// What happens on a hop. Those that carry a value come first, weakest first.
-    Transform {
-        /// Unchanged.
-        Copy = "copy",
-        /// Unchanged, under another name.
-        Rename = "rename",
-        /// Given another type.
-        Cast = "cast",
-        /// Replaced where it is null, or replacing another.
-        Default = "default",
-        /// A part is taken out.
-        Extract = "extract",
-        /// Computed with.
-        Compute = "compute",
-        /// Combined over a group of rows.
-        Aggregate = "aggregate",
-        /// Combined over a window of rows.
-        Window = "window",
-        /// Encrypted.
-        Encrypt = "encrypt",
-        /// Masked.
-        Mask = "mask",
-        /// Hashed.
-        Hash = "hash",
-        /// Chooses between values.
-        Condition = "condition",
-        /// Partitions or orders a window.
-        Partition = "partition",
-        /// Pairs rows.
-        Join = "join",
-        /// Chooses rows.
-        Filter = "filter",
-        /// Groups rows.
-        Group = "group",
-        /// Orders rows.
-        Sort = "sort",
-    }
+/// What happens on a hop. Those that carry a value come first, weakest first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Transform {
+    /// Unchanged.
+    Copy,
+    /// Unchanged, under another name.
+    Rename,
+    /// Converted to another type.
+    Cast,
+    /// Replaced where it is null, or replacing another.
+    Default,
+    /// A part is taken out.
+    Extract,
+    /// Used in a computation.
+    Compute,
+    /// Combined over a group of rows.
+    Aggregate,
+    /// Combined over a window of rows.
+    Window,
+    /// Encrypted.
+    Encrypt,
+    /// Masked.
+    Mask,
+    /// Hashed.
+    Hash,
+    /// Chooses between values.
+    Condition,
+    /// Partitions or orders a window.
+    Partition,
+    /// Joins rows.
+    Join,
+    /// Filters rows.
+    Filter,
+    /// Groups rows.
+    Group,
+    /// Orders rows.
+    Sort,
 }
 
 impl Transform {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
     /// Whether the value travels under this transform.
     pub fn role(self) -> Role {
         if self < Self::Condition { Role::Direct } else { Role::Indirect }
     }
 
-    /// A plain transform is a copy or a rename, by the names at its ends.
+    /// Turns an identity transform into a copy or a rename, by comparing the names at its ends.
     pub(crate) fn between(self, (from, old): (Kind, &str), (to, new): (Kind, &str)) -> Self {
         // A request, a response or a message only wraps a field, and a log has no names.
         let is_wrapped = [from, to]
             .iter()
             .any(|kind| matches!(kind, Kind::Endpoint | Kind::Topic | Kind::External));
         let start = |path: &str| path.rfind('.').filter(|_| is_wrapped).map_or(0, |dot| dot + 1);
-        match old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]) || to == Kind::Log {
-            _ if !self.is_plain() => self,
-            true => Self::Copy,
-            false => Self::Rename,
+        let is_same_name = old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]);
+        if !self.is_plain() {
+            self
+        } else if is_same_name || to == Kind::Log {
+            Self::Copy
+        } else {
+            Self::Rename
         }
     }
 
@@ -288,13 +365,13 @@ impl Transform {
         matches!(self, Self::Hash | Self::Encrypt)
     }
 
-    /// Whether the value arrives as it was.
+    /// Whether the value is unchanged.
     pub(crate) fn is_plain(self) -> bool {
         self <= Self::Rename
     }
 
-    /// Names two steps together, where `self` uses what `earlier` made. What steers hides how its
-    /// own input was made; otherwise the stronger step wins.
+    /// Composes two steps, where `self` consumes the result of `earlier`. An indirect step hides how its
+    /// input was made; otherwise the stronger step wins.
     pub(crate) fn after(self, earlier: Self) -> Self {
         if self.role() == Role::Indirect { self } else { self.max(earlier) }
     }

@@ -1,63 +1,85 @@
-//! Gaps: what a scan could not see.
+//! Gaps: what a scan could not analyse.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Added, Position, Text, words};
+use super::{Added, Position, Text};
 
-words! {
-    /// Why something could not be seen.
-    GapCode {
-        /// The text is not valid, as far as we can tell.
-        Parse = "parse",
-        /// A template could not be rendered.
-        Render = "render",
-        /// The construct is valid, and not one that we follow.
-        Unsupported = "unsupported",
-        /// A macro is not in the repository.
-        UnknownMacro = "unknown-macro",
-        /// Nothing lists a dataset's fields.
-        UnknownShape = "unknown-shape",
-        /// A name has several possible meanings.
-        Ambiguous = "ambiguous",
-        /// A name has no meaning.
-        Unresolved = "unresolved",
-        /// The answer is only known at run time.
-        Dynamic = "dynamic",
-        /// The data enters or leaves the repository.
-        Boundary = "boundary",
-        /// The input is past a stated limit.
-        Limit = "limit",
-        /// A file could not be read as text.
-        Unreadable = "unreadable",
-    }
+/// Why something could not be analysed.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum GapCode {
+    /// The text is not valid, as far as we can tell.
+    Parse,
+    /// A template could not be rendered.
+    Render,
+    /// The construct is valid, and not one that we follow.
+    Unsupported,
+    /// A macro is not in the repository.
+    UnknownMacro,
+    /// Nothing lists a dataset's fields.
+    UnknownShape,
+    /// A name has several possible meanings.
+    Ambiguous,
+    /// A name could not be resolved.
+    Unresolved,
+    /// The answer is only known at run time.
+    Dynamic,
+    /// The data enters or leaves the repository.
+    Boundary,
+    /// The input is past a stated limit.
+    Limit,
+    /// A file could not be read as text.
+    Unreadable,
 }
 
 impl GapCode {
-    /// Whether logic went unread, so that anything it names may flow anywhere it writes.
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether code was skipped, so that anything it names may flow to anything it writes.
     pub(crate) fn hides_logic(self) -> bool {
         use GapCode::*;
         matches!(self, Parse | Render | Unsupported | UnknownMacro | Dynamic | Limit | Unreadable)
     }
 }
 
-/// Something that could not be seen, and what would let us see it.
+/// Something that could not be analysed, and how to fix that.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Gap {
-    /// Where.
+    /// Its position in the source.
     pub at: Position,
-    /// Why.
+    /// The kind of gap.
     pub code: GapCode,
-    /// The id of the dataset that it leaves in doubt, where there is one.
+    /// The id of the affected dataset, if there is one.
     #[serde(default)]
     pub dataset: Option<Text>,
     /// The name that did not resolve, or that is ambiguous.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<Text>,
-    /// The fields of `dataset` that are in doubt. Empty when that is not known.
+    /// The affected fields of `dataset`. Empty when they are not known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub affects: Vec<Text>,
-    /// The ids of datasets whose fields may go somewhere unseen here.
+    /// The ids of datasets whose fields may flow somewhere unknown from here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reads: Vec<Text>,
     /// The ids of the datasets that were searched for `field`, and are known not to have it.
@@ -65,18 +87,18 @@ pub struct Gap {
     pub lacking: Vec<Text>,
     /// What happened here.
     pub message: Text,
-    /// What gaps that one step would close have in common.
+    /// The root cause, shared by all the gaps that one fix would close.
     #[serde(default)]
     pub cause: Text,
     /// The smallest safe step that would close it.
     pub next: Text,
-    /// What alone knows of it, unless the source does.
+    /// What added it. Absent if it was found in the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_by: Option<Added>,
 }
 
 impl Gap {
-    /// A gap that is its own cause.
+    /// A gap whose cause is its message.
     pub(crate) fn new(
         code: GapCode,
         at: Position,
@@ -84,15 +106,15 @@ impl Gap {
         next: impl Into<Text>,
     ) -> Self {
         let message = message.into();
-        let (affects, reads, cause) = (Vec::new(), Vec::new(), message.clone());
+        let cause = message.clone();
         let next = next.into();
         Self {
             at,
             code,
             dataset: None,
             field: None,
-            affects,
-            reads,
+            affects: Vec::new(),
+            reads: Vec::new(),
             lacking: Vec::new(),
             message,
             cause,
@@ -105,7 +127,7 @@ impl Gap {
         Self { dataset: Some(dataset.clone()), ..self }
     }
 
-    /// It names a field that this dataset does not have.
+    /// Records that `dataset` does not have `field`.
     pub(crate) fn lacked_by(self, dataset: &Text, field: &str) -> Self {
         Self { lacking: vec![dataset.clone()], field: Some(field.into()), ..self }
     }

@@ -51,7 +51,7 @@ impl Ledger {
         struct Header {
             version: u64,
         }
-        // Our own opening spares a pass over the whole.
+        // Recognising our own prefix avoids parsing the file twice.
         let is_current = json
             .strip_prefix(Self::OPENING)
             .is_some_and(|rest| rest.starts_with(&format!("\"version\":{VERSION},")));
@@ -97,7 +97,7 @@ fn write_list<T: Serialize + Sync>(out: &mut dyn Write, key: &str, items: &[T]) 
         text.clear();
         batch.iter().try_for_each(|item| {
             text.extend_from_slice(if std::ptr::eq(item, &items[0]) { b"\n" } else { b",\n" });
-            super::compact::append(text, item)
+            serde_json::to_writer(&mut *text, item)
         })
     };
     let mut texts = vec![Vec::new(); if items.len() > LONG { 128 } else { 1 }];

@@ -1,14 +1,15 @@
 //! What a scan found: datasets, the edges between their fields, and the gaps.
 //!
-//! The ledger is the only truth that questions are put to. It imports nothing else of ours.
+//! Every analysis and report works from the ledger alone.
 
-mod compact;
 mod connector;
 mod contract;
 mod dataset;
 mod edge;
 mod gap;
 mod json;
+#[cfg(test)]
+pub(crate) mod json_schema;
 pub(crate) mod names;
 mod pending;
 pub(crate) mod policy;
@@ -19,11 +20,11 @@ mod stamp;
 mod union;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::text::{Position, Text};
 pub(crate) use connector::{
     Action, Capture, Connector, Guard, Job, Level, List, Listing, Sink, Spelling, Step,
 };
@@ -41,14 +42,12 @@ pub use run::{Check, CheckKind, Observation, Outcome, Run};
 pub(crate) use run::{Named, Record, Seen};
 pub(crate) use stamp::Stamp;
 
-/// A shared string: names and paths repeat many times in a ledger.
-pub type Text = Arc<str>;
-
 /// The version of the JSON format that this build writes.
 pub const VERSION: u32 = 1;
 
 /// Everything known about a repository, sorted so that equal input gives equal bytes.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Ledger {
     /// Sorted by id.
@@ -71,6 +70,8 @@ pub struct Ledger {
     pub digests: BTreeMap<Text, Text>,
     #[serde(default)]
     pub(crate) stamps: Vec<Stamp>,
+    /// Internal data for merging ledgers. Not for other programs.
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default)]
     pub(crate) pending: Pending,
 }
@@ -81,7 +82,7 @@ impl Ledger {
         self.index_of(id).map(|index| &self.datasets[index])
     }
 
-    /// Those that define, move or hide something.
+    /// The files that datasets, edges, gaps and contracts cite.
     pub(crate) fn cited_files(&self) -> rustc_hash::FxHashSet<&Text> {
         let fields = self.datasets.iter().flat_map(|dataset| &dataset.fields);
         let past = fields.clone().flat_map(|field| &field.history).map(|line| &line.at);
@@ -126,46 +127,18 @@ impl Ledger {
     }
 }
 
-/// A place in a file. Lines and columns count from 1, and columns count characters.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Position {
-    /// Relative to the root, with `/` between folders.
-    pub file: Text,
-    /// The line.
-    pub line: u32,
-    /// The column.
-    pub column: u32,
-}
-
-impl Position {
-    pub(crate) fn start_of(file: &Text) -> Self {
-        Self { file: file.clone(), line: 1, column: 1 }
-    }
-}
-
-/// What our pages and exports say in a comment at their start.
+/// The comment at the start of our generated pages and exports.
 pub(crate) const GENERATED: &str = "Written by fieldtrace";
 
-/// The property of a field that says whether it is personal, whatever its name and its sources say.
+/// The field property that overrides whether a field counts as personal data.
 pub(crate) const PERSONAL: &str = "personal";
 
-/// How many folders two paths share, from the root.
-pub(crate) fn nearness(a: &str, b: &str) -> usize {
-    a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
-}
-
-/// The fields of a message that are no part of its value.
+/// The fields of a message that are outside its value.
 pub(crate) const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
 
 /// The scope of a scan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Coverage {
@@ -179,6 +152,7 @@ pub struct Coverage {
 
 /// A SQL dialect, and why it was chosen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DialectUse {
     /// The dialect's name.
@@ -189,14 +163,15 @@ pub struct DialectUse {
     pub files: usize,
 }
 
-/// The names of fields and datasets that stand in the unread text of one file.
+/// The names of fields and datasets that appear in the unread text of one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Mentions {
     /// The file.
     pub file: Text,
-    /// The line and column where each name first stands. Names are in lower case, with letters
-    /// and digits only, so that `userEmail` counts for `user_email`.
+    /// The line and column where each name first appears. Names are in lower case, with letters
+    /// and digits only, so that `userEmail` matches `user_email`.
     pub names: BTreeMap<Text, (u32, u32)>,
 }
 
@@ -206,43 +181,38 @@ impl Mentions {
     }
 }
 
-/// Declares an enum whose variants are fixed words in JSON and in text.
-macro_rules! words {
-    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
-        #[non_exhaustive]
-        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)* }
-
-        impl $name {
-            #[allow(dead_code, reason = "few of these enums are ever listed")]
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// The word that stands for it in JSON.
-            pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
+/// What added a dataset, field, edge or gap that is not in the source. Merging ledgers recomputes these.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Added {
+    /// Connecting systems, through a connector, a link or a tie by name.
+    Join,
+    /// A contract.
+    Contract,
+    /// A record of a run.
+    Run,
 }
-pub(crate) use words;
 
-words! {
-    /// What alone knows of a dataset, a field, an edge or a gap. Merging ledgers works these out again.
-    Added {
-        /// The joining of systems: a connector, a link, a tie by name.
-        Join = "join",
-        /// A contract.
-        Contract = "contract",
-        /// A record of a run, so it is missing from the source.
-        Run = "run",
+impl Added {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 

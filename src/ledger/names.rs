@@ -1,4 +1,4 @@
-//! Which fields and datasets a name means, as a person would type it.
+//! Matches a name or pattern that a user typed to datasets and fields.
 
 use super::{Dataset, End};
 
@@ -17,7 +17,7 @@ pub fn is_like(text: &str, pattern: &str) -> bool {
     })
 }
 
-/// The same as [`best_matches`], or with `*` all that fit: datasets if any do, and else fields.
+/// Like [`best_matches`], but a pattern with `*` gives every matching dataset or, if there is none, every matching field.
 pub fn matching<'d>(
     datasets: impl Iterator<Item = &'d Dataset> + Clone,
     pattern: &str,
@@ -26,14 +26,18 @@ pub fn matching<'d>(
     if literal.is_some() || !pattern.contains('*') {
         return literal.unwrap_or_default();
     }
-    let (pattern, mut whole, mut fields) = (plain(pattern), Vec::new(), Vec::new());
+    let pattern = plain(pattern);
+    let mut whole = Vec::new();
+    let mut fields = Vec::new();
     for dataset in datasets {
         let names = Names::of(dataset);
         let fits = |rest: &str| {
             names.endings(&pattern).any(|name| is_like(&format!("{name}{rest}"), &pattern))
         };
         let end = |field| End { dataset: dataset.id.clone(), field };
-        whole.extend(fits("").then(|| end(None)));
+        if fits("") {
+            whole.push(end(None));
+        }
         if whole.is_empty() {
             let named =
                 dataset.fields.iter().filter(|one| fits(&format!(".{}", one.name.to_lowercase())));
@@ -43,7 +47,7 @@ pub fn matching<'d>(
     if whole.is_empty() { fields } else { whole }
 }
 
-/// How well a name fits, best first.
+/// How well a name matches, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     Id,
@@ -55,7 +59,7 @@ pub enum Fit {
     Former,
 }
 
-/// All that fit best, in order.
+/// The matches of the best rank, sorted.
 pub fn best_matches<'d>(
     datasets: impl IntoIterator<Item = &'d Dataset>,
     query: &str,
@@ -104,7 +108,7 @@ pub fn best_matches<'d>(
     ))
 }
 
-/// A dataset's names in lower case, each with the best fit that it can give.
+/// A dataset's names in lower case, each with the best rank that it can give.
 struct Names(Vec<(String, Fit)>);
 
 impl Names {
@@ -124,7 +128,7 @@ impl Names {
         Self(present.chain(former).chain(path).chain([in_system]).collect())
     }
 
-    /// Its present names, with and without each qualifier.
+    /// The current names, with and without each qualifier.
     fn endings(&self, pattern: &str) -> impl Iterator<Item = &str> {
         // `p*` does not mean every table of the schema `public`.
         let is_bare = !pattern.contains(['.', '/']);
@@ -158,7 +162,7 @@ pub fn covers(pattern: &str, dataset: &Dataset, field: Option<&str>) -> bool {
     field.as_deref() == Some(&pattern) || Names::of(dataset).endings(&pattern).any(holds)
 }
 
-/// The fields that a pattern means, even where a dataset fits it too.
+/// The fields that match a pattern, even if a dataset matches it too.
 pub fn matching_fields(datasets: &[Dataset], pattern: &str) -> Vec<End> {
     let mut ends = matching(datasets.iter(), pattern);
     if ends.iter().all(|end| end.field.is_none()) {

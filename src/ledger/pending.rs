@@ -1,16 +1,17 @@
-//! What a repository says of other systems. It is kept as it was read, so that several ledgers
-//! can be joined as if they had been scanned together.
+//! A repository's unresolved references to other systems. They are kept so that several ledgers
+//! can be connected as if they had been scanned together.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Connector, Dataset, Edge, Gap, Position, Record, Text};
+use crate::text::path;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pending {
-    /// The names of the repositories that were merged, with which paths then start.
+    /// The names of the merged repositories, which prefix their paths.
     pub roots: Vec<Text>,
     pub connectors: Vec<Connector>,
     pub remotes: Vec<Remote>,
@@ -20,13 +21,13 @@ pub struct Pending {
     /// Reads of a whole message, which take every field that its topic turns out to have.
     pub copies: Vec<Edge>,
     pub hosts: Vec<Host>,
-    /// The SQL dialects of each system's own files, where they could be told.
+    /// The SQL dialects of each system's own files, where detected.
     pub dialects: BTreeMap<Text, BTreeSet<Text>>,
     pub links: Vec<Link>,
     pub addresses: Vec<Addressed>,
     pub records: Vec<Record>,
     pub policy: super::policy::Policy,
-    /// The datasets to which the join has given owners, tags or sites, as they were before.
+    /// Copies of datasets from before `connect_systems` gave them owners, tags or sites.
     pub originals: Vec<Dataset>,
 }
 
@@ -75,13 +76,9 @@ pub struct Host {
 }
 
 impl Host {
-    /// The length of the longest of its paths that holds the file.
+    /// The length of the longest of `paths` that contains the file.
     pub fn holds(&self, file: &str) -> Option<usize> {
-        let holds = |path: &&Text| {
-            let rest = file.strip_prefix(&***path);
-            path.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        self.paths.iter().filter(holds).map(|path| path.len()).max()
+        self.paths.iter().filter(|own| path::is_within(file, own)).map(|path| path.len()).max()
     }
 }
 
@@ -93,7 +90,7 @@ pub struct Link {
     pub at: Position,
 }
 
-/// The configuration's word on which system a database's address means.
+/// A `[[database]]` entry, which maps a database's address to a system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Addressed {
     pub address: Text,

@@ -1,11 +1,11 @@
-//! What a team says in `fieldtrace.toml` of its data and its rules. A ledger keeps it, so that a
-//! saved one is checked as a fresh scan is.
+//! The annotations and rules in `fieldtrace.toml`. The ledger stores them, so that a saved ledger
+//! is checked in the same way as a fresh scan.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, End, Kind, Position, Text, names, words};
+use super::{Dataset, End, Kind, Position, Text, names};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,7 +53,7 @@ impl Note {
     }
 }
 
-/// Places that are closed to the fields of a tag.
+/// A `[[forbid]]` entry: destinations that fields with a tag must not reach.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forbid {
     pub tag: Text,
@@ -75,60 +75,146 @@ pub struct Exception {
     pub at: Position,
 }
 
-words! {
-    /// What `check` looks for.
-    Rule {
-        BrokenReference = "broken-reference",
-        BreakingChange = "breaking-change",
-        IncompatibleSchema = "incompatible-schema",
-        ContractDrift = "contract-drift",
-        ForbiddenFlow = "forbidden-flow",
-        ExpiredException = "expired-exception",
-        StaleSource = "stale-source",
-        FailedQuality = "failed-quality",
-        SemanticDrift = "semantic-drift",
-        DeprecatedUse = "deprecated-use",
-        MissingOwner = "missing-owner",
-        UnconfirmedPii = "unconfirmed-pii",
-        MissingRetention = "missing-retention",
+/// What `check` looks for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Rule {
+    BrokenReference,
+    BreakingChange,
+    IncompatibleSchema,
+    ContractDrift,
+    ForbiddenFlow,
+    ExpiredException,
+    StaleSource,
+    FailedQuality,
+    SemanticDrift,
+    DeprecatedUse,
+    MissingOwner,
+    UnconfirmedPii,
+    MissingRetention,
+}
+
+impl Rule {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// How much a finding weighs.
-    Severity {
-        Off = "off",
-        Warning = "warning",
-        Error = "error",
+/// The severity of a finding.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Severity {
+    Off,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// What is left of a value in a copy, most telling first.
-    Form {
-        Raw = "raw",
-        Masked = "masked",
-        Encrypted = "encrypted",
-        Hashed = "hashed",
-        Aggregated = "aggregated",
+/// The form of a value in a copy, most revealing first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Form {
+    Raw,
+    Masked,
+    Encrypted,
+    Hashed,
+    Aggregated,
+}
+
+impl Form {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// Schema Registry's modes of compatibility.
-    Mode {
-        None = "NONE",
-        Backward = "BACKWARD",
-        BackwardTransitive = "BACKWARD_TRANSITIVE",
-        Forward = "FORWARD",
-        ForwardTransitive = "FORWARD_TRANSITIVE",
-        Full = "FULL",
-        FullTransitive = "FULL_TRANSITIVE",
-    }
+/// Schema Registry's modes of compatibility.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Mode {
+    None,
+    Backward,
+    BackwardTransitive,
+    Forward,
+    ForwardTransitive,
+    Full,
+    FullTransitive,
 }
 
 impl Mode {
-    /// In any letter case.
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// Parses a mode's name, ignoring case.
     pub fn named(name: &str) -> Option<Self> {
         serde_json::from_value(name.trim().to_uppercase().replace('-', "_").into()).ok()
     }

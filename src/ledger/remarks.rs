@@ -1,6 +1,6 @@
-//! What a description or a SQL comment states in a fixed form: `unit: cents`, `@owner data-team`, `[PII]`.
+//! Parses annotations in descriptions and SQL comments: `unit: cents`, `@owner data-team`, `[PII]`.
 
-/// Each clause, without the marks that may open it.
+/// Splits text into trimmed clauses at punctuation.
 fn clauses(text: &str) -> impl Iterator<Item = &str> {
     let parts =
         text.split([';', '\n', '|', ',', '[', ']', '(', ')']).flat_map(|part| part.split(". "));
@@ -16,7 +16,7 @@ fn after<'t>(text: &'t str, word: &str) -> Option<&'t str> {
 
 /// What follows `key:`, `key=` or `@key`.
 pub fn value<'t>(text: &'t str, key: &str) -> Option<&'t str> {
-    let said = |clause: &'t str| {
+    let value_in = |clause: &'t str| {
         let stated = || after(clause, key)?.trim_start().strip_prefix([':', '=']);
         let marked = clause.match_indices('@').find_map(|(at, _)| {
             after(&clause[at + 1..], key).filter(|_| !clause[..at].ends_with(char::is_alphanumeric))
@@ -25,23 +25,23 @@ pub fn value<'t>(text: &'t str, key: &str) -> Option<&'t str> {
             marked.map(|rest| rest.trim_start_matches([':', '=', ' '])).or_else(stated)?.trim();
         Some(rest.split(" @").next().unwrap_or(rest)).filter(|rest| !rest.is_empty())
     };
-    clauses(text).find_map(said)
+    clauses(text).find_map(value_in)
 }
 
 /// Whether a clause is that word, opens with it before a colon or a dash, or has it as `@word` or `#word`.
 /// A sentence that only mentions it, as "holds no PII" does, is none of these.
 pub fn has(text: &str, word: &str) -> bool {
-    let is_said = |clause: &str| {
+    let has_word = |clause: &str| {
         let opens = after(clause, word).map(str::trim_start).is_some_and(|rest| {
-            let said = rest.trim_start_matches([':', '=', ' ']).to_lowercase();
+            let value = rest.trim_start_matches([':', '=', ' ']).to_lowercase();
             (rest.is_empty() || rest.starts_with([':', '=']) || rest.starts_with("- "))
-                && !["false", "no", "none"].contains(&&*said)
+                && !["false", "no", "none"].contains(&&*value)
         });
         let is_marked =
             |own: &str| own.strip_prefix(['@', '#']).and_then(|own| after(own, word)).is_some();
         opens || clause.split(' ').any(is_marked)
     };
-    clauses(text).any(is_said)
+    clauses(text).any(has_word)
         || value(text, "tags")
             .is_some_and(|tags| tags.split(' ').any(|tag| tag.eq_ignore_ascii_case(word)))
 }

@@ -1,11 +1,12 @@
-//! What records of real runs show. Of a result, only its outcome is kept.
+//! Records of real runs. Only the outcome of a check is kept, never its data.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Database, Kind, Position, Text, Transform, words};
+use super::{Class, Database, Kind, Position, Text, Transform};
 
-/// The run that shows a hop.
+/// The run in which a hop was observed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Observation {
     /// The run.
@@ -18,6 +19,7 @@ pub struct Observation {
 
 /// One run of a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Run {
     /// The job's name.
@@ -25,46 +27,93 @@ pub struct Run {
     /// The run's id.
     #[serde(rename = "run", default, skip_serializing_if = "Option::is_none")]
     pub id: Option<Text>,
-    /// As the record gives it.
+    /// The run's time, as written in the record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<Text>,
-    /// Where the record stands.
+    /// The position of the record.
     pub at: Position,
 }
 
-words! {
-    /// What a result is of.
-    CheckKind {
-        /// The job that builds the dataset.
-        Build = "build",
-        /// How old its newest row is.
-        Freshness = "freshness",
-        /// A test of its values.
-        Quality = "quality",
+/// The kind of a check.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CheckKind {
+    /// The job that builds the dataset.
+    Build,
+    /// How old its newest row is.
+    Freshness,
+    /// A test of its values.
+    Quality,
+}
+
+impl CheckKind {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// How a check ended.
-    Outcome {
-        /// It held.
-        Pass = "pass",
-        /// It did not run, or its status is not a known one.
-        Skipped = "skipped",
-        /// It came close to failing, or failed and is not meant to stop anything.
-        Warn = "warn",
-        /// It could not be carried out.
-        Error = "error",
-        /// It did not hold.
-        Fail = "fail",
+/// How a check ended.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It passed.
+    Pass,
+    /// It did not run, or its status is not a known one.
+    Skipped,
+    /// It came close to failing, or failed and is not meant to stop anything.
+    Warn,
+    /// It could not be carried out.
+    Error,
+    /// It failed.
+    Fail,
+}
+
+impl Outcome {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
 /// The latest result of one check of a dataset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Check {
-    /// What it is of.
+    /// Its kind.
     pub kind: CheckKind,
     /// The test's or the rule's name.
     pub name: Text,
@@ -76,16 +125,16 @@ pub struct Check {
     /// For freshness, how old the newest row was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub age_seconds: Option<u64>,
-    /// The run that gave it.
+    /// The run that produced the result.
     #[serde(flatten)]
     pub run: Run,
 }
 
-/// Something that a record says, before its names are matched to datasets.
+/// One entry of a run's record, before its names are matched to datasets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Record {
-    /// `class` is `declared` where the record describes a job, and no run that finished.
+    /// `class` is `declared` if the record describes a job rather than a finished run.
     Hops {
         run: Run,
         class: Class,
@@ -125,6 +174,6 @@ pub enum Named {
     },
     /// By its dbt id.
     Node(Text),
-    /// By the name that dbt makes for a test of it, which holds its own and a column's.
+    /// By the generated name of a dbt test, which includes the dataset's name and a column's.
     Test(Text),
 }

@@ -1,4 +1,4 @@
-//! A schema file as its format's rules of compatibility see it. It holds no default and no example.
+//! The parts of a schema that compatibility checks need. Default values and examples are not kept.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Position, Text};
 
-/// Types refer to each other by their places in a list, as they may hold themselves.
+/// Types refer to each other by index, since they may be recursive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Schema {
@@ -44,7 +44,7 @@ pub enum Avro {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AvroField {
-    /// Its own, and then its aliases.
+    /// The field's name, then its aliases.
     pub names: Vec<Text>,
     pub holds: usize,
     pub has_default: bool,
@@ -70,15 +70,15 @@ pub struct MessageField {
     pub at: Position,
 }
 
-/// The default takes any value.
+/// A JSON Schema node. `Default` gives the schema that accepts any value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Json {
-    /// It takes no value at all.
+    /// The schema `false`, which accepts nothing.
     pub is_false: bool,
     pub has_default: bool,
     pub types: Vec<Text>,
-    /// Digests of those of `enum` or `const`.
+    /// Digests of the values of `enum` or `const`.
     pub values: Option<Vec<u64>>,
     /// `maxLength`, `minimum`, and their like.
     pub bounds: BTreeMap<Text, f64>,
@@ -88,6 +88,6 @@ pub struct Json {
     pub required: Vec<Text>,
     pub additional: Option<usize>,
     pub items: Option<usize>,
-    /// Those of `oneOf` or `anyOf`.
+    /// The branches of `oneOf` or `anyOf`.
     pub choices: Vec<usize>,
 }

@@ -1,4 +1,4 @@
-//! Where a ledger comes from.
+//! The repository and commit that a ledger was made from.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,19 +6,20 @@ use super::Text;
 
 /// One repository, as it was when it was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Stamp {
-    /// What its paths start with. Empty unless ledgers were merged.
+    /// The prefix of its paths. Empty unless ledgers were merged.
     pub root: Text,
-    /// The version that read it.
+    /// The version of fieldtrace that read it.
     pub fieldtrace: Text,
     pub commit: Option<Text>,
     /// Whether what was read differs from the commit.
     pub dirty: Option<bool>,
-    /// That of the commit.
+    /// The time of the commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Text>,
-    /// The address of a line on its web host, with `{file}` and `{line}` to fill in.
+    /// The URL template for a line on its web host, with `{file}` and `{line}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Text>,
 }
@@ -26,12 +27,12 @@ pub struct Stamp {
 impl Stamp {
     pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-    /// That of a tree of which nothing is known.
+    /// The stamp of a tree with no known commit.
     pub fn plain() -> Self {
         Self { fieldtrace: Self::VERSION.into(), ..Self::default() }
     }
 
-    /// A path of the ledger as it is in this repository, if it is there.
+    /// Makes a ledger path relative to this repository. `None` if it is in another.
     pub fn within<'p>(&self, path: &'p str) -> Option<&'p str> {
         if self.root.is_empty() {
             Some(path)

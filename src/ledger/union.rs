@@ -1,9 +1,9 @@
-//! Puts two ledgers into one.
+//! Merges two ledgers.
 
 use super::{Dataset, Ledger, Pending};
 
 impl Ledger {
-    /// Takes in another that is not joined, and whose ids mean the same as its own.
+    /// Adds the contents of `other`, whose systems must be disconnected and whose ids must be compatible.
     pub(crate) fn add(&mut self, mut other: Self) {
         self.datasets.append(&mut other.datasets);
         self.datasets.sort_by(|a, b| a.id.cmp(&b.id));
@@ -64,7 +64,7 @@ impl Ledger {
     }
 }
 
-/// Gives the first all that the other knows of the same dataset.
+/// Merges `other` into `first`, which is the same dataset. Returns true, for `dedup_by`.
 fn unite(first: &mut Dataset, other: &mut Dataset) -> bool {
     let lists = [
         (&mut first.aliases, &other.aliases),
@@ -79,8 +79,8 @@ fn unite(first: &mut Dataset, other: &mut Dataset) -> bool {
             Some(own) => {
                 own.sites.extend(field.sites);
                 own.properties.extend(field.properties);
-                (own.data_type, own.at) =
-                    (own.data_type.take().or(field.data_type), own.at.take().or(field.at));
+                own.data_type = own.data_type.take().or(field.data_type);
+                own.at = own.at.take().or(field.at);
             }
             None => first.fields.push(field),
         }

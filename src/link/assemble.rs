@@ -74,17 +74,12 @@ impl<'a> Names<'a> {
             // A query whose file shares its name with anything else goes by its whole path.
             let shared =
                 *origin == Origin::BareQuery && uses[&(&address.system, &address.path)].len() > 1;
-            let (path, name) = match at.as_ref().filter(|_| shared) {
-                Some(at) => (at.file.to_string(), at.file.clone()),
-                None => {
-                    let parts: Vec<_> = address.path.parts().iter().map(spelling).collect();
-                    (parts.join("."), address.name.to_string().into())
-                }
+            let kind = catalog[id].kind;
+            let (dataset, name) = match at.as_ref().filter(|_| shared) {
+                Some(at) => (Dataset::id_of(kind, &address.system, &at.file), at.file.clone()),
+                None => (address.dataset_id(kind), address.name.to_string().into()),
             };
-            groups
-                .entry(Dataset::id_of(catalog[id].kind, &address.system, &path))
-                .or_default()
-                .push(id);
+            groups.entry(dataset).or_default().push(id);
             shown.insert(id, name);
         }
         let mut ids = vec![None; catalog.ids().count()];
@@ -350,11 +345,6 @@ impl<'a> Names<'a> {
         edges.dedup_by(|a, b| a.key() == b.key());
         edges
     }
-}
-
-/// A name as written in a dataset id. Two segments differ exactly when the database's names do.
-fn spelling(name: &Name) -> String {
-    if name.is_exact() { format!("\"{name}\"") } else { name.text().to_ascii_lowercase() }
 }
 
 fn texts(names: &[Name]) -> Vec<Text> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Claim, Effect};
 use crate::catalog::{Catalog, Found, Lookup, Namespace, Origin, TableName, TableRef};
+use crate::catalog::{Claim, Effect};
 use crate::ledger::Class;
 
 /// Units are numbered script by script.

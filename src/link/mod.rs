@@ -7,7 +7,6 @@ mod families;
 mod handles;
 mod interceptors;
 mod join;
-mod keys;
 mod members;
 mod merge;
 mod parameters;
@@ -17,54 +16,11 @@ mod steps;
 
 use std::ops::Range;
 
-pub use join::{join, set_aside, unjoin};
-pub use keys::keep_keys_plain;
+pub use join::{join, unjoin};
 pub use merge::merge;
 
-use crate::catalog::{Address, Catalog, Fact, Lookup, Origin, Settings, Table};
-use crate::ledger::{Ledger, Position, Text};
-
-/// A piece of work that a reader discovered: a statement, a model, a migration.
-pub trait Unit: Send + Sync {
-    /// The tables that it defines or alters. Whatever reads them waits for it.
-    fn claims(&self) -> Vec<Claim>;
-
-    /// Looks up the tables that it is likely to read, so that it is not resolved in vain before they are defined.
-    fn foresee(&self, _: &dyn Lookup) {}
-
-    /// What it says, given the catalog so far. If it looks up a table that another unit has still
-    /// to define, its answer is thrown away and it is asked again later.
-    fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact>;
-
-    /// False if it has more to say once its facts are applied. It is then asked again.
-    fn is_done(&self) -> bool {
-        true
-    }
-
-    /// Whether the rest of its script must wait for it, whatever it waits for itself.
-    fn holds_up(&self) -> bool {
-        false
-    }
-
-    /// Where it stands, for when it fails altogether.
-    fn position(&self) -> Position;
-}
-
-pub struct Claim {
-    pub address: Address,
-    pub effect: Effect,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Defines(Origin),
-    Alters,
-    /// Only its own script is affected: a clean-up script does not undo the schema.
-    Drops,
-}
-
-/// Units that run one after another, unless an earlier one needs what a later one defines.
-pub type Script = Vec<Box<dyn Unit>>;
+use crate::catalog::{Catalog, RemoteQuery, Script, Settings, Table};
+use crate::ledger::{Kind, Ledger, Text};
 
 pub struct Linked {
     pub ledger: Ledger,
@@ -88,4 +44,16 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     let unread = std::mem::take(&mut catalog.unread);
     let connectors = std::mem::take(&mut catalog.connectors);
     Linked { ledger: assemble::ledger(catalog), unread, connectors }
+}
+
+/// Links a query on its own. Its tables stay pending until systems are connected.
+pub fn remote_query(RemoteQuery { script, database, at }: RemoteQuery) -> Ledger {
+    let mut ledger = link(vec![script], Vec::new(), &|_, _| {}).ledger;
+    let tables = ledger.datasets.iter().filter(|dataset| dataset.kind != Kind::View);
+    let tables = tables.map(|table| (table.id.clone(), database.clone())).collect();
+    join::set_aside(&mut ledger, &tables);
+    for remote in &mut ledger.pending.remotes {
+        remote.at = at.clone();
+    }
+    ledger
 }

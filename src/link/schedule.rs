@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::claims::{Claims, UnitId, View};
-use super::{Script, Unit};
 use crate::catalog::{Catalog, Fact, Lookup};
+use crate::catalog::{Script, Unit};
 use crate::ledger::{Gap, GapCode};
 
 pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, usize)) -> Catalog {

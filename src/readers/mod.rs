@@ -1,87 +1,64 @@
-//! One reader for each kind of source. Readers do not import each other.
+//! One reader for each kind of source. Readers import neither each other nor the linker.
 
-pub mod code;
-pub mod compose;
-pub mod contracts;
-pub mod dbt;
-pub mod dialects;
-pub mod documents;
-mod filled;
-mod followed;
-pub mod listing;
-pub mod migrations;
-mod routines;
-pub mod runs;
-pub mod scripts;
-mod settings;
-mod statement;
-pub mod streams;
+mod catalogs;
+mod code;
+mod compose;
+mod contracts;
+mod dbt;
+mod discovery;
+mod input;
+mod migrations;
+mod runs;
+mod scripts;
+mod shared;
+mod streams;
 
-use rustc_hash::FxHashMap;
+pub use contracts::Contracts;
+pub use discovery::{Database, Discovery, Use};
+pub use input::{Input, Options};
+pub use runs::read as read_runs;
+pub use shared::dialects::Choice;
+pub use shared::documents::Marker;
 
-use crate::catalog::Table;
-use crate::flow::Record;
-use crate::ledger::{Gap, Position, Text};
-use crate::link::Script;
-use crate::repo::Source;
-use crate::sql::{Dialect, Locator};
+use crate::Error;
+use crate::catalog::Settings;
+use crate::ledger::Ledger;
 
-/// The system of the tables that belong to no migration history.
-const PLAIN_SYSTEM: &str = "db";
-
-/// What a reader found in the files that it claims.
-#[derive(Default)]
-pub struct Discovery {
-    pub scripts: Vec<Script>,
-    /// The files that it claims, whether or not they could be read. No other reader gets them.
-    pub files: FxHashMap<Text, Use>,
-    /// For files of code, the line on which each function or class starts. One that names a field
-    /// and holds no evidence of it is a lead.
-    pub sections: FxHashMap<Text, Vec<u32>>,
-    pub gaps: Vec<Gap>,
-    /// The dialect of each SQL file.
-    pub dialects: Vec<dialects::Choice>,
-    pub databases: Vec<Database>,
-    /// The dialects of the files of each system, where something chose them.
-    pub spoken: Vec<(Text, &'static Dialect)>,
-    /// The classes that builds generate from schemas.
-    pub records: Vec<Record>,
-    /// Shapes that stand in for a table until its definition has been read.
-    pub listings: Vec<Table>,
+/// Every reader, in the order in which they run. The first to claim a file keeps it.
+pub fn all() -> Vec<Box<dyn Reader>> {
+    vec![
+        Box::new(catalogs::Catalogs),
+        Box::new(runs::Runs),
+        Box::new(dbt::Dbt),
+        Box::new(migrations::Migrations),
+        Box::new(compose::Compose),
+        Box::new(streams::Streams::default()),
+        Box::new(contracts::Contracts),
+        Box::new(scripts::Scripts),
+        Box::new(code::Applications),
+    ]
 }
 
-/// The system that a migration history builds.
-pub struct Database {
-    pub system: Text,
-    pub folder: String,
-    pub dialect: &'static Dialect,
-}
+/// Reads one kind of source.
+pub trait Reader {
+    /// How to recognise its JSON, YAML and settings files, which [`Input::documents`] then lists.
+    fn markers(&self) -> Vec<&'static Marker> {
+        Vec::new()
+    }
 
-/// What a reader makes of a file.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Use {
-    Read,
-    /// It is not understood, and is searched for leads.
-    Lead,
-    /// Build output and installed copies, which say nothing of their own.
-    Hidden,
-}
+    /// Finds its files and says what they hold. `earlier` is what the readers before it found.
+    /// Broken input is a gap: an error means that the scan cannot run at all.
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error>;
 
-impl Discovery {
-    pub fn add(&mut self, mut other: Self) {
-        self.scripts.append(&mut other.scripts);
-        self.files.extend(other.files);
-        self.sections.extend(other.sections);
-        self.gaps.append(&mut other.gaps);
-        self.databases.append(&mut other.databases);
-        self.dialects.append(&mut other.dialects);
-        self.spoken.append(&mut other.spoken);
-        self.listings.append(&mut other.listings);
+    /// Adds what depends on the linked ledger. It is too late for [`Discovery::scripts`].
+    fn after_link(&mut self, _: &Input, _: &Linked) -> Discovery {
+        Discovery::default()
     }
 }
 
-impl Locator for Source {
-    fn position(&self, offset: usize) -> Position {
-        Source::position(self, offset)
-    }
+/// What the units of all readers came to.
+pub struct Linked<'a> {
+    pub ledger: &'a Ledger,
+    /// The connectors that SQL statements create.
+    pub connectors: &'a [Settings],
 }

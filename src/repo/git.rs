@@ -14,7 +14,7 @@ pub struct Git {
 }
 
 pub struct Entry {
-    /// From the folder.
+    /// Relative to the folder.
     pub path: String,
     pub kind: EntryKind,
 }
@@ -46,16 +46,17 @@ fn command(folder: &Path) -> Command {
 
 impl Git {
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let done = command(folder).args(["rev-parse", "--git-dir"]).output().map_err(|error| {
-            Error::Git(format!(
-                "cannot run git ({}); install it, or give --base a saved ledger",
-                error.kind()
-            ))
-        })?;
-        let (place, said) = (folder.display(), String::from_utf8_lossy(&done.stderr));
-        match done.status.success() {
+        let result =
+            command(folder).args(["rev-parse", "--git-dir"]).output().map_err(|error| {
+                Error::Git(format!(
+                    "cannot run git ({}); install it, or give --base a saved ledger",
+                    error.kind()
+                ))
+            })?;
+        let (place, stderr) = (folder.display(), String::from_utf8_lossy(&result.stderr));
+        match result.status.success() {
             true => Ok(Self { folder: folder.into(), reader: Mutex::default() }),
-            false if said.contains("dubious ownership") => Err(Error::Git(format!(
+            false if stderr.contains("dubious ownership") => Err(Error::Git(format!(
                 "git does not trust {place}, which another user owns; add it to git's safe.directory"
             ))),
             false => Err(Error::Git(format!(
@@ -64,11 +65,14 @@ impl Git {
         }
     }
 
-    /// `None` if git refuses.
+    /// Runs git and returns its output. `None` if it fails.
     pub(super) fn ask(&self, args: &[&str]) -> Option<String> {
-        let done =
-            command(&self.folder).args(args).output().ok().filter(|done| done.status.success())?;
-        Some(String::from_utf8_lossy(&done.stdout).trim_end_matches('\n').into())
+        let result = command(&self.folder)
+            .args(args)
+            .output()
+            .ok()
+            .filter(|result| result.status.success())?;
+        Some(String::from_utf8_lossy(&result.stdout).trim_end_matches('\n').into())
     }
 
     pub fn is_shallow(&self) -> bool {
@@ -118,7 +122,7 @@ impl Git {
         )
     }
 
-    /// Where the histories of two revisions part.
+    /// The common ancestor of two revisions.
     pub fn merge_base(&self, base: &str, head: &str) -> Result<String, Error> {
         self.ask(&["merge-base", &self.commit(base)?, &self.commit(head)?]).ok_or_else(|| {
             self.lacks(
@@ -135,7 +139,7 @@ impl Git {
         listed.lines().map(String::from).collect()
     }
 
-    /// Without symbolic links.
+    /// The files and submodules of a commit, without symbolic links.
     pub fn entries(&self, commit: &str) -> Result<Vec<Entry>, Error> {
         let list = |flags: &str| self.ask(&["ls-tree", flags, commit]);
         // A partial clone cannot give the size of a file that it lacks.
@@ -158,7 +162,7 @@ impl Git {
     }
 
     /// At most this many bytes of a file.
-    pub fn read(&self, id: &str, most: u64) -> io::Result<Vec<u8>> {
+    pub fn read(&self, id: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut child = match reader.take() {
             Some(child) => child,
@@ -169,8 +173,8 @@ impl Git {
                 .stderr(Stdio::null())
                 .spawn()?,
         };
-        let answer = exchange(&mut child, id, most);
-        // After a fault, nothing says where the next answer starts.
+        let answer = exchange(&mut child, id, max_bytes);
+        // After an error the stream is out of sync, so the process cannot be reused.
         if answer.is_ok() {
             *reader = Some(child)
         } else {
@@ -180,7 +184,7 @@ impl Git {
     }
 }
 
-fn exchange(child: &mut Child, id: &str, most: u64) -> io::Result<Vec<u8>> {
+fn exchange(child: &mut Child, id: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
     let (input, output) =
         child.stdin.as_mut().zip(child.stdout.as_mut()).ok_or(io::ErrorKind::BrokenPipe)?;
     input.write_all(format!("{id}\n").as_bytes())?;
@@ -191,7 +195,7 @@ fn exchange(child: &mut Child, id: &str, most: u64) -> io::Result<Vec<u8>> {
         .nth(2)
         .and_then(|size| size.parse().ok())
         .ok_or(io::ErrorKind::NotFound)?;
-    output.by_ref().take(size.min(most)).read_to_end(&mut bytes)?;
+    output.by_ref().take(size.min(max_bytes)).read_to_end(&mut bytes)?;
     io::copy(&mut output.take(size + 1 - bytes.len() as u64), &mut io::sink())?;
     Ok(bytes)
 }
@@ -203,8 +207,8 @@ fn end(mut child: Child) {
 
 impl Drop for Git {
     fn drop(&mut self) {
-        if let Some(item) = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
-            end(item);
+        if let Some(child) = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            end(child);
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Unread<'a> {
 pub enum Parts {
     All,
     Bytes(Vec<Range<usize>>),
-    /// Code, cut at these lines. A name counts in a section that no evidence of it cites.
+    /// Code, split into sections at these lines. A name is a lead in any section where no evidence cites it.
     Sections(Vec<u32>),
 }
 
@@ -131,7 +131,7 @@ fn search(
         }
         Parts::Sections(starts) => {
             let section = |line| starts.partition_point(|&start| start <= line);
-            // What stands above the first function, such as an import, belongs to them all.
+            // Code above the first function, such as an import, counts as part of every section.
             let sections = |&(name, line)| [0, section(line)].map(|one| (Mentions::key(name), one));
             let explained: FxHashSet<_> = cited[&file.path].iter().flat_map(sections).collect();
             let is_lead = |key: &str, line| !explained.contains(&(key.into(), section(line)));
@@ -161,7 +161,9 @@ fn search_part(
             && !names.contains_key(known)
         {
             let at = source.position(word.as_ptr() as usize - source.text.as_ptr() as usize);
-            names.extend(is_lead(known, at.line).then(|| (known.clone(), (at.line, at.column))));
+            if is_lead(known, at.line) {
+                names.insert(known.clone(), (at.line, at.column));
+            }
         }
     }
 }

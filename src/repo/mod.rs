@@ -1,13 +1,10 @@
-//! Where bytes come from: the files of a working tree or a commit, their text, and the tree's settings.
+//! Lists and reads the files of a working tree or a commit, and the tree's settings.
 
 mod config;
-mod decode;
 mod git;
 mod mentions;
 mod owners;
-mod policy;
 mod revision;
-mod source;
 mod stamp;
 mod walk;
 pub mod yaml;
@@ -20,16 +17,15 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 pub use config::{Config, Models};
-pub use decode::decode;
 pub use git::Git;
 pub use mentions::{Parts, Unread, find_mentions};
 pub use owners::Owners;
-pub use source::Source;
 pub use walk::is_small;
 
 use revision::Revision;
 
 use crate::ledger::{Gap, GapCode, Position, Text};
+use crate::text::{Source, decode, path};
 use crate::{Error, limits};
 
 /// A tree of files. Nothing outside its root is ever opened.
@@ -40,7 +36,7 @@ pub struct Repo {
     pub files: Vec<File>,
     /// Parts of the tree that could not be listed.
     pub gaps: Vec<Gap>,
-    /// What stands in for the working tree, if anything does.
+    /// The commit that is read instead of the working tree, if any.
     revision: Option<Revision>,
 }
 
@@ -56,7 +52,7 @@ pub struct File {
 enum Location {
     /// A file's own `path` cannot hold a name that is not Unicode.
     Disk(PathBuf),
-    /// By the id of its content.
+    /// A blob, by its id.
     Git(Arc<Git>, String),
     /// A link out of the tree, a pipe or a device: listed, and never opened.
     Special,
@@ -64,24 +60,28 @@ enum Location {
 
 impl File {
     pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        path::name(&self.path)
     }
 
     pub fn stem(&self) -> &str {
-        self.name().rsplit_once('.').map_or(self.name(), |(stem, _)| stem)
+        path::stem(&self.path)
     }
 
     pub fn folder(&self) -> &str {
-        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+        path::folder(&self.path)
     }
 
     /// In lower case, and empty if there is none.
     pub fn extension(&self) -> String {
-        let named = self.name().rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
-        named.map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default()
+        path::extension(&self.path).to_ascii_lowercase()
     }
 
-    /// The file's text, or the gap that stands for it.
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        let own = path::extension(&self.path);
+        extensions.iter().any(|extension| extension.eq_ignore_ascii_case(own))
+    }
+
+    /// The file's text, or a gap that says why it cannot be read.
     pub fn read(&self) -> Result<Source, Box<Gap>> {
         if self.size > limits::FILE_BYTES {
             let message = format!("the file is larger than {} MB", limits::FILE_BYTES >> 20);
@@ -95,22 +95,22 @@ impl File {
         self.text(limits::HEADER_BYTES)
     }
 
-    fn text(&self, most: u64) -> Result<String, Box<Gap>> {
-        decode(self.bytes(most)?).ok_or_else(|| {
+    fn text(&self, max_bytes: u64) -> Result<String, Box<Gap>> {
+        decode(&self.bytes(max_bytes)?).ok_or_else(|| {
             let next = "save it as UTF-8, or exclude it in fieldtrace.toml";
             self.gap(GapCode::Unreadable, "the file is not text".into(), next)
         })
     }
 
-    fn bytes(&self, most: u64) -> Result<Vec<u8>, Box<Gap>> {
+    fn bytes(&self, max_bytes: u64) -> Result<Vec<u8>, Box<Gap>> {
         let read = match &self.location {
             Location::Disk(path) => {
-                let mut bytes = Vec::with_capacity(self.size.min(most) as usize + 1);
+                let mut bytes = Vec::with_capacity(self.size.min(max_bytes) as usize + 1);
                 fs::File::open(path)
-                    .and_then(|file| file.take(most).read_to_end(&mut bytes))
+                    .and_then(|file| file.take(max_bytes).read_to_end(&mut bytes))
                     .map(|_| bytes)
             }
-            Location::Git(git, id) => git.read(id, most),
+            Location::Git(git, id) => git.read(id, max_bytes),
             Location::Special => {
                 let message = "this is not a regular file inside the repository".into();
                 return Err(self.gap(GapCode::Unreadable, message, "put the file itself here"));
@@ -154,8 +154,8 @@ impl Repo {
             .map_or(Ok(Config::default()), |file| Config::read(&file))
     }
 
-    /// Lists a folder as a commit has it. With `like`, the same files are read in the same way as
-    /// under those settings, and a fault in its own does no harm.
+    /// Lists a folder at a commit. With `like`, that configuration's scan settings are used, and errors
+    /// in the commit's own configuration are ignored.
     pub fn at(
         path: &Path,
         git: &Arc<Git>,
@@ -170,12 +170,7 @@ impl Repo {
             Some(other) => own.map_or_else(|_| other.clone(), |own| own.reading_as(other)),
             None => own?,
         };
-        let is_excluded = |path: &str| {
-            path.match_indices('/')
-                .map(|(at, _)| &path[..at])
-                .chain([path])
-                .any(|part| config.excludes(part))
-        };
+        let is_excluded = |path: &str| path::prefixes(path).any(|part| config.excludes(part));
         let is_read =
             |file: &&File| !revision.ignores(&file.path, false) && !is_excluded(&file.path);
         let mut files: Vec<_> = revision.files.iter().filter(is_read).cloned().collect();
@@ -189,7 +184,7 @@ impl Repo {
         Ok(Self { root, config, files, gaps: Vec::new(), revision: Some(revision) })
     }
 
-    /// The commit, if it and not the disk says what stands at this path.
+    /// The revision, if this path is read from it rather than from disk.
     fn keeper(&self, path: &str, is_folder: bool) -> Option<&Revision> {
         self.revision.as_ref().filter(|revision| !revision.leaves_out(path, is_folder))
     }
@@ -198,9 +193,9 @@ impl Repo {
         listed(&self.files, path)
     }
 
-    /// Of a file's text, whatever its encoding and its line ends.
+    /// The SHA-256 of a file's text, independent of its encoding and line endings.
     pub fn digest(&self, path: &str) -> Option<Text> {
-        let file = self.listed(path).cloned().or_else(|| self.file(&join_path("", path)?))?;
+        let file = self.listed(path).cloned().or_else(|| self.file(&path::join("", path)?))?;
         let (source, mut hasher) = (file.read().ok()?, Sha256::new());
         for (place, piece) in source.text.split("\r\n").enumerate() {
             hasher.update(if place > 0 { "\n" } else { "" });
@@ -236,11 +231,11 @@ impl Repo {
             .flatten()
             .flatten();
         let mut paths: Vec<_> =
-            entries.filter_map(|entry| join_path(folder, entry.file_name().to_str()?)).collect();
+            entries.filter_map(|entry| path::join(folder, entry.file_name().to_str()?)).collect();
         paths.retain(|path| self.folder(path).is_some() && self.keeper(path, true).is_none());
         let kept = self.revision.iter().flat_map(|revision| files_in(&revision.files, folder));
         paths.extend(kept.filter_map(|file| {
-            join_path(folder, file.path[folder.len()..].trim_start_matches('/').split_once('/')?.0)
+            path::join(folder, file.path[folder.len()..].trim_start_matches('/').split_once('/')?.0)
         }));
         paths.retain(|path| !self.config.excludes(path));
         paths.sort();
@@ -248,7 +243,7 @@ impl Repo {
         paths
     }
 
-    /// Where a folder is, if no link lies on the way to it.
+    /// A folder's path on disk, unless the path goes through a symbolic link.
     fn folder(&self, path: &str) -> Option<PathBuf> {
         let location = self.root.join(path);
         (location.is_dir() && location.canonicalize().ok()? == location).then_some(location)
@@ -262,7 +257,7 @@ impl Repo {
         }
         let location = self.root.join(path);
         let inside = location.parent()?.canonicalize().ok()?.starts_with(&self.root);
-        inside.then(|| walk::file(&self.root, location))?
+        if inside { walk::file(&self.root, location) } else { None }
     }
 }
 
@@ -274,20 +269,4 @@ fn files_in<'f>(sorted: &'f [File], folder: &str) -> &'f [File] {
     let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
     let rest = &sorted[sorted.partition_point(|file| *file.path < *prefix)..];
     &rest[..rest.partition_point(|file| file.path.starts_with(&prefix))]
-}
-
-/// A path below the root. `None` if it would lead outside.
-pub fn join_path(folder: &str, relative: &str) -> Option<String> {
-    if relative.starts_with(['/', '\\']) || relative.contains(':') {
-        return None;
-    }
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }

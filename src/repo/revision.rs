@@ -14,7 +14,7 @@ pub struct Revision {
     /// Ignored or not, sorted by path.
     pub files: Vec<File>,
     pub submodules: Vec<String>,
-    /// By the folder that they stand in.
+    /// The `.gitignore` rules, by folder.
     rules: FxHashMap<String, Gitignore>,
 }
 
@@ -38,23 +38,23 @@ impl Revision {
         Ok(Self { commit: commit.into(), files, submodules, rules })
     }
 
-    /// Whether it or a folder above it is ignored. The nearest rule decides for each.
+    /// Whether the path or a folder above it is ignored. The nearest rule decides for each.
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
         let is_ignored = |path: &str, is_folder: bool| {
             let folders = path
                 .rmatch_indices('/')
                 .map(|(at, _)| (&path[..at], &path[at + 1..]))
                 .chain([("", path)]);
-            let mut said = folders.filter_map(|(folder, rest)| {
+            let mut verdicts = folders.filter_map(|(folder, rest)| {
                 Some(self.rules.get(folder)?.matched(rest, is_folder))
             });
-            said.find(|said| !said.is_none()).is_some_and(|said| said.is_ignore())
+            verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
         };
         path.match_indices('/').any(|(at, _)| is_ignored(&path[..at], true))
             || is_ignored(path, is_folder)
     }
 
-    /// Whether git has no word on what stands there, as on installed packages. The working tree's then counts.
+    /// Whether the commit does not cover this path, as with installed packages. The working tree is then used.
     pub fn leaves_out(&self, path: &str, is_folder: bool) -> bool {
         let holds = |outer: &String| {
             path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

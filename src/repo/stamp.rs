@@ -1,11 +1,12 @@
-//! Which commit a tree is, and where its web host shows a line of it.
+//! Finds a tree's commit, and the URL template for its lines on the web host.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Config, Git, Repo};
 use crate::ledger::{Stamp, Text};
+use crate::text::url::Url;
 
-/// A word of a host's name, and what follows a repository's address there. The last is for any other host.
+/// Keywords in host names, each with the URL template that follows the repository's address. The last is the default.
 const HOSTS: [(&str, &str); 6] = [
     ("gitlab", "-/blob/{commit}/{file}#L{line}"),
     ("bitbucket", "src/{commit}/{file}#lines-{line}"),
@@ -18,7 +19,7 @@ const HOSTS: [(&str, &str); 6] = [
 static ESCAPED: AsciiSet = NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
 impl Repo {
-    /// `None` where no commit holds the tree. `is_read` tells the files that the ledger is made from.
+    /// `None` if the tree is in no commit. `is_read` says whether a file contributed to the ledger.
     pub fn stamp(&self, is_read: &dyn Fn(&Text) -> bool) -> Option<Stamp> {
         let revision = self.revision.as_ref().map(|revision| &*revision.commit);
         // Starting git takes longer than many a scan.
@@ -62,19 +63,33 @@ impl Repo {
 
 /// Of a remote, only the host and a plain path are kept: anything else may be a login.
 fn link(remote: &str, commit: &str, prefix: &str) -> Option<String> {
-    let (scheme, rest) = remote.split_once("://").unwrap_or(("", remote));
-    let rest = rest.rsplit('@').next()?;
-    let (host, path) = rest.split_once(if scheme.is_empty() { ':' } else { '/' })?;
+    if remote.contains(['?', ';', '#']) {
+        return None;
+    }
+    // `git@host:path` is short for `ssh://git@host/path`.
+    let long;
+    let Url { scheme, host, path, .. } = match Url::parse(remote) {
+        Some(url) => url,
+        None => {
+            long = remote
+                .rsplit('@')
+                .next()?
+                .split_once(':')
+                .map(|(host, path)| format!("{host}/{path}"))?;
+            Url::after_scheme("ssh", &long)
+        }
+    };
     let (scheme, host) = match scheme {
         "http" | "https" => (scheme, host),
-        "" | "ssh" | "git" => ("https", host.split(':').next()?),
+        "ssh" | "git" => ("https", host.split(':').next()?),
         _ => return None,
     };
     let path = path.trim_matches('/').trim_end_matches(".git");
     let is_plain = |text: &str, more: &str| {
         text.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
     };
-    if !host.contains('.') || !is_plain(host, ".-:") || !is_plain(path, "./-_~%") {
+    if path.is_empty() || !host.contains('.') || !is_plain(host, ".-:") || !is_plain(path, "./-_~%")
+    {
         return None;
     }
     let (_, form) = HOSTS.iter().find(|(word, _)| host.contains(word))?;

@@ -53,12 +53,12 @@ fn below(
         let (location, is_folder) =
             (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let path = relative(root, &location);
-        let said = rules
+        let verdict = rules
             .iter()
             .rev()
             .map(|(start, rules)| rules.matched(&path[*start..], is_folder))
-            .find(|said| !said.is_none());
-        (!said.is_some_and(|said| said.is_ignore()) && !config.excludes(&path))
+            .find(|verdict| !verdict.is_none());
+        (!verdict.is_some_and(|verdict| verdict.is_ignore()) && !config.excludes(&path))
             .then_some((location, is_folder))
     };
     let (folders, files): (Vec<_>, Vec<_>) =
@@ -74,7 +74,7 @@ fn below(
     (files, gaps)
 }
 
-/// Those of a `.gitignore`, for paths from its folder.
+/// Parses a `.gitignore`. The rules match paths relative to its folder.
 pub fn ignore_rules(file: &File) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(".");
     for line in file.read().ok()?.text.lines() {
@@ -94,12 +94,14 @@ pub fn is_small(root: &Path) -> bool {
             .flatten()
             .filter(|entry| entry.file_name() != ".git")
         {
-            let Ok(about) = entry.metadata() else { continue };
-            (entries, bytes) = (entries + 1, bytes + about.len());
+            let Ok(metadata) = entry.metadata() else { continue };
+            (entries, bytes) = (entries + 1, bytes + metadata.len());
             if entries > ENTRIES || bytes > 1 << 19 {
                 return false;
             }
-            todo.extend(about.is_dir().then(|| entry.path()));
+            if metadata.is_dir() {
+                todo.push(entry.path());
+            }
         }
     }
     true
@@ -114,16 +116,16 @@ pub fn all(root: &Path, folder: &Path, config: &Config) -> Vec<File> {
         .collect()
 }
 
-/// The file at `location`. A link within the tree is none: its target is listed in its own place.
+/// The file at `location`. `None` for a link within the tree, whose target is listed separately.
 pub fn file(root: &Path, location: PathBuf) -> Option<File> {
-    let about = fs::symlink_metadata(&location).ok()?;
+    let metadata = fs::symlink_metadata(&location).ok()?;
     let links_within = || location.canonicalize().is_ok_and(|target| target.starts_with(root));
-    if about.is_dir() || (about.is_symlink() && links_within()) {
+    if metadata.is_dir() || (metadata.is_symlink() && links_within()) {
         return None;
     }
     let path = relative(root, &location);
-    let (size, location) = if about.is_file() {
-        (about.len(), Location::Disk(location))
+    let (size, location) = if metadata.is_file() {
+        (metadata.len(), Location::Disk(location))
     } else {
         (0, Location::Special)
     };

@@ -48,14 +48,18 @@ impl Yaml {
         )
     }
 
-    /// The documents that stand before any error. Messages never quote the text: it may hold a password.
-    pub fn documents(source: &Source, most: usize) -> (Vec<Self>, Option<Box<Gap>>) {
+    /// The documents before the first error. Messages never quote the text: it may hold a password.
+    pub fn documents(source: &Source, max_documents: usize) -> (Vec<Self>, Option<Box<Gap>>) {
         let mut documents = Vec::new();
-        let gap = Self::read(source, most, &mut documents).err();
+        let gap = Self::read(source, max_documents, &mut documents).err();
         (documents, gap)
     }
 
-    fn read(source: &Source, most: usize, documents: &mut Vec<Self>) -> Result<(), Box<Gap>> {
+    fn read(
+        source: &Source,
+        max_documents: usize,
+        documents: &mut Vec<Self>,
+    ) -> Result<(), Box<Gap>> {
         let at = |line: usize, column: usize| Position {
             file: source.path.clone(),
             line: line.max(1) as u32,
@@ -80,7 +84,7 @@ impl Yaml {
             })?;
             let at = at(start.line(), start.col());
             documents.extend(builder.take(event, at.clone()));
-            if documents.len() == most {
+            if documents.len() == max_documents {
                 break;
             }
             if builder.size > limits::YAML_NODES {
@@ -112,7 +116,7 @@ impl Yaml {
         found.filter(|value| !matches!(value.data, Data::Null))
     }
 
-    /// What stands under these keys, one inside the other.
+    /// The value at a path of nested keys.
     pub fn along(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().try_fold(self, |outer, key| outer.get(key))
     }
@@ -156,13 +160,13 @@ impl Yaml {
 struct Builder {
     /// The collections that are open: where each starts, its anchor, its items, and the size before it.
     open: Vec<(Position, usize, Vec<Yaml>, usize)>,
-    /// Each with how many values it stands for.
+    /// Each anchored node, with its expanded size.
     anchors: FxHashMap<usize, (Yaml, usize)>,
     size: usize,
 }
 
 impl Builder {
-    /// Gives the document once it is whole.
+    /// Returns the document once it is complete.
     fn take(&mut self, event: Event, at: Position) -> Option<Yaml> {
         let (node, anchor, before) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {

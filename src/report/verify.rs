@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::json::end;
 use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use super::words::{self, count};
+use strum::VariantArray;
+
 use crate::analysis::select::label;
 use crate::analysis::verify::{Cited, Stale, State, Verified};
 
@@ -41,8 +43,9 @@ pub fn write(page: &mut Page, Verified { ledger, stale, others, unchecked }: &Ve
     for cited in stale.iter().flat_map(|one| &one.edges) {
         worst.insert(std::ptr::from_ref(cited.edge), cited.state);
     }
-    let totals =
-        State::ALL.iter().map(|state| (worst.values().filter(|own| *own == state).count(), state));
+    let totals = State::VARIANTS
+        .iter()
+        .map(|state| (worst.values().filter(|own| *own == state).count(), state));
     let totals: Vec<_> = totals
         .filter(|(number, _)| *number > 0)
         .map(|(number, state)| format!("{state}: {number}"))

@@ -13,6 +13,7 @@ use super::streams::Streams;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
 use crate::ledger::Text;
+use crate::text::secrets;
 
 macro_rules! grammars {
     ($($name:literal)*) => {
@@ -127,9 +128,6 @@ pub struct Dialect {
     functions: Vec<FunctionGroup>,
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
-    /// Each part of a secret's name with its letter mask, which rules out most names quickly.
-    #[serde(skip)]
-    secret_parts: Vec<(u32, String)>,
     pub table_functions: BTreeMap<String, TableFunction>,
     pub text_functions: BTreeMap<String, TextRule>,
 }
@@ -233,10 +231,6 @@ pub struct Statements {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vocabulary {
-    /// Parts of names. The literals of an expression that holds one are never shown.
-    pub secrets: Words,
-    /// Ends of the names of settings whose values are never shown.
-    pub credentials: Words,
     /// Look like columns, and come from no table.
     pub pseudo_columns: Words,
     pub sequence_members: Words,
@@ -320,8 +314,6 @@ impl Dialect {
     fn load(name: &'static str) -> Self {
         let mut dialect: Self = layers(name).try_into().expect("a test loads every grammar");
         dialect.name = name;
-        dialect.secret_parts =
-            dialect.words.secrets.iter().map(|part| (letters(part), part.into())).collect();
         for (index, group) in dialect.functions.iter().enumerate() {
             dialect
                 .function_index
@@ -386,26 +378,11 @@ impl Dialect {
 
     /// Whether literals beside this name may be a key, a salt, a password or rows of data.
     pub fn is_sensitive(&self, name: &str) -> bool {
-        let own = letters(name);
         with_lower(name, |name| {
             name == "values"
-                || self
-                    .secret_parts
-                    .iter()
-                    .any(|(needed, part)| needed & !own == 0 && name.contains(part))
+                || secrets::suggests_secret(name)
                 || self.function(name).is_some_and(|f| f.transform.is_keyed())
         })
-    }
-
-    /// Whether a setting of this name holds a credential: `api_token` does, and `token_symbol` does not.
-    pub fn is_credential(&self, name: &str) -> bool {
-        with_lower(name, |name| self.words.credentials.iter().any(|ending| name.ends_with(ending)))
-    }
-
-    /// `postgres://user:password@host`, or `password=…` in a connection string.
-    pub fn holds_credentials(&self, text: &str) -> bool {
-        let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
-        has_login || text.rsplit_once('=').is_some_and(|(keys, _)| self.is_sensitive(keys))
     }
 
     pub fn default_schema(&self) -> Option<Name> {
@@ -442,11 +419,6 @@ impl Dialect {
         let bare = bare.map_or(name, |(bare, _)| bare);
         self.synonyms.get(bare).map_or(bare, String::as_str)
     }
-}
-
-/// A bit mask of the letters in the text, ignoring case.
-fn letters(text: &str) -> u32 {
-    text.bytes().fold(0, |bits, byte| bits | 1 << (byte & 31))
 }
 
 /// A grammar laid over the one that it extends, or else over the common one.

@@ -6,6 +6,7 @@ use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme, Lexer};
 use crate::ledger::Text;
 use crate::limits;
+use crate::text::secrets;
 
 /// Whether the literals of an expression are logic, or may be somebody's data.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,10 +67,10 @@ pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Li
         }
         text.push_str(match (lexeme.kind, lexeme.text(sql)) {
             (Kind::String, "''") => "''",
-            (Kind::String | Kind::Unclosed, text) if *hide || dialect.holds_credentials(text) => {
+            (Kind::String | Kind::Unclosed, text) if *hide || secrets::holds_credentials(text) => {
                 "'…'"
             }
-            (Kind::Number, digits) if digits.len() > 3 && *hide => "…",
+            (Kind::Number, digits) if digits.len() > secrets::SHOWN_DIGITS && *hide => "…",
             (_, written) => written,
         });
         if text.len() > limits::EXPRESSION_CHARS

@@ -1,6 +1,7 @@
 //! Finds the placeholders of a script that `--var` gives a value.
 
 use super::Dialect;
+use crate::text::secrets;
 
 /// The placeholders that have a value, in order, each with that value. A credential is left unfilled.
 pub fn fillings(
@@ -14,7 +15,7 @@ pub fn fillings(
         let fits =
             |key: &str| key.eq_ignore_ascii_case(name) || name.strip_prefix("params.") == Some(key);
         vars.iter()
-            .rfind(|(key, _)| fits(key) && !dialect.is_credential(key))
+            .rfind(|(key, _)| fits(key) && !secrets::is_credential(key))
             .map(|(_, value)| value.clone())
     };
     if vars.is_empty() {

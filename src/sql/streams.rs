@@ -8,6 +8,7 @@ use super::dialect::Words;
 use crate::address;
 use crate::catalog::{Address, Backing, Name, Part, Setting, TableName};
 use crate::ledger::{Class, Gap, GapCode, Kind, Position, Text};
+use crate::text::placeholders;
 
 /// Options are listed in lower case, and the first that a table has counts.
 #[derive(Default, Deserialize)]
@@ -123,7 +124,7 @@ impl Streams {
         let pattern = options.get(place.pattern.as_slice());
         let written = options.get(&place.name).or(pattern);
         let names = written.map(|setting| &*setting.value).or(place.is_own_name.then_some(own));
-        let (names, is_open) = address::without_placeholders(names.unwrap_or("${}"));
+        let (names, is_open) = placeholders::as_wildcards(names.unwrap_or("${}"));
         let gap = is_open.then(|| {
             let message =
                 format!("the name of the {} behind {own} is only known at run time", place.kind);
@@ -185,7 +186,7 @@ fn table(place: &Place, options: &Options, name: &str) -> (Address, crate::ledge
 }
 
 fn unknown(own: &str, connector: &Setting) -> Placed {
-    let (kind, _) = address::without_placeholders(&connector.value);
+    let (kind, _) = placeholders::as_wildcards(&connector.value);
     let cause = format!("fieldtrace does not know the table connector `{kind}`");
     let message = format!("{cause}, so it is not known what {own} stands for");
     let next = "declare the hop with a [[link]] in fieldtrace.toml";

@@ -7,7 +7,7 @@ use fieldtrace::ledger::Ledger;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::cases;
+use crate::support::cases;
 use crate::support::{SHOP, copy, json, output, run, tree};
 
 const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compatibility/v1");
@@ -86,10 +86,10 @@ fn the_program_describes_itself() {
 #[ignore = "needs Python with jsonschema"]
 fn our_schemas_describe_every_ledger_and_configuration_of_the_tests() {
     let folder = TempDir::new().unwrap();
-    let all = [cases::all(), cases::all_in("tests/scenarios")].concat();
-    for (number, case) in all.iter().flat_map(|(_, parts)| &parts[1..]).enumerate() {
-        let root = tree(&cases::files(case));
-        let done = run(root.path(), &cases::scan_args(case));
+    let all = cases::all().into_iter().chain(cases::all_in("tests/scenarios"));
+    for (number, case) in all.enumerate() {
+        let root = tree(&case.files());
+        let done = run(root.path(), &case.scan_args());
         if done.code == Some(0) {
             fs::write(folder.path().join(format!("{number}.json")), done.out).unwrap();
             _ = fs::copy(

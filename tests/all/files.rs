@@ -18,7 +18,6 @@ fn every_encoding_and_line_end_gives_the_same_answer() {
         ("UTF-8 with a mark", marked.clone().into_bytes()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16LE without a mark", utf16(SQL, u16::to_le_bytes)),
         ("Windows-1252", SQL.chars().map(|c| c as u8).collect()),
         ("CRLF", SQL.replace('\n', "\r\n").into_bytes()),
         ("CR", SQL.replace('\n', "\r").into_bytes()),
@@ -30,6 +29,13 @@ fn every_encoding_and_line_end_gives_the_same_answer() {
     for (name, bytes) in variants {
         assert_eq!(describe(&scan_sql(bytes), true), expected, "{name}");
     }
+}
+
+#[test]
+fn utf_16_without_its_mark_is_a_gap_that_names_the_remedy() {
+    let ledger = scan_sql(utf16(SQL, u16::to_le_bytes));
+    let [gap] = &ledger.gaps[..] else { panic!("{:?}", ledger.gaps) };
+    assert!(gap.code == GapCode::Unreadable && gap.next.contains("UTF-8"), "{gap:?}");
 }
 
 #[test]

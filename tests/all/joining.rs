@@ -7,7 +7,7 @@ use fastrand::Rng;
 use fieldtrace::ledger::{Kind, Ledger};
 use serde_json::json;
 
-use crate::cases;
+use crate::support::cases;
 use crate::support::{SHOP, describe, output, scan_in, tree};
 
 fn ledger(directory: impl AsRef<std::path::Path>, args: &[&str]) -> Ledger {
@@ -102,11 +102,15 @@ fn saved_ledgers_merge_into_what_one_scan_gives() {
 fn no_secret_or_sample_of_a_case_is_in_its_ledger() {
     let (secrets, mut tried) =
         (["hunter2", "CzQMA0cB5K", "ann@example.com", "bob@example.com", "4242"], 0);
-    for case in cases::all().into_iter().flat_map(|(_, parts)| parts.into_iter().skip(1)) {
-        if secrets.iter().any(|secret| case.contains(secret)) {
-            let args = cases::scan_args(&case);
-            let text = output(tree(&cases::files(&case)).path(), &args).to_lowercase();
-            assert!(!secrets.iter().any(|secret| text.contains(&secret.to_lowercase())), "{case}");
+    for case in cases::all() {
+        if secrets.iter().any(|secret| case.input.contains(secret)) {
+            let args = case.scan_args();
+            let text = output(tree(&case.files()).path(), &args).to_lowercase();
+            assert!(
+                !secrets.iter().any(|secret| text.contains(&secret.to_lowercase())),
+                "{}",
+                case.name()
+            );
             tried += 1;
         }
     }

@@ -1,6 +1,5 @@
-//! The one integration test binary.
+//! The tests that are written in Rust. Those that are data run in `tests/examples`.
 
-mod cases;
 mod changes;
 mod code;
 mod command_line;
@@ -11,11 +10,13 @@ mod exports;
 mod files;
 mod formats;
 mod joining;
+mod layers;
 mod limits;
 mod oracle;
 mod postgres;
 mod properties;
 mod queries;
 mod robustness;
-mod scenarios;
+mod rules;
+#[path = "../support/mod.rs"]
 mod support;

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use fieldtrace::ledger::Ledger;
 
-use crate::cases;
 use crate::queries::{Generator, SCHEMA};
+use crate::support::cases;
 use crate::support::{describe, scan_in, scan_sql, tree};
 
 fn views(count: u64) -> Vec<String> {
@@ -107,9 +107,9 @@ fn a_ledger_survives_saving() {
 #[test]
 fn mangled_input_gives_a_sound_ledger_and_no_failure_of_ours() {
     let mut rng = Rng::with_seed(1);
-    for case in cases::all().into_iter().flat_map(|(_, parts)| parts.into_iter().skip(1)) {
+    for case in cases::all() {
         let mut files: Vec<_> =
-            cases::files(&case).into_iter().map(|(name, text)| (name, text.into_bytes())).collect();
+            case.files().into_iter().map(|(name, text)| (name, text.into_bytes())).collect();
         for (_, bytes) in
             files.iter_mut().filter(|(name, bytes)| *name != "fieldtrace.toml" && bytes.len() > 1)
         {
@@ -121,7 +121,7 @@ fn mangled_input_gives_a_sound_ledger_and_no_failure_of_ours() {
                 _ => bytes.insert(a, rng.choice(*b"'\"`()[]{};,.*$\\\xff").unwrap()),
             }
         }
-        let dialect = case.split_whitespace().skip_while(|word| *word != "--dialect").nth(1);
+        let dialect = case.scan_args().into_iter().skip_while(|word| *word != "--dialect").nth(1);
         let ledger = scan_in(tree(&files).path(), dialect);
         assert!(
             !ledger.gaps.iter().any(|gap| gap.message.contains("a bug in fieldtrace")),
@@ -131,7 +131,8 @@ fn mangled_input_gives_a_sound_ledger_and_no_failure_of_ours() {
             let dataset = ledger.dataset(&end.dataset).unwrap();
             assert!(
                 end.field.as_ref().is_none_or(|field| dataset.field(field).is_some()),
-                "{end:?} in {case}"
+                "{end:?} in {}",
+                case.name()
             );
         }
     }

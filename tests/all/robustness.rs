@@ -7,7 +7,7 @@ use std::path::Path;
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use crate::cases;
+use crate::support::cases;
 use crate::support::{HOSTILE, SHOP, commit, files_in, json, run, tree};
 
 /// All that the commands write or say of a tree, by command. `flags` are those of its scan.

@@ -27,7 +27,9 @@ for (const fixture of fs.readdirSync(path.join(ROOT, "fixtures"))) {
   test(`Mermaid takes every diagram of ${fixture}`, () =>
     visit("about:blank", async (page) => {
       const all = diagrams(path.join(ROOT, "fixtures", fixture));
-      await page.addScriptTag({ path: path.join(ROOT, "node_modules/mermaid/dist/mermaid.min.js") });
+      await page.addScriptTag({
+        path: path.join(import.meta.dirname, "node_modules/mermaid/dist/mermaid.min.js"),
+      });
       for (const diagram of all) {
         await assert.doesNotReject(
           page.evaluate((text) => window.mermaid.parse(text), diagram),

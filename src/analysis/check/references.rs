@@ -6,6 +6,7 @@ use super::Finding;
 use crate::analysis::index::Index;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Dataset, End, Gap, GapCode, Ledger, Text};
+use crate::text::path;
 
 pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     let ledger = index.ledger;
@@ -54,7 +55,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             && searched.iter().all(is_known)
             && !partly_read_files.contains(&gap.at.file);
         let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::whole);
-        let job = gap.at.file.rsplit('/').next().filter(|_| sink.is_none()).map(Text::from);
+        let job = sink.is_none().then(|| path::name(&gap.at.file).into());
         let finding = Finding::new(
             Rule::BrokenReference,
             ledger,

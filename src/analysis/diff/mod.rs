@@ -16,32 +16,74 @@ use super::index::Index;
 use super::privacy;
 use super::select::label;
 use super::stated::PII;
-use crate::ledger::policy::Form;
-use crate::ledger::{Class, Contract, Dataset, End, Kind, Position, Text, words};
+use serde::Serialize;
 
-words! {
-    /// Worst first.
-    What {
-        Removed = "removed",
-        Renamed = "renamed",
-        Retyped = "retyped",
-        Nullability = "nullability",
-        Exposed = "exposed",
-        Rows = "rows",
-        Logic = "logic",
-        Unit = "unit",
-        Values = "values",
-        Constraint = "constraint",
-        Added = "added",
+use crate::ledger::policy::Form;
+use crate::ledger::{Class, Contract, Dataset, End, Kind, Position, Text};
+
+/// Worst first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum What {
+    Removed,
+    Renamed,
+    Retyped,
+    Nullability,
+    Exposed,
+    Rows,
+    Logic,
+    Unit,
+    Values,
+    Constraint,
+    Added,
+}
+
+impl What {
+    /// The word that stands for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-words! {
-    /// Worst first.
-    Weight {
-        Breaking = "breaking",
-        Semantic = "semantic",
-        Additive = "additive",
+/// Worst first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Weight {
+    Breaking,
+    Semantic,
+    Additive,
+}
+
+impl Weight {
+    /// The word that stands for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 

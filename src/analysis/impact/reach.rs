@@ -6,15 +6,37 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use serde::Serialize;
+
 use crate::analysis::diff::Diff;
 use crate::analysis::index::{Direction, Index};
-use crate::ledger::{Class, Edge, End, Kind, Position, Text, words};
+use crate::ledger::{Class, Edge, End, Kind, Position, Text};
 
-words! {
-    /// Worst first.
-    Effect {
-        Breaks = "breaks",
-        Changes = "changes",
+/// Worst first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Effect {
+    Breaks,
+    Changes,
+}
+
+impl Effect {
+    /// The word that stands for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 

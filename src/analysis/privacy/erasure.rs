@@ -1,19 +1,41 @@
 //! What happens to each copy when the row of its origin is deleted.
 
 use super::spread::Reached;
+use serde::Serialize;
+
 use crate::analysis::stated;
 use crate::ledger::{
-    Added, Constraint, Dataset, Edge, Kind, Ledger, Position, Removal, RemovalKind, words,
+    Added, Constraint, Dataset, Edge, Kind, Ledger, Position, Removal, RemovalKind,
 };
 
-words! {
-    /// Best first.
-    Erasure {
-        Origin = "origin",
-        Follows = "follows",
-        Expires = "expires",
-        Unknown = "unknown",
-        None = "none",
+/// Best first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Erasure {
+    Origin,
+    Follows,
+    Expires,
+    Unknown,
+    None,
+}
+
+impl Erasure {
+    /// The word that stands for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 

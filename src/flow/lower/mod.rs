@@ -1,5 +1,6 @@
 //! Lowers syntax trees to the IR. A new language needs a folder here, and models.
 
+mod conventions;
 pub mod java;
 pub mod python;
 mod recover;

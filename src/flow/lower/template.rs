@@ -152,7 +152,7 @@ impl<'t> Template<'t> {
                     .and_then(Word::string)
                     .unwrap_or_else(|| any(&words[..words.len().min(1)]));
                 let at = words.first().map_or(At::NOWHERE, |word| word.at);
-                let page = call(sym!("rendered"), [name, Expr::Name(sym!("context"))], at);
+                let page = call(sym!("render_template"), [name, Expr::Name(sym!("context"))], at);
                 self.body.push(Expr::Yield(Item::Plain(page).into()));
             }
             _ if SILENT.contains(&tag) => self.body.extend(values(words)),

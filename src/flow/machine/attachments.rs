@@ -13,6 +13,7 @@ use crate::flow::ir::{At, Expr};
 use crate::flow::lower::template;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Transform};
+use crate::text::path;
 
 #[derive(Default)]
 pub struct Attachments {
@@ -45,7 +46,7 @@ impl Machine {
         let fits = |path: &str| {
             path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         };
-        let shared = |path: &str| crate::ledger::nearness(path, own);
+        let shared = |path: &str| path::shared_depth(path, own);
         let fitting =
             self.program.attachments.iter().enumerate().filter(|(_, one)| fits(&one.path));
         fitting

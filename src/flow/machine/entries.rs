@@ -16,9 +16,7 @@ use super::value::{Atom, Closure, Value};
 use crate::flow::ir::{At, Binding, Takes};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Kind, Transform};
-
-/// With more subclasses than this, a method is analyzed only for the class that defines it.
-const MOST_HEIRS: usize = 8;
+use crate::limits;
 
 #[derive(Default)]
 pub struct Entries {
@@ -278,7 +276,8 @@ impl Machine {
             };
             // A mixin's method depends on the members of each subclass, so it runs once for each.
             let subclasses = self.heirs(&owner);
-            let is_shared = (1..=MOST_HEIRS).contains(&subclasses.len()) && !self.rules.has_traits;
+            let is_shared =
+                (1..=limits::SUBCLASSES).contains(&subclasses.len()) && !self.rules.has_traits;
             let binding =
                 function.name.and_then(|name| self.find(&owner, name)).map(|member| member.binding);
             for class in if is_shared { &subclasses[..] } else { std::slice::from_ref(&owner) } {

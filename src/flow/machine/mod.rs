@@ -26,7 +26,7 @@ mod member;
 mod modules;
 mod operators;
 mod packages;
-mod primitives;
+pub(super) mod primitives;
 mod routes;
 mod shape;
 mod sinks;

@@ -12,6 +12,7 @@ use super::value::{Atom, Value};
 use crate::flow::Program;
 use crate::flow::ir::{At, Expr};
 use crate::flow::sym::{Sym, sym};
+use crate::text::path;
 
 pub struct Module {
     /// The path without an extension, which is also the folder of its submodules.
@@ -48,14 +49,6 @@ fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
 }
 
-fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-pub fn stem(path: &str) -> &str {
-    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
-}
-
 impl Module {
     fn new(
         folder: String,
@@ -81,8 +74,8 @@ impl Modules {
         let mut files = FxHashMap::default();
         let mut folders = FxHashSet::default();
         for (index, file) in program.files.iter().enumerate() {
-            let (folder, name) = split(stem(&file.path));
-            files.insert(stem(&file.path).to_owned(), index);
+            let (folder, name) = path::split(path::without_extension(&file.path));
+            files.insert(path::without_extension(&file.path).to_owned(), index);
             if FOLDER_FILES.contains(&name) {
                 files.insert(folder.to_owned(), index);
             }
@@ -90,8 +83,8 @@ impl Modules {
         }
         let mut homes = FxHashMap::<_, Vec<_>>::default();
         for file in &program.files {
-            let (package, name) = split(stem(&file.path));
-            let (home, package) = split(package);
+            let (package, name) = path::split(path::without_extension(&file.path));
+            let (home, package) = path::split(package);
             if name == FOLDER_FILES[0] && !files.contains_key(&joined(home, name)) {
                 homes.entry(package.to_owned()).or_default().push(home.to_owned());
             }
@@ -117,7 +110,9 @@ impl Modules {
     pub fn setting(program: &Program, name: Sym) -> Vec<String> {
         let sets = |statement: &Expr| matches!(statement, Expr::Assign(pattern, _) if matches!(**pattern, crate::flow::ir::Pattern::Name(own) if own == name));
         let files = program.files.iter().filter(|file| file.module.body.iter().any(sets));
-        files.map(|file| stem(&file.path).trim_end_matches("/__init__").into()).collect()
+        files
+            .map(|file| path::without_extension(&file.path).trim_end_matches("/__init__").into())
+            .collect()
     }
 
     fn exists(&self, folder: &str) -> bool {
@@ -131,8 +126,7 @@ impl Modules {
     /// Finds the top-level module of an import path, for code in `from`.
     fn top(&self, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
         let name = path.first()?;
-        let above: Vec<_> =
-            from.rmatch_indices('/').map(|(at, _)| &from[..at]).chain([""]).collect();
+        let above: Vec<_> = path::ancestors(from).collect();
         // A folder with no `__init__` gives way to an installed library.
         let fits = |folder: &String| {
             self.files.contains_key(folder) && folder != from
@@ -162,13 +156,16 @@ impl Machine {
             self.generated(record);
         }
         for (index, file) in program.files.iter().enumerate() {
-            let (folder, name) = split(stem(&file.path));
+            let (folder, name) = path::split(path::without_extension(&file.path));
             if !self.rules.declares_modules {
-                let module =
-                    self.module_at(if name == FOLDER_FILES[0] { folder } else { stem(&file.path) });
+                let module = self.module_at(if name == FOLDER_FILES[0] {
+                    folder
+                } else {
+                    path::without_extension(&file.path)
+                });
                 self.load(&module, None);
             } else if matches!(name, "main" | "lib")
-                || matches!(split(folder).1, "bin" | "examples" | "tests")
+                || matches!(path::split(folder).1, "bin" | "examples" | "tests")
             {
                 self.root_module(index);
             }
@@ -187,10 +184,10 @@ impl Machine {
             return module.clone();
         }
         let mut top = folder;
-        while top.contains('/') && self.modules.is_package(split(top).0) {
-            top = split(top).0;
+        while top.contains('/') && self.modules.is_package(path::split(top).0) {
+            top = path::split(top).0;
         }
-        let name = folder[top.len() - split(top).1.len()..].replace('/', ".");
+        let name = folder[top.len() - path::split(top).1.len()..].replace('/', ".");
         let file = self.modules.files.get(folder).copied();
         let scope = self.module_scope();
         scope.put(Key::Name(sym!("__name__")), name.as_str().into());
@@ -205,12 +202,12 @@ impl Machine {
         }
         let program = self.program.clone();
         let scope = self.module_scope();
-        let folder = split(&program.files[file].path).0;
+        let folder = path::split(&program.files[file].path).0;
         let package = program.files[file].package;
         let is_near = |other: usize| {
             other == file
                 || program.files[other].package == package
-                    && split(&program.files[other].path).0 == folder
+                    && path::split(&program.files[other].path).0 == folder
         };
         let name = program
             .libraries
@@ -239,8 +236,10 @@ impl Machine {
         let outer = self.module.clone();
         let mut folder = joined(&outer.folder, &name);
         if let Some((path, file)) = path.zip(outer.file) {
-            let beside =
-                crate::repo::join_path(split(&self.program.files[file].path).0, stem(&path));
+            let beside = path::join(
+                path::split(&self.program.files[file].path).0,
+                path::without_extension(&path),
+            );
             folder = beside.unwrap_or(folder).trim_end_matches("/mod").into();
         }
         let file = self.modules.files.get(&folder).copied().filter(|_| body.is_none());
@@ -297,7 +296,9 @@ impl Machine {
                 .map_or(Atom::Module(self.module.clone()).into(), |&name| self.outside(name));
         }
         let own = self.module.file.or(self.at.is_real().then_some(self.at.file as usize));
-        let own = own.map_or(String::new(), |file| stem(&self.program.files[file].path).to_owned());
+        let own = own.map_or(String::new(), |file| {
+            path::without_extension(&self.program.files[file].path).to_owned()
+        });
         let (start, rest) = match path.split_first() {
             Some((&first, rest)) if ups == 0 => {
                 let library = self.library(&first);
@@ -309,7 +310,9 @@ impl Machine {
                 }
             }
             _ => (
-                Atom::Module(self.module_at((0..ups).fold(&*own, |folder, _| split(folder).0))),
+                Atom::Module(
+                    self.module_at((0..ups).fold(&*own, |folder, _| path::split(folder).0)),
+                ),
                 path,
             ),
         };

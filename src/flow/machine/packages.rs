@@ -3,10 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Machine;
-use super::modules::{Module, stem};
+use super::modules::Module;
 use super::value::{Atom, Value};
 use crate::flow::sym::Sym;
 use crate::flow::{Program, lower};
+use crate::text::path;
 
 /// Separates the importing folder from the package name, in the key of a package's module.
 const ASKED_BY: char = '\0';
@@ -81,7 +82,7 @@ impl Machine {
         Some(match *homes.iter().max_by_key(folders)? {
             Home::Record(record) => self.generated(record),
             Home::File(file) => {
-                let module = self.module_at(stem(&program.files[file].path));
+                let module = self.module_at(path::without_extension(&program.files[file].path));
                 self.module_member(&module, Sym::new(full.rsplit('.').next()?))
             }
         })
@@ -96,7 +97,7 @@ impl Machine {
         let (start, used) = match (own, path.first()) {
             (Some(own), _) if own.1 == path.len() || !self.packages.names.contains(&whole) => own,
             _ if self.packages.names.contains(&whole) => {
-                let folder = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
+                let folder = path::folder(&importer);
                 return Atom::Module(self.module_at(&format!("{folder}/{ASKED_BY}{whole}"))).into();
             }
             (_, Some(first)) => (self.library(first).into(), 1),

@@ -11,10 +11,10 @@ use super::trace::{Spot, Trace};
 use super::value::{Part, Value};
 use crate::flow::findings::{Doubt, Flow, Piece, Place, Query, Removal, Source, Way, Write};
 use crate::flow::ir::At;
-use crate::flow::redact;
 use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
+use crate::text::secrets;
 
 /// Identifies a flow: target, target path, source, kind, job, and a digest of its exclusions and
 /// candidate sources.
@@ -50,7 +50,7 @@ impl Machine {
         let name = if matches!(kind, Kind::Cache | Kind::Topic | Kind::Index)
             || kind == Kind::File && !name.contains("://")
         {
-            redact::name(&name, "*")
+            secrets::redact_name(&name, "*")
         } else {
             name
         };

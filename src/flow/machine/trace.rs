@@ -8,10 +8,10 @@ use super::Machine;
 use super::value::{Atom, Value};
 use crate::flow::findings::{self, End, Flow, Source, Way};
 use crate::flow::ir::At;
-use crate::flow::redact;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Kind, Transform};
 use crate::limits;
+use crate::text::secrets;
 
 /// An interned access path: a source, or a field of it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -190,7 +190,7 @@ impl Machine {
         let is_header = kind == Some(Kind::Endpoint)
             && depth == 1
             && self.spots.within(trace.spot).is_some_and(|(_, part)| part == sym!("header"));
-        let name = redact::field(if is_header { Sym::new(&name.to_lowercase()) } else { name });
+        let name = redacted(if is_header { Sym::new(&name.to_lowercase()) } else { name });
         let spot = self.spots.member(trace.spot, name);
         let is_named = name != sym!("*") && findings::position(name).is_none();
         if is_named
@@ -220,7 +220,7 @@ impl Machine {
         let mut steps: Vec<_> = steps.map(|step| step.step).collect();
         steps.reverse();
         let from = self.spots.end(trace.spot);
-        let to = to.into_iter().map(redact::field).collect();
+        let to = to.into_iter().map(redacted).collect();
         let is_exact = from.path.len() == self.spots.depth(trace.spot);
         let class = trace.way.class.min(self.ceiling).min(if is_exact {
             Class::Verified
@@ -258,4 +258,13 @@ pub fn doubted(value: &Value) -> Value {
         return value.clone();
     }
     map_traces(value, |trace| trace.at_most(Class::Inferred))
+}
+
+/// A key in code may be somebody's data, and must not become the name of a field.
+fn redacted(name: Sym) -> Sym {
+    if secrets::may_hold_value(&name) {
+        Sym::new(&secrets::redact_name(&name, "…"))
+    } else {
+        name
+    }
 }

@@ -9,9 +9,7 @@ use super::heap::{Key, Obj};
 use super::value::{Applied, Atom, Closure, Form, Value};
 use crate::flow::ir::{Expr, Sort};
 use crate::flow::sym::{Sym, sym};
-
-/// An abstract class with more subclasses than this is not expanded into them.
-const MOST_HEIRS: usize = 8;
+use crate::limits;
 
 impl Machine {
     /// Applies type arguments to a generic type. A transparent wrapper becomes its first argument.
@@ -284,7 +282,7 @@ impl Machine {
                 .filter(|subclass| subclass.sort() == Some(Sort::Plain))
                 .cloned()
                 .collect();
-            if (1..=MOST_HEIRS).contains(&subclasses.len()) {
+            if (1..=limits::SUBCLASSES).contains(&subclasses.len()) {
                 return subclasses;
             }
         }

@@ -9,6 +9,7 @@ use crate::ledger::{
     Added, Bound, Class, Contract, Database, Dataset, Edge, Evidence, Field, Gap, GapCode, Kind,
     Subject, Text, Tie, Transform, names,
 };
+use crate::text::path;
 
 /// A topic exists if a contract says so, and connectors may then read it.
 pub fn add_topics(graph: &mut Graph, contracts: &[Contract]) {
@@ -139,7 +140,7 @@ pub fn tie(graph: &mut Graph, propagator: &mut Carrier, contracts: &mut [Contrac
 fn nearness(file: &str, dataset: &Dataset) -> usize {
     let at =
         dataset.at.as_ref().or_else(|| dataset.fields.iter().find_map(|field| field.sites.first()));
-    at.map_or(0, |at| crate::ledger::nearness(file, &at.file))
+    at.map_or(0, |at| path::shared_depth(file, &at.file))
 }
 
 fn named(graph: &Graph, subject: &Subject) -> Vec<Node> {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{Graph, Node};
 use crate::address;
 use crate::ledger::{Class, Database, Dataset, Gap, GapCode, Host, Pending, Position, Text, Tie};
+use crate::text::path;
 
 pub struct Databases<'p> {
     pub pending: &'p Pending,
@@ -138,7 +139,7 @@ impl<'p> Databases<'p> {
             let class =
                 if one.is_guess && class != Class::Declared { Class::Inferred } else { class };
             let file = dataset.at.as_ref().map_or("", |at| &at.file);
-            let near = crate::ledger::nearness(file, &request.at.file);
+            let near = path::shared_depth(file, &request.at.file);
             let speaks = self.speaks(dataset, request.database) != Some(false);
             let rank = (
                 class == Class::Declared,

@@ -4,28 +4,30 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use crate::catalog::Effect;
 use crate::flow::Sym;
 use crate::flow::findings::Findings;
 use crate::ledger::{Class, Kind, Text};
-use crate::link::Effect;
-use crate::readers::dialects::Dialects;
-use crate::readers::followed::{Package, Prepared};
-use crate::readers::{Discovery, PLAIN_SYSTEM};
+use crate::readers::Discovery;
+use crate::readers::shared::PLAIN_SYSTEM;
+use crate::readers::shared::dialects::Dialects;
+use crate::readers::shared::followed::{Package, Prepared};
 use crate::sql::{Dialect, Votes};
+use crate::text::path;
 
 /// The databases that migrations and scripts build.
 pub struct Known(BTreeMap<Text, Database>);
 
 #[derive(Clone)]
 struct Database {
-    /// `None` for that of the plain scripts, which is no one package's.
+    /// `None` for the database of standalone scripts, which belongs to no package.
     folder: Option<String>,
     dialect: Option<&'static Dialect>,
-    /// In lower case.
+    /// Table names, in lower case.
     tables: FxHashSet<String>,
 }
 
-/// What a package's code says of its tables.
+/// The tables and SQL drivers that a package's code uses.
 #[derive(Default)]
 struct Usage {
     words: FxHashSet<String>,
@@ -46,11 +48,6 @@ impl Usage {
 
 fn last(name: &str) -> String {
     name.rsplit('.').next().unwrap_or_default().to_lowercase()
-}
-
-fn holds(outer: &str, inner: &str) -> bool {
-    outer.is_empty()
-        || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 impl Known {
@@ -87,7 +84,7 @@ impl Known {
         self.0.get(system).is_some_and(|database| database.tables.contains(&last(table)))
     }
 
-    /// One for each folder.
+    /// Chooses a database and a dialect for each package folder.
     pub fn choose(
         &self,
         folders: &[String],
@@ -99,16 +96,16 @@ impl Known {
             note(findings, &mut uses);
         }
         let owner = |database: &Database| {
-            folders
-                .iter()
-                .rposition(|folder| database.folder.as_ref().is_some_and(|own| holds(folder, own)))
+            folders.iter().rposition(|folder| {
+                database.folder.as_ref().is_some_and(|own| path::is_within(own, folder))
+            })
         };
         let mut all: Vec<_> = self
             .0
             .iter()
             .map(|(system, database)| (system.clone(), database.clone(), owner(database)))
             .collect();
-        // With no history, the models of a package are its database.
+        // Without migrations, a package's ORM models define its database.
         let is_alone = uses.iter().filter(|usage| !usage.declared.is_empty()).count() == 1;
         for (index, usage) in
             uses.iter().enumerate().filter(|(_, usage)| !usage.declared.is_empty())
@@ -140,15 +137,10 @@ impl Known {
         let package = |(index, (folder, usage)): (usize, (&String, &Usage))| {
             let ranked = all.iter().map(|(system, database, owner)| {
                 let shared = database.tables.intersection(&usage.words).count();
-                let is_others = owner.is_some_and(|other| !holds(&folders[other], folder));
-                let near = database
-                    .folder
-                    .as_deref()
-                    .unwrap_or_default()
-                    .split('/')
-                    .zip(folder.split('/'))
-                    .take_while(|(a, b)| a == b)
-                    .count();
+                let is_others =
+                    owner.is_some_and(|other| !path::is_within(folder, &folders[other]));
+                let near =
+                    path::shared_depth(database.folder.as_deref().unwrap_or_default(), folder);
                 (
                     (*owner == Some(index), shared > 0 && !is_others, shared, near),
                     system,

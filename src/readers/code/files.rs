@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::flow::Language;
 use crate::ledger::{Gap, GapCode, Position};
 use crate::readers::{Discovery, Use};
-use crate::repo::{File, Repo, join_path};
+use crate::repo::{File, Repo};
+use crate::text::path;
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "benches", "__tests__"];
 /// Installed copies of other people's code.
@@ -19,7 +20,7 @@ const PYTHON_MARKS: &[&str] =
 const ATTACHED: &[&str] =
     &["sql", "html", "htm", "xml", "txt", "j2", "jinja", "jinja2", "json", "mjml"];
 const JAVA_MARKS: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
-/// Java is followed in the builds of which some file has one of these.
+/// A Java build is analysed only if one of its files mentions one of these.
 const KAFKA_MARKS: &[&str] =
     &["org.apache.kafka", "org.springframework.kafka", "org.springframework.cloud.stream"];
 const CARGO: &str = "Cargo.toml";
@@ -33,7 +34,7 @@ fn language(file: &File) -> Option<Language> {
     }
 }
 
-/// Whether code may take a query or a template from it.
+/// Whether code may load a query or a template from the file.
 pub fn may_be_attached(file: &File) -> bool {
     ATTACHED.contains(&file.extension().as_str())
 }
@@ -45,11 +46,6 @@ fn is_test(file: &File) -> bool {
             && (stem.starts_with("test_")
                 || stem.ends_with("_test")
                 || matches!(stem, "conftest" | "tests"))
-}
-
-/// The folders that a file lies in, nearest first.
-fn above(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
 }
 
 pub fn choose<'f>(
@@ -66,7 +62,7 @@ pub fn choose<'f>(
         .collect();
     let mut chosen = Vec::new();
     for &file in files {
-        if above(&file.path).any(|folder| marked.contains(&folder))
+        if path::ancestors(&file.path).any(|folder| marked.contains(&folder))
             || file.folder().split('/').any(|folder| INSTALLED.contains(&folder))
         {
             found.files.insert(file.path.clone(), Use::Hidden);
@@ -81,7 +77,7 @@ pub fn choose<'f>(
         .map(File::folder)
         .collect();
     let build = |file: &'f File| {
-        above(&file.path).rfind(|folder| builds.contains(folder)).unwrap_or_default()
+        path::ancestors(&file.path).rfind(|folder| builds.contains(folder)).unwrap_or_default()
     };
     let uses_kafka = |file: &File| {
         file.head().is_ok_and(|text| KAFKA_MARKS.iter().any(|mark| text.contains(mark)))
@@ -115,7 +111,7 @@ impl Packages {
             .map(File::folder)
             .collect();
         let is_top = |file: &&File| {
-            !above(file.folder())
+            !path::ancestors(file.folder())
                 .any(|folder| folder != file.folder() && workspaces.contains(&folder))
         };
         let rust =
@@ -138,7 +134,9 @@ impl Packages {
             Language::Rust => &self.rust,
             Language::Java => &self.java,
         };
-        above(path).find(|folder| marked.iter().any(|own| own == folder)).unwrap_or_default()
+        path::ancestors(path)
+            .find(|folder| marked.iter().any(|own| own == folder))
+            .unwrap_or_default()
     }
 
     pub fn of_file(&self, path: &str, language: Language) -> usize {
@@ -164,12 +162,12 @@ pub fn broken_manifests(repo: &Repo) -> impl Iterator<Item = Gap> {
     })
 }
 
-/// The first file of each library crate, by the name that code gives the crate.
+/// The root file of each library crate, by the name under which code imports it.
 pub fn crates(repo: &Repo, files: &[&File]) -> FxHashMap<String, usize> {
     let library = |file: &File| {
         let manifest = manifest(file)?;
         let text = |table: &str, key: &str| manifest.get(table)?.get(key)?.as_str();
-        let path = join_path(file.folder(), text("lib", "path").unwrap_or("src/lib.rs"))?;
+        let path = path::join(file.folder(), text("lib", "path").unwrap_or("src/lib.rs"))?;
         let index = files.binary_search_by(|file| (*file.path).cmp(&path)).ok()?;
         Some((text("lib", "name").or(text("package", "name"))?.replace('-', "_"), index))
     };

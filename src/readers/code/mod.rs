@@ -9,36 +9,43 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::dialects::Dialects;
-use super::followed::{Code, CodeFile, Followed, Messages, Prepared};
-use super::{Discovery, Use, documents, settings};
+use super::shared::followed::{Code, CodeFile, Followed, Messages, Prepared};
+use super::shared::{documents, settings};
+use super::{Discovery, Input, Reader, Use};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::flow::findings::Findings;
 use crate::flow::{self, Language, Library, check_models};
 use crate::ledger::Text;
-use crate::repo::{Config, File, Models, Repo};
+use crate::repo::{Config, Models, Repo};
 use crate::sql::Dialect;
 use files::Packages;
 
-/// `earlier` is what the other readers have found, among which are the databases.
-pub fn discover(
-    repo: &Repo,
-    files: &[&File],
-    dialects: &Dialects,
-    earlier: &Discovery,
-    with_tests: bool,
-) -> Result<Discovery, Error> {
+pub struct Applications;
+
+impl Reader for Applications {
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+        applications(input, earlier)
+    }
+}
+
+fn applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+    let Input { repo, dialects, .. } = input;
+    let with_tests = input.options.include_tests;
     let mut found = Discovery::default();
-    let chosen = files::choose(repo, files, with_tests, &mut found);
-    let (packages, mut programs) = (Packages::of(repo, &chosen), Vec::new());
+    let chosen = files::choose(repo, &input.unclaimed(earlier), with_tests, &mut found);
+    let packages = Packages::of(repo, &chosen);
+    let mut programs = Vec::new();
     let attachments: Vec<_> =
         repo.files.iter().filter(|file| files::may_be_attached(file)).collect();
     for language in Language::ALL {
         let own: Vec<_> =
             chosen.iter().filter(|(_, own)| *own == language).map(|(file, _)| *file).collect();
         let models = models(&repo.config, language)?;
-        programs.extend((!own.is_empty()).then(|| Code {
+        if own.is_empty() {
+            continue;
+        }
+        programs.push(Code {
             language,
             files: own.iter().map(|&file| (file, packages.of_file(&file.path, language))).collect(),
             attachments: &attachments,
@@ -52,7 +59,7 @@ pub fn discover(
             models,
             start: None,
             with_tests,
-        }));
+        });
     }
     if programs.is_empty() {
         return Ok(found);
@@ -72,8 +79,8 @@ pub fn discover(
     }
     let findings: Vec<_> = all.iter().map(|(_, findings)| findings).collect();
     let known = databases::Known::of(earlier);
-    let (packages, messages) =
-        (known.choose(&packages.folders, &findings, dialects), Arc::new(messages));
+    let packages = known.choose(&packages.folders, &findings, dialects);
+    let messages = Arc::new(messages);
     for ((files, findings), number) in all.into_iter().zip(0..) {
         let prepare = |query: &flow::findings::Query| {
             let file = files.get(query.at.file as usize).map_or("", |file| &file.source.path);
@@ -81,9 +88,9 @@ pub fn discover(
             let dialect = stated.or_else(|| Dialect::named(&query.dialect?).ok());
             Prepared::new(query, dialect.unwrap_or(packages[query.package].dialect))
         };
-        let (prepared, script) =
-            (findings.queries.iter().map(prepare).collect(), ScriptId(u64::MAX).inner(number));
-        let followed = Followed {
+        let prepared = findings.queries.iter().map(prepare).collect();
+        let script = ScriptId(u64::MAX).inner(number);
+        let analysis = Followed {
             findings,
             files,
             packages: packages.clone(),
@@ -91,12 +98,12 @@ pub fn discover(
             script,
             messages: messages.clone(),
         };
-        found.scripts.push(units::script(Arc::new(followed), &known));
+        found.scripts.push(units::script(Arc::new(analysis), &known));
     }
     Ok(found)
 }
 
-/// Spring's, without any profile.
+/// The Spring settings of each package, without any profile.
 fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings> {
     let mut all = FxHashMap::<_, flow::Settings>::default();
     for file in repo
@@ -126,9 +133,9 @@ fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings
 /// The user's own models for a language.
 fn models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
     let is_known = |name: &str| Language::ALL.iter().any(|known| known.name() == name);
-    if let Some(stray) = config.models.iter().find(|models| !is_known(&models.language)) {
-        let message = format!("models are for python, rust or java, not for {}", stray.language);
-        return Err(Config::error(stray.line, message));
+    if let Some(unknown) = config.models.iter().find(|models| !is_known(&models.language)) {
+        let message = format!("models are for python, rust or java, not for {}", unknown.language);
+        return Err(Config::error(unknown.line, message));
     }
     let read = |models: &Models| {
         let library = models.rows.clone().try_into();
@@ -142,7 +149,7 @@ fn models(config: &Config, language: Language) -> Result<Option<Library>, Error>
     config.models.iter().find(|models| models.language == language.name()).map(read).transpose()
 }
 
-/// For each file that was followed, the lines on which its functions and classes start.
+/// For each analysed file, the lines on which its functions and classes start.
 fn sections(files: &[CodeFile], findings: &Findings) -> Vec<(Text, Vec<u32>)> {
     let mut starts = vec![Vec::new(); files.len()];
     for at in &findings.definitions {

@@ -1,4 +1,4 @@
-//! What was found in code as units of work: first what defines a dataset, then all the rest.
+//! Turns the findings of code analysis into units: first those that define datasets, then the rest.
 
 use std::sync::Arc;
 
@@ -8,11 +8,11 @@ use super::databases::Known;
 use crate::catalog::{
     Address, Change, Column, Fact, Key, Lookup, Name, Origin, Table, TableRef, Type, Unlisted,
 };
+use crate::catalog::{Claim, Effect, Script, Unit};
 use crate::flow::At;
 use crate::flow::findings::{Shape, Source};
 use crate::ledger::{Class, ConstraintKind, Kind, Position};
-use crate::link::{Claim, Effect, Script, Unit};
-use crate::readers::followed::{Binder, Followed};
+use crate::readers::shared::followed::{Binder, Followed};
 
 struct CodeUnit {
     followed: Arc<Followed>,
@@ -21,7 +21,7 @@ struct CodeUnit {
 }
 
 enum Job {
-    /// Every dataset that is no table or file, and the tables that only these models declare.
+    /// Defines the datasets other than tables and files, and the tables that only these ORM models declare.
     Declare(Vec<usize>),
     Query(usize),
     Write(usize),
@@ -31,14 +31,14 @@ enum Job {
     },
 }
 
-pub fn script(followed: Arc<Followed>, known: &Known) -> Script {
-    let (findings, mut units) = (&followed.findings, Vec::new());
-    let address = |place: usize| followed.address(&findings.places[place]);
+pub fn script(analysis: Arc<Followed>, known: &Known) -> Script {
+    let (findings, mut units) = (&analysis.findings, Vec::new());
+    let address = |place: usize| analysis.address(&findings.places[place]);
     let mut made = FxHashSet::default();
     let (mut queries, mut writes) = (Vec::new(), Vec::new());
     for index in 0..findings.queries.len() {
         let claims: Vec<_> =
-            followed.claims(index).into_iter().map(|claim| (claim.address, claim.effect)).collect();
+            analysis.claims(index).into_iter().map(|claim| (claim.address, claim.effect)).collect();
         if claims.is_empty() {
             queries.push(index);
         } else {
@@ -79,7 +79,7 @@ pub fn script(followed: Arc<Followed>, known: &Known) -> Script {
     units
         .into_iter()
         .map(|(job, claims)| {
-            Box::new(CodeUnit { followed: followed.clone(), job, claims }) as Box<dyn Unit>
+            Box::new(CodeUnit { followed: analysis.clone(), job, claims }) as Box<dyn Unit>
         })
         .collect()
 }
@@ -112,7 +112,7 @@ impl Unit for CodeUnit {
                 for place in 0..findings.places.len() {
                     binder.table(place);
                 }
-                // All that it waits for is known by now.
+                // The lookups above have registered every dependency.
                 if !tables.is_waiting() {
                     facts.extend(
                         writes
@@ -196,7 +196,8 @@ impl CodeUnit {
         let address = |place: usize| self.followed.address(&self.followed.findings.places[place]);
         let mut table = Table::new(address(shape.place), Kind::Table, Origin::Defined);
         let (at, mut keys) = (self.followed.position(shape.at), Vec::new());
-        (table.script, table.at) = (Some(self.followed.script), Some(at.clone()));
+        table.script = Some(self.followed.script);
+        table.at = Some(at.clone());
         table.unlisted = (!shape.is_complete).then(|| Unlisted::undefined(&table.address));
         for column in &shape.columns {
             let (name, at) = (Name::new(column.name.text()), self.followed.position(column.at));
@@ -222,10 +223,9 @@ impl CodeUnit {
             .filter(|column| column.is_key)
             .map(|column| Name::new(column.name.text()))
             .collect();
-        keys.extend(
-            (!primary.is_empty())
-                .then(|| Key::new(ConstraintKind::PrimaryKey, primary, at.clone())),
-        );
+        if !primary.is_empty() {
+            keys.push(Key::new(ConstraintKind::PrimaryKey, primary, at.clone()));
+        }
         let keys = keys
             .into_iter()
             .map(|key| Fact::Change(TableRef::New, Change::AddKey(key.into()), at.clone()));
@@ -242,7 +242,8 @@ impl CodeUnit {
         } else {
             self.followed.script.inner(usize::MAX - index)
         };
-        (table.script, table.at) = (Some(script), Some(self.followed.position(write.at)));
+        table.script = Some(script);
+        table.at = Some(self.followed.position(write.at));
         let (made, doubts) = binder.write(write, Class::Verified);
         binder.shape(&mut table, write, &made);
         let doubts = doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt));

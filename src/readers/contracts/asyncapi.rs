@@ -15,7 +15,7 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
             .or(channel.node.text("address"))
             .unwrap_or(key);
         // `{region}` stands for any text.
-        let name = crate::address::without_placeholders(&name.replace('{', "${")).0;
+        let name = crate::text::placeholders::as_wildcards(&name.replace('{', "${")).0;
         let mut shape = Shape::new(Contract::new("asyncapi", &*name, channel.node.at.clone()));
         let contract = &mut shape.contract;
         notes::of_api(&root.node, contract);
@@ -27,9 +27,9 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
                 .flat_map(|all| all.texts(key))
                 .map(|text| &**text)
                 .collect();
-            contract
-                .properties
-                .extend((!values.is_empty()).then(|| (key.into(), values.join(",").into())));
+            if !values.is_empty() {
+                contract.properties.insert(key.into(), values.join(",").into());
+            }
         }
         let why = "it describes the channel of that name".into();
         contract.subjects.push(Subject {
@@ -54,8 +54,8 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
 
 fn message(resolver: &Resolver, written: &Located, shape: &mut Shape) {
     let Some(message) = resolver.resolve_in(written, shape) else { return };
-    let said = Notes::of(&message.node);
-    Notes { description: shape.contract.description.clone().or(said.description), ..said }
+    let metadata = Notes::of(&message.node);
+    Notes { description: shape.contract.description.clone().or(metadata.description), ..metadata }
         .describe(&mut shape.contract);
     let Some(payload) =
         message.get("payload").and_then(|payload| resolver.resolve_in(&payload, shape))

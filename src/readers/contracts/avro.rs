@@ -1,4 +1,4 @@
-//! Avro schemas. A named type may stand in any file.
+//! Reads Avro schemas. A named type may be defined in any file.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use super::shape::{Shape, path};
 use crate::flow::{Holding, Record, RecordField};
 use crate::ledger::{Contract, Position, Text};
 use crate::repo::yaml::{Data, Yaml};
+use crate::text::path;
 
 pub const PRIMITIVES: [&str; 8] =
     ["null", "boolean", "int", "long", "float", "double", "bytes", "string"];
@@ -36,7 +37,7 @@ pub fn namespace(full: &str) -> &str {
     full.rsplit_once('.').map_or("", |(namespace, _)| namespace)
 }
 
-/// `null` is a type here, and YAML takes it for nothing.
+/// `null` is a type name in Avro, but the YAML parser reads it as a null value.
 fn is_null(node: &Yaml) -> bool {
     matches!(node.data, Data::Null) || node.as_text().is_some_and(|name| &**name == "null")
 }
@@ -69,15 +70,15 @@ impl Names {
         names
     }
 
-    /// The definition that stands nearest to the use.
+    /// The definition whose file is nearest to the use.
     pub fn find(&self, name: &str, outer: &str, at: &Position) -> Option<(String, &Yaml)> {
         let (full, all) =
             self.0.get_key_value(&full_name(name, None, outer)).or(self.0.get_key_value(name))?;
-        let near = |node: &&Yaml| crate::ledger::nearness(&node.at.file, &at.file);
+        let near = |node: &&Yaml| path::shared_depth(&node.at.file, &at.file);
         Some((full.clone(), all.iter().max_by_key(near)?))
     }
 
-    /// The branches of a union, but for `null`.
+    /// The branches of a union, except `null`.
     fn types<'a>(&'a self, node: &'a Yaml, outer: &str) -> Vec<Type<'a>> {
         let one = |node: &'a Yaml| match (node.as_text(), node.text("type")) {
             (Some(name), _) if PRIMITIVES.contains(&&**name) => vec![Type::Plain(name)],
@@ -158,7 +159,7 @@ impl Names {
         }
     }
 
-    /// The classes that are generated from them.
+    /// The classes that are generated from the records.
     pub fn records(&self) -> Vec<Record> {
         let field = |node: &Yaml, outer: &str| {
             let types = self.types(node.get("type")?, outer);

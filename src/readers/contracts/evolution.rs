@@ -1,4 +1,4 @@
-//! Avro and JSON schemas as their rules of compatibility see them.
+//! Converts Avro and JSON schemas to the form that compatibility checks use.
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -28,7 +28,7 @@ fn has(node: &Yaml, key: &str) -> bool {
     node.entries().iter().any(|(own, _)| &**own == key)
 }
 
-/// Types in a list. One that is met again keeps its place.
+/// A list of types, in which a type that is seen again keeps its index.
 struct Types<T> {
     all: Vec<T>,
     places: FxHashMap<Position, usize>,

@@ -9,11 +9,12 @@ use super::shape::{Shape, path};
 use super::{Found, avro};
 use crate::ledger::{Contract, Field, Text};
 use crate::limits;
-use crate::readers::documents;
+use crate::readers::shared::documents;
+use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
-use crate::repo::{Repo, join_path};
+use crate::text::path;
 
-/// References that lead to references.
+/// The longest chain of `$ref`s that is followed.
 const MOST_HOPS: usize = 16;
 
 /// A node, and the document in which its references start.
@@ -75,9 +76,9 @@ impl<'a> Resolver<'a> {
 
     fn target(&self, from: &Located, reference: &str) -> Option<Located> {
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let folder = from.root.at.file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = path::folder(&from.root.at.file);
         let root =
-            if file.is_empty() { from.root.clone() } else { self.file(join_path(folder, file)?)? };
+            if file.is_empty() { from.root.clone() } else { self.file(path::join(folder, file)?)? };
         let mut node = &root;
         for part in pointer.split('/').skip(1) {
             let key =
@@ -87,7 +88,7 @@ impl<'a> Resolver<'a> {
         Some(Located { node: node.clone(), root })
     }
 
-    /// What a node stands for. `None` if it refers to something that is not here.
+    /// Follows a node's `$ref`s. `None` if a target is not in the repository.
     pub fn resolve(&self, node: &Located) -> Option<Located> {
         let mut node = node.clone();
         for _ in 0..MOST_HOPS {
@@ -97,7 +98,7 @@ impl<'a> Resolver<'a> {
         None
     }
 
-    /// The same, with a gap on the contract if it is not here.
+    /// Like `resolve`, but reports a missing target as a gap.
     pub fn resolve_in(&self, node: &Located, shape: &mut Shape) -> Option<Located> {
         let resolved = self.resolve(node);
         if resolved.is_none() {

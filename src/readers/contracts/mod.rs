@@ -1,10 +1,11 @@
-//! Schemas and contracts: Avro, Protobuf, JSON Schema, OpenAPI, AsyncAPI and the Open Data Contract
-//! Standard. Each says what it is about, and the join ties it to that.
+//! Reads schemas and contracts: Avro, Protobuf, JSON Schema, OpenAPI, AsyncAPI and the Open Data Contract
+//! Standard. Each names its subject, which `connect_systems` later ties to a dataset.
 
 mod asyncapi;
 mod avro;
 mod evolution;
 mod json_schema;
+mod markers;
 mod notes;
 mod odcs;
 mod openapi;
@@ -14,32 +15,47 @@ mod subjects;
 
 use rayon::prelude::*;
 
-use super::documents::{Document, Mark};
-use super::{Discovery, Use};
+use super::shared::documents::{Document, Marker};
+use super::{Discovery, Input, Reader, Use};
+use crate::Error;
 use crate::ledger::{Contract, Gap, GapCode, Position};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
 use json_schema::{Located, Resolver};
+use markers::{
+    PROTOBUF, SUBJECTS, TREES, is_meant, may_be_avro, may_be_contract, may_be_json_schema,
+};
 
-/// What the files of one scan come to.
+/// The contracts and gaps of one scan.
 #[derive(Default)]
 struct Found {
     contracts: Vec<Contract>,
     gaps: Vec<Gap>,
-    /// How many all the contracts have.
+    /// The number of fields in all contracts.
     fields: usize,
 }
 
-pub fn discover(repo: &Repo, documents: &[Document], discovery: &mut Discovery) -> Vec<Contract> {
-    let marks = [Mark::Avro, Mark::JsonSchema, Mark::OpenApi, Mark::AsyncApi, Mark::DataContract];
+pub struct Contracts;
+
+impl Reader for Contracts {
+    fn markers(&self) -> Vec<&'static Marker> {
+        TREES.into_iter().chain([&PROTOBUF, &SUBJECTS]).collect()
+    }
+
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+        Ok(read(input.repo, input.documents(earlier)))
+    }
+}
+
+fn read(repo: &Repo, documents: &[Document]) -> Discovery {
+    let mut discovery = Discovery::default();
     let marked =
-        documents.par_iter().filter(|document| marks.iter().any(|&mark| document.has(mark)));
+        documents.par_iter().filter(|document| TREES.iter().any(|marker| document.has(marker)));
     let parsed: Vec<_> = marked
         .filter(|document| may_be_contract(document))
         .map(|document| (document, document.trees()))
         .collect();
-    let is_avro =
-        |document: &Document, tree: &Yaml| document.has(Mark::Avro) && avro::is_schema(tree);
+    let is_avro = |document: &Document, tree: &Yaml| may_be_avro(document) && avro::is_schema(tree);
     let schemas = parsed
         .iter()
         .flat_map(|(document, (trees, _))| trees.iter().filter(|tree| is_avro(document, tree)));
@@ -49,24 +65,27 @@ pub fn discover(repo: &Repo, documents: &[Document], discovery: &mut Discovery) 
         let before = found.contracts.len() + found.gaps.len();
         for tree in trees {
             let root = Located::root(tree);
-            match () {
-                _ if is_avro(document, tree) => avro.read(tree, &mut found),
-                _ if tree.text("openapi").or(tree.text("swagger")).is_some() => {
-                    openapi::read(&resolver, root, &mut found)
-                }
-                _ if tree.text("asyncapi").is_some() => asyncapi::read(&resolver, root, &mut found),
-                _ if tree.text("kind") == Some("DataContract") => odcs::read(tree, &mut found),
-                _ if document.has(Mark::JsonSchema) => {
-                    resolver.read(root, document.file.stem(), &mut found)
-                }
-                _ => {}
+            if is_avro(document, tree) {
+                avro.read(tree, &mut found);
+            } else if tree.text("openapi").or(tree.text("swagger")).is_some() {
+                openapi::read(&resolver, root, &mut found);
+            } else if tree.text("asyncapi").is_some() {
+                asyncapi::read(&resolver, root, &mut found);
+            } else if tree.text("kind") == Some("DataContract") {
+                odcs::read(tree, &mut found);
+            } else if may_be_json_schema(document) {
+                resolver.read(root, document.file.stem(), &mut found);
             }
         }
         let shapeless = trees.iter().all(|tree| tree.as_text().is_some()).then(|| {
             let at = Position::start_of(&document.file.path);
             Gap::new(GapCode::Parse, at, "the contract is no map of keys", "correct the file")
         });
-        found.gaps.extend(fault.clone().or(shapeless).filter(|_| is_meant(document)));
+        if let Some(gap) = fault.clone().or(shapeless)
+            && is_meant(document)
+        {
+            found.gaps.push(gap);
+        }
         if found.contracts.len() + found.gaps.len() > before
             || trees.iter().any(|tree| is_avro(document, tree))
         {
@@ -76,42 +95,13 @@ pub fn discover(repo: &Repo, documents: &[Document], discovery: &mut Discovery) 
     discovery.records = avro.records();
     let protos: Vec<_> = documents
         .iter()
-        .filter(|document| document.has(Mark::Protobuf))
+        .filter(|document| document.has(&PROTOBUF))
         .map(|document| &document.source)
         .collect();
     discovery.records.extend(protobuf::read(&protos, &mut found));
     discovery.files.extend(protos.iter().map(|source| (source.path.clone(), Use::Read)));
     subjects::add(&mut found.contracts, documents);
-    discovery.gaps.append(&mut found.gaps);
-    found.contracts
-}
-
-/// Whether one of these keys starts a line, or stands in quotes before a colon.
-fn has_key(text: &str, keys: &[&str]) -> bool {
-    let is_key = |(at, key): (usize, &str)| {
-        let (before, after) =
-            (&text[..at], text[at + key.len()..].trim_start_matches(['"', '\'', ' ']));
-        after.starts_with(':') && (before.is_empty() || before.ends_with(['\n', '"', '\'']))
-    };
-    keys.iter().any(|key| text.match_indices(key).any(is_key))
-}
-
-/// A lock file may name a package `swagger`, and need not be parsed for it.
-fn may_be_contract(document: &Document) -> bool {
-    let text = &document.source.text;
-    document.has(Mark::Avro) && (document.file.extension() != "json" || has_key(text, &["fields"]))
-        || document.has(Mark::JsonSchema) && has_key(text, &["properties", "allOf", "$ref"])
-        || document.has(Mark::DataContract)
-        || has_key(text, &["asyncapi"]) && has_key(text, &["channels"])
-        || has_key(text, &["openapi", "swagger"]) && has_key(text, &["paths"])
-}
-
-/// Whether a file that cannot be read was surely meant as a contract.
-fn is_meant(document: &Document) -> bool {
-    let text = &document.source.text;
-    document.file.extension() == "avsc"
-        || document.file.name().contains(".odcs.")
-        || text.contains("kind: DataContract")
-        || has_key(text, &["openapi", "swagger", "asyncapi"]) && has_key(text, &["info"])
-        || document.has(Mark::JsonSchema) && has_key(text, &["$schema"])
+    discovery.gaps = found.gaps;
+    discovery.ledger.contracts = found.contracts;
+    discovery
 }

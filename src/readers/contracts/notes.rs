@@ -1,10 +1,10 @@
-//! What authors say beside a schema's types. The formats fix few of these words, so the usual
-//! spellings are all taken. Defaults and examples are values, and are never kept.
+//! Descriptions, owners, tags and properties in schemas. The formats standardise few of these keys, so
+//! all common spellings are accepted. Defaults and examples are data, and are never kept.
 
 use crate::ledger::{Contract, Field, Position, Text};
 use crate::repo::yaml::Yaml;
 
-/// Stands for a default, whatever it is.
+/// Stored in place of any default value.
 pub const SOME_DEFAULT: &str = "…";
 
 #[derive(Default)]
@@ -60,10 +60,10 @@ impl Notes {
             .to_lowercase()
             .replace(['-', '_'], "");
         let mut tag = |tag: &str| {
-            self.tags.extend(
-                (!self.tags.contains(&tag.to_lowercase().into()))
-                    .then(|| tag.to_lowercase().into()),
-            )
+            let tag = Text::from(tag.to_lowercase());
+            if !self.tags.contains(&tag) {
+                self.tags.push(tag);
+            }
         };
         match &*key {
             "doc" | "description" => self.description = Some(text.trim().into()),
@@ -89,7 +89,7 @@ impl Notes {
         }
     }
 
-    /// Gives the field, and where it is said to come from.
+    /// Returns the field and its declared source.
     pub fn field(self, path: &str, at: &Position) -> (Field, Option<(Text, Position)>) {
         let owner = self.owners.into_iter().map(|owner| ("owner".into(), owner));
         let (name, at, properties) =
@@ -107,7 +107,7 @@ impl Notes {
         )
     }
 
-    /// What the contract has already gives way.
+    /// Copies the metadata to the contract, overriding existing values. Tags are merged.
     pub fn describe(self, contract: &mut Contract) {
         contract.description = self.description.or(contract.description.take());
         if !self.owners.is_empty() {
@@ -120,7 +120,7 @@ impl Notes {
     }
 }
 
-/// The version and the owner of an API, which each of its contracts has.
+/// Copies an API's version and owner to one of its contracts.
 pub fn of_api(root: &Yaml, contract: &mut Contract) {
     let Some(info) = root.get("info") else { return };
     let contact =

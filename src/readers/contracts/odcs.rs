@@ -29,7 +29,7 @@ fn physical(node: &Yaml) -> Option<&str> {
     node.text("physicalName").or(node.text("name"))
 }
 
-/// A list of members in 3.0, and a name with members in 3.1.
+/// `team` is a list of members in 3.0, and a name with members in 3.1.
 fn team(root: &Yaml) -> Vec<Text> {
     let Some(team) = root.get("team") else { return Vec::new() };
     let members = team.get("members").map_or(team.items(), Yaml::items);
@@ -47,7 +47,7 @@ fn team(root: &Yaml) -> Vec<Text> {
     if owners.is_empty() { present().filter_map(named).collect() } else { owners }
 }
 
-/// Those of its service levels that are about the data itself.
+/// The service levels that concern the data itself.
 fn promises<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text, Text)> + 'a {
     root.list("slaProperties").iter().filter_map(move |promise| {
         let key = match &*promise.text("property")?.to_lowercase() {
@@ -68,7 +68,7 @@ fn promises<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text,
     })
 }
 
-/// The names of its quality rules. Their queries and arguments may hold values.
+/// The names of a node's quality rules. Their queries and arguments may hold data, and are left out.
 fn rules(node: &Yaml) -> Option<(Text, Text)> {
     let name = |rule| {
         ["name", "metric", "rule", "dimension", "type"]
@@ -101,7 +101,9 @@ fn subject(root: &Yaml, object: &Yaml, name: &str) -> Subject {
             .map(|schema| format!("{schema}.{name}").into()),
     };
     let mut names: Vec<_> = servers.iter().filter_map(in_server).collect();
-    names.extend(names.is_empty().then(|| name.into()));
+    if names.is_empty() {
+        names.push(name.into());
+    }
     Subject {
         kind,
         names,

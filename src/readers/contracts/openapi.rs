@@ -5,14 +5,14 @@ use super::json_schema::{Located, Resolver};
 use super::notes::{self, Notes};
 use super::shape::Shape;
 use crate::ledger::{Class, Contract, Kind, Subject, Text};
+use crate::text::url;
 
 const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
 
 pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
     let server = root.node.list("servers").first().and_then(|server| server.text("url"));
-    let in_url = server.map(|url| {
-        url.split_once("//").map_or(url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]))
-    });
+    let in_url =
+        server.map(|text| if text.contains("//") { url::split_origin(text).1 } else { text });
     let base = in_url
         .or(root.node.text("basePath"))
         .filter(|base| base.starts_with('/') && !base.contains(['{', '?', '@']));
@@ -28,9 +28,10 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
                 Shape::new(Contract::new("openapi", names[0].clone(), operation.node.at.clone()));
             notes::of_api(&root.node, &mut shape.contract);
             // An operation's tags only group it in a manual.
-            let said = Notes::of(&operation.node);
-            let description = operation.node.text("summary").map(Text::from).or(said.description);
-            Notes { tags: Vec::new(), description, ..said }.describe(&mut shape.contract);
+            let metadata = Notes::of(&operation.node);
+            let description =
+                operation.node.text("summary").map(Text::from).or(metadata.description);
+            Notes { tags: Vec::new(), description, ..metadata }.describe(&mut shape.contract);
             let why = "it describes that method and path".into();
             shape.contract.subjects.push(Subject {
                 kind: Some(Kind::Endpoint),
@@ -72,12 +73,12 @@ fn parameter(resolver: &Resolver, written: &Located, shape: &mut Shape) {
         shape,
     );
     if let Some(field) = shape.contract.fields.get_mut(count) {
-        let (said, _) = Notes::of(&one.node).field(&path, &one.node.at);
-        field.description = said.description.or(field.description.take());
+        let (metadata, _) = Notes::of(&one.node).field(&path, &one.node.at);
+        field.description = metadata.description.or(field.description.take());
         field.tags.extend(
-            said.tags.into_iter().filter(|tag| !field.tags.contains(tag)).collect::<Vec<_>>(),
+            metadata.tags.into_iter().filter(|tag| !field.tags.contains(tag)).collect::<Vec<_>>(),
         );
-        field.properties.extend(said.properties);
+        field.properties.extend(metadata.properties);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Protocol Buffers. A message may stand in any file.
+//! Reads Protocol Buffers schemas. A message may be defined in any file.
 
 use std::collections::BTreeMap;
 
@@ -15,9 +15,10 @@ use super::shape::{Shape, path};
 use crate::flow::{Holding, Record, RecordField};
 use crate::ledger::schema::{self, MessageField, Schema};
 use crate::ledger::{Contract, Field, Gap, GapCode, Position, Text};
-use crate::repo::Source;
+use crate::text::Source;
+use crate::text::path;
 
-/// Field numbers in a descriptor, by which its places in the file are listed.
+/// Descriptor field numbers, which make up the paths in `SourceCodeInfo`.
 const MESSAGES: i32 = 4;
 const FIELDS: i32 = 2;
 const NESTED: i32 = 3;
@@ -25,7 +26,7 @@ const NESTED: i32 = 3;
 struct File<'a> {
     source: &'a Source,
     descriptor: FileDescriptorProto,
-    /// Each with the comment above it.
+    /// The position and comment of each element, by its `SourceCodeInfo` path.
     places: FxHashMap<Vec<i32>, (Position, Option<Text>)>,
 }
 
@@ -43,12 +44,15 @@ struct Types<'a> {
     enums: FxHashMap<String, Vec<Text>>,
 }
 
-/// Gives the classes that are generated from them.
+/// Reads the contracts, and returns the classes that are generated from the messages.
 pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
-    let files: Vec<_> = sources
-        .iter()
-        .filter_map(|source| parse(source).map_err(|gap| found.gaps.push(*gap)).ok())
-        .collect();
+    let mut files = Vec::new();
+    for source in sources {
+        match parse(source) {
+            Ok(file) => files.push(file),
+            Err(gap) => found.gaps.push(*gap),
+        }
+    }
     let (mut types, mut tops) = (Types::default(), Vec::new());
     for file in &files {
         types.add_enums(file.descriptor.package(), &file.descriptor.enum_type);
@@ -165,14 +169,7 @@ impl File<'_> {
         if self.option("java_multiple_files").as_deref() == Some("true") {
             return path(&package, own);
         }
-        let stem = self
-            .source
-            .path
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(".proto")
-            .to_upper_camel_case();
+        let stem = path::name(&self.source.path).trim_end_matches(".proto").to_upper_camel_case();
         let is_taken = self.descriptor.message_type.iter().any(|message| message.name() == stem);
         let outer = self.option("java_outer_classname").unwrap_or(if is_taken {
             stem + "OuterClass"
@@ -222,7 +219,7 @@ impl<'a> Types<'a> {
             .iter()
             .find_map(|full| self.messages.get(full))?;
         let near = |other: &&Message| {
-            crate::ledger::nearness(&other.file.source.path, &within.file.source.path)
+            path::shared_depth(&other.file.source.path, &within.file.source.path)
         };
         all.iter().max_by_key(near)
     }
@@ -254,8 +251,8 @@ impl<'a> Types<'a> {
             meanings(name, &within.full).iter().find_map(|full| self.enums.get(full))
         });
         let options = field.options.iter().flat_map(|options| &options.uninterpreted_option);
-        let (mut said, source) = notes(options, comment, &at).field(&path, &at);
-        said.properties.insert("number".into(), field.number().to_string().into());
+        let (mut described, source) = notes(options, comment, &at).field(&path, &at);
+        described.properties.insert("number".into(), field.number().to_string().into());
         let name = field
             .type_name
             .clone()
@@ -274,7 +271,7 @@ impl<'a> Types<'a> {
                 data_type: Some(data_type),
                 nullable: Some(may_be_unset),
                 values: values.cloned().unwrap_or_default(),
-                ..said
+                ..described
             },
             source,
         );
@@ -363,7 +360,7 @@ impl<'a> Types<'a> {
 }
 
 impl Message<'_> {
-    /// Without its package.
+    /// The message's name without its package.
     fn own_name(&self) -> &str {
         self.full[self.file.descriptor.package().len()..].trim_start_matches('.')
     }

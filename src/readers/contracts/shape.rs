@@ -1,4 +1,4 @@
-//! The fields of one contract, gathered within limits.
+//! Collects the fields of one contract, within size limits.
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ pub struct Shape {
     pub contract: Contract,
     gaps: Vec<Gap>,
     places: FxHashMap<Text, usize>,
-    /// The types that are being expanded. One that holds itself is expanded once.
+    /// The types that are being expanded. A recursive type is expanded once.
     open: Vec<Position>,
     steps: usize,
 }
@@ -36,7 +36,7 @@ impl Shape {
             || self.steps > 10 * limits::CONTRACT_FIELDS
     }
 
-    /// Of two fields of one name, the first counts. `source` is where it is said to come from.
+    /// Adds a field unless its name is taken. `source` is its declared source.
     pub fn add(&mut self, field: Field, source: Option<(Text, Position)>) {
         if self.is_full() || self.places.contains_key(&field.name) {
             return;
@@ -50,7 +50,7 @@ impl Shape {
         self.contract.fields.push(field);
     }
 
-    /// Has `expand` add the members of the type that stands at `at`, under `holder`.
+    /// Calls `expand` for the type defined at `at`, unless that would recurse or exceed a limit.
     pub fn within(&mut self, at: &Position, holder: &str, expand: impl FnOnce(&mut Self)) {
         self.steps += 1;
         let is_deep = holder.matches('.').count() >= limits::MEMBER_DEPTH - 1

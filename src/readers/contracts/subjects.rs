@@ -1,11 +1,12 @@
 //! Which topic a schema file is for, by the subject that it is registered under.
 
+use super::markers::SUBJECTS;
 use crate::ledger::{Class, Contract, Kind, Subject};
-use crate::readers::documents::{Document, Mark};
-use crate::repo::join_path;
+use crate::readers::shared::documents::Document;
+use crate::text::path;
 
 pub fn add(contracts: &mut [Contract], documents: &[Document]) {
-    let builds = || documents.iter().filter(|document| document.has(Mark::Subjects));
+    let builds = || documents.iter().filter(|document| document.has(&SUBJECTS));
     let registered: Vec<_> = builds().flat_map(registered).collect();
     let modes: Vec<_> = builds().flat_map(|build| entries(build, "compatibilityLevels")).collect();
     for file in contracts.chunk_by_mut(|a, b| a.at.file == b.at.file) {
@@ -17,7 +18,7 @@ pub fn add(contracts: &mut [Contract], documents: &[Document]) {
             _ => continue,
         };
         let path = contract.at.file.clone();
-        let name = path.rsplit('/').next().unwrap_or_default();
+        let name = path::name(&path);
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).trim_end_matches(".schema");
         let listed = registered.iter().filter(|(_, own)| **own == *path);
         contract.subjects.extend(listed.filter_map(|(name, _)| {
@@ -58,7 +59,7 @@ fn of_subject(subject: &str, why: &str) -> Option<Subject> {
     })
 }
 
-/// What a part of the settings of the registry's Maven plugin says of each subject.
+/// The subjects and values in one section of the Schema Registry Maven plugin's configuration.
 fn entries(build: &Document, part: &str) -> Vec<(String, String)> {
     let Ok(tree) = roxmltree::Document::parse(&build.source.text) else { return Vec::new() };
     let parts = tree.descendants().filter(|node| node.tag_name().name() == part);
@@ -75,7 +76,7 @@ fn entries(build: &Document, part: &str) -> Vec<(String, String)> {
 fn registered(build: &Document) -> Vec<(String, String)> {
     let file = |(subject, path): (String, String)| {
         let path = path.trim_start_matches("${project.basedir}/").trim_start_matches("${basedir}/");
-        Some((subject, join_path(build.file.folder(), path)?))
+        Some((subject, path::join(build.file.folder(), path)?))
     };
     entries(build, "subjects").into_iter().filter_map(file).collect()
 }

@@ -75,13 +75,12 @@ impl Collector<'_> {
             .map(Text::from)
             .collect();
         let uid = format!("{}.{}.{name}", resource.as_str(), self.package_name).into();
-        let (project, package, name) = (self.project, self.package, name.into());
         self.nodes.push_mut(Node {
             uid,
             resource,
-            project,
-            package,
-            name,
+            project: self.project,
+            package: self.package,
+            name: name.into(),
             version: None,
             fqn,
             at,
@@ -175,18 +174,18 @@ impl Collector<'_> {
             };
             let node = &mut self.nodes[id];
             node.uid = format!("model.{}.{name}.v{number}", self.package_name).into();
-            (node.name, node.version) =
-                (name.into(), Some(Version { number: number.into(), is_latest }));
-            (node.properties, node.parent) = (Some(version.clone()), Some(described.clone()));
+            node.name = name.into();
+            node.version = Some(Version { number: number.into(), is_latest });
+            node.properties = Some(version.clone());
+            node.parent = Some(described.clone());
             node.fqn.pop();
             node.fqn.extend([name.into(), format!("v{number}").into()]);
         }
     }
 
     fn source(&mut self, source: &Yaml, table: &Yaml, entry: &Entry) {
-        let (Some(name), package) = (source.text("name"), self.package_name.clone()) else {
-            return;
-        };
+        let Some(name) = source.text("name") else { return };
+        let package = self.package_name.clone();
         let Some(node) = self.declare(Resource::Source, table, entry, Body::Declared) else {
             return;
         };

@@ -20,7 +20,7 @@ const MAPPINGS: &[&str] = &[
     "post_hook",
     "snapshot_meta_column_names",
 ];
-/// Keys whose layers add up.
+/// Keys whose values are concatenated across layers.
 const LISTS: &[&str] = &["tags", "pre_hook", "post_hook"];
 /// Keys that a YAML entry may also have outside its `config`.
 const BESIDE: &[&str] =
@@ -51,20 +51,19 @@ impl Config {
     pub fn set(&mut self, key: &str, value: Yaml) {
         let key = key.trim_start_matches('+').replace('-', "_");
         let Some((_, old)) = self.0.iter_mut().find(|(known, _)| **known == *key) else {
-            return self.0.push((key.into(), value));
+            self.0.push((key.into(), value));
+            return;
         };
-        *old = match () {
-            _ if LISTS.contains(&key.as_str()) => {
-                Yaml { data: Data::List([old.items(), value.items()].concat().into()), ..value }
-            }
-            _ if key == "meta" => {
-                Yaml::map_at([old.entries(), value.entries()].concat(), &value.at)
-            }
-            _ => value,
+        *old = if LISTS.contains(&key.as_str()) {
+            Yaml { data: Data::List([old.items(), value.items()].concat().into()), ..value }
+        } else if key == "meta" {
+            Yaml::map_at([old.entries(), value.entries()].concat(), &value.at)
+        } else {
+            value
         };
     }
 
-    /// What a `dbt_project.yml` says of the node, from the widest scope to the narrowest.
+    /// Applies the node's settings in a `dbt_project.yml`, from the widest scope to the narrowest.
     pub fn apply_project(&mut self, settings: &Yaml, node: &Node) {
         let mut level = settings.get(&format!("{}s", node.resource.as_str().replace('_', "-")));
         let mut path = node.fqn.iter();

@@ -1,11 +1,11 @@
-//! Fills the places of unknown values with SQL that parses and keeps what is known, and says what
-//! each of them hides.
+//! Replaces the unknown values in rendered SQL with text that parses, and reports those that
+//! may hide lineage.
 
 use super::context::Engine;
 use crate::jinja::{Mark, Str, Unknown, Value, Why};
-use crate::sql::{self, Dialect, Position as Due};
+use crate::sql::{self, Dialect, Position};
 
-/// An unknown value that stands in the code, and not in a string or a comment.
+/// An unknown value in the rendered SQL that may hide lineage.
 pub struct Hole {
     pub id: u32,
     pub mark: Option<Mark>,
@@ -18,24 +18,23 @@ pub fn fill(engine: &Engine, sql: Str) -> (Str, Vec<Hole>) {
     let dialect = engine.host.dialect();
     let starts: Vec<_> = sql.holes().map(|(_, range)| range.start).collect();
     let (mut filled, mut holes, mut done) = (Str::default(), Vec::new(), 0);
-    for ((id, range), due) in sql.holes().zip(sql::positions(sql.as_str(), &starts, dialect)) {
+    for ((id, range), position) in sql.holes().zip(sql::positions(sql.as_str(), &starts, dialect)) {
         let (unknown, mark) = (&engine.unknowns[id as usize], sql.mark_at(range.start));
         let name = &sql.as_str()[range.clone()];
         filled.append_part(&sql, done..range.start, None);
         done = range.end;
         let mark = mark.map(|mark| Mark { verbatim: false, ..mark });
         let mut write = |text: &str| filled.push(text, mark, None);
-        match (unknown.why, due) {
+        match (unknown.why, position) {
             (Why::Column, _) => write(&sql::unlisted_columns(&unknown.denied)),
-            (Why::Setting, Due::Relation) | (_, Due::Text | Due::Qualifier | Due::Name) => {
-                write(name)
-            }
-            (Why::Macro, Due::MoreColumns) => write(&format!(", {name}()")),
-            (_, Due::Nothing | Due::MoreColumns) => write(" "),
-            (_, Due::Relation) => write(&format!("{name}()")),
-            (_, Due::Query) => write(&format!("select * from {name}()")),
-            (_, Due::With) => write(&format!("with {name} as (select 1)")),
-            (Why::Macro, Due::Value) => {
+            (Why::Setting, Position::Relation)
+            | (_, Position::Text | Position::Qualifier | Position::Name) => write(name),
+            (Why::Macro, Position::MoreColumns) => write(&format!(", {name}()")),
+            (_, Position::Nothing | Position::MoreColumns) => write(" "),
+            (_, Position::Relation) => write(&format!("{name}()")),
+            (_, Position::Query) => write(&format!("select * from {name}()")),
+            (_, Position::With) => write(&format!("with {name} as (select 1)")),
+            (Why::Macro, Position::Value) => {
                 write(&format!("{name}("));
                 for (index, argument) in expressions(unknown, dialect).iter().enumerate() {
                     filled.push(if index > 0 { ", " } else { "" }, mark, None);
@@ -43,19 +42,21 @@ pub fn fill(engine: &Engine, sql: Str) -> (Str, Vec<Hole>) {
                 }
                 filled.push(")", mark, None);
             }
-            (_, Due::Value) => write(name),
+            (_, Position::Value) => write(name),
         }
         let hides_lineage = match unknown.why {
             Why::Column => false,
             Why::Setting => {
-                !matches!(due, Due::Text | Due::Qualifier)
+                !matches!(position, Position::Text | Position::Qualifier)
                     && ["var.", "env.", "choice."]
                         .iter()
                         .any(|kind| unknown.label.starts_with(kind))
             }
-            Why::Data | Why::Macro => due != Due::Text,
+            Why::Data | Why::Macro => position != Position::Text,
         };
-        holes.extend(hides_lineage.then_some(Hole { id, mark }));
+        if hides_lineage {
+            holes.push(Hole { id, mark });
+        }
     }
     filled.append_part(&sql, done..sql.as_str().len(), None);
     (filled, holes)

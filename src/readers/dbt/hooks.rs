@@ -8,10 +8,10 @@ use super::rendering::Rendering;
 use super::tables::Tables;
 use super::variants::{Variants, condition};
 use super::world::World;
+use crate::catalog::{Claim, Unit};
 use crate::catalog::{Fact, Lookup};
 use crate::jinja::{Flips, Machine, Origin, Template};
 use crate::ledger::{Class, GapCode, Position};
-use crate::link::{Claim, Unit};
 use crate::repo::yaml::Yaml;
 use crate::sql::{self, Body, Code, Routines, Statement};
 
@@ -20,27 +20,27 @@ pub struct HookUnit {
     /// The node whose context it renders in.
     node: NodeId,
     hook: Yaml,
-    /// What dbt calls it.
+    /// The hook's name in dbt.
     job: String,
 }
 
-pub fn of_node(world: &Arc<World>, id: NodeId) -> impl Iterator<Item = HookUnit> {
+pub fn of_node(manifest: &Arc<World>, id: NodeId) -> impl Iterator<Item = HookUnit> {
     ["pre_hook", "post_hook"].into_iter().flat_map(move |key| {
-        let hooks = world
+        let hooks = manifest
             .settings(id)
             .and_then(|settings| settings.config.get(key))
             .map_or(&[][..], Yaml::items);
         hooks.iter().map(move |hook| HookUnit {
-            world: world.clone(),
+            world: manifest.clone(),
             node: id,
             hook: hook.clone(),
-            job: format!("{} {key}", world.nodes[id].uid),
+            job: format!("{} {key}", manifest.nodes[id].uid),
         })
     })
 }
 
-pub fn of_projects(world: &Arc<World>) -> impl Iterator<Item = HookUnit> {
-    let mut packages: Vec<_> = world
+pub fn of_projects(manifest: &Arc<World>) -> impl Iterator<Item = HookUnit> {
+    let mut packages: Vec<_> = manifest
         .nodes
         .iter()
         .enumerate()
@@ -48,10 +48,10 @@ pub fn of_projects(world: &Arc<World>) -> impl Iterator<Item = HookUnit> {
         .collect();
     packages.dedup_by_key(|(package, _)| *package);
     packages.into_iter().flat_map(move |((project, package), node)| {
-        let package = &world.projects[project].packages[package];
+        let package = &manifest.projects[project].packages[package];
         ["on-run-start", "on-run-end"].into_iter().flat_map(move |key| {
             let unit = move |hook: &Yaml| HookUnit {
-                world: world.clone(),
+                world: manifest.clone(),
                 node,
                 hook: hook.clone(),
                 job: format!("{} {key}", package.name),
@@ -90,12 +90,12 @@ impl Unit for HookUnit {
             for fact in &mut written {
                 if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
                     for flow in write.flows_mut() {
-                        (flow.hop.when, flow.hop.class) =
-                            (when.clone(), flow.hop.class.min(Class::Inferred));
+                        flow.hop.when = when.clone();
+                        flow.hop.class = flow.hop.class.min(Class::Inferred);
                     }
                 }
             }
-            // Most hooks only grant or log, so what cannot be known of them matters only if they write.
+            // Most hooks only grant or log, so unknown values matter only in one that writes.
             let gaps = rendering.gaps().into_iter().filter(|gap| {
                 !written.is_empty()
                     || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
@@ -112,7 +112,7 @@ impl Unit for HookUnit {
 }
 
 impl HookUnit {
-    /// What a macro runs for itself counts as much as what the hook gives back.
+    /// Renders the hook, and appends the SQL that its macros pass to `run_query` or `statement`.
     fn render<'r>(
         &'r self,
         template: &Template,

@@ -6,7 +6,8 @@ use ignore::gitignore::GitignoreBuilder;
 
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
-use crate::repo::{File, Repo, join_path};
+use crate::repo::{File, Repo};
+use crate::text::path;
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 const INSTALL_FOLDERS: [&str; 2] = ["dbt_packages", "dbt_modules"];
@@ -16,7 +17,7 @@ const INSTALL_FOLDERS: [&str; 2] = ["dbt_packages", "dbt_modules"];
 pub struct Folder {
     pub path: String,
     pub settings: Yaml,
-    /// It is a copy that `dbt deps` made, which git usually ignores.
+    /// Whether it is a copy that `dbt deps` made, which git usually ignores.
     pub is_installed: bool,
 }
 
@@ -59,7 +60,7 @@ fn with_packages(repo: &Repo, root: Folder, found: &mut Discovery) -> Layout {
             let local = list
                 .list("packages")
                 .iter()
-                .filter_map(|entry| join_path(&folder.path, entry.text("local")?));
+                .filter_map(|entry| path::join(&folder.path, entry.text("local")?));
             for path in local.collect::<BTreeSet<_>>() {
                 if !folders.iter().any(|known| known.path == path) {
                     folders.extend(Folder::open(repo, &path, false, found));
@@ -68,10 +69,11 @@ fn with_packages(repo: &Repo, root: Folder, found: &mut Discovery) -> Layout {
         }
     }
     for path in folders[0].install_paths().iter().flat_map(|path| repo.subfolders(path)) {
-        let package = Folder::open(repo, &path, true, found);
-        folders.extend(
-            package.filter(|package| !folders.iter().any(|known| known.name() == package.name())),
-        );
+        if let Some(package) = Folder::open(repo, &path, true, found)
+            && !folders.iter().any(|known| known.name() == package.name())
+        {
+            folders.push(package);
+        }
     }
     folders
 }
@@ -87,7 +89,7 @@ pub fn read_yaml(file: &File, found: &mut Discovery) -> Option<Yaml> {
 
 impl Folder {
     fn open(repo: &Repo, path: &str, is_installed: bool, found: &mut Discovery) -> Option<Self> {
-        let file = repo.file(&join_path(path, PROJECT_FILE)?)?;
+        let file = repo.file(&path::join(path, PROJECT_FILE)?)?;
         // A project whose settings are damaged still has its files in the usual places.
         let settings = read_yaml(&file, found)
             .unwrap_or_else(|| Yaml::null(crate::ledger::Position::start_of(&file.path)));
@@ -95,16 +97,16 @@ impl Folder {
     }
 
     fn yaml(&self, repo: &Repo, name: &str, found: &mut Discovery) -> Option<Yaml> {
-        read_yaml(&repo.file(&join_path(&self.path, name)?)?, found)
+        read_yaml(&repo.file(&path::join(&self.path, name)?)?, found)
     }
 
     pub fn name(&self) -> &str {
         self.settings.text("name").unwrap_or_else(|| {
-            self.path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("project")
+            Some(path::name(&self.path)).filter(|name| !name.is_empty()).unwrap_or("project")
         })
     }
 
-    /// The folders that the first of these keys names, or else the usual ones.
+    /// The folders listed under the first of `keys` that is set, or else the defaults.
     fn paths(&self, keys: &[&str], usual: &[&str]) -> Vec<String> {
         let named = keys.iter().find_map(|key| self.settings.get(key)).map(Yaml::items);
         let named = named.map(|paths| {
@@ -119,7 +121,7 @@ impl Folder {
             .filter(|paths| !paths.is_empty())
             .unwrap_or(usual.into())
             .into_iter()
-            .filter_map(|path| join_path(&self.path, path))
+            .filter_map(|path| path::join(&self.path, path))
             .collect()
     }
 
@@ -141,7 +143,7 @@ impl Folder {
     pub fn files(&self, repo: &Repo, role: Role) -> Vec<(File, String)> {
         let mut ignored = GitignoreBuilder::new("");
         let rules =
-            join_path(&self.path, ".dbtignore").and_then(|path| repo.file(&path)?.read().ok());
+            path::join(&self.path, ".dbtignore").and_then(|path| repo.file(&path)?.read().ok());
         for line in rules.iter().flat_map(|rules| rules.text.lines()) {
             let _ = ignored.add_line(None, line);
         }

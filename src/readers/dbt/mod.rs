@@ -1,6 +1,6 @@
 //! dbt projects as they are in git: no Python, no warehouse, no compile.
 //!
-//! Discovery finds the projects and their nodes, then settles each node's configuration and
+//! Discovery finds the projects and their nodes, then resolves each node's configuration and
 //! physical name. Each node is a unit, and a model renders once its parents' columns are known.
 
 mod collect;
@@ -26,36 +26,51 @@ mod world;
 
 use std::sync::Arc;
 
-use super::dialects::Dialects;
-use super::{Discovery, Use};
-use crate::ledger::{Gap, GapCode};
-use crate::link::{Script, Unit};
-use crate::repo::Repo;
+use super::{Discovery, Input, Reader, Use};
+use crate::Error;
+use crate::catalog::{Script, Unit};
+use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
+use crate::text::Source;
 use node::Body;
 use world::World;
 
-/// `vars` are the user's, and beat every project's own.
-pub fn discover(repo: &Repo, dialects: &Dialects, vars: Vec<(String, Yaml)>) -> Discovery {
+pub struct Dbt;
+
+impl Reader for Dbt {
+    fn discover(&mut self, input: &Input, _: &Discovery) -> Result<Discovery, Error> {
+        Ok(projects(input))
+    }
+}
+
+/// Parses a `--var`, which overrides project vars. Invalid YAML is kept as a string.
+fn var((name, value): &(String, String)) -> (String, Yaml) {
+    let source = Source::new("--var".into(), value.clone());
+    let as_text = |_| Yaml::text_at(value, &Position::start_of(&source.path));
+    (name.clone(), Yaml::parse(&source).unwrap_or_else(as_text))
+}
+
+fn projects(Input { repo, dialects, options, .. }: &Input) -> Discovery {
     let mut found = Discovery::default();
     let layouts = layout::find(repo, &mut found);
     if layouts.is_empty() {
         return found;
     }
-    let world = Arc::new(World::build(repo, layouts, dialects, vars, &mut found));
-    for (id, node) in world.nodes.iter().enumerate().filter(|&(id, _)| world.is_dataset(id)) {
-        let mut script: Script = vec![Box::new(unit::NodeUnit { world: world.clone(), id })];
-        script.extend(hooks::of_node(&world, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
+    let vars = options.vars.iter().map(var).collect();
+    let manifest = Arc::new(World::build(repo, layouts, dialects, vars, &mut found));
+    for (id, node) in manifest.nodes.iter().enumerate().filter(|&(id, _)| manifest.is_dataset(id)) {
+        let mut script: Script = vec![Box::new(unit::NodeUnit { world: manifest.clone(), id })];
+        script.extend(hooks::of_node(&manifest, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
         found.scripts.push(script);
         if matches!(node.body, Body::Sql { .. } | Body::Broken(_)) {
-            found.dialects.push(world.projects[node.project].dialect);
+            found.dialects.push(manifest.projects[node.project].dialect);
         }
         if let Body::Python(_) = node.body {
             found.files.insert(node.at.file.clone(), Use::Lead);
         }
     }
-    for (id, node) in world.nodes.iter().enumerate() {
-        if world.settings(id).is_some_and(|settings| settings.is_shadowed) {
+    for (id, node) in manifest.nodes.iter().enumerate() {
+        if manifest.settings(id).is_some_and(|settings| settings.is_shadowed) {
             let message =
                 format!("another enabled node is also {}, and only the first is read", node.uid);
             found.gaps.push(Gap::new(
@@ -68,6 +83,6 @@ pub fn discover(repo: &Repo, dialects: &Dialects, vars: Vec<(String, Yaml)>) -> 
     }
     found
         .scripts
-        .extend(hooks::of_projects(&world).map(|unit| vec![Box::new(unit) as Box<dyn Unit>]));
+        .extend(hooks::of_projects(&manifest).map(|unit| vec![Box::new(unit) as Box<dyn Unit>]));
     found
 }

@@ -1,4 +1,4 @@
-//! A node that is a query: renders it, binds it, and lays its other variants over the result.
+//! Renders and binds a SQL node, then merges in the lineage of its other variants.
 
 use rustc_hash::FxHashSet;
 
@@ -18,7 +18,7 @@ pub struct Model<'w> {
     pub world: &'w World,
     pub id: NodeId,
     pub catalog: &'w dyn Lookup,
-    /// The node's table, before anything is known of its columns.
+    /// The node's table, with no columns yet.
     pub blank: &'w Table,
 }
 
@@ -38,17 +38,18 @@ impl<'w> Model<'w> {
             return built;
         }
         built.gaps.extend(self.side_effect(&full));
-        let seconds: Vec<_> = others
+        let bound_others: Vec<_> = others
             .iter()
             .map(|other| self.bind(other, self.blank).filter(Derived::is_bound))
             .collect();
         full.doubts_branches =
-            (!is_exhaustive && !others.is_empty()) || seconds.iter().any(Option::is_none);
+            (!is_exhaustive && !others.is_empty()) || bound_others.iter().any(Option::is_none);
         let Some(mut derived) = self.bind(&full, self.blank) else { return built };
-        let (when, mut differs) = (condition(&others), false);
-        for (other, second) in others.iter().zip(seconds) {
-            let Some(second) = second.filter(|_| derived.is_bound()) else { continue };
-            differs |= overlay_undecided(&mut derived, second, &when)
+        let when = condition(&others);
+        let mut differs = false;
+        for (other, bound) in others.iter().zip(bound_others) {
+            let Some(bound) = bound.filter(|_| derived.is_bound()) else { continue };
+            differs |= overlay_undecided(&mut derived, bound, &when)
                 && other.engine.flipped().any(|unknown| unknown.why != Why::Setting);
             built.gaps.extend(other.gaps());
             built.parents.extend(other.parents());
@@ -91,14 +92,15 @@ impl<'w> Model<'w> {
         let shape = derived.table.clone();
         let again = self.render(full.engine.flips.clone(), true, &shape);
         gaps.extend(again.gaps());
-        if let Some(second) = self.bind(&again, &shape).filter(|_| again.text() != full.text()) {
-            overlay(derived, second, &"incremental".into(), Class::Verified);
+        if let Some(bound) = self.bind(&again, &shape).filter(|_| again.text() != full.text()) {
+            overlay(derived, bound, &"incremental".into(), Class::Verified);
         }
     }
 
     fn render<'r>(&'r self, flips: Flips, is_incremental: bool, own: &'r Table) -> Rendering<'r> {
         let mut engine = Machine::new(Context::new(self.world, self.id, Some(self.catalog)));
-        (engine.flips, engine.host.is_incremental) = (flips, is_incremental);
+        engine.flips = flips;
+        engine.host.is_incremental = is_incremental;
         engine.host.own = Some(own);
         let mut rendering = Rendering::new(engine, self.world.nodes[self.id].parts());
         if self.world.nodes[self.id].resource == Resource::Snapshot {
@@ -125,7 +127,7 @@ impl<'w> Model<'w> {
         Some(sql::derive(cx, self.blank.clone(), sql::last_statement(code.sql, code.dialect)))
     }
 
-    /// A snapshot's table is its query and the columns that say when each row held.
+    /// A snapshot's table is its query and dbt's validity columns, such as `dbt_valid_from`.
     fn with_validity(&self, query: &Str) -> Str {
         let Some(config) = self.world.settings(self.id).map(|settings| &settings.config) else {
             return query.clone();
@@ -172,7 +174,7 @@ fn key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
     (table, flow.from.clone(), flow.to.clone(), flow.hop.transform)
 }
 
-/// Adds what only another variant has, marked with `when`. True if there was any.
+/// Adds the columns and flows that only `other` has, marked with `when`. True if it adds a flow.
 fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> bool {
     let ours: FxHashSet<_> = derived.write.flows.iter().map(key).collect();
     let before = derived.write.flows.len();
@@ -182,7 +184,8 @@ fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> 
         }
     }
     for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&key(flow))) {
-        (flow.hop.when, flow.hop.class) = (Some(when.clone()), flow.hop.class.min(class));
+        flow.hop.when = Some(when.clone());
+        flow.hop.class = flow.hop.class.min(class);
         derived.write.flows.push(flow);
     }
     let opened: FxHashSet<_> =
@@ -194,10 +197,11 @@ fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> 
         .flat_map(|opening| opening.flows)
         .filter(|flow| !opened.contains(&key(flow)));
     if let Some(opening) = derived.write.openings.first_mut() {
-        opening.flows.extend(more.map(|mut flow| {
-            (flow.hop.when, flow.hop.class) = (Some(when.clone()), flow.hop.class.min(class));
-            flow
-        }));
+        for mut flow in more {
+            flow.hop.when = Some(when.clone());
+            flow.hop.class = flow.hop.class.min(class);
+            opening.flows.push(flow);
+        }
     }
     derived
         .write
@@ -208,15 +212,17 @@ fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> 
     derived.write.flows.len() > before
 }
 
-/// What only one of two undecided variants has is inferred. True if they differ.
+/// Merges two variants of an undecided condition. A flow that only one has becomes inferred.
+/// True if they differ.
 fn overlay_undecided(derived: &mut Derived, mut other: Derived, when: &Text) -> bool {
-    let (theirs, mut differs): (FxHashSet<_>, _) =
-        (other.write.all_flows().map(key).collect(), false);
+    let theirs: FxHashSet<_> = other.write.all_flows().map(key).collect();
+    let mut differs = false;
     for flow in derived.write.flows_mut().filter(|flow| !theirs.contains(&key(flow))) {
-        (flow.hop.when, flow.hop.class, differs) =
-            (Some(when.clone()), flow.hop.class.min(Class::Inferred), true);
+        flow.hop.when = Some(when.clone());
+        flow.hop.class = flow.hop.class.min(Class::Inferred);
+        differs = true;
     }
-    // The other guess may name columns that are not there.
+    // The other variant may name columns that do not exist, so its gaps are dropped.
     other.doubts.clear();
     overlay(derived, other, when, Class::Inferred) || differs
 }

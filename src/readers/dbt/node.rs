@@ -54,7 +54,7 @@ pub struct Node {
     pub body: Body,
     /// Its entry in a YAML file.
     pub properties: Option<Yaml>,
-    /// The entry that it stands in: a table's source, or a version's model.
+    /// The enclosing YAML entry: a table's source, or a version's model.
     pub parent: Option<Yaml>,
 }
 
@@ -70,11 +70,11 @@ pub enum Body {
     Sql {
         parts: Vec<Template>,
     },
-    /// A model that cannot be read or parsed, with the refs that can still be made out.
+    /// A model that cannot be read or parsed, with the refs that could be recovered.
     Broken(Arc<(Gap, Vec<Reference>)>),
     Python(File),
     Csv(File),
-    /// Its YAML is all there is.
+    /// Defined only in YAML, as a source is.
     Declared,
 }
 
@@ -88,7 +88,7 @@ pub struct Reference {
 }
 
 impl Node {
-    /// A key of its own entry, or else of the entry that it stands in.
+    /// Looks up a key in the node's YAML entry, then in the enclosing entry.
     pub fn property(&self, key: &str) -> Option<&Yaml> {
         self.properties.iter().chain(&self.parent).find_map(|entry| entry.get(key))
     }
@@ -97,7 +97,7 @@ impl Node {
         self.parent.as_ref().filter(|_| self.resource == Resource::Source)?.text("name")
     }
 
-    /// Lays a root project's entry over a package's source.
+    /// Merges a root project's `overrides` entry into a package's source.
     pub fn take_override(&mut self, source: &Yaml) {
         let table =
             source.list("tables").iter().find(|table| table.text("name") == Some(&self.name));
@@ -113,7 +113,7 @@ impl Node {
     }
 }
 
-/// The references that are written out in some templates, whether or not rendering reaches them.
+/// The references with literal arguments in `parts`, whether or not rendering reaches them.
 pub fn written_references(parts: &[Template]) -> Vec<Reference> {
     let mut references = Vec::new();
     for part in parts {
@@ -135,7 +135,7 @@ pub fn written_references(parts: &[Template]) -> Vec<Reference> {
     references
 }
 
-/// Where a node stands in the warehouse. A part that is not known holds a `${placeholder}`.
+/// A node's physical name in the warehouse. An unknown part holds a `${placeholder}`.
 #[derive(Clone, Default, PartialEq)]
 pub struct Place {
     pub database: Option<String>,

@@ -84,7 +84,9 @@ impl Package {
                 (Content::Docs(blocks), _) => package.docs.extend(blocks),
                 (Content::Invalid(failure, origin), Role::Macros) => {
                     let mut pieces = Template::each_macro(&origin);
-                    pieces.extend(pieces.is_empty().then_some(Err(failure)));
+                    if pieces.is_empty() {
+                        pieces.push(Err(failure));
+                    }
                     for piece in pieces {
                         match piece {
                             Ok(template) => package.learn(&template),

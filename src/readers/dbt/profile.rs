@@ -4,8 +4,9 @@ use super::layout::Folder;
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo};
+use crate::text::path;
 
-/// Adapters that go by another dialect's name here.
+/// Adapters whose SQL dialect has a different name.
 const DIALECTS: &[(&str, &str)] = &[
     ("synapse", "tsql"),
     ("fabric", "tsql"),
@@ -39,7 +40,7 @@ impl Target {
             .collect();
         found.files.extend(files.iter().map(|file| (file.path.clone(), Use::Read)));
         files.sort_by_key(|file| {
-            let shared = crate::ledger::nearness(&file.path, &project.path);
+            let shared = path::shared_depth(&file.path, &project.path);
             (std::cmp::Reverse(shared), file.path.len())
         });
         let profile = files.into_iter().find_map(|file| {

@@ -10,6 +10,7 @@ use crate::catalog::{Change, Column, Fact, Key, Name, Presence, Table, TableRef,
 use crate::jinja::Machine;
 use crate::ledger::{ConstraintKind, Field, Text};
 use crate::repo::yaml::{Data, Yaml};
+use crate::text::secrets;
 
 /// Settings that are kept as a dataset's properties.
 const KEPT: &[&str] = &[
@@ -24,16 +25,17 @@ const KEPT: &[&str] = &[
     "meta",
 ];
 
-/// Documented columns are listed if `lists_columns`. Otherwise the SQL knows best. Gives the facts
-/// about keys, which may point at other tables.
-pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: bool) -> Vec<Fact> {
-    let (node, Some(settings)) = (&world.nodes[id], world.settings(id)) else { return Vec::new() };
+/// Applies a node's YAML to its table. Documented columns count as listed if `lists_columns`.
+/// Returns the facts about keys, which may point at other tables.
+pub fn describe(manifest: &World, id: NodeId, table: &mut Table, lists_columns: bool) -> Vec<Fact> {
+    let node = &manifest.nodes[id];
+    let Some(settings) = manifest.settings(id) else { return Vec::new() };
     let mut reader =
-        Reader { engine: Machine::new(Context::new(world, id, None)), keys: Vec::new() };
+        Reader { engine: Machine::new(Context::new(manifest, id, None)), keys: Vec::new() };
     let config = &settings.config;
     table.description = node.property("description").and_then(|text| reader.text(text));
     table.tags = texts(config.get("tags"));
-    table.owners = owners(world, node, config.get("meta"), config.text("group"));
+    table.owners = owners(manifest, node, config.get("meta"), config.text("group"));
     let own = ["type", "url", "maturity", "label", "loader"]
         .into_iter()
         .map(|key| (key, node.property(key)));
@@ -43,19 +45,19 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
         }
     }
     table.properties.insert("resource".into(), node.resource.as_str().into());
-    table.properties.extend(
-        (node.resource == Resource::Model)
-            .then(|| ("materialized".into(), config.materialized(node).into())),
-    );
-    table
-        .properties
-        .extend(node.version.iter().map(|version| ("version".into(), version.number.clone())));
+    if node.resource == Resource::Model {
+        table.properties.insert("materialized".into(), config.materialized(node).into());
+    }
+    if let Some(version) = &node.version {
+        table.properties.insert("version".into(), version.number.clone());
+    }
     let is_enforced = config
         .get("contract")
         .and_then(|contract| contract.text("enforced"))
         .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
-    let mut promised = Vec::new();
-    let nodes = [id].into_iter().chain(settings.twins.iter().copied()).map(|id| &world.nodes[id]);
+    let mut contract_fields = Vec::new();
+    let nodes =
+        [id].into_iter().chain(settings.twins.iter().copied()).map(|id| &manifest.nodes[id]);
     for entry in nodes.filter(|node| node.resource != Resource::SemanticModel).flat_map(columns) {
         let Some(name) = entry.text("name").filter(|name| !name.contains(['.', '{'])) else {
             continue;
@@ -71,7 +73,7 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
         if is_enforced {
             let data_type =
                 described.data_type.as_ref().and_then(|data_type| data_type.name.clone());
-            promised.push(Field {
+            contract_fields.push(Field {
                 name: name.text().clone(),
                 data_type,
                 nullable: described.nullable,
@@ -99,7 +101,7 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
     {
         reader.constraints(entry, None);
     }
-    table.contract = is_enforced.then_some(promised);
+    table.contract = is_enforced.then_some(contract_fields);
     reader.keys.retain(|key| key.columns.iter().all(|column| table.find(column).is_some()));
     let fact = |key: Key<TableRef>| {
         Fact::Change(TableRef::New, Change::AddKey(Box::new(key.clone())), key.at)
@@ -107,7 +109,7 @@ pub fn describe(world: &World, id: NodeId, table: &mut Table, lists_columns: boo
     reader.keys.into_iter().map(fact).collect()
 }
 
-/// What was worked out from the SQL stays, and the documentation fills in the rest.
+/// Merges a documented column into a derived one. A type derived from the SQL wins.
 fn complete(column: &mut Column, described: Column) {
     column.data_type =
         column.data_type.take().filter(|known| known.name.is_some()).or(described.data_type);
@@ -118,11 +120,12 @@ fn complete(column: &mut Column, described: Column) {
     } else {
         column.sites.extend(described.at);
     }
-    (column.tags, column.properties, column.values) =
-        (described.tags, described.properties, described.values);
+    column.tags = described.tags;
+    column.properties = described.properties;
+    column.values = described.values;
 }
 
-/// A version has its model's columns, less those that it leaves out, and then its own.
+/// A node's column entries. A version has those of its model that it includes, then its own.
 fn columns(node: &Node) -> Vec<&Yaml> {
     let own = node.properties.iter().flat_map(|entry| entry.list("columns"));
     let rule =
@@ -150,8 +153,8 @@ pub fn data_type(written: &str) -> Option<Type> {
     (!written.contains("{{")).then(|| Type::named(written.trim().to_lowercase()))
 }
 
-fn owners(world: &World, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
-    let group = world.projects[node.project]
+fn owners(manifest: &World, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
+    let group = manifest.projects[node.project]
         .groups
         .iter()
         .find(|entry| group.is_some() && entry.text("name") == group);
@@ -185,11 +188,8 @@ impl Reader<'_> {
 
     /// `meta: {a: {b: 1}}` becomes `meta.a.b = 1`. What may be a credential is left out.
     fn flatten(&mut self, key: &str, value: &Yaml, out: &mut BTreeMap<Text, Text>) {
-        let dialect = self.engine.host.dialect();
         match &value.data {
-            _ if dialect.is_credential(key)
-                || key.to_ascii_lowercase().ends_with("token")
-                || out.len() > 200 => {}
+            _ if secrets::may_be_credential(key) || out.len() > 200 => {}
             Data::Map(entries) => {
                 for (inner, value) in entries.iter() {
                     self.flatten(&format!("{key}.{inner}"), value, out);
@@ -197,10 +197,9 @@ impl Reader<'_> {
             }
             _ => {
                 let text = texts(Some(value)).join(", ");
-                out.extend(
-                    (!text.is_empty() && !dialect.holds_credentials(&text))
-                        .then(|| (key.into(), text.into())),
-                );
+                if !text.is_empty() && !secrets::holds_credentials(&text) {
+                    out.insert(key.into(), text.into());
+                }
             }
         }
     }
@@ -232,7 +231,7 @@ impl Reader<'_> {
                 (_, _, Some((name, arguments))) => (&**name, arguments),
                 _ => continue,
             };
-            // A test of some rows, or one that only warns, promises nothing.
+            // A test that is filtered, disabled or only warns guarantees nothing.
             let option =
                 |key| outer.get("config").and_then(|config| config.text(key)).or(outer.text(key));
             if option("where").is_some()
@@ -262,23 +261,21 @@ impl Reader<'_> {
                 }
                 ("primary_key", _) => self.keys.push(key(ConstraintKind::PrimaryKey)),
                 ("relationships" | "foreign_key", _) => {
-                    let target = self
-                        .target(arguments)
-                        .map(|table| (table, names(&["field", "to_columns"])));
-                    self.keys.extend(target.map(|target| Key {
-                        target: Some(target),
-                        ..key(ConstraintKind::ForeignKey)
-                    }));
+                    if let Some(table) = self.target(arguments) {
+                        let target = Some((table, names(&["field", "to_columns"])));
+                        self.keys.push(Key { target, ..key(ConstraintKind::ForeignKey) });
+                    }
                 }
                 _ => {}
             }
         }
     }
 
-    /// The far table need not be defined yet, so it goes by its address.
+    /// A foreign key's target may not be defined yet, so it is identified by its address.
     fn target(&self, arguments: &Yaml) -> Option<TableRef> {
-        let Context { world, node, .. } = self.engine.host;
+        let manifest = self.engine.host.world;
+        let node = self.engine.host.node;
         let reference = written_references(&[semantic::call(arguments.get("to")?)?]).pop()?;
-        Some(TableRef::Assumed(world.address(world.referenced(node, &reference)?).into()))
+        Some(TableRef::Assumed(manifest.address(manifest.referenced(node, &reference)?).into()))
     }
 }

@@ -1,4 +1,5 @@
-//! A Python model: what it says to dbt, and the columns of the frame that it returns.
+//! A Python model: its `dbt.ref`, `dbt.source` and `dbt.config` calls, and
+//! the columns of the frame that it returns.
 
 use tree_sitter::{Node, Parser};
 
@@ -7,10 +8,11 @@ use super::world::Project;
 use crate::catalog::{Fact, Lookup, Table, TableRef, Unlisted};
 use crate::flow::Language;
 use crate::ledger::{Class, Gap, GapCode, Kind, Position};
-use crate::readers::followed::{Binder, Code, Followed, Package, Prepared};
+use crate::readers::shared::followed::{Binder, Code, Followed, Package, Prepared};
+use crate::repo::File;
 use crate::repo::yaml::{Data, Yaml};
-use crate::repo::{File, Source};
 use crate::sql::Derived;
+use crate::text::Source;
 
 #[derive(Default)]
 pub struct Model {
@@ -106,7 +108,7 @@ pub fn derive(
         files,
     };
     let (binder, findings) = (Binder::new(&followed, catalog), &followed.findings);
-    // The model of `dbt` names a place by the call that asks for it.
+    // The library model for `dbt` names each place after the `ref` or `source` call.
     for reference in references {
         let name = format!("{} {}", reference.function, reference.arguments.join(" "));
         let place = findings.places.iter().position(|place| place.name == name);

@@ -1,4 +1,4 @@
-//! One rendering of a node: its SQL, where each byte was written, and what it could not know.
+//! One rendering of a node: its SQL, the source position of each byte, and its unknown values.
 
 use rustc_hash::FxHashSet;
 
@@ -13,7 +13,7 @@ pub struct Rendering<'w> {
     pub engine: Engine<'w>,
     pub sql: Result<Str, Box<Failure>>,
     holes: Vec<Hole>,
-    /// What stands under an undecided condition counts as inferred.
+    /// Whether SQL under an undecided condition is capped at inferred.
     pub doubts_branches: bool,
 }
 
@@ -25,7 +25,7 @@ impl<'w> Rendering<'w> {
         }
     }
 
-    /// With its unknown values still as they were emitted.
+    /// Renders the templates without replacing the placeholders of unknown values.
     pub fn unfilled(mut engine: Engine<'w>, parts: &[Template]) -> Self {
         let mut sql = Str::default();
         for part in parts {
@@ -67,7 +67,7 @@ impl<'w> Rendering<'w> {
         self.sql.as_ref().ok()?.mark_at(offset)
     }
 
-    /// The nodes that it asked for by `ref` or `source`, each with the place.
+    /// The nodes referenced by `ref` or `source`, each with the position of the call.
     pub fn parents(&self) -> Vec<(NodeId, Position)> {
         let asked =
             self.engine.host.relations.iter().filter_map(|relation| {

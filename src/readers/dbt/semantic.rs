@@ -26,7 +26,7 @@ pub fn fragment(text: &str, at: &Position) -> Option<Template> {
     parsed(text, at).or_else(|| invalid("not valid Jinja", at))
 }
 
-/// YAML's `ref('a')`, which stands without braces.
+/// A template for a call that YAML writes without braces, such as `ref('a')`.
 pub fn call(written: &Yaml) -> Option<Template> {
     fragment(
         &format!("{{{{ {} }}}}", written.as_text()?.trim_matches(['{', '}', ' '])),
@@ -59,9 +59,10 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
     let mut add = |resource, name: Option<&str>, entry: &Yaml, sql: Option<Sql>| {
         let lacking =
             || Vec::from_iter(invalid("the entry does not say what it is made from", &entry.at));
-        nodes.extend(name.map(|name| {
-            (resource, name.to_owned(), entry.clone(), sql.map_or_else(lacking, |sql| sql.0))
-        }));
+        if let Some(name) = name {
+            let parts = sql.map_or_else(lacking, |sql| sql.0);
+            nodes.push((resource, name.to_owned(), entry.clone(), parts));
+        }
     };
     for model in yaml.list("semantic_models") {
         add(
@@ -87,7 +88,7 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
             );
         }
     }
-    // The newer form puts both on the model itself.
+    // The newer syntax declares semantic models and metrics on the model itself.
     for model in yaml.list("models") {
         let from = || fragment(&format!("{{{{ ref('{}') }}}}", model.text("name")?), &model.at);
         if let Some(semantic) = model.get("semantic_model").filter(|flag| {
@@ -208,7 +209,8 @@ fn name_of(input: &Yaml) -> Option<&str> {
 }
 
 fn simple(entry: &Yaml, measure: &Yaml) -> Option<Sql> {
-    let (name, mut sql) = (name_of(measure)?, Sql::default());
+    let name = name_of(measure)?;
+    let mut sql = Sql::default();
     sql.add(
         &format!("select {{{{ fieldtrace.measure('{name}') }}}} as {}", own_name(entry)),
         measure,

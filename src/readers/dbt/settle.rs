@@ -1,4 +1,4 @@
-//! Settles what must be known before any model renders: each node's configuration and its place in
+//! Resolves what must be known before any model renders: each node's configuration and its place in
 //! the warehouse, and which nodes are one physical table.
 
 use rayon::prelude::*;
@@ -27,31 +27,31 @@ const RENDERED: &[&str] = &[
     "catalog",
 ];
 
-pub fn settle(world: &World) -> Settled {
-    let configuring: Vec<_> = world.projects.iter().map(configuring_functions).collect();
+pub fn settle(manifest: &World) -> Settled {
+    let configuring: Vec<_> = manifest.projects.iter().map(configuring_functions).collect();
     let settle = |id: NodeId| {
-        let with = |flips| settings(world, id, &configuring[world.nodes[id].project], flips);
-        // A node that only a guess disables may well be built.
+        let with = |flips| settings(manifest, id, &configuring[manifest.nodes[id].project], flips);
+        // A node disabled only by an undecided condition may still be built.
         match with(Flips::NONE) {
             (usual, true) if !usual.enabled => with(Flips::All).0,
             (usual, _) => usual,
         }
     };
-    let mut nodes: Vec<_> = (0..world.nodes.len()).into_par_iter().map(settle).collect();
+    let mut nodes: Vec<_> = (0..manifest.nodes.len()).into_par_iter().map(settle).collect();
     // Of two enabled nodes with one id, which dbt would refuse, the first counts.
     let mut uids = FxHashSet::default();
     let mut by_identifier = FxHashMap::<_, Vec<_>>::default();
-    for (id, (node, settings)) in world.nodes.iter().zip(&mut nodes).enumerate() {
+    for (id, (node, settings)) in manifest.nodes.iter().zip(&mut nodes).enumerate() {
         settings.is_shadowed = settings.enabled && !uids.insert((node.project, &node.uid));
         settings.enabled &= !settings.is_shadowed;
         if settings.enabled && settings.place.schema.is_some() {
             by_identifier.entry(settings.place.identifier.to_lowercase()).or_default().push(id);
         }
     }
-    for namesakes in by_identifier.values() {
-        tie(world, namesakes, &mut nodes);
+    for same_identifier in by_identifier.values() {
+        tie(manifest, same_identifier, &mut nodes);
     }
-    mark_missing(world, &mut nodes);
+    mark_missing(manifest, &mut nodes);
     Settled { nodes, by_identifier }
 }
 
@@ -72,16 +72,16 @@ fn configuring_functions(project: &Project) -> FxHashSet<&str> {
     found
 }
 
-/// With whether they rest on a condition that could not be decided.
+/// A node's settings, and whether they depend on an undecided condition.
 fn settings(
-    world: &World,
+    manifest: &World,
     id: NodeId,
     configuring: &FxHashSet<&str>,
     flips: Flips,
 ) -> (Settings, bool) {
-    let node = &world.nodes[id];
-    let packages = &world.projects[node.project].packages;
-    let mut engine = Machine::new(Context::new(world, id, None));
+    let node = &manifest.nodes[id];
+    let packages = &manifest.projects[node.project].packages;
+    let mut engine = Machine::new(Context::new(manifest, id, None));
     engine.flips = flips;
     let mut config = Config::default();
     config.apply_project(&packages[node.package].settings, node);
@@ -94,7 +94,7 @@ fn settings(
         };
         let end = part.nodes.iter().rposition(configures).map_or(0, |last| last + 1);
         if engine.evaluate(&part.origin, &part.nodes[..end]).is_err() {
-            // What stands before it may need a warehouse, and the call itself may not.
+            // Earlier statements may need a warehouse, so the last call is retried alone.
             let _ = engine.evaluate(&part.origin, &part.nodes[end.saturating_sub(1)..end]);
         }
     }
@@ -174,22 +174,22 @@ fn built_place(engine: &mut Engine, node: &Node, config: &Config) -> Place {
 }
 
 /// Ties each source to the node that builds its table, and to other sources of that table.
-fn tie(world: &World, namesakes: &[NodeId], settings: &mut [Settings]) {
-    let is_source = |id: &NodeId| world.nodes[*id].resource == Resource::Source;
-    let (sources, built): (Vec<_>, Vec<_>) = namesakes.iter().copied().partition(is_source);
-    // Schemas are told apart first, so that a common identifier stays cheap.
+fn tie(manifest: &World, same_identifier: &[NodeId], settings: &mut [Settings]) {
+    let is_source = |id: &NodeId| manifest.nodes[*id].resource == Resource::Source;
+    let (sources, built): (Vec<_>, Vec<_>) = same_identifier.iter().copied().partition(is_source);
+    // Grouping by schema avoids comparing every pair of nodes with a common identifier.
     let schema = |settings: &[Settings], id: NodeId| {
         settings[id].place.schema.as_ref().map(|schema| schema.to_lowercase())
     };
     let mut by_schema = FxHashMap::<_, Vec<_>>::default();
-    for &id in namesakes.iter() {
+    for &id in same_identifier.iter() {
         by_schema.entry(schema(settings, id)).or_default().push(id);
     }
     let seeds: Vec<_> =
-        built.into_iter().filter(|&id| world.nodes[id].resource == Resource::Seed).collect();
+        built.into_iter().filter(|&id| manifest.nodes[id].resource == Resource::Seed).collect();
     for source in sources {
         let neighbours = &by_schema[&schema(settings, source)];
-        let agree = |other: NodeId| agreement(world, settings, source, other);
+        let agree = |other: NodeId| agreement(manifest, settings, source, other);
         let twin = neighbours
             .iter()
             .copied()
@@ -217,8 +217,13 @@ fn tie(world: &World, namesakes: &[NodeId], settings: &mut [Settings]) {
 }
 
 /// How sure it is that two nodes with one identifier are one table.
-fn agreement(world: &World, settings: &[Settings], source: NodeId, other: NodeId) -> Option<Class> {
-    let (ours, theirs) = (&world.nodes[source], &world.nodes[other]);
+fn agreement(
+    manifest: &World,
+    settings: &[Settings],
+    source: NodeId,
+    other: NodeId,
+) -> Option<Class> {
+    let (ours, theirs) = (&manifest.nodes[source], &manifest.nodes[other]);
     // A placeholder is the same value only under the same profile.
     let shares_target = ours.project == theirs.project || ours.at.file == theirs.at.file;
     let same = |part: fn(&Place) -> &Option<String>| match (
@@ -238,9 +243,9 @@ fn agreement(world: &World, settings: &[Settings], source: NodeId, other: NodeId
     }
 }
 
-fn mark_missing(world: &World, settings: &mut [Settings]) {
+fn mark_missing(manifest: &World, settings: &mut [Settings]) {
     let mut sources = FxHashMap::<_, Vec<NodeId>>::default();
-    for (id, node) in world.nodes.iter().enumerate().filter(|&(id, _)| settings[id].enabled) {
+    for (id, node) in manifest.nodes.iter().enumerate().filter(|&(id, _)| settings[id].enabled) {
         if let Some(name) = node.source_name() {
             sources.entry((node.project, node.package, name)).or_default().push(id);
         }
@@ -248,7 +253,7 @@ fn mark_missing(world: &World, settings: &mut [Settings]) {
     for tables in sources.into_values() {
         let builder = |id: NodeId| settings[settings[id].same_as.unwrap_or(id)].builder;
         let (seeded, rest): (Vec<_>, Vec<_>) = tables.into_iter().partition(|&id| {
-            builder(id).is_some_and(|(by, _)| world.nodes[by].resource == Resource::Seed)
+            builder(id).is_some_and(|(by, _)| manifest.nodes[by].resource == Resource::Seed)
         });
         let missing: Vec<_> = rest
             .iter()

@@ -8,7 +8,7 @@ use crate::ledger::Class;
 pub struct Tables<'a> {
     pub host: &'a Context<'a>,
     pub catalog: &'a dyn Lookup,
-    /// What is known of the node that is being defined. `None` in a hook, which runs after that.
+    /// The table of the node being defined. `None` in a hook, which is resolved afterwards.
     pub own: Option<&'a Table>,
 }
 
@@ -25,18 +25,19 @@ impl Tables<'_> {
                 && same(place.schema.as_ref().filter(|_| shown[1]), &wanted.schema)
                 && (wanted.database.is_none() || same(place.database.as_ref(), &wanted.database))
         };
-        // `this` has the name of a source that the model itself fills, and was asked for less.
+        // `this` may share its name with a source that the model fills. An explicit `ref` or
+        // `source` wins.
         let relations =
             self.host.relations.iter().filter(printed).filter(|relation| relation.node.is_some());
         let asked = relations
             .min_by_key(|relation| relation.asked_at.is_none())
             .and_then(|relation| relation.node);
-        let world = self.host.world;
+        let manifest = self.host.world;
         asked.or_else(|| {
-            world.at(&wanted).min_by_key(|&id| {
+            manifest.at(&wanted).min_by_key(|&id| {
                 (
-                    !world.nodes[id].resource.is_built(),
-                    world.nodes[id].project != world.nodes[self.host.node].project,
+                    !manifest.nodes[id].resource.is_built(),
+                    manifest.nodes[id].project != manifest.nodes[self.host.node].project,
                 )
             })
         })

@@ -10,8 +10,8 @@ use crate::catalog::{
     Address, Column, Doubt, Fact, Flow, Hop, Lookup, Name, Opening, Origin, Table, TableName,
     TableRef, Unlisted, Write,
 };
+use crate::catalog::{Claim, Effect, Unit};
 use crate::ledger::{Class, Evidence, Gap, GapCode, Kind, Position, Transform};
-use crate::link::{Claim, Effect, Unit};
 use crate::repo::File;
 use crate::sql::Derived;
 
@@ -65,7 +65,7 @@ impl Definer<'_> {
             Some((self.world.referenced(self.id, reference)?, reference.at.clone()))
         };
         let written: Vec<_> = references.iter().filter_map(parent).collect();
-        // Waiting for the parents that are written out saves a rendering that would be thrown away.
+        // Waiting for the static references first saves a rendering that would be thrown away.
         for (id, _) in written.iter().filter(|(id, _)| *id != self.id) {
             drop(self.table_of(*id));
         }
@@ -139,7 +139,7 @@ impl Definer<'_> {
         table
     }
 
-    /// The same, as it is to a query that reads its own table.
+    /// The node's table as its own query sees it, with unlisted columns.
     fn unknown(&self) -> Table {
         let mut table = self.blank();
         let (cause, next) = (
@@ -273,12 +273,12 @@ impl Definer<'_> {
                     .map(Some)
                     .map(flow),
             );
-            derived.write.openings.extend(
-                built
-                    .unlisted
-                    .iter()
-                    .map(|_| Opening { except: Vec::new(), flows: vec![flow(None)] }),
-            );
+            if built.unlisted.is_some() {
+                derived
+                    .write
+                    .openings
+                    .push(Opening { except: Vec::new(), flows: vec![flow(None)] });
+            }
         }
         derived
     }
@@ -300,7 +300,9 @@ impl Definer<'_> {
                     derived.table.add(column.likeness())
                 };
             }
-            derived.table.unlisted.take_if(|_| !is_bound);
+            if !is_bound {
+                derived.table.unlisted = None;
+            }
         }
         let lists_columns = !is_bound
             || (self.node.resource == Resource::Source && derived.write.openings.is_empty());

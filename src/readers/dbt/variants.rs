@@ -7,9 +7,9 @@ use crate::jinja::{Cause, Flips, Why};
 use crate::ledger::Text;
 
 pub struct Variants<'w> {
-    /// The one in which each condition goes by its likeliest answer.
+    /// The rendering in which each condition takes its likeliest value.
     pub usual: Rendering<'w>,
-    /// Those that give other SQL.
+    /// The renderings that give different SQL.
     pub others: Vec<Rendering<'w>>,
     /// False if there were too many conditions to try every combination.
     pub is_exhaustive: bool,
@@ -28,13 +28,15 @@ impl<'w> Variants<'w> {
         for other in all {
             let is_refused = other.sql.as_ref().is_err_and(|stop| stop.cause == Cause::Raised);
             let is_known = others.iter().chain([&usual]).any(|old| old.text() == other.text());
-            others.extend((!is_refused && !is_known).then_some(other));
+            if !is_refused && !is_known {
+                others.push(other);
+            }
         }
         Self { usual, others, is_exhaustive }
     }
 }
 
-/// Words the condition under which an edge that only some renderings have holds.
+/// The `when` text for an edge that only some renderings have.
 pub fn condition(others: &[Rendering]) -> Text {
     let flipped = others.iter().flat_map(|other| other.engine.flipped());
     let labels = flipped.map(|unknown| match unknown.why {

@@ -14,7 +14,7 @@ use super::{semantic, settle};
 use crate::catalog::{Address, Name, Namespace, ScriptId, TableName};
 use crate::ledger::{Class, Text};
 use crate::readers::Discovery;
-use crate::readers::dialects::{Choice, Dialects};
+use crate::readers::shared::dialects::{Choice, Dialects};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
 use crate::sql::{Dialect, Votes};
@@ -27,7 +27,7 @@ pub struct World {
     pub vars: Vec<(String, Yaml)>,
     /// Names repeat across packages, projects and versions.
     by_name: FxHashMap<Text, Vec<NodeId>>,
-    /// Empty while the nodes are still being settled.
+    /// Empty while node settings are still being resolved.
     pub settled: OnceLock<Settled>,
 }
 
@@ -57,7 +57,7 @@ pub struct Settings {
     pub builder: Option<(NodeId, Class)>,
     /// For a source: an earlier one that is the very same table.
     pub same_as: Option<NodeId>,
-    /// The later ones that are.
+    /// For a source: the later ones that are the same table.
     pub twins: Vec<NodeId>,
     /// For a source: seeds stand in for the other tables of its source, and none for this one.
     pub is_missing: bool,
@@ -73,7 +73,7 @@ impl World {
         vars: Vec<(String, Yaml)>,
         found: &mut Discovery,
     ) -> Self {
-        let mut world = Self {
+        let mut manifest = Self {
             projects: Vec::new(),
             nodes: Vec::new(),
             vars,
@@ -82,13 +82,13 @@ impl World {
         };
         let (mut parsed, mut uids) = (Parsed::default(), FxHashSet::default());
         for layout in layouts {
-            world.add_project(repo, &layout, dialects, &mut parsed, &mut uids, found);
+            manifest.add_project(repo, &layout, dialects, &mut parsed, &mut uids, found);
         }
-        for (id, node) in world.nodes.iter().enumerate() {
-            world.by_name.entry(node.name.clone()).or_default().push(id);
+        for (id, node) in manifest.nodes.iter().enumerate() {
+            manifest.by_name.entry(node.name.clone()).or_default().push(id);
         }
-        let _ = world.settled.set(settle::settle(&world));
-        world
+        let _ = manifest.settled.set(settle::settle(&manifest));
+        manifest
     }
 
     fn add_project(
@@ -173,12 +173,12 @@ impl World {
         self.settings(id).is_some_and(|settings| settings.enabled && settings.same_as.is_none())
     }
 
-    /// The node whose dataset this one is.
+    /// The first of the nodes that share this node's table.
     pub fn canonical(&self, id: NodeId) -> NodeId {
         self.settings(id).and_then(|settings| settings.same_as).unwrap_or(id)
     }
 
-    /// A node stands in the catalog under its unique id, which no other table can have.
+    /// A node's catalog name is its unique id, which no other table can have.
     pub fn key(&self, id: NodeId) -> (&Namespace, TableName) {
         let node = &self.nodes[self.canonical(id)];
         (&self.projects[node.project].namespace, Name::new(node.uid.clone()).into())
@@ -189,8 +189,8 @@ impl World {
         namespace.address(&key)
     }
 
-    /// What `ref`, `source` or `metric` means to a node of this package: the root project's, else
-    /// its own package's, else another package's or project's.
+    /// Resolves a `ref`, `source` or `metric` call from this package. Prefers a node of the root
+    /// project, then of the package itself, then of any other package or project.
     pub fn resolve(
         &self,
         (project, package): (usize, usize),
@@ -242,7 +242,7 @@ impl World {
         )
     }
 
-    /// The enabled nodes that stand in this schema under this identifier, in any database that fits.
+    /// The enabled nodes with this schema and identifier. An unknown database matches any.
     pub fn at(&self, wanted: &Place) -> impl Iterator<Item = NodeId> {
         let same = |a: &Option<String>, b: &Option<String>| {
             a.as_ref().zip(b.as_ref()).map(|(a, b)| a.eq_ignore_ascii_case(b))

@@ -6,7 +6,7 @@ use super::ddl::{
 use super::graph::Revision;
 use crate::flow::constant::Module;
 use crate::flow::constant::{Call, Value};
-use crate::repo::Source;
+use crate::text::Source;
 
 /// Operations that change no column.
 const IDLE: &[&str] = &[
@@ -71,12 +71,15 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
             operations
                 .push((at.clone(), unfollowed(&at, &format!("this `{}` {why}", call.name), table)));
         }
-        operations.extend(operation.map(|operation| (at, operation)));
+        if let Some(operation) = operation {
+            operations.push((at, operation));
+        }
     }
     operations
 }
 
-/// A function that is picked at run time or is handed `op`, or DDL by SQLAlchemy's own means.
+/// Whether a call may change the schema: its callee is chosen at run time or is passed `op`, or
+/// it is SQLAlchemy's own DDL.
 fn may_alter(call: &Call) -> bool {
     call.name.ends_with([']', ')'])
         || call
@@ -86,14 +89,14 @@ fn may_alter(call: &Call) -> bool {
         || (matches!(&*call.name, "create" | "drop") && call.owner.last_name() == Some("Table"))
 }
 
-/// In a batch the table is left out of the arguments.
+/// A call on `op` or on a batch. In a batch, the table is left out of the arguments.
 struct Request<'a> {
     call: &'a Call,
     batch: Option<&'a Call>,
 }
 
 impl<'a> Request<'a> {
-    /// `index` counts as if the table were there, and lies past it.
+    /// An argument after the table. `index` counts the table even in a batch.
     fn get(&self, index: usize, name: &str) -> Option<&'a Value> {
         self.call.get(index - usize::from(self.batch.is_some()), name)
     }
@@ -234,7 +237,7 @@ fn on_delete(call: &Call) -> String {
         .unwrap_or_default()
 }
 
-/// From `table.column`, or several of one table.
+/// A REFERENCES clause, from `table.column` strings that all name one table.
 fn references(targets: &[Value], key: &Call) -> Option<String> {
     let parts: Vec<_> =
         targets.iter().map(|target| target.text()?.rsplit_once('.')).collect::<Option<_>>()?;
@@ -268,7 +271,7 @@ fn data_type(value: &Value) -> Option<String> {
     })
 }
 
-/// A column or a key of a table. Empty for what bears on neither.
+/// The DDL for a column or a constraint. Empty for an ignored element, such as an index.
 fn element(value: &Value) -> Option<String> {
     let call = value.call()?;
     let named = call
@@ -278,9 +281,14 @@ fn element(value: &Value) -> Option<String> {
         .unwrap_or_default();
     Some(match &*call.name {
         "Column" => {
-            let (is_key, mut keys) = (call.flag("primary_key") == Some(true), String::new());
-            keys.extend(is_key.then_some(" primary key"));
-            keys.extend((call.flag("unique") == Some(true)).then_some(" unique"));
+            let is_key = call.flag("primary_key") == Some(true);
+            let mut keys = String::new();
+            if is_key {
+                keys.push_str(" primary key");
+            }
+            if call.flag("unique") == Some(true) {
+                keys.push_str(" unique");
+            }
 
             let foreign = call
                 .positional

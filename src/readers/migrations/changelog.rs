@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
-use crate::repo::{File, Repo, join_path};
+use crate::repo::{File, Repo};
+use crate::text::path;
 
-/// By each SQL file that a changelog lists: the folder of the outermost changelog, and its turn.
+/// Maps each file that a changelog lists to the root changelog's folder and its place in the order.
 pub fn turns<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, u128)> {
     let lists: BTreeMap<_, _> = files
         .iter()
@@ -77,6 +78,7 @@ pub fn unread(files: &[&File]) -> Vec<Gap> {
     files.iter().filter(reshapes).map(gap).collect()
 }
 
+/// The files that a changelog includes.
 /// A path is relative to the changelog or to the class path, which is some folder above it.
 fn included(repo: &Repo, file: &File) -> Vec<String> {
     let Ok(source) = file.read() else { return Vec::new() };
@@ -97,7 +99,7 @@ fn included(repo: &Repo, file: &File) -> Vec<String> {
     }
     let find = |name: &String| {
         let name = name.trim_start_matches("classpath:").trim_start_matches('/');
-        let folders = super::above(&file.path).filter_map(|folder| join_path(folder, name));
+        let folders = path::ancestors(&file.path).filter_map(|folder| path::join(folder, name));
         let mut found = folders
             .map(|path| repo.listed(&path).map_or(repo.files_in(&path), std::slice::from_ref));
         found.find(|files| !files.is_empty())

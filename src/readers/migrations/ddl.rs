@@ -4,17 +4,17 @@ use crate::flow::constant::Value;
 use crate::ledger::{Gap, GapCode, Position};
 
 pub enum Operation {
-    /// Written by us, in PostgreSQL's dialect.
+    /// Generated DDL, in PostgreSQL's dialect.
     Ddl(String),
-    /// The migration's own, in the database's dialect.
+    /// Raw SQL from the migration, in the database's dialect.
     Sql(String),
-    /// The same, where it stands letter for letter from its position on.
+    /// Raw SQL that appears verbatim in the file, starting at the operation's position.
     Verbatim(String),
-    /// The same, where it may not run.
+    /// Raw SQL that may not run.
     Guess(String),
     /// Code that moves rows in ways that are not followed. Its file is searched for leads.
     Lead,
-    /// With the table that it may touch, if that is known.
+    /// A gap, with the table that it may affect, if that is known.
     Gap(Gap, Option<String>),
 }
 
@@ -50,11 +50,11 @@ pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation
 pub struct Column {
     pub name: String,
     pub data_type: Option<String>,
-    /// Its name is stated, and does not follow its field's.
+    /// Whether the name is explicit, so that renaming the field leaves it unchanged.
     pub is_named: bool,
     pub is_nullable: bool,
     pub default: Option<String>,
-    /// Keys, as they are written after a column.
+    /// Inline constraints, as written after the column's type.
     pub keys: String,
 }
 
@@ -71,7 +71,7 @@ impl Column {
     }
 }
 
-/// The ALTER statements for those of a column's traits that are given.
+/// The ALTER statements that change a column's type, nullability and name, where given.
 pub fn alter_column(
     table: &str,
     name: &str,

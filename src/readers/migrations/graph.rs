@@ -11,7 +11,8 @@ pub struct Revision {
     pub at: Position,
 }
 
-/// Parents first, and otherwise as given. What is wrong with the graph is a gap, and all still run.
+/// Parents first, and otherwise in input order. A duplicate, a missing parent or a cycle is a gap,
+/// and every revision is still returned.
 pub fn order(revisions: &[Revision], gaps: &mut Vec<Gap>) -> Vec<usize> {
     let mut report = |code, revision: &Revision, message: String| {
         gaps.push(Gap::new(

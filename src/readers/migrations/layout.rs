@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{changelog, sections};
 use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::{File, Repo};
+use crate::text::path;
 
 /// A numbered file is a migration in a folder whose path holds one of these.
 const FOLDER_WORDS: &[&str] = &["migrat", "changelog"];
@@ -25,14 +26,14 @@ const PARTS: &[&str] = &[
 
 pub struct History<'a> {
     pub folder: String,
-    /// In their order.
+    /// In the order in which they run.
     pub forward: Vec<&'a File>,
     /// Down and undo files, which are never replayed.
     pub backward: Vec<&'a File>,
     pub gaps: Vec<Gap>,
 }
 
-/// In the order in which they run.
+/// A file's sort key within its history.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
     Version(Vec<u128>),
@@ -113,11 +114,11 @@ fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
     History { folder: folder.into(), forward: of(true), backward: of(false), gaps }
 }
 
-/// The folder of the file's history, and its turn there.
+/// The folder of the file's history and its run order, or `None` if it is not a migration.
 fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, Turn)> {
     let (stem, folder) = (file.stem().to_ascii_lowercase(), file.folder());
     // Diesel and Prisma give each migration a folder.
-    let (above, own) = folder.rsplit_once('/').unwrap_or(("", folder));
+    let (above, own) = path::split(folder);
     match stem.as_str() {
         "up" | "migration" if is_numbered(own) => return Some((above, stamp(own))),
         "down" if is_numbered(own) => return Some((above, Turn::Never)),
@@ -155,7 +156,7 @@ fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, T
     Some((flyway.filter(has_own).unwrap_or(usual), turn))
 }
 
-/// `2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, and `2_cool_down.sql` on its own is no undoing.
+/// `2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, but a lone `2_cool_down.sql` runs forward.
 fn is_undone(repo: &Repo, file: &File) -> bool {
     file.path.strip_suffix("_down.sql").is_some_and(|start| {
         ["_up.sql", ".sql"].iter().any(|end| repo.listed(&format!("{start}{end}")).is_some())

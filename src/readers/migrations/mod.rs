@@ -15,19 +15,29 @@ use std::sync::Arc;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::dialects::{Choice, Dialects};
-use super::filled::{Filled, Vars};
-use super::statement::{ScriptFile, Session, Within};
-use super::{Database, Discovery, Use};
+use super::shared::dialects::{Choice, Dialects};
+use super::shared::filled::{Filled, Vars};
+use super::shared::statement::{ScriptFile, Session, Within};
+use super::{Database, Discovery, Input, Reader, Use};
+use crate::Error;
 use crate::catalog::ScriptId;
 use crate::ledger::Position;
-use crate::repo::{File, Repo, Source, join_path};
+use crate::repo::{File, Repo};
 use crate::sql::{Dialect, Script, Votes};
+use crate::text::{Source, path};
 use ddl::Operation;
 use layout::History;
 
-/// Its scripts are numbered from 0.
-pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> Discovery {
+pub struct Migrations;
+
+impl Reader for Migrations {
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+        Ok(histories(input.repo, &input.unclaimed(earlier), &input.dialects, input.options.vars))
+    }
+}
+
+/// Makes one script of each history. Script ids start at 0.
+fn histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> Discovery {
     let mut found = Discovery { gaps: changelog::unread(files), ..Discovery::default() };
     for (index, history) in layout::find(repo, files).into_iter().enumerate() {
         let all = history.forward.iter().chain(&history.backward);
@@ -38,10 +48,9 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) 
         let database = database(history.folder, choice.dialect, &found.databases);
         found.gaps.extend(gaps.into_iter().chain(history.gaps));
         found.dialects.extend(sources.iter().map(|_| choice));
-        found.spoken.extend(
-            (choice.is_told() && !sources.is_empty())
-                .then(|| (database.system.clone(), choice.dialect)),
-        );
+        if choice.is_told() && !sources.is_empty() {
+            found.system_dialects.push((database.system.clone(), choice.dialect));
+        }
         let read = |source: Source| {
             let filled = Filled::with_vars(&source, choice.dialect, vars);
             let file = Arc::new(ScriptFile { filled, ..ScriptFile::new(source, choice.dialect) });
@@ -98,8 +107,11 @@ pub fn discover(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) 
 }
 
 fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> Database {
-    let mut system =
-        if folder.is_empty() { super::PLAIN_SYSTEM.into() } else { folder.replace('/', "-") };
+    let mut system = if folder.is_empty() {
+        super::shared::PLAIN_SYSTEM.into()
+    } else {
+        folder.replace('/', "-")
+    };
     // `a/b` and `a-b` are two databases.
     while others.iter().any(|other| *other.system == system && other.folder != folder) {
         system.push('-');
@@ -111,7 +123,7 @@ fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> D
 fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialects) -> Choice {
     const LOCK: &str = "migration_lock.toml";
     let locked = || {
-        let lock = repo.file(&join_path(&history.folder, LOCK)?)?.read().ok()?;
+        let lock = repo.file(&path::join(&history.folder, LOCK)?)?.read().ok()?;
         let lock: toml::Table = lock.text.parse().ok()?;
         let dialect = Dialect::named(lock.get("provider")?.as_str()?).ok()?;
         Some(Choice { dialect, chosen_by: LOCK })
@@ -125,9 +137,4 @@ fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialec
         let chosen_by = if votes.is_empty() { "default" } else { "detected" };
         Choice { dialect: votes.decided().unwrap_or_else(|| votes.winner()), chosen_by }
     })
-}
-
-/// The folders that a file lies in, nearest first.
-fn above(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ddl::{Operation, Operations};
 use super::graph::{self, Revision};
-use super::{above, alembic, django};
+use super::{alembic, django};
 use crate::flow::constant::Value;
 use crate::flow::constant::{Module, evaluate};
 use crate::ledger::{Gap, GapCode, Position, Text};
-use crate::repo::{File, Repo, Source, join_path};
+use crate::repo::{File, Repo};
 use crate::sql::Dialect;
+use crate::text::{Source, path};
 
 #[derive(Default)]
 pub struct History {
@@ -41,7 +42,7 @@ pub fn find(repo: &Repo, files: &[&File], gaps: &mut Vec<Gap>) -> Vec<History> {
     folders.into_iter().map(|((folder, _), migrations)| history(folder, migrations)).collect()
 }
 
-/// With the folder of its history: Django's apps share that of their `manage.py`.
+/// Reads a migration and finds its history's folder, which for Django holds `manage.py`.
 fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)> {
     let module = evaluate(&source.text, "upgrade", &|name| imported(repo, file, name))?;
     if let Some(revision) = alembic::revision(&module, &source) {
@@ -54,8 +55,8 @@ fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)>
     }
     let app = label(repo, file)
         .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
-    let folder = above(&file.path).find(|folder| {
-        join_path(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
+    let folder = path::ancestors(&file.path).find(|folder| {
+        path::join(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
     });
     let (id, parents) =
         (format!("{app}.{}", file.stem()), named(&module, "Migration.dependencies"));
@@ -68,9 +69,12 @@ fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)>
 
 /// The label that an app's `apps.py` gives it.
 fn label(repo: &Repo, migration: &File) -> Option<String> {
-    let path = join_path(above(&migration.path).nth(1)?, "apps.py")?;
+    let path = path::join(path::ancestors(&migration.path).nth(1)?, "apps.py")?;
     let text = repo.listed(&path)?.read().ok()?.text;
-    let names = text.contains("label").then(|| evaluate(&text, "", &|_| None))??.names;
+    if !text.contains("label") {
+        return None;
+    }
+    let names = evaluate(&text, "", &|_| None)?.names;
     let labels = names.iter().filter(|(name, _)| name.ends_with(".label"));
     labels.filter_map(|(_, value)| value.text()).min().map(String::from)
 }
@@ -79,10 +83,13 @@ fn label(repo: &Repo, migration: &File) -> Option<String> {
 fn imported(repo: &Repo, file: &File, module: &str) -> Option<String> {
     let name = module.trim_start_matches('.');
     let dots = module.len() - name.len();
-    let roots =
-        above(&file.path).skip(dots.saturating_sub(1)).take(if dots > 0 { 1 } else { usize::MAX });
+    let roots = path::ancestors(&file.path).skip(dots.saturating_sub(1)).take(if dots > 0 {
+        1
+    } else {
+        usize::MAX
+    });
     let mut paths =
-        roots.filter_map(|root| join_path(root, &format!("{}.py", name.replace('.', "/"))));
+        roots.filter_map(|root| path::join(root, &format!("{}.py", name.replace('.', "/"))));
     Some(paths.find_map(|path| repo.listed(&path))?.read().ok()?.text)
 }
 
@@ -96,10 +103,10 @@ pub fn configured(repo: &Repo, history: &History) -> Option<&'static Dialect> {
         let engine = module.names.get("DATABASES")?.get("default")?.get("ENGINE")?.text()?;
         // Settings that pick their database at run time keep SQLite as the fallback.
         let is_only = source.text.matches("db.backends.").count() == 1;
-        is_only.then(|| engine.rsplit('.').next().map(String::from))?
+        if is_only { engine.rsplit('.').next().map(String::from) } else { None }
     });
-    let inis =
-        above(&history.folder).filter_map(|folder| repo.listed(&join_path(folder, "alembic.ini")?));
+    let inis = path::ancestors(&history.folder)
+        .filter_map(|folder| repo.listed(&path::join(folder, "alembic.ini")?));
     let urls = inis.take(1).filter_map(|file| {
         let text = file.read().ok()?.text;
         let url = text.lines().find_map(|line| line.strip_prefix("sqlalchemy.url"))?;
@@ -156,12 +163,13 @@ fn history(folder: String, mut migrations: Vec<Migration>) -> History {
     history
 }
 
-/// SQL that the file holds just once is cited where it stands.
+/// Cites raw SQL at its exact position, if the text occurs only once in the file.
 fn locate((at, operation): &mut (Position, Operation), source: &Source) {
     let Operation::Sql(sql) = operation else { return };
     let mut places = source.text.match_indices(sql.trim_end_matches("\n;"));
     if let (Some((start, _)), None) = (places.next(), places.next()) {
-        (*at, *operation) = (source.position(start), Operation::Verbatim(std::mem::take(sql)));
+        *at = source.position(start);
+        *operation = Operation::Verbatim(std::mem::take(sql));
     }
 }
 

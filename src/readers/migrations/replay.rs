@@ -1,13 +1,13 @@
-//! The statements of a history as units, and then the routines that it leaves.
+//! Turns a history into units: its statements, then the routines that remain at its end.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::catalog::{Claim, Script, Unit};
 use crate::catalog::{Fact, Lookup, Manner, Namespace, TableName, TableRef};
 use crate::ledger::{Edge, Gap, Kind, Position, Text};
-use crate::link::{Claim, Script, Unit};
-use crate::readers::routines::{self, RoutineUnit};
-use crate::readers::statement::{Session, StatementUnit};
+use crate::readers::shared::routines::{self, RoutineUnit};
+use crate::readers::shared::statement::{Session, StatementUnit};
 use crate::sql::{self, Body, Mode, Script as _};
 
 pub enum Step {
@@ -28,7 +28,7 @@ pub fn doubt(gap: Gap, session: &Session) -> Step {
 
 pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<Step> {
     let step = |mut unit: StatementUnit| {
-        // Code takes such a query's rows, and what it does with them is not followed.
+        // Python code consumes this query's rows, and that code is not analysed.
         if matches!(unit.statement.body, Body::Query) && unit.file.within.is_some() {
             return Step::Lead(unit.position());
         }
@@ -38,14 +38,14 @@ pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<Step> {
     sections.into_iter().flat_map(|section| session.units(section)).map(step).collect()
 }
 
-/// A routine's names are bound when it runs, so those that are left are followed at the end. Until
+/// A routine's names are bound when it runs, so the remaining routines are analysed last. Until
 /// then a view or a backfill needs to know only what each returns.
 pub fn script(mut steps: Vec<Step>) -> Script {
     let units = steps
         .iter_mut()
         .filter_map(|step| if let Step::Statement(unit) = step { Some(&mut **unit) } else { None });
     let routines = routines::share(units.collect());
-    let (mut script, mut left) = (Script::new(), Vec::new());
+    let (mut script, mut remaining) = (Script::new(), Vec::new());
     for step in steps {
         let known = if let Step::Statement(unit) = &step { unit.known.clone() } else { None };
         match known.as_ref().filter(|known| known.routine.trigger().is_none()) {
@@ -54,10 +54,15 @@ pub fn script(mut steps: Vec<Step>) -> Script {
             }
             None => script.push(Box::new(step)),
         }
-        left.extend(known.filter(|known| !known.is_replaced));
+        if let Some(known) = known
+            && !known.is_replaced
+        {
+            remaining.push(known);
+        }
     }
     script.extend(
-        left.iter()
+        remaining
+            .iter()
             .map(|known| Box::new(RoutineUnit::new(known, &routines, Mode::Leftover, false)) as _),
     );
     script
@@ -109,17 +114,19 @@ fn facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
         let table = tables.catalog().find(&unit.namespace, &trigger.table).table;
         known.table.get_or_init(|| if let TableRef::Known(id) = table { Some(id) } else { None });
     }
-    // A streaming query never ends.
+    // A streaming query never ends, so it is not a backfill.
     if unit.file.dialect.streams.is_some() {
         return unit.resolve(tables);
     }
-    let (mut facts, mut is_view, once) = (unit.resolve(tables), false, Text::from(Edge::BACKFILL));
+    let mut facts = unit.resolve(tables);
+    let mut is_view = false;
+    let backfill = Text::from(Edge::BACKFILL);
     for fact in &mut facts {
         match fact {
             Fact::Define(table) => is_view = table.kind == Kind::View,
             Fact::Next => is_view = false,
             Fact::Write(_, write) if is_view || write.manner == Manner::Generates => {}
-            _ => fact.attribute(Some(&once), None),
+            _ => fact.attribute(Some(&backfill), None),
         }
     }
     facts

@@ -1,4 +1,4 @@
-//! The comments by which goose, dbmate, sql-migrate and Liquibase part one file into sections.
+//! The comments by which goose, dbmate, sql-migrate and Liquibase split one file into sections.
 
 use std::ops::Range;
 
@@ -30,7 +30,7 @@ pub fn is_marked(text: &str) -> bool {
     text.lines().take(50).any(|line| marker(line).is_some())
 }
 
-/// The stretches that run forward. A marker also ends the statement before it.
+/// The byte ranges that run forward. A marker also ends the statement before it.
 pub fn forward(text: &str) -> Vec<Range<usize>> {
     let (mut sections, mut start, mut at) = (Vec::new(), Some(0), 0);
     for line in text.split_inclusive('\n') {

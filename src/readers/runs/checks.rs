@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Records, items, run, text};
 use crate::ledger::{Check, CheckKind, Database, Kind, Named, Outcome, Position, Record, Text};
 
-/// False if it is no such record.
+/// Returns false if `value` is not a result of either tool.
 pub fn read(value: &Value, at: &Position, records: &mut Records) -> bool {
     if value.get("checks").is_some_and(Value::is_array) && value.get("hasErrors").is_some() {
         soda(value, at, records);
@@ -86,23 +86,23 @@ fn expectations(value: &Value, at: &Position, records: &mut Records) {
 fn soda(value: &Value, at: &Position, records: &mut Records) {
     let job = text(value, "/definitionName").unwrap_or("soda".into());
     let run = run(job, None, first(value, &["/scanEndTimestamp", "/dataTimestamp"]), at);
-    for said in items(value, "/checks") {
-        let Some((name, of)) = text(said, "/name").zip(text(said, "/table")) else { continue };
-        let outcome = match text(said, "/outcome").as_deref() {
+    for result in items(value, "/checks") {
+        let Some((name, of)) = text(result, "/name").zip(text(result, "/table")) else { continue };
+        let outcome = match text(result, "/outcome").as_deref() {
             Some("pass") => Outcome::Pass,
             Some("warn") => Outcome::Warn,
             Some("fail") => Outcome::Fail,
             _ => Outcome::Skipped,
         };
         let is_fresh = name.starts_with("freshness")
-            || said.pointer("/diagnostics/maxColumnTimestamp").is_some();
+            || result.pointer("/diagnostics/maxColumnTimestamp").is_some();
         let kind = if is_fresh { CheckKind::Freshness } else { CheckKind::Quality };
-        // A check without a name of its own goes by its text, whose quotes and lists may hold values.
+        // An unnamed check is named by its text, whose quotes and lists may hold data values.
         let name = name.split(['\'', '"', '[']).next().unwrap_or_default().trim().into();
         let check = Check {
             kind,
             name,
-            field: text(said, "/column"),
+            field: text(result, "/column"),
             outcome,
             age_seconds: None,
             run: run.clone(),

@@ -36,7 +36,7 @@ struct Test {
     name: Text,
 }
 
-/// False if it is no such record.
+/// Returns false if `value` is not a dbt results file.
 pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) -> bool {
     if text(value, "/metadata/dbt_schema_version").is_none() || value.get("results").is_none() {
         return false;
@@ -59,7 +59,7 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
             Some("pass" | "success") => Outcome::Pass,
             Some("warn") => Outcome::Warn,
             Some("fail") => Outcome::Fail,
-            // A source that is too old has this status, and one that could not be asked has the next.
+            // A stale source has `error`, and one that could not be queried has `runtime error`.
             Some("error") if id.starts_with("source.") => Outcome::Fail,
             Some("error" | "runtime error") => Outcome::Error,
             _ => Outcome::Skipped,
@@ -85,7 +85,7 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
                 check: check(CheckKind::Build, "dbt", None),
             }),
             (Some("test"), Some(package), Some(name)) => {
-                // A test's name goes on with its arguments, which may be values.
+                // A test's name ends with its arguments, which may be data values.
                 let kind = name.trim_start_matches("source_");
                 let has_none = ["not_null_", "unique_", "relationships_"]
                     .iter()

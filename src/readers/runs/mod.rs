@@ -10,9 +10,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::{Discovery, Input, Reader};
 use crate::ledger::{Gap, GapCode, Ledger, Position, Record, Run, Text};
-use crate::repo::{Source, decode};
+use crate::text::{Source, decode};
 use crate::{Error, limits};
+
+pub struct Runs;
+
+impl Reader for Runs {
+    fn discover(&mut self, input: &Input, _: &Discovery) -> Result<Discovery, Error> {
+        Ok(Discovery { ledger: read(input.options.observed)?, ..Discovery::default() })
+    }
+}
 
 /// A ledger that holds only the records, and the gaps in them.
 pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
@@ -22,18 +31,16 @@ pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
         let (mut is_known, mut gaps) = (false, Vec::new());
         let records = &mut ledger.pending.records;
         for (value, at) in values::Values::of(&source) {
-            let taken =
-                value.as_ref().map_err(|_| "is no valid JSON object").and_then(|value| match () {
-                    _ if value.get("eventTime").is_some() || value.get("job").is_some() => {
-                        events.take(value, &at, records)
-                    }
-                    _ if dbt::read(value, &at, path, records)
-                        || checks::read(value, &at, records) =>
-                    {
-                        Ok(())
-                    }
-                    _ => Err("is of no kind that fieldtrace knows"),
-                });
+            let taken = value.as_ref().map_err(|_| "is no valid JSON object").and_then(|value| {
+                if value.get("eventTime").is_some() || value.get("job").is_some() {
+                    events.take(value, &at, records)
+                } else if dbt::read(value, &at, path, records) || checks::read(value, &at, records)
+                {
+                    Ok(())
+                } else {
+                    Err("is of no kind that fieldtrace knows")
+                }
+            });
             is_known |= taken.is_ok();
             if let Err(why) = taken {
                 let gap = Gap::new(
@@ -62,7 +69,7 @@ pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
     Ok(ledger)
 }
 
-/// Cited by its name alone, so that a ledger does not depend on where it was made.
+/// The file is cited by name only, so that the ledger does not depend on local paths.
 fn open(path: &Path) -> Result<Source, Error> {
     let cannot = |source| Error::Path { path: path.into(), source };
     let refuse =
@@ -74,7 +81,7 @@ fn open(path: &Path) -> Result<Source, Error> {
             limits::FILE_BYTES >> 20
         )));
     }
-    let text = decode(fs::read(path).map_err(cannot)?)
+    let text = decode(&fs::read(path).map_err(cannot)?)
         .ok_or_else(|| refuse("the file is not text".into()))?;
     Ok(Source::new(path.file_name().unwrap_or_default().to_string_lossy().into(), text))
 }
@@ -91,7 +98,7 @@ fn run(job: impl Into<Text>, id: Option<Text>, time: Option<Text>, at: &Position
     Run { job: job.into(), id, time: time.map(in_utc), at: at.clone() }
 }
 
-/// So that later times sort later. What is no such time stays as it is.
+/// Normalizes a timestamp so that text order is time order. Other text is returned unchanged.
 fn in_utc(time: Text) -> Text {
     time.parse::<jiff::Timestamp>()
         .map_or(time, |time| time.strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string().into())

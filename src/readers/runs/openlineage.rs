@@ -14,7 +14,7 @@ use crate::ledger::{
     Transform,
 };
 
-/// A job with more inputs and outputs than this, and no columns, says too little of any pair.
+/// A job with no column lineage gets no hops if it has more input-output pairs than this.
 const MOST_PAIRS: usize = 10_000;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct Told {
     outputs: BTreeMap<Named, BTreeMap<Named, IndexSet<Seen>>>,
 }
 
-/// What our own export says of a dataset, which its namespace and name alone cannot.
+/// A dataset's exact identity, from the facet that fieldtrace's own export adds.
 fn own(dataset: &Value) -> Option<Named> {
     let facet = dataset.pointer("/facets/fieldtrace_dataset")?;
     let [id, system, name] = ["/id", "/system", "/name"].map(|key| text(facet, key));
@@ -81,9 +81,9 @@ fn by_address(dataset: &Value) -> Option<Named> {
     })
 }
 
-fn transform(said: &Value) -> Option<Transform> {
-    let is_masked = said.get("masking") == Some(&Value::Bool(true));
-    Some(match (&*text(said, "/type")?, text(said, "/subtype").as_deref()) {
+fn transform(entry: &Value) -> Option<Transform> {
+    let is_masked = entry.get("masking") == Some(&Value::Bool(true));
+    Some(match (&*text(entry, "/type")?, text(entry, "/subtype").as_deref()) {
         ("DIRECT", _) if is_masked => Transform::Mask,
         ("DIRECT", Some("IDENTITY")) => Transform::Copy,
         ("DIRECT", Some("AGGREGATION")) => Transform::Aggregate,
@@ -97,10 +97,10 @@ fn transform(said: &Value) -> Option<Transform> {
     })
 }
 
-/// `to` is `None` for what steers the whole output.
+/// `to` is `None` for a row dependency of the whole output.
 fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> {
     let seen = |transform: Option<Transform>, is_ours: bool| {
-        // Spark repeats what steers the rows under every column.
+        // Spark repeats row dependencies under every column.
         let is_of_rows =
             !is_ours && transform.is_some_and(|transform| transform >= Transform::Join);
         Seen {
@@ -109,10 +109,10 @@ fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> 
             transform,
         }
     };
-    let one = |said: &Value| {
+    let one = |entry: &Value| {
         let own =
-            said.get("fieldtrace_transform").and_then(|word| Transform::deserialize(word).ok());
-        seen(own.or_else(|| transform(said)), own.is_some())
+            entry.get("fieldtrace_transform").and_then(|word| Transform::deserialize(word).ok());
+        seen(own.or_else(|| transform(entry)), own.is_some())
     };
     match items(input, "/transformations") {
         [] => vec![seen(older.or(to.is_none().then_some(Transform::Filter)), false)],
@@ -143,28 +143,29 @@ impl Events {
             inputs: BTreeSet::new(),
             outputs: BTreeMap::new(),
         };
-        let told = self.0.entry((job, run.id.clone())).or_insert_with(new);
+        let lineage = self.0.entry((job, run.id.clone())).or_insert_with(new);
         let facets = ["/run/facets", "/job/facets"]
             .into_iter()
             .filter_map(|place| event.pointer(place)?.as_object());
-        told.is_static |= facets.flatten().any(|(name, _)| name.starts_with("fieldtrace_"));
+        lineage.is_static |= facets.flatten().any(|(name, _)| name.starts_with("fieldtrace_"));
         let outcome = match text(event, "/eventType").as_deref() {
             Some("COMPLETE" | "RUNNING") => Some(Outcome::Pass),
             Some("FAIL" | "ABORT") => Some(Outcome::Fail),
             _ => None,
         };
-        if outcome.is_some() && outcome >= told.outcome {
-            (told.outcome, told.run) = (outcome, run.clone());
+        if outcome.is_some() && outcome >= lineage.outcome {
+            lineage.outcome = outcome;
+            lineage.run = run.clone();
         }
-        told.inputs.extend(inputs.iter().filter_map(named));
-        let ours =
+        lineage.inputs.extend(inputs.iter().filter_map(named));
+        let exported =
             inputs.iter().filter_map(|input| Some((address_of(input), own(input)?))).collect();
         for output in outputs.iter() {
-            told.write(output, output.pointer("/facets/lineage"), &ours);
+            lineage.write(output, output.pointer("/facets/lineage"), &exported);
         }
         let entries = items(event, "/job/facets/lineage/entries").iter();
         for entry in entries.filter(|entry| text(entry, "/type").as_deref() == Some("DATASET")) {
-            told.write(entry, Some(entry), &ours);
+            lineage.write(entry, Some(entry), &exported);
         }
         for dataset in inputs.iter().chain(outputs) {
             let places = ["inputFacets", "outputFacets", "facets"]
@@ -181,7 +182,7 @@ impl Events {
     }
 
     pub fn finish(self, records: &mut Records) {
-        // A job that runs every hour says the same each time.
+        // A recurring job repeats its lineage, so only the latest run is kept.
         let mut latest = IndexMap::<_, Run>::new();
         for Told { run, outcome, is_static, inputs, outputs } in self.0.into_values() {
             let class = if outcome == Some(Outcome::Pass) && !is_static {
@@ -228,12 +229,12 @@ impl Events {
 }
 
 impl Told {
-    /// `ours` has the event's inputs that we exported ourselves.
+    /// `exported` has the event's inputs that come from fieldtrace's own export.
     fn write(
         &mut self,
         output: &Value,
         lineage: Option<&Value>,
-        ours: &BTreeMap<[Option<&str>; 2], Named>,
+        exported: &BTreeMap<[Option<&str>; 2], Named>,
     ) {
         let Some(to) = named(output) else { return };
         let sources = self.outputs.entry(to).or_default();
@@ -271,7 +272,8 @@ impl Told {
                     "MASKED" => Some(Transform::Mask),
                     _ => None,
                 });
-            let Some(from) = ours.get(&address_of(input)).cloned().or_else(|| named(input)) else {
+            let Some(from) = exported.get(&address_of(input)).cloned().or_else(|| named(input))
+            else {
                 continue;
             };
             let is_whole = column.is_none() && input.get("field").is_none();
@@ -282,8 +284,8 @@ impl Told {
             };
             sources.entry(from).or_default().extend(seen);
         }
-        // Our inputs are exact, so one that gives no column is read as a whole.
-        for from in ours.values() {
+        // Exported inputs are exact, so one with no column lineage is a dataset-level source.
+        for from in exported.values() {
             sources
                 .entry(from.clone())
                 .or_insert_with(|| [Seen { from: None, to: None, transform: None }].into());
@@ -291,13 +293,13 @@ impl Told {
     }
 }
 
-fn assertion(said: &Value, run: &Run) -> Option<Check> {
-    let outcome = match (said.get("success")?.as_bool()?, text(said, "/severity").as_deref()) {
+fn assertion(entry: &Value, run: &Run) -> Option<Check> {
+    let outcome = match (entry.get("success")?.as_bool()?, text(entry, "/severity").as_deref()) {
         (true, _) => Outcome::Pass,
         (false, Some("warn")) => Outcome::Warn,
         (false, _) => Outcome::Fail,
     };
-    let (name, field) = (text(said, "/assertion")?, text(said, "/column"));
+    let (name, field) = (text(entry, "/assertion")?, text(entry, "/column"));
     Some(Check {
         kind: CheckKind::Quality,
         name,

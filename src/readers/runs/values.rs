@@ -1,14 +1,15 @@
-//! The JSON values of a file: one, a list of them, or one after another. A damaged one costs only itself.
+//! Iterates over the JSON objects of a file: one, an array, or a sequence. Reading resumes after
+//! a malformed one.
 
 use serde_json::{Deserializer, Value};
 
 use crate::ledger::Position;
-use crate::repo::Source;
+use crate::text::Source;
 
 pub struct Values<'s> {
     source: &'s Source,
     next: usize,
-    /// Those of a page of results, as Marquez gives its events.
+    /// The remaining events of a page of results, as Marquez returns them.
     held: std::vec::IntoIter<(Value, Position)>,
 }
 
@@ -44,10 +45,8 @@ impl Iterator for Values<'_> {
         let text = &self.source.text;
         let start = self.next
             + text[self.next..].find(|c: char| !c.is_whitespace() && !"[],".contains(c))?;
-        let (mut values, at) = (
-            Deserializer::from_str(&text[start..]).into_iter::<Value>(),
-            self.source.position(start),
-        );
+        let mut values = Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        let at = self.source.position(start);
         let Some(Ok(mut value @ Value::Object(_))) = values.next() else {
             self.next = self.after_damage(start);
             return Some((Err(()), at));

@@ -9,17 +9,20 @@ use std::sync::Arc;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::compose::Servers;
-use super::dialects::{Choice, Dialects};
-use super::filled::{self, Filled, Vars};
-use super::routines::{self, RoutineUnit};
-use super::statement::{ScriptFile, Session, StatementUnit};
-use super::{Database, Discovery, PLAIN_SYSTEM, Use};
+use super::shared::dialects::Choice;
+use super::shared::filled::{self, Filled, Vars};
+use super::shared::routines::{self, RoutineUnit};
+use super::shared::statement::{ScriptFile, Session, StatementUnit};
+use super::shared::{PLAIN_SYSTEM, servers};
+use super::{Database, Discovery, Input, Reader, Use};
+use crate::Error;
 use crate::catalog::ScriptId;
+use crate::catalog::Unit;
 use crate::ledger::{Gap, Text};
-use crate::link::Unit;
-use crate::repo::{File, Repo, Source};
+use crate::repo::Repo;
 use crate::sql::{Dialect, Known, Mode, Script};
+use crate::text::Source;
+use crate::text::path;
 
 const EXTENSIONS: &[&str] = &[
     "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
@@ -27,17 +30,20 @@ const EXTENSIONS: &[&str] = &[
     "fql",
 ];
 
-/// Its scripts are numbered after the histories of `databases`.
-pub fn discover(
-    repo: &Repo,
-    files: &[&File],
-    dialects: &Dialects,
-    databases: &[Database],
-    servers: &Servers,
-    vars: &Vars,
-) -> Discovery {
-    let sql: Vec<_> =
-        files.iter().filter(|file| EXTENSIONS.contains(&file.extension().as_str())).collect();
+pub struct Scripts;
+
+impl Reader for Scripts {
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+        Ok(scripts(input, earlier))
+    }
+}
+
+/// Script ids continue after those of the migration histories.
+fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
+    let Input { repo, dialects, .. } = input;
+    let Discovery { databases, servers, .. } = earlier;
+    let files = input.unclaimed(earlier);
+    let sql: Vec<_> = files.iter().filter(|file| file.has_extension(EXTENSIONS)).collect();
     let (sources, gaps): (Vec<_>, Vec<_>) = sql
         .par_iter()
         .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
@@ -46,15 +52,15 @@ pub fn discover(
     let mut systems = Vec::new();
     for (source, choice) in sources.iter().zip(&mut found.dialects) {
         let is_open = dialects.stated(&source.path).is_none() && choice.dialect.streams.is_none();
-        if let Some(dialect) = servers.dialect_of(&source.path).filter(|_| is_open) {
+        if let Some(dialect) = servers::dialect_of(servers, &source.path).filter(|_| is_open) {
             *choice = Choice { dialect, chosen_by: "a compose file" };
         }
-        let served = servers.system_of(&source.path);
+        let served = servers::system_of(servers, &source.path);
         if let Some(system) = served
             .as_ref()
             .filter(|system| !found.databases.iter().any(|known| known.system == **system))
         {
-            let folder = naming::place(&source.path).0.into();
+            let folder = path::folder(&source.path).into();
             found.databases.push(Database {
                 system: system.clone(),
                 folder,
@@ -62,12 +68,14 @@ pub fn discover(
             });
         }
         let system = served.unwrap_or_else(|| system(&source.path, choice.dialect, databases));
-        found.spoken.extend(choice.is_told().then(|| (system.clone(), choice.dialect)));
+        if choice.is_told() {
+            found.system_dialects.push((system.clone(), choice.dialect));
+        }
         systems.push(system);
     }
     let read = |(index, (source, choice)): (usize, (Source, &Choice))| {
         let (system, id) = (&systems[index], ScriptId((databases.len() + index) as u64));
-        let (texts, gaps) = texts(source, choice.dialect, vars);
+        let (texts, gaps) = texts(source, choice.dialect, input.options.vars);
         let script = |(variant, file)| {
             script(
                 repo,
@@ -94,20 +102,20 @@ pub fn discover(
         .filter(|known| !known.is_replaced || known.routine.trigger().is_none())
         .map(follow)
         .collect();
-    sidecar::attach(repo, files, scripts, &mut found);
+    sidecar::attach(repo, &files, scripts, &mut found);
     found.scripts.extend(bodies);
     found
 }
 
-/// The file as it runs. A template may run in several ways.
+/// The file's SQL with variables filled in. A template may have several renderings.
 fn texts(source: Source, dialect: &'static Dialect, vars: &Vars) -> (Vec<ScriptFile>, Vec<Gap>) {
     let source = Arc::new(source);
     let file = |filled| ScriptFile { filled, ..ScriptFile::new(source.clone(), dialect) };
     if !filled::has_tags(&source.text) {
         return (vec![file(Filled::with_vars(&source, dialect, vars))], Vec::new());
     }
-    let (texts, gaps) = filled::render(&source, dialect, vars);
-    // What cannot be rendered may still hold statements that can be read.
+    let (texts, gaps) = filled::render(&source, vars);
+    // A template that fails to render may still hold readable statements.
     (
         if texts.is_empty() {
             vec![file(None)]
@@ -120,7 +128,7 @@ fn texts(source: Source, dialect: &'static Dialect, vars: &Vars) -> (Vec<ScriptF
 
 /// A file belongs to the nearest history of its dialect, unless two are equally near.
 fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
-    let nearness = |database: &&Database| crate::ledger::nearness(&database.folder, path);
+    let nearness = |database: &&Database| path::shared_depth(&database.folder, path);
     let fitting = || databases.iter().filter(|database| database.dialect.name == dialect.name);
     let best = fitting().map(|database| nearness(&database)).max();
     match fitting().filter(|database| Some(nearness(database)) == best).collect::<Vec<_>>()[..] {

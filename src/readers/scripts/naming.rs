@@ -1,51 +1,48 @@
-//! The name of a dataset that only a file defines.
+//! Names the dataset that a bare query defines, after its file or its folder.
 
 use super::sidecar;
 use crate::catalog::{Name, TableName};
-use crate::readers::statement::StatementUnit;
+use crate::readers::shared::statement::StatementUnit;
 use crate::repo::Repo;
 use crate::sql::{self, Body, Script};
+use crate::text::path;
 
-/// Files of these names are called after their folder.
+/// A query in a file with one of these stems is named after its folder.
 const NAMELESS: &[&str] = &["query", "view", "materialized_view", "main", "index"];
 /// Files of these names test a dataset, and define none.
-const TESTS: &[&str] = &["checks", "bigeye_custom_rules"];
+const TESTS: &[&str] = &["checks"];
 
 /// A file whose only product is one query defines a dataset.
 pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
-    let is_lasting = |unit: &StatementUnit| match &unit.statement.body {
+    let is_persistent = |unit: &StatementUnit| match &unit.statement.body {
         Body::Create(create) => !create.temporary,
         Body::Routine(routine) => !routine.is_temporary,
         Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
         _ => false,
     };
     // A stream job's bare query only shows its rows to whoever runs it.
-    if units.iter().any(|unit| is_lasting(unit) || unit.file.dialect.streams.is_some()) {
+    if units.iter().any(|unit| is_persistent(unit) || unit.file.dialect.streams.is_some()) {
         return;
     }
     let mut queries = units.iter_mut().filter(|unit| matches!(unit.statement.body, Body::Query));
     let (Some(only), None) = (queries.next(), queries.next()) else { return };
-    let (folder, stem) = place(&only.file.source.path);
+    let folder = path::folder(&only.file.source.path);
+    let stem = path::stem(&only.file.source.path);
     let is_described = || sidecar::is_in(repo, folder);
-    only.defines = match () {
-        _ if TESTS.contains(&stem) && is_described() => None,
-        _ if is_nameless(stem) && !folder.is_empty() => of_folder(folder, is_described()),
-        // It must not take the place of the table that it reads.
-        _ if sql::reads(&only.file.code(), only.statement.range.clone(), &Name::new(stem)) => {
-            Some(Name::new(only.file.source.path.clone()).into())
-        }
-        _ => Some(Name::new(stem).into()),
+    only.defines = if TESTS.contains(&stem) && is_described() {
+        None
+    } else if is_nameless(stem) && !folder.is_empty() {
+        of_folder(folder, is_described())
+    } else if sql::reads(&only.file.code(), only.statement.range.clone(), &Name::new(stem)) {
+        // The query must not shadow a table that it reads.
+        Some(Name::new(only.file.source.path.clone()).into())
+    } else {
+        Some(Name::new(stem).into())
     };
 }
 
 pub fn is_nameless(stem: &str) -> bool {
     NAMELESS.contains(&stem)
-}
-
-/// A file's folder, and its name without the extension.
-pub fn place(path: &str) -> (&str, &str) {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    (folder, name.rsplit_once('.').map_or(name, |(stem, _)| stem))
 }
 
 /// Folders that describe their tables are laid out as `…/project/dataset/table`.

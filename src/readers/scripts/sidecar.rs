@@ -9,28 +9,29 @@ use super::{PLAIN_SYSTEM, naming};
 use crate::catalog::{
     Address, Column, Fact, Flow, Lookup, Name, Origin, Table, TableRef, Type, Unlisted, Write,
 };
+use crate::catalog::{Claim, Effect, Script, Unit};
 use crate::ledger::{Gap, GapCode, Kind, Position, Text};
 use crate::limits;
-use crate::link::{Claim, Effect, Script, Unit};
-use crate::readers::statement::StatementUnit;
+use crate::readers::shared::statement::StatementUnit;
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
-use crate::repo::{File, Repo, join_path};
+use crate::repo::{File, Repo};
 use crate::sql::Body;
+use crate::text::path;
 
 const SCHEMAS: &[&str] = &["schema.yaml", "schema.yml", "schema.json"];
 const METADATA: &[&str] = &["metadata.yaml", "metadata.yml", "metadata.json"];
-/// What follows a query's own name in the name of its schema.
+/// Suffixes that turn a query's file stem into the name of its schema file.
 const ENDINGS: &[&str] = &[".schema.json", "_schema.json", ".schema.yaml", ".json"];
 
 pub fn is_in(repo: &Repo, folder: &str) -> bool {
     SCHEMAS
         .iter()
         .chain(METADATA)
-        .any(|name| join_path(folder, name).is_some_and(|path| repo.listed(&path).is_some()))
+        .any(|name| path::join(folder, name).is_some_and(|path| repo.listed(&path).is_some()))
 }
 
-/// What the files beside a query say.
+/// The parsed schema and metadata files beside a query.
 #[derive(Default)]
 struct Sidecar {
     schema: Option<Yaml>,
@@ -42,13 +43,12 @@ impl Sidecar {
     fn read(repo: &Repo, folder: &str, stem: &str) -> Self {
         let mut gaps = Vec::new();
         let mut first = |names: Vec<String>| {
-            let file = names.iter().find_map(|name| repo.listed(&join_path(folder, name)?))?;
+            let file = names.iter().find_map(|name| repo.listed(&path::join(folder, name)?))?;
             let yaml = file.read().and_then(|source| Yaml::parse(&source));
             yaml.map_err(|gap| {
-                gaps.extend(
-                    (!file.name().ends_with(".json") || file.name().contains("schema"))
-                        .then_some(*gap),
-                )
+                if !file.name().ends_with(".json") || file.name().contains("schema") {
+                    gaps.push(*gap);
+                }
             })
             .ok()
         };
@@ -99,8 +99,8 @@ impl Sidecar {
                 _ => table.find_or_note(&column.name),
             };
             let own = table.column_mut(id);
-            (own.data_type, own.nullable) =
-                (column.data_type.or(own.data_type.take()), own.nullable.or(column.nullable));
+            own.data_type = column.data_type.or(own.data_type.take());
+            own.nullable = own.nullable.or(column.nullable);
             own.at = own.at.take().or(column.at);
             let mut todo = vec![(id, field)];
             while let Some((id, field)) = todo.pop() {
@@ -111,17 +111,13 @@ impl Sidecar {
                     .or(own.description.take());
                 let tags = field.get("policyTags").into_iter().flat_map(|tags| tags.list("names"));
                 own.tags.extend(tags.filter_map(Yaml::as_text).cloned());
-                for inner in field
-                    .list("fields")
-                    .iter()
-                    .filter(|_| table.holders(id).count() <= limits::MEMBER_DEPTH)
-                    .collect::<Vec<_>>()
-                {
-                    todo.extend(
-                        inner
-                            .text("name")
-                            .map(|name| (table.member(id, &[Name::new(name)]), inner)),
-                    );
+                if table.holders(id).count() > limits::MEMBER_DEPTH {
+                    continue;
+                }
+                for inner in field.list("fields") {
+                    if let Some(name) = inner.text("name") {
+                        todo.push((table.member(id, &[Name::new(name)]), inner));
+                    }
                 }
             }
         }
@@ -144,7 +140,7 @@ fn fields(schema: &Yaml) -> &[Yaml] {
     schema.get("schema").unwrap_or(schema).get("fields").unwrap_or(schema).items()
 }
 
-/// Whether each is written out, and none is taken from elsewhere by a custom tag.
+/// Whether every field is defined inline, and none is included by a custom YAML tag.
 fn are_plain(fields: &[Yaml]) -> bool {
     !fields.is_empty() && fields.iter().all(|field| field.text("name").is_some())
 }
@@ -177,8 +173,8 @@ fn annotate(table: &mut Table, metadata: &Yaml) {
         .and_then(|partitions| partitions.text("expiration_days"))
         .map(|days| format!("{} days", days.trim_end_matches(".0")).into());
     let deprecated = text("deprecated")
-        .filter(|said| !said.eq_ignore_ascii_case("false"))
-        .map(|said| text("deletion_date").unwrap_or(said));
+        .filter(|value| !value.eq_ignore_ascii_case("false"))
+        .map(|value| text("deletion_date").unwrap_or(value));
     let stated = [
         ("retention", days.or_else(|| text("retention"))),
         ("deprecated", deprecated),
@@ -193,7 +189,7 @@ fn annotate(table: &mut Table, metadata: &Yaml) {
     }));
 }
 
-/// Makes units of the scripts, each query with what the files beside it say. A folder that has such
+/// Makes units of the scripts, and pairs each query with its sidecar files. A folder that has such
 /// files and no query is a table that something else fills.
 pub fn attach(
     repo: &Repo,
@@ -202,18 +198,16 @@ pub fn attach(
     found: &mut Discovery,
 ) {
     let defines = |unit: &StatementUnit| {
-        let (folder, stem) = naming::place(&unit.file.source.path);
-        let own = if naming::is_nameless(stem) {
-            folder.rsplit('/').next().unwrap_or(stem)
-        } else {
-            stem
-        };
+        let folder = path::folder(&unit.file.source.path);
+        let stem = path::stem(&unit.file.source.path);
+        let own = if naming::is_nameless(stem) { path::name(folder) } else { stem };
         unit.defines.is_some()
             || matches!(&unit.statement.body, Body::Create(create) if create.query.is_some() && create.name.last().text().eq_ignore_ascii_case(own))
     };
     let read = |script: &Vec<StatementUnit>| {
         let index = script.iter().position(defines)?;
-        let (folder, stem) = naming::place(&script[index].file.source.path);
+        let folder = path::folder(&script[index].file.source.path);
+        let stem = path::stem(&script[index].file.source.path);
         Some((index, Sidecar::read(repo, folder, stem)))
     };
     let sidecars: Vec<_> = scripts.par_iter().map(read).collect();
@@ -283,7 +277,7 @@ impl Unit for Described {
         };
         // A query's schema is that of the table which it fills, and a view's may be partial.
         let is_stored =
-            self.unit.defines.is_some() && naming::place(&self.unit.file.source.path).1 != "view";
+            self.unit.defines.is_some() && path::stem(&self.unit.file.source.path) != "view";
         let is_whole = is_stored
             && self.sidecar.lists_all()
             && table.unlisted.is_some()
@@ -319,7 +313,7 @@ impl Unit for Described {
     }
 }
 
-/// Takes these columns through the one open star of a query.
+/// Replaces a query's only unexpanded star with flows for these columns.
 fn close_star(write: &mut Write, names: impl Iterator<Item = Name>) {
     let Some(opening) = write.openings.pop() else { return };
     for name in names.filter(|name| !opening.except.iter().any(|except| except.resembles(name))) {
@@ -327,7 +321,8 @@ fn close_star(write: &mut Write, names: impl Iterator<Item = Name>) {
             let mut flow = Flow { to: Some(name.clone()), ..flow.clone() };
             match &flow.from {
                 None => flow.from = Some(name.clone()),
-                Some(_) => flow.within.from.extend(flow.hop.whole.then(|| name.clone())),
+                Some(_) if flow.hop.whole => flow.within.from.push(name.clone()),
+                Some(_) => {}
             }
             flow.hop.except.clear();
             write.flows.push(flow);

@@ -4,16 +4,17 @@ use super::known::{self, KNOWN};
 use super::query;
 use super::settings::{Config, Value};
 use crate::address::{self, Located};
-use crate::ledger::{Capture, Ledger, List, Position, Text};
+use crate::catalog::RemoteQuery;
+use crate::ledger::{Capture, List, Position, Text};
 
 const URLS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
 const NAMES: [&str; 2] = ["database.dbname", "database.names"];
 
-/// With where it is set to publish deletes, if it does.
+/// Also returns the position of the setting that publishes deletes, if any.
 pub fn read(
     config: &Config,
     known: &known::Source,
-    ledger: &mut Ledger,
+    queries: &mut Vec<RemoteQuery>,
 ) -> (Capture, Option<Position>) {
     let Located { mut database, schema } = locate(config, known);
     config.mind_address(&mut database, &[&URLS[..], &["database.hostname"]].concat(), &NAMES);
@@ -54,7 +55,9 @@ pub fn read(
         .iter()
         .rfind(|one| &*one.key == "query" && known.polls && !one.value.trim().is_empty())
     {
-        capture.query = Some(query::add(&config.name(), sql, &capture.database, ledger));
+        let (view, query) = query::view(&config.name(), sql, &capture.database);
+        capture.query = Some(view);
+        queries.push(query);
     }
     let skips = config
         .get(&["skipped.operations"])
@@ -75,7 +78,7 @@ fn locate(config: &Config, known: &known::Source) -> Located {
                 port.as_deref(),
                 name.as_deref(),
             );
-            // It reads every database of such a server, whichever it is told.
+            // The connector reads every database on such a server, whichever one is configured.
             Located { schema: None, ..located }
         }
     }
@@ -95,7 +98,7 @@ fn lists(config: &Config, source: &known::Source, is_flat: bool) -> Vec<List> {
             .map(|one| config.value(one, ".*"));
         for value in config.expression(&known.keys).into_iter().chain(started) {
             let pattern = |item: &str| match source.polls {
-                // Its older lists hold plain names.
+                // The JDBC source's older lists hold plain names, not patterns.
                 true if !value.key.ends_with(".list") => Some(
                     format!(
                         "{}{}",

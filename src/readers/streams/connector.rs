@@ -1,12 +1,13 @@
-//! A connector's settings as the rule that the join applies.
+//! Turns a connector's settings into the `Connector` that `connect_systems` applies.
 
 use super::known::KNOWN;
 use super::settings::Config;
 use super::{capture, sink, transforms};
 use crate::catalog::Settings;
-use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Ledger, Sink};
+use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Sink};
+use crate::readers::Discovery;
 
-pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger) {
+pub fn read(settings: &Settings, vars: &[(String, String)], found: &mut Discovery) {
     let config = Config::new(settings, vars);
     let class = config.get(&["connector.class"]).map(|class| class.text).unwrap_or_default();
     let is_sink =
@@ -32,18 +33,18 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
     let mut steps = transforms::read(&config);
     let made = match source {
         Some(known) => {
-            let (capture, deletes) = capture::read(&config, known, ledger);
+            let (capture, deletes) = capture::read(&config, known, &mut found.remote_queries);
             Some((Job::Capture(capture), deletes))
         }
         None if is_sink || sink.is_some() => {
             let (sink, deletes) = sink::read(&config, sink, &mut steps);
-            ledger.pending.connectors.extend(dead_letters(&config, &sink));
+            found.ledger.pending.connectors.extend(dead_letters(&config, &sink));
             Some((Job::Sink(sink), deletes))
         }
         None => None,
     };
     let (name, at, class) = (config.name(), settings.at.clone(), config.class.get());
-    let topic = made.is_none().then(|| config.get(&["kafka.topic", "topic"])).flatten();
+    let topic = if made.is_none() { config.get(&["kafka.topic", "topic"]) } else { None };
     let mut gaps = config.gaps.take();
     if let Some(topic) =
         topic.map(|name| Dataset { at: Some(name.at), ..Dataset::shared(Kind::Topic, &name.text) })
@@ -51,13 +52,19 @@ pub fn read(settings: &Settings, vars: &[(String, String)], ledger: &mut Ledger)
         for gap in gaps.iter_mut() {
             gap.dataset = Some(topic.id.clone());
         }
-        ledger.datasets.push(topic);
+        found.ledger.datasets.push(topic);
     }
     match made {
-        Some((job, deletes)) => {
-            ledger.pending.connectors.push(Connector { name, at, class, job, steps, deletes, gaps })
-        }
-        None => ledger.gaps.append(&mut gaps),
+        Some((job, deletes)) => found.ledger.pending.connectors.push(Connector {
+            name,
+            at,
+            class,
+            job,
+            steps,
+            deletes,
+            gaps,
+        }),
+        None => found.ledger.gaps.append(&mut gaps),
     }
 }
 

@@ -2,13 +2,13 @@
 
 use crate::catalog::{Setting, Settings};
 use crate::ledger::{Gap, GapCode, Text};
-use crate::readers::documents::{self, Document};
-use crate::readers::settings::{flatten, properties};
-use crate::repo::Source;
+use crate::readers::shared::documents::{self, Document};
+use crate::readers::shared::settings::{flatten, properties};
 use crate::repo::yaml::Yaml;
+use crate::text::Source;
 
 const CLASS: &str = "connector.class";
-/// Configurations that are taken out of one script.
+/// The most configurations that are extracted from one script.
 const MOST_EMBEDDED: usize = 200;
 
 pub fn read(document: &Document, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
@@ -29,13 +29,18 @@ pub fn read(document: &Document, all: &mut Vec<Settings>, gaps: &mut Vec<Gap>) {
         embedded(source, stem, all, gaps);
     }
     let is_meant = source.text.contains(CLASS) || source.text.contains("kind: KafkaConnector");
-    gaps.extend(fault.filter(|_| is_meant && (all.len() == before || is_json)).map(|gap| Gap {
-        message: format!("a connector's configuration cannot be read: {}", gap.message).into(),
-        ..gap
-    }));
+    if let Some(gap) = fault
+        && is_meant
+        && (all.len() == before || is_json)
+    {
+        gaps.push(Gap {
+            message: format!("a connector's configuration cannot be read: {}", gap.message).into(),
+            ..gap
+        });
+    }
 }
 
-/// `None` unless they name a class.
+/// `None` unless the settings name a connector class.
 fn named(all: Vec<Setting>, name: Text) -> Option<Settings> {
     let get = |key: &str| all.iter().rfind(|setting| &*setting.key == key);
     let (at, name) = (get(CLASS)?.at.clone(), get("name").map_or(name, |own| own.value.clone()));
@@ -144,7 +149,7 @@ fn length(object: &str) -> Option<usize> {
     object.bytes().position(closes).map(|end| end + 1)
 }
 
-/// From the URL, or from the object around the configuration.
+/// The connector's name, from the request's URL or the object around the configuration.
 fn posted_name(before: &str) -> Option<&str> {
     let near = &before[before.floor_char_boundary(before.len().saturating_sub(300))..];
     let in_url = || near.rsplit_once("/connectors/")?.1.split_once("/config").map(|(name, _)| name);

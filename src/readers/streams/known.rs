@@ -1,4 +1,4 @@
-//! What is known of connectors and transforms. `grammars/connect.toml` explains each key.
+//! The built-in descriptions of connectors and transforms. `grammars/connect.toml` explains each key.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -23,7 +23,7 @@ pub struct Known {
     pub usual: Classes,
 }
 
-/// The ends of the names of classes.
+/// Suffixes of Java class names.
 #[derive(Default, Deserialize)]
 pub struct Classes(Vec<String>);
 
@@ -117,7 +117,7 @@ pub struct Wrap {
 #[serde(deny_unknown_fields)]
 pub struct Step {
     pub classes: Classes,
-    /// By what they mean, the names of its settings.
+    /// The names of the transform's settings, by purpose.
     #[serde(default)]
     pub keys: BTreeMap<String, Vec<String>>,
     pub form: Form,

@@ -12,54 +12,106 @@ mod topics;
 mod topology;
 mod transforms;
 
-use super::documents::{Document, Mark};
-use super::{Discovery, Use};
+use super::shared::documents::{Document, Marker, is_yaml};
+use super::{Discovery, Input, Linked, Reader, Use};
+use crate::Error;
 use crate::catalog::Settings;
 use crate::ledger::{Gap, GapCode, Ledger};
+use crate::repo::File;
 
-/// Gives the connectors' settings, and what the other files say.
-pub fn discover(documents: &[Document], found: &mut Discovery) -> (Vec<Settings>, Ledger) {
-    let (mut connectors, mut ledger) = (Vec::new(), Ledger::default());
-    for document in documents {
-        let size = |connectors: &Vec<_>, ledger: &Ledger| {
-            connectors.len() + ledger.datasets.len() + ledger.gaps.len()
-        };
-        let before = size(&connectors, &ledger);
-        if document.has(Mark::Connector) {
-            files::read(document, &mut connectors, &mut ledger.gaps);
-        }
-        if document.has(Mark::Topics) {
-            ledger.datasets.extend(topics::read(document));
-        }
-        if document.has(Mark::Topology) {
-            topology::read(&document.source, &mut ledger);
-        }
-        if size(&connectors, &ledger) > before {
-            found.files.insert(document.file.path.clone(), Use::Read);
-        }
-        let holds_sql = || document.source.text.to_ascii_lowercase().find("insert into");
-        if let Some(offset) = document.has(Mark::FlinkJob).then(holds_sql).flatten() {
-            let (at, message) =
-                (document.source.position(offset), "the SQL in a Flink resource is not read");
-            ledger.gaps.push(Gap::new(GapCode::Unsupported, at, message, "keep it in a .sql file"));
-        }
-    }
-    (connectors, ledger)
+/// Connectors are often kept in two folders, `source` and `target`.
+static CONNECTOR: Marker = Marker {
+    in_target: true,
+    ..Marker::new(holds_settings, &["connector.class", "KafkaConnector", "platform.confluent.io"])
+};
+static TOPICS: Marker = Marker::new(
+    holds_settings,
+    &["KafkaTopic", "retention.ms", "cleanup.policy", "KAFKA_CREATE_TOPICS", "kafka-topics"],
+);
+static TOPOLOGY: Marker =
+    Marker::new(|file| file.has_extension(&["txt", "topology"]), &["Sub-topology:"]);
+static FLINK_JOB: Marker = Marker::new(is_yaml, &["flink.apache.org"]);
+
+fn holds_settings(file: &File) -> bool {
+    file.has_extension(&[
+        "json",
+        "yaml",
+        "yml",
+        "properties",
+        "config",
+        "conf",
+        "sh",
+        "bash",
+        "http",
+        "template",
+        "tmpl",
+        "tpl",
+        "j2",
+    ])
 }
 
-/// Adds to a ledger that is not joined yet.
-pub fn add(
-    ledger: &mut Ledger,
-    mut found: Ledger,
-    mut connectors: Vec<Settings>,
-    vars: &[(String, String)],
-) {
-    topology::keep_unexplained(&mut found, ledger);
-    ledger.add(found);
-    connectors.sort_by(|a, b| a.at.cmp(&b.at));
-    let mut all = Ledger::default();
-    for settings in connectors.iter() {
-        connector::read(settings, vars, &mut all);
+/// Keeps what the files say until the SQL and the code are linked: SQL creates connectors too, and a
+/// described topology only fills in what no code explains.
+#[derive(Default)]
+pub struct Streams {
+    connectors: Vec<Settings>,
+    described: Ledger,
+}
+
+impl Reader for Streams {
+    fn markers(&self) -> Vec<&'static Marker> {
+        vec![&CONNECTOR, &TOPICS, &TOPOLOGY, &FLINK_JOB]
     }
-    ledger.add(all);
+
+    fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+        let mut found = Discovery::default();
+        for document in input.documents(earlier) {
+            let before = self.count();
+            if document.has(&CONNECTOR) {
+                files::read(document, &mut self.connectors, &mut self.described.gaps);
+            }
+            if document.has(&TOPICS) {
+                self.described.datasets.extend(topics::read(document));
+            }
+            if document.has(&TOPOLOGY) {
+                topology::read(&document.source, &mut self.described);
+            }
+            if self.count() > before {
+                found.files.insert(document.file.path.clone(), Use::Read);
+            }
+            if document.has(&FLINK_JOB) {
+                found.gaps.extend(unread_sql(document));
+            }
+        }
+        Ok(found)
+    }
+
+    fn after_link(&mut self, input: &Input, linked: &Linked) -> Discovery {
+        let mut found =
+            Discovery { ledger: std::mem::take(&mut self.described), ..Discovery::default() };
+        topology::keep_unexplained(&mut found.ledger, linked.ledger);
+        let mut connectors: Vec<_> = self.connectors.iter().chain(linked.connectors).collect();
+        connectors.sort_by(|a, b| a.at.cmp(&b.at));
+        for settings in connectors {
+            connector::read(settings, input.options.vars, &mut found);
+        }
+        found
+    }
+}
+
+impl Streams {
+    fn count(&self) -> usize {
+        self.connectors.len() + self.described.datasets.len() + self.described.gaps.len()
+    }
+}
+
+fn unread_sql(document: &Document) -> Option<Gap> {
+    let offset = document.source.text.to_ascii_lowercase().find("insert into")?;
+    let message = "the SQL in a Flink resource is not read";
+    Some(Gap::new(
+        GapCode::Unsupported,
+        document.source.position(offset),
+        message,
+        "keep it in a .sql file",
+    ))
 }

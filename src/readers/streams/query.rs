@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Name, ScriptId, Setting};
-use crate::ledger::{Database, Dataset, Kind, Ledger, Text};
-use crate::link::{self, Unit};
-use crate::readers::statement::{ScriptFile, Session, Within};
-use crate::repo::Source;
+use crate::catalog::{Name, RemoteQuery, ScriptId, Setting, Unit};
+use crate::ledger::{Database, Dataset, Kind, Text};
+use crate::readers::shared::statement::{ScriptFile, Session, Within};
 use crate::sql::{Dialect, Votes};
+use crate::text::Source;
 
-/// Gives the view's id.
-pub fn add(connector: &str, sql: &Setting, database: &Database, ledger: &mut Ledger) -> Text {
+/// The view's id, and the query that defines it.
+pub fn view(connector: &str, sql: &Setting, database: &Database) -> (Text, RemoteQuery) {
     let named = database.engine.as_deref().and_then(|engine| Dialect::named(engine).ok());
     let dialect = named.unwrap_or_else(|| Votes::of("", &sql.value).winner());
     let source = Source::new(sql.at.file.clone(), sql.value.to_string());
@@ -22,18 +21,11 @@ pub fn add(connector: &str, sql: &Setting, database: &Database, ledger: &mut Led
     for unit in units.iter_mut() {
         unit.defines = Some(Name::new(&*name).into());
     }
+    let claimed = units.iter().flat_map(Unit::claims).next();
+    let id = claimed.map_or_else(
+        || Dataset::id_of(Kind::View, &system, &name),
+        |claim| claim.address.dataset_id(Kind::View),
+    );
     let script = units.into_iter().map(|unit| Box::new(unit) as Box<dyn Unit>).collect();
-    let mut own = link::link(vec![script], Vec::new(), &|_, _| {}).ledger;
-    let (views, tables): (Vec<_>, Vec<_>) =
-        own.datasets.iter().partition(|dataset| dataset.kind == Kind::View);
-    let id = views
-        .first()
-        .map_or_else(|| Dataset::id_of(Kind::View, &system, &name), |view| view.id.clone());
-    let tables = tables.into_iter().map(|table| (table.id.clone(), database.clone())).collect();
-    link::set_aside(&mut own, &tables);
-    for remote in &mut own.pending.remotes {
-        remote.at = sql.at.clone();
-    }
-    ledger.add(own);
-    id
+    (id, RemoteQuery { script, database: database.clone(), at: sql.at.clone() })
 }

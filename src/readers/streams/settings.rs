@@ -1,14 +1,14 @@
-//! A connector's settings as they are asked for. Only what is asked for can reach the ledger, so
+//! Looks up a connector's settings. Only settings that are requested by name can reach the ledger, so
 //! passwords never do.
 
 use std::cell::{Cell, RefCell};
 
 use super::known::KNOWN;
-use crate::address;
 use crate::catalog::{Setting, Settings};
 use crate::ledger::{Class, Database, Gap, GapCode, Position, Text};
+use crate::text::placeholders;
 
-/// What connectors themselves fill in, and what stands for each in a name.
+/// Variables that connectors substitute themselves, and the text that replaces each in a name.
 const OWN_VARIABLES: [(&str, &str); 7] = [
     ("topic", "{topic}"),
     ("source.table", "{table}"),
@@ -29,7 +29,7 @@ pub struct Config<'a> {
 #[derive(Clone)]
 pub struct Value {
     pub text: String,
-    /// Without any salt.
+    /// The setting's key, with any salt removed.
     pub key: Text,
     pub at: Position,
 }
@@ -60,10 +60,10 @@ impl<'a> Config<'a> {
         keys.iter().find_map(|key| named(key.as_ref()))
     }
 
-    /// With `hole` for each placeholder that has no value, and whether there was one.
-    fn fill(&self, setting: &Setting, hole: &str) -> (String, bool) {
+    /// Substitutes placeholders, using `fallback` for those without a value. Also returns whether any lacked one.
+    fn fill(&self, setting: &Setting, fallback: &str) -> (String, bool) {
         let mut is_open = false;
-        let text = address::fill(&braced(setting.value.trim()), |inside| {
+        let text = placeholders::fill(&braced(setting.value.trim()), |inside| {
             let (name, default) = inside
                 .split_once(":-")
                 .map_or((inside, None), |(name, default)| (name, Some(default)));
@@ -74,14 +74,14 @@ impl<'a> Config<'a> {
             let own = OWN_VARIABLES.iter().find(|(own, _)| *own == name).map(|(_, text)| *text);
             let known = given.map(|(_, value)| &**value).or(own);
             is_open |= known.is_none();
-            known.or(default).unwrap_or(hole).into()
+            known.or(default).unwrap_or(fallback).into()
         });
         (text, is_open)
     }
 
-    pub fn value(&self, setting: &Setting, hole: &str) -> Value {
+    pub fn value(&self, setting: &Setting, fallback: &str) -> Value {
         let key = Text::from(setting.key.split(".with.salt").next().unwrap_or_default().trim());
-        let (text, is_open) = self.fill(setting, hole);
+        let (text, is_open) = self.fill(setting, fallback);
         if is_open {
             let message = format!(
                 "`{key}` of the connector {} holds a placeholder that has no value here",
@@ -103,13 +103,13 @@ impl<'a> Config<'a> {
         self.find(keys).map(|setting| self.value(setting, "*"))
     }
 
-    /// For a part of an address, which a tie can do without.
+    /// Like `get`, but raises no gap for a placeholder, since a tie can do without part of an address.
     pub fn address(&self, keys: &[impl AsRef<str>]) -> Option<String> {
         self.find(keys).map(|setting| self.fill(setting, "*").0)
     }
 
-    /// Doubts a database whose server or name is a placeholder. That then stands for the server,
-    /// so that two which are not known are not taken for one.
+    /// Raises a gap if the server or the database's name is a placeholder. The placeholder then becomes
+    /// the host, so that two unknown servers are not mistaken for one.
     pub fn mind_address(
         &self,
         database: &mut Database,
@@ -118,7 +118,7 @@ impl<'a> Config<'a> {
     ) {
         if let Some(setting) = self.find(server).filter(|_| database.host.is_none()) {
             let mut names = String::new();
-            address::fill(&braced(&setting.value), |inside| {
+            placeholders::fill(&braced(&setting.value), |inside| {
                 names += &format!("${{{}}}", inside.split(":-").next().unwrap_or_default());
                 String::new()
             });
@@ -162,7 +162,7 @@ impl<'a> Config<'a> {
         self.find(keys).map(|setting| self.value(setting, ".*"))
     }
 
-    /// A regular expression as Rust reads it. `None`, with a gap, if it needs what only Java has.
+    /// Validates a regular expression. `None`, with a gap, if it needs features that only Java has.
     pub fn pattern(&self, text: &str, value: &Value) -> Option<Text> {
         let is_known =
             regex::RegexBuilder::new(&format!("^(?:{text})$")).size_limit(1 << 20).build().is_ok();
@@ -184,17 +184,17 @@ impl<'a> Config<'a> {
     }
 
     pub fn name(&self) -> Text {
-        address::without_placeholders(&self.settings.name).0.into()
+        placeholders::as_wildcards(&self.settings.name).0.into()
     }
 
-    /// Nothing that the connector does is proven any more.
+    /// Records a gap, and lowers the whole connector to `inferred`.
     pub fn doubt(&self, gap: Gap) {
         self.class.set(Class::Inferred);
         self.gaps.borrow_mut().push(gap);
     }
 }
 
-/// `$NAME` as a shell has it is `${NAME}`. `$1` and a transform's `$Value` are not.
+/// Rewrites a shell's `$NAME` as `${NAME}`. Leaves `$1` and a transform's `$Value` alone.
 fn braced(text: &str) -> String {
     let mut pieces = text.split('$');
     let mut braced = pieces.next().unwrap_or_default().to_owned();

@@ -8,7 +8,7 @@ use super::transforms;
 use crate::address;
 use crate::ledger::{Action, Database, Guard, Kind, Position, Sink, Spelling, Step, Text};
 
-/// With where it is set to apply deletes, if it does. Adds what it does to records itself to `steps`.
+/// Also returns the position of the setting that applies deletes, if any. Adds the sink's built-in steps to `steps`.
 pub fn read(
     config: &Config,
     known: Option<&known::Sink>,
@@ -154,9 +154,13 @@ fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
         actions.push(Action::Move(vec![("key".into(), into.as_str().into())]));
         let setting = key.when.as_ref().and_then(|switch| config.get(&switch.keys));
         // With no name for its field, the key is not kept.
-        steps.extend((!into.ends_with('.')).then(|| {
-            step("keeps the key", setting.as_ref().map_or(at, |value| &value.at), actions)
-        }));
+        if !into.ends_with('.') {
+            steps.push(step(
+                "keeps the key",
+                setting.as_ref().map_or(at, |value| &value.at),
+                actions,
+            ));
+        }
     }
     steps
 }

@@ -1,10 +1,10 @@
 //! Topics that files declare, with how long they keep their records.
 
 use crate::ledger::{Dataset, Kind, Position};
-use crate::readers::compose;
-use crate::readers::documents::Document;
-use crate::repo::Source;
+use crate::readers::shared::documents::Document;
+use crate::readers::shared::servers;
 use crate::repo::yaml::Yaml;
+use crate::text::Source;
 
 /// The settings that say when a record leaves a topic.
 const KEPT: [&str; 5] = [
@@ -43,7 +43,7 @@ fn topic<'a>(
     })
 }
 
-/// The resources of Strimzi and its like, and lists of topics with their settings.
+/// Finds `KafkaTopic` resources, such as Strimzi's, and lists of topics with their settings.
 fn in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
     let mut todo = vec![(tree, None, false)];
     while let Some((node, key, is_listed)) = todo.pop() {
@@ -68,7 +68,7 @@ fn in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
         }
         // `name:partitions:replicas:policy`, as one image of the broker takes them.
         for (_, list, at) in
-            compose::environment(node).into_iter().filter(|(key, ..)| *key == "KAFKA_CREATE_TOPICS")
+            servers::environment(node).into_iter().filter(|(key, ..)| *key == "KAFKA_CREATE_TOPICS")
         {
             let parts = list.split(',').map(|item| item.trim().split(':').collect::<Vec<_>>());
             topics.extend(parts.filter_map(|parts| {

@@ -1,4 +1,4 @@
-//! What `Topology.describe()` prints: which topics reach which, and nothing of their fields.
+//! Reads the output of `Topology.describe()`, which shows which topics feed which, but no fields.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::ledger::{
     Class, Dataset, Edge, End, Evidence, Gap, GapCode, Kind, Ledger, Position, Text, Transform,
 };
 use crate::limits;
-use crate::repo::Source;
+use crate::text::Source;
 
 #[derive(Default)]
 struct Topology<'t> {
@@ -40,20 +40,20 @@ fn listed(list: &str) -> impl Iterator<Item = &str> {
 }
 
 impl<'t> Topology<'t> {
-    /// Gives the node that the next line is about.
+    /// Parses one line, and returns the node that the next line belongs to.
     fn take(&mut self, line: &'t str, node: &'t str, at: Position) -> &'t str {
         if let Some(next) = line.strip_prefix("-->") {
             for next in listed(next) {
                 self.graph.add_edge(node, next, ());
             }
         }
-        let Some((kind, (name, said))) =
+        let Some((kind, (name, details))) =
             line.split_once(": ").and_then(|(kind, rest)| Some((kind, rest.split_once(" (")?)))
         else {
             return node;
         };
         let (what, value) =
-            said.strip_suffix(')').unwrap_or(said).split_once(": ").unwrap_or_default();
+            details.strip_suffix(')').unwrap_or(details).split_once(": ").unwrap_or_default();
         let topic =
             |name: &str| Dataset { at: Some(at.clone()), ..Dataset::shared(Kind::Topic, name) };
         match kind {
@@ -136,7 +136,7 @@ impl<'t> Topology<'t> {
     }
 }
 
-/// Where the application's source is here too, its fields say more.
+/// Drops the described edges and gaps that the application's source already explains.
 pub fn keep_unexplained(described: &mut Ledger, ledger: &Ledger) {
     if described.edges.is_empty() {
         return;

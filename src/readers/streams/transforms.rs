@@ -90,7 +90,7 @@ fn moved(from: &str, to: &str) -> Action {
     Action::Move(vec![(from.into(), to.into())])
 }
 
-/// Makes a member the whole of what holds it.
+/// Replaces a struct with one of its members.
 fn extract(holder: &str, member: &str) -> Vec<Action> {
     let path = format!("{holder}.{member}");
     vec![
@@ -152,7 +152,7 @@ impl Own<'_> {
         Some(list.items().map(|field| self.listed(field, &list)).collect())
     }
 
-    /// A dot is part of a name, which only flattening gives, and does not lead into a struct.
+    /// The path of a listed field. A dot does not select a nested field: it is part of a flattened name.
     fn listed(&self, field: &str, list: &Value) -> Text {
         let gives_dots = |one: &Setting| {
             one.value.contains(".Flatten") || one.key.ends_with("field.syntax.version")
@@ -199,7 +199,9 @@ impl Own<'_> {
                     });
                     paths.extend(names.map(|name| self.listed(name, list)));
                 }
-                paths.extend(paths.is_empty().then_some(side));
+                if paths.is_empty() {
+                    paths.push(side);
+                }
                 vec![Action::Change {
                     paths,
                     transform: self.known.transform.unwrap_or(Transform::Compute),
@@ -281,7 +283,9 @@ impl Own<'_> {
             self.setting(key).is_some_and(|own| own.text.starts_with(value))
         };
         let (old, new) = ("delete.handling.mode", "delete.tombstone.handling.mode");
-        fields.extend((is(old, "rewrite") || is(new, "rewrite")).then(|| "value.__deleted".into()));
+        if is(old, "rewrite") || is(new, "rewrite") {
+            fields.push("value.__deleted".into());
+        }
         // Only a record without a value has a sink delete its row.
         let keeps = is("drop.tombstones", "false")
             || is(old, "none")

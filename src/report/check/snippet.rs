@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::ledger::{Ledger, Position};
+use crate::text::secrets::{Side, redact_line};
 
 /// Only these files are quoted: a line of data or settings is never shown.
 const CODE: [&str; 9] = [".sql", ".ksql", ".hql", ".ddl", ".psql", ".pgsql", ".py", ".rs", ".java"];
@@ -33,8 +34,8 @@ fn marked(
     let (place, _) = line.char_indices().nth(column.checked_sub(1)?)?;
     let (before, after) = line.split_at(place);
     // In application code, the position may be inside a SQL string, whose rest is then treated as code.
-    let (before, open) = hidden(before.trim_start(), Side::Before, is_code, is_name);
-    let (after, _) = hidden(after, Side::After(open), is_code, is_name);
+    let (before, open) = redact_line(before.trim_start(), Side::Before, is_code, is_name);
+    let (after, _) = redact_line(after, Side::After(open), is_code, is_name);
     let skipped = before.chars().count().saturating_sub(AROUND);
     let before: String =
         (skipped > 0).then_some('…').into_iter().chain(before.chars().skip(skipped)).collect();
@@ -42,56 +43,6 @@ fn marked(
     let marks = " ".repeat(before.width()) + &"^".repeat(word.min(AROUND));
     Some((before + &crate::report::words::shorten(after.trim_end(), AROUND), marks))
         .filter(|(text, _)| !text.contains("://"))
-}
-
-#[derive(Clone, Copy)]
-enum Side {
-    Before,
-    /// Holds the quote that is open at the marked position.
-    After(Option<char>),
-}
-
-/// Drops comments, and replaces long numbers and strings that are not names with `…`. Also returns
-/// any unclosed quote.
-fn hidden(
-    mut rest: &str,
-    side: Side,
-    is_code: bool,
-    is_name: &dyn Fn(&str) -> bool,
-) -> (String, Option<char>) {
-    let mut shown = String::new();
-    let is_before = matches!(side, Side::Before);
-    let mut open = if let Side::After(open) = side { open } else { None };
-    while let Some(next) = rest.chars().next() {
-        let after = &rest[next.len_utf8()..];
-        let digits = rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len());
-        if ["--", "/*"]
-            .iter()
-            .chain(["#", "//"].iter().filter(|_| is_code))
-            .any(|mark| rest.starts_with(mark))
-        {
-            break;
-        } else if digits > 4 {
-            shown.push('…');
-            rest = &rest[digits..];
-        } else if !matches!(next, '\'' | '"') || open.take_if(|own| *own == next).is_some() {
-            shown.push(if next == '\t' { ' ' } else { next });
-            rest = after;
-        } else if let Some((inside, later)) = after.split_once(next) {
-            shown += &format!(
-                "{next}{}{next}",
-                if inside.is_empty() || is_name(inside) { inside } else { "…" }
-            );
-            rest = later;
-        } else if is_before && open.is_none() && (is_code || next == '"') {
-            (open, rest) = (Some(next), after);
-            shown.push(next);
-        } else {
-            shown.extend([next, '…']);
-            break;
-        }
-    }
-    (shown, open)
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use crate::analysis::{Direction, Index, gaps, stated};
 use crate::ledger::{Added, Bound, Check, Contract, Edge, Evidence, Field, Gap, Kind, Text};
 use crate::report::json::stated_only;
 use crate::report::{trace, words};
+use crate::text::path;
 
 pub struct Details<'a, 'l> {
     index: &'a Index<'l>,
@@ -75,7 +76,7 @@ impl<'a, 'l> Details<'a, 'l> {
             system: &dataset.system,
             folder: match &dataset.at {
                 Some(_) if dataset.is_dbt_source() => "sources",
-                Some(at) => at.file.rsplit_once('/').map_or("", |(folder, _)| folder),
+                Some(at) => path::folder(&at.file),
                 None => "defined elsewhere",
             },
             complete: dataset.complete,

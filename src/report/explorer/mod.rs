@@ -10,6 +10,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Generated, words};
+use strum::VariantArray;
+
 use crate::analysis::check::Verdict;
 use crate::analysis::gaps::{self, Cause};
 use crate::analysis::privacy::{Copy, Privacy};
@@ -134,7 +136,7 @@ fn core(title: &str, verdict: &Verdict, causes: &[Cause]) -> Value {
     json!({
         "title": title, "version": Stamp::VERSION, "sources": stamps,
         "scope": [("Read", words::kinds(&coverage.read, 8)), ("Not read", words::kinds(&coverage.not_read, 8)), ("Dialect", words::dialects(coverage))],
-        "classes": Class::ALL, "transforms": Transform::ALL, "steering": Transform::Condition as usize,
+        "classes": Class::VARIANTS, "transforms": Transform::VARIANTS, "steering": Transform::Condition as usize,
         "causes": top.collect::<Vec<_>>(),
         "counts": {"gaps": gaps.len(), "blind": gaps.iter().filter(|gap| gaps::is_blind(gap)).count(), "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning)},
     })

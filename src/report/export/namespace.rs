@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::address;
 use crate::ledger::{Dataset, Kind, Ledger};
+use crate::text::url;
 
 /// A unique (namespace, name) for each dataset, in ledger order. `given` has a URI for some
 /// systems; its path names the database.
@@ -21,10 +22,8 @@ pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String
 
 /// `postgres://host:5432/shop` as `postgres://host:5432` and `shop`.
 fn split(uri: &str) -> (&str, &str) {
-    let start = uri.find("://").map_or(0, |at| at + 3);
-    uri[start..]
-        .find('/')
-        .map_or((uri, ""), |at| (&uri[..start + at], uri[start + at..].trim_matches('/')))
+    let (origin, path) = url::split_origin(uri);
+    (origin, path.trim_matches('/'))
 }
 
 fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {

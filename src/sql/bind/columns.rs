@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use regex::Regex;
-use sqlparser::ast::{Expr, Function, FunctionArgExpr, SelectItem, visit_expressions};
+use sqlparser::ast::{Expr, Function, FunctionArgExpr, SelectItem};
 
 use super::Binder;
 use super::call::{argument_expr, argument_value, arguments, function_name};
@@ -30,40 +30,18 @@ impl<'a> Binder<'a> {
         {
             return self.spread_struct(call, scope);
         }
-        let found = visit_expressions(expr, |inner| match inner {
+        let mut found = None;
+        _ = super::visit::expressions(expr, |inner| match inner {
             Expr::Function(call) if function_name(&call.name) == "columns" => {
-                ControlFlow::Break(call.clone())
+                found = Some((self.name_at(&call.name), self.picked_by(call, scope)));
+                ControlFlow::Break(())
             }
             _ => ControlFlow::Continue(()),
         });
-        let call = found.break_value()?;
-        let mut picked = scope.slots.to_vec();
-        let mut pattern = None;
-        match argument_value(arguments(&call).first()?) {
-            FunctionArgExpr::Wildcard => {}
-            FunctionArgExpr::QualifiedWildcard(name) => picked = self.starred(name, scope),
-            FunctionArgExpr::WildcardWithOptions(options)
-                if let Some(excluded) = &options.opt_exclude =>
-            {
-                self.exclude(&mut picked, excluded, scope)
-            }
-            FunctionArgExpr::Expr(Expr::Array(list)) => {
-                let names: Vec<_> = list.elem.iter().filter_map(text_of).map(Name::new).collect();
-                picked
-                    .retain(|slot| slot.column().is_none_or(|column| names.contains(&column.name)));
-            }
-            FunctionArgExpr::Expr(given)
-                if let Some(Ok(regex)) = text_of(given).map(Regex::new) =>
-            {
-                pattern = Some(regex)
-            }
-            _ => {
-                return Some(
-                    self.opaque_relation(self.name_at(&call.name), "this form of COLUMNS").slots,
-                );
-            }
-        }
-        let at = self.name_at(&call.name);
+        let (at, picked) = found?;
+        let Some((picked, pattern)) = picked else {
+            return Some(self.opaque_relation(at, "this form of COLUMNS").slots);
+        };
         let mut slots = Vec::new();
         for column in columns(&picked) {
             let groups = pattern.as_ref().map(|pattern| pattern.captures(column.name.text()));
@@ -99,6 +77,31 @@ impl<'a> Binder<'a> {
             slots.push(super::relation::Open::new(node, None, open.digest).into());
         }
         Some(slots)
+    }
+
+    /// The columns that a call of `COLUMNS` chooses among, and the pattern that they must match.
+    fn picked_by(
+        &mut self,
+        call: &Function,
+        scope: &Scope<'_, 'a>,
+    ) -> Option<(Vec<Slot>, Option<Regex>)> {
+        let mut picked = scope.slots.to_vec();
+        match argument_value(arguments(call).first()?) {
+            FunctionArgExpr::Wildcard => {}
+            FunctionArgExpr::QualifiedWildcard(name) => picked = self.starred(name, scope),
+            FunctionArgExpr::WildcardWithOptions(options) => {
+                self.exclude(&mut picked, options.opt_exclude.as_ref()?, scope)
+            }
+            FunctionArgExpr::Expr(Expr::Array(list)) => {
+                let names: Vec<_> = list.elem.iter().filter_map(text_of).map(Name::new).collect();
+                picked
+                    .retain(|slot| slot.column().is_none_or(|column| names.contains(&column.name)));
+            }
+            FunctionArgExpr::Expr(given) => {
+                return Some((picked, Some(Regex::new(text_of(given)?).ok()?)));
+            }
+        }
+        Some((picked, None))
     }
 
     fn spread_struct(&mut self, call: &'a Function, scope: &Scope<'_, 'a>) -> Option<Vec<Slot>> {

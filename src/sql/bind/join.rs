@@ -182,7 +182,7 @@ impl<'a> Binder<'a> {
         use std::ops::ControlFlow::{Break, Continue};
         let is_listed =
             |name: Name| columns(scope.slots).any(|column| column.name.resembles(&name));
-        sqlparser::ast::visit_expressions(condition, |expr| match expr {
+        super::visit::expressions(condition, |expr| match expr {
             Expr::Identifier(ident) if !is_listed(self.name(ident)) => Break(()),
             _ => Continue(()),
         })

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, RowsPerMatch, TableFactor, visit_expressions};
+use sqlparser::ast::{Expr, RowsPerMatch, TableFactor};
 
 use super::Binder;
 use super::graph::Way;
@@ -33,7 +33,7 @@ impl<'a> Binder<'a> {
             .map(|measure| &measure.expr)
             .chain(symbols.iter().map(|symbol| &symbol.definition))
         {
-            let _ = visit_expressions(expr, |inner| {
+            let _ = super::visit::expressions(expr, |inner| {
                 if let Expr::CompoundIdentifier(parts) = inner
                     && let name = self.name(&parts[0])
                     && Scope::new(&sources, outer).item(std::slice::from_ref(&name)).is_none()

@@ -31,6 +31,7 @@ mod set;
 mod star;
 mod table_function;
 mod traits;
+mod visit;
 mod walk;
 mod write;
 

@@ -32,8 +32,9 @@ impl<'a> Binder<'a> {
                 let (info, rest) = match &chain[idents.len() - 1..] {
                     // `schema.f(x).member`
                     [AccessExpr::Dot(Expr::Function(call)), rest @ ..] => {
-                        let mut name = ObjectName::from(idents);
-                        name.0.extend_from_slice(&call.name.0);
+                        let own = call.name.0.iter().filter_map(|part| part.as_ident()).cloned();
+                        let name =
+                            ObjectName::from(idents.into_iter().chain(own).collect::<Vec<_>>());
                         (self.call_as(call, &name, scope, Way::COPY, &mut inputs), rest)
                     }
                     rest => (self.reference(&idents, scope, Way::COPY, &mut inputs), rest),

@@ -75,15 +75,22 @@ impl<'a> Binder<'a> {
 
     /// The parser takes `t (a, b)` for a call.
     fn output_into(&mut self, target: &'a Expr, relation: &Relation) -> Option<()> {
+        let written;
         let (name, listed) = match target {
             Expr::Function(call) => (
-                call.name.clone(),
+                &call.name,
                 arguments(call).iter().filter_map(argument_expr).filter_map(own_name).collect(),
             ),
-            Expr::CompoundIdentifier(parts) => (ObjectName::from(parts.clone()), Vec::new()),
-            other => (ObjectName::from(own_name(other)?.clone()), Vec::new()),
+            Expr::CompoundIdentifier(parts) => {
+                written = ObjectName::from(parts.clone());
+                (&written, Vec::new())
+            }
+            other => {
+                written = ObjectName::from(own_name(other)?.clone());
+                (&written, Vec::new())
+            }
         };
-        let target = self.target(&name)?;
+        let target = self.target(name)?;
         let slots = self.fill(&target, &listed, &[], &relation.slots);
         self.push_write(target.read, Relation { slots, rows: relation.rows }, Manner::Adds);
         Some(())

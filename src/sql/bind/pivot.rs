@@ -55,7 +55,7 @@ impl<'a> Binder<'a> {
 
     /// The columns that a pivot reads are not among its results.
     fn use_up(&self, expr: &Expr, kept: &mut Vec<Slot>) {
-        let _ = sqlparser::ast::visit_expressions(expr, |inner| {
+        let _ = super::visit::expressions(expr, |inner| {
             if let (Expr::Identifier(_) | Expr::CompoundIdentifier(_), Some(ident)) =
                 (inner, own_name(inner))
             {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use sqlparser::ast::{Cte, ForClause, Query, SetExpr, SetOperator, With, visit_relations};
+use sqlparser::ast::{Cte, ForClause, Query, SetExpr, SetOperator, With};
 
 use super::Binder;
 use super::graph::{NodeId, Way};
@@ -135,7 +135,7 @@ impl<'a> Binder<'a> {
         let nodes: Vec<_> = ctes.iter().map(|_| graph.add_node(())).collect();
         let mut looks_ahead = false;
         for (index, cte) in ctes.iter().enumerate() {
-            let _ = visit_relations(&cte.query, |name| {
+            let _ = super::visit::relations(&cte.query, |name| {
                 let used = self.table_name(name).filter(|(name, _)| name.qualifiers().is_empty());
                 if let Some(&used) = used
                     .and_then(|(name, _)| indexes.get(name.last()))

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{
     BinaryOperator, Expr, GroupByExpr, GroupByWithModifier, LimitClause, OrderByExpr, OrderByKind,
-    Query, Select, Value, visit_expressions,
+    Query, Select, Value,
 };
 
 use super::Binder;
@@ -130,7 +130,7 @@ impl<'a> Binder<'a> {
 
     fn is_aggregate(&self, node: NodeId) -> bool {
         let Node::Step(Label::Expr(expr, _), _) = self.graph.node(node) else { return false };
-        let search = visit_expressions(*expr, |inner| match inner {
+        let search = super::visit::expressions(*expr, |inner| match inner {
             Expr::Function(call)
                 if call.over.is_some()
                     || self

@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
         if let Some(query) = query {
             row_deps.extend(self.order_and_limit(query, &slots, &scope));
         }
-        if select.distinct == Some(Distinct::Distinct) {
+        if matches!(select.distinct, Some(Distinct::Distinct)) {
             // The outermost select list already has direct flows from these columns.
             let mut keys = Vec::new();
             if self.depth > 1 {

@@ -54,7 +54,7 @@ impl<'a> Binder<'a> {
         };
         (self.literals, self.target) = (literals, target);
         let is_computed = || {
-            sqlparser::ast::visit_relations(statement, |name| match self.table_name(name) {
+            super::visit::relations(statement, |name| match self.table_name(name) {
                 Some(_) => std::ops::ControlFlow::Continue(()),
                 None => std::ops::ControlFlow::Break(()),
             })

@@ -12,6 +12,7 @@ use crate::analysis::impact::Impact;
 use crate::ledger::policy::{Mode, Rule};
 use crate::ledger::schema::Schema;
 use crate::ledger::{Contract, End, Ledger, Position, Text, names};
+use crate::text::path;
 
 /// By a schema's file, the contracts of its earlier versions, each with its commit.
 pub type History = FxHashMap<Text, Vec<(Text, Vec<Contract>)>>;
@@ -40,7 +41,7 @@ fn path(holder: &str, name: &str) -> String {
 /// Whether a pattern matches the schema's record name, or its file's stem, which is usually its subject.
 pub fn is_named(contract: &Contract, pattern: &str) -> bool {
     let pattern = names::plain(pattern);
-    let file = contract.at.file.rsplit('/').next().unwrap_or_default();
+    let file = path::name(&contract.at.file);
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     contract.schema.is_some()
         && [&*contract.name, stem].iter().any(|name| names::is_like(&name.to_lowercase(), &pattern))

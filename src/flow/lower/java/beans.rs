@@ -3,6 +3,7 @@
 
 use super::{model, word};
 use crate::flow::ir::{At, Binding, Class, Expr, Field, Function, Item, Parameter, Pattern, Sort};
+use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::sym::{Sym, sym};
 use crate::flow::{Holding, Record};
 
@@ -82,21 +83,21 @@ pub fn constructing(this: Sym, arguments: Vec<Item>, at: At) -> Vec<Expr> {
 impl Bean {
     /// `annotations` are the names of the class's annotations.
     pub fn of(annotations: &[String], is_record: bool) -> Self {
+        let known = &CONVENTIONS.java;
         let has =
-            |names: &[&str]| annotations.iter().any(|annotation| names.contains(&&**annotation));
+            |names: &[String]| annotations.iter().any(|annotation| names.contains(annotation));
         Self {
             is_record,
             is_generated: false,
-            gets: has(&["Data", "Value", "Getter"]),
-            sets: has(&["Data", "Setter"]),
-            builds: has(&["Builder", "SuperBuilder"]),
-            prints: is_record || has(&["Data", "Value", "ToString"]),
-            logs: has(&["Slf4j", "Log4j2", "Log4j", "Log", "CommonsLog", "JBossLog"]),
-            takes_all: is_record || has(&["AllArgsConstructor", "Value", "Builder"]),
-            takes_required: has(&["RequiredArgsConstructor"])
-                || has(&["Data"])
-                    && !annotations.iter().any(|annotation| annotation.ends_with("Constructor")),
-            takes_none: has(&["NoArgsConstructor"]),
+            gets: has(&known.getters),
+            sets: has(&known.setters),
+            builds: has(&known.builder),
+            prints: is_record || has(&known.to_string),
+            logs: has(&known.logger),
+            takes_all: is_record || has(&known.all_args_constructor),
+            takes_required: has(&known.required_args_constructor)
+                || has(&known.implicit_constructor) && !has(&known.explicit_constructor),
+            takes_none: has(&known.no_args_constructor),
         }
     }
 

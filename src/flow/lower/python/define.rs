@@ -6,6 +6,7 @@ use tree_sitter::Node;
 
 use super::{Python, Within, kind, parts, parts_or_errors};
 use crate::flow::ir::{Binding, Class, Expr, Field, Function, Parameter, Pattern, Sort, Takes};
+use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::sym::Sym;
 
 impl Python<'_> {
@@ -24,7 +25,9 @@ impl Python<'_> {
                 "staticmethod" => binding = Binding::Static,
                 "classmethod" => binding = Binding::Class,
                 "setter" => name = Sym::new(&format!("{name}=")),
-                "overload" | "deleter" | "expression" => return None,
+                last if CONVENTIONS.python.inert_decorators.iter().any(|inert| inert == last) => {
+                    return None;
+                }
                 last if last.ends_with("property") => binding = Binding::Property,
                 _ => applied.push(self.expr(decorator)),
             }

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Rust, field, kind};
 use crate::flow::ir::{At, Expr, Item};
+use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::sym::Sym;
 
 #[derive(Default)]
@@ -76,7 +77,15 @@ impl Rust<'_> {
             [only] if kind(only).ends_with("string_literal") => Item::Plain(self.expr(only)),
             [name, sign, ref value @ ..] if kind(sign) == "=" => Item::Named(
                 self.name(name),
-                self.option_value(value, is_code && self.source(name).ends_with("expression")),
+                self.option_value(
+                    value,
+                    is_code
+                        && CONVENTIONS
+                            .rust
+                            .code_options
+                            .iter()
+                            .any(|end| self.source(name).ends_with(end)),
+                ),
             ),
             [name, tree] if kind(tree) == "token_tree" => {
                 Item::Named(self.name(name), self.option_value(&[tree], false))

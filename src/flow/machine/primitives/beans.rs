@@ -6,14 +6,14 @@ use crate::flow::machine::value::{Atom, Value};
 use crate::flow::{Settings, Sym};
 
 pub const ALL: &[Primitive] = &[
-    Primitive("by_use", |it, a| {
+    Primitive("infer_class_from_methods", |it, a| {
         it.by_use(&a.at(0), a.positional.iter().skip(1).filter_map(Value::string))
     }),
-    Primitive("reference", |it, a| {
+    Primitive("method_reference", |it, a| {
         a.at(1).string().map_or(Value::UNKNOWN, |name| it.reference(&a.at(0), name, &a.at(2)))
     }),
     // Calls a function with the first argument tuple whose length it accepts.
-    Primitive("applied", |it, a| {
+    Primitive("call_by_arity", |it, a| {
         let function = it.function_of(&a.at(0));
         let lists: Vec<Vec<_>> = a
             .positional
@@ -26,7 +26,7 @@ pub const ALL: &[Primitive] = &[
         it.call(&function, Arguments::of(fitting.cloned().unwrap_or_default())).or_unknown()
     }),
     // Fills in Spring's `${key:default}`. The result is unknown if a key has no value.
-    Primitive("configured", |it, a| {
+    Primitive("interpolate_settings", |it, a| {
         let settings = it.own_file().and_then(|file| it.program.settings.get(&file.package));
         let filled = |atom: &Atom| {
             let Atom::Str(text, at) = *atom else { return atom.clone().into() };
@@ -35,5 +35,5 @@ pub const ALL: &[Primitive] = &[
         };
         a.at(0).atoms().iter().map(filled).collect()
     }),
-    Primitive("is_vague", |_, a| a.at(0).has_unknown().into()),
+    Primitive("may_be_unknown", |_, a| a.at(0).has_unknown().into()),
 ];

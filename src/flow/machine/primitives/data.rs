@@ -16,19 +16,19 @@ use crate::flow::machine::value::{Atom, Value};
 pub const ALL: &[Primitive] = &[
     Primitive("either", |_, a| a.all()),
     Primitive("unknown", |_, _| Value::UNKNOWN),
-    Primitive("nothing", |_, _| Atom::Unset.into()),
-    Primitive("each", |it, a| it.list(a.at(0).atoms().iter().cloned().map(Value::from))),
-    Primitive("present", |_, a| or_null(a.at(0).present())),
-    Primitive("given", |_, a| (!a.at(0).present().held().is_nothing()).into()),
+    Primitive("unset_marker", |_, _| Atom::Unset.into()),
+    Primitive("possible_values", |it, a| it.list(a.at(0).atoms().iter().cloned().map(Value::from))),
+    Primitive("without_null_or_err", |_, a| or_null(a.at(0).present())),
+    Primitive("has_value", |_, a| (!a.at(0).present().held().is_nothing()).into()),
     Primitive("known", |_, a| {
         or_null(
             a.at(0).only(|atom| !matches!(atom, Atom::Unknown(_) | Atom::Trace(_) | Atom::Null)),
         )
     }),
     Primitive("traces", |_, a| or_null(a.at(0).only(|atom| matches!(atom, Atom::Trace(_))))),
-    Primitive("traced", |it, a| it.holds_traces(&a.all()).into()),
-    Primitive("failed", |_, a| Atom::Failed(Rc::new(a.at(0))).into()),
-    Primitive("failures", |_, a| or_null(failures(&a.at(0)))),
+    Primitive("contains_tracked", |it, a| it.holds_traces(&a.all()).into()),
+    Primitive("make_err", |_, a| Atom::Failed(Rc::new(a.at(0))).into()),
+    Primitive("error_payloads", |_, a| or_null(failures(&a.at(0)))),
     Primitive("many", |it, a| it.many(a.all().held())),
     Primitive("element", |it, a| {
         or_null(it.each_element(&a.at(0)).into_iter().map(|(one, _)| one).collect())
@@ -41,14 +41,14 @@ pub const ALL: &[Primitive] = &[
             Value::UNKNOWN
         }
     }),
-    Primitive("listed", |it, a| {
+    Primitive("copy_to_list", |it, a| {
         let class = it.classes_of(&a.at(1)).pop().unwrap_or(it.libraries.list.clone());
         let list = it.new_object(class);
         it.extend_list(&list, &a.at(0));
         list.into()
     }),
     Primitive("zipped", zipped),
-    Primitive("numbered", |it, a| {
+    Primitive("enumerated", |it, a| {
         let all = it.each_element(&a.at(0));
         let mut next = if let Value::One(Atom::Int(start)) = a.at(1) { Some(start) } else { None };
         let list = it.new_object(it.libraries.list.clone());
@@ -93,11 +93,11 @@ pub const ALL: &[Primitive] = &[
         let found = found.or(default);
         if is_open { found.or(Value::UNKNOWN) } else { found }
     }),
-    Primitive("pick", |it, a| or_null(it.pick(&a.at(0), &a.at(1)))),
+    Primitive("entry_or_member", |it, a| or_null(it.pick(&a.at(0), &a.at(1)))),
     Primitive("items", |it, a| entries(it, &a.at(0), |it, key, value| it.tuple([key, value]))),
     Primitive("keys", |it, a| entries(it, &a.at(0), |_, key, _| key)),
     Primitive("values", |it, a| entries(it, &a.at(0), |_, _, value| value)),
-    Primitive("named", |it, a| {
+    Primitive("named_entries", |it, a| {
         let map = it.new_object(it.libraries.dict.clone());
         let is_one = a.at(0).objects().count() == 1;
         for (key, value) in a.at(0).objects().flat_map(Obj::cells) {
@@ -108,7 +108,7 @@ pub const ALL: &[Primitive] = &[
         }
         map.into()
     }),
-    Primitive("rest", |_, a| {
+    Primitive("unlisted_entries", |_, a| {
         let rest = |atom: &Atom| match atom {
             Atom::Object(map) => map_traces(&map.cell(Key::Base).held(), |trace| {
                 trace.without(&hidden_by(&map.cells()))
@@ -118,7 +118,7 @@ pub const ALL: &[Primitive] = &[
         };
         or_null(a.at(0).atoms().iter().map(rest).collect())
     }),
-    Primitive("copied", |it, a| {
+    Primitive("shallow_copy", |it, a| {
         let copy = |atom: &Atom| {
             let object = match atom {
                 Atom::Object(object) => object,
@@ -138,22 +138,22 @@ pub const ALL: &[Primitive] = &[
         let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
         copies.into_iter().collect()
     }),
-    Primitive("deep_copied", |it, a| Copier::of_data().value(&a.at(0), &mut it.heap)),
-    Primitive("emptied", |it, a| {
+    Primitive("deep_copy", |it, a| Copier::of_data().value(&a.at(0), &mut it.heap)),
+    Primitive("clear_entries", |it, a| {
         each_object(it, &a, |it, all| {
             for (key, _) in all.cells() {
                 it.heap.set(all, key, Value::UNSET);
             }
         })
     }),
-    Primitive("build", |it, a| it.build(&a.at(0), &a.at(1), &mut Shaping::by(a.at(2)))),
-    Primitive("fill", |it, a| {
+    Primitive("deserialize_as", |it, a| it.build(&a.at(0), &a.at(1), &mut Shaping::by(a.at(2)))),
+    Primitive("deserialize_into", |it, a| {
         each_object(it, &a, |it, object| {
             it.fill_fields(object, &[], &a.at(1), &mut Shaping::by(a.at(2)))
         })
     }),
-    Primitive("dump", |it, a| it.dump(&a.at(0), &mut Shaping::by(a.at(1)))),
-    Primitive("through", |it, a| {
+    Primitive("serialize_value", |it, a| it.dump(&a.at(0), &mut Shaping::by(a.at(1)))),
+    Primitive("call_if_defined", |it, a| {
         let Some(name) = a.at(1).string() else { return a.at(0) };
         let one = |atom: &Atom| {
             let own = Value::from(atom.clone());

@@ -19,8 +19,8 @@ pub const ALL: &[Primitive] = &[
     Primitive("recall", |it, a| {
         or_null(it.notes.get(&key(&a.positional)).cloned().unwrap_or_default())
     }),
-    Primitive("once", once),
-    Primitive("like_once", |it, a| {
+    Primitive("memoize", once),
+    Primitive("memoize_copy", |it, a| {
         // The shared result must not cite the first caller, or that span would appear in every
         // caller's evidence.
         let at = std::mem::replace(&mut it.at, At::NOWHERE);

@@ -32,7 +32,7 @@ pub const ALL: &[Primitive] = &[
         it.write(&a.at(0), &a.at(1), Sight::Sent);
         Value::NULL
     }),
-    Primitive("feeds", |it, a| {
+    Primitive("record_dataset_flow", |it, a| {
         let [sources, targets] = [0, 1].map(|index| {
             a.at(index).traces().filter_map(|trace| it.place_of(trace)).collect::<Vec<_>>()
         });
@@ -43,7 +43,7 @@ pub const ALL: &[Primitive] = &[
         Value::NULL
     }),
     // Gives a place a property, if the value is that place as a whole.
-    Primitive("described", |it, a| {
+    Primitive("set_place_property", |it, a| {
         if it.is_guessing {
             return Value::NULL;
         }
@@ -64,24 +64,24 @@ pub const ALL: &[Primitive] = &[
         }
         Value::NULL
     }),
-    Primitive("define", |it, a| define(it, &a.at(0), &a, None)),
+    Primitive("define_table", |it, a| define(it, &a.at(0), &a, None)),
     Primitive("define_view", |it, a| {
         let Some(name) = a.at(0).string() else { return Value::NULL };
         let place =
             it.place(Kind::Table, format!("{name}#{}", it.found.writes.len()), Class::Verified);
         define(it, &place.into(), &a, Some(name))
     }),
-    Primitive("view", |it, a| match a.at(0).string().and_then(|name| it.view(name)) {
+    Primitive("find_view", |it, a| match a.at(0).string().and_then(|name| it.view(name)) {
         Some(place) => Trace::of(it.spots.root(Source::Place(place)), Class::Verified).into(),
         None => Value::NULL,
     }),
-    Primitive("declare", declare),
+    Primitive("declare_table", declare),
     Primitive("remove", |it, a| {
         it.remove(&a.at(0), &a.at(1));
         Value::NULL
     }),
     Primitive("sql", sql),
-    Primitive("steer", |it, a| {
+    Primitive("add_row_dependency", |it, a| {
         for (_, trace) in it.leaves(&a.all(), Sight::Held) {
             if it.kind_of(trace.spot) == Some(Kind::Table) && it.spots.depth(trace.spot) == 1 {
                 it.entries.touched.entry(trace.spot).or_insert(trace.start().unwrap_or(it.at));
@@ -89,7 +89,7 @@ pub const ALL: &[Primitive] = &[
         }
         Value::NULL
     }),
-    Primitive("checked", |it, a| {
+    Primitive("record_validations", |it, a| {
         it.note_checks(&a.at(0), &a.at(1));
         a.at(0)
     }),
@@ -131,13 +131,13 @@ pub const ALL: &[Primitive] = &[
     Primitive("opaque", |it, a| {
         it.derive(&a.all(), Transform::Compute, Class::Inferred).or(Value::UNKNOWN)
     }),
-    Primitive("guess", |it, a| {
+    Primitive("call_as_inferred", |it, a| {
         let ceiling = std::mem::replace(&mut it.ceiling, Class::Inferred);
         let result = it.call(&a.at(0), Arguments::default());
         it.ceiling = ceiling;
         it.weakened(&result, Class::Inferred)
     }),
-    Primitive("rivals", |it, a| {
+    Primitive("ambiguous_rows", |it, a| {
         let all = a.all();
         let sources: Rc<[Source]> = all.traces().map(|trace| it.spots.source(trace.spot)).collect();
         map_traces(&all, |trace| Trace {
@@ -145,7 +145,7 @@ pub const ALL: &[Primitive] = &[
             ..trace.clone()
         })
     }),
-    Primitive("position", |_, a| match a.at(0) {
+    Primitive("positional_name", |_, a| match a.at(0) {
         Value::One(Atom::Int(index)) => positional(index.max(0) as usize).into(),
         _ => Value::UNKNOWN,
     }),
@@ -162,7 +162,7 @@ pub const ALL: &[Primitive] = &[
         }
         a.at(0)
     }),
-    Primitive("job", |it, a| {
+    Primitive("register_job", |it, a| {
         it.summaries.forbid();
         let (name, at) = it.name_of(&a.at(1));
         it.entries.jobs.push((a.at(0), name, at.filter(|at| at.is_real()).unwrap_or(it.at)));
@@ -175,13 +175,13 @@ pub const ALL: &[Primitive] = &[
             request.method.into()
         })
     }),
-    Primitive("path_names", |it, _| {
+    Primitive("path_parameters", |it, _| {
         let path =
             it.entries.request.as_ref().map(|request| request.path.clone()).unwrap_or_default();
         it.summaries.forbid();
         it.list(routes::parameters(&path).map(Value::from))
     }),
-    Primitive("context", |it, _| {
+    Primitive("entry_context", |it, _| {
         it.summaries.forbid();
         let context = it
             .entries

@@ -16,12 +16,12 @@ use crate::flow::sym::{Sym, sym};
 
 pub const ALL: &[Primitive] = &[
     Primitive("class_of", |it, a| it.types_of(&a.at(0))),
-    Primitive("isa", |it, a| {
+    Primitive("is_instance", |it, a| {
         let answers: Vec<_> =
             a.at(0).atoms().iter().map(|atom| it.is_instance(atom, &a.at(1))).collect();
         agreed(answers.into_iter()).map_or(Value::UNKNOWN, Value::from)
     }),
-    Primitive("instances", |it, a| {
+    Primitive("filter_instances", |it, a| {
         or_null(
             a.at(0)
                 .atoms()
@@ -31,12 +31,12 @@ pub const ALL: &[Primitive] = &[
                 .collect(),
         )
     }),
-    Primitive("inherits", |it, a| {
+    Primitive("is_subclass", |it, a| {
         let bases = it.classes_of(&a.at(1));
         it.classes_of(&a.at(0)).iter().any(|class| bases.iter().any(|base| class.is(base))).into()
     }),
-    Primitive("get", get),
-    Primitive("has", |it, a| {
+    Primitive("get_member", get),
+    Primitive("has_member", |it, a| {
         let Some(name) = a.at(1).string() else { return Value::UNKNOWN };
         let has = |atom: &Atom| {
             let class =
@@ -50,8 +50,8 @@ pub const ALL: &[Primitive] = &[
         let answers: Vec<_> = a.at(0).atoms().iter().map(has).collect();
         agreed(answers.into_iter()).map_or(Value::UNKNOWN, Value::from)
     }),
-    Primitive("assign", assign),
-    Primitive("own", |_, a| {
+    Primitive("set_member", assign),
+    Primitive("get_raw_member", |_, a| {
         or_null(
             a.at(1)
                 .strings()
@@ -61,7 +61,7 @@ pub const ALL: &[Primitive] = &[
                 .collect(),
         )
     }),
-    Primitive("put", |it, a| {
+    Primitive("set_raw_member", |it, a| {
         let objects = a.at(0);
         let is_sure = a.at(0).objects().count() == 1;
         if let Some(name) = a.at(1).string() {
@@ -81,21 +81,21 @@ pub const ALL: &[Primitive] = &[
         });
         made.collect::<Vec<_>>().into_iter().collect()
     }),
-    Primitive("blank", |it, a| it.blank(&a.at(0))),
-    Primitive("conform", |it, a| it.conform(a.at(0), &a.at(1))),
+    Primitive("unknown_instance", |it, a| it.blank(&a.at(0))),
+    Primitive("coerce", |it, a| it.conform(a.at(0), &a.at(1))),
     Primitive("name_of", |it, a| it.name_of(&a.at(0)).0.map_or(Value::NULL, Value::from)),
     Primitive("module_of", |it, a| {
         let of_class = class(it, &a).and_then(|class| Some(class.defined.as_ref()?.module.clone()));
         let module = of_class.or_else(|| Some(closure(&a.at(0))?.module.clone()));
         module.map_or(Value::NULL, |module| module.name.as_str().into())
     }),
-    Primitive("cite", |it, a| {
+    Primitive("set_location", |it, a| {
         if let Some(at) = it.name_of(&a.at(0)).1 {
             it.cite(at);
         }
         a.at(0)
     }),
-    Primitive("imported", |it, a| {
+    Primitive("import_path", |it, a| {
         let import = |path: Sym| {
             it.import(
                 0,
@@ -109,7 +109,7 @@ pub const ALL: &[Primitive] = &[
         let found: Vec<_> = a.at(0).strings().map(import).collect();
         found.into_iter().collect::<Value>().or(a.at(0).only(|atom| !matches!(atom, Atom::Str(..))))
     }),
-    Primitive("modules_with", |it, a| {
+    Primitive("modules_assigning", |it, a| {
         let Some(name) = a.at(0).string() else { return Value::NULL };
         let all = crate::flow::machine::modules::Modules::setting(&it.program, name);
         let modules: Vec<_> = all
@@ -118,11 +118,11 @@ pub const ALL: &[Primitive] = &[
             .collect();
         it.list(modules)
     }),
-    Primitive("heirs", |it, a| {
+    Primitive("subclasses", |it, a| {
         let all = class(it, &a).map(|class| it.heirs(&class)).unwrap_or_default();
         it.list(all.iter().cloned().map(Value::from))
     }),
-    Primitive("lineage", |it, a| {
+    Primitive("ancestors", |it, a| {
         let all: Vec<_> = class(it, &a).iter().flat_map(Class::lineage).map(Value::from).collect();
         it.list(all)
     }),
@@ -130,20 +130,22 @@ pub const ALL: &[Primitive] = &[
         let all = class(it, &a).and_then(|class| Some(class.defined.as_ref()?.bases.clone()));
         it.list(all.unwrap_or_default())
     }),
-    Primitive("is_own", |it, a| class(it, &a).is_some_and(|class| class.defined.is_some()).into()),
-    Primitive("is_known", |it, a| {
+    Primitive("is_repository_class", |it, a| {
+        class(it, &a).is_some_and(|class| class.defined.is_some()).into()
+    }),
+    Primitive("is_fully_known", |it, a| {
         class(it, &a).is_some_and(|class| class.is_known && class.unknown_base().is_none()).into()
     }),
     Primitive("is_variant", |it, a| {
         class(it, &a).is_some_and(|class| class.sort() == Some(Sort::Variant)).into()
     }),
-    Primitive("options", |it, a| {
+    Primitive("class_options", |it, a| {
         match class(it, &a).as_ref().and_then(|class| class.defined.as_ref()) {
             Some(defined) => defined.options.clone().into(),
             None => it.new_object(it.libraries.dict.clone()).into(),
         }
     }),
-    Primitive("attributes", |it, a| {
+    Primitive("class_attributes", |it, a| {
         let map = it.new_object(it.libraries.dict.clone());
         let is_own_only = a.named(sym!("own")).is_some();
         let classes: Vec<_> = class(it, &a)
@@ -161,13 +163,13 @@ pub const ALL: &[Primitive] = &[
         }
         map.into()
     }),
-    Primitive("members", |it, a| {
+    Primitive("model_members", |it, a| {
         let provided = class(it, &a).and_then(|class| it.provided(&class));
         provided.unwrap_or_else(|| it.new_object(it.libraries.dict.clone())).into()
     }),
     Primitive("fields", fields),
     Primitive("parameters", parameters),
-    Primitive("returns", |it, a| {
+    Primitive("return_type", |it, a| {
         let declared = closure(&a.at(0))
             .and_then(|closure| Some(it.declared(&closure, closure.function.returns.as_ref()?)));
         declared.unwrap_or(Value::NULL)
@@ -181,7 +183,7 @@ pub const ALL: &[Primitive] = &[
     Primitive("unwrapped", |_, a| {
         closure(&a.at(0)).map_or(Value::NULL, |inner| Atom::Function(inner).into())
     }),
-    Primitive("beside", |it, a| {
+    Primitive("define_in_module_of", |it, a| {
         let module = class(it, &a).and_then(|class| Some(class.defined.as_ref()?.module.clone()));
         if let Some((module, name)) = module.zip(a.at(1).string()) {
             module.scope.put(Key::Name(name), a.at(2));
@@ -198,9 +200,9 @@ pub const ALL: &[Primitive] = &[
         }
         a.at(0)
     }),
-    Primitive("head", |it, a| or_null(it.classes_of(&a.at(0)).into_iter().collect())),
-    Primitive("arguments", |it, a| it.list(arguments_of(&bare(&a.at(0))))),
-    Primitive("notes", |it, a| {
+    Primitive("type_origin", |it, a| or_null(it.classes_of(&a.at(0)).into_iter().collect())),
+    Primitive("type_arguments", |it, a| it.list(arguments_of(&bare(&a.at(0))))),
+    Primitive("type_annotations", |it, a| {
         let noted = a.at(0).only(
             |atom| matches!(atom, Atom::Applied(applied) if matches!(applied.form, Form::Noted)),
         );

@@ -13,8 +13,8 @@ use crate::flow::machine::arguments::Arguments;
 use crate::flow::machine::routes::from_pattern;
 use crate::flow::machine::text::{parts_of, spelled};
 use crate::flow::machine::value::{Atom, Part, Value};
-use crate::flow::redact::host;
 use crate::ledger::{Class, Transform};
+use crate::text::url;
 
 pub const ALL: &[Primitive] = &[
     Primitive("text", |it, a| it.concatenate(&a.positional)),
@@ -50,10 +50,10 @@ pub const ALL: &[Primitive] = &[
         };
         a.at(0).atoms().iter().filter_map(|atom| spelled(atom, "*")).any(is_sql).into()
     }),
-    Primitive("included", |it, a| or_null(it.included(&a.at(0)))),
-    Primitive("rendered", |it, a| it.render(&a.at(0), &a.at(1))),
+    Primitive("resource_text", |it, a| or_null(it.included(&a.at(0)))),
+    Primitive("render_template", |it, a| it.render(&a.at(0), &a.at(1))),
     Primitive("constant", |_, a| or_null(a.at(0).only(|atom| matches!(atom, Atom::Str(..))))),
-    Primitive("spelling", |_, a| {
+    Primitive("text_pattern", |_, a| {
         or_null(
             a.at(0)
                 .atoms()
@@ -102,16 +102,18 @@ pub const ALL: &[Primitive] = &[
         }
         lists
     }),
-    Primitive("recased", |it, a| {
+    Primitive("convert_case", |it, a| {
         changed(it, &a, |text, style| recased(text, style.unwrap_or_default()).as_str().into())
     }),
-    Primitive("url_pattern", |it, a| changed(it, &a, |text, _| from_pattern(text).as_str().into())),
-    Primitive("host", |_, a| {
+    Primitive("path_from_regex", |it, a| {
+        changed(it, &a, |text, _| from_pattern(text).as_str().into())
+    }),
+    Primitive("url_host", |_, a| {
         let hosts = a
             .at(0)
             .atoms()
             .iter()
-            .filter_map(|atom| host(&spelled(atom, "*")?))
+            .filter_map(|atom| url::web_host(&spelled(atom, "*")?))
             .collect::<Vec<_>>();
         or_null(hosts.iter().map(|host| Value::from(&**host)).collect())
     }),

@@ -11,7 +11,7 @@ use crate::readers::dbt::node::{Place, Resource, is_known};
 pub struct ColumnInfo {
     pub name: Str,
     data_type: Option<Text>,
-    /// It stands for all the columns that nothing lists.
+    /// Whether this is the placeholder for all of a table's unlisted columns.
     is_unlisted: bool,
     is_exact: bool,
 }
@@ -91,8 +91,8 @@ fn place(engine: &mut Engine, arguments: &Arguments) -> Outcome<Place> {
 /// A table exists if the project declares or builds it.
 fn existing(engine: &mut Engine, place: Place) -> Value {
     let (mark, host) = (engine.mark(), &mut engine.host);
-    let world = host.world;
-    if world.settings(host.node).is_some_and(|own| own.place == place) {
+    let manifest = host.world;
+    if manifest.settings(host.node).is_some_and(|own| own.place == place) {
         // A full build starts without its own table.
         return if host.runs_incrementally() || host.own.is_none() {
             host.relation_to(host.node, None)
@@ -101,15 +101,17 @@ fn existing(engine: &mut Engine, place: Place) -> Value {
         };
     }
     let asked = |id: &usize| host.relations.iter().any(|relation| relation.node == Some(*id));
-    let project = world.nodes[host.node].project;
-    match world.at(&place).min_by_key(|id| {
+    let project = manifest.nodes[host.node].project;
+    match manifest.at(&place).min_by_key(|id| {
         (
             !asked(id),
-            world.nodes[*id].project != project,
-            world.nodes[*id].resource != Resource::Source,
+            manifest.nodes[*id].project != project,
+            manifest.nodes[*id].resource != Resource::Source,
         )
     }) {
-        Some(id) if world.settings(id).is_some_and(|settings| settings.is_missing) => Value::None,
+        Some(id) if manifest.settings(id).is_some_and(|settings| settings.is_missing) => {
+            Value::None
+        }
         Some(id) => host.relation_to(id, Some(mark)),
         None if host.tables.is_none() => Value::None,
         None => {
@@ -165,7 +167,7 @@ fn columns(engine: &mut Engine, relation: &Value) -> Outcome {
             .push(add_column(engine, ColumnInfo { name, data_type, is_unlisted: false, is_exact }));
     }
     if table.is_none_or(|table| table.unlisted.is_some()) {
-        // Each asking gets its own, because each may leave out other names.
+        // Each call gets its own placeholder, because each may exclude different names.
         let rest = engine.unknown(Why::Column, engine.host.columns.len().to_string());
         let name = Str::clone(&*engine.text(&rest)?);
         columns.push(add_column(
@@ -221,11 +223,12 @@ pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> Outcome {
     let fits = |index: usize, name: &str| {
         patterns[index].as_ref().is_some_and(|pattern| pattern.is_match(name))
     };
-    let (world, own, mark) = (engine.host.world, engine.host.node, engine.mark());
-    engine.spend(world.nodes.len())?;
-    let matching =
-        (0..world.nodes.len()).filter(|&id| id != own && world.is_dataset(id)).filter(|&id| {
-            world.settings(id).is_some_and(|settings| {
+    let (manifest, own, mark) = (engine.host.world, engine.host.node, engine.mark());
+    engine.spend(manifest.nodes.len())?;
+    let matching = (0..manifest.nodes.len())
+        .filter(|&id| id != own && manifest.is_dataset(id))
+        .filter(|&id| {
+            manifest.settings(id).is_some_and(|settings| {
                 let Place { schema, identifier, .. } = &settings.place;
                 settings.builder.is_none()
                     && schema.as_deref().is_some_and(|schema| fits(0, schema))

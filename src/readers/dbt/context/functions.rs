@@ -6,8 +6,9 @@ use crate::jinja::{Arguments, Cause, Outcome, Stop, Str, Value, Why};
 use crate::ledger::GapCode;
 use crate::readers::dbt::node::{NodeId, Place, is_known};
 use crate::readers::dbt::semantic;
-use crate::repo::Source;
 use crate::repo::yaml::Yaml;
+use crate::text::Source;
+use crate::text::secrets;
 
 pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
     let first = arguments.positional.first().cloned().unwrap_or_default();
@@ -116,7 +117,7 @@ impl Context<'_> {
     }
 }
 
-/// It may be asked for in a full build, and an incremental run is none.
+/// `flags.FULL_REFRESH`: unknown in a full build, and false in an incremental run.
 pub fn full_refresh(engine: &mut Engine) -> Value {
     if engine.host.tables.is_none() || engine.host.is_incremental {
         return false.into();
@@ -138,9 +139,10 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
     let version =
         arguments.named("v").or(arguments.named("version")).filter(|version| !version.is_absent());
     let version = version.map(|version| engine.text(version)).transpose()?;
-    let (host, mark) = (&engine.host, engine.mark());
-    let (node, names): (_, Vec<_>) =
-        (&host.world.nodes[host.node], names.iter().map(String::as_str).collect());
+    let host = &engine.host;
+    let mark = engine.mark();
+    let node = &host.world.nodes[host.node];
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
     if let Some(id) = host.world.resolve(
         (node.project, node.package),
         function,
@@ -176,7 +178,8 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
     })))
 }
 
-/// The user's, else the root project's, else the package's own. Each may scope it to the package.
+/// Looks in `--var`, then the root project, then the node's package. In a project file, a var
+/// scoped to the package wins.
 fn find_var<'w>(host: &Context<'w>, name: &str) -> Option<&'w Yaml> {
     let (packages, own) = (&host.project().packages, host.world.nodes[host.node].package);
     let entry = |map: &'w Yaml| {
@@ -213,11 +216,10 @@ fn var(engine: &mut Engine, arguments: &Arguments) -> Outcome {
 
 /// A credential becomes an unknown value, so that no expression quotes it.
 fn without_secrets(engine: &mut Engine, name: &str, value: Value) -> Value {
-    let dialect = engine.host.dialect();
     let mut mask = |name: &str, value: &Value| {
         let is_scalar =
             value.as_str().is_some_and(|text| !text.is_empty()) || matches!(value, Value::Int(_));
-        (is_scalar && dialect.is_credential(name))
+        (is_scalar && secrets::is_credential(name))
             .then(|| engine.unknown(Why::Setting, format!("secret.{name}")))
     };
     let (mut todo, mut budget) = (vec![value.clone()], 10_000);
@@ -256,7 +258,7 @@ fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
             if let Some(config) = &mut engine.host.config {
                 config.set(&key, value.clone());
             }
-            // Lists and mappings add up, and are copied each time.
+            // Merging copies the lists and mappings, so their size counts against the step limit.
             let size = engine.host.config.as_ref().map_or(0, |config| {
                 config.0.len()
                     + config
@@ -271,13 +273,13 @@ fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
 
 /// The SQL for a measure, for the semantic model that holds it, or for a dimension in a filter.
 fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
-    let (world, project) = (engine.host.world, engine.host.project());
+    let (manifest, project) = (engine.host.world, engine.host.project());
     let (entity, name) = path
         .rsplit_once("__")
         .filter(|_| !function.starts_with("fieldtrace"))
         .unwrap_or(("", path));
     let entry = |id: NodeId, key: &str, name: &str| {
-        world.nodes[id]
+        manifest.nodes[id]
             .properties
             .as_ref()?
             .list(key)
@@ -291,13 +293,13 @@ fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
     };
     let holder = match function {
         "Metric" => {
-            world.resolve((world.nodes[engine.host.node].project, 0), "metric", &[path], None)
+            manifest.resolve((manifest.nodes[engine.host.node].project, 0), "metric", &[path], None)
         }
         "Dimension" | "TimeDimension" | "Entity" => holders.min_by_key(|&id| !is_keyed(id)),
         _ => holders.min_by_key(|&id| entry(id, "measures", name).is_none()),
     };
     let Some(holder) = holder else {
-        // `metric_time` is no column of its own.
+        // `metric_time` is a virtual dimension, with no column.
         return if name == "metric_time" {
             Ok("null".into())
         } else {

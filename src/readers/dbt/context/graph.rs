@@ -14,13 +14,13 @@ pub fn graph(engine: &mut Engine, part: &str) -> Outcome<Option<Value>> {
         "metrics" => |resource| resource == Resource::Metric,
         _ => return Ok(None),
     };
-    let (world, key) = (engine.host.world, format!("graph {part}"));
+    let (manifest, key) = (engine.host.world, format!("graph {part}"));
     if !engine.host.cache.contains_key(&key) {
-        let project = world.nodes[engine.host.node].project;
-        let enabled = world.nodes.iter().enumerate().filter(|(id, node)| {
+        let project = manifest.nodes[engine.host.node].project;
+        let enabled = manifest.nodes.iter().enumerate().filter(|(id, node)| {
             node.project == project
                 && fits(node.resource)
-                && world.settings(*id).is_some_and(|settings| settings.enabled)
+                && manifest.settings(*id).is_some_and(|settings| settings.enabled)
         });
         let nodes = Value::dict(enabled.map(|(id, node)| (&*node.uid, Value::object("node", id))));
         engine.host.cache.insert(key.clone(), nodes);
@@ -29,8 +29,9 @@ pub fn graph(engine: &mut Engine, part: &str) -> Outcome<Option<Value>> {
 }
 
 pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> Outcome<Option<Value>> {
-    let world = engine.host.world;
-    let (node, place) = (&world.nodes[id], world.settings(id).map(|settings| &settings.place));
+    let manifest = engine.host.world;
+    let (node, place) =
+        (&manifest.nodes[id], manifest.settings(id).map(|settings| &settings.place));
     let setting = |engine: &Engine, key: &str| engine.host.config_of(id)?.get(key).cloned();
     let texts = |list: Option<Yaml>| {
         list.iter()
@@ -43,7 +44,7 @@ pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> Outcome<Op
         "name" => (*node.name).into(),
         "unique_id" => (*node.uid).into(),
         "resource_type" => node.resource.as_str().into(),
-        "package_name" => (*world.projects[node.project].packages[node.package].name).into(),
+        "package_name" => (*manifest.projects[node.project].packages[node.package].name).into(),
         "source_name" => node.source_name().map(Value::from).unwrap_or_default(),
         "version" => {
             node.version.as_ref().map(|version| (*version.number).into()).unwrap_or_default()
@@ -95,8 +96,8 @@ pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> Outcome<Op
         "depends_on" => {
             let parents = written_references(node.parts())
                 .into_iter()
-                .filter_map(|reference| world.referenced(id, &reference));
-            Value::dict([("nodes", parents.map(|parent| &*world.nodes[parent].uid).collect())])
+                .filter_map(|reference| manifest.referenced(id, &reference));
+            Value::dict([("nodes", parents.map(|parent| &*manifest.nodes[parent].uid).collect())])
         }
         _ => return Ok(None),
     }))

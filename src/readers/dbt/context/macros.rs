@@ -7,7 +7,7 @@ use crate::jinja::Macro;
 use crate::readers::dbt::package::Package;
 use crate::readers::dbt::stand_ins::StandIns;
 
-/// Adapters that take another's macros where they have none of their own.
+/// Adapters, each with the parent adapter whose macros it inherits.
 const PARENTS: [(&str, &str); 4] = [
     ("redshift", "postgres"),
     ("databricks", "spark"),
@@ -32,7 +32,8 @@ impl<'w> Context<'w> {
             .find_map(|index| packages[index].macros.get(name).cloned())
     }
 
-    /// An unqualified name. A package's macros call each other so, wherever they are called from.
+    /// Resolves an unqualified name. All packages are searched last, because a package's macros
+    /// call each other without a qualifier.
     pub fn find_macro(&self, name: &str) -> Option<Arc<Macro>> {
         let in_any =
             || self.project().packages.iter().find_map(|package| package.macros.get(name).cloned());
@@ -44,7 +45,7 @@ impl<'w> Context<'w> {
         let stand_ins =
             StandIns::of(package).filter(|ours| installed.is_none() || ours.is_preferred(name));
         let Some(stand_in) = stand_ins.and_then(|ours| ours.get(name)) else { return installed };
-        // The real one would dispatch, so a project's own version comes first.
+        // The real macro would dispatch, so the project's override beats the stand-in.
         let order = self
             .search_order(package)
             .into_iter()

@@ -23,7 +23,7 @@ use crate::sql::Dialect;
 
 pub type Engine<'w> = Machine<Context<'w>>;
 
-/// Globals that are objects of ours, which [`Host::call`] and [`Host::attribute`] know by name.
+/// Globals that are host objects, which [`Host::call`] and [`Host::attribute`] know by name.
 const OBJECTS: &[&str] = &[
     "adapter",
     "api",
@@ -76,14 +76,14 @@ const OF_THE_RUN: &[&str] = &[
 pub struct Context<'w> {
     pub world: &'w World,
     pub node: NodeId,
-    /// `None` while nodes are being settled, when dbt's `execute` is false too.
+    /// `None` while node settings are being resolved, when dbt's `execute` is false too.
     pub tables: Option<&'w dyn Lookup>,
     /// The node's configuration, while `config()` may still change it.
     pub config: Option<Config>,
-    /// Whether this is an incremental run, and whether the template has asked.
+    /// Whether this is an incremental run, and whether the template has checked that.
     pub is_incremental: bool,
     pub asked_if_incremental: bool,
-    /// The node's own shape, once a full build has shown it.
+    /// The table that `this` refers to. It has columns once the full build is bound.
     pub own: Option<&'w Table>,
     pub relations: Vec<Relation>,
     columns: Vec<adapter::ColumnInfo>,
@@ -94,7 +94,7 @@ pub struct Context<'w> {
     cache: FxHashMap<String, Value>,
 }
 
-/// A gap that rendering came across.
+/// A gap found while rendering.
 pub struct Note {
     pub code: GapCode,
     pub mark: Mark,
@@ -104,7 +104,6 @@ pub struct Note {
 
 impl<'w> Context<'w> {
     pub fn new(world: &'w World, node: NodeId, tables: Option<&'w dyn Lookup>) -> Self {
-        let (relations, columns, executed, notes, cache) = Default::default();
         Self {
             world,
             node,
@@ -113,11 +112,11 @@ impl<'w> Context<'w> {
             is_incremental: false,
             asked_if_incremental: false,
             own: None,
-            relations,
-            columns,
-            executed,
-            notes,
-            cache,
+            relations: Vec::new(),
+            columns: Vec::new(),
+            executed: Vec::new(),
+            notes: Vec::new(),
+            cache: FxHashMap::default(),
         }
     }
 
@@ -136,7 +135,7 @@ impl<'w> Context<'w> {
             .or(self.config.as_ref().filter(|_| node == self.node))
     }
 
-    /// A node's table as the catalog has it. Asking makes this unit wait for that node.
+    /// A node's table in the catalog. The lookup makes this unit wait for that node.
     fn table(&self, node: NodeId) -> Option<&'w Table> {
         if self.world.canonical(node) == self.node && self.own.is_some() {
             return self.own;

@@ -1,4 +1,4 @@
-//! The Python modules that dbt lends to templates. Dates and times are unknown values.
+//! The Python modules that dbt exposes to templates. Dates and times are unknown values.
 
 use regex::{Captures, Regex, RegexBuilder};
 

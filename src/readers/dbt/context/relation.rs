@@ -1,4 +1,4 @@
-//! Relations: what `ref`, `source` and `this` give.
+//! dbt's `Relation` objects, which `ref`, `source` and `this` evaluate to.
 
 use super::{Context, Engine};
 use crate::jinja::{Arguments, Mark, Outcome, Str, Value};
@@ -8,7 +8,7 @@ use crate::readers::dbt::node::{NodeId, Place, is_known};
 pub struct Relation {
     pub place: Place,
     pub node: Option<NodeId>,
-    /// Where `ref` or `source` asked for it.
+    /// The `ref` or `source` call that returned this relation.
     pub asked_at: Option<Mark>,
     /// Whether its database, its schema and its identifier are printed.
     pub shown: [bool; 3],
@@ -37,7 +37,7 @@ impl Context<'_> {
         self.add_relation(Relation { node: Some(node), asked_at, ..Relation::at(place) })
     }
 
-    /// A name as SQL must spell it: in quotes only if it needs them, so that its case stays free.
+    /// Quotes a name only if SQL requires it, so that other names stay case-insensitive.
     pub fn spelled(&self, name: &Str) -> Str {
         let text = name.as_str();
         let is_plain = !text.starts_with(|c: char| c.is_ascii_digit())
@@ -120,7 +120,8 @@ pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments)
                 schema: schema.or(old.schema),
                 identifier: identifier.unwrap_or(old.identifier.clone()),
             };
-            // Projects move a relation to where their production data is. It stays the same node.
+            // Projects redirect relations to production schemas, so only a new identifier
+            // makes it a different node.
             relation.node = relation.node.filter(|_| relation.place.identifier == old.identifier);
         }
         _ => return engine.fail(format!("a relation's `{name}` is not supported")),

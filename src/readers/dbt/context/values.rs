@@ -1,4 +1,4 @@
-//! YAML into a template's values, and back.
+//! Converts between YAML and Jinja values.
 
 use std::sync::Arc;
 
@@ -7,11 +7,11 @@ use crate::jinja::{Origin, Outcome, Stop, Template, Value};
 use crate::ledger::Position;
 use crate::repo::yaml::{Data, Yaml};
 
-/// Values nest no deeper than this in a configuration, and hold no more.
+/// Limits on the nesting and the size of a configuration value.
 const DEPTH: usize = 8;
 const WIDTH: usize = 10_000;
 
-/// As it is written, with YAML 1.1's booleans and numbers.
+/// Converts without rendering any Jinja. Booleans and numbers follow YAML 1.1.
 pub fn to_value(engine: &mut Engine, yaml: &Yaml) -> Outcome {
     engine.spend(1)?;
     Ok(match &yaml.data {
@@ -42,7 +42,7 @@ pub fn to_value(engine: &mut Engine, yaml: &Yaml) -> Outcome {
     })
 }
 
-/// A string that holds Jinja is rendered.
+/// Like [`to_value`], but renders a string that contains Jinja.
 pub fn render_yaml(engine: &mut Engine, yaml: &Yaml) -> Outcome {
     match yaml.as_text() {
         Some(text) if text.contains("{{") || text.contains("{%") => {

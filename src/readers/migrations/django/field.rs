@@ -5,7 +5,7 @@ use super::{Key, State, key};
 use crate::flow::constant::{Call, Value};
 use crate::readers::migrations::ddl::{Column, literal, quoted};
 
-/// By how a field's class ends, the first that fits.
+/// SQL types by the suffix of a field's class name. The first match wins.
 const TYPES: &[(&str, &str)] = &[
     ("BigAutoField", "bigint"),
     ("BigIntegerField", "bigint"),
@@ -32,7 +32,7 @@ const TYPES: &[(&str, &str)] = &[
     ("BinaryField", "bytea"),
 ];
 
-/// Django takes these steps itself, unless the name starts with `DB_`.
+/// Django emulates these actions itself, unless the name starts with `DB_`.
 const ON_DELETE: &[(&str, &str)] = &[
     ("CASCADE", "cascade"),
     ("SET_NULL", "set null"),
@@ -56,7 +56,9 @@ impl State {
                 ];
                 let ends = ends.map(|(end, key, target)| {
                     let mut column = pointer(format!("{end}{}_id", key.1), target);
-                    column.keys.extend(target.map(|_| " on delete cascade"));
+                    if target.is_some() {
+                        column.keys.push_str(" on delete cascade");
+                    }
                     column.definition()
                 });
                 format!("create table {} (\"id\" primary key, {});", quoted(name), ends.join(", "))
@@ -121,13 +123,15 @@ impl State {
         let action = ON_DELETE
             .iter()
             .find(|(name, _)| Some(*name) == on_delete.map(|name| name.trim_start_matches("DB_")));
-        column.keys.extend(action.map(|(_, action)| format!(" on delete {action}")));
+        if let Some((_, action)) = action {
+            column.keys += &format!(" on delete {action}");
+        }
         column.default = call.named("db_default").and_then(|given| match given.call() {
             Some(call) if &*call.name == "Value" => literal(call.get(0, "value")?),
             Some(call) => Some(format!("{}()", call.name.to_lowercase())),
             None => literal(given),
         });
-        // Django itself fills these, so no writer need.
+        // Django fills these columns itself, so writers need not supply them.
         let is_filled =
             ["auto_now", "auto_now_add", "blank"].iter().any(|key| call.flag(key) == Some(true))
                 && call.flag("null") != Some(true);
@@ -135,11 +139,12 @@ impl State {
             column.default = Some("django_default()".into());
         }
         column.is_nullable = call.flag("null") == Some(true) || &*call.name == "NullBooleanField";
-        column.keys.extend((call.flag("primary_key") == Some(true)).then_some(PRIMARY));
-        column.keys.extend(
-            (call.flag("unique") == Some(true) || call.name.ends_with("OneToOneField"))
-                .then_some(UNIQUE),
-        );
+        if call.flag("primary_key") == Some(true) {
+            column.keys.push_str(PRIMARY);
+        }
+        if call.flag("unique") == Some(true) || call.name.ends_with("OneToOneField") {
+            column.keys.push_str(UNIQUE);
+        }
         Some(Field::Column(column))
     }
 }

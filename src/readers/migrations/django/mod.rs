@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::ddl::{Operation, Operations, alter_column, quoted, unfollowed};
 use crate::flow::constant::Module;
 use crate::flow::constant::{Call, Value};
-use crate::repo::Source;
+use crate::text::Source;
 use model::{Field, Model, remove, rename};
 
 /// Operations that change no column.
@@ -35,7 +35,7 @@ const EDITS: &[&str] = &[
     "alter_field",
     "alter_db_table",
 ];
-/// By app and model, in lower case.
+/// An app label and a model name, in lower case.
 type Key = (String, String);
 
 #[derive(Clone, Default)]
@@ -106,7 +106,7 @@ impl State {
     }
 
     fn ddl(&mut self, app: &str, call: &Call) -> Option<String> {
-        let own = key(
+        let mut own = key(
             app,
             ["model_name", "old_name", "name"].iter().find_map(|name| call.text(0, name))?,
         );
@@ -115,7 +115,7 @@ impl State {
         }
         let mut model = self.0.get(&own)?.clone();
         let (table, is_stored) = (quoted(&model.table), model.is_stored);
-        let (mut own, name) = (own, call.text(1, "name").map(str::to_lowercase));
+        let name = call.text(1, "name").map(str::to_lowercase);
         let sql = match &*call.name {
             "DeleteModel" => {
                 self.0.remove(&own);
@@ -239,7 +239,7 @@ impl State {
     }
 }
 
-/// Whether a `db_table` or a `db_column` in it is no constant.
+/// Whether a `db_table` or a `db_column` in the value is not a constant.
 fn hides_name(value: &Value) -> bool {
     let is_hidden = |name: Option<&Value>| {
         name.is_some_and(|name| !matches!(name, Value::Text(_) | Value::None))

@@ -22,7 +22,7 @@ pub struct Model {
 #[derive(Clone)]
 pub enum Field {
     Column(Column),
-    /// A many-to-many field's own table, and the model at its far end.
+    /// A many-to-many field's own table, and the related model.
     Table {
         name: String,
         far: Key,
@@ -56,7 +56,7 @@ impl Model {
         )))
     }
 
-    /// A check, or a key on whole columns of every row. Any other constraint bears on nothing here.
+    /// The DDL for a check or an unconditional unique constraint. Other constraints are ignored.
     pub fn constrain(&self, constraint: &Value) -> String {
         let sql = |call: &Call| {
             let (name, condition) =
@@ -124,7 +124,7 @@ impl Model {
             .collect()
     }
 
-    /// `order_with_respect_to` keeps a column of its own.
+    /// Adds or drops the `_order` column of `order_with_respect_to`.
     pub fn order(&mut self, is_ordered: bool) -> String {
         let column = Column {
             name: "_order".into(),
@@ -136,7 +136,9 @@ impl Model {
             (Some(_), false) => self.alter("drop column _order"),
             _ => String::new(),
         };
-        self.fields.extend(is_ordered.then(|| (column.name.clone(), Field::Column(column))));
+        if is_ordered {
+            self.fields.insert(column.name.clone(), Field::Column(column));
+        }
         sql
     }
 

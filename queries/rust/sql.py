@@ -1,0 +1,60 @@
+"""The longer models of sql.toml."""
+
+from prelude import (
+    call_as_inferred,
+    call_model,
+    called,
+    class_options,
+    constant,
+    convert_case,
+    element,
+    fields,
+    gap,
+    get_member,
+    is_instance,
+    is_sql,
+    new,
+    record,
+    sql,
+    sqlx,
+    text,
+)
+
+
+@call_model("sqlx._fields")
+def sqlx_fields(cls):
+    style = class_options(cls).get("sqlx", {}).get("rename_all")
+    result = []
+    for item in fields(cls):
+        options = item.options.get("sqlx", {})
+        name = constant(options.get("rename")) or (convert_case(item.name, style) if style else item.name)
+        result.append(
+            record(
+                name=item.name,
+                read=None if options.get("skip") is True else name,
+                flat=options.get("flatten") is True or item.name == "0",
+            )
+        )
+    return result or None
+
+
+@call_model("sqlx.QueryBuilder.push_values")
+def query_builder_push_values(self, rows, work):
+    row = new(sqlx.Separated, _all=[])
+    work(row, element(rows))
+    return self.push(text(" values (", *row._all, ")"))
+
+
+@call_model("builtins.unknown.{execute,fetch_one,fetch_optional,fetch_all,fetch}")
+def unknown_execute(query=None):
+    if is_instance(query, sqlx.Query):
+        return get_member(query, called)()
+    return (
+        sqlx._row(call_as_inferred(lambda: sql(query)))
+        if is_sql(query)
+        else gap(
+            "a traced value is handed to a receiver of unknown type, which may store it",
+            query,
+            next="declare the type of the receiver",
+        )
+    )

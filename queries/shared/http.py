@@ -1,0 +1,21 @@
+"""The longer models of http.toml."""
+
+from prelude import _http, call_model, compute, contains_tracked, external, new, url_host, write
+
+
+# What is sent to a third party, which is named by its host.
+@call_model("_http.send")
+def http_send(url, *sent):
+    name = url_host(url) or "http"
+    place = external(name)
+    if contains_tracked(url):
+        write(place["url"], compute(url))
+    for value in sent:
+        write(place, value)
+    return new(_http.Reply, __place__=place)
+
+
+@call_model("_http.mail")
+def http_mail(**parts):
+    for name, value in parts.items():
+        write(external("mail")[name], compute(value))

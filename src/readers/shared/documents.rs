@@ -1,0 +1,141 @@
+//! Finds the few JSON, YAML and other settings files that a reader has a use for. The rest cost
+//! one search of their text, are never parsed, and raise no gap.
+
+use memchr::memmem;
+use rayon::prelude::*;
+
+use crate::ledger::{Gap, GapCode, Ledger};
+use crate::limits;
+use crate::repo::File;
+use crate::repo::yaml::Yaml;
+use crate::text::Source;
+
+/// How to recognise a kind of file without parsing it.
+pub struct Marker {
+    /// Whether a file of this name is worth searching.
+    pub file: fn(&File) -> bool,
+    /// The file has at least one of these texts.
+    pub texts: &'static [&'static str],
+    /// Whether it counts in a folder named `target`, which otherwise holds build output.
+    pub in_target: bool,
+}
+
+impl Marker {
+    pub const fn new(file: fn(&File) -> bool, texts: &'static [&'static str]) -> Self {
+        Self { file, texts, in_target: false }
+    }
+}
+
+pub fn is_yaml(file: &File) -> bool {
+    file.has_extension(&["yaml", "yml"])
+}
+
+pub fn is_json_or_yaml(file: &File) -> bool {
+    file.has_extension(&["json", "yaml", "yml"])
+}
+
+/// Folders of installed and built files, and of tests.
+const SKIPPED_FOLDERS: &[&str] = &[
+    "node_modules",
+    "site-packages",
+    "dbt_packages",
+    "target",
+    "test",
+    "tests",
+    "testdata",
+    "__tests__",
+];
+
+pub struct Document<'r> {
+    pub file: &'r File,
+    pub source: Source,
+    markers: Vec<&'static Marker>,
+}
+
+pub fn find<'r>(
+    files: &[&'r File],
+    markers: &[&'static Marker],
+    with_tests: bool,
+) -> Vec<Document<'r>> {
+    files.par_iter().filter_map(|file| document(file, markers, with_tests)).collect()
+}
+
+fn document<'r>(
+    file: &'r File,
+    markers: &[&'static Marker],
+    with_tests: bool,
+) -> Option<Document<'r>> {
+    let mut folders = file.folder().rsplit('/').peekable();
+    let is_in_target = folders.next_if_eq(&"target").is_some();
+    let is_skipped = |folder: &str| {
+        SKIPPED_FOLDERS.contains(&folder) && !(with_tests && folder.contains("test"))
+    };
+    if file.size > limits::DOCUMENT_BYTES || folders.any(is_skipped) {
+        return None;
+    }
+    let applies = |marker: &&Marker| (marker.in_target || !is_in_target) && (marker.file)(file);
+    let mut markers: Vec<_> = markers.iter().copied().filter(applies).collect();
+    if markers.is_empty() {
+        return None;
+    }
+    let source = file.read().ok()?;
+    let has = |text: &&str| memmem::find(source.text.as_bytes(), text.as_bytes()).is_some();
+    markers.retain(|marker| marker.texts.iter().any(has));
+    if markers.is_empty() || source.text.starts_with(Ledger::OPENING) {
+        return None;
+    }
+    Some(Document { file, source, markers })
+}
+
+impl Document<'_> {
+    pub fn has(&self, marker: &'static Marker) -> bool {
+        self.markers.iter().any(|own| std::ptr::eq(*own, marker))
+    }
+
+    pub fn is_tree(&self) -> bool {
+        is_json_or_yaml(self.file)
+    }
+
+    /// Parses the file's documents, up to the first error.
+    pub fn trees(&self) -> (Vec<Yaml>, Option<Gap>) {
+        trees(&self.source)
+    }
+}
+
+pub fn trees(source: &Source) -> (Vec<Yaml>, Option<Gap>) {
+    if source.path.ends_with(".yaml") || source.path.ends_with(".yml") {
+        let (trees, gap) = Yaml::documents(source, usize::MAX);
+        return (trees, gap.map(|gap| *gap));
+    }
+    let (trees, gap) =
+        Yaml::documents(&Source::new(source.path.clone(), plain_json(&source.text)), usize::MAX);
+    let as_json = |gap: Box<Gap>| match gap.code {
+        GapCode::Parse => Gap::new(GapCode::Parse, gap.at, "not valid JSON", "correct the JSON"),
+        _ => *gap,
+    };
+    (trees, gap.map(as_json))
+}
+
+/// Makes JSON acceptable to the YAML parser by blanking comments, tabs and surrogate escapes.
+fn plain_json(text: &str) -> String {
+    let (mut plain, mut rest, mut is_quoted) = (String::with_capacity(text.len()), text, false);
+    while let Some(next) = rest.chars().next() {
+        let blanked = match next {
+            '\\' if is_quoted && (rest.starts_with("\\ud") || rest.starts_with("\\uD")) => 2,
+            '/' if !is_quoted && rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
+            '/' if !is_quoted && rest.starts_with("/*") => {
+                rest.find("*/").map_or(rest.len(), |end| end + 2)
+            }
+            '\t' | '\u{a0}' if !is_quoted => next.len_utf8(),
+            _ => 0,
+        };
+        let escaped = rest[next.len_utf8()..].chars().next().filter(|_| next == '\\');
+        let length =
+            if blanked > 0 { blanked } else { next.len_utf8() + escaped.map_or(0, char::len_utf8) };
+        plain
+            .extend(rest[..length].chars().map(|c| if blanked > 0 && c != '\n' { ' ' } else { c }));
+        is_quoted ^= next == '"';
+        rest = &rest[length..];
+    }
+    plain
+}

@@ -1,0 +1,313 @@
+//! One statement of a SQL file as a unit of work, for every reader of such files.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::filled::Filled;
+use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
+use crate::catalog::{Claim, Effect, Unit};
+use crate::ledger::{Class, Kind, Position, Text};
+use crate::sql::{
+    self, Body, Code, Context, Dialect, Known, Locator, Mode, Routines, Run, Script, Statement,
+    Variables,
+};
+use crate::text::Source;
+
+pub struct ScriptFile {
+    pub source: Arc<Source>,
+    /// The SQL after variables and Jinja are applied, if it differs from the file.
+    pub filled: Option<Filled>,
+    pub dialect: &'static Dialect,
+    /// Set for SQL that is embedded in code or generated from it.
+    pub within: Option<Within>,
+}
+
+pub enum Within {
+    /// All of the SQL is cited at this position.
+    At(Position),
+    /// Like `At`, for SQL that may not run.
+    Perhaps(Position),
+    /// The SQL appears verbatim from this position on.
+    From(Position),
+}
+
+impl Locator for ScriptFile {
+    fn class(&self, _: usize) -> Class {
+        if let Some(Within::Perhaps(_)) = self.within { Class::Inferred } else { Class::Verified }
+    }
+
+    fn position(&self, offset: usize) -> Position {
+        let own = self
+            .source
+            .position(self.filled.as_ref().map_or(offset, |filled| filled.origin(offset)));
+        match &self.within {
+            None => own,
+            Some(Within::At(at) | Within::Perhaps(at)) => at.clone(),
+            Some(Within::From(start)) => Position {
+                line: start.line + own.line - 1,
+                column: own.column + if own.line == 1 { start.column - 1 } else { 0 },
+                ..own
+            },
+        }
+    }
+}
+
+impl ScriptFile {
+    pub fn new(source: impl Into<Arc<Source>>, dialect: &'static Dialect) -> Self {
+        Self { source: source.into(), filled: None, dialect, within: None }
+    }
+
+    /// Maps the range of skipped text back to offsets in the file.
+    fn place(&self, fact: &mut Fact) {
+        match (fact, &self.filled) {
+            (Fact::Unread(_, range), _) if self.within.is_some() => *range = 0..usize::MAX,
+            (Fact::Unread(_, range), Some(filled)) => {
+                *range = filled.origin(range.start)
+                    ..filled.origin(range.end).max(filled.origin(range.start))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Script for ScriptFile {
+    fn code(&self) -> Code<'_> {
+        Code {
+            sql: self.filled.as_ref().map_or(&self.source.text, |filled| &filled.text),
+            dialect: self.dialect,
+            locator: self,
+        }
+    }
+}
+
+pub struct StatementUnit {
+    pub file: Arc<ScriptFile>,
+    pub namespace: Arc<Namespace>,
+    pub routines: Arc<Routines>,
+    pub statement: Statement,
+    /// The dataset that it defines, if it is its file's bare query.
+    pub defines: Option<TableName>,
+    /// The routine that it defines.
+    pub known: Option<Arc<Known>>,
+    pub mode: Mode,
+    /// The session's variables, shared by its statements in order.
+    variables: Arc<Mutex<Variables>>,
+    /// The progress of its procedural code.
+    run: Mutex<Option<Box<Run>>>,
+}
+
+pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl StatementUnit {
+    /// The statement, or the plain statements inside it if it is procedural code.
+    pub fn statements(&self) -> Vec<&Statement> {
+        match &self.statement.body {
+            Body::Program(program) => program.statements(),
+            _ => vec![&self.statement],
+        }
+    }
+
+    /// The dataset of a bare query. A file's name says nothing of a schema, whatever the session has set.
+    fn query_place(&self, name: &TableName) -> (Address, Origin) {
+        let session =
+            Namespace { database: None, schemas: Vec::new(), ..Namespace::clone(&self.namespace) };
+        (
+            session.address(name),
+            if name.qualifiers().is_empty() { Origin::BareQuery } else { Origin::Defined },
+        )
+    }
+}
+
+/// The tables that a plain statement defines, alters or drops.
+pub fn claims(statement: &Statement, namespace: &Namespace) -> Vec<Claim> {
+    let claim = |name: &TableName, effect| Claim { address: namespace.address(name), effect };
+    let defined = Effect::Defines(Origin::Defined);
+    match &statement.body {
+        Body::Create(create) if create.temporary => {
+            vec![claim(&create.name, Effect::Defines(Origin::Temporary))]
+        }
+        Body::Create(create) => vec![claim(&create.name, defined)],
+        Body::Opaque(opaque) => {
+            opaque.creates.iter().map(|(name, _)| claim(name, defined)).collect()
+        }
+        Body::Drop { names, .. } => names.iter().map(|name| claim(name, Effect::Drops)).collect(),
+        Body::Alter(alters) => (alters.iter())
+            .flat_map(|alter| {
+                let renamed = alter.new_names().map(|name| claim(&name, defined));
+                let aliases = alter.aliases().map(|name| claim(name, defined));
+                let altered =
+                    alter.aliases().next().is_none().then(|| claim(&alter.table, Effect::Alters));
+                renamed.chain(aliases).chain(altered)
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+impl Unit for StatementUnit {
+    fn claims(&self) -> Vec<Claim> {
+        match &self.defines {
+            Some(name) => {
+                let (address, origin) = self.query_place(name);
+                vec![Claim { address, effect: Effect::Defines(origin) }]
+            }
+            None => self
+                .statements()
+                .into_iter()
+                .flat_map(|statement| claims(statement, &self.namespace))
+                .collect(),
+        }
+    }
+
+    fn foresee(&self, tables: &dyn Lookup) {
+        for name in &self.statement.likely_reads {
+            tables.find(&self.namespace, name);
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        locked(&self.run).as_ref().is_none_or(|run| run.is_done())
+    }
+
+    fn holds_up(&self) -> bool {
+        matches!(self.statement.body, Body::Program(_))
+    }
+
+    fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
+        let mut facts = self.facts(tables);
+        for fact in &mut facts {
+            self.file.place(fact);
+            if let (Fact::Define(table), Some(_)) = (fact, &self.defines) {
+                table.properties.insert("materialized".into(), "query".into());
+            }
+        }
+        facts
+    }
+
+    fn position(&self) -> Position {
+        self.file.position(self.statement.range.start)
+    }
+}
+
+impl StatementUnit {
+    fn facts(&self, tables: &dyn Lookup) -> Vec<Fact> {
+        let mut variables = locked(&self.variables);
+        if let Body::Program(program) = &self.statement.body {
+            let mut run = locked(&self.run);
+            let start = || {
+                Box::new(Run::of_program(
+                    program.clone(),
+                    self.namespace.clone(),
+                    variables.clone(),
+                    self.mode,
+                ))
+            };
+            let run = run.get_or_insert_with(start);
+            let facts = run.advance(tables, &self.routines);
+            if run.is_done()
+                && let Some(left) = run.take_variables()
+            {
+                *variables = left;
+            }
+            return facts;
+        }
+        let (code, namespace, routines) = (self.file.code(), &self.namespace, &self.routines);
+        let cx = Context { code, namespace, tables, routines, variables: &variables };
+        let Some(name) = &self.defines else { return sql::statement_facts(cx, &self.statement) };
+        let (address, origin) = self.query_place(name);
+        let mut table = Table::new(address, Kind::View, origin);
+        (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
+        sql::derive(cx, table, self.statement.range.clone())
+            .into_script_facts(self.statement.range.clone())
+    }
+}
+
+/// The state of a client that runs one file: what its statements have set so far.
+pub struct Session {
+    pub file: Arc<ScriptFile>,
+    pub namespace: Arc<Namespace>,
+    /// The namespace inside a CREATE SCHEMA, and the search path outside a transaction.
+    within_schema: Option<Arc<Namespace>>,
+    outside: Option<Vec<Name>>,
+    routines: Arc<Routines>,
+    variables: Arc<Mutex<Variables>>,
+}
+
+impl Session {
+    pub fn new(file: Arc<ScriptFile>, system: &Text, script: ScriptId) -> Self {
+        let namespace = Arc::new(Namespace {
+            system: file.dialect.streams.as_ref().map_or(system, |streams| &streams.system).clone(),
+            script,
+            file: file.source.path.clone(),
+            database: None,
+            schemas: Vec::new(),
+            default_schema: file.dialect.default_schema(),
+        });
+        Self {
+            file,
+            namespace,
+            within_schema: None,
+            outside: None,
+            routines: Arc::default(),
+            variables: Arc::default(),
+        }
+    }
+
+    /// The units for a byte range of the file.
+    pub fn units(&mut self, range: std::ops::Range<usize>) -> Vec<StatementUnit> {
+        let (source, mut units): (Arc<dyn Script>, Vec<StatementUnit>) =
+            (self.file.clone(), Vec::new());
+        sql::statements(&source, range, |statement, is_joined| {
+            if !units.last().is_some_and(|last| same_rows(&last.statement, &statement)) {
+                units.extend(self.unit(statement, is_joined));
+            }
+        });
+        units
+    }
+
+    /// The unit for the next statement, unless that only changes the session or does nothing.
+    fn unit(&mut self, statement: Statement, is_joined: bool) -> Option<StatementUnit> {
+        if !is_joined {
+            self.within_schema = None;
+        }
+        match &statement.body {
+            Body::Idle => {}
+            Body::Use(setting) => setting.apply(&mut self.namespace, &mut self.outside),
+            Body::CreateSchema(schema) => {
+                self.within_schema = Some(Arc::new(inside(&self.namespace, schema)))
+            }
+            _ => {
+                return Some(StatementUnit {
+                    file: self.file.clone(),
+                    namespace: self.within_schema.as_ref().unwrap_or(&self.namespace).clone(),
+                    statement,
+                    defines: None,
+                    routines: self.routines.clone(),
+                    known: None,
+                    mode: Mode::Script,
+                    variables: self.variables.clone(),
+                    run: Mutex::default(),
+                });
+            }
+        }
+        None
+    }
+}
+
+fn inside(session: &Namespace, schema: &Name) -> Namespace {
+    let rest = if session.schemas.is_empty() {
+        session.default_schema.as_slice()
+    } else {
+        &session.schemas
+    };
+    Namespace { schemas: [std::slice::from_ref(schema), rest].concat(), ..session.clone() }
+}
+
+/// A dump repeats one INSERT for each row, and only the first is needed.
+fn same_rows(a: &Statement, b: &Statement) -> bool {
+    let (Body::Rows(table, ours), Body::Rows(other, theirs)) = (&a.body, &b.body) else {
+        return false;
+    };
+    table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))
+}

@@ -1,0 +1,41 @@
+//! The second stage: the linker runs the readers' units, and all that they found becomes one ledger.
+
+use std::mem::take;
+use std::ops::Range;
+
+use super::Options;
+use crate::ledger::{Ledger, Text};
+use crate::link;
+use crate::readers::{Discovery, Input, Linked, Reader};
+
+/// The byte ranges of files that their reader stepped over.
+pub type Skipped = Vec<(Text, Range<usize>)>;
+
+/// Leaves in `found` only what it says about files.
+pub fn run(
+    readers: &mut [Box<dyn Reader>],
+    input: &Input,
+    found: &mut Discovery,
+    options: &Options,
+) -> (Ledger, Skipped) {
+    let progress = |done, all| {
+        if let Some(report) = &options.progress {
+            report(done, all);
+        }
+    };
+    let link::Linked { mut ledger, unread, connectors } =
+        link::link(take(&mut found.scripts), take(&mut found.listings), &progress);
+    for reader in readers {
+        found.add(reader.after_link(input, &Linked { ledger: &ledger, connectors: &connectors }));
+    }
+    for query in take(&mut found.remote_queries) {
+        found.ledger.add(link::remote_query(query));
+    }
+    ledger.add(take(&mut found.ledger));
+    ledger.gaps.append(&mut found.gaps);
+    ledger.gaps.extend_from_slice(&input.repo.gaps);
+    for (system, dialect) in take(&mut found.system_dialects) {
+        ledger.pending.dialects.entry(system).or_default().insert(dialect.name.into());
+    }
+    (ledger, unread)
+}
