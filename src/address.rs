@@ -9,7 +9,7 @@ use crate::ledger::{Database, Text};
 use crate::text::url::Url;
 
 #[derive(Deserialize)]
-struct Known {
+struct EngineRegistry {
     common: Vec<String>,
     engines: BTreeMap<Text, Engine>,
 }
@@ -34,15 +34,15 @@ impl Engine {
     }
 }
 
-static KNOWN: LazyLock<Known> = LazyLock::new(|| {
+static ENGINES: LazyLock<EngineRegistry> = LazyLock::new(|| {
     toml::from_str(include_str!("../grammars/engines.toml")).expect("tests read addresses")
 });
 
 /// The engine that a word of a URL's scheme or of an image's name stands for.
-pub fn engine(text: &str) -> Option<(&'static Text, &'static Engine)> {
+pub fn find_engine(text: &str) -> Option<(&'static Text, &'static Engine)> {
     let named = |word: &str| {
         let is_its = |name: &String| name.eq_ignore_ascii_case(word);
-        KNOWN
+        ENGINES
             .engines
             .iter()
             .find(|(own, engine)| ***own == *word || engine.names.iter().any(is_its))
@@ -51,21 +51,21 @@ pub fn engine(text: &str) -> Option<(&'static Text, &'static Engine)> {
 }
 
 /// Whether so many servers, databases or schemas have this name that it proves nothing.
-pub fn is_common(name: &str) -> bool {
-    KNOWN.common.iter().any(|common| common.eq_ignore_ascii_case(name))
+pub fn is_common_name(name: &str) -> bool {
+    ENGINES.common.iter().any(|common| common.eq_ignore_ascii_case(name))
 }
 
 /// A database, and the schema in which its client reads bare names.
 #[derive(Default)]
-pub struct Located {
+pub struct DatabaseLocation {
     pub database: Database,
     pub schema: Option<Text>,
 }
 
-impl Located {
-    pub fn in_database(mut self, name: Option<&str>) -> Self {
-        let Some(name) = name.filter(|name| is_name(name)) else { return self };
-        match self.database.engine.as_deref().and_then(engine) {
+impl DatabaseLocation {
+    pub fn with_database(mut self, name: Option<&str>) -> Self {
+        let Some(name) = name.filter(|name| is_plain_name(name)) else { return self };
+        match self.database.engine.as_deref().and_then(find_engine) {
             Some((_, engine)) if engine.flat => self.schema = Some(name.into()),
             _ => self.database.name = Some(name.into()),
         }
@@ -74,34 +74,34 @@ impl Located {
 }
 
 /// What is anything else may be a placeholder, or a piece of a password.
-fn is_name(text: &str) -> bool {
+fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-pub fn of_parts(
+pub fn from_parts(
     kind: Option<&str>,
     host: Option<&str>,
     port: Option<&str>,
     name: Option<&str>,
-) -> Located {
-    let known = kind.and_then(engine);
+) -> DatabaseLocation {
+    let known = kind.and_then(find_engine);
     let usual = known.and_then(|(_, engine)| engine.port);
-    let host = host.filter(|host| is_name(host)).map(str::to_ascii_lowercase);
+    let host = host.filter(|host| is_plain_name(host)).map(str::to_ascii_lowercase);
     let database = Database {
         engine: known
             .map(|(name, _)| name.clone())
-            .or(kind.filter(|kind| is_name(kind)).map(Text::from)),
+            .or(kind.filter(|kind| is_plain_name(kind)).map(Text::from)),
         port: port
             .and_then(|port| port.parse().ok())
             .filter(|&port| Some(port) != usual && host.is_some()),
         host: host.map(|host| if host == "127.0.0.1" { "localhost".into() } else { host.into() }),
         name: None,
     };
-    Located { database, schema: None }.in_database(name)
+    DatabaseLocation { database, schema: None }.with_database(name)
 }
 
 /// `jdbc:postgresql://host:5432/shop?currentSchema=sales`, and its kin.
-pub fn of_url(text: &str) -> Located {
+pub fn from_url(text: &str) -> DatabaseLocation {
     // Oracle's thin driver has `scheme:login@host`.
     let url = Url::parse(text).unwrap_or_else(|| {
         let (scheme, rest) = text.split_once('@').unwrap_or((text, ""));
@@ -110,8 +110,8 @@ pub fn of_url(text: &str) -> Located {
     let kind = url.scheme.trim_start_matches("jdbc:").split([':', '+']).next();
     let mut server = url.host.split(',').next().unwrap_or_default().split(':');
     let name = url.option(&["databaseName", "database", "db"]).unwrap_or(url.path);
-    let mut located = of_parts(kind, server.next(), server.next(), Some(name));
-    let schema = url.option(&["currentSchema", "schema"]).filter(|schema| is_name(schema));
+    let mut located = from_parts(kind, server.next(), server.next(), Some(name));
+    let schema = url.option(&["currentSchema", "schema"]).filter(|schema| is_plain_name(schema));
     located.schema = schema.map(Text::from).or(located.schema);
     located
 }
@@ -131,7 +131,7 @@ mod tests {
             ("jdbc:postgresql://${HOST}/${DB}", "postgres"),
             ("${file:/secrets:url}", "database"),
         ] {
-            assert_eq!(&*super::of_url(url).database.address(), address, "{url}");
+            assert_eq!(&*super::from_url(url).database.address(), address, "{url}");
         }
     }
 }

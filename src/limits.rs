@@ -34,7 +34,7 @@ pub const TEMPLATE_NESTING: usize = 6_000;
 pub const YAML_NODES: usize = 2_000_000;
 
 /// Tokens repaired in one template, and macros tried one by one in a file that does not parse.
-pub const TEMPLATE_MENDS: usize = 100;
+pub const TEMPLATE_REPAIRS: usize = 100;
 /// Renderings of one template, for the conditions in it that cannot be decided.
 pub const TEMPLATE_VARIANTS: usize = 8;
 /// Statements and expressions evaluated in one file of code.
@@ -48,29 +48,29 @@ pub const MEMBER_EDGES: usize = 1_000_000;
 /// Statements that one run of procedural code follows again, in loops and in what it calls.
 pub const PROGRAM_STEPS: usize = 20_000;
 /// Bytes that count as one extra step, in dynamic SQL or in a statement past its usual size.
-pub const STEP_BYTES: usize = 48;
+pub const BYTES_PER_STEP: usize = 48;
 pub const USUAL_STATEMENT_BYTES: usize = 1500;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.
 pub const PROGRAM_TOKENS: usize = 8_000_000;
 /// The possible strings tracked for one SQL variable, one for each path through earlier branches.
-pub const DYNAMIC_TEXTS: usize = 8;
+pub const DYNAMIC_STRINGS: usize = 8;
 /// The size of SQL that is built from constants.
 pub const DYNAMIC_BYTES: usize = 1 << 20;
 /// Expressions evaluated for one endpoint, job or module of application code.
 pub const ENTRY_STEPS: usize = 1_000_000;
 /// The budget for one language is this plus `STEPS_PER_FILE` for each file. Once it is spent, each
 /// entry gets `MIN_ENTRY_STEPS`.
-pub const ALL_STEPS: usize = 30_000_000;
-pub const FILE_STEPS: usize = 50_000;
-pub const LATE_ENTRY_STEPS: usize = 40_000;
+pub const LANGUAGE_STEPS: usize = 30_000_000;
+pub const STEPS_PER_FILE: usize = 50_000;
+pub const MIN_ENTRY_STEPS: usize = 40_000;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
 /// Subclasses that a class is expanded into, to find the method that a call means.
 pub const SUBCLASSES: usize = 8;
 /// The possible strings tracked for one value in application code.
-pub const VALUE_TEXTS: usize = 12;
+pub const VALUE_STRINGS: usize = 12;
 /// The possible objects and functions tracked for one value.
 pub const VALUE_OBJECTS: usize = 48;
 /// The source fields tracked for one value.
@@ -84,14 +84,14 @@ pub const CODE_BYTES: u64 = 4 << 20;
 /// The paths under which one handler is served.
 pub const ROUTE_PATHS: usize = 64;
 /// The fields that are followed through one call that has no model.
-pub const GUESSED_SOURCES: usize = 24;
+pub const UNMODELLED_CALL_SOURCES: usize = 24;
 /// Up to this many of those fields are assumed to reach each field of the record that is returned.
-pub const SPREAD_SOURCES: usize = 4;
+pub const PER_FIELD_SOURCES: usize = 4;
 /// A value that may come from more tables than this gives inferred edges at best.
-pub const SURE_TABLES: usize = 3;
+pub const VERIFIED_TABLES: usize = 3;
 /// Once a function has taken this many steps in all, it is not followed again for arguments that
 /// differ only in constants deep inside them.
-pub const EXACT_STEPS: usize = 20_000;
+pub const EXACT_SUMMARY_STEPS: usize = 20_000;
 /// Past both of these, it is also not followed again for instances that differ only in their fields.
 pub const FUNCTION_STEPS: usize = 150_000;
 pub const FUNCTION_RUNS: usize = 60;
@@ -104,7 +104,7 @@ pub const DOCUMENT_BYTES: u64 = 32 << 20;
 /// The fields of one contract, with its references expanded.
 pub const CONTRACT_FIELDS: usize = 5_000;
 /// The fields of all contracts, past which deeply nested ones are left out.
-pub const ALL_CONTRACT_FIELDS: usize = 200_000;
+pub const TOTAL_CONTRACT_FIELDS: usize = 200_000;
 /// The earlier versions of a schema that a transitive mode looks through.
 pub const SCHEMA_VERSIONS: usize = 200;
 /// The transforms of one connector.

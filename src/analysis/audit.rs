@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::privacy::{self, Copy};
-use super::stated::{PII, Said, field, unit};
+use super::metadata::{Metadata, PII, field, unit};
+use super::privacy::{self, DataCopy};
 use super::trace::Trace;
-use super::{Standing, Stop};
+use super::{Standing, TraceNode};
 use crate::ledger::{Bound, Check, Class, Contract, Dataset, Edge, End, Outcome, Role, Transform};
 
 /// How the meaning of a value changes on one hop. Each pair is the old and the new.
-pub struct Shift<'l> {
+pub struct SemanticChange<'l> {
     pub edge: &'l Edge,
     pub data_type: Option<(&'l str, &'l str)>,
     pub nullable: Option<(bool, bool)>,
@@ -34,13 +34,13 @@ pub fn checks<'l>(dataset: &'l Dataset, field: Option<&str>) -> Vec<&'l Check> {
 }
 
 /// The hops of a trace on which something about the value changes.
-pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
+pub fn semantic_changes<'l>(trace: &Trace<'l>) -> Vec<SemanticChange<'l>> {
     let change = |edge: &'l Edge| {
         let (old, new) = (field(trace.ledger, &edge.from)?, field(trace.ledger, &edge.to)?);
         let defaulting =
             edge.evidence.iter().find(|step| step.transform == Some(Transform::Default));
         let units = (unit(old).map(|unit| unit.name), unit(new).map(|unit| unit.name));
-        let change = Shift {
+        let change = SemanticChange {
             edge,
             data_type: old
                 .data_type
@@ -52,7 +52,7 @@ pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
             default: defaulting
                 .and_then(|step| step.expression.as_deref())
                 .or(new.default.as_deref()),
-            loss: loss(edge),
+            loss: information_loss(edge),
         };
         let changes =
             change.data_type.is_some() || change.nullable.is_some() || change.unit.is_some();
@@ -61,7 +61,7 @@ pub fn shifts<'l>(trace: &Trace<'l>) -> Vec<Shift<'l>> {
     trace.hops().into_iter().filter(|edge| edge.role == Role::Direct).filter_map(change).collect()
 }
 
-fn loss(edge: &Edge) -> Option<&'static str> {
+fn information_loss(edge: &Edge) -> Option<&'static str> {
     match edge.transform {
         _ if edge.volatile => Some("may differ from run to run"),
         Transform::Hash => Some("one-way hash"),
@@ -75,9 +75,9 @@ fn loss(edge: &Edge) -> Option<&'static str> {
 }
 
 /// The copies of a traced field that are on the trace, with what a deletion does to each.
-pub fn copies<'l>(trace: &Trace<'l>) -> Vec<Copy<'l>> {
+pub fn copies<'l>(trace: &Trace<'l>) -> Vec<DataCopy<'l>> {
     let nodes: BTreeSet<_> =
-        trace.down.iter().flat_map(|side| &side.stops).map(|node| &node.end).collect();
+        trace.down.iter().flat_map(|side| &side.nodes).map(|node| &node.end).collect();
     let mut all = if trace.field.is_some() {
         privacy::copies_of(&trace.index, &trace.subject)
     } else {
@@ -98,11 +98,12 @@ pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
     let sources = trace
         .up
         .iter()
-        .flat_map(|side| &side.stops)
-        .filter(|node| !node.steers)
+        .flat_map(|side| &side.nodes)
+        .filter(|node| !node.is_indirect)
         .map(|node| &node.end);
     let is_tagged = |end: &&End| {
-        field(trace.ledger, end).is_some_and(|field| Said::from(field).is_tagged(PII) == Some(true))
+        field(trace.ledger, end)
+            .is_some_and(|field| Metadata::from(field).is_tagged(PII) == Some(true))
     };
     let keeps = |place: &privacy::spread::Reached| {
         place.end == trace.subject && place.form != crate::ledger::policy::Form::Aggregated
@@ -110,9 +111,11 @@ pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
     let is_personal = sources
         .chain([&trace.subject])
         .filter(is_tagged)
-        .any(|end| privacy::spread::from(&trace.index, end, &|_| true).iter().any(keeps));
+        .any(|end| privacy::spread::propagate(&trace.index, end, &|_| true).iter().any(keeps));
     tags.retain(|tag| !tag.eq_ignore_ascii_case(PII));
-    if is_personal && !trace.field.is_some_and(|field| Said::from(field).is_cleared()) {
+    if is_personal
+        && !trace.field.is_some_and(|field| Metadata::from(field).is_marked_not_personal())
+    {
         tags.insert(0, PII);
     }
     tags
@@ -122,7 +125,7 @@ pub fn tags<'l>(trace: &Trace<'l>) -> Vec<&'l str> {
 pub struct Weaknesses<'l> {
     pub unproven: Vec<&'l Edge>,
     /// The hops that only a run shows.
-    pub unexplained: Vec<&'l Edge>,
+    pub observed_only: Vec<&'l Edge>,
     pub deprecated: BTreeSet<&'l str>,
     /// The checks that did not pass, by their datasets' ids.
     pub failing: Vec<(&'l str, &'l Check)>,
@@ -132,8 +135,8 @@ pub struct Weaknesses<'l> {
 }
 
 pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
-    let nodes = || trace.sides().flat_map(|side| &side.stops).filter(|node| !node.steers);
-    let dataset = |node: &Stop| trace.ledger.dataset(&node.end.dataset);
+    let nodes = || trace.sides().flat_map(|side| &side.nodes).filter(|node| !node.is_indirect);
+    let dataset = |node: &TraceNode| trace.ledger.dataset(&node.end.dataset);
     let is_unexplained =
         |edge: &&Edge| edge.observed.as_ref().is_some_and(|seen| seen.source_class.is_none());
     let mut failing = Vec::new();
@@ -146,15 +149,15 @@ pub fn weaknesses<'l>(trace: &Trace<'l>) -> Weaknesses<'l> {
         }
     }
     Weaknesses {
-        unexplained: trace.edges().filter(is_unexplained).collect(),
+        observed_only: trace.edges().filter(is_unexplained).collect(),
         failing,
         deprecated: nodes()
             .filter_map(|node| {
                 let own = dataset(node)?;
                 let field = field(trace.ledger, &node.end);
-                Said::from(own)
+                Metadata::from(own)
                     .deprecation()
-                    .or_else(|| Said::from(field?).deprecation())
+                    .or_else(|| Metadata::from(field?).deprecation())
                     .map(|_| &*own.id)
             })
             .collect(),

@@ -77,7 +77,7 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
 }
 
 /// Whether a gap hides logic but names no dataset, and so could concern any.
-pub fn is_blind(gap: &Gap) -> bool {
+pub fn is_unscoped(gap: &Gap) -> bool {
     gap.code.hides_logic() && gap.dataset.is_none() && gap.reads.is_empty()
 }
 
@@ -106,7 +106,7 @@ pub fn hiding_consumers<'l, 'e>(
                 own.kind == Kind::Topic && matches!(gap.code, GapCode::Boundary | GapCode::Dynamic)
             })
     };
-    let unscoped = ledger.gaps.iter().filter(|gap| is_blind(gap) && !fields.is_empty());
+    let unscoped = ledger.gaps.iter().filter(|gap| is_unscoped(gap) && !fields.is_empty());
     ledger.gaps.iter().filter(hides).chain(unscoped).collect()
 }
 
@@ -115,8 +115,9 @@ pub fn by_dataset<'l>(index: &Index<'l>) -> Vec<[Vec<&'l Gap>; 2]> {
     let ledger = index.ledger;
     let mut all = vec![[Vec::new(), Vec::new()]; ledger.datasets.len()];
     for gap in &ledger.gaps {
-        let is_unread =
-            |id| gap.code == GapCode::Boundary && index.of_dataset(id, Direction::Down).is_empty();
+        let is_unread = |id| {
+            gap.code == GapCode::Boundary && index.dataset_edges(id, Direction::Down).is_empty()
+        };
         let own = gap
             .dataset
             .iter()

@@ -28,7 +28,7 @@ impl Direction {
             let member =
                 field?.strip_prefix(near.field.as_deref()?).filter(|rest| rest.starts_with('.'))?;
             let path = format!("{}{member}", far.field.as_ref()?);
-            ((edge.whole || edge.transform.is_plain())
+            ((edge.whole || edge.transform.is_identity())
                 && path.matches('.').count() <= crate::limits::MEMBER_DEPTH)
                 .then_some(path)
         };
@@ -79,18 +79,18 @@ impl<'l> Index<'l> {
     }
 
     /// Every edge of the dataset on that side.
-    pub fn of_dataset(&self, dataset: &str, direction: Direction) -> &[&'l Edge] {
+    pub fn dataset_edges(&self, dataset: &str, direction: Direction) -> &[&'l Edge] {
         self.edges[direction as usize].get(dataset).map_or(&[], Vec::as_slice)
     }
 
     /// The edges of exactly this field, or with `None` those that name no field on this side.
-    pub fn of_field(
+    pub fn field_edges(
         &self,
         dataset: &str,
         field: Option<&str>,
         direction: Direction,
     ) -> &[&'l Edge] {
-        let all = self.of_dataset(dataset, direction);
+        let all = self.dataset_edges(dataset, direction);
         let own = |edge: &&'l Edge| direction.ends(edge).0.field.as_deref();
         &all[all.partition_point(|edge| own(edge) < field)
             ..all.partition_point(|edge| own(edge) <= field)]
@@ -98,12 +98,12 @@ impl<'l> Index<'l> {
 
     /// The edges of a field, of its nested fields, and of the fields that hold it. Where a struct
     /// is copied whole, only the edge at the field's own level counts.
-    pub fn of_value(&self, dataset: &str, field: &str, direction: Direction) -> Vec<&'l Edge> {
-        let all = self.of_dataset(dataset, direction);
+    pub fn value_edges(&self, dataset: &str, field: &str, direction: Direction) -> Vec<&'l Edge> {
+        let all = self.dataset_edges(dataset, direction);
         let near = |edge: &&'l Edge| direction.ends(edge).0.field.as_deref().unwrap_or_default();
-        let mut edges = self.of_field(dataset, Some(field), direction).to_vec();
+        let mut edges = self.field_edges(dataset, Some(field), direction).to_vec();
         for (dot, _) in field.rmatch_indices('.') {
-            let outer = self.of_field(dataset, Some(&field[..dot]), direction).iter();
+            let outer = self.field_edges(dataset, Some(&field[..dot]), direction).iter();
             let fresh: Vec<_> =
                 outer.filter(|outer| !edges.iter().any(|inner| implies(outer, inner))).collect();
             edges.extend(fresh);
@@ -113,7 +113,7 @@ impl<'l> Index<'l> {
         let members = all[all.partition_point(|edge| near(edge) < &*prefix)..].iter();
         for &inner in members.take_while(|edge| near(edge).starts_with(&prefix)) {
             let holder = near(&inner).rsplit_once('.').map(|(holder, _)| holder);
-            let outer = self.of_field(dataset, holder, direction).iter().chain(&edges[..own]);
+            let outer = self.field_edges(dataset, holder, direction).iter().chain(&edges[..own]);
             if !outer.into_iter().any(|outer| implies(outer, inner)) {
                 edges.push(inner);
             }
@@ -122,10 +122,10 @@ impl<'l> Index<'l> {
     }
 
     /// The edges that leave a field, and those that leave its dataset and may carry any field.
-    pub fn onward(&self, end: &End) -> impl Iterator<Item = &'l Edge> {
+    pub fn outgoing(&self, end: &End) -> impl Iterator<Item = &'l Edge> {
         let own =
-            end.field.as_ref().map(|field| self.of_value(&end.dataset, field, Direction::Down));
-        let whole = self.of_field(&end.dataset, None, Direction::Down).iter().copied();
+            end.field.as_ref().map(|field| self.value_edges(&end.dataset, field, Direction::Down));
+        let whole = self.field_edges(&end.dataset, None, Direction::Down).iter().copied();
         own.into_iter()
             .flatten()
             .chain(whole.filter(|edge| edge.role == Role::Direct && edge.star.is_none()))
@@ -133,7 +133,7 @@ impl<'l> Index<'l> {
 
     /// The edges into a field itself that carry a value.
     pub fn sources(&self, dataset: &str, field: &str) -> impl Iterator<Item = &'l Edge> {
-        self.of_field(dataset, Some(field), Direction::Up)
+        self.field_edges(dataset, Some(field), Direction::Up)
             .iter()
             .copied()
             .filter(|edge| edge.role == Role::Direct)
@@ -146,8 +146,8 @@ impl<'l> Index<'l> {
     pub fn standing(&self, end: &End) -> Standing {
         let Some(dataset) = self.ledger.dataset(&end.dataset) else { return Standing::External };
         let incoming = match &end.field {
-            Some(field) => &self.of_value(&end.dataset, field, Direction::Up),
-            None => self.of_dataset(&end.dataset, Direction::Up),
+            Some(field) => &self.value_edges(&end.dataset, field, Direction::Up),
+            None => self.dataset_edges(&end.dataset, Direction::Up),
         };
         // A request stores nothing, so the table that it fills counts as the origin.
         let is_request = |end: &End| {
@@ -181,8 +181,8 @@ impl<'l> Index<'l> {
         let mut todo = vec![start.clone()];
         while let Some(end) = todo.pop() {
             let edges = match &end.field {
-                Some(field) => &self.of_value(&end.dataset, field, Direction::Down),
-                None => self.of_dataset(&end.dataset, Direction::Down),
+                Some(field) => &self.value_edges(&end.dataset, field, Direction::Down),
+                None => self.dataset_edges(&end.dataset, Direction::Down),
             };
             for edge in
                 edges.iter().filter(|edge| edge.role == Role::Direct && edge.class > Class::Unknown)

@@ -7,8 +7,9 @@ use serde::Serialize;
 use crate::ledger::{Dataset, Field, Ledger, Mentions, Position, Text};
 
 /// Prose and tests name a field more often than they move it.
-const PROSE: &[&str] = &[".md", ".rst", ".txt", ".adoc"];
-const SIDE_FOLDERS: &[&str] = &["test", "tests", "spec", "doc", "docs", "examples", "fixtures"];
+const PROSE_EXTENSIONS: &[&str] = &[".md", ".rst", ".txt", ".adoc"];
+const TEST_AND_DOC_FOLDERS: &[&str] =
+    &["test", "tests", "spec", "doc", "docs", "examples", "fixtures"];
 
 #[derive(Serialize)]
 pub struct Lead {
@@ -22,12 +23,12 @@ pub struct Lead {
 /// The leads for a field or a dataset, best first.
 pub fn find(ledger: &Ledger, dataset: &Dataset, field: Option<&Field>) -> Vec<Lead> {
     let last = |name: &Text| Text::from(name.rsplit('.').next().unwrap_or(name));
-    let table = Mentions::key(&last(&dataset.name));
+    let table = Mentions::normalize(&last(&dataset.name));
     let names: Vec<_> = match field {
         Some(field) => [&field.name].into_iter().chain(&field.formerly).map(last).collect(),
         None => vec![last(&dataset.name)],
     };
-    let keys: Vec<_> = names.iter().map(|name| Mentions::key(name)).collect();
+    let keys: Vec<_> = names.iter().map(|name| Mentions::normalize(name)).collect();
     let lead = |mentions: &Mentions| {
         let (name, &(line, column)) = names
             .iter()
@@ -42,8 +43,8 @@ pub fn find(ledger: &Ledger, dataset: &Dataset, field: Option<&Field>) -> Vec<Le
     };
     let mut leads: Vec<_> = ledger.mentions.iter().filter_map(lead).collect();
     leads.sort_by_key(|lead| {
-        let is_prose = PROSE.iter().any(|ending| lead.at.file.ends_with(ending));
-        let is_aside = lead.at.file.split('/').any(|folder| SIDE_FOLDERS.contains(&folder));
+        let is_prose = PROSE_EXTENSIONS.iter().any(|ending| lead.at.file.ends_with(ending));
+        let is_aside = lead.at.file.split('/').any(|folder| TEST_AND_DOC_FOLDERS.contains(&folder));
         (is_prose, is_aside, Reverse(lead.names_dataset))
     });
     leads

@@ -4,14 +4,14 @@ use regex::RegexBuilder;
 
 use crate::ledger::{Dataset, Field, Ledger};
 
-pub struct Listed<'l> {
+pub struct ListedDataset<'l> {
     pub dataset: &'l Dataset,
     /// All its fields if its own name matches, or else those that do.
     pub fields: Vec<&'l Field>,
 }
 
 /// A pattern matches in any case: anywhere in a name, or if it has a `*`, a whole name or its end.
-pub fn list<'l>(ledger: &'l Ledger, pattern: Option<&str>) -> Vec<Listed<'l>> {
+pub fn list<'l>(ledger: &'l Ledger, pattern: Option<&str>) -> Vec<ListedDataset<'l>> {
     let pattern = pattern.unwrap_or_default();
     let escaped = regex::escape(pattern).replace(r"\*", ".*");
     let anchored = if pattern.contains('*') { format!(r"(^|\.){escaped}$") } else { escaped };
@@ -25,7 +25,7 @@ pub fn list<'l>(ledger: &'l Ledger, pattern: Option<&str>) -> Vec<Listed<'l>> {
             whole || names().any(|name| regex.is_match(&format!("{name}.{}", field.name)))
         };
         let fields: Vec<_> = dataset.fields.iter().filter(fits).collect();
-        (whole || !fields.is_empty()).then_some(Listed { dataset, fields })
+        (whole || !fields.is_empty()).then_some(ListedDataset { dataset, fields })
     };
     let mut all: Vec<_> = ledger.datasets.iter().filter_map(listed).collect();
     all.sort_by_key(|listed| (&listed.dataset.system, &listed.dataset.name));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::types::Ladder;
+use super::types::WideningOrder;
 
 pub static MEANING: LazyLock<Meaning> = LazyLock::new(|| {
     toml::from_str(include_str!("../../grammars/meaning.toml")).expect("tests read it")
@@ -14,35 +14,35 @@ pub static MEANING: LazyLock<Meaning> = LazyLock::new(|| {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Meaning {
-    pub summaries: Words,
-    pub pickers: Words,
-    pub personal: Personal,
-    pub units: BTreeMap<String, Vec<Words>>,
-    pub types: Vec<Ladder>,
+    pub summaries: WordList,
+    pub pickers: WordList,
+    pub personal: PersonalWords,
+    pub units: BTreeMap<String, Vec<WordList>>,
+    pub types: Vec<WideningOrder>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Personal {
-    pub always: Words,
-    pub of_a_person: Words,
-    pub people: Words,
-    pub others: Words,
-    pub flags: Words,
+pub struct PersonalWords {
+    pub always: WordList,
+    pub of_a_person: WordList,
+    pub people: WordList,
+    pub others: WordList,
+    pub flags: WordList,
 }
 
 #[derive(Deserialize)]
 #[serde(from = "String")]
-pub struct Words(Vec<String>);
+pub struct WordList(Vec<String>);
 
-impl From<String> for Words {
+impl From<String> for WordList {
     fn from(text: String) -> Self {
         Self(text.split_whitespace().map(String::from).collect())
     }
 }
 
-impl Words {
-    pub fn has(&self, word: &str) -> bool {
+impl WordList {
+    pub fn contains(&self, word: &str) -> bool {
         self.0.iter().any(|own| own.eq_ignore_ascii_case(word))
     }
 
@@ -58,7 +58,7 @@ pub fn words_of(name: &str) -> Vec<String> {
 }
 
 /// The names that are called in an expression.
-pub fn calls(expression: &str) -> impl Iterator<Item = &str> {
+pub fn called_functions(expression: &str) -> impl Iterator<Item = &str> {
     let name = |(at, _)| expression[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
     expression.match_indices('(').filter_map(name)
 }

@@ -9,14 +9,14 @@ mod index;
 pub mod leads;
 pub mod list;
 mod meaning;
+pub mod metadata;
 pub mod privacy;
 mod search;
 pub mod select;
-pub mod stated;
 pub mod summary;
 pub mod trace;
 mod types;
 pub mod verify;
 
 pub use index::{Direction, Index, Standing};
-pub use search::{Side, Stop};
+pub use search::{TraceNode, TraceSide};

@@ -9,21 +9,21 @@ use super::index::{Direction, Index, Standing};
 use crate::ledger::{Class, Edge, End, Role};
 
 /// The upstream or the downstream half of a trace.
-pub struct Side<'l> {
+pub struct TraceSide<'l> {
     pub direction: Direction,
     /// The subject first, and each node after its parent.
-    pub stops: Vec<Stop<'l>>,
+    pub nodes: Vec<TraceNode<'l>>,
     /// Every edge between nodes.
     pub edges: Vec<&'l Edge>,
     /// Filters, joins, groupings and sorts: upstream those that decide the rows in which the value
     /// travels, downstream those that the value decides.
-    pub rows: Vec<&'l Edge>,
+    pub row_dependencies: Vec<&'l Edge>,
     /// `--depth` or `--min-class` left something out.
-    pub is_cut: bool,
+    pub is_truncated: bool,
 }
 
 /// A field, or in the trace of a dataset a dataset, with the best path to it.
-pub struct Stop<'l> {
+pub struct TraceNode<'l> {
     pub end: End,
     pub standing: Standing,
     pub parent: usize,
@@ -33,17 +33,17 @@ pub struct Stop<'l> {
     /// The class of the weakest hop on the path.
     pub class: Class,
     /// The path has an indirect edge, so no value travels all of it.
-    pub steers: bool,
+    pub is_indirect: bool,
     /// The value goes no further: an origin or a sink.
-    pub is_last: bool,
+    pub is_terminal: bool,
     /// How many nodes other than the parent lead here.
-    pub other_ways: usize,
+    pub other_paths: usize,
 }
 
-impl<'l> Side<'l> {
+impl<'l> TraceSide<'l> {
     /// The origins or the sinks of the value.
-    pub fn last_stops(&self) -> impl Iterator<Item = &Stop<'l>> {
-        self.stops[1..].iter().filter(|node| node.is_last && !node.steers)
+    pub fn terminals(&self) -> impl Iterator<Item = &TraceNode<'l>> {
+        self.nodes[1..].iter().filter(|node| node.is_terminal && !node.is_indirect)
     }
 }
 
@@ -61,15 +61,22 @@ pub struct Search<'i, 'l> {
 type Hops<'l> = FxHashMap<End, Vec<(End, &'l Edge)>>;
 
 impl<'l> Search<'_, 'l> {
-    pub fn run(&self) -> Side<'l> {
+    pub fn run(&self) -> TraceSide<'l> {
         let (mut hops, is_cut) = self.explore();
         if let Some(goals) = self.goals {
             keep_paths_to(goals, &mut hops);
         }
-        let stops = self.span(&hops);
-        let onward = |node: &Stop| hops.get(&node.end).into_iter().flatten().map(|(_, edge)| *edge);
+        let stops = self.spanning_tree(&hops);
+        let onward =
+            |node: &TraceNode| hops.get(&node.end).into_iter().flatten().map(|(_, edge)| *edge);
         let edges = stops.iter().flat_map(onward).collect();
-        Side { direction: self.direction, rows: self.rows(&stops), edges, stops, is_cut }
+        TraceSide {
+            direction: self.direction,
+            row_dependencies: self.row_dependencies(&stops),
+            edges,
+            nodes: stops,
+            is_truncated: is_cut,
+        }
     }
 
     fn hops(&self, from: &End) -> Vec<(End, &'l Edge)> {
@@ -77,15 +84,15 @@ impl<'l> Search<'_, 'l> {
         let direction = self.direction;
         let far = |edge: &'l Edge| direction.follow(edge, from.field.as_deref());
         if self.subject.field.is_none() {
-            let edges = index.of_dataset(&from.dataset, direction).iter();
+            let edges = index.dataset_edges(&from.dataset, direction).iter();
             let crossing = edges.filter(|edge| edge.from.dataset != edge.to.dataset);
             return crossing.map(|&edge| (End { field: None, ..far(edge) }, edge)).collect();
         }
         let own =
-            from.field.iter().flat_map(|field| index.of_value(&from.dataset, field, direction));
+            from.field.iter().flat_map(|field| index.value_edges(&from.dataset, field, direction));
         // A hop between whole datasets may carry the field. A star's known fields have their own edges.
         let whole = index
-            .of_field(&from.dataset, None, direction)
+            .field_edges(&from.dataset, None, direction)
             .iter()
             .filter(|edge| edge.role == Role::Direct && edge.star.is_none());
         own.filter(|edge| edge.to.field.is_some())
@@ -115,7 +122,7 @@ impl<'l> Search<'_, 'l> {
     }
 
     /// Reaches each place by its best path: a direct one, then the most certain, then the shortest.
-    fn span(&self, hops: &Hops<'l>) -> Vec<Stop<'l>> {
+    fn spanning_tree(&self, hops: &Hops<'l>) -> Vec<TraceNode<'l>> {
         let mut predecessors = FxHashMap::<&End, FxHashSet<&End>>::default();
         for (from, onward) in hops {
             for (to, _) in onward {
@@ -125,7 +132,7 @@ impl<'l> Search<'_, 'l> {
                 }
             }
         }
-        let mut stops = Vec::<Stop>::new();
+        let mut stops = Vec::<TraceNode>::new();
         let mut done = FxHashSet::default();
         let mut heap =
             BinaryHeap::from([Reverse((false, Reverse(Class::Observed), 0, self.subject, 0))]);
@@ -144,29 +151,29 @@ impl<'l> Search<'_, 'l> {
                 let path = (steers || edge.role == Role::Indirect, Reverse(class.min(edge.class)));
                 heap.push(Reverse((path.0, path.1, depth + 1, next, stops.len())));
             }
-            stops.push(Stop {
-                is_last: !self
+            stops.push(TraceNode {
+                is_terminal: !self
                     .hops(end)
                     .iter()
                     .any(|(next, edge)| next != end && edge.role == Role::Direct),
-                other_ways: predecessors.get(end).map_or(0, |from| from.len().saturating_sub(1)),
+                other_paths: predecessors.get(end).map_or(0, |from| from.len().saturating_sub(1)),
                 standing: self.index.standing(end),
                 end: end.clone(),
                 parent,
                 edges,
                 depth,
                 class,
-                steers,
+                is_indirect: steers,
             });
         }
         stops
     }
 
-    fn rows(&self, stops: &[Stop<'l>]) -> Vec<&'l Edge> {
+    fn row_dependencies(&self, stops: &[TraceNode<'l>]) -> Vec<&'l Edge> {
         let is_up = self.direction == Direction::Up;
         let mut seen = FxHashSet::default();
         let mut rows = Vec::new();
-        for Stop { end, steers, depth, .. } in stops {
+        for TraceNode { end, is_indirect: steers, depth, .. } in stops {
             let edges = match (&end.field, is_up) {
                 (None, _) if *depth > 0 => continue,
                 (_, true)
@@ -174,10 +181,12 @@ impl<'l> Search<'_, 'l> {
                 {
                     continue;
                 }
-                (_, true) => self.index.of_field(&end.dataset, None, Direction::Up),
+                (_, true) => self.index.field_edges(&end.dataset, None, Direction::Up),
                 (_, false) if self.goals.is_some() || *depth >= self.depth => continue,
                 (None, false) => continue,
-                (Some(field), false) => &self.index.of_value(&end.dataset, field, Direction::Down),
+                (Some(field), false) => {
+                    &self.index.value_edges(&end.dataset, field, Direction::Down)
+                }
             };
             let indirect =
                 edges.iter().filter(|edge| edge.role == Role::Indirect && edge.to.field.is_none());

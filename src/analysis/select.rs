@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::index::Index;
-use crate::ledger::names::{self, Fit};
+use crate::ledger::names::{self, NameMatch};
 use crate::ledger::{Dataset, End, Ledger};
 
 /// Why a name picks out no single field or dataset.
@@ -69,13 +69,13 @@ pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError
     let ledger = index.ledger;
     let (fit, ends) = best_matches(ledger, query)?;
     if let [only] = &ends[..] {
-        let note = (fit >= Fit::Former)
+        let note = (fit >= NameMatch::FormerName)
             .then(|| format!("`{query}` is now called {}", label(ledger, only)));
         return Ok(Selected { end: only.clone(), note });
     }
     // An origin of all the others is fed by none of them, which rules most out cheaply.
     let is_fed = |end: &End| {
-        let incoming = index.of_field(&end.dataset, end.field.as_deref(), super::Direction::Up);
+        let incoming = index.field_edges(&end.dataset, end.field.as_deref(), super::Direction::Up);
         incoming.iter().any(|edge| {
             edge.from != *end
                 && edge.role == crate::ledger::Role::Direct
@@ -128,14 +128,17 @@ pub fn label_as(name: &str, end: &End) -> String {
 }
 
 /// The best matches for a query, sorted.
-pub(super) fn best_matches(ledger: &Ledger, query: &str) -> Result<(Fit, Vec<End>), SelectError> {
+pub(super) fn best_matches(
+    ledger: &Ledger,
+    query: &str,
+) -> Result<(NameMatch, Vec<End>), SelectError> {
     names::best_matches(&ledger.datasets, query).ok_or_else(|| SelectError::NoMatch {
         query: query.into(),
-        nearest: nearest(ledger, &names::plain(query)),
+        nearest: nearest_names(ledger, &names::normalize(query)),
     })
 }
 
-fn nearest(ledger: &Ledger, query: &str) -> Vec<String> {
+fn nearest_names(ledger: &Ledger, query: &str) -> Vec<String> {
     let parts = query.split('.').count();
     let mut scored = Vec::new();
     for dataset in &ledger.datasets {

@@ -14,10 +14,10 @@ pub struct Summary<'l> {
     /// Datasets that may have more fields than are known.
     pub incomplete: usize,
     pub classes: BTreeMap<Class, usize>,
-    pub direct: usize,
-    pub codes: BTreeMap<GapCode, usize>,
+    pub direct_edges: usize,
+    pub gap_codes: BTreeMap<GapCode, usize>,
     /// The column, other than a key, that feeds most others: a good one to trace first.
-    pub busiest: Option<&'l End>,
+    pub most_used_field: Option<&'l End>,
 }
 
 pub fn summary(ledger: &Ledger) -> Summary<'_> {
@@ -32,12 +32,12 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
     for edge in &ledger.edges {
         *summary.classes.entry(edge.class).or_default() += 1;
         if edge.role == Role::Direct {
-            summary.direct += 1;
+            summary.direct_edges += 1;
             *uses.entry(&edge.from).or_default() += usize::from(edge.from.field.is_some());
         }
     }
     for gap in &ledger.gaps {
-        *summary.codes.entry(gap.code).or_default() += 1;
+        *summary.gap_codes.entry(gap.code).or_default() += 1;
     }
     let mut name_counts = FxHashMap::<_, usize>::default();
     for dataset in &ledger.datasets {
@@ -48,7 +48,7 @@ pub fn summary(ledger: &Ledger) -> Summary<'_> {
         let is_key = end.field.as_ref().is_none_or(|name| name.rsplit('_').next() == Some("id"));
         !is_key && ledger.dataset(&end.dataset).is_some_and(|dataset| dataset.kind == Kind::Table)
     };
-    summary.busiest = uses
+    summary.most_used_field = uses
         .into_iter()
         .max_by_key(|&(end, count)| (is_good_example(end), count, std::cmp::Reverse(end)))
         .map(|(end, _)| end);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{Direction, Index, Standing};
 use super::leads::{self, Lead};
-use super::search::{Search, Side, Stop};
+use super::search::{Search, TraceNode, TraceSide};
 use super::select::{self, SelectError};
 use crate::ledger::{Class, Dataset, Edge, End, Field, Gap, GapCode, Ledger, Position, Text};
 
@@ -41,11 +41,11 @@ pub struct Trace<'l> {
     pub(crate) standing: Standing,
     /// How the subject was chosen, if its name was ambiguous or out of date.
     pub(crate) note: Option<String>,
-    pub(crate) up: Option<Side<'l>>,
-    pub(crate) down: Option<Side<'l>>,
+    pub(crate) up: Option<TraceSide<'l>>,
+    pub(crate) down: Option<TraceSide<'l>>,
     pub(crate) gaps: Vec<&'l Gap>,
     /// Gaps that hide logic but name no dataset, and so could concern any.
-    pub(crate) blind_gaps: Vec<&'l Gap>,
+    pub(crate) unscoped_gaps: Vec<&'l Gap>,
     /// Places that name the field, though its value goes nowhere from them.
     pub(crate) sites: Vec<&'l Position>,
     pub(crate) leads: Vec<Lead>,
@@ -59,7 +59,7 @@ pub fn trace<'l>(
 ) -> Result<Trace<'l>, SelectError> {
     let index = Index::new(ledger);
     let select::Selected { end: subject, note } = select::select(&index, field)?;
-    let goals = options.to.as_deref().map(|to| goals(ledger, to)).transpose()?;
+    let goals = options.to.as_deref().map(|to| resolve_goals(ledger, to)).transpose()?;
     let side = |direction| {
         let depth = options.depth.unwrap_or(usize::MAX);
         let min_class = options.min_class;
@@ -82,7 +82,7 @@ pub fn trace<'l>(
         subject
             .field
             .as_ref()
-            .map(|field| index.of_value(&dataset.id, field, direction))
+            .map(|field| index.value_edges(&dataset.id, field, direction))
             .unwrap_or_default()
     });
     let cited: FxHashSet<_> = touching
@@ -99,7 +99,7 @@ pub fn trace<'l>(
     sites.dedup_by_key(|at| (&at.file, at.line));
     Ok(Trace {
         gaps: gaps(ledger, up.as_ref(), down.as_ref()),
-        blind_gaps: ledger.gaps.iter().filter(|gap| super::gaps::is_blind(gap)).collect(),
+        unscoped_gaps: ledger.gaps.iter().filter(|gap| super::gaps::is_unscoped(gap)).collect(),
         leads: leads::find(ledger, dataset, field),
         standing: index.standing(&subject),
         options: options.clone(),
@@ -124,13 +124,13 @@ impl<'l> Trace<'l> {
     /// Every edge of the trace, once: those that carry or choose the value, then those that steer rows.
     pub fn edges(&self) -> impl Iterator<Item = &'l Edge> {
         let hops = self.sides().flat_map(|side| &side.edges);
-        let rows = self.sides().flat_map(|side| &side.rows);
+        let rows = self.sides().flat_map(|side| &side.row_dependencies);
         distinct(hops.chain(rows).copied())
     }
 
     /// The gaps that may hide part of the answer.
     pub fn gaps(&self) -> impl Iterator<Item = &'l Gap> {
-        self.gaps.iter().chain(&self.blind_gaps).copied()
+        self.gaps.iter().chain(&self.unscoped_gaps).copied()
     }
 
     /// The files that the trace cites, with duplicates.
@@ -149,7 +149,7 @@ impl<'l> Trace<'l> {
         )
     }
 
-    pub(crate) fn sides(&self) -> impl Iterator<Item = &Side<'l>> {
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &TraceSide<'l>> {
         self.up.iter().chain(&self.down)
     }
 
@@ -172,7 +172,7 @@ fn distinct<'l>(edges: impl Iterator<Item = &'l Edge>) -> impl Iterator<Item = &
     edges.filter(move |&edge| seen.insert(std::ptr::from_ref(edge)))
 }
 
-fn goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
+fn resolve_goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
     select::best_matches(ledger, to).map(|(_, ends)| ends).or_else(|error| {
         let of_kind =
             ledger.datasets.iter().filter(|dataset| dataset.kind.as_str().eq_ignore_ascii_case(to));
@@ -182,17 +182,17 @@ fn goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
     })
 }
 
-type Stops<'s, 'l> = FxHashMap<&'s str, Vec<&'s Stop<'l>>>;
+type NodesByDataset<'s, 'l> = FxHashMap<&'s str, Vec<&'s TraceNode<'l>>>;
 
-fn by_dataset<'s, 'l>(side: Option<&'s Side<'l>>) -> Stops<'s, 'l> {
-    let mut nodes = Stops::default();
-    for node in side.into_iter().flat_map(|side| &side.stops) {
+fn by_dataset<'s, 'l>(side: Option<&'s TraceSide<'l>>) -> NodesByDataset<'s, 'l> {
+    let mut nodes = NodesByDataset::default();
+    for node in side.into_iter().flat_map(|side| &side.nodes) {
         nodes.entry(&node.end.dataset).or_default().push(node);
     }
     nodes
 }
 
-fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&'l Gap> {
+fn gaps<'l>(ledger: &'l Ledger, up: Option<&TraceSide>, down: Option<&TraceSide>) -> Vec<&'l Gap> {
     let uncertain: FxHashSet<_> = up
         .iter()
         .chain(&down)
@@ -201,7 +201,7 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
         .map(|edge| &edge.to)
         .collect();
     let (up, down) = (by_dataset(up), by_dataset(down));
-    let concerns = |gap: &Gap, node: &Stop| match &node.end.field {
+    let concerns = |gap: &Gap, node: &TraceNode| match &node.end.field {
         None => true,
         Some(field) if !gap.affects.is_empty() => {
             gap.affects.iter().any(|column| is_within(field, column))
@@ -209,13 +209,13 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&Side>, down: Option<&Side>) -> Vec<&
         // A star over an unknown shape hides nothing about a field that was traced through it.
         Some(_) => gap.code != GapCode::UnknownShape || uncertain.contains(&node.end),
     };
-    let hides_source = |gap: &Gap, nodes: &Stops| {
+    let hides_source = |gap: &Gap, nodes: &NodesByDataset| {
         gap.dataset
             .as_deref()
             .and_then(|id| nodes.get(id))
             .is_some_and(|nodes| nodes.iter().any(|node| concerns(gap, node)))
     };
-    let may_read = |gap: &Gap, node: &Stop| match (&node.end.field, &gap.field) {
+    let may_read = |gap: &Gap, node: &TraceNode| match (&node.end.field, &gap.field) {
         (None, _) => true,
         (Some(field), Some(named)) => is_within(field, named),
         (Some(_), None) => gap.code != GapCode::UnknownShape || !gap.affects.is_empty(),

@@ -4,18 +4,18 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 
-use super::meaning::{MEANING, Words};
+use super::meaning::{MEANING, WordList};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Ladder {
-    family: Family,
-    ladder: Vec<Words>,
+pub struct WideningOrder {
+    family: TypeFamily,
+    ladder: Vec<WordList>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Family {
+pub enum TypeFamily {
     Integer,
     Fraction,
     Text,
@@ -25,9 +25,9 @@ pub enum Family {
     Zoned,
 }
 
-impl Family {
+impl TypeFamily {
     /// Merges the families that dialects and contracts separate inconsistently.
-    pub fn broadly(self) -> Self {
+    pub fn coarse(self) -> Self {
         match self {
             Self::Integer => Self::Fraction,
             Self::Zoned => Self::Time,
@@ -36,14 +36,14 @@ impl Family {
     }
 }
 
-struct Parsed {
+struct ParsedType {
     name: String,
     sizes: Vec<u64>,
     /// The index of the type's widening order, and its position in that order.
-    place: Option<(usize, usize)>,
+    rank: Option<(usize, usize)>,
 }
 
-fn parse(written: &str) -> Parsed {
+fn parse(written: &str) -> ParsedType {
     let (start, rest) = written.split_once('(').unwrap_or((written, ""));
     let (inside, end) = rest.split_once(')').unwrap_or((rest, ""));
     let name = start
@@ -53,19 +53,19 @@ fn parse(written: &str) -> Parsed {
         .join("_")
         .to_lowercase();
     let sizes = inside.split(',').filter_map(|size| size.trim().parse().ok()).collect();
-    let rung = |(index, one): (usize, &Ladder)| {
-        Some((index, one.ladder.iter().position(|names| names.has(&name))?))
+    let rung = |(index, one): (usize, &WideningOrder)| {
+        Some((index, one.ladder.iter().position(|names| names.contains(&name))?))
     };
-    Parsed { place: MEANING.types.iter().enumerate().find_map(rung), name, sizes }
+    ParsedType { rank: MEANING.types.iter().enumerate().find_map(rung), name, sizes }
 }
 
-pub fn family(written: &str) -> Option<Family> {
-    let Parsed { place, sizes, name } = parse(written);
+pub fn family(written: &str) -> Option<TypeFamily> {
+    let ParsedType { rank: place, sizes, name } = parse(written);
     let family = MEANING.types[place?.0].family;
     // `numeric(38, 0)` holds only whole numbers, and `string (date-time)` is no plain text.
     match family {
-        Family::Fraction if matches!(sizes[..], [_, 0]) => Some(Family::Integer),
-        Family::Text if written.contains(&format!("{name} (")) => None,
+        TypeFamily::Fraction if matches!(sizes[..], [_, 0]) => Some(TypeFamily::Integer),
+        TypeFamily::Text if written.contains(&format!("{name} (")) => None,
         _ => Some(family),
     }
 }
@@ -77,7 +77,7 @@ pub fn widening(old: &str, new: &str) -> Option<Ordering> {
         return Some(Ordering::Equal);
     }
     let (old, new) = (parse(old), parse(new));
-    let rungs = match old.place.zip(new.place) {
+    let rungs = match old.rank.zip(new.rank) {
         Some(((a, low), (b, high))) if a == b => high.cmp(&low),
         None if old.name == new.name && old.sizes != new.sizes => Ordering::Equal,
         _ => return None,

@@ -25,41 +25,41 @@ use crate::ledger::{Added, Edge, Ledger, Position, Text};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum State {
+pub enum EdgeState {
     Gone,
     Changed,
     Moved,
     Holds,
 }
 
-impl State {
+impl EdgeState {
     /// The word that stands for it in JSON.
     pub fn as_str(self) -> &'static str {
         self.into()
     }
 }
 
-pub struct Cited<'l> {
+pub struct CitedEdge<'l> {
     pub edge: &'l Edge,
-    pub state: State,
+    pub state: EdgeState,
     /// The position of the edge's first step in the file.
     pub at: Position,
     /// The position of that step in the new scan.
-    pub now: Option<Position>,
+    pub now_at: Option<Position>,
 }
 
 /// A file whose text is not what was cited.
-pub struct Stale<'l> {
+pub struct StaleFile<'l> {
     pub file: &'l Text,
     pub is_missing: bool,
-    pub edges: Vec<Cited<'l>>,
+    pub edges: Vec<CitedEdge<'l>>,
 }
 
-pub struct Verified<'l> {
+pub struct Verification<'l> {
     pub ledger: &'l Ledger,
-    pub stale: Vec<Stale<'l>>,
+    pub stale: Vec<StaleFile<'l>>,
     /// Edges that a new scan does not give, although the files that they cite match.
-    pub others: Vec<Cited<'l>>,
+    pub other_edges: Vec<CitedEdge<'l>>,
     /// Cited files that have no digest, such as records of runs.
     pub unchecked: usize,
 }
@@ -69,11 +69,11 @@ pub fn verify<'l>(
     saved: &'l Ledger,
     fresh: &Ledger,
     digest: impl Fn(&str) -> Option<Text>,
-) -> Verified<'l> {
+) -> Verification<'l> {
     let differing = |(file, old): (&'l Text, &Text)| {
         let now = digest(file);
         (now.as_ref() != Some(old))
-            .then(|| (file, Stale { file, is_missing: now.is_none(), edges: Vec::new() }))
+            .then(|| (file, StaleFile { file, is_missing: now.is_none(), edges: Vec::new() }))
     };
     let mut stale: BTreeMap<_, _> = saved.digests.iter().filter_map(differing).collect();
     let mut others = Vec::new();
@@ -81,7 +81,7 @@ pub fn verify<'l>(
     for edge in &fresh.edges {
         alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge);
     }
-    let logic = [saved, fresh].map(logic);
+    let logic = [saved, fresh].map(logic_digests);
     for edge in saved
         .edges
         .iter()
@@ -91,18 +91,18 @@ pub fn verify<'l>(
             logic.each_ref().map(|all| all.get(&(&*edge.to.dataset, edge.to.field.as_deref())));
         let found = alike.get(&(&edge.from, &edge.to, edge.role)).into_iter().flatten();
         let best = found
-            .map(|now| (if old == new { state(edge, now) } else { State::Changed }, now))
+            .map(|now| (if old == new { edge_state(edge, now) } else { EdgeState::Changed }, now))
             .max_by_key(|(state, _)| *state);
         let cited = |place: usize| {
             let now = best.and_then(|(state, new)| match state {
-                State::Changed => new.position(),
+                EdgeState::Changed => new.position(),
                 _ => Some(new.evidence.get(place)?.position()),
             });
-            Cited {
+            CitedEdge {
                 edge,
-                state: best.map_or(State::Gone, |(state, _)| state),
+                state: best.map_or(EdgeState::Gone, |(state, _)| state),
                 at: edge.evidence[place].position(),
-                now,
+                now_at: now,
             }
         };
         let steps = edge
@@ -114,7 +114,7 @@ pub fn verify<'l>(
         let first: BTreeMap<_, _> = steps.map(|(place, step)| (&step.file, place)).collect();
         if first.is_empty() {
             let cited = cited(0);
-            if cited.state < State::Moved {
+            if cited.state < EdgeState::Moved {
                 others.push(cited);
             }
         }
@@ -127,12 +127,17 @@ pub fn verify<'l>(
     }
     let unchecked =
         saved.cited_files().into_iter().filter(|file| !saved.digests.contains_key(*file)).count();
-    Verified { ledger: saved, stale: stale.into_values().collect(), others, unchecked }
+    Verification {
+        ledger: saved,
+        stale: stale.into_values().collect(),
+        other_edges: others,
+        unchecked,
+    }
 }
 
 /// The logic digests, by dataset and field. They detect changes that a shortened or redacted
 /// expression hides.
-fn logic(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
+fn logic_digests(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
     let all = ledger.datasets.iter().flat_map(|dataset| {
         let fields = dataset.fields.iter().map(|field| (Some(&*field.name), &field.logic));
         fields
@@ -142,7 +147,7 @@ fn logic(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
     all.collect()
 }
 
-fn state(old: &Edge, new: &Edge) -> State {
+fn edge_state(old: &Edge, new: &Edge) -> EdgeState {
     let steps = || old.evidence.iter().zip(&new.evidence);
     let class = |edge: &Edge| {
         edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
@@ -151,8 +156,8 @@ fn state(old: &Edge, new: &Edge) -> State {
         == (new.transform, class(new), &new.when, new.evidence.len())
         && steps().all(|(a, b)| a.expression == b.expression);
     match is_same {
-        false => State::Changed,
-        true if steps().all(|(a, b)| (&a.file, a.line) == (&b.file, b.line)) => State::Holds,
-        true => State::Moved,
+        false => EdgeState::Changed,
+        true if steps().all(|(a, b)| (&a.file, a.line) == (&b.file, b.line)) => EdgeState::Holds,
+        true => EdgeState::Moved,
     }
 }

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Address, Catalog, Change, Column, ColumnId, Manner, Name, Origin, Place, Spot, Table, TableId,
-    Type,
+    Address, Catalog, Change, Column, ColumnId, ColumnPosition, ColumnRef, Name, Origin, Table,
+    TableId, Type, WriteMode,
 };
 use crate::ledger::{ConstraintKind, Event, History, Kind, Position, Text};
 
 impl Catalog {
-    pub(super) fn change(
+    pub(super) fn alter_table(
         &mut self,
         id: TableId,
         change: Change,
@@ -18,9 +18,9 @@ impl Catalog {
     ) {
         match change {
             Change::Drop { cascade } => self.drop_table(id, cascade),
-            Change::Rename(address) => self.rename(id, address),
+            Change::Rename(address) => self.rename_table(id, address),
             Change::Alias(address) => {
-                let same_name = self.by_name.entry(address.path.last().key()).or_default();
+                let same_name = self.by_name.entry(address.path.last().folded_hash()).or_default();
                 if !same_name.contains(&id) {
                     same_name.push(id);
                 }
@@ -28,7 +28,7 @@ impl Catalog {
             }
             Change::Inherit { parent, partition } => {
                 if let Some(parent) = self.resolve(&parent, new) {
-                    self[id].partition = partition;
+                    self[id].is_partition = partition;
                     self[parent].children.push(id);
                 }
             }
@@ -44,12 +44,12 @@ impl Catalog {
             Change::DropKey(name) => {
                 let table = &mut self[id];
                 let names: Vec<_> = table
-                    .formerly
+                    .former_addresses
                     .iter()
                     .chain([&table.address])
                     .map(|at| at.name.last().clone())
                     .collect();
-                table.keys.retain(|key| !key.is_called(&name, &names));
+                table.keys.retain(|key| !key.has_name(&name, &names));
             }
             Change::DropPrimaryKey => {
                 self[id].keys.retain(|key| key.kind != ConstraintKind::PrimaryKey);
@@ -65,29 +65,30 @@ impl Catalog {
                 (&old.to, &old.privilege) != (&gone.to, &gone.privilege)
                     || (gone.field.is_some() && old.field != gone.field)
             }),
-            Change::Describe(None, text) => self[id].description = text,
+            Change::SetDescription(None, text) => self[id].description = text,
             Change::DropOwnColumn(name) => self.drop_column(id, &name, false, at),
             Change::DropColumn { name, cascade } => {
-                for member in self.family(id) {
-                    let column = self[member].find(&name).map(|column| self[member].column(column));
+                for member in self.self_and_descendants(id) {
+                    let column =
+                        self[member].find_column(&name).map(|column| self[member].column(column));
                     if member == id
-                        || self[member].partition
-                        || !column.is_some_and(|c| c.is_restated)
+                        || self[member].is_partition
+                        || !column.is_some_and(|c| c.is_redeclared)
                     {
                         self.drop_column(member, &name, cascade, at);
                     }
                 }
             }
             change => {
-                for id in self.family(id) {
-                    self.change_column(id, &change, at);
+                for id in self.self_and_descendants(id) {
+                    self.alter_column(id, &change, at);
                 }
             }
         }
     }
 
     /// The table and all that inherit from it.
-    fn family(&self, id: TableId) -> Vec<TableId> {
+    fn self_and_descendants(&self, id: TableId) -> Vec<TableId> {
         let mut family = vec![id];
         let mut seen = FxHashSet::default();
         let mut next = 0;
@@ -98,7 +99,7 @@ impl Catalog {
         family
     }
 
-    fn change_column(&mut self, id: TableId, change: &Change, at: &Position) {
+    fn alter_column(&mut self, id: TableId, change: &Change, at: &Position) {
         let table = &mut self[id];
         match change {
             Change::AddColumn(column, place) => {
@@ -110,26 +111,34 @@ impl Catalog {
                     to,
                     at: at.clone(),
                 });
-                let added = table.add(column);
-                put(table, added, place.as_ref());
+                let added = table.add_column(column);
+                position_column(table, added, place.as_ref());
             }
-            Change::RestateColumn(new, place) => {
-                let modified = table.find_or_note(&new.name);
+            Change::ModifyColumn(new, place) => {
+                let modified = table.find_or_add_column(&new.name);
                 let column = table.column_mut(modified);
-                retype(column, new.data_type.clone(), at);
+                set_type(column, new.data_type.clone(), at);
                 column.nullable = new.nullable;
                 column.default = new.default.clone();
                 column.description = new.description.clone().or(column.description.take());
-                put(table, modified, place.as_ref());
+                position_column(table, modified, place.as_ref());
             }
-            Change::SetType(name, new) => retype(named(table, name), Some(new.clone()), at),
-            Change::SetNullable(name, nullable) => named(table, name).nullable = Some(*nullable),
-            Change::SetDefault(name, default) => named(table, name).default.clone_from(default),
-            Change::Describe(Some(name), text) => named(table, name).description.clone_from(text),
+            Change::SetType(name, new) => {
+                set_type(column_named(table, name), Some(new.clone()), at)
+            }
+            Change::SetNullable(name, nullable) => {
+                column_named(table, name).nullable = Some(*nullable)
+            }
+            Change::SetDefault(name, default) => {
+                column_named(table, name).default.clone_from(default)
+            }
+            Change::SetDescription(Some(name), text) => {
+                column_named(table, name).description.clone_from(text)
+            }
             Change::RenameColumn(old, new) => self.rename_column(id, old, new, at),
             Change::DropColumn { .. }
             | Change::DropOwnColumn(_)
-            | Change::Describe(None, _)
+            | Change::SetDescription(None, _)
             | Change::AddKey(_)
             | Change::DropKey(_)
             | Change::DropPrimaryKey
@@ -144,7 +153,7 @@ impl Catalog {
     }
 
     fn rename_column(&mut self, id: TableId, old: &Name, new: &Name, at: &Position) {
-        let column = named(&mut self[id], old);
+        let column = column_named(&mut self[id], old);
         if column.name.text() == new.text() {
             return;
         }
@@ -152,7 +161,7 @@ impl Catalog {
         column.history.push(History { event: Event::Renamed, from, to, at: at.clone() });
         column.name = new.clone();
         let follow = |names: &mut Vec<Name>| {
-            for name in names.iter_mut().filter(|name| name.resembles(old)) {
+            for name in names.iter_mut().filter(|name| name.eq_ignore_case(old)) {
                 *name = new.clone();
             }
         };
@@ -171,27 +180,29 @@ impl Catalog {
 
     fn drop_column(&mut self, id: TableId, name: &Name, cascade: bool, at: &Position) {
         self[id].dropped_columns.insert(name.text().clone(), at.clone());
-        let Some(column) = self[id].find(name) else { return };
-        self[id].remove(column);
+        let Some(column) = self[id].find_column(name) else { return };
+        self[id].remove_column(column);
         self[id].grants.retain(|grant| {
             !grant.field.as_ref().is_some_and(|field| field.eq_ignore_ascii_case(name.text()))
         });
-        self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.resembles(name)));
+        self[id].keys.retain(|key| !key.columns.iter().any(|keyed| keyed.eq_ignore_case(name)));
         let formulas = self
             .overwrites
             .iter()
-            .filter(|(_, to, manner)| cascade && to.0 == id && *manner == Manner::Generates);
-        let reads_it = |to: &Spot| {
+            .filter(|(_, to, mode)| cascade && to.0 == id && *mode == WriteMode::Generated);
+        let reads_it = |to: &ColumnRef| {
             self.links.iter().any(|link| link.to == *to && link.from == (id, Some(column)))
         };
         let generated = formulas.filter(|(_, to, _)| reads_it(to)).filter_map(|(_, to, _)| to.1);
         for generated in generated.collect::<Vec<_>>() {
-            self[id].remove(generated);
+            self[id].remove_column(generated);
         }
         if cascade && !self[id].views.is_empty() {
-            let reads = |(table, field): Spot| {
+            let reads = |(table, field): ColumnRef| {
                 table == id
-                    && field.is_some_and(|field| self[id].holders(field).any(|at| at == column))
+                    && field.is_some_and(|field| {
+                        self[id].self_and_parents(field).any(|at| at == column)
+                    })
             };
             let readers = self.links.iter().filter(|link| reads(link.from));
             let views = readers.map(|link| link.to.0).filter(|&to| self[to].kind == Kind::View);
@@ -201,20 +212,21 @@ impl Catalog {
         }
     }
 
-    fn rename(&mut self, id: TableId, address: Address) {
+    fn rename_table(&mut self, id: TableId, address: Address) {
         // The rename succeeded, so any table that this script had under the new name was gone by then.
-        if let Some(other) =
-            self.at(&address).filter(|&other| other != id && self[other].script == self[id].script)
+        if let Some(other) = self
+            .table_at(&address)
+            .filter(|&other| other != id && self[other].script == self[id].script)
         {
             self.drop_table(other, false);
         }
         // The table stays indexed under its old name too, for scripts that were written before.
-        let same_name = self.by_name.entry(address.path.last().key()).or_default();
+        let same_name = self.by_name.entry(address.path.last().folded_hash()).or_default();
         if !same_name.contains(&id) {
             same_name.push(id);
         }
         let old = std::mem::replace(&mut self[id].address, address);
-        self[id].formerly.push(old);
+        self[id].former_addresses.push(old);
     }
 
     pub(super) fn drop_table(&mut self, id: TableId, cascade: bool) {
@@ -223,22 +235,22 @@ impl Catalog {
             if std::mem::replace(&mut self[id].dropped, true) {
                 continue;
             }
-            self.forget_name(id);
+            self.unindex_names(id);
             if cascade {
                 to_drop.extend(&self[id].views);
             }
             to_drop.extend(
-                self[id].children.iter().filter(|&&child| cascade || self[child].partition),
+                self[id].children.iter().filter(|&&child| cascade || self[child].is_partition),
             );
         }
     }
 
     /// Drops synonyms that no query uses: they may name a package or a sequence, and not a table.
-    pub fn forget_idle_synonyms(&mut self) {
+    pub fn drop_unused_synonyms(&mut self) {
         let is_unused = |table: &Table| {
             table.origin == Origin::Assumed
                 && !table.synonyms.is_empty()
-                && table.present().is_empty()
+                && table.present_columns().is_empty()
         };
         let mut unused: FxHashSet<_> = self.ids().filter(|&id| is_unused(&self[id])).collect();
         let starred = self
@@ -253,24 +265,28 @@ impl Catalog {
         }
     }
 
-    fn forget_name(&mut self, id: TableId) {
+    fn unindex_names(&mut self, id: TableId) {
         let table = &self.tables[id.0 as usize];
-        for address in table.formerly.iter().chain(&table.synonyms).chain([&table.address]) {
-            self.by_name.entry(address.path.last().key()).or_default().retain(|&other| other != id);
+        for address in table.former_addresses.iter().chain(&table.synonyms).chain([&table.address])
+        {
+            self.by_name
+                .entry(address.path.last().folded_hash())
+                .or_default()
+                .retain(|&other| other != id);
         }
     }
 }
 
-fn named<'a>(table: &'a mut Table, name: &Name) -> &'a mut Column {
-    let id = table.find_or_note(name);
+fn column_named<'a>(table: &'a mut Table, name: &Name) -> &'a mut Column {
+    let id = table.find_or_add_column(name);
     table.column_mut(id)
 }
 
-fn put(table: &mut Table, column: ColumnId, place: Option<&Place>) {
+fn position_column(table: &mut Table, column: ColumnId, place: Option<&ColumnPosition>) {
     match place {
-        Some(Place::First) => table.place(column, None),
-        Some(Place::After(name)) if table.find(name).is_some() => {
-            table.place(column, table.find(name));
+        Some(ColumnPosition::First) => table.move_column(column, None),
+        Some(ColumnPosition::After(name)) if table.find_column(name).is_some() => {
+            table.move_column(column, table.find_column(name));
         }
         _ => {}
     }
@@ -280,7 +296,7 @@ fn type_name(column: &Column) -> Option<Text> {
     column.data_type.as_ref()?.name.clone()
 }
 
-fn retype(column: &mut Column, new: Option<Type>, at: &Position) {
+fn set_type(column: &mut Column, new: Option<Type>, at: &Position) {
     let from = type_name(column);
     column.data_type = new;
     let to = type_name(column);

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{
-    Address, Catalog, Doubt, Fact, Flow, Link, Manner, Name, Note, OpenGap, Origin, Spot, StarLink,
-    Table, TableId, TableRef, Unlisted, Write,
+    Address, Catalog, CatalogGap, ColumnRef, Fact, FieldNote, Flow, Link, Name, Origin, PendingGap,
+    StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
 };
 use crate::ledger::{Gap, Kind};
 
-impl Unlisted {
-    pub fn because(gap: &Gap) -> Arc<Self> {
+impl UnlistedReason {
+    pub fn from_gap(gap: &Gap) -> Arc<Self> {
         Arc::new(Self { cause: gap.cause.clone(), next: gap.next.clone() })
     }
 
@@ -39,12 +39,12 @@ impl Catalog {
             match fact {
                 Fact::Define(table) => new = Some(self.define(*table)),
                 Fact::Reuse(id) => new = Some(id),
-                Fact::Clears(script, name) => _ = self.cleared.insert((script, name)),
-                Fact::Next => self.clock += 1,
+                Fact::DropName(script, name) => _ = self.dropped_names.insert((script, name)),
+                Fact::NextStatement => self.clock += 1,
                 Fact::Returns(id, returns) => self[id].returns = Some(returns),
-                Fact::Intercepts(table, by) => {
+                Fact::InsteadOfTrigger(table, by) => {
                     if let Some(id) = self.resolve(&table, new) {
-                        self.interceptors.entry(id).or_default().push(by);
+                        self.instead_of_triggers.entry(id).or_default().push(by);
                     }
                 }
                 Fact::Removes(table, removal) => {
@@ -54,48 +54,48 @@ impl Catalog {
                 }
                 Fact::Change(table, change, at) => {
                     if let Some(id) = self.resolve(&table, new) {
-                        self.change(id, change, &at, new);
+                        self.alter_table(id, change, &at, new);
                     }
                 }
                 Fact::Write(table, write) => {
                     if let Some(id) = self.resolve(&table, new) {
-                        self.write(id, write, new);
+                        self.apply_write(id, write, new);
                     }
                 }
                 Fact::Enum(system, name, change) => self.change_enum(system, &name, change),
                 Fact::Sites(sites) => {
                     for site in sites {
                         let Some(id) = self.resolve(&site.table, new) else { continue };
-                        let column = self[id].find_or_note(&site.column);
+                        let column = self[id].find_or_add_column(&site.column);
                         self[id].column_mut(column).sites.push(site.at);
                     }
                 }
                 Fact::Note(table, path, note) => {
                     if let Some(id) = self.resolve(&table, new) {
-                        self.note(id, &path, note);
+                        self.apply_note(id, &path, note);
                     }
                 }
-                Fact::Doubt(table, Doubt { gap, reads }) => {
+                Fact::Gap(table, PendingGap { gap, reads }) => {
                     let table = table.and_then(|table| self.resolve(&table, new));
-                    self.gaps.push(OpenGap { gap, table, reads });
+                    self.gaps.push(CatalogGap { gap, table, reads });
                 }
-                Fact::Broker(system) if self.brokers.contains(&system) => {}
-                Fact::Broker(system) => self.brokers.push(system),
+                Fact::TopicSystem(system) if self.topic_systems.contains(&system) => {}
+                Fact::TopicSystem(system) => self.topic_systems.push(system),
                 Fact::Connector(settings) => self.connectors.push(*settings),
                 Fact::Unread(file, range) => self.unread.push((file, range)),
             }
         }
     }
 
-    fn note(&mut self, id: TableId, path: &[Name], note: Note) {
-        let (_, Some(field)) = self.spot(id, path.first(), path.get(1..).unwrap_or_default())
+    fn apply_note(&mut self, id: TableId, path: &[Name], note: FieldNote) {
+        let (_, Some(field)) = self.column_ref(id, path.first(), path.get(1..).unwrap_or_default())
         else {
             return;
         };
         let field = self[id].column_mut(field);
         match note {
-            Note::Site(at) => field.sites.push(at),
-            Note::Check(check) => {
+            FieldNote::Site(at) => field.sites.push(at),
+            FieldNote::Validator(check) => {
                 let known = field.properties.entry("validators".into()).or_default();
                 *known = if known.is_empty() { check } else { format!("{known}, {check}").into() };
             }
@@ -106,16 +106,16 @@ impl Catalog {
         match table {
             TableRef::Known(id) => Some(*id),
             TableRef::New => new,
-            TableRef::Assumed(address) => Some(self.at(address).unwrap_or_else(|| {
+            TableRef::Assumed(address) => Some(self.table_at(address).unwrap_or_else(|| {
                 let kind = if address.is_file() { Kind::File } else { Kind::Table };
                 let mut table = Table::new(Address::clone(address), kind, Origin::Assumed);
-                match self.listing(&address.name, None) {
+                match self.find_listing(&address.name, None) {
                     Some(listing) => {
-                        for column in listing.listed() {
-                            table.add(column.likeness());
+                        for column in listing.listed_columns() {
+                            table.add_column(column.copy_definition());
                         }
                     }
-                    None => table.unlisted = Some(Unlisted::undefined(address)),
+                    None => table.unlisted = Some(UnlistedReason::undefined(address)),
                 }
                 self.insert(table)
             })),
@@ -124,14 +124,14 @@ impl Catalog {
 
     /// A script's second definition of a name replaces its first. Other scripts' are kept.
     fn define(&mut self, mut table: Table) -> TableId {
-        let same_name: Vec<_> = self.named(table.address.path.last()).collect();
+        let same_name: Vec<_> = self.tables_named(table.address.path.last()).collect();
         for id in same_name {
             let old = &mut self[id];
             if !old.address.same_place(&table.address) {
                 continue;
             }
             if old.origin == Origin::Assumed && table.origin == Origin::Defined {
-                table.succeed(old);
+                table.replace_assumed(old);
                 *old = table;
                 return id;
             }
@@ -145,38 +145,39 @@ impl Catalog {
 
     pub fn insert(&mut self, table: Table) -> TableId {
         let id = TableId(self.tables.len() as u32);
-        self.by_name.entry(table.address.path.last().key()).or_default().push(id);
+        self.by_name.entry(table.address.path.last().folded_hash()).or_default().push(id);
         self.tables.push(table);
         id
     }
 
-    fn write(&mut self, target: TableId, write: Write, new: Option<TableId>) {
+    fn apply_write(&mut self, target: TableId, write: Write, new: Option<TableId>) {
         let time = self.clock;
         for flow in write.flows {
-            let Some(from) = self.source(&flow, target, new) else { continue };
-            let to = self.spot(target, flow.to.as_ref(), &flow.within.to);
+            let Some(from) = self.resolve_source(&flow, target, new) else { continue };
+            let to = self.column_ref(target, flow.to.as_ref(), &flow.nested.to);
             self.links.push(Link { from, to, hop: flow.hop, time });
         }
-        for star in write.openings {
+        for star in write.stars {
             let flows = star.flows.into_iter();
-            let sources =
-                flows.filter_map(|f| Some((self.source(&f, target, new)?, f.hop))).collect();
+            let sources = flows
+                .filter_map(|f| Some((self.resolve_source(&f, target, new)?, f.hop)))
+                .collect();
             self.stars.push(StarLink { to: target, except: star.except, sources, time });
         }
-        if write.manner != Manner::Adds {
+        if write.mode != WriteMode::Append {
             let is_overwritten =
-                |column: &&Option<Name>| column.is_none() == (write.manner == Manner::Empties);
+                |column: &&Option<Name>| column.is_none() == (write.mode == WriteMode::Truncate);
             for column in write.logic.iter().map(|(column, _)| column).filter(is_overwritten) {
-                let column = column.as_ref().map(|name| self[target].find_or_note(name));
-                self.overwrites.push((time, (target, column), write.manner));
+                let column = column.as_ref().map(|name| self[target].find_or_add_column(name));
+                self.overwrites.push((time, (target, column), write.mode));
             }
         }
-        if write.manner == Manner::Empties {
+        if write.mode == WriteMode::Truncate {
             return;
         }
         for (column, digest) in write.logic {
             let table = &mut self[target];
-            let logic = match column.map(|name| table.find_or_note(&name)) {
+            let logic = match column.map(|name| table.find_or_add_column(&name)) {
                 Some(column) => &mut table.column_mut(column).logic,
                 None => &mut table.logic,
             };
@@ -185,17 +186,22 @@ impl Catalog {
         }
     }
 
-    fn source(&mut self, flow: &Flow, target: TableId, new: Option<TableId>) -> Option<Spot> {
+    fn resolve_source(
+        &mut self,
+        flow: &Flow,
+        target: TableId,
+        new: Option<TableId>,
+    ) -> Option<ColumnRef> {
         let id = self.resolve(&flow.table, new)?;
         if self[target].kind == Kind::View && self[id].views.last() != Some(&target) {
             self[id].views.push(target);
         }
-        Some(self.spot(id, flow.from.as_ref(), &flow.within.from))
+        Some(self.column_ref(id, flow.from.as_ref(), &flow.nested.from))
     }
 
-    fn spot(&mut self, id: TableId, column: Option<&Name>, path: &[Name]) -> Spot {
+    fn column_ref(&mut self, id: TableId, column: Option<&Name>, path: &[Name]) -> ColumnRef {
         let table = &mut self[id];
-        let column = column.map(|name| table.find_or_note(name));
-        (id, column.map(|column| table.member(column, path)))
+        let column = column.map(|name| table.find_or_add_column(name));
+        (id, column.map(|column| table.find_or_add_member(column, path)))
     }
 }

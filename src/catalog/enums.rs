@@ -12,7 +12,7 @@ pub enum EnumChange {
 }
 
 /// A type's own name: without its schema, and without the brackets of an array.
-fn own_name(data_type: &Type) -> Option<String> {
+fn base_type_name(data_type: &Type) -> Option<String> {
     Some(data_type.name.as_ref()?.rsplit('.').next()?.trim_end_matches("[]").to_lowercase())
 }
 
@@ -36,9 +36,10 @@ impl Catalog {
                 .collect(),
             (EnumChange::Rename(new), Some(labels)) => {
                 for table in self.tables.iter_mut().filter(|table| table.address.system == key.0) {
-                    for id in table.present() {
+                    for id in table.present_columns() {
                         let types = table.column_mut(id).data_type.iter_mut();
-                        for data_type in types.filter(|own| own_name(own).as_ref() == Some(&key.1))
+                        for data_type in
+                            types.filter(|own| base_type_name(own).as_ref() == Some(&key.1))
                         {
                             let is_array =
                                 data_type.name.as_ref().is_some_and(|name| name.ends_with("[]"));
@@ -55,13 +56,13 @@ impl Catalog {
     }
 
     /// Sets each enum column's accepted values to the final labels of its type.
-    pub fn label_enums(&mut self) {
+    pub fn assign_enum_values(&mut self) {
         for table in &mut self.tables {
-            for id in table.present() {
+            for id in table.present_columns() {
                 if let Some(labels) = table.column(id).data_type.as_ref().and_then(inline_labels) {
                     table.column_mut(id).values = labels;
                 }
-                let name = table.column(id).data_type.as_ref().and_then(own_name);
+                let name = table.column(id).data_type.as_ref().and_then(base_type_name);
                 if let Some(labels) =
                     name.and_then(|name| self.enums.get(&(table.address.system.clone(), name)))
                 {

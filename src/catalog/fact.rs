@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Column, EnumChange, Name, Returns, Settings, Table, TableId, Type};
+use super::{
+    Address, Column, ConnectorConfig, EnumChange, Name, RoutineSummary, Table, TableId, Type,
+};
 use crate::ledger::{
     Class, ConstraintKind, Evidence, Gap, Grant, Position, Removal, Text, Transform,
 };
@@ -14,13 +16,13 @@ pub enum Fact {
     /// Makes `TableRef::New` refer to this existing table, as a definition would.
     Reuse(TableId),
     /// The following facts come from a later statement.
-    Next,
-    Returns(TableId, Arc<Returns>),
+    NextStatement,
+    Returns(TableId, Arc<RoutineSummary>),
     Removes(TableRef, Removal),
     /// A script drops a table of this name, whether or not it has made one.
-    Clears(super::ScriptId, Name),
+    DropName(super::ScriptId, Name),
     /// The trigger of this name runs in place of writes to the table.
-    Intercepts(TableRef, Text),
+    InsteadOfTrigger(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
     /// Creates or alters an enum type in the given system.
@@ -28,23 +30,23 @@ pub enum Fact {
     /// Places that name a column, whether or not its value goes anywhere.
     Sites(Vec<Site>),
     /// Annotates the field at this path, and adds the field if it is new.
-    Note(TableRef, Vec<Name>, Note),
-    Doubt(Option<TableRef>, Doubt),
-    Connector(Box<Settings>),
+    Note(TableRef, Vec<Name>, FieldNote),
+    Gap(Option<TableRef>, PendingGap),
+    Connector(Box<ConnectorConfig>),
     /// Every table of this system is a topic.
-    Broker(Text),
+    TopicSystem(Text),
     /// Part of a file was skipped, and may hold leads.
     Unread(Text, Range<usize>),
 }
 
-pub enum Note {
+pub enum FieldNote {
     Site(Position),
     /// A validation that a value must pass.
-    Check(Text),
+    Validator(Text),
 }
 
 impl Fact {
-    pub fn weaken(&mut self, class: Class) {
+    pub fn cap_class(&mut self, class: Class) {
         if let Self::Write(_, write) = self {
             for flow in write.flows_mut() {
                 flow.hop.class = flow.hop.class.min(class);
@@ -53,7 +55,7 @@ impl Fact {
     }
 
     /// Sets the variant (`when`) and the job (`by`), where they are not set yet.
-    pub fn attribute(&mut self, when: Option<&Text>, by: Option<&Text>) {
+    pub fn set_context(&mut self, when: Option<&Text>, by: Option<&Text>) {
         let fill = |own_when: &mut Option<Text>, own_by: &mut Option<Text>| {
             *own_when = own_when.take().or(when.cloned());
             *own_by = own_by.take().or(by.cloned());
@@ -81,7 +83,7 @@ pub enum TableRef {
 
 #[derive(Clone)]
 pub enum Change {
-    AddColumn(Box<Column>, Option<Place>),
+    AddColumn(Box<Column>, Option<ColumnPosition>),
     DropColumn {
         name: Name,
         cascade: bool,
@@ -90,13 +92,13 @@ pub enum Change {
     DropOwnColumn(Name),
     RenameColumn(Name, Name),
     /// Replaces a column's whole definition, as MySQL's `MODIFY` does.
-    RestateColumn(Box<Column>, Option<Place>),
+    ModifyColumn(Box<Column>, Option<ColumnPosition>),
     SetType(Name, Type),
     SetNullable(Name, bool),
     SetDefault(Name, Option<Text>),
     /// Describes a column, or with `None` the table.
-    Describe(Option<Name>, Option<Text>),
-    AddKey(Box<Key<TableRef>>),
+    SetDescription(Option<Name>, Option<Text>),
+    AddKey(Box<TableConstraint<TableRef>>),
     DropKey(Name),
     DropPrimaryKey,
     Grant(Grant),
@@ -115,14 +117,14 @@ pub enum Change {
 
 /// Where a column goes, when not last.
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum ColumnPosition {
     First,
     After(Name),
 }
 
 /// A key or a check. `T` is how it names the table that a foreign key points at.
 #[derive(Clone, Debug)]
-pub struct Key<T> {
+pub struct TableConstraint<T> {
     pub kind: ConstraintKind,
     pub name: Option<Name>,
     pub columns: Vec<Name>,
@@ -132,15 +134,15 @@ pub struct Key<T> {
     pub at: Position,
 }
 
-impl<T> Key<T> {
+impl<T> TableConstraint<T> {
     pub fn new(kind: ConstraintKind, columns: Vec<Name>, at: Position) -> Self {
         Self { kind, name: None, columns, target: None, on_delete: None, expression: None, at }
     }
 
     /// An unnamed constraint has the database's default name, built from any name its table has had.
-    pub fn is_called(&self, name: &Name, tables: &[Name]) -> bool {
+    pub fn has_name(&self, name: &Name, tables: &[Name]) -> bool {
         if let Some(own) = &self.name {
-            return own.resembles(name);
+            return own.eq_ignore_case(name);
         }
         let columns: String = self.columns.iter().map(|column| format!("{column}_")).collect();
         let end = match self.kind {
@@ -152,10 +154,10 @@ impl<T> Key<T> {
         tables.iter().any(|table| format!("{table}_{end}").eq_ignore_ascii_case(name.text()))
     }
 
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Key<U> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> TableConstraint<U> {
         let Self { kind, name, columns, target, on_delete, expression, at } = self;
         let target = target.map(|(table, columns)| (convert(table), columns));
-        Key { kind, name, columns, target, on_delete, expression, at }
+        TableConstraint { kind, name, columns, target, on_delete, expression, at }
     }
 }
 
@@ -164,35 +166,35 @@ impl<T> Key<T> {
 pub struct Write {
     pub flows: Vec<Flow>,
     /// Stars over unknown columns. A column that several could carry is ambiguous.
-    pub openings: Vec<Opening>,
+    pub stars: Vec<UnexpandedStar>,
     /// Digests of the logic of each column, and under `None` of the rows.
     pub logic: Vec<(Option<Name>, u64)>,
-    pub manner: Manner,
+    pub mode: WriteMode,
 }
 
 impl Write {
     /// All flows, including those of unexpanded stars.
     pub fn all_flows(&self) -> impl Iterator<Item = &Flow> {
-        self.flows.iter().chain(self.openings.iter().flat_map(|opening| &opening.flows))
+        self.flows.iter().chain(self.stars.iter().flat_map(|opening| &opening.flows))
     }
 
     pub fn flows_mut(&mut self) -> impl Iterator<Item = &mut Flow> {
-        self.flows.iter_mut().chain(self.openings.iter_mut().flat_map(|opening| &mut opening.flows))
+        self.flows.iter_mut().chain(self.stars.iter_mut().flat_map(|opening| &mut opening.flows))
     }
 }
 
 /// What a write does to existing values.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Manner {
+pub enum WriteMode {
     /// Existing values may remain.
     #[default]
-    Adds,
+    Append,
     /// The written columns lose all their existing values.
-    Overwrites,
+    Overwrite,
     /// All existing rows are removed.
-    Empties,
+    Truncate,
     /// Defines a generated column, whose expression applies to later writes too.
-    Generates,
+    Generated,
 }
 
 /// A flow from `table` into the written table. An end of `None` is the whole table: its rows, or
@@ -202,25 +204,25 @@ pub struct Flow {
     pub table: TableRef,
     pub from: Option<Name>,
     pub to: Option<Name>,
-    pub within: Within,
+    pub nested: NestedPaths,
     pub hop: Hop,
 }
 
 impl Flow {
     /// From a column to the one of the same name.
-    pub fn namesake(table: TableRef, name: Option<Name>, hop: Hop) -> Self {
-        Self { table, from: name.clone(), to: name, within: Within::default(), hop }
+    pub fn same_name(table: TableRef, name: Option<Name>, hop: Hop) -> Self {
+        Self { table, from: name.clone(), to: name, nested: NestedPaths::default(), hop }
     }
 }
 
 /// The paths to the nested fields at the two ends of a flow. Empty for a whole column.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Within {
+pub struct NestedPaths {
     pub from: Vec<Name>,
     pub to: Vec<Name>,
 }
 
-pub struct Opening {
+pub struct UnexpandedStar {
     pub except: Vec<Name>,
     pub flows: Vec<Flow>,
 }
@@ -242,7 +244,8 @@ pub struct Hop {
 
 impl Hop {
     pub fn new(transform: Transform, class: Class, evidence: Vec<Evidence>) -> Self {
-        let (whole, except, evidence) = (transform.is_plain(), Vec::new(), shorten(evidence));
+        let (whole, except, evidence) =
+            (transform.is_identity(), Vec::new(), truncate_evidence(evidence));
         Self {
             transform,
             class,
@@ -258,7 +261,7 @@ impl Hop {
 
     /// Composes this hop and the next into one.
     pub fn then(&self, next: &Self) -> Self {
-        let earlier = self.evidence.iter().map(|step| step.before(next.transform));
+        let earlier = self.evidence.iter().map(|step| step.redacted_for(next.transform));
         Self {
             transform: next.transform.after(self.transform),
             class: self.class.min(next.class),
@@ -268,23 +271,23 @@ impl Hop {
             except: [&self.except[..], &next.except].concat(),
             when: next.when.clone().or_else(|| self.when.clone()),
             by: next.by.clone().or_else(|| self.by.clone()),
-            evidence: shorten(earlier.chain(next.evidence.iter().cloned()).collect()),
+            evidence: truncate_evidence(earlier.chain(next.evidence.iter().cloned()).collect()),
         }
     }
 
     /// Whether the hop copies this struct member from its source to its target.
-    pub fn carries(&self, member: &Name) -> bool {
-        self.whole && !self.except.iter().any(|except| except.resembles(member))
+    pub fn carries_member(&self, member: &Name) -> bool {
+        self.whole && !self.except.iter().any(|except| except.eq_ignore_case(member))
     }
 
     /// Of two equivalent hops, prefers the higher class and then the shorter evidence.
-    pub fn beats(&self, other: &Self) -> bool {
+    pub fn is_better_than(&self, other: &Self) -> bool {
         (self.class, other.evidence.len()) > (other.class, self.evidence.len())
     }
 }
 
 /// Cuts the middle out of a very long path, and marks the cut.
-fn shorten(mut evidence: Vec<Evidence>) -> Vec<Evidence> {
+fn truncate_evidence(mut evidence: Vec<Evidence>) -> Vec<Evidence> {
     const HALF: usize = limits::EVIDENCE_STEPS / 2;
     if evidence.len() > limits::EVIDENCE_STEPS {
         evidence.drain(HALF..evidence.len() - HALF);
@@ -302,12 +305,12 @@ pub struct Site {
 
 /// A gap, and the tables whose fields may go somewhere unseen because of it.
 #[derive(Clone)]
-pub struct Doubt {
+pub struct PendingGap {
     pub gap: Gap,
     pub reads: Vec<TableRef>,
 }
 
-impl From<Gap> for Doubt {
+impl From<Gap> for PendingGap {
     fn from(gap: Gap) -> Self {
         Self { gap, reads: Vec::new() }
     }

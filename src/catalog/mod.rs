@@ -5,8 +5,8 @@
 mod alter;
 mod apply;
 mod enums;
+mod external;
 mod fact;
-mod handle;
 mod name;
 mod namespace;
 mod table;
@@ -18,17 +18,17 @@ use std::ops::{Index, IndexMut, Range};
 use rustc_hash::FxHashMap;
 
 pub use enums::EnumChange;
+pub use external::{Backing, ConnectorConfig, ExternalTable, MessagePart, Setting};
 pub use fact::{
-    Change, Doubt, Fact, Flow, Hop, Key, Manner, Note, Opening, Place, Site, TableRef, Within,
-    Write,
+    Change, ColumnPosition, Fact, FieldNote, Flow, Hop, NestedPaths, PendingGap, Site,
+    TableConstraint, TableRef, UnexpandedStar, Write, WriteMode,
 };
-pub use handle::{Backing, Handle, Part, Setting, Settings};
 pub use name::{Name, TableName};
-pub use namespace::{Address, Found, Lookup, Namespace};
-pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, Unlisted};
+pub use namespace::{Address, Lookup, LookupResult, Namespace};
+pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason};
 
-pub use unit::{Claim, Effect, RemoteQuery, Script, Unit};
-pub use value::{Returns, Value};
+pub use unit::{Claim, ClaimKind, RemoteQuery, Script, Unit};
+pub use value::{RoutineSummary, ValueLineage};
 
 use crate::ledger::{Gap, Text};
 
@@ -38,7 +38,7 @@ pub struct ScriptId(pub u64);
 
 impl ScriptId {
     /// The session of something that this script defines or calls.
-    pub fn inner(self, number: usize) -> Self {
+    pub fn child(self, number: usize) -> Self {
         Self(xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), self.0) | 1 << 63)
     }
 }
@@ -56,17 +56,17 @@ pub struct Catalog {
     pub links: Vec<Link>,
     pub stars: Vec<StarLink>,
     /// Writes other than appends, with their times. A column of `None` means all columns.
-    pub overwrites: Vec<(u32, Spot, Manner)>,
+    pub overwrites: Vec<(u32, ColumnRef, WriteMode)>,
     /// The triggers that run in place of writes to a table.
-    pub interceptors: FxHashMap<TableId, Vec<Text>>,
+    pub instead_of_triggers: FxHashMap<TableId, Vec<Text>>,
     /// The names that each script has dropped.
-    pub cleared: rustc_hash::FxHashSet<(ScriptId, Name)>,
-    pub gaps: Vec<OpenGap>,
-    pub connectors: Vec<Settings>,
+    pub dropped_names: rustc_hash::FxHashSet<(ScriptId, Name)>,
+    pub gaps: Vec<CatalogGap>,
+    pub connectors: Vec<ConnectorConfig>,
     /// The systems in which every table is a topic.
-    pub brokers: Vec<Text>,
+    pub topic_systems: Vec<Text>,
     /// Reads of a whole message.
-    pub copies: Vec<Link>,
+    pub message_reads: Vec<Link>,
     /// Text that the readers skipped, by file.
     pub unread: Vec<(Text, Range<usize>)>,
     /// Counts batches of facts, to tell which writes came before a read.
@@ -74,13 +74,13 @@ pub struct Catalog {
 }
 
 /// A column, or with `None` a whole table. It follows renames.
-pub type Spot = (TableId, Option<ColumnId>);
+pub type ColumnRef = (TableId, Option<ColumnId>);
 
 /// A flow between two columns or tables of the catalog.
 #[derive(Clone)]
 pub struct Link {
-    pub from: Spot,
-    pub to: Spot,
+    pub from: ColumnRef,
+    pub to: ColumnRef,
     pub hop: Hop,
     pub time: u32,
 }
@@ -91,12 +91,12 @@ pub struct StarLink {
     pub to: TableId,
     pub except: Vec<Name>,
     /// Where such a column comes from: a table with a column of that name, or one struct column.
-    pub sources: Vec<(Spot, Hop)>,
+    pub sources: Vec<(ColumnRef, Hop)>,
     pub time: u32,
 }
 
 /// A gap whose tables do not have their ids in the ledger yet.
-pub struct OpenGap {
+pub struct CatalogGap {
     pub gap: Gap,
     pub table: Option<TableId>,
     /// Resolved last, so that a name in unread text does not create an assumed table.
@@ -107,8 +107,8 @@ impl Catalog {
     pub fn with_listings(tables: Vec<Table>) -> Self {
         let mut catalog = Self::default();
         for table in tables {
-            let aliases = table.aliases.iter().map(|alias| Name::new(alias.clone()).key());
-            for key in aliases.chain([table.address.path.last().key()]) {
+            let aliases = table.aliases.iter().map(|alias| Name::new(alias.clone()).folded_hash());
+            for key in aliases.chain([table.address.path.last().folded_hash()]) {
                 catalog.listings.entry(key).or_default().push(table.clone());
             }
         }
@@ -116,10 +116,11 @@ impl Catalog {
     }
 
     /// The listing with this alias, or else the only one whose name matches from the right.
-    pub fn listing(&self, name: &TableName, alias: Option<&Text>) -> Option<&Table> {
+    pub fn find_listing(&self, name: &TableName, alias: Option<&Text>) -> Option<&Table> {
         let under = |key: u32| self.listings.get(&key).into_iter().flatten();
         let aliased = alias.and_then(|alias| {
-            under(Name::new(alias.clone()).key()).find(|table| table.aliases.contains(alias))
+            under(Name::new(alias.clone()).folded_hash())
+                .find(|table| table.aliases.contains(alias))
         });
         let suffix_matches = |table: &&Table| {
             table
@@ -129,9 +130,9 @@ impl Catalog {
                 .iter()
                 .rev()
                 .zip(name.parts().iter().rev())
-                .all(|(a, b)| a.resembles(b))
+                .all(|(a, b)| a.eq_ignore_case(b))
         };
-        let mut named = under(name.last().key()).filter(suffix_matches);
+        let mut named = under(name.last().folded_hash()).filter(suffix_matches);
         aliased.or_else(|| {
             named.next().filter(|first| named.all(|other| other.address.path == first.address.path))
         })
@@ -144,18 +145,18 @@ impl Catalog {
     /// Whether a dropped table ever had this address.
     pub fn has_dropped(&self, address: &Address) -> bool {
         let gone = self.tables.iter().filter(|table| table.dropped);
-        gone.flat_map(|table| table.formerly.iter().chain([&table.address]))
+        gone.flat_map(|table| table.former_addresses.iter().chain([&table.address]))
             .any(|old| old.same_place(address))
     }
 
     /// The existing tables whose unqualified name has the same folded hash.
-    fn named(&self, name: &Name) -> impl Iterator<Item = TableId> + Clone {
-        self.by_name.get(&name.key()).into_iter().flatten().copied()
+    fn tables_named(&self, name: &Name) -> impl Iterator<Item = TableId> + Clone {
+        self.by_name.get(&name.folded_hash()).into_iter().flatten().copied()
     }
 
     /// The existing table at this address, if it is visible to all scripts.
-    pub fn at(&self, address: &Address) -> Option<TableId> {
-        self.named(address.path.last()).find(|&id| {
+    pub fn table_at(&self, address: &Address) -> Option<TableId> {
+        self.tables_named(address.path.last()).find(|&id| {
             let table = &self[id];
             table.address.same_place(address)
                 && matches!(table.origin, Origin::Defined | Origin::Assumed)

@@ -10,7 +10,7 @@ use crate::ledger::Text;
 pub struct Name {
     text: Text,
     /// A hash that ignores case, so that most comparisons need not read the text.
-    key: u32,
+    folded_hash: u32,
     exact: bool,
 }
 
@@ -18,7 +18,7 @@ impl Name {
     pub fn new(text: impl Into<Text>) -> Self {
         let text = text.into();
         let step = |key: u32, byte: u8| (key ^ u32::from(byte | 0x20)).wrapping_mul(0x0100_0193);
-        Self { key: text.bytes().fold(0x811c_9dc5, step), text, exact: false }
+        Self { folded_hash: text.bytes().fold(0x811c_9dc5, step), text, exact: false }
     }
 
     pub fn exact(text: impl Into<Text>) -> Self {
@@ -34,21 +34,21 @@ impl Name {
     }
 
     /// A hash that is equal for any two names that differ only in case.
-    pub fn key(&self) -> u32 {
-        self.key
+    pub fn folded_hash(&self) -> u32 {
+        self.folded_hash
     }
 
     /// Whether the two differ at most in case and quoting.
     #[inline]
-    pub fn resembles(&self, other: &Self) -> bool {
-        self.key == other.key
+    pub fn eq_ignore_case(&self, other: &Self) -> bool {
+        self.folded_hash == other.folded_hash
             && (self.text == other.text || self.text.eq_ignore_ascii_case(&other.text))
     }
 }
 
 impl PartialEq for Name {
     fn eq(&self, other: &Self) -> bool {
-        self.resembles(other)
+        self.eq_ignore_case(other)
             && self.exact == other.exact
             && (!self.exact || self.text == other.text)
     }
@@ -58,7 +58,7 @@ impl Eq for Name {}
 
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.key);
+        state.write_u32(self.folded_hash);
     }
 }
 
@@ -80,7 +80,7 @@ impl TableName {
         (!parts.is_empty()).then_some(Self { parts })
     }
 
-    pub fn within(qualifiers: &[Name], name: Name) -> Self {
+    pub fn qualified(qualifiers: &[Name], name: Name) -> Self {
         Self { parts: qualifiers.iter().cloned().chain([name]).collect() }
     }
 

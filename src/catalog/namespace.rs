@@ -26,10 +26,10 @@ impl Address {
 
     /// A topic, an index or the like, whose name means the same in every system.
     pub fn shared(kind: Kind, name: &str) -> Self {
-        Self::exactly(kind.shared_system().into(), name)
+        Self::exact(kind.shared_system().into(), name)
     }
 
-    pub fn exactly(system: Text, name: &str) -> Self {
+    pub fn exact(system: Text, name: &str) -> Self {
         let name = TableName::from(Name::exact(name));
         Self { system, path: name.clone(), name }
     }
@@ -40,7 +40,7 @@ impl Address {
             if name.is_exact() { format!("\"{name}\"") } else { name.text().to_ascii_lowercase() }
         };
         let parts: Vec<_> = self.path.parts().iter().map(spelling).collect();
-        Dataset::id_of(kind, &self.system, &parts.join("."))
+        Dataset::make_id(kind, &self.system, &parts.join("."))
     }
 
     pub fn is_file(&self) -> bool {
@@ -66,25 +66,25 @@ pub struct Namespace {
 }
 
 /// The answer to a look-up.
-pub struct Found {
+pub struct LookupResult {
     pub table: TableRef,
     /// `Verified` unless the name only partly agrees with the table's.
     pub class: Class,
     /// Tables that match equally well, so that none was chosen.
-    pub rivals: Vec<TableId>,
+    pub ambiguous: Vec<TableId>,
 }
 
 /// A read-only catalog, as one unit of work sees it.
 pub trait Lookup {
     fn catalog(&self) -> &Catalog;
 
-    fn find(&self, namespace: &Namespace, name: &TableName) -> Found;
+    fn find(&self, namespace: &Namespace, name: &TableName) -> LookupResult;
 
     /// The definition of a table that a look-up returned, if there is one.
     fn definition(&self, table: &TableRef) -> Option<&Table> {
         match table {
             TableRef::Known(id) => Some(&self.catalog()[*id]),
-            TableRef::Assumed(address) => self.catalog().listing(&address.name, None),
+            TableRef::Assumed(address) => self.catalog().find_listing(&address.name, None),
             TableRef::New => None,
         }
     }
@@ -96,20 +96,20 @@ pub trait Lookup {
 
 /// How well a table matches a name, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub enum MatchRank {
     Temporary,
     /// In this entry of the search path.
     Exact(usize),
     /// A file of that name holds a bare query.
-    Query,
+    BareQuery,
     /// Something else has used the very same name, and nothing defines it.
     Assumed,
     /// One name has qualifiers that the other lacks, or they differ in case.
     Partial,
     /// A bare query's file has the name, without its qualifiers.
-    PartialQuery,
+    PartialBareQuery,
     /// The table had the name before it was renamed.
-    Former,
+    FormerName,
 }
 
 impl Namespace {
@@ -127,7 +127,7 @@ impl Namespace {
             if let (Some(database), [_]) = (&self.database, &qualifiers[..]) {
                 qualifiers.insert(0, database.clone());
             }
-            TableName::within(&qualifiers, name.last().clone())
+            TableName::qualified(&qualifiers, name.last().clone())
         };
         let path = qualify(schema.or(self.default_schema.as_ref()));
         let name = if self.database.is_some() { path.clone() } else { qualify(schema) };
@@ -135,7 +135,7 @@ impl Namespace {
     }
 
     /// The paths that a name may stand for, in the order in which they are tried.
-    pub fn paths(&self, name: &TableName) -> Vec<TableName> {
+    pub fn candidate_paths(&self, name: &TableName) -> Vec<TableName> {
         if self.schemas.len() < 2 || !name.qualifiers().is_empty() {
             return vec![self.address(name).path];
         }
@@ -143,38 +143,44 @@ impl Namespace {
     }
 
     /// How well a table at `address` matches `name`, whose `paths` are given.
-    pub fn fit(
+    pub fn match_rank(
         &self,
         name: &TableName,
         paths: &[TableName],
         address: &Address,
         origin: Origin,
-    ) -> Option<Fit> {
-        if address.system != self.system || !address.path.last().resembles(name.last()) {
+    ) -> Option<MatchRank> {
+        if address.system != self.system || !address.path.last().eq_ignore_case(name.last()) {
             return None;
         }
         let bare = name.qualifiers().is_empty();
         let exact = paths.iter().position(|path| *path == address.path);
         match origin {
-            Origin::Temporary => (bare || address.name == *name).then_some(Fit::Temporary),
-            Origin::Parameters => Some(Fit::Exact(0)),
-            Origin::BareQuery => Some(if bare { Fit::Query } else { Fit::PartialQuery }),
-            Origin::Assumed => (exact == Some(0)).then_some(Fit::Assumed),
-            Origin::Defined if exact.is_some() => exact.map(Fit::Exact),
+            Origin::Temporary => (bare || address.name == *name).then_some(MatchRank::Temporary),
+            Origin::Parameters => Some(MatchRank::Exact(0)),
+            Origin::BareQuery => {
+                Some(if bare { MatchRank::BareQuery } else { MatchRank::PartialBareQuery })
+            }
+            Origin::Assumed => (exact == Some(0)).then_some(MatchRank::Assumed),
+            Origin::Defined if exact.is_some() => exact.map(MatchRank::Exact),
             Origin::Defined => {
                 // `raw.users` is not a bare `users`, but `lake.raw.users` may be `raw.users`.
                 let agrees = |path: &TableName| {
                     let (ours, theirs) = (path.parts(), address.path.parts());
                     (theirs.len() > 1 || ours.len() == 1)
-                        && ours.iter().rev().zip(theirs.iter().rev()).all(|(a, b)| a.resembles(b))
+                        && ours
+                            .iter()
+                            .rev()
+                            .zip(theirs.iter().rev())
+                            .all(|(a, b)| a.eq_ignore_case(b))
                 };
                 let any_schema = bare && self.schemas.is_empty();
-                (any_schema || paths.iter().any(agrees)).then_some(Fit::Partial)
+                (any_schema || paths.iter().any(agrees)).then_some(MatchRank::Partial)
             }
         }
     }
 
-    pub fn assume(&self, name: &TableName) -> TableRef {
+    pub fn assumed_table(&self, name: &TableName) -> TableRef {
         // With several schemas on the path, nothing says which one holds it.
         let schema = self.schemas.first().filter(|_| self.schemas.len() == 1);
         TableRef::Assumed(Arc::new(self.address_in(schema, name)))
@@ -182,10 +188,10 @@ impl Namespace {
 }
 
 impl Catalog {
-    pub fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
-        let paths = namespace.paths(name);
+    pub fn find(&self, namespace: &Namespace, name: &TableName) -> LookupResult {
+        let paths = namespace.candidate_paths(name);
         let mut matches = Vec::new();
-        for id in self.named(name.last()) {
+        for id in self.tables_named(name.last()) {
             let table = &self[id];
             let own = table.script == Some(namespace.script);
             if table.origin == Origin::Temporary && !own {
@@ -193,20 +199,20 @@ impl Catalog {
             }
             let had_name = || {
                 !own && table
-                    .formerly
+                    .former_addresses
                     .iter()
                     .any(|old| old.system == namespace.system && paths.contains(&old.path))
             };
             let synonyms = table
                 .synonyms
                 .iter()
-                .filter_map(|address| namespace.fit(name, &paths, address, Origin::Defined));
+                .filter_map(|address| namespace.match_rank(name, &paths, address, Origin::Defined));
             let fit = namespace
-                .fit(name, &paths, &table.address, table.origin)
+                .match_rank(name, &paths, &table.address, table.origin)
                 .into_iter()
                 .chain(synonyms)
                 .min();
-            if let Some(fit) = fit.or_else(|| had_name().then_some(Fit::Former)) {
+            if let Some(fit) = fit.or_else(|| had_name().then_some(MatchRank::FormerName)) {
                 let file = table.at.as_ref().map_or("", |at| &at.file);
                 let in_path = name.qualifiers().iter().filter(|q| has_folder(file, q)).count();
                 let near = path::shared_depth(file, &namespace.file);
@@ -214,26 +220,29 @@ impl Catalog {
             }
         }
         matches.sort_unstable();
-        let assumed =
-            |rivals| Found { table: namespace.assume(name), class: Class::Verified, rivals };
+        let assumed = |candidates| LookupResult {
+            table: namespace.assumed_table(name),
+            class: Class::Verified,
+            ambiguous: candidates,
+        };
         let Some(&(rank, _, best)) = matches.first() else { return assumed(Vec::new()) };
         // Two definitions of one name are one dataset, but two files' queries are not.
         let differs = |id: TableId| {
             (self[id].origin == Origin::BareQuery && self[id].file() != self[best].file())
                 || !self[id].address.same_place(&self[best].address)
                 || self[id]
-                    .handle
+                    .external
                     .as_ref()
-                    .zip(self[best].handle.as_ref())
-                    .is_some_and(|(a, b)| !a.stands_as(b))
+                    .zip(self[best].external.as_ref())
+                    .is_some_and(|(a, b)| !a.has_same_backings(b))
         };
         let tied = matches[1..].iter().take_while(|(other, ..)| *other == rank);
-        let rivals: Vec<_> = tied.map(|&(.., id)| id).filter(|&id| differs(id)).collect();
-        if !rivals.is_empty() {
-            return assumed([vec![best], rivals].concat());
+        let candidates: Vec<_> = tied.map(|&(.., id)| id).filter(|&id| differs(id)).collect();
+        if !candidates.is_empty() {
+            return assumed([vec![best], candidates].concat());
         }
-        let class = if rank.0 < Fit::Partial { Class::Verified } else { Class::Inferred };
-        Found { table: TableRef::Known(best), class, rivals }
+        let class = if rank.0 < MatchRank::Partial { Class::Verified } else { Class::Inferred };
+        LookupResult { table: TableRef::Known(best), class, ambiguous: candidates }
     }
 }
 

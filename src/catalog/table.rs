@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Address, Handle, Key, Name, Part, Returns, ScriptId};
+use super::{Address, ExternalTable, MessagePart, Name, RoutineSummary, ScriptId, TableConstraint};
 use crate::ledger::{Database, Event, Field, Grant, History, Kind, Position, Removal, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,7 +37,7 @@ pub struct Table {
     pub script: Option<ScriptId>,
     pub at: Option<Position>,
     /// Why it may have columns that are not listed. `None` when the list is complete.
-    pub unlisted: Option<Arc<Unlisted>>,
+    pub unlisted: Option<Arc<UnlistedReason>>,
     pub description: Option<Text>,
     pub aliases: Vec<Text>,
     pub owners: Vec<Text>,
@@ -47,25 +47,25 @@ pub struct Table {
     pub contract: Option<Vec<Field>>,
     pub dropped_columns: BTreeMap<Text, Position>,
     /// Fields that are documented but do not exist.
-    pub strays: Vec<Field>,
-    pub handle: Option<Arc<Handle>>,
+    pub documented_only: Vec<Field>,
+    pub external: Option<Arc<ExternalTable>>,
     /// The database that holds it, where only its address is known.
     pub database: Option<Database>,
     pub grants: Vec<Grant>,
     pub lifecycle: Vec<Removal>,
     /// For a routine's parameters, once its body has been followed.
-    pub returns: Option<Arc<Returns>>,
+    pub returns: Option<Arc<RoutineSummary>>,
     /// Other names that SQL may use for it.
     pub synonyms: Vec<Address>,
-    pub formerly: Vec<Address>,
-    pub keys: Vec<Key<TableId>>,
+    pub former_addresses: Vec<Address>,
+    pub keys: Vec<TableConstraint<TableId>>,
     /// A digest of what decides its rows.
     pub logic: Option<u64>,
     pub dropped: bool,
     /// Tables that inherit from it, and so share its later changes.
     pub children: Vec<TableId>,
     /// Rows that are written to its parent land in it.
-    pub partition: bool,
+    pub is_partition: bool,
     /// Views that read it.
     pub views: Vec<TableId>,
     /// Every column that it ever had: flows point at these.
@@ -78,7 +78,7 @@ pub struct Table {
 
 /// The root cause of an unknown shape, which stars pass on from table to table.
 #[derive(Debug)]
-pub struct Unlisted {
+pub struct UnlistedReason {
     pub cause: Text,
     pub next: Text,
 }
@@ -91,7 +91,7 @@ pub enum Presence {
     Used,
     Dropped,
     /// A nested field of this column, or of this nested field.
-    Within(ColumnId),
+    Nested(ColumnId),
 }
 
 #[derive(Clone, Debug)]
@@ -102,11 +102,11 @@ pub struct Column {
     pub nullable: Option<bool>,
     pub default: Option<Text>,
     /// The database fills it, so an INSERT without a column list passes over it.
-    pub automatic: bool,
+    pub is_auto_filled: bool,
     pub is_identity: bool,
     /// Its table inherits it and declares it too, so it stays when the parent drops it.
-    pub is_restated: bool,
-    pub part: Option<Part>,
+    pub is_redeclared: bool,
+    pub message_part: Option<MessagePart>,
     pub at: Option<Position>,
     pub description: Option<Text>,
     pub tags: Vec<Text>,
@@ -135,7 +135,10 @@ impl Type {
 
     pub fn member(&self, name: &Name) -> Option<&Type> {
         let members = self.members.as_ref()?;
-        members.iter().find(|(member, _)| member.resembles(name)).map(|(_, data_type)| data_type)
+        members
+            .iter()
+            .find(|(member, _)| member.eq_ignore_case(name))
+            .map(|(_, data_type)| data_type)
     }
 }
 
@@ -147,10 +150,10 @@ impl Column {
             data_type: None,
             nullable: None,
             default: None,
-            automatic: false,
+            is_auto_filled: false,
             is_identity: false,
-            is_restated: false,
-            part: None,
+            is_redeclared: false,
+            message_part: None,
             at: None,
             description: None,
             tags: Vec::new(),
@@ -164,7 +167,7 @@ impl Column {
     }
 
     /// A copy for another table, without history, sites, members or logic.
-    pub fn likeness(&self) -> Self {
+    pub fn copy_definition(&self) -> Self {
         Self {
             history: Vec::new(),
             sites: Vec::new(),
@@ -191,19 +194,19 @@ impl Table {
             properties: BTreeMap::new(),
             contract: None,
             dropped_columns: BTreeMap::new(),
-            strays: Vec::new(),
-            handle: None,
+            documented_only: Vec::new(),
+            external: None,
             database: None,
             grants: Vec::new(),
             lifecycle: Vec::new(),
             returns: None,
             synonyms: Vec::new(),
-            formerly: Vec::new(),
+            former_addresses: Vec::new(),
             keys: Vec::new(),
             logic: None,
             dropped: false,
             children: Vec::new(),
-            partition: false,
+            is_partition: false,
             views: Vec::new(),
             columns: Vec::new(),
             order: Vec::new(),
@@ -212,9 +215,9 @@ impl Table {
     }
 
     /// Whether the table is left out of the ledger, with its flows joined end to end.
-    pub fn is_step(&self) -> bool {
+    pub fn is_intermediate(&self) -> bool {
         self.dropped
-            || self.handle.is_some()
+            || self.external.is_some()
             || matches!(self.origin, Origin::Temporary | Origin::Parameters)
     }
 
@@ -222,13 +225,14 @@ impl Table {
         self.at.as_ref().map(|at| &at.file)
     }
 
-    pub fn listed(&self) -> impl Iterator<Item = &Column> {
+    pub fn listed_columns(&self) -> impl Iterator<Item = &Column> {
         self.order.iter().map(|&id| self.column(id))
     }
 
     /// Listed columns in their order, then those known from use, by name.
-    pub fn present(&self) -> Vec<ColumnId> {
-        let used = |&id: &ColumnId| self.column(id).presence == Presence::Used && self.has(id);
+    pub fn present_columns(&self) -> Vec<ColumnId> {
+        let used =
+            |&id: &ColumnId| self.column(id).presence == Presence::Used && self.has_column(id);
         let mut rest: Vec<_> = (0..self.columns.len() as u32).map(ColumnId).filter(used).collect();
         rest.sort_by_key(|&id| self.column(id).name.text());
         [&self.order[..], &rest].concat()
@@ -236,16 +240,16 @@ impl Table {
 
     /// The present columns, each followed by its nested fields.
     pub fn fields(&self) -> impl Iterator<Item = ColumnId> {
-        self.present().into_iter().flat_map(|id| self.with_members(id))
+        self.present_columns().into_iter().flat_map(|id| self.self_and_members(id))
     }
 
     /// Whether the column is there now.
-    pub fn has(&self, id: ColumnId) -> bool {
+    pub fn has_column(&self, id: ColumnId) -> bool {
         match self.column(id).presence {
             Presence::Listed => true,
             Presence::Used => self.unlisted.is_some(),
             Presence::Dropped => false,
-            Presence::Within(parent) => self.has(parent),
+            Presence::Nested(parent) => self.has_column(parent),
         }
     }
 
@@ -258,10 +262,10 @@ impl Table {
     }
 
     /// The column of this name, or else one that differs only in case.
-    pub fn find(&self, name: &Name) -> Option<ColumnId> {
+    pub fn find_column(&self, name: &Name) -> Option<ColumnId> {
         let mut similar = None;
         for (index, column) in self.columns.iter().enumerate() {
-            if column.name.resembles(name)
+            if column.name.eq_ignore_case(name)
                 && matches!(column.presence, Presence::Listed | Presence::Used)
             {
                 if column.name == *name {
@@ -274,7 +278,7 @@ impl Table {
     }
 
     /// The column that was renamed from this name.
-    pub fn formerly_called(&self, name: &Name) -> Option<ColumnId> {
+    pub fn find_renamed_from(&self, name: &Name) -> Option<ColumnId> {
         let was = |line: &History| {
             line.event == Event::Renamed && line.from.as_ref() == Some(name.text())
         };
@@ -285,15 +289,15 @@ impl Table {
     }
 
     /// The column of this name. A new one is added as `Presence::Used`.
-    pub fn find_or_note(&mut self, name: &Name) -> ColumnId {
-        self.find(name).unwrap_or_else(|| {
+    pub fn find_or_add_column(&mut self, name: &Name) -> ColumnId {
+        self.find_column(name).unwrap_or_else(|| {
             self.columns.push(Column { presence: Presence::Used, ..Column::new(name.clone()) });
             ColumnId(self.columns.len() as u32 - 1)
         })
     }
 
     /// The nested field at this path, which is added if it is new.
-    pub fn member(&mut self, mut parent: ColumnId, path: &[Name]) -> ColumnId {
+    pub fn find_or_add_member(&mut self, mut parent: ColumnId, path: &[Name]) -> ColumnId {
         for name in path {
             let name = Name::new(name.text().clone());
             let next = ColumnId(self.columns.len() as u32);
@@ -302,7 +306,7 @@ impl Table {
                 let outer = self.column_mut(parent);
                 outer.members.push(id);
                 let data_type = outer.data_type.as_ref().and_then(|t| t.member(&name)).cloned();
-                let presence = Presence::Within(parent);
+                let presence = Presence::Nested(parent);
                 let at = data_type.as_ref().and(outer.at.clone());
                 self.columns.push(Column { presence, data_type, at, ..Column::new(name) });
             }
@@ -312,20 +316,20 @@ impl Table {
     }
 
     /// A field and then its parents, up to the top-level column.
-    pub fn holders(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
+    pub fn self_and_parents(&self, id: ColumnId) -> impl Iterator<Item = ColumnId> {
         std::iter::successors(Some(id), |&id| match self.column(id).presence {
-            Presence::Within(parent) => Some(parent),
+            Presence::Nested(parent) => Some(parent),
             _ => None,
         })
     }
 
     /// The column that a field is, or is nested in.
-    pub fn outermost(&self, id: ColumnId) -> ColumnId {
-        self.holders(id).last().unwrap_or(id)
+    pub fn root_column(&self, id: ColumnId) -> ColumnId {
+        self.self_and_parents(id).last().unwrap_or(id)
     }
 
     /// A field and then its nested fields, in pre-order.
-    pub fn with_members(&self, id: ColumnId) -> Vec<ColumnId> {
+    pub fn self_and_members(&self, id: ColumnId) -> Vec<ColumnId> {
         let (mut all, mut todo) = (Vec::new(), vec![id]);
         while let Some(id) = todo.pop() {
             all.push(id);
@@ -337,10 +341,10 @@ impl Table {
     }
 
     /// `payload.user.email` for a nested field.
-    pub fn path(&self, id: ColumnId) -> Text {
+    pub fn field_path(&self, id: ColumnId) -> Text {
         let Column { name, presence, .. } = self.column(id);
         match presence {
-            Presence::Within(parent) => format!("{}.{name}", self.path(*parent)).into(),
+            Presence::Nested(parent) => format!("{}.{name}", self.field_path(*parent)).into(),
             _ => name.text().clone(),
         }
     }
@@ -350,8 +354,8 @@ impl Table {
     }
 
     /// Appends a listed column, unless it is listed already.
-    pub fn add(&mut self, mut column: Column) -> ColumnId {
-        let id = match self.find(&column.name).map(|id| (id, self.column(id))) {
+    pub fn add_column(&mut self, mut column: Column) -> ColumnId {
+        let id = match self.find_column(&column.name).map(|id| (id, self.column(id))) {
             Some((id, old)) if old.presence == Presence::Used => {
                 column.sites.append(&mut self.column_mut(id).sites);
                 column.members = std::mem::take(&mut self.column_mut(id).members);
@@ -368,13 +372,13 @@ impl Table {
         id
     }
 
-    pub fn remove(&mut self, id: ColumnId) {
+    pub fn remove_column(&mut self, id: ColumnId) {
         self.column_mut(id).presence = Presence::Dropped;
         self.order.retain(|&listed| listed != id);
     }
 
     /// Moves a listed column behind another, or to the front.
-    pub fn place(&mut self, id: ColumnId, after: Option<ColumnId>) {
+    pub fn move_column(&mut self, id: ColumnId, after: Option<ColumnId>) {
         let Some(old) = self.order.iter().position(|&listed| listed == id) else { return };
         self.order.remove(old);
         let index = self.order.iter().position(|&listed| Some(listed) == after);
@@ -382,8 +386,8 @@ impl Table {
     }
 
     /// Takes over from the assumed table at this address. Column ids are kept, so links stay valid.
-    pub(super) fn succeed(&mut self, assumed: &mut Self) {
-        let defined: Vec<_> = self.listed().cloned().collect();
+    pub(super) fn replace_assumed(&mut self, assumed: &mut Self) {
+        let defined: Vec<_> = self.listed_columns().cloned().collect();
         let used: Vec<_> =
             self.columns.extract_if(.., |column| column.presence == Presence::Used).collect();
         self.views = std::mem::take(&mut assumed.views);
@@ -391,16 +395,16 @@ impl Table {
         self.lifecycle = std::mem::take(&mut assumed.lifecycle);
         self.columns = std::mem::take(&mut assumed.columns);
         self.members = std::mem::take(&mut assumed.members);
-        for column in self.columns.iter_mut().filter(|c| !matches!(c.presence, Presence::Within(_)))
+        for column in self.columns.iter_mut().filter(|c| !matches!(c.presence, Presence::Nested(_)))
         {
             column.presence = Presence::Used;
         }
         self.order.clear();
         for column in defined {
-            self.add(column);
+            self.add_column(column);
         }
         for column in used {
-            let id = self.find_or_note(&column.name);
+            let id = self.find_or_add_column(&column.name);
             let sites = std::mem::take(&mut self.column_mut(id).sites);
             let members = std::mem::take(&mut self.column_mut(id).members);
             *self.column_mut(id) = Column { sites, members, ..column };

@@ -9,7 +9,7 @@ pub trait Unit: Send + Sync {
     fn claims(&self) -> Vec<Claim>;
 
     /// Looks up the tables that it is likely to read, so that it is not resolved in vain before they are defined.
-    fn foresee(&self, _: &dyn Lookup) {}
+    fn predict_dependencies(&self, _: &dyn Lookup) {}
 
     /// What it says, given the catalog so far. If it looks up a table that another unit has still
     /// to define, its answer is thrown away and it is asked again later.
@@ -21,7 +21,7 @@ pub trait Unit: Send + Sync {
     }
 
     /// Whether the rest of its script must wait for it, whatever it waits for itself.
-    fn holds_up(&self) -> bool {
+    fn blocks_script(&self) -> bool {
         false
     }
 
@@ -31,11 +31,11 @@ pub trait Unit: Send + Sync {
 
 pub struct Claim {
     pub address: Address,
-    pub effect: Effect,
+    pub kind: ClaimKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
+pub enum ClaimKind {
     Defines(Origin),
     Alters,
     /// Only its own script is affected: a clean-up script does not undo the schema.

@@ -7,20 +7,20 @@ use rustc_hash::FxHashMap;
 
 use super::Failure;
 use super::input::{self, Input};
-use super::scanning::Extras;
+use super::scan_args::ScanExtras;
 use crate::analysis::check::schemas;
 use crate::ledger::Ledger;
 use crate::repo::{Git, Repo};
 use crate::{limits, link, scan};
 
-pub struct Compared {
+pub struct Comparison {
     pub base: Ledger,
     pub head: Ledger,
     /// Empty for a saved ledger.
     commits: Vec<(PathBuf, Arc<Git>, String)>,
 }
 
-pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
+pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
     let mut commits = Vec::new();
     let path = Path::new(base);
     let base = if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
@@ -31,13 +31,15 @@ pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
             let git = Arc::new(Git::open(&root)?);
             let commit = git.merge_base(base, input.revision().unwrap_or("HEAD"))?;
             let like = match input.revision() {
-                Some(revision) => Repo::at(&root, &git, &git.commit(revision)?, None)?.config,
+                Some(revision) => {
+                    Repo::at_commit(&root, &git, &git.resolve_commit(revision)?, None)?.config
+                }
                 None => Repo::config_in(&root)?,
             };
             let ledger = input.scanning.scan_with(
                 &root,
-                || Repo::at(&root, &git, &commit, Some(&like)),
-                Extras::default(),
+                || Repo::at_commit(&root, &git, &commit, Some(&like)),
+                ScanExtras::default(),
             )?;
             parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
             commits.push((root, git, commit));
@@ -49,16 +51,17 @@ pub fn load(input: &Input, base: &str) -> Result<Compared, Failure> {
         .iter()
         .flat_map(|dataset| dataset.fields.iter().map(|field| &field.name).chain([&dataset.name]));
     let names: rustc_hash::FxHashSet<_> = fields.cloned().collect();
-    Ok(Compared {
-        head: input.load_with(Extras { former: &Vec::from_iter(names), commit: false })?,
+    Ok(Comparison {
+        head: input
+            .load_with(ScanExtras { former_names: &Vec::from_iter(names), needs_commit: false })?,
         base,
         commits,
     })
 }
 
-impl Compared {
+impl Comparison {
     /// The base under the head's tags and rules, so that a new rule does not fail on old code. Its own exceptions stay.
-    pub fn judged(&self) -> std::borrow::Cow<'_, Ledger> {
+    pub fn base_with_head_policy(&self) -> std::borrow::Cow<'_, Ledger> {
         let exceptions = self.base.pending.policy.exceptions.clone();
         let policy =
             crate::ledger::policy::Policy { exceptions, ..self.head.pending.policy.clone() };
@@ -66,21 +69,21 @@ impl Compared {
             return std::borrow::Cow::Borrowed(&self.base);
         }
         let mut judged = self.base.clone();
-        link::unjoin(&mut judged);
+        link::disconnect_systems(&mut judged);
         judged.pending.policy = policy;
-        link::join(&mut judged);
+        link::connect_systems(&mut judged);
         std::borrow::Cow::Owned(judged)
     }
 
     /// The earlier versions of each changed schema whose mode is transitive.
-    pub fn history(&self, input: &Input) -> Result<schemas::History, Failure> {
+    pub fn schema_history(&self, input: &Input) -> Result<schemas::History, Failure> {
         let mut all = FxHashMap::default();
-        for file in schemas::with_history(&self.base, &self.head) {
+        for file in schemas::files_needing_history(&self.base, &self.head) {
             let found = self.commits.iter().find_map(|(root, git, commit)| {
-                Some((root, git, commit, input.within(root, &file)?))
+                Some((root, git, commit, input.relative_path(root, &file)?))
             });
             let Some((root, git, commit, path)) = found else {
-                super::tell(
+                super::print_diagnostic(
                     "note",
                     &format!(
                         "a saved ledger has no history, so only the last version of {file} is checked"
@@ -88,9 +91,9 @@ impl Compared {
                 );
                 continue;
             };
-            let commits = git.versions(commit, path);
+            let commits = git.file_history(commit, path);
             if git.is_shallow() || commits.len() > limits::SCHEMA_VERSIONS {
-                super::tell(
+                super::print_diagnostic(
                     "note",
                     &format!(
                         "not every earlier version of {file} is checked: the clone is shallow, or there are more than {}",
@@ -100,7 +103,7 @@ impl Compared {
             }
             let mut versions = Vec::new();
             for commit in commits.iter().take(limits::SCHEMA_VERSIONS).skip(1) {
-                let repo = Repo::at(root, git, commit, Some(&Default::default()))?;
+                let repo = Repo::at_commit(root, git, commit, Some(&Default::default()))?;
                 let mut contracts = scan::schemas(
                     &repo,
                     path.rsplit('.').next().unwrap_or_default(),

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::input::Input;
 use super::output::Output;
 use super::{Failure, base};
-use crate::analysis::check::{self, Base, Verdict};
+use crate::analysis::check::{self, Baseline, CheckResult};
 use crate::ledger::policy::Severity;
 use crate::report;
 
@@ -51,21 +51,25 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     };
     let compared = std::mem::ManuallyDrop::new(base::load(&args.input, base)?);
     let impact = crate::impact(&compared.base, &compared.head);
-    let history = compared.history(&args.input)?;
-    let base = Base { impact: &impact, judged: &compared.judged(), history: &history };
+    let history = compared.schema_history(&args.input)?;
+    let base = Baseline {
+        impact: &impact,
+        with_head_policy: &compared.base_with_head_policy(),
+        history: &history,
+    };
     show(args, &check::check(&compared.head, Some(base), today))
 }
 
-fn show(args: &Args, verdict: &Verdict) -> Result<ExitCode, Failure> {
+fn show(args: &Args, verdict: &CheckResult) -> Result<ExitCode, Failure> {
     let Args { output, input, .. } = args;
     match args.format {
         Format::Text => {
-            output.page(|page| report::check::write(page, verdict, &input.lines(), args.all))
+            output.page(|page| report::check::write(page, verdict, &input.line_reader(), args.all))
         }
         Format::Json => output.json(&report::check::json(verdict)),
         Format::Markdown => output.text(&report::check::markdown(verdict)),
-        Format::Sarif => output.json(&report::check::sarif(verdict, &input.prefix())),
-        Format::Github => output.text(&report::check::annotations(verdict, &input.prefix())),
+        Format::Sarif => output.json(&report::check::sarif(verdict, &input.git_prefix())),
+        Format::Github => output.text(&report::check::annotations(verdict, &input.git_prefix())),
     }?;
     Ok(ExitCode::from(u8::from(verdict.count(Severity::Error) > 0)))
 }

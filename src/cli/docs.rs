@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::folder::{Change, Plan};
+use super::folder::{FileChange, Plan};
 use super::input::Input;
 use super::output::Output;
-use super::scanning::Extras;
-use super::{Failure, tell};
+use super::scan_args::ScanExtras;
+use super::{Failure, print_diagnostic};
 use crate::analysis::{check, privacy, select};
 use crate::report::text::{BAD, GOOD, PLAIN};
-use crate::report::{explorer, pages, words};
+use crate::report::{explorer, pages, phrases};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         return Err("--check and --select are for --format markdown: the explorer names its commit, and shows whole paths".into());
     }
     let ledger = std::mem::ManuallyDrop::new(
-        args.input.load_with(Extras::commit_if(format == Format::Html))?,
+        args.input.load_with(ScanExtras::commit_if(format == Format::Html))?,
     );
     let (files, extension) = match format {
         Format::Markdown => {
@@ -60,22 +60,25 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     if args.check {
         return report_stale(&plan.changes);
     }
-    plan.carry_out()?;
+    plan.apply()?;
     let removed =
-        plan.changes.iter().filter(|(_, change)| matches!(change, Change::Remove)).count();
-    let written = words::count(plan.changes.len() - removed, "file");
+        plan.changes.iter().filter(|(_, change)| matches!(change, FileChange::Remove)).count();
+    let written = phrases::count(plan.changes.len() - removed, "file");
     let index = args.folder.join(&files[0].path);
-    tell("note", &format!("wrote {written} and removed {removed}; open {}", index.display()));
+    print_diagnostic(
+        "note",
+        &format!("wrote {written} and removed {removed}; open {}", index.display()),
+    );
     Ok(ExitCode::SUCCESS)
 }
 
-fn report_stale(changes: &[(String, Change)]) -> Result<ExitCode, Failure> {
+fn report_stale(changes: &[(String, FileChange)]) -> Result<ExitCode, Failure> {
     Output::default().page(|page| {
         for (path, change) in changes {
             let state = match change {
-                Change::Add(_) => "missing",
-                Change::Replace(_) => "stale",
-                Change::Remove => "left over",
+                FileChange::Add(_) => "missing",
+                FileChange::Replace(_) => "stale",
+                FileChange::Remove => "left over",
             };
             page.row(vec![(BAD, state.into()), (PLAIN, path.clone())]);
         }

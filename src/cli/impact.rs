@@ -53,6 +53,6 @@ fn show(args: &Args, impact: &Impact) -> Result<(), Failure> {
         }
         Format::Json => args.output.json(&report::impact::json(impact)),
         Format::Markdown => args.output.text(&report::impact::comment(impact, is_hypothetical)),
-        Format::Dbt => args.output.text(&report::impact::selector(impact)),
+        Format::Dbt => args.output.text(&report::impact::dbt_selector(impact)),
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Failure;
-use super::scanning::{Extras, Scanning};
+use super::scan_args::{ScanArgs, ScanExtras};
 use crate::ledger::{Ledger, Position};
 use crate::repo::Git;
 use crate::{Error, link};
@@ -19,17 +19,17 @@ pub struct Input {
     #[arg(long = "ledger", value_name = "FILE")]
     ledgers: Vec<PathBuf>,
     #[command(flatten)]
-    pub scanning: Scanning,
+    pub scanning: ScanArgs,
 }
 
 impl Input {
     pub fn load(&self) -> Result<Ledger, Failure> {
-        self.load_with(Extras::default())
+        self.load_with(ScanExtras::default())
     }
 
-    pub fn load_with(&self, extras: Extras) -> Result<Ledger, Failure> {
+    pub fn load_with(&self, extras: ScanExtras) -> Result<Ledger, Failure> {
         if self.roots.is_empty() && !self.ledgers.is_empty() {
-            self.scanning.note_unheeded()?;
+            self.scanning.note_ignored_flags()?;
         }
         let mut parts = Vec::new();
         for path in &self.ledgers {
@@ -42,12 +42,12 @@ impl Input {
     }
 
     pub fn title(&self) -> String {
-        title(&self.trees(), &self.ledgers)
+        title(&self.scanned_roots(), &self.ledgers)
     }
 
     /// The folders that are scanned.
-    fn trees(&self) -> Vec<PathBuf> {
-        if self.ledgers.is_empty() { or_here(&self.roots) } else { self.roots.clone() }
+    fn scanned_roots(&self) -> Vec<PathBuf> {
+        if self.ledgers.is_empty() { or_current_dir(&self.roots) } else { self.roots.clone() }
     }
 
     pub fn revision(&self) -> Option<&str> {
@@ -59,11 +59,11 @@ impl Input {
         if self.ledgers.len() > 1 || !self.ledgers.is_empty() && !self.roots.is_empty() {
             return Err("with several inputs of which some are saved, give --base a saved ledger of them all".into());
         }
-        Ok(or_here(&self.roots))
+        Ok(or_current_dir(&self.roots))
     }
 
     /// Converts a path in the ledger to one relative to `root`, if it is under that root.
-    pub fn within<'p>(&self, root: &Path, path: &'p str) -> Option<&'p str> {
+    pub fn relative_path<'p>(&self, root: &Path, path: &'p str) -> Option<&'p str> {
         if self.roots.len() + self.ledgers.len() < 2 {
             return Some(path);
         }
@@ -74,8 +74,8 @@ impl Input {
     }
 
     /// The path from the top of the git repository to the one root, which is how a forge names files.
-    pub fn prefix(&self) -> String {
-        let git = or_here(&self.roots)
+    pub fn git_prefix(&self) -> String {
+        let git = or_current_dir(&self.roots)
             .pop()
             .filter(|_| self.roots.len() < 2)
             .and_then(|root| Git::open(&root).ok());
@@ -84,8 +84,8 @@ impl Input {
 
     /// Returns a function that reads a source line. A saved ledger's files may have changed, so
     /// they are not read.
-    pub fn lines(&self) -> impl Fn(&Position) -> Option<String> {
-        let roots = self.trees();
+    pub fn line_reader(&self) -> impl Fn(&Position) -> Option<String> {
+        let roots = self.scanned_roots();
         let repos = std::cell::LazyCell::new(move || {
             roots
                 .into_iter()
@@ -93,14 +93,15 @@ impl Input {
                 .collect::<Vec<_>>()
         });
         move |at| {
-            let file =
-                repos.iter().find_map(|(repo, root)| repo.listed(self.within(root, &at.file)?))?;
+            let file = repos
+                .iter()
+                .find_map(|(repo, root)| repo.listed_file(self.relative_path(root, &at.file)?))?;
             file.read().ok()?.text.lines().nth(at.line.checked_sub(1)? as usize).map(String::from)
         }
     }
 }
 
-pub fn or_here(roots: &[PathBuf]) -> Vec<PathBuf> {
+pub fn or_current_dir(roots: &[PathBuf]) -> Vec<PathBuf> {
     if roots.is_empty() { vec![".".into()] } else { roots.to_vec() }
 }
 
@@ -108,7 +109,7 @@ pub fn or_here(roots: &[PathBuf]) -> Vec<PathBuf> {
 pub fn title(roots: &[PathBuf], ledgers: &[PathBuf]) -> String {
     let saved = ledgers.iter().map(|path| path.with_extension(""));
     let paths = roots.iter().filter_map(|root| root.canonicalize().ok()).chain(saved);
-    crate::report::words::some(
+    crate::report::phrases::join_limited(
         paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())),
         4,
     )

@@ -12,7 +12,7 @@ mod manual;
 mod output;
 mod privacy;
 mod scan;
-mod scanning;
+mod scan_args;
 mod trace;
 mod verify;
 
@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::report::text::harmless;
+use crate::report::text::sanitize;
 
 /// Trace a field through a repository: where it comes from, what changes it, and where it goes.
 #[derive(Parser)]
@@ -111,13 +111,13 @@ pub fn run() -> ExitCode {
 }
 
 fn fail(failure: Failure) -> ExitCode {
-    tell("error", &failure.to_string());
+    print_diagnostic("error", &failure.to_string());
     ExitCode::from(2)
 }
 
 /// Writes to standard error, which may be closed.
-fn tell(kind: &str, message: &str) {
-    let lines: Vec<_> = message.lines().map(harmless).collect();
+fn print_diagnostic(kind: &str, message: &str) {
+    let lines: Vec<_> = message.lines().map(sanitize).collect();
     let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n"));
 }
 

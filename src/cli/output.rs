@@ -20,7 +20,7 @@ pub struct Output {
     path: Option<PathBuf>,
 }
 
-type Writing<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+type WriteFn<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 
 impl Output {
     fn file(&self) -> Option<&Path> {
@@ -47,9 +47,9 @@ impl Output {
         })
     }
 
-    pub fn write(&self, writing: Writing) -> Result<(), Failure> {
+    pub fn write(&self, writing: WriteFn) -> Result<(), Failure> {
         let (result, place) = match self.file() {
-            Some(path) => (replace(path, writing), path.display().to_string()),
+            Some(path) => (write_atomically(path, writing), path.display().to_string()),
             None => (buffered(io::stdout().lock(), writing), "standard output".into()),
         };
         match result {
@@ -62,13 +62,13 @@ impl Output {
     }
 }
 
-fn buffered(out: impl Write, writing: Writing) -> io::Result<()> {
+fn buffered(out: impl Write, writing: WriteFn) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
     writing(&mut out)?;
     out.flush()
 }
 
-pub fn replace(path: &Path, writing: Writing) -> io::Result<()> {
+pub fn write_atomically(path: &Path, writing: WriteFn) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     // A device or a pipe cannot be replaced, only written to.
     if old.as_ref().is_some_and(|old| !old.is_file()) {

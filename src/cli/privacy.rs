@@ -3,7 +3,7 @@
 use super::Failure;
 use super::input::Input;
 use super::output::Output;
-use super::scanning::Extras;
+use super::scan_args::ScanExtras;
 use crate::{analysis, report};
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let ledger = std::mem::ManuallyDrop::new(
-        args.input.load_with(Extras::commit_if(matches!(args.format, Format::Markdown)))?,
+        args.input.load_with(ScanExtras::commit_if(matches!(args.format, Format::Markdown)))?,
     );
     let privacy = analysis::privacy::privacy(&ledger, &args.fields)?;
     match args.format {

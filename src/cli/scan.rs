@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Failure;
 use super::input;
 use super::output::Output;
-use super::scanning::{Extras, Scanning};
+use super::scan_args::{ScanArgs, ScanExtras};
 use crate::ledger::Ledger;
 use crate::report::export::{archimate, csv, openlineage, prov};
 use crate::{analysis, report};
@@ -23,9 +23,9 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    events: Events,
+    events: OpenLineageArgs,
     #[command(flatten)]
-    scanning: Scanning,
+    scanning: ScanArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -46,19 +46,19 @@ enum Format {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "OpenLineage")]
-struct Events {
+struct OpenLineageArgs {
     /// Where a system is, such as db=postgres://host:5432/shop; repeat it for several
-    #[arg(long = "namespace", value_name = "SYSTEM=URI", value_parser = super::scanning::assignment)]
+    #[arg(long = "namespace", value_name = "SYSTEM=URI", value_parser = super::scan_args::parse_key_value)]
     namespaces: Vec<(String, String)>,
     /// The time of the events, as 2027-06-30T12:00:00Z [default: that of the commit]
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time: Option<jiff::Timestamp>,
     /// Write job and dataset events in place of runs. Marquez and DataHub take no columns from them
     #[arg(long = "static")]
     is_static: bool,
 }
 
-fn time(text: &str) -> Result<jiff::Timestamp, &'static str> {
+fn parse_time(text: &str) -> Result<jiff::Timestamp, &'static str> {
     text.parse()
         .or_else(|_| format!("{text}T00:00:00Z").parse())
         .map_err(|_| "write it as 2027-06-30, or 2027-06-30T12:00:00Z")
@@ -71,8 +71,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     {
         return Err("--namespace, --time and --static are for --format openlineage".into());
     }
-    let roots = input::or_here(&[&args.roots[..], &args.more_roots].concat());
-    let extras = Extras::commit_if(!matches!(format, Format::Text | Format::Csv));
+    let roots = input::or_current_dir(&[&args.roots[..], &args.more_roots].concat());
+    let extras = ScanExtras::commit_if(!matches!(format, Format::Text | Format::Csv));
     // The process is about to end, and freeing a large ledger takes a noticeable time.
     let ledger = std::mem::ManuallyDrop::new(args.scanning.load(&roots, extras)?);
     match format {
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
 }
 
-impl Events {
+impl OpenLineageArgs {
     fn settings(&self, ledger: &Ledger) -> Result<openlineage::Settings<'_>, Failure> {
         let systems: std::collections::BTreeSet<_> =
             ledger.datasets.iter().map(|dataset| &*dataset.system).collect();
@@ -100,7 +100,7 @@ impl Events {
             if !systems.contains(&**system) {
                 return Err(format!(
                     "--namespace names `{system}`, and the systems are: {}",
-                    report::words::some(systems, 30)
+                    report::phrases::join_limited(systems, 30)
                 )
                 .into());
             }
@@ -111,7 +111,7 @@ impl Events {
         let committed =
             ledger.stamps.iter().filter_map(|stamp| stamp.time.as_ref()?.parse().ok()).max();
         let time = self.time.or(committed).unwrap_or_else(|| {
-            super::tell(
+            super::print_diagnostic(
                 "note",
                 "there is no commit to take a time from, so the events are dated 1970; give --time",
             );

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::Failure;
 use super::input::Input;
 use super::output::Output;
-use super::scanning::Extras;
+use super::scan_args::ScanExtras;
 use crate::ledger::Class;
 use crate::report::markdown::Figure;
 use crate::report::mermaid::{self, Grouping};
@@ -76,10 +76,11 @@ enum GroupBy {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let is_report = matches!(args.format, Format::Markdown | Format::Html);
-    let ledger = std::mem::ManuallyDrop::new(args.input.load_with(Extras::commit_if(is_report))?);
+    let ledger =
+        std::mem::ManuallyDrop::new(args.input.load_with(ScanExtras::commit_if(is_report))?);
     let trace = crate::trace(&ledger, &args.field, &options(args))?;
     if let Some(note) = &trace.note {
-        super::tell("note", note);
+        super::print_diagnostic("note", note);
     }
     let causes = analysis::gaps::by_cause(&ledger, trace.gaps.iter().copied());
     let grouping = match args.group_by {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::Failure;
 use super::input;
 use super::output::{Format, Output};
-use super::scanning::{Extras, Scanning};
+use super::scan_args::{ScanArgs, ScanExtras};
 use crate::analysis::verify;
 use crate::ledger::Stamp;
 use crate::report;
@@ -28,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    scanning: Scanning,
+    scanning: ScanArgs,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -43,9 +43,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         .collect::<Result<Vec<_>, _>>()?;
     let repos = roots.iter().map(|root| args.scanning.open(root)).collect::<Result<Vec<_>, _>>()?;
     let digest = |file: &str| {
-        saved.stamps.iter().zip(&repos).find_map(|(stamp, repo)| repo.digest(stamp.within(file)?))
+        saved
+            .stamps
+            .iter()
+            .zip(&repos)
+            .find_map(|(stamp, repo)| repo.digest(stamp.strip_root(file)?))
     };
-    let fresh = std::mem::ManuallyDrop::new(args.scanning.load(&roots, Extras::default())?);
+    let fresh = std::mem::ManuallyDrop::new(args.scanning.load(&roots, ScanExtras::default())?);
     let verified = verify::verify(&saved, &fresh, digest);
     match args.format {
         Format::Text => args.output.page(|page| report::verify::write(page, &verified, args.all)),
@@ -57,7 +61,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
 /// Finds the root that a stamp was scanned from: a given path with the stamp's name, or that name
 /// inside a given folder.
 fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
-    let given = input::or_here(given);
+    let given = input::or_current_dir(given);
     if let ("", [only]) = (&*stamp.root, &given[..]) {
         return Ok(only.clone());
     }

@@ -1,17 +1,18 @@
 //! Checks models before they are used.
 
-use super::machine::is_primitive;
-use super::models::{Definition, Library, Models, Row, expand};
+use super::interpreter::is_primitive;
+use super::models::{Library, LibraryModel, ModelDefinition, Models, expand_braces};
 use super::{Language, Sym, lower};
 
 /// The first name that the model uses and nothing defines.
-fn undefined_name(row: &Row, models: &mut Models) -> Option<String> {
+fn undefined_name(row: &LibraryModel, models: &mut Models) -> Option<String> {
     let mut free = lower::python::free_names(&row.source).into_iter();
     free.find(|name| {
         models.load(name);
-        let builtin = models.usual(format!("builtins.{name}"));
-        let is_known =
-            |name: &str| models.knows(name) || models.row(name).is_some() || is_primitive(name);
+        let builtin = models.canonical_name(format!("builtins.{name}"));
+        let is_known = |name: &str| {
+            models.is_known_prefix(name) || models.get(name).is_some() || is_primitive(name)
+        };
         !(matches!(&**name, "self" | "called" | "generics") || is_known(name) || is_known(&builtin))
     })
     .map(|name| name.to_string())
@@ -20,10 +21,10 @@ fn undefined_name(row: &Row, models: &mut Models) -> Option<String> {
 /// The first row that cannot be used, as written, and why not.
 pub fn check_models(language: Language, library: &Library) -> Result<(), (String, String)> {
     let mut models = Models::new(language, Some(library));
-    for Definition { key, names, .. } in library.definitions() {
-        let name = expand(&names).swap_remove(0);
+    for ModelDefinition { key, names, .. } in library.definitions() {
+        let name = expand_braces(&names).swap_remove(0);
         let wrong = |why: String| Err((key, why));
-        let Some(row) = models.row(&name).filter(|_| name.contains('.')) else {
+        let Some(row) = models.get(&name).filter(|_| name.contains('.')) else {
             return wrong(
                 "a model is named by its whole path, as in `package.module.function`".into(),
             );
@@ -40,26 +41,26 @@ pub fn check_models(language: Language, library: &Library) -> Result<(), (String
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::flow::models::SHIPPED;
+    use crate::flow::models::BUILT_IN_MODELS;
 
     #[test]
     fn every_shipped_model_can_be_used() {
         let mut faults = Vec::new();
         for language in Language::ALL {
-            for shipped in SHIPPED.iter().filter(|shipped| shipped.is_for(language)) {
-                let library = shipped.library();
+            for shipped in BUILT_IN_MODELS.iter().filter(|shipped| shipped.is_for(language)) {
+                let library = shipped.parse();
                 assert_eq!(library.packages, shipped.packages);
                 faults.extend(check_models(language, &library).err());
                 let mut models = Models::new(language, Some(&library));
                 for name in library
                     .same
                     .keys()
-                    .flat_map(|names| expand(names))
+                    .flat_map(|names| expand_braces(names))
                     .chain(library.extends.values().flatten().cloned())
                 {
-                    let usual = models.usual(name.clone());
-                    if !(models.knows(&usual)
-                        || models.row(&usual).is_some()
+                    let usual = models.canonical_name(name.clone());
+                    if !(models.is_known_prefix(&usual)
+                        || models.get(&usual).is_some()
                         || is_primitive(&usual))
                     {
                         faults.push((name, format!("{usual} is not known")));
@@ -72,10 +73,10 @@ mod tests {
 
     #[test]
     fn a_shipped_model_is_defined_once_and_a_long_one_is_python() {
-        for shipped in SHIPPED {
-            let library = shipped.library();
+        for shipped in BUILT_IN_MODELS {
+            let library = shipped.parse();
             let mut seen = std::collections::BTreeSet::new();
-            for name in library.definitions().iter().flat_map(|model| expand(&model.names)) {
+            for name in library.definitions().iter().flat_map(|model| expand_braces(&model.names)) {
                 assert!(seen.insert(name.clone()), "{name} has two models");
             }
             for (key, body) in library.calls.iter().chain(&library.values) {
@@ -87,7 +88,7 @@ mod tests {
     #[test]
     fn the_prelude_describes_every_primitive() {
         let prelude = include_str!("../../queries/prelude.pyi");
-        for primitive in crate::flow::machine::primitives::all() {
+        for primitive in crate::flow::interpreter::primitives::all() {
             assert!(
                 prelude.contains(&format!("\ndef {}(", primitive.0)),
                 "{} is missing",

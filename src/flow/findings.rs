@@ -1,6 +1,6 @@
 //! What the engine finds, in terms of places and SQL that are not bound to a catalog yet.
 
-use super::{At, Sym};
+use super::{Span, Sym};
 use crate::ledger::{Class, GapCode, Kind, Transform};
 
 #[derive(Default)]
@@ -9,22 +9,22 @@ pub struct Findings {
     /// In dependency order: a query's arguments come only from earlier queries.
     pub queries: Vec<Query>,
     pub writes: Vec<Write>,
-    pub shapes: Vec<Shape>,
+    pub declarations: Vec<TableDeclaration>,
     /// The spans of code that name a field.
-    pub sites: Vec<(End, At)>,
+    pub field_mentions: Vec<(FieldRef, Span)>,
     /// The validations that a field must pass before it is accepted.
-    pub checks: Vec<(End, String)>,
+    pub validations: Vec<(FieldRef, String)>,
     /// Flows from one place to another whose fields are not known.
-    pub feeds: Vec<(usize, usize, At)>,
+    pub dataset_flows: Vec<(usize, usize, Span)>,
     pub removals: Vec<Removal>,
-    pub doubts: Vec<Doubt>,
+    pub gaps: Vec<PendingGap>,
     /// The files that were analyzed.
     pub files: Vec<u32>,
     /// The resource files that were read. In spans, their file indexes follow those of the code
     /// files.
-    pub attachments: Vec<usize>,
+    pub resources: Vec<usize>,
     /// Where each function and class starts.
-    pub definitions: Vec<At>,
+    pub definitions: Vec<Span>,
 }
 
 pub struct Place {
@@ -33,7 +33,7 @@ pub struct Place {
     pub name: String,
     /// `None` if the name means the same place in every package.
     pub package: Option<usize>,
-    pub at: At,
+    pub at: Span,
     pub properties: Vec<(Sym, String)>,
 }
 
@@ -46,71 +46,71 @@ pub enum Source {
 
 /// A source, or a field of it.
 #[derive(Clone)]
-pub struct End {
+pub struct FieldRef {
     pub source: Source,
     pub path: Vec<Sym>,
 }
 
 /// The name of a column that is known only by its position.
-pub fn positional(index: usize) -> Sym {
+pub fn positional_name(index: usize) -> Sym {
     Sym::new(&format!("[{index}]"))
 }
 
-pub fn position(name: Sym) -> Option<usize> {
+pub fn parse_position(name: Sym) -> Option<usize> {
     name.strip_prefix('[')?.strip_suffix(']')?.parse().ok()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Way {
+pub struct FlowKind {
     pub transform: Transform,
     pub class: Class,
     /// The value still has the structure of its source, so members map to members.
-    pub whole: bool,
+    pub keeps_members: bool,
 }
 
 #[derive(Clone, Copy)]
-pub struct Step {
-    pub at: At,
+pub struct EvidenceStep {
+    pub at: Span,
     pub transform: Option<Transform>,
 }
 
 pub struct Flow {
-    pub from: End,
+    pub from: FieldRef,
     /// The field path within the target.
     pub to: Vec<Sym>,
-    pub way: Way,
+    pub kind: FlowKind,
     /// The members that were removed from the value.
     pub except: Vec<Sym>,
     /// The sources of joined rows of unknown shape, any of which may hold the column.
-    pub rivals: Vec<Source>,
-    pub steps: Vec<Step>,
+    pub candidate_sources: Vec<Source>,
+    pub steps: Vec<EvidenceStep>,
 }
 
 pub struct Write {
     pub place: usize,
     pub flows: Vec<Flow>,
     /// The columns of the place, if this write creates or replaces it.
-    pub defines: Option<Vec<Sym>>,
+    pub defined_columns: Option<Vec<Sym>>,
     /// The place is a temporary view, which later SQL can read.
     pub is_temporary: bool,
-    pub by: Option<Sym>,
-    pub at: At,
+    pub job: Option<Sym>,
+    pub at: Span,
 }
 
-pub enum Piece {
-    Known(Sym, At),
+pub enum SqlPart {
+    Literal(Sym, Span),
     /// Text that is only known at run time, with the flows into it.
-    Hole(Vec<Flow>),
+    Placeholder(Vec<Flow>),
 }
 
-impl Piece {
+impl SqlPart {
     pub fn flows(&self) -> &[Flow] {
-        if let Self::Hole(flows) = self { flows } else { &[] }
+        if let Self::Placeholder(flows) = self { flows } else { &[] }
     }
 }
 
 pub struct Query {
-    pub text: Vec<Piece>,
+    pub text: Vec<SqlPart>,
     /// The bound parameters. Each flow's `to` starts with the parameter's name or position.
     pub arguments: Vec<Flow>,
     /// The temporary views that the query may read, each with its name in SQL.
@@ -119,16 +119,16 @@ pub struct Query {
     pub dialect: Option<Sym>,
     pub class: Class,
     pub package: usize,
-    pub by: Option<Sym>,
-    pub at: At,
+    pub job: Option<Sym>,
+    pub at: Span,
 }
 
 /// A table as a model class declares it.
-pub struct Shape {
+pub struct TableDeclaration {
     pub place: usize,
     pub columns: Vec<Column>,
     pub is_complete: bool,
-    pub at: At,
+    pub at: Span,
 }
 
 pub struct Column {
@@ -138,21 +138,21 @@ pub struct Column {
     pub is_key: bool,
     /// The table that a foreign key refers to, and its `ON DELETE` action.
     pub references: Option<(usize, Option<Sym>)>,
-    pub at: At,
+    pub at: Span,
 }
 
 pub struct Removal {
     pub place: usize,
     pub keys: Vec<Sym>,
-    pub by: Option<Sym>,
-    pub at: At,
+    pub job: Option<Sym>,
+    pub at: Span,
 }
 
-pub struct Doubt {
+pub struct PendingGap {
     pub code: GapCode,
-    pub at: At,
+    pub at: Span,
     pub message: String,
     pub cause: String,
-    pub next: String,
+    pub next_step: String,
     pub reads: Vec<Source>,
 }

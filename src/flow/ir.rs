@@ -8,17 +8,17 @@ use super::sym::Sym;
 
 /// A byte range in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct At {
+pub struct Span {
     pub file: u32,
     pub start: u32,
     pub end: u32,
 }
 
-impl At {
+impl Span {
     /// The span of model code and generated code, which never appears in evidence.
     pub const NOWHERE: Self = Self { file: u32::MAX, start: 0, end: 0 };
 
-    pub fn is_real(self) -> bool {
+    pub fn is_in_source(self) -> bool {
         self.file != u32::MAX
     }
 }
@@ -31,25 +31,25 @@ pub struct Module {
     pub main: Vec<Expr>,
     /// The string literals, in source order, so that evidence can redact them.
     pub literals: Vec<Range<u32>>,
-    pub faults: Vec<Fault>,
+    pub skipped: Vec<SkippedCode>,
     /// The start of the trailing test module, if one was skipped.
-    pub tests: Option<At>,
+    pub tests_start: Option<Span>,
     /// The imported libraries, each with as much of its path as is written.
-    pub imports: Vec<(String, At)>,
+    pub imports: Vec<(String, Span)>,
     /// The qualified names of the top-level classes, in languages that import classes and not
     /// files.
     pub classes: Vec<String>,
     /// Members and globals that are assigned after their initialization.
     pub reassigned: Vec<Sym>,
     /// The names that the file calls or refers to.
-    pub used: Vec<Sym>,
+    pub used_names: Vec<Sym>,
 }
 
 /// A function or a statement that was skipped, because of a syntax error or deep nesting.
-pub struct Fault {
-    pub at: At,
+pub struct SkippedCode {
+    pub at: Span,
     /// The bytes that were skipped.
-    pub lost: Range<usize>,
+    pub skipped_range: Range<usize>,
     pub is_too_deep: bool,
 }
 
@@ -60,32 +60,32 @@ pub enum Expr {
     Null,
     Bool(bool),
     Int(i64),
-    Str(Sym, At),
+    Str(Sym, Span),
     /// A string made by converting each part to text.
-    Text(Vec<Expr>, At),
+    Concat(Vec<Expr>, Span),
     Name(Sym),
     /// A module path, relative to this many folders up. With 0 it is absolute.
     Module(usize, Vec<Sym>),
     TypeParameter(Sym),
     /// A generic type or function, with its type arguments.
-    Applied(Box<Expr>, Vec<Expr>),
-    Member(Box<Expr>, Sym, At),
-    Index(Box<Expr>, Box<Expr>, At),
+    Generic(Box<Expr>, Vec<Expr>),
+    Member(Box<Expr>, Sym, Span),
+    Index(Box<Expr>, Box<Expr>, Span),
     Call(Box<Call>),
     List(Vec<Item>),
     Tuple(Vec<Item>),
     Map(Vec<Item>),
-    Record(Box<Expr>, Vec<Item>, At),
-    Operate(Operator, Vec<Expr>, At),
+    StructLiteral(Box<Expr>, Vec<Item>, Span),
+    Operation(Operator, Vec<Expr>, Span),
     Function(Arc<Function>),
     Class(Arc<Class>),
-    Extend(Arc<Extension>),
+    Impl(Arc<ImplBlock>),
     /// A nested module, with either its body or the path of its file.
-    Namespace(Sym, Option<Vec<Expr>>, Option<Sym>),
+    Submodule(Sym, Option<Vec<Expr>>, Option<Sym>),
     /// Evaluated on first use.
     Lazy(Arc<Expr>),
     /// Imports all members of a module.
-    Glob(Arc<Expr>),
+    GlobImport(Arc<Expr>),
     Block(Vec<Expr>),
     /// Evaluated in a new scope.
     Scoped(Box<Expr>),
@@ -120,7 +120,7 @@ pub enum Operator {
     Compare,
     Add,
     /// `+=` or `|=`, which changes a list or a map in place.
-    Grow,
+    AddAssign,
     Subtract,
     Divide,
     Modulo,
@@ -128,58 +128,58 @@ pub enum Operator {
     Slice,
     Cast,
     /// Turns a class without fields into its instance. Any other operand is unchanged.
-    Unit,
+    UnitStruct,
     Other,
 }
 
 /// An argument, or an entry of a literal.
 pub enum Item {
-    Plain(Expr),
+    Positional(Expr),
     Named(Sym, Expr),
     Keyed(Expr, Expr),
     /// `*items`: expands to each element.
     Spread(Expr),
     /// `**map` or `..base`: expands to each member.
-    Merge(Expr),
+    SpreadMap(Expr),
 }
 
 pub struct Call {
     pub callee: Expr,
     pub arguments: Vec<Item>,
-    pub at: At,
+    pub at: Span,
     /// The result is unused, so the call is made for its side effects.
     pub is_discarded: bool,
     /// The positions of the arguments that are passed as `&mut`.
-    pub lent: Vec<usize>,
+    pub mut_arguments: Vec<usize>,
 }
 
 pub enum Pattern {
-    Any,
+    Wildcard,
     Name(Sym),
     /// A variable of an enclosing scope.
-    Outer(Sym),
+    Nonlocal(Sym),
     Global(Sym),
     /// Adds to what a name already means: overloads, or a module and a function of one name.
-    Also(Sym),
-    Member(Expr, Sym, At),
-    Index(Expr, Expr, At),
+    Overload(Sym),
+    Member(Expr, Sym, Span),
+    Index(Expr, Expr, Span),
     /// The elements, and the index of the one that takes the remainder.
     Sequence(Vec<Pattern>, Option<usize>),
     /// An instance of a class, by the names or positions of its members.
     Instance(Expr, Vec<(Expr, Pattern)>),
-    Present(Box<Pattern>),
-    Failed(Box<Pattern>),
+    SomeOrOk(Box<Pattern>),
+    Err(Box<Pattern>),
     Equals(Expr),
-    Either(Vec<Pattern>),
+    Or(Vec<Pattern>),
     All(Vec<Pattern>),
 }
 
 pub struct Loop {
     /// The loop variable and the iterable. Without them, the loop runs until its body breaks.
-    pub over: Option<(Pattern, Expr)>,
+    pub iteration: Option<(Pattern, Expr)>,
     pub body: Expr,
     /// An iteration reads a variable that the previous one wrote.
-    pub carries: bool,
+    pub has_carried_dependency: bool,
 }
 
 pub struct Try {
@@ -198,30 +198,30 @@ pub struct Function {
     /// `None` for a declaration without a body.
     pub body: Option<Expr>,
     pub decorators: Vec<Expr>,
-    pub yields: bool,
+    pub is_generator: bool,
     /// The receiver's members and the globals that the function assigns.
-    pub sets: Vec<Sym>,
-    pub sets_globals: bool,
-    pub at: At,
+    pub assigned_names: Vec<Sym>,
+    pub assigns_globals: bool,
+    pub at: Span,
 }
 
 pub struct Parameter {
     pub name: Sym,
     pub pattern: Pattern,
-    pub takes: Takes,
-    pub declared: Option<Expr>,
+    pub kind: ParameterKind,
+    pub declared_type: Option<Expr>,
     pub default: Option<Expr>,
     /// A `&mut` parameter: assignments to it change the caller's variable.
-    pub is_lent: bool,
-    pub at: At,
+    pub is_mut_ref: bool,
+    pub at: Span,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Takes {
-    One,
-    Named,
-    Rest,
-    NamedRest,
+pub enum ParameterKind {
+    Positional,
+    KeywordOnly,
+    VarArgs,
+    VarKeywords,
 }
 
 /// The receiver that a class member is bound to when it is looked up.
@@ -244,12 +244,12 @@ pub struct Class {
     /// The binding of each member that is not an ordinary instance method.
     pub bindings: Vec<(Sym, Binding)>,
     pub decorators: Vec<Expr>,
-    pub sort: Sort,
-    pub at: At,
+    pub kind: ClassKind,
+    pub at: Span,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sort {
+pub enum ClassKind {
     Plain,
     /// An interface or a trait, which has no instances of its own.
     Interface,
@@ -260,13 +260,13 @@ pub enum Sort {
 pub struct Field {
     /// A positional field is named by its index.
     pub name: Sym,
-    pub declared: Expr,
+    pub declared_type: Expr,
     pub options: Vec<Item>,
-    pub at: At,
+    pub at: Span,
 }
 
 /// Members that are added to a class from outside it.
-pub struct Extension {
+pub struct ImplBlock {
     pub target: Expr,
     pub interface: Option<Expr>,
     pub body: Vec<Expr>,
@@ -274,17 +274,23 @@ pub struct Extension {
 }
 
 impl Expr {
-    pub fn call(callee: Self, arguments: Vec<Item>, at: At) -> Self {
-        Self::Call(Box::new(Call { callee, arguments, at, is_discarded: false, lent: Vec::new() }))
+    pub fn call(callee: Self, arguments: Vec<Item>, at: Span) -> Self {
+        Self::Call(Box::new(Call {
+            callee,
+            arguments,
+            at,
+            is_discarded: false,
+            mut_arguments: Vec::new(),
+        }))
     }
 
-    pub fn member(self, name: Sym, at: At) -> Self {
+    pub fn member(self, name: Sym, at: Span) -> Self {
         Self::Member(Box::new(self), name, at)
     }
 
     /// Appends a chain of member accesses, which have no spans.
-    pub fn along(self, path: impl IntoIterator<Item = Sym>) -> Self {
-        path.into_iter().fold(self, |holder, name| holder.member(name, At::NOWHERE))
+    pub fn member_path(self, path: impl IntoIterator<Item = Sym>) -> Self {
+        path.into_iter().fold(self, |holder, name| holder.member(name, Span::NOWHERE))
     }
 
     pub fn assign(pattern: Pattern, value: Self) -> Self {
@@ -296,10 +302,10 @@ impl Expr {
     }
 
     pub fn not(self) -> Self {
-        Self::Operate(Operator::Not, vec![self], At::NOWHERE)
+        Self::Operation(Operator::Not, vec![self], Span::NOWHERE)
     }
 
-    pub fn when(condition: Self, then: Self, otherwise: Self) -> Self {
+    pub fn if_else(condition: Self, then: Self, otherwise: Self) -> Self {
         Self::If(vec![(condition, then)], Box::new(otherwise))
     }
 
@@ -317,7 +323,7 @@ impl Expr {
 }
 
 impl Function {
-    pub fn closure(parameters: Vec<Parameter>, body: Expr, at: At) -> Self {
+    pub fn closure(parameters: Vec<Parameter>, body: Expr, at: Span) -> Self {
         Self {
             name: None,
             generics: Vec::new(),
@@ -325,17 +331,25 @@ impl Function {
             returns: None,
             body: Some(body),
             decorators: Vec::new(),
-            yields: false,
-            sets: Vec::new(),
-            sets_globals: false,
+            is_generator: false,
+            assigned_names: Vec::new(),
+            assigns_globals: false,
             at,
         }
     }
 }
 
 impl Parameter {
-    pub fn named(name: Sym, at: At) -> Self {
+    pub fn named(name: Sym, at: Span) -> Self {
         let pattern = Pattern::Name(name);
-        Self { name, pattern, takes: Takes::One, declared: None, default: None, is_lent: false, at }
+        Self {
+            name,
+            pattern,
+            kind: ParameterKind::Positional,
+            declared_type: None,
+            default: None,
+            is_mut_ref: false,
+            at,
+        }
     }
 }

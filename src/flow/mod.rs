@@ -4,9 +4,9 @@
 mod check;
 pub mod constant;
 pub mod findings;
+mod interpreter;
 mod ir;
 mod lower;
-mod machine;
 mod models;
 mod settings;
 mod sym;
@@ -14,8 +14,8 @@ mod sym;
 use rustc_hash::FxHashMap;
 
 pub use check::check_models;
-pub use ir::{At, Fault, Module};
-pub use machine::follow;
+pub use interpreter::analyze;
+pub use ir::{Module, SkippedCode, Span};
 pub use models::Library;
 pub use settings::Settings;
 pub use sym::Sym;
@@ -54,19 +54,19 @@ pub struct Program {
     pub language: Language,
     pub files: Vec<File>,
     /// For languages that declare their modules: each library's root file, by its import name.
-    pub libraries: FxHashMap<String, usize>,
+    pub library_roots: FxHashMap<String, usize>,
     /// The user's own models.
-    pub models: Option<Library>,
-    pub attachments: Vec<Attachment>,
-    pub records: Vec<Record>,
+    pub user_models: Option<Library>,
+    pub resources: Vec<ResourceFile>,
+    pub generated_classes: Vec<GeneratedClass>,
     /// Application settings, by package.
     pub settings: FxHashMap<usize, Settings>,
     /// A model that is called with the first file's module. If set, it is the only entry point.
-    pub start: Option<&'static str>,
+    pub entry_model: Option<&'static str>,
 }
 
 /// A file that code may take text from: a query or a template.
-pub struct Attachment {
+pub struct ResourceFile {
     pub path: String,
     pub read: Box<dyn Fn() -> Option<String> + Send + Sync>,
 }
@@ -80,25 +80,25 @@ pub struct File {
 
 /// A class that a build generates from a schema.
 #[derive(Clone)]
-pub struct Record {
+pub struct GeneratedClass {
     /// The class name, qualified by its package.
     pub class: String,
     /// The schema's own full name.
     pub schema: String,
     pub file: crate::ledger::Text,
-    pub fields: Vec<RecordField>,
+    pub fields: Vec<GeneratedField>,
 }
 
 #[derive(Clone)]
-pub struct RecordField {
+pub struct GeneratedField {
     pub name: String,
     /// The class of the nested records in this field, if any.
     pub class: Option<String>,
-    pub holding: Holding,
+    pub cardinality: Cardinality,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holding {
+pub enum Cardinality {
     One,
     List,
     Map,

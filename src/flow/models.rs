@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::ir::{Expr, Function};
 use super::{Language, Sym, lower};
 
-pub const SHIPPED: &[Shipped] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+pub const BUILT_IN_MODELS: &[Shipped] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
 /// A TOML file of `queries/`, and the Python file beside it.
 pub struct Shipped {
@@ -28,7 +28,7 @@ impl Shipped {
     }
 
     /// The functions are only cut apart here. Each is parsed when it is first called.
-    pub fn library(&self) -> Library {
+    pub fn parse(&self) -> Library {
         const TESTED: &str = "a test reads every shipped model";
         let mut library: Library = toml::from_str(self.toml).expect(TESTED);
         for definition in self.python.split("\n@").skip(1) {
@@ -38,7 +38,7 @@ impl Shipped {
             // Every model has `self` in scope. It is declared only for editors and linters.
             let rest = rest.trim_start();
             let rest = rest.strip_prefix("self").map_or(rest, |rest| rest.trim_start_matches(','));
-            library.functions.push(Definition {
+            library.functions.push(ModelDefinition {
                 key: names.into(),
                 names: names.into(),
                 is_value: decorator.starts_with("value_model"),
@@ -59,12 +59,12 @@ pub struct Library {
     pub(super) values: BTreeMap<String, String>,
     words: BTreeMap<String, Vec<String>>,
     #[serde(skip)]
-    functions: Vec<Definition>,
+    functions: Vec<ModelDefinition>,
 }
 
 /// One model, however it was written.
 #[derive(Clone)]
-pub struct Definition {
+pub struct ModelDefinition {
     /// As it stands in its file.
     pub key: String,
     /// The paths that it models, which [`expand`] lists.
@@ -75,13 +75,13 @@ pub struct Definition {
 }
 
 impl Library {
-    pub fn definitions(&self) -> Vec<Definition> {
+    pub fn definitions(&self) -> Vec<ModelDefinition> {
         let mut definitions = Vec::new();
         for (rows, is_value) in [(&self.calls, false), (&self.values, true)] {
             for (head, body) in rows {
                 let (names, parameters) = head.split_once('(').unwrap_or((head, ")"));
                 let source = format!("def model({parameters}:\n {}\n", body.replace('\n', "\n "));
-                definitions.push(Definition {
+                definitions.push(ModelDefinition {
                     key: head.clone(),
                     names: names.into(),
                     is_value,
@@ -94,7 +94,7 @@ impl Library {
     }
 
     /// Whether it has a model of anything in this package.
-    pub fn names(&self, package: &str) -> bool {
+    pub fn covers_package(&self, package: &str) -> bool {
         self.calls
             .keys()
             .chain(self.values.keys())
@@ -102,35 +102,35 @@ impl Library {
     }
 }
 
-pub struct Row {
+pub struct LibraryModel {
     /// It is worked out when it is named, and not when it is called.
     pub is_value: bool,
-    pub is_users: bool,
+    pub is_user_defined: bool,
     pub source: String,
     function: OnceCell<Option<Arc<Function>>>,
 }
 
 pub struct Models {
     language: Language,
-    is_read: Vec<bool>,
-    rows: FxHashMap<String, Rc<Row>>,
-    same: FxHashMap<String, String>,
+    is_loaded: Vec<bool>,
+    by_name: FxHashMap<String, Rc<LibraryModel>>,
+    aliases: FxHashMap<String, String>,
     extends: FxHashMap<String, Vec<String>>,
     /// The modules and classes that something is known of.
-    holders: FxHashSet<String>,
-    words: FxHashMap<String, FxHashSet<String>>,
+    known_prefixes: FxHashSet<String>,
+    word_lists: FxHashMap<String, FxHashSet<String>>,
 }
 
 impl Models {
     pub fn new(language: Language, own: Option<&Library>) -> Self {
         let mut models = Self {
             language,
-            is_read: vec![false; SHIPPED.len()],
-            rows: FxHashMap::default(),
-            same: FxHashMap::default(),
+            is_loaded: vec![false; BUILT_IN_MODELS.len()],
+            by_name: FxHashMap::default(),
+            aliases: FxHashMap::default(),
             extends: FxHashMap::default(),
-            holders: FxHashSet::default(),
-            words: FxHashMap::default(),
+            known_prefixes: FxHashSet::default(),
+            word_lists: FxHashMap::default(),
         };
         models.load("builtins");
         if let Some(own) = own {
@@ -140,71 +140,76 @@ impl Models {
     }
 
     pub fn load(&mut self, package: &str) {
-        for (index, shipped) in SHIPPED.iter().enumerate() {
-            if !self.is_read[index]
+        for (index, shipped) in BUILT_IN_MODELS.iter().enumerate() {
+            if !self.is_loaded[index]
                 && shipped.is_for(self.language)
                 && shipped.packages.contains(&package)
             {
-                self.is_read[index] = true;
-                self.add(shipped.library(), false);
+                self.is_loaded[index] = true;
+                self.add(shipped.parse(), false);
             }
         }
     }
 
     /// The first model of a name wins: the user's, then the language's, then the shared one.
     fn add(&mut self, library: Library, is_users: bool) {
-        for Definition { names, is_value, source, .. } in library.definitions() {
-            let row = Rc::new(Row { is_value, is_users, source, function: OnceCell::new() });
-            for name in expand(&names) {
-                self.note_holders(&name);
-                let known = self.rows.entry(name).or_insert_with(|| row.clone());
+        for ModelDefinition { names, is_value, source, .. } in library.definitions() {
+            let row = Rc::new(LibraryModel {
+                is_value,
+                is_user_defined: is_users,
+                source,
+                function: OnceCell::new(),
+            });
+            for name in expand_braces(&names) {
+                self.add_prefixes(&name);
+                let known = self.by_name.entry(name).or_insert_with(|| row.clone());
                 if is_users {
                     *known = row.clone();
                 }
             }
         }
         for (names, other) in library.same {
-            for name in expand(&names) {
-                self.note_holders(&name);
+            for name in expand_braces(&names) {
+                self.add_prefixes(&name);
                 // `a.{b,c} = d.*` keeps each last name.
                 let last = name.rsplit('.').next().unwrap_or_default();
                 let other = other
                     .strip_suffix('*')
                     .map_or(other.clone(), |holder| format!("{holder}{last}"));
-                self.same.entry(name).or_insert(other);
+                self.aliases.entry(name).or_insert(other);
             }
         }
         for (names, bases) in library.extends {
-            for name in expand(&names) {
-                self.note_holders(&format!("{name}."));
+            for name in expand_braces(&names) {
+                self.add_prefixes(&format!("{name}."));
                 self.extends.entry(name).or_default().extend(bases.iter().cloned());
             }
         }
         for (list, words) in library.words {
-            let words: Vec<_> = words.iter().flat_map(|word| expand(word)).collect();
+            let words: Vec<_> = words.iter().flat_map(|word| expand_braces(word)).collect();
             if list.ends_with("-types") {
                 for name in words.iter() {
-                    self.note_holders(&format!("{name}."));
+                    self.add_prefixes(&format!("{name}."));
                 }
             }
-            self.words.entry(list).or_default().extend(words);
+            self.word_lists.entry(list).or_default().extend(words);
         }
     }
 
-    fn note_holders(&mut self, name: &str) {
+    fn add_prefixes(&mut self, name: &str) {
         for (at, _) in name.rmatch_indices('.') {
-            if self.holders.contains(&name[..at]) {
+            if self.known_prefixes.contains(&name[..at]) {
                 break;
             }
-            self.holders.insert(name[..at].into());
+            self.known_prefixes.insert(name[..at].into());
         }
     }
 
     /// The name under which something is known.
-    pub fn usual(&mut self, mut name: String) -> String {
+    pub fn canonical_name(&mut self, mut name: String) -> String {
         for _ in 0..8 {
             self.load(name.split('.').next().unwrap_or_default());
-            match self.same.get(&name).filter(|_| !self.rows.contains_key(&name)) {
+            match self.aliases.get(&name).filter(|_| !self.by_name.contains_key(&name)) {
                 Some(other) => name = other.clone(),
                 None => break,
             }
@@ -212,29 +217,30 @@ impl Models {
         name
     }
 
-    pub fn row(&self, name: &str) -> Option<Rc<Row>> {
-        self.rows.get(name).cloned()
+    pub fn get(&self, name: &str) -> Option<Rc<LibraryModel>> {
+        self.by_name.get(name).cloned()
     }
 
-    pub fn knows(&self, name: &str) -> bool {
-        self.holders.contains(name)
+    pub fn is_known_prefix(&self, name: &str) -> bool {
+        self.known_prefixes.contains(name)
     }
 
     pub fn bases(&self, name: &str) -> Vec<String> {
         self.extends.get(name).cloned().unwrap_or_default()
     }
 
-    pub fn lists(&self, list: &str, word: &str) -> bool {
-        self.words.get(list).is_some_and(|words| words.contains(word))
+    pub fn list_contains(&self, list: &str, word: &str) -> bool {
+        self.word_lists.get(list).is_some_and(|words| words.contains(word))
     }
 }
 
-impl Row {
+impl LibraryModel {
     /// `None` if it has a syntax error.
     pub fn function(&self, name: Sym) -> Option<Arc<Function>> {
         let parse = || {
             let mut module = lower::python::lower(&self.source, u32::MAX);
-            let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.faults[..]) else {
+            let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.skipped[..])
+            else {
                 return None;
             };
             let Expr::Function(function) = *value else { return None };
@@ -258,12 +264,12 @@ impl Row {
 }
 
 /// `a.{b,c}` is `a.b` and `a.c`.
-pub fn expand(names: &str) -> Vec<String> {
+pub fn expand_braces(names: &str) -> Vec<String> {
     let braces =
         names.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let Some((before, (choices, after))) = braces else { return vec![names.trim().into()] };
     choices
         .split(',')
-        .flat_map(|choice| expand(&format!("{before}{}{after}", choice.trim())))
+        .flat_map(|choice| expand_braces(&format!("{before}{}{after}", choice.trim())))
         .collect()
 }

@@ -14,20 +14,20 @@ pub struct Sym(&'static &'static str);
 
 type Table = FxHashMap<&'static str, Sym>;
 
-static SHARED: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
+static INTERNER: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
 
 thread_local! {
     /// Avoids locking the interner for strings that this thread has seen.
-    static SEEN: RefCell<Table> = RefCell::default();
+    static THREAD_CACHE: RefCell<Table> = RefCell::default();
 }
 
 impl Sym {
     pub fn new(text: &str) -> Self {
-        SEEN.with_borrow_mut(|seen| {
+        THREAD_CACHE.with_borrow_mut(|seen| {
             if let Some(&sym) = seen.get(text) {
                 return sym;
             }
-            let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut shared = INTERNER.lock().unwrap_or_else(PoisonError::into_inner);
             let sym = shared.get(text).copied().unwrap_or_else(|| {
                 let sym = Self(Box::leak(Box::new(&*String::from(text).leak())));
                 shared.insert(sym.text(), sym);
@@ -44,7 +44,7 @@ impl Sym {
 
     /// Whether the name looks like `__this__`. Such members are internal, and no part of a value's
     /// data.
-    pub fn is_hidden(self) -> bool {
+    pub fn is_dunder(self) -> bool {
         self.starts_with("__") && self.ends_with("__")
     }
 }

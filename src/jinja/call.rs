@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::evaluator::{EvalResult, Evaluator, Host, UnknownKind};
 use super::expr::{LOOP, loop_attribute};
-use super::machine::{Host, Machine, Outcome, Why};
 use super::tree::{Argument, Expr};
 use super::value::{Closure, Value};
 
@@ -40,8 +40,8 @@ impl Arguments {
     }
 }
 
-impl<H: Host> Machine<H> {
-    pub(super) fn arguments(&mut self, written: &[Argument]) -> Outcome<Arguments> {
+impl<H: Host> Evaluator<H> {
+    pub(super) fn eval_arguments(&mut self, written: &[Argument]) -> EvalResult<Arguments> {
         let mut arguments = Arguments::default();
         for argument in written {
             match argument {
@@ -51,14 +51,14 @@ impl<H: Host> Machine<H> {
                 }
                 Argument::Spread(list) => {
                     let list = self.expr(list)?;
-                    arguments.positional.extend(self.items(&list)?);
+                    arguments.positional.extend(self.iterate(&list)?);
                 }
                 Argument::SpreadNamed(dict) => {
                     let entries = self.expr(dict)?.entries();
-                    self.spend(entries.len())?;
+                    self.charge_steps(entries.len())?;
                     arguments
                         .named
-                        .extend(entries.into_iter().map(|(key, value)| (key.key(), value)));
+                        .extend(entries.into_iter().map(|(key, value)| (key.dict_key(), value)));
                 }
             }
         }
@@ -70,12 +70,12 @@ impl<H: Host> Machine<H> {
         callee: &Expr,
         written: &[Argument],
         caller: Option<Value>,
-    ) -> Outcome {
+    ) -> EvalResult {
         let (owner, name) = match callee {
             Expr::Attribute(owner, name) => (self.expr(owner)?, Some(name)),
             _ => (self.expr(callee)?, None),
         };
-        let mut arguments = self.arguments(written)?;
+        let mut arguments = self.eval_arguments(written)?;
         if let Some(caller) = caller {
             arguments.named.push(("caller".into(), caller));
         }
@@ -104,40 +104,42 @@ impl<H: Host> Machine<H> {
         }
     }
 
-    pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Outcome {
+    pub fn call(&mut self, callee: &Value, arguments: Arguments) -> EvalResult {
         match callee {
             Value::Macro(closure) => self.call_macro(closure, arguments),
             Value::Object(object) => {
                 // The host may copy what it is given.
-                self.allocate(arguments.all().filter_map(Value::as_str).map(str::len).sum())?;
+                self.charge_bytes(arguments.all().filter_map(Value::as_str).map(str::len).sum())?;
                 H::call(self, object, arguments)
             }
             Value::Unknown(id, _) => Ok(Value::Unknown(*id, true)),
-            Value::Undefined(name) if !name.is_empty() => match self.function(name, &arguments)? {
-                Some(value) => Ok(value),
-                None => {
-                    let missing = self.unknown(Why::Macro, &**name);
-                    if let Some(unknown) = self.unknowns.last_mut() {
-                        unknown.arguments = arguments.all().cloned().collect();
+            Value::Undefined(name) if !name.is_empty() => {
+                match self.call_built_in(name, &arguments)? {
+                    Some(value) => Ok(value),
+                    None => {
+                        let missing = self.unknown(UnknownKind::MissingMacro, &**name);
+                        if let Some(unknown) = self.unknowns.last_mut() {
+                            unknown.arguments = arguments.all().cloned().collect();
+                        }
+                        Ok(missing)
                     }
-                    Ok(missing)
                 }
-            },
+            }
             _ => self.fail("something is called that is not a macro"),
         }
     }
 
-    fn call_macro(&mut self, closure: &Closure, arguments: Arguments) -> Outcome {
+    fn call_macro(&mut self, closure: &Closure, arguments: Arguments) -> EvalResult {
         let definition = &closure.definition;
-        self.spend(closure.captured.len() + arguments.positional.len())?;
-        self.enter(&definition.origin, true, closure.captured.clone(), |evaluator| {
+        self.charge_steps(closure.captured.len() + arguments.positional.len())?;
+        self.with_frame(&definition.origin, true, closure.captured.clone(), |evaluator| {
             let mut positional = arguments.positional.into_iter();
             let mut named = arguments.named;
             let mut take = |name: &str| {
                 named.iter().position(|(known, _)| known == name).map(|index| named.remove(index).1)
             };
             if let Some(caller) = take("caller") {
-                evaluator.set("caller", caller);
+                evaluator.set_variable("caller", caller);
             }
             for (name, default) in &definition.parameters {
                 let value = match (positional.next().or_else(|| take(name)), default) {
@@ -145,16 +147,16 @@ impl<H: Host> Machine<H> {
                     (None, Some(default)) => evaluator.expr(default)?,
                     (None, None) => Value::undefined(),
                 };
-                evaluator.set(name, value);
+                evaluator.set_variable(name, value);
             }
-            evaluator.set("varargs", Value::Tuple(positional.collect()));
-            evaluator.set("kwargs", Value::dict(named));
+            evaluator.set_variable("varargs", Value::Tuple(positional.collect()));
+            evaluator.set_variable("kwargs", Value::dict(named));
             evaluator.capture(&definition.body).map(Value::from)
         })
     }
 
     /// Jinja's global functions, and those of Python that dbt adds.
-    fn function(&mut self, name: &str, arguments: &Arguments) -> Outcome<Option<Value>> {
+    fn call_built_in(&mut self, name: &str, arguments: &Arguments) -> EvalResult<Option<Value>> {
         let first = arguments.positional.first().cloned().unwrap_or_default();
         let is_ours = ["range", "zip", "zip_strict", "set", "set_strict"].contains(&name);
         if let Some(Value::Unknown(id, _)) =
@@ -175,8 +177,8 @@ impl<H: Host> Machine<H> {
                 let lists = arguments
                     .positional
                     .iter()
-                    .map(|list| self.items(list))
-                    .collect::<Outcome<Vec<_>>>()?;
+                    .map(|list| self.iterate(list))
+                    .collect::<EvalResult<Vec<_>>>()?;
                 let row = |index: usize| {
                     Value::Tuple(lists.iter().map(|list| list[index].clone()).collect::<Rc<_>>())
                 };
@@ -188,8 +190,8 @@ impl<H: Host> Machine<H> {
     }
 
     /// The entries of a dict, or a list of pairs.
-    pub(super) fn pairs(&mut self, value: &Value) -> Outcome<Vec<(Value, Value)>> {
-        self.spend(value.len().unwrap_or(0))?;
+    pub(super) fn pairs(&mut self, value: &Value) -> EvalResult<Vec<(Value, Value)>> {
+        self.charge_steps(value.len().unwrap_or(0))?;
         let pair = |item: Value| {
             item.elements().and_then(|pair| <[Value; 2]>::try_from(pair).ok()).map(Into::into)
         };
@@ -198,7 +200,7 @@ impl<H: Host> Machine<H> {
             .map_or_else(|| value.entries(), |items| items.into_iter().filter_map(pair).collect()))
     }
 
-    fn range(&mut self, bounds: &[Value]) -> Outcome {
+    fn range(&mut self, bounds: &[Value]) -> EvalResult {
         let bounds: Option<Vec<_>> = bounds.iter().map(Value::as_int).collect();
         let (start, stop, step) = match bounds.as_deref() {
             Some(&[stop]) => (0, stop, 1),
@@ -210,7 +212,7 @@ impl<H: Host> Machine<H> {
             - i128::from(step.signum()))
             / i128::from(step);
         let count = usize::try_from(count.max(0)).unwrap_or(usize::MAX);
-        self.spend(count)?;
+        self.charge_steps(count)?;
         Ok((0..count as i64)
             .map(|index| Value::Int(start.wrapping_add(index.wrapping_mul(step))))
             .collect())

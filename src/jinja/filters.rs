@@ -4,15 +4,15 @@ use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use super::call::Arguments;
+use super::evaluator::{EvalResult, Evaluator, Host};
 use super::format::Notation;
-use super::machine::{Host, Machine, Outcome};
 use super::value::Value;
 
 /// minijinja's filters that we delegate to, all from a plain value to a plain value of about its size.
-const BORROWED: &[&str] = &["abs", "round", "escape", "e"];
+const DELEGATED_FILTERS: &[&str] = &["abs", "round", "escape", "e"];
 
-impl<H: Host> Machine<H> {
-    pub(super) fn filter(&mut self, name: &str, value: Value, arguments: Arguments) -> Outcome {
+impl<H: Host> Evaluator<H> {
+    pub(super) fn filter(&mut self, name: &str, value: Value, arguments: Arguments) -> EvalResult {
         match name {
             "default" | "d" => {
                 let is_missing = matches!(value, Value::Undefined(_))
@@ -35,20 +35,20 @@ impl<H: Host> Machine<H> {
             _ => "",
         };
         if !method.is_empty() {
-            let text = self.text(&value)?;
+            let text = self.stringify(&value)?;
             return self.string_method(&text, method, &arguments).map(Option::unwrap_or_default);
         }
         let number = || value.as_float().or_else(|| value.as_str()?.trim().parse().ok());
         let fallback = |zero| {
             value
-                .hole()
+                .unknown_id()
                 .map(|id| Value::Unknown(id, true))
                 .or(arguments.get(0, "default").cloned())
                 .unwrap_or(zero)
         };
         Ok(match name {
             "string" | "pprint" | "indent" | "center" | "wordwrap" | "truncate" | "urlencode" => {
-                Value::Str(self.text(&value)?)
+                Value::Str(self.stringify(&value)?)
             }
             "length" | "count" => value.len().map_or_else(
                 || self.fail("`length` needs a list or a string"),
@@ -76,8 +76,8 @@ impl<H: Host> Machine<H> {
                 } else {
                     Value::dict(arguments.named)
                 };
-                let pattern = self.text(&value)?;
-                self.percent(&pattern, &values)?
+                let pattern = self.stringify(&value)?;
+                self.percent_format(&pattern, &values)?
             }
             "items" | "dictsort" => {
                 let items =
@@ -91,19 +91,21 @@ impl<H: Host> Machine<H> {
             "reverse" if let Some(text) = value.as_str() => {
                 text.chars().rev().collect::<String>().into()
             }
-            _ if BORROWED.contains(&name) => self.borrowed(name, &value, &arguments)?,
+            _ if DELEGATED_FILTERS.contains(&name) => {
+                self.delegated_filter(name, &value, &arguments)?
+            }
             _ => self.sequence_filter(name, &value, arguments)?,
         })
     }
 
-    pub fn json(&mut self, value: &Value) -> Outcome {
-        self.notate(value, Notation::Json).map(Value::from)
+    pub fn json(&mut self, value: &Value) -> EvalResult {
+        self.repr(value, Notation::Json).map(Value::from)
     }
 
-    fn borrowed(&mut self, name: &str, value: &Value, arguments: &Arguments) -> Outcome {
+    fn delegated_filter(&mut self, name: &str, value: &Value, arguments: &Arguments) -> EvalResult {
         static ENVIRONMENT: LazyLock<minijinja::Environment> =
             LazyLock::new(minijinja::Environment::new);
-        self.allocate(value.as_str().map_or(0, str::len) * 6)?;
+        self.charge_bytes(value.as_str().map_or(0, str::len) * 6)?;
         let to_minijinja = |value: &Value| match value {
             Value::Float(number) => minijinja::Value::from(*number),
             _ => value
@@ -125,7 +127,7 @@ impl<H: Host> Machine<H> {
     }
 
     /// The value at a dotted path, or with no path the item itself.
-    fn pick(&mut self, item: &Value, path: Option<&Value>) -> Outcome {
+    fn get_path(&mut self, item: &Value, path: Option<&Value>) -> EvalResult {
         match path {
             Some(Value::Str(path)) => {
                 path.as_str().split('.').try_fold(item.clone(), |owner, step| {
@@ -138,15 +140,15 @@ impl<H: Host> Machine<H> {
     }
 
     /// Pairs each item with its sort key, key first.
-    fn keyed(
+    fn with_keys(
         &mut self,
         items: Vec<Value>,
         path: Option<&Value>,
         case_matters: bool,
-    ) -> Outcome<Vec<(Value, Value)>> {
-        self.spend(items.len() * 2)?;
+    ) -> EvalResult<Vec<(Value, Value)>> {
+        self.charge_steps(items.len() * 2)?;
         let keyed = |item: Value| {
-            let key = self.pick(&item, path)?;
+            let key = self.get_path(&item, path)?;
             Ok((
                 key.as_str()
                     .filter(|_| !case_matters)
@@ -162,16 +164,16 @@ impl<H: Host> Machine<H> {
         items: Vec<Value>,
         path: Option<&Value>,
         case_matters: bool,
-    ) -> Outcome<Vec<(Value, Value)>> {
-        let mut keyed = self.keyed(items, path, case_matters)?;
+    ) -> EvalResult<Vec<(Value, Value)>> {
+        let mut keyed = self.with_keys(items, path, case_matters)?;
         // Sorting needs a total order, so a list of mixed kinds stays as it is.
-        if keyed.iter().all(|(key, _)| key.order(&keyed[0].0).is_some()) {
-            keyed.sort_by(|a, b| a.0.order(&b.0).unwrap_or(Ordering::Equal));
+        if keyed.iter().all(|(key, _)| key.compare(&keyed[0].0).is_some()) {
+            keyed.sort_by(|a, b| a.0.compare(&b.0).unwrap_or(Ordering::Equal));
         }
         Ok(keyed)
     }
 
-    fn sequence_filter(&mut self, name: &str, value: &Value, arguments: Arguments) -> Outcome {
+    fn sequence_filter(&mut self, name: &str, value: &Value, arguments: Arguments) -> EvalResult {
         const KNOWN: &[&str] = &[
             "list",
             "first",
@@ -198,18 +200,19 @@ impl<H: Host> Machine<H> {
         // Jinja's selecting filters take none for an empty list.
         let selects = ["map", "select", "reject"].iter().any(|start| name.starts_with(start));
         let mut items =
-            if selects && matches!(value, Value::None) { Vec::new() } else { self.items(value)? };
+            if selects && matches!(value, Value::None) { Vec::new() } else { self.iterate(value)? };
         let unkeyed = |keyed: Vec<(Value, Value)>| keyed.into_iter().map(|(_, item)| item);
         Ok(match name {
             "first" | "random" => items.into_iter().next().unwrap_or_else(Value::undefined),
             "last" => items.pop().unwrap_or_else(Value::undefined),
             "reverse" => items.into_iter().rev().collect(),
             "join" => {
-                let separator = self.text(&arguments.get(0, "d").cloned().unwrap_or("".into()))?;
+                let separator =
+                    self.stringify(&arguments.get(0, "d").cloned().unwrap_or("".into()))?;
                 let picked = items
                     .iter()
-                    .map(|item| self.pick(item, arguments.get(1, "attribute")))
-                    .collect::<Outcome<Vec<_>>>()?;
+                    .map(|item| self.get_path(item, arguments.get(1, "attribute")))
+                    .collect::<EvalResult<Vec<_>>>()?;
                 self.join(&separator, &picked)?
             }
             "sort" => {
@@ -230,21 +233,21 @@ impl<H: Host> Machine<H> {
                     .unwrap_or_else(Value::undefined)
             }
             "unique" => {
-                let mut keyed = self.keyed(
+                let mut keyed = self.with_keys(
                     items,
                     arguments.get(1, "attribute"),
                     arguments.flag(0, "case_sensitive"),
                 )?;
                 let mut seen = rustc_hash::FxHashSet::default();
                 keyed.retain(|(key, _)| {
-                    matches!(key, Value::List(_) | Value::Dict(_)) || seen.insert(key.key())
+                    matches!(key, Value::List(_) | Value::Dict(_)) || seen.insert(key.dict_key())
                 });
                 unkeyed(keyed).collect()
             }
             "sum" => items.iter().try_fold(
                 arguments.get(1, "start").cloned().unwrap_or(Value::Int(0)),
                 |sum, item| {
-                    let item = self.pick(item, arguments.get(0, "attribute"))?;
+                    let item = self.get_path(item, arguments.get(0, "attribute"))?;
                     self.binary(super::tree::Operator::Add, &sum, &item)
                 },
             )?,
@@ -253,7 +256,7 @@ impl<H: Host> Machine<H> {
                 let group = |group: &[(Value, Value)]| {
                     Value::Tuple([group[0].0.clone(), unkeyed(group.to_vec()).collect()].into())
                 };
-                sorted.chunk_by(|a, b| a.0.same(&b.0)).map(group).collect()
+                sorted.chunk_by(|a, b| a.0.bounded_equals(&b.0)).map(group).collect()
             }
             "batch" => {
                 let size =
@@ -269,15 +272,17 @@ impl<H: Host> Machine<H> {
         })
     }
 
-    fn map(&mut self, items: Vec<Value>, mut arguments: Arguments) -> Outcome {
-        self.spend(items.len())?;
+    fn map(&mut self, items: Vec<Value>, mut arguments: Arguments) -> EvalResult {
+        self.charge_steps(items.len())?;
         let filter =
-            (!arguments.positional.is_empty()).then(|| arguments.positional.remove(0).key());
+            (!arguments.positional.is_empty()).then(|| arguments.positional.remove(0).dict_key());
         let each = |item: Value| match &filter {
             Some(filter) => self.filter(filter, item, arguments.clone()),
             None => Ok(
-                match (self.pick(&item, arguments.named("attribute"))?, arguments.named("default"))
-                {
+                match (
+                    self.get_path(&item, arguments.named("attribute"))?,
+                    arguments.named("default"),
+                ) {
                     (Value::Undefined(_), Some(default)) => default.clone(),
                     (picked, _) => picked,
                 },
@@ -286,16 +291,16 @@ impl<H: Host> Machine<H> {
         items.into_iter().map(each).collect()
     }
 
-    fn select(&mut self, name: &str, items: Vec<Value>, arguments: &Arguments) -> Outcome {
-        self.spend(items.len())?;
+    fn select(&mut self, name: &str, items: Vec<Value>, arguments: &Arguments) -> EvalResult {
+        self.charge_steps(items.len())?;
         let (path, test) = arguments
             .positional
             .split_at(usize::from(name.ends_with("attr")).min(arguments.positional.len()));
         let mut kept = Vec::new();
         for item in items {
-            let picked = self.pick(&item, path.first())?;
+            let picked = self.get_path(&item, path.first())?;
             let verdict = match test {
-                [test, rest @ ..] => self.test(&test.key(), &picked, rest)?,
+                [test, rest @ ..] => self.test(&test.dict_key(), &picked, rest)?,
                 [] => picked,
             };
             if self.branch(&verdict, |_, truth| truth) == name.starts_with("select") {

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::call::Arguments;
-use super::machine::{Host, Machine, Outcome, Why};
-use super::text::Str;
-use super::value::{DEPTH, Value};
+use super::evaluator::{EvalResult, Evaluator, Host, UnknownKind};
+use super::text::MarkedStr;
+use super::value::{MAX_DEPTH, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Notation {
@@ -13,13 +13,13 @@ pub enum Notation {
     Json,
 }
 
-impl<H: Host> Machine<H> {
+impl<H: Host> Evaluator<H> {
     /// An unknown value reads as a placeholder, `${name}`, which SQL takes for a value or a name.
-    pub fn text(&mut self, value: &Value) -> Outcome<Rc<Str>> {
+    pub fn stringify(&mut self, value: &Value) -> EvalResult<Rc<MarkedStr>> {
         Ok(Rc::new(match value {
             Value::Str(text) => return Ok(text.clone()),
-            Value::Undefined(_) | Value::Macro(_) => Str::default(),
-            Value::Object(object) => H::text(self, object)?,
+            Value::Undefined(_) | Value::Macro(_) => MarkedStr::default(),
+            Value::Object(object) => H::stringify(self, object)?,
             Value::Unknown(id, _) => {
                 let unknown = &self.unknowns[*id as usize];
                 let label: String = unknown
@@ -28,33 +28,36 @@ impl<H: Host> Machine<H> {
                     .take(80)
                     .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '_' })
                     .collect();
-                let mut text = Str::default();
+                let mut text = MarkedStr::default();
                 text.push(
-                    &format!("${{{}{label}}}", if unknown.why == Why::Column { "*" } else { "" }),
+                    &format!(
+                        "${{{}{label}}}",
+                        if unknown.kind == UnknownKind::UnlistedColumn { "*" } else { "" }
+                    ),
                     None,
                     Some(*id),
                 );
                 text
             }
-            _ => self.notate(value, Notation::Python)?,
+            _ => self.repr(value, Notation::Python)?,
         }))
     }
 
-    pub(super) fn notate(&mut self, value: &Value, notation: Notation) -> Outcome<Str> {
-        let mut out = Str::default();
-        self.write(value, notation, DEPTH, &mut out)?;
+    pub(super) fn repr(&mut self, value: &Value, notation: Notation) -> EvalResult<MarkedStr> {
+        let mut out = MarkedStr::default();
+        self.write_repr(value, notation, MAX_DEPTH, &mut out)?;
         Ok(out)
     }
 
-    fn write(
+    fn write_repr(
         &mut self,
         value: &Value,
         notation: Notation,
         depth: usize,
-        out: &mut Str,
-    ) -> Outcome<()> {
-        self.spend(1)?;
-        self.allocate(64 + value.as_str().map_or(0, str::len))?;
+        out: &mut MarkedStr,
+    ) -> EvalResult<()> {
+        self.charge_steps(1)?;
+        self.charge_bytes(64 + value.as_str().map_or(0, str::len))?;
         let is_json = notation == Notation::Json;
         let (open, close) = match value {
             Value::List(_) => ("[", "]"),
@@ -78,7 +81,7 @@ impl<H: Host> Machine<H> {
         match value {
             _ if depth == 0 => out.push("...", None, None),
             Value::Str(text) if open.is_empty() => {
-                out.append(&text.respelled(quoted(text.as_str(), is_json)))
+                out.append(&text.with_text(quoted(text.as_str(), is_json)))
             }
             Value::List(_) | Value::Tuple(_) | Value::Dict(_) => {
                 let keyless = |items: Vec<Value>| {
@@ -93,19 +96,24 @@ impl<H: Host> Machine<H> {
                         out.push(", ", None, None);
                     }
                     if let Some(key) = key {
-                        self.write(&key, notation, depth - 1, out)?;
+                        self.write_repr(&key, notation, depth - 1, out)?;
                         out.push(": ", None, None);
                     }
-                    self.write(&item, notation, depth - 1, out)?;
+                    self.write_repr(&item, notation, depth - 1, out)?;
                 }
             }
-            _ => out.append(&*self.text(value)?),
+            _ => out.append(&*self.stringify(value)?),
         }
         out.push(close, None, None);
         Ok(())
     }
 
-    fn insert(&mut self, value: &Value, specification: &str, out: &mut Str) -> Outcome<()> {
+    fn write_formatted(
+        &mut self,
+        value: &Value,
+        specification: &str,
+        out: &mut MarkedStr,
+    ) -> EvalResult<()> {
         let digits = |text: &str| {
             text.trim_matches(|c: char| !c.is_ascii_digit())
                 .parse::<usize>()
@@ -119,10 +127,10 @@ impl<H: Host> Machine<H> {
                 Rc::new(format!("{number:.*}", precision.unwrap_or(6)).into())
             }
             (Some(number), Some('d' | 'i')) => Rc::new(format!("{}", number as i64).into()),
-            (_, Some('r')) => Rc::new(self.notate(value, Notation::Python)?),
-            _ => self.text(value)?,
+            (_, Some('r')) => Rc::new(self.repr(value, Notation::Python)?),
+            _ => self.stringify(value)?,
         };
-        self.allocate(text.weight() + 400)?;
+        self.charge_bytes(text.memory_size() + 400)?;
         let padding = digits(width).unwrap_or(0).saturating_sub(text.as_str().len());
         out.push(&if width.starts_with('0') { "0" } else { " " }.repeat(padding), None, None);
         out.append(&text);
@@ -130,14 +138,14 @@ impl<H: Host> Machine<H> {
     }
 
     /// `'%s' % value`.
-    pub(super) fn percent(&mut self, pattern: &Str, values: &Value) -> Outcome {
+    pub(super) fn percent_format(&mut self, pattern: &MarkedStr, values: &Value) -> EvalResult {
         let mut positional =
             if let Value::Tuple(items) = values { items.to_vec() } else { vec![values.clone()] }
                 .into_iter();
-        let (mut out, mut rest) = (Str::default(), pattern.as_str());
-        self.allocate(pattern.weight())?;
+        let (mut out, mut rest) = (MarkedStr::default(), pattern.as_str());
+        self.charge_bytes(pattern.memory_size())?;
         while let Some((before, after)) = rest.split_once('%') {
-            out.append(&pattern.sub(before));
+            out.append(&pattern.substring(before));
             let (key, after) = after
                 .strip_prefix('(')
                 .and_then(|named| named.split_once(')'))
@@ -149,28 +157,32 @@ impl<H: Host> Machine<H> {
                 || if after.starts_with('%') { Some("%".into()) } else { positional.next() },
                 |key| values.get(key),
             ) {
-                Some(value) => self.insert(&value, &after[..=end], &mut out)?,
+                Some(value) => self.write_formatted(&value, &after[..=end], &mut out)?,
                 None => return self.fail("a format has too few values"),
             }
             rest = &after[end + 1..];
         }
-        out.append(&pattern.sub(rest));
+        out.append(&pattern.substring(rest));
         Ok(out.into())
     }
 
     /// `'{}'.format(value)`.
-    pub(super) fn braces(&mut self, pattern: &Str, arguments: &Arguments) -> Outcome {
-        let (mut out, mut rest, mut next) = (Str::default(), pattern.as_str(), 0);
+    pub(super) fn brace_format(
+        &mut self,
+        pattern: &MarkedStr,
+        arguments: &Arguments,
+    ) -> EvalResult {
+        let (mut out, mut rest, mut next) = (MarkedStr::default(), pattern.as_str(), 0);
         while let Some(at) = rest.find(['{', '}']) {
             let (brace, after) = (&rest[at..=at], &rest[at + 1..]);
             let field = after.split_once('}').filter(|_| brace == "{" && !after.starts_with('{'));
             // The braces of a placeholder are not a field.
             let Some((field, after)) = field.filter(|_| !rest[..at].ends_with('$')) else {
-                out.append(&pattern.sub(&rest[..=at]));
+                out.append(&pattern.substring(&rest[..=at]));
                 rest = after.strip_prefix(brace).unwrap_or(after);
                 continue;
             };
-            out.append(&pattern.sub(&rest[..at]));
+            out.append(&pattern.substring(&rest[..at]));
             let (name, specification) = field.split_once([':', '!']).unwrap_or((field, ""));
             let mut path = name.split('.');
             let name = path.next().unwrap_or_default();
@@ -180,10 +192,10 @@ impl<H: Host> Machine<H> {
                 return self.fail("a format has too few values");
             };
             let value = path.try_fold(value, |owner, name| self.attribute(&owner, name))?;
-            self.insert(&value, specification, &mut out)?;
+            self.write_formatted(&value, specification, &mut out)?;
             rest = after;
         }
-        out.append(&pattern.sub(rest));
+        out.append(&pattern.substring(rest));
         Ok(out.into())
     }
 }

@@ -2,20 +2,20 @@
 
 use std::cell::RefCell;
 
-use super::Why;
+use super::UnknownKind;
 use super::call::Arguments;
-use super::machine::{Host, Machine, Outcome};
-use super::text::Str;
+use super::evaluator::{EvalResult, Evaluator, Host};
+use super::text::MarkedStr;
 use super::value::{Dict, Value};
 
-impl<H: Host> Machine<H> {
+impl<H: Host> Evaluator<H> {
     /// `None` if the value has no such method.
     pub(super) fn method(
         &mut self,
         owner: &Value,
         name: &str,
         arguments: &Arguments,
-    ) -> Outcome<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         match owner {
             Value::Str(text) => self.string_method(text, name, arguments),
             Value::List(items) => self.list_method(items, name, arguments),
@@ -32,11 +32,11 @@ impl<H: Host> Machine<H> {
         }
     }
 
-    pub(super) fn join(&mut self, separator: &Str, items: &[Value]) -> Outcome {
-        let mut joined = Str::default();
+    pub(super) fn join(&mut self, separator: &MarkedStr, items: &[Value]) -> EvalResult {
+        let mut joined = MarkedStr::default();
         for (index, item) in items.iter().enumerate() {
-            let text = self.text(item)?;
-            self.allocate(text.weight() + separator.weight())?;
+            let text = self.stringify(item)?;
+            self.charge_bytes(text.memory_size() + separator.memory_size())?;
             if index > 0 {
                 joined.append(separator);
             }
@@ -47,11 +47,11 @@ impl<H: Host> Machine<H> {
 
     pub(super) fn string_method(
         &mut self,
-        this: &Str,
+        this: &MarkedStr,
         name: &str,
         arguments: &Arguments,
-    ) -> Outcome<Option<Value>> {
-        self.allocate(this.weight())?;
+    ) -> EvalResult<Option<Value>> {
+        self.charge_bytes(this.memory_size())?;
         let text = this.as_str();
         let first = arguments.positional.first().cloned().unwrap_or_default();
         let word = first.as_str();
@@ -62,7 +62,7 @@ impl<H: Host> Machine<H> {
                 .and_then(Value::as_int)
                 .and_then(|max| usize::try_from(max).ok())
         };
-        let unknown = this.holes().next().map(|(id, _)| id).or(first.hole());
+        let unknown = this.placeholders().next().map(|(id, _)| id).or(first.unknown_id());
         // A true answer stands. A false one is unknown if a placeholder could change it.
         let answer = |truth: bool| {
             unknown.filter(|_| !truth).map_or(truth.into(), |id| Value::Unknown(id, false))
@@ -80,17 +80,17 @@ impl<H: Host> Machine<H> {
             Value::Int(found.map_or(-1, |byte| text[..byte].chars().count() as i64))
         };
         Ok(Some(match name {
-            "lower" | "casefold" => this.respelled(text.to_lowercase()).into(),
-            "upper" => this.respelled(text.to_uppercase()).into(),
-            "capitalize" | "title" => this.respelled(capitals(text, name == "title")).into(),
-            "strip" => this.sub(text.trim_matches(trims)).into(),
-            "lstrip" => this.sub(text.trim_start_matches(trims)).into(),
-            "rstrip" => this.sub(text.trim_end_matches(trims)).into(),
+            "lower" | "casefold" => this.with_text(text.to_lowercase()).into(),
+            "upper" => this.with_text(text.to_uppercase()).into(),
+            "capitalize" | "title" => this.with_text(capitalize(text, name == "title")).into(),
+            "strip" => this.substring(text.trim_matches(trims)).into(),
+            "lstrip" => this.substring(text.trim_start_matches(trims)).into(),
+            "rstrip" => this.substring(text.trim_end_matches(trims)).into(),
             "removeprefix" => {
-                this.sub(word.and_then(|word| text.strip_prefix(word)).unwrap_or(text)).into()
+                this.substring(word.and_then(|word| text.strip_prefix(word)).unwrap_or(text)).into()
             }
             "removesuffix" => {
-                this.sub(word.and_then(|word| text.strip_suffix(word)).unwrap_or(text)).into()
+                this.substring(word.and_then(|word| text.strip_suffix(word)).unwrap_or(text)).into()
             }
             "startswith" => answer(any(&|start| text.starts_with(start))),
             "endswith" => answer(any(&|end| text.ends_with(end))),
@@ -103,15 +103,15 @@ impl<H: Host> Machine<H> {
             "find" | "index" => position(word.and_then(|word| text.find(word))),
             "rfind" | "rindex" => position(word.and_then(|word| text.rfind(word))),
             "count" => word.map_or(0, |word| text.matches(word).count()).into(),
-            "format" => self.braces(this, arguments)?,
+            "format" => self.brace_format(this, arguments)?,
             "join" => {
-                let items = self.items(&first)?;
+                let items = self.iterate(&first)?;
                 self.join(this, &items)?
             }
             "replace" => {
                 let (old, new) = (
-                    self.text(&first)?,
-                    self.text(&arguments.get(1, "new").cloned().unwrap_or_default())?,
+                    self.stringify(&first)?,
+                    self.stringify(&arguments.get(1, "new").cloned().unwrap_or_default())?,
                 );
                 let parts = split(this, Some(old.as_str()), limit(2, "count"), false);
                 self.join(&new, &parts)?
@@ -119,7 +119,7 @@ impl<H: Host> Machine<H> {
             "split" | "rsplit" | "splitlines" => {
                 let separator =
                     if name == "splitlines" { Some("\n") } else { arguments.text(0, "sep") };
-                self.allocate(
+                self.charge_bytes(
                     separator.map_or(text.len() / 2, |separator| text.matches(separator).count())
                         * 128,
                 )?;
@@ -145,8 +145,8 @@ impl<H: Host> Machine<H> {
                 let padding = fill.repeat(
                     limit(0, "width").unwrap_or(0).min(10_000).saturating_sub(text.chars().count()),
                 );
-                self.allocate(padding.len())?;
-                this.respelled(if name == "ljust" {
+                self.charge_bytes(padding.len())?;
+                this.with_text(if name == "ljust" {
                     format!("{text}{padding}")
                 } else {
                     padding + text
@@ -162,15 +162,15 @@ impl<H: Host> Machine<H> {
         this: &RefCell<Vec<Value>>,
         name: &str,
         arguments: &Arguments,
-    ) -> Outcome<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let first = arguments.positional.first().cloned().unwrap_or_default();
         let length = this.borrow().len();
-        self.spend(if name == "append" { 0 } else { length / 4 })?;
+        self.charge_steps(if name == "append" { 0 } else { length / 4 })?;
         let at = |index: i64| {
             if index < 0 { index.saturating_add(length as i64) } else { index }
                 .clamp(0, length as i64) as usize
         };
-        let find = || this.borrow().iter().position(|item| item.same(&first));
+        let find = || this.borrow().iter().position(|item| item.bounded_equals(&first));
         match name {
             "append" => this.borrow_mut().push(first),
             "add" => {
@@ -180,8 +180,8 @@ impl<H: Host> Machine<H> {
                 }
             }
             "extend" | "update" => {
-                let more = self.items(&first)?;
-                self.allocate(more.len() * size_of::<Value>())?;
+                let more = self.iterate(&first)?;
+                self.charge_bytes(more.len() * size_of::<Value>())?;
                 this.borrow_mut().extend(more);
             }
             "insert" => this.borrow_mut().insert(
@@ -211,16 +211,16 @@ impl<H: Host> Machine<H> {
             "pop" | "index" => return self.fail(format!("`{name}` finds no such item")),
             "count" => {
                 return Ok(Some(
-                    this.borrow().iter().filter(|item| item.same(&first)).count().into(),
+                    this.borrow().iter().filter(|item| item.bounded_equals(&first)).count().into(),
                 ));
             }
             "copy" => return Ok(Some(this.borrow().iter().cloned().collect())),
             "union" | "difference" | "intersection" => {
-                let (ours, theirs) = (this.borrow().clone(), self.items(&first)?);
-                let keys: rustc_hash::FxHashSet<_> = theirs.iter().map(Value::key).collect();
+                let (ours, theirs) = (this.borrow().clone(), self.iterate(&first)?);
+                let keys: rustc_hash::FxHashSet<_> = theirs.iter().map(Value::dict_key).collect();
                 let kept = ours
                     .into_iter()
-                    .filter(|item| keys.contains(&item.key()) == (name == "intersection"));
+                    .filter(|item| keys.contains(&item.dict_key()) == (name == "intersection"));
                 return Ok(Some(
                     kept.chain(theirs.iter().filter(|_| name == "union").cloned()).collect(),
                 ));
@@ -235,24 +235,26 @@ impl<H: Host> Machine<H> {
         this: &RefCell<Dict>,
         name: &str,
         arguments: &Arguments,
-    ) -> Outcome<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let first = arguments.positional.first().cloned().unwrap_or_default();
         let fallback = || arguments.get(1, "default").cloned().unwrap_or_default();
         let entries = || this.borrow().values().cloned().collect::<Vec<_>>().into_iter();
         if !matches!(name, "get" | "setdefault" | "update") {
-            self.spend(this.borrow().len())?;
+            self.charge_steps(this.borrow().len())?;
         }
         Ok(Some(match name {
-            "get" => match (this.borrow().get(&first.key()), first.hole()) {
+            "get" => match (this.borrow().get(&first.dict_key()), first.unknown_id()) {
                 (Some((_, value)), _) => value.clone(),
                 // The unknown stands for the unlisted columns, so assume that it is none of the keys.
-                (None, Some(id)) if self.unknowns[id as usize].why == Why::Column => {
-                    self.spend(this.borrow().len())?;
+                (None, Some(id))
+                    if self.unknowns[id as usize].kind == UnknownKind::UnlistedColumn =>
+                {
+                    self.charge_steps(this.borrow().len())?;
                     let keys = entries().filter_map(|(key, _)| key.as_str().map(String::from));
-                    self.unknowns[id as usize].denied.extend(keys);
+                    self.unknowns[id as usize].excluded.extend(keys);
                     fallback()
                 }
-                (None, Some(id)) if !this.borrow().is_empty() => self.choice(id),
+                (None, Some(id)) if !this.borrow().is_empty() => self.unknown_choice(id),
                 (None, _) => fallback(),
             },
             "keys" => entries().map(|(key, _)| key).collect(),
@@ -261,10 +263,10 @@ impl<H: Host> Machine<H> {
             "copy" => Value::dict(entries()),
             "pop" => this
                 .borrow_mut()
-                .shift_remove(&first.key())
+                .shift_remove(&first.dict_key())
                 .map_or_else(fallback, |(_, value)| value),
             "setdefault" => {
-                this.borrow_mut().entry(first.key()).or_insert((first, fallback())).1.clone()
+                this.borrow_mut().entry(first.dict_key()).or_insert((first, fallback())).1.clone()
             }
             "clear" => {
                 this.borrow_mut().clear();
@@ -280,7 +282,7 @@ impl<H: Host> Machine<H> {
                 this.borrow_mut().extend(
                     more.into_iter()
                         .chain(named)
-                        .map(|(key, value): (Value, _)| (key.key(), (key, value))),
+                        .map(|(key, value): (Value, _)| (key.dict_key(), (key, value))),
                 );
                 Value::None
             }
@@ -289,7 +291,12 @@ impl<H: Host> Machine<H> {
     }
 }
 
-fn split(this: &Str, separator: Option<&str>, max: Option<usize>, from_end: bool) -> Vec<Value> {
+fn split(
+    this: &MarkedStr,
+    separator: Option<&str>,
+    max: Option<usize>,
+    from_end: bool,
+) -> Vec<Value> {
     let (text, parts) = (this.as_str(), max.map_or(usize::MAX, |max| max.saturating_add(1)));
     let parts: Vec<_> = match separator {
         None => text.split_whitespace().collect(),
@@ -298,10 +305,10 @@ fn split(this: &Str, separator: Option<&str>, max: Option<usize>, from_end: bool
         }
         Some(separator) => text.splitn(parts, separator).collect(),
     };
-    parts.into_iter().map(|part| this.sub(part).into()).collect()
+    parts.into_iter().map(|part| this.substring(part).into()).collect()
 }
 
-fn capitals(text: &str, every_word: bool) -> String {
+fn capitalize(text: &str, every_word: bool) -> String {
     let mut starts = true;
     let case = |c: char| {
         let is_first = std::mem::replace(&mut starts, every_word && !c.is_alphabetic());

@@ -3,10 +3,10 @@
 //! silently decided. It knows nothing of dbt: a [`Host`] supplies the globals.
 
 mod call;
+mod evaluator;
 mod expr;
 mod filters;
 mod format;
-mod machine;
 mod methods;
 mod operators;
 mod parse;
@@ -16,8 +16,10 @@ mod value;
 mod variants;
 
 pub use call::{Arguments, is_built_in};
-pub use machine::{Cause, Failure, Flips, Host, Machine, Outcome, Stop, Unknown, Why};
-pub use text::{Footing, Mark, Str};
+pub use evaluator::{
+    EvalResult, Evaluator, Failure, FailureKind, Flips, Host, Interrupt, Unknown, UnknownKind,
+};
+pub use text::{Certainty, Mark, MarkedStr};
 pub use tree::{Macro, Node, Origin, Template};
 pub use value::{Object, Value};
 pub use variants::variants;

@@ -1,22 +1,22 @@
 //! Operators and tests.
 
+use super::evaluator::{EvalResult, Evaluator, Host, UnknownKind};
 use super::expr::negate;
-use super::machine::{Host, Machine, Outcome, Why};
-use super::text::Str;
+use super::text::MarkedStr;
 use super::tree::Operator;
 use super::value::Value;
 
-impl<H: Host> Machine<H> {
-    pub(super) fn binary(&mut self, operator: Operator, left: &Value, right: &Value) -> Outcome {
+impl<H: Host> Evaluator<H> {
+    pub(super) fn binary(&mut self, operator: Operator, left: &Value, right: &Value) -> EvalResult {
         use Operator::*;
         let is_text = |value: &Value| matches!(value, Value::Str(_) | Value::Object(_));
         let unknown = [left, right]
             .into_iter()
             .find(|value| matches!(value, Value::Unknown(..)))
-            .and_then(Value::hole);
+            .and_then(Value::unknown_id);
         match (operator, left, right) {
             (Equal, ..) => self.equal(left, right),
-            (Unequal, ..) => self.equal(left, right).map(negate),
+            (NotEqual, ..) => self.equal(left, right).map(negate),
             (In, ..) => self.contains(right, left),
             (Concat, ..) => self.concat(left, right),
             (Add, ..)
@@ -25,19 +25,21 @@ impl<H: Host> Machine<H> {
             {
                 self.concat(left, right)
             }
-            (Remainder, Value::Str(pattern), _) => self.percent(pattern, right),
+            (Remainder, Value::Str(pattern), _) => self.percent_format(pattern, right),
             // A list that is partly unknown keeps what is known.
             (Add, ..) if left.elements().is_some() || right.elements().is_some() => {
-                let items = [self.items(left)?, self.items(right)?].concat();
-                self.allocate(items.len() * size_of::<Value>())?;
+                let items = [self.iterate(left)?, self.iterate(right)?].concat();
+                self.charge_bytes(items.len() * size_of::<Value>())?;
                 Ok(items.into_iter().collect())
             }
             _ if let Some(id) = unknown => {
-                Ok(Value::Unknown(id, !matches!(operator, Less | AtMost)))
+                Ok(Value::Unknown(id, !matches!(operator, Less | LessOrEqual)))
             }
-            (Less | AtMost | Greater | AtLeast, ..) => match left.order(right) {
-                Some(order) if order.is_eq() => Ok(matches!(operator, AtMost | AtLeast).into()),
-                Some(order) => Ok((order.is_lt() == matches!(operator, Less | AtMost)).into()),
+            (Less | LessOrEqual | Greater | GreaterOrEqual, ..) => match left.compare(right) {
+                Some(order) if order.is_eq() => {
+                    Ok(matches!(operator, LessOrEqual | GreaterOrEqual).into())
+                }
+                Some(order) => Ok((order.is_lt() == matches!(operator, Less | LessOrEqual)).into()),
                 None => self.fail("values of different kinds are compared"),
             },
             (Multiply, Value::Int(times), other) | (Multiply, other, Value::Int(times))
@@ -50,8 +52,8 @@ impl<H: Host> Machine<H> {
         }
     }
 
-    fn repeated(&mut self, value: &Value, times: usize) -> Outcome {
-        self.allocate(
+    fn repeated(&mut self, value: &Value, times: usize) -> EvalResult {
+        self.charge_bytes(
             value
                 .len()
                 .unwrap_or(0)
@@ -61,24 +63,26 @@ impl<H: Host> Machine<H> {
         )?;
         Ok(match value.as_str() {
             Some(text) => text.repeat(times).into(),
-            None => vec![self.items(value)?; times].concat().into_iter().collect(),
+            None => vec![self.iterate(value)?; times].concat().into_iter().collect(),
         })
     }
 
-    fn concat(&mut self, left: &Value, right: &Value) -> Outcome {
-        let (left, right) = (self.text(left)?, self.text(right)?);
-        self.allocate(left.weight() + right.weight())?;
-        let mut joined = Str::clone(&left);
+    fn concat(&mut self, left: &Value, right: &Value) -> EvalResult {
+        let (left, right) = (self.stringify(left)?, self.stringify(right)?);
+        self.charge_bytes(left.memory_size() + right.memory_size())?;
+        let mut joined = MarkedStr::clone(&left);
         joined.append(&right);
         Ok(joined.into())
     }
 
-    fn equal(&mut self, left: &Value, right: &Value) -> Outcome {
-        self.spend(left.as_str().map_or_else(|| left.len().unwrap_or(0), |text| text.len() / 256))?;
-        if left.same(right) {
+    fn equal(&mut self, left: &Value, right: &Value) -> EvalResult {
+        self.charge_steps(
+            left.as_str().map_or_else(|| left.len().unwrap_or(0), |text| text.len() / 256),
+        )?;
+        if left.bounded_equals(right) {
             return Ok(true.into());
         }
-        let (id, other) = match (left.hole(), right.hole()) {
+        let (id, other) = match (left.unknown_id(), right.unknown_id()) {
             (Some(id), _) => (id, right),
             (_, Some(id)) => (id, left),
             _ => return Ok(false.into()),
@@ -87,38 +91,41 @@ impl<H: Host> Machine<H> {
         let is_text = left.as_str().is_some() && right.as_str().is_some();
         Ok(match other.as_str() {
             // The unknown stands for the unlisted columns, so assume that it differs from this name.
-            Some(name) if unknown.why == Why::Column => {
-                unknown.denied.push(name.into());
+            Some(name) if unknown.kind == UnknownKind::UnlistedColumn => {
+                unknown.excluded.push(name.into());
                 false.into()
             }
             Some("") if is_text => false.into(),
-            _ if unknown.why == Why::Column
-                || (other.is_absent() && unknown.why == Why::Setting) =>
+            _ if unknown.kind == UnknownKind::UnlistedColumn
+                || (other.is_absent() && unknown.kind == UnknownKind::Setting) =>
             {
                 false.into()
             }
-            Some(text) if unknown.why == Why::Setting && text.len() < 100 => {
+            Some(text) if unknown.kind == UnknownKind::Setting && text.len() < 100 => {
                 let label = unknown.label.clone();
-                Value::Unknown(self.unknown_id(Why::Setting, label, Some(text.into())), false)
+                Value::Unknown(
+                    self.unknown_id(UnknownKind::Setting, label, Some(text.into())),
+                    false,
+                )
             }
             _ => Value::Unknown(id, false),
         })
     }
 
-    pub(super) fn contains(&mut self, container: &Value, item: &Value) -> Outcome {
+    pub(super) fn contains(&mut self, container: &Value, item: &Value) -> EvalResult {
         match (container, item) {
             (Value::Str(text), Value::Str(part)) if text.as_str().contains(part.as_str()) => {
                 Ok(true.into())
             }
             (Value::Str(_) | Value::Unknown(..), _) => {
-                self.spend(container.as_str().map_or(0, str::len) / 256)?;
+                self.charge_steps(container.as_str().map_or(0, str::len) / 256)?;
                 Ok(container
-                    .hole()
-                    .or(item.hole())
+                    .unknown_id()
+                    .or(item.unknown_id())
                     .map_or(false.into(), |id| Value::Unknown(id, container.as_str().is_none())))
             }
-            (Value::Dict(_), _) if container.get(&item.key()).is_some() => Ok(true.into()),
-            (Value::Dict(dict), _) if item.hole().is_none() && dict.borrow().len() > 200 => {
+            (Value::Dict(_), _) if container.get(&item.dict_key()).is_some() => Ok(true.into()),
+            (Value::Dict(dict), _) if item.unknown_id().is_none() && dict.borrow().len() > 200 => {
                 Ok(false.into())
             }
             (Value::Object(_), Value::Str(name)) => {
@@ -127,10 +134,11 @@ impl<H: Host> Machine<H> {
             (Value::None, _) => self.fail("`in` looks into none"),
             _ => {
                 let mut answer = Value::Bool(false);
-                for element in self.items(container)? {
+                for element in self.iterate(container)? {
                     // The item may be one of the table's unlisted columns. Guess that it is.
-                    let unlisted = element.hole().filter(|&id| {
-                        self.unknowns[id as usize].why == Why::Column && item.hole().is_none()
+                    let unlisted = element.unknown_id().filter(|&id| {
+                        self.unknowns[id as usize].kind == UnknownKind::UnlistedColumn
+                            && item.unknown_id().is_none()
                     });
                     match unlisted.map_or_else(
                         || self.equal(&element, item),
@@ -146,15 +154,15 @@ impl<H: Host> Machine<H> {
         }
     }
 
-    pub(super) fn test(&mut self, name: &str, value: &Value, arguments: &[Value]) -> Outcome {
+    pub(super) fn test(&mut self, name: &str, value: &Value, arguments: &[Value]) -> EvalResult {
         let other = arguments.first().cloned().unwrap_or_default();
         let operator = match name {
             "eq" | "equalto" | "==" | "sameas" => Some(Operator::Equal),
-            "ne" | "!=" => Some(Operator::Unequal),
+            "ne" | "!=" => Some(Operator::NotEqual),
             "lt" | "lessthan" | "<" => Some(Operator::Less),
-            "le" | "<=" => Some(Operator::AtMost),
+            "le" | "<=" => Some(Operator::LessOrEqual),
             "gt" | "greaterthan" | ">" => Some(Operator::Greater),
-            "ge" | ">=" => Some(Operator::AtLeast),
+            "ge" | ">=" => Some(Operator::GreaterOrEqual),
             "in" => Some(Operator::In),
             _ => None,
         };
@@ -162,7 +170,10 @@ impl<H: Host> Machine<H> {
             return self.binary(operator, value, &other);
         }
         if let Value::Unknown(id, _) = *value {
-            let is_text = matches!(self.unknowns[id as usize].why, Why::Setting | Why::Column);
+            let is_text = matches!(
+                self.unknowns[id as usize].kind,
+                UnknownKind::Setting | UnknownKind::UnlistedColumn
+            );
             return Ok(match name {
                 "defined" | "undefined" => (name == "defined").into(),
                 "none" | "mapping" | "callable" | "string" if is_text => (name == "string").into(),

@@ -12,25 +12,25 @@ pub type Name = Box<str>;
 pub enum Origin {
     File(Source),
     /// A string within a file, such as a YAML value. All of it is cited at one place.
-    Within(Position, String),
+    Embedded(Position, String),
     /// Shipped with fieldtrace, and so never cited.
-    Shipped(&'static str),
+    BuiltIn(&'static str),
 }
 
 impl Origin {
     pub fn text(&self) -> &str {
         match self {
             Self::File(source) => &source.text,
-            Self::Within(_, text) => text,
-            Self::Shipped(text) => text,
+            Self::Embedded(_, text) => text,
+            Self::BuiltIn(text) => text,
         }
     }
 
     pub fn position(&self, offset: u32) -> Option<Position> {
         match self {
             Self::File(source) => Some(source.position(offset as usize)),
-            Self::Within(at, _) => Some(at.clone()),
-            Self::Shipped(_) => None,
+            Self::Embedded(at, _) => Some(at.clone()),
+            Self::BuiltIn(_) => None,
         }
     }
 }
@@ -121,7 +121,7 @@ pub enum Expr {
     Or(Box<[Expr; 2]>),
     Binary(Operator, Box<[Expr; 2]>),
     /// `a if test else b`.
-    Choice {
+    Conditional {
         test: Box<Expr>,
         then: Box<Expr>,
         otherwise: Option<Box<Expr>>,
@@ -139,11 +139,11 @@ pub enum Expr {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operator {
     Equal,
-    Unequal,
+    NotEqual,
     Less,
-    AtMost,
+    LessOrEqual,
     Greater,
-    AtLeast,
+    GreaterOrEqual,
     In,
     Add,
     Subtract,
@@ -163,7 +163,7 @@ pub enum Argument {
 }
 
 /// A call of a global function, as it is written.
-pub struct WrittenCall<'a> {
+pub struct StaticCall<'a> {
     /// Its argument `v` or `version`.
     pub version: Option<String>,
     pub function: &'a str,
@@ -180,7 +180,7 @@ impl Template {
     }
 
     /// The strings of a list that is set at the top level.
-    pub fn listed(&self, name: &str) -> Vec<String> {
+    pub fn string_list(&self, name: &str) -> Vec<String> {
         let lists = self.nodes.iter().filter_map(|node| match &node.kind {
             Statement::Set(Expr::Name(target), Expr::List(items)) if **target == *name => {
                 Some(items)
@@ -206,7 +206,7 @@ impl Template {
 
 impl Node {
     /// Every call of a named function in it, whether or not rendering would reach that call.
-    pub fn calls(&self) -> Vec<WrittenCall<'_>> {
+    pub fn calls(&self) -> Vec<StaticCall<'_>> {
         let (mut nodes, mut calls) = (vec![self], Vec::new());
         while let Some(node) = nodes.pop() {
             let mut exprs = Vec::new();
@@ -230,7 +230,7 @@ impl Node {
                 _ => {}
             }
             while let Some(expr) = exprs.pop() {
-                calls.extend(expr.written_call(node.at));
+                calls.extend(expr.static_call(node.at));
                 expr.operands(&mut exprs);
             }
         }
@@ -239,7 +239,7 @@ impl Node {
 }
 
 impl Expr {
-    fn written_call(&self, at: u32) -> Option<WrittenCall<'_>> {
+    fn static_call(&self, at: u32) -> Option<StaticCall<'_>> {
         let Self::Call(callee, arguments) = self else { return None };
         let (Self::Name(function) | Self::Attribute(_, function)) = &**callee else { return None };
         let mut strings = Some(Vec::new());
@@ -262,7 +262,7 @@ impl Expr {
                 _ => strings = None,
             }
         }
-        Some(WrittenCall { function, strings, version, at })
+        Some(StaticCall { function, strings, version, at })
     }
 
     fn operands<'a>(&'a self, out: &mut Vec<&'a Self>) {
@@ -273,7 +273,7 @@ impl Expr {
             Self::And(pair) | Self::Or(pair) | Self::Binary(_, pair) | Self::Item(pair) => {
                 out.extend(&**pair)
             }
-            Self::Choice { test, then, otherwise } => {
+            Self::Conditional { test, then, otherwise } => {
                 out.extend([&**test, then].into_iter().chain(otherwise.as_deref()))
             }
             Self::Call(first, arguments)

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::text::Str;
+use super::text::MarkedStr;
 use super::tree::Macro;
 
 /// Containers are compared and printed this deep: a list may hold itself.
-pub const DEPTH: usize = 32;
+pub const MAX_DEPTH: usize = 32;
 
 /// By the key's text, with the key itself beside its value.
 pub type Dict = IndexMap<String, (Value, Value), rustc_hash::FxBuildHasher>;
@@ -25,7 +25,7 @@ pub enum Value {
     Bool(bool),
     Int(i64),
     Float(f64),
-    Str(Rc<Str>),
+    Str(Rc<MarkedStr>),
     List(Rc<RefCell<Vec<Value>>>),
     Tuple(Rc<[Value]>),
     Dict(Rc<RefCell<Dict>>),
@@ -61,18 +61,18 @@ impl From<usize> for Value {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Str::from(text).into()
+        MarkedStr::from(text).into()
     }
 }
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        Str::from(text).into()
+        MarkedStr::from(text).into()
     }
 }
 
-impl From<Str> for Value {
-    fn from(text: Str) -> Self {
+impl From<MarkedStr> for Value {
+    fn from(text: MarkedStr) -> Self {
         Self::Str(Rc::new(text))
     }
 }
@@ -101,7 +101,7 @@ impl Value {
     pub fn dict<K: Into<Self>>(pairs: impl IntoIterator<Item = (K, Self)>) -> Self {
         let entry = |(key, value): (K, Self)| {
             let key = key.into();
-            (key.key(), (key, value))
+            (key.dict_key(), (key, value))
         };
         Self::Dict(Rc::new(RefCell::new(pairs.into_iter().map(entry).collect())))
     }
@@ -154,10 +154,10 @@ impl Value {
     }
 
     /// The id of this unknown value, or of the first placeholder in this string.
-    pub fn hole(&self) -> Option<u32> {
+    pub fn unknown_id(&self) -> Option<u32> {
         match self {
             Self::Unknown(id, _) => Some(*id),
-            Self::Str(text) => text.holes().next().map(|(id, _)| id),
+            Self::Str(text) => text.placeholders().next().map(|(id, _)| id),
             _ => None,
         }
     }
@@ -187,7 +187,7 @@ impl Value {
     }
 
     /// The string under which a dict stores this key.
-    pub fn key(&self) -> String {
+    pub fn dict_key(&self) -> String {
         match self {
             Self::Str(text) => text.as_str().into(),
             Self::Int(_) | Self::Bool(_) | Self::Float(_) => {
@@ -199,7 +199,7 @@ impl Value {
                 .iter()
                 .map(|item| {
                     if item.len().is_none() || item.as_str().is_some() {
-                        item.key() + "\0"
+                        item.dict_key() + "\0"
                     } else {
                         "\0".into()
                     }
@@ -234,12 +234,12 @@ impl Value {
         }
     }
 
-    pub fn same(&self, other: &Self) -> bool {
+    pub fn bounded_equals(&self, other: &Self) -> bool {
         self.equals(other, &mut 10_000)
     }
 
     /// Numbers and strings compare, and so do sequences of them.
-    pub fn order(&self, other: &Self) -> Option<Ordering> {
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
         let plain = |a: &Self, b: &Self| match (a.as_str(), b.as_str()) {
             (Some(a), Some(b)) => Some(a.cmp(b)),
             _ => a.as_float()?.partial_cmp(&b.as_float()?),

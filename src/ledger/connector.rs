@@ -15,8 +15,8 @@ pub struct Connector {
     pub at: Position,
     /// Below `verified` if part of its configuration is not understood.
     pub class: Class,
-    pub job: Job,
-    pub steps: Vec<Step>,
+    pub job: ConnectorKind,
+    pub steps: Vec<ConnectorStep>,
     /// The setting that makes it propagate deletes, if there is one.
     pub deletes: Option<Position>,
     /// Gaps in its configuration, which affect everything that it writes.
@@ -25,7 +25,7 @@ pub struct Connector {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Job {
+pub enum ConnectorKind {
     Capture(Capture),
     Sink(Sink),
 }
@@ -39,7 +39,7 @@ pub struct Capture {
     pub query: Option<Text>,
     /// The default schema for unqualified table names.
     pub schema: Option<Text>,
-    pub lists: Vec<List>,
+    pub lists: Vec<NameFilter>,
     /// The template for topic names, with `{database}`, `{schema}` and `{table}`.
     pub topic: Text,
     /// The database keeps unquoted names in upper case.
@@ -63,9 +63,9 @@ impl Capture {
 
 /// An include, exclude or transform list. Its patterns match whole qualified names, ignoring case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct List {
-    pub of: Level,
-    pub does: Listing,
+pub struct NameFilter {
+    pub of: FilterLevel,
+    pub does: FilterAction,
     pub patterns: Vec<Text>,
     pub setting: Text,
     pub at: Position,
@@ -73,7 +73,7 @@ pub struct List {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Level {
+pub enum FilterLevel {
     Schema,
     Table,
     Column,
@@ -81,7 +81,7 @@ pub enum Level {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Listing {
+pub enum FilterAction {
     Include,
     Exclude,
     /// Transforms text columns only. The first matching list wins.
@@ -99,7 +99,7 @@ pub struct Sink {
     pub database: Database,
     /// The template for target names, with `{topic}` and `{table}`.
     pub name: Text,
-    pub spelling: Spelling,
+    pub spelling: TargetNaming,
     /// Explicit target names, by topic.
     pub names: BTreeMap<Text, Text>,
 }
@@ -107,7 +107,7 @@ pub struct Sink {
 /// How a topic's name becomes its target's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Spelling {
+pub enum TargetNaming {
     #[default]
     Same,
     Lower,
@@ -120,18 +120,18 @@ pub enum Spelling {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct ConnectorStep {
     /// The text shown in evidence.
     pub label: Text,
     pub at: Position,
-    pub guard: Option<Guard>,
+    pub guard: Option<StepCondition>,
     pub actions: Vec<Action>,
 }
 
 /// When a step runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Guard {
+pub enum StepCondition {
     Topic {
         pattern: Text,
         matches: bool,

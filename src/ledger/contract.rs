@@ -43,7 +43,7 @@ pub struct Contract {
     /// Not for other programs.
     #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) sources: Vec<Mapping>,
+    pub(crate) sources: Vec<FieldSource>,
     /// Not for other programs.
     #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,7 +108,7 @@ pub struct Subject {
 
 /// Where a contract says that a field comes from: a dataset, or a field of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mapping {
+pub struct FieldSource {
     pub field: Text,
     pub from: Text,
     pub at: Position,

@@ -71,7 +71,7 @@ impl Kind {
     }
 
     /// The kinds that code sends values to, other than tables, files and responses.
-    pub(crate) const SENT_TO: [Self; 5] =
+    pub(crate) const OUTBOUND: [Self; 5] =
         [Self::Topic, Self::Cache, Self::Index, Self::Log, Self::External];
 }
 
@@ -144,9 +144,9 @@ pub struct Dataset {
 
 impl Dataset {
     /// An undefined dataset, which may have any field. `path` identifies it within its system.
-    pub(crate) fn open(kind: Kind, system: &str, path: &str, name: Text) -> Self {
+    pub(crate) fn with_unknown_fields(kind: Kind, system: &str, path: &str, name: Text) -> Self {
         Self {
-            id: Self::id_of(kind, system, path),
+            id: Self::make_id(kind, system, path),
             kind,
             system: system.into(),
             name,
@@ -173,11 +173,11 @@ impl Dataset {
 
     /// A topic, index, file or third party, whose name identifies it across all repositories.
     pub(crate) fn shared(kind: Kind, name: &str) -> Self {
-        Self::open(kind, kind.shared_system(), &format!("\"{name}\""), name.into())
+        Self::with_unknown_fields(kind, kind.shared_system(), &format!("\"{name}\""), name.into())
     }
 
     /// A table that becomes a view keeps its id.
-    pub(crate) fn id_of(kind: Kind, system: &str, path: &str) -> Text {
+    pub(crate) fn make_id(kind: Kind, system: &str, path: &str) -> Text {
         let kind = if kind == Kind::View { Kind::Table } else { kind };
         format!("{kind}:{system}/{path}").into()
     }
@@ -191,7 +191,7 @@ impl Dataset {
     }
 
     /// Its name without qualifiers.
-    pub(crate) fn last_name(&self) -> &str {
+    pub(crate) fn unqualified_name(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
     }
 

@@ -86,7 +86,7 @@ impl Edge {
     /// The step that gives the edge its transform. Otherwise the last step of an outbound edge, or the first of any other.
     pub(crate) fn principal_step(&self) -> Option<&Evidence> {
         let named = |step: &&Evidence| step.transform == Some(self.transform);
-        let is_sent = Kind::SENT_TO.iter().any(|kind| self.to.dataset.starts_with(kind.as_str()));
+        let is_sent = Kind::OUTBOUND.iter().any(|kind| self.to.dataset.starts_with(kind.as_str()));
         self.evidence.iter().find(named).or(if is_sent {
             self.evidence.last()
         } else {
@@ -106,7 +106,7 @@ impl Edge {
     }
 
     /// Identifies an edge, and defines the order of edges in the ledger.
-    pub(crate) fn key(&self) -> impl Ord + '_ {
+    pub(crate) fn sort_key(&self) -> impl Ord + '_ {
         (&self.to, &self.from, self.transform, &self.when, &self.by, self.star.is_some())
     }
 }
@@ -124,7 +124,7 @@ pub struct Tie {
 }
 
 impl Tie {
-    pub(crate) fn because(why: impl Into<Text>) -> Arc<Self> {
+    pub(crate) fn with_reason(why: impl Into<Text>) -> Arc<Self> {
         Arc::new(Self { why: why.into(), next: None })
     }
 }
@@ -170,11 +170,11 @@ pub struct Evidence {
 }
 
 impl End {
-    pub(crate) fn whole(dataset: &Text) -> Self {
+    pub(crate) fn of_dataset(dataset: &Text) -> Self {
         Self { dataset: dataset.clone(), field: None }
     }
 
-    pub(crate) fn of(dataset: &Text, field: &Text) -> Self {
+    pub(crate) fn of_field(dataset: &Text, field: &Text) -> Self {
         Self { dataset: dataset.clone(), field: Some(field.clone()) }
     }
 }
@@ -184,14 +184,14 @@ impl Evidence {
         Self { file, line, column, expression: None, transform: None }
     }
 
-    pub(crate) fn of(at: &Position, expression: &Text) -> Self {
+    pub(crate) fn with_expression(at: &Position, expression: &Text) -> Self {
         Self { expression: Some(expression.clone()), ..Self::at(at.clone()) }
     }
 
     /// Drops an expression with literals if `later` is a hash or a cipher, since they may be its salt or key.
-    pub(crate) fn before(&self, later: Transform) -> Self {
+    pub(crate) fn redacted_for(&self, later: Transform) -> Self {
         let hides = |quoted: &Text| {
-            later.is_keyed() && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit())
+            later.may_use_secret() && quoted.contains(|c: char| c == '\'' || c.is_ascii_digit())
         };
         Self { expression: self.expression.clone().filter(|quoted| !hides(quoted)), ..self.clone() }
     }
@@ -344,14 +344,14 @@ impl Transform {
     }
 
     /// Turns an identity transform into a copy or a rename, by comparing the names at its ends.
-    pub(crate) fn between(self, (from, old): (Kind, &str), (to, new): (Kind, &str)) -> Self {
+    pub(crate) fn copy_or_rename(self, (from, old): (Kind, &str), (to, new): (Kind, &str)) -> Self {
         // A request, a response or a message only wraps a field, and a log has no names.
         let is_wrapped = [from, to]
             .iter()
             .any(|kind| matches!(kind, Kind::Endpoint | Kind::Topic | Kind::External));
         let start = |path: &str| path.rfind('.').filter(|_| is_wrapped).map_or(0, |dot| dot + 1);
         let is_same_name = old[start(old)..].eq_ignore_ascii_case(&new[start(new)..]);
-        if !self.is_plain() {
+        if !self.is_identity() {
             self
         } else if is_same_name || to == Kind::Log {
             Self::Copy
@@ -361,12 +361,12 @@ impl Transform {
     }
 
     /// Whether a literal near it may be a salt or a key.
-    pub(crate) fn is_keyed(self) -> bool {
+    pub(crate) fn may_use_secret(self) -> bool {
         matches!(self, Self::Hash | Self::Encrypt)
     }
 
     /// Whether the value is unchanged.
-    pub(crate) fn is_plain(self) -> bool {
+    pub(crate) fn is_identity(self) -> bool {
         self <= Self::Rename
     }
 

@@ -123,16 +123,16 @@ impl Gap {
         }
     }
 
-    pub(crate) fn on(self, dataset: &Text) -> Self {
+    pub(crate) fn with_dataset(self, dataset: &Text) -> Self {
         Self { dataset: Some(dataset.clone()), ..self }
     }
 
     /// Records that `dataset` does not have `field`.
-    pub(crate) fn lacked_by(self, dataset: &Text, field: &str) -> Self {
+    pub(crate) fn with_missing_field(self, dataset: &Text, field: &str) -> Self {
         Self { lacking: vec![dataset.clone()], field: Some(field.into()), ..self }
     }
 
-    pub(crate) fn because(self, cause: impl Into<Text>) -> Self {
+    pub(crate) fn with_cause(self, cause: impl Into<Text>) -> Self {
         Self { cause: cause.into(), ..self }
     }
 }

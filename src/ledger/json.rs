@@ -25,11 +25,11 @@ pub enum LedgerError {
 
 impl Ledger {
     /// How every ledger that we write begins.
-    pub(crate) const OPENING: &str = "{\"generator\":\"fieldtrace\",";
+    pub(crate) const JSON_PREFIX: &str = "{\"generator\":\"fieldtrace\",";
 
     /// Writes the ledger as JSON.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, "{}\"version\":{VERSION},\n\"stamps\":", Self::OPENING)?;
+        write!(out, "{}\"version\":{VERSION},\n\"stamps\":", Self::JSON_PREFIX)?;
         serde_json::to_writer(&mut *out, &self.stamps)?;
         out.write_all(b",\n\"coverage\":")?;
         serde_json::to_writer(&mut *out, &self.coverage)?;
@@ -53,19 +53,19 @@ impl Ledger {
         }
         // Recognising our own prefix avoids parsing the file twice.
         let is_current = json
-            .strip_prefix(Self::OPENING)
+            .strip_prefix(Self::JSON_PREFIX)
             .is_some_and(|rest| rest.starts_with(&format!("\"version\":{VERSION},")));
         let version = if is_current {
             VERSION.into()
         } else {
-            serde_json::from_str::<Header>(json).map_err(damaged)?.version
+            serde_json::from_str::<Header>(json).map_err(damaged_error)?.version
         };
         match version {
             0 => return Err(LedgerError::Damaged("there is no version 0".into())),
             version if version > VERSION.into() => return Err(LedgerError::Newer(version)),
             _ => {}
         }
-        let mut ledger: Self = serde_json::from_str(json).map_err(damaged)?;
+        let mut ledger: Self = serde_json::from_str(json).map_err(damaged_error)?;
         ledger.datasets.sort_by(|a, b| a.id.cmp(&b.id));
         let ends = || ledger.edges.iter().flat_map(|edge| [&edge.from, &edge.to]);
         if let Some(end) = ends().find(|end| ledger.dataset(&end.dataset).is_none()) {
@@ -77,7 +77,7 @@ impl Ledger {
 }
 
 /// Serde's own message may quote a value, and the file may be anything.
-fn damaged(error: serde_json::Error) -> LedgerError {
+fn damaged_error(error: serde_json::Error) -> LedgerError {
     let message = error.to_string();
     LedgerError::Damaged(if error.is_data() && !message.starts_with("missing field") {
         format!("unexpected value at line {} column {}", error.line(), error.column())
@@ -87,9 +87,9 @@ fn damaged(error: serde_json::Error) -> LedgerError {
 }
 
 /// Records are turned into text this many at a time.
-const BATCH: usize = 64;
+const BATCH_SIZE: usize = 64;
 /// A shorter list is not worth waking other threads for.
-const LONG: usize = 128 * BATCH;
+const PARALLEL_THRESHOLD: usize = 128 * BATCH_SIZE;
 
 fn write_list<T: Serialize + Sync>(out: &mut dyn Write, key: &str, items: &[T]) -> io::Result<()> {
     write!(out, ",\n\"{key}\":[")?;
@@ -100,12 +100,12 @@ fn write_list<T: Serialize + Sync>(out: &mut dyn Write, key: &str, items: &[T]) 
             serde_json::to_writer(&mut *text, item)
         })
     };
-    let mut texts = vec![Vec::new(); if items.len() > LONG { 128 } else { 1 }];
-    for round in items.chunks(texts.len() * BATCH) {
-        texts.truncate(round.len().div_ceil(BATCH));
+    let mut texts = vec![Vec::new(); if items.len() > PARALLEL_THRESHOLD { 128 } else { 1 }];
+    for round in items.chunks(texts.len() * BATCH_SIZE) {
+        texts.truncate(round.len().div_ceil(BATCH_SIZE));
         match &mut texts[..] {
             [text] => fill((text, round)),
-            texts => texts.par_iter_mut().zip(round.par_chunks(BATCH)).try_for_each(fill),
+            texts => texts.par_iter_mut().zip(round.par_chunks(BATCH_SIZE)).try_for_each(fill),
         }?;
         texts.iter().try_for_each(|text| out.write_all(text))?;
     }

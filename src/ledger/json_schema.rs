@@ -8,7 +8,7 @@ use schemars::generate::SchemaSettings;
 
 use super::{Ledger, VERSION};
 
-pub fn hold<T: JsonSchema>(name: &str, settings: SchemaSettings) {
+pub fn assert_schema_is_current<T: JsonSchema>(name: &str, settings: SchemaSettings) {
     let schema = settings.into_generator().into_root_schema_for::<T>();
     let generated = serde_json::to_string_pretty(&schema).unwrap() + "\n";
     let path = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
@@ -34,5 +34,5 @@ struct Saved {
 
 #[test]
 fn the_ledgers_schema_is_current() {
-    hold::<Saved>("ledger", SchemaSettings::draft2020_12());
+    assert_schema_is_current::<Saved>("ledger", SchemaSettings::draft2020_12());
 }

@@ -26,10 +26,11 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::text::{Position, Text};
 pub(crate) use connector::{
-    Action, Capture, Connector, Guard, Job, Level, List, Listing, Sink, Spelling, Step,
+    Action, Capture, Connector, ConnectorKind, ConnectorStep, FilterAction, FilterLevel,
+    NameFilter, Sink, StepCondition, TargetNaming,
 };
 pub use contract::{Bound, Contract};
-pub(crate) use contract::{Mapping, Subject};
+pub(crate) use contract::{FieldSource, Subject};
 pub use dataset::{
     Constraint, ConstraintKind, Dataset, Event, Field, Grant, History, Kind, Reference, Removal,
     RemovalKind,
@@ -37,9 +38,9 @@ pub use dataset::{
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
 pub use gap::{Gap, GapCode};
 pub use json::LedgerError;
-pub(crate) use pending::{Addressed, Database, Host, Link, Pending, Remote};
+pub(crate) use pending::{AddressMapping, Database, Host, Link, Pending, RemoteTable};
 pub use run::{Check, CheckKind, Observation, Outcome, Run};
-pub(crate) use run::{Named, Record, Seen};
+pub(crate) use run::{DatasetRef, ObservedHop, RunRecord};
 pub(crate) use stamp::Stamp;
 
 /// The version of the JSON format that this build writes.
@@ -128,13 +129,13 @@ impl Ledger {
 }
 
 /// The comment at the start of our generated pages and exports.
-pub(crate) const GENERATED: &str = "Written by fieldtrace";
+pub(crate) const GENERATED_MARKER: &str = "Written by fieldtrace";
 
 /// The field property that overrides whether a field counts as personal data.
-pub(crate) const PERSONAL: &str = "personal";
+pub(crate) const PERSONAL_PROPERTY: &str = "personal";
 
 /// The fields of a message that are outside its value.
-pub(crate) const BESIDE_VALUE: [&str; 2] = ["key", "headers"];
+pub(crate) const MESSAGE_METADATA: [&str; 2] = ["key", "headers"];
 
 /// The scope of a scan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -176,7 +177,7 @@ pub struct Mentions {
 }
 
 impl Mentions {
-    pub(crate) fn key(name: &str) -> String {
+    pub(crate) fn normalize(name: &str) -> String {
         name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
 }

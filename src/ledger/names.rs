@@ -2,12 +2,12 @@
 
 use super::{Dataset, End};
 
-pub fn plain(query: &str) -> String {
+pub fn normalize(query: &str) -> String {
     query.trim().replace(['"', '`', '[', ']'], "").to_lowercase()
 }
 
 /// Whether `text` fits a pattern in which `*` stands for any characters.
-pub fn is_like(text: &str, pattern: &str) -> bool {
+pub fn matches_wildcard(text: &str, pattern: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return text == pattern };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
@@ -26,13 +26,15 @@ pub fn matching<'d>(
     if literal.is_some() || !pattern.contains('*') {
         return literal.unwrap_or_default();
     }
-    let pattern = plain(pattern);
+    let pattern = normalize(pattern);
     let mut whole = Vec::new();
     let mut fields = Vec::new();
     for dataset in datasets {
-        let names = Names::of(dataset);
+        let names = DatasetNames::new(dataset);
         let fits = |rest: &str| {
-            names.endings(&pattern).any(|name| is_like(&format!("{name}{rest}"), &pattern))
+            names
+                .suffixes(&pattern)
+                .any(|name| matches_wildcard(&format!("{name}{rest}"), &pattern))
         };
         let end = |field| End { dataset: dataset.id.clone(), field };
         if fits("") {
@@ -49,47 +51,47 @@ pub fn matching<'d>(
 
 /// How well a name matches, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub enum NameMatch {
     Id,
-    Whole,
+    FullName,
     /// Without some of its qualifiers.
-    Ending,
+    Suffix,
     /// A field's name alone.
-    Bare,
-    Former,
+    BareField,
+    FormerName,
 }
 
 /// The matches of the best rank, sorted.
 pub fn best_matches<'d>(
     datasets: impl IntoIterator<Item = &'d Dataset>,
     query: &str,
-) -> Option<(Fit, Vec<End>)> {
-    let plain = plain(query);
+) -> Option<(NameMatch, Vec<End>)> {
+    let plain = normalize(query);
     let mut found = Vec::new();
     for dataset in datasets {
         let without_kind =
             plain.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
         let plain = without_kind.unwrap_or(&plain);
         let mut add = |fit, field| found.push((fit, End { dataset: dataset.id.clone(), field }));
-        let names = Names::of(dataset);
+        let names = DatasetNames::new(dataset);
         if let Some(rest) = query.strip_prefix(&*dataset.id) {
             let field = rest.strip_prefix('.').and_then(|name| dataset.field(name));
             if rest.is_empty() || field.is_some() {
-                add(Fit::Id, field.map(|field| field.name.clone()));
+                add(NameMatch::Id, field.map(|field| field.name.clone()));
             }
         }
-        if let Some(fit) = names.fit(plain) {
+        if let Some(fit) = names.rank(plain) {
             add(fit, None);
         }
         for field in &dataset.fields {
-            let spellings = [(&field.name, Fit::Id)]
+            let spellings = [(&field.name, NameMatch::Id)]
                 .into_iter()
-                .chain(field.formerly.iter().map(|old| (old, Fit::Former)));
+                .chain(field.formerly.iter().map(|old| (old, NameMatch::FormerName)));
             for (name, at_best) in spellings {
                 let fit = match plain.strip_suffix(&name.to_lowercase()) {
-                    Some("") => Some(Fit::Bare),
+                    Some("") => Some(NameMatch::BareField),
                     Some(rest) => {
-                        rest.strip_suffix(['.', ':', ' ']).and_then(|rest| names.fit(rest))
+                        rest.strip_suffix(['.', ':', ' ']).and_then(|rest| names.rank(rest))
                     }
                     None => None,
                 };
@@ -109,40 +111,43 @@ pub fn best_matches<'d>(
 }
 
 /// A dataset's names in lower case, each with the best rank that it can give.
-struct Names(Vec<(String, Fit)>);
+struct DatasetNames(Vec<(String, NameMatch)>);
 
-impl Names {
-    fn of(dataset: &Dataset) -> Self {
+impl DatasetNames {
+    fn new(dataset: &Dataset) -> Self {
         let present = [&dataset.name]
             .into_iter()
             .chain(&dataset.aliases)
-            .map(|name| (name.to_lowercase(), Fit::Whole));
-        let former = dataset.formerly.iter().map(|name| (name.to_lowercase(), Fit::Former));
+            .map(|name| (name.to_lowercase(), NameMatch::FullName));
+        let former =
+            dataset.formerly.iter().map(|name| (name.to_lowercase(), NameMatch::FormerName));
         // The id holds the system, and the default schema that the name may leave out.
         let path = dataset
             .id
             .split_once(':')
-            .map(|(_, path)| (path.replace('"', "").to_lowercase(), Fit::Ending));
+            .map(|(_, path)| (path.replace('"', "").to_lowercase(), NameMatch::Suffix));
         let in_system =
-            (format!("{}/{}", dataset.system, dataset.name).to_lowercase(), Fit::Ending);
+            (format!("{}/{}", dataset.system, dataset.name).to_lowercase(), NameMatch::Suffix);
         Self(present.chain(former).chain(path).chain([in_system]).collect())
     }
 
     /// The current names, with and without each qualifier.
-    fn endings(&self, pattern: &str) -> impl Iterator<Item = &str> {
+    fn suffixes(&self, pattern: &str) -> impl Iterator<Item = &str> {
         // `p*` does not mean every table of the schema `public`.
         let is_bare = !pattern.contains(['.', '/']);
-        let is_meant = move |fit: Fit| fit == Fit::Whole || fit == Fit::Ending && !is_bare;
+        let is_meant = move |fit: NameMatch| {
+            fit == NameMatch::FullName || fit == NameMatch::Suffix && !is_bare
+        };
         self.0.iter().filter(move |(_, fit)| is_meant(*fit)).flat_map(|(name, _)| {
             let starts = name.match_indices(['.', '/']).map(|(at, _)| at + 1);
             [0].into_iter().chain(starts).map(|start| &name[start..])
         })
     }
 
-    fn fit(&self, query: &str) -> Option<Fit> {
-        let fit = |(name, at_best): &(String, Fit)| match name.strip_suffix(query)? {
+    fn rank(&self, query: &str) -> Option<NameMatch> {
+        let fit = |(name, at_best): &(String, NameMatch)| match name.strip_suffix(query)? {
             "" => Some(*at_best),
-            rest => rest.ends_with(['.', '/']).then_some(Fit::Ending.max(*at_best)),
+            rest => rest.ends_with(['.', '/']).then_some(NameMatch::Suffix.max(*at_best)),
         };
         self.0.iter().filter_map(fit).min()
     }
@@ -150,16 +155,16 @@ impl Names {
 
 /// Whether a pattern names this dataset, or this field of it, which need not exist.
 pub fn covers(pattern: &str, dataset: &Dataset, field: Option<&str>) -> bool {
-    let (pattern, field) = (plain(pattern), field.map(str::to_lowercase));
+    let (pattern, field) = (normalize(pattern), field.map(str::to_lowercase));
     let bare = pattern.strip_prefix(dataset.kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
-    let fits = |name: &str| is_like(name, bare.unwrap_or(&pattern));
+    let fits = |name: &str| matches_wildcard(name, bare.unwrap_or(&pattern));
     let holds = |name: &str| {
         fits(name)
             || field
                 .iter()
                 .any(|field| [".", ":"].iter().any(|mark| fits(&format!("{name}{mark}{field}"))))
     };
-    field.as_deref() == Some(&pattern) || Names::of(dataset).endings(&pattern).any(holds)
+    field.as_deref() == Some(&pattern) || DatasetNames::new(dataset).suffixes(&pattern).any(holds)
 }
 
 /// The fields that match a pattern, even if a dataset matches it too.

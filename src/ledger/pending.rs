@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Connector, Dataset, Edge, Gap, Position, Record, Text};
+use super::{Connector, Dataset, Edge, Gap, Position, RunRecord, Text};
 use crate::text::path;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Pending {
     /// The names of the merged repositories, which prefix their paths.
     pub roots: Vec<Text>,
     pub connectors: Vec<Connector>,
-    pub remotes: Vec<Remote>,
+    pub remotes: Vec<RemoteTable>,
     /// The edges and gaps of `remotes`.
     pub edges: Vec<Edge>,
     pub gaps: Vec<Gap>,
@@ -24,8 +24,8 @@ pub struct Pending {
     /// The SQL dialects of each system's own files, where detected.
     pub dialects: BTreeMap<Text, BTreeSet<Text>>,
     pub links: Vec<Link>,
-    pub addresses: Vec<Addressed>,
-    pub records: Vec<Record>,
+    pub addresses: Vec<AddressMapping>,
+    pub records: Vec<RunRecord>,
     pub policy: super::policy::Policy,
     /// Copies of datasets from before `connect_systems` gave them owners, tags or sites.
     pub originals: Vec<Dataset>,
@@ -58,7 +58,7 @@ impl Database {
 
 /// A table of a database that is only known by its address.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Remote {
+pub struct RemoteTable {
     pub database: Database,
     pub dataset: Dataset,
     pub at: Position,
@@ -77,7 +77,7 @@ pub struct Host {
 
 impl Host {
     /// The length of the longest of `paths` that contains the file.
-    pub fn holds(&self, file: &str) -> Option<usize> {
+    pub fn matching_path_len(&self, file: &str) -> Option<usize> {
         self.paths.iter().filter(|own| path::is_within(file, own)).map(|path| path.len()).max()
     }
 }
@@ -92,7 +92,7 @@ pub struct Link {
 
 /// A `[[database]]` entry, which maps a database's address to a system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Addressed {
+pub struct AddressMapping {
     pub address: Text,
     pub system: Text,
     pub at: Position,

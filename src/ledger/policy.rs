@@ -11,7 +11,7 @@ use super::{Dataset, End, Kind, Position, Text, names};
 #[serde(default)]
 pub struct Policy {
     pub compatibility: Option<Mode>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Annotation>,
     pub rules: BTreeMap<Rule, Severity>,
     pub forbids: Vec<Forbid>,
     pub exceptions: Vec<Exception>,
@@ -19,7 +19,7 @@ pub struct Policy {
 
 impl Policy {
     /// Where two repositories set a rule, the stricter counts.
-    pub fn add(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.compatibility = self.compatibility.or(other.compatibility);
         self.notes.extend(other.notes);
         self.forbids.extend(other.forbids);
@@ -32,7 +32,7 @@ impl Policy {
 
 /// A `[[dataset]]` or a `[[field]]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Note {
+pub struct Annotation {
     pub pattern: Text,
     pub is_of_fields: bool,
     pub description: Option<Text>,
@@ -42,8 +42,8 @@ pub struct Note {
     pub at: Position,
 }
 
-impl Note {
-    pub fn ends(&self, datasets: &[Dataset]) -> Vec<End> {
+impl Annotation {
+    pub fn targets(&self, datasets: &[Dataset]) -> Vec<End> {
         if self.is_of_fields {
             return names::matching_fields(datasets, &self.pattern);
         }
@@ -215,7 +215,7 @@ impl Mode {
     }
 
     /// Parses a mode's name, ignoring case.
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         serde_json::from_value(name.trim().to_uppercase().replace('-', "_").into()).ok()
     }
 
@@ -224,12 +224,12 @@ impl Mode {
     }
 
     /// Whether the new schema must read old data.
-    pub fn looks_back(self) -> bool {
+    pub fn is_backward(self) -> bool {
         !matches!(self, Self::None | Self::Forward | Self::ForwardTransitive)
     }
 
     /// Whether old schemas must read new data.
-    pub fn looks_ahead(self) -> bool {
+    pub fn is_forward(self) -> bool {
         !matches!(self, Self::None | Self::Backward | Self::BackwardTransitive)
     }
 }

@@ -133,24 +133,24 @@ pub struct Check {
 /// One entry of a run's record, before its names are matched to datasets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Record {
+pub enum RunRecord {
     /// `class` is `declared` if the record describes a job rather than a finished run.
     Hops {
         run: Run,
         class: Class,
-        from: Named,
-        to: Named,
-        fields: Vec<Seen>,
+        from: DatasetRef,
+        to: DatasetRef,
+        fields: Vec<ObservedHop>,
     },
     Check {
-        of: Named,
+        of: DatasetRef,
         check: Check,
     },
 }
 
 /// A hop between two datasets, with its fields as far as the record names them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Seen {
+pub struct ObservedHop {
     pub from: Option<Text>,
     pub to: Option<Text>,
     pub transform: Option<Transform>,
@@ -159,7 +159,7 @@ pub struct Seen {
 /// A dataset as a record names it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Named {
+pub enum DatasetRef {
     Dataset {
         kind: Kind,
         database: Database,

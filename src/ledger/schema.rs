@@ -11,16 +11,16 @@ use super::{Position, Text};
 #[serde(rename_all = "lowercase")]
 pub enum Schema {
     /// The first is the root.
-    Avro(Vec<Avro>),
+    Avro(Vec<AvroType>),
     /// One message, and those that are nested in it.
     Protobuf(Vec<Message>),
     /// The first is the root.
-    Json(Vec<Json>),
+    Json(Vec<JsonType>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Avro {
+pub enum AvroType {
     Plain(Text),
     /// A name that nothing here defines.
     Unknown(Text),
@@ -73,7 +73,7 @@ pub struct MessageField {
 /// A JSON Schema node. `Default` gives the schema that accepts any value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Json {
+pub struct JsonType {
     /// The schema `false`, which accepts nothing.
     pub is_false: bool,
     pub has_default: bool,

@@ -28,12 +28,12 @@ impl Stamp {
     pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     /// The stamp of a tree with no known commit.
-    pub fn plain() -> Self {
+    pub fn unversioned() -> Self {
         Self { fieldtrace: Self::VERSION.into(), ..Self::default() }
     }
 
     /// Makes a ledger path relative to this repository. `None` if it is in another.
-    pub fn within<'p>(&self, path: &'p str) -> Option<&'p str> {
+    pub fn strip_root<'p>(&self, path: &'p str) -> Option<&'p str> {
         if self.root.is_empty() {
             Some(path)
         } else {

@@ -4,13 +4,13 @@ use super::{Dataset, Ledger, Pending};
 
 impl Ledger {
     /// Adds the contents of `other`, whose systems must be disconnected and whose ids must be compatible.
-    pub(crate) fn add(&mut self, mut other: Self) {
+    pub(crate) fn absorb(&mut self, mut other: Self) {
         self.datasets.append(&mut other.datasets);
         self.datasets.sort_by(|a, b| a.id.cmp(&b.id));
-        self.datasets.dedup_by(|later, first| later.id == first.id && unite(first, later));
+        self.datasets.dedup_by(|later, first| later.id == first.id && merge_dataset(first, later));
         if !other.edges.is_empty() {
             self.edges.append(&mut other.edges);
-            self.edges.sort_by(|a, b| a.key().cmp(&b.key()));
+            self.edges.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         }
         self.gaps.append(&mut other.gaps);
         self.mentions.append(&mut other.mentions);
@@ -60,12 +60,12 @@ impl Ledger {
         all.links.extend(links);
         all.addresses.extend(addresses);
         all.records.extend(records);
-        all.policy.add(policy);
+        all.policy.merge(policy);
     }
 }
 
 /// Merges `other` into `first`, which is the same dataset. Returns true, for `dedup_by`.
-fn unite(first: &mut Dataset, other: &mut Dataset) -> bool {
+fn merge_dataset(first: &mut Dataset, other: &mut Dataset) -> bool {
     let lists = [
         (&mut first.aliases, &other.aliases),
         (&mut first.owners, &other.owners),

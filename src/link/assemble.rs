@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{
-    Catalog, Column, Hop, Key, Link, Name, OpenGap, Origin, Spot, StarLink, Table, TableId,
-    TableRef,
+    Catalog, CatalogGap, Column, ColumnRef, Hop, Link, Name, Origin, StarLink, Table,
+    TableConstraint, TableId, TableRef,
 };
 use crate::ledger::{
     Bound, Class, Constraint, Contract, Dataset, Edge, End, Event, Field, Gap, GapCode, Kind,
@@ -18,12 +18,12 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
     let links = std::mem::take(&mut catalog.links);
     let stars = std::mem::take(&mut catalog.stars);
     let open_gaps = std::mem::take(&mut catalog.gaps);
-    let names = Names::of(&catalog);
+    let names = Assembler::new(&catalog);
     let groups: Vec<_> = names.groups.values().collect();
     let datasets = groups.par_iter().map(|group| names.dataset(group)).collect();
     let mut gaps: Vec<_> = open_gaps.into_iter().filter_map(|gap| names.gap(gap)).collect();
-    gaps.extend(groups.iter().filter_map(|group| names.disagreement(group)));
-    gaps.extend(names.lookalikes());
+    gaps.extend(groups.iter().filter_map(|group| names.conflicting_definition_gap(group)));
+    gaps.extend(names.missing_schema_gaps());
     gaps.sort();
     gaps.dedup();
     // A gap on a variable or an intermediate is reported only on the datasets that it reaches, if any.
@@ -40,15 +40,16 @@ pub fn ledger(mut catalog: Catalog) -> Ledger {
         contracts,
         ..Ledger::default()
     };
-    ledger.pending.copies = catalog.copies.iter().filter_map(|link| names.copy(link)).collect();
+    ledger.pending.copies =
+        catalog.message_reads.iter().filter_map(|link| names.message_read_edge(link)).collect();
     let remotes =
         catalog.ids().filter_map(|id| Some((names.id(id)?.clone(), catalog[id].database.clone()?)));
-    super::join::set_aside(&mut ledger, &remotes.collect());
+    super::systems::defer_remote_tables(&mut ledger, &remotes.collect());
     ledger
 }
 
 /// Builds the parts of the ledger. Holds the id and name of each table that is a dataset.
-struct Names<'a> {
+struct Assembler<'a> {
     catalog: &'a Catalog,
     /// By table.
     ids: Vec<Option<(Text, Text)>>,
@@ -58,9 +59,9 @@ struct Names<'a> {
     spellings: FxHashMap<Text, FxHashMap<String, Text>>,
 }
 
-impl<'a> Names<'a> {
-    fn of(catalog: &'a Catalog) -> Self {
-        let present = || catalog.ids().filter(|&id| !catalog[id].is_step());
+impl<'a> Assembler<'a> {
+    fn new(catalog: &'a Catalog) -> Self {
+        let present = || catalog.ids().filter(|&id| !catalog[id].is_intermediate());
         let mut uses = FxHashMap::<_, FxHashSet<_>>::default();
         for id in present() {
             uses.entry((&catalog[id].address.system, &catalog[id].address.path))
@@ -76,7 +77,7 @@ impl<'a> Names<'a> {
                 *origin == Origin::BareQuery && uses[&(&address.system, &address.path)].len() > 1;
             let kind = catalog[id].kind;
             let (dataset, name) = match at.as_ref().filter(|_| shared) {
-                Some(at) => (Dataset::id_of(kind, &address.system, &at.file), at.file.clone()),
+                Some(at) => (Dataset::make_id(kind, &address.system, &at.file), at.file.clone()),
                 None => (address.dataset_id(kind), address.name.to_string().into()),
             };
             groups.entry(dataset).or_default().push(id);
@@ -93,7 +94,7 @@ impl<'a> Names<'a> {
         for (id, group) in groups.iter().filter(|(_, group)| group.len() > 1) {
             let spelled = spellings.entry(id.clone()).or_default();
             for table in group.iter().map(|&table| &catalog[table]) {
-                for path in table.fields().map(|field| table.path(field)) {
+                for path in table.fields().map(|field| table.field_path(field)) {
                     spelled.entry(path.to_ascii_lowercase()).or_insert(path);
                 }
             }
@@ -109,9 +110,10 @@ impl<'a> Names<'a> {
         let tables = || group.iter().map(|&id| &self.catalog[id]);
         let first = &self.catalog[group[0]];
         let (id, name) = self.ids[group[0].0 as usize].clone().unwrap_or_default();
-        let columns =
-            |table: &'a Table| table.fields().map(|id| field(table.column(id), table.path(id)));
-        let listing = self.catalog.listing(&first.address.name, first.aliases.first());
+        let columns = |table: &'a Table| {
+            table.fields().map(|id| ledger_field(table.column(id), table.field_path(id)))
+        };
+        let listing = self.catalog.find_listing(&first.address.name, first.aliases.first());
         let mut fields: Vec<Field> = columns(first).collect();
         for other in tables().skip(1).flat_map(columns) {
             match fields.iter_mut().find(|field| field.name.eq_ignore_ascii_case(&other.name)) {
@@ -147,7 +149,7 @@ impl<'a> Names<'a> {
                 .filter(|(name, _)| !fields.iter().any(|field| field.name == **name))
                 .map(|(name, at)| (name.clone(), at.clone()))
                 .collect(),
-            strays: first.strays.clone(),
+            strays: first.documented_only.clone(),
             catalog: listing.into_iter().flat_map(columns).collect(),
             added_by: None,
             grants: first.grants.clone(),
@@ -156,18 +158,25 @@ impl<'a> Names<'a> {
                 .collect::<BTreeSet<_>>()
                 .into_iter()
                 .collect(),
-            formerly: first.formerly.iter().map(|old| old.name.to_string().into()).collect(),
+            formerly: first
+                .former_addresses
+                .iter()
+                .map(|old| old.name.to_string().into())
+                .collect(),
             complete: tables().all(|table| table.unlisted.is_none()),
             at: first.at.clone(),
             description: tables().find_map(|table| table.description.clone()),
             owners: first.owners.clone(),
             constraints: first.keys.iter().filter_map(|key| self.constraint(key)).collect(),
-            logic: tables().filter_map(|table| table.logic).reduce(u64::wrapping_add).map(digest),
+            logic: tables()
+                .filter_map(|table| table.logic)
+                .reduce(u64::wrapping_add)
+                .map(format_digest),
             fields,
         }
     }
 
-    fn constraint(&self, key: &Key<TableId>) -> Option<Constraint> {
+    fn constraint(&self, key: &TableConstraint<TableId>) -> Option<Constraint> {
         let references = match &key.target {
             Some((table, columns)) => Some(Reference {
                 dataset: self.id(*table)?.clone(),
@@ -187,9 +196,9 @@ impl<'a> Names<'a> {
     }
 
     /// A gap for a name that several files define with different columns.
-    fn disagreement(&self, group: &[TableId]) -> Option<Gap> {
+    fn conflicting_definition_gap(&self, group: &[TableId]) -> Option<Gap> {
         let shape = |id: TableId| -> FxHashSet<_> {
-            self.catalog[id].listed().map(|column| column.name.key()).collect()
+            self.catalog[id].listed_columns().map(|column| column.name.folded_hash()).collect()
         };
         let (&first, rest) = group.split_first()?;
         let closed = |id: TableId| self.catalog[id].unlisted.is_none();
@@ -204,12 +213,12 @@ impl<'a> Names<'a> {
         let message = format!("{name} is also defined at {there}, with other columns; both count");
         let next = "exclude the copy that is not in use, in fieldtrace.toml";
         let gap = Gap::new(GapCode::Ambiguous, here, message, next);
-        let gap = gap.because("a dataset is defined in several files, with different columns");
+        let gap = gap.with_cause("a dataset is defined in several files, with different columns");
         Some(Gap { dataset: self.id(first).cloned(), ..gap })
     }
 
     /// Gaps for `s.t`, which nothing defines, where a matching `t` is defined without any schema.
-    fn lookalikes(&self) -> Vec<Gap> {
+    fn missing_schema_gaps(&self) -> Vec<Gap> {
         let catalog = self.catalog;
         let is_bare = |table: &Table| {
             table.origin == Origin::Defined
@@ -217,7 +226,8 @@ impl<'a> Names<'a> {
                 && table.aliases.is_empty()
                 && table.address.name.qualifiers().is_empty()
         };
-        let bare = catalog.ids().filter(|&id| !catalog[id].is_step() && is_bare(&catalog[id]));
+        let bare =
+            catalog.ids().filter(|&id| !catalog[id].is_intermediate() && is_bare(&catalog[id]));
         let bare: FxHashMap<_, _> = bare
             .map(|id| ((&catalog[id].address.system, catalog[id].address.name.last()), id))
             .collect();
@@ -227,9 +237,9 @@ impl<'a> Names<'a> {
                 .get(&(&used.address.system, used.address.name.last()))
                 .filter(|_| used.origin == Origin::Assumed)?;
             let columns: Vec<_> =
-                used.present().into_iter().map(|column| used.column(column)).collect();
+                used.present_columns().into_iter().map(|column| used.column(column)).collect();
             let at = columns.iter().flat_map(|column| &column.sites).min()?;
-            if !columns.iter().all(|column| catalog[defined].find(&column.name).is_some()) {
+            if !columns.iter().all(|column| catalog[defined].find_column(&column.name).is_some()) {
                 return None;
             }
             let (name, schema) = (&used.address.name, used.address.name.qualifiers().last()?);
@@ -239,8 +249,9 @@ impl<'a> Names<'a> {
                 "if so, put `SET search_path TO {schema};` or `USE {schema};` above the definitions"
             );
             let gap = Gap::new(GapCode::Ambiguous, at.clone(), message, next);
-            let gap = gap
-                .because(format!("tables are read in the schema {schema}, and defined without it"));
+            let gap = gap.with_cause(format!(
+                "tables are read in the schema {schema}, and defined without it"
+            ));
             Some(Gap {
                 dataset: self.id(id).cloned(),
                 reads: self.id(defined).into_iter().cloned().collect(),
@@ -250,7 +261,7 @@ impl<'a> Names<'a> {
         catalog.ids().filter_map(gap).collect()
     }
 
-    fn gap(&self, OpenGap { mut gap, table, reads }: OpenGap) -> Option<Gap> {
+    fn gap(&self, CatalogGap { mut gap, table, reads }: CatalogGap) -> Option<Gap> {
         gap.dataset = table.and_then(|table| self.id(table)).cloned();
         // An intermediate's gaps were copied to its readers. Gaps that hide logic are always kept.
         if table.is_some() && gap.dataset.is_none() && !gap.code.hides_logic() {
@@ -258,7 +269,7 @@ impl<'a> Names<'a> {
         }
         let present = |table: &TableRef| match table {
             TableRef::Known(id) => Some(*id),
-            TableRef::Assumed(address) => self.catalog.at(address),
+            TableRef::Assumed(address) => self.catalog.table_at(address),
             TableRef::New => None,
         };
         gap.reads = reads.iter().filter_map(|table| self.id(present(table)?)).cloned().collect();
@@ -271,10 +282,10 @@ impl<'a> Names<'a> {
         Some(gap)
     }
 
-    fn end(&self, (table, column): Spot) -> Option<End> {
+    fn end(&self, (table, column): ColumnRef) -> Option<End> {
         let dataset = self.id(table)?.clone();
         let Some(column) = column else { return Some(End { dataset, field: None }) };
-        let path = self.catalog[table].path(column);
+        let path = self.catalog[table].field_path(column);
         let field = match self.spellings.get(&dataset) {
             Some(all) => all.get(&path.to_ascii_lowercase())?.clone(),
             None => path,
@@ -282,18 +293,20 @@ impl<'a> Names<'a> {
         Some(End { dataset, field: Some(field) })
     }
 
-    fn edge(&self, from: Spot, to: Spot, hop: Hop) -> Option<Edge> {
+    fn edge(&self, from: ColumnRef, to: ColumnRef, hop: Hop) -> Option<Edge> {
         let [old_kind, new_kind] = [from, to].map(|(table, _)| self.catalog[table].kind);
         let (from, to) = (self.end(from)?, self.end(to)?);
         let transform = match (&from.field, &to.field) {
-            (Some(old), Some(new)) => hop.transform.between((old_kind, old), (new_kind, new)),
+            (Some(old), Some(new)) => {
+                hop.transform.copy_or_rename((old_kind, old), (new_kind, new))
+            }
             _ => hop.transform,
         };
         // A row that is saved again has not moved, but a record that is sent again is a new one.
         if from == to && transform == Transform::Copy && new_kind != Kind::Topic {
             return None;
         }
-        let whole = hop.whole && !transform.is_plain() && to.field.is_some();
+        let whole = hop.whole && !transform.is_identity() && to.field.is_some();
         let Hop { class, lossy, volatile, when, by, evidence, .. } = hop;
         Some(Edge {
             when,
@@ -305,7 +318,7 @@ impl<'a> Names<'a> {
         })
     }
 
-    fn copy(&self, Link { from, to, hop, .. }: &Link) -> Option<Edge> {
+    fn message_read_edge(&self, Link { from, to, hop, .. }: &Link) -> Option<Edge> {
         let star = Some(Star { except: texts(&hop.except) });
         Some(Edge { star, whole: hop.whole, ..self.edge(*from, *to, hop.clone())? })
     }
@@ -313,7 +326,7 @@ impl<'a> Names<'a> {
     fn contract(&self, id: TableId) -> Option<Contract> {
         let table = &self.catalog[id];
         let (fields, dataset) = (table.contract.clone()?, self.id(id)?.clone());
-        let tie = Tie::because("the model enforces it");
+        let tie = Tie::with_reason("the model enforces it");
         let datasets = vec![Bound { dataset, field: None, class: Class::Verified, tie }];
         Some(Contract {
             fields,
@@ -338,11 +351,11 @@ impl<'a> Names<'a> {
         // Of edges that mean the same, keep the one with the highest class and shortest evidence.
         edges.par_sort_unstable_by(|a, b| {
             let rank = |e: &Edge| (std::cmp::Reverse(e.class), e.evidence.len(), e.lossy);
-            (a.key().cmp(&b.key()))
+            (a.sort_key().cmp(&b.sort_key()))
                 .then_with(|| rank(a).cmp(&rank(b)))
                 .then_with(|| a.evidence.cmp(&b.evidence))
         });
-        edges.dedup_by(|a, b| a.key() == b.key());
+        edges.dedup_by(|a, b| a.sort_key() == b.sort_key());
         edges
     }
 }
@@ -351,11 +364,11 @@ fn texts(names: &[Name]) -> Vec<Text> {
     names.iter().map(|name| name.text().clone()).collect()
 }
 
-fn digest(logic: u64) -> Text {
+fn format_digest(logic: u64) -> Text {
     format!("{logic:016x}").into()
 }
 
-fn field(column: &Column, name: Text) -> Field {
+fn ledger_field(column: &Column, name: Text) -> Field {
     let renames = column.history.iter().filter(|line| line.event == Event::Renamed);
     Field {
         name,
@@ -371,7 +384,7 @@ fn field(column: &Column, name: Text) -> Field {
         tags: column.tags.clone(),
         properties: column.properties.clone(),
         values: column.values.clone(),
-        logic: column.logic.map(digest),
+        logic: column.logic.map(format_digest),
         sites: column.sites.clone(),
     }
 }

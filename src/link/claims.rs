@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::catalog::{Catalog, Found, Lookup, Namespace, Origin, TableName, TableRef};
-use crate::catalog::{Claim, Effect};
+use crate::catalog::{Catalog, Lookup, LookupResult, Namespace, Origin, TableName, TableRef};
+use crate::catalog::{Claim, ClaimKind};
 use crate::ledger::Class;
 
 /// Units are numbered script by script.
@@ -25,7 +25,7 @@ impl Claims {
     /// Adds the next unit.
     pub fn push(&mut self, script: Range<UnitId>, claims: Vec<Claim>) {
         for claim in claims {
-            let key = claim.address.path.last().key();
+            let key = claim.address.path.last().folded_hash();
             self.by_name.entry(key).or_default().push((self.done.len(), claim));
         }
         self.script_of.push(script);
@@ -37,14 +37,14 @@ impl Claims {
     }
 
     /// The units that must finish before `unit` can know what `name` is.
-    fn awaited(&self, unit: UnitId, namespace: &Namespace, name: &TableName) -> Vec<UnitId> {
-        let Some(claims) = self.by_name.get(&name.last().key()) else { return Vec::new() };
-        let paths = namespace.paths(name);
+    fn dependencies(&self, unit: UnitId, namespace: &Namespace, name: &TableName) -> Vec<UnitId> {
+        let Some(claims) = self.by_name.get(&name.last().folded_hash()) else { return Vec::new() };
+        let paths = namespace.candidate_paths(name);
         let script = self.script_of(unit);
         let fit = |claim: &Claim| {
             let origin =
-                if let Effect::Defines(origin) = claim.effect { origin } else { Origin::Defined };
-            namespace.fit(name, &paths, &claim.address, origin)
+                if let ClaimKind::Defines(origin) = claim.kind { origin } else { Origin::Defined };
+            namespace.match_rank(name, &paths, &claim.address, origin)
         };
         let has_claim = claims
             .binary_search_by_key(&unit, |(own, _)| *own)
@@ -53,13 +53,13 @@ impl Claims {
             match script.contains(&other) {
                 // Within the unit's own script, only the first unfinished claim counts.
                 true => !self.done[other] && (other <= unit || !has_claim),
-                false => claim.effect != Effect::Defines(Origin::Temporary),
+                false => claim.kind != ClaimKind::Defines(Origin::Temporary),
             }
         };
         let matching: Vec<_> = (claims.iter().filter(|(other, claim)| visible(*other, claim)))
-            .filter_map(|(other, claim)| Some((*other, claim.effect, fit(claim)?)))
+            .filter_map(|(other, claim)| Some((*other, claim.kind, fit(claim)?)))
             .collect();
-        let defines = |effect| matches!(effect, Effect::Defines(_));
+        let defines = |effect| matches!(effect, ClaimKind::Defines(_));
         let alters = matching.iter().any(|&(other, effect, _)| other == unit && !defines(effect));
         // A worse match than some other script's definition will never be chosen.
         let elsewhere = matching.iter().filter(|(other, ..)| !script.contains(other));
@@ -70,15 +70,15 @@ impl Claims {
         {
             match effect {
                 // An ALTER runs after the whole defining script, and after earlier ALTERs.
-                Effect::Defines(_) if alters => awaited.push(self.script_of(other).end - 1),
-                Effect::Alters if alters && other > unit => {}
-                Effect::Defines(_) | Effect::Alters => awaited.push(other),
-                Effect::Drops => {}
+                ClaimKind::Defines(_) if alters => awaited.push(self.script_of(other).end - 1),
+                ClaimKind::Alters if alters && other > unit => {}
+                ClaimKind::Defines(_) | ClaimKind::Alters => awaited.push(other),
+                ClaimKind::Drops => {}
             }
         }
         // A view may precede its table in a script. But if a DROP comes first, the table already existed.
         let own = matching.iter().find(|(other, ..)| script.contains(other) && !self.done[*other]);
-        if let (None, Some(&(other, Effect::Defines(Origin::Defined), _))) = (best, own) {
+        if let (None, Some(&(other, ClaimKind::Defines(Origin::Defined), _))) = (best, own) {
             awaited.push(other);
         }
         awaited.retain(|&other| other != unit && !self.done[other]);
@@ -87,34 +87,35 @@ impl Claims {
 }
 
 /// The catalog as one unit sees it. Records the unfinished units that its look-ups depend on.
-pub struct View<'a> {
+pub struct CatalogView<'a> {
     pub catalog: &'a Catalog,
     pub claims: &'a Claims,
     pub unit: UnitId,
     /// Units that are not waited for, because they wait for this one.
-    pub passed: &'a [UnitId],
+    pub ignored: &'a [UnitId],
     pub awaited: RefCell<Vec<UnitId>>,
     /// Whether the unit looked up a table that a script drops in the end, which a wait could lose.
-    pub is_pressed: Cell<bool>,
+    pub reads_dropped_table: Cell<bool>,
 }
 
-impl Lookup for View<'_> {
+impl Lookup for CatalogView<'_> {
     fn catalog(&self) -> &Catalog {
         self.catalog
     }
 
-    fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
+    fn find(&self, namespace: &Namespace, name: &TableName) -> LookupResult {
         let found = self.catalog.find(namespace, name);
-        let last = self.claims.by_name.get(&name.last().key()).and_then(|claims| claims.last());
-        self.is_pressed.update(|is_pressed| {
-            is_pressed || last.is_some_and(|(_, claim)| claim.effect == Effect::Drops)
+        let last =
+            self.claims.by_name.get(&name.last().folded_hash()).and_then(|claims| claims.last());
+        self.reads_dropped_table.update(|is_pressed| {
+            is_pressed || last.is_some_and(|(_, claim)| claim.kind == ClaimKind::Drops)
         });
         // A script sees its own tables as they stand at that statement.
         let own = matches!(found.table, TableRef::Known(id)
             if found.class == Class::Verified && self.catalog[id].script == Some(namespace.script));
         if !own {
-            let awaited = self.claims.awaited(self.unit, namespace, name).into_iter();
-            self.awaited.borrow_mut().extend(awaited.filter(|unit| !self.passed.contains(unit)));
+            let awaited = self.claims.dependencies(self.unit, namespace, name).into_iter();
+            self.awaited.borrow_mut().extend(awaited.filter(|unit| !self.ignored.contains(unit)));
         }
         found
     }

@@ -3,45 +3,45 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Catalog, ColumnId, Hop, Link, Name, OpenGap, Spot, Table, TableId};
+use crate::catalog::{Catalog, CatalogGap, ColumnId, ColumnRef, Hop, Link, Name, Table, TableId};
 use crate::ledger::{Gap, GapCode};
 use crate::limits;
 
 #[derive(Default)]
-pub struct Members {
+pub struct MemberPropagator {
     /// The links that copy a whole struct, by source (`FORWARD`) and by target (`BACKWARD`).
-    copies: [FxHashMap<Spot, Vec<usize>>; 2],
+    copies: [FxHashMap<ColumnRef, Vec<usize>>; 2],
     /// How many of the catalog's links have been looked at.
     indexed: usize,
     /// For each direction, the members to propagate from each field.
-    marked: [FxHashMap<Spot, Vec<Name>>; 2],
-    seen: FxHashSet<(usize, Spot)>,
+    marked: [FxHashMap<ColumnRef, Vec<Name>>; 2],
+    seen: FxHashSet<(usize, ColumnRef)>,
     /// Each link, the member to pass along it, and in which direction.
     todo: Vec<(usize, Name, usize)>,
     done: FxHashSet<(usize, Name)>,
     /// The links added for members. They do not mark their own ends again.
-    made: FxHashSet<usize>,
+    member_links: FxHashSet<usize>,
     /// Columns that were named as members of a whole-row copy.
-    named: Vec<(TableId, ColumnId)>,
+    new_columns: Vec<(TableId, ColumnId)>,
 }
 
-const ONWARD: usize = 0;
-const BACK: usize = 1;
+const FORWARD: usize = 0;
+const BACKWARD: usize = 1;
 
-impl Members {
+impl MemberPropagator {
     /// Starts from the members that column types declare.
     pub fn new(catalog: &mut Catalog) -> Self {
         let mut members = Self::default();
         for id in catalog.ids() {
-            for field in declare(&mut catalog[id]) {
-                members.mark(catalog, (id, Some(field)), ONWARD);
+            for field in add_declared_members(&mut catalog[id]) {
+                members.mark(catalog, (id, Some(field)), FORWARD);
             }
         }
         members
     }
 
     /// Runs to a fixed point, and returns the columns that whole-row copies named.
-    pub fn spread(&mut self, catalog: &mut Catalog) -> Vec<(TableId, ColumnId)> {
+    pub fn propagate(&mut self, catalog: &mut Catalog) -> Vec<(TableId, ColumnId)> {
         let copies_row = |link: &Link| link.from.1.is_none() && link.to.1.is_some();
         if !catalog.ids().any(|id| catalog[id].has_members())
             && !catalog.links.iter().any(copies_row)
@@ -52,29 +52,30 @@ impl Members {
         let rows =
             catalog.links.iter().enumerate().filter(|(_, link)| copies_row(link) && link.hop.whole);
         for (index, Link { from: (table, _), .. }) in rows {
-            let columns = catalog[*table].present().into_iter();
+            let columns = catalog[*table].present_columns().into_iter();
             self.todo.extend(
-                columns.map(|column| (index, catalog[*table].column(column).name.clone(), ONWARD)),
+                columns.map(|column| (index, catalog[*table].column(column).name.clone(), FORWARD)),
             );
         }
         while self.done.len() <= limits::MEMBER_EDGES {
             if self.indexed < catalog.links.len() {
                 self.indexed += 1;
-                self.index(catalog, self.indexed - 1);
+                self.index_link(catalog, self.indexed - 1);
             } else if let Some((link, name, direction)) = self.todo.pop() {
-                self.pass(catalog, link, &name, direction);
+                self.propagate_along(catalog, link, &name, direction);
             } else {
                 break;
             }
         }
-        std::mem::take(&mut self.named)
+        std::mem::take(&mut self.new_columns)
     }
 
     /// Queues a nested field and its parents for propagation in one direction.
-    fn mark(&mut self, catalog: &Catalog, (table, field): Spot, direction: usize) {
+    fn mark(&mut self, catalog: &Catalog, (table, field): ColumnRef, direction: usize) {
         let Some(field) = field else { return };
-        for (member, parent) in
-            catalog[table].holders(field).zip(catalog[table].holders(field).skip(1))
+        for (member, parent) in catalog[table]
+            .self_and_parents(field)
+            .zip(catalog[table].self_and_parents(field).skip(1))
         {
             if !self.seen.insert((direction, (table, Some(member)))) {
                 return;
@@ -86,19 +87,19 @@ impl Members {
         }
     }
 
-    fn index(&mut self, catalog: &mut Catalog, index: usize) {
+    fn index_link(&mut self, catalog: &mut Catalog, index: usize) {
         let Link { from, to, .. } = catalog.links[index];
-        if !self.made.contains(&index) {
-            self.mark(catalog, from, BACK);
-            self.mark(catalog, to, ONWARD);
+        if !self.member_links.contains(&index) {
+            self.mark(catalog, from, BACKWARD);
+            self.mark(catalog, to, FORWARD);
         }
         // `set a = a.next` would make members without end.
-        let column = |(table, field): Spot| field.map(|id| catalog[table].outermost(id));
+        let column = |(table, field): ColumnRef| field.map(|id| catalog[table].root_column(id));
         if from != to && from.0 == to.0 && column(from) == column(to) {
             catalog.links[index].hop.whole = false;
         }
         if catalog.links[index].hop.whole && to.1.is_some() {
-            for (direction, end) in [(ONWARD, from), (BACK, to)] {
+            for (direction, end) in [(FORWARD, from), (BACKWARD, to)] {
                 self.copies[direction].entry(end).or_default().push(index);
                 let names = self.marked[direction].get(&end).into_iter().flatten();
                 self.todo.extend(names.map(|name| (index, name.clone(), direction)));
@@ -106,63 +107,72 @@ impl Members {
         }
     }
 
-    fn pass(&mut self, catalog: &mut Catalog, index: usize, name: &Name, direction: usize) {
+    fn propagate_along(
+        &mut self,
+        catalog: &mut Catalog,
+        index: usize,
+        name: &Name,
+        direction: usize,
+    ) {
         let link = &catalog.links[index];
-        let can_hold = |(table, field): Spot| {
+        let can_hold = |(table, field): ColumnRef| {
             let table = &catalog[table];
             field.is_none_or(|field| {
                 let declared =
                     table.column(field).data_type.as_ref().filter(|t| t.members.is_some());
                 declared.is_none_or(|declared| declared.member(name).is_some())
-                    && table.holders(field).count() <= limits::MEMBER_DEPTH
+                    && table.self_and_parents(field).count() <= limits::MEMBER_DEPTH
             })
         };
-        if !(link.hop.carries(name) && can_hold(link.from) && can_hold(link.to)) {
+        if !(link.hop.carries_member(name) && can_hold(link.from) && can_hold(link.to)) {
             return;
         }
         let [from, to] = [link.from, link.to].map(|(table, parent)| {
             let member = match parent {
-                Some(parent) => catalog[table].member(parent, std::slice::from_ref(name)),
-                None => catalog[table].find_or_note(name),
+                Some(parent) => {
+                    catalog[table].find_or_add_member(parent, std::slice::from_ref(name))
+                }
+                None => catalog[table].find_or_add_column(name),
             };
             if parent.is_none() {
-                self.named.push((table, member));
+                self.new_columns.push((table, member));
             }
             (table, Some(member))
         });
-        self.mark(catalog, if direction == ONWARD { to } else { from }, direction);
+        self.mark(catalog, if direction == FORWARD { to } else { from }, direction);
         if self.done.insert((index, name.clone())) {
             let Link { hop, time, .. } = catalog.links[index].clone();
             let link = Link { from, to, hop: Hop { except: Vec::new(), ..hop }, time };
             if self.done.len() > limits::MEMBER_EDGES {
-                catalog.gaps.extend(too_many(&link));
+                catalog.gaps.extend(limit_gap(&link));
             }
-            self.made.insert(catalog.links.len());
+            self.member_links.insert(catalog.links.len());
             catalog.links.push(link);
         }
     }
 }
 
 /// Adds the nested fields that column types declare, and returns them after the columns.
-fn declare(table: &mut Table) -> Vec<ColumnId> {
-    let (mut todo, mut next) = (table.present(), 0);
+fn add_declared_members(table: &mut Table) -> Vec<ColumnId> {
+    let (mut todo, mut next) = (table.present_columns(), 0);
     while let Some(&parent) = todo.get(next).filter(|_| todo.len() < limits::COLUMNS) {
         let members = table.column(parent).data_type.as_ref().and_then(|t| t.members.clone());
-        let members = members.filter(|_| table.holders(parent).count() <= limits::MEMBER_DEPTH);
+        let members =
+            members.filter(|_| table.self_and_parents(parent).count() <= limits::MEMBER_DEPTH);
         for (name, _) in members.iter().flat_map(|members| &**members) {
-            todo.push(table.member(parent, std::slice::from_ref(name)));
+            todo.push(table.find_or_add_member(parent, std::slice::from_ref(name)));
         }
         next += 1;
     }
     todo
 }
 
-fn too_many(link: &Link) -> Option<OpenGap> {
+fn limit_gap(link: &Link) -> Option<CatalogGap> {
     let message = format!(
         "copied structs need more than {} edges, so further nested fields go with what holds them",
         limits::MEMBER_EDGES
     );
     let at = link.hop.evidence.first()?.position();
     let gap = Gap::new(GapCode::Limit, at, message, "scan a part of the repository");
-    Some(OpenGap { gap, table: None, reads: Vec::new() })
+    Some(CatalogGap { gap, table: None, reads: Vec::new() })
 }

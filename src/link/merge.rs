@@ -4,7 +4,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::ledger::{Dataset, Edge, Gap, Job, Kind, Ledger, Named, Position, Record, Text};
+use crate::ledger::{
+    ConnectorKind, Dataset, DatasetRef, Edge, Gap, Kind, Ledger, Position, RunRecord, Text,
+};
 
 /// Paths and systems are prefixed with their repository's name. Only datasets with global names
 /// are shared: topics, indexes, third parties, and files that have a URL.
@@ -15,12 +17,12 @@ pub fn merge(mut parts: Vec<(String, Ledger)>) -> Ledger {
     parts.sort_by(|a, b| a.0.cmp(&b.0));
     let mut all = Ledger::default();
     for (root, mut ledger) in parts {
-        super::unjoin(&mut ledger);
-        Root(&root).enclose(&mut ledger);
-        all.add(ledger);
+        super::disconnect_systems(&mut ledger);
+        RootPrefix(&root).prefix_ledger(&mut ledger);
+        all.absorb(ledger);
     }
     all.coverage.dialects.sort_by_key(|used| std::cmp::Reverse(used.files));
-    super::join(&mut all);
+    super::connect_systems(&mut all);
     all
 }
 
@@ -36,27 +38,27 @@ fn is_shared(id: &str) -> bool {
         && !id.contains(' ')
 }
 
-struct Root<'a>(&'a str);
+struct RootPrefix<'a>(&'a str);
 
-impl Root<'_> {
-    fn path(&self, path: &mut Text) {
+impl RootPrefix<'_> {
+    fn prefix_path(&self, path: &mut Text) {
         *path = format!("{}/{path}", self.0).trim_end_matches('/').into();
     }
 
-    fn id(&self, id: &mut Text) {
+    fn prefix_id(&self, id: &mut Text) {
         if let Some((kind, rest)) = id.split_once(':').filter(|_| !is_shared(id)) {
             *id = format!("{kind}:{}/{rest}", self.0).into();
         }
     }
 
-    fn positions<'a>(&self, positions: impl IntoIterator<Item = &'a mut Position>) {
+    fn prefix_positions<'a>(&self, positions: impl IntoIterator<Item = &'a mut Position>) {
         for at in positions {
-            self.path(&mut at.file);
+            self.prefix_path(&mut at.file);
         }
     }
 
     /// Prefixes every position inside `part`. It goes through JSON, so use it only for small values.
-    fn all_positions<T: Serialize + DeserializeOwned>(&self, part: &mut T) {
+    fn prefix_nested_positions<T: Serialize + DeserializeOwned>(&self, part: &mut T) {
         let Ok(mut tree) = serde_json::to_value(&*part) else { return };
         let mut todo = vec![&mut tree];
         while let Some(value) = todo.pop() {
@@ -78,112 +80,112 @@ impl Root<'_> {
         }
     }
 
-    fn dataset(&self, dataset: &mut Dataset) {
+    fn prefix_dataset(&self, dataset: &mut Dataset) {
         if !is_shared(&dataset.id) {
-            self.id(&mut dataset.id);
-            self.path(&mut dataset.system);
+            self.prefix_id(&mut dataset.id);
+            self.prefix_path(&mut dataset.system);
         }
-        self.positions(dataset.at.iter_mut().chain(dataset.dropped.values_mut()));
-        self.positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
-        self.positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
+        self.prefix_positions(dataset.at.iter_mut().chain(dataset.dropped.values_mut()));
+        self.prefix_positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
+        self.prefix_positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
         for constraint in &mut dataset.constraints {
-            self.positions([&mut constraint.at]);
+            self.prefix_positions([&mut constraint.at]);
             if let Some(far) = &mut constraint.references {
-                self.id(&mut far.dataset);
+                self.prefix_id(&mut far.dataset);
             }
         }
         for field in dataset.fields.iter_mut().chain(&mut dataset.strays) {
-            self.positions(field.at.iter_mut().chain(&mut field.sites));
-            self.positions(field.history.iter_mut().map(|line| &mut line.at));
+            self.prefix_positions(field.at.iter_mut().chain(&mut field.sites));
+            self.prefix_positions(field.history.iter_mut().map(|line| &mut line.at));
         }
     }
 
-    fn edge(&self, edge: &mut Edge) {
-        self.id(&mut edge.from.dataset);
-        self.id(&mut edge.to.dataset);
+    fn prefix_edge(&self, edge: &mut Edge) {
+        self.prefix_id(&mut edge.from.dataset);
+        self.prefix_id(&mut edge.to.dataset);
         for step in &mut edge.evidence {
-            self.path(&mut step.file);
+            self.prefix_path(&mut step.file);
         }
     }
 
-    fn gap(&self, gap: &mut Gap) {
-        self.positions([&mut gap.at]);
+    fn prefix_gap(&self, gap: &mut Gap) {
+        self.prefix_positions([&mut gap.at]);
         for id in gap.dataset.iter_mut().chain(&mut gap.reads).chain(&mut gap.lacking) {
-            self.id(id);
+            self.prefix_id(id);
         }
     }
 
-    fn enclose(&self, ledger: &mut Ledger) {
+    fn prefix_ledger(&self, ledger: &mut Ledger) {
         let Ledger { datasets, edges, gaps, mentions, contracts, digests, stamps, pending, .. } =
             ledger;
         for stamp in stamps.iter_mut() {
-            self.path(&mut stamp.root);
+            self.prefix_path(&mut stamp.root);
         }
         *digests = std::mem::take(digests)
             .into_iter()
             .map(|(mut file, digest)| {
-                self.path(&mut file);
+                self.prefix_path(&mut file);
                 (file, digest)
             })
             .collect();
         let remotes = pending.remotes.iter_mut().map(|remote| {
-            self.positions([&mut remote.at]);
+            self.prefix_positions([&mut remote.at]);
             &mut remote.dataset
         });
         for dataset in datasets.iter_mut().chain(remotes) {
-            self.dataset(dataset);
+            self.prefix_dataset(dataset);
         }
         for edge in edges.iter_mut().chain(&mut pending.edges).chain(&mut pending.copies) {
-            self.edge(edge);
+            self.prefix_edge(edge);
         }
         for gap in gaps.iter_mut().chain(&mut pending.gaps) {
-            self.gap(gap);
+            self.prefix_gap(gap);
         }
         for mentions in mentions.iter_mut() {
-            self.path(&mut mentions.file);
+            self.prefix_path(&mut mentions.file);
         }
         for contract in contracts {
-            self.all_positions(contract);
+            self.prefix_nested_positions(contract);
             for bound in &mut contract.datasets {
-                self.id(&mut bound.dataset);
+                self.prefix_id(&mut bound.dataset);
             }
         }
         for connector in &mut pending.connectors {
-            self.all_positions(connector);
-            if let Job::Capture(capture) = &mut connector.job
+            self.prefix_nested_positions(connector);
+            if let ConnectorKind::Capture(capture) = &mut connector.job
                 && let Some(id) = &mut capture.query
             {
-                self.id(id);
+                self.prefix_id(id);
             }
         }
         for record in &mut pending.records {
-            let Record::Hops { from, to, .. } = record else { continue };
+            let RunRecord::Hops { from, to, .. } = record else { continue };
             for named in [from, to] {
-                if let Named::Own { id, system, .. } = named
+                if let DatasetRef::Own { id, system, .. } = named
                     && !is_shared(id)
                 {
-                    self.id(id);
-                    self.path(system);
+                    self.prefix_id(id);
+                    self.prefix_path(system);
                 }
             }
         }
         for host in &mut pending.hosts {
-            self.positions([&mut host.at]);
+            self.prefix_positions([&mut host.at]);
             for path in &mut host.paths {
-                self.path(path);
+                self.prefix_path(path);
             }
         }
-        self.positions(pending.links.iter_mut().map(|link| &mut link.at));
-        self.positions(pending.addresses.iter_mut().map(|address| &mut address.at));
-        self.all_positions(&mut pending.policy);
+        self.prefix_positions(pending.links.iter_mut().map(|link| &mut link.at));
+        self.prefix_positions(pending.addresses.iter_mut().map(|address| &mut address.at));
+        self.prefix_nested_positions(&mut pending.policy);
         if pending.roots.is_empty() {
             pending.roots.push("".into());
         }
         for root in &mut pending.roots {
-            self.path(root);
+            self.prefix_path(root);
         }
         let prefixed = |(mut system, dialects)| {
-            self.path(&mut system);
+            self.prefix_path(&mut system);
             (system, dialects)
         };
         pending.dialects =

@@ -3,23 +3,23 @@
 
 mod assemble;
 mod claims;
-mod families;
-mod handles;
-mod interceptors;
-mod join;
+mod external_tables;
+mod intermediates;
 mod members;
 mod merge;
 mod parameters;
+mod partitions;
 mod schedule;
 mod stars;
-mod steps;
+mod systems;
+mod triggers;
 
 use std::ops::Range;
 
-pub use join::{join, unjoin};
 pub use merge::merge;
+pub use systems::{connect_systems, disconnect_systems};
 
-use crate::catalog::{Catalog, RemoteQuery, Script, Settings, Table};
+use crate::catalog::{Catalog, ConnectorConfig, RemoteQuery, Script, Table};
 use crate::ledger::{Kind, Ledger, Text};
 
 pub struct Linked {
@@ -27,20 +27,20 @@ pub struct Linked {
     /// Parts of files that were stepped over.
     pub unread: Vec<(Text, Range<usize>)>,
     /// The connectors that SQL statements create.
-    pub connectors: Vec<Settings>,
+    pub connectors: Vec<ConnectorConfig>,
 }
 
 /// `progress` is told how many units are done, and of how many.
 pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
     let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
-    catalog.label_enums();
-    handles::see_through(&mut catalog);
-    stars::carry(&mut catalog);
-    steps::see_through(&mut catalog);
-    parameters::see_through(&mut catalog);
-    interceptors::weaken(&mut catalog);
-    catalog.forget_idle_synonyms();
-    families::connect(&mut catalog);
+    catalog.assign_enum_values();
+    external_tables::redirect(&mut catalog);
+    stars::expand(&mut catalog);
+    intermediates::eliminate(&mut catalog);
+    parameters::eliminate(&mut catalog);
+    triggers::cap_replaced_writes(&mut catalog);
+    catalog.drop_unused_synonyms();
+    partitions::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
     let connectors = std::mem::take(&mut catalog.connectors);
     Linked { ledger: assemble::ledger(catalog), unread, connectors }
@@ -51,7 +51,7 @@ pub fn remote_query(RemoteQuery { script, database, at }: RemoteQuery) -> Ledger
     let mut ledger = link(vec![script], Vec::new(), &|_, _| {}).ledger;
     let tables = ledger.datasets.iter().filter(|dataset| dataset.kind != Kind::View);
     let tables = tables.map(|table| (table.id.clone(), database.clone())).collect();
-    join::set_aside(&mut ledger, &tables);
+    systems::defer_remote_tables(&mut ledger, &tables);
     for remote in &mut ledger.pending.remotes {
         remote.at = at.clone();
     }

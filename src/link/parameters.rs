@@ -3,12 +3,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::steps::joined;
-use crate::catalog::{Catalog, Link, Origin, Spot};
+use super::intermediates::compose_with_writes;
+use crate::catalog::{Catalog, ColumnRef, Link, Origin};
 
-pub fn see_through(catalog: &mut Catalog) {
+pub fn eliminate(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
-    let is_parameter = |column: Spot| catalog[column.0].origin == Origin::Parameters;
+    let is_parameter = |column: ColumnRef| catalog[column.0].origin == Origin::Parameters;
     let mut passed = FxHashMap::<_, Vec<_>>::default();
     for link in links.extract_if(.., |link| is_parameter(link.to)) {
         passed.entry(link.to).or_default().push(link);
@@ -17,7 +17,7 @@ pub fn see_through(catalog: &mut Catalog) {
     for read in reads {
         let (mut todo, mut seen) = (vec![read], FxHashSet::default());
         while let Some(read) = todo.pop() {
-            for link in joined(catalog, &passed, &read) {
+            for link in compose_with_writes(catalog, &passed, &read) {
                 if seen.insert((
                     link.from,
                     link.hop.transform,

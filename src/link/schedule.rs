@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::claims::{Claims, UnitId, View};
+use super::claims::{CatalogView, Claims, UnitId};
 use crate::catalog::{Catalog, Fact, Lookup};
 use crate::catalog::{Script, Unit};
 use crate::ledger::{Gap, GapCode};
@@ -39,9 +39,9 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
                         }
                         done += usize::from(is_done);
                     }
-                    Attempt::Waits(awaited) => schedule.block(id, awaited),
-                    Attempt::Foresees(awaited) => {
-                        schedule.foreseeing.push(id);
+                    Attempt::Blocked(awaited) => schedule.block(id, awaited),
+                    Attempt::Predicted(awaited) => {
+                        schedule.blocked_on_prediction.push(id);
                         schedule.block(id, awaited)
                     }
                 }
@@ -55,9 +55,9 @@ pub fn run(scripts: Vec<Script>, mut catalog: Catalog, progress: &dyn Fn(usize, 
 enum Attempt {
     /// The flag is true if the unit is finished.
     Facts(Vec<Fact>, bool),
-    Waits(Vec<UnitId>),
+    Blocked(Vec<UnitId>),
     /// The unit was not resolved, because it is predicted to depend on these.
-    Foresees(Vec<UnitId>),
+    Predicted(Vec<UnitId>),
 }
 
 struct Schedule {
@@ -66,7 +66,7 @@ struct Schedule {
     ready: Vec<UnitId>,
     blocked: BTreeSet<UnitId>,
     /// The units that were blocked by a predicted dependency.
-    foreseeing: Vec<UnitId>,
+    blocked_on_prediction: Vec<UnitId>,
     /// For each script, by its first unit: the latest unit to have started.
     heads: FxHashMap<UnitId, UnitId>,
 }
@@ -76,7 +76,7 @@ struct Task {
     /// Freed when done.
     unit: Option<Box<dyn Unit>>,
     awaited: Vec<UnitId>,
-    passed: Vec<UnitId>,
+    ignored: Vec<UnitId>,
     /// The unit has waited before, so its dependencies are not predicted again.
     has_waited: bool,
     /// The units that wait for this one.
@@ -97,26 +97,33 @@ impl Schedule {
             }
         }
         let heads = ready.iter().map(|&first| (first, first)).collect();
-        Self { tasks, claims, ready, blocked: BTreeSet::new(), foreseeing: Vec::new(), heads }
+        Self {
+            tasks,
+            claims,
+            ready,
+            blocked: BTreeSet::new(),
+            blocked_on_prediction: Vec::new(),
+            heads,
+        }
     }
 
     fn attempt(&self, id: UnitId, catalog: &Catalog) -> Attempt {
-        let Task { unit: Some(unit), passed, has_waited, .. } = &self.tasks[id] else {
+        let Task { unit: Some(unit), ignored: passed, has_waited, .. } = &self.tasks[id] else {
             return Attempt::Facts(Vec::new(), true);
         };
-        let view = || View {
+        let view = || CatalogView {
             catalog,
             claims: &self.claims,
             unit: id,
-            passed,
+            ignored: passed,
             awaited: Default::default(),
-            is_pressed: false.into(),
+            reads_dropped_table: false.into(),
         };
         if !has_waited {
             let prediction = view();
-            unit.foresee(&prediction);
-            if prediction.is_waiting() && !prediction.is_pressed.get() {
-                return Attempt::Foresees(prediction.awaited.into_inner());
+            unit.predict_dependencies(&prediction);
+            if prediction.is_waiting() && !prediction.reads_dropped_table.get() {
+                return Attempt::Predicted(prediction.awaited.into_inner());
             }
         }
         let view = view();
@@ -131,10 +138,10 @@ impl Schedule {
                         message,
                         "please report it",
                     );
-                    (vec![Fact::Doubt(None, gap.into())], true)
+                    (vec![Fact::Gap(None, gap.into())], true)
                 });
         let awaited = view.awaited.into_inner();
-        if awaited.is_empty() { Attempt::Facts(facts, is_done) } else { Attempt::Waits(awaited) }
+        if awaited.is_empty() { Attempt::Facts(facts, is_done) } else { Attempt::Blocked(awaited) }
     }
 
     fn finish(&mut self, id: UnitId) {
@@ -185,7 +192,7 @@ impl Schedule {
     /// of its script, the script goes on without it. Otherwise the first stops waiting.
     fn break_cycle(&mut self) {
         // A prediction may be wrong, so release the units that wait on one before breaking any cycle.
-        for id in std::mem::take(&mut self.foreseeing) {
+        for id in std::mem::take(&mut self.blocked_on_prediction) {
             self.tasks[id].awaited.clear();
             self.wake(id);
         }
@@ -205,7 +212,9 @@ impl Schedule {
         if cycle
             .iter()
             .filter_map(|&(_, head)| head)
-            .filter(|&head| !self.tasks[head].unit.as_ref().is_some_and(|unit| unit.holds_up()))
+            .filter(|&head| {
+                !self.tasks[head].unit.as_ref().is_some_and(|unit| unit.blocks_script())
+            })
             .min()
             .is_some_and(|head| self.start_next(head))
         {
@@ -213,7 +222,7 @@ impl Schedule {
         }
         let first = cycle.iter().map(|&(unit, _)| unit).min().unwrap_or(at);
         let task = &mut self.tasks[first];
-        task.passed.extend(task.awaited.pop());
+        task.ignored.extend(task.awaited.pop());
         self.wake(first);
     }
 }

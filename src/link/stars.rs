@@ -3,40 +3,41 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::members::Members;
+use super::members::MemberPropagator;
 use crate::catalog::{
-    Catalog, ColumnId, Hop, Link, Name, OpenGap, Presence, Spot, StarLink, TableId, TableRef,
+    Catalog, CatalogGap, ColumnId, ColumnRef, Hop, Link, Name, Presence, StarLink, TableId,
+    TableRef,
 };
 use crate::ledger::{Class, Event, Gap, GapCode, Kind};
 
-pub fn carry(catalog: &mut Catalog) {
+pub fn expand(catalog: &mut Catalog) {
     let stars = std::mem::take(&mut catalog.stars);
-    let mut expander = Carrier::new(catalog, &stars);
-    let mut members = Members::new(expander.catalog);
+    let mut expander = StarExpander::new(catalog, &stars);
+    let mut members = MemberPropagator::new(expander.catalog);
     // Stars and nested fields can each find columns that the other must propagate.
     loop {
-        expander.spread();
-        let named = members.spread(expander.catalog);
+        expander.propagate();
+        let named = members.propagate(expander.catalog);
         for (table, column) in named {
-            expander.visit(table, column);
+            expander.enqueue(table, column);
         }
         if expander.todo.is_empty() {
             break;
         }
     }
-    expander.spread_candidates();
+    expander.propagate_candidates();
     expander.report_ambiguities();
-    members.spread(catalog);
+    members.propagate(catalog);
     catalog.stars = stars;
     expand_whole_rows(catalog);
 }
 
-struct Carrier<'a> {
+struct StarExpander<'a> {
     catalog: &'a mut Catalog,
     stars: &'a [StarLink],
     /// Indexes into `stars`, by the table that they fill and by each table that they read whole.
-    into: FxHashMap<TableId, Vec<usize>>,
-    out_of: FxHashMap<TableId, Vec<usize>>,
+    incoming: FxHashMap<TableId, Vec<usize>>,
+    outgoing: FxHashMap<TableId, Vec<usize>>,
     todo: Vec<(TableId, ColumnId)>,
     seen: FxHashSet<(TableId, ColumnId)>,
     /// Columns that exist only as possible meanings of an ambiguous name.
@@ -46,10 +47,10 @@ struct Carrier<'a> {
     /// Columns whose star is known.
     linked: FxHashSet<(usize, ColumnId)>,
     /// Columns that any of several stars could carry.
-    undecided: Vec<(TableId, ColumnId, Vec<usize>)>,
+    ambiguous: Vec<(TableId, ColumnId, Vec<usize>)>,
 }
 
-impl<'a> Carrier<'a> {
+impl<'a> StarExpander<'a> {
     fn new(catalog: &'a mut Catalog, stars: &'a [StarLink]) -> Self {
         let mut into = FxHashMap::<_, Vec<_>>::default();
         let mut out_of = FxHashMap::<_, Vec<_>>::default();
@@ -61,13 +62,16 @@ impl<'a> Carrier<'a> {
         }
         let involved = catalog.ids().filter(|id| into.contains_key(id) || out_of.contains_key(id));
         let mut todo: Vec<_> = involved
-            .flat_map(|id| catalog[id].present().into_iter().map(move |column| (id, column)))
+            .flat_map(|id| {
+                catalog[id].present_columns().into_iter().map(move |column| (id, column))
+            })
             .collect();
         let mut guessed = FxHashSet::default();
         let mut sure = FxHashSet::default();
         if catalog.links.iter().any(|link| link.hop.class == Class::Unknown) && !todo.is_empty() {
             for link in &catalog.links {
-                let root = |(table, field): Spot| Some((table, catalog[table].outermost(field?)));
+                let root =
+                    |(table, field): ColumnRef| Some((table, catalog[table].root_column(field?)));
                 sure.extend(root(link.to));
                 if link.hop.class == Class::Unknown {
                     guessed.extend(root(link.from));
@@ -89,26 +93,26 @@ impl<'a> Carrier<'a> {
         Self {
             catalog,
             stars,
-            into,
-            out_of,
+            incoming: into,
+            outgoing: out_of,
             todo,
             seen,
             candidates,
             class: Class::Verified,
             linked: FxHashSet::default(),
-            undecided: Vec::new(),
+            ambiguous: Vec::new(),
         }
     }
 
-    fn spread(&mut self) {
+    fn propagate(&mut self) {
         while let Some((table, column)) = self.todo.pop() {
-            self.trace_back(table, column);
-            self.pass_on(table, column);
+            self.propagate_backward(table, column);
+            self.propagate_forward(table, column);
         }
     }
 
     /// Propagates the candidates backward with class `Unknown`, since they may not exist.
-    fn spread_candidates(&mut self) {
+    fn propagate_candidates(&mut self) {
         self.class = Class::Unknown;
         for (table, column) in std::mem::take(&mut self.candidates) {
             if self.seen.insert((table, column)) {
@@ -116,45 +120,46 @@ impl<'a> Carrier<'a> {
             }
         }
         while let Some((table, column)) = self.todo.pop() {
-            self.trace_back(table, column);
+            self.propagate_backward(table, column);
         }
     }
 
-    fn trace_back(&mut self, table: TableId, column: ColumnId) {
+    fn propagate_backward(&mut self, table: TableId, column: ColumnId) {
         if self.catalog[table].column(column).presence != Presence::Used {
             return;
         }
         let name = &self.catalog[table].column(column).name;
-        let mut possible = self.into.get(&table).cloned().unwrap_or_default();
-        possible
-            .retain(|&star| !self.stars[star].except.iter().any(|except| except.resembles(name)));
+        let mut possible = self.incoming.get(&table).cloned().unwrap_or_default();
+        possible.retain(|&star| {
+            !self.stars[star].except.iter().any(|except| except.eq_ignore_case(name))
+        });
         // Stars of one statement are alternatives. Each statement fills the column on its own.
         for alternatives in possible.chunk_by(|&a, &b| self.stars[a].time == self.stars[b].time) {
             match alternatives {
-                [star] => self.link(*star, column, self.class),
-                _ => self.undecided.push((table, column, alternatives.to_vec())),
+                [star] => self.link_through_star(*star, column, self.class),
+                _ => self.ambiguous.push((table, column, alternatives.to_vec())),
             }
         }
     }
 
-    fn pass_on(&mut self, table: TableId, column: ColumnId) {
+    fn propagate_forward(&mut self, table: TableId, column: ColumnId) {
         let name = self.catalog[table].column(column).name.clone();
-        for index in self.out_of.get(&table).cloned().unwrap_or_default() {
+        for index in self.outgoing.get(&table).cloned().unwrap_or_default() {
             let star = &self.stars[index];
             let target = &mut self.catalog[star.to];
-            if star.except.iter().any(|except| except.resembles(&name)) {
+            if star.except.iter().any(|except| except.eq_ignore_case(&name)) {
                 continue;
             }
             let carried =
-                target.formerly_called(&name).unwrap_or_else(|| target.find_or_note(&name));
-            if target.column(carried).presence == Presence::Used && target.has(carried) {
-                self.link(index, carried, Class::Verified);
-                self.visit(star.to, carried);
+                target.find_renamed_from(&name).unwrap_or_else(|| target.find_or_add_column(&name));
+            if target.column(carried).presence == Presence::Used && target.has_column(carried) {
+                self.link_through_star(index, carried, Class::Verified);
+                self.enqueue(star.to, carried);
             }
         }
     }
 
-    fn link(&mut self, index: usize, column: ColumnId, class: Class) {
+    fn link_through_star(&mut self, index: usize, column: ColumnId, class: Class) {
         if !self.linked.insert((index, column)) {
             return;
         }
@@ -166,21 +171,21 @@ impl<'a> Carrier<'a> {
             renamed.and_then(|line| line.from.clone()).map_or(carried.name.clone(), Name::new);
         for &((table, holder), ref hop) in &star.sources {
             let from = match holder {
-                _ if hop.whole && !hop.carries(&name) => continue,
+                _ if hop.whole && !hop.carries_member(&name) => continue,
                 Some(holder) if hop.whole => {
-                    self.catalog[table].member(holder, std::slice::from_ref(&name))
+                    self.catalog[table].find_or_add_member(holder, std::slice::from_ref(&name))
                 }
                 Some(holder) => holder,
-                None => self.catalog[table].find_or_note(&name),
+                None => self.catalog[table].find_or_add_column(&name),
             };
             let hop = Hop { class: hop.class.min(class), except: Vec::new(), ..hop.clone() };
             let to = (star.to, Some(column));
             self.catalog.links.push(Link { from: (table, Some(from)), to, hop, time: star.time });
-            self.visit(table, from);
+            self.enqueue(table, from);
         }
     }
 
-    fn visit(&mut self, table: TableId, column: ColumnId) {
+    fn enqueue(&mut self, table: TableId, column: ColumnId) {
         if self.seen.insert((table, column)) {
             self.todo.push((table, column));
         }
@@ -188,7 +193,7 @@ impl<'a> Carrier<'a> {
 
     /// For each column that is still ambiguous, adds a gap and an `Unknown` link through each star.
     fn report_ambiguities(&mut self) {
-        for (table, column, alternatives) in std::mem::take(&mut self.undecided) {
+        for (table, column, alternatives) in std::mem::take(&mut self.ambiguous) {
             if alternatives.iter().any(|&star| self.linked.contains(&(star, column))) {
                 continue;
             }
@@ -209,13 +214,13 @@ impl<'a> Carrier<'a> {
             }
             gap.field = Some(name.clone());
             gap.affects = vec![name];
-            self.catalog.gaps.push(OpenGap {
+            self.catalog.gaps.push(CatalogGap {
                 gap,
                 table: Some(table),
                 reads: reads.into_iter().map(TableRef::Known).collect(),
             });
             for star in alternatives {
-                self.link(star, column, Class::Unknown);
+                self.link_through_star(star, column, Class::Unknown);
             }
         }
     }
@@ -225,7 +230,7 @@ impl<'a> Carrier<'a> {
 fn expand_whole_rows(catalog: &mut Catalog) {
     let is_row = |link: &mut Link| link.from.1.is_none() && link.to.1.is_some();
     let rows: Vec<_> = catalog.links.extract_if(.., is_row).collect();
-    catalog.copies =
+    catalog.message_reads =
         rows.iter().filter(|link| catalog[link.from.0].kind == Kind::Topic).cloned().collect();
     // Where the columns arrive as members, they have their links already.
     for link in rows.into_iter().filter(|link| !link.hop.whole) {
@@ -234,9 +239,9 @@ fn expand_whole_rows(catalog: &mut Catalog) {
             let own = table.column(column);
             table.kind != Kind::Topic
                 || own.properties.get("part").is_none_or(|part| &**part != "key")
-                    && !link.hop.except.iter().any(|name| name.resembles(&own.name))
+                    && !link.hop.except.iter().any(|name| name.eq_ignore_case(&own.name))
         };
-        for column in table.present().into_iter().filter(is_read).collect::<Vec<_>>() {
+        for column in table.present_columns().into_iter().filter(is_read).collect::<Vec<_>>() {
             catalog.links.push(Link { from: (link.from.0, Some(column)), ..link.clone() });
         }
     }

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::shared::dialects::Choice;
+use super::shared::dialects::DialectChoice;
 use super::shared::servers::Server;
 use crate::catalog::{RemoteQuery, Script, Table};
-use crate::flow::Record;
+use crate::flow::GeneratedClass;
 use crate::ledger::{Gap, Ledger, Text};
 use crate::sql::Dialect;
 
@@ -27,13 +27,13 @@ pub struct Discovery {
     /// and holds no evidence of it is a lead.
     pub sections: FxHashMap<Text, Vec<u32>>,
     /// The dialect of each SQL file.
-    pub dialects: Vec<Choice>,
+    pub dialects: Vec<DialectChoice>,
     /// The dialects of the files of each system, where something chose them.
     pub system_dialects: Vec<(Text, &'static Dialect)>,
     pub databases: Vec<Database>,
     pub servers: Vec<Server>,
     /// The classes that builds generate from schemas.
-    pub records: Vec<Record>,
+    pub records: Vec<GeneratedClass>,
 }
 
 /// The system that a migration history builds.
@@ -73,7 +73,7 @@ impl Discovery {
         self.files.extend(files);
         self.scripts.extend(scripts);
         self.remote_queries.extend(remote_queries);
-        self.ledger.add(ledger);
+        self.ledger.absorb(ledger);
         self.gaps.extend(gaps);
         self.listings.extend(listings);
         self.sections.extend(sections);

@@ -17,11 +17,11 @@ pub use contracts::Contracts;
 pub use discovery::{Database, Discovery, Use};
 pub use input::{Input, Options};
 pub use runs::read as read_runs;
-pub use shared::dialects::Choice;
+pub use shared::dialects::DialectChoice;
 pub use shared::documents::Marker;
 
 use crate::Error;
-use crate::catalog::Settings;
+use crate::catalog::ConnectorConfig;
 use crate::ledger::Ledger;
 
 /// Every reader, in the order in which they run. The first to claim a file keeps it.
@@ -60,5 +60,5 @@ pub trait Reader {
 pub struct Linked<'a> {
     pub ledger: &'a Ledger,
     /// The connectors that SQL statements create.
-    pub connectors: &'a [Settings],
+    pub connectors: &'a [ConnectorConfig],
 }

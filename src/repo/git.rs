@@ -66,7 +66,7 @@ impl Git {
     }
 
     /// Runs git and returns its output. `None` if it fails.
-    pub(super) fn ask(&self, args: &[&str]) -> Option<String> {
+    pub(super) fn run(&self, args: &[&str]) -> Option<String> {
         let result = command(&self.folder)
             .args(args)
             .output()
@@ -76,15 +76,15 @@ impl Git {
     }
 
     pub fn is_shallow(&self) -> bool {
-        self.ask(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
+        self.run(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
     }
 
     /// The folder's path from the top of the repository: empty, or with a `/` at its end.
     pub fn prefix(&self) -> String {
-        self.ask(&["rev-parse", "--show-prefix"]).unwrap_or_default()
+        self.run(&["rev-parse", "--show-prefix"]).unwrap_or_default()
     }
 
-    fn lacks(&self, what: String, advice: &str) -> Error {
+    fn history_error(&self, what: String, advice: &str) -> Error {
         let deepen = "this clone is shallow, so run `git fetch --unshallow`, or check out with `fetch-depth: 0`";
         Error::Git(format!("{what}; {}", if self.is_shallow() { deepen } else { advice }))
     }
@@ -92,7 +92,7 @@ impl Git {
     /// What has changed below the folder. Git would run the filters that its settings name, so they are turned off.
     pub(super) fn status(&self) -> Option<String> {
         let keys = self
-            .ask(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
+            .run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
             .unwrap_or_default();
         let blanks: Vec<_> = keys.split_terminator('\0').map(|key| format!("{key}=")).collect();
         if keys.contains('=') {
@@ -107,14 +107,14 @@ impl Git {
             "--",
             ".",
         ];
-        self.ask(&blanks.iter().flat_map(|blank| ["-c", blank]).chain(status).collect::<Vec<_>>())
+        self.run(&blanks.iter().flat_map(|blank| ["-c", blank]).chain(status).collect::<Vec<_>>())
     }
 
-    pub fn commit(&self, revision: &str) -> Result<String, Error> {
+    pub fn resolve_commit(&self, revision: &str) -> Result<String, Error> {
         let name = format!("{revision}^{{commit}}");
-        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).ok_or_else(
+        self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).ok_or_else(
             || {
-                self.lacks(
+                self.history_error(
                     format!("git knows no revision `{revision}`"),
                     "check its name with `git branch -a`, or get it with `git fetch`",
                 )
@@ -124,27 +124,31 @@ impl Git {
 
     /// The common ancestor of two revisions.
     pub fn merge_base(&self, base: &str, head: &str) -> Result<String, Error> {
-        self.ask(&["merge-base", &self.commit(base)?, &self.commit(head)?]).ok_or_else(|| {
-            self.lacks(
-                format!("`{base}` and `{head}` have no commit in common"),
-                "name a revision of the same history",
-            )
-        })
+        self.run(&["merge-base", &self.resolve_commit(base)?, &self.resolve_commit(head)?])
+            .ok_or_else(|| {
+                self.history_error(
+                    format!("`{base}` and `{head}` have no commit in common"),
+                    "name a revision of the same history",
+                )
+            })
     }
 
     /// The commits up to this one that have changed a file, latest first.
-    pub fn versions(&self, commit: &str, file: &str) -> Vec<String> {
+    pub fn file_history(&self, commit: &str, file: &str) -> Vec<String> {
         let listed =
-            self.ask(&["rev-list", "--first-parent", commit, "--", file]).unwrap_or_default();
+            self.run(&["rev-list", "--first-parent", commit, "--", file]).unwrap_or_default();
         listed.lines().map(String::from).collect()
     }
 
     /// The files and submodules of a commit, without symbolic links.
     pub fn entries(&self, commit: &str) -> Result<Vec<Entry>, Error> {
-        let list = |flags: &str| self.ask(&["ls-tree", flags, commit]);
+        let list = |flags: &str| self.run(&["ls-tree", flags, commit]);
         // A partial clone cannot give the size of a file that it lacks.
         let listed = list("-rzl").or_else(|| list("-rz")).ok_or_else(|| {
-            self.lacks(format!("git cannot list the files of {commit}"), "clone without --filter")
+            self.history_error(
+                format!("git cannot list the files of {commit}"),
+                "clone without --filter",
+            )
         })?;
         let entry = |line: &str| {
             let (about, path) = line.split_once('\t')?;
@@ -173,18 +177,18 @@ impl Git {
                 .stderr(Stdio::null())
                 .spawn()?,
         };
-        let answer = exchange(&mut child, id, max_bytes);
+        let answer = read_object(&mut child, id, max_bytes);
         // After an error the stream is out of sync, so the process cannot be reused.
         if answer.is_ok() {
             *reader = Some(child)
         } else {
-            end(child)
+            terminate(child)
         }
         answer
     }
 }
 
-fn exchange(child: &mut Child, id: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
+fn read_object(child: &mut Child, id: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
     let (input, output) =
         child.stdin.as_mut().zip(child.stdout.as_mut()).ok_or(io::ErrorKind::BrokenPipe)?;
     input.write_all(format!("{id}\n").as_bytes())?;
@@ -200,7 +204,7 @@ fn exchange(child: &mut Child, id: &str, max_bytes: u64) -> io::Result<Vec<u8>> 
     Ok(bytes)
 }
 
-fn end(mut child: Child) {
+fn terminate(mut child: Child) {
     _ = child.kill();
     _ = child.wait();
 }
@@ -208,7 +212,7 @@ fn end(mut child: Child) {
 impl Drop for Git {
     fn drop(&mut self) {
         if let Some(child) = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
-            end(child);
+            terminate(child);
         }
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{File, Source};
-use crate::ledger::{GENERATED, Ledger, Mentions, Text};
+use crate::ledger::{GENERATED_MARKER, Ledger, Mentions, Text};
 use crate::limits;
 
 /// Data, secrets, and generated or binary files: a name in them leads nowhere.
@@ -20,10 +20,10 @@ const NEVER_SEARCHED: &[&str] = &[
 /// A file, or parts of one, that no reader understood.
 pub struct Unread<'a> {
     pub file: &'a File,
-    pub parts: Parts,
+    pub parts: UnreadParts,
 }
 
-pub enum Parts {
+pub enum UnreadParts {
     All,
     Bytes(Vec<Range<usize>>),
     /// Code, split into sections at these lines. A name is a lead in any section where no evidence cites it.
@@ -33,15 +33,15 @@ pub enum Parts {
 /// For each file of code, the lines that the ledger cites for a name.
 type Cited<'l> = FxHashMap<&'l Text, FxHashSet<(&'l str, u32)>>;
 
-fn last(name: &str) -> &str {
+fn unqualified(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or_default()
 }
 
-fn cited<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
-    let code = unread.iter().filter(|unread| matches!(unread.parts, Parts::Sections(_)));
+fn cited_lines<'l>(unread: &'l [Unread], ledger: &'l Ledger) -> Cited<'l> {
+    let code = unread.iter().filter(|unread| matches!(unread.parts, UnreadParts::Sections(_)));
     let mut cited: Cited = code.map(|unread| (&unread.file.path, Default::default())).collect();
     let mut cite = |file: &Text, name: &'l str, line| {
-        cited.get_mut(file).map(|all| all.insert((last(name), line)))
+        cited.get_mut(file).map(|all| all.insert((unqualified(name), line)))
     };
     for dataset in &ledger.datasets {
         if let Some(at) = &dataset.at {
@@ -78,8 +78,8 @@ pub fn find_mentions(
     let distinct: FxHashSet<&str> =
         names.chain(more).filter_map(|name| name.rsplit('.').next()).collect();
     let keys: FxHashSet<Text> =
-        distinct.into_iter().map(|name| Mentions::key(name).into()).collect();
-    let cited = cited(unread, ledger);
+        distinct.into_iter().map(|name| Mentions::normalize(name).into()).collect();
+    let cited = cited_lines(unread, ledger);
     let (mentions, own): (Vec<_>, Vec<_>) = unread.par_iter().partition_map(|unread| {
         if is_our_output(unread.file) {
             return rayon::iter::Either::Right(unread.file.path.clone());
@@ -91,17 +91,17 @@ pub fn find_mentions(
 
 fn is_our_output(file: &File) -> bool {
     let marks: &[&str] = match file.extension().as_str() {
-        "json" | "ledger" | "" => &[Ledger::OPENING, "\"urn:fieldtrace:"],
-        "md" | "html" | "xml" | "js" => &[GENERATED],
+        "json" | "ledger" | "" => &[Ledger::JSON_PREFIX, "\"urn:fieldtrace:"],
+        "md" | "html" | "xml" | "js" => &[GENERATED_MARKER],
         _ => return false,
     };
     let has_mark = |head: Vec<u8>| {
         marks.iter().any(|mark| memchr::memmem::find(&head, mark.as_bytes()).is_some())
     };
-    !is_private(file) && file.bytes(80).is_ok_and(has_mark)
+    !is_dotfile(file) && file.bytes(80).is_ok_and(has_mark)
 }
 
-fn is_private(file: &File) -> bool {
+fn is_dotfile(file: &File) -> bool {
     file.name().starts_with('.')
 }
 
@@ -112,27 +112,28 @@ fn search(
 ) -> Option<Mentions> {
     let name = file.name();
     let skipped = file.size > limits::LEAD_FILE_BYTES
-        || is_private(file)
+        || is_dotfile(file)
         || NEVER_SEARCHED.contains(&file.extension().as_str())
         || [".min.js", "-lock.json", "-lock.yaml"].iter().any(|end| name.ends_with(end))
         || ["LICENSE", "COPYING", "CODEOWNERS"].iter().any(|start| name.starts_with(start));
-    if keys.is_empty() || (skipped && !matches!(parts, Parts::Bytes(_))) {
+    if keys.is_empty() || (skipped && !matches!(parts, UnreadParts::Bytes(_))) {
         return None;
     }
     let source = file.read().ok()?;
     let mut names = BTreeMap::new();
     let whole = 0..source.text.len();
     match parts {
-        Parts::All => search_part(&source, whole, keys, &mut names, |_, _| true),
-        Parts::Bytes(parts) => {
+        UnreadParts::All => search_part(&source, whole, keys, &mut names, |_, _| true),
+        UnreadParts::Bytes(parts) => {
             for part in parts.iter() {
                 search_part(&source, part.clone(), keys, &mut names, |_, _| true);
             }
         }
-        Parts::Sections(starts) => {
+        UnreadParts::Sections(starts) => {
             let section = |line| starts.partition_point(|&start| start <= line);
             // Code above the first function, such as an import, counts as part of every section.
-            let sections = |&(name, line)| [0, section(line)].map(|one| (Mentions::key(name), one));
+            let sections =
+                |&(name, line)| [0, section(line)].map(|one| (Mentions::normalize(name), one));
             let explained: FxHashSet<_> = cited[&file.path].iter().flat_map(sections).collect();
             let is_lead = |key: &str, line| !explained.contains(&(key.into(), section(line)));
             search_part(&source, whole, keys, &mut names, is_lead);
@@ -155,7 +156,7 @@ fn search_part(
         if word.is_ascii() {
             key.extend(word.bytes().filter(|&b| b != b'_').map(|b| b.to_ascii_lowercase() as char));
         } else {
-            key = Mentions::key(word);
+            key = Mentions::normalize(word);
         }
         if let Some(known) = keys.get(key.as_str())
             && !names.contains_key(known)

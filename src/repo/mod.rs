@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 
 pub use config::{Config, Models};
 pub use git::Git;
-pub use mentions::{Parts, Unread, find_mentions};
+pub use mentions::{Unread, UnreadParts, find_mentions};
 pub use owners::Owners;
 pub use walk::is_small;
 
@@ -145,7 +145,7 @@ impl Repo {
         }
         fs::read_dir(&root).map_err(cannot)?;
         let config = Self::config_in(&root)?;
-        let (files, gaps) = walk::tree(&root, &config);
+        let (files, gaps) = walk::list_tree(&root, &config);
         Ok(Self { root, config, files, gaps, revision: None })
     }
 
@@ -156,7 +156,7 @@ impl Repo {
 
     /// Lists a folder at a commit. With `like`, that configuration's scan settings are used, and errors
     /// in the commit's own configuration are ignored.
-    pub fn at(
+    pub fn at_commit(
         path: &Path,
         git: &Arc<Git>,
         commit: &str,
@@ -164,10 +164,13 @@ impl Repo {
     ) -> Result<Self, Error> {
         let root =
             fs::canonicalize(path).map_err(|source| Error::Path { path: path.into(), source })?;
-        let revision = Revision::of(git, commit)?;
-        let own = listed(&revision.files, Config::FILE).map_or(Ok(Config::default()), Config::read);
+        let revision = Revision::load(git, commit)?;
+        let own =
+            find_file(&revision.files, Config::FILE).map_or(Ok(Config::default()), Config::read);
         let config = match like {
-            Some(other) => own.map_or_else(|_| other.clone(), |own| own.reading_as(other)),
+            Some(other) => {
+                own.map_or_else(|_| other.clone(), |own| own.with_scan_settings_of(other))
+            }
             None => own?,
         };
         let is_excluded = |path: &str| path::prefixes(path).any(|part| config.excludes(part));
@@ -175,7 +178,7 @@ impl Repo {
             |file: &&File| !revision.ignores(&file.path, false) && !is_excluded(&file.path);
         let mut files: Vec<_> = revision.files.iter().filter(is_read).cloned().collect();
         if !revision.submodules.is_empty() {
-            let present = walk::tree(&root, &config).0;
+            let present = walk::list_tree(&root, &config).0;
             files.extend(
                 revision.submodules.iter().flat_map(|folder| files_in(&present, folder)).cloned(),
             );
@@ -185,17 +188,17 @@ impl Repo {
     }
 
     /// The revision, if this path is read from it rather than from disk.
-    fn keeper(&self, path: &str, is_folder: bool) -> Option<&Revision> {
-        self.revision.as_ref().filter(|revision| !revision.leaves_out(path, is_folder))
+    fn revision_for(&self, path: &str, is_folder: bool) -> Option<&Revision> {
+        self.revision.as_ref().filter(|revision| !revision.is_untracked(path, is_folder))
     }
 
-    pub fn listed(&self, path: &str) -> Option<&File> {
-        listed(&self.files, path)
+    pub fn listed_file(&self, path: &str) -> Option<&File> {
+        find_file(&self.files, path)
     }
 
     /// The SHA-256 of a file's text, independent of its encoding and line endings.
     pub fn digest(&self, path: &str) -> Option<Text> {
-        let file = self.listed(path).cloned().or_else(|| self.file(&path::join("", path)?))?;
+        let file = self.listed_file(path).cloned().or_else(|| self.file(&path::join("", path)?))?;
         let (source, mut hasher) = (file.read().ok()?, Sha256::new());
         for (place, piece) in source.text.split("\r\n").enumerate() {
             hasher.update(if place > 0 { "\n" } else { "" });
@@ -212,27 +215,29 @@ impl Repo {
     }
 
     /// The files below a folder, even if they are ignored.
-    pub fn unlisted_files(&self, folder: &str) -> Vec<File> {
-        if let Some(revision) = self.keeper(folder, true) {
+    pub fn all_files_in(&self, folder: &str) -> Vec<File> {
+        if let Some(revision) = self.revision_for(folder, true) {
             let all = files_in(&revision.files, folder).iter();
             return all.filter(|file| !self.config.excludes(&file.path)).cloned().collect();
         }
-        self.folder(folder)
-            .map(|location| walk::all(&self.root, &location, &self.config))
+        self.folder_on_disk(folder)
+            .map(|location| walk::list_with_ignored(&self.root, &location, &self.config))
             .unwrap_or_default()
     }
 
     /// The folders in a folder, even if they are ignored.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
         let entries = self
-            .folder(folder)
+            .folder_on_disk(folder)
             .and_then(|location| fs::read_dir(location).ok())
             .into_iter()
             .flatten()
             .flatten();
         let mut paths: Vec<_> =
             entries.filter_map(|entry| path::join(folder, entry.file_name().to_str()?)).collect();
-        paths.retain(|path| self.folder(path).is_some() && self.keeper(path, true).is_none());
+        paths.retain(|path| {
+            self.folder_on_disk(path).is_some() && self.revision_for(path, true).is_none()
+        });
         let kept = self.revision.iter().flat_map(|revision| files_in(&revision.files, folder));
         paths.extend(kept.filter_map(|file| {
             path::join(folder, file.path[folder.len()..].trim_start_matches('/').split_once('/')?.0)
@@ -244,15 +249,15 @@ impl Repo {
     }
 
     /// A folder's path on disk, unless the path goes through a symbolic link.
-    fn folder(&self, path: &str) -> Option<PathBuf> {
+    fn folder_on_disk(&self, path: &str) -> Option<PathBuf> {
         let location = self.root.join(path);
         (location.is_dir() && location.canonicalize().ok()? == location).then_some(location)
     }
 
     /// The file at this path, even if it is ignored.
     pub fn file(&self, path: &str) -> Option<File> {
-        let kept = self.revision.as_ref().and_then(|revision| listed(&revision.files, path));
-        if kept.is_some() || self.keeper(path, false).is_some() {
+        let kept = self.revision.as_ref().and_then(|revision| find_file(&revision.files, path));
+        if kept.is_some() || self.revision_for(path, false).is_some() {
             return kept.cloned();
         }
         let location = self.root.join(path);
@@ -261,7 +266,7 @@ impl Repo {
     }
 }
 
-fn listed<'f>(sorted: &'f [File], path: &str) -> Option<&'f File> {
+fn find_file<'f>(sorted: &'f [File], path: &str) -> Option<&'f File> {
     sorted.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &sorted[at])
 }
 

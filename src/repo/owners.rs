@@ -5,7 +5,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use super::Repo;
 use crate::ledger::Text;
 
-const PLACES: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
+const CODEOWNERS_PATHS: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
 
 #[derive(Default)]
 pub struct Owners {
@@ -16,7 +16,7 @@ pub struct Owners {
 
 impl Owners {
     pub fn read(repo: &Repo) -> Self {
-        let file = PLACES.iter().find_map(|path| repo.file(path));
+        let file = CODEOWNERS_PATHS.iter().find_map(|path| repo.file(path));
         let source = file.and_then(|file| file.read().ok());
         source.map(|source| Self::parse(&source.text)).unwrap_or_default()
     }
@@ -42,7 +42,7 @@ impl Owners {
     }
 
     /// The last line that matches wins, even if it names nobody.
-    pub fn of(&self, path: &str) -> &[Text] {
+    pub fn for_path(&self, path: &str) -> &[Text] {
         self.globs.matches(path).into_iter().max().map_or(&[], |index| &self.owners[index])
     }
 }

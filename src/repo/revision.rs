@@ -15,11 +15,11 @@ pub struct Revision {
     pub files: Vec<File>,
     pub submodules: Vec<String>,
     /// The `.gitignore` rules, by folder.
-    rules: FxHashMap<String, Gitignore>,
+    ignore_rules: FxHashMap<String, Gitignore>,
 }
 
 impl Revision {
-    pub fn of(git: &Arc<Git>, commit: &str) -> Result<Self, Error> {
+    pub fn load(git: &Arc<Git>, commit: &str) -> Result<Self, Error> {
         let (mut files, mut submodules) = (Vec::new(), Vec::new());
         for entry in git.entries(commit)? {
             match entry.kind {
@@ -35,7 +35,7 @@ impl Revision {
         let rule = |file: &File| Some((file.folder().into(), super::walk::ignore_rules(file)?));
         let rules =
             files.iter().filter(|file| file.name() == ".gitignore").filter_map(rule).collect();
-        Ok(Self { commit: commit.into(), files, submodules, rules })
+        Ok(Self { commit: commit.into(), files, submodules, ignore_rules: rules })
     }
 
     /// Whether the path or a folder above it is ignored. The nearest rule decides for each.
@@ -46,7 +46,7 @@ impl Revision {
                 .map(|(at, _)| (&path[..at], &path[at + 1..]))
                 .chain([("", path)]);
             let mut verdicts = folders.filter_map(|(folder, rest)| {
-                Some(self.rules.get(folder)?.matched(rest, is_folder))
+                Some(self.ignore_rules.get(folder)?.matched(rest, is_folder))
             });
             verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
         };
@@ -55,7 +55,7 @@ impl Revision {
     }
 
     /// Whether the commit does not cover this path, as with installed packages. The working tree is then used.
-    pub fn leaves_out(&self, path: &str, is_folder: bool) -> bool {
+    pub fn is_untracked(&self, path: &str, is_folder: bool) -> bool {
         let holds = |outer: &String| {
             path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };

@@ -7,7 +7,7 @@ use crate::ledger::{Stamp, Text};
 use crate::text::url::Url;
 
 /// Keywords in host names, each with the URL template that follows the repository's address. The last is the default.
-const HOSTS: [(&str, &str); 6] = [
+const LINK_TEMPLATES: [(&str, &str); 6] = [
     ("gitlab", "-/blob/{commit}/{file}#L{line}"),
     ("bitbucket", "src/{commit}/{file}#lines-{line}"),
     ("codeberg", "src/commit/{commit}/{file}#L{line}"),
@@ -27,8 +27,8 @@ impl Repo {
             return None;
         }
         let git = Git::open(&self.root).ok()?;
-        let commit = git.commit(revision.unwrap_or("HEAD")).ok()?;
-        git.ask(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
+        let commit = git.resolve_commit(revision.unwrap_or("HEAD")).ok()?;
+        git.run(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
         let prefix = git.prefix();
         let counts = |line: &str| match line
             .strip_prefix("?? ")
@@ -47,22 +47,22 @@ impl Repo {
         } else {
             git.status().map(|all| all.split('\0').any(counts))
         };
-        let time = git.ask(&["show", "--no-patch", "--no-show-signature", "--format=%cI", &commit]);
+        let time = git.run(&["show", "--no-patch", "--no-show-signature", "--format=%cI", &commit]);
         let link = git
-            .ask(&["config", "--get", "remote.origin.url"])
-            .and_then(|remote| link(&remote, &commit, &prefix));
+            .run(&["config", "--get", "remote.origin.url"])
+            .and_then(|remote| link_template(&remote, &commit, &prefix));
         Some(Stamp {
             commit: Some(commit.into()),
             dirty,
             time: time.map(Into::into),
             link: link.map(Into::into),
-            ..Stamp::plain()
+            ..Stamp::unversioned()
         })
     }
 }
 
 /// Of a remote, only the host and a plain path are kept: anything else may be a login.
-fn link(remote: &str, commit: &str, prefix: &str) -> Option<String> {
+fn link_template(remote: &str, commit: &str, prefix: &str) -> Option<String> {
     if remote.contains(['?', ';', '#']) {
         return None;
     }
@@ -92,7 +92,7 @@ fn link(remote: &str, commit: &str, prefix: &str) -> Option<String> {
     {
         return None;
     }
-    let (_, form) = HOSTS.iter().find(|(word, _)| host.contains(word))?;
+    let (_, form) = LINK_TEMPLATES.iter().find(|(word, _)| host.contains(word))?;
     let file = format!("{}{{file}}", utf8_percent_encode(prefix, &ESCAPED));
     Some(format!(
         "{scheme}://{host}/{path}/{}",

@@ -11,8 +11,8 @@ use super::{Config, File, Location};
 use crate::ledger::{Gap, GapCode, Position, Text};
 
 /// The files under `root`, and a gap for each folder that cannot be listed.
-pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
-    let (mut files, gaps) = below(root, root, config, &[]);
+pub fn list_tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
+    let (mut files, gaps) = list_folder(root, root, config, &[]);
     let place = |file: &File| {
         if let Location::Disk(path) = &file.location { Some(path.clone()) } else { None }
     };
@@ -22,7 +22,7 @@ pub fn tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
 
 /// Only the tree's own `.gitignore` files count, since others differ between machines. They are opened as any
 /// file is, so none can be a pipe or a link. `outer` has those above, each with the length of its folder's path.
-fn below(
+fn list_folder(
     root: &Path,
     folder: &Path,
     config: &Config,
@@ -64,7 +64,7 @@ fn below(
     let (folders, files): (Vec<_>, Vec<_>) =
         entries.into_iter().filter_map(wanted).partition(|(_, is_folder)| *is_folder);
     let inner: Vec<_> =
-        folders.par_iter().map(|(folder, _)| below(root, folder, config, &rules)).collect();
+        folders.par_iter().map(|(folder, _)| list_folder(root, folder, config, &rules)).collect();
     let (mut files, mut gaps): (Vec<_>, _) =
         (files.into_iter().filter_map(|(location, _)| file(root, location)).collect(), Vec::new());
     for (more, unlisted) in inner {
@@ -108,7 +108,7 @@ pub fn is_small(root: &Path) -> bool {
 }
 
 /// The files under `folder`, whatever git ignores.
-pub fn all(root: &Path, folder: &Path, config: &Config) -> Vec<File> {
+pub fn list_with_ignored(root: &Path, folder: &Path, config: &Config) -> Vec<File> {
     let entries = WalkBuilder::new(folder).standard_filters(false).build().flatten();
     entries
         .filter_map(|entry| file(root, entry.into_path()))

@@ -12,11 +12,11 @@ use crate::limits;
 #[derive(Clone)]
 pub struct Yaml {
     pub at: Position,
-    pub data: Data,
+    pub kind: YamlKind,
 }
 
 #[derive(Clone)]
-pub enum Data {
+pub enum YamlKind {
     Null,
     /// Unquoted, so it may be a number or a boolean.
     Plain(Text),
@@ -30,9 +30,11 @@ impl Yaml {
     /// A file that must hold a mapping, or nothing.
     pub fn parse_mapping(source: &Source) -> Result<Self, Box<Gap>> {
         let yaml = Self::parse(source)?;
-        let (at, message) = match (&yaml.data, source.text.find(":\u{a0}")) {
-            (Data::Null, _) | (Data::Map(_), None) => return Ok(yaml),
-            (Data::Map(_), Some(at)) if !starts_line_as_key(&source.text[..at]) => return Ok(yaml),
+        let (at, message) = match (&yaml.kind, source.text.find(":\u{a0}")) {
+            (YamlKind::Null, _) | (YamlKind::Map(_), None) => return Ok(yaml),
+            (YamlKind::Map(_), Some(at)) if !starts_line_as_key(&source.text[..at]) => {
+                return Ok(yaml);
+            }
             (_, Some(at)) => (source.position(at), "a no-break space follows a key's colon"),
             (_, None) => (yaml.at, "the file holds no mapping of keys to values"),
         };
@@ -83,7 +85,7 @@ impl Yaml {
                 )
             })?;
             let at = at(start.line(), start.col());
-            documents.extend(builder.take(event, at.clone()));
+            documents.extend(builder.push_event(event, at.clone()));
             if documents.len() == max_documents {
                 break;
             }
@@ -99,25 +101,25 @@ impl Yaml {
     }
 
     pub fn null(at: Position) -> Self {
-        Self { at, data: Data::Null }
+        Self { at, kind: YamlKind::Null }
     }
 
     pub fn text_at(text: &str, at: &Position) -> Self {
-        Self { at: at.clone(), data: Data::Quoted(text.into()) }
+        Self { at: at.clone(), kind: YamlKind::Quoted(text.into()) }
     }
 
     pub fn map_at(entries: Vec<(Text, Self)>, at: &Position) -> Self {
-        Self { at: at.clone(), data: Data::Map(entries.into()) }
+        Self { at: at.clone(), kind: YamlKind::Map(entries.into()) }
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         let found =
             self.entries().iter().rev().find(|(known, _)| &**known == key).map(|(_, value)| value);
-        found.filter(|value| !matches!(value.data, Data::Null))
+        found.filter(|value| !matches!(value.kind, YamlKind::Null))
     }
 
     /// The value at a path of nested keys.
-    pub fn along(&self, keys: &[&str]) -> Option<&Self> {
+    pub fn get_path(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().try_fold(self, |outer, key| outer.get(key))
     }
 
@@ -131,14 +133,14 @@ impl Yaml {
     }
 
     pub fn entries(&self) -> &[(Text, Self)] {
-        if let Data::Map(entries) = &self.data { entries } else { &[] }
+        if let YamlKind::Map(entries) = &self.kind { entries } else { &[] }
     }
 
     /// A list's items. Anything else but null is a list of one.
     pub fn items(&self) -> &[Self] {
-        match &self.data {
-            Data::List(items) => items,
-            Data::Null => &[],
+        match &self.kind {
+            YamlKind::List(items) => items,
+            YamlKind::Null => &[],
             _ => std::slice::from_ref(self),
         }
     }
@@ -148,7 +150,11 @@ impl Yaml {
     }
 
     pub fn as_text(&self) -> Option<&Text> {
-        if let Data::Plain(text) | Data::Quoted(text) = &self.data { Some(text) } else { None }
+        if let YamlKind::Plain(text) | YamlKind::Quoted(text) = &self.kind {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -167,7 +173,7 @@ struct Builder {
 
 impl Builder {
     /// Returns the document once it is complete.
-    fn take(&mut self, event: Event, at: Position) -> Option<Yaml> {
+    fn push_event(&mut self, event: Event, at: Position) -> Option<Yaml> {
         let (node, anchor, before) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 self.open.push((at, anchor_id, Vec::new(), self.size));
@@ -176,26 +182,28 @@ impl Builder {
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let (at, anchor, items, before) = self.open.pop()?;
                 let data = if matches!(event, Event::SequenceEnd { .. }) {
-                    Data::List(items.into())
+                    YamlKind::List(items.into())
                 } else {
-                    map(items)
+                    build_map(items)
                 };
-                (Yaml { at, data }, anchor, before)
+                (Yaml { at, kind: data }, anchor, before)
             }
             Event::Scalar { value, style, anchor_id, .. } => {
                 let data = match (style, &*value) {
-                    (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL") => Data::Null,
-                    (ScalarStyle::Plain { .. }, text) => Data::Plain(text.into()),
-                    (_, text) => Data::Quoted(text.into()),
+                    (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL") => {
+                        YamlKind::Null
+                    }
+                    (ScalarStyle::Plain { .. }, text) => YamlKind::Plain(text.into()),
+                    (_, text) => YamlKind::Quoted(text.into()),
                 };
-                (Yaml { at, data }, anchor_id, self.size)
+                (Yaml { at, kind: data }, anchor_id, self.size)
             }
             Event::Alias { anchor_id, .. } => {
                 let (node, size) = self
                     .anchors
                     .get(&anchor_id)
                     .cloned()
-                    .unwrap_or((Yaml { at, data: Data::Null }, 0));
+                    .unwrap_or((Yaml { at, kind: YamlKind::Null }, 0));
                 self.size += size;
                 (node, 0, 0)
             }
@@ -213,7 +221,7 @@ impl Builder {
     }
 }
 
-fn map(items: Vec<Yaml>) -> Data {
+fn build_map(items: Vec<Yaml>) -> YamlKind {
     let (mut merged, mut own) = (Vec::new(), Vec::with_capacity(items.len() / 2));
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
@@ -226,7 +234,7 @@ fn map(items: Vec<Yaml>) -> Data {
         }
     }
     merged.append(&mut own);
-    Data::Map(merged.into())
+    YamlKind::Map(merged.into())
 }
 
 /// Whether the last line is one lower-case word, as a key is.

@@ -1,13 +1,13 @@
 //! The text of `gaps`.
 
 use super::markup::{code, sentence};
+use super::phrases::{count, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN};
-use super::words::{count, grouped};
 use crate::analysis::gaps::{Cause, by_cause};
 use crate::ledger::{Gap, Ledger};
 
-const CAUSES: usize = 20;
-const EXAMPLES: usize = 3;
+const MAX_CAUSES: usize = 20;
+const MAX_EXAMPLES: usize = 3;
 
 pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
     if causes.is_empty() {
@@ -17,7 +17,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         );
     }
     let (most_causes, most_examples) =
-        if all { (usize::MAX, usize::MAX) } else { (CAUSES, EXAMPLES) };
+        if all { (usize::MAX, usize::MAX) } else { (MAX_CAUSES, MAX_EXAMPLES) };
     let total = causes.iter().map(|cause| cause.count).sum();
     page.line(
         BOLD,
@@ -28,7 +28,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         ),
     );
     for (index, cause) in causes.iter().enumerate().take(most_causes) {
-        page.space();
+        page.blank_line();
         page.spans(&[
             (BOLD, &format!("{}. {}", index + 1, cause.cause)),
             (WARN, &format!("  {}", cause.code)),
@@ -39,7 +39,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             (datasets, more) => format!(
                 ", leaving {} in doubt and {} more downstream",
                 count(datasets, "dataset"),
-                grouped(more)
+                thousands(more)
             ),
         };
         page.line(PLAIN, &format!("   {}{reach}", count(cause.count, "gap")));
@@ -52,7 +52,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             ]);
         }
         if cause.count > most_examples {
-            page.line(DIM, &format!("   … and {} more", grouped(cause.count - most_examples)));
+            page.line(DIM, &format!("   … and {} more", thousands(cause.count - most_examples)));
         }
         let mut next = cause.next.lines();
         page.spans(&[(BOLD, "   next: "), (PLAIN, next.next().unwrap_or_default())]);
@@ -61,7 +61,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
         }
     }
     if causes.len() > most_causes || causes.iter().any(|cause| cause.count > most_examples) {
-        page.space();
+        page.blank_line();
         let hidden = causes.len().saturating_sub(most_causes);
         let more = if hidden > 0 {
             format!("{} not shown. ", count(hidden, "smaller cause"))
@@ -77,16 +77,16 @@ fn subject(ledger: &Ledger, gap: &Gap) -> String {
 }
 
 /// The gaps that bear on an answer, one line for each cause.
-pub fn brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, all: bool) {
+pub fn write_brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, all: bool) {
     if !gaps.is_empty() {
-        page.space();
+        page.blank_line();
         page.line(WARN.bold(), &format!("{} {what}:", count(gaps.len(), "gap")));
         page.list(
             &by_cause(ledger, gaps.iter().copied()),
             (4, all),
             |page, Cause { gaps, count, .. }| {
                 let like = if *count > 1 {
-                    format!(" (and {} more like it)", grouped(count - 1))
+                    format!(" (and {} more like it)", thousands(count - 1))
                 } else {
                     String::new()
                 };
@@ -105,7 +105,7 @@ pub fn bullets(ledger: &Ledger, gaps: &[&Gap], most: usize) -> Vec<String> {
     let causes = by_cause(ledger, gaps.iter().copied());
     let line = |Cause { gaps, count, .. }: &Cause| {
         let like = if *count > 1 {
-            format!(" (and {} more like it)", grouped(count - 1))
+            format!(" (and {} more like it)", thousands(count - 1))
         } else {
             String::new()
         };

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::analysis::gaps::Cause;
-use crate::analysis::list::Listed;
+use crate::analysis::list::ListedDataset;
 use crate::analysis::trace::Trace;
-use crate::analysis::{Side, Stop};
+use crate::analysis::{TraceNode, TraceSide};
 use crate::ledger::{Edge, End, Gap, Ledger};
 
-pub fn list(listed: &[Listed]) -> Value {
-    let dataset = |Listed { dataset, fields }: &Listed| {
+pub fn list(listed: &[ListedDataset]) -> Value {
+    let dataset = |ListedDataset { dataset, fields }: &ListedDataset| {
         let fields = fields.iter().map(
             |f| json!({"name": f.name, "type": f.data_type, "nullable": f.nullable, "at": f.at}),
         );
@@ -42,14 +42,14 @@ pub fn trace(trace: &Trace) -> Value {
             "health": crate::analysis::audit::checks(trace.dataset, trace.subject.field.as_deref()),
         }),
     );
-    let stops = |side: &Option<Side>, pick: fn(&Stop) -> bool| -> Vec<_> {
+    let stops = |side: &Option<TraceSide>, pick: fn(&TraceNode) -> bool| -> Vec<_> {
         side.iter()
-            .flat_map(|side| &side.stops[1..])
+            .flat_map(|side| &side.nodes[1..])
             .filter(|each| pick(each))
-            .map(|each| stop(ledger, each))
+            .map(|each| node(ledger, each))
             .collect()
     };
-    let is_end = |stop: &Stop| stop.is_last && !stop.steers;
+    let is_end = |stop: &TraceNode| stop.is_terminal && !stop.is_indirect;
     json!({
         "subject": subject,
         "note": trace.note,
@@ -58,7 +58,7 @@ pub fn trace(trace: &Trace) -> Value {
         "upstream": stops(&trace.up, |_| true),
         "downstream": stops(&trace.down, |_| true),
         "edges": trace.edges().map(|each| edge(ledger, each)).collect::<Vec<_>>(),
-        "cut": trace.sides().any(|side| side.is_cut),
+        "cut": trace.sides().any(|side| side.is_truncated),
         "sites": trace.sites,
         "gaps": trace.gaps().map(|each| gap(ledger, each)).collect::<Vec<_>>(),
         "leads": trace.leads,
@@ -75,7 +75,7 @@ pub(super) fn merge(object: &mut Value, more: Value) {
     }
 }
 
-pub(super) fn stated_only(mut object: Value) -> Value {
+pub(super) fn without_nulls(mut object: Value) -> Value {
     if let Some(entries) = object.as_object_mut() {
         entries.retain(|_, value| !value.is_null());
     }
@@ -86,9 +86,9 @@ pub(super) fn end(ledger: &Ledger, end: &End) -> Value {
     json!({"dataset": end.dataset, "name": ledger.name_of(&end.dataset), "field": end.field})
 }
 
-fn stop(ledger: &Ledger, stop: &Stop) -> Value {
+fn node(ledger: &Ledger, stop: &TraceNode) -> Value {
     let mut object = end(ledger, &stop.end);
-    let role = if stop.steers { "indirect" } else { "direct" };
+    let role = if stop.is_indirect { "indirect" } else { "direct" };
     merge(
         &mut object,
         json!({"depth": stop.depth, "class": stop.class, "role": role, "standing": stop.standing}),

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use askama::Template;
 
 use super::markup::{self, code, prose};
-use super::words::{self, count, some};
-use crate::analysis::audit::{self, Shift};
+use super::phrases::{self, count, join_limited};
+use crate::analysis::audit::{self, SemanticChange};
 use crate::analysis::gaps::Cause;
-use crate::analysis::privacy::{Copy, Erasure};
-use crate::analysis::stated::{self, PII};
+use crate::analysis::metadata::{self, PII};
+use crate::analysis::privacy::{DataCopy, Erasure};
 use crate::analysis::trace::Trace;
-use crate::analysis::{Side, Standing};
+use crate::analysis::{Standing, TraceSide};
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, Edge, End, Kind, Role};
 
@@ -47,7 +47,7 @@ pub enum Figure {
 
 pub fn trace(trace: &Trace, causes: &[Cause], figure: Figure) -> String {
     let writer = Writer { trace, copies: audit::copies(trace), tags: audit::tags(trace) };
-    let (hops, steering): (Vec<_>, Vec<_>) =
+    let (hops, row_dependencies): (Vec<_>, Vec<_>) =
         trace.edges().partition(|edge| edge.role == Role::Direct);
     let description = trace.field.map_or(&trace.dataset.description, |field| &field.description);
     let history = trace.field.iter().flat_map(|field| &field.history);
@@ -61,32 +61,39 @@ pub fn trace(trace: &Trace, causes: &[Cause], figure: Figure) -> String {
     let report = Report {
         subject: writer.name(&trace.subject),
         description: description.as_deref().map(prose),
-        opening: writer.opening(&hops),
+        opening: writer.overview(&hops),
         scope: writer.scope(),
         figure,
-        hops: hops.into_iter().map(|edge| writer.hop(edge)).collect(),
-        steering: steering.into_iter().map(|edge| writer.hop(edge)).collect(),
+        hops: hops.into_iter().map(|edge| writer.hop_row(edge)).collect(),
+        steering: row_dependencies.into_iter().map(|edge| writer.hop_row(edge)).collect(),
         ties: writer.ties(),
         digests: markup::digests(trace.ledger, trace.cited_files()),
         has_runs: trace.edges().any(|edge| edge.observed.is_some()),
-        shifts: audit::shifts(trace).iter().map(|shift| writer.shift(shift)).collect(),
+        shifts: audit::semantic_changes(trace)
+            .iter()
+            .map(|shift| writer.semantic_change_row(shift))
+            .collect(),
         history: history
             .map(|line| {
-                format!("{} ({})", prose(&super::trace::history(line)), code(&line.at.to_string()))
+                format!(
+                    "{} ({})",
+                    prose(&super::trace::describe_history(line)),
+                    code(&line.at.to_string())
+                )
             })
             .collect(),
         constraints: writer.constraints(),
         copies: trace.down.iter().flat_map(|side| writer.copies(side)).collect(),
         risks: writer.risks(causes),
         leads,
-        next: writer.next(causes),
+        next: writer.next_steps(causes),
     };
     report.render().unwrap_or_default()
 }
 
 struct Writer<'t, 'l> {
     trace: &'t Trace<'l>,
-    copies: Vec<Copy<'l>>,
+    copies: Vec<DataCopy<'l>>,
     tags: Vec<&'l str>,
 }
 
@@ -100,21 +107,21 @@ impl Writer<'_, '_> {
         if owners.is_empty() {
             "none recorded".into()
         } else {
-            some(owners.iter().map(|owner| code(owner)), usize::MAX)
+            join_limited(owners.iter().map(|owner| code(owner)), usize::MAX)
         }
     }
 
     fn datasets(&self, ids: &BTreeSet<&str>) -> String {
-        some(ids.iter().map(|id| code(self.trace.ledger.name_of(id))), 10)
+        join_limited(ids.iter().map(|id| code(self.trace.ledger.name_of(id))), 10)
     }
 
-    fn opening(&self, hops: &[&Edge]) -> Vec<(&'static str, String)> {
-        let ends = |side: &Option<Side>, none: String| match side {
+    fn overview(&self, hops: &[&Edge]) -> Vec<(&'static str, String)> {
+        let ends = |side: &Option<TraceSide>, none: String| match side {
             None => "not traced".into(),
-            Some(side) if side.last_stops().next().is_some() => {
-                some(side.last_stops().map(|node| self.name(&node.end)), 10)
+            Some(side) if side.terminals().next().is_some() => {
+                join_limited(side.terminals().map(|node| self.name(&node.end)), 10)
             }
-            Some(side) if side.is_cut => "beyond the limits of this trace".into(),
+            Some(side) if side.is_truncated => "beyond the limits of this trace".into(),
             Some(_) => none,
         };
         let subject = self.name(&self.trace.subject);
@@ -127,7 +134,7 @@ impl Writer<'_, '_> {
                     .edges()
                     .filter(|edge| edge.to == self.trace.subject)
                     .map(|edge| self.name(&edge.from));
-                match some(deciding.collect::<BTreeSet<_>>(), 10) {
+                match join_limited(deciding.collect::<BTreeSet<_>>(), 10) {
                     none if none.is_empty() => {
                         format!("{subject} itself: no other field's value reaches it")
                     }
@@ -135,13 +142,17 @@ impl Writer<'_, '_> {
                 }
             }
         };
-        let mut changing: Vec<_> = hops.iter().filter(|edge| !edge.transform.is_plain()).collect();
+        let mut changing: Vec<_> =
+            hops.iter().filter(|edge| !edge.transform.is_identity()).collect();
         changing.sort_by_key(|edge| std::cmp::Reverse(edge.transform));
         let mut seen = BTreeSet::new();
         changing.retain(|edge| seen.insert(&edge.to));
         let change = |edge: &&&Edge| format!("{} into {}", operation(edge), self.name(&edge.to));
-        let changes =
-            if changing.is_empty() { "none".into() } else { some(changing.iter().map(change), 5) };
+        let changes = if changing.is_empty() {
+            "none".into()
+        } else {
+            join_limited(changing.iter().map(change), 5)
+        };
         vec![
             ("Origin", ends(&self.trace.up, own_origin)),
             ("Owner", self.owners(&self.trace.dataset.id)),
@@ -153,7 +164,7 @@ impl Writer<'_, '_> {
     fn scope(&self) -> Vec<(&'static str, String)> {
         let Trace { ledger, options, dataset, field, standing, .. } = self.trace;
         let typing = field
-            .map(words::typing)
+            .map(phrases::field_type)
             .filter(|typing| !typing.is_empty())
             .map(|typing| format!("; {}", prose(&typing)));
         let subject = format!(
@@ -186,39 +197,45 @@ impl Writer<'_, '_> {
         let or = |text: String, none: &str| if text.is_empty() { none.into() } else { text };
         vec![
             ("Subject", subject),
-            ("Tags", or(some(self.tags.iter().map(|tag| code(tag)), usize::MAX), "none")),
+            ("Tags", or(join_limited(self.tags.iter().map(|tag| code(tag)), usize::MAX), "none")),
             (
                 "Unit",
-                field.and_then(stated::unit).map_or("not stated".into(), |unit| prose(unit.name)),
+                field.and_then(metadata::unit).map_or("not stated".into(), |unit| prose(unit.name)),
             ),
             (
                 "Retention",
-                stated::retention(dataset).map_or("not stated".into(), |time| prose(&time)),
+                metadata::retention(dataset).map_or("not stated".into(), |time| prose(&time)),
             ),
             (
                 "Rows are removed at",
                 or(
-                    some(dataset.lifecycle.iter().map(|one| code(&one.at.to_string())), 5),
+                    join_limited(dataset.lifecycle.iter().map(|one| code(&one.at.to_string())), 5),
                     "no place that was read",
                 ),
             ),
             ("Followed", limits.join(", ")),
-            ("Variants", or(some(variants, usize::MAX), "none: every hop always holds")),
+            ("Variants", or(join_limited(variants, usize::MAX), "none: every hop always holds")),
             ("Read from", markup::stamps(ledger)),
-            ("Files read", or(prose(&words::kinds(&ledger.coverage.read, usize::MAX)), "none")),
-            ("Files not read", or(prose(&words::kinds(&ledger.coverage.not_read, 30)), "none")),
-            ("SQL dialect", or(prose(&words::dialects(&ledger.coverage)), "none")),
+            (
+                "Files read",
+                or(prose(&phrases::file_kinds(&ledger.coverage.read, usize::MAX)), "none"),
+            ),
+            (
+                "Files not read",
+                or(prose(&phrases::file_kinds(&ledger.coverage.not_read, 30)), "none"),
+            ),
+            ("SQL dialect", or(prose(&phrases::dialects(&ledger.coverage)), "none")),
         ]
     }
 
-    fn hop(&self, edge: &Edge) -> [String; 6] {
+    fn hop_row(&self, edge: &Edge) -> [String; 6] {
         let mut places: Vec<_> =
             edge.evidence.iter().map(|step| code(&step.position().to_string())).collect();
         places.dedup();
         let when =
             edge.when.as_ref().map(|when| format!(", when {}", prose(when))).unwrap_or_default();
         let seen =
-            edge.observed.as_ref().map(|seen| format!(" ({})", prose(&words::observation(seen))));
+            edge.observed.as_ref().map(|seen| format!(" ({})", prose(&phrases::observation(seen))));
         [
             self.name(&edge.from),
             operation(edge) + &when,
@@ -238,7 +255,7 @@ impl Writer<'_, '_> {
         self.trace.edges().filter_map(tie).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    fn shift(&self, shift: &Shift) -> [String; 6] {
+    fn semantic_change_row(&self, shift: &SemanticChange) -> [String; 6] {
         let null = |nullable| if nullable { "nullable" } else { "not null" };
         let unit = |unit: Option<&str>| prose(unit.unwrap_or("not stated"));
         [
@@ -274,18 +291,18 @@ impl Writer<'_, '_> {
             let detail: String = far
                 .chain(constraint.expression.iter().map(|check| format!(" {}", code(check))))
                 .collect();
-            let fields = some(constraint.fields.iter().map(|name| code(name)), usize::MAX);
+            let fields = join_limited(constraint.fields.iter().map(|name| code(name)), usize::MAX);
             let on = if fields.is_empty() { fields } else { format!(" on {fields}") };
             format!("{}{on}{detail} ({})", constraint.kind, code(&constraint.at.to_string()))
         })
         .collect()
     }
 
-    fn copies(&self, side: &Side) -> Vec<[String; 8]> {
-        let reached = side.stops.iter().skip(1).filter(|node| !node.steers);
+    fn copies(&self, side: &TraceSide) -> Vec<[String; 8]> {
+        let reached = side.nodes.iter().skip(1).filter(|node| !node.is_indirect);
         let known: rustc_hash::FxHashMap<_, _> =
             self.copies.iter().map(|copy| (&copy.end, copy)).collect();
-        let copy = |node: &crate::analysis::Stop| {
+        let copy = |node: &crate::analysis::TraceNode| {
             let dataset = self.trace.ledger.dataset(&node.end.dataset)?;
             let keeping = match dataset.kind {
                 Kind::View | Kind::Metric => "computed when read",
@@ -299,9 +316,11 @@ impl Writer<'_, '_> {
                 place,
                 code(&dataset.system),
                 copy.map(|copy| copy.form.to_string()).unwrap_or_default(),
-                stated::retention(dataset).map(|time| prose(&time)).unwrap_or_default(),
-                copy.map(|copy| format!("{}: {}", copy.fate.erasure, prose(&copy.fate.reason)))
-                    .unwrap_or_default(),
+                metadata::retention(dataset).map(|time| prose(&time)).unwrap_or_default(),
+                copy.map(|copy| {
+                    format!("{}: {}", copy.outcome.erasure, prose(&copy.outcome.reason))
+                })
+                .unwrap_or_default(),
                 node.class.to_string(),
                 self.owners(&dataset.id),
             ])
@@ -311,16 +330,16 @@ impl Writer<'_, '_> {
 
     fn risks(&self, causes: &[Cause]) -> Vec<String> {
         let places = |gaps: &[&crate::ledger::Gap]| {
-            some(gaps.iter().map(|gap| code(&gap.at.to_string())), 5)
+            join_limited(gaps.iter().map(|gap| code(&gap.at.to_string())), 5)
         };
         let gap = |cause: &Cause| {
             format!("**Gap ({}).** {}: {}", cause.code, prose(cause.cause), places(&cause.gaps))
         };
         let mut risks: Vec<_> = causes.iter().map(gap).collect();
-        if !self.trace.blind_gaps.is_empty() {
+        if !self.trace.unscoped_gaps.is_empty() {
             risks.push(format!(
                 "**Gaps that could concern any dataset.** {}",
-                places(&self.trace.blind_gaps)
+                places(&self.trace.unscoped_gaps)
             ));
         }
         let weak = audit::weaknesses(self.trace);
@@ -328,16 +347,16 @@ impl Writer<'_, '_> {
             format!("{} → {} ({})", self.name(&edge.from), self.name(&edge.to), edge.class)
         };
         for (risk, edges) in
-            [("Not proven", &weak.unproven), ("Missing from the source", &weak.unexplained)]
+            [("Not proven", &weak.unproven), ("Missing from the source", &weak.observed_only)]
         {
             if !edges.is_empty() {
-                risks.push(format!("**{risk}.** {}", some(edges.iter().map(hop), 10)));
+                risks.push(format!("**{risk}.** {}", join_limited(edges.iter().map(hop), 10)));
             }
         }
         for (dataset, check) in &weak.failing {
             let name = code(self.trace.ledger.name_of(dataset));
-            let result = prose(&words::check(check));
-            let run = prose(&words::run(&check.run));
+            let result = prose(&phrases::check(check));
+            let run = prose(&phrases::run(&check.run));
             risks.push(format!("**A check did not pass.** {name}, {result} ({run})"));
         }
         let personal = self
@@ -347,7 +366,7 @@ impl Writer<'_, '_> {
         let with = |erasure| {
             personal
                 .clone()
-                .filter(|copy| copy.fate.erasure == erasure)
+                .filter(|copy| copy.outcome.erasure == erasure)
                 .map(|copy| &*copy.dataset.id)
                 .collect()
         };
@@ -370,7 +389,7 @@ impl Writer<'_, '_> {
             risks.push(format!("**No owner.** {}", self.datasets(&weak.ownerless)));
         }
         if !self.trace.sites.is_empty() {
-            let sites = some(self.trace.sites.iter().map(|at| code(&at.to_string())), 10);
+            let sites = join_limited(self.trace.sites.iter().map(|at| code(&at.to_string())), 10);
             risks.push(format!(
                 "**Also named.** Removing or renaming the field also breaks {sites}"
             ));
@@ -378,7 +397,7 @@ impl Writer<'_, '_> {
         risks
     }
 
-    fn next(&self, causes: &[Cause]) -> Vec<String> {
+    fn next_steps(&self, causes: &[Cause]) -> Vec<String> {
         let mut next: Vec<_> = causes
             .iter()
             .map(|cause| {
@@ -389,7 +408,7 @@ impl Writer<'_, '_> {
             })
             .collect();
         let weak = audit::weaknesses(self.trace);
-        if !self.trace.blind_gaps.is_empty() {
+        if !self.trace.unscoped_gaps.is_empty() {
             next.push(
                 "Run `fieldtrace gaps`, and close or rule out the gaps that name no dataset".into(),
             );
@@ -417,6 +436,6 @@ impl Writer<'_, '_> {
 }
 
 fn operation(edge: &Edge) -> String {
-    let expression = words::expression(edge).map(|text| format!(" {}", code(text)));
-    format!("{}{}", prose(words::transform(edge)), expression.unwrap_or_default())
+    let expression = phrases::expression(edge).map(|text| format!(" {}", code(text)));
+    format!("{}{}", prose(phrases::transform(edge)), expression.unwrap_or_default())
 }

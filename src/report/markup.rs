@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::text::harmless;
+use super::text::sanitize;
 use crate::ledger::{Ledger, Text};
 
 /// Text as code, safe in a table. What a code span cannot hold safely goes in as entities.
 pub fn code(text: &str) -> String {
-    let text = harmless(text);
+    let text = sanitize(text);
     let has_tag = text
         .split('<')
         .skip(1)
@@ -20,7 +20,7 @@ pub fn code(text: &str) -> String {
 
 /// Text in which nothing is markup, a link or a mention.
 pub fn prose(text: &str) -> String {
-    let text = harmless(text).into_owned();
+    let text = sanitize(text).into_owned();
     let mut escaped = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
@@ -67,7 +67,7 @@ pub fn stamps(ledger: &Ledger) -> String {
     ledger
         .stamps
         .iter()
-        .map(|stamp| prose(&super::words::stamp(stamp)))
+        .map(|stamp| prose(&super::phrases::stamp(stamp)))
         .collect::<Vec<_>>()
         .join("; ")
 }
@@ -80,9 +80,9 @@ pub fn digests<'l>(ledger: &Ledger, files: impl Iterator<Item = &'l Text>) -> St
 }
 
 /// Escapes text for an element or an attribute of HTML or XML.
-pub fn tagless(text: &str) -> String {
+pub fn escape_html(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in harmless(text).chars() {
+    for c in sanitize(text).chars() {
         match c {
             '<' | '>' | '&' | '"' | '\'' => escaped += &format!("&#{};", u32::from(c)),
             '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),

@@ -4,16 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::words::{self, count, shorten, some};
+use super::phrases::{self, count, join_limited, shorten};
 use crate::analysis::Standing;
 use crate::analysis::gaps::Cause;
 use crate::analysis::trace::Trace;
 use crate::ledger::{Class, Edge, End, Role};
 
 /// Mermaid refuses to draw more links or characters than these.
-const MOST_LINKS: usize = 500;
-const MOST_CHARS: usize = 50_000;
-const MOST_GAPS: usize = 12;
+const MAX_LINKS: usize = 500;
+const MAX_CHARS: usize = 50_000;
+const MAX_GAPS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grouping {
@@ -42,7 +42,7 @@ pub fn diagram(trace: &Trace, causes: &[Cause], grouping: Grouping, rows: bool) 
             folded,
             nodes: BTreeMap::new(),
             links: Vec::new(),
-            extra: String::new(),
+            gap_nodes: String::new(),
         };
         chart.draw(edges, causes, note, left_out)
     };
@@ -57,7 +57,7 @@ pub fn diagram(trace: &Trace, causes: &[Cause], grouping: Grouping, rows: bool) 
         return chart;
     }
     let mut depths = BTreeMap::new();
-    for node in trace.sides().flat_map(|side| &side.stops) {
+    for node in trace.sides().flat_map(|side| &side.nodes) {
         depths.entry(&*node.end.dataset).or_insert(node.depth);
     }
     let mut nearest = edges.clone();
@@ -89,7 +89,7 @@ struct Chart<'t, 'l> {
     nodes: BTreeMap<End, usize>,
     links: Vec<String>,
     /// Nodes that stand for no field or dataset.
-    extra: String,
+    gap_nodes: String,
 }
 
 impl Chart<'_, '_> {
@@ -102,8 +102,8 @@ impl Chart<'_, '_> {
         left_out: usize,
     ) -> Option<String> {
         let subject = self.node(&self.trace.subject);
-        self.arrows(edges);
-        self.gaps(edges, causes);
+        self.add_arrows(edges);
+        self.add_gaps(edges, causes);
         let mut text = String::from("flowchart LR\n");
         if left_out > 0 {
             let _ = writeln!(
@@ -115,8 +115,8 @@ impl Chart<'_, '_> {
         if let Some(note) = note {
             let _ = writeln!(text, "  %% {note}\n  note[\"{}\"]", escape(&note));
         }
-        self.groups(&mut text);
-        text += &self.extra;
+        self.write_subgraphs(&mut text);
+        text += &self.gap_nodes;
         for link in &self.links {
             text.extend(["  ", link, "\n"]);
         }
@@ -126,7 +126,7 @@ impl Chart<'_, '_> {
         text += "  classDef external fill:#fff,stroke:#64748b,stroke-dasharray:4,color:#111\n";
         text += "  classDef gap fill:#fef3c7,stroke:#b45309,color:#111\n";
         let _ = writeln!(text, "  style n{subject} stroke-width:4px");
-        (self.links.len() <= MOST_LINKS && text.len() <= MOST_CHARS).then_some(text)
+        (self.links.len() <= MAX_LINKS && text.len() <= MAX_CHARS).then_some(text)
     }
 
     fn node(&mut self, end: &End) -> usize {
@@ -136,7 +136,7 @@ impl Chart<'_, '_> {
         *self.nodes.entry(end).or_insert(next)
     }
 
-    fn arrows(&mut self, edges: &[&Edge]) {
+    fn add_arrows(&mut self, edges: &[&Edge]) {
         let mut groups = BTreeMap::<_, Vec<&Edge>>::new();
         for (index, &edge) in
             edges.iter().enumerate().filter(|(_, edge)| edge.class != Class::Unknown)
@@ -154,20 +154,20 @@ impl Chart<'_, '_> {
             let operation = match group[..] {
                 [edge] if !self.folded => {
                     let expression =
-                        words::expression(edge).map(|text| format!(": {}", shorten(text, 32)));
+                        phrases::expression(edge).map(|text| format!(": {}", shorten(text, 32)));
                     let when = edge.when.as_ref().map(|when| format!(", when {when}"));
                     format!(
                         "{}{}{}",
-                        words::transform(edge),
+                        phrases::transform(edge),
                         expression.unwrap_or_default(),
                         when.unwrap_or_default()
                     )
                 }
-                _ => some(
+                _ => join_limited(
                     group
                         .iter()
                         .filter(|edge| is_indirect || edge.role == Role::Direct)
-                        .map(|edge| words::transform(edge))
+                        .map(|edge| phrases::transform(edge))
                         .collect::<BTreeSet<_>>(),
                     3,
                 ),
@@ -182,10 +182,10 @@ impl Chart<'_, '_> {
     }
 
     /// Links each gap to the ends of its `unknown` edges, and to the datasets that it concerns.
-    fn gaps(&mut self, edges: &[&Edge], causes: &[Cause]) {
+    fn add_gaps(&mut self, edges: &[&Edge], causes: &[Cause]) {
         let undecided: Vec<_> = edges.iter().filter(|edge| edge.class == Class::Unknown).collect();
         let mut placed = vec![false; undecided.len()];
-        for (index, cause) in causes.iter().enumerate().take(MOST_GAPS) {
+        for (index, cause) in causes.iter().enumerate().take(MAX_GAPS) {
             let mut tied = BTreeSet::new();
             for gap in &cause.gaps {
                 for (edge, placed) in undecided
@@ -207,7 +207,7 @@ impl Chart<'_, '_> {
             } else {
                 String::new()
             };
-            self.gap(
+            self.add_gap_node(
                 &format!("g{index}"),
                 &format!("{} gap: {}", cause.code, shorten(&first.message, 90)),
                 &format!("{}{more}", first.at),
@@ -218,20 +218,29 @@ impl Chart<'_, '_> {
             undecided.iter().zip(placed).filter(|(_, placed)| !placed).map(|(edge, _)| edge);
         let tied: BTreeSet<_> =
             unplaced.flat_map(|edge| [self.node(&edge.from), self.node(&edge.to)]).collect();
-        let others = causes.iter().skip(MOST_GAPS).map(|cause| cause.count).sum::<usize>()
-            + self.trace.blind_gaps.len();
+        let others = causes.iter().skip(MAX_GAPS).map(|cause| cause.count).sum::<usize>()
+            + self.trace.unscoped_gaps.len();
         if others > 0 || !tied.is_empty() {
-            self.gap("gaps", &count(others.max(1), "other gap"), "see fieldtrace gaps", tied);
+            self.add_gap_node(
+                "gaps",
+                &count(others.max(1), "other gap"),
+                "see fieldtrace gaps",
+                tied,
+            );
         }
     }
 
-    fn gap(&mut self, id: &str, title: &str, place: &str, tied: BTreeSet<usize>) {
-        let _ =
-            writeln!(self.extra, "  {id}{{{{\"{}<br/>{}\"}}}}:::gap", escape(title), escape(place));
+    fn add_gap_node(&mut self, id: &str, title: &str, place: &str, tied: BTreeSet<usize>) {
+        let _ = writeln!(
+            self.gap_nodes,
+            "  {id}{{{{\"{}<br/>{}\"}}}}:::gap",
+            escape(title),
+            escape(place)
+        );
         self.links.extend(tied.into_iter().map(|node| format!("n{node} -.- {id}")));
     }
 
-    fn groups(&self, text: &mut String) {
+    fn write_subgraphs(&self, text: &mut String) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (end, node) in &self.nodes {
             let Some(dataset) = self.trace.ledger.dataset(&end.dataset) else { continue };
@@ -275,7 +284,7 @@ pub fn arrow(class: Class) -> &'static str {
 
 /// Quoting is not enough for Mermaid, so all but the plainest characters become numeric entities.
 pub fn escape(text: &str) -> String {
-    let chars: Vec<_> = super::text::harmless(text).chars().collect();
+    let chars: Vec<_> = super::text::sanitize(text).chars().collect();
     let mut escaped = String::new();
     for (index, &c) in chars.iter().enumerate() {
         let is_letter = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());

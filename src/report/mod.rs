@@ -14,12 +14,12 @@ pub mod markdown;
 mod markup;
 pub mod mermaid;
 pub mod pages;
+pub mod phrases;
 pub mod privacy;
 pub mod summary;
 pub mod text;
 pub mod trace;
 mod tree;
 pub mod verify;
-pub mod words;
 
-pub use generated::Generated;
+pub use generated::GeneratedFile;

@@ -8,25 +8,25 @@ use serde_json::{Value, json};
 use super::gaps;
 use super::json::{end, gap};
 use super::markup::{self, code, prose, table};
+use super::phrases::{self, count, join_limited};
 use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
-use super::words::{self, count, some};
-use crate::analysis::privacy::{Copy, Erasure, Privacy};
+use crate::analysis::metadata;
+use crate::analysis::privacy::{DataCopy, Erasure, Privacy};
 use crate::analysis::select::label;
-use crate::analysis::stated;
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, Kind};
 
-const NOTHING: &str = "No field is tagged pii, or looks personal by its name. Tag one with [[field]] in fieldtrace.toml, or name it here.";
+const NO_PERSONAL_DATA: &str = "No field is tagged pii, or looks personal by its name. Tag one with [[field]] in fieldtrace.toml, or name it here.";
 
 pub fn json(privacy: &Privacy) -> Value {
     let ledger = privacy.ledger;
-    let copy = |one: &Copy| {
+    let copy = |one: &DataCopy| {
         json!({
             "dataset": one.end.dataset, "name": one.dataset.name, "kind": one.dataset.kind, "system": one.dataset.system, "field": one.end.field,
-            "origin": end(ledger, &one.origin), "form": one.form, "erasure": one.fate.erasure,
-            "reason": Some(&one.fate.reason).filter(|reason| !reason.is_empty()), "evidence": one.fate.at,
-            "retention": stated::retention(one.dataset), "keys": one.keys, "confirmed": one.is_confirmed, "class": one.class,
-            "owners": stated::owners(ledger, &one.end), "at": place(privacy, one),
+            "origin": end(ledger, &one.origin), "form": one.form, "erasure": one.outcome.erasure,
+            "reason": Some(&one.outcome.reason).filter(|reason| !reason.is_empty()), "evidence": one.outcome.at,
+            "retention": metadata::retention(one.dataset), "keys": one.keys, "confirmed": one.is_confirmed, "class": one.class,
+            "owners": metadata::owners(ledger, &one.end), "at": copy_position(privacy, one),
         })
     };
     json!({
@@ -37,9 +37,9 @@ pub fn json(privacy: &Privacy) -> Value {
 }
 
 /// Where the copy is written, or else where its field or dataset is defined.
-fn place(privacy: &Privacy, copy: &Copy) -> Option<crate::ledger::Position> {
+fn copy_position(privacy: &Privacy, copy: &DataCopy) -> Option<crate::ledger::Position> {
     let defined = || {
-        stated::field(privacy.ledger, &copy.end)
+        metadata::field(privacy.ledger, &copy.end)
             .and_then(|field| field.at.clone())
             .or(copy.dataset.at.clone())
     };
@@ -47,12 +47,12 @@ fn place(privacy: &Privacy, copy: &Copy) -> Option<crate::ledger::Position> {
 }
 
 /// Aggregated data identifies no one, so it need not be erased.
-fn is_leak(copy: &Copy) -> bool {
-    copy.fate.erasure == Erasure::None && copy.form != Form::Aggregated
+fn survives_deletion(copy: &DataCopy) -> bool {
+    copy.outcome.erasure == Erasure::None && copy.form != Form::Aggregated
 }
 
 fn summary(privacy: &Privacy) -> String {
-    let datasets = |pick: &dyn Fn(&Copy) -> bool| {
+    let datasets = |pick: &dyn Fn(&DataCopy) -> bool| {
         privacy
             .copies
             .iter()
@@ -65,8 +65,8 @@ fn summary(privacy: &Privacy) -> String {
     let proposed = origins.clone().filter(|copy| !copy.is_confirmed).count();
     let by_name = if proposed > 0 { format!(" ({proposed} only by name)") } else { String::new() };
     let reach = match (
-        datasets(&is_leak),
-        datasets(&|copy| copy.fate.erasure == Erasure::Unknown && copy.form != Form::Aggregated),
+        datasets(&survives_deletion),
+        datasets(&|copy| copy.outcome.erasure == Erasure::Unknown && copy.form != Form::Aggregated),
     ) {
         (0, 0) => "Each copy that was found follows a deletion, or expires".into(),
         (leaks, 0) => format!("A deletion does not reach {}", count(leaks, "dataset")),
@@ -87,40 +87,40 @@ fn summary(privacy: &Privacy) -> String {
 
 pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
     if privacy.copies.is_empty() {
-        return page.line(PLAIN, NOTHING);
+        return page.line(PLAIN, NO_PERSONAL_DATA);
     }
     page.line(BOLD, &summary(privacy));
     let mut groups: Vec<_> = privacy.copies.chunk_by(|a, b| a.origin == b.origin).collect();
     groups.sort_by_key(|group| {
-        std::cmp::Reverse((group[0].is_confirmed, group.iter().any(is_leak), group.len()))
+        std::cmp::Reverse((group[0].is_confirmed, group.iter().any(survives_deletion), group.len()))
     });
     let most = if groups.len() == 1 { 40 } else { 12 };
     page.list(&groups, (12, all), |page, group| {
         let origin = &group[0];
         let mut copies = Vec::from_iter(&group[1..]);
         copies.sort_by_key(|copy| {
-            (copy.form == Form::Aggregated, std::cmp::Reverse(copy.fate.erasure))
+            (copy.form == Form::Aggregated, std::cmp::Reverse(copy.outcome.erasure))
         });
         let facts = [
             (!origin.is_confirmed).then(|| "personal by its name, unconfirmed".into()),
-            Some(some(stated::owners(privacy.ledger, &origin.end), 3)),
-            stated::retention(origin.dataset).map(|time| format!("retention: {time}")),
-            place(privacy, origin).map(|at| at.to_string()),
+            Some(join_limited(metadata::owners(privacy.ledger, &origin.end), 3)),
+            metadata::retention(origin.dataset).map(|time| format!("retention: {time}")),
+            copy_position(privacy, origin).map(|at| at.to_string()),
         ];
         let facts: Vec<String> =
             facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
-        page.space();
+        page.blank_line();
         page.spans(&[
             (BOLD, &label(privacy.ledger, &origin.end)),
             (DIM, &format!("   {}", facts.join(" · "))),
         ]);
         page.list(&copies, (most, all), |page, copy| {
-            let style = match copy.fate.erasure {
-                _ if is_leak(copy) => BAD,
+            let style = match copy.outcome.erasure {
+                _ if survives_deletion(copy) => BAD,
                 Erasure::Unknown => WARN,
                 _ => GOOD,
             };
-            let kind = if Kind::SENT_TO.contains(&copy.dataset.kind) {
+            let kind = if Kind::OUTBOUND.contains(&copy.dataset.kind) {
                 format!("{} ", copy.dataset.kind)
             } else {
                 String::new()
@@ -128,21 +128,21 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
             page.row(vec![
                 (PLAIN, format!("  {kind}{}", label(privacy.ledger, &copy.end))),
                 (PLAIN, copy.form.to_string()),
-                (style, format!("erasure: {}", copy.fate.erasure)),
+                (style, format!("erasure: {}", copy.outcome.erasure)),
                 (class_style(copy.class), copy.class.to_string()),
-                (DIM, copy.fate.reason.clone()),
+                (DIM, copy.outcome.reason.clone()),
             ]);
         });
     });
     let jobs = privacy.jobs();
     if !jobs.is_empty() {
-        page.space();
+        page.blank_line();
         page.spans(&[
             (BOLD, "handled by "),
-            (PLAIN, &some(jobs.keys(), if all { usize::MAX } else { 8 })),
+            (PLAIN, &join_limited(jobs.keys(), if all { usize::MAX } else { 8 })),
         ]);
     }
-    gaps::brief(page, privacy.ledger, &privacy.gaps, "may hide more copies", all);
+    gaps::write_brief(page, privacy.ledger, &privacy.gaps, "may hide more copies", all);
 }
 
 /// Every string is Markdown already.
@@ -168,7 +168,7 @@ pub fn markdown(privacy: &Privacy) -> String {
     let cited = |at: &Option<crate::ledger::Position>| {
         at.as_ref().map(|at| format!(" ({})", code(&at.to_string()))).unwrap_or_default()
     };
-    let row = |copy: &&Copy| {
+    let row = |copy: &&DataCopy| {
         let keeping = match copy.dataset.kind {
             Kind::View | Kind::Metric
                 if copy
@@ -181,12 +181,16 @@ pub fn markdown(privacy: &Privacy) -> String {
             Kind::Endpoint | Kind::Log | Kind::External | Kind::Exposure => "exposure",
             _ => "store",
         };
-        let erasure = if is_leak(copy) { "**none**".into() } else { copy.fate.erasure.to_string() };
-        let reason = Some(prose(&copy.fate.reason))
+        let erasure = if survives_deletion(copy) {
+            "**none**".into()
+        } else {
+            copy.outcome.erasure.to_string()
+        };
+        let reason = Some(prose(&copy.outcome.reason))
             .filter(|reason| !reason.is_empty())
             .map(|reason| format!(": {reason}"));
         [
-            name(&copy.end) + &cited(&place(privacy, copy)),
+            name(&copy.end) + &cited(&copy_position(privacy, copy)),
             format!("{}, {keeping}", copy.dataset.kind),
             name(&copy.origin),
             if copy.class < Class::Verified {
@@ -194,13 +198,13 @@ pub fn markdown(privacy: &Privacy) -> String {
             } else {
                 copy.form.to_string()
             },
-            stated::retention(copy.dataset).map_or("not stated".into(), |time| prose(&time)),
+            metadata::retention(copy.dataset).map_or("not stated".into(), |time| prose(&time)),
             if copy.keys.is_empty() {
                 "none known".into()
             } else {
-                some(copy.keys.iter().map(|key| code(key)), 4)
+                join_limited(copy.keys.iter().map(|key| code(key)), 4)
             },
-            erasure + &reason.unwrap_or_default() + &cited(&copy.fate.at),
+            erasure + &reason.unwrap_or_default() + &cited(&copy.outcome.at),
         ]
     };
     let mut systems = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
@@ -208,15 +212,15 @@ pub fn markdown(privacy: &Privacy) -> String {
         systems
             .entry(&copy.dataset.system)
             .or_default()
-            .entry(stated::owners(ledger, &copy.end))
+            .entry(metadata::owners(ledger, &copy.end))
             .or_default()
             .push(copy);
     }
-    let owned = |(owners, copies): (Vec<crate::ledger::Text>, Vec<&Copy>)| {
+    let owned = |(owners, copies): (Vec<crate::ledger::Text>, Vec<&DataCopy>)| {
         let owners = if owners.is_empty() {
             "none recorded".into()
         } else {
-            some(owners.iter().map(|owner| code(owner)), usize::MAX)
+            join_limited(owners.iter().map(|owner| code(owner)), usize::MAX)
         };
         (
             owners,
@@ -226,24 +230,31 @@ pub fn markdown(privacy: &Privacy) -> String {
             ),
         )
     };
-    let origin = |copy: &Copy| {
+    let origin = |copy: &DataCopy| {
         name(&copy.end) + if copy.is_confirmed { "" } else { ": only its name suggests it" }
     };
-    let leak = |copy: &Copy| {
-        format!("{} {}: {}", copy.dataset.kind, code(&copy.dataset.name), prose(&copy.fate.reason))
+    let leak = |copy: &DataCopy| {
+        format!(
+            "{} {}: {}",
+            copy.dataset.kind,
+            code(&copy.dataset.name),
+            prose(&copy.outcome.reason)
+        )
     };
-    let places =
-        privacy.copies.iter().flat_map(|copy| [place(privacy, copy), copy.fate.at.clone()]);
+    let places = privacy
+        .copies
+        .iter()
+        .flat_map(|copy| [copy_position(privacy, copy), copy.outcome.at.clone()]);
     let jobs = privacy.jobs().into_values().map(|edge| edge.position());
     let places: Vec<_> =
         places.chain(jobs).flatten().chain(privacy.gaps.iter().map(|gap| gap.at.clone())).collect();
     let report = Report {
-        summary: if privacy.copies.is_empty() { prose(NOTHING) } else { summary(privacy) },
+        summary: if privacy.copies.is_empty() { prose(NO_PERSONAL_DATA) } else { summary(privacy) },
         origins: privacy.copies.iter().filter(|copy| copy.end == copy.origin).map(origin).collect(),
         leaks: privacy
             .copies
             .iter()
-            .filter(|copy| is_leak(copy))
+            .filter(|copy| survives_deletion(copy))
             .map(leak)
             .collect::<BTreeSet<_>>()
             .into_iter()
@@ -258,7 +269,7 @@ pub fn markdown(privacy: &Privacy) -> String {
             .map(|(job, edge)| code(job) + &cited(&edge.position()))
             .collect(),
         gaps: gaps::bullets(ledger, &privacy.gaps, usize::MAX),
-        not_read: prose(&words::kinds(&ledger.coverage.not_read, 12)),
+        not_read: prose(&phrases::file_kinds(&ledger.coverage.not_read, 12)),
         stamps: markup::stamps(ledger),
         digests: markup::digests(ledger, places.iter().map(|at| &at.file)),
     };

@@ -16,7 +16,7 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 
 /// A column is padded to its widest cell, but no further than this.
-const WIDEST: usize = 64;
+const MAX_COLUMN_WIDTH: usize = 64;
 
 pub fn class_style(class: Class) -> Style {
     match class {
@@ -28,7 +28,7 @@ pub fn class_style(class: Class) -> Style {
 }
 
 /// Replaces control characters, and those that reorder text.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+pub fn sanitize(text: &str) -> Cow<'_, str> {
     let is_harmful =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_harmful) {
@@ -93,14 +93,14 @@ impl Page {
                 DIM,
                 &format!(
                     "  … {} more, which --all shows",
-                    super::words::grouped(items.len() - shown)
+                    super::phrases::thousands(items.len() - shown)
                 ),
             );
         }
     }
 
     /// An empty line, unless the page starts here or has just had one.
-    pub fn space(&mut self) {
+    pub fn blank_line(&mut self) {
         self.flush();
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
@@ -114,7 +114,7 @@ impl Page {
 
     fn write(&mut self, style: Style, text: &str) {
         let style = if self.colour { style } else { PLAIN };
-        let _ = write!(self.text, "{style}{}{style:#}", harmless(text));
+        let _ = write!(self.text, "{style}{}{style:#}", sanitize(text));
     }
 
     fn flush(&mut self) {
@@ -123,7 +123,7 @@ impl Page {
         for row in &table {
             widths.resize(widths.len().max(row.len()), 0);
             for (width, (_, text)) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)]) {
-                *width = text.width().min(WIDEST).max(*width);
+                *width = text.width().min(MAX_COLUMN_WIDTH).max(*width);
             }
         }
         for row in &table {

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::labels::Labels;
+use super::phrases::{self, count, join_limited, shorten, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
 pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
-use super::words::{self, count, grouped, shorten, some};
 use crate::analysis::gaps::Cause;
-use crate::analysis::stated::{self, PII, Said};
+use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::trace::Trace;
-use crate::analysis::{Direction, Side, audit};
+use crate::analysis::{Direction, TraceSide, audit};
 use crate::ledger::{Edge, Event, History, Outcome, Transform};
 
 /// Line budgets for the direct tree, the indirect tree, row dependencies, and each closing list.
 const VALUE_LINES: usize = 30;
-const STEERING_LINES: usize = 10;
+const INDIRECT_LINES: usize = 10;
 const ROW_LINES: usize = 8;
 const LIST_LINES: usize = 4;
 
@@ -27,16 +27,16 @@ pub fn write(page: &mut Page, trace: &Trace, causes: &[Cause], detail: Detail) {
         writer.overview(side);
     }
     for side in trace.sides() {
-        writer.values(side);
+        writer.direct_tree(side);
     }
     for side in trace.sides() {
-        writer.steering(side);
-        writer.rows(side);
+        writer.indirect_tree(side);
+        writer.row_dependencies(side);
     }
-    writer.doubts(causes);
+    writer.gaps_and_leads(causes);
 }
 
-pub fn history(line: &History) -> String {
+pub fn describe_history(line: &History) -> String {
     let (from, to) = (line.from.as_deref().unwrap_or("?"), line.to.as_deref());
     match line.event {
         Event::Added => to.map_or("added".into(), |to| format!("added as {to}")),
@@ -56,15 +56,15 @@ struct Writer<'p, 't, 'l> {
 
 impl Writer<'_, '_, '_> {
     /// How many of a list to show.
-    fn most(&mut self, length: usize, lines: usize) -> usize {
+    fn limit(&mut self, length: usize, lines: usize) -> usize {
         let most = if self.detail.all || length <= lines + 1 { length } else { lines };
         self.is_partial |= most < length;
         most
     }
 
-    fn more(&mut self, length: usize, shown: usize) {
+    fn write_remainder(&mut self, length: usize, shown: usize) {
         if length > shown {
-            self.page.line(DIM, &format!("  … {} more", grouped(length - shown)));
+            self.page.line(DIM, &format!("  … {} more", thousands(length - shown)));
         }
     }
 
@@ -78,23 +78,25 @@ impl Writer<'_, '_, '_> {
         );
         let at = field.and_then(|field| field.at.as_ref()).or(dataset.at.as_ref());
         let facts = [
-            field.map_or(shape, words::typing),
-            some(
+            field.map_or(shape, phrases::field_type),
+            join_limited(
                 audit::tags(self.trace)
                     .into_iter()
                     .map(|tag| if tag == PII { "personal data" } else { tag }),
                 4,
             ),
             field
-                .and_then(stated::unit)
+                .and_then(metadata::unit)
                 .map(|unit| format!("in {}", unit.name))
                 .unwrap_or_default(),
             field
-                .map_or(Said::from(*dataset), Said::from)
+                .map_or(Metadata::from(*dataset), Metadata::from)
                 .deprecation()
                 .map(|_| "deprecated".into())
                 .unwrap_or_default(),
-            stated::retention(dataset).map(|time| format!("retention: {time}")).unwrap_or_default(),
+            metadata::retention(dataset)
+                .map(|time| format!("retention: {time}"))
+                .unwrap_or_default(),
             standing.as_str().into(),
             dataset.owners.join(" "),
             at.map(ToString::to_string).unwrap_or_default(),
@@ -109,7 +111,7 @@ impl Writer<'_, '_, '_> {
             self.page.line(DIM, &shorten(description.trim(), 160));
         }
         for line in field.iter().flat_map(|field| &field.history) {
-            self.page.row(vec![(PLAIN, history(line)), (DIM, line.at.to_string())]);
+            self.page.row(vec![(PLAIN, describe_history(line)), (DIM, line.at.to_string())]);
         }
         for contract in audit::contracts(self.trace) {
             self.page.row(vec![
@@ -118,37 +120,37 @@ impl Writer<'_, '_, '_> {
             ]);
         }
         let checks = audit::checks(dataset, self.trace.subject.field.as_deref());
-        let shown = self.most(checks.len(), LIST_LINES);
+        let shown = self.limit(checks.len(), LIST_LINES);
         for check in &checks[..shown] {
             let style = if check.outcome >= Outcome::Warn { WARN } else { PLAIN };
-            self.page.row(vec![(style, words::check(check)), (DIM, words::run(&check.run))]);
+            self.page.row(vec![(style, phrases::check(check)), (DIM, phrases::run(&check.run))]);
         }
-        self.more(checks.len(), shown);
+        self.write_remainder(checks.len(), shown);
     }
 
     /// A tree with many levels buries its leaves, so they come first.
-    fn overview(&mut self, side: &Side) {
+    fn overview(&mut self, side: &TraceSide) {
         let tree = Tree::new(self.labels, side, false, self.detail);
         if tree.is_flat() || tree.len() < 6 {
             return;
         }
-        let ends: Vec<_> = side.last_stops().map(|node| self.labels.of(&node.end)).collect();
+        let ends: Vec<_> = side.terminals().map(|node| self.labels.label(&node.end)).collect();
         if !ends.is_empty() {
             let noun = if side.direction == Direction::Up { "origin" } else { "sink" };
-            let shown = self.most(ends.len(), 4);
+            let shown = self.limit(ends.len(), 4);
             self.page.spans(&[
                 (BOLD, &format!("{}: ", count(ends.len(), noun))),
-                (PLAIN, &some(ends, shown)),
+                (PLAIN, &join_limited(ends, shown)),
             ]);
         }
     }
 
-    fn values(&mut self, side: &Side) {
+    fn direct_tree(&mut self, side: &TraceSide) {
         let mut tree = Tree::new(self.labels, side, false, self.detail);
         let is_up = side.direction == Direction::Up;
-        let datasets: BTreeSet<_> = side.stops[1..]
+        let datasets: BTreeSet<_> = side.nodes[1..]
             .iter()
-            .filter(|node| !node.steers)
+            .filter(|node| !node.is_indirect)
             .map(|node| &node.end.dataset)
             .collect();
         let size = match tree.len() {
@@ -158,12 +160,12 @@ impl Writer<'_, '_, '_> {
                 format!("  {} in {}", count(fields, "field"), count(datasets.len(), "dataset"))
             }
         };
-        self.page.space();
+        self.page.blank_line();
         self.page.spans(&[(BOLD, if is_up { "comes from" } else { "goes to" }), (DIM, &size)]);
         if tree.len() == 0 {
             let reason = match &self.trace.options.to {
                 Some(goal) => format!("no path carries the value to {goal}"),
-                None if side.is_cut => "nothing within these options".into(),
+                None if side.is_truncated => "nothing within these options".into(),
                 None => "no other field, in the files that were read".into(),
             };
             self.page.line(DIM, &format!("  {reason}"));
@@ -172,10 +174,10 @@ impl Writer<'_, '_, '_> {
         self.is_partial |= tree.is_partial;
     }
 
-    fn steering(&mut self, side: &Side) {
+    fn indirect_tree(&mut self, side: &TraceSide) {
         let mut tree = Tree::new(self.labels, side, true, self.detail);
         if tree.len() > 0 {
-            self.page.space();
+            self.page.blank_line();
             self.page.spans(&match side.direction {
                 Direction::Up => [
                     (BOLD, "steered by"),
@@ -186,17 +188,17 @@ impl Writer<'_, '_, '_> {
                     (DIM, "  it decides these, and its value does not travel there"),
                 ],
             });
-            tree.write(self.page, STEERING_LINES);
+            tree.write(self.page, INDIRECT_LINES);
             self.is_partial |= tree.is_partial;
         }
     }
 
-    fn rows(&mut self, side: &Side) {
-        let groups = row_groups(&side.rows);
+    fn row_dependencies(&mut self, side: &TraceSide) {
+        let groups = row_groups(&side.row_dependencies);
         if groups.is_empty() {
             return;
         }
-        self.page.space();
+        self.page.blank_line();
         self.page.line(
             BOLD,
             if side.direction == Direction::Up {
@@ -205,14 +207,14 @@ impl Writer<'_, '_, '_> {
                 "decides the rows of"
             },
         );
-        let shown = self.most(groups.len(), ROW_LINES);
+        let shown = self.limit(groups.len(), ROW_LINES);
         for group in &groups[..shown] {
             let first = group[0];
             let class = group.iter().map(|edge| edge.class).min().unwrap_or(group[0].class);
             let sources: BTreeSet<_> =
-                group.iter().map(|edge| self.labels.of(&edge.from)).collect();
-            let target = self.labels.of(&first.to);
-            let sources = some(sources, 2);
+                group.iter().map(|edge| self.labels.label(&edge.from)).collect();
+            let target = self.labels.label(&first.to);
+            let sources = join_limited(sources, 2);
             let (name, note) = match side.direction {
                 Direction::Up if first.to.dataset == self.trace.subject.dataset => {
                     (sources, String::new())
@@ -225,40 +227,44 @@ impl Writer<'_, '_, '_> {
                 first.when.as_ref().filter(|_| group.iter().all(|edge| edge.when == first.when));
             let notes = when.map(|when| format!("when {when}")).into_iter().chain([note]);
             let note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
-            let operation = match words::expression(first).unwrap_or_default() {
+            let operation = match phrases::expression(first).unwrap_or_default() {
                 clause if clause.ends_with(" BY") => clause.to_lowercase(),
-                expression => format!("{} {expression}", words::transform(first)),
+                expression => format!("{} {expression}", phrases::transform(first)),
             };
             let cells = [
                 (PLAIN, format!("  {}", shorten(&name, 60))),
                 (PLAIN, shorten(operation.trim(), 48)),
                 (class_style(class), class.to_string()),
             ];
-            self.page
-                .row(cells.into_iter().chain([(DIM, words::place(first)), (DIM, note)]).collect());
+            self.page.row(
+                cells
+                    .into_iter()
+                    .chain([(DIM, phrases::edge_location(first)), (DIM, note)])
+                    .collect(),
+            );
             if self.detail.steps {
                 write_steps(self.page, first, "    ");
             }
         }
-        self.more(groups.len(), shown);
+        self.write_remainder(groups.len(), shown);
     }
 
-    fn doubts(&mut self, causes: &[Cause]) {
-        let Trace { sites, leads, gaps, blind_gaps, .. } = self.trace;
-        self.page.space();
+    fn gaps_and_leads(&mut self, causes: &[Cause]) {
+        let Trace { sites, leads, gaps, unscoped_gaps: blind_gaps, .. } = self.trace;
+        self.page.blank_line();
         if !sites.is_empty() {
-            let shown = self.most(sites.len(), 2);
+            let shown = self.limit(sites.len(), 2);
             self.page.spans(&[
                 (BOLD, "also named at "),
-                (PLAIN, &some(sites.iter().map(ToString::to_string), shown)),
+                (PLAIN, &join_limited(sites.iter().map(ToString::to_string), shown)),
             ]);
         }
         if !gaps.is_empty() {
             self.page.line(WARN.bold(), &format!("{}:", count(gaps.len(), "gap")));
-            let shown = self.most(causes.len(), LIST_LINES);
+            let shown = self.limit(causes.len(), LIST_LINES);
             for Cause { gaps, count, .. } in &causes[..shown] {
                 let like = if *count > 1 {
-                    format!(" (and {} more like it)", grouped(count - 1))
+                    format!(" (and {} more like it)", thousands(count - 1))
                 } else {
                     String::new()
                 };
@@ -268,7 +274,7 @@ impl Writer<'_, '_, '_> {
                     (DIM, &like),
                 ]);
             }
-            self.more(causes.len(), shown);
+            self.write_remainder(causes.len(), shown);
         }
         if let [first, ..] = &blind_gaps[..] {
             let text = format!(
@@ -283,7 +289,7 @@ impl Writer<'_, '_, '_> {
                 (BOLD, &format!("{}:", count(leads.len(), "lead"))),
                 (DIM, " no edge explains these"),
             ]);
-            let shown = self.most(leads.len(), LIST_LINES);
+            let shown = self.limit(leads.len(), LIST_LINES);
             for lead in &leads[..shown] {
                 let dataset = if lead.names_dataset { " and its dataset" } else { "" };
                 self.page.spans(&[
@@ -291,9 +297,9 @@ impl Writer<'_, '_, '_> {
                     (PLAIN, &format!("mentions `{}`{dataset}", lead.name)),
                 ]);
             }
-            self.more(leads.len(), shown);
+            self.write_remainder(leads.len(), shown);
         }
-        if self.trace.sides().any(|side| side.is_cut) {
+        if self.trace.sides().any(|side| side.is_truncated) {
             self.page.line(DIM, "--depth or --min-class left out further hops.");
         }
         if self.is_partial {

@@ -4,16 +4,16 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::labels::Labels;
+use super::phrases::{self, count, join_limited, shorten};
 use super::text::{Cell, DIM, PLAIN, Page, class_style};
-use super::words::{self, count, shorten, some};
-use crate::analysis::{Direction, Side, Stop};
+use crate::analysis::{Direction, TraceNode, TraceSide};
 use crate::ledger::{Edge, Role};
 
 /// Branches shown under one node before any other node gets its turn.
-const BRANCHES: usize = 12;
+const MAX_BRANCHES: usize = 12;
 /// The shortest run of copies that is folded.
-const RUN: usize = 3;
-const INDENTS: usize = 24;
+const MIN_FOLDED_RUN: usize = 3;
+const MAX_INDENTS: usize = 24;
 
 #[derive(Clone, Copy)]
 pub struct Detail {
@@ -25,7 +25,7 @@ pub struct Detail {
 
 pub struct Tree<'t, 'l> {
     labels: &'t Labels<'l>,
-    side: &'t Side<'l>,
+    side: &'t TraceSide<'l>,
     detail: Detail,
     children: Vec<Vec<usize>>,
     /// The size of each node's subtree, itself included.
@@ -39,18 +39,22 @@ impl<'t, 'l> Tree<'t, 'l> {
     /// The tree of either the direct or the indirect nodes.
     pub fn new(
         labels: &'t Labels<'l>,
-        side: &'t Side<'l>,
+        side: &'t TraceSide<'l>,
         is_indirect: bool,
         detail: Detail,
     ) -> Self {
-        let nodes = &side.stops;
+        let nodes = &side.nodes;
         let mut children = vec![Vec::new(); nodes.len()];
         let mut sizes = vec![1; nodes.len()];
         let mut roots = Vec::new();
-        for (index, node) in
-            nodes.iter().enumerate().skip(1).filter(|(_, node)| node.steers == is_indirect).rev()
+        for (index, node) in nodes
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(_, node)| node.is_indirect == is_indirect)
+            .rev()
         {
-            if node.parent == 0 || nodes[node.parent].steers != is_indirect {
+            if node.parent == 0 || nodes[node.parent].is_indirect != is_indirect {
                 roots.push(index);
             } else {
                 children[node.parent].push(index);
@@ -58,7 +62,7 @@ impl<'t, 'l> Tree<'t, 'l> {
             }
         }
         for list in children.iter_mut().chain([&mut roots]) {
-            list.sort_by_key(|&index| (nodes[index].depth, labels.of(&nodes[index].end)));
+            list.sort_by_key(|&index| (nodes[index].depth, labels.label(&nodes[index].end)));
         }
         Self { labels, side, detail, children, sizes, roots, is_partial: false }
     }
@@ -72,13 +76,13 @@ impl<'t, 'l> Tree<'t, 'l> {
     }
 
     /// The run of plain copies that starts at a node, or only that node if the run is too short to fold.
-    fn run(&self, first: usize) -> Vec<usize> {
+    fn copy_run(&self, first: usize) -> Vec<usize> {
         let is_plain = |index: usize| {
-            let node = &self.side.stops[index];
+            let node = &self.side.nodes[index];
             node.end.field.is_some()
                 && node.edges.iter().all(|edge| {
                     let has_note = edge.when.is_some() || edge.observed.is_some();
-                    edge.transform.is_plain() && !has_note && edge.to.field.is_some()
+                    edge.transform.is_identity() && !has_note && edge.to.field.is_some()
                 })
         };
         let only_child = |&index: &usize| match self.children[index][..] {
@@ -86,11 +90,15 @@ impl<'t, 'l> Tree<'t, 'l> {
             _ => None,
         };
         let run: Vec<_> = std::iter::successors(Some(first), only_child).collect();
-        if self.detail.all || self.detail.steps || run.len() < RUN { vec![first] } else { run }
+        if self.detail.all || self.detail.steps || run.len() < MIN_FOLDED_RUN {
+            vec![first]
+        } else {
+            run
+        }
     }
 
     /// Chooses the nodes to show in `lines` lines: level by level, largest subtrees first.
-    fn choose(&self, mut lines: usize) -> Vec<bool> {
+    fn choose_visible(&self, mut lines: usize) -> Vec<bool> {
         let mut shown = vec![self.detail.all; self.sizes.len()];
         let by_size = |list: &[usize]| {
             let mut list = list.to_vec();
@@ -98,9 +106,9 @@ impl<'t, 'l> Tree<'t, 'l> {
             // Each dataset gets a line before any gets a second.
             let mut turns = rustc_hash::FxHashMap::<_, usize>::default();
             list.sort_by_cached_key(|&index| {
-                let turn = turns.entry(&self.side.stops[index].end.dataset).or_default();
+                let turn = turns.entry(&self.side.nodes[index].end.dataset).or_default();
                 *turn += 1;
-                (self.side.stops[index].depth, *turn)
+                (self.side.nodes[index].depth, *turn)
             });
             list
         };
@@ -109,11 +117,11 @@ impl<'t, 'l> Tree<'t, 'l> {
             if lines == 0 || self.detail.all {
                 break;
             }
-            let rest = list.split_off(list.len().min(BRANCHES).min(lines));
+            let rest = list.split_off(list.len().min(MAX_BRANCHES).min(lines));
             lines -= list.len();
             for first in list {
                 shown[first] = true;
-                let last = self.run(first).pop().unwrap_or(first);
+                let last = self.copy_run(first).pop().unwrap_or(first);
                 queue.push_back(by_size(&self.children[last]));
             }
             if !rest.is_empty() {
@@ -124,7 +132,7 @@ impl<'t, 'l> Tree<'t, 'l> {
     }
 
     pub fn write(&mut self, page: &mut Page, lines: usize) {
-        let shown = self.choose(lines);
+        let shown = self.choose_visible(lines);
         // Each entry is a list of siblings, how many of them are written, and their indent.
         let mut stack = vec![(self.roots.clone(), 0, String::new())];
         while let Some((siblings, next, indent)) = stack.last_mut() {
@@ -140,11 +148,14 @@ impl<'t, 'l> Tree<'t, 'l> {
                     self.is_partial = true;
                     let left = siblings.iter().filter(|&&index| !shown[index]);
                     let datasets: BTreeSet<_> = left
-                        .map(|&index| self.labels.dataset(&self.side.stops[index].end))
+                        .map(|&index| self.labels.dataset(&self.side.nodes[index].end))
                         .collect();
                     page.row(vec![(
                         DIM,
-                        format!("{indent}└─ … {hidden} more, starting in {}", some(datasets, 4)),
+                        format!(
+                            "{indent}└─ … {hidden} more, starting in {}",
+                            join_limited(datasets, 4)
+                        ),
                     )]);
                 }
                 stack.pop();
@@ -152,7 +163,7 @@ impl<'t, 'l> Tree<'t, 'l> {
             };
             let is_last = due.next().is_none() && hidden == 0;
             *next += offset + 1;
-            let run = self.run(first);
+            let run = self.copy_run(first);
             let last = run[run.len() - 1];
             let is_pruned = !self.children[last].is_empty()
                 && !self.children[last].iter().any(|&child| shown[child]);
@@ -163,12 +174,12 @@ impl<'t, 'l> Tree<'t, 'l> {
                 is_pruned,
             ));
             let deeper = match is_last {
-                _ if stack.len() > INDENTS => indent,
+                _ if stack.len() > MAX_INDENTS => indent,
                 true => indent + "   ",
                 false => indent + "│  ",
             };
             if self.detail.steps {
-                for edge in &self.side.stops[last].edges {
+                for edge in &self.side.nodes[last].edges {
                     write_steps(page, edge, &deeper);
                 }
             }
@@ -179,7 +190,7 @@ impl<'t, 'l> Tree<'t, 'l> {
     }
 
     fn cells(&self, run: &[usize], branch: String, is_pruned: bool) -> Vec<Cell> {
-        let nodes = &self.side.stops;
+        let nodes = &self.side.nodes;
         let last = run[run.len() - 1];
         let node = &nodes[last];
         let class = run
@@ -192,39 +203,39 @@ impl<'t, 'l> Tree<'t, 'l> {
         let operation = if run.len() > 1 {
             let between =
                 run[..run.len() - 1].iter().map(|&index| self.labels.dataset(&nodes[index].end));
-            notes.push(format!("via {}", some(between, 2)));
+            notes.push(format!("via {}", join_limited(between, 2)));
             format!("copy ×{}", run.len())
         } else {
             self.operation(node)
         };
         if node.parent != 0 && self.roots.contains(&run[0]) {
             let word = if self.side.direction == Direction::Up { "steers" } else { "by" };
-            notes.push(format!("{word} {}", self.labels.of(&nodes[nodes[run[0]].parent].end)));
+            notes.push(format!("{word} {}", self.labels.label(&nodes[nodes[run[0]].parent].end)));
         }
         if let Some(when) = node.edges.first().and_then(|edge| edge.when.as_ref()) {
             notes.push(format!("when {when}"));
         }
         if let Some(observed) = node.edges.iter().find_map(|edge| edge.observed.as_deref()) {
-            notes.push(words::observation(observed));
+            notes.push(phrases::observation(observed));
         }
-        if node.other_ways > 0 {
-            notes.push(format!("+{}", count(node.other_ways, "other path")));
+        if node.other_paths > 0 {
+            notes.push(format!("+{}", count(node.other_paths, "other path")));
         }
         let beyond =
             if is_pruned { format!(" … {} more", self.sizes[last] - 1) } else { String::new() };
         vec![
-            (PLAIN, format!("{branch}{}{beyond}", self.labels.of(&node.end))),
+            (PLAIN, format!("{branch}{}{beyond}", self.labels.label(&node.end))),
             (PLAIN, operation),
             (class_style(class), class.to_string()),
-            (DIM, node.edges.first().map(|edge| words::place(edge)).unwrap_or_default()),
+            (DIM, node.edges.first().map(|edge| phrases::edge_location(edge)).unwrap_or_default()),
             (DIM, notes.join("; ")),
         ]
     }
 
-    fn operation(&self, node: &Stop) -> String {
+    fn operation(&self, node: &TraceNode) -> String {
         let Some(edge) = node.edges.first() else { return String::new() };
-        if self.side.stops[0].end.field.is_some() {
-            return shorten(words::expression(edge).unwrap_or(words::transform(edge)), 40);
+        if self.side.nodes[0].end.field.is_some() {
+            return shorten(phrases::expression(edge).unwrap_or(phrases::transform(edge)), 40);
         }
         let carried: BTreeSet<_> = node
             .edges
@@ -233,8 +244,8 @@ impl<'t, 'l> Tree<'t, 'l> {
             .filter_map(|edge| edge.from.field.as_ref())
             .collect();
         match carried.len() {
-            0 => some(
-                node.edges.iter().map(|edge| words::transform(edge)).collect::<BTreeSet<_>>(),
+            0 => join_limited(
+                node.edges.iter().map(|edge| phrases::transform(edge)).collect::<BTreeSet<_>>(),
                 4,
             ),
             fields => count(fields, "field"),

@@ -3,32 +3,38 @@
 use serde_json::{Value, json};
 
 use super::json::end;
+use super::phrases::{self, count};
 use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
-use super::words::{self, count};
 use strum::VariantArray;
 
 use crate::analysis::select::label;
-use crate::analysis::verify::{Cited, Stale, State, Verified};
+use crate::analysis::verify::{CitedEdge, EdgeState, StaleFile, Verification};
 
-fn state(stale: &Stale) -> &'static str {
+fn file_state(stale: &StaleFile) -> &'static str {
     if stale.is_missing { "missing" } else { "changed" }
 }
 
-pub fn json(Verified { ledger, stale, others, unchecked }: &Verified) -> Value {
-    let edge = |Cited { edge, state, at, now }: &Cited| {
+pub fn json(
+    Verification { ledger, stale, other_edges: others, unchecked }: &Verification,
+) -> Value {
+    let edge = |CitedEdge { edge, state, at, now_at: now }: &CitedEdge| {
         json!({
             "from": end(ledger, &edge.from), "to": end(ledger, &edge.to), "role": edge.role, "transform": edge.transform,
             "class": edge.class, "when": edge.when, "state": state, "at": at, "now": now,
         })
     };
-    let file = |one: &Stale| json!({"file": one.file, "state": state(one), "edges": Value::from_iter(one.edges.iter().map(edge))});
+    let file = |one: &StaleFile| json!({"file": one.file, "state": file_state(one), "edges": Value::from_iter(one.edges.iter().map(edge))});
     json!({
         "stamps": ledger.stamps, "checked": ledger.digests.len(), "unchecked": unchecked,
         "files": Value::from_iter(stale.iter().map(file)), "others": Value::from_iter(others.iter().map(edge)),
     })
 }
 
-pub fn write(page: &mut Page, Verified { ledger, stale, others, unchecked }: &Verified, all: bool) {
+pub fn write(
+    page: &mut Page,
+    Verification { ledger, stale, other_edges: others, unchecked }: &Verification,
+    all: bool,
+) {
     let cited = count(ledger.digests.len(), "cited file");
     match stale.len() {
         0 => page.line(GOOD, &format!("The evidence matches the tree: {cited}, none changed.")),
@@ -37,13 +43,13 @@ pub fn write(page: &mut Page, Verified { ledger, stale, others, unchecked }: &Ve
         }
     }
     for stamp in &ledger.stamps {
-        page.line(DIM, &format!("Saved from {}", words::stamp(stamp)));
+        page.line(DIM, &format!("Saved from {}", phrases::stamp(stamp)));
     }
     let mut worst = rustc_hash::FxHashMap::default();
     for cited in stale.iter().flat_map(|one| &one.edges) {
         worst.insert(std::ptr::from_ref(cited.edge), cited.state);
     }
-    let totals = State::VARIANTS
+    let totals = EdgeState::VARIANTS
         .iter()
         .map(|state| (worst.values().filter(|own| *own == state).count(), state));
     let totals: Vec<_> = totals
@@ -62,35 +68,36 @@ pub fn write(page: &mut Page, Verified { ledger, stale, others, unchecked }: &Ve
             ),
         );
     }
-    let row = |page: &mut Page, Cited { edge, state, at, now }: &Cited, place: String| {
-        let now = now
-            .iter()
-            .filter(|now| (&now.file, now.line) != (&at.file, at.line))
-            .map(|now| format!("now {now}"));
-        page.row(vec![
-            (if *state == State::Moved { WARN } else { BAD }, format!("  {state}")),
-            (DIM, place),
-            (PLAIN, format!("{} → {}", label(ledger, &edge.from), label(ledger, &edge.to))),
-            (PLAIN, words::transform(edge).into()),
-            (DIM, now.collect()),
-        ]);
-    };
+    let row =
+        |page: &mut Page, CitedEdge { edge, state, at, now_at: now }: &CitedEdge, place: String| {
+            let now = now
+                .iter()
+                .filter(|now| (&now.file, now.line) != (&at.file, at.line))
+                .map(|now| format!("now {now}"));
+            page.row(vec![
+                (if *state == EdgeState::Moved { WARN } else { BAD }, format!("  {state}")),
+                (DIM, place),
+                (PLAIN, format!("{} → {}", label(ledger, &edge.from), label(ledger, &edge.to))),
+                (PLAIN, phrases::transform(edge).into()),
+                (DIM, now.collect()),
+            ]);
+        };
     page.list(stale, (25, all), |page, one| {
         let (changed, holding) =
-            one.edges.split_at(one.edges.partition_point(|cited| cited.state < State::Holds));
+            one.edges.split_at(one.edges.partition_point(|cited| cited.state < EdgeState::Holds));
         let rest = match (changed.len(), holding.len()) {
             (0, 0) => ", cited only for a definition or a gap".into(),
             (_, 0) => String::new(),
             (_, number) => format!(", with {} as before", count(number, "edge")),
         };
-        page.space();
-        page.spans(&[(BOLD, one.file), (PLAIN, &format!(": {}{rest}", state(one)))]);
+        page.blank_line();
+        page.spans(&[(BOLD, one.file), (PLAIN, &format!(": {}{rest}", file_state(one)))]);
         page.list(changed, (10, all), |page, cited| {
             row(page, cited, format!("line {}", cited.at.line))
         });
     });
     if !others.is_empty() {
-        page.space();
+        page.blank_line();
         page.line(WARN, "The files that these cite match, but a scan now gives something else. Other files, the flags or the version differ:");
         page.list(others, (10, all), |page, cited| row(page, cited, cited.at.to_string()));
     }

@@ -29,9 +29,9 @@ pub fn run(
         found.add(reader.after_link(input, &Linked { ledger: &ledger, connectors: &connectors }));
     }
     for query in take(&mut found.remote_queries) {
-        found.ledger.add(link::remote_query(query));
+        found.ledger.absorb(link::remote_query(query));
     }
-    ledger.add(take(&mut found.ledger));
+    ledger.absorb(take(&mut found.ledger));
     ledger.gaps.append(&mut found.gaps);
     ledger.gaps.extend_from_slice(&input.repo.gaps);
     for (system, dialect) in take(&mut found.system_dialects) {

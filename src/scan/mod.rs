@@ -103,9 +103,9 @@ fn on_threads<T: Send>(
 pub(crate) fn observe(ledger: &mut Ledger, files: &[PathBuf]) -> Result<(), Error> {
     if !files.is_empty() {
         let observed = readers::read_runs(files)?;
-        crate::link::unjoin(ledger);
-        ledger.add(observed);
-        crate::link::join(ledger);
+        crate::link::disconnect_systems(ledger);
+        ledger.absorb(observed);
+        crate::link::connect_systems(ledger);
     }
     Ok(())
 }

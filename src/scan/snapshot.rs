@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Options;
 use super::link::Skipped;
 use crate::ledger::{Coverage, DialectUse, Ledger, Stamp, Text};
-use crate::readers::{Choice, Discovery, Use};
-use crate::repo::{File, Parts, Repo, Unread, find_mentions};
+use crate::readers::{DialectChoice, Discovery, Use};
+use crate::repo::{File, Repo, Unread, UnreadParts, find_mentions};
 
 pub fn run(
     ledger: &mut Ledger,
@@ -30,7 +30,7 @@ pub fn run(
         Vec::from_iter(ledger.cited_files()).into_par_iter().filter_map(digest).collect();
     let is_read = |file: &Text| claimed.contains(file) || ledger.digests.contains_key(file);
     let stamp = if options.names_commit { repo.stamp(&is_read) } else { None };
-    ledger.stamps = vec![stamp.unwrap_or_else(Stamp::plain)];
+    ledger.stamps = vec![stamp.unwrap_or_else(Stamp::unversioned)];
 
     // A ledger or a page that is saved in the tree, or is about to be, must not change the next one.
     let counts = |file: &&File| {
@@ -63,12 +63,12 @@ fn unread_text<'a>(
         if let Some(mut parts) = by_file.remove(&file.path) {
             parts.sort_by_key(|part| (part.start, part.end));
             parts.dedup();
-            unread.push(Unread { file, parts: Parts::Bytes(parts) });
+            unread.push(Unread { file, parts: UnreadParts::Bytes(parts) });
         } else if !claimed.contains(&file.path) {
-            unread.push(Unread { file, parts: Parts::All });
+            unread.push(Unread { file, parts: UnreadParts::All });
         }
         if let Some(starts) = sections.remove(&file.path) {
-            unread.push(Unread { file, parts: Parts::Sections(starts) });
+            unread.push(Unread { file, parts: UnreadParts::Sections(starts) });
         }
     }
     unread
@@ -83,7 +83,7 @@ fn count_extensions(files: Vec<&File>) -> BTreeMap<Text, usize> {
     counts
 }
 
-fn count_dialects(choices: &[Choice]) -> Vec<DialectUse> {
+fn count_dialects(choices: &[DialectChoice]) -> Vec<DialectUse> {
     let mut counts = BTreeMap::<_, usize>::new();
     for choice in choices {
         *counts.entry((choice.dialect.name, choice.chosen_by)).or_default() += 1;

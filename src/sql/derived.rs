@@ -2,58 +2,57 @@
 
 use std::ops::Range;
 
-use super::bind::{self, Target};
+use super::bind::{self, QueryTarget};
 use super::statement::Opaque;
 use super::{Context, parse};
-use crate::catalog::{Column, Doubt, Fact, Table, TableRef, Unlisted, Write};
+use crate::catalog::{Column, Fact, PendingGap, Table, TableRef, UnlistedReason, Write};
 
-pub struct Derived {
+pub struct DerivedTable {
     pub table: Table,
     pub write: Write,
     /// Gaps on the table.
-    pub doubts: Vec<Doubt>,
+    pub gaps: Vec<PendingGap>,
     /// The query's other facts: column sites, and writes in its CTEs.
     pub facts: Vec<Fact>,
     failed: bool,
 }
 
 /// Defines `table` as the result of the query in `range`.
-pub fn derive(cx: Context, table: Table, range: Range<usize>) -> Derived {
-    derive_as(cx, table, range, Target::default())
+pub fn derive(cx: Context, table: Table, range: Range<usize>) -> DerivedTable {
+    derive_as(cx, table, range, QueryTarget::default())
 }
 
-pub(super) fn derive_as(cx: Context, table: Table, range: Range<usize>, target: Target) -> Derived {
-    let mut derived = Derived::of(table);
+pub(super) fn derive_as(
+    cx: Context,
+    table: Table,
+    range: Range<usize>,
+    target: QueryTarget,
+) -> DerivedTable {
+    let mut derived = DerivedTable::of(table);
     match parse::query(&cx.code, &range.clone().into())
         .and_then(|query| bind::query(cx, &query, target, range.start))
     {
         Ok(bind::Bound { output, facts }) => {
             for column in output.columns {
-                take_derived(&mut derived.table, column);
+                add_derived_column(&mut derived.table, column);
             }
             derived.table.unlisted = output.unlisted;
-            Derived { write: output.write, doubts: output.doubts, facts, ..derived }
+            DerivedTable { write: output.write, gaps: output.gaps, facts, ..derived }
         }
         Err(problem) => {
             let gap = problem.gap(&cx.code);
-            derived.table.unlisted = Some(Unlisted::because(&gap));
+            derived.table.unlisted = Some(UnlistedReason::from_gap(&gap));
             let names = Opaque::of(&cx.code, range, problem).reads;
             let reads = names.iter().map(|name| cx.tables.find(cx.namespace, name).table).collect();
-            Derived { doubts: vec![Doubt { gap, reads }], failed: true, ..derived }
+            DerivedTable { gaps: vec![PendingGap { gap, reads }], failed: true, ..derived }
         }
     }
 }
 
-impl Derived {
+impl DerivedTable {
     /// A table that nothing flows into yet.
     pub fn of(table: Table) -> Self {
-        Self {
-            table,
-            write: Write::default(),
-            doubts: Vec::new(),
-            facts: Vec::new(),
-            failed: false,
-        }
+        Self { table, write: Write::default(), gaps: Vec::new(), facts: Vec::new(), failed: false }
     }
 
     /// False if the query could not be parsed or bound.
@@ -62,10 +61,8 @@ impl Derived {
     }
 
     pub fn into_facts(self) -> Vec<Fact> {
-        let pending_gaps = self
-            .doubts
-            .into_iter()
-            .map(|pending_gap| Fact::Doubt(Some(TableRef::New), pending_gap));
+        let pending_gaps =
+            self.gaps.into_iter().map(|pending_gap| Fact::Gap(Some(TableRef::New), pending_gap));
         let own = [Fact::Define(Box::new(self.table)), Fact::Write(TableRef::New, self.write)];
         own.into_iter().chain(pending_gaps).chain(self.facts).collect()
     }
@@ -73,7 +70,7 @@ impl Derived {
     /// Like `into_facts`, but marks `range` of the file as unread if the query failed.
     pub fn into_script_facts(self, range: Range<usize>) -> Vec<Fact> {
         let unread = self
-            .doubts
+            .gaps
             .first()
             .filter(|_| self.failed)
             .map(|pending_gap| Fact::Unread(pending_gap.gap.at.file.clone(), range));
@@ -82,8 +79,8 @@ impl Derived {
 }
 
 /// Adds a query's column, or completes one that the column list has already named.
-fn take_derived(table: &mut Table, derived: Column) {
-    let id = table.add(derived.clone());
+fn add_derived_column(table: &mut Table, derived: Column) {
+    let id = table.add_column(derived.clone());
     let column = table.column_mut(id);
     if column.data_type.is_none() {
         (column.data_type, column.nullable) = (derived.data_type, derived.nullable);

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::dialect::{Dialect, Words, with_lower};
-use super::lex::{Kind, Lexeme, Lexer, Lexis};
+use super::dialect::{Dialect, WordSet, with_lower};
+use super::lex::{Kind, Lexeme, Lexer, LexerConfig};
 
 /// How much of each file is looked at.
 const SAMPLE_BYTES: usize = 64 << 10;
@@ -15,26 +15,26 @@ const SAMPLE_BYTES: usize = 64 << 10;
 const FOLDER_WEIGHT: u32 = 3;
 
 #[derive(Deserialize)]
-struct Signs {
+struct DialectSigns {
     name: String,
     #[serde(default)]
-    folders: Words,
-    marks: Words,
+    folders: WordSet,
+    marks: WordSet,
     /// A single mark decides the dialect of its own file, and does not count for other files.
     #[serde(default)]
     decisive: bool,
 }
 
-struct Table {
-    dialects: Vec<Signs>,
+struct DetectionTable {
+    dialects: Vec<DialectSigns>,
     /// Each mark, with the dialects that list it.
     marks: FxHashMap<String, Vec<usize>>,
     /// The first word of each two-word mark.
-    openers: FxHashSet<String>,
+    first_words: FxHashSet<String>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut file: BTreeMap<String, Vec<Signs>> =
+static DETECTION: LazyLock<DetectionTable> = LazyLock::new(|| {
+    let mut file: BTreeMap<String, Vec<DialectSigns>> =
         toml::from_str(include_str!("../../grammars/sql/detect.toml")).expect("tests detect");
     let dialects = file.remove("dialect").unwrap_or_default();
     let mut marks = FxHashMap::<String, Vec<usize>>::default();
@@ -44,31 +44,32 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         }
     }
     let openers = marks.keys().filter_map(|mark| Some(mark.split_once('+')?.0.into())).collect();
-    Table { dialects, marks, openers }
+    DetectionTable { dialects, marks, first_words: openers }
 });
 
 /// How strongly some files suggest each dialect.
 #[derive(Clone)]
-pub struct Votes(Vec<u32>);
+pub struct DialectVotes(Vec<u32>);
 
-impl Default for Votes {
+impl Default for DialectVotes {
     fn default() -> Self {
-        Self(vec![0; TABLE.dialects.len()])
+        Self(vec![0; DETECTION.dialects.len()])
     }
 }
 
-impl Votes {
+impl DialectVotes {
     pub fn of(path: &str, sql: &str) -> Self {
         let mut votes = Self::default();
         for word in path.split(|c: char| !c.is_ascii_alphanumeric()) {
-            if let Some(index) = TABLE.dialects.iter().position(|signs| signs.folders.has(word)) {
+            if let Some(index) = DETECTION.dialects.iter().position(|signs| signs.folders.has(word))
+            {
                 votes.0[index] = FOLDER_WEIGHT;
             }
         }
         let extension = path.rsplit_once('.').map(|(_, extension)| format!(".{extension}"));
-        let extension = extension.filter(|mark| TABLE.marks.contains_key(mark));
-        for mark in marks(sql).into_iter().chain(extension.as_deref()) {
-            for &index in TABLE.marks[mark].iter() {
+        let extension = extension.filter(|mark| DETECTION.marks.contains_key(mark));
+        for mark in find_markers(sql).into_iter().chain(extension.as_deref()) {
+            for &index in DETECTION.marks[mark].iter() {
                 votes.0[index] += 1;
             }
         }
@@ -76,8 +77,8 @@ impl Votes {
     }
 
     /// The dialect with a decisive mark, if any.
-    pub fn decided(&self) -> Option<&'static Dialect> {
-        let (signs, _) = TABLE
+    pub fn decisive_dialect(&self) -> Option<&'static Dialect> {
+        let (signs, _) = DETECTION
             .dialects
             .iter()
             .zip(&self.0)
@@ -98,29 +99,29 @@ impl Votes {
     fn best(&self) -> usize {
         (0..self.0.len())
             .rev()
-            .filter(|&index| !TABLE.dialects[index].decisive)
+            .filter(|&index| !DETECTION.dialects[index].decisive)
             .max_by_key(|&index| self.0[index])
             .unwrap_or(0)
     }
 
     pub fn winner(&self) -> &'static Dialect {
-        Dialect::named(&TABLE.dialects[self.best()].name).expect("tests detect every dialect")
+        Dialect::named(&DETECTION.dialects[self.best()].name).expect("tests detect every dialect")
     }
 
     /// The dialect of a subtree: `usual`, unless the votes clearly favour another.
-    pub fn winner_against(&self, usual: &'static Dialect) -> &'static Dialect {
-        let index = TABLE.dialects.iter().position(|signs| signs.name == usual.name);
+    pub fn winner_or(&self, usual: &'static Dialect) -> &'static Dialect {
+        let index = DETECTION.dialects.iter().position(|signs| signs.name == usual.name);
         let best = self.0[self.best()];
         let held = index.map_or(0, |index| self.0[index]);
         if best >= FOLDER_WEIGHT && best > 2 * held { self.winner() } else { usual }
     }
 }
 
-fn marks(sql: &str) -> FxHashSet<&'static str> {
-    let lexis = Lexis::default();
+fn find_markers(sql: &str) -> FxHashSet<&'static str> {
+    let lexis = LexerConfig::default();
     let mut found = FxHashSet::default();
     let mut note =
-        |mark: &str| found.extend(TABLE.marks.get_key_value(mark).map(|(k, _)| k.as_str()));
+        |mark: &str| found.extend(DETECTION.marks.get_key_value(mark).map(|(k, _)| k.as_str()));
     let mut opener = None::<&String>;
     let mut is_in_options = false;
     let mut last = Lexeme { kind: Kind::Symbol(b';'), start: 0, end: 0 };
@@ -133,7 +134,7 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
                 if let Some(first) = opener {
                     note(&format!("{first}+{word}"));
                 }
-                opener = TABLE.openers.get(word);
+                opener = DETECTION.first_words.get(word);
             }),
             (_, Kind::Quoted) if text.starts_with('`') => note("`"),
             (Kind::String, Kind::Symbol(b'=')) => note(last.text(sql)),
@@ -161,8 +162,8 @@ fn marks(sql: &str) -> FxHashSet<&'static str> {
 }
 
 /// Whether some SQL, in any dialect, adds, drops or renames a column.
-pub fn reshapes(sql: &str) -> bool {
-    let lexis = Lexis::default();
+pub fn changes_columns(sql: &str) -> bool {
+    let lexis = LexerConfig::default();
     let mut last = None::<Lexeme>;
     Lexer::new(sql, 0..sql.len(), &lexis).any(|lexeme| {
         let verb = last.replace(lexeme);
@@ -180,7 +181,7 @@ pub struct Outline {
 }
 
 pub fn outline(sql: &str) -> Outline {
-    let lexis = Lexis::default();
+    let lexis = LexerConfig::default();
     let mut outline = Outline::default();
     let mut lexemes =
         Lexer::new(sql, 0..sql.floor_char_boundary(4 * SAMPLE_BYTES), &lexis).peekable();

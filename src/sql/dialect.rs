@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::function::{Function, FunctionGroup, TableFunction, TextRule};
-use super::lex::Lexis;
+use super::lex::LexerConfig;
 use super::streams::Streams;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
@@ -26,7 +26,7 @@ const GRAMMARS: [(&str, &str); 16] = grammars!(
     "postgres" "mysql" "sqlite" "duckdb" "bigquery" "snowflake" "redshift" "databricks" "spark"
     "hive" "trino" "clickhouse" "tsql" "oracle" "ksql" "flink"
 );
-const OTHER_NAMES: [(&str, &str); 8] = [
+const DIALECT_ALIASES: [(&str, &str); 8] = [
     ("ksqldb", "ksql"),
     ("postgresql", "postgres"),
     ("mariadb", "mysql"),
@@ -44,8 +44,8 @@ pub struct Dialect {
     pub name: &'static str,
     /// The parsers of sqlparser to try, in order.
     pub parsers: Vec<String>,
-    pub lexis: Lexis,
-    fold: Fold,
+    pub lexis: LexerConfig,
+    fold: CaseFolding,
     default_schema: Option<String>,
     /// How the names of the database's own tables start, and their schema.
     system_tables: Option<(String, String)>,
@@ -124,7 +124,7 @@ pub struct Dialect {
     pub sums: BTreeMap<String, Text>,
     pub averages: BTreeMap<String, Text>,
     /// By position: the functions that take a bare date part there.
-    date_part_arguments: BTreeMap<String, Words>,
+    date_part_arguments: BTreeMap<String, WordSet>,
     functions: Vec<FunctionGroup>,
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
@@ -135,7 +135,7 @@ pub struct Dialect {
 /// What happens to the case of an unquoted name.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Fold {
+enum CaseFolding {
     Lower,
     Upper,
     /// Case never matters.
@@ -146,7 +146,7 @@ enum Fold {
 /// Whether a clause sees the select list's aliases before the input's columns, after them, or not.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Sight {
+pub enum AliasVisibility {
     First,
     Last,
     Never,
@@ -155,19 +155,19 @@ pub enum Sight {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Aliases {
-    pub select: Sight,
-    pub join: Sight,
+    pub select: AliasVisibility,
+    pub join: AliasVisibility,
     #[serde(rename = "where")]
-    pub filter: Sight,
-    pub group: Sight,
-    pub having: Sight,
+    pub filter: AliasVisibility,
+    pub group: AliasVisibility,
+    pub having: AliasVisibility,
     /// In a sort key that is more than a bare name.
-    pub order_expression: Sight,
+    pub order_expression: AliasVisibility,
 }
 
 impl Default for Aliases {
     fn default() -> Self {
-        use Sight::{Last, Never};
+        use AliasVisibility::{Last, Never};
         Self {
             select: Never,
             join: Never,
@@ -212,65 +212,65 @@ pub enum BareNames {
 #[serde(default, deny_unknown_fields)]
 pub struct Statements {
     /// Never carry lineage.
-    pub skipped: Words,
+    pub skipped: WordSet,
     /// Carry lineage only if they hold a query.
-    pub control: Words,
-    pub dynamic: Words,
+    pub control: WordSet,
+    pub dynamic: WordSet,
     /// Move data to or from files.
-    pub transfers: Words,
+    pub transfers: WordSet,
     /// Objects whose definition holds statements.
-    pub routines: Words,
+    pub routines: WordSet,
     /// May stand between CREATE and the kind of object.
-    pub modifiers: Words,
+    pub modifiers: WordSet,
     /// Objects that are tables under another word.
-    pub tables: Words,
+    pub tables: WordSet,
     /// Objects that are another name for a table.
-    pub aliases: Words,
+    pub aliases: WordSet,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vocabulary {
     /// Look like columns, and come from no table.
-    pub pseudo_columns: Words,
-    pub sequence_members: Words,
-    pub empty_tables: Words,
-    pub date_parts: Words,
-    pub column_options: Words,
-    pub idle_actions: Words,
+    pub pseudo_columns: WordSet,
+    pub sequence_members: WordSet,
+    pub empty_tables: WordSet,
+    pub date_parts: WordSet,
+    pub column_options: WordSet,
+    pub idle_actions: WordSet,
     /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that the dialect needs.
-    pub rewrites: Words,
-    pub hints: Words,
+    pub rewrites: WordSet,
+    pub hints: WordSet,
     /// What may follow a collection's name without being a member of its elements.
-    pub collection_methods: Words,
+    pub collection_methods: WordSet,
     /// Functions that are called on a value, as in `doc.value('/a', 'int')`.
-    pub methods: Words,
+    pub methods: WordSet,
     /// Functions in FROM that read the file in their first argument, and formats that a path may follow.
-    pub file_readers: Words,
+    pub file_readers: WordSet,
     /// Functions in FROM whose first argument is a table, and whose rows are that table's.
-    pub table_wrappers: Words,
+    pub table_wrappers: WordSet,
     /// The schemas in which the database describes itself.
-    pub system_schemas: Words,
+    pub system_schemas: WordSet,
     /// How the names of the database's own procedures start.
-    pub system_routines: Words,
+    pub system_routines: WordSet,
     /// Statements that only procedural code has, and that move no data.
-    pub idle_in_programs: Words,
+    pub idle_in_programs: WordSet,
     /// Variables that procedural code has without declaring them.
-    pub given_variables: Words,
+    pub given_variables: WordSet,
 }
 
 /// A set of words that matches in any case.
 #[derive(Default, Deserialize)]
 #[serde(from = "String")]
-pub struct Words(FxHashSet<String>);
+pub struct WordSet(FxHashSet<String>);
 
-impl From<String> for Words {
+impl From<String> for WordSet {
     fn from(text: String) -> Self {
         Self(text.split_whitespace().map(String::from).collect())
     }
 }
 
-impl Words {
+impl WordSet {
     pub fn has(&self, word: &str) -> bool {
         with_lower(word, |word| self.0.contains(word))
     }
@@ -300,7 +300,8 @@ impl Dialect {
     pub fn named(name: &str) -> Result<&'static Self, Error> {
         static LOADED: [OnceLock<Dialect>; GRAMMARS.len()] = [const { OnceLock::new() }; _];
         let lower = name.to_ascii_lowercase();
-        let usual = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map_or(&*lower, |n| n.1);
+        let usual =
+            DIALECT_ALIASES.iter().find(|(other, _)| *other == lower).map_or(&*lower, |n| n.1);
         match GRAMMARS.iter().position(|(known, _)| *known == usual) {
             Some(index) => Ok(LOADED[index].get_or_init(|| Self::load(GRAMMARS[index].0))),
             None => Err(Error::Dialect { name: name.into(), choices: Self::names().collect() }),
@@ -312,7 +313,8 @@ impl Dialect {
     }
 
     fn load(name: &'static str) -> Self {
-        let mut dialect: Self = layers(name).try_into().expect("a test loads every grammar");
+        let mut dialect: Self =
+            merged_grammar(name).try_into().expect("a test loads every grammar");
         dialect.name = name;
         for (index, group) in dialect.functions.iter().enumerate() {
             dialect
@@ -326,10 +328,10 @@ impl Dialect {
     pub fn identifier(&self, text: &str, quoted: bool) -> Name {
         let kept = |wrong_case: fn(&u8) -> bool| quoted && text.as_bytes().iter().any(wrong_case);
         match self.fold {
-            Fold::None => Name::new(text),
-            Fold::Lower if kept(u8::is_ascii_uppercase) => Name::exact(text),
-            Fold::Upper if kept(u8::is_ascii_lowercase) => Name::exact(text),
-            Fold::Lower | Fold::Upper => with_lower(text, |lower| Name::new(lower)),
+            CaseFolding::None => Name::new(text),
+            CaseFolding::Lower if kept(u8::is_ascii_uppercase) => Name::exact(text),
+            CaseFolding::Upper if kept(u8::is_ascii_lowercase) => Name::exact(text),
+            CaseFolding::Lower | CaseFolding::Upper => with_lower(text, |lower| Name::new(lower)),
         }
     }
 
@@ -364,8 +366,8 @@ impl Dialect {
     }
 
     /// A name as the database reports it.
-    pub fn stored(&self, name: &Name) -> String {
-        if self.fold == Fold::Upper && !name.is_exact() {
+    pub fn stored_name(&self, name: &Name) -> String {
+        if self.fold == CaseFolding::Upper && !name.is_exact() {
             name.text().to_uppercase()
         } else {
             name.to_string()
@@ -381,7 +383,7 @@ impl Dialect {
         with_lower(name, |name| {
             name == "values"
                 || secrets::suggests_secret(name)
-                || self.function(name).is_some_and(|f| f.transform.is_keyed())
+                || self.function(name).is_some_and(|f| f.transform.may_use_secret())
         })
     }
 
@@ -422,11 +424,12 @@ impl Dialect {
 }
 
 /// A grammar laid over the one that it extends, or else over the common one.
-fn layers(name: &str) -> toml::Table {
+fn merged_grammar(name: &str) -> toml::Table {
     let parse = |text: &str| text.parse::<toml::Table>().expect("a test loads every grammar");
     let mut own = parse(GRAMMARS.iter().find(|(known, _)| *known == name).map_or("", |g| g.1));
     let parent = own.remove("extends");
-    let mut base = parent.as_ref().and_then(|p| p.as_str()).map_or_else(|| parse(COMMON), layers);
+    let mut base =
+        parent.as_ref().and_then(|p| p.as_str()).map_or_else(|| parse(COMMON), merged_grammar);
     for (key, value) in own {
         use toml::Value::{Array, String, Table};
         match (base.get_mut(&key), value) {

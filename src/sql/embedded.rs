@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::bind::{self, Output, Target};
+use super::bind::{self, Output, QueryTarget};
 use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme, Lexer};
-use super::program::{HOLE, is_hole, without_holes};
-use super::{Body, Context, Statement, parse, statement_facts};
+use super::program::{DYNAMIC_PLACEHOLDER, is_placeholder_table, remove_placeholder_facts};
+use super::{Context, Statement, StatementKind, parse, statement_facts};
 use crate::catalog::{Fact, Flow};
 use crate::ledger::Gap;
 
@@ -15,16 +15,19 @@ pub enum Parameter {
     Position(usize),
     Name(String),
     /// Text that the code interpolates, as the numbers of its placeholders.
-    Holes(Vec<usize>),
+    Placeholders(Vec<usize>),
 }
 
 /// The text of the dynamic placeholder with this number.
-pub fn hole(number: usize) -> String {
-    format!("{HOLE}{number}}}")
+pub fn dynamic_placeholder(number: usize) -> String {
+    format!("{DYNAMIC_PLACEHOLDER}{number}}}")
 }
 
-fn holes_in(text: &str) -> Vec<usize> {
-    text.split(HOLE).skip(1).filter_map(|rest| rest.split('}').next()?.parse().ok()).collect()
+fn placeholder_numbers(text: &str) -> Vec<usize> {
+    text.split(DYNAMIC_PLACEHOLDER)
+        .skip(1)
+        .filter_map(|rest| rest.split('}').next()?.parse().ok())
+        .collect()
 }
 
 /// Replaces each parameter, in any driver's style, with `?`. All offsets are preserved.
@@ -54,14 +57,18 @@ pub fn prepare(
             {
                 continue;
             }
-            _ if text.contains(HOLE) => match hole_use(sql, &lexemes, index) {
-                Hole::Value => (text.len(), Parameter::Holes(holes_in(text))),
-                Hole::Schema => {
-                    blanks.push(start..lexeme.end as usize + 1);
-                    continue;
+            _ if text.contains(DYNAMIC_PLACEHOLDER) => {
+                match placeholder_use(sql, &lexemes, index) {
+                    PlaceholderUse::Value => {
+                        (text.len(), Parameter::Placeholders(placeholder_numbers(text)))
+                    }
+                    PlaceholderUse::Schema => {
+                        blanks.push(start..lexeme.end as usize + 1);
+                        continue;
+                    }
+                    PlaceholderUse::Name => continue,
                 }
-                Hole::Name => continue,
-            },
+            }
             _ if matches!(lexeme.kind, Kind::String | Kind::Quoted | Kind::Template) => continue,
             [b'%', b'%', ..] => {
                 blanks.push(start + 1..start + 2);
@@ -95,7 +102,7 @@ pub fn prepare(
         found.push((start..start + length, parameter));
     }
     // Beside parameters of another style, `?` is an operator.
-    if found.iter().all(|(_, parameter)| matches!(parameter, Parameter::Holes(_))) {
+    if found.iter().all(|(_, parameter)| matches!(parameter, Parameter::Placeholders(_))) {
         found.extend(
             marks
                 .into_iter()
@@ -117,39 +124,39 @@ pub fn prepare(
     (text, found.into_iter().map(|(range, parameter)| (range.start, parameter)).collect())
 }
 
-enum Hole {
+enum PlaceholderUse {
     Value,
     /// The placeholder qualifies a name that is written out.
     Schema,
     Name,
 }
 
-fn hole_use(sql: &str, lexemes: &[Lexeme], index: usize) -> Hole {
+fn placeholder_use(sql: &str, lexemes: &[Lexeme], index: usize) -> PlaceholderUse {
     const BEFORE_NAMES: &[&str] = &[
         "from", "join", "into", "update", "table", "exists", "view", "as", "set", "select", "by",
         ".",
     ];
     let own = lexemes[index];
-    let is_alone =
-        own.text(sql).starts_with(HOLE) && own.text(sql).find('}') == Some(own.text(sql).len() - 1);
+    let is_alone = own.text(sql).starts_with(DYNAMIC_PLACEHOLDER)
+        && own.text(sql).find('}') == Some(own.text(sql).len() - 1);
     let follows_name_word = index > 0
         && BEFORE_NAMES.iter().any(|word| lexemes[index - 1].text(sql).eq_ignore_ascii_case(word));
     match own.kind {
-        Kind::String => Hole::Value,
+        Kind::String => PlaceholderUse::Value,
         _ if is_alone
             && sql[own.end as usize..].starts_with('.')
-            && !sql[own.end as usize + 1..].starts_with(HOLE) =>
+            && !sql[own.end as usize + 1..].starts_with(DYNAMIC_PLACEHOLDER) =>
         {
-            Hole::Schema
+            PlaceholderUse::Schema
         }
-        _ if !is_alone || follows_name_word => Hole::Name,
-        _ => Hole::Value,
+        _ if !is_alone || follows_name_word => PlaceholderUse::Name,
+        _ => PlaceholderUse::Value,
     }
 }
 
 /// The name under which [`Variables`](super::Variables) holds what the `?` at this offset is given.
 pub fn parameter_name(offset: usize) -> String {
-    super::variables::placeholder("?", offset as u32)
+    super::variables::parameter_key("?", offset as u32)
 }
 
 /// Returns a statement's result and its facts. `dynamic` is the gap to report if the text has
@@ -160,26 +167,26 @@ pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output
     let returning = |snippet| {
         parse::statement(&cx.code, snippet).and_then(|tree| bind::returning(cx, &tree, start)).ok()
     };
-    let bound = match &statement.body {
-        Body::Query => parse::query(&cx.code, &range.into())
-            .and_then(|query| bind::query(cx, &query, Target::default(), start))
+    let bound = match &statement.kind {
+        StatementKind::Query => parse::query(&cx.code, &range.into())
+            .and_then(|query| bind::query(cx, &query, QueryTarget::default(), start))
             .ok(),
-        Body::Rows(..)
+        StatementKind::LiteralRows(..)
             if cx.variables.iter().next().is_some() || has_word(cx, range.clone(), "returning") =>
         {
             returning(&range.into())
         }
-        Body::Write(parts) if let [only] = &parts[..] => returning(only),
+        StatementKind::Write(parts) if let [only] = &parts[..] => returning(only),
         _ => None,
     };
     let (mut output, mut facts) = match bound {
         Some(bind::Bound { output, facts }) => (output, facts),
-        None if matches!(statement.body, Body::Rows(..))
+        None if matches!(statement.kind, StatementKind::LiteralRows(..))
             && cx.variables.iter().next().is_some() =>
         {
             let as_write = Statement::new(
                 statement.range.clone(),
-                Body::Write(vec![statement.range.clone().into()]),
+                StatementKind::Write(vec![statement.range.clone().into()]),
             );
             (Output::default(), statement_facts(cx, &as_write))
         }
@@ -187,17 +194,21 @@ pub fn run(cx: Context, statement: &Statement, dynamic: Option<&Gap>) -> (Output
     };
     if let Some(gap) = dynamic {
         let is_known = |flow: &Flow| {
-            !is_hole(&flow.table)
-                && !flow.from.iter().chain(&flow.to).any(|name| name.text().contains(HOLE))
+            !is_placeholder_table(&flow.table)
+                && !flow
+                    .from
+                    .iter()
+                    .chain(&flow.to)
+                    .any(|name| name.text().contains(DYNAMIC_PLACEHOLDER))
         };
         output.write.flows.retain(is_known);
-        for opening in &mut output.write.openings {
+        for opening in &mut output.write.stars {
             opening.flows.retain(is_known);
         }
         let reads = output.write.all_flows().map(|flow| flow.table.clone()).collect();
-        output.doubts = vec![crate::catalog::Doubt { gap: gap.clone(), reads }];
-        if !without_holes(&mut facts, gap) {
-            facts.push(Fact::Doubt(None, output.doubts[0].clone()));
+        output.gaps = vec![crate::catalog::PendingGap { gap: gap.clone(), reads }];
+        if !remove_placeholder_facts(&mut facts, gap) {
+            facts.push(Fact::Gap(None, output.gaps[0].clone()));
         }
     }
     (output, facts)

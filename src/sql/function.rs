@@ -15,9 +15,9 @@ pub struct FunctionGroup {
 #[serde(default)]
 pub struct Function {
     pub transform: Transform,
-    pub form: Form,
-    pub returns: Returns,
-    pub null: Null,
+    pub form: ArgumentForm,
+    pub returns: ReturnType,
+    pub null: NullRule,
     /// The positions of arguments that only choose between the others.
     pub conditions: Vec<usize>,
     /// A struct passes through with its members in place.
@@ -38,9 +38,9 @@ impl Function {
     /// What is assumed of a function that the grammar lacks: it uses all its arguments.
     pub const UNKNOWN: Self = Self {
         transform: Transform::Compute,
-        form: Form::Plain,
-        returns: Returns::Unknown,
-        null: Null::Unknown,
+        form: ArgumentForm::Plain,
+        returns: ReturnType::Unknown,
+        null: NullRule::Unknown,
         conditions: Vec::new(),
         whole: false,
         lossy: false,
@@ -71,7 +71,7 @@ pub enum TextRule {
 /// How the arguments are arranged.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Form {
+pub enum ArgumentForm {
     Plain,
     /// Each is a member of the result: `struct(a, b as c)`.
     Struct,
@@ -91,7 +91,7 @@ pub enum Form {
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Returns {
+pub enum ReturnType {
     Unknown,
     /// The type of the first value.
     First,
@@ -113,7 +113,7 @@ pub enum Returns {
 /// When the result is null.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Null {
+pub enum NullRule {
     Unknown,
     Never,
     Maybe,

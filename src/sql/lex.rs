@@ -6,12 +6,12 @@ use std::ops::Range;
 use memchr::{memchr, memchr2, memmem};
 use serde::Deserialize;
 
-use super::dialect::Words;
+use super::dialect::WordSet;
 
 /// How a dialect quotes, comments, and talks to its command-line client.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Lexis {
+pub struct LexerConfig {
     pub backslash_escapes: bool,
     pub double_quoted_strings: bool,
     pub triple_quotes: bool,
@@ -48,7 +48,7 @@ pub struct Lexis {
     pub colon_commands: bool,
     pub at_commands: bool,
     pub bang_commands: bool,
-    pub client_commands: Words,
+    pub client_commands: WordSet,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,7 +99,7 @@ impl Lexeme {
         let inside =
             |fence: usize| text.get(fence..text.len().saturating_sub(fence)).unwrap_or_default();
         match text.chars().next() {
-            Some('$') => inside(dollar_fence(text).unwrap_or(0)).into(),
+            Some('$') => inside(dollar_tag_length(text).unwrap_or(0)).into(),
             Some('\'') if is_q_quoted => inside(2).into(),
             Some('"')
                 if self.kind == Kind::String && text.len() >= 6 && text.starts_with("\"\"\"") =>
@@ -117,12 +117,12 @@ impl Lexeme {
 pub struct Lexer<'a> {
     bytes: &'a [u8],
     pub at: usize,
-    lexis: &'a Lexis,
+    config: &'a LexerConfig,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(sql: &'a str, range: Range<usize>, lexis: &'a Lexis) -> Self {
-        Self { bytes: &sql.as_bytes()[..range.end], at: range.start, lexis }
+    pub fn new(sql: &'a str, range: Range<usize>, lexis: &'a LexerConfig) -> Self {
+        Self { bytes: &sql.as_bytes()[..range.end], at: range.start, config: lexis }
     }
 
     fn byte(&self, at: usize) -> u8 {
@@ -133,11 +133,11 @@ impl<'a> Lexer<'a> {
         memchr(b'\n', &self.bytes[from..]).map_or(self.bytes.len(), |at| from + at)
     }
 
-    fn after(&self, from: usize, needle: &[u8]) -> Option<usize> {
+    fn find_end(&self, from: usize, needle: &[u8]) -> Option<usize> {
         memmem::find(self.bytes.get(from..)?, needle).map(|at| from + at + needle.len())
     }
 
-    fn past(&self, mut at: usize, while_: impl Fn(u8) -> bool) -> usize {
+    fn scan_while(&self, mut at: usize, while_: impl Fn(u8) -> bool) -> usize {
         while at < self.bytes.len() && while_(self.bytes[at]) {
             at += 1;
         }
@@ -145,7 +145,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The length of a Unicode space or a byte order mark, which files pick up when pasted or joined.
-    fn odd_space(&self, at: usize) -> usize {
+    fn unicode_space_length(&self, at: usize) -> usize {
         match self.bytes[at..] {
             [0xC2, 0xA0, ..] => 2,
             [0xEF, 0xBB, 0xBF, ..] | [0xE3, 0x80, 0x80, ..] => 3,
@@ -157,33 +157,35 @@ impl<'a> Lexer<'a> {
     /// Moves past space and comments. False if a comment is never closed.
     fn skip_trivia(&mut self) -> bool {
         loop {
-            self.at = self.past(self.at, |byte| byte <= b' ');
-            let (at, lexis) = (self.at, self.lexis);
+            self.at = self.scan_while(self.at, |byte| byte <= b' ');
+            let (at, lexis) = (self.at, self.config);
             self.at = match (self.byte(at), self.byte(at + 1)) {
                 (b'-', b'-') => self.line_end(at),
                 (b'#', _) if lexis.hash_comments => self.line_end(at),
                 (b'/', b'/') if lexis.slash_comments => self.line_end(at),
                 (b'/', b'*') if lexis.versioned_comments && self.byte(at + 2) == b'!' => {
-                    self.past(at + 3, |byte| byte.is_ascii_digit())
+                    self.scan_while(at + 3, |byte| byte.is_ascii_digit())
                 }
                 (b'*', b'/') if lexis.versioned_comments && self.byte(at + 2) != b'*' => at + 2,
                 (b'/', b'*') => match self.comment_end(at + 2) {
                     Some(end) => end,
                     None => return false,
                 },
-                (b'{', b'#') => match self.after(at + 2, b"#}") {
+                (b'{', b'#') => match self.find_end(at + 2, b"#}") {
                     Some(end) => end,
                     None => return false,
                 },
-                (0x80.., _) if self.odd_space(at) > 0 => at + self.odd_space(at),
+                (0x80.., _) if self.unicode_space_length(at) > 0 => {
+                    at + self.unicode_space_length(at)
+                }
                 _ => return true,
             };
         }
     }
 
     fn comment_end(&self, from: usize) -> Option<usize> {
-        if !self.lexis.nested_comments {
-            return self.after(from, b"*/");
+        if !self.config.nested_comments {
+            return self.find_end(from, b"*/");
         }
         let mut at = from;
         let mut depth = 1;
@@ -212,23 +214,23 @@ impl<'a> Lexer<'a> {
 
     fn string_end(&self, at: usize, escapes: bool) -> Option<usize> {
         let quote = self.bytes[at];
-        if self.lexis.triple_quotes && self.bytes[at..].starts_with(&[quote; 3]) {
-            return self.after(at + 3, &[quote; 3]);
+        if self.config.triple_quotes && self.bytes[at..].starts_with(&[quote; 3]) {
+            return self.find_end(at + 3, &[quote; 3]);
         }
         self.quote_end(at + 1, quote, escapes)
     }
 
     fn word_end(&self, mut at: usize) -> usize {
         loop {
-            at = self.past(at, |byte| IN_WORD[usize::from(byte)]);
+            at = self.scan_while(at, |byte| IS_WORD_BYTE[usize::from(byte)]);
             at = match self.byte(at) {
                 b'$' | b'{' | b'&' if self.template_end(at).is_some() => {
                     self.template_end(at).unwrap_or(at)
                 }
                 // `end$$` closes a body, or ends a statement under `DELIMITER $$`.
                 b'$' if self.byte(at + 1) != b'$' => at + 1,
-                0x80.. if self.odd_space(at) == 0 => at + 1,
-                byte if self.lexis.word_parts.as_bytes().contains(&byte) => at + 1,
+                0x80.. if self.unicode_space_length(at) == 0 => at + 1,
+                byte if self.config.word_parts.as_bytes().contains(&byte) => at + 1,
                 _ => return at,
             };
         }
@@ -239,10 +241,10 @@ impl<'a> Lexer<'a> {
             (b'$', b'{') => b"}",
             (b'{', b'{') => b"}}",
             // sqlcmd's.
-            (b'$', b'(') if self.lexis.colon_commands => b")",
-            (b'{', b'a'..=b'z') if self.lexis.brace_parameters => b"}",
-            (b'&', b'{') if self.lexis.bang_commands => b"}",
-            (b'&', _) if self.lexis.ampersand_variables => return self.substitution_end(at),
+            (b'$', b'(') if self.config.colon_commands => b")",
+            (b'{', b'a'..=b'z') if self.config.brace_parameters => b"}",
+            (b'&', b'{') if self.config.bang_commands => b"}",
+            (b'&', _) if self.config.ampersand_variables => return self.substitution_end(at),
             _ => return None,
         };
         // A list of the columns that a star leaves out may be long.
@@ -254,7 +256,7 @@ impl<'a> Lexer<'a> {
     /// SQL*Plus ends a variable's name with a dot, which is kept where it can only part two names.
     fn substitution_end(&self, at: usize) -> Option<usize> {
         let name = at + 1 + usize::from(self.byte(at + 1) == b'&');
-        let end = self.past(name, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let end = self.scan_while(name, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
         (end > name).then(|| end + usize::from(self.bytes[end..].starts_with(b"..")))
     }
 
@@ -262,18 +264,18 @@ impl<'a> Lexer<'a> {
     fn word(&self, start: usize) -> (Kind, Option<usize>) {
         let end = self.word_end(start + 1);
         let quoted =
-            |at| self.byte(at) == b'\'' || (self.byte(at) == b'"' && self.lexis.triple_quotes);
-        let escapes = self.lexis.backslash_escapes;
+            |at| self.byte(at) == b'\'' || (self.byte(at) == b'"' && self.config.triple_quotes);
+        let escapes = self.config.backslash_escapes;
         match self.bytes[start..end] {
             [b'u' | b'U'] if self.byte(end) == b'&' && quoted(end + 1) => {
                 (Kind::String, self.string_end(end + 1, false))
             }
             _ if !quoted(end) => (Kind::Word, Some(end)),
             [b'e' | b'E'] => (Kind::String, self.string_end(end, true)),
-            [b'q' | b'Q'] | [b'n' | b'N', b'q' | b'Q'] if self.lexis.q_quotes => {
+            [b'q' | b'Q'] | [b'n' | b'N', b'q' | b'Q'] if self.config.q_quotes => {
                 let open = self.byte(end + 1);
                 let close = b"([{<".iter().position(|&b| b == open).map_or(open, |at| b")]}>"[at]);
-                (Kind::String, self.after(end + 2, &[close, b'\'']))
+                (Kind::String, self.find_end(end + 2, &[close, b'\'']))
             }
             ref prefix if prefix.len() <= 2 && prefix.iter().all(|b| b"nNxXbBrR".contains(b)) => {
                 (Kind::String, self.string_end(end, escapes))
@@ -283,10 +285,13 @@ impl<'a> Lexer<'a> {
     }
 
     fn number(&self, start: usize) -> (Kind, Option<usize>) {
-        let digits = |at| self.past(at, |byte| byte.is_ascii_digit());
+        let digits = |at| self.scan_while(at, |byte| byte.is_ascii_digit());
         let is_letter = |at| self.byte(at).is_ascii_alphabetic() || self.byte(at) == b'_';
         if self.byte(start) == b'0' && self.byte(start + 1) | 0x20 == b'x' {
-            return (Kind::Number, Some(self.past(start + 2, |byte| byte.is_ascii_hexdigit())));
+            return (
+                Kind::Number,
+                Some(self.scan_while(start + 2, |byte| byte.is_ascii_hexdigit())),
+            );
         }
         let exponent = |at: usize| {
             let first = at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-'));
@@ -298,7 +303,9 @@ impl<'a> Lexer<'a> {
             end = digits(end + 1);
         }
         let after_dot = start > 0 && self.bytes[start - 1] == b'.';
-        if is_letter(end) && exponent(end).is_none() && (self.lexis.digits_start_words || after_dot)
+        if is_letter(end)
+            && exponent(end).is_none()
+            && (self.config.digits_start_words || after_dot)
         {
             return (Kind::Word, Some(self.word_end(end)));
         }
@@ -310,10 +317,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn dollar(&self, start: usize) -> (Kind, Option<usize>) {
-        let tag_end = self.past(start + 1, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let tag_end =
+            self.scan_while(start + 1, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let is_tag = self.byte(tag_end) == b'$' && !self.byte(start + 1).is_ascii_digit();
-        if self.lexis.dollar_quotes && is_tag {
-            (Kind::String, self.after(tag_end + 1, &self.bytes[start..=tag_end]))
+        if self.config.dollar_quotes && is_tag {
+            (Kind::String, self.find_end(tag_end + 1, &self.bytes[start..=tag_end]))
         } else if tag_end > start + 1 {
             (Kind::Word, Some(tag_end))
         } else {
@@ -321,8 +329,8 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn cut(&self, at: usize) -> (Kind, Option<usize>) {
-        let (lexis, next) = (self.lexis, self.byte(at + 1));
+    fn scan_lexeme(&self, at: usize) -> (Kind, Option<usize>) {
+        let (lexis, next) = (self.config, self.byte(at + 1));
         let ends_value = |byte: u8| byte.is_ascii_alphanumeric() || b"_)]\"`".contains(&byte);
         match self.bytes[at] {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. => self.word(at),
@@ -353,9 +361,10 @@ impl<'a> Lexer<'a> {
                 (Kind::Word, Some(self.word_end(at + 1)))
             }
             b'&' if self.template_end(at).is_some() => (Kind::Template, Some(self.word_end(at))),
-            b'@' if lexis.stages => {
-                (Kind::Word, Some(self.past(at, |byte| byte > b' ' && !b"(),;".contains(&byte))))
-            }
+            b'@' if lexis.stages => (
+                Kind::Word,
+                Some(self.scan_while(at, |byte| byte > b' ' && !b"(),;".contains(&byte))),
+            ),
             byte if lexis.word_starts.as_bytes().contains(&byte)
                 && (next.is_ascii_alphanumeric() || next == b'_' || next == byte) =>
             {
@@ -366,7 +375,7 @@ impl<'a> Lexer<'a> {
     }
 }
 
-const IN_WORD: [bool; 256] = {
+const IS_WORD_BYTE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
@@ -382,18 +391,18 @@ impl Iterator for Lexer<'_> {
     #[inline]
     fn next(&mut self) -> Option<Lexeme> {
         // Most lexemes are punctuation or plain words, which no dialect reads otherwise.
-        let start = self.past(self.at, |byte| byte <= b' ');
+        let start = self.scan_while(self.at, |byte| byte <= b' ');
         let (kind, end) = match *self.bytes.get(start).unwrap_or(&0) {
             byte @ (b',' | b'(' | b')' | b'=') => (Kind::Symbol(byte), start + 1),
             b'a'..=b'z' | b'A'..=b'Z'
-                if let end = self.past(start + 1, |byte| IN_WORD[usize::from(byte)])
+                if let end = self.scan_while(start + 1, |byte| IS_WORD_BYTE[usize::from(byte)])
                     && matches!(self.byte(end), b' ' | b'\n' | b',' | b'(' | b')' | b'.') =>
             {
                 (Kind::Word, end)
             }
             _ => {
                 self.at = start;
-                return self.next_of_any_kind();
+                return self.next_slow();
             }
         };
         self.at = end;
@@ -402,13 +411,13 @@ impl Iterator for Lexer<'_> {
 }
 
 impl Lexer<'_> {
-    fn next_of_any_kind(&mut self) -> Option<Lexeme> {
+    fn next_slow(&mut self) -> Option<Lexeme> {
         let closed = self.skip_trivia();
         let start = self.at;
         if start >= self.bytes.len() {
             return None;
         }
-        let (kind, end) = match closed.then(|| self.cut(start)) {
+        let (kind, end) = match closed.then(|| self.scan_lexeme(start)) {
             Some((kind, Some(end))) => (kind, end),
             _ => (Kind::Unclosed, self.bytes.len()),
         };
@@ -418,6 +427,6 @@ impl Lexer<'_> {
 }
 
 /// The length of the `$tag$` that a string starts with.
-pub fn dollar_fence(text: &str) -> Option<usize> {
+pub fn dollar_tag_length(text: &str) -> Option<usize> {
     Some(text.strip_prefix('$')?.find('$')? + 2)
 }

@@ -8,7 +8,6 @@ mod dialect;
 pub mod embedded;
 mod excerpt;
 mod facts;
-mod fill;
 mod function;
 mod lex;
 mod parse;
@@ -20,24 +19,26 @@ mod snippet;
 mod split;
 mod statement;
 mod streams;
+mod substitute;
 mod tokens;
 mod variables;
 
 use std::ops::Range;
 
 pub use bind::Output;
-pub use derived::{Derived, derive};
-pub use detect::{Votes, outline, reshapes};
+pub use derived::{DerivedTable, derive};
+pub use detect::{DialectVotes, changes_columns, outline};
 pub use dialect::Dialect;
 pub use facts::statement_facts;
-pub use fill::fillings;
 pub use placeholder::{
-    Position, is_expression, is_reserved, last_statement, moves_data, positions, unlisted_columns,
+    SyntaxPosition, is_expression, is_reserved, last_statement, moves_data, placeholder_positions,
+    unlisted_columns,
 };
-pub use program::{Mode, Run, statements};
-pub use routine::{Known, Routine, Routines};
+pub use program::{ProgramRun, RunMode, statements};
+pub use routine::{Routine, RoutineDef, Routines};
 pub use split::split;
-pub use statement::{Body, Statement, reads, table_name};
+pub use statement::{Statement, StatementKind, reads_table, table_name};
+pub use substitute::var_substitutions;
 pub use variables::{Variable, Variables};
 
 use crate::catalog::{Lookup, Namespace};
@@ -49,7 +50,7 @@ pub trait Locator {
     fn position(&self, offset: usize) -> ledger::Position;
 
     /// If a macro wrote the text, the place in that macro.
-    fn inner(&self, _offset: usize) -> Option<ledger::Position> {
+    fn macro_position(&self, _offset: usize) -> Option<ledger::Position> {
         None
     }
 

@@ -8,7 +8,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::lex::{Kind, Lexeme};
-use super::snippet::{Bit, Snippet};
+use super::snippet::{Fragment, Snippet};
 use super::{Code, Problem, rewrite, tokens};
 use crate::ledger::GapCode;
 use crate::limits;
@@ -65,14 +65,14 @@ fn parse<T>(
     let range = snippet.range();
     let mut lexemes = Vec::new();
     let mut tokens = Vec::new();
-    for bit in &snippet.bits {
+    for bit in &snippet.fragments {
         match bit {
-            Bit::Source(range) => {
+            Fragment::Source(range) => {
                 let own = self::lexemes(code, range.clone())?;
                 tokens::push(&mut tokens, code.sql, &own, code.dialect);
                 if lexemes.is_empty() { lexemes = own } else { lexemes.extend(own) }
             }
-            Bit::Words(sql) => {
+            Fragment::Words(sql) => {
                 let (first, at) = (tokens.len(), snippet.start as u32);
                 let own: Vec<_> = Code { sql, ..*code }.lex(0..sql.len()).collect();
                 tokens::push(&mut tokens, sql, &own, code.dialect);

@@ -10,14 +10,14 @@ use crate::ledger;
 
 /// What the grammar expects at a placeholder.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Position {
+pub enum SyntaxPosition {
     Value,
     Relation,
     Query,
     /// The start of a WITH whose other CTEs follow.
     With,
     /// The SQL before the placeholder is complete, so it stands for an optional clause.
-    Nothing,
+    Clause,
     /// The end of a select list, where the placeholder may add columns.
     MoreColumns,
     /// A database or a schema.
@@ -34,78 +34,86 @@ const BEFORE_VALUE: &[&str] = &[
 ];
 
 /// The position of the placeholder at each offset, in ascending order.
-pub fn positions(sql: &str, offsets: &[usize], dialect: &Dialect) -> Vec<Position> {
+pub fn placeholder_positions(
+    sql: &str,
+    offsets: &[usize],
+    dialect: &Dialect,
+) -> Vec<SyntaxPosition> {
     let lexemes: Vec<_> = Lexer::new(sql, 0..sql.len(), &dialect.lexis).collect();
     let position = |&offset: &usize| {
         let index = lexemes.partition_point(|lexeme| lexeme.end as usize <= offset);
         match lexemes.get(index).filter(|lexeme| lexeme.start as usize <= offset) {
-            None | Some(Lexeme { kind: Kind::String | Kind::Unclosed, .. }) => Position::Text,
+            None | Some(Lexeme { kind: Kind::String | Kind::Unclosed, .. }) => SyntaxPosition::Text,
             Some(_)
                 if lexemes.get(index + 1).is_some_and(|next| next.kind == Kind::Symbol(b'.')) =>
             {
-                Position::Qualifier
+                SyntaxPosition::Qualifier
             }
             Some(own)
                 if own.kind == Kind::Template
                     && own.text(sql).matches('}').count() == 1
                     && own.text(sql).ends_with('}') =>
             {
-                standing_alone(sql, &lexemes[..index], lexemes.get(index + 1))
+                standalone_position(sql, &lexemes[..index], lexemes.get(index + 1))
             }
             Some(own)
                 if own.kind == Kind::Quoted && sql[offset..own.end as usize].contains("}.") =>
             {
-                Position::Qualifier
+                SyntaxPosition::Qualifier
             }
-            Some(_) => Position::Name,
+            Some(_) => SyntaxPosition::Name,
         }
     };
     offsets.iter().map(position).collect()
 }
 
-fn standing_alone(sql: &str, before: &[Lexeme], next: Option<&Lexeme>) -> Position {
+fn standalone_position(sql: &str, before: &[Lexeme], next: Option<&Lexeme>) -> SyntaxPosition {
     let next_is = |words: &[&str]| next.is_some_and(|next| next.is_any(sql, words));
     let ends = next.is_none_or(|next| matches!(next.kind, Kind::Symbol(b')' | b';')))
         || next_is(&["union", "except", "intersect"]);
     match before {
         _ if before.iter().rev().take(8).all(|lexeme| lexeme.kind == Kind::Template) => {
             match next.map(|next| next.kind) {
-                _ if ends => Position::Query,
-                Some(Kind::Symbol(b',')) => Position::With,
-                _ => Position::Nothing,
+                _ if ends => SyntaxPosition::Query,
+                Some(Kind::Symbol(b',')) => SyntaxPosition::With,
+                _ => SyntaxPosition::Clause,
             }
         }
         [.., word, open]
             if open.kind == Kind::Symbol(b'(')
                 && word.is_any(sql, &["as", "from", "join", "exists", "all"]) =>
         {
-            if next_is(&["select", "with"]) { Position::Nothing } else { Position::Query }
+            if next_is(&["select", "with"]) {
+                SyntaxPosition::Clause
+            } else {
+                SyntaxPosition::Query
+            }
         }
         [.., word, open] if open.kind == Kind::Symbol(b'(') && word.is(sql, "over") => {
-            Position::Nothing
+            SyntaxPosition::Clause
         }
-        [.., last] if last.is_any(sql, &["union", "all"]) && ends => Position::Query,
-        [.., last] if last.is_any(sql, &["from", "join"]) => Position::Relation,
+        [.., last] if last.is_any(sql, &["union", "all"]) && ends => SyntaxPosition::Query,
+        [.., last] if last.is_any(sql, &["from", "join"]) => SyntaxPosition::Relation,
         [.., last] if last.is(sql, "as") || matches!(last.kind, Kind::Symbol(b'.' | b':')) => {
-            Position::Name
+            SyntaxPosition::Name
         }
-        [.., last] if last.is_any(sql, BEFORE_VALUE) => Position::Value,
+        [.., last] if last.is_any(sql, BEFORE_VALUE) => SyntaxPosition::Value,
         [.., last, star]
             if star.kind == Kind::Symbol(b'*')
                 && (last.is(sql, "select") || matches!(last.kind, Kind::Symbol(b'.' | b','))) =>
         {
-            Position::Nothing
+            SyntaxPosition::Clause
         }
         [.., last]
             if last.kind == Kind::Symbol(b')') && next.is_none() && ends_with_cte(sql, before) =>
         {
-            Position::Query
+            SyntaxPosition::Query
         }
         [.., Lexeme { kind: Kind::Symbol(symbol), .. }] if !b")];".contains(symbol) => {
-            Position::Value
+            SyntaxPosition::Value
         }
-        _ if next_is(&["from"]) => Position::MoreColumns,
-        _ => Position::Nothing,
+        _ if next_is(&["from"]) => SyntaxPosition::MoreColumns,
+        _ => SyntaxPosition::Clause,
     }
 }
 
@@ -134,7 +142,7 @@ pub fn unlisted_exceptions(text: &str) -> Option<Vec<Name>> {
     Some(names.split(',').filter(|name| !name.is_empty()).map(Name::new).collect())
 }
 
-pub fn holds_placeholder(name: &str) -> bool {
+pub fn contains_placeholder(name: &str) -> bool {
     name.starts_with(['&', '{'])
         || name.starts_with("$(")
         || name.contains('{') && (name.contains("${") || name.contains("{{"))

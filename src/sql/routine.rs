@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::Program;
-use crate::catalog::{Lookup, Name, Namespace, Returns, TableId, TableName, TableRef, Type, Value};
+use crate::catalog::{
+    Lookup, Name, Namespace, RoutineSummary, TableId, TableName, TableRef, Type, ValueLineage,
+};
 use crate::ledger::Position;
 
 pub struct Routine {
@@ -15,11 +17,11 @@ pub struct Routine {
     /// The routine can only be called from its own file.
     pub is_temporary: bool,
     pub parameters: Vec<Parameter>,
-    pub yields: Yields,
+    pub return_spec: ReturnSpec,
     /// `None` unless it is written in SQL.
     pub body: Option<Arc<Program>>,
     /// The package, block or session variables that the routine uses.
-    pub outer: Vec<Name>,
+    pub outer_variables: Vec<Name>,
     /// The tables named in the routine's text.
     pub tables: Vec<TableName>,
 }
@@ -64,7 +66,7 @@ pub struct Parameter {
 
 /// A routine's declared return type.
 #[derive(Default)]
-pub struct Yields {
+pub struct ReturnSpec {
     pub is_table: bool,
     pub columns: Vec<Name>,
     /// A type, which may be a table's.
@@ -73,7 +75,7 @@ pub struct Yields {
 }
 
 /// What a DROP names.
-pub struct Dropped {
+pub struct DroppedRoutine {
     pub name: TableName,
     pub is_trigger: bool,
     pub cascade: bool,
@@ -103,12 +105,12 @@ impl Routine {
     }
 
     /// The `n` of the `$n` that stands for a parameter.
-    pub fn number(&self, name: &Name) -> Option<usize> {
+    pub fn parameter_number(&self, name: &Name) -> Option<usize> {
         self.positional().position(|own| own.name == *name).map(|index| index + 1)
     }
 
-    pub fn data_type(&self, returned: &Value) -> Option<Type> {
-        let mut stated = [&self.yields.data_type, &returned.data_type].into_iter().flatten();
+    pub fn data_type(&self, returned: &ValueLineage) -> Option<Type> {
+        let mut stated = [&self.return_spec.data_type, &returned.data_type].into_iter().flatten();
         stated.clone().find(|known| known.members.is_some()).or(stated.next()).cloned()
     }
 
@@ -121,13 +123,13 @@ impl Routine {
         self.trigger().and(self.body.as_ref())?.calls().next()
     }
 
-    pub fn is_dropped_by(&self, dropped: &Dropped) -> bool {
+    pub fn is_dropped_by(&self, dropped: &DroppedRoutine) -> bool {
         // A function is dropped only with the triggers that call it.
         if self.trigger().is_some() && !dropped.is_trigger {
             return dropped.cascade
-                && self.trigger_function().is_some_and(|own| agree(own, &dropped.name));
+                && self.trigger_function().is_some_and(|own| suffixes_match(own, &dropped.name));
         }
-        agree(&self.name, &dropped.name)
+        suffixes_match(&self.name, &dropped.name)
             && self.trigger().is_some() == dropped.is_trigger
             && dropped.count.is_none_or(|count| {
                 [self.positional().count(), self.parameters.len()].contains(&count)
@@ -135,29 +137,29 @@ impl Routine {
             && self
                 .trigger()
                 .zip(dropped.table.as_ref())
-                .is_none_or(|(own, table)| agree(&own.table, table))
+                .is_none_or(|(own, table)| suffixes_match(&own.table, table))
     }
 
     pub fn is_replaced_by(&self, later: &Self) -> bool {
         fn types(routine: &Routine) -> impl Iterator<Item = Option<&str>> {
             routine.positional().map(|own| own.data_type.as_ref()?.name.as_deref())
         }
-        agree(&self.name, &later.name)
+        suffixes_match(&self.name, &later.name)
             && types(self).eq(types(later))
             && match (self.trigger(), later.trigger()) {
-                (Some(own), Some(other)) => agree(&own.table, &other.table),
+                (Some(own), Some(other)) => suffixes_match(&own.table, &other.table),
                 (own, other) => own.is_none() && other.is_none(),
             }
     }
 }
 
 /// Whether two qualified names match, comparing from the last part as far as the shorter one goes.
-fn agree(a: &TableName, b: &TableName) -> bool {
-    a.parts().iter().rev().zip(b.parts().iter().rev()).all(|(a, b)| a.resembles(b))
+fn suffixes_match(a: &TableName, b: &TableName) -> bool {
+    a.parts().iter().rev().zip(b.parts().iter().rev()).all(|(a, b)| a.eq_ignore_case(b))
 }
 
 /// A routine, in the session that defines it.
-pub struct Known {
+pub struct RoutineDef {
     pub routine: Arc<Routine>,
     /// Has a script id of its own, which scopes the routine's temporary tables.
     pub namespace: Arc<Namespace>,
@@ -167,7 +169,7 @@ pub struct Known {
     pub table: OnceLock<Option<TableId>>,
 }
 
-impl Known {
+impl RoutineDef {
     /// The name of the catalog table that holds the routine's parameters.
     pub fn key(&self) -> TableName {
         Name::new(format!("routine {}", self.namespace.script.0)).into()
@@ -176,17 +178,17 @@ impl Known {
 
 /// A routine that a call may resolve to, with its summary if there is one yet.
 pub struct Callee<'a> {
-    pub known: &'a Arc<Known>,
+    pub definition: &'a Arc<RoutineDef>,
     pub parameters: TableRef,
-    pub returns: Option<&'a Returns>,
+    pub returns: Option<&'a RoutineSummary>,
     /// A built-in function has the same name, and the argument types decide between the two.
-    pub has_rival: bool,
+    pub conflicts_with_built_in: bool,
 }
 
 #[derive(Default)]
 pub struct Routines {
     /// By the last part of their names, in the order of their definitions.
-    named: FxHashMap<u32, Vec<Arc<Known>>>,
+    by_name: FxHashMap<u32, Vec<Arc<RoutineDef>>>,
     /// The temporary tables that any routine or script creates.
     temporary: FxHashSet<Name>,
     /// The routines that some code calls, by the last part of their names.
@@ -199,7 +201,7 @@ pub struct Routines {
 impl Routines {
     /// `scripts` is the procedural code outside routines, and `temporary` the tables made there.
     pub fn new<'p>(
-        all: &'p [Arc<Known>],
+        all: &'p [Arc<RoutineDef>],
         scripts: impl Iterator<Item = &'p Program>,
         temporary: FxHashSet<Name>,
     ) -> Self {
@@ -208,22 +210,29 @@ impl Routines {
             all.iter().filter_map(|known| Some((&*known.routine, &**known.routine.body.as_ref()?)))
         };
         for known in all.iter().filter(|known| known.routine.trigger().is_none()) {
-            routines.named.entry(known.routine.name.last().key()).or_default().push(known.clone());
+            routines
+                .by_name
+                .entry(known.routine.name.last().folded_hash())
+                .or_default()
+                .push(known.clone());
         }
         for program in bodies().map(|(_, body)| body).chain(scripts) {
             routines.temporary.extend(program.temporary_tables().cloned());
-            routines.called.extend(program.calls().map(|name| name.last().key()));
+            routines.called.extend(program.calls().map(|name| name.last().folded_hash()));
         }
         let shares = |(routine, body): &(&Routine, &Program)| {
             // A table with a prefix ends with the procedure that made it. Others outlive it.
             let leaves = body.source.code().dialect.temporary_prefix.is_none()
                 && body.temporary_tables().next().is_some();
-            leaves || routines.borrowed(routine).next().is_some()
+            leaves || routines.borrowed_tables(routine).next().is_some()
         };
         let mut more: Vec<_> = bodies().filter(shares).collect();
         while !more.is_empty() {
-            routines.sharing.extend(more.iter().map(|(routine, _)| routine.name.last().key()));
-            let is_sharing = |name: &TableName| routines.sharing.contains(&name.last().key());
+            routines
+                .sharing
+                .extend(more.iter().map(|(routine, _)| routine.name.last().folded_hash()));
+            let is_sharing =
+                |name: &TableName| routines.sharing.contains(&name.last().folded_hash());
             more = bodies()
                 .filter(|(routine, body)| {
                     !is_sharing(&routine.name) && body.calls().any(is_sharing)
@@ -234,11 +243,14 @@ impl Routines {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.named.is_empty()
+        self.by_name.is_empty()
     }
 
     /// The temporary tables that the routine uses but does not create.
-    pub fn borrowed<'r>(&'r self, routine: &'r Routine) -> impl Iterator<Item = &'r TableName> {
+    pub fn borrowed_tables<'r>(
+        &'r self,
+        routine: &'r Routine,
+    ) -> impl Iterator<Item = &'r TableName> {
         routine.tables.iter().filter(|table| {
             let is_own =
                 |body: &Arc<Program>| body.temporary_tables().any(|own| own == table.last());
@@ -250,11 +262,11 @@ impl Routines {
     }
 
     pub fn shares_tables(&self, routine: &Routine) -> bool {
-        self.sharing.contains(&routine.name.last().key())
+        self.sharing.contains(&routine.name.last().folded_hash())
     }
 
     pub fn is_called(&self, routine: &Routine) -> bool {
-        self.called.contains(&routine.name.last().key())
+        self.called.contains(&routine.name.last().folded_hash())
     }
 
     /// The routines that fit a call best. Several are overloads, or copies in several files.
@@ -265,12 +277,12 @@ impl Routines {
         name: &TableName,
         count: usize,
     ) -> Vec<Callee<'a>> {
-        let rank = |known: &Known| {
+        let rank = |known: &RoutineDef| {
             let routine = &known.routine;
             let is_near = known.namespace.file == namespace.file;
             let takes = routine.positional().count();
             let fits = known.namespace.system == namespace.system
-                && agree(&routine.name, name)
+                && suffixes_match(&routine.name, name)
                 && (is_near || !routine.is_temporary)
                 && (count <= takes
                     || routine.kind == RoutineKind::Aggregate
@@ -278,17 +290,17 @@ impl Routines {
             let is_spelled_out = routine.name.parts().len() == name.parts().len();
             fits.then_some((routine.is_temporary, is_spelled_out, count == takes))
         };
-        let named = self.named.get(&name.last().key()).into_iter().flatten();
-        let callee = |known: &'a Arc<Known>| {
+        let named = self.by_name.get(&name.last().folded_hash()).into_iter().flatten();
+        let callee = |known: &'a Arc<RoutineDef>| {
             let rank = rank(known)?;
             let parameters = tables.find(namespace, &known.key()).table;
             let TableRef::Known(id) = parameters else { return None };
             Some((
                 rank,
                 Callee {
-                    known,
+                    definition: known,
                     parameters,
-                    has_rival: false,
+                    conflicts_with_built_in: false,
                     returns: tables.catalog()[id].returns.as_deref(),
                 },
             ))
@@ -298,13 +310,13 @@ impl Routines {
         fitting.retain(|(rank, _)| Some(*rank) == best);
         let mut callees: Vec<_> = fitting.into_iter().map(|(_, callee)| callee).collect();
         // In a history, the definition in force may be one that is replaced later.
-        if callees.iter().any(|callee| !callee.known.is_replaced) {
-            callees.retain(|callee| !callee.known.is_replaced);
+        if callees.iter().any(|callee| !callee.definition.is_replaced) {
+            callees.retain(|callee| !callee.definition.is_replaced);
         } else {
             callees.drain(..callees.len().saturating_sub(1));
         }
-        if callees.iter().any(|callee| callee.known.namespace.file == namespace.file) {
-            callees.retain(|callee| callee.known.namespace.file == namespace.file);
+        if callees.iter().any(|callee| callee.definition.namespace.file == namespace.file) {
+            callees.retain(|callee| callee.definition.namespace.file == namespace.file);
         }
         callees
     }

@@ -7,18 +7,18 @@ use std::ops::Range;
 pub struct Snippet {
     /// The offset cited for the synthesized words.
     pub start: usize,
-    pub bits: Vec<Bit>,
+    pub fragments: Vec<Fragment>,
 }
 
 #[derive(Clone)]
-pub enum Bit {
+pub enum Fragment {
     Source(Range<usize>),
     Words(String),
 }
 
 impl Snippet {
     pub fn at(start: usize) -> Self {
-        Self { start, bits: Vec::new() }
+        Self { start, fragments: Vec::new() }
     }
 
     /// A query for the value of an expression.
@@ -27,25 +27,25 @@ impl Snippet {
     }
 
     pub fn source(mut self, range: Range<usize>) -> Self {
-        self.bits.push(Bit::Source(range));
+        self.fragments.push(Fragment::Source(range));
         self
     }
 
     pub fn words(mut self, words: impl Into<String>) -> Self {
-        self.bits.push(Bit::Words(words.into()));
+        self.fragments.push(Fragment::Words(words.into()));
         self
     }
 
     pub fn then(mut self, other: &Self) -> Self {
-        self.bits.extend_from_slice(&other.bits);
+        self.fragments.extend_from_slice(&other.fragments);
         self
     }
 
     /// The source range that covers all the fragments.
     pub fn range(&self) -> Range<usize> {
-        self.bits.iter().fold(self.start..self.start, |all, bit| match bit {
-            Bit::Source(range) => all.start.min(range.start)..all.end.max(range.end),
-            Bit::Words(_) => all,
+        self.fragments.iter().fold(self.start..self.start, |all, bit| match bit {
+            Fragment::Source(range) => all.start.min(range.start)..all.end.max(range.end),
+            Fragment::Words(_) => all,
         })
     }
 }

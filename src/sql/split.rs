@@ -8,7 +8,7 @@ use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme, Lexer};
 
 /// One statement, without its terminator.
-pub struct Piece {
+pub struct StatementSpan {
     pub range: Range<usize>,
     /// No terminator separates the statement from the previous one, as in `CREATE SCHEMA s CREATE
     /// TABLE …`.
@@ -17,17 +17,17 @@ pub struct Piece {
     pub starts_batch: bool,
 }
 
-pub fn split(sql: &str, dialect: &Dialect) -> Vec<Piece> {
+pub fn split(sql: &str, dialect: &Dialect) -> Vec<StatementSpan> {
     let mut splitter = Splitter::new(sql, dialect, false);
     if !splitter.run() {
         splitter = Splitter::new(sql, dialect, true);
         splitter.run();
     }
-    splitter.pieces
+    splitter.spans
 }
 
 /// Words after which a statement's keyword is still part of the statement before.
-const CONTINUERS: &[&str] = &[
+const CONTINUATION_WORDS: &[&str] = &[
     "on", "for", "do", "key", "then", "of", "or", "before", "after", "as", "instead", "also",
     "show", "grant", "revoke", "deny", "explain", "analyze",
 ];
@@ -38,23 +38,23 @@ const INTERRUPTIBLE: &[&str] = &[
     "truncate", "commit", "comment",
 ];
 /// How many quotes that never close are stepped over in one file. Each costs a search to its end.
-const RECOVERIES: usize = 50;
+const MAX_RECOVERIES: usize = 50;
 
 struct Splitter<'a> {
     sql: &'a str,
     dialect: &'a Dialect,
     lexer: Lexer<'a>,
     /// Some quote is not closed, so no string is trusted to run past the end of a statement.
-    wary: bool,
+    is_recovering: bool,
     delimiter: Option<&'a str>,
-    pieces: Vec<Piece>,
-    open: Option<Open>,
+    spans: Vec<StatementSpan>,
+    open: Option<OpenStatement>,
     joined: bool,
     starts_batch: bool,
 }
 
 /// The statement that is being read.
-struct Open {
+struct OpenStatement {
     first: Lexeme,
     last: Lexeme,
     count: usize,
@@ -76,9 +76,9 @@ impl<'a> Splitter<'a> {
             sql,
             dialect,
             lexer,
-            wary: is_recovering,
+            is_recovering,
             delimiter: None,
-            pieces: Vec::new(),
+            spans: Vec::new(),
             open: None,
             joined: false,
             starts_batch: false,
@@ -89,11 +89,11 @@ impl<'a> Splitter<'a> {
     fn run(&mut self) -> bool {
         let mut recoveries = 0;
         while let Some(mut lexeme) = self.lexer.next() {
-            if lexeme.kind == Kind::Unclosed && !self.wary {
+            if lexeme.kind == Kind::Unclosed && !self.is_recovering {
                 return false;
             }
-            if self.wary
-                && recoveries < RECOVERIES
+            if self.is_recovering
+                && recoveries < MAX_RECOVERIES
                 && let Some(end) = self.runaway_end(lexeme)
             {
                 recoveries += 1;
@@ -102,7 +102,7 @@ impl<'a> Splitter<'a> {
             if self.is_terminator(lexeme) {
                 self.close(false);
             } else if !self.skip_command(lexeme) {
-                self.take(lexeme);
+                self.push_lexeme(lexeme);
             }
         }
         self.close(false);
@@ -142,7 +142,7 @@ impl<'a> Splitter<'a> {
         }
         let batches = self.dialect.lexis.batch_separator.as_deref();
         if lexeme.kind == Kind::Symbol(b';') {
-            let inside = |open: &Open| {
+            let inside = |open: &OpenStatement| {
                 open.routine == Some(true)
                     && (batches.is_some()
                         || open.blocks > 0
@@ -196,7 +196,7 @@ impl<'a> Splitter<'a> {
                 self.close(false);
             }
             if line.starts_with("copy") {
-                self.pieces.push(Piece {
+                self.spans.push(StatementSpan {
                     range: lexeme.end as usize..self.lexer.at,
                     joined: false,
                     starts_batch: false,
@@ -209,13 +209,13 @@ impl<'a> Splitter<'a> {
         true
     }
 
-    fn take(&mut self, lexeme: Lexeme) {
+    fn push_lexeme(&mut self, lexeme: Lexeme) {
         if lexeme.kind == Kind::Word && self.interrupts(lexeme) {
             self.close(true);
         }
         let (sql, statements) = (self.sql, &self.dialect.statements);
         let ahead = |lexer: &Lexer| lexer.clone().next();
-        let open = self.open.get_or_insert(Open {
+        let open = self.open.get_or_insert(OpenStatement {
             first: lexeme,
             last: lexeme,
             count: 0,
@@ -290,7 +290,7 @@ impl<'a> Splitter<'a> {
         if !word.is_any(
             sql,
             &["create", "insert", "update", "merge", "alter", "drop", "delete", "rename"],
-        ) || open.last.is_any(sql, CONTINUERS)
+        ) || open.last.is_any(sql, CONTINUATION_WORDS)
             || matches!(open.last.kind, Kind::Symbol(b',' | b'.' | b'=' | b':'))
         {
             return false;
@@ -322,7 +322,7 @@ impl<'a> Splitter<'a> {
         if let Some(open) = self.open.take() {
             let range = open.first.start as usize..open.last.end as usize;
             let starts_batch = std::mem::take(&mut self.starts_batch);
-            self.pieces.push(Piece { range, joined: self.joined, starts_batch });
+            self.spans.push(StatementSpan { range, joined: self.joined, starts_batch });
             if open.from_stdin && open.first.is(self.sql, "copy") {
                 self.skip_rows();
             }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::dialect::Words;
+use super::dialect::WordSet;
 use crate::address;
-use crate::catalog::{Address, Backing, Name, Part, Setting, TableName};
+use crate::catalog::{Address, Backing, MessagePart, Name, Setting, TableName};
 use crate::ledger::{Class, Gap, GapCode, Kind, Position, Text};
 use crate::text::placeholders;
 
@@ -19,8 +19,8 @@ pub struct Streams {
     /// The options that name a connector. With none, every table is of the first kind of place.
     connector: Vec<String>,
     /// Connectors that make up rows, or throw them away.
-    idle: Words,
-    places: Vec<Place>,
+    idle: WordSet,
+    places: Vec<PlaceRule>,
     format: Vec<String>,
     /// By format, the field that holds a row.
     envelopes: BTreeMap<String, String>,
@@ -28,13 +28,13 @@ pub struct Streams {
     properties: BTreeMap<String, Text>,
     /// A name for the key that every table has.
     pub key_column: Option<String>,
-    key: Option<Key>,
+    key: Option<KeyOptions>,
 }
 
 /// The options that say which columns are a message's key. Without them, the primary key is.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Key {
+struct KeyOptions {
     fields: String,
     /// What a column's name starts with, and its name in the key does not.
     prefix: String,
@@ -44,9 +44,9 @@ struct Key {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Place {
+struct PlaceRule {
     #[serde(default)]
-    connectors: Words,
+    connectors: WordSet,
     kind: Kind,
     /// The options that name the place. Without any, it has the table's name if `is_own_name`.
     #[serde(default)]
@@ -60,7 +60,7 @@ struct Place {
 }
 
 /// The places that a table's options resolve to.
-pub struct Placed {
+pub struct ResolvedPlaces {
     pub places: Vec<Backing>,
     pub gap: Option<Gap>,
 }
@@ -85,8 +85,13 @@ impl Streams {
     }
 
     /// `None` for a column that is only in a message's value.
-    pub fn part(&self, column: &Name, is_primary: bool, options: &[Setting]) -> Option<Part> {
-        let Some(key) = &self.key else { return is_primary.then_some(Part::Key) };
+    pub fn message_part(
+        &self,
+        column: &Name,
+        is_primary: bool,
+        options: &[Setting],
+    ) -> Option<MessagePart> {
+        let Some(key) = &self.key else { return is_primary.then_some(MessagePart::Key) };
         let (options, name) = (Options(options), &**column.text());
         let is_listed = |all: &str| all.split(';').any(|one| one.trim().eq_ignore_ascii_case(name));
         if !options.text(&[&key.fields]).map_or(is_primary, is_listed) {
@@ -95,29 +100,34 @@ impl Streams {
         let own = options.text(&[&key.prefix]).and_then(|prefix| name.strip_prefix(prefix));
         Some(match options.text(&key.alone[..1]) {
             Some(value) if value.eq_ignore_ascii_case(&key.alone[1]) => {
-                Part::At(vec![Name::new("key"), Name::new(own.unwrap_or(name))])
+                MessagePart::Path(vec![Name::new("key"), Name::new(own.unwrap_or(name))])
             }
-            _ => Part::Both,
+            _ => MessagePart::KeyAndValue,
         })
     }
 
-    pub fn names_place(&self, option: &str) -> bool {
+    pub fn is_place_option(&self, option: &str) -> bool {
         let mut all = self.places.iter().flat_map(|place| place.name.iter().chain(&place.pattern));
         all.any(|own| own == option)
     }
 
     /// `None` for a table that keeps its own rows. `own` is its name as the engine stores it.
-    pub fn place(&self, own: &str, options: &[Setting], at: &Position) -> Option<Placed> {
+    pub fn resolve_places(
+        &self,
+        own: &str,
+        options: &[Setting],
+        at: &Position,
+    ) -> Option<ResolvedPlaces> {
         let options = Options(options);
         let place = match options.get(&self.connector) {
             None => self.places.first().filter(|_| self.has_only_topics())?,
             Some(connector) if self.idle.has(&connector.value) => {
-                return Some(Placed { places: Vec::new(), gap: None });
+                return Some(ResolvedPlaces { places: Vec::new(), gap: None });
             }
             Some(connector) => {
                 match self.places.iter().find(|place| place.connectors.has(&connector.value)) {
                     Some(place) => place,
-                    None => return Some(unknown(own, connector)),
+                    None => return Some(unknown_connector(own, connector)),
                 }
             }
         };
@@ -130,7 +140,7 @@ impl Streams {
                 format!("the name of the {} behind {own} is only known at run time", place.kind);
             let at = written.map_or(at, |setting| &setting.at).clone();
             Gap::new(GapCode::Dynamic, at, message, "give the placeholder a value with --var")
-                .because("a stream's place is named by a placeholder")
+                .with_cause("a stream's place is named by a placeholder")
         });
         let mut properties =
             BTreeMap::from_iter(self.properties.iter().filter_map(|(key, name)| {
@@ -146,7 +156,7 @@ impl Streams {
             let name = if name == "*" { format!("* (behind {own})") } else { name.into() };
             let (address, database) = match place.kind {
                 Kind::Table => {
-                    let (address, database) = table(place, &options, &name);
+                    let (address, database) = table_address(place, &options, &name);
                     (address, Some(database))
                 }
                 Kind::File => (Address::of_file(&name), None),
@@ -156,24 +166,31 @@ impl Streams {
             let kind = place.kind;
             let within = within.clone();
             let properties = properties.clone();
-            Backing { address, kind, class, within, database, properties }
+            Backing { address, kind, class, wrapper_field: within, database, properties }
         };
         let each = names.split(|c| c == ';' && place.kind == Kind::Topic).map(str::trim);
-        Some(Placed { places: each.filter(|name| !name.is_empty()).map(backing).collect(), gap })
+        Some(ResolvedPlaces {
+            places: each.filter(|name| !name.is_empty()).map(backing).collect(),
+            gap,
+        })
     }
 }
 
-fn table(place: &Place, options: &Options, name: &str) -> (Address, crate::ledger::Database) {
+fn table_address(
+    place: &PlaceRule,
+    options: &Options,
+    name: &str,
+) -> (Address, crate::ledger::Database) {
     let located = match options.text(&place.url) {
-        Some(url) if url.contains("//") => address::of_url(url),
-        _ => address::of_parts(
+        Some(url) if url.contains("//") => address::from_url(url),
+        _ => address::from_parts(
             place.engine.as_deref(),
             options.text(&["hostname"]),
             options.text(&["port"]),
             None,
         ),
     };
-    let located = located.in_database(options.text(&["database-name", "database"]));
+    let located = located.with_database(options.text(&["database-name", "database"]));
     let schema = options.text(&["schema-name"]).or(located.schema.as_deref());
     // A pattern for several tables is one name, dots and all.
     let is_pattern = name.contains(['*', '[', '(', '|', '+']);
@@ -181,11 +198,11 @@ fn table(place: &Place, options: &Options, name: &str) -> (Address, crate::ledge
         name.split(|c| c == '.' && !is_pattern).map(|part| part.trim_matches(['"', '`'])).collect();
     parts.splice(..0, schema.filter(|_| parts.len() == 1));
     let last = Name::new(parts.pop().unwrap_or_default());
-    let name = TableName::within(&parts.into_iter().map(Name::new).collect::<Vec<_>>(), last);
+    let name = TableName::qualified(&parts.into_iter().map(Name::new).collect::<Vec<_>>(), last);
     (Address { system: located.database.address(), path: name.clone(), name }, located.database)
 }
 
-fn unknown(own: &str, connector: &Setting) -> Placed {
+fn unknown_connector(own: &str, connector: &Setting) -> ResolvedPlaces {
     let (kind, _) = placeholders::as_wildcards(&connector.value);
     let cause = format!("fieldtrace does not know the table connector `{kind}`");
     let message = format!("{cause}, so it is not known what {own} stands for");
@@ -194,10 +211,10 @@ fn unknown(own: &str, connector: &Setting) -> Placed {
         address: Address::shared(Kind::External, &format!("{kind} {own}")),
         kind: Kind::External,
         class: Class::Inferred,
-        within: None,
+        wrapper_field: None,
         database: None,
         properties: BTreeMap::new(),
     };
-    let gap = Gap::new(GapCode::Unsupported, connector.at.clone(), message, next).because(cause);
-    Placed { places: vec![backing], gap: Some(gap) }
+    let gap = Gap::new(GapCode::Unsupported, connector.at.clone(), message, next).with_cause(cause);
+    ResolvedPlaces { places: vec![backing], gap: Some(gap) }
 }

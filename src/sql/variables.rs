@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::program::Texts;
-use crate::catalog::{Name, TableRef, Value};
+use super::program::PossibleStrings;
+use crate::catalog::{Name, TableRef, ValueLineage};
 
 #[derive(Clone, Default)]
 pub struct Variables {
-    named: FxHashMap<String, Variable>,
+    by_name: FxHashMap<String, Variable>,
     /// A trigger's table, and what it calls that table's rows.
     pub trigger: Option<Arc<TriggerRows>>,
     /// The conditions under which the next statement runs.
-    pub guards: Vec<Arc<Value>>,
+    pub guards: Vec<Arc<ValueLineage>>,
     /// Inside procedural code, where a name need not be a column.
     pub in_program: bool,
     /// Between a BEGIN and its END.
@@ -22,12 +22,12 @@ pub struct Variables {
 
 #[derive(Clone, Default)]
 pub struct Variable {
-    pub value: Arc<Value>,
+    pub value: Arc<ValueLineage>,
     /// The strings that the variable may hold, if it is built from constants.
-    pub texts: Texts,
+    pub strings: PossibleStrings,
     pub truth: Option<bool>,
     /// The variable shadows one in an outer block.
-    pub hides: bool,
+    pub shadows: bool,
     /// A record's declared fields, which name whatever row it is given.
     pub fields: Option<Arc<[Name]>>,
 }
@@ -43,38 +43,38 @@ pub struct TriggerRows {
 }
 
 /// `:a` and `A` are one variable.
-pub fn key(name: &str) -> String {
+pub fn variable_key(name: &str) -> String {
     name.trim_start_matches(':').to_ascii_lowercase()
 }
 
 /// Each `?` is a separate variable, identified by its offset.
-pub fn placeholder(name: &str, offset: u32) -> String {
+pub fn parameter_key(name: &str, offset: u32) -> String {
     if name == "?" { format!("?{offset}") } else { name.into() }
 }
 
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        if self.named.is_empty() { None } else { self.named.get(&key(name)) }
+        if self.by_name.is_empty() { None } else { self.by_name.get(&variable_key(name)) }
     }
 
     pub fn set(&mut self, name: &str, variable: Variable) -> Option<Variable> {
-        self.named.insert(key(name), variable)
+        self.by_name.insert(variable_key(name), variable)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
-        self.named.iter().map(|(name, variable)| (&**name, variable))
+        self.by_name.iter().map(|(name, variable)| (&**name, variable))
     }
 
     pub fn is_trigger_row(&self, name: &str) -> bool {
         let mut rows = self.trigger.iter().flat_map(|trigger| &trigger.rows);
-        rows.any(|row| **row.text() == key(name))
+        rows.any(|row| **row.text() == variable_key(name))
     }
 
     /// Merges in the variables of another path. Returns true if any variable gains a source.
     pub fn join(&mut self, other: &Self) -> bool {
         let mut has_grown = false;
-        for (name, theirs) in &other.named {
-            let ours = self.named.entry(name.clone()).or_insert_with(|| {
+        for (name, theirs) in &other.by_name {
+            let ours = self.by_name.entry(name.clone()).or_insert_with(|| {
                 has_grown |= !theirs.value.flows.is_empty();
                 theirs.clone()
             });
@@ -85,7 +85,7 @@ impl Variables {
 }
 
 impl Variable {
-    pub fn of(value: Value) -> Self {
+    pub fn of(value: ValueLineage) -> Self {
         Self { value: value.into(), ..Self::default() }
     }
 
@@ -93,8 +93,8 @@ impl Variable {
         if Arc::ptr_eq(&self.value, &other.value) {
             return false;
         }
-        self.texts.join(&other.texts);
+        self.strings.join(&other.strings);
         self.truth = self.truth.filter(|_| self.truth == other.truth);
-        Arc::make_mut(&mut self.value).join(&other.value)
+        Arc::make_mut(&mut self.value).merge(&other.value)
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::Finding;
-use crate::analysis::diff::{Change, Weight, What};
+use crate::analysis::diff::{Change, ChangeKind, ChangeSeverity};
 use crate::analysis::impact::{Effect, Impact};
 use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Contract, Ledger, Position, Text};
@@ -18,12 +18,12 @@ pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
     let gone: FxHashMap<_, _> = changes
         .iter()
         .enumerate()
-        .filter(|(_, one)| one.takes_a_name())
+        .filter(|(_, one)| one.is_removal_or_rename())
         .map(|(number, one)| (one.old_end(), number))
         .collect();
     let root = |number| {
         let back = std::iter::successors(Some(number), |&own: &usize| {
-            gone.get(changes[own].inherited.as_ref()?).copied()
+            gone.get(changes[own].inherited_from.as_ref()?).copied()
         });
         back.take(changes.len()).last().unwrap_or(number)
     };
@@ -35,20 +35,21 @@ pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
     sure.sort_by_key(|one| one.path.len());
     let mut broken = vec![IndexSet::new(); changes.len()];
     for one in sure {
-        if changes[one.change].inherited.is_some() && changes[one.change].end == one.end {
+        if changes[one.change].inherited_from.is_some() && changes[one.change].end == one.end {
             continue;
         }
-        broken[root(one.change)].insert(impact.holder(&one.end.dataset).name_of(&one.end.dataset));
+        broken[root(one.change)]
+            .insert(impact.ledger_with(&one.end.dataset).name_of(&one.end.dataset));
     }
     for (change, broken) in
-        changes.iter().zip(broken).filter(|(change, _)| change.weight == Weight::Breaking)
+        changes.iter().zip(broken).filter(|(change, _)| change.severity == ChangeSeverity::Breaking)
     {
         let promise = broken_contract(impact, change);
-        if change.inherited.is_some() && promise.is_none() && broken.is_empty() {
+        if change.inherited_from.is_some() && promise.is_none() && broken.is_empty() {
             continue;
         }
         let label = change.label();
-        let verb = verb(change);
+        let verb = describe_change(change);
         let (message, fix) = match (promise, broken.first()) {
             (Some(contract), _) => (
                 format!(
@@ -73,33 +74,33 @@ pub fn find<'l>(impact: &Impact<'l>) -> Vec<Finding<'l>> {
                 "nothing here is sure to break; make sure that nothing elsewhere depends on it",
             ),
         };
-        let at = change.at.clone().unwrap_or_else(|| Position::start_of(&change.name));
+        let at = change.at.clone().unwrap_or_else(|| Position::start_of(&change.dataset_name));
         let finding = Finding::new(
             Rule::BreakingChange,
-            impact.holder(&change.end.dataset),
+            impact.ledger_with(&change.end.dataset),
             change.end.clone(),
             at,
             message,
             fix,
         );
         all.push(
-            Finding { name: change.name.clone(), ..finding }
+            Finding { dataset_name: change.dataset_name.clone(), ..finding }
                 .error_if(promise.is_some() || !broken.is_empty()),
         );
     }
     all
 }
 
-fn verb(change: &Change) -> String {
-    match (change.what, &change.to, change.old.first().zip(change.new.first())) {
-        (What::Renamed, Some(to), _) => format!("is renamed to {to}"),
+fn describe_change(change: &Change) -> String {
+    match (change.kind, &change.new_name, change.old.first().zip(change.new.first())) {
+        (ChangeKind::Renamed, Some(to), _) => format!("is renamed to {to}"),
         (_, _, Some((old, new))) => format!("goes from {old} to {new}"),
-        (What::Added, ..) => "is added as required, with no default".into(),
+        (ChangeKind::Added, ..) => "is added as required, with no default".into(),
         _ => "is removed".into(),
     }
 }
 
-fn promises<'l>(ledger: &'l Ledger, dataset: &Text) -> impl Iterator<Item = &'l Contract> {
+fn binding_contracts<'l>(ledger: &'l Ledger, dataset: &Text) -> impl Iterator<Item = &'l Contract> {
     let is_its = move |one: &&Contract| {
         matches!(&*one.format, "dbt" | "odcs")
             && one.datasets.iter().any(|bound| bound.dataset == *dataset)
@@ -127,16 +128,16 @@ fn broken_contract<'l>(impact: &Impact<'l>, change: &Change) -> Option<&'l Contr
             |name: &Text| old.fields.iter().any(|field| field.name.eq_ignore_ascii_case(name));
         let is_later = |new: &Contract| {
             new.format == old.format
-                && version(head, new, &change.end.dataset) > version(base, old, &change.was)
+                && version(head, new, &change.end.dataset) > version(base, old, &change.old_dataset)
         };
         // dbt gives a new version a dataset of its own.
         let is_superseded =
-            head.dataset(&change.end.dataset).is_none_or(|now| now.id != change.was)
-                && base.dataset(&change.was).is_some_and(|own| {
-                    crate::analysis::stated::Said::from(own).deprecation().is_some()
+            head.dataset(&change.end.dataset).is_none_or(|now| now.id != change.old_dataset)
+                && base.dataset(&change.old_dataset).is_some_and(|own| {
+                    crate::analysis::metadata::Metadata::from(own).deprecation().is_some()
                 });
         let is_same_for_dbt = &*old.format == "dbt"
-            && change.what == What::Retyped
+            && change.kind == ChangeKind::Retyped
             && change
                 .old
                 .iter()
@@ -145,12 +146,12 @@ fn broken_contract<'l>(impact: &Impact<'l>, change: &Change) -> Option<&'l Contr
                 .collect::<BTreeSet<_>>()
                 .len()
                 == 1;
-        let is_tightened = change.what == What::Nullability
-            && change.harms == crate::analysis::diff::Harms::Writers
+        let is_tightened = change.kind == ChangeKind::Nullability
+            && change.affects == crate::analysis::diff::Affects::Writers
             && &*old.format == "dbt";
         change.end.field.as_ref().is_none_or(has)
-            && !promises(head, &change.end.dataset).any(is_later)
+            && !binding_contracts(head, &change.end.dataset).any(is_later)
             && !(is_superseded || is_same_for_dbt || is_tightened)
     };
-    promises(base, &change.was).find(is_broken)
+    binding_contracts(base, &change.old_dataset).find(is_broken)
 }

@@ -21,7 +21,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             .collect();
         let is_closed = |end: &End| {
             named.contains(end)
-                || named.contains(&End::whole(&end.dataset))
+                || named.contains(&End::of_dataset(&end.dataset))
                 || index.kind(end).is_some_and(|kind| forbid.kinds.contains(&kind))
         };
         for origin in
@@ -32,7 +32,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                 .iter()
                 .filter(|place| is_closed(&place.end) && !forbid.unless.contains(&place.form))
             {
-                for &(before, edge) in &place.arrivals {
+                for &(before, edge) in &place.incoming {
                     let Some(at) = edge.position() else { continue };
                     let class =
                         if before == 0 { edge.class } else { places[before].class.min(edge.class) };
@@ -61,7 +61,8 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                         "leave it out{or}, or add an [[exception]] to the rule at {}",
                         forbid.at
                     );
-                    let path = spread::path(places, before).into_iter().chain([edge]).collect();
+                    let path =
+                        spread::best_path(places, before).into_iter().chain([edge]).collect();
                     let finding = Finding {
                         path,
                         ..Finding::new(
@@ -74,7 +75,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
                         )
                     };
                     if is_new {
-                        all.push(finding.error_if(class >= Class::Declared).within(
+                        all.push(finding.error_if(class >= Class::Declared).with_context(
                             ledger,
                             Some(place.end.clone()),
                             edge.by.clone(),

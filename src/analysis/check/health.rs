@@ -2,8 +2,8 @@
 
 use super::Finding;
 use crate::analysis::index::Index;
+use crate::analysis::metadata::{self, Metadata};
 use crate::analysis::select::label;
-use crate::analysis::stated::{self, Said};
 use crate::ledger::policy::Rule;
 use crate::ledger::{Check, CheckKind, Dataset, End, Outcome};
 
@@ -17,7 +17,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
 }
 
 /// The allowed age of the dataset's newest row, from a contract, the configuration or dbt.
-fn promise(dataset: &Dataset) -> Option<u64> {
+fn max_age_seconds(dataset: &Dataset) -> Option<u64> {
     let of_dbt = || {
         Some(format!(
             "{} {}",
@@ -25,13 +25,15 @@ fn promise(dataset: &Dataset) -> Option<u64> {
             dataset.property("freshness.error_after.period")?
         ))
     };
-    stated::seconds(&Said::from(dataset).value("freshness").map(String::from).or_else(of_dbt)?)
+    metadata::parse_duration(
+        &Metadata::from(dataset).value("freshness").map(String::from).or_else(of_dbt)?,
+    )
 }
 
 fn finding<'l>(index: &Index<'l>, dataset: &Dataset, check: &Check) -> Option<Finding<'l>> {
     let ledger = index.ledger;
     let end = End { dataset: dataset.id.clone(), field: check.field.clone() };
-    let overdue = promise(dataset).zip(check.age_seconds).filter(|(most, age)| age > most);
+    let overdue = max_age_seconds(dataset).zip(check.age_seconds).filter(|(most, age)| age > most);
     let name = label(ledger, &end);
     let (rule, message, fix) = match (check.kind, check.outcome) {
         (CheckKind::Freshness, outcome)
@@ -39,10 +41,10 @@ fn finding<'l>(index: &Index<'l>, dataset: &Dataset, check: &Check) -> Option<Fi
         {
             let age = check
                 .age_seconds
-                .map(|age| format!(": its newest row is {} old", stated::duration(age)))
+                .map(|age| format!(": its newest row is {} old", metadata::format_duration(age)))
                 .unwrap_or_default();
             let most = overdue
-                .map(|(most, _)| format!(", and {} is promised", stated::duration(most)))
+                .map(|(most, _)| format!(", and {} is promised", metadata::format_duration(most)))
                 .unwrap_or_default();
             (
                 Rule::StaleSource,
@@ -67,17 +69,17 @@ fn finding<'l>(index: &Index<'l>, dataset: &Dataset, check: &Check) -> Option<Fi
         ),
         _ => return None,
     };
-    let at = stated::field(ledger, &end)
+    let at = metadata::field(ledger, &end)
         .and_then(|field| field.at.clone())
         .or(dataset.at.clone())
         .unwrap_or(check.run.at.clone());
-    let downstream = crate::analysis::impact::datasets_after(index, &end)
+    let downstream = crate::analysis::impact::downstream_datasets(index, &end)
         .into_iter()
         .map(|id| ledger.name_of(&id).into())
         .collect();
     let finding = Finding {
         downstream,
-        is_timely: true,
+        is_time_dependent: true,
         job: Some(check.name.clone()),
         ..Finding::new(rule, ledger, end, at, message, fix)
     };

@@ -1,13 +1,13 @@
 //! The CI gate. Only what is certain is an error, unless `fieldtrace.toml` asks for more.
 
 mod breaking;
-mod drift;
+mod contract_drift;
 mod flows;
+mod governance;
 mod health;
-mod meaning;
 mod references;
 pub mod schemas;
-mod upkeep;
+mod semantic_drift;
 
 use std::cmp::Reverse;
 
@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::impact::Impact;
 use super::index::Index;
-use super::stated;
+use super::metadata;
 use crate::ledger::policy::{Exception, Rule, Severity};
 use crate::ledger::{Dataset, Edge, End, Kind, Ledger, Position, Text, names};
 
@@ -25,7 +25,7 @@ pub struct Finding<'l> {
     pub level: Severity,
     /// The field or dataset that the finding is about.
     pub end: End,
-    pub name: Text,
+    pub dataset_name: Text,
     pub message: String,
     pub fix: String,
     pub at: Position,
@@ -39,7 +39,7 @@ pub struct Finding<'l> {
     /// The names of the datasets downstream of `end`.
     pub downstream: Vec<Text>,
     /// The finding depends on the date or on a run, so it is reported even if the base has it too.
-    pub is_timely: bool,
+    pub is_time_dependent: bool,
 }
 
 impl Finding<'_> {
@@ -54,8 +54,8 @@ impl Finding<'_> {
         Self {
             rule,
             level: Severity::Error,
-            name: ledger.name_of(&end.dataset).into(),
-            owners: stated::owners(ledger, &end),
+            dataset_name: ledger.name_of(&end.dataset).into(),
+            owners: metadata::owners(ledger, &end),
             end,
             message,
             fix: fix.into(),
@@ -64,7 +64,7 @@ impl Finding<'_> {
             job: None,
             path: Vec::new(),
             downstream: Vec::new(),
-            is_timely: false,
+            is_time_dependent: false,
         }
     }
 
@@ -73,50 +73,56 @@ impl Finding<'_> {
     }
 
     /// Sets the sink and the job, and adds the sink's owners.
-    fn within(mut self, ledger: &Ledger, sink: Option<End>, job: Option<Text>) -> Self {
-        let more = sink.iter().flat_map(|sink| stated::owners(ledger, sink));
+    fn with_context(mut self, ledger: &Ledger, sink: Option<End>, job: Option<Text>) -> Self {
+        let more = sink.iter().flat_map(|sink| metadata::owners(ledger, sink));
         self.owners.extend(more.filter(|owner| !self.owners.contains(owner)).collect::<Vec<_>>());
         Self { sink, job, ..self }
     }
 }
 
 /// The base revision that a change is compared with.
-pub struct Base<'a, 'l> {
+pub struct Baseline<'a, 'l> {
     pub impact: &'a Impact<'l>,
     /// The base's ledger, with the tags and rules of the head.
-    pub judged: &'a Ledger,
+    pub with_head_policy: &'a Ledger,
     pub history: &'a schemas::History,
 }
 
-pub struct Verdict<'l> {
+pub struct CheckResult<'l> {
     pub ledger: &'l Ledger,
     /// Errors first.
     pub findings: Vec<Finding<'l>>,
     /// How many findings were left out because an exception covers them, or because the base has them too.
     pub excepted: usize,
-    pub inherited: usize,
+    pub in_base: usize,
 }
 
-impl Verdict<'_> {
+impl CheckResult<'_> {
     pub fn count(&self, level: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.level == level).count()
     }
 }
 
-pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) -> Verdict<'l> {
-    let mut findings = of_one(ledger, today);
+pub fn check<'l>(
+    ledger: &'l Ledger,
+    base: Option<Baseline<'_, 'l>>,
+    today: Date,
+) -> CheckResult<'l> {
+    let mut findings = single_ledger_findings(ledger, today);
     if let Some(base) = &base {
         findings.extend(
-            breaking::find(base.impact).into_iter().chain(drift::broken_promises(base.impact)),
+            breaking::find(base.impact)
+                .into_iter()
+                .chain(contract_drift::removed_contract_fields(base.impact)),
         );
         findings.extend(schemas::find(base.impact, base.history));
     }
-    let (mut findings, excepted) = under_policy(ledger, findings, today);
+    let (mut findings, excepted) = apply_policy(ledger, findings, today);
     let all = findings.len();
-    if let Some(Base { impact, judged, .. }) = base {
+    if let Some(Baseline { impact, with_head_policy: judged, .. }) = base {
         let mut known = FxHashMap::<_, usize>::default();
-        for old in under_policy(judged, of_one(judged, today), today).0 {
-            let moves = &impact.diff.moves;
+        for old in apply_policy(judged, single_ledger_findings(judged, today), today).0 {
+            let moves = &impact.diff.renames;
             *known
                 .entry((
                     old.rule,
@@ -136,7 +142,7 @@ pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) ->
             match known.get_mut(&key) {
                 Some(count) if *count > 0 => {
                     *count -= 1;
-                    new.is_timely
+                    new.is_time_dependent
                 }
                 _ => true,
             }
@@ -163,32 +169,32 @@ pub fn check<'l>(ledger: &'l Ledger, base: Option<Base<'_, 'l>>, today: Date) ->
             &b.message,
         ))
     });
-    Verdict { ledger, inherited: all - findings.len(), excepted, findings }
+    CheckResult { ledger, in_base: all - findings.len(), excepted, findings }
 }
 
 /// The rules that need no base.
-fn of_one(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
+fn single_ledger_findings(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
     let index = Index::new(ledger);
     let is_on =
         |rule| ledger.pending.policy.rules.get(&rule).is_some_and(|level| *level != Severity::Off);
     let mut all = references::find(&index);
-    all.extend(drift::find(&index));
-    all.extend(meaning::find(&index));
+    all.extend(contract_drift::find(&index));
+    all.extend(semantic_drift::find(&index));
     all.extend(flows::find(&index));
     all.extend(health::find(&index));
-    all.extend(upkeep::deprecated(&index, today));
-    all.extend(upkeep::expired(ledger, today));
+    all.extend(governance::deprecated_uses(&index, today));
+    all.extend(governance::expired_exceptions(ledger, today));
     if is_on(Rule::MissingOwner) {
-        all.extend(upkeep::ownerless(ledger));
+        all.extend(governance::missing_owners(ledger));
     }
     if is_on(Rule::UnconfirmedPii) || is_on(Rule::MissingRetention) {
-        all.extend(upkeep::personal(&index).into_iter().filter(|one| is_on(one.rule)));
+        all.extend(governance::pii_findings(&index).into_iter().filter(|one| is_on(one.rule)));
     }
     all
 }
 
 /// Applies the configured levels and exceptions. Also returns how many findings were excepted.
-fn under_policy<'l>(
+fn apply_policy<'l>(
     ledger: &Ledger,
     mut findings: Vec<Finding<'l>>,
     today: Date,
@@ -199,18 +205,20 @@ fn under_policy<'l>(
     }
     findings.retain(|finding| finding.level != Severity::Off);
     let all = findings.len();
-    let live = policy.exceptions.iter().filter(|one| !upkeep::is_expired(one, today));
-    findings.retain(|finding| !live.clone().any(|exception| covers(ledger, exception, finding)));
+    let live = policy.exceptions.iter().filter(|one| !governance::is_expired(one, today));
+    findings.retain(|finding| {
+        !live.clone().any(|exception| exception_covers(ledger, exception, finding))
+    });
     let excepted = all - findings.len();
     (findings, excepted)
 }
 
-fn covers(ledger: &Ledger, exception: &Exception, finding: &Finding) -> bool {
+fn exception_covers(ledger: &Ledger, exception: &Exception, finding: &Finding) -> bool {
     let names = |pattern: &str, end: &End| match ledger.dataset(&end.dataset) {
         Some(dataset) => names::covers(pattern, dataset, end.field.as_deref()),
         None => names::covers(
             pattern,
-            &Dataset::shared(Kind::Table, &finding.name),
+            &Dataset::shared(Kind::Table, &finding.dataset_name),
             end.field.as_deref(),
         ),
     };
@@ -225,16 +233,16 @@ fn covers(ledger: &Ledger, exception: &Exception, finding: &Finding) -> bool {
 }
 
 /// A line for each `match`, `from` and `to` that names nothing.
-pub fn unmatched(ledger: &Ledger) -> Vec<String> {
+pub fn unmatched_patterns(ledger: &Ledger) -> Vec<String> {
     let policy = &ledger.pending.policy;
     let fits = |pattern: &Text| !names::matching(ledger.datasets.iter(), pattern).is_empty();
     let is_of_schema = |pattern: &Text| {
-        ledger.contracts.iter().any(|contract| schemas::is_named(contract, pattern))
+        ledger.contracts.iter().any(|contract| schemas::matches_pattern(contract, pattern))
     };
     let notes = policy
         .notes
         .iter()
-        .filter(|note| note.ends(&ledger.datasets).is_empty() && !is_of_schema(&note.pattern));
+        .filter(|note| note.targets(&ledger.datasets).is_empty() && !is_of_schema(&note.pattern));
     let places =
         policy.forbids.iter().flat_map(|rule| rule.to.iter().map(|pattern| (&rule.at, pattern)));
     // Exceptions to these rules may name something that no longer exists.

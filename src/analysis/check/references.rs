@@ -32,7 +32,7 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             .iter()
             .filter(|one| one.fields.iter().all(|own| !own.name.eq_ignore_ascii_case(field)));
         let nearest = lacking
-            .map(|one| (resemblance(one, field), *one))
+            .map(|one| (closest_field(one, field), *one))
             .min_by_key(|(near, _)| near.map_or(usize::MAX, |(distance, _)| distance));
         let Some(id) = nearest.map(|(_, one)| &one.id).or(gap.dataset.as_ref()) else { continue };
         if all.last().is_some_and(|last| last.at == gap.at && last.end.field == gap.field) {
@@ -54,17 +54,17 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
         let is_certain = !searched.is_empty()
             && searched.iter().all(is_known)
             && !partly_read_files.contains(&gap.at.file);
-        let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::whole);
+        let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::of_dataset);
         let job = sink.is_none().then(|| path::name(&gap.at.file).into());
         let finding = Finding::new(
             Rule::BrokenReference,
             ledger,
-            End::of(id, field),
+            End::of_field(id, field),
             gap.at.clone(),
             gap.message.to_string(),
             fix,
         );
-        all.push(finding.error_if(is_certain).within(ledger, sink, job));
+        all.push(finding.error_if(is_certain).with_context(ledger, sink, job));
     }
     all
 }
@@ -83,7 +83,7 @@ fn is_tied_by_name(ledger: &Ledger, gap: &Gap, dataset: &Dataset) -> bool {
 }
 
 /// The field that is most likely meant, with its edit distance. A former name has distance 0.
-fn resemblance<'d>(dataset: &'d Dataset, name: &str) -> Option<(usize, &'d Text)> {
+fn closest_field<'d>(dataset: &'d Dataset, name: &str) -> Option<(usize, &'d Text)> {
     let name = name.to_lowercase();
     let distance = |field: &'d crate::ledger::Field| {
         let own = field.name.to_lowercase();

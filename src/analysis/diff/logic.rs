@@ -4,23 +4,23 @@ use std::collections::BTreeSet;
 
 use super::{Change, Diff};
 use crate::analysis::index::{Direction, Index};
+use crate::analysis::metadata;
 use crate::analysis::select::label;
-use crate::analysis::stated;
 use crate::ledger::{
     Dataset, Edge, End, Evidence, Field, Mentions, Position, Role, Text, Transform,
 };
 
 /// A name within this many lines of an edge's step is assumed to be in the same statement.
-pub const NEAR: u32 = 8;
+pub const NEARBY_LINES: u32 = 8;
 
 /// The expressions that only one version has.
-pub struct Told {
+pub struct LogicDiff {
     old: Vec<Text>,
     new: Vec<Text>,
     at: Option<Position>,
 }
 
-impl Told {
+impl LogicDiff {
     pub fn into_change(self, change: Change) -> Change {
         Change { old: self.old, new: self.new, at: self.at.or(change.at.clone()), ..change }
     }
@@ -44,7 +44,7 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Removes layout, letter case and table aliases from an expression.
-pub fn plain(text: &str) -> String {
+pub fn normalize(text: &str) -> String {
     let mut kept: Vec<String> = Vec::new();
     let mut is_quoted = false;
     for token in tokens(text) {
@@ -61,7 +61,7 @@ pub fn plain(text: &str) -> String {
     kept.join(" ")
 }
 
-pub fn renamed(text: &str, renames: &[(End, Text)]) -> String {
+pub fn apply_renames(text: &str, renames: &[(End, Text)]) -> String {
     let new = |token| {
         renames
             .iter()
@@ -86,7 +86,7 @@ fn skeleton(text: &str) -> String {
 /// The steps of an edge that name its source field. Empty if a star or a whole copy reads the field.
 pub fn naming_steps<'e>(index: &Index, edge: &'e Edge) -> Vec<&'e Evidence> {
     let name = edge.from.field.as_deref().and_then(|path| path.rsplit('.').next());
-    let field = stated::field(index.ledger, &edge.from);
+    let field = metadata::field(index.ledger, &edge.from);
     let is_site = |step: &Evidence| {
         field.is_some_and(|field| {
             field.sites.iter().any(|at| at.file == step.file && at.line == step.line)
@@ -107,57 +107,61 @@ pub fn naming_steps<'e>(index: &Index, edge: &'e Edge) -> Vec<&'e Evidence> {
     edge.evidence[..own].iter().filter(|step| is_site(step) || spells(step)).collect()
 }
 
-fn only_passes(index: &Index, edge: &Edge) -> bool {
-    edge.transform.is_plain() && naming_steps(index, edge).is_empty()
+fn is_implicit_copy(index: &Index, edge: &Edge) -> bool {
+    edge.transform.is_identity() && naming_steps(index, edge).is_empty()
 }
 
 /// The removed upstream field, if this field was only an implicit copy of it.
-pub fn lost_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
+pub fn removed_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
     let is_gone = |end: &End| {
         let now =
-            End { dataset: diff.moves.dataset(&end.dataset).clone(), field: end.field.clone() };
+            End { dataset: diff.renames.dataset(&end.dataset).clone(), field: end.field.clone() };
         diff.head
             .ledger
             .dataset(&now.dataset)
-            .zip(stated::field(diff.head.ledger, &now))
-            .is_none_or(|(dataset, field)| !super::shapes::is_own(&diff.head, dataset, field))
+            .zip(metadata::field(diff.head.ledger, &now))
+            .is_none_or(|(dataset, field)| {
+                !super::dataset_diff::is_own_field(&diff.head, dataset, field)
+            })
     };
     diff.base
         .sources(dataset, field)
-        .find(|edge| (only_passes(&diff.base, edge) || diff.is_broken(edge)) && is_gone(&edge.from))
+        .find(|edge| {
+            (is_implicit_copy(&diff.base, edge) || diff.is_broken(edge)) && is_gone(&edge.from)
+        })
         .map(|edge| edge.from.clone())
 }
 
 /// The added upstream field, if this field is only an implicit copy of it.
-pub fn new_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
+pub fn added_source(diff: &Diff, dataset: &str, field: &str) -> Option<End> {
     let is_new = |end: &End| {
         diff.base.ledger.dataset(&end.dataset).is_some()
-            && stated::field(diff.base.ledger, end).is_none()
+            && metadata::field(diff.base.ledger, end).is_none()
     };
     diff.head
         .sources(dataset, field)
-        .find(|edge| only_passes(&diff.head, edge) && is_new(&edge.from))
+        .find(|edge| is_implicit_copy(&diff.head, edge) && is_new(&edge.from))
         .map(|edge| edge.from.clone())
 }
 
 /// Whether every source of the field has kept its type.
-pub fn has_same_sources(diff: &Diff, dataset: &str, field: &str) -> bool {
+pub fn source_types_unchanged(diff: &Diff, dataset: &str, field: &str) -> bool {
     let held = |index: &Index, end: &End| {
-        stated::field(index.ledger, end).map(|field| field.data_type.clone())
+        metadata::field(index.ledger, end).map(|field| field.data_type.clone())
     };
     diff.base
         .sources(dataset, field)
-        .all(|edge| held(&diff.base, &edge.from) == held(&diff.head, &diff.moves.end(&edge.from)))
+        .all(|edge| held(&diff.base, &edge.from) == held(&diff.head, &diff.renames.end(&edge.from)))
 }
 
-pub fn of_field(
+pub fn diff_field(
     diff: &Diff,
     (old, before): (&Dataset, &Field),
     (new, after): (&Dataset, &Field),
-) -> Option<Told> {
+) -> Option<LogicDiff> {
     let edges = [
-        diff.base.of_field(&old.id, Some(&before.name), Direction::Up),
-        diff.head.of_field(&new.id, Some(&after.name), Direction::Up),
+        diff.base.field_edges(&old.id, Some(&before.name), Direction::Up),
+        diff.head.field_edges(&new.id, Some(&after.name), Direction::Up),
     ];
     let is_computed = |dataset: &Dataset, field: &Field| {
         dataset.kind.is_table()
@@ -171,30 +175,30 @@ pub fn of_field(
     compare(diff, [old, new], [&before.logic, &after.logic], edges)
 }
 
-pub fn of_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Told> {
+pub fn diff_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<LogicDiff> {
     let edges = [
-        diff.base.of_field(&old.id, None, Direction::Up),
-        diff.head.of_field(&new.id, None, Direction::Up),
+        diff.base.field_edges(&old.id, None, Direction::Up),
+        diff.head.field_edges(&new.id, None, Direction::Up),
     ];
     compare(diff, [old, new], [&old.logic, &new.logic], edges)
 }
 
 /// Where code still names a field that it sends, although no other field flows into it any more.
-pub fn constant_at(diff: &Diff, dataset: &str, field: &str) -> Option<Position> {
-    let key = Mentions::key(field.rsplit('.').next()?);
+pub fn constant_write_site(diff: &Diff, dataset: &str, field: &str) -> Option<Position> {
+    let key = Mentions::normalize(field.rsplit('.').next()?);
     let steps =
-        || diff.head.of_dataset(dataset, Direction::Up).iter().flat_map(|edge| &edge.evidence);
-    diff.head.ledger.mentions.iter().filter(|mentions| is_code(&mentions.file)).find_map(
+        || diff.head.dataset_edges(dataset, Direction::Up).iter().flat_map(|edge| &edge.evidence);
+    diff.head.ledger.mentions.iter().filter(|mentions| is_code_file(&mentions.file)).find_map(
         |mentions| {
             let &(line, column) = mentions.names.get(&*key)?;
-            let is_near =
-                steps().any(|step| step.file == mentions.file && step.line.abs_diff(line) <= NEAR);
+            let is_near = steps()
+                .any(|step| step.file == mentions.file && step.line.abs_diff(line) <= NEARBY_LINES);
             is_near.then(|| Position { file: mentions.file.clone(), line, column })
         },
     )
 }
 
-pub fn is_code(file: &str) -> bool {
+pub fn is_code_file(file: &str) -> bool {
     [".py", ".ipynb", ".rs", ".java"].iter().any(|ending| file.ends_with(ending))
 }
 
@@ -204,27 +208,29 @@ fn compare(
     [was, dataset]: [&Dataset; 2],
     digests: [&Option<Text>; 2],
     [old, new]: [&[&Edge]; 2],
-) -> Option<Told> {
+) -> Option<LogicDiff> {
     let by_digest = digests[0] != digests[1];
-    let is_of_code =
-        |edge: &&&Edge| !edge.is_backfill() && edge.evidence.iter().any(|step| is_code(&step.file));
+    let is_of_code = |edge: &&&Edge| {
+        !edge.is_backfill() && edge.evidence.iter().any(|step| is_code_file(&step.file))
+    };
     let counts = |edge: &&&Edge| {
         by_digest || digests[0].is_none() && !edge.is_backfill() || is_of_code(edge)
     };
     let [old, new] =
         [old, new].map(|edges| edges.iter().filter(counts).copied().collect::<Vec<_>>());
-    if !by_digest && old.is_empty() && new.is_empty() || diff.unread.contains(&dataset.id) {
+    if !by_digest && old.is_empty() && new.is_empty() || diff.newly_unreadable.contains(&dataset.id)
+    {
         return None;
     }
     let renames: Vec<_> = old
         .iter()
-        .filter_map(|edge| Some((edge.from.clone(), diff.moves.fields.get(&edge.from)?.clone())))
+        .filter_map(|edge| Some((edge.from.clone(), diff.renames.fields.get(&edge.from)?.clone())))
         .collect();
     let work = |edge: &Edge, renames: &[(End, Text)]| {
         let text = |step: &Evidence| {
             let text = step.expression.as_deref().filter(|_| step.transform.is_some())?;
             Some(if by_digest {
-                plain(&renamed(text, renames))
+                normalize(&apply_renames(text, renames))
             } else {
                 skeleton(text).to_lowercase()
             })
@@ -236,18 +242,18 @@ fn compare(
         )
     };
     let before: BTreeSet<_> =
-        old.iter().map(|edge| (work(edge, &renames), diff.moves.end(&edge.from))).collect();
+        old.iter().map(|edge| (work(edge, &renames), diff.renames.end(&edge.from))).collect();
     let after: BTreeSet<_> = new.iter().map(|edge| (work(edge, &[]), edge.from.clone())).collect();
     // A digest covers the names that are read, so it also differs when one was only renamed or
     // removed upstream.
-    let reads = diff.base.of_dataset(&was.id, Direction::Up);
-    let is_moved = |edge: &&Edge| *diff.moves.dataset(&edge.from.dataset) != edge.from.dataset;
+    let reads = diff.base.dataset_edges(&was.id, Direction::Up);
+    let is_moved = |edge: &&Edge| *diff.renames.dataset(&edge.from.dataset) != edge.from.dataset;
     // The second half of a digest ignores names.
     let [nameless, now] =
         digests.map(|digest| digest.as_deref().and_then(|digits| digits.get(8..)));
     let is_explained =
         !by_digest || nameless == now && (!renames.is_empty() || reads.iter().any(is_moved));
-    let is_broken = diff.broken.contains(&dataset.id)
+    let is_broken = diff.newly_broken.contains(&dataset.id)
         || old.iter().chain(&new).any(|edge| diff.is_broken(edge));
     let is_old_work = || {
         after
@@ -256,16 +262,16 @@ fn compare(
     };
     let is_lost = |(_, from): &(_, End)| {
         diff.head.ledger.dataset(&from.dataset).is_none()
-            || from.field.is_some() && stated::field(diff.head.ledger, from).is_none()
+            || from.field.is_some() && metadata::field(diff.head.ledger, from).is_none()
     };
     let only_lost_sources =
         !by_digest && after.is_subset(&before) && before.difference(&after).all(is_lost);
     let is_same =
         before == after && is_explained || is_broken && is_old_work() || only_lost_sources;
-    (!is_same).then(|| told(diff, [&old, &new]))
+    (!is_same).then(|| describe_difference(diff, [&old, &new]))
 }
 
-fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
+fn describe_difference(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> LogicDiff {
     let expressions = |edges: &[&Edge]| {
         let mut all = Vec::<(String, Text, Position)>::new();
         for edge in edges {
@@ -287,7 +293,7 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
                 let text = key
                     .filter(|_| is_bare)
                     .map_or(text.clone(), |key| format!("{text} ({key})").into());
-                Some((plain(&text), text, step.position()))
+                Some((normalize(&text), text, step.position()))
             }));
         }
         all.sort_by(|a, b| a.2.cmp(&b.2));
@@ -295,8 +301,8 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
     };
     let sources = |index: &Index, edges: &[&Edge], is_old: bool| {
         let source = |edge: &&Edge| {
-            let end = if is_old { diff.moves.end(&edge.from) } else { edge.from.clone() };
-            let how = if edge.transform.is_plain() {
+            let end = if is_old { diff.renames.end(&edge.from) } else { edge.from.clone() };
+            let how = if edge.transform.is_identity() {
                 String::new()
             } else {
                 format!(" ({})", edge.transform)
@@ -333,12 +339,12 @@ fn told(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> Told {
     } else if old.iter().chain(new).all(|edge| edge.to.field.is_some()) {
         // A plain copy has no expression but its source.
         for (side, (index, edges)) in found.iter_mut().zip([(&diff.base, old), (&diff.head, new)]) {
-            if side.is_empty() && edges.iter().all(|edge| edge.transform.is_plain()) {
+            if side.is_empty() && edges.iter().all(|edge| edge.transform.is_identity()) {
                 *side = sources(index, edges, false);
             }
         }
     }
     let at = found[1].first().map(|one| one.2.clone());
     let [old, new] = found.map(|side| side.into_iter().map(|one| one.1).collect());
-    Told { old, new, at }
+    LogicDiff { old, new, at }
 }

@@ -1,21 +1,21 @@
 //! The differences between two ledgers. Changes to layout, aliases and file locations are ignored.
 
+mod dataset_diff;
 pub mod logic;
 pub mod pairs;
-mod shapes;
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use pairs::Moves;
-use shapes::Shape;
-pub(super) use shapes::is_own;
+use dataset_diff::DatasetDiff;
+pub(super) use dataset_diff::is_own_field;
+use pairs::Renames;
 
 use super::index::Index;
+use super::metadata::PII;
 use super::privacy;
 use super::select::label;
-use super::stated::PII;
 use serde::Serialize;
 
 use crate::ledger::policy::Form;
@@ -37,7 +37,7 @@ use crate::ledger::{Class, Contract, Dataset, End, Kind, Position, Text};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum What {
+pub enum ChangeKind {
     Removed,
     Renamed,
     Retyped,
@@ -51,7 +51,7 @@ pub enum What {
     Added,
 }
 
-impl What {
+impl ChangeKind {
     /// The word that stands for it in JSON.
     pub fn as_str(self) -> &'static str {
         self.into()
@@ -74,13 +74,13 @@ impl What {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Weight {
+pub enum ChangeSeverity {
     Breaking,
     Semantic,
     Additive,
 }
 
-impl Weight {
+impl ChangeSeverity {
     /// The word that stands for it in JSON.
     pub fn as_str(self) -> &'static str {
         self.into()
@@ -89,7 +89,7 @@ impl Weight {
 
 /// Which users of a dataset a change may break.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Harms {
+pub enum Affects {
     Nobody,
     Readers,
     Writers,
@@ -99,49 +99,52 @@ pub enum Harms {
 pub struct Change {
     /// In the new ledger, but under its old name if it is removed or renamed.
     pub end: End,
-    pub name: Text,
+    pub dataset_name: Text,
     /// The dataset's id in the old ledger.
-    pub was: Text,
-    pub what: What,
-    pub weight: Weight,
-    pub harms: Harms,
+    pub old_dataset: Text,
+    pub kind: ChangeKind,
+    pub severity: ChangeSeverity,
+    pub affects: Affects,
     /// Set for a rename.
-    pub to: Option<Text>,
+    pub new_name: Option<Text>,
     /// The expressions, types or values before and after the change.
     pub old: Vec<Text>,
     pub new: Vec<Text>,
     pub at: Option<Position>,
     /// The field upstream whose change a star or a whole copy has passed on.
-    pub inherited: Option<End>,
+    pub inherited_from: Option<End>,
     /// The contract's format, if the change is visible only in a contract.
-    pub contract: Option<Text>,
+    pub contract_format: Option<Text>,
     pub class: Class,
 }
 
 impl Change {
-    fn new(what: What, (old, new): (&Dataset, &Dataset), field: Option<&Text>) -> Self {
+    fn new(what: ChangeKind, (old, new): (&Dataset, &Dataset), field: Option<&Text>) -> Self {
         let weight = match what {
-            What::Removed | What::Renamed | What::Retyped | What::Nullability => Weight::Breaking,
-            What::Added => Weight::Additive,
-            _ => Weight::Semantic,
+            ChangeKind::Removed
+            | ChangeKind::Renamed
+            | ChangeKind::Retyped
+            | ChangeKind::Nullability => ChangeSeverity::Breaking,
+            ChangeKind::Added => ChangeSeverity::Additive,
+            _ => ChangeSeverity::Semantic,
         };
         Self {
             end: End { dataset: new.id.clone(), field: field.cloned() },
-            name: if field.is_some() { &new.name } else { &old.name }.clone(),
-            was: old.id.clone(),
-            what,
-            weight,
-            harms: if matches!(what, What::Added | What::Exposed) {
-                Harms::Nobody
+            dataset_name: if field.is_some() { &new.name } else { &old.name }.clone(),
+            old_dataset: old.id.clone(),
+            kind: what,
+            severity: weight,
+            affects: if matches!(what, ChangeKind::Added | ChangeKind::Exposed) {
+                Affects::Nobody
             } else {
-                Harms::Readers
+                Affects::Readers
             },
-            to: None,
+            new_name: None,
             old: Vec::new(),
             new: Vec::new(),
             at: new.at.clone(),
-            inherited: None,
-            contract: None,
+            inherited_from: None,
+            contract_format: None,
             class: Class::Verified,
         }
     }
@@ -149,43 +152,43 @@ impl Change {
     /// The removal of a dataset, or of one of its fields.
     pub fn removal(dataset: &Dataset, field: Option<&Text>) -> Self {
         let at = field.and_then(|name| dataset.field(name)?.at.clone()).or(dataset.at.clone());
-        Self { at, ..Self::new(What::Removed, (dataset, dataset), field) }
+        Self { at, ..Self::new(ChangeKind::Removed, (dataset, dataset), field) }
     }
 
-    pub fn takes_a_name(&self) -> bool {
-        matches!(self.what, What::Removed | What::Renamed)
+    pub fn is_removal_or_rename(&self) -> bool {
+        matches!(self.kind, ChangeKind::Removed | ChangeKind::Renamed)
     }
 
     /// The changed field or dataset, as the old ledger names it.
     pub fn old_end(&self) -> End {
-        End { dataset: self.was.clone(), field: self.end.field.clone() }
+        End { dataset: self.old_dataset.clone(), field: self.end.field.clone() }
     }
 
     pub fn label(&self) -> String {
-        super::select::label_as(&self.name, &self.end)
+        super::select::label_as(&self.dataset_name, &self.end)
     }
 }
 
 pub struct Diff<'l> {
     pub(super) base: Index<'l>,
     pub(super) head: Index<'l>,
-    pub(super) moves: Moves,
+    pub(super) renames: Renames,
     /// Worst first.
     pub changes: Vec<Change>,
     /// The datasets whose logic the new ledger could not read whole, and the old one could.
-    unread: FxHashSet<&'l Text>,
+    newly_unreadable: FxHashSet<&'l Text>,
     /// The datasets with a new unresolved reference.
-    broken: FxHashSet<&'l Text>,
+    newly_broken: FxHashSet<&'l Text>,
     /// The code files with a new unresolved reference.
-    broken_files: FxHashSet<&'l Text>,
+    newly_broken_files: FxHashSet<&'l Text>,
 }
 
 /// Removing an unused dbt source declaration does not remove its table.
-fn is_idle_source(index: &Index, dataset: &Dataset) -> bool {
+fn is_unused_source(index: &Index, dataset: &Dataset) -> bool {
     dataset.property("resource") == Some("source")
         && [super::Direction::Up, super::Direction::Down]
             .iter()
-            .all(|way| index.of_dataset(&dataset.id, *way).is_empty())
+            .all(|way| index.dataset_edges(&dataset.id, *way).is_empty())
 }
 
 impl<'l> Diff<'l> {
@@ -194,72 +197,83 @@ impl<'l> Diff<'l> {
         Self {
             base,
             head,
-            moves: Moves::default(),
+            renames: Renames::default(),
             changes: Vec::new(),
-            unread: FxHashSet::default(),
-            broken: FxHashSet::default(),
-            broken_files: FxHashSet::default(),
+            newly_unreadable: FxHashSet::default(),
+            newly_broken: FxHashSet::default(),
+            newly_broken_files: FxHashSet::default(),
         }
     }
 
     pub(super) fn between(base: Index<'l>, head: Index<'l>) -> Self {
         let datasets = pairs::datasets(&base, &head);
         let mut diff = Self::empty(base, head);
-        diff.moves.datasets =
+        diff.renames.datasets =
             datasets.pairs.iter().map(|(old, new)| (old.id.clone(), new.id.clone())).collect();
-        diff.mind_gaps();
+        diff.record_new_gaps();
         // Logs and external services have no schema to compare.
         let has_shape = |one: &&Dataset| !matches!(one.kind, Kind::Log | Kind::External);
         let shapes: Vec<_> = datasets
             .pairs
             .iter()
             .filter(|(old, _)| has_shape(old))
-            .map(|&(old, new)| Shape::of(&diff, old, new))
+            .map(|&(old, new)| DatasetDiff::between(&diff, old, new))
             .collect();
-        diff.moves.fields = shapes.iter().flat_map(Shape::renames).collect();
+        diff.renames.fields = shapes.iter().flat_map(DatasetDiff::renames).collect();
         let mut changes: Vec<_> = shapes.iter().flat_map(|shape| shape.changes(&diff)).collect();
         changes.extend(
             datasets
-                .old
+                .unpaired_old
                 .iter()
                 .copied()
                 .filter(has_shape)
-                .filter(|old| !diff.is_lost_in_a_gap(old) && !is_idle_source(&diff.base, old))
+                .filter(|old| !diff.is_hidden_by_gap(old) && !is_unused_source(&diff.base, old))
                 .map(|old| Change::removal(old, None)),
         );
         changes.extend(
             datasets
-                .new
+                .unpaired_new
                 .iter()
                 .copied()
                 .filter(has_shape)
-                .map(|new| Change::new(What::Added, (new, new), None)),
+                .map(|new| Change::new(ChangeKind::Added, (new, new), None)),
         );
-        changes.extend(diff.of_contracts());
-        changes.extend(diff.exposures());
+        changes.extend(diff.contract_changes());
+        changes.extend(diff.new_exposures());
         let mut seen = FxHashSet::default();
-        changes.retain(|one| one.what == What::Exposed || seen.insert((one.end.clone(), one.what)));
+        changes.retain(|one| {
+            one.kind == ChangeKind::Exposed || seen.insert((one.end.clone(), one.kind))
+        });
         // A contract may show a renamed field as one removal and one addition.
         let renamed: FxHashSet<_> = changes
             .iter()
-            .filter(|one| one.what == What::Renamed && one.end.field.is_some())
-            .flat_map(|one| [one.end.clone(), End { field: one.to.clone(), ..one.end.clone() }])
+            .filter(|one| one.kind == ChangeKind::Renamed && one.end.field.is_some())
+            .flat_map(|one| {
+                [one.end.clone(), End { field: one.new_name.clone(), ..one.end.clone() }]
+            })
             .collect();
         changes.retain(|one| {
-            !matches!(one.what, What::Removed | What::Added) || !renamed.contains(&one.end)
+            !matches!(one.kind, ChangeKind::Removed | ChangeKind::Added)
+                || !renamed.contains(&one.end)
         });
         for change in changes.iter_mut().filter(|change| change.at.is_none()) {
-            let writes = [(&diff.head, &change.end.dataset), (&diff.base, &change.was)]
-                .map(|(index, id)| index.of_dataset(id, super::Direction::Up));
+            let writes = [(&diff.head, &change.end.dataset), (&diff.base, &change.old_dataset)]
+                .map(|(index, id)| index.dataset_edges(id, super::Direction::Up));
             change.at = writes.iter().find_map(|edges| edges.first()?.position());
         }
         changes.sort_by_key(|one| {
-            (one.weight, one.inherited.is_some(), one.what, Reverse(one.class), one.name.clone())
+            (
+                one.severity,
+                one.inherited_from.is_some(),
+                one.kind,
+                Reverse(one.class),
+                one.dataset_name.clone(),
+            )
         });
         Self { changes, ..diff }
     }
 
-    fn mind_gaps(&mut self) {
+    fn record_new_gaps(&mut self) {
         let key =
             |dataset: &Text, gap: &'l crate::ledger::Gap| (dataset.clone(), gap.code, &gap.message);
         let old = self
@@ -267,14 +281,14 @@ impl<'l> Diff<'l> {
             .ledger
             .gaps
             .iter()
-            .filter_map(|gap| Some(key(self.moves.dataset(gap.dataset.as_ref()?), gap)));
+            .filter_map(|gap| Some(key(self.renames.dataset(gap.dataset.as_ref()?), gap)));
         let old: FxHashSet<_> = old.collect();
         let is_broken = |gap: &&crate::ledger::Gap| {
-            !gap.lacking.is_empty() && gap.added_by.is_none() && logic::is_code(&gap.at.file)
+            !gap.lacking.is_empty() && gap.added_by.is_none() && logic::is_code_file(&gap.at.file)
         };
         let known: FxHashSet<_> =
             self.base.ledger.gaps.iter().filter(is_broken).map(|gap| &gap.message).collect();
-        self.broken_files = self
+        self.newly_broken_files = self
             .head
             .ledger
             .gaps
@@ -288,21 +302,21 @@ impl<'l> Diff<'l> {
                 continue;
             };
             if gap.code.hides_logic() {
-                self.unread.insert(id);
+                self.newly_unreadable.insert(id);
             }
             if gap.code == crate::ledger::GapCode::Unresolved {
-                self.broken.insert(id);
+                self.newly_broken.insert(id);
             }
         }
     }
 
     /// Whether an edge cites a code file with a new unresolved reference.
     fn is_broken(&self, edge: &crate::ledger::Edge) -> bool {
-        edge.evidence.iter().any(|step| self.broken_files.contains(&step.file))
+        edge.evidence.iter().any(|step| self.newly_broken_files.contains(&step.file))
     }
 
     /// Whether a dataset is missing only because its file no longer parses.
-    fn is_lost_in_a_gap(&self, old: &Dataset) -> bool {
+    fn is_hidden_by_gap(&self, old: &Dataset) -> bool {
         let has_unscoped_gap =
             |index: &Index, file: &Text| {
                 index.ledger.gaps.iter().any(|gap| {
@@ -314,28 +328,28 @@ impl<'l> Diff<'l> {
         })
     }
 
-    fn of_contracts(&self) -> Vec<Change> {
+    fn contract_changes(&self) -> Vec<Change> {
         let paired = pairs::contracts(&self.base.ledger.contracts, &self.head.ledger.contracts);
         let mut all = Vec::new();
         for (old, new) in paired.pairs.into_iter().filter(|(old, new)| old.fields != new.fields) {
-            for ([old_shape, new_shape], was) in self.as_datasets(old, new) {
+            for ([old_shape, new_shape], was) in self.contract_as_datasets(old, new) {
                 let mut changes =
-                    Shape::declared(&old_shape, &new_shape, &new.format).changes(self);
+                    DatasetDiff::from_contract(&old_shape, &new_shape, &new.format).changes(self);
                 for one in &mut changes {
-                    one.contract = Some(new.format.clone());
-                    one.was = was.clone();
+                    one.contract_format = Some(new.format.clone());
+                    one.old_dataset = was.clone();
                 }
                 all.append(&mut changes);
             }
         }
-        for old in paired.old {
+        for old in paired.unpaired_old {
             let kept = old.datasets.iter().filter_map(|bound| {
-                self.head.ledger.dataset(self.moves.datasets.get(&bound.dataset)?)
+                self.head.ledger.dataset(self.renames.datasets.get(&bound.dataset)?)
             });
             let lost = |dataset| Change {
                 old: vec![format!("the {} contract {}", old.format, old.name).into()],
-                harms: Harms::Nobody,
-                ..Change::new(What::Constraint, (dataset, dataset), None)
+                affects: Affects::Nobody,
+                ..Change::new(ChangeKind::Constraint, (dataset, dataset), None)
             };
             all.extend(kept.map(lost));
         }
@@ -343,10 +357,10 @@ impl<'l> Diff<'l> {
     }
 
     /// Both versions of a contract, once as each dataset that it is tied to, with that dataset's old id.
-    fn as_datasets(&self, old: &Contract, new: &Contract) -> Vec<([Dataset; 2], Text)> {
+    fn contract_as_datasets(&self, old: &Contract, new: &Contract) -> Vec<([Dataset; 2], Text)> {
         let like = |model: Option<&Dataset>, holder: Option<&Text>| {
             let version = |contract: &Contract| {
-                let mut made = Dataset::open(
+                let mut made = Dataset::with_unknown_fields(
                     model.map_or(Kind::Topic, |model| model.kind),
                     "",
                     "",
@@ -367,7 +381,7 @@ impl<'l> Diff<'l> {
                 .datasets
                 .iter()
                 .map(|bound| &bound.dataset)
-                .find(|id| model.is_some_and(|model| *self.moves.dataset(id) == model.id));
+                .find(|id| model.is_some_and(|model| *self.renames.dataset(id) == model.id));
             let made = [version(old), version(new)];
             let was = was.unwrap_or(&made[1].id).clone();
             (made, was)
@@ -382,11 +396,11 @@ impl<'l> Diff<'l> {
     }
 
     /// Finds personal data that reaches a new place, or an old one in a less protected form.
-    fn exposures(&self) -> Vec<Change> {
+    fn new_exposures(&self) -> Vec<Change> {
         let mut known = rustc_hash::FxHashMap::<End, Form>::default();
         for place in privacy::origins(&self.base, PII).iter().flat_map(|origin| &origin.places) {
             known
-                .entry(self.moves.end(&place.end))
+                .entry(self.renames.end(&place.end))
                 .and_modify(|form| *form = place.form.min(*form))
                 .or_insert(place.form);
         }
@@ -399,8 +413,8 @@ impl<'l> Diff<'l> {
             .iter()
             .map(|edge| {
                 (
-                    self.moves.end(&edge.from),
-                    self.moves.end(&edge.to),
+                    self.renames.end(&edge.from),
+                    self.renames.end(&edge.to),
                     edge.transform.max(crate::ledger::Transform::Rename),
                 )
             })
@@ -421,7 +435,7 @@ impl<'l> Diff<'l> {
                 .filter(|(_, place)| place.form != Form::Aggregated)
             {
                 // A new tag on old flows exposes nothing.
-                let path = privacy::spread::path(&origin.places, number);
+                let path = privacy::spread::best_path(&origin.places, number);
                 let Some((edge, dataset)) = path
                     .iter()
                     .rev()
@@ -451,7 +465,11 @@ impl<'l> Diff<'l> {
                         } else {
                             Class::Inferred
                         }),
-                        ..Change::new(What::Exposed, (dataset, dataset), place.end.field.as_ref())
+                        ..Change::new(
+                            ChangeKind::Exposed,
+                            (dataset, dataset),
+                            place.end.field.as_ref(),
+                        )
                     });
                 }
             }

@@ -2,41 +2,53 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Found;
-use super::reach::{self, Effect, Reach};
-use crate::analysis::diff::logic::{NEAR, naming_steps};
-use crate::analysis::diff::{Change, Diff, is_own, pairs};
+use super::SeedCollector;
+use super::reach::{self, Effect, Extent};
+use crate::analysis::diff::logic::{NEARBY_LINES, naming_steps};
+use crate::analysis::diff::{Change, Diff, is_own_field, pairs};
 use crate::analysis::index::{Direction, Index};
 use crate::ledger::{
     Class, Dataset, Edge, End, Gap, GapCode, Kind, Ledger, Mentions, Position, Role, Text,
 };
 
-impl Found<'_> {
+impl SeedCollector<'_> {
     /// Marks an edge's target as broken, with everything downstream of it.
-    fn through(&mut self, target: End, edge: &Edge, at_most: Class) {
-        self.add(target, Effect::Breaks, edge.class.min(at_most), Reach::From, edge.position());
+    fn break_downstream(&mut self, target: End, edge: &Edge, at_most: Class) {
+        self.add_seed(
+            target,
+            Effect::Breaks,
+            edge.class.min(at_most),
+            Extent::SelfAndDownstream,
+            edge.position(),
+        );
     }
 
     /// Marks a whole dataset as broken, because it can no longer be built or served.
-    fn fails(&mut self, dataset: &Text, class: Class, at: &Position) {
-        self.add(End::whole(dataset), Effect::Breaks, class, Reach::Only, Some(at.clone()));
+    fn break_dataset(&mut self, dataset: &Text, class: Class, at: &Position) {
+        self.add_seed(
+            End::of_dataset(dataset),
+            Effect::Breaks,
+            class,
+            Extent::SelfOnly,
+            Some(at.clone()),
+        );
     }
 
     /// Marks the readers of a field as broken. The field must be in `index`.
-    fn readers(&mut self, index: &Index, start: &End) {
+    fn break_readers(&mut self, index: &Index, start: &End) {
         // A star passes the name on, so readers of the star's copy break too.
         let mut todo = vec![(start.clone(), Class::Verified)];
         let mut seen = FxHashSet::from_iter([start.clone()]);
         while let Some((end, class)) = todo.pop() {
             let mut cited = FxHashSet::default();
-            for (next, edge) in reach::hops(index, &end, true)
+            for (next, edge) in reach::downstream_hops(index, &end, true)
                 .into_iter()
                 .filter(|(_, edge)| edge.from.field.is_some() || end == *start)
             {
                 let steps = naming_steps(index, edge);
                 let class = class.min(edge.class);
                 for step in &steps {
-                    self.site(&step.position());
+                    self.add_site(&step.position());
                     cited.insert((&step.file, step.line));
                 }
                 let is_built = index.kind(&next).is_some_and(|kind| {
@@ -44,9 +56,9 @@ impl Found<'_> {
                 });
                 match steps.first() {
                     Some(step) if is_built && next.dataset != end.dataset => {
-                        self.fails(&next.dataset, class, &step.position())
+                        self.break_dataset(&next.dataset, class, &step.position())
                     }
-                    None if edge.transform.is_plain()
+                    None if edge.transform.is_identity()
                         && next.field.is_some()
                         && seen.insert(next.clone()) =>
                     {
@@ -55,17 +67,17 @@ impl Found<'_> {
                     _ => {}
                 }
                 if end == *start {
-                    self.through(next, edge, Class::Verified);
+                    self.break_downstream(next, edge, Class::Verified);
                 }
             }
-            for at in crate::analysis::stated::field(index.ledger, &end)
+            for at in crate::analysis::metadata::field(index.ledger, &end)
                 .iter()
                 .flat_map(|field| &field.sites)
             {
-                self.site(at);
+                self.add_site(at);
                 if !cited.contains(&(&at.file, at.line)) {
-                    for (id, own) in holders(index, &end.dataset, at) {
-                        self.fails(id, own.min(class), at);
+                    for (id, own) in enclosing_datasets(index, &end.dataset, at) {
+                        self.break_dataset(id, own.min(class), at);
                     }
                 }
             }
@@ -73,7 +85,7 @@ impl Found<'_> {
     }
 
     /// Marks the endpoints that write to a table through these edges as broken.
-    fn writers<'e>(
+    fn break_writers<'e>(
         &mut self,
         index: &Index,
         edges: impl Iterator<Item = &'e Edge>,
@@ -84,14 +96,18 @@ impl Found<'_> {
                 && index.kind(&edge.to) == Some(Kind::Table)
         }) {
             if let Some(step) = edge.evidence.last() {
-                self.fails(&moved(&edge.from.dataset), edge.class, &step.position());
+                self.break_dataset(&moved(&edge.from.dataset), edge.class, &step.position());
             }
         }
     }
 }
 
 /// The datasets whose statement or handler contains `at`, where a field of `source` is named.
-fn holders<'l>(index: &Index<'l>, source: &str, at: &Position) -> Vec<(&'l Text, Class)> {
+fn enclosing_datasets<'l>(
+    index: &Index<'l>,
+    source: &str,
+    at: &Position,
+) -> Vec<(&'l Text, Class)> {
     let distance = |edge: &Edge| {
         edge.evidence
             .iter()
@@ -104,7 +120,7 @@ fn holders<'l>(index: &Index<'l>, source: &str, at: &Position) -> Vec<(&'l Text,
     let is_served =
         |edge: &&&Edge| index.kind(&edge.to) == Some(Kind::Endpoint) && !edge.is_backfill();
     let served = index
-        .of_dataset(source, Direction::Down)
+        .dataset_edges(source, Direction::Down)
         .iter()
         .filter(is_served)
         .filter_map(|edge| Some((&edge.to.dataset, distance(edge)?)));
@@ -123,29 +139,29 @@ fn holders<'l>(index: &Index<'l>, source: &str, at: &Position) -> Vec<(&'l Text,
         Some(one) => vec![(&one.id, Class::Inferred)],
         None => served
             .into_iter()
-            .filter(|(_, lines)| *lines <= NEAR)
+            .filter(|(_, lines)| *lines <= NEARBY_LINES)
             .map(|(id, _)| (id, Class::Inferred))
             .collect(),
     }
 }
 
-pub fn if_removed(index: &Index, end: &End, found: &mut Found) {
+pub fn seed_removal(index: &Index, end: &End, found: &mut SeedCollector) {
     let Some(dataset) = index.ledger.dataset(&end.dataset) else { return };
     let is_meant = |name: &&Text| end.field.as_ref().is_none_or(|own| own == *name);
     for name in dataset.fields.iter().map(|field| &field.name).filter(is_meant) {
-        found.readers(index, &End::of(&dataset.id, name));
-        found.writers(index, index.sources(&dataset.id, name), Text::clone);
+        found.break_readers(index, &End::of_field(&dataset.id, name));
+        found.break_writers(index, index.sources(&dataset.id, name), Text::clone);
     }
     if end.field.is_none() {
-        found.add(end.clone(), Effect::Breaks, Class::Verified, Reach::Past, None);
+        found.add_seed(end.clone(), Effect::Breaks, Class::Verified, Extent::DownstreamOnly, None);
     }
 }
 
 /// The gaps for names that do not resolve, by the field's name in lower case.
-pub type Unresolved<'l> = FxHashMap<Option<String>, Vec<&'l Gap>>;
+pub type UnresolvedGaps<'l> = FxHashMap<Option<String>, Vec<&'l Gap>>;
 
-pub fn unresolved(ledger: &Ledger) -> Unresolved<'_> {
-    let mut all = Unresolved::default();
+pub fn unresolved_by_name(ledger: &Ledger) -> UnresolvedGaps<'_> {
+    let mut all = UnresolvedGaps::default();
     for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
         all.entry(gap.field.as_ref().map(|name| name.to_lowercase())).or_default().push(gap);
     }
@@ -153,15 +169,20 @@ pub fn unresolved(ledger: &Ledger) -> Unresolved<'_> {
 }
 
 /// Finds the references that a removal or rename has not updated.
-pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found: &mut Found) {
+pub fn seed_stale_references(
+    diff: &Diff,
+    unresolved: &UnresolvedGaps,
+    change: &Change,
+    found: &mut SeedCollector,
+) {
     let old = change.old_end();
     let head = &diff.head;
-    if change.inherited.is_some() {
-        found.add(
+    if change.inherited_from.is_some() {
+        found.add_seed(
             change.end.clone(),
             Effect::Breaks,
             Class::Verified,
-            Reach::Only,
+            Extent::SelfOnly,
             change.at.clone(),
         );
     }
@@ -170,35 +191,37 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
     if let Some(dataset) = head.ledger.dataset(id) {
         match old.field.as_ref().map(|name| dataset.field(name)) {
             Some(Some(field))
-                if !is_own(head, dataset, field)
+                if !is_own_field(head, dataset, field)
                     && field.added_by != Some(crate::ledger::Added::Contract) =>
             {
-                found.readers(head, &change.end)
+                found.break_readers(head, &change.end)
             }
-            None if !pairs::is_made(head, dataset) => if_removed(head, &End::whole(id), found),
+            None if !pairs::is_produced(head, dataset) => {
+                seed_removal(head, &End::of_dataset(id), found)
+            }
             _ => {}
         }
-        let is_it = |stray: &&crate::ledger::Field| {
-            old.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&stray.name))
+        let is_it = |missing: &&crate::ledger::Field| {
+            old.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&missing.name))
         };
-        for at in dataset.strays.iter().filter(is_it).flat_map(|stray| &stray.at) {
-            found.site(at);
+        for at in dataset.strays.iter().filter(is_it).flat_map(|missing| &missing.at) {
+            found.add_site(at);
         }
     }
     let uses: Vec<_> = match &old.field {
-        Some(_) => reach::hops(&diff.base, &old, true)
+        Some(_) => reach::downstream_hops(&diff.base, &old, true)
             .into_iter()
             .filter(|(_, edge)| edge.from.field.is_some())
             .collect(),
         None => diff
             .base
-            .of_dataset(&old.dataset, Direction::Down)
+            .dataset_edges(&old.dataset, Direction::Down)
             .iter()
             .map(|&edge| (edge.to.clone(), edge))
             .collect(),
     };
     let users: FxHashSet<_> =
-        uses.iter().map(|(next, _)| diff.moves.dataset(&next.dataset)).collect();
+        uses.iter().map(|(next, _)| diff.renames.dataset(&next.dataset)).collect();
     let names_it = |gap: &&Gap| {
         let is_user = gap.dataset.as_ref().is_some_and(|id| users.contains(id));
         match old.field {
@@ -212,19 +235,19 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
     let gaps: Vec<_> = named.into_iter().flatten().copied().filter(names_it).collect();
     let cites = |edge: &Edge, file: &Text| edge.evidence.iter().any(|step| step.file == *file);
     for gap in &gaps {
-        found.site(&gap.at);
+        found.add_site(&gap.at);
         let writes = || {
             old.field
                 .iter()
                 .flat_map(|name| diff.base.sources(&old.dataset, name))
                 .filter(|edge| cites(edge, &gap.at.file))
         };
-        found.writers(&diff.base, writes(), |id| diff.moves.dataset(id).clone());
+        found.break_writers(&diff.base, writes(), |id| diff.renames.dataset(id).clone());
         match &gap.dataset {
-            Some(id) => found.fails(id, Class::Verified, &gap.at),
+            Some(id) => found.break_dataset(id, Class::Verified, &gap.at),
             None => {
-                for (id, class) in holders(head, &change.end.dataset, &gap.at) {
-                    found.fails(id, class, &gap.at);
+                for (id, class) in enclosing_datasets(head, &change.end.dataset, &gap.at) {
+                    found.break_dataset(id, class, &gap.at);
                 }
             }
         }
@@ -232,24 +255,24 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
     let key = old
         .field
         .as_deref()
-        .or(Some(&change.name))
+        .or(Some(&change.dataset_name))
         .and_then(|name| name.rsplit('.').next())
-        .map(Mentions::key)
+        .map(Mentions::normalize)
         .unwrap_or_default();
     for (next, edge) in uses {
-        let target = diff.moves.end(&next);
+        let target = diff.renames.end(&next);
         if head.ledger.dataset(&target.dataset).is_none() {
             continue;
         }
         if let Some((class, at)) =
-            still_reads(diff, change, edge, &target).filter(|_| gaps.is_empty())
+            stale_table_read(diff, change, edge, &target).filter(|_| gaps.is_empty())
         {
-            found.site(&at);
-            found.fails(&target.dataset, class, &at);
-            found.through(target, edge, class);
+            found.add_site(&at);
+            found.break_dataset(&target.dataset, class, &at);
+            found.break_downstream(target, edge, class);
             continue;
         }
-        if is_mended(diff, edge, &target, &change.end) {
+        if has_replacement_source(diff, edge, &target, &change.end) {
             continue;
         }
         let is_its = |gap: &&Gap| {
@@ -260,25 +283,25 @@ pub fn left_behind(diff: &Diff, unresolved: &Unresolved, change: &Change, found:
         let still_mentions =
             |mentions: &Mentions| cites(edge, &mentions.file) && mentions.names.contains_key(&*key);
         if let Some(gap) = gaps.iter().copied().find(is_its) {
-            found.through(target.clone(), edge, Class::Verified);
+            found.break_downstream(target.clone(), edge, Class::Verified);
             if gap.dataset.is_none() && head.kind(&target) == Some(Kind::Endpoint) {
-                found.fails(&target.dataset, edge.class, &gap.at);
+                found.break_dataset(&target.dataset, edge.class, &gap.at);
             }
         } else if head.ledger.mentions.iter().any(still_mentions) {
             // Code that reads a member which is not there leaves no gap, only the name.
-            found.through(target, edge, Class::Inferred);
+            found.break_downstream(target, edge, Class::Inferred);
         }
     }
 }
 
 /// The class and position of a statement that still names a table which a migration dropped or renamed.
-fn still_reads(
+fn stale_table_read(
     diff: &Diff,
     change: &Change,
     edge: &Edge,
     target: &End,
 ) -> Option<(Class, Position)> {
-    let table = diff.base.ledger.dataset(&change.was)?;
+    let table = diff.base.ledger.dataset(&change.old_dataset)?;
     let first = edge.evidence.first()?;
     if change.end.field.is_some()
         || !table.kind.is_table()
@@ -289,12 +312,12 @@ fn still_reads(
     }
     let is_unedited =
         diff.base.ledger.digests.get(&first.file) == diff.head.ledger.digests.get(&first.file);
-    let now = diff.head.of_field(&target.dataset, target.field.as_deref(), Direction::Up);
-    if change.to.is_some() {
+    let now = diff.head.field_edges(&target.dataset, target.field.as_deref(), Direction::Up);
+    if change.new_name.is_some() {
         // A former name still binds, though no longer for certain.
         let weakened = now
             .iter()
-            .find(|own| own.from == diff.moves.end(&edge.from) && own.class < edge.class)?;
+            .find(|own| own.from == diff.renames.end(&edge.from) && own.class < edge.class)?;
         let class = if is_unedited { edge.class } else { Class::Inferred };
         return Some((class, weakened.evidence.first()?.position()));
     }
@@ -304,14 +327,14 @@ fn still_reads(
 }
 
 /// Whether the change has given the edge's target another source in place of the removed one.
-fn is_mended(diff: &Diff, edge: &Edge, target: &End, gone: &End) -> bool {
-    let before = diff.base.of_field(&edge.to.dataset, edge.to.field.as_deref(), Direction::Up);
+fn has_replacement_source(diff: &Diff, edge: &Edge, target: &End, gone: &End) -> bool {
+    let before = diff.base.field_edges(&edge.to.dataset, edge.to.field.as_deref(), Direction::Up);
     let others: FxHashSet<_> = before
         .iter()
         .filter(|other| other.from != edge.from)
-        .map(|other| diff.moves.end(&other.from))
+        .map(|other| diff.renames.end(&other.from))
         .collect();
-    let after = diff.head.of_field(&target.dataset, target.field.as_deref(), Direction::Up);
+    let after = diff.head.field_edges(&target.dataset, target.field.as_deref(), Direction::Up);
     let is_new = |now: &&Edge| {
         now.role == edge.role
             && !others.contains(&now.from)

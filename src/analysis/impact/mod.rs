@@ -7,15 +7,15 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-pub(super) use reach::datasets_after;
+pub(super) use reach::downstream_datasets;
 pub use reach::{Affected, Effect};
-use reach::{Reach, Seed};
+use reach::{Extent, Seed};
 
-use super::diff::{Change, Diff, Harms, Weight, What};
+use super::diff::{Affects, Change, ChangeKind, ChangeSeverity, Diff};
 use super::index::{Direction, Index};
 use super::leads::{self, Lead};
 use super::select::{self, SelectError};
-use super::{gaps, stated};
+use super::{gaps, metadata};
 use crate::ledger::{Class, Edge, End, Gap, Kind, Ledger, Position, Role, Text};
 
 /// The changes between two ledgers, and all that depends on them.
@@ -29,7 +29,7 @@ pub struct Impact<'l> {
     /// The gaps that may hide a consumer.
     pub(crate) gaps: Vec<&'l Gap>,
     /// The gaps in changed files, which may hide a change.
-    pub(crate) unseen: Vec<&'l Gap>,
+    pub(crate) changed_file_gaps: Vec<&'l Gap>,
 }
 
 /// A place that names something which is removed or renamed.
@@ -43,21 +43,21 @@ pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
     let diff = Diff::between(Index::new(base), Index::new(head));
     let mut seeds = Vec::new();
     let mut sites = Vec::new();
-    let unresolved = breaks::unresolved(head);
+    let unresolved = breaks::unresolved_by_name(head);
     for (number, change) in diff.changes.iter().enumerate() {
-        let mut found = Found { change: number, seeds: &mut seeds, sites: &mut sites };
-        if change.takes_a_name() {
-            breaks::left_behind(&diff, &unresolved, change, &mut found);
+        let mut found = SeedCollector { change: number, seeds: &mut seeds, sites: &mut sites };
+        if change.is_removal_or_rename() {
+            breaks::seed_stale_references(&diff, &unresolved, change, &mut found);
         } else {
-            altered(&diff, change, &mut found);
+            seed_alteration(&diff, change, &mut found);
         }
     }
     let is_edited = |gap: &&Gap| {
         gap.code.hides_logic() && base.digests.get(&gap.at.file) != head.digests.get(&gap.at.file)
     };
     Impact {
-        unseen: head.gaps.iter().filter(is_edited).collect(),
-        ..Impact::of(diff, seeds, sites)
+        changed_file_gaps: head.gaps.iter().filter(is_edited).collect(),
+        ..Impact::from_seeds(diff, seeds, sites)
     }
 }
 
@@ -68,57 +68,72 @@ pub fn of_removal<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Impact<'l
     let mut sites = Vec::new();
     for field in fields {
         let end = select::select(&diff.head, field)?.end;
-        breaks::if_removed(
+        breaks::seed_removal(
             &diff.head,
             &end,
-            &mut Found { change: diff.changes.len(), seeds: &mut seeds, sites: &mut sites },
+            &mut SeedCollector { change: diff.changes.len(), seeds: &mut seeds, sites: &mut sites },
         );
         if let Some(dataset) = ledger.dataset(&end.dataset) {
             diff.changes.push(Change::removal(dataset, end.field.as_ref()));
         }
     }
-    Ok(Impact::of(diff, seeds, sites))
+    Ok(Impact::from_seeds(diff, seeds, sites))
 }
 
 /// Collects the direct effects of one change, from which propagation starts.
-struct Found<'a> {
+struct SeedCollector<'a> {
     change: usize,
     seeds: &'a mut Vec<Seed>,
     sites: &'a mut Vec<Site>,
 }
 
-impl Found<'_> {
-    fn add(&mut self, end: End, effect: Effect, class: Class, reach: Reach, at: Option<Position>) {
-        self.seeds.push(Seed { change: self.change, end, effect, class, reach, at });
+impl SeedCollector<'_> {
+    fn add_seed(
+        &mut self,
+        end: End,
+        effect: Effect,
+        class: Class,
+        reach: Extent,
+        at: Option<Position>,
+    ) {
+        self.seeds.push(Seed { change: self.change, end, effect, class, extent: reach, at });
     }
 
-    fn site(&mut self, at: &Position) {
+    fn add_site(&mut self, at: &Position) {
         self.sites.push(Site { change: self.change, at: at.clone() });
     }
 }
 
-fn altered(diff: &Diff, change: &Change, found: &mut Found) {
-    if matches!(change.harms, Harms::Readers | Harms::Both) {
-        found.add(change.end.clone(), Effect::Changes, Class::Verified, Reach::Past, None);
+fn seed_alteration(diff: &Diff, change: &Change, found: &mut SeedCollector) {
+    if matches!(change.affects, Affects::Readers | Affects::Both) {
+        found.add_seed(
+            change.end.clone(),
+            Effect::Changes,
+            Class::Verified,
+            Extent::DownstreamOnly,
+            None,
+        );
     }
-    if !matches!(change.harms, Harms::Writers | Harms::Both)
+    if !matches!(change.affects, Affects::Writers | Affects::Both)
         || diff.head.ledger.dataset(&change.end.dataset).is_none_or(|own| {
             own.kind == Kind::View || own.property("resource").is_some_and(|kind| kind != "source")
         })
     {
         return;
     }
-    let all = diff.head.of_dataset(&change.end.dataset, Direction::Up).iter().copied();
+    let all = diff.head.dataset_edges(&change.end.dataset, Direction::Up).iter().copied();
     let writes: Vec<_> = all
         .filter(|edge| edge.role == Role::Direct && !edge.is_backfill() && edge.deletes.is_none())
         .collect();
     let job = |edge: &Edge| (edge.by.clone(), edge.evidence.last().map(|step| step.file.clone()));
     let gives: FxHashSet<_> =
         writes.iter().filter(|edge| edge.to == change.end).map(|edge| job(edge)).collect();
-    let sites = stated::field(diff.head.ledger, &change.end).map_or(&[][..], |field| &field.sites);
+    let sites =
+        metadata::field(diff.head.ledger, &change.end).map_or(&[][..], |field| &field.sites);
     // A newly required column also breaks the writers that omit it.
-    let is_demanded = matches!(change.what, What::Added | What::Nullability)
-        && stated::field(diff.head.ledger, &change.end).is_none_or(|field| field.default.is_none());
+    let is_demanded = matches!(change.kind, ChangeKind::Added | ChangeKind::Nullability)
+        && metadata::field(diff.head.ledger, &change.end)
+            .is_none_or(|field| field.default.is_none());
     let leaves_out = |edge: &Edge| {
         !gives.contains(&job(edge))
             && !sites.iter().any(|at| {
@@ -128,12 +143,12 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
             })
     };
     let may_fail =
-        |edge: &&Edge| match (edge.to == change.end || change.end.field.is_none(), change.what) {
-            (true, What::Added) => false,
-            (true, What::Nullability) => {
-                stated::field(diff.head.ledger, &edge.from)
+        |edge: &&Edge| match (edge.to == change.end || change.end.field.is_none(), change.kind) {
+            (true, ChangeKind::Added) => false,
+            (true, ChangeKind::Nullability) => {
+                metadata::field(diff.head.ledger, &edge.from)
                     .is_none_or(|source| source.nullable != Some(false))
-                    || !edge.transform.is_plain()
+                    || !edge.transform.is_identity()
             }
             (true, _) => true,
             (false, _) => is_demanded && leaves_out(edge),
@@ -143,20 +158,26 @@ fn altered(diff: &Diff, change: &Change, found: &mut Found) {
         let writer =
             if diff.head.kind(&edge.from) == Some(Kind::Endpoint) { &edge.from } else { &edge.to };
         let at = edge.evidence.last().map(crate::ledger::Evidence::position);
-        found.add(End::whole(&writer.dataset), Effect::Breaks, Class::Inferred, Reach::Only, at);
+        found.add_seed(
+            End::of_dataset(&writer.dataset),
+            Effect::Breaks,
+            Class::Inferred,
+            Extent::SelfOnly,
+            at,
+        );
     }
 }
 
 impl<'l> Impact<'l> {
-    fn of(diff: Diff<'l>, seeds: Vec<Seed>, mut sites: Vec<Site>) -> Self {
-        let mut affected = reach::from(&diff, seeds);
+    fn from_seeds(diff: Diff<'l>, seeds: Vec<Seed>, mut sites: Vec<Site>) -> Self {
+        let mut affected = reach::propagate(&diff, seeds);
         let head = diff.head.ledger;
-        let added = diff.changes.iter().filter(|one| one.what == What::Added);
+        let added = diff.changes.iter().filter(|one| one.kind == ChangeKind::Added);
         let added: FxHashSet<_> = added.map(|one| &one.end).collect();
         // A newly added field or dataset has no old values to differ from.
         affected.retain(|one| {
             one.effect == Effect::Breaks
-                || !added.contains(&one.end) && !added.contains(&End::whole(&one.end.dataset))
+                || !added.contains(&one.end) && !added.contains(&End::of_dataset(&one.end.dataset))
         });
         // Endpoints, exposures, metrics and topics are listed before intermediate datasets.
         let rank = |kind| {
@@ -191,9 +212,9 @@ impl<'l> Impact<'l> {
             .changes
             .iter()
             .enumerate()
-            .filter(|(_, one)| one.takes_a_name() && one.inherited.is_none())
+            .filter(|(_, one)| one.is_removal_or_rename() && one.inherited_from.is_none())
         {
-            let Some(dataset) = diff.base.ledger.dataset(&change.was) else { continue };
+            let Some(dataset) = diff.base.ledger.dataset(&change.old_dataset) else { continue };
             let field = change
                 .end
                 .field
@@ -207,15 +228,14 @@ impl<'l> Impact<'l> {
             );
         }
         all.sort_by_key(|(_, lead)| !lead.names_dataset);
-        let harmful = diff
-            .changes
-            .iter()
-            .filter(|one| one.weight != Weight::Additive && one.harms != Harms::Nobody);
+        let harmful = diff.changes.iter().filter(|one| {
+            one.severity != ChangeSeverity::Additive && one.affects != Affects::Nobody
+        });
         let gaps = gaps::hiding_consumers(
             head,
             harmful.map(|one| &one.end).chain(affected.iter().map(|one| &one.end)),
         );
-        Self { diff, affected, sites, leads: all, gaps, unseen: Vec::new() }
+        Self { diff, affected, sites, leads: all, gaps, changed_file_gaps: Vec::new() }
     }
 
     /// The fields and datasets that have changed, worst first. One that is gone has its old name.
@@ -230,9 +250,11 @@ impl<'l> Impact<'l> {
 
     /// The gaps that may hide a change or a consumer.
     pub fn gaps(&self) -> impl Iterator<Item = &'l Gap> {
-        let others =
-            self.gaps.iter().filter(|gap| !self.unseen.iter().any(|own| std::ptr::eq(*own, **gap)));
-        self.unseen.iter().chain(others).copied()
+        let others = self
+            .gaps
+            .iter()
+            .filter(|gap| !self.changed_file_gaps.iter().any(|own| std::ptr::eq(*own, **gap)));
+        self.changed_file_gaps.iter().chain(others).copied()
     }
 
     pub(crate) fn ledger(&self) -> &'l Ledger {
@@ -240,11 +262,11 @@ impl<'l> Impact<'l> {
     }
 
     /// The ledger that has a dataset: the new one, unless it is gone.
-    pub(crate) fn holder(&self, id: &str) -> &'l Ledger {
+    pub(crate) fn ledger_with(&self, id: &str) -> &'l Ledger {
         if self.ledger().dataset(id).is_some() { self.ledger() } else { self.diff.base.ledger }
     }
 
     pub(crate) fn owners(&self, end: &End) -> Vec<Text> {
-        stated::owners(self.holder(&end.dataset), end)
+        metadata::owners(self.ledger_with(&end.dataset), end)
     }
 }

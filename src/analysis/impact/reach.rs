@@ -41,10 +41,10 @@ impl Effect {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reach {
-    From,
-    Past,
-    Only,
+pub enum Extent {
+    SelfAndDownstream,
+    DownstreamOnly,
+    SelfOnly,
 }
 
 pub struct Seed {
@@ -52,7 +52,7 @@ pub struct Seed {
     pub end: End,
     pub effect: Effect,
     pub class: Class,
-    pub reach: Reach,
+    pub extent: Extent,
     pub at: Option<Position>,
 }
 
@@ -68,7 +68,7 @@ pub struct Affected {
 }
 
 /// Lists each affected place once, with its worst effect, by its most certain and then shortest path.
-pub fn from(diff: &Diff, seeds: Vec<Seed>) -> Vec<Affected> {
+pub fn propagate(diff: &Diff, seeds: Vec<Seed>) -> Vec<Affected> {
     let mut steps: Vec<(Seed, Option<usize>)> =
         seeds.into_iter().map(|seed| (seed, None)).collect();
     let rank = |seed: &Seed, place| (Reverse(seed.effect), seed.class, Reverse(place));
@@ -78,33 +78,33 @@ pub fn from(diff: &Diff, seeds: Vec<Seed>) -> Vec<Affected> {
     let mut seen = FxHashMap::<End, [bool; 2]>::default();
     let mut all = Vec::new();
     while let Some((.., Reverse(place))) = heap.pop() {
-        let Seed { change, ref end, effect, class, reach, ref at } = steps[place].0;
+        let Seed { change, ref end, effect, class, extent: reach, ref at } = steps[place].0;
         let end = end.clone();
         let [is_listed, is_expanded] = seen.entry(end.clone()).or_default();
-        if reach != Reach::Past && !std::mem::replace(is_listed, true) {
+        if reach != Extent::DownstreamOnly && !std::mem::replace(is_listed, true) {
             let back = std::iter::successors(Some(place), |&place| steps[place].1);
             let mut path: Vec<_> = back.map(|place| steps[place].0.end.clone()).collect();
             if let Some(change) = diff.changes.get(change) {
                 path.push(change.end.clone());
-                if let Some(source) = &change.inherited {
-                    path.push(diff.moves.end(source));
+                if let Some(source) = &change.inherited_from {
+                    path.push(diff.renames.end(source));
                 }
             }
             path.dedup();
             path.reverse();
             all.push(Affected { end: end.clone(), effect, class, change, path, at: at.clone() });
         }
-        if reach == Reach::Only || std::mem::replace(is_expanded, true) {
+        if reach == Extent::SelfOnly || std::mem::replace(is_expanded, true) {
             continue;
         }
-        for (next, edge) in hops(&diff.head, &end, reach == Reach::Past) {
+        for (next, edge) in downstream_hops(&diff.head, &end, reach == Extent::DownstreamOnly) {
             if seen.get(&next) != Some(&[true; 2]) {
                 let seed = Seed {
                     change,
                     end: next,
                     effect,
                     class: class.min(edge.class),
-                    reach: Reach::From,
+                    extent: Extent::SelfAndDownstream,
                     at: edge.position(),
                 };
                 heap.push(rank(&seed, steps.len()));
@@ -115,10 +115,10 @@ pub fn from(diff: &Diff, seeds: Vec<Seed>) -> Vec<Affected> {
     all
 }
 
-pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l Edge)> {
+pub fn downstream_hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l Edge)> {
     let mut all: Vec<_> = match &end.field {
         Some(field) => index
-            .onward(end)
+            .outgoing(end)
             .map(|edge| (Direction::Down.follow(edge, Some(field)), edge))
             .collect(),
         // An endpoint's response does not flow back into its request.
@@ -126,9 +126,9 @@ pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l E
             Vec::new()
         }
         None => index
-            .of_dataset(&end.dataset, Direction::Down)
+            .dataset_edges(&end.dataset, Direction::Down)
             .iter()
-            .map(|&edge| (End::whole(&edge.to.dataset), edge))
+            .map(|&edge| (End::of_dataset(&edge.to.dataset), edge))
             .collect(),
     };
     // Skip backfills, which have already run, and a table's own updates and deletes, which are
@@ -144,12 +144,12 @@ pub fn hops<'l>(index: &Index<'l>, end: &End, is_start: bool) -> Vec<(End, &'l E
 }
 
 /// The ids of the datasets that depend on a field or a dataset, nearest first.
-pub fn datasets_after(index: &Index, start: &End) -> Vec<Text> {
+pub fn downstream_datasets(index: &Index, start: &End) -> Vec<Text> {
     let mut all = vec![start.clone()];
     let mut seen = FxHashSet::default();
     let mut next = 0;
     while let Some(end) = all.get(next).cloned() {
-        for (target, _) in hops(index, &end, next == 0) {
+        for (target, _) in downstream_hops(index, &end, next == 0) {
             if seen.insert(target.clone()) {
                 all.push(target);
             }

@@ -3,7 +3,7 @@
 use super::spread::Reached;
 use serde::Serialize;
 
-use crate::analysis::stated;
+use crate::analysis::metadata;
 use crate::ledger::{
     Added, Constraint, Dataset, Edge, Kind, Ledger, Position, Removal, RemovalKind,
 };
@@ -40,28 +40,28 @@ impl Erasure {
 }
 
 #[derive(Clone)]
-pub struct Fate {
+pub struct ErasureOutcome {
     pub erasure: Erasure,
     /// The explanation, with any condition that it depends on.
     pub reason: String,
     /// The evidence.
     pub at: Option<Position>,
     /// Whether the delete event reaches this copy, so that a connector can pass it on. `None` if unknown.
-    is_told: Option<bool>,
+    receives_delete: Option<bool>,
 }
 
-impl Fate {
+impl ErasureOutcome {
     fn new(erasure: Erasure, reason: impl Into<String>, at: Option<Position>) -> Self {
         Self {
             erasure,
             reason: reason.into(),
             at,
-            is_told: (erasure <= Erasure::Follows).then_some(true),
+            receives_delete: (erasure <= Erasure::Follows).then_some(true),
         }
     }
 
     /// The outcome for a copy that is rebuilt from this one.
-    fn passed(&self, how: &str, source: &Dataset, at: Option<Position>) -> Self {
+    fn inherited(&self, how: &str, source: &Dataset, at: Option<Position>) -> Self {
         match self.erasure {
             Erasure::Origin | Erasure::Follows => Self::new(Erasure::Follows, how, at),
             other => Self::new(
@@ -74,19 +74,23 @@ impl Fate {
 }
 
 /// The outcome for each place: the worst over all paths to it.
-pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
+pub fn outcomes(ledger: &Ledger, all: &[Reached]) -> Vec<ErasureOutcome> {
     let Some(origin) = ledger.dataset(&all[0].end.dataset) else { return Vec::new() };
     let deleted =
         origin.lifecycle.iter().find(|one| one.kind == RemovalKind::Delete && one.when.is_none());
-    let mut fates = vec![Fate::new(Erasure::Origin, "", deleted.map(|one| one.at.clone()))];
-    let of = |fates: &[Fate], &(before, edge): &(usize, &Edge)| {
+    let mut fates =
+        vec![ErasureOutcome::new(Erasure::Origin, "", deleted.map(|one| one.at.clone()))];
+    let of = |fates: &[ErasureOutcome], &(before, edge): &(usize, &Edge)| {
         let (source, target) =
             ledger.dataset(&edge.from.dataset).zip(ledger.dataset(&edge.to.dataset))?;
-        Some(Hop { ledger, origin, source, target, edge, before: fates.get(before)? }.fate())
+        Some(
+            Hop { ledger, origin, source, target, edge, source_outcome: fates.get(before)? }
+                .outcome(),
+        )
     };
     for place in &all[1..] {
-        let first = place.arrivals.iter().find_map(|arrival| of(&fates, arrival));
-        fates.push(first.unwrap_or(Fate::new(Erasure::Unknown, "", None)));
+        let first = place.incoming.iter().find_map(|arrival| of(&fates, arrival));
+        fates.push(first.unwrap_or(ErasureOutcome::new(Erasure::Unknown, "", None)));
     }
     // Iterate to a fixed point. An outcome only gets worse, so this terminates.
     let mut has_changed = true;
@@ -94,7 +98,7 @@ pub fn fates(ledger: &Ledger, all: &[Reached]) -> Vec<Fate> {
         has_changed = false;
         for (index, place) in all.iter().enumerate() {
             let worst = place
-                .arrivals
+                .incoming
                 .iter()
                 .filter_map(|arrival| of(&fates, arrival))
                 .max_by_key(|fate| fate.erasure);
@@ -113,32 +117,37 @@ struct Hop<'a> {
     source: &'a Dataset,
     target: &'a Dataset,
     edge: &'a Edge,
-    before: &'a Fate,
+    source_outcome: &'a ErasureOutcome,
 }
 
 impl Hop<'_> {
-    fn fate(&self) -> Fate {
+    fn outcome(&self) -> ErasureOutcome {
         let target = self.target;
         if self.source.id == target.id && target.kind != Kind::Topic {
-            return self.before.passed(
+            return self.source_outcome.inherited(
                 "it stands in the same table, and goes if that is in the same row",
                 self.source,
                 self.edge.position(),
             );
         } else if self.source.kind == Kind::Endpoint && target.kind == Kind::Table {
-            return Fate::new(Erasure::Origin, "the request's value first rests here", None);
-        } else if let Some(fate) = self.cascaded().or_else(|| self.deleted_along()) {
+            return ErasureOutcome::new(
+                Erasure::Origin,
+                "the request's value first rests here",
+                None,
+            );
+        } else if let Some(fate) = self.by_cascade().or_else(|| self.by_same_job()) {
             return fate;
-        } else if let Some((how, at)) = self.remade() {
-            return self.before.passed(
+        } else if let Some((how, at)) = self.rebuild_reason() {
+            return self.source_outcome.inherited(
                 how,
                 self.source,
                 at.or(target.at.clone()).or(self.edge.position()),
             );
         }
-        let own = if target.kind == Kind::Topic { self.published() } else { self.kept() };
-        match stated::retention(target).filter(|_| own.erasure > Erasure::Expires) {
-            Some(time) => Fate {
+        let own =
+            if target.kind == Kind::Topic { self.topic_outcome() } else { self.store_outcome() };
+        match metadata::retention(target).filter(|_| own.erasure > Erasure::Expires) {
+            Some(time) => ErasureOutcome {
                 erasure: Erasure::Expires,
                 reason: format!("its retention is {time}"),
                 at: target.at.clone().or(own.at.clone()),
@@ -149,7 +158,7 @@ impl Hop<'_> {
     }
 
     /// The outcome if cascading foreign keys link the target to the origin's row.
-    fn cascaded(&self) -> Option<Fate> {
+    fn by_cascade(&self) -> Option<ErasureOutcome> {
         let mut todo = vec![(self.target, None::<&Constraint>, None)];
         let mut seen = vec![&self.target.id];
         let mut uncertain = None;
@@ -163,18 +172,23 @@ impl Hop<'_> {
                 };
                 let first = first.unwrap_or(key);
                 let nullable = nullable.or(key.fields.iter().find(may_be_null));
-                if far.dataset == self.origin.id && !self.fills(first) {
+                if far.dataset == self.origin.id && !self.job_copies_key(first) {
                     let reason = format!(
                         "a delete cascades by {}, and nothing shows that this is the same person",
                         first.fields.join(", ")
                     );
-                    uncertain = Some(Fate::new(Erasure::Unknown, reason, Some(first.at.clone())));
+                    uncertain =
+                        Some(ErasureOutcome::new(Erasure::Unknown, reason, Some(first.at.clone())));
                 } else if far.dataset == self.origin.id {
                     let unless =
                         nullable.map(|name| format!(", unless {name} is null")).unwrap_or_default();
                     let reason =
                         format!("the delete cascades by {}{unless}", first.fields.join(", "));
-                    return Some(Fate::new(Erasure::Follows, reason, Some(first.at.clone())));
+                    return Some(ErasureOutcome::new(
+                        Erasure::Follows,
+                        reason,
+                        Some(first.at.clone()),
+                    ));
                 } else if !seen.contains(&&far.dataset) {
                     seen.push(&far.dataset);
                     if let Some(next) = self.ledger.dataset(&far.dataset) {
@@ -187,7 +201,7 @@ impl Hop<'_> {
     }
 
     /// Whether the job that makes the copy takes this key from the same row, or from the row that it names.
-    fn fills(&self, key: &Constraint) -> bool {
+    fn job_copies_key(&self, key: &Constraint) -> bool {
         let file = |edge: &'_ Edge| edge.evidence.last().map(|step| step.file.clone());
         let far = key.references.as_ref().map(|far| &far.dataset);
         self.ledger.edges.iter().any(|other| {
@@ -200,7 +214,7 @@ impl Hop<'_> {
     }
 
     /// The outcome if the job that deletes the origin's row also deletes from the target.
-    fn deleted_along(&self) -> Option<Fate> {
+    fn by_same_job(&self) -> Option<ErasureOutcome> {
         let is_keyed = |one: &&Removal| {
             one.kind == RemovalKind::Delete && one.when.is_none() && one.by.is_some()
         };
@@ -223,11 +237,11 @@ impl Hop<'_> {
             "if the row is deleted by {}, and its delete here{by} finds the same person",
             own.by.as_ref()?
         );
-        Some(Fate::new(Erasure::Follows, reason, Some(own.at.clone())))
+        Some(ErasureOutcome::new(Erasure::Follows, reason, Some(own.at.clone())))
     }
 
     /// When and where the target is rebuilt from its source, if it is.
-    fn remade(&self) -> Option<(&'static str, Option<Position>)> {
+    fn rebuild_reason(&self) -> Option<(&'static str, Option<Position>)> {
         let is_its_own = |one: &&Removal| {
             let is_here = self.edge.evidence.iter().any(|step| step.file == one.at.file);
             one.fields.is_empty()
@@ -253,17 +267,17 @@ impl Hop<'_> {
         Some((how, emptied.map(|one| one.at.clone())))
     }
 
-    fn is_told(&self) -> Option<bool> {
+    fn receives_delete(&self) -> Option<bool> {
         match self.edge.deletes {
-            Some(true) => self.before.is_told,
+            Some(true) => self.source_outcome.receives_delete,
             Some(false) => Some(false),
             // A stream job may or may not pass on a record that has no value.
             None => (self.source.kind != Kind::Topic).then_some(false),
         }
     }
 
-    fn published(&self) -> Fate {
-        let delete_arrives = self.is_told();
+    fn topic_outcome(&self) -> ErasureOutcome {
+        let delete_arrives = self.receives_delete();
         let at = self.target.at.clone().or(self.edge.position());
         let policy = self.target.property("cleanup.policy").unwrap_or_default();
         let is_endless = policy == "compact" || self.target.property("retention.ms") == Some("-1");
@@ -276,19 +290,22 @@ impl Hop<'_> {
         } else {
             (Erasure::Unknown, "nothing here declares its retention")
         };
-        Fate { is_told: delete_arrives, ..Fate::new(erasure, reason, at) }
+        ErasureOutcome {
+            receives_delete: delete_arrives,
+            ..ErasureOutcome::new(erasure, reason, at)
+        }
     }
 
-    fn kept(&self) -> Fate {
+    fn store_outcome(&self) -> ErasureOutcome {
         let target = self.target;
         let edge = self.edge;
         let removal =
             target.lifecycle.iter().find(|one| one.when.as_deref() != Some(Edge::BACKFILL));
         let (erasure, reason) = match (target.kind, edge.deletes) {
-            (_, Some(true)) if self.is_told() == Some(true) => {
+            (_, Some(true)) if self.receives_delete() == Some(true) => {
                 (Erasure::Follows, "the sink applies deletes, by the message's key")
             }
-            (_, Some(true)) if self.is_told().is_none() => (
+            (_, Some(true)) if self.receives_delete().is_none() => (
                 Erasure::Unknown,
                 "the sink applies deletes, and nothing shows that one reaches it",
             ),
@@ -312,7 +329,7 @@ impl Hop<'_> {
                 (Erasure::Unknown, "nothing here shows how it is refreshed")
             }
             _ if let Some(removal) = removal => {
-                return Fate::new(
+                return ErasureOutcome::new(
                     Erasure::Unknown,
                     "some of its rows are deleted or replaced, and nothing shows that these are",
                     Some(removal.at.clone()),
@@ -320,6 +337,6 @@ impl Hop<'_> {
             }
             _ => (Erasure::None, "nothing here deletes from it"),
         };
-        Fate::new(erasure, reason, edge.position())
+        ErasureOutcome::new(erasure, reason, edge.position())
     }
 }

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use erasure::{Erasure, Fate};
+pub use erasure::{Erasure, ErasureOutcome};
 use spread::Reached;
 
 use super::gaps;
 use super::index::Index;
+use super::metadata::{self, Metadata, PII};
 use super::select::{self, SelectError};
-use super::stated::{self, PII, Said};
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, ConstraintKind, Dataset, Edge, End, Gap, Kind, Ledger, Role, Text};
 
@@ -32,25 +32,25 @@ impl Origin<'_> {
     }
 }
 
-pub struct Copy<'l> {
+pub struct DataCopy<'l> {
     pub end: End,
     pub dataset: &'l Dataset,
     pub origin: End,
     pub is_confirmed: bool,
     pub form: Form,
     pub class: Class,
-    pub fate: Fate,
+    pub outcome: ErasureOutcome,
     /// The fields of its dataset by which a person's rows are found.
     pub keys: Vec<Text>,
     pub path: Vec<&'l Edge>,
     /// Every edge that carries the value here.
-    pub arrivals: Vec<&'l Edge>,
+    pub incoming: Vec<&'l Edge>,
 }
 
 pub struct Privacy<'l> {
     pub ledger: &'l Ledger,
     /// Grouped by origin. Each group starts with the origin itself.
-    pub copies: Vec<Copy<'l>>,
+    pub copies: Vec<DataCopy<'l>>,
     /// The gaps that could hide more copies.
     pub gaps: Vec<&'l Gap>,
 }
@@ -58,7 +58,7 @@ pub struct Privacy<'l> {
 impl Privacy<'_> {
     /// The jobs that handle the data, each with its first edge. An unnamed job is listed by its file.
     pub fn jobs(&self) -> BTreeMap<&Text, &Edge> {
-        let edges = self.copies.iter().rev().flat_map(|copy| &copy.arrivals);
+        let edges = self.copies.iter().rev().flat_map(|copy| &copy.incoming);
         edges
             .filter_map(|edge| {
                 Some((edge.by.as_ref().or(edge.evidence.last().map(|step| &step.file))?, *edge))
@@ -78,7 +78,7 @@ pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>,
                 let mut ends = candidates(dataset, PII);
                 if ends.is_empty() {
                     for one in &dataset.fields {
-                        ends.push((End::of(&end.dataset, &one.name), true));
+                        ends.push((End::of_field(&end.dataset, &one.name), true));
                     }
                 }
                 ends
@@ -87,7 +87,7 @@ pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>,
         };
         all.extend(ends.iter().map(|(end, is_confirmed)| Origin {
             is_confirmed: *is_confirmed,
-            places: spread::from(&index, end, &|end| !is_cleared(ledger, end)),
+            places: spread::propagate(&index, end, &|end| !is_marked_not_personal(ledger, end)),
         }));
     }
     let copies = copies(&index, &all);
@@ -95,24 +95,24 @@ pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>,
     Ok(Privacy { ledger, gaps: gaps::hiding_consumers(ledger, holding), copies })
 }
 
-fn is_cleared(ledger: &Ledger, end: &End) -> bool {
-    stated::field(ledger, end).is_some_and(|field| Said::from(field).is_cleared())
+fn is_marked_not_personal(ledger: &Ledger, end: &End) -> bool {
+    metadata::field(ledger, end).is_some_and(|field| Metadata::from(field).is_marked_not_personal())
 }
 
 /// The fields that may have the tag, each with whether that is confirmed. A tag on the dataset
 /// confirms a personal-looking name.
 fn candidates(dataset: &Dataset, tag: &str) -> Vec<(End, bool)> {
     let is_pii = tag.eq_ignore_ascii_case(PII);
-    let dataset_tag = Said::from(dataset).is_tagged(tag);
-    let is_open = !Said::from(dataset).is_cleared() && dataset.kind != Kind::Log;
+    let dataset_tag = Metadata::from(dataset).is_tagged(tag);
+    let is_open = !Metadata::from(dataset).is_marked_not_personal() && dataset.kind != Kind::Log;
     let candidate = |field: &crate::ledger::Field| {
-        let is_confirmed = match Said::from(field).is_tagged(tag) {
+        let is_confirmed = match Metadata::from(field).is_tagged(tag) {
             Some(is_tagged) => is_tagged.then_some(true)?,
             None if is_pii => (is_open && names::looks_personal(dataset, field))
                 .then_some(dataset_tag == Some(true))?,
             None => dataset_tag.filter(|is_tagged| *is_tagged)?,
         };
-        Some((End::of(&dataset.id, &field.name), is_confirmed))
+        Some((End::of_field(&dataset.id, &field.name), is_confirmed))
     };
     dataset.fields.iter().filter_map(candidate).collect()
 }
@@ -131,7 +131,7 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     let mut starts = FxHashSet::<End>::default();
     for peers in all.chunk_by(|a, b| rank(a) == rank(b)) {
         let (is_proposed, is_request) = rank(&peers[0]);
-        let fed = fed_by(index, peers);
+        let fed = raw_copies_of(index, peers);
         // Fields fed by a peer come last. In a cycle, the first field becomes the origin of the rest.
         let (first, last): (Vec<_>, Vec<_>) = peers.iter().partition(|(end, _)| !fed.contains(end));
         for (end, _) in first.into_iter().chain(last) {
@@ -140,9 +140,9 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
             }
             let may_enter = |next: &End| {
                 !(is_request && starts.contains(next)
-                    || tag.eq_ignore_ascii_case(PII) && is_cleared(ledger, next))
+                    || tag.eq_ignore_ascii_case(PII) && is_marked_not_personal(ledger, next))
             };
-            let places = spread::from(index, end, &may_enter);
+            let places = spread::propagate(index, end, &may_enter);
             covered.extend(
                 places
                     .iter()
@@ -159,12 +159,12 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
 }
 
 /// The places that the values of `starts` reach in raw form.
-fn fed_by(index: &Index, starts: &[(End, bool)]) -> FxHashSet<End> {
+fn raw_copies_of(index: &Index, starts: &[(End, bool)]) -> FxHashSet<End> {
     let mut seen = FxHashSet::default();
     let mut todo = Vec::from_iter(starts.iter().map(|(end, _)| end.clone()));
     while let Some(end) = todo.pop() {
-        let edges = index.onward(&end).filter(|edge| {
-            edge.role == Role::Direct && spread::after(Form::Raw, edge) == Form::Raw
+        let edges = index.outgoing(&end).filter(|edge| {
+            edge.role == Role::Direct && spread::form_after(Form::Raw, edge) == Form::Raw
         });
         let onward = edges.map(|edge| super::Direction::Down.follow(edge, end.field.as_deref()));
         todo.extend(onward.filter(|next| *next != end && seen.insert(next.clone())));
@@ -173,18 +173,22 @@ fn fed_by(index: &Index, starts: &[(End, bool)]) -> FxHashSet<End> {
 }
 
 /// The copies of one field, whatever it holds.
-pub(super) fn copies_of<'l>(index: &Index<'l>, end: &End) -> Vec<Copy<'l>> {
-    copies(index, &[Origin { is_confirmed: true, places: spread::from(index, end, &|_| true) }])
+pub(super) fn copies_of<'l>(index: &Index<'l>, end: &End) -> Vec<DataCopy<'l>> {
+    copies(
+        index,
+        &[Origin { is_confirmed: true, places: spread::propagate(index, end, &|_| true) }],
+    )
 }
 
 /// A place that the value reaches in several forms is listed once, in the least protected form.
-pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<'l>> {
+pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<DataCopy<'l>> {
     let mut all = Vec::new();
     let mut known_keys = FxHashMap::default();
     for origin in origins {
         let places = &origin.places;
         let start = origin.end();
-        let keys = known_keys.entry(&start.dataset).or_insert_with(|| keys(index, &start.dataset));
+        let keys =
+            known_keys.entry(&start.dataset).or_insert_with(|| key_fields(index, &start.dataset));
         let mut least_protected = FxHashMap::<_, Form>::default();
         for place in places {
             least_protected
@@ -193,7 +197,7 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<
                 .or_insert(place.form);
         }
         for ((number, place), fate) in
-            places.iter().enumerate().zip(erasure::fates(index.ledger, places))
+            places.iter().enumerate().zip(erasure::outcomes(index.ledger, places))
         {
             let Some(dataset) = index
                 .ledger
@@ -210,17 +214,17 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<
                             Kind::Index | Kind::File | Kind::Topic | Kind::External
                         ))
             });
-            all.push(Copy {
+            all.push(DataCopy {
                 end: place.end.clone(),
                 dataset,
                 origin: start.clone(),
                 is_confirmed: origin.is_confirmed,
                 form: place.form,
                 class: place.class,
-                fate,
+                outcome: fate,
                 keys: keys.get(&dataset.id).cloned().unwrap_or_else(|| itself.cloned().collect()),
-                path: spread::path(places, number),
-                arrivals: place.arrivals.iter().map(|(_, edge)| *edge).collect(),
+                path: spread::best_path(places, number),
+                incoming: place.incoming.iter().map(|(_, edge)| *edge).collect(),
             });
         }
     }
@@ -228,7 +232,7 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<Copy<
 }
 
 /// By dataset, the fields that hold a table's key: its own, the foreign keys to it, and their copies.
-fn keys(index: &Index, table: &Text) -> FxHashMap<Text, Vec<Text>> {
+fn key_fields(index: &Index, table: &Text) -> FxHashMap<Text, Vec<Text>> {
     let mut todo = Vec::new();
     for dataset in &index.ledger.datasets {
         let is_key = |key: &&crate::ledger::Constraint| match &key.references {
@@ -241,7 +245,7 @@ fn keys(index: &Index, table: &Text) -> FxHashMap<Text, Vec<Text>> {
                 .iter()
                 .filter(is_key)
                 .flat_map(|key| &key.fields)
-                .map(|name| End::of(&dataset.id, name)),
+                .map(|name| End::of_field(&dataset.id, name)),
         );
     }
     let mut keys = FxHashMap::<_, Vec<_>>::default();
@@ -251,7 +255,7 @@ fn keys(index: &Index, table: &Text) -> FxHashMap<Text, Vec<Text>> {
         let own = keys.entry(end.dataset.clone()).or_default();
         if let Some(name) = end.field.as_ref().filter(|name| !own.contains(*name)) {
             own.push(name.clone());
-            let copies = index.onward(&end).filter(|edge| {
+            let copies = index.outgoing(&end).filter(|edge| {
                 edge.to.field.is_some() && (edge.transform <= crate::ledger::Transform::Extract)
             });
             todo.extend(copies.map(|edge| edge.to.clone()));

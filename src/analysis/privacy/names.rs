@@ -1,20 +1,20 @@
 //! Guesses from names which fields are personal. A guess stays unconfirmed until someone tags the field.
 
 use crate::analysis::meaning::{MEANING, words_of};
-use crate::analysis::types::{self, Family};
+use crate::analysis::types::{self, TypeFamily};
 use crate::ledger::{Dataset, Field};
 
 fn is_person(word: &str) -> bool {
-    MEANING.personal.people.has(word)
-        || word.strip_suffix('s').is_some_and(|one| MEANING.personal.people.has(one))
+    MEANING.personal.people.contains(word)
+        || word.strip_suffix('s').is_some_and(|one| MEANING.personal.people.contains(one))
 }
 
 pub fn looks_personal(dataset: &Dataset, field: &Field) -> bool {
     let known = &MEANING.personal;
     let words = words_of(&field.name);
-    let ending = |list: &crate::analysis::meaning::Words| {
+    let ending = |list: &crate::analysis::meaning::WordList| {
         (words.len().saturating_sub(3)..words.len())
-            .find(|&start| list.has(&words[start..].join("_")))
+            .find(|&start| list.contains(&words[start..].join("_")))
     };
     let (always, maybe) = (ending(&known.always), ending(&known.of_a_person));
     let Some(start) = always.or(maybe) else { return false };
@@ -29,8 +29,8 @@ pub fn looks_personal(dataset: &Dataset, field: &Field) -> bool {
         .cloned()
         .or_else(|| words_of(holder.unwrap_or(&dataset.name)).pop())
         .unwrap_or_default();
-    let is_other = |word: &String| known.flags.has(word) || known.others.has(word);
-    let is_flag = field.data_type.as_deref().and_then(types::family) == Some(Family::Boolean);
+    let is_other = |word: &String| known.flags.contains(word) || known.others.contains(word);
+    let is_flag = field.data_type.as_deref().and_then(types::family) == Some(TypeFamily::Boolean);
     !is_flag && !words[..start].iter().any(is_other) && (always.is_some() || is_person(&whose))
 }
 

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::index::{Direction, Index};
-use crate::analysis::meaning::{MEANING, calls};
+use crate::analysis::meaning::{MEANING, called_functions};
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, Edge, End, Role, Transform};
 
@@ -17,12 +17,12 @@ pub struct Reached<'l> {
     pub class: Class,
     /// Each edge that carries the value here, with the index of its source place. The first is on
     /// the most certain path.
-    pub arrivals: Vec<(usize, &'l Edge)>,
+    pub incoming: Vec<(usize, &'l Edge)>,
 }
 
 /// The places that a value reaches: the origin first, and each other place after its parent on the
 /// most certain path.
-pub fn from<'l>(
+pub fn propagate<'l>(
     index: &Index<'l>,
     origin: &End,
     may_enter: &dyn Fn(&End) -> bool,
@@ -35,28 +35,28 @@ pub fn from<'l>(
         let (end, form, arrival) = hops[hop].clone();
         if let Some(&known) = places.get(&(end.clone(), form)) {
             if known > 0 {
-                all[known].arrivals.extend(arrival);
+                all[known].incoming.extend(arrival);
             }
             continue;
         }
-        for edge in index.onward(&end).filter(|edge| edge.role == Role::Direct) {
+        for edge in index.outgoing(&end).filter(|edge| edge.role == Role::Direct) {
             let next = Direction::Down.follow(edge, end.field.as_deref());
             if next != end && may_enter(&next) {
                 let own = if all.is_empty() { edge.class } else { class.min(edge.class) };
                 heap.push((own, Reverse(hops.len())));
-                hops.push((next, after(form, edge), Some((all.len(), edge))));
+                hops.push((next, form_after(form, edge), Some((all.len(), edge))));
             }
         }
         places.insert((end.clone(), form), all.len());
-        all.push(Reached { end, form, class, arrivals: Vec::from_iter(arrival) });
+        all.push(Reached { end, form, class, incoming: Vec::from_iter(arrival) });
     }
     all
 }
 
 /// The edges of the surest path to a place, from the origin on.
-pub fn path<'l>(all: &[Reached<'l>], place: usize) -> Vec<&'l Edge> {
-    let arrivals = std::iter::successors(all[place].arrivals.first(), |(before, _)| {
-        all[*before].arrivals.first()
+pub fn best_path<'l>(all: &[Reached<'l>], place: usize) -> Vec<&'l Edge> {
+    let arrivals = std::iter::successors(all[place].incoming.first(), |(before, _)| {
+        all[*before].incoming.first()
     });
     let mut edges: Vec<_> = arrivals.map(|(_, edge)| *edge).collect();
     edges.reverse();
@@ -64,14 +64,16 @@ pub fn path<'l>(all: &[Reached<'l>], place: usize) -> Vec<&'l Edge> {
 }
 
 /// The form of a value after an edge. If unsure, assumes that the edge does not protect the value.
-pub fn after(form: Form, edge: &Edge) -> Form {
+pub fn form_after(form: Form, edge: &Edge) -> Form {
     let expressions = || edge.evidence.iter().filter_map(|step| step.expression.as_deref());
     let summarises = |text: &str| {
-        calls(text).any(|name| MEANING.summaries.has(name))
-            && !calls(text).any(|name| MEANING.pickers.has(name))
+        called_functions(text).any(|name| MEANING.summaries.contains(name))
+            && !called_functions(text).any(|name| MEANING.pickers.contains(name))
     };
     if form == Form::Encrypted
-        && expressions().flat_map(calls).any(|name| name.to_lowercase().contains("decrypt"))
+        && expressions()
+            .flat_map(called_functions)
+            .any(|name| name.to_lowercase().contains("decrypt"))
     {
         return Form::Raw;
     }

@@ -153,7 +153,7 @@ impl<'t> Walker<'t> {
     }
 
     /// A block that may or may not run. A bare `return` in it is taken for a guard that is passed.
-    fn perhaps(&mut self, block: Node<'t>) {
+    fn conditionally(&mut self, block: Node<'t>) {
         let (before, old) = (std::mem::replace(&mut self.is_sure, false), self.scope().clone());
         let exit = self.block(block);
         self.work += old.len() / 16;
@@ -245,7 +245,7 @@ impl<'t> Walker<'t> {
                         Some(true) if !is_open => return self.block(body),
                         _ => {
                             is_open = true;
-                            self.perhaps(body)
+                            self.conditionally(body)
                         }
                     }
                 }
@@ -255,14 +255,14 @@ impl<'t> Walker<'t> {
                 return self.each(node, |walker| match walker.is_sure {
                     true => walker.block(body),
                     false => {
-                        walker.perhaps(body);
+                        walker.conditionally(body);
                         None
                     }
                 });
             }
             "while_statement" | "match_statement" | "case_clause" => {
                 let was_sure = self.is_sure;
-                self.perhaps(part("body").or(part("consequence"))?);
+                self.conditionally(part("body").or(part("consequence"))?);
                 self.is_sure = was_sure;
             }
             "with_statement" => {

@@ -13,10 +13,10 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashSet;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::ir::{At, Expr, Fault, Module};
+use super::ir::{Expr, Module, SkippedCode, Span};
 use super::sym::Sym;
 use crate::limits;
-use recover::{Layout, Recovered};
+use recover::{FunctionSyntax, Recovered};
 
 /// A tree-sitter grammar, with the names of its nodes looked up once.
 struct Grammar {
@@ -39,14 +39,14 @@ impl Grammar {
         &self,
         text: &str,
         file: u32,
-        layout: &Layout,
+        layout: &FunctionSyntax,
         lower: impl FnOnce(&str, Node) -> Module,
     ) -> Module {
-        let Some(tree) = self.parse(text) else { return Notes::unparsed(file, text) };
+        let Some(tree) = self.parse(text) else { return LoweringState::unparsed(file, text) };
         match tree.root_node().has_error().then(|| self.recover(text, file, layout)).flatten() {
-            Some(Recovered { text, tree, faults }) => {
+            Some(Recovered { text, tree, skipped: faults }) => {
                 let mut module = lower(&text, tree.root_node());
-                module.faults.extend(faults);
+                module.skipped.extend(faults);
                 module
             }
             None => lower(text, tree.root_node()),
@@ -71,26 +71,26 @@ impl Grammar {
 }
 
 /// The state that the lowerers of all languages share.
-struct Notes {
+struct LoweringState {
     file: u32,
     module: Module,
     depth: usize,
     /// Set when something nests too deeply, and cleared when the enclosing statement is skipped.
     is_too_deep: bool,
     /// Each read and write of a variable so far. True for a write.
-    uses: Vec<(Sym, bool)>,
-    used: FxHashSet<Sym>,
+    accesses: Vec<(Sym, bool)>,
+    used_names: FxHashSet<Sym>,
 }
 
-impl Notes {
+impl LoweringState {
     fn new(file: u32) -> Self {
         Self {
             file,
             module: Module::default(),
             depth: 0,
             is_too_deep: false,
-            uses: Vec::new(),
-            used: FxHashSet::default(),
+            accesses: Vec::new(),
+            used_names: FxHashSet::default(),
         }
     }
 
@@ -103,7 +103,7 @@ impl Notes {
     }
 
     /// `None` if a chain of this many operands is too long.
-    fn admit(&mut self, operands: usize) -> Option<()> {
+    fn check_operand_count(&mut self, operands: usize) -> Option<()> {
         self.is_too_deep |= operands > limits::CODE_OPERANDS;
         (operands <= limits::CODE_OPERANDS).then_some(())
     }
@@ -112,22 +112,22 @@ impl Notes {
         self.depth -= 1;
     }
 
-    fn read(&mut self, name: Sym) -> Expr {
-        self.uses.push((name, false));
+    fn read_variable(&mut self, name: Sym) -> Expr {
+        self.accesses.push((name, false));
         Expr::Name(name)
     }
 
     /// Turns the variable's latest read into a write, because it was read only to be assigned or
     /// mutated.
-    fn changed(&mut self, name: Sym) {
-        self.uses.pop_if(|last| *last == (name, false));
-        self.uses.push((name, true));
+    fn mark_mutated(&mut self, name: Sym) {
+        self.accesses.pop_if(|last| *last == (name, false));
+        self.accesses.push((name, true));
     }
 
     /// Whether a variable is read before it is written, in the accesses from index `since` on.
-    fn carries(&self, since: usize) -> bool {
+    fn has_carried_dependency(&self, since: usize) -> bool {
         let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
-        for &(name, is_write) in &self.uses[since..] {
+        for &(name, is_write) in &self.accesses[since..] {
             if is_write {
                 if read.contains(&name) {
                     return true;
@@ -141,29 +141,29 @@ impl Notes {
     }
 
     /// Records a node as skipped, because it has a syntax error or nests too deeply.
-    fn fault(&mut self, node: Node) {
+    fn skip_node(&mut self, node: Node) {
         let start = recover::first_error(node) as u32;
-        self.module.faults.push(Fault {
-            at: At { file: self.file, start, end: start },
-            lost: node.byte_range(),
+        self.module.skipped.push(SkippedCode {
+            at: Span { file: self.file, start, end: start },
+            skipped_range: node.byte_range(),
             is_too_deep: std::mem::take(&mut self.is_too_deep),
         });
     }
 
     fn finish(mut self, body: Vec<Expr>) -> Module {
         self.module.literals.sort_by_key(|literal| literal.start);
-        Module { body, used: self.used.into_iter().collect(), ..self.module }
+        Module { body, used_names: self.used_names.into_iter().collect(), ..self.module }
     }
 
     fn unparsed(file: u32, text: &str) -> Module {
-        let at = At { file, start: 0, end: 0 };
-        let faults = vec![Fault { at, lost: 0..text.len(), is_too_deep: true }];
-        Module { faults, ..Module::default() }
+        let at = Span { file, start: 0, end: 0 };
+        let faults = vec![SkippedCode { at, skipped_range: 0..text.len(), is_too_deep: true }];
+        Module { skipped: faults, ..Module::default() }
     }
 }
 
 /// The named children of a node.
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
+fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
     match node.named_child_count() {
         0 => Vec::new(),
         1 => Vec::from_iter(node.named_child(0)),
@@ -172,14 +172,14 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 /// The named children of a node, without comments.
-fn parts(node: Node<'_>) -> Vec<Node<'_>> {
-    let mut all = children(node);
+fn code_children(node: Node<'_>) -> Vec<Node<'_>> {
+    let mut all = named_children(node);
     all.retain(|child| !child.is_extra());
     all
 }
 
 /// The text of an escape sequence. Rare escapes become a space.
-fn unescaped(escape: &str) -> &str {
+fn unescape(escape: &str) -> &str {
     match escape {
         "\\n" => "\n",
         "\\t" => "\t",
@@ -191,19 +191,19 @@ fn unescaped(escape: &str) -> &str {
 }
 
 /// A string made of these parts. They stay separate so that each keeps its span.
-fn text_of(mut parts: Vec<Expr>, at: At) -> Expr {
+fn concat_parts(mut parts: Vec<Expr>, at: Span) -> Expr {
     match &parts[..] {
         [] => Expr::Str(Sym::new(""), at),
         [Expr::Str(..)] => parts.swap_remove(0),
-        _ => Expr::Text(parts, at),
+        _ => Expr::Concat(parts, at),
     }
 }
 
 /// The span of a call or member in a chain. If the chain began on an earlier line, the span starts
 /// at the name.
-fn link_at(whole: At, node: Node, name: Node) -> At {
+fn chain_link_span(whole: Span, node: Node, name: Node) -> Span {
     let is_later = name.start_position().row > node.start_position().row;
-    At {
+    Span {
         start: whole.start
             + if is_later { (name.start_byte() - node.start_byte()) as u32 } else { 0 },
         ..whole

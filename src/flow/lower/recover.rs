@@ -6,29 +6,29 @@ use std::ops::Range;
 use tree_sitter::{Node, Tree};
 
 use super::Grammar;
-use crate::flow::ir::{At, Fault};
+use crate::flow::ir::{SkippedCode, Span};
 
 /// The most functions in one file that are parsed alone.
-const MOST_TRIES: usize = 2_000;
+const MAX_FUNCTIONS: usize = 2_000;
 
 /// How to find a language's functions in text, without parsing it.
-pub struct Layout {
+pub struct FunctionSyntax {
     /// The words that may stand before `keyword`.
     pub modifiers: &'static [&'static str],
     pub keyword: &'static str,
     /// The prefix of a decorator or attribute line above a function.
-    pub attribute: &'static str,
+    pub attribute_prefix: &'static str,
     /// The character that closes a function, at the indentation of its first line.
     pub closing: Option<char>,
     /// A prefix that makes an indented function parse as a whole file.
-    pub holder: &'static str,
+    pub wrapper: &'static str,
 }
 
 /// A text whose broken functions are blanked, so that all offsets are unchanged.
 pub struct Recovered {
     pub text: String,
     pub tree: Tree,
-    pub faults: Vec<Fault>,
+    pub skipped: Vec<SkippedCode>,
 }
 
 fn indent(line: &str) -> usize {
@@ -45,7 +45,7 @@ pub fn first_error(mut node: Node) -> usize {
     node.start_byte()
 }
 
-impl Layout {
+impl FunctionSyntax {
     fn starts_function(&self, line: &str) -> bool {
         let mut words = line.split_whitespace();
         let first = words.find(|word| !self.modifiers.iter().any(|one| word.starts_with(one)));
@@ -70,7 +70,7 @@ impl Layout {
                     || code.starts_with([')', '{'])
                     || code.starts_with("where")
             };
-            let is_attribute = |line: &&&str| line.trim_start().starts_with(self.attribute);
+            let is_attribute = |line: &&&str| line.trim_start().starts_with(self.attribute_prefix);
             let start = head - lines[next..head].iter().rev().take_while(is_attribute).count();
             next = head + 1 + lines[head + 1..].iter().take_while(is_inside).count();
             let closes = |line: &&str| {
@@ -89,12 +89,17 @@ impl Layout {
 
 impl Grammar {
     /// `None` if errors remain after the broken functions are blanked.
-    pub(super) fn recover(&self, text: &str, file: u32, layout: &Layout) -> Option<Recovered> {
+    pub(super) fn recover(
+        &self,
+        text: &str,
+        file: u32,
+        layout: &FunctionSyntax,
+    ) -> Option<Recovered> {
         let mut repaired = text.to_owned();
         let mut faults = Vec::new();
-        for (range, head) in layout.functions(text).into_iter().take(MOST_TRIES) {
+        for (range, head) in layout.functions(text).into_iter().take(MAX_FUNCTIONS) {
             let own = &text[head..range.end];
-            let holder = if indent(own) > 0 { layout.holder } else { "" };
+            let holder = if indent(own) > 0 { layout.wrapper } else { "" };
             let tree = self.parse(&format!("{holder}{own}\n"))?;
             if tree.root_node().has_error() {
                 let start = (head + first_error(tree.root_node()).saturating_sub(holder.len()))
@@ -104,14 +109,14 @@ impl Grammar {
                     range.clone(),
                     &text[range.clone()].bytes().map(blank).collect::<String>(),
                 );
-                faults.push(Fault {
-                    at: At { file, start, end: start },
-                    lost: range,
+                faults.push(SkippedCode {
+                    at: Span { file, start, end: start },
+                    skipped_range: range,
                     is_too_deep: false,
                 });
             }
         }
         let tree = self.parse(&repaired).filter(|tree| !tree.root_node().has_error())?;
-        Some(Recovered { text: repaired, tree, faults })
+        Some(Recovered { text: repaired, tree, skipped: faults })
     }
 }

@@ -1,6 +1,6 @@
 //! Converts minijinja's syntax tree into ours.
 
-use super::edits::{BACKSLASH, Edits};
+use super::edits::{BACKSLASH_MARKER, Edits};
 use crate::jinja::tree::{Argument, Block, Expr, Loop, Macro, Node, Operator, Origin, Statement};
 use minijinja::machinery::{Span, ast};
 use minijinja::value::ValueKind;
@@ -70,14 +70,14 @@ impl Converter<'_> {
                 Statement::For(Box::new(Loop {
                     target: self.expr(&s.target),
                     items: self.expr(&s.iter),
-                    filter: self.maybe(&s.filter_expr),
+                    filter: self.optional_expr(&s.filter_expr),
                     body: self.nodes(&s.body),
                     otherwise: self.nodes(&s.else_body),
                 })),
             ),
             Stmt::Set(s) => (s.span(), Statement::Set(self.expr(&s.target), self.expr(&s.expr))),
             Stmt::SetBlock(s) => {
-                let (target, filter) = (Some(self.expr(&s.target)), self.maybe(&s.filter));
+                let (target, filter) = (Some(self.expr(&s.target)), self.optional_expr(&s.filter));
                 (s.span(), Statement::Capture { target, filter, body: self.nodes(&s.body) })
             }
             Stmt::FilterBlock(s) => (
@@ -126,11 +126,11 @@ impl Converter<'_> {
         })
     }
 
-    fn maybe(&self, expr: &Option<ast::Expr>) -> Option<Expr> {
+    fn optional_expr(&self, expr: &Option<ast::Expr>) -> Option<Expr> {
         expr.as_ref().map(|expr| self.expr(expr))
     }
 
-    fn all(&self, exprs: &[ast::Expr]) -> Vec<Expr> {
+    fn exprs(&self, exprs: &[ast::Expr]) -> Vec<Expr> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -155,7 +155,7 @@ impl Converter<'_> {
             E::Var(name) => Expr::Name(name.id.into()),
             E::Const(constant) => match (constant.value.kind(), constant.value.as_str()) {
                 (_, Some(text)) => Expr::Text(
-                    text.replace(BACKSLASH, "\\").into(),
+                    text.replace(BACKSLASH_MARKER, "\\").into(),
                     constant.span().start_offset + 1,
                 ),
                 (ValueKind::Bool, _) => Expr::Bool(constant.value.is_true()),
@@ -167,10 +167,10 @@ impl Converter<'_> {
                 }
                 _ => Expr::None,
             },
-            E::List(list) => Expr::List(self.all(&list.items)),
-            E::Tuple(tuple) => Expr::Tuple(self.all(&tuple.items)),
+            E::List(list) => Expr::List(self.exprs(&list.items)),
+            E::Tuple(tuple) => Expr::Tuple(self.exprs(&tuple.items)),
             E::Map(map) => {
-                Expr::Dict(self.all(&map.keys).into_iter().zip(self.all(&map.values)).collect())
+                Expr::Dict(self.exprs(&map.keys).into_iter().zip(self.exprs(&map.values)).collect())
             }
             E::UnaryOp(e) => match e.op {
                 ast::UnaryOpKind::Not => Expr::Not(self.expr(&e.expr).into()),
@@ -187,14 +187,14 @@ impl Converter<'_> {
                     .map(|(left, link)| comparison(link.op, pair(left, &link.expr)));
                 links.reduce(|a, b| Expr::And(Box::new([a, b]))).unwrap_or(Expr::None)
             }
-            E::IfExpr(e) => Expr::Choice {
+            E::IfExpr(e) => Expr::Conditional {
                 test: self.expr(&e.test_expr).into(),
                 then: self.expr(&e.true_expr).into(),
-                otherwise: self.maybe(&e.false_expr).map(Box::new),
+                otherwise: self.optional_expr(&e.false_expr).map(Box::new),
             },
             E::Slice(e) => {
                 let bounds = [&e.start, &e.stop, &e.step]
-                    .map(|bound| self.maybe(bound).unwrap_or(Expr::None));
+                    .map(|bound| self.optional_expr(bound).unwrap_or(Expr::None));
                 Expr::Slice(self.expr(&e.expr).into(), Box::new(bounds))
             }
             E::GetAttr(e) => Expr::Attribute(self.expr(&e.expr).into(), e.name.into()),
@@ -202,7 +202,7 @@ impl Converter<'_> {
             E::Call(call) => self.call(call),
             E::Filter(e) => Expr::Filter(
                 e.name.into(),
-                self.maybe(&e.expr).unwrap_or(Expr::Captured).into(),
+                self.optional_expr(&e.expr).unwrap_or(Expr::Captured).into(),
                 self.arguments(&e.args),
             ),
             E::Test(e) => {
@@ -218,11 +218,11 @@ fn binary(op: ast::BinOpKind, operands: Box<[Expr; 2]>) -> Expr {
         B::ScAnd => return Expr::And(operands),
         B::ScOr => return Expr::Or(operands),
         B::Eq => Operator::Equal,
-        B::Ne => Operator::Unequal,
+        B::Ne => Operator::NotEqual,
         B::Lt => Operator::Less,
-        B::Lte => Operator::AtMost,
+        B::Lte => Operator::LessOrEqual,
         B::Gt => Operator::Greater,
-        B::Gte => Operator::AtLeast,
+        B::Gte => Operator::GreaterOrEqual,
         B::In => Operator::In,
         B::Add => Operator::Add,
         B::Sub => Operator::Subtract,

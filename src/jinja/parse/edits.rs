@@ -16,7 +16,7 @@ pub struct Edits {
 
 impl Edits {
     pub fn of(text: &str) -> Self {
-        let text = mend_tokens(keep_unknown_escapes(text));
+        let text = repair_tokens(keep_unknown_escapes(text));
         let tokens: Vec<_> =
             machinery::tokenize(&text, false, syntax()).map_while(Result::ok).collect();
         let (mut bytes, mut tags) = (text.clone().into_bytes(), FxHashMap::default());
@@ -91,7 +91,7 @@ fn keep_unknown_escapes(text: &str) -> String {
     while let Some(found) = memchr::memchr(b'\\', &bytes[at.min(bytes.len())..]) {
         at += found;
         if !bytes.get(at + 1).is_some_and(|next| b"\\'\"nrtbf".contains(next)) {
-            bytes[at] = BACKSLASH as u8;
+            bytes[at] = BACKSLASH_MARKER as u8;
         }
         at += 2;
     }
@@ -100,8 +100,8 @@ fn keep_unknown_escapes(text: &str) -> String {
 
 /// Replaces Unicode spaces and huge integers, which Jinja accepts and minijinja does not. The
 /// value of such an integer does not affect lineage.
-fn mend_tokens(mut text: String) -> String {
-    for _ in 0..limits::TEMPLATE_MENDS {
+fn repair_tokens(mut text: String) -> String {
+    for _ in 0..limits::TEMPLATE_REPAIRS {
         let error = machinery::tokenize(&text, false, syntax()).find_map(Result::err);
         let Some(near) = error.and_then(|error| error.range()) else { break };
         let near = text.floor_char_boundary(near.start);
@@ -121,4 +121,4 @@ fn mend_tokens(mut text: String) -> String {
     text
 }
 
-pub const BACKSLASH: char = '\u{1}';
+pub const BACKSLASH_MARKER: char = '\u{1}';

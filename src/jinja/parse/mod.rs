@@ -8,7 +8,7 @@ use std::sync::Arc;
 use minijinja::machinery::{self, Token, ast};
 use minijinja::syntax::SyntaxConfig;
 
-use super::machine::{Cause, Failure};
+use super::evaluator::{Failure, FailureKind};
 use super::tree::{Origin, Template};
 use crate::limits;
 use convert::Converter;
@@ -20,7 +20,7 @@ impl Template {
     }
 
     /// The macros of a file that does not parse as a whole. dbt ignores what stands between them.
-    pub fn each_macro(origin: &Arc<Origin>) -> Vec<Result<Self, Box<Failure>>> {
+    pub fn parse_macros_separately(origin: &Arc<Origin>) -> Vec<Result<Self, Box<Failure>>> {
         let text = origin.text();
         let tag = |word: &'static str| {
             text.match_indices("{%").map(|(at, _)| at).filter(move |at| {
@@ -33,25 +33,34 @@ impl Template {
             Self::parse_text(origin.clone(), &format!("{}{}", " ".repeat(start), &text[start..end]))
         };
         let is_commented = |at: &usize| text[..*at].rfind("{#") > text[..*at].rfind("#}");
-        tag("macro").take(limits::TEMPLATE_MENDS).filter(|at| !is_commented(at)).map(one).collect()
+        tag("macro")
+            .take(limits::TEMPLATE_REPAIRS)
+            .filter(|at| !is_commented(at))
+            .map(one)
+            .collect()
     }
 
     /// `text` has the origin's offsets.
     fn parse_text(origin: Arc<Origin>, text: &str) -> Result<Self, Box<Failure>> {
         let failure = |cause, offset: usize, message: String| {
-            Box::new(Failure { cause, at: origin.position(offset as u32), within: None, message })
+            Box::new(Failure {
+                kind: cause,
+                at: origin.position(offset as u32),
+                in_macro: None,
+                message,
+            })
         };
         if text.len() > limits::TEMPLATE_BYTES {
             let message =
                 format!("the template is larger than {} MB", limits::TEMPLATE_BYTES >> 20);
-            return Err(failure(Cause::Limit, 0, message));
+            return Err(failure(FailureKind::Limit, 0, message));
         }
         if text.len() > limits::TEMPLATE_CHAIN
             && let Some(offset) = overlong_chain(text)
         {
             let message =
                 format!("the template has more than {} operators in a row", limits::TEMPLATE_CHAIN);
-            return Err(failure(Cause::Limit, offset, message));
+            return Err(failure(FailureKind::Limit, offset, message));
         }
         let convert = |text: &str, edits: &Edits| {
             let tree = machinery::parse(text, "", syntax())?;
@@ -70,7 +79,11 @@ impl Template {
             Ok(nodes) => Ok(Self { nodes: nodes.into(), origin }),
             Err(error) => {
                 let detail = error.detail().unwrap_or("it is not valid");
-                let cause = if detail.contains("recursion") { Cause::Limit } else { Cause::Error };
+                let cause = if detail.contains("recursion") {
+                    FailureKind::Limit
+                } else {
+                    FailureKind::Error
+                };
                 Err(failure(
                     cause,
                     error.range().map_or(0, |range| range.start),
@@ -81,12 +94,12 @@ impl Template {
     }
 
     /// Each `{{ … }}` of a template that does not parse as a whole, as far as it parses alone.
-    pub fn salvage(origin: &Origin) -> Vec<Self> {
+    pub fn parse_expressions_separately(origin: &Origin) -> Vec<Self> {
         let text = origin.text();
         let part = |(start, _): (usize, &str)| {
             let near = &text[start..text.floor_char_boundary(start + 500)];
             let tag = &near[..near.find("}}")? + 2];
-            Self::parse(Arc::new(Origin::Within(origin.position(start as u32)?, tag.into()))).ok()
+            Self::parse(Arc::new(Origin::Embedded(origin.position(start as u32)?, tag.into()))).ok()
         };
         text.match_indices("{{").take(10_000).filter_map(part).collect()
     }

@@ -34,7 +34,7 @@ struct DbtCatalog {
 #[derive(Deserialize)]
 struct DbtTable {
     metadata: DbtName,
-    columns: BTreeMap<String, Listed>,
+    columns: BTreeMap<String, ListedColumn>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ struct DbtName {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedColumn {
     name: String,
     #[serde(rename = "type")]
     data_type: Option<String>,
@@ -67,9 +67,9 @@ fn read(path: &Path) -> Result<Vec<Table>, Error> {
     })
 }
 
-type Fault = (usize, String);
+type ParseError = (usize, String);
 
-fn from_json(text: &str) -> Result<Vec<Table>, Fault> {
+fn from_json(text: &str) -> Result<Vec<Table>, ParseError> {
     let catalog: DbtCatalog = serde_json::from_str(text).map_err(|error| {
         (
             error.line(),
@@ -78,14 +78,14 @@ fn from_json(text: &str) -> Result<Vec<Table>, Fault> {
     })?;
     let listed = |(uid, DbtTable { metadata, columns }): (String, DbtTable)| {
         let path = [metadata.database, metadata.schema, Some(metadata.name)];
-        let mut table = table(path.iter().flatten(), columns.into_values().collect())?;
+        let mut table = build_table(path.iter().flatten(), columns.into_values().collect())?;
         table.aliases.push(uid.into());
         Some(table)
     };
     Ok(catalog.nodes.into_iter().chain(catalog.sources).filter_map(listed).collect())
 }
 
-fn from_csv(text: &str) -> Result<Vec<Table>, Fault> {
+fn from_csv(text: &str) -> Result<Vec<Table>, ParseError> {
     // Tools and spreadsheets put titles above the header, and choose their own separators.
     let skipped =
         text.lines().position(|line| line.to_lowercase().replace(' ', "_").contains("column_name"));
@@ -116,14 +116,14 @@ fn from_csv(text: &str) -> Result<Vec<Table>, Fault> {
     ];
     let [name, data_type, index, nullable] =
         ["column_name", "data_type", "ordinal_position", "is_nullable"].map(find);
-    let mut tables = BTreeMap::<Vec<String>, Vec<Listed>>::new();
+    let mut tables = BTreeMap::<Vec<String>, Vec<ListedColumn>>::new();
     for row in reader.records().map_while(Result::ok).filter(|row| *row != header) {
         let cell = |at: Option<usize>| row.get(at?).filter(|cell| !cell.is_empty());
         let (Some(name), Some(_)) = (cell(name), cell(path[2])) else { continue };
         tables
             .entry(path.into_iter().filter_map(cell).map(String::from).collect())
             .or_default()
-            .push(Listed {
+            .push(ListedColumn {
                 name: name.into(),
                 data_type: cell(data_type).map(String::from),
                 index: cell(index)
@@ -132,10 +132,13 @@ fn from_csv(text: &str) -> Result<Vec<Table>, Fault> {
                 nullable: cell(nullable).map(|flag| flag.starts_with(['y', 'Y', 't', 'T', '1'])),
             });
     }
-    Ok(tables.into_iter().filter_map(|(path, columns)| table(path.iter(), columns)).collect())
+    Ok(tables.into_iter().filter_map(|(path, columns)| build_table(path.iter(), columns)).collect())
 }
 
-fn table<'a>(path: impl Iterator<Item = &'a String>, mut columns: Vec<Listed>) -> Option<Table> {
+fn build_table<'a>(
+    path: impl Iterator<Item = &'a String>,
+    mut columns: Vec<ListedColumn>,
+) -> Option<Table> {
     let path = TableName::new(path.map(|part| Name::new(part.as_str())).collect())?;
     let mut table = Table::new(
         Address { system: "".into(), name: path.clone(), path },
@@ -144,13 +147,13 @@ fn table<'a>(path: impl Iterator<Item = &'a String>, mut columns: Vec<Listed>) -
     );
     columns.sort_by_key(|column| column.index);
     // BigQuery also lists the members of structs, as `a.b`.
-    for Listed { name, data_type, nullable, .. } in
+    for ListedColumn { name, data_type, nullable, .. } in
         columns.into_iter().filter(|column| !column.name.contains('.'))
     {
         // An all-upper-case name comes from the warehouse's case folding.
         let name = if name == name.to_uppercase() { name.to_lowercase() } else { name };
         let data_type = data_type.map(|name| Type::named(name.to_lowercase()));
-        table.add(Column { data_type, nullable, ..Column::new(Name::new(name)) });
+        table.add_column(Column { data_type, nullable, ..Column::new(Name::new(name)) });
     }
     Some(table)
 }

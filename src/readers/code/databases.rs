@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use crate::catalog::Effect;
+use crate::catalog::ClaimKind;
 use crate::flow::Sym;
 use crate::flow::findings::Findings;
 use crate::ledger::{Class, Kind, Text};
 use crate::readers::Discovery;
-use crate::readers::shared::PLAIN_SYSTEM;
+use crate::readers::shared::DEFAULT_SYSTEM;
+use crate::readers::shared::code_analysis::{Package, PreparedQuery};
 use crate::readers::shared::dialects::Dialects;
-use crate::readers::shared::followed::{Package, Prepared};
-use crate::sql::{Dialect, Votes};
+use crate::sql::{Dialect, DialectVotes};
 use crate::text::path;
 
 /// The databases that migrations and scripts build.
-pub struct Known(BTreeMap<Text, Database>);
+pub struct KnownDatabases(BTreeMap<Text, Database>);
 
 #[derive(Clone)]
 struct Database {
@@ -30,15 +30,15 @@ struct Database {
 /// The tables and SQL drivers that a package's code uses.
 #[derive(Default)]
 struct Usage {
-    words: FxHashSet<String>,
+    referenced: FxHashSet<String>,
     declared: FxHashSet<String>,
     drivers: Vec<Option<Sym>>,
-    votes: Votes,
+    votes: DialectVotes,
 }
 
 impl Usage {
     /// The dialect that most of its queries are sent in.
-    fn driver(&self) -> Option<&'static Dialect> {
+    fn driver_dialect(&self) -> Option<&'static Dialect> {
         let first = self.drivers.iter().find(|one| one.is_some())?;
         let is_usual =
             self.drivers.iter().filter(|one| *one == first).count() * 2 > self.drivers.len();
@@ -46,19 +46,19 @@ impl Usage {
     }
 }
 
-fn last(name: &str) -> String {
+fn unqualified(name: &str) -> String {
     name.rsplit('.').next().unwrap_or_default().to_lowercase()
 }
 
-impl Known {
-    pub fn of(earlier: &Discovery) -> Self {
+impl KnownDatabases {
+    pub fn new(earlier: &Discovery) -> Self {
         let is_of_tables = |dialect: &&Dialect| dialect.streams.is_none();
         let plain = Database {
             folder: None,
             dialect: earlier.dialects.iter().map(|choice| choice.dialect).rfind(is_of_tables),
             tables: FxHashSet::default(),
         };
-        let mut all = BTreeMap::from([(Text::from(PLAIN_SYSTEM), plain.clone())]);
+        let mut all = BTreeMap::from([(Text::from(DEFAULT_SYSTEM), plain.clone())]);
         for history in earlier.databases.iter().filter(|one| is_of_tables(&one.dialect)) {
             all.insert(
                 history.system.clone(),
@@ -70,8 +70,8 @@ impl Known {
             );
         }
         for claim in earlier.scripts.iter().flatten().flat_map(|unit| unit.claims()) {
-            if let (Some(database), Effect::Defines(_)) =
-                (all.get_mut(&claim.address.system), claim.effect)
+            if let (Some(database), ClaimKind::Defines(_)) =
+                (all.get_mut(&claim.address.system), claim.kind)
             {
                 database.tables.insert(claim.address.name.last().text().to_lowercase());
             }
@@ -81,11 +81,11 @@ impl Known {
     }
 
     pub fn defines(&self, system: &str, table: &str) -> bool {
-        self.0.get(system).is_some_and(|database| database.tables.contains(&last(table)))
+        self.0.get(system).is_some_and(|database| database.tables.contains(&unqualified(table)))
     }
 
     /// Chooses a database and a dialect for each package folder.
-    pub fn choose(
+    pub fn assign_to_packages(
         &self,
         folders: &[String],
         findings: &[&Findings],
@@ -93,7 +93,7 @@ impl Known {
     ) -> Vec<Package> {
         let mut uses: Vec<Usage> = folders.iter().map(|_| Usage::default()).collect();
         for findings in findings.iter() {
-            note(findings, &mut uses);
+            collect_usage(findings, &mut uses);
         }
         let owner = |database: &Database| {
             folders.iter().rposition(|folder| {
@@ -117,17 +117,17 @@ impl Known {
             };
             if !all.iter().any(is_built) {
                 let is_plain = (is_alone || folders[index].is_empty())
-                    && self.0.get(PLAIN_SYSTEM).is_none_or(|plain| plain.folder.is_none());
+                    && self.0.get(DEFAULT_SYSTEM).is_none_or(|plain| plain.folder.is_none());
                 let system = if is_plain {
-                    PLAIN_SYSTEM.into()
+                    DEFAULT_SYSTEM.into()
                 } else {
-                    format!("{}-models", name(&folders[index])).into()
+                    format!("{}-models", package_name(&folders[index])).into()
                 };
                 all.push((
                     system,
                     Database {
                         folder: None,
-                        dialect: usage.driver(),
+                        dialect: usage.driver_dialect(),
                         tables: usage.declared.clone(),
                     },
                     Some(index),
@@ -136,7 +136,7 @@ impl Known {
         }
         let package = |(index, (folder, usage)): (usize, (&String, &Usage))| {
             let ranked = all.iter().map(|(system, database, owner)| {
-                let shared = database.tables.intersection(&usage.words).count();
+                let shared = database.tables.intersection(&usage.referenced).count();
                 let is_others =
                     owner.is_some_and(|other| !path::is_within(folder, &folders[other]));
                 let near =
@@ -151,20 +151,21 @@ impl Known {
             let best = ranked
                 .filter(|((is_own, _, shared, _), ..)| *is_own || *shared > 0)
                 .max_by_key(|(rank, ..)| *rank);
-            let stated = dialects.stated(&format!("{folder}/x")).map(|choice| choice.dialect);
-            let dialect =
-                stated.or(best.and_then(|(_, _, database, _)| database.dialect)).or(usage.driver());
-            let is_taken = self.0.get(PLAIN_SYSTEM).is_some_and(|plain| plain.folder.is_some())
+            let stated = dialects.configured(&format!("{folder}/x")).map(|choice| choice.dialect);
+            let dialect = stated
+                .or(best.and_then(|(_, _, database, _)| database.dialect))
+                .or(usage.driver_dialect());
+            let is_taken = self.0.get(DEFAULT_SYSTEM).is_some_and(|plain| plain.folder.is_some())
                 && !folder.is_empty();
             let fallback = || {
                 if is_taken {
-                    format!("{}-models", name(folder)).into()
+                    format!("{}-models", package_name(folder)).into()
                 } else {
-                    PLAIN_SYSTEM.into()
+                    DEFAULT_SYSTEM.into()
                 }
             };
             Package {
-                name: name(folder).into(),
+                name: package_name(folder).into(),
                 system: best.map_or_else(fallback, |(_, system, ..)| system.clone()),
                 dialect: dialect.unwrap_or_else(|| usage.votes.winner()),
                 class: if best.is_some_and(|(.., is_others)| is_others) {
@@ -178,19 +179,19 @@ impl Known {
     }
 }
 
-fn name(folder: &str) -> String {
+fn package_name(folder: &str) -> String {
     if folder.is_empty() { "app".into() } else { folder.replace('/', "-") }
 }
 
-fn note(findings: &Findings, uses: &mut [Usage]) {
+fn collect_usage(findings: &Findings, uses: &mut [Usage]) {
     for place in findings.places.iter().filter(|place| place.kind == Kind::Table) {
-        uses[place.package.unwrap_or(0)].words.insert(last(&place.name));
+        uses[place.package.unwrap_or(0)].referenced.insert(unqualified(&place.name));
     }
-    for place in findings.shapes.iter().map(|shape| &findings.places[shape.place]) {
-        uses[place.package.unwrap_or(0)].declared.insert(last(&place.name));
+    for place in findings.declarations.iter().map(|shape| &findings.places[shape.place]) {
+        uses[place.package.unwrap_or(0)].declared.insert(unqualified(&place.name));
     }
     for query in &findings.queries {
-        let (usage, sql) = (&mut uses[query.package], Prepared::text(query).0.to_lowercase());
+        let (usage, sql) = (&mut uses[query.package], PreparedQuery::text(query).0.to_lowercase());
         let words: Vec<_> = sql
             .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
             .filter(|word| !word.is_empty())
@@ -198,16 +199,16 @@ fn note(findings: &Findings, uses: &mut [Usage]) {
         let tables = words.windows(2).filter(|pair| {
             matches!(pair[0], "from" | "join" | "into" | "update" | "table" | "exists")
         });
-        usage.words.extend(tables.map(|pair| last(pair[1])));
+        usage.referenced.extend(tables.map(|pair| unqualified(pair[1])));
         if sql.trim_start().starts_with("create table") {
             usage.declared.extend(
                 words
                     .iter()
                     .find(|word| !matches!(**word, "create" | "table" | "if" | "not" | "exists"))
-                    .map(|word| last(word)),
+                    .map(|word| unqualified(word)),
             );
         }
         usage.drivers.push(query.dialect);
-        usage.votes.add(&Votes::of("", &sql));
+        usage.votes.add(&DialectVotes::of("", &sql));
     }
 }

@@ -11,17 +11,17 @@ use crate::text::path;
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "benches", "__tests__"];
 /// Installed copies of other people's code.
-const INSTALLED: &[&str] =
+const INSTALLED_FOLDERS: &[&str] =
     &["site-packages", "dist-packages", "node_modules", ".ipynb_checkpoints"];
 /// What marks the folder of a virtual environment, or of Cargo's output.
-const INSTALLED_MARKS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", ".cargo-checksum.json"];
-const PYTHON_MARKS: &[&str] =
+const INSTALLED_MARKERS: &[&str] = &["pyvenv.cfg", "CACHEDIR.TAG", ".cargo-checksum.json"];
+const PYTHON_MARKERS: &[&str] =
     &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"];
-const ATTACHED: &[&str] =
+const RESOURCE_EXTENSIONS: &[&str] =
     &["sql", "html", "htm", "xml", "txt", "j2", "jinja", "jinja2", "json", "mjml"];
-const JAVA_MARKS: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
+const JAVA_MARKERS: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
 /// A Java build is analysed only if one of its files mentions one of these.
-const KAFKA_MARKS: &[&str] =
+const KAFKA_MARKERS: &[&str] =
     &["org.apache.kafka", "org.springframework.kafka", "org.springframework.cloud.stream"];
 const CARGO: &str = "Cargo.toml";
 
@@ -35,8 +35,8 @@ fn language(file: &File) -> Option<Language> {
 }
 
 /// Whether code may load a query or a template from the file.
-pub fn may_be_attached(file: &File) -> bool {
-    ATTACHED.contains(&file.extension().as_str())
+pub fn may_be_resource(file: &File) -> bool {
+    RESOURCE_EXTENSIONS.contains(&file.extension().as_str())
 }
 
 fn is_test(file: &File) -> bool {
@@ -48,7 +48,7 @@ fn is_test(file: &File) -> bool {
                 || matches!(stem, "conftest" | "tests"))
 }
 
-pub fn choose<'f>(
+pub fn select_sources<'f>(
     repo: &Repo,
     files: &[&'f File],
     with_tests: bool,
@@ -57,13 +57,13 @@ pub fn choose<'f>(
     let marked: Vec<_> = repo
         .files
         .iter()
-        .filter(|file| INSTALLED_MARKS.contains(&file.name()) && !file.folder().is_empty())
+        .filter(|file| INSTALLED_MARKERS.contains(&file.name()) && !file.folder().is_empty())
         .map(File::folder)
         .collect();
     let mut chosen = Vec::new();
     for &file in files {
         if path::ancestors(&file.path).any(|folder| marked.contains(&folder))
-            || file.folder().split('/').any(|folder| INSTALLED.contains(&folder))
+            || file.folder().split('/').any(|folder| INSTALLED_FOLDERS.contains(&folder))
         {
             found.files.insert(file.path.clone(), Use::Hidden);
         } else if with_tests || !is_test(file) {
@@ -73,14 +73,14 @@ pub fn choose<'f>(
     let builds: Vec<_> = repo
         .files
         .iter()
-        .filter(|file| JAVA_MARKS.contains(&file.name()))
+        .filter(|file| JAVA_MARKERS.contains(&file.name()))
         .map(File::folder)
         .collect();
     let build = |file: &'f File| {
         path::ancestors(&file.path).rfind(|folder| builds.contains(folder)).unwrap_or_default()
     };
     let uses_kafka = |file: &File| {
-        file.head().is_ok_and(|text| KAFKA_MARKS.iter().any(|mark| text.contains(mark)))
+        file.head().is_ok_and(|text| KAFKA_MARKERS.iter().any(|mark| text.contains(mark)))
     };
     let java = chosen
         .par_iter()
@@ -99,11 +99,11 @@ pub struct Packages {
 }
 
 impl Packages {
-    pub fn of(repo: &Repo, files: &[(&File, Language)]) -> Self {
+    pub fn new(repo: &Repo, files: &[(&File, Language)]) -> Self {
         let with = |names: &[&str]| -> Vec<&File> {
             repo.files.iter().filter(|file| names.contains(&file.name())).collect()
         };
-        let python = with(PYTHON_MARKS).into_iter().map(|file| file.folder().into()).collect();
+        let python = with(PYTHON_MARKERS).into_iter().map(|file| file.folder().into()).collect();
         // The crates of a workspace are one application.
         let workspaces: Vec<_> = with(&[CARGO])
             .into_iter()
@@ -116,7 +116,7 @@ impl Packages {
         };
         let rust =
             with(&[CARGO]).into_iter().filter(is_top).map(|file| file.folder().into()).collect();
-        let java = with(JAVA_MARKS).into_iter().map(|file| file.folder().into()).collect();
+        let java = with(JAVA_MARKERS).into_iter().map(|file| file.folder().into()).collect();
         let mut packages = Self { folders: Vec::new(), python, rust, java };
         let mut folders: Vec<String> = files
             .iter()
@@ -139,7 +139,7 @@ impl Packages {
             .unwrap_or_default()
     }
 
-    pub fn of_file(&self, path: &str, language: Language) -> usize {
+    pub fn index_of(&self, path: &str, language: Language) -> usize {
         let folder = self.folder(path, language);
         self.folders.binary_search_by(|own| (**own).cmp(folder)).unwrap_or(0)
     }
@@ -163,7 +163,7 @@ pub fn broken_manifests(repo: &Repo) -> impl Iterator<Item = Gap> {
 }
 
 /// The root file of each library crate, by the name under which code imports it.
-pub fn crates(repo: &Repo, files: &[&File]) -> FxHashMap<String, usize> {
+pub fn library_roots(repo: &Repo, files: &[&File]) -> FxHashMap<String, usize> {
     let library = |file: &File| {
         let manifest = manifest(file)?;
         let text = |table: &str, key: &str| manifest.get(table)?.get(key)?.as_str();

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::shared::followed::{Code, CodeFile, Followed, Messages, Prepared};
+use super::shared::code_analysis::{
+    CodeAnalysis, CodeFile, CodeInput, MessageShapes, PreparedQuery,
+};
 use super::shared::{documents, settings};
 use super::{Discovery, Input, Reader, Use};
 use crate::Error;
@@ -25,39 +27,42 @@ pub struct Applications;
 
 impl Reader for Applications {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
-        applications(input, earlier)
+        discover_applications(input, earlier)
     }
 }
 
-fn applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
+fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
     let Input { repo, dialects, .. } = input;
     let with_tests = input.options.include_tests;
     let mut found = Discovery::default();
-    let chosen = files::choose(repo, &input.unclaimed(earlier), with_tests, &mut found);
-    let packages = Packages::of(repo, &chosen);
+    let chosen = files::select_sources(repo, &input.unclaimed(earlier), with_tests, &mut found);
+    let packages = Packages::new(repo, &chosen);
     let mut programs = Vec::new();
     let attachments: Vec<_> =
-        repo.files.iter().filter(|file| files::may_be_attached(file)).collect();
+        repo.files.iter().filter(|file| files::may_be_resource(file)).collect();
     for language in Language::ALL {
         let own: Vec<_> =
             chosen.iter().filter(|(_, own)| *own == language).map(|(file, _)| *file).collect();
-        let models = models(&repo.config, language)?;
+        let models = user_models(&repo.config, language)?;
         if own.is_empty() {
             continue;
         }
-        programs.push(Code {
+        programs.push(CodeInput {
             language,
-            files: own.iter().map(|&file| (file, packages.of_file(&file.path, language))).collect(),
-            attachments: &attachments,
-            records: if language == Language::Java { &earlier.records } else { &[] },
+            files: own
+                .iter()
+                .map(|&file| (file, packages.index_of(&file.path, language)))
+                .collect(),
+            resources: &attachments,
+            generated_classes: if language == Language::Java { &earlier.records } else { &[] },
             settings: if language == Language::Java {
-                settings(repo, &packages)
+                spring_settings(repo, &packages)
             } else {
                 Default::default()
             },
-            libraries: files::crates(repo, &own),
-            models,
-            start: None,
+            library_roots: files::library_roots(repo, &own),
+            user_models: models,
+            entry_model: None,
             with_tests,
         });
     }
@@ -65,8 +70,10 @@ fn applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> 
         return Ok(found);
     }
     found.gaps.extend(files::broken_manifests(repo));
-    let (mut all, mut messages) = (Vec::new(), Messages::default());
-    for (files, findings, gaps) in programs.into_par_iter().map(Code::follow).collect::<Vec<_>>() {
+    let (mut all, mut messages) = (Vec::new(), MessageShapes::default());
+    for (files, findings, gaps) in
+        programs.into_par_iter().map(CodeInput::analyze).collect::<Vec<_>>()
+    {
         for (path, starts) in sections(&files, &findings) {
             if !earlier.files.contains_key(&path) {
                 found.files.insert(path.clone(), Use::Read);
@@ -78,19 +85,19 @@ fn applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> 
         all.push((files, findings));
     }
     let findings: Vec<_> = all.iter().map(|(_, findings)| findings).collect();
-    let known = databases::Known::of(earlier);
-    let packages = known.choose(&packages.folders, &findings, dialects);
+    let known = databases::KnownDatabases::new(earlier);
+    let packages = known.assign_to_packages(&packages.folders, &findings, dialects);
     let messages = Arc::new(messages);
     for ((files, findings), number) in all.into_iter().zip(0..) {
         let prepare = |query: &flow::findings::Query| {
             let file = files.get(query.at.file as usize).map_or("", |file| &file.source.path);
-            let stated = dialects.stated(file).map(|choice| choice.dialect);
+            let stated = dialects.configured(file).map(|choice| choice.dialect);
             let dialect = stated.or_else(|| Dialect::named(&query.dialect?).ok());
-            Prepared::new(query, dialect.unwrap_or(packages[query.package].dialect))
+            PreparedQuery::new(query, dialect.unwrap_or(packages[query.package].dialect))
         };
         let prepared = findings.queries.iter().map(prepare).collect();
-        let script = ScriptId(u64::MAX).inner(number);
-        let analysis = Followed {
+        let script = ScriptId(u64::MAX).child(number);
+        let analysis = CodeAnalysis {
             findings,
             files,
             packages: packages.clone(),
@@ -98,13 +105,13 @@ fn applications(input: &Input, earlier: &Discovery) -> Result<Discovery, Error> 
             script,
             messages: messages.clone(),
         };
-        found.scripts.push(units::script(Arc::new(analysis), &known));
+        found.scripts.push(units::build_script(Arc::new(analysis), &known));
     }
     Ok(found)
 }
 
 /// The Spring settings of each package, without any profile.
-fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings> {
+fn spring_settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings> {
     let mut all = FxHashMap::<_, flow::Settings>::default();
     for file in repo
         .files
@@ -114,15 +121,15 @@ fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings
         let Ok(source) = file.read() else { continue };
         let mut found = Vec::new();
         match &*file.extension() {
-            "properties" => found = settings::properties(&source),
+            "properties" => found = settings::parse_properties(&source),
             "yml" | "yaml" => {
-                for tree in documents::trees(&source).0.iter().take(1) {
+                for tree in documents::parse_documents(&source).0.iter().take(1) {
                     settings::flatten("", tree, &mut found);
                 }
             }
             _ => {}
         }
-        let own = all.entry(packages.of_file(&file.path, Language::Java)).or_default();
+        let own = all.entry(packages.index_of(&file.path, Language::Java)).or_default();
         for setting in found.iter().rev() {
             own.add(&setting.key, &setting.value);
         }
@@ -131,14 +138,14 @@ fn settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings
 }
 
 /// The user's own models for a language.
-fn models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
+fn user_models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
     let is_known = |name: &str| Language::ALL.iter().any(|known| known.name() == name);
     if let Some(unknown) = config.models.iter().find(|models| !is_known(&models.language)) {
         let message = format!("models are for python, rust or java, not for {}", unknown.language);
         return Err(Config::error(unknown.line, message));
     }
     let read = |models: &Models| {
-        let library = models.rows.clone().try_into();
+        let library = models.table.clone().try_into();
         let library =
             library.map_err(|error| Config::error(models.line, error.message().into()))?;
         let fault = |(row, message): (String, _)| {
@@ -155,7 +162,7 @@ fn sections(files: &[CodeFile], findings: &Findings) -> Vec<(Text, Vec<u32>)> {
     for at in &findings.definitions {
         starts[at.file as usize].push(files[at.file as usize].position(at.start as usize).line);
     }
-    let attached = files.len() - findings.attachments.len()..files.len();
+    let attached = files.len() - findings.resources.len()..files.len();
     let of = |file: usize| {
         starts[file].sort_unstable();
         (files[file].source.path.clone(), std::mem::take(&mut starts[file]))

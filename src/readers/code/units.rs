@@ -4,51 +4,52 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::databases::Known;
+use super::databases::KnownDatabases;
 use crate::catalog::{
-    Address, Change, Column, Fact, Key, Lookup, Name, Origin, Table, TableRef, Type, Unlisted,
+    Address, Change, Column, Fact, Lookup, Name, Origin, Table, TableConstraint, TableRef, Type,
+    UnlistedReason,
 };
-use crate::catalog::{Claim, Effect, Script, Unit};
-use crate::flow::At;
-use crate::flow::findings::{Shape, Source};
+use crate::catalog::{Claim, ClaimKind, Script, Unit};
+use crate::flow::Span;
+use crate::flow::findings::{Source, TableDeclaration};
 use crate::ledger::{Class, ConstraintKind, Kind, Position};
-use crate::readers::shared::followed::{Binder, Followed};
+use crate::readers::shared::code_analysis::{CodeAnalysis, CodeBinder};
 
 struct CodeUnit {
-    followed: Arc<Followed>,
-    job: Job,
-    claims: Vec<(Address, Effect)>,
+    analysis: Arc<CodeAnalysis>,
+    task: Task,
+    claims: Vec<(Address, ClaimKind)>,
 }
 
-enum Job {
+enum Task {
     /// Defines the datasets other than tables and files, and the tables that only these ORM models declare.
     Declare(Vec<usize>),
     Query(usize),
     Write(usize),
-    Rest {
+    Remaining {
         queries: Vec<usize>,
         writes: Vec<usize>,
     },
 }
 
-pub fn script(analysis: Arc<Followed>, known: &Known) -> Script {
+pub fn build_script(analysis: Arc<CodeAnalysis>, known: &KnownDatabases) -> Script {
     let (findings, mut units) = (&analysis.findings, Vec::new());
     let address = |place: usize| analysis.address(&findings.places[place]);
     let mut made = FxHashSet::default();
     let (mut queries, mut writes) = (Vec::new(), Vec::new());
     for index in 0..findings.queries.len() {
         let claims: Vec<_> =
-            analysis.claims(index).into_iter().map(|claim| (claim.address, claim.effect)).collect();
+            analysis.claims(index).into_iter().map(|claim| (claim.address, claim.kind)).collect();
         if claims.is_empty() {
             queries.push(index);
         } else {
             made.extend(
                 claims
                     .iter()
-                    .filter(|(_, effect)| *effect != Effect::Alters)
+                    .filter(|(_, effect)| *effect != ClaimKind::Alters)
                     .map(|(address, _)| (address.system.clone(), address.path.clone())),
             );
-            units.push((Job::Query(index), claims));
+            units.push((Task::Query(index), claims));
         }
     }
     let mut is_new = |place: usize| {
@@ -56,30 +57,33 @@ pub fn script(analysis: Arc<Followed>, known: &Known) -> Script {
         !known.defines(&address.system, address.name.last().text())
             && made.insert((address.system, address.path))
     };
-    let shapes: Vec<_> =
-        (0..findings.shapes.len()).filter(|&shape| is_new(findings.shapes[shape].place)).collect();
+    let shapes: Vec<_> = (0..findings.declarations.len())
+        .filter(|&shape| is_new(findings.declarations[shape].place))
+        .collect();
     let claims = shapes
         .iter()
-        .map(|&shape| (address(findings.shapes[shape].place), Effect::Defines(Origin::Defined)))
+        .map(|&shape| {
+            (address(findings.declarations[shape].place), ClaimKind::Defines(Origin::Defined))
+        })
         .collect();
-    units.insert(0, (Job::Declare(shapes), claims));
+    units.insert(0, (Task::Declare(shapes), claims));
     for (index, write) in findings.writes.iter().enumerate() {
         let address = address(write.place);
         let is_made = known.defines(&address.system, address.name.last().text())
             || made.contains(&(address.system.clone(), address.path.clone()));
-        match write.defines.as_ref().filter(|_| !is_made) {
+        match write.defined_columns.as_ref().filter(|_| !is_made) {
             Some(_) => units.push((
-                Job::Write(index),
-                vec![(address, Effect::Defines(origin(write.is_temporary)))],
+                Task::Write(index),
+                vec![(address, ClaimKind::Defines(origin(write.is_temporary)))],
             )),
             None => writes.push(index),
         }
     }
-    units.push((Job::Rest { queries, writes }, Vec::new()));
+    units.push((Task::Remaining { queries, writes }, Vec::new()));
     units
         .into_iter()
         .map(|(job, claims)| {
-            Box::new(CodeUnit { followed: analysis.clone(), job, claims }) as Box<dyn Unit>
+            Box::new(CodeUnit { analysis: analysis.clone(), task: job, claims }) as Box<dyn Unit>
         })
         .collect()
 }
@@ -92,21 +96,25 @@ impl Unit for CodeUnit {
     fn claims(&self) -> Vec<Claim> {
         self.claims
             .iter()
-            .map(|(address, effect)| Claim { address: address.clone(), effect: *effect })
+            .map(|(address, effect)| Claim { address: address.clone(), kind: *effect })
             .collect()
     }
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
-        let (binder, findings) = (Binder::new(&self.followed, tables), &self.followed.findings);
-        match &self.job {
-            Job::Declare(shapes) => self
-                .boundaries()
+        let (binder, findings) = (CodeBinder::new(&self.analysis, tables), &self.analysis.findings);
+        match &self.task {
+            Task::Declare(shapes) => self
+                .define_boundaries()
                 .into_iter()
-                .chain(shapes.iter().flat_map(|&shape| self.declare(&findings.shapes[shape])))
+                .chain(
+                    shapes
+                        .iter()
+                        .flat_map(|&shape| self.declare_table(&findings.declarations[shape])),
+                )
                 .collect(),
-            Job::Query(index) => binder.query_facts(*index),
-            Job::Write(index) => self.define(&binder, *index),
-            Job::Rest { queries, writes } => {
+            Task::Query(index) => binder.query_facts(*index),
+            Task::Write(index) => self.define_from_write(&binder, *index),
+            Task::Remaining { queries, writes } => {
                 let mut facts: Vec<_> =
                     queries.iter().flat_map(|&index| binder.query_facts(index)).collect();
                 for place in 0..findings.places.len() {
@@ -127,14 +135,14 @@ impl Unit for CodeUnit {
     }
 
     fn position(&self) -> Position {
-        self.followed.position(At::NOWHERE)
+        self.analysis.position(Span::NOWHERE)
     }
 }
 
 impl CodeUnit {
     /// Endpoints, and those topics, caches, indexes, logs and third parties that anything reaches.
-    fn boundaries(&self) -> Vec<Fact> {
-        let findings = &self.followed.findings;
+    fn define_boundaries(&self) -> Vec<Fact> {
+        let findings = &self.analysis.findings;
         let holes =
             findings.queries.iter().flat_map(|query| &query.text).flat_map(|piece| piece.flows());
         let flows = findings
@@ -145,7 +153,7 @@ impl CodeUnit {
             .chain(holes);
         let mut used: FxHashSet<_> = flows
             .map(|flow| flow.from.source)
-            .chain(findings.checks.iter().map(|(end, _)| end.source))
+            .chain(findings.validations.iter().map(|(end, _)| end.source))
             .collect();
         used.extend(
             findings
@@ -166,21 +174,21 @@ impl CodeUnit {
                 || used.contains(&Source::Place(index))
             {
                 let mut table =
-                    Table::new(self.followed.address(place), place.kind, Origin::Defined);
+                    Table::new(self.analysis.address(place), place.kind, Origin::Defined);
                 let cause = format!(
                     "nothing declares all the fields of the {} {}",
                     place.kind, table.address.name
                 )
                 .into();
                 table.unlisted = Some(
-                    Unlisted {
+                    UnlistedReason {
                         cause,
                         next: "name the fields where they are written or read".into(),
                     }
                     .into(),
                 );
-                table.script = Some(self.followed.script.inner(index));
-                table.at = (place.kind == Kind::Endpoint).then(|| self.followed.position(place.at));
+                table.script = Some(self.analysis.script.child(index));
+                table.at = (place.kind == Kind::Endpoint).then(|| self.analysis.position(place.at));
                 table.properties = place
                     .properties
                     .iter()
@@ -192,25 +200,29 @@ impl CodeUnit {
         facts
     }
 
-    fn declare(&self, shape: &Shape) -> Vec<Fact> {
-        let address = |place: usize| self.followed.address(&self.followed.findings.places[place]);
+    fn declare_table(&self, shape: &TableDeclaration) -> Vec<Fact> {
+        let address = |place: usize| self.analysis.address(&self.analysis.findings.places[place]);
         let mut table = Table::new(address(shape.place), Kind::Table, Origin::Defined);
-        let (at, mut keys) = (self.followed.position(shape.at), Vec::new());
-        table.script = Some(self.followed.script);
+        let (at, mut keys) = (self.analysis.position(shape.at), Vec::new());
+        table.script = Some(self.analysis.script);
         table.at = Some(at.clone());
-        table.unlisted = (!shape.is_complete).then(|| Unlisted::undefined(&table.address));
+        table.unlisted = (!shape.is_complete).then(|| UnlistedReason::undefined(&table.address));
         for column in &shape.columns {
-            let (name, at) = (Name::new(column.name.text()), self.followed.position(column.at));
+            let (name, at) = (Name::new(column.name.text()), self.analysis.position(column.at));
             if let Some((target, on_delete)) = column.references {
                 let target = Some((TableRef::Assumed(address(target).into()), Vec::new()));
-                keys.push(Key {
+                keys.push(TableConstraint {
                     target,
                     on_delete: on_delete.map(|action| action.text().into()),
-                    ..Key::new(ConstraintKind::ForeignKey, vec![name.clone()], at.clone())
+                    ..TableConstraint::new(
+                        ConstraintKind::ForeignKey,
+                        vec![name.clone()],
+                        at.clone(),
+                    )
                 });
             }
             let data_type = column.data_type.map(|name| Type::named(name.text()));
-            table.add(Column {
+            table.add_column(Column {
                 data_type,
                 nullable: column.nullable,
                 at: Some(at),
@@ -224,7 +236,7 @@ impl CodeUnit {
             .map(|column| Name::new(column.name.text()))
             .collect();
         if !primary.is_empty() {
-            keys.push(Key::new(ConstraintKind::PrimaryKey, primary, at.clone()));
+            keys.push(TableConstraint::new(ConstraintKind::PrimaryKey, primary, at.clone()));
         }
         let keys = keys
             .into_iter()
@@ -232,24 +244,24 @@ impl CodeUnit {
         [Fact::Define(table.into())].into_iter().chain(keys).collect()
     }
 
-    fn define(&self, binder: &Binder, index: usize) -> Vec<Fact> {
-        let write = &self.followed.findings.writes[index];
-        let place = &self.followed.findings.places[write.place];
+    fn define_from_write(&self, binder: &CodeBinder, index: usize) -> Vec<Fact> {
+        let write = &self.analysis.findings.writes[index];
+        let place = &self.analysis.findings.places[write.place];
         let mut table =
-            Table::new(self.followed.address(place), place.kind, origin(write.is_temporary));
+            Table::new(self.analysis.address(place), place.kind, origin(write.is_temporary));
         let script = if write.is_temporary {
-            self.followed.script
+            self.analysis.script
         } else {
-            self.followed.script.inner(usize::MAX - index)
+            self.analysis.script.child(usize::MAX - index)
         };
         table.script = Some(script);
-        table.at = Some(self.followed.position(write.at));
-        let (made, doubts) = binder.write(write, Class::Verified);
-        binder.shape(&mut table, write, &made);
-        let doubts = doubts.into_iter().map(|doubt| Fact::Doubt(Some(TableRef::New), doubt));
+        table.at = Some(self.analysis.position(write.at));
+        let (made, gaps) = binder.bind_write(write, Class::Verified);
+        binder.add_written_columns(&mut table, write, &made);
+        let gaps = gaps.into_iter().map(|pending| Fact::Gap(Some(TableRef::New), pending));
         [Fact::Define(table.into()), Fact::Write(TableRef::New, made)]
             .into_iter()
-            .chain(doubts)
+            .chain(gaps)
             .collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::{Error, address};
 static COMPOSE: Marker = Marker::new(is_yaml, &["services:"]);
 
 /// Folders in which database images look for init scripts.
-const SCRIPT_FOLDERS: [&str; 3] =
+const INIT_SCRIPT_FOLDERS: [&str; 3] =
     ["/docker-entrypoint-initdb.d", "/opt/oracle/scripts", "/container-entrypoint-initdb.d"];
 
 pub struct Compose;
@@ -25,14 +25,16 @@ impl Reader for Compose {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
         let mut found = Discovery::default();
         let mut services = Services::default();
-        for document in input.documents(earlier).iter().filter(|document| document.has(&COMPOSE)) {
-            let (trees, fault) = document.trees();
+        for document in
+            input.documents(earlier).iter().filter(|document| document.has_marker(&COMPOSE))
+        {
+            let (trees, fault) = document.parse();
             if document.file.name().contains("compose") {
                 found.gaps.extend(fault);
             }
             let listed = trees.first().and_then(|tree| tree.get("services"));
             for (name, service) in listed.map_or(&[][..], Yaml::entries) {
-                services.add(document.file.folder(), name, service);
+                services.add_service(document.file.folder(), name, service);
             }
         }
         let hosts = services.servers.iter().map(|server| server.host.clone());
@@ -50,7 +52,7 @@ struct Services {
 }
 
 impl Services {
-    fn add(&mut self, folder: &str, name: &Text, service: &Yaml) {
+    fn add_service(&mut self, folder: &str, name: &Text, service: &Yaml) {
         let environment = environment(service);
         let path = |path: &str| path::join(folder, path).map(Text::from);
         let context = service
@@ -63,11 +65,11 @@ impl Services {
             let (source, target) =
                 short.or_else(|| volume.text("source").zip(volume.text("target")))?;
             let source = source.trim_start_matches("${PWD}/").trim_start_matches("$PWD/");
-            let is_init = SCRIPT_FOLDERS.iter().any(|init| target.starts_with(init));
+            let is_init = INIT_SCRIPT_FOLDERS.iter().any(|init| target.starts_with(init));
             if is_init { path(source) } else { None }
         };
         let mut paths: Vec<_> = service.list("volumes").iter().filter_map(scripts).collect();
-        let engine = address::engine(image.unwrap_or(name));
+        let engine = address::find_engine(image.unwrap_or(name));
         if engine.is_some() || !paths.is_empty() {
             paths.extend(context.and_then(path).filter(|context| **context != *folder));
             let variable = engine.and_then(|(_, engine)| engine.database.as_deref());
@@ -87,10 +89,10 @@ impl Services {
             return;
         }
         let urls = environment.iter().filter(|(_, value, _)| {
-            Url::parse(value).is_some_and(|url| address::engine(url.scheme).is_some())
+            Url::parse(value).is_some_and(|url| address::find_engine(url.scheme).is_some())
         });
         let mut used: Vec<_> =
-            urls.map(|(_, url, at)| (address::of_url(url).database, at)).collect();
+            urls.map(|(_, url, at)| (address::from_url(url).database, at)).collect();
         used.dedup_by(|a, b| a.0 == b.0);
         // With two databases, it is unknown which one the application's files define.
         if let ([(database, value)], Some(context)) = (&used[..], context.and_then(path)) {

@@ -1,25 +1,26 @@
 //! AsyncAPI 2 and 3: a contract for each channel.
 
-use super::Found;
-use super::json_schema::{Located, Resolver};
-use super::notes::{self, Notes};
-use super::shape::Shape;
+use super::Collected;
+use super::builder::ContractBuilder;
+use super::json_schema::{Resolver, SchemaNode};
+use super::metadata::{self, Metadata};
 use crate::ledger::{Class, Contract, Kind, Subject};
 
-pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
+pub fn read(resolver: &Resolver, root: SchemaNode, found: &mut Collected) {
     for (key, channel) in root.entries("channels") {
         let Some(channel) = resolver.resolve(&channel) else { continue };
-        let kafka = channel.node.along(&["bindings", "kafka"]);
+        let kafka = channel.node.get_path(&["bindings", "kafka"]);
         let name = kafka
             .and_then(|kafka| kafka.text("topic"))
             .or(channel.node.text("address"))
             .unwrap_or(key);
         // `{region}` stands for any text.
         let name = crate::text::placeholders::as_wildcards(&name.replace('{', "${")).0;
-        let mut shape = Shape::new(Contract::new("asyncapi", &*name, channel.node.at.clone()));
+        let mut shape =
+            ContractBuilder::new(Contract::new("asyncapi", &*name, channel.node.at.clone()));
         let contract = &mut shape.contract;
-        notes::of_api(&root.node, contract);
-        Notes::of(&channel.node).describe(contract);
+        metadata::apply_api_info(&root.node, contract);
+        Metadata::from_node(&channel.node).apply_to(contract);
         for key in ["retention.ms", "retention.bytes", "cleanup.policy"] {
             let values: Vec<_> = kafka
                 .and_then(|kafka| kafka.get("topicConfiguration"))
@@ -43,22 +44,25 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
             .into_iter()
             .filter_map(|key| resolver.resolve(&channel.get(key)?)?.get("message"));
         for written in old.chain(channel.entries("messages").map(|(_, message)| message)) {
-            let Some(one) = resolver.resolve_in(&written, &mut shape) else { continue };
+            let Some(one) = resolver.resolve_or_report(&written, &mut shape) else { continue };
             for one in one.list("oneOf").chain([one.clone()]) {
-                message(resolver, &one, &mut shape);
+                read_message(resolver, &one, &mut shape);
             }
         }
         shape.finish(found);
     }
 }
 
-fn message(resolver: &Resolver, written: &Located, shape: &mut Shape) {
-    let Some(message) = resolver.resolve_in(written, shape) else { return };
-    let metadata = Notes::of(&message.node);
-    Notes { description: shape.contract.description.clone().or(metadata.description), ..metadata }
-        .describe(&mut shape.contract);
+fn read_message(resolver: &Resolver, written: &SchemaNode, shape: &mut ContractBuilder) {
+    let Some(message) = resolver.resolve_or_report(written, shape) else { return };
+    let metadata = Metadata::from_node(&message.node);
+    Metadata {
+        description: shape.contract.description.clone().or(metadata.description),
+        ..metadata
+    }
+    .apply_to(&mut shape.contract);
     let Some(payload) =
-        message.get("payload").and_then(|payload| resolver.resolve_in(&payload, shape))
+        message.get("payload").and_then(|payload| resolver.resolve_or_report(&payload, shape))
     else {
         return;
     };

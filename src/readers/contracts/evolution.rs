@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::avro::{self, Names};
-use super::json_schema::{Located, Resolver};
-use crate::ledger::schema::{Avro, AvroField, Json, Schema};
+use super::avro::{self, NamedTypes};
+use super::json_schema::{Resolver, SchemaNode};
+use crate::ledger::schema::{AvroField, AvroType, JsonType, Schema};
 use crate::ledger::{Position, Text};
 use crate::limits;
-use crate::repo::yaml::{Data, Yaml};
+use crate::repo::yaml::{Yaml, YamlKind};
 
 const BOUNDS: [&str; 11] = [
     "maxLength",
@@ -24,28 +24,28 @@ const BOUNDS: [&str; 11] = [
     "minProperties",
 ];
 
-fn has(node: &Yaml, key: &str) -> bool {
+fn has_key(node: &Yaml, key: &str) -> bool {
     node.entries().iter().any(|(own, _)| &**own == key)
 }
 
 /// A list of types, in which a type that is seen again keeps its index.
-struct Types<T> {
+struct TypeTable<T> {
     all: Vec<T>,
-    places: FxHashMap<Position, usize>,
+    indexes: FxHashMap<Position, usize>,
 }
 
-impl<T> Types<T> {
+impl<T> TypeTable<T> {
     fn new() -> Self {
-        Self { all: Vec::new(), places: FxHashMap::default() }
+        Self { all: Vec::new(), indexes: FxHashMap::default() }
     }
 
     fn add(&mut self, at: &Position, blank: T, make: impl FnOnce(&mut Self) -> T) -> usize {
-        if let Some(&place) = self.places.get(at) {
+        if let Some(&place) = self.indexes.get(at) {
             return place;
         }
         let place = self.all.len();
         self.all.push(blank);
-        self.places.insert(at.clone(), place);
+        self.indexes.insert(at.clone(), place);
         if place < limits::CONTRACT_FIELDS {
             self.all[place] = make(self);
         }
@@ -53,14 +53,19 @@ impl<T> Types<T> {
     }
 }
 
-pub fn of_avro(names: &Names, record: &Yaml) -> Schema {
-    let mut types = Types::new();
+pub fn avro_schema(names: &NamedTypes, record: &Yaml) -> Schema {
+    let mut types = TypeTable::new();
     avro_type(names, record, "", &mut types);
     Schema::Avro(types.all)
 }
 
-fn avro_type(known: &Names, node: &Yaml, outer: &str, types: &mut Types<Avro>) -> usize {
-    let word = if matches!(node.data, Data::Null) {
+fn avro_type(
+    known: &NamedTypes,
+    node: &Yaml,
+    outer: &str,
+    types: &mut TypeTable<AvroType>,
+) -> usize {
+    let word = if matches!(node.kind, YamlKind::Null) {
         Some("null")
     } else {
         node.as_text().map(|word| &**word)
@@ -75,7 +80,7 @@ fn avro_type(known: &Names, node: &Yaml, outer: &str, types: &mut Types<Avro>) -
     {
         return avro_type(known, inner, outer, types);
     }
-    types.add(&node.at, Avro::Unknown("".into()), |types| {
+    types.add(&node.at, AvroType::Unknown("".into()), |types| {
         let full =
             avro::full_name(node.text("name").unwrap_or_default(), node.text("namespace"), outer);
         let names =
@@ -83,17 +88,18 @@ fn avro_type(known: &Names, node: &Yaml, outer: &str, types: &mut Types<Avro>) -
         let null = Yaml::null(node.at.clone());
         let mut inner = |node: &Yaml, outer: &str| avro_type(known, node, outer, types);
         match (word, kind) {
-            (Some(word), _) if avro::PRIMITIVES.contains(&word) => Avro::Plain(word.into()),
-            (Some(word), _) => Avro::Unknown(word.into()),
-            (_, Some("array")) => Avro::Array(inner(node.get("items").unwrap_or(&null), outer)),
-            (_, Some("map")) => Avro::Map(inner(node.get("values").unwrap_or(&null), outer)),
-            (_, Some("fixed")) => {
-                Avro::Fixed { names: names(), size: node.text("size").unwrap_or_default().into() }
-            }
-            (_, Some("enum")) => Avro::Enum {
+            (Some(word), _) if avro::PRIMITIVES.contains(&word) => AvroType::Plain(word.into()),
+            (Some(word), _) => AvroType::Unknown(word.into()),
+            (_, Some("array")) => AvroType::Array(inner(node.get("items").unwrap_or(&null), outer)),
+            (_, Some("map")) => AvroType::Map(inner(node.get("values").unwrap_or(&null), outer)),
+            (_, Some("fixed")) => AvroType::Fixed {
+                names: names(),
+                size: node.text("size").unwrap_or_default().into(),
+            },
+            (_, Some("enum")) => AvroType::Enum {
                 names: names(),
                 symbols: node.texts("symbols").cloned().collect(),
-                has_default: has(node, "default"),
+                has_default: has_key(node, "default"),
             },
             (_, Some(_)) => {
                 let field = |field: &Yaml| {
@@ -105,39 +111,39 @@ fn avro_type(known: &Names, node: &Yaml, outer: &str, types: &mut Types<Avro>) -
                     Some(AvroField {
                         names,
                         holds: inner(field.get("type")?, avro::namespace(&full)),
-                        has_default: has(field, "default"),
+                        has_default: has_key(field, "default"),
                     })
                 };
-                Avro::Record {
+                AvroType::Record {
                     fields: node.list("fields").iter().filter_map(field).collect(),
                     names: names(),
                 }
             }
-            _ if matches!(node.data, Data::List(_)) => {
-                Avro::Union(node.items().iter().map(|branch| inner(branch, outer)).collect())
+            _ if matches!(node.kind, YamlKind::List(_)) => {
+                AvroType::Union(node.items().iter().map(|branch| inner(branch, outer)).collect())
             }
-            _ => Avro::Unknown("".into()),
+            _ => AvroType::Unknown("".into()),
         }
     })
 }
 
-pub fn of_json(resolver: &Resolver, root: &Located) -> Schema {
-    let mut types = Types::new();
+pub fn json_schema(resolver: &Resolver, root: &SchemaNode) -> Schema {
+    let mut types = TypeTable::new();
     json_type(resolver, root, &mut types);
     Schema::Json(types.all)
 }
 
-fn json_type(resolver: &Resolver, written: &Located, types: &mut Types<Json>) -> usize {
+fn json_type(resolver: &Resolver, written: &SchemaNode, types: &mut TypeTable<JsonType>) -> usize {
     let schema = resolver.resolve(written).unwrap_or(written.clone());
-    types.add(&schema.node.at, Json::default(), |types| {
+    types.add(&schema.node.at, JsonType::default(), |types| {
         let (node, digest) = (&schema.node, |text: &str| xxh3_64(text.as_bytes()));
         let values = node.get("enum").or(node.get("const")).map(|all| {
             all.items().iter().map(|one| digest(one.as_text().map_or("", |text| text))).collect()
         });
-        let mut inner = |part: Located| json_type(resolver, &part, types);
-        let mut made = Json {
+        let mut inner = |part: SchemaNode| json_type(resolver, &part, types);
+        let mut made = JsonType {
             is_false: node.as_text().is_some_and(|word| &**word == "false"),
-            has_default: has(node, "default"),
+            has_default: has_key(node, "default"),
             types: node.texts("type").cloned().collect(),
             values,
             bounds: BOUNDS
@@ -160,7 +166,7 @@ fn json_type(resolver: &Resolver, written: &Located, types: &mut Types<Json>) ->
             choices: schema.list("oneOf").chain(schema.list("anyOf")).map(&mut inner).collect(),
         };
         for part in schema.list("allOf").map(&mut inner).collect::<Vec<_>>() {
-            let Json { types: kinds, properties, required, .. } = types.all[part].clone();
+            let JsonType { types: kinds, properties, required, .. } = types.all[part].clone();
             made.properties.extend(properties);
             made.required.extend(required);
             made.types.extend(

@@ -22,15 +22,15 @@ pub static SUBJECTS: Marker =
     Marker::new(|file| file.name() == "pom.xml", &["kafka-schema-registry-maven-plugin"]);
 
 /// The formats that are written in JSON or YAML.
-pub static TREES: [&Marker; 7] =
+pub static JSON_OR_YAML: [&Marker; 7] =
     [&AVRO, &AVRO_IN_JSON, &JSON_SCHEMA, &NAMED_SCHEMA, &OPENAPI, &ASYNCAPI, &DATA_CONTRACT];
 
 pub fn may_be_avro(document: &Document) -> bool {
-    document.has(&AVRO) || document.has(&AVRO_IN_JSON)
+    document.has_marker(&AVRO) || document.has_marker(&AVRO_IN_JSON)
 }
 
 pub fn may_be_json_schema(document: &Document) -> bool {
-    document.has(&JSON_SCHEMA) || document.has(&NAMED_SCHEMA)
+    document.has_marker(&JSON_SCHEMA) || document.has_marker(&NAMED_SCHEMA)
 }
 
 /// Whether one of these keys starts a line or is quoted, and is followed by a colon.
@@ -48,13 +48,13 @@ pub fn may_be_contract(document: &Document) -> bool {
     let text = &document.source.text;
     may_be_avro(document) && (document.file.extension() != "json" || has_key(text, &["fields"]))
         || may_be_json_schema(document) && has_key(text, &["properties", "allOf", "$ref"])
-        || document.has(&DATA_CONTRACT)
+        || document.has_marker(&DATA_CONTRACT)
         || has_key(text, &["asyncapi"]) && has_key(text, &["channels"])
         || has_key(text, &["openapi", "swagger"]) && has_key(text, &["paths"])
 }
 
 /// Whether a file is clearly meant as a contract, so that failing to parse it deserves a gap.
-pub fn is_meant(document: &Document) -> bool {
+pub fn is_clearly_contract(document: &Document) -> bool {
     let text = &document.source.text;
     document.file.extension() == "avsc"
         || document.file.name().contains(".odcs.")

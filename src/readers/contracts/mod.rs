@@ -3,14 +3,14 @@
 
 mod asyncapi;
 mod avro;
+mod builder;
 mod evolution;
 mod json_schema;
 mod markers;
-mod notes;
+mod metadata;
 mod odcs;
 mod openapi;
 mod protobuf;
-mod shape;
 mod subjects;
 
 use rayon::prelude::*;
@@ -21,25 +21,26 @@ use crate::Error;
 use crate::ledger::{Contract, Gap, GapCode, Position};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
-use json_schema::{Located, Resolver};
+use json_schema::{Resolver, SchemaNode};
 use markers::{
-    PROTOBUF, SUBJECTS, TREES, is_meant, may_be_avro, may_be_contract, may_be_json_schema,
+    JSON_OR_YAML, PROTOBUF, SUBJECTS, is_clearly_contract, may_be_avro, may_be_contract,
+    may_be_json_schema,
 };
 
 /// The contracts and gaps of one scan.
 #[derive(Default)]
-struct Found {
+struct Collected {
     contracts: Vec<Contract>,
     gaps: Vec<Gap>,
     /// The number of fields in all contracts.
-    fields: usize,
+    field_count: usize,
 }
 
 pub struct Contracts;
 
 impl Reader for Contracts {
     fn markers(&self) -> Vec<&'static Marker> {
-        TREES.into_iter().chain([&PROTOBUF, &SUBJECTS]).collect()
+        JSON_OR_YAML.into_iter().chain([&PROTOBUF, &SUBJECTS]).collect()
     }
 
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
@@ -49,22 +50,23 @@ impl Reader for Contracts {
 
 fn read(repo: &Repo, documents: &[Document]) -> Discovery {
     let mut discovery = Discovery::default();
-    let marked =
-        documents.par_iter().filter(|document| TREES.iter().any(|marker| document.has(marker)));
+    let marked = documents
+        .par_iter()
+        .filter(|document| JSON_OR_YAML.iter().any(|marker| document.has_marker(marker)));
     let parsed: Vec<_> = marked
         .filter(|document| may_be_contract(document))
-        .map(|document| (document, document.trees()))
+        .map(|document| (document, document.parse()))
         .collect();
     let is_avro = |document: &Document, tree: &Yaml| may_be_avro(document) && avro::is_schema(tree);
     let schemas = parsed
         .iter()
         .flat_map(|(document, (trees, _))| trees.iter().filter(|tree| is_avro(document, tree)));
-    let avro = avro::Names::of(schemas);
-    let (mut found, resolver) = (Found::default(), Resolver::new(repo, &avro));
+    let avro = avro::NamedTypes::new(schemas);
+    let (mut found, resolver) = (Collected::default(), Resolver::new(repo, &avro));
     for (document, (trees, fault)) in &parsed {
         let before = found.contracts.len() + found.gaps.len();
         for tree in trees {
-            let root = Located::root(tree);
+            let root = SchemaNode::root(tree);
             if is_avro(document, tree) {
                 avro.read(tree, &mut found);
             } else if tree.text("openapi").or(tree.text("swagger")).is_some() {
@@ -82,7 +84,7 @@ fn read(repo: &Repo, documents: &[Document]) -> Discovery {
             Gap::new(GapCode::Parse, at, "the contract is no map of keys", "correct the file")
         });
         if let Some(gap) = fault.clone().or(shapeless)
-            && is_meant(document)
+            && is_clearly_contract(document)
         {
             found.gaps.push(gap);
         }
@@ -92,10 +94,10 @@ fn read(repo: &Repo, documents: &[Document]) -> Discovery {
             discovery.files.insert(document.file.path.clone(), Use::Read);
         }
     }
-    discovery.records = avro.records();
+    discovery.records = avro.generated_classes();
     let protos: Vec<_> = documents
         .iter()
-        .filter(|document| document.has(&PROTOBUF))
+        .filter(|document| document.has_marker(&PROTOBUF))
         .map(|document| &document.source)
         .collect();
     discovery.records.extend(protobuf::read(&protos, &mut found));

@@ -1,36 +1,36 @@
 //! The Open Data Contract Standard, version 3: a contract for each object of its schema.
 
-use super::Found;
-use super::notes::Notes;
-use super::shape::{Shape, path};
-use crate::ledger::{Class, Contract, Field, Kind, Mapping, Subject, Text};
+use super::Collected;
+use super::builder::{ContractBuilder, dotted};
+use super::metadata::Metadata;
+use crate::ledger::{Class, Contract, Field, FieldSource, Kind, Subject, Text};
 use crate::repo::yaml::Yaml;
 
-pub fn read(root: &Yaml, found: &mut Found) {
+pub fn read(root: &Yaml, found: &mut Collected) {
     for object in root.list("schema") {
-        let Some(name) = physical(object) else { continue };
-        let mut shape = Shape::new(Contract::new("odcs", name, object.at.clone()));
+        let Some(name) = physical_name(object) else { continue };
+        let mut shape = ContractBuilder::new(Contract::new("odcs", name, object.at.clone()));
         let contract = &mut shape.contract;
-        contract.owners = team(root);
-        Notes::of(root).describe(contract);
-        Notes::of(object).describe(contract);
+        contract.owners = owners(root);
+        Metadata::from_node(root).apply_to(contract);
+        Metadata::from_node(object).apply_to(contract);
         contract.properties.extend(root.text("id").map(|id| ("contract".into(), id.into())));
-        contract.properties.extend(promises(root, object).chain(rules(object)));
+        contract.properties.extend(service_levels(root, object).chain(quality_rules(object)));
         if matches!(root.text("status"), Some("deprecated" | "retired")) {
             contract.properties.entry("deprecated".into()).or_insert("true".into());
         }
         contract.subjects.push(subject(root, object, name));
-        members(object, "", &mut shape);
+        add_members(object, "", &mut shape);
         shape.finish(found);
     }
 }
 
-fn physical(node: &Yaml) -> Option<&str> {
+fn physical_name(node: &Yaml) -> Option<&str> {
     node.text("physicalName").or(node.text("name"))
 }
 
 /// `team` is a list of members in 3.0, and a name with members in 3.1.
-fn team(root: &Yaml) -> Vec<Text> {
+fn owners(root: &Yaml) -> Vec<Text> {
     let Some(team) = root.get("team") else { return Vec::new() };
     let members = team.get("members").map_or(team.items(), Yaml::items);
     let present = || members.iter().filter(|member| member.get("dateOut").is_none());
@@ -48,7 +48,7 @@ fn team(root: &Yaml) -> Vec<Text> {
 }
 
 /// The service levels that concern the data itself.
-fn promises<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text, Text)> + 'a {
+fn service_levels<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text, Text)> + 'a {
     root.list("slaProperties").iter().filter_map(move |promise| {
         let key = match &*promise.text("property")?.to_lowercase() {
             "latency" | "ly" | "freshness" => "freshness",
@@ -60,7 +60,7 @@ fn promises<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text,
         let is_its = |element: &str| {
             let holder = element.split('.').next();
             root.list("schema").len() == 1
-                || holder == physical(object)
+                || holder == physical_name(object)
                 || holder == object.text("name")
         };
         let value = [promise.text("value")?, promise.text("unit").unwrap_or_default()].join(" ");
@@ -69,7 +69,7 @@ fn promises<'a>(root: &'a Yaml, object: &'a Yaml) -> impl Iterator<Item = (Text,
 }
 
 /// The names of a node's quality rules. Their queries and arguments may hold data, and are left out.
-fn rules(node: &Yaml) -> Option<(Text, Text)> {
+fn quality_rules(node: &Yaml) -> Option<(Text, Text)> {
     let name = |rule| {
         ["name", "metric", "rule", "dimension", "type"]
             .into_iter()
@@ -113,16 +113,16 @@ fn subject(root: &Yaml, object: &Yaml, name: &str) -> Subject {
     }
 }
 
-fn members(node: &Yaml, holder: &str, shape: &mut Shape) {
-    shape.within(&node.at, holder, |shape| {
+fn add_members(node: &Yaml, holder: &str, shape: &mut ContractBuilder) {
+    shape.expand_type(&node.at, holder, |shape| {
         if let Some(items) = node.get("items") {
-            members(items, holder, shape);
+            add_members(items, holder, shape);
         }
         for property in node.list("properties") {
-            let Some(name) = physical(property) else { continue };
-            let path = path(holder, name);
-            let (mut field, source) = Notes::of(property).field(&path, &property.at);
-            field.properties.extend(rules(property));
+            let Some(name) = physical_name(property) else { continue };
+            let path = dotted(holder, name);
+            let (mut field, source) = Metadata::from_node(property).into_field(&path, &property.at);
+            field.properties.extend(quality_rules(property));
             field.properties.extend(
                 ["unique", "primaryKey"]
                     .into_iter()
@@ -137,14 +137,14 @@ fn members(node: &Yaml, holder: &str, shape: &mut Shape) {
             shape.add(Field { data_type, nullable: Some(!is_required), ..field }, source);
             let objects = property.list("transformSourceObjects").iter();
             let mapping = |one: &Yaml| {
-                Some(Mapping {
+                Some(FieldSource {
                     field: path.as_str().into(),
                     from: one.as_text()?.clone(),
                     at: one.at.clone(),
                 })
             };
             shape.contract.sources.extend(objects.filter_map(mapping));
-            members(property, &path, shape);
+            add_members(property, &path, shape);
         }
     });
 }

@@ -1,15 +1,15 @@
 //! OpenAPI 3 and Swagger 2: a contract for each operation.
 
-use super::Found;
-use super::json_schema::{Located, Resolver};
-use super::notes::{self, Notes};
-use super::shape::Shape;
+use super::Collected;
+use super::builder::ContractBuilder;
+use super::json_schema::{Resolver, SchemaNode};
+use super::metadata::{self, Metadata};
 use crate::ledger::{Class, Contract, Kind, Subject, Text};
 use crate::text::url;
 
 const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
 
-pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
+pub fn read(resolver: &Resolver, root: SchemaNode, found: &mut Collected) {
     let server = root.node.list("servers").first().and_then(|server| server.text("url"));
     let in_url =
         server.map(|text| if text.contains("//") { url::split_origin(text).1 } else { text });
@@ -24,14 +24,17 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
         {
             let names: Vec<Text> =
                 [base, ""].iter().map(|base| format!("{method} {base}{path}").into()).collect();
-            let mut shape =
-                Shape::new(Contract::new("openapi", names[0].clone(), operation.node.at.clone()));
-            notes::of_api(&root.node, &mut shape.contract);
+            let mut shape = ContractBuilder::new(Contract::new(
+                "openapi",
+                names[0].clone(),
+                operation.node.at.clone(),
+            ));
+            metadata::apply_api_info(&root.node, &mut shape.contract);
             // An operation's tags only group it in a manual.
-            let metadata = Notes::of(&operation.node);
+            let metadata = Metadata::from_node(&operation.node);
             let description =
                 operation.node.text("summary").map(Text::from).or(metadata.description);
-            Notes { tags: Vec::new(), description, ..metadata }.describe(&mut shape.contract);
+            Metadata { tags: Vec::new(), description, ..metadata }.apply_to(&mut shape.contract);
             let why = "it describes that method and path".into();
             shape.contract.subjects.push(Subject {
                 kind: Some(Kind::Endpoint),
@@ -41,39 +44,39 @@ pub fn read(resolver: &Resolver, root: Located, found: &mut Found) {
                 why,
             });
             for one in operation.list("parameters").chain(item.list("parameters")) {
-                parameter(resolver, &one, &mut shape);
+                add_parameter(resolver, &one, &mut shape);
             }
             if let Some(body) = operation.get("requestBody") {
-                content(resolver, &body, "body", &mut shape);
+                add_content(resolver, &body, "body", &mut shape);
             }
             for (_, response) in
                 operation.entries("responses").filter(|(status, _)| status.starts_with('2'))
             {
-                content(resolver, &response, "response", &mut shape);
+                add_content(resolver, &response, "response", &mut shape);
             }
             shape.finish(found);
         }
     }
 }
 
-fn parameter(resolver: &Resolver, written: &Located, shape: &mut Shape) {
-    let Some(one) = resolver.resolve_in(written, shape) else { return };
+fn add_parameter(resolver: &Resolver, written: &SchemaNode, shape: &mut ContractBuilder) {
+    let Some(one) = resolver.resolve_or_report(written, shape) else { return };
     let path = match (one.node.text("in"), one.node.text("name").unwrap_or_default()) {
-        (Some("body"), _) => return content(resolver, &one, "body", shape),
+        (Some("body"), _) => return add_content(resolver, &one, "body", shape),
         (Some("formData"), name) => format!("body.{name}"),
         (Some("header"), name) => format!("header.{}", name.to_lowercase()),
         (Some(place), name) => format!("{place}.{name}"),
         (None, _) => return,
     };
     let count = shape.contract.fields.len();
-    resolver.field(
+    resolver.add_field(
         &one.get("schema").unwrap_or(one.clone()),
         &path,
         one.node.is_true("required"),
         shape,
     );
     if let Some(field) = shape.contract.fields.get_mut(count) {
-        let (metadata, _) = Notes::of(&one.node).field(&path, &one.node.at);
+        let (metadata, _) = Metadata::from_node(&one.node).into_field(&path, &one.node.at);
         field.description = metadata.description.or(field.description.take());
         field.tags.extend(
             metadata.tags.into_iter().filter(|tag| !field.tags.contains(tag)).collect::<Vec<_>>(),
@@ -82,8 +85,13 @@ fn parameter(resolver: &Resolver, written: &Located, shape: &mut Shape) {
     }
 }
 
-fn content(resolver: &Resolver, written: &Located, holder: &str, shape: &mut Shape) {
-    let Some(one) = resolver.resolve_in(written, shape) else { return };
+fn add_content(
+    resolver: &Resolver,
+    written: &SchemaNode,
+    holder: &str,
+    shape: &mut ContractBuilder,
+) {
+    let Some(one) = resolver.resolve_or_report(written, shape) else { return };
     let schemas = one
         .entries("content")
         .filter_map(|(_, media)| media.get("schema"))

@@ -9,10 +9,10 @@ use prost_types::{
 };
 use rustc_hash::FxHashMap;
 
-use super::Found;
-use super::notes::Notes;
-use super::shape::{Shape, path};
-use crate::flow::{Holding, Record, RecordField};
+use super::Collected;
+use super::builder::{ContractBuilder, dotted};
+use super::metadata::Metadata;
+use crate::flow::{Cardinality, GeneratedClass, GeneratedField};
 use crate::ledger::schema::{self, MessageField, Schema};
 use crate::ledger::{Contract, Field, Gap, GapCode, Position, Text};
 use crate::text::Source;
@@ -27,15 +27,15 @@ struct File<'a> {
     source: &'a Source,
     descriptor: FileDescriptorProto,
     /// The position and comment of each element, by its `SourceCodeInfo` path.
-    places: FxHashMap<Vec<i32>, (Position, Option<Text>)>,
+    locations: FxHashMap<Vec<i32>, (Position, Option<Text>)>,
 }
 
 #[derive(Clone)]
 struct Message<'a> {
     file: &'a File<'a>,
-    full: String,
+    full_name: String,
     descriptor: &'a DescriptorProto,
-    place: Vec<i32>,
+    source_path: Vec<i32>,
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ struct Types<'a> {
 }
 
 /// Reads the contracts, and returns the classes that are generated from the messages.
-pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
+pub fn read(sources: &[&Source], found: &mut Collected) -> Vec<GeneratedClass> {
     let mut files = Vec::new();
     for source in sources {
         match parse(source) {
@@ -59,25 +59,26 @@ pub fn read(sources: &[&Source], found: &mut Found) -> Vec<Record> {
         for (descriptor, index) in file.descriptor.message_type.iter().zip(0..) {
             let message = Message {
                 file,
-                full: path(file.descriptor.package(), descriptor.name()),
+                full_name: dotted(file.descriptor.package(), descriptor.name()),
                 descriptor,
-                place: vec![MESSAGES, index],
+                source_path: vec![MESSAGES, index],
             };
             tops.push(message.clone());
             types.add(message);
         }
     }
     for message in &tops {
-        let (at, comment) = message.file.place(&message.place);
-        let mut shape = Shape::new(Contract::new("protobuf", &*message.full, at.clone()));
+        let (at, comment) = message.file.location(&message.source_path);
+        let mut shape =
+            ContractBuilder::new(Contract::new("protobuf", &*message.full_name, at.clone()));
         let options =
             message.descriptor.options.iter().flat_map(|options| &options.uninterpreted_option);
-        notes(options, comment, &at).describe(&mut shape.contract);
+        option_metadata(options, comment, &at).apply_to(&mut shape.contract);
         types.expand(message, "", &mut shape);
         shape.contract.schema = Some(types.schema(message));
         shape.finish(found);
     }
-    types.messages.values().flatten().map(|message| types.record(message)).collect()
+    types.messages.values().flatten().map(|message| types.generated_class(message)).collect()
 }
 
 fn parse(source: &Source) -> Result<File<'_>, Box<Gap>> {
@@ -115,26 +116,26 @@ fn parse(source: &Source) -> Result<File<'_>, Box<Gap>> {
         .flat_map(|info| &info.location)
         .filter_map(place)
         .collect();
-    Ok(File { source, descriptor, places })
+    Ok(File { source, descriptor, locations: places })
 }
 
 /// `[(acme.pii) = true]`, and `[(confluent.field_meta) = { tags: ["PII"] }]`.
-fn notes<'a>(
+fn option_metadata<'a>(
     options: impl Iterator<Item = &'a UninterpretedOption>,
     comment: Option<Text>,
     at: &Position,
-) -> Notes {
-    let mut notes = Notes { description: comment, ..Notes::default() };
+) -> Metadata {
+    let mut notes = Metadata { description: comment, ..Metadata::default() };
     for option in options {
         let key = option.name.last().map_or("", |part| &part.name_part);
         let text = option.string_value.as_deref().map(String::from_utf8_lossy);
         if let Some(text) = text.as_deref().or(option.identifier_value.as_deref()) {
-            notes.take(key, &text.into(), at);
+            notes.add_entry(key, &text.into(), at);
         }
         let mut key = "";
         for (index, part) in option.aggregate_value().split('"').enumerate() {
             match part.rsplit_once(':') {
-                _ if index % 2 == 1 => notes.take(key, &part.into(), at),
+                _ if index % 2 == 1 => notes.add_entry(key, &part.into(), at),
                 Some((before, _)) => {
                     key = before.trim_end().rsplit([' ', ',', '{']).next().unwrap_or_default()
                 }
@@ -146,8 +147,8 @@ fn notes<'a>(
 }
 
 impl File<'_> {
-    fn place(&self, place: &[i32]) -> (Position, Option<Text>) {
-        self.places.get(place).cloned().unwrap_or((Position::start_of(&self.source.path), None))
+    fn location(&self, place: &[i32]) -> (Position, Option<Text>) {
+        self.locations.get(place).cloned().unwrap_or((Position::start_of(&self.source.path), None))
     }
 
     fn option(&self, name: &str) -> Option<String> {
@@ -162,12 +163,12 @@ impl File<'_> {
     }
 
     /// The Java class of a message, by its full name.
-    fn class(&self, full: &str) -> String {
+    fn java_class(&self, full: &str) -> String {
         let own =
             full.strip_prefix(self.descriptor.package()).unwrap_or(full).trim_start_matches('.');
         let package = self.option("java_package").unwrap_or(self.descriptor.package().into());
         if self.option("java_multiple_files").as_deref() == Some("true") {
-            return path(&package, own);
+            return dotted(&package, own);
         }
         let stem = path::name(&self.source.path).trim_end_matches(".proto").to_upper_camel_case();
         let is_taken = self.descriptor.message_type.iter().any(|message| message.name() == stem);
@@ -176,46 +177,46 @@ impl File<'_> {
         } else {
             stem
         });
-        path(&package, &path(&outer, own))
+        dotted(&package, &dotted(&outer, own))
     }
 }
 
 /// The full names that a type's name may mean in a message, innermost first.
-fn meanings(name: &str, message: &str) -> Vec<String> {
+fn candidate_names(name: &str, message: &str) -> Vec<String> {
     let scopes = [message]
         .into_iter()
         .chain(message.rmatch_indices('.').map(|(at, _)| &message[..at]))
         .chain([""]);
     name.strip_prefix('.')
-        .map_or_else(|| scopes.map(|scope| path(scope, name)).collect(), |full| vec![full.into()])
+        .map_or_else(|| scopes.map(|scope| dotted(scope, name)).collect(), |full| vec![full.into()])
 }
 
 impl<'a> Types<'a> {
     fn add_enums(&mut self, holder: &str, all: &[prost_types::EnumDescriptorProto]) {
         for one in all {
             self.enums.insert(
-                path(holder, one.name()),
+                dotted(holder, one.name()),
                 one.value.iter().map(|value| value.name().into()).collect(),
             );
         }
     }
 
     fn add(&mut self, message: Message<'a>) {
-        self.add_enums(&message.full, &message.descriptor.enum_type);
+        self.add_enums(&message.full_name, &message.descriptor.enum_type);
         for (descriptor, index) in message.descriptor.nested_type.iter().zip(0..) {
-            let place = [&message.place[..], &[NESTED, index]].concat();
+            let place = [&message.source_path[..], &[NESTED, index]].concat();
             self.add(Message {
                 file: message.file,
-                full: path(&message.full, descriptor.name()),
+                full_name: dotted(&message.full_name, descriptor.name()),
                 descriptor,
-                place,
+                source_path: place,
             });
         }
-        self.messages.entry(message.full.clone()).or_default().push(message);
+        self.messages.entry(message.full_name.clone()).or_default().push(message);
     }
 
     fn message_of(&self, field: &FieldDescriptorProto, within: &Message) -> Option<&Message<'a>> {
-        let all = meanings(field.type_name.as_ref()?, &within.full)
+        let all = candidate_names(field.type_name.as_ref()?, &within.full_name)
             .iter()
             .find_map(|full| self.messages.get(full))?;
         let near = |other: &&Message| {
@@ -224,13 +225,13 @@ impl<'a> Types<'a> {
         all.iter().max_by_key(near)
     }
 
-    fn expand(&self, message: &Message, holder: &str, shape: &mut Shape) {
-        shape.within(&message.file.place(&message.place).0, holder, |shape| {
+    fn expand(&self, message: &Message, holder: &str, shape: &mut ContractBuilder) {
+        shape.expand_type(&message.file.location(&message.source_path).0, holder, |shape| {
             for (field, index) in message.descriptor.field.iter().zip(0..) {
-                self.field(
+                self.add_field(
                     field,
                     message,
-                    message.file.place(&[&message.place[..], &[FIELDS, index]].concat()),
+                    message.file.location(&[&message.source_path[..], &[FIELDS, index]].concat()),
                     holder,
                     shape,
                 );
@@ -238,20 +239,20 @@ impl<'a> Types<'a> {
         });
     }
 
-    fn field(
+    fn add_field(
         &self,
         field: &FieldDescriptorProto,
         within: &Message,
         (at, comment): (Position, Option<Text>),
         holder: &str,
-        shape: &mut Shape,
+        shape: &mut ContractBuilder,
     ) {
-        let (path, inner) = (path(holder, field.name()), self.message_of(field, within));
+        let (path, inner) = (dotted(holder, field.name()), self.message_of(field, within));
         let values = field.type_name.as_ref().and_then(|name| {
-            meanings(name, &within.full).iter().find_map(|full| self.enums.get(full))
+            candidate_names(name, &within.full_name).iter().find_map(|full| self.enums.get(full))
         });
         let options = field.options.iter().flat_map(|options| &options.uninterpreted_option);
-        let (mut described, source) = notes(options, comment, &at).field(&path, &at);
+        let (mut described, source) = option_metadata(options, comment, &at).into_field(&path, &at);
         described.properties.insert("number".into(), field.number().to_string().into());
         let name = field
             .type_name
@@ -281,7 +282,7 @@ impl<'a> Types<'a> {
                 && values.is_none()
                 && !name.trim_start_matches('.').starts_with("google.") =>
             {
-                shape.missing(&name, &at)
+                shape.report_missing(&name, &at)
             }
             _ => {}
         }
@@ -290,26 +291,28 @@ impl<'a> Types<'a> {
     fn schema(&self, top: &Message) -> Schema {
         let nested = self
             .messages
-            .range(top.full.clone()..)
-            .take_while(|(full, _)| full.starts_with(&top.full));
+            .range(top.full_name.clone()..)
+            .take_while(|(full, _)| full.starts_with(&top.full_name));
         let own = nested.flat_map(|(_, all)| all).filter(|one| {
-            std::ptr::eq(one.file, top.file) && one.place.starts_with(&top.place) && !one.is_map()
+            std::ptr::eq(one.file, top.file)
+                && one.source_path.starts_with(&top.source_path)
+                && !one.is_map()
         });
         let message = |one: &Message| {
             let field = |(field, index): (&FieldDescriptorProto, i32)| MessageField {
                 name: field.name().into(),
                 number: field.number(),
-                holds: self.held(field, one).into(),
+                holds: self.type_name(field, one).into(),
                 is_repeated: field.label() == Label::Repeated,
                 is_required: field.label() == Label::Required,
                 oneof: field.oneof_index.filter(|_| !field.proto3_optional()).and_then(|index| {
                     Some(one.descriptor.oneof_decl.get(index as usize)?.name().into())
                 }),
-                at: one.file.place(&[&one.place[..], &[FIELDS, index]].concat()).0,
+                at: one.file.location(&[&one.source_path[..], &[FIELDS, index]].concat()).0,
             };
             let fields = one.descriptor.field.iter().zip(0..).map(field).collect();
             schema::Message {
-                name: one.own_name().into(),
+                name: one.relative_name().into(),
                 package: one.file.descriptor.package().into(),
                 fields,
             }
@@ -317,16 +320,16 @@ impl<'a> Types<'a> {
         Schema::Protobuf(own.map(message).collect())
     }
 
-    fn held(&self, field: &FieldDescriptorProto, within: &Message) -> String {
+    fn type_name(&self, field: &FieldDescriptorProto, within: &Message) -> String {
         match (self.message_of(field, within), &field.type_name) {
             (Some(entry), _) if entry.is_map() && !within.is_map() => {
                 let parts: Vec<_> =
-                    entry.descriptor.field.iter().map(|part| self.held(part, entry)).collect();
+                    entry.descriptor.field.iter().map(|part| self.type_name(part, entry)).collect();
                 format!("map<{}>", parts.join(", "))
             }
-            (Some(message), _) => message.own_name().into(),
+            (Some(message), _) => message.relative_name().into(),
             (_, Some(name))
-                if meanings(name, &within.full)
+                if candidate_names(name, &within.full_name)
                     .iter()
                     .any(|full| self.enums.contains_key(full)) =>
             {
@@ -337,22 +340,24 @@ impl<'a> Types<'a> {
         }
     }
 
-    fn record(&self, message: &Message) -> Record {
+    fn generated_class(&self, message: &Message) -> GeneratedClass {
         let field = |field: &FieldDescriptorProto| {
             let inner = self.message_of(field, message);
             let holding = match field.label() {
-                _ if inner.is_some_and(Message::is_map) => Holding::Map,
-                Label::Repeated => Holding::List,
-                _ => Holding::One,
+                _ if inner.is_some_and(Message::is_map) => Cardinality::Map,
+                Label::Repeated => Cardinality::List,
+                _ => Cardinality::One,
             };
-            let class =
-                inner.filter(|inner| !inner.is_map()).map(|inner| inner.file.class(&inner.full));
-            RecordField { name: field.name().into(), class, holding }
+            let class = inner
+                .filter(|inner| !inner.is_map())
+                .map(|inner| inner.file.java_class(&inner.full_name));
+            GeneratedField { name: field.name().into(), class, cardinality: holding }
         };
-        let (class, file) = (message.file.class(&message.full), message.file.source.path.clone());
-        Record {
+        let (class, file) =
+            (message.file.java_class(&message.full_name), message.file.source.path.clone());
+        GeneratedClass {
             class,
-            schema: message.full.clone(),
+            schema: message.full_name.clone(),
             file,
             fields: message.descriptor.field.iter().map(field).collect(),
         }
@@ -361,8 +366,8 @@ impl<'a> Types<'a> {
 
 impl Message<'_> {
     /// The message's name without its package.
-    fn own_name(&self) -> &str {
-        self.full[self.file.descriptor.package().len()..].trim_start_matches('.')
+    fn relative_name(&self) -> &str {
+        self.full_name[self.file.descriptor.package().len()..].trim_start_matches('.')
     }
 
     fn is_map(&self) -> bool {

@@ -6,9 +6,10 @@ use crate::readers::shared::documents::Document;
 use crate::text::path;
 
 pub fn add(contracts: &mut [Contract], documents: &[Document]) {
-    let builds = || documents.iter().filter(|document| document.has(&SUBJECTS));
-    let registered: Vec<_> = builds().flat_map(registered).collect();
-    let modes: Vec<_> = builds().flat_map(|build| entries(build, "compatibilityLevels")).collect();
+    let builds = || documents.iter().filter(|document| document.has_marker(&SUBJECTS));
+    let registered: Vec<_> = builds().flat_map(registered_subjects).collect();
+    let modes: Vec<_> =
+        builds().flat_map(|build| plugin_entries(build, "compatibilityLevels")).collect();
     for file in contracts.chunk_by_mut(|a, b| a.at.file == b.at.file) {
         // A registry takes the first message of a Protobuf file. In an Avro file, the last uses the others.
         let (is_alone, last) = (file.len() == 1, file.len() - 1);
@@ -22,9 +23,11 @@ pub fn add(contracts: &mut [Contract], documents: &[Document]) {
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).trim_end_matches(".schema");
         let listed = registered.iter().filter(|(_, own)| **own == *path);
         contract.subjects.extend(listed.filter_map(|(name, _)| {
-            of_subject(name, "the build registers it under the topic's subject")
+            parse_subject(name, "the build registers it under the topic's subject")
         }));
-        contract.subjects.extend(of_subject(stem, "its file is named after the topic's subject"));
+        contract
+            .subjects
+            .extend(parse_subject(stem, "its file is named after the topic's subject"));
         let is_its = |subject: &str| {
             subject == stem
                 || registered.iter().any(|(name, own)| name == subject && **own == *path)
@@ -47,7 +50,7 @@ pub fn add(contracts: &mut [Contract], documents: &[Document]) {
 }
 
 /// `orders-value` or `orders-key`.
-fn of_subject(subject: &str, why: &str) -> Option<Subject> {
+fn parse_subject(subject: &str, why: &str) -> Option<Subject> {
     let (topic, part @ ("key" | "value")) = subject.rsplit_once('-')? else { return None };
     let field = (part == "key").then(|| part.into());
     Some(Subject {
@@ -60,7 +63,7 @@ fn of_subject(subject: &str, why: &str) -> Option<Subject> {
 }
 
 /// The subjects and values in one section of the Schema Registry Maven plugin's configuration.
-fn entries(build: &Document, part: &str) -> Vec<(String, String)> {
+fn plugin_entries(build: &Document, part: &str) -> Vec<(String, String)> {
     let Ok(tree) = roxmltree::Document::parse(&build.source.text) else { return Vec::new() };
     let parts = tree.descendants().filter(|node| node.tag_name().name() == part);
     let entry =
@@ -73,10 +76,10 @@ fn entries(build: &Document, part: &str) -> Vec<(String, String)> {
 }
 
 /// Each subject with its file.
-fn registered(build: &Document) -> Vec<(String, String)> {
+fn registered_subjects(build: &Document) -> Vec<(String, String)> {
     let file = |(subject, path): (String, String)| {
         let path = path.trim_start_matches("${project.basedir}/").trim_start_matches("${basedir}/");
         Some((subject, path::join(build.file.folder(), path)?))
     };
-    entries(build, "subjects").into_iter().filter_map(file).collect()
+    plugin_entries(build, "subjects").into_iter().filter_map(file).collect()
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::layout::Role;
-use super::node::{Body, Node, Resource, Version, written_references};
-use super::package::{Content, Entry};
+use super::node::{Node, NodeBody, Resource, Version, static_references};
+use super::package::{Content, PackageFile};
 use super::rendering::failure_gap;
 use super::semantic::{self, fragment};
 use crate::jinja::{Origin, Template};
@@ -21,10 +21,10 @@ pub struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    pub fn collect(&mut self, entries: &[Entry]) {
+    pub fn collect(&mut self, entries: &[PackageFile]) {
         let first = self.nodes.len();
         for entry in entries.iter() {
-            self.file(entry);
+            self.add_file(entry);
         }
         let by_name: FxHashMap<_, _> = (first..self.nodes.len())
             .map(|id| ((self.nodes[id].resource, self.nodes[id].name.clone()), id))
@@ -37,37 +37,42 @@ impl Collector<'_> {
                 (Resource::Snapshot, "snapshots"),
             ] {
                 for described in yaml.list(key).iter() {
-                    self.describe(resource, described, entry, &by_name);
+                    self.attach_properties(resource, described, entry, &by_name);
                 }
             }
             for source in
                 yaml.list("sources").iter().filter(|source| source.get("overrides").is_none())
             {
                 for table in source.list("tables").iter() {
-                    self.source(source, table, entry);
+                    self.add_source(source, table, entry);
                 }
             }
             for exposure in yaml.list("exposures") {
-                let parts = exposure.list("depends_on").iter().filter_map(semantic::call).collect();
-                self.declare(Resource::Exposure, exposure, entry, Body::Sql { parts });
+                let parts = exposure
+                    .list("depends_on")
+                    .iter()
+                    .filter_map(semantic::call_template)
+                    .collect();
+                self.add_yaml_node(Resource::Exposure, exposure, entry, NodeBody::Sql { parts });
             }
             for (resource, name, described, parts) in semantic::nodes(yaml) {
                 let at = described.at.clone();
-                self.push(resource, &name, entry, at, Body::Sql { parts }).properties =
+                self.add_node(resource, &name, entry, at, NodeBody::Sql { parts }).properties =
                     Some(described);
             }
         }
     }
 
-    fn push(
+    fn add_node(
         &mut self,
         resource: Resource,
         name: &str,
-        entry: &Entry,
+        entry: &PackageFile,
         at: Position,
-        body: Body,
+        body: NodeBody,
     ) -> &mut Node {
-        let folders = entry.inner.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev();
+        let folders =
+            entry.relative_path.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev();
         let fqn = [&**self.package_name]
             .into_iter()
             .chain(folders)
@@ -86,74 +91,76 @@ impl Collector<'_> {
             at,
             body,
             properties: None,
-            parent: None,
+            parent_properties: None,
         })
     }
 
-    fn declare(
+    fn add_yaml_node(
         &mut self,
         resource: Resource,
         described: &Yaml,
-        entry: &Entry,
-        body: Body,
+        entry: &PackageFile,
+        body: NodeBody,
     ) -> Option<&mut Node> {
-        let node = self.push(resource, described.text("name")?, entry, described.at.clone(), body);
+        let node =
+            self.add_node(resource, described.text("name")?, entry, described.at.clone(), body);
         node.properties = Some(described.clone());
         Some(node)
     }
 
-    fn file(&mut self, entry: &Entry) {
+    fn add_file(&mut self, entry: &PackageFile) {
         let (file, start) = (&entry.file, Position::start_of(&entry.file.path));
         let (resource, body) = match (entry.role, &entry.content, file.extension().as_str()) {
             (Role::Models, Content::Template(template), _) => {
-                (Resource::Model, Body::Sql { parts: vec![template.clone()] })
+                (Resource::Model, NodeBody::Sql { parts: vec![template.clone()] })
             }
             (Role::Models, Content::Invalid(failure, origin), _) => {
-                let references = written_references(&Template::salvage(origin));
+                let references = static_references(&Template::parse_expressions_separately(origin));
                 (
                     Resource::Model,
-                    Body::Broken(Arc::new((failure_gap(failure, &start), references))),
+                    NodeBody::Broken(Arc::new((failure_gap(failure, &start), references))),
                 )
             }
             (Role::Models, Content::Unreadable(gap), _) => {
-                (Resource::Model, Body::Broken(Arc::new((*gap.clone(), Vec::new()))))
+                (Resource::Model, NodeBody::Broken(Arc::new((*gap.clone(), Vec::new()))))
             }
-            (Role::Models, _, "py") => (Resource::Model, Body::Python(file.clone())),
-            (Role::Seeds, _, "csv") => (Resource::Seed, Body::Csv(file.clone())),
+            (Role::Models, _, "py") => (Resource::Model, NodeBody::Python(file.clone())),
+            (Role::Seeds, _, "csv") => (Resource::Seed, NodeBody::Csv(file.clone())),
             (Role::Snapshots, Content::Template(template), _) => {
-                return self.snapshots(template, entry);
+                return self.add_snapshots(template, entry);
             }
             _ => return,
         };
-        self.push(resource, file.stem(), entry, start, body);
+        self.add_node(resource, file.stem(), entry, start, body);
     }
 
-    fn snapshots(&mut self, template: &Template, entry: &Entry) {
+    fn add_snapshots(&mut self, template: &Template, entry: &PackageFile) {
         for (block, offset) in template.blocks("snapshot") {
             let Some(at) = template.origin.position(offset) else { continue };
             let parts = vec![Template {
                 origin: Arc::<Origin>::clone(&template.origin),
                 nodes: block.body.clone(),
             }];
-            let fqn =
-                &mut self.push(Resource::Snapshot, &block.name, entry, at, Body::Sql { parts }).fqn;
+            let fqn = &mut self
+                .add_node(Resource::Snapshot, &block.name, entry, at, NodeBody::Sql { parts })
+                .fqn;
             fqn.insert(fqn.len() - 1, entry.file.stem().into());
         }
     }
 
-    fn describe(
+    fn attach_properties(
         &mut self,
         resource: Resource,
         described: &Yaml,
-        entry: &Entry,
+        entry: &PackageFile,
         by_name: &FxHashMap<(Resource, Text), usize>,
     ) {
         let Some(name) = described.text("name") else { return };
         let find = |name: &str| by_name.get(&(resource, name.into())).copied();
-        if let Some(relation) = described.get("relation").and_then(semantic::call) {
+        if let Some(relation) = described.get("relation").and_then(semantic::call_template) {
             let parts =
                 fragment("select * from ", &described.at).into_iter().chain([relation]).collect();
-            self.declare(resource, described, entry, Body::Sql { parts });
+            self.add_yaml_node(resource, described, entry, NodeBody::Sql { parts });
         } else if described.list("versions").is_empty()
             && let Some(id) = find(name)
         {
@@ -177,20 +184,21 @@ impl Collector<'_> {
             node.name = name.into();
             node.version = Some(Version { number: number.into(), is_latest });
             node.properties = Some(version.clone());
-            node.parent = Some(described.clone());
+            node.parent_properties = Some(described.clone());
             node.fqn.pop();
             node.fqn.extend([name.into(), format!("v{number}").into()]);
         }
     }
 
-    fn source(&mut self, source: &Yaml, table: &Yaml, entry: &Entry) {
+    fn add_source(&mut self, source: &Yaml, table: &Yaml, entry: &PackageFile) {
         let Some(name) = source.text("name") else { return };
         let package = self.package_name.clone();
-        let Some(node) = self.declare(Resource::Source, table, entry, Body::Declared) else {
+        let Some(node) = self.add_yaml_node(Resource::Source, table, entry, NodeBody::YamlOnly)
+        else {
             return;
         };
         node.uid = format!("source.{package}.{name}.{}", node.name).into();
         node.fqn.insert(node.fqn.len() - 1, name.into());
-        node.parent = Some(source.clone());
+        node.parent_properties = Some(source.clone());
     }
 }

@@ -2,10 +2,10 @@
 
 use super::node::{Node, Resource};
 use crate::ledger::Text;
-use crate::repo::yaml::{Data, Yaml};
+use crate::repo::yaml::{Yaml, YamlKind};
 
 /// Keys whose value is a mapping, and not a folder of that name.
-const MAPPINGS: &[&str] = &[
+const MAPPING_KEYS: &[&str] = &[
     "meta",
     "docs",
     "contract",
@@ -21,9 +21,9 @@ const MAPPINGS: &[&str] = &[
     "snapshot_meta_column_names",
 ];
 /// Keys whose values are concatenated across layers.
-const LISTS: &[&str] = &["tags", "pre_hook", "post_hook"];
+const ADDITIVE_KEYS: &[&str] = &["tags", "pre_hook", "post_hook"];
 /// Keys that a YAML entry may also have outside its `config`.
-const BESIDE: &[&str] =
+const TOP_LEVEL_KEYS: &[&str] =
     &["meta", "tags", "group", "access", "freshness", "loaded_at_field", "deprecation_date"];
 
 #[derive(Clone, Default)]
@@ -35,7 +35,7 @@ impl Config {
             .iter()
             .find(|(known, _)| **known == *key)
             .map(|(_, value)| value)
-            .filter(|value| !matches!(value.data, Data::Null))
+            .filter(|value| !matches!(value.kind, YamlKind::Null))
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -54,8 +54,8 @@ impl Config {
             self.0.push((key.into(), value));
             return;
         };
-        *old = if LISTS.contains(&key.as_str()) {
-            Yaml { data: Data::List([old.items(), value.items()].concat().into()), ..value }
+        *old = if ADDITIVE_KEYS.contains(&key.as_str()) {
+            Yaml { kind: YamlKind::List([old.items(), value.items()].concat().into()), ..value }
         } else if key == "meta" {
             Yaml::map_at([old.entries(), value.entries()].concat(), &value.at)
         } else {
@@ -69,10 +69,10 @@ impl Config {
         let mut path = node.fqn.iter();
         while let Some(here) = level {
             for (key, value) in here.entries() {
-                let is_mapping = matches!(value.data, Data::Map(_) | Data::Null);
+                let is_mapping = matches!(value.kind, YamlKind::Map(_) | YamlKind::Null);
                 if key.starts_with('+')
                     || !is_mapping
-                    || MAPPINGS.contains(&key.replace('-', "_").as_str())
+                    || MAPPING_KEYS.contains(&key.replace('-', "_").as_str())
                 {
                     self.set(key, value.clone());
                 }
@@ -82,8 +82,8 @@ impl Config {
     }
 
     pub fn apply_properties(&mut self, node: &Node) {
-        for entry in node.parent.iter().chain(&node.properties) {
-            let beside = entry.entries().iter().filter(|(key, _)| BESIDE.contains(&&**key));
+        for entry in node.parent_properties.iter().chain(&node.properties) {
+            let beside = entry.entries().iter().filter(|(key, _)| TOP_LEVEL_KEYS.contains(&&**key));
             for (key, value) in beside.chain(entry.get("config").map_or(&[][..], Yaml::entries)) {
                 self.set(key, value.clone());
             }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::context::Context;
+use super::manifest::Manifest;
 use super::node::NodeId;
 use super::rendering::Rendering;
-use super::tables::Tables;
-use super::variants::{Variants, condition};
-use super::world::World;
+use super::tables::NodeLookup;
+use super::variants::{Variants, condition_text};
 use crate::catalog::{Claim, Unit};
 use crate::catalog::{Fact, Lookup};
-use crate::jinja::{Flips, Machine, Origin, Template};
+use crate::jinja::{Evaluator, Flips, Origin, Template};
 use crate::ledger::{Class, GapCode, Position};
 use crate::repo::yaml::Yaml;
-use crate::sql::{self, Body, Code, Routines, Statement};
+use crate::sql::{self, Code, Routines, Statement, StatementKind};
 
 pub struct HookUnit {
-    world: Arc<World>,
+    manifest: Arc<Manifest>,
     /// The node whose context it renders in.
     node: NodeId,
     hook: Yaml,
@@ -24,14 +24,14 @@ pub struct HookUnit {
     job: String,
 }
 
-pub fn of_node(manifest: &Arc<World>, id: NodeId) -> impl Iterator<Item = HookUnit> {
+pub fn node_hooks(manifest: &Arc<Manifest>, id: NodeId) -> impl Iterator<Item = HookUnit> {
     ["pre_hook", "post_hook"].into_iter().flat_map(move |key| {
         let hooks = manifest
             .settings(id)
             .and_then(|settings| settings.config.get(key))
             .map_or(&[][..], Yaml::items);
         hooks.iter().map(move |hook| HookUnit {
-            world: manifest.clone(),
+            manifest: manifest.clone(),
             node: id,
             hook: hook.clone(),
             job: format!("{} {key}", manifest.nodes[id].uid),
@@ -39,7 +39,7 @@ pub fn of_node(manifest: &Arc<World>, id: NodeId) -> impl Iterator<Item = HookUn
     })
 }
 
-pub fn of_projects(manifest: &Arc<World>) -> impl Iterator<Item = HookUnit> {
+pub fn project_hooks(manifest: &Arc<Manifest>) -> impl Iterator<Item = HookUnit> {
     let mut packages: Vec<_> = manifest
         .nodes
         .iter()
@@ -51,7 +51,7 @@ pub fn of_projects(manifest: &Arc<World>) -> impl Iterator<Item = HookUnit> {
         let package = &manifest.projects[project].packages[package];
         ["on-run-start", "on-run-end"].into_iter().flat_map(move |key| {
             let unit = move |hook: &Yaml| HookUnit {
-                world: manifest.clone(),
+                manifest: manifest.clone(),
                 node,
                 hook: hook.clone(),
                 job: format!("{} {key}", package.name),
@@ -70,23 +70,24 @@ impl Unit for HookUnit {
         let Some(text) = self.hook.get("sql").unwrap_or(&self.hook).as_text() else {
             return Vec::new();
         };
-        let template =
-            match Template::parse(Arc::new(Origin::Within(self.hook.at.clone(), text.to_string())))
-            {
-                Ok(template) => template,
-                Err(failure) => {
-                    return vec![Fact::Doubt(
-                        None,
-                        super::rendering::failure_gap(&failure, &self.hook.at).into(),
-                    )];
-                }
-            };
-        let Variants { usual, others, .. } =
-            Variants::of(|flips| self.render(&template, flips, catalog));
-        let when = (!others.is_empty()).then(|| condition(&others));
+        let template = match Template::parse(Arc::new(Origin::Embedded(
+            self.hook.at.clone(),
+            text.to_string(),
+        ))) {
+            Ok(template) => template,
+            Err(failure) => {
+                return vec![Fact::Gap(
+                    None,
+                    super::rendering::failure_gap(&failure, &self.hook.at).into(),
+                )];
+            }
+        };
+        let Variants { primary: usual, others, .. } =
+            Variants::render_all(|flips| self.render(&template, flips, catalog));
+        let when = (!others.is_empty()).then(|| condition_text(&others));
         let mut facts = Vec::new();
         for rendering in [usual].iter().chain(&others) {
-            let mut written = self.writes(rendering, catalog);
+            let mut written = self.write_facts(rendering, catalog);
             for fact in &mut written {
                 if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
                     for flow in write.flows_mut() {
@@ -100,7 +101,7 @@ impl Unit for HookUnit {
                 !written.is_empty()
                     || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
             });
-            facts.extend(gaps.map(|gap| Fact::Doubt(None, gap.into())));
+            facts.extend(gaps.map(|gap| Fact::Gap(None, gap.into())));
             facts.append(&mut written);
         }
         facts
@@ -119,23 +120,23 @@ impl HookUnit {
         flips: Flips,
         catalog: &'r dyn Lookup,
     ) -> Rendering<'r> {
-        let mut engine = Machine::new(Context::new(&self.world, self.node, Some(catalog)));
+        let mut engine = Evaluator::new(Context::new(&self.manifest, self.node, Some(catalog)));
         engine.flips = flips;
         let mut rendering = Rendering::unfilled(engine, std::slice::from_ref(template));
         let Ok(script) = &mut rendering.sql else { return rendering };
-        for statement in std::mem::take(&mut rendering.engine.host.executed) {
+        for statement in std::mem::take(&mut rendering.engine.host.executed_sql) {
             script.push("\n;\n", None, None);
             script.append(&statement);
         }
         let script = std::mem::take(script);
-        Rendering::of(rendering.engine, script)
+        Rendering::from_sql(rendering.engine, script)
     }
 
-    fn writes(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Vec<Fact> {
+    fn write_facts(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Vec<Fact> {
         let project = rendering.engine.host.project();
         let code =
             Code { sql: rendering.text(), dialect: project.dialect.dialect, locator: rendering };
-        let tables = Tables { host: &rendering.engine.host, catalog, own: None };
+        let tables = NodeLookup { host: &rendering.engine.host, catalog, this_table: None };
         let cx = sql::Context {
             code,
             namespace: &project.namespace,
@@ -146,11 +147,17 @@ impl HookUnit {
         let statements = sql::split(code.sql, code.dialect)
             .into_iter()
             .map(|piece| Statement::read(&code, piece.range));
-        let writing = statements.filter(|statement| match &statement.body {
-            Body::Create(create) => create.query.is_some() || create.clone.is_some(),
-            Body::Opaque(opaque) => !opaque.reads.is_empty(),
+        let writing = statements.filter(|statement| match &statement.kind {
+            StatementKind::Create(create) => create.query.is_some() || create.clone.is_some(),
+            StatementKind::Opaque(opaque) => !opaque.reads.is_empty(),
             body => {
-                matches!(body, Body::Write(_) | Body::Truncate(_) | Body::Load(_) | Body::Unload(_))
+                matches!(
+                    body,
+                    StatementKind::Write(_)
+                        | StatementKind::Truncate(_)
+                        | StatementKind::Load(_)
+                        | StatementKind::Unload(_)
+                )
             }
         });
         let mut facts: Vec<_> =
@@ -158,7 +165,7 @@ impl HookUnit {
         facts.retain(|fact| !matches!(fact, Fact::Unread(..)));
         let job = self.job.as_str().into();
         for fact in facts.iter_mut() {
-            fact.attribute(None, Some(&job));
+            fact.set_context(None, Some(&job));
         }
         facts
     }

@@ -14,7 +14,7 @@ const INSTALL_FOLDERS: [&str; 2] = ["dbt_packages", "dbt_modules"];
 
 /// A folder with a `dbt_project.yml`.
 #[derive(Clone)]
-pub struct Folder {
+pub struct ProjectFolder {
     pub path: String,
     pub settings: Yaml,
     /// Whether it is a copy that `dbt deps` made, which git usually ignores.
@@ -22,14 +22,14 @@ pub struct Folder {
 }
 
 /// A project: its own folder, then those of its packages.
-pub type Layout = Vec<Folder>;
+pub type Layout = Vec<ProjectFolder>;
 
 pub fn find(repo: &Repo, found: &mut Discovery) -> Vec<Layout> {
     let is_installed =
         |file: &File| file.path.split('/').any(|part| INSTALL_FOLDERS.contains(&part));
     let files = repo.files.iter().filter(|file| file.name() == PROJECT_FILE && !is_installed(file));
     let folders: Vec<_> =
-        files.filter_map(|file| Folder::open(repo, file.folder(), false, found)).collect();
+        files.filter_map(|file| ProjectFolder::open(repo, file.folder(), false, found)).collect();
     let layouts: Vec<_> =
         folders.into_iter().map(|folder| with_packages(repo, folder, found)).collect();
     // A folder that another project installs is part of that one, unless each installs the other.
@@ -47,14 +47,14 @@ pub fn find(repo: &Repo, found: &mut Discovery) -> Vec<Layout> {
     layouts.iter().filter(|layout| !is_package(layout)).cloned().collect()
 }
 
-fn with_packages(repo: &Repo, root: Folder, found: &mut Discovery) -> Layout {
+fn with_packages(repo: &Repo, root: ProjectFolder, found: &mut Discovery) -> Layout {
     let mut folders = vec![root];
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
         for list in ["packages.yml", "dependencies.yml"]
             .iter()
-            .filter_map(|name| folder.yaml(repo, name, found))
+            .filter_map(|name| folder.read_yaml_file(repo, name, found))
             .collect::<Vec<_>>()
         {
             let local = list
@@ -63,13 +63,13 @@ fn with_packages(repo: &Repo, root: Folder, found: &mut Discovery) -> Layout {
                 .filter_map(|entry| path::join(&folder.path, entry.text("local")?));
             for path in local.collect::<BTreeSet<_>>() {
                 if !folders.iter().any(|known| known.path == path) {
-                    folders.extend(Folder::open(repo, &path, false, found));
+                    folders.extend(ProjectFolder::open(repo, &path, false, found));
                 }
             }
         }
     }
     for path in folders[0].install_paths().iter().flat_map(|path| repo.subfolders(path)) {
-        if let Some(package) = Folder::open(repo, &path, true, found)
+        if let Some(package) = ProjectFolder::open(repo, &path, true, found)
             && !folders.iter().any(|known| known.name() == package.name())
         {
             folders.push(package);
@@ -87,7 +87,7 @@ pub fn read_yaml(file: &File, found: &mut Discovery) -> Option<Yaml> {
         .ok()
 }
 
-impl Folder {
+impl ProjectFolder {
     fn open(repo: &Repo, path: &str, is_installed: bool, found: &mut Discovery) -> Option<Self> {
         let file = repo.file(&path::join(path, PROJECT_FILE)?)?;
         // A project whose settings are damaged still has its files in the usual places.
@@ -96,7 +96,7 @@ impl Folder {
         Some(Self { path: path.into(), settings, is_installed })
     }
 
-    fn yaml(&self, repo: &Repo, name: &str, found: &mut Discovery) -> Option<Yaml> {
+    fn read_yaml_file(&self, repo: &Repo, name: &str, found: &mut Discovery) -> Option<Yaml> {
         read_yaml(&repo.file(&path::join(&self.path, name)?)?, found)
     }
 
@@ -107,7 +107,7 @@ impl Folder {
     }
 
     /// The folders listed under the first of `keys` that is set, or else the defaults.
-    fn paths(&self, keys: &[&str], usual: &[&str]) -> Vec<String> {
+    fn configured_paths(&self, keys: &[&str], usual: &[&str]) -> Vec<String> {
         let named = keys.iter().find_map(|key| self.settings.get(key)).map(Yaml::items);
         let named = named.map(|paths| {
             paths
@@ -126,16 +126,16 @@ impl Folder {
     }
 
     fn install_paths(&self) -> Vec<String> {
-        self.paths(&["packages-install-path", "modules-path"], &INSTALL_FOLDERS)
+        self.configured_paths(&["packages-install-path", "modules-path"], &INSTALL_FOLDERS)
     }
 
     pub fn role_paths(&self, role: Role) -> Vec<String> {
         match role {
-            Role::Models => self.paths(&["model-paths", "source-paths"], &["models"]),
-            Role::Seeds => self.paths(&["seed-paths", "data-paths"], &["seeds"]),
-            Role::Snapshots => self.paths(&["snapshot-paths"], &["snapshots"]),
-            Role::Macros => self.paths(&["macro-paths"], &["macros"]),
-            Role::Docs => self.paths(&["docs-paths"], &[]),
+            Role::Models => self.configured_paths(&["model-paths", "source-paths"], &["models"]),
+            Role::Seeds => self.configured_paths(&["seed-paths", "data-paths"], &["seeds"]),
+            Role::Snapshots => self.configured_paths(&["snapshot-paths"], &["snapshots"]),
+            Role::Macros => self.configured_paths(&["macro-paths"], &["macros"]),
+            Role::Docs => self.configured_paths(&["docs-paths"], &[]),
         }
     }
 
@@ -151,7 +151,7 @@ impl Folder {
         let mut files = BTreeMap::new();
         for path in self.role_paths(role) {
             for file in if self.is_installed {
-                repo.unlisted_files(&path)
+                repo.all_files_in(&path)
             } else {
                 repo.files_in(&path).to_vec()
             } {
@@ -185,13 +185,13 @@ impl Folder {
         };
         for made in [
             self.install_paths(),
-            self.paths(&["target-path"], &["target"]),
-            self.paths(&["log-path"], &["logs"]),
+            self.configured_paths(&["target-path"], &["target"]),
+            self.configured_paths(&["log-path"], &["logs"]),
         ] {
             claim(made, Use::Hidden);
         }
-        claim(self.paths(&["analysis-paths"], &["analyses", "analysis"]), Use::Lead);
-        claim(self.paths(&["test-paths"], &["tests"]), Use::Lead);
+        claim(self.configured_paths(&["analysis-paths"], &["analyses", "analysis"]), Use::Lead);
+        claim(self.configured_paths(&["test-paths"], &["tests"]), Use::Lead);
         for role in [Role::Models, Role::Seeds, Role::Snapshots, Role::Macros] {
             claim(self.role_paths(role), Use::Lead);
         }

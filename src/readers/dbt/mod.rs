@@ -6,23 +6,23 @@
 mod collect;
 mod config;
 mod context;
-mod holes;
 mod hooks;
 mod layout;
+mod manifest;
 mod model;
 mod node;
 mod package;
+mod placeholders;
 mod profile;
 mod properties;
 mod python;
 mod rendering;
+mod resolve;
 mod semantic;
-mod settle;
 mod stand_ins;
 mod tables;
 mod unit;
 mod variants;
-mod world;
 
 use std::sync::Arc;
 
@@ -32,40 +32,40 @@ use crate::catalog::{Script, Unit};
 use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
 use crate::text::Source;
-use node::Body;
-use world::World;
+use manifest::Manifest;
+use node::NodeBody;
 
 pub struct Dbt;
 
 impl Reader for Dbt {
     fn discover(&mut self, input: &Input, _: &Discovery) -> Result<Discovery, Error> {
-        Ok(projects(input))
+        Ok(discover_projects(input))
     }
 }
 
 /// Parses a `--var`, which overrides project vars. Invalid YAML is kept as a string.
-fn var((name, value): &(String, String)) -> (String, Yaml) {
+fn parse_var((name, value): &(String, String)) -> (String, Yaml) {
     let source = Source::new("--var".into(), value.clone());
     let as_text = |_| Yaml::text_at(value, &Position::start_of(&source.path));
     (name.clone(), Yaml::parse(&source).unwrap_or_else(as_text))
 }
 
-fn projects(Input { repo, dialects, options, .. }: &Input) -> Discovery {
+fn discover_projects(Input { repo, dialects, options, .. }: &Input) -> Discovery {
     let mut found = Discovery::default();
     let layouts = layout::find(repo, &mut found);
     if layouts.is_empty() {
         return found;
     }
-    let vars = options.vars.iter().map(var).collect();
-    let manifest = Arc::new(World::build(repo, layouts, dialects, vars, &mut found));
+    let vars = options.vars.iter().map(parse_var).collect();
+    let manifest = Arc::new(Manifest::build(repo, layouts, dialects, vars, &mut found));
     for (id, node) in manifest.nodes.iter().enumerate().filter(|&(id, _)| manifest.is_dataset(id)) {
-        let mut script: Script = vec![Box::new(unit::NodeUnit { world: manifest.clone(), id })];
-        script.extend(hooks::of_node(&manifest, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
+        let mut script: Script = vec![Box::new(unit::NodeUnit { manifest: manifest.clone(), id })];
+        script.extend(hooks::node_hooks(&manifest, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
         found.scripts.push(script);
-        if matches!(node.body, Body::Sql { .. } | Body::Broken(_)) {
+        if matches!(node.body, NodeBody::Sql { .. } | NodeBody::Broken(_)) {
             found.dialects.push(manifest.projects[node.project].dialect);
         }
-        if let Body::Python(_) = node.body {
+        if let NodeBody::Python(_) = node.body {
             found.files.insert(node.at.file.clone(), Use::Lead);
         }
     }
@@ -83,6 +83,6 @@ fn projects(Input { repo, dialects, options, .. }: &Input) -> Discovery {
     }
     found
         .scripts
-        .extend(hooks::of_projects(&manifest).map(|unit| vec![Box::new(unit) as Box<dyn Unit>]));
+        .extend(hooks::project_hooks(&manifest).map(|unit| vec![Box::new(unit) as Box<dyn Unit>]));
     found
 }

@@ -3,92 +3,93 @@
 use rustc_hash::FxHashSet;
 
 use super::context::Context;
+use super::manifest::Manifest;
 use super::node::{NodeId, Resource};
 use super::rendering::Rendering;
-use super::tables::Tables;
-use super::variants::{Variants, condition};
-use super::world::World;
-use crate::catalog::{Flow, Lookup, Table, TableRef, Unlisted};
-use crate::jinja::{Flips, Machine, Str, Why};
+use super::tables::NodeLookup;
+use super::variants::{Variants, condition_text};
+use crate::catalog::{Flow, Lookup, Table, TableRef, UnlistedReason};
+use crate::jinja::{Evaluator, Flips, MarkedStr, UnknownKind};
 use crate::ledger::{Class, Gap, GapCode, Position, Text};
 use crate::repo::yaml::Yaml;
-use crate::sql::{self, Code, Derived, Routines};
+use crate::sql::{self, Code, DerivedTable, Routines};
 
-pub struct Model<'w> {
-    pub world: &'w World,
+pub struct ModelBuilder<'w> {
+    pub manifest: &'w Manifest,
     pub id: NodeId,
     pub catalog: &'w dyn Lookup,
     /// The node's table, with no columns yet.
-    pub blank: &'w Table,
+    pub empty_table: &'w Table,
 }
 
-pub struct Built {
+pub struct BuiltNode {
     /// `None` if it could not be rendered.
-    pub derived: Option<Derived>,
+    pub derived: Option<DerivedTable>,
     pub gaps: Vec<Gap>,
     pub parents: Vec<(NodeId, Position)>,
 }
 
-impl<'w> Model<'w> {
-    pub fn build(&self) -> Built {
-        let Variants { usual: mut full, others, is_exhaustive } =
-            Variants::of(|flips| self.render(flips, false, self.blank));
-        let mut built = Built { derived: None, gaps: full.gaps(), parents: full.parents() };
+impl<'w> ModelBuilder<'w> {
+    pub fn build(&self) -> BuiltNode {
+        let Variants { primary: mut full, others, is_exhaustive } =
+            Variants::render_all(|flips| self.render(flips, false, self.empty_table));
+        let mut built = BuiltNode { derived: None, gaps: full.gaps(), parents: full.parents() };
         if self.catalog.is_waiting() || full.sql.is_err() {
             return built;
         }
-        built.gaps.extend(self.side_effect(&full));
+        built.gaps.extend(self.side_effect_gap(&full));
         let bound_others: Vec<_> = others
             .iter()
-            .map(|other| self.bind(other, self.blank).filter(Derived::is_bound))
+            .map(|other| self.bind(other, self.empty_table).filter(DerivedTable::is_bound))
             .collect();
-        full.doubts_branches =
+        full.branches_are_inferred =
             (!is_exhaustive && !others.is_empty()) || bound_others.iter().any(Option::is_none);
-        let Some(mut derived) = self.bind(&full, self.blank) else { return built };
-        let when = condition(&others);
+        let Some(mut derived) = self.bind(&full, self.empty_table) else { return built };
+        let when = condition_text(&others);
         let mut differs = false;
         for (other, bound) in others.iter().zip(bound_others) {
             let Some(bound) = bound.filter(|_| derived.is_bound()) else { continue };
             differs |= overlay_undecided(&mut derived, bound, &when)
-                && other.engine.flipped().any(|unknown| unknown.why != Why::Setting);
+                && other.engine.flipped().any(|unknown| unknown.kind != UnknownKind::Setting);
             built.gaps.extend(other.gaps());
             built.parents.extend(other.parents());
         }
         // All the values of a setting can be tried, but not all that a query may return.
-        if let Some(&id) = full.engine.conditions.first()
+        if let Some(&id) = full.engine.unknown_conditions.first()
             && !others.is_empty()
-            && (differs || full.doubts_branches)
+            && (differs || full.branches_are_inferred)
         {
             built.gaps.push(full.unknown_gap(id, None));
         }
         if full.loops_over_unknown()
             && let Some(gap) = built.gaps.last()
         {
-            derived.table.unlisted.get_or_insert_with(|| Unlisted::because(gap));
+            derived.table.unlisted.get_or_insert_with(|| UnlistedReason::from_gap(gap));
         }
-        if full.engine.host.asked_if_incremental && derived.is_bound() {
+        if full.engine.host.checked_incremental && derived.is_bound() {
             self.add_incremental(&full, &mut derived, &mut built.gaps);
         }
-        Built { derived: Some(derived), ..built }
+        BuiltNode { derived: Some(derived), ..built }
     }
 
     /// A gap for a statement that the model runs beside its query, if that one moves data.
-    fn side_effect(&self, rendering: &Rendering) -> Option<Gap> {
+    fn side_effect_gap(&self, rendering: &Rendering) -> Option<Gap> {
         let (host, text) = (&rendering.engine.host, rendering.text());
         let before = &text[..sql::last_statement(text, host.dialect()).start];
-        let header = self.world.settings(self.id)?.config.text("sql_header");
-        let mut scripts = host.executed.iter().map(Str::as_str).chain([before]).chain(header);
+        let header = self.manifest.settings(self.id)?.config.text("sql_header");
+        let mut scripts =
+            host.executed_sql.iter().map(MarkedStr::as_str).chain([before]).chain(header);
         scripts.any(|script| sql::moves_data(script, host.dialect())).then(|| {
             Gap::new(
                 GapCode::Unsupported,
-                rendering.place(None),
+                rendering.position_of(None),
                 "the model also runs a statement that writes, which is not followed",
                 "make that statement a model or a hook",
             )
         })
     }
 
-    fn add_incremental(&self, full: &Rendering, derived: &mut Derived, gaps: &mut Vec<Gap>) {
+    fn add_incremental(&self, full: &Rendering, derived: &mut DerivedTable, gaps: &mut Vec<Gap>) {
         let shape = derived.table.clone();
         let again = self.render(full.engine.flips.clone(), true, &shape);
         gaps.extend(again.gaps());
@@ -98,25 +99,29 @@ impl<'w> Model<'w> {
     }
 
     fn render<'r>(&'r self, flips: Flips, is_incremental: bool, own: &'r Table) -> Rendering<'r> {
-        let mut engine = Machine::new(Context::new(self.world, self.id, Some(self.catalog)));
+        let mut engine = Evaluator::new(Context::new(self.manifest, self.id, Some(self.catalog)));
         engine.flips = flips;
         engine.host.is_incremental = is_incremental;
-        engine.host.own = Some(own);
-        let mut rendering = Rendering::new(engine, self.world.nodes[self.id].parts());
-        if self.world.nodes[self.id].resource == Resource::Snapshot {
-            rendering.sql = rendering.sql.map(|query| self.with_validity(&query));
+        engine.host.this_table = Some(own);
+        let mut rendering = Rendering::new(engine, self.manifest.nodes[self.id].templates());
+        if self.manifest.nodes[self.id].resource == Resource::Snapshot {
+            rendering.sql = rendering.sql.map(|query| self.with_snapshot_columns(&query));
         }
         rendering
     }
 
-    fn bind(&self, rendering: &Rendering, own: &Table) -> Option<Derived> {
+    fn bind(&self, rendering: &Rendering, own: &Table) -> Option<DerivedTable> {
         let project = rendering.engine.host.project();
         let code = Code {
             sql: rendering.sql.as_ref().ok()?.as_str(),
             dialect: project.dialect.dialect,
             locator: rendering,
         };
-        let tables = Tables { host: &rendering.engine.host, catalog: self.catalog, own: Some(own) };
+        let tables = NodeLookup {
+            host: &rendering.engine.host,
+            catalog: self.catalog,
+            this_table: Some(own),
+        };
         let cx = sql::Context {
             code,
             namespace: &project.namespace,
@@ -124,12 +129,12 @@ impl<'w> Model<'w> {
             routines: &Routines::default(),
             variables: &sql::Variables::default(),
         };
-        Some(sql::derive(cx, self.blank.clone(), sql::last_statement(code.sql, code.dialect)))
+        Some(sql::derive(cx, self.empty_table.clone(), sql::last_statement(code.sql, code.dialect)))
     }
 
     /// A snapshot's table is its query and dbt's validity columns, such as `dbt_valid_from`.
-    fn with_validity(&self, query: &Str) -> Str {
-        let Some(config) = self.world.settings(self.id).map(|settings| &settings.config) else {
+    fn with_snapshot_columns(&self, query: &MarkedStr) -> MarkedStr {
+        let Some(config) = self.manifest.settings(self.id).map(|settings| &settings.config) else {
             return query.clone();
         };
         let listed = |key| {
@@ -157,15 +162,15 @@ impl<'w> Model<'w> {
         if config.text("hard_deletes") == Some("new_record") {
             columns += &format!(", 'False' as {}", name("dbt_is_deleted"));
         }
-        let mut sql = Str::default();
+        let mut sql = MarkedStr::default();
         sql.push(&format!("{columns} from ("), None, None);
-        sql.append(&query.sub(query.as_str().trim_end().trim_end_matches(';')));
+        sql.append(&query.substring(query.as_str().trim_end().trim_end_matches(';')));
         sql.push("\n) as snapshot_query", None, None);
         sql
     }
 }
 
-fn key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
+fn flow_key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
     let table = match &flow.table {
         TableRef::Known(id) => (Some(*id), None),
         TableRef::Assumed(address) => (None, Some(address.path.clone())),
@@ -175,28 +180,28 @@ fn key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
 }
 
 /// Adds the columns and flows that only `other` has, marked with `when`. True if it adds a flow.
-fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> bool {
-    let ours: FxHashSet<_> = derived.write.flows.iter().map(key).collect();
+fn overlay(derived: &mut DerivedTable, other: DerivedTable, when: &Text, class: Class) -> bool {
+    let ours: FxHashSet<_> = derived.write.flows.iter().map(flow_key).collect();
     let before = derived.write.flows.len();
-    for column in other.table.listed() {
-        if derived.table.find(&column.name).is_none() {
-            derived.table.add(column.clone());
+    for column in other.table.listed_columns() {
+        if derived.table.find_column(&column.name).is_none() {
+            derived.table.add_column(column.clone());
         }
     }
-    for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&key(flow))) {
+    for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&flow_key(flow))) {
         flow.hop.when = Some(when.clone());
         flow.hop.class = flow.hop.class.min(class);
         derived.write.flows.push(flow);
     }
     let opened: FxHashSet<_> =
-        derived.write.openings.iter().flat_map(|opening| &opening.flows).map(key).collect();
+        derived.write.stars.iter().flat_map(|opening| &opening.flows).map(flow_key).collect();
     let more = other
         .write
-        .openings
+        .stars
         .into_iter()
         .flat_map(|opening| opening.flows)
-        .filter(|flow| !opened.contains(&key(flow)));
-    if let Some(opening) = derived.write.openings.first_mut() {
+        .filter(|flow| !opened.contains(&flow_key(flow)));
+    if let Some(opening) = derived.write.stars.first_mut() {
         for mut flow in more {
             flow.hop.when = Some(when.clone());
             flow.hop.class = flow.hop.class.min(class);
@@ -207,22 +212,22 @@ fn overlay(derived: &mut Derived, other: Derived, when: &Text, class: Class) -> 
         .write
         .logic
         .extend(other.write.logic.into_iter().filter(|(column, _)| column.is_none()));
-    derived.doubts.extend(other.doubts);
+    derived.gaps.extend(other.gaps);
     derived.facts.extend(other.facts);
     derived.write.flows.len() > before
 }
 
 /// Merges two variants of an undecided condition. A flow that only one has becomes inferred.
 /// True if they differ.
-fn overlay_undecided(derived: &mut Derived, mut other: Derived, when: &Text) -> bool {
-    let theirs: FxHashSet<_> = other.write.all_flows().map(key).collect();
+fn overlay_undecided(derived: &mut DerivedTable, mut other: DerivedTable, when: &Text) -> bool {
+    let theirs: FxHashSet<_> = other.write.all_flows().map(flow_key).collect();
     let mut differs = false;
-    for flow in derived.write.flows_mut().filter(|flow| !theirs.contains(&key(flow))) {
+    for flow in derived.write.flows_mut().filter(|flow| !theirs.contains(&flow_key(flow))) {
         flow.hop.when = Some(when.clone());
         flow.hop.class = flow.hop.class.min(Class::Inferred);
         differs = true;
     }
     // The other variant may name columns that do not exist, so its gaps are dropped.
-    other.doubts.clear();
+    other.gaps.clear();
     overlay(derived, other, when, Class::Inferred) || differs
 }

@@ -51,11 +51,11 @@ pub struct Node {
     /// Its package, folders and name, by which `dbt_project.yml` configures it.
     pub fqn: Vec<Text>,
     pub at: Position,
-    pub body: Body,
+    pub body: NodeBody,
     /// Its entry in a YAML file.
     pub properties: Option<Yaml>,
     /// The enclosing YAML entry: a table's source, or a version's model.
-    pub parent: Option<Yaml>,
+    pub parent_properties: Option<Yaml>,
 }
 
 #[derive(Clone)]
@@ -65,7 +65,7 @@ pub struct Version {
 }
 
 #[derive(Clone)]
-pub enum Body {
+pub enum NodeBody {
     /// Templates that give one query when rendered one after another.
     Sql {
         parts: Vec<Template>,
@@ -75,7 +75,7 @@ pub enum Body {
     Python(File),
     Csv(File),
     /// Defined only in YAML, as a source is.
-    Declared,
+    YamlOnly,
 }
 
 /// A call of `ref`, `source` or `metric` with plain arguments.
@@ -90,31 +90,33 @@ pub struct Reference {
 impl Node {
     /// Looks up a key in the node's YAML entry, then in the enclosing entry.
     pub fn property(&self, key: &str) -> Option<&Yaml> {
-        self.properties.iter().chain(&self.parent).find_map(|entry| entry.get(key))
+        self.properties.iter().chain(&self.parent_properties).find_map(|entry| entry.get(key))
     }
 
     pub fn source_name(&self) -> Option<&str> {
-        self.parent.as_ref().filter(|_| self.resource == Resource::Source)?.text("name")
+        self.parent_properties.as_ref().filter(|_| self.resource == Resource::Source)?.text("name")
     }
 
     /// Merges a root project's `overrides` entry into a package's source.
-    pub fn take_override(&mut self, source: &Yaml) {
+    pub fn apply_override(&mut self, source: &Yaml) {
         let table =
             source.list("tables").iter().find(|table| table.text("name") == Some(&self.name));
-        for (own, new) in [(&mut self.parent, Some(source)), (&mut self.properties, table)] {
+        for (own, new) in
+            [(&mut self.parent_properties, Some(source)), (&mut self.properties, table)]
+        {
             if let (Some(own), Some(new)) = (own, new) {
                 *own = Yaml::map_at([own.entries(), new.entries()].concat(), &own.at);
             }
         }
     }
 
-    pub fn parts(&self) -> &[Template] {
-        if let Body::Sql { parts } = &self.body { parts } else { &[] }
+    pub fn templates(&self) -> &[Template] {
+        if let NodeBody::Sql { parts } = &self.body { parts } else { &[] }
     }
 }
 
 /// The references with literal arguments in `parts`, whether or not rendering reaches them.
-pub fn written_references(parts: &[Template]) -> Vec<Reference> {
+pub fn static_references(parts: &[Template]) -> Vec<Reference> {
     let mut references = Vec::new();
     for part in parts {
         let calls = part.nodes.iter().flat_map(|node| node.calls());

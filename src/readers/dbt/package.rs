@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::layout::{Folder, Role};
+use super::layout::{ProjectFolder, Role};
 use super::rendering::failure_gap;
 use crate::jinja::{Failure, Macro, Origin, Template};
 use crate::ledger::{Gap, Position, Text};
@@ -23,11 +23,11 @@ pub struct Package {
 }
 
 /// A file that may define nodes.
-pub struct Entry {
+pub struct PackageFile {
     pub file: File,
     pub role: Role,
     /// Its path below its role's folder.
-    pub inner: String,
+    pub relative_path: String,
     pub content: Content,
 }
 
@@ -44,15 +44,15 @@ pub enum Content {
 }
 
 /// Files by path. Projects may share folders, which are then parsed once.
-pub type Parsed = FxHashMap<Text, Content>;
+pub type ParseCache = FxHashMap<Text, Content>;
 
 impl Package {
     pub fn read(
         repo: &Repo,
-        folder: &Folder,
-        parsed: &mut Parsed,
+        folder: &ProjectFolder,
+        parsed: &mut ParseCache,
         found: &mut Discovery,
-    ) -> (Self, Vec<Entry>) {
+    ) -> (Self, Vec<PackageFile>) {
         let roles = [Role::Models, Role::Seeds, Role::Snapshots, Role::Macros, Role::Docs];
         let files: Vec<_> = roles
             .into_iter()
@@ -80,16 +80,16 @@ impl Package {
                 found.files.insert(file.path.clone(), Use::Read);
             }
             match (content, role) {
-                (Content::Template(template), Role::Macros) => package.learn(&template),
+                (Content::Template(template), Role::Macros) => package.add_macros(&template),
                 (Content::Docs(blocks), _) => package.docs.extend(blocks),
                 (Content::Invalid(failure, origin), Role::Macros) => {
-                    let mut pieces = Template::each_macro(&origin);
+                    let mut pieces = Template::parse_macros_separately(&origin);
                     if pieces.is_empty() {
                         pieces.push(Err(failure));
                     }
                     for piece in pieces {
                         match piece {
-                            Ok(template) => package.learn(&template),
+                            Ok(template) => package.add_macros(&template),
                             Err(failure) => found
                                 .gaps
                                 .push(failure_gap(&failure, &Position::start_of(&file.path))),
@@ -104,13 +104,15 @@ impl Package {
                 {
                     found.gaps.push(*gap)
                 }
-                (content, _) => entries.push(Entry { file, role, inner, content }),
+                (content, _) => {
+                    entries.push(PackageFile { file, role, relative_path: inner, content })
+                }
             }
         }
         (package, entries)
     }
 
-    fn learn(&mut self, template: &Template) {
+    fn add_macros(&mut self, template: &Template) {
         self.macros.extend(template.macros().map(|found| (found.name.clone(), found.clone())));
     }
 }

@@ -1,13 +1,13 @@
 //! The target that a project's profile selects. Only its names are read, and never its credentials.
 
-use super::layout::Folder;
+use super::layout::ProjectFolder;
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo};
 use crate::text::path;
 
 /// Adapters whose SQL dialect has a different name.
-const DIALECTS: &[(&str, &str)] = &[
+const ADAPTER_DIALECTS: &[(&str, &str)] = &[
     ("synapse", "tsql"),
     ("fabric", "tsql"),
     ("glue", "spark"),
@@ -32,7 +32,7 @@ pub struct Target {
 
 impl Target {
     /// From the nearest `profiles.yml` that has the project's profile.
-    pub fn find(repo: &Repo, project: &Folder, found: &mut Discovery) -> Self {
+    pub fn find(repo: &Repo, project: &ProjectFolder, found: &mut Discovery) -> Self {
         let mut files: Vec<&File> = repo
             .files
             .iter()
@@ -46,10 +46,10 @@ impl Target {
         let profile = files.into_iter().find_map(|file| {
             Yaml::parse(&file.read().ok()?).ok()?.get(project.settings.text("profile")?).cloned()
         });
-        profile.and_then(|profile| Self::of(&profile)).unwrap_or_default()
+        profile.and_then(|profile| Self::from_profile(&profile)).unwrap_or_default()
     }
 
-    fn of(profile: &Yaml) -> Option<Self> {
+    fn from_profile(profile: &Yaml) -> Option<Self> {
         let (outputs, chosen) =
             (profile.get("outputs")?.entries(), profile.text("target").unwrap_or("default"));
         // `{{ env_var('TARGET', 'dev') }}` means its default.
@@ -74,7 +74,7 @@ impl Target {
     pub fn dialect(&self) -> Option<&str> {
         let adapter = self.adapter.as_deref()?;
         Some(
-            DIALECTS
+            ADAPTER_DIALECTS
                 .iter()
                 .find(|(known, _)| *known == adapter)
                 .map_or(adapter, |(_, dialect)| dialect),

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::context::{Context, Engine, render_yaml};
-use super::node::{Node, NodeId, Resource, written_references};
+use super::manifest::Manifest;
+use super::node::{Node, NodeId, Resource, static_references};
 use super::semantic;
-use super::world::World;
-use crate::catalog::{Change, Column, Fact, Key, Name, Presence, Table, TableRef, Type};
-use crate::jinja::Machine;
+use crate::catalog::{
+    Change, Column, Fact, Name, Presence, Table, TableConstraint, TableRef, Type,
+};
+use crate::jinja::Evaluator;
 use crate::ledger::{ConstraintKind, Field, Text};
-use crate::repo::yaml::{Data, Yaml};
+use crate::repo::yaml::{Yaml, YamlKind};
 use crate::text::secrets;
 
 /// Settings that are kept as a dataset's properties.
-const KEPT: &[&str] = &[
+const PROPERTY_KEYS: &[&str] = &[
     "partition_expiration_days",
     "group",
     "access",
@@ -27,19 +29,26 @@ const KEPT: &[&str] = &[
 
 /// Applies a node's YAML to its table. Documented columns count as listed if `lists_columns`.
 /// Returns the facts about keys, which may point at other tables.
-pub fn describe(manifest: &World, id: NodeId, table: &mut Table, lists_columns: bool) -> Vec<Fact> {
+pub fn apply_properties(
+    manifest: &Manifest,
+    id: NodeId,
+    table: &mut Table,
+    lists_columns: bool,
+) -> Vec<Fact> {
     let node = &manifest.nodes[id];
     let Some(settings) = manifest.settings(id) else { return Vec::new() };
-    let mut reader =
-        Reader { engine: Machine::new(Context::new(manifest, id, None)), keys: Vec::new() };
+    let mut reader = PropertyReader {
+        engine: Evaluator::new(Context::new(manifest, id, None)),
+        keys: Vec::new(),
+    };
     let config = &settings.config;
-    table.description = node.property("description").and_then(|text| reader.text(text));
-    table.tags = texts(config.get("tags"));
+    table.description = node.property("description").and_then(|text| reader.rendered_text(text));
+    table.tags = unique_strings(config.get("tags"));
     table.owners = owners(manifest, node, config.get("meta"), config.text("group"));
     let own = ["type", "url", "maturity", "label", "loader"]
         .into_iter()
         .map(|key| (key, node.property(key)));
-    for (key, value) in KEPT.iter().map(|key| (*key, config.get(key))).chain(own) {
+    for (key, value) in PROPERTY_KEYS.iter().map(|key| (*key, config.get(key))).chain(own) {
         if let Some(value) = value {
             reader.flatten(key, value, &mut table.properties);
         }
@@ -57,8 +66,10 @@ pub fn describe(manifest: &World, id: NodeId, table: &mut Table, lists_columns: 
         .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
     let mut contract_fields = Vec::new();
     let nodes =
-        [id].into_iter().chain(settings.twins.iter().copied()).map(|id| &manifest.nodes[id]);
-    for entry in nodes.filter(|node| node.resource != Resource::SemanticModel).flat_map(columns) {
+        [id].into_iter().chain(settings.duplicates.iter().copied()).map(|id| &manifest.nodes[id]);
+    for entry in
+        nodes.filter(|node| node.resource != Resource::SemanticModel).flat_map(column_entries)
+    {
         let Some(name) = entry.text("name").filter(|name| !name.contains(['.', '{'])) else {
             continue;
         };
@@ -69,7 +80,7 @@ pub fn describe(manifest: &World, id: NodeId, table: &mut Table, lists_columns: 
             inside => reader.engine.host.dialect().identifier(inside.unwrap_or(name), true),
         };
         let mut described = Column { at: Some(entry.at.clone()), ..Column::new(name.clone()) };
-        reader.column(entry, &mut described);
+        reader.read_column(entry, &mut described);
         if is_enforced {
             let data_type =
                 described.data_type.as_ref().and_then(|data_type| data_type.name.clone());
@@ -81,36 +92,39 @@ pub fn describe(manifest: &World, id: NodeId, table: &mut Table, lists_columns: 
                 ..Field::default()
             });
         }
-        let id = match table.find(&name) {
+        let id = match table.find_column(&name) {
             Some(id) => id,
             None if table.unlisted.is_none() => {
-                table.strays.push(Field {
+                table.documented_only.push(Field {
                     name: name.text().clone(),
                     at: described.at,
                     ..Field::default()
                 });
                 continue;
             }
-            None if lists_columns => table.add(Column::new(name)),
-            None => table.find_or_note(&name),
+            None if lists_columns => table.add_column(Column::new(name)),
+            None => table.find_or_add_column(&name),
         };
-        complete(table.column_mut(id), described);
+        merge_documented(table.column_mut(id), described);
     }
-    for entry in
-        node.parent.iter().filter(|_| node.resource != Resource::Source).chain(&node.properties)
+    for entry in node
+        .parent_properties
+        .iter()
+        .filter(|_| node.resource != Resource::Source)
+        .chain(&node.properties)
     {
-        reader.constraints(entry, None);
+        reader.read_constraints(entry, None);
     }
     table.contract = is_enforced.then_some(contract_fields);
-    reader.keys.retain(|key| key.columns.iter().all(|column| table.find(column).is_some()));
-    let fact = |key: Key<TableRef>| {
+    reader.keys.retain(|key| key.columns.iter().all(|column| table.find_column(column).is_some()));
+    let fact = |key: TableConstraint<TableRef>| {
         Fact::Change(TableRef::New, Change::AddKey(Box::new(key.clone())), key.at)
     };
     reader.keys.into_iter().map(fact).collect()
 }
 
 /// Merges a documented column into a derived one. A type derived from the SQL wins.
-fn complete(column: &mut Column, described: Column) {
+fn merge_documented(column: &mut Column, described: Column) {
     column.data_type =
         column.data_type.take().filter(|known| known.name.is_some()).or(described.data_type);
     column.nullable = described.nullable.or(column.nullable);
@@ -126,22 +140,23 @@ fn complete(column: &mut Column, described: Column) {
 }
 
 /// A node's column entries. A version has those of its model that it includes, then its own.
-fn columns(node: &Node) -> Vec<&Yaml> {
+fn column_entries(node: &Node) -> Vec<&Yaml> {
     let own = node.properties.iter().flat_map(|entry| entry.list("columns"));
     let rule =
         own.clone().find(|entry| entry.get("include").is_some() || entry.get("exclude").is_some());
-    let names = |key| texts(rule.and_then(|rule| rule.get(key)));
+    let names = |key| unique_strings(rule.and_then(|rule| rule.get(key)));
     let (included, excluded) = (names("include"), names("exclude"));
     let takes_all =
         included.is_empty() || included.iter().any(|name| matches!(&**name, "all" | "*"));
-    let inherited = node.parent.iter().flat_map(|entry| entry.list("columns")).filter(|entry| {
-        let name = Text::from(entry.text("name").unwrap_or_default());
-        !excluded.contains(&name) && (takes_all || included.contains(&name))
-    });
+    let inherited =
+        node.parent_properties.iter().flat_map(|entry| entry.list("columns")).filter(|entry| {
+            let name = Text::from(entry.text("name").unwrap_or_default());
+            !excluded.contains(&name) && (takes_all || included.contains(&name))
+        });
     inherited.chain(own).collect()
 }
 
-fn texts(list: Option<&Yaml>) -> Vec<Text> {
+fn unique_strings(list: Option<&Yaml>) -> Vec<Text> {
     let mut texts: Vec<_> =
         list.map_or(&[][..], Yaml::items).iter().filter_map(Yaml::as_text).cloned().collect();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -153,7 +168,7 @@ pub fn data_type(written: &str) -> Option<Type> {
     (!written.contains("{{")).then(|| Type::named(written.trim().to_lowercase()))
 }
 
-fn owners(manifest: &World, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
+fn owners(manifest: &Manifest, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
     let group = manifest.projects[node.project]
         .groups
         .iter()
@@ -172,13 +187,13 @@ fn owners(manifest: &World, node: &Node, meta: Option<&Yaml>, group: Option<&str
     stated.map_or(&[][..], Yaml::items).iter().filter_map(name).collect()
 }
 
-struct Reader<'w> {
+struct PropertyReader<'w> {
     engine: Engine<'w>,
-    keys: Vec<Key<TableRef>>,
+    keys: Vec<TableConstraint<TableRef>>,
 }
 
-impl Reader<'_> {
-    fn text(&mut self, written: &Yaml) -> Option<Text> {
+impl PropertyReader<'_> {
+    fn rendered_text(&mut self, written: &Yaml) -> Option<Text> {
         let text = written.as_text()?;
         let rendered =
             text.contains('{').then(|| render_yaml(&mut self.engine, written).ok()).flatten();
@@ -188,15 +203,15 @@ impl Reader<'_> {
 
     /// `meta: {a: {b: 1}}` becomes `meta.a.b = 1`. What may be a credential is left out.
     fn flatten(&mut self, key: &str, value: &Yaml, out: &mut BTreeMap<Text, Text>) {
-        match &value.data {
+        match &value.kind {
             _ if secrets::may_be_credential(key) || out.len() > 200 => {}
-            Data::Map(entries) => {
+            YamlKind::Map(entries) => {
                 for (inner, value) in entries.iter() {
                     self.flatten(&format!("{key}.{inner}"), value, out);
                 }
             }
             _ => {
-                let text = texts(Some(value)).join(", ");
+                let text = unique_strings(Some(value)).join(", ");
                 if !text.is_empty() && !secrets::holds_credentials(&text) {
                     out.insert(key.into(), text.into());
                 }
@@ -204,20 +219,20 @@ impl Reader<'_> {
         }
     }
 
-    fn column(&mut self, entry: &Yaml, column: &mut Column) {
+    fn read_column(&mut self, entry: &Yaml, column: &mut Column) {
         let setting =
             |key| entry.get("config").and_then(|config| config.get(key)).or(entry.get(key));
-        column.description = entry.get("description").and_then(|text| self.text(text));
+        column.description = entry.get("description").and_then(|text| self.rendered_text(text));
         column.data_type = entry.text("data_type").and_then(data_type);
-        column.tags = texts(setting("tags"));
+        column.tags = unique_strings(setting("tags"));
         if let Some(meta) = setting("meta") {
             self.flatten("meta", meta, &mut column.properties);
         }
-        self.constraints(entry, Some(column));
+        self.read_constraints(entry, Some(column));
     }
 
     /// The tests and constraints of a column, or with `None` of the whole model.
-    fn constraints(&mut self, entry: &Yaml, mut column: Option<&mut Column>) {
+    fn read_constraints(&mut self, entry: &Yaml, mut column: Option<&mut Column>) {
         for rule in
             ["tests", "data_tests", "constraints"].into_iter().flat_map(|key| entry.list(key))
         {
@@ -242,7 +257,7 @@ impl Reader<'_> {
             }
             let arguments = outer.get("arguments").unwrap_or(outer);
             let names = |keys: &[&str]| -> Vec<_> {
-                texts(keys.iter().find_map(|key| arguments.get(key)))
+                unique_strings(keys.iter().find_map(|key| arguments.get(key)))
                     .into_iter()
                     .map(Name::new)
                     .collect()
@@ -251,19 +266,22 @@ impl Reader<'_> {
                 || names(&["columns", "combination_of_columns", "column_name"]),
                 |column| vec![column.name.clone()],
             );
-            let key = |kind| Key::new(kind, own.clone(), rule.at.clone());
+            let key = |kind| TableConstraint::new(kind, own.clone(), rule.at.clone());
             match (kind.rsplit('.').next().unwrap_or(kind), &mut column) {
                 ("not_null", Some(column)) => column.nullable = Some(false),
-                ("accepted_values", Some(column)) => column.values = texts(arguments.get("values")),
+                ("accepted_values", Some(column)) => {
+                    column.values = unique_strings(arguments.get("values"))
+                }
                 _ if own.is_empty() => {}
                 ("unique" | "unique_combination_of_columns", _) => {
                     self.keys.push(key(ConstraintKind::Unique))
                 }
                 ("primary_key", _) => self.keys.push(key(ConstraintKind::PrimaryKey)),
                 ("relationships" | "foreign_key", _) => {
-                    if let Some(table) = self.target(arguments) {
+                    if let Some(table) = self.referenced_table(arguments) {
                         let target = Some((table, names(&["field", "to_columns"])));
-                        self.keys.push(Key { target, ..key(ConstraintKind::ForeignKey) });
+                        self.keys
+                            .push(TableConstraint { target, ..key(ConstraintKind::ForeignKey) });
                     }
                 }
                 _ => {}
@@ -272,10 +290,13 @@ impl Reader<'_> {
     }
 
     /// A foreign key's target may not be defined yet, so it is identified by its address.
-    fn target(&self, arguments: &Yaml) -> Option<TableRef> {
-        let manifest = self.engine.host.world;
+    fn referenced_table(&self, arguments: &Yaml) -> Option<TableRef> {
+        let manifest = self.engine.host.manifest;
         let node = self.engine.host.node;
-        let reference = written_references(&[semantic::call(arguments.get("to")?)?]).pop()?;
-        Some(TableRef::Assumed(manifest.address(manifest.referenced(node, &reference)?).into()))
+        let reference =
+            static_references(&[semantic::call_template(arguments.get("to")?)?]).pop()?;
+        Some(TableRef::Assumed(
+            manifest.address(manifest.resolve_reference(node, &reference)?).into(),
+        ))
     }
 }

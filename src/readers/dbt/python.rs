@@ -3,38 +3,40 @@
 
 use tree_sitter::{Node, Parser};
 
+use super::manifest::Project;
 use super::node::Reference;
-use super::world::Project;
-use crate::catalog::{Fact, Lookup, Table, TableRef, Unlisted};
+use crate::catalog::{Fact, Lookup, Table, TableRef, UnlistedReason};
 use crate::flow::Language;
 use crate::ledger::{Class, Gap, GapCode, Kind, Position};
-use crate::readers::shared::followed::{Binder, Code, Followed, Package, Prepared};
+use crate::readers::shared::code_analysis::{
+    CodeAnalysis, CodeBinder, CodeInput, Package, PreparedQuery,
+};
 use crate::repo::File;
-use crate::repo::yaml::{Data, Yaml};
-use crate::sql::Derived;
+use crate::repo::yaml::{Yaml, YamlKind};
+use crate::sql::DerivedTable;
 use crate::text::Source;
 
 #[derive(Default)]
-pub struct Model {
+pub struct DbtCalls {
     pub references: Vec<Reference>,
     pub config: Vec<(String, Yaml)>,
 }
 
-pub fn read(file: &File) -> Option<Model> {
+pub fn read(file: &File) -> Option<DbtCalls> {
     let source = file.read().ok()?;
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
     let tree = parser.parse(&source.text, None)?;
-    let (mut model, mut todo) = (Model::default(), vec![tree.root_node()]);
+    let (mut model, mut todo) = (DbtCalls::default(), vec![tree.root_node()]);
     while let Some(node) = todo.pop() {
         todo.extend(node.named_children(&mut node.walk()));
-        note_call(node, &source, &mut model);
+        record_call(node, &source, &mut model);
     }
     model.references.sort_by(|a, b| a.at.cmp(&b.at));
     Some(model)
 }
 
-fn note_call(call: Node, source: &Source, model: &mut Model) -> Option<()> {
+fn record_call(call: Node, source: &Source, model: &mut DbtCalls) -> Option<()> {
     let text = |node: Node| &source.text[node.byte_range()];
     let function = text(call.child_by_field_name("function")?).strip_prefix("dbt.")?;
     let list = call.child_by_field_name("arguments")?;
@@ -47,10 +49,12 @@ fn note_call(call: Node, source: &Source, model: &mut Model) -> Option<()> {
         for argument in arguments {
             let (name, value) =
                 (argument.child_by_field_name("name")?, argument.child_by_field_name("value")?);
-            let data = string(value)
-                .map_or_else(|| Data::Plain(text(value).into()), |text| Data::Quoted(text.into()));
+            let data = string(value).map_or_else(
+                || YamlKind::Plain(text(value).into()),
+                |text| YamlKind::Quoted(text.into()),
+            );
             if matches!(value.kind(), "string" | "true" | "false") {
-                model.config.push((text(name).into(), Yaml { at: at.clone(), data }));
+                model.config.push((text(name).into(), Yaml { at: at.clone(), kind: data }));
             }
         }
     } else if function == "ref" || function == "source" {
@@ -80,22 +84,22 @@ pub fn derive(
     table: Table,
     references: &[Reference],
     parent: impl Fn(&Reference) -> Option<TableRef>,
-) -> (Derived, Vec<Gap>) {
-    let code = Code {
+) -> (DerivedTable, Vec<Gap>) {
+    let code = CodeInput {
         language: Language::Python,
         files: vec![(file, 0)],
-        attachments: &[],
-        records: &[],
+        resources: &[],
+        generated_classes: &[],
         settings: Default::default(),
-        libraries: Default::default(),
-        models: None,
-        start: Some("dbt._run"),
+        library_roots: Default::default(),
+        user_models: None,
+        entry_model: Some("dbt._run"),
         with_tests: false,
     };
-    let (files, findings, mut gaps) = code.follow();
+    let (files, findings, mut gaps) = code.analyze();
     let (namespace, dialect) = (&project.namespace, project.dialect.dialect);
-    let followed = Followed {
-        prepared: findings.queries.iter().map(|query| Prepared::new(query, dialect)).collect(),
+    let followed = CodeAnalysis {
+        prepared: findings.queries.iter().map(|query| PreparedQuery::new(query, dialect)).collect(),
         packages: vec![Package {
             name: table.address.name.last().text().clone(),
             system: namespace.system.clone(),
@@ -107,29 +111,29 @@ pub fn derive(
         findings,
         files,
     };
-    let (binder, findings) = (Binder::new(&followed, catalog), &followed.findings);
+    let (binder, findings) = (CodeBinder::new(&followed, catalog), &followed.findings);
     // The library model for `dbt` names each place after the `ref` or `source` call.
     for reference in references {
         let name = format!("{} {}", reference.function, reference.arguments.join(" "));
         let place = findings.places.iter().position(|place| place.name == name);
         if let Some((place, table)) = place.zip(parent(reference)) {
-            binder.settle(place, table);
+            binder.set_table(place, table);
         }
     }
-    let mut derived = Derived::of(table);
+    let mut derived = DerivedTable::of(table);
     let (own, others): (Vec<_>, Vec<_>) =
         findings.writes.iter().partition(|write| findings.places[write.place].name == "this");
     for write in &own {
-        let (mut made, mut doubts) = binder.write(write, Class::Verified);
-        binder.shape(&mut derived.table, write, &made);
+        let (mut made, mut pending_gaps) = binder.bind_write(write, Class::Verified);
+        binder.add_written_columns(&mut derived.table, write, &made);
         derived.write.flows.append(&mut made.flows);
-        derived.write.openings.append(&mut made.openings);
-        derived.doubts.append(&mut doubts);
+        derived.write.stars.append(&mut made.stars);
+        derived.gaps.append(&mut pending_gaps);
     }
     let is_kept = others.iter().any(|write| findings.places[write.place].kind != Kind::Log);
     if own.is_empty()
         || is_kept
-        || derived.table.unlisted.is_some() && derived.write.openings.is_empty()
+        || derived.table.unlisted.is_some() && derived.write.stars.is_empty()
     {
         let message = "fieldtrace does not follow all that this Python model returns or writes";
         let gap = Gap::new(
@@ -139,12 +143,12 @@ pub fn derive(
             "read the model by hand",
         );
         derived.table.unlisted =
-            derived.table.unlisted.or(own.is_empty().then(|| Unlisted::because(&gap)));
+            derived.table.unlisted.or(own.is_empty().then(|| UnlistedReason::from_gap(&gap)));
         gaps.push(gap);
     }
     for fact in binder.other_facts() {
         match fact {
-            Fact::Doubt(_, doubt) => derived.doubts.push(doubt),
+            Fact::Gap(_, pending) => derived.gaps.push(pending),
             Fact::Sites(_) => derived.facts.push(fact),
             _ => {}
         }

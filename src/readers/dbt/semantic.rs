@@ -9,25 +9,25 @@ use crate::ledger::Position;
 use crate::repo::yaml::Yaml;
 
 /// A metric's one field has the metric's name.
-fn own_name(entry: &Yaml) -> &str {
+fn metric_field_name(entry: &Yaml) -> &str {
     entry.text("name").unwrap_or("value")
 }
 
-fn parsed(text: &str, at: &Position) -> Option<Template> {
-    Template::parse(Arc::new(Origin::Within(at.clone(), text.into()))).ok()
+fn parse_template(text: &str, at: &Position) -> Option<Template> {
+    Template::parse(Arc::new(Origin::Embedded(at.clone(), text.into()))).ok()
 }
 
 /// A template that fails when it is rendered, and so leaves a gap there.
-fn invalid(why: &str, at: &Position) -> Option<Template> {
-    parsed(&format!("{{{{ fieldtrace.invalid('{why}') }}}}"), at)
+fn failing_template(why: &str, at: &Position) -> Option<Template> {
+    parse_template(&format!("{{{{ fieldtrace.invalid('{why}') }}}}"), at)
 }
 
 pub fn fragment(text: &str, at: &Position) -> Option<Template> {
-    parsed(text, at).or_else(|| invalid("not valid Jinja", at))
+    parse_template(text, at).or_else(|| failing_template("not valid Jinja", at))
 }
 
 /// A template for a call that YAML writes without braces, such as `ref('a')`.
-pub fn call(written: &Yaml) -> Option<Template> {
+pub fn call_template(written: &Yaml) -> Option<Template> {
     fragment(
         &format!("{{{{ {} }}}}", written.as_text()?.trim_matches(['{', '}', ' '])),
         &written.at,
@@ -35,14 +35,14 @@ pub fn call(written: &Yaml) -> Option<Template> {
 }
 
 #[derive(Default)]
-struct Sql(Vec<Template>);
+struct SqlBuilder(Vec<Template>);
 
-impl Sql {
+impl SqlBuilder {
     fn add(&mut self, text: &str, at: &Yaml) {
         self.0.extend(fragment(text, &at.at));
     }
 
-    fn filters(&mut self, owners: &[&Yaml]) {
+    fn add_filters(&mut self, owners: &[&Yaml]) {
         let filters = owners
             .iter()
             .flat_map(|owner| owner.list("filter").iter().chain(owner.list("filters")));
@@ -56,9 +56,13 @@ impl Sql {
 /// The semantic models and metrics of a YAML file: each with its name, its entry and its SQL.
 pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
     let mut nodes = Vec::new();
-    let mut add = |resource, name: Option<&str>, entry: &Yaml, sql: Option<Sql>| {
-        let lacking =
-            || Vec::from_iter(invalid("the entry does not say what it is made from", &entry.at));
+    let mut add = |resource, name: Option<&str>, entry: &Yaml, sql: Option<SqlBuilder>| {
+        let lacking = || {
+            Vec::from_iter(failing_template(
+                "the entry does not say what it is made from",
+                &entry.at,
+            ))
+        };
         if let Some(name) = name {
             let parts = sql.map_or_else(lacking, |sql| sql.0);
             nodes.push((resource, name.to_owned(), entry.clone(), parts));
@@ -69,7 +73,7 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
             Resource::SemanticModel,
             model.text("name"),
             model,
-            semantic_model(model, model.get("model").and_then(call)),
+            semantic_model(model, model.get("model").and_then(call_template)),
         );
         for measure in model
             .list("measures")
@@ -84,7 +88,7 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
                 Resource::Metric,
                 measure.text("name").filter(|_| !listed),
                 measure,
-                measure.get("name").and_then(|name| simple(measure, name)),
+                measure.get("name").and_then(|name| simple_metric(measure, name)),
             );
         }
     }
@@ -106,7 +110,11 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
                 Resource::Metric,
                 entry.text("name"),
                 entry,
-                if entry.get("agg").is_some() { direct(entry, from()) } else { metric(entry) },
+                if entry.get("agg").is_some() {
+                    direct_metric(entry, from())
+                } else {
+                    metric(entry)
+                },
             );
         }
     }
@@ -117,7 +125,7 @@ pub fn nodes(yaml: &Yaml) -> Vec<(Resource, String, Yaml, Vec<Template>)> {
             entry.text("name"),
             entry,
             if is_direct {
-                direct(entry, entry.get("model").and_then(call))
+                direct_metric(entry, entry.get("model").and_then(call_template))
             } else {
                 metric(entry)
             },
@@ -158,8 +166,8 @@ pub fn members(model: &Yaml) -> Vec<(&str, &Yaml)> {
     members
 }
 
-fn semantic_model(model: &Yaml, from: Option<Template>) -> Option<Sql> {
-    let mut sql = Sql::default();
+fn semantic_model(model: &Yaml, from: Option<Template>) -> Option<SqlBuilder> {
+    let mut sql = SqlBuilder::default();
     for (index, (name, expr)) in members(model).into_iter().enumerate() {
         sql.add(
             &format!(
@@ -190,16 +198,20 @@ pub fn aggregate(kind: &str, expr: &str) -> String {
 }
 
 /// A metric that aggregates a model's column itself.
-fn direct(entry: &Yaml, from: Option<Template>) -> Option<Sql> {
+fn direct_metric(entry: &Yaml, from: Option<Template>) -> Option<SqlBuilder> {
     let expr = ["expr", "expression", "sql", "name"].iter().find_map(|key| entry.get(key))?;
     let kind = ["agg", "calculation_method", "type"].iter().find_map(|key| entry.text(key))?;
-    let mut sql = Sql::default();
+    let mut sql = SqlBuilder::default();
     sql.add(
-        &format!("select {} as {} from ", aggregate(kind, expr.as_text()?), own_name(entry)),
+        &format!(
+            "select {} as {} from ",
+            aggregate(kind, expr.as_text()?),
+            metric_field_name(entry)
+        ),
         expr,
     );
     sql.0.push(from?);
-    sql.filters(&[entry]);
+    sql.add_filters(&[entry]);
     Some(sql)
 }
 
@@ -208,23 +220,23 @@ fn name_of(input: &Yaml) -> Option<&str> {
     input.as_text().map(|name| &**name).or(input.text("name"))
 }
 
-fn simple(entry: &Yaml, measure: &Yaml) -> Option<Sql> {
+fn simple_metric(entry: &Yaml, measure: &Yaml) -> Option<SqlBuilder> {
     let name = name_of(measure)?;
-    let mut sql = Sql::default();
+    let mut sql = SqlBuilder::default();
     sql.add(
-        &format!("select {{{{ fieldtrace.measure('{name}') }}}} as {}", own_name(entry)),
+        &format!("select {{{{ fieldtrace.measure('{name}') }}}} as {}", metric_field_name(entry)),
         measure,
     );
     sql.add(&format!(" from {{{{ fieldtrace.holder('{name}') }}}}"), measure);
-    sql.filters(&[entry, measure]);
+    sql.add_filters(&[entry, measure]);
     Some(sql)
 }
 
-fn metric(entry: &Yaml) -> Option<Sql> {
+fn metric(entry: &Yaml) -> Option<SqlBuilder> {
     let parameters = entry.get("type_params").unwrap_or(entry);
     let parameters = parameters.get("conversion_type_params").unwrap_or(parameters);
     if let Some(measure) = parameters.get("measure") {
-        return simple(entry, measure);
+        return simple_metric(entry, measure);
     }
     let keys = [
         "numerator",
@@ -253,11 +265,11 @@ fn metric(entry: &Yaml) -> Option<Sql> {
     };
     let aliases: Vec<_> =
         inputs.iter().enumerate().map(|(index, (input, _))| alias(index, input)).collect();
-    let mut sql = Sql::default();
+    let mut sql = SqlBuilder::default();
     let formula =
         written.and_then(Yaml::as_text).map_or(aliases.join(" / "), |text| text.to_string());
     sql.add(
-        &format!("select ({formula}\n) as {} from (select 1 as one", own_name(entry)),
+        &format!("select ({formula}\n) as {} from (select 1 as one", metric_field_name(entry)),
         written.unwrap_or(entry),
     );
     for ((input, is_measure), alias) in inputs.iter().zip(&aliases) {
@@ -271,7 +283,7 @@ fn metric(entry: &Yaml) -> Option<Sql> {
         sql.add(&format!(", (select {query}) as {alias}"), input);
     }
     sql.add(") as inputs", entry);
-    sql.filters(
+    sql.add_filters(
         &[entry].into_iter().chain(inputs.iter().map(|(input, _)| *input)).collect::<Vec<_>>(),
     );
     (!inputs.is_empty()).then_some(sql)

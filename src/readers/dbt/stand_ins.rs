@@ -26,11 +26,11 @@ impl StandIns {
         PACKAGES.iter().any(|(name, _)| *name == package)
     }
 
-    pub fn of(package: &str) -> Option<&'static Self> {
+    pub fn for_package(package: &str) -> Option<&'static Self> {
         static LOADED: [OnceLock<StandIns>; PACKAGES.len()] = [const { OnceLock::new() }; _];
         let index = PACKAGES.iter().position(|(name, _)| *name == package)?;
         Some(LOADED[index].get_or_init(|| {
-            let template = Template::parse(Arc::new(Origin::Shipped(PACKAGES[index].1)))
+            let template = Template::parse(Arc::new(Origin::BuiltIn(PACKAGES[index].1)))
                 .ok()
                 .expect("tests use every package");
             Self {
@@ -38,17 +38,16 @@ impl StandIns {
                     .macros()
                     .map(|found| (found.name.clone(), found.clone()))
                     .collect(),
-                preferred: template.listed("preferred"),
-                falls_back_to: template.listed("falls_back_to"),
+                preferred: template.string_list("preferred"),
+                falls_back_to: template.string_list("falls_back_to"),
             }
         }))
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Macro>> {
-        self.macros
-            .get(name)
-            .cloned()
-            .or_else(|| self.falls_back_to.iter().find_map(|other| Self::of(other)?.get(name)))
+        self.macros.get(name).cloned().or_else(|| {
+            self.falls_back_to.iter().find_map(|other| Self::for_package(other)?.get(name))
+        })
     }
 
     pub fn is_preferred(&self, name: &str) -> bool {

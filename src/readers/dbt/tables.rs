@@ -2,25 +2,25 @@
 
 use super::context::{Context, Relation};
 use super::node::{NodeId, Place, is_known};
-use crate::catalog::{Catalog, Found, Lookup, Namespace, Table, TableName, TableRef};
+use crate::catalog::{Catalog, Lookup, LookupResult, Namespace, Table, TableName, TableRef};
 use crate::ledger::Class;
 
-pub struct Tables<'a> {
+pub struct NodeLookup<'a> {
     pub host: &'a Context<'a>,
     pub catalog: &'a dyn Lookup,
     /// The table of the node being defined. `None` in a hook, which is resolved afterwards.
-    pub own: Option<&'a Table>,
+    pub this_table: Option<&'a Table>,
 }
 
-impl Tables<'_> {
-    fn node(&self, name: &TableName) -> Option<NodeId> {
+impl NodeLookup<'_> {
+    fn find_node(&self, name: &TableName) -> Option<NodeId> {
         let part = |back: usize| name.parts().iter().rev().nth(back).map(|part| part.to_string());
         let wanted =
             Place { database: part(2), schema: part(1), identifier: name.last().to_string() };
         let same = |ours: Option<&String>, theirs: &Option<String>| {
             ours.map(|a| a.to_lowercase()) == theirs.as_ref().map(|b| b.to_lowercase())
         };
-        let printed = |Relation { place, shown, .. }: &&Relation| {
+        let printed = |Relation { place, include_policy: shown, .. }: &&Relation| {
             place.identifier.eq_ignore_ascii_case(&wanted.identifier)
                 && same(place.schema.as_ref().filter(|_| shown[1]), &wanted.schema)
                 && (wanted.database.is_none() || same(place.database.as_ref(), &wanted.database))
@@ -30,11 +30,11 @@ impl Tables<'_> {
         let relations =
             self.host.relations.iter().filter(printed).filter(|relation| relation.node.is_some());
         let asked = relations
-            .min_by_key(|relation| relation.asked_at.is_none())
+            .min_by_key(|relation| relation.referenced_at.is_none())
             .and_then(|relation| relation.node);
-        let manifest = self.host.world;
+        let manifest = self.host.manifest;
         asked.or_else(|| {
-            manifest.at(&wanted).min_by_key(|&id| {
+            manifest.nodes_at(&wanted).min_by_key(|&id| {
                 (
                     !manifest.nodes[id].resource.is_built(),
                     manifest.nodes[id].project != manifest.nodes[self.host.node].project,
@@ -44,18 +44,18 @@ impl Tables<'_> {
     }
 }
 
-impl Lookup for Tables<'_> {
+impl Lookup for NodeLookup<'_> {
     fn catalog(&self) -> &Catalog {
         self.catalog.catalog()
     }
 
-    fn find(&self, namespace: &Namespace, name: &TableName) -> Found {
-        match self.node(name) {
-            Some(id) if id == self.host.node && self.own.is_some() => {
-                Found { table: TableRef::New, class: Class::Verified, rivals: Vec::new() }
+    fn find(&self, namespace: &Namespace, name: &TableName) -> LookupResult {
+        match self.find_node(name) {
+            Some(id) if id == self.host.node && self.this_table.is_some() => {
+                LookupResult { table: TableRef::New, class: Class::Verified, ambiguous: Vec::new() }
             }
             Some(id) => {
-                let (namespace, key) = self.host.world.key(id);
+                let (namespace, key) = self.host.manifest.catalog_key(id);
                 self.catalog.find(namespace, &key)
             }
             None => {
@@ -65,13 +65,13 @@ impl Lookup for Tables<'_> {
                 } else {
                     found.class.min(Class::Inferred)
                 };
-                Found { class, ..found }
+                LookupResult { class, ..found }
             }
         }
     }
 
     fn definition(&self, table: &TableRef) -> Option<&Table> {
-        if *table == TableRef::New { self.own } else { self.catalog.definition(table) }
+        if *table == TableRef::New { self.this_table } else { self.catalog.definition(table) }
     }
 
     fn is_waiting(&self) -> bool {

@@ -2,38 +2,38 @@
 
 use std::sync::Arc;
 
-use super::model::{Built, Model};
-use super::node::{Body, Node, NodeId, Reference, Resource, is_known, written_references};
-use super::world::{Settings, World};
+use super::manifest::{Manifest, NodeSettings};
+use super::model::{BuiltNode, ModelBuilder};
+use super::node::{Node, NodeBody, NodeId, Reference, Resource, is_known, static_references};
 use super::{properties, python};
 use crate::catalog::{
-    Address, Column, Doubt, Fact, Flow, Hop, Lookup, Name, Opening, Origin, Table, TableName,
-    TableRef, Unlisted, Write,
+    Address, Column, Fact, Flow, Hop, Lookup, Name, Origin, PendingGap, Table, TableName, TableRef,
+    UnexpandedStar, UnlistedReason, Write,
 };
-use crate::catalog::{Claim, Effect, Unit};
+use crate::catalog::{Claim, ClaimKind, Unit};
 use crate::ledger::{Class, Evidence, Gap, GapCode, Kind, Position, Transform};
 use crate::repo::File;
-use crate::sql::Derived;
+use crate::sql::DerivedTable;
 
 pub struct NodeUnit {
-    pub world: Arc<World>,
+    pub manifest: Arc<Manifest>,
     pub id: NodeId,
 }
 
 impl Unit for NodeUnit {
     fn claims(&self) -> Vec<Claim> {
         vec![Claim {
-            address: self.world.address(self.id),
-            effect: Effect::Defines(Origin::Defined),
+            address: self.manifest.address(self.id),
+            kind: ClaimKind::Defines(Origin::Defined),
         }]
     }
 
     fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact> {
-        let Some(settings) = self.world.settings(self.id) else { return Vec::new() };
-        Definer {
-            world: &self.world,
+        let Some(settings) = self.manifest.settings(self.id) else { return Vec::new() };
+        NodeDefiner {
+            manifest: &self.manifest,
             id: self.id,
-            node: &self.world.nodes[self.id],
+            node: &self.manifest.nodes[self.id],
             settings,
             catalog,
         }
@@ -41,28 +41,28 @@ impl Unit for NodeUnit {
     }
 
     fn position(&self) -> Position {
-        self.world.nodes[self.id].at.clone()
+        self.manifest.nodes[self.id].at.clone()
     }
 }
 
-struct Definer<'a> {
-    world: &'a World,
+struct NodeDefiner<'a> {
+    manifest: &'a Manifest,
     id: NodeId,
     node: &'a Node,
-    settings: &'a Settings,
+    settings: &'a NodeSettings,
     catalog: &'a dyn Lookup,
 }
 
-impl Definer<'_> {
+impl NodeDefiner<'_> {
     fn facts(&self) -> Vec<Fact> {
         let node = self.node;
         let references = match &node.body {
-            Body::Broken(broken) => broken.1.clone(),
-            Body::Python(file) => python::read(file).unwrap_or_default().references,
-            _ => written_references(node.parts()),
+            NodeBody::Broken(broken) => broken.1.clone(),
+            NodeBody::Python(file) => python::read(file).unwrap_or_default().references,
+            _ => static_references(node.templates()),
         };
         let parent = |reference: &Reference| {
-            Some((self.world.referenced(self.id, reference)?, reference.at.clone()))
+            Some((self.manifest.resolve_reference(self.id, reference)?, reference.at.clone()))
         };
         let written: Vec<_> = references.iter().filter_map(parent).collect();
         // Waiting for the static references first saves a rendering that would be thrown away.
@@ -73,45 +73,47 @@ impl Definer<'_> {
             return Vec::new();
         }
         let mut built = match &node.body {
-            Body::Sql { .. } if node.resource == Resource::Exposure => self.exposure(),
-            Body::Sql { .. } => Model {
-                world: self.world,
+            NodeBody::Sql { .. } if node.resource == Resource::Exposure => self.build_exposure(),
+            NodeBody::Sql { .. } => ModelBuilder {
+                manifest: self.manifest,
                 id: self.id,
                 catalog: self.catalog,
-                blank: &self.unknown(),
+                empty_table: &self.self_reference_table(),
             }
             .build(),
-            Body::Broken(broken) => failed(broken.0.clone()),
-            Body::Python(file) => {
+            NodeBody::Broken(broken) => built_from_gap(broken.0.clone()),
+            NodeBody::Python(file) => {
                 let parent = |reference: &Reference| {
-                    Some(self.table_of(self.world.referenced(self.id, reference)?))
+                    Some(self.table_of(self.manifest.resolve_reference(self.id, reference)?))
                 };
                 let (derived, gaps) = python::derive(
                     file,
-                    &self.world.projects[node.project],
+                    &self.manifest.projects[node.project],
                     self.catalog,
-                    self.blank(),
+                    self.empty_table(),
                     &references,
                     parent,
                 );
-                Built { derived: Some(derived), gaps, parents: written.clone() }
+                BuiltNode { derived: Some(derived), gaps, parents: written.clone() }
             }
-            Body::Csv(file) => self.seed(file).map_or_else(|gap| failed(*gap), declared),
-            Body::Declared => declared(self.source()),
+            NodeBody::Csv(file) => {
+                self.derive_seed(file).map_or_else(|gap| built_from_gap(*gap), built_from_table)
+            }
+            NodeBody::YamlOnly => built_from_table(self.derive_source()),
         };
-        if !built.derived.as_ref().is_some_and(Derived::is_bound) {
+        if !built.derived.as_ref().is_some_and(DerivedTable::is_bound) {
             built.parents.extend(written);
         }
         self.finish(built)
     }
 
     fn table_of(&self, id: NodeId) -> TableRef {
-        let (namespace, key) = self.world.key(id);
+        let (namespace, key) = self.manifest.catalog_key(id);
         self.catalog.find(namespace, &key).table
     }
 
     /// The node's table, with no column yet.
-    fn blank(&self) -> Table {
+    fn empty_table(&self) -> Table {
         let (node, place) = (self.node, &self.settings.place);
         let kind = match (node.resource, self.settings.config.materialized(node)) {
             (Resource::Exposure, _) => Kind::Exposure,
@@ -127,26 +129,26 @@ impl Definer<'_> {
             Resource::SemanticModel | Resource::Metric => Some(node.resource.as_str()),
             _ => place.schema.as_deref().filter(|schema| is_known(schema)).or(node.source_name()),
         };
-        let name = TableName::within(&Vec::from_iter(qualifier.map(Name::new)), Name::new(own));
+        let name = TableName::qualified(&Vec::from_iter(qualifier.map(Name::new)), Name::new(own));
         let mut table =
-            Table::new(Address { name, ..self.world.address(self.id) }, kind, Origin::Defined);
+            Table::new(Address { name, ..self.manifest.address(self.id) }, kind, Origin::Defined);
         table.at = Some(node.at.clone());
         table.aliases = [self.id]
             .iter()
-            .chain(&self.settings.twins)
-            .map(|&id| self.world.nodes[id].uid.clone())
+            .chain(&self.settings.duplicates)
+            .map(|&id| self.manifest.nodes[id].uid.clone())
             .collect();
         table
     }
 
     /// The node's table as its own query sees it, with unlisted columns.
-    fn unknown(&self) -> Table {
-        let mut table = self.blank();
+    fn self_reference_table(&self) -> Table {
+        let mut table = self.empty_table();
         let (cause, next) = (
             format!("{} reads its own table", table.address.name),
             "read `this` only if `is_incremental()`",
         );
-        table.unlisted = Some(Arc::new(Unlisted { cause: cause.into(), next: next.into() }));
+        table.unlisted = Some(Arc::new(UnlistedReason { cause: cause.into(), next: next.into() }));
         table
     }
 
@@ -158,29 +160,29 @@ impl Definer<'_> {
             .into_iter()
             .flatten()
             .filter(|part| is_known(part) && is_known(schema));
-        let name = TableName::within(
+        let name = TableName::qualified(
             &qualifiers.map(Name::new).collect::<Vec<_>>(),
             Name::new(place.identifier.as_str()),
         );
-        self.catalog.catalog().listing(&name, Some(&self.node.uid))
+        self.catalog.catalog().find_listing(&name, Some(&self.node.uid))
     }
 
-    fn exposure(&self) -> Built {
-        let engine = crate::jinja::Machine::new(super::context::Context::new(
-            self.world,
+    fn build_exposure(&self) -> BuiltNode {
+        let engine = crate::jinja::Evaluator::new(super::context::Context::new(
+            self.manifest,
             self.id,
             Some(self.catalog),
         ));
-        let rendering = super::rendering::Rendering::new(engine, self.node.parts());
-        Built {
+        let rendering = super::rendering::Rendering::new(engine, self.node.templates());
+        BuiltNode {
             gaps: rendering.gaps(),
             parents: rendering.parents(),
-            ..declared(Derived::of(self.blank()))
+            ..built_from_table(DerivedTable::of(self.empty_table()))
         }
     }
 
     /// Only the header is read: the rows are data.
-    fn seed(&self, file: &File) -> Result<Derived, Box<Gap>> {
+    fn derive_seed(&self, file: &File) -> Result<DerivedTable, Box<Gap>> {
         let head = file.head()?;
         let delimiter = self
             .settings
@@ -217,34 +219,34 @@ impl Definer<'_> {
         if let Some((message, next)) = problem {
             return Err(Box::new(Gap::new(GapCode::Parse, self.node.at.clone(), message, next)));
         }
-        let mut table = self.blank();
+        let mut table = self.empty_table();
         for name in names.iter().filter(|name| !name.is_empty()) {
             let written =
                 self.settings.config.get("column_types").and_then(|types| types.text(name));
             let data_type = written.and_then(properties::data_type);
-            table.add(Column {
+            table.add_column(Column {
                 at: Some(self.node.at.clone()),
                 data_type,
                 ..Column::new(Name::new(name.as_str()))
             });
         }
-        Ok(Derived::of(table))
+        Ok(DerivedTable::of(table))
     }
 
     /// A source has the columns of what builds it, or of the catalog, or else those that YAML lists.
-    fn source(&self) -> Derived {
-        let mut derived = Derived::of(self.blank());
-        let builder = self.settings.builder.map(|(id, class)| (id, self.table_of(id), class));
+    fn derive_source(&self) -> DerivedTable {
+        let mut derived = DerivedTable::of(self.empty_table());
+        let builder = self.settings.built_by.map(|(id, class)| (id, self.table_of(id), class));
         let built = builder.as_ref().and_then(|(_, table, _)| self.catalog.definition(table));
         let is_sure = builder.as_ref().is_some_and(|(id, _, class)| {
-            *class == Class::Verified || self.world.nodes[*id].resource == Resource::Seed
+            *class == Class::Verified || self.manifest.nodes[*id].resource == Resource::Seed
         });
         let model = self.listing().or(built);
-        for column in model.into_iter().flat_map(Table::listed) {
-            derived.table.add(Column { at: None, ..column.likeness() });
+        for column in model.into_iter().flat_map(Table::listed_columns) {
+            derived.table.add_column(Column { at: None, ..column.copy_definition() });
         }
         let name = &derived.table.address.name;
-        let unlisted = Unlisted {
+        let unlisted = UnlistedReason {
             cause: format!("nothing lists all the columns of the source {name}").into(),
             next: "pass --catalog, with dbt's catalog.json or a CSV of information_schema.columns"
                 .into(),
@@ -264,49 +266,50 @@ impl Definer<'_> {
                     column.map(|column| column.name.clone()),
                     Hop::new(Transform::Copy, class, places.map(Evidence::at).collect()),
                 );
-                Flow::namesake(table.clone(), name, hop)
+                Flow::same_name(table.clone(), name, hop)
             };
             derived.write.flows.extend(
                 built
-                    .listed()
-                    .filter(|column| derived.table.find(&column.name).is_some())
+                    .listed_columns()
+                    .filter(|column| derived.table.find_column(&column.name).is_some())
                     .map(Some)
                     .map(flow),
             );
             if built.unlisted.is_some() {
                 derived
                     .write
-                    .openings
-                    .push(Opening { except: Vec::new(), flows: vec![flow(None)] });
+                    .stars
+                    .push(UnexpandedStar { except: Vec::new(), flows: vec![flow(None)] });
             }
         }
         derived
     }
 
-    fn finish(&self, Built { derived, gaps, parents }: Built) -> Vec<Fact> {
-        let is_bound = derived.as_ref().is_some_and(Derived::is_bound);
-        let mut derived = derived.unwrap_or_else(|| Derived::of(self.blank()));
+    fn finish(&self, BuiltNode { derived, gaps, parents }: BuiltNode) -> Vec<Fact> {
+        let is_bound = derived.as_ref().is_some_and(DerivedTable::is_bound);
+        let mut derived = derived.unwrap_or_else(|| DerivedTable::of(self.empty_table()));
         if !is_bound {
             derived.table.unlisted =
-                derived.table.unlisted.take().or(gaps.first().map(Unlisted::because));
+                derived.table.unlisted.take().or(gaps.first().map(UnlistedReason::from_gap));
         }
         if derived.table.unlisted.is_some()
             && let Some(listing) = self.listing()
         {
-            for column in listing.listed() {
+            for column in listing.listed_columns() {
                 if is_bound {
-                    derived.table.find_or_note(&column.name)
+                    derived.table.find_or_add_column(&column.name)
                 } else {
-                    derived.table.add(column.likeness())
+                    derived.table.add_column(column.copy_definition())
                 };
             }
             if !is_bound {
                 derived.table.unlisted = None;
             }
         }
-        let lists_columns = !is_bound
-            || (self.node.resource == Resource::Source && derived.write.openings.is_empty());
-        let keys = properties::describe(self.world, self.id, &mut derived.table, lists_columns);
+        let lists_columns =
+            !is_bound || (self.node.resource == Resource::Source && derived.write.stars.is_empty());
+        let keys =
+            properties::apply_properties(self.manifest, self.id, &mut derived.table, lists_columns);
         let parents: Vec<_> = parents
             .into_iter()
             .filter(|(id, _)| *id != self.id)
@@ -314,7 +317,7 @@ impl Definer<'_> {
             .collect();
         let hides_logic = gaps
             .iter()
-            .chain(derived.doubts.iter().map(|doubt| &doubt.gap))
+            .chain(derived.gaps.iter().map(|pending| &pending.gap))
             .any(|gap| gap.code.hides_logic());
         if hides_logic || self.node.resource == Resource::Exposure {
             declare_parents(&mut derived.write, &parents);
@@ -329,7 +332,7 @@ impl Definer<'_> {
                 Vec::new()
             }
         };
-        derived.doubts.extend(gaps.into_iter().map(|gap| Doubt { reads: reads(&gap), gap }));
+        derived.gaps.extend(gaps.into_iter().map(|gap| PendingGap { reads: reads(&gap), gap }));
         let mut facts = derived.into_facts();
         facts.extend(keys);
         if !is_bound && self.node.resource == Resource::Model {
@@ -339,12 +342,12 @@ impl Definer<'_> {
     }
 }
 
-fn failed(gap: Gap) -> Built {
-    Built { derived: None, gaps: vec![gap], parents: Vec::new() }
+fn built_from_gap(gap: Gap) -> BuiltNode {
+    BuiltNode { derived: None, gaps: vec![gap], parents: Vec::new() }
 }
 
-fn declared(derived: Derived) -> Built {
-    Built { derived: Some(derived), gaps: Vec::new(), parents: Vec::new() }
+fn built_from_table(derived: DerivedTable) -> BuiltNode {
+    BuiltNode { derived: Some(derived), gaps: Vec::new(), parents: Vec::new() }
 }
 
 /// A parent that no flow explains may still feed any column.
@@ -352,7 +355,7 @@ fn declare_parents(write: &mut Write, parents: &[(TableRef, Position)]) {
     for (table, at) in parents {
         if !write.all_flows().any(|flow| flow.table == *table) {
             let hop = Hop::new(Transform::Copy, Class::Declared, vec![Evidence::at(at.clone())]);
-            write.flows.push(Flow::namesake(table.clone(), None, hop));
+            write.flows.push(Flow::same_name(table.clone(), None, hop));
         }
     }
 }

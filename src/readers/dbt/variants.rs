@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::rendering::Rendering;
-use crate::jinja::{Cause, Flips, Why};
+use crate::jinja::{FailureKind, Flips, UnknownKind};
 use crate::ledger::Text;
 
 pub struct Variants<'w> {
     /// The rendering in which each condition takes its likeliest value.
-    pub usual: Rendering<'w>,
+    pub primary: Rendering<'w>,
     /// The renderings that give different SQL.
     pub others: Vec<Rendering<'w>>,
     /// False if there were too many conditions to try every combination.
@@ -16,31 +16,31 @@ pub struct Variants<'w> {
 }
 
 impl<'w> Variants<'w> {
-    pub fn of(render: impl Fn(Flips) -> Rendering<'w>) -> Self {
+    pub fn render_all(render: impl Fn(Flips) -> Rendering<'w>) -> Self {
         let (mut all, is_exhaustive) = crate::jinja::variants(|flips| {
             let rendering = render(flips);
-            let questions = rendering.engine.questions().collect();
+            let questions = rendering.engine.condition_keys().collect();
             (rendering, questions)
         });
         // A guess that makes the template fail was the wrong one.
         let usual = all.remove(all.iter().position(|one| one.sql.is_ok()).unwrap_or(0));
         let mut others = Vec::<Rendering>::new();
         for other in all {
-            let is_refused = other.sql.as_ref().is_err_and(|stop| stop.cause == Cause::Raised);
+            let is_refused = other.sql.as_ref().is_err_and(|stop| stop.kind == FailureKind::Raised);
             let is_known = others.iter().chain([&usual]).any(|old| old.text() == other.text());
             if !is_refused && !is_known {
                 others.push(other);
             }
         }
-        Self { usual, others, is_exhaustive }
+        Self { primary: usual, others, is_exhaustive }
     }
 }
 
 /// The `when` text for an edge that only some renderings have.
-pub fn condition(others: &[Rendering]) -> Text {
+pub fn condition_text(others: &[Rendering]) -> Text {
     let flipped = others.iter().flat_map(|other| other.engine.flipped());
-    let labels = flipped.map(|unknown| match unknown.why {
-        Why::Column => "the source's columns",
+    let labels = flipped.map(|unknown| match unknown.kind {
+        UnknownKind::UnlistedColumn => "the source's columns",
         _ => &unknown.label,
     });
     let labels = Vec::from_iter(labels.collect::<BTreeSet<_>>());

@@ -1,7 +1,7 @@
 //! Alembic: the calls on `op` that a revision's `upgrade` makes.
 
 use super::ddl::{
-    Column, Operation, Operations, alter_column, literal, quoted, set_default, unfollowed,
+    ColumnDef, Operation, Operations, alter_column, gap_operation, literal, quoted, set_default,
 };
 use super::graph::Revision;
 use crate::flow::constant::Module;
@@ -9,7 +9,7 @@ use crate::flow::constant::{Call, Value};
 use crate::text::Source;
 
 /// Operations that change no column.
-const IDLE: &[&str] = &[
+const IGNORED_OPERATIONS: &[&str] = &[
     "create_index",
     "drop_index",
     "f",
@@ -51,25 +51,28 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
         let is_ours = batch.is_some() || call.owner.last_name() == Some("op");
         if !is_ours && may_alter(call) {
             let what = "this call is not followed";
-            operations.push((at.clone(), unfollowed(&at, what, None)));
+            operations.push((at.clone(), gap_operation(&at, what, None)));
         }
-        if IDLE.contains(&&*call.name)
+        if IGNORED_OPERATIONS.contains(&&*call.name)
             || !(is_ours || matches!(&*call.name, "execute" | "exec_driver_sql"))
         {
             continue;
         }
-        let request = Request { call, batch };
+        let request = OpCall { call, batch };
         let operation = match request.operation() {
-            Some(Operation::Sql(sql)) if !call.is_sure => Some(Operation::Guess(sql)),
+            Some(Operation::Sql(sql)) if !call.is_sure => Some(Operation::ConditionalSql(sql)),
             other => other,
         };
         if operation.is_none()
-            || (!call.is_sure && matches!(operation, Some(Operation::Ddl(_) | Operation::Guess(_))))
+            || (!call.is_sure
+                && matches!(operation, Some(Operation::Ddl(_) | Operation::ConditionalSql(_))))
         {
             let why = if operation.is_some() { "may not run" } else { "is not understood" };
             let table = request.table().filter(|_| !call.name.starts_with("exec"));
-            operations
-                .push((at.clone(), unfollowed(&at, &format!("this `{}` {why}", call.name), table)));
+            operations.push((
+                at.clone(),
+                gap_operation(&at, &format!("this `{}` {why}", call.name), table),
+            ));
         }
         if let Some(operation) = operation {
             operations.push((at, operation));
@@ -90,14 +93,14 @@ fn may_alter(call: &Call) -> bool {
 }
 
 /// A call on `op` or on a batch. In a batch, the table is left out of the arguments.
-struct Request<'a> {
+struct OpCall<'a> {
     call: &'a Call,
     batch: Option<&'a Call>,
 }
 
-impl<'a> Request<'a> {
+impl<'a> OpCall<'a> {
     /// An argument after the table. `index` counts the table even in a batch.
-    fn get(&self, index: usize, name: &str) -> Option<&'a Value> {
+    fn argument(&self, index: usize, name: &str) -> Option<&'a Value> {
         self.call.get(index - usize::from(self.batch.is_some()), name)
     }
 
@@ -119,7 +122,7 @@ impl<'a> Request<'a> {
                 Some(inner) if inner.name.ends_with("Sequence") => {
                     Some(Operation::Sql(String::new()))
                 }
-                Some(inner) if is_about_rows(inner) => Some(Operation::Lead),
+                Some(inner) if is_dml(inner) => Some(Operation::Lead),
                 Some(inner) if matches!(&*inner.name, "text" | "DDL") => {
                     Some(Operation::Sql(inner.text(0, "text")?.into()))
                 }
@@ -138,23 +141,26 @@ impl<'a> Request<'a> {
         Some(Operation::Ddl(match &*call.name {
             "create_table" => {
                 let elements: Option<Vec<_>> =
-                    call.positional.iter().skip(1).map(element).collect();
+                    call.positional.iter().skip(1).map(table_element).collect();
                 let elements: Vec<_> =
                     elements?.into_iter().filter(|element| !element.is_empty()).collect();
                 format!("create table {table} ({})", elements.join(", "))
             }
             "drop_table" => format!("drop table {table}"),
             "rename_table" => {
-                alter(format!("rename to {}", quoted(self.get(1, "new_table_name")?.text()?)))
+                alter(format!("rename to {}", quoted(self.argument(1, "new_table_name")?.text()?)))
             }
-            "add_column" => alter(format!("add column {}", element(self.get(1, "column")?)?)),
+            "add_column" => {
+                alter(format!("add column {}", table_element(self.argument(1, "column")?)?))
+            }
             "drop_column" => {
-                alter(format!("drop column {}", quoted(self.get(1, "column_name")?.text()?)))
+                alter(format!("drop column {}", quoted(self.argument(1, "column_name")?.text()?)))
             }
             "alter_column" => {
-                let name = self.get(1, "column_name")?.text()?;
+                let name = self.argument(1, "column_name")?.text()?;
                 let given = call.named.iter().find(|(key, _)| &**key == "server_default");
-                let default = given.map(|(_, value)| set_default(&table, name, default(value)));
+                let default =
+                    given.map(|(_, value)| set_default(&table, name, server_default(value)));
                 default.unwrap_or_default()
                     + &alter_column(
                         &table,
@@ -164,25 +170,29 @@ impl<'a> Request<'a> {
                         call.named("new_column_name").and_then(Value::text),
                     )
             }
-            "create_primary_key" => {
-                constraint(format!("primary key ({})", list(self.get(2, "columns")?.items()?)?))
-            }
-            "create_unique_constraint" => {
-                constraint(format!("unique ({})", list(self.get(2, "columns")?.items()?)?))
-            }
+            "create_primary_key" => constraint(format!(
+                "primary key ({})",
+                column_list(self.argument(2, "columns")?.items()?)?
+            )),
+            "create_unique_constraint" => constraint(format!(
+                "unique ({})",
+                column_list(self.argument(2, "columns")?.items()?)?
+            )),
             "create_check_constraint" => self
-                .get(2, "condition")
+                .argument(2, "condition")
                 .and_then(sql_of)
                 .map(|rule| constraint(format!("check ({rule})")))
                 .unwrap_or_default(),
             "create_foreign_key" => {
-                let (own, far) =
-                    (self.get(3, "local_cols")?.items()?, self.get(4, "remote_cols")?.items()?);
-                let target = quoted(self.get(2, "referent_table")?.text()?);
+                let (own, far) = (
+                    self.argument(3, "local_cols")?.items()?,
+                    self.argument(4, "remote_cols")?.items()?,
+                );
+                let target = quoted(self.argument(2, "referent_table")?.text()?);
                 constraint(format!(
                     "foreign key ({}) references {target} ({}) {}",
-                    list(own)?,
-                    list(far)?,
+                    column_list(own)?,
+                    column_list(far)?,
                     on_delete(call)
                 ))
             }
@@ -196,7 +206,7 @@ impl<'a> Request<'a> {
 }
 
 /// Whether it is a query that SQLAlchemy builds, as `t.update().where(…)` is.
-fn is_about_rows(call: &Call) -> bool {
+fn is_dml(call: &Call) -> bool {
     std::iter::successors(Some(call), |call| call.owner.call())
         .any(|call| matches!(&*call.name, "select" | "insert" | "update" | "delete"))
 }
@@ -212,7 +222,7 @@ fn sql_of(value: &Value) -> Option<&str> {
 }
 
 /// A bare string is a value here, and not SQL.
-fn default(value: &Value) -> Option<String> {
+fn server_default(value: &Value) -> Option<String> {
     let sql = match value {
         Value::Text(_) => literal(value)?,
         Value::Call(call) if matches!(&*call.name, "true" | "false") => call.name.to_string(),
@@ -226,7 +236,7 @@ fn default(value: &Value) -> Option<String> {
     Some(sql)
 }
 
-fn list(names: &[Value]) -> Option<String> {
+fn column_list(names: &[Value]) -> Option<String> {
     Some(names.iter().map(|name| name.text().map(quoted)).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
@@ -272,7 +282,7 @@ fn data_type(value: &Value) -> Option<String> {
 }
 
 /// The DDL for a column or a constraint. Empty for an ignored element, such as an index.
-fn element(value: &Value) -> Option<String> {
+fn table_element(value: &Value) -> Option<String> {
     let call = value.call()?;
     let named = call
         .named("name")
@@ -300,23 +310,23 @@ fn element(value: &Value) -> Option<String> {
                 .get(1, "type_")
                 .filter(|given| given.last_name() != Some("ForeignKey"))
                 .and_then(data_type);
-            Column {
+            ColumnDef {
                 name: call.text(0, "name")?.into(),
-                is_named: true,
+                has_explicit_name: true,
                 data_type,
                 is_nullable: call.flag("nullable").unwrap_or(!is_key),
-                default: call.named("server_default").and_then(default),
-                keys,
+                default: call.named("server_default").and_then(server_default),
+                constraints: keys,
             }
             .definition()
         }
         "PrimaryKeyConstraint" if !call.positional.is_empty() => {
-            format!("{named}primary key ({})", list(&call.positional)?)
+            format!("{named}primary key ({})", column_list(&call.positional)?)
         }
-        "UniqueConstraint" => format!("{named}unique ({})", list(&call.positional)?),
+        "UniqueConstraint" => format!("{named}unique ({})", column_list(&call.positional)?),
         "ForeignKeyConstraint" => format!(
             "{named}foreign key ({}){}",
-            list(call.get(0, "columns")?.items()?)?,
+            column_list(call.get(0, "columns")?.items()?)?,
             references(call.get(1, "refcolumns")?.items()?, call)?
         ),
         "CheckConstraint" if let Some(rule) = call.get(0, "sqltext").and_then(sql_of) => {

@@ -8,11 +8,11 @@ use crate::repo::{File, Repo};
 use crate::text::path;
 
 /// Maps each file that a changelog lists to the root changelog's folder and its place in the order.
-pub fn turns<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, u128)> {
+pub fn run_order<'a>(repo: &Repo, files: &[&'a File]) -> BTreeMap<String, (&'a str, u128)> {
     let lists: BTreeMap<_, _> = files
         .iter()
         .filter(|file| is_changelog(file))
-        .map(|&file| (&*file.path, (file, included(repo, file))))
+        .map(|&file| (&*file.path, (file, included_paths(repo, file))))
         .collect();
     let inner: BTreeSet<_> =
         lists.values().flat_map(|(_, paths)| paths).map(String::as_str).collect();
@@ -37,7 +37,7 @@ fn is_changelog(file: &File) -> bool {
 }
 
 /// Changes that a changelog may spell out itself, and that alter a table's columns.
-const RESHAPING: &[&str] = &[
+const COLUMN_CHANGES: &[&str] = &[
     "createTable",
     "dropTable",
     "renameTable",
@@ -48,7 +48,7 @@ const RESHAPING: &[&str] = &[
 ];
 
 /// A gap for each migration that is not SQL: a changelog's own changes, and Flyway's classes.
-pub fn unread(files: &[&File]) -> Vec<Gap> {
+pub fn non_sql_gaps(files: &[&File]) -> Vec<Gap> {
     let reshapes = |file: &&&File| match &*file.extension() {
         "java" | "kt" => file.stem().split_once("__").is_some_and(|(prefix, _)| {
             prefix
@@ -64,7 +64,7 @@ pub fn unread(files: &[&File]) -> Vec<Gap> {
                             && roxmltree::Document::parse(&source.text).is_err()
                     };
                     source.text.contains("changeSet")
-                        && RESHAPING.iter().any(|change| source.text.contains(change))
+                        && COLUMN_CHANGES.iter().any(|change| source.text.contains(change))
                         || is_broken()
                 })
         }
@@ -80,7 +80,7 @@ pub fn unread(files: &[&File]) -> Vec<Gap> {
 
 /// The files that a changelog includes.
 /// A path is relative to the changelog or to the class path, which is some folder above it.
-fn included(repo: &Repo, file: &File) -> Vec<String> {
+fn included_paths(repo: &Repo, file: &File) -> Vec<String> {
     let Ok(source) = file.read() else { return Vec::new() };
     let mut written = Vec::new();
     if file.extension() == "xml" {
@@ -95,13 +95,13 @@ fn included(repo: &Repo, file: &File) -> Vec<String> {
             document.descendants().filter(|node| INCLUDES.contains(&node.tag_name().name()));
         written.extend(includes.filter(runs).filter_map(path));
     } else if let Ok(document) = Yaml::parse(&source) {
-        gather(&document, &mut written);
+        collect_includes(&document, &mut written);
     }
     let find = |name: &String| {
         let name = name.trim_start_matches("classpath:").trim_start_matches('/');
         let folders = path::ancestors(&file.path).filter_map(|folder| path::join(folder, name));
         let mut found = folders
-            .map(|path| repo.listed(&path).map_or(repo.files_in(&path), std::slice::from_ref));
+            .map(|path| repo.listed_file(&path).map_or(repo.files_in(&path), std::slice::from_ref));
         found.find(|files| !files.is_empty())
     };
     written.iter().filter_map(find).flatten().map(|file| file.path.to_string()).collect()
@@ -109,15 +109,15 @@ fn included(repo: &Repo, file: &File) -> Vec<String> {
 
 const INCLUDES: &[&str] = &["include", "includeAll", "sqlFile"];
 
-fn gather(node: &Yaml, out: &mut Vec<String>) {
+fn collect_includes(node: &Yaml, out: &mut Vec<String>) {
     for (key, value) in node.entries() {
         match &**key {
             "databaseChangeLog" | "changes" => {
                 for item in value.items().iter() {
-                    gather(item, out);
+                    collect_includes(item, out);
                 }
             }
-            "changeSet" => gather(value, out),
+            "changeSet" => collect_includes(value, out),
             key if INCLUDES.contains(&key) => {
                 out.extend(value.text("file").or(value.text("path")).map(String::from))
             }

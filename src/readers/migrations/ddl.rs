@@ -9,9 +9,9 @@ pub enum Operation {
     /// Raw SQL from the migration, in the database's dialect.
     Sql(String),
     /// Raw SQL that appears verbatim in the file, starting at the operation's position.
-    Verbatim(String),
+    VerbatimSql(String),
     /// Raw SQL that may not run.
-    Guess(String),
+    ConditionalSql(String),
     /// Code that moves rows in ways that are not followed. Its file is searched for leads.
     Lead,
     /// A gap, with the table that it may affect, if that is known.
@@ -38,7 +38,7 @@ pub fn set_default(table: &str, column: &str, default: Option<String>) -> String
     format!("alter table {table} alter column {} {action};", quoted(column))
 }
 
-pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation {
+pub fn gap_operation(at: &Position, what: &str, table: Option<String>) -> Operation {
     let message = format!("{what}, so the schema may differ");
     Operation::Gap(
         Gap::new(GapCode::Dynamic, at.clone(), message, "compare the tables with the database"),
@@ -47,18 +47,18 @@ pub fn unfollowed(at: &Position, what: &str, table: Option<String>) -> Operation
 }
 
 #[derive(Clone, Default)]
-pub struct Column {
+pub struct ColumnDef {
     pub name: String,
     pub data_type: Option<String>,
     /// Whether the name is explicit, so that renaming the field leaves it unchanged.
-    pub is_named: bool,
+    pub has_explicit_name: bool,
     pub is_nullable: bool,
     pub default: Option<String>,
     /// Inline constraints, as written after the column's type.
-    pub keys: String,
+    pub constraints: String,
 }
 
-impl Column {
+impl ColumnDef {
     pub fn definition(&self) -> String {
         let null = if self.is_nullable { "null" } else { "not null" };
         let default = self.default.as_ref().map(|sql| format!("default {sql}")).unwrap_or_default();
@@ -66,7 +66,7 @@ impl Column {
             "{} {} {default} {null} {}",
             quoted(&self.name),
             self.data_type.as_deref().unwrap_or_default(),
-            self.keys
+            self.constraints
         )
     }
 }

@@ -13,7 +13,7 @@ pub struct Revision {
 
 /// Parents first, and otherwise in input order. A duplicate, a missing parent or a cycle is a gap,
 /// and every revision is still returned.
-pub fn order(revisions: &[Revision], gaps: &mut Vec<Gap>) -> Vec<usize> {
+pub fn topological_order(revisions: &[Revision], gaps: &mut Vec<Gap>) -> Vec<usize> {
     let mut report = |code, revision: &Revision, message: String| {
         gaps.push(Gap::new(
             code,

@@ -11,7 +11,7 @@ use crate::text::path;
 const FOLDER_WORDS: &[&str] = &["migrat", "changelog"];
 
 /// Subfolders that sort one history by kind.
-const PARTS: &[&str] = &[
+const CATEGORY_FOLDERS: &[&str] = &[
     "ddl",
     "dml",
     "data",
@@ -35,7 +35,7 @@ pub struct History<'a> {
 
 /// A file's sort key within its history.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
+enum RunOrder {
     Version(Vec<u128>),
     /// After every version, by name.
     Repeatable,
@@ -45,27 +45,27 @@ enum Turn {
 pub fn find<'a>(repo: &Repo, files: &[&'a File]) -> Vec<History<'a>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let scripts = || files.iter().copied().filter(|file| file.extension() == "sql");
-    let listed = changelog::turns(repo, files);
-    let runs = numbered_runs(scripts());
+    let listed = changelog::run_order(repo, files);
+    let runs = numbered_folders(scripts());
     for file in scripts() {
         let stated =
-            listed.get(&*file.path).map(|&(folder, turn)| (folder, Turn::Version(vec![turn])));
+            listed.get(&*file.path).map(|&(folder, turn)| (folder, RunOrder::Version(vec![turn])));
         if let Some((folder, turn)) =
-            stated.or_else(|| place(repo, file, runs.contains(file.folder())))
+            stated.or_else(|| classify(repo, file, runs.contains(file.folder())))
         {
             folders.entry(folder).or_default().push((turn, file));
         }
     }
-    folders.into_iter().map(|(folder, files)| history(folder, files)).collect()
+    folders.into_iter().map(|(folder, files)| build_history(folder, files)).collect()
 }
 
 /// Folders of nothing but numbered files, of which one changes a table's columns.
-fn numbered_runs<'a>(scripts: impl Iterator<Item = &'a File>) -> BTreeSet<&'a str> {
+fn numbered_folders<'a>(scripts: impl Iterator<Item = &'a File>) -> BTreeSet<&'a str> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for file in scripts {
         folders.entry(file.folder()).or_default().push(file);
     }
-    let alters = |file: &&File| file.head().is_ok_and(|text| crate::sql::reshapes(&text));
+    let alters = |file: &&File| file.head().is_ok_and(|text| crate::sql::changes_columns(&text));
     folders.retain(|_, files| {
         files.iter().all(|file| is_numbered(file.name()))
             && files.len() > 1
@@ -79,7 +79,7 @@ fn is_numbered(name: &str) -> bool {
 }
 
 /// Flyway takes the files of a location's subfolders too, unless each is for another database.
-fn location(folder: &str, is_flyway: bool) -> &str {
+fn history_root(folder: &str, is_flyway: bool) -> &str {
     let mut ends = folder.match_indices('/').map(|(at, _)| at);
     let root = ends
         .rfind(|&at| folder[..at].ends_with("migration") || folder[..at].ends_with("migrations"));
@@ -87,18 +87,19 @@ fn location(folder: &str, is_flyway: bool) -> &str {
         let is_vendor = crate::sql::Dialect::named(name).is_ok()
             || ["h2", "hsqldb", "db2", "derby"].contains(&name);
         is_numbered(name.trim_start_matches(['v', 'V']))
-            || PARTS.contains(&name)
+            || CATEGORY_FOLDERS.contains(&name)
             || (is_flyway && !is_vendor)
     };
     root.filter(|&at| folder[at + 1..].split('/').all(is_part)).map_or(folder, |at| &folder[..at])
 }
 
-fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
+fn build_history<'a>(folder: &str, mut files: Vec<(RunOrder, &'a File)>) -> History<'a> {
     files.sort_by(|a, b| (&a.0, &a.1.path).cmp(&(&b.0, &b.1.path)));
     let clashes = files.windows(2).filter(|pair| {
-        pair[0].0 == pair[1].0 && matches!(&pair[0].0, Turn::Version(parts) if !parts.is_empty())
+        pair[0].0 == pair[1].0
+            && matches!(&pair[0].0, RunOrder::Version(parts) if !parts.is_empty())
     });
-    let gap = |pair: &[(Turn, &File)]| {
+    let gap = |pair: &[(RunOrder, &File)]| {
         let (first, second) = (&pair[0].1.path, &pair[1].1.path);
         let message = format!("{first} and {second} have one version, and are replayed by name");
         Gap::new(GapCode::Ambiguous, Position::start_of(second), message, "renumber one of them")
@@ -107,7 +108,7 @@ fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
     let of = |is_forward| {
         files
             .iter()
-            .filter(|(turn, _)| (*turn != Turn::Never) == is_forward)
+            .filter(|(turn, _)| (*turn != RunOrder::Never) == is_forward)
             .map(|(_, file)| *file)
             .collect()
     };
@@ -115,33 +116,33 @@ fn history<'a>(folder: &str, mut files: Vec<(Turn, &'a File)>) -> History<'a> {
 }
 
 /// The folder of the file's history and its run order, or `None` if it is not a migration.
-fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, Turn)> {
+fn classify<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, RunOrder)> {
     let (stem, folder) = (file.stem().to_ascii_lowercase(), file.folder());
     // Diesel and Prisma give each migration a folder.
     let (above, own) = path::split(folder);
     match stem.as_str() {
-        "up" | "migration" if is_numbered(own) => return Some((above, stamp(own))),
-        "down" if is_numbered(own) => return Some((above, Turn::Never)),
+        "up" | "migration" if is_numbered(own) => return Some((above, leading_version(own))),
+        "down" if is_numbered(own) => return Some((above, RunOrder::Never)),
         _ => {}
     }
     let turn = match stem.split_once("__").and_then(|(prefix, _)| prefix.split_at_checked(1)) {
-        Some(("v", version)) if is_numbered(version) => Turn::Version(numbers(version)),
-        Some(("u", version)) if is_numbered(version) => Turn::Never,
-        Some(("r", "")) => Turn::Repeatable,
+        Some(("v", version)) if is_numbered(version) => RunOrder::Version(version_parts(version)),
+        Some(("u", version)) if is_numbered(version) => RunOrder::Never,
+        Some(("r", "")) => RunOrder::Repeatable,
         _ if is_numbered(&stem)
             && (stem.ends_with(".down")
                 || stem.ends_with(".rollback")
-                || is_undone(repo, file)) =>
+                || is_down_file(repo, file)) =>
         {
-            Turn::Never
+            RunOrder::Never
         }
         _ if is_numbered(&stem)
-            && (stem.ends_with(".up") || is_in_run || is_for_migrations(folder)) =>
+            && (stem.ends_with(".up") || is_in_run || is_migration_folder(folder)) =>
         {
-            stamp(&stem)
+            leading_version(&stem)
         }
-        _ if sections::is_marked(&file.head().ok()?) => {
-            stamp(stem.trim_start_matches(|c: char| !c.is_ascii_digit()))
+        _ if sections::has_markers(&file.head().ok()?) => {
+            leading_version(stem.trim_start_matches(|c: char| !c.is_ascii_digit()))
         }
         _ => return None,
     };
@@ -151,38 +152,38 @@ fn place<'a>(repo: &Repo, file: &'a File, is_in_run: bool) -> Option<(&'a str, T
             .iter()
             .any(|other| other.folder() == *root && other.name().contains("__"))
     };
-    let usual = location(folder, false);
-    let flyway = Some(location(folder, stem.contains("__"))).filter(|root| *root != usual);
+    let usual = history_root(folder, false);
+    let flyway = Some(history_root(folder, stem.contains("__"))).filter(|root| *root != usual);
     Some((flyway.filter(has_own).unwrap_or(usual), turn))
 }
 
 /// `2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, but a lone `2_cool_down.sql` runs forward.
-fn is_undone(repo: &Repo, file: &File) -> bool {
+fn is_down_file(repo: &Repo, file: &File) -> bool {
     file.path.strip_suffix("_down.sql").is_some_and(|start| {
-        ["_up.sql", ".sql"].iter().any(|end| repo.listed(&format!("{start}{end}")).is_some())
+        ["_up.sql", ".sql"].iter().any(|end| repo.listed_file(&format!("{start}{end}")).is_some())
     })
 }
 
-fn is_for_migrations(folder: &str) -> bool {
+fn is_migration_folder(folder: &str) -> bool {
     FOLDER_WORDS.iter().any(|word| folder.to_ascii_lowercase().contains(word))
 }
 
 /// The number that a name starts with. A date with dashes is one number, as it is to Diesel.
-fn stamp(name: &str) -> Turn {
+fn leading_version(name: &str) -> RunOrder {
     let end = name.find(|c: char| !c.is_ascii_digit() && !".-".contains(c)).unwrap_or(name.len());
     let parts: Vec<_> = name[..end].split('-').collect();
     match parts[..] {
         [year, month, _, ..] if (year.len(), month.len()) == (4, 2) => {
             let digits = format!("{:0<14}", parts.concat());
             let (time, rest) = digits.split_at(14);
-            Turn::Version([numbers(time), numbers(rest)].concat())
+            RunOrder::Version([version_parts(time), version_parts(rest)].concat())
         }
-        _ => Turn::Version(numbers(&name[..end])),
+        _ => RunOrder::Version(version_parts(&name[..end])),
     }
 }
 
 /// `1.2` and `1_2_0` are one version.
-fn numbers(version: &str) -> Vec<u128> {
+fn version_parts(version: &str) -> Vec<u128> {
     let parts = version.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
     let mut numbers: Vec<_> = parts.map(|part| part.parse().unwrap_or(u128::MAX)).collect();
     while numbers.len() > 1 && numbers.last() == Some(&0) {

@@ -15,15 +15,15 @@ use std::sync::Arc;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::shared::dialects::{Choice, Dialects};
-use super::shared::filled::{Filled, Vars};
-use super::shared::statement::{ScriptFile, Session, Within};
+use super::shared::dialects::{DialectChoice, Dialects};
+use super::shared::rendered::{RenderedSql, Vars};
+use super::shared::statement::{Embedding, ScriptFile, Session};
 use super::{Database, Discovery, Input, Reader, Use};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::ledger::Position;
 use crate::repo::{File, Repo};
-use crate::sql::{Dialect, Script, Votes};
+use crate::sql::{Dialect, DialectVotes, Script};
 use crate::text::{Source, path};
 use ddl::Operation;
 use layout::History;
@@ -32,30 +32,38 @@ pub struct Migrations;
 
 impl Reader for Migrations {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
-        Ok(histories(input.repo, &input.unclaimed(earlier), &input.dialects, input.options.vars))
+        Ok(discover_histories(
+            input.repo,
+            &input.unclaimed(earlier),
+            &input.dialects,
+            input.options.vars,
+        ))
     }
 }
 
 /// Makes one script of each history. Script ids start at 0.
-fn histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> Discovery {
-    let mut found = Discovery { gaps: changelog::unread(files), ..Discovery::default() };
+fn discover_histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> Discovery {
+    let mut found = Discovery { gaps: changelog::non_sql_gaps(files), ..Discovery::default() };
     for (index, history) in layout::find(repo, files).into_iter().enumerate() {
         let all = history.forward.iter().chain(&history.backward);
         found.files.extend(all.map(|file| (file.path.clone(), Use::Read)));
         let (sources, gaps): (Vec<_>, Vec<_>) = (history.forward.par_iter())
             .partition_map(|file| file.read().map_or_else(|gap| Either::Right(*gap), Either::Left));
-        let choice = dialect(repo, &history, &sources, dialects);
-        let database = database(history.folder, choice.dialect, &found.databases);
+        let choice = choose_dialect(repo, &history, &sources, dialects);
+        let database = new_database(history.folder, choice.dialect, &found.databases);
         found.gaps.extend(gaps.into_iter().chain(history.gaps));
         found.dialects.extend(sources.iter().map(|_| choice));
-        if choice.is_told() && !sources.is_empty() {
+        if choice.has_evidence() && !sources.is_empty() {
             found.system_dialects.push((database.system.clone(), choice.dialect));
         }
         let read = |source: Source| {
-            let filled = Filled::with_vars(&source, choice.dialect, vars);
-            let file = Arc::new(ScriptFile { filled, ..ScriptFile::new(source, choice.dialect) });
+            let filled = RenderedSql::with_vars(&source, choice.dialect, vars);
+            let file = Arc::new(ScriptFile {
+                rendered: filled,
+                ..ScriptFile::new(source, choice.dialect)
+            });
             let session = Session::new(file.clone(), &database.system, ScriptId(index as u64));
-            replay::steps(session, sections::forward(file.code().sql))
+            replay::steps(session, sections::forward_ranges(file.code().sql))
         };
         let steps: Vec<_> = sources.into_par_iter().flat_map_iter(read).collect();
         found.scripts.push(replay::script(steps));
@@ -63,20 +71,21 @@ fn histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> 
     }
     for history in python::find(repo, files, &mut found.gaps) {
         let Ok(usual) = Dialect::named("postgres") else { continue };
-        let stated = history.files.first().and_then(|first| dialects.stated(first));
-        let dialect =
-            stated.map(|choice| choice.dialect).or_else(|| python::configured(repo, &history));
-        let database = database(history.folder, dialect.unwrap_or(usual), &found.databases);
+        let stated = history.files.first().and_then(|first| dialects.configured(first));
+        let dialect = stated
+            .map(|choice| choice.dialect)
+            .or_else(|| python::configured_dialect(repo, &history));
+        let database = new_database(history.folder, dialect.unwrap_or(usual), &found.databases);
         let script = ScriptId(found.databases.len() as u64);
         let read = |(at, operation): (Position, Operation)| {
             let cited = match operation {
-                Operation::Verbatim(_) => Within::From,
-                Operation::Guess(_) => Within::Perhaps,
-                _ => Within::At,
+                Operation::VerbatimSql(_) => Embedding::Verbatim,
+                Operation::ConditionalSql(_) => Embedding::Conditional,
+                _ => Embedding::At,
             };
             let session = |sql, dialect| {
                 let file = ScriptFile {
-                    within: Some(cited(at.clone())),
+                    embedding: Some(cited(at.clone())),
                     ..ScriptFile::new(Source::new(at.file.clone(), sql), dialect)
                 };
                 let mut session = Session::new(file.into(), &database.system, script);
@@ -86,12 +95,12 @@ fn histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> 
             };
             let session = match operation {
                 Operation::Ddl(sql) => session(sql, usual),
-                Operation::Sql(sql) | Operation::Verbatim(sql) | Operation::Guess(sql) => {
-                    session(sql, database.dialect)
-                }
-                Operation::Lead => return vec![replay::Step::Lead(at)],
+                Operation::Sql(sql)
+                | Operation::VerbatimSql(sql)
+                | Operation::ConditionalSql(sql) => session(sql, database.dialect),
+                Operation::Lead => return vec![replay::ReplayStep::Lead(at)],
                 Operation::Gap(gap, table) => {
-                    return vec![replay::doubt(gap, &session(table.unwrap_or_default(), usual))];
+                    return vec![replay::gap_step(gap, &session(table.unwrap_or_default(), usual))];
                 }
             };
             let whole = 0..session.file.source.text.len();
@@ -106,9 +115,9 @@ fn histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &Vars) -> 
     found
 }
 
-fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> Database {
+fn new_database(folder: String, dialect: &'static Dialect, others: &[Database]) -> Database {
     let mut system = if folder.is_empty() {
-        super::shared::PLAIN_SYSTEM.into()
+        super::shared::DEFAULT_SYSTEM.into()
     } else {
         folder.replace('/', "-")
     };
@@ -120,21 +129,29 @@ fn database(folder: String, dialect: &'static Dialect, others: &[Database]) -> D
 }
 
 /// A history runs on one database, so all its files have one dialect.
-fn dialect(repo: &Repo, history: &History, sources: &[Source], dialects: &Dialects) -> Choice {
+fn choose_dialect(
+    repo: &Repo,
+    history: &History,
+    sources: &[Source],
+    dialects: &Dialects,
+) -> DialectChoice {
     const LOCK: &str = "migration_lock.toml";
     let locked = || {
         let lock = repo.file(&path::join(&history.folder, LOCK)?)?.read().ok()?;
         let lock: toml::Table = lock.text.parse().ok()?;
         let dialect = Dialect::named(lock.get("provider")?.as_str()?).ok()?;
-        Some(Choice { dialect, chosen_by: LOCK })
+        Some(DialectChoice { dialect, chosen_by: LOCK })
     };
-    let stated = sources.first().and_then(|first| dialects.stated(&first.path));
+    let stated = sources.first().and_then(|first| dialects.configured(&first.path));
     stated.or_else(locked).unwrap_or_else(|| {
-        let mut votes = Votes::default();
+        let mut votes = DialectVotes::default();
         for source in sources.iter() {
-            votes.add(&Votes::of(&source.path, &source.text));
+            votes.add(&DialectVotes::of(&source.path, &source.text));
         }
         let chosen_by = if votes.is_empty() { "default" } else { "detected" };
-        Choice { dialect: votes.decided().unwrap_or_else(|| votes.winner()), chosen_by }
+        DialectChoice {
+            dialect: votes.decisive_dialect().unwrap_or_else(|| votes.winner()),
+            chosen_by,
+        }
     })
 }

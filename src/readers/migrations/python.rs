@@ -39,12 +39,12 @@ pub fn find(repo: &Repo, files: &[&File], gaps: &mut Vec<Gap>) -> Vec<History> {
             folders.entry((folder, migration.app.is_some())).or_default().push(migration);
         }
     }
-    folders.into_iter().map(|((folder, _), migrations)| history(folder, migrations)).collect()
+    folders.into_iter().map(|((folder, _), migrations)| build_history(folder, migrations)).collect()
 }
 
 /// Reads a migration and finds its history's folder, which for Django holds `manage.py`.
 fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)> {
-    let module = evaluate(&source.text, "upgrade", &|name| imported(repo, file, name))?;
+    let module = evaluate(&source.text, "upgrade", &|name| module_source(repo, file, name))?;
     if let Some(revision) = alembic::revision(&module, &source) {
         let folder = file.folder().split_inclusive("versions").next()?.into();
         return Some((folder, Migration { source, module, revision, app: None }));
@@ -53,13 +53,13 @@ fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)>
     if !is_cut_short && !module.names.keys().any(|name| name.starts_with("Migration.")) {
         return None;
     }
-    let app = label(repo, file)
+    let app = app_label(repo, file)
         .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
     let folder = path::ancestors(&file.path).find(|folder| {
         path::join(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
     });
     let (id, parents) =
-        (format!("{app}.{}", file.stem()), named(&module, "Migration.dependencies"));
+        (format!("{app}.{}", file.stem()), migration_ids(&module, "Migration.dependencies"));
     let revision = Revision { id, parents, at: source.position(0) };
     Some((
         folder.unwrap_or_default().into(),
@@ -68,9 +68,9 @@ fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)>
 }
 
 /// The label that an app's `apps.py` gives it.
-fn label(repo: &Repo, migration: &File) -> Option<String> {
+fn app_label(repo: &Repo, migration: &File) -> Option<String> {
     let path = path::join(path::ancestors(&migration.path).nth(1)?, "apps.py")?;
-    let text = repo.listed(&path)?.read().ok()?.text;
+    let text = repo.listed_file(&path)?.read().ok()?.text;
     if !text.contains("label") {
         return None;
     }
@@ -80,7 +80,7 @@ fn label(repo: &Repo, migration: &File) -> Option<String> {
 }
 
 /// Any folder above a file may be the one that its imports start from.
-fn imported(repo: &Repo, file: &File, module: &str) -> Option<String> {
+fn module_source(repo: &Repo, file: &File, module: &str) -> Option<String> {
     let name = module.trim_start_matches('.');
     let dots = module.len() - name.len();
     let roots = path::ancestors(&file.path).skip(dots.saturating_sub(1)).take(if dots > 0 {
@@ -90,11 +90,11 @@ fn imported(repo: &Repo, file: &File, module: &str) -> Option<String> {
     });
     let mut paths =
         roots.filter_map(|root| path::join(root, &format!("{}.py", name.replace('.', "/"))));
-    Some(paths.find_map(|path| repo.listed(&path))?.read().ok()?.text)
+    Some(paths.find_map(|path| repo.listed_file(&path))?.read().ok()?.text)
 }
 
 /// The one database that the settings of a history's project name, where they agree.
-pub fn configured(repo: &Repo, history: &History) -> Option<&'static Dialect> {
+pub fn configured_dialect(repo: &Repo, history: &History) -> Option<&'static Dialect> {
     let settings = repo.files_in(&history.folder).iter().filter(|file| {
         file.extension() == "py" && file.path.split(['/', '.']).any(|part| part == "settings")
     });
@@ -106,7 +106,7 @@ pub fn configured(repo: &Repo, history: &History) -> Option<&'static Dialect> {
         if is_only { engine.rsplit('.').next().map(String::from) } else { None }
     });
     let inis = path::ancestors(&history.folder)
-        .filter_map(|folder| repo.listed(&path::join(folder, "alembic.ini")?));
+        .filter_map(|folder| repo.listed_file(&path::join(folder, "alembic.ini")?));
     let urls = inis.take(1).filter_map(|file| {
         let text = file.read().ok()?.text;
         let url = text.lines().find_map(|line| line.strip_prefix("sqlalchemy.url"))?;
@@ -120,7 +120,7 @@ pub fn configured(repo: &Repo, history: &History) -> Option<&'static Dialect> {
 }
 
 /// The migrations that a list of `(app, name)` names.
-fn named(module: &Module, list: &str) -> Vec<String> {
+fn migration_ids(module: &Module, list: &str) -> Vec<String> {
     let pairs = module.names.get(list).and_then(Value::items).unwrap_or_default();
     let id = |pair: &Value| match pair.items()? {
         [app, name] => Some(format!("{}.{}", app.text()?, name.text()?)),
@@ -129,13 +129,13 @@ fn named(module: &Module, list: &str) -> Vec<String> {
     pairs.iter().filter_map(id).collect()
 }
 
-fn history(folder: String, mut migrations: Vec<Migration>) -> History {
+fn build_history(folder: String, mut migrations: Vec<Migration>) -> History {
     let files = migrations.iter().map(|migration| migration.source.path.clone()).collect();
     let mut history = History { folder, files, ..History::default() };
-    settle_dependencies(&mut migrations);
+    resolve_dependencies(&mut migrations);
     let revisions: Vec<_> = migrations.iter().map(|migration| migration.revision.clone()).collect();
-    let mut state = django::State::default();
-    for index in graph::order(&revisions, &mut history.gaps) {
+    let mut state = django::ProjectState::default();
+    for index in graph::topological_order(&revisions, &mut history.gaps) {
         let Migration { source, module, app, revision } = &migrations[index];
         if !module.is_whole {
             let message =
@@ -157,28 +157,30 @@ fn history(folder: String, mut migrations: Vec<Migration>) -> History {
             (None, _) => history.operations.extend(alembic::operations(module, source)),
         }
         for operation in history.operations[first..].iter_mut() {
-            locate(operation, source);
+            locate_sql(operation, source);
         }
     }
     history
 }
 
 /// Cites raw SQL at its exact position, if the text occurs only once in the file.
-fn locate((at, operation): &mut (Position, Operation), source: &Source) {
+fn locate_sql((at, operation): &mut (Position, Operation), source: &Source) {
     let Operation::Sql(sql) = operation else { return };
     let mut places = source.text.match_indices(sql.trim_end_matches("\n;"));
     if let (Some((start, _)), None) = (places.next(), places.next()) {
         *at = source.position(start);
-        *operation = Operation::Verbatim(std::mem::take(sql));
+        *operation = Operation::VerbatimSql(std::mem::take(sql));
     }
 }
 
 /// A squash runs in place of what it replaces, as on a fresh database. Apps that are not in the
 /// repository are not waited for.
-fn settle_dependencies(migrations: &mut Vec<Migration>) {
+fn resolve_dependencies(migrations: &mut Vec<Migration>) {
     let replaced = |migration: &Migration| {
         let id = migration.revision.id.clone();
-        named(&migration.module, "Migration.replaces").into_iter().map(move |old| (old, id.clone()))
+        migration_ids(&migration.module, "Migration.replaces")
+            .into_iter()
+            .map(move |old| (old, id.clone()))
     };
     let squashes: BTreeMap<_, _> =
         migrations.iter().flat_map(replaced).filter(|(old, new)| old != new).collect();
@@ -189,7 +191,7 @@ fn settle_dependencies(migrations: &mut Vec<Migration>) {
         migrations.iter().map(|migration| migration.revision.id.clone()).collect();
     let mut earlier = BTreeMap::<_, Vec<_>>::new();
     for Migration { module, revision, .. } in migrations.iter() {
-        for later in named(module, "Migration.run_before") {
+        for later in migration_ids(module, "Migration.run_before") {
             earlier
                 .entry(squashes.get(&later).cloned().unwrap_or(later))
                 .or_default()

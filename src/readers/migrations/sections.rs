@@ -26,12 +26,12 @@ fn marker(line: &str) -> Option<bool> {
     Some(*is_forward && !words.contains(" ignore:true"))
 }
 
-pub fn is_marked(text: &str) -> bool {
+pub fn has_markers(text: &str) -> bool {
     text.lines().take(50).any(|line| marker(line).is_some())
 }
 
 /// The byte ranges that run forward. A marker also ends the statement before it.
-pub fn forward(text: &str) -> Vec<Range<usize>> {
+pub fn forward_ranges(text: &str) -> Vec<Range<usize>> {
     let (mut sections, mut start, mut at) = (Vec::new(), Some(0), 0);
     for line in text.split_inclusive('\n') {
         if let Some(is_forward) = marker(line) {

@@ -2,24 +2,26 @@
 
 use serde_json::Value;
 
-use super::{Records, items, run, text};
-use crate::ledger::{Check, CheckKind, Database, Kind, Named, Outcome, Position, Record, Text};
+use super::{Records, items_at, new_run, text_at};
+use crate::ledger::{
+    Check, CheckKind, Database, DatasetRef, Kind, Outcome, Position, RunRecord, Text,
+};
 
 /// Returns false if `value` is not a result of either tool.
 pub fn read(value: &Value, at: &Position, records: &mut Records) -> bool {
     if value.get("checks").is_some_and(Value::is_array) && value.get("hasErrors").is_some() {
-        soda(value, at, records);
+        read_soda(value, at, records);
     } else if value.get("results").is_some_and(Value::is_array) && value.get("statistics").is_some()
     {
-        expectations(value, at, records);
+        read_expectations(value, at, records);
     } else if let Some(all) = value.get("run_results").and_then(Value::as_object) {
         // A checkpoint's result holds that of each validation.
         for one in all.values() {
-            expectations(one.get("validation_result").unwrap_or(one), at, records);
+            read_expectations(one.get("validation_result").unwrap_or(one), at, records);
         }
     } else if let Some(all) = value.get("validation_results").and_then(Value::as_array) {
         for one in all.iter() {
-            expectations(one, at, records);
+            read_expectations(one, at, records);
         }
     } else {
         return false;
@@ -27,32 +29,38 @@ pub fn read(value: &Value, at: &Position, records: &mut Records) -> bool {
     true
 }
 
-fn table(name: Text) -> Named {
-    Named::Dataset { kind: Kind::Table, database: Database::default(), name }
+fn named_table(name: Text) -> DatasetRef {
+    DatasetRef::Dataset { kind: Kind::Table, database: Database::default(), name }
 }
 
-fn first(value: &Value, pointers: &[&str]) -> Option<Text> {
-    pointers.iter().find_map(|pointer| text(value, pointer))
+fn first_text(value: &Value, pointers: &[&str]) -> Option<Text> {
+    pointers.iter().find_map(|pointer| text_at(value, pointer))
 }
 
-fn expectations(value: &Value, at: &Position, records: &mut Records) {
-    let own = first(value, &["/meta/batch_spec/table_name", "/meta/batch_kwargs/table"]);
-    let schema = own.as_ref().and(text(value, "/meta/batch_spec/schema_name"));
+fn read_expectations(value: &Value, at: &Position, records: &mut Records) {
+    let own = first_text(value, &["/meta/batch_spec/table_name", "/meta/batch_kwargs/table"]);
+    let schema = own.as_ref().and(text_at(value, "/meta/batch_spec/schema_name"));
     let own =
         own.map(|name| schema.map_or(name.clone(), |schema| format!("{schema}.{name}").into()));
-    let suite = first(value, &["/suite_name", "/meta/expectation_suite_name"])
+    let suite = first_text(value, &["/suite_name", "/meta/expectation_suite_name"])
         .unwrap_or("great_expectations".into());
-    let asset = first(
+    let asset = first_text(
         value,
         &["/meta/active_batch_definition/data_asset_name", "/meta/batch_spec/data_asset_name"],
     );
-    let of = table(own.or(asset).unwrap_or(suite.clone()));
-    let time = first(value, &["/meta/run_id/run_time", "/meta/validation_time"]);
-    let run = run(suite, first(value, &["/meta/run_id/run_name", "/meta/validation_id"]), time, at);
-    for result in items(value, "/results") {
-        let Some(name) =
-            first(result, &["/expectation_config/type", "/expectation_config/expectation_type"])
-        else {
+    let of = named_table(own.or(asset).unwrap_or(suite.clone()));
+    let time = first_text(value, &["/meta/run_id/run_time", "/meta/validation_time"]);
+    let run = new_run(
+        suite,
+        first_text(value, &["/meta/run_id/run_name", "/meta/validation_id"]),
+        time,
+        at,
+    );
+    for result in items_at(value, "/results") {
+        let Some(name) = first_text(
+            result,
+            &["/expectation_config/type", "/expectation_config/expectation_type"],
+        ) else {
             continue;
         };
         let raised = |info: &Value| info.get("raised_exception") == Some(&Value::Bool(true));
@@ -60,7 +68,7 @@ fn expectations(value: &Value, at: &Position, records: &mut Records) {
             raised(info) || info.as_object().is_some_and(|all| all.values().any(raised))
         });
         let is_mild = matches!(
-            text(result, "/expectation_config/severity").as_deref(),
+            text_at(result, "/expectation_config/severity").as_deref(),
             Some("warning" | "info")
         );
         let outcome = match result.get("success").and_then(Value::as_bool) {
@@ -70,7 +78,7 @@ fn expectations(value: &Value, at: &Position, records: &mut Records) {
             Some(false) => Outcome::Fail,
             None => Outcome::Skipped,
         };
-        let field = text(result, "/expectation_config/kwargs/column");
+        let field = text_at(result, "/expectation_config/kwargs/column");
         let check = Check {
             kind: CheckKind::Quality,
             name,
@@ -79,16 +87,18 @@ fn expectations(value: &Value, at: &Position, records: &mut Records) {
             age_seconds: None,
             run: run.clone(),
         };
-        records.push(Record::Check { of: of.clone(), check });
+        records.push(RunRecord::Check { of: of.clone(), check });
     }
 }
 
-fn soda(value: &Value, at: &Position, records: &mut Records) {
-    let job = text(value, "/definitionName").unwrap_or("soda".into());
-    let run = run(job, None, first(value, &["/scanEndTimestamp", "/dataTimestamp"]), at);
-    for result in items(value, "/checks") {
-        let Some((name, of)) = text(result, "/name").zip(text(result, "/table")) else { continue };
-        let outcome = match text(result, "/outcome").as_deref() {
+fn read_soda(value: &Value, at: &Position, records: &mut Records) {
+    let job = text_at(value, "/definitionName").unwrap_or("soda".into());
+    let run = new_run(job, None, first_text(value, &["/scanEndTimestamp", "/dataTimestamp"]), at);
+    for result in items_at(value, "/checks") {
+        let Some((name, of)) = text_at(result, "/name").zip(text_at(result, "/table")) else {
+            continue;
+        };
+        let outcome = match text_at(result, "/outcome").as_deref() {
             Some("pass") => Outcome::Pass,
             Some("warn") => Outcome::Warn,
             Some("fail") => Outcome::Fail,
@@ -102,11 +112,11 @@ fn soda(value: &Value, at: &Position, records: &mut Records) {
         let check = Check {
             kind,
             name,
-            field: text(result, "/column"),
+            field: text_at(result, "/column"),
             outcome,
             age_seconds: None,
             run: run.clone(),
         };
-        records.push(Record::Check { of: table(of), check });
+        records.push(RunRecord::Check { of: named_table(of), check });
     }
 }

@@ -7,38 +7,38 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Records, items, open, run, text};
-use crate::ledger::{Check, CheckKind, Named, Outcome, Position, Record, Text};
+use super::{Records, items_at, new_run, open, text_at};
+use crate::ledger::{Check, CheckKind, DatasetRef, Outcome, Position, RunRecord, Text};
 
 /// What the manifest says of tests.
 #[derive(Default, Deserialize)]
 struct Manifest {
-    nodes: FxHashMap<Text, Node>,
+    nodes: FxHashMap<Text, ManifestNode>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Node {
+struct ManifestNode {
     attached_node: Option<Text>,
     column_name: Option<Text>,
-    depends_on: Parents,
-    test_metadata: Option<Test>,
+    depends_on: DependsOn,
+    test_metadata: Option<TestMetadata>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Parents {
+struct DependsOn {
     nodes: Vec<Text>,
 }
 
 #[derive(Deserialize)]
-struct Test {
+struct TestMetadata {
     name: Text,
 }
 
 /// Returns false if `value` is not a dbt results file.
 pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) -> bool {
-    if text(value, "/metadata/dbt_schema_version").is_none() || value.get("results").is_none() {
+    if text_at(value, "/metadata/dbt_schema_version").is_none() || value.get("results").is_none() {
         return false;
     }
     let manifest = LazyCell::new(|| {
@@ -47,15 +47,15 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
             .and_then(|source| serde_json::from_str::<Manifest>(&source.text).ok())
             .unwrap_or_default()
     });
-    let run = run(
+    let run = new_run(
         "dbt",
-        text(value, "/metadata/invocation_id"),
-        text(value, "/metadata/generated_at"),
+        text_at(value, "/metadata/invocation_id"),
+        text_at(value, "/metadata/generated_at"),
         at,
     );
-    for result in items(value, "/results") {
-        let Some(id) = text(result, "/unique_id") else { continue };
-        let outcome = match text(result, "/status").as_deref() {
+    for result in items_at(value, "/results") {
+        let Some(id) = text_at(result, "/unique_id") else { continue };
+        let outcome = match text_at(result, "/status").as_deref() {
             Some("pass" | "success") => Outcome::Pass,
             Some("warn") => Outcome::Warn,
             Some("fail") => Outcome::Fail,
@@ -76,12 +76,12 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
         };
         let mut parts = id.split('.');
         match (parts.next(), parts.next(), parts.next()) {
-            (Some("source"), ..) => records.push(Record::Check {
-                of: Named::Node(id.clone()),
+            (Some("source"), ..) => records.push(RunRecord::Check {
+                of: DatasetRef::Node(id.clone()),
                 check: check(CheckKind::Freshness, "freshness", None),
             }),
-            (Some("model" | "seed" | "snapshot"), ..) => records.push(Record::Check {
-                of: Named::Node(id.clone()),
+            (Some("model" | "seed" | "snapshot"), ..) => records.push(RunRecord::Check {
+                of: DatasetRef::Node(id.clone()),
                 check: check(CheckKind::Build, "dbt", None),
             }),
             (Some("test"), Some(package), Some(name)) => {
@@ -92,8 +92,8 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
                     .any(|own| kind.starts_with(own));
                 let name = if has_none { name } else { name.split("__").next().unwrap_or(name) };
                 let Some(node) = manifest.nodes.get(&id) else {
-                    records.push(Record::Check {
-                        of: Named::Test(format!("{package}.{name}").into()),
+                    records.push(RunRecord::Check {
+                        of: DatasetRef::Test(format!("{package}.{name}").into()),
                         check: check(CheckKind::Quality, name, None),
                     });
                     continue;
@@ -107,12 +107,10 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
                     .attached_node
                     .as_ref()
                     .map_or(&node.depends_on.nodes[..], std::slice::from_ref);
-                records.extend(
-                    tested.iter().map(|id| Record::Check {
-                        of: Named::Node(id.clone()),
-                        check: check.clone(),
-                    }),
-                );
+                records.extend(tested.iter().map(|id| RunRecord::Check {
+                    of: DatasetRef::Node(id.clone()),
+                    check: check.clone(),
+                }));
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Discovery, Input, Reader};
-use crate::ledger::{Gap, GapCode, Ledger, Position, Record, Run, Text};
+use crate::ledger::{Gap, GapCode, Ledger, Position, Run, RunRecord, Text};
 use crate::text::{Source, decode};
 use crate::{Error, limits};
 
@@ -30,10 +30,10 @@ pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
         let source = open(path)?;
         let (mut is_known, mut gaps) = (false, Vec::new());
         let records = &mut ledger.pending.records;
-        for (value, at) in values::Values::of(&source) {
+        for (value, at) in values::JsonValues::new(&source) {
             let taken = value.as_ref().map_err(|_| "is no valid JSON object").and_then(|value| {
                 if value.get("eventTime").is_some() || value.get("job").is_some() {
-                    events.take(value, &at, records)
+                    events.add_event(value, &at, records)
                 } else if dbt::read(value, &at, path, records) || checks::read(value, &at, records)
                 {
                     Ok(())
@@ -49,7 +49,7 @@ pub fn read(paths: &[PathBuf]) -> Result<Ledger, Error> {
                     format!("this record {why}, and is left out"),
                     "export it again",
                 );
-                gaps.push(gap.because("a record of a run cannot be read"));
+                gaps.push(gap.with_cause("a record of a run cannot be read"));
             }
         }
         if let Some(gap) = gaps.first().filter(|_| !is_known) {
@@ -86,22 +86,22 @@ fn open(path: &Path) -> Result<Source, Error> {
     Ok(Source::new(path.file_name().unwrap_or_default().to_string_lossy().into(), text))
 }
 
-fn text(value: &Value, pointer: &str) -> Option<Text> {
+fn text_at(value: &Value, pointer: &str) -> Option<Text> {
     value.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(Text::from)
 }
 
-fn items<'v>(value: &'v Value, pointer: &str) -> &'v [Value] {
+fn items_at<'v>(value: &'v Value, pointer: &str) -> &'v [Value] {
     value.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
-fn run(job: impl Into<Text>, id: Option<Text>, time: Option<Text>, at: &Position) -> Run {
-    Run { job: job.into(), id, time: time.map(in_utc), at: at.clone() }
+fn new_run(job: impl Into<Text>, id: Option<Text>, time: Option<Text>, at: &Position) -> Run {
+    Run { job: job.into(), id, time: time.map(to_utc), at: at.clone() }
 }
 
 /// Normalizes a timestamp so that text order is time order. Other text is returned unchanged.
-fn in_utc(time: Text) -> Text {
+fn to_utc(time: Text) -> Text {
     time.parse::<jiff::Timestamp>()
         .map_or(time, |time| time.strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string().into())
 }
 
-type Records = Vec<Record>;
+type Records = Vec<RunRecord>;

@@ -6,35 +6,35 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Records, items, run, text};
+use super::{Records, items_at, new_run, text_at};
 use crate::address;
 use crate::catalog::Address;
 use crate::ledger::{
-    Check, CheckKind, Class, Database, Kind, Named, Outcome, Position, Record, Run, Seen, Text,
-    Transform,
+    Check, CheckKind, Class, Database, DatasetRef, Kind, ObservedHop, Outcome, Position, Run,
+    RunRecord, Text, Transform,
 };
 
 /// A job with no column lineage gets no hops if it has more input-output pairs than this.
-const MOST_PAIRS: usize = 10_000;
+const MAX_PAIRS: usize = 10_000;
 
 #[derive(Default)]
-pub struct Events(IndexMap<(Text, Option<Text>), Told>);
+pub struct Events(IndexMap<(Text, Option<Text>), RunLineage>);
 
-struct Told {
+struct RunLineage {
     run: Run,
     /// `None` while nothing says that data has moved.
     outcome: Option<Outcome>,
     is_static: bool,
-    inputs: BTreeSet<Named>,
+    inputs: BTreeSet<DatasetRef>,
     /// For each output, the hops into it by their source.
-    outputs: BTreeMap<Named, BTreeMap<Named, IndexSet<Seen>>>,
+    outputs: BTreeMap<DatasetRef, BTreeMap<DatasetRef, IndexSet<ObservedHop>>>,
 }
 
 /// A dataset's exact identity, from the facet that fieldtrace's own export adds.
-fn own(dataset: &Value) -> Option<Named> {
+fn from_fieldtrace_facet(dataset: &Value) -> Option<DatasetRef> {
     let facet = dataset.pointer("/facets/fieldtrace_dataset")?;
-    let [id, system, name] = ["/id", "/system", "/name"].map(|key| text(facet, key));
-    Some(Named::Own {
+    let [id, system, name] = ["/id", "/system", "/name"].map(|key| text_at(facet, key));
+    Some(DatasetRef::Own {
         id: id?,
         kind: Kind::deserialize(facet.get("kind")?).ok()?,
         system: system?,
@@ -46,14 +46,14 @@ fn address_of(dataset: &Value) -> [Option<&str>; 2] {
     ["namespace", "name"].map(|key| dataset.get(key)?.as_str())
 }
 
-fn named(dataset: &Value) -> Option<Named> {
-    own(dataset).or_else(|| by_address(dataset))
+fn dataset_ref(dataset: &Value) -> Option<DatasetRef> {
+    from_fieldtrace_facet(dataset).or_else(|| from_address(dataset))
 }
 
-fn by_address(dataset: &Value) -> Option<Named> {
-    let (namespace, name) = (text(dataset, "/namespace")?, text(dataset, "/name")?);
+fn from_address(dataset: &Value) -> Option<DatasetRef> {
+    let (namespace, name) = (text_at(dataset, "/namespace")?, text_at(dataset, "/name")?);
     let scheme = namespace.split(':').next().unwrap_or_default();
-    let shared = |kind, name| Named::Dataset { kind, database: Database::default(), name };
+    let shared = |kind, name| DatasetRef::Dataset { kind, database: Database::default(), name };
     Some(match scheme {
         "kafka" | "pulsar" | "pubsub" | "kinesis" => shared(Kind::Topic, name),
         "elasticsearch" | "opensearch" => shared(Kind::Index, name),
@@ -71,8 +71,8 @@ fn by_address(dataset: &Value) -> Option<Named> {
             };
             let (database, rest) =
                 name.split_once('.').filter(|(_, rest)| rest.contains('.')).unzip();
-            let database = address::of_url(&url).in_database(database).database;
-            Named::Dataset {
+            let database = address::from_url(&url).with_database(database).database;
+            DatasetRef::Dataset {
                 kind: Kind::Table,
                 database,
                 name: rest.map_or(name.clone(), Text::from),
@@ -83,7 +83,7 @@ fn by_address(dataset: &Value) -> Option<Named> {
 
 fn transform(entry: &Value) -> Option<Transform> {
     let is_masked = entry.get("masking") == Some(&Value::Bool(true));
-    Some(match (&*text(entry, "/type")?, text(entry, "/subtype").as_deref()) {
+    Some(match (&*text_at(entry, "/type")?, text_at(entry, "/subtype").as_deref()) {
         ("DIRECT", _) if is_masked => Transform::Mask,
         ("DIRECT", Some("IDENTITY")) => Transform::Copy,
         ("DIRECT", Some("AGGREGATION")) => Transform::Aggregate,
@@ -98,13 +98,13 @@ fn transform(entry: &Value) -> Option<Transform> {
 }
 
 /// `to` is `None` for a row dependency of the whole output.
-fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> {
+fn input_hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<ObservedHop> {
     let seen = |transform: Option<Transform>, is_ours: bool| {
         // Spark repeats row dependencies under every column.
         let is_of_rows =
             !is_ours && transform.is_some_and(|transform| transform >= Transform::Join);
-        Seen {
-            from: text(input, "/field"),
+        ObservedHop {
+            from: text_at(input, "/field"),
             to: to.filter(|_| !is_of_rows).map(Text::from),
             transform,
         }
@@ -114,29 +114,30 @@ fn hops(input: &Value, to: Option<&str>, older: Option<Transform>) -> Vec<Seen> 
             entry.get("fieldtrace_transform").and_then(|word| Transform::deserialize(word).ok());
         seen(own.or_else(|| transform(entry)), own.is_some())
     };
-    match items(input, "/transformations") {
+    match items_at(input, "/transformations") {
         [] => vec![seen(older.or(to.is_none().then_some(Transform::Filter)), false)],
         all => all.iter().map(one).collect(),
     }
 }
 
 impl Events {
-    pub fn take(
+    pub fn add_event(
         &mut self,
         event: &Value,
         at: &Position,
         records: &mut Records,
     ) -> Result<(), &'static str> {
-        let Some(job) = text(event, "/job/name") else {
+        let Some(job) = text_at(event, "/job/name") else {
             return event.get("dataset").map(drop).ok_or("names no job");
         };
-        let (inputs, outputs) = (items(event, "/inputs"), items(event, "/outputs"));
-        if inputs.iter().chain(outputs).any(|dataset| named(dataset).is_none()) {
+        let (inputs, outputs) = (items_at(event, "/inputs"), items_at(event, "/outputs"));
+        if inputs.iter().chain(outputs).any(|dataset| dataset_ref(dataset).is_none()) {
             return Err("has a dataset without a namespace or a name");
         }
-        let run = run(job.clone(), text(event, "/run/runId"), text(event, "/eventTime"), at);
+        let run =
+            new_run(job.clone(), text_at(event, "/run/runId"), text_at(event, "/eventTime"), at);
         let is_static = run.id.is_none();
-        let new = || Told {
+        let new = || RunLineage {
             run: run.clone(),
             outcome: None,
             is_static,
@@ -148,7 +149,7 @@ impl Events {
             .into_iter()
             .filter_map(|place| event.pointer(place)?.as_object());
         lineage.is_static |= facets.flatten().any(|(name, _)| name.starts_with("fieldtrace_"));
-        let outcome = match text(event, "/eventType").as_deref() {
+        let outcome = match text_at(event, "/eventType").as_deref() {
             Some("COMPLETE" | "RUNNING") => Some(Outcome::Pass),
             Some("FAIL" | "ABORT") => Some(Outcome::Fail),
             _ => None,
@@ -157,25 +158,29 @@ impl Events {
             lineage.outcome = outcome;
             lineage.run = run.clone();
         }
-        lineage.inputs.extend(inputs.iter().filter_map(named));
-        let exported =
-            inputs.iter().filter_map(|input| Some((address_of(input), own(input)?))).collect();
+        lineage.inputs.extend(inputs.iter().filter_map(dataset_ref));
+        let exported = inputs
+            .iter()
+            .filter_map(|input| Some((address_of(input), from_fieldtrace_facet(input)?)))
+            .collect();
         for output in outputs.iter() {
-            lineage.write(output, output.pointer("/facets/lineage"), &exported);
+            lineage.add_output(output, output.pointer("/facets/lineage"), &exported);
         }
-        let entries = items(event, "/job/facets/lineage/entries").iter();
-        for entry in entries.filter(|entry| text(entry, "/type").as_deref() == Some("DATASET")) {
-            lineage.write(entry, Some(entry), &exported);
+        let entries = items_at(event, "/job/facets/lineage/entries").iter();
+        for entry in entries.filter(|entry| text_at(entry, "/type").as_deref() == Some("DATASET")) {
+            lineage.add_output(entry, Some(entry), &exported);
         }
         for dataset in inputs.iter().chain(outputs) {
             let places = ["inputFacets", "outputFacets", "facets"]
                 .map(|facets| format!("/{facets}/dataQualityAssertions/assertions"));
             let checks = places
                 .iter()
-                .flat_map(|place| items(dataset, place))
-                .filter_map(|one| assertion(one, &run));
+                .flat_map(|place| items_at(dataset, place))
+                .filter_map(|one| assertion_check(one, &run));
             records.extend(
-                checks.filter_map(|check| Some(Record::Check { of: named(dataset)?, check })),
+                checks.filter_map(|check| {
+                    Some(RunRecord::Check { of: dataset_ref(dataset)?, check })
+                }),
             );
         }
         Ok(())
@@ -184,13 +189,13 @@ impl Events {
     pub fn finish(self, records: &mut Records) {
         // A recurring job repeats its lineage, so only the latest run is kept.
         let mut latest = IndexMap::<_, Run>::new();
-        for Told { run, outcome, is_static, inputs, outputs } in self.0.into_values() {
+        for RunLineage { run, outcome, is_static, inputs, outputs } in self.0.into_values() {
             let class = if outcome == Some(Outcome::Pass) && !is_static {
                 Class::Observed
             } else {
                 Class::Declared
             };
-            let is_small = inputs.len() * outputs.len() <= MOST_PAIRS;
+            let is_small = inputs.len() * outputs.len() <= MAX_PAIRS;
             for (to, mut sources) in outputs {
                 if let Some(outcome) = outcome.filter(|_| !is_static) {
                     let check = Check {
@@ -201,10 +206,11 @@ impl Events {
                         age_seconds: None,
                         run: run.clone(),
                     };
-                    records.push(Record::Check { of: to.clone(), check });
+                    records.push(RunRecord::Check { of: to.clone(), check });
                 }
                 if sources.is_empty() && is_small {
-                    let whole = || IndexSet::from([Seen { from: None, to: None, transform: None }]);
+                    let whole =
+                        || IndexSet::from([ObservedHop { from: None, to: None, transform: None }]);
                     sources.extend(
                         inputs
                             .iter()
@@ -223,20 +229,20 @@ impl Events {
             }
         }
         records.extend(latest.into_iter().map(|((_, class, from, to, fields), run)| {
-            Record::Hops { run, class, from, to, fields }
+            RunRecord::Hops { run, class, from, to, fields }
         }));
     }
 }
 
-impl Told {
+impl RunLineage {
     /// `exported` has the event's inputs that come from fieldtrace's own export.
-    fn write(
+    fn add_output(
         &mut self,
         output: &Value,
         lineage: Option<&Value>,
-        exported: &BTreeMap<[Option<&str>; 2], Named>,
+        exported: &BTreeMap<[Option<&str>; 2], DatasetRef>,
     ) {
-        let Some(to) = named(output) else { return };
+        let Some(to) = dataset_ref(output) else { return };
         let sources = self.outputs.entry(to).or_default();
         let columns = output
             .pointer("/facets/columnLineage/fields")
@@ -244,19 +250,19 @@ impl Told {
             .into_iter()
             .flatten();
         let of_columns = columns.flat_map(|(name, column)| {
-            items(column, "/inputFields").iter().map(move |input| (input, Some((name, column))))
+            items_at(column, "/inputFields").iter().map(move |input| (input, Some((name, column))))
         });
         let of_rows =
-            items(output, "/facets/columnLineage/dataset").iter().map(|input| (input, None));
+            items_at(output, "/facets/columnLineage/dataset").iter().map(|input| (input, None));
         let mut all: Vec<_> = of_columns.chain(of_rows).collect();
         // The newer facet outranks the older.
         let lineage = lineage.unwrap_or(&Value::Null);
         let columns = lineage.get("fields").and_then(Value::as_object).into_iter().flatten();
         let newer = columns.flat_map(|(name, column)| {
-            items(column, "/inputs").iter().map(move |input| (input, Some((name, column))))
+            items_at(column, "/inputs").iter().map(move |input| (input, Some((name, column))))
         });
         let newer: Vec<_> =
-            newer.chain(items(lineage, "/inputs").iter().map(|input| (input, None))).collect();
+            newer.chain(items_at(lineage, "/inputs").iter().map(|input| (input, None))).collect();
         if !newer.is_empty() {
             all = newer;
         }
@@ -264,23 +270,24 @@ impl Told {
             sources.clear();
         }
         for (input, column) in
-            all.into_iter().filter(|(input, _)| text(input, "/type").as_deref() != Some("JOB"))
+            all.into_iter().filter(|(input, _)| text_at(input, "/type").as_deref() != Some("JOB"))
         {
             let older =
-                column.and_then(|(_, column)| match &*text(column, "/transformationType")? {
+                column.and_then(|(_, column)| match &*text_at(column, "/transformationType")? {
                     "IDENTITY" => Some(Transform::Copy),
                     "MASKED" => Some(Transform::Mask),
                     _ => None,
                 });
-            let Some(from) = exported.get(&address_of(input)).cloned().or_else(|| named(input))
+            let Some(from) =
+                exported.get(&address_of(input)).cloned().or_else(|| dataset_ref(input))
             else {
                 continue;
             };
             let is_whole = column.is_none() && input.get("field").is_none();
             let seen = if is_whole {
-                vec![Seen { from: None, to: None, transform: None }]
+                vec![ObservedHop { from: None, to: None, transform: None }]
             } else {
-                hops(input, column.map(|(name, _)| &**name), older)
+                input_hops(input, column.map(|(name, _)| &**name), older)
             };
             sources.entry(from).or_default().extend(seen);
         }
@@ -288,18 +295,18 @@ impl Told {
         for from in exported.values() {
             sources
                 .entry(from.clone())
-                .or_insert_with(|| [Seen { from: None, to: None, transform: None }].into());
+                .or_insert_with(|| [ObservedHop { from: None, to: None, transform: None }].into());
         }
     }
 }
 
-fn assertion(entry: &Value, run: &Run) -> Option<Check> {
-    let outcome = match (entry.get("success")?.as_bool()?, text(entry, "/severity").as_deref()) {
+fn assertion_check(entry: &Value, run: &Run) -> Option<Check> {
+    let outcome = match (entry.get("success")?.as_bool()?, text_at(entry, "/severity").as_deref()) {
         (true, _) => Outcome::Pass,
         (false, Some("warn")) => Outcome::Warn,
         (false, _) => Outcome::Fail,
     };
-    let (name, field) = (text(entry, "/assertion")?, text(entry, "/column"));
+    let (name, field) = (text_at(entry, "/assertion")?, text_at(entry, "/column"));
     Some(Check {
         kind: CheckKind::Quality,
         name,

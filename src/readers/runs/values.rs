@@ -6,20 +6,20 @@ use serde_json::{Deserializer, Value};
 use crate::ledger::Position;
 use crate::text::Source;
 
-pub struct Values<'s> {
+pub struct JsonValues<'s> {
     source: &'s Source,
     next: usize,
     /// The remaining events of a page of results, as Marquez returns them.
-    held: std::vec::IntoIter<(Value, Position)>,
+    queued: std::vec::IntoIter<(Value, Position)>,
 }
 
-impl<'s> Values<'s> {
-    pub fn of(source: &'s Source) -> Self {
-        Self { source, next: 0, held: Vec::new().into_iter() }
+impl<'s> JsonValues<'s> {
+    pub fn new(source: &'s Source) -> Self {
+        Self { source, next: 0, queued: Vec::new().into_iter() }
     }
 
     /// The next line that opens an object as far to the left as the one at `start` does.
-    fn after_damage(&self, start: usize) -> usize {
+    fn recovery_offset(&self, start: usize) -> usize {
         let text = &self.source.text;
         let indent =
             text[..start].bytes().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
@@ -35,11 +35,11 @@ impl<'s> Values<'s> {
     }
 }
 
-impl Iterator for Values<'_> {
+impl Iterator for JsonValues<'_> {
     type Item = (Result<Value, ()>, Position);
 
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some((value, at)) = self.held.next() {
+        if let Some((value, at)) = self.queued.next() {
             return Some((Ok(value), at));
         }
         let text = &self.source.text;
@@ -48,14 +48,14 @@ impl Iterator for Values<'_> {
         let mut values = Deserializer::from_str(&text[start..]).into_iter::<Value>();
         let at = self.source.position(start);
         let Some(Ok(mut value @ Value::Object(_))) = values.next() else {
-            self.next = self.after_damage(start);
+            self.next = self.recovery_offset(start);
             return Some((Err(()), at));
         };
         self.next = start + values.byte_offset();
         if let Some(Value::Array(events)) =
             value.get_mut("events").filter(|events| events.get(0).is_some()).map(Value::take)
         {
-            self.held =
+            self.queued =
                 events.into_iter().map(|event| (event, at.clone())).collect::<Vec<_>>().into_iter();
             return self.next();
         }

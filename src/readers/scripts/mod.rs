@@ -9,18 +9,18 @@ use std::sync::Arc;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::shared::dialects::Choice;
-use super::shared::filled::{self, Filled, Vars};
+use super::shared::dialects::DialectChoice;
+use super::shared::rendered::{self, RenderedSql, Vars};
 use super::shared::routines::{self, RoutineUnit};
 use super::shared::statement::{ScriptFile, Session, StatementUnit};
-use super::shared::{PLAIN_SYSTEM, servers};
+use super::shared::{DEFAULT_SYSTEM, servers};
 use super::{Database, Discovery, Input, Reader, Use};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::catalog::Unit;
 use crate::ledger::{Gap, Text};
 use crate::repo::Repo;
-use crate::sql::{Dialect, Known, Mode, Script};
+use crate::sql::{Dialect, RoutineDef, RunMode, Script};
 use crate::text::Source;
 use crate::text::path;
 
@@ -34,12 +34,12 @@ pub struct Scripts;
 
 impl Reader for Scripts {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
-        Ok(scripts(input, earlier))
+        Ok(discover_scripts(input, earlier))
     }
 }
 
 /// Script ids continue after those of the migration histories.
-fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
+fn discover_scripts(input: &Input, earlier: &Discovery) -> Discovery {
     let Input { repo, dialects, .. } = input;
     let Discovery { databases, servers, .. } = earlier;
     let files = input.unclaimed(earlier);
@@ -51,9 +51,10 @@ fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
     found.files.extend(sql.iter().map(|file| (file.path.clone(), Use::Read)));
     let mut systems = Vec::new();
     for (source, choice) in sources.iter().zip(&mut found.dialects) {
-        let is_open = dialects.stated(&source.path).is_none() && choice.dialect.streams.is_none();
+        let is_open =
+            dialects.configured(&source.path).is_none() && choice.dialect.streams.is_none();
         if let Some(dialect) = servers::dialect_of(servers, &source.path).filter(|_| is_open) {
-            *choice = Choice { dialect, chosen_by: "a compose file" };
+            *choice = DialectChoice { dialect, chosen_by: "a compose file" };
         }
         let served = servers::system_of(servers, &source.path);
         if let Some(system) = served
@@ -67,22 +68,23 @@ fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
                 dialect: choice.dialect,
             });
         }
-        let system = served.unwrap_or_else(|| system(&source.path, choice.dialect, databases));
-        if choice.is_told() {
+        let system =
+            served.unwrap_or_else(|| nearest_system(&source.path, choice.dialect, databases));
+        if choice.has_evidence() {
             found.system_dialects.push((system.clone(), choice.dialect));
         }
         systems.push(system);
     }
-    let read = |(index, (source, choice)): (usize, (Source, &Choice))| {
+    let read = |(index, (source, choice)): (usize, (Source, &DialectChoice))| {
         let (system, id) = (&systems[index], ScriptId((databases.len() + index) as u64));
-        let (texts, gaps) = texts(source, choice.dialect, input.options.vars);
+        let (texts, gaps) = script_variants(source, choice.dialect, input.options.vars);
         let script = |(variant, file)| {
-            script(
+            statement_units(
                 repo,
                 Session::new(
                     Arc::new(file),
                     system,
-                    if variant == 0 { id } else { id.inner(usize::MAX - variant) },
+                    if variant == 0 { id } else { id.child(usize::MAX - variant) },
                 ),
             )
         };
@@ -92,12 +94,12 @@ fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
         sources.into_par_iter().zip(&found.dialects).enumerate().map(read).unzip();
     found.gaps.extend(gaps.into_iter().flatten());
     let mut scripts: Vec<_> = scripts.into_iter().flatten().collect();
-    let routines = routines::share(scripts.iter_mut().flatten().collect());
-    let follow = |known: &Arc<Known>| {
-        let mode = if known.is_replaced { Mode::Summary } else { Mode::Routine };
+    let routines = routines::register_routines(scripts.iter_mut().flatten().collect());
+    let follow = |known: &Arc<RoutineDef>| {
+        let mode = if known.is_replaced { RunMode::Summary } else { RunMode::Routine };
         vec![Box::new(RoutineUnit::new(known, &routines, mode, true)) as Box<dyn Unit>]
     };
-    let defined = scripts.iter().flatten().filter_map(|unit| unit.known.as_ref());
+    let defined = scripts.iter().flatten().filter_map(|unit| unit.routine.as_ref());
     let bodies: Vec<_> = defined
         .filter(|known| !known.is_replaced || known.routine.trigger().is_none())
         .map(follow)
@@ -108,13 +110,17 @@ fn scripts(input: &Input, earlier: &Discovery) -> Discovery {
 }
 
 /// The file's SQL with variables filled in. A template may have several renderings.
-fn texts(source: Source, dialect: &'static Dialect, vars: &Vars) -> (Vec<ScriptFile>, Vec<Gap>) {
+fn script_variants(
+    source: Source,
+    dialect: &'static Dialect,
+    vars: &Vars,
+) -> (Vec<ScriptFile>, Vec<Gap>) {
     let source = Arc::new(source);
-    let file = |filled| ScriptFile { filled, ..ScriptFile::new(source.clone(), dialect) };
-    if !filled::has_tags(&source.text) {
-        return (vec![file(Filled::with_vars(&source, dialect, vars))], Vec::new());
+    let file = |filled| ScriptFile { rendered: filled, ..ScriptFile::new(source.clone(), dialect) };
+    if !rendered::has_jinja_tags(&source.text) {
+        return (vec![file(RenderedSql::with_vars(&source, dialect, vars))], Vec::new());
     }
-    let (texts, gaps) = filled::render(&source, vars);
+    let (texts, gaps) = rendered::render(&source, vars);
     // A template that fails to render may still hold readable statements.
     (
         if texts.is_empty() {
@@ -127,17 +133,17 @@ fn texts(source: Source, dialect: &'static Dialect, vars: &Vars) -> (Vec<ScriptF
 }
 
 /// A file belongs to the nearest history of its dialect, unless two are equally near.
-fn system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
+fn nearest_system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text {
     let nearness = |database: &&Database| path::shared_depth(&database.folder, path);
     let fitting = || databases.iter().filter(|database| database.dialect.name == dialect.name);
     let best = fitting().map(|database| nearness(&database)).max();
     match fitting().filter(|database| Some(nearness(database)) == best).collect::<Vec<_>>()[..] {
         [only] => only.system.clone(),
-        _ => PLAIN_SYSTEM.into(),
+        _ => DEFAULT_SYSTEM.into(),
     }
 }
 
-fn script(repo: &Repo, mut session: Session) -> Vec<StatementUnit> {
+fn statement_units(repo: &Repo, mut session: Session) -> Vec<StatementUnit> {
     let mut units = session.units(0..session.file.code().sql.len());
     naming::name_bare_query(repo, &mut units);
     units

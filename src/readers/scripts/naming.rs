@@ -4,36 +4,37 @@ use super::sidecar;
 use crate::catalog::{Name, TableName};
 use crate::readers::shared::statement::StatementUnit;
 use crate::repo::Repo;
-use crate::sql::{self, Body, Script};
+use crate::sql::{self, Script, StatementKind};
 use crate::text::path;
 
 /// A query in a file with one of these stems is named after its folder.
-const NAMELESS: &[&str] = &["query", "view", "materialized_view", "main", "index"];
+const GENERIC_STEMS: &[&str] = &["query", "view", "materialized_view", "main", "index"];
 /// Files of these names test a dataset, and define none.
-const TESTS: &[&str] = &["checks"];
+const TEST_STEMS: &[&str] = &["checks"];
 
 /// A file whose only product is one query defines a dataset.
 pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
-    let is_persistent = |unit: &StatementUnit| match &unit.statement.body {
-        Body::Create(create) => !create.temporary,
-        Body::Routine(routine) => !routine.is_temporary,
-        Body::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
+    let is_persistent = |unit: &StatementUnit| match &unit.statement.kind {
+        StatementKind::Create(create) => !create.temporary,
+        StatementKind::Routine(routine) => !routine.is_temporary,
+        StatementKind::Alter(alters) => !alters.iter().all(|alter| alter.if_exists),
         _ => false,
     };
     // A stream job's bare query only shows its rows to whoever runs it.
     if units.iter().any(|unit| is_persistent(unit) || unit.file.dialect.streams.is_some()) {
         return;
     }
-    let mut queries = units.iter_mut().filter(|unit| matches!(unit.statement.body, Body::Query));
+    let mut queries =
+        units.iter_mut().filter(|unit| matches!(unit.statement.kind, StatementKind::Query));
     let (Some(only), None) = (queries.next(), queries.next()) else { return };
     let folder = path::folder(&only.file.source.path);
     let stem = path::stem(&only.file.source.path);
-    let is_described = || sidecar::is_in(repo, folder);
-    only.defines = if TESTS.contains(&stem) && is_described() {
+    let is_described = || sidecar::exists_in(repo, folder);
+    only.defines = if TEST_STEMS.contains(&stem) && is_described() {
         None
-    } else if is_nameless(stem) && !folder.is_empty() {
-        of_folder(folder, is_described())
-    } else if sql::reads(&only.file.code(), only.statement.range.clone(), &Name::new(stem)) {
+    } else if is_generic_stem(stem) && !folder.is_empty() {
+        name_from_folder(folder, is_described())
+    } else if sql::reads_table(&only.file.code(), only.statement.range.clone(), &Name::new(stem)) {
         // The query must not shadow a table that it reads.
         Some(Name::new(only.file.source.path.clone()).into())
     } else {
@@ -41,12 +42,12 @@ pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
     };
 }
 
-pub fn is_nameless(stem: &str) -> bool {
-    NAMELESS.contains(&stem)
+pub fn is_generic_stem(stem: &str) -> bool {
+    GENERIC_STEMS.contains(&stem)
 }
 
 /// Folders that describe their tables are laid out as `…/project/dataset/table`.
-pub fn of_folder(folder: &str, is_described: bool) -> Option<TableName> {
+pub fn name_from_folder(folder: &str, is_described: bool) -> Option<TableName> {
     let folders: Vec<_> = folder.split('/').collect();
     let count = if is_described { (folders.len() - 1).clamp(1, 3) } else { 1 };
     TableName::new(folders[folders.len() - count..].iter().map(|name| Name::new(*name)).collect())

@@ -5,30 +5,30 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{PLAIN_SYSTEM, naming};
+use super::{DEFAULT_SYSTEM, naming};
 use crate::catalog::{
-    Address, Column, Fact, Flow, Lookup, Name, Origin, Table, TableRef, Type, Unlisted, Write,
+    Address, Column, Fact, Flow, Lookup, Name, Origin, Table, TableRef, Type, UnlistedReason, Write,
 };
-use crate::catalog::{Claim, Effect, Script, Unit};
+use crate::catalog::{Claim, ClaimKind, Script, Unit};
 use crate::ledger::{Gap, GapCode, Kind, Position, Text};
 use crate::limits;
 use crate::readers::shared::statement::StatementUnit;
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo};
-use crate::sql::Body;
+use crate::sql::StatementKind;
 use crate::text::path;
 
-const SCHEMAS: &[&str] = &["schema.yaml", "schema.yml", "schema.json"];
-const METADATA: &[&str] = &["metadata.yaml", "metadata.yml", "metadata.json"];
+const SCHEMA_FILES: &[&str] = &["schema.yaml", "schema.yml", "schema.json"];
+const METADATA_FILES: &[&str] = &["metadata.yaml", "metadata.yml", "metadata.json"];
 /// Suffixes that turn a query's file stem into the name of its schema file.
-const ENDINGS: &[&str] = &[".schema.json", "_schema.json", ".schema.yaml", ".json"];
+const SCHEMA_SUFFIXES: &[&str] = &[".schema.json", "_schema.json", ".schema.yaml", ".json"];
 
-pub fn is_in(repo: &Repo, folder: &str) -> bool {
-    SCHEMAS
+pub fn exists_in(repo: &Repo, folder: &str) -> bool {
+    SCHEMA_FILES
         .iter()
-        .chain(METADATA)
-        .any(|name| path::join(folder, name).is_some_and(|path| repo.listed(&path).is_some()))
+        .chain(METADATA_FILES)
+        .any(|name| path::join(folder, name).is_some_and(|path| repo.listed_file(&path).is_some()))
 }
 
 /// The parsed schema and metadata files beside a query.
@@ -43,7 +43,8 @@ impl Sidecar {
     fn read(repo: &Repo, folder: &str, stem: &str) -> Self {
         let mut gaps = Vec::new();
         let mut first = |names: Vec<String>| {
-            let file = names.iter().find_map(|name| repo.listed(&path::join(folder, name)?))?;
+            let file =
+                names.iter().find_map(|name| repo.listed_file(&path::join(folder, name)?))?;
             let yaml = file.read().and_then(|source| Yaml::parse(&source));
             yaml.map_err(|gap| {
                 if !file.name().ends_with(".json") || file.name().contains("schema") {
@@ -53,9 +54,11 @@ impl Sidecar {
             .ok()
         };
         let own = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
-        let (schema, metadata) = match naming::is_nameless(stem) {
-            true => (first(own(SCHEMAS)), first(own(METADATA))),
-            false => (first(ENDINGS.iter().map(|end| format!("{stem}{end}")).collect()), None),
+        let (schema, metadata) = match naming::is_generic_stem(stem) {
+            true => (first(own(SCHEMA_FILES)), first(own(METADATA_FILES))),
+            false => {
+                (first(SCHEMA_SUFFIXES.iter().map(|end| format!("{stem}{end}")).collect()), None)
+            }
         };
         let is_schema = |yaml: &Yaml| {
             fields(yaml)
@@ -65,8 +68,8 @@ impl Sidecar {
         Self { schema: schema.filter(is_schema), metadata, gaps }
     }
 
-    fn lists_all(&self) -> bool {
-        self.schema.as_ref().is_some_and(|schema| are_plain(fields(schema)))
+    fn lists_all_columns(&self) -> bool {
+        self.schema.as_ref().is_some_and(|schema| are_all_inline(fields(schema)))
     }
 
     fn files(&self) -> impl Iterator<Item = (Text, Use)> {
@@ -75,7 +78,7 @@ impl Sidecar {
 
     fn columns(&self) -> impl Iterator<Item = (Column, &Yaml)> {
         self.schema.iter().flat_map(fields).filter_map(|field| {
-            let (name, data_type) = member(field, 0)?;
+            let (name, data_type) = name_and_type(field, 0)?;
             let nullable =
                 Some(field.text("mode").is_none_or(|mode| mode.eq_ignore_ascii_case("nullable")));
             Some((
@@ -91,12 +94,12 @@ impl Sidecar {
     }
 
     /// With `is_whole`, the schema lists all the columns that a star may bring.
-    fn describe(&self, table: &mut Table, is_whole: bool) {
+    fn apply_to(&self, table: &mut Table, is_whole: bool) {
         for (column, field) in self.columns() {
-            let id = match table.find(&column.name) {
-                None if is_whole => table.add(column.clone()),
+            let id = match table.find_column(&column.name) {
+                None if is_whole => table.add_column(column.clone()),
                 None if table.unlisted.is_none() => continue,
-                _ => table.find_or_note(&column.name),
+                _ => table.find_or_add_column(&column.name),
             };
             let own = table.column_mut(id);
             own.data_type = column.data_type.or(own.data_type.take());
@@ -111,18 +114,18 @@ impl Sidecar {
                     .or(own.description.take());
                 let tags = field.get("policyTags").into_iter().flat_map(|tags| tags.list("names"));
                 own.tags.extend(tags.filter_map(Yaml::as_text).cloned());
-                if table.holders(id).count() > limits::MEMBER_DEPTH {
+                if table.self_and_parents(id).count() > limits::MEMBER_DEPTH {
                     continue;
                 }
                 for inner in field.list("fields") {
                     if let Some(name) = inner.text("name") {
-                        todo.push((table.member(id, &[Name::new(name)]), inner));
+                        todo.push((table.find_or_add_member(id, &[Name::new(name)]), inner));
                     }
                 }
             }
         }
         if let Some(metadata) = &self.metadata {
-            annotate(table, metadata);
+            apply_metadata(table, metadata);
         }
     }
 
@@ -130,8 +133,9 @@ impl Sidecar {
     fn table(&self, address: Address) -> Table {
         let mut table = Table::new(address, Kind::Table, Origin::Defined);
         table.at = self.schema.iter().chain(&self.metadata).next().map(|yaml| yaml.at.clone());
-        table.unlisted = (!self.lists_all()).then(|| Unlisted::undefined(&table.address));
-        self.describe(&mut table, true);
+        table.unlisted =
+            (!self.lists_all_columns()).then(|| UnlistedReason::undefined(&table.address));
+        self.apply_to(&mut table, true);
         table
     }
 }
@@ -141,23 +145,23 @@ fn fields(schema: &Yaml) -> &[Yaml] {
 }
 
 /// Whether every field is defined inline, and none is included by a custom YAML tag.
-fn are_plain(fields: &[Yaml]) -> bool {
+fn are_all_inline(fields: &[Yaml]) -> bool {
     !fields.is_empty() && fields.iter().all(|field| field.text("name").is_some())
 }
 
-fn member(field: &Yaml, depth: usize) -> Option<(Name, Type)> {
+fn name_and_type(field: &Yaml, depth: usize) -> Option<(Name, Type)> {
     let own = field.text("type").unwrap_or("string").to_ascii_lowercase();
     let is_repeated = field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("repeated"));
     let name = if is_repeated { format!("array<{own}>") } else { own };
-    let inner = field.list("fields").iter().filter_map(|inner| member(inner, depth + 1));
-    let members =
-        (are_plain(field.list("fields")) && depth < limits::MEMBER_DEPTH).then(|| inner.collect());
+    let inner = field.list("fields").iter().filter_map(|inner| name_and_type(inner, depth + 1));
+    let members = (are_all_inline(field.list("fields")) && depth < limits::MEMBER_DEPTH)
+        .then(|| inner.collect());
     // A record whose members are not all known must not pass for a plain value.
     let is_known = members.is_some() || !(name.contains("record") || name.contains("struct"));
     Some((Name::new(field.text("name")?), Type { name: is_known.then(|| name.into()), members }))
 }
 
-fn annotate(table: &mut Table, metadata: &Yaml) {
+fn apply_metadata(table: &mut Table, metadata: &Yaml) {
     let text = |key| metadata.text(key).map(|text| Text::from(text.trim()));
     table.description = text("description").or(table.description.take());
     table.owners.extend(
@@ -200,9 +204,9 @@ pub fn attach(
     let defines = |unit: &StatementUnit| {
         let folder = path::folder(&unit.file.source.path);
         let stem = path::stem(&unit.file.source.path);
-        let own = if naming::is_nameless(stem) { path::name(folder) } else { stem };
+        let own = if naming::is_generic_stem(stem) { path::name(folder) } else { stem };
         unit.defines.is_some()
-            || matches!(&unit.statement.body, Body::Create(create) if create.query.is_some() && create.name.last().text().eq_ignore_ascii_case(own))
+            || matches!(&unit.statement.kind, StatementKind::Create(create) if create.query.is_some() && create.name.last().text().eq_ignore_ascii_case(own))
     };
     let read = |script: &Vec<StatementUnit>| {
         let index = script.iter().position(defines)?;
@@ -219,7 +223,7 @@ pub fn attach(
             defined.extend(
                 claims
                     .iter()
-                    .filter(|claim| claim.effect == Effect::Defines(Origin::Defined))
+                    .filter(|claim| claim.kind == ClaimKind::Defines(Origin::Defined))
                     .map(|claim| claim.address.path.clone()),
             );
             let Some((_, mut sidecar)) = sidecar.take_if(|(at, _)| *at == index) else {
@@ -234,21 +238,21 @@ pub fn attach(
                     && unit.defines.as_ref().is_some_and(|name| !name.qualifiers().is_empty())
             });
             found.listings.extend(own.map(|claim| sidecar.table(claim.address)));
-            units.push(Box::new(Described { unit, sidecar }));
+            units.push(Box::new(SidecarQueryUnit { unit, sidecar }));
         }
         found.scripts.push(units);
     }
-    let alone = files
-        .par_iter()
-        .filter(|file| SCHEMAS.contains(&file.name()) && !found.files.contains_key(&file.path));
+    let alone = files.par_iter().filter(|file| {
+        SCHEMA_FILES.contains(&file.name()) && !found.files.contains_key(&file.path)
+    });
     let declared = |file: &&File| {
-        let name = naming::of_folder(file.folder(), true)
+        let name = naming::name_from_folder(file.folder(), true)
             .filter(|name| !name.qualifiers().is_empty() && !defined.contains(name))?;
         let sidecar = Some(Sidecar::read(repo, file.folder(), "query"))
             .filter(|sidecar| sidecar.schema.is_some() && sidecar.metadata.is_some())?;
         let table =
-            sidecar.table(Address { system: PLAIN_SYSTEM.into(), path: name.clone(), name });
-        Some((sidecar.files().collect::<Vec<_>>(), Declared(table)))
+            sidecar.table(Address { system: DEFAULT_SYSTEM.into(), path: name.clone(), name });
+        Some((sidecar.files().collect::<Vec<_>>(), SchemaOnlyUnit(table)))
     };
     for (files, unit) in alone.filter_map(declared).collect::<Vec<_>>() {
         found.files.extend(files);
@@ -256,14 +260,14 @@ pub fn attach(
     }
 }
 
-struct Described {
+struct SidecarQueryUnit {
     unit: StatementUnit,
     sidecar: Sidecar,
 }
 
-impl Unit for Described {
-    fn foresee(&self, tables: &dyn Lookup) {
-        self.unit.foresee(tables);
+impl Unit for SidecarQueryUnit {
+    fn predict_dependencies(&self, tables: &dyn Lookup) {
+        self.unit.predict_dependencies(tables);
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -279,23 +283,23 @@ impl Unit for Described {
         let is_stored =
             self.unit.defines.is_some() && path::stem(&self.unit.file.source.path) != "view";
         let is_whole = is_stored
-            && self.sidecar.lists_all()
+            && self.sidecar.lists_all_columns()
             && table.unlisted.is_some()
-            && write.openings.len() == 1;
+            && write.stars.len() == 1;
         if is_whole {
-            close_star(
+            expand_star(
                 write,
                 self.sidecar
                     .columns()
                     .map(|(column, _)| column.name)
-                    .filter(|name| table.find(name).is_none()),
+                    .filter(|name| table.find_column(name).is_none()),
             );
             table.unlisted = None;
         }
         if is_stored && (self.sidecar.schema.is_some() || self.sidecar.metadata.is_some()) {
             table.kind = Kind::Table;
         }
-        self.sidecar.describe(table, is_whole);
+        self.sidecar.apply_to(table, is_whole);
         let is_star = |gap: &Gap| {
             gap.code == GapCode::UnknownShape
                 && gap.affects.is_empty()
@@ -303,7 +307,7 @@ impl Unit for Described {
         };
         facts.retain(|fact| {
             !(is_whole
-                && matches!(fact, Fact::Doubt(Some(TableRef::New), doubt) if is_star(&doubt.gap)))
+                && matches!(fact, Fact::Gap(Some(TableRef::New), doubt) if is_star(&doubt.gap)))
         });
         facts
     }
@@ -314,14 +318,18 @@ impl Unit for Described {
 }
 
 /// Replaces a query's only unexpanded star with flows for these columns.
-fn close_star(write: &mut Write, names: impl Iterator<Item = Name>) {
-    let Some(opening) = write.openings.pop() else { return };
-    for name in names.filter(|name| !opening.except.iter().any(|except| except.resembles(name))) {
-        for flow in opening.flows.iter().filter(|flow| !flow.hop.whole || flow.hop.carries(&name)) {
+fn expand_star(write: &mut Write, names: impl Iterator<Item = Name>) {
+    let Some(opening) = write.stars.pop() else { return };
+    for name in
+        names.filter(|name| !opening.except.iter().any(|except| except.eq_ignore_case(name)))
+    {
+        for flow in
+            opening.flows.iter().filter(|flow| !flow.hop.whole || flow.hop.carries_member(&name))
+        {
             let mut flow = Flow { to: Some(name.clone()), ..flow.clone() };
             match &flow.from {
                 None => flow.from = Some(name.clone()),
-                Some(_) if flow.hop.whole => flow.within.from.push(name.clone()),
+                Some(_) if flow.hop.whole => flow.nested.from.push(name.clone()),
                 Some(_) => {}
             }
             flow.hop.except.clear();
@@ -330,19 +338,19 @@ fn close_star(write: &mut Write, names: impl Iterator<Item = Name>) {
     }
 }
 
-struct Declared(Table);
+struct SchemaOnlyUnit(Table);
 
-impl Unit for Declared {
+impl Unit for SchemaOnlyUnit {
     fn claims(&self) -> Vec<Claim> {
-        vec![Claim { address: self.0.address.clone(), effect: Effect::Defines(Origin::Defined) }]
+        vec![Claim { address: self.0.address.clone(), kind: ClaimKind::Defines(Origin::Defined) }]
     }
 
     fn resolve(&self, _: &dyn Lookup) -> Vec<Fact> {
         let message = format!("no SQL in its folder fills {}", self.0.address.name);
         let gap =
             Gap::new(GapCode::Boundary, self.position(), message, "check by hand what writes it");
-        let gap = gap.because("a table has a schema file, and no query");
-        vec![Fact::Define(Box::new(self.0.clone())), Fact::Doubt(Some(TableRef::New), gap.into())]
+        let gap = gap.with_cause("a table has a schema file, and no query");
+        vec![Fact::Define(Box::new(self.0.clone())), Fact::Gap(Some(TableRef::New), gap.into())]
     }
 
     fn position(&self) -> Position {

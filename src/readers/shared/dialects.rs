@@ -5,19 +5,19 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::repo::Config;
-use crate::sql::{Dialect, Votes, outline};
+use crate::sql::{Dialect, DialectVotes, outline};
 use crate::text::Source;
 use crate::text::path;
 
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct DialectChoice {
     pub dialect: &'static Dialect,
     pub chosen_by: &'static str,
 }
 
-impl Choice {
+impl DialectChoice {
     /// Whether the dialect was configured or detected, rather than the default.
-    pub fn is_told(self) -> bool {
+    pub fn has_evidence(self) -> bool {
         self.chosen_by != "default"
     }
 }
@@ -37,43 +37,43 @@ impl<'a> Dialects<'a> {
         Ok(Self { flag: flag.map(Dialect::named).transpose()?, config })
     }
 
-    pub fn stated(&self, path: &str) -> Option<Choice> {
+    pub fn configured(&self, path: &str) -> Option<DialectChoice> {
         let configured = || Dialect::named(self.config.dialect(path)?).ok();
-        let flag = self.flag.map(|dialect| Choice { dialect, chosen_by: "--dialect" });
-        flag.or_else(|| Some(Choice { dialect: configured()?, chosen_by: Config::FILE }))
+        let flag = self.flag.map(|dialect| DialectChoice { dialect, chosen_by: "--dialect" });
+        flag.or_else(|| Some(DialectChoice { dialect: configured()?, chosen_by: Config::FILE }))
     }
 
     /// One file is weak evidence, so files vote together. A folder or a file differs from the rest only
     /// if its own syntax clearly does.
-    pub fn choose(&self, sources: &[Source]) -> Vec<Choice> {
+    pub fn choose(&self, sources: &[Source]) -> Vec<DialectChoice> {
         let mut ballots: Vec<_> = (sources.par_iter())
             .map(|source| {
-                self.stated(&source.path).map_or_else(
+                self.configured(&source.path).map_or_else(
                     || {
-                        let votes = Votes::of(&source.path, &source.text);
-                        votes.decided().map(detected).ok_or(votes)
+                        let votes = DialectVotes::of(&source.path, &source.text);
+                        votes.decisive_dialect().map(detected).ok_or(votes)
                     },
                     Ok,
                 )
             })
             .collect();
-        adopt_jobs(sources, &mut ballots);
+        assign_to_stream_jobs(sources, &mut ballots);
         let folder = |source: &Source| path::folder(&source.path).to_owned();
-        let mut folders = FxHashMap::<_, Votes>::default();
+        let mut folders = FxHashMap::<_, DialectVotes>::default();
         for (source, ballot) in sources.iter().zip(&ballots) {
             if let Err(votes) = ballot {
                 folders.entry(folder(source)).or_default().add(votes);
             }
         }
         let all = std::cell::LazyCell::new(|| {
-            let mut all = Votes::default();
+            let mut all = DialectVotes::default();
             for votes in folders.values() {
                 all.add(votes);
             }
             all
         });
-        let detect = |source: &Source, votes: &Votes| Choice {
-            dialect: votes.winner_against(folders[&folder(source)].winner_against(all.winner())),
+        let detect = |source: &Source, votes: &DialectVotes| DialectChoice {
+            dialect: votes.winner_or(folders[&folder(source)].winner_or(all.winner())),
             chosen_by: if all.is_empty() { "default" } else { "detected" },
         };
         sources
@@ -84,12 +84,12 @@ impl<'a> Dialects<'a> {
     }
 }
 
-fn detected(dialect: &'static Dialect) -> Choice {
-    Choice { dialect, chosen_by: "detected" }
+fn detected(dialect: &'static Dialect) -> DialectChoice {
+    DialectChoice { dialect, chosen_by: "detected" }
 }
 
 /// A file that defines no table of its own, and fills or reads those of a stream job, is part of that job.
-fn adopt_jobs(sources: &[Source], ballots: &mut [Result<Choice, Votes>]) {
+fn assign_to_stream_jobs(sources: &[Source], ballots: &mut [Result<DialectChoice, DialectVotes>]) {
     let mut jobs = FxHashMap::default();
     for (source, ballot) in sources.iter().zip(&*ballots) {
         if let Some(choice) = ballot.as_ref().ok().filter(|choice| choice.dialect.streams.is_some())

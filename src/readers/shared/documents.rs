@@ -13,16 +13,16 @@ use crate::text::Source;
 /// How to recognise a kind of file without parsing it.
 pub struct Marker {
     /// Whether a file of this name is worth searching.
-    pub file: fn(&File) -> bool,
+    pub matches_file: fn(&File) -> bool,
     /// The file has at least one of these texts.
-    pub texts: &'static [&'static str],
+    pub needles: &'static [&'static str],
     /// Whether it counts in a folder named `target`, which otherwise holds build output.
     pub in_target: bool,
 }
 
 impl Marker {
     pub const fn new(file: fn(&File) -> bool, texts: &'static [&'static str]) -> Self {
-        Self { file, texts, in_target: false }
+        Self { matches_file: file, needles: texts, in_target: false }
     }
 }
 
@@ -73,42 +73,43 @@ fn document<'r>(
     if file.size > limits::DOCUMENT_BYTES || folders.any(is_skipped) {
         return None;
     }
-    let applies = |marker: &&Marker| (marker.in_target || !is_in_target) && (marker.file)(file);
+    let applies =
+        |marker: &&Marker| (marker.in_target || !is_in_target) && (marker.matches_file)(file);
     let mut markers: Vec<_> = markers.iter().copied().filter(applies).collect();
     if markers.is_empty() {
         return None;
     }
     let source = file.read().ok()?;
     let has = |text: &&str| memmem::find(source.text.as_bytes(), text.as_bytes()).is_some();
-    markers.retain(|marker| marker.texts.iter().any(has));
-    if markers.is_empty() || source.text.starts_with(Ledger::OPENING) {
+    markers.retain(|marker| marker.needles.iter().any(has));
+    if markers.is_empty() || source.text.starts_with(Ledger::JSON_PREFIX) {
         return None;
     }
     Some(Document { file, source, markers })
 }
 
 impl Document<'_> {
-    pub fn has(&self, marker: &'static Marker) -> bool {
+    pub fn has_marker(&self, marker: &'static Marker) -> bool {
         self.markers.iter().any(|own| std::ptr::eq(*own, marker))
     }
 
-    pub fn is_tree(&self) -> bool {
+    pub fn is_json_or_yaml(&self) -> bool {
         is_json_or_yaml(self.file)
     }
 
     /// Parses the file's documents, up to the first error.
-    pub fn trees(&self) -> (Vec<Yaml>, Option<Gap>) {
-        trees(&self.source)
+    pub fn parse(&self) -> (Vec<Yaml>, Option<Gap>) {
+        parse_documents(&self.source)
     }
 }
 
-pub fn trees(source: &Source) -> (Vec<Yaml>, Option<Gap>) {
+pub fn parse_documents(source: &Source) -> (Vec<Yaml>, Option<Gap>) {
     if source.path.ends_with(".yaml") || source.path.ends_with(".yml") {
         let (trees, gap) = Yaml::documents(source, usize::MAX);
         return (trees, gap.map(|gap| *gap));
     }
     let (trees, gap) =
-        Yaml::documents(&Source::new(source.path.clone(), plain_json(&source.text)), usize::MAX);
+        Yaml::documents(&Source::new(source.path.clone(), json_as_yaml(&source.text)), usize::MAX);
     let as_json = |gap: Box<Gap>| match gap.code {
         GapCode::Parse => Gap::new(GapCode::Parse, gap.at, "not valid JSON", "correct the JSON"),
         _ => *gap,
@@ -117,7 +118,7 @@ pub fn trees(source: &Source) -> (Vec<Yaml>, Option<Gap>) {
 }
 
 /// Makes JSON acceptable to the YAML parser by blanking comments, tabs and surrogate escapes.
-fn plain_json(text: &str) -> String {
+fn json_as_yaml(text: &str) -> String {
     let (mut plain, mut rest, mut is_quoted) = (String::with_capacity(text.len()), text, false);
     while let Some(next) = rest.chars().next() {
         let blanked = match next {

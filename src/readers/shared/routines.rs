@@ -5,17 +5,21 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::statement::{StatementUnit, claims, locked};
-use crate::catalog::{Claim, Effect, Unit};
+use crate::catalog::{Claim, ClaimKind, Unit};
 use crate::catalog::{Fact, Lookup, Namespace, Origin};
 use crate::ledger::Position;
-use crate::sql::{Body, Known, Mode, Routines, Run};
+use crate::sql::{ProgramRun, RoutineDef, Routines, RunMode, StatementKind};
 
 /// Collects the routines that the units define, and shares them with every unit.
-pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
+pub fn register_routines(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
     let mut is_replaced = vec![false; units.len()];
     let mut current = FxHashMap::<_, Vec<usize>>::default();
     let routine = |index: usize| {
-        if let Body::Routine(routine) = &units[index].statement.body { Some(routine) } else { None }
+        if let StatementKind::Routine(routine) = &units[index].statement.kind {
+            Some(routine)
+        } else {
+            None
+        }
     };
     for (index, unit) in units.iter().enumerate() {
         let mut end = |key: u32, is_meant: &dyn Fn(&crate::sql::Routine) -> bool| {
@@ -27,11 +31,13 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
             }
         };
         for statement in unit.statements() {
-            match &statement.body {
-                Body::Routine(new) => end(new.name.last().key(), &|old| old.is_replaced_by(new)),
-                Body::DropRoutine(all) => {
+            match &statement.kind {
+                StatementKind::Routine(new) => {
+                    end(new.name.last().folded_hash(), &|old| old.is_replaced_by(new))
+                }
+                StatementKind::DropRoutine(all) => {
                     for one in all.iter() {
-                        end(one.name.last().key(), &|old| old.is_dropped_by(one));
+                        end(one.name.last().folded_hash(), &|old| old.is_dropped_by(one));
                     }
                 }
                 _ => {}
@@ -39,34 +45,41 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
         }
         if let Some(new) = routine(index) {
             for name in [&new.name].into_iter().chain(new.trigger_function()) {
-                current.entry((unit.namespace.script, name.last().key())).or_default().push(index);
+                current
+                    .entry((unit.namespace.script, name.last().folded_hash()))
+                    .or_default()
+                    .push(index);
             }
         }
     }
     let (mut all, mut temporary) = (Vec::new(), FxHashSet::default());
     for (index, unit) in units.iter_mut().enumerate() {
-        match &unit.statement.body {
-            Body::Routine(routine) => {
+        match &unit.statement.kind {
+            StatementKind::Routine(routine) => {
                 let namespace = Arc::new(Namespace {
-                    script: unit.namespace.script.inner(index),
+                    script: unit.namespace.script.child(index),
                     ..Namespace::clone(&unit.namespace)
                 });
-                let known = Known {
+                let known = RoutineDef {
                     routine: routine.clone(),
                     namespace,
                     is_replaced: is_replaced[index],
                     table: OnceLock::new(),
                 };
-                unit.known = Some(all.push_mut(Arc::new(known)).clone());
+                unit.routine = Some(all.push_mut(Arc::new(known)).clone());
             }
-            Body::Create(create) if create.temporary => {
+            StatementKind::Create(create) if create.temporary => {
                 _ = temporary.insert(create.name.last().clone())
             }
             _ => {}
         }
     }
     let programs = units.iter().filter_map(|unit| {
-        if let Body::Program(program) = &unit.statement.body { Some(&**program) } else { None }
+        if let StatementKind::Program(program) = &unit.statement.kind {
+            Some(&**program)
+        } else {
+            None
+        }
     });
     let routines = Arc::new(Routines::new(&all, programs, temporary));
     for unit in units {
@@ -77,17 +90,22 @@ pub fn share(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
 
 /// The unit that analyses the body of one routine.
 pub struct RoutineUnit {
-    known: Arc<Known>,
+    definition: Arc<RoutineDef>,
     routines: Arc<Routines>,
-    run: Mutex<Run>,
+    run: Mutex<ProgramRun>,
     /// Whether other units wait for it. False in a migration history, whose order is fixed.
     is_awaited: bool,
 }
 
 impl RoutineUnit {
-    pub fn new(known: &Arc<Known>, routines: &Arc<Routines>, mode: Mode, is_awaited: bool) -> Self {
-        let run = Mutex::new(Run::of_routine(known.clone(), mode));
-        Self { known: known.clone(), routines: routines.clone(), run, is_awaited }
+    pub fn new(
+        known: &Arc<RoutineDef>,
+        routines: &Arc<Routines>,
+        mode: RunMode,
+        is_awaited: bool,
+    ) -> Self {
+        let run = Mutex::new(ProgramRun::for_routine(known.clone(), mode));
+        Self { definition: known.clone(), routines: routines.clone(), run, is_awaited }
     }
 }
 
@@ -96,14 +114,14 @@ impl Unit for RoutineUnit {
         if !self.is_awaited {
             return Vec::new();
         }
-        let Known { routine, namespace, .. } = &*self.known;
+        let RoutineDef { routine, namespace, .. } = &*self.definition;
         let own = Claim {
-            address: namespace.address(&self.known.key()),
-            effect: Effect::Defines(Origin::Parameters),
+            address: namespace.address(&self.definition.key()),
+            kind: ClaimKind::Defines(Origin::Parameters),
         };
         let statements = routine.body.iter().flat_map(|body| body.statements());
         let made = statements.flat_map(|statement| claims(statement, namespace));
-        let made = made.filter(|claim| claim.effect == Effect::Defines(Origin::Defined));
+        let made = made.filter(|claim| claim.kind == ClaimKind::Defines(Origin::Defined));
         made.chain([own]).collect()
     }
 
@@ -116,6 +134,6 @@ impl Unit for RoutineUnit {
     }
 
     fn position(&self) -> Position {
-        self.known.routine.at.clone()
+        self.definition.routine.at.clone()
     }
 }

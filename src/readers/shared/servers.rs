@@ -11,7 +11,7 @@ pub struct Server {
 
 /// The dialect of the one kind of server that runs a script.
 pub fn dialect_of(servers: &[Server], file: &str) -> Option<&'static Dialect> {
-    let running = servers.iter().filter(|server| server.host.holds(file).is_some());
+    let running = servers.iter().filter(|server| server.host.matching_path_len(file).is_some());
     let mut engines = running.map(|server| server.engine);
     let first = engines.next()?;
     Dialect::named(first.filter(|_| engines.all(|other| other == first))?).ok()
@@ -20,10 +20,12 @@ pub fn dialect_of(servers: &[Server], file: &str) -> Option<&'static Dialect> {
 /// The system of a script, where one compose file gives scripts to several servers.
 pub fn system_of(servers: &[Server], file: &str) -> Option<Text> {
     let all = || servers.iter().map(|server| &server.host);
-    let mut hosts = all().filter(|host| host.holds(file).is_some());
+    let mut hosts = all().filter(|host| host.matching_path_len(file).is_some());
     let host = hosts.next().filter(|first| hosts.all(|other| other.names[0] == first.names[0]))?;
     let runs_other_scripts = |other: &Host| {
-        other.at.file == host.at.file && !other.paths.is_empty() && other.holds(file).is_none()
+        other.at.file == host.at.file
+            && !other.paths.is_empty()
+            && other.matching_path_len(file).is_none()
     };
     all().any(runs_other_scripts).then(|| host.names[0].clone())
 }

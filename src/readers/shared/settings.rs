@@ -31,7 +31,7 @@ fn is_setting(line: &str) -> bool {
 }
 
 /// Java's format: `key=value`, `key: value` or `key value`, and a line that ends in `\` goes on.
-pub fn properties(source: &Source) -> Vec<Setting> {
+pub fn parse_properties(source: &Source) -> Vec<Setting> {
     let (mut all, mut lines) = (Vec::new(), source.text.lines().peekable());
     while let Some(first) = lines.next().map(str::trim) {
         if first.is_empty() || first.starts_with(['#', '!']) {

@@ -2,47 +2,51 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::filled::Filled;
+use super::rendered::RenderedSql;
 use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
-use crate::catalog::{Claim, Effect, Unit};
+use crate::catalog::{Claim, ClaimKind, Unit};
 use crate::ledger::{Class, Kind, Position, Text};
 use crate::sql::{
-    self, Body, Code, Context, Dialect, Known, Locator, Mode, Routines, Run, Script, Statement,
-    Variables,
+    self, Code, Context, Dialect, Locator, ProgramRun, RoutineDef, Routines, RunMode, Script,
+    Statement, StatementKind, Variables,
 };
 use crate::text::Source;
 
 pub struct ScriptFile {
     pub source: Arc<Source>,
     /// The SQL after variables and Jinja are applied, if it differs from the file.
-    pub filled: Option<Filled>,
+    pub rendered: Option<RenderedSql>,
     pub dialect: &'static Dialect,
     /// Set for SQL that is embedded in code or generated from it.
-    pub within: Option<Within>,
+    pub embedding: Option<Embedding>,
 }
 
-pub enum Within {
+pub enum Embedding {
     /// All of the SQL is cited at this position.
     At(Position),
     /// Like `At`, for SQL that may not run.
-    Perhaps(Position),
+    Conditional(Position),
     /// The SQL appears verbatim from this position on.
-    From(Position),
+    Verbatim(Position),
 }
 
 impl Locator for ScriptFile {
     fn class(&self, _: usize) -> Class {
-        if let Some(Within::Perhaps(_)) = self.within { Class::Inferred } else { Class::Verified }
+        if let Some(Embedding::Conditional(_)) = self.embedding {
+            Class::Inferred
+        } else {
+            Class::Verified
+        }
     }
 
     fn position(&self, offset: usize) -> Position {
         let own = self
             .source
-            .position(self.filled.as_ref().map_or(offset, |filled| filled.origin(offset)));
-        match &self.within {
+            .position(self.rendered.as_ref().map_or(offset, |filled| filled.source_offset(offset)));
+        match &self.embedding {
             None => own,
-            Some(Within::At(at) | Within::Perhaps(at)) => at.clone(),
-            Some(Within::From(start)) => Position {
+            Some(Embedding::At(at) | Embedding::Conditional(at)) => at.clone(),
+            Some(Embedding::Verbatim(start)) => Position {
                 line: start.line + own.line - 1,
                 column: own.column + if own.line == 1 { start.column - 1 } else { 0 },
                 ..own
@@ -53,16 +57,16 @@ impl Locator for ScriptFile {
 
 impl ScriptFile {
     pub fn new(source: impl Into<Arc<Source>>, dialect: &'static Dialect) -> Self {
-        Self { source: source.into(), filled: None, dialect, within: None }
+        Self { source: source.into(), rendered: None, dialect, embedding: None }
     }
 
     /// Maps the range of skipped text back to offsets in the file.
-    fn place(&self, fact: &mut Fact) {
-        match (fact, &self.filled) {
-            (Fact::Unread(_, range), _) if self.within.is_some() => *range = 0..usize::MAX,
+    fn map_unread_range(&self, fact: &mut Fact) {
+        match (fact, &self.rendered) {
+            (Fact::Unread(_, range), _) if self.embedding.is_some() => *range = 0..usize::MAX,
             (Fact::Unread(_, range), Some(filled)) => {
-                *range = filled.origin(range.start)
-                    ..filled.origin(range.end).max(filled.origin(range.start))
+                *range = filled.source_offset(range.start)
+                    ..filled.source_offset(range.end).max(filled.source_offset(range.start))
             }
             _ => {}
         }
@@ -72,7 +76,7 @@ impl ScriptFile {
 impl Script for ScriptFile {
     fn code(&self) -> Code<'_> {
         Code {
-            sql: self.filled.as_ref().map_or(&self.source.text, |filled| &filled.text),
+            sql: self.rendered.as_ref().map_or(&self.source.text, |filled| &filled.text),
             dialect: self.dialect,
             locator: self,
         }
@@ -87,12 +91,12 @@ pub struct StatementUnit {
     /// The dataset that it defines, if it is its file's bare query.
     pub defines: Option<TableName>,
     /// The routine that it defines.
-    pub known: Option<Arc<Known>>,
-    pub mode: Mode,
+    pub routine: Option<Arc<RoutineDef>>,
+    pub mode: RunMode,
     /// The session's variables, shared by its statements in order.
     variables: Arc<Mutex<Variables>>,
     /// The progress of its procedural code.
-    run: Mutex<Option<Box<Run>>>,
+    run: Mutex<Option<Box<ProgramRun>>>,
 }
 
 pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -102,14 +106,14 @@ pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 impl StatementUnit {
     /// The statement, or the plain statements inside it if it is procedural code.
     pub fn statements(&self) -> Vec<&Statement> {
-        match &self.statement.body {
-            Body::Program(program) => program.statements(),
+        match &self.statement.kind {
+            StatementKind::Program(program) => program.statements(),
             _ => vec![&self.statement],
         }
     }
 
     /// The dataset of a bare query. A file's name says nothing of a schema, whatever the session has set.
-    fn query_place(&self, name: &TableName) -> (Address, Origin) {
+    fn bare_query_address(&self, name: &TableName) -> (Address, Origin) {
         let session =
             Namespace { database: None, schemas: Vec::new(), ..Namespace::clone(&self.namespace) };
         (
@@ -121,23 +125,28 @@ impl StatementUnit {
 
 /// The tables that a plain statement defines, alters or drops.
 pub fn claims(statement: &Statement, namespace: &Namespace) -> Vec<Claim> {
-    let claim = |name: &TableName, effect| Claim { address: namespace.address(name), effect };
-    let defined = Effect::Defines(Origin::Defined);
-    match &statement.body {
-        Body::Create(create) if create.temporary => {
-            vec![claim(&create.name, Effect::Defines(Origin::Temporary))]
+    let claim = |name: &TableName, effect| Claim { address: namespace.address(name), kind: effect };
+    let defined = ClaimKind::Defines(Origin::Defined);
+    match &statement.kind {
+        StatementKind::Create(create) if create.temporary => {
+            vec![claim(&create.name, ClaimKind::Defines(Origin::Temporary))]
         }
-        Body::Create(create) => vec![claim(&create.name, defined)],
-        Body::Opaque(opaque) => {
+        StatementKind::Create(create) => vec![claim(&create.name, defined)],
+        StatementKind::Opaque(opaque) => {
             opaque.creates.iter().map(|(name, _)| claim(name, defined)).collect()
         }
-        Body::Drop { names, .. } => names.iter().map(|name| claim(name, Effect::Drops)).collect(),
-        Body::Alter(alters) => (alters.iter())
+        StatementKind::Drop { names, .. } => {
+            names.iter().map(|name| claim(name, ClaimKind::Drops)).collect()
+        }
+        StatementKind::Alter(alters) => (alters.iter())
             .flat_map(|alter| {
                 let renamed = alter.new_names().map(|name| claim(&name, defined));
                 let aliases = alter.aliases().map(|name| claim(name, defined));
-                let altered =
-                    alter.aliases().next().is_none().then(|| claim(&alter.table, Effect::Alters));
+                let altered = alter
+                    .aliases()
+                    .next()
+                    .is_none()
+                    .then(|| claim(&alter.table, ClaimKind::Alters));
                 renamed.chain(aliases).chain(altered)
             })
             .collect(),
@@ -149,8 +158,8 @@ impl Unit for StatementUnit {
     fn claims(&self) -> Vec<Claim> {
         match &self.defines {
             Some(name) => {
-                let (address, origin) = self.query_place(name);
-                vec![Claim { address, effect: Effect::Defines(origin) }]
+                let (address, origin) = self.bare_query_address(name);
+                vec![Claim { address, kind: ClaimKind::Defines(origin) }]
             }
             None => self
                 .statements()
@@ -160,7 +169,7 @@ impl Unit for StatementUnit {
         }
     }
 
-    fn foresee(&self, tables: &dyn Lookup) {
+    fn predict_dependencies(&self, tables: &dyn Lookup) {
         for name in &self.statement.likely_reads {
             tables.find(&self.namespace, name);
         }
@@ -170,14 +179,14 @@ impl Unit for StatementUnit {
         locked(&self.run).as_ref().is_none_or(|run| run.is_done())
     }
 
-    fn holds_up(&self) -> bool {
-        matches!(self.statement.body, Body::Program(_))
+    fn blocks_script(&self) -> bool {
+        matches!(self.statement.kind, StatementKind::Program(_))
     }
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut facts = self.facts(tables);
         for fact in &mut facts {
-            self.file.place(fact);
+            self.file.map_unread_range(fact);
             if let (Fact::Define(table), Some(_)) = (fact, &self.defines) {
                 table.properties.insert("materialized".into(), "query".into());
             }
@@ -193,10 +202,10 @@ impl Unit for StatementUnit {
 impl StatementUnit {
     fn facts(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut variables = locked(&self.variables);
-        if let Body::Program(program) = &self.statement.body {
+        if let StatementKind::Program(program) = &self.statement.kind {
             let mut run = locked(&self.run);
             let start = || {
-                Box::new(Run::of_program(
+                Box::new(ProgramRun::for_program(
                     program.clone(),
                     self.namespace.clone(),
                     variables.clone(),
@@ -215,7 +224,7 @@ impl StatementUnit {
         let (code, namespace, routines) = (self.file.code(), &self.namespace, &self.routines);
         let cx = Context { code, namespace, tables, routines, variables: &variables };
         let Some(name) = &self.defines else { return sql::statement_facts(cx, &self.statement) };
-        let (address, origin) = self.query_place(name);
+        let (address, origin) = self.bare_query_address(name);
         let mut table = Table::new(address, Kind::View, origin);
         (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
         sql::derive(cx, table, self.statement.range.clone())
@@ -228,8 +237,8 @@ pub struct Session {
     pub file: Arc<ScriptFile>,
     pub namespace: Arc<Namespace>,
     /// The namespace inside a CREATE SCHEMA, and the search path outside a transaction.
-    within_schema: Option<Arc<Namespace>>,
-    outside: Option<Vec<Name>>,
+    schema_namespace: Option<Arc<Namespace>>,
+    saved_search_path: Option<Vec<Name>>,
     routines: Arc<Routines>,
     variables: Arc<Mutex<Variables>>,
 }
@@ -247,8 +256,8 @@ impl Session {
         Self {
             file,
             namespace,
-            within_schema: None,
-            outside: None,
+            schema_namespace: None,
+            saved_search_path: None,
             routines: Arc::default(),
             variables: Arc::default(),
         }
@@ -259,7 +268,7 @@ impl Session {
         let (source, mut units): (Arc<dyn Script>, Vec<StatementUnit>) =
             (self.file.clone(), Vec::new());
         sql::statements(&source, range, |statement, is_joined| {
-            if !units.last().is_some_and(|last| same_rows(&last.statement, &statement)) {
+            if !units.last().is_some_and(|last| is_repeated_insert(&last.statement, &statement)) {
                 units.extend(self.unit(statement, is_joined));
             }
         });
@@ -269,23 +278,25 @@ impl Session {
     /// The unit for the next statement, unless that only changes the session or does nothing.
     fn unit(&mut self, statement: Statement, is_joined: bool) -> Option<StatementUnit> {
         if !is_joined {
-            self.within_schema = None;
+            self.schema_namespace = None;
         }
-        match &statement.body {
-            Body::Idle => {}
-            Body::Use(setting) => setting.apply(&mut self.namespace, &mut self.outside),
-            Body::CreateSchema(schema) => {
-                self.within_schema = Some(Arc::new(inside(&self.namespace, schema)))
+        match &statement.kind {
+            StatementKind::NoOp => {}
+            StatementKind::Use(setting) => {
+                setting.apply(&mut self.namespace, &mut self.saved_search_path)
+            }
+            StatementKind::CreateSchema(schema) => {
+                self.schema_namespace = Some(Arc::new(with_schema_first(&self.namespace, schema)))
             }
             _ => {
                 return Some(StatementUnit {
                     file: self.file.clone(),
-                    namespace: self.within_schema.as_ref().unwrap_or(&self.namespace).clone(),
+                    namespace: self.schema_namespace.as_ref().unwrap_or(&self.namespace).clone(),
                     statement,
                     defines: None,
                     routines: self.routines.clone(),
-                    known: None,
-                    mode: Mode::Script,
+                    routine: None,
+                    mode: RunMode::Script,
                     variables: self.variables.clone(),
                     run: Mutex::default(),
                 });
@@ -295,7 +306,7 @@ impl Session {
     }
 }
 
-fn inside(session: &Namespace, schema: &Name) -> Namespace {
+fn with_schema_first(session: &Namespace, schema: &Name) -> Namespace {
     let rest = if session.schemas.is_empty() {
         session.default_schema.as_slice()
     } else {
@@ -305,8 +316,10 @@ fn inside(session: &Namespace, schema: &Name) -> Namespace {
 }
 
 /// A dump repeats one INSERT for each row, and only the first is needed.
-fn same_rows(a: &Statement, b: &Statement) -> bool {
-    let (Body::Rows(table, ours), Body::Rows(other, theirs)) = (&a.body, &b.body) else {
+fn is_repeated_insert(a: &Statement, b: &Statement) -> bool {
+    let (StatementKind::LiteralRows(table, ours), StatementKind::LiteralRows(other, theirs)) =
+        (&a.kind, &b.kind)
+    else {
         return false;
     };
     table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))

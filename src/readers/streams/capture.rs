@@ -1,24 +1,29 @@
 //! The settings of Debezium's connectors and of the JDBC source.
 
-use super::known::{self, KNOWN};
 use super::query;
-use super::settings::{Config, Value};
-use crate::address::{self, Located};
+use super::registry::{self, REGISTRY};
+use super::settings::{ConfigReader, SettingValue};
+use crate::address::{self, DatabaseLocation};
 use crate::catalog::RemoteQuery;
-use crate::ledger::{Capture, List, Position, Text};
+use crate::ledger::{Capture, NameFilter, Position, Text};
 
-const URLS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
-const NAMES: [&str; 2] = ["database.dbname", "database.names"];
+const URL_KEYS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
+const DATABASE_KEYS: [&str; 2] = ["database.dbname", "database.names"];
 
 /// Also returns the position of the setting that publishes deletes, if any.
 pub fn read(
-    config: &Config,
-    known: &known::Source,
+    config: &ConfigReader,
+    known: &registry::SourceSpec,
     queries: &mut Vec<RemoteQuery>,
 ) -> (Capture, Option<Position>) {
-    let Located { mut database, schema } = locate(config, known);
-    config.mind_address(&mut database, &[&URLS[..], &["database.hostname"]].concat(), &NAMES);
-    let engine = database.engine.as_deref().and_then(address::engine).map(|(_, engine)| engine);
+    let DatabaseLocation { mut database, schema } = locate(config, known);
+    config.check_address(
+        &mut database,
+        &[&URL_KEYS[..], &["database.hostname"]].concat(),
+        &DATABASE_KEYS,
+    );
+    let engine =
+        database.engine.as_deref().and_then(address::find_engine).map(|(_, engine)| engine);
     let (new, old) =
         (config.get(&["topic.prefix"]), || config.get(&["database.server.name", "mongodb.name"]));
     let topic = known.old_topic.as_ref().filter(|_| new.is_none()).unwrap_or(&known.topic);
@@ -31,19 +36,19 @@ pub fn read(
     };
     let mut capture = Capture {
         schema: config
-            .address(&["schema.pattern"])
+            .address_part(&["schema.pattern"])
             .map(Text::from)
             .or(schema)
             .or(engine.and_then(|engine| engine.schema.clone())),
-        lists: lists(config, known, engine.is_some_and(|engine| engine.flat)),
+        lists: name_filters(config, known, engine.is_some_and(|engine| engine.flat)),
         topic: topic.replace('.', &delimiter).replace("{prefix}", &prefix).into(),
         is_upper: known.upper,
         envelope: !known.polls,
         full_before: known.full_before.clone(),
         is_keyed: !known.polls,
         keys: config
-            .expression(&["message.key.columns"])
-            .map(|value| keys(config, &value))
+            .get_regex(&["message.key.columns"])
+            .map(|value| key_columns(config, &value))
             .unwrap_or_default(),
         properties: ["retention.ms", "cleanup.policy"].into_iter().filter_map(setting).collect(),
         query: None,
@@ -51,7 +56,7 @@ pub fn read(
     };
     if let Some(sql) = config
         .settings
-        .all
+        .options
         .iter()
         .rfind(|one| &*one.key == "query" && known.polls && !one.value.trim().is_empty())
     {
@@ -65,38 +70,44 @@ pub fn read(
     (capture, (!known.polls && !skips).then(|| config.settings.at.clone()))
 }
 
-fn locate(config: &Config, known: &known::Source) -> Located {
-    let name = config.address(&NAMES);
-    match config.address(&URLS) {
-        Some(url) if known.polls || url.contains("//") => address::of_url(&url),
+fn locate(config: &ConfigReader, known: &registry::SourceSpec) -> DatabaseLocation {
+    let name = config.address_part(&DATABASE_KEYS);
+    match config.address_part(&URL_KEYS) {
+        Some(url) if known.polls || url.contains("//") => address::from_url(&url),
         _ => {
-            let (host, port) =
-                (config.address(&["database.hostname"]), config.address(&["database.port"]));
-            let located = address::of_parts(
+            let (host, port) = (
+                config.address_part(&["database.hostname"]),
+                config.address_part(&["database.port"]),
+            );
+            let located = address::from_parts(
                 known.engine.as_deref(),
                 host.as_deref(),
                 port.as_deref(),
                 name.as_deref(),
             );
             // The connector reads every database on such a server, whichever one is configured.
-            Located { schema: None, ..located }
+            DatabaseLocation { schema: None, ..located }
         }
     }
 }
 
-fn lists(config: &Config, source: &known::Source, is_flat: bool) -> Vec<List> {
+fn name_filters(
+    config: &ConfigReader,
+    source: &registry::SourceSpec,
+    is_flat: bool,
+) -> Vec<NameFilter> {
     let mut lists = Vec::new();
-    for known in KNOWN.list.iter().filter(|known| is_flat || !known.flat) {
+    for known in REGISTRY.list.iter().filter(|known| is_flat || !known.flat) {
         let starts = |key: &str| {
             known.keys.iter().any(|start| start.ends_with('.') && key.starts_with(start))
         };
         let started = config
             .settings
-            .all
+            .options
             .iter()
             .filter(|one| starts(&one.key))
             .map(|one| config.value(one, ".*"));
-        for value in config.expression(&known.keys).into_iter().chain(started) {
+        for value in config.get_regex(&known.keys).into_iter().chain(started) {
             let pattern = |item: &str| match source.polls {
                 // The JDBC source's older lists hold plain names, not patterns.
                 true if !value.key.ends_with(".list") => Some(
@@ -107,14 +118,14 @@ fn lists(config: &Config, source: &known::Source, is_flat: bool) -> Vec<List> {
                     )
                     .into(),
                 ),
-                _ => config.pattern(item, &value),
+                _ => config.checked_regex(item, &value),
             };
-            let patterns: Option<Vec<Text>> = entries(&value.text).map(pattern).collect();
+            let patterns: Option<Vec<Text>> = split_patterns(&value.text).map(pattern).collect();
             // A list that is only a placeholder may hold anything, so nothing is taken to be left out or masked.
-            if let Some(patterns) = patterns
-                .filter(|_| value.text != ".*" || known.does == crate::ledger::Listing::Include)
-            {
-                lists.push(List {
+            if let Some(patterns) = patterns.filter(|_| {
+                value.text != ".*" || known.does == crate::ledger::FilterAction::Include
+            }) {
+                lists.push(NameFilter {
                     of: known.of,
                     does: known.does,
                     patterns,
@@ -128,7 +139,7 @@ fn lists(config: &Config, source: &known::Source, is_flat: bool) -> Vec<List> {
 }
 
 /// A comma inside brackets is part of its pattern.
-fn entries(list: &str) -> impl Iterator<Item = &str> {
+fn split_patterns(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let parts = list.split(move |c| {
         depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
@@ -138,11 +149,11 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `schema.table:a,b;other:c`
-fn keys(config: &Config, value: &Value) -> Vec<(Text, Vec<Text>)> {
+fn key_columns(config: &ConfigReader, value: &SettingValue) -> Vec<(Text, Vec<Text>)> {
     let entry = |entry: &str| {
         let (table, columns) = entry.rsplit_once(':')?;
         Some((
-            config.pattern(table.trim(), value)?,
+            config.checked_regex(table.trim(), value)?,
             columns.split(',').map(|name| name.trim().into()).collect(),
         ))
     };

@@ -1,20 +1,20 @@
 //! Turns a connector's settings into the `Connector` that `connect_systems` applies.
 
-use super::known::KNOWN;
-use super::settings::Config;
+use super::registry::REGISTRY;
+use super::settings::ConfigReader;
 use super::{capture, sink, transforms};
-use crate::catalog::Settings;
-use crate::ledger::{Connector, Dataset, Gap, GapCode, Job, Kind, Sink};
+use crate::catalog::ConnectorConfig;
+use crate::ledger::{Connector, ConnectorKind, Dataset, Gap, GapCode, Kind, Sink};
 use crate::readers::Discovery;
 
-pub fn read(settings: &Settings, vars: &[(String, String)], found: &mut Discovery) {
-    let config = Config::new(settings, vars);
+pub fn read(settings: &ConnectorConfig, vars: &[(String, String)], found: &mut Discovery) {
+    let config = ConfigReader::new(settings, vars);
     let class = config.get(&["connector.class"]).map(|class| class.text).unwrap_or_default();
     let is_sink =
-        config.address(&["topics", "topics.regex"]).is_some() && !class.contains("Source");
-    let source = KNOWN.source.iter().find(|known| known.classes.has(&class));
-    let sink = KNOWN.sink.iter().find(|known| known.classes.has(&class));
-    if source.is_none() && sink.is_none() && !KNOWN.generators.has(&class) {
+        config.address_part(&["topics", "topics.regex"]).is_some() && !class.contains("Source");
+    let source = REGISTRY.source.iter().find(|known| known.classes.matches(&class));
+    let sink = REGISTRY.sink.iter().find(|known| known.classes.matches(&class));
+    if source.is_none() && sink.is_none() && !REGISTRY.generators.matches(&class) {
         let cause = format!(
             "fieldtrace does not know the connector class {}",
             class.rsplit('.').next().unwrap_or_default()
@@ -25,21 +25,21 @@ pub fn read(settings: &Settings, vars: &[(String, String)], found: &mut Discover
             if is_sink { "writes" } else { "reads" }
         );
         let next = "declare the hop with a [[link]] in fieldtrace.toml";
-        config.doubt(
-            Gap::new(GapCode::Unsupported, settings.at.clone(), message, next).because(cause),
+        config.add_gap(
+            Gap::new(GapCode::Unsupported, settings.at.clone(), message, next).with_cause(cause),
         );
     }
-    config.mind_unfollowed();
+    config.report_unsupported_settings();
     let mut steps = transforms::read(&config);
     let made = match source {
         Some(known) => {
             let (capture, deletes) = capture::read(&config, known, &mut found.remote_queries);
-            Some((Job::Capture(capture), deletes))
+            Some((ConnectorKind::Capture(capture), deletes))
         }
         None if is_sink || sink.is_some() => {
             let (sink, deletes) = sink::read(&config, sink, &mut steps);
             found.ledger.pending.connectors.extend(dead_letters(&config, &sink));
-            Some((Job::Sink(sink), deletes))
+            Some((ConnectorKind::Sink(sink), deletes))
         }
         None => None,
     };
@@ -69,12 +69,12 @@ pub fn read(settings: &Settings, vars: &[(String, String)], found: &mut Discover
 }
 
 /// A record that a sink cannot take goes whole to another topic.
-fn dead_letters(config: &Config, sink: &Sink) -> Option<Connector> {
+fn dead_letters(config: &ConfigReader, sink: &Sink) -> Option<Connector> {
     let topic = config.get(&["errors.deadletterqueue.topic.name"])?;
     let (kind, name, names) = (Kind::Topic, topic.text.into(), Default::default());
     Some(Connector {
         name: format!("dead letters of {}", config.name()).into(),
-        job: Job::Sink(Sink { kind, name, names, at: topic.at.clone(), ..sink.clone() }),
+        job: ConnectorKind::Sink(Sink { kind, name, names, at: topic.at.clone(), ..sink.clone() }),
         at: topic.at,
         class: config.class.get(),
         steps: Vec::new(),

@@ -4,8 +4,8 @@
 mod capture;
 mod connector;
 mod files;
-mod known;
 mod query;
+mod registry;
 mod settings;
 mod sink;
 mod topics;
@@ -15,24 +15,27 @@ mod transforms;
 use super::shared::documents::{Document, Marker, is_yaml};
 use super::{Discovery, Input, Linked, Reader, Use};
 use crate::Error;
-use crate::catalog::Settings;
+use crate::catalog::ConnectorConfig;
 use crate::ledger::{Gap, GapCode, Ledger};
 use crate::repo::File;
 
 /// Connectors are often kept in two folders, `source` and `target`.
 static CONNECTOR: Marker = Marker {
     in_target: true,
-    ..Marker::new(holds_settings, &["connector.class", "KafkaConnector", "platform.confluent.io"])
+    ..Marker::new(
+        may_hold_settings,
+        &["connector.class", "KafkaConnector", "platform.confluent.io"],
+    )
 };
 static TOPICS: Marker = Marker::new(
-    holds_settings,
+    may_hold_settings,
     &["KafkaTopic", "retention.ms", "cleanup.policy", "KAFKA_CREATE_TOPICS", "kafka-topics"],
 );
 static TOPOLOGY: Marker =
     Marker::new(|file| file.has_extension(&["txt", "topology"]), &["Sub-topology:"]);
 static FLINK_JOB: Marker = Marker::new(is_yaml, &["flink.apache.org"]);
 
-fn holds_settings(file: &File) -> bool {
+fn may_hold_settings(file: &File) -> bool {
     file.has_extension(&[
         "json",
         "yaml",
@@ -54,7 +57,7 @@ fn holds_settings(file: &File) -> bool {
 /// described topology only fills in what no code explains.
 #[derive(Default)]
 pub struct Streams {
-    connectors: Vec<Settings>,
+    connectors: Vec<ConnectorConfig>,
     described: Ledger,
 }
 
@@ -67,20 +70,20 @@ impl Reader for Streams {
         let mut found = Discovery::default();
         for document in input.documents(earlier) {
             let before = self.count();
-            if document.has(&CONNECTOR) {
+            if document.has_marker(&CONNECTOR) {
                 files::read(document, &mut self.connectors, &mut self.described.gaps);
             }
-            if document.has(&TOPICS) {
+            if document.has_marker(&TOPICS) {
                 self.described.datasets.extend(topics::read(document));
             }
-            if document.has(&TOPOLOGY) {
+            if document.has_marker(&TOPOLOGY) {
                 topology::read(&document.source, &mut self.described);
             }
             if self.count() > before {
                 found.files.insert(document.file.path.clone(), Use::Read);
             }
-            if document.has(&FLINK_JOB) {
-                found.gaps.extend(unread_sql(document));
+            if document.has_marker(&FLINK_JOB) {
+                found.gaps.extend(unread_sql_gap(document));
             }
         }
         Ok(found)
@@ -105,7 +108,7 @@ impl Streams {
     }
 }
 
-fn unread_sql(document: &Document) -> Option<Gap> {
+fn unread_sql_gap(document: &Document) -> Option<Gap> {
     let offset = document.source.text.to_ascii_lowercase().find("insert into")?;
     let message = "the SQL in a Flink resource is not read";
     Some(Gap::new(

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use crate::catalog::{Name, RemoteQuery, ScriptId, Setting, Unit};
 use crate::ledger::{Database, Dataset, Kind, Text};
-use crate::readers::shared::statement::{ScriptFile, Session, Within};
-use crate::sql::{Dialect, Votes};
+use crate::readers::shared::statement::{Embedding, ScriptFile, Session};
+use crate::sql::{Dialect, DialectVotes};
 use crate::text::Source;
 
 /// The view's id, and the query that defines it.
 pub fn view(connector: &str, sql: &Setting, database: &Database) -> (Text, RemoteQuery) {
     let named = database.engine.as_deref().and_then(|engine| Dialect::named(engine).ok());
-    let dialect = named.unwrap_or_else(|| Votes::of("", &sql.value).winner());
+    let dialect = named.unwrap_or_else(|| DialectVotes::of("", &sql.value).winner());
     let source = Source::new(sql.at.file.clone(), sql.value.to_string());
-    let file =
-        ScriptFile { within: Some(Within::At(sql.at.clone())), ..ScriptFile::new(source, dialect) };
+    let file = ScriptFile {
+        embedding: Some(Embedding::At(sql.at.clone())),
+        ..ScriptFile::new(source, dialect)
+    };
     let (system, name) = (database.address(), format!("query of {}", connector.replace('.', "_")));
     let mut units = Session::new(Arc::new(file), &system, ScriptId(0)).units(0..sql.value.len());
     units.truncate(1);
@@ -23,7 +25,7 @@ pub fn view(connector: &str, sql: &Setting, database: &Database) -> (Text, Remot
     }
     let claimed = units.iter().flat_map(Unit::claims).next();
     let id = claimed.map_or_else(
-        || Dataset::id_of(Kind::View, &system, &name),
+        || Dataset::make_id(Kind::View, &system, &name),
         |claim| claim.address.dataset_id(Kind::View),
     );
     let script = units.into_iter().map(|unit| Box::new(unit) as Box<dyn Unit>).collect();

@@ -3,13 +3,13 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::known::KNOWN;
-use crate::catalog::{Setting, Settings};
+use super::registry::REGISTRY;
+use crate::catalog::{ConnectorConfig, Setting};
 use crate::ledger::{Class, Database, Gap, GapCode, Position, Text};
 use crate::text::placeholders;
 
 /// Variables that connectors substitute themselves, and the text that replaces each in a name.
-const OWN_VARIABLES: [(&str, &str); 7] = [
+const CONNECTOR_VARIABLES: [(&str, &str); 7] = [
     ("topic", "{topic}"),
     ("source.table", "{table}"),
     ("routedByValue", "*"),
@@ -19,22 +19,22 @@ const OWN_VARIABLES: [(&str, &str); 7] = [
     ("source.name", "*"),
 ];
 
-pub struct Config<'a> {
-    pub settings: &'a Settings,
+pub struct ConfigReader<'a> {
+    pub settings: &'a ConnectorConfig,
     vars: &'a [(String, String)],
     pub class: Cell<Class>,
     pub gaps: RefCell<Vec<Gap>>,
 }
 
 #[derive(Clone)]
-pub struct Value {
+pub struct SettingValue {
     pub text: String,
     /// The setting's key, with any salt removed.
     pub key: Text,
     pub at: Position,
 }
 
-impl Value {
+impl SettingValue {
     pub fn items(&self) -> impl Iterator<Item = &str> {
         self.text.split(',').map(str::trim).filter(|item| !item.is_empty())
     }
@@ -44,15 +44,15 @@ impl Value {
     }
 }
 
-impl<'a> Config<'a> {
-    pub fn new(settings: &'a Settings, vars: &'a [(String, String)]) -> Self {
+impl<'a> ConfigReader<'a> {
+    pub fn new(settings: &'a ConnectorConfig, vars: &'a [(String, String)]) -> Self {
         Self { settings, vars, class: Cell::new(Class::Verified), gaps: RefCell::default() }
     }
 
     fn find(&self, keys: &[impl AsRef<str>]) -> Option<&'a Setting> {
         let named = |key: &str| {
             self.settings
-                .all
+                .options
                 .iter()
                 .rfind(|one| one.key.trim() == key)
                 .filter(|one| !one.value.trim().is_empty())
@@ -61,9 +61,9 @@ impl<'a> Config<'a> {
     }
 
     /// Substitutes placeholders, using `fallback` for those without a value. Also returns whether any lacked one.
-    fn fill(&self, setting: &Setting, fallback: &str) -> (String, bool) {
+    fn interpolate(&self, setting: &Setting, fallback: &str) -> (String, bool) {
         let mut is_open = false;
-        let text = placeholders::fill(&braced(setting.value.trim()), |inside| {
+        let text = placeholders::fill(&brace_variables(setting.value.trim()), |inside| {
             let (name, default) = inside
                 .split_once(":-")
                 .map_or((inside, None), |(name, default)| (name, Some(default)));
@@ -71,7 +71,8 @@ impl<'a> Config<'a> {
                 .vars
                 .iter()
                 .rfind(|(key, _)| key == name || Some(&**key) == name.rsplit(':').next());
-            let own = OWN_VARIABLES.iter().find(|(own, _)| *own == name).map(|(_, text)| *text);
+            let own =
+                CONNECTOR_VARIABLES.iter().find(|(own, _)| *own == name).map(|(_, text)| *text);
             let known = given.map(|(_, value)| &**value).or(own);
             is_open |= known.is_none();
             known.or(default).unwrap_or(fallback).into()
@@ -79,9 +80,9 @@ impl<'a> Config<'a> {
         (text, is_open)
     }
 
-    pub fn value(&self, setting: &Setting, fallback: &str) -> Value {
+    pub fn value(&self, setting: &Setting, fallback: &str) -> SettingValue {
         let key = Text::from(setting.key.split(".with.salt").next().unwrap_or_default().trim());
-        let (text, is_open) = self.fill(setting, fallback);
+        let (text, is_open) = self.interpolate(setting, fallback);
         if is_open {
             let message = format!(
                 "`{key}` of the connector {} holds a placeholder that has no value here",
@@ -93,24 +94,24 @@ impl<'a> Config<'a> {
                 message,
                 "give the placeholder a value with --var",
             );
-            self.doubt(gap.because("a connector's settings hold placeholders"));
+            self.add_gap(gap.with_cause("a connector's settings hold placeholders"));
         }
-        Value { text, key, at: setting.at.clone() }
+        SettingValue { text, key, at: setting.at.clone() }
     }
 
     /// The first of these that is set.
-    pub fn get(&self, keys: &[impl AsRef<str>]) -> Option<Value> {
+    pub fn get(&self, keys: &[impl AsRef<str>]) -> Option<SettingValue> {
         self.find(keys).map(|setting| self.value(setting, "*"))
     }
 
     /// Like `get`, but raises no gap for a placeholder, since a tie can do without part of an address.
-    pub fn address(&self, keys: &[impl AsRef<str>]) -> Option<String> {
-        self.find(keys).map(|setting| self.fill(setting, "*").0)
+    pub fn address_part(&self, keys: &[impl AsRef<str>]) -> Option<String> {
+        self.find(keys).map(|setting| self.interpolate(setting, "*").0)
     }
 
     /// Raises a gap if the server or the database's name is a placeholder. The placeholder then becomes
     /// the host, so that two unknown servers are not mistaken for one.
-    pub fn mind_address(
+    pub fn check_address(
         &self,
         database: &mut Database,
         server: &[impl AsRef<str>],
@@ -118,27 +119,29 @@ impl<'a> Config<'a> {
     ) {
         if let Some(setting) = self.find(server).filter(|_| database.host.is_none()) {
             let mut names = String::new();
-            placeholders::fill(&braced(&setting.value), |inside| {
+            placeholders::fill(&brace_variables(&setting.value), |inside| {
                 names += &format!("${{{}}}", inside.split(":-").next().unwrap_or_default());
                 String::new()
             });
             self.value(setting, "*");
-            database.host = self.fill(setting, "*").1.then(|| names.into());
+            database.host = self.interpolate(setting, "*").1.then(|| names.into());
         }
         self.get(name);
     }
 
     /// A gap for each setting that changes names or fields in a way that is not followed.
-    pub fn mind_unfollowed(&self) {
-        for setting in &self.settings.all {
+    pub fn report_unsupported_settings(&self) {
+        for setting in &self.settings.options {
             let is_meant = |key: &String| {
                 setting
                     .key
                     .strip_suffix(key)
                     .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
             };
-            if KNOWN.unfollowed.iter().any(is_meant) && !KNOWN.usual.has(setting.value.trim()) {
-                self.not_followed(
+            if REGISTRY.unfollowed.iter().any(is_meant)
+                && !REGISTRY.usual.matches(setting.value.trim())
+            {
+                self.report_unsupported(
                     &setting.key,
                     &setting.at,
                     "changes names or fields in a way that is not followed",
@@ -147,23 +150,23 @@ impl<'a> Config<'a> {
         }
     }
 
-    pub fn not_followed(&self, key: &str, at: &Position, what: &str) {
+    pub fn report_unsupported(&self, key: &str, at: &Position, what: &str) {
         let message = format!("`{key}` of the connector {} {what}", self.name());
         let gap = Gap::new(GapCode::Unsupported, at.clone(), message, "check by hand what it does");
-        self.doubt(gap.because(format!("a connector's setting {what}")));
+        self.add_gap(gap.with_cause(format!("a connector's setting {what}")));
     }
 
-    pub fn is(&self, keys: &[impl AsRef<str>], values: &[impl AsRef<str>]) -> Option<bool> {
+    pub fn is_one_of(&self, keys: &[impl AsRef<str>], values: &[impl AsRef<str>]) -> Option<bool> {
         let own = self.get(keys)?;
         Some(values.iter().any(|value| own.text.eq_ignore_ascii_case(value.as_ref())))
     }
 
-    pub fn expression(&self, keys: &[impl AsRef<str>]) -> Option<Value> {
+    pub fn get_regex(&self, keys: &[impl AsRef<str>]) -> Option<SettingValue> {
         self.find(keys).map(|setting| self.value(setting, ".*"))
     }
 
     /// Validates a regular expression. `None`, with a gap, if it needs features that only Java has.
-    pub fn pattern(&self, text: &str, value: &Value) -> Option<Text> {
+    pub fn checked_regex(&self, text: &str, value: &SettingValue) -> Option<Text> {
         let is_known =
             regex::RegexBuilder::new(&format!("^(?:{text})$")).size_limit(1 << 20).build().is_ok();
         if !is_known {
@@ -178,7 +181,7 @@ impl<'a> Config<'a> {
                 message,
                 "write it without look-around and back-references",
             );
-            self.doubt(gap.because("a connector's regular expression cannot be read"));
+            self.add_gap(gap.with_cause("a connector's regular expression cannot be read"));
         }
         is_known.then(|| text.into())
     }
@@ -188,14 +191,14 @@ impl<'a> Config<'a> {
     }
 
     /// Records a gap, and lowers the whole connector to `inferred`.
-    pub fn doubt(&self, gap: Gap) {
+    pub fn add_gap(&self, gap: Gap) {
         self.class.set(Class::Inferred);
         self.gaps.borrow_mut().push(gap);
     }
 }
 
 /// Rewrites a shell's `$NAME` as `${NAME}`. Leaves `$1` and a transform's `$Value` alone.
-fn braced(text: &str) -> String {
+fn brace_variables(text: &str) -> String {
     let mut pieces = text.split('$');
     let mut braced = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

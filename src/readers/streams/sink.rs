@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::known::{self, Switch};
-use super::settings::{Config, Value};
+use super::registry::{self, Switch};
+use super::settings::{ConfigReader, SettingValue};
 use super::transforms;
 use crate::address;
-use crate::ledger::{Action, Database, Guard, Kind, Position, Sink, Spelling, Step, Text};
+use crate::ledger::{
+    Action, ConnectorStep, Database, Kind, Position, Sink, StepCondition, TargetNaming, Text,
+};
 
 /// Also returns the position of the setting that applies deletes, if any. Adds the sink's built-in steps to `steps`.
 pub fn read(
-    config: &Config,
-    known: Option<&known::Sink>,
-    steps: &mut Vec<Step>,
+    config: &ConfigReader,
+    known: Option<&registry::SinkSpec>,
+    steps: &mut Vec<ConnectorStep>,
 ) -> (Sink, Option<Position>) {
-    let (topics, pattern) = (config.get(&["topics"]), config.expression(&["topics.regex"]));
+    let (topics, pattern) = (config.get(&["topics"]), config.get_regex(&["topics.regex"]));
     let mut sink = Sink {
         topics: topics.iter().flat_map(|topics| topics.items().map(Text::from)).collect(),
         pattern: pattern
@@ -22,26 +24,26 @@ pub fn read(
             .filter(|value| {
                 value.text != ".*" || config.gaps.borrow().iter().all(|gap| gap.at != value.at)
             })
-            .and_then(|value| config.pattern(&value.text, value)),
+            .and_then(|value| config.checked_regex(&value.text, value)),
         at: topics.or(pattern).map_or(config.settings.at.clone(), |value| value.at),
         kind: Kind::External,
         database: Database::default(),
         name: format!("connector {}", config.name()).into(),
-        spelling: Spelling::Same,
+        spelling: TargetNaming::Same,
         names: Default::default(),
     };
     let Some(known) = known else { return (sink, None) };
-    let located = match config.address(&known.url) {
-        Some(url) => address::of_url(&url),
-        None => address::of_parts(
+    let located = match config.address_part(&known.url) {
+        Some(url) => address::from_url(&url),
+        None => address::from_parts(
             known.engine.as_deref(),
-            config.address(&["connection.host", "hostname"]).as_deref(),
+            config.address_part(&["connection.host", "hostname"]).as_deref(),
             None,
             None,
         ),
     };
-    let mut located = located.in_database(config.address(&known.database).as_deref());
-    config.mind_address(&mut located.database, &known.url, &known.database);
+    let mut located = located.with_database(config.address_part(&known.database).as_deref());
+    config.check_address(&mut located.database, &known.url, &known.database);
     // An early version maps topics to datasets: `.*=sales`.
     let schema = config
         .get(&known.schema)
@@ -53,7 +55,8 @@ pub fn read(
         }
         _ => Text::from(name),
     };
-    let map = config.get(&known.map).map(|map| Value { text: map.text.replace('=', ":"), ..map });
+    let map =
+        config.get(&known.map).map(|map| SettingValue { text: map.text.replace('=', ":"), ..map });
     sink.names = map
         .iter()
         .flat_map(|map| map.pairs())
@@ -61,22 +64,22 @@ pub fn read(
         .collect();
     sink.name = qualified(&expand(config, &known.name));
     sink.spelling = if known.plain_if.as_ref().is_some_and(|switch| is_on(config, switch)) {
-        Spelling::Plain
+        TargetNaming::Plain
     } else {
         known.spelling
     };
     (sink.kind, sink.database) = (known.kind, located.database);
-    steps.extend(own_steps(config, known));
+    steps.extend(built_in_steps(config, known));
     let deletes = known.deletes.as_ref().filter(|switch| is_on(config, switch));
     (sink, deletes.and_then(|switch| config.get(&switch.keys)).map(|value| value.at))
 }
 
-fn is_on(config: &Config, switch: &Switch) -> bool {
-    config.is(&switch.keys, &switch.on).unwrap_or(switch.default)
+fn is_on(config: &ConfigReader, switch: &Switch) -> bool {
+    config.is_one_of(&switch.keys, &switch.on).unwrap_or(switch.default)
 }
 
 /// Fills in each `<a|b=c>`.
-fn expand(config: &Config, template: &str) -> String {
+fn expand(config: &ConfigReader, template: &str) -> String {
     let Some((before, (inside, after))) =
         template.split_once('<').and_then(|(before, rest)| Some((before, rest.split_once('>')?)))
     else {
@@ -89,7 +92,7 @@ fn expand(config: &Config, template: &str) -> String {
 }
 
 /// A field may be listed for one topic alone, as `topic:field`.
-fn by_topic(list: &Value, action: fn(Vec<Text>) -> Action) -> Vec<Step> {
+fn steps_by_topic(list: &SettingValue, action: fn(Vec<Text>) -> Action) -> Vec<ConnectorStep> {
     let entries: Vec<_> =
         list.items().map(|item| item.rsplit_once(':').unwrap_or(("", item))).collect();
     let topics: BTreeSet<_> =
@@ -98,10 +101,16 @@ fn by_topic(list: &Value, action: fn(Vec<Text>) -> Action) -> Vec<Step> {
         let own = entries.iter().filter(|(own, _)| own.is_empty() || *own == topic);
         let paths: Vec<Text> = own.map(|(_, field)| format!("value.{field}").into()).collect();
         let (label, at) = (list.key.clone(), list.at.clone());
-        (!paths.is_empty()).then(|| Step { label, at, guard, actions: vec![action(paths)] })
+        (!paths.is_empty()).then(|| ConnectorStep {
+            label,
+            at,
+            guard,
+            actions: vec![action(paths)],
+        })
     };
     let patterns: Vec<_> = topics.iter().map(|topic| regex::escape(topic)).collect();
-    let guard = |pattern: &str, matches| Some(Guard::Topic { pattern: pattern.into(), matches });
+    let guard =
+        |pattern: &str, matches| Some(StepCondition::Topic { pattern: pattern.into(), matches });
     let own = topics
         .iter()
         .zip(&patterns)
@@ -109,8 +118,8 @@ fn by_topic(list: &Value, action: fn(Vec<Text>) -> Action) -> Vec<Step> {
     own.chain(step("", guard(&patterns.join("|"), false))).collect()
 }
 
-fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
-    let step = |label: &str, at: &Position, actions| Step {
+fn built_in_steps(config: &ConfigReader, known: &registry::SinkSpec) -> Vec<ConnectorStep> {
+    let step = |label: &str, at: &Position, actions| ConnectorStep {
         label: label.into(),
         at: at.clone(),
         guard: None,
@@ -118,14 +127,18 @@ fn own_steps(config: &Config, known: &known::Sink) -> Vec<Step> {
     };
     let (at, mut steps) = (&config.settings.at, Vec::new());
     if known.unwraps {
-        let unwrap = step("takes the row of each change event", at, transforms::unwrap());
-        steps.push(Step { guard: Some(Guard::Envelope { assumed: false }), ..unwrap });
+        let unwrap = step("takes the row of each change event", at, transforms::unwrap_envelope());
+        steps.push(ConnectorStep {
+            guard: Some(StepCondition::Envelope { assumed: false }),
+            ..unwrap
+        });
     }
     if let Some(kept) = config.get(&known.keep) {
-        steps.extend(by_topic(&kept, |paths| Action::Keep { within: "value".into(), paths }));
+        steps.extend(steps_by_topic(&kept, |paths| Action::Keep { within: "value".into(), paths }));
     }
-    steps
-        .extend(config.get(&known.drop).iter().flat_map(|dropped| by_topic(dropped, Action::Drop)));
+    steps.extend(
+        config.get(&known.drop).iter().flat_map(|dropped| steps_by_topic(dropped, Action::Drop)),
+    );
     if let Some(wrap) = known.wrap.as_ref().filter(|wrap| is_on(config, &wrap.when)) {
         steps.push(step(
             "keeps the value in one column",

@@ -7,7 +7,7 @@ use crate::repo::yaml::Yaml;
 use crate::text::Source;
 
 /// The settings that say when a record leaves a topic.
-const KEPT: [&str; 5] = [
+const RETENTION_KEYS: [&str; 5] = [
     "retention.ms",
     "retention.bytes",
     "cleanup.policy",
@@ -16,10 +16,10 @@ const KEPT: [&str; 5] = [
 ];
 
 pub fn read(document: &Document) -> Vec<Dataset> {
-    let mut topics = commands(&document.source);
-    if document.is_tree() {
-        for tree in &document.trees().0 {
-            in_tree(tree, &mut topics);
+    let mut topics = find_in_commands(&document.source);
+    if document.is_json_or_yaml() {
+        for tree in &document.parse().0 {
+            find_in_tree(tree, &mut topics);
         }
     }
     topics
@@ -34,7 +34,7 @@ fn topic<'a>(
         !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let kept = settings
         .into_iter()
-        .filter(|(key, value)| KEPT.contains(key) && !value.contains(['$', '{']));
+        .filter(|(key, value)| RETENTION_KEYS.contains(key) && !value.contains(['$', '{']));
     let properties = kept.map(|(key, value)| (key.into(), value.into())).collect();
     is_name.then(|| Dataset {
         at: Some(at.clone()),
@@ -44,7 +44,7 @@ fn topic<'a>(
 }
 
 /// Finds `KafkaTopic` resources, such as Strimzi's, and lists of topics with their settings.
-fn in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
+fn find_in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
     let mut todo = vec![(tree, None, false)];
     while let Some((node, key, is_listed)) = todo.pop() {
         let is_resource = node.text("kind") == Some("KafkaTopic");
@@ -55,11 +55,11 @@ fn in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
             .unwrap_or(spec);
         let settings =
             config.entries().iter().filter_map(|(key, value)| Some((&**key, &**value.as_text()?)));
-        if is_resource || is_listed && KEPT.iter().any(|key| config.get(key).is_some()) {
+        if is_resource || is_listed && RETENTION_KEYS.iter().any(|key| config.get(key).is_some()) {
             let name = ["topicName", "name", "topic"]
                 .into_iter()
                 .find_map(|key| spec.get(key))
-                .or(node.along(&["metadata", "name"]));
+                .or(node.get_path(&["metadata", "name"]));
             let text = name.and_then(Yaml::as_text).map(|name| &**name).or(key);
             topics.extend(
                 text.and_then(|text| topic(text, name.map_or(&node.at, |name| &name.at), settings)),
@@ -87,7 +87,7 @@ fn in_tree(tree: &Yaml, topics: &mut Vec<Dataset>) {
 }
 
 /// `kafka-topics --create --topic orders --config retention.ms=…`
-fn commands(source: &Source) -> Vec<Dataset> {
+fn find_in_commands(source: &Source) -> Vec<Dataset> {
     let command = |(at, _): (usize, &str)| {
         let is_comment = source.text[..at].rsplit('\n').next()?.trim_start().starts_with('#');
         let mut is_open = true;

@@ -26,13 +26,13 @@ pub fn read(source: &Source, ledger: &mut Ledger) {
         let (mut topology, mut node) = (Topology::default(), "");
         for line in text.lines().map(str::trim) {
             let at = source.position(line.as_ptr() as usize - source.text.as_ptr() as usize);
-            node = topology.take(line, node, at);
+            node = topology.parse_line(line, node, at);
         }
         topology.add_to(source, ledger);
     }
 }
 
-fn listed(list: &str) -> impl Iterator<Item = &str> {
+fn list_items(list: &str) -> impl Iterator<Item = &str> {
     list.trim_matches(['[', ']'])
         .split(',')
         .map(str::trim)
@@ -41,9 +41,9 @@ fn listed(list: &str) -> impl Iterator<Item = &str> {
 
 impl<'t> Topology<'t> {
     /// Parses one line, and returns the node that the next line belongs to.
-    fn take(&mut self, line: &'t str, node: &'t str, at: Position) -> &'t str {
+    fn parse_line(&mut self, line: &'t str, node: &'t str, at: Position) -> &'t str {
         if let Some(next) = line.strip_prefix("-->") {
-            for next in listed(next) {
+            for next in list_items(next) {
                 self.graph.add_edge(node, next, ());
             }
         }
@@ -58,7 +58,7 @@ impl<'t> Topology<'t> {
             |name: &str| Dataset { at: Some(at.clone()), ..Dataset::shared(Kind::Topic, name) };
         match kind {
             "Source" if value.starts_with('[') => {
-                self.sources.extend(listed(value).map(|one| (name, topic(one))))
+                self.sources.extend(list_items(value).map(|one| (name, topic(one))))
             }
             "Source" => self.sources.push((
                 name,
@@ -66,7 +66,7 @@ impl<'t> Topology<'t> {
             )),
             "Sink" => _ = self.sinks.insert(name, ((what == "topic").then_some(value), at)),
             "Processor" => {
-                for store in listed(value) {
+                for store in list_items(value) {
                     self.graph.extend([(name, store), (store, name)]);
                 }
             }
@@ -106,8 +106,8 @@ impl<'t> Topology<'t> {
                 let steps = from
                     .at
                     .iter()
-                    .map(|at| Evidence::of(at, &Text::from(*start)))
-                    .chain([Evidence::of(at, &Text::from(*sink))]);
+                    .map(|at| Evidence::with_expression(at, &Text::from(*start)))
+                    .chain([Evidence::with_expression(at, &Text::from(*sink))]);
                 ledger.edges.push(Edge::new(
                     end(from),
                     end(&to),
@@ -127,7 +127,7 @@ impl<'t> Topology<'t> {
                 );
                 ledger.gaps.push(Gap {
                     reads,
-                    ..gap.because("a described topology has no fields").on(&to.id)
+                    ..gap.with_cause("a described topology has no fields").with_dataset(&to.id)
                 });
                 ledger.datasets.push(to);
             }
@@ -144,8 +144,8 @@ pub fn keep_unexplained(described: &mut Ledger, ledger: &Ledger) {
     let known: FxHashSet<_> =
         ledger.edges.iter().map(|edge| (&edge.from.dataset, &edge.to.dataset)).collect();
     described.edges.retain(|edge| !known.contains(&(&edge.from.dataset, &edge.to.dataset)));
-    described.edges.sort_by(|a, b| a.key().cmp(&b.key()));
-    described.edges.dedup_by(|a, b| a.key() == b.key());
+    described.edges.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    described.edges.dedup_by(|a, b| a.sort_key() == b.sort_key());
     described.gaps.retain(|gap| {
         gap.reads.first().zip(gap.dataset.as_ref()).is_none_or(|pair| !known.contains(&pair))
     });

@@ -1,28 +1,33 @@
 //! A connector's chain of transforms, as steps.
 
-use super::known::{self, Form, KNOWN};
-use super::settings::{Config, Value};
+use super::registry::{self, REGISTRY, TransformKind};
+use super::settings::{ConfigReader, SettingValue};
 use crate::catalog::Setting;
-use crate::ledger::{Action, Gap, GapCode, Guard, Step, Text, Transform};
+use crate::ledger::{Action, ConnectorStep, Gap, GapCode, StepCondition, Text, Transform};
 use crate::limits;
 
 /// One transform's own settings.
-struct Own<'a> {
-    config: &'a Config<'a>,
+struct TransformConfig<'a> {
+    config: &'a ConfigReader<'a>,
     prefix: String,
-    known: &'static known::Step,
+    spec: &'static registry::TransformSpec,
     /// `key` or `value`.
     side: &'static str,
 }
 
-pub fn read(config: &Config) -> Vec<Step> {
+pub fn read(config: &ConfigReader) -> Vec<ConnectorStep> {
     let Some(names) = config.get(&["transforms"]) else { return Vec::new() };
     if names.items().count() > limits::CONNECTOR_STEPS {
         let message = format!(
             "the connector has more than {} transforms, and the rest are not followed",
             limits::CONNECTOR_STEPS
         );
-        config.doubt(Gap::new(GapCode::Limit, names.at.clone(), message, "check the rest by hand"));
+        config.add_gap(Gap::new(
+            GapCode::Limit,
+            names.at.clone(),
+            message,
+            "check the rest by hand",
+        ));
     }
     names
         .items()
@@ -32,20 +37,25 @@ pub fn read(config: &Config) -> Vec<Step> {
 }
 
 /// `None` if it never runs for a record that has a value.
-fn step(config: &Config, name: &str, listed: &Value) -> Option<Step> {
+fn step(config: &ConfigReader, name: &str, listed: &SettingValue) -> Option<ConnectorStep> {
     let prefix = format!("transforms.{name}.");
     let written = config.get(&[format!("{prefix}type")]);
     let (class, at) =
         written.map_or((String::new(), listed.at.clone()), |class| (class.text, class.at));
     let (class, side) = class.split_once('$').unwrap_or((&class, ""));
     let short = class.rsplit('.').next().unwrap_or_default();
-    let mut step =
-        Step { label: format!("{name}: {short}").into(), at, guard: None, actions: Vec::new() };
-    let known = KNOWN.transform.iter().find(|known| known.classes.has(class));
+    let mut step = ConnectorStep {
+        label: format!("{name}: {short}").into(),
+        at,
+        guard: None,
+        actions: Vec::new(),
+    };
+    let known = REGISTRY.transform.iter().find(|known| known.classes.matches(class));
     match known {
         Some(known) => {
             let side = if side.eq_ignore_ascii_case("key") { "key" } else { "value" };
-            Own { config, prefix: prefix.clone(), known, side }.fill(&mut step);
+            TransformConfig { config, prefix: prefix.clone(), spec: known, side }
+                .set_actions(&mut step);
         }
         None => {
             let cause = if class.is_empty() {
@@ -63,30 +73,32 @@ fn step(config: &Config, name: &str, listed: &Value) -> Option<Step> {
                 message,
                 "check by hand what it does",
             );
-            config.gaps.borrow_mut().push(gap.because(cause));
+            config.gaps.borrow_mut().push(gap.with_cause(cause));
             step.actions.push(Action::Unknown);
         }
     }
     let Some(predicate) = config.get(&[format!("{prefix}predicate")]) else { return Some(step) };
-    let holds = config.is(&[format!("{prefix}negate")], &["true"]) != Some(true);
-    let setting = |key: &str| config.expression(&[format!("predicates.{}.{key}", predicate.text)]);
+    let holds = config.is_one_of(&[format!("{prefix}negate")], &["true"]) != Some(true);
+    let setting = |key: &str| config.get_regex(&[format!("predicates.{}.{key}", predicate.text)]);
     let kind = setting("type").map(|kind| kind.text).unwrap_or_default();
-    let pattern = setting("pattern").and_then(|value| config.pattern(&value.text, &value));
+    let pattern = setting("pattern").and_then(|value| config.checked_regex(&value.text, &value));
     step.guard = match (kind.rsplit('.').next(), pattern) {
-        (Some("TopicNameMatches"), Some(pattern)) => Some(Guard::Topic { pattern, matches: holds }),
+        (Some("TopicNameMatches"), Some(pattern)) => {
+            Some(StepCondition::Topic { pattern, matches: holds })
+        }
         (Some("RecordIsTombstone"), _) if holds => {
             return step
                 .actions
                 .contains(&Action::DropRecords)
-                .then(|| Step { actions: vec![Action::DropDeletes], ..step });
+                .then(|| ConnectorStep { actions: vec![Action::DropDeletes], ..step });
         }
         (Some("RecordIsTombstone"), _) => step.guard,
-        _ => Some(Guard::Predicate { name: predicate.text.into(), holds }),
+        _ => Some(StepCondition::Predicate { name: predicate.text.into(), holds }),
     };
     Some(step)
 }
 
-fn moved(from: &str, to: &str) -> Action {
+fn move_action(from: &str, to: &str) -> Action {
     Action::Move(vec![(from.into(), to.into())])
 }
 
@@ -95,16 +107,16 @@ fn extract(holder: &str, member: &str) -> Vec<Action> {
     let path = format!("{holder}.{member}");
     vec![
         Action::Keep { within: holder.into(), paths: vec![path.as_str().into()] },
-        moved(&path, holder),
+        move_action(&path, holder),
     ]
 }
 
-pub fn unwrap() -> Vec<Action> {
+pub fn unwrap_envelope() -> Vec<Action> {
     [extract("value", "after"), vec![Action::Unwrap]].concat()
 }
 
 /// Java reads `$1_x` as a group and then text, and `\$` as a dollar sign.
-fn replacement(java: &str) -> Text {
+fn convert_replacement(java: &str) -> Text {
     let (mut text, mut letters) = (String::new(), java.chars().peekable());
     while let Some(letter) = letters.next() {
         match letter {
@@ -121,12 +133,15 @@ fn replacement(java: &str) -> Text {
 }
 
 fn route(pattern: Text, to: &str) -> Action {
-    Action::Route { pattern, replacement: replacement(to).replace("{topic}", "${0}").into() }
+    Action::Route {
+        pattern,
+        replacement: convert_replacement(to).replace("{topic}", "${0}").into(),
+    }
 }
 
-impl Own<'_> {
+impl TransformConfig<'_> {
     fn keys(&self, meaning: &str) -> Vec<String> {
-        self.known
+        self.spec
             .keys
             .get(meaning)
             .into_iter()
@@ -135,11 +150,11 @@ impl Own<'_> {
             .collect()
     }
 
-    fn get(&self, meaning: &str) -> Option<Value> {
+    fn get(&self, meaning: &str) -> Option<SettingValue> {
         self.config.get(&self.keys(meaning))
     }
 
-    fn setting(&self, key: &str) -> Option<Value> {
+    fn setting(&self, key: &str) -> Option<SettingValue> {
         self.config.get(&[format!("{}{key}", self.prefix)])
     }
 
@@ -149,16 +164,16 @@ impl Own<'_> {
 
     fn paths(&self, meaning: &str) -> Option<Vec<Text>> {
         let list = self.get(meaning)?;
-        Some(list.items().map(|field| self.listed(field, &list)).collect())
+        Some(list.items().map(|field| self.listed_path(field, &list)).collect())
     }
 
     /// The path of a listed field. A dot does not select a nested field: it is part of a flattened name.
-    fn listed(&self, field: &str, list: &Value) -> Text {
+    fn listed_path(&self, field: &str, list: &SettingValue) -> Text {
         let gives_dots = |one: &Setting| {
             one.value.contains(".Flatten") || one.key.ends_with("field.syntax.version")
         };
-        if field.contains('.') && !self.config.settings.all.iter().any(gives_dots) {
-            self.config.not_followed(
+        if field.contains('.') && !self.config.settings.options.iter().any(gives_dots) {
+            self.config.report_unsupported(
                 &list.key,
                 &list.at,
                 "names a nested field, which the transform does not reach",
@@ -168,16 +183,16 @@ impl Own<'_> {
         self.path(field)
     }
 
-    fn fill(&self, step: &mut Step) {
+    fn set_actions(&self, step: &mut ConnectorStep) {
         let (side, field) = (Text::from(self.side), self.get("field").map(|field| field.text));
-        step.actions = match self.known.form {
-            Form::Unwrap => {
-                step.guard = Some(Guard::Envelope { assumed: true });
-                self.unwrap()
+        step.actions = match self.spec.form {
+            TransformKind::Unwrap => {
+                step.guard = Some(StepCondition::Envelope { assumed: true });
+                self.unwrap_actions()
             }
-            Form::Outbox => self.outbox(),
-            Form::Route => self.route().into_iter().collect(),
-            Form::Replace => {
+            TransformKind::Outbox => self.outbox_actions(),
+            TransformKind::Route => self.route_action().into_iter().collect(),
+            TransformKind::Replace => {
                 let renames = self.get("rename").map(|all| {
                     all.pairs().map(|(old, new)| (self.path(old), self.path(new))).collect()
                 });
@@ -187,7 +202,7 @@ impl Own<'_> {
                     .flatten()
                     .collect()
             }
-            Form::Change => {
+            TransformKind::Change => {
                 let mut paths = Vec::new();
                 if let Some(list) = &self.get("fields") {
                     // A cast with no name before its type is of the whole value.
@@ -197,64 +212,66 @@ impl Own<'_> {
                             .map(|(name, _)| name.trim())
                             .or((!is_typed).then_some(item))
                     });
-                    paths.extend(names.map(|name| self.listed(name, list)));
+                    paths.extend(names.map(|name| self.listed_path(name, list)));
                 }
                 if paths.is_empty() {
                     paths.push(side);
                 }
                 vec![Action::Change {
                     paths,
-                    transform: self.known.transform.unwrap_or(Transform::Compute),
+                    transform: self.spec.transform.unwrap_or(Transform::Compute),
                 }]
             }
-            Form::Extract => {
+            TransformKind::Extract => {
                 let is_row = self.side == "value" && field.as_deref() == Some("after");
                 field
-                    .map(|field| if is_row { unwrap() } else { extract(self.side, &field) })
+                    .map(
+                        |field| if is_row { unwrap_envelope() } else { extract(self.side, &field) },
+                    )
                     .unwrap_or_default()
             }
-            Form::Hoist => {
-                field.map(|field| moved(self.side, &self.path(&field))).into_iter().collect()
+            TransformKind::Hoist => {
+                field.map(|field| move_action(self.side, &self.path(&field))).into_iter().collect()
             }
-            Form::Flatten => {
+            TransformKind::Flatten => {
                 let delimiter =
                     self.get("delimiter").map_or(".".into(), |delimiter| delimiter.text.into());
                 vec![Action::Flatten { within: side, delimiter }]
             }
-            Form::Insert => {
+            TransformKind::Insert => {
                 let named =
                     self.keys("fields").into_iter().filter_map(|key| self.config.get(&[key]));
                 vec![Action::Insert(named.map(|field| self.path(&field.text)).collect())]
             }
-            Form::ToKey => {
+            TransformKind::ToKey => {
                 let fields = self.get("fields");
                 let pairs = fields
                     .iter()
-                    .flat_map(Value::items)
+                    .flat_map(SettingValue::items)
                     .map(|name| (self.path(name), format!("key.{name}").into()));
                 vec![Action::Drop(vec!["key".into()]), Action::Copy(pairs.collect())]
             }
-            Form::ToHeaders => {
+            TransformKind::ToHeaders => {
                 let headers = self.get("headers");
                 let headers = headers
                     .iter()
-                    .flat_map(Value::items)
+                    .flat_map(SettingValue::items)
                     .map(|name| format!("headers.{name}").into());
                 let pairs = self.paths("fields").into_iter().flatten().zip(headers).collect();
                 let moves = self.get("operation").is_some_and(|operation| operation.text == "move");
                 vec![if moves { Action::Move(pairs) } else { Action::Copy(pairs) }]
             }
-            Form::Filter => vec![Action::DropRecords],
-            Form::DropDeletes => vec![Action::DropDeletes],
-            Form::Idle => Vec::new(),
+            TransformKind::Filter => vec![Action::DropRecords],
+            TransformKind::DropDeletes => vec![Action::DropDeletes],
+            TransformKind::Idle => Vec::new(),
         };
     }
 
-    fn route(&self) -> Option<Action> {
-        match self.config.expression(&self.keys("pattern")) {
+    fn route_action(&self) -> Option<Action> {
+        match self.config.get_regex(&self.keys("pattern")) {
             Some(pattern) => {
                 let to = self.get("replacement").map(|to| to.text).unwrap_or_default();
-                Some(route(self.config.pattern(&pattern.text, &pattern)?, &to))
+                Some(route(self.config.checked_regex(&pattern.text, &pattern)?, &to))
             }
             None => Some(route(
                 ".*".into(),
@@ -263,12 +280,12 @@ impl Own<'_> {
         }
     }
 
-    fn unwrap(&self) -> Vec<Action> {
+    fn unwrap_actions(&self) -> Vec<Action> {
         let (mut fields, mut copies) = (Vec::<Text>::new(), Vec::new());
         for (what, holder) in [("fields", "value.after"), ("headers", "headers")] {
             let prefix =
                 self.setting(&format!("add.{what}.prefix")).map_or("__".into(), |own| own.text);
-            for item in self.setting(&format!("add.{what}")).iter().flat_map(Value::items) {
+            for item in self.setting(&format!("add.{what}")).iter().flat_map(SettingValue::items) {
                 let (from, name) = item.split_once(':').unwrap_or((item, item));
                 let name = format!("{prefix}{}", name.replace('.', "_"));
                 if from.starts_with("after.") || from.starts_with("before.") {
@@ -292,14 +309,14 @@ impl Own<'_> {
             || ["tombstone", "rewrite-with", "delete-to"].iter().any(|mode| is(new, mode));
         [Action::Copy(copies)]
             .into_iter()
-            .chain(unwrap())
+            .chain(unwrap_envelope())
             .chain(self.setting("route.by.field").map(|_| route(".*".into(), "*")))
             .chain([Action::Insert(fields)])
             .chain((!keeps).then_some(Action::DropDeletes))
             .collect()
     }
 
-    fn outbox(&self) -> Vec<Action> {
+    fn outbox_actions(&self) -> Vec<Action> {
         let text =
             |key: &str, default: &str| self.setting(key).map_or(default.into(), |own| own.text);
         let column =
@@ -327,7 +344,7 @@ impl Own<'_> {
             Action::Drop(vec!["key".into()]),
             Action::Copy(pairs),
             Action::Drop(vec!["value".into()]),
-            moved("event", "value"),
+            move_action("event", "value"),
             Action::Unwrap,
             Action::DropDeletes,
             route(".*".into(), &text("route.topic.replacement", "outbox.event.*")),

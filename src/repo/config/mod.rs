@@ -8,9 +8,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::File;
 use crate::Error;
 use crate::ledger::policy::Policy;
-use crate::ledger::{Addressed, Link, Text};
+use crate::ledger::{AddressMapping, Link, Text};
 use crate::text::path;
-use policy::Reader;
+use policy::PolicyReader;
 use written::{Spanned, Written};
 
 #[derive(Clone, Default)]
@@ -21,7 +21,7 @@ pub struct Config {
     pub include_tests: bool,
     pub models: Vec<Models>,
     pub links: Vec<Link>,
-    pub addresses: Vec<Addressed>,
+    pub addresses: Vec<AddressMapping>,
     pub policy: Policy,
     text: String,
 }
@@ -30,7 +30,7 @@ pub struct Config {
 #[derive(Clone)]
 pub struct Models {
     pub language: String,
-    pub rows: toml::Table,
+    pub table: toml::Table,
     pub line: u32,
 }
 
@@ -64,18 +64,18 @@ impl Config {
         let models = written.models.into_iter().map(|(name, rows)| Models {
             line: line(name.span().start),
             language: name.into_inner(),
-            rows,
+            table: rows,
         });
         let at = |text: &Spanned<Text>| source.position(text.span().start);
         let link = |written::Link { from, to }| Link { at: at(&from), from: from.into_inner(), to };
-        let address = |written::Database { address, system }| Addressed {
+        let address = |written::Database { address, system }| AddressMapping {
             at: at(&address),
             address: address.into_inner(),
             system,
         };
-        let reader = Reader(&source);
-        let datasets = written.dataset.into_iter().map(|one| reader.note(one, false));
-        let fields = written.field.into_iter().map(|one| reader.note(one, true));
+        let reader = PolicyReader(&source);
+        let datasets = written.dataset.into_iter().map(|one| reader.annotation(one, false));
+        let fields = written.field.into_iter().map(|one| reader.annotation(one, true));
         let policy = Policy {
             compatibility: written.compatibility.map(|mode| reader.mode(&mode)).transpose()?,
             notes: datasets.chain(fields).collect::<Result<_, _>>()?,
@@ -104,7 +104,7 @@ impl Config {
     }
 
     /// Takes the scan settings of `other`, so that the two ledgers can be compared.
-    pub(super) fn reading_as(self, other: &Self) -> Self {
+    pub(super) fn with_scan_settings_of(self, other: &Self) -> Self {
         Self { policy: self.policy, links: self.links, addresses: self.addresses, ..other.clone() }
     }
 

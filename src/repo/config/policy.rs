@@ -7,13 +7,13 @@ use toml::Value;
 use super::Config;
 use super::written::{self, Spanned, texts};
 use crate::Error;
-use crate::ledger::policy::{Exception, Forbid, Mode, Note};
-use crate::ledger::{PERSONAL, Text};
+use crate::ledger::policy::{Annotation, Exception, Forbid, Mode};
+use crate::ledger::{PERSONAL_PROPERTY, Text};
 use crate::text::Source;
 
-pub struct Reader<'s>(pub &'s Source);
+pub struct PolicyReader<'s>(pub &'s Source);
 
-impl Reader<'_> {
+impl PolicyReader<'_> {
     fn error<T>(&self, written: &Spanned<T>, message: &str) -> Error {
         Config::error(self.0.position(written.span().start).line, message.into())
     }
@@ -21,7 +21,7 @@ impl Reader<'_> {
     pub fn mode(&self, written: &Spanned<String>) -> Result<Mode, Error> {
         let message =
             "compatibility is NONE, or BACKWARD, FORWARD or FULL, with or without _TRANSITIVE";
-        Mode::named(written.get_ref()).ok_or_else(|| self.error(written, message))
+        Mode::from_name(written.get_ref()).ok_or_else(|| self.error(written, message))
     }
 
     fn date(&self, written: &Spanned<Value>) -> Result<Text, Error> {
@@ -37,7 +37,11 @@ impl Reader<'_> {
             .into())
     }
 
-    pub fn note(&self, written: written::Note, is_of_fields: bool) -> Result<Note, Error> {
+    pub fn annotation(
+        &self,
+        written: written::Note,
+        is_of_fields: bool,
+    ) -> Result<Annotation, Error> {
         let deprecated = written.deprecated.map(|stated| match stated.get_ref() {
             Value::Boolean(truth) => Ok(truth.to_string().into()),
             _ => self.date(&stated),
@@ -50,13 +54,13 @@ impl Reader<'_> {
             ("deprecated", deprecated.transpose()?),
             ("compatibility", mode.map(|mode| mode.as_str().into())),
             (
-                PERSONAL,
+                PERSONAL_PROPERTY,
                 written.tags.as_ref().filter(|tags| tags.is_empty()).map(|_| "false".into()),
             ),
         ];
         let properties: BTreeMap<_, _> =
             stated.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
-        Ok(Note {
+        Ok(Annotation {
             at: self.0.position(written.pattern.span().start),
             pattern: written.pattern.into_inner(),
             is_of_fields,

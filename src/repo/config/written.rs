@@ -150,7 +150,7 @@ impl<T> Spanned<T> {
 mod schema {
     use schemars::generate::SchemaSettings;
 
-    use crate::ledger::json_schema::hold;
+    use crate::ledger::json_schema::assert_schema_is_current;
     use crate::ledger::policy::Mode;
 
     /// A mode of Schema Registry, in any letter case.
@@ -165,6 +165,6 @@ mod schema {
     #[test]
     fn the_configurations_schema_is_current() {
         // Editors that check TOML know no later draft.
-        hold::<super::Written>("config", SchemaSettings::draft07());
+        assert_schema_is_current::<super::Written>("config", SchemaSettings::draft07());
     }
 }

@@ -11,17 +11,17 @@ pub use sarif::sarif;
 
 use super::json::end;
 use super::markup::{code, mention, sentence, table};
-use super::text::{BAD, BOLD, DIM, PLAIN, Page, WARN, harmless};
-use super::words::{count, shorten, some};
-use crate::analysis::check::{Finding, Verdict};
+use super::phrases::{count, join_limited, shorten};
+use super::text::{BAD, BOLD, DIM, PLAIN, Page, WARN, sanitize};
+use crate::analysis::check::{CheckResult, Finding};
 use crate::analysis::select::label;
 use crate::ledger::Position;
 use crate::ledger::policy::Severity;
 
 /// How many findings are shown: for each rule in text, and in total in Markdown.
-const SHOWN: usize = 25;
+const MAX_SHOWN: usize = 25;
 
-fn summary(verdict: &Verdict) -> String {
+fn summary(verdict: &CheckResult) -> String {
     let (errors, warnings) = (verdict.count(Severity::Error), verdict.count(Severity::Warning));
     let found = if errors + warnings == 0 {
         "No findings".into()
@@ -29,7 +29,7 @@ fn summary(verdict: &Verdict) -> String {
         format!("{}, {}", count(errors, "error"), count(warnings, "warning"))
     };
     let left =
-        [(verdict.inherited, "that the base has too"), (verdict.excepted, "under an exception")];
+        [(verdict.in_base, "that the base has too"), (verdict.excepted, "under an exception")];
     let left: Vec<_> = left
         .iter()
         .filter(|(number, _)| *number > 0)
@@ -43,7 +43,7 @@ fn summary(verdict: &Verdict) -> String {
 }
 
 /// The labelled notes that follow a finding's message.
-fn notes(verdict: &Verdict, finding: &Finding) -> Vec<(&'static str, String)> {
+fn notes(verdict: &CheckResult, finding: &Finding) -> Vec<(&'static str, String)> {
     let ends =
         finding.path.iter().map(|edge| &edge.from).chain(finding.path.last().map(|edge| &edge.to));
     let path = ends
@@ -53,7 +53,7 @@ fn notes(verdict: &Verdict, finding: &Finding) -> Vec<(&'static str, String)> {
         .join(" → ");
     let all = [
         ("path", path),
-        ("downstream", some(&finding.downstream, 8)),
+        ("downstream", join_limited(&finding.downstream, 8)),
         ("fix", finding.fix.clone()),
     ];
     all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
@@ -62,12 +62,12 @@ fn notes(verdict: &Verdict, finding: &Finding) -> Vec<(&'static str, String)> {
 /// `line` gives the text of a line of the repository.
 pub fn write(
     page: &mut Page,
-    verdict: &Verdict,
+    verdict: &CheckResult,
     line: &dyn Fn(&Position) -> Option<String>,
     all: bool,
 ) {
     for group in verdict.findings.chunk_by(|a, b| (a.level, a.rule) == (b.level, b.rule)) {
-        page.list(group, (SHOWN, all), |page, finding| {
+        page.list(group, (MAX_SHOWN, all), |page, finding| {
             let style = if finding.level == Severity::Error { BAD } else { WARN };
             let at = &finding.at;
             let margin = " ".repeat(at.line.to_string().len());
@@ -76,11 +76,12 @@ pub fn write(
                 (BOLD, &format!(": {}", finding.message)),
             ]);
             page.spans(&[(DIM, &format!("{margin}--> ")), (PLAIN, &format!("{at}:{}", at.column))]);
-            if let Some((text, marks)) = snippet::of(verdict.ledger, at, line) {
+            if let Some((text, marks)) = snippet::render(verdict.ledger, at, line) {
                 page.spans(&[(DIM, &format!("{} | ", at.line)), (PLAIN, &text)]);
                 page.spans(&[(DIM, &format!("{margin} | ")), (style, &marks)]);
             }
-            let owners = (!finding.owners.is_empty()).then(|| ("owner", some(&finding.owners, 4)));
+            let owners =
+                (!finding.owners.is_empty()).then(|| ("owner", join_limited(&finding.owners, 4)));
             for (name, text) in notes(verdict, finding).into_iter().chain(owners) {
                 page.spans(&[
                     (DIM, &format!("{margin} = ")),
@@ -88,19 +89,19 @@ pub fn write(
                     (PLAIN, &format!(": {text}")),
                 ]);
             }
-            page.space();
+            page.blank_line();
         });
-        page.space();
+        page.blank_line();
     }
     page.line(BOLD, &summary(verdict));
 }
 
-pub fn json(verdict: &Verdict) -> Value {
+pub fn json(verdict: &CheckResult) -> Value {
     let ledger = verdict.ledger;
     let finding = |one: &Finding| {
         let hop = |edge: &&crate::ledger::Edge| json!({"from": end(ledger, &edge.from), "to": end(ledger, &edge.to), "class": edge.class, "at": edge.position()});
         json!({
-            "rule": one.rule, "level": one.level, "dataset": one.end.dataset, "name": one.name, "field": one.end.field,
+            "rule": one.rule, "level": one.level, "dataset": one.end.dataset, "name": one.dataset_name, "field": one.end.field,
             "message": one.message, "fix": one.fix, "at": one.at, "owners": one.owners,
             "to": one.sink.as_ref().map(|sink| end(ledger, sink)),
             "path": one.path.iter().map(hop).collect::<Vec<_>>(), "downstream": one.downstream,
@@ -109,11 +110,11 @@ pub fn json(verdict: &Verdict) -> Value {
     json!({
         "findings": verdict.findings.iter().map(finding).collect::<Vec<_>>(),
         "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning),
-        "excepted": verdict.excepted, "in_base": verdict.inherited,
+        "excepted": verdict.excepted, "in_base": verdict.in_base,
     })
 }
 
-pub fn markdown(verdict: &Verdict) -> String {
+pub fn markdown(verdict: &CheckResult) -> String {
     let mut text = format!("### Data checks\n\n{}\n", summary(verdict));
     let row = |one: &Finding| {
         let level =
@@ -127,7 +128,7 @@ pub fn markdown(verdict: &Verdict) -> String {
             one.rule.to_string(),
             sentence(&shorten(&one.message, 400)) + &notes,
             code(&one.at.to_string()),
-            some(one.owners.iter().map(|owner| mention(owner)), 3),
+            join_limited(one.owners.iter().map(|owner| mention(owner)), 3),
         ]
     };
     if !verdict.findings.is_empty() {
@@ -136,23 +137,23 @@ pub fn markdown(verdict: &Verdict) -> String {
             "\n{}",
             table(
                 ["Level", "Rule", "Finding", "Where", "Owner"],
-                verdict.findings.iter().take(SHOWN).map(row)
+                verdict.findings.iter().take(MAX_SHOWN).map(row)
             )
         );
     }
-    if verdict.findings.len() > SHOWN {
+    if verdict.findings.len() > MAX_SHOWN {
         _ = writeln!(
             text,
             "\nand {} more, which `fieldtrace check --all` shows.",
-            verdict.findings.len() - SHOWN
+            verdict.findings.len() - MAX_SHOWN
         );
     }
     text
 }
 
 /// Workflow commands, which GitHub shows beside the lines. `prefix` leads from the top of the repository to its root here.
-pub fn annotations(verdict: &Verdict, prefix: &str) -> String {
-    let data = |text: &str| harmless(text).replace('%', "%25");
+pub fn annotations(verdict: &CheckResult, prefix: &str) -> String {
+    let data = |text: &str| sanitize(text).replace('%', "%25");
     let mut text = String::new();
     for one in &verdict.findings {
         let file =

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::check::{Finding, Verdict};
+use crate::analysis::check::{CheckResult, Finding};
 use crate::analysis::select::label;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Edge, Position};
 
 /// GitHub's limits on a SARIF upload.
-const MOST_RESULTS: usize = 25_000;
-const MOST_STEPS: usize = 1000;
+const MAX_RESULTS: usize = 25_000;
+const MAX_STEPS: usize = 1000;
 
-fn about(rule: Rule) -> (&'static str, &'static str) {
+fn describe_rule(rule: Rule) -> (&'static str, &'static str) {
     match rule {
         Rule::BrokenReference => (
             "Something names a field that its dataset does not have.",
@@ -76,12 +76,12 @@ fn location(at: &Position, prefix: &str, length: usize) -> Value {
 }
 
 /// `prefix` leads from the top of the repository to its root here.
-pub fn sarif(verdict: &Verdict, prefix: &str) -> Value {
+pub fn sarif(verdict: &CheckResult, prefix: &str) -> Value {
     let mut rules: Vec<_> = verdict.findings.iter().map(|finding| finding.rule).collect();
     rules.sort();
     rules.dedup();
     let rule = |&rule: &Rule| {
-        let (what, help) = about(rule);
+        let (what, help) = describe_rule(rule);
         json!({"id": rule, "shortDescription": {"text": what}, "fullDescription": {"text": what}, "help": {"text": help}})
     };
     let step = |edge: &&Edge| {
@@ -105,7 +105,7 @@ pub fn sarif(verdict: &Verdict, prefix: &str) -> Value {
         let identity = format!(
             "{} {} {:?} {:?} {:?}",
             one.rule,
-            one.name,
+            one.dataset_name,
             one.end.field,
             one.sink.as_ref().map(|sink| &sink.dataset),
             one.job
@@ -118,7 +118,7 @@ pub fn sarif(verdict: &Verdict, prefix: &str) -> Value {
             "locations": [{"physicalLocation": location(&one.at, prefix, length)}],
             "partialFingerprints": {"fieldtrace/v1": format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))},
         });
-        let steps: Vec<_> = one.path.iter().filter_map(step).take(MOST_STEPS).collect();
+        let steps: Vec<_> = one.path.iter().filter_map(step).take(MAX_STEPS).collect();
         if !steps.is_empty() {
             result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
         }
@@ -130,7 +130,7 @@ pub fn sarif(verdict: &Verdict, prefix: &str) -> Value {
         "runs": [{
             "tool": {"driver": {"name": "fieldtrace", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(rule).collect::<Vec<_>>()}},
             "columnKind": "unicodeCodePoints",
-            "results": verdict.findings.iter().take(MOST_RESULTS).map(result).collect::<Vec<_>>(),
+            "results": verdict.findings.iter().take(MAX_RESULTS).map(result).collect::<Vec<_>>(),
         }],
     })
 }

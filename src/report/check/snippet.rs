@@ -6,26 +6,30 @@ use crate::ledger::{Ledger, Position};
 use crate::text::secrets::{Side, redact_line};
 
 /// Only these files are quoted: a line of data or settings is never shown.
-const CODE: [&str; 9] = [".sql", ".ksql", ".hql", ".ddl", ".psql", ".pgsql", ".py", ".rs", ".java"];
+const CODE_EXTENSIONS: [&str; 9] =
+    [".sql", ".ksql", ".hql", ".ddl", ".psql", ".pgsql", ".py", ".rs", ".java"];
 /// Characters that are shown on each side of the place.
-const AROUND: usize = 70;
+const CONTEXT_CHARS: usize = 70;
 
 /// The line, and the marks that go under it.
-pub fn of(
+pub fn render(
     ledger: &Ledger,
     at: &Position,
     line: &dyn Fn(&Position) -> Option<String>,
 ) -> Option<(String, String)> {
-    if !CODE.iter().any(|ending| at.file.to_lowercase().ends_with(ending)) {
+    if !CODE_EXTENSIONS.iter().any(|ending| at.file.to_lowercase().ends_with(ending)) {
         return None;
     }
     let is_name = |word: &str| {
-        ledger.datasets.iter().any(|one| one.last_name() == word || one.field(word).is_some())
+        ledger
+            .datasets
+            .iter()
+            .any(|one| one.unqualified_name() == word || one.field(word).is_some())
     };
-    marked(&line(at)?, at.column as usize, !at.file.to_lowercase().ends_with('l'), &is_name)
+    mark_line(&line(at)?, at.column as usize, !at.file.to_lowercase().ends_with('l'), &is_name)
 }
 
-fn marked(
+fn mark_line(
     line: &str,
     column: usize,
     is_code: bool,
@@ -36,12 +40,12 @@ fn marked(
     // In application code, the position may be inside a SQL string, whose rest is then treated as code.
     let (before, open) = redact_line(before.trim_start(), Side::Before, is_code, is_name);
     let (after, _) = redact_line(after, Side::After(open), is_code, is_name);
-    let skipped = before.chars().count().saturating_sub(AROUND);
+    let skipped = before.chars().count().saturating_sub(CONTEXT_CHARS);
     let before: String =
         (skipped > 0).then_some('…').into_iter().chain(before.chars().skip(skipped)).collect();
     let word = after.chars().take_while(|&c| c.is_alphanumeric() || c == '_').count().max(1);
-    let marks = " ".repeat(before.width()) + &"^".repeat(word.min(AROUND));
-    Some((before + &crate::report::words::shorten(after.trim_end(), AROUND), marks))
+    let marks = " ".repeat(before.width()) + &"^".repeat(word.min(CONTEXT_CHARS));
+    Some((before + &crate::report::phrases::shorten(after.trim_end(), CONTEXT_CHARS), marks))
         .filter(|(text, _)| !text.contains("://"))
 }
 
@@ -64,7 +68,7 @@ mod tests {
         ] {
             let column = line.find('^').unwrap() + 1;
             let (text, marks) =
-                super::marked(&line.replace('^', ""), column, is_code, &|word| word == "users")
+                super::mark_line(&line.replace('^', ""), column, is_code, &|word| word == "users")
                     .unwrap();
             assert_eq!(text, shown);
             assert!(

@@ -7,17 +7,17 @@ use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::nodes::Nodes;
-use crate::analysis::check::{Finding, Verdict};
-use crate::analysis::{Direction, Index, gaps, stated};
+use super::nodes::NodeIds;
+use crate::analysis::check::{CheckResult, Finding};
+use crate::analysis::{Direction, Index, gaps, metadata};
 use crate::ledger::{Added, Bound, Check, Contract, Edge, Evidence, Field, Gap, Kind, Text};
-use crate::report::json::stated_only;
-use crate::report::{trace, words};
+use crate::report::json::without_nulls;
+use crate::report::{phrases, trace};
 use crate::text::path;
 
 pub struct Details<'a, 'l> {
     index: &'a Index<'l>,
-    nodes: &'a Nodes<'l>,
+    nodes: &'a NodeIds<'l>,
     gaps: Vec<[Vec<&'l Gap>; 2]>,
     contracts: Vec<Vec<(&'l Contract, &'l Bound)>>,
     findings: Vec<Vec<&'a Finding<'l>>>,
@@ -41,7 +41,7 @@ pub struct Outline<'l> {
 }
 
 impl<'a, 'l> Details<'a, 'l> {
-    pub fn new(index: &'a Index<'l>, nodes: &'a Nodes<'l>, verdict: &'a Verdict<'l>) -> Self {
+    pub fn new(index: &'a Index<'l>, nodes: &'a NodeIds<'l>, verdict: &'a CheckResult<'l>) -> Self {
         let ledger = index.ledger;
         let mut findings = vec![Vec::new(); ledger.datasets.len()];
         for finding in &verdict.findings {
@@ -65,7 +65,7 @@ impl<'a, 'l> Details<'a, 'l> {
         let names = &self.nodes.fields[place];
         let [up, down] = &self.gaps[place];
         let tags = |field: &'l Field| {
-            stated::tags(field)
+            metadata::tags(field)
                 .into_iter()
                 .filter_map(|tag| Some((names.get_index_of(&*field.name)?, tag)))
         };
@@ -82,30 +82,30 @@ impl<'a, 'l> Details<'a, 'l> {
             complete: dataset.complete,
             fields: names.iter().copied().collect(),
             owners: &dataset.owners,
-            tags: stated::tags(dataset),
+            tags: metadata::tags(dataset),
             field_tags: dataset.fields.iter().flat_map(tags).collect(),
             gaps: json!({"up": up.len(), "down": down.len()}),
             part,
         }
     }
 
-    pub fn of(&self, place: usize) -> Value {
+    pub fn dataset_json(&self, place: usize) -> Value {
         let dataset = &self.index.ledger.datasets[place];
         let [up, down] = &self.gaps[place];
         let mut texts = IndexSet::from_iter([Cow::from("")]);
         let edges = Value::from_iter(
             self.index
-                .of_dataset(&dataset.id, Direction::Up)
+                .dataset_edges(&dataset.id, Direction::Up)
                 .iter()
                 .map(|edge| hop(edge, &mut texts)),
         );
         let past = dataset.fields.iter().flat_map(|field| {
-            field.history.iter().map(|line| (&field.name, trace::history(line), &line.at))
+            field.history.iter().map(|line| (&field.name, trace::describe_history(line), &line.at))
         });
         let dropped = dataset.dropped.iter().map(|(field, at)| (field, "dropped".into(), at));
-        let check = |check: &Check| json!({"text": words::check(check), "outcome": check.outcome, "run": words::run(&check.run)});
-        stated_only(json!({
-            "at": dataset.at, "description": dataset.description, "aliases": dataset.aliases, "facts": words::statements(dataset),
+        let check = |check: &Check| json!({"text": phrases::check(check), "outcome": check.outcome, "run": phrases::run(&check.run)});
+        without_nulls(json!({
+            "at": dataset.at, "description": dataset.description, "aliases": dataset.aliases, "facts": phrases::dataset_facts(dataset),
             "fields": Value::from_iter(dataset.fields.iter().map(field)),
             "history": Value::from_iter(past.chain(dropped).map(|(field, text, at)| json!({"field": field, "text": text, "at": at}))),
             "contracts": Value::from_iter(self.contracts[place].iter().map(contract)),
@@ -118,14 +118,14 @@ impl<'a, 'l> Details<'a, 'l> {
 
     pub fn finding(&self, finding: &Finding) -> Value {
         let Finding { rule, level, message, fix, at, owners, end, .. } = finding;
-        json!({"rule": rule, "level": level, "message": message, "fix": fix, "at": at, "owners": owners, "node": self.nodes.of(end)})
+        json!({"rule": rule, "level": level, "message": message, "fix": fix, "at": at, "owners": owners, "node": self.nodes.id_of(end)})
     }
 }
 
 fn field(field: &Field) -> Value {
-    stated_only(json!({
+    without_nulls(json!({
         "name": field.name, "type": field.data_type, "nullable": field.nullable, "default": field.default,
-        "description": field.description, "tags": Some(stated::tags(field)).filter(|tags| !tags.is_empty()), "at": field.at,
+        "description": field.description, "tags": Some(metadata::tags(field)).filter(|tags| !tags.is_empty()), "at": field.at,
     }))
 }
 
@@ -133,7 +133,7 @@ fn contract((contract, bound): &(&Contract, &Bound)) -> Value {
     let stated = contract.properties.iter().map(|(key, value)| (&**key, value.to_string()));
     let own = [
         ("Owner", contract.owners.join(", ")),
-        ("Promises", words::some(contract.fields.iter().map(|field| &field.name), 40)),
+        ("Promises", phrases::join_limited(contract.fields.iter().map(|field| &field.name), 40)),
     ];
     json!({
         "name": contract.name, "format": contract.format, "at": contract.at, "class": bound.class, "why": bound.tie.why,
@@ -151,7 +151,9 @@ fn hop<'l>(edge: &'l Edge, texts: &mut IndexSet<Cow<'l, str>, FxBuildHasher>) ->
         edge.by.as_ref().map(|job| format!("Made by {job}.")),
         edge.when.as_ref().map(|when| format!("Only when {when}.")),
         edge.tie.as_ref().map(|tie| format!("Tied because {}.", tie.why)),
-        edge.observed.as_ref().map(|seen| format!("A run shows it: {}.", words::observation(seen))),
+        edge.observed
+            .as_ref()
+            .map(|seen| format!("A run shows it: {}.", phrases::observation(seen))),
         (edge.added_by == Some(Added::Contract)).then(|| "Only a contract states it.".into()),
         edge.lossy.then(|| "Part of the value is lost.".into()),
         edge.volatile.then(|| "A second run may give another value.".into()),

@@ -9,17 +9,17 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Generated, words};
+use super::{GeneratedFile, phrases};
 use strum::VariantArray;
 
-use crate::analysis::check::Verdict;
+use crate::analysis::check::CheckResult;
 use crate::analysis::gaps::{self, Cause};
-use crate::analysis::privacy::{Copy, Privacy};
-use crate::analysis::{Direction, Index, stated};
+use crate::analysis::privacy::{DataCopy, Privacy};
+use crate::analysis::{Direction, Index, metadata};
 use crate::ledger::policy::{Form, Severity};
 use crate::ledger::{Class, Edge, Gap, Ledger, Stamp, Transform};
 use detail::Details;
-use nodes::Nodes;
+use nodes::NodeIds;
 
 /// A part is closed once it has this many edges and fields.
 const PART_RECORDS: usize = 8000;
@@ -43,20 +43,20 @@ struct Page {
 }
 
 /// The explorer's files, with `index.html` first.
-pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated> {
+pub fn files(title: &str, verdict: &CheckResult, privacy: &Privacy) -> Vec<GeneratedFile> {
     let ledger = verdict.ledger;
     let index = Index::new(ledger);
     let causes = gaps::by_cause(ledger, &ledger.gaps);
-    let nodes = Nodes::new(&index);
+    let nodes = NodeIds::new(&index);
     let details = Details::new(&index, &nodes, verdict);
-    let part_of = parts(&index);
+    let part_of = assign_parts(&index);
     let mut core = core(title, verdict, &causes);
     let personal = privacy.copies.iter().filter(|copy| copy.form != Form::Aggregated);
     core["personal"] = json!(std::collections::BTreeSet::from_iter(
-        personal.filter_map(|copy| nodes.of(&copy.end))
+        personal.filter_map(|copy| nodes.id_of(&copy.end))
     ));
     let incoming =
-        ledger.datasets.iter().flat_map(|dataset| index.of_dataset(&dataset.id, Direction::Up));
+        ledger.datasets.iter().flat_map(|dataset| index.dataset_edges(&dataset.id, Direction::Up));
     let core = Core {
         rest: core,
         datasets: part_of
@@ -64,13 +64,13 @@ pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated
             .enumerate()
             .map(|(place, &part)| details.outline(place, part))
             .collect(),
-        edges: incoming.flat_map(|edge| numbers(edge, &nodes)).collect(),
+        edges: incoming.flat_map(|edge| encode_edge(edge, &nodes)).collect(),
     };
 
     let places = Vec::from_iter(0..ledger.datasets.len());
     let detailed = places.par_chunk_by(|&a, &b| part_of[a] == part_of[b]).map(|places| {
         let all: serde_json::Map<_, _> =
-            places.iter().map(|&place| (place.to_string(), details.of(place))).collect();
+            places.iter().map(|&place| (place.to_string(), details.dataset_json(place))).collect();
         (part_of[places[0]].to_string(), script_safe(&all))
     });
     let findings: Vec<_> =
@@ -92,7 +92,7 @@ pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated
             room = left;
             data.push((format!("part-{name}"), json));
         } else {
-            files.push(Generated::new(
+            files.push(GeneratedFile::new(
                 format!("data/{name}.js"),
                 &format!("window.fieldtracePart = {json};\n"),
             ));
@@ -118,7 +118,7 @@ pub fn files(title: &str, verdict: &Verdict, privacy: &Privacy) -> Vec<Generated
         "main.js"
     );
     let page = Page { style, licence, library, scripts, data }.render().unwrap_or_default();
-    files.insert(0, Generated::new("index.html".into(), &page));
+    files.insert(0, GeneratedFile::new("index.html".into(), &page));
     files
 }
 
@@ -130,15 +130,15 @@ struct Core<'l> {
     edges: Vec<usize>,
 }
 
-fn core(title: &str, verdict: &Verdict, causes: &[Cause]) -> Value {
+fn core(title: &str, verdict: &CheckResult, causes: &[Cause]) -> Value {
     let Ledger { coverage, stamps, gaps, .. } = verdict.ledger;
     let top = causes.iter().take(TOP_CAUSES).map(|one| cause(one, &[]));
     json!({
         "title": title, "version": Stamp::VERSION, "sources": stamps,
-        "scope": [("Read", words::kinds(&coverage.read, 8)), ("Not read", words::kinds(&coverage.not_read, 8)), ("Dialect", words::dialects(coverage))],
+        "scope": [("Read", phrases::file_kinds(&coverage.read, 8)), ("Not read", phrases::file_kinds(&coverage.not_read, 8)), ("Dialect", phrases::dialects(coverage))],
         "classes": Class::VARIANTS, "transforms": Transform::VARIANTS, "steering": Transform::Condition as usize,
         "causes": top.collect::<Vec<_>>(),
-        "counts": {"gaps": gaps.len(), "blind": gaps.iter().filter(|gap| gaps::is_blind(gap)).count(), "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning)},
+        "counts": {"gaps": gaps.len(), "blind": gaps.iter().filter(|gap| gaps::is_unscoped(gap)).count(), "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning)},
     })
 }
 
@@ -149,42 +149,42 @@ fn cause(cause: &Cause, gaps: &[&Gap]) -> Value {
 }
 
 /// The number of each dataset's part.
-fn parts(index: &Index) -> Vec<usize> {
+fn assign_parts(index: &Index) -> Vec<usize> {
     let (mut part, mut records) = (0, 0);
     let place = |dataset: &crate::ledger::Dataset| {
         if records >= PART_RECORDS {
             (part, records) = (part + 1, 0);
         }
-        records += 1 + dataset.fields.len() + index.of_dataset(&dataset.id, Direction::Up).len();
+        records += 1 + dataset.fields.len() + index.dataset_edges(&dataset.id, Direction::Up).len();
         part
     };
     index.ledger.datasets.iter().map(place).collect()
 }
 
-fn numbers(edge: &Edge, nodes: &Nodes) -> [usize; 3] {
-    let keeps_members = edge.whole || edge.transform.is_plain();
+fn encode_edge(edge: &Edge, nodes: &NodeIds) -> [usize; 3] {
+    let keeps_members = edge.whole || edge.transform.is_identity();
     let bits = (edge.transform as usize) << 5
         | (edge.class as usize) << 2
         | usize::from(keeps_members) << 1
         | usize::from(edge.star.is_some());
-    let [from, to] = [&edge.from, &edge.to].map(|end| nodes.of(end).unwrap_or_default());
+    let [from, to] = [&edge.from, &edge.to].map(|end| nodes.id_of(end).unwrap_or_default());
     [from, to, bits]
 }
 
-fn origins(privacy: &Privacy, nodes: &Nodes) -> Vec<Value> {
-    let copy = |one: &Copy| {
+fn origins(privacy: &Privacy, nodes: &NodeIds) -> Vec<Value> {
+    let copy = |one: &DataCopy| {
         Some(json!({
-            "node": nodes.of(&one.end)?, "form": one.form, "erasure": one.fate.erasure, "reason": one.fate.reason,
-            "class": one.class, "retention": stated::retention(one.dataset),
+            "node": nodes.id_of(&one.end)?, "form": one.form, "erasure": one.outcome.erasure, "reason": one.outcome.reason,
+            "class": one.class, "retention": metadata::retention(one.dataset),
         }))
     };
     let mut groups: Vec<_> = privacy
         .copies
         .chunk_by(|a, b| a.origin == b.origin)
-        .filter(|group| nodes.of(&group[0].end).is_some())
+        .filter(|group| nodes.id_of(&group[0].end).is_some())
         .collect();
     groups.sort_by_key(|group| std::cmp::Reverse((group[0].is_confirmed, group.len())));
-    let origin = |group: &[Copy]| json!({"confirmed": group[0].is_confirmed, "copies": group.iter().filter_map(copy).collect::<Vec<_>>()});
+    let origin = |group: &[DataCopy]| json!({"confirmed": group[0].is_confirmed, "copies": group.iter().filter_map(copy).collect::<Vec<_>>()});
     groups.into_iter().map(origin).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::ledger::{End, Ledger, Text};
-use crate::report::text::harmless;
+use crate::report::text::sanitize;
 
 const HEADINGS: [&str; 18] = [
     "from_system",
@@ -35,7 +35,7 @@ pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
         _ => io::ErrorKind::InvalidData.into(),
     };
     writer.write_record(HEADINGS).map_err(plain)?;
-    let doubts = super::doubts(ledger);
+    let gap_count = super::gap_counts(ledger);
     for edge in &ledger.edges {
         let step = edge.principal_step();
         let line = step.map(|step| step.line.to_string()).unwrap_or_default();
@@ -43,10 +43,10 @@ pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
             .dataset(&edge.to.dataset)
             .map(|dataset| dataset.owners.join(" "))
             .unwrap_or_default();
-        let gaps = doubts(&edge.to.dataset).to_string();
+        let gaps = gap_count(&edge.to.dataset).to_string();
         let rest = [
             edge.role.as_str(),
-            crate::report::words::transform(edge),
+            crate::report::phrases::transform(edge),
             edge.class.as_str(),
             text(&edge.when),
             text(&edge.by),
@@ -56,8 +56,11 @@ pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
             &owners,
             &gaps,
         ];
-        let cells = end(ledger, &edge.from).into_iter().chain(end(ledger, &edge.to)).chain(rest);
-        writer.write_record(cells.map(inert)).map_err(plain)?;
+        let cells = end_cells(ledger, &edge.from)
+            .into_iter()
+            .chain(end_cells(ledger, &edge.to))
+            .chain(rest);
+        writer.write_record(cells.map(escape_formulas)).map_err(plain)?;
     }
     writer.flush()
 }
@@ -66,7 +69,7 @@ fn text(text: &Option<Text>) -> &str {
     text.as_deref().unwrap_or_default()
 }
 
-fn end<'l>(ledger: &'l Ledger, end: &'l End) -> [&'l str; 4] {
+fn end_cells<'l>(ledger: &'l Ledger, end: &'l End) -> [&'l str; 4] {
     let (system, kind) = ledger
         .dataset(&end.dataset)
         .map_or(("", ""), |dataset| (&dataset.system, dataset.kind.as_str()));
@@ -74,13 +77,13 @@ fn end<'l>(ledger: &'l Ledger, end: &'l End) -> [&'l str; 4] {
 }
 
 /// Puts `'` before what a spreadsheet would compute. Where `;` separates cells, one may also start after that.
-fn inert(cell: &str) -> String {
+fn escape_formulas(cell: &str) -> String {
     let is_formula = |piece: &str| {
         piece
             .trim_start_matches(|c: char| c.is_whitespace() || c == '"')
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
-    harmless(cell)
+    sanitize(cell)
         .split_inclusive(';')
         .flat_map(|piece| [if is_formula(piece) { "'" } else { "" }, piece])
         .collect()

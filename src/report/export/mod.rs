@@ -11,20 +11,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::ledger::{Class, Edge, End, Field, Ledger, Text};
 
 /// `unknown` edges are left out, because a data catalog would show them as facts.
-fn is_claim(edge: &Edge) -> bool {
+fn is_exportable(edge: &Edge) -> bool {
     edge.class > Class::Unknown
 }
 
 /// The name of an edge's job, or else its file.
-fn maker(edge: &Edge) -> &Text {
+fn job_name(edge: &Edge) -> &Text {
     edge.by.as_ref().or(edge.evidence.last().map(|step| &step.file)).unwrap_or(&edge.to.dataset)
 }
 
 /// The exportable edges, by target dataset and job name.
 fn jobs(ledger: &Ledger) -> BTreeMap<(&Text, &Text), Vec<&Edge>> {
     let mut jobs = BTreeMap::<_, Vec<_>>::new();
-    for edge in ledger.edges.iter().filter(|edge| is_claim(edge)) {
-        jobs.entry((&edge.to.dataset, maker(edge))).or_default().push(edge);
+    for edge in ledger.edges.iter().filter(|edge| is_exportable(edge)) {
+        jobs.entry((&edge.to.dataset, job_name(edge))).or_default().push(edge);
     }
     jobs
 }
@@ -44,11 +44,11 @@ fn fields(ledger: &Ledger) -> impl Iterator<Item = (End, Option<&Field>)> + Clon
         })
         .collect();
     let unlisted = Vec::from_iter(unlisted).into_iter().map(|end| (end.clone(), None));
-    listed.map(|(id, field)| (End::of(id, &field.name), Some(field))).chain(unlisted)
+    listed.map(|(id, field)| (End::of_field(id, &field.name), Some(field))).chain(unlisted)
 }
 
 /// How many gaps leave each dataset in doubt.
-fn doubts(ledger: &Ledger) -> impl Fn(&str) -> usize {
+fn gap_counts(ledger: &Ledger) -> impl Fn(&str) -> usize {
     let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
     for id in ledger.gaps.iter().flat_map(|gap| &gap.dataset) {
         *counts.entry(id).or_default() += 1;

@@ -13,7 +13,7 @@ pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String
     let name = |dataset: &Dataset| {
         let uri =
             given.iter().rfind(|(system, _)| *system == *dataset.system).map(|(_, uri)| &**uri);
-        let (namespace, name) = of(ledger, dataset, uri);
+        let (namespace, name) = dataset_name(ledger, dataset, uri);
         let is_free = taken.insert((namespace.clone(), name.clone()));
         (namespace, if is_free { name } else { dataset.id.to_string() })
     };
@@ -21,19 +21,19 @@ pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String
 }
 
 /// `postgres://host:5432/shop` as `postgres://host:5432` and `shop`.
-fn split(uri: &str) -> (&str, &str) {
+fn split_uri(uri: &str) -> (&str, &str) {
     let (origin, path) = url::split_origin(uri);
     (origin, path.trim_matches('/'))
 }
 
-fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
+fn dataset_name(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
     let own = |scheme: &str| format!("{scheme}://{}", dataset.system);
     let name = dataset.name.to_string();
     match dataset.kind {
-        Kind::Table | Kind::View => table(ledger, dataset, uri),
+        Kind::Table | Kind::View => table_name(ledger, dataset, uri),
         Kind::Topic => (uri.map_or(own("kafka"), String::from), name),
         Kind::Index => (uri.map_or(own("elasticsearch"), String::from), name),
-        Kind::File => match split(&name) {
+        Kind::File => match split_uri(&name) {
             (bucket, path) if bucket.contains("://") && !path.is_empty() => {
                 (bucket.into(), path.into())
             }
@@ -43,25 +43,25 @@ fn of(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String)
     }
 }
 
-fn table(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
+fn table_name(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (String, String) {
     // A system that only a connector names is named after its engine. Streaming dialects have no
     // tables of their own.
     let own = ledger.pending.dialects.get(&dataset.system).into_iter().flatten();
     let used_dialect = own
         .chain(ledger.coverage.dialects.iter().map(|used| &used.name))
         .find(|name| !["ksql", "flink"].contains(&&***name));
-    let dialect = address::engine(&dataset.system)
+    let dialect = address::find_engine(&dataset.system)
         .map(|(name, _)| name)
         .or(used_dialect)
         .map_or("sql", |name| name);
     let engine =
-        address::engine(uri.and_then(|uri| uri.split([':', '/']).next()).unwrap_or(dialect))
+        address::find_engine(uri.and_then(|uri| uri.split([':', '/']).next()).unwrap_or(dialect))
             .map(|(_, engine)| engine);
     let guessed = match engine {
         Some(engine) if engine.global => engine.scheme().into(),
         _ => format!("{}://{}", engine.map_or(dialect, |engine| engine.scheme()), dataset.system),
     };
-    let (namespace, path) = uri.map_or((&*guessed, ""), split);
+    let (namespace, path) = uri.map_or((&*guessed, ""), split_uri);
     // The given path, and then the usual schema, supply the qualifiers that a name lacks.
     let mut qualifiers: Vec<_> = path.split(['/', '.']).filter(|part| !part.is_empty()).collect();
     if qualifiers.len() == 1

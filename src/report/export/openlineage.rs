@@ -8,11 +8,11 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{is_claim, namespace};
+use super::{is_exportable, namespace};
 use crate::analysis::{Direction, Index};
 use crate::ledger::{Dataset, Edge, Ledger, Role, Stamp, Transform};
-use crate::report::json::{merge, stated_only};
-use crate::report::words;
+use crate::report::json::{merge, without_nulls};
+use crate::report::phrases;
 
 const CORE: &str = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs";
 const PRODUCER: &str = concat!("urn:fieldtrace:", env!("CARGO_PKG_VERSION"));
@@ -43,24 +43,28 @@ struct Exporter<'l> {
 pub fn write(ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
     let exporter = Exporter { ledger, names: namespace::names(ledger, settings.namespaces) };
     let index = Index::new(ledger);
-    let doubts = super::doubts(ledger);
+    let gap_count = super::gap_counts(ledger);
     for dataset in &ledger.datasets {
         let exportable = |side| {
-            index.of_dataset(&dataset.id, side).iter().copied().filter(|edge| is_claim(edge))
+            index
+                .dataset_edges(&dataset.id, side)
+                .iter()
+                .copied()
+                .filter(|edge| is_exportable(edge))
         };
         let edges: Vec<_> = exportable(Direction::Up).collect();
         // A dataset that is only read appears as an input of other events.
         if edges.is_empty() && exportable(Direction::Down).next().is_some() {
             continue;
         }
-        let mut output = exporter.dataset(dataset, doubts(&dataset.id));
+        let mut output = exporter.dataset(dataset, gap_count(&dataset.id));
         if !edges.is_empty() {
-            output["facets"]["columnLineage"] = exporter.lineage(&edges);
+            output["facets"]["columnLineage"] = exporter.column_lineage(&edges);
         }
         let sources = BTreeSet::from_iter(edges.iter().map(|edge| &edge.from.dataset));
         let inputs = sources
             .into_iter()
-            .filter_map(|id| Some(exporter.dataset(ledger.dataset(id)?, doubts(id))));
+            .filter_map(|id| Some(exporter.dataset(ledger.dataset(id)?, gap_count(id))));
         let event = event(ledger, settings, dataset, inputs.collect(), output);
         out.write_all(&serde_json::to_vec(&event)?)?;
         out.write_all(b"\n")?;
@@ -90,7 +94,7 @@ fn event(
     event["outputs"] = vec![output].into();
     if !settings.is_static {
         let engine = json!({"name": "fieldtrace", "version": Stamp::VERSION});
-        let read: Vec<_> = ledger.stamps.iter().map(words::stamp).collect();
+        let read: Vec<_> = ledger.stamps.iter().map(phrases::stamp).collect();
         let facets = json!({
             "processing_engine": facet(Some(("1-1-1", "ProcessingEngineRunFacet")), engine),
             "fieldtrace_static": facet(None, json!({"static": true, "read_from": read})),
@@ -111,20 +115,20 @@ fn uuid(event: &Value) -> String {
 }
 
 impl Exporter<'_> {
-    fn named(&self, id: &str) -> Value {
+    fn dataset_ref(&self, id: &str) -> Value {
         let name = self.ledger.index_of(id).map(|place| &self.names[place]);
         json!({"namespace": name.map(|name| &name.0), "name": name.map(|name| &name.1)})
     }
 
     fn dataset(&self, dataset: &Dataset, gaps: usize) -> Value {
         let Dataset { id, kind, system, name, complete, .. } = dataset;
-        let fields = dataset.fields.iter().map(|field| stated_only(json!({"name": field.name, "type": field.data_type, "description": field.description})));
+        let fields = dataset.fields.iter().map(|field| without_nulls(json!({"name": field.name, "type": field.data_type, "description": field.description})));
         let owners = Value::from_iter(dataset.owners.iter().map(|owner| json!({"name": owner})));
         let about = |text| {
             facet(Some(("1-1-0", "DocumentationDatasetFacet")), json!({"description": text}))
         };
-        let mut described = self.named(id);
-        described["facets"] = stated_only(json!({
+        let mut described = self.dataset_ref(id);
+        described["facets"] = without_nulls(json!({
             "schema": facet(Some(("1-2-0", "SchemaDatasetFacet")), json!({"fields": Value::from_iter(fields)})),
             "ownership": (!dataset.owners.is_empty()).then(|| facet(Some(("1-0-1", "OwnershipDatasetFacet")), json!({"owners": owners}))),
             "documentation": dataset.description.as_ref().map(about),
@@ -133,7 +137,7 @@ impl Exporter<'_> {
         described
     }
 
-    fn lineage(&self, edges: &[&Edge]) -> Value {
+    fn column_lineage(&self, edges: &[&Edge]) -> Value {
         let mut targets = IndexMap::<_, IndexMap<_, Vec<_>>>::new();
         for edge in edges.iter().filter(|edge| edge.from.field.is_some()) {
             targets
@@ -147,7 +151,7 @@ impl Exporter<'_> {
         let mut whole = Value::Array(Vec::new());
         for (target, sources) in targets {
             let inputs = Value::from_iter(sources.into_iter().map(|(from, transformations)| {
-                let mut input = self.named(&from.dataset);
+                let mut input = self.dataset_ref(&from.dataset);
                 input["field"] = json!(from.field);
                 input["transformations"] = transformations.into();
                 input
@@ -179,12 +183,12 @@ fn transformation(edge: &Edge) -> Value {
         Group => "GROUP_BY",
         Sort => "SORT",
     };
-    let expression = words::expression(edge).map(|text| format!(" {text}")).unwrap_or_default();
+    let expression = phrases::expression(edge).map(|text| format!(" {text}")).unwrap_or_default();
     let when = edge.when.as_ref().map(|when| format!(" when {when}")).unwrap_or_default();
     json!({
         "type": if edge.role == Role::Direct { "DIRECT" } else { "INDIRECT" },
         "subtype": subtype,
-        "description": format!("{}{expression}{when} ({}, {})", edge.transform, edge.class, words::place(edge)),
+        "description": format!("{}{expression}{when} ({}, {})", edge.transform, edge.class, phrases::edge_location(edge)),
         "masking": matches!(edge.transform, Encrypt | Mask | Hash),
         "fieldtrace_transform": edge.transform,
     })

@@ -7,22 +7,22 @@ use askama::Template;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    Hit, contrast, dataset, edits, happening, headline, hits, kind, near_gaps, outcome, route,
-    subjects,
+    AffectedDataset, affected_datasets, changed_names, dataset_label, describe_change,
+    effect_summary, grouped_changes, headline, kind, old_and_new, path_summary, scoped_gaps,
 };
-use crate::analysis::diff::{Change, Weight};
+use crate::analysis::diff::{Change, ChangeSeverity};
 use crate::analysis::impact::{Effect, Impact};
 use crate::ledger::{End, Text};
 use crate::report::gaps;
 use crate::report::markup::{code, mention, table};
 use crate::report::mermaid::escape;
-use crate::report::words::{count, shorten, some};
+use crate::report::phrases::{count, join_limited, shorten};
 
-const CHANGES: usize = 8;
-const ROWS: usize = 8;
+const MAX_CHANGES: usize = 8;
+const MAX_ROWS: usize = 8;
 /// How many datasets the collapsed section names.
-const FOLDED: usize = 100;
-const NODES: usize = 12;
+const MAX_FOLDED: usize = 100;
+const MAX_NODES: usize = 12;
 
 /// Every string is Markdown already.
 #[derive(Template)]
@@ -45,33 +45,33 @@ fn quoted(text: &str) -> String {
     code(&shorten(text, 160))
 }
 
-fn limited(lines: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+fn truncate_list(lines: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
     let more = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
     lines.take(most).chain(more).collect()
 }
 
 pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
-    let hits = hits(impact);
-    let row = |hit: &Hit| {
+    let hits = affected_datasets(impact);
+    let row = |hit: &AffectedDataset| {
         let one = hit.first;
         let owners = impact.owners(&hit.first.end);
         let effect = if one.effect == Effect::Breaks { "**breaks**" } else { "may differ" };
-        let doubt = if one.class < crate::ledger::Class::Verified {
+        let caveat = if one.class < crate::ledger::Class::Verified {
             format!(" ({})", one.class)
         } else {
             String::new()
         };
-        let by = Some(route(impact, one, quoted))
+        let by = Some(path_summary(impact, one, quoted))
             .filter(|by| !by.is_empty())
             .or(one.at.as_ref().map(|at| quoted(&at.to_string())));
         [
-            dataset(impact, &one.end, quoted),
-            format!("{effect}{doubt}: {}", hit.parts(3, quoted)),
+            dataset_label(impact, &one.end, quoted),
+            format!("{effect}{caveat}: {}", hit.describe_parts(3, quoted)),
             by.unwrap_or_default(),
-            some(owners.iter().map(|owner| quoted(owner)), 2),
+            join_limited(owners.iter().map(|owner| quoted(owner)), 2),
         ]
     };
-    let rest = hits.get(ROWS..).filter(|rest| !rest.is_empty());
+    let rest = hits.get(MAX_ROWS..).filter(|rest| !rest.is_empty());
     let site = |site: &crate::analysis::impact::Site| {
         format!(
             "{} names {}",
@@ -79,25 +79,35 @@ pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
             quoted(&impact.diff.changes[site.change].label())
         )
     };
-    let (near, other_gaps) = near_gaps(impact, false);
+    let (near, other_gaps) = scoped_gaps(impact, false);
     let comment = Comment {
-        headline: if is_hypothetical { outcome(impact, &hits) } else { headline(impact, &hits) },
-        changes: limited(edits(impact).iter().map(|group| change(group)), CHANGES),
+        headline: if is_hypothetical {
+            effect_summary(impact, &hits)
+        } else {
+            headline(impact, &hits)
+        },
+        changes: truncate_list(
+            grouped_changes(impact).iter().map(|group| change_line(group)),
+            MAX_CHANGES,
+        ),
         diagram: diagram(impact, &hits),
         affected: if hits.is_empty() {
             String::new()
         } else {
-            table(["Affected", "How", "Through", "Owner"], hits.iter().take(ROWS).map(row))
+            table(["Affected", "How", "Through", "Owner"], hits.iter().take(MAX_ROWS).map(row))
         },
         folded: rest.map(|rest| {
             (
-                tally(impact, rest),
-                some(rest.iter().map(|hit| dataset(impact, &hit.first.end, quoted)), FOLDED),
+                count_by_kind(impact, rest),
+                join_limited(
+                    rest.iter().map(|hit| dataset_label(impact, &hit.first.end, quoted)),
+                    MAX_FOLDED,
+                ),
             )
         }),
-        sites: limited(impact.sites.iter().map(site), ROWS),
-        leads: some(impact.leads.iter().map(|(_, lead)| quoted(&lead.at.to_string())), 5),
-        unseen: gaps::bullets(impact.ledger(), &impact.unseen, 3),
+        sites: truncate_list(impact.sites.iter().map(site), MAX_ROWS),
+        leads: join_limited(impact.leads.iter().map(|(_, lead)| quoted(&lead.at.to_string())), 5),
+        unseen: gaps::bullets(impact.ledger(), &impact.changed_file_gaps, 3),
         gaps: gaps::bullets(impact.ledger(), &near, 3),
         other_gaps,
         owners: owners(impact, &hits),
@@ -105,28 +115,31 @@ pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
     comment.render().unwrap_or_default()
 }
 
-fn change(group: &[&Change]) -> String {
+fn change_line(group: &[&Change]) -> String {
     let first = group[0];
-    let (what, has_more) = happening(group[0], quoted);
-    let weight =
-        if first.weight == Weight::Breaking { "**breaking**" } else { first.weight.as_str() };
+    let (what, has_more) = describe_change(group[0], quoted);
+    let weight = if first.severity == ChangeSeverity::Breaking {
+        "**breaking**"
+    } else {
+        first.severity.as_str()
+    };
     let at =
         first.at.as_ref().map(|at| format!(" ({})", quoted(&at.to_string()))).unwrap_or_default();
-    let mut line = format!("{weight}: {} {what}{at}", subjects(group, 4, quoted));
+    let mut line = format!("{weight}: {} {what}{at}", changed_names(group, 4, quoted));
     if !has_more {
         return line;
     }
-    for (word, texts) in ["was", "now"].into_iter().zip(contrast(first)) {
+    for (word, texts) in ["was", "now"].into_iter().zip(old_and_new(first)) {
         if texts.is_empty() {
             continue;
         }
-        _ = write!(line, "\n  - {word} {}", some(texts.iter().map(|text| quoted(text)), 2));
+        _ = write!(line, "\n  - {word} {}", join_limited(texts.iter().map(|text| quoted(text)), 2));
     }
     line
 }
 
 /// `41 more: 30 views, 11 tables`
-fn tally(impact: &Impact, hits: &[Hit]) -> String {
+fn count_by_kind(impact: &Impact, hits: &[AffectedDataset]) -> String {
     let mut kinds = BTreeMap::<_, usize>::new();
     for kind in hits.iter().filter_map(|hit| kind(impact, &hit.first.end)) {
         *kinds.entry(kind).or_default() += 1;
@@ -134,12 +147,12 @@ fn tally(impact: &Impact, hits: &[Hit]) -> String {
     format!(
         "{} more: {}",
         hits.len(),
-        some(kinds.iter().map(|(kind, number)| count(*number, kind.as_str())), usize::MAX)
+        join_limited(kinds.iter().map(|(kind, number)| count(*number, kind.as_str())), usize::MAX)
     )
 }
 
 /// The owners to notify, by worst effect and then by number of datasets.
-fn owners(impact: &Impact, hits: &[Hit]) -> String {
+fn owners(impact: &Impact, hits: &[AffectedDataset]) -> String {
     let mut all = IndexMap::<Text, (Effect, usize)>::new();
     for hit in hits {
         for owner in impact.owners(&hit.first.end) {
@@ -147,7 +160,7 @@ fn owners(impact: &Impact, hits: &[Hit]) -> String {
         }
     }
     all.sort_by_cached_key(|_, (effect, number)| (*effect, std::cmp::Reverse(*number)));
-    some(
+    join_limited(
         all.iter()
             .map(|(owner, (_, number))| format!("{} ({number})", mention(&shorten(owner, 80)))),
         10,
@@ -155,17 +168,17 @@ fn owners(impact: &Impact, hits: &[Hit]) -> String {
 }
 
 /// A diagram of the paths to the first affected datasets. A dotted arrow skips part of a path.
-fn diagram(impact: &Impact, hits: &[Hit]) -> String {
+fn diagram(impact: &Impact, hits: &[AffectedDataset]) -> String {
     let mut nodes = IndexSet::<&Text>::new();
     let mut arrows = IndexSet::new();
-    for hit in hits.iter().take(ROWS) {
+    for hit in hits.iter().take(MAX_ROWS) {
         let mut path: Vec<_> = hit.first.path.iter().map(|end| &end.dataset).collect();
         path.dedup();
         let is_long = path.len() > 3;
         if is_long {
             path.drain(2..path.len() - 1);
         }
-        if nodes.len() + path.iter().filter(|id| !nodes.contains(*id)).count() <= NODES
+        if nodes.len() + path.iter().filter(|id| !nodes.contains(*id)).count() <= MAX_NODES
             && path.len() > 1
         {
             let places: Vec<_> = path.iter().map(|id| nodes.insert_full(*id).0).collect();
@@ -194,7 +207,7 @@ fn diagram(impact: &Impact, hits: &[Hit]) -> String {
         _ = writeln!(
             text,
             "  n{number}[\"{}<br/>{word}\"]:::{class}",
-            escape(&shorten(&dataset(impact, &End::whole(id), str::to_owned), 60))
+            escape(&shorten(&dataset_label(impact, &End::of_dataset(id), str::to_owned), 60))
         );
     }
     for (from, to, skips) in &arrows {

@@ -10,15 +10,15 @@ pub use comment::comment;
 pub use text::write;
 
 use super::json::{end, gap, merge};
-use super::words::{count, some};
-use crate::analysis::diff::{Change, Weight, What};
-use crate::analysis::gaps::is_blind;
+use super::phrases::{count, join_limited};
+use crate::analysis::diff::{Change, ChangeKind, ChangeSeverity};
+use crate::analysis::gaps::is_unscoped;
 use crate::analysis::impact::{Affected, Effect, Impact};
 use crate::ledger::{End, Gap, Kind, Text};
 
 pub fn json(impact: &Impact) -> Value {
-    let named = |one: &End| end(impact.holder(&one.dataset), one);
-    let about = |change: &Change| json!({"dataset": change.end.dataset, "name": change.name, "field": change.end.field});
+    let named = |one: &End| end(impact.ledger_with(&one.dataset), one);
+    let about = |change: &Change| json!({"dataset": change.end.dataset, "name": change.dataset_name, "field": change.end.field});
     let with = |mut object: Value, more: Value| {
         merge(&mut object, more);
         object
@@ -28,8 +28,8 @@ pub fn json(impact: &Impact) -> Value {
         with(
             about(one),
             json!({
-                "change": one.what, "severity": one.weight, "to": one.to, "old": joined(&one.old), "new": joined(&one.new),
-                "at": one.at, "class": one.class, "owners": impact.owners(&one.end), "inherited": one.inherited.as_ref().map(named),
+                "change": one.kind, "severity": one.severity, "to": one.new_name, "old": joined(&one.old), "new": joined(&one.new),
+                "at": one.at, "class": one.class, "owners": impact.owners(&one.end), "inherited": one.inherited_from.as_ref().map(named),
             }),
         )
     };
@@ -53,9 +53,13 @@ pub fn json(impact: &Impact) -> Value {
 }
 
 /// The models, snapshots and seeds to build again. An empty selector would select them all.
-pub fn selector(impact: &Impact) -> String {
-    let changed =
-        impact.diff.changes.iter().filter(|one| one.what != What::Exposed).map(|one| &one.end);
+pub fn dbt_selector(impact: &Impact) -> String {
+    let changed = impact
+        .diff
+        .changes
+        .iter()
+        .filter(|one| one.kind != ChangeKind::Exposed)
+        .map(|one| &one.end);
     let datasets =
         changed.chain(impact.affected()).filter_map(|end| impact.ledger().dataset(&end.dataset));
     let name = |alias: &Text| {
@@ -75,20 +79,20 @@ pub fn selector(impact: &Impact) -> String {
 }
 
 fn kind(impact: &Impact, end: &End) -> Option<Kind> {
-    impact.holder(&end.dataset).dataset(&end.dataset).map(|dataset| dataset.kind)
+    impact.ledger_with(&end.dataset).dataset(&end.dataset).map(|dataset| dataset.kind)
 }
 
 /// The parts of one dataset that have the same effect.
-struct Hit<'i> {
+struct AffectedDataset<'i> {
     /// The first affected place, whose path is shown.
     first: &'i Affected,
     is_whole: bool,
     fields: Vec<&'i Text>,
 }
 
-impl Hit<'_> {
-    fn parts(&self, most: usize, show: impl Fn(&str) -> String) -> String {
-        let fields = some(self.fields.iter().map(|name| show(name)), most);
+impl AffectedDataset<'_> {
+    fn describe_parts(&self, most: usize, show: impl Fn(&str) -> String) -> String {
+        let fields = join_limited(self.fields.iter().map(|name| show(name)), most);
         let whole = if self.first.effect == Effect::Breaks { "as a whole" } else { "rows" };
         match (self.is_whole, self.fields.is_empty()) {
             (true, true) => whole.into(),
@@ -99,10 +103,10 @@ impl Hit<'_> {
 }
 
 /// Worst first.
-fn hits<'i>(impact: &'i Impact) -> Vec<Hit<'i>> {
+fn affected_datasets<'i>(impact: &'i Impact) -> Vec<AffectedDataset<'i>> {
     let mut all = IndexMap::new();
     for one in &impact.affected {
-        let hit = all.entry((one.effect, &one.end.dataset)).or_insert(Hit {
+        let hit = all.entry((one.effect, &one.end.dataset)).or_insert(AffectedDataset {
             first: one,
             is_whole: false,
             fields: Vec::new(),
@@ -114,50 +118,53 @@ fn hits<'i>(impact: &'i Impact) -> Vec<Hit<'i>> {
 }
 
 /// The changes that are not inherited, grouped where kind, dataset and description are the same.
-fn edits<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
+fn grouped_changes<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
     let mut all = IndexMap::<_, Vec<_>>::new();
-    for one in impact.diff.changes.iter().filter(|one| one.inherited.is_none()) {
+    for one in impact.diff.changes.iter().filter(|one| one.inherited_from.is_none()) {
         let comes_or_goes =
-            matches!(one.what, What::Added | What::Removed) && one.end.field.is_none();
-        let whose =
-            if one.what == What::Exposed || comes_or_goes { None } else { Some(&one.end.dataset) };
-        all.entry((one.weight, one.what, whose, &one.to, &one.old, &one.new))
+            matches!(one.kind, ChangeKind::Added | ChangeKind::Removed) && one.end.field.is_none();
+        let whose = if one.kind == ChangeKind::Exposed || comes_or_goes {
+            None
+        } else {
+            Some(&one.end.dataset)
+        };
+        all.entry((one.severity, one.kind, whose, &one.new_name, &one.old, &one.new))
             .or_default()
             .push(one);
     }
     all.into_values().collect()
 }
 
-fn subjects(group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> String {
+fn changed_names(group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> String {
     let name = |(place, one): (usize, &&Change)| match &one.end.field {
         Some(field) if place > 0 && one.end.dataset == group[place - 1].end.dataset => show(field),
         _ => show(&one.label()),
     };
-    some(group.iter().enumerate().map(name), most)
+    join_limited(group.iter().enumerate().map(name), most)
 }
 
 /// A short description of a change, and whether the old and new expressions still need showing.
-fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
+fn describe_change(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
     let (old, new) = (
-        some(change.old.iter().map(|text| show(text)), 4),
-        some(change.new.iter().map(|text| show(text)), 4),
+        join_limited(change.old.iter().map(|text| show(text)), 4),
+        join_limited(change.new.iter().map(|text| show(text)), 4),
     );
-    let text = match (change.what, &change.to) {
+    let text = match (change.kind, &change.new_name) {
         (_, Some(to)) => format!("renamed to {}", show(to)),
-        (What::Retyped | What::Nullability | What::Unit, _) => {
-            format!("{} {old} → {new}", change.what)
+        (ChangeKind::Retyped | ChangeKind::Nullability | ChangeKind::Unit, _) => {
+            format!("{} {old} → {new}", change.kind)
         }
-        (What::Rows, _) if !(old.is_empty() && new.is_empty()) => {
+        (ChangeKind::Rows, _) if !(old.is_empty() && new.is_empty()) => {
             return ("has other rows".into(), true);
         }
-        (What::Exposed, _) => format!("exposed: now holds {new}"),
-        (What::Added, _) if change.weight == Weight::Breaking => {
+        (ChangeKind::Exposed, _) => format!("exposed: now holds {new}"),
+        (ChangeKind::Added, _) if change.severity == ChangeSeverity::Breaking => {
             "added as required, with no default".into()
         }
-        (What::Rows, _) if old.is_empty() && new.is_empty() => {
+        (ChangeKind::Rows, _) if old.is_empty() && new.is_empty() => {
             "rows: a join's kind, a limit, an order or a hidden constant".into()
         }
-        (What::Logic, _) if old.is_empty() && new.is_empty() => {
+        (ChangeKind::Logic, _) if old.is_empty() && new.is_empty() => {
             "logic: a constant, the order of its parts, or the end of a long expression".into()
         }
         (what, _) => return (what.to_string(), true),
@@ -166,7 +173,7 @@ fn happening(change: &Change, show: impl Fn(&str) -> String) -> (String, bool) {
 }
 
 /// The old and the new expressions, without a long common prefix.
-fn contrast(change: &Change) -> [Vec<String>; 2] {
+fn old_and_new(change: &Change) -> [Vec<String>; 2] {
     const CONTEXT: usize = 30;
     let shared = match (&change.old[..], &change.new[..]) {
         ([old], [new]) => old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count(),
@@ -180,8 +187,8 @@ fn contrast(change: &Change) -> [Vec<String>; 2] {
 }
 
 /// The gaps to list, and a sentence that replaces the unscoped ones if there are many.
-fn near_gaps<'l>(impact: &Impact<'l>, all: bool) -> (Vec<&'l Gap>, String) {
-    let (unscoped, near): (Vec<&Gap>, _) = impact.gaps.iter().partition(|gap| is_blind(gap));
+fn scoped_gaps<'l>(impact: &Impact<'l>, all: bool) -> (Vec<&'l Gap>, String) {
+    let (unscoped, near): (Vec<&Gap>, _) = impact.gaps.iter().partition(|gap| is_unscoped(gap));
     if all || unscoped.len() <= 3 {
         return (impact.gaps.clone(), String::new());
     }
@@ -189,17 +196,17 @@ fn near_gaps<'l>(impact: &Impact<'l>, all: bool) -> (Vec<&'l Gap>, String) {
     (near, format!("{gaps} elsewhere could hide a consumer of any dataset: see `fieldtrace gaps`."))
 }
 
-fn headline(impact: &Impact, hits: &[Hit]) -> String {
+fn headline(impact: &Impact, hits: &[AffectedDataset]) -> String {
     let of = |weight| {
         impact
             .diff
             .changes
             .iter()
-            .filter(|one| one.weight == weight && one.inherited.is_none())
+            .filter(|one| one.severity == weight && one.inherited_from.is_none())
             .count()
     };
-    let weights =
-        [Weight::Breaking, Weight::Semantic, Weight::Additive].map(|weight| (of(weight), weight));
+    let weights = [ChangeSeverity::Breaking, ChangeSeverity::Semantic, ChangeSeverity::Additive]
+        .map(|weight| (of(weight), weight));
     let listed: Vec<_> = weights
         .iter()
         .filter(|(number, _)| *number > 0)
@@ -207,17 +214,19 @@ fn headline(impact: &Impact, hits: &[Hit]) -> String {
         .collect();
     let all: usize = weights.iter().map(|(number, _)| number).sum();
     let changes = match all {
-        0 if impact.unseen.is_empty() => return "No change to any dataset that was read.".into(),
+        0 if impact.changed_file_gaps.is_empty() => {
+            return "No change to any dataset that was read.".into();
+        }
         0 => {
             return "No change was seen, but files that could not be read whole have changed."
                 .into();
         }
         _ => format!("{} change{}", listed.join(", "), if all == 1 { "" } else { "s" }),
     };
-    format!("{changes}. {}", outcome(impact, hits))
+    format!("{changes}. {}", effect_summary(impact, hits))
 }
 
-fn outcome(impact: &Impact, hits: &[Hit]) -> String {
+fn effect_summary(impact: &Impact, hits: &[AffectedDataset]) -> String {
     let breaks = hits.iter().filter(|hit| hit.first.effect == Effect::Breaks).count();
     let verb = if breaks == 1 { "breaks" } else { "break" };
     match (breaks, hits.len() - breaks) {
@@ -235,9 +244,9 @@ fn outcome(impact: &Impact, hits: &[Hit]) -> String {
 }
 
 /// The path to an affected place, without its last node. The middle of a long path is left out.
-fn route(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> String {
+fn path_summary(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> String {
     let before = &one.path[..one.path.len().saturating_sub(1)];
-    let mut names: Vec<_> = before.iter().map(|end| show(&short(impact, end))).collect();
+    let mut names: Vec<_> = before.iter().map(|end| show(&short_label(impact, end))).collect();
     if names.len() > 3 {
         names.splice(1..names.len() - 1, [format!("{} more", before.len() - 2)]);
     }
@@ -245,8 +254,8 @@ fn route(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) -> Stri
 }
 
 /// A label with at most one qualifier before the table's name.
-fn short(impact: &Impact, end: &End) -> String {
-    let name = impact.holder(&end.dataset).name_of(&end.dataset);
+fn short_label(impact: &Impact, end: &End) -> String {
+    let name = impact.ledger_with(&end.dataset).name_of(&end.dataset);
     let is_table = kind(impact, end).is_some_and(Kind::is_table) && !name.contains('/');
     let start = name.rmatch_indices('.').nth(1).filter(|_| is_table).map_or(0, |(at, _)| at + 1);
     let own = impact
@@ -254,12 +263,12 @@ fn short(impact: &Impact, end: &End) -> String {
         .changes
         .iter()
         .find(|one| kind(impact, end).is_none() && one.end.dataset == end.dataset);
-    crate::analysis::select::label_as(own.map_or(&name[start..], |own| &own.name), end)
+    crate::analysis::select::label_as(own.map_or(&name[start..], |own| &own.dataset_name), end)
 }
 
 /// A dataset's label, with its kind where the name alone does not show it.
-fn dataset(impact: &Impact, end: &End, show: impl Fn(&str) -> String) -> String {
-    let name = show(&short(impact, &End::whole(&end.dataset)));
+fn dataset_label(impact: &Impact, end: &End, show: impl Fn(&str) -> String) -> String {
+    let name = show(&short_label(impact, &End::of_dataset(&end.dataset)));
     match kind(impact, end) {
         Some(kind) if !kind.is_table() && kind != Kind::Endpoint => format!("{kind} {name}"),
         _ => name,

@@ -1,17 +1,18 @@
 //! The text of `impact`.
 
 use super::{
-    Hit, contrast, dataset, edits, happening, headline, hits, near_gaps, outcome, route, subjects,
+    AffectedDataset, affected_datasets, changed_names, dataset_label, describe_change,
+    effect_summary, grouped_changes, headline, old_and_new, path_summary, scoped_gaps,
 };
-use crate::analysis::diff::Weight;
+use crate::analysis::diff::ChangeSeverity;
 use crate::analysis::impact::{Effect, Impact};
 use crate::report::gaps;
+use crate::report::phrases::{count, join_limited, shorten};
 use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
-use crate::report::words::{count, shorten, some};
 
 /// `is_hypothetical` is set for removals named on the command line, as opposed to a diff.
 pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool) {
-    let hits = hits(impact);
+    let hits = affected_datasets(impact);
     let changes = &impact.diff.changes;
     let most = if all { usize::MAX } else { 4 };
     if is_hypothetical {
@@ -19,32 +20,32 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
             BOLD,
             &format!(
                 "Without {}: {}",
-                some(changes.iter().map(|one| one.label()), 4),
-                outcome(impact, &hits)
+                join_limited(changes.iter().map(|one| one.label()), 4),
+                effect_summary(impact, &hits)
             ),
         );
     } else {
         page.line(BOLD, &headline(impact, &hits));
-        page.space();
-        page.list(&edits(impact), (20, all), |page, group| {
+        page.blank_line();
+        page.list(&grouped_changes(impact), (20, all), |page, group| {
             let first = group[0];
-            let (what, has_more) = happening(group[0], str::to_owned);
-            let style = match first.weight {
-                Weight::Breaking => BAD,
-                Weight::Semantic => WARN,
-                Weight::Additive => GOOD,
+            let (what, has_more) = describe_change(group[0], str::to_owned);
+            let style = match first.severity {
+                ChangeSeverity::Breaking => BAD,
+                ChangeSeverity::Semantic => WARN,
+                ChangeSeverity::Additive => GOOD,
             };
             let at = first.at.as_ref().map(ToString::to_string).unwrap_or_default();
             page.spans(&[
-                (style, &format!("{:10}", first.weight)),
-                (BOLD, &subjects(group, most, str::to_owned)),
+                (style, &format!("{:10}", first.severity)),
+                (BOLD, &changed_names(group, most, str::to_owned)),
                 (PLAIN, &format!("  {what}  ")),
                 (DIM, &at),
             ]);
             if !has_more {
                 return;
             }
-            let [old, new] = contrast(first);
+            let [old, new] = old_and_new(first);
             for (sign, style, texts) in [("-", BAD, &old), ("+", GOOD, &new)] {
                 page.list(texts, (3, all), |page, text| {
                     page.line(style, &format!("          {sign} {text}"))
@@ -53,31 +54,31 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
         });
     }
     for group in hits.chunk_by(|a, b| a.first.effect == b.first.effect) {
-        page.space();
+        page.blank_line();
         page.line(
             BOLD,
             if group[0].first.effect == Effect::Breaks { "breaks" } else { "may differ" },
         );
-        page.list(group, (20, all), |page, hit: &Hit| {
+        page.list(group, (20, all), |page, hit: &AffectedDataset| {
             let one = hit.first;
-            let parts = hit.parts(most, str::to_owned);
-            let by = route(impact, one, str::to_owned);
+            let parts = hit.describe_parts(most, str::to_owned);
+            let by = path_summary(impact, one, str::to_owned);
             let cause = if by.is_empty() {
                 one.at.as_ref().map(ToString::to_string).unwrap_or_default()
             } else {
                 format!("from {by}")
             };
             page.row(vec![
-                (PLAIN, format!("  {}", dataset(impact, &one.end, str::to_owned))),
+                (PLAIN, format!("  {}", dataset_label(impact, &one.end, str::to_owned))),
                 (PLAIN, if all { parts } else { shorten(&parts, 56) }),
                 (class_style(one.class), one.class.to_string()),
-                (PLAIN, some(impact.owners(&one.end), most.min(2))),
+                (PLAIN, join_limited(impact.owners(&one.end), most.min(2))),
                 (DIM, cause),
             ]);
         });
     }
     if !impact.sites.is_empty() {
-        page.space();
+        page.blank_line();
         page.line(BOLD, &format!("{} to edit", count(impact.sites.len(), "place")));
         page.list(&impact.sites, (15, all), |page, site| {
             page.row(vec![
@@ -87,7 +88,7 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
         });
     }
     if !impact.leads.is_empty() {
-        page.space();
+        page.blank_line();
         let strong = impact.leads.iter().filter(|(_, lead)| lead.names_dataset).count();
         let strong = if strong == 0 || strong == impact.leads.len() {
             String::new()
@@ -106,11 +107,17 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
             ]);
         });
     }
-    gaps::brief(page, impact.ledger(), &impact.unseen, "in changed files may hide a change", all);
-    let (near, others) = near_gaps(impact, all);
-    gaps::brief(page, impact.ledger(), &near, "may hide a consumer", all);
+    gaps::write_brief(
+        page,
+        impact.ledger(),
+        &impact.changed_file_gaps,
+        "in changed files may hide a change",
+        all,
+    );
+    let (near, others) = scoped_gaps(impact, all);
+    gaps::write_brief(page, impact.ledger(), &near, "may hide a consumer", all);
     if !others.is_empty() {
-        page.space();
+        page.blank_line();
         page.line(DIM, &others);
     }
 }

@@ -7,12 +7,12 @@ use indexmap::IndexSet;
 use crate::analysis::select::label;
 use crate::ledger::{Class, Dataset, Edge, End, Ledger, Role};
 use crate::report::mermaid::{arrow, escape};
-use crate::report::words::{self, count, shorten};
+use crate::report::phrases::{self, count, shorten};
 
-const MOST_NEIGHBOURS: usize = 15;
-const MOST_ARROWS: usize = 40;
+const MAX_NEIGHBOURS: usize = 15;
+const MAX_ARROWS: usize = 40;
 /// Keeps a chart of `MAX_ARROWS` arrows below Mermaid's size limit, even after escaping.
-const LONGEST_LABEL: usize = 56;
+const MAX_LABEL_CHARS: usize = 56;
 
 #[derive(Default)]
 struct Chart<'l> {
@@ -24,7 +24,7 @@ impl<'l> Chart<'l> {
     fn node(&mut self, key: (&'l str, Option<&'l str>), text: &str) -> usize {
         let (number, is_new) = self.nodes.insert_full(key);
         // Keep the end of a long name, which is the part that distinguishes it.
-        let start = text.char_indices().rev().nth(LONGEST_LABEL).map_or(0, |(at, _)| at);
+        let start = text.char_indices().rev().nth(MAX_LABEL_CHARS).map_or(0, |(at, _)| at);
         let text = escape(&if start > 0 { format!("…{}", &text[start..]) } else { text.into() });
         if is_new {
             self.lines.push(format!("n{number}[\"{text}\"]"));
@@ -34,7 +34,7 @@ impl<'l> Chart<'l> {
 
     /// Adds one arrow for several edges, styled by their weakest class.
     fn arrow(&mut self, from: usize, to: usize, edges: &[&Edge], operation: Option<&str>) {
-        let class = weakest(edges);
+        let class = weakest_class(edges);
         let steers = edges.iter().all(|edge| edge.role == Role::Indirect).then_some("steers");
         let says = [operation, steers, (class != Class::Verified).then_some(class.as_str())];
         let says = says.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -49,7 +49,7 @@ impl<'l> Chart<'l> {
     }
 }
 
-pub fn weakest(edges: &[&Edge]) -> Class {
+pub fn weakest_class(edges: &[&Edge]) -> Class {
     let carrying =
         edges.iter().filter(|edge| edge.role == Role::Direct).map(|edge| edge.class).min();
     carrying.or(edges.iter().map(|edge| edge.class).min()).unwrap_or(Class::Unknown)
@@ -65,11 +65,11 @@ pub fn systems<'l>(ledger: &'l Ledger, edges: impl Iterator<Item = &'l Edge>) ->
         }
     }
     let mut chart = Chart::default();
-    for ((from, to), edges) in flows.iter().take(MOST_ARROWS) {
+    for ((from, to), edges) in flows.iter().take(MAX_ARROWS) {
         let [from, to] = [from, to].map(|system| chart.node((system, None), system));
         chart.arrow(from, to, edges, None);
     }
-    let more = flows.len().saturating_sub(MOST_ARROWS);
+    let more = flows.len().saturating_sub(MAX_ARROWS);
     if more > 0 {
         chart.lines.push(format!("more([\"{} not drawn\"])", count(more, "flow")));
     }
@@ -87,7 +87,7 @@ pub fn neighbourhood(
     let mut chart = Chart::default();
     let own = chart.node((&dataset.id, None), &dataset.name);
     for (side, near) in neighbours.iter().enumerate() {
-        for (far, edges) in near.iter().take(MOST_NEIGHBOURS) {
+        for (far, edges) in near.iter().take(MAX_NEIGHBOURS) {
             let name = if far.kind.is_table() {
                 far.name.to_string()
             } else {
@@ -97,7 +97,7 @@ pub fn neighbourhood(
             ends[side] = chart.node((&far.id, None), &name);
             chart.arrow(ends[0], ends[1], edges, None);
         }
-        let more = near.len().saturating_sub(MOST_NEIGHBOURS);
+        let more = near.len().saturating_sub(MAX_NEIGHBOURS);
         let mut extra_nodes = Vec::new();
         if more > 0 {
             extra_nodes.push(format!("more{side}([\"{}\"])", count(more, "more dataset")));
@@ -121,7 +121,7 @@ pub fn neighbourhood(
 
 /// `None` if there are too many edges to read.
 pub fn fields<'l>(ledger: &Ledger, dataset: &Dataset, edges: &[&'l Edge]) -> Option<String> {
-    if edges.len() > MOST_ARROWS {
+    if edges.len() > MAX_ARROWS {
         return None;
     }
     let mut chart = Chart::default();
@@ -137,7 +137,7 @@ pub fn fields<'l>(ledger: &Ledger, dataset: &Dataset, edges: &[&'l Edge]) -> Opt
             from,
             to,
             &[edge],
-            (!edge.transform.is_plain()).then(|| words::transform(edge)),
+            (!edge.transform.is_identity()).then(|| phrases::transform(edge)),
         );
     }
     chart.finish()

@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Generated;
+use super::GeneratedFile;
 use super::markup::{code, prose, table};
-use super::words::{shorten, some};
+use super::phrases::{join_limited, shorten};
 use crate::analysis::{Direction, Index, gaps};
 use crate::ledger::{Bound, Contract, Dataset, Gap, Ledger};
 
@@ -20,7 +20,7 @@ const BLIND: &str =
     "Some logic could not be read, and may concern any dataset: see `fieldtrace gaps`.";
 
 struct Site<'l> {
-    has_blind_gaps: bool,
+    has_unscoped_gaps: bool,
     index: Index<'l>,
     /// The path of each dataset's page, by dataset id.
     paths: FxHashMap<&'l str, String>,
@@ -29,20 +29,20 @@ struct Site<'l> {
 }
 
 /// The Markdown files, with `index.md` first.
-pub fn files(ledger: &Ledger, datasets: &[&Dataset]) -> Vec<Generated> {
+pub fn files(ledger: &Ledger, datasets: &[&Dataset]) -> Vec<GeneratedFile> {
     let index = Index::new(ledger);
     let site = Site {
-        has_blind_gaps: ledger.gaps.iter().any(gaps::is_blind),
+        has_unscoped_gaps: ledger.gaps.iter().any(gaps::is_unscoped),
         gaps: gaps::by_dataset(&index),
         index,
-        paths: paths::of(ledger, datasets),
+        paths: paths::page_paths(ledger, datasets),
         contracts: ledger.contracts_by_dataset(),
     };
-    let mut files = vec![Generated::new("index.md".into(), &site.contents(datasets))];
+    let mut files = vec![GeneratedFile::new("index.md".into(), &site.index_page(datasets))];
     files.par_extend(
-        datasets
-            .par_iter()
-            .map(|dataset| Generated::new(site.paths[&*dataset.id].clone(), &site.page(dataset))),
+        datasets.par_iter().map(|dataset| {
+            GeneratedFile::new(site.paths[&*dataset.id].clone(), &site.page(dataset))
+        }),
     );
     files
 }
@@ -62,7 +62,7 @@ impl Site<'_> {
             .map_or([&[], &[]], |place| self.gaps[place].each_ref().map(Vec::as_slice))
     }
 
-    fn contents(&self, datasets: &[&Dataset]) -> String {
+    fn index_page(&self, datasets: &[&Dataset]) -> String {
         let ledger = self.index.ledger;
         let mut systems = BTreeMap::<_, Vec<_>>::new();
         for &dataset in datasets {
@@ -71,11 +71,12 @@ impl Site<'_> {
         let mut text = String::from(
             "# Data lineage\n\nRead from source by fieldtrace. A page lists the gaps that may hide more of its dataset's lineage.\n",
         );
-        if self.has_blind_gaps {
+        if self.has_unscoped_gaps {
             text += &format!("\n{BLIND}\n");
         }
-        let incoming =
-            datasets.iter().flat_map(|dataset| self.index.of_dataset(&dataset.id, Direction::Up));
+        let incoming = datasets
+            .iter()
+            .flat_map(|dataset| self.index.dataset_edges(&dataset.id, Direction::Up));
         if let Some(chart) = chart::systems(ledger, incoming.copied()) {
             text += &format!("\n{chart}");
         }
@@ -86,7 +87,7 @@ impl Site<'_> {
                 [
                     self.link(&dataset.id, &dataset.name, ""),
                     dataset.kind.to_string(),
-                    some(dataset.owners.iter().map(|owner| code(owner)), usize::MAX),
+                    join_limited(dataset.owners.iter().map(|owner| code(owner)), usize::MAX),
                     prose(&shorten(about.unwrap_or_default(), 120)),
                 ]
             };

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::chart::{self, Neighbours};
 use super::{BLIND, Site};
 use crate::analysis::select::label;
-use crate::analysis::{Direction, stated};
+use crate::analysis::{Direction, metadata};
 use crate::ledger::{Class, Dataset, Edge, Field, Gap, Role};
 use crate::report::markup::{code, prose, sentence, table};
-use crate::report::trace::history;
-use crate::report::words::{self, some};
+use crate::report::phrases::{self, join_limited};
+use crate::report::trace::describe_history;
 
 impl<'l> Site<'l> {
     pub fn page(&self, dataset: &Dataset) -> String {
@@ -17,7 +17,7 @@ impl<'l> Site<'l> {
         let gaps = self.gaps_of(dataset);
         let neighbours: Neighbours =
             [Direction::Up, Direction::Down].map(|side| self.neighbours(dataset, side));
-        let incoming = self.index.of_dataset(&dataset.id, Direction::Up);
+        let incoming = self.index.dataset_edges(&dataset.id, Direction::Up);
         let carrying: Vec<_> = incoming
             .iter()
             .copied()
@@ -26,15 +26,15 @@ impl<'l> Site<'l> {
         let of_whole = |role| {
             let edges = self
                 .index
-                .of_field(&dataset.id, None, Direction::Up)
+                .field_edges(&dataset.id, None, Direction::Up)
                 .iter()
                 .filter(|edge| edge.role == role);
-            bullets(BTreeSet::from_iter(edges.map(|edge| self.source(edge))))
+            bullets(BTreeSet::from_iter(edges.map(|edge| self.describe_source(edge))))
         };
-        let blind = self.has_blind_gaps.then(|| format!("{BLIND}\n"));
+        let blind = self.has_unscoped_gaps.then(|| format!("{BLIND}\n"));
         let open = (!dataset.complete)
             .then(|| "Nothing lists all its fields, so it may have more.\n".into());
-        let rows = dataset.fields.iter().map(|field| self.field(dataset, field));
+        let rows = dataset.fields.iter().map(|field| self.field_row(dataset, field));
         let fields = (!dataset.fields.is_empty())
             .then(|| table(["Field", "Type", "Description", "Comes from"], rows));
         let past = dataset.fields.iter().flat_map(|field| {
@@ -42,7 +42,7 @@ impl<'l> Site<'l> {
                 format!(
                     "{}: {} ({})",
                     code(&field.name),
-                    prose(&history(line)),
+                    prose(&describe_history(line)),
                     code(&line.at.file)
                 )
             })
@@ -91,7 +91,7 @@ impl<'l> Site<'l> {
         let mut near = BTreeMap::<_, Vec<_>>::new();
         for &edge in self
             .index
-            .of_dataset(&dataset.id, side)
+            .dataset_edges(&dataset.id, side)
             .iter()
             .filter(|edge| edge.from.dataset != edge.to.dataset)
         {
@@ -115,13 +115,13 @@ impl<'l> Site<'l> {
         let own = [
             ("Kind", dataset.kind.to_string()),
             ("System", code(&dataset.system)),
-            ("Owner", some(dataset.owners.iter().map(|owner| code(owner)), usize::MAX)),
-            ("Tags", some(stated::tags(dataset).into_iter().map(code), usize::MAX)),
+            ("Owner", join_limited(dataset.owners.iter().map(|owner| code(owner)), usize::MAX)),
+            ("Tags", join_limited(metadata::tags(dataset).into_iter().map(code), usize::MAX)),
             ("Defined in", dataset.at.as_ref().map(|at| code(&at.file)).unwrap_or_default()),
-            ("Contract", some(contracts, usize::MAX)),
+            ("Contract", join_limited(contracts, usize::MAX)),
         ];
         let stated =
-            words::statements(dataset).into_iter().map(|(name, text)| (name, prose(&text)));
+            phrases::dataset_facts(dataset).into_iter().map(|(name, text)| (name, prose(&text)));
         own.into_iter()
             .chain(stated)
             .filter(|(_, text)| !text.is_empty())
@@ -129,29 +129,29 @@ impl<'l> Site<'l> {
             .collect()
     }
 
-    fn field(&self, dataset: &Dataset, field: &Field) -> [String; 4] {
-        let edges = self.index.of_field(&dataset.id, Some(&field.name), Direction::Up);
+    fn field_row(&self, dataset: &Dataset, field: &Field) -> [String; 4] {
+        let edges = self.index.field_edges(&dataset.id, Some(&field.name), Direction::Up);
         let sources: BTreeSet<_> =
-            edges.iter().map(|edge| (edge.role, self.source(edge))).collect();
+            edges.iter().map(|edge| (edge.role, self.describe_source(edge))).collect();
         let about = field
             .description
             .iter()
             .map(|text| sentence(text.trim()))
-            .chain(stated::tags(field).into_iter().map(code));
+            .chain(metadata::tags(field).into_iter().map(code));
         [
             code(&field.name),
-            prose(&words::typing(field)),
+            prose(&phrases::field_type(field)),
             about.collect::<Vec<_>>().join(" "),
             sources.into_iter().map(|(_, source)| source).collect::<Vec<_>>().join("<br>"),
         ]
     }
 
-    fn source(&self, edge: &Edge) -> String {
+    fn describe_source(&self, edge: &Edge) -> String {
         let from = self.link(&edge.from.dataset, &label(self.index.ledger, &edge.from), "../");
         let mut steps: Vec<_> = edge
             .evidence
             .iter()
-            .filter(|step| step.transform.is_some_and(|own| !own.is_plain()))
+            .filter(|step| step.transform.is_some_and(|own| !own.is_identity()))
             .filter_map(|step| step.expression.as_deref())
             .collect();
         steps.dedup();
@@ -161,7 +161,7 @@ impl<'l> Site<'l> {
         let class = (edge.class != Class::Verified).then(|| format!(" ({})", edge.class));
         let when = edge.when.as_ref().map(|when| format!(", when {}", prose(when)));
         let more: String = [expression, when, class].into_iter().flatten().collect();
-        format!("{from}: {}{more}", prose(words::transform(edge)))
+        format!("{from}: {}{more}", prose(phrases::transform(edge)))
     }
 
     fn consumers(&self, [_, down]: &Neighbours) -> Option<String> {
@@ -170,13 +170,13 @@ impl<'l> Site<'l> {
                 .iter()
                 .map(|edge| edge.from.field.as_deref().map_or("the whole".into(), code))
                 .collect();
-            let owners = some(far.owners.iter().map(|owner| code(owner)), usize::MAX);
+            let owners = join_limited(far.owners.iter().map(|owner| code(owner)), usize::MAX);
             [
                 self.link(&far.id, &far.name, "../"),
                 far.kind.to_string(),
                 owners,
-                some(read, usize::MAX),
-                chart::weakest(edges).to_string(),
+                join_limited(read, usize::MAX),
+                chart::weakest_class(edges).to_string(),
             ]
         };
         (!down.is_empty())

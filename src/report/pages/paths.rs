@@ -5,12 +5,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::ledger::{Dataset, Ledger};
 
-const LONGEST: usize = 80;
+const MAX_SLUG_LENGTH: usize = 80;
 /// Windows keeps these for devices, with any digit and extension.
 const RESERVED: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
 
 /// `system/name.md` for each dataset id. Paths that would collide get a digest of the id.
-pub fn of<'l>(ledger: &Ledger, datasets: &[&'l Dataset]) -> FxHashMap<&'l str, String> {
+pub fn page_paths<'l>(ledger: &Ledger, datasets: &[&'l Dataset]) -> FxHashMap<&'l str, String> {
     let plain = |dataset: &Dataset| {
         format!("{}/{}", slug(&dataset.system).replace('.', "-"), slug(&dataset.name))
     };
@@ -33,7 +33,7 @@ fn slug(name: &str) -> String {
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join("-");
-    slug.truncate(LONGEST);
+    slug.truncate(MAX_SLUG_LENGTH);
     let slug = slug.trim_end_matches(['.', '-']).to_ascii_lowercase();
     let stem =
         slug.split('.').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit());

@@ -6,20 +6,20 @@ use sqlparser::ast::{
 };
 
 use super::Binder;
-use super::expr::{own_name, text_of};
-use super::graph::{Input, Node, NodeId, Way};
+use super::expr::{implicit_name, string_literal};
+use super::graph::{Derivation, GraphNode, Input, NodeId};
 use super::nested::{element_of, json_key, json_path, list_of};
-use super::relation::{Grouping, Scope, columns, opens};
-use super::traits::{self, Digest, Traits};
-use crate::catalog::{Doubt, Name, TableRef, Type};
+use super::relation::{Grouping, Scope, columns, open_columns};
+use super::value_info::{self, Digest, ValueInfo};
+use crate::catalog::{Name, PendingGap, TableRef, Type};
 use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::Code;
-use crate::sql::function::{Form, Function, Null, Returns};
-use crate::sql::placeholder::holds_placeholder;
+use crate::sql::function::{ArgumentForm, Function, NullRule, ReturnType};
+use crate::sql::placeholder::contains_placeholder;
 use crate::sql::routine::{Routine, RoutineKind};
 
 /// A method that the grammar lacks is assumed to use its receiver and its arguments.
-static METHOD: Function = Function::UNKNOWN;
+static UNKNOWN_METHOD: Function = Function::UNKNOWN;
 
 /// The function's qualified name, in lower case.
 pub fn function_name(name: &ObjectName) -> String {
@@ -55,77 +55,80 @@ pub fn argument_expr(argument: &FunctionArg) -> Option<&Expr> {
 }
 
 impl<'a> Binder<'a> {
-    pub fn call(
+    pub fn bind_call(
         &mut self,
         call: &'a ast::Function,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Traits {
-        self.call_as(call, &call.name, scope, derivation, out)
+    ) -> ValueInfo {
+        self.bind_call_named(call, &call.name, scope, derivation, out)
     }
 
     /// `written` is the function's full name. The parser may have kept only its last part in
     /// `call`.
-    pub fn call_as(
+    pub fn bind_call_named(
         &mut self,
         call: &'a ast::Function,
         written: &ObjectName,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Traits {
+    ) -> ValueInfo {
         let name = function_name(written);
-        if holds_placeholder(&name) && !self.guessing {
-            self.guessing = true;
-            let info = self.call_as(call, written, scope, derivation, out);
-            self.guessing = false;
+        if contains_placeholder(&name) && !self.in_unknown_macro {
+            self.in_unknown_macro = true;
+            let info = self.bind_call_named(call, written, scope, derivation, out);
+            self.in_unknown_macro = false;
             return info;
         }
         // PL/SQL indexes a collection with the syntax of a call.
         if self.dialect.lexis.anonymous_blocks
-            && let Some(collection) = self.variable(&name)
+            && let Some(collection) = self.variable_column(&name)
         {
-            out.push(Input::new(collection.node, derivation).at(self.name_at(written)));
-            return collection.traits.clone();
+            out.push(Input::new(collection.node, derivation).at(self.name_offset(written)));
+            return collection.info.clone();
         }
         let mut known = self.dialect.function(&name);
         let callees = self.callees(written, arguments(call).len(), known.is_some());
         if call.over.is_none()
-            && let Some(invoked) = self.invoke(&callees, arguments(call), scope)
+            && let Some(invoked) = self.inline_call(&callees, arguments(call), scope)
         {
-            let at = self.name_at(&call.name);
+            let at = self.name_offset(&call.name);
             out.push(Input::new(invoked.node, derivation).at(at));
             out.push(
                 Input::new(invoked.rows.node, derivation.through(Transform::Condition)).at(at),
             );
-            return invoked.traits;
+            return invoked.info;
         }
         let receiver =
-            if callees.is_empty() { self.receiver(written, known.is_some()) } else { None };
+            if callees.is_empty() { self.method_receiver(written, known.is_some()) } else { None };
         if let Some(idents) = &receiver {
             known = name
                 .rsplit('.')
                 .next()
                 .and_then(|method| self.dialect.function(method))
-                .or(Some(&METHOD));
+                .or(Some(&UNKNOWN_METHOD));
             let transform = known.map_or(Transform::Compute, |function| function.transform);
-            self.reference(idents, scope, derivation.through(transform), out);
+            self.bind_reference(idents, scope, derivation.through(transform), out);
         }
-        let own = callees.first().map(|callee| &*callee.known.routine).filter(|_| known.is_none());
+        let own =
+            callees.first().map(|callee| &*callee.definition.routine).filter(|_| known.is_none());
         let is_aggregate = own.is_some_and(|own| own.kind == RoutineKind::Aggregate);
         if known.is_some_and(|function| function.volatile) {
-            out.push(Input::new(self.graph.add(Node::Volatile), derivation));
+            out.push(Input::new(self.graph.add(GraphNode::Volatile), derivation));
         }
         if known.is_none() {
             let texts = arguments(call).iter().filter_map(argument_expr);
-            if let Some(gap_node) = self.query_as_text(&name, self.name_at(&call.name), texts) {
+            if let Some(gap_node) =
+                self.gap_for_query_string(&name, self.name_offset(&call.name), texts)
+            {
                 out.push(Input::new(gap_node, derivation));
             }
         }
         let is_bound = known.is_some() || is_aggregate;
         if let Some(own) = own
-            && let Some(gap_node) = self.tables_behind(own, &call.name)
+            && let Some(gap_node) = self.gap_for_opaque_function(own, &call.name)
         {
             out.push(Input::new(gap_node, derivation));
         }
@@ -139,23 +142,24 @@ impl<'a> Binder<'a> {
             _ if is_aggregate => Transform::Aggregate,
             transform => transform,
         };
-        let argument_derivation = if function.whole || function.form != Form::Plain {
-            derivation.keeping(transform)
+        let argument_derivation = if function.whole || function.form != ArgumentForm::Plain {
+            derivation.through_whole(transform)
         } else {
             derivation.through(transform)
         };
-        let argument_derivation = argument_derivation.losing(function.lossy).at_most(if is_bound {
-            Class::Verified
-        } else {
-            Class::Inferred
-        });
-        if let Some(info) = self.special_form(call, function.form, scope, argument_derivation, out)
+        let argument_derivation = argument_derivation
+            .with_lossy(function.lossy)
+            .at_most(if is_bound { Class::Verified } else { Class::Inferred });
+        if let Some(info) =
+            self.bind_special_form(call, function.form, scope, argument_derivation, out)
         {
             return info;
         }
-        let argument_derivation =
-            Way { whole: argument_derivation.whole && function.whole, ..argument_derivation };
-        let (values, other_digest) = self.call_arguments(
+        let argument_derivation = Derivation {
+            whole: argument_derivation.whole && function.whole,
+            ..argument_derivation
+        };
+        let (values, other_digest) = self.bind_call_arguments(
             call,
             &name,
             function,
@@ -163,28 +167,25 @@ impl<'a> Binder<'a> {
             (derivation, argument_derivation),
             out,
         );
-        let digest = traits::combined(&name, &values).and(other_digest).and(self.call_clauses(
-            call,
-            scope,
-            (derivation, argument_derivation),
-            out,
-        ));
+        let digest = value_info::combined_digest(&name, &values)
+            .and(other_digest)
+            .and(self.bind_call_clauses(call, scope, (derivation, argument_derivation), out));
         let sure_of_rows = call.over.is_none() && call.filter.is_none();
         let nullable = match function.null {
-            Null::Unknown => None,
-            Null::Never => Some(false),
-            Null::Maybe => Some(true),
-            Null::Strict => traits::any_null(&values),
-            Null::All => traits::all_null(&values),
-            Null::Sure => traits::any_null(&values).filter(|null| !null),
-            Null::Empty if sure_of_rows && scope.grouping == Grouping::Plain => {
-                traits::any_null(&values)
+            NullRule::Unknown => None,
+            NullRule::Never => Some(false),
+            NullRule::Maybe => Some(true),
+            NullRule::Strict => value_info::any_null(&values),
+            NullRule::All => value_info::all_null(&values),
+            NullRule::Sure => value_info::any_null(&values).filter(|null| !null),
+            NullRule::Empty if sure_of_rows && scope.grouping == Grouping::Plain => {
+                value_info::any_null(&values)
             }
-            Null::Empty => {
-                (call.over.is_none() || traits::any_null(&values) == Some(true)).then_some(true)
+            NullRule::Empty => {
+                (call.over.is_none() || value_info::any_null(&values) == Some(true)).then_some(true)
             }
         };
-        Traits {
+        ValueInfo {
             data_type: self.result_type(&function.returns, &values),
             nullable,
             literal: false,
@@ -193,7 +194,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The name before the last dot, if the call is a method call on that value.
-    fn receiver(&self, written: &ObjectName, is_built_in: bool) -> Option<Vec<Ident>> {
+    fn method_receiver(&self, written: &ObjectName, is_built_in: bool) -> Option<Vec<Ident>> {
         let mut idents: Vec<_> =
             written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
         let method =
@@ -204,7 +205,7 @@ impl<'a> Binder<'a> {
     }
 
     /// A gap for a call that is handed a query in a string, as `crosstab` and `dblink` are.
-    pub fn query_as_text<'e>(
+    pub fn gap_for_query_string<'e>(
         &mut self,
         name: &str,
         at: u32,
@@ -216,19 +217,17 @@ impl<'a> Binder<'a> {
                 .iter()
                 .all(|word| code.lex(0..sql.len()).any(|lexeme| lexeme.is(sql, word)))
         };
-        arguments.filter_map(text_of).find(|text| is_query(text))?;
+        arguments.filter_map(string_literal).find(|text| is_query(text))?;
         let message = format!("`{name}` is given its query as text");
-        Some(
-            self.doubt(
-                self.gap(GapCode::Dynamic, at, message, "write the query out as plain SQL"),
-                [],
-            ),
-        )
+        Some(self.add_gap(
+            self.gap(GapCode::Dynamic, at, message, "write the query out as plain SQL"),
+            [],
+        ))
     }
 
     /// A gap for a call of a function that reads tables and cannot be inlined, such as a recursive
     /// one.
-    fn tables_behind(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
+    fn gap_for_opaque_function(&mut self, function: &Routine, name: &ObjectName) -> Option<NodeId> {
         let found =
             function.tables.iter().map(|table| self.cx.tables.find(self.cx.namespace, table).table);
         let reads: Vec<_> = found.filter(|table| matches!(table, TableRef::Known(_))).collect();
@@ -237,117 +236,121 @@ impl<'a> Binder<'a> {
         }
         let message =
             format!("`{}` calls itself, or is not written in SQL, and reads tables", function.name);
-        let gap =
-            self.gap(GapCode::Dynamic, self.name_at(name), message, "read the function by hand");
-        self.doubts.push(Doubt { gap, reads });
-        Some(self.graph.add(Node::Doubt(self.doubts.len() - 1)))
+        let gap = self.gap(
+            GapCode::Dynamic,
+            self.name_offset(name),
+            message,
+            "read the function by hand",
+        );
+        self.gaps.push(PendingGap { gap, reads });
+        Some(self.graph.add(GraphNode::Gap(self.gaps.len() - 1)))
     }
 
-    fn result_type(&self, returns: &Returns, values: &[Traits]) -> Option<Type> {
+    fn result_type(&self, returns: &ReturnType, values: &[ValueInfo]) -> Option<Type> {
         let dialect = self.dialect;
         let first = || values.first().cloned();
         let base = || Some(dialect.base_type(values.first()?.type_name()?));
         match returns {
-            Returns::Unknown => None,
-            Returns::First => first()?.data_type,
-            Returns::Common => traits::common_type(values, dialect),
-            Returns::Sum => dialect.sums.get(base()?).cloned().map(Type::named),
-            Returns::Average => dialect.averages.get(base()?).cloned().map(Type::named),
-            Returns::List => list_of(first()?).data_type,
-            Returns::Element => element_of(first()?).data_type,
-            Returns::Array => Some(Type::default()),
-            Returns::Kind(kind) => dialect.result_type(kind),
+            ReturnType::Unknown => None,
+            ReturnType::First => first()?.data_type,
+            ReturnType::Common => value_info::common_type(values, dialect),
+            ReturnType::Sum => dialect.sums.get(base()?).cloned().map(Type::named),
+            ReturnType::Average => dialect.averages.get(base()?).cloned().map(Type::named),
+            ReturnType::List => list_of(first()?).data_type,
+            ReturnType::Element => element_of(first()?).data_type,
+            ReturnType::Array => Some(Type::default()),
+            ReturnType::Kind(kind) => dialect.result_type(kind),
         }
     }
 
-    fn special_form(
+    fn bind_special_form(
         &mut self,
         call: &'a ast::Function,
-        form: Form,
+        form: ArgumentForm,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Option<Traits> {
+    ) -> Option<ValueInfo> {
         let arguments = arguments(call);
         let members = match form {
-            Form::Plain => return None,
-            Form::Picked => {
-                let column = self.picked.clone()?;
-                let at = self.name_at(&call.name);
-                self.site(&column, at);
+            ArgumentForm::Plain => return None,
+            ArgumentForm::Picked => {
+                let column = self.expanding_column.clone()?;
+                let at = self.name_offset(&call.name);
+                self.record_site(&column, at);
                 out.push(Input::new(column.node, derivation).at(at));
-                return Some(column.traits.clone());
+                return Some(column.info.clone());
             }
-            Form::Path | Form::Keys => {
+            ArgumentForm::Path | ArgumentForm::Keys => {
                 let (document, keys) = arguments.split_first()?;
                 let keys = keys.iter().map(argument_expr).collect::<Option<Vec<_>>>()?;
                 let path = match keys[..] {
-                    [path] if form == Form::Path => json_path(text_of(path)?)?,
-                    _ if form == Form::Path => return None,
+                    [path] if form == ArgumentForm::Path => json_path(string_literal(path)?)?,
+                    _ if form == ArgumentForm::Path => return None,
                     _ => keys.into_iter().map(json_key).collect::<Option<Vec<_>>>()?.concat(),
                 };
-                let value = self.value(argument_expr(document)?, scope);
-                let (node, info) = self.at_path(value, &path);
+                let value = self.bind_value(argument_expr(document)?, scope);
+                let (node, info) = self.member_at_path(value, &path);
                 out.push(Input::new(node, derivation));
                 let digest = arguments[1..]
                     .iter()
                     .fold(info.digest, |digest, key| digest.text(&key.to_string()));
-                return Some(Traits::unknown(digest));
+                return Some(ValueInfo::unknown(digest));
             }
-            Form::Inserted => {
-                let column = own_name(argument_expr(arguments.first()?)?)?;
-                let row = Ident::with_span(column.span, super::write::INSERTED);
-                return Some(self.reference(&[row, column.clone()], scope, derivation, out));
+            ArgumentForm::Inserted => {
+                let column = implicit_name(argument_expr(arguments.first()?)?)?;
+                let row = Ident::with_span(column.span, super::write::UPSERT_ROW);
+                return Some(self.bind_reference(&[row, column.clone()], scope, derivation, out));
             }
-            Form::Row => (arguments.iter().zip(0..))
+            ArgumentForm::Row => (arguments.iter().zip(0..))
                 .map(|(argument, index): (_, u32)| {
                     let name =
                         |pattern: &String| Name::new(pattern.replace("{}", &index.to_string()));
                     Some((self.dialect.row_member.as_ref().map(name), argument_expr(argument)?))
                 })
                 .collect::<Option<_>>()?,
-            Form::Struct => (arguments.iter())
+            ArgumentForm::Struct => (arguments.iter())
                 .map(|argument| {
                     let expr = argument_expr(argument)?;
                     let name = if let FunctionArg::Named { name, .. } = argument {
                         Some(name)
                     } else {
-                        own_name(expr)
+                        implicit_name(expr)
                     };
                     Some((name.map(|name| self.name(name)), expr))
                 })
                 .collect::<Option<_>>()?,
-            Form::Pairs => (arguments.chunks(2))
+            ArgumentForm::Pairs => (arguments.chunks(2))
                 .map(|pair| {
                     Some((
-                        Some(Name::new(text_of(argument_expr(&pair[0])?)?)),
+                        Some(Name::new(string_literal(argument_expr(&pair[0])?)?)),
                         argument_expr(pair.get(1)?)?,
                     ))
                 })
                 .collect::<Option<_>>()?,
         };
-        Some(self.structure(members, scope, derivation, out))
+        Some(self.bind_struct(members, scope, derivation, out))
     }
 
     /// Returns the value arguments, and a digest of the others (date parts and conditions).
-    fn call_arguments(
+    fn bind_call_arguments(
         &mut self,
         call: &'a ast::Function,
         name: &str,
         function: &Function,
         scope: &Scope<'_, 'a>,
-        (derivation, argument_derivation): (Way, Way),
+        (derivation, argument_derivation): (Derivation, Derivation),
         out: &mut Vec<Input>,
-    ) -> (Vec<Traits>, Digest) {
+    ) -> (Vec<ValueInfo>, Digest) {
         if let FunctionArguments::Subquery(query) = &call.args {
             return (
-                vec![self.subquery(query, scope, argument_derivation, out)],
+                vec![self.bind_subquery(query, scope, argument_derivation, out)],
                 Digest::default(),
             );
         }
         let arguments = arguments(call);
         let takes_rows = function.whole
-            && (function.returns == Returns::List || function.transform == Transform::Cast);
+            && (function.returns == ReturnType::List || function.transform == Transform::Cast);
         let chooses = name == "decode" && self.dialect.decode_chooses;
         let is_condition = |index: usize| {
             function.conditions.contains(&index)
@@ -364,7 +367,7 @@ impl<'a> Binder<'a> {
                 }
                 FunctionArgExpr::Expr(expr) if is_condition(index) => {
                     digest = digest.and(
-                        self.expr(expr, scope, derivation.through(Transform::Condition), out)
+                        self.bind_expr(expr, scope, derivation.through(Transform::Condition), out)
                             .digest,
                     );
                 }
@@ -372,7 +375,7 @@ impl<'a> Binder<'a> {
                     if takes_rows && self.names_open_row(ident, scope) =>
                 {
                     let table = ObjectName::from(ident.clone());
-                    values.push(self.row_argument(
+                    values.push(self.bind_star_argument(
                         Some(&table),
                         scope,
                         argument_derivation.at_most(Class::Inferred),
@@ -380,20 +383,23 @@ impl<'a> Binder<'a> {
                     ));
                 }
                 FunctionArgExpr::Expr(expr) => {
-                    values.push(self.expr(expr, scope, argument_derivation, out))
+                    values.push(self.bind_expr(expr, scope, argument_derivation, out))
                 }
                 // Rows are counted, not read.
-                _ if function.null == Null::Never && function.transform == Transform::Aggregate => {
-                }
-                FunctionArgExpr::QualifiedWildcard(table) => {
-                    values.push(self.row_argument(Some(table), scope, argument_derivation, out))
-                }
+                _ if function.null == NullRule::Never
+                    && function.transform == Transform::Aggregate => {}
+                FunctionArgExpr::QualifiedWildcard(table) => values.push(self.bind_star_argument(
+                    Some(table),
+                    scope,
+                    argument_derivation,
+                    out,
+                )),
                 FunctionArgExpr::Wildcard => {
-                    values.push(self.row_argument(None, scope, argument_derivation, out))
+                    values.push(self.bind_star_argument(None, scope, argument_derivation, out))
                 }
                 FunctionArgExpr::WildcardWithOptions(options) => {
-                    let slots = self.star(scope.slots.to_vec(), options, scope);
-                    let (node, info) = self.row_of(&slots);
+                    let slots = self.bind_star(scope.slots.to_vec(), options, scope);
+                    let (node, info) = self.row_as_struct(&slots);
                     out.push(Input::new(node, argument_derivation));
                     values.push(info);
                 }
@@ -406,10 +412,10 @@ impl<'a> Binder<'a> {
     fn names_open_row(&self, ident: &Ident, scope: &Scope) -> bool {
         let name = [self.name(ident)];
         self.dialect.whole_rows
-            && scope
-                .item(&name)
-                .is_some_and(|item| item.value.is_none() && opens(&item.slots).next().is_some())
-            && !columns(scope.slots).any(|column| column.name.resembles(&name[0]))
+            && scope.item(&name).is_some_and(|item| {
+                item.value.is_none() && open_columns(&item.slots).next().is_some()
+            })
+            && !columns(scope.slots).any(|column| column.name.eq_ignore_case(&name[0]))
     }
 
     fn is_date_part(&self, expr: &Expr) -> bool {
@@ -423,29 +429,30 @@ impl<'a> Binder<'a> {
     }
 
     /// `*` or `t.*` as a value.
-    pub fn row_argument(
+    pub fn bind_star_argument(
         &mut self,
         table: Option<&ObjectName>,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Traits {
-        let at = table.map_or(self.start, |table| self.name_at(table));
-        let slots = table.map_or_else(|| scope.slots.to_vec(), |table| self.starred(table, scope));
-        let (node, info) = self.row_of(&slots);
+    ) -> ValueInfo {
+        let at = table.map_or(self.start, |table| self.name_offset(table));
+        let slots = table
+            .map_or_else(|| scope.slots.to_vec(), |table| self.qualified_star_slots(table, scope));
+        let (node, info) = self.row_as_struct(&slots);
         out.push(Input::new(node, derivation).at(at));
-        if let Some(open) = opens(&slots).find(|open| !open.weak) {
-            out.push(Input::new(self.unknown_shape(open, at, "`*` reads"), derivation));
+        if let Some(open) = open_columns(&slots).find(|open| !open.may_be_empty) {
+            out.push(Input::new(self.unknown_shape_gap(open, at, "`*` reads"), derivation));
         }
         info
     }
 
     /// DISTINCT, FILTER, ORDER BY, OVER and the like.
-    fn call_clauses(
+    fn bind_call_clauses(
         &mut self,
         call: &'a ast::Function,
         scope: &Scope<'_, 'a>,
-        (derivation, argument_derivation): (Way, Way),
+        (derivation, argument_derivation): (Derivation, Derivation),
         out: &mut Vec<Input>,
     ) -> Digest {
         let condition = derivation.through(Transform::Condition);
@@ -458,24 +465,24 @@ impl<'a> Binder<'a> {
             }
             for clause in &list.clauses {
                 digest = digest.and(match clause {
-                    Clause::OrderBy(keys) => self.sort_keys(keys, scope, sort, out),
+                    Clause::OrderBy(keys) => self.bind_sort_keys(keys, scope, sort, out),
                     Clause::Where(expr)
                     | Clause::Limit(expr)
                     | Clause::Having(ast::HavingBound(_, expr)) => {
-                        self.expr(expr, scope, condition, out).digest
+                        self.bind_expr(expr, scope, condition, out).digest
                     }
                     other => Digest::of(&other.to_string()),
                 });
             }
         }
         if let Some(filter) = &call.filter {
-            digest = digest.and(self.expr(filter, scope, condition, out).digest);
+            digest = digest.and(self.bind_expr(filter, scope, condition, out).digest);
         }
         // `percentile_cont(0.5) within group (order by x)` takes its value from `x`.
         let reads_argument = arguments(call)
             .iter()
             .any(|a| !matches!(argument_expr(a), Some(Expr::Value(_) | Expr::Array(_))));
-        digest = digest.and(self.sort_keys(
+        digest = digest.and(self.bind_sort_keys(
             &call.within_group,
             scope,
             if reads_argument { sort } else { argument_derivation },
@@ -483,74 +490,79 @@ impl<'a> Binder<'a> {
         ));
         let keys = derivation.through(Transform::Partition);
         match &call.over {
-            Some(WindowType::WindowSpec(spec)) => digest.and(self.window(spec, scope, keys, out)),
+            Some(WindowType::WindowSpec(spec)) => {
+                digest.and(self.bind_window(spec, scope, keys, out))
+            }
             Some(WindowType::NamedWindow(name)) => {
-                digest.and(self.named_window(name, scope, keys, out))
+                digest.and(self.bind_named_window(name, scope, keys, out))
             }
             None => digest,
         }
     }
 
-    fn sort_keys(
+    fn bind_sort_keys(
         &mut self,
         keys: &'a [OrderByExpr],
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
     ) -> Digest {
         let key = |digest: Digest, key: &'a OrderByExpr| {
             digest
-                .and(self.expr(&key.expr, scope, derivation, out).digest)
-                .and(super::rows::direction(key))
+                .and(self.bind_expr(&key.expr, scope, derivation, out).digest)
+                .and(super::rows::sort_direction_digest(key))
         };
         keys.iter().fold(Digest::default(), key)
     }
 
-    fn window(
+    fn bind_window(
         &mut self,
         spec: &'a WindowSpec,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
     ) -> Digest {
         let mut digest = spec
             .window_name
             .as_ref()
-            .map(|base| self.named_window(base, scope, derivation, out))
+            .map(|base| self.bind_named_window(base, scope, derivation, out))
             .unwrap_or_default();
         for key in &spec.partition_by {
-            digest = digest.and(self.expr(key, scope, derivation, out).digest);
+            digest = digest.and(self.bind_expr(key, scope, derivation, out).digest);
         }
-        digest = digest.and(self.sort_keys(&spec.order_by, scope, derivation, out));
+        digest = digest.and(self.bind_sort_keys(&spec.order_by, scope, derivation, out));
         spec.window_frame.iter().fold(digest, |digest, frame| {
             let end = frame.end_bound.as_ref().map(ToString::to_string).unwrap_or_default();
             digest.text(&format!("{} {} {end}", frame.units, frame.start_bound))
         })
     }
 
-    fn named_window(
+    fn bind_named_window(
         &mut self,
         ident: &Ident,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
     ) -> Digest {
         let name = self.name(ident);
         let Some(definition) =
-            scope.windows.iter().find(|window| self.name(&window.0).resembles(&name))
+            scope.windows.iter().find(|window| self.name(&window.0).eq_ignore_case(&name))
         else {
             let message = format!("there is no window `{name}`");
-            let gap = self.gap(GapCode::Unresolved, self.at(ident), message, "define the window");
-            out.push(Input::new(self.doubt(gap, []), derivation));
+            let gap =
+                self.gap(GapCode::Unresolved, self.offset_of(ident), message, "define the window");
+            out.push(Input::new(self.add_gap(gap, []), derivation));
             return Digest::default();
         };
-        self.nested(
+        self.with_depth_limit(
             |_| Digest::default(),
             |binder| match &definition.1 {
                 NamedWindowExpr::NamedWindow(other) => {
-                    binder.named_window(other, scope, derivation, out)
+                    binder.bind_named_window(other, scope, derivation, out)
                 }
-                NamedWindowExpr::WindowSpec(spec) => binder.window(spec, scope, derivation, out),
+                NamedWindowExpr::WindowSpec(spec) => {
+                    binder.bind_window(spec, scope, derivation, out)
+                }
             },
         )
     }

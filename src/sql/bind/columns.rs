@@ -7,19 +7,21 @@ use sqlparser::ast::{Expr, Function, FunctionArgExpr, SelectItem};
 
 use super::Binder;
 use super::call::{argument_expr, argument_value, arguments, function_name};
-use super::expr::text_of;
-use super::graph::Way;
-use super::relation::{Column, Scope, Slot, columns, opens};
+use super::expr::string_literal;
+use super::graph::Derivation;
+use super::relation::{Column, Scope, Slot, columns, open_columns};
 use crate::catalog::Name;
-use crate::sql::function::Form;
+use crate::sql::function::ArgumentForm;
 
 impl<'a> Binder<'a> {
-    pub fn spread_item(
+    pub fn expand_select_item(
         &mut self,
         item: &'a SelectItem,
         scope: &Scope<'_, 'a>,
     ) -> Option<Vec<Slot>> {
-        self.dialect.function("columns").filter(|function| function.form == Form::Picked)?;
+        self.dialect
+            .function("columns")
+            .filter(|function| function.form == ArgumentForm::Picked)?;
         let (expr, alias) = match item {
             SelectItem::UnnamedExpr(expr) => (expr, None),
             SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
@@ -28,12 +30,12 @@ impl<'a> Binder<'a> {
         if let Expr::Function(call) = expr
             && function_name(&call.name) == "unnest"
         {
-            return self.spread_struct(call, scope);
+            return self.expand_struct(call, scope);
         }
         let mut found = None;
         _ = super::visit::expressions(expr, |inner| match inner {
             Expr::Function(call) if function_name(&call.name) == "columns" => {
-                found = Some((self.name_at(&call.name), self.picked_by(call, scope)));
+                found = Some((self.name_offset(&call.name), self.picked_by(call, scope)));
                 ControlFlow::Break(())
             }
             _ => ControlFlow::Continue(()),
@@ -61,8 +63,8 @@ impl<'a> Binder<'a> {
                     name.replace(&format!("\\{index}"), group(index))
                 })
             });
-            self.picked = Some(column.clone());
-            let (node, info) = self.step(expr, scope, Way::COPY);
+            self.expanding_column = Some(column.clone());
+            let (node, info) = self.bind_step(expr, scope, Derivation::COPY);
             slots.push(
                 Column {
                     at: Some(at),
@@ -71,10 +73,10 @@ impl<'a> Binder<'a> {
                 .into(),
             );
         }
-        self.picked = None;
-        for open in opens(&picked) {
-            let node = self.unknown_shape(open, at, "COLUMNS picks among");
-            slots.push(super::relation::Open::new(node, None, open.digest).into());
+        self.expanding_column = None;
+        for open in open_columns(&picked) {
+            let node = self.unknown_shape_gap(open, at, "COLUMNS picks among");
+            slots.push(super::relation::OpenColumns::new(node, None, open.digest).into());
         }
         Some(slots)
     }
@@ -88,27 +90,31 @@ impl<'a> Binder<'a> {
         let mut picked = scope.slots.to_vec();
         match argument_value(arguments(call).first()?) {
             FunctionArgExpr::Wildcard => {}
-            FunctionArgExpr::QualifiedWildcard(name) => picked = self.starred(name, scope),
+            FunctionArgExpr::QualifiedWildcard(name) => {
+                picked = self.qualified_star_slots(name, scope)
+            }
             FunctionArgExpr::WildcardWithOptions(options) => {
-                self.exclude(&mut picked, options.opt_exclude.as_ref()?, scope)
+                self.apply_exclude(&mut picked, options.opt_exclude.as_ref()?, scope)
             }
             FunctionArgExpr::Expr(Expr::Array(list)) => {
-                let names: Vec<_> = list.elem.iter().filter_map(text_of).map(Name::new).collect();
+                let names: Vec<_> =
+                    list.elem.iter().filter_map(string_literal).map(Name::new).collect();
                 picked
                     .retain(|slot| slot.column().is_none_or(|column| names.contains(&column.name)));
             }
             FunctionArgExpr::Expr(given) => {
-                return Some((picked, Some(Regex::new(text_of(given)?).ok()?)));
+                return Some((picked, Some(Regex::new(string_literal(given)?).ok()?)));
             }
         }
         Some((picked, None))
     }
 
-    fn spread_struct(&mut self, call: &'a Function, scope: &Scope<'_, 'a>) -> Option<Vec<Slot>> {
-        let value = self.step(argument_expr(arguments(call).first()?)?, scope, Way::COPY);
+    fn expand_struct(&mut self, call: &'a Function, scope: &Scope<'_, 'a>) -> Option<Vec<Slot>> {
+        let value =
+            self.bind_step(argument_expr(arguments(call).first()?)?, scope, Derivation::COPY);
         let known = value.1.data_type.as_ref().filter(|known| known.members.is_some())?;
         let is_recursive = arguments(call).len() > 1;
         (is_recursive || known.name.as_deref().is_none_or(|name| !name.ends_with(']')))
-            .then(|| self.members(value))
+            .then(|| self.struct_columns(value))
     }
 }

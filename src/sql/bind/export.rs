@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::graph::{NodeId, Way};
-use super::relation::{Relation, columns, opens};
-use super::walk::{Reached, Source, Walker};
-use super::{Binder, Bound, Read};
-use crate::catalog::{Column, Doubt, Fact, Flow, Name, Opening, Site, Unlisted, Write};
+use super::graph::{Derivation, NodeId};
+use super::relation::{Relation, columns, open_columns};
+use super::walk::{ReachedSource, Source, Walker};
+use super::{Binder, Bound, TableRead};
+use crate::catalog::{
+    Column, Fact, Flow, Name, PendingGap, Site, UnexpandedStar, UnlistedReason, Write,
+};
 use crate::ledger::{Class, Evidence, GapCode, Removal, RemovalKind, Transform};
 use crate::limits;
 use crate::sql::Problem;
@@ -17,9 +19,9 @@ use crate::sql::Problem;
 #[derive(Default)]
 pub struct Output {
     pub columns: Vec<Column>,
-    pub unlisted: Option<Arc<Unlisted>>,
+    pub unlisted: Option<Arc<UnlistedReason>>,
     pub write: Write,
-    pub doubts: Vec<Doubt>,
+    pub gaps: Vec<PendingGap>,
 }
 
 impl Binder<'_> {
@@ -29,12 +31,12 @@ impl Binder<'_> {
         }
         let result = result
             .map(|relation| self.with_unique_names(relation))
-            .map(|relation| self.announce_stars(relation));
-        let result = result.map(|relation| self.steered(relation, false));
+            .map(|relation| self.add_star_gaps(relation));
+        let result = result.map(|relation| self.add_control_dependencies(relation, false));
         let mut writes = std::mem::take(&mut self.writes);
         for write in &mut writes {
-            let relation = self.announce_stars(write.relation.clone());
-            write.relation = self.steered(relation, true);
+            let relation = self.add_star_gaps(write.relation.clone());
+            write.relation = self.add_control_dependencies(relation, true);
         }
         if let Some(failure) = self.failure {
             return Err(failure);
@@ -43,14 +45,14 @@ impl Binder<'_> {
             binder: &self,
             walker: Walker::new(&self.graph, self.cx.code),
             work: self.work,
-            used: FxHashSet::default(),
+            reached_gaps: FxHashSet::default(),
         };
-        let mut output = result.map(|relation| exporter.output(&relation)).transpose()?;
+        let mut output = result.map(|relation| exporter.export_relation(&relation)).transpose()?;
         let mut facts = Vec::new();
         for pending in &writes {
-            let Read { table, class, .. } = self.read(pending.table);
-            let Output { mut write, doubts: pending_gaps, .. } =
-                exporter.output(&pending.relation)?;
+            let TableRead { table, class, .. } = self.read(pending.table);
+            let Output { mut write, gaps: pending_gaps, .. } =
+                exporter.export_relation(&pending.relation)?;
             if let Some(fields) = pending.replaces.clone() {
                 let kind =
                     if fields.is_empty() { RemovalKind::Replace } else { RemovalKind::Delete };
@@ -79,28 +81,27 @@ impl Binder<'_> {
             for flow in write.flows_mut() {
                 flow.hop.class = flow.hop.class.min(*class);
             }
-            facts.push(Fact::Write(table.clone(), Write { manner: pending.manner, ..write }));
+            facts.push(Fact::Write(table.clone(), Write { mode: pending.mode, ..write }));
             facts.extend(
                 pending_gaps
                     .into_iter()
-                    .map(|pending_gap| Fact::Doubt(Some(table.clone()), pending_gap)),
+                    .map(|pending_gap| Fact::Gap(Some(table.clone()), pending_gap)),
             );
         }
         // An unknown shape that reaches no result is harmless. An unresolved name is always
         // reported.
-        let matters = |pending_gap: &Doubt| {
+        let matters = |pending_gap: &PendingGap| {
             pending_gap.gap.code != GapCode::UnknownShape
                 && (pending_gap.gap.code != GapCode::Ambiguous || pending_gap.gap.field.is_none())
         };
-        for (_, pending_gap) in self
-            .doubts
-            .iter()
-            .enumerate()
-            .filter(|(i, pending_gap)| !exporter.used.contains(i) && matters(pending_gap))
+        for (_, pending_gap) in
+            self.gaps.iter().enumerate().filter(|(i, pending_gap)| {
+                !exporter.reached_gaps.contains(i) && matters(pending_gap)
+            })
         {
             match &mut output {
-                Some(output) => output.doubts.push(pending_gap.clone()),
-                None => facts.push(Fact::Doubt(
+                Some(output) => output.gaps.push(pending_gap.clone()),
+                None => facts.push(Fact::Gap(
                     writes.last().map(|w| self.read(w.table).table.clone()),
                     pending_gap.clone(),
                 )),
@@ -117,7 +118,8 @@ impl Binder<'_> {
 
     /// A bare query may return two columns of one name. Fields may not.
     fn with_unique_names(&self, mut relation: Relation) -> Relation {
-        let keys: FxHashSet<_> = columns(&relation.slots).map(|column| column.name.key()).collect();
+        let keys: FxHashSet<_> =
+            columns(&relation.slots).map(|column| column.name.folded_hash()).collect();
         if keys.len() == columns(&relation.slots).count() {
             return relation;
         }
@@ -141,15 +143,15 @@ impl Binder<'_> {
     }
 
     /// Adds a gap for each star in the result that could not be expanded.
-    fn announce_stars(&mut self, mut relation: Relation) -> Relation {
-        relation.slots.retain(|slot| !slot.open().is_some_and(|open| open.weak));
-        let announce = |open: &std::rc::Rc<super::relation::Open>| {
+    fn add_star_gaps(&mut self, mut relation: Relation) -> Relation {
+        relation.slots.retain(|slot| !slot.open().is_some_and(|open| open.may_be_empty));
+        let announce = |open: &std::rc::Rc<super::relation::OpenColumns>| {
             let what = if open.origin.is_some() { "`*` reads" } else { "the result has" };
-            self.unknown_shape(open, open.at.unwrap_or(self.start), what)
+            self.unknown_shape_gap(open, open.at.unwrap_or(self.start), what)
         };
-        let pending_gaps: Vec<_> = opens(&relation.slots).map(announce).collect();
+        let pending_gaps: Vec<_> = open_columns(&relation.slots).map(announce).collect();
         relation.rows.node =
-            self.merge(pending_gaps.into_iter().chain([relation.rows.node]), Way::COPY);
+            self.merge(pending_gaps.into_iter().chain([relation.rows.node]), Derivation::COPY);
         relation
     }
 }
@@ -159,34 +161,37 @@ struct Exporter<'b, 'a> {
     walker: Walker<'b, 'a>,
     work: usize,
     /// The indexes of the gaps that some result depends on.
-    used: FxHashSet<usize>,
+    reached_gaps: FxHashSet<usize>,
 }
 
 /// The index of each gap reached, with the column that depends on it (`None` for the whole
 /// dataset).
-type Met = Vec<(usize, Option<Name>)>;
+type GapUses = Vec<(usize, Option<Name>)>;
 
 impl Exporter<'_, '_> {
-    fn output(&mut self, relation: &Relation) -> Result<Output, Problem> {
+    fn export_relation(&mut self, relation: &Relation) -> Result<Output, Problem> {
         let mut output = Output::default();
-        let mut gap_uses = Met::new();
+        let mut gap_uses = GapUses::new();
         let locator = self.binder.cx.code.locator;
         output.columns.reserve(relation.slots.len());
         output.write.flows.reserve(2 * relation.slots.len());
         for column in columns(&relation.slots) {
             let name = Some(column.name.clone());
             let reached = self.walk(column.node, &name, &mut gap_uses)?;
-            output.write.flows.extend(reached.into_iter().map(|reached| self.flow(reached, &name)));
-            output.write.logic.push((name, column.traits.digest.0));
+            output
+                .write
+                .flows
+                .extend(reached.into_iter().map(|reached| self.to_flow(reached, &name)));
+            output.write.logic.push((name, column.info.digest.0));
             output.columns.push(Column {
-                data_type: column.traits.data_type.clone(),
-                nullable: column.traits.nullable,
+                data_type: column.info.data_type.clone(),
+                nullable: column.info.nullable,
                 at: Some(locator.position(column.at.unwrap_or(self.binder.start) as usize)),
                 ..Column::new(column.name.clone())
             });
         }
         let mut logic = relation.rows.digest;
-        for open in opens(&relation.slots) {
+        for open in open_columns(&relation.slots) {
             let (rows, mut flows): (Vec<_>, Vec<_>) = self
                 .walk(open.node, &None, &mut gap_uses)?
                 .into_iter()
@@ -195,7 +200,7 @@ impl Exporter<'_, '_> {
             for mut reached in flows.extract_if(.., |reached| !reached.within.to.is_empty()) {
                 let name = reached.within.to.remove(0);
                 if open.may_hold(&name) {
-                    output.write.flows.push(self.flow(reached, &Some(name)));
+                    output.write.flows.push(self.to_flow(reached, &Some(name)));
                 }
             }
             // What feeds a column of unknown name still reaches the dataset.
@@ -204,25 +209,25 @@ impl Exporter<'_, '_> {
                     && r.source != Source::Unlisted
                     && r.hop.class < Class::Verified
             });
-            output.write.flows.extend(unnamed.map(|reached| self.flow(reached.clone(), &None)));
-            output.write.flows.extend(rows.into_iter().map(|reached| self.flow(reached, &None)));
-            let flows = flows.drain(..).map(|reached| self.flow(reached, &None)).collect();
-            output.write.openings.push(Opening { except: open.except.clone(), flows });
+            output.write.flows.extend(unnamed.map(|reached| self.to_flow(reached.clone(), &None)));
+            output.write.flows.extend(rows.into_iter().map(|reached| self.to_flow(reached, &None)));
+            let flows = flows.drain(..).map(|reached| self.to_flow(reached, &None)).collect();
+            output.write.stars.push(UnexpandedStar { except: open.except.clone(), flows });
             let unexplained = || {
-                Arc::new(Unlisted {
+                Arc::new(UnlistedReason {
                     cause: "part of a query is not understood".into(),
                     next: "close the gap on that query".into(),
                 })
             };
-            output.unlisted.get_or_insert_with(|| open.why.clone().unwrap_or_else(unexplained));
+            output.unlisted.get_or_insert_with(|| open.reason.clone().unwrap_or_else(unexplained));
             logic = logic.and(open.digest);
         }
         let row_deps = self.walk(relation.rows.node, &None, &mut gap_uses)?.into_iter();
         let row_deps = row_deps.filter(|reached| reached.source != Source::Unlisted);
-        output.write.flows.extend(row_deps.map(|reached| self.flow(reached, &None)));
+        output.write.flows.extend(row_deps.map(|reached| self.to_flow(reached, &None)));
         output.write.logic.push((None, logic.0));
-        drop_needless_row_flows(&mut output.write);
-        output.doubts = self.doubts(gap_uses);
+        drop_redundant_row_flows(&mut output.write);
+        output.gaps = self.collect_gaps(gap_uses);
         Ok(output)
     }
 
@@ -230,9 +235,9 @@ impl Exporter<'_, '_> {
         &mut self,
         node: NodeId,
         column: &Option<Name>,
-        gap_uses: &mut Met,
-    ) -> Result<Vec<Reached>, Problem> {
-        let walked = self.walker.walk(node, Way::COPY);
+        gap_uses: &mut GapUses,
+    ) -> Result<Vec<ReachedSource>, Problem> {
+        let walked = self.walker.walk(node, Derivation::COPY);
         self.work += walked.cost;
         if self.work > limits::STATEMENT_WORK {
             return Err(Problem::new(
@@ -241,12 +246,16 @@ impl Exporter<'_, '_> {
                 "the statement is too large to follow",
             ));
         }
-        gap_uses.extend(walked.doubts.into_iter().map(|index| (index, column.clone())));
+        gap_uses.extend(walked.gaps.into_iter().map(|index| (index, column.clone())));
         Ok(walked.reached)
     }
 
-    fn flow(&self, Reached { read, source, within, mut hop }: Reached, to: &Option<Name>) -> Flow {
-        let Read { table, class, .. } = self.binder.read(read);
+    fn to_flow(
+        &self,
+        ReachedSource { read, source, within, mut hop }: ReachedSource,
+        to: &Option<Name>,
+    ) -> Flow {
+        let TableRead { table, class, .. } = self.binder.read(read);
         hop.class = hop.class.min(*class);
         if hop.evidence.is_empty() {
             hop.evidence.push(Evidence::at(
@@ -261,14 +270,14 @@ impl Exporter<'_, '_> {
                 (None, None)
             }
         };
-        Flow { table: table.clone(), from, to, within, hop }
+        Flow { table: table.clone(), from, to, nested: within, hop }
     }
 
-    fn doubts(&mut self, mut gap_uses: Met) -> Vec<Doubt> {
+    fn collect_gaps(&mut self, mut gap_uses: GapUses) -> Vec<PendingGap> {
         gap_uses.sort_by_key(|(index, _)| *index);
         let pending_gap = |group: &[(usize, Option<Name>)]| {
-            self.used.insert(group[0].0);
-            let mut pending_gap = self.binder.doubts[group[0].0].clone();
+            self.reached_gaps.insert(group[0].0);
+            let mut pending_gap = self.binder.gaps[group[0].0].clone();
             let columns = group.iter().map(|(_, column)| Some(column.as_ref()?.text().clone()));
             pending_gap.gap.affects = columns.collect::<Option<_>>().unwrap_or_default();
             pending_gap.gap.affects.dedup();
@@ -279,12 +288,12 @@ impl Exporter<'_, '_> {
 }
 
 /// Keeps a table's row-level flow only if none of its columns is read, as with `count(*)`.
-fn drop_needless_row_flows(write: &mut Write) {
+fn drop_redundant_row_flows(write: &mut Write) {
     let is_rows = |flow: &Flow| flow.from.is_none() && flow.to.is_none();
     let mut flows = std::mem::take(&mut write.flows);
     let rows: Vec<_> = flows.extract_if(.., |flow| is_rows(flow)).collect();
     let mut read = Vec::new();
-    for flow in flows.iter().chain(write.openings.iter().flat_map(|opening| &opening.flows)) {
+    for flow in flows.iter().chain(write.stars.iter().flat_map(|opening| &opening.flows)) {
         if !read.iter().rev().any(|table| *table == flow.table) {
             read.push(flow.table.clone());
         }

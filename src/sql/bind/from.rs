@@ -4,24 +4,26 @@ use std::rc::Rc;
 
 use sqlparser::ast::{Ident, ObjectName, TableAlias, TableFactor};
 
-use super::graph::{Input, Label, Node, NodeId, Way};
-use super::join::Joining;
-use super::relation::{Column, Item, Open, Outer, Relation, Rows, Scope, Slot, Sources};
-use super::traits::{Digest, Traits};
-use super::{Binder, Read, ReadId};
-use crate::catalog::{Address, Name, Table, TableName, TableRef, Unlisted};
+use super::graph::{Derivation, GraphNode, Input, NodeId, StepLabel};
+use super::join::DeferredJoins;
+use super::relation::{
+    Column, FromClause, FromItem, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
+};
+use super::value_info::{Digest, ValueInfo};
+use super::{Binder, ReadId, TableRead};
+use crate::catalog::{Address, Name, Table, TableName, TableRef, UnlistedReason};
 use crate::ledger::{Class, GapCode, Transform};
 use crate::limits;
 
 /// An item of FROM before it has its alias.
-pub struct Factor {
+pub struct BoundFactor {
     pub name: Vec<Name>,
     pub relation: Relation,
     /// The value that the alias refers to, if that is not the row (an array element, for example).
     pub value: Option<Column>,
 }
 
-impl From<Relation> for Factor {
+impl From<Relation> for BoundFactor {
     fn from(relation: Relation) -> Self {
         Self { name: Vec::new(), relation, value: None }
     }
@@ -29,68 +31,83 @@ impl From<Relation> for Factor {
 
 impl<'a> Binder<'a> {
     /// Binds one FROM item and adds it to `sources`. A `lateral` item can see the earlier ones.
-    pub fn factor(
+    pub fn bind_factor(
         &mut self,
         factor: &'a TableFactor,
-        sources: &mut Sources,
-        outer: Outer<'_, 'a>,
-        deferred: &mut Joining<'a>,
+        sources: &mut FromClause,
+        outer: OuterScope<'_, 'a>,
+        deferred: &mut DeferredJoins<'a>,
         lateral: bool,
     ) {
         let lateral_scope = Scope::new(sources, outer);
-        let (bound, alias): (Factor, _) = match factor {
+        let (bound, alias): (BoundFactor, _) = match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
-                (self.table(name, alias.as_ref(), &lateral_scope), alias)
+                (self.bind_table(name, alias.as_ref(), &lateral_scope), alias)
             }
             TableFactor::Derived { lateral: marked, subquery, alias, .. } => {
                 let sees = lateral || *marked || self.dialect.implicit_lateral;
                 (
-                    self.query(subquery, if sees { Some(&lateral_scope) } else { outer }).into(),
+                    self.bind_query(subquery, if sees { Some(&lateral_scope) } else { outer })
+                        .into(),
                     alias,
                 )
             }
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
-                return self.nested(
+                return self.with_depth_limit(
                     |_| (),
-                    |binder| binder.join_tree(table_with_joins, sources, outer, deferred),
+                    |binder| binder.bind_join_tree(table_with_joins, sources, outer, deferred),
                 );
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                let mut inner = Sources::default();
-                self.nested(
+                let mut inner = FromClause::default();
+                self.with_depth_limit(
                     |_| (),
                     |binder| {
-                        binder.join_tree(
+                        binder.bind_join_tree(
                             table_with_joins,
                             &mut inner,
                             outer,
-                            &mut Joining::at_once(),
+                            &mut DeferredJoins::disabled(),
                         )
                     },
                 );
-                (Relation { rows: self.rows_of(&inner), slots: inner.slots }.into(), alias)
+                (
+                    Relation { rows: self.row_dependencies_of(&inner), slots: inner.slots }.into(),
+                    alias,
+                )
             }
             TableFactor::Pivot { alias, .. } | TableFactor::Unpivot { alias, .. } => (
-                self.nested(|_| Relation::of(Vec::new()), |binder| binder.pivot(factor, outer))
-                    .into(),
+                self.with_depth_limit(
+                    |_| Relation::of(Vec::new()),
+                    |binder| binder.bind_pivot(factor, outer),
+                )
+                .into(),
                 alias,
             ),
             TableFactor::MatchRecognize { alias, .. } => (
-                self.nested(|_| Relation::of(Vec::new()), |binder| binder.matches(factor, outer))
-                    .into(),
+                self.with_depth_limit(
+                    |_| Relation::of(Vec::new()),
+                    |binder| binder.bind_match_recognize(factor, outer),
+                )
+                .into(),
                 alias,
             ),
-            _ => self.table_function(factor, &lateral_scope),
+            _ => self.bind_table_function(factor, &lateral_scope),
         };
-        self.add_item(bound, alias.as_ref(), sources);
+        self.add_from_item(bound, alias.as_ref(), sources);
     }
 
-    pub fn add_item(&mut self, factor: Factor, alias: Option<&TableAlias>, sources: &mut Sources) {
-        let Factor { mut name, mut relation, value } = factor;
+    pub fn add_from_item(
+        &mut self,
+        factor: BoundFactor,
+        alias: Option<&TableAlias>,
+        sources: &mut FromClause,
+    ) {
+        let BoundFactor { mut name, mut relation, value } = factor;
         if let Some(alias) = alias {
             let names: Vec<_> =
                 alias.columns.iter().map(|column| self.name(&column.name)).collect();
-            relation = self.rename(relation, &names, self.at(&alias.name));
+            relation = self.rename_columns(relation, &names, self.offset_of(&alias.name));
             name = vec![self.name(&alias.name)];
         }
         let source =
@@ -102,33 +119,33 @@ impl<'a> Binder<'a> {
             for slot in &mut relation.slots {
                 let digest = slot.digest().and(Digest(earlier_copies));
                 match slot {
-                    Slot::Column(column) => Rc::make_mut(column).traits.digest = digest,
+                    Slot::Column(column) => Rc::make_mut(column).info.digest = digest,
                     Slot::Open(open) => Rc::make_mut(open).digest = digest,
                 }
             }
         }
-        sources.steer(relation.rows);
+        sources.add_row_dependency(relation.rows);
         if sources.slots.len() > limits::COLUMNS {
-            self.exceed(format!("a query reads more than {} columns", limits::COLUMNS));
+            self.fail_on_limit(format!("a query reads more than {} columns", limits::COLUMNS));
         }
-        if self.spend(relation.slots.len() + sources.items.len() / 16) {
+        if self.charge_work(relation.slots.len() + sources.items.len() / 16) {
             sources.slots.extend(relation.slots.iter().cloned());
             let (aliased, value) = (alias.is_some(), value.map(Rc::new));
-            sources.items.push(Item { name, aliased, slots: relation.slots, source, value });
+            sources.items.push(FromItem { name, aliased, slots: relation.slots, source, value });
         }
     }
 
-    fn table(
+    fn bind_table(
         &mut self,
         written: &ObjectName,
         alias: Option<&TableAlias>,
         lateral_scope: &Scope<'_, 'a>,
-    ) -> Factor {
-        if let Some(path) = self.file_named(written) {
-            return self.file(&path, self.name_at(written));
+    ) -> BoundFactor {
+        if let Some(path) = self.file_path(written) {
+            return self.bind_file(&path, self.name_offset(written));
         }
         let Some((name, at)) = self.table_name(written) else {
-            return self.computed_table().into();
+            return self.dynamic_table().into();
         };
         let parts = name.parts();
         if self.dialect.paths_in_from
@@ -138,34 +155,35 @@ impl<'a> Binder<'a> {
             let idents: Vec<Ident> =
                 written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
             let mut inputs = Vec::new();
-            let info = self.reference(
+            let info = self.bind_reference(
                 &idents,
                 lateral_scope,
-                Way::COPY.keeping(Transform::Extract),
+                Derivation::COPY.through_whole(Transform::Extract),
                 &mut inputs,
             );
-            let array = (self.graph.labelled(Label::Clause("UNNEST"), inputs), info);
-            return self.elements(
+            let array = (self.graph.add_step(StepLabel::Clause("UNNEST"), inputs), info);
+            return self.unnest_array(
                 array,
                 Some(alias.map_or_else(|| name.last().clone(), |alias| self.name(&alias.name))),
             );
         }
-        Factor { relation: self.named_relation(&name, at), name: parts.to_vec(), value: None }
+        BoundFactor { relation: self.named_relation(&name, at), name: parts.to_vec(), value: None }
     }
 
     /// A table whose name is only known at run time.
-    pub fn computed_table(&mut self) -> Relation {
+    pub fn dynamic_table(&mut self) -> Relation {
         let problem = crate::sql::Problem::new(
             GapCode::Dynamic,
             self.start as usize,
             "a table's name is computed",
         );
-        let node = self.doubt(problem.gap(&self.cx.code), (0..self.reads.len() as u32).map(ReadId));
-        Relation::of(vec![Open::new(node, None, Digest::of("computed")).into()])
+        let node =
+            self.add_gap(problem.gap(&self.cx.code), (0..self.reads.len() as u32).map(ReadId));
+        Relation::of(vec![OpenColumns::new(node, None, Digest::of("computed")).into()])
     }
 
     /// `@stage/path`, `'a.csv'`, or a path after its format.
-    pub fn file_named(&self, written: &ObjectName) -> Option<String> {
+    pub fn file_path(&self, written: &ObjectName) -> Option<String> {
         let idents: Vec<_> = written.0.iter().map(|part| part.as_ident()).collect::<Option<_>>()?;
         let readers = &self.dialect.words.file_readers;
         match idents[..] {
@@ -184,7 +202,7 @@ impl<'a> Binder<'a> {
         .cloned()
     }
 
-    pub fn file(&mut self, path: &str, at: u32) -> Factor {
+    pub fn bind_file(&mut self, path: &str, at: u32) -> BoundFactor {
         match self.read_of(&TableRef::Assumed(Address::of_file(path).into())) {
             Some(read) => self.relation_of(read, None, at).into(),
             None => Relation::of(Vec::new()).into(),
@@ -194,7 +212,7 @@ impl<'a> Binder<'a> {
     /// Resolves a name to a CTE in scope, or else to a table.
     pub fn named_relation(&mut self, name: &TableName, at: u32) -> Relation {
         if let [only] = name.parts() {
-            self.spend(self.ctes.len() / 64);
+            self.charge_work(self.ctes.len() / 64);
             let ctes = || self.ctes.iter().rev();
             if let Some((_, cte)) = ctes().find(|(cte, _)| cte == only) {
                 return Relation::clone(cte);
@@ -206,9 +224,9 @@ impl<'a> Binder<'a> {
                     .variables
                     .get(only.text())
                     .is_some_and(|own| !own.value.flows.is_empty());
-            if is_passed && let Some(rows) = self.variable(only.text()) {
-                return Relation::of(self.members_by(
-                    (rows.node, Traits::unknown(rows.traits.digest)),
+            if is_passed && let Some(rows) = self.variable_column(only.text()) {
+                return Relation::of(self.struct_columns_with_transform(
+                    (rows.node, ValueInfo::unknown(rows.info.digest)),
                     Transform::Copy,
                 ));
             }
@@ -220,28 +238,29 @@ impl<'a> Binder<'a> {
             }
             if self.dialect.words.empty_tables.has(only.text()) {
                 return Relation::of(vec![
-                    Column::new(Name::new("dummy"), NodeId::NOTHING, Traits::default()).into(),
+                    Column::new(Name::new("dummy"), NodeId::CONSTANT, ValueInfo::default()).into(),
                 ]);
             }
         }
-        let (read, definition) = self.look_up(name, at);
+        let (read, definition) = self.look_up_table(name, at);
         self.relation_of(read, definition, at)
     }
 
-    pub fn look_up(&mut self, name: &TableName, at: u32) -> (ReadId, Option<&'a Table>) {
+    pub fn look_up_table(&mut self, name: &TableName, at: u32) -> (ReadId, Option<&'a Table>) {
         let (tables, namespace) = (self.cx.tables, self.cx.namespace);
         let mut found = tables.find(namespace, name);
         if found.class != Class::Verified && self.target.as_ref() == Some(&found.table) {
-            (found.table, found.class) = (namespace.assume(name), Class::Verified);
+            (found.table, found.class) = (namespace.assumed_table(name), Class::Verified);
         }
         if let (TableRef::Assumed(_), Some(schema)) =
             (&found.table, self.dialect.system_schema(name))
         {
-            found.table = namespace.assume(&TableName::within(&[schema], name.last().clone()));
+            found.table =
+                namespace.assumed_table(&TableName::qualified(&[schema], name.last().clone()));
         }
-        if !found.rivals.is_empty() {
+        if !found.ambiguous.is_empty() {
             let place = |&id: &_| tables.catalog()[id].at.as_ref().map(ToString::to_string);
-            let places: Vec<_> = found.rivals.iter().take(4).filter_map(place).collect();
+            let places: Vec<_> = found.ambiguous.iter().take(4).filter_map(place).collect();
             let message =
                 format!("`{name}` may mean the dataset defined at {}", places.join(" or at "));
             let gap = self.gap(
@@ -250,24 +269,24 @@ impl<'a> Binder<'a> {
                 message,
                 "qualify the name, or exclude the other definitions",
             );
-            let reads = found.rivals.iter().copied().map(TableRef::Known).collect();
-            self.doubts.push(crate::catalog::Doubt { gap, reads });
+            let reads = found.ambiguous.iter().copied().map(TableRef::Known).collect();
+            self.gaps.push(crate::catalog::PendingGap { gap, reads });
         }
         let definition = tables.definition(&found.table);
         let unlisted = match (definition, &found.table) {
-            (None, TableRef::Assumed(address)) => Some(Unlisted::undefined(address)),
+            (None, TableRef::Assumed(address)) => Some(UnlistedReason::undefined(address)),
             _ => definition.and_then(|table| table.unlisted.clone()),
         };
         found.class = found.class.min(self.cx.code.locator.class(at as usize));
         let name = definition.map_or(name, |table| &table.address.name).clone();
         (
-            self.note_read(Read { table: found.table, name, class: found.class, unlisted }),
+            self.record_read(TableRead { table: found.table, name, class: found.class, unlisted }),
             definition,
         )
     }
 
-    pub fn note_read(&mut self, read: Read) -> ReadId {
-        self.spend(self.reads.len() / 16);
+    pub fn record_read(&mut self, read: TableRead) -> ReadId {
+        self.charge_work(self.reads.len() / 16);
         let known =
             self.reads.iter().position(|old| old.table == read.table && old.class == read.class);
         ReadId(known.unwrap_or_else(|| {
@@ -281,25 +300,29 @@ impl<'a> Binder<'a> {
         let digest =
             self.read(read).name.qualifiers().last().into_iter().fold(digest, Digest::name);
         let unlisted = self.read(read).unlisted.clone();
-        let mut slots =
-            Vec::<Slot>::with_capacity(definition.map_or(0, |table| table.listed().count()) + 1);
-        for column in definition.into_iter().flat_map(Table::listed) {
-            let node = self.graph.add(Node::Column(read, column.name.clone()));
-            let info = Traits::unknown(digest.name(&column.name))
+        let mut slots = Vec::<Slot>::with_capacity(
+            definition.map_or(0, |table| table.listed_columns().count()) + 1,
+        );
+        for column in definition.into_iter().flat_map(Table::listed_columns) {
+            let node = self.graph.add(GraphNode::Column(read, column.name.clone()));
+            let info = ValueInfo::unknown(digest.name(&column.name))
                 .typed(column.data_type.clone())
                 .nullable(column.nullable);
             let column = Column::new(column.name.clone(), node, info);
-            slots.push(Column { origin: Some(read), placed: unlisted.is_none(), ..column }.into());
+            slots.push(
+                Column { origin: Some(read), has_position: unlisted.is_none(), ..column }.into(),
+            );
         }
-        self.spend(slots.len() * 4);
+        self.charge_work(slots.len() * 4);
         if unlisted.is_some() {
-            let open = Open::new(self.graph.add(Node::Unlisted(read)), unlisted, digest);
-            slots.push(Open { origin: Some(read), ..open }.into());
+            let open =
+                OpenColumns::new(self.graph.add(GraphNode::Unlisted(read)), unlisted, digest);
+            slots.push(OpenColumns { origin: Some(read), ..open }.into());
         }
-        let rows = Input::new(self.graph.add(Node::Rows(read)), Way::COPY).at(at);
+        let rows = Input::new(self.graph.add(GraphNode::Rows(read)), Derivation::COPY).at(at);
         Relation {
             slots,
-            rows: Rows { node: self.graph.labelled(Label::None, vec![rows]), digest },
+            rows: RowDeps { node: self.graph.add_step(StepLabel::None, vec![rows]), digest },
         }
     }
 }
@@ -308,12 +331,13 @@ impl<'a> Binder<'a> {
 fn starts_path(scope: &Scope, first: &Name, whole: &TableName) -> bool {
     scope.item(std::slice::from_ref(first)).is_some_and(|item| {
         let column = &whole.parts()[1];
-        let is_schema_too = item.name.len() > 1 && item.name[item.name.len() - 2].resembles(first);
+        let is_schema_too =
+            item.name.len() > 1 && item.name[item.name.len() - 2].eq_ignore_case(first);
         !is_schema_too
             && (item.value.is_some()
                 || item
                     .slots
                     .iter()
-                    .any(|slot| slot.column().is_none_or(|c| c.name.resembles(column))))
+                    .any(|slot| slot.column().is_none_or(|c| c.name.eq_ignore_case(column))))
     })
 }

@@ -5,32 +5,32 @@
 
 mod assign;
 mod call;
-mod change;
 mod columns;
 mod export;
 mod expr;
 mod from;
 mod graph;
-mod invoke;
+mod inline;
 mod join;
-mod matching;
+mod match_recognize;
 mod naming;
 mod nested;
 mod operation;
-mod output;
 mod pipe;
 mod pivot;
 mod placeholder;
 mod query;
-mod recall;
 mod relation;
 mod resolve;
+mod returning;
 mod rows;
 mod select;
 mod set;
 mod star;
 mod table_function;
-mod traits;
+mod update;
+mod value_info;
+mod variables;
 mod visit;
 mod walk;
 mod write;
@@ -41,15 +41,17 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sqlparser::ast::{self, Ident, ObjectName};
 
-pub use assign::{Layout, values};
+pub use assign::{TargetLayout, assigned_values};
 pub use call::{argument_expr, arguments, function_name};
 pub use export::Output;
-use graph::{Graph, Input, Node, NodeId, Way};
+use graph::{Derivation, Graph, GraphNode, Input, NodeId};
 use relation::{Relation, Scope};
 
 use super::excerpt::Literals;
 use super::{Context, Dialect, Problem, tokens};
-use crate::catalog::{self, Doubt, Fact, Manner, Name, Table, TableName, TableRef, Unlisted};
+use crate::catalog::{
+    self, Fact, Name, PendingGap, Table, TableName, TableRef, UnlistedReason, WriteMode,
+};
 use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 
@@ -61,7 +63,7 @@ pub struct Bound {
 
 /// The dataset that a query defines.
 #[derive(Default)]
-pub struct Target<'a> {
+pub struct QueryTarget<'a> {
     /// Explicit names and positions for the first columns.
     pub names: &'a [catalog::Column],
     /// The dataset's name, if the query may read it recursively.
@@ -71,43 +73,43 @@ pub struct Target<'a> {
 pub fn query(
     cx: Context,
     query: &ast::Query,
-    target: Target,
+    target: QueryTarget,
     start: usize,
 ) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
     let names: Vec<_> = target.names.iter().map(|column| column.name.clone()).collect();
-    let relation = binder.in_program(|binder, outer| match target.recursive {
-        Some(name) => binder.recursive(name, &names, query, outer),
-        None => binder.query(query, outer),
+    let relation = binder.with_trigger_scope(|binder, outer| match target.recursive {
+        Some(name) => binder.bind_recursive(name, &names, query, outer),
+        None => binder.bind_query(query, outer),
     });
-    let relation = binder.rename(relation, &names, binder.start);
+    let relation = binder.rename_columns(relation, &names, binder.start);
     binder.finish(Some(relation))
 }
 
 /// Binds an INSERT, UPDATE, DELETE or MERGE.
 pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.in_program(|binder, outer| binder.statement(statement, outer));
+    binder.with_trigger_scope(|binder, outer| binder.bind_statement(statement, outer));
     Ok(binder.finish(None)?.facts)
 }
 
 /// Like `write`, but also returns the rows of the statement's RETURNING or OUTPUT clause.
 pub fn returning(cx: Context, statement: &ast::Statement, start: usize) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
-    let relation = binder.statement(statement, None);
+    let relation = binder.bind_statement(statement, None);
     binder.finish(Some(relation))
 }
 
 /// Binds a column that is computed from other columns of the same table.
-pub fn computed(
+pub fn computed_column(
     cx: Context,
     (table, definition): (TableRef, &Table),
-    (column, mode): (&Name, Manner),
+    (column, mode): (&Name, WriteMode),
     expr: &ast::Expr,
     start: usize,
 ) -> Result<Vec<Fact>, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.generated(table, definition, column, expr, mode);
+    binder.bind_generated_column(table, definition, column, expr, mode);
     Ok(binder.finish(None)?.facts)
 }
 
@@ -116,12 +118,12 @@ pub fn computed(
 struct ReadId(u32);
 
 /// A table that the statement reads or writes.
-struct Read {
+struct TableRead {
     table: TableRef,
     name: TableName,
     /// The confidence that the name refers to this table.
     class: Class,
-    unlisted: Option<Arc<Unlisted>>,
+    unlisted: Option<Arc<UnlistedReason>>,
 }
 
 struct Binder<'a> {
@@ -130,29 +132,29 @@ struct Binder<'a> {
     /// Where the statement starts.
     start: u32,
     graph: Graph<'a>,
-    reads: Vec<Read>,
-    writes: Vec<write::Pending>,
-    doubts: Vec<Doubt>,
+    reads: Vec<TableRead>,
+    writes: Vec<write::PendingWrite>,
+    gaps: Vec<PendingGap>,
     sites: Vec<(ReadId, Name, u32)>,
     /// The CTEs in scope, innermost last.
     ctes: Vec<(Name, Rc<Relation>)>,
     /// Columns that a table of unknown shape must have, since the statement has used them.
-    proven: FxHashSet<(relation::Shape, Name)>,
+    proven_columns: FxHashSet<(relation::OpenColumnsId, Name)>,
     /// The variables that the statement has read, cached as columns.
-    recalled: FxHashMap<String, Rc<relation::Column>>,
+    variable_columns: FxHashMap<String, Rc<relation::Column>>,
     /// Row dependencies of the whole statement, such as those of the variables that it reads.
-    steering: Vec<NodeId>,
+    row_dependencies: Vec<NodeId>,
     /// The items of the FROM that pipe operators are about to follow.
-    latest_items: Vec<relation::Item>,
+    pipe_input_items: Vec<relation::FromItem>,
     /// The column that `COLUMNS(…)` currently stands for, during expansion.
-    picked: Option<Rc<relation::Column>>,
+    expanding_column: Option<Rc<relation::Column>>,
     /// The table being written. A name that matches it only partly is taken to be another table.
     target: Option<TableRef>,
     /// The statement sets some members of a struct column and keeps the others.
-    keeps_members: bool,
+    is_partial_struct_update: bool,
     literals: Literals,
     /// Set while binding the arguments of a missing macro, which need not be columns.
-    guessing: bool,
+    in_unknown_macro: bool,
     depth: usize,
     work: usize,
     /// Set once a limit is passed. Binding then unwinds, and the statement is a gap.
@@ -168,18 +170,18 @@ impl<'a> Binder<'a> {
             graph: Graph::default(),
             reads: Vec::new(),
             writes: Vec::new(),
-            doubts: Vec::new(),
+            gaps: Vec::new(),
             sites: Vec::new(),
             ctes: Vec::new(),
-            proven: FxHashSet::default(),
-            recalled: FxHashMap::default(),
-            steering: Vec::new(),
-            latest_items: Vec::new(),
-            picked: None,
+            proven_columns: FxHashSet::default(),
+            variable_columns: FxHashMap::default(),
+            row_dependencies: Vec::new(),
+            pipe_input_items: Vec::new(),
+            expanding_column: None,
             target: None,
-            keeps_members: false,
+            is_partial_struct_update: false,
             literals: Literals::Shown,
-            guessing: false,
+            in_unknown_macro: false,
             depth: 0,
             work: 0,
             failure: None,
@@ -187,7 +189,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Runs `bind` one level down, or gives `instead` once a limit is passed.
-    fn nested<T>(
+    fn with_depth_limit<T>(
         &mut self,
         instead: impl FnOnce(&mut Self) -> T,
         bind: impl FnOnce(&mut Self) -> T,
@@ -205,15 +207,15 @@ impl<'a> Binder<'a> {
     }
 
     /// Adds to the work done. Returns false once any limit has been exceeded.
-    fn spend(&mut self, work: usize) -> bool {
+    fn charge_work(&mut self, work: usize) -> bool {
         self.work += work;
         if self.work > limits::STATEMENT_WORK {
-            self.exceed("the statement is too large to follow".into());
+            self.fail_on_limit("the statement is too large to follow".into());
         }
         self.failure.is_none()
     }
 
-    fn exceed(&mut self, message: String) {
+    fn fail_on_limit(&mut self, message: String) {
         self.failure.get_or_insert(Problem::new(GapCode::Limit, self.start as usize, message));
     }
 
@@ -221,7 +223,7 @@ impl<'a> Binder<'a> {
         self.dialect.identifier(&ident.value, ident.quote_style.is_some())
     }
 
-    fn at(&self, ident: &Ident) -> u32 {
+    fn offset_of(&self, ident: &Ident) -> u32 {
         tokens::offset(ident.span).unwrap_or(self.start)
     }
 
@@ -234,11 +236,14 @@ impl<'a> Binder<'a> {
                 ident => self.dialect.push_path(&mut parts, self.name(ident)),
             }
         }
-        Some((TableName::new(parts)?, self.name_at(name)))
+        Some((TableName::new(parts)?, self.name_offset(name)))
     }
 
-    fn name_at(&self, name: &ObjectName) -> u32 {
-        name.0.last().and_then(|part| part.as_ident()).map_or(self.start, |ident| self.at(ident))
+    fn name_offset(&self, name: &ObjectName) -> u32 {
+        name.0
+            .last()
+            .and_then(|part| part.as_ident())
+            .map_or(self.start, |ident| self.offset_of(ident))
     }
 
     fn gap(
@@ -252,34 +257,34 @@ impl<'a> Binder<'a> {
     }
 
     /// Records a gap and returns its node. The gap affects every result that depends on the node.
-    fn doubt(&mut self, gap: Gap, reads: impl IntoIterator<Item = ReadId>) -> NodeId {
+    fn add_gap(&mut self, gap: Gap, reads: impl IntoIterator<Item = ReadId>) -> NodeId {
         let reads = reads.into_iter().map(|read| self.read(read).table.clone()).collect();
-        self.doubts.push(Doubt { gap, reads });
-        self.graph.add(Node::Doubt(self.doubts.len() - 1))
+        self.gaps.push(PendingGap { gap, reads });
+        self.graph.add(GraphNode::Gap(self.gaps.len() - 1))
     }
 
     fn unsupported(&mut self, at: u32, what: &str) -> NodeId {
         let gap = Problem::unsupported(at as usize, what).gap(&self.cx.code);
-        self.doubt(gap, (0..self.reads.len() as u32).map(ReadId))
+        self.add_gap(gap, (0..self.reads.len() as u32).map(ReadId))
     }
 
-    fn read(&self, id: ReadId) -> &Read {
+    fn read(&self, id: ReadId) -> &TableRead {
         &self.reads[id.0 as usize]
     }
 
     /// Binds an expression as one step of evidence.
-    fn step(
+    fn bind_step(
         &mut self,
         expr: &'a ast::Expr,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
-    ) -> (NodeId, traits::Traits) {
+        derivation: Derivation,
+    ) -> (NodeId, value_info::ValueInfo) {
         let mut inputs = Vec::new();
-        let info = self.expr(expr, scope, derivation, &mut inputs);
-        (self.graph.step(expr, self.literals, inputs), info)
+        let info = self.bind_expr(expr, scope, derivation, &mut inputs);
+        (self.graph.add_expr_step(expr, self.literals, inputs), info)
     }
 
-    fn merge(&mut self, nodes: impl IntoIterator<Item = NodeId>, derivation: Way) -> NodeId {
+    fn merge(&mut self, nodes: impl IntoIterator<Item = NodeId>, derivation: Derivation) -> NodeId {
         self.graph.merge(nodes.into_iter().map(|node| Input::new(node, derivation)).collect())
     }
 }

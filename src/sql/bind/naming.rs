@@ -6,15 +6,18 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::call::function_name;
-use super::expr::own_name;
-use super::relation::{Item, Scope, Slot};
+use super::expr::implicit_name;
+use super::relation::{FromItem, Scope, Slot};
 use crate::catalog::Name;
 
 impl Binder<'_> {
     /// The name that the database gives to a column that has none.
-    pub fn invented_name(&self, expr: &Expr, index: usize) -> Name {
-        let derived =
-            if self.dialect.names_results_after_functions { self.derived_name(expr) } else { None };
+    pub fn default_column_name(&self, expr: &Expr, index: usize) -> Name {
+        let derived = if self.dialect.names_results_after_functions {
+            self.postgres_column_name(expr)
+        } else {
+            None
+        };
         let pattern = self.dialect.unnamed.as_deref().unwrap_or("_col{}");
         derived
             .map_or_else(|| Name::new(pattern.replace("{}", &index.to_string())), |(name, _)| name)
@@ -22,7 +25,7 @@ impl Binder<'_> {
 
     /// In dialects that do so, prefixes the table's alias to the columns of a star over a join, and
     /// to an unaliased column whose name another table also has.
-    pub fn named_in_join(
+    pub fn prefix_join_columns(
         &mut self,
         item: &SelectItem,
         mut given: Vec<Slot>,
@@ -36,7 +39,7 @@ impl Binder<'_> {
                 *slot = column.renamed(Name::new(format!("{side}_{}", column.name))).into();
             }
         };
-        let is_meant = |side: &Item, alias: &Ident| side.name.last() == Some(&self.name(alias));
+        let is_meant = |side: &FromItem, alias: &Ident| side.name.last() == Some(&self.name(alias));
         let sides: Vec<_> = match item {
             SelectItem::Wildcard(_) => scope.items.iter().collect(),
             SelectItem::QualifiedWildcard(Starred::ObjectName(name), _) => {
@@ -51,7 +54,7 @@ impl Binder<'_> {
                 if let [alias, name] = &path[..] =>
             {
                 let name = self.name(name);
-                let has = |side: &&Item| {
+                let has = |side: &&FromItem| {
                     side.slots.iter().any(|slot| slot.column().is_some_and(|one| one.name == name))
                 };
                 let is_shared =
@@ -80,19 +83,19 @@ impl Binder<'_> {
 
     /// PostgreSQL's naming rule. The flag is false for a fallback name, which any better one
     /// replaces.
-    fn derived_name(&self, expr: &Expr) -> Option<(Name, bool)> {
+    fn postgres_column_name(&self, expr: &Expr) -> Option<(Name, bool)> {
         let firm = |word: &str| Some((Name::new(word), true));
         let or_else = |inner: Option<&Expr>, word: &str| {
             inner
-                .and_then(|inner| self.derived_name(inner))
+                .and_then(|inner| self.postgres_column_name(inner))
                 .filter(|found| found.1)
                 .or(Some((Name::new(word), false)))
         };
         match expr {
-            _ if let Some(ident) = own_name(expr) => Some((self.name(ident), true)),
+            _ if let Some(ident) = implicit_name(expr) => Some((self.name(ident), true)),
             Expr::Function(call) => firm(function_name(&call.name).rsplit('.').next()?),
             Expr::Nested(inner) | Expr::CompoundFieldAccess { root: inner, .. } => {
-                self.derived_name(inner)
+                self.postgres_column_name(inner)
             }
             Expr::Cast { expr, data_type, .. } => {
                 let name = self.data_type(data_type)?.name?;
@@ -102,7 +105,7 @@ impl Binder<'_> {
             Expr::Case { else_result, .. } => or_else(else_result.as_deref(), "case"),
             Expr::Subquery(query) if let SetExpr::Select(select) = &*query.body => {
                 match select.projection.first()? {
-                    SelectItem::UnnamedExpr(inner) => self.derived_name(inner),
+                    SelectItem::UnnamedExpr(inner) => self.postgres_column_name(inner),
                     SelectItem::ExprWithAlias { alias, .. } => Some((self.name(alias), true)),
                     _ => None,
                 }

@@ -3,23 +3,23 @@
 use sqlparser::ast::{AccessExpr, Expr, ObjectName, Subscript, Value};
 
 use super::Binder;
-use super::expr::text_of;
-use super::graph::{Input, NodeId, Part, Way};
+use super::expr::string_literal;
+use super::graph::{Derivation, Input, NodeId, Projection};
 use super::relation::Scope;
-use super::traits::{Digest, Traits};
+use super::value_info::{Digest, ValueInfo};
 use crate::catalog::{Name, Type};
 use crate::ledger::Transform::{self, Compute, Condition, Extract};
 
 impl<'a> Binder<'a> {
     /// `a[0].b`, `(a).b` and `t.a[0]`.
-    pub fn access(
+    pub fn bind_access(
         &mut self,
         root: &'a Expr,
         chain: &'a [AccessExpr],
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Traits {
+    ) -> ValueInfo {
         let dotted = |step: &'a AccessExpr| match step {
             AccessExpr::Dot(Expr::Identifier(ident)) => Some(ident),
             _ => None,
@@ -35,26 +35,37 @@ impl<'a> Binder<'a> {
                         let own = call.name.0.iter().filter_map(|part| part.as_ident()).cloned();
                         let name =
                             ObjectName::from(idents.into_iter().chain(own).collect::<Vec<_>>());
-                        (self.call_as(call, &name, scope, Way::COPY, &mut inputs), rest)
+                        (
+                            self.bind_call_named(call, &name, scope, Derivation::COPY, &mut inputs),
+                            rest,
+                        )
                     }
-                    rest => (self.reference(&idents, scope, Way::COPY, &mut inputs), rest),
+                    rest => {
+                        (self.bind_reference(&idents, scope, Derivation::COPY, &mut inputs), rest)
+                    }
                 };
                 ((self.graph.merge(inputs), info), rest)
             }
-            _ => (self.value(root, scope), chain),
+            _ => (self.bind_value(root, scope), chain),
         };
         for step in rest {
             value = match step {
                 AccessExpr::Dot(Expr::Identifier(ident)) => self.member(value, &self.name(ident)),
                 AccessExpr::Subscript(Subscript::Index { index }) => {
-                    self.index(value, index, scope, derivation, out)
+                    self.bind_subscript(value, index, scope, derivation, out)
                 }
                 AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }) => {
                     for bound in [lower_bound, upper_bound, stride].into_iter().flatten() {
-                        let bound = self.expr(bound, scope, derivation.through(Compute), out);
+                        let bound = self.bind_expr(bound, scope, derivation.through(Compute), out);
                         value.1.digest = value.1.digest.and(bound.digest);
                     }
-                    (self.merge([value.0], Way::COPY.keeping(Extract).losing(true)), value.1)
+                    (
+                        self.merge(
+                            [value.0],
+                            Derivation::COPY.through_whole(Extract).with_lossy(true),
+                        ),
+                        value.1,
+                    )
                 }
                 // A method, as in `name.upper()`, or a member by its number.
                 AccessExpr::Dot(other) => {
@@ -65,10 +76,11 @@ impl<'a> Binder<'a> {
                     };
                     let mut inputs = vec![Input::new(
                         value.0,
-                        Way::of(known.map_or(Compute, |method| method.transform)),
+                        Derivation::of(known.map_or(Compute, |method| method.transform)),
                     )];
-                    let digest = self.expr(other, scope, Way::of(Compute), &mut inputs).digest;
-                    (self.graph.merge(inputs), Traits::unknown(value.1.digest.and(digest)))
+                    let digest =
+                        self.bind_expr(other, scope, Derivation::of(Compute), &mut inputs).digest;
+                    (self.graph.merge(inputs), ValueInfo::unknown(value.1.digest.and(digest)))
                 }
             };
         }
@@ -77,93 +89,104 @@ impl<'a> Binder<'a> {
     }
 
     /// `a['key']` is a member, and `a[0]` an element, whose members are the array's.
-    pub fn index(
+    pub fn bind_subscript(
         &mut self,
-        value: (NodeId, Traits),
+        value: (NodeId, ValueInfo),
         index: &'a Expr,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> (NodeId, Traits) {
-        if let Some(key) = text_of(index) {
+    ) -> (NodeId, ValueInfo) {
+        if let Some(key) = string_literal(index) {
             return self.member(value, &Name::new(key));
         }
-        let position = self.expr(index, scope, derivation.through(Condition), out);
+        let position = self.bind_expr(index, scope, derivation.through(Condition), out);
         let is_element = matches!(index, Expr::Value(_) | Expr::Function(_));
-        let taken = Way { whole: is_element, ..Way::of(Extract).losing(true) };
-        let info = Traits { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
+        let taken = Derivation { whole: is_element, ..Derivation::of(Extract).with_lossy(true) };
+        let info = ValueInfo { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
         (self.merge([value.0], taken), info)
     }
 
     /// Wraps the value in structs, so that it is the member at this path.
-    pub fn within(&mut self, node: NodeId, path: &[Name]) -> NodeId {
+    pub fn wrap_in_struct(&mut self, node: NodeId, path: &[Name]) -> NodeId {
         path.iter().rev().fold(node, |node, name| {
-            self.graph.merge(vec![Input::new(node, Way::COPY).part(Part::Member(name.clone()))])
+            self.graph.merge(vec![
+                Input::new(node, Derivation::COPY).projection(Projection::AsMember(name.clone())),
+            ])
         })
     }
 
     /// A struct that is cast or written takes its target's names for its members, by position.
-    pub fn conformed(&mut self, target: &Traits, node: NodeId, info: &Traits) -> NodeId {
-        let members = |info: &Traits| info.data_type.as_ref()?.members.clone();
+    pub fn conform_struct(&mut self, target: &ValueInfo, node: NodeId, info: &ValueInfo) -> NodeId {
+        let members = |info: &ValueInfo| info.data_type.as_ref()?.members.clone();
         let Some((wanted, given)) = members(target).zip(members(info)) else {
             return node;
         };
-        let is_known = |(name, _): &(Name, Type)| wanted.iter().any(|(own, _)| own.resembles(name));
-        let is_in_place = wanted.iter().zip(&*given).all(|(a, b)| a.0.resembles(&b.0));
+        let is_known =
+            |(name, _): &(Name, Type)| wanted.iter().any(|(own, _)| own.eq_ignore_case(name));
+        let is_in_place = wanted.iter().zip(&*given).all(|(a, b)| a.0.eq_ignore_case(&b.0));
         if is_in_place || (self.dialect.structs_match_by_name && given.iter().any(is_known)) {
             return node;
         }
         let moved = |((to, wanted), (from, given)): (&(Name, Type), &(Name, Type))| {
-            let (member, _) = self.member_by((node, Traits::default()), from, Transform::Copy);
+            let (member, _) =
+                self.member_with_transform((node, ValueInfo::default()), from, Transform::Copy);
             let [wanted, given] =
-                [wanted, given].map(|own| Traits::default().typed(Some(own.clone())));
-            let member = self.conformed(&wanted, member, &given);
-            self.within(member, std::slice::from_ref(to))
+                [wanted, given].map(|own| ValueInfo::default().typed(Some(own.clone())));
+            let member = self.conform_struct(&wanted, member, &given);
+            self.wrap_in_struct(member, std::slice::from_ref(to))
         };
         let nodes: Vec<_> = wanted.iter().zip(&*given).map(moved).collect();
-        self.merge(nodes, Way::COPY)
+        self.merge(nodes, Derivation::COPY)
     }
 
-    pub fn at_path(&mut self, value: (NodeId, Traits), path: &[Name]) -> (NodeId, Traits) {
+    pub fn member_at_path(
+        &mut self,
+        value: (NodeId, ValueInfo),
+        path: &[Name],
+    ) -> (NodeId, ValueInfo) {
         path.iter().fold(value, |value, name| self.member(value, name))
     }
 
     /// Binds a struct constructor. Each named member keeps its own sources.
-    pub fn structure(
+    pub fn bind_struct(
         &mut self,
         members: Vec<(Option<Name>, &'a Expr)>,
         scope: &Scope<'_, 'a>,
-        derivation: Way,
+        derivation: Derivation,
         out: &mut Vec<Input>,
-    ) -> Traits {
+    ) -> ValueInfo {
         let mut inputs = Vec::new();
         let mut types = Vec::new();
         let mut digest = Digest::of("struct");
         for (name, expr) in members {
-            let (node, info) = self.step(expr, scope, Way::COPY);
+            let (node, info) = self.bind_step(expr, scope, Derivation::COPY);
             digest = name.iter().fold(digest.and(info.digest), Digest::name);
             types.push(name.clone().map(|name| (name, info.data_type.unwrap_or_default())));
             inputs.push(match name {
-                Some(name) => Input::new(node, Way::COPY).part(Part::Member(name)),
-                None => Input::new(node, Way::COPY.keeping(Compute)).part(Part::Unnamed),
+                Some(name) => {
+                    Input::new(node, Derivation::COPY).projection(Projection::AsMember(name))
+                }
+                None => Input::new(node, Derivation::COPY.through_whole(Compute))
+                    .projection(Projection::AsUnnamedMember),
             });
         }
         out.push(Input::new(self.graph.merge(inputs), derivation));
         let members = types.into_iter().collect::<Option<_>>();
         let data_type = members.map(|members| Type { name: None, members: Some(members) });
-        Traits::unknown(digest).typed(data_type).nullable(Some(false))
+        ValueInfo::unknown(digest).typed(data_type).nullable(Some(false))
     }
 }
 
 /// The info of an array of `element`. Only the element's struct members, or lack of them, carry
 /// over.
-pub fn list_of(element: Traits) -> Traits {
+pub fn list_of(element: ValueInfo) -> ValueInfo {
     let known =
         element.data_type.as_ref().map(|known| Type { name: None, members: known.members.clone() });
     element.typed(known).nullable(None)
 }
 
-pub fn element_of(array: Traits) -> Traits {
+pub fn element_of(array: ValueInfo) -> ValueInfo {
     let inner = |name: &str| {
         let bare =
             name.strip_suffix("[]").or_else(|| name.strip_prefix("array<")?.strip_suffix('>'));
@@ -182,7 +205,7 @@ pub fn json_key(key: &Expr) -> Option<Vec<Name>> {
         Expr::Value(value) if matches!(value.value, Value::Number(..)) => Some(Vec::new()),
         // Dumps spell out the type.
         Expr::Cast { expr, .. } => json_key(expr),
-        _ => match text_of(key)? {
+        _ => match string_literal(key)? {
             path if path.starts_with(['$', '{']) && path.len() > 1 => json_path(path),
             key => Some(vec![Name::new(key)]),
         },

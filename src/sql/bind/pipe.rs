@@ -3,37 +3,39 @@
 use sqlparser::ast::{AssignmentTarget, PipeOperator, SetOperator};
 
 use super::Binder;
-use super::graph::Way;
-use super::join::Joining;
-use super::relation::{Column, Grouping, Item, Outer, Relation, Scope, Slot, Sources, without};
+use super::graph::Derivation;
+use super::join::DeferredJoins;
+use super::relation::{
+    Column, FromClause, FromItem, Grouping, OuterScope, Relation, Scope, Slot, remove_column,
+};
 use crate::ledger::Transform::{Filter, Group, Sort};
-use crate::sql::dialect::Sight;
+use crate::sql::dialect::AliasVisibility;
 
 impl<'a> Binder<'a> {
     /// `items` come from the initial FROM. Their names stay in scope until an operator replaces the
     /// columns.
-    pub fn piped(
+    pub fn bind_pipe(
         &mut self,
         start: Relation,
-        items: Vec<Item>,
+        items: Vec<FromItem>,
         operators: &'a [PipeOperator],
-        outer: Outer<'_, 'a>,
+        outer: OuterScope<'_, 'a>,
     ) -> Relation {
-        let mut sources = Sources { items, slots: start.slots, ..Sources::default() };
-        sources.steer(start.rows);
+        let mut sources = FromClause { items, slots: start.slots, ..FromClause::default() };
+        sources.add_row_dependency(start.rows);
         for operator in operators {
-            if self.spend(sources.slots.len()) {
-                self.operator(operator, &mut sources, outer);
+            if self.charge_work(sources.slots.len()) {
+                self.bind_pipe_operator(operator, &mut sources, outer);
             }
         }
-        Relation { rows: self.rows_of(&sources), slots: sources.slots }
+        Relation { rows: self.row_dependencies_of(&sources), slots: sources.slots }
     }
 
-    fn operator(
+    fn bind_pipe_operator(
         &mut self,
         operator: &'a PipeOperator,
-        sources: &mut Sources,
-        outer: Outer<'_, 'a>,
+        sources: &mut FromClause,
+        outer: OuterScope<'_, 'a>,
     ) {
         let scope = Scope::new(sources, outer);
         let mut slots = sources.slots.clone();
@@ -41,32 +43,36 @@ impl<'a> Binder<'a> {
         let mut keeps_items = true;
         match operator {
             PipeOperator::Limit { .. } | PipeOperator::TableSample { .. } => {}
-            PipeOperator::Where { expr } => row_deps.push(self.condition(expr, &scope, Filter)),
-            PipeOperator::OrderBy { exprs } => row_deps.extend(
-                exprs.iter().map(|key| self.key(&key.expr, &slots, &scope, Sight::Never, Sort)),
-            ),
-            PipeOperator::Select { exprs } => {
-                (slots, keeps_items) = (self.projection(exprs, &scope), false)
+            PipeOperator::Where { expr } => {
+                row_deps.push(self.bind_condition(expr, &scope, Filter))
             }
-            PipeOperator::Extend { exprs } => slots.extend(self.projection(exprs, &scope)),
+            PipeOperator::OrderBy { exprs } => {
+                row_deps.extend(exprs.iter().map(|key| {
+                    self.bind_key(&key.expr, &slots, &scope, AliasVisibility::Never, Sort)
+                }))
+            }
+            PipeOperator::Select { exprs } => {
+                (slots, keeps_items) = (self.bind_select_list(exprs, &scope), false)
+            }
+            PipeOperator::Extend { exprs } => slots.extend(self.bind_select_list(exprs, &scope)),
             PipeOperator::Drop { columns } => {
                 for column in columns.iter() {
-                    self.leave_out(&mut slots, column);
+                    self.exclude_column(&mut slots, column);
                 }
             }
             PipeOperator::Set { assignments } => {
                 for assignment in assignments {
                     let AssignmentTarget::ColumnName(name) = &assignment.target else { continue };
-                    let column = self.output(
+                    let column = self.bind_output_column(
                         &assignment.value,
                         name.0.last().and_then(|part| part.as_ident()),
                         0,
                         &scope,
                     );
-                    self.substitute(&mut slots, &column.name.clone(), column);
+                    self.replace_column(&mut slots, &column.name.clone(), column);
                 }
             }
-            PipeOperator::Rename { mappings } => self.rename_all(&mut slots, mappings),
+            PipeOperator::Rename { mappings } => self.apply_renames(&mut slots, mappings),
             PipeOperator::Aggregate { full_table_exprs, group_by_expr } => {
                 let scope = Scope {
                     grouping: if group_by_expr.is_empty() {
@@ -76,25 +82,29 @@ impl<'a> Binder<'a> {
                     },
                     ..scope
                 };
-                row_deps.extend(
-                    group_by_expr
-                        .iter()
-                        .map(|key| self.key(&key.expr.expr, &[], &scope, Sight::Never, Group)),
-                );
+                row_deps.extend(group_by_expr.iter().map(|key| {
+                    self.bind_key(&key.expr.expr, &[], &scope, AliasVisibility::Never, Group)
+                }));
                 let items = group_by_expr.iter().chain(full_table_exprs).enumerate();
                 slots = items
                     .map(|(index, item)| {
-                        self.output(&item.expr.expr, item.expr.alias.as_ref(), index, &scope).into()
+                        self.bind_output_column(
+                            &item.expr.expr,
+                            item.expr.alias.as_ref(),
+                            index,
+                            &scope,
+                        )
+                        .into()
                     })
                     .collect();
                 keeps_items = false;
             }
             PipeOperator::As { alias } => {
-                sources.items = vec![Item::alias(self.name(alias), slots, sources.digest)];
+                sources.items = vec![FromItem::alias(self.name(alias), slots, sources.digest)];
                 return;
             }
             PipeOperator::Join(join) => {
-                return self.join_onto(join, sources, outer, &mut Joining::at_once());
+                return self.bind_join_to_all(join, sources, outer, &mut DeferredJoins::disabled());
             }
             PipeOperator::Union { set_quantifier, queries }
             | PipeOperator::Intersect { set_quantifier, queries }
@@ -106,20 +116,25 @@ impl<'a> Binder<'a> {
                 };
                 let others: Vec<_> = queries
                     .iter()
-                    .map(|query| (kind, set_quantifier, self.query(query, outer)))
+                    .map(|query| (kind, set_quantifier, self.bind_query(query, outer)))
                     .collect();
-                let relation = self.combined(Relation::of(slots), others);
+                let relation = self.combine_branches(Relation::of(slots), others);
                 (slots, keeps_items) = (relation.slots, false);
                 row_deps.push(relation.rows);
             }
             PipeOperator::Unpivot { value_column, name_column, unpivot_columns, .. } => {
                 let mut inputs = Vec::new();
                 for column in unpivot_columns {
-                    self.reference(std::slice::from_ref(column), &scope, Way::COPY, &mut inputs);
-                    without(&mut slots, &self.name(column));
+                    self.bind_reference(
+                        std::slice::from_ref(column),
+                        &scope,
+                        Derivation::COPY,
+                        &mut inputs,
+                    );
+                    remove_column(&mut slots, &self.name(column));
                 }
-                let node = self.graph.labelled(super::graph::Label::Clause("UNPIVOT"), inputs);
-                let made = [(value_column, node), (name_column, super::graph::NodeId::NOTHING)];
+                let node = self.graph.add_step(super::graph::StepLabel::Clause("UNPIVOT"), inputs);
+                let made = [(value_column, node), (name_column, super::graph::NodeId::CONSTANT)];
                 slots.extend(made.map(|(name, node)| {
                     Slot::from(Column::new(self.name(name), node, Default::default()))
                 }));
@@ -132,7 +147,7 @@ impl<'a> Binder<'a> {
             }
         }
         for rows in row_deps {
-            sources.steer(rows);
+            sources.add_row_dependency(rows);
         }
         if !keeps_items {
             sources.items.clear();

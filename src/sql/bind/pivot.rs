@@ -3,21 +3,23 @@
 use sqlparser::ast::{Expr, ExprWithAlias, PivotValueSource, TableFactor};
 
 use super::Binder;
-use super::expr::{own_name, text_of};
-use super::graph::{NodeId, Way};
-use super::join::Joining;
-use super::relation::{Column, Open, Outer, Relation, Scope, Slot, Sources, columns, without};
-use super::traits::{Digest, Traits};
+use super::expr::{implicit_name, string_literal};
+use super::graph::{Derivation, NodeId};
+use super::join::DeferredJoins;
+use super::relation::{
+    Column, FromClause, OpenColumns, OuterScope, Relation, Scope, Slot, columns, remove_column,
+};
+use super::value_info::{Digest, ValueInfo};
 use crate::catalog::Name;
 use crate::ledger::{Class, GapCode, Transform};
 
 impl<'a> Binder<'a> {
-    pub fn pivot(&mut self, factor: &'a TableFactor, outer: Outer<'_, 'a>) -> Relation {
+    pub fn bind_pivot(&mut self, factor: &'a TableFactor, outer: OuterScope<'_, 'a>) -> Relation {
         let (TableFactor::Pivot { table, .. } | TableFactor::Unpivot { table, .. }) = factor else {
             return self.opaque_relation(self.start, "this kind of FROM item");
         };
-        let mut sources = Sources::default();
-        self.factor(table, &mut sources, outer, &mut Joining::at_once(), false);
+        let mut sources = FromClause::default();
+        self.bind_factor(table, &mut sources, outer, &mut DeferredJoins::disabled(), false);
         let scope = Scope::new(&sources, outer);
         let mut kept = sources.slots.clone();
         let made = match factor {
@@ -25,22 +27,23 @@ impl<'a> Binder<'a> {
                 let used =
                     aggregate_functions.iter().map(|aggregate| &aggregate.expr).chain(value_column);
                 for expr in used {
-                    self.use_up(expr, &mut kept);
+                    self.remove_pivoted_columns(expr, &mut kept);
                 }
                 let keys: Vec<_> = columns(&kept).map(|column| (&**column, None)).collect();
-                let grouping = self.clause("PIVOT", &keys, Transform::Group);
-                let made = self.spread(aggregate_functions, value_column, value_source, &scope);
-                sources.steer(grouping);
+                let grouping = self.implicit_clause("PIVOT", &keys, Transform::Group);
+                let made =
+                    self.pivot_columns(aggregate_functions, value_column, value_source, &scope);
+                sources.add_row_dependency(grouping);
                 made
             }
             TableFactor::Unpivot { value, name, columns, .. } => {
                 for column in columns.iter() {
-                    self.use_up(&column.expr, &mut kept);
+                    self.remove_pivoted_columns(&column.expr, &mut kept);
                 }
-                let label =
-                    Traits::unknown(Digest::of("unpivot")).typed(self.dialect.result_type("text"));
-                let label = Column::new(self.name(name), NodeId::NOTHING, label);
-                let mut made = self.stack(value, columns, &scope);
+                let label = ValueInfo::unknown(Digest::of("unpivot"))
+                    .typed(self.dialect.result_type("text"));
+                let label = Column::new(self.name(name), NodeId::CONSTANT, label);
+                let mut made = self.unpivot_columns(value, columns, &scope);
                 made.insert(
                     if self.dialect.pivot_puts_values_first { made.len() } else { 0 },
                     label.into(),
@@ -50,35 +53,37 @@ impl<'a> Binder<'a> {
             _ => Vec::new(),
         };
         kept.extend(made);
-        Relation { slots: kept, rows: self.rows_of(&sources) }
+        Relation { slots: kept, rows: self.row_dependencies_of(&sources) }
     }
 
     /// The columns that a pivot reads are not among its results.
-    fn use_up(&self, expr: &Expr, kept: &mut Vec<Slot>) {
+    fn remove_pivoted_columns(&self, expr: &Expr, kept: &mut Vec<Slot>) {
         let _ = super::visit::expressions(expr, |inner| {
             if let (Expr::Identifier(_) | Expr::CompoundIdentifier(_), Some(ident)) =
-                (inner, own_name(inner))
+                (inner, implicit_name(inner))
             {
-                without(kept, &self.name(ident));
+                remove_column(kept, &self.name(ident));
             }
             std::ops::ControlFlow::<()>::Continue(())
         });
     }
 
-    fn spread(
+    fn pivot_columns(
         &mut self,
         aggregates: &'a [ExprWithAlias],
         keys: &'a [Expr],
         values: &'a PivotValueSource,
         scope: &Scope<'_, 'a>,
     ) -> Vec<Slot> {
-        let keys: Vec<_> =
-            keys.iter().map(|key| self.step(key, scope, Way::of(Transform::Condition)).0).collect();
+        let keys: Vec<_> = keys
+            .iter()
+            .map(|key| self.bind_step(key, scope, Derivation::of(Transform::Condition)).0)
+            .collect();
         let mut cells = Vec::new();
         for aggregate in aggregates {
-            let (node, info) = self.step(&aggregate.expr, scope, Way::COPY);
+            let (node, info) = self.bind_step(&aggregate.expr, scope, Derivation::COPY);
             cells.push((
-                self.merge(keys.iter().copied().chain([node]), Way::COPY),
+                self.merge(keys.iter().copied().chain([node]), Derivation::COPY),
                 info,
                 &aggregate.alias,
             ));
@@ -86,26 +91,27 @@ impl<'a> Binder<'a> {
         let PivotValueSource::List(values) = values else {
             let at = aggregates.first().and_then(|aggregate| {
                 if let Expr::Function(call) = &aggregate.expr {
-                    Some(self.name_at(&call.name))
+                    Some(self.name_offset(&call.name))
                 } else {
                     None
                 }
             });
             let message = "the data names the columns of this PIVOT".into();
-            let gap_node = self.doubt(
+            let gap_node = self.add_gap(
                 self.gap(GapCode::Dynamic, at.unwrap_or(self.start), message, "list the values"),
                 [],
             );
             let nodes: Vec<_> = cells.iter().map(|cell| cell.0).chain([gap_node]).collect();
-            let node = self.merge(nodes, Way::of(Transform::Copy).at_most(Class::Inferred));
-            return vec![Open::new(node, None, Digest::of("pivot")).into()];
+            let node = self.merge(nodes, Derivation::of(Transform::Copy).at_most(Class::Inferred));
+            return vec![OpenColumns::new(node, None, Digest::of("pivot")).into()];
         };
         let mut slots = Vec::new();
-        if !self.spend(values.len() * cells.len() * 4) {
+        if !self.charge_work(values.len() * cells.len() * 4) {
             return slots;
         }
         for ExprWithAlias { expr, alias } in values {
-            let value = match (alias.as_ref().or_else(|| own_name(expr)), text_of(expr)) {
+            let value = match (alias.as_ref().or_else(|| implicit_name(expr)), string_literal(expr))
+            {
                 (Some(ident), _) => self.name(ident),
                 (None, Some(text)) if !self.dialect.pivot_quotes_names => Name::new(text),
                 (None, _) => self.dialect.identifier(&expr.to_string(), true),
@@ -118,7 +124,8 @@ impl<'a> Binder<'a> {
                     Some(suffix) => Name::new(format!("{value}_{}", suffix.value)),
                     None => value.clone(),
                 };
-                let info = Traits { digest: info.digest.text(&expr.to_string()), ..info.clone() };
+                let info =
+                    ValueInfo { digest: info.digest.text(&expr.to_string()), ..info.clone() };
                 slots.push(Column::new(name, *node, info.nullable(None)).into());
             }
         }
@@ -126,7 +133,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Each value column of an UNPIVOT comes from its place in every listed group.
-    fn stack(
+    fn unpivot_columns(
         &mut self,
         value: &'a Expr,
         groups: &'a [ExprWithAlias],
@@ -136,12 +143,14 @@ impl<'a> Binder<'a> {
             if let Expr::Tuple(parts) = expr { &parts[..] } else { std::slice::from_ref(expr) }
         };
         let mut slots = Vec::new();
-        for (index, ident) in parts(value).iter().filter_map(own_name).enumerate() {
+        for (index, ident) in parts(value).iter().filter_map(implicit_name).enumerate() {
             let cells = groups.iter().filter_map(|group| parts(&group.expr).get(index));
             let (nodes, info): (Vec<_>, Vec<_>) =
-                cells.map(|cell| self.step(cell, scope, Way::COPY)).unzip();
-            let info = Traits::either(&info, "unpivot", self.dialect);
-            slots.push(Column::new(self.name(ident), self.merge(nodes, Way::COPY), info).into());
+                cells.map(|cell| self.bind_step(cell, scope, Derivation::COPY)).unzip();
+            let info = ValueInfo::one_of(&info, "unpivot", self.dialect);
+            slots.push(
+                Column::new(self.name(ident), self.merge(nodes, Derivation::COPY), info).into(),
+            );
         }
         slots
     }

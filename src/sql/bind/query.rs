@@ -6,50 +6,52 @@ use std::rc::Rc;
 use sqlparser::ast::{Cte, ForClause, Query, SetExpr, SetOperator, With};
 
 use super::Binder;
-use super::graph::{NodeId, Way};
-use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
-use super::traits::{Digest, Traits};
+use super::graph::{Derivation, NodeId};
+use super::relation::{
+    Column, FromClause, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
+};
+use super::value_info::{Digest, ValueInfo};
 use crate::catalog::{Name, TableName};
 use crate::ledger::Transform;
 
 impl<'a> Binder<'a> {
-    pub fn query(&mut self, query: &'a Query, outer: Outer<'_, 'a>) -> Relation {
-        self.scoped(query, outer, |binder| match &*query.body {
+    pub fn bind_query(&mut self, query: &'a Query, outer: OuterScope<'_, 'a>) -> Relation {
+        self.with_ctes(query, outer, |binder| match &*query.body {
             // ORDER BY may name the select's input, so the two are bound together.
-            SetExpr::Select(select) => binder.select(select, Some(query), outer),
+            SetExpr::Select(select) => binder.bind_select(select, Some(query), outer),
             body => {
-                let relation = binder.body(body, outer);
-                binder.ordered(relation, query, outer)
+                let relation = binder.bind_query_body(body, outer);
+                binder.apply_order_and_limit(relation, query, outer)
             }
         })
     }
 
     /// Runs `bind` with the query's CTEs in scope.
-    fn scoped(
+    fn with_ctes(
         &mut self,
         query: &'a Query,
-        outer: Outer<'_, 'a>,
+        outer: OuterScope<'_, 'a>,
         bind: impl FnOnce(&mut Self) -> Relation,
     ) -> Relation {
-        self.nested(
+        self.with_depth_limit(
             |_| Relation::of(Vec::new()),
             |binder| {
                 let outer_ctes = binder.ctes.len();
                 if let Some(with) = &query.with {
-                    binder.with(with, outer);
+                    binder.bind_with(with, outer);
                 }
                 let mut relation = bind(binder);
                 if !query.pipe_operators.is_empty() {
-                    let items = std::mem::take(&mut binder.latest_items);
-                    relation = binder.piped(relation, items, &query.pipe_operators, outer);
+                    let items = std::mem::take(&mut binder.pipe_input_items);
+                    relation = binder.bind_pipe(relation, items, &query.pipe_operators, outer);
                 }
                 // FOR XML and FOR JSON make one document of all the rows.
                 if matches!(query.for_clause, Some(ForClause::Xml { .. } | ForClause::Json { .. }))
                 {
-                    let (node, info) = binder.row_of(&relation.slots);
-                    let node = binder.merge([node], Way::of(Transform::Aggregate));
+                    let (node, info) = binder.row_as_struct(&relation.slots);
+                    let node = binder.merge([node], Derivation::of(Transform::Aggregate));
                     relation.slots = vec![
-                        Column::new(Name::new("document"), node, Traits::unknown(info.digest))
+                        Column::new(Name::new("document"), node, ValueInfo::unknown(info.digest))
                             .into(),
                     ];
                 }
@@ -59,43 +61,51 @@ impl<'a> Binder<'a> {
         )
     }
 
-    fn ordered(&mut self, relation: Relation, query: &'a Query, outer: Outer<'_, 'a>) -> Relation {
-        let mut sources = Sources::default();
-        sources.steer(relation.rows);
+    fn apply_order_and_limit(
+        &mut self,
+        relation: Relation,
+        query: &'a Query,
+        outer: OuterScope<'_, 'a>,
+    ) -> Relation {
+        let mut sources = FromClause::default();
+        sources.add_row_dependency(relation.rows);
         let scope = Scope { slots: &relation.slots, ..Scope::empty(outer) };
-        for rows in self.order_and_limit(query, &relation.slots, &scope) {
-            sources.steer(rows);
+        for rows in self.bind_order_and_limit(query, &relation.slots, &scope) {
+            sources.add_row_dependency(rows);
         }
-        Relation { rows: self.rows_of(&sources), slots: relation.slots }
+        Relation { rows: self.row_dependencies_of(&sources), slots: relation.slots }
     }
 
-    pub fn rows_of(&mut self, sources: &Sources) -> Rows {
-        Rows { node: self.merge(sources.rows.iter().copied(), Way::COPY), digest: sources.digest }
+    pub fn row_dependencies_of(&mut self, sources: &FromClause) -> RowDeps {
+        RowDeps {
+            node: self.merge(sources.rows.iter().copied(), Derivation::COPY),
+            digest: sources.digest,
+        }
     }
 
-    pub fn body(&mut self, body: &'a SetExpr, outer: Outer<'_, 'a>) -> Relation {
+    pub fn bind_query_body(&mut self, body: &'a SetExpr, outer: OuterScope<'_, 'a>) -> Relation {
         match body {
-            SetExpr::Select(select) => self.select(select, None, outer),
-            SetExpr::Query(query) => self.query(query, outer),
-            SetExpr::Values(values) => self.values(values, outer),
+            SetExpr::Select(select) => self.bind_select(select, None, outer),
+            SetExpr::Query(query) => self.bind_query(query, outer),
+            SetExpr::Values(values) => self.bind_values(values, outer),
             SetExpr::SetOperation { .. } => {
                 let (first, rest) = super::set::branches(body);
-                let first = self.body(first, outer);
-                self.set_operation(first, &rest, outer)
+                let first = self.bind_query_body(first, outer);
+                self.bind_set_operation(first, &rest, outer)
             }
             SetExpr::Insert(statement)
             | SetExpr::Update(statement)
             | SetExpr::Delete(statement)
-            | SetExpr::Merge(statement) => self.statement(statement, outer),
+            | SetExpr::Merge(statement) => self.bind_statement(statement, outer),
             SetExpr::Table(table) => {
                 let idents = || [&table.schema_name, &table.table_name].into_iter().flatten();
-                let at = idents().last().map_or(self.start, |ident| self.at(ident));
+                let at = idents().last().map_or(self.start, |ident| self.offset_of(ident));
                 let Some(name) = TableName::new(idents().map(|ident| self.name(ident)).collect())
                 else {
                     return self.opaque_relation(at, "this kind of query");
                 };
                 let relation = self.named_relation(&name, at);
-                Relation { slots: self.pass(relation.slots, at), rows: relation.rows }
+                Relation { slots: self.pass_through_star(relation.slots, at), rows: relation.rows }
             }
         }
     }
@@ -104,12 +114,15 @@ impl<'a> Binder<'a> {
     pub fn opaque_relation(&mut self, at: u32, what: &str) -> Relation {
         let node = self.unsupported(at, what);
         let digest = Digest::of(what);
-        Relation { slots: vec![Open::new(node, None, digest).into()], rows: Rows { node, digest } }
+        Relation {
+            slots: vec![OpenColumns::new(node, None, digest).into()],
+            rows: RowDeps { node, digest },
+        }
     }
 
-    fn with(&mut self, with: &'a With, outer: Outer<'_, 'a>) {
+    fn bind_with(&mut self, with: &'a With, outer: OuterScope<'_, 'a>) {
         let ctes = if with.recursive {
-            self.in_order_of_use(&with.cte_tables)
+            self.ctes_in_dependency_order(&with.cte_tables)
         } else {
             with.cte_tables.iter().collect()
         };
@@ -118,17 +131,17 @@ impl<'a> Binder<'a> {
             let names: Vec<_> =
                 cte.alias.columns.iter().map(|column| self.name(&column.name)).collect();
             let relation = if with.recursive || self.dialect.implicit_recursion {
-                self.recursive(&name, &names, &cte.query, outer)
+                self.bind_recursive(&name, &names, &cte.query, outer)
             } else {
-                self.query(&cte.query, outer)
+                self.bind_query(&cte.query, outer)
             };
-            let relation = self.rename(relation, &names, self.at(&cte.alias.name));
+            let relation = self.rename_columns(relation, &names, self.offset_of(&cte.alias.name));
             self.ctes.push((name, Rc::new(relation)));
         }
     }
 
     /// Under RECURSIVE a CTE may read one that is written after it.
-    fn in_order_of_use(&self, ctes: &'a [Cte]) -> Vec<&'a Cte> {
+    fn ctes_in_dependency_order(&self, ctes: &'a [Cte]) -> Vec<&'a Cte> {
         let indexes: rustc_hash::FxHashMap<_, _> =
             ctes.iter().enumerate().map(|(i, cte)| (self.name(&cte.alias.name), i)).collect();
         let mut graph = petgraph::Graph::<(), ()>::new();
@@ -153,49 +166,49 @@ impl<'a> Binder<'a> {
 
     /// A query whose later branches may read its own result as `name`. That makes a cycle in the
     /// graph, and following the graph then reaches the fixed point.
-    pub fn recursive(
+    pub fn bind_recursive(
         &mut self,
         name: &Name,
         names: &[Name],
         query: &'a Query,
-        outer: Outer<'_, 'a>,
+        outer: OuterScope<'_, 'a>,
     ) -> Relation {
         match &*query.body {
             SetExpr::SetOperation { op: SetOperator::Union, .. } => {}
             SetExpr::Query(inner) if query.with.is_none() && query.order_by.is_none() => {
-                return self.recursive(name, names, inner, outer);
+                return self.bind_recursive(name, names, inner, outer);
             }
-            _ => return self.query(query, outer),
+            _ => return self.bind_query(query, outer),
         }
-        self.scoped(query, outer, |binder| {
+        self.with_ctes(query, outer, |binder| {
             let (first, rest) = super::set::branches(&query.body);
-            let anchor = binder.body(first, outer);
-            let anchor = binder.rename(anchor, names, binder.start);
-            let slots: Vec<_> = anchor.slots.iter().map(|slot| binder.promised(slot)).collect();
-            let rows = Rows { node: binder.graph.promise(), digest: Digest::of("recursion") };
+            let anchor = binder.bind_query_body(first, outer);
+            let anchor = binder.rename_columns(anchor, names, binder.start);
+            let slots: Vec<_> = anchor.slots.iter().map(|slot| binder.reserve_slot(slot)).collect();
+            let rows = RowDeps { node: binder.graph.reserve(), digest: Digest::of("recursion") };
             let promises: Vec<_> = slots.iter().map(Slot::node).collect();
             binder.ctes.push((name.clone(), Rc::new(Relation { slots, rows })));
-            let result = binder.set_operation(anchor, &rest, outer);
+            let result = binder.bind_set_operation(anchor, &rest, outer);
             for (promise, slot) in promises.into_iter().zip(&result.slots) {
-                binder.graph.fulfil(promise, slot.node());
+                binder.graph.fill_reserved(promise, slot.node());
             }
-            binder.graph.fulfil(rows.node, result.rows.node);
-            binder.ordered(result, query, outer)
+            binder.graph.fill_reserved(rows.node, result.rows.node);
+            binder.apply_order_and_limit(result, query, outer)
         })
     }
 
-    fn promised(&mut self, slot: &Slot) -> Slot {
-        let node: NodeId = self.graph.promise();
+    fn reserve_slot(&mut self, slot: &Slot) -> Slot {
+        let node: NodeId = self.graph.reserve();
         match slot {
             Slot::Column(column) => {
                 // Later rounds may bring nulls that the first does not.
-                let info = Traits {
-                    nullable: column.traits.nullable.filter(|&null| null),
-                    ..column.traits.clone()
+                let info = ValueInfo {
+                    nullable: column.info.nullable.filter(|&null| null),
+                    ..column.info.clone()
                 };
-                Column { node, traits: info, origin: None, ..Column::clone(column) }.into()
+                Column { node, info, origin: None, ..Column::clone(column) }.into()
             }
-            Slot::Open(open) => Open { node, ..Open::clone(open) }.into(),
+            Slot::Open(open) => OpenColumns { node, ..OpenColumns::clone(open) }.into(),
         }
     }
 }

@@ -7,31 +7,31 @@ use sqlparser::ast::NamedWindowDefinition;
 
 use super::ReadId;
 use super::graph::NodeId;
-use super::traits::{Digest, Traits};
-use crate::catalog::{Name, Unlisted};
-use crate::sql::dialect::Sight;
+use super::value_info::{Digest, ValueInfo};
+use crate::catalog::{Name, UnlistedReason};
+use crate::sql::dialect::AliasVisibility;
 
 /// The result of a query, or an item of FROM.
 #[derive(Clone)]
 pub struct Relation {
     pub slots: Vec<Slot>,
-    pub rows: Rows,
+    pub rows: RowDeps,
 }
 
 /// The row dependencies of a relation: the filters, joins and keys that decide its rows.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct RowDeps {
     pub node: NodeId,
     pub digest: Digest,
 }
 
 impl Relation {
     pub fn of(slots: Vec<Slot>) -> Self {
-        Self { slots, rows: Rows { node: NodeId::NOTHING, digest: Digest::default() } }
+        Self { slots, rows: RowDeps { node: NodeId::CONSTANT, digest: Digest::default() } }
     }
 
     pub fn is_open(&self) -> bool {
-        self.slots.iter().any(|slot| matches!(slot, Slot::Open(open) if !open.weak))
+        self.slots.iter().any(|slot| matches!(slot, Slot::Open(open) if !open.may_be_empty))
     }
 }
 
@@ -39,35 +39,35 @@ impl Relation {
 pub enum Slot {
     Column(Rc<Column>),
     /// Any number of columns whose names are not known.
-    Open(Rc<Open>),
+    Open(Rc<OpenColumns>),
 }
 
 #[derive(Clone)]
 pub struct Column {
     pub name: Name,
     pub node: NodeId,
-    pub traits: Traits,
+    pub info: ValueInfo,
     /// The source table, as long as the column is passed on unchanged and under the same name.
     pub origin: Option<ReadId>,
     /// False if the column lies among unknown columns, so that its position is unknown.
-    pub placed: bool,
+    pub has_position: bool,
     /// The offset of the last name or star that selected the column.
     pub at: Option<u32>,
 }
 
 #[derive(Clone)]
-pub struct Open {
+pub struct OpenColumns {
     /// A value whose members are the columns.
     pub node: NodeId,
     /// Names known not to be among the columns.
     pub except: Vec<Name>,
     pub origin: Option<ReadId>,
     /// Why the names are not known, unless another gap says so.
-    pub why: Option<Arc<Unlisted>>,
+    pub reason: Option<Arc<UnlistedReason>>,
     /// There may be no such columns, as when the elements of an unnested array are plain values.
-    pub weak: bool,
+    pub may_be_empty: bool,
     /// An outer join may make the columns null.
-    pub outer: bool,
+    pub is_outer_joined: bool,
     pub digest: Digest,
     /// The offset of the last star that selected the columns.
     pub at: Option<u32>,
@@ -75,46 +75,46 @@ pub struct Open {
 
 /// Identifies a set of unknown columns, however often it is passed on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Shape {
+pub enum OpenColumnsId {
     Table(ReadId),
     Other(NodeId),
 }
 
 impl Column {
-    pub fn new(name: Name, node: NodeId, info: Traits) -> Self {
-        Self { name, node, traits: info, origin: None, placed: true, at: None }
+    pub fn new(name: Name, node: NodeId, info: ValueInfo) -> Self {
+        Self { name, node, info, origin: None, has_position: true, at: None }
     }
 
     pub fn renamed(&self, name: Name) -> Self {
         Self {
             origin: self.origin.filter(|_| name == self.name),
             name,
-            placed: true,
+            has_position: true,
             ..self.clone()
         }
     }
 }
 
-impl Open {
-    pub fn new(node: NodeId, why: Option<Arc<Unlisted>>, digest: Digest) -> Self {
+impl OpenColumns {
+    pub fn new(node: NodeId, why: Option<Arc<UnlistedReason>>, digest: Digest) -> Self {
         Self {
             node,
             except: Vec::new(),
             origin: None,
-            why,
-            weak: false,
-            outer: false,
+            reason: why,
+            may_be_empty: false,
+            is_outer_joined: false,
             digest,
             at: None,
         }
     }
 
     pub fn may_hold(&self, name: &Name) -> bool {
-        !self.except.iter().any(|except| except.resembles(name))
+        !self.except.iter().any(|except| except.eq_ignore_case(name))
     }
 
-    pub fn shape(&self) -> Shape {
-        self.origin.map_or(Shape::Other(self.node), Shape::Table)
+    pub fn id(&self) -> OpenColumnsId {
+        self.origin.map_or(OpenColumnsId::Other(self.node), OpenColumnsId::Table)
     }
 }
 
@@ -124,8 +124,8 @@ impl From<Column> for Slot {
     }
 }
 
-impl From<Open> for Slot {
-    fn from(open: Open) -> Self {
+impl From<OpenColumns> for Slot {
+    fn from(open: OpenColumns) -> Self {
         Self::Open(Rc::new(open))
     }
 }
@@ -138,7 +138,7 @@ impl Slot {
         }
     }
 
-    pub fn open(&self) -> Option<&Rc<Open>> {
+    pub fn open(&self) -> Option<&Rc<OpenColumns>> {
         match self {
             Self::Open(open) => Some(open),
             Self::Column(_) => None,
@@ -154,7 +154,7 @@ impl Slot {
 
     pub fn digest(&self) -> Digest {
         match self {
-            Self::Column(column) => column.traits.digest,
+            Self::Column(column) => column.info.digest,
             Self::Open(open) => open.digest,
         }
     }
@@ -162,9 +162,9 @@ impl Slot {
     /// Marks the slot as nullable, for the optional side of an outer join.
     pub fn make_nullable(&mut self) {
         match self {
-            Self::Column(column) if column.traits.nullable == Some(true) => {}
-            Self::Column(column) => Rc::make_mut(column).traits.nullable = Some(true),
-            Self::Open(open) => Rc::make_mut(open).outer = true,
+            Self::Column(column) if column.info.nullable == Some(true) => {}
+            Self::Column(column) => Rc::make_mut(column).info.nullable = Some(true),
+            Self::Open(open) => Rc::make_mut(open).is_outer_joined = true,
         }
     }
 }
@@ -173,13 +173,13 @@ pub fn columns(slots: &[Slot]) -> impl Iterator<Item = &Rc<Column>> + Clone {
     slots.iter().filter_map(Slot::column)
 }
 
-pub fn opens(slots: &[Slot]) -> impl Iterator<Item = &Rc<Open>> + Clone {
+pub fn open_columns(slots: &[Slot]) -> impl Iterator<Item = &Rc<OpenColumns>> + Clone {
     slots.iter().filter_map(Slot::open)
 }
 
 /// Removes a column, and excludes its name from the open slots.
-pub fn without(slots: &mut Vec<Slot>, name: &Name) {
-    slots.retain(|slot| !slot.column().is_some_and(|column| column.name.resembles(name)));
+pub fn remove_column(slots: &mut Vec<Slot>, name: &Name) {
+    slots.retain(|slot| !slot.column().is_some_and(|column| column.name.eq_ignore_case(name)));
     for slot in slots {
         if let Slot::Open(open) = slot
             && open.may_hold(name)
@@ -191,7 +191,7 @@ pub fn without(slots: &mut Vec<Slot>, name: &Name) {
 
 /// One named item of FROM.
 #[derive(Clone)]
-pub struct Item {
+pub struct FromItem {
     /// Its alias, or else its name with all qualifiers.
     pub name: Vec<Name>,
     pub aliased: bool,
@@ -202,7 +202,7 @@ pub struct Item {
     pub value: Option<Rc<Column>>,
 }
 
-impl Item {
+impl FromItem {
     /// An item that gives an alias to some columns.
     pub fn alias(name: Name, slots: Vec<Slot>, source: Digest) -> Self {
         Self { name: vec![name], aliased: true, slots, source, value: None }
@@ -211,16 +211,16 @@ impl Item {
 
 /// A FROM clause, as far as it is bound.
 #[derive(Default)]
-pub struct Sources {
-    pub items: Vec<Item>,
+pub struct FromClause {
+    pub items: Vec<FromItem>,
     /// What unqualified names and `*` see. USING leaves one column where the items have two.
     pub slots: Vec<Slot>,
     pub rows: Vec<NodeId>,
     pub digest: Digest,
 }
 
-impl Sources {
-    pub fn steer(&mut self, rows: Rows) {
+impl FromClause {
+    pub fn add_row_dependency(&mut self, rows: RowDeps) {
         self.rows.push(rows.node);
         self.digest = self.digest.and(rows.digest);
     }
@@ -239,37 +239,37 @@ pub enum Grouping {
 #[derive(Clone, Copy)]
 pub struct Scope<'s, 'a> {
     pub outer: Option<&'s Scope<'s, 'a>>,
-    pub items: &'s [Item],
+    pub items: &'s [FromItem],
     pub slots: &'s [Slot],
     /// The select list so far, and whether this clause sees it.
     pub aliases: &'s [Slot],
-    pub sight: Sight,
+    pub alias_visibility: AliasVisibility,
     pub windows: &'a [NamedWindowDefinition],
     pub grouping: Grouping,
 }
 
-pub type Outer<'s, 'a> = Option<&'s Scope<'s, 'a>>;
+pub type OuterScope<'s, 'a> = Option<&'s Scope<'s, 'a>>;
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub fn new(sources: &'s Sources, outer: Outer<'s, 'a>) -> Self {
+    pub fn new(sources: &'s FromClause, outer: OuterScope<'s, 'a>) -> Self {
         Self { items: &sources.items, slots: &sources.slots, ..Self::empty(outer) }
     }
 
-    pub fn empty(outer: Outer<'s, 'a>) -> Self {
-        let (visibility, grouping) = (Sight::Never, Grouping::None);
+    pub fn empty(outer: OuterScope<'s, 'a>) -> Self {
+        let (visibility, grouping) = (AliasVisibility::Never, Grouping::None);
         Self {
             outer,
             items: &[],
             slots: &[],
             aliases: &[],
-            sight: visibility,
+            alias_visibility: visibility,
             windows: &[],
             grouping,
         }
     }
 
-    pub fn seeing(self, aliases: &'s [Slot], visibility: Sight) -> Self {
-        Self { aliases, sight: visibility, ..self }
+    pub fn with_aliases(self, aliases: &'s [Slot], visibility: AliasVisibility) -> Self {
+        Self { aliases, alias_visibility: visibility, ..self }
     }
 
     /// This scope and those around it, innermost first.
@@ -278,14 +278,14 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     /// The item that a qualifier names: `t` or `s.t` for the table `db.s.t`.
-    pub fn item(&self, qualifier: &[Name]) -> Option<&'s Item> {
-        let agrees = |item: &&Item, same: fn(&Name, &Name) -> bool| {
+    pub fn item(&self, qualifier: &[Name]) -> Option<&'s FromItem> {
+        let agrees = |item: &&FromItem, same: fn(&Name, &Name) -> bool| {
             !item.name.is_empty()
                 && (qualifier.len() <= item.name.len() || !item.aliased)
                 && qualifier.iter().rev().zip(item.name.iter().rev()).all(|(a, b)| same(a, b))
         };
         // An alias comes first, then a name that is written out as far as the qualifier is.
-        let rank = |item: &&Item| {
+        let rank = |item: &&FromItem| {
             (
                 agrees(item, Name::eq),
                 item.aliased,
@@ -293,8 +293,9 @@ impl<'s, 'a> Scope<'s, 'a> {
                 qualifier.len() == item.name.len(),
             )
         };
-        let fits =
-            |item: &&Item| agrees(item, if item.aliased { Name::eq } else { Name::resembles });
+        let fits = |item: &&FromItem| {
+            agrees(item, if item.aliased { Name::eq } else { Name::eq_ignore_case })
+        };
         self.items.iter().filter(fits).max_by_key(rank)
     }
 }

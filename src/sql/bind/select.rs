@@ -6,55 +6,55 @@ use sqlparser::ast::{
 };
 
 use super::Binder;
-use super::expr::own_name;
-use super::graph::{Node, NodeId, Way};
-use super::relation::{Column, Grouping, Outer, Relation, Rows, Scope, Slot, columns};
+use super::expr::implicit_name;
+use super::graph::{Derivation, GraphNode, NodeId};
+use super::relation::{Column, Grouping, OuterScope, Relation, RowDeps, Scope, Slot, columns};
 use super::rows::grouping;
-use super::traits::Digest;
+use super::value_info::Digest;
 use crate::ledger::GapCode;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::limits;
-use crate::sql::dialect::Sight;
-use crate::sql::rewrite::SPREAD;
+use crate::sql::dialect::AliasVisibility;
+use crate::sql::rewrite::STAR_ALIAS;
 use crate::sql::tokens;
 
 /// Whether the query gives one struct, as `select as struct` does.
-pub fn is_struct(query: &Query) -> bool {
+pub fn selects_as_struct(query: &Query) -> bool {
     use ValueTableMode::{AsStruct, DistinctAsStruct};
     matches!(&*query.body, SetExpr::Select(select) if matches!(select.value_table_mode, Some(AsStruct | DistinctAsStruct)))
 }
 
 impl<'a> Binder<'a> {
     /// `query` is the one whose ORDER BY and LIMIT belong to this select.
-    pub fn select(
+    pub fn bind_select(
         &mut self,
         select: &'a Select,
         query: Option<&'a Query>,
-        outer: Outer<'_, 'a>,
+        outer: OuterScope<'_, 'a>,
     ) -> Relation {
-        let known = self.doubts.len();
-        let (mut sources, late_joins) = self.from(&select.from, outer);
-        if self.dialect.aliases.join != Sight::Never {
-            self.excuse_aliases(known, &select.projection);
+        let known = self.gaps.len();
+        let (mut sources, late_joins) = self.bind_from(&select.from, outer);
+        if self.dialect.aliases.join != AliasVisibility::Never {
+            self.reclassify_alias_gaps(known, &select.projection);
         }
         for view in &select.lateral_views {
-            self.lateral_view(view, &mut sources, outer);
+            self.bind_lateral_view(view, &mut sources, outer);
         }
         let scope = Scope {
             windows: &select.named_window,
             grouping: grouping(&select.group_by),
             ..Scope::new(&sources, outer)
         };
-        let mut slots = self.projection(&select.projection, &scope);
+        let mut slots = self.bind_select_list(&select.projection, &scope);
         if select.projection.is_empty() && !self.dialect.empty_select_lists {
             // `from t` alone means `select * from t`.
-            slots = self.pass(
+            slots = self.pass_through_star(
                 sources.slots.clone(),
                 tokens::offset(select.select_token.0.span).unwrap_or(self.start),
             );
         }
         if let Some(excluded) = &select.exclude {
-            self.exclude(&mut slots, excluded, &scope);
+            self.apply_exclude(&mut slots, excluded, &scope);
         }
         let visibility = &self.dialect.aliases;
         let mut row_deps = Vec::new();
@@ -62,36 +62,39 @@ impl<'a> Binder<'a> {
             (late_joins, visibility.join, Transform::Join),
             (select.prewhere.iter().chain(&select.selection).collect(), visibility.filter, Filter),
             (
-                select.connect_by.iter().flat_map(conditions).collect(),
-                Sight::Never,
+                select.connect_by.iter().flat_map(connect_by_conditions).collect(),
+                AliasVisibility::Never,
                 Transform::Join,
             ),
             (select.having.iter().collect(), visibility.having, Filter),
-            (select.qualify.iter().collect(), Sight::Last, Filter),
+            (select.qualify.iter().collect(), AliasVisibility::Last, Filter),
         ];
         for (conditions, visibility, transform) in clauses {
-            let scope = scope.seeing(&slots, visibility);
+            let scope = scope.with_aliases(&slots, visibility);
             row_deps.extend(
                 conditions
                     .into_iter()
-                    .map(|condition| self.condition(condition, &scope, transform)),
+                    .map(|condition| self.bind_condition(condition, &scope, transform)),
             );
         }
-        self.group_by(select, &slots, &scope, &mut row_deps);
-        let sorting = scope.seeing(&slots, visibility.order_expression);
+        self.bind_group_by(select, &slots, &scope, &mut row_deps);
+        let sorting = scope.with_aliases(&slots, visibility.order_expression);
         if let Some(Distinct::On(keys)) = &select.distinct {
-            row_deps.extend(
-                keys.iter().map(|key| self.key(key, &slots, &sorting, Sight::First, Group)),
-            );
+            row_deps
+                .extend(keys.iter().map(|key| {
+                    self.bind_key(key, &slots, &sorting, AliasVisibility::First, Group)
+                }));
         }
         let spread = select
             .cluster_by
             .iter()
             .chain(&select.distribute_by)
             .chain(select.sort_by.iter().map(|key| &key.expr));
-        row_deps.extend(spread.map(|key| self.key(key, &slots, &sorting, Sight::First, Sort)));
+        row_deps.extend(
+            spread.map(|key| self.bind_key(key, &slots, &sorting, AliasVisibility::First, Sort)),
+        );
         if let Some(query) = query {
-            row_deps.extend(self.order_and_limit(query, &slots, &scope));
+            row_deps.extend(self.bind_order_and_limit(query, &slots, &scope));
         }
         if matches!(select.distinct, Some(Distinct::Distinct)) {
             // The outermost select list already has direct flows from these columns.
@@ -99,34 +102,34 @@ impl<'a> Binder<'a> {
             if self.depth > 1 {
                 keys.extend(columns(&slots).map(|column| (&**column, None)));
             }
-            row_deps.push(self.clause("DISTINCT", &keys, Group));
+            row_deps.push(self.implicit_clause("DISTINCT", &keys, Group));
         }
         if let Some(top) = &select.top {
-            row_deps.push(Rows { node: NodeId::NOTHING, digest: Digest::of(&top.to_string()) });
+            row_deps.push(RowDeps { node: NodeId::CONSTANT, digest: Digest::of(&top.to_string()) });
         }
         if scope.grouping == Grouping::Sets {
             for slot in &mut slots {
                 if let Slot::Column(column) = slot
-                    && column.traits.nullable == Some(false)
+                    && column.info.nullable == Some(false)
                 {
-                    std::rc::Rc::make_mut(column).traits.nullable = None;
+                    std::rc::Rc::make_mut(column).info.nullable = None;
                 }
             }
         }
         for rows in row_deps {
-            sources.steer(rows);
+            sources.add_row_dependency(rows);
         }
-        let rows = self.rows_of(&sources);
+        let rows = self.row_dependencies_of(&sources);
         if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
-            self.latest_items = sources.items;
+            self.pipe_input_items = sources.items;
         }
         Relation { slots, rows }
     }
 
     /// A select alias used in FROM is valid in this dialect, so its gap is unsupported rather than
     /// unresolved.
-    fn excuse_aliases(&mut self, first: usize, items: &[SelectItem]) {
-        for gap in self.doubts[first..].iter_mut().map(|pending_gap| &mut pending_gap.gap) {
+    fn reclassify_alias_gaps(&mut self, first: usize, items: &[SelectItem]) {
+        for gap in self.gaps[first..].iter_mut().map(|pending_gap| &mut pending_gap.gap) {
             let is_it = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { alias, .. } if gap.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&alias.value)));
             if gap.code == GapCode::Unresolved && items.iter().any(is_it) {
                 (gap.code, gap.field) = (GapCode::Unsupported, None);
@@ -137,56 +140,62 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope<'_, 'a>) -> Vec<Slot> {
+    pub fn bind_select_list(
+        &mut self,
+        items: &'a [SelectItem],
+        scope: &Scope<'_, 'a>,
+    ) -> Vec<Slot> {
         let mut slots = Vec::<Slot>::with_capacity(items.len());
         let mut unnamed = 0;
         for item in items {
-            let scope = scope.seeing(&slots, self.dialect.aliases.select);
+            let scope = scope.with_aliases(&slots, self.dialect.aliases.select);
             let more = match item {
-                _ if let Some(slots) = self.unnamed_columns(item, &scope) => slots,
-                _ if let Some(slots) = self.spread_item(item, &scope) => slots,
+                _ if let Some(slots) = self.placeholder_columns(item, &scope) => slots,
+                _ if let Some(slots) = self.expand_select_item(item, &scope) => slots,
                 SelectItem::UnnamedExpr(expr) => {
                     let index =
                         if self.dialect.counts_only_unnamed { unnamed } else { slots.len() };
-                    unnamed += usize::from(own_name(expr).is_none());
-                    vec![self.output(expr, None, index, &scope).into()]
+                    unnamed += usize::from(implicit_name(expr).is_none());
+                    vec![self.bind_output_column(expr, None, index, &scope).into()]
                 }
                 SelectItem::ExprWithAlias { expr, alias }
-                    if alias.value == SPREAD && alias.quote_style.is_none() =>
+                    if alias.value == STAR_ALIAS && alias.quote_style.is_none() =>
                 {
-                    let value = self.step(expr, &scope, Way::COPY);
-                    let members = self.members(value);
-                    self.pass(members, self.at(alias))
+                    let value = self.bind_step(expr, &scope, Derivation::COPY);
+                    let members = self.struct_columns(value);
+                    self.pass_through_star(members, self.offset_of(alias))
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    vec![self.output(expr, Some(alias), 0, &scope).into()]
+                    vec![self.bind_output_column(expr, Some(alias), 0, &scope).into()]
                 }
                 SelectItem::ExprWithAliases { expr, aliases } => aliases
                     .iter()
-                    .map(|alias| self.output(expr, Some(alias), 0, &scope).into())
+                    .map(|alias| self.bind_output_column(expr, Some(alias), 0, &scope).into())
                     .collect(),
-                SelectItem::Wildcard(options) => self.star(scope.slots.to_vec(), options, &scope),
+                SelectItem::Wildcard(options) => {
+                    self.bind_star(scope.slots.to_vec(), options, &scope)
+                }
                 SelectItem::QualifiedWildcard(starred, options) => {
                     let all = match starred {
-                        Starred::ObjectName(name) => self.starred(name, &scope),
+                        Starred::ObjectName(name) => self.qualified_star_slots(name, &scope),
                         Starred::Expr(expr) => {
-                            let value = self.step(expr, &scope, Way::COPY);
-                            self.members(value)
+                            let value = self.bind_step(expr, &scope, Derivation::COPY);
+                            self.struct_columns(value)
                         }
                     };
-                    self.star(all, options, &scope)
+                    self.bind_star(all, options, &scope)
                 }
             };
-            slots.extend(self.named_in_join(item, more, &scope));
+            slots.extend(self.prefix_join_columns(item, more, &scope));
             if slots.len() > limits::COLUMNS {
-                self.exceed(format!("a query has more than {} columns", limits::COLUMNS));
+                self.fail_on_limit(format!("a query has more than {} columns", limits::COLUMNS));
                 return Vec::new();
             }
         }
         slots
     }
 
-    pub fn output(
+    pub fn bind_output_column(
         &mut self,
         expr: &'a Expr,
         alias: Option<&sqlparser::ast::Ident>,
@@ -194,21 +203,22 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Column {
         let sites = self.sites.len();
-        let (node, info) = self.step(expr, scope, Way::COPY);
-        let ident = alias.or_else(|| own_name(expr));
-        let name = ident.map_or_else(|| self.invented_name(expr, index), |ident| self.name(ident));
+        let (node, info) = self.bind_step(expr, scope, Derivation::COPY);
+        let ident = alias.or_else(|| implicit_name(expr));
+        let name =
+            ident.map_or_else(|| self.default_column_name(expr, index), |ident| self.name(ident));
         let is_plain = matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
         let site = self.sites.get(sites).filter(|(_, named, _)| is_plain && *named == name);
         let first_input = || match self.graph.node(node) {
-            Node::Step(_, inputs) => inputs.first()?.at,
+            GraphNode::Step(_, inputs) => inputs.first()?.at,
             _ => None,
         };
-        let at = ident.map(|ident| self.at(ident)).or_else(first_input);
+        let at = ident.map(|ident| self.offset_of(ident)).or_else(first_input);
         Column { origin: site.map(|(read, ..)| *read), at, ..Column::new(name, node, info) }
     }
 }
 
-fn conditions(clause: &ConnectByKind) -> &[Expr] {
+fn connect_by_conditions(clause: &ConnectByKind) -> &[Expr] {
     match clause {
         ConnectByKind::ConnectBy { relationships, .. } => relationships,
         ConnectByKind::StartWith { condition, .. } => std::slice::from_ref(condition),

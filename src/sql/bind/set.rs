@@ -5,18 +5,20 @@ use std::rc::Rc;
 use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::Binder;
-use super::graph::{Input, Label, NodeId, Way};
-use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, columns, opens};
+use super::graph::{Derivation, Input, NodeId, StepLabel};
+use super::relation::{
+    Column, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot, columns, open_columns,
+};
 use super::resolve::Binding;
-use super::traits::{Digest, Traits};
+use super::value_info::{Digest, ValueInfo};
 use crate::catalog::Name;
 use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::excerpt::Literals;
 
-pub type Branch<'a> = (&'a SetOperator, &'a SetQuantifier, &'a SetExpr);
+pub type SetBranch<'a> = (&'a SetOperator, &'a SetQuantifier, &'a SetExpr);
 
 /// The first branch of a chain and the others, found without recursion: chains run to thousands.
-pub fn branches(mut body: &SetExpr) -> (&SetExpr, Vec<Branch<'_>>) {
+pub fn branches(mut body: &SetExpr) -> (&SetExpr, Vec<SetBranch<'_>>) {
     let mut rest = Vec::new();
     while let SetExpr::SetOperation { left, op, set_quantifier, right } = body {
         rest.push((op, set_quantifier, &**right));
@@ -27,90 +29,100 @@ pub fn branches(mut body: &SetExpr) -> (&SetExpr, Vec<Branch<'_>>) {
 }
 
 /// One output slot of a union, with its inputs from every branch so far.
-struct Gathered {
+struct UnionSlot {
     first: Slot,
     inputs: Vec<Input>,
-    traits: Vec<Traits>,
+    infos: Vec<ValueInfo>,
 }
 
-impl Gathered {
+impl UnionSlot {
     fn new(first: Slot) -> Self {
-        let info = first.column().map(|column| column.traits.clone()).into_iter().collect();
-        Self { inputs: vec![Input::new(first.node(), Way::COPY)], first, traits: info }
+        let info = first.column().map(|column| column.info.clone()).into_iter().collect();
+        Self { inputs: vec![Input::new(first.node(), Derivation::COPY)], first, infos: info }
     }
 
     fn add(&mut self, column: &Column) {
-        self.inputs.push(Input::new(column.node, Way::COPY));
-        self.traits.push(column.traits.clone());
+        self.inputs.push(Input::new(column.node, Derivation::COPY));
+        self.infos.push(column.info.clone());
     }
 }
 
 impl<'a> Binder<'a> {
-    pub fn set_operation(
+    pub fn bind_set_operation(
         &mut self,
         first: Relation,
-        rest: &[Branch<'a>],
-        outer: Outer<'_, 'a>,
+        rest: &[SetBranch<'a>],
+        outer: OuterScope<'_, 'a>,
     ) -> Relation {
         let others: Vec<_> = rest
             .iter()
-            .map(|&(op, quantifier, branch)| (op, quantifier, self.body(branch, outer)))
+            .map(|&(op, quantifier, branch)| (op, quantifier, self.bind_query_body(branch, outer)))
             .collect();
-        self.combined(first, others)
+        self.combine_branches(first, others)
     }
 
-    pub fn combined(
+    pub fn combine_branches(
         &mut self,
         first: Relation,
         others: Vec<(&SetOperator, &SetQuantifier, Relation)>,
     ) -> Relation {
-        let mut union_slots: Vec<_> = first.slots.into_iter().map(Gathered::new).collect();
-        let mut rows = vec![Input::new(first.rows.node, Way::COPY)];
+        let mut union_slots: Vec<_> = first.slots.into_iter().map(UnionSlot::new).collect();
+        let mut rows = vec![Input::new(first.rows.node, Derivation::COPY)];
         let mut digest = first.rows.digest;
         for (op, quantifier, branch) in others {
-            rows.push(Input::new(branch.rows.node, Way::COPY));
+            rows.push(Input::new(branch.rows.node, Derivation::COPY));
             digest = digest.text(&format!("{op} {quantifier}")).and(branch.rows.digest);
             if *op != SetOperator::Union {
                 // The other side gives no value. Both sides' columns decide which rows stay.
                 let ours = union_slots.iter().flat_map(|slot| &slot.inputs).map(|input| input.node);
                 let compared: Vec<_> =
                     ours.chain(columns(&branch.slots).map(|column| column.node)).collect();
-                self.spend(compared.len());
+                self.charge_work(compared.len());
                 rows.extend(
-                    compared.into_iter().map(|node| Input::new(node, Way::of(Transform::Filter))),
+                    compared
+                        .into_iter()
+                        .map(|node| Input::new(node, Derivation::of(Transform::Filter))),
                 );
                 digest = branch.slots.iter().fold(digest, |digest, slot| digest.and(slot.digest()));
             } else {
                 use SetQuantifier::{AllByName, ByName, DistinctByName};
-                self.pour(
+                self.add_union_branch(
                     &mut union_slots,
                     &branch,
                     matches!(quantifier, ByName | AllByName | DistinctByName),
                 );
             }
         }
-        let slots = union_slots.into_iter().map(|Gathered { first, inputs, traits: info }| {
+        let slots = union_slots.into_iter().map(|UnionSlot { first, inputs, infos: info }| {
             let alone = inputs.len() == 1;
             let node = self.graph.merge(inputs);
             match first {
                 Slot::Column(column) => {
-                    let info = Traits::either(&info, "union", self.dialect);
-                    Column { node, traits: info, ..Column::clone(&column) }.into()
+                    let info = ValueInfo::one_of(&info, "union", self.dialect);
+                    Column { node, info, ..Column::clone(&column) }.into()
                 }
-                Slot::Open(open) => {
-                    Open { node, outer: open.outer && alone, ..Open::clone(&open) }.into()
+                Slot::Open(open) => OpenColumns {
+                    node,
+                    is_outer_joined: open.is_outer_joined && alone,
+                    ..OpenColumns::clone(&open)
                 }
+                .into(),
             }
         });
-        Relation { slots: slots.collect(), rows: Rows { node: self.graph.merge(rows), digest } }
+        Relation { slots: slots.collect(), rows: RowDeps { node: self.graph.merge(rows), digest } }
     }
 
-    fn pour(&mut self, union_slots: &mut Vec<Gathered>, branch: &Relation, by_name: bool) {
-        self.spend(union_slots.len());
+    fn add_union_branch(
+        &mut self,
+        union_slots: &mut Vec<UnionSlot>,
+        branch: &Relation,
+        by_name: bool,
+    ) {
+        self.charge_work(union_slots.len());
         let wanted: Vec<_> = union_slots.iter().map(|slot| slot.first.clone()).collect();
-        let mut theirs = opens(&branch.slots).filter(|open| !open.weak);
+        let mut theirs = open_columns(&branch.slots).filter(|open| !open.may_be_empty);
         let layout = |slots: &[Slot]| -> Vec<_> {
-            let shape = |slot: &Slot| slot.open().map(|open| (open.shape(), open.except.clone()));
+            let shape = |slot: &Slot| slot.open().map(|open| (open.id(), open.except.clone()));
             slots.iter().map(shape).collect()
         };
         // By name, a branch of unknown shape may well lack the column.
@@ -121,7 +133,7 @@ impl<'a> Binder<'a> {
             (wanted.iter().map(|slot| slot.column().map(|column| &column.name)))
                 .map(|name| {
                     let is_listed = columns(&branch.slots).any(|column| Some(&column.name) == name);
-                    self.by_name(
+                    self.match_by_name(
                         &branch.slots,
                         name?,
                         if is_listed { Class::Verified } else { class },
@@ -130,85 +142,94 @@ impl<'a> Binder<'a> {
                 })
                 .collect()
         } else {
-            self.align(&wanted, &branch.slots, class, "a branch of this union")
+            self.align_by_position(&wanted, &branch.slots, class, "a branch of this union")
         };
         for (slot, column) in union_slots.iter_mut().zip(&matched) {
             match column {
                 Some(column) => slot.add(column),
-                None => slot.traits.push(Traits::default().nullable(by_name.then_some(true))),
+                None => slot.infos.push(ValueInfo::default().nullable(by_name.then_some(true))),
             }
         }
-        let own_open = opens(&wanted).find(|open| !open.weak).cloned();
+        let own_open = open_columns(&wanted).find(|open| !open.may_be_empty).cloned();
         if own_open.is_none() && !by_name {
             return;
         }
         // Unmatched columns go into the open slot, or into a new column for a union by name.
         let is_matched = |column: &Column| {
             matched.iter().flatten().any(|taken| taken.node == column.node)
-                || columns(&wanted).any(|ours| ours.name.resembles(&column.name))
+                || columns(&wanted).any(|ours| ours.name.eq_ignore_case(&column.name))
         };
         for column in columns(&branch.slots).filter(|column| !is_matched(column)) {
             let node = self.merge(
                 [column.node],
-                Way::COPY.at_most(if by_name { Class::Verified } else { class }),
+                Derivation::COPY.at_most(if by_name { Class::Verified } else { class }),
             );
-            let theirs =
-                Column { node, origin: None, placed: own_open.is_none(), ..Column::clone(column) };
-            let ours = own_open.as_ref().map(|open| self.through(open, &column.name, class));
-            let mut slot = Gathered::new(theirs.into());
+            let theirs = Column {
+                node,
+                origin: None,
+                has_position: own_open.is_none(),
+                ..Column::clone(column)
+            };
+            let ours =
+                own_open.as_ref().map(|open| self.column_from_open(open, &column.name, class));
+            let mut slot = UnionSlot::new(theirs.into());
             slot.add(&ours.unwrap_or_else(|| {
-                Column::new(column.name.clone(), NodeId::NOTHING, Traits::default())
+                Column::new(column.name.clone(), NodeId::CONSTANT, ValueInfo::default())
             }));
             union_slots.push(slot);
         }
         let class = if theirs.clone().count() > 1 { Class::Unknown } else { class };
-        match union_slots.iter_mut().find(|slot| slot.first.open().is_some_and(|open| !open.weak)) {
+        match union_slots
+            .iter_mut()
+            .find(|slot| slot.first.open().is_some_and(|open| !open.may_be_empty))
+        {
             Some(slot) => slot
                 .inputs
-                .extend(theirs.map(|open| Input::new(open.node, Way::COPY.at_most(class)))),
+                .extend(theirs.map(|open| Input::new(open.node, Derivation::COPY.at_most(class)))),
             None => union_slots
-                .extend(theirs.next().map(|open| Gathered::new(Slot::Open(open.clone())))),
+                .extend(theirs.next().map(|open| UnionSlot::new(Slot::Open(open.clone())))),
         }
     }
 
-    fn by_name(
+    fn match_by_name(
         &mut self,
         slots: &[Slot],
         name: &Name,
         class: Class,
         at: u32,
     ) -> Option<Rc<Column>> {
-        let column = match self.among(slots, name) {
+        let column = match self.find_in_slots(slots, name) {
             Binding::Missing => return None,
-            Binding::Through(open, sure) => {
-                return Some(self.through(&open, name, sure.min(class)).into());
+            Binding::Open(open, sure) => {
+                return Some(self.column_from_open(&open, name, sure.min(class)).into());
             }
-            found => self.take(found, name, at, slots),
+            found => self.column_for_binding(found, name, at, slots),
         };
-        let node = self.merge([column.node], Way::COPY.at_most(class));
+        let node = self.merge([column.node], Derivation::COPY.at_most(class));
         Some(Column { node, ..Column::clone(&column) }.into())
     }
 
     /// For each wanted slot, the given column in its position. Positions are counted from both
     /// ends as far as they are known. In between, names are all there is to go by.
-    pub fn align(
+    pub fn align_by_position(
         &mut self,
         wanted: &[Slot],
         given: &[Slot],
         guess: Class,
         what: &str,
     ) -> Vec<Option<Rc<Column>>> {
-        let is_firm = |slot: &&Slot| !slot.open().is_some_and(|open| open.weak);
+        let is_firm = |slot: &&Slot| !slot.open().is_some_and(|open| open.may_be_empty);
         let given: Vec<_> = given.iter().filter(is_firm).cloned().collect();
         let places: Vec<_> = (0..wanted.len()).filter(|&index| is_firm(&&wanted[index])).collect();
-        let is_placed = |slot: &Slot| slot.column().is_some_and(|column| column.placed);
+        let is_placed = |slot: &Slot| slot.column().is_some_and(|column| column.has_position);
         let sure = |&(&index, slot): &(&usize, &Slot)| is_placed(&wanted[index]) && is_placed(slot);
         let mut matched = vec![None; wanted.len()];
         let front = places.iter().zip(&given).take_while(sure).count();
         let open_places = &places[front..];
         let open_given = &given[front..];
-        let open =
-            opens(open_given).chain(open_places.iter().filter_map(|&i| wanted[i].open())).next();
+        let open = open_columns(open_given)
+            .chain(open_places.iter().filter_map(|&i| wanted[i].open()))
+            .next();
         let back = open.map_or(0, |_| {
             open_places.iter().rev().zip(open_given.iter().rev()).take_while(sure).count()
         });
@@ -222,33 +243,34 @@ impl<'a> Binder<'a> {
             among.iter().find_map(|slot| slot.column().map_or_else(|| slot.open()?.at, |c| c.at));
         let at = at.or(columns(&given).find_map(|column| column.at)).unwrap_or(self.start);
         let gap_node = match open {
-            _ if guess == Class::Verified && open.is_some() => NodeId::NOTHING,
-            Some(open) => self.unknown_shape(open, at, &format!("{what} goes by the order of")),
+            _ if guess == Class::Verified && open.is_some() => NodeId::CONSTANT,
+            Some(open) => self.unknown_shape_gap(open, at, &format!("{what} goes by the order of")),
             None if middle.is_empty() && among.is_empty() => return matched,
             None => {
                 let message =
                     format!("{what} has {} columns where {} are due", given.len(), places.len());
                 let next = "correct the query, or bring the table's definition up to date";
-                self.doubt(self.gap(GapCode::Unresolved, at, message, next), [])
+                self.add_gap(self.gap(GapCode::Unresolved, at, message, next), [])
             }
         };
         for &index in middle {
             let Some(name) = wanted[index].column().map(|column| &column.name) else { continue };
-            let column = self.by_name(among, name, guess, at);
+            let column = self.match_by_name(among, name, guess, at);
             let column = column.map_or_else(
-                || Column::new(name.clone(), NodeId::NOTHING, Traits::default()),
+                || Column::new(name.clone(), NodeId::CONSTANT, ValueInfo::default()),
                 Rc::unwrap_or_clone,
             );
             matched[index] = Some(
-                Column { node: self.merge([column.node, gap_node], Way::COPY), ..column }.into(),
+                Column { node: self.merge([column.node, gap_node], Derivation::COPY), ..column }
+                    .into(),
             );
         }
         matched
     }
 
     /// Gives the first columns new names, as `t (a, b)` does.
-    pub fn rename(&mut self, mut relation: Relation, names: &[Name], at: u32) -> Relation {
-        let placed = |slot: &&Slot| slot.column().is_some_and(|column| column.placed);
+    pub fn rename_columns(&mut self, mut relation: Relation, names: &[Name], at: u32) -> Relation {
+        let placed = |slot: &&Slot| slot.column().is_some_and(|column| column.has_position);
         let known = relation.slots.iter().take(names.len()).take_while(placed).count();
         for (slot, name) in relation.slots.iter_mut().zip(names).take(known) {
             *slot = slot
@@ -258,10 +280,11 @@ impl<'a> Binder<'a> {
         if known < names.len() {
             let rest = relation.slots.split_off(known);
             let named = |name: &Name| {
-                Slot::from(Column::new(name.clone(), NodeId::NOTHING, Traits::default()))
+                Slot::from(Column::new(name.clone(), NodeId::CONSTANT, ValueInfo::default()))
             };
             let wanted: Vec<_> = names[known..].iter().map(named).collect();
-            let matched = self.align(&wanted, &rest, Class::Unknown, "a list of column names");
+            let matched =
+                self.align_by_position(&wanted, &rest, Class::Unknown, "a list of column names");
             let renamed = matched
                 .into_iter()
                 .zip(&names[known..])
@@ -270,25 +293,25 @@ impl<'a> Binder<'a> {
                 renamed.map(|column| Slot::from(Column { origin: None, at: Some(at), ..column })),
             );
             // The list may be shorter than the query.
-            relation.slots.extend(opens(&rest).cloned().map(Slot::Open));
+            relation.slots.extend(open_columns(&rest).cloned().map(Slot::Open));
         }
         relation
     }
 
-    pub fn values(&mut self, values: &'a Values, outer: Outer<'_, 'a>) -> Relation {
+    pub fn bind_values(&mut self, values: &'a Values, outer: OuterScope<'_, 'a>) -> Relation {
         let width = values.rows.iter().map(|row| row.content.len()).max().unwrap_or(0);
         let literals = std::mem::replace(&mut self.literals, Literals::Hidden);
         let scope = Scope::empty(outer);
         let slots = (0..width).map(|index| {
             let cells = values.rows.iter().filter_map(|row| row.content.get(index));
             let (nodes, info): (Vec<_>, Vec<_>) =
-                cells.map(|cell| self.step(cell, &scope, Way::COPY)).unzip();
+                cells.map(|cell| self.bind_step(cell, &scope, Derivation::COPY)).unzip();
             let pattern = self.dialect.values_column.as_deref().unwrap_or("column{}");
             let name = Name::new(pattern.replace("{}", &(index + 1).to_string()));
             Column::new(
                 name,
-                self.merge(nodes, Way::COPY),
-                Traits::either(&info, "values", self.dialect),
+                self.merge(nodes, Derivation::COPY),
+                ValueInfo::one_of(&info, "values", self.dialect),
             )
             .into()
         });
@@ -298,20 +321,20 @@ impl<'a> Binder<'a> {
     }
 
     /// The row dependencies of a clause that has key columns and no expression, such as USING.
-    pub fn clause(
+    pub fn implicit_clause(
         &mut self,
         clause: &'static str,
         keys: &[(&Column, Option<u32>)],
         transform: Transform,
-    ) -> Rows {
+    ) -> RowDeps {
         let input = |(column, at): &(&Column, Option<u32>)| Input {
             at: *at,
-            ..Input::new(column.node, Way::of(transform))
+            ..Input::new(column.node, Derivation::of(transform))
         };
         let digest =
-            keys.iter().fold(Digest::of(clause), |digest, (key, _)| digest.and(key.traits.digest));
-        Rows {
-            node: self.graph.labelled(Label::Clause(clause), keys.iter().map(input).collect()),
+            keys.iter().fold(Digest::of(clause), |digest, (key, _)| digest.and(key.info.digest));
+        RowDeps {
+            node: self.graph.add_step(StepLabel::Clause(clause), keys.iter().map(input).collect()),
             digest,
         }
     }

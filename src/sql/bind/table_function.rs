@@ -7,51 +7,53 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
-use super::expr::text_of;
-use super::from::Factor;
-use super::graph::{Node, NodeId, Way};
+use super::expr::string_literal;
+use super::from::BoundFactor;
+use super::graph::{Derivation, GraphNode, NodeId};
 use super::nested::element_of;
-use super::relation::{Column, Open, Outer, Relation, Rows, Scope, Slot, Sources};
-use super::traits::{self, Digest, Traits};
-use crate::catalog::{Name, Unlisted};
+use super::relation::{
+    Column, FromClause, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
+};
+use super::value_info::{self, Digest, ValueInfo};
+use crate::catalog::{Name, UnlistedReason};
 use crate::ledger::{Class, GapCode, Transform};
-use crate::sql::placeholder::holds_placeholder;
+use crate::sql::placeholder::contains_placeholder;
 
 /// A call in FROM.
-struct Call<'a, 'b> {
+struct TableCall<'a, 'b> {
     name: String,
     at: u32,
     arguments: Vec<&'a Expr>,
     /// The original name and arguments, for a function that the repository may define.
-    written: Option<(&'a ObjectName, &'a [FunctionArg])>,
+    syntax: Option<(&'a ObjectName, &'a [FunctionArg])>,
     alias: Option<&'b TableAlias>,
     ordinality: bool,
 }
 
 impl<'a> Binder<'a> {
-    pub fn table_function(
+    pub fn bind_table_function(
         &mut self,
         factor: &'a TableFactor,
         scope: &Scope<'_, 'a>,
-    ) -> (Factor, &'a Option<TableAlias>) {
+    ) -> (BoundFactor, &'a Option<TableAlias>) {
         match factor {
             TableFactor::Table { name, args: Some(args), alias, with_ordinality, .. } => (
-                self.call_in_from(
-                    self.call_of(name, &args.args, alias.as_ref(), *with_ordinality),
+                self.bind_table_call(
+                    self.table_call(name, &args.args, alias.as_ref(), *with_ordinality),
                     scope,
                 ),
                 alias,
             ),
             TableFactor::Function { name, args, alias, with_ordinality, .. } => (
-                self.call_in_from(
-                    self.call_of(name, args, alias.as_ref(), *with_ordinality),
+                self.bind_table_call(
+                    self.table_call(name, args, alias.as_ref(), *with_ordinality),
                     scope,
                 ),
                 alias,
             ),
             TableFactor::TableFunction { expr: Expr::Function(call), alias } => (
-                self.call_in_from(
-                    self.call_of(&call.name, arguments(call), alias.as_ref(), false),
+                self.bind_table_call(
+                    self.table_call(&call.name, arguments(call), alias.as_ref(), false),
                     scope,
                 ),
                 alias,
@@ -64,47 +66,49 @@ impl<'a> Binder<'a> {
                 with_ordinality,
             } => {
                 let arguments = array_exprs.iter().collect();
-                let call = Call {
+                let call = TableCall {
                     name: "unnest".into(),
-                    written: None,
+                    syntax: None,
                     at: self.start,
                     arguments,
                     alias: alias.as_ref(),
                     ordinality: *with_ordinality,
                 };
-                let mut factor = self.call_in_from(call, scope);
+                let mut factor = self.bind_table_call(call, scope);
                 if *with_offset {
                     let name = with_offset_alias
                         .as_ref()
                         .map_or_else(|| Name::new("offset"), |alias| self.name(alias));
-                    factor.relation.slots.push(self.counter(name));
+                    factor.relation.slots.push(self.ordinality_column(name));
                 }
                 (factor, alias)
             }
             TableFactor::JsonTable { json_expr, json_path, columns, alias, .. } => {
                 let mut names = Vec::new();
-                json_columns(columns, path_of(&json_path.value), &mut names);
+                json_columns(columns, literal_json_path(&json_path.value), &mut names);
                 (self.document_columns(vec![json_expr], names, scope), alias)
             }
             TableFactor::OpenJsonTable { json_expr, columns, alias, .. } if columns.is_empty() => {
-                let call = Call {
+                let call = TableCall {
                     name: "openjson".into(),
-                    written: None,
+                    syntax: None,
                     at: self.start,
                     arguments: vec![json_expr],
                     alias: alias.as_ref(),
                     ordinality: false,
                 };
-                (self.call_in_from(call, scope), alias)
+                (self.bind_table_call(call, scope), alias)
             }
             TableFactor::OpenJsonTable { json_expr, json_path, columns, alias } => {
-                let rows = json_path.as_ref().map_or(Some(Vec::new()), |path| path_of(&path.value));
+                let rows = json_path
+                    .as_ref()
+                    .map_or(Some(Vec::new()), |path| literal_json_path(&path.value));
                 let column = |column: &'a OpenJsonTableColumn| {
                     let own = column.path.as_deref().map_or_else(
                         || Some(vec![Name::new(column.name.value.as_str())]),
                         super::nested::json_path,
                     );
-                    (&column.name, joined(&rows, own))
+                    (&column.name, concat_paths(&rows, own))
                 };
                 (
                     self.document_columns(
@@ -128,11 +132,11 @@ impl<'a> Binder<'a> {
             }
             // Oracle's `table(collection)`, or Snowflake's table by a name in a variable.
             TableFactor::TableFunction { alias, .. } if self.dialect.lexis.stages => {
-                (self.computed_table().into(), alias)
+                (self.dynamic_table().into(), alias)
             }
             TableFactor::TableFunction { expr, alias } => {
-                let array = self.step(expr, scope, Way::COPY);
-                (self.elements(array, None), alias)
+                let array = self.bind_step(expr, scope, Derivation::COPY);
+                (self.unnest_array(array, None), alias)
             }
             TableFactor::SemanticView { alias, .. } => {
                 (self.opaque_relation(self.start, "this kind of FROM item").into(), alias)
@@ -142,52 +146,52 @@ impl<'a> Binder<'a> {
     }
 
     /// Hive's `lateral view explode(a) t as x, y`.
-    pub fn lateral_view(
+    pub fn bind_lateral_view(
         &mut self,
         view: &'a LateralView,
-        sources: &mut Sources,
-        outer: Outer<'_, 'a>,
+        sources: &mut FromClause,
+        outer: OuterScope<'_, 'a>,
     ) {
         let name = view.lateral_view_name.0.last().and_then(|part| part.as_ident()).cloned();
         let column = |name: &Ident| TableAliasColumnDef { name: name.clone(), data_type: None };
         let columns = view.lateral_col_alias.iter().map(column).collect();
         let alias = name.map(|name| TableAlias { explicit: true, name, columns, at: None });
         let factor = match &view.lateral_view {
-            Expr::Function(call) => self.call_in_from(
-                self.call_of(&call.name, arguments(call), alias.as_ref(), false),
+            Expr::Function(call) => self.bind_table_call(
+                self.table_call(&call.name, arguments(call), alias.as_ref(), false),
                 &Scope::new(sources, outer),
             ),
             _ => self.opaque_relation(self.start, "this kind of LATERAL VIEW").into(),
         };
-        self.add_item(factor, alias.as_ref(), sources);
+        self.add_from_item(factor, alias.as_ref(), sources);
     }
 
-    fn call_of<'b>(
+    fn table_call<'b>(
         &self,
         name: &'a ObjectName,
         arguments: &'a [FunctionArg],
         alias: Option<&'b TableAlias>,
         ordinality: bool,
-    ) -> Call<'a, 'b> {
+    ) -> TableCall<'a, 'b> {
         let written = Some((name, arguments));
         let arguments = arguments.iter().filter_map(argument_expr).collect();
-        Call {
-            written,
+        TableCall {
+            syntax: written,
             name: function_name(name),
-            at: self.name_at(name),
+            at: self.name_offset(name),
             arguments,
             alias,
             ordinality,
         }
     }
 
-    fn counter(&self, name: Name) -> Slot {
+    fn ordinality_column(&self, name: Name) -> Slot {
         let info =
-            Traits::unknown(Digest::of("ordinality")).typed(self.dialect.result_type("bigint"));
-        Column::new(name, NodeId::NOTHING, info.nullable(Some(false))).into()
+            ValueInfo::unknown(Digest::of("ordinality")).typed(self.dialect.result_type("bigint"));
+        Column::new(name, NodeId::CONSTANT, info.nullable(Some(false))).into()
     }
 
-    fn call_in_from(&mut self, call: Call<'a, '_>, scope: &Scope<'_, 'a>) -> Factor {
+    fn bind_table_call(&mut self, call: TableCall<'a, '_>, scope: &Scope<'_, 'a>) -> BoundFactor {
         let bare = call.name.rsplit('.').next().unwrap_or_default();
         let listed = call.alias.map_or(&[][..], |alias| &alias.columns);
         let own = call
@@ -197,24 +201,24 @@ impl<'a> Binder<'a> {
         let unnests = call.name == "unnest";
         let scalar = self.dialect.function(&call.name);
         let table = self.dialect.table_functions.get(call.name.trim_start_matches("pg_catalog."));
-        if let Some((name, arguments)) = call.written {
+        if let Some((name, arguments)) = call.syntax {
             let callees = self.callees(name, arguments.len(), scalar.is_some() || table.is_some());
-            if let Some(invoked) = self.invoke(&callees, arguments, scope) {
-                let node = self.graph.add(Node::Star(invoked.node, call.at));
+            if let Some(invoked) = self.inline_call(&callees, arguments, scope) {
+                let node = self.graph.add(GraphNode::Star(invoked.node, call.at));
                 let is_row =
-                    invoked.traits.data_type.as_ref().is_none_or(|known| known.members.is_some());
+                    invoked.info.data_type.as_ref().is_none_or(|known| known.members.is_some());
                 let mut slots = if is_row {
-                    self.members_by((node, invoked.traits), Transform::Copy)
+                    self.struct_columns_with_transform((node, invoked.info), Transform::Copy)
                 } else {
                     vec![
-                        Column::new(own.unwrap_or_else(|| Name::new(bare)), node, invoked.traits)
+                        Column::new(own.unwrap_or_else(|| Name::new(bare)), node, invoked.info)
                             .into(),
                     ]
                 };
                 if call.ordinality {
-                    slots.push(self.counter(Name::new("ordinality")));
+                    slots.push(self.ordinality_column(Name::new("ordinality")));
                 }
-                return Factor {
+                return BoundFactor {
                     name: vec![Name::new(bare)],
                     relation: Relation { slots, rows: invoked.rows },
                     value: None,
@@ -225,28 +229,28 @@ impl<'a> Binder<'a> {
             if let Expr::Array(list) = first { list.elem.first().unwrap_or(first) } else { first }
         });
         if self.dialect.words.file_readers.has(&call.name)
-            && let Some(path) = first.and_then(text_of)
+            && let Some(path) = first.and_then(string_literal)
         {
-            return self.file(path, call.at);
+            return self.bind_file(path, call.at);
         }
-        if let Some(path) = call.written.and_then(|(name, _)| self.file_named(name)) {
-            return self.file(&path, call.at);
+        if let Some(path) = call.syntax.and_then(|(name, _)| self.file_path(name)) {
+            return self.bind_file(&path, call.at);
         }
         if self.dialect.words.table_wrappers.has(&call.name)
-            && let Some(factor) = self.wrapped(&call, scope)
+            && let Some(factor) = self.bind_table_wrapper(&call, scope)
         {
             return factor;
         }
         // The elements of an array have its members.
         let keeps_members = table.is_some_and(|table| table.elements.is_some() || table.by_key);
         let derivation = match (scalar, table) {
-            _ if unnests || keeps_members => Way::COPY.keeping(Transform::Extract),
-            (_, Some(_)) => Way::of(Transform::Extract),
-            (Some(function), None) => Way::of(function.transform),
-            (None, None) => Way::of(Transform::Compute).at_most(Class::Inferred),
+            _ if unnests || keeps_members => Derivation::COPY.through_whole(Transform::Extract),
+            (_, Some(_)) => Derivation::of(Transform::Extract),
+            (Some(function), None) => Derivation::of(function.transform),
+            (None, None) => Derivation::of(Transform::Compute).at_most(Class::Inferred),
         };
         // `doc.nodes('/a')` gives parts of `doc`.
-        if let Some((name, _)) = call.written
+        if let Some((name, _)) = call.syntax
             && let [holder @ .., _] = &name.0[..]
             && !holder.is_empty()
             && self.dialect.words.methods.has(bare)
@@ -254,32 +258,41 @@ impl<'a> Binder<'a> {
             let idents: Vec<_> =
                 holder.iter().filter_map(|part| part.as_ident().cloned()).collect();
             let mut inputs = Vec::new();
-            let info = self.reference(&idents, scope, Way::of(Transform::Extract), &mut inputs);
-            let node = self.graph.labelled(super::graph::Label::None, inputs);
+            let info = self.bind_reference(
+                &idents,
+                scope,
+                Derivation::of(Transform::Extract),
+                &mut inputs,
+            );
+            let node = self.graph.add_step(super::graph::StepLabel::None, inputs);
             return Relation::of(vec![
-                Column::new(Name::new(bare), node, Traits::unknown(info.digest)).into(),
+                Column::new(Name::new(bare), node, ValueInfo::unknown(info.digest)).into(),
             ])
             .into();
         }
-        let values: Vec<_> =
-            call.arguments.iter().map(|argument| self.step(argument, scope, derivation)).collect();
+        let values: Vec<_> = call
+            .arguments
+            .iter()
+            .map(|argument| self.bind_step(argument, scope, derivation))
+            .collect();
         if let ([array], true, []) =
             (&values[..], unnests && self.dialect.unnest_spreads_structs, listed)
         {
-            return self.elements(array.clone(), own);
+            return self.unnest_array(array.clone(), own);
         }
         let (nodes, all): (Vec<_>, Vec<_>) = values.iter().cloned().unzip();
-        let digest = traits::combined(&call.name, &all);
-        let element = self.merge(nodes.iter().copied(), Way::COPY);
-        let mut node = self.merge(nodes, Way { whole: false, ..Way::COPY });
-        let mut rows = Rows { node: NodeId::NOTHING, digest };
+        let digest = value_info::combined_digest(&call.name, &all);
+        let element = self.merge(nodes.iter().copied(), Derivation::COPY);
+        let mut node = self.merge(nodes, Derivation { whole: false, ..Derivation::COPY });
+        let mut rows = RowDeps { node: NodeId::CONSTANT, digest };
         // The reader that wrote a placeholder has already reported its gap.
-        if scalar.is_none() && table.is_none() && !holds_placeholder(&call.name) {
-            rows.node = self.unknown_function(&call);
-            node = self.merge([node, rows.node], Way::COPY);
+        if scalar.is_none() && table.is_none() && !contains_placeholder(&call.name) {
+            rows.node = self.unknown_function_gap(&call);
+            node = self.merge([node, rows.node], Derivation::COPY);
         }
-        let column =
-            |name: Name, node| Column::new(name.clone(), node, Traits::unknown(digest.name(&name)));
+        let column = |name: Name, node| {
+            Column::new(name.clone(), node, ValueInfo::unknown(digest.name(&name)))
+        };
         let named = listed.len().saturating_sub(usize::from(call.ordinality));
         let mut value = None;
         let mut slots: Vec<Slot> = match table
@@ -292,7 +305,7 @@ impl<'a> Binder<'a> {
                     column(
                         Name::new(name),
                         if is_made(name) {
-                            NodeId::NOTHING
+                            NodeId::CONSTANT
                         } else if is_element {
                             element
                         } else {
@@ -322,14 +335,14 @@ impl<'a> Binder<'a> {
                     let name = self.name(&def.name);
                     let is_keyed = table.is_some_and(|table| table.by_key);
                     let node = if is_keyed {
-                        self.member((element, Traits::default()), &name).0
+                        self.member((element, ValueInfo::default()), &name).0
                     } else {
                         node
                     };
                     let made = column(name, node);
                     Column {
-                        traits: made
-                            .traits
+                        info: made
+                            .info
                             .typed(def.data_type.as_ref().and_then(|t| self.data_type(t))),
                         ..made
                     }
@@ -340,22 +353,26 @@ impl<'a> Binder<'a> {
                 vec![column(own.unwrap_or_else(|| Name::new(bare)), node).into()]
             }
             _ => {
-                let why = table.map(|_| Unlisted {
+                let why = table.map(|_| UnlistedReason {
                     cause: format!("the columns that `{}` returns are not known", call.name).into(),
                     next: "name the columns in the query".into(),
                 });
-                let node = self.merge([node], Way { whole: false, ..Way::COPY });
-                vec![Open::new(node, why.map(Into::into), digest).into()]
+                let node = self.merge([node], Derivation { whole: false, ..Derivation::COPY });
+                vec![OpenColumns::new(node, why.map(Into::into), digest).into()]
             }
         };
         if call.ordinality {
-            slots.push(self.counter(Name::new("ordinality")));
+            slots.push(self.ordinality_column(Name::new("ordinality")));
         }
-        Factor { name: vec![Name::new(bare)], relation: Relation { slots, rows }, value }
+        BoundFactor { name: vec![Name::new(bare)], relation: Relation { slots, rows }, value }
     }
 
     /// `stream(t)` gives the rows of `t`, and a search of `t` gives columns of its own.
-    fn wrapped(&mut self, call: &Call<'a, '_>, scope: &Scope<'_, 'a>) -> Option<Factor> {
+    fn bind_table_wrapper(
+        &mut self,
+        call: &TableCall<'a, '_>,
+        scope: &Scope<'_, 'a>,
+    ) -> Option<BoundFactor> {
         let idents = match call.arguments.first()? {
             Expr::Identifier(ident) => vec![ident.clone()],
             Expr::CompoundIdentifier(idents) => idents.clone(),
@@ -369,43 +386,47 @@ impl<'a> Binder<'a> {
             let inner = Scope { slots: &relation.slots, ..Scope::empty(Some(scope)) };
             let keys: Vec<_> = call.arguments[1..]
                 .iter()
-                .map(|key| self.step(key, &inner, Way::of(Transform::Condition)).0)
+                .map(|key| self.bind_step(key, &inner, Derivation::of(Transform::Condition)).0)
                 .collect();
-            let node = self.merge(keys, Way::COPY);
+            let node = self.merge(keys, Derivation::COPY);
             relation.slots = names
                 .split_whitespace()
-                .map(|name| Column::new(Name::new(name), node, Traits::default()).into())
+                .map(|name| Column::new(Name::new(name), node, ValueInfo::default()).into())
                 .collect();
         }
-        Some(Factor { name: name.parts().to_vec(), relation, value: None })
+        Some(BoundFactor { name: name.parts().to_vec(), relation, value: None })
     }
 
-    fn unknown_function(&mut self, call: &Call) -> NodeId {
-        self.query_as_text(&call.name, call.at, call.arguments.iter().copied()).unwrap_or_else(
-            || {
+    fn unknown_function_gap(&mut self, call: &TableCall) -> NodeId {
+        self.gap_for_query_string(&call.name, call.at, call.arguments.iter().copied())
+            .unwrap_or_else(|| {
                 let message =
                     format!("`{}` returns rows from somewhere that is not known", call.name);
                 let next = "check by hand what the function reads";
-                self.doubt(self.gap(GapCode::UnknownShape, call.at, message, next), [])
-            },
-        )
+                self.add_gap(self.gap(GapCode::UnknownShape, call.at, message, next), [])
+            })
     }
 
     /// The elements of an array as rows. If they are structs, each member is a column.
-    pub fn elements(&mut self, (node, array): (NodeId, Traits), alias: Option<Name>) -> Factor {
+    pub fn unnest_array(
+        &mut self,
+        (node, array): (NodeId, ValueInfo),
+        alias: Option<Name>,
+    ) -> BoundFactor {
         let info = element_of(array);
-        let rows = Rows { node: NodeId::NOTHING, digest: info.digest };
+        let rows = RowDeps { node: NodeId::CONSTANT, digest: info.digest };
         let value =
             Column::new(alias.clone().unwrap_or_else(|| Name::new("f0_")), node, info.clone());
         let slots = match &info.data_type {
             Some(known) if known.members.is_none() => vec![value.clone().into()],
             None if alias.is_some() => vec![
                 value.clone().into(),
-                Open { weak: true, ..Open::new(node, None, info.digest) }.into(),
+                OpenColumns { may_be_empty: true, ..OpenColumns::new(node, None, info.digest) }
+                    .into(),
             ],
-            _ => self.members((node, info)),
+            _ => self.struct_columns((node, info)),
         };
-        Factor {
+        BoundFactor {
             name: Vec::from_iter(alias),
             relation: Relation { slots, rows },
             value: Some(value),
@@ -415,54 +436,56 @@ impl<'a> Binder<'a> {
     fn document_columns(
         &mut self,
         documents: Vec<&'a Expr>,
-        names: Vec<(&Ident, Path)>,
+        names: Vec<(&Ident, JsonPath)>,
         scope: &Scope<'_, 'a>,
-    ) -> Factor {
-        let derivation = Way::COPY.keeping(Transform::Extract);
+    ) -> BoundFactor {
+        let derivation = Derivation::COPY.through_whole(Transform::Extract);
         let (nodes, all): (Vec<_>, Vec<_>) =
-            documents.into_iter().map(|d| self.step(d, scope, derivation)).unzip();
-        let document = self.merge(nodes, Way::COPY);
-        let digest = traits::combined("document", &all);
-        let column = |(ident, path): (_, Path)| {
+            documents.into_iter().map(|d| self.bind_step(d, scope, derivation)).unzip();
+        let document = self.merge(nodes, Derivation::COPY);
+        let digest = value_info::combined_digest("document", &all);
+        let column = |(ident, path): (_, JsonPath)| {
             let name = self.name(ident);
             let node = match path {
-                Some(path) => self.at_path((document, Traits::default()), &path).0,
-                None => self.merge([document], Way::of(Transform::Extract)),
+                Some(path) => self.member_at_path((document, ValueInfo::default()), &path).0,
+                None => self.merge([document], Derivation::of(Transform::Extract)),
             };
             // The column is named where it is declared.
-            let input = super::graph::Input::new(node, Way::COPY).at(self.at(ident));
-            let node = self.graph.labelled(super::graph::Label::None, vec![input]);
-            Column::new(name.clone(), node, Traits::unknown(digest.name(&name))).into()
+            let input = super::graph::Input::new(node, Derivation::COPY).at(self.offset_of(ident));
+            let node = self.graph.add_step(super::graph::StepLabel::None, vec![input]);
+            Column::new(name.clone(), node, ValueInfo::unknown(digest.name(&name))).into()
         };
         Relation::of(names.into_iter().map(column).collect()).into()
     }
 }
 
 /// The members that lead to a part of a document, where they are known.
-type Path = Option<Vec<Name>>;
+type JsonPath = Option<Vec<Name>>;
 
-fn path_of(written: &Value) -> Path {
+fn literal_json_path(written: &Value) -> JsonPath {
     super::nested::json_path(&written.clone().into_string()?)
 }
 
-fn joined(outer: &Path, inner: Path) -> Path {
+fn concat_paths(outer: &JsonPath, inner: JsonPath) -> JsonPath {
     Some([outer.clone()?, inner?].concat())
 }
 
 fn json_columns<'a>(
     columns: &'a [JsonTableColumn],
-    rows: Path,
-    names: &mut Vec<(&'a Ident, Path)>,
+    rows: JsonPath,
+    names: &mut Vec<(&'a Ident, JsonPath)>,
 ) {
     for column in columns {
         match column {
             JsonTableColumn::Named(named) => {
-                names.push((&named.name, joined(&rows, path_of(&named.path.value))))
+                names.push((&named.name, concat_paths(&rows, literal_json_path(&named.path.value))))
             }
             JsonTableColumn::ForOrdinality(name) => names.push((name, rows.clone())),
-            JsonTableColumn::Nested(nested) => {
-                json_columns(&nested.columns, joined(&rows, path_of(&nested.path.value)), names)
-            }
+            JsonTableColumn::Nested(nested) => json_columns(
+                &nested.columns,
+                concat_paths(&rows, literal_json_path(&nested.path.value)),
+                names,
+            ),
         }
     }
 }

@@ -4,8 +4,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ReadId;
-use super::graph::{Graph, Input, Label, Node, NodeId, Part, Way};
-use crate::catalog::{Hop, Name, Within};
+use super::graph::{Derivation, Graph, GraphNode, Input, NodeId, Projection, StepLabel};
+use crate::catalog::{Hop, Name, NestedPaths};
 use crate::ledger::{Class, Evidence, Role, Text, Transform};
 use crate::limits::MEMBER_DEPTH;
 use crate::sql::excerpt::Literals;
@@ -21,36 +21,36 @@ pub enum Source {
 }
 
 #[derive(Clone)]
-pub struct Reached {
+pub struct ReachedSource {
     pub read: ReadId,
     pub source: Source,
-    pub within: Within,
+    pub within: NestedPaths,
     pub hop: Hop,
 }
 
 #[derive(Default)]
-pub struct Walked {
-    pub reached: Vec<Reached>,
-    pub doubts: Vec<usize>,
+pub struct WalkResult {
+    pub reached: Vec<ReachedSource>,
+    pub gaps: Vec<usize>,
     pub cost: usize,
 }
 
 /// A list of members still to be accessed, as an index into [`Walker::paths`]. 0 is the empty list.
-type Path = u32;
+type MemberPath = u32;
 
 #[derive(Clone, Copy)]
 struct Visit {
     node: NodeId,
-    path: Path,
+    path: MemberPath,
     /// The path to the member of the result being computed, innermost first.
-    into: Path,
+    target_path: MemberPath,
     /// Members under `target_path` that come from other inputs.
-    except: Path,
+    except: MemberPath,
     /// The combined derivation from this node to the result.
-    way: Way,
+    derivation: Derivation,
     /// The index of the previous visit. `at` and `transform` describe the input followed from
     /// there.
-    from: usize,
+    parent: usize,
     at: Option<u32>,
     transform: Transform,
 }
@@ -59,13 +59,13 @@ pub struct Walker<'g, 'a> {
     graph: &'g Graph<'a>,
     code: Code<'a>,
     /// The first member of each path, the rest of it, and its length.
-    paths: Vec<(Name, Path, usize)>,
-    path_ids: FxHashMap<(Name, Path), Path>,
+    paths: Vec<(Name, MemberPath, usize)>,
+    path_ids: FxHashMap<(Name, MemberPath), MemberPath>,
     excerpts: FxHashMap<(NodeId, bool), Text>,
     star: Text,
     visits: Vec<Visit>,
     steps: Vec<Evidence>,
-    seen: FxHashSet<(NodeId, [Path; 2], Transform, Class, bool)>,
+    seen: FxHashSet<(NodeId, [MemberPath; 2], Transform, Class, bool)>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {
@@ -84,65 +84,71 @@ impl<'g, 'a> Walker<'g, 'a> {
         }
     }
 
-    pub fn walk(&mut self, start: NodeId, derivation: Way) -> Walked {
+    pub fn walk(&mut self, start: NodeId, derivation: Derivation) -> WalkResult {
         self.seen.clear();
         self.visits.clear();
         self.visits.push(Visit {
             node: start,
             path: 0,
-            into: 0,
+            target_path: 0,
             except: 0,
-            way: derivation,
-            from: 0,
+            derivation,
+            parent: 0,
             at: None,
             transform: Transform::Copy,
         });
-        let mut walked = Walked::default();
+        let mut walked = WalkResult::default();
         let mut ends = Vec::<(_, usize)>::new();
         let mut best = FxHashMap::default();
         let mut next = 0;
         let mut is_volatile = false;
         while let Some(&visit) = self.visits.get(next) {
             let end = match self.graph.node(visit.node) {
-                Node::Column(read, name) => Some((*read, Source::Column(name.clone()), visit.path)),
-                Node::Unlisted(read) if visit.path == 0 => Some((*read, Source::Unlisted, 0)),
-                Node::Unlisted(read) => {
+                GraphNode::Column(read, name) => {
+                    Some((*read, Source::Column(name.clone()), visit.path))
+                }
+                GraphNode::Unlisted(read) if visit.path == 0 => Some((*read, Source::Unlisted, 0)),
+                GraphNode::Unlisted(read) => {
                     let (name, rest, _) = &self.paths[visit.path as usize];
                     Some((*read, Source::Column(name.clone()), *rest))
                 }
-                Node::Rows(read) => Some((*read, Source::Rows, 0)),
-                Node::Doubt(index) => {
-                    walked.doubts.push(*index);
+                GraphNode::Rows(read) => Some((*read, Source::Rows, 0)),
+                GraphNode::Gap(index) => {
+                    walked.gaps.push(*index);
                     None
                 }
-                Node::Star(inner, at) => {
-                    self.follow(next, &Input::new(*inner, Way::COPY).at(*at));
+                GraphNode::Star(inner, at) => {
+                    self.visit_input(next, &Input::new(*inner, Derivation::COPY).at(*at));
                     None
                 }
-                Node::Cited(_, input) => {
-                    self.follow(next, input);
+                GraphNode::Precomputed(_, input) => {
+                    self.visit_input(next, input);
                     None
                 }
-                Node::Volatile => {
-                    is_volatile |= visit.way.transform.role() == Role::Direct;
+                GraphNode::Volatile => {
+                    is_volatile |= visit.derivation.transform.role() == Role::Direct;
                     None
                 }
-                Node::Merge(inputs) | Node::Step(_, inputs) => {
+                GraphNode::Merge(inputs) | GraphNode::Step(_, inputs) => {
                     walked.cost += inputs.len();
                     for input in inputs.iter() {
-                        self.follow(next, input);
+                        self.visit_input(next, input);
                     }
                     None
                 }
             };
             if let Some(end) = end {
-                let key = (end.clone(), visit.into, visit.way.transform);
+                let key = (end.clone(), visit.target_path, visit.derivation.transform);
                 let slot = *best.entry(key).or_insert(ends.len());
                 // Prefer a path that does not preserve members: it subsumes one that does.
-                let rank = |derivation: Way| (derivation.class, !derivation.whole);
+                let rank = |derivation: Derivation| (derivation.class, !derivation.whole);
                 match ends.get_mut(slot) {
                     None => ends.push((end, next)),
-                    Some((_, old)) if rank(self.visits[*old].way) < rank(visit.way) => *old = next,
+                    Some((_, old))
+                        if rank(self.visits[*old].derivation) < rank(visit.derivation) =>
+                    {
+                        *old = next
+                    }
                     Some(_) => {}
                 }
             }
@@ -152,12 +158,12 @@ impl<'g, 'a> Walker<'g, 'a> {
             }
         }
         for ((read, source, path), index) in ends {
-            let Visit { way: derivation, into, except, .. } = self.visits[index];
+            let Visit { derivation, target_path: into, except, .. } = self.visits[index];
             let evidence = self.evidence(index);
             walked.cost += evidence.len();
             let lossy = derivation.lossy;
             let whole = derivation.whole;
-            let except = self.names(except);
+            let except = self.path_names(except);
             let volatile = is_volatile && derivation.transform.role() == Role::Direct;
             let hop = Hop {
                 lossy,
@@ -166,49 +172,54 @@ impl<'g, 'a> Walker<'g, 'a> {
                 except,
                 ..Hop::new(derivation.transform, derivation.class, evidence)
             };
-            let mut within = Within { from: self.names(path), to: self.names(into) };
+            let mut within = NestedPaths { from: self.path_names(path), to: self.path_names(into) };
             within.to.reverse();
-            walked.reached.push(Reached { read, source, within, hop });
+            walked.reached.push(ReachedSource { read, source, within, hop });
         }
         walked
     }
 
-    fn follow(&mut self, from: usize, input: &Input) {
-        let Visit { path, mut into, mut except, way: mut derivation, .. } = self.visits[from];
-        let mut path = if input.way.whole { path } else { 0 };
-        derivation.whole &= input.way.whole;
+    fn visit_input(&mut self, from: usize, input: &Input) {
+        let Visit { path, target_path: mut into, mut except, mut derivation, .. } =
+            self.visits[from];
+        let mut path = if input.derivation.whole { path } else { 0 };
+        derivation.whole &= input.derivation.whole;
         let (wanted, rest, length) = self.paths[path as usize].clone();
         let depth = self.paths[into as usize].2;
-        match &input.part {
-            Part::Same => {}
-            Part::Unnamed => {
+        match &input.projection {
+            Projection::Identity => {}
+            Projection::AsUnnamedMember => {
                 derivation =
                     if path == 0 { derivation } else { derivation.at_most(Class::Inferred) };
                 (path, derivation.whole) = (0, false);
             }
-            Part::Take(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
-            Part::Take(name) => (path, derivation.whole) = (self.prepend(name, 0), false),
-            Part::Member(name) if path != 0 && !wanted.resembles(name) => return,
-            Part::Member(_) if path != 0 => path = rest,
-            Part::Member(name) if derivation.whole && depth < MEMBER_DEPTH => {
-                if self.names(except).iter().any(|except| except.resembles(name)) {
+            Projection::GetMember(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
+            Projection::GetMember(name) => {
+                (path, derivation.whole) = (self.prepend(name, 0), false)
+            }
+            Projection::AsMember(name) if path != 0 && !wanted.eq_ignore_case(name) => return,
+            Projection::AsMember(_) if path != 0 => path = rest,
+            Projection::AsMember(name) if derivation.whole && depth < MEMBER_DEPTH => {
+                if self.path_names(except).iter().any(|except| except.eq_ignore_case(name)) {
                     return;
                 }
                 (into, except) = (self.prepend(name, into), 0);
             }
-            Part::Member(_) => derivation.whole = false,
-            Part::Rest(names) if path != 0 && names.iter().any(|name| name.resembles(&wanted)) => {
+            Projection::AsMember(_) => derivation.whole = false,
+            Projection::AllExcept(names)
+                if path != 0 && names.iter().any(|name| name.eq_ignore_case(&wanted)) =>
+            {
                 return;
             }
-            Part::Rest(names) if path == 0 && derivation.whole => {
+            Projection::AllExcept(names) if path == 0 && derivation.whole => {
                 except = names.iter().fold(except, |rest, name| self.prepend(name, rest));
             }
-            Part::Rest(_) => {}
+            Projection::AllExcept(_) => {}
         }
         let derivation = derivation
-            .keeping(input.way.transform)
-            .at_most(input.way.class)
-            .losing(input.way.lossy);
+            .through_whole(input.derivation.transform)
+            .at_most(input.derivation.class)
+            .with_lossy(input.derivation.lossy);
         if self.seen.insert((
             input.node,
             [path, into],
@@ -218,21 +229,21 @@ impl<'g, 'a> Walker<'g, 'a> {
         )) {
             let node = input.node;
             let at = input.at;
-            let transform = input.way.transform;
+            let transform = input.derivation.transform;
             self.visits.push(Visit {
                 node,
                 path,
-                into,
+                target_path: into,
                 except,
-                way: derivation,
-                from,
+                derivation,
+                parent: from,
                 at,
                 transform,
             });
         }
     }
 
-    fn names(&self, mut path: Path) -> Vec<Name> {
+    fn path_names(&self, mut path: MemberPath) -> Vec<Name> {
         let mut names = Vec::new();
         while path != 0 {
             let (name, rest, _) = &self.paths[path as usize];
@@ -242,36 +253,36 @@ impl<'g, 'a> Walker<'g, 'a> {
         names
     }
 
-    fn prepend(&mut self, name: &Name, rest: Path) -> Path {
+    fn prepend(&mut self, name: &Name, rest: MemberPath) -> MemberPath {
         *self.path_ids.entry((name.clone(), rest)).or_insert_with(|| {
             self.paths.push((name.clone(), rest, self.paths[rest as usize].2 + 1));
-            self.paths.len() as Path - 1
+            self.paths.len() as MemberPath - 1
         })
     }
 
     /// The steps from the source at this visit up to the result. Each cites where it names its input.
     fn evidence(&mut self, mut index: usize) -> Vec<Evidence> {
         // A literal at any step before a hash or a cipher may be its salt or its key.
-        let strongest = self.visits[index].way.transform;
-        let is_keyed = strongest.is_keyed();
+        let strongest = self.visits[index].derivation.transform;
+        let is_keyed = strongest.may_use_secret();
         let mut steps = std::mem::take(&mut self.steps);
         let mut at = None;
         let mut transform = Transform::Copy;
         while index != 0 {
             let visit = self.visits[index];
             (at, transform) = (at.or(visit.at), visit.transform.after(transform));
-            index = visit.from;
+            index = visit.parent;
             let user = self.visits[index].node;
             let expression = match self.graph.node(user) {
-                Node::Star(..) => Some(self.star.clone()),
-                Node::Cited(cited, _) => {
-                    steps.extend(cited.iter().map(|step| step.before(strongest)));
+                GraphNode::Star(..) => Some(self.star.clone()),
+                GraphNode::Precomputed(cited, _) => {
+                    steps.extend(cited.iter().map(|step| step.redacted_for(strongest)));
                     (at, transform) = (None, Transform::Copy);
                     continue;
                 }
-                Node::Step(Label::None, _) => None,
-                Node::Step(Label::Clause(clause), _) => Some(Text::from(*clause)),
-                Node::Step(Label::Expr(expr, literals), _) => {
+                GraphNode::Step(StepLabel::None, _) => None,
+                GraphNode::Step(StepLabel::Clause(clause), _) => Some(Text::from(*clause)),
+                GraphNode::Step(StepLabel::Expr(expr, literals), _) => {
                     let literals = if is_keyed { Literals::Hidden } else { *literals };
                     let quote = || excerpt::of_tree(expr, self.code.dialect, literals);
                     Some(self.excerpts.entry((user, is_keyed)).or_insert_with(quote).clone())
@@ -281,10 +292,10 @@ impl<'g, 'a> Walker<'g, 'a> {
             let done = std::mem::replace(&mut transform, Transform::Copy);
             if let Some(offset) = at.take() {
                 let step = Evidence::at(self.code.locator.position(offset as usize));
-                let in_macro = self.code.locator.inner(offset as usize).map(Evidence::at);
+                let in_macro = self.code.locator.macro_position(offset as usize).map(Evidence::at);
                 steps.push(Evidence {
                     expression,
-                    transform: Some(done).filter(|done| !done.is_plain()),
+                    transform: Some(done).filter(|done| !done.is_identity()),
                     ..step
                 });
                 steps.extend(in_macro);

@@ -7,33 +7,36 @@ use sqlparser::ast::{
     Statement, TableFactor, TableObject, TableWithJoins,
 };
 
-use super::expr::own_name;
-use super::graph::{NodeId, Way};
-use super::join::Joining;
-use super::relation::{Column, Item, Open, Outer, Relation, Scope, Slot, Sources, columns, opens};
+use super::expr::implicit_name;
+use super::graph::{Derivation, NodeId};
+use super::join::DeferredJoins;
+use super::relation::{
+    Column, FromClause, FromItem, OpenColumns, OuterScope, Relation, Scope, Slot, columns,
+    open_columns,
+};
 use super::resolve::Binding;
-use super::traits::{Digest, Traits};
-use super::{Binder, Read, ReadId};
-use crate::catalog::{Manner, Name, Table, TableRef};
+use super::value_info::{Digest, ValueInfo};
+use super::{Binder, ReadId, TableRead};
+use crate::catalog::{Name, Table, TableRef, WriteMode};
 use crate::ledger::{Class, Kind, Transform};
-use crate::sql::dialect::Sight;
+use crate::sql::dialect::AliasVisibility;
 use crate::sql::excerpt::Literals;
 
 /// What an upsert calls the row that it would have inserted.
-pub const INSERTED: &str = "excluded";
+pub const UPSERT_ROW: &str = "excluded";
 
 /// A write to one table, not yet exported as facts.
-pub struct Pending {
+pub struct PendingWrite {
     pub table: ReadId,
     pub relation: Relation,
-    pub manner: Manner,
+    pub mode: WriteMode,
     pub deletes: bool,
     /// Set for an overwrite: the partition columns, or an empty list for the whole table.
     pub replaces: Option<Vec<crate::ledger::Text>>,
 }
 
 /// The table that a statement writes.
-pub struct Target<'a> {
+pub struct WriteTarget<'a> {
     pub read: ReadId,
     definition: Option<&'a Table>,
     pub slots: Vec<Slot>,
@@ -42,14 +45,18 @@ pub struct Target<'a> {
 
 impl<'a> Binder<'a> {
     /// Binds a statement and returns its result rows.
-    pub fn statement(&mut self, statement: &'a Statement, outer: Outer<'_, 'a>) -> Relation {
+    pub fn bind_statement(
+        &mut self,
+        statement: &'a Statement,
+        outer: OuterScope<'_, 'a>,
+    ) -> Relation {
         let (literals, target) = (self.literals, self.target.take());
         let returned = match statement {
-            Statement::Query(query) => Some(self.query(query, outer)),
-            Statement::Insert(insert) => self.insert(insert, outer),
-            Statement::Update(update) => self.update(update, outer),
-            Statement::Delete(delete) => self.delete(delete, outer),
-            Statement::Merge(merge) => self.merge_into(merge, outer),
+            Statement::Query(query) => Some(self.bind_query(query, outer)),
+            Statement::Insert(insert) => self.bind_insert(insert, outer),
+            Statement::Update(update) => self.bind_update(update, outer),
+            Statement::Delete(delete) => self.bind_delete(delete, outer),
+            Statement::Merge(merge) => self.bind_merge(merge, outer),
             _ => None,
         };
         (self.literals, self.target) = (literals, target);
@@ -62,55 +69,62 @@ impl<'a> Binder<'a> {
         };
         match returned {
             Some(relation) => relation,
-            None if is_computed() => self.computed_table(),
+            None if is_computed() => self.dynamic_table(),
             None => self.opaque_relation(self.start, "this form of the statement"),
         }
     }
 
-    pub fn generated(
+    pub fn bind_generated_column(
         &mut self,
         table: TableRef,
         definition: &Table,
         column: &Name,
         expr: &'a Expr,
-        mode: Manner,
+        mode: WriteMode,
     ) {
         let name = definition.address.name.clone();
         let unlisted = definition.unlisted.clone();
-        let read = self.note_read(Read { table, name, class: Class::Verified, unlisted });
+        let read = self.record_read(TableRead { table, name, class: Class::Verified, unlisted });
         let relation = self.relation_of(read, Some(definition), self.start);
         let scope = Scope { slots: &relation.slots, ..Scope::empty(None) };
-        let (node, info) = self.step(expr, &scope, Way::COPY);
+        let (node, info) = self.bind_step(expr, &scope, Derivation::COPY);
         let relation = Relation::of(vec![Column::new(column.clone(), node, info).into()]);
         self.push_write(read, relation, mode);
     }
 
-    pub fn target(&mut self, name: &ObjectName) -> Option<Target<'a>> {
+    pub fn target(&mut self, name: &ObjectName) -> Option<WriteTarget<'a>> {
         let (name, at) = self.table_name(name)?;
-        let (read, definition) = self.look_up(&name, at);
+        let (read, definition) = self.look_up_table(&name, at);
         self.target = Some(self.read(read).table.clone());
-        Some(Target { read, definition, slots: self.relation_of(read, definition, at).slots, at })
+        Some(WriteTarget {
+            read,
+            definition,
+            slots: self.relation_of(read, definition, at).slots,
+            at,
+        })
     }
 
     /// The target's column that a statement names.
-    pub fn written(&mut self, slots: &[Slot], ident: &Ident) -> Rc<Column> {
-        let (name, at) = (self.name(ident), self.at(ident));
-        let found = self.among(slots, &name);
-        let column = self.take(found, &name, at, slots);
-        self.site(&column, at);
+    pub fn target_column(&mut self, slots: &[Slot], ident: &Ident) -> Rc<Column> {
+        let (name, at) = (self.name(ident), self.offset_of(ident));
+        let found = self.find_in_slots(slots, &name);
+        let column = self.column_for_binding(found, &name, at, slots);
+        self.record_site(&column, at);
         column
     }
 
     /// Matches the given values to the listed columns, or without a list to all insertable columns.
-    pub fn fill(
+    pub fn match_insert_columns(
         &mut self,
-        target: &Target,
+        target: &WriteTarget,
         listed: &[&Ident],
         fixed: &[Name],
         given: &[Slot],
     ) -> Vec<Slot> {
         let is_automatic = |name: &Name| {
-            target.definition.is_some_and(|t| t.listed().any(|c| c.automatic && c.name == *name))
+            target
+                .definition
+                .is_some_and(|t| t.listed_columns().any(|c| c.is_auto_filled && c.name == *name))
         };
         let mut wanted: Vec<Slot> = match listed {
             [] => (target.slots.iter())
@@ -122,42 +136,46 @@ impl<'a> Binder<'a> {
             _ => listed
                 .iter()
                 .map(|ident| {
-                    Column { placed: true, ..Column::clone(&self.written(&target.slots, ident)) }
-                        .into()
+                    Column {
+                        has_position: true,
+                        ..Column::clone(&self.target_column(&target.slots, ident))
+                    }
+                    .into()
                 })
                 .collect(),
         };
-        if let Some(open) = opens(&wanted).next().cloned() {
+        if let Some(open) = open_columns(&wanted).next().cloned() {
             // The column order is unknown, so columns are matched by name.
-            let gap_node = self.unknown_shape(
+            let gap_node = self.unknown_shape_gap(
                 &open,
                 target.at,
                 "an INSERT without a column list goes by the order of",
             );
             let named = columns(given).filter(|column| column.at.is_some());
             let guess = |column: &Rc<Column>| {
-                let node = self.merge([column.node, gap_node], Way::COPY.at_most(Class::Inferred));
+                let node =
+                    self.merge([column.node, gap_node], Derivation::COPY.at_most(Class::Inferred));
                 Slot::from(Column { node, ..Column::clone(column) })
             };
             let mut slots: Vec<_> = named.map(guess).collect();
-            for open in opens(given) {
-                let node = self.merge([open.node], Way::COPY.at_most(Class::Inferred));
-                slots.push(Open { node, ..Open::clone(open) }.into());
+            for open in open_columns(given) {
+                let node = self.merge([open.node], Derivation::COPY.at_most(Class::Inferred));
+                slots.push(OpenColumns { node, ..OpenColumns::clone(open) }.into());
             }
             return slots;
         }
         // Columns that get no value take their defaults.
-        if listed.is_empty() && opens(given).next().is_none() {
+        if listed.is_empty() && open_columns(given).next().is_none() {
             wanted.truncate(given.len());
         }
-        let matched = self.align(&wanted, given, Class::Inferred, "this INSERT");
+        let matched = self.align_by_position(&wanted, given, Class::Inferred, "this INSERT");
         let pairs = columns(&wanted).zip(matched).filter(|(column, _)| column.origin.is_some());
         pairs
             .filter_map(|(column, value)| {
                 let value = value?.renamed(column.name.clone());
                 Some(
                     Column {
-                        node: self.conformed(&column.traits, value.node, &value.traits),
+                        node: self.conform_struct(&column.info, value.node, &value.info),
                         ..value
                     }
                     .into(),
@@ -167,14 +185,14 @@ impl<'a> Binder<'a> {
     }
 
     /// `INSERT … BY NAME`, and `INSERT *` in a MERGE.
-    pub fn fill_by_name(&mut self, target: &Target, given: &[Slot]) -> Vec<Slot> {
-        if opens(&target.slots).next().is_some() {
+    pub fn match_insert_by_name(&mut self, target: &WriteTarget, given: &[Slot]) -> Vec<Slot> {
+        if open_columns(&target.slots).next().is_some() {
             return given.to_vec();
         }
-        let value = |column: &Rc<Column>| match self.among(given, &column.name) {
+        let value = |column: &Rc<Column>| match self.find_in_slots(given, &column.name) {
             Binding::Missing => None,
             found => Some(
-                self.take(found, &column.name, target.at, given)
+                self.column_for_binding(found, &column.name, target.at, given)
                     .renamed(column.name.clone())
                     .into(),
             ),
@@ -182,7 +200,11 @@ impl<'a> Binder<'a> {
         columns(&target.slots).filter_map(value).collect()
     }
 
-    fn insert(&mut self, insert: &'a ast::Insert, outer: Outer<'_, 'a>) -> Option<Relation> {
+    fn bind_insert(
+        &mut self,
+        insert: &'a ast::Insert,
+        outer: OuterScope<'_, 'a>,
+    ) -> Option<Relation> {
         let (TableObject::TableName(name), None) = (&insert.table, &insert.multi_table_insert_type)
         else {
             return None;
@@ -191,7 +213,7 @@ impl<'a> Binder<'a> {
         let source = insert
             .source
             .as_ref()
-            .map_or_else(|| Relation::of(Vec::new()), |query| self.query(query, outer));
+            .map_or_else(|| Relation::of(Vec::new()), |query| self.bind_query(query, outer));
         let mut listed: Vec<_> = insert
             .columns
             .iter()
@@ -202,18 +224,18 @@ impl<'a> Binder<'a> {
         for partition in insert.partitioned.iter().flatten() {
             match partition {
                 Expr::BinaryOp { left, .. } => {
-                    fixed.extend(own_name(left).map(|ident| self.name(ident)))
+                    fixed.extend(implicit_name(left).map(|ident| self.name(ident)))
                 }
                 dynamic if !listed.is_empty() => {
-                    listed.extend(own_name(dynamic).filter(|ident| !listed.contains(ident)))
+                    listed.extend(implicit_name(dynamic).filter(|ident| !listed.contains(ident)))
                 }
                 _ => {}
             }
         }
         let mut slots = if insert.by_name {
-            self.fill_by_name(&target, &source.slots)
+            self.match_insert_by_name(&target, &source.slots)
         } else {
-            self.fill(&target, &listed, &fixed, &source.slots)
+            self.match_insert_columns(&target, &listed, &fixed, &source.slots)
         };
         self.literals = Literals::Hidden;
         let alias = insert.table_alias.as_ref().map(|alias| &alias.alias);
@@ -226,19 +248,19 @@ impl<'a> Binder<'a> {
         let unset = columns(&target.slots)
             .filter(|column| !columns(&slots).any(|set| set.name == column.name));
         let unset = unset.map(|column| {
-            Column::new(column.name.clone(), NodeId::NOTHING, Traits::default()).into()
+            Column::new(column.name.clone(), NodeId::CONSTANT, ValueInfo::default()).into()
         });
         let inserted = slots.iter().cloned().chain(unset).collect();
         let items = [
-            item(name, target.slots.clone()),
-            item(
-                vec![row_alias.map_or_else(|| Name::new(INSERTED), |alias| self.name(alias))],
+            unaliased_item(name, target.slots.clone()),
+            unaliased_item(
+                vec![row_alias.map_or_else(|| Name::new(UPSERT_ROW), |alias| self.name(alias))],
                 inserted,
             ),
         ];
         let scope = Scope { items: &items, slots: &target.slots, ..Scope::empty(outer) };
-        let mut sources = Sources::default();
-        sources.steer(source.rows);
+        let mut sources = FromClause::default();
+        sources.add_row_dependency(source.rows);
         let mut assignments = &insert.assignments[..];
         let mut condition = None;
         match &insert.on {
@@ -251,23 +273,23 @@ impl<'a> Binder<'a> {
             _ => {}
         }
         slots.extend(
-            self.assign(assignments, &items[..1], &scope)
+            self.bind_assignments(assignments, &items[..1], &scope)
                 .into_iter()
                 .map(|(_, column)| Slot::from(column)),
         );
         if let Some(condition) = condition {
-            sources.steer(self.condition(condition, &scope, Transform::Filter));
+            sources.add_row_dependency(self.bind_condition(condition, &scope, Transform::Filter));
         }
-        let rows = self.rows_of(&sources);
-        self.push_write(target.read, Relation { slots, rows }, Manner::Adds);
+        let rows = self.row_dependencies_of(&sources);
+        self.push_write(target.read, Relation { slots, rows }, WriteMode::Append);
         let partitions =
             insert.partitioned.iter().flatten().filter_map(|partition| match partition {
-                Expr::BinaryOp { left, .. } => own_name(left),
-                other => own_name(other),
+                Expr::BinaryOp { left, .. } => implicit_name(left),
+                other => implicit_name(other),
             });
         self.writes.last_mut()?.replaces =
             insert.overwrite.then(|| partitions.map(|name| name.value.as_str().into()).collect());
-        Some(self.returning(
+        Some(self.bind_returning(
             (insert.returning.as_deref(), insert.output.as_ref()),
             &target.slots,
             &scope,
@@ -276,18 +298,21 @@ impl<'a> Binder<'a> {
     }
 
     /// Each assigned column, with the index of the target that it belongs to.
-    pub fn assign(
+    pub fn bind_assignments(
         &mut self,
         assignments: &'a [Assignment],
-        targets: &[Item],
+        targets: &[FromItem],
         scope: &Scope<'_, 'a>,
     ) -> Vec<(usize, Column)> {
         let mut assigned = Vec::new();
         let mut earlier = Vec::new();
-        let visibility =
-            if self.dialect.sequential_assignments { Sight::First } else { Sight::Never };
+        let visibility = if self.dialect.sequential_assignments {
+            AliasVisibility::First
+        } else {
+            AliasVisibility::Never
+        };
         for Assignment { target, value } in assignments {
-            let scope = scope.seeing(&earlier, visibility);
+            let scope = scope.with_aliases(&earlier, visibility);
             let names = match target {
                 AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 AssignmentTarget::Tuple(names) => names,
@@ -296,31 +321,41 @@ impl<'a> Binder<'a> {
                 _ if let (AssignmentTarget::Tuple(_), Some(values)) =
                     (target, super::call::row_values(value)) =>
                 {
-                    values.into_iter().map(|value| self.step(value, &scope, Way::COPY)).collect()
+                    values
+                        .into_iter()
+                        .map(|value| self.bind_step(value, &scope, Derivation::COPY))
+                        .collect()
                 }
                 Expr::Subquery(query) if names.len() > 1 => {
-                    let relation = self.query(query, Some(&scope));
-                    let row_deps = self.merge([relation.rows.node], Way::of(Transform::Condition));
+                    let relation = self.bind_query(query, Some(&scope));
+                    let row_deps =
+                        self.merge([relation.rows.node], Derivation::of(Transform::Condition));
                     (0..names.len())
                         .map(|index| {
-                            let column =
-                                self.nth(&relation.slots, index, self.name_at(&names[index]));
-                            (self.merge([column.node, row_deps], Way::COPY), column.traits.clone())
+                            let column = self.nth_column(
+                                &relation.slots,
+                                index,
+                                self.name_offset(&names[index]),
+                            );
+                            (
+                                self.merge([column.node, row_deps], Derivation::COPY),
+                                column.info.clone(),
+                            )
                         })
                         .collect()
                 }
-                _ => vec![self.step(value, &scope, Way::COPY); names.len()],
+                _ => vec![self.bind_step(value, &scope, Derivation::COPY); names.len()],
             };
             let start = assigned.len();
             for (name, (node, info)) in names.iter().zip(values) {
-                let Some((index, ident)) = self.assignee(name, targets) else { continue };
+                let Some((index, ident)) = self.resolve_assignee(name, targets) else { continue };
                 if ident.quote_style.is_none() && ident.value.starts_with('@') {
-                    let gap_node =
-                        self.unsupported(self.at(ident), "a variable that an UPDATE assigns");
-                    self.steering.push(gap_node);
+                    let gap_node = self
+                        .unsupported(self.offset_of(ident), "a variable that an UPDATE assigns");
+                    self.row_dependencies.push(gap_node);
                     continue;
                 }
-                let column = self.written(&targets[index].slots, ident);
+                let column = self.target_column(&targets[index].slots, ident);
                 let parts = name.0.iter().filter_map(|part| part.as_ident());
                 let members: Vec<_> = parts
                     .skip_while(|part| !std::ptr::eq(*part, ident))
@@ -328,10 +363,10 @@ impl<'a> Binder<'a> {
                     .map(|part| self.name(part))
                     .collect();
                 let node = match &members[..] {
-                    [] => self.conformed(&column.traits, node, &info),
+                    [] => self.conform_struct(&column.info, node, &info),
                     _ => {
-                        self.keeps_members = true;
-                        self.within(node, &members)
+                        self.is_partial_struct_update = true;
+                        self.wrap_in_struct(node, &members)
                     }
                 };
                 if column.origin.is_some() {
@@ -347,18 +382,22 @@ impl<'a> Binder<'a> {
     }
 
     /// Which of the targets `a`, `t.a` or `a.member` is a column of.
-    fn assignee<'n>(&self, name: &'n ObjectName, targets: &[Item]) -> Option<(usize, &'n Ident)> {
+    fn resolve_assignee<'n>(
+        &self,
+        name: &'n ObjectName,
+        targets: &[FromItem],
+    ) -> Option<(usize, &'n Ident)> {
         let idents: Vec<_> = name.0.iter().filter_map(|part| part.as_ident()).collect();
         let names: Vec<_> = idents.iter().map(|ident| self.name(ident)).collect();
         let qualified = (1..names.len()).find_map(|split| {
             let index = targets.iter().position(|item| {
-                item.name.last().is_some_and(|own| own.resembles(&names[split - 1]))
+                item.name.last().is_some_and(|own| own.eq_ignore_case(&names[split - 1]))
             })?;
             Some((index, idents[split]))
         });
         let holder = || {
             targets.iter().position(|item| {
-                columns(&item.slots).any(|column| column.name.resembles(&names[0]))
+                columns(&item.slots).any(|column| column.name.eq_ignore_case(&names[0]))
             })
         };
         // Where both readings fit, only dialects that join their targets mean the table.
@@ -371,12 +410,12 @@ impl<'a> Binder<'a> {
 
     /// The FROM of an UPDATE or DELETE, and the items in it that may be written. T-SQL names the
     /// target a second time in FROM, and may call it by the alias that it has there.
-    pub fn joined_target(
+    pub fn bind_target_and_from(
         &mut self,
         target: &'a TableWithJoins,
         from: &'a [TableWithJoins],
-        outer: Outer<'_, 'a>,
-    ) -> (Sources, Vec<Item>) {
+        outer: OuterScope<'_, 'a>,
+    ) -> (FromClause, Vec<FromItem>) {
         self.literals = Literals::Hidden;
         let factors = from.iter().flat_map(|tree| {
             [&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation))
@@ -406,13 +445,13 @@ impl<'a> Binder<'a> {
             }
             _ => None,
         };
-        let mut sources = Sources::default();
+        let mut sources = FromClause::default();
         if named_again.is_none() {
-            self.written_tree(target, &mut sources, outer);
+            self.bind_target_tree(target, &mut sources, outer);
         }
         let mut targets = sources.items.clone();
         for tree in from.iter() {
-            self.join_tree(tree, &mut sources, outer, &mut Joining::at_once());
+            self.bind_join_tree(tree, &mut sources, outer, &mut DeferredJoins::disabled());
         }
         targets
             .extend(named_again.and_then(|name| Scope::new(&sources, None).item(&[name]).cloned()));
@@ -420,32 +459,32 @@ impl<'a> Binder<'a> {
     }
 
     /// A table that is written is never a CTE, unless the dialect can write through one.
-    pub fn written_tree(
+    pub fn bind_target_tree(
         &mut self,
         tree: &'a TableWithJoins,
-        sources: &mut Sources,
-        outer: Outer<'_, 'a>,
+        sources: &mut FromClause,
+        outer: OuterScope<'_, 'a>,
     ) {
         let is_plain = tree.joins.is_empty() && !self.dialect.targets_repeat_in_from;
         let hidden = if is_plain { std::mem::take(&mut self.ctes) } else { Vec::new() };
-        self.join_tree(tree, sources, outer, &mut Joining::at_once());
+        self.bind_join_tree(tree, sources, outer, &mut DeferredJoins::disabled());
         self.ctes.extend(hidden);
     }
 
     /// Records a write. A write through a view gets a gap, since it is not followed to the base
     /// tables.
-    pub fn push_write(&mut self, table: ReadId, mut relation: Relation, mode: Manner) {
+    pub fn push_write(&mut self, table: ReadId, mut relation: Relation, mode: WriteMode) {
         if let TableRef::Known(id) = self.read(table).table
             && self.cx.tables.catalog()[id].kind == Kind::View
         {
             let gap_node =
                 self.unsupported(self.start, "a write through a view to the tables under it");
-            relation.rows.node = self.merge([relation.rows.node, gap_node], Way::COPY);
+            relation.rows.node = self.merge([relation.rows.node, gap_node], Derivation::COPY);
         }
-        self.writes.push(Pending { table, relation, manner: mode, deletes: false, replaces: None });
+        self.writes.push(PendingWrite { table, relation, mode, deletes: false, replaces: None });
     }
 }
 
-pub fn item(name: Vec<Name>, slots: Vec<Slot>) -> Item {
-    Item { aliased: false, name, slots, source: Digest::default(), value: None }
+pub fn unaliased_item(name: Vec<Name>, slots: Vec<Slot>) -> FromItem {
+    FromItem { aliased: false, name, slots, source: Digest::default(), value: None }
 }

@@ -1,11 +1,11 @@
 //! The catalog facts for ALTER and DROP.
 
-use super::{Facts, keys_of};
-use crate::catalog::{Change, Fact, Manner, Name, Table, TableName, TableRef};
+use super::{FactBuilder, keys_of};
+use crate::catalog::{Change, Fact, Name, Table, TableName, TableRef, WriteMode};
 use crate::ledger::Class;
 use crate::sql::statement::{Action, Alter, Element};
 
-impl Facts<'_> {
+impl FactBuilder<'_> {
     pub fn alter(&mut self, alter: &Alter) {
         let table = self.find(&alter.table);
         let definition = self.definition(&table);
@@ -19,11 +19,11 @@ impl Facts<'_> {
             let change = match action {
                 Action::Change(change) => change.clone(),
                 Action::Add(element) => {
-                    self.add(&table, definition, element, *offset);
+                    self.add_element(&table, definition, element, *offset);
                     continue;
                 }
-                Action::Restate(def) => {
-                    Change::RestateColumn(Box::new(def.column.clone()), def.place.clone())
+                Action::Redefine(def) => {
+                    Change::ModifyColumn(Box::new(def.column.clone()), def.place.clone())
                 }
                 Action::Rename(_) | Action::SetSchema(_) => Change::Rename(
                     self.cx.namespace.address(action.new_name(present).as_ref().unwrap_or(present)),
@@ -39,17 +39,18 @@ impl Facts<'_> {
                             continue;
                         }
                         // Tables that swap also swap their columns.
-                        let columns = self.definition(from).into_iter().flat_map(Table::listed);
+                        let columns =
+                            self.definition(from).into_iter().flat_map(Table::listed_columns);
                         for column in columns
                             .filter(|column| {
                                 self.definition(to)
-                                    .is_some_and(|known| known.find(&column.name).is_none())
+                                    .is_some_and(|known| known.find_column(&column.name).is_none())
                             })
                             .collect::<Vec<_>>()
                         {
                             self.change(
                                 to,
-                                Change::AddColumn(Box::new(column.likeness()), None),
+                                Change::AddColumn(Box::new(column.copy_definition()), None),
                                 *offset,
                             );
                         }
@@ -70,16 +71,21 @@ impl Facts<'_> {
                     continue;
                 }
                 Action::Convert(column, range) => {
-                    let column = (column, Manner::Overwrites);
+                    let column = (column, WriteMode::Overwrite);
                     if let Some(known) = definition {
-                        let facts = self.compute(table.clone(), known, column, range.clone());
+                        let facts = self.column_expression_facts(
+                            table.clone(),
+                            known,
+                            column,
+                            range.clone(),
+                        );
                         self.list.extend(facts);
                     }
                     continue;
                 }
                 Action::Unknown(problem) => {
                     self.list
-                        .push(Fact::Doubt(Some(table.clone()), problem.gap(&self.cx.code).into()));
+                        .push(Fact::Gap(Some(table.clone()), problem.gap(&self.cx.code).into()));
                     continue;
                 }
             };
@@ -87,7 +93,7 @@ impl Facts<'_> {
         }
     }
 
-    fn add(
+    fn add_element(
         &mut self,
         table: &TableRef,
         definition: Option<&Table>,
@@ -101,7 +107,7 @@ impl Facts<'_> {
                 offset,
             );
             if let Some(definition) = definition {
-                let facts = self.computed(table.clone(), definition, def);
+                let facts = self.generated_column_facts(table.clone(), definition, def);
                 self.list.extend(facts);
             }
         }
@@ -121,11 +127,11 @@ impl Facts<'_> {
             if is_own && found.class == Class::Verified {
                 self.change(&found.table, Change::Drop { cascade }, offset);
             }
-            self.list.push(Fact::Clears(self.cx.namespace.script, name.last().clone()));
+            self.list.push(Fact::DropName(self.cx.namespace.script, name.last().clone()));
         }
     }
 
-    pub fn in_schemas(&mut self, schemas: &[Name], changes: &[Change], offset: usize) {
+    pub fn change_in_schemas(&mut self, schemas: &[Name], changes: &[Change], offset: usize) {
         let catalog = self.cx.tables.catalog();
         for id in catalog.ids().filter(|&id| catalog[id].script == Some(self.cx.namespace.script)) {
             if catalog[id]

@@ -1,76 +1,78 @@
 //! Turns each kind of statement into catalog facts.
 
 mod alter;
-mod handle;
-mod moves;
+mod copy;
+mod external;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bind::{self, Target};
+use super::bind::{self, QueryTarget};
 use super::snippet::Snippet;
-use super::statement::{Body, ColumnDef, Create, Element, Opaque, Statement};
+use super::statement::{ColumnDef, Create, Element, Opaque, Statement, StatementKind};
 use super::{Context, Problem, derived, parse};
 use crate::catalog::{
-    Change, Doubt, Fact, Key, Manner, Name, Origin, Site, Table, TableName, TableRef, Unlisted,
-    Write,
+    Change, Fact, Name, Origin, PendingGap, Site, Table, TableConstraint, TableName, TableRef,
+    UnlistedReason, Write, WriteMode,
 };
 use crate::ledger::{Class, ConstraintKind, Kind, Removal, RemovalKind};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
-    let mut facts = Facts { cx, list: Vec::new() };
+    let mut facts = FactBuilder { cx, list: Vec::new() };
     let range = statement.range.clone();
-    match &statement.body {
-        Body::Create(create) => facts.create(create, range),
-        Body::Alter(alters) => {
+    match &statement.kind {
+        StatementKind::Create(create) => facts.create(create, range),
+        StatementKind::Alter(alters) => {
             for alter in alters.iter() {
                 facts.alter(alter);
             }
         }
-        Body::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
-        Body::InSchemas(schemas, changes) => facts.in_schemas(schemas, changes, range.start),
-        Body::Truncate(names) => {
+        StatementKind::Drop { names, cascade } => facts.drop(names, *cascade, range.start),
+        StatementKind::InSchemas(schemas, changes) => {
+            facts.change_in_schemas(schemas, changes, range.start)
+        }
+        StatementKind::Truncate(names) => {
             for name in names.iter() {
                 facts.truncate(name, range.start);
             }
         }
-        Body::Enum(name, change) => {
+        StatementKind::Enum(name, change) => {
             facts.list.push(Fact::Enum(cx.namespace.system.clone(), name.clone(), change.clone()))
         }
-        Body::Query => facts.query(range),
-        Body::Write(parts) => {
+        StatementKind::Query => facts.query(range),
+        StatementKind::Write(parts) => {
             for part in parts.iter() {
                 facts.write(part);
             }
         }
-        Body::Load(load) => facts.load(load),
-        Body::Unload(unload) => facts.unload(unload),
-        Body::Rows(table, columns) => facts.rows(table, columns),
-        Body::Opaque(opaque) => facts.opaque(opaque, range),
-        Body::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
+        StatementKind::Load(load) => facts.load(load),
+        StatementKind::Unload(unload) => facts.unload(unload),
+        StatementKind::LiteralRows(table, columns) => facts.record_column_sites(table, columns),
+        StatementKind::Opaque(opaque) => facts.opaque(opaque, range),
+        StatementKind::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
         // The caller handles these, because they need the session's state.
-        Body::Program(_)
-        | Body::Routine(_)
-        | Body::DropRoutine(_)
-        | Body::CreateSchema(_)
-        | Body::Use(_)
-        | Body::Idle => {}
+        StatementKind::Program(_)
+        | StatementKind::Routine(_)
+        | StatementKind::DropRoutine(_)
+        | StatementKind::CreateSchema(_)
+        | StatementKind::Use(_)
+        | StatementKind::NoOp => {}
     }
     if let Some(streams) = &cx.code.dialect.streams {
-        facts.mind_hints(streams, statement);
+        facts.apply_option_hints(streams, statement);
         if streams.has_only_topics() {
-            facts.list.push(Fact::Broker(cx.namespace.system.clone()));
+            facts.list.push(Fact::TopicSystem(cx.namespace.system.clone()));
         }
     }
     facts.list
 }
 
-struct Facts<'a> {
+struct FactBuilder<'a> {
     cx: Context<'a>,
     list: Vec<Fact>,
 }
 
-impl<'a> Facts<'a> {
+impl<'a> FactBuilder<'a> {
     fn find(&self, name: &TableName) -> TableRef {
         self.cx.tables.find(self.cx.namespace, name).table
     }
@@ -95,7 +97,7 @@ impl<'a> Facts<'a> {
         let mut written = Vec::new();
         if let Some((name, kind)) = &opaque.creates {
             let mut table = self.new_table(name, *kind, Origin::Defined, range.start);
-            table.unlisted = Some(self.unread(&opaque.problem));
+            table.unlisted = Some(self.unlisted_because(&opaque.problem));
             self.list.push(Fact::Define(Box::new(table)));
             written.push(TableRef::New);
         }
@@ -106,22 +108,22 @@ impl<'a> Facts<'a> {
                 .map(|name| self.find(name))
                 .filter(|t| self.definition(t).is_some()),
         );
-        self.gap(opaque, written, range);
+        self.add_opaque_gap(opaque, written, range);
     }
 
-    fn gap(&mut self, opaque: &Opaque, written: Vec<TableRef>, range: Range<usize>) {
+    fn add_opaque_gap(&mut self, opaque: &Opaque, written: Vec<TableRef>, range: Range<usize>) {
         let reads = opaque.reads.iter().map(|name| self.find(name)).collect();
-        let pending_gap = Doubt { gap: opaque.problem.gap(&self.cx.code), reads };
+        let pending_gap = PendingGap { gap: opaque.problem.gap(&self.cx.code), reads };
         self.list.push(Fact::Unread(pending_gap.gap.at.file.clone(), range));
         if written.is_empty() {
-            return self.list.push(Fact::Doubt(None, pending_gap));
+            return self.list.push(Fact::Gap(None, pending_gap));
         }
         self.list
-            .extend(written.into_iter().map(|table| Fact::Doubt(Some(table), pending_gap.clone())));
+            .extend(written.into_iter().map(|table| Fact::Gap(Some(table), pending_gap.clone())));
     }
 
-    fn unread(&self, problem: &Problem) -> Arc<Unlisted> {
-        Unlisted::because(&problem.gap(&self.cx.code))
+    fn unlisted_because(&self, problem: &Problem) -> Arc<UnlistedReason> {
+        UnlistedReason::from_gap(&problem.gap(&self.cx.code))
     }
 
     fn create(&mut self, create: &Create, range: Range<usize>) {
@@ -144,8 +146,9 @@ impl<'a> Facts<'a> {
         if create.materialized {
             table.properties.insert("materialized".into(), "materialized_view".into());
         }
-        let was_dropped =
-            || catalog.cleared.contains(&(self.cx.namespace.script, create.name.last().clone()));
+        let was_dropped = || {
+            catalog.dropped_names.contains(&(self.cx.namespace.script, create.name.last().clone()))
+        };
         let is_stored = create.kind == Kind::Table && self.cx.code.dialect.streams.is_none();
         let is_rebuilt = is_stored && create.query.is_some() && (create.replaces || was_dropped());
         let parents: Vec<_> = create.parents.iter().map(|name| self.find(name)).collect();
@@ -159,30 +162,30 @@ impl<'a> Facts<'a> {
         for element in &create.elements {
             match element {
                 Element::Column(def) => {
-                    let is_inherited = table.find(&def.column.name).is_some();
-                    let id = table.add(def.column.clone());
-                    table.column_mut(id).is_restated = is_inherited;
+                    let is_inherited = table.find_column(&def.column.name).is_some();
+                    let id = table.add_column(def.column.clone());
+                    table.column_mut(id).is_redeclared = is_inherited;
                 }
                 Element::Like(name) => self.copy_columns(&self.find(name), &mut table),
                 Element::Key(_) => {}
             }
         }
         if let Some(problem) = &create.problem {
-            table.unlisted = Some(self.unread(problem));
+            table.unlisted = Some(self.unlisted_because(problem));
         } else if create.query.is_none()
-            && table.listed().next().is_none()
+            && table.listed_columns().next().is_none()
             && table.unlisted.is_none()
         {
-            table.unlisted = Some(Unlisted::undefined(&table.address));
+            table.unlisted = Some(UnlistedReason::undefined(&table.address));
         }
-        let unplaced = self.make_handle(create, &mut table);
+        let unplaced = self.link_external_table(create, &mut table);
         let mut computed = Vec::new();
         for element in &create.elements {
             // The formula of an external table's column reads the file.
             if let Element::Column(def) = element
                 && create.location.is_none()
             {
-                computed.extend(self.computed(TableRef::New, &table, def));
+                computed.extend(self.generated_column_facts(TableRef::New, &table, def));
             }
         }
         let own = table.address.clone();
@@ -190,17 +193,17 @@ impl<'a> Facts<'a> {
         let loaded = create
             .location
             .as_ref()
-            .map(|(path, offset)| (moves::file(path), Class::Verified, *offset));
+            .map(|(path, offset)| (copy::file_table(path), Class::Verified, *offset));
         let copied = copied.or(loaded).map(|(from, class, offset)| {
             Fact::Write(
                 TableRef::New,
-                self.copy_rows(&from, moves::Columns::of(Some(&table)), class, offset),
+                self.copy_rows(&from, copy::CopiedColumns::of(Some(&table)), class, offset),
             )
         });
         match &create.query {
             Some(query) => {
-                let names: Vec<_> = table.listed().cloned().collect();
-                let target = Target {
+                let names: Vec<_> = table.listed_columns().cloned().collect();
+                let target = QueryTarget {
                     names: &names,
                     recursive: create.recursive.then(|| create.name.last()),
                 };
@@ -214,7 +217,7 @@ impl<'a> Facts<'a> {
             self.list.push(Fact::Removes(TableRef::New, Removal::new(RemovalKind::Replace, at)));
         }
         if let Some(target) = &create.feeds {
-            self.feed(target, create.offset);
+            self.feed_target_table(target, create.offset);
         }
         for parent in parents {
             self.change(
@@ -227,7 +230,7 @@ impl<'a> Facts<'a> {
             self.add_key(&TableRef::New, key, Some(&own.path), create.offset);
         }
         if let Some(problem) = &create.problem {
-            self.gap(
+            self.add_opaque_gap(
                 &Opaque::of(&self.cx.code, range.clone(), problem.clone()),
                 vec![TableRef::New],
                 range,
@@ -237,36 +240,41 @@ impl<'a> Facts<'a> {
 
     fn copy_columns(&self, model: &TableRef, table: &mut Table) {
         let definition = self.cx.tables.definition(model);
-        for column in definition.into_iter().flat_map(Table::listed) {
-            table.add(column.likeness());
+        for column in definition.into_iter().flat_map(Table::listed_columns) {
+            table.add_column(column.copy_definition());
         }
         table.unlisted = table.unlisted.take().or(match (model, definition) {
-            (TableRef::Assumed(address), None) => Some(Unlisted::undefined(address)),
+            (TableRef::Assumed(address), None) => Some(UnlistedReason::undefined(address)),
             (_, definition) => definition.and_then(|model| model.unlisted.clone()),
         });
     }
 
     /// The flows into a generated column.
-    fn computed(&self, table: TableRef, definition: &Table, def: &ColumnDef) -> Vec<Fact> {
-        let column = (&def.column.name, Manner::Generates);
-        def.computed
-            .clone()
-            .map(|range| self.compute(table, definition, column, range))
-            .unwrap_or_default()
-    }
-
-    fn compute(
+    fn generated_column_facts(
         &self,
         table: TableRef,
         definition: &Table,
-        column: (&Name, Manner),
+        def: &ColumnDef,
+    ) -> Vec<Fact> {
+        let column = (&def.column.name, WriteMode::Generated);
+        def.computed
+            .clone()
+            .map(|range| self.column_expression_facts(table, definition, column, range))
+            .unwrap_or_default()
+    }
+
+    fn column_expression_facts(
+        &self,
+        table: TableRef,
+        definition: &Table,
+        column: (&Name, WriteMode),
         range: Range<usize>,
     ) -> Vec<Fact> {
         let bound = parse::expression(&self.cx.code, range.clone()).and_then(|expr| {
-            bind::computed(self.cx, (table.clone(), definition), column, &expr, range.start)
+            bind::computed_column(self.cx, (table.clone(), definition), column, &expr, range.start)
         });
         bound.unwrap_or_else(|problem| {
-            vec![Fact::Doubt(Some(table), problem.gap(&self.cx.code).into())]
+            vec![Fact::Gap(Some(table), problem.gap(&self.cx.code).into())]
         })
     }
 
@@ -274,7 +282,7 @@ impl<'a> Facts<'a> {
     fn add_key(
         &mut self,
         table: &TableRef,
-        key: &Key<TableName>,
+        key: &TableConstraint<TableName>,
         own: Option<&TableName>,
         offset: usize,
     ) {
@@ -289,12 +297,12 @@ impl<'a> Facts<'a> {
         self.change(table, Change::AddKey(Box::new(key)), offset);
     }
 
-    fn define_as(&mut self, table: Table, range: Range<usize>, target: Target) {
+    fn define_as(&mut self, table: Table, range: Range<usize>, target: QueryTarget) {
         let is_bare_table = table.kind == Kind::Table && target.names.is_empty();
         let mut derived = derived::derive_as(self.cx, table, range.clone(), target);
         // A table takes its query's rows, and none of the constraints behind them.
         if is_bare_table {
-            for id in derived.table.present() {
+            for id in derived.table.present_columns() {
                 derived.table.column_mut(id).nullable.take_if(|nullable| !*nullable);
             }
         }
@@ -304,13 +312,15 @@ impl<'a> Facts<'a> {
     /// A query whose result goes nowhere still names columns, and may write in a CTE.
     fn query(&mut self, range: Range<usize>) {
         let query = parse::query(&self.cx.code, &range.clone().into());
-        match query.and_then(|query| bind::query(self.cx, &query, Target::default(), range.start)) {
+        match query
+            .and_then(|query| bind::query(self.cx, &query, QueryTarget::default(), range.start))
+        {
             Ok(bind::Bound { output, facts }) => {
                 self.list.extend(facts);
-                let broken = output.doubts.into_iter().filter(|pending_gap| {
+                let broken = output.gaps.into_iter().filter(|pending_gap| {
                     pending_gap.gap.code == crate::ledger::GapCode::Unresolved
                 });
-                self.list.extend(broken.map(|pending_gap| Fact::Doubt(None, pending_gap)));
+                self.list.extend(broken.map(|pending_gap| Fact::Gap(None, pending_gap)));
             }
             Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
         }
@@ -328,12 +338,12 @@ impl<'a> Facts<'a> {
     fn truncate(&mut self, name: &TableName, offset: usize) {
         let table = self.find(name);
         let at = self.cx.code.locator.position(offset);
-        let write = Write { manner: Manner::Empties, logic: vec![(None, 0)], ..Write::default() };
+        let write = Write { mode: WriteMode::Truncate, logic: vec![(None, 0)], ..Write::default() };
         self.list.push(Fact::Write(table.clone(), write));
         self.list.push(Fact::Removes(table, Removal::new(RemovalKind::Truncate, at)));
     }
 
-    fn rows(&mut self, name: &TableName, columns: &[(Name, usize)]) {
+    fn record_column_sites(&mut self, name: &TableName, columns: &[(Name, usize)]) {
         let table = self.find(name);
         let site = |(column, offset): &(Name, usize)| Site {
             table: table.clone(),
@@ -344,7 +354,7 @@ impl<'a> Facts<'a> {
     }
 }
 
-fn keys_of(element: &Element) -> &[Key<TableName>] {
+fn keys_of(element: &Element) -> &[TableConstraint<TableName>] {
     match element {
         Element::Column(def) => &def.keys,
         Element::Key(key) => std::slice::from_ref(key),

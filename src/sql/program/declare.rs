@@ -1,21 +1,21 @@
 //! Reads declarations, assignments, cursors and RETURN.
 
-use super::read::Reader;
-use super::{Op, RETURNED, Record, Target};
+use super::parser::ProgramParser;
+use super::{AssignTarget, Op, RETURNED, RecordType};
 use crate::catalog::Name;
 use crate::sql::Statement;
 use crate::sql::lex::Kind;
 use crate::sql::snippet::Snippet;
 use crate::sql::statement::{Cursor, table_variable};
-use crate::sql::variables::key;
+use crate::sql::variables::variable_key;
 
 /// The value in `= 1`, `:= 1` or `+= 1`, which follows `variable`.
-pub fn assigned(variable: Cursor, mut rest: Cursor) -> Option<Snippet> {
-    if rest.eat_sign(":=") || rest.eat_sign("=") {
+pub fn assigned_value(variable: Cursor, mut rest: Cursor) -> Option<Snippet> {
+    if rest.eat_operator(":=") || rest.eat_operator("=") {
         return Some(rest.range().into());
     }
     let sign = rest.take(1);
-    (matches!(sign.kind()?, Kind::Symbol(_)) && rest.eat_sign("=")).then(|| {
+    (matches!(sign.kind()?, Kind::Symbol(_)) && rest.eat_operator("=")).then(|| {
         Snippet::from(variable.range())
             .source(sign.range())
             .words("(")
@@ -30,9 +30,9 @@ fn unbracketed(cursor: Cursor) -> Cursor {
     rest.group().filter(|_| rest.is_done() && cursor.at_symbol(b'(')).unwrap_or(cursor)
 }
 
-impl Reader {
-    pub fn declare(&mut self, name: Name, like: Option<Record>) {
-        self.scope.variables.insert(key(name.text()));
+impl ProgramParser {
+    pub fn declare(&mut self, name: Name, like: Option<RecordType>) {
+        self.scope.variables.insert(variable_key(name.text()));
         self.ops.push(Op::Declare(name, like));
     }
 
@@ -41,7 +41,7 @@ impl Reader {
         let is_named_second = cursor.eat("cursor");
         let mut record = cursor.after().after();
         if cursor.at("type") && record.eat("is record") {
-            self.scope.types.insert(key(cursor.after().word()), record.names());
+            self.scope.types.insert(variable_key(cursor.after().word()), record.names());
         }
         if cursor.at_any(&["pragma", "type", "subtype", "procedure", "function"])
             && !cursor.code.dialect.scripting.bare_statements
@@ -65,35 +65,42 @@ impl Reader {
             }
             item.eat("as");
             if whole.word().starts_with('@')
-                && (item.at("table") || self.scope.tables.contains(&key(whole.word())))
+                && (item.at("table") || self.scope.tables.contains(&variable_key(whole.word())))
             {
                 let body = table_variable(
                     whole,
                     if item.at("table") { item.after() } else { item.take(0) },
                 )?;
-                self.ops.push(Op::Run(Statement::new(whole.range(), body)));
+                self.ops.push(Op::Statement(Statement::new(whole.range(), body)));
                 names.clear();
                 continue;
             }
             let mut kind = item.until(|at| {
                 at.at_symbol(b':') || at.at_symbol(b'=') || at.at_any(&["default", "alias for"])
             });
-            let is_rows = kind.holds(&["resultset", "record", "rowtype"]);
-            let fields = self.scope.types.get(&key(kind.word())).cloned().map(Record::Fields);
+            let is_rows = kind.contains_any(&["resultset", "record", "rowtype"]);
+            let fields =
+                self.scope.types.get(&variable_key(kind.word())).cloned().map(RecordType::Fields);
             let is_rows = is_rows || fields.is_some();
-            let is_dotted = self.scope.records.contains(&key(whole.word()));
-            let is_row = kind.holds(&["rowtype"]) || (is_dotted && !kind.holds(&["type"]));
-            let like = fields.or_else(|| kind.table_name().filter(|_| is_row).map(Record::Table));
-            let has_value = item.eat_sign(":=")
-                || item.eat_sign("=")
+            let is_dotted = self.scope.records.contains(&variable_key(whole.word()));
+            let is_row =
+                kind.contains_any(&["rowtype"]) || (is_dotted && !kind.contains_any(&["type"]));
+            let like =
+                fields.or_else(|| kind.table_name().filter(|_| is_row).map(RecordType::Table));
+            let has_value = item.eat_operator(":=")
+                || item.eat_operator("=")
                 || item.eat_any(&["default", "alias for"]);
             for name in names.drain(..) {
                 if is_rows {
-                    self.scope.records.insert(key(name.text()));
+                    self.scope.records.insert(variable_key(name.text()));
                 }
                 self.declare(name.clone(), like.clone());
                 if has_value {
-                    self.assign_value(Target::Variable(vec![name]), item, item.range().into());
+                    self.assign_value(
+                        AssignTarget::Variable(vec![name]),
+                        item,
+                        item.range().into(),
+                    );
                 }
             }
         }
@@ -114,14 +121,14 @@ impl Reader {
         let query = cursor.until(|at| at.at_any(&["for update", "for read only"]));
         self.declare(name.clone(), None);
         for parameter in parameters.iter() {
-            self.scope.variables.insert(key(parameter.text()));
+            self.scope.variables.insert(variable_key(parameter.text()));
         }
         let query = match query.rest.len() {
             0 => return Some(()),
             1 => Snippet::select(query.range()).words(".*"),
             _ => query.range().into(),
         };
-        self.scope.cursors.insert(key(name.text()), (parameters, query));
+        self.scope.cursors.insert(variable_key(name.text()), (parameters, query));
         Some(())
     }
 
@@ -137,18 +144,18 @@ impl Reader {
             if is_query {
                 cursor.range().into()
             } else {
-                self.dynamic(cursor, true)?;
-                Self::returned(cursor.offset())
+                self.dynamic_sql(cursor, true)?;
+                Self::returned_rows(cursor.offset())
             }
         } else {
-            let (parameters, query) = self.scope.cursors.get(&key(name.text()))?.clone();
+            let (parameters, query) = self.scope.cursors.get(&variable_key(name.text()))?.clone();
             for (parameter, argument) in parameters.into_iter().zip(arguments) {
                 let parameter = argument.label.map_or(parameter, Name::new);
-                self.assign(vec![Target::Variable(vec![parameter])], argument.value, false);
+                self.assign(vec![AssignTarget::Variable(vec![parameter])], argument.value, false);
             }
             query
         };
-        self.assign(vec![Target::Variable(vec![name])], query, true);
+        self.assign(vec![AssignTarget::Variable(vec![name])], query, true);
         Some(())
     }
 
@@ -174,7 +181,7 @@ impl Reader {
     }
 
     /// The variables after INTO.
-    pub fn targets(&self, cursor: &mut Cursor) -> Option<Vec<Target>> {
+    pub fn targets(&self, cursor: &mut Cursor) -> Option<Vec<AssignTarget>> {
         cursor.eat("strict");
         let mut targets = vec![target(cursor)?];
         while cursor.eat_symbol(b',') {
@@ -187,8 +194,8 @@ impl Reader {
     pub fn assignment(&mut self, whole: Cursor) -> Option<()> {
         let mut cursor = whole;
         let target = target(&mut cursor)?;
-        if !cursor.eat_sign(":=")
-            && (!whole.code.dialect.scripting.declare_sections || !cursor.eat_sign("="))
+        if !cursor.eat_operator(":=")
+            && (!whole.code.dialect.scripting.declare_sections || !cursor.eat_operator("="))
         {
             return None;
         }
@@ -200,10 +207,11 @@ impl Reader {
     pub fn set(&mut self, mut cursor: Cursor) -> Option<()> {
         cursor.eat_any(&["var", "variable"]);
         let prefix = cursor.code.dialect.scripting.set_declares.as_deref().unwrap_or_default();
-        let marked = |name: &Name| Target::Variable(vec![Name::new(format!("{prefix}{name}"))]);
+        let marked =
+            |name: &Name| AssignTarget::Variable(vec![Name::new(format!("{prefix}{name}"))]);
         if cursor.at_symbol(b'(') {
             let targets = cursor.names().iter().map(marked).collect();
-            if !cursor.eat_sign("=") {
+            if !cursor.eat_operator("=") {
                 return None;
             }
             let values = unbracketed(cursor);
@@ -221,21 +229,21 @@ impl Reader {
             return None;
         }
         let mut list = cursor.after();
-        if list.eat_sign("=") && list.at("cursor") {
+        if list.eat_operator("=") && list.at("cursor") {
             return self.declare_cursor(cursor.name()?, list);
         }
         for whole in cursor.items() {
             let mut item = whole;
             let Some(mut target) = target(&mut item) else { continue };
-            if let Target::Variable(path) = &target
+            if let AssignTarget::Variable(path) = &target
                 && !prefix.is_empty()
             {
                 target = marked(&path[0]);
             }
-            if let Target::Variable(path) = &target {
-                self.scope.variables.insert(key(path[0].text()));
+            if let AssignTarget::Variable(path) = &target {
+                self.scope.variables.insert(variable_key(path[0].text()));
             }
-            let Some(value) = assigned(whole.up_to(&item), item) else {
+            let Some(value) = assigned_value(whole.up_to(&item), item) else {
                 continue;
             };
             self.assign_value(target, item.after(), value);
@@ -244,7 +252,7 @@ impl Reader {
     }
 
     /// `written` is the value's source text, which may be a statement in brackets.
-    fn assign_value(&mut self, target: Target, written: Cursor, value: Snippet) {
+    fn assign_value(&mut self, target: AssignTarget, written: Cursor, value: Snippet) {
         let mut inner = unbracketed(written);
         let is_result_set =
             self.is_record(&target) && written.code.dialect.scripting.set_declares.is_some();
@@ -265,7 +273,7 @@ impl Reader {
                 "show", "describe", "desc", "insert", "update", "delete", "merge", "create",
             ])
         {
-            self.simple(inner);
+            self.simple_statement(inner);
         } else {
             self.assign(targets, Snippet::at(start).words("select").then(&value), false);
         }
@@ -274,16 +282,18 @@ impl Reader {
     /// The cursor stands after RETURN.
     pub fn return_(&mut self, mut cursor: Cursor) {
         let goes_on = cursor.at_any(&["query", "next"]);
-        let (start, result) = (cursor.offset(), vec![Target::Result]);
+        let (start, result) = (cursor.offset(), vec![AssignTarget::Result]);
         if cursor.eat("query execute") {
-            self.dynamic(cursor, true);
-            self.assign(result, Self::returned(start), true);
+            self.dynamic_sql(cursor, true);
+            self.assign(result, Self::returned_rows(start), true);
         } else if cursor.eat("query") || unbracketed(cursor).at_any(&["select", "with"]) {
             self.assign(result, cursor.range().into(), false);
         } else {
             cursor.eat_any(&["next", "table"]);
             match (cursor.is_done(), self.scope.outputs.clone()) {
-                (false, _) => self.assign_value(Target::Result, cursor, cursor.range().into()),
+                (false, _) => {
+                    self.assign_value(AssignTarget::Result, cursor, cursor.range().into())
+                }
                 (true, Some(outputs)) => {
                     self.assign(result, Snippet::at(start).words(outputs), false)
                 }
@@ -297,7 +307,7 @@ impl Reader {
 }
 
 /// `a`, `a.b`, `a[1]` or `a(1)`.
-pub fn target(cursor: &mut Cursor) -> Option<Target> {
+pub fn target(cursor: &mut Cursor) -> Option<AssignTarget> {
     if !matches!(cursor.kind()?, Kind::Word | Kind::Quoted | Kind::Template) {
         return None;
     }
@@ -309,7 +319,11 @@ pub fn target(cursor: &mut Cursor) -> Option<Target> {
         } else if cursor.eat_symbol(b'.') {
             path.push(cursor.name()?);
         } else {
-            return Some(if is_element { Target::Element(path) } else { Target::Variable(path) });
+            return Some(if is_element {
+                AssignTarget::Element(path)
+            } else {
+                AssignTarget::Variable(path)
+            });
         }
     }
 }

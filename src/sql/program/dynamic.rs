@@ -2,100 +2,103 @@
 
 use std::sync::Arc;
 
-use super::read::Reader;
-use super::run::{Frame, Run, World};
-use super::start::fire;
-use super::text::{HOLE, Pieces};
-use super::{Execution, Program, Target};
-use crate::catalog::{Doubt, Fact, Name, Value};
+use super::parser::ProgramParser;
+use super::routine_run::bind_trigger_variables;
+use super::run::{Environment, Frame, ProgramRun};
+use super::strings::{DYNAMIC_PLACEHOLDER, MappedString};
+use super::{AssignTarget, DynamicSql, Program};
+use crate::catalog::{Fact, Name, PendingGap, ValueLineage};
 use crate::ledger::{Class, GapCode};
 use crate::limits;
-use crate::sql::bind::Layout;
+use crate::sql::bind::TargetLayout;
 use crate::sql::lex::Kind;
 use crate::sql::routine::{Routine, RoutineKind};
-use crate::sql::variables::{Variable, placeholder};
+use crate::sql::variables::{Variable, parameter_key};
 use crate::sql::{Problem, Variables};
 
-impl Run {
-    pub(super) fn execute(&mut self, env: World, execution: &Execution) -> Option<()> {
+impl ProgramRun {
+    pub(super) fn execute(&mut self, env: Environment, execution: &DynamicSql) -> Option<()> {
         let program = self.frame().program.clone();
         let offset = execution.text.start;
         let code = program.source.code();
-        let (values, mut facts) = self.arguments(env, &execution.arguments)?;
+        let (values, mut facts) = self.evaluate_arguments(env, &execution.arguments)?;
         let mut frames = Vec::new();
         if let Some(known) = &execution.program {
-            frames.push(self.executed(known.clone(), execution, self.inherited()));
-        } else if self.has_room() {
-            let (text, more) = self.evaluate(env, &execution.text, Layout::ONE)?;
+            frames.push(self.dynamic_frame(known.clone(), execution, self.inherited_variables()));
+        } else if self.is_within_limits() {
+            let (text, more) = self.evaluate(env, &execution.text, TargetLayout::ONE)?;
             facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
-            let texts = text.iter().flat_map(|text| text.texts.all()).rev();
-            frames.extend(texts.flat_map(|text| self.built(env, text.clone(), execution, &values)));
+            let texts = text.iter().flat_map(|text| text.strings.all()).rev();
+            frames
+                .extend(texts.flat_map(|text| {
+                    self.frames_for_string(env, text.clone(), execution, &values)
+                }));
             env.is_ready()?;
             let size = |frame: &Frame| frame.program.source.code().sql.len();
             self.steps +=
-                frames.iter().map(|frame| 16 + size(frame) / limits::STEP_BYTES).sum::<usize>();
+                frames.iter().map(|frame| 16 + size(frame) / limits::BYTES_PER_STEP).sum::<usize>();
         }
         let is_known = !frames.is_empty();
-        let pending_gap = Doubt::from(
+        let pending_gap = PendingGap::from(
             Problem::new(GapCode::Dynamic, offset, "the SQL is built at run time").gap(&code),
         );
         if !is_known {
-            facts.push(Fact::Doubt(None, pending_gap.clone()));
+            facts.push(Fact::Gap(None, pending_gap.clone()));
         }
-        self.settle(env, facts, offset);
+        self.emit_facts(env, facts, offset);
         let pending_gaps = if is_known { Vec::new() } else { vec![pending_gap] };
-        self.put(
+        self.store(
             env,
-            &Target::returned(),
-            Variable::of(Value { doubts: pending_gaps, ..Value::default() }),
+            &AssignTarget::returned(),
+            Variable::of(ValueLineage { gaps: pending_gaps, ..ValueLineage::default() }),
             offset,
         );
         let is_choice = frames.len() > 1;
         self.frames.extend(
             frames
                 .into_iter()
-                .map(|frame| Frame { is_undecided: frame.is_undecided || is_choice, ..frame }),
+                .map(|frame| Frame { is_conditional: frame.is_conditional || is_choice, ..frame }),
         );
         Some(())
     }
 
-    fn executed(
+    fn dynamic_frame(
         &self,
         program: Arc<Program>,
-        execution: &Execution,
+        execution: &DynamicSql,
         variables: Variables,
     ) -> Frame {
         let caller = self.frame();
         Frame {
-            by: caller.by.clone(),
-            result: execution.is_read.then(Value::default),
-            columns: (Vec::new(), true),
-            is_undecided: caller.may_not_run(),
-            partial: caller.partial.clone(),
+            routine_name: caller.routine_name.clone(),
+            result: execution.is_result_used.then(ValueLineage::default),
+            result_columns: (Vec::new(), true),
+            is_conditional: caller.may_not_run(),
+            placeholder_gap: caller.placeholder_gap.clone(),
             is_dynamic: true,
             ..Frame::new(program, caller.namespace.clone(), variables)
         }
     }
 
     /// The frames for one string: its statements, and those of any routine that it defines.
-    fn built(
+    fn frames_for_string(
         &self,
-        env: World,
-        mut text: Pieces,
-        execution: &Execution,
+        env: Environment,
+        mut text: MappedString,
+        execution: &DynamicSql,
         values: &[Variable],
     ) -> Vec<Frame> {
         let caller = self.frame();
         let code = caller.program.source.code();
         let is_partial = text.is_partial();
-        let mut variables = self.inherited();
-        for name in text.mend(&code) {
-            let known = caller.course.variables.get(&name);
+        let mut variables = self.inherited_variables();
+        for name in text.resolve_placeholders(&code) {
+            let known = caller.control_flow.variables.get(&name);
             if let Some(variable) = known {
-                variables.set(&Pieces::spliced_name(&name), variable.clone());
+                variables.set(&MappedString::spliced_name(&name), variable.clone());
             }
         }
-        let source = text.into_guess(
+        let source = text.into_script_with_class(
             caller.program.source.clone(),
             if is_partial { Class::Inferred } else { Class::Verified },
         );
@@ -110,7 +113,7 @@ impl Run {
         if !values.is_empty() {
             for lexeme in inner.lex(0..inner.sql.len()) {
                 let is_named = lexeme.kind == Kind::Word && lexeme.text(inner.sql).starts_with(':');
-                let name = placeholder(
+                let name = parameter_key(
                     if is_named && is_block { lexeme.text(inner.sql) } else { "?" },
                     lexeme.start,
                 );
@@ -136,7 +139,8 @@ impl Run {
                 outputs.push((Name::new(name), target.clone()));
             }
         }
-        let mut reader = Reader { is_built: true, depth: 1, ..Reader::new(source.clone()) };
+        let mut reader =
+            ProgramParser { is_from_string: true, depth: 1, ..ProgramParser::new(source.clone()) };
         reader.read(0..inner.sql.len());
         let problem = Problem::new(
             GapCode::Dynamic,
@@ -146,37 +150,36 @@ impl Run {
         let partial = is_partial.then(|| (problem.gap(&code), false));
         let own = Frame {
             outputs,
-            partial: partial.clone(),
-            ..self.executed(Arc::new(reader.program()), execution, variables)
+            placeholder_gap: partial.clone(),
+            ..self.dynamic_frame(Arc::new(reader.finish()), execution, variables)
         };
-        let defined = reader
-            .routines
-            .iter()
-            .filter_map(|routine| self.defined(env, routine, &reader.routines, execution));
-        let defined = defined.map(|frame| Frame { partial: partial.clone(), ..frame });
+        let defined = reader.routines.iter().filter_map(|routine| {
+            self.frame_for_definition(env, routine, &reader.routines, execution)
+        });
+        let defined = defined.map(|frame| Frame { placeholder_gap: partial.clone(), ..frame });
         defined.chain([own]).collect()
     }
 
     /// The frame for a procedure or trigger that a string defines. `all` is every routine in that
     /// string.
-    fn defined(
+    fn frame_for_definition(
         &self,
-        env: World,
+        env: Environment,
         routine: &Routine,
         all: &[Routine],
-        execution: &Execution,
+        execution: &DynamicSql,
     ) -> Option<Frame> {
         let mut variables = Variables::default();
         let mut runs = routine;
         match &routine.kind {
             RoutineKind::Trigger(trigger)
-                if trigger.is_before && trigger.table.to_string().contains(HOLE) =>
+                if trigger.is_before && trigger.table.to_string().contains(DYNAMIC_PLACEHOLDER) =>
             {
                 return None;
             }
             RoutineKind::Trigger(trigger) => {
                 let table = env.tables.find(&self.frame().namespace, &trigger.table).table;
-                fire(trigger, table, env, &mut variables);
+                bind_trigger_variables(trigger, table, env, &mut variables);
                 runs = all
                     .iter()
                     .find(|other| Some(&other.name) == routine.trigger_function())
@@ -186,13 +189,16 @@ impl Run {
             _ => return None,
         }
         for own in &runs.parameters {
-            variables.set(own.name.text(), Variable::of(Value { digest: 1, ..Value::default() }));
+            variables.set(
+                own.name.text(),
+                Variable::of(ValueLineage { digest: 1, ..ValueLineage::default() }),
+            );
         }
-        let frame = self.executed(runs.body.clone()?, execution, variables);
+        let frame = self.dynamic_frame(runs.body.clone()?, execution, variables);
         let by = Some(runs.name.to_string())
-            .filter(|name| !name.contains(HOLE))
+            .filter(|name| !name.contains(DYNAMIC_PLACEHOLDER))
             .map(Into::into)
-            .or(frame.by.clone());
-        Some(Frame { by, is_undecided: true, result: None, ..frame })
+            .or(frame.routine_name.clone());
+        Some(Frame { routine_name: by, is_conditional: true, result: None, ..frame })
     }
 }

@@ -3,49 +3,49 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::control::Open;
-use super::read::{self, Reader};
-use super::{Op, Target};
+use super::control::OpenConstruct;
+use super::parser::{self, ProgramParser};
+use super::{AssignTarget, Op};
 use crate::catalog::{Name, TableName};
 use crate::ledger::GapCode;
 use crate::sql::lex::Kind;
-use crate::sql::routine::{Dropped, Parameter, Routine, RoutineKind, Yields};
+use crate::sql::routine::{DroppedRoutine, Parameter, ReturnSpec, Routine, RoutineKind};
 use crate::sql::snippet::Snippet;
 use crate::sql::statement::{
-    Cursor, Opaque, Setting, modifiers, read_type, search_path, table_variable,
+    Cursor, Opaque, SessionChange, modifiers, read_type, search_path, table_variable,
 };
-use crate::sql::variables::key;
-use crate::sql::{Body, Problem, Statement};
+use crate::sql::variables::variable_key;
+use crate::sql::{Problem, Statement, StatementKind};
 
 /// Words that start a body with no AS before it.
-const BODIES: &[&str] = &[
+const BODY_KEYWORDS: &[&str] = &[
     "begin", "return", "declare", "select", "insert", "update", "delete", "replace", "call", "if",
     "with", "set", "truncate",
 ];
 /// Words that start a body which is more than one expression.
-const STATEMENTS: &[&str] = &[
+const STATEMENT_KEYWORDS: &[&str] = &[
     "begin", "declare", "return", "select", "with", "from", "values", "table", "insert", "update",
     "delete", "merge", "create", "alter", "drop", "truncate", "call", "set", "refresh", "notify",
 ];
 
 /// A routine's header, apart from its name and parameters.
 #[derive(Default)]
-struct Head<'a> {
-    yields: Yields,
+struct Header<'a> {
+    return_spec: ReturnSpec,
     returns_trigger: bool,
     is_foreign: bool,
     search_path: Option<Vec<Name>>,
     /// A body that is written as a string.
-    quoted: Option<Cursor<'a>>,
+    quoted_body: Option<Cursor<'a>>,
     /// T-SQL's `returns @t table (…)`.
-    variable: Option<(Cursor<'a>, Cursor<'a>)>,
+    table_variable: Option<(Cursor<'a>, Cursor<'a>)>,
 }
 
-impl Reader {
+impl ProgramParser {
     /// False if no routine is defined here.
     pub fn definition(&mut self, cursor: &mut Cursor) -> bool {
         let start = *cursor;
-        let is_nested = self.open.last() == Some(&Open::Declarations) && {
+        let is_nested = self.open.last() == Some(&OpenConstruct::Declarations) && {
             while cursor.eat_any(&[
                 "member",
                 "static",
@@ -65,7 +65,7 @@ impl Reader {
         if cursor.at("table function") {
             cursor.advance();
         }
-        let is_aggregate = words.holds(&["aggregate"]) && !cursor.at("function");
+        let is_aggregate = words.contains_any(&["aggregate"]) && !cursor.at("function");
         if !is_aggregate
             && !cursor.at("type body")
             && !cursor.code.dialect.statements.routines.has(cursor.word())
@@ -83,7 +83,7 @@ impl Reader {
             self.routine(kind, cursor)
         };
         let Some(mut routine) = routine else {
-            self.statement(cursor);
+            self.take_statement(cursor);
             return true;
         };
         let whole = start.up_to(cursor);
@@ -103,18 +103,18 @@ impl Reader {
             .rest
             .iter()
             .filter(|lexeme| lexeme.kind == Kind::Word)
-            .map(|word| key(word.text(start.code.sql)));
+            .map(|word| variable_key(word.text(start.code.sql)));
         let outer: BTreeSet<_> = named
             .filter(is_outer)
             .filter(|word| !routine.body.as_ref().is_some_and(|body| body.declares(word)))
             .collect();
-        routine.outer = outer.into_iter().map(Name::new).collect();
-        routine.is_temporary = words.holds(&["temp", "temporary"]);
+        routine.outer_variables = outer.into_iter().map(Name::new).collect();
+        routine.is_temporary = words.contains_any(&["temp", "temporary"]);
         self.routines.push(routine);
         true
     }
 
-    pub fn blank(&self, cursor: &mut Cursor, kind: RoutineKind) -> Option<Routine> {
+    pub fn empty_routine(&self, cursor: &mut Cursor, kind: RoutineKind) -> Option<Routine> {
         cursor.eat("if not exists");
         let (at, name) = (cursor.position(), cursor.table_name()?);
         let name = TableName::new([&self.scope.package, name.parts()].concat())?;
@@ -124,9 +124,9 @@ impl Reader {
             at,
             is_temporary: false,
             parameters: Vec::new(),
-            yields: Yields::default(),
+            return_spec: ReturnSpec::default(),
             body: None,
-            outer: Vec::new(),
+            outer_variables: Vec::new(),
             tables: Vec::new(),
         })
     }
@@ -139,7 +139,7 @@ impl Reader {
             cursor.take(usize::MAX);
             return None;
         }
-        let kind = if word.holds(&["aggregate"]) {
+        let kind = if word.contains_any(&["aggregate"]) {
             RoutineKind::Aggregate
         } else if word.at_any(&["function", "macro"]) {
             RoutineKind::Function
@@ -150,7 +150,7 @@ impl Reader {
         if cursor.at("trigger") && word.at("event") {
             return None;
         }
-        let mut routine = self.blank(cursor, kind)?;
+        let mut routine = self.empty_routine(cursor, kind)?;
         let mut list = cursor.group();
         if dialect.scripting.bare_statements && list.is_none() {
             // `@a as int` is a parameter, and no start of the body.
@@ -168,7 +168,7 @@ impl Reader {
             .filter_map(parameter)
             .collect();
         let is_job = word.at_any(&["task", "event", "pipe", "alert"]);
-        let mut head = if is_job { job_head(cursor) } else { head(cursor) };
+        let mut head = if is_job { read_job_header(cursor) } else { read_header(cursor) };
         if routine.parameters.is_empty()
             && let Some(names) = lambda(cursor)
         {
@@ -178,29 +178,32 @@ impl Reader {
         if head.returns_trigger {
             routine.kind = RoutineKind::TriggerFunction;
         }
-        let is_inline = head.quoted.is_none() && !cursor.is_done() && !cursor.at_symbol(b';');
-        if !is_inline && head.quoted.is_none() && self.open.last() == Some(&Open::Declarations) {
+        let is_inline = head.quoted_body.is_none() && !cursor.is_done() && !cursor.at_symbol(b';');
+        if !is_inline
+            && head.quoted_body.is_none()
+            && self.open.last() == Some(&OpenConstruct::Declarations)
+        {
             return None;
         }
         let outputs = routine
             .parameters
             .iter()
             .filter(|own| own.is_out && routine.kind == RoutineKind::Function);
-        head.yields.columns.extend(outputs.map(|own| own.name.clone()).collect::<Vec<_>>());
-        let mut inner = match head.quoted {
+        head.return_spec.columns.extend(outputs.map(|own| own.name.clone()).collect::<Vec<_>>());
+        let mut inner = match head.quoted_body {
             _ if head.is_foreign
                 || routine.kind == RoutineKind::Aggregate
-                || !(is_inline || head.quoted.is_some()) =>
+                || !(is_inline || head.quoted_body.is_some()) =>
             {
-                self.statement(cursor);
-                self.foreign(&routine, head.quoted.unwrap_or(word));
+                self.take_statement(cursor);
+                self.report_foreign_body(&routine, head.quoted_body.unwrap_or(word));
                 return Some(routine);
             }
             Some(string) => {
-                self.quoted(string, |inner, range| inner.quoted_body(range, &routine, &head))
+                self.parse_quoted(string, |inner, range| inner.quoted_body(range, &routine, &head))
             }
             None => {
-                let mut inner = self.inner();
+                let mut inner = self.nested_parser();
                 inner.scope = self.scope.clone();
                 inner.scope.package = if is_package {
                     routine.name.parts().to_vec()
@@ -212,13 +215,13 @@ impl Reader {
             }
         };
         self.routines.append(&mut inner.routines);
-        routine.body = Some(Arc::new(inner.program()));
-        routine.yields = head.yields;
+        routine.body = Some(Arc::new(inner.finish()));
+        routine.return_spec = head.return_spec;
         Some(routine)
     }
 
     /// Reports a gap for a routine in another language that may run SQL.
-    fn foreign(&mut self, routine: &Routine, body: Cursor) {
+    fn report_foreign_body(&mut self, routine: &Routine, body: Cursor) {
         let text = body
             .rest
             .first()
@@ -233,21 +236,21 @@ impl Reader {
                 body.offset(),
                 "this routine is not written in SQL, and may run some",
             );
-            self.fail(body.code, body.range(), problem);
+            self.emit_opaque(body.code, body.range(), problem);
         }
     }
 
-    fn quoted_body(&mut self, range: std::ops::Range<usize>, routine: &Routine, head: &Head) {
+    fn quoted_body(&mut self, range: std::ops::Range<usize>, routine: &Routine, head: &Header) {
         let source = self.source.clone();
         let code = source.code();
-        match read::lexemes(&code, range.clone()) {
+        match parser::lexemes(&code, range.clone()) {
             Ok(all) => self.body(&mut Cursor::new(&code, &all), routine, head, true),
-            Err(problem) => self.fail(&code, range, problem),
+            Err(problem) => self.emit_opaque(&code, range, problem),
         }
     }
 
     /// Reads all that is left, or else as far as the body's first statement goes.
-    fn body(&mut self, cursor: &mut Cursor, routine: &Routine, head: &Head, takes_all: bool) {
+    fn body(&mut self, cursor: &mut Cursor, routine: &Routine, head: &Header, takes_all: bool) {
         let (code, start) = (cursor.code, cursor.offset());
         let scripting = &code.dialect.scripting;
         // PL/pgSQL's `#variable_conflict`.
@@ -255,29 +258,29 @@ impl Reader {
             cursor.take(2);
         }
         for range in self.scope.outer.clone() {
-            let all = read::lexemes(code, range).unwrap_or_default();
+            let all = parser::lexemes(code, range).unwrap_or_default();
             self.declarations(Cursor::new(code, &all));
         }
-        self.prologue = self.ops.len();
+        self.prologue_len = self.ops.len();
         if let Some(path) = &head.search_path {
-            self.ops.push(Op::Run(Statement::new(
+            self.ops.push(Op::Statement(Statement::new(
                 start..start,
-                Body::Use(Setting::Schemas(path.clone())),
+                StatementKind::Use(SessionChange::Schemas(path.clone())),
             )));
         }
-        let named = routine.parameters.iter().map(|own| &own.name).chain(&head.yields.columns);
-        self.scope.variables.extend(named.map(|name| key(name.text())));
+        let named = routine.parameters.iter().map(|own| &own.name).chain(&head.return_spec.columns);
+        self.scope.variables.extend(named.map(|name| variable_key(name.text())));
         let is_block = cursor.at_any(&["begin", "declare"]) || cursor.at_symbol(b'<');
-        if is_block && !head.yields.columns.is_empty() && scripting.declare_sections {
+        if is_block && !head.return_spec.columns.is_empty() && scripting.declare_sections {
             let names: Vec<_> = head
-                .yields
+                .return_spec
                 .columns
                 .iter()
                 .map(|name| format!("{0}{name}{0}", code.dialect.quote()))
                 .collect();
             self.scope.outputs = Some(format!("select {}", names.join(", ")));
             let unnamed = head
-                .yields
+                .return_spec
                 .columns
                 .iter()
                 .filter(|name| routine.parameter(0, Some(name.text())).is_none());
@@ -285,11 +288,11 @@ impl Reader {
                 self.declare(name.clone(), None);
             }
         }
-        if let Some((name, columns)) = head.variable
+        if let Some((name, columns)) = head.table_variable
             && let Some(body) = table_variable(name, columns)
         {
             self.scope.outputs = Some(format!("select * from {}", name.word()));
-            self.ops.push(Op::Run(Statement::new(name.range(), body)));
+            self.ops.push(Op::Statement(Statement::new(name.range(), body)));
         }
         let is_table = cursor.at("table") && cursor.after().at_any(&["select", "with", "from"])
             || cursor.at("table") && cursor.after().at_symbol(b'(');
@@ -298,23 +301,26 @@ impl Reader {
         } else if routine.kind == RoutineKind::Function
             && !is_block
             && (is_table
-                || !cursor.at_any(STATEMENTS)
+                || !cursor.at_any(STATEMENT_KEYWORDS)
                 || cursor.after().at_symbol(b'(') && cursor.at_any(&["truncate", "insert"]))
         {
             cursor.eat("table");
-            let value = self.statement(cursor);
-            let query = if is_table || head.yields.is_table {
+            let value = self.take_statement(cursor);
+            let query = if is_table || head.return_spec.is_table {
                 value.range().into()
             } else {
                 Snippet::select(value.range())
             };
-            return self.assign(vec![Target::Result], query, is_table);
+            return self.assign(vec![AssignTarget::Result], query, is_table);
         }
         self.statements(cursor, takes_all || scripting.bare_statements);
-        if let Some(outputs) =
-            self.scope.outputs.clone().filter(|_| !head.yields.is_table || head.variable.is_some())
+        if let Some(outputs) = self
+            .scope
+            .outputs
+            .clone()
+            .filter(|_| !head.return_spec.is_table || head.table_variable.is_some())
         {
-            self.assign(vec![Target::Result], Snippet::at(start).words(outputs), false);
+            self.assign(vec![AssignTarget::Result], Snippet::at(start).words(outputs), false);
         }
     }
 
@@ -332,7 +338,7 @@ impl Reader {
                     && cursor.rest.len() + 2 >= start.rest.len()
                     && !cursor.at_symbol(b';'))
         {
-            self.next(cursor);
+            self.parse_next(cursor);
         }
     }
 }
@@ -363,7 +369,7 @@ fn parameter((index, mut item): (usize, Cursor)) -> Option<Parameter> {
     let data_type =
         read_type(item.until(is_default)).filter(|known| known.name.as_deref() != Some("any type"));
     let has = |mode: &str| modes.iter().any(|own| own == mode);
-    let is_out = has("out") || has("inout") || item.holds(&["output", "out"]);
+    let is_out = has("out") || has("inout") || item.contains_any(&["output", "out"]);
     Some(Parameter {
         name,
         data_type,
@@ -376,14 +382,14 @@ fn parameter((index, mut item): (usize, Cursor)) -> Option<Parameter> {
 /// ClickHouse's `(a, b) ->`.
 fn lambda<'a>(cursor: &mut Cursor<'a>) -> Option<Cursor<'a>> {
     let mut ahead = *cursor;
-    let names = ahead.group().filter(|_| ahead.eat_sign("->"))?;
+    let names = ahead.group().filter(|_| ahead.eat_operator("->"))?;
     *cursor = ahead;
     Some(names)
 }
 
 /// Leaves the cursor at the body, or at the end if the body is a string.
-fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
-    let mut head = Head::default();
+fn read_header<'a>(cursor: &mut Cursor<'a>) -> Header<'a> {
+    let mut head = Header::default();
     let dialect = cursor.code.dialect;
     let needs_as = dialect.lexis.anonymous_blocks;
     while !cursor.is_done() && !cursor.at_symbol(b';') {
@@ -392,7 +398,7 @@ fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
         if cursor.eat_any(&["execute as", "exec as", "returns null", "character set"]) {
             cursor.advance();
         } else if cursor.eat("returns") || (needs_as && cursor.eat("return")) {
-            yields(cursor, &mut head);
+            read_return_clause(cursor, &mut head);
         } else if cursor.at("set search_path") {
             let is_next = |at: &Cursor| {
                 at.at_symbol(b';')
@@ -428,11 +434,11 @@ fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
             {
                 break;
             }
-            head.quoted = Some(cursor.take(1));
-        } else if head.quoted.is_none()
+            head.quoted_body = Some(cursor.take(1));
+        } else if head.quoted_body.is_none()
             && !needs_as
             && !is_option
-            && (cursor.at_any(BODIES) || cursor.after().at_symbol(b':'))
+            && (cursor.at_any(BODY_KEYWORDS) || cursor.after().at_symbol(b':'))
         {
             break;
         } else {
@@ -443,44 +449,44 @@ fn head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
 }
 
 /// The cursor stands after RETURNS.
-fn yields<'a>(cursor: &mut Cursor<'a>, head: &mut Head<'a>) {
+fn read_return_clause<'a>(cursor: &mut Cursor<'a>, head: &mut Header<'a>) {
     let name = cursor.word().starts_with('@').then(|| cursor.take(1));
     head.returns_trigger = cursor.at_any(&["trigger", "event_trigger"]);
-    head.yields.is_table = cursor.eat("setof");
+    head.return_spec.is_table = cursor.eat("setof");
     if cursor.eat("table") {
         let (start, list) = (*cursor, cursor.names());
-        head.yields.is_table = true;
-        head.variable = name.map(|name| (name, start.up_to(cursor)));
-        head.yields.columns = list;
+        head.return_spec.is_table = true;
+        head.table_variable = name.map(|name| (name, start.up_to(cursor)));
+        head.return_spec.columns = list;
         return;
     }
     let start = *cursor;
     if cursor.after().at_symbol(b'<') {
-        head.yields.data_type = read_type(cursor.until(|at| {
+        head.return_spec.data_type = read_type(cursor.until(|at| {
             at.at_any(&["as", "language", "options", "return", "deterministic", "comment"])
         }));
         return;
     }
-    head.yields.like = cursor.table_name();
+    head.return_spec.like = cursor.table_name();
     cursor.eat_any(&["precision", "varying"]);
     cursor.group();
     let is_plain = !start.at_any(&["record", "void", "struct", "array", "anyelement"])
         && !cursor.at_any(&["with", "without"]);
-    head.yields.data_type = read_type(start.up_to(cursor)).filter(|_| is_plain);
+    head.return_spec.data_type = read_type(start.up_to(cursor)).filter(|_| is_plain);
 }
 
 /// The options of a task, an event, a pipe or an alert.
-fn job_head<'a>(cursor: &mut Cursor<'a>) -> Head<'a> {
+fn read_job_header<'a>(cursor: &mut Cursor<'a>) -> Header<'a> {
     while !cursor.is_done() && !cursor.at_symbol(b';') && !cursor.eat_any(&["as", "do", "then"]) {
         if !cursor.eat("execute as") {
             cursor.skip();
         }
     }
-    Head::default()
+    Header::default()
 }
 
 /// The cursor stands after DROP.
-pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
+pub fn read_dropped_routines(mut cursor: Cursor) -> Option<Vec<DroppedRoutine>> {
     let is_trigger = cursor.at_any(&["trigger", "rule"]);
     if !cursor.code.dialect.statements.routines.has(cursor.word()) {
         return None;
@@ -491,7 +497,13 @@ pub fn dropped(mut cursor: Cursor) -> Option<Vec<Dropped>> {
         let name = item.table_name()?;
         let count = item.group().map(|list| list.items().len());
         let table = item.eat("on").then(|| item.table_name()).flatten();
-        Some(Dropped { name, is_trigger, cascade: cursor.holds(&["cascade"]), table, count })
+        Some(DroppedRoutine {
+            name,
+            is_trigger,
+            cascade: cursor.contains_any(&["cascade"]),
+            table,
+            count,
+        })
     };
     Some(cursor.items().into_iter().filter_map(one).collect())
 }

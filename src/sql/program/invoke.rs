@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::declare::target;
-use super::read::Reader;
-use super::text::Pieces;
-use super::{Argument, Call, Execution, Op, RETURNED, Target};
+use super::parser::ProgramParser;
+use super::strings::MappedString;
+use super::{Argument, AssignTarget, Call, DynamicSql, Op, RETURNED};
 use crate::catalog::{Name, TableName};
 use crate::sql::Statement;
-use crate::sql::lex::{Kind, dollar_fence};
+use crate::sql::lex::{Kind, dollar_tag_length};
 use crate::sql::snippet::Snippet;
-use crate::sql::statement::{Cursor, renamed};
-use crate::sql::variables::key;
+use crate::sql::statement::{Cursor, sp_rename};
+use crate::sql::variables::variable_key;
 
 /// `1, b => 2, @c = @d output`.
 pub fn arguments(list: Cursor) -> Vec<Argument> {
@@ -20,14 +20,14 @@ pub fn arguments(list: Cursor) -> Vec<Argument> {
         item.eat("in");
         let mut value = item.after();
         let mut label = None;
-        if value.eat_sign("=>")
-            || value.eat_sign(":=")
-            || (item.word().starts_with('@') && value.eat_sign("="))
+        if value.eat_operator("=>")
+            || value.eat_operator(":=")
+            || (item.word().starts_with('@') && value.eat_operator("="))
         {
             (label, item) = (Some(item.word().to_owned()), value);
         }
         let is_output =
-            is_marked || item.rest.len() > 1 && (item.trim("output") || item.trim("out"));
+            is_marked || item.rest.len() > 1 && (item.trim_end("output") || item.trim_end("out"));
         if let [.., r#as, name] = item.rest
             && r#as.is(item.code.sql, "as")
         {
@@ -36,13 +36,13 @@ pub fn arguments(list: Cursor) -> Vec<Argument> {
         }
         let mut rest = item;
         let target = target(&mut rest)
-            .filter(|target| rest.is_done() && matches!(target, Target::Variable(_)));
+            .filter(|target| rest.is_done() && matches!(target, AssignTarget::Variable(_)));
         Argument { label, value: Snippet::select(item.range()), target, is_output }
     };
     list.items().into_iter().map(argument).collect()
 }
 
-impl Reader {
+impl ProgramParser {
     /// `p(1, 2) [into a]`, or without brackets `p 1, 2`.
     pub fn call(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
         let offset = cursor.offset();
@@ -52,7 +52,7 @@ impl Reader {
         }
         let mut name = cursor.table_name()?;
         if cursor.eat_symbol(b'!') {
-            name = TableName::within(name.parts(), cursor.name()?);
+            name = TableName::qualified(name.parts(), cursor.name()?);
         }
         let list = if cursor.code.dialect.scripting.bare_statements {
             cursor.until(|at| at.at_any(&["with recompile", "with result"]))
@@ -63,16 +63,16 @@ impl Reader {
         let is_result_used = is_result_used || targets.is_some();
         let mut arguments = arguments(list);
         for argument in &mut arguments {
-            let Some(target @ Target::Variable(path)) = &argument.target else { continue };
+            let Some(target @ AssignTarget::Variable(path)) = &argument.target else { continue };
             self.note_variable(target);
             // A table is passed as its rows.
-            if self.scope.tables.contains(&key(path[0].text())) {
+            if self.scope.tables.contains(&variable_key(path[0].text())) {
                 argument.value = Snippet::at(argument.value.start)
                     .words("select * from")
                     .source(argument.value.range());
             }
         }
-        self.ops.push(Op::Call(Call { name, offset, arguments, is_read: is_result_used }));
+        self.ops.push(Op::Call(Call { name, offset, arguments, is_result_used }));
         if let Some(targets) = targets {
             self.assign(targets, Snippet::at(offset).words(format!("select {RETURNED}")), false);
         }
@@ -85,7 +85,7 @@ impl Reader {
         let name = rest.table_name().filter(|_| rest.group().is_some() && rest.is_done());
         let is_own = |name: &TableName| cursor.code.dialect.function(&name.to_string()).is_none();
         if name.filter(is_own).and_then(|_| self.call(cursor, false)).is_none() {
-            self.assign(vec![Target::returned()], Snippet::select(cursor.range()), true);
+            self.assign(vec![AssignTarget::returned()], Snippet::select(cursor.range()), true);
         }
     }
 
@@ -96,7 +96,7 @@ impl Reader {
             return Some(());
         }
         if cursor.at("immediate from") {
-            self.run_text(cursor.take(0), Vec::new(), is_result_used);
+            self.emit_execute(cursor.take(0), Vec::new(), is_result_used);
             return Some(());
         }
         if !dialect.scripting.bare_statements {
@@ -104,7 +104,7 @@ impl Reader {
             return if is_call {
                 self.call(cursor, is_result_used)
             } else {
-                self.dynamic(cursor, is_result_used)
+                self.dynamic_sql(cursor, is_result_used)
             };
         }
         if let Some(mut inside) = cursor.group() {
@@ -114,7 +114,7 @@ impl Reader {
             } else {
                 inside.until(|at| at.at_symbol(b','))
             };
-            self.run_text(text, Vec::new(), is_result_used);
+            self.emit_execute(text, Vec::new(), is_result_used);
             return Some(());
         }
         let status = cursor.after().at_symbol(b'=').then(|| cursor.take(2).word());
@@ -124,16 +124,16 @@ impl Reader {
             name.parts().len() > 2 && !name.parts()[0].text().eq_ignore_ascii_case("master");
         match name.last().text().to_ascii_lowercase().as_str() {
             "sp_executesql" if is_elsewhere => {
-                self.run_text(cursor.take(0), Vec::new(), is_result_used)
+                self.emit_execute(cursor.take(0), Vec::new(), is_result_used)
             }
-            "sp_executesql" => self.execute_sql(list, is_result_used)?,
+            "sp_executesql" => self.sp_executesql(list, is_result_used)?,
             "sp_rename" => {
-                let body = renamed(list)?;
-                self.ops.push(Op::Run(Statement::new(cursor.range(), body)));
+                let body = sp_rename(list)?;
+                self.ops.push(Op::Statement(Statement::new(cursor.range(), body)));
             }
             // The procedure's name is in a variable.
             name if name.starts_with('@') => {
-                self.run_text(cursor.take(0), Vec::new(), is_result_used)
+                self.emit_execute(cursor.take(0), Vec::new(), is_result_used)
             }
             _ => self.call(cursor, is_result_used)?,
         }
@@ -142,7 +142,7 @@ impl Reader {
     }
 
     /// `sp_executesql @sql, N'@a int', @a = 1`.
-    fn execute_sql(&mut self, list: Cursor, is_result_used: bool) -> Option<()> {
+    fn sp_executesql(&mut self, list: Cursor, is_result_used: bool) -> Option<()> {
         let items = list.items();
         let mut text = *items.first()?;
         if text.after().at_symbol(b'=') {
@@ -158,12 +158,12 @@ impl Reader {
         for (argument, name) in given.iter_mut().zip(names) {
             argument.label.get_or_insert(name.into());
         }
-        self.run_text(text, given, is_result_used);
+        self.emit_execute(text, given, is_result_used);
         Some(())
     }
 
     /// `text [into a, b] [using c, d]`.
-    pub fn dynamic(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
+    pub fn dynamic_sql(&mut self, mut cursor: Cursor, is_result_used: bool) -> Option<()> {
         const CLAUSES: &[&str] = &["into", "using", "bulk collect", "returning"];
         let text = cursor.until_word(CLAUSES);
         let mut targets = None;
@@ -179,48 +179,49 @@ impl Reader {
                 cursor.advance();
             }
         }
-        self.run_text(text, given, is_result_used || targets.is_some());
+        self.emit_execute(text, given, is_result_used || targets.is_some());
         if let Some(targets) = targets {
-            self.assign_columns(targets, Self::returned(text.offset()));
+            self.assign_columns(targets, Self::returned_rows(text.offset()));
         }
         Some(())
     }
 
-    fn run_text(&mut self, text: Cursor, arguments: Vec<Argument>, is_result_used: bool) {
+    fn emit_execute(&mut self, text: Cursor, arguments: Vec<Argument>, is_result_used: bool) {
         let is_literal =
             text.rest.len() == 1 && text.kind() == Some(Kind::String) && arguments.is_empty();
         let program = is_literal.then(|| {
-            let mut inner = self.quoted(text, |inner, range| inner.read(range));
+            let mut inner = self.parse_quoted(text, |inner, range| inner.read(range));
             self.routines.append(&mut inner.routines);
-            Arc::new(inner.program())
+            Arc::new(inner.finish())
         });
-        self.ops.push(Op::Execute(Execution {
+        self.ops.push(Op::Execute(DynamicSql {
             text: Snippet::select(text.range()),
             program,
             arguments,
-            is_read: is_result_used,
+            is_result_used,
         }));
     }
 
     /// Parses the code in the string at the cursor, with a nested parser.
-    pub fn quoted(
+    pub fn parse_quoted(
         &self,
         string: Cursor,
         read: impl FnOnce(&mut Self, std::ops::Range<usize>),
     ) -> Self {
         let lexeme = string.rest[0];
-        let mut inner = self.inner();
+        let mut inner = self.nested_parser();
         let text = lexeme.text(string.code.sql);
-        let range = match dollar_fence(text) {
+        let range = match dollar_tag_length(text) {
             Some(fence) => lexeme.start as usize + fence..lexeme.end as usize - fence,
             None => {
-                let pieces = Pieces::literal(
+                let pieces = MappedString::literal(
                     string.code,
                     &lexeme.content(string.code.sql),
                     lexeme.start as usize,
                 );
                 let length = pieces.sql.len();
-                (inner.source, inner.is_built) = (pieces.into_script(self.source.clone()), true);
+                (inner.source, inner.is_from_string) =
+                    (pieces.into_script(self.source.clone()), true);
                 0..length
             }
         };
@@ -230,8 +231,8 @@ impl Reader {
 
     /// PostgreSQL's DO. The cursor stands after that word.
     pub fn do_block(&mut self, mut cursor: Cursor) -> Option<()> {
-        if cursor.holds(&["language"])
-            && !cursor.holds(&["plpgsql"])
+        if cursor.contains_any(&["language"])
+            && !cursor.contains_any(&["plpgsql"])
             && !cursor.rest.iter().any(|l| l.text(cursor.code.sql) == "'plpgsql'")
         {
             return None;
@@ -242,7 +243,7 @@ impl Reader {
         if cursor.kind() != Some(Kind::String) {
             return None;
         }
-        self.run_text(cursor.take(1), Vec::new(), false);
+        self.emit_execute(cursor.take(1), Vec::new(), false);
         Some(())
     }
 
@@ -251,12 +252,16 @@ impl Reader {
         let name = cursor.name()?;
         cursor.group();
         if cursor.eat("as") {
-            return self.simple(cursor);
+            return self.simple_statement(cursor);
         }
         if !cursor.eat("from") {
             return None;
         }
-        self.assign(vec![Target::Variable(vec![name])], Snippet::select(cursor.range()), false);
+        self.assign(
+            vec![AssignTarget::Variable(vec![name])],
+            Snippet::select(cursor.range()),
+            false,
+        );
         Some(())
     }
 }

@@ -3,33 +3,33 @@
 //! Every dialect's code is read into one flat list of [`Op`]s, in which each assignment is a query.
 //! A [`ProgramRun`] interprets that list along every branch, and tracks each variable's sources.
 
+mod call;
+mod condition;
 mod control;
-mod course;
-mod cut;
+mod control_flow;
 mod declare;
 mod dynamic;
-mod enter;
+mod emit;
 mod header;
 mod invoke;
-mod read;
+mod parser;
+mod routine_run;
 mod run;
 mod script;
-mod settle;
-mod start;
-mod test;
-mod text;
+mod statement_end;
+mod strings;
 mod trigger;
 
 use std::sync::Arc;
 
-pub use run::{Mode, Run};
+pub(super) use emit::{is_placeholder_table, remove_placeholder_facts};
+pub use run::{ProgramRun, RunMode};
 pub use script::statements;
-pub(super) use settle::{is_hole, without_holes};
-pub(super) use text::HOLE;
-pub use text::Texts;
+pub(super) use strings::DYNAMIC_PLACEHOLDER;
+pub use strings::PossibleStrings;
 
 use super::snippet::Snippet;
-use super::{Body, Script, Statement};
+use super::{Script, Statement, StatementKind};
 use crate::catalog::{Name, TableName};
 
 /// The variable that holds what the latest call or dynamic statement has returned.
@@ -38,27 +38,27 @@ const RETURNED: &str = "returned_value";
 pub struct Program {
     pub source: Arc<dyn Script>,
     /// The text was built from strings, so its offsets are not file offsets.
-    is_built: bool,
+    is_from_string: bool,
     ops: Vec<Op>,
     /// The number of leading operations that declare the enclosing code's variables.
-    prologue: usize,
+    prologue_len: usize,
     /// The code has a GOTO, so any assignment may be skipped or repeated.
-    has_jumps: bool,
+    has_goto: bool,
 }
 
 enum Op {
-    Run(Statement),
-    Declare(Name, Option<Record>),
+    Statement(Statement),
+    Declare(Name, Option<RecordType>),
     Assign(Assignment),
     Call(Call),
-    Execute(Execution),
+    Execute(DynamicSql),
     /// Each of these three lasts until its `End`.
     Block,
     If(Option<Snippet>),
     Loop,
     Else,
     /// The condition of the preceding `Else`, as in ELSIF.
-    Provided(Option<Snippet>),
+    ElseCondition(Option<Snippet>),
     /// What follows runs if the block so far has failed.
     Handler,
     End,
@@ -71,20 +71,20 @@ enum Op {
 
 /// The source of a record's field names.
 #[derive(Clone)]
-enum Record {
+enum RecordType {
     Table(TableName),
     Fields(Vec<Name>),
 }
 
 struct Assignment {
-    targets: Vec<Target>,
+    targets: Vec<AssignTarget>,
     query: Snippet,
     /// One target takes a row, even of one column.
     as_row: bool,
 }
 
 #[derive(Clone)]
-enum Target {
+enum AssignTarget {
     /// With the path to one of its members, if any.
     Variable(Vec<Name>),
     /// One element of an array, so the others stay.
@@ -92,7 +92,7 @@ enum Target {
     Result,
 }
 
-impl Target {
+impl AssignTarget {
     fn returned() -> Self {
         Self::Variable(vec![Name::new(RETURNED)])
     }
@@ -103,24 +103,24 @@ struct Call {
     offset: usize,
     arguments: Vec<Argument>,
     /// The caller uses the returned value.
-    is_read: bool,
+    is_result_used: bool,
 }
 
 struct Argument {
     label: Option<String>,
     value: Snippet,
     /// Set if the argument is a bare variable, which an OUT parameter can assign.
-    target: Option<Target>,
+    target: Option<AssignTarget>,
     is_output: bool,
 }
 
 /// SQL that is executed from a string.
-struct Execution {
+struct DynamicSql {
     text: Snippet,
     /// The parsed text, if it is a single string literal.
     program: Option<Arc<Program>>,
     arguments: Vec<Argument>,
-    is_read: bool,
+    is_result_used: bool,
 }
 
 impl Program {
@@ -129,16 +129,16 @@ impl Program {
         self.ops
             .iter()
             .flat_map(|op| match op {
-                Op::Run(statement) => vec![statement],
-                Op::Execute(Execution { program: Some(inner), .. }) => inner.statements(),
+                Op::Statement(statement) => vec![statement],
+                Op::Execute(DynamicSql { program: Some(inner), .. }) => inner.statements(),
                 _ => Vec::new(),
             })
             .collect()
     }
 
     pub fn temporary_tables(&self) -> impl Iterator<Item = &Name> {
-        self.statements().into_iter().filter_map(|statement| match &statement.body {
-            Body::Create(create) if create.temporary => Some(create.name.last()),
+        self.statements().into_iter().filter_map(|statement| match &statement.kind {
+            StatementKind::Create(create) if create.temporary => Some(create.name.last()),
             _ => None,
         })
     }
@@ -151,14 +151,14 @@ impl Program {
 
     /// Whether the program itself declares this variable.
     fn declares(&self, name: &str) -> bool {
-        self.ops[self.prologue..]
+        self.ops[self.prologue_len..]
             .iter()
             .any(|op| matches!(op, Op::Declare(own, _) if own.text().eq_ignore_ascii_case(name)))
     }
 
     fn assigns(&self, name: &Name) -> bool {
-        let is_meant = |target: &Target| matches!(target, Target::Variable(path) | Target::Element(path) if path[0].resembles(name));
-        self.ops[self.prologue..]
+        let is_meant = |target: &AssignTarget| matches!(target, AssignTarget::Variable(path) | AssignTarget::Element(path) if path[0].eq_ignore_case(name));
+        self.ops[self.prologue_len..]
             .iter()
             .any(|op| matches!(op, Op::Assign(own) if own.targets.iter().any(is_meant)))
     }
@@ -166,6 +166,6 @@ impl Program {
     /// Whether the program executes a string that is not a literal, and so may come from its
     /// caller.
     fn is_dynamic(&self) -> bool {
-        self.ops.iter().any(|op| matches!(op, Op::Execute(Execution { program: None, .. })))
+        self.ops.iter().any(|op| matches!(op, Op::Execute(DynamicSql { program: None, .. })))
     }
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Op;
-use super::read::{self, Reader};
+use super::parser::{self, ProgramParser};
 use crate::sql::statement::Cursor;
-use crate::sql::{Body, Code, Script, Statement, split};
+use crate::sql::{Code, Script, Statement, StatementKind, split};
 
 /// Calls `take` with each statement, and whether it follows the previous one without a terminator.
 pub fn statements(
@@ -15,20 +15,20 @@ pub fn statements(
     mut take: impl FnMut(Statement, bool),
 ) {
     let code = source.code();
-    let mut reader = Reader::new(source.clone());
+    let mut reader = ProgramParser::new(source.clone());
     for piece in split(&code.sql[range.clone()], code.dialect) {
         let at = range.start + piece.range.start..range.start + piece.range.end;
         if piece.starts_batch {
             flush(&mut reader, &mut take, false);
         }
-        let lexemes = if read_as_program(&code, &reader, at.clone()) {
-            read::lexemes(&code, at.clone()).ok()
+        let lexemes = if may_be_procedural(&code, &reader, at.clone()) {
+            parser::lexemes(&code, at.clone()).ok()
         } else {
             None
         };
         let Some(lexemes) = lexemes else {
             let mut statement = Statement::read(&code, at);
-            reader.mind_variables(&code, &mut statement);
+            reader.reclassify_literal_rows(&code, &mut statement);
             take(statement, piece.joined);
             continue;
         };
@@ -37,12 +37,12 @@ pub fn statements(
             reader.note_records(cursor);
         }
         while !cursor.is_done() {
-            reader.settle(cursor.at("else"));
+            reader.close_finished(cursor.at("else"));
             if reader.open.is_empty() {
                 flush(&mut reader, &mut take, false);
                 reader.start = cursor.offset();
             }
-            reader.next(&mut cursor);
+            reader.parse_next(&mut cursor);
             if reader.open.is_empty() {
                 flush(&mut reader, &mut take, piece.joined);
             }
@@ -52,7 +52,7 @@ pub fn statements(
 }
 
 /// A quick test that lets most plain statements skip the procedural parser.
-fn read_as_program(code: &Code, reader: &Reader, range: Range<usize>) -> bool {
+fn may_be_procedural(code: &Code, reader: &ProgramParser, range: Range<usize>) -> bool {
     let scripting = &code.dialect.scripting;
     let statements = &code.dialect.statements;
     let mut lexer = code.lex(range);
@@ -71,20 +71,20 @@ fn read_as_program(code: &Code, reader: &Reader, range: Range<usize>) -> bool {
     scripting.anywhere && !is_plain || first.is_any(code.sql, &["do", "call", "prepare"])
 }
 
-fn flush(reader: &mut Reader, take: &mut impl FnMut(Statement, bool), is_joined: bool) {
-    let mut program = reader.program();
+fn flush(reader: &mut ProgramParser, take: &mut impl FnMut(Statement, bool), is_joined: bool) {
+    let mut program = reader.finish();
     let start = reader.start;
     let body = match program.ops.pop() {
-        Some(Op::Run(statement)) if program.ops.is_empty() => Some(statement),
+        Some(Op::Statement(statement)) if program.ops.is_empty() => Some(statement),
         last => last.map(|last| {
             program.ops.push(last);
-            Statement::new(start..start, Body::Program(Arc::new(program)))
+            Statement::new(start..start, StatementKind::Program(Arc::new(program)))
         }),
     };
     if let Some(statement) = body {
         take(statement, is_joined);
     }
     for routine in reader.routines.drain(..) {
-        take(Statement::new(start..start, Body::Routine(Arc::new(routine))), false);
+        take(Statement::new(start..start, StatementKind::Routine(Arc::new(routine))), false);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::read::Reader;
-use super::{Call, Op, Target};
+use super::parser::ProgramParser;
+use super::{AssignTarget, Call, Op};
 use crate::catalog::Name;
 use crate::sql::routine::{Routine, RoutineKind, Trigger};
 use crate::sql::snippet::Snippet;
@@ -26,11 +26,11 @@ const OPTIONS: &[&str] = &[
     "disable",
 ];
 
-impl Reader {
+impl ProgramParser {
     /// The cursor stands after TRIGGER or RULE.
     pub fn trigger(&mut self, cursor: &mut Cursor) -> Option<Routine> {
         let is_bare = cursor.code.dialect.scripting.bare_statements;
-        let mut routine = self.blank(cursor, RoutineKind::Procedure)?;
+        let mut routine = self.empty_routine(cursor, RoutineKind::Procedure)?;
         let is_rule = cursor.eat("as on");
         let mut timing = cursor.until_word(if is_rule { &["to"] } else { &["on"] });
         cursor.advance();
@@ -44,7 +44,7 @@ impl Reader {
             cursor.advance();
             (rows, tables) = (Vec::new(), vec![Name::new("inserted"), Name::new("deleted")]);
         }
-        let mut inner = self.inner();
+        let mut inner = self.nested_parser();
         while !is_bare && !cursor.is_done() {
             if cursor.eat_any(&["new table", "old table"]) {
                 cursor.eat("as");
@@ -62,21 +62,21 @@ impl Reader {
             }
         }
         let is_guarded = !inner.ops.is_empty();
-        let is_instead = timing.holds(&["instead"]) || (is_rule && cursor.at("do instead"));
+        let is_instead = timing.contains_any(&["instead"]) || (is_rule && cursor.at("do instead"));
         inner.trigger_body(cursor, is_rule);
-        let mut program = inner.program();
+        let mut program = inner.finish();
         if is_guarded {
             program.ops.push(Op::End);
         }
         routine.body = Some(Arc::new(program));
         let events = EVENTS
             .iter()
-            .filter(|event| timing.holds(&[event]))
+            .filter(|event| timing.contains_any(&[event]))
             .map(|event| event.to_uppercase())
             .collect();
         if is_on_table {
             routine.kind = RoutineKind::Trigger(Trigger {
-                is_before: !timing.holds(&["after"]),
+                is_before: !timing.contains_any(&["after"]),
                 is_instead,
                 table,
                 events,
@@ -96,10 +96,10 @@ impl Reader {
                 None => self.statements(cursor, false),
             }
         } else if cursor.eat_any(&["execute function", "execute procedure"]) {
-            self.trigger_function(self.statement(cursor));
+            self.trigger_function(self.take_statement(cursor));
         } else if cursor.eat("compound trigger") {
             let rest = cursor.take(usize::MAX);
-            self.fail(
+            self.emit_opaque(
                 rest.code,
                 rest.range(),
                 crate::sql::Problem::unsupported(rest.offset(), "a compound trigger"),
@@ -119,12 +119,17 @@ impl Reader {
             let query =
                 Snippet::at(offset).words(format!("select to_tsvector({})", sources.join(" || ")));
             self.assign(
-                vec![Target::Variable(vec![Name::new("new"), names.swap_remove(0)])],
+                vec![AssignTarget::Variable(vec![Name::new("new"), names.swap_remove(0)])],
                 query,
                 false,
             );
         } else {
-            self.ops.push(Op::Call(Call { name, offset, arguments: Vec::new(), is_read: false }));
+            self.ops.push(Op::Call(Call {
+                name,
+                offset,
+                arguments: Vec::new(),
+                is_result_used: false,
+            }));
         }
         Some(())
     }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-pub use common::SPREAD;
+pub use common::STAR_ALIAS;
 
 use super::dialect::Dialect;
 
@@ -17,8 +17,8 @@ type Tokens = [TokenWithSpan];
 
 /// Replaces the first `consumed` tokens.
 struct Edit {
-    used: usize,
-    with: Vec<TokenWithSpan>,
+    consumed: usize,
+    replacement: Vec<TokenWithSpan>,
 }
 
 /// A rule sees the tokens already processed and the remaining ones, and may replace a prefix of the
@@ -29,16 +29,16 @@ type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
 const BEFORE_SIGN: &str = "-";
 
 /// A cheap hash of a token, from its first letter and its length.
-fn sketch(text: &str) -> usize {
+fn token_bucket(text: &str) -> usize {
     text.bytes().next().map_or(0, |first| usize::from(first & 31)) << 4 | text.len().min(15)
 }
 
 /// For each token bucket, a bit for each common rule that may start there.
-static STARTS: LazyLock<[u32; 512]> = LazyLock::new(|| {
+static RULES_BY_BUCKET: LazyLock<[u32; 512]> = LazyLock::new(|| {
     let mut starts = [0; 512];
     for (place, (tokens, _)) in common::RULES.iter().enumerate() {
         for token in tokens.split(' ') {
-            starts[sketch(token)] |= 1 << place;
+            starts[token_bucket(token)] |= 1 << place;
         }
     }
     starts
@@ -50,7 +50,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
         .chain(streams::RULES)
         .filter(|(name, _)| dialect.words.rewrites.has(name));
     let own: Vec<Rule> = own.map(|(_, rule)| *rule).collect();
-    let buckets = &*STARTS;
+    let buckets = &*RULES_BY_BUCKET;
     let edit_at = |done: &Tokens, rest: &Tokens| {
         let text = match &rest[0].token {
             Token::Word(word) => &word.value,
@@ -61,8 +61,8 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
         };
         let is_before_sign =
             rest.get(1).is_some_and(|next| matches!(next.token, Token::Minus | Token::Mod));
-        let mut bits =
-            buckets[sketch(text)] | if is_before_sign { buckets[sketch(BEFORE_SIGN)] } else { 0 };
+        let mut bits = buckets[token_bucket(text)]
+            | if is_before_sign { buckets[token_bucket(BEFORE_SIGN)] } else { 0 };
         let common = std::iter::from_fn(|| {
             let (_, rule) = common::RULES.get(bits.trailing_zeros() as usize)?;
             bits &= bits - 1;
@@ -71,7 +71,9 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
         own.iter().chain(common).find_map(|rule| rule(done, rest, dialect))
     };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
-    let Some((first, Edit { used, with })) = (0..tokens.len()).find_map(found) else {
+    let Some((first, Edit { consumed: used, replacement: with })) =
+        (0..tokens.len()).find_map(found)
+    else {
         return tokens;
     };
     let mut rest = tokens.into_iter();
@@ -79,7 +81,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
     rest.nth(used - 1);
     while !rest.as_slice().is_empty() {
         match edit_at(&done, rest.as_slice()) {
-            Some(Edit { used, with }) => {
+            Some(Edit { consumed: used, replacement: with }) => {
                 rest.nth(used - 1);
                 done.extend(with);
             }
@@ -105,7 +107,7 @@ fn is(token: &TokenWithSpan, text: &str) -> bool {
 }
 
 #[inline(always)]
-fn starts(tokens: &Tokens, phrase: &[&str]) -> bool {
+fn starts_with(tokens: &Tokens, phrase: &[&str]) -> bool {
     tokens.len() >= phrase.len() && tokens.iter().zip(phrase).all(|(token, text)| is(token, text))
 }
 
@@ -115,7 +117,7 @@ fn follows(done: &Tokens, any: &[&str]) -> bool {
 }
 
 /// The length of the bracketed group that the tokens start with.
-fn group(tokens: &Tokens) -> Option<usize> {
+fn group_length(tokens: &Tokens) -> Option<usize> {
     let mut depth = 0;
     let end = tokens.iter().position(|token| {
         depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
@@ -124,24 +126,24 @@ fn group(tokens: &Tokens) -> Option<usize> {
     (end > 0).then_some(end + 1)
 }
 
-fn like(model: &TokenWithSpan, token: Token) -> TokenWithSpan {
+fn token_at(model: &TokenWithSpan, token: Token) -> TokenWithSpan {
     TokenWithSpan::new(token, model.span)
 }
 
 fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
-    like(model, Token::make_word(text, None))
+    token_at(model, Token::make_word(text, None))
 }
 
-fn without(used: usize) -> Option<Edit> {
-    Some(Edit { used, with: Vec::new() })
+fn delete_tokens(used: usize) -> Option<Edit> {
+    Some(Edit { consumed: used, replacement: Vec::new() })
 }
 
 /// Synthesizes words and brackets, all with the span of `at`.
 fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
     let token = |text| match text {
-        "(" => like(at, Token::LParen),
-        ")" => like(at, Token::RParen),
-        "*" => like(at, Token::Mul),
+        "(" => token_at(at, Token::LParen),
+        ")" => token_at(at, Token::RParen),
+        "*" => token_at(at, Token::Mul),
         _ => word(at, text),
     };
     text.split(' ').map(token).collect()
@@ -169,13 +171,14 @@ fn value_length(tokens: &Tokens) -> usize {
     let mut length = 0;
     loop {
         let rest = &tokens[length..];
-        let is_typed = ["timestamp", "date", "interval"].iter().any(|kind| starts(rest, &[kind]))
-            && !starts(&rest[1..], &["("]);
-        length += group(rest).unwrap_or_else(|| {
+        let is_typed =
+            ["timestamp", "date", "interval"].iter().any(|kind| starts_with(rest, &[kind]))
+                && !starts_with(&rest[1..], &["("]);
+        length += group_length(rest).unwrap_or_else(|| {
             let name = name_length(rest)
                 + usize::from(is_typed)
-                + usize::from(starts(rest, &["interval"]));
-            name + rest.get(name..).and_then(group).unwrap_or(0)
+                + usize::from(starts_with(rest, &["interval"]));
+            name + rest.get(name..).and_then(group_length).unwrap_or(0)
         });
         match tokens.get(length).map(|next| &next.token) {
             Some(Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::DoubleColon) => {

@@ -3,8 +3,8 @@
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::{
-    Edit, Rule, Tokens, follows, group, is, like, name_length, same_level, starts, without, word,
-    words,
+    Edit, Rule, Tokens, delete_tokens, follows, group_length, is, name_length, same_level,
+    starts_with, token_at, word, words,
 };
 use crate::sql::dialect::Dialect;
 
@@ -46,7 +46,7 @@ fn hints(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     } else {
         is(&rest[0], "option")
     };
-    if is_meant { without(start + group(&rest[start..])?) } else { None }
+    if is_meant { delete_tokens(start + group_length(&rest[start..])?) } else { None }
 }
 
 /// `delete t where …` is `delete from t where …`.
@@ -57,10 +57,13 @@ fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     {
         return None;
     }
-    let top = if starts(&rest[1..], &["top"]) { 1 + group(&rest[2..])? } else { 0 };
+    let top = if starts_with(&rest[1..], &["top"]) { 1 + group_length(&rest[2..])? } else { 0 };
     let after = &rest[1 + top..];
-    let name =
-        if starts(after, &["from"]) { 1 + name_length(&after[1..]) } else { name_length(after) };
+    let name = if starts_with(after, &["from"]) {
+        1 + name_length(&after[1..])
+    } else {
+        name_length(after)
+    };
     let mut depth = 0;
     let mut clauses = after[name..].iter();
     let next = clauses.find(|token| {
@@ -68,9 +71,11 @@ fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         depth == 0 && (is(token, "from") || is(token, "where"))
     });
     // With a second FROM, the first name only says which of those tables is meant.
-    match (starts(after, &["from"]), next.is_some_and(|token| is(token, "from"))) {
-        (false, false) => Some(Edit { used: 1 + top, with: words(&rest[0], "delete from") }),
-        (true, true) => Some(Edit { used: 2 + top, with: words(&rest[0], "delete") }),
+    match (starts_with(after, &["from"]), next.is_some_and(|token| is(token, "from"))) {
+        (false, false) => {
+            Some(Edit { consumed: 1 + top, replacement: words(&rest[0], "delete from") })
+        }
+        (true, true) => Some(Edit { consumed: 2 + top, replacement: words(&rest[0], "delete") }),
         _ => None,
     }
 }
@@ -86,34 +91,34 @@ fn compound_assignment(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit
     (matches!(sign.token, Plus | Minus | Mul | Div | Mod | Ampersand | Pipe | Caret)
         && is(equals, "="))
     .then(|| Edit {
-        used: name + 2,
-        with: [&rest[..name], std::slice::from_ref(equals), &rest[..=name]].concat(),
+        consumed: name + 2,
+        replacement: [&rest[..name], std::slice::from_ref(equals), &rest[..=name]].concat(),
     })
 }
 
 /// `geography::Point(…)` is a function.
 fn static_method(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if rest[0].token == Token::DoubleColon && follows(done, &["from", "join", "apply"]) {
-        return without(1);
+        return delete_tokens(1);
     }
     (rest[0].token == Token::DoubleColon && is(rest.get(2)?, "("))
-        .then(|| Edit { used: 1, with: vec![like(&rest[0], Token::Period)] })
+        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Period)] })
 }
 
 /// `max(a) keep (dense_rank last order by b)` is `max(a) within group (order by b)`.
 fn keep(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (starts(rest, &["keep", "(", "dense_rank"]) && rest.len() > 4)
-        .then(|| Edit { used: 4, with: words(&rest[0], "within group (") })
+    (starts_with(rest, &["keep", "(", "dense_rank"]) && rest.len() > 4)
+        .then(|| Edit { consumed: 4, replacement: words(&rest[0], "within group (") })
 }
 
 /// `log errors into … reject limit …` ends a write, and `return` is RETURNING there.
 fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts(rest, &["log", "errors"]) {
-        without(rest.len())
+    if starts_with(rest, &["log", "errors"]) {
+        delete_tokens(rest.len())
     } else if is(&rest[0], "return") && !done.is_empty() {
-        Some(Edit { used: 1, with: words(&rest[0], "returning") })
-    } else if starts(rest, &["on", "overflow"]) {
-        without(rest.iter().position(|token| is(token, ")"))?)
+        Some(Edit { consumed: 1, replacement: words(&rest[0], "returning") })
+    } else if starts_with(rest, &["on", "overflow"]) {
+        delete_tokens(rest.iter().position(|token| is(token, ")"))?)
     } else {
         None
     }
@@ -139,11 +144,14 @@ fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit
     })?;
     let spelled: Vec<_> =
         rest[..length].iter().map(|token| token.token.to_string().replace('`', "\"")).collect();
-    let kind = like(&rest[0], Token::make_word(&spelled.join(" "), Some('`')));
+    let kind = token_at(&rest[0], Token::make_word(&spelled.join(" "), Some('`')));
     let (open, close) = match rest.get(length)?.token {
         Token::LBracket => (Token::LBracket, Token::RBracket),
         Token::LParen => (Token::LParen, Token::RParen),
-        _ => return follows(done, &["as"]).then(|| Edit { used: length, with: vec![kind] }),
+        _ => {
+            return follows(done, &["as"])
+                .then(|| Edit { consumed: length, replacement: vec![kind] });
+        }
     };
     let mut depth = 0;
     let end = length
@@ -154,8 +162,9 @@ fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit
     let start = words(&rest[0], if open == Token::LParen { "cast ( row" } else { "cast (" });
     let value = super::rewrite(rest[length..=end].to_vec(), dialect);
     Some(Edit {
-        used: end + 1,
-        with: [start, value, words(&rest[end], "as"), vec![kind], words(&rest[end], ")")].concat(),
+        consumed: end + 1,
+        replacement: [start, value, words(&rest[end], "as"), vec![kind], words(&rest[end], ")")]
+            .concat(),
     })
 }
 
@@ -170,7 +179,7 @@ fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let starts_query =
         same_level(done).last().is_none_or(|first| is(first, "with") || is(first, "insert"));
     (starts_query && !same_level(done).any(is_taken))
-        .then(|| Edit { used: 1, with: words(&rest[0], "select * from") })
+        .then(|| Edit { consumed: 1, replacement: words(&rest[0], "select * from") })
 }
 
 /// `array join a as x, b` is `cross join unnest(a) as x (x)`: without an alias, `b` keeps its lineage.
@@ -180,7 +189,7 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
         "union", "settings", "format",
     ];
     let side = usize::from(is(&rest[0], "left") || is(&rest[0], "inner"));
-    if !starts(&rest[side..], &["array", "join"]) {
+    if !starts_with(&rest[side..], &["array", "join"]) {
         return None;
     }
     let mut used = side + 2;
@@ -212,7 +221,7 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
                 );
             }
             if is_end {
-                return Some(Edit { used, with });
+                return Some(Edit { consumed: used, replacement: with });
             }
             start = used + 1;
         }
@@ -220,20 +229,21 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
             Token::LBracket => {
                 rest[used..].iter().position(|token| token.token == Token::RBracket)? + 1
             }
-            _ => group(&rest[used..]).unwrap_or(1),
+            _ => group_length(&rest[used..]).unwrap_or(1),
         };
     }
 }
 
 /// `* except (t.a)` is `* exclude (t.a)`.
 fn qualified_except(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if !is(&rest[0], "except") || !follows(done, &["*"]) || starts(rest.get(2..)?, &["select"]) {
+    if !is(&rest[0], "except") || !follows(done, &["*"]) || starts_with(rest.get(2..)?, &["select"])
+    {
         return None;
     }
-    rest[1..=group(&rest[1..])?]
+    rest[1..=group_length(&rest[1..])?]
         .iter()
         .any(|token| is(token, "."))
-        .then(|| Edit { used: 1, with: words(&rest[0], "exclude") })
+        .then(|| Edit { consumed: 1, replacement: words(&rest[0], "exclude") })
 }
 
 /// `identifier('s.t')` is `s.t`.
@@ -244,18 +254,24 @@ fn named_by_string(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         return None;
     }
     let part = |part: &str| {
-        like(name, Token::make_word(part.trim_matches('"'), part.starts_with('"').then_some('"')))
+        token_at(
+            name,
+            Token::make_word(part.trim_matches('"'), part.starts_with('"').then_some('"')),
+        )
     };
-    let with =
-        text.split('.').flat_map(|text| [like(name, Token::Period), part(text)]).skip(1).collect();
-    Some(Edit { used: 4, with })
+    let with = text
+        .split('.')
+        .flat_map(|text| [token_at(name, Token::Period), part(text)])
+        .skip(1)
+        .collect();
+    Some(Edit { consumed: 4, replacement: with })
 }
 
 /// `at (offset => -60)` and `changes (information => default)` pick a state of a table.
 fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_meant = ["at", "before", "changes", "end"].iter().any(|word| is(&rest[0], word))
         && rest.get(3)?.token == Token::RArrow;
-    if is_meant { without(1 + group(&rest[1..])?) } else { None }
+    if is_meant { delete_tokens(1 + group_length(&rest[1..])?) } else { None }
 }
 
 /// The pattern of a MATCH_RECOGNIZE names no column.
@@ -264,13 +280,15 @@ fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
         && follows(done, &["measures", ",", "("])
         && is(rest.get(2)?, "(")
     {
-        return dialect.function(&rest[1].token.to_string().to_ascii_lowercase()).and(without(1));
+        return dialect
+            .function(&rest[1].token.to_string().to_ascii_lowercase())
+            .and(delete_tokens(1));
     }
-    if !starts(rest, &["pattern", "("]) {
+    if !starts_with(rest, &["pattern", "("]) {
         return None;
     }
     let used = rest.iter().position(|token| is(token, "define"))?;
-    Some(Edit { used, with: words(&rest[0], "pattern ( a )") })
+    Some(Edit { consumed: used, replacement: words(&rest[0], "pattern ( a )") })
 }
 
 /// `asof left join b on …` pairs rows by its condition, as any join does.
@@ -279,8 +297,8 @@ fn asof(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_join = is_kind
         && ["left", "inner", "join", "right", "full"]
             .iter()
-            .any(|word| starts(&rest[1..], &[word]));
-    if is_join { without(1) } else { None }
+            .any(|word| starts_with(&rest[1..], &[word]));
+    if is_join { delete_tokens(1) } else { None }
 }
 
 /// `json_value(a, '$.b' default 0 on empty)` falls back on a constant.
@@ -292,9 +310,9 @@ fn json_clause(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     } else {
         return None;
     };
-    let is_clause =
-        starts(rest.get(length..)?, &["on", "empty"]) || starts(&rest[length..], &["on", "error"]);
-    if is_clause && !done.is_empty() { without(length + 2) } else { None }
+    let is_clause = starts_with(rest.get(length..)?, &["on", "empty"])
+        || starts_with(&rest[length..], &["on", "error"]);
+    if is_clause && !done.is_empty() { delete_tokens(length + 2) } else { None }
 }
 
 /// `select a: b + 1` is `select b + 1 as a`.
@@ -329,8 +347,8 @@ fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit>
     });
     let used = 2 + length.count();
     Some(Edit {
-        used,
-        with: [
+        consumed: used,
+        replacement: [
             super::rewrite(rest[2..used].to_vec(), dialect),
             words(&rest[0], "as"),
             rest[..1].to_vec(),
@@ -352,7 +370,7 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
         .is_some_and(|token| !is(token, ")") && !is(token, "order") && !is(token, "limit"))
     {
         marks.push(used);
-        used += group(&rest[used..]).unwrap_or(1);
+        used += group_length(&rest[used..]).unwrap_or(1);
     }
     let mark = |word| marks.iter().copied().find(|&index| is(&rest[index], word));
     let part =
@@ -393,26 +411,26 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
         list,
         words(at, ")"),
     ];
-    Some(Edit { used, with: with.concat() })
+    Some(Edit { consumed: used, replacement: with.concat() })
 }
 
 /// `with xmlnamespaces (…)` names no column, and FOR XML needs a clause before it.
 fn xml(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts(rest, &["for", "xml"]) || starts(rest, &["for", "json"]) {
+    if starts_with(rest, &["for", "xml"]) || starts_with(rest, &["for", "json"]) {
         let clause = same_level(done)
             .find(|token| is(token, "select") || is(token, "from") || is(token, "where"))?;
         return is(clause, "select")
-            .then(|| Edit { used: 1, with: words(&rest[0], "where true for") });
+            .then(|| Edit { consumed: 1, replacement: words(&rest[0], "where true for") });
     }
     let start = usize::from(is(&rest[0], "with"));
-    if !starts(&rest[start..], &["xmlnamespaces"]) {
+    if !starts_with(&rest[start..], &["xmlnamespaces"]) {
         return None;
     }
-    let used = start + 1 + group(&rest[start + 1..])?;
-    let goes_on = starts(&rest[used..], &[","]);
+    let used = start + 1 + group_length(&rest[start + 1..])?;
+    let goes_on = starts_with(&rest[used..], &[","]);
     Some(Edit {
-        used: used + usize::from(goes_on),
-        with: rest[..start * usize::from(goes_on)].to_vec(),
+        consumed: used + usize::from(goes_on),
+        replacement: rest[..start * usize::from(goes_on)].to_vec(),
     })
 }
 
@@ -424,18 +442,18 @@ fn bare_interval(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_end = rest.get(1).is_some_and(|next| is(next, ")") || is(next, "and") || is(next, "or"));
     let is_offset =
         matches!((&sign.token, &count.token), (Token::Plus | Token::Minus, Token::Number(..)));
-    if is_unit && is_end && is_offset { without(1) } else { None }
+    if is_unit && is_end && is_offset { delete_tokens(1) } else { None }
 }
 
 /// `a mod 2` and `a member of b` are operators.
 fn infix_word(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts(rest, &["member", "of"]) {
-        Some(Edit { used: 2, with: vec![like(&rest[0], Token::Eq)] })
+    if starts_with(rest, &["member", "of"]) {
+        Some(Edit { consumed: 2, replacement: vec![token_at(&rest[0], Token::Eq)] })
     } else if is(&rest[0], "mod")
         && matches!(rest.get(1)?.token, Token::Number(..))
         && !done.is_empty()
     {
-        Some(Edit { used: 1, with: vec![like(&rest[0], Token::Mod)] })
+        Some(Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Mod)] })
     } else {
         None
     }
@@ -443,8 +461,10 @@ fn infix_word(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `model!predict(…)` is a function.
 fn instance_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (rest.get(1)?.token == Token::ExclamationMark && is(rest.get(3)?, "("))
-        .then(|| Edit { used: 2, with: vec![rest[0].clone(), like(&rest[1], Token::Period)] })
+    (rest.get(1)?.token == Token::ExclamationMark && is(rest.get(3)?, "(")).then(|| Edit {
+        consumed: 2,
+        replacement: vec![rest[0].clone(), token_at(&rest[1], Token::Period)],
+    })
 }
 
 /// In `with a + 1 as n select n`, each use of the name stands for the value.
@@ -505,12 +525,12 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
         }
     }
     let ctes = items.iter().enumerate().flat_map(|(index, item)| {
-        [if index == 0 { rest[0].clone() } else { like(&rest[0], Token::Comma) }]
+        [if index == 0 { rest[0].clone() } else { token_at(&rest[0], Token::Comma) }]
             .into_iter()
             .chain(item.iter().cloned())
     });
     if values.is_empty() {
         return None;
     }
-    Some(Edit { used, with: super::rewrite(ctes.chain(body?).collect(), dialect) })
+    Some(Edit { consumed: used, replacement: super::rewrite(ctes.chain(body?).collect(), dialect) })
 }

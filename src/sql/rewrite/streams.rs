@@ -3,7 +3,8 @@
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::{
-    Edit, Rule, Tokens, follows, group, is, like, same_level, starts, without, word, words,
+    Edit, Rule, Tokens, delete_tokens, follows, group_length, is, same_level, starts_with,
+    token_at, word, words,
 };
 use crate::sql::dialect::Dialect;
 
@@ -21,8 +22,8 @@ pub const RULES: &[(&str, Rule)] = &[
 ];
 
 fn emit(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts(rest, &["emit", "changes"]) || starts(rest, &["emit", "final"]) {
-        without(2)
+    if starts_with(rest, &["emit", "changes"]) || starts_with(rest, &["emit", "final"]) {
+        delete_tokens(2)
     } else {
         None
     }
@@ -35,7 +36,7 @@ fn windowed(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     }
     let is_kind = |token| ["tumbling", "hopping", "session"].iter().any(|kind| is(token, kind));
     let start = 1 + rest.iter().take(3).position(is_kind)?;
-    without(start + group(&rest[start..])?)
+    delete_tokens(start + group_length(&rest[start..])?)
 }
 
 /// `join b within 1 hour grace period 5 minutes on …`
@@ -43,38 +44,38 @@ fn within(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if !is(&rest[0], "within") || follows(done, &[")"]) {
         return None;
     }
-    without(rest.iter().take(16).position(|token| is(token, "on"))?)
+    delete_tokens(rest.iter().take(16).position(|token| is(token, "on"))?)
 }
 
 /// `partition by a` gives records another key, and places them by it.
 fn rekey(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (starts(rest, &["partition", "by"]) && same_level(done).any(|token| is(token, "from")))
-        .then(|| Edit { used: 1, with: vec![word(&rest[0], "distribute")] })
+    (starts_with(rest, &["partition", "by"]) && same_level(done).any(|token| is(token, "from")))
+        .then(|| Edit { consumed: 1, replacement: vec![word(&rest[0], "distribute")] })
 }
 
 /// `a->b` is `a.b`.
 fn arrow_member(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     (rest[0].token == Token::Arrow)
-        .then(|| Edit { used: 1, with: vec![like(&rest[0], Token::Period)] })
+        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Period)] })
 }
 
 /// `struct(a := b)` is `named_struct('a', b)`, and the entries of a map are its arguments.
 fn named_member(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if rest[0].token == Token::Assignment {
-        return Some(Edit { used: 1, with: vec![like(&rest[0], Token::Comma)] });
-    } else if starts(rest, &["struct", "("]) {
-        return Some(Edit { used: 1, with: vec![word(&rest[0], "named_struct")] });
+        return Some(Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Comma)] });
+    } else if starts_with(rest, &["struct", "("]) {
+        return Some(Edit { consumed: 1, replacement: vec![word(&rest[0], "named_struct")] });
     }
     let Token::Word(name) = &rest[0].token else { return None };
     let key = Token::SingleQuotedString(name.value.to_lowercase());
     (rest.get(1)?.token == Token::Assignment)
-        .then(|| Edit { used: 1, with: vec![like(&rest[0], key)] })
+        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], key)] })
 }
 
 /// `x => x + 1` is `x -> x + 1`.
 fn lambda(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     (rest[0].token == Token::RArrow)
-        .then(|| Edit { used: 1, with: vec![like(&rest[0], Token::Arrow)] })
+        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Arrow)] })
 }
 
 /// `table(tumble(table t, descriptor(ts), …))` is `t` with the bounds of a window, made from `ts`.
@@ -82,22 +83,22 @@ fn window_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if !follows(done, &["from", "join", ","]) {
         return None;
     }
-    let skip = if starts(rest, &["table", "("]) { 2 } else { 0 };
+    let skip = if starts_with(rest, &["table", "("]) { 2 } else { 0 };
     let name = rest.get(skip)?;
     if !["tumble", "hop", "cumulate", "session"].iter().any(|kind| is(name, kind)) {
         return None;
     }
-    let length = group(&rest[skip + 1..])?;
+    let length = group_length(&rest[skip + 1..])?;
     let mut inside = &rest[skip + 2..skip + length];
     if inside.get(1)?.token == Token::RArrow {
         inside = &inside[2..];
     }
     inside = &inside[usize::from(is(inside.first()?, "table"))..];
-    let table = &inside[..group(inside).unwrap_or_else(|| super::name_length(inside))];
+    let table = &inside[..group_length(inside).unwrap_or_else(|| super::name_length(inside))];
     let time = inside.get(inside.iter().rposition(|token| is(token, "descriptor"))? + 2)?;
     let mut with = words(name, "( select *");
     for bound in ["window_start", "window_end", "window_time"] {
-        with.push(like(name, Token::Comma));
+        with.push(token_at(name, Token::Comma));
         with.extend(words(name, "tumble_start ("));
         with.push(time.clone());
         with.extend(words(name, &format!(") as {bound}")));
@@ -105,8 +106,8 @@ fn window_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     with.extend(
         [word(name, "from")].into_iter().chain(table.iter().cloned()).chain(words(name, ")")),
     );
-    let used = if skip == 0 { 1 + length } else { 1 + group(&rest[1..])? };
-    Some(Edit { used, with })
+    let used = if skip == 0 { 1 + length } else { 1 + group_length(&rest[1..])? };
+    Some(Edit { consumed: used, replacement: with })
 }
 
 /// `lateral table(f(a))` is `lateral f(a)`.
@@ -114,8 +115,8 @@ fn lateral_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if !is(&rest[0], "table") || !follows(done, &["lateral"]) {
         return None;
     }
-    let length = group(&rest[1..])?;
-    Some(Edit { used: 1 + length, with: rest[2..length].to_vec() })
+    let length = group_length(&rest[1..])?;
+    Some(Edit { consumed: 1 + length, replacement: rest[2..length].to_vec() })
 }
 
 /// `map['a', b]` is `map('a', b)`.
@@ -132,5 +133,5 @@ fn map_literal(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let end = 1 + rest[1..].iter().position(closes)?;
     let mut with = rest[..=end].to_vec();
     (with[1].token, with[end].token) = (Token::LParen, Token::RParen);
-    Some(Edit { used: end + 1, with })
+    Some(Edit { consumed: end + 1, replacement: with })
 }

@@ -2,8 +2,8 @@
 
 use super::column::{self, ColumnDef, Element};
 use super::cursor::Cursor;
-use super::{Body, Setting, create, data_type, opaque};
-use crate::catalog::{Change, Key, Name, TableName};
+use super::{SessionChange, StatementKind, create, data_type, opaque};
+use crate::catalog::{Change, Name, TableConstraint, TableName};
 use crate::ledger::ConstraintKind;
 use crate::sql::Problem;
 use crate::sql::snippet::Snippet;
@@ -20,7 +20,7 @@ pub enum Action {
     /// Needs no other table to be looked up.
     Change(Change),
     Add(Element),
-    Restate(Box<ColumnDef>),
+    Redefine(Box<ColumnDef>),
     Rename(TableName),
     SetSchema(Name),
     /// Makes that table a partition of this one.
@@ -58,11 +58,11 @@ impl Action {
     pub fn new_name(&self, old: &TableName) -> Option<TableName> {
         match self {
             Self::Rename(new) if new.qualifiers().is_empty() => {
-                Some(TableName::within(old.qualifiers(), new.last().clone()))
+                Some(TableName::qualified(old.qualifiers(), new.last().clone()))
             }
             Self::Rename(new) => Some(new.clone()),
             Self::SetSchema(schema) => {
-                Some(TableName::within(std::slice::from_ref(schema), old.last().clone()))
+                Some(TableName::qualified(std::slice::from_ref(schema), old.last().clone()))
             }
             _ => None,
         }
@@ -70,22 +70,21 @@ impl Action {
 }
 
 /// The cursor stands after ALTER.
-pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
+pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     let start = cursor;
     if cursor.eat("session set") {
-        return Ok(
-            super::search_path(cursor).map_or(Body::Idle, |path| Body::Use(Setting::Schemas(path)))
-        );
+        return Ok(super::search_path(cursor)
+            .map_or(StatementKind::NoOp, |path| StatementKind::Use(SessionChange::Schemas(path))));
     }
     create::modifiers(&mut cursor);
-    if cursor.code.dialect.statements.routines.has(cursor.word()) && cursor.holds(&["as"]) {
+    if cursor.code.dialect.statements.routines.has(cursor.word()) && cursor.contains_any(&["as"]) {
         return opaque::routine(cursor, "a routine");
     }
     let is_view = cursor.at("view");
     if !cursor.eat_any(&["table", "view"]) {
-        return Ok(Body::Idle);
+        return Ok(StatementKind::NoOp);
     }
-    if is_view && cursor.holds(&["select"]) {
+    if is_view && cursor.contains_any(&["select"]) {
         return create::read(start);
     }
     let if_exists = cursor.eat("if exists");
@@ -101,11 +100,11 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
     // ClickHouse's mutations.
     let write = Snippet::at(start.offset());
     if cursor.at("delete where") {
-        return Ok(Body::Write(vec![
+        return Ok(StatementKind::Write(vec![
             write.words("delete from").source(named).source(cursor.after().range()),
         ]));
-    } else if cursor.at("update") && cursor.holds(&["where"]) {
-        return Ok(Body::Write(vec![
+    } else if cursor.at("update") && cursor.contains_any(&["where"]) {
+        return Ok(StatementKind::Write(vec![
             write.words("update").source(named).words("set").source(cursor.after().range()),
         ]));
     }
@@ -117,7 +116,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         // In `ADD a int, b int` the verb carries over.
         let verbs = ["add", "drop", "alter", "modify", "change", "rename"];
         let own = verbs.into_iter().find(|verb| item.eat(verb));
-        verb = own.unwrap_or(if is_other(&item) { "" } else { verb });
+        verb = own.unwrap_or(if is_other_action(&item) { "" } else { verb });
         if let Err(problem) = action(verb, item, &mut found) {
             found.push(Action::Unknown(problem));
         }
@@ -129,13 +128,13 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         }));
     }
     Ok(if actions.is_empty() {
-        Body::Idle
+        StatementKind::NoOp
     } else {
-        Body::Alter(vec![Alter { table, if_exists, actions }])
+        StatementKind::Alter(vec![Alter { table, if_exists, actions }])
     })
 }
 
-fn is_other(item: &Cursor) -> bool {
+fn is_other_action(item: &Cursor) -> bool {
     item.code.dialect.words.idle_actions.has(item.word())
         || item.at_any(&["attach", "inherit", "swap", "exchange", "switch", "append"])
 }
@@ -172,7 +171,7 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
             let old = cursor.name().ok_or_else(unknown)?;
             let def = column::definition(cursor)?;
             out.push(Action::Change(Change::RenameColumn(old, def.column.name.clone())));
-            out.push(Action::Restate(Box::new(def)));
+            out.push(Action::Redefine(Box::new(def)));
         }
         _ if cursor.eat("set schema") => out.extend(cursor.name().map(Action::SetSchema)),
         _ if cursor.eat("attach partition") => out.extend(cursor.table_name().map(Action::Attach)),
@@ -199,9 +198,9 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
         _ if cursor.eat("inherit") => out.extend(cursor.table_name().map(Action::Inherit)),
         _ if cursor.eat_any(&["comment", "set comment"]) => {
             cursor.eat_symbol(b'=');
-            out.push(Action::Change(Change::Describe(None, cursor.string().map(Into::into))));
+            out.push(Action::Change(Change::SetDescription(None, cursor.string().map(Into::into))));
         }
-        _ if is_other(&cursor) => {}
+        _ if is_other_action(&cursor) => {}
         _ => return Err(unknown()),
     }
     Ok(())
@@ -255,7 +254,7 @@ fn drop(mut cursor: Cursor, out: &mut Vec<Action>) {
     if !is_key && !is_column && cursor.at_any(&others) {
         return;
     }
-    let cascade = cursor.holds(&["cascade"]);
+    let cascade = cursor.contains_any(&["cascade"]);
     let names =
         if cursor.at_symbol(b'(') { cursor.names() } else { cursor.name().into_iter().collect() };
     let change =
@@ -295,7 +294,7 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
     } else if cursor.eat("drop default") {
         Change::SetDefault(name, None)
     } else if cursor.eat("comment") {
-        Change::Describe(Some(name), cursor.string().map(Into::into))
+        Change::SetDescription(Some(name), cursor.string().map(Into::into))
     } else if cursor.eat_any(&["type", "set data type", "set type"]) {
         let data_type = data_type::read(cursor.until_past_type(column::at_option))
             .ok_or_else(|| cursor.unexpected())?;
@@ -309,7 +308,7 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
     ]) {
         return Ok(());
     } else {
-        out.push(Action::Restate(Box::new(column::definition(start)?)));
+        out.push(Action::Redefine(Box::new(column::definition(start)?)));
         return Ok(());
     };
     out.push(Action::Change(change));
@@ -317,9 +316,9 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
 }
 
 /// `RENAME TABLE a TO b, c TO d`. The cursor stands after RENAME.
-pub fn renames(mut cursor: Cursor) -> Result<Body, Problem> {
+pub fn renames(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     if cursor.at_any(&["user", "database", "object"]) {
-        return Ok(Body::Idle);
+        return Ok(StatementKind::NoOp);
     }
     cursor.eat_any(&["table", "tables"]);
     let rename = |mut item: Cursor| {
@@ -332,11 +331,11 @@ pub fn renames(mut cursor: Cursor) -> Result<Body, Problem> {
     };
     let alters =
         cursor.items().into_iter().map(|item| rename(item).ok_or_else(|| item.unexpected()));
-    alters.collect::<Result<_, _>>().map(Body::Alter)
+    alters.collect::<Result<_, _>>().map(StatementKind::Alter)
 }
 
 /// A unique index over plain columns, and all rows, is a key. The cursor stands after UNIQUE.
-pub fn unique_index(mut cursor: Cursor) -> Option<Body> {
+pub fn unique_index(mut cursor: Cursor) -> Option<StatementKind> {
     let (offset, at) = (cursor.offset(), cursor.position());
     while cursor.eat_any(&["clustered", "nonclustered", "index", "concurrently", "if not exists"]) {
     }
@@ -349,17 +348,20 @@ pub fn unique_index(mut cursor: Cursor) -> Option<Body> {
     cursor.until(|at| at.at_symbol(b'('));
     let mut list = cursor;
     let computed = list.group()?.rest.iter().any(|l| l.kind == crate::sql::lex::Kind::Symbol(b'('));
-    if computed || cursor.holds(&["where"]) {
+    if computed || cursor.contains_any(&["where"]) {
         return None;
     }
     let name = name.map(|name| name.last().clone());
-    let key = Key { name, ..Key::new(ConstraintKind::Unique, cursor.names(), at) };
+    let key = TableConstraint {
+        name,
+        ..TableConstraint::new(ConstraintKind::Unique, cursor.names(), at)
+    };
     let actions = vec![(Action::Add(Element::Key(Box::new(key))), offset)];
-    Some(Body::Alter(vec![Alter { table, if_exists: true, actions }]))
+    Some(StatementKind::Alter(vec![Alter { table, if_exists: true, actions }]))
 }
 
 /// The arguments of T-SQL's `sp_rename`.
-pub fn renamed(list: Cursor) -> Option<Body> {
+pub fn sp_rename(list: Cursor) -> Option<StatementKind> {
     let texts = list
         .items()
         .into_iter()
@@ -372,7 +374,11 @@ pub fn renamed(list: Cursor) -> Option<Body> {
             list.offset(),
             "what is renamed is only known at run time",
         );
-        return Some(Body::Opaque(Box::new(opaque::Opaque::of(list.code, list.range(), problem))));
+        return Some(StatementKind::Opaque(Box::new(opaque::Opaque::of(
+            list.code,
+            list.range(),
+            problem,
+        ))));
     };
     let name = |sql: &String| super::table_name(&crate::sql::Code { sql, ..*list.code });
     let old = name(texts.first()?)?;
@@ -383,9 +389,9 @@ pub fn renamed(list: Cursor) -> Option<Body> {
             Action::Change(Change::RenameColumn(old.last().clone(), new)),
         ),
         Some("object") | None => (old, Action::Rename(new.into())),
-        Some(_) => return Some(Body::Idle),
+        Some(_) => return Some(StatementKind::NoOp),
     };
-    Some(Body::Alter(vec![Alter {
+    Some(StatementKind::Alter(vec![Alter {
         table,
         if_exists: true,
         actions: vec![(action, list.offset())],
@@ -393,7 +399,7 @@ pub fn renamed(list: Cursor) -> Option<Body> {
 }
 
 /// `s for t`, or a stream's `s on table t`.
-pub fn alias(mut cursor: Cursor) -> Option<Body> {
+pub fn alias(mut cursor: Cursor) -> Option<StatementKind> {
     cursor.eat("if not exists");
     let (offset, name) = (cursor.offset(), cursor.table_name()?);
     cursor.until(|at| at.at_any(&["for", "on"]));
@@ -403,11 +409,15 @@ pub fn alias(mut cursor: Cursor) -> Option<Body> {
     }
     cursor.eat_any(&["table", "view", "external table", "dynamic table"]);
     let actions = vec![(Action::Alias(name), offset)];
-    Some(Body::Alter(vec![Alter { table: cursor.table_name()?, if_exists: false, actions }]))
+    Some(StatementKind::Alter(vec![Alter {
+        table: cursor.table_name()?,
+        if_exists: false,
+        actions,
+    }]))
 }
 
 /// `EXCHANGE TABLES a AND b`. The cursor stands after EXCHANGE.
-pub fn exchange(mut cursor: Cursor) -> Option<Body> {
+pub fn exchange(mut cursor: Cursor) -> Option<StatementKind> {
     let offset = cursor.offset();
     if !cursor.eat("tables") {
         return None;
@@ -418,5 +428,5 @@ pub fn exchange(mut cursor: Cursor) -> Option<Body> {
     }
     let other = cursor.table_name()?;
     let actions = vec![(Action::Move { other, gives: true, takes: true }, offset)];
-    Some(Body::Alter(vec![Alter { table, if_exists: false, actions }]))
+    Some(StatementKind::Alter(vec![Alter { table, if_exists: false, actions }]))
 }

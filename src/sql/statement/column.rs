@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cursor::Cursor;
 use super::data_type;
-use crate::catalog::{Column, Key, Name, Place, TableName, Type};
+use crate::catalog::{Column, ColumnPosition, Name, TableConstraint, TableName, Type};
 use crate::ledger::{ConstraintKind, Text};
 use crate::sql::Problem;
 use crate::sql::excerpt::Literals;
@@ -12,7 +12,7 @@ use crate::sql::lex::Kind;
 
 pub enum Element {
     Column(Box<ColumnDef>),
-    Key(Box<Key<TableName>>),
+    Key(Box<TableConstraint<TableName>>),
     /// The columns of another table.
     Like(TableName),
 }
@@ -21,8 +21,8 @@ pub struct ColumnDef {
     pub column: Column,
     /// The expression of a generated column.
     pub computed: Option<Range<usize>>,
-    pub keys: Vec<Key<TableName>>,
-    pub place: Option<Place>,
+    pub keys: Vec<TableConstraint<TableName>>,
+    pub place: Option<ColumnPosition>,
 }
 
 pub fn elements(list: Cursor, out: &mut Vec<Element>) -> Result<(), Problem> {
@@ -45,7 +45,7 @@ pub fn element(mut cursor: Cursor) -> Result<Option<Element>, Problem> {
     let is_key = |at: &Cursor| at.at_any(&["primary key", "foreign key", "unique", "check"]);
     if named || is_key(&cursor) {
         let name = if is_key(&cursor) { None } else { cursor.name() };
-        let key = key(&mut cursor, None, &start).map(|key| Key { name, ..key });
+        let key = key(&mut cursor, None, &start).map(|key| TableConstraint { name, ..key });
         return Ok(key.map(|key| Element::Key(Box::new(key))));
     }
     definition(cursor).map(|column| Some(Element::Column(Box::new(column))))
@@ -86,7 +86,7 @@ fn is_index(mut cursor: Cursor) -> bool {
     }
     cursor.name();
     let clause = cursor.at_any(&["using", "clustered", "nonclustered", "unique"])
-        || cursor.holds(&["granularity"]);
+        || cursor.contains_any(&["granularity"]);
     sure || clause
         || cursor.group().is_some_and(|list| {
             matches!(list.kind(), Some(Kind::Word | Kind::Quoted | Kind::Symbol(b'(')))
@@ -94,7 +94,11 @@ fn is_index(mut cursor: Cursor) -> bool {
 }
 
 /// Reads a key or a check, of the table or of the column `own`.
-fn key(cursor: &mut Cursor, own: Option<&Name>, start: &Cursor) -> Option<Key<TableName>> {
+fn key(
+    cursor: &mut Cursor,
+    own: Option<&Name>,
+    start: &Cursor,
+) -> Option<TableConstraint<TableName>> {
     let kind = if cursor.eat("primary key") {
         ConstraintKind::PrimaryKey
     } else if cursor.eat("unique") {
@@ -106,7 +110,7 @@ fn key(cursor: &mut Cursor, own: Option<&Name>, start: &Cursor) -> Option<Key<Ta
     } else {
         return None;
     };
-    let mut key = Key::new(kind, own.into_iter().cloned().collect(), start.position());
+    let mut key = TableConstraint::new(kind, own.into_iter().cloned().collect(), start.position());
     if own.is_none() || kind == ConstraintKind::Check {
         cursor.until(|at| at.at_symbol(b'('));
     }
@@ -151,7 +155,7 @@ pub fn default(cursor: &mut Cursor, column: &Name) -> Option<Text> {
 }
 
 /// The `description` among BigQuery's options.
-pub fn described(options: Cursor) -> Option<Text> {
+pub fn description_option(options: Cursor) -> Option<Text> {
     let mut items = options.items().into_iter();
     let text = items.find_map(|mut item| {
         if item.eat("description") && item.eat_symbol(b'=') { item.string() } else { None }
@@ -184,15 +188,15 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
         let (start, column) = (cursor, &mut def.column);
         if cursor.eat("constraint") {
             constraint = cursor.name();
-        } else if dialect.streams.is_some() && super::streams::part(&mut cursor, column) {
+        } else if dialect.streams.is_some() && super::streams::message_part(&mut cursor, column) {
         } else if let Some(key) = key(&mut cursor, Some(&name), &start) {
-            def.keys.push(Key { name: constraint.take(), ..key });
+            def.keys.push(TableConstraint { name: constraint.take(), ..key });
         } else if cursor.eat("not null") {
             (column.nullable, constraint) = (Some(false), None);
         } else if cursor.eat("default") {
             (column.default, constraint) = (default(&mut cursor, &name), None);
         } else if cursor.eat_any(&["as identity", "identity", "auto_increment"]) {
-            (column.nullable, column.automatic) = (Some(false), dialect.inserts_skip_identity);
+            (column.nullable, column.is_auto_filled) = (Some(false), dialect.inserts_skip_identity);
             column.is_identity = true;
         } else if cursor.eat_any(&["by default", "as row", "on update", "on null", "collate"]) {
         } else if cursor.eat_any(&["as", "materialized", "alias"]) {
@@ -221,15 +225,15 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
                 ends
             });
             def.computed = Some(formula.range());
-            column.automatic = dialect.inserts_skip_identity;
+            column.is_auto_filled = dialect.inserts_skip_identity;
         } else if cursor.eat("comment") {
             column.description = cursor.string().map(Into::into);
         } else if cursor.eat("options") {
-            column.description = cursor.group().and_then(described);
+            column.description = cursor.group().and_then(description_option);
         } else if cursor.eat("first") {
-            def.place = Some(Place::First);
+            def.place = Some(ColumnPosition::First);
         } else if cursor.eat("after") {
-            def.place = cursor.name().map(Place::After);
+            def.place = cursor.name().map(ColumnPosition::After);
         } else if cursor.offset() == start.offset() {
             cursor.skip();
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::column::{self, Element};
 use super::cursor::Cursor;
-use super::{Body, alter, opaque, streams};
+use super::{StatementKind, alter, opaque, streams};
 use crate::catalog::{Setting, TableName};
 use crate::ledger::{GapCode, Kind, Text};
 use crate::sql::Problem;
@@ -70,7 +70,7 @@ impl Create {
 }
 
 /// The cursor stands after CREATE.
-pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
+pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     let statements = &cursor.code.dialect.statements;
     let modifiers = modifiers(&mut cursor);
     if cursor.at("table function") {
@@ -84,17 +84,17 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         cursor.eat("authorization");
         return Ok(cursor
             .table_name()
-            .map_or(Body::Idle, |name| Body::CreateSchema(name.last().clone())));
+            .map_or(StatementKind::NoOp, |name| StatementKind::CreateSchema(name.last().clone())));
     }
     if cursor.eat("unique") {
-        return Ok(alter::unique_index(cursor).unwrap_or(Body::Idle));
+        return Ok(alter::unique_index(cursor).unwrap_or(StatementKind::NoOp));
     }
     cursor.eat("public");
     if statements.aliases.has(cursor.word()) {
-        return Ok(alter::alias(cursor.after()).unwrap_or(Body::Idle));
+        return Ok(alter::alias(cursor.after()).unwrap_or(StatementKind::NoOp));
     }
-    if cursor.at("view log") && modifiers.holds(&["materialized"]) {
-        return Ok(Body::Idle);
+    if cursor.at("view log") && modifiers.contains_any(&["materialized"]) {
+        return Ok(StatementKind::NoOp);
     }
     let kind = if cursor.eat("view") {
         Kind::View
@@ -104,23 +104,23 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         cursor.advance();
         Kind::Table
     } else if cursor.at_any(&["policy", "security policy", "database", "server", "role", "user"]) {
-        return Ok(Body::Idle);
-    } else if cursor.holds(&["select"]) && !cursor.holds(&["policy"]) {
+        return Ok(StatementKind::NoOp);
+    } else if cursor.contains_any(&["select"]) && !cursor.contains_any(&["policy"]) {
         // A misspelt VIEW must not pass for an object without lineage.
         return Err(cursor.unexpected());
     } else {
-        return Ok(Body::Idle);
+        return Ok(StatementKind::NoOp);
     };
     let if_not_exists = cursor.eat("if not exists");
     let offset = cursor.offset();
     let name = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
     let mut create = Create { if_not_exists, ..Create::new(name, offset, kind, &cursor) };
     // A global temporary table keeps its definition, so other scripts use it.
-    create.temporary |=
-        modifiers.holds(&["temp", "temporary", "volatile"]) && !modifiers.holds(&["global"]);
-    create.replaces = modifiers.holds(&["replace"]);
-    create.materialized = modifiers.holds(&["materialized", "dynamic"]);
-    create.recursive = modifiers.holds(&["recursive"]);
+    create.temporary |= modifiers.contains_any(&["temp", "temporary", "volatile"])
+        && !modifiers.contains_any(&["global"]);
+    create.replaces = modifiers.contains_any(&["replace"]);
+    create.materialized = modifiers.contains_any(&["materialized", "dynamic"]);
+    create.recursive = modifiers.contains_any(&["recursive"]);
     create.problem = body(cursor, &mut create).err();
     if cursor.code.dialect.streams.is_some() {
         // One session runs many files.
@@ -130,7 +130,7 @@ pub fn read(mut cursor: Cursor) -> Result<Body, Problem> {
         create.location =
             super::transfer::setting(cursor, &["location", "external_location", "uris", "path"]);
     }
-    Ok(Body::Create(Box::new(create)))
+    Ok(StatementKind::Create(Box::new(create)))
 }
 
 /// Takes the words between CREATE or ALTER and the kind of object.
@@ -204,7 +204,7 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
             create.description = cursor.string().map(Into::into).or(create.description.take());
         } else if cursor.eat("options") {
             create.description =
-                cursor.group().and_then(column::described).or(create.description.take());
+                cursor.group().and_then(column::description_option).or(create.description.take());
         } else if cursor.eat("on cluster") || cursor.eat("uuid") {
             cursor.advance();
         } else if cursor.eat_any(&["copy grants", "stored as", "execute as"]) || cursor.eat("using")
@@ -238,7 +238,7 @@ fn query(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
         "distributed randomly",
         "on commit preserve rows",
     ];
-    while TAILS.iter().any(|tail| cursor.trim(tail)) {}
+    while TAILS.iter().any(|tail| cursor.trim_end(tail)) {}
     if cursor.is_done() {
         return Err(cursor.unexpected());
     }
@@ -257,7 +257,7 @@ fn query(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
 }
 
 /// `SELECT … INTO t`. `target` stands after INTO.
-pub fn select_into(whole: Cursor, mut target: Cursor) -> Body {
+pub fn select_into(whole: Cursor, mut target: Cursor) -> StatementKind {
     let temporary = target.eat_any(&["temporary", "temp"]);
     while target.eat_any(&["unlogged", "table"]) {}
     let offset = target.offset();
@@ -265,19 +265,23 @@ pub fn select_into(whole: Cursor, mut target: Cursor) -> Body {
         !target.word().starts_with('@') && !target.at_any(&["outfile", "dumpfile", "strict"]);
     let Some(name) = target.table_name().filter(|_| is_table && !target.at_symbol(b',')) else {
         let problem = Problem::unsupported(offset, "SELECT INTO a variable or a file");
-        return Body::Opaque(Box::new(opaque::Opaque::of(whole.code, whole.range(), problem)));
+        return StatementKind::Opaque(Box::new(opaque::Opaque::of(
+            whole.code,
+            whole.range(),
+            problem,
+        )));
     };
     let mut create = Create::new(name, offset, Kind::Table, &whole);
     create.temporary |= temporary;
     create.query = Some(whole.range());
-    Body::Create(Box::new(create))
+    StatementKind::Create(Box::new(create))
 }
 
 /// `@name table (…)`. `columns` stands at the list.
-pub fn table_variable(mut name: Cursor, columns: Cursor) -> Option<Body> {
+pub fn table_variable(mut name: Cursor, columns: Cursor) -> Option<StatementKind> {
     let offset = name.offset();
     let mut create = Create::new(name.table_name()?, offset, Kind::Table, &name);
     create.temporary = true;
     create.problem = body(columns, &mut create).err();
-    Some(Body::Create(Box::new(create)))
+    Some(StatementKind::Create(Box::new(create)))
 }

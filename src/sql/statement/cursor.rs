@@ -21,7 +21,7 @@ impl<'a> Cursor<'a> {
         Self { code, rest: lexemes, end: lexemes.last().map_or(0, |last| last.start as usize) }
     }
 
-    fn over(&self, lexemes: &'a [Lexeme]) -> Self {
+    fn with_lexemes(&self, lexemes: &'a [Lexeme]) -> Self {
         Self {
             rest: lexemes,
             end: lexemes.last().map_or(self.offset(), |last| last.start as usize),
@@ -131,7 +131,7 @@ impl<'a> Cursor<'a> {
                 - i32::from(lexeme.kind == Kind::Symbol(close));
             depth == 0
         })?;
-        let inside = self.over(&self.rest[1..end]);
+        let inside = self.with_lexemes(&self.rest[1..end]);
         self.rest = &self.rest[end + 1..];
         Some(inside)
     }
@@ -147,12 +147,12 @@ impl<'a> Cursor<'a> {
 
     /// The lexemes between this cursor and a later copy of it.
     pub fn up_to(self, later: &Self) -> Self {
-        self.over(&self.rest[..self.rest.len() - later.rest.len()])
+        self.with_lexemes(&self.rest[..self.rest.len() - later.rest.len()])
     }
 
     /// Takes the next `count` lexemes.
     pub fn take(&mut self, count: usize) -> Self {
-        let taken = self.over(&self.rest[..count.min(self.rest.len())]);
+        let taken = self.with_lexemes(&self.rest[..count.min(self.rest.len())]);
         self.rest = &self.rest[taken.rest.len()..];
         taken
     }
@@ -175,7 +175,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over this punctuation, of one character or several.
-    pub fn eat_sign(&mut self, sign: &str) -> bool {
+    pub fn eat_operator(&mut self, sign: &str) -> bool {
         let mut ahead = *self;
         let found = sign.bytes().all(|byte| ahead.eat_symbol(byte));
         if found {
@@ -211,11 +211,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Drops a phrase from the end.
-    pub fn trim(&mut self, phrase: &str) -> bool {
+    pub fn trim_end(&mut self, phrase: &str) -> bool {
         let Some(start) = self.rest.len().checked_sub(phrase.split(' ').count()) else {
             return false;
         };
-        let found = self.over(&self.rest[start..]).at(phrase);
+        let found = self.with_lexemes(&self.rest[start..]).at(phrase);
         if found {
             self.rest = &self.rest[..start];
         }
@@ -289,7 +289,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether any of these words stands anywhere in what is left.
-    pub fn holds(&self, words: &[&str]) -> bool {
+    pub fn contains_any(&self, words: &[&str]) -> bool {
         self.rest.iter().any(|lexeme| lexeme.is_any(self.code.sql, words))
     }
 }

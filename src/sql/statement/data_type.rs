@@ -7,7 +7,7 @@ use crate::sql::Code;
 use crate::sql::lex::Kind;
 
 /// Structs deeper than this keep their name, and lose their members.
-const DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 /// A type from the text that sqlparser prints for it.
 pub fn type_from_text(text: &str, code: &Code) -> Option<Type> {
@@ -21,17 +21,17 @@ pub fn type_from_text(text: &str, code: &Code) -> Option<Type> {
 
 /// The cursor holds the type and nothing else.
 pub fn read(cursor: Cursor) -> Option<Type> {
-    nested(cursor, DEPTH)
+    nested(cursor, MAX_DEPTH)
 }
 
 fn nested(cursor: Cursor, depth: usize) -> Option<Type> {
-    let name = spell(cursor)?;
+    let name = normalized_name(cursor)?;
     let members = depth.checked_sub(1).and_then(|depth| members(cursor, depth));
     Some(Type { name: Some(name.into()), members })
 }
 
 /// The type's name in lower case, with spaces only between words.
-fn spell(cursor: Cursor) -> Option<String> {
+fn normalized_name(cursor: Cursor) -> Option<String> {
     let mut name = String::new();
     let mut after_word = false;
     for lexeme in cursor.rest {

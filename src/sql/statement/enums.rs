@@ -1,11 +1,11 @@
 //! CREATE TYPE and ALTER TYPE, for enums.
 
-use super::Body;
+use super::StatementKind;
 use super::cursor::Cursor;
 use crate::catalog::EnumChange;
 
 /// The cursor stands after CREATE or ALTER.
-pub fn read(mut cursor: Cursor) -> Option<Body> {
+pub fn read(mut cursor: Cursor) -> Option<StatementKind> {
     if !cursor.eat("type") {
         return None;
     }
@@ -24,5 +24,5 @@ pub fn read(mut cursor: Cursor) -> Option<Body> {
     } else {
         return None;
     };
-    Some(Body::Enum(name, change))
+    Some(StatementKind::Enum(name, change))
 }

@@ -1,7 +1,7 @@
 //! GRANT and REVOKE on named tables, or on all those of a schema.
 
 use super::cursor::Cursor;
-use super::{Action, Alter, Body};
+use super::{Action, Alter, StatementKind};
 use crate::catalog::Change;
 use crate::ledger::Grant;
 use crate::limits;
@@ -10,7 +10,7 @@ use crate::limits;
 const ALL: [&str; 4] = ["select", "insert", "update", "delete"];
 
 /// The cursor stands after the first word.
-pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
+pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<StatementKind> {
     let (offset, at) = (cursor.offset(), cursor.position());
     let privileges = cursor.until(|at| at.at("on")).items();
     if !cursor.eat_any(&["on table", "on view", "on"]) {
@@ -52,7 +52,7 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
     let change = if is_revoked { Change::Revoke } else { Change::Grant };
     if of_schemas {
         let schemas = tables.into_iter().filter_map(|mut item| item.name()).collect();
-        return Some(Body::InSchemas(schemas, grants.into_iter().map(change).collect()));
+        return Some(StatementKind::InSchemas(schemas, grants.into_iter().map(change).collect()));
     }
     // Other words, as in `ON SCHEMA s`, name another kind of object.
     let alter = |mut item: Cursor| {
@@ -60,5 +60,5 @@ pub fn read(mut cursor: Cursor, is_revoked: bool) -> Option<Body> {
         let actions = grants.iter().map(|grant| (Action::Change(change(grant.clone())), offset));
         Some(Alter { table, if_exists: true, actions: actions.collect() })
     };
-    Some(Body::Alter(tables.into_iter().map(alter).collect::<Option<_>>()?))
+    Some(StatementKind::Alter(tables.into_iter().map(alter).collect::<Option<_>>()?))
 }

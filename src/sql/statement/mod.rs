@@ -18,7 +18,7 @@ mod transfer;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(super) use alter::renamed;
+pub(super) use alter::sp_rename;
 pub use alter::{Action, Alter};
 pub use column::{ColumnDef, Element};
 pub use create::Create;
@@ -32,20 +32,20 @@ pub use transfer::{Load, Unload};
 use super::dialect::with_lower;
 use super::lex::{Kind, Lexeme};
 use super::program::Program;
-use super::routine::{Dropped, Routine};
+use super::routine::{DroppedRoutine, Routine};
 use super::snippet::Snippet;
 use super::{Code, Problem, parse};
-use crate::catalog::{Change, EnumChange, Name, Namespace, Settings, TableName};
+use crate::catalog::{Change, ConnectorConfig, EnumChange, Name, Namespace, TableName};
 use crate::ledger::GapCode;
 
 pub struct Statement {
     pub range: Range<usize>,
-    pub body: Body,
+    pub kind: StatementKind,
     /// A guess at the tables that its query reads.
     pub likely_reads: Vec<TableName>,
 }
 
-pub enum Body {
+pub enum StatementKind {
     Create(Box<Create>),
     Alter(Vec<Alter>),
     Drop {
@@ -58,27 +58,27 @@ pub enum Body {
     Enum(Name, EnumChange),
     /// The statements that follow it without a terminator belong to the schema.
     CreateSchema(Name),
-    Use(Setting),
+    Use(SessionChange),
     /// A query that stores its result nowhere.
     Query,
     /// INSERT, UPDATE, DELETE or MERGE.
     Write(Vec<Snippet>),
     /// Literal rows for these columns. The rows themselves are never read.
-    Rows(TableName, Vec<(Name, usize)>),
+    LiteralRows(TableName, Vec<(Name, usize)>),
     Load(Box<Load>),
     Unload(Box<Unload>),
     Opaque(Box<Opaque>),
-    Connector(Box<Settings>),
+    Connector(Box<ConnectorConfig>),
     /// Top-level procedural code.
     Program(Arc<Program>),
     Routine(Arc<Routine>),
-    DropRoutine(Vec<Dropped>),
+    DropRoutine(Vec<DroppedRoutine>),
     /// A statement that does not affect lineage.
-    Idle,
+    NoOp,
 }
 
 /// A change to where unqualified names are looked for.
-pub enum Setting {
+pub enum SessionChange {
     Database(Name, Option<Name>),
     Schemas(Vec<Name>),
     /// Until the transaction ends.
@@ -86,7 +86,7 @@ pub enum Setting {
     EndTransaction,
 }
 
-impl Setting {
+impl SessionChange {
     /// `outside` holds the search path that comes back when the transaction ends.
     pub fn apply(&self, namespace: &mut Arc<Namespace>, outside: &mut Option<Vec<Name>>) {
         let schemas = match self {
@@ -114,16 +114,16 @@ impl Statement {
     pub fn read(code: &Code, range: Range<usize>) -> Self {
         let mut range = after_templates(code, range);
         if code.dialect.streams.is_some() {
-            range.start = streams::start(code, range.clone());
+            range.start = streams::statement_start(code, range.clone());
         }
         let mut likely_reads = Vec::new();
         let body = literal_rows(code, range.clone()).unwrap_or_else(|| {
             let body = parse::lexemes(code, range.clone()).and_then(|all| {
                 let body = classify(Cursor::new(code, &all))?;
-                if matches!(&body, Body::Query | Body::Write(_))
-                    || matches!(&body, Body::Create(create) if create.query.is_some())
+                if matches!(&body, StatementKind::Query | StatementKind::Write(_))
+                    || matches!(&body, StatementKind::Create(create) if create.query.is_some())
                 {
-                    likely_reads = reads::likely(Cursor::new(code, &all));
+                    likely_reads = reads::likely_reads(Cursor::new(code, &all));
                 }
                 Ok(body)
             });
@@ -139,14 +139,14 @@ impl Statement {
                         "a table's name is computed",
                     );
                 }
-                Body::Opaque(Box::new(Opaque::of(code, range.clone(), problem)))
+                StatementKind::Opaque(Box::new(Opaque::of(code, range.clone(), problem)))
             })
         });
-        Self { range, body, likely_reads }
+        Self { range, kind: body, likely_reads }
     }
 
-    pub fn new(range: Range<usize>, body: Body) -> Self {
-        Self { range, body, likely_reads: Vec::new() }
+    pub fn new(range: Range<usize>, body: StatementKind) -> Self {
+        Self { range, kind: body, likely_reads: Vec::new() }
     }
 }
 
@@ -160,7 +160,7 @@ fn after_templates(code: &Code, range: Range<usize>) -> Range<usize> {
 }
 
 /// Whether a statement seems to read a table of this name, and has no CTE of that name.
-pub fn reads(code: &Code, range: Range<usize>, name: &Name) -> bool {
+pub fn reads_table(code: &Code, range: Range<usize>, name: &Name) -> bool {
     let lexemes = parse::lexemes(code, range).unwrap_or_default();
     let is_named = |lexeme: &Lexeme| {
         lexeme.text(code.sql).trim_matches(['"', '`']).eq_ignore_ascii_case(name.text())
@@ -177,7 +177,7 @@ pub fn table_name(code: &Code) -> Option<TableName> {
     Cursor::new(code, &parse::lexemes(code, 0..code.sql.len()).ok()?).table_name()
 }
 
-fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
+fn classify(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     let whole = cursor;
     let statements = &cursor.code.dialect.statements;
     let first = with_lower(cursor.word(), str::to_owned);
@@ -186,9 +186,9 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
     match first.as_str() {
         "create" if is_job && let Some(body) = streams::connector(cursor) => Ok(body),
         // Dropping a stream does not delete the data that it has written.
-        "drop" if is_job => Ok(Body::Idle),
-        "select" if let Some(schemas) = configured_path(cursor) => {
-            Ok(Body::Use(Setting::Schemas(schemas)))
+        "drop" if is_job => Ok(StatementKind::NoOp),
+        "select" if let Some(schemas) = set_config_search_path(cursor) => {
+            Ok(StatementKind::Use(SessionChange::Schemas(schemas)))
         }
         "with" | "from" if let Some(body) = multi::from_first(whole) => Ok(body),
         "insert"
@@ -198,7 +198,7 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
             Ok(body)
         }
         "exchange" if let Some(body) = alter::exchange(cursor) => Ok(body),
-        "pivot" | "unpivot" => Ok(Body::Query),
+        "pivot" | "unpivot" => Ok(StatementKind::Query),
         "" if whole.kind() == Some(Kind::Template) => Err(Problem::new(
             GapCode::UnknownMacro,
             whole.offset(),
@@ -206,21 +206,23 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         )),
         "select" | "with" | "from" | "values" | "table" => Ok(query(whole)),
         "" if whole.at_symbol(b'(') => Ok(query(whole)),
-        "update" if cursor.at("statistics") => Ok(Body::Idle),
+        "update" if cursor.at("statistics") => Ok(StatementKind::NoOp),
         "insert" | "update" | "delete" | "merge" | "replace" => {
-            Ok(Body::Write(vec![whole.range().into()]))
+            Ok(StatementKind::Write(vec![whole.range().into()]))
         }
         "create" | "alter" if let Some(body) = enums::read(cursor) => Ok(body),
-        "grant" | "revoke" => Ok(grant::read(cursor, first == "revoke").unwrap_or(Body::Idle)),
+        "grant" | "revoke" => {
+            Ok(grant::read(cursor, first == "revoke").unwrap_or(StatementKind::NoOp))
+        }
         "create" => create::read(cursor),
         "alter" => alter::read(cursor),
         "rename" => alter::renames(cursor),
         "drop" => Ok(drop(cursor)),
         "truncate" => Ok(truncate(cursor)),
-        "commit" | "rollback" | "end" => Ok(Body::Use(Setting::EndTransaction)),
+        "commit" | "rollback" | "end" => Ok(StatementKind::Use(SessionChange::EndTransaction)),
         "explain"
-            if cursor.holds(&["analyze"])
-                && cursor.holds(&["insert", "update", "merge", "create"]) =>
+            if cursor.contains_any(&["analyze"])
+                && cursor.contains_any(&["insert", "update", "merge", "create"]) =>
         {
             Err(Problem::unsupported(whole.offset(), "a write under EXPLAIN ANALYZE"))
         }
@@ -228,14 +230,16 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
             if cursor.at("local")
                 && let Some(schemas) = search_path(cursor) =>
         {
-            Ok(Body::Use(Setting::LocalSchemas(schemas)))
+            Ok(StatementKind::Use(SessionChange::LocalSchemas(schemas)))
         }
-        "comment" => Ok(comment(cursor).unwrap_or(Body::Idle)),
-        "use" => Ok(use_(cursor).map_or(Body::Idle, Body::Use)),
+        "comment" => Ok(comment(cursor).unwrap_or(StatementKind::NoOp)),
+        "use" => Ok(use_(cursor).map_or(StatementKind::NoOp, StatementKind::Use)),
         "set" if let Some(schemas) = search_path(cursor) => {
-            Ok(Body::Use(Setting::Schemas(schemas)))
+            Ok(StatementKind::Use(SessionChange::Schemas(schemas)))
         }
-        "reset" if cursor.at("search_path") => Ok(Body::Use(Setting::Schemas(Vec::new()))),
+        "reset" if cursor.at("search_path") => {
+            Ok(StatementKind::Use(SessionChange::Schemas(Vec::new())))
+        }
         "do" => opaque::routine(whole, "a DO block"),
         "begin" | "declare" if cursor.code.dialect.lexis.anonymous_blocks => {
             opaque::routine(whole, "a block")
@@ -243,17 +247,17 @@ fn classify(mut cursor: Cursor) -> Result<Body, Problem> {
         word if statements.transfers.has(word) => transfer::read(whole),
         word if statements.dynamic.has(word) => opaque::execution(cursor),
         word if statements.control.has(word) || word == "begin" => opaque::control(whole),
-        word if statements.skipped.has(word) => Ok(Body::Idle),
+        word if statements.skipped.has(word) => Ok(StatementKind::NoOp),
         _ => Err(Problem::new(GapCode::Parse, whole.offset(), "no statement starts like this")),
     }
 }
 
 /// A query may turn out to be a write under a WITH, or to make a table with INTO.
-fn query(whole: Cursor) -> Body {
+fn query(whole: Cursor) -> StatementKind {
     let mut cursor = whole;
     cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
     if !cursor.is_done() && !cursor.at("select") {
-        return Body::Write(vec![whole.range().into()]);
+        return StatementKind::Write(vec![whole.range().into()]);
     }
     let mut outfile = cursor;
     outfile.until(|at| at.at_any(&["into outfile", "into dumpfile"]));
@@ -266,11 +270,11 @@ fn query(whole: Cursor) -> Body {
     if cursor.eat("into") {
         return create::select_into(whole, cursor);
     }
-    Body::Query
+    StatementKind::Query
 }
 
 /// `INSERT … VALUES` with nothing but literals is skimmed: dumps hold millions of such rows.
-fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
+fn literal_rows(code: &Code, range: Range<usize>) -> Option<StatementKind> {
     let mut lexer = code.lex(range);
     lexer.next().filter(|first| first.is_any(code.sql, &["insert", "replace"]))?;
     let is_values = |lexeme: &Lexeme| lexeme.is_any(code.sql, &["values", "value", "select"]);
@@ -307,12 +311,12 @@ fn literal_rows(code: &Code, range: Range<usize>) -> Option<Body> {
 }
 
 /// The cursor stands at the column list, if there is one.
-fn rows(table: TableName, mut cursor: Cursor) -> Body {
-    Body::Rows(table, listed(&mut cursor))
+fn rows(table: TableName, mut cursor: Cursor) -> StatementKind {
+    StatementKind::LiteralRows(table, column_list(&mut cursor))
 }
 
 /// The names in a column list, each with its offset.
-fn listed(cursor: &mut Cursor) -> Vec<(Name, usize)> {
+fn column_list(cursor: &mut Cursor) -> Vec<(Name, usize)> {
     let items = cursor.group().map(Cursor::items).unwrap_or_default();
     let column = |mut item: Cursor| {
         let offset = item.offset();
@@ -321,42 +325,42 @@ fn listed(cursor: &mut Cursor) -> Vec<(Name, usize)> {
     items.into_iter().filter_map(column).collect()
 }
 
-fn drop(mut cursor: Cursor) -> Body {
+fn drop(mut cursor: Cursor) -> StatementKind {
     while cursor.eat_any(&["temporary", "temp", "materialized", "foreign", "external", "dynamic"]) {
     }
     let is_schema =
         cursor.eat("schema") || (cursor.code.dialect.use_names_schema && cursor.eat("database"));
     if !is_schema && !cursor.eat_any(&["table", "tables", "view"]) {
-        return Body::Idle;
+        return StatementKind::NoOp;
     }
     cursor.eat("if exists");
-    let cascade = cursor.holds(&["cascade"]) && !cursor.holds(&["constraints"]);
+    let cascade = cursor.contains_any(&["cascade"]) && !cursor.contains_any(&["constraints"]);
     let names = cursor.items().into_iter().filter_map(|mut item| item.table_name());
     if is_schema {
-        Body::InSchemas(
+        StatementKind::InSchemas(
             names.map(|name| name.last().clone()).collect(),
             vec![Change::Drop { cascade: true }],
         )
     } else {
-        Body::Drop { names: names.collect(), cascade }
+        StatementKind::Drop { names: names.collect(), cascade }
     }
 }
 
-fn truncate(mut cursor: Cursor) -> Body {
+fn truncate(mut cursor: Cursor) -> StatementKind {
     cursor.eat("table");
     cursor.eat("if exists");
-    if cursor.holds(&["partition"]) {
-        return Body::Idle;
+    if cursor.contains_any(&["partition"]) {
+        return StatementKind::NoOp;
     }
     let name = |mut item: Cursor| {
         item.eat("only");
         item.table_name()
     };
-    Body::Truncate(cursor.items().into_iter().filter_map(name).collect())
+    StatementKind::Truncate(cursor.items().into_iter().filter_map(name).collect())
 }
 
 /// `select set_config('search_path', 'a, b', false)`, as dumps write it.
-fn configured_path(mut cursor: Cursor) -> Option<Vec<Name>> {
+fn set_config_search_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     cursor.table_name().filter(|function| &**function.last().text() == "set_config")?;
     let arguments = cursor.group()?.items();
     let mut key = *arguments.first()?;
@@ -364,7 +368,7 @@ fn configured_path(mut cursor: Cursor) -> Option<Vec<Name>> {
     (key.string()? == "search_path" && path.kind() == Some(Kind::String)).then(|| schemas(path))
 }
 
-fn comment(mut cursor: Cursor) -> Option<Body> {
+fn comment(mut cursor: Cursor) -> Option<StatementKind> {
     cursor.eat("if exists");
     let on_column = cursor.eat("on column");
     if !on_column
@@ -380,12 +384,12 @@ fn comment(mut cursor: Cursor) -> Option<Body> {
         table = TableName::new(table.qualifiers().to_vec())?;
     }
     cursor.eat("is");
-    let change = Change::Describe(column, cursor.string().map(Into::into));
+    let change = Change::SetDescription(column, cursor.string().map(Into::into));
     let actions = vec![(Action::Change(change), offset)];
-    Some(Body::Alter(vec![Alter { table, if_exists: true, actions }]))
+    Some(StatementKind::Alter(vec![Alter { table, if_exists: true, actions }]))
 }
 
-fn use_(mut cursor: Cursor) -> Option<Setting> {
+fn use_(mut cursor: Cursor) -> Option<SessionChange> {
     if cursor.rest.len() > 1 && cursor.at_any(&["role", "warehouse", "secondary"]) {
         return None;
     }
@@ -393,8 +397,8 @@ fn use_(mut cursor: Cursor) -> Option<Setting> {
         cursor.eat("schema") || (!cursor.eat("catalog") && cursor.code.dialect.use_names_schema);
     cursor.eat("database");
     Some(match cursor.table_name()?.parts() {
-        [schema] if of_schema => Setting::Schemas(vec![schema.clone()]),
-        [database, rest @ ..] => Setting::Database(database.clone(), rest.first().cloned()),
+        [schema] if of_schema => SessionChange::Schemas(vec![schema.clone()]),
+        [database, rest @ ..] => SessionChange::Database(database.clone(), rest.first().cloned()),
         [] => return None,
     })
 }

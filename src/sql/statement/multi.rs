@@ -1,11 +1,11 @@
 //! Splits a multi-table INSERT into one INSERT for each table.
 
-use super::Body;
+use super::StatementKind;
 use super::cursor::Cursor;
 use crate::sql::snippet::Snippet;
 
 /// `[overwrite] all when … then into t (a) values (b) … select …`. The cursor stands after INSERT.
-pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
+pub fn insert_all(mut cursor: Cursor) -> Option<StatementKind> {
     cursor.eat("overwrite");
     let is_multi_table = (cursor.eat_any(&["all", "first"]) && cursor.at_any(&["into", "when"]))
         || cursor.at("when");
@@ -52,11 +52,11 @@ pub fn insert_all(mut cursor: Cursor) -> Option<Body> {
                 insert.words("and (").source(test.clone()).words(")")
             }));
     }
-    Some(Body::Write(writes))
+    Some(StatementKind::Write(writes))
 }
 
 /// Hive's `[with …] from s insert … select … insert … select …`.
-pub fn from_first(whole: Cursor) -> Option<Body> {
+pub fn from_first(whole: Cursor) -> Option<StatementKind> {
     let mut cursor = whole;
     let with = cursor.until(|at| at.at_any(&["from", "select", "insert"]));
     if !cursor.at("from") {
@@ -84,5 +84,5 @@ pub fn from_first(whole: Cursor) -> Option<Body> {
         let parts = [target, with, list, from, rest].into_iter().filter(|part| !part.is_done());
         writes.push(parts.fold(Snippet::at(target.offset()), |all, part| all.source(part.range())));
     }
-    (!writes.is_empty()).then_some(Body::Write(writes))
+    (!writes.is_empty()).then_some(StatementKind::Write(writes))
 }

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use super::Body;
+use super::StatementKind;
 use super::cursor::Cursor;
 use crate::catalog::TableName;
 use crate::ledger::{GapCode, Kind};
 use crate::limits;
-use crate::sql::lex::{Kind as Lex, Lexeme, dollar_fence};
+use crate::sql::lex::{Kind as Lex, Lexeme, dollar_tag_length};
 use crate::sql::{Code, Problem};
 
 /// Words without which a body moves no data between tables.
@@ -25,10 +25,10 @@ pub struct Opaque {
 
 impl Opaque {
     pub fn of(code: &Code, range: Range<usize>, problem: Problem) -> Self {
-        let lexemes = unfold(code, range);
+        let lexemes = lex_with_bodies(code, range);
         let mut cursor = Cursor::new(code, &lexemes);
         let mut opaque =
-            Self { problem, creates: created(cursor), reads: Vec::new(), writes: Vec::new() };
+            Self { problem, creates: created_table(cursor), reads: Vec::new(), writes: Vec::new() };
         if cursor.at_any(&["trigger", "create trigger"]) {
             let mut table = cursor;
             table.until(|at| at.at("on"));
@@ -62,11 +62,11 @@ impl Opaque {
     }
 }
 
-fn created(mut cursor: Cursor) -> Option<(TableName, Kind)> {
+fn created_table(mut cursor: Cursor) -> Option<(TableName, Kind)> {
     if !cursor.eat("create") {
         return None;
     }
-    let temporary = super::create::modifiers(&mut cursor).holds(&["temp", "temporary"]);
+    let temporary = super::create::modifiers(&mut cursor).contains_any(&["temp", "temporary"]);
     let kind = if cursor.at("view") { Kind::View } else { Kind::Table };
     if !cursor.eat_any(&["view", "table"]) || cursor.at("function") || temporary {
         return None;
@@ -76,7 +76,7 @@ fn created(mut cursor: Cursor) -> Option<(TableName, Kind)> {
 }
 
 /// The lexemes of a statement, including those inside a body that is written as a string.
-fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
+fn lex_with_bodies(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
     let mut lexemes: Vec<Lexeme> = Vec::new();
     for lexeme in code.lex(range).take(limits::STATEMENT_TOKENS) {
         let text = lexeme.text(code.sql);
@@ -87,7 +87,7 @@ fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
         };
         let fence = match lexeme.kind {
             Lex::String if is_body && text.starts_with('\'') => Some(1),
-            Lex::String => dollar_fence(text),
+            Lex::String => dollar_tag_length(text),
             _ => None,
         };
         match fence {
@@ -102,37 +102,39 @@ fn unfold(code: &Code, range: Range<usize>) -> Vec<Lexeme> {
 }
 
 /// A block of statements, which matters only if it touches data.
-pub fn routine(cursor: Cursor, what: &str) -> Result<Body, Problem> {
-    let lexemes = unfold(cursor.code, cursor.range());
+pub fn routine(cursor: Cursor, what: &str) -> Result<StatementKind, Problem> {
+    let lexemes = lex_with_bodies(cursor.code, cursor.range());
     let body = Cursor::new(cursor.code, &lexemes);
     // Other languages have such words too.
-    let is_foreign = body.holds(&["javascript", "python", "java", "scala", "js"])
-        && !body.holds(&["select", "insert"]);
+    let is_foreign = body.contains_any(&["javascript", "python", "java", "scala", "js"])
+        && !body.contains_any(&["select", "insert"]);
     if is_foreign {
-        return Ok(Body::Idle);
+        return Ok(StatementKind::NoOp);
     }
-    if body.holds(DATA_WORDS) || (body.holds(&["create"]) && body.holds(&["table", "view"])) {
+    if body.contains_any(DATA_WORDS)
+        || (body.contains_any(&["create"]) && body.contains_any(&["table", "view"]))
+    {
         return Err(Problem::unsupported(cursor.offset(), &format!("the statements in {what}")));
     }
-    Ok(Body::Idle)
+    Ok(StatementKind::NoOp)
 }
 
 /// IF, SET, DECLARE and the like.
-pub fn control(cursor: Cursor) -> Result<Body, Problem> {
+pub fn control(cursor: Cursor) -> Result<StatementKind, Problem> {
     // A bare test for existence only decides whether the next statement runs.
     let is_guard = cursor.at_any(&["if exists", "if not exists"])
-        && !cursor.holds(&["insert", "update", "merge"]);
-    if is_guard || !cursor.holds(&["select", "insert", "update", "merge"]) {
-        return Ok(Body::Idle);
+        && !cursor.contains_any(&["insert", "update", "merge"]);
+    if is_guard || !cursor.contains_any(&["select", "insert", "update", "merge"]) {
+        return Ok(StatementKind::NoOp);
     }
     Err(Problem::unsupported(cursor.offset(), "queries in variables and control statements"))
 }
 
 /// EXEC and EXECUTE. The cursor stands after that word.
-pub fn execution(cursor: Cursor) -> Result<Body, Problem> {
+pub fn execution(cursor: Cursor) -> Result<StatementKind, Problem> {
     if cursor.at_any(&["immediate", "sp_executesql", "sp_rename"])
         || cursor.at_symbol(b'(')
-        || cursor.holds(&["sp_executesql"])
+        || cursor.contains_any(&["sp_executesql"])
     {
         return Err(Problem::new(
             GapCode::Dynamic,
@@ -140,5 +142,5 @@ pub fn execution(cursor: Cursor) -> Result<Body, Problem> {
             "the SQL is handed over as text",
         ));
     }
-    Ok(Body::Idle)
+    Ok(StatementKind::NoOp)
 }

@@ -5,16 +5,16 @@ use super::cursor::Cursor;
 use crate::catalog::TableName;
 use crate::sql::lex::Kind;
 
-const MOST: usize = 64;
-const TAKING_FROM: &[&str] = &["extract", "substring", "trim", "overlay", "distinct"];
+const MAX_NAMES: usize = 64;
+const FUNCTIONS_WITH_FROM: &[&str] = &["extract", "substring", "trim", "overlay", "distinct"];
 
-pub fn likely(cursor: Cursor) -> Vec<TableName> {
+pub fn likely_reads(cursor: Cursor) -> Vec<TableName> {
     let sql = cursor.code.sql;
     let mut names = Vec::new();
     let mut ctes = Vec::new();
     for (index, lexeme) in cursor.rest.iter().enumerate().skip(1) {
         let mut ahead = Cursor::new(cursor.code, &cursor.rest[index + 1..]);
-        if lexeme.is(sql, "as") && ahead.at_symbol(b'(') && ctes.len() < MOST {
+        if lexeme.is(sql, "as") && ahead.at_symbol(b'(') && ctes.len() < MAX_NAMES {
             ctes.push(cursor.rest[index - 1].text(sql));
         }
         // As in `extract(year from d)`.
@@ -24,11 +24,11 @@ pub fn likely(cursor: Cursor) -> Vec<TableName> {
                 .rev()
                 .take(6)
                 .take_while(|before| !before.is(sql, "select"))
-                .any(|before| before.is_any(sql, TAKING_FROM))
+                .any(|before| before.is_any(sql, FUNCTIONS_WITH_FROM))
         };
         let mut expects_table = lexeme.is(sql, "join") || lexeme.is(sql, "from") && !is_argument();
         while expects_table
-            && names.len() < MOST
+            && names.len() < MAX_NAMES
             && let Some(name) = ahead.table_name()
         {
             let is_cte = name.qualifiers().is_empty()

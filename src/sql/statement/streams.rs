@@ -1,8 +1,8 @@
 //! The statements and clauses that only the SQL of stream jobs has.
 
-use super::Body;
+use super::StatementKind;
 use super::cursor::Cursor;
-use crate::catalog::{Column, Name, Part, Setting, Settings};
+use crate::catalog::{Column, ConnectorConfig, MessagePart, Name, Setting};
 
 /// `('key' = 'value', KEY = 1)`
 pub fn options(list: Cursor) -> Vec<Setting> {
@@ -37,7 +37,7 @@ fn text(cursor: Cursor) -> String {
 }
 
 /// `SOURCE CONNECTOR name WITH (…)`. The cursor stands after CREATE.
-pub fn connector(mut cursor: Cursor) -> Option<Body> {
+pub fn connector(mut cursor: Cursor) -> Option<StatementKind> {
     if !cursor.eat_any(&["source connector", "sink connector"]) {
         return None;
     }
@@ -45,24 +45,24 @@ pub fn connector(mut cursor: Cursor) -> Option<Body> {
     let at = cursor.position();
     let name = text(cursor.until(|at| at.at("with"))).into();
     let all = options(cursor.after().group()?);
-    Some(Body::Connector(Box::new(Settings { name, at, all })))
+    Some(StatementKind::Connector(Box::new(ConnectorConfig { name, at, options: all })))
 }
 
 /// Takes an option that says which part of a message a column is.
-pub fn part(cursor: &mut Cursor, column: &mut Column) -> bool {
-    let at = |path: &str| Some(Part::At(path.split('.').map(Name::new).collect()));
+pub fn message_part(cursor: &mut Cursor, column: &mut Column) -> bool {
+    let at = |path: &str| Some(MessagePart::Path(path.split('.').map(Name::new).collect()));
     if cursor.eat("key") {
-        column.part = Some(Part::Key);
+        column.message_part = Some(MessagePart::Key);
     } else if cursor.eat("headers") {
-        (column.part, column.automatic) = (at("headers"), true);
+        (column.message_part, column.is_auto_filled) = (at("headers"), true);
     } else if cursor.eat("header") {
         let name = cursor.group().and_then(|mut inside| inside.string()).unwrap_or_default();
-        (column.part, column.automatic) = (at(&format!("headers.{name}")), true);
+        (column.message_part, column.is_auto_filled) = (at(&format!("headers.{name}")), true);
     } else if cursor.eat("metadata") {
         let named = cursor.eat("from").then(|| cursor.string()).flatten();
         let name = named.unwrap_or_else(|| column.name.to_string());
-        column.automatic = cursor.eat("virtual");
-        column.part = match name.strip_prefix("value.") {
+        column.is_auto_filled = cursor.eat("virtual");
+        column.message_part = match name.strip_prefix("value.") {
             Some(path) => at(path),
             None if name == "headers" => at(&name),
             None => at(&format!("@{name}")),
@@ -74,7 +74,7 @@ pub fn part(cursor: &mut Cursor, column: &mut Column) -> bool {
 }
 
 /// The offset of the INSERT after a prefix such as `EXECUTE STATEMENT SET BEGIN`.
-pub fn start(code: &crate::sql::Code, range: std::ops::Range<usize>) -> usize {
+pub fn statement_start(code: &crate::sql::Code, range: std::ops::Range<usize>) -> usize {
     let words = ["execute", "begin", "statement", "set"];
     let first = code.lex(range.clone()).take(5).find(|lexeme| !lexeme.is_any(code.sql, &words));
     first

@@ -1,10 +1,10 @@
 //! Parses COPY, LOAD, UNLOAD and EXPORT, which move rows from or to a file.
 
-use super::Body;
+use super::StatementKind;
 use super::cursor::Cursor;
 use crate::catalog::{Name, TableName};
 use crate::sql::Problem;
-use crate::sql::lex::{Kind, Lexeme, dollar_fence};
+use crate::sql::lex::{Kind, Lexeme, dollar_tag_length};
 use crate::sql::snippet::Snippet;
 
 /// A file whose columns are those of the table that it fills.
@@ -22,7 +22,7 @@ pub struct Unload {
     pub query: Snippet,
 }
 
-pub fn read(whole: Cursor) -> Result<Body, Problem> {
+pub fn read(whole: Cursor) -> Result<StatementKind, Problem> {
     let mut cursor = whole;
     let body = if cursor.eat("copy into") {
         copy_into(cursor)
@@ -32,7 +32,7 @@ pub fn read(whole: Cursor) -> Result<Body, Problem> {
         load_data(cursor)
     } else if cursor.at("load") {
         // Extensions and libraries.
-        Some(Body::Idle)
+        Some(StatementKind::NoOp)
     } else if cursor.eat("unload") {
         unload(cursor)
     } else if cursor.eat("export data") {
@@ -76,12 +76,17 @@ pub fn setting(mut cursor: Cursor, names: &[&str]) -> Option<(String, usize)> {
     None
 }
 
-fn load(table: TableName, mut list: Cursor, (file, offset): (String, usize)) -> Body {
-    Body::Load(Box::new(Load { file, table, columns: super::listed(&mut list), offset }))
+fn load(table: TableName, mut list: Cursor, (file, offset): (String, usize)) -> StatementKind {
+    StatementKind::Load(Box::new(Load {
+        file,
+        table,
+        columns: super::column_list(&mut list),
+        offset,
+    }))
 }
 
-fn unloaded(file: String, query: Snippet) -> Body {
-    Body::Unload(Box::new(Unload { file, query }))
+fn unload_statement(file: String, query: Snippet) -> StatementKind {
+    StatementKind::Unload(Box::new(Unload { file, query }))
 }
 
 /// `t (a, b)` or `(select …)`, as a query.
@@ -103,7 +108,7 @@ fn source(cursor: &mut Cursor) -> Option<Snippet> {
 }
 
 /// PostgreSQL, Redshift and DuckDB: `t (a) from '…'`, `t to '…'` and `(select …) to '…'`.
-fn copy(mut cursor: Cursor) -> Option<Body> {
+fn copy(mut cursor: Cursor) -> Option<StatementKind> {
     let mut start = cursor;
     let query = source(&mut cursor)?;
     let (table, list) = (start.table_name(), start);
@@ -118,7 +123,7 @@ fn copy(mut cursor: Cursor) -> Option<Body> {
     Some(match (is_load, file) {
         (true, Some(file)) => load(table?, list, (file, offset)),
         (true, None) => super::rows(table?, list),
-        (false, file) => unloaded(
+        (false, file) => unload_statement(
             file.unwrap_or_else(|| if is_program { "a program" } else { "stdout" }.into()),
             query,
         ),
@@ -126,19 +131,19 @@ fn copy(mut cursor: Cursor) -> Option<Body> {
 }
 
 /// Snowflake and Databricks: `t (a) from @stage`, `t from (select $1 from @stage)` and `@stage from t`.
-fn copy_into(mut cursor: Cursor) -> Option<Body> {
+fn copy_into(mut cursor: Cursor) -> Option<StatementKind> {
     if cursor.word().starts_with('@') || cursor.kind() == Some(Kind::String) {
         let file = path(&mut cursor)?;
         if !cursor.eat("from") {
             return None;
         }
-        return Some(unloaded(file, source(&mut cursor)?));
+        return Some(unload_statement(file, source(&mut cursor)?));
     }
     let target = cursor.until(|at| at.at("from"));
     cursor.advance();
     if let Some(query) = cursor.group() {
         let insert = Snippet::at(target.offset()).words("insert into").source(target.range());
-        return Some(Body::Write(vec![insert.source(query.range())]));
+        return Some(StatementKind::Write(vec![insert.source(query.range())]));
     }
     let mut list = target;
     let offset = cursor.offset();
@@ -149,7 +154,7 @@ fn copy_into(mut cursor: Cursor) -> Option<Body> {
 }
 
 /// MySQL, Hive and BigQuery.
-fn load_data(mut cursor: Cursor) -> Option<Body> {
+fn load_data(mut cursor: Cursor) -> Option<StatementKind> {
     let file = setting(cursor, &["infile", "inpath", "uris", "s3"])?;
     cursor.until(|at| at.at_any(&["into", "overwrite"]));
     while cursor.eat_any(&["overwrite", "into", "temp", "table"]) {}
@@ -186,21 +191,21 @@ fn load_data(mut cursor: Cursor) -> Option<Body> {
         }
         select = select.source(done..end);
     }
-    Some(Body::Write(vec![
+    Some(StatementKind::Write(vec![
         insert.then(&select).words(format!("from '{}'", file.0.replace(['\'', '\\'], "/"))),
     ]))
 }
 
 /// Redshift's `('select …') to '…'`, and Athena's without the quotes.
-fn unload(mut cursor: Cursor) -> Option<Body> {
+fn unload(mut cursor: Cursor) -> Option<StatementKind> {
     let inside = cursor.group()?;
     if !cursor.eat("to") {
         return None;
     }
     let file = path(&mut cursor)?;
-    let [only] = inside.rest else { return Some(unloaded(file, inside.range().into())) };
+    let [only] = inside.rest else { return Some(unload_statement(file, inside.range().into())) };
     let text = only.text(inside.code.sql);
-    let fence = dollar_fence(text).unwrap_or(1);
+    let fence = dollar_tag_length(text).unwrap_or(1);
     let mut at = only.start as usize + fence;
     let end = (only.end as usize).checked_sub(fence)?;
     // A nested string is between doubled quotes. Its content is not needed.
@@ -212,31 +217,31 @@ fn unload(mut cursor: Cursor) -> Option<Body> {
             if index % 2 == 0 { query.source(at..at + part.len()) } else { query.words("'…'") };
         at += part.len() + mark.len();
     }
-    Some(unloaded(file, query))
+    Some(unload_statement(file, query))
 }
 
 /// BigQuery's `options (uri = '…') as select …`.
-fn export(mut cursor: Cursor) -> Option<Body> {
+fn export(mut cursor: Cursor) -> Option<StatementKind> {
     let options = cursor.until(|at| at.at("as"));
     let file = setting(options, &["uri"]).map_or_else(|| "a file".into(), |(file, _)| file);
-    cursor.eat("as").then(|| unloaded(file, cursor.range().into()))
+    cursor.eat("as").then(|| unload_statement(file, cursor.range().into()))
 }
 
 /// Hive's `insert overwrite [local] directory '…' select …`. The cursor stands after INSERT.
-pub fn into_directory(mut cursor: Cursor) -> Option<Body> {
+pub fn into_directory(mut cursor: Cursor) -> Option<StatementKind> {
     if !cursor.eat_any(&["overwrite local directory", "overwrite directory"]) {
         return None;
     }
     let options =
         cursor.until(|at| at.at("select") || at.at("with") && !at.after().at("serdeproperties"));
     let file = path(&mut { options }).or_else(|| Some(setting(options, &["path"])?.0))?;
-    Some(unloaded(file, cursor.range().into()))
+    Some(unload_statement(file, cursor.range().into()))
 }
 
 /// MySQL's `select … into outfile '…' … from …`. `target` stands after OUTFILE.
-pub fn into_outfile(whole: Cursor, mut target: Cursor) -> Option<Body> {
+pub fn into_outfile(whole: Cursor, mut target: Cursor) -> Option<StatementKind> {
     let before = { whole }.take(whole.rest.len() - target.rest.len() - 2);
     let file = path(&mut target)?;
     target.until(|at| at.at("from"));
-    Some(unloaded(file, Snippet::from(before.range()).source(target.range())))
+    Some(unload_statement(file, Snippet::from(before.range()).source(target.range())))
 }

@@ -2,27 +2,27 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Fault, path};
-use crate::ledger::schema::Json;
+use super::{Incompatibility, field_path};
+use crate::ledger::schema::JsonType;
 
-pub fn faults(reader: &[Json], writer: &[Json]) -> Vec<Fault> {
-    Comparison { reader, writer, known: FxHashMap::default() }.of(0, 0, "")
+pub fn incompatibilities(reader: &[JsonType], writer: &[JsonType]) -> Vec<Incompatibility> {
+    Comparison { reader, writer, memo: FxHashMap::default() }.compare(0, 0, "")
 }
 
 struct Comparison<'s> {
-    reader: &'s [Json],
-    writer: &'s [Json],
+    reader: &'s [JsonType],
+    writer: &'s [JsonType],
     /// Whether each (reader, writer) pair is compatible. A pair in progress is assumed to be, which
     /// ends recursion.
-    known: FxHashMap<(usize, usize), bool>,
+    memo: FxHashMap<(usize, usize), bool>,
 }
 
 /// An out-of-range schema index, which stands for the schema that accepts any value.
 const ANY: usize = usize::MAX;
 
-fn narrower(at: &str, how: &str) -> Fault {
+fn reader_is_narrower(at: &str, how: &str) -> Incompatibility {
     let what = if at.is_empty() { "document".into() } else { format!("`{at}`") };
-    Fault::new(
+    Incompatibility::new(
         at,
         format!("the reader's {what} {how}"),
         "keep it as loose as it was, or add a new property",
@@ -30,39 +30,44 @@ fn narrower(at: &str, how: &str) -> Fault {
 }
 
 impl Comparison<'_> {
-    fn of(&mut self, reader: usize, writer: usize, at: &str) -> Vec<Fault> {
-        let any = Json::default();
+    fn compare(&mut self, reader: usize, writer: usize, at: &str) -> Vec<Incompatibility> {
+        let any = JsonType::default();
         let (read, written) =
             (self.reader.get(reader).unwrap_or(&any), self.writer.get(writer).unwrap_or(&any));
-        if let Some(&fits) = self.known.get(&(reader, writer)) {
-            return if fits { Vec::new() } else { vec![narrower(at, "takes less")] };
+        if let Some(&fits) = self.memo.get(&(reader, writer)) {
+            return if fits { Vec::new() } else { vec![reader_is_narrower(at, "takes less")] };
         }
-        self.known.insert((reader, writer), true);
+        self.memo.insert((reader, writer), true);
         let faults = match (&read.choices[..], &written.choices[..]) {
             _ if written.is_false => Vec::new(),
-            ([], []) => self.plain(read, written, at),
+            ([], []) => self.compare_keywords(read, written, at),
             ([], choices) if written.properties.is_empty() => {
-                choices.iter().flat_map(|&choice| self.of(reader, choice, at)).collect()
+                choices.iter().flat_map(|&choice| self.compare(reader, choice, at)).collect()
             }
-            ([], _) => self.plain(read, written, at),
+            ([], _) => self.compare_keywords(read, written, at),
             (choices, own) => {
                 let all = if own.is_empty() { &[writer][..] } else { own };
-                let is_lost = all
-                    .iter()
-                    .any(|&one| !choices.iter().any(|&choice| self.of(choice, one, at).is_empty()));
+                let is_lost = all.iter().any(|&one| {
+                    !choices.iter().any(|&choice| self.compare(choice, one, at).is_empty())
+                });
                 let mut faults = Vec::new();
                 if is_lost {
-                    faults.push(narrower(at, "has no choice for all that is written"));
+                    faults.push(reader_is_narrower(at, "has no choice for all that is written"));
                 }
-                faults.extend(self.plain(read, written, at));
+                faults.extend(self.compare_keywords(read, written, at));
                 faults
             }
         };
-        self.known.insert((reader, writer), faults.is_empty());
+        self.memo.insert((reader, writer), faults.is_empty());
         faults
     }
 
-    fn plain(&mut self, read: &Json, written: &Json, at: &str) -> Vec<Fault> {
+    fn compare_keywords(
+        &mut self,
+        read: &JsonType,
+        written: &JsonType,
+        at: &str,
+    ) -> Vec<Incompatibility> {
         let takes = |kind: &str| {
             read.types.iter().any(|own| &**own == kind || &**own == "number" && kind == "integer")
         };
@@ -95,16 +100,21 @@ impl Comparison<'_> {
                 .map(|(key, _)| format!("has a tighter {key}"))
         };
         if let Some(how) = how {
-            return vec![narrower(at, &how)];
+            return vec![reader_is_narrower(at, &how)];
         }
-        let mut faults = self.members(read, written, at);
+        let mut faults = self.compare_properties(read, written, at);
         if let Some(items) = read.items {
-            faults.extend(self.of(items, written.items.unwrap_or(ANY), at));
+            faults.extend(self.compare(items, written.items.unwrap_or(ANY), at));
         }
         faults
     }
 
-    fn members(&mut self, read: &Json, written: &Json, at: &str) -> Vec<Fault> {
+    fn compare_properties(
+        &mut self,
+        read: &JsonType,
+        written: &JsonType,
+        at: &str,
+    ) -> Vec<Incompatibility> {
         let mut faults = Vec::new();
         let [read_rest, written_rest] = [read, written].map(|one| one.additional.unwrap_or(ANY));
         for name in read.required.iter().filter(|name| !written.required.contains(name)) {
@@ -114,8 +124,8 @@ impl Comparison<'_> {
                 .and_then(|&own| self.reader.get(own))
                 .is_some_and(|own| own.has_default)
             {
-                let own = path(at, name);
-                faults.push(Fault::new(
+                let own = field_path(at, name);
+                faults.push(Incompatibility::new(
                     &own,
                     format!("only the reader requires `{own}`, and with no default"),
                     "give it a default, or leave it optional",
@@ -123,33 +133,33 @@ impl Comparison<'_> {
             }
         }
         for (name, &own) in &read.properties {
-            let own_path = path(at, name);
+            let own_path = field_path(at, name);
             match written.properties.get(name) {
-                Some(&other) => faults.extend(self.of(own, other, &own_path)),
+                Some(&other) => faults.extend(self.compare(own, other, &own_path)),
                 None if faults.iter().any(|fault| fault.path == own_path)
-                    || self.of(own, written_rest, &own_path).is_empty() => {}
+                    || self.compare(own, written_rest, &own_path).is_empty() => {}
                 None => {
                     let why = format!(
                         "only the reader types `{own_path}`, and the writer's object is open, so it may hold anything there"
                     );
-                    faults.push(Fault { is_strict: true, ..Fault::new(&own_path, why, "close the object with additionalProperties: false, under a new subject") });
+                    faults.push(Incompatibility { is_strict_only: true, ..Incompatibility::new(&own_path, why, "close the object with additionalProperties: false, under a new subject") });
                 }
             }
         }
         for (name, &other) in
             written.properties.iter().filter(|(name, _)| !read.properties.contains_key(*name))
         {
-            let own = path(at, name);
-            if !self.of(read_rest, other, &own).is_empty() {
-                faults.push(Fault::new(
+            let own = field_path(at, name);
+            if !self.compare(read_rest, other, &own).is_empty() {
+                faults.push(Incompatibility::new(
                     &own,
                     format!("only the writer has `{own}`, and the reader's object is closed"),
                     "keep the property",
                 ));
             }
         }
-        if read_rest != ANY && !self.of(read_rest, written_rest, at).is_empty() {
-            faults.push(narrower(at, "takes fewer additional properties"));
+        if read_rest != ANY && !self.compare(read_rest, written_rest, at).is_empty() {
+            faults.push(reader_is_narrower(at, "takes fewer additional properties"));
         }
         faults
     }

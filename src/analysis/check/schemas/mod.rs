@@ -18,43 +18,45 @@ use crate::text::path;
 pub type History = FxHashMap<Text, Vec<(Text, Vec<Contract>)>>;
 
 /// Why one schema cannot read what another has written.
-pub struct Fault {
+pub struct Incompatibility {
     /// The field's dotted path, or empty for the whole schema.
     path: String,
-    why: String,
+    reason: String,
     fix: &'static str,
     at: Option<Position>,
     /// Only a registry's strict rules reject this.
-    is_strict: bool,
+    is_strict_only: bool,
 }
 
-impl Fault {
+impl Incompatibility {
     fn new(path: &str, why: impl Into<String>, fix: &'static str) -> Self {
-        Self { path: path.into(), why: why.into(), fix, at: None, is_strict: false }
+        Self { path: path.into(), reason: why.into(), fix, at: None, is_strict_only: false }
     }
 }
 
-fn path(holder: &str, name: &str) -> String {
+fn field_path(holder: &str, name: &str) -> String {
     if holder.is_empty() { name.into() } else { format!("{holder}.{name}") }
 }
 
 /// Whether a pattern matches the schema's record name, or its file's stem, which is usually its subject.
-pub fn is_named(contract: &Contract, pattern: &str) -> bool {
-    let pattern = names::plain(pattern);
+pub fn matches_pattern(contract: &Contract, pattern: &str) -> bool {
+    let pattern = names::normalize(pattern);
     let file = path::name(&contract.at.file);
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     contract.schema.is_some()
-        && [&*contract.name, stem].iter().any(|name| names::is_like(&name.to_lowercase(), &pattern))
+        && [&*contract.name, stem]
+            .iter()
+            .any(|name| names::matches_wildcard(&name.to_lowercase(), &pattern))
 }
 
 /// `None` if nothing is configured.
-fn mode(ledger: &Ledger, contract: &Contract) -> Option<Mode> {
+fn compatibility_mode(ledger: &Ledger, contract: &Contract) -> Option<Mode> {
     let policy = &ledger.pending.policy;
     let noted = policy
         .notes
         .iter()
         .rev()
-        .filter(|note| is_named(contract, &note.pattern))
+        .filter(|note| matches_pattern(contract, &note.pattern))
         .find_map(|note| note.properties.get("compatibility"));
     let tied = || {
         contract
@@ -65,18 +67,18 @@ fn mode(ledger: &Ledger, contract: &Contract) -> Option<Mode> {
     noted
         .or_else(tied)
         .or(contract.properties.get("compatibility"))
-        .and_then(|name| Mode::named(name))
+        .and_then(|name| Mode::from_name(name))
         .or(policy.compatibility)
 }
 
 /// The base paths of changed schemas whose mode is transitive, so that earlier versions are checked too.
-pub fn with_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
+pub fn files_needing_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
     let changed = pairs::contracts(&base.contracts, &head.contracts)
         .pairs
         .into_iter()
         .filter(|(old, new)| old.schema != new.schema);
     let mut files: Vec<_> = changed
-        .filter(|(_, new)| mode(head, new).is_some_and(Mode::is_transitive))
+        .filter(|(_, new)| compatibility_mode(head, new).is_some_and(Mode::is_transitive))
         .map(|(old, _)| old.at.file.clone())
         .collect();
     files.sort();
@@ -84,12 +86,14 @@ pub fn with_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
     files
 }
 
-fn faults(reader: &Schema, writer: &Schema) -> Vec<Fault> {
+fn incompatibilities(reader: &Schema, writer: &Schema) -> Vec<Incompatibility> {
     match (reader, writer) {
-        (Schema::Avro(reader), Schema::Avro(writer)) => avro::faults(reader, writer),
-        (Schema::Protobuf(reader), Schema::Protobuf(writer)) => protobuf::faults(reader, writer),
-        (Schema::Json(reader), Schema::Json(writer)) => json::faults(reader, writer),
-        _ => vec![Fault::new("", "they are of different formats", "use a new subject")],
+        (Schema::Avro(reader), Schema::Avro(writer)) => avro::incompatibilities(reader, writer),
+        (Schema::Protobuf(reader), Schema::Protobuf(writer)) => {
+            protobuf::incompatibilities(reader, writer)
+        }
+        (Schema::Json(reader), Schema::Json(writer)) => json::incompatibilities(reader, writer),
+        _ => vec![Incompatibility::new("", "they are of different formats", "use a new subject")],
     }
 }
 
@@ -98,7 +102,7 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
     let paired = pairs::contracts(&base.contracts, &head.contracts);
     let mut all = Vec::new();
     let mut seen = FxHashSet::default();
-    let mut add = |contract: &Contract, sides: String, fault: Fault| {
+    let mut add = |contract: &Contract, sides: String, fault: Incompatibility| {
         let field = contract.fields.iter().find(|field| *field.name == *fault.path);
         let at = fault
             .at
@@ -106,7 +110,7 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             .or(field.and_then(|field| field.at.clone()))
             .unwrap_or(contract.at.clone());
         let bound = contract.datasets.first();
-        let configured = mode(head, contract);
+        let configured = compatibility_mode(head, contract);
         let end = End {
             dataset: bound.map_or_else(|| contract.id(), |bound| bound.dataset.clone()),
             field: (!fault.path.is_empty()).then(|| fault.path.into()),
@@ -115,7 +119,7 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             "{} is not {} compatible: {sides}, as {}",
             contract.name,
             configured.unwrap_or(Mode::Backward),
-            fault.why
+            fault.reason
         );
         // A type that several schemas share is reported once, at its definition.
         let is_new = seen.insert((
@@ -125,15 +129,17 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
         ));
         let mut finding = Finding::new(Rule::IncompatibleSchema, head, end, at, message, fault.fix);
         if bound.is_none() {
-            finding.name = contract.name.clone();
+            finding.dataset_name = contract.name.clone();
             finding.owners = [&contract.owners[..], &contract.maintainers].concat();
         }
         if is_new {
-            all.push(finding.error_if(!fault.is_strict || bound.is_some() || configured.is_some()));
+            all.push(
+                finding.error_if(!fault.is_strict_only || bound.is_some() || configured.is_some()),
+            );
         }
     };
     for &(old, new) in paired.pairs.iter().filter(|(old, new)| old.schema != new.schema) {
-        let mode = mode(head, new).unwrap_or(Mode::Backward);
+        let mode = compatibility_mode(head, new).unwrap_or(Mode::Backward);
         let earlier = history
             .get(&old.at.file)
             .filter(|_| mode.is_transitive())
@@ -147,20 +153,22 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             let Some((before, now)) = version.schema.as_ref().zip(new.schema.as_ref()) else {
                 continue;
             };
-            if mode.looks_back() {
-                for fault in faults(now, before) {
+            if mode.is_backward() {
+                for fault in incompatibilities(now, before) {
                     add(new, format!("it cannot read what {name} wrote"), fault);
                 }
             }
-            if mode.looks_ahead() {
-                for fault in faults(before, now) {
+            if mode.is_forward() {
+                for fault in incompatibilities(before, now) {
                     add(new, format!("{name} cannot read what it writes"), fault);
                 }
             }
         }
     }
     // A Protobuf file is one schema, with all its messages.
-    for (own, others, is_old) in [(&paired.old, head, true), (&paired.new, base, false)] {
+    for (own, others, is_old) in
+        [(&paired.unpaired_old, head, true), (&paired.unpaired_new, base, false)]
+    {
         for unpaired in own.iter().filter(|one| matches!(one.schema, Some(Schema::Protobuf(_)))) {
             let Some(same_file) =
                 others.contracts.iter().find(|other| other.at.file == unpaired.at.file)
@@ -168,15 +176,15 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
                 continue;
             };
             let now = if is_old { same_file } else { unpaired };
-            let mode = mode(head, now).unwrap_or(Mode::Backward);
-            let is_checked = if is_old { mode.looks_back() } else { mode.looks_ahead() };
+            let mode = compatibility_mode(head, now).unwrap_or(Mode::Backward);
+            let is_checked = if is_old { mode.is_backward() } else { mode.is_forward() };
             if is_checked {
                 let sides = if is_old {
                     "it cannot read what the old schema wrote"
                 } else {
                     "the old schema cannot read what it writes"
                 };
-                add(now, sides.into(), protobuf::lacks(&unpaired.name));
+                add(now, sides.into(), protobuf::missing_message(&unpaired.name));
             }
         }
     }

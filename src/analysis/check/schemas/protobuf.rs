@@ -1,10 +1,10 @@
 //! Protobuf's compatibility rules. Fields are matched by number, so a rename is safe on the wire.
 
-use super::{Fault, path};
+use super::{Incompatibility, field_path};
 use crate::ledger::schema::{Message, MessageField};
 
 /// Groups of types that share a wire encoding.
-const ALIKE: [&[&str]; 5] = [
+const WIRE_COMPATIBLE: [&[&str]; 5] = [
     &["int32", "int64", "uint32", "uint64", "bool", "enum"],
     &["sint32", "sint64"],
     &["string", "bytes"],
@@ -12,34 +12,34 @@ const ALIKE: [&[&str]; 5] = [
     &["fixed64", "sfixed64"],
 ];
 
-pub fn lacks(message: &str) -> Fault {
-    Fault::new(
+pub fn missing_message(message: &str) -> Incompatibility {
+    Incompatibility::new(
         "",
         format!("the reader lacks the message {message}"),
         "keep the message, and mark it deprecated",
     )
 }
 
-pub fn faults(reader: &[Message], writer: &[Message]) -> Vec<Fault> {
+pub fn incompatibilities(reader: &[Message], writer: &[Message]) -> Vec<Incompatibility> {
     if reader.first().map(|top| &top.package) != writer.first().map(|top| &top.package) {
-        return vec![Fault::new(
+        return vec![Incompatibility::new(
             "",
             "their packages differ",
             "keep the package, or use a new subject",
         )];
     }
     let of = |old: &Message| match reader.iter().find(|new| new.name == old.name) {
-        Some(new) => fields(new, old),
-        None => vec![lacks(&old.name)],
+        Some(new) => compare_fields(new, old),
+        None => vec![missing_message(&old.name)],
     };
     writer.iter().flat_map(of).collect()
 }
 
-fn fields(reader: &Message, writer: &Message) -> Vec<Fault> {
+fn compare_fields(reader: &Message, writer: &Message) -> Vec<Incompatibility> {
     let holder = reader.name.split_once('.').map_or("", |(_, nested)| nested);
-    let fault = |field: &MessageField, is_read: bool, why: String, fix| Fault {
+    let fault = |field: &MessageField, is_read: bool, why: String, fix| Incompatibility {
         at: is_read.then(|| field.at.clone()),
-        ..Fault::new(&path(holder, &field.name), why, fix)
+        ..Incompatibility::new(&field_path(holder, &field.name), why, fix)
     };
     let has_oneof = |message: &Message, name| {
         message.fields.iter().any(|field| field.oneof.as_ref() == Some(name))
@@ -85,7 +85,7 @@ fn fields(reader: &Message, writer: &Message) -> Vec<Fault> {
                     > 1
         };
         let is_number = |held: &str| {
-            ALIKE.iter().any(|group| group.contains(&held) && !group.contains(&"string"))
+            WIRE_COMPATIBLE.iter().any(|group| group.contains(&held) && !group.contains(&"string"))
                 || matches!(held, "float" | "double")
         };
         let (why, fix) = match old {
@@ -95,7 +95,7 @@ fn fields(reader: &Message, writer: &Message) -> Vec<Fault> {
             ),
             Some(old)
                 if old.holds != new.holds
-                    && !ALIKE.iter().any(|group| {
+                    && !WIRE_COMPATIBLE.iter().any(|group| {
                         group.contains(&&*old.holds) && group.contains(&&*new.holds)
                     }) =>
             {

@@ -1,47 +1,49 @@
 //! Synthesizes the implicit members of records, of Lombok classes, and of classes generated from
 //! Avro and Protobuf schemas.
 
-use super::{model, word};
-use crate::flow::ir::{At, Binding, Class, Expr, Field, Function, Item, Parameter, Pattern, Sort};
+use super::{call_model, string_literal};
+use crate::flow::ir::{
+    Binding, Class, ClassKind, Expr, Field, Function, Item, Parameter, Pattern, Span,
+};
 use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::sym::{Sym, sym};
-use crate::flow::{Holding, Record};
+use crate::flow::{Cardinality, GeneratedClass};
 
 /// Which implicit members a class gets.
 #[derive(Default)]
 pub struct Bean {
     is_record: bool,
     is_generated: bool,
-    gets: bool,
-    sets: bool,
-    builds: bool,
-    prints: bool,
-    pub logs: bool,
-    pub takes_all: bool,
-    pub takes_required: bool,
-    pub takes_none: bool,
+    has_getters: bool,
+    has_setters: bool,
+    has_builder: bool,
+    has_to_string: bool,
+    pub has_logger: bool,
+    pub has_all_args_constructor: bool,
+    pub has_required_args_constructor: bool,
+    pub has_no_args_constructor: bool,
 }
 
 #[derive(Clone, Copy)]
 pub enum Accessor {
-    Gets,
-    Sets,
+    Getter,
+    Setter,
     /// Returns a copy with a new value for the field.
-    Replaces,
+    With,
     /// Returns whether the field is set, or its number of elements.
-    Tests,
+    HasOrCount,
 }
 
 /// The name of the static method that sets an instance's fields to null.
-pub fn emptying() -> Sym {
+pub fn null_fields_method() -> Sym {
     sym!("__empty__")
 }
 
-pub fn initialising() -> Sym {
+pub fn init_fields_method() -> Sym {
     sym!("__initialise__")
 }
 
-pub fn class(name: Sym, bases: Vec<Item>, at: At) -> Class {
+pub fn empty_class(name: Sym, bases: Vec<Item>, at: Span) -> Class {
     Class {
         name,
         generics: Vec::new(),
@@ -50,54 +52,55 @@ pub fn class(name: Sym, bases: Vec<Item>, at: At) -> Class {
         body: Vec::new(),
         bindings: Vec::new(),
         decorators: Vec::new(),
-        sort: Sort::Plain,
+        kind: ClassKind::Plain,
         at,
     }
 }
 
-pub fn set(holder: Sym, name: Sym, value: Expr) -> Expr {
-    Expr::assign(Pattern::Member(Expr::Name(holder), name, At::NOWHERE), value)
+pub fn assign_field(holder: Sym, name: Sym, value: Expr) -> Expr {
+    Expr::assign(Pattern::Member(Expr::Name(holder), name, Span::NOWHERE), value)
 }
 
 pub fn method(name: Sym, parameters: &[Sym], body: Expr) -> Expr {
-    let parameters = parameters.iter().map(|&name| Parameter::named(name, At::NOWHERE)).collect();
+    let parameters = parameters.iter().map(|&name| Parameter::named(name, Span::NOWHERE)).collect();
     Expr::assign(
-        Pattern::Also(name),
-        Expr::Function(Function::closure(parameters, body, At::NOWHERE).into()),
+        Pattern::Overload(name),
+        Expr::Function(Function::closure(parameters, body, Span::NOWHERE).into()),
     )
 }
 
 /// What a constructor does before its own statements.
-pub fn constructing(this: Sym, arguments: Vec<Item>, at: At) -> Vec<Expr> {
-    let parent = model(sym!("super"), [], At::NOWHERE).member(sym!("__init__"), At::NOWHERE);
+pub fn constructor_prologue(this: Sym, arguments: Vec<Item>, at: Span) -> Vec<Expr> {
+    let parent =
+        call_model(sym!("super"), [], Span::NOWHERE).member(sym!("__init__"), Span::NOWHERE);
     let own = |name| {
         Expr::call(
-            Expr::Name(sym!("__class__")).member(name, At::NOWHERE),
-            vec![Item::Plain(Expr::Name(this))],
-            At::NOWHERE,
+            Expr::Name(sym!("__class__")).member(name, Span::NOWHERE),
+            vec![Item::Positional(Expr::Name(this))],
+            Span::NOWHERE,
         )
     };
-    vec![Expr::call(parent, arguments, at), own(emptying()), own(initialising())]
+    vec![Expr::call(parent, arguments, at), own(null_fields_method()), own(init_fields_method())]
 }
 
 impl Bean {
     /// `annotations` are the names of the class's annotations.
-    pub fn of(annotations: &[String], is_record: bool) -> Self {
+    pub fn from_annotations(annotations: &[String], is_record: bool) -> Self {
         let known = &CONVENTIONS.java;
         let has =
             |names: &[String]| annotations.iter().any(|annotation| names.contains(annotation));
         Self {
             is_record,
             is_generated: false,
-            gets: has(&known.getters),
-            sets: has(&known.setters),
-            builds: has(&known.builder),
-            prints: is_record || has(&known.to_string),
-            logs: has(&known.logger),
-            takes_all: is_record || has(&known.all_args_constructor),
-            takes_required: has(&known.required_args_constructor)
+            has_getters: has(&known.getters),
+            has_setters: has(&known.setters),
+            has_builder: has(&known.builder),
+            has_to_string: is_record || has(&known.to_string),
+            has_logger: has(&known.logger),
+            has_all_args_constructor: is_record || has(&known.all_args_constructor),
+            has_required_args_constructor: has(&known.required_args_constructor)
                 || has(&known.implicit_constructor) && !has(&known.explicit_constructor),
-            takes_none: has(&known.no_args_constructor),
+            has_no_args_constructor: has(&known.no_args_constructor),
         }
     }
 
@@ -116,21 +119,21 @@ impl Bean {
     pub fn accessors(&self, field: &str) -> Vec<(Sym, Accessor)> {
         use Accessor::*;
         let all = [
-            (self.gets, "get", "", Gets),
-            (self.gets && !self.is_generated, "is", "", Gets),
-            (self.is_generated, "get", "List", Gets),
-            (self.is_generated, "get", "Map", Gets),
-            (self.is_generated, "get", "Count", Tests),
-            (self.is_generated, "has", "", Tests),
-            (self.sets, "set", "", Sets),
-            (self.gets && !self.is_generated, "with", "", Replaces),
+            (self.has_getters, "get", "", Getter),
+            (self.has_getters && !self.is_generated, "is", "", Getter),
+            (self.is_generated, "get", "List", Getter),
+            (self.is_generated, "get", "Map", Getter),
+            (self.is_generated, "get", "Count", HasOrCount),
+            (self.is_generated, "has", "", HasOrCount),
+            (self.has_setters, "set", "", Setter),
+            (self.has_getters && !self.is_generated, "with", "", With),
         ];
         let name = self.capitalised(field);
         let named = all
             .into_iter()
             .filter(|(has, ..)| *has)
             .map(|(_, start, end, does)| (Sym::new(&format!("{start}{name}{end}")), does));
-        named.chain(self.is_record.then(|| (Sym::new(field), Gets))).collect()
+        named.chain(self.is_record.then(|| (Sym::new(field), Getter))).collect()
     }
 
     /// Adds the implicit members that the class does not define itself.
@@ -139,7 +142,7 @@ impl Bean {
         let value = sym!("value");
         let name_of = |member: &Expr| {
             if let Expr::Assign(to, _) = member
-                && let Pattern::Also(name) = **to
+                && let Pattern::Overload(name) = **to
             {
                 Some(name)
             } else {
@@ -161,54 +164,60 @@ impl Bean {
                 .into_iter()
                 .filter(|(name, _)| !own.contains(name) && !is_plain_getter(*name, field))
             {
-                let held = Expr::Name(this).member(field, At::NOWHERE);
+                let held = Expr::Name(this).member(field, Span::NOWHERE);
                 class.body.push(match does {
-                    Accessor::Gets => method(name, &[this], held),
-                    Accessor::Tests => {
-                        method(name, &[this], model(sym!("__test__"), [held], At::NOWHERE))
+                    Accessor::Getter => method(name, &[this], held),
+                    Accessor::HasOrCount => {
+                        method(name, &[this], call_model(sym!("__test__"), [held], Span::NOWHERE))
                     }
-                    Accessor::Sets => method(
+                    Accessor::Setter => method(
                         name,
                         &[this, value],
-                        Expr::Block(vec![set(this, field, Expr::Name(value)), Expr::Name(this)]),
+                        Expr::Block(vec![
+                            assign_field(this, field, Expr::Name(value)),
+                            Expr::Name(this),
+                        ]),
                     ),
-                    Accessor::Replaces => method(
+                    Accessor::With => method(
                         name,
                         &[this, value],
-                        model(
+                        call_model(
                             sym!("__replaced__"),
-                            [Expr::Name(this), word(&field), Expr::Name(value)],
-                            At::NOWHERE,
+                            [Expr::Name(this), string_literal(&field), Expr::Name(value)],
+                            Span::NOWHERE,
                         ),
                     ),
                 });
             }
         }
-        let mut lists: Vec<_> =
-            [(self.takes_all, &all[..]), (self.takes_required, required), (self.takes_none, &[])]
-                .into_iter()
-                .filter_map(|(has, list)| has.then_some(list))
-                .collect();
+        let mut lists: Vec<_> = [
+            (self.has_all_args_constructor, &all[..]),
+            (self.has_required_args_constructor, required),
+            (self.has_no_args_constructor, &[]),
+        ]
+        .into_iter()
+        .filter_map(|(has, list)| has.then_some(list))
+        .collect();
         lists.dedup_by_key(|list| list.len());
         for list in lists {
-            let mut body = constructing(this, Vec::new(), At::NOWHERE);
-            body.extend(list.iter().map(|&name| set(this, name, Expr::Name(name))));
+            let mut body = constructor_prologue(this, Vec::new(), Span::NOWHERE);
+            body.extend(list.iter().map(|&name| assign_field(this, name, Expr::Name(name))));
             class.body.push(method(sym!("__init__"), &[&[this], list].concat(), Expr::Block(body)));
         }
-        if self.prints && !own.contains(&sym!("toString")) {
+        if self.has_to_string && !own.contains(&sym!("toString")) {
             class.body.push(method(
                 sym!("toString"),
                 &[this],
-                model(sym!("__printed__"), [Expr::Name(this)], At::NOWHERE),
+                call_model(sym!("__printed__"), [Expr::Name(this)], Span::NOWHERE),
             ));
         }
-        if self.logs {
+        if self.has_logger {
             class.body.push(Expr::assign(
                 Pattern::Name(sym!("log")),
-                model(sym!("__logger__"), [], At::NOWHERE).lazy(),
+                call_model(sym!("__logger__"), [], Span::NOWHERE).lazy(),
             ));
         }
-        if self.builds && !own.contains(&sym!("builder")) {
+        if self.has_builder && !own.contains(&sym!("builder")) {
             self.add_builder(class, &all);
         }
     }
@@ -216,7 +225,7 @@ impl Bean {
     fn add_builder(&self, class: &mut Class, fields: &[Sym]) {
         let original = sym!("original");
         let own = || Expr::Name(sym!("__class__"));
-        let builder = |from: Expr| model(sym!("__builder__"), [own(), from], At::NOWHERE);
+        let builder = |from: Expr| call_model(sym!("__builder__"), [own(), from], Span::NOWHERE);
         for name in [sym!("builder"), sym!("newBuilder")] {
             class.bindings.push((name, Binding::Static));
             class.body.extend([
@@ -228,49 +237,52 @@ impl Bean {
         // Maps the suffix of each builder method to its field.
         let names = fields.iter().flat_map(|field| {
             [field.to_string(), self.capitalised(field)]
-                .map(|name| Item::Keyed(word(&name), word(field)))
+                .map(|name| Item::Keyed(string_literal(&name), string_literal(field)))
         });
         class.bases.push(Item::Named(sym!("built"), Expr::Map(names.collect())));
     }
 }
 
-pub fn generated(record: &Record) -> Expr {
+pub fn lower_generated_class(record: &GeneratedClass) -> Expr {
     let name = record.class.rsplit('.').next().unwrap_or_default();
     let bases = vec![
-        Item::Plain(Expr::Name(sym!("__Generated__"))),
-        Item::Named(sym!("schema"), word(&record.schema)),
+        Item::Positional(Expr::Name(sym!("__Generated__"))),
+        Item::Named(sym!("schema"), string_literal(&record.schema)),
     ];
-    let mut class = class(Sym::new(name), bases, At::NOWHERE);
+    let mut class = empty_class(Sym::new(name), bases, Span::NOWHERE);
     for field in &record.fields {
         let inner = field.class.as_ref().map_or(Expr::Unknown, |class| {
             Expr::Module(0, class.split('.').map(Sym::new).collect())
         });
-        let declared = match field.holding {
-            Holding::One => inner,
-            Holding::List => Expr::Applied(Box::new(Expr::Name(sym!("__List__"))), vec![inner]),
-            Holding::Map => Expr::Unknown,
+        let declared = match field.cardinality {
+            Cardinality::One => inner,
+            Cardinality::List => Expr::Generic(Box::new(Expr::Name(sym!("__List__"))), vec![inner]),
+            Cardinality::Map => Expr::Unknown,
         };
         class.fields.push(Field {
             name: Sym::new(&field.name),
-            declared,
+            declared_type: declared,
             options: Vec::new(),
-            at: At::NOWHERE,
+            at: Span::NOWHERE,
         });
     }
-    let nulls =
-        class.fields.iter().map(|field| set(sym!("this"), field.name, Expr::Null)).collect();
-    for (name, body) in [(emptying(), nulls), (initialising(), Vec::new())] {
+    let nulls = class
+        .fields
+        .iter()
+        .map(|field| assign_field(sym!("this"), field.name, Expr::Null))
+        .collect();
+    for (name, body) in [(null_fields_method(), nulls), (init_fields_method(), Vec::new())] {
         class.bindings.push((name, Binding::Static));
         class.body.push(method(name, &[sym!("this")], Expr::Block(body)));
     }
     let bean = Bean {
         is_generated: true,
-        gets: true,
-        sets: true,
-        builds: true,
-        prints: true,
-        takes_all: true,
-        takes_none: true,
+        has_getters: true,
+        has_setters: true,
+        has_builder: true,
+        has_to_string: true,
+        has_all_args_constructor: true,
+        has_no_args_constructor: true,
         ..Bean::default()
     };
     bean.add_members(&mut class, &[]);

@@ -5,53 +5,57 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::beans::{self, Bean};
-use super::{CLASSES, Enclosing, Java, along, field, kind, model, this, word};
-use crate::flow::ir::{
-    At, Binding, Class, Expr, Field, Function, Item, Parameter, Pattern, Sort, Takes,
+use super::{
+    CLASS_KINDS, EnclosingClass, JavaLowerer, call_model, field, kind, path_expr, string_literal,
+    this_variable,
 };
-use crate::flow::lower::{children, parts};
+use crate::flow::ir::{
+    Binding, Class, ClassKind, Expr, Field, Function, Item, Parameter, ParameterKind, Pattern, Span,
+};
+use crate::flow::lower::{code_children, named_children};
 use crate::flow::sym::{Sym, sym};
 
 /// A class while its members are added.
-struct Members {
+struct ClassBuilder {
     class: Class,
     /// The field initializers and initializer blocks.
-    initial: Vec<Expr>,
+    initializers: Vec<Expr>,
     /// The fields that start as null, and those that a constructor must be given.
-    unset: Vec<Sym>,
-    required: Vec<Sym>,
-    constants: Vec<Item>,
+    null_fields: Vec<Sym>,
+    required_fields: Vec<Sym>,
+    enum_constants: Vec<Item>,
 }
 
 fn modifiers(node: Node) -> Option<Node> {
     node.named_child(0).filter(|first| kind(*first) == "modifiers")
 }
 
-fn has(node: Node, modifier: &str) -> bool {
+fn has_modifier(node: Node, modifier: &str) -> bool {
     modifiers(node)
         .is_some_and(|all| all.children(&mut all.walk()).any(|one| kind(one) == modifier))
 }
 
 fn annotations(node: Node) -> Vec<Node> {
-    modifiers(node).map(parts).unwrap_or_default()
+    modifiers(node).map(code_children).unwrap_or_default()
 }
 
 fn declarators(node: Node) -> Vec<Node> {
-    parts(node).into_iter().filter(|part| kind(*part) == "variable_declarator").collect()
+    code_children(node).into_iter().filter(|part| kind(*part) == "variable_declarator").collect()
 }
 
 fn members(body: Node) -> Vec<Node> {
-    let inside =
-        |node| if kind(node) == "enum_body_declarations" { children(node) } else { vec![node] };
-    children(body).into_iter().flat_map(inside).collect()
+    let inside = |node| {
+        if kind(node) == "enum_body_declarations" { named_children(node) } else { vec![node] }
+    };
+    named_children(body).into_iter().flat_map(inside).collect()
 }
 
 fn is_static(member: Node) -> bool {
-    has(member, "static")
+    has_modifier(member, "static")
         || matches!(kind(member), "constant_declaration" | "enum_constant" | "static_initializer")
 }
 
-impl Java<'_> {
+impl JavaLowerer<'_> {
     fn annotation_name(&self, annotation: Node) -> &str {
         field(annotation, "name")
             .and_then(|name| self.source(name).rsplit('.').next())
@@ -61,12 +65,12 @@ impl Java<'_> {
     /// An option for each annotation: its name, with its first argument as the value.
     fn options(&mut self, node: Node) -> Vec<Item> {
         let option = |annotation: Node| {
-            let all = field(annotation, "arguments").map(parts).unwrap_or_default();
+            let all = field(annotation, "arguments").map(code_children).unwrap_or_default();
             let is_value =
                 |one: &&Node| field(**one, "key").is_none_or(|key| self.source(key) == "value");
             let first = all.iter().find(is_value).map(|one| field(*one, "value").unwrap_or(*one));
             let value = match first.map(|value| (kind(value), value)) {
-                Some(("class_literal", value)) => word(self.source(value)),
+                Some(("class_literal", value)) => string_literal(self.source(value)),
                 Some(("string_literal" | "element_value_array_initializer", value)) => {
                     self.expr(value)
                 }
@@ -77,15 +81,17 @@ impl Java<'_> {
         let mut options: Vec<_> = annotations(node).into_iter().map(option).collect();
         // Each constant in an annotation's arguments, such as `access = Access.WRITE_ONLY`, is an
         // option too.
-        let given =
-            annotations(node).into_iter().filter_map(|one| field(one, "arguments")).flat_map(parts);
+        let given = annotations(node)
+            .into_iter()
+            .filter_map(|one| field(one, "arguments"))
+            .flat_map(code_children);
         let constants = given
             .filter_map(|pair| field(pair, "value"))
             .filter(|value| matches!(kind(*value), "field_access" | "identifier"));
         options.extend(constants.map(|value| {
             Item::Named(self.name(field(value, "field").unwrap_or(value)), Expr::Bool(true))
         }));
-        if has(node, "transient") {
+        if has_modifier(node, "transient") {
             options.push(Item::Named(sym!("transient"), Expr::Bool(true)));
         }
         options
@@ -96,77 +102,82 @@ impl Java<'_> {
         let is_base = |part: &Node| {
             matches!(kind(*part), "superclass" | "super_interfaces" | "extends_interfaces")
         };
-        let written = parts(node).into_iter().filter(is_base).flat_map(parts);
+        let written = code_children(node).into_iter().filter(is_base).flat_map(code_children);
         let listed: Vec<_> = written
-            .flat_map(|one| if kind(one) == "type_list" { parts(one) } else { vec![one] })
+            .flat_map(|one| if kind(one) == "type_list" { code_children(one) } else { vec![one] })
             .collect();
-        let bases = listed.into_iter().map(|base| Item::Plain(self.declared(base))).collect();
-        self.closing.extend(path.as_deref().map(along));
-        field(node, "body").map_or(Expr::Unknown, |body| self.class_with(node, body, bases, path))
+        let bases = listed.into_iter().map(|base| Item::Positional(self.type_expr(base))).collect();
+        self.deferred.extend(path.as_deref().map(path_expr));
+        field(node, "body").map_or(Expr::Unknown, |body| self.class_body(node, body, bases, path))
     }
 
-    pub(super) fn class_with(
+    pub(super) fn class_body(
         &mut self,
         node: Node,
         body: Node,
         mut bases: Vec<Item>,
         path: Option<Vec<Sym>>,
     ) -> Expr {
-        if !self.notes.enter() {
-            self.notes.fault(node);
+        if !self.state.enter() {
+            self.state.skip_node(node);
             return Expr::Unknown;
         }
         let all = members(body);
-        let components = field(node, "parameters").map(parts).unwrap_or_default();
+        let components = field(node, "parameters").map(code_children).unwrap_or_default();
         let annotation_names: Vec<_> =
             annotations(node).into_iter().map(|one| self.annotation_name(one).to_owned()).collect();
-        let mut bean = Bean::of(&annotation_names, kind(node) == "record_declaration");
+        let mut bean =
+            Bean::from_annotations(&annotation_names, kind(node) == "record_declaration");
         let mut enclosing = self.enclosing(&all, &components, &bean);
         enclosing.path = path;
         enclosing.has_base = !bases.is_empty() || kind(node) == "enum_declaration";
         self.classes.push(enclosing);
-        bases.push(Item::Plain(Expr::Name(if kind(node) == "enum_declaration" {
+        bases.push(Item::Positional(Expr::Name(if kind(node) == "enum_declaration" {
             sym!("__Enum__")
         } else {
             sym!("__Object__")
         })));
         bases.extend(self.options(node));
         let name = field(node, "name").or(field(node, "type"));
-        let sort =
-            if kind(node) == "interface_declaration" { Sort::Interface } else { Sort::Plain };
-        let class = beans::class(
+        let sort = if kind(node) == "interface_declaration" {
+            ClassKind::Interface
+        } else {
+            ClassKind::Plain
+        };
+        let class = beans::empty_class(
             name.map_or(sym!("class"), |name| self.name(name)),
             bases,
             self.at(name.unwrap_or(node)),
         );
-        let mut made = Members {
-            class: Class { sort, ..class },
-            initial: Vec::new(),
-            unset: Vec::new(),
-            required: Vec::new(),
-            constants: Vec::new(),
+        let mut made = ClassBuilder {
+            class: Class { kind: sort, ..class },
+            initializers: Vec::new(),
+            null_fields: Vec::new(),
+            required_fields: Vec::new(),
+            enum_constants: Vec::new(),
         };
         for component in components {
             self.instance_field(component, component, &mut made);
         }
         let mut has_constructor = false;
         for &member in &all {
-            if member.is_error() || member.has_error() && !CLASSES.contains(&kind(member)) {
-                self.notes.fault(member);
+            if member.is_error() || member.has_error() && !CLASS_KINDS.contains(&kind(member)) {
+                self.state.skip_node(member);
                 continue;
             }
             // A record's own canonical constructor takes the place of the given one.
-            let count = field(member, "parameters").map(|all| parts(all).len());
+            let count = field(member, "parameters").map(|all| code_children(all).len());
             let is_constructor = kind(member) == "constructor_declaration";
-            bean.takes_all &= !(is_constructor && count == Some(made.class.fields.len())
+            bean.has_all_args_constructor &= !(is_constructor
+                && count == Some(made.class.fields.len())
                 || kind(member) == "compact_constructor_declaration");
             has_constructor |= is_constructor || kind(member) == "compact_constructor_declaration";
             if let Some(class) = self.classes.last_mut() {
                 class.is_static = is_static(member);
             }
             self.scoped(|it| it.member(member, node, &mut made));
-            if self.notes.is_too_deep {
-                self.notes.fault(member);
+            if self.state.is_too_deep {
+                self.state.skip_node(member);
             }
         }
         // Annotations on a getter apply to its field.
@@ -181,15 +192,18 @@ impl Java<'_> {
                 own.options.extend(self.options(getter));
             }
         }
-        bean.takes_none |= !has_constructor && !bean.takes_all && !bean.takes_required;
-        let class = self.finish(made, &bean);
+        bean.has_no_args_constructor |= !has_constructor
+            && !bean.has_all_args_constructor
+            && !bean.has_required_args_constructor;
+        let class = self.finish_class(made, &bean);
         self.classes.pop();
-        self.notes.leave();
+        self.state.leave();
         Expr::Class(Arc::new(class))
     }
 
-    fn enclosing(&self, members: &[Node], components: &[Node], bean: &Bean) -> Enclosing {
-        let mut class = Enclosing { locals: self.locals.len(), ..Enclosing::default() };
+    fn enclosing(&self, members: &[Node], components: &[Node], bean: &Bean) -> EnclosingClass {
+        let mut class =
+            EnclosingClass { outer_locals: self.locals.len(), ..EnclosingClass::default() };
         class.fields.extend(components.iter().filter_map(|one| Some((self.name_of(*one)?, false))));
         for &member in members {
             let named = |node: Node| Some((self.name_of(node)?, is_static(member)));
@@ -199,7 +213,9 @@ impl Java<'_> {
                 }
                 "enum_constant" => class.fields.extend(named(member)),
                 "method_declaration" => class.methods.extend(named(member)),
-                other if CLASSES.contains(&other) => class.inner.extend(self.name_of(member)),
+                other if CLASS_KINDS.contains(&other) => {
+                    class.inner_classes.extend(self.name_of(member))
+                }
                 _ => {}
             }
         }
@@ -209,7 +225,7 @@ impl Java<'_> {
             .filter(|(_, is_static)| !is_static)
             .flat_map(|(name, _)| bean.accessors(name));
         class.methods.extend(accessors.map(|(name, _)| (name, false)).collect::<Vec<_>>());
-        if bean.logs {
+        if bean.has_logger {
             class.fields.push((sym!("log"), true));
         }
         class
@@ -219,14 +235,14 @@ impl Java<'_> {
         self.classes.len() - 1
     }
 
-    fn member(&mut self, node: Node, owner: Node, made: &mut Members) {
+    fn member(&mut self, node: Node, owner: Node, made: &mut ClassBuilder) {
         let depth = self.depth();
         let name = self.name_of(node);
         let mut add = |name: Sym, value: Expr, is_static: bool| {
             if is_static {
                 made.class.bindings.push((name, Binding::Static));
             }
-            made.class.body.push(Expr::assign(Pattern::Also(name), value));
+            made.class.body.push(Expr::assign(Pattern::Overload(name), value));
         };
         match (kind(node), name) {
             ("method_declaration", Some(name)) => {
@@ -234,14 +250,15 @@ impl Java<'_> {
                 add(name, function, is_static(node));
             }
             ("constructor_declaration", _) => {
-                let first = field(node, "body").and_then(|body| parts(body).into_iter().next());
+                let first =
+                    field(node, "body").and_then(|body| code_children(body).into_iter().next());
                 let is_chained =
                     first.is_some_and(|first| kind(first) == "explicit_constructor_invocation");
                 let start = |_: &mut Self| {
                     if is_chained {
                         Vec::new()
                     } else {
-                        beans::constructing(this(depth), Vec::new(), At::NOWHERE)
+                        beans::constructor_prologue(this_variable(depth), Vec::new(), Span::NOWHERE)
                     }
                 };
                 add(
@@ -254,11 +271,9 @@ impl Java<'_> {
                 let parameters = self.parameters(field(owner, "parameters"), false);
                 let mut body =
                     vec![field(node, "body").map_or(Expr::Null, |body| self.statement(body))];
-                body.extend(
-                    parameters[1..]
-                        .iter()
-                        .map(|one| beans::set(this(depth), one.name, Expr::Name(one.name))),
-                );
+                body.extend(parameters[1..].iter().map(|one| {
+                    beans::assign_field(this_variable(depth), one.name, Expr::Name(one.name))
+                }));
                 add(
                     sym!("__init__"),
                     Expr::Function(
@@ -272,11 +287,17 @@ impl Java<'_> {
                 let instance = Expr::call(Expr::Name(sym!("__class__")), arguments, self.at(node));
                 add(
                     name,
-                    model(sym!("__constant__"), [instance, word(&name)], At::NOWHERE).lazy(),
+                    call_model(
+                        sym!("__constant__"),
+                        [instance, string_literal(&name)],
+                        Span::NOWHERE,
+                    )
+                    .lazy(),
                     true,
                 );
-                made.constants
-                    .push(Item::Plain(Expr::Name(sym!("__class__")).member(name, At::NOWHERE)));
+                made.enum_constants.push(Item::Positional(
+                    Expr::Name(sym!("__class__")).member(name, Span::NOWHERE),
+                ));
             }
             ("field_declaration" | "constant_declaration", _) if is_static(node) => {
                 for (name, value) in declarators(node)
@@ -285,7 +306,7 @@ impl Java<'_> {
                 {
                     // A flag or a counter that is not final may have been set since.
                     let is_fixed = |value: &Expr| {
-                        has(node, "final")
+                        has_modifier(node, "final")
                             || !matches!(value, Expr::Null | Expr::Bool(_) | Expr::Int(_))
                     };
                     let value =
@@ -298,21 +319,22 @@ impl Java<'_> {
                     self.instance_field(node, one, made);
                 }
             }
-            ("block", _) => made.initial.push(self.statement(node)),
+            ("block", _) => made.initializers.push(self.statement(node)),
             ("static_initializer", _) => {
-                let body = parts(node).pop().map_or(Expr::Null, |block| self.statement(block));
+                let body =
+                    code_children(node).pop().map_or(Expr::Null, |block| self.statement(block));
                 let name = Sym::new(&format!("static {}", node.start_byte()));
                 add(
                     name,
                     Expr::Function(Function::closure(Vec::new(), body, self.at(node)).into()),
                     true,
                 );
-                let class = self.classes[depth].path.as_deref().map(along);
-                self.closing.extend(class.map(|class| {
-                    Expr::call(class.member(name, At::NOWHERE), Vec::new(), self.at(node))
+                let class = self.classes[depth].path.as_deref().map(path_expr);
+                self.deferred.extend(class.map(|class| {
+                    Expr::call(class.member(name, Span::NOWHERE), Vec::new(), self.at(node))
                 }));
             }
-            (own, Some(name)) if CLASSES.contains(&own) => {
+            (own, Some(name)) if CLASS_KINDS.contains(&own) => {
                 let path =
                     self.classes[depth].path.as_ref().map(|outer| [&outer[..], &[name]].concat());
                 add(name, self.class(node, path).lazy(), true);
@@ -322,42 +344,53 @@ impl Java<'_> {
     }
 
     /// The setting that an annotation such as `@Value("${key}")` gives a field or a parameter.
-    fn injected(&mut self, node: Node) -> Option<Expr> {
+    fn injected_setting(&mut self, node: Node) -> Option<Expr> {
         let given = annotations(node).into_iter().filter_map(|one| field(one, "arguments"));
-        let text = given.flat_map(parts).find(|one| self.source(*one).starts_with("\"${"))?;
-        Some(model(sym!("__configured__"), [self.expr(text)], self.at(text)))
+        let text =
+            given.flat_map(code_children).find(|one| self.source(*one).starts_with("\"${"))?;
+        Some(call_model(sym!("__configured__"), [self.expr(text)], self.at(text)))
     }
 
-    fn instance_field(&mut self, node: Node, declarator: Node, made: &mut Members) {
+    fn instance_field(&mut self, node: Node, declarator: Node, made: &mut ClassBuilder) {
         let Some(written) = field(declarator, "name") else { return };
         let name = self.name(written);
         let at = self.at(written);
         let declared =
-            field(node, "type").map_or(Expr::Unknown, |declared| self.declared(declared));
+            field(node, "type").map_or(Expr::Unknown, |declared| self.type_expr(declared));
         let options = self.options(node);
-        match self.injected(node).or_else(|| Some(self.expr(field(declarator, "value")?))) {
-            Some(value) => made.initial.push(beans::set(this(self.depth()), name, value)),
-            None if has(node, "final") => made.required.push(name),
+        match self.injected_setting(node).or_else(|| Some(self.expr(field(declarator, "value")?))) {
+            Some(value) => made.initializers.push(beans::assign_field(
+                this_variable(self.depth()),
+                name,
+                value,
+            )),
+            None if has_modifier(node, "final") => made.required_fields.push(name),
             // An annotated field may be set by a framework.
             None if !options.is_empty() => {}
-            None => made.unset.push(name),
+            None => made.null_fields.push(name),
         }
-        made.class.fields.push(Field { name, declared, options, at });
+        made.class.fields.push(Field { name, declared_type: declared, options, at });
     }
 
-    fn finish(
+    fn finish_class(
         &self,
-        Members { mut class, initial, unset, required, constants }: Members,
+        ClassBuilder {
+            mut class,
+            initializers: initial,
+            null_fields: unset,
+            required_fields: required,
+            enum_constants: constants,
+        }: ClassBuilder,
         bean: &Bean,
     ) -> Class {
-        let own = this(self.depth());
+        let own = this_variable(self.depth());
         let mut add = |name: Sym, parameters: &[Sym], body: Expr| {
             class.bindings.push((name, Binding::Static));
             class.body.push(beans::method(name, parameters, body));
         };
-        let nulls = unset.into_iter().map(|name| beans::set(own, name, Expr::Null));
-        add(beans::emptying(), &[own], Expr::Block(nulls.collect()));
-        add(beans::initialising(), &[own], Expr::Block(initial));
+        let nulls = unset.into_iter().map(|name| beans::assign_field(own, name, Expr::Null));
+        add(beans::null_fields_method(), &[own], Expr::Block(nulls.collect()));
+        add(beans::init_fields_method(), &[own], Expr::Block(initial));
         if !constants.is_empty() {
             add(sym!("values"), &[], Expr::List(constants));
         }
@@ -368,23 +401,23 @@ impl Java<'_> {
     /// The receiver comes first, unless `is_static`.
     pub(super) fn parameters(&mut self, list: Option<Node>, is_static: bool) -> Vec<Parameter> {
         let receiver = || Parameter {
-            declared: Some(Expr::Name(sym!("__class__"))),
-            ..Parameter::named(this(self.depth()), At::NOWHERE)
+            declared_type: Some(Expr::Name(sym!("__class__"))),
+            ..Parameter::named(this_variable(self.depth()), Span::NOWHERE)
         };
         let mut all = if is_static { Vec::new() } else { vec![receiver()] };
-        let listed =
-            list.map(|list| if kind(list) == "identifier" { vec![list] } else { parts(list) });
+        let listed = list
+            .map(|list| if kind(list) == "identifier" { vec![list] } else { code_children(list) });
         for node in listed.unwrap_or_default() {
             let is_rest = kind(node) == "spread_parameter";
-            let holder = if is_rest { parts(node).pop().unwrap_or(node) } else { node };
+            let holder = if is_rest { code_children(node).pop().unwrap_or(node) } else { node };
             let Some(name) = field(holder, "name").or((kind(node) == "identifier").then_some(node))
             else {
                 continue;
             };
             self.declare(self.name(name));
             all.push(Parameter {
-                takes: if is_rest { Takes::Rest } else { Takes::One },
-                declared: field(node, "type").map(|declared| self.declared(declared)),
+                kind: if is_rest { ParameterKind::VarArgs } else { ParameterKind::Positional },
+                declared_type: field(node, "type").map(|declared| self.type_expr(declared)),
                 ..Parameter::named(self.name(name), self.at(name))
             });
         }
@@ -403,25 +436,25 @@ impl Java<'_> {
             .collect::<Vec<_>>();
         let decorators = applied.into_iter().map(|one| self.annotation(one)).collect();
         let parameters = self.parameters(field(node, "parameters"), is_static(node));
-        let outer = std::mem::take(&mut self.sets);
+        let outer = std::mem::take(&mut self.assigned_fields);
         let body = field(node, "body").map(|body| {
             let mut all = start(self);
-            for one in field(node, "parameters").map(parts).unwrap_or_default() {
-                let given = self.name_of(one).zip(self.injected(one));
+            for one in field(node, "parameters").map(code_children).unwrap_or_default() {
+                let given = self.name_of(one).zip(self.injected_setting(one));
                 all.extend(given.map(|(name, value)| Expr::assign(Pattern::Name(name), value)));
             }
             all.extend([self.statement(body), Expr::Null]);
             Expr::Block(all)
         });
-        let sets = std::mem::replace(&mut self.sets, outer);
+        let sets = std::mem::replace(&mut self.assigned_fields, outer);
         let at = self.at(field(node, "name").unwrap_or(node));
-        let returns = field(node, "type").map(|declared| self.declared(declared));
+        let returns = field(node, "type").map(|declared| self.type_expr(declared));
         Function {
             name: Some(name),
             body,
             returns,
             decorators,
-            sets,
+            assigned_names: sets,
             ..Function::closure(parameters, Expr::Null, at)
         }
     }
@@ -432,12 +465,12 @@ impl Java<'_> {
         let was_static =
             self.classes.last_mut().map(|class| std::mem::replace(&mut class.is_static, true));
         let argument = |one: Node| match field(one, "key").zip(field(one, "value")) {
-            Some((key, value)) => Item::Keyed(word(self.source(key)), self.expr(value)),
-            None => Item::Keyed(word("value"), self.expr(one)),
+            Some((key, value)) => Item::Keyed(string_literal(self.source(key)), self.expr(value)),
+            None => Item::Keyed(string_literal("value"), self.expr(one)),
         };
         let arguments = Expr::Map(
             field(node, "arguments")
-                .map(parts)
+                .map(code_children)
                 .unwrap_or_default()
                 .into_iter()
                 .map(argument)
@@ -446,8 +479,8 @@ impl Java<'_> {
         if let Some((class, was)) = self.classes.last_mut().zip(was_static) {
             class.is_static = was;
         }
-        let later = Expr::Function(Function::closure(Vec::new(), arguments, At::NOWHERE).into());
-        model(
+        let later = Expr::Function(Function::closure(Vec::new(), arguments, Span::NOWHERE).into());
+        call_model(
             sym!("__annotation__"),
             [Expr::Name(Sym::new(self.annotation_name(node))), later],
             self.at(node),

@@ -2,25 +2,25 @@
 
 use tree_sitter::Node;
 
-use super::{Holder, Java, field, kind, model, this, word};
-use crate::flow::ir::{At, Expr, Function, Item, Operator, Parameter, Pattern, Takes};
-use crate::flow::lower::{children, link_at, parts, text_of, unescaped};
+use super::{JavaLowerer, MemberOwner, call_model, field, kind, string_literal, this_variable};
+use crate::flow::ir::{Expr, Function, Item, Operator, Parameter, ParameterKind, Pattern, Span};
+use crate::flow::lower::{chain_link_span, code_children, concat_parts, named_children, unescape};
 use crate::flow::sym::{Sym, sym};
 
 /// Common first segments of package names.
-const DOMAINS: [&str; 7] = ["java", "javax", "jakarta", "org", "com", "io", "net"];
+const PACKAGE_ROOTS: [&str; 7] = ["java", "javax", "jakarta", "org", "com", "io", "net"];
 
-fn closure(parameters: Vec<Parameter>, body: Expr, at: At) -> Expr {
+fn closure(parameters: Vec<Parameter>, body: Expr, at: Span) -> Expr {
     Expr::Function(Function::closure(parameters, body, at).into())
 }
 
-impl Java<'_> {
+impl JavaLowerer<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
-        if !self.notes.enter() {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.any_expr(node).unwrap_or_default();
-        self.notes.leave();
+        let lowered = self.expr_inner(node).unwrap_or_default();
+        self.state.leave();
         lowered
     }
 
@@ -29,25 +29,25 @@ impl Java<'_> {
     }
 
     pub(super) fn arguments(&mut self, list: Option<Node>) -> Vec<Item> {
-        list.map(parts)
+        list.map(code_children)
             .unwrap_or_default()
             .into_iter()
-            .map(|one| Item::Plain(self.expr(one)))
+            .map(|one| Item::Positional(self.expr(one)))
             .collect()
     }
 
-    fn any_expr(&mut self, node: Node) -> Option<Expr> {
+    fn expr_inner(&mut self, node: Node) -> Option<Expr> {
         let at = self.at(node);
         Some(match kind(node) {
-            "identifier" => self.bare(self.name(node), at),
-            "this" => Expr::Name(this(self.classes.len().checked_sub(1)?)),
-            "super" => model(sym!("super"), [], At::NOWHERE),
+            "identifier" => self.identifier(self.name(node), at),
+            "this" => Expr::Name(this_variable(self.classes.len().checked_sub(1)?)),
+            "super" => call_model(sym!("super"), [], Span::NOWHERE),
             "null_literal" => Expr::Null,
             "true" | "false" => Expr::Bool(kind(node) == "true"),
             "string_literal" => self.string(node),
             "character_literal" => {
-                self.notes.module.literals.push(at.start + 1..at.end - 1);
-                word(self.source(node).trim_matches('\''))
+                self.state.module.literals.push(at.start + 1..at.end - 1);
+                string_literal(self.source(node).trim_matches('\''))
             }
             // Constants are only compared for equality, so a number that is not a plain integer
             // becomes its hash.
@@ -63,8 +63,8 @@ impl Java<'_> {
                     digits.parse().unwrap_or(xxhash_rust::xxh3::xxh3_64(digits.as_bytes()) as i64),
                 )
             }
-            "parenthesized_expression" => self.expr(parts(node).pop()?),
-            "class_literal" => self.declared(parts(node).pop()?),
+            "parenthesized_expression" => self.expr(code_children(node).pop()?),
+            "class_literal" => self.type_expr(code_children(node).pop()?),
             "field_access" => self.member_access(node)?,
             "array_access" => Expr::Index(
                 Box::new(self.operand(node, "array")?),
@@ -78,11 +78,11 @@ impl Java<'_> {
                 self.operand(node, "value").unwrap_or(Expr::List(Vec::new()))
             }
             "method_invocation" => self.invocation(node)?,
-            "object_creation_expression" => self.creation(node)?,
+            "object_creation_expression" => self.object_creation(node)?,
             "lambda_expression" => self.scoped(|it| it.lambda(node))?,
-            "method_reference" => self.reference(node)?,
+            "method_reference" => self.method_reference(node)?,
             "switch_expression" => self.scoped(|it| it.switch(node))?,
-            "ternary_expression" => Expr::when(
+            "ternary_expression" => Expr::if_else(
                 self.operand(node, "condition")?,
                 self.operand(node, "consequence")?,
                 self.operand(node, "alternative")?,
@@ -94,7 +94,7 @@ impl Java<'_> {
             "instanceof_expression" => {
                 let value = self.operand(node, "left")?;
                 match field(node, "pattern").or(field(node, "name").map(|_| node)) {
-                    Some(pattern) => self.bound(pattern, value),
+                    Some(pattern) => self.bind_pattern(pattern, value),
                     None => Expr::Block(vec![value, Expr::Unknown]),
                 }
             }
@@ -104,13 +104,13 @@ impl Java<'_> {
                 } else {
                     Operator::Other
                 };
-                Expr::Operate(operator, vec![self.operand(node, "operand")?], at)
+                Expr::Operation(operator, vec![self.operand(node, "operand")?], at)
             }
             "binary_expression" => self.binary(node)?,
             "update_expression" => {
-                let target = parts(node).pop()?;
-                let value = Expr::Operate(Operator::Other, vec![self.expr(target)], at);
-                Expr::assign(self.target(target), value)
+                let target = code_children(node).pop()?;
+                let value = Expr::Operation(Operator::Other, vec![self.expr(target)], at);
+                Expr::assign(self.assignment_target(target), value)
             }
             "assignment_expression" => {
                 let target = field(node, "left")?;
@@ -120,24 +120,26 @@ impl Java<'_> {
                     .strip_suffix('=')
                     .filter(|sign| !sign.is_empty())
                 {
-                    value = Expr::Operate(operator(sign), vec![self.expr(target), value], at);
+                    value = Expr::Operation(operator(sign), vec![self.expr(target), value], at);
                 }
-                Expr::assign(self.target(target), value)
+                Expr::assign(self.assignment_target(target), value)
             }
             _ => Expr::Unknown,
         })
     }
 
-    fn bare(&mut self, name: Sym, at: At) -> Expr {
-        if self.local(name).is_some() {
-            return self.notes.read(name);
+    fn identifier(&mut self, name: Sym, at: Span) -> Expr {
+        if self.find_local(name).is_some() {
+            return self.state.read_variable(name);
         }
         let is_class = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-        match self.holder(name, |class| &class.fields) {
-            Holder::Known(holder) => holder.member(name, at),
-            Holder::Perhaps(holder) if !is_class => {
-                model(sym!("__inherited__"), [holder, word(&name), self.class_named(name)], at)
-            }
+        match self.member_owner(name, |class| &class.fields) {
+            MemberOwner::Known(holder) => holder.member(name, at),
+            MemberOwner::MaybeInherited(holder) if !is_class => call_model(
+                sym!("__inherited__"),
+                [holder, string_literal(&name), self.class_named(name)],
+                at,
+            ),
             _ => self.class_named(name),
         }
     }
@@ -145,68 +147,71 @@ impl Java<'_> {
     fn string(&mut self, node: Node) -> Expr {
         let at = self.at(node);
         let quote = if self.source(node).starts_with("\"\"\"") { 3 } else { 1 };
-        self.notes
+        self.state
             .module
             .literals
             .push(at.start + quote..at.end.saturating_sub(quote).max(at.start + quote));
         let piece = |part: Node| {
             let text = if kind(part) == "escape_sequence" {
-                unescaped(self.source(part))
+                unescape(self.source(part))
             } else {
                 self.source(part)
             };
             Expr::Str(Sym::new(text), self.at(part))
         };
-        text_of(children(node).into_iter().map(piece).collect(), at)
+        concat_parts(named_children(node).into_iter().map(piece).collect(), at)
     }
 
     fn member_access(&mut self, node: Node) -> Option<Expr> {
         let object = field(node, "object")?;
         let name = field(node, "field")?;
         if kind(name) == "this" {
-            let is_meant = |class: &super::Enclosing| {
+            let is_meant = |class: &super::EnclosingClass| {
                 class.path.as_ref().and_then(|path| path.last()) == Some(&self.name(object))
             };
             return Some(self.receiver(self.classes.iter().rposition(is_meant)?, false));
         }
         let (start, _) = self.source(node).split_once('.')?;
-        let is_path = DOMAINS.contains(&start)
-            && self.local(Sym::new(start)).is_none()
+        let is_path = PACKAGE_ROOTS.contains(&start)
+            && self.find_local(Sym::new(start)).is_none()
             && !self.source(node).contains(['(', '[']);
         if is_path
-            && !matches!(self.holder(Sym::new(start), |class| &class.fields), Holder::Known(_))
+            && !matches!(
+                self.member_owner(Sym::new(start), |class| &class.fields),
+                MemberOwner::Known(_)
+            )
         {
             return Some(Expr::Module(0, self.path(node)));
         } else if self.source(name) == "length"
-            && matches!(self.holder(sym!("length"), |class| &class.fields), Holder::None)
+            && matches!(self.member_owner(sym!("length"), |class| &class.fields), MemberOwner::None)
         {
             return Some(Expr::Unknown);
         }
-        Some(self.expr(object).member(self.name(name), link_at(self.at(node), node, name)))
+        Some(self.expr(object).member(self.name(name), chain_link_span(self.at(node), node, name)))
     }
 
-    fn target(&mut self, node: Node) -> Pattern {
+    fn assignment_target(&mut self, node: Node) -> Pattern {
         let at = self.at(node);
         let name = self.name(field(node, "field").unwrap_or(node));
         let holder = match kind(node) {
-            "identifier" if self.local(name).is_some() => {
-                self.notes.uses.push((name, true));
+            "identifier" if self.find_local(name).is_some() => {
+                self.state.accesses.push((name, true));
                 return Pattern::Name(name);
             }
-            "identifier" => match self.holder(name, |class| &class.fields) {
-                Holder::Known(holder) | Holder::Perhaps(holder) => Some(holder),
-                Holder::None => None,
+            "identifier" => match self.member_owner(name, |class| &class.fields) {
+                MemberOwner::Known(holder) | MemberOwner::MaybeInherited(holder) => Some(holder),
+                MemberOwner::None => None,
             },
             "field_access" => self.operand(node, "object"),
             _ => {
                 let indexed = self.operand(node, "array").zip(self.operand(node, "index"));
                 return indexed
-                    .map_or(Pattern::Any, |(array, index)| Pattern::Index(array, index, at));
+                    .map_or(Pattern::Wildcard, |(array, index)| Pattern::Index(array, index, at));
             }
         };
-        self.sets.push(name);
-        self.notes.module.reassigned.push(name);
-        holder.map_or(Pattern::Any, |holder| Pattern::Member(holder, name, at))
+        self.assigned_fields.push(name);
+        self.state.module.reassigned.push(name);
+        holder.map_or(Pattern::Wildcard, |holder| Pattern::Member(holder, name, at))
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
@@ -222,56 +227,61 @@ impl Java<'_> {
             operands.push(field(left, "right")?);
             left = field(left, "left")?;
         }
-        self.notes.admit(operands.len())?;
+        self.state.check_operand_count(operands.len())?;
         let at = self.at(node);
         let all = operands.into_iter().chain([left]).rev();
         let all: Vec<_> = all.map(|one| self.expr(one)).collect();
         Some(match own {
             // Each operand of `&&` is a condition, and not only the last.
-            "&&" => Expr::Operate(Operator::Or, all.into_iter().map(Expr::not).collect(), at).not(),
-            "!=" => Expr::Operate(Operator::Is, all, at).not(),
-            other => Expr::Operate(operator(other), all, at),
+            "&&" => {
+                Expr::Operation(Operator::Or, all.into_iter().map(Expr::not).collect(), at).not()
+            }
+            "!=" => Expr::Operation(Operator::Is, all, at).not(),
+            other => Expr::Operation(operator(other), all, at),
         })
     }
 
     fn invocation(&mut self, node: Node) -> Option<Expr> {
         let written = field(node, "name")?;
         let name = self.name(written);
-        let at = link_at(self.at(node), node, written);
-        self.notes.used.insert(name);
+        let at = chain_link_span(self.at(node), node, written);
+        self.state.used_names.insert(name);
         let callee = match field(node, "object") {
             Some(object) => {
-                let local =
-                    (kind(object) == "identifier").then(|| self.local(self.name(object))).flatten();
+                let local = (kind(object) == "identifier")
+                    .then(|| self.find_local(self.name(object)))
+                    .flatten();
                 if let Some(place) = local {
                     self.locals[place].calls.push(name);
                 }
                 self.expr(object).member(name, at)
             }
-            None => match self.holder(name, |class| &class.methods) {
-                Holder::Known(holder) => holder.member(name, at),
-                Holder::Perhaps(holder) => {
-                    model(sym!("__inheriting__"), [holder, word(&name), Expr::Name(name)], at)
-                        .member(name, at)
-                }
-                Holder::None => Expr::Name(name),
+            None => match self.member_owner(name, |class| &class.methods) {
+                MemberOwner::Known(holder) => holder.member(name, at),
+                MemberOwner::MaybeInherited(holder) => call_model(
+                    sym!("__inheriting__"),
+                    [holder, string_literal(&name), Expr::Name(name)],
+                    at,
+                )
+                .member(name, at),
+                MemberOwner::None => Expr::Name(name),
             },
         };
-        let types = field(node, "type_arguments").map(parts).unwrap_or_default();
-        let types: Vec<_> = types.into_iter().map(|one| self.declared(one)).collect();
-        let callee = if types.is_empty() { callee } else { Expr::Applied(Box::new(callee), types) };
+        let types = field(node, "type_arguments").map(code_children).unwrap_or_default();
+        let types: Vec<_> = types.into_iter().map(|one| self.type_expr(one)).collect();
+        let callee = if types.is_empty() { callee } else { Expr::Generic(Box::new(callee), types) };
         Some(Expr::call(callee, self.arguments(field(node, "arguments")), at))
     }
 
-    fn creation(&mut self, node: Node) -> Option<Expr> {
+    fn object_creation(&mut self, node: Node) -> Option<Expr> {
         let written = field(node, "type")?;
         let at = self.at(node);
-        let mut class = self.declared(written);
+        let mut class = self.type_expr(written);
         let arguments = self.arguments(field(node, "arguments"));
-        if let Some(body) = parts(node).pop().filter(|last| kind(*last) == "class_body") {
-            class = self.class_with(node, body, vec![Item::Plain(class)], None);
+        if let Some(body) = code_children(node).pop().filter(|last| kind(*last) == "class_body") {
+            class = self.class_body(node, body, vec![Item::Positional(class)], None);
             let all = Expr::Tuple(arguments);
-            return Some(model(sym!("__anonymous__"), [class, all], at));
+            return Some(call_model(sym!("__anonymous__"), [class, all], at));
         }
         let made = Expr::call(class, arguments, at);
         Some(if kind(written) == "generic_type" { self.typed(made, Some(written)) } else { made })
@@ -292,25 +302,28 @@ impl Java<'_> {
             .get(first..)?
             .iter()
             .zip(&parameters)
-            .filter(|(local, own)| !local.calls.is_empty() && own.declared.is_none());
+            .filter(|(local, own)| !local.calls.is_empty() && own.declared_type.is_none());
         let typed = used.map(|(local, _)| {
             let given = [Expr::Name(local.name)]
                 .into_iter()
-                .chain(local.calls.iter().map(|name| word(name)));
-            Expr::assign(Pattern::Name(local.name), model(sym!("__used__"), given, At::NOWHERE))
+                .chain(local.calls.iter().map(|name| string_literal(name)));
+            Expr::assign(
+                Pattern::Name(local.name),
+                call_model(sym!("__used__"), given, Span::NOWHERE),
+            )
         });
         let body = Expr::Block(typed.chain([body]).collect());
         Some(closure(parameters, body, at))
     }
 
     /// `a::b` may call `b` on its first argument, or on `a`. A model chooses.
-    fn reference(&mut self, node: Node) -> Option<Expr> {
-        let all = parts(node);
+    fn method_reference(&mut self, node: Node) -> Option<Expr> {
+        let all = code_children(node);
         let at = self.at(node);
         let written = *all.first()?;
         let holder =
             if kind(written).ends_with("type") || kind(written).ends_with("type_identifier") {
-                self.declared(written)
+                self.type_expr(written)
             } else {
                 self.expr(written)
             };
@@ -321,19 +334,23 @@ impl Java<'_> {
         else {
             return Some(holder);
         };
-        self.notes.used.insert(name);
+        self.state.used_names.insert(name);
         let first = sym!("first");
         let rest = sym!("rest");
         let parameters = vec![
             Parameter::named(first, at),
-            Parameter { takes: Takes::Rest, ..Parameter::named(rest, at) },
+            Parameter { kind: ParameterKind::VarArgs, ..Parameter::named(rest, at) },
         ];
         let call = Expr::call(
             Expr::Name(first).member(name, at),
             vec![Item::Spread(Expr::Name(rest))],
             at,
         );
-        Some(model(sym!("__reference__"), [holder, word(&name), closure(parameters, call, at)], at))
+        Some(call_model(
+            sym!("__reference__"),
+            [holder, string_literal(&name), closure(parameters, call, at)],
+            at,
+        ))
     }
 }
 

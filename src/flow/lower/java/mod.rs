@@ -10,38 +10,38 @@ use std::sync::LazyLock;
 
 use tree_sitter::Node;
 
-pub use beans::generated;
+pub use beans::lower_generated_class;
 
-use super::{Grammar, Notes, children, parts};
-use crate::flow::ir::{At, Expr, Module, Pattern};
+use super::{Grammar, LoweringState, code_children, named_children};
+use crate::flow::ir::{Expr, Module, Pattern, Span};
 use crate::flow::sym::{Sym, sym};
 
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_java::LANGUAGE.into()));
 
-const CLASSES: [&str; 4] =
+const CLASS_KINDS: [&str; 4] =
     ["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"];
 
 pub fn lower(text: &str, file: u32) -> Module {
-    let Some(tree) = GRAMMAR.parse(text) else { return Notes::unparsed(file, text) };
-    let mut java = Java {
+    let Some(tree) = GRAMMAR.parse(text) else { return LoweringState::unparsed(file, text) };
+    let mut java = JavaLowerer {
         text,
-        notes: Notes::new(file),
+        state: LoweringState::new(file),
         classes: Vec::new(),
         locals: Vec::new(),
         imported: Vec::new(),
-        closing: Vec::new(),
-        sets: Vec::new(),
+        deferred: Vec::new(),
+        assigned_fields: Vec::new(),
     };
     let (mut body, mut package, mut defined) = (Vec::new(), Vec::new(), Vec::new());
-    for node in children(tree.root_node()) {
+    for node in named_children(tree.root_node()) {
         match kind(node) {
             "package_declaration" => {
-                package = parts(node).pop().map(|name| java.path(name)).unwrap_or_default()
+                package = code_children(node).pop().map(|name| java.path(name)).unwrap_or_default()
             }
             "import_declaration" => body.extend(java.import(node)),
-            "ERROR" => java.notes.fault(node),
-            own if CLASSES.contains(&own)
+            "ERROR" => java.state.skip_node(node),
+            own if CLASS_KINDS.contains(&own)
                 && let Some(name) = java.name_of(node) =>
             {
                 defined.push(name);
@@ -54,26 +54,26 @@ pub fn lower(text: &str, file: u32) -> Module {
         }
     }
     // The file's own package comes before any that is imported with a star.
-    body.push(Expr::Glob(Expr::Module(0, package.clone()).into()));
-    body.append(&mut java.closing);
+    body.push(Expr::GlobImport(Expr::Module(0, package.clone()).into()));
+    body.append(&mut java.deferred);
     let full = |name: &Sym| {
         package.iter().chain([name]).map(|part| part.text()).collect::<Vec<_>>().join(".")
     };
-    java.notes.module.classes = defined.iter().map(full).collect();
-    java.notes.finish(body)
+    java.state.module.classes = defined.iter().map(full).collect();
+    java.state.finish(body)
 }
 
-struct Java<'t> {
+struct JavaLowerer<'t> {
     text: &'t str,
-    notes: Notes,
+    state: LoweringState,
     /// The classes around what is being lowered, outermost first.
-    classes: Vec<Enclosing>,
+    classes: Vec<EnclosingClass>,
     locals: Vec<Local>,
     imported: Vec<Sym>,
     /// Statements that run once all class names are bound: the definitions and the static blocks.
-    closing: Vec<Expr>,
+    deferred: Vec<Expr>,
     /// The fields that the current method assigns.
-    sets: Vec<Sym>,
+    assigned_fields: Vec<Sym>,
 }
 
 struct Local {
@@ -83,16 +83,16 @@ struct Local {
 }
 
 #[derive(Default)]
-struct Enclosing {
+struct EnclosingClass {
     /// The nested class names from the top of the file. `None` for a class inside a method.
     path: Option<Vec<Sym>>,
     /// Each name, and whether it is static.
     fields: Vec<(Sym, bool)>,
     methods: Vec<(Sym, bool)>,
-    inner: Vec<Sym>,
+    inner_classes: Vec<Sym>,
     has_base: bool,
     /// The number of local variables in scope where the class starts.
-    locals: usize,
+    outer_locals: usize,
     /// Whether the member that is being lowered is static.
     is_static: bool,
 }
@@ -105,43 +105,43 @@ fn field<'n>(node: Node<'n>, name: &str) -> Option<Node<'n>> {
     node.child_by_field_name(name)
 }
 
-fn model(name: Sym, arguments: impl IntoIterator<Item = Expr>, at: At) -> Expr {
+fn call_model(name: Sym, arguments: impl IntoIterator<Item = Expr>, at: Span) -> Expr {
     Expr::call(
         Expr::Name(name),
-        arguments.into_iter().map(crate::flow::ir::Item::Plain).collect(),
+        arguments.into_iter().map(crate::flow::ir::Item::Positional).collect(),
         at,
     )
 }
 
-fn word(text: &str) -> Expr {
-    Expr::Str(Sym::new(text), At::NOWHERE)
+fn string_literal(text: &str) -> Expr {
+    Expr::Str(Sym::new(text), Span::NOWHERE)
 }
 
 /// The variable that holds the instance of the class at this depth.
-fn this(depth: usize) -> Sym {
+fn this_variable(depth: usize) -> Sym {
     Sym::new(&format!("this {depth}"))
 }
 
-fn along(path: &[Sym]) -> Expr {
+fn path_expr(path: &[Sym]) -> Expr {
     path.split_first()
-        .map_or(Expr::Unknown, |(first, rest)| Expr::Name(*first).along(rest.iter().copied()))
+        .map_or(Expr::Unknown, |(first, rest)| Expr::Name(*first).member_path(rest.iter().copied()))
 }
 
 /// The class or instance that owns an unqualified name.
-enum Holder {
+enum MemberOwner {
     Known(Expr),
     /// The name may be an inherited member of this receiver, or else an import.
-    Perhaps(Expr),
+    MaybeInherited(Expr),
     None,
 }
 
-impl Java<'_> {
+impl JavaLowerer<'_> {
     fn source(&self, node: Node) -> &str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
-    fn at(&self, node: Node) -> At {
-        At { file: self.notes.file, start: node.start_byte() as u32, end: node.end_byte() as u32 }
+    fn at(&self, node: Node) -> Span {
+        Span { file: self.state.file, start: node.start_byte() as u32, end: node.end_byte() as u32 }
     }
 
     fn name(&self, node: Node) -> Sym {
@@ -157,11 +157,11 @@ impl Java<'_> {
     }
 
     fn import(&mut self, node: Node) -> Option<Expr> {
-        let all = parts(node);
+        let all = code_children(node);
         let path = self.path(*all.first()?);
-        self.notes.module.imports.push((self.source(all[0]).into(), self.at(node)));
+        self.state.module.imports.push((self.source(all[0]).into(), self.at(node)));
         if all.len() > 1 {
-            return Some(Expr::Glob(Expr::Module(0, path).into()));
+            return Some(Expr::GlobImport(Expr::Module(0, path).into()));
         }
         let name = *path.last()?;
         self.imported.push(name);
@@ -170,7 +170,7 @@ impl Java<'_> {
 
     fn declare(&mut self, name: Sym) -> Pattern {
         self.locals.push(Local { name, calls: Vec::new() });
-        self.notes.uses.push((name, true));
+        self.state.accesses.push((name, true));
         Pattern::Name(name)
     }
 
@@ -183,10 +183,10 @@ impl Java<'_> {
     }
 
     /// A field of a class hides the variables of the method around that class.
-    fn local(&self, name: Sym) -> Option<usize> {
+    fn find_local(&self, name: Sym) -> Option<usize> {
         let place = self.locals.iter().rposition(|local| local.name == name)?;
-        let hides = |class: &Enclosing| {
-            class.locals > place && class.fields.iter().any(|(own, _)| *own == name)
+        let hides = |class: &EnclosingClass| {
+            class.outer_locals > place && class.fields.iter().any(|(own, _)| *own == name)
         };
         (!self.classes.iter().any(hides)).then_some(place)
     }
@@ -194,23 +194,29 @@ impl Java<'_> {
     /// The enclosing class at this depth, or its instance if one is in scope.
     fn receiver(&self, depth: usize, is_static: bool) -> Expr {
         let class =
-            self.classes[depth].path.as_deref().map_or(Expr::Name(sym!("__class__")), along);
+            self.classes[depth].path.as_deref().map_or(Expr::Name(sym!("__class__")), path_expr);
         // Only a class inside a method captures the enclosing instance.
         let is_in_scope = self.classes[depth + 1..].iter().all(|inner| inner.path.is_none());
         if is_static || self.classes[depth].is_static {
             class
         } else if is_in_scope {
-            Expr::Name(this(depth))
+            Expr::Name(this_variable(depth))
         } else {
             Expr::Typed(Box::new(Expr::Unknown), Box::new(class))
         }
     }
 
-    fn holder(&self, name: Sym, members: fn(&Enclosing) -> &[(Sym, bool)]) -> Holder {
+    fn member_owner(
+        &self,
+        name: Sym,
+        members: fn(&EnclosingClass) -> &[(Sym, bool)],
+    ) -> MemberOwner {
         for (depth, class) in self.classes.iter().enumerate().rev() {
             let mut named = members(class).iter().filter(|(own, _)| *own == name).peekable();
             if named.peek().is_some() {
-                return Holder::Known(self.receiver(depth, named.all(|(_, is_static)| *is_static)));
+                return MemberOwner::Known(
+                    self.receiver(depth, named.all(|(_, is_static)| *is_static)),
+                );
             }
         }
         match self
@@ -219,25 +225,25 @@ impl Java<'_> {
             .rposition(|class| class.has_base)
             .filter(|_| !self.imported.contains(&name))
         {
-            Some(depth) => Holder::Perhaps(self.receiver(depth, false)),
-            None => Holder::None,
+            Some(depth) => MemberOwner::MaybeInherited(self.receiver(depth, false)),
+            None => MemberOwner::None,
         }
     }
 
     fn class_named(&mut self, name: Sym) -> Expr {
-        let outer = self.classes.iter().rev().find(|class| class.inner.contains(&name));
+        let outer = self.classes.iter().rev().find(|class| class.inner_classes.contains(&name));
         match outer.and_then(|class| class.path.as_deref()) {
-            Some(path) => along(path).member(name, At::NOWHERE),
+            Some(path) => path_expr(path).member(name, Span::NOWHERE),
             None => Expr::Name(name),
         }
     }
 
     /// Lowers a type to an expression. Types without members, such as `int`, become unknown.
-    fn declared(&mut self, node: Node) -> Expr {
-        if !self.notes.enter() {
+    fn type_expr(&mut self, node: Node) -> Expr {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let all = parts(node);
+        let all = code_children(node);
         let declared = match (kind(node), &all[..]) {
             ("type_identifier" | "identifier", _) if self.source(node) != "var" => {
                 self.class_named(self.name(node))
@@ -246,26 +252,27 @@ impl Java<'_> {
                 Expr::Module(0, self.path(node))
             }
             ("scoped_type_identifier", [outer, .., name]) => {
-                self.declared(*outer).member(self.name(*name), At::NOWHERE)
+                self.type_expr(*outer).member(self.name(*name), Span::NOWHERE)
             }
             ("generic_type", [head, arguments]) => {
                 let arguments: Vec<_> =
-                    parts(*arguments).into_iter().map(|one| self.declared(one)).collect();
-                let head = self.declared(*head);
-                if arguments.is_empty() { head } else { Expr::Applied(Box::new(head), arguments) }
+                    code_children(*arguments).into_iter().map(|one| self.type_expr(one)).collect();
+                let head = self.type_expr(*head);
+                if arguments.is_empty() { head } else { Expr::Generic(Box::new(head), arguments) }
             }
-            ("array_type", [element, ..]) => {
-                Expr::Applied(Box::new(Expr::Name(sym!("__List__"))), vec![self.declared(*element)])
-            }
-            ("wildcard" | "annotated_type", [.., bound]) => self.declared(*bound),
+            ("array_type", [element, ..]) => Expr::Generic(
+                Box::new(Expr::Name(sym!("__List__"))),
+                vec![self.type_expr(*element)],
+            ),
+            ("wildcard" | "annotated_type", [.., bound]) => self.type_expr(*bound),
             _ => Expr::Unknown,
         };
-        self.notes.leave();
+        self.state.leave();
         declared
     }
 
     fn typed(&mut self, value: Expr, declared: Option<Node>) -> Expr {
-        match declared.map(|node| self.declared(node)) {
+        match declared.map(|node| self.type_expr(node)) {
             None | Some(Expr::Unknown) => value,
             Some(declared) => Expr::Typed(Box::new(value), Box::new(declared)),
         }

@@ -2,40 +2,40 @@
 
 use tree_sitter::Node;
 
-use super::{CLASSES, Java, beans, field, kind, this};
-use crate::flow::ir::{At, Expr, Loop, Operator, Pattern, Try};
-use crate::flow::lower::parts;
+use super::{CLASS_KINDS, JavaLowerer, beans, field, kind, this_variable};
+use crate::flow::ir::{Expr, Loop, Operator, Pattern, Span, Try};
+use crate::flow::lower::code_children;
 use crate::flow::sym::{Sym, sym};
 
-fn leave(value: Expr) -> Expr {
+fn break_with(value: Expr) -> Expr {
     Expr::Break(Box::new(value))
 }
 
-fn either(all: Vec<Expr>) -> Expr {
-    Expr::Operate(Operator::Or, all, At::NOWHERE)
+fn or_expr(all: Vec<Expr>) -> Expr {
+    Expr::Operation(Operator::Or, all, Span::NOWHERE)
 }
 
-impl Java<'_> {
+impl JavaLowerer<'_> {
     pub(super) fn statement(&mut self, node: Node) -> Expr {
-        if !self.notes.enter() {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.any_statement(node).unwrap_or(Expr::Null);
-        self.notes.leave();
+        let lowered = self.statement_inner(node).unwrap_or(Expr::Null);
+        self.state.leave();
         lowered
     }
 
-    fn part(&mut self, node: Node, name: &str) -> Expr {
+    fn child_statement(&mut self, node: Node, name: &str) -> Expr {
         field(node, name).map_or(Expr::Null, |part| self.statement(part))
     }
 
-    fn each(&mut self, node: Node, name: &str) -> Vec<Expr> {
+    fn child_statements(&mut self, node: Node, name: &str) -> Vec<Expr> {
         let all: Vec<_> = node.children_by_field_name(name, &mut node.walk()).collect();
         all.into_iter().filter(Node::is_named).map(|one| self.statement(one)).collect()
     }
 
-    fn any_statement(&mut self, node: Node) -> Option<Expr> {
-        let all = parts(node);
+    fn statement_inner(&mut self, node: Node) -> Option<Expr> {
+        let all = code_children(node);
         let value =
             |it: &mut Self| Box::new(all.first().map_or(Expr::Null, |value| it.expr(*value)));
         Some(match kind(node) {
@@ -58,34 +58,40 @@ impl Java<'_> {
             // A labelled jump may leave an outer loop, so it is lowered as a break that may or may
             // not happen.
             "break_statement" | "continue_statement" if !all.is_empty() => {
-                Expr::when(Expr::Unknown, leave(Expr::Null), Expr::Null)
+                Expr::if_else(Expr::Unknown, break_with(Expr::Null), Expr::Null)
             }
-            "break_statement" => leave(Expr::Null),
+            "break_statement" => break_with(Expr::Null),
             "continue_statement" => Expr::Continue,
-            "if_statement" => self.conditional(node),
+            "if_statement" => self.if_statement(node),
             "labeled_statement" | "synchronized_statement" => self.statement(*all.last()?),
             "while_statement" | "do_statement" | "for_statement" => {
-                self.scoped(|it| it.repeated(node))
+                self.scoped(|it| it.loop_statement(node))
             }
             "enhanced_for_statement" => self.scoped(|it| it.for_each(node))?,
-            "try_statement" | "try_with_resources_statement" => self.scoped(|it| it.attempt(node)),
+            "try_statement" | "try_with_resources_statement" => {
+                self.scoped(|it| it.try_statement(node))
+            }
             "explicit_constructor_invocation" => {
                 let arguments = self.arguments(field(node, "arguments"));
-                let own = this(self.classes.len() - 1);
+                let own = this_variable(self.classes.len() - 1);
                 if kind(field(node, "constructor")?) == "super" {
-                    return Some(Expr::Block(beans::constructing(own, arguments, self.at(node))));
+                    return Some(Expr::Block(beans::constructor_prologue(
+                        own,
+                        arguments,
+                        self.at(node),
+                    )));
                 }
-                let arguments = [crate::flow::ir::Item::Plain(Expr::Name(own))]
+                let arguments = [crate::flow::ir::Item::Positional(Expr::Name(own))]
                     .into_iter()
                     .chain(arguments)
                     .collect();
                 Expr::call(
-                    Expr::Name(sym!("__class__")).member(sym!("__init__"), At::NOWHERE),
+                    Expr::Name(sym!("__class__")).member(sym!("__init__"), Span::NOWHERE),
                     arguments,
                     self.at(node),
                 )
             }
-            own if CLASSES.contains(&own) => {
+            own if CLASS_KINDS.contains(&own) => {
                 Expr::assign(Pattern::Name(self.name_of(node)?), self.class(node, None))
             }
             "assert_statement" => Expr::Null,
@@ -100,30 +106,34 @@ impl Java<'_> {
     }
 
     /// Flattens a chain of `else if` into one `Expr::If`.
-    fn conditional(&mut self, mut node: Node) -> Expr {
+    fn if_statement(&mut self, mut node: Node) -> Expr {
         let mut arms = Vec::new();
         loop {
-            arms.push((self.part(node, "condition"), self.part(node, "consequence")));
+            arms.push((
+                self.child_statement(node, "condition"),
+                self.child_statement(node, "consequence"),
+            ));
             match field(node, "alternative") {
                 Some(next) if kind(next) == "if_statement" => node = next,
-                _ => return Expr::If(arms, Box::new(self.part(node, "alternative"))),
+                _ => return Expr::If(arms, Box::new(self.child_statement(node, "alternative"))),
             }
         }
     }
 
-    fn repeated(&mut self, node: Node) -> Expr {
-        let mut all = self.each(node, "init");
-        let since = self.notes.uses.len();
-        let test = field(node, "condition")
-            .map(|condition| Expr::when(self.expr(condition), Expr::Null, leave(Expr::Null)));
-        let mut round = vec![self.part(node, "body")];
-        round.extend(self.each(node, "update"));
+    fn loop_statement(&mut self, node: Node) -> Expr {
+        let mut all = self.child_statements(node, "init");
+        let since = self.state.accesses.len();
+        let test = field(node, "condition").map(|condition| {
+            Expr::if_else(self.expr(condition), Expr::Null, break_with(Expr::Null))
+        });
+        let mut round = vec![self.child_statement(node, "body")];
+        round.extend(self.child_statements(node, "update"));
         let place = if kind(node) == "do_statement" { round.len() } else { 0 };
         round.splice(place..place, test);
         all.push(Expr::Loop(Box::new(Loop {
-            over: None,
+            iteration: None,
             body: Expr::Block(round),
-            carries: self.notes.carries(since),
+            has_carried_dependency: self.state.has_carried_dependency(since),
         })));
         Expr::Block(all)
     }
@@ -132,28 +142,29 @@ impl Java<'_> {
         let over = self.expr(field(node, "value")?);
         let name = self.name_of(node)?;
         let pattern = self.declare(name);
-        let since = self.notes.uses.len();
+        let since = self.state.accesses.len();
         let typed =
             Expr::assign(Pattern::Name(name), self.typed(Expr::Name(name), field(node, "type")));
-        let body = Expr::Block(vec![typed, self.part(node, "body")]);
+        let body = Expr::Block(vec![typed, self.child_statement(node, "body")]);
         Some(Expr::Loop(Box::new(Loop {
-            over: Some((pattern, over)),
+            iteration: Some((pattern, over)),
             body,
-            carries: self.notes.carries(since),
+            has_carried_dependency: self.state.has_carried_dependency(since),
         })))
     }
 
-    fn attempt(&mut self, node: Node) -> Expr {
-        let resources = field(node, "resources").map(parts).unwrap_or_default();
+    fn try_statement(&mut self, node: Node) -> Expr {
+        let resources = field(node, "resources").map(code_children).unwrap_or_default();
         let mut body: Vec<_> = resources.into_iter().map(|one| self.statement(one)).collect();
-        body.push(self.part(node, "body"));
+        body.push(self.child_statement(node, "body"));
         let mut handlers = Vec::new();
         let mut finally = Expr::Null;
-        for clause in parts(node) {
-            match (kind(clause), &parts(clause)[..]) {
+        for clause in code_children(node) {
+            match (kind(clause), &code_children(clause)[..]) {
                 ("finally_clause", [block]) => finally = self.statement(*block),
                 ("catch_clause", [caught, block]) => handlers.push(self.scoped(|it| {
-                    let pattern = it.name_of(*caught).map_or(Pattern::Any, |name| it.declare(name));
+                    let pattern =
+                        it.name_of(*caught).map_or(Pattern::Wildcard, |name| it.declare(name));
                     (Expr::Unknown, pattern, it.statement(*block))
                 })),
                 _ => {}
@@ -165,18 +176,19 @@ impl Java<'_> {
     /// Lowers a `switch` to a loop that runs once, so that `break` and `yield` leave it.
     pub(super) fn switch(&mut self, node: Node) -> Option<Expr> {
         let [subject, matched] =
-            ["switch", "matched"].map(|name| Sym::new(&format!("{name} {}", self.notes.depth)));
-        let start = [(subject, self.part(node, "condition")), (matched, Expr::Bool(false))];
+            ["switch", "matched"].map(|name| Sym::new(&format!("{name} {}", self.state.depth)));
+        let start =
+            [(subject, self.child_statement(node, "condition")), (matched, Expr::Bool(false))];
         let mut round: Vec<_> = start
             .into_iter()
             .map(|(name, value)| Expr::assign(Pattern::Name(name), value))
             .collect();
-        let groups = parts(field(node, "body")?);
+        let groups = code_children(field(node, "body")?);
         for (index, &group) in groups.iter().enumerate() {
             let (labels, statements): (Vec<_>, Vec<_>) =
-                parts(group).into_iter().partition(|one| kind(*one) == "switch_label");
+                code_children(group).into_iter().partition(|one| kind(*one) == "switch_label");
             let mut tests = vec![Expr::Name(matched)];
-            for cases in labels.into_iter().map(parts) {
+            for cases in labels.into_iter().map(code_children) {
                 // A final `default` matches whatever reaches it.
                 if cases.is_empty() {
                     let is_last = index + 1 == groups.len();
@@ -186,10 +198,10 @@ impl Java<'_> {
             }
             let mut body: Vec<_> = statements.into_iter().map(|one| self.statement(one)).collect();
             if kind(group) == "switch_rule" {
-                body = vec![leave(Expr::Block(body))];
+                body = vec![break_with(Expr::Block(body))];
             }
-            round.push(Expr::when(
-                either(tests),
+            round.push(Expr::if_else(
+                or_expr(tests),
                 Expr::Block(
                     [Expr::assign(Pattern::Name(matched), Expr::Bool(true))]
                         .into_iter()
@@ -199,27 +211,31 @@ impl Java<'_> {
                 Expr::Null,
             ));
         }
-        round.push(leave(Expr::Null));
-        Some(Expr::Loop(Box::new(Loop { over: None, body: Expr::Block(round), carries: false })))
+        round.push(break_with(Expr::Null));
+        Some(Expr::Loop(Box::new(Loop {
+            iteration: None,
+            body: Expr::Block(round),
+            has_carried_dependency: false,
+        })))
     }
 
     fn case(&mut self, case: Node, subject: Sym) -> Expr {
         match kind(case) {
-            "pattern" => parts(case)
+            "pattern" => code_children(case)
                 .pop()
-                .map_or(Expr::Unknown, |pattern| self.bound(pattern, Expr::Name(subject))),
-            "string_literal" | "decimal_integer_literal" => Expr::Operate(
+                .map_or(Expr::Unknown, |pattern| self.bind_pattern(pattern, Expr::Name(subject))),
+            "string_literal" | "decimal_integer_literal" => Expr::Operation(
                 Operator::Equal,
                 vec![Expr::Name(subject), self.expr(case)],
-                At::NOWHERE,
+                Span::NOWHERE,
             ),
             _ => Expr::Unknown,
         }
     }
 
     /// Binds the variables of a pattern. Whether it matches is left unknown.
-    pub(super) fn bound(&mut self, pattern: Node, value: Expr) -> Expr {
-        let all = parts(pattern);
+    pub(super) fn bind_pattern(&mut self, pattern: Node, value: Expr) -> Expr {
+        let all = code_children(pattern);
         let name = all
             .last()
             .filter(|last| kind(**last) == "identifier" && all.len() > 1)
@@ -228,17 +244,17 @@ impl Java<'_> {
         let bound = match name {
             Some(name) => Expr::assign(self.declare(name), self.typed(value, declared)),
             None => {
-                let components = all.last().map(|body| parts(*body)).unwrap_or_default();
-                let names = components
-                    .into_iter()
-                    .filter_map(|one| parts(one).pop().filter(|last| kind(*last) == "identifier"));
+                let components = all.last().map(|body| code_children(*body)).unwrap_or_default();
+                let names = components.into_iter().filter_map(|one| {
+                    code_children(one).pop().filter(|last| kind(*last) == "identifier")
+                });
                 let names: Vec<_> = names.map(|name| self.name(name)).collect();
                 let members = names
                     .into_iter()
                     .zip(0..)
                     .map(|(name, place)| (Expr::Int(place), self.declare(name)))
                     .collect();
-                let class = declared.map_or(Expr::Unknown, |declared| self.declared(declared));
+                let class = declared.map_or(Expr::Unknown, |declared| self.type_expr(declared));
                 Expr::Matches(Box::new(Pattern::Instance(class, members)), Box::new(value))
             }
         };

@@ -4,31 +4,31 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::{Python, kind, parts};
-use crate::flow::ir::{At, Expr, Function, Item, Operator, Pattern};
-use crate::flow::lower::{children, link_at, text_of, unescaped};
+use super::{PythonLowerer, code_children, kind};
+use crate::flow::ir::{Expr, Function, Item, Operator, Pattern, Span};
+use crate::flow::lower::{chain_link_span, concat_parts, named_children, unescape};
 use crate::flow::sym::{Sym, sym};
 
 /// The methods that add to a collection.
-const CHANGING: &[&str] = &["add", "append", "extend", "insert", "update"];
+const MUTATING_METHODS: &[&str] = &["add", "append", "extend", "insert", "update"];
 
-impl Python<'_> {
+impl PythonLowerer<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
-        if !self.notes.enter() {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.bare_expr(node).unwrap_or_default();
-        self.notes.leave();
+        let lowered = self.expr_inner(node).unwrap_or_default();
+        self.state.leave();
         lowered
     }
 
-    fn bare_expr(&mut self, node: Node) -> Option<Expr> {
+    fn expr_inner(&mut self, node: Node) -> Option<Expr> {
         let at = self.at(node);
         match kind(node) {
             "identifier" => {
                 let name = self.name(node);
-                self.notes.used.insert(name);
-                return Some(self.notes.read(name));
+                self.state.used_names.insert(name);
+                return Some(self.state.read_variable(name));
             }
             "none" => return Some(Expr::Null),
             "true" => return Some(Expr::Bool(true)),
@@ -37,32 +37,32 @@ impl Python<'_> {
             "string" | "concatenated_string" => {
                 let mut pieces = Vec::new();
                 self.string(node, &mut pieces);
-                return Some(text_of(pieces, at));
+                return Some(concat_parts(pieces, at));
             }
             _ => {}
         }
-        let all = parts(node);
+        let all = code_children(node);
         Some(match (kind(node), &all[..]) {
             ("attribute", &[object, name]) => {
-                let at = link_at(at, node, name);
+                let at = chain_link_span(at, node, name);
                 let name = self.name(name);
-                self.notes.used.insert(name);
+                self.state.used_names.insert(name);
                 self.expr(object).member(name, at)
             }
             ("call", &[callee, arguments]) => {
                 let at = callee
                     .child_by_field_name("attribute")
-                    .map_or(at, |name| link_at(at, node, name));
+                    .map_or(at, |name| chain_link_span(at, node, name));
                 let callee = self.expr(callee);
                 if let Expr::Member(holder, method, _) = &callee
                     && let Expr::Name(name) = **holder
-                    && CHANGING.contains(&method.text())
+                    && MUTATING_METHODS.contains(&method.text())
                 {
-                    self.notes.changed(name);
+                    self.state.mark_mutated(name);
                 }
                 let arguments = match kind(arguments) {
-                    "argument_list" => self.items(&parts(arguments)),
-                    _ => vec![Item::Plain(self.expr(arguments))],
+                    "argument_list" => self.items(&code_children(arguments)),
+                    _ => vec![Item::Positional(self.expr(arguments))],
                 };
                 Expr::call(callee, arguments, at)
             }
@@ -77,7 +77,7 @@ impl Python<'_> {
                         _ => operands[place] = self.expr(token),
                     }
                 }
-                Expr::Operate(Operator::Slice, operands, at)
+                Expr::Operation(Operator::Slice, operands, at)
             }
             ("subscript", &[value, ref keys @ ..]) => {
                 let value = self.expr(value);
@@ -88,25 +88,25 @@ impl Python<'_> {
             ("slice", _) => Expr::Null,
             ("assignment", _) => self.assignment(&all)?,
             ("augmented_assignment", &[left, right]) => {
-                let since = self.notes.uses.len();
+                let since = self.state.accesses.len();
                 let old = self.expr(left);
-                self.notes.uses.truncate(since);
+                self.state.accesses.truncate(since);
                 let operator = match self.operator(node.child(1)?) {
-                    Operator::Add | Operator::Union => Operator::Grow,
+                    Operator::Add | Operator::Union => Operator::AddAssign,
                     other => other,
                 };
-                let value = Expr::Operate(operator, vec![old, self.expr(right)], at);
-                Expr::assign(self.target(left), value)
+                let value = Expr::Operation(operator, vec![old, self.expr(right)], at);
+                Expr::assign(self.assignment_target(left), value)
             }
             ("named_expression", &[name, value]) => {
                 let value = self.expr(value);
-                Expr::assign(self.target(name), value)
+                Expr::assign(self.assignment_target(name), value)
             }
             ("parenthesized_expression" | "await" | "type", &[inner]) => self.expr(inner),
             ("list" | "set", _) => Expr::List(self.items(&all)),
             ("tuple" | "expression_list" | "pattern_list", _) => Expr::Tuple(self.items(&all)),
             ("dictionary", _) => Expr::Map(self.items(&all)),
-            ("binary_operator" | "boolean_operator", _) => self.chain(node)?,
+            ("binary_operator" | "boolean_operator", _) => self.operator_chain(node)?,
             ("comparison_operator", &[left, right]) => self.comparison(node, left, right)?,
             ("comparison_operator", _) => self.operation(Operator::Compare, &all, at),
             ("not_operator", _) => self.operation(Operator::Not, &all, at),
@@ -115,20 +115,20 @@ impl Python<'_> {
                 Err(_) => self.operation(Operator::Other, &all, at),
             },
             ("conditional_expression", &[then, condition, otherwise]) => {
-                Expr::when(self.expr(condition), self.expr(then), self.expr(otherwise))
+                Expr::if_else(self.expr(condition), self.expr(then), self.expr(otherwise))
             }
             ("lambda", &[ref list @ .., body]) => {
                 let parameters = self.parameters(list.first().copied());
                 Expr::Function(Arc::new(Function::closure(parameters, self.expr(body), at)))
             }
             ("yield", _) => {
-                self.function.yields = true;
+                self.function.is_generator = true;
                 let value = all.first().map_or(Expr::Null, |&value| self.expr(value));
                 let is_each = node.child(1).is_some_and(|word| kind(word) == "from");
                 Expr::Yield(Box::new(if is_each {
                     Item::Spread(value)
                 } else {
-                    Item::Plain(value)
+                    Item::Positional(value)
                 }))
             }
             (
@@ -160,16 +160,16 @@ impl Python<'_> {
                 "keyword_argument" | "pair" | "list_splat" | "dictionary_splat"
             );
             if is_plain {
-                return Item::Plain(self.expr(node));
+                return Item::Positional(self.expr(node));
             }
-            match (kind(node), &parts(node)[..]) {
+            match (kind(node), &code_children(node)[..]) {
                 ("keyword_argument", &[name, value]) => {
                     Item::Named(self.name(name), self.expr(value))
                 }
                 ("pair", &[key, value]) => Item::Keyed(self.expr(key), self.expr(value)),
                 ("list_splat", &[value]) => Item::Spread(self.expr(value)),
-                (_, &[value]) => Item::Merge(self.expr(value)),
-                _ => Item::Plain(Expr::Unknown),
+                (_, &[value]) => Item::SpreadMap(self.expr(value)),
+                _ => Item::Positional(Expr::Unknown),
             }
         };
         nodes.iter().map(|&node| item(node)).collect()
@@ -184,7 +184,7 @@ impl Python<'_> {
             }
             _ => return None,
         };
-        Some(Expr::assign(self.target(left), value))
+        Some(Expr::assign(self.assignment_target(left), value))
     }
 
     fn operator(&self, sign: Node) -> Operator {
@@ -200,12 +200,12 @@ impl Python<'_> {
         }
     }
 
-    fn operation(&mut self, operator: Operator, nodes: &[Node], at: At) -> Expr {
-        Expr::Operate(operator, nodes.iter().map(|&node| self.expr(node)).collect(), at)
+    fn operation(&mut self, operator: Operator, nodes: &[Node], at: Span) -> Expr {
+        Expr::Operation(operator, nodes.iter().map(|&node| self.expr(node)).collect(), at)
     }
 
     /// Flattens a chain of one operator into a single operation.
-    fn chain(&mut self, node: Node) -> Option<Expr> {
+    fn operator_chain(&mut self, node: Node) -> Option<Expr> {
         let sign = |node: Node| node.child_by_field_name("operator").map(kind);
         let mut left = node;
         let mut operands = Vec::new();
@@ -213,7 +213,7 @@ impl Python<'_> {
             operands.push(left.child_by_field_name("right")?);
             left = left.child_by_field_name("left")?;
         }
-        self.notes.admit(operands.len())?;
+        self.state.check_operand_count(operands.len())?;
         operands.push(left);
         operands.reverse();
         let operator = self.operator(node.child_by_field_name("operator")?);
@@ -235,50 +235,50 @@ impl Python<'_> {
     fn comprehension(&mut self, body: Node, clauses: &[Node]) -> Expr {
         let made = || Expr::Name(sym!("made so far"));
         let Some((&clause, rest)) = clauses.split_first() else {
-            return match parts(body)[..] {
+            return match code_children(body)[..] {
                 [key, value] if kind(body) == "pair" => {
                     let value = self.expr(value);
-                    Expr::assign(Pattern::Index(made(), self.expr(key), At::NOWHERE), value)
+                    Expr::assign(Pattern::Index(made(), self.expr(key), Span::NOWHERE), value)
                 }
                 _ => {
-                    let append = made().member(sym!("append"), At::NOWHERE);
-                    Expr::call(append, vec![Item::Plain(self.expr(body))], At::NOWHERE)
+                    let append = made().member(sym!("append"), Span::NOWHERE);
+                    Expr::call(append, vec![Item::Positional(self.expr(body))], Span::NOWHERE)
                 }
             };
         };
-        if !self.notes.enter() {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let lowered = match parts(clause)[..] {
+        let lowered = match code_children(clause)[..] {
             [left, right, ..] => {
                 let over = self.expr(right);
-                let pattern = self.target(left);
-                self.repeated(Some((pattern, over)), |it| it.comprehension(body, rest))
+                let pattern = self.assignment_target(left);
+                self.loop_expr(Some((pattern, over)), |it| it.comprehension(body, rest))
             }
             [condition] => {
-                Expr::when(self.expr(condition), self.comprehension(body, rest), Expr::Null)
+                Expr::if_else(self.expr(condition), self.comprehension(body, rest), Expr::Null)
             }
             _ => Expr::Unknown,
         };
-        self.notes.leave();
+        self.state.leave();
         lowered
     }
 
     fn string(&mut self, node: Node, pieces: &mut Vec<Expr>) {
         if kind(node) == "concatenated_string" {
-            for one in parts(node) {
+            for one in code_children(node) {
                 self.string(one, pieces);
             }
             return;
         }
-        for piece in children(node) {
+        for piece in named_children(node) {
             match kind(piece) {
-                "string_content" => self.content(piece, pieces),
+                "string_content" => self.string_content(piece, pieces),
                 "interpolation" => {
                     let specifier = piece
                         .child_by_field_name("format_specifier")
                         .map(|specifier| self.at(specifier));
-                    self.notes.module.literals.extend(specifier.map(|at| at.start..at.end));
+                    self.state.module.literals.extend(specifier.map(|at| at.start..at.end));
                     pieces.extend(piece.named_child(0).map(|value| self.expr(value)))
                 }
                 _ => {}
@@ -286,11 +286,11 @@ impl Python<'_> {
         }
     }
 
-    fn content(&mut self, node: Node, pieces: &mut Vec<Expr>) {
+    fn string_content(&mut self, node: Node, pieces: &mut Vec<Expr>) {
         let whole = self.at(node);
-        self.notes.module.literals.push(whole.start..whole.end);
+        self.state.module.literals.push(whole.start..whole.end);
         let mut push = |start: u32, text: &str| {
-            let at = At { start, ..whole };
+            let at = Span { start, ..whole };
             if !text.is_empty() {
                 pieces.push(Expr::Str(Sym::new(text), at));
             }
@@ -298,10 +298,10 @@ impl Python<'_> {
         let between =
             |start: u32, end: u32| self.text.get(start as usize..end as usize).unwrap_or_default();
         let mut start = whole.start;
-        for escape in children(node) {
+        for escape in named_children(node) {
             let at = self.at(escape);
             push(start, between(start, at.start));
-            push(at.start, unescaped(self.source(escape)));
+            push(at.start, unescape(self.source(escape)));
             start = at.end;
         }
         push(start, between(start, whole.end));

@@ -8,64 +8,72 @@ use std::sync::{Arc, LazyLock};
 
 use tree_sitter::Node;
 
-use super::{Grammar, Layout, Notes, parts};
-use crate::flow::ir::{At, Expr, Item, Loop, Module, Operator, Pattern, Try};
+use super::{FunctionSyntax, Grammar, LoweringState, code_children};
+use crate::flow::ir::{Expr, Item, Loop, Module, Operator, Pattern, Span, Try};
 use crate::flow::sym::{Sym, sym};
 
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into()));
 
-const LAYOUT: Layout = Layout {
+const FUNCTION_SYNTAX: FunctionSyntax = FunctionSyntax {
     modifiers: &["async"],
     keyword: "def",
-    attribute: "@",
+    attribute_prefix: "@",
     closing: None,
-    holder: "if 1:\n",
+    wrapper: "if 1:\n",
 };
 
 pub fn lower(text: &str, file: u32) -> Module {
-    GRAMMAR.lower(text, file, &LAYOUT, |text, root| module(text, root, file))
+    GRAMMAR.lower(text, file, &FUNCTION_SYNTAX, |text, root| module(text, root, file))
 }
 
 fn module(text: &str, root: Node, file: u32) -> Module {
-    let mut python = Python { text, notes: Notes::new(file), function: Within::default() };
+    let mut python = PythonLowerer {
+        text,
+        state: LoweringState::new(file),
+        function: FunctionContext::default(),
+    };
     let mut body = Vec::new();
-    for node in parts_or_errors(root) {
+    for node in code_children_with_errors(root) {
         match python.main_block(node) {
             Some(block) => {
-                let statements = python.guarded_block(block);
-                python.notes.module.main.extend(statements);
+                let statements = python.block_or_skip(block);
+                python.state.module.main.extend(statements);
             }
-            None => body.extend(python.guarded(node)),
+            None => body.extend(python.statement_or_skip(node)),
         }
     }
-    python.notes.finish(body)
+    python.state.finish(body)
 }
 
 /// The names that some code reads and never assigns.
 pub fn free_names(text: &str) -> Vec<Sym> {
     let Some(tree) = GRAMMAR.parse(text) else { return Vec::new() };
-    let mut python = Python { text, notes: Notes::new(u32::MAX), function: Within::default() };
+    let mut python = PythonLowerer {
+        text,
+        state: LoweringState::new(u32::MAX),
+        function: FunctionContext::default(),
+    };
     python.block(Some(tree.root_node()));
-    let uses = python.notes.uses;
+    let uses = python.state.accesses;
     uses.iter().map(|used| used.0).filter(|&name| !uses.contains(&(name, true))).collect()
 }
 
-struct Python<'t> {
+struct PythonLowerer<'t> {
     text: &'t str,
-    notes: Notes,
-    function: Within,
+    state: LoweringState,
+    function: FunctionContext,
 }
 
 /// What is known of the function that is being lowered.
 #[derive(Default)]
-struct Within {
+struct FunctionContext {
     name: Option<Sym>,
     receiver: Option<Sym>,
     globals: Vec<Sym>,
     nonlocals: Vec<Sym>,
-    yields: bool,
-    sets: Vec<Sym>,
+    is_generator: bool,
+    assigned_names: Vec<Sym>,
 }
 
 fn kind(node: Node) -> &'static str {
@@ -74,13 +82,13 @@ fn kind(node: Node) -> &'static str {
 
 /// The named children without comments, but with error nodes, which the parser also marks as
 /// extras.
-fn parts_or_errors(node: Node<'_>) -> Vec<Node<'_>> {
-    let mut all = super::children(node);
+fn code_children_with_errors(node: Node<'_>) -> Vec<Node<'_>> {
+    let mut all = super::named_children(node);
     all.retain(|child| !child.is_extra() || child.is_error());
     all
 }
 
-impl<'t> Python<'t> {
+impl<'t> PythonLowerer<'t> {
     fn source(&self, node: Node) -> &'t str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
@@ -89,58 +97,61 @@ impl<'t> Python<'t> {
         Sym::new(self.source(node))
     }
 
-    fn at(&self, node: Node) -> At {
-        At { file: self.notes.file, start: node.start_byte() as u32, end: node.end_byte() as u32 }
+    fn at(&self, node: Node) -> Span {
+        Span { file: self.state.file, start: node.start_byte() as u32, end: node.end_byte() as u32 }
     }
 
     fn main_block<'n>(&self, node: Node<'n>) -> Option<Node<'n>> {
         if kind(node) != "if_statement" {
             return None;
         }
-        let [condition, block] = parts(node)[..] else { return None };
+        let [condition, block] = code_children(node)[..] else { return None };
         let words = self.source(condition);
         (words.contains("__name__") && words.contains("==") && words.contains("__main__"))
             .then_some(block)
     }
 
-    fn guarded_block(&mut self, block: Node) -> Vec<Expr> {
-        parts_or_errors(block).into_iter().filter_map(|node| self.guarded(node)).collect()
+    fn block_or_skip(&mut self, block: Node) -> Vec<Expr> {
+        code_children_with_errors(block)
+            .into_iter()
+            .filter_map(|node| self.statement_or_skip(node))
+            .collect()
     }
 
     /// Lowers a statement of a module or a class, or skips it if it has a syntax error or nests too
     /// deeply.
-    fn guarded(&mut self, node: Node) -> Option<Expr> {
+    fn statement_or_skip(&mut self, node: Node) -> Option<Expr> {
         let defined = node.child_by_field_name("definition").unwrap_or(node);
         let is_broken = node.has_error() && kind(defined) != "class_definition";
         let lowered = (!is_broken).then(|| self.statement(node));
-        if is_broken || self.notes.is_too_deep {
-            self.notes.fault(node);
+        if is_broken || self.state.is_too_deep {
+            self.state.skip_node(node);
             return None;
         }
         lowered
     }
 
     fn block(&mut self, node: Option<Node>) -> Expr {
-        let all = node.map(parts).unwrap_or_default();
+        let all = node.map(code_children).unwrap_or_default();
         Expr::Block(all.into_iter().map(|node| self.statement(node)).collect())
     }
 
     fn statement(&mut self, node: Node) -> Expr {
-        if !self.notes.enter() {
+        if !self.state.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.bare_statement(node).unwrap_or(Expr::Null);
-        self.notes.leave();
+        let lowered = self.statement_inner(node).unwrap_or(Expr::Null);
+        self.state.leave();
         lowered
     }
 
-    fn bare_statement(&mut self, node: Node) -> Option<Expr> {
-        let all = parts(node);
+    fn statement_inner(&mut self, node: Node) -> Option<Expr> {
+        let all = code_children(node);
         let first = all.first().copied();
         Some(match kind(node) {
             "expression_statement" => match all[..] {
                 // A bare string is a docstring in source code, but may be the result of a model.
-                [only] if kind(only) == "string" && self.at(only).is_real() => Expr::Null,
+                [only] if kind(only) == "string" && self.at(only).is_in_source() => Expr::Null,
                 [only] => self.expr(only).discarded(),
                 _ => Expr::Tuple(self.items(&all)),
             },
@@ -153,26 +164,26 @@ impl<'t> Python<'t> {
             "break_statement" => Expr::Break(Box::new(Expr::Null)),
             "continue_statement" => Expr::Continue,
             "assert_statement" => self.expr(first?),
-            "delete_statement" => Expr::Delete(Box::new(self.target(first?))),
-            "if_statement" => self.conditional(&all)?,
+            "delete_statement" => Expr::Delete(Box::new(self.assignment_target(first?))),
+            "if_statement" => self.if_statement(&all)?,
             "for_statement" => {
                 let over = self.expr(*all.get(1)?);
-                let pattern = self.target(first?);
+                let pattern = self.assignment_target(first?);
                 let repeated =
-                    self.repeated(Some((pattern, over)), |it| it.block(all.get(2).copied()));
-                Expr::Block(vec![repeated, self.otherwise(all.get(3))])
+                    self.loop_expr(Some((pattern, over)), |it| it.block(all.get(2).copied()));
+                Expr::Block(vec![repeated, self.loop_else(all.get(3))])
             }
             "while_statement" => {
                 let condition = first?;
-                let repeated = self.repeated(None, |it| {
+                let repeated = self.loop_expr(None, |it| {
                     let leave = Expr::Break(Box::new(Expr::Null));
-                    Expr::when(it.expr(condition), it.block(all.get(1).copied()), leave)
+                    Expr::if_else(it.expr(condition), it.block(all.get(1).copied()), leave)
                 });
-                Expr::Block(vec![repeated, self.otherwise(all.get(2))])
+                Expr::Block(vec![repeated, self.loop_else(all.get(2))])
             }
-            "try_statement" => self.attempt(&all),
-            "with_statement" => self.with(first?, all.last().copied()),
-            "match_statement" => self.cases(&all)?,
+            "try_statement" => self.try_statement(&all),
+            "with_statement" => self.with_statement(first?, all.last().copied()),
+            "match_statement" => self.match_statement(&all)?,
             "function_definition" | "class_definition" => self.definition(node, &[])?.0,
             "decorated_definition" => self.definition(*all.last()?, &all[..all.len() - 1])?.0,
             "import_statement" => Expr::Block(all.iter().filter_map(|&n| self.import(n)).collect()),
@@ -184,7 +195,7 @@ impl<'t> Python<'t> {
             declared @ ("global_statement" | "nonlocal_statement") => {
                 let names: Vec<_> = all.iter().map(|&name| self.name(name)).collect();
                 if declared == "global_statement" {
-                    self.notes.module.reassigned.extend(&names);
+                    self.state.module.reassigned.extend(&names);
                     self.function.globals.extend(names);
                 } else {
                     self.function.nonlocals.extend(names);
@@ -198,11 +209,11 @@ impl<'t> Python<'t> {
         })
     }
 
-    fn conditional(&mut self, all: &[Node]) -> Option<Expr> {
+    fn if_statement(&mut self, all: &[Node]) -> Option<Expr> {
         let mut arms = vec![(self.expr(*all.first()?), self.block(all.get(1).copied()))];
         let mut otherwise = Expr::Null;
         for &clause in all.iter().skip(2) {
-            match parts(clause)[..] {
+            match code_children(clause)[..] {
                 [condition, block] => arms.push((self.expr(condition), self.block(Some(block)))),
                 [block] => otherwise = self.block(Some(block)),
                 _ => {}
@@ -211,28 +222,32 @@ impl<'t> Python<'t> {
         Some(Expr::If(arms, Box::new(otherwise)))
     }
 
-    fn repeated(
+    fn loop_expr(
         &mut self,
         over: Option<(Pattern, Expr)>,
         body: impl FnOnce(&mut Self) -> Expr,
     ) -> Expr {
-        let since = self.notes.uses.len();
+        let since = self.state.accesses.len();
         let body = body(self);
-        Expr::Loop(Box::new(Loop { over, body, carries: self.notes.carries(since) }))
+        Expr::Loop(Box::new(Loop {
+            iteration: over,
+            body,
+            has_carried_dependency: self.state.has_carried_dependency(since),
+        }))
     }
 
     /// A loop's `else`, which may not run because `break` skips it.
-    fn otherwise(&mut self, clause: Option<&Node>) -> Expr {
+    fn loop_else(&mut self, clause: Option<&Node>) -> Expr {
         let Some(&clause) = clause else { return Expr::Null };
-        Expr::when(Expr::Unknown, self.block(parts(clause).pop()), Expr::Null)
+        Expr::if_else(Expr::Unknown, self.block(code_children(clause).pop()), Expr::Null)
     }
 
-    fn attempt(&mut self, all: &[Node]) -> Expr {
+    fn try_statement(&mut self, all: &[Node]) -> Expr {
         let mut body = vec![self.block(all.first().copied())];
         let mut handlers = Vec::new();
         let mut finally = Expr::Null;
         for &clause in all.iter().skip(1) {
-            let mut inside = parts(clause);
+            let mut inside = code_children(clause);
             let block = inside.pop();
             match kind(clause) {
                 "else_clause" => body.push(self.block(block)),
@@ -240,7 +255,7 @@ impl<'t> Python<'t> {
                 _ => {
                     let (caught, name) = match inside[..] {
                         [only] => self.aliased(only),
-                        _ => (Expr::Unknown, Pattern::Any),
+                        _ => (Expr::Unknown, Pattern::Wildcard),
                     };
                     handlers.push((caught, name, self.block(block)));
                 }
@@ -251,19 +266,21 @@ impl<'t> Python<'t> {
 
     /// `a as b`, or `a`.
     fn aliased(&mut self, node: Node) -> (Expr, Pattern) {
-        match parts(node)[..] {
-            [value, alias] if kind(node) == "as_pattern" => (self.expr(value), self.target(alias)),
-            _ => (self.expr(node), Pattern::Any),
+        match code_children(node)[..] {
+            [value, alias] if kind(node) == "as_pattern" => {
+                (self.expr(value), self.assignment_target(alias))
+            }
+            _ => (self.expr(node), Pattern::Wildcard),
         }
     }
 
-    fn with(&mut self, clause: Node, block: Option<Node>) -> Expr {
+    fn with_statement(&mut self, clause: Node, block: Option<Node>) -> Expr {
         let (mut all, mut exits) = (Vec::new(), Vec::new());
-        for (index, item) in parts(clause).into_iter().flat_map(parts).enumerate() {
+        for (index, item) in code_children(clause).into_iter().flat_map(code_children).enumerate() {
             let ((value, pattern), at) = (self.aliased(item), self.at(item));
-            let name = Sym::new(&format!("with {} {index}", self.notes.depth));
+            let name = Sym::new(&format!("with {} {index}", self.state.depth));
             let call =
-                |model| Expr::call(Expr::Name(model), vec![Item::Plain(Expr::Name(name))], at);
+                |model| Expr::call(Expr::Name(model), vec![Item::Positional(Expr::Name(name))], at);
             all.extend([
                 Expr::assign(Pattern::Name(name), value),
                 Expr::assign(pattern, call(sym!("__with__"))),
@@ -275,25 +292,25 @@ impl<'t> Python<'t> {
         Expr::Block(all)
     }
 
-    fn cases(&mut self, all: &[Node]) -> Option<Expr> {
+    fn match_statement(&mut self, all: &[Node]) -> Option<Expr> {
         let (&block, subjects) = all.split_last()?;
-        let name = Sym::new(&format!("match {}", self.notes.depth));
+        let name = Sym::new(&format!("match {}", self.state.depth));
         let subject = match subjects {
             [only] => self.expr(*only),
             _ => Expr::Tuple(self.items(subjects)),
         };
         let mut arms = Vec::new();
-        for case in parts(block) {
-            let mut inside = parts(case);
+        for case in code_children(block) {
+            let mut inside = code_children(case);
             let body = inside.pop();
             let guard = inside.pop_if(|last| kind(*last) == "if_clause");
             let pattern = match inside[..] {
-                [only] => self.case(only),
+                [only] => self.case_pattern(only),
                 _ => self.case_sequence(&inside),
             };
             let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
-            tests.extend(guard.into_iter().flat_map(parts).map(|guard| self.expr(guard)));
-            arms.push((Expr::Operate(Operator::And, tests, At::NOWHERE), self.block(body)));
+            tests.extend(guard.into_iter().flat_map(code_children).map(|guard| self.expr(guard)));
+            arms.push((Expr::Operation(Operator::And, tests, Span::NOWHERE), self.block(body)));
         }
         let choice = Expr::If(arms, Box::new(Expr::Null));
         Some(Expr::Block(vec![Expr::assign(Pattern::Name(name), subject), choice]))
@@ -309,9 +326,9 @@ impl<'t> Python<'t> {
     }
 
     fn import(&mut self, node: Node) -> Option<Expr> {
-        let (written, alias) = self.imported(node);
+        let (written, alias) = self.name_and_alias(node);
         let mut path = self.path(written);
-        self.notes.module.imports.push((self.source(written).into(), self.at(node)));
+        self.state.module.imports.push((self.source(written).into(), self.at(node)));
         if alias.is_none() {
             path.truncate(1);
         }
@@ -319,8 +336,8 @@ impl<'t> Python<'t> {
         Some(Expr::assign(Pattern::Name(name), Expr::Module(0, path).lazy()))
     }
 
-    fn imported<'n>(&self, node: Node<'n>) -> (Node<'n>, Option<Sym>) {
-        match parts(node)[..] {
+    fn name_and_alias<'n>(&self, node: Node<'n>) -> (Node<'n>, Option<Sym>) {
+        match code_children(node)[..] {
             [name, alias] if kind(node) == "aliased_import" => (name, Some(self.name(alias))),
             _ => (node, None),
         }
@@ -333,15 +350,15 @@ impl<'t> Python<'t> {
         let mut all = Vec::new();
         for &node in names {
             let module = Expr::Module(ups, path.clone());
-            let (name, alias) = self.imported(node);
+            let (name, alias) = self.name_and_alias(node);
             let name = self.name(name);
             if ups == 0 {
-                self.notes.module.imports.push((format!("{written}.{name}"), self.at(node)));
+                self.state.module.imports.push((format!("{written}.{name}"), self.at(node)));
             }
             all.push(match kind(node) {
-                "wildcard_import" => Expr::Glob(Arc::new(module)),
+                "wildcard_import" => Expr::GlobImport(Arc::new(module)),
                 _ => {
-                    let value = module.member(name, At::NOWHERE).lazy();
+                    let value = module.member(name, Span::NOWHERE).lazy();
                     Expr::assign(Pattern::Name(alias.unwrap_or(name)), value)
                 }
             });

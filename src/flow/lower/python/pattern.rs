@@ -2,32 +2,32 @@
 
 use tree_sitter::Node;
 
-use super::{Python, kind, parts};
+use super::{PythonLowerer, code_children, kind};
 use crate::flow::ir::{Expr, Pattern};
 
-impl Python<'_> {
-    pub(super) fn target(&mut self, node: Node) -> Pattern {
+impl PythonLowerer<'_> {
+    pub(super) fn assignment_target(&mut self, node: Node) -> Pattern {
         if kind(node) == "identifier" {
             return self.variable(node);
-        } else if !self.notes.enter() {
-            return Pattern::Any;
+        } else if !self.state.enter() {
+            return Pattern::Wildcard;
         }
-        let all = parts(node);
+        let all = code_children(node);
         let pattern = match (kind(node), &all[..]) {
             ("attribute", &[object, name]) => {
                 let name = self.name(name);
                 if self.function.receiver.is_some_and(|own| *own == *self.source(object)) {
-                    self.function.sets.push(name);
+                    self.function.assigned_names.push(name);
                 }
                 if self.function.name.is_some_and(|function| &*function != "__init__") {
-                    self.notes.module.reassigned.push(name);
+                    self.state.module.reassigned.push(name);
                 }
-                Pattern::Member(self.holder(object), name, self.at(node))
+                Pattern::Member(self.mutated_object(object), name, self.at(node))
             }
             ("subscript", &[value, ref keys @ ..]) => {
                 let key =
                     if let &[key] = keys { self.expr(key) } else { Expr::Tuple(self.items(keys)) };
-                Pattern::Index(self.holder(value), key, self.at(node))
+                Pattern::Index(self.mutated_object(value), key, self.at(node))
             }
             (
                 "parenthesized_expression"
@@ -35,58 +35,65 @@ impl Python<'_> {
                 | "list_splat_pattern"
                 | "list_splat",
                 &[inner],
-            ) => self.target(inner),
-            ("tuple_pattern", &[inner]) if !self.source(node).contains(',') => self.target(inner),
+            ) => self.assignment_target(inner),
+            ("tuple_pattern", &[inner]) if !self.source(node).contains(',') => {
+                self.assignment_target(inner)
+            }
             ("as_pattern_target", []) => self.variable(node),
             _ => {
                 let star = all.iter().position(|&part| kind(part).starts_with("list_splat"));
-                Pattern::Sequence(all.iter().map(|&part| self.target(part)).collect(), star)
+                Pattern::Sequence(
+                    all.iter().map(|&part| self.assignment_target(part)).collect(),
+                    star,
+                )
             }
         };
-        self.notes.leave();
+        self.state.leave();
         pattern
     }
 
     /// Lowers the object whose member or entry is assigned.
-    fn holder(&mut self, node: Node) -> Expr {
+    fn mutated_object(&mut self, node: Node) -> Expr {
         let holder = self.expr(node);
         if let Expr::Name(name) = holder {
-            self.notes.changed(name);
+            self.state.mark_mutated(name);
         }
         holder
     }
 
     fn variable(&mut self, node: Node) -> Pattern {
         let name = self.name(node);
-        self.notes.uses.push((name, true));
+        self.state.accesses.push((name, true));
         if self.function.globals.contains(&name) {
             Pattern::Global(name)
         } else if self.function.nonlocals.contains(&name) {
-            Pattern::Outer(name)
+            Pattern::Nonlocal(name)
         } else {
             Pattern::Name(name)
         }
     }
 
-    pub(super) fn case(&mut self, node: Node) -> Pattern {
-        if !self.notes.enter() {
-            return Pattern::Any;
+    pub(super) fn case_pattern(&mut self, node: Node) -> Pattern {
+        if !self.state.enter() {
+            return Pattern::Wildcard;
         }
-        let all = parts(node);
+        let all = code_children(node);
         let pattern = match (kind(node), &all[..]) {
-            ("case_pattern" | "splat_pattern", []) => Pattern::Any,
-            ("case_pattern" | "splat_pattern", &[inner]) => self.case(inner),
+            ("case_pattern" | "splat_pattern", []) => Pattern::Wildcard,
+            ("case_pattern" | "splat_pattern", &[inner]) => self.case_pattern(inner),
             ("identifier", _) => self.variable(node),
             ("dotted_name", &[name]) => self.variable(name),
             ("dotted_name", _) => Pattern::Equals(self.dotted(node)),
-            ("as_pattern", _) => Pattern::All(all.iter().map(|&part| self.case(part)).collect()),
+            ("as_pattern", _) => {
+                Pattern::All(all.iter().map(|&part| self.case_pattern(part)).collect())
+            }
             ("union_pattern", _) => {
-                Pattern::Either(all.iter().map(|&part| self.case(part)).collect())
+                Pattern::Or(all.iter().map(|&part| self.case_pattern(part)).collect())
             }
             ("list_pattern" | "tuple_pattern", _) => self.case_sequence(&all),
             ("dict_pattern", _) => {
                 let pairs = all.as_chunks().0.iter();
-                let members = pairs.map(|&[key, value]| (self.expr(key), self.case(value)));
+                let members = pairs.map(|&[key, value]| (self.expr(key), self.case_pattern(value)));
                 Pattern::Instance(Expr::Unknown, members.collect())
             }
             ("class_pattern", &[class, ref rest @ ..]) => {
@@ -97,21 +104,23 @@ impl Python<'_> {
             }
             _ => Pattern::Equals(self.expr(node)),
         };
-        self.notes.leave();
+        self.state.leave();
         pattern
     }
 
     fn case_member(&mut self, node: Node, index: i64) -> (Expr, Pattern) {
         let keyword = node.named_child(0).filter(|&inner| kind(inner) == "keyword_pattern");
-        match keyword.map(parts).as_deref() {
-            Some(&[name, value]) => (Expr::Str(self.name(name), self.at(name)), self.case(value)),
-            _ => (Expr::Int(index), self.case(node)),
+        match keyword.map(code_children).as_deref() {
+            Some(&[name, value]) => {
+                (Expr::Str(self.name(name), self.at(name)), self.case_pattern(value))
+            }
+            _ => (Expr::Int(index), self.case_pattern(node)),
         }
     }
 
     pub(super) fn case_sequence(&mut self, all: &[Node]) -> Pattern {
         let star = all.iter().position(|&part| self.source(part).starts_with('*'));
-        Pattern::Sequence(all.iter().map(|&part| self.case(part)).collect(), star)
+        Pattern::Sequence(all.iter().map(|&part| self.case_pattern(part)).collect(), star)
     }
 
     fn dotted(&self, node: Node) -> Expr {

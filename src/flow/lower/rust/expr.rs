@@ -5,18 +5,18 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::attribute::Attributes;
-use super::{Rust, field, is_mutable, kind, parts};
-use crate::flow::ir::{At, Call, Expr, Function, Item, Loop, Operator, Pattern};
-use crate::flow::lower::{children, link_at, text_of, unescaped};
+use super::{RustLowerer, code_children, field, is_mut_ref, kind};
+use crate::flow::ir::{Call, Expr, Function, Item, Loop, Operator, Pattern, Span};
+use crate::flow::lower::{chain_link_span, concat_parts, named_children, unescape};
 use crate::flow::sym::{Sym, sym};
 
-impl Rust<'_> {
+impl RustLowerer<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
-        if !self.state.notes.enter() {
+        if !self.state.common.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.bare_expr(node).unwrap_or_default();
-        self.state.notes.leave();
+        let lowered = self.expr_inner(node).unwrap_or_default();
+        self.state.common.leave();
         lowered
     }
 
@@ -28,36 +28,36 @@ impl Rust<'_> {
         lowered
     }
 
-    fn bare_expr(&mut self, node: Node) -> Option<Expr> {
+    fn expr_inner(&mut self, node: Node) -> Option<Expr> {
         let at = self.at(node);
         let value = |it: &mut Self| {
-            let inner = parts(node).into_iter().find(|&one| kind(one) != "label");
+            let inner = code_children(node).into_iter().find(|&one| kind(one) != "label");
             Box::new(inner.map_or(Expr::Null, |inner| it.expr(inner)))
         };
         Some(match kind(node) {
-            "identifier" => self.named(self.name(node)),
+            "identifier" => self.identifier(self.name(node)),
             "self" => Expr::Name(sym!("self")),
-            "scoped_identifier" => self.declared(node),
+            "scoped_identifier" => self.type_or_path(node),
             "boolean_literal" => Expr::Bool(self.source(node) == "true"),
             "integer_literal" => Expr::Int(self.source(node).parse().ok()?),
             "unit_expression" => Expr::Null,
             "string_literal" | "raw_string_literal" => self.string(node),
             "char_literal" => {
-                self.state.notes.module.literals.push(at.start + 1..at.end.saturating_sub(1));
+                self.state.common.module.literals.push(at.start + 1..at.end.saturating_sub(1));
                 Expr::Str(Sym::new(self.source(node).trim_matches('\'')), at)
             }
             "field_expression" => {
                 let object = self.expr(field(node, "value")?);
                 let member = field(node, "field")?;
-                self.state.notes.used.insert(self.name(member));
-                object.member(self.name(member), link_at(at, node, member))
+                self.state.common.used_names.insert(self.name(member));
+                object.member(self.name(member), chain_link_span(at, node, member))
             }
             "call_expression" => self.call(node)?,
             "generic_function" => {
                 let function = self.expr(field(node, "function")?);
-                Expr::Applied(Box::new(function), self.type_arguments(node))
+                Expr::Generic(Box::new(function), self.type_arguments(node))
             }
-            "macro_invocation" => self.invocation(node)?,
+            "macro_invocation" => self.macro_call(node)?,
             "await_expression" | "parenthesized_expression" | "unsafe_block" | "else_clause" => {
                 *value(self)
             }
@@ -70,20 +70,20 @@ impl Rust<'_> {
             // `return` and `?` exit only the block, so it is lowered as a closure call.
             "async_block" | "try_block" => {
                 let function = Function::closure(Vec::new(), *value(self), at);
-                Expr::call(Expr::Function(Arc::new(function)), Vec::new(), At::NOWHERE)
+                Expr::call(Expr::Function(Arc::new(function)), Vec::new(), Span::NOWHERE)
             }
             "closure_expression" => self.scoped(|it| {
                 let parameters = it.parameters(field(node, "parameters"));
-                let returns = field(node, "return_type").map(|node| it.declared(node));
+                let returns = field(node, "return_type").map(|node| it.type_or_path(node));
                 let function = Function::closure(parameters, it.expr(field(node, "body")?), at);
                 Some(Expr::Function(Arc::new(Function { returns, ..function })))
             })?,
-            "tuple_expression" => Expr::Tuple(self.plain(node)),
-            "array_expression" => Expr::List(self.plain(node)),
-            "struct_expression" => self.record(node)?,
-            "index_expression" => match parts(node)[..] {
+            "tuple_expression" => Expr::Tuple(self.positional_items(node)),
+            "array_expression" => Expr::List(self.positional_items(node)),
+            "struct_expression" => self.struct_literal(node)?,
+            "index_expression" => match code_children(node)[..] {
                 [value, key] if kind(key) == "range_expression" => {
-                    Expr::Operate(Operator::Slice, vec![self.expr(value), Expr::Unknown], at)
+                    Expr::Operation(Operator::Slice, vec![self.expr(value), Expr::Unknown], at)
                 }
                 [value, key] => {
                     Expr::Index(Box::new(self.expr(value)), Box::new(self.expr(key)), at)
@@ -91,7 +91,7 @@ impl Rust<'_> {
                 _ => return None,
             },
             "type_cast_expression" => {
-                Expr::Operate(Operator::Cast, vec![self.expr(field(node, "value")?)], at)
+                Expr::Operation(Operator::Cast, vec![self.expr(field(node, "value")?)], at)
             }
             "unary_expression" => match self.source(node).chars().next() {
                 Some('*') => *value(self),
@@ -114,20 +114,20 @@ impl Rust<'_> {
             }
             "let_chain" => self.operation(Operator::And, node),
             "if_expression" => {
-                let (condition, then) = self.guarded(node, "consequence")?;
+                let (condition, then) = self.condition_and_body(node, "consequence")?;
                 let otherwise =
                     field(node, "alternative").map_or(Expr::Null, |node| self.expr(node));
-                Expr::when(condition, then, otherwise)
+                Expr::if_else(condition, then, otherwise)
             }
-            "match_expression" => self.arms(node)?,
+            "match_expression" => self.match_expr(node)?,
             "for_expression" | "while_expression" | "loop_expression" => {
-                self.scoped(|it| it.repeated(node))?
+                self.scoped(|it| it.loop_expr(node))?
             }
             _ => return None,
         })
     }
 
-    fn guarded(&mut self, node: Node, body: &str) -> Option<(Expr, Expr)> {
+    fn condition_and_body(&mut self, node: Node, body: &str) -> Option<(Expr, Expr)> {
         self.scoped(|it| Some((it.expr(field(node, "condition")?), it.expr(field(node, body)?))))
     }
 
@@ -135,9 +135,9 @@ impl Rust<'_> {
         let callee = field(node, "function")?;
         let list = field(node, "arguments")?;
         if matches!(self.source(callee), "Some" | "Ok") {
-            return Some(self.expr(*parts(list).last()?));
+            return Some(self.expr(*code_children(list).last()?));
         }
-        if let Some(taken) = self.taken(callee, &parts(list)) {
+        if let Some(taken) = self.take_or_replace(callee, &code_children(list)) {
             return Some(taken);
         }
         let name = field(
@@ -146,19 +146,19 @@ impl Rust<'_> {
                 .unwrap_or(callee),
             "field",
         );
-        let at = name.map_or(self.at(node), |name| link_at(self.at(node), node, name));
-        let lent = parts(list)
+        let at = name.map_or(self.at(node), |name| chain_link_span(self.at(node), node, name));
+        let lent = code_children(list)
             .into_iter()
             .enumerate()
-            .filter(|&(_, one)| is_mutable(one))
+            .filter(|&(_, one)| is_mut_ref(one))
             .map(|(index, _)| index)
             .collect();
         Some(Expr::Call(Box::new(Call {
             callee: self.expr(callee),
-            arguments: self.plain(list),
+            arguments: self.positional_items(list),
             at,
             is_discarded: false,
-            lent,
+            mut_arguments: lent,
         })))
     }
 
@@ -176,13 +176,13 @@ impl Rust<'_> {
         Some(if sign == "!=" { operation.not() } else { operation })
     }
 
-    fn record(&mut self, node: Node) -> Option<Expr> {
+    fn struct_literal(&mut self, node: Node) -> Option<Expr> {
         let mut items = Vec::new();
-        for member in parts(field(node, "body")?) {
-            let last = parts(member).pop();
+        for member in code_children(field(node, "body")?) {
+            let last = code_children(member).pop();
             match (kind(member), last) {
                 ("base_field_initializer", Some(base)) => {
-                    items.insert(0, Item::Merge(self.expr(base)))
+                    items.insert(0, Item::SpreadMap(self.expr(base)))
                 }
                 ("shorthand_field_initializer" | "field_initializer", Some(value)) => {
                     let name = self.name(field(member, "field").unwrap_or(value));
@@ -191,13 +191,17 @@ impl Rust<'_> {
                 _ => {}
             }
         }
-        Some(Expr::Record(Box::new(self.declared(field(node, "name")?)), items, self.at(node)))
+        Some(Expr::StructLiteral(
+            Box::new(self.type_or_path(field(node, "name")?)),
+            items,
+            self.at(node),
+        ))
     }
 
     fn block(&mut self, node: Node) -> Expr {
         let mut items = Vec::new();
         let mut steps = Vec::new();
-        let all = parts(node);
+        let all = code_children(node);
         let mut attributes = Attributes::default();
         let mut has_value = false;
         for &statement in &all {
@@ -205,7 +209,7 @@ impl Rust<'_> {
             match kind(statement) {
                 "attribute_item" => self.attribute(statement, &mut attributes),
                 "label" | "empty_statement" | "macro_definition" => {}
-                "let_declaration" => steps.extend(self.declaration(statement)),
+                "let_declaration" => steps.extend(self.let_declaration(statement)),
                 "expression_statement" => {
                     has_value = !self.source(statement).ends_with(';');
                     let value = statement.named_child(0).map(|inner| self.expr(inner));
@@ -229,40 +233,43 @@ impl Rust<'_> {
         Expr::Block(items)
     }
 
-    fn declaration(&mut self, node: Node) -> Option<Expr> {
+    fn let_declaration(&mut self, node: Node) -> Option<Expr> {
         let mut value = field(node, "value").map_or(Expr::Null, |value| self.expr(value));
-        let target =
-            field(node, "value").filter(|&value| is_mutable(value)).and_then(|_| path_of(&value));
+        let target = field(node, "value")
+            .filter(|&value| is_mut_ref(value))
+            .and_then(|_| member_path_of(&value));
         if let Some(declared) = field(node, "type") {
-            value = Expr::Typed(Box::new(value), Box::new(self.declared(declared)));
+            value = Expr::Typed(Box::new(value), Box::new(self.type_or_path(declared)));
         }
         let otherwise = field(node, "alternative").map(|block| self.expr(block));
         Some(match (self.pattern(field(node, "pattern")?), otherwise) {
-            (Pattern::Any, _) => value.discarded(),
+            (Pattern::Wildcard, _) => value.discarded(),
             (Pattern::Name(name), None) if let Some(target) = target => {
                 self.state.aliases.push((name, target));
                 value
             }
             (pattern, None) => Expr::assign(pattern, value),
-            (pattern, Some(otherwise)) => {
-                Expr::when(Expr::Matches(Box::new(pattern), Box::new(value)), Expr::Null, otherwise)
-            }
+            (pattern, Some(otherwise)) => Expr::if_else(
+                Expr::Matches(Box::new(pattern), Box::new(value)),
+                Expr::Null,
+                otherwise,
+            ),
         })
     }
 
-    fn arms(&mut self, node: Node) -> Option<Expr> {
+    fn match_expr(&mut self, node: Node) -> Option<Expr> {
         let subject = self.expr(field(node, "value")?);
         let held = self.declare(sym!("match"));
         let name = self.variable(sym!("match"))?;
         let mut arms = Vec::new();
-        for arm in parts(field(node, "body")?) {
+        for arm in code_children(field(node, "body")?) {
             arms.extend(self.scoped(|it| {
                 let head = field(arm, "pattern")?;
                 let pattern = it.pattern(head.child(0)?);
                 let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
                 tests.extend(field(head, "condition").map(|guard| it.expr(guard)));
                 Some((
-                    Expr::Operate(Operator::And, tests, At::NOWHERE),
+                    Expr::Operation(Operator::And, tests, Span::NOWHERE),
                     it.expr(field(arm, "value")?),
                 ))
             }));
@@ -272,42 +279,46 @@ impl Rust<'_> {
         Some(Expr::Block(vec![Expr::assign(held, subject), choice]))
     }
 
-    fn repeated(&mut self, node: Node) -> Option<Expr> {
+    fn loop_expr(&mut self, node: Node) -> Option<Expr> {
         let over = field(node, "value").map(|value| self.expr(value));
         let pattern = field(node, "pattern").map(|pattern| self.pattern(pattern));
-        let since = self.state.notes.uses.len();
+        let since = self.state.common.accesses.len();
         let body = match kind(node) {
             "while_expression" => {
-                let (condition, body) = self.guarded(node, "body")?;
-                Expr::when(condition, body, Expr::Break(Box::new(Expr::Null)))
+                let (condition, body) = self.condition_and_body(node, "body")?;
+                Expr::if_else(condition, body, Expr::Break(Box::new(Expr::Null)))
             }
             _ => self.expr(field(node, "body")?),
         };
-        let carries = self.state.notes.carries(since);
-        Some(Expr::Loop(Box::new(Loop { over: pattern.zip(over), body, carries })))
+        let carries = self.state.common.has_carried_dependency(since);
+        Some(Expr::Loop(Box::new(Loop {
+            iteration: pattern.zip(over),
+            body,
+            has_carried_dependency: carries,
+        })))
     }
 
     fn string(&mut self, node: Node) -> Expr {
-        let all = children(node);
+        let all = named_children(node);
         let whole = self.at(node);
         if let Some((&first, &last)) = all.first().zip(all.last()) {
             let inside = self.at(first).start..self.at(last).end;
-            self.state.notes.module.literals.push(inside);
+            self.state.common.module.literals.push(inside);
         }
         let piece = |piece: Node| {
             let text = self.source(piece);
-            let text = if kind(piece) == "escape_sequence" { unescaped(text) } else { text };
+            let text = if kind(piece) == "escape_sequence" { unescape(text) } else { text };
             Expr::Str(Sym::new(text), self.at(piece))
         };
-        text_of(all.into_iter().map(piece).collect(), whole)
+        concat_parts(all.into_iter().map(piece).collect(), whole)
     }
 }
 
 /// The names in `a.b.c`, if the expression is a variable or a member path.
-fn path_of(place: &Expr) -> Option<Vec<Sym>> {
+fn member_path_of(place: &Expr) -> Option<Vec<Sym>> {
     match place {
         Expr::Name(name) => Some(vec![*name]),
-        Expr::Member(holder, name, _) => Some([path_of(holder)?, vec![*name]].concat()),
+        Expr::Member(holder, name, _) => Some([member_path_of(holder)?, vec![*name]].concat()),
         _ => None,
     }
 }

@@ -5,24 +5,24 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::attribute::arguments;
-use super::{GRAMMAR, Rust, field, kind, parts};
-use crate::flow::ir::{At, Expr, Item};
+use super::attribute::split_arguments;
+use super::{GRAMMAR, RustLowerer, code_children, field, kind};
+use crate::flow::ir::{Expr, Item, Span};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
 /// The prefix and suffix that make an argument list parse as a whole file.
-const AROUND: (&str, &str) = ("const A:A=f(", ");");
+const ARGUMENT_WRAPPER: (&str, &str) = ("const A:A=f(", ");");
 
-impl Rust<'_> {
+impl RustLowerer<'_> {
     fn macro_name(&mut self, node: Node) -> Option<Expr> {
         let marked = |name: Sym| Sym::new(&format!("{name}!"));
-        match self.declared(field(node, "macro")?) {
+        match self.type_or_path(field(node, "macro")?) {
             Expr::Member(path, name, at) => Some(Expr::Member(path, marked(name), at)),
             Expr::Name(name) => Some(match self.state.imported.get(&name).map(Vec::as_slice) {
                 Some(&[first, ref between @ .., last]) => {
-                    let holder = super::path::head(first).along(between.iter().copied());
-                    holder.member(marked(last), At::NOWHERE)
+                    let holder = super::path::path_head(first).member_path(between.iter().copied());
+                    holder.member(marked(last), Span::NOWHERE)
                 }
                 _ => Expr::Name(marked(name)),
             }),
@@ -30,33 +30,33 @@ impl Rust<'_> {
         }
     }
 
-    pub(super) fn invocation(&mut self, node: Node) -> Option<Expr> {
+    pub(super) fn macro_call(&mut self, node: Node) -> Option<Expr> {
         // Each level parses all that it holds again.
-        self.state.notes.is_too_deep |= self.state.macros >= limits::CODE_MACROS
+        self.state.common.is_too_deep |= self.state.macro_depth >= limits::CODE_MACROS
             || limits::nests_too_deeply(self.source(node).bytes());
-        if self.state.notes.is_too_deep {
+        if self.state.common.is_too_deep {
             return None;
         }
-        self.state.macros += 1;
-        let lowered = self.bare_invocation(node);
-        self.state.macros -= 1;
+        self.state.macro_depth += 1;
+        let lowered = self.macro_call_inner(node);
+        self.state.macro_depth -= 1;
         lowered
     }
 
-    fn bare_invocation(&mut self, node: Node) -> Option<Expr> {
+    fn macro_call_inner(&mut self, node: Node) -> Option<Expr> {
         let callee = self.macro_name(node)?;
-        let tree = parts(node).pop()?;
-        let groups = arguments(tree);
+        let tree = code_children(node).pop()?;
+        let groups = split_arguments(tree);
         let mut items = match &groups[..] {
-            [only] if only.len() == 1 && self.is_object(only[0]) => {
-                vec![Item::Plain(self.literal(only))]
+            [only] if only.len() == 1 && self.is_json_literal(only[0]) => {
+                vec![Item::Positional(self.json_literal(only))]
             }
-            _ if let Some(items) = self.reparsed(&groups) => items,
-            _ if let Some(arms) = self.select_arms(&groups) => vec![Item::Plain(arms)],
+            _ if let Some(items) = self.reparse_arguments(&groups) => items,
+            _ if let Some(arms) = self.select_arms(&groups) => vec![Item::Positional(arms)],
             _ if let Some(code) = self.wrapped_code(&groups) => {
                 return Some(Expr::call(
                     Expr::Name(sym!("__wrapped__")),
-                    vec![Item::Plain(code)],
+                    vec![Item::Positional(code)],
                     self.at(node),
                 ));
             }
@@ -75,19 +75,19 @@ impl Rust<'_> {
                 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
             let name = Sym::new(if is_name { name } else { continue });
             if !items.iter().any(|item| matches!(item, Item::Named(given, _) if *given == name)) {
-                items.push(Item::Named(name, self.named(name)));
+                items.push(Item::Named(name, self.identifier(name)));
             }
         }
         // `write!(a, …)` is `a.write_fmt(format!(…))`.
         let at = self.at(node);
         if matches!(callee, Expr::Name(name) if matches!(&*name, "write!" | "writeln!"))
             && !items.is_empty()
-            && let Item::Plain(target) = items.remove(0)
+            && let Item::Positional(target) = items.remove(0)
         {
             let text = Expr::call(Expr::Name(sym!("format!")), items, at);
             return Some(Expr::call(
                 target.member(sym!("write_fmt"), at),
-                vec![Item::Plain(text)],
+                vec![Item::Positional(text)],
                 at,
             ));
         }
@@ -100,19 +100,21 @@ impl Rust<'_> {
             return None;
         }
         let callee = self.macro_name(node)?;
-        let tree = parts(node).pop()?;
+        let tree = code_children(node).pop()?;
         if let Some(items) = self.items_in(tree) {
             return Some(Expr::Block(items));
         }
         // For `cfg_if!` and similar macros, take the first branch: features are assumed to be
         // enabled.
-        let blocks =
-            parts(tree).into_iter().filter(|&token| self.is_block(token)).collect::<Vec<_>>();
+        let blocks = code_children(tree)
+            .into_iter()
+            .filter(|&token| self.is_block(token))
+            .collect::<Vec<_>>();
         if let Some(items) = blocks.into_iter().find_map(|block| self.items_in(block)) {
             return Some(Expr::Block(items));
         }
-        let tokens = vec![Item::Plain(self.tokens(tree))];
-        Some(Expr::Glob(Arc::new(Expr::call(callee, tokens, self.at(node)))))
+        let tokens = vec![Item::Positional(self.tokens(tree))];
+        Some(Expr::GlobImport(Arc::new(Expr::call(callee, tokens, self.at(node)))))
     }
 
     /// `None` unless the tokens between some brackets are items.
@@ -126,64 +128,66 @@ impl Rust<'_> {
         let inside = self.text.get(tree.start_byte() + 1..tree.end_byte().checked_sub(1)?)?;
         let text = inside.replace("static ref ", "static     ");
         let parsed = GRAMMAR.parse(&text)?;
-        let shift = self.shift + tree.start_byte() as i64 + 1;
-        if parsed.root_node().has_error() || !self.state.notes.enter() {
+        let shift = self.offset + tree.start_byte() as i64 + 1;
+        if parsed.root_node().has_error() || !self.state.common.enter() {
             return None;
         }
-        let items = Rust { text: &text, shift, state: self.state }.items(parsed.root_node()).0;
-        self.state.notes.leave();
+        let items = RustLowerer { text: &text, offset: shift, state: self.state }
+            .items(parsed.root_node())
+            .0;
+        self.state.common.leave();
         Some(items)
     }
 
     fn tokens(&mut self, node: Node) -> Expr {
-        if kind(node) != "token_tree" || !self.state.notes.enter() {
+        if kind(node) != "token_tree" || !self.state.common.enter() {
             return Expr::Str(Sym::new(self.source(node).trim_matches('"')), self.at(node));
         }
         let all: Vec<_> =
             node.children(&mut node.walk()).filter(|token| !token.is_extra()).collect();
-        let tokens = all.into_iter().map(|token| Item::Plain(self.tokens(token))).collect();
-        self.state.notes.leave();
+        let tokens = all.into_iter().map(|token| Item::Positional(self.tokens(token))).collect();
+        self.state.common.leave();
         Expr::List(tokens)
     }
 
-    fn is_object(&self, token: Node) -> bool {
+    fn is_json_literal(&self, token: Node) -> bool {
         kind(token) == "token_tree" && self.source(token).starts_with(['{', '['])
     }
 
     /// `{"a": b}`, as JSON is written.
-    fn literal(&mut self, tokens: &[Node]) -> Expr {
+    fn json_literal(&mut self, tokens: &[Node]) -> Expr {
         match *tokens {
-            [tree] if self.is_object(tree) && self.state.notes.enter() => {
+            [tree] if self.is_json_literal(tree) && self.state.common.enter() => {
                 let mut item = |group: &Vec<Node>| match group.iter().position(|&t| kind(t) == ":")
                 {
                     Some(colon) => Item::Keyed(
-                        self.literal(&group[..colon]),
-                        self.literal(&group[colon + 1..]),
+                        self.json_literal(&group[..colon]),
+                        self.json_literal(&group[colon + 1..]),
                     ),
-                    None => Item::Plain(self.literal(group)),
+                    None => Item::Positional(self.json_literal(group)),
                 };
-                let items = arguments(tree).iter().map(&mut item).collect();
-                self.state.notes.leave();
+                let items = split_arguments(tree).iter().map(&mut item).collect();
+                self.state.common.leave();
                 if self.source(tree).starts_with('{') {
                     Expr::Map(items)
                 } else {
                     Expr::List(items)
                 }
             }
-            _ => self.one(tokens),
+            _ => self.reparse_expr(tokens),
         }
     }
 
-    pub(super) fn one(&mut self, tokens: &[Node]) -> Expr {
-        match self.reparsed(&[tokens.to_vec()]).and_then(|mut items| items.pop()) {
-            Some(Item::Plain(value) | Item::Named(_, value)) => value,
+    pub(super) fn reparse_expr(&mut self, tokens: &[Node]) -> Expr {
+        match self.reparse_arguments(&[tokens.to_vec()]).and_then(|mut items| items.pop()) {
+            Some(Item::Positional(value) | Item::Named(_, value)) => value,
             _ => Expr::Unknown,
         }
     }
 
     /// `None` if the tokens are not a list of expressions.
-    fn reparsed(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
-        if let Some(items) = self.simple(groups) {
+    fn reparse_arguments(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
+        if let Some(items) = self.simple_arguments(groups) {
             return Some(items);
         }
         let start = groups.first()?.first()?.start_byte();
@@ -201,27 +205,27 @@ impl Rust<'_> {
                 text.replace_range(token.start_byte() - start..token.end_byte() - start, instead);
             }
         }
-        let text = format!("{}{text}{}", AROUND.0, AROUND.1);
+        let text = format!("{}{text}{}", ARGUMENT_WRAPPER.0, ARGUMENT_WRAPPER.1);
         let tree = GRAMMAR.parse(&text).filter(|tree| !tree.root_node().has_error())?;
         let list = field(field(tree.root_node().named_child(0)?, "value")?, "arguments")?;
-        let shift = self.shift + start as i64 - AROUND.0.len() as i64;
-        let mut inner = Rust { text: &text, shift, state: self.state };
+        let shift = self.offset + start as i64 - ARGUMENT_WRAPPER.0.len() as i64;
+        let mut inner = RustLowerer { text: &text, offset: shift, state: self.state };
         let item = |node: Node| match field(node, "left").zip(field(node, "right")) {
             Some((name, value)) if kind(node) == "assignment_expression" => {
                 Item::Named(inner.name(name), inner.expr(value))
             }
-            _ => Item::Plain(inner.expr(node)),
+            _ => Item::Positional(inner.expr(node)),
         };
-        Some(parts(list).into_iter().map(item).collect())
+        Some(code_children(list).into_iter().map(item).collect())
     }
 
     /// Names and literals need no second parse.
-    fn simple(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
+    fn simple_arguments(&mut self, groups: &[Vec<Node>]) -> Option<Vec<Item>> {
         let is_simple = |group: &Vec<Node>| matches!(group[..], [only] if kind(only) == "identifier" || kind(only).ends_with("literal"));
         groups
             .iter()
             .all(is_simple)
-            .then(|| groups.iter().map(|one| Item::Plain(self.expr(one[0]))).collect())
+            .then(|| groups.iter().map(|one| Item::Positional(self.expr(one[0]))).collect())
     }
 
     /// Guesses the code that a macro with custom syntax runs: one of its blocks, or what follows
@@ -237,7 +241,8 @@ impl Rust<'_> {
             let arrow = tokens.iter().position(|&token| kind(token) == "=>")?;
             code.push(tokens[arrow + 1..].to_vec());
         }
-        let arms: Vec<_> = code.iter().map(|tokens| (Expr::Unknown, self.one(tokens))).collect();
+        let arms: Vec<_> =
+            code.iter().map(|tokens| (Expr::Unknown, self.reparse_expr(tokens))).collect();
         arms.iter()
             .all(|(_, body)| !matches!(body, Expr::Unknown))
             .then(|| Expr::If(arms, Box::new(Expr::Null)))
@@ -251,11 +256,11 @@ impl Rust<'_> {
     fn variables_in(&mut self, groups: &[Vec<Node>]) -> Vec<Item> {
         let (mut todo, mut items): (Vec<_>, _) = (groups.concat(), Vec::new());
         while let Some(token) = todo.pop() {
-            todo.extend(parts(token));
+            todo.extend(code_children(token));
             let name = (kind(token) == "identifier").then(|| self.variable(self.name(token)));
-            items.extend(name.flatten().map(|name| Item::Plain(Expr::Name(name))));
+            items.extend(name.flatten().map(|name| Item::Positional(Expr::Name(name))));
         }
-        vec![Item::Plain(Expr::call(Expr::Name(sym!("__unread__")), items, At::NOWHERE))]
+        vec![Item::Positional(Expr::call(Expr::Name(sym!("__unread__")), items, Span::NOWHERE))]
     }
 
     /// `a = b => c` is read as `match b { a => c }`.
@@ -269,15 +274,17 @@ impl Rust<'_> {
             let is_block = self.source(*rest.get(arrow + 1)?).starts_with('{');
             let length =
                 rest[arrow + 1..].iter().position(|last| is_block || ends.contains(&last.id()))?;
-            let pattern = self.span(&rest[..sign]);
-            let value = self.one(&rest[sign + 1..arrow]);
+            let pattern = self.token_text(&rest[..sign]);
+            let value = self.reparse_expr(&rest[sign + 1..arrow]);
             let text = format!("fn f({pattern}:A){{}}");
             let tree = GRAMMAR.parse(&text)?;
             let list = field(tree.root_node().named_child(0)?, "parameters");
-            let shift = self.shift + rest[0].start_byte() as i64 - "fn f(".len() as i64;
-            let pattern =
-                Rust { text: &text, shift, state: self.state }.parameters(list).pop()?.pattern;
-            let body = self.one(&rest[arrow + 1..arrow + 2 + length]);
+            let shift = self.offset + rest[0].start_byte() as i64 - "fn f(".len() as i64;
+            let pattern = RustLowerer { text: &text, offset: shift, state: self.state }
+                .parameters(list)
+                .pop()?
+                .pattern;
+            let body = self.reparse_expr(&rest[arrow + 1..arrow + 2 + length]);
             arms.push((Expr::Unknown, Expr::Block(vec![Expr::assign(pattern, value), body])));
             rest = &rest[arrow + 2 + length..];
         }

@@ -14,9 +14,10 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::{Grammar, Layout, Notes, children, parts};
+use super::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
 use crate::flow::ir::{
-    At, Binding, Class, Expr, Extension, Field, Function, Item, Module, Parameter, Pattern, Sort,
+    Binding, Class, ClassKind, Expr, Field, Function, ImplBlock, Item, Module, Parameter, Pattern,
+    Span,
 };
 use crate::flow::sym::{Sym, sym};
 use attribute::Attributes;
@@ -24,32 +25,32 @@ use attribute::Attributes;
 static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE.into()));
 
-const LAYOUT: Layout = Layout {
+const FUNCTION_SYNTAX: FunctionSyntax = FunctionSyntax {
     modifiers: &["pub", "async", "const", "unsafe"],
     keyword: "fn",
-    attribute: "#[",
+    attribute_prefix: "#[",
     closing: Some('}'),
-    holder: "",
+    wrapper: "",
 };
 
 pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
     let code = if with_tests { text } else { without_tests(text) };
     let end = code.len() as u32 + 1;
-    let tests = (code.len() < text.len()).then_some(At { file, start: end, end });
-    GRAMMAR.lower(code, file, &LAYOUT, |text, root| {
-        let mut state = State {
-            notes: Notes::new(file),
+    let tests = (code.len() < text.len()).then_some(Span { file, start: end, end });
+    GRAMMAR.lower(code, file, &FUNCTION_SYNTAX, |text, root| {
+        let mut state = RustState {
+            common: LoweringState::new(file),
             variables: Vec::new(),
-            lent: Vec::new(),
+            mut_parameters: Vec::new(),
             aliases: Vec::new(),
             generics: Vec::new(),
             imported: FxHashMap::default(),
-            macros: 0,
-            made: 0,
+            macro_depth: 0,
+            variable_count: 0,
             with_tests,
         };
-        let body = Rust { text, shift: 0, state: &mut state }.items(root).0;
-        Module { tests, ..state.notes.finish(body) }
+        let body = RustLowerer { text, offset: 0, state: &mut state }.items(root).0;
+        Module { tests_start: tests, ..state.common.finish(body) }
     })
 }
 
@@ -68,28 +69,28 @@ fn without_tests(text: &str) -> &str {
     }
 }
 
-struct Rust<'t> {
+struct RustLowerer<'t> {
     text: &'t str,
     /// The offset of `text` in the file. It is not zero when `text` is a macro's arguments.
-    shift: i64,
-    state: &'t mut State,
+    offset: i64,
+    state: &'t mut RustState,
 }
 
-struct State {
-    notes: Notes,
+struct RustState {
+    common: LoweringState,
     /// The variables in scope: each source name and its unique name.
     variables: Vec<(Sym, Sym)>,
     /// The variables that are `&mut` parameters.
-    lent: Vec<Sym>,
+    mut_parameters: Vec<Sym>,
     /// The variables that alias another variable or a member path in it.
     aliases: Vec<(Sym, Vec<Sym>)>,
     /// The nesting depth of macro calls, each of which is parsed again.
-    macros: usize,
+    macro_depth: usize,
     generics: Vec<Sym>,
     /// The path of each name that a `use` has brought in, which may be a macro's too.
     imported: FxHashMap<Sym, Vec<Sym>>,
     /// The number of variables declared in the current function.
-    made: usize,
+    variable_count: usize,
     with_tests: bool,
 }
 
@@ -102,16 +103,16 @@ fn field<'n>(node: Node<'n>, name: &str) -> Option<Node<'n>> {
 }
 
 /// `&mut a`, as a type or as an expression.
-fn is_mutable(node: Node) -> bool {
+fn is_mut_ref(node: Node) -> bool {
     kind(node).starts_with("reference_")
-        && parts(node).into_iter().any(|part| kind(part) == "mutable_specifier")
+        && code_children(node).into_iter().any(|part| kind(part) == "mutable_specifier")
 }
 
-fn item(name: Sym, value: Expr) -> Expr {
-    Expr::assign(Pattern::Also(name), value)
+fn define_item(name: Sym, value: Expr) -> Expr {
+    Expr::assign(Pattern::Overload(name), value)
 }
 
-impl<'t> Rust<'t> {
+impl<'t> RustLowerer<'t> {
     fn source(&self, node: Node) -> &'t str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
@@ -120,10 +121,10 @@ impl<'t> Rust<'t> {
         Sym::new(self.source(node).trim_start_matches("r#"))
     }
 
-    fn at(&self, node: Node) -> At {
-        let place = |offset: usize| (offset as i64 + self.shift).max(0) as u32;
-        At {
-            file: self.state.notes.file,
+    fn at(&self, node: Node) -> Span {
+        let place = |offset: usize| (offset as i64 + self.offset).max(0) as u32;
+        Span {
+            file: self.state.common.file,
             start: place(node.start_byte()),
             end: place(node.end_byte()),
         }
@@ -133,7 +134,9 @@ impl<'t> Rust<'t> {
     fn items(&mut self, list: Node) -> (Vec<Expr>, Vec<(Sym, Binding)>) {
         let (mut imports, mut rest, mut bindings) = (Vec::new(), Vec::new(), Vec::new());
         let mut attributes = Attributes::default();
-        for node in children(list).into_iter().filter(|node| !node.is_extra() || node.is_error()) {
+        for node in
+            named_children(list).into_iter().filter(|node| !node.is_extra() || node.is_error())
+        {
             if kind(node) == "attribute_item" {
                 self.attribute(node, &mut attributes);
                 continue;
@@ -143,12 +146,12 @@ impl<'t> Rust<'t> {
             if attributes.is_test && !self.state.with_tests {
                 continue;
             } else if node.has_error() && !holds_items {
-                self.state.notes.fault(node);
+                self.state.common.skip_node(node);
                 continue;
             }
             let lowered = self.item(node, attributes);
-            if self.state.notes.is_too_deep {
-                self.state.notes.fault(node);
+            if self.state.common.is_too_deep {
+                self.state.common.skip_node(node);
                 continue;
             }
             if let Some(list) = field(node, "parameters")
@@ -167,22 +170,22 @@ impl<'t> Rust<'t> {
     }
 
     fn item(&mut self, node: Node, attributes: Attributes) -> Option<Expr> {
-        if !self.state.notes.enter() {
+        if !self.state.common.enter() {
             return None;
         }
         let outer = self.state.generics.len();
-        let parameters = field(node, "type_parameters").map(parts).unwrap_or_default();
+        let parameters = field(node, "type_parameters").map(code_children).unwrap_or_default();
         let types = parameters.into_iter().filter(|&one| kind(one) == "type_parameter");
         let generics: Vec<_> =
             types.filter_map(|one| Some(self.name(field(one, "name")?))).collect();
         self.state.generics.extend(&generics);
-        let lowered = self.bare_item(node, attributes, generics);
+        let lowered = self.item_inner(node, attributes, generics);
         self.state.generics.truncate(outer);
-        self.state.notes.leave();
+        self.state.common.leave();
         lowered
     }
 
-    fn bare_item(
+    fn item_inner(
         &mut self,
         node: Node,
         attributes: Attributes,
@@ -202,19 +205,14 @@ impl<'t> Rust<'t> {
                     field(node, "trait").and_then(|name| self.source(name).rsplit("::").next());
                 for statement in &mut body {
                     if let (Expr::Assign(pattern, _), Some(written)) = (statement, written)
-                        && matches!(**pattern, Pattern::Also(name) if name == sym!("fmt"))
+                        && matches!(**pattern, Pattern::Overload(name) if name == sym!("fmt"))
                     {
-                        **pattern = Pattern::Also(Sym::new(&format!("{written}::fmt")));
+                        **pattern = Pattern::Overload(Sym::new(&format!("{written}::fmt")));
                     }
                 }
-                let target = self.declared(field(node, "type")?);
-                let interface = field(node, "trait").map(|node| self.declared(node));
-                return Some(Expr::Extend(Arc::new(Extension {
-                    target,
-                    interface,
-                    body,
-                    bindings,
-                })));
+                let target = self.type_or_path(field(node, "type")?);
+                let interface = field(node, "trait").map(|node| self.type_or_path(node));
+                return Some(Expr::Impl(Arc::new(ImplBlock { target, interface, body, bindings })));
             }
             "expression_statement" => return self.item_macro(node.named_child(0)?),
             "macro_invocation" => return self.item_macro(node),
@@ -231,42 +229,44 @@ impl<'t> Rust<'t> {
             }
             "mod_item" => {
                 let body = field(node, "body").map(|list| self.items(list).0);
-                Expr::Namespace(name, body, attributes.path)
+                Expr::Submodule(name, body, attributes.path)
             }
             "const_item" | "static_item" => {
                 let value = self.expr(field(node, "value")?);
                 let declared = field(node, "type")?;
-                Expr::Typed(Box::new(value), Box::new(self.declared(declared))).lazy()
+                Expr::Typed(Box::new(value), Box::new(self.type_or_path(declared))).lazy()
             }
-            "type_item" if generics.is_empty() => self.declared(field(node, "type")?).lazy(),
+            "type_item" if generics.is_empty() => self.type_or_path(field(node, "type")?).lazy(),
             "type_item" => {
                 let at = self.at(node);
                 let parameters = generics.iter().map(|&name| Parameter::named(name, at)).collect();
-                let body = self.declared(field(node, "type")?);
+                let body = self.type_or_path(field(node, "type")?);
                 Expr::Function(Arc::new(Function {
                     generics,
-                    ..Function::closure(parameters, body, At::NOWHERE)
+                    ..Function::closure(parameters, body, Span::NOWHERE)
                 }))
             }
             "extern_crate_declaration" => {
                 let alias = self.name(field(node, "alias")?);
-                return Some(item(alias, Expr::Module(0, vec![name]).lazy()));
+                return Some(define_item(alias, Expr::Module(0, vec![name]).lazy()));
             }
             _ => return None,
         };
-        Some(item(name, value))
+        Some(define_item(name, value))
     }
 
     fn function(&mut self, node: Node, decorators: Vec<Expr>) -> Option<Function> {
         let outer = std::mem::take(&mut self.state.variables);
-        let made = std::mem::take(&mut self.state.made);
-        let borrowed =
-            (std::mem::take(&mut self.state.lent), std::mem::take(&mut self.state.aliases));
+        let made = std::mem::take(&mut self.state.variable_count);
+        let borrowed = (
+            std::mem::take(&mut self.state.mut_parameters),
+            std::mem::take(&mut self.state.aliases),
+        );
         let parameters = self.parameters(field(node, "parameters"));
-        let returns = field(node, "return_type").map(|node| self.declared(node));
+        let returns = field(node, "return_type").map(|node| self.type_or_path(node));
         let body = field(node, "body").map(|body| self.expr(body));
-        (self.state.variables, self.state.made) = (outer, made);
-        (self.state.lent, self.state.aliases) = borrowed;
+        (self.state.variables, self.state.variable_count) = (outer, made);
+        (self.state.mut_parameters, self.state.aliases) = borrowed;
         let at = self.at(field(node, "name")?);
         Some(Function {
             returns,
@@ -278,7 +278,7 @@ impl<'t> Rust<'t> {
 
     fn parameters(&mut self, list: Option<Node>) -> Vec<Parameter> {
         let mut all = Vec::new();
-        for node in list.map(parts).unwrap_or_default() {
+        for node in list.map(code_children).unwrap_or_default() {
             let written = field(node, "pattern").unwrap_or(node);
             let at = self.at(node);
             if kind(node) == "attribute_item" {
@@ -290,20 +290,25 @@ impl<'t> Rust<'t> {
             let words = self.source(written).split(|c: char| !c.is_alphanumeric() && c != '_');
             let name = Sym::new(words.rev().find(|word| !word.is_empty()).unwrap_or_default());
             let declared = field(node, "type").filter(|_| kind(node) == "parameter");
-            let is_lent = declared.is_some_and(is_mutable);
-            let declared = declared.map(|node| self.declared(node));
+            let is_lent = declared.is_some_and(is_mut_ref);
+            let declared = declared.map(|node| self.type_or_path(node));
             let pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
             if let (Pattern::Name(unique_name), true) = (&pattern, is_lent) {
-                self.state.lent.push(*unique_name);
+                self.state.mut_parameters.push(*unique_name);
             }
-            all.push(Parameter { pattern, declared, is_lent, ..Parameter::named(name, at) });
+            all.push(Parameter {
+                pattern,
+                declared_type: declared,
+                is_mut_ref: is_lent,
+                ..Parameter::named(name, at)
+            });
         }
         all
     }
 
     fn class(&mut self, node: Node, attributes: Attributes) -> Option<Class> {
         let name = field(node, "name")?;
-        let derived = attributes.derived.into_iter().map(Item::Plain);
+        let derived = attributes.derived.into_iter().map(Item::Positional);
         let mut class = Class {
             name: self.name(name),
             generics: Vec::new(),
@@ -312,16 +317,16 @@ impl<'t> Rust<'t> {
             body: Vec::new(),
             bindings: Vec::new(),
             decorators: Vec::new(),
-            sort: if kind(node) == "enum_variant" { Sort::Variant } else { Sort::Plain },
+            kind: if kind(node) == "enum_variant" { ClassKind::Variant } else { ClassKind::Plain },
             at: self.at(name),
         };
         let Some(body) = field(node, "body") else { return Some(class) };
         if kind(node) == "trait_item" {
             (class.body, class.bindings) = self.items(body);
-            return Some(Class { sort: Sort::Interface, ..class });
+            return Some(Class { kind: ClassKind::Interface, ..class });
         }
         let mut attributes = Attributes::default();
-        for member in parts(body) {
+        for member in code_children(body) {
             match kind(member) {
                 "attribute_item" => self.attribute(member, &mut attributes),
                 "visibility_modifier" => {}
@@ -331,9 +336,9 @@ impl<'t> Rust<'t> {
                     let at = variant.at;
                     let mut value = Expr::Class(Arc::new(variant));
                     if field(member, "body").is_none() {
-                        value = Expr::Record(Box::new(value), Vec::new(), at).lazy();
+                        value = Expr::StructLiteral(Box::new(value), Vec::new(), at).lazy();
                     }
-                    class.body.push(item(name, value));
+                    class.body.push(define_item(name, value));
                 }
                 _ => {
                     let named =
@@ -341,7 +346,8 @@ impl<'t> Rust<'t> {
                     let position = || Sym::new(&class.fields.len().to_string());
                     class.fields.push(Field {
                         name: named.map_or_else(position, |name| self.name(name)),
-                        declared: self.declared(named.and(field(member, "type")).unwrap_or(member)),
+                        declared_type: self
+                            .type_or_path(named.and(field(member, "type")).unwrap_or(member)),
                         options: std::mem::take(&mut attributes).options,
                         at: self.at(named.unwrap_or(member)),
                     });

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::{Rust, field, item, kind, parts};
-use crate::flow::ir::{At, Expr, Item, Operator};
+use super::{RustLowerer, code_children, define_item, field, kind};
+use crate::flow::ir::{Expr, Item, Operator, Span};
 use crate::flow::sym::{Sym, sym};
 
 /// The first name of a path. `self` is a module there, and never the receiver.
-pub fn head(name: Sym) -> Expr {
+pub fn path_head(name: Sym) -> Expr {
     if &*name == "self" { Expr::Module(1, Vec::new()) } else { Expr::Name(name) }
 }
 
-impl Rust<'_> {
+impl RustLowerer<'_> {
     pub(super) fn imports(&mut self, node: Node, outer: &[Sym], all: &mut Vec<Expr>) {
         let text = self.text;
         let within = |inner: Option<Node>| {
@@ -27,13 +27,13 @@ impl Rust<'_> {
             outer.iter().copied().chain(names.map(Sym::new)).collect::<Vec<_>>()
         };
         let (mut path, alias) = match kind(node) {
-            "use_list" | "scoped_use_list" if !self.state.notes.enter() => return,
+            "use_list" | "scoped_use_list" if !self.state.common.enter() => return,
             "use_list" | "scoped_use_list" => {
                 let path = within(field(node, "path"));
-                for inner in parts(field(node, "list").unwrap_or(node)) {
+                for inner in code_children(field(node, "list").unwrap_or(node)) {
                     self.imports(inner, &path, all);
                 }
-                return self.state.notes.leave();
+                return self.state.common.leave();
             }
             "use_wildcard" => (within(node.named_child(0)), None),
             "use_as_clause" => (within(field(node, "path")), field(node, "alias")),
@@ -43,30 +43,30 @@ impl Rust<'_> {
             path.pop_if(|last| &**last == "self");
         }
         let Some((&first, rest)) = path.split_first() else { return };
-        self.state.notes.module.imports.push((first.to_string(), self.at(node)));
-        let value = head(first).along(rest.iter().copied());
+        self.state.common.module.imports.push((first.to_string(), self.at(node)));
+        let value = path_head(first).member_path(rest.iter().copied());
         let name = alias.map_or(path[path.len() - 1], |alias| self.name(alias));
         if name.starts_with(char::is_lowercase) && !rest.is_empty() && kind(node) != "use_wildcard"
         {
             self.state.imported.insert(name, path.clone());
         }
         all.push(match kind(node) {
-            "use_wildcard" => Expr::Glob(Arc::new(value)),
-            _ => item(name, value.lazy()),
+            "use_wildcard" => Expr::GlobImport(Arc::new(value)),
+            _ => define_item(name, value.lazy()),
         });
     }
 
     /// A type, or a path in an expression.
-    pub(super) fn declared(&mut self, node: Node) -> Expr {
-        if !self.state.notes.enter() {
+    pub(super) fn type_or_path(&mut self, node: Node) -> Expr {
+        if !self.state.common.enter() {
             return Expr::Unknown;
         }
-        let lowered = self.bare_path(node).unwrap_or_default();
-        self.state.notes.leave();
+        let lowered = self.type_or_path_inner(node).unwrap_or_default();
+        self.state.common.leave();
         lowered
     }
 
-    fn bare_path(&mut self, node: Node) -> Option<Expr> {
+    fn type_or_path_inner(&mut self, node: Node) -> Option<Expr> {
         let at = self.at(node);
         Some(match kind(node) {
             "identifier" | "type_identifier" | "crate" | "super" | "self" => {
@@ -74,34 +74,35 @@ impl Rust<'_> {
                 if self.state.generics.contains(&name) {
                     Expr::TypeParameter(name)
                 } else {
-                    head(name)
+                    path_head(name)
                 }
             }
             "primitive_type" => Expr::Name(sym!("String")),
             "scoped_identifier" | "scoped_type_identifier" => {
                 let name = self.name(field(node, "name")?);
-                self.state.notes.used.insert(name);
+                self.state.common.used_names.insert(name);
                 match field(node, "path") {
-                    Some(path) => self.declared(path).member(name, at),
+                    Some(path) => self.type_or_path(path).member(name, at),
                     None => Expr::Module(0, vec![name]),
                 }
             }
             "generic_type" | "generic_type_with_turbofish" => {
-                let head = self.declared(field(node, "type")?);
-                Expr::Applied(Box::new(head), self.type_arguments(node))
+                let head = self.type_or_path(field(node, "type")?);
+                Expr::Generic(Box::new(head), self.type_arguments(node))
             }
             "reference_type" | "pointer_type" | "qualified_type" | "type_binding" => {
-                self.declared(field(node, "type")?)
+                self.type_or_path(field(node, "type")?)
             }
-            "dynamic_type" | "abstract_type" => self.declared(field(node, "trait")?),
-            "bounded_type" | "bracketed_type" => self.declared(node.named_child(0)?),
+            "dynamic_type" | "abstract_type" => self.type_or_path(field(node, "trait")?),
+            "bounded_type" | "bracketed_type" => self.type_or_path(node.named_child(0)?),
             "array_type" => {
-                let element = self.declared(field(node, "element")?);
-                Expr::Applied(Box::new(Expr::Name(sym!("Vec"))), vec![element])
+                let element = self.type_or_path(field(node, "element")?);
+                Expr::Generic(Box::new(Expr::Name(sym!("Vec"))), vec![element])
             }
             "tuple_type" => {
-                let members = parts(node).into_iter().map(|one| self.declared(one)).collect();
-                Expr::Applied(Box::new(Expr::Name(sym!("tuple"))), members)
+                let members =
+                    code_children(node).into_iter().map(|one| self.type_or_path(one)).collect();
+                Expr::Generic(Box::new(Expr::Name(sym!("tuple"))), members)
             }
             "unit_type" => Expr::Null,
             _ => return None,
@@ -109,15 +110,15 @@ impl Rust<'_> {
     }
 
     pub(super) fn type_arguments(&mut self, node: Node) -> Vec<Expr> {
-        let all = field(node, "type_arguments").map(parts).unwrap_or_default();
+        let all = field(node, "type_arguments").map(code_children).unwrap_or_default();
         all.into_iter()
             .filter(|&one| kind(one) != "lifetime")
-            .map(|one| self.declared(one))
+            .map(|one| self.type_or_path(one))
             .collect()
     }
 
     /// A variable, or else an item.
-    pub(super) fn named(&mut self, name: Sym) -> Expr {
+    pub(super) fn identifier(&mut self, name: Sym) -> Expr {
         match self.variable(name) {
             Some(unique_name) => match self
                 .state
@@ -126,15 +127,17 @@ impl Rust<'_> {
                 .find(|(own, _)| *own == unique_name)
                 .map(|found| found.1.clone())
             {
-                Some(path) => self.state.notes.read(path[0]).along(path[1..].iter().copied()),
-                None => self.state.notes.read(unique_name),
+                Some(path) => {
+                    self.state.common.read_variable(path[0]).member_path(path[1..].iter().copied())
+                }
+                None => self.state.common.read_variable(unique_name),
             },
             None if &*name == "None" => Expr::Null,
             None => {
-                self.state.notes.used.insert(name);
+                self.state.common.used_names.insert(name);
                 let is_type = name.starts_with(char::is_uppercase);
                 if is_type {
-                    Expr::Operate(Operator::Unit, vec![Expr::Name(name)], At::NOWHERE)
+                    Expr::Operation(Operator::UnitStruct, vec![Expr::Name(name)], Span::NOWHERE)
                 } else {
                     Expr::Name(name)
                 }
@@ -147,12 +150,12 @@ impl Rust<'_> {
     }
 
     pub(super) fn operation(&mut self, operator: Operator, node: Node) -> Expr {
-        let operands = parts(node).into_iter().map(|one| self.expr(one)).collect();
-        Expr::Operate(operator, operands, self.at(node))
+        let operands = code_children(node).into_iter().map(|one| self.expr(one)).collect();
+        Expr::Operation(operator, operands, self.at(node))
     }
 
-    pub(super) fn plain(&mut self, list: Node) -> Vec<Item> {
-        let all = parts(list).into_iter().filter(|&one| kind(one) != "attribute_item");
-        all.map(|one| Item::Plain(self.expr(one))).collect()
+    pub(super) fn positional_items(&mut self, list: Node) -> Vec<Item> {
+        let all = code_children(list).into_iter().filter(|&one| kind(one) != "attribute_item");
+        all.map(|one| Item::Positional(self.expr(one))).collect()
     }
 }

@@ -2,22 +2,22 @@
 
 use tree_sitter::Node;
 
-use super::{Rust, field, kind, parts};
+use super::{RustLowerer, code_children, field, kind};
 use crate::flow::ir::{Expr, Item, Pattern};
 use crate::flow::sym::Sym;
 
-impl Rust<'_> {
+impl RustLowerer<'_> {
     pub(super) fn pattern(&mut self, node: Node) -> Pattern {
-        if !self.state.notes.enter() {
-            return Pattern::Any;
+        if !self.state.common.enter() {
+            return Pattern::Wildcard;
         }
-        let pattern = self.bare_pattern(node).unwrap_or(Pattern::Any);
-        self.state.notes.leave();
+        let pattern = self.pattern_inner(node).unwrap_or(Pattern::Wildcard);
+        self.state.common.leave();
         pattern
     }
 
-    fn bare_pattern(&mut self, node: Node) -> Option<Pattern> {
-        let all = parts(node);
+    fn pattern_inner(&mut self, node: Node) -> Option<Pattern> {
+        let all = code_children(node);
         Some(match kind(node) {
             "identifier" if self.source(node).starts_with(char::is_uppercase) => {
                 Pattern::Equals(self.expr(node))
@@ -26,11 +26,12 @@ impl Rust<'_> {
             "mut_pattern" | "ref_pattern" | "reference_pattern" => self.pattern(*all.last()?),
             "tuple_pattern" | "slice_pattern" => {
                 let tokens = node.children(&mut node.walk()).collect::<Vec<_>>();
-                let members = tokens.into_iter().filter(|&one| is_member(one)).collect::<Vec<_>>();
+                let members =
+                    tokens.into_iter().filter(|&one| is_pattern_element(one)).collect::<Vec<_>>();
                 let rest = members.iter().position(|&one| self.source(one).ends_with(".."));
                 Pattern::Sequence(members.into_iter().map(|one| self.pattern(one)).collect(), rest)
             }
-            "tuple_struct_pattern" => self.positional(node)?,
+            "tuple_struct_pattern" => self.tuple_struct_pattern(node)?,
             "struct_pattern" => {
                 let members = all[1..].iter().filter_map(|&member| {
                     let name = field(member, "name")?;
@@ -38,7 +39,7 @@ impl Rust<'_> {
                     Some((Expr::Str(self.name(name), self.at(name)), pattern))
                 });
                 let members = members.collect();
-                Pattern::Instance(self.declared(all[0]), members)
+                Pattern::Instance(self.type_or_path(all[0]), members)
             }
             "or_pattern" => {
                 let since = self.state.variables.len();
@@ -52,38 +53,39 @@ impl Rust<'_> {
                 };
                 let renames: Vec<_> = later.iter().filter_map(same).collect();
                 for other in &mut others {
-                    respell(other, &renames);
+                    rename_variables(other, &renames);
                 }
-                Pattern::Either(std::iter::once(first).chain(others).collect())
+                Pattern::Or(std::iter::once(first).chain(others).collect())
             }
             "captured_pattern" => {
                 Pattern::All(all.into_iter().map(|one| self.pattern(one)).collect())
             }
-            "_" | "remaining_field_pattern" => Pattern::Any,
+            "_" | "remaining_field_pattern" => Pattern::Wildcard,
             "range_pattern" => Pattern::Equals(Expr::Unknown),
             _ => Pattern::Equals(self.expr(node)),
         })
     }
 
-    fn positional(&mut self, node: Node) -> Option<Pattern> {
+    fn tuple_struct_pattern(&mut self, node: Node) -> Option<Pattern> {
         let tokens: Vec<_> =
-            node.children(&mut node.walk()).filter(|&one| is_member(one)).collect();
+            node.children(&mut node.walk()).filter(|&one| is_pattern_element(one)).collect();
         let (&class, members) = tokens.split_first()?;
         let mut members: Vec<_> = members.iter().map(|&one| self.pattern(one)).collect();
         Some(match self.source(class).rsplit("::").next() {
-            Some("Some" | "Ok") => Pattern::Present(Box::new(members.pop()?)),
-            Some("Err") => Pattern::Failed(Box::new(members.pop()?)),
-            _ => {
-                Pattern::Instance(self.declared(class), (0..).map(Expr::Int).zip(members).collect())
-            }
+            Some("Some" | "Ok") => Pattern::SomeOrOk(Box::new(members.pop()?)),
+            Some("Err") => Pattern::Err(Box::new(members.pop()?)),
+            _ => Pattern::Instance(
+                self.type_or_path(class),
+                (0..).map(Expr::Int).zip(members).collect(),
+            ),
         })
     }
 
     pub(super) fn declare(&mut self, name: Sym) -> Pattern {
-        self.state.made += 1;
-        let unique_name = Sym::new(&format!("#{}", self.state.made));
+        self.state.variable_count += 1;
+        let unique_name = Sym::new(&format!("#{}", self.state.variable_count));
         self.state.variables.push((name, unique_name));
-        self.state.notes.uses.push((unique_name, true));
+        self.state.common.accesses.push((unique_name, true));
         Pattern::Name(unique_name)
     }
 
@@ -91,24 +93,25 @@ impl Rust<'_> {
         let target = self.expr(left);
         // `*a = …` sets what `a` points at, which is known only for a parameter.
         let is_through = kind(left) == "unary_expression"
-            && matches!(&target, Expr::Name(name) if !self.state.lent.contains(name) && **name != *"self");
+            && matches!(&target, Expr::Name(name) if !self.state.mut_parameters.contains(name) && **name != *"self");
         let is_alias =
             |it: &Self, name: &Sym| it.state.aliases.iter().any(|(_, path)| path[0] == *name);
         let is_lost = is_through && !matches!(&target, Expr::Name(name) if is_alias(self, name));
-        let pattern = self.place(target);
-        let value = match is_lost || matches!(pattern, Pattern::Any) && kind(left) != "identifier" {
-            true => Expr::call(
-                Expr::Name(Sym::new("__lost__")),
-                vec![Item::Plain(value)],
-                self.at(left),
-            ),
-            false => value,
-        };
+        let pattern = self.assignment_target(target);
+        let value =
+            match is_lost || matches!(pattern, Pattern::Wildcard) && kind(left) != "identifier" {
+                true => Expr::call(
+                    Expr::Name(Sym::new("__lost__")),
+                    vec![Item::Positional(value)],
+                    self.at(left),
+                ),
+                false => value,
+            };
         Expr::Block(vec![Expr::assign(pattern, value), Expr::Null])
     }
 
     /// `a.take()`, `mem::take(&mut a)` and `mem::replace(&mut a, b)` give `a`, and set it.
-    pub(super) fn taken(&mut self, callee: Node, arguments: &[Node]) -> Option<Expr> {
+    pub(super) fn take_or_replace(&mut self, callee: Node, arguments: &[Node]) -> Option<Expr> {
         let (place, other) = match (self.source(callee).trim_start_matches("std::"), arguments) {
             ("mem::take", &[place]) => (place, None),
             ("mem::replace", &[place, other]) => (place, Some(other)),
@@ -124,54 +127,58 @@ impl Rust<'_> {
         }
         let old = self.expr(inner);
         let held = self.declare(Sym::new("taken value"));
-        let result = self.named(Sym::new("taken value"));
+        let result = self.identifier(Sym::new("taken value"));
         let new = other.map_or(Expr::Unknown, |other| self.expr(other));
         Some(Expr::Block(vec![Expr::assign(held, old), self.assignment(inner, new), result]))
     }
 
-    fn place(&mut self, target: Expr) -> Pattern {
+    fn assignment_target(&mut self, target: Expr) -> Pattern {
         match target {
             Expr::Name(name) => {
-                self.state.notes.changed(name);
-                Pattern::Outer(name)
+                self.state.common.mark_mutated(name);
+                Pattern::Nonlocal(name)
             }
             Expr::Member(object, name, at) => {
-                self.state.notes.module.reassigned.push(name);
+                self.state.common.module.reassigned.push(name);
                 Pattern::Member(*object, name, at)
             }
             Expr::Index(object, key, at) => Pattern::Index(*object, *key, at),
             Expr::Tuple(items) => {
                 let each = |item| {
-                    if let Item::Plain(inner) = item { self.place(inner) } else { Pattern::Any }
+                    if let Item::Positional(inner) = item {
+                        self.assignment_target(inner)
+                    } else {
+                        Pattern::Wildcard
+                    }
                 };
                 Pattern::Sequence(items.into_iter().map(each).collect(), None)
             }
-            _ => Pattern::Any,
+            _ => Pattern::Wildcard,
         }
     }
 }
 
 /// `_` is not a named node, but it takes up a position.
-fn is_member(token: Node) -> bool {
+fn is_pattern_element(token: Node) -> bool {
     (token.is_named() && !token.is_extra()) || kind(token) == "_"
 }
 
-fn respell(pattern: &mut Pattern, renames: &[(Sym, Sym)]) {
+fn rename_variables(pattern: &mut Pattern, renames: &[(Sym, Sym)]) {
     match pattern {
         Pattern::Name(name) => {
             *name = renames.iter().find(|(old, _)| old == name).map_or(*name, |found| found.1)
         }
-        Pattern::Sequence(all, _) | Pattern::Either(all) | Pattern::All(all) => {
+        Pattern::Sequence(all, _) | Pattern::Or(all) | Pattern::All(all) => {
             for inner in all {
-                respell(inner, renames);
+                rename_variables(inner, renames);
             }
         }
         Pattern::Instance(_, all) => {
             for (_, inner) in all {
-                respell(inner, renames);
+                rename_variables(inner, renames);
             }
         }
-        Pattern::Present(inner) | Pattern::Failed(inner) => respell(inner, renames),
+        Pattern::SomeOrOk(inner) | Pattern::Err(inner) => rename_variables(inner, renames),
         _ => {}
     }
 }

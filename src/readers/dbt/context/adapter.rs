@@ -2,21 +2,21 @@
 
 use regex::RegexBuilder;
 
-use super::{Engine, Note, Relation};
+use super::{Engine, Relation, RenderGap};
 use crate::catalog::{Name, Table, TableName};
-use crate::jinja::{Arguments, Outcome, Str, Value, Why};
+use crate::jinja::{Arguments, EvalResult, MarkedStr, UnknownKind, Value};
 use crate::ledger::{GapCode, Text};
 use crate::readers::dbt::node::{Place, Resource, is_known};
 
 pub struct ColumnInfo {
-    pub name: Str,
+    pub name: MarkedStr,
     data_type: Option<Text>,
     /// Whether this is the placeholder for all of a table's unlisted columns.
     is_unlisted: bool,
-    is_exact: bool,
+    is_case_sensitive: bool,
 }
 
-pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> Outcome {
+pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> EvalResult {
     let first = arguments.all().next().cloned().unwrap_or_default();
     Ok(match name {
         "dispatch" => {
@@ -30,23 +30,23 @@ pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> Outcome {
                 .map_or_else(|| Value::Undefined(wanted.into()), Value::from)
         }
         "quote" | "quote_as_configured" => {
-            let name = engine.text(&first)?;
+            let name = engine.stringify(&first)?;
             engine.host.quoted(&name).into()
         }
         "type" => engine.host.adapter().into(),
-        "get_columns_in_relation" => columns(engine, &first)?,
+        "get_columns_in_relation" => get_columns_in_relation(engine, &first)?,
         "get_relation" => {
-            let place = place(engine, arguments)?;
-            existing(engine, place)
+            let place = place_from_arguments(engine, arguments)?;
+            get_relation(engine, place)
         }
         "Relation.create" => {
-            let place = place(engine, arguments)?;
+            let place = place_from_arguments(engine, arguments)?;
             let node = engine
                 .host
-                .world
-                .at(&place)
-                .min_by_key(|&id| !engine.host.world.nodes[id].resource.is_built());
-            engine.host.add_relation(Relation { node, ..Relation::at(place) })
+                .manifest
+                .nodes_at(&place)
+                .min_by_key(|&id| !engine.host.manifest.nodes[id].resource.is_built());
+            engine.host.add_relation(Relation { node, ..Relation::new(place) })
         }
         "Column.translate_type"
             if first.as_str().is_some_and(|name| name.eq_ignore_ascii_case("string")) =>
@@ -61,23 +61,28 @@ pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> Outcome {
         "Column.translate_type" | "Column.numeric_type" => first,
         "Column.string_type" => "varchar".into(),
         "Column" | "Column.create" | "Column.from_description" => {
-            let (name, data_type) =
-                (Str::clone(&*engine.text(&first)?), arguments.text(1, "dtype").map(Text::from));
-            add_column(engine, ColumnInfo { name, data_type, is_unlisted: false, is_exact: false })
+            let (name, data_type) = (
+                MarkedStr::clone(&*engine.stringify(&first)?),
+                arguments.text(1, "dtype").map(Text::from),
+            );
+            add_column(
+                engine,
+                ColumnInfo { name, data_type, is_unlisted: false, is_case_sensitive: false },
+            )
         }
         "check_schema_exists" => true.into(),
         "commit" | "drop_relation" | "create_schema" | "drop_schema" | "rename_relation" => {
             "".into()
         }
-        _ => engine.unknown(Why::Data, format!("adapter.{name}")),
+        _ => engine.unknown(UnknownKind::QueryResult, format!("adapter.{name}")),
     })
 }
 
-fn place(engine: &mut Engine, arguments: &Arguments) -> Outcome<Place> {
-    let mut part = |index, key| -> Outcome<_> {
+fn place_from_arguments(engine: &mut Engine, arguments: &Arguments) -> EvalResult<Place> {
+    let mut part = |index, key| -> EvalResult<_> {
         let given = arguments.get(index, key).filter(|value| !value.is_absent());
         Ok(given
-            .map(|value| engine.text(value))
+            .map(|value| engine.stringify(value))
             .transpose()?
             .map(|text| text.as_str().trim().to_owned()))
     };
@@ -89,12 +94,12 @@ fn place(engine: &mut Engine, arguments: &Arguments) -> Outcome<Place> {
 }
 
 /// A table exists if the project declares or builds it.
-fn existing(engine: &mut Engine, place: Place) -> Value {
+fn get_relation(engine: &mut Engine, place: Place) -> Value {
     let (mark, host) = (engine.mark(), &mut engine.host);
-    let manifest = host.world;
+    let manifest = host.manifest;
     if manifest.settings(host.node).is_some_and(|own| own.place == place) {
         // A full build starts without its own table.
-        return if host.runs_incrementally() || host.own.is_none() {
+        return if host.runs_incrementally() || host.this_table.is_none() {
             host.relation_to(host.node, None)
         } else {
             Value::None
@@ -102,7 +107,7 @@ fn existing(engine: &mut Engine, place: Place) -> Value {
     }
     let asked = |id: &usize| host.relations.iter().any(|relation| relation.node == Some(*id));
     let project = manifest.nodes[host.node].project;
-    match manifest.at(&place).min_by_key(|id| {
+    match manifest.nodes_at(&place).min_by_key(|id| {
         (
             !asked(id),
             manifest.nodes[*id].project != project,
@@ -119,13 +124,13 @@ fn existing(engine: &mut Engine, place: Place) -> Value {
                 "only the warehouse knows whether {} exists; it is taken to",
                 place.identifier
             );
-            host.notes.push(Note {
+            host.gaps.push(RenderGap {
                 code: GapCode::Dynamic,
                 mark,
                 message,
                 next: "declare the table as a source",
             });
-            host.add_relation(Relation::at(place))
+            host.add_relation(Relation::new(place))
         }
     }
 }
@@ -136,9 +141,9 @@ fn add_column(engine: &mut Engine, column: ColumnInfo) -> Value {
 }
 
 /// The listed columns, and for an incomplete table one more that stands for the rest.
-fn columns(engine: &mut Engine, relation: &Value) -> Outcome {
+fn get_columns_in_relation(engine: &mut Engine, relation: &Value) -> EvalResult {
     let Some(tables) = engine.host.tables else { return Ok(Value::from_iter::<[Value; 0]>([])) };
-    let written = engine.text(relation)?;
+    let written = engine.stringify(relation)?;
     let host = &engine.host;
     let node = match relation {
         Value::Object(object) if &*object.path == "relation" => host.relations[object.id].node,
@@ -154,47 +159,50 @@ fn columns(engine: &mut Engine, relation: &Value) -> Outcome {
                 .map(|part| Name::new(part.trim_matches(['"', '`', ' '])))
                 .collect(),
         )?;
-        tables.catalog().listing(&name, None)
+        tables.catalog().find_listing(&name, None)
     };
     let table: Option<&Table> = node.map_or_else(listing, |node| host.table(node));
     let dialect = host.dialect();
     let mut columns = Vec::new();
-    for column in table.into_iter().flat_map(Table::listed) {
-        engine.allocate(256)?;
+    for column in table.into_iter().flat_map(Table::listed_columns) {
+        engine.charge_bytes(256)?;
         let data_type = column.data_type.as_ref().and_then(|data_type| data_type.name.clone());
-        let (name, is_exact) = (dialect.stored(&column.name).into(), column.name.is_exact());
-        columns
-            .push(add_column(engine, ColumnInfo { name, data_type, is_unlisted: false, is_exact }));
+        let (name, is_exact) = (dialect.stored_name(&column.name).into(), column.name.is_exact());
+        columns.push(add_column(
+            engine,
+            ColumnInfo { name, data_type, is_unlisted: false, is_case_sensitive: is_exact },
+        ));
     }
     if table.is_none_or(|table| table.unlisted.is_some()) {
         // Each call gets its own placeholder, because each may exclude different names.
-        let rest = engine.unknown(Why::Column, engine.host.columns.len().to_string());
-        let name = Str::clone(&*engine.text(&rest)?);
+        let rest =
+            engine.unknown(UnknownKind::UnlistedColumn, engine.host.columns.len().to_string());
+        let name = MarkedStr::clone(&*engine.stringify(&rest)?);
         columns.push(add_column(
             engine,
-            ColumnInfo { name, data_type: None, is_unlisted: true, is_exact: false },
+            ColumnInfo { name, data_type: None, is_unlisted: true, is_case_sensitive: false },
         ));
     }
     Ok(columns.into_iter().collect())
 }
 
-pub fn column_attribute(engine: &mut Engine, id: usize, name: &str) -> Outcome<Option<Value>> {
+pub fn column_attribute(engine: &mut Engine, id: usize, name: &str) -> EvalResult<Option<Value>> {
     let (host, column) = (&engine.host, &engine.host.columns[id]);
     Ok(Some(match (name, &column.data_type) {
         ("name" | "column", _) => column.name.clone().into(),
-        ("quoted", _) if column.is_exact => host.quoted(&column.name).into(),
-        ("quoted", _) => host.spelled(&column.name).into(),
+        ("quoted", _) if column.is_case_sensitive => host.quoted(&column.name).into(),
+        ("quoted", _) => host.quote_if_needed(&column.name).into(),
         ("is_unlisted", _) => column.is_unlisted.into(),
         ("dtype" | "data_type", Some(known)) => {
-            host.dialect().stored(&Name::new(known.clone())).into()
+            host.dialect().stored_name(&Name::new(known.clone())).into()
         }
-        ("dtype" | "data_type", None) => engine.unknown(Why::Setting, "column.type"),
+        ("dtype" | "data_type", None) => engine.unknown(UnknownKind::Setting, "column.type"),
         _ if name.starts_with("is_") || name == "string_size" => return Ok(None),
         _ => Value::None,
     }))
 }
 
-pub fn column_method(engine: &mut Engine, id: usize, name: &str) -> Outcome {
+pub fn column_method(engine: &mut Engine, id: usize, name: &str) -> EvalResult {
     let parts: &[&str] = match name {
         "is_string" => &["char", "text", "string"],
         "is_integer" => &["int"],
@@ -207,15 +215,15 @@ pub fn column_method(engine: &mut Engine, id: usize, name: &str) -> Outcome {
         Some(known) => {
             parts.iter().any(|part| known.contains(part) && !known.contains("interval")).into()
         }
-        None => engine.unknown(Why::Setting, "column.type"),
+        None => engine.unknown(UnknownKind::Setting, "column.type"),
     })
 }
 
 /// The project's tables whose names fit SQL patterns. The warehouse may hold more.
-pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> Outcome {
+pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> EvalResult {
     let mut patterns = Vec::new();
     for index in 0..3 {
-        let text = engine.text(&arguments.get(index, "").cloned().unwrap_or("".into()))?;
+        let text = engine.stringify(&arguments.get(index, "").cloned().unwrap_or("".into()))?;
         let pattern =
             format!("^{}$", regex::escape(text.as_str()).replace('%', ".*").replace('_', "."));
         patterns.push(RegexBuilder::new(&pattern).case_insensitive(true).build().ok());
@@ -223,14 +231,14 @@ pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> Outcome {
     let fits = |index: usize, name: &str| {
         patterns[index].as_ref().is_some_and(|pattern| pattern.is_match(name))
     };
-    let (manifest, own, mark) = (engine.host.world, engine.host.node, engine.mark());
-    engine.spend(manifest.nodes.len())?;
+    let (manifest, own, mark) = (engine.host.manifest, engine.host.node, engine.mark());
+    engine.charge_steps(manifest.nodes.len())?;
     let matching = (0..manifest.nodes.len())
         .filter(|&id| id != own && manifest.is_dataset(id))
         .filter(|&id| {
             manifest.settings(id).is_some_and(|settings| {
                 let Place { schema, identifier, .. } = &settings.place;
-                settings.builder.is_none()
+                settings.built_by.is_none()
                     && schema.as_deref().is_some_and(|schema| fits(0, schema))
                     && is_known(identifier)
                     && fits(1, identifier)
@@ -239,10 +247,10 @@ pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> Outcome {
         });
     let relations: Vec<_> = matching.map(|id| engine.host.relation_to(id, Some(mark))).collect();
     if relations.is_empty() {
-        return Ok(engine.unknown(Why::Data, "get_relations_by_pattern"));
+        return Ok(engine.unknown(UnknownKind::QueryResult, "get_relations_by_pattern"));
     }
     let message = "the warehouse is asked for tables by a pattern; only those that the project declares are known".into();
-    engine.host.notes.push(Note {
+    engine.host.gaps.push(RenderGap {
         code: GapCode::Dynamic,
         mark,
         message,

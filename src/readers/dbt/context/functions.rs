@@ -1,8 +1,8 @@
 //! dbt's global functions.
 
 use super::values::{from_value, render_text, render_yaml, to_value};
-use super::{Context, Engine, Note, Relation};
-use crate::jinja::{Arguments, Cause, Outcome, Stop, Str, Value, Why};
+use super::{Context, Engine, Relation, RenderGap};
+use crate::jinja::{Arguments, EvalResult, FailureKind, Interrupt, MarkedStr, UnknownKind, Value};
 use crate::ledger::GapCode;
 use crate::readers::dbt::node::{NodeId, Place, is_known};
 use crate::readers::dbt::semantic;
@@ -10,10 +10,10 @@ use crate::repo::yaml::Yaml;
 use crate::text::Source;
 use crate::text::secrets;
 
-pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
+pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> EvalResult {
     let first = arguments.positional.first().cloned().unwrap_or_default();
     Ok(match name {
-        "ref" | "source" | "metric" => reference(engine, name, &arguments)?,
+        "ref" | "source" | "metric" => resolve_reference(engine, name, &arguments)?,
         "var" => var(engine, &arguments)?,
         "var.has_var" => {
             find_var(&engine.host, first.as_str().unwrap_or_default()).is_some().into()
@@ -23,10 +23,10 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
                 (name, Some(default)) if !engine.host.dialect().is_sensitive(name) => {
                     default.clone()
                 }
-                (name, _) => engine.unknown(Why::Setting, format!("env.{name}")),
+                (name, _) => engine.unknown(UnknownKind::Setting, format!("env.{name}")),
             }
         }
-        "config" | "config.set" => configure(engine, name, &arguments)?,
+        "config" | "config.set" => apply_config_call(engine, name, &arguments)?,
         "config.get" | "config.require" | "config.meta_get" | "config.meta_require" => {
             let (key, config) = (
                 arguments.text(0, "name").unwrap_or_default(),
@@ -47,37 +47,42 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
         }
         "config.persist_relation_docs" | "config.persist_column_docs" => false.into(),
         "should_full_refresh" => full_refresh(engine),
-        "fieldtrace.invalid" => return engine.fail(first.key()),
+        "fieldtrace.invalid" => return engine.fail(first.dict_key()),
         "is_incremental" => engine.host.runs_incrementally().into(),
-        "return" => return Err(Stop::Return(first)),
+        "return" => return Err(Interrupt::Return(first)),
         "log" | "print" | "exceptions.warn" | "exceptions.warn_or_error" => "".into(),
         _ if name.starts_with("exceptions.") => {
-            return engine.stop(Cause::Raised, format!("the template stops with `{name}`"));
+            return engine
+                .fail_with(FailureKind::Raised, format!("the template stops with `{name}`"));
         }
         "run_query" | "statement" => {
             let sql = match arguments.named("caller") {
                 Some(body) => engine.call(body, Arguments::default())?,
                 None => arguments.get(0, "sql").cloned().unwrap_or_default(),
             };
-            let sql = Str::clone(&*engine.text(&sql)?);
-            engine.host.executed.push(sql);
-            if name == "statement" { "".into() } else { engine.unknown(Why::Data, name) }
+            let sql = MarkedStr::clone(&*engine.stringify(&sql)?);
+            engine.host.executed_sql.push(sql);
+            if name == "statement" {
+                "".into()
+            } else {
+                engine.unknown(UnknownKind::QueryResult, name)
+            }
         }
-        "load_result" => engine.unknown(Why::Data, "statement"),
-        "fieldtrace.data" => engine.unknown(Why::Data, first.key()),
+        "load_result" => engine.unknown(UnknownKind::QueryResult, "statement"),
+        "fieldtrace.data" => engine.unknown(UnknownKind::QueryResult, first.dict_key()),
         "fieldtrace.name" => {
-            let name = engine.text(&first)?;
-            engine.host.spelled(&name).into()
+            let name = engine.stringify(&first)?;
+            engine.host.quote_if_needed(&name).into()
         }
         "fieldtrace.relations_like" => super::adapter::relations_like(engine, &arguments)?,
         "fieldtrace.holder" | "fieldtrace.measure" | "Dimension" | "TimeDimension" | "Entity"
-        | "Metric" => semantic_part(engine, name, first.as_str().unwrap_or_default())?,
+        | "Metric" => semantic_sql(engine, name, first.as_str().unwrap_or_default())?,
         "doc" => {
             let (packages, block) = (
                 &engine.host.project().packages,
-                arguments.positional.last().map(Value::key).unwrap_or_default(),
+                arguments.positional.last().map(Value::dict_key).unwrap_or_default(),
             );
-            let own = &packages[engine.host.world.nodes[engine.host.node].package];
+            let own = &packages[engine.host.manifest.nodes[engine.host.node].package];
             [own]
                 .into_iter()
                 .chain(packages)
@@ -86,12 +91,12 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
                 .into()
         }
         "tojson" | "toyaml" => engine.json(&first)?,
-        "fromjson" | "fromyaml" | "render" | "local_md5" if let Some(id) = first.hole() => {
+        "fromjson" | "fromyaml" | "render" | "local_md5" if let Some(id) = first.unknown_id() => {
             Value::Unknown(id, true)
         }
         "fromjson" | "fromyaml" => {
             let source = Source::new("".into(), first.as_str().unwrap_or_default().into());
-            engine.spend(source.text.len() / 4)?;
+            engine.charge_steps(source.text.len() / 4)?;
             Yaml::parse(&source)
                 .map_or(Ok(arguments.get(1, "default").cloned().unwrap_or_default()), |yaml| {
                     to_value(engine, &yaml)
@@ -100,17 +105,17 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> Outcome {
         "render" => render_text(
             engine,
             first.as_str().unwrap_or_default(),
-            &engine.host.world.nodes[engine.host.node].at,
+            &engine.host.manifest.nodes[engine.host.node].at,
         )?,
-        "local_md5" => engine.unknown(Why::Setting, name),
-        _ => engine.unknown(Why::Macro, name),
+        "local_md5" => engine.unknown(UnknownKind::Setting, name),
+        _ => engine.unknown(UnknownKind::MissingMacro, name),
     })
 }
 
 impl Context<'_> {
     pub fn runs_incrementally(&mut self) -> bool {
-        let node = &self.world.nodes[self.node];
-        self.asked_if_incremental = self
+        let node = &self.manifest.nodes[self.node];
+        self.checked_incremental = self
             .config_of(self.node)
             .is_some_and(|config| config.materialized(node).contains("incremental"));
         self.is_incremental
@@ -122,28 +127,28 @@ pub fn full_refresh(engine: &mut Engine) -> Value {
     if engine.host.tables.is_none() || engine.host.is_incremental {
         return false.into();
     }
-    match engine.unknown(Why::Setting, "flags.FULL_REFRESH") {
+    match engine.unknown(UnknownKind::Setting, "flags.FULL_REFRESH") {
         Value::Unknown(id, _) => Value::Unknown(id, false),
         known => known,
     }
 }
 
-fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome {
+fn resolve_reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> EvalResult {
     let mut names = Vec::new();
     let named = ["package", "model_name", "source_name", "table_name"]
         .into_iter()
         .filter_map(|key| arguments.named(key));
     for value in arguments.positional.iter().chain(named) {
-        names.push(engine.text(value)?.as_str().trim().to_owned());
+        names.push(engine.stringify(value)?.as_str().trim().to_owned());
     }
     let version =
         arguments.named("v").or(arguments.named("version")).filter(|version| !version.is_absent());
-    let version = version.map(|version| engine.text(version)).transpose()?;
+    let version = version.map(|version| engine.stringify(version)).transpose()?;
     let host = &engine.host;
     let mark = engine.mark();
-    let node = &host.world.nodes[host.node];
+    let node = &host.manifest.nodes[host.node];
     let names: Vec<_> = names.iter().map(String::as_str).collect();
-    if let Some(id) = host.world.resolve(
+    if let Some(id) = host.manifest.resolve(
         (node.project, node.package),
         function,
         &names,
@@ -153,14 +158,14 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
     }
     let written = format!("{function}('{}')", names.join("', '"));
     let is_dynamic = !names.iter().all(|name| is_known(name));
-    engine.host.notes.push(match is_dynamic {
-        true => Note {
+    engine.host.gaps.push(match is_dynamic {
+        true => RenderGap {
             code: GapCode::Dynamic,
             mark,
             message: format!("what this `{function}` names is only known at run time"),
             next: "give the value with --var, or write the name out",
         },
-        false => Note {
+        false => RenderGap {
             code: GapCode::Unresolved,
             mark,
             message: format!("`{written}` names nothing that is enabled in this repository"),
@@ -171,7 +176,7 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
         names.last().map_or("unknown".into(), |name| name.replace(['"', '`'], "")),
         names.len().checked_sub(2).map(|at| names[at].to_owned()),
     );
-    Ok(engine.host.add_relation(Relation::at(Place {
+    Ok(engine.host.add_relation(Relation::new(Place {
         database: None,
         schema: schema.or(Some("${package}".into())),
         identifier,
@@ -181,7 +186,7 @@ fn reference(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
 /// Looks in `--var`, then the root project, then the node's package. In a project file, a var
 /// scoped to the package wins.
 fn find_var<'w>(host: &Context<'w>, name: &str) -> Option<&'w Yaml> {
-    let (packages, own) = (&host.project().packages, host.world.nodes[host.node].package);
+    let (packages, own) = (&host.project().packages, host.manifest.nodes[host.node].package);
     let entry = |map: &'w Yaml| {
         map.entries().iter().rev().find(|(key, _)| **key == *name).map(|(_, value)| value)
     };
@@ -189,7 +194,7 @@ fn find_var<'w>(host: &Context<'w>, name: &str) -> Option<&'w Yaml> {
         let vars = packages[package].settings.get("vars")?;
         vars.get(&packages[own].name).and_then(entry).or_else(|| entry(vars))
     };
-    host.world
+    host.manifest
         .vars
         .iter()
         .rev()
@@ -199,28 +204,28 @@ fn find_var<'w>(host: &Context<'w>, name: &str) -> Option<&'w Yaml> {
         .or_else(|| of(own))
 }
 
-fn var(engine: &mut Engine, arguments: &Arguments) -> Outcome {
-    let name = arguments.get(0, "var_name").map(Value::key).unwrap_or_default();
+fn var(engine: &mut Engine, arguments: &Arguments) -> EvalResult {
+    let name = arguments.get(0, "var_name").map(Value::dict_key).unwrap_or_default();
     if let Some(known) = engine.host.cache.get(&name) {
         return Ok(known.clone());
     }
     let value = match (find_var(&engine.host, &name), arguments.get(1, "default")) {
         (Some(written), _) => render_yaml(engine, written)?,
-        (None, Some(default)) => return Ok(without_secrets(engine, &name, default.clone())),
-        (None, None) => return Ok(engine.unknown(Why::Setting, format!("var.{name}"))),
+        (None, Some(default)) => return Ok(mask_secrets(engine, &name, default.clone())),
+        (None, None) => return Ok(engine.unknown(UnknownKind::Setting, format!("var.{name}"))),
     };
-    let value = without_secrets(engine, &name, value);
+    let value = mask_secrets(engine, &name, value);
     engine.host.cache.insert(name, value.clone());
     Ok(value)
 }
 
 /// A credential becomes an unknown value, so that no expression quotes it.
-fn without_secrets(engine: &mut Engine, name: &str, value: Value) -> Value {
+fn mask_secrets(engine: &mut Engine, name: &str, value: Value) -> Value {
     let mut mask = |name: &str, value: &Value| {
         let is_scalar =
             value.as_str().is_some_and(|text| !text.is_empty()) || matches!(value, Value::Int(_));
         (is_scalar && secrets::is_credential(name))
-            .then(|| engine.unknown(Why::Setting, format!("secret.{name}")))
+            .then(|| engine.unknown(UnknownKind::Setting, format!("secret.{name}")))
     };
     let (mut todo, mut budget) = (vec![value.clone()], 10_000);
     while let Some(inner) = todo.pop().filter(|_| budget > 0) {
@@ -239,19 +244,19 @@ fn without_secrets(engine: &mut Engine, name: &str, value: Value) -> Value {
     mask(name, &value).unwrap_or(value)
 }
 
-fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome {
+fn apply_config_call(engine: &mut Engine, function: &str, arguments: &Arguments) -> EvalResult {
     if engine.host.config.is_some() {
         let at = engine
             .locate(engine.mark())
             .0
-            .unwrap_or_else(|| engine.host.world.nodes[engine.host.node].at.clone());
+            .unwrap_or_else(|| engine.host.manifest.nodes[engine.host.node].at.clone());
         let given = match (function, &arguments.positional[..]) {
             ("config.set", [key, value]) => vec![(key.clone(), value.clone())],
             (_, positional) => positional.iter().flat_map(Value::entries).collect(),
         };
         for (key, value) in given
             .into_iter()
-            .map(|(key, value)| (key.key(), value))
+            .map(|(key, value)| (key.dict_key(), value))
             .chain(arguments.named.iter().cloned())
         {
             let value = from_value(engine, &value, &at);
@@ -265,15 +270,15 @@ fn configure(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outc
                         .get(&key)
                         .map_or(0, |merged| merged.items().len() + merged.entries().len())
             });
-            engine.spend(size)?;
+            engine.charge_steps(size)?;
         }
     }
     Ok("".into())
 }
 
 /// The SQL for a measure, for the semantic model that holds it, or for a dimension in a filter.
-fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
-    let (manifest, project) = (engine.host.world, engine.host.project());
+fn semantic_sql(engine: &mut Engine, function: &str, path: &str) -> EvalResult {
+    let (manifest, project) = (engine.host.manifest, engine.host.project());
     let (entity, name) = path
         .rsplit_once("__")
         .filter(|_| !function.starts_with("fieldtrace"))
@@ -286,7 +291,7 @@ fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
             .iter()
             .find(|entry| entry.text("name") == Some(name))
     };
-    let holders = project.members.get(name).into_iter().flatten().copied();
+    let holders = project.semantic_members.get(name).into_iter().flatten().copied();
     let is_keyed = |id: NodeId| {
         entry(id, "entities", entity.rsplit("__").next().unwrap_or(entity))
             .is_some_and(|key| key.text("type") != Some("foreign"))
@@ -316,6 +321,6 @@ fn semantic_part(engine: &mut Engine, function: &str, path: &str) -> Outcome {
             name,
         )
         .into(),
-        _ => format!("(select {} from {})", name, engine.text(&relation)?.as_str()).into(),
+        _ => format!("(select {} from {})", name, engine.stringify(&relation)?.as_str()).into(),
     })
 }

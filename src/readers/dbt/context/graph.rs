@@ -2,11 +2,11 @@
 
 use super::Engine;
 use super::values::to_value;
-use crate::jinja::{Outcome, Value};
-use crate::readers::dbt::node::{NodeId, Resource, written_references};
+use crate::jinja::{EvalResult, Value};
+use crate::readers::dbt::node::{NodeId, Resource, static_references};
 use crate::repo::yaml::Yaml;
 
-pub fn graph(engine: &mut Engine, part: &str) -> Outcome<Option<Value>> {
+pub fn graph(engine: &mut Engine, part: &str) -> EvalResult<Option<Value>> {
     let fits: fn(Resource) -> bool = match part {
         "nodes" => Resource::is_built,
         "sources" => |resource| resource == Resource::Source,
@@ -14,7 +14,7 @@ pub fn graph(engine: &mut Engine, part: &str) -> Outcome<Option<Value>> {
         "metrics" => |resource| resource == Resource::Metric,
         _ => return Ok(None),
     };
-    let (manifest, key) = (engine.host.world, format!("graph {part}"));
+    let (manifest, key) = (engine.host.manifest, format!("graph {part}"));
     if !engine.host.cache.contains_key(&key) {
         let project = manifest.nodes[engine.host.node].project;
         let enabled = manifest.nodes.iter().enumerate().filter(|(id, node)| {
@@ -28,8 +28,8 @@ pub fn graph(engine: &mut Engine, part: &str) -> Outcome<Option<Value>> {
     Ok(engine.host.cache.get(&key).cloned())
 }
 
-pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> Outcome<Option<Value>> {
-    let manifest = engine.host.world;
+pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> EvalResult<Option<Value>> {
+    let manifest = engine.host.manifest;
     let (node, place) =
         (&manifest.nodes[id], manifest.settings(id).map(|settings| &settings.place));
     let setting = |engine: &Engine, key: &str| engine.host.config_of(id)?.get(key).cloned();
@@ -94,9 +94,9 @@ pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> Outcome<Op
             Value::dict(columns)
         }
         "depends_on" => {
-            let parents = written_references(node.parts())
+            let parents = static_references(node.templates())
                 .into_iter()
-                .filter_map(|reference| manifest.referenced(id, &reference));
+                .filter_map(|reference| manifest.resolve_reference(id, &reference));
             Value::dict([("nodes", parents.map(|parent| &*manifest.nodes[parent].uid).collect())])
         }
         _ => return Ok(None),

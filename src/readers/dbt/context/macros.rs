@@ -8,7 +8,7 @@ use crate::readers::dbt::package::Package;
 use crate::readers::dbt::stand_ins::StandIns;
 
 /// Adapters, each with the parent adapter whose macros it inherits.
-const PARENTS: [(&str, &str); 4] = [
+const PARENT_ADAPTERS: [(&str, &str); 4] = [
     ("redshift", "postgres"),
     ("databricks", "spark"),
     ("synapse", "fabric"),
@@ -27,7 +27,7 @@ impl<'w> Context<'w> {
     /// A macro of the node's own package, or else of the root project.
     pub fn project_macro(&self, name: &str) -> Option<Arc<Macro>> {
         let packages = &self.project().packages;
-        [self.world.nodes[self.node].package, 0]
+        [self.manifest.nodes[self.node].package, 0]
             .into_iter()
             .find_map(|index| packages[index].macros.get(name).cloned())
     }
@@ -42,15 +42,15 @@ impl<'w> Context<'w> {
 
     pub fn package_macro(&self, package: &str, name: &str) -> Option<Arc<Macro>> {
         let installed = self.package(package).and_then(|package| package.macros.get(name).cloned());
-        let stand_ins =
-            StandIns::of(package).filter(|ours| installed.is_none() || ours.is_preferred(name));
+        let stand_ins = StandIns::for_package(package)
+            .filter(|ours| installed.is_none() || ours.is_preferred(name));
         let Some(stand_in) = stand_ins.and_then(|ours| ours.get(name)) else { return installed };
         // The real macro would dispatch, so the project's override beats the stand-in.
         let order = self
             .search_order(package)
             .into_iter()
             .filter(|other| *other == &*self.project().packages[0].name);
-        self.implementation(name, order).or(Some(stand_in))
+        self.find_implementation(name, order).or(Some(stand_in))
     }
 
     fn search_order<'n>(&self, namespace: &'n str) -> Vec<&'n str>
@@ -73,13 +73,14 @@ impl<'w> Context<'w> {
         }
     }
 
-    fn implementation<'n>(
+    fn find_implementation<'n>(
         &self,
         name: &str,
         packages: impl IntoIterator<Item = &'n str>,
     ) -> Option<Arc<Macro>> {
         let adapter = self.adapter();
-        let parent = PARENTS.iter().find(|(child, _)| *child == adapter).map(|(_, parent)| *parent);
+        let parent =
+            PARENT_ADAPTERS.iter().find(|(child, _)| *child == adapter).map(|(_, parent)| *parent);
         let names: Vec<_> = [Some(adapter), parent, Some("default")]
             .into_iter()
             .flatten()
@@ -94,12 +95,12 @@ impl<'w> Context<'w> {
     /// `adapter.dispatch`.
     pub fn dispatch(&self, name: &str, namespace: Option<&str>) -> Option<Arc<Macro>> {
         let packages = &self.project().packages;
-        let own = &packages[self.world.nodes[self.node].package];
+        let own = &packages[self.manifest.nodes[self.node].package];
         let everywhere = || [own].into_iter().chain(packages).map(|package| &*package.name);
-        let found =
-            namespace.and_then(|namespace| self.implementation(name, self.search_order(namespace)));
+        let found = namespace
+            .and_then(|namespace| self.find_implementation(name, self.search_order(namespace)));
         found
-            .or_else(|| self.implementation(name, everywhere()))
-            .or_else(|| StandIns::of(namespace.unwrap_or("dbt"))?.get(name))
+            .or_else(|| self.find_implementation(name, everywhere()))
+            .or_else(|| StandIns::for_package(namespace.unwrap_or("dbt"))?.get(name))
     }
 }

@@ -14,17 +14,19 @@ pub use relation::Relation;
 pub use values::{from_value, render_yaml};
 
 use super::config::Config;
+use super::manifest::{Manifest, Project};
 use super::node::NodeId;
-use super::world::{Project, World};
 use crate::catalog::{Lookup, Table, TableRef};
-use crate::jinja::{Arguments, Host, Machine, Mark, Object, Outcome, Str, Value, Why};
+use crate::jinja::{
+    Arguments, EvalResult, Evaluator, Host, Mark, MarkedStr, Object, UnknownKind, Value,
+};
 use crate::ledger::GapCode;
 use crate::sql::Dialect;
 
-pub type Engine<'w> = Machine<Context<'w>>;
+pub type Engine<'w> = Evaluator<Context<'w>>;
 
 /// Globals that are host objects, which [`Host::call`] and [`Host::attribute`] know by name.
-const OBJECTS: &[&str] = &[
+const OBJECT_GLOBALS: &[&str] = &[
     "adapter",
     "api",
     "builtins",
@@ -62,7 +64,7 @@ const OBJECTS: &[&str] = &[
     "Metric",
 ];
 /// Values that differ from run to run.
-const OF_THE_RUN: &[&str] = &[
+const RUN_TIME_GLOBALS: &[&str] = &[
     "run_started_at",
     "invocation_id",
     "thread_id",
@@ -74,7 +76,7 @@ const OF_THE_RUN: &[&str] = &[
 ];
 
 pub struct Context<'w> {
-    pub world: &'w World,
+    pub manifest: &'w Manifest,
     pub node: NodeId,
     /// `None` while node settings are being resolved, when dbt's `execute` is false too.
     pub tables: Option<&'w dyn Lookup>,
@@ -82,20 +84,20 @@ pub struct Context<'w> {
     pub config: Option<Config>,
     /// Whether this is an incremental run, and whether the template has checked that.
     pub is_incremental: bool,
-    pub asked_if_incremental: bool,
+    pub checked_incremental: bool,
     /// The table that `this` refers to. It has columns once the full build is bound.
-    pub own: Option<&'w Table>,
+    pub this_table: Option<&'w Table>,
     pub relations: Vec<Relation>,
     columns: Vec<adapter::ColumnInfo>,
     /// SQL that was handed to `run_query` or `statement`.
-    pub executed: Vec<Str>,
-    pub notes: Vec<Note>,
+    pub executed_sql: Vec<MarkedStr>,
+    pub gaps: Vec<RenderGap>,
     /// A var keeps its value, so that a list which one macro changes stays changed.
     cache: FxHashMap<String, Value>,
 }
 
 /// A gap found while rendering.
-pub struct Note {
+pub struct RenderGap {
     pub code: GapCode,
     pub mark: Mark,
     pub message: String,
@@ -103,25 +105,25 @@ pub struct Note {
 }
 
 impl<'w> Context<'w> {
-    pub fn new(world: &'w World, node: NodeId, tables: Option<&'w dyn Lookup>) -> Self {
+    pub fn new(manifest: &'w Manifest, node: NodeId, tables: Option<&'w dyn Lookup>) -> Self {
         Self {
-            world,
+            manifest,
             node,
             tables,
             config: None,
             is_incremental: false,
-            asked_if_incremental: false,
-            own: None,
+            checked_incremental: false,
+            this_table: None,
             relations: Vec::new(),
             columns: Vec::new(),
-            executed: Vec::new(),
-            notes: Vec::new(),
+            executed_sql: Vec::new(),
+            gaps: Vec::new(),
             cache: FxHashMap::default(),
         }
     }
 
     pub fn project(&self) -> &'w Project {
-        &self.world.projects[self.world.nodes[self.node].project]
+        &self.manifest.projects[self.manifest.nodes[self.node].project]
     }
 
     pub fn dialect(&self) -> &'static Dialect {
@@ -129,7 +131,7 @@ impl<'w> Context<'w> {
     }
 
     fn config_of(&self, node: NodeId) -> Option<&Config> {
-        self.world
+        self.manifest
             .settings(node)
             .map(|settings| &settings.config)
             .or(self.config.as_ref().filter(|_| node == self.node))
@@ -137,10 +139,10 @@ impl<'w> Context<'w> {
 
     /// A node's table in the catalog. The lookup makes this unit wait for that node.
     fn table(&self, node: NodeId) -> Option<&'w Table> {
-        if self.world.canonical(node) == self.node && self.own.is_some() {
-            return self.own;
+        if self.manifest.canonical(node) == self.node && self.this_table.is_some() {
+            return self.this_table;
         }
-        let ((namespace, key), tables) = (self.world.key(node), self.tables?);
+        let ((namespace, key), tables) = (self.manifest.catalog_key(node), self.tables?);
         let found = tables.find(namespace, &key).table;
         tables.definition(&found).filter(|_| matches!(found, TableRef::Known(_)))
     }
@@ -158,7 +160,7 @@ impl<'w> Context<'w> {
         own.unwrap_or(if dialect == "tsql" { "sqlserver" } else { dialect })
     }
 
-    pub fn target(engine: &mut Engine, key: &str) -> Outcome {
+    pub fn target(engine: &mut Engine, key: &str) -> EvalResult {
         let target = &engine.host.project().target;
         let (key, written) = match key {
             "type" => return Ok(engine.host.adapter().into()),
@@ -169,20 +171,20 @@ impl<'w> Context<'w> {
         };
         match written {
             Some(written) => render_yaml(engine, written),
-            None => Ok(engine.unknown(Why::Setting, format!("target.{key}"))),
+            None => Ok(engine.unknown(UnknownKind::Setting, format!("target.{key}"))),
         }
     }
 }
 
 impl Host for Context<'_> {
-    fn global(engine: &mut Machine<Self>, name: &str) -> Outcome<Option<Value>> {
+    fn global(engine: &mut Evaluator<Self>, name: &str) -> EvalResult<Option<Value>> {
         let host = &engine.host;
         if let Some(own) = host.project_macro(name) {
             return Ok(Some(own.into()));
         }
         Ok(Some(match name {
-            _ if OBJECTS.contains(&name) => Value::object(name, 0),
-            _ if OF_THE_RUN.contains(&name) => engine.unknown(Why::Setting, name),
+            _ if OBJECT_GLOBALS.contains(&name) => Value::object(name, 0),
+            _ if RUN_TIME_GLOBALS.contains(&name) => engine.unknown(UnknownKind::Setting, name),
             "execute" => host.tables.is_some().into(),
             "this" => engine.host.relation_to(engine.host.node, None),
             "model" => Value::object("node", host.node),
@@ -194,7 +196,7 @@ impl Host for Context<'_> {
         }))
     }
 
-    fn attribute(engine: &mut Machine<Self>, object: &Object, name: &str) -> Outcome {
+    fn attribute(engine: &mut Evaluator<Self>, object: &Object, name: &str) -> EvalResult {
         let inner = || Value::object(&format!("{}.{name}", object.path), object.id);
         Ok(match &*object.path {
             "relation" => engine.host.relation_attribute(object.id, name).unwrap_or_else(inner),
@@ -207,14 +209,16 @@ impl Host for Context<'_> {
             "context" if name != "get" => {
                 Self::global(engine, name)?.unwrap_or_else(Value::undefined)
             }
-            "builtins" | "package dbt" if OBJECTS.contains(&name) => Value::object(name, 0),
+            "builtins" | "package dbt" if OBJECT_GLOBALS.contains(&name) => Value::object(name, 0),
             "flags" => match name {
                 "WHICH" => "run".into(),
                 "FULL_REFRESH" => functions::full_refresh(engine),
                 _ => false.into(),
             },
             "modules.re" if let Some(flag) = modules::regex_flag(name) => flag,
-            "modules" if !matches!(name, "re" | "itertools") => engine.unknown(Why::Setting, name),
+            "modules" if !matches!(name, "re" | "itertools") => {
+                engine.unknown(UnknownKind::Setting, name)
+            }
             path if let Some(package) = path.strip_prefix("package ") => engine
                 .host
                 .package_macro(package, name)
@@ -223,7 +227,7 @@ impl Host for Context<'_> {
         })
     }
 
-    fn call(engine: &mut Machine<Self>, object: &Object, arguments: Arguments) -> Outcome {
+    fn call(engine: &mut Evaluator<Self>, object: &Object, arguments: Arguments) -> EvalResult {
         let (owner, name) = object.path.split_once('.').unwrap_or(("", &object.path));
         match owner {
             "relation" => relation::method(engine, object.id, name, &arguments),
@@ -247,12 +251,12 @@ impl Host for Context<'_> {
         }
     }
 
-    fn text(engine: &mut Machine<Self>, object: &Object) -> Outcome<Str> {
+    fn stringify(engine: &mut Evaluator<Self>, object: &Object) -> EvalResult<MarkedStr> {
         Ok(match &*object.path {
             "relation" => engine.host.relation_text(object.id).into(),
             "column" => engine.host.columns[object.id].name.clone(),
-            "node" => (*engine.host.world.nodes[object.id].uid).into(),
-            _ => Str::default(),
+            "node" => (*engine.host.manifest.nodes[object.id].uid).into(),
+            _ => MarkedStr::default(),
         })
     }
 }

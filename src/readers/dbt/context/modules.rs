@@ -3,7 +3,7 @@
 use regex::{Captures, Regex, RegexBuilder};
 
 use super::Engine;
-use crate::jinja::{Arguments, Outcome, Value, Why};
+use crate::jinja::{Arguments, EvalResult, UnknownKind, Value};
 
 const IGNORE_CASE: i64 = 2;
 const MULTILINE: i64 = 8;
@@ -18,30 +18,31 @@ pub fn regex_flag(name: &str) -> Option<Value> {
     }
 }
 
-pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> Outcome {
-    if let Some(id) = arguments.all().find_map(Value::hole) {
+pub fn call(engine: &mut Engine, name: &str, arguments: &Arguments) -> EvalResult {
+    if let Some(id) = arguments.all().find_map(Value::unknown_id) {
         return Ok(Value::Unknown(id, true));
     }
     let answer = match name.split_once('.') {
         Some(("re", function)) => {
-            engine.spend(500)?;
+            engine.charge_steps(500)?;
             // Each character may be replaced by the whole of the replacement.
-            engine.allocate(
+            engine.charge_bytes(
                 arguments
                     .all()
                     .skip(1)
                     .filter_map(Value::as_str)
                     .fold(2, |size: usize, text| size.saturating_mul(text.len() + 1)),
             )?;
-            regular(function, arguments)
+            call_re(function, arguments)
         }
-        Some(("itertools", function)) => iterate(engine, function, arguments)?,
+        Some(("itertools", function)) => call_itertools(engine, function, arguments)?,
         _ => None,
     };
-    Ok(answer.unwrap_or_else(|| engine.unknown(Why::Data, format!("modules.{name}"))))
+    Ok(answer
+        .unwrap_or_else(|| engine.unknown(UnknownKind::QueryResult, format!("modules.{name}"))))
 }
 
-fn regular(function: &str, arguments: &Arguments) -> Option<Value> {
+fn call_re(function: &str, arguments: &Arguments) -> Option<Value> {
     let pattern = arguments.text(0, "pattern")?;
     let (text_at, flags_at) = if function == "sub" { (2, 4) } else { (1, 2) };
     let flags = arguments.get(flags_at, "flags").and_then(Value::as_int).unwrap_or(0);
@@ -65,9 +66,10 @@ fn regular(function: &str, arguments: &Arguments) -> Option<Value> {
             .collect::<Vec<Value>>()
     };
     Some(match function {
-        "sub" => {
-            regex.replace_all(text, replacement(arguments.text(1, "repl")?)).into_owned().into()
-        }
+        "sub" => regex
+            .replace_all(text, convert_replacement(arguments.text(1, "repl")?))
+            .into_owned()
+            .into(),
         "split" => regex.split(text).collect(),
         "match" | "fullmatch" | "search" => regex
             .captures(text)
@@ -84,23 +86,27 @@ fn regular(function: &str, arguments: &Arguments) -> Option<Value> {
 }
 
 /// Python's `\1` is `${1}` here.
-fn replacement(python: &str) -> String {
+fn convert_replacement(python: &str) -> String {
     (1..10).fold(python.replace('$', "$$"), |text, group| {
         text.replace(&format!("\\{group}"), &format!("${{{group}}}"))
     })
 }
 
-fn iterate(engine: &mut Engine, function: &str, arguments: &Arguments) -> Outcome<Option<Value>> {
+fn call_itertools(
+    engine: &mut Engine,
+    function: &str,
+    arguments: &Arguments,
+) -> EvalResult<Option<Value>> {
     let lists = arguments
         .positional
         .iter()
         .filter(|_| matches!(function, "chain" | "product"))
-        .map(|list| engine.items(list));
-    let lists = lists.collect::<Outcome<Vec<_>>>()?;
+        .map(|list| engine.iterate(list));
+    let lists = lists.collect::<EvalResult<Vec<_>>>()?;
     Ok(match function {
         "chain" => Some(lists.concat().into_iter().collect()),
         "product" => {
-            engine.spend(
+            engine.charge_steps(
                 lists
                     .iter()
                     .fold(lists.len(), |size: usize, list| size.saturating_mul(list.len().max(1))),

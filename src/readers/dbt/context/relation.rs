@@ -1,7 +1,7 @@
 //! dbt's `Relation` objects, which `ref`, `source` and `this` evaluate to.
 
 use super::{Context, Engine};
-use crate::jinja::{Arguments, Mark, Outcome, Str, Value};
+use crate::jinja::{Arguments, EvalResult, Mark, MarkedStr, Value};
 use crate::readers::dbt::node::{NodeId, Place, is_known};
 
 #[derive(Clone)]
@@ -9,14 +9,14 @@ pub struct Relation {
     pub place: Place,
     pub node: Option<NodeId>,
     /// The `ref` or `source` call that returned this relation.
-    pub asked_at: Option<Mark>,
+    pub referenced_at: Option<Mark>,
     /// Whether its database, its schema and its identifier are printed.
-    pub shown: [bool; 3],
+    pub include_policy: [bool; 3],
 }
 
 impl Relation {
-    pub fn at(place: Place) -> Self {
-        Self { place, node: None, asked_at: None, shown: [true; 3] }
+    pub fn new(place: Place) -> Self {
+        Self { place, node: None, referenced_at: None, include_policy: [true; 3] }
     }
 }
 
@@ -30,31 +30,35 @@ impl Context<'_> {
         let unsettled = || Place {
             database: Some("${this.database}".into()),
             schema: Some("${this.schema}".into()),
-            identifier: self.world.nodes[node].name.to_string(),
+            identifier: self.manifest.nodes[node].name.to_string(),
         };
         let place =
-            self.world.settings(node).map_or_else(unsettled, |settings| settings.place.clone());
-        self.add_relation(Relation { node: Some(node), asked_at, ..Relation::at(place) })
+            self.manifest.settings(node).map_or_else(unsettled, |settings| settings.place.clone());
+        self.add_relation(Relation {
+            node: Some(node),
+            referenced_at: asked_at,
+            ..Relation::new(place)
+        })
     }
 
     /// Quotes a name only if SQL requires it, so that other names stay case-insensitive.
-    pub fn spelled(&self, name: &Str) -> Str {
+    pub fn quote_if_needed(&self, name: &MarkedStr) -> MarkedStr {
         let text = name.as_str();
         let is_plain = !text.starts_with(|c: char| c.is_ascii_digit())
             && text.chars().all(|c| c.is_alphanumeric() || c == '_');
         if is_plain && !crate::sql::is_reserved(text) { name.clone() } else { self.quoted(name) }
     }
 
-    pub fn quoted(&self, name: &Str) -> Str {
+    pub fn quoted(&self, name: &MarkedStr) -> MarkedStr {
         let quote = self.dialect().quote();
-        let mut quoted = Str::from(quote);
+        let mut quoted = MarkedStr::from(quote);
         quoted.append(name);
         quoted.push(quote, None, None);
         quoted
     }
 
     pub fn relation_text(&self, id: usize) -> String {
-        let Relation { place, shown, .. } = &self.relations[id];
+        let Relation { place, include_policy: shown, .. } = &self.relations[id];
         let parts = [
             place.database.as_deref().filter(|name| is_known(name)),
             place.schema.as_deref(),
@@ -63,15 +67,15 @@ impl Context<'_> {
         let parts =
             parts.into_iter().zip(shown).filter_map(|(part, shown)| part.filter(|_| *shown));
         parts
-            .map(|part| self.spelled(&part.into()).as_str().to_owned())
+            .map(|part| self.quote_if_needed(&part.into()).as_str().to_owned())
             .collect::<Vec<_>>()
             .join(".")
     }
 
     pub fn relation_attribute(&self, id: usize, name: &str) -> Option<Value> {
         let Relation { place, node, .. } = &self.relations[id];
-        let built =
-            node.and_then(|node| Some(self.config_of(node)?.materialized(&self.world.nodes[node])));
+        let built = node
+            .and_then(|node| Some(self.config_of(node)?.materialized(&self.manifest.nodes[node])));
         let part = |part: &Option<String>| part.as_deref().map(Value::from).unwrap_or_default();
         Some(match name {
             "database" | "project" => part(&place.database),
@@ -87,7 +91,7 @@ impl Context<'_> {
     }
 }
 
-pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments) -> Outcome {
+pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments) -> EvalResult {
     let mut relation = engine.host.relations[id].clone();
     let keys = ["database", "schema", "identifier"];
     match name {
@@ -100,11 +104,12 @@ pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments)
                 .unwrap_or_default());
         }
         "quote" => {}
-        "without_identifier" => relation.shown[2] = false,
+        "without_identifier" => relation.include_policy[2] = false,
         "include" => {
             for (index, key) in keys.into_iter().enumerate() {
-                relation.shown[index] =
-                    arguments.get(index, key).map_or(relation.shown[index], Value::is_true);
+                relation.include_policy[index] = arguments
+                    .get(index, key)
+                    .map_or(relation.include_policy[index], Value::is_true);
             }
         }
         "replace_path" | "incorporate" => {
@@ -113,7 +118,8 @@ pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments)
             };
             let old = relation.place.clone();
             let [database, schema, identifier] = keys.map(|key| {
-                given(key).and_then(|value| Some(engine.text(&value).ok()?.as_str().to_owned()))
+                given(key)
+                    .and_then(|value| Some(engine.stringify(&value).ok()?.as_str().to_owned()))
             });
             relation.place = Place {
                 database: database.or(old.database),
@@ -126,6 +132,6 @@ pub fn method(engine: &mut Engine, id: usize, name: &str, arguments: &Arguments)
         }
         _ => return engine.fail(format!("a relation's `{name}` is not supported")),
     }
-    engine.allocate(512)?;
+    engine.charge_bytes(512)?;
     Ok(engine.host.add_relation(relation))
 }

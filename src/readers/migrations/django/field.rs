@@ -1,9 +1,9 @@
 //! The column or the table that a field stands for.
 
 use super::model::{Field, Model, PRIMARY, UNIQUE};
-use super::{Key, State, key};
+use super::{ModelKey, ProjectState, model_key};
 use crate::flow::constant::{Call, Value};
-use crate::readers::migrations::ddl::{Column, literal, quoted};
+use crate::readers::migrations::ddl::{ColumnDef, literal, quoted};
 
 /// SQL types by the suffix of a field's class name. The first match wins.
 const TYPES: &[(&str, &str)] = &[
@@ -41,37 +41,49 @@ const ON_DELETE: &[(&str, &str)] = &[
     ("RESTRICT", "restrict"),
 ];
 
-impl State {
-    pub fn add(&self, own: &Key, model: &mut Model, name: &str, call: &Call) -> Option<String> {
-        let field = self.field(own, model, name, call)?;
+impl ProjectState {
+    pub fn add_field(
+        &self,
+        own: &ModelKey,
+        model: &mut Model,
+        name: &str,
+        call: &Call,
+    ) -> Option<String> {
+        let field = self.build_field(own, model, name, call)?;
         let sql = match &field {
             Field::Column(column) => {
                 format!("alter table {} add column {};", quoted(&model.table), column.definition())
             }
-            Field::Table { name, far } => {
+            Field::JoinTable { name, far } => {
                 let (from, to) = if far.1 == own.1 { ("from_", "to_") } else { ("", "") };
                 let ends = [
                     (from, own, Some(&*model)),
                     (to, far, if far == own { Some(&*model) } else { self.0.get(far) }),
                 ];
                 let ends = ends.map(|(end, key, target)| {
-                    let mut column = pointer(format!("{end}{}_id", key.1), target);
+                    let mut column = foreign_key_column(format!("{end}{}_id", key.1), target);
                     if target.is_some() {
-                        column.keys.push_str(" on delete cascade");
+                        column.constraints.push_str(" on delete cascade");
                     }
                     column.definition()
                 });
                 format!("create table {} (\"id\" primary key, {});", quoted(name), ends.join(", "))
             }
-            Field::Nothing => String::new(),
+            Field::NoColumn => String::new(),
         };
         model.fields.insert(name.to_lowercase(), field);
         Some(sql)
     }
 
-    pub fn field(&self, own: &Key, model: &Model, name: &str, call: &Call) -> Option<Field> {
+    pub fn build_field(
+        &self,
+        own: &ModelKey,
+        model: &Model,
+        name: &str,
+        call: &Call,
+    ) -> Option<Field> {
         if call.named("through").is_some() || call.name.ends_with("Manager") {
-            return Some(Field::Nothing);
+            return Some(Field::NoColumn);
         }
         let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
             .iter()
@@ -80,7 +92,8 @@ impl State {
         let far = match call.get(0, "to").filter(|_| is_relation).map(Value::text) {
             Some(Some("self")) => Some(own.clone()),
             Some(Some(to)) => Some(
-                to.split_once('.').map_or_else(|| key(&own.0, to), |(app, name)| key(app, name)),
+                to.split_once('.')
+                    .map_or_else(|| model_key(&own.0, to), |(app, name)| model_key(app, name)),
             ),
             // `settings.AUTH_USER_MODEL`.
             Some(None) => Some(
@@ -88,7 +101,7 @@ impl State {
                     .keys()
                     .find(|key| key.1 == "user")
                     .cloned()
-                    .unwrap_or_else(|| key("auth", "user")),
+                    .unwrap_or_else(|| model_key("auth", "user")),
             ),
             None => None,
         };
@@ -97,10 +110,10 @@ impl State {
                 .named("db_table")
                 .and_then(Value::text)
                 .map_or_else(|| format!("{}_{name}", model.table), String::from);
-            return Some(Field::Table { name, far: far? });
+            return Some(Field::JoinTable { name, far: far? });
         }
         let mut column = match far {
-            Some(far) => pointer(
+            Some(far) => foreign_key_column(
                 format!("{name}_id"),
                 if far == *own { Some(model) } else { self.0.get(&far) },
             ),
@@ -112,19 +125,21 @@ impl State {
                     }
                     _ => (*spelled).into(),
                 });
-                Column { name: name.into(), data_type, ..Column::default() }
+                ColumnDef { name: name.into(), data_type, ..ColumnDef::default() }
             }
         };
         column.name =
             call.named("db_column").and_then(Value::text).map_or(column.name, String::from);
-        column.is_named = call.named("db_column").is_some();
-        let on_delete =
-            call.get(1, "on_delete").filter(|_| !column.keys.is_empty()).and_then(Value::last_name);
+        column.has_explicit_name = call.named("db_column").is_some();
+        let on_delete = call
+            .get(1, "on_delete")
+            .filter(|_| !column.constraints.is_empty())
+            .and_then(Value::last_name);
         let action = ON_DELETE
             .iter()
             .find(|(name, _)| Some(*name) == on_delete.map(|name| name.trim_start_matches("DB_")));
         if let Some((_, action)) = action {
-            column.keys += &format!(" on delete {action}");
+            column.constraints += &format!(" on delete {action}");
         }
         column.default = call.named("db_default").and_then(|given| match given.call() {
             Some(call) if &*call.name == "Value" => literal(call.get(0, "value")?),
@@ -140,30 +155,32 @@ impl State {
         }
         column.is_nullable = call.flag("null") == Some(true) || &*call.name == "NullBooleanField";
         if call.flag("primary_key") == Some(true) {
-            column.keys.push_str(PRIMARY);
+            column.constraints.push_str(PRIMARY);
         }
         if call.flag("unique") == Some(true) || call.name.ends_with("OneToOneField") {
-            column.keys.push_str(UNIQUE);
+            column.constraints.push_str(UNIQUE);
         }
         Some(Field::Column(column))
     }
 }
 
 /// A column that points at a model's primary key, where that model is in the repository.
-fn pointer(name: String, target: Option<&Model>) -> Column {
+fn foreign_key_column(name: String, target: Option<&Model>) -> ColumnDef {
     let key = target.and_then(|model| {
         model.fields.values().find_map(|field| match field {
-            Field::Column(column) if column.keys.contains(PRIMARY) => Some((&model.table, column)),
+            Field::Column(column) if column.constraints.contains(PRIMARY) => {
+                Some((&model.table, column))
+            }
             _ => None,
         })
     });
     let keys = key
         .map(|(table, key)| format!("references {} ({})", quoted(table), quoted(&key.name)))
         .unwrap_or_default();
-    Column {
+    ColumnDef {
         name,
         data_type: key.and_then(|(_, key)| key.data_type.clone()),
-        keys,
-        ..Column::default()
+        constraints: keys,
+        ..ColumnDef::default()
     }
 }

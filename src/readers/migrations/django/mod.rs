@@ -5,14 +5,14 @@ mod model;
 
 use std::collections::BTreeMap;
 
-use super::ddl::{Operation, Operations, alter_column, quoted, unfollowed};
+use super::ddl::{Operation, Operations, alter_column, gap_operation, quoted};
 use crate::flow::constant::Module;
 use crate::flow::constant::{Call, Value};
 use crate::text::Source;
-use model::{Field, Model, remove, rename};
+use model::{Field, Model, drop_field, rename_table};
 
 /// Operations that change no column.
-const IDLE: &[&str] = &[
+const IGNORED_OPERATIONS: &[&str] = &[
     "AlterModelOptions",
     "AlterModelManagers",
     "AddIndex",
@@ -25,7 +25,7 @@ const IDLE: &[&str] = &[
     "AlterModelTableComment",
 ];
 /// Methods of a schema editor or a cursor that may change a table.
-const EDITS: &[&str] = &[
+const SCHEMA_EDIT_METHODS: &[&str] = &[
     "execute",
     "executemany",
     "create_model",
@@ -36,12 +36,12 @@ const EDITS: &[&str] = &[
     "alter_db_table",
 ];
 /// An app label and a model name, in lower case.
-type Key = (String, String);
+type ModelKey = (String, String);
 
 #[derive(Clone, Default)]
-pub struct State(BTreeMap<Key, Model>);
+pub struct ProjectState(BTreeMap<ModelKey, Model>);
 
-impl State {
+impl ProjectState {
     /// `RunPython` is taken to change rows alone, unless its file edits the schema.
     pub fn apply(
         &mut self,
@@ -51,12 +51,12 @@ impl State {
         out: &mut Operations,
     ) {
         let (module, source) = file;
-        let edits_schema = module.methods.iter().any(|name| EDITS.contains(&&**name));
+        let edits_schema = module.methods.iter().any(|name| SCHEMA_EDIT_METHODS.contains(&&**name));
         for item in list.items().unwrap_or(&[Value::Unknown]) {
             let at = source.position(item.call().map_or(0, |call| call.offset));
             let name = item.last_name().unwrap_or("operation");
             let operation = match item.call() {
-                _ if IDLE.contains(&name) || name.ends_with("Extension") => continue,
+                _ if IGNORED_OPERATIONS.contains(&name) || name.ends_with("Extension") => continue,
                 Some(_) if name == "RunPython" && !edits_schema => Some(Operation::Lead),
                 Some(call) if name == "SeparateDatabaseAndState" => {
                     if let Some(list) = call.get(0, "database_operations") {
@@ -71,14 +71,15 @@ impl State {
                     if let Some(list) = call.get(2, "state_operations") {
                         self.apply(app, list, file, &mut Vec::new());
                     }
-                    call.get(0, "sql").and_then(script).map(Operation::Sql)
+                    call.get(0, "sql").and_then(run_sql_text).map(Operation::Sql)
                 }
-                call => call.and_then(|call| self.ddl(app, call)).map(Operation::Ddl),
+                call => call.and_then(|call| self.operation_ddl(app, call)).map(Operation::Ddl),
             };
-            let model =
-                item.call().and_then(|call| self.0.get(&key(app, call.text(0, "model_name")?)));
+            let model = item
+                .call()
+                .and_then(|call| self.0.get(&model_key(app, call.text(0, "model_name")?)));
             let gap = || {
-                unfollowed(
+                gap_operation(
                     &at,
                     &format!("this `{name}` is not understood"),
                     model.map(|model| quoted(&model.table)),
@@ -89,59 +90,66 @@ impl State {
                 let table = model.map(|model| quoted(&model.table));
                 out.push((
                     at.clone(),
-                    unfollowed(&at, &format!("this `{name}` may not run"), table),
+                    gap_operation(&at, &format!("this `{name}` may not run"), table),
                 ));
                 if let Operation::Sql(sql) = operation {
-                    operation = Operation::Guess(sql);
+                    operation = Operation::ConditionalSql(sql);
                 }
             }
             let mut given = item.call().into_iter().flat_map(Call::arguments);
-            if given.any(hides_name) {
+            if given.any(has_dynamic_name) {
                 let table = model.map(|model| quoted(&model.table));
                 let what = "a table or a column is named at run time";
-                out.push((at.clone(), unfollowed(&at, what, table)));
+                out.push((at.clone(), gap_operation(&at, what, table)));
             }
             out.push((at, operation));
         }
     }
 
-    fn ddl(&mut self, app: &str, call: &Call) -> Option<String> {
-        let mut own = key(
+    fn operation_ddl(&mut self, app: &str, call: &Call) -> Option<String> {
+        let mut own = model_key(
             app,
             ["model_name", "old_name", "name"].iter().find_map(|name| call.text(0, name))?,
         );
         if &*call.name == "CreateModel" {
-            return self.create(own, call);
+            return self.create_model(own, call);
         }
         let mut model = self.0.get(&own)?.clone();
-        let (table, is_stored) = (quoted(&model.table), model.is_stored);
+        let (table, is_stored) = (quoted(&model.table), model.is_managed);
         let name = call.text(1, "name").map(str::to_lowercase);
         let sql = match &*call.name {
             "DeleteModel" => {
                 self.0.remove(&own);
                 let joins =
-                    model.fields.values().filter(|field| matches!(field, Field::Table { .. }));
-                let sql = joins.map(|field| remove(&table, field)).collect::<String>()
+                    model.fields.values().filter(|field| matches!(field, Field::JoinTable { .. }));
+                let sql = joins.map(|field| drop_field(&table, field)).collect::<String>()
                     + &format!("drop table {table} cascade;");
                 return Some(if is_stored { sql } else { String::new() });
             }
-            "AddField" => {
-                self.add(&own, &mut model, call.text(1, "name")?, call.get(2, "field")?.call()?)?
-            }
-            "AddConstraint" => model.constrain(call.get(1, "constraint")?),
-            "AlterUniqueTogether" => model.keep_together(call.get(1, "unique_together")),
+            "AddField" => self.add_field(
+                &own,
+                &mut model,
+                call.text(1, "name")?,
+                call.get(2, "field")?.call()?,
+            )?,
+            "AddConstraint" => model.add_constraint(call.get(1, "constraint")?),
+            "AlterUniqueTogether" => model.set_unique_together(call.get(1, "unique_together")),
             "AlterOrderWithRespectTo" => {
-                model.order(call.get(1, "order_with_respect_to").is_some())
+                model.set_order_column(call.get(1, "order_with_respect_to").is_some())
             }
             "RemoveConstraint" => {
                 format!("alter table {table} drop constraint {}", quoted(call.text(1, "name")?))
             }
-            "RemoveField" => remove(&table, &model.fields.remove(&name?)?),
+            "RemoveField" => drop_field(&table, &model.fields.remove(&name?)?),
             "AlterField" => {
-                let new =
-                    self.field(&own, &model, call.text(1, "name")?, call.get(2, "field")?.call()?)?;
+                let new = self.build_field(
+                    &own,
+                    &model,
+                    call.text(1, "name")?,
+                    call.get(2, "field")?.call()?,
+                )?;
                 match (model.fields.insert(name?, new.clone())?, new) {
-                    (Field::Column(old), Field::Column(new)) => model.restate(&old, &new),
+                    (Field::Column(old), Field::Column(new)) => model.alter_field(&old, &new),
                     _ => String::new(),
                 }
             }
@@ -150,36 +158,36 @@ impl State {
                 let mut field = model.fields.remove(&old.to_lowercase())?;
                 let sql = match &mut field {
                     Field::Column(column)
-                        if !column.is_named
+                        if !column.has_explicit_name
                             && let Some(end @ ("" | "_id")) = column.name.strip_prefix(old) =>
                     {
                         let renamed = format!("{new}{end}");
                         let was = std::mem::replace(&mut column.name, renamed);
                         alter_column(&table, &was, None, None, Some(&column.name))
                     }
-                    Field::Table { name, .. } if *name == format!("{}_{old}", model.table) => {
-                        rename(name, format!("{}_{new}", model.table))
+                    Field::JoinTable { name, .. } if *name == format!("{}_{old}", model.table) => {
+                        rename_table(name, format!("{}_{new}", model.table))
                     }
                     _ => String::new(),
                 };
                 model.fields.insert(new.to_lowercase(), field);
                 sql
             }
-            "AlterModelTable" => {
-                model.move_to(call.text(1, "table").map_or_else(|| usual_table(&own), String::from))
-            }
+            "AlterModelTable" => model.set_table_name(
+                call.text(1, "table").map_or_else(|| default_table_name(&own), String::from),
+            ),
             "RenameModel" => {
-                let old = std::mem::replace(&mut own, key(app, call.text(1, "new_name")?));
+                let old = std::mem::replace(&mut own, model_key(app, call.text(1, "new_name")?));
                 self.0.remove(&old);
-                let mut sql = if model.table == usual_table(&old) {
-                    model.move_to(usual_table(&own))
+                let mut sql = if model.table == default_table_name(&old) {
+                    model.set_table_name(default_table_name(&own))
                 } else {
                     String::new()
                 };
                 let others = self.0.values_mut().map(|other| (other, false));
                 for (holder, is_own) in others.chain([(&mut model, true)]) {
                     for field in holder.fields.values_mut() {
-                        let Field::Table { name, far } = field else { continue };
+                        let Field::JoinTable { name, far } = field else { continue };
                         let ends: &[&str] = match (is_own, *far == old) {
                             (true, true) => &["from_", "to_"],
                             (false, false) => &[],
@@ -207,60 +215,61 @@ impl State {
         Some(if is_stored { sql } else { String::new() })
     }
 
-    fn create(&mut self, own: Key, call: &Call) -> Option<String> {
+    fn create_model(&mut self, own: ModelKey, call: &Call) -> Option<String> {
         let option = |name| call.get(2, "options")?.get(name);
         let is = |name, truth| option(name).and_then(Value::truth) == Some(truth);
         let table = option("db_table")
             .and_then(Value::text)
-            .map_or_else(|| usual_table(&own), String::from);
+            .map_or_else(|| default_table_name(&own), String::from);
         let mut model = Model {
             table,
-            is_stored: !is("proxy", true) && !is("managed", false),
+            is_managed: !is("proxy", true) && !is("managed", false),
             ..Model::default()
         };
         let (mut columns, mut joins) = (Vec::new(), String::new());
         for pair in call.get(1, "fields")?.items()? {
             let [name, field] = pair.items()? else { return None };
-            let sql = self.add(&own, &mut model, name.text()?, field.call()?)?;
+            let sql = self.add_field(&own, &mut model, name.text()?, field.call()?)?;
             match &model.fields[&name.text()?.to_lowercase()] {
                 Field::Column(column) => columns.push(column.definition()),
                 _ => joins += &sql,
             }
         }
-        joins += &model.order(option("order_with_respect_to").and_then(Value::text).is_some());
-        joins += &model.keep_together(option("unique_together"));
+        joins += &model
+            .set_order_column(option("order_with_respect_to").and_then(Value::text).is_some());
+        joins += &model.set_unique_together(option("unique_together"));
         let constraints = option("constraints").and_then(Value::items).unwrap_or_default();
-        joins.extend(constraints.iter().map(|constraint| model.constrain(constraint)));
+        joins.extend(constraints.iter().map(|constraint| model.add_constraint(constraint)));
         let sql =
             format!("create table {} ({}); {joins}", quoted(&model.table), columns.join(", "));
-        let is_stored = model.is_stored;
+        let is_stored = model.is_managed;
         self.0.insert(own, model);
         Some(if is_stored { sql } else { String::new() })
     }
 }
 
 /// Whether a `db_table` or a `db_column` in the value is not a constant.
-fn hides_name(value: &Value) -> bool {
+fn has_dynamic_name(value: &Value) -> bool {
     let is_hidden = |name: Option<&Value>| {
         name.is_some_and(|name| !matches!(name, Value::Text(_) | Value::None))
     };
     match value {
-        Value::List(items) => items.iter().any(hides_name),
+        Value::List(items) => items.iter().any(has_dynamic_name),
         Value::Call(call) => is_hidden(call.named("db_column").or(call.named("db_table"))),
         options => is_hidden(options.get("db_table")),
     }
 }
 
-fn key(app: &str, model: &str) -> Key {
+fn model_key(app: &str, model: &str) -> ModelKey {
     (app.to_lowercase(), model.to_lowercase())
 }
 
-fn usual_table((app, model): &Key) -> String {
+fn default_table_name((app, model): &ModelKey) -> String {
     format!("{app}_{model}")
 }
 
 /// A string, or a list of strings that may each come with their parameters.
-fn script(sql: &Value) -> Option<String> {
+fn run_sql_text(sql: &Value) -> Option<String> {
     let parts = sql.items().unwrap_or(std::slice::from_ref(sql)).iter();
     let text = |part: &'_ Value| match part.last_name() {
         Some("noop") => Some(String::new()),

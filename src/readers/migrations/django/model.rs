@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Key;
+use super::ModelKey;
 use crate::flow::constant::{Call, Value};
-use crate::readers::migrations::ddl::{Column, alter_column, literal, quoted, set_default};
+use crate::readers::migrations::ddl::{ColumnDef, alter_column, literal, quoted, set_default};
 
 pub const PRIMARY: &str = " primary key";
 pub const UNIQUE: &str = " unique";
@@ -13,26 +13,26 @@ pub const UNIQUE: &str = " unique";
 pub struct Model {
     pub table: String,
     /// False for a proxy and for an unmanaged model, whose table is not made here.
-    pub is_stored: bool,
+    pub is_managed: bool,
     pub fields: BTreeMap<String, Field>,
     /// How many keys its `unique_together` has made.
-    pub together: usize,
+    pub unique_together_count: usize,
 }
 
 #[derive(Clone)]
 pub enum Field {
-    Column(Column),
+    Column(ColumnDef),
     /// A many-to-many field's own table, and the related model.
-    Table {
+    JoinTable {
         name: String,
-        far: Key,
+        far: ModelKey,
     },
     /// A many-to-many field that goes through a model.
-    Nothing,
+    NoColumn,
 }
 
 impl Model {
-    fn alter(&self, action: &str) -> String {
+    fn alter_table(&self, action: &str) -> String {
         format!("alter table {} {action};", quoted(&self.table))
     }
 
@@ -43,13 +43,13 @@ impl Model {
         }
     }
 
-    fn unique(&self, name: &str, fields: &Value) -> Option<String> {
+    fn add_unique(&self, name: &str, fields: &Value) -> Option<String> {
         let columns: Vec<_> = fields
             .items()?
             .iter()
             .map(|field| self.column(field.text()?))
             .collect::<Option<_>>()?;
-        Some(self.alter(&format!(
+        Some(self.alter_table(&format!(
             "add constraint {} unique ({})",
             quoted(name),
             columns.join(", ")
@@ -57,24 +57,28 @@ impl Model {
     }
 
     /// The DDL for a check or an unconditional unique constraint. Other constraints are ignored.
-    pub fn constrain(&self, constraint: &Value) -> String {
-        let sql = |call: &Call| {
-            let (name, condition) =
-                (call.named("name")?.text()?, call.named("condition").or(call.named("check")));
-            match (&*call.name, condition) {
-                ("UniqueConstraint", None) => self.unique(name, call.named("fields")?),
-                ("CheckConstraint", Some(rule)) => {
-                    let rule = self.condition(rule).unwrap_or_else(|| quoted(name));
-                    Some(self.alter(&format!("add constraint {} check ({rule})", quoted(name))))
+    pub fn add_constraint(&self, constraint: &Value) -> String {
+        let sql =
+            |call: &Call| {
+                let (name, condition) =
+                    (call.named("name")?.text()?, call.named("condition").or(call.named("check")));
+                match (&*call.name, condition) {
+                    ("UniqueConstraint", None) => self.add_unique(name, call.named("fields")?),
+                    ("CheckConstraint", Some(rule)) => {
+                        let rule = self.q_to_sql(rule).unwrap_or_else(|| quoted(name));
+                        Some(self.alter_table(&format!(
+                            "add constraint {} check ({rule})",
+                            quoted(name)
+                        )))
+                    }
+                    _ => None,
                 }
-                _ => None,
-            }
-        };
+            };
         constraint.call().and_then(sql).unwrap_or_default()
     }
 
     /// A `Q` object as SQL, if it only compares columns with constants and each other.
-    fn condition(&self, rule: &Value) -> Option<String> {
+    fn q_to_sql(&self, rule: &Value) -> Option<String> {
         let call = rule.call().filter(|call| &*call.name == "Q")?;
         let compare = |lookup: &str, value: &Value| {
             let (field, lookup) = lookup.split_once("__").unwrap_or((lookup, "exact"));
@@ -92,7 +96,7 @@ impl Model {
         };
         let given = call.positional.iter().map(|term| match term.items() {
             Some([lookup, value]) => compare(lookup.text()?, value),
-            _ => Some(format!("({})", self.condition(term)?)),
+            _ => Some(format!("({})", self.q_to_sql(term)?)),
         });
         let named = call.named.iter().filter(|(key, _)| !key.starts_with('_'));
         let terms: Vec<_> =
@@ -105,35 +109,36 @@ impl Model {
     }
 
     /// Replaces the keys of `unique_together`, which is one group of fields or several.
-    pub fn keep_together(&mut self, groups: Option<&Value>) -> String {
+    pub fn set_unique_together(&mut self, groups: Option<&Value>) -> String {
         let groups = match groups.map(|given| (given, given.items().unwrap_or_default())) {
             Some((one, [Value::Text(_), ..])) => std::slice::from_ref(one),
             Some((_, several)) => several,
             None => &[],
         };
         let name = |index| format!("unique_together_{index}");
-        let old = 0..std::mem::replace(&mut self.together, groups.len());
-        let dropped = old.map(|index| self.alter(&format!("drop constraint {}", name(index))));
+        let old = 0..std::mem::replace(&mut self.unique_together_count, groups.len());
+        let dropped =
+            old.map(|index| self.alter_table(&format!("drop constraint {}", name(index))));
         dropped
             .chain(
                 groups
                     .iter()
                     .enumerate()
-                    .filter_map(|(index, group)| self.unique(&name(index), group)),
+                    .filter_map(|(index, group)| self.add_unique(&name(index), group)),
             )
             .collect()
     }
 
     /// Adds or drops the `_order` column of `order_with_respect_to`.
-    pub fn order(&mut self, is_ordered: bool) -> String {
-        let column = Column {
+    pub fn set_order_column(&mut self, is_ordered: bool) -> String {
+        let column = ColumnDef {
             name: "_order".into(),
             data_type: Some("integer".into()),
-            ..Column::default()
+            ..ColumnDef::default()
         };
         let sql = match (self.fields.remove("_order"), is_ordered) {
-            (None, true) => self.alter(&format!("add column {}", column.definition())),
-            (Some(_), false) => self.alter("drop column _order"),
+            (None, true) => self.alter_table(&format!("add column {}", column.definition())),
+            (Some(_), false) => self.alter_table("drop column _order"),
             _ => String::new(),
         };
         if is_ordered {
@@ -142,7 +147,7 @@ impl Model {
         sql
     }
 
-    pub fn restate(&self, old: &Column, new: &Column) -> String {
+    pub fn alter_field(&self, old: &ColumnDef, new: &ColumnDef) -> String {
         let table = quoted(&self.table);
         let mut sql = alter_column(
             &table,
@@ -154,40 +159,41 @@ impl Model {
         if old.default != new.default {
             sql += &set_default(&table, &new.name, new.default.clone());
         }
-        if old.keys != new.keys {
+        if old.constraints != new.constraints {
             let (was, column) = (&old.name, quoted(&new.name));
             for end in ["key", "fkey"] {
-                sql += &self.alter(&format!(
+                sql += &self.alter_table(&format!(
                     "drop constraint {}",
                     quoted(&format!("{}_{was}_{end}", self.table))
                 ));
             }
-            if new.keys.contains(UNIQUE) {
-                sql += &self.alter(&format!("add unique ({column})"));
+            if new.constraints.contains(UNIQUE) {
+                sql += &self.alter_table(&format!("add unique ({column})"));
             }
-            if new.keys.starts_with("references") {
-                sql += &self.alter(&format!("add foreign key ({column}) {}", new.keys));
+            if new.constraints.starts_with("references") {
+                sql +=
+                    &self.alter_table(&format!("add foreign key ({column}) {}", new.constraints));
             }
         }
         sql
     }
 
     /// Renames its table, and the tables of its many-to-many fields that are named after it.
-    pub fn move_to(&mut self, table: String) -> String {
+    pub fn set_table_name(&mut self, table: String) -> String {
         let mut sql = String::new();
         for field in self.fields.values_mut() {
-            if let Field::Table { name, .. } = field
+            if let Field::JoinTable { name, .. } = field
                 && let Some(end) = name.strip_prefix(&format!("{}_", self.table))
             {
                 let new = format!("{table}_{end}");
-                sql += &rename(name, new);
+                sql += &rename_table(name, new);
             }
         }
-        sql + &rename(&mut self.table, table)
+        sql + &rename_table(&mut self.table, table)
     }
 }
 
-pub fn rename(table: &mut String, new: String) -> String {
+pub fn rename_table(table: &mut String, new: String) -> String {
     let old = std::mem::replace(table, new);
     if old == *table {
         String::new()
@@ -196,12 +202,12 @@ pub fn rename(table: &mut String, new: String) -> String {
     }
 }
 
-pub fn remove(table: &str, field: &Field) -> String {
+pub fn drop_field(table: &str, field: &Field) -> String {
     match field {
         Field::Column(column) => {
             format!("alter table {table} drop column {} cascade;", quoted(&column.name))
         }
-        Field::Table { name, .. } => format!("drop table {} cascade;", quoted(name)),
-        Field::Nothing => String::new(),
+        Field::JoinTable { name, .. } => format!("drop table {} cascade;", quoted(name)),
+        Field::NoColumn => String::new(),
     }
 }

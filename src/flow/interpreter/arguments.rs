@@ -1,0 +1,196 @@
+//! The arguments of a call, and the parameters that they are bound to.
+
+use super::heap::{CellKey, ObjectRef};
+use super::value::{Closure, Value};
+use super::{Diverged, EvalResult, Interpreter};
+use crate::flow::ir::{Expr, Item, Parameter, ParameterKind};
+use crate::flow::sym::Sym;
+
+#[derive(Clone, Default)]
+pub struct Arguments {
+    pub positional: Vec<Value>,
+    pub named: Vec<(Sym, Value)>,
+    /// The value of any further positional argument, when their number is unknown.
+    pub extra_positional: Value,
+    /// Records whose members are further named arguments.
+    pub extra_named: Value,
+    pub generics: Vec<Value>,
+    pub is_discarded: bool,
+}
+
+impl Arguments {
+    pub fn of(positional: Vec<Value>) -> Self {
+        Self { positional, ..Self::default() }
+    }
+
+    pub fn at(&self, index: usize) -> Value {
+        self.positional.get(index).unwrap_or(&self.extra_positional).clone()
+    }
+
+    pub fn named(&self, name: Sym) -> Option<Value> {
+        self.named.iter().find(|(own, _)| *own == name).map(|(_, value)| value.if_set())
+    }
+
+    pub fn all(&self) -> Value {
+        let named = self.named.iter().map(|(_, value)| value.if_set());
+        self.positional
+            .iter()
+            .chain([&self.extra_positional, &self.extra_named])
+            .cloned()
+            .chain(named)
+            .collect()
+    }
+}
+
+/// The cell in a closure's scope that holds a parameter's default, captured at definition.
+pub fn default_key(parameter: &Parameter) -> CellKey {
+    CellKey::Index(parameter.at.start)
+}
+
+fn captured_default(closure: &Closure, parameter: &Parameter) -> Option<Value> {
+    let scopes = std::iter::successors(Some(&closure.scope), |scope| scope.parent_scope.as_ref());
+    let mut own = scopes.take(closure.function.parameters.len());
+    own.find_map(|scope| {
+        Some(scope.cell(default_key(parameter)).if_set()).filter(|held| !held.is_nothing())
+    })
+}
+
+impl Interpreter {
+    pub(super) fn eval_arguments(&mut self, items: &[Item]) -> Result<Arguments, Diverged> {
+        let mut all = Arguments::default();
+        for item in items {
+            match item {
+                Item::Positional(value) if all.extra_positional.is_nothing() => {
+                    all.positional.push(self.eval(value)?)
+                }
+                Item::Positional(value) | Item::Keyed(_, value) => {
+                    all.extra_positional.join(&self.eval(value)?)
+                }
+                Item::Named(name, value) => all.named.push((*name, self.eval(value)?)),
+                Item::Spread(list) => {
+                    let list = self.eval(list)?;
+                    for (element, is_sure) in self.elements(&list) {
+                        let is_placed = (is_sure || element.string().is_some())
+                            && all.extra_positional.is_nothing();
+                        if is_placed {
+                            all.positional.push(element)
+                        } else {
+                            all.extra_positional.join(&element)
+                        }
+                    }
+                }
+                Item::SpreadMap(map) => {
+                    let map = self.eval(map)?;
+                    let plain = self.new_object(self.libraries.dict.clone());
+                    self.merge_into(&plain, &map);
+                    self.spread_map(&plain, &mut all);
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    fn spread_map(&mut self, map: &ObjectRef, all: &mut Arguments) {
+        let cells = map.cells();
+        for (key, value) in &cells {
+            match key {
+                CellKey::Name(name) if !name.is_dunder() && !value.if_set().is_nothing() => {
+                    all.named.push((*name, value.clone()))
+                }
+                CellKey::Base => {
+                    let hidden = super::collections::shadowed_names(&cells);
+                    all.extra_named.join(&super::tracked::map_tracked(&value.if_set(), |tracked| {
+                        tracked.without(&hidden)
+                    }))
+                }
+                CellKey::Any => {
+                    if self.contains_tracked(value) {
+                        self.report_dynamic_names(value);
+                    }
+                    all.extra_named.join(&Value::UNKNOWN)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn bind_parameters(
+        &mut self,
+        closure: &Closure,
+        mut arguments: Arguments,
+    ) -> Result<(), Diverged> {
+        let mut positional = std::mem::take(&mut arguments.positional).into_iter();
+        for parameter in &closure.function.parameters {
+            let value = match parameter.kind {
+                ParameterKind::Positional if let Some(value) = positional.next() => value,
+                ParameterKind::Positional | ParameterKind::KeywordOnly => {
+                    self.named_argument(closure, parameter, &mut arguments)?
+                }
+                ParameterKind::VarArgs => {
+                    let rest = self.new_tuple(positional.by_ref());
+                    for rest in rest.objects() {
+                        self.heap.weak_update(rest, CellKey::Any, &arguments.extra_positional);
+                    }
+                    self.assign(&parameter.pattern, rest)?;
+                    continue;
+                }
+                ParameterKind::VarKeywords => {
+                    let rest = self.new_object(self.libraries.dict.clone());
+                    for (name, value) in arguments.named.drain(..) {
+                        rest.put(CellKey::Name(name), value);
+                    }
+                    self.heap.weak_update(&rest, CellKey::Base, &arguments.extra_named);
+                    self.assign(&parameter.pattern, rest.into())?;
+                    continue;
+                }
+            };
+            let value = match &parameter.declared_type {
+                Some(declared) if self.may_change_type(&value) => {
+                    let declared = self.declared_type(closure, declared);
+                    self.coerce(value, &declared)
+                }
+                _ => value,
+            };
+            self.assign(&parameter.pattern, value)?;
+        }
+        Ok(())
+    }
+
+    fn named_argument(
+        &mut self,
+        closure: &Closure,
+        parameter: &Parameter,
+        arguments: &mut Arguments,
+    ) -> EvalResult {
+        let place = arguments.named.iter().position(|(name, _)| *name == parameter.name);
+        let given = place.map_or(Value::UNSET, |place| arguments.named.remove(place).1);
+        let mut value = given.if_set();
+        if value.atoms().len() == given.atoms().len() {
+            return Ok(value);
+        }
+        if parameter.kind == ParameterKind::Positional {
+            value.join(&arguments.extra_positional);
+        }
+        // A model's optional parameters are not filled from a record that is only passed through
+        // with `**`.
+        let is_option = self.is_in_model() && parameter.default.is_some();
+        if !arguments.extra_named.is_nothing() && !is_option {
+            value.join(&self.index(&arguments.extra_named, &parameter.name.into()));
+            arguments.extra_named =
+                super::tracked::map_tracked(&arguments.extra_named, |tracked| {
+                    tracked.without(&[parameter.name])
+                });
+        }
+        Ok(match &parameter.default {
+            Some(Expr::Name(_)) if let Some(held) = captured_default(closure, parameter) => {
+                value.union(held)
+            }
+            Some(default) => {
+                value
+                    .union(self.with_scope(&closure.scope, &closure.module, |it| it.eval(default))?)
+            }
+            None if value.is_nothing() && self.is_in_model() => Value::NULL,
+            None => value.or_unknown(),
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! Pattern matching and assignment, and narrowing of types by conditions.
+
+use super::heap::CellKey;
+use super::value::{Atom, Value};
+use super::{Diverged, Interpreter};
+use crate::flow::ir::{ClassKind, Expr, Item, Operator, Pattern};
+use crate::flow::sym::sym;
+
+/// `a && b`, where `None` means unknown.
+pub fn three_valued_and(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    match (a, b) {
+        (Some(false), _) | (_, Some(false)) => Some(false),
+        (Some(true), Some(true)) => Some(true),
+        _ => None,
+    }
+}
+
+/// The common answer, or `None` if the answers differ or there are none.
+pub fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let first = answers.next()?;
+    answers.all(|other| other == first).then_some(first)?
+}
+
+impl Interpreter {
+    /// Binds the pattern's variables, and returns whether the value matches. `None` if that is
+    /// unknown.
+    pub(super) fn assign(
+        &mut self,
+        pattern: &Pattern,
+        value: Value,
+    ) -> Result<Option<bool>, Diverged> {
+        match pattern {
+            Pattern::Wildcard => {}
+            Pattern::Name(name) => self.set_local(CellKey::Name(*name), value),
+            Pattern::Overload(name) => {
+                let key = CellKey::Name(*name);
+                self.heap.set(&self.scope, key, self.scope.cell(key).if_set().union(value))
+            }
+            Pattern::Nonlocal(name) => self.set_variable(*name, value),
+            Pattern::Global(name) => {
+                self.store(&self.module.scope.clone(), CellKey::Name(*name), value, true)
+            }
+            Pattern::Member(object, name, at) => {
+                let object = self.eval(object)?;
+                self.set_location(*at);
+                self.set_member(&object, *name, value);
+            }
+            Pattern::Index(object, key, at) => {
+                let mut target = self.eval(object)?;
+                let key = self.eval(key)?;
+                self.set_location(*at);
+                target = self.make_mutable_in_place(object, target)?;
+                self.set_index(&target, &key, value);
+            }
+            Pattern::Sequence(patterns, rest) => {
+                return self.unpack_sequence(patterns, *rest, &value);
+            }
+            Pattern::Instance(class, members) => {
+                return self.destructure_instance(class, members, &value);
+            }
+            Pattern::SomeOrOk(inner) => {
+                let present = value.without_null_or_err();
+                let fits = self.assign(inner, present.clone().or_unknown())?;
+                // `Ok(None)` and `Ok(())` are null too.
+                let is_failure =
+                    !value.is_nothing() && !value.any(|atom| !matches!(atom, Atom::Err(_)));
+                return Ok(three_valued_and(fits, is_failure.then_some(false)));
+            }
+            Pattern::Err(inner) => {
+                _ = self.assign(inner, error_payloads(&value).union(Value::UNKNOWN))?
+            }
+            Pattern::Equals(other) => {
+                let other = self.eval(other)?;
+                return Ok(self
+                    .equal(&value, &other)
+                    .filter(|_| !matches!(other, Value::One(Atom::Null))));
+            }
+            Pattern::Or(patterns) => {
+                let mut fits = Some(false);
+                self.fork(patterns.len(), |it, index| {
+                    let one = it.assign(&patterns[index], value.clone())?;
+                    fits = three_valued_and(fits.map(|truth| !truth), one.map(|truth| !truth))
+                        .map(|truth| !truth);
+                    Ok(Value::Nothing)
+                })?;
+                return Ok(fits);
+            }
+            Pattern::All(patterns) => {
+                return patterns.iter().try_fold(Some(true), |fits, one| {
+                    Ok(three_valued_and(fits, self.assign(one, value.clone())?))
+                });
+            }
+        }
+        Ok((!matches!(pattern, Pattern::Err(_))).then_some(true))
+    }
+
+    fn unpack_sequence(
+        &mut self,
+        patterns: &[Pattern],
+        rest: Option<usize>,
+        value: &Value,
+    ) -> Result<Option<bool>, Diverged> {
+        let has_same_length = value.objects().any(|one| one.length() as usize == patterns.len());
+        let mut fits = has_same_length.then_some(true);
+        for (index, pattern) in patterns.iter().enumerate() {
+            let element = match rest {
+                _ if matches!(value, Value::One(Atom::Deleted)) => value.clone(),
+                Some(rest) if index == rest => self.slice(
+                    value,
+                    Some(rest as i64),
+                    Some(index as i64 + 1 - patterns.len() as i64).filter(|&end| end < 0),
+                ),
+                Some(rest) if index > rest => {
+                    self.index(value, &Atom::Int(index as i64 - patterns.len() as i64).into())
+                }
+                _ => self.index(value, &Atom::Int(index as i64).into()),
+            };
+            fits = three_valued_and(fits, self.assign(pattern, element.or_unknown())?);
+        }
+        Ok(fits)
+    }
+
+    fn destructure_instance(
+        &mut self,
+        class: &Expr,
+        members: &[(Expr, Pattern)],
+        value: &Value,
+    ) -> Result<Option<bool>, Diverged> {
+        let class = self.eval(class)?;
+        let own = self.classes_of(&class).into_iter().find(|class| class.definition.is_some());
+        let answers: Vec<_> = value
+            .atoms()
+            .iter()
+            .map(|atom| own.as_ref().and_then(|_| self.is_instance(atom, &class)))
+            .collect();
+        let fitting =
+            value.atoms().iter().zip(&answers).filter(|(_, answer)| **answer != Some(false));
+        let mut fitting: Value = fitting.map(|(atom, _)| atom.clone()).collect();
+        if own.as_ref().is_some_and(|own| own.kind() == Some(ClassKind::Variant)) {
+            // A symbolic instance of an enum may be any of its variants.
+            let is_blank = |atom: &Atom| matches!(atom, Atom::Object(one) if one.class.kind() != Some(ClassKind::Variant));
+            let bases: Value = fitting
+                .filter(is_blank)
+                .objects()
+                .map(|one| one.cell(CellKey::Base).if_set())
+                .collect();
+            fitting = fitting.filter(|atom| !is_blank(atom)).union(bases);
+        }
+        if own.is_some() {
+            fitting = self.coerce(fitting, &class);
+        }
+        let mut fits = unanimous(answers.into_iter());
+        for (key, pattern) in members {
+            let member = match (self.eval(key)?, &own) {
+                (Value::One(Atom::Int(index)), Some(own)) => {
+                    match self.fields(own).get(index as usize) {
+                        Some(field) => self.member(&fitting, field.name),
+                        None => Value::UNKNOWN,
+                    }
+                }
+                // A library's wrapper type is treated as the value inside it.
+                (Value::One(Atom::Int(_)), None) => fitting.clone(),
+                (key, _) => self.entry_or_member(&fitting, &key),
+            };
+            fits = three_valued_and(fits, self.assign(pattern, member.or_unknown())?);
+        }
+        Ok(fits)
+    }
+
+    /// Given that `isinstance(a, b)` is `truth`, drops the atoms of `a` that contradict it.
+    pub(super) fn narrow(&mut self, condition: &Expr, truth: bool) {
+        match condition {
+            Expr::Operation(Operator::Not, operands, _) => {
+                for one in operands {
+                    self.narrow(one, !truth);
+                }
+            }
+            Expr::Operation(Operator::And, operands, _) if truth => {
+                for one in operands {
+                    self.narrow(one, truth);
+                }
+            }
+            Expr::Call(call) if matches!(call.callee, Expr::Name(name) if name == sym!("isinstance")) =>
+            {
+                let [Item::Positional(Expr::Name(name)), Item::Positional(class)] =
+                    &call.arguments[..]
+                else {
+                    return;
+                };
+                let (value, Ok(class)) = (self.scope.get(*name), self.eval(class)) else { return };
+                let agrees = |atom: &&Atom| self.is_instance(atom, &class) != Some(!truth);
+                let mut kept: Value = value.atoms().iter().filter(agrees).cloned().collect();
+                if truth
+                    && kept.has_unknown()
+                    && self.classes_of(&class).iter().any(|class| class.definition.is_some())
+                {
+                    kept = self.coerce(kept, &class);
+                }
+                if !kept.is_nothing() {
+                    self.heap.set(&self.scope, CellKey::Name(*name), kept);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn error_payloads(value: &Value) -> Value {
+    let failure =
+        |atom: &Atom| if let Atom::Err(error) = atom { Some(Value::clone(error)) } else { None };
+    value.atoms().iter().filter_map(failure).collect()
+}

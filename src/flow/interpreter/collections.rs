@@ -1,0 +1,499 @@
+//! Lists, tuples and maps: their literals, their elements, and indexing.
+
+use std::rc::Rc;
+
+use super::class::RuntimeClass;
+use super::heap::{CellKey, ObjectRef};
+use super::tracked::{TrackedValue, cap_at_inferred, map_tracked};
+use super::value::{Atom, Value};
+use super::{Diverged, Interpreter};
+use crate::flow::findings::positional_name;
+use crate::flow::ir::Item;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{self, Kind};
+use crate::limits;
+
+/// A loop over a longer list of tracked values runs once, on their union.
+const MAX_UNROLLED: usize = 12;
+
+/// The cell in which a map keeps its non-constant keys.
+pub fn dynamic_keys_cell() -> CellKey {
+    CellKey::Name(sym!("__keys__"))
+}
+
+impl Interpreter {
+    pub(super) fn is_collection(&self, object: &ObjectRef) -> bool {
+        object.class.is_subclass_of(&self.libraries.list)
+            || Rc::ptr_eq(&object.class, &self.libraries.dict)
+    }
+
+    pub(super) fn eval_collection(
+        &mut self,
+        class: Rc<RuntimeClass>,
+        items: &[Item],
+    ) -> Result<ObjectRef, Diverged> {
+        let object = self.new_object(class);
+        for item in items {
+            self.add_item(&object, item)?;
+        }
+        Ok(object)
+    }
+
+    pub(super) fn add_item(&mut self, object: &ObjectRef, item: &Item) -> Result<(), Diverged> {
+        match item {
+            Item::Positional(value) => {
+                let value = self.eval(value)?;
+                self.append(object, value)
+            }
+            Item::Named(name, value) => {
+                let value = self.eval(value)?;
+                self.heap.set(object, CellKey::Name(*name), value)
+            }
+            Item::Keyed(key, value) => {
+                let key = self.eval(key)?;
+                let value = self.eval(value)?;
+                self.set_entry(object, &key, value, true)
+            }
+            Item::Spread(all) => {
+                let all = self.eval(all)?;
+                self.extend_list(object, &all)
+            }
+            Item::SpreadMap(all) => {
+                let all = self.eval(all)?;
+                self.merge_into(object, &all)
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn new_sequence(
+        &mut self,
+        class: Rc<RuntimeClass>,
+        values: impl IntoIterator<Item = Value>,
+    ) -> Value {
+        let list = self.new_object(class);
+        for (value, index) in values.into_iter().zip(0..) {
+            list.put(CellKey::Index(index), value);
+        }
+        list.into()
+    }
+
+    pub(super) fn new_list(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+        self.new_sequence(self.libraries.list.clone(), values)
+    }
+
+    pub(super) fn new_tuple(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+        self.new_sequence(self.libraries.tuple.clone(), values)
+    }
+
+    /// A list of unknown length whose elements are `element`.
+    pub(super) fn new_list_of(&mut self, element: Value) -> Value {
+        let list = self.new_object(self.libraries.list.clone());
+        list.put(CellKey::Any, element.or_unknown());
+        list.into()
+    }
+
+    pub(super) fn new_record(&mut self, members: impl IntoIterator<Item = (Sym, Value)>) -> Value {
+        let record = self.new_object(self.libraries.record.clone());
+        for (name, value) in members {
+            record.put(CellKey::Name(name), value);
+        }
+        record.into()
+    }
+
+    pub(super) fn append(&mut self, list: &ObjectRef, value: Value) {
+        let length = list.length();
+        let is_placed = list.cell(CellKey::Any).if_set().is_nothing()
+            && (length as usize) < limits::LIST_ELEMENTS;
+        self.store(
+            list,
+            if is_placed { CellKey::Index(length) } else { CellKey::Any },
+            value,
+            is_placed,
+        );
+    }
+
+    pub(super) fn extend_list(&mut self, list: &ObjectRef, all: &Value) {
+        for (element, is_sure) in self.elements(all) {
+            // Constant strings keep their own positions, even if some may be absent.
+            if is_sure || element.string().is_some() {
+                self.append(list, if is_sure { element } else { element.union(Value::UNSET) })
+            } else {
+                self.store(list, CellKey::Any, element, false)
+            }
+        }
+    }
+
+    pub(super) fn merge_into(&mut self, map: &ObjectRef, from: &Value) {
+        let is_sure = from.without_null_or_err().atoms().len() == 1;
+        for atom in from.atoms() {
+            let plain = self
+                .call_hook(&atom.clone().into(), sym!("__mapping__"), Vec::new())
+                .unwrap_or(atom.clone().into());
+            self.heap.weak_update(
+                map,
+                CellKey::Base,
+                &plain.filter(|atom| matches!(atom, Atom::Tracked(_) | Atom::Unknown(_))),
+            );
+            for (key, value) in plain.objects().flat_map(ObjectRef::cells) {
+                match key {
+                    // Pairs, as `zip` gives them.
+                    CellKey::Index(_) | CellKey::Any
+                        if plain
+                            .objects()
+                            .all(|list| list.class.is_subclass_of(&self.libraries.list)) =>
+                    {
+                        let name = self.index(&value.if_set(), &Atom::Int(0).into());
+                        let entry = self.index(&value.if_set(), &Atom::Int(1).into());
+                        self.set_entry(
+                            map,
+                            &name.or_unknown(),
+                            entry,
+                            is_sure && key != CellKey::Any,
+                        )
+                    }
+                    // A key that was deleted from the merged map must not remove an entry that
+                    // `map` already has.
+                    CellKey::Name(_)
+                        if value.if_set().is_nothing() && !map.cell(key).if_set().is_nothing() => {}
+                    CellKey::Name(name) if name.is_dunder() && key != dynamic_keys_cell() => {}
+                    CellKey::Name(_) | CellKey::Index(_) => {
+                        self.store(map, key, value.clone(), is_sure && !value.may_be_unset())
+                    }
+                    CellKey::Any | CellKey::Base => self.store(map, key, value, false),
+                }
+            }
+        }
+    }
+
+    /// The elements for a loop, each with whether it is certainly present. A long list collapses
+    /// into one.
+    pub(super) fn loop_elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+        let all = self.elements(value);
+        let is_data = |(element, _): &(Value, bool)| element.tracked().next().is_some();
+        if all.len() > MAX_UNROLLED && !self.is_in_model() && all.iter().any(is_data) {
+            return vec![(all.into_iter().map(|(element, _)| element).collect(), false)];
+        }
+        all
+    }
+
+    pub(super) fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+        let mut all = Vec::new();
+        let mut rest = Value::Nothing;
+        let is_one = value.without_null_or_err().atoms().len() == 1;
+        let is_only_list = value.objects().count() == 1;
+        for atom in value.atoms() {
+            let object = match atom {
+                Atom::Object(object) => object,
+                Atom::Null | Atom::Err(_) => continue,
+                Atom::Tracked(_) | Atom::Unknown(_) | Atom::Overflow => {
+                    rest.add(atom);
+                    continue;
+                }
+                _ => {
+                    rest.add_text_sources(atom);
+                    continue;
+                }
+            };
+            let own = Value::from(object.clone());
+            let listed = self.call_hook(&own, sym!("__iter__"), Vec::new());
+            let found = match listed.map(|list| list.filter(|other| !other.same_as(atom))) {
+                Some(list) if self.call_stack.len() < limits::FUNCTION_DEPTH => {
+                    self.call_stack.push(0);
+                    let found = self.elements(&list);
+                    self.call_stack.pop();
+                    found
+                }
+                // An `Option` is a list of at most one.
+                _ if self.rules.has_traits && object.class.definition.is_some() => {
+                    vec![(own, false)]
+                }
+                _ => self.stored_elements(object),
+            };
+            for (element, is_sure) in found {
+                // Keep names and field descriptors separate, since their union is useless.
+                let is_named = || {
+                    element.string().is_some()
+                        || element.objects().any(|one| {
+                            one.is_global || one.cell(CellKey::Index(0)).string().is_some()
+                        })
+                };
+                if is_only_list || is_named() {
+                    all.push((element, is_sure && is_one))
+                } else {
+                    rest.join(&element)
+                }
+            }
+        }
+        if !rest.is_nothing() {
+            all.push((rest, false));
+        }
+        self.spend_fuel(all.len() / 4);
+        all
+    }
+
+    fn stored_elements(&mut self, object: &ObjectRef) -> Vec<(Value, bool)> {
+        let cells = (0..object.length()).map(|index| object.cell(CellKey::Index(index)));
+        let mut all: Vec<_> = cells
+            .map(|cell| (cell.if_set(), cell.if_set().atoms().len() == cell.atoms().len()))
+            .collect();
+        let mut rest =
+            object.cell(CellKey::Any).if_set().union(object.cell(CellKey::Base).if_set());
+        // Another request may have filled it.
+        let is_open = object.is_global && !self.heap.is_global
+            || !object.class.is_subclass_of(&self.libraries.list);
+        if all.is_empty() && is_open && !self.is_in_model() {
+            rest = rest.or_unknown();
+        }
+        all.push((rest, false));
+        all.retain(|(element, _)| !element.is_nothing());
+        all
+    }
+
+    /// The keys and values of a map, and whether each pair is sure to be there.
+    pub(super) fn map_entries(&mut self, map: &ObjectRef) -> Vec<(Value, Value, bool)> {
+        let cells = map.cells();
+        let mut all = Vec::new();
+        for (key, cell) in &cells {
+            let value = cell.if_set();
+            let is_sure = cell.if_set().atoms().len() == cell.atoms().len();
+            match *key {
+                _ if value.is_nothing() => {}
+                CellKey::Name(name) if name.is_dunder() => {}
+                CellKey::Name(name) => all.push((name.into(), value, is_sure)),
+                CellKey::Index(index) => all.push((Atom::Int(index.into()).into(), value, is_sure)),
+                CellKey::Any => {
+                    all.push((map.cell(dynamic_keys_cell()).if_set().or_unknown(), value, false))
+                }
+                CellKey::Base => {
+                    let rest =
+                        map_tracked(&value, |tracked| tracked.without(&shadowed_names(&cells)));
+                    all.push((
+                        Atom::EachKey.into(),
+                        self.index(&rest, &Atom::EachKey.into()),
+                        false,
+                    ))
+                }
+            }
+        }
+        all
+    }
+
+    pub(super) fn index(&mut self, value: &Value, key: &Value) -> Value {
+        let mut found = Value::Nothing;
+        for atom in value.atoms() {
+            found.join(&match atom {
+                Atom::Object(object) => {
+                    match self.call_hook(
+                        &atom.clone().into(),
+                        sym!("__getitem__"),
+                        vec![key.clone()],
+                    ) {
+                        Some(given) => given,
+                        None => self.index_object(object, key),
+                    }
+                }
+                Atom::Tracked(tracked) => {
+                    key.atoms().iter().map(|key| self.index_tracked(tracked, key)).collect()
+                }
+                Atom::Class(_) | Atom::Generic(_) => {
+                    let is_tuple = key
+                        .objects()
+                        .any(|object| Rc::ptr_eq(&object.class, &self.libraries.tuple));
+                    let arguments = if is_tuple {
+                        self.elements(key).into_iter().map(|one| one.0).collect()
+                    } else {
+                        vec![key.clone()]
+                    };
+                    self.apply_type_arguments(&atom.clone().into(), arguments)
+                }
+                Atom::Null | Atom::Err(_) => Value::Nothing,
+                Atom::Unknown(_) | Atom::Overflow => atom.clone().into(),
+                _ => {
+                    let mut part = Value::Nothing;
+                    part.add_text_sources(atom);
+                    part
+                }
+            });
+        }
+        found
+    }
+
+    fn index_tracked(&mut self, tracked: &TrackedValue, key: &Atom) -> Value {
+        let is_row = tracked.kind.keeps_members
+            && self.access_paths.depth(tracked.access_path) == 0
+            && matches!(self.place_kind(tracked.access_path), None | Some(Kind::Table));
+        match *key {
+            Atom::Str(name, _) => self.tracked_member(tracked, name),
+            Atom::Int(index) if is_row && index >= 0 => {
+                self.tracked_member(tracked, positional_name(index as usize))
+            }
+            // Array indexes are not part of a field's path.
+            Atom::Int(_) => tracked.clone().into(),
+            Atom::Null => Value::Nothing,
+            Atom::EachKey => {
+                let each = self.tracked_member(tracked, sym!("*"));
+                map_tracked(&each, |each| TrackedValue {
+                    except: tracked.except.clone(),
+                    ..each.clone()
+                })
+            }
+            _ => self
+                .with_transform(tracked, ledger::Transform::Extract, ledger::Class::Inferred)
+                .into(),
+        }
+    }
+
+    pub(super) fn index_object(&mut self, object: &ObjectRef, keys: &Value) -> Value {
+        let mut found = Value::Nothing;
+        for atom in keys.atoms() {
+            let length = object.length();
+            let is_list = object.class.is_subclass_of(&self.libraries.list);
+            let key = match *atom {
+                Atom::Str(name, _) => Some(CellKey::Name(name)),
+                Atom::Int(index) => {
+                    u32::try_from(if index < 0 { i64::from(length) + index } else { index })
+                        .ok()
+                        .map(CellKey::Index)
+                }
+                Atom::Null => continue,
+                _ => None,
+            };
+            // After an element that may be absent, positions are uncertain.
+            let is_ragged = |index| {
+                is_list
+                    && (0..index).any(|earlier| object.cell(CellKey::Index(earlier)).may_be_unset())
+            };
+            let Some(key) =
+                key.filter(|key| !matches!(*key, CellKey::Index(index) if is_ragged(index)))
+            else {
+                let is_record = object
+                    .cells()
+                    .iter()
+                    .filter(|(key, _)| matches!(key, CellKey::Name(_) | CellKey::Index(_)))
+                    .count()
+                    > 1;
+                let all: Value =
+                    self.map_entries(object).into_iter().map(|(_, value, _)| value).collect();
+                let mut sorts = all.atoms().iter().map(|atom| self.class_of(atom).id());
+                let is_mixed = sorts.next().is_some_and(|first| sorts.any(|other| other != first));
+                if is_mixed && (is_record || all.objects().count() > limits::VERIFIED_TABLES) {
+                    found.join(&self.capped_copy(&all, ledger::Class::Inferred));
+                } else if is_record && !matches!(atom, Atom::EachKey) {
+                    found.join(&cap_at_inferred(&all));
+                } else {
+                    found.join(&all);
+                }
+                continue;
+            };
+            let cell = object.cell(key);
+            found.join(&cell.if_set());
+            if cell.may_be_unset() {
+                found.join(&if is_list {
+                    object.cell(CellKey::Any).if_set()
+                } else {
+                    dynamic_key_values(object)
+                });
+                found.join(&self.index(&object.cell(CellKey::Base).if_set(), &atom.clone().into()));
+            }
+        }
+        found
+    }
+
+    pub(super) fn set_index(&mut self, target: &Value, key: &Value, value: Value) {
+        let is_sure = target.objects().count() == 1;
+        for object in target.objects() {
+            let hook = if matches!(value, Value::One(Atom::Deleted)) {
+                sym!("__delitem__")
+            } else {
+                sym!("__setitem__")
+            };
+            if self
+                .call_hook(
+                    &object.clone().into(),
+                    hook,
+                    vec![key.clone(), value.if_set().or_unknown()],
+                )
+                .is_none()
+            {
+                self.set_entry(object, key, value.clone(), is_sure);
+            }
+        }
+    }
+
+    pub(super) fn set_entry(
+        &mut self,
+        object: &ObjectRef,
+        keys: &Value,
+        value: Value,
+        is_sure: bool,
+    ) {
+        let is_sure = is_sure && keys.atoms().len() == 1;
+        for atom in keys.atoms() {
+            match *atom {
+                Atom::Str(name, _) => {
+                    self.store(object, CellKey::Name(name), value.clone(), is_sure)
+                }
+                Atom::Int(index) if (0..=i64::from(object.length())).contains(&index) => {
+                    self.store(object, CellKey::Index(index as u32), value.clone(), is_sure)
+                }
+                Atom::EachKey => {
+                    let (records, others) = self.split_wildcard_records(&value);
+                    self.store(object, CellKey::Base, records, false);
+                    self.store(object, CellKey::Any, others, false);
+                }
+                _ => {
+                    self.store(object, CellKey::Any, value.if_set(), false);
+                    self.store(object, dynamic_keys_cell(), atom.clone().into(), false);
+                }
+            }
+        }
+    }
+
+    /// Splits a value into the records whose `*` member it holds, and the rest. The records are
+    /// `inferred`, because a filter may have dropped some members.
+    pub(super) fn split_wildcard_records(&self, value: &Value) -> (Value, Value) {
+        let (mut records, mut others) = (Value::Nothing, Value::Nothing);
+        for atom in value.atoms() {
+            match atom {
+                Atom::Tracked(tracked)
+                    if let Some((access_path, name)) =
+                        self.access_paths.parent(tracked.access_path)
+                        && name == sym!("*") =>
+                {
+                    let way =
+                        crate::flow::findings::FlowKind { keeps_members: true, ..tracked.kind };
+                    records.join(
+                        &TrackedValue { access_path, kind: way, ..TrackedValue::clone(tracked) }
+                            .capped_at(ledger::Class::Inferred)
+                            .into(),
+                    )
+                }
+                Atom::Unknown(_) => records.add(atom),
+                Atom::Null | Atom::Deleted => {}
+                _ => others.add(atom),
+            }
+        }
+        (records, others)
+    }
+}
+
+/// The members of an object's base record that its own cells shadow.
+pub fn shadowed_names(cells: &[(CellKey, Value)]) -> Vec<Sym> {
+    let hides = |(key, value): &(CellKey, Value)| match key {
+        CellKey::Name(name) if !name.is_dunder() && !value.may_be_unset() => Some(*name),
+        _ => None,
+    };
+    cells.iter().filter_map(hides).collect()
+}
+
+/// The values under unknown keys that a lookup by a constant key may return. A map that also has
+/// constant keys is used as a record, so objects under unknown keys are left out.
+fn dynamic_key_values(map: &ObjectRef) -> Value {
+    let any = cap_at_inferred(&map.cell(CellKey::Any).if_set());
+
+    if any.objects().next().is_some() && map.has_named_cell() {
+        return any.filter(|atom| !matches!(atom, Atom::Object(_))).union(Value::UNKNOWN);
+    }
+    any
+}

@@ -1,0 +1,172 @@
+//! Deep copies of values, which can substitute objects and evidence steps.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Interpreter;
+use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
+use super::tracked::{StepNode, TrackedValue};
+use super::value::{Atom, Closure, TextPart, Value};
+use crate::flow::sym::sym;
+use crate::flow::{Span, findings};
+use crate::ledger::Class;
+use crate::limits;
+
+/// Marks an instance that is only `inferred`, so that the members it loads later are too.
+pub fn inferred_marker_key() -> CellKey {
+    CellKey::Name(sym!("__doubted__"))
+}
+
+/// Copies each non-global object, unless `objects` already maps it to a replacement.
+pub struct Copier {
+    pub objects: FxHashMap<usize, ObjectRef>,
+    pub steps: FxHashMap<usize, Option<Rc<StepNode>>>,
+    max_class: Class,
+    /// Global objects are copied too.
+    copies_globals: bool,
+    /// An evidence step to add to each copied tracked value.
+    pub extra_step: Option<Span>,
+    pub work: usize,
+    depth: usize,
+}
+
+impl Copier {
+    pub fn new(class: Class) -> Self {
+        Self {
+            objects: FxHashMap::default(),
+            steps: FxHashMap::default(),
+            max_class: class,
+            copies_globals: false,
+            extra_step: None,
+            work: 0,
+            depth: 0,
+        }
+    }
+
+    pub fn including_globals() -> Self {
+        Self { copies_globals: true, ..Self::new(Class::Observed) }
+    }
+
+    fn copy_object(&mut self, object: &ObjectRef, heap: &mut Heap) -> ObjectRef {
+        if let Some(known) = self.objects.get(&object.id()) {
+            return known.clone();
+        } else if object.is_global && !self.copies_globals {
+            return object.clone();
+        }
+        let outer = object.parent_scope.as_ref().map(|outer| self.copy_object(outer, heap));
+        let copy = heap.allocate(object.class.clone(), object.at, outer);
+        self.objects.insert(object.id(), copy.clone());
+        self.depth += 1;
+        for (key, value) in object.cells() {
+            copy.put(key, self.copy_value(&value, heap));
+        }
+        self.depth -= 1;
+        if self.max_class <= Class::Inferred && object.class.definition.is_some() {
+            copy.put(inferred_marker_key(), true.into());
+        }
+        copy
+    }
+
+    fn copy_step(&mut self, step: &Option<Rc<StepNode>>) -> Option<Rc<StepNode>> {
+        let old = step.as_ref()?;
+        if let Some(known) = self.steps.get(&(Rc::as_ptr(old) as usize)) {
+            return known.clone();
+        }
+        let before = self.copy_step(&old.previous);
+        let is_same = before.as_ref().map(Rc::as_ptr) == old.previous.as_ref().map(Rc::as_ptr);
+        let count = before.as_ref().map_or(0, |before| before.count) + 1;
+        Some(if is_same {
+            old.clone()
+        } else {
+            Rc::new(StepNode { step: old.step, function: old.function, count, previous: before })
+        })
+    }
+
+    pub fn copy_value(&mut self, value: &Value, heap: &mut Heap) -> Value {
+        self.work += value.atoms().len();
+        match value {
+            Value::Nothing => Value::Nothing,
+            Value::One(atom) => self.copy_atom(atom, heap).into(),
+            Value::Many(atoms) => {
+                Value::Many(Rc::new(atoms.iter().map(|atom| self.copy_atom(atom, heap)).collect()))
+            }
+        }
+    }
+
+    fn copy_atom(&mut self, atom: &Atom, heap: &mut Heap) -> Atom {
+        match atom {
+            Atom::Tracked(tracked) if let Some(at) = self.extra_step => {
+                let step = findings::EvidenceStep { at, transform: None };
+                let before = tracked.last_step.clone();
+                let count = before.as_ref().map_or(0, |before| before.count) + 1;
+                let last = Some(StepNode { step, function: 0, count, previous: before }.into());
+                Atom::Tracked(
+                    TrackedValue { last_step: last, ..TrackedValue::clone(tracked) }.into(),
+                )
+            }
+            Atom::Tracked(tracked)
+                if !self.steps.is_empty() || self.max_class < tracked.kind.class =>
+            {
+                Atom::Tracked(Rc::new(TrackedValue {
+                    last_step: self.copy_step(&tracked.last_step),
+                    ..tracked.capped_at(self.max_class)
+                }))
+            }
+            Atom::Concat(parts) => {
+                let part = |part: &TextPart| match part {
+                    TextPart::Placeholder(value) => {
+                        TextPart::Placeholder(self.copy_value(value, heap))
+                    }
+                    known => known.clone(),
+                };
+                Atom::Concat(parts.iter().map(part).collect())
+            }
+            Atom::Object(_) | Atom::Function(_)
+                if self.depth > limits::NESTING || self.work > limits::VALUE_PARTS =>
+            {
+                Atom::Overflow
+            }
+            Atom::Object(object) => Atom::Object(self.copy_object(object, heap)),
+            Atom::Err(error) => Atom::Err(self.copy_value(error, heap).into()),
+            Atom::Function(closure) if !closure.scope.is_global => {
+                Atom::Function(Rc::new(Closure {
+                    function: closure.function.clone(),
+                    scope: self.copy_object(&closure.scope, heap),
+                    module: closure.module.clone(),
+                    wraps: closure.wraps.clone(),
+                    model_name: closure.model_name,
+                }))
+            }
+            Atom::BoundMethod(parts) => Atom::BoundMethod(Rc::new((
+                self.copy_value(&parts.0, heap),
+                self.copy_value(&parts.1, heap),
+            ))),
+            other => other.clone(),
+        }
+    }
+
+    pub fn copy_changes(&mut self, changes: &HeapDelta, heap: &mut Heap) -> HeapDelta {
+        changes
+            .iter()
+            .map(|(object, key, value)| {
+                (self.copy_object(object, heap), *key, self.copy_value(value, heap))
+            })
+            .collect()
+    }
+}
+
+impl Interpreter {
+    /// A deep copy whose evidence classes are capped at `class`.
+    pub(super) fn capped_copy(&mut self, value: &Value, class: Class) -> Value {
+        if !self.contains_tracked(value)
+            && value.objects().all(|one| one.class.definition.is_none() || self.rules.has_traits)
+        {
+            return value.clone();
+        }
+        let mut copier = Copier::new(class);
+        let copy = copier.copy_value(value, &mut self.heap);
+        self.spend_fuel(copier.work / 2);
+        copy
+    }
+}

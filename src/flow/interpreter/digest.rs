@@ -1,0 +1,189 @@
+//! Hashes everything that a function can observe of its arguments, as the key of its summary.
+
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use super::call::function_id;
+use super::heap::ObjectRef;
+use super::member::owner_key;
+use super::tracked::StepNode;
+use super::value::{Atom, Closure, GenericKind, TextPart, Value};
+
+/// The depth to which a loose digest distinguishes parts that hold no tracked value.
+const LOOSE_DEPTH: usize = 1;
+
+/// The objects and last evidence steps in a call's arguments, in traversal order.
+#[derive(Default)]
+pub struct CallInputs {
+    pub objects: Vec<ObjectRef>,
+    pub steps: Vec<Option<Rc<StepNode>>>,
+    /// Some parts were skipped, so different arguments may have the same digest.
+    pub is_partial: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Precision {
+    Exact,
+    /// Global objects are still being initialized, so an address does not determine their contents.
+    Startup,
+    /// Deeply nested parts that hold no tracked value are left out.
+    Loose,
+    /// Instances and deeply nested objects are hashed only by class, even if they hold tracked
+    /// values.
+    Shallow,
+}
+
+pub struct Digest {
+    bytes: Bytes,
+    inputs: CallInputs,
+    /// The index in `inputs` of each visited object, or `usize::MAX` if it was left out.
+    object_indexes: FxHashMap<usize, usize>,
+    precision: Precision,
+    depth: usize,
+    /// The parts that may still be visited.
+    pub budget: usize,
+}
+
+#[derive(Default)]
+struct Bytes(Vec<u8>);
+
+impl Hasher for Bytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
+}
+
+impl Digest {
+    pub fn new(precision: Precision, left: usize, setting: impl Hash) -> Self {
+        let mut bytes = Bytes::default();
+        (precision, setting).hash(&mut bytes);
+        Self {
+            bytes,
+            inputs: CallInputs::default(),
+            object_indexes: FxHashMap::default(),
+            precision,
+            depth: 0,
+            budget: left,
+        }
+    }
+
+    /// `None` if the parameters in `scope` have too many parts, or one that cannot be hashed.
+    pub fn of_call(&mut self, closure: &Closure, scope: &ObjectRef) -> Option<(u128, CallInputs)> {
+        self.hash_closure(closure)?;
+        self.hash_cells(scope)?;
+        self.inputs.is_partial |= self.precision == Precision::Shallow;
+        Some((xxh3_128(&self.bytes.0), std::mem::take(&mut self.inputs)))
+    }
+
+    fn hash_cells(&mut self, object: &ObjectRef) -> Option<()> {
+        for (key, value) in object.cells().into_iter().filter(|(key, _)| *key != owner_key()) {
+            let length = self.bytes.0.len();
+            let traces = self.inputs.steps.len();
+            let objects = self.inputs.objects.len();
+            key.hash(&mut self.bytes);
+            self.hash_value(&value)?;
+            if self.is_deep() && self.inputs.steps.len() == traces {
+                self.inputs.is_partial |= value.string().is_some();
+                self.bytes.0.truncate(length);
+                self.object_indexes
+                    .extend(self.inputs.objects.drain(objects..).map(|one| (one.id(), usize::MAX)));
+            }
+        }
+        self.bytes.write_u8(u8::MAX);
+        Some(())
+    }
+
+    fn is_deep(&self) -> bool {
+        self.precision == Precision::Loose && self.depth > LOOSE_DEPTH
+    }
+
+    fn hash_object(&mut self, object: &ObjectRef) -> Option<()> {
+        if object.is_global {
+            self.bytes.write_usize(object.id());
+            let is_module =
+                || object.parent_scope.is_none() && object.class.name.ends_with(".scope");
+            return (self.precision != Precision::Startup || is_module()).then_some(());
+        }
+        let next = self.inputs.objects.len();
+        let place = *self.object_indexes.entry(object.id()).or_insert(next);
+        (place, object.class.id()).hash(&mut self.bytes);
+        if place == next {
+            self.inputs.objects.push(object.clone());
+            if self.precision == Precision::Shallow
+                && (object.class.definition.is_some() || self.depth > LOOSE_DEPTH)
+            {
+                return Some(());
+            }
+            self.depth += 1;
+            self.hash_cells(object)?;
+            self.depth -= 1;
+            if let Some(outer) = &object.parent_scope {
+                self.hash_object(outer)?;
+            }
+        }
+        Some(())
+    }
+
+    fn hash_closure(&mut self, closure: &Closure) -> Option<()> {
+        (function_id(&closure.function), closure.model_name).hash(&mut self.bytes);
+        self.hash_object(&closure.scope)
+    }
+
+    fn hash_value(&mut self, value: &Value) -> Option<()> {
+        self.budget = self.budget.checked_sub(value.atoms().len())?;
+        self.bytes.write_u16(value.atoms().len() as u16);
+        for atom in value.atoms() {
+            std::mem::discriminant(atom).hash(&mut self.bytes);
+            match atom {
+                Atom::Bool(truth) => truth.hash(&mut self.bytes),
+                Atom::Int(number) => number.hash(&mut self.bytes),
+                Atom::Unknown(origin) => origin.hash(&mut self.bytes),
+                Atom::Str(text, _) | Atom::TypeParameter(text) => text.hash(&mut self.bytes),
+                Atom::Concat(parts) => {
+                    for part in parts.iter() {
+                        match part {
+                            TextPart::Literal(text, _) => text.hash(&mut self.bytes),
+                            TextPart::Placeholder(value) => self.hash_value(value)?,
+                        }
+                    }
+                }
+                Atom::Tracked(tracked) => {
+                    (
+                        tracked.access_path,
+                        tracked.kind,
+                        &tracked.except,
+                        &tracked.candidate_sources,
+                    )
+                        .hash(&mut self.bytes);
+                    self.inputs.steps.push(tracked.last_step.clone());
+                }
+                Atom::Object(object) => self.hash_object(object)?,
+                Atom::Err(error) => self.hash_value(error)?,
+                Atom::Function(closure) => self.hash_closure(closure)?,
+                Atom::BoundMethod(parts) => {
+                    self.hash_value(&parts.0)?;
+                    self.hash_value(&parts.1)?;
+                }
+                Atom::Generic(applied) => {
+                    std::mem::discriminant(&applied.kind).hash(&mut self.bytes);
+                    for argument in &applied.arguments {
+                        self.hash_value(argument)?;
+                    }
+                    if let GenericKind::Other(head) = &applied.kind {
+                        self.hash_value(head)?;
+                    }
+                }
+                Atom::Super(_) => return None,
+                other => other.identity().hash(&mut self.bytes),
+            }
+        }
+        Some(())
+    }
+}

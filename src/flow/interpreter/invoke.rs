@@ -1,0 +1,230 @@
+//! Runs the body of a function.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::aliases::MutArgumentUpdates;
+use super::arguments::Arguments;
+use super::call::function_id;
+use super::control::Jump;
+use super::heap::{CellKey, ObjectRef};
+use super::value::{Atom, Closure, Value};
+use crate::flow::ir::{ClassKind, Expr};
+use crate::flow::sym::{Sym, sym};
+use crate::limits;
+
+/// How many calls of one model may be on the stack. One model stands for many library functions.
+const MAX_MODEL_RECURSION: usize = 10;
+
+/// A running call of a function that the repository defines.
+#[derive(Clone)]
+pub struct Frame {
+    pub scope: ObjectRef,
+    /// The function and its defining scope. Both are needed because one decorator makes many
+    /// wrappers.
+    closure: (usize, usize),
+    is_recursive: bool,
+}
+
+fn closure_id(closure: &Closure) -> (usize, usize) {
+    (function_id(&closure.function), closure.scope.id())
+}
+
+impl Interpreter {
+    pub(super) fn invoke(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: Option<Value>,
+        mut arguments: Arguments,
+    ) -> Value {
+        let function = &closure.function;
+        let id = function_id(&closure.function);
+        let is_own = function.at.is_in_source();
+        if is_own && let Some(model) = self.user_model_for(closure) {
+            self.entry_points.mark_reached(id);
+            return self.call_with_receiver(&model, receiver, arguments);
+        }
+        if function.body.is_none()
+            && self.rules.has_traits
+            && let Some(name) = function.name
+            && arguments.positional.first().is_some_and(|first| self.implements(first, name))
+        {
+            let first = arguments.positional.remove(0);
+            return self.call_method(&first, name, arguments);
+        }
+        let may_run = match is_own {
+            true => self.may_recurse(closure),
+            false => {
+                self.call_stack.iter().filter(|&&other| other == id).count() < MAX_MODEL_RECURSION
+            }
+        };
+        if self.call_stack.len() >= limits::FUNCTION_DEPTH {
+            self.record_limit_gap("calls nest too deeply to follow");
+        }
+        let Some(body) = function
+            .body
+            .as_ref()
+            .filter(|_| may_run && self.call_stack.len() < limits::FUNCTION_DEPTH)
+        else {
+            return self.approximate_call(closure, &arguments);
+        };
+        let scope = self.new_scope(&closure.scope);
+        if let Some(called) = closure.model_name {
+            scope.put(CellKey::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
+            scope.put(CellKey::Name(sym!("called")), called.into());
+            if !arguments.generics.is_empty() {
+                scope.put(
+                    CellKey::Name(sym!("generics")),
+                    self.new_list(arguments.generics.clone()),
+                );
+            }
+        } else if self.rules.has_traits && is_own {
+            self.bind_types(closure, &scope, receiver, &mut arguments);
+        } else {
+            arguments.positional.splice(..0, receiver);
+        }
+        let at = self.at;
+        let outer = (self.function, self.function_name);
+        if is_own {
+            self.entry_points.mark_reached(id);
+            if function.name.is_some() {
+                // The call is an evidence step for each argument.
+                arguments.positional = arguments
+                    .positional
+                    .into_iter()
+                    .map(|value| self.with_call_step(value))
+                    .collect();
+                arguments.named = arguments
+                    .named
+                    .into_iter()
+                    .map(|(name, value)| (name, self.with_call_step(value)))
+                    .collect();
+                (self.function, self.function_name) = (id, function.name);
+            }
+        }
+        // A generated getter, setter or constructor has no source, so the evidence cites the call.
+        let is_generated = self.rules.has_beans && !is_own && closure.model_name.is_none();
+        if is_generated {
+            for one in &mut arguments.positional {
+                *one = self.with_call_step(std::mem::take(one));
+            }
+        }
+        self.call_stack.push(id);
+        if is_own {
+            let scope = scope.clone();
+            let closure = closure_id(closure);
+            let is_again = self.frames.iter().any(|frame| frame.closure == closure);
+            self.frames.push(Frame { scope, closure, is_recursive: is_again });
+        }
+        let result = self.with_scope(&scope, &closure.module, |it| {
+            it.bind_parameters(closure, arguments).ok()?;
+            let run =
+                |it: &mut Self| it.with_mut_parameters(closure, |it| it.run_body(closure, body));
+            Some(match (is_own, function.name) {
+                (true, Some(_)) => it.run_with_summary(closure, run),
+                (true, None) => run(it),
+                (false, _) => it.run_body(closure, body),
+            })
+        });
+        self.call_stack.pop();
+        if is_own {
+            self.frames.pop();
+        } else {
+            self.mut_argument_updates = MutArgumentUpdates::Nothing;
+        }
+        (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
+        let result = result.unwrap_or_default();
+        if is_generated { self.with_call_step(result) } else { result }
+    }
+
+    /// Whether a value may be of a class that gives this method a body.
+    fn implements(&mut self, value: &Value, method: Sym) -> bool {
+        value.objects().any(|one| {
+            self.find_member(&one.class, method)
+                .is_some_and(|own| !own.value.any(Atom::is_abstract))
+        })
+    }
+
+    /// A function may recurse once. Mutual recursion multiplies the work, so at most two functions
+    /// may be recursing at a time.
+    fn may_recurse(&self, closure: &Closure) -> bool {
+        let mut own = self.frames.iter().filter(|frame| frame.closure == closure_id(closure));
+        match (own.next(), own.next()) {
+            (None, _) => true,
+            (Some(_), None) => self.frames.iter().filter(|frame| frame.is_recursive).count() < 2,
+            _ => false,
+        }
+    }
+
+    fn with_call_step(&self, value: Value) -> Value {
+        if value.tracked().next().is_none() {
+            return value;
+        }
+        super::tracked::map_tracked(&value, |tracked| self.with_step(tracked.clone(), None))
+    }
+
+    /// Binds `Self` and the type parameters for this call.
+    fn bind_types(
+        &mut self,
+        closure: &Closure,
+        scope: &ObjectRef,
+        receiver: Option<Value>,
+        arguments: &mut Arguments,
+    ) {
+        for (name, given) in closure.function.generics.iter().zip(&arguments.generics) {
+            scope.put(CellKey::Name(*name), given.clone());
+        }
+        let Some(receiver) = receiver else { return };
+        let owner = self.classes_of(&closure.scope.get(sym!("Self"))).pop();
+        if owner.is_none_or(|owner| owner.kind() == Some(ClassKind::Interface)) {
+            scope.put(CellKey::Name(sym!("Self")), self.types_of(&receiver));
+        }
+        if !receiver.any(|atom| matches!(atom, Atom::Class(_))) {
+            arguments.positional.insert(0, receiver);
+        }
+    }
+
+    fn run_body(&mut self, closure: &Closure, body: &Expr) -> Value {
+        let function = &closure.function;
+        let list = function.is_generator.then(|| self.new_object(self.libraries.list.clone()));
+        let outer = std::mem::replace(&mut self.yielded, list.clone());
+        let result = self.with_jump_target(Jump::Return, |it| it.eval(body)).unwrap_or_default();
+        self.yielded = outer;
+        match (list, &function.returns) {
+            (Some(list), _) => list.into(),
+            (None, Some(declared)) if self.may_change_type(&result) => {
+                let declared = self.declared_type(closure, declared);
+                self.set_location(function.at);
+                self.coerce(result, &declared)
+            }
+            _ => result,
+        }
+    }
+
+    /// Approximates the result of a function that has no body, or that may not recurse further.
+    fn approximate_call(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
+        let function = &closure.function;
+        let made = match function.body {
+            None => self.unknown_call(function.name, &Value::Nothing, arguments),
+            Some(_) => self.derive(
+                &arguments.all().filter(|atom| !matches!(atom, Atom::Object(one) if one.class.definition.is_some() && self.rules.has_traits)),
+                crate::ledger::Transform::Compute,
+                crate::ledger::Class::Inferred,
+            ),
+        };
+        let Some(declared) = &function.returns else { return made };
+        let declared = self.declared_type(closure, declared);
+        self.coerce(made, &declared)
+    }
+
+    /// The user's model of one of the repository's own functions.
+    fn user_model_for(&mut self, closure: &Closure) -> Option<Value> {
+        self.program.user_models.as_ref()?;
+        let owner = self.classes_of(&closure.scope.get(sym!("__class__"))).pop();
+        let owner = owner.map_or(String::new(), |owner| format!("{}.", owner.name));
+        let name = closure.function.name?;
+        let path = format!("{}.{owner}{name}", closure.module.name);
+        let row = self.models.get(&path).filter(|row| row.is_user_defined)?;
+        Some(self.model_closure(&row, Sym::new(&path), name))
+    }
+}

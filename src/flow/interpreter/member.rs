@@ -1,0 +1,375 @@
+//! Reads and sets the members of a value, and finds its methods.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::arguments::Arguments;
+use super::class::{Member, RuntimeClass};
+use super::copier::inferred_marker_key;
+use super::heap::{CellKey, ObjectRef};
+use super::tracked::cap_at_inferred;
+use super::value::{Atom, GenericKind, Value};
+use crate::flow::ir::Binding;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{self, Transform};
+use crate::limits;
+
+/// The cell that points to an object's owner. Digests skip it.
+pub fn owner_key() -> CellKey {
+    CellKey::Name(sym!("__owner__"))
+}
+
+fn is_callable(atom: &Atom) -> bool {
+    matches!(atom, Atom::Function(_) | Atom::Primitive(_))
+}
+
+impl Interpreter {
+    pub(super) fn member(&mut self, value: &Value, name: Sym) -> Value {
+        match value {
+            Value::One(atom) => self.member_of(atom, name),
+            _ => {
+                let found = value.atoms().iter().map(|atom| self.member_of(atom, name)).collect();
+                if !self.rules.has_traits && has_too_many_classes(value) {
+                    cap_at_inferred(&found)
+                } else {
+                    found
+                }
+            }
+        }
+    }
+
+    fn member_of(&mut self, atom: &Atom, name: Sym) -> Value {
+        match atom {
+            Atom::Object(object) => {
+                self.attribute(object, name).unwrap_or_else(|| self.missing_attribute(object, name))
+            }
+            Atom::Module(module) => self.module_member(module, name),
+            Atom::Class(class) if class.definition.is_none() => self.member_or_subpath(class, name),
+            Atom::Class(class) => self.class_member(class, name),
+            Atom::Generic(applied) => match &applied.kind {
+                GenericKind::Other(head) => self.member(head, name),
+                _ => self
+                    .classes_of(&atom.clone().into())
+                    .iter()
+                    .map(|class| self.member_of(&Atom::Class(class.clone()), name))
+                    .collect(),
+            },
+            Atom::Tracked(_) if name.starts_with(|c: char| c.is_ascii_digit()) => self.index(
+                &atom.clone().into(),
+                &name.parse().map_or(Value::UNKNOWN, |at| Atom::Int(at).into()),
+            ),
+            Atom::Tracked(tracked)
+                if self.rules.is_statically_typed()
+                    || self.access_paths.depth(tracked.access_path) == 0 =>
+            {
+                self.tracked_member(tracked, name)
+            }
+            // Plain data has no attributes, so this extracts a part, such as the year of a date.
+            Atom::Tracked(tracked) if name == sym!("value") => {
+                Atom::Tracked(tracked.clone()).into()
+            }
+            Atom::Tracked(tracked) => {
+                let is_known = self.models.list_contains("parts-of-values", &name);
+                let class =
+                    if is_known { ledger::Class::Verified } else { ledger::Class::Inferred };
+                self.with_transform(tracked, Transform::Extract, class).into()
+            }
+            Atom::Super(parts) => match self.find_method(atom, name) {
+                Some((member, _)) => self.bind_member(member, &parts.0, true),
+                None => Value::UNKNOWN,
+            },
+            Atom::Function(closure) if name == sym!("__name__") => {
+                closure.function.name.map_or(Value::UNKNOWN, Value::from)
+            }
+            Atom::Unknown(_) | Atom::Overflow => atom.clone().into(),
+            Atom::Str(..) | Atom::Concat(_) if name == sym!("value") || &*name == "0" => {
+                atom.clone().into()
+            }
+            Atom::Function(_) if self.rules.has_traits => Value::Nothing,
+            Atom::Null | Atom::Bool(_) | Atom::Err(_) => Value::Nothing,
+            _ => Value::UNKNOWN,
+        }
+    }
+
+    fn class_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Value {
+        if name == sym!("__name__") {
+            return class.name.into();
+        } else if let Some(provided) = self.model_member(class, name) {
+            return self
+                .call_hook(&provided, sym!("__on_class__"), vec![class.clone().into()])
+                .unwrap_or(provided);
+        }
+        let any = self.libraries.any.clone();
+        match self
+            .find_member(class, name)
+            .or_else(|| self.rules.has_traits.then(|| self.find_member(&any, name))?)
+        {
+            Some(member) => self.bind_member(member, &class.clone().into(), false),
+            None => Atom::Unknown(class.unknown_base()).into(),
+        }
+    }
+
+    fn model_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Value> {
+        Some(self.model_members(class)?.get(name)).filter(|value| !value.is_nothing())
+    }
+
+    /// Binds a class member to its receiver, which is an instance or the class.
+    pub(super) fn bind_member(
+        &mut self,
+        Member { value, binding }: Member,
+        receiver: &Value,
+        is_instance: bool,
+    ) -> Value {
+        let is_model = value
+            .any(|atom| matches!(atom, Atom::Function(closure) if closure.model_name.is_some()));
+        let receiver = match binding {
+            Binding::Property if is_instance || is_model => {
+                return self.call_with_receiver(
+                    &value,
+                    Some(receiver.clone()),
+                    Arguments::default(),
+                );
+            }
+            Binding::Class => self.types_of(receiver),
+            Binding::Instance if (is_instance || is_model) && value.any(is_callable) => {
+                receiver.clone()
+            }
+            // The class is passed as the receiver so that `Self` can be bound.
+            _ if self.rules.has_traits && !is_instance && value.any(is_callable) => {
+                receiver.clone()
+            }
+            _ => return value,
+        };
+        Atom::BoundMethod(Rc::new((value, receiver))).into()
+    }
+
+    pub(super) fn types_of(&self, value: &Value) -> Value {
+        let of = |atom: &Atom| match atom {
+            Atom::Class(_) => atom.clone(),
+            Atom::Object(_) | Atom::Str(..) => Atom::Class(self.class_of(atom)),
+            _ => Atom::Unknown(None),
+        };
+        value.atoms().iter().map(of).collect()
+    }
+
+    /// `None` if neither the object nor its class has the member.
+    pub(super) fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
+        let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
+        let position = || name.parse().ok().filter(|_| object.class.definition.is_none());
+        let key = name
+            .starts_with(|c: char| c.is_ascii_digit())
+            .then(position)
+            .flatten()
+            .map_or(CellKey::Name(name), CellKey::Index);
+        let cell = if is_dict { Value::UNSET } else { object.cell(key) };
+        let own = cell.if_set();
+        let value = match (cell.may_be_unset(), own.is_nothing()) {
+            (false, _) => own,
+            (true, true) => self.inherited_attribute(object, name)?,
+            (true, false) => own.union(self.inherited_attribute(object, name).unwrap_or_default()),
+        };
+        let may_change = !self.is_in_model()
+            && (object.is_global || object.cell(CellKey::Base).has_unknown())
+            && self.reassigned.contains(&name);
+        Some(if may_change { self.reassigned_member(object, name, value) } else { value })
+    }
+
+    fn inherited_attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
+        let receiver = Value::from(object.clone());
+        if name == sym!("__class__") {
+            return Some(object.class.clone().into());
+        } else if let Some(provided) = self.model_member(&object.class, name) {
+            let found =
+                self.call_hook(&provided, sym!("__get__"), vec![receiver]).unwrap_or(provided);
+            let is_sure = object.cell(inferred_marker_key()).may_be_unset();
+            return Some(if is_sure {
+                found
+            } else {
+                self.capped_copy(&found, ledger::Class::Inferred)
+            });
+        }
+        let member = self.find_member(&object.class, name);
+        let base = object.cell(CellKey::Base).if_set();
+        let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
+        let Some(declared) = declared else {
+            let member = member.filter(|member| {
+                !self.rules.has_traits || self.is_in_model() || member.binding == Binding::Property
+            })?;
+            let described = self.call_hook(
+                &member.value,
+                sym!("__get__"),
+                vec![receiver.clone(), object.class.clone().into()],
+            );
+            return Some(described.unwrap_or_else(|| self.bind_member(member, &receiver, true)));
+        };
+        let usual = member
+            .map(|member| member.value.filter(|atom| matches!(atom, Atom::Str(..))))
+            .unwrap_or_default();
+        let held = self.member(&base, name).or_unknown();
+        Some(self.coerce(held, &declared).union(usual))
+    }
+
+    fn missing_attribute(&mut self, object: &ObjectRef, name: Sym) -> Value {
+        let receiver = Value::from(object.clone());
+        if name.is_dunder() {
+            return Value::NULL;
+        } else if let Some(found) =
+            self.call_hook(&receiver, sym!("__getattr__"), vec![name.into()])
+        {
+            return found;
+        } else if self.field_type(object, name).is_none()
+            && let Some(inner) = self.deref_target(object)
+        {
+            return self.member(&inner, name);
+        } else if self.rules.has_traits && &*name == "0" {
+            // A library's wrapper type is treated as the value inside it.
+            return receiver;
+        }
+        let base = object.cell(CellKey::Base).if_set();
+        let found = self.member(&base, name).union(object.cell(CellKey::Any).if_set());
+        if !found.is_nothing() && !found.has_unknown()
+            || self.is_in_model() && object.class.definition.is_none()
+        {
+            return if found.is_nothing() { Value::NULL } else { found };
+        }
+        let origin = object.class.unknown_base().or(object
+            .class
+            .definition
+            .is_none()
+            .then_some(object.class.name));
+        let value = self.reassigned_member(object, name, Atom::Unknown(origin).into()).union(found);
+        match self.field_type(object, name) {
+            Some(declared) => self.coerce(value, &declared),
+            None => value,
+        }
+    }
+
+    /// The `Deref` target of a wrapper that the repository defines.
+    pub(super) fn deref_target(&mut self, object: &ObjectRef) -> Option<Value> {
+        if !self.rules.has_traits || object.class.definition.is_none() {
+            return None;
+        }
+        let inner = self.call_hook(&object.clone().into(), sym!("deref"), Vec::new())?;
+        // Follow only one `deref`, which is usually enough and cannot loop.
+        let is_wrapper =
+            inner.objects().any(|one| self.find_member(&one.class, sym!("deref")).is_some());
+        if is_wrapper { None } else { Some(inner) }
+    }
+
+    /// Calls the method on each object whose class has it. `None` if none does.
+    pub(super) fn call_hook(
+        &mut self,
+        value: &Value,
+        name: Sym,
+        arguments: Vec<Value>,
+    ) -> Option<Value> {
+        let mut result = None;
+        for object in value.objects() {
+            if let Some(member) = self.find_member(&object.class, name) {
+                let given = self.call_with_receiver(
+                    &member.value,
+                    Some(object.clone().into()),
+                    Arguments::of(arguments.clone()),
+                );
+                result = Some(result.unwrap_or(Value::Nothing).union(given));
+            }
+        }
+        result
+    }
+
+    /// The method that a call on this atom runs, and its receiver. `None` if no class has one.
+    pub(super) fn find_method(&mut self, atom: &Atom, name: Sym) -> Option<(Member, Value)> {
+        if let Atom::Super(parts) = atom {
+            let own = self
+                .classes_of(&self.types_of(&parts.0))
+                .pop()
+                .filter(|own| own.is_subclass_of(&parts.1));
+            let after = own
+                .unwrap_or(parts.1.clone())
+                .ancestors()
+                .skip_while(|class| !Rc::ptr_eq(class, &parts.1));
+            return Some((self.find_member_in(after.skip(1), name)?, parts.0.clone()));
+        }
+        let class = self.class_of(atom);
+        let own = self.find_member(&class, name);
+        let member = own.or_else(|| {
+            if !self.rules.has_traits {
+                return None;
+            }
+            let loose = self
+                .classes
+                .extension_methods
+                .get(&name)
+                .map(|value| Member { value: value.clone(), binding: Binding::Instance });
+            self.find_member(&self.libraries.any.clone(), name).or(loose)
+        });
+        Some((member?, atom.clone().into()))
+    }
+
+    /// The `Class.*` model, which covers every method that has no model of its own.
+    pub(super) fn wildcard_method(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Value> {
+        let owner = class.ancestors().find(|owner| {
+            owner.definition.is_none() && self.library_member(owner, sym!("*")).is_some()
+        })?;
+        let path = self.models.canonical_name(format!("{}.*", owner.name));
+        Some(self.model_closure(&*self.models.get(&path)?, Sym::new(&path), name))
+    }
+
+    pub(super) fn set_member(&mut self, target: &Value, name: Sym, value: Value) {
+        let objects: Vec<_> = target.objects().collect();
+        for &object in &objects {
+            let receiver = Value::from(object.clone());
+            let key = CellKey::Name(name);
+            let provided = self.model_member(&object.class, name).unwrap_or_default();
+            if self
+                .call_hook(&provided, sym!("__set__"), vec![receiver.clone(), value.clone()])
+                .is_some()
+                || self
+                    .find_member(&object.class, name)
+                    .is_some_and(|member| member.binding == Binding::Property)
+                    && self
+                        .call_hook(&receiver, Sym::new(&format!("{name}=")), vec![value.clone()])
+                        .is_some()
+                || object.class.definition.is_none()
+                    && !self.is_in_model()
+                    && self
+                        .call_hook(&receiver, sym!("__setattr__"), vec![name.into(), value.clone()])
+                        .is_some()
+            {
+                continue;
+            }
+            let value = self.coerce_to_field(object, name, value.clone());
+            self.store(object, key, value, objects.len() == 1);
+        }
+        for class in self.classes_of(target) {
+            if let Some(defined) = &class.definition {
+                self.store(&defined.members, CellKey::Name(name), value.clone(), true);
+            }
+        }
+    }
+
+    /// Overwrites the cell if `is_sure`, meaning that this is the only possible target. Otherwise
+    /// adds to it.
+    pub(super) fn store(&mut self, object: &ObjectRef, key: CellKey, value: Value, is_sure: bool) {
+        if object.is_global && !self.heap.is_global {
+            self.record_global_write(object, key, &value);
+        }
+        if is_sure {
+            self.heap.set(object, key, value)
+        } else {
+            self.heap.weak_update(object, key, &value)
+        }
+    }
+}
+
+/// Whether the value may be of so many repository classes that its members are only `inferred`.
+fn has_too_many_classes(value: &Value) -> bool {
+    if value.atoms().len() <= limits::VERIFIED_TABLES {
+        return false;
+    }
+    let own = value.objects().filter(|one| one.class.definition.is_some());
+    let mut classes: Vec<_> = own.map(|one| one.class.id()).collect();
+    classes.sort_unstable();
+    classes.dedup();
+    classes.len() > limits::VERIFIED_TABLES
+}

@@ -1,0 +1,253 @@
+//! The abstract interpreter, which tracks values through the IR from each entry point.
+//!
+//! Constants are evaluated, so a constant flag skips a branch and a loop over known names is
+//! unrolled. If a condition is unknown, both branches run and their changes are merged.
+
+mod aliases;
+mod arguments;
+mod beans;
+mod bind;
+mod call;
+mod class;
+mod collections;
+mod control;
+mod convert;
+mod copier;
+mod digest;
+mod entry_points;
+mod eval;
+mod heap;
+mod impls;
+mod invoke;
+mod leaves;
+mod library;
+mod member;
+mod modules;
+mod operators;
+mod packages;
+pub(super) mod primitives;
+mod resources;
+mod routes;
+mod serialize;
+mod sinks;
+mod summary;
+mod text;
+mod tracked;
+mod types;
+mod unknown;
+mod value;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::findings::Findings;
+use super::ir::Span;
+use super::models::Models;
+use super::sym::Sym;
+use super::{Language, Program};
+use crate::ledger::Class;
+use crate::limits;
+use heap::{Heap, ObjectRef};
+pub use primitives::is_primitive;
+use value::Value;
+
+pub fn analyze(program: Arc<Program>) -> Findings {
+    let mut interpreter = Interpreter::new(program);
+    interpreter.run();
+    interpreter.findings
+}
+
+/// The differences between languages that lowering and models cannot express.
+#[derive(Clone, Copy)]
+struct LanguageRules {
+    /// Rust: methods come from traits, and values are converted to their declared types.
+    has_traits: bool,
+    /// Java: data is deserialized into its declared class, methods are overloaded, a function can
+    /// implement an interface, and classes are named by their package.
+    has_beans: bool,
+    /// Modules must be declared, as with `mod`. A file alone does not make one.
+    declares_modules: bool,
+}
+
+struct Interpreter {
+    program: Arc<Program>,
+    rules: LanguageRules,
+    models: Models,
+    libraries: library::Libraries,
+    modules: modules::Modules,
+    packages: packages::Packages,
+    classes: class::Classes,
+    heap: Heap,
+    access_paths: tracked::AccessPaths,
+    routes: routes::Routes,
+    resources: resources::Resources,
+    summaries: summary::Summaries,
+    entry_points: entry_points::EntryPoints,
+    recorded: sinks::Recorded,
+    findings: Findings,
+    /// The values that models store with the `remember` primitive.
+    model_memory: FxHashMap<Vec<usize>, Value>,
+    /// Members and globals that some function reassigns.
+    reassigned: FxHashSet<Sym>,
+
+    scope: ObjectRef,
+    module: Rc<modules::RuntimeModule>,
+    /// The latest span in the repository's own code, and the function that contains it.
+    at: Span,
+    function: usize,
+    function_name: Option<Sym>,
+    control: control::ControlState,
+    /// The ids of the running functions.
+    call_stack: Vec<usize>,
+    frames: Vec<invoke::Frame>,
+    mut_argument_updates: aliases::MutArgumentUpdates,
+    /// The exceptions that may have been raised and are not yet caught.
+    raised: Value,
+    yielded: Option<ObjectRef>,
+    /// The highest evidence class that a finding recorded now can have.
+    max_class: Class,
+    /// Data is being deserialized into a class that is only a guess.
+    is_speculating: bool,
+    fuel: usize,
+    /// The steps that are left for all remaining entry points together.
+    fuel_reserve: usize,
+    depth: usize,
+}
+
+impl LanguageRules {
+    /// Every member is declared, and a field may have the name of a method.
+    fn is_statically_typed(self) -> bool {
+        self.has_traits || self.has_beans
+    }
+}
+
+/// Control does not continue on this path: it has returned, raised, or left a loop.
+struct Diverged;
+
+type EvalResult = Result<Value, Diverged>;
+
+impl Interpreter {
+    fn new(program: Arc<Program>) -> Self {
+        // Discard the work that an earlier run on this thread left in the counter.
+        value::take_work();
+        let reserve = limits::LANGUAGE_STEPS + limits::STEPS_PER_FILE * program.files.len();
+        let is_rust = program.language == Language::Rust;
+        let mut models = Models::new(program.language, program.user_models.as_ref());
+        // A library may add methods to any value, so its models are loaded up front.
+        for (path, _) in program.files.iter().flat_map(|file| &file.module.imports) {
+            models.load(path.split('.').next().unwrap_or_default());
+        }
+        let libraries = library::Libraries::new(&mut models);
+        let mut heap = Heap::default();
+        heap.is_global = true;
+        let scope = heap.allocate(libraries.scope.clone(), Span::NOWHERE, None);
+        let modules = modules::Modules::new(&program, scope.clone());
+        Self {
+            rules: LanguageRules {
+                has_traits: is_rust,
+                has_beans: program.language == Language::Java,
+                declares_modules: is_rust,
+            },
+            reassigned: program
+                .files
+                .iter()
+                .flat_map(|file| &file.module.reassigned)
+                .copied()
+                .collect(),
+            module: modules.model_module.clone(),
+            packages: packages::Packages::of(&program),
+            program,
+            models,
+            libraries,
+            modules,
+            classes: Default::default(),
+            heap,
+            access_paths: Default::default(),
+            routes: Default::default(),
+            resources: Default::default(),
+            summaries: Default::default(),
+            entry_points: Default::default(),
+            recorded: Default::default(),
+            findings: Findings::default(),
+            model_memory: FxHashMap::default(),
+            scope,
+            at: Span::NOWHERE,
+            function: 0,
+            function_name: None,
+            control: Default::default(),
+            call_stack: Vec::new(),
+            frames: Vec::new(),
+            mut_argument_updates: Default::default(),
+            raised: Value::Nothing,
+            yielded: None,
+            max_class: Class::Verified,
+            is_speculating: false,
+            fuel: limits::ENTRY_STEPS,
+            fuel_reserve: reserve,
+            depth: 0,
+        }
+    }
+
+    fn is_in_model(&self) -> bool {
+        Rc::ptr_eq(&self.module, &self.modules.model_module)
+    }
+
+    /// Returns false once the entry point is out of fuel.
+    fn spend_fuel(&mut self, work: usize) -> bool {
+        let work = work + value::take_work();
+        self.fuel = self.fuel.saturating_sub(work);
+        self.fuel_reserve = self.fuel_reserve.saturating_sub(work);
+        self.fuel > 0
+    }
+
+    /// The fuel for the next entry point.
+    fn entry_fuel(&self) -> usize {
+        self.fuel_reserve.clamp(limits::MIN_ENTRY_STEPS, limits::ENTRY_STEPS)
+    }
+
+    /// Runs `work` in another scope and module.
+    fn with_scope<T>(
+        &mut self,
+        scope: &ObjectRef,
+        module: &Rc<modules::RuntimeModule>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let scope = std::mem::replace(&mut self.scope, scope.clone());
+        let module = std::mem::replace(&mut self.module, module.clone());
+        let done = work(self);
+        (self.scope, self.module) = (scope, module);
+        done
+    }
+
+    /// Runs `work` with its own fuel and control state. The objects that it allocates are global,
+    /// and its changes are never rolled back.
+    fn in_global_heap<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.heap.checkpoint();
+        let at = self.at;
+        let function = self.function;
+        let ceiling = self.max_class;
+        let was_global = std::mem::replace(&mut self.heap.is_global, true);
+        let allowance = self.entry_fuel();
+        let fuel = std::mem::replace(&mut self.fuel, allowance);
+        let raised = std::mem::take(&mut self.raised);
+        let paths = std::mem::take(&mut self.control);
+        let name = self.function_name.take();
+        let watermark = self.heap.watermark;
+        self.max_class = Class::Verified;
+        let done = work(self);
+        self.report_if_out_of_fuel();
+        self.heap.commit(mark);
+        self.heap.is_global = was_global;
+        self.heap.watermark = watermark;
+        self.raised = raised;
+        self.control = paths;
+        self.fuel = fuel;
+        self.at = at;
+        self.function = function;
+        self.function_name = name;
+        self.max_class = ceiling;
+        done
+    }
+}

@@ -1,0 +1,61 @@
+//! Primitives for state that models keep between calls.
+
+use super::Primitive;
+use super::data::or_null;
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::arguments::Arguments;
+use crate::flow::interpreter::copier::Copier;
+use crate::flow::interpreter::value::{Atom, Value};
+use crate::flow::ir::Span;
+
+pub const ALL: &[Primitive] = &[
+    Primitive("remember", |it, mut a| {
+        it.summaries.mark_uncacheable();
+        let value = a.positional.pop().unwrap_or_default();
+        it.keep_alive(a.all());
+        it.model_memory.entry(memo_key(&a.positional)).or_default().join(&value);
+        value
+    }),
+    Primitive("recall", |it, a| {
+        or_null(it.model_memory.get(&memo_key(&a.positional)).cloned().unwrap_or_default())
+    }),
+    Primitive("memoize", once),
+    Primitive("memoize_copy", |it, a| {
+        // The shared result must not cite the first caller, or that span would appear in every
+        // caller's evidence.
+        let at = std::mem::replace(&mut it.at, Span::NOWHERE);
+        let first = once(it, a);
+        it.at = at;
+        let mut copier = Copier::including_globals();
+        copier.extra_step = Some(at).filter(|at| at.is_in_source());
+        let copy = copier.copy_value(&first, &mut it.heap);
+        it.spend_fuel(copier.work / 4);
+        copy
+    }),
+];
+
+fn once(it: &mut Interpreter, mut arguments: Arguments) -> Value {
+    let work = arguments.positional.pop().unwrap_or_default();
+    let key = memo_key(&arguments.positional);
+    if let Some(known) = it.entry_points.memoized.get(&key) {
+        return known.clone();
+    }
+    it.keep_alive(arguments.all());
+    it.entry_points.memoized.insert(key.clone(), Value::NULL);
+    let stack = std::mem::take(&mut it.call_stack);
+    let value = it.in_global_heap(|it| it.call(&work, Arguments::default()));
+    it.call_stack = stack;
+    it.entry_points.memoized.insert(key, value.clone());
+    value
+}
+
+fn memo_key(values: &[Value]) -> Vec<usize> {
+    let of = |atom: &Atom| {
+        if let Atom::Str(text, _) = atom {
+            text.as_ptr() as usize
+        } else {
+            atom.identity().unwrap_or(0)
+        }
+    };
+    values.iter().flat_map(Value::atoms).map(of).collect()
+}

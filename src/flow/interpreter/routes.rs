@@ -1,0 +1,169 @@
+//! HTTP routes: resolves nested routers into the full path of each handler.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use super::call::function_id;
+use super::text::{has_placeholders, text_with_placeholders};
+use super::value::{Atom, Value};
+use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
+use crate::limits;
+
+#[derive(Default)]
+pub struct Routes {
+    pending: Vec<Route>,
+    /// For each router, the routers that mount it, and the prefix of each mount.
+    mounts: FxHashMap<usize, Vec<(usize, String)>>,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    pub router: usize,
+    pub methods: Vec<Sym>,
+    pub path: String,
+    pub handler: Value,
+    /// A function that takes the handler and serves one request with it.
+    pub serve: Value,
+    pub at: Span,
+}
+
+/// The paths that a value may be, with `*` for each unknown part.
+pub fn path_strings(value: &Value) -> Vec<String> {
+    // A prefix that a setting may add would double every route.
+    let is_whole = value.string().is_some();
+    let atoms = value.atoms().iter().filter(|atom| !(is_whole && has_placeholders(atom)));
+    let known: Vec<_> = atoms.filter_map(|atom| text_with_placeholders(atom, "*")).collect();
+    if known.is_empty() {
+        vec![if value.without_null_or_err().is_nothing() { "" } else { "/*" }.into()]
+    } else {
+        known
+    }
+}
+
+impl Routes {
+    pub fn add(&mut self, route: Route) {
+        self.pending.push(route);
+    }
+
+    pub fn mount(&mut self, outer: usize, inner: usize, prefix: String) {
+        let known = self.mounts.entry(inner).or_default();
+        if outer != inner
+            && !known.iter().any(|(old, old_prefix)| (*old, old_prefix) == (outer, &prefix))
+        {
+            known.push((outer, prefix));
+        }
+    }
+
+    pub fn has_handler(&self, function: usize) -> bool {
+        self.pending.iter().any(|route| route.handler.any(|atom| matches!(atom, Atom::Function(closure) if function_id(&closure.function) == function)))
+    }
+
+    /// The routes that have not been served yet, each with its full path.
+    pub fn take_resolved(&mut self) -> Vec<Route> {
+        let mut found = Vec::new();
+        for route in std::mem::take(&mut self.pending) {
+            let mut todo = vec![(route.router, route.path.clone())];
+            let mut left = limits::ROUTE_PATHS * 16;
+            let start = found.len();
+            while let Some((router, path)) =
+                todo.pop().filter(|_| left > 0 && found.len() - start < limits::ROUTE_PATHS)
+            {
+                left -= 1;
+                match self.mounts.get(&router).filter(|outer| !outer.is_empty()) {
+                    Some(outer) => todo.extend(
+                        outer.iter().rev().map(|(outer, prefix)| (*outer, join(prefix, &path))),
+                    ),
+                    // A handler that nothing gave a path is no endpoint.
+                    None if path.is_empty() && router == route.router => {}
+                    None => {
+                        found.push(Route { router, path: normalize_path(&path), ..route.clone() })
+                    }
+                }
+            }
+        }
+        // A function that builds a router may also have been analyzed alone, without its prefix.
+        // Drop those duplicates.
+        let mut alike = FxHashMap::<_, Vec<_>>::default();
+        for route in &found {
+            alike
+                .entry((route.at, route.methods.clone()))
+                .or_default()
+                .push((route.router, route.path.clone()));
+        }
+        found.retain(|route| {
+            let others = &alike[&(route.at, route.methods.clone())];
+            let is_longer = |(router, path): &(usize, String)| {
+                *router != route.router
+                    && path.len() > route.path.len()
+                    && path.trim_end_matches('/').ends_with(route.path.trim_end_matches('/'))
+            };
+            others.len() > limits::ROUTE_PATHS || !others.iter().any(is_longer)
+        });
+        found
+    }
+}
+
+fn join(prefix: &str, path: &str) -> String {
+    match (prefix.ends_with('/'), path.strip_prefix('/')) {
+        (true, Some(rest)) => format!("{prefix}{rest}"),
+        (false, None) if !prefix.is_empty() && !path.is_empty() => format!("{prefix}/{path}"),
+        _ => format!("{prefix}{path}"),
+    }
+}
+
+/// Rewrites each path parameter as `{name}`, whatever the framework's syntax.
+fn normalize_path(path: &str) -> String {
+    static PARAMETER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"<(?:[^:<>]+:)?(\w+)>|\{\*?(\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|(/)[:*](\w+)")
+            .ok()
+    });
+    let path = join("/", path);
+    match PARAMETER.as_ref().filter(|_| path.contains(['<', ':', '*'])) {
+        Some(parameter) => parameter.replace_all(&path, "$3{$1$2$4}").into(),
+        None => path,
+    }
+}
+
+/// The path that a regular expression matches.
+pub fn path_from_regex(pattern: &str) -> String {
+    let pattern = pattern
+        .trim_start_matches('^')
+        .trim_end_matches('$')
+        .trim_end_matches("\\Z")
+        .trim_end_matches("/?");
+    let mut path = String::new();
+    let mut depth = 0usize;
+    let mut characters = pattern.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => {
+                if let Some((_, escaped)) = characters.next()
+                    && depth == 0
+                {
+                    path.push(escaped);
+                }
+            }
+            '(' => {
+                let name =
+                    pattern[at..].strip_prefix("(?P<").and_then(|rest| rest.split('>').next());
+                if let Some(name) = name {
+                    path.push_str(&format!("{{{name}}}"));
+                } else if depth == 0 && !pattern[at..].starts_with("(?") {
+                    path += "*";
+                }
+                depth += 1;
+            }
+            ')' => depth = depth.saturating_sub(1),
+            _ if depth == 0 && character != '?' => path.push(character),
+            _ => {}
+        }
+    }
+    path
+}
+
+pub fn path_parameters(path: &str) -> impl Iterator<Item = &str> {
+    path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}

@@ -1,0 +1,322 @@
+//! Serialization and deserialization between plain data and classes, using the field names that a
+//! library's model gives.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::arguments::Arguments;
+use super::call::function_id;
+use super::class::RuntimeClass;
+use super::heap::{CellKey, ObjectRef};
+use super::types::type_arguments_of;
+use super::value::{Atom, GenericKind, Value};
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::GapCode;
+use crate::limits;
+
+/// The state of one serialization or deserialization.
+pub struct SerdeContext {
+    /// The model that lists the fields of a class.
+    fields_model: Value,
+    visiting: Vec<usize>,
+}
+
+impl SerdeContext {
+    pub fn new(naming: Value) -> Self {
+        Self { fields_model: naming, visiting: Vec::new() }
+    }
+
+    /// Returns false if the nesting is too deep, or a recursive class is already open twice.
+    fn enter(&mut self, id: usize) -> bool {
+        let fits = self.visiting.len() < limits::MEMBER_DEPTH
+            && self.visiting.iter().filter(|&&open| open == id).count() < 2;
+        if fits {
+            self.visiting.push(id);
+        }
+        fits
+    }
+}
+
+impl Interpreter {
+    /// One descriptor for each field. `None` if the library does not serialize the class by field.
+    fn field_plan(&mut self, class: &Rc<RuntimeClass>, naming: &Value) -> Option<Rc<[ObjectRef]>> {
+        class.definition.as_ref()?;
+        let Value::One(Atom::Function(closure)) = naming else { return None };
+        let key = (class.id(), function_id(&closure.function));
+        if let Some(known) = self.entry_points.field_plans.get(&key) {
+            return known.clone();
+        }
+        self.keep_alive(class.clone().into());
+        let plan = self.in_global_heap(|it| {
+            let list =
+                it.call(naming, Arguments::of(vec![class.clone().into()])).without_null_or_err();
+            let fields = it
+                .elements(&list)
+                .into_iter()
+                .filter_map(|(field, _)| field.objects().next().cloned());
+            (!list.is_nothing()).then(|| fields.collect())
+        });
+        self.entry_points.field_plans.insert(key, plan.clone());
+        plan
+    }
+
+    /// An entry of a map, or else a member of an object. `Value::Nothing` if there is neither.
+    pub(super) fn entry_or_member(&mut self, value: &Value, key: &Value) -> Value {
+        let one = |atom: &Atom| match (atom, key.string()) {
+            (Atom::Object(object), Some(name))
+                if object.class.definition.is_some()
+                    || self.model_members(&object.class).is_some() =>
+            {
+                let base = object.cell(CellKey::Base).if_set();
+                self.attribute(object, name).unwrap_or_else(|| self.index(&base, key))
+            }
+            (Atom::Object(object), Some(name))
+                if Rc::ptr_eq(&object.class, &self.libraries.record) =>
+            {
+                object.get(name)
+            }
+            _ => self.index(&atom.clone().into(), key),
+        };
+        value.atoms().iter().map(one).collect()
+    }
+
+    pub(super) fn deserialize(
+        &mut self,
+        declared: &Value,
+        data: &Value,
+        shaping: &mut SerdeContext,
+    ) -> Value {
+        let mut made = data.filter(|atom| matches!(atom, Atom::Null));
+        let source = data.without_null_or_err();
+        if source.is_nothing() || !self.spend_fuel(1) {
+            return data.clone();
+        }
+        for atom in self.unwrap_transparent_type(declared).atoms() {
+            let whole = Value::from(atom.clone());
+            let arguments = type_arguments_of(&whole);
+            let first = arguments.first().cloned().unwrap_or_default();
+            made.join(&match atom {
+                Atom::Null if declared.atoms().len() > 1 => Value::NULL,
+                Atom::Generic(applied) if matches!(applied.kind, GenericKind::Annotated) => {
+                    self.deserialize(&first, &source, shaping)
+                }
+                Atom::Generic(applied) if matches!(applied.kind, GenericKind::List) => {
+                    let elements =
+                        self.elements(&source).into_iter().map(|(element, _)| element).collect();
+                    let element = self.deserialize(&first, &elements, shaping);
+                    self.new_list_of(element)
+                }
+                Atom::Generic(applied) if matches!(applied.kind, GenericKind::Tuple) => {
+                    let nth = |(one, index)| {
+                        let element = self.index(&source, &Atom::Int(index).into());
+                        self.deserialize(one, &element.or_unknown(), shaping)
+                    };
+                    let elements: Vec<_> = arguments.iter().zip(0..).map(nth).collect();
+                    self.new_tuple(elements)
+                }
+                _ => match self
+                    .classes_of(&whole)
+                    .pop()
+                    .filter(|class| self.field_plan(class, &shaping.fields_model).is_some())
+                {
+                    Some(class)
+                        if has_many_opaque_sources(&source)
+                            && source.objects().next().is_none() =>
+                    {
+                        self.symbolic_instance(&class, &whole, &source)
+                    }
+                    Some(_)
+                        if shaping.visiting.len() >= limits::RECORD_DEPTH
+                            && source.objects().any(|one| one.class.definition.is_some()) =>
+                    {
+                        let message = "related records nest too deeply to follow them all";
+                        let rows = self.sources(&source);
+                        self.record_gap(
+                            GapCode::Limit,
+                            message.into(),
+                            message.into(),
+                            "check the deeper records by hand",
+                            rows,
+                        );
+                        Value::UNKNOWN
+                    }
+                    Some(class) if shaping.enter(class.id()) => {
+                        let object = self.new_object(class);
+                        self.fill_fields(&object, &arguments, &source, shaping);
+                        shaping.visiting.pop();
+                        object.into()
+                    }
+                    Some(_) => source.filter(|atom| !matches!(atom, Atom::Object(_))),
+                    None if self.rules.has_traits => self.coerce(source.clone(), &whole),
+                    None => source.clone(),
+                },
+            });
+        }
+        if declared.is_nothing() { data.clone() } else { made }
+    }
+
+    pub(super) fn fill_fields(
+        &mut self,
+        object: &ObjectRef,
+        arguments: &[Value],
+        data: &Value,
+        shaping: &mut SerdeContext,
+    ) {
+        let fields = self.fields(&object.class);
+        let at = self.at;
+        let is_outside = data.tracked().next().is_some();
+        let data = self
+            .call_hook(&object.clone().into(), sym!("__before__"), vec![data.clone()])
+            .unwrap_or(data.clone());
+        for entry in self
+            .field_plan(&object.class, &shaping.fields_model)
+            .iter()
+            .flat_map(|plan| plan.iter())
+        {
+            let Some(name) = entry.get(sym!("name")).string() else { continue };
+            let field = fields.iter().find(|field| field.name == name);
+            // When reading from a row or an instance, cite the field's declaration in the target
+            // class.
+            let names_it = is_outside || data.objects().any(|one| one.class.definition.is_some());
+            self.set_location(field.filter(|_| names_it).map_or(at, |field| field.at));
+            let keys = entry.get(sym!("read")).without_null_or_err();
+            let is_flat = self.truthiness(&entry.get(sym!("flat"))) == Some(true);
+            let given = if is_flat {
+                data.clone()
+            } else {
+                keys.atoms()
+                    .iter()
+                    .map(|key| self.entry_or_member(&data, &key.clone().into()))
+                    .collect()
+            };
+            self.record_validations(&given, &entry.get(sym!("checks")));
+            let mut value = match field {
+                Some(field) if !given.is_nothing() => {
+                    let declared = self.type_of_field(field, &object.class, arguments);
+                    self.deserialize(&declared, &given, shaping)
+                }
+                _ => given,
+            };
+            let after = entry.get(sym!("after")).without_null_or_err();
+            for (check, _) in self.elements(&after) {
+                if !value.is_nothing() {
+                    value = self.call(&check, Arguments::of(vec![value])).or_unknown();
+                }
+            }
+            if value.is_nothing() {
+                value = entry.get(sym!("default")).or_unknown();
+                if entry.get(sym!("is_left_unset")).any(|atom| matches!(atom, Atom::Bool(true))) {
+                    continue;
+                }
+            }
+            self.heap.set(object, CellKey::Name(name), value);
+        }
+        self.at = at;
+        self.call_hook(&object.clone().into(), sym!("__built__"), vec![data]);
+    }
+
+    pub(super) fn serialize(&mut self, value: &Value, shaping: &mut SerdeContext) -> Value {
+        let one = |atom: &Atom| match atom {
+            Atom::Object(object)
+                if self.spend_fuel(1)
+                    && shaping.enter(
+                        object.class.definition.as_ref().map_or(object.id(), |_| object.class.id()),
+                    ) =>
+            {
+                let plain = self.serialize_object(object, shaping);
+                shaping.visiting.pop();
+                plain
+            }
+            // A list or a map that is too deep to serialize keeps its values as they are.
+            Atom::Object(object)
+                if object.class.definition.is_none() && self.is_collection(object) =>
+            {
+                atom.clone().into()
+            }
+            Atom::Object(object) => {
+                let base = object.cell(CellKey::Base).if_set();
+                base.filter(|atom| matches!(atom, Atom::Tracked(_))).or_unknown()
+            }
+            Atom::Err(_) => Value::Nothing,
+            other => other.clone().into(),
+        };
+        value.atoms().iter().map(one).collect()
+    }
+
+    fn serialize_object(&mut self, object: &ObjectRef, shaping: &mut SerdeContext) -> Value {
+        let own = Value::from(object.clone());
+        let base = object.cell(CellKey::Base).if_set();
+        if has_many_opaque_sources(&base) && !object.has_named_cell() {
+            return base;
+        }
+        let Some(plan) = self.field_plan(&object.class, &shaping.fields_model) else {
+            if !self.is_collection(object) {
+                return own;
+            }
+            let copy = self.new_object(object.class.clone());
+            for (key, value) in object.cells() {
+                copy.put(key, self.serialize(&value, shaping));
+            }
+            return copy.into();
+        };
+        let map = self.new_object(self.libraries.dict.clone());
+        let at = self.at;
+        let fields = self.fields(&object.class);
+        for entry in plan.iter() {
+            let Some(name) = entry.get(sym!("name")).string() else { continue };
+            let written = entry.get(sym!("write")).string();
+            let is_flat = self.truthiness(&entry.get(sym!("flat"))) == Some(true);
+            if written.is_none() && !is_flat {
+                continue;
+            }
+            self.set_location(
+                fields.iter().find(|field| field.name == name).map_or(at, |field| field.at),
+            );
+            let mut value = self.member(&own, name);
+            if let shown @ Value::One(Atom::Function(_) | Atom::BoundMethod(_)) =
+                entry.get(sym!("shown"))
+            {
+                value = self.call(&shown, Arguments::of(vec![value, own.clone()]));
+            }
+            let value = self.serialize(&value, shaping);
+            match written.filter(|_| !is_flat) {
+                Some(written) => _ = map.put(CellKey::Name(written), value),
+                None if plan.len() == 1 => {
+                    self.at = at;
+                    return value;
+                }
+                None if name.starts_with(|c: char| c.is_ascii_digit()) => {
+                    self.heap.weak_update(&map, CellKey::Any, &value)
+                }
+                None => self.merge_into(&map, &value),
+            }
+        }
+        self.at = at;
+        map.into()
+    }
+
+    pub(super) fn record_validations(&mut self, value: &Value, checks: &Value) {
+        let checks: Vec<Sym> = self
+            .elements(&checks.without_null_or_err())
+            .iter()
+            .filter_map(|(one, _)| one.string())
+            .collect();
+        for tracked in value.tracked().filter(|tracked| tracked.kind.keeps_members) {
+            for &check in &checks {
+                if self.recorded.validations.insert((tracked.access_path, check)) {
+                    self.findings.validations.push((
+                        self.access_paths.field_ref(tracked.access_path),
+                        check.to_string(),
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// Whether the value is computed from many fields in an unknown way. Any of them may be in any
+/// member, so they are recorded as flowing into the whole.
+fn has_many_opaque_sources(value: &Value) -> bool {
+    value.tracked().filter(|tracked| !tracked.kind.keeps_members).count()
+        > limits::PER_FIELD_SOURCES
+}

@@ -1,0 +1,101 @@
+//! Reads and lowers source files, and runs the code engine on them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{CodeFile, notebook};
+use crate::flow::findings::Findings;
+use crate::flow::{self, GeneratedClass, Language, Library, Program, ResourceFile};
+use crate::ledger::{Gap, GapCode, Position};
+use crate::limits;
+use crate::repo::File;
+use crate::text::Source;
+
+/// The code to analyse. [`Program`] documents most of the fields.
+pub struct CodeInput<'a> {
+    pub language: Language,
+    /// Each with its package.
+    pub files: Vec<(&'a File, usize)>,
+    pub resources: &'a [&'a File],
+    pub generated_classes: &'a [GeneratedClass],
+    pub settings: FxHashMap<usize, flow::Settings>,
+    pub library_roots: FxHashMap<String, usize>,
+    pub user_models: Option<Library>,
+    pub entry_model: Option<&'static str>,
+    pub with_tests: bool,
+}
+
+impl CodeInput<'_> {
+    pub fn analyze(self) -> (Vec<CodeFile>, Findings, Vec<Gap>) {
+        let Self {
+            language,
+            files,
+            resources: attachments,
+            generated_classes: records,
+            settings,
+            library_roots: libraries,
+            user_models: models,
+            entry_model: start,
+            with_tests,
+        } = self;
+        let lower = |(index, &(file, package)): (usize, &(&File, usize))| {
+            let (code, unread) = match open(file) {
+                Ok(code) => (code, None),
+                Err(gap) => (empty(file), Some(*gap)),
+            };
+            let (code, module, mut gaps) = code.lower(language, index, with_tests);
+            gaps.extend(unread);
+            (code, (flow::File { path: file.path.to_string(), module, package }, gaps))
+        };
+        let (mut code, (lowered, gaps)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            files.par_iter().enumerate().map(lower).unzip();
+        let attach = |&file: &&File| {
+            let (path, file) = (file.path.to_string(), file.clone());
+            ResourceFile { path, read: Box::new(move || Some(open(&file).ok()?.source.text)) }
+        };
+        let program = Program {
+            language,
+            files: lowered,
+            library_roots: libraries,
+            user_models: models,
+            resources: attachments.iter().map(attach).collect(),
+            generated_classes: records.to_vec(),
+            settings,
+            entry_model: start,
+        };
+        let mut gaps = gaps.concat();
+        let follow = std::panic::AssertUnwindSafe(|| flow::analyze(Arc::new(program)));
+        let findings = std::panic::catch_unwind(follow).unwrap_or_else(|_| {
+            let message =
+                "fieldtrace failed while following this code, which is a bug in fieldtrace";
+            let at = Position::start_of(&files[0].0.path);
+            gaps.push(Gap::new(GapCode::Unsupported, at, message, "please report it"));
+            Findings::default()
+        });
+        let read = findings.resources.iter().map(|&index| attachments[index]);
+        code.extend(read.map(|file| open(file).unwrap_or_else(|_| empty(file))));
+        (code, findings, gaps)
+    }
+}
+
+fn empty(file: &File) -> CodeFile {
+    CodeFile::new(Source::new(file.path.clone(), String::new()))
+}
+
+fn open(file: &File) -> Result<CodeFile, Box<Gap>> {
+    if file.extension() == "ipynb" {
+        return notebook::extract_code(&file.read()?);
+    } else if file.size > limits::CODE_BYTES {
+        let message = format!("the file is larger than {} MB", limits::CODE_BYTES >> 20);
+        return Err(Gap::new(
+            GapCode::Limit,
+            Position::start_of(&file.path),
+            message,
+            "exclude it in fieldtrace.toml, if it is generated",
+        )
+        .into());
+    }
+    Ok(CodeFile::new(file.read()?))
+}
