@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             fs::read_to_string(path.with_extension("py")).unwrap_or_default().replace("\r\n", "\n");
         writeln!(
             list,
-            "Shipped {{ folder: {folder:?}, packages: &{packages}, toml: {text:?}, python: {python:?} }},"
+            "BuiltInLibrary {{ folder: {folder:?}, packages: &{packages}, toml: {text:?}, python: {python:?} }},"
         )?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("queries.rs"), list + "]")?)

@@ -73,7 +73,7 @@ impl DatabaseLocation {
     }
 }
 
-/// What is anything else may be a placeholder, or a piece of a password.
+/// Any other text may be a placeholder, or a piece of a password.
 fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
@@ -102,11 +102,7 @@ pub fn from_parts(
 
 /// `jdbc:postgresql://host:5432/shop?currentSchema=sales`, and its kin.
 pub fn from_url(text: &str) -> DatabaseLocation {
-    // Oracle's thin driver has `scheme:login@host`.
-    let url = Url::parse(text).unwrap_or_else(|| {
-        let (scheme, rest) = text.split_once('@').unwrap_or((text, ""));
-        Url::after_scheme(scheme, rest)
-    });
+    let url = Url::parse(text);
     let kind = url.scheme.trim_start_matches("jdbc:").split([':', '+']).next();
     let mut server = url.host.split(',').next().unwrap_or_default().split(':');
     let name = url.option(&["databaseName", "database", "db"]).unwrap_or(url.path);
@@ -128,6 +124,7 @@ mod tests {
             ("jdbc:mysql://127.0.0.1:3306/shop", "localhost"),
             ("jdbc:sqlserver://ms:1433;databaseName=shop;password=hunter2", "ms/shop"),
             ("jdbc:oracle:thin:app/hunter2@ora:1521/shop", "ora/shop"),
+            ("postgres://domain/app:hunter2@pg/shop", "pg/shop"),
             ("jdbc:postgresql://${HOST}/${DB}", "postgres"),
             ("${file:/secrets:url}", "database"),
         ] {

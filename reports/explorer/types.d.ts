@@ -1,4 +1,4 @@
-// What `src/report/explorer.rs` writes. Types with a twin in the ledger have its keys.
+// What `src/report/explorer/` writes. Types with a twin in the ledger have its keys.
 
 declare const dagre: typeof import("@dagrejs/dagre");
 

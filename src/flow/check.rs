@@ -5,8 +5,8 @@ use super::models::{Library, LibraryModel, ModelDefinition, Models, expand_brace
 use super::{Language, Sym, lower};
 
 /// The first name that the model uses and nothing defines.
-fn undefined_name(row: &LibraryModel, models: &mut Models) -> Option<String> {
-    let mut free = lower::python::free_names(&row.source).into_iter();
+fn undefined_name(model: &LibraryModel, models: &mut Models) -> Option<String> {
+    let mut free = lower::python::free_names(&model.source).into_iter();
     free.find(|name| {
         models.load(name);
         let builtin = models.canonical_name(format!("builtins.{name}"));
@@ -18,20 +18,20 @@ fn undefined_name(row: &LibraryModel, models: &mut Models) -> Option<String> {
     .map(|name| name.to_string())
 }
 
-/// The first row that cannot be used, as written, and why not.
+/// The first model that cannot be used, as written, and why not.
 pub fn check_models(language: Language, library: &Library) -> Result<(), (String, String)> {
     let mut models = Models::new(language, Some(library));
     for ModelDefinition { key, names, .. } in library.definitions() {
         let name = expand_braces(&names).swap_remove(0);
         let wrong = |why: String| Err((key, why));
-        let Some(row) = models.get(&name).filter(|_| name.contains('.')) else {
+        let Some(model) = models.get(&name).filter(|_| name.contains('.')) else {
             return wrong(
                 "a model is named by its whole path, as in `package.module.function`".into(),
             );
         };
-        if row.function(Sym::new(&name)).is_none() {
+        if model.function(Sym::new(&name)).is_none() {
             return wrong(format!("the model of {name} has a syntax error"));
-        } else if let Some(unknown) = undefined_name(&row, &mut models) {
+        } else if let Some(unknown) = undefined_name(&model, &mut models) {
             return wrong(format!("the model of {name} uses `{unknown}`, which is not defined"));
         }
     }
@@ -44,12 +44,12 @@ mod tests {
     use crate::flow::models::BUILT_IN_MODELS;
 
     #[test]
-    fn every_shipped_model_can_be_used() {
+    fn every_built_in_model_can_be_used() {
         let mut faults = Vec::new();
         for language in Language::ALL {
-            for shipped in BUILT_IN_MODELS.iter().filter(|shipped| shipped.is_for(language)) {
-                let library = shipped.parse();
-                assert_eq!(library.packages, shipped.packages);
+            for built_in in BUILT_IN_MODELS.iter().filter(|built_in| built_in.is_for(language)) {
+                let library = built_in.parse();
+                assert_eq!(library.packages, built_in.packages);
                 faults.extend(check_models(language, &library).err());
                 let mut models = Models::new(language, Some(&library));
                 for name in library
@@ -72,13 +72,19 @@ mod tests {
     }
 
     #[test]
-    fn a_shipped_model_is_defined_once_and_a_long_one_is_python() {
-        for shipped in BUILT_IN_MODELS {
-            let library = shipped.parse();
+    fn a_built_in_model_is_defined_once_and_a_long_one_is_python() {
+        for built_in in BUILT_IN_MODELS {
+            let library = built_in.parse();
             let mut seen = std::collections::BTreeSet::new();
             for name in library.definitions().iter().flat_map(|model| expand_braces(&model.names)) {
                 assert!(seen.insert(name.clone()), "{name} has two models");
             }
+            let functions = built_in.python.matches("\ndef ").count();
+            assert_eq!(
+                functions,
+                built_in.python.matches("\n@").count(),
+                "each function has one decorator"
+            );
             for (key, body) in library.calls.iter().chain(&library.values) {
                 assert!(!body.trim().contains('\n'), "move {key} to a .py file");
             }

@@ -17,7 +17,7 @@ pub struct Findings {
     /// Flows from one place to another whose fields are not known.
     pub dataset_flows: Vec<(usize, usize, Span)>,
     pub removals: Vec<Removal>,
-    pub gaps: Vec<PendingGap>,
+    pub gaps: Vec<CodeGap>,
     /// The files that were analyzed.
     pub files: Vec<u32>,
     /// The resource files that were read. In spans, their file indexes follow those of the code
@@ -148,7 +148,7 @@ pub struct Removal {
     pub at: Span,
 }
 
-pub struct PendingGap {
+pub struct CodeGap {
     pub code: GapCode,
     pub at: Span,
     pub message: String,

@@ -12,32 +12,33 @@ use serde::Deserialize;
 use super::ir::{Expr, Function};
 use super::{Language, Sym, lower};
 
-pub const BUILT_IN_MODELS: &[Shipped] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+pub const BUILT_IN_MODELS: &[BuiltInLibrary] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
 /// A TOML file of `queries/`, and the Python file beside it.
-pub struct Shipped {
+pub struct BuiltInLibrary {
     folder: &'static str,
     pub packages: &'static [&'static str],
     toml: &'static str,
-    python: &'static str,
+    pub python: &'static str,
 }
 
-impl Shipped {
+impl BuiltInLibrary {
     pub fn is_for(&self, language: Language) -> bool {
         ["shared", language.name()].contains(&self.folder)
     }
 
     /// The functions are only cut apart here. Each is parsed when it is first called.
     pub fn parse(&self) -> Library {
-        const TESTED: &str = "a test reads every shipped model";
-        let mut library: Library = toml::from_str(self.toml).expect(TESTED);
+        const FORM: &str =
+            "a test holds each built-in model to the form that CONTRIBUTING.md gives";
+        let mut library: Library = toml::from_str(self.toml).expect(FORM);
         for definition in self.python.split("\n@").skip(1) {
-            let (decorator, function) = definition.split_once("\ndef ").expect(TESTED);
-            let names = decorator.split('"').nth(1).expect(TESTED);
-            let (_, rest) = function.split_once('(').expect(TESTED);
+            let (decorator, function) = definition.split_once("\ndef ").expect(FORM);
+            let names = decorator.split(['"', '\'']).nth(1).expect(FORM);
+            let rest = function.split_once('(').expect(FORM).1.trim_start();
             // Every model has `self` in scope. It is declared only for editors and linters.
-            let rest = rest.trim_start();
-            let rest = rest.strip_prefix("self").map_or(rest, |rest| rest.trim_start_matches(','));
+            let after_self = rest.strip_prefix("self").filter(|rest| rest.starts_with([',', ')']));
+            let rest = after_self.map_or(rest, |rest| rest.trim_start_matches(','));
             library.functions.push(ModelDefinition {
                 key: names.into(),
                 names: names.into(),
@@ -140,13 +141,13 @@ impl Models {
     }
 
     pub fn load(&mut self, package: &str) {
-        for (index, shipped) in BUILT_IN_MODELS.iter().enumerate() {
+        for (index, built_in) in BUILT_IN_MODELS.iter().enumerate() {
             if !self.is_loaded[index]
-                && shipped.is_for(self.language)
-                && shipped.packages.contains(&package)
+                && built_in.is_for(self.language)
+                && built_in.packages.contains(&package)
             {
                 self.is_loaded[index] = true;
-                self.add(shipped.parse(), false);
+                self.add(built_in.parse(), false);
             }
         }
     }
@@ -154,7 +155,7 @@ impl Models {
     /// The first model of a name wins: the user's, then the language's, then the shared one.
     fn add(&mut self, library: Library, is_users: bool) {
         for ModelDefinition { names, is_value, source, .. } in library.definitions() {
-            let row = Rc::new(LibraryModel {
+            let model = Rc::new(LibraryModel {
                 is_value,
                 is_user_defined: is_users,
                 source,
@@ -162,9 +163,9 @@ impl Models {
             });
             for name in expand_braces(&names) {
                 self.add_prefixes(&name);
-                let known = self.by_name.entry(name).or_insert_with(|| row.clone());
+                let known = self.by_name.entry(name).or_insert_with(|| model.clone());
                 if is_users {
-                    *known = row.clone();
+                    *known = model.clone();
                 }
             }
         }

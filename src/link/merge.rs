@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::ledger::{
     ConnectorKind, Dataset, DatasetRef, Edge, Gap, Kind, Ledger, Position, RunRecord, Text,
 };
+use crate::text::url;
 
 /// Paths and systems are prefixed with their repository's name. Only datasets with global names
 /// are shared: topics, indexes, third parties, and files that have a URL.
@@ -34,7 +35,7 @@ fn is_shared(id: &str) -> bool {
         })
     };
     ([Kind::Topic, Kind::Index, Kind::External].into_iter().any(is)
-        || is(Kind::File) && id.contains("://"))
+        || is(Kind::File) && url::is_url(id))
         && !id.contains(' ')
 }
 

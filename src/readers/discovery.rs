@@ -33,7 +33,7 @@ pub struct Discovery {
     pub databases: Vec<Database>,
     pub servers: Vec<Server>,
     /// The classes that builds generate from schemas.
-    pub records: Vec<GeneratedClass>,
+    pub generated_classes: Vec<GeneratedClass>,
 }
 
 /// The system that a migration history builds.
@@ -47,6 +47,8 @@ pub struct Database {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Read,
+    /// It is read, and stays among the documents of later readers: a compose file may also create topics.
+    Shared,
     /// It is not understood, and is searched for leads.
     Lead,
     /// Build output and installed copies, which say nothing of their own.
@@ -68,7 +70,7 @@ impl Discovery {
             system_dialects,
             databases,
             servers,
-            records,
+            generated_classes,
         } = other;
         self.files.extend(files);
         self.scripts.extend(scripts);
@@ -81,6 +83,6 @@ impl Discovery {
         self.system_dialects.extend(system_dialects);
         self.databases.extend(databases);
         self.servers.extend(servers);
-        self.records.extend(records);
+        self.generated_classes.extend(generated_classes);
     }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::Discovery;
 use super::shared::dialects::Dialects;
 use super::shared::documents::{self, Document, Marker};
+use super::{Discovery, Use};
 use crate::Error;
 use crate::repo::{File, Repo};
 
@@ -46,11 +46,14 @@ impl<'a> Input<'a> {
         self.files.iter().filter(|file| !earlier.files.contains_key(&file.path)).collect()
     }
 
-    /// The files that match some reader's marker. One may serve several readers, as a compose file
-    /// that also creates topics does, so all get those that were unclaimed when the first asked.
-    pub fn documents(&self, earlier: &Discovery) -> &[Document<'a>] {
-        self.documents.get_or_init(|| {
+    /// The files that match some reader's marker, and that no earlier reader keeps for itself.
+    pub fn documents(&self, earlier: &Discovery) -> Vec<&Document<'a>> {
+        let all = self.documents.get_or_init(|| {
             documents::find(&self.unclaimed(earlier), &self.markers, self.options.include_tests)
-        })
+        });
+        let is_free = |document: &&Document| {
+            matches!(earlier.files.get(&document.file.path), None | Some(Use::Shared))
+        };
+        all.iter().filter(is_free).collect()
     }
 }

@@ -24,7 +24,7 @@ use crate::Error;
 use crate::catalog::ConnectorConfig;
 use crate::ledger::Ledger;
 
-/// Every reader, in the order in which they run. The first to claim a file keeps it.
+/// Every reader, in the order in which they run. A file that one claims is not offered to the next.
 pub fn all() -> Vec<Box<dyn Reader>> {
     vec![
         Box::new(catalogs::Catalogs),
@@ -51,13 +51,13 @@ pub trait Reader {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error>;
 
     /// Adds what depends on the linked ledger. It is too late for [`Discovery::scripts`].
-    fn after_link(&mut self, _: &Input, _: &Linked) -> Discovery {
+    fn after_link(&mut self, _: &Input, _: &LinkResult) -> Discovery {
         Discovery::default()
     }
 }
 
 /// What the units of all readers came to.
-pub struct Linked<'a> {
+pub struct LinkResult<'a> {
     pub ledger: &'a Ledger,
     /// The connectors that SQL statements create.
     pub connectors: &'a [ConnectorConfig],

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::git::{EntryKind, Git};
 use super::{File, Location};
 use crate::Error;
+use crate::text::path;
 
 pub struct Revision {
     pub commit: String,
@@ -41,17 +42,14 @@ impl Revision {
     /// Whether the path or a folder above it is ignored. The nearest rule decides for each.
     pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
         let is_ignored = |path: &str, is_folder: bool| {
-            let folders = path
-                .rmatch_indices('/')
-                .map(|(at, _)| (&path[..at], &path[at + 1..]))
-                .chain([("", path)]);
+            let folders = path::ancestors(path)
+                .map(|folder| (folder, path[folder.len()..].trim_start_matches('/')));
             let mut verdicts = folders.filter_map(|(folder, rest)| {
                 Some(self.ignore_rules.get(folder)?.matched(rest, is_folder))
             });
             verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
         };
-        path.match_indices('/').any(|(at, _)| is_ignored(&path[..at], true))
-            || is_ignored(path, is_folder)
+        path::prefixes(path).any(|prefix| is_ignored(prefix, is_folder || prefix != path))
     }
 
     /// Whether the commit does not cover this path, as with installed packages. The working tree is then used.

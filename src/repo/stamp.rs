@@ -63,22 +63,7 @@ impl Repo {
 
 /// Of a remote, only the host and a plain path are kept: anything else may be a login.
 fn link_template(remote: &str, commit: &str, prefix: &str) -> Option<String> {
-    if remote.contains(['?', ';', '#']) {
-        return None;
-    }
-    // `git@host:path` is short for `ssh://git@host/path`.
-    let long;
-    let Url { scheme, host, path, .. } = match Url::parse(remote) {
-        Some(url) => url,
-        None => {
-            long = remote
-                .rsplit('@')
-                .next()?
-                .split_once(':')
-                .map(|(host, path)| format!("{host}/{path}"))?;
-            Url::after_scheme("ssh", &long)
-        }
-    };
+    let Url { scheme, host, path, .. } = Url::of_remote(remote)?;
     let (scheme, host) = match scheme {
         "http" | "https" => (scheme, host),
         "ssh" | "git" => ("https", host.split(':').next()?),

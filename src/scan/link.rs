@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Options;
 use crate::ledger::{Ledger, Text};
 use crate::link;
-use crate::readers::{Discovery, Input, Linked, Reader};
+use crate::readers::{Discovery, Input, LinkResult, Reader};
 
 /// The byte ranges of files that their reader stepped over.
 pub type Skipped = Vec<(Text, Range<usize>)>;
@@ -26,8 +26,11 @@ pub fn run(
     let link::Linked { mut ledger, unread, connectors } =
         link::link(take(&mut found.scripts), take(&mut found.listings), &progress);
     for reader in readers {
-        found.add(reader.after_link(input, &Linked { ledger: &ledger, connectors: &connectors }));
+        found.add(
+            reader.after_link(input, &LinkResult { ledger: &ledger, connectors: &connectors }),
+        );
     }
+    debug_assert!(found.scripts.is_empty() && found.listings.is_empty(), "too late to be linked");
     for query in take(&mut found.remote_queries) {
         found.ledger.absorb(link::remote_query(query));
     }

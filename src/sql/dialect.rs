@@ -22,7 +22,7 @@ macro_rules! grammars {
 }
 
 const COMMON: &str = include_str!("../../grammars/sql/common.toml");
-const GRAMMARS: [(&str, &str); 16] = grammars!(
+const GRAMMARS: &[(&str, &str)] = &grammars!(
     "postgres" "mysql" "sqlite" "duckdb" "bigquery" "snowflake" "redshift" "databricks" "spark"
     "hive" "trino" "clickhouse" "tsql" "oracle" "ksql" "flink"
 );

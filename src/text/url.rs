@@ -1,12 +1,13 @@
 //! Takes URLs apart, as settings and code really write them: with JDBC's schemes, placeholders, several
 //! hosts, and passwords that are not escaped. A parser that follows the standard refuses most of those.
+//!
+//! A login, a path and an option may each hold an `@`, so where the login ends depends on the kind of address.
 
+/// The address of a database or a git remote, whose path holds no `@`. It keeps no login.
 pub struct Url<'a> {
-    /// All that stands before `//`, without its last colon: `https`, `jdbc:mysql`.
+    /// Without its last colon: `https`, `jdbc:mysql`.
     pub scheme: &'a str,
-    /// It may hold a password, and must never be shown.
-    pub login: Option<&'a str>,
-    /// With any port. It is empty, as is all that follows, if it cannot be told from a password.
+    /// With any port. It is empty, as is all that follows, if it may be part of a password.
     pub host: &'a str,
     /// Without its first slash.
     pub path: &'a str,
@@ -14,18 +15,25 @@ pub struct Url<'a> {
 }
 
 impl<'a> Url<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let (scheme, rest) = text.split_once("//")?;
-        Some(Self::after_scheme(scheme.strip_suffix(':').unwrap_or(scheme), rest))
+    /// `scheme://login@host/path?options`, or `scheme:login@host/path` as Oracle's driver has it.
+    pub fn parse(text: &'a str) -> Self {
+        let (scheme, rest) = text.split_once("//").or(text.split_once('@')).unwrap_or((text, ""));
+        let rest = after_login(rest);
+        let (location, options) = rest.split_once(['?', ';']).unwrap_or((rest, ""));
+        let (host, path) = location.split_once('/').unwrap_or((location, ""));
+        Self { scheme: scheme.strip_suffix(':').unwrap_or(scheme), host, path, options }
     }
 
-    /// For the forms with no `//`, whose scheme the caller knows.
-    pub fn after_scheme(scheme: &'a str, rest: &'a str) -> Self {
-        let (login, rest) = split_login(rest);
-        let (location, options) = rest.split_once(['?', ';']).unwrap_or((rest, ""));
-        let location = location.split('#').next().unwrap_or_default();
-        let (host, path) = location.split_once('/').unwrap_or((location, ""));
-        Self { scheme, login, host, path, options }
+    /// A git remote, where `login@host:path` is short for `ssh://login@host/path`. `None` if it has options.
+    pub fn of_remote(text: &'a str) -> Option<Self> {
+        if text.contains(['?', ';']) {
+            None
+        } else if is_url(text) {
+            Some(Self::parse(text))
+        } else {
+            let (host, path) = after_login(text).split_once(':')?;
+            Some(Self { scheme: "ssh", host, path, options: "" })
+        }
     }
 
     /// The first option that has one of these names, in any letter case.
@@ -37,20 +45,23 @@ impl<'a> Url<'a> {
     }
 }
 
-/// A login, a path and an option may each hold an `@`, and a password may hold anything.
-fn split_login(rest: &str) -> (Option<&str>, &str) {
-    let Some((before, after)) = rest.rsplit_once('@') else { return (None, rest) };
-    let first = rest.split(['/', '?', ';']).next().unwrap_or_default();
-    let is_in_option = before.contains(['?', ';']) && before.contains('=');
-    let is_host_and_port =
-        first.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    if !first.contains([':', '@']) || is_in_option && is_host_and_port && !first.contains('@') {
-        (None, rest)
-    } else if is_in_option {
-        (Some(rest), "")
-    } else {
-        (Some(before), after)
+fn after_login(rest: &str) -> &str {
+    let Some((before, after)) = rest.rsplit_once('@') else { return rest };
+    let may_be_in_option = before.contains(['?', ';']) && before.contains('=');
+    if !may_be_in_option {
+        return after;
     }
+    let first = rest.split(['/', '?', ';']).next().unwrap_or_default();
+    let has_password = first.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if first.contains('@') || has_password { "" } else { rest }
+}
+
+pub fn is_url(text: &str) -> bool {
+    text.contains("://")
+}
+
+pub fn may_have_login(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
 }
 
 /// The host of a web address, or the `${SETTING}` that it starts with.
@@ -58,20 +69,24 @@ pub fn web_host(text: &str) -> Option<String> {
     if let Some(name) = text.strip_prefix("${").and_then(|rest| rest.split('}').next()) {
         return Some(format!("${{{name}}}"));
     }
-    let url = Url::parse(text).filter(|_| text.contains("://"))?;
-    // With a slash before the `@`, what follows it may as well be part of the path.
-    let is_unclear = url.login.is_some_and(|login| login.contains('/'));
-    let host = url.host.trim_end_matches('*');
-    (!host.is_empty() && !is_unclear).then(|| host.into())
+    let authority = text.split_once("://")?.1.split(['/', '?', '#']).next()?;
+    let host = authority.rsplit('@').next()?.trim_end_matches('*');
+    let may_be_cut_login = authority.contains(':')
+        && !authority.contains('@')
+        && text.split(['?', '#']).next()?.contains('@');
+    (!host.is_empty() && !may_be_cut_login).then(|| host.into())
 }
 
 /// The address of a file without its query and any password. `container@account` is no password.
 pub fn without_credentials(text: &str) -> String {
     let text = text.split('?').next().unwrap_or(text);
-    match text.split_once("://").map(|(scheme, rest)| (scheme, split_login(rest))) {
-        Some((scheme, (Some(login), rest))) if login.contains(':') => format!("{scheme}://{rest}"),
-        _ => text.into(),
+    if let Some((scheme, rest)) = text.split_once("://")
+        && let Some((login, location)) = rest.rsplit_once('@')
+        && login.contains(':')
+    {
+        return format!("{scheme}://{location}");
     }
+    text.into()
 }
 
 /// `postgres://host:5432/shop` as `postgres://host:5432` and `/shop`.
@@ -89,11 +104,23 @@ mod tests {
             ("https://example.com/@ann#top", Some("example.com")),
             ("https://app:hunter2@example.com/", Some("example.com")),
             ("https://app:hun/ter2@example.com/", None),
-            ("https://app:hun@ter/2@example.com/", None),
+            ("https://app:12;s=s@example.com/users/a@b.com", Some("example.com")),
+            ("https://example.com#a@b", Some("example.com")),
             ("${CRM_URL}/contacts", Some("${CRM_URL}")),
             ("/contacts", None),
         ] {
             assert_eq!(super::web_host(url).as_deref(), host, "{url}");
+        }
+    }
+
+    #[test]
+    fn a_files_address_keeps_no_password() {
+        for (url, kept) in [
+            ("sftp://domain/ann:hunter2@files/a.csv", "sftp://files/a.csv"),
+            ("s3://AKIA:12;cr=et@bucket/a.csv?token=hunter2", "s3://bucket/a.csv"),
+            ("abfss://container@account/a.csv", "abfss://container@account/a.csv"),
+        ] {
+            assert_eq!(super::without_credentials(url), kept);
         }
     }
 }

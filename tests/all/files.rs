@@ -70,7 +70,8 @@ fn every_dialect_loads_and_reads_a_view() {
     let root = tree(&[("v.sql", "create view v as select max(a) as b from t")]);
     let refusal = run(root.path(), &["scan", "--dialect", "nope"]).err;
     let names: Vec<_> = refusal.rsplit_once(": ").unwrap().1.trim().split(", ").collect();
-    assert_eq!(names.len(), 16);
+    let grammars = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/grammars/sql")).unwrap();
+    assert_eq!(names.len(), grammars.count() - ["common.toml", "detect.toml"].len());
     // The streaming dialects have no tables of their own, and have cases.
     for name in names.into_iter().filter(|name| !["ksql", "flink"].contains(name)) {
         let answer = describe(&scan_in(root.path(), Some(name)), false);

@@ -10,13 +10,14 @@ use super::text::{has_placeholders, text_parts, text_with_placeholders};
 use super::tracked::{AccessPathId, TrackedValue};
 use super::value::{TextPart, Value};
 use crate::flow::findings::{
-    Flow, FlowKind, PendingGap, Place, Query, Removal, Source, SqlPart, Write,
+    CodeGap, Flow, FlowKind, Place, Query, Removal, Source, SqlPart, Write,
 };
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
 use crate::limits;
 use crate::text::secrets;
+use crate::text::url;
 
 /// Identifies a flow: target, target path, source, kind, job, and a digest of its exclusions and
 /// candidate sources.
@@ -50,7 +51,7 @@ impl Interpreter {
             .then(|| self.current_package());
         // A URL's credentials are redacted later, in a way that keeps the rest of the URL.
         let name = if matches!(kind, Kind::Cache | Kind::Topic | Kind::Index)
-            || kind == Kind::File && !name.contains("://")
+            || kind == Kind::File && !url::is_url(&name)
         {
             secrets::redact_name(&name, "*")
         } else {
@@ -373,7 +374,7 @@ impl Interpreter {
         let at = self.at;
         let all = &mut self.findings.gaps;
         let index = *self.recorded.gaps.entry((at, message.clone())).or_insert_with(|| {
-            all.push(PendingGap {
+            all.push(CodeGap {
                 code,
                 at,
                 message,

@@ -30,7 +30,10 @@ fn add_declared_dataset(
     subject: &Subject,
 ) -> Option<DatasetIndex> {
     let name = subject.names.first()?;
-    let folder = contract.at.file.rsplit_once('/').map_or("contracts", |(folder, _)| folder);
+    let folder = match path::folder(&contract.at.file) {
+        "" => "contracts",
+        folder => folder,
+    };
     let dataset = match subject.kind.unwrap_or(Kind::Table) {
         Kind::Table => Dataset::with_unknown_fields(
             Kind::Table,

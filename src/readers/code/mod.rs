@@ -54,7 +54,11 @@ fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery
                 .map(|&file| (file, packages.index_of(&file.path, language)))
                 .collect(),
             resources: &attachments,
-            generated_classes: if language == Language::Java { &earlier.records } else { &[] },
+            generated_classes: if language == Language::Java {
+                &earlier.generated_classes
+            } else {
+                &[]
+            },
             settings: if language == Language::Java {
                 spring_settings(repo, &packages)
             } else {

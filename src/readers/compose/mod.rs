@@ -6,7 +6,7 @@ use super::{Discovery, Input, Reader};
 use crate::ledger::{Host, Text};
 use crate::repo::yaml::Yaml;
 use crate::text::path;
-use crate::text::url::Url;
+use crate::text::url::{self, Url};
 use crate::{Error, address};
 
 static COMPOSE: Marker = Marker::new(is_yaml, &["services:"]);
@@ -25,9 +25,10 @@ impl Reader for Compose {
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
         let mut found = Discovery::default();
         let mut services = Services::default();
-        for document in
-            input.documents(earlier).iter().filter(|document| document.has_marker(&COMPOSE))
-        {
+        for document in input.documents(earlier) {
+            if !document.has_marker(&COMPOSE) {
+                continue;
+            }
             let (trees, fault) = document.parse();
             if document.file.name().contains("compose") {
                 found.gaps.extend(fault);
@@ -89,7 +90,7 @@ impl Services {
             return;
         }
         let urls = environment.iter().filter(|(_, value, _)| {
-            Url::parse(value).is_some_and(|url| address::find_engine(url.scheme).is_some())
+            url::is_url(value) && address::find_engine(Url::parse(value).scheme).is_some()
         });
         let mut used: Vec<_> =
             urls.map(|(_, url, at)| (address::from_url(url).database, at)).collect();

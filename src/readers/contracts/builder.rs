@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Collected;
 use crate::ledger::{Contract, Field, FieldSource, Gap, GapCode, Position, Text};
 use crate::limits;
+use crate::text::url;
 
 pub struct ContractBuilder {
     pub contract: Contract,
@@ -64,7 +65,7 @@ impl ContractBuilder {
 
     pub fn report_missing(&mut self, name: &str, at: &Position) {
         // A URL may hold a login.
-        let name = if name.contains("://") { "a URL" } else { name };
+        let name = if url::is_url(name) { "a URL" } else { name };
         let message = format!("the schema refers to {name}, which is not in the repository");
         let gap = Gap::new(
             GapCode::UnknownShape,

@@ -44,11 +44,11 @@ impl Reader for Contracts {
     }
 
     fn discover(&mut self, input: &Input, earlier: &Discovery) -> Result<Discovery, Error> {
-        Ok(read(input.repo, input.documents(earlier)))
+        Ok(read(input.repo, &input.documents(earlier)))
     }
 }
 
-fn read(repo: &Repo, documents: &[Document]) -> Discovery {
+fn read(repo: &Repo, documents: &[&Document]) -> Discovery {
     let mut discovery = Discovery::default();
     let marked = documents
         .par_iter()
@@ -91,17 +91,17 @@ fn read(repo: &Repo, documents: &[Document]) -> Discovery {
         if found.contracts.len() + found.gaps.len() > before
             || trees.iter().any(|tree| is_avro(document, tree))
         {
-            discovery.files.insert(document.file.path.clone(), Use::Read);
+            discovery.files.insert(document.file.path.clone(), Use::Shared);
         }
     }
-    discovery.records = avro.generated_classes();
+    discovery.generated_classes = avro.generated_classes();
     let protos: Vec<_> = documents
         .iter()
         .filter(|document| document.has_marker(&PROTOBUF))
         .map(|document| &document.source)
         .collect();
-    discovery.records.extend(protobuf::read(&protos, &mut found));
-    discovery.files.extend(protos.iter().map(|source| (source.path.clone(), Use::Read)));
+    discovery.generated_classes.extend(protobuf::read(&protos, &mut found));
+    discovery.files.extend(protos.iter().map(|source| (source.path.clone(), Use::Shared)));
     subjects::add(&mut found.contracts, documents);
     discovery.gaps = found.gaps;
     discovery.ledger.contracts = found.contracts;

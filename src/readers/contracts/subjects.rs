@@ -5,8 +5,8 @@ use crate::ledger::{Class, Contract, Kind, Subject};
 use crate::readers::shared::documents::Document;
 use crate::text::path;
 
-pub fn add(contracts: &mut [Contract], documents: &[Document]) {
-    let builds = || documents.iter().filter(|document| document.has_marker(&SUBJECTS));
+pub fn add(contracts: &mut [Contract], documents: &[&Document]) {
+    let builds = || documents.iter().copied().filter(|document| document.has_marker(&SUBJECTS));
     let registered: Vec<_> = builds().flat_map(registered_subjects).collect();
     let modes: Vec<_> =
         builds().flat_map(|build| plugin_entries(build, "compatibilityLevels")).collect();

@@ -13,7 +13,7 @@ mod topology;
 mod transforms;
 
 use super::shared::documents::{Document, Marker, is_yaml};
-use super::{Discovery, Input, Linked, Reader, Use};
+use super::{Discovery, Input, LinkResult, Reader, Use};
 use crate::Error;
 use crate::catalog::ConnectorConfig;
 use crate::ledger::{Gap, GapCode, Ledger};
@@ -80,7 +80,7 @@ impl Reader for Streams {
                 topology::read(&document.source, &mut self.described);
             }
             if self.count() > before {
-                found.files.insert(document.file.path.clone(), Use::Read);
+                found.files.insert(document.file.path.clone(), Use::Shared);
             }
             if document.has_marker(&FLINK_JOB) {
                 found.gaps.extend(unread_sql_gap(document));
@@ -89,7 +89,7 @@ impl Reader for Streams {
         Ok(found)
     }
 
-    fn after_link(&mut self, input: &Input, linked: &Linked) -> Discovery {
+    fn after_link(&mut self, input: &Input, linked: &LinkResult) -> Discovery {
         let mut found =
             Discovery { ledger: std::mem::take(&mut self.described), ..Discovery::default() };
         topology::keep_unexplained(&mut found.ledger, linked.ledger);

@@ -1,7 +1,7 @@
 //! `fieldtrace.toml`.
 
+mod file;
 mod policy;
-mod written;
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -10,8 +10,8 @@ use crate::Error;
 use crate::ledger::policy::Policy;
 use crate::ledger::{AddressMapping, Link, Text};
 use crate::text::path;
+use file::{ConfigFile, Spanned};
 use policy::PolicyReader;
-use written::{Spanned, Written};
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -47,7 +47,7 @@ impl Config {
     pub(super) fn read(file: &File) -> Result<Self, Error> {
         let source = file.read().map_err(|gap| Self::error(1, gap.message.to_string()))?;
         let line = |offset| source.position(offset).line;
-        let written: Written = toml::from_str(&source.text).map_err(|error| {
+        let written: ConfigFile = toml::from_str(&source.text).map_err(|error| {
             Self::error(line(error.span().map_or(0, |span| span.start)), error.message().into())
         })?;
         let exclude = written.exclude.iter().map(|p| glob(p.get_ref(), line(p.span().start)));
@@ -67,8 +67,8 @@ impl Config {
             table: rows,
         });
         let at = |text: &Spanned<Text>| source.position(text.span().start);
-        let link = |written::Link { from, to }| Link { at: at(&from), from: from.into_inner(), to };
-        let address = |written::Database { address, system }| AddressMapping {
+        let link = |file::Link { from, to }| Link { at: at(&from), from: from.into_inner(), to };
+        let address = |file::Database { address, system }| AddressMapping {
             at: at(&address),
             address: address.into_inner(),
             system,

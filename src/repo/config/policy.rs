@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toml::Value;
 
 use super::Config;
-use super::written::{self, Spanned, texts};
+use super::file::{self, Spanned, texts};
 use crate::Error;
 use crate::ledger::policy::{Annotation, Exception, Forbid, Mode};
 use crate::ledger::{PERSONAL_PROPERTY, Text};
@@ -37,11 +37,7 @@ impl PolicyReader<'_> {
             .into())
     }
 
-    pub fn annotation(
-        &self,
-        written: written::Note,
-        is_of_fields: bool,
-    ) -> Result<Annotation, Error> {
+    pub fn annotation(&self, written: file::Note, is_of_fields: bool) -> Result<Annotation, Error> {
         let deprecated = written.deprecated.map(|stated| match stated.get_ref() {
             Value::Boolean(truth) => Ok(truth.to_string().into()),
             _ => self.date(&stated),
@@ -73,7 +69,7 @@ impl PolicyReader<'_> {
 
     pub fn forbid(
         &self,
-        written::Forbid { tag, kinds, to, unless }: written::Forbid,
+        file::Forbid { tag, kinds, to, unless }: file::Forbid,
     ) -> Result<Forbid, Error> {
         let (to, at) = (texts(to), self.0.position(tag.span().start));
         if kinds.is_empty() && to.is_empty() {
@@ -82,8 +78,8 @@ impl PolicyReader<'_> {
         Ok(Forbid { tag: tag.into_inner(), kinds, to, unless, at })
     }
 
-    pub fn exception(&self, written: written::Exception) -> Result<Exception, Error> {
-        let written::Exception { rule, pattern, to, reason, approved_by, until } = written;
+    pub fn exception(&self, written: file::Exception) -> Result<Exception, Error> {
+        let file::Exception { rule, pattern, to, reason, approved_by, until } = written;
         let (until, at) =
             (until.map(|day| self.date(&day)).transpose()?, self.0.position(pattern.span().start));
         Ok(Exception {

@@ -4,6 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::ledger::{Ledger, Position};
 use crate::text::secrets::{Side, redact_line};
+use crate::text::url;
 
 /// Only these files are quoted: a line of data or settings is never shown.
 const CODE_EXTENSIONS: [&str; 9] =
@@ -46,7 +47,7 @@ fn mark_line(
     let word = after.chars().take_while(|&c| c.is_alphanumeric() || c == '_').count().max(1);
     let marks = " ".repeat(before.width()) + &"^".repeat(word.min(CONTEXT_CHARS));
     Some((before + &crate::report::phrases::shorten(after.trim_end(), CONTEXT_CHARS), marks))
-        .filter(|(text, _)| !text.contains("://"))
+        .filter(|(text, _)| !url::is_url(text))
 }
 
 #[cfg(test)]

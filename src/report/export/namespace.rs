@@ -34,7 +34,7 @@ fn dataset_name(ledger: &Ledger, dataset: &Dataset, uri: Option<&str>) -> (Strin
         Kind::Topic => (uri.map_or(own("kafka"), String::from), name),
         Kind::Index => (uri.map_or(own("elasticsearch"), String::from), name),
         Kind::File => match split_uri(&name) {
-            (bucket, path) if bucket.contains("://") && !path.is_empty() => {
+            (bucket, path) if url::is_url(bucket) && !path.is_empty() => {
                 (bucket.into(), path.into())
             }
             _ => (uri.unwrap_or("file").into(), name),

@@ -23,11 +23,11 @@ struct Words {
 
 static WORDS: LazyLock<Words> = LazyLock::new(|| {
     #[derive(Deserialize)]
-    struct Written {
+    struct Lists {
         parts: Vec<String>,
         credentials: Vec<String>,
     }
-    let Written { parts, credentials } =
+    let Lists { parts, credentials } =
         toml::from_str(include_str!("../../../grammars/secrets.toml"))
             .expect("tests plant secrets");
     Words { parts: parts.into_iter().map(|part| (letters(&part), part)).collect(), credentials }
@@ -57,8 +57,7 @@ pub fn may_be_credential(name: &str) -> bool {
 
 /// `postgres://user:password@host`, or `password=…` in a connection string.
 pub fn holds_credentials(text: &str) -> bool {
-    let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
-    has_login
+    super::url::may_have_login(text)
         || text
             .rsplit_once('=')
             .is_some_and(|(keys, _)| suggests_secret(&keys.to_ascii_lowercase()))

@@ -12,7 +12,7 @@ use crate::ledger::{Kind, Text};
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(title = "fieldtrace.toml"))]
 #[serde(default, deny_unknown_fields)]
-pub struct Written {
+pub struct ConfigFile {
     /// Patterns of paths, from the root, that are not read.
     pub exclude: Vec<Spanned<String>>,
     /// The SQL dialect, by pattern of paths.
@@ -165,6 +165,6 @@ mod schema {
     #[test]
     fn the_configurations_schema_is_current() {
         // Editors that check TOML know no later draft.
-        assert_schema_is_current::<super::Written>("config", SchemaSettings::draft07());
+        assert_schema_is_current::<super::ConfigFile>("config", SchemaSettings::draft07());
     }
 }
