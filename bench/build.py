@@ -15,11 +15,12 @@ from measure import ROOT, Targets, once
 
 INSTALL_SECONDS = 240
 EDIT_SECONDS = 20
-# A new function and a changed constant, in files that much depends on.
+# A new function that moves every line below it, and a constant that much depends on.
+ADDED = "\n\n#[allow(dead_code)]\nfn edited() {}\n\n"
 EDITS = [
-    ("src/sql/bind/mod.rs", "", "\n#[allow(dead_code)]\nfn edited() {}\n"),
+    ("src/sql/bind/expr.rs", "\n\n", ADDED),
+    ("src/flow/interpreter/call.rs", "\n\n", ADDED),
     ("src/limits.rs", "NESTING: usize = ", "NESTING: usize = 1 + "),
-    ("src/flow/mod.rs", "", "\n#[allow(dead_code)]\nfn edited() {}\n"),
 ]
 
 
@@ -32,16 +33,24 @@ def copy(folder: Path) -> None:
 
 def install(folder: Path, targets: Targets) -> None:
     cost = once(["cargo", "install", "--locked", "--path", folder, "--root", ROOT / "target/installed", "--force"])
-    targets.hold(cost.wall <= INSTALL_SECONDS, f"install {cost.wall:.0f} s, of {INSTALL_SECONDS} ({cost.cpu:.0f} s of CPU)")
+    targets.hold(
+        cost.wall <= INSTALL_SECONDS, f"install {cost.wall:.0f} s, of {INSTALL_SECONDS} ({cost.cpu:.0f} s of CPU)"
+    )
 
 
 def edit(folder: Path, targets: Targets) -> None:
-    test: list[str | Path] = ["cargo", "test", "--manifest-path", folder / "Cargo.toml", "insert-without-a-list-goes-by-position"]
+    test: list[str | Path] = [
+        "cargo",
+        "test",
+        "--manifest-path",
+        folder / "Cargo.toml",
+        "insert-without-a-list-goes-by-position",
+    ]
     once(test)
     for name, old, new in EDITS:
         text = (folder / name).read_text(encoding="utf-8")
         assert old in text, f"{name} has changed"
-        (folder / name).write_text(text.replace(old, new, 1) if old else text + new, encoding="utf-8")
+        (folder / name).write_text(text.replace(old, new, 1), encoding="utf-8")
         seconds = once(test).wall
         targets.hold(seconds < EDIT_SECONDS, f"edit {name} and run one test: {seconds:.1f} s, of {EDIT_SECONDS}")
 

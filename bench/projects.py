@@ -60,7 +60,9 @@ def tree(clones: Path, project: Project) -> Path:
         environment = os.environ | {"GIT_INDEX_FILE": str(index), "GIT_NO_LAZY_FETCH": "1"}
 
         def run(*args: str) -> int:
-            return subprocess.run([*git, *args], cwd=draft, env=environment, capture_output=True, check=False).returncode
+            return subprocess.run(
+                [*git, *args], cwd=draft, env=environment, capture_output=True, check=False
+            ).returncode
 
         if run("read-tree", f"{project.commit}:{project.path}"):
             raise Unavailable(f"the clone of {project.repo} lacks {project.commit}")
@@ -131,7 +133,9 @@ def compare(options: argparse.Namespace, project: Project) -> bool:
     (old_edges, old_gaps, old_parts), (new_edges, new_gaps, new_parts) = load(old), load(new)
     parts = [key for key in old_parts | new_parts if old_parts.get(key) != new_parts.get(key)]
     print(f"{project.name}: differs in {', '.join(parts) or 'layout'} ({cost})")
-    for heading, lines in sorted((changes("edges", old_edges, new_edges) | changes("gaps", old_gaps, new_gaps)).items()):
+    for heading, lines in sorted(
+        (changes("edges", old_edges, new_edges) | changes("gaps", old_gaps, new_gaps)).items()
+    ):
         print(f"  {len(lines)} {heading}")
         # Spread over the whole list, since neighbours are much alike.
         count = min(options.show, len(lines))

@@ -1,10 +1,11 @@
 //! The columns that a flow in code starts from.
 
+use super::keys;
 use super::{CodeBinder, VALUE_FIELD};
 use crate::catalog::{Flow, Hop, Name, NestedPaths, PendingGap, Table, TableRef};
 use crate::flow::findings::{self, Source, parse_position};
 use crate::flow::{Span, Sym};
-use crate::ledger::{Class, ConstraintKind, Gap, GapCode, Kind, MESSAGE_METADATA, Role};
+use crate::ledger::{Class, Gap, GapCode, Kind, MESSAGE_METADATA, Role};
 
 /// The flows of one value. `to` is unset, and `within.to` is the whole path inside the value.
 #[derive(Default)]
@@ -61,24 +62,12 @@ impl CodeBinder<'_> {
             Source::Place(place) => self.origins_in_place(place, &flow.from.path, hop, all),
             Source::Query(query) => self.origins_in_result(query, &flow.from.path, &hop, all),
         }
-        // The engine knows no catalog, so it lets code read a member of any column. Where a value may be
-        // a foreign key or the row that it refers to, only the row has members.
         if all.flows.extract_if(start.., |made| self.reads_inside_key(made)).count() > 0 {
-            let message = "a value that may be a foreign key or its record is not followed";
-            let next = "check by hand which of its fields travel here";
-            all.gaps
-                .push(Gap::new(GapCode::Dynamic, self.analysis.position(at), message, next).into());
+            all.gaps.push(keys::gap(self.analysis.position(at)));
         }
         for made in &mut all.flows[start..] {
             made.nested.to.splice(..0, path_names(&flow.to));
         }
-    }
-
-    fn reads_inside_key(&self, flow: &Flow) -> bool {
-        let Some(column) = flow.from.as_ref().filter(|_| !flow.nested.from.is_empty()) else {
-            return false;
-        };
-        self.tables.definition(&flow.table).is_some_and(|table| is_foreign_key(table, column))
     }
 
     fn first_position(&self, hop: &Hop) -> crate::ledger::Position {
@@ -321,9 +310,4 @@ pub fn is_scalar(table: &Table, column: &Name) -> bool {
         .filter(|declared| declared.members.is_none())
         .and_then(|declared| declared.name.as_ref());
     name.is_some_and(|name| SCALARS.iter().any(|scalar| name.to_ascii_lowercase().contains(scalar)))
-}
-
-pub fn is_foreign_key(table: &Table, column: &Name) -> bool {
-    let mut keys = table.keys.iter().filter(|key| key.kind == ConstraintKind::ForeignKey);
-    keys.any(|key| key.columns.iter().any(|own| own.eq_ignore_case(column)))
 }

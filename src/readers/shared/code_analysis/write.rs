@@ -1,6 +1,7 @@
 //! Turns the writes, field mentions, deletes and gaps found in code into facts.
 
-use super::origin::{Origins, is_foreign_key, is_scalar, missing_column_gap, path_names};
+use super::keys;
+use super::origin::{Origins, is_scalar, missing_column_gap, path_names};
 use super::{CodeBinder, VALUE_FIELD};
 use crate::catalog::{
     Column, Fact, FieldNote, Flow, Hop, Name, PendingGap, Site, Table, TableRef, UnexpandedStar,
@@ -146,6 +147,11 @@ impl CodeBinder<'_> {
     pub fn write_facts(&self, write: &findings::Write) -> Vec<Fact> {
         let (table, class) = self.table(write.place);
         let (mut made, mut gaps) = self.bind_write(write, class);
+        if let Some(known) = self.tables.definition(&table)
+            && self.store_only_keys(known, &mut made.flows)
+        {
+            gaps.push(keys::gap(self.analysis.position(write.at)));
+        }
         if let Some(known) = self.tables.definition(&table).filter(|known| known.unlisted.is_none())
         {
             for flow in made.flows.extract_if(.., |flow| {
@@ -165,10 +171,7 @@ impl CodeBinder<'_> {
             // Keep nested paths only if they are verified and the column can have members, since every copy inherits them.
             for flow in made.flows.iter_mut().filter(|flow| !flow.nested.to.is_empty()) {
                 if flow.hop.class < Class::Verified
-                    || flow
-                        .to
-                        .as_ref()
-                        .is_some_and(|to| is_scalar(known, to) || is_foreign_key(known, to))
+                    || flow.to.as_ref().is_some_and(|to| is_scalar(known, to))
                 {
                     flow.nested.to.clear();
                     flow.hop.class = flow.hop.class.min(Class::Inferred);
