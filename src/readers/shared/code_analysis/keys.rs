@@ -38,8 +38,12 @@ impl CodeBinder<'_> {
                 return true;
             };
             flow.hop.whole = false;
+            // Which member an unproven flow ends in is not proven either.
+            if flow.hop.class < Class::Verified {
+                flow.nested.to.clear();
+            }
             let [member, ..] = &std::mem::take(&mut flow.nested.to)[..] else { return true };
-            flow.hop.class = flow.hop.class.min(Class::Inferred);
+            flow.hop.class = Class::Inferred;
             self.referenced_column(key, place).is_none_or(|column| column.eq_ignore_case(member))
         });
         flows.len() < count
