@@ -72,6 +72,8 @@ impl Ledger {
             let problem = format!("an edge names the dataset {}, which is not listed", end.dataset);
             return Err(LedgerError::Damaged(problem));
         }
+        // An earlier release hid less.
+        ledger.redact();
         Ok(ledger)
     }
 }

@@ -13,6 +13,7 @@ pub(crate) mod json_schema;
 pub(crate) mod names;
 mod pending;
 pub(crate) mod policy;
+mod redact;
 pub(crate) mod remarks;
 mod run;
 pub(crate) mod schema;

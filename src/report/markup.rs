@@ -35,6 +35,10 @@ pub fn prose(text: &str) -> String {
         } else {
             escaped.push(c);
         }
+        // GitHub finds mentions after it has decoded entities, so an invisible character must break them.
+        if c == '@' && !in_word && after.starts_with(char::is_alphanumeric) {
+            escaped += "&#8288;";
+        }
     }
     escaped
 }

@@ -61,6 +61,7 @@ fn run_stages(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
     let (mut ledger, skipped) = link::run(&mut readers, &input, &mut found, options);
     annotate::run(&mut ledger, repo);
     snapshot::run(&mut ledger, repo, found, skipped, options);
+    ledger.redact();
     Ok(ledger)
 }
 
@@ -106,6 +107,7 @@ pub(crate) fn observe(ledger: &mut Ledger, files: &[PathBuf]) -> Result<(), Erro
         crate::link::disconnect_systems(ledger);
         ledger.absorb(observed);
         crate::link::connect_systems(ledger);
+        ledger.redact();
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! Quotes SQL for the ledger: on one line, without comments, secrets or data.
+//! Quotes SQL for the ledger: on one line and without comments. It hides the literals that their
+//! place in a statement shows to be data or keys. `ledger::redact` judges all the others by their kind.
 
 use std::fmt::{self, Display, Write};
 
@@ -37,42 +38,47 @@ pub fn of_tree(tree: &dyn Display, dialect: &Dialect, literals: Literals) -> Tex
     }
     // What was cut off may name a secret.
     let literals = if cut { Literals::Hidden } else { literals };
-    if sql.len() <= limits::EXPRESSION_CHARS && !may_hold_literal(sql.as_bytes()) {
+    if sql.len() <= limits::EXPRESSION_CHARS && !secrets::may_hold_literal(&sql) {
         return sql.into();
     }
     let lexemes: Vec<_> = Lexer::new(&sql, 0..sql.len(), &dialect.lexis).collect();
-    of_lexemes(&sql, &lexemes, dialect, literals)
-}
-
-/// A digit inside a name, as in `amount_2`, does not start a literal.
-fn may_hold_literal(sql: &[u8]) -> bool {
-    let starts_number = |pair: &[u8]| {
-        pair[1].is_ascii_digit() && !pair[0].is_ascii_alphanumeric() && pair[0] != b'_'
+    let is_sensitive = |lexeme: &Lexeme| {
+        matches!(lexeme.kind, Kind::Word | Kind::Quoted) && dialect.is_sensitive(lexeme.text(&sql))
     };
-    memchr::memchr3(b'\'', b'"', b'$', sql).is_some()
-        || sql.first().is_some_and(u8::is_ascii_digit)
-        || sql.windows(2).any(starts_number)
+    print(
+        &sql,
+        &lexemes,
+        if lexemes.iter().any(is_sensitive) { Literals::Hidden } else { literals },
+    )
 }
 
-pub fn of_lexemes(sql: &str, lexemes: &[Lexeme], dialect: &Dialect, literals: Literals) -> Text {
-    let is_name = |lexeme: &&Lexeme| matches!(lexeme.kind, Kind::Word | Kind::Quoted);
-    let hide = std::cell::LazyCell::new(|| {
-        literals == Literals::Hidden
-            || lexemes.iter().filter(is_name).any(|name| dialect.is_sensitive(name.text(sql)))
-    });
+/// For a default or a check. The ledger hides its literals later, when it has noted them for comparing.
+pub fn of_lexemes(sql: &str, lexemes: &[Lexeme]) -> Text {
+    print(sql, lexemes, Literals::Shown)
+}
+
+/// Every string gets single quotes, so that it can be told from a name without knowing the dialect.
+fn print(sql: &str, lexemes: &[Lexeme], literals: Literals) -> Text {
+    let hide = literals == Literals::Hidden;
     let mut text = String::with_capacity(sql.len().min(limits::EXPRESSION_CHARS));
     for (index, lexeme) in lexemes.iter().enumerate() {
         if index > 0 && lexemes[index - 1].end < lexeme.start {
             text.push(' ');
         }
-        text.push_str(match (lexeme.kind, lexeme.text(sql)) {
-            (Kind::String, "''") => "''",
-            (Kind::String | Kind::Unclosed, text) if *hide || secrets::holds_credentials(text) => {
-                "'…'"
+        match (lexeme.kind, lexeme.text(sql)) {
+            (Kind::String, "''") => text += "''",
+            (Kind::String, _) if hide => text += "'…'",
+            (Kind::Unclosed, _) => text += "'…'",
+            (Kind::String, written)
+                if !written.ends_with('\'')
+                    || written.starts_with(['q', 'Q'])
+                    || written.contains("'''") =>
+            {
+                text += &format!("'{}'", lexeme.content(sql).replace('\'', "''"));
             }
-            (Kind::Number, digits) if digits.len() > secrets::SHOWN_DIGITS && *hide => "…",
-            (_, written) => written,
-        });
+            (Kind::Number, digits) if hide && digits.len() > secrets::SHOWN_DIGITS => text += "…",
+            (_, written) => text += written,
+        }
         if text.len() > limits::EXPRESSION_CHARS
             && let Some((end, _)) = text.char_indices().nth(limits::EXPRESSION_CHARS)
         {

@@ -14,6 +14,7 @@ use crate::catalog::{Claim, ClaimKind, Unit};
 use crate::ledger::{Class, Evidence, Gap, GapCode, Kind, Position, Transform};
 use crate::repo::File;
 use crate::sql::DerivedTable;
+use crate::text::secrets;
 
 pub struct NodeUnit {
     pub manifest: Arc<Manifest>,
@@ -210,6 +211,9 @@ impl NodeDefiner<'_> {
                 "the seed's header is not separated by its delimiter",
                 "set the seed's `delimiter`",
             )),
+            _ if looks_like_a_row(&names) => {
+                Some(("the seed's first line looks like a row of data", "give it a header"))
+            }
             _ if is_narrow => Some((
                 "the seed's rows have more values than its first line has names",
                 "make the header the first line",
@@ -358,4 +362,14 @@ fn declare_parents(write: &mut Write, parents: &[(TableRef, Position)]) {
             write.flows.push(Flow::same_name(table.clone(), None, hop));
         }
     }
+}
+
+/// Later columns of a real header may be named by years or dates.
+fn looks_like_a_row(cells: &[String]) -> bool {
+    let is_value = |cell: &String| {
+        secrets::without_values(cell) != *cell
+            || !cell.contains(char::is_alphabetic) && !secrets::is_harmless_string(cell)
+    };
+    cells[0].starts_with(|c: char| c.is_ascii_digit()) && !cells[0].contains(char::is_alphabetic)
+        || cells.iter().any(is_value)
 }

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::ledger::{Ledger, Position};
-use crate::text::secrets::{Side, redact_line};
+use crate::text::secrets::{Side, redact_line, without_values};
 use crate::text::url;
 
 /// Only these files are quoted: a line of data or settings is never shown.
@@ -41,6 +41,8 @@ fn mark_line(
     // In application code, the position may be inside a SQL string, whose rest is then treated as code.
     let (before, open) = redact_line(before.trim_start(), Side::Before, is_code, is_name);
     let (after, _) = redact_line(after, Side::After(open), is_code, is_name);
+    // The line may lie inside a string or a comment that began above it.
+    let [before, after] = [before, after].map(|text| without_values(&text).into_owned());
     let skipped = before.chars().count().saturating_sub(CONTEXT_CHARS);
     let before: String =
         (skipped > 0).then_some('…').into_iter().chain(before.chars().skip(skipped)).collect();

@@ -7,7 +7,6 @@ use super::data_type;
 use crate::catalog::{Column, ColumnPosition, Name, TableConstraint, TableName, Type};
 use crate::ledger::{ConstraintKind, Text};
 use crate::sql::Problem;
-use crate::sql::excerpt::Literals;
 use crate::sql::lex::Kind;
 
 pub enum Element {
@@ -115,7 +114,7 @@ fn key(
         cursor.until(|at| at.at_symbol(b'('));
     }
     if kind == ConstraintKind::Check {
-        key.expression = Some(cursor.group()?.excerpt(literals(own, cursor)));
+        key.expression = Some(cursor.group()?.excerpt());
     } else if own.is_none() {
         key.columns = cursor.names();
     }
@@ -133,11 +132,6 @@ fn key(
     Some(key)
 }
 
-fn literals(column: Option<&Name>, cursor: &Cursor) -> Literals {
-    let secret = column.is_some_and(|name| cursor.code.dialect.is_sensitive(name.text()));
-    if secret { Literals::Hidden } else { Literals::Shown }
-}
-
 pub fn at_option(at: &Cursor) -> bool {
     at.code.dialect.words.column_options.has(at.word())
         || at.at_any(&["character set", "with options", "with masking", "with tag", "with default"])
@@ -151,7 +145,7 @@ pub fn default(cursor: &mut Cursor, column: &Name) -> Option<Text> {
         in_case = (in_case || at.at("case")) && !at.at("end");
         at.offset() > start && !in_case && at_option(at)
     });
-    (!value.is_done() && !value.at("null")).then(|| value.excerpt(literals(Some(column), cursor)))
+    (!value.is_done() && !value.at("null")).then(|| value.excerpt())
 }
 
 /// The `description` among BigQuery's options.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::catalog::{Name, TableName};
 use crate::ledger::{Position, Text};
-use crate::sql::excerpt::{self, Literals};
+use crate::sql::excerpt;
 use crate::sql::lex::{Kind, Lexeme};
 use crate::sql::{Code, Problem, parse};
 
@@ -284,8 +284,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// The remaining text, redacted for display.
-    pub fn excerpt(&self, literals: Literals) -> Text {
-        excerpt::of_lexemes(self.code.sql, self.rest, self.code.dialect, literals)
+    pub fn excerpt(&self) -> Text {
+        excerpt::of_lexemes(self.code.sql, self.rest)
     }
 
     /// Whether any of these words stands anywhere in what is left.

@@ -1,36 +1,38 @@
 //! Decides what may be a secret or somebody's data, and so is kept out of every output.
 
 mod code;
+mod expression;
 mod line;
+mod literal;
 mod names;
+mod values;
 
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 pub use code::quote_code;
+pub use expression::{may_hold_literal, redact_expression};
 pub use line::{Side, redact_line};
+pub use literal::is_harmless_string;
 pub use names::{may_hold_value, redact_name};
+pub use values::{email_addresses, tokens, without_keys, without_values};
 
-/// A longer number may be a key, or somebody's data.
+/// In code, and near a secret, a longer number is hidden.
 pub const SHOWN_DIGITS: usize = 3;
 
+/// `grammars/secrets.toml` explains each key.
+#[derive(Deserialize)]
 struct Words {
-    /// Each with its [`letters`], which rule most names out at once.
-    parts: Vec<(u32, String)>,
+    parts: Vec<String>,
     credentials: Vec<String>,
+    time_units: Vec<String>,
+    time_zone_areas: Vec<String>,
+    format_codes: Vec<String>,
 }
 
 static WORDS: LazyLock<Words> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct Lists {
-        parts: Vec<String>,
-        credentials: Vec<String>,
-    }
-    let Lists { parts, credentials } =
-        toml::from_str(include_str!("../../../grammars/secrets.toml"))
-            .expect("tests plant secrets");
-    Words { parts: parts.into_iter().map(|part| (letters(&part), part)).collect(), credentials }
+    toml::from_str(include_str!("../../../grammars/secrets.toml")).expect("tests plant secrets")
 });
 
 /// A bit for each letter that the text has.
@@ -41,7 +43,10 @@ fn letters(text: &str) -> u32 {
 /// Whether literals beside this name, given in lower case, may be a key, a salt or a password.
 pub fn suggests_secret(name: &str) -> bool {
     let own = letters(name);
-    WORDS.parts.iter().any(|(needed, part)| needed & !own == 0 && name.contains(part))
+    // Comparing letters rules most names out at once.
+    static NEEDED: LazyLock<Vec<u32>> =
+        LazyLock::new(|| WORDS.parts.iter().map(|part| letters(part)).collect());
+    WORDS.parts.iter().zip(&*NEEDED).any(|(part, needed)| needed & !own == 0 && name.contains(part))
 }
 
 /// Whether a setting of this name holds a credential: `api_token` does, and `token_symbol` does not.

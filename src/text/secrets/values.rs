@@ -1,0 +1,122 @@
+//! Finds values in text that is not a literal: in names, descriptions and messages.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::text::url;
+
+/// A shorter word is taken for a name, whatever it looks like.
+const MIN_TOKEN: usize = 16;
+
+/// A word that switches between digits, capitals and small letters more often than a name does, or a UUID.
+fn is_token(word: &str) -> bool {
+    let is_uuid = word.len() == 36 && word.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    is_uuid
+        || word.split(['-', '_']).any(|part| {
+            let switches = part.as_bytes().windows(2).filter(|pair| {
+                pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                    || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+            });
+            part.len() >= MIN_TOKEN
+                && (switches.count() * 4 >= part.len()
+                    || part.bytes().all(|byte| byte.is_ascii_digit()))
+        })
+}
+
+/// The ranges of the runs of characters that pass a test.
+fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at + text[at..].find(&is_part)?;
+        at = text[start..].find(|c| !is_part(c)).map_or(text.len(), |length| start + length);
+        Some(start..at)
+    })
+}
+
+pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let searched = if text.len() >= MIN_TOKEN { text } else { "" };
+    runs(searched, |c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        .filter(|run| is_token(&text[run.clone()]))
+}
+
+/// Not the `login@host` of a URL, which may name a container.
+pub fn email_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let searched = if text.contains('@') { text } else { "" };
+    runs(searched, |c| c.is_alphanumeric() || "@.-_+%".contains(c)).filter_map(|run| {
+        let address = text[run.clone()].trim_end_matches('.');
+        let (person, domain) = address.split_once('@')?;
+        let (_, top) = domain.rsplit_once('.')?;
+        let is_address = person.contains(char::is_alphanumeric)
+            && top.len() > 1
+            && top.chars().all(char::is_alphabetic);
+        (is_address && !text[..run.start].ends_with("://"))
+            .then(|| run.start..run.start + address.len())
+    })
+}
+
+fn replace<'t>(text: Cow<'t, str>, find: fn(&str) -> Vec<Range<usize>>) -> Cow<'t, str> {
+    let ranges = find(&text);
+    if ranges.is_empty() {
+        return text;
+    }
+    let mut shown = String::new();
+    let mut at = 0;
+    for range in ranges {
+        shown.extend([&text[at..range.start], "…"]);
+        at = range.end;
+    }
+    (shown + &text[at..]).into()
+}
+
+/// The login and the query of each URL.
+fn url_secrets(text: &str) -> Vec<Range<usize>> {
+    let searched = if url::is_url(text) { text } else { "" };
+    let mut ranges = Vec::new();
+    for run in runs(searched, |c| !c.is_whitespace() && !"\"'`<>()".contains(c)) {
+        let Some((scheme, rest)) = text[run.clone()].split_once("://") else { continue };
+        let start = run.start + scheme.len() + "://".len();
+        let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+        if let Some((login, _)) = address.rsplit_once('@')
+            && login.contains(':')
+        {
+            ranges.push(start..start + login.len());
+        }
+        if !query.is_empty() {
+            ranges.push(run.end - query.len()..run.end);
+        }
+    }
+    ranges
+}
+
+/// Without tokens, and the logins and queries of URLs.
+pub fn without_keys(text: &str) -> Cow<'_, str> {
+    replace(replace(text.into(), url_secrets), |text| tokens(text).collect())
+}
+
+/// The same, and without email addresses.
+pub fn without_values(text: &str) -> Cow<'_, str> {
+    replace(without_keys(text), |text| email_addresses(text).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn values_leave_a_sentence_and_names_stay() {
+        for (text, shown) in [
+            ("Such as ann@example.com.", "Such as …."),
+            (
+                "See https://me:hunter2@wiki.example/a?key=b (old)",
+                "See https://…@wiki.example/a?… (old)",
+            ),
+            ("Send c8Vn3Qx6Lk1Wt9Rb4Hm7 or 9f86d081884c7d659a2feaa0", "Send … or …"),
+            ("row 550e8400-e29b-41d4-a716-446655440000", "row …"),
+            (
+                "Ask @ann about averageWeeklyEarnings2019",
+                "Ask @ann about averageWeeklyEarnings2019",
+            ),
+            ("abfss://raw@lake.dfs.core.windows.net/a", "abfss://raw@lake.dfs.core.windows.net/a"),
+        ] {
+            assert_eq!(super::without_values(text), shown);
+        }
+    }
+}
