@@ -17,8 +17,11 @@ impl Catalog {
         new: Option<TableId>,
     ) {
         match change {
-            Change::Drop { cascade } => self.drop_table(id, cascade),
-            Change::Rename(address) => self.rename_table(id, address),
+            Change::Drop { cascade } => self.drop_table(id, cascade, Some(at)),
+            Change::Rename(address) => {
+                self.record_departure(id, true, at);
+                self.rename_table(id, address)
+            }
             Change::Alias(address) => {
                 let same_name = self.by_name.entry(address.path.last().folded_hash()).or_default();
                 if !same_name.contains(&id) {
@@ -207,7 +210,7 @@ impl Catalog {
             let readers = self.links.iter().filter(|link| reads(link.from));
             let views = readers.map(|link| link.to.0).filter(|&to| self[to].kind == Kind::View);
             for view in views.collect::<Vec<_>>() {
-                self.drop_table(view, true);
+                self.drop_table(view, true, Some(at));
             }
         }
     }
@@ -218,7 +221,7 @@ impl Catalog {
             .table_at(&address)
             .filter(|&other| other != id && self[other].script == self[id].script)
         {
-            self.drop_table(other, false);
+            self.drop_table(other, false, None);
         }
         // The table stays indexed under its old name too, for scripts that were written before.
         let same_name = self.by_name.entry(address.path.last().folded_hash()).or_default();
@@ -229,11 +232,15 @@ impl Catalog {
         self[id].former_addresses.push(old);
     }
 
-    pub(super) fn drop_table(&mut self, id: TableId, cascade: bool) {
+    /// `at` is `None` if another table takes its place.
+    pub(super) fn drop_table(&mut self, id: TableId, cascade: bool, at: Option<&Position>) {
         let mut to_drop = vec![id];
         while let Some(id) = to_drop.pop() {
             if std::mem::replace(&mut self[id].dropped, true) {
                 continue;
+            }
+            if let Some(at) = at {
+                self.record_departure(id, false, at);
             }
             self.unindex_names(id);
             if cascade {

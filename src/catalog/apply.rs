@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Address, Catalog, CatalogGap, ColumnRef, Fact, FieldNote, Flow, Link, Name, Origin, PendingGap,
-    StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
+    Address, Catalog, CatalogGap, ColumnRef, Departure, Fact, FieldNote, Flow, Link, Name, Origin,
+    PendingGap, StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
 };
 use crate::ledger::{Gap, Kind};
 
@@ -34,13 +34,31 @@ impl Catalog {
     /// Applies what one unit found.
     pub fn apply(&mut self, facts: Vec<Fact>) {
         self.clock += 1;
-        let mut new = None;
+        self.timeline.script = facts.iter().find_map(|fact| match fact {
+            Fact::Step(step) => Some(step.script),
+            _ => None,
+        });
+        let (mut new, mut written) = (None, None);
         for fact in facts {
             match fact {
                 Fact::Define(table) => new = Some(self.define(*table)),
                 Fact::Reuse(id) => new = Some(id),
                 Fact::DropName(script, name) => _ = self.dropped_names.insert((script, name)),
-                Fact::NextStatement => self.clock += 1,
+                Fact::DropUnknown(address, at) => {
+                    let moment = self.now();
+                    let departure =
+                        Departure { address, table: None, is_rename: false, at, moment };
+                    self.timeline.departures.push(departure);
+                }
+                Fact::Step(step) => self.record_step(step),
+                Fact::Uses(uses) => {
+                    let (moment, written) = (self.now(), written.take());
+                    self.timeline.uses.extend(uses.into_iter().map(|one| (one, moment, written)));
+                }
+                Fact::NextStatement => {
+                    self.clock += 1;
+                    written = None;
+                }
                 Fact::Returns(id, returns) => self[id].returns = Some(returns),
                 Fact::InsteadOfTrigger(table, by) => {
                     if let Some(id) = self.resolve(&table, new) {
@@ -60,6 +78,7 @@ impl Catalog {
                 Fact::Write(table, write) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self.apply_write(id, write, new);
+                        written = Some(id);
                     }
                 }
                 Fact::Enum(system, name, change) => self.change_enum(system, &name, change),
@@ -137,7 +156,7 @@ impl Catalog {
             }
             if old.script == table.script && old.origin == table.origin {
                 table.views = old.views.clone();
-                self.drop_table(id, false);
+                self.drop_table(id, false, None);
             }
         }
         self.insert(table)

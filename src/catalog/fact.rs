@@ -21,6 +21,10 @@ pub enum Fact {
     Removes(TableRef, Removal),
     /// A script drops a table of this name, whether or not it has made one.
     DropName(super::ScriptId, Name),
+    /// A script drops a table that nothing has defined.
+    DropUnknown(Address, Position),
+    Step(super::ScriptStep),
+    Uses(Vec<super::TableUse>),
     /// The trigger of this name runs in place of writes to the table.
     InsteadOfTrigger(TableRef, Text),
     Change(TableRef, Change, Position),
@@ -51,6 +55,22 @@ impl Fact {
             for flow in write.flows_mut() {
                 flow.hop.class = flow.hop.class.min(class);
             }
+        }
+        if class < Class::Verified {
+            self.doubt();
+        }
+    }
+
+    /// Notes that the statement may not run as it was read, so that it is not sure to fail.
+    pub fn doubt(&mut self) {
+        match self {
+            Self::Gap(_, pending) => pending.gap.doubt(),
+            Self::Uses(uses) => {
+                for one in uses {
+                    one.is_certain = false;
+                }
+            }
+            _ => {}
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod alter;
 mod apply;
+mod departures;
 mod enums;
 mod external;
 mod fact;
@@ -17,6 +18,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 
+pub use departures::{Departure, Moment, ScriptStep, TableUse, Timeline};
 pub use enums::EnumChange;
 pub use external::{Backing, ConnectorConfig, ExternalTable, MessagePart, Setting};
 pub use fact::{
@@ -61,6 +63,7 @@ pub struct Catalog {
     pub instead_of_triggers: FxHashMap<TableId, Vec<Text>>,
     /// The names that each script has dropped.
     pub dropped_names: rustc_hash::FxHashSet<(ScriptId, Name)>,
+    pub timeline: Timeline,
     pub gaps: Vec<CatalogGap>,
     pub connectors: Vec<ConnectorConfig>,
     /// The systems in which every table is a topic.

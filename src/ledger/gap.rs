@@ -61,6 +61,33 @@ impl GapCode {
     }
 }
 
+/// Why a database or dbt would refuse a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    /// It names a table or a dbt node that is not there.
+    MissingDataset,
+    /// It gives two columns one name.
+    DuplicateColumn,
+    /// It has more or fewer columns than are due.
+    ColumnCount,
+    /// It has a bare name that several of its tables have.
+    AmbiguousColumn,
+}
+
+/// A mistake in the source, as opposed to something that fieldtrace does not know.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    /// The name of the dataset or column, if it is about one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Text>,
+    /// False if the statement may not run as it was read, or if its tables may be different.
+    pub certain: bool,
+}
+
 /// Something that could not be analysed, and how to fix that.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -85,6 +112,9 @@ pub struct Gap {
     /// The ids of the datasets that were searched for `field`, and are known not to have it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacking: Vec<Text>,
+    /// Set if the statement would be refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fault: Option<Fault>,
     /// What happened here.
     pub message: Text,
     /// The root cause, shared by all the gaps that one fix would close.
@@ -116,6 +146,7 @@ impl Gap {
             affects: Vec::new(),
             reads: Vec::new(),
             lacking: Vec::new(),
+            fault: None,
             message,
             cause,
             next,
@@ -130,6 +161,22 @@ impl Gap {
     /// Records that `dataset` does not have `field`.
     pub(crate) fn with_missing_field(self, dataset: &Text, field: &str) -> Self {
         Self { lacking: vec![dataset.clone()], field: Some(field.into()), ..self }
+    }
+
+    pub(crate) fn with_fault(self, kind: FaultKind, name: Option<Text>, certain: bool) -> Self {
+        Self { fault: Some(Fault { kind, name, certain }), ..self }
+    }
+
+    /// Makes its fault uncertain, if it has one.
+    pub(crate) fn doubt(&mut self) {
+        if let Some(fault) = &mut self.fault {
+            fault.certain = false;
+        }
+    }
+
+    /// Whether the statement seems wrong, which matters even if its result goes nowhere.
+    pub(crate) fn is_mistake(&self) -> bool {
+        self.code == GapCode::Unresolved || self.fault.is_some()
     }
 
     pub(crate) fn with_cause(self, cause: impl Into<Text>) -> Self {

@@ -37,6 +37,7 @@ pub use dataset::{
     RemovalKind,
 };
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
+pub(crate) use gap::{Fault, FaultKind};
 pub use gap::{Gap, GapCode};
 pub use json::LedgerError;
 pub(crate) use pending::{AddressMapping, Database, Host, Link, Pending, RemoteTable};

@@ -95,10 +95,13 @@ pub struct Exception {
 #[strum(serialize_all = "kebab-case")]
 pub enum Rule {
     BrokenReference,
+    InvalidQuery,
+    UnreadableFile,
     BreakingChange,
     IncompatibleSchema,
     ContractDrift,
     ForbiddenFlow,
+    UnmatchedForbid,
     ExpiredException,
     StaleSource,
     FailedQuality,

@@ -263,8 +263,9 @@ impl<'a> Assembler<'a> {
 
     fn gap(&self, CatalogGap { mut gap, table, reads }: CatalogGap) -> Option<Gap> {
         gap.dataset = table.and_then(|table| self.id(table)).cloned();
-        // An intermediate's gaps were copied to its readers. Gaps that hide logic are always kept.
-        if table.is_some() && gap.dataset.is_none() && !gap.code.hides_logic() {
+        // An intermediate's gaps were copied to its readers. Faults and hidden logic are always kept.
+        let is_kept = gap.code.hides_logic() || gap.fault.is_some();
+        if table.is_some() && gap.dataset.is_none() && !is_kept {
             return None;
         }
         let present = |table: &TableRef| match table {

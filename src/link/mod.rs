@@ -3,6 +3,7 @@
 
 mod assemble;
 mod claims;
+mod dropped;
 mod external_tables;
 mod intermediates;
 mod members;
@@ -33,6 +34,7 @@ pub struct Linked {
 /// `progress` is told how many units are done, and of how many.
 pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
     let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
+    dropped::report_uses(&mut catalog);
     catalog.assign_enum_values();
     external_tables::redirect(&mut catalog);
     stars::expand(&mut catalog);

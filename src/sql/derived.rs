@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bind::{self, QueryTarget};
+use super::bind::{self, QueryTarget, ResultUse};
 use super::statement::Opaque;
 use super::{Context, parse};
 use crate::catalog::{Column, Fact, PendingGap, Table, TableRef, UnlistedReason, Write};
@@ -18,8 +18,8 @@ pub struct DerivedTable {
 }
 
 /// Defines `table` as the result of the query in `range`.
-pub fn derive(cx: Context, table: Table, range: Range<usize>) -> DerivedTable {
-    derive_as(cx, table, range, QueryTarget::default())
+pub fn derive(cx: Context, table: Table, range: Range<usize>, result: ResultUse) -> DerivedTable {
+    derive_as(cx, table, range, QueryTarget { result, ..QueryTarget::default() })
 }
 
 pub(super) fn derive_as(

@@ -99,6 +99,12 @@ pub struct Dialect {
     /// In `set a = …, b = a`, `b` gets the new `a`.
     pub sequential_assignments: bool,
     pub inserts_skip_identity: bool,
+    /// An INSERT with no column list may give too few values.
+    pub pads_short_inserts: bool,
+    /// A table or view may be made from a query that gives two columns one name.
+    pub allows_duplicate_columns: bool,
+    /// A bare name that several tables have means one of them.
+    pub allows_ambiguous_columns: bool,
     /// `update t … from t join u` reads `t` once.
     pub targets_repeat_in_from: bool,
     pub nullable_primary_keys: bool,
@@ -238,6 +244,8 @@ pub struct Vocabulary {
     pub date_parts: WordSet,
     pub column_options: WordSet,
     pub idle_actions: WordSet,
+    /// The types of columns that the database fills by itself.
+    pub filled_types: WordSet,
     /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that the dialect needs.
     pub rewrites: WordSet,
     pub hints: WordSet,

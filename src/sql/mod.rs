@@ -25,7 +25,7 @@ mod variables;
 
 use std::ops::Range;
 
-pub use bind::Output;
+pub use bind::{Output, ResultUse};
 pub use derived::{DerivedTable, derive};
 pub use detect::{DialectVotes, changes_columns, outline};
 pub use dialect::Dialect;
@@ -41,7 +41,7 @@ pub use statement::{Statement, StatementKind, reads_table, table_name};
 pub use substitute::var_substitutions;
 pub use variables::{Variable, Variables};
 
-use crate::catalog::{Lookup, Namespace};
+use crate::catalog::{Lookup, Namespace, Origin, TableName, TableRef, TableUse};
 use crate::ledger::{self, Class, Gap, GapCode};
 use crate::limits;
 
@@ -87,6 +87,21 @@ pub struct Context<'a> {
     pub tables: &'a dyn Lookup,
     pub routines: &'a Routines,
     pub variables: &'a Variables,
+}
+
+impl Context<'_> {
+    /// Notes that the name at this offset is used, and was found to mean `table`.
+    fn table_use(&self, name: &TableName, table: &TableRef, offset: usize) -> TableUse {
+        let definition = self.tables.definition(table);
+        TableUse {
+            namespace: self.namespace.clone(),
+            name: name.clone(),
+            at: self.code.locator.position(offset),
+            was_defined: matches!(table, TableRef::Known(_))
+                && definition.is_some_and(|known| known.origin != Origin::Assumed),
+            is_certain: self.code.locator.class(offset) == Class::Verified,
+        }
+    }
 }
 
 /// Why a statement, or a part of one, is not understood.

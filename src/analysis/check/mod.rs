@@ -2,17 +2,24 @@
 
 mod breaking;
 mod contract_drift;
+mod doubts;
+mod faults;
 mod flows;
+mod forbids;
 mod governance;
 mod health;
 mod references;
 pub mod schemas;
 mod semantic_drift;
+mod unjudged;
+mod unreadable;
 
 use std::cmp::Reverse;
 
 use jiff::civil::Date;
 use rustc_hash::FxHashMap;
+
+pub use unjudged::Unjudged;
 
 use super::impact::Impact;
 use super::index::Index;
@@ -86,6 +93,8 @@ pub struct Baseline<'a, 'l> {
     /// The base's ledger, with the tags and rules of the head.
     pub with_head_policy: &'a Ledger,
     pub history: &'a schemas::History,
+    /// Whether the base has a file. Its ledger knows only those that it cites.
+    pub had_file: &'a dyn Fn(&str) -> bool,
 }
 
 pub struct CheckResult<'l> {
@@ -95,6 +104,7 @@ pub struct CheckResult<'l> {
     /// How many findings were left out because an exception covers them, or because the base has them too.
     pub excepted: usize,
     pub in_base: usize,
+    pub unjudged: Unjudged<'l>,
 }
 
 impl CheckResult<'_> {
@@ -109,7 +119,13 @@ pub fn check<'l>(
     today: Date,
 ) -> CheckResult<'l> {
     let mut findings = single_ledger_findings(ledger, today);
+    // The base is judged by the head's rules, so it would hide a new one that matches nothing.
+    if !ledger.pending.policy.forbids.is_empty() {
+        findings.extend(forbids::find(&Index::new(ledger)));
+    }
+    let unjudged = Unjudged::of(ledger, base.as_ref().map(|base| base.impact));
     if let Some(base) = &base {
+        findings.extend(unreadable::find(base));
         findings.extend(
             breaking::find(base.impact)
                 .into_iter()
@@ -169,7 +185,7 @@ pub fn check<'l>(
             &b.message,
         ))
     });
-    CheckResult { ledger, in_base: all - findings.len(), excepted, findings }
+    CheckResult { ledger, in_base: all - findings.len(), excepted, findings, unjudged }
 }
 
 /// The rules that need no base.
@@ -177,7 +193,9 @@ fn single_ledger_findings(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
     let index = Index::new(ledger);
     let is_on =
         |rule| ledger.pending.policy.rules.get(&rule).is_some_and(|level| *level != Severity::Off);
-    let mut all = references::find(&index);
+    let doubts = doubts::Doubts::of(ledger);
+    let mut all = references::find(&index, &doubts);
+    all.extend(faults::find(ledger, &doubts));
     all.extend(contract_drift::find(&index));
     all.extend(semantic_drift::find(&index));
     all.extend(flows::find(&index));
@@ -249,6 +267,9 @@ pub fn unmatched_patterns(ledger: &Ledger) -> Vec<String> {
     let is_of_present = |one: &&Exception| {
         ![
             Rule::BrokenReference,
+            Rule::InvalidQuery,
+            Rule::UnreadableFile,
+            Rule::UnmatchedForbid,
             Rule::BreakingChange,
             Rule::ContractDrift,
             Rule::IncompatibleSchema,

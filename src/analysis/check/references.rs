@@ -1,22 +1,14 @@
 //! `broken-reference`: something names a field that a complete dataset does not have.
 
-use rustc_hash::FxHashSet;
-
 use super::Finding;
+use super::doubts::Doubts;
 use crate::analysis::index::Index;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Dataset, End, Gap, GapCode, Ledger, Text};
 use crate::text::path;
 
-pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
+pub fn find<'l>(index: &Index<'l>, doubts: &Doubts) -> Vec<Finding<'l>> {
     let ledger = index.ledger;
-    let makes_uncertain = |gap: &&Gap| {
-        gap.code.hides_logic() || gap.code == GapCode::Ambiguous && gap.field.is_none()
-    };
-    let uncertain: FxHashSet<_> =
-        ledger.gaps.iter().filter(makes_uncertain).flat_map(|gap| &gap.dataset).collect();
-    let partly_read_files: FxHashSet<_> =
-        ledger.gaps.iter().filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file).collect();
     let mut all: Vec<Finding> = Vec::new();
     for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
         let Some(field) = gap
@@ -47,13 +39,13 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
             None => gap.next.to_string(),
         };
         let is_known = |one: &&Dataset| {
-            !uncertain.contains(&one.id)
+            !doubts.datasets.contains(&one.id)
                 && (one.complete || !one.kind.is_table())
                 && !is_tied_by_name(ledger, gap, one)
         };
         let is_certain = !searched.is_empty()
             && searched.iter().all(is_known)
-            && !partly_read_files.contains(&gap.at.file);
+            && !doubts.files.contains(&gap.at.file);
         let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::of_dataset);
         let job = sink.is_none().then(|| path::name(&gap.at.file).into());
         let finding = Finding::new(

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::pairs::{self, Pairing};
-use super::{Affects, Change, ChangeKind, ChangeSeverity, Diff, logic};
+use super::{Affects, Change, ChangeKind, ChangeSeverity, Diff, logic, widening};
 use crate::analysis::index::Index;
 use crate::analysis::metadata::{self, Metadata};
 use crate::analysis::types;
@@ -257,7 +257,13 @@ impl<'a> DatasetDiff<'a> {
             if let Some(harms) = harms
                 && (is_authored || is_stated())
             {
-                all.push(Change { affects: harms, ..between(ChangeKind::Retyped, before, after) });
+                let mut change = between(ChangeKind::Retyped, before, after);
+                change.affects = harms;
+                if harms == Affects::Readers && self.contract_format.is_none() {
+                    (change.severity, change.affects) =
+                        widening::judge(&diff.head, &change.end, after);
+                }
+                all.push(change);
             }
         }
         let word = |nullable| if nullable { "nullable" } else { "not null" };

@@ -3,6 +3,7 @@
 mod dataset_diff;
 pub mod logic;
 pub mod pairs;
+mod widening;
 
 use std::cmp::Reverse;
 

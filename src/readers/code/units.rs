@@ -128,6 +128,7 @@ impl Unit for CodeUnit {
                             .flat_map(|&index| binder.write_facts(&findings.writes[index])),
                     );
                     facts.extend(binder.other_facts());
+                    facts.extend([Fact::NextStatement, binder.table_uses()]);
                 }
                 facts
             }

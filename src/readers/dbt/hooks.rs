@@ -89,6 +89,9 @@ impl Unit for HookUnit {
         for rendering in [usual].iter().chain(&others) {
             let mut written = self.write_facts(rendering, catalog);
             for fact in &mut written {
+                if when.is_some() {
+                    fact.doubt();
+                }
                 if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
                     for flow in write.flows_mut() {
                         flow.hop.when = when.clone();
@@ -99,6 +102,7 @@ impl Unit for HookUnit {
             // Most hooks only grant or log, so unknown values matter only in one that writes.
             let gaps = rendering.gaps().into_iter().filter(|gap| {
                 !written.is_empty()
+                    || gap.fault.is_some()
                     || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
             });
             facts.extend(gaps.map(|gap| Fact::Gap(None, gap.into())));

@@ -19,6 +19,8 @@ pub struct ProjectFolder {
     pub settings: Yaml,
     /// Whether it is a copy that `dbt deps` made, which git usually ignores.
     pub is_installed: bool,
+    /// The entries of its list of packages. A list that cannot be read is one empty entry.
+    pub dependencies: Vec<Yaml>,
 }
 
 /// A project: its own folder, then those of its packages.
@@ -52,19 +54,13 @@ fn with_packages(repo: &Repo, root: ProjectFolder, found: &mut Discovery) -> Lay
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
-        for list in ["packages.yml", "dependencies.yml"]
+        let local = folder
+            .dependencies
             .iter()
-            .filter_map(|name| folder.read_yaml_file(repo, name, found))
-            .collect::<Vec<_>>()
-        {
-            let local = list
-                .list("packages")
-                .iter()
-                .filter_map(|entry| path::join(&folder.path, entry.text("local")?));
-            for path in local.collect::<BTreeSet<_>>() {
-                if !folders.iter().any(|known| known.path == path) {
-                    folders.extend(ProjectFolder::open(repo, &path, false, found));
-                }
+            .filter_map(|entry| path::join(&folder.path, entry.text("local")?));
+        for path in local.collect::<BTreeSet<_>>() {
+            if !folders.iter().any(|known| known.path == path) {
+                folders.extend(ProjectFolder::open(repo, &path, false, found));
             }
         }
     }
@@ -93,11 +89,29 @@ impl ProjectFolder {
         // A project whose settings are damaged still has its files in the usual places.
         let settings = read_yaml(&file, found)
             .unwrap_or_else(|| Yaml::null(crate::ledger::Position::start_of(&file.path)));
-        Some(Self { path: path.into(), settings, is_installed })
+        let mut dependencies = Vec::new();
+        for name in ["packages.yml", "dependencies.yml"].iter().filter(|_| !is_installed) {
+            let Some(file) = repo.file(&path::join(path, name)?) else { continue };
+            match read_yaml(&file, found) {
+                Some(list) => dependencies.extend(list.list("packages").iter().cloned()),
+                None => {
+                    dependencies.push(Yaml::null(crate::ledger::Position::start_of(&file.path)))
+                }
+            }
+        }
+        Some(Self { path: path.into(), settings, is_installed, dependencies })
     }
 
-    fn read_yaml_file(&self, repo: &Repo, name: &str, found: &mut Discovery) -> Option<Yaml> {
-        read_yaml(&repo.file(&path::join(&self.path, name)?)?, found)
+    /// Whether its settings do not say which of the repository's folders hold its nodes.
+    pub fn has_unknown_paths(&self) -> bool {
+        let keys = ["model-paths", "source-paths", "seed-paths", "data-paths", "snapshot-paths"];
+        let mut named = keys.iter().filter_map(|key| self.settings.get(key)).flat_map(Yaml::items);
+        self.settings.entries().is_empty()
+            || named.any(|one| {
+                one.as_text().is_none_or(|text| {
+                    text.contains("{{") || path::join(&self.path, text).is_none()
+                })
+            })
     }
 
     pub fn name(&self) -> &str {

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::collect::Collector;
 use super::config::Config;
 use super::layout::Layout;
+use super::missing::Sight;
 use super::node::{Node, NodeId, Place, Reference, Resource};
 use super::package::{Content, Package, PackageFile, ParseCache};
 use super::profile::Target;
@@ -34,6 +35,7 @@ pub struct Manifest {
 pub struct Project {
     /// The root project first.
     pub packages: Vec<Package>,
+    pub sight: Sight,
     pub target: Target,
     pub dialect: DialectChoice,
     pub namespace: Namespace,
@@ -52,6 +54,10 @@ pub struct ResolvedNodes {
 pub struct NodeSettings {
     pub config: Config,
     pub enabled: bool,
+    /// Whether it is enabled may depend on a var, the target or the environment.
+    pub is_switched: bool,
+    /// It is only taken to be enabled, since its condition cannot be decided.
+    pub is_enabled_by_guess: bool,
     pub place: Place,
     /// For a source: the node that builds its table, and how sure that is.
     pub built_by: Option<(NodeId, Class)>,
@@ -101,6 +107,7 @@ impl Manifest {
         found: &mut Discovery,
     ) {
         let (project, first) = (self.projects.len(), self.nodes.len());
+        let known_gaps = found.gaps.len();
         let (packages, entries): (Vec<_>, Vec<_>) =
             layout.iter().map(|folder| Package::read(repo, folder, parsed, found)).unzip();
         for (package, entries) in entries.iter().enumerate() {
@@ -147,6 +154,10 @@ impl Manifest {
             SYSTEM.into()
         };
         let file = layout[0].settings.at.file.clone();
+        let is_named = |node: &Node| {
+            !node.name.contains("{{") && node.source_name().is_none_or(|name| !name.contains("{{"))
+        };
+        let is_parsed = found.gaps.len() == known_gaps && self.nodes[first..].iter().all(is_named);
         let target = Target::find(repo, &layout[0], found);
         self.projects.push(Project {
             dialect: choose_dialect(dialects, &file, &target, &entries),
@@ -160,6 +171,7 @@ impl Manifest {
             },
             groups: yamls.flat_map(|yaml| yaml.list("groups")).cloned().collect(),
             packages,
+            sight: Sight::of(repo, layout, is_parsed),
             target,
             semantic_members: members,
         });

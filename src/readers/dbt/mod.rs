@@ -9,6 +9,7 @@ mod context;
 mod hooks;
 mod layout;
 mod manifest;
+mod missing;
 mod model;
 mod node;
 mod package;

@@ -8,11 +8,11 @@ use super::node::{NodeId, Resource};
 use super::rendering::Rendering;
 use super::tables::NodeLookup;
 use super::variants::{Variants, condition_text};
-use crate::catalog::{Flow, Lookup, Table, TableRef, UnlistedReason};
+use crate::catalog::{Column, Flow, Lookup, Table, TableRef, UnlistedReason};
 use crate::jinja::{Evaluator, Flips, MarkedStr, UnknownKind};
 use crate::ledger::{Class, Gap, GapCode, Position, Text};
 use crate::repo::yaml::Yaml;
-use crate::sql::{self, Code, DerivedTable, Routines};
+use crate::sql::{self, Code, DerivedTable, ResultUse, Routines};
 
 pub struct ModelBuilder<'w> {
     pub manifest: &'w Manifest,
@@ -45,6 +45,7 @@ impl<'w> ModelBuilder<'w> {
         full.branches_are_inferred =
             (!is_exhaustive && !others.is_empty()) || bound_others.iter().any(Option::is_none);
         let Some(mut derived) = self.bind(&full, self.empty_table) else { return built };
+        doubt_unshared(&mut derived, &bound_others, is_exhaustive || others.is_empty());
         let when = condition_text(&others);
         let mut differs = false;
         for (other, bound) in others.iter().zip(bound_others) {
@@ -129,7 +130,12 @@ impl<'w> ModelBuilder<'w> {
             routines: &Routines::default(),
             variables: &sql::Variables::default(),
         };
-        Some(sql::derive(cx, self.empty_table.clone(), sql::last_statement(code.sql, code.dialect)))
+        let node = &self.manifest.nodes[self.id];
+        let is_stored = node.resource.is_built()
+            && self.manifest.settings(self.id)?.config.materialized(node) != "ephemeral";
+        let result = if is_stored { ResultUse::Stored } else { ResultUse::Read };
+        let query = sql::last_statement(code.sql, code.dialect);
+        Some(sql::derive(cx, self.empty_table.clone(), query, result))
     }
 
     /// A snapshot's table is its query and dbt's validity columns, such as `dbt_valid_from`.
@@ -170,6 +176,25 @@ impl<'w> ModelBuilder<'w> {
     }
 }
 
+/// Doubts the faults and the columns that only some variants have.
+fn doubt_unshared(derived: &mut DerivedTable, others: &[Option<DerivedTable>], are_all: bool) {
+    let is_shared = |has: &dyn Fn(&DerivedTable) -> bool| {
+        others.iter().all(|other| other.as_ref().is_some_and(has))
+    };
+    for gap in derived.gaps.iter_mut().map(|pending| &mut pending.gap) {
+        let has = |other: &DerivedTable| {
+            other.gaps.iter().any(|own| own.gap.at == gap.at && own.gap.fault == gap.fault)
+        };
+        if gap.fault.is_some() && !(are_all && is_shared(&has)) {
+            gap.doubt();
+        }
+    }
+    for id in derived.table.present_columns() {
+        let column = derived.table.column_mut(id);
+        column.is_doubtful |= !is_shared(&|other| other.table.find_column(&column.name).is_some());
+    }
+}
+
 fn flow_key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
     let table = match &flow.table {
         TableRef::Known(id) => (Some(*id), None),
@@ -185,7 +210,7 @@ fn overlay(derived: &mut DerivedTable, other: DerivedTable, when: &Text, class: 
     let before = derived.write.flows.len();
     for column in other.table.listed_columns() {
         if derived.table.find_column(&column.name).is_none() {
-            derived.table.add_column(column.clone());
+            derived.table.add_column(Column { is_doubtful: true, ..column.clone() });
         }
     }
     for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&flow_key(flow))) {

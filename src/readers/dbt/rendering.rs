@@ -95,7 +95,9 @@ impl<'w> Rendering<'w> {
             .into_iter()
             .collect();
         gaps.extend(self.engine.host.gaps.iter().map(|note| {
-            Gap::new(note.code, self.position_of(Some(note.mark)), note.message.as_str(), note.next)
+            let at = self.position_of(Some(note.mark));
+            let gap = Gap::new(note.code, at, note.message.as_str(), note.next.as_str());
+            Gap { fault: note.fault.clone(), ..gap }
         }));
         let looped = self.engine.unknown_loops.iter().map(|&id| (id, None));
         let mut seen = FxHashSet::default();

@@ -113,6 +113,8 @@ fn node_settings(
             *value = from_value(&mut engine, &rendered, &value.at);
         }
     }
+    let is_switched = config.get("enabled").is_some() && engine.host.reads_setting;
+    let is_enabled_by_guess = is_switched && !engine.unknowns.is_empty();
     engine.host.config = Some(config.clone());
     let place = match node.resource {
         Resource::Source => source_place(&mut engine, node),
@@ -126,7 +128,14 @@ fn node_settings(
     };
     let enabled = !config.is_false("enabled");
     (
-        NodeSettings { enabled, place, config, ..NodeSettings::default() },
+        NodeSettings {
+            enabled,
+            is_switched,
+            is_enabled_by_guess,
+            place,
+            config,
+            ..NodeSettings::default()
+        },
         !engine.unknown_conditions.is_empty(),
     )
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::manifest::{Manifest, NodeSettings};
+use super::missing::{self, Verdict};
 use super::model::{BuiltNode, ModelBuilder};
 use super::node::{Node, NodeBody, NodeId, Reference, Resource, is_known, static_references};
 use super::{properties, python};
@@ -87,7 +88,7 @@ impl NodeDefiner<'_> {
                 let parent = |reference: &Reference| {
                     Some(self.table_of(self.manifest.resolve_reference(self.id, reference)?))
                 };
-                let (derived, gaps) = python::derive(
+                let (derived, mut gaps) = python::derive(
                     file,
                     &self.manifest.projects[node.project],
                     self.catalog,
@@ -95,6 +96,7 @@ impl NodeDefiner<'_> {
                     &references,
                     parent,
                 );
+                gaps.extend(references.iter().filter_map(|one| self.missing_reference_gap(one)));
                 BuiltNode { derived: Some(derived), gaps, parents: written.clone() }
             }
             NodeBody::Csv(file) => {
@@ -106,6 +108,17 @@ impl NodeDefiner<'_> {
             built.parents.extend(written);
         }
         self.finish(built)
+    }
+
+    /// dbt resolves every reference of a Python model, whether or not its code reaches it.
+    fn missing_reference_gap(&self, reference: &Reference) -> Option<Gap> {
+        if self.manifest.resolve_reference(self.id, reference).is_some() {
+            return None;
+        }
+        let names: Vec<_> = reference.arguments.iter().map(String::as_str).collect();
+        let Verdict { fault, message, next } =
+            missing::judge(self.manifest, self.id, (&reference.function, &names), true);
+        Some(Gap { fault, ..Gap::new(GapCode::Unresolved, reference.at.clone(), message, next) })
     }
 
     fn table_of(&self, id: NodeId) -> TableRef {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::catalog::{Claim, Script, Unit};
+use crate::catalog::{Claim, Script, ScriptStep, Unit};
 use crate::catalog::{Fact, Lookup, Namespace, TableName, TableRef, WriteMode};
 use crate::ledger::{Edge, Gap, Kind, Position, Text};
 use crate::readers::shared::routines::{self, RoutineUnit};
@@ -90,7 +90,9 @@ impl Unit for ReplayStep {
         match self {
             Self::Gap(gap, namespace, table) => {
                 let table = table.as_ref().map(|name| tables.catalog().find(namespace, name).table);
-                vec![Fact::Gap(table, gap.clone().into()), unread_file(&gap.at)]
+                let is_followed = table.is_some() || !gap.code.hides_logic();
+                let step = ScriptStep { script: namespace.script, is_migration: true, is_followed };
+                vec![Fact::Gap(table, gap.clone().into()), unread_file(&gap.at), Fact::Step(step)]
             }
             Self::Lead(at) => vec![unread_file(at)],
             Self::Statement(unit) => statement_facts(unit, tables),

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::rendered::RenderedSql;
 use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
-use crate::catalog::{Claim, ClaimKind, Unit};
+use crate::catalog::{Claim, ClaimKind, ScriptStep, Unit};
 use crate::ledger::{Class, Kind, Position, Text};
 use crate::sql::{
-    self, Code, Context, Dialect, Locator, ProgramRun, RoutineDef, Routines, RunMode, Script,
-    Statement, StatementKind, Variables,
+    self, Code, Context, Dialect, Locator, ProgramRun, ResultUse, RoutineDef, Routines, RunMode,
+    Script, Statement, StatementKind, Variables,
 };
 use crate::text::Source;
 
@@ -191,6 +191,12 @@ impl Unit for StatementUnit {
                 table.properties.insert("materialized".into(), "query".into());
             }
         }
+        let hides_any = |fact: &Fact| matches!(fact, Fact::Gap(None, pending) if pending.gap.code.hides_logic());
+        facts.push(Fact::Step(ScriptStep {
+            script: self.namespace.script,
+            is_migration: self.mode == RunMode::History,
+            is_followed: self.file.class(0) == Class::Verified && !facts.iter().any(hides_any),
+        }));
         facts
     }
 
@@ -227,7 +233,7 @@ impl StatementUnit {
         let (address, origin) = self.bare_query_address(name);
         let mut table = Table::new(address, Kind::View, origin);
         (table.script, table.at) = (Some(self.namespace.script), Some(self.position()));
-        sql::derive(cx, table, self.statement.range.clone())
+        sql::derive(cx, table, self.statement.range.clone(), ResultUse::Read)
             .into_script_facts(self.statement.range.clone())
     }
 }

@@ -13,7 +13,7 @@ use super::json::end;
 use super::markup::{code, mention, sentence, table};
 use super::phrases::{count, join_limited, shorten};
 use super::text::{BAD, BOLD, DIM, PLAIN, Page, WARN, sanitize};
-use crate::analysis::check::{CheckResult, Finding};
+use crate::analysis::check::{CheckResult, Finding, Unjudged};
 use crate::analysis::select::label;
 use crate::ledger::Position;
 use crate::ledger::policy::Severity;
@@ -21,7 +21,14 @@ use crate::ledger::policy::Severity;
 /// How many findings are shown: for each rule in text, and in total in Markdown.
 const MAX_SHOWN: usize = 25;
 
-fn summary(verdict: &CheckResult) -> String {
+/// Makes a name from the repository safe in one format.
+type Quote = fn(&str) -> String;
+
+fn plain(name: &str) -> String {
+    sanitize(name).to_string()
+}
+
+fn summary(verdict: &CheckResult, quote: Quote) -> String {
     let (errors, warnings) = (verdict.count(Severity::Error), verdict.count(Severity::Warning));
     let found = if errors + warnings == 0 {
         "No findings".into()
@@ -35,11 +42,32 @@ fn summary(verdict: &CheckResult) -> String {
         .filter(|(number, _)| *number > 0)
         .map(|(number, why)| format!("{number} {why}"))
         .collect();
-    if left.is_empty() {
+    let shown = if left.is_empty() {
         format!("{found}.")
     } else {
         format!("{found}; not shown: {}.", left.join(", "))
+    };
+    match unjudged(&verdict.unjudged, quote) {
+        parts if parts.is_empty() => shown,
+        parts => format!("{shown} Could not judge: {}.", parts.join("; ")),
     }
+}
+
+fn unjudged(Unjudged { files, references, tables }: &Unjudged, quote: Quote) -> Vec<String> {
+    let kinds: [(Vec<_>, _, _); 3] = [
+        (files.iter().map(|file| quote(file)).collect(), "file", "not followed in full"),
+        (
+            references.iter().map(|at| quote(&at.to_string())).collect(),
+            "reference",
+            "to what is not here",
+        ),
+        (tables.iter().map(|name| quote(name)).collect(), "table", "of unknown columns"),
+    ];
+    let mut parts = Vec::new();
+    for (names, noun, why) in kinds.iter().filter(|(names, ..)| !names.is_empty()) {
+        parts.push(format!("{} {why} ({})", count(names.len(), noun), join_limited(names, 3)));
+    }
+    parts
 }
 
 /// The labelled notes that follow a finding's message.
@@ -93,7 +121,7 @@ pub fn write(
         });
         page.blank_line();
     }
-    page.line(BOLD, &summary(verdict));
+    page.line(BOLD, &summary(verdict, plain));
 }
 
 pub fn json(verdict: &CheckResult) -> Value {
@@ -110,12 +138,12 @@ pub fn json(verdict: &CheckResult) -> Value {
     json!({
         "findings": verdict.findings.iter().map(finding).collect::<Vec<_>>(),
         "errors": verdict.count(Severity::Error), "warnings": verdict.count(Severity::Warning),
-        "excepted": verdict.excepted, "in_base": verdict.in_base,
+        "excepted": verdict.excepted, "in_base": verdict.in_base, "unjudged": verdict.unjudged,
     })
 }
 
 pub fn markdown(verdict: &CheckResult) -> String {
-    let mut text = format!("### Data checks\n\n{}\n", summary(verdict));
+    let mut text = format!("### Data checks\n\n{}\n", summary(verdict, code));
     let row = |one: &Finding| {
         let level =
             if one.level == Severity::Error { "**error**".into() } else { one.level.to_string() };
@@ -172,5 +200,5 @@ pub fn annotations(verdict: &CheckResult, prefix: &str) -> String {
             data(&one.message)
         );
     }
-    text + &summary(verdict) + "\n"
+    text + &summary(verdict, plain) + "\n"
 }

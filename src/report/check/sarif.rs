@@ -14,9 +14,20 @@ const MAX_STEPS: usize = 1000;
 fn describe_rule(rule: Rule) -> (&'static str, &'static str) {
     match rule {
         Rule::BrokenReference => (
-            "Something names a field that its dataset does not have.",
+            "Something names a field or a dataset that is not there.",
             "Correct the name, or bring the dataset's definition up to date.",
         ),
+        Rule::InvalidQuery => (
+            "A statement repeats a column, has too many or too few, or has an ambiguous name.",
+            "List the columns, and qualify them with their tables.",
+        ),
+        Rule::UnreadableFile => (
+            "A change keeps a file from being parsed or rendered.",
+            "Correct the file. If it is right, add an exception.",
+        ),
+        Rule::UnmatchedForbid => {
+            ("A [[forbid]] entry can match nothing.", "Correct its tag or its destinations.")
+        }
         Rule::BreakingChange => (
             "A change may break what depends on a field.",
             "Update the consumers in the same change, or make it in a new version.",

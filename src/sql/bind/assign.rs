@@ -57,10 +57,8 @@ pub fn assigned_values(
     let values: Vec<_> = output.columns.iter().zip(&output.write.logic).map(value).collect();
     // These gaps are reported even if the value is never used.
     let pending_gaps = values.iter().flat_map(|value| &value.gaps);
-    let always_reported = pending_gaps.filter(|pending_gap| {
-        pending_gap.gap.code.hides_logic()
-            || pending_gap.gap.code == crate::ledger::GapCode::Unresolved
-    });
+    let always_reported = pending_gaps
+        .filter(|pending_gap| pending_gap.gap.code.hides_logic() || pending_gap.gap.is_mistake());
     facts.extend(always_reported.map(|pending_gap| Fact::Gap(None, pending_gap.clone())));
     Ok((values, facts))
 }

@@ -91,8 +91,10 @@ impl Binder<'_> {
         // An unknown shape that reaches no result is harmless. An unresolved name is always
         // reported.
         let matters = |pending_gap: &PendingGap| {
-            pending_gap.gap.code != GapCode::UnknownShape
-                && (pending_gap.gap.code != GapCode::Ambiguous || pending_gap.gap.field.is_none())
+            let gap = &pending_gap.gap;
+            gap.fault.is_some()
+                || gap.code != GapCode::UnknownShape
+                    && (gap.code != GapCode::Ambiguous || gap.field.is_none())
         };
         for (_, pending_gap) in
             self.gaps.iter().enumerate().filter(|(i, pending_gap)| {
@@ -113,33 +115,8 @@ impl Binder<'_> {
             at: self.cx.code.locator.position(*at as usize),
         };
         facts.push(Fact::Sites(self.sites.iter().map(site).collect()));
+        facts.push(Fact::Uses(self.uses));
         Ok(Bound { output: output.unwrap_or_default(), facts })
-    }
-
-    /// A bare query may return two columns of one name. Fields may not.
-    fn with_unique_names(&self, mut relation: Relation) -> Relation {
-        let keys: FxHashSet<_> =
-            columns(&relation.slots).map(|column| column.name.folded_hash()).collect();
-        if keys.len() == columns(&relation.slots).count() {
-            return relation;
-        }
-        let spelling = |name: &Name| {
-            if name.is_exact() { name.to_string() } else { name.text().to_ascii_lowercase() }
-        };
-        let mut taken = rustc_hash::FxHashMap::<_, usize>::default();
-        for slot in &mut relation.slots {
-            let Some(column) = slot.column().cloned() else { continue };
-            let mut name = column.name.clone();
-            while let Some(count) = taken.get_mut(&spelling(&name)) {
-                *count += 1;
-                name = Name::new(format!("{}_{count}", column.name));
-            }
-            taken.insert(spelling(&name), 1);
-            if name != column.name {
-                *slot = column.renamed(name).into();
-            }
-        }
-        relation
     }
 
     /// Adds a gap for each star in the result that could not be expanded.
@@ -186,6 +163,7 @@ impl Exporter<'_, '_> {
             output.columns.push(Column {
                 data_type: column.info.data_type.clone(),
                 nullable: column.info.nullable,
+                is_doubtful: column.is_doubtful,
                 at: Some(locator.position(column.at.unwrap_or(self.binder.start) as usize)),
                 ..Column::new(column.name.clone())
             });

@@ -272,6 +272,7 @@ impl<'a> Binder<'a> {
             let reads = found.ambiguous.iter().copied().map(TableRef::Known).collect();
             self.gaps.push(crate::catalog::PendingGap { gap, reads });
         }
+        self.uses.push(self.cx.table_use(name, &found.table, at as usize));
         let definition = tables.definition(&found.table);
         let unlisted = match (definition, &found.table) {
             (None, TableRef::Assumed(address)) => Some(UnlistedReason::undefined(address)),
@@ -308,10 +309,10 @@ impl<'a> Binder<'a> {
             let info = ValueInfo::unknown(digest.name(&column.name))
                 .typed(column.data_type.clone())
                 .nullable(column.nullable);
+            let has_position = unlisted.is_none();
+            let is_doubtful = column.is_doubtful || !has_position && column.logic.is_none();
             let column = Column::new(column.name.clone(), node, info);
-            slots.push(
-                Column { origin: Some(read), has_position: unlisted.is_none(), ..column }.into(),
-            );
+            slots.push(Column { origin: Some(read), has_position, is_doubtful, ..column }.into());
         }
         self.charge_work(slots.len() * 4);
         if unlisted.is_some() {

@@ -8,6 +8,7 @@ mod call;
 mod columns;
 mod export;
 mod expr;
+mod faults;
 mod from;
 mod graph;
 mod inline;
@@ -44,6 +45,7 @@ use sqlparser::ast::{self, Ident, ObjectName};
 pub use assign::{TargetLayout, assigned_values};
 pub use call::{argument_expr, arguments, function_name};
 pub use export::Output;
+pub use faults::duplicate_column_gap;
 use graph::{Derivation, Graph, GraphNode, Input, NodeId};
 use relation::{Relation, Scope};
 
@@ -68,6 +70,16 @@ pub struct QueryTarget<'a> {
     pub names: &'a [catalog::Column],
     /// The dataset's name, if the query may read it recursively.
     pub recursive: Option<&'a Name>,
+    pub result: ResultUse,
+}
+
+/// What becomes of a query's rows.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ResultUse {
+    #[default]
+    Read,
+    /// They are a table or a view, whose columns must have distinct names.
+    Stored,
 }
 
 pub fn query(
@@ -77,6 +89,7 @@ pub fn query(
     start: usize,
 ) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
+    binder.result = target.result;
     let names: Vec<_> = target.names.iter().map(|column| column.name.clone()).collect();
     let relation = binder.with_trigger_scope(|binder, outer| match target.recursive {
         Some(name) => binder.bind_recursive(name, &names, query, outer),
@@ -136,6 +149,8 @@ struct Binder<'a> {
     writes: Vec<write::PendingWrite>,
     gaps: Vec<PendingGap>,
     sites: Vec<(ReadId, Name, u32)>,
+    uses: Vec<catalog::TableUse>,
+    result: ResultUse,
     /// The CTEs in scope, innermost last.
     ctes: Vec<(Name, Rc<Relation>)>,
     /// Columns that a table of unknown shape must have, since the statement has used them.
@@ -172,6 +187,8 @@ impl<'a> Binder<'a> {
             writes: Vec::new(),
             gaps: Vec::new(),
             sites: Vec::new(),
+            uses: Vec::new(),
+            result: ResultUse::Read,
             ctes: Vec::new(),
             proven_columns: FxHashSet::default(),
             variable_columns: FxHashMap::default(),

@@ -240,6 +240,13 @@ impl<'a> Binder<'a> {
             if is_listed && !is_exact(level) && level.levels().any(is_exact) {
                 continue;
             }
+            if let Binding::Ambiguous(slots) = &found
+                && open_columns(slots).next().is_none()
+            {
+                let column = self.ambiguous_column(slots, name, at);
+                self.mark_ambiguous(slots, name, level);
+                return Some(Some(column.into()));
+            }
             if is_listed && !matches!(found, Binding::Open(..)) || is_proven {
                 return Some(Some(self.column_for_binding(found, name, at, level.slots)));
             }

@@ -12,7 +12,7 @@ use super::relation::{
 use super::resolve::Binding;
 use super::value_info::{Digest, ValueInfo};
 use crate::catalog::Name;
-use crate::ledger::{Class, GapCode, Transform};
+use crate::ledger::{Class, Transform};
 use crate::sql::excerpt::Literals;
 
 pub type SetBranch<'a> = (&'a SetOperator, &'a SetQuantifier, &'a SetExpr);
@@ -219,6 +219,7 @@ impl<'a> Binder<'a> {
         what: &str,
     ) -> Vec<Option<Rc<Column>>> {
         let is_firm = |slot: &&Slot| !slot.open().is_some_and(|open| open.may_be_empty);
+        let all_given = given;
         let given: Vec<_> = given.iter().filter(is_firm).cloned().collect();
         let places: Vec<_> = (0..wanted.len()).filter(|&index| is_firm(&&wanted[index])).collect();
         let is_placed = |slot: &Slot| slot.column().is_some_and(|column| column.has_position);
@@ -247,10 +248,8 @@ impl<'a> Binder<'a> {
             Some(open) => self.unknown_shape_gap(open, at, &format!("{what} goes by the order of")),
             None if middle.is_empty() && among.is_empty() => return matched,
             None => {
-                let message =
-                    format!("{what} has {} columns where {} are due", given.len(), places.len());
-                let next = "correct the query, or bring the table's definition up to date";
-                self.add_gap(self.gap(GapCode::Unresolved, at, message, next), [])
+                let (gap, reads) = self.column_count_gap((wanted, all_given), at, what);
+                self.add_gap(gap, reads)
             }
         };
         for &index in middle {
@@ -283,8 +282,13 @@ impl<'a> Binder<'a> {
                 Slot::from(Column::new(name.clone(), NodeId::CONSTANT, ValueInfo::default()))
             };
             let wanted: Vec<_> = names[known..].iter().map(named).collect();
+            let known_gaps = self.gaps.len();
             let matched =
                 self.align_by_position(&wanted, &rest, Class::Unknown, "a list of column names");
+            // A function in FROM may have more columns than we know of.
+            for pending in &mut self.gaps[known_gaps..] {
+                pending.gap.doubt();
+            }
             let renamed = matched
                 .into_iter()
                 .zip(&names[known..])

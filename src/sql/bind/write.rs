@@ -17,7 +17,7 @@ use super::relation::{
 use super::resolve::Binding;
 use super::value_info::{Digest, ValueInfo};
 use super::{Binder, ReadId, TableRead};
-use crate::catalog::{Name, Table, TableRef, WriteMode};
+use crate::catalog::{self, Name, Table, TableRef, WriteMode};
 use crate::ledger::{Class, Kind, Transform};
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::excerpt::Literals;
@@ -166,6 +166,19 @@ impl<'a> Binder<'a> {
         }
         // Columns that get no value take their defaults.
         if listed.is_empty() && open_columns(given).next().is_none() {
+            if !self.dialect.pads_short_inserts && (1..wanted.len()).contains(&given.len()) {
+                let at = columns(given).find_map(|column| column.at).unwrap_or(target.at);
+                let (mut gap, reads) = self.column_count_gap((&wanted, given), at, "this INSERT");
+                // The database may fill these without being asked.
+                let is_filled = |column: &catalog::Column| {
+                    let type_name = column.data_type.as_ref().and_then(|known| known.name.as_ref());
+                    type_name.is_some_and(|name| self.dialect.words.filled_types.has(name))
+                };
+                if target.definition.is_some_and(|table| table.listed_columns().any(is_filled)) {
+                    gap.doubt();
+                }
+                self.add_gap(gap, reads);
+            }
             wanted.truncate(given.len());
         }
         let matched = self.align_by_position(&wanted, given, Class::Inferred, "this INSERT");
@@ -220,6 +233,9 @@ impl<'a> Binder<'a> {
             .filter_map(|c| c.0.last()?.as_ident())
             .chain(&insert.after_columns)
             .collect();
+        if insert.columns.iter().all(|column| column.0.len() == 1) {
+            self.check_insert_list(&listed);
+        }
         let mut fixed = Vec::new();
         for partition in insert.partitioned.iter().flatten() {
             match partition {

@@ -1,7 +1,7 @@
 //! The catalog facts for ALTER and DROP.
 
 use super::{FactBuilder, keys_of};
-use crate::catalog::{Change, Fact, Name, Table, TableName, TableRef, WriteMode};
+use crate::catalog::{Change, Fact, Name, Origin, Table, TableName, TableRef, WriteMode};
 use crate::ledger::Class;
 use crate::sql::statement::{Action, Alter, Element};
 
@@ -126,6 +126,9 @@ impl FactBuilder<'_> {
                 .is_some_and(|t| t.script == Some(self.cx.namespace.script));
             if is_own && found.class == Class::Verified {
                 self.change(&found.table, Change::Drop { cascade }, offset);
+            } else if self.definition(&found.table).is_none_or(|t| t.origin == Origin::Assumed) {
+                let at = self.cx.code.locator.position(offset);
+                self.list.push(Fact::DropUnknown(self.cx.namespace.address(name), at));
             }
             self.list.push(Fact::DropName(self.cx.namespace.script, name.last().clone()));
         }

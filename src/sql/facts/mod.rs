@@ -7,7 +7,9 @@ mod external;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bind::{self, QueryTarget};
+use rustc_hash::FxHashSet;
+
+use super::bind::{self, QueryTarget, ResultUse};
 use super::snippet::Snippet;
 use super::statement::{ColumnDef, Create, Element, Opaque, Statement, StatementKind};
 use super::{Context, Problem, derived, parse};
@@ -47,7 +49,9 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         }
         StatementKind::Load(load) => facts.load(load),
         StatementKind::Unload(unload) => facts.unload(unload),
-        StatementKind::LiteralRows(table, columns) => facts.record_column_sites(table, columns),
+        StatementKind::LiteralRows(table, columns) => {
+            facts.literal_rows(table, columns, range.start)
+        }
         StatementKind::Opaque(opaque) => facts.opaque(opaque, range),
         StatementKind::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
         // The caller handles these, because they need the session's state.
@@ -206,6 +210,7 @@ impl<'a> FactBuilder<'a> {
                 let target = QueryTarget {
                     names: &names,
                     recursive: create.recursive.then(|| create.name.last()),
+                    result: ResultUse::Stored,
                 };
                 self.define_as(table, query.clone(), target);
             }
@@ -216,6 +221,7 @@ impl<'a> FactBuilder<'a> {
             let at = self.cx.code.locator.position(create.offset);
             self.list.push(Fact::Removes(TableRef::New, Removal::new(RemovalKind::Replace, at)));
         }
+        self.report_repeated_columns(create);
         if let Some(target) = &create.feeds {
             self.feed_target_table(target, create.offset);
         }
@@ -235,6 +241,20 @@ impl<'a> FactBuilder<'a> {
                 vec![TableRef::New],
                 range,
             );
+        }
+    }
+
+    fn report_repeated_columns(&mut self, create: &Create) {
+        let mut seen = FxHashSet::default();
+        for element in &create.elements {
+            if let Element::Column(def) = element
+                && let column = &def.column
+                && !seen.insert(column.name.text())
+                && let Some(at) = column.at.clone()
+            {
+                let gap = bind::duplicate_column_gap(&column.name, at, create.problem.is_none());
+                self.list.push(Fact::Gap(Some(TableRef::New), gap.into()));
+            }
         }
     }
 
@@ -317,9 +337,7 @@ impl<'a> FactBuilder<'a> {
         {
             Ok(bind::Bound { output, facts }) => {
                 self.list.extend(facts);
-                let broken = output.gaps.into_iter().filter(|pending_gap| {
-                    pending_gap.gap.code == crate::ledger::GapCode::Unresolved
-                });
+                let broken = output.gaps.into_iter().filter(|pending| pending.gap.is_mistake());
                 self.list.extend(broken.map(|pending_gap| Fact::Gap(None, pending_gap)));
             }
             Err(problem) => self.opaque(&Opaque::of(&self.cx.code, range.clone(), problem), range),
@@ -340,7 +358,14 @@ impl<'a> FactBuilder<'a> {
         let at = self.cx.code.locator.position(offset);
         let write = Write { mode: WriteMode::Truncate, logic: vec![(None, 0)], ..Write::default() };
         self.list.push(Fact::Write(table.clone(), write));
+        self.list.push(Fact::Uses(vec![self.cx.table_use(name, &table, offset)]));
         self.list.push(Fact::Removes(table, Removal::new(RemovalKind::Truncate, at)));
+    }
+
+    fn literal_rows(&mut self, name: &TableName, columns: &[(Name, usize)], offset: usize) {
+        let used = self.cx.table_use(name, &self.find(name), offset);
+        self.list.push(Fact::Uses(vec![used]));
+        self.record_column_sites(name, columns);
     }
 
     fn record_column_sites(&mut self, name: &TableName, columns: &[(Name, usize)]) {

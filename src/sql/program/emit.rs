@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use super::run::{Environment, Frame, ProgramRun, RunMode};
 use super::strings::DYNAMIC_PLACEHOLDER;
-use crate::catalog::{
-    Change, Fact, Name, Origin, PendingGap, Table, TableName, TableRef, WriteMode,
-};
+use crate::catalog::{Change, Fact, Name, Origin, PendingGap, Table, TableRef, WriteMode};
 use crate::ledger::{Class, Gap, GapCode};
 use crate::sql::variables::Variable;
 
@@ -19,6 +17,11 @@ impl ProgramRun {
         for fact in &mut facts {
             fact.set_context(None, frame.routine_name.as_ref());
             match fact {
+                // The condition may ask whether the table is there.
+                Fact::Uses(_) if is_conditional => fact.doubt(),
+                Fact::Change(_, Change::AddColumn(column, _), _) if is_conditional => {
+                    column.is_doubtful = true
+                }
                 Fact::Sites(sites) => {
                     sites.retain(|site| !is_system_table(&site.table, env, frame))
                 }
@@ -37,15 +40,9 @@ impl ProgramRun {
         } else if self.mode != RunMode::History {
             self.preserve_tables(env, &mut facts, is_conditional);
         }
-        if self.mode == RunMode::RoutineAfterHistory
-            && let Some(gone) = dropped_table(&facts, env)
-        {
-            let at = self.frame().program.source.code().locator.position(offset);
-            let message = format!("this would fail, since the history has dropped {gone}");
-            facts = vec![Fact::Gap(
-                None,
-                Gap::new(GapCode::Unresolved, at, message, "drop or correct the routine").into(),
-            )];
+        // The statement would fail, so nothing flows. The linker reports the use.
+        if self.mode == RunMode::RoutineAfterHistory && uses_dropped_table(&facts, env) {
+            facts.retain(|fact| matches!(fact, Fact::Uses(_)));
         }
         if self.mode == RunMode::Summary {
             retain_temp_table_facts(&mut facts, env);
@@ -81,7 +78,7 @@ impl ProgramRun {
                 && !matches!(table, TableRef::Assumed(_))
         };
         facts.retain(|fact| match fact {
-            Fact::Change(_, Change::Drop { .. }, _) => !is_conditional,
+            Fact::Change(_, Change::Drop { .. }, _) | Fact::DropUnknown(..) => !is_conditional,
             Fact::Change(_, Change::AddColumn(..), _) => true,
             Fact::Change(table, ..) => self.mode == RunMode::Script || is_own(table),
             _ => true,
@@ -182,7 +179,7 @@ pub(super) fn is_system_table(table: &TableRef, env: Environment, frame: &Frame)
     name.is_some_and(|name| frame.program.source.code().dialect.is_system(name))
 }
 
-fn dropped_table(facts: &[Fact], env: Environment) -> Option<TableName> {
+fn uses_dropped_table(facts: &[Fact], env: Environment) -> bool {
     let mut tables = facts.iter().flat_map(|fact| match fact {
         Fact::Write(table, write) => {
             write.all_flows().map(|flow| &flow.table).chain([table]).collect()
@@ -190,11 +187,8 @@ fn dropped_table(facts: &[Fact], env: Environment) -> Option<TableName> {
         Fact::Sites(sites) => sites.iter().map(|site| &site.table).collect(),
         _ => Vec::new(),
     });
-    tables.find_map(|table| match table {
-        TableRef::Assumed(address) if env.tables.catalog().has_dropped(address) => {
-            Some(address.name.clone())
-        }
-        _ => None,
+    tables.any(|table| {
+        matches!(table, TableRef::Assumed(address) if env.tables.catalog().has_dropped(address))
     })
 }
 

@@ -220,6 +220,8 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
             });
             def.computed = Some(formula.range());
             column.is_auto_filled = dialect.inserts_skip_identity;
+        } else if cursor.eat_any(&["invisible", "hidden"]) {
+            column.is_doubtful = true;
         } else if cursor.eat("comment") {
             column.description = cursor.string().map(Into::into);
         } else if cursor.eat("options") {

@@ -128,7 +128,8 @@ fn get_relation(engine: &mut Engine, place: Place) -> Value {
                 code: GapCode::Dynamic,
                 mark,
                 message,
-                next: "declare the table as a source",
+                next: "declare the table as a source".into(),
+                fault: None,
             });
             host.add_relation(Relation::new(place))
         }
@@ -254,7 +255,8 @@ pub fn relations_like(engine: &mut Engine, arguments: &Arguments) -> EvalResult 
         code: GapCode::Dynamic,
         mark,
         message,
-        next: "declare every matching table as a source",
+        next: "declare every matching table as a source".into(),
+        fault: None,
     });
     Ok(relations.into_iter().collect())
 }

@@ -2,9 +2,12 @@
 
 use super::values::{from_value, render_text, render_yaml, to_value};
 use super::{Context, Engine, Relation, RenderGap};
-use crate::jinja::{Arguments, EvalResult, FailureKind, Interrupt, MarkedStr, UnknownKind, Value};
+use crate::jinja::{
+    Arguments, Certainty, EvalResult, FailureKind, Interrupt, MarkedStr, UnknownKind, Value,
+};
 use crate::ledger::GapCode;
-use crate::readers::dbt::node::{NodeId, Place, is_known};
+use crate::readers::dbt::missing::{self, Verdict};
+use crate::readers::dbt::node::{NodeId, Place, is_known, static_references};
 use crate::readers::dbt::semantic;
 use crate::repo::yaml::Yaml;
 use crate::text::Source;
@@ -12,6 +15,7 @@ use crate::text::secrets;
 
 pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> EvalResult {
     let first = arguments.positional.first().cloned().unwrap_or_default();
+    engine.host.reads_setting |= matches!(name, "var" | "var.has_var" | "env_var");
     Ok(match name {
         "ref" | "source" | "metric" => resolve_reference(engine, name, &arguments)?,
         "var" => var(engine, &arguments)?,
@@ -156,22 +160,30 @@ fn resolve_reference(engine: &mut Engine, function: &str, arguments: &Arguments)
     ) {
         return Ok(engine.host.relation_to(id, Some(mark)));
     }
-    let written = format!("{function}('{}')", names.join("', '"));
+    // Judging looks at every node.
+    let cost = host.manifest.nodes.len() / 4;
     let is_dynamic = !names.iter().all(|name| is_known(name));
-    engine.host.gaps.push(match is_dynamic {
+    let gap = match is_dynamic {
         true => RenderGap {
             code: GapCode::Dynamic,
             mark,
             message: format!("what this `{function}` names is only known at run time"),
-            next: "give the value with --var, or write the name out",
+            next: "give the value with --var, or write the name out".into(),
+            fault: None,
         },
-        false => RenderGap {
-            code: GapCode::Unresolved,
-            mark,
-            message: format!("`{written}` names nothing that is enabled in this repository"),
-            next: "run `dbt deps` if a package has it, or correct the name",
-        },
-    });
+        false => {
+            // A name that is computed after a guess may follow from that guess.
+            let is_written =
+                || static_references(node.templates()).iter().any(|call| call.arguments == names);
+            let is_reached = mark.certainty == Certainty::Certain
+                && (engine.unknown_conditions.is_empty() || is_written());
+            let Verdict { fault, message, next } =
+                missing::judge(host.manifest, host.node, (function, &names), is_reached);
+            RenderGap { code: GapCode::Unresolved, mark, message, next, fault }
+        }
+    };
+    engine.host.gaps.push(gap);
+    engine.charge_steps(cost)?;
     let (identifier, schema) = (
         names.last().map_or("unknown".into(), |name| name.replace(['"', '`'], "")),
         names.len().checked_sub(2).map(|at| names[at].to_owned()),

@@ -92,6 +92,8 @@ pub struct Context<'w> {
     /// SQL that was handed to `run_query` or `statement`.
     pub executed_sql: Vec<MarkedStr>,
     pub gaps: Vec<RenderGap>,
+    /// Whether the template has read a var, the target or the environment.
+    pub reads_setting: bool,
     /// A var keeps its value, so that a list which one macro changes stays changed.
     cache: FxHashMap<String, Value>,
 }
@@ -101,7 +103,8 @@ pub struct RenderGap {
     pub code: GapCode,
     pub mark: Mark,
     pub message: String,
-    pub next: &'static str,
+    pub next: String,
+    pub fault: Option<crate::ledger::Fault>,
 }
 
 impl<'w> Context<'w> {
@@ -118,6 +121,7 @@ impl<'w> Context<'w> {
             columns: Vec::new(),
             executed_sql: Vec::new(),
             gaps: Vec::new(),
+            reads_setting: false,
             cache: FxHashMap::default(),
         }
     }
@@ -161,6 +165,7 @@ impl<'w> Context<'w> {
     }
 
     pub fn target(engine: &mut Engine, key: &str) -> EvalResult {
+        engine.host.reads_setting = true;
         let target = &engine.host.project().target;
         let (key, written) = match key {
             "type" => return Ok(engine.host.adapter().into()),

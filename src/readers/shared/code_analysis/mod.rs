@@ -6,6 +6,7 @@ mod notebook;
 mod origin;
 mod query;
 mod run;
+mod uses;
 mod write;
 
 use std::cell::RefCell;

@@ -248,9 +248,13 @@ impl CodeBinder<'_> {
         for flow in output.write.flows_mut() {
             flow.hop.class = flow.hop.class.min(class);
         }
-        let faults = output.gaps.iter().filter(|pending| {
-            pending.gap.code.hides_logic() || pending.gap.code == GapCode::Unresolved
-        });
+        if class < Class::Verified {
+            for pending in &mut output.gaps {
+                pending.gap.doubt();
+            }
+        }
+        let faults = (output.gaps.iter())
+            .filter(|pending| pending.gap.code.hides_logic() || pending.gap.is_mistake());
         facts.extend(faults.map(|pending| Fact::Gap(None, pending.clone())));
         BoundQuery { output, facts: facts.into() }
     }
