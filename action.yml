@@ -5,15 +5,26 @@ inputs:
     description: The folder to read.
     default: .
   base:
-    description: The revision to compare with. Without one, the whole repository is checked.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: >-
+      The revision to compare with. For a pull request it is the first parent of the merge commit, and in a merge queue
+      the commit that the group is built on. Without one, the whole repository is checked.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   comment:
-    description: Whether to keep one comment on the pull request up to date. It needs `pull-requests` set to `write`.
+    description: >-
+      Whether to keep one comment for this path up to date on the pull request. It needs `pull-requests` set to `write`.
     default: "false"
 runs:
   using: composite
   steps:
+    - id: release
+      name: Download the released binary, and check its SHA-256
+      shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/download.sh"
     - id: source
+      if: steps.release.outputs.installed != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
@@ -21,37 +32,43 @@ runs:
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/fieldtrace/bin" >> "$GITHUB_PATH"
     - id: cache
+      if: steps.release.outputs.installed != 'true'
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/fieldtrace
         key: fieldtrace-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.release.outputs.installed != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         rustup toolchain install 1.95 --profile minimal
         cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/fieldtrace"
-    - if: inputs.base != ''
+    - id: compare
+      name: Choose the base
       shell: bash
       env:
         FOLDER: ${{ inputs.path }}
         BASE: ${{ inputs.base }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/base.sh"
+    - if: steps.compare.outputs.base != ''
+      shell: bash
+      env:
+        FOLDER: ${{ inputs.path }}
+        BASE: ${{ steps.compare.outputs.base }}
       run: |
         fieldtrace impact -C "$FOLDER" --base="$BASE" --format markdown --output "$RUNNER_TEMP/impact.md"
         cat "$RUNNER_TEMP/impact.md" >> "$GITHUB_STEP_SUMMARY"
-    - if: inputs.base != '' && inputs.comment == 'true' && github.event.pull_request
+    - if: steps.compare.outputs.base != '' && inputs.comment == 'true' && github.event.pull_request
       shell: bash
       env:
         GH_TOKEN: ${{ github.token }}
         NUMBER: ${{ github.event.pull_request.number }}
-      run: |
-        comments="repos/$GITHUB_REPOSITORY/issues"
-        ours='.[] | select(.user.type == "Bot" and (.body | startswith("### Data impact"))) | .id'
-        id=$(gh api --paginate "$comments/$NUMBER/comments" --jq "$ours" | tail -1) || true
-        if [ -n "$id" ]; then target=(--method PATCH "$comments/comments/$id"); else target=("$comments/$NUMBER/comments"); fi
-        # The token of a pull request from a fork cannot write.
-        gh api --silent "${target[@]}" --field "body=@$RUNNER_TEMP/impact.md" || echo "::notice::Could not comment. See the job's summary."
+        FOLDER: ${{ inputs.path }}
+        REPORT: ${{ runner.temp }}/impact.md
+      run: bash "$GITHUB_ACTION_PATH/.github/action/comment.sh"
     - shell: bash
       env:
         FOLDER: ${{ inputs.path }}
-        BASE: ${{ inputs.base }}
+        BASE: ${{ steps.compare.outputs.base }}
       run: fieldtrace check -C "$FOLDER" ${BASE:+"--base=$BASE"} --format github

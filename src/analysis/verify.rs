@@ -1,12 +1,12 @@
 //! Which of a saved ledger's evidence no longer matches the tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use serde::Serialize;
 
-use crate::ledger::{Added, Edge, Ledger, Position, Text};
+use crate::ledger::{Added, Edge, End, Ledger, Position, Text};
 
 /// What has become of an edge whose file has changed. Worst first.
 #[derive(
@@ -64,6 +64,13 @@ pub struct Verification<'l> {
     pub unchecked: usize,
 }
 
+impl Verification<'_> {
+    /// Whether every cited file matches, and no other file has undone an edge.
+    pub fn holds(&self) -> bool {
+        self.stale.is_empty() && self.other_edges.is_empty()
+    }
+}
+
 /// `digest` returns a file's current digest, and `fresh` is a new scan.
 pub fn verify<'l>(
     saved: &'l Ledger,
@@ -82,6 +89,7 @@ pub fn verify<'l>(
         alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge);
     }
     let logic = [saved, fresh].map(logic_digests);
+    let writers = [saved, fresh].map(writing_files);
     for edge in saved
         .edges
         .iter()
@@ -90,9 +98,16 @@ pub fn verify<'l>(
         let [old, new] =
             logic.each_ref().map(|all| all.get(&(&*edge.to.dataset, edge.to.field.as_deref())));
         let found = alike.get(&(&edge.from, &edge.to, edge.role)).into_iter().flatten();
-        let best = found
-            .map(|now| (if old == new { edge_state(edge, now) } else { EdgeState::Changed }, now))
-            .max_by_key(|(state, _)| *state);
+        // A field's digest covers all that write it, so another writer changes it and leaves this edge as it was.
+        let is_untouched = !edge.evidence.iter().any(|step| stale.contains_key(&step.file));
+        let has_other_writers =
+            is_untouched && writers[0].get(&edge.to) != writers[1].get(&edge.to);
+        let state = |now: &Edge| match edge_state(edge, now) {
+            EdgeState::Holds if has_other_writers => EdgeState::Holds,
+            state if old == new => state,
+            _ => EdgeState::Changed,
+        };
+        let best = found.map(|now| (state(now), now)).max_by_key(|(state, _)| *state);
         let cited = |place: usize| {
             let now = best.and_then(|(state, new)| match state {
                 EdgeState::Changed => new.position(),
@@ -147,13 +162,23 @@ fn logic_digests(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
     all.collect()
 }
 
+/// The files in which the edges into each field or dataset start.
+fn writing_files(ledger: &Ledger) -> FxHashMap<&End, BTreeSet<&Text>> {
+    let mut all = FxHashMap::<_, BTreeSet<_>>::default();
+    for edge in &ledger.edges {
+        all.entry(&edge.to).or_default().extend(edge.evidence.first().map(|step| &step.file));
+    }
+    all
+}
+
 fn edge_state(old: &Edge, new: &Edge) -> EdgeState {
     let steps = || old.evidence.iter().zip(&new.evidence);
     let class = |edge: &Edge| {
         edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
     };
-    let is_same = (old.transform, class(old), &old.when, old.evidence.len())
-        == (new.transform, class(new), &new.when, new.evidence.len())
+    let is_same = (old.transform, &old.when, old.evidence.len())
+        == (new.transform, &new.when, new.evidence.len())
+        && class(old) <= class(new)
         && steps().all(|(a, b)| a.expression == b.expression);
     match is_same {
         false => EdgeState::Changed,

@@ -10,7 +10,7 @@ use super::input::{self, Input};
 use super::scan_args::ScanExtras;
 use crate::analysis::check::schemas;
 use crate::ledger::Ledger;
-use crate::repo::{Git, Repo};
+use crate::repo::{self, Git, Repo};
 use crate::{limits, link, scan};
 
 pub struct Comparison {
@@ -29,12 +29,16 @@ pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
         let mut parts = Vec::new();
         for root in input.base_roots()? {
             let git = Arc::new(Git::open(&root)?);
-            let commit = git.merge_base(base, input.revision().unwrap_or("HEAD"))?;
+            let commit = git.base_of(base, input.revision().unwrap_or("HEAD"))?;
             let like = match input.revision() {
                 Some(revision) => {
                     Repo::at_commit(&root, &git, &git.resolve_commit(revision)?, None)?.config
                 }
-                None => Repo::config_in(&root)?,
+                None => {
+                    let config = Repo::config_in(&root)?;
+                    repo::ensure_submodules_updated(&git, &commit, &config)?;
+                    config
+                }
             };
             let ledger = input.scanning.scan_with(
                 &root,
@@ -51,12 +55,10 @@ pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
         .iter()
         .flat_map(|dataset| dataset.fields.iter().map(|field| &field.name).chain([&dataset.name]));
     let names: rustc_hash::FxHashSet<_> = fields.cloned().collect();
-    Ok(Comparison {
-        head: input
-            .load_with(ScanExtras { former_names: &Vec::from_iter(names), needs_commit: false })?,
-        base,
-        commits,
-    })
+    let extras = ScanExtras { former_names: &Vec::from_iter(names), needs_commit: false };
+    let head = input.load_with(extras)?;
+    repo::ensure_submodules_compare(&base, &head)?;
+    Ok(Comparison { base, head, commits })
 }
 
 impl Comparison {
@@ -91,8 +93,9 @@ impl Comparison {
                 );
                 continue;
             };
-            let commits = git.file_history(commit, path);
-            if git.is_shallow() || commits.len() > limits::SCHEMA_VERSIONS {
+            let base = Repo::at_commit(root, git, commit, Some(&Default::default()))?;
+            let earlier = scan::earlier_schemas(&base, path, &input.scanning.options())?;
+            if !earlier.is_complete {
                 super::print_diagnostic(
                     "note",
                     &format!(
@@ -101,19 +104,9 @@ impl Comparison {
                     ),
                 );
             }
-            let mut versions = Vec::new();
-            for commit in commits.iter().take(limits::SCHEMA_VERSIONS).skip(1) {
-                let repo = Repo::at_commit(root, git, commit, Some(&Default::default()))?;
-                let mut contracts = scan::schemas(
-                    &repo,
-                    path.rsplit('.').next().unwrap_or_default(),
-                    &input.scanning.options(),
-                )?;
-                contracts.retain(|contract| *contract.at.file == *path);
-                for contract in &mut contracts {
-                    contract.at.file = file.clone();
-                }
-                versions.push((commit.get(..10).unwrap_or(commit).into(), contracts));
+            let mut versions = earlier.versions;
+            for contract in versions.iter_mut().flat_map(|(_, contracts)| contracts) {
+                contract.at.file = file.clone();
             }
             all.insert(file.clone(), versions);
         }

@@ -69,7 +69,7 @@ impl<'f> Plan<'f> {
             let done: io::Result<()> = match change {
                 FileChange::Add(file) | FileChange::Replace(file) => fs::create_dir_all(above)
                     .and_then(|()| {
-                        super::output::write_atomically(&path, &|out| {
+                        super::replace::write_atomically(&path, &|out| {
                             out.write_all(file.text.as_bytes())
                         })
                     }),

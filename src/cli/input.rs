@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use super::Failure;
 use super::scan_args::{ScanArgs, ScanExtras};
+use super::{Failure, roots};
 use crate::ledger::{Ledger, Position};
 use crate::repo::Git;
 use crate::{Error, link};
@@ -20,6 +21,8 @@ pub struct Input {
     ledgers: Vec<PathBuf>,
     #[command(flatten)]
     pub scanning: ScanArgs,
+    #[arg(skip)]
+    chosen_roots: OnceLock<Vec<PathBuf>>,
 }
 
 impl Input {
@@ -36,7 +39,7 @@ impl Input {
             parts.push((path.with_extension(""), open(path)?));
         }
         if !self.roots.is_empty() || parts.is_empty() {
-            parts.extend(self.scanning.scan_all(&self.roots, extras)?);
+            parts.extend(self.scanning.scan_all(self.chosen_roots(), extras)?);
         }
         self.scanning.finish(merge(parts)?)
     }
@@ -45,9 +48,15 @@ impl Input {
         title(&self.scanned_roots(), &self.ledgers)
     }
 
+    /// Chosen once, since choosing may print a note.
+    fn chosen_roots(&self) -> &[PathBuf] {
+        self.chosen_roots.get_or_init(|| roots::choose(&self.roots))
+    }
+
     /// The folders that are scanned.
     fn scanned_roots(&self) -> Vec<PathBuf> {
-        if self.ledgers.is_empty() { or_current_dir(&self.roots) } else { self.roots.clone() }
+        let is_all_saved = self.roots.is_empty() && !self.ledgers.is_empty();
+        if is_all_saved { Vec::new() } else { self.chosen_roots().to_vec() }
     }
 
     pub fn revision(&self) -> Option<&str> {
@@ -59,12 +68,12 @@ impl Input {
         if self.ledgers.len() > 1 || !self.ledgers.is_empty() && !self.roots.is_empty() {
             return Err("with several inputs of which some are saved, give --base a saved ledger of them all".into());
         }
-        Ok(or_current_dir(&self.roots))
+        Ok(self.chosen_roots().to_vec())
     }
 
     /// Converts a path in the ledger to one relative to `root`, if it is under that root.
     pub fn relative_path<'p>(&self, root: &Path, path: &'p str) -> Option<&'p str> {
-        if self.roots.len() + self.ledgers.len() < 2 {
+        if self.scanned_roots().len() + self.ledgers.len() < 2 {
             return Some(path);
         }
         let root = root.canonicalize().ok()?;
@@ -75,11 +84,8 @@ impl Input {
 
     /// The path from the top of the git repository to the one root, which is how a forge names files.
     pub fn git_prefix(&self) -> String {
-        let git = or_current_dir(&self.roots)
-            .pop()
-            .filter(|_| self.roots.len() < 2)
-            .and_then(|root| Git::open(&root).ok());
-        git.map(|git| git.prefix()).unwrap_or_default()
+        let [root] = self.chosen_roots() else { return String::new() };
+        Git::open(root).map(|git| git.prefix()).unwrap_or_default()
     }
 
     /// Returns a function that reads a source line. A saved ledger's files may have changed, so
@@ -99,10 +105,6 @@ impl Input {
             file.read().ok()?.text.lines().nth(at.line.checked_sub(1)? as usize).map(String::from)
         }
     }
-}
-
-pub fn or_current_dir(roots: &[PathBuf]) -> Vec<PathBuf> {
-    if roots.is_empty() { vec![".".into()] } else { roots.to_vec() }
 }
 
 /// The names of these folders and ledgers.

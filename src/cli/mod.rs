@@ -1,5 +1,6 @@
 //! Arguments, one file for each command, and exit codes.
 
+mod arguments;
 mod base;
 mod check;
 mod docs;
@@ -11,6 +12,8 @@ mod list;
 mod manual;
 mod output;
 mod privacy;
+mod replace;
+mod roots;
 mod scan;
 mod scan_args;
 mod trace;
@@ -93,7 +96,11 @@ type Failure = Box<dyn std::error::Error>;
 
 /// Runs the command line. It is the binary's entry point, and no part of the library's API.
 pub fn run() -> ExitCode {
-    let done = match Cli::parse().command {
+    let cli = match arguments::parse() {
+        Ok(cli) => cli,
+        Err(failure) => return fail(failure),
+    };
+    let done = match cli.command {
         Command::Scan(args) => scan::run(&args),
         Command::List(args) => list::run(&args),
         Command::Trace(args) => trace::run(&args),

@@ -1,10 +1,10 @@
 //! Where a command's result goes: standard output, or a file that is replaced whole or not at all.
 
-use std::fs;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::Failure;
+use super::replace::{WriteFn, buffered, write_atomically};
 use crate::report::text::Page;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -15,14 +15,14 @@ pub enum Format {
 
 #[derive(Default, clap::Args)]
 pub struct Output {
-    /// Write the result to this file, in place of standard output
-    #[arg(long = "output", short = 'o', value_name = "FILE")]
+    /// Write the result to this file, in place of standard output. Its extension chooses the default format
+    #[arg(id = Output::ID, long = "output", short = 'o', value_name = "FILE")]
     path: Option<PathBuf>,
 }
 
-type WriteFn<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
-
 impl Output {
+    pub const ID: &str = "output_file";
+
     fn file(&self) -> Option<&Path> {
         self.path.as_deref().filter(|path| *path != Path::new("-"))
     }
@@ -60,30 +60,4 @@ impl Output {
             _ => Ok(()),
         }
     }
-}
-
-fn buffered(out: impl Write, writing: WriteFn) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    writing(&mut out)?;
-    out.flush()
-}
-
-pub fn write_atomically(path: &Path, writing: WriteFn) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    // A device or a pipe cannot be replaced, only written to.
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return buffered(fs::OpenOptions::new().write(true).open(path)?, writing);
-    }
-    let path = path.canonicalize().unwrap_or(path.into());
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Opened with `create_new` so that it gets a new file's usual permissions.
-    let draft = tempfile::Builder::new()
-        .prefix(".fieldtrace")
-        .make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    buffered(draft.as_file(), writing)?;
-    draft.persist(&path).map(drop).map_err(|error| error.error)
 }

@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     {
         return Err("--namespace, --time and --static are for --format openlineage".into());
     }
-    let roots = input::or_current_dir(&[&args.roots[..], &args.more_roots].concat());
+    let roots = super::roots::choose(&[&args.roots[..], &args.more_roots].concat());
     let extras = ScanExtras::commit_if(!matches!(format, Format::Text | Format::Csv));
     // The process is about to end, and freeing a large ledger takes a noticeable time.
     let ledger = std::mem::ManuallyDrop::new(args.scanning.load(&roots, extras)?);

@@ -1,7 +1,7 @@
 //! The flags of a scan, and running one with them.
 
 use super::Failure;
-use super::input::{merge, or_current_dir};
+use super::input::merge;
 use crate::ledger::{Ledger, Text};
 use crate::repo::{Git, Repo};
 use crate::{Error, Options, sql};
@@ -106,7 +106,7 @@ impl ScanArgs {
             let ledger = self.scan_with(&root, || self.open(&root), extras)?;
             Ok((root.canonicalize().unwrap_or(root), ledger))
         };
-        or_current_dir(roots).into_iter().map(scan).collect()
+        roots.iter().cloned().map(scan).collect()
     }
 
     pub fn open(&self, root: &Path) -> Result<Repo, Error> {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::Failure;
-use super::input;
 use super::output::{Format, Output};
 use super::scan_args::{ScanArgs, ScanExtras};
+use super::{input, roots};
 use crate::analysis::verify;
-use crate::ledger::Stamp;
+use crate::ledger::{Ledger, Stamp};
 use crate::report;
 use crate::text::path;
 
@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let roots = saved
         .stamps
         .iter()
-        .map(|stamp| root_of(stamp, &args.roots))
+        .map(|stamp| root_of(&saved, stamp, &args.roots))
         .collect::<Result<Vec<_>, _>>()?;
     let repos = roots.iter().map(|root| args.scanning.open(root)).collect::<Result<Vec<_>, _>>()?;
     let digest = |file: &str| {
@@ -55,15 +55,17 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
         Format::Text => args.output.page(|page| report::verify::write(page, &verified, args.all)),
         Format::Json => args.output.json(&report::verify::json(&verified)),
     }?;
-    Ok(ExitCode::from(u8::from(!verified.stale.is_empty())))
+    Ok(ExitCode::from(u8::from(!verified.holds())))
 }
 
 /// Finds the root that a stamp was scanned from: a given path with the stamp's name, or that name
 /// inside a given folder.
-fn root_of(stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
-    let given = input::or_current_dir(given);
+fn root_of(saved: &Ledger, stamp: &Stamp, given: &[PathBuf]) -> Result<PathBuf, Failure> {
+    let given = roots::or_current_dir(given);
     if let ("", [only]) = (&*stamp.root, &given[..]) {
-        return Ok(only.clone());
+        // `scan` reads the whole dbt project in place of a part of one.
+        let has_its_files = saved.digests.keys().any(|file| only.join(&**file).exists());
+        return Ok(if has_its_files { only.clone() } else { roots::choose(&given).remove(0) });
     }
     if stamp.root.is_empty() {
         return Err("the ledger is of one repository, so give -C once".into());

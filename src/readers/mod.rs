@@ -14,6 +14,7 @@ mod shared;
 mod streams;
 
 pub use contracts::Contracts;
+pub use dbt::enclosing::{EnclosingProject, enclosing_project};
 pub use discovery::{Database, Discovery, Use};
 pub use input::{Input, Options};
 pub use runs::read as read_runs;

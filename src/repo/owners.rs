@@ -1,9 +1,14 @@
 //! CODEOWNERS, by GitHub's rules.
 
+use std::cell::LazyCell;
+use std::sync::Arc;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::Repo;
+use super::index::Index;
+use super::{File, Git, Origin, Repo, top_of, walk};
 use crate::ledger::Text;
+use crate::text::path;
 
 const CODEOWNERS_PATHS: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
 
@@ -12,13 +17,17 @@ pub struct Owners {
     globs: GlobSet,
     /// The owners of each glob.
     owners: Vec<Vec<Text>>,
+    /// The root of the scan as the globs see it: empty, or with a `/` at its end.
+    prefix: String,
 }
 
 impl Owners {
+    /// Reads the file at the top of the git repository, where a forge looks. Without one, the root's own is used.
     pub fn read(repo: &Repo) -> Self {
-        let file = CODEOWNERS_PATHS.iter().find_map(|path| repo.file(path));
-        let source = file.and_then(|file| file.read().ok());
-        source.map(|source| Self::parse(&source.text)).unwrap_or_default()
+        let own =
+            || Some((CODEOWNERS_PATHS.iter().find_map(|path| repo.file(path))?, String::new()));
+        let Some((file, prefix)) = above_root(repo).or_else(own) else { return Self::default() };
+        file.read().map(|source| Self { prefix, ..Self::parse(&source.text) }).unwrap_or_default()
     }
 
     fn parse(text: &str) -> Self {
@@ -38,13 +47,36 @@ impl Owners {
                 }
             }
         }
-        Self { globs: globs.build().unwrap_or_default(), owners }
+        Self { globs: globs.build().unwrap_or_default(), owners, prefix: String::new() }
     }
 
     /// The last line that matches wins, even if it names nobody.
     pub fn for_path(&self, path: &str) -> &[Text] {
+        let path = format!("{}{path}", self.prefix);
         self.globs.matches(path).into_iter().max().map_or(&[], |index| &self.owners[index])
     }
+}
+
+/// The CODEOWNERS of the repository of which the root is a subfolder, and the path of that subfolder.
+fn above_root(repo: &Repo) -> Option<(File, String)> {
+    let top = top_of(&repo.root).filter(|top| *top != repo.root)?;
+    let file = match &repo.origin {
+        Origin::Revision(revision) => {
+            let git = Arc::new(Git::at(top));
+            let files = git.files(&git.entries(revision.commit(), "", &CODEOWNERS_PATHS).ok()?);
+            let at = |path: &&str| files.iter().find(|file| *file.path == **path).cloned();
+            CODEOWNERS_PATHS.iter().find_map(at)
+        }
+        Origin::Checkout(_) => {
+            let index = LazyCell::new(|| Index::read(top, "", &CODEOWNERS_PATHS).ok());
+            CODEOWNERS_PATHS.iter().find_map(|path| {
+                let on_disk = walk::folder(top, path::folder(path))
+                    .and_then(|_| walk::file(top, top.join(path)));
+                on_disk.or_else(|| index.as_ref()?.absent_file(top, path))
+            })
+        }
+    };
+    Some((file?, format!("{}/", walk::relative(top, &repo.root))))
 }
 
 /// The globs that one pattern stands for: the path itself, and all below it.

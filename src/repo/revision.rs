@@ -1,46 +1,63 @@
-//! The files of a commit, listed as those of a working tree are.
+//! The files of a commit and of its submodules, listed as those of a working tree are.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
 use rustc_hash::FxHashMap;
 
+use super::File;
 use super::git::{EntryKind, Git};
-use super::{File, Location};
+use super::submodule::{self, UnreadSubmodule};
 use crate::Error;
 use crate::text::path;
 
 pub struct Revision {
-    pub commit: String,
-    /// Ignored or not, sorted by path.
+    /// The repository, and then its submodules, each after the one that holds it.
+    pub parts: Vec<Part>,
+    /// Sorted by path.
     pub files: Vec<File>,
-    pub submodules: Vec<String>,
+    pub unread: Vec<UnreadSubmodule>,
     /// The `.gitignore` rules, by folder.
     ignore_rules: FxHashMap<String, Gitignore>,
 }
 
+#[derive(Clone)]
+pub struct Part {
+    pub folder: String,
+    pub git: Arc<Git>,
+    pub commit: String,
+}
+
 impl Revision {
-    pub fn load(git: &Arc<Git>, commit: &str) -> Result<Self, Error> {
-        let (mut files, mut submodules) = (Vec::new(), Vec::new());
-        for entry in git.entries(commit)? {
-            match entry.kind {
-                EntryKind::File { id, size } => files.push(File {
-                    path: entry.path.into(),
-                    size,
-                    location: Location::Git(git.clone(), id),
-                }),
-                EntryKind::Submodule => submodules.push(entry.path),
+    pub fn load(root: &Path, git: &Arc<Git>, commit: &str) -> Result<Self, Error> {
+        let mut todo =
+            vec![Part { folder: String::new(), git: git.clone(), commit: commit.into() }];
+        let (mut parts, mut files, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+        while let Some(part) = todo.pop() {
+            let entries = part.git.entries(&part.commit, &part.folder, &[])?;
+            files.extend(part.git.files(&entries));
+            for entry in entries.iter().filter(|entry| entry.kind == EntryKind::Submodule) {
+                match submodule::open(root, &part, entry) {
+                    Ok(inner) => todo.push(inner),
+                    Err(inner) => unread.push(inner),
+                }
             }
+            parts.push(part);
         }
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let rule = |file: &File| Some((file.folder().into(), super::walk::ignore_rules(file)?));
-        let rules =
+        let ignore_rules =
             files.iter().filter(|file| file.name() == ".gitignore").filter_map(rule).collect();
-        Ok(Self { commit: commit.into(), files, submodules, ignore_rules: rules })
+        Ok(Self { parts, files, unread, ignore_rules })
+    }
+
+    pub fn commit(&self) -> &str {
+        &self.parts[0].commit
     }
 
     /// Whether the path or a folder above it is ignored. The nearest rule decides for each.
-    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+    fn ignores(&self, path: &str, is_folder: bool) -> bool {
         let is_ignored = |path: &str, is_folder: bool| {
             let folders = path::ancestors(path)
                 .map(|folder| (folder, path[folder.len()..].trim_start_matches('/')));
@@ -54,10 +71,6 @@ impl Revision {
 
     /// Whether the commit does not cover this path, as with installed packages. The working tree is then used.
     pub fn is_untracked(&self, path: &str, is_folder: bool) -> bool {
-        let holds = |outer: &String| {
-            path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        self.submodules.iter().any(holds)
-            || self.ignores(path, is_folder) && super::files_in(&self.files, path).is_empty()
+        self.ignores(path, is_folder) && super::files_in(&self.files, path).is_empty()
     }
 }

@@ -2,7 +2,9 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Config, Git, Repo};
+use super::checkout::Checkout;
+use super::index::Watch;
+use super::{Config, File, Git, Origin, Repo};
 use crate::ledger::{Stamp, Text};
 use crate::text::url::Url;
 
@@ -21,31 +23,18 @@ static ESCAPED: AsciiSet = NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_
 impl Repo {
     /// `None` if the tree is in no commit. `is_read` says whether a file contributed to the ledger.
     pub fn stamp(&self, is_read: &dyn Fn(&Text) -> bool) -> Option<Stamp> {
-        let revision = self.revision.as_ref().map(|revision| &*revision.commit);
-        // Starting git takes longer than many a scan.
-        if revision.is_none() && !self.root.ancestors().any(|above| above.join(".git").exists()) {
-            return None;
-        }
+        let revision = match &self.origin {
+            Origin::Revision(revision) => revision.commit(),
+            Origin::Checkout(checkout) if checkout.indexes.is_empty() => return None,
+            Origin::Checkout(_) => "HEAD",
+        };
         let git = Git::open(&self.root).ok()?;
-        let commit = git.resolve_commit(revision.unwrap_or("HEAD")).ok()?;
+        let commit = git.resolve_commit(revision).ok()?;
         git.run(&["ls-tree", &commit]).filter(|files| !files.is_empty())?;
         let prefix = git.prefix();
-        let counts = |line: &str| match line
-            .strip_prefix("?? ")
-            .map(|new| new.strip_prefix(&prefix).unwrap_or(new))
-        {
-            Some(new) => match new.strip_suffix('/') {
-                Some(repository) => {
-                    self.files_in(repository).iter().any(|file| is_read(&file.path))
-                }
-                None => new == Config::FILE || is_read(&new.into()),
-            },
-            None => !line.is_empty(),
-        };
-        let dirty = if revision.is_some() {
-            Some(false)
-        } else {
-            git.status().map(|all| all.split('\0').any(counts))
+        let dirty = match &self.origin {
+            Origin::Revision(_) => Some(false),
+            Origin::Checkout(checkout) => self.is_dirty(checkout, is_read),
         };
         let time = git.run(&["show", "--no-patch", "--no-show-signature", "--format=%cI", &commit]);
         let link = git
@@ -58,6 +47,32 @@ impl Repo {
             link: link.map(Into::into),
             ..Stamp::unversioned()
         })
+    }
+
+    /// `None` if git cannot say.
+    fn is_dirty(&self, checkout: &Checkout, is_read: &dyn Fn(&Text) -> bool) -> Option<bool> {
+        let counts = |path: &Text| **path == *Config::FILE || is_read(path);
+        let is_tracked =
+            |path: &str| checkout.indexes.iter().any(|index| index.get(path).is_some());
+        if self.files.iter().any(|file| counts(&file.path) && !is_tracked(&file.path)) {
+            return Some(true);
+        }
+        for index in &checkout.indexes {
+            if !index.git.status()?.is_empty() {
+                return Some(true);
+            }
+            // `git status` does not look at these.
+            let unwatched = index.tracked.iter().filter(|one| one.watch != Watch::Watched);
+            let unwatched = unwatched.filter(|one| !one.is_absent(&self.root));
+            let text = |file: &File| Some(file.read().ok()?.text);
+            for stored in index.git.files(unwatched.map(|one| &one.entry)) {
+                match self.file(&stored.path) {
+                    Some(file) if !counts(&file.path) || text(&file) == text(&stored) => {}
+                    _ => return Some(true),
+                }
+            }
+        }
+        Some(false)
     }
 }
 

@@ -10,68 +10,88 @@ use rayon::prelude::*;
 use super::{Config, File, Location};
 use crate::ledger::{Gap, GapCode, Position, Text};
 
-/// The files under `root`, and a gap for each folder that cannot be listed.
-pub fn list_tree(root: &Path, config: &Config) -> (Vec<File>, Vec<Gap>) {
-    let (mut files, gaps) = list_folder(root, root, config, &[]);
-    let place = |file: &File| {
-        if let Location::Disk(path) = &file.location { Some(path.clone()) } else { None }
-    };
-    files.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| place(a).cmp(&place(b))));
-    (files, gaps)
+/// What is on disk in one repository.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<File>,
+    /// One for each folder that cannot be listed.
+    pub gaps: Vec<Gap>,
+    /// The files and folders that a `.gitignore` matches.
+    pub ignored: Vec<Text>,
+    /// The folders that have a `.git` of their own, and were not entered.
+    pub repositories: Vec<Text>,
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    start: &'a Path,
+    config: &'a Config,
+    is_ours: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+/// Lists a folder of `root`. A folder in it that has a `.git` is entered only if `is_ours` says so.
+pub fn list(
+    root: &Path,
+    start: &Path,
+    config: &Config,
+    is_ours: &(dyn Fn(&str) -> bool + Sync),
+) -> Listing {
+    list_folder(&Walk { root, start, config, is_ours }, start, &[])
 }
 
 /// Only the tree's own `.gitignore` files count, since others differ between machines. They are opened as any
 /// file is, so none can be a pipe or a link. `outer` has those above, each with the length of its folder's path.
-fn list_folder(
-    root: &Path,
-    folder: &Path,
-    config: &Config,
-    outer: &[(usize, &Gitignore)],
-) -> (Vec<File>, Vec<Gap>) {
+fn list_folder(walk: &Walk, folder: &Path, outer: &[(usize, &Gitignore)]) -> Listing {
+    let (root, mut listing) = (walk.root, Listing::default());
     let entries: Vec<_> = match fs::read_dir(folder) {
-        Ok(entries) => entries.flatten().filter(|entry| entry.file_name() != ".git").collect(),
+        Ok(entries) => entries.flatten().collect(),
         Err(error) => {
-            let (at, message) = (
-                Position::start_of(&relative(root, folder)),
-                format!("the folder cannot be listed: {}", error.kind()),
-            );
-            return (
-                Vec::new(),
-                vec![Gap::new(GapCode::Unreadable, at, message, "make it readable")],
-            );
+            let at = Position::start_of(&relative(root, folder));
+            let message = format!("the folder cannot be listed: {}", error.kind());
+            listing.gaps.push(Gap::new(GapCode::Unreadable, at, message, "make it readable"));
+            return listing;
         }
     };
-    let own = entries
-        .iter()
-        .find(|entry| entry.file_name() == ".gitignore")
-        .and_then(|entry| file(root, entry.path()));
+    let named = |name: &str| entries.iter().find(|entry| entry.file_name() == name);
+    if folder != walk.start && named(".git").is_some() && !(walk.is_ours)(&relative(root, folder)) {
+        listing.repositories.push(relative(root, folder));
+        return listing;
+    }
+    let own = named(".gitignore").and_then(|entry| file(root, entry.path()));
     let own =
         own.and_then(|file| Some((file.path.len() - file.name().len(), ignore_rules(&file)?)));
     let rules: Vec<_> =
         outer.iter().copied().chain(own.as_ref().map(|(start, rules)| (*start, rules))).collect();
-    let wanted = |entry: fs::DirEntry| {
+    let mut folders = Vec::new();
+    for entry in entries.iter().filter(|entry| entry.file_name() != ".git") {
         let (location, is_folder) =
             (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let path = relative(root, &location);
+        if walk.config.excludes(&path) {
+            continue;
+        }
         let verdict = rules
             .iter()
             .rev()
             .map(|(start, rules)| rules.matched(&path[*start..], is_folder))
             .find(|verdict| !verdict.is_none());
-        (!verdict.is_some_and(|verdict| verdict.is_ignore()) && !config.excludes(&path))
-            .then_some((location, is_folder))
-    };
-    let (folders, files): (Vec<_>, Vec<_>) =
-        entries.into_iter().filter_map(wanted).partition(|(_, is_folder)| *is_folder);
-    let inner: Vec<_> =
-        folders.par_iter().map(|(folder, _)| list_folder(root, folder, config, &rules)).collect();
-    let (mut files, mut gaps): (Vec<_>, _) =
-        (files.into_iter().filter_map(|(location, _)| file(root, location)).collect(), Vec::new());
-    for (more, unlisted) in inner {
-        files.extend(more);
-        gaps.extend(unlisted);
+        if verdict.is_some_and(|verdict| verdict.is_ignore()) {
+            listing.ignored.push(path);
+        } else if is_folder {
+            folders.push(location);
+        } else {
+            listing.files.extend(file(root, location));
+        }
     }
-    (files, gaps)
+    let inner: Vec<_> =
+        folders.par_iter().map(|folder| list_folder(walk, folder, &rules)).collect();
+    for more in inner {
+        listing.files.extend(more.files);
+        listing.gaps.extend(more.gaps);
+        listing.ignored.extend(more.ignored);
+        listing.repositories.extend(more.repositories);
+    }
+    listing
 }
 
 /// Parses a `.gitignore`. The rules match paths relative to its folder.
@@ -116,6 +136,12 @@ pub fn list_with_ignored(root: &Path, folder: &Path, config: &Config) -> Vec<Fil
         .collect()
 }
 
+/// A folder's path on disk, unless the path goes through a symbolic link.
+pub fn folder(root: &Path, path: &str) -> Option<PathBuf> {
+    let location = root.join(path);
+    (location.is_dir() && location.canonicalize().ok()? == location).then_some(location)
+}
+
 /// The file at `location`. `None` for a link within the tree, whose target is listed separately.
 pub fn file(root: &Path, location: PathBuf) -> Option<File> {
     let metadata = fs::symlink_metadata(&location).ok()?;
@@ -132,7 +158,7 @@ pub fn file(root: &Path, location: PathBuf) -> Option<File> {
     Some(File { path, size, location })
 }
 
-fn relative(root: &Path, path: &Path) -> Text {
+pub fn relative(root: &Path, path: &Path) -> Text {
     let inner = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
     if cfg!(windows) { inner.replace('\\', "/").into() } else { inner.as_ref().into() }
 }

@@ -37,6 +37,10 @@ pub fn write(
 ) {
     let cited = count(ledger.digests.len(), "cited file");
     match stale.len() {
+        0 if !others.is_empty() => {
+            let edges = count(others.len(), "saved edge");
+            page.line(BAD, &format!("The tree no longer gives {edges}: {cited}, none changed."))
+        }
         0 => page.line(GOOD, &format!("The evidence matches the tree: {cited}, none changed.")),
         number => {
             page.line(BAD, &format!("The evidence no longer matches in {number} of {cited}."))

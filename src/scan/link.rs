@@ -7,6 +7,7 @@ use super::Options;
 use crate::ledger::{Ledger, Text};
 use crate::link;
 use crate::readers::{Discovery, Input, LinkResult, Reader};
+use crate::text::path;
 
 /// The byte ranges of files that their reader stepped over.
 pub type Skipped = Vec<(Text, Range<usize>)>;
@@ -36,7 +37,9 @@ pub fn run(
     }
     ledger.absorb(take(&mut found.ledger));
     ledger.gaps.append(&mut found.gaps);
-    ledger.gaps.extend_from_slice(&input.repo.gaps);
+    // A reader may go into a folder that was not listed, as for a package that was installed by cloning it.
+    let was_read = |folder: &str| found.files.keys().any(|file| path::is_within(file, folder));
+    ledger.gaps.extend(input.repo.gaps.iter().filter(|gap| !was_read(&gap.at.file)).cloned());
     for (system, dialect) in take(&mut found.system_dialects) {
         ledger.pending.dialects.entry(system).or_default().insert(dialect.name.into());
     }

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod discover;
+mod history;
 mod link;
 mod snapshot;
 
@@ -12,6 +13,10 @@ use crate::ledger::{Contract, Ledger, Text};
 use crate::readers::{self, Reader};
 use crate::repo::Repo;
 use crate::{Error, limits};
+
+pub(crate) use history::earlier_schemas;
+
+pub(crate) use crate::readers::{EnclosingProject, enclosing_project};
 
 /// More workers than this gain little, and each reserves a large stack.
 const MOST_THREADS: usize = 12;
@@ -52,7 +57,12 @@ pub(crate) fn scan_with(
     open: impl FnOnce() -> Result<Repo, Error> + Send,
     options: &Options,
 ) -> Result<Ledger, Error> {
-    on_threads(options, Some(root), || run_stages(&open()?, options))
+    on_threads(options, Some(root), || {
+        let repo = open()?;
+        let ledger = run_stages(&repo, options);
+        repo.ensure_all_was_read()?;
+        ledger
+    })
 }
 
 fn run_stages(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
@@ -66,17 +76,14 @@ fn run_stages(repo: &Repo, options: &Options) -> Result<Ledger, Error> {
 }
 
 /// Only the contracts that files of this extension hold.
-pub(crate) fn schemas(
-    repo: &Repo,
-    extension: &str,
-    options: &Options,
-) -> Result<Vec<Contract>, Error> {
+fn schemas(repo: &Repo, extension: &str, options: &Options) -> Result<Vec<Contract>, Error> {
     let files: Vec<_> =
         repo.files.iter().filter(|file| file.has_extension(&[extension])).cloned().collect();
     let options = Options { include_tests: true, ..options.clone() };
     on_threads(&options, None, || {
         let reader: Box<dyn Reader> = Box::new(readers::Contracts);
         let (_, found) = discover::run(&mut [reader], repo, &files, &options)?;
+        repo.ensure_all_was_read()?;
         Ok(found.ledger.contracts)
     })
 }

@@ -1,5 +1,6 @@
 //! The tests that are written in Rust. Those that are data run in `tests/examples`.
 
+mod action;
 mod changes;
 mod code;
 mod command_line;
@@ -9,10 +10,12 @@ mod evidence;
 mod exports;
 mod files;
 mod formats;
+mod git;
 mod joining;
 mod layers;
 mod limits;
 mod oracle;
+mod output;
 mod postgres;
 mod properties;
 mod queries;

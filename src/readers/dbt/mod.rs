@@ -6,6 +6,7 @@
 mod collect;
 mod config;
 mod context;
+pub mod enclosing;
 mod hooks;
 mod layout;
 mod manifest;

@@ -120,6 +120,11 @@ impl Config {
         self.exclude.iter().any(|glob| glob.is_match(path))
     }
 
+    /// Whether the path or a folder above it is excluded.
+    pub(super) fn excludes_with_folders(&self, path: &str) -> bool {
+        path::prefixes(path).any(|part| self.excludes(part))
+    }
+
     /// The dialect of the longest pattern that matches the file or a folder above it.
     pub fn dialect(&self, path: &str) -> Option<&str> {
         let fitting = self
