@@ -69,8 +69,9 @@ def declare_table(place: Any, columns: Any, *, complete: Any = True) -> Any:
     """Declares a table's schema from objects with the members `name`, `type`, `nullable`, `key`, `references` and
     `on_delete`; `complete=False` says that it may have more columns."""
 
-def remove(place: Any, keys: Any = None) -> Any:
-    """Records that rows of a place are deleted, selected by those of its fields that `keys` holds."""
+def remove(place: Any, keys: Any = None, *, row: Any = None, exact: Any = True) -> Any:
+    """Records that rows of a place are deleted. `keys` holds the fields that select them, and the values that those
+    must equal; `exact=False` says that they are compared in another way. `row` is the object that is deleted."""
 
 def sql(text: Any, parameters: Any = None, dialect: Any = None) -> Any:
     """Records a SQL statement with its parameters, given as a list or a map, and returns a row of its result."""
@@ -105,6 +106,9 @@ def window(*values: Any, **named: Any) -> Any:
 
 def encrypted(*values: Any, **named: Any) -> Any:
     """Returns a value derived from the arguments by encryption."""
+
+def decrypted(*values: Any, **named: Any) -> Any:
+    """Returns a value derived from the arguments by decryption."""
 
 def masked(*values: Any, **named: Any) -> Any:
     """Returns a value derived from the arguments by masking."""

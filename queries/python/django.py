@@ -380,7 +380,23 @@ def query_set_filter(self, *conditions, **more):
     add_row_dependency(keys)
     result = shallow_copy(self)
     result.__keys__ = either(self.__keys__, keys)
+    if called == "exclude" or conditions or [name for name in named_entries(more, True).keys() if "__" in name]:
+        result.__inexact__ = True
     return result
+
+
+# A manager leaves the work to the query set that it makes, whose own `delete` may keep the rows.
+@call_model("django.models.QuerySet.{delete,adelete}")
+def query_set_delete(self):
+    rows = self.get_queryset() if is_repository_class(class_of(self)) else self
+    keys = either(self.__keys__, rows.__keys__)
+    # A base class that cannot be read may override `delete` too.
+    is_exact = self.__inexact__ is None and rows.__inexact__ is None and is_fully_known(class_of(self))
+    if class_of(rows) is class_of(self):
+        return remove(_rows.place(self.model), keys, exact=is_exact)
+    result = django._managing(rows, self.model)
+    result.__keys__, result.__inexact__ = keys, None if is_exact else True
+    return result.delete()
 
 
 @call_model("django.models.QuerySet.{order_by,only,defer,distinct,select_related}")
@@ -434,7 +450,7 @@ def query_set_operate(self, *others):
     result = shallow_copy(self)
     for other in others:
         if is_instance(other, django.models.QuerySet):
-            result.__keys__ = either(result.__keys__, other.__keys__)
+            result.__keys__, result.__inexact__ = either(result.__keys__, other.__keys__), True
             ours, theirs = result.__row__(), other.__row__()
             if is_instance(ours, dict) and is_instance(theirs, dict):
                 result.__shape__ = {name: either(a, b) for (name, a), b in zipped(ours.items(), theirs.values())}

@@ -55,7 +55,7 @@ def rows_flush(rows, only=None):
 @call_model("_rows.delete")
 def rows_delete(rows):
     for row in possible_values(filter_instances(rows, _rows.Row)):
-        remove(row.__source__(), _rows.value(_rows.key(class_of(row))))
+        remove(row.__source__(), _rows.value(_rows.key(class_of(row))), row=row)
 
 
 @call_model("_rows.declare")

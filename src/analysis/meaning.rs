@@ -16,6 +16,7 @@ pub static MEANING: LazyLock<Meaning> = LazyLock::new(|| {
 pub struct Meaning {
     pub summaries: WordList,
     pub pickers: WordList,
+    pub deletion_markers: WordList,
     pub personal: PersonalWords,
     pub units: BTreeMap<String, Vec<WordList>>,
     pub types: Vec<WideningOrder>,
@@ -29,6 +30,13 @@ pub struct PersonalWords {
     pub people: WordList,
     pub others: WordList,
     pub flags: WordList,
+    pub ambiguous: WordList,
+    pub code_tables: WordList,
+    pub code_prefixes: WordList,
+    pub measures: WordList,
+    pub counterparts: WordList,
+    pub visitors: WordList,
+    pub address_types: WordList,
 }
 
 #[derive(Deserialize)]

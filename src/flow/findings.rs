@@ -17,6 +17,7 @@ pub struct Findings {
     /// Flows from one place to another whose fields are not known.
     pub dataset_flows: Vec<(usize, usize, Span)>,
     pub removals: Vec<Removal>,
+    pub deletions: Vec<Deletion>,
     pub gaps: Vec<CodeGap>,
     /// The files that were analyzed.
     pub files: Vec<u32>,
@@ -146,6 +147,25 @@ pub struct Removal {
     pub keys: Vec<Sym>,
     pub job: Option<Sym>,
     pub at: Span,
+}
+
+/// One time that a run reaches a delete from a place, or a query that may be a delete.
+pub struct Deletion {
+    pub target: Source,
+    pub at: Span,
+    /// The deletions, by index, that never happen without this one.
+    pub along_with: Vec<(usize, SameRow)>,
+    /// Whether another deletion runs along with this one.
+    pub has_companion: bool,
+}
+
+/// How a delete finds what belongs to the row that another deletes.
+#[derive(Clone)]
+pub enum SameRow {
+    /// Both select by the same value.
+    SharedValue,
+    /// It selects by these columns of that row.
+    Columns(Vec<Sym>),
 }
 
 pub struct CodeGap {

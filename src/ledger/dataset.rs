@@ -448,10 +448,40 @@ pub struct Removal {
     /// The job that does it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<Text>,
+    /// For a delete in code, an opaque id for each way of reaching it that has a companion.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Text>,
+    /// Whether code also reaches it with no companion.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub runs_alone: bool,
+    /// The runs of other deletes to which this one is a companion.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub along_with: Vec<Companion>,
+}
+
+/// Says that a delete happens whenever another does, and selects by values of the other's row.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Companion {
+    /// One of the other delete's `runs`.
+    pub run: Text,
+    /// The fields of the other's row whose values it selects by. Empty if they are the other's own `fields`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Text>,
 }
 
 impl Removal {
     pub(crate) fn new(kind: RemovalKind, at: Position) -> Self {
-        Self { at, kind, fields: Vec::new(), when: None, by: None }
+        Self {
+            at,
+            kind,
+            fields: Vec::new(),
+            when: None,
+            by: None,
+            runs: Vec::new(),
+            runs_alone: false,
+            along_with: Vec::new(),
+        }
     }
 }

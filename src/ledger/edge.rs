@@ -312,6 +312,8 @@ pub enum Transform {
     Aggregate,
     /// Combined over a window of rows.
     Window,
+    /// Decrypted.
+    Decrypt,
     /// Encrypted.
     Encrypt,
     /// Masked.
@@ -362,7 +364,14 @@ impl Transform {
 
     /// Whether a literal near it may be a salt or a key.
     pub(crate) fn may_use_secret(self) -> bool {
-        matches!(self, Self::Hash | Self::Encrypt)
+        matches!(self, Self::Hash | Self::Encrypt | Self::Decrypt)
+    }
+
+    /// What a function that has no model is taken to do. A name may take protection away, and never gives it.
+    pub(crate) fn of_unknown_function(name: &str) -> Self {
+        let name = name.to_ascii_lowercase();
+        let is_opening = ["decrypt", "decipher", "unseal"].iter().any(|word| name.contains(word));
+        if is_opening { Self::Decrypt } else { Self::Compute }
     }
 
     /// Whether the value is unchanged.
@@ -371,8 +380,9 @@ impl Transform {
     }
 
     /// Composes two steps, where `self` consumes the result of `earlier`. An indirect step hides how its
-    /// input was made; otherwise the stronger step wins.
+    /// input was made, and decrypting undoes encrypting; otherwise the stronger step wins.
     pub(crate) fn after(self, earlier: Self) -> Self {
-        if self.role() == Role::Indirect { self } else { self.max(earlier) }
+        let undoes = (self, earlier) == (Self::Decrypt, Self::Encrypt);
+        if self.role() == Role::Indirect || undoes { self } else { self.max(earlier) }
     }
 }

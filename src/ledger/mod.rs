@@ -33,8 +33,8 @@ pub(crate) use connector::{
 pub use contract::{Bound, Contract};
 pub(crate) use contract::{FieldSource, Subject};
 pub use dataset::{
-    Constraint, ConstraintKind, Dataset, Event, Field, Grant, History, Kind, Reference, Removal,
-    RemovalKind,
+    Companion, Constraint, ConstraintKind, Dataset, Event, Field, Grant, History, Kind, Reference,
+    Removal, RemovalKind,
 };
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
 pub(crate) use gap::{Fault, FaultKind};

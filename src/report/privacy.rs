@@ -25,15 +25,27 @@ pub fn json(privacy: &Privacy) -> Value {
             "dataset": one.end.dataset, "name": one.dataset.name, "kind": one.dataset.kind, "system": one.dataset.system, "field": one.end.field,
             "origin": end(ledger, &one.origin), "form": one.form, "erasure": one.outcome.erasure,
             "reason": Some(&one.outcome.reason).filter(|reason| !reason.is_empty()), "evidence": one.outcome.at,
-            "retention": metadata::retention(one.dataset), "keys": one.keys, "confirmed": one.is_confirmed, "class": one.class,
+            "retention": metadata::retention(one.dataset), "keys": one.keys, "confirmed": one.is_confirmed,
+            "suggested_by": one.suggested_by.as_ref().map(|named| end(ledger, named)), "class": one.class,
             "owners": metadata::owners(ledger, &one.end), "at": copy_position(privacy, one),
         })
     };
+    let warning = |one: &DataCopy| json!({"dataset": one.end.dataset, "name": one.dataset.name, "field": one.end.field, "message": nothing_deletes(&one.dataset.name)});
     json!({
         "copies": privacy.copies.iter().map(copy).collect::<Vec<_>>(),
+        "warnings": privacy.never_deleted().into_iter().map(warning).collect::<Vec<_>>(),
         "jobs": privacy.jobs().iter().map(|(name, edge)| json!({"name": name, "at": edge.position()})).collect::<Vec<_>>(),
         "gaps": privacy.gaps.iter().map(|one| gap(ledger, one)).collect::<Vec<_>>(),
     })
+}
+
+fn nothing_deletes(names: &str) -> String {
+    format!("nothing here deletes from {names}, so no deletion is known to start there")
+}
+
+/// The names of the origins' datasets that nothing deletes from.
+fn never_deleted<'p>(privacy: &'p Privacy) -> BTreeSet<&'p str> {
+    privacy.never_deleted().iter().map(|copy| &*copy.dataset.name).collect()
 }
 
 /// Where the copy is written, or else where its field or dataset is defined.
@@ -90,6 +102,11 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
         return page.line(PLAIN, NO_PERSONAL_DATA);
     }
     page.line(BOLD, &summary(privacy));
+    let kept = never_deleted(privacy);
+    if !kept.is_empty() {
+        let names = join_limited(kept, if all { usize::MAX } else { 5 });
+        page.line(WARN, &format!("warning: {}", nothing_deletes(&names)));
+    }
     let mut groups: Vec<_> = privacy.copies.chunk_by(|a, b| a.origin == b.origin).collect();
     groups.sort_by_key(|group| {
         std::cmp::Reverse((group[0].is_confirmed, group.iter().any(survives_deletion), group.len()))
@@ -102,7 +119,12 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
             (copy.form == Form::Aggregated, std::cmp::Reverse(copy.outcome.erasure))
         });
         let facts = [
-            (!origin.is_confirmed).then(|| "personal by its name, unconfirmed".into()),
+            (!origin.is_confirmed).then(|| match &origin.suggested_by {
+                Some(named) => {
+                    format!("personal by the name of {}, unconfirmed", label(privacy.ledger, named))
+                }
+                None => "personal by its name, unconfirmed".into(),
+            }),
             Some(join_limited(metadata::owners(privacy.ledger, &origin.end), 3)),
             metadata::retention(origin.dataset).map(|time| format!("retention: {time}")),
             copy_position(privacy, origin).map(|at| at.to_string()),
@@ -150,6 +172,7 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
 #[template(path = "privacy.md", escape = "none")]
 struct Report {
     summary: String,
+    warnings: Vec<String>,
     origins: Vec<String>,
     leaks: Vec<String>,
     /// Each system, with a table for each of its owners.
@@ -230,8 +253,12 @@ pub fn markdown(privacy: &Privacy) -> String {
             ),
         )
     };
-    let origin = |copy: &DataCopy| {
-        name(&copy.end) + if copy.is_confirmed { "" } else { ": only its name suggests it" }
+    let origin = |copy: &DataCopy| match &copy.suggested_by {
+        _ if copy.is_confirmed => name(&copy.end),
+        Some(named) => {
+            format!("{}: only the name of its copy {} suggests it", name(&copy.end), name(named))
+        }
+        None => name(&copy.end) + ": only its name suggests it",
     };
     let leak = |copy: &DataCopy| {
         format!(
@@ -250,6 +277,10 @@ pub fn markdown(privacy: &Privacy) -> String {
         places.chain(jobs).flatten().chain(privacy.gaps.iter().map(|gap| gap.at.clone())).collect();
     let report = Report {
         summary: if privacy.copies.is_empty() { prose(NO_PERSONAL_DATA) } else { summary(privacy) },
+        warnings: never_deleted(privacy)
+            .into_iter()
+            .map(|name| nothing_deletes(&code(name)))
+            .collect(),
         origins: privacy.copies.iter().filter(|copy| copy.end == copy.origin).map(origin).collect(),
         leaks: privacy
             .copies

@@ -1,12 +1,13 @@
 //! What happens to each copy when the row of its origin is deleted.
 
-use super::spread::Reached;
 use serde::Serialize;
 
+use super::deletes::{self, StoredCopy};
+use super::row_keys::{self, RowKeys};
+use super::spread::Reached;
+use crate::analysis::index::Index;
 use crate::analysis::metadata;
-use crate::ledger::{
-    Added, Constraint, Dataset, Edge, Kind, Ledger, Position, Removal, RemovalKind,
-};
+use crate::ledger::{Added, Dataset, Edge, Kind, Position, Removal, RemovalKind};
 
 /// Best first.
 #[derive(
@@ -48,15 +49,17 @@ pub struct ErasureOutcome {
     pub at: Option<Position>,
     /// Whether the delete event reaches this copy, so that a connector can pass it on. `None` if unknown.
     receives_delete: Option<bool>,
+    keys: RowKeys,
 }
 
 impl ErasureOutcome {
-    fn new(erasure: Erasure, reason: impl Into<String>, at: Option<Position>) -> Self {
+    pub(super) fn new(erasure: Erasure, reason: impl Into<String>, at: Option<Position>) -> Self {
         Self {
             erasure,
             reason: reason.into(),
             at,
             receives_delete: (erasure <= Erasure::Follows).then_some(true),
+            keys: RowKeys::new(),
         }
     }
 
@@ -74,46 +77,56 @@ impl ErasureOutcome {
 }
 
 /// The outcome for each place: the worst over all paths to it.
-pub fn outcomes(ledger: &Ledger, all: &[Reached]) -> Vec<ErasureOutcome> {
+pub fn outcomes(index: &Index, all: &[Reached]) -> Vec<ErasureOutcome> {
+    let ledger = index.ledger;
     let Some(origin) = ledger.dataset(&all[0].end.dataset) else { return Vec::new() };
     let deleted =
         origin.lifecycle.iter().find(|one| one.kind == RemovalKind::Delete && one.when.is_none());
-    let mut fates =
-        vec![ErasureOutcome::new(Erasure::Origin, "", deleted.map(|one| one.at.clone()))];
+    let origin_keys = &row_keys::of_origin(origin, &all[0].end);
+    let start = ErasureOutcome::new(Erasure::Origin, "", deleted.map(|one| one.at.clone()));
+    let mut fates = vec![ErasureOutcome { keys: origin_keys.clone(), ..start }];
     let of = |fates: &[ErasureOutcome], &(before, edge): &(usize, &Edge)| {
         let (source, target) =
             ledger.dataset(&edge.from.dataset).zip(ledger.dataset(&edge.to.dataset))?;
-        Some(
-            Hop { ledger, origin, source, target, edge, source_outcome: fates.get(before)? }
-                .outcome(),
-        )
+        let source_outcome = fates.get(before)?;
+        let keys = row_keys::after(index, edge, &source_outcome.keys);
+        let copy = StoredCopy { index, origin, origin_keys, target, keys: &keys };
+        let outcome = Hop { copy, source, target, edge, source_outcome }.outcome();
+        Some(ErasureOutcome { keys, ..outcome })
     };
     for place in &all[1..] {
         let first = place.incoming.iter().find_map(|arrival| of(&fates, arrival));
         fates.push(first.unwrap_or(ErasureOutcome::new(Erasure::Unknown, "", None)));
     }
-    // Iterate to a fixed point. An outcome only gets worse, so this terminates.
+    // Iterate to a fixed point. An outcome only gets worse and loses keys, so this terminates.
     let mut has_changed = true;
     while has_changed {
         has_changed = false;
-        for (index, place) in all.iter().enumerate() {
-            let worst = place
-                .incoming
-                .iter()
-                .filter_map(|arrival| of(&fates, arrival))
-                .max_by_key(|fate| fate.erasure);
-            if let Some(worse) = worst.filter(|fate| fate.erasure > fates[index].erasure) {
-                fates[index] = worse;
-                has_changed = true;
+        for (number, place) in all.iter().enumerate() {
+            for arrival in &place.incoming {
+                let Some(other) = of(&fates, arrival) else { continue };
+                let fate = &mut fates[number];
+                let count = fate.keys.len();
+                fate.keys.retain(|field, held| other.keys.get(field) == Some(held));
+                has_changed |= fate.keys.len() < count || other.erasure > fate.erasure;
+                if other.erasure > fate.erasure {
+                    *fate = ErasureOutcome { keys: std::mem::take(&mut fate.keys), ..other };
+                }
             }
+        }
+    }
+    if let Some(marker) = deletes::soft_delete_marker(ledger, origin) {
+        let reason =
+            format!("{} only marks the row as deleted, and nothing removes it", marker.name);
+        for fate in fates.iter_mut().filter(|fate| fate.erasure == Erasure::Follows) {
+            *fate = ErasureOutcome::new(Erasure::Unknown, &reason, marker.at.clone());
         }
     }
     fates
 }
 
 struct Hop<'a> {
-    ledger: &'a Ledger,
-    origin: &'a Dataset,
+    copy: StoredCopy<'a>,
     source: &'a Dataset,
     target: &'a Dataset,
     edge: &'a Edge,
@@ -124,28 +137,37 @@ impl Hop<'_> {
     fn outcome(&self) -> ErasureOutcome {
         let target = self.target;
         if self.source.id == target.id && target.kind != Kind::Topic {
-            return self.source_outcome.inherited(
-                "it stands in the same table, and goes if that is in the same row",
-                self.source,
-                self.edge.position(),
-            );
+            let at = self.edge.position();
+            if self.source_outcome.erasure <= Erasure::Follows
+                && !row_keys::stays_in_row(self.copy.index, self.edge)
+            {
+                let reason =
+                    "it stands in the same table, and nothing shows that it is in the same row";
+                return ErasureOutcome::new(Erasure::Unknown, reason, at);
+            }
+            let how = "it stands in the same table, and goes if that is in the same row";
+            return self.source_outcome.inherited(how, self.source, at);
         } else if self.source.kind == Kind::Endpoint && target.kind == Kind::Table {
             return ErasureOutcome::new(
                 Erasure::Origin,
                 "the request's value first rests here",
                 None,
             );
-        } else if let Some(fate) = self.by_cascade().or_else(|| self.by_same_job()) {
-            return fate;
-        } else if let Some((how, at)) = self.rebuild_reason() {
-            return self.source_outcome.inherited(
-                how,
-                self.source,
-                at.or(target.at.clone()).or(self.edge.position()),
-            );
         }
-        let own =
-            if target.kind == Kind::Topic { self.topic_outcome() } else { self.store_outcome() };
+        let source = Some((self.source, &self.source_outcome.keys))
+            .filter(|_| self.source_outcome.erasure == Erasure::Follows);
+        let deleted = [self.copy.by_cascade(source), self.copy.by_second_delete()];
+        let deleted = deleted.into_iter().flatten().min_by_key(|fate| fate.erasure);
+        let own = match (deleted, self.rebuild_reason()) {
+            (Some(fate), _) if fate.erasure == Erasure::Follows => return fate,
+            (_, Some((how, at))) => {
+                let at = at.or(target.at.clone()).or(self.edge.position());
+                return self.source_outcome.inherited(how, self.source, at);
+            }
+            (Some(doubt), None) => doubt,
+            _ if target.kind == Kind::Topic => self.topic_outcome(),
+            _ => self.store_outcome(),
+        };
         match metadata::retention(target).filter(|_| own.erasure > Erasure::Expires) {
             Some(time) => ErasureOutcome {
                 erasure: Erasure::Expires,
@@ -155,89 +177,6 @@ impl Hop<'_> {
             },
             None => own,
         }
-    }
-
-    /// The outcome if cascading foreign keys link the target to the origin's row.
-    fn by_cascade(&self) -> Option<ErasureOutcome> {
-        let mut todo = vec![(self.target, None::<&Constraint>, None)];
-        let mut seen = vec![&self.target.id];
-        let mut uncertain = None;
-        while let Some((table, first, nullable)) = todo.pop() {
-            for key in &table.constraints {
-                let is_cascade =
-                    |far: &&crate::ledger::Reference| far.on_delete.as_deref() == Some("cascade");
-                let Some(far) = key.references.as_ref().filter(is_cascade) else { continue };
-                let may_be_null = |name: &&crate::ledger::Text| {
-                    table.field(name).is_none_or(|field| field.nullable != Some(false))
-                };
-                let first = first.unwrap_or(key);
-                let nullable = nullable.or(key.fields.iter().find(may_be_null));
-                if far.dataset == self.origin.id && !self.job_copies_key(first) {
-                    let reason = format!(
-                        "a delete cascades by {}, and nothing shows that this is the same person",
-                        first.fields.join(", ")
-                    );
-                    uncertain =
-                        Some(ErasureOutcome::new(Erasure::Unknown, reason, Some(first.at.clone())));
-                } else if far.dataset == self.origin.id {
-                    let unless =
-                        nullable.map(|name| format!(", unless {name} is null")).unwrap_or_default();
-                    let reason =
-                        format!("the delete cascades by {}{unless}", first.fields.join(", "));
-                    return Some(ErasureOutcome::new(
-                        Erasure::Follows,
-                        reason,
-                        Some(first.at.clone()),
-                    ));
-                } else if !seen.contains(&&far.dataset) {
-                    seen.push(&far.dataset);
-                    if let Some(next) = self.ledger.dataset(&far.dataset) {
-                        todo.push((next, Some(first), nullable));
-                    }
-                }
-            }
-        }
-        uncertain
-    }
-
-    /// Whether the job that makes the copy takes this key from the same row, or from the row that it names.
-    fn job_copies_key(&self, key: &Constraint) -> bool {
-        let file = |edge: &'_ Edge| edge.evidence.last().map(|step| step.file.clone());
-        let far = key.references.as_ref().map(|far| &far.dataset);
-        self.ledger.edges.iter().any(|other| {
-            other.to.dataset == self.target.id
-                && other.to.field.as_ref().is_some_and(|name| key.fields.contains(name))
-                && (other.from.dataset == self.source.id || Some(&other.from.dataset) == far)
-                && other.by == self.edge.by
-                && file(other) == file(self.edge)
-        })
-    }
-
-    /// The outcome if the job that deletes the origin's row also deletes from the target.
-    fn by_same_job(&self) -> Option<ErasureOutcome> {
-        let is_keyed = |one: &&Removal| {
-            one.kind == RemovalKind::Delete && one.when.is_none() && one.by.is_some()
-        };
-        let is_along = |own: &&Removal| {
-            self.origin.lifecycle.iter().filter(is_keyed).any(|other| other.by == own.by)
-        };
-        let own = self
-            .target
-            .lifecycle
-            .iter()
-            .filter(is_keyed)
-            .find(is_along)
-            .filter(|_| self.target.id != self.origin.id)?;
-        let by = if own.fields.is_empty() {
-            String::new()
-        } else {
-            format!(", by {},", own.fields.join(", "))
-        };
-        let reason = format!(
-            "if the row is deleted by {}, and its delete here{by} finds the same person",
-            own.by.as_ref()?
-        );
-        Some(ErasureOutcome::new(Erasure::Follows, reason, Some(own.at.clone())))
     }
 
     /// When and where the target is rebuilt from its source, if it is.

@@ -1,8 +1,11 @@
 //! Where personal data goes, in what form, and whether deleting it at its origin reaches each copy.
 
+mod deletes;
 mod erasure;
 mod names;
+mod row_keys;
 pub mod spread;
+mod upstream;
 
 use std::collections::BTreeMap;
 
@@ -22,6 +25,8 @@ use crate::ledger::{Class, ConstraintKind, Dataset, Edge, End, Gap, Kind, Ledger
 pub struct Origin<'l> {
     /// The tag is explicit. Otherwise only the field's name suggests it.
     pub is_confirmed: bool,
+    /// The field downstream whose name suggests it, if its own does not.
+    pub suggested_by: Option<End>,
     /// The places that the value reaches, starting with the origin itself.
     pub places: Vec<Reached<'l>>,
 }
@@ -37,6 +42,7 @@ pub struct DataCopy<'l> {
     pub dataset: &'l Dataset,
     pub origin: End,
     pub is_confirmed: bool,
+    pub suggested_by: Option<End>,
     pub form: Form,
     pub class: Class,
     pub outcome: ErasureOutcome,
@@ -56,6 +62,12 @@ pub struct Privacy<'l> {
 }
 
 impl Privacy<'_> {
+    /// The origins whose rows nothing deletes, so that no deletion ever starts.
+    pub fn never_deleted(&self) -> Vec<&DataCopy<'_>> {
+        let origins = self.copies.iter().filter(|copy| copy.end == copy.origin);
+        origins.filter(|copy| deletes::is_never_deleted(self.ledger, copy.dataset)).collect()
+    }
+
     /// The jobs that handle the data, each with its first edge. An unnamed job is listed by its file.
     pub fn jobs(&self) -> BTreeMap<&Text, &Edge> {
         let edges = self.copies.iter().rev().flat_map(|copy| &copy.incoming);
@@ -87,6 +99,7 @@ pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>,
         };
         all.extend(ends.iter().map(|(end, is_confirmed)| Origin {
             is_confirmed: *is_confirmed,
+            suggested_by: None,
             places: spread::propagate(&index, end, &|end| !is_marked_not_personal(ledger, end)),
         }));
     }
@@ -125,6 +138,10 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     };
     let mut all: Vec<_> =
         ledger.datasets.iter().flat_map(|dataset| candidates(dataset, tag)).collect();
+    let upstream = personal_sources(index, &all);
+    let mut sources = Vec::from_iter(upstream.keys().map(|end| (end.clone(), false)));
+    sources.sort();
+    all.append(&mut sources);
     all.sort_by_key(rank);
     let mut found = Vec::new();
     let mut covered = FxHashSet::default();
@@ -151,9 +168,22 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
             );
             starts.insert(end.clone());
             if !(is_request && is_proposed) || places.len() > 1 {
-                found.push(Origin { is_confirmed: !is_proposed, places });
+                let suggested_by = upstream.get(end).cloned();
+                found.push(Origin { is_confirmed: !is_proposed, suggested_by, places });
             }
         }
+    }
+    found
+}
+
+/// The fields from which the unconfirmed candidates are copied.
+fn personal_sources(index: &Index, candidates: &[(End, bool)]) -> FxHashMap<End, End> {
+    let (tagged, named): (Vec<_>, Vec<_>) =
+        candidates.iter().cloned().partition(|(_, is_confirmed)| *is_confirmed);
+    let mut found =
+        upstream::sources(index, &Vec::from_iter(named.into_iter().map(|(end, _)| end)));
+    for (end, _) in &tagged {
+        found.remove(end);
     }
     found
 }
@@ -176,7 +206,11 @@ fn raw_copies_of(index: &Index, starts: &[(End, bool)]) -> FxHashSet<End> {
 pub(super) fn copies_of<'l>(index: &Index<'l>, end: &End) -> Vec<DataCopy<'l>> {
     copies(
         index,
-        &[Origin { is_confirmed: true, places: spread::propagate(index, end, &|_| true) }],
+        &[Origin {
+            is_confirmed: true,
+            suggested_by: None,
+            places: spread::propagate(index, end, &|_| true),
+        }],
     )
 }
 
@@ -197,7 +231,7 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<DataC
                 .or_insert(place.form);
         }
         for ((number, place), fate) in
-            places.iter().enumerate().zip(erasure::outcomes(index.ledger, places))
+            places.iter().enumerate().zip(erasure::outcomes(index, places))
         {
             let Some(dataset) = index
                 .ledger
@@ -219,6 +253,7 @@ pub(super) fn copies<'l>(index: &Index<'l>, origins: &[Origin<'l>]) -> Vec<DataC
                 dataset,
                 origin: start.clone(),
                 is_confirmed: origin.is_confirmed,
+                suggested_by: origin.suggested_by.clone(),
                 form: place.form,
                 class: place.class,
                 outcome: fate,

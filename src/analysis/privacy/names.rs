@@ -30,8 +30,46 @@ pub fn looks_personal(dataset: &Dataset, field: &Field) -> bool {
         .or_else(|| words_of(holder.unwrap_or(&dataset.name)).pop())
         .unwrap_or_default();
     let is_other = |word: &String| known.flags.contains(word) || known.others.contains(word);
-    let is_flag = field.data_type.as_deref().and_then(types::family) == Some(TypeFamily::Boolean);
-    !is_flag && !words[..start].iter().any(is_other) && (always.is_some() || is_person(&whose))
+    let is_ambiguous = known.ambiguous.contains(&words[start..].join("_"));
+    may_hold_free_value(field)
+        && !words[..start].iter().any(is_other)
+        && (always.is_some() || is_person(&whose))
+        && !(is_ambiguous && has_other_meaning(dataset, field, &words))
+}
+
+/// Whether the dataset lists codes or places, and not people.
+pub fn is_code_table(dataset: &Dataset) -> bool {
+    let is_listed = |word: &String| MEANING.personal.code_tables.contains(word);
+    let words = words_of(&dataset.name);
+    words.last().is_some_and(is_listed)
+        || words.len() > 1 && MEANING.personal.code_prefixes.contains(&words[0])
+}
+
+/// A flag identifies nobody.
+pub fn may_hold_free_value(field: &Field) -> bool {
+    field.data_type.as_deref().and_then(types::family) != Some(TypeFamily::Boolean)
+}
+
+/// Whether a name such as `ip` or `full_name` stands for something else here.
+fn has_other_meaning(dataset: &Dataset, field: &Field, words: &[String]) -> bool {
+    let known = &MEANING.personal;
+    let stem = &words[..words.len() - 1];
+    let is_counterpart = |other: &Field| {
+        let own = words_of(&other.name);
+        own.split_last()
+            .is_some_and(|(last, rest)| rest == stem && known.counterparts.contains(last))
+    };
+    let family = field.data_type.as_deref().and_then(types::family);
+    if field.data_type.as_deref().is_some_and(|name| known.address_types.contains(name))
+        || stem.iter().any(|word| known.visitors.contains(word))
+    {
+        return false;
+    }
+    is_code_table(dataset)
+        || !field.values.is_empty()
+        || matches!(family, Some(TypeFamily::Fraction | TypeFamily::Time | TypeFamily::Zoned))
+        || stem.iter().any(|word| known.measures.contains(word))
+        || dataset.fields.iter().any(is_counterpart)
 }
 
 #[cfg(test)]
@@ -55,6 +93,10 @@ mod tests {
             "orders.customer_name",
             "t.buyer.address",
             "dim_customers.city",
+            "visits.ip",
+            "t.submitter_ip",
+            "invite_codes.email",
+            "invite_codes.client_ip",
         ] {
             assert!(looks(name), "{name}");
         }
@@ -68,6 +110,11 @@ mod tests {
             "blocks.address",
             "t.zip",
             "t.table_full_name",
+            "t.default_category_ip",
+            "t.paid_amount_ip",
+            "diagnosis_codes.ip",
+            "countries.full_name",
+            "t.template_email",
         ] {
             assert!(!looks(name), "{name}");
         }

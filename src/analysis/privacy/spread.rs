@@ -70,12 +70,16 @@ pub fn form_after(form: Form, edge: &Edge) -> Form {
         called_functions(text).any(|name| MEANING.summaries.contains(name))
             && !called_functions(text).any(|name| MEANING.pickers.contains(name))
     };
-    if form == Form::Encrypted
-        && expressions()
-            .flat_map(called_functions)
-            .any(|name| name.to_lowercase().contains("decrypt"))
-    {
-        return Form::Raw;
+    if ends_decrypted(form, edge) {
+        let is_summary = |text: &str| {
+            let outermost = text.split_once('(').map_or("", |(name, _)| name);
+            MEANING.summaries.contains(outermost) && summarises(text)
+        };
+        return match form {
+            _ if expressions().any(is_summary) => Form::Aggregated,
+            Form::Encrypted => Form::Raw,
+            other => other,
+        };
     }
     form.max(match edge.transform {
         Transform::Hash => Form::Hashed,
@@ -86,4 +90,29 @@ pub fn form_after(form: Form, edge: &Edge) -> Form {
         }
         _ => Form::Raw,
     })
+}
+
+/// Whether the last cipher on the edge decrypts. A SQL function that no dialect lists shows that
+/// only by its name.
+fn ends_decrypted(form: Form, edge: &Edge) -> bool {
+    match edge.transform {
+        Transform::Decrypt => return true,
+        Transform::Mask | Transform::Hash => return false,
+        Transform::Encrypt => {}
+        _ if form != Form::Encrypted => return false,
+        _ => {}
+    }
+    for step in edge.evidence.iter().rev().filter(|step| step.transform.is_some()) {
+        for name in called_functions(step.expression.as_deref().unwrap_or_default()) {
+            if Transform::of_unknown_function(name) == Transform::Decrypt {
+                return true;
+            } else if name.to_ascii_lowercase().contains("encrypt") {
+                return false;
+            }
+        }
+        if step.transform == Some(Transform::Encrypt) {
+            return false;
+        }
+    }
+    false
 }

@@ -7,13 +7,44 @@ use crate::flow::ir::{Expr, Loop, Pattern, Try};
 
 #[derive(Default)]
 pub struct ControlState {
-    /// The number of enclosing branches whose condition is unknown.
-    open_branches: usize,
+    /// The ids of the enclosing branches whose condition is unknown.
+    open_branches: Vec<usize>,
+    last_id: usize,
     jump_targets: Vec<JumpTarget>,
     /// The number of enclosing loops whose iteration count is unknown.
     pub unbounded_loops: usize,
     /// For each enclosing `try`: its scope, and the tracked values assigned there since it began.
     tries: Vec<(ObjectRef, HeapDelta)>,
+}
+
+/// A condition for reaching some code: that a branch is taken, or that the first `exits` ways out
+/// of a function or a loop are not.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Guard {
+    id: usize,
+    exits: usize,
+}
+
+impl Guard {
+    pub fn implies(self, other: Self) -> bool {
+        self.id == other.id && self.exits >= other.exits
+    }
+}
+
+impl ControlState {
+    fn new_id(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// The conditions for reaching the current code.
+    pub fn guards(&self) -> Vec<Guard> {
+        let branches = self.open_branches.iter().map(|&id| Guard { id, exits: 0 });
+        let left = self.jump_targets.iter().filter(|target| !target.states.is_empty());
+        branches
+            .chain(left.map(|target| Guard { id: target.id, exits: target.states.len() }))
+            .collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +56,7 @@ pub enum Jump {
 
 /// The end of a function, a loop or an iteration, where the paths that jumped out are merged.
 struct JumpTarget {
+    id: usize,
     jump: Jump,
     checkpoint: usize,
     open_branches: usize,
@@ -45,8 +77,10 @@ impl Interpreter {
     ) -> EvalResult {
         let mark = self.heap.checkpoint();
         let watermark = self.heap.watermark;
-        let branches = self.control.open_branches;
+        let branches = self.control.open_branches.len();
+        let id = self.control.new_id();
         self.control.jump_targets.push(JumpTarget {
+            id,
             jump: way,
             checkpoint: mark,
             open_branches: branches,
@@ -93,7 +127,8 @@ impl Interpreter {
         else {
             return Diverged;
         };
-        let is_only = self.control.jump_targets[index].open_branches == self.control.open_branches
+        let is_only = self.control.jump_targets[index].open_branches
+            == self.control.open_branches.len()
             && self.control.jump_targets[index + 1..].iter().all(|inner| inner.states.is_empty());
         let exit = &mut self.control.jump_targets[index];
         exit.value.join(value);
@@ -125,9 +160,10 @@ impl Interpreter {
         let mark = self.heap.checkpoint();
         let watermark = self.heap.watermark;
         self.heap.watermark = self.heap.now();
-        self.control.open_branches += 1;
+        let id = self.control.new_id();
+        self.control.open_branches.push(id);
         let end = path(self);
-        self.control.open_branches -= 1;
+        self.control.open_branches.pop();
         let state = self.heap.changes_since(mark);
         self.heap.roll_back(mark);
         self.lower_watermark(watermark);

@@ -183,6 +183,7 @@ impl Interpreter {
 
     /// Runs one entry point, and rolls back its changes to the heap.
     fn run_entry_point(&mut self, name: Option<Sym>, at: Span, work: impl FnOnce(&mut Self)) {
+        self.finish_deletes();
         let mark = self.heap.checkpoint();
         self.heap.watermark = self.heap.now();
         self.entry_points.name = name;

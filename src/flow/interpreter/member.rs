@@ -181,6 +181,7 @@ impl Interpreter {
         } else if let Some(provided) = self.model_member(&object.class, name) {
             let found =
                 self.call_hook(&provided, sym!("__get__"), vec![receiver]).unwrap_or(provided);
+            self.note_row_read(object, &found);
             let is_sure = object.cell(inferred_marker_key()).may_be_unset();
             return Some(if is_sure {
                 found

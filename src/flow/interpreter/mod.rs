@@ -13,6 +13,7 @@ mod collections;
 mod control;
 mod convert;
 mod copier;
+mod deletes;
 mod digest;
 mod entry_points;
 mod eval;
@@ -56,6 +57,7 @@ use value::Value;
 pub fn analyze(program: Arc<Program>) -> Findings {
     let mut interpreter = Interpreter::new(program);
     interpreter.run();
+    interpreter.finish_deletes();
     interpreter.findings
 }
 
@@ -86,6 +88,7 @@ struct Interpreter {
     summaries: summary::Summaries,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
+    deletes: deletes::Deletes,
     findings: Findings,
     /// The values that models store with the `remember` primitive.
     model_memory: FxHashMap<Vec<usize>, Value>,
@@ -170,6 +173,7 @@ impl Interpreter {
             summaries: Default::default(),
             entry_points: Default::default(),
             recorded: Default::default(),
+            deletes: Default::default(),
             findings: Findings::default(),
             model_memory: FxHashMap::default(),
             scope,

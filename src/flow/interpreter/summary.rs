@@ -10,7 +10,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Interpreter;
 use super::call::function_id;
+use super::control::Guard;
 use super::copier::Copier;
+use super::deletes::Delete;
 use super::digest::{CallInputs, Digest, Precision};
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::AccessPathId;
@@ -48,6 +50,9 @@ struct Summary {
     changes: HeapDelta,
     row_dependencies: Vec<(AccessPathId, Span)>,
     global_cells: Vec<(ObjectRef, CellKey)>,
+    deletes: Vec<Delete>,
+    /// The conditions under which the call was made, if it deletes.
+    guards: Vec<Guard>,
 }
 
 impl Summaries {
@@ -152,6 +157,7 @@ impl Interpreter {
         let watermark = self.heap.watermark;
         let unrepeatable = self.summaries.uncacheable_effects;
         let shared = self.summaries.global_cells.len();
+        let deleted = self.deletes.all.len();
         let touched = std::mem::take(&mut self.entry_points.row_dependencies);
         let earlier = std::mem::take(&mut self.raised);
         self.heap.watermark = since;
@@ -172,7 +178,10 @@ impl Interpreter {
             && self.fuel > 0
             && (!self.heap.is_global || is_plain())
         {
+            let deletes = self.deletes.all.get(deleted..).unwrap_or_default();
             let summary = Summary {
+                guards: if deletes.is_empty() { Vec::new() } else { self.control.guards() },
+                deletes: deletes.to_vec(),
                 result: copier.copy_value(&result, &mut self.heap),
                 raised: copier.copy_value(&self.raised, &mut self.heap),
                 changes: copier.copy_changes(&changes, &mut self.heap),
@@ -203,6 +212,14 @@ impl Interpreter {
         for (old, new) in summary.inputs.steps.iter().zip(given.steps) {
             copier.steps.extend(old.as_ref().map(|old| (Rc::as_ptr(old) as usize, new)));
         }
+        for delete in &summary.deletes {
+            let mut again =
+                delete.replayed((&summary.guards, &self.control.guards()), &copier.objects);
+            if given.is_partial {
+                again.forget_selectors();
+            }
+            self.deletes.all.push(again);
+        }
         let changes = copier.copy_changes(&summary.changes, &mut self.heap);
         self.heap.merge(vec![changes]);
         self.raised.join(&copier.copy_value(&summary.raised, &mut self.heap));
@@ -211,7 +228,9 @@ impl Interpreter {
             self.summaries.add_global_cell(object, *key);
         }
         let result = copier.copy_value(&summary.result, &mut self.heap);
-        self.spend_fuel(copier.work / 2 + summary.row_dependencies.len() / 8);
+        self.spend_fuel(
+            copier.work / 2 + summary.deletes.len() + summary.row_dependencies.len() / 8,
+        );
         result
     }
 }

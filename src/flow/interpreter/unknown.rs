@@ -66,7 +66,9 @@ impl Interpreter {
         given: &Value,
         is_discarded: bool,
     ) -> Value {
-        let made = self.derive(given, Transform::Compute, Class::Inferred);
+        let name = origin.and_then(|origin| origin.text().rsplit('.').next()).unwrap_or_default();
+        let transform = Transform::of_unknown_function(name);
+        let made = self.derive(given, transform, Class::Inferred);
         if made.tracked().count() <= limits::UNMODELLED_CALL_SOURCES {
             return Value::from(Atom::Unknown(origin)).union(made);
         } else if !is_discarded {
@@ -110,6 +112,7 @@ impl Interpreter {
                 Some(chained_call_name(origin, name))
             }
             Some(_) => Some(name),
+            None if Transform::of_unknown_function(&name) == Transform::Decrypt => Some(name),
             // A method of a string or a number stores nothing.
             None => None,
         };

@@ -175,7 +175,7 @@ fn transformation(edge: &Edge) -> Value {
     let subtype = match edge.transform {
         Copy | Rename => "IDENTITY",
         Aggregate | Window => "AGGREGATION",
-        Cast | Default | Extract | Compute | Encrypt | Mask | Hash => "TRANSFORMATION",
+        Cast | Default | Extract | Compute | Decrypt | Encrypt | Mask | Hash => "TRANSFORMATION",
         Condition => "CONDITIONAL",
         Partition => "WINDOW",
         Join => "JOIN",

@@ -85,6 +85,9 @@ pub const ALL: &[Primitive] = &[
     Primitive("declare_table", declare),
     Primitive("remove", |it, a| {
         it.record_removal(&a.at(0), &a.at(1));
+        let is_exact =
+            a.named(sym!("exact")).is_none_or(|it_is| it.truthiness(&it_is) == Some(true));
+        it.note_delete(&a.at(0), &a.at(1), &a.named(sym!("row")).unwrap_or_default(), is_exact);
         Value::NULL
     }),
     Primitive("sql", sql),
@@ -131,6 +134,7 @@ pub const ALL: &[Primitive] = &[
     Primitive("aggregate", |it, a| derive(it, a, Transform::Aggregate)),
     Primitive("window", |it, a| derive(it, a, Transform::Window)),
     Primitive("encrypted", |it, a| derive(it, a, Transform::Encrypt)),
+    Primitive("decrypted", |it, a| derive(it, a, Transform::Decrypt)),
     Primitive("masked", |it, a| derive(it, a, Transform::Mask)),
     Primitive("hashed", |it, a| derive(it, a, Transform::Hash)),
     Primitive("condition", |it, a| derive(it, a, Transform::Condition)),
@@ -322,7 +326,9 @@ fn sql(it: &mut Interpreter, arguments: Arguments) -> Value {
             _ => parameters.push((sym!(""), given)),
         }
     }
-    it.record_query(&arguments.at(0), parameters, arguments.at(2).string())
+    let result = it.record_query(&arguments.at(0), parameters, arguments.at(2).string());
+    it.note_sql_delete(&arguments.at(0), &arguments.at(1), &result);
+    result
 }
 
 fn route(it: &mut Interpreter, arguments: Arguments) -> Value {

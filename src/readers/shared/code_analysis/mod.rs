@@ -1,6 +1,7 @@
 //! Binds what the code engine has found to the catalog, for every reader of code.
 
 mod cite;
+mod deletes;
 mod keys;
 mod notebook;
 mod origin;

@@ -240,6 +240,7 @@ impl CodeBinder<'_> {
             match fact {
                 // Code may run in any order, so one definition does not replace another.
                 Fact::Define(table) if table.origin == Origin::Defined => table.script = Some(analysis.script.child(index)),
+                Fact::Removes(_, removal) => self.add_runs(removal, findings::Source::Query(index), None),
                 Fact::Gap(_, pending) if pending.gap.code.hides_logic() => pending.reads.extend(reads.iter().cloned()),
                 Fact::Sites(sites) => sites.retain(|site| !matches!(&site.table, crate::catalog::TableRef::Assumed(address) if prepared.dialect.is_system(&address.name))),
                 _ => {}

@@ -275,10 +275,9 @@ impl CodeBinder<'_> {
             fields.sort();
             fields.dedup();
             let made = Removal::new(RemovalKind::Delete, self.analysis.position(removal.at));
-            facts.push(Fact::Removes(
-                self.table(removal.place).0,
-                Removal { fields, by: removal.job.map(|by| by.text().into()), ..made },
-            ));
+            let mut made = Removal { fields, by: removal.job.map(|by| by.text().into()), ..made };
+            self.add_runs(&mut made, Source::Place(removal.place), Some(removal.at));
+            facts.push(Fact::Removes(self.table(removal.place).0, made));
         }
         for pending in &findings.gaps {
             let gap = Gap::new(
