@@ -48,6 +48,10 @@ pub struct Capture {
     pub envelope: bool,
     /// The condition under which `before` includes the non-key columns. `None` if it always does.
     pub full_before: Option<Text>,
+    /// No tombstone follows the change event of a delete.
+    pub omits_tombstones: bool,
+    /// The databases whose names a mask's pattern may put before the schema's.
+    pub catalogs: Vec<Text>,
     /// Whether the primary key is the message's key.
     pub is_keyed: bool,
     /// The columns of the key, by a pattern for the table.
@@ -84,7 +88,7 @@ pub enum FilterLevel {
 pub enum FilterAction {
     Include,
     Exclude,
-    /// Transforms text columns only. The first matching list wins.
+    /// The first list that matches wins, even if it leaves a column of that type as it is.
     Change(Transform),
 }
 
@@ -187,7 +191,10 @@ pub enum Action {
     /// Marks the record as no longer being a change event.
     Unwrap,
     DropRecords,
+    /// Drops both the change event of a delete and its tombstone.
     DropDeletes,
+    DropDeleteEvents,
+    DropTombstones,
     /// May do anything.
     Unknown,
 }

@@ -67,6 +67,9 @@ pub struct MessageField {
     pub is_repeated: bool,
     pub is_required: bool,
     pub oneof: Option<Text>,
+    /// The file that defines the message which it holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defined_in: Option<Text>,
     pub at: Position,
 }
 
@@ -90,4 +93,60 @@ pub struct JsonType {
     pub items: Option<usize>,
     /// The branches of `oneOf` or `anyOf`.
     pub choices: Vec<usize>,
+    /// `None` in a ledger of a release that kept only the keywords above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<JsonDetails>,
+}
+
+/// The rarer keywords of a JSON Schema node.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JsonDetails {
+    /// The digest of a reference that leads out of the repository, or 0 for a node past the limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread: Option<u64>,
+    /// Some of the `values` are not strings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_other_values: bool,
+    /// The `choices` are those of `oneOf`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_exclusive: bool,
+    /// The branches of an `anyOf` that stands beside a `oneOf`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub any_of: Vec<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub all_of: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not: Option<usize>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pattern_properties: BTreeMap<Text, usize>,
+    /// `unevaluatedProperties`
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unevaluated: Option<usize>,
+    /// The properties that must be present with each property.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub dependent_names: BTreeMap<Text, Vec<Text>>,
+    /// The schema that an object must fit if it has the property.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub dependent_schemas: BTreeMap<Text, usize>,
+    /// The first items, by position.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tuple: Vec<usize>,
+    /// `additionalItems` or `unevaluatedItems`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub later_items: Option<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_unique_items: bool,
+    /// By keyword.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub uncompared: BTreeMap<Text, Uncompared>,
+}
+
+/// Enough of a keyword's value to tell that it has changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Uncompared {
+    /// A digest.
+    Value(u64),
+    Schema(usize),
 }

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::column_checks::ColumnChecker;
 use super::databases::{self, Access, Candidate, Databases, TableMatch, TableRequest};
+use super::deletes::Deletes;
 use super::graph::{DatasetIndex, Graph};
 use super::plan::{self, Plan, RegexCache};
 use super::propagate::Propagator;
@@ -262,10 +263,12 @@ impl CaptureJob<'_, '_> {
     }
 
     fn plans(&self, schema: Option<&str>, table: &str) -> Vec<Plan> {
+        let event = self.connector.deletes.is_some();
         plan::plans(
             self.connector,
             &self.topic_name(schema, table),
             Some(self.capture.envelope),
+            Deletes { event, tombstone: event && !self.capture.omits_tombstones },
             &self.propagator.patterns,
         )
     }
@@ -301,6 +304,7 @@ impl CaptureJob<'_, '_> {
                 .filter(|(list, _)| list.of == FilterLevel::Column)
                 .cloned()
                 .collect(),
+            catalogs: self.capture.catalogs.clone(),
             is_enveloped: self.capture.envelope,
             is_case_sensitive: !self.capture.is_upper,
             full_before: self.capture.full_before.clone(),
@@ -341,7 +345,10 @@ impl CaptureJob<'_, '_> {
         let from = table.matched.node;
         let checker = ColumnChecker { connector: self.connector, table: from, row: &row };
         checker.check_lists(self.graph);
-        for plan in self.plans(table.schema.as_deref(), &table.name) {
+        for mut plan in self.plans(table.schema.as_deref(), &table.name) {
+            if self.lacks_key(from, &row, &plan) {
+                plan.deletes = Deletes::NONE;
+            }
             checker.check_steps(self.graph, &plan, is_alone);
             for (to, class) in self.resolve_topics(&plan.topic) {
                 if plan.topic.contains('*') {
@@ -359,10 +366,14 @@ impl CaptureJob<'_, '_> {
                 }
                 self.describe_topic(to, table, &plan);
                 self.graph.add_connector_gaps(self.connector, Some((from, to)));
+                // Compaction keeps the last event of a key, and that of a delete holds the old row.
+                let policy = self.graph.datasets[to].property("cleanup.policy");
+                let is_compacted = policy.is_some_and(|policy| policy.contains("compact"));
+                let deletes = plan.deletes.tombstone || plan.deletes.event && !is_compacted;
                 let rule = || {
                     let mut rule = Rule {
                         row: Some(row.clone()),
-                        ..Rule::from_plan(from, to, self.connector, &plan, cited.clone())
+                        ..Rule::from_plan(from, to, self.connector, &plan, cited.clone(), deletes)
                     };
                     rule.edge_template.class = plan.class.min(class).min(table.matched.class);
                     rule.edge_template.tie = table.matched.tie.clone();
@@ -383,6 +394,18 @@ impl CaptureJob<'_, '_> {
         }
     }
 
+    /// Whether the records are sure to have no key, without which nothing can tell which copy to delete.
+    fn lacks_key(&self, table: DatasetIndex, row: &RowMapping, plan: &Plan) -> bool {
+        let table = &self.graph.datasets[table];
+        // Some databases take a unique index for the key.
+        let has_unique = table.constraints.iter().any(|key| key.kind == ConstraintKind::Unique);
+        let gives_key = |action: &Action| matches!(action, Action::Copy(pairs) if pairs.iter().any(|(_, to)| to.starts_with("key")));
+        table.complete
+            && row.keys.is_empty()
+            && !has_unique
+            && !plan.steps.iter().flat_map(|(step, _)| &step.actions).any(gives_key)
+    }
+
     fn describe_topic(&mut self, topic: DatasetIndex, table: &CapturedTable, plan: &Plan) {
         let envelope = ENVELOPE
             .iter()
@@ -396,6 +419,7 @@ impl CaptureJob<'_, '_> {
             self.graph.datasets[table.matched.node].complete && plan.class == Class::Verified;
         let published = self.propagator.topics.entry(topic).or_default();
         published.is_enveloped |= plan.is_enveloped == Some(true);
+        published.deletes.push(plan.deletes);
         published.is_open |= !is_whole;
         published.table = Some(table.name.clone());
         for field in paths.iter().filter_map(|path| route::dataset_field(path, true)) {

@@ -4,7 +4,7 @@ use super::graph::{DatasetIndex, Graph};
 use super::plan::Plan;
 use super::route;
 use super::row::RowMapping;
-use crate::ledger::{Action, Class, Connector, Gap, GapCode, Position};
+use crate::ledger::{Action, Class, Connector, FilterAction, Gap, GapCode, Position};
 
 pub struct ColumnChecker<'a> {
     pub connector: &'a Connector,
@@ -18,7 +18,12 @@ impl ColumnChecker<'_> {
         for (list, _) in &self.row.lists {
             for pattern in &list.patterns {
                 let name = pattern.replace("\\.", ".");
-                let column = route::strip_parent(&name, &self.row.name)
+                let catalogs = self.row.catalogs.iter().filter(|_| matches!(list.does, FilterAction::Change(_)));
+                let in_catalog =
+                    catalogs.filter_map(|own| route::strip_parent(&name, own)?.strip_prefix('.'));
+                let column = in_catalog
+                    .chain([&*name])
+                    .find_map(|name| route::strip_parent(name, &self.row.name))
                     .and_then(|rest| rest.strip_prefix('.'));
                 if let Some(column) =
                     column.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))

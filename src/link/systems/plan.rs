@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
+use super::deletes::Deletes;
 use crate::ledger::{Action, Class, Connector, ConnectorStep, Evidence, StepCondition, Text};
 
 /// Routes that depend on the record are told apart up to this many.
@@ -38,7 +39,8 @@ pub struct Plan {
     pub routing_evidence: Vec<Evidence>,
     /// Whether the records are change events. `None` if that is not known.
     pub is_enveloped: Option<bool>,
-    pub passes_deletes: bool,
+    /// What the records tell of a deleted row.
+    pub deletes: Deletes,
     pub class: Class,
 }
 
@@ -60,6 +62,7 @@ pub fn plans(
     connector: &Connector,
     topic: &str,
     is_enveloped: Option<bool>,
+    deletes: Deletes,
     patterns: &RegexCache,
 ) -> Vec<Plan> {
     let mut plans = vec![Plan {
@@ -68,7 +71,7 @@ pub fn plans(
         steps: Vec::new(),
         routing_evidence: Vec::new(),
         is_enveloped,
-        passes_deletes: connector.deletes.is_some(),
+        deletes,
         class: connector.class,
     }];
     for step in &connector.steps {
@@ -97,10 +100,17 @@ impl Plan {
             Some(StepCondition::Predicate { .. }) => None,
         };
         if runs == Some(false) {
+            // A transform that unwraps drops tombstones even among records that are no change events.
+            if matches!(step.guard, Some(StepCondition::Envelope { .. }))
+                && step.actions.contains(&Action::DropTombstones)
+            {
+                self.deletes.tombstone = false;
+            }
             return vec![self];
         }
         let mut skipped = None;
         for action in &step.actions {
+            self.deletes = self.deletes.after(action, runs.is_none());
             match action {
                 Action::Route { pattern, replacement } => {
                     let Some(pattern) =
@@ -121,7 +131,6 @@ impl Plan {
                     self.routing_evidence.push(Evidence::with_expression(&step.at, &step.label));
                 }
                 Action::DropRecords if runs == Some(true) => return Vec::new(),
-                Action::DropDeletes => self.passes_deletes = false,
                 Action::Unwrap => self.is_enveloped = Some(false),
                 Action::Unknown => self.class = self.class.min(Class::Inferred),
                 _ => {}

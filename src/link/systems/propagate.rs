@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deletes::Deletes;
 use super::graph::{DatasetIndex, Graph};
 use super::plan::{RegexCache, and_conditions};
 use super::route::{self, RoutedField};
@@ -19,6 +20,8 @@ pub struct TopicInfo {
     pub is_enveloped: bool,
     /// The captured table whose rows the records are.
     pub table: Option<String>,
+    /// What each connector that writes it publishes of a deleted row.
+    pub deletes: Vec<Deletes>,
     /// Some writer may add fields that are not known.
     pub is_open: bool,
     /// The fields that no other field is the source of.

@@ -3,16 +3,17 @@
 use regex::Regex;
 
 use super::graph::{DatasetIndex, Graph};
+use super::masks;
+use super::plan::and_conditions;
 use super::route::{self, RoutedField};
-use crate::ledger::{Class, Evidence, FilterAction, NameFilter, Text};
-
-/// Parts of the names of the types that masks and hashes apply to.
-const TEXT_TYPES: [&str; 7] = ["char", "text", "string", "clob", "json", "enum", "uuid"];
+use crate::ledger::{Class, Evidence, Field, FilterAction, NameFilter, Text};
 
 /// How one table's columns are published.
 pub struct RowMapping {
     /// `schema.table`
     pub name: String,
+    /// The databases whose names a mask may put before `name`.
+    pub catalogs: Vec<Text>,
     pub lists: Vec<(NameFilter, Regex)>,
     pub keys: Vec<Text>,
     pub is_enveloped: bool,
@@ -40,42 +41,57 @@ impl RowMapping {
             parts.push(start(format!("key.{field}")));
         }
         let name = format!("{}.{column}", self.name);
-        let mut part = start(format!("value.{field}"));
-        let data_type = graph.field(table, column).and_then(|column| column.data_type.clone());
-        let is_text =
-            data_type.map(|name| TEXT_TYPES.iter().any(|text| name.to_lowercase().contains(text)));
-        for (list, pattern) in &self.lists {
-            match (list.does, pattern.is_match(&name)) {
-                (FilterAction::Include, false) | (FilterAction::Exclude, true) => return parts,
-                (FilterAction::Change(transform), true)
-                    if part.evidence.is_empty() && is_text != Some(false) =>
-                {
-                    part.evidence.push(Evidence {
-                        transform: Some(transform),
-                        ..Evidence::with_expression(&list.at, &list.setting)
-                    });
-                    part.transform = transform;
-                    // A column of another type is left as it is.
-                    part.class = if is_text.is_some() { Class::Verified } else { Class::Inferred };
+        let is_left_out = |(list, pattern): &(NameFilter, Regex)| match list.does {
+            FilterAction::Include => !pattern.is_match(&name),
+            FilterAction::Exclude => pattern.is_match(&name),
+            FilterAction::Change(_) => false,
+        };
+        if self.lists.iter().any(is_left_out) {
+            return parts;
+        }
+        let column = graph.field(table, column).map(|column| &*column);
+        for mut part in self.masked(start(format!("value.{field}")), &name, column) {
+            if self.is_enveloped {
+                let mut before = RoutedField {
+                    path: format!("value.before.{field}"),
+                    when: Some("update or delete".into()),
+                    ..part.clone()
+                };
+                if let Some(when) = self.full_before.as_ref().filter(|_| !is_key) {
+                    before.when = Some(when.clone());
+                    before.class = Class::Inferred;
                 }
-                _ => {}
+                before.when = and_conditions(&before.when, &part.when);
+                parts.push(before);
+                part.path = format!("value.after.{field}");
             }
+            parts.push(part);
         }
-        if self.is_enveloped {
-            let mut before = RoutedField {
-                path: format!("value.before.{field}"),
-                when: Some("update or delete".into()),
-                ..part.clone()
-            };
-            if let Some(when) = self.full_before.as_ref().filter(|_| !is_key) {
-                before.when = Some(when.clone());
-                before.class = Class::Inferred;
-            }
-            parts.push(before);
-            part.path = format!("value.after.{field}");
-        }
-        parts.push(part);
         parts
+    }
+
+    /// A column after the first mask that names it. If it is not sure that the mask applies, both outcomes.
+    fn masked(&self, clear: RoutedField, name: &str, column: Option<&Field>) -> Vec<RoutedField> {
+        for (list, pattern) in &self.lists {
+            let FilterAction::Change(transform) = list.does else { continue };
+            let is_named_in = |catalog: &Text| pattern.is_match(&format!("{catalog}.{name}"));
+            let is_named = pattern.is_match(name);
+            if !is_named && !self.catalogs.iter().any(is_named_in) {
+                continue;
+            }
+            let step = Evidence::with_expression(&list.at, &list.setting);
+            let evidence = vec![Evidence { transform: Some(transform), ..step }];
+            let masked = RoutedField { transform, evidence, ..clear.clone() };
+            let (class, when) = match column.and_then(|own| masks::applies(list, transform, own)) {
+                Some(false) => return vec![clear],
+                None => (Class::Inferred, "the column is of no character type"),
+                Some(true) if is_named || self.catalogs.iter().all(is_named_in) => return vec![masked],
+                Some(true) => (Class::Verified, "the mask does not name the row's database"),
+            };
+            let clear = RoutedField { class, when: Some(when.into()), ..clear };
+            return vec![RoutedField { class, ..masked }, clear];
+        }
+        vec![clear]
     }
 
     /// The table's field that is published at this path of the record.

@@ -51,6 +51,7 @@ impl Rule {
         connector: &Connector,
         plan: &Plan,
         cited: Evidence,
+        passes_deletes: bool,
     ) -> Self {
         let evidence = [cited].into_iter().chain(plan.routing_evidence.iter().cloned()).collect();
         let mut rule = Self {
@@ -59,7 +60,7 @@ impl Rule {
         };
         rule.edge_template.by = Some(connector.name.clone());
         rule.edge_template.when = plan.when.clone();
-        rule.edge_template.deletes = Some(plan.passes_deletes);
+        rule.edge_template.deletes = Some(passes_deletes);
         rule
     }
 

@@ -1,6 +1,7 @@
 //! Sink connectors: which topics they read, and into which tables, indexes or files.
 
 use super::databases::{self, Access, Databases, TableMatch, TableRequest};
+use super::deletes::Deletes;
 use super::graph::{DatasetIndex, Graph};
 use super::plan;
 use super::propagate::Propagator;
@@ -55,7 +56,12 @@ pub fn add(
         let is_enveloped =
             published.map(|known| known.is_enveloped).or(has_envelope.then_some(true));
         let table = published.and_then(|known| known.table.clone());
-        for plan in plan::plans(connector, &name, is_enveloped, &propagator.patterns) {
+        let sent = published.map_or(&[][..], |known| &known.deletes);
+        // Where no delete is published, the edge still says what the sink would do with one.
+        let is_idle = !sent.is_empty() && sent.iter().all(|one| *one == Deletes::NONE);
+        let arriving = sent.iter().copied().filter(|_| !is_idle).fold(Deletes::BOTH, Deletes::shared_with);
+        for plan in plan::plans(connector, &name, is_enveloped, arriving, &propagator.patterns) {
+            let deletes = connector.deletes.clone().filter(|_| plan.deletes.tombstone);
             let target = target_name(sink, &plan.topic, table.as_deref(), &propagator.patterns);
             let tied = resolve_target(graph, databases, connector, sink, &target);
             let is_guess = sink.name.contains("{table}") && table.is_none() || name.contains('*');
@@ -65,6 +71,7 @@ pub fn add(
                 connector,
                 &plan,
                 Evidence::with_expression(&sink.at, &connector.name),
+                deletes.is_some(),
             );
             rule.edge_template.class = plan.class.min(tied.class).min(if is_guess {
                 Class::Inferred
@@ -79,8 +86,7 @@ pub fn add(
             }
             propagator.add_rule(rule);
             graph.add_connector_gaps(connector, Some((topic, tied.node)));
-            if plan.passes_deletes
-                && let Some(at) = connector.deletes.clone()
+            if let Some(at) = deletes.filter(|_| !is_idle)
             {
                 record_removal(
                     graph,

@@ -112,7 +112,7 @@ impl NamedTypes {
             let mut shape = ContractBuilder::new(Contract::new("avro", &*name, record.at.clone()));
             Metadata::from_node(record).apply_to(&mut shape.contract);
             self.expand(record, "", &mut shape);
-            shape.contract.schema = Some(super::evolution::avro_schema(self, record));
+            shape.contract.schema = Some(super::avro_types::avro_schema(self, record));
             shape.finish(found);
         }
     }

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::builder::{ContractBuilder, dotted};
+use super::markers::is_subject;
 use super::metadata::{Metadata, REDACTED_DEFAULT};
 use super::{Collected, avro};
 use crate::ledger::{Contract, Field, Text};
@@ -15,7 +16,7 @@ use crate::repo::yaml::Yaml;
 use crate::text::path;
 
 /// The longest chain of `$ref`s that is followed.
-const MAX_REFERENCE_CHAIN: usize = 16;
+pub const MAX_REFERENCE_CHAIN: usize = 16;
 
 /// A node, and the document in which its references start.
 #[derive(Clone)]
@@ -31,6 +32,11 @@ impl SchemaNode {
 
     pub fn with_node(&self, node: &Yaml) -> Self {
         Self { node: node.clone(), root: self.root.clone() }
+    }
+
+    /// Drafts before that of 2019 ignore whatever stands beside a `$ref`.
+    pub fn applies_keywords_beside_references(&self) -> bool {
+        self.root.text("$schema").is_some_and(|draft| draft.contains("/draft/20"))
     }
 
     pub fn get(&self, key: &str) -> Option<Self> {
@@ -91,6 +97,11 @@ impl<'a> Resolver<'a> {
         Some(SchemaNode { node: node.clone(), root })
     }
 
+    /// What a node's own `$ref` refers to.
+    pub fn target(&self, node: &SchemaNode) -> Option<SchemaNode> {
+        self.follow_reference(node, node.node.text("$ref")?)
+    }
+
     /// Follows a node's `$ref`s. `None` if a target is not in the repository.
     pub fn resolve(&self, node: &SchemaNode) -> Option<SchemaNode> {
         let mut node = node.clone();
@@ -124,8 +135,10 @@ impl<'a> Resolver<'a> {
         if root.node.text("$schema").is_none_or(|draft| draft.contains("json-schema.org")) {
             self.expand(&root, "", &mut shape);
         }
-        if !shape.contract.fields.is_empty() {
-            shape.contract.schema = Some(super::evolution::json_schema(self, &root));
+        // The schema of a key or a value may be a plain string, with no fields.
+        let draft = root.node.text("$schema").filter(|draft| draft.contains("json-schema.org"));
+        if !shape.contract.fields.is_empty() || draft.is_some() && is_subject(stem) {
+            shape.contract.schema = Some(super::json_types::schema(self, &root));
             shape.finish(found);
         }
     }

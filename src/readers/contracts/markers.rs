@@ -33,6 +33,12 @@ pub fn may_be_json_schema(document: &Document) -> bool {
     document.has_marker(&JSON_SCHEMA) || document.has_marker(&NAMED_SCHEMA)
 }
 
+/// Whether a file's stem is the name of a topic's subject in Schema Registry.
+pub fn is_subject(stem: &str) -> bool {
+    let name = stem.trim_end_matches(".schema");
+    name.ends_with("-key") || name.ends_with("-value")
+}
+
 /// Whether one of these keys starts a line or is quoted, and is followed by a colon.
 fn has_key(text: &str, keys: &[&str]) -> bool {
     let is_key = |(at, key): (usize, &str)| {
@@ -48,6 +54,7 @@ pub fn may_be_contract(document: &Document) -> bool {
     let text = &document.source.text;
     may_be_avro(document) && (document.file.extension() != "json" || has_key(text, &["fields"]))
         || may_be_json_schema(document) && has_key(text, &["properties", "allOf", "$ref"])
+        || document.has_marker(&JSON_SCHEMA) && is_subject(document.file.stem())
         || document.has_marker(&DATA_CONTRACT)
         || has_key(text, &["asyncapi"]) && has_key(text, &["channels"])
         || has_key(text, &["openapi", "swagger"]) && has_key(text, &["paths"])

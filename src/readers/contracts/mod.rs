@@ -4,8 +4,10 @@
 mod asyncapi;
 mod avro;
 mod builder;
-mod evolution;
+mod avro_types;
 mod json_schema;
+mod json_types;
+mod type_table;
 mod markers;
 mod metadata;
 mod odcs;

@@ -220,9 +220,22 @@ impl<'a> Types<'a> {
             .iter()
             .find_map(|full| self.messages.get(full))?;
         let near = |other: &&Message| {
-            path::shared_depth(&other.file.source.path, &within.file.source.path)
+            let (own, path) = (&within.file.source.path, &other.file.source.path);
+            let is_import = |import: &String| {
+                path.strip_suffix(import).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+            };
+            let is_imported = within.file.descriptor.dependency.iter().any(is_import);
+            (own == path, is_imported, path::shared_depth(path, own))
         };
         all.iter().max_by_key(near)
+    }
+
+    /// Like `message_of`, but for a map it is the message of the values.
+    fn held_message(&self, field: &FieldDescriptorProto, within: &Message) -> Option<&Message<'a>> {
+        match self.message_of(field, within)? {
+            entry if entry.is_map() => self.message_of(entry.descriptor.field.last()?, entry),
+            message => Some(message),
+        }
     }
 
     fn expand(&self, message: &Message, holder: &str, shape: &mut ContractBuilder) {
@@ -308,6 +321,7 @@ impl<'a> Types<'a> {
                 oneof: field.oneof_index.filter(|_| !field.proto3_optional()).and_then(|index| {
                     Some(one.descriptor.oneof_decl.get(index as usize)?.name().into())
                 }),
+                defined_in: self.held_message(field, one).map(|held| held.file.source.path.clone()),
                 at: one.file.location(&[&one.source_path[..], &[FIELDS, index]].concat()).0,
             };
             let fields = one.descriptor.field.iter().zip(0..).map(field).collect();

@@ -5,7 +5,7 @@ use super::registry::{self, REGISTRY};
 use super::settings::{ConfigReader, SettingValue};
 use crate::address::{self, DatabaseLocation};
 use crate::catalog::RemoteQuery;
-use crate::ledger::{Capture, NameFilter, Position, Text};
+use crate::ledger::{Capture, Gap, GapCode, NameFilter, Position, Text};
 
 const URL_KEYS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
 const DATABASE_KEYS: [&str; 2] = ["database.dbname", "database.names"];
@@ -45,6 +45,14 @@ pub fn read(
         is_upper: known.upper,
         envelope: !known.polls,
         full_before: known.full_before.clone(),
+        omits_tombstones: config.is_one_of(&["tombstones.on.delete"], &["true"]) == Some(false),
+        catalogs: config
+            .address_part(&known.catalog)
+            .iter()
+            .flat_map(|names| names.split(','))
+            .map(str::trim)
+            .map(|name| if address::is_plain_name(name) { name } else { "*" }.into())
+            .collect(),
         is_keyed: !known.polls,
         keys: config
             .get_regex(&["message.key.columns"])
@@ -106,8 +114,12 @@ fn name_filters(
             .options
             .iter()
             .filter(|one| starts(&one.key))
+            .filter(|one| is_used(config, source, known, &one.key, &one.at))
             .map(|one| config.value(one, ".*"));
-        for value in config.get_regex(&known.keys).into_iter().chain(started) {
+        let named = config
+            .get_regex(&known.keys)
+            .filter(|value| is_used(config, source, known, &value.key, &value.at));
+        for value in named.into_iter().chain(started) {
             let pattern = |item: &str| match source.polls {
                 // The JDBC source's older lists hold plain names, not patterns.
                 true if !value.key.ends_with(".list") => Some(
@@ -136,6 +148,36 @@ fn name_filters(
         }
     }
     lists
+}
+
+/// Whether the connector acts on a list. One that it ignores is a gap, since its author counts on it.
+fn is_used(
+    config: &ConfigReader,
+    source: &registry::SourceSpec,
+    list: &registry::FilterSpec,
+    key: &str,
+    at: &Position,
+) -> bool {
+    let is_misspelled =
+        |form: &String| regex::Regex::new(form).is_ok_and(|form| !form.is_match(key.trim()));
+    let why = if source.ignores.iter().any(|start| key.starts_with(start)) {
+        "a connector of its class has no such setting"
+    } else if list.spelled.as_ref().is_some_and(is_misspelled) {
+        "its key is not spelled as Debezium expects"
+    } else {
+        return true;
+    };
+    // The rest of a key may be a salt.
+    let start = list.keys.iter().find(|start| key.starts_with(*start)).map_or("", |start| start);
+    let message = format!(
+        "the connector {} ignores `{}`, as {why}",
+        config.name(),
+        start.trim_end_matches('.')
+    );
+    let gap = Gap::new(GapCode::Unsupported, at.clone(), message, "correct the setting, or take it out");
+    // What the connector does is still certain, so its class stays.
+    config.gaps.borrow_mut().push(gap.with_cause("a connector ignores one of its settings"));
+    false
 }
 
 /// A comma inside brackets is part of its pattern.

@@ -46,6 +46,8 @@ pub struct SourceSpec {
     pub polls: bool,
     pub upper: bool,
     pub full_before: Option<Text>,
+    pub catalog: Vec<String>,
+    pub ignores: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +58,7 @@ pub struct FilterSpec {
     pub does: FilterAction,
     #[serde(default)]
     pub flat: bool,
+    pub spelled: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +88,8 @@ pub struct SinkSpec {
     pub key: Option<KeySpec>,
     pub wrap: Option<WrapSpec>,
     pub deletes: Option<Switch>,
+    #[serde(default)]
+    pub deletes_need_key: bool,
 }
 
 /// A setting that turns something on.
@@ -139,6 +144,7 @@ pub enum TransformKind {
     ToKey,
     ToHeaders,
     Filter,
-    DropDeletes,
+    FilterValues,
+    DropTombstones,
     Idle,
 }

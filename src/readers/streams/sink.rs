@@ -70,7 +70,9 @@ pub fn read(
     };
     (sink.kind, sink.database) = (known.kind, located.database);
     steps.extend(built_in_steps(config, known));
-    let deletes = known.deletes.as_ref().filter(|switch| is_on(config, switch));
+    let key = known.key.as_ref().and_then(|key| key.when.as_ref());
+    let finds_row = !known.deletes_need_key || key.is_none_or(|switch| is_on(config, switch));
+    let deletes = known.deletes.as_ref().filter(|switch| finds_row && is_on(config, switch));
     (sink, deletes.and_then(|switch| config.get(&switch.keys)).map(|value| value.at))
 }
 

@@ -90,7 +90,7 @@ fn step(config: &ConfigReader, name: &str, listed: &SettingValue) -> Option<Conn
             return step
                 .actions
                 .contains(&Action::DropRecords)
-                .then(|| ConnectorStep { actions: vec![Action::DropDeletes], ..step });
+                .then(|| ConnectorStep { actions: vec![Action::DropTombstones], ..step });
         }
         (Some("RecordIsTombstone"), _) => step.guard,
         _ => Some(StepCondition::Predicate { name: predicate.text.into(), holds }),
@@ -214,7 +214,8 @@ impl TransformConfig<'_> {
                     });
                     paths.extend(names.map(|name| self.listed_path(name, list)));
                 }
-                if paths.is_empty() {
+                // Only a mask has no meaning for the whole value.
+                if paths.is_empty() && self.spec.transform != Some(Transform::Mask) {
                     paths.push(side);
                 }
                 vec![Action::Change {
@@ -262,7 +263,9 @@ impl TransformConfig<'_> {
                 vec![if moves { Action::Move(pairs) } else { Action::Copy(pairs) }]
             }
             TransformKind::Filter => vec![Action::DropRecords],
-            TransformKind::DropDeletes => vec![Action::DropDeletes],
+            // Its condition is not evaluated, and may be one that no delete meets.
+            TransformKind::FilterValues => vec![Action::DropDeleteEvents],
+            TransformKind::DropTombstones => vec![Action::DropTombstones],
             TransformKind::Idle => Vec::new(),
         };
     }
@@ -297,22 +300,24 @@ impl TransformConfig<'_> {
             }
         }
         let is = |key: &str, value: &str| {
-            self.setting(key).is_some_and(|own| own.text.starts_with(value))
+            self.setting(key).is_some_and(|own| own.text.to_lowercase().starts_with(value))
         };
         let (old, new) = ("delete.handling.mode", "delete.tombstone.handling.mode");
         if is(old, "rewrite") || is(new, "rewrite") {
             fields.push("value.__deleted".into());
         }
-        // Only a record without a value has a sink delete its row.
-        let keeps = is("drop.tombstones", "false")
-            || is(old, "none")
-            || ["tombstone", "rewrite-with", "delete-to"].iter().any(|mode| is(new, mode));
+        // The newer setting overrides the two older ones. With none, releases differ, and the older drop both.
+        let (keeps_event, keeps_tombstone) = match self.setting(new) {
+            Some(_) => (is(new, "tombstone") || is(new, "delete-to"), is(new, "rewrite-with")),
+            None => (is(old, "none"), is("drop.tombstones", "false")),
+        };
         [Action::Copy(copies)]
             .into_iter()
+            .chain((!keeps_event).then_some(Action::DropDeleteEvents))
+            .chain((!keeps_tombstone).then_some(Action::DropTombstones))
             .chain(unwrap_envelope())
             .chain(self.setting("route.by.field").map(|_| route(".*".into(), "*")))
             .chain([Action::Insert(fields)])
-            .chain((!keeps).then_some(Action::DropDeletes))
             .collect()
     }
 

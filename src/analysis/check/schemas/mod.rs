@@ -24,13 +24,25 @@ pub struct Incompatibility {
     reason: String,
     fix: &'static str,
     at: Option<Position>,
-    /// Only a registry's strict rules reject this.
-    is_strict_only: bool,
+    certainty: Certainty,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Certainty {
+    /// It could not be judged, or may lose values although a registry lets it pass.
+    Doubt,
+    /// Only a registry's strict rules reject it.
+    RegistryOnly,
+    Sure,
 }
 
 impl Incompatibility {
     fn new(path: &str, why: impl Into<String>, fix: &'static str) -> Self {
-        Self { path: path.into(), reason: why.into(), fix, at: None, is_strict_only: false }
+        Self { path: path.into(), reason: why.into(), fix, at: None, certainty: Certainty::Sure }
+    }
+
+    fn cannot(&self) -> &'static str {
+        if self.certainty == Certainty::Doubt { "may fail to" } else { "cannot" }
     }
 }
 
@@ -86,15 +98,30 @@ pub fn files_needing_history(base: &Ledger, head: &Ledger) -> Vec<Text> {
     files
 }
 
-fn incompatibilities(reader: &Schema, writer: &Schema) -> Vec<Incompatibility> {
+/// A schema, with all the contracts of its revision.
+type Version<'l> = (&'l Schema, &'l [Contract]);
+
+fn incompatibilities((reader, read): Version, (writer, written): Version) -> Vec<Incompatibility> {
     match (reader, writer) {
         (Schema::Avro(reader), Schema::Avro(writer)) => avro::incompatibilities(reader, writer),
         (Schema::Protobuf(reader), Schema::Protobuf(writer)) => {
-            protobuf::incompatibilities(reader, writer)
+            let mut faults = protobuf::incompatibilities(reader, writer);
+            faults.extend(protobuf::incompatible_imports((reader, read), (writer, written)));
+            faults
         }
         (Schema::Json(reader), Schema::Json(writer)) => json::incompatibilities(reader, writer),
         _ => vec![Incompatibility::new("", "they are of different formats", "use a new subject")],
     }
+}
+
+/// Whether the schemas differ only because an older release saved the base: their files are the same.
+fn is_only_saved_differently(base: &Ledger, head: &Ledger, old: &Contract) -> bool {
+    let is_same = |at: &Position| {
+        base.digests.get(&at.file).is_some_and(|digest| head.digests.get(&at.file) == Some(digest))
+    };
+    matches!(&old.schema, Some(Schema::Json(types)) if json::is_older(types))
+        && is_same(&old.at)
+        && old.fields.iter().filter_map(|field| field.at.as_ref()).all(is_same)
 }
 
 pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
@@ -115,8 +142,9 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             dataset: bound.map_or_else(|| contract.id(), |bound| bound.dataset.clone()),
             field: (!fault.path.is_empty()).then(|| fault.path.into()),
         };
+        let verdict = if fault.certainty == Certainty::Doubt { "may not be" } else { "is not" };
         let message = format!(
-            "{} is not {} compatible: {sides}, as {}",
+            "{} {verdict} {} compatible: {sides}, as {}",
             contract.name,
             configured.unwrap_or(Mode::Backward),
             fault.reason
@@ -126,16 +154,20 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             at.clone(),
             end.field.as_ref().and_then(|path| path.rsplit('.').next().map(String::from)),
             fault.fix,
+            fault.certainty,
         ));
         let mut finding = Finding::new(Rule::IncompatibleSchema, head, end, at, message, fault.fix);
         if bound.is_none() {
             finding.dataset_name = contract.name.clone();
             finding.owners = [&contract.owners[..], &contract.maintainers].concat();
         }
+        let is_certain = match fault.certainty {
+            Certainty::Doubt => false,
+            Certainty::RegistryOnly => bound.is_some() || configured.is_some(),
+            Certainty::Sure => true,
+        };
         if is_new {
-            all.push(
-                finding.error_if(!fault.is_strict_only || bound.is_some() || configured.is_some()),
-            );
+            all.push(finding.error_if(is_certain));
         }
     };
     for &(old, new) in paired.pairs.iter().filter(|(old, new)| old.schema != new.schema) {
@@ -147,22 +179,35 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
             .flatten()
             .filter_map(|(commit, contracts)| {
                 let found = pairs::contracts(contracts, std::slice::from_ref(old)).pairs.first()?.0;
-                Some((format!("the schema of {commit}"), found))
+                Some((format!("the schema of {commit}"), found, &contracts[..]))
             });
-        for (name, version) in [("the old schema".to_owned(), old)].into_iter().chain(earlier) {
+        let is_unchanged = is_only_saved_differently(base, head, old);
+        let is_news = |fault: &Incompatibility| !is_unchanged || fault.certainty != Certainty::Doubt;
+        let latest = ("the old schema".to_owned(), old, &base.contracts[..]);
+        for (name, version, contracts) in [latest].into_iter().chain(earlier) {
             let Some((before, now)) = version.schema.as_ref().zip(new.schema.as_ref()) else {
                 continue;
             };
+            let (before, now) = ((before, contracts), (now, &head.contracts[..]));
             if mode.is_backward() {
-                for fault in incompatibilities(now, before) {
-                    add(new, format!("it cannot read what {name} wrote"), fault);
+                for fault in incompatibilities(now, before).into_iter().filter(is_news) {
+                    add(new, format!("it {} read what {name} wrote", fault.cannot()), fault);
                 }
             }
             if mode.is_forward() {
-                for fault in incompatibilities(before, now) {
-                    add(new, format!("{name} cannot read what it writes"), fault);
+                for fault in incompatibilities(before, now).into_iter().filter(is_news) {
+                    add(new, format!("{name} {} read what it writes", fault.cannot()), fault);
                 }
             }
+        }
+    }
+    for &(old, new) in paired.pairs.iter().filter(|(old, new)| old.at.file != new.at.file) {
+        let left = head.contracts.iter().find(|other| other.at.file == old.at.file);
+        if let Some(left) = left.filter(|_| matches!(new.schema, Some(Schema::Protobuf(_))))
+            && compatibility_mode(head, left).unwrap_or(Mode::Backward).is_backward()
+        {
+            let sides = "it cannot read what the old schema wrote";
+            add(left, sides.into(), protobuf::moved_message(&old.name));
         }
     }
     // A Protobuf file is one schema, with all its messages.
