@@ -74,7 +74,7 @@ impl DatabaseLocation {
 }
 
 /// Any other text may be a placeholder, or a piece of a password.
-fn is_plain_name(text: &str) -> bool {
+pub fn is_plain_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 

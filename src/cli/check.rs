@@ -71,7 +71,7 @@ fn base_trees(input: &Input, base: &str) -> Option<Vec<(PathBuf, Repo)>> {
     let mut trees = Vec::new();
     for root in input.base_roots().ok()? {
         let git = Arc::new(Git::open(&root).ok()?);
-        let commit = git.merge_base(base, input.revision().unwrap_or("HEAD")).ok()?;
+        let commit = git.base_of(base, input.revision().unwrap_or("HEAD")).ok()?;
         let repo = Repo::at_commit(&root, &git, &commit, Some(&Default::default())).ok()?;
         trees.push((root, repo));
     }

@@ -18,7 +18,11 @@ impl ColumnChecker<'_> {
         for (list, _) in &self.row.lists {
             for pattern in &list.patterns {
                 let name = pattern.replace("\\.", ".");
-                let catalogs = self.row.catalogs.iter().filter(|_| matches!(list.does, FilterAction::Change(_)));
+                let catalogs = self
+                    .row
+                    .catalogs
+                    .iter()
+                    .filter(|_| matches!(list.does, FilterAction::Change(_)));
                 let in_catalog =
                     catalogs.filter_map(|own| route::strip_parent(&name, own)?.strip_prefix('.'));
                 let column = in_catalog

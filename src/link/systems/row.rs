@@ -85,7 +85,9 @@ impl RowMapping {
             let (class, when) = match column.and_then(|own| masks::applies(list, transform, own)) {
                 Some(false) => return vec![clear],
                 None => (Class::Inferred, "the column is of no character type"),
-                Some(true) if is_named || self.catalogs.iter().all(is_named_in) => return vec![masked],
+                Some(true) if is_named || self.catalogs.iter().all(is_named_in) => {
+                    return vec![masked];
+                }
                 Some(true) => (Class::Verified, "the mask does not name the row's database"),
             };
             let clear = RoutedField { class, when: Some(when.into()), ..clear };

@@ -59,7 +59,8 @@ pub fn add(
         let sent = published.map_or(&[][..], |known| &known.deletes);
         // Where no delete is published, the edge still says what the sink would do with one.
         let is_idle = !sent.is_empty() && sent.iter().all(|one| *one == Deletes::NONE);
-        let arriving = sent.iter().copied().filter(|_| !is_idle).fold(Deletes::BOTH, Deletes::shared_with);
+        let arriving =
+            sent.iter().copied().filter(|_| !is_idle).fold(Deletes::BOTH, Deletes::shared_with);
         for plan in plan::plans(connector, &name, is_enveloped, arriving, &propagator.patterns) {
             let deletes = connector.deletes.clone().filter(|_| plan.deletes.tombstone);
             let target = target_name(sink, &plan.topic, table.as_deref(), &propagator.patterns);
@@ -86,8 +87,7 @@ pub fn add(
             }
             propagator.add_rule(rule);
             graph.add_connector_gaps(connector, Some((topic, tied.node)));
-            if let Some(at) = deletes.filter(|_| !is_idle)
-            {
+            if let Some(at) = deletes.filter(|_| !is_idle) {
                 record_removal(
                     graph,
                     tied.node,

@@ -2,8 +2,8 @@
 
 use super::avro::{self, NamedTypes};
 use super::type_table::TypeTable;
-use crate::ledger::schema::{AvroField, AvroType, Schema};
 use crate::ledger::Text;
+use crate::ledger::schema::{AvroField, AvroType, Schema};
 use crate::repo::yaml::{Yaml, YamlKind};
 
 fn has_key(node: &Yaml, key: &str) -> bool {

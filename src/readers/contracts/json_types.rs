@@ -3,8 +3,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::type_table::TypeTable;
 use super::json_schema::{MAX_REFERENCE_CHAIN, Resolver, SchemaNode};
+use super::type_table::TypeTable;
 use crate::ledger::Text;
 use crate::ledger::schema::{JsonDetails, JsonType, Schema, Uncompared};
 use crate::repo::yaml::{Yaml, YamlKind};
@@ -40,7 +40,9 @@ fn digest(value: &Yaml) -> u64 {
         }
         YamlKind::Plain(text) | YamlKind::Quoted(text) => return xxh3_64(text.as_bytes()),
         YamlKind::Null => ("null", String::new()),
-        YamlKind::List(items) => ("list", format!("{:?}", Vec::from_iter(items.iter().map(digest)))),
+        YamlKind::List(items) => {
+            ("list", format!("{:?}", Vec::from_iter(items.iter().map(digest))))
+        }
         YamlKind::Map(entries) => {
             let mut parts: Vec<_> = entries.iter().map(|(key, one)| (key, digest(one))).collect();
             parts.sort();

@@ -3,17 +3,17 @@
 
 mod asyncapi;
 mod avro;
-mod builder;
 mod avro_types;
+mod builder;
 mod json_schema;
 mod json_types;
-mod type_table;
 mod markers;
 mod metadata;
 mod odcs;
 mod openapi;
 mod protobuf;
 mod subjects;
+mod type_table;
 
 use rayon::prelude::*;
 

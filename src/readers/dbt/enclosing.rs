@@ -27,7 +27,12 @@ pub fn enclosing_project(folder: &Path) -> Option<EnclosingProject> {
     let file = Repo::open(&project.join(PROJECT_FILE)).ok()?.files.pop()?;
     let settings = file.read().and_then(|source| Yaml::parse_mapping(&source));
     let settings = settings.unwrap_or_else(|_| Yaml::null(Position::start_of(&file.path)));
-    let layout = ProjectFolder { path: String::new(), settings, is_installed: false };
+    let layout = ProjectFolder {
+        path: String::new(),
+        settings,
+        is_installed: false,
+        dependencies: Vec::new(),
+    };
     let owns_folder = [Role::Models, Role::Seeds, Role::Snapshots, Role::Macros]
         .into_iter()
         .flat_map(|role| layout.role_paths(role))

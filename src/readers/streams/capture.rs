@@ -174,7 +174,8 @@ fn is_used(
         config.name(),
         start.trim_end_matches('.')
     );
-    let gap = Gap::new(GapCode::Unsupported, at.clone(), message, "correct the setting, or take it out");
+    let gap =
+        Gap::new(GapCode::Unsupported, at.clone(), message, "correct the setting, or take it out");
     // What the connector does is still certain, so its class stays.
     config.gaps.borrow_mut().push(gap.with_cause("a connector ignores one of its settings"));
     false

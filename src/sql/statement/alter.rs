@@ -289,7 +289,7 @@ fn alter_column(mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), Problem
     } else if cursor.eat_any(&["drop not null", "null"]) {
         Change::SetNullable(name, true)
     } else if cursor.eat_any(&["set default", "default"]) {
-        let default = column::default(&mut cursor, &name);
+        let default = column::default(&mut cursor);
         Change::SetDefault(name, default)
     } else if cursor.eat("drop default") {
         Change::SetDefault(name, None)

@@ -138,7 +138,7 @@ pub fn at_option(at: &Cursor) -> bool {
 }
 
 /// Takes the expression after DEFAULT.
-pub fn default(cursor: &mut Cursor, column: &Name) -> Option<Text> {
+pub fn default(cursor: &mut Cursor) -> Option<Text> {
     let start = cursor.offset();
     let mut in_case = false;
     let value = cursor.until(|at| {
@@ -188,7 +188,7 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
         } else if cursor.eat("not null") {
             (column.nullable, constraint) = (Some(false), None);
         } else if cursor.eat("default") {
-            (column.default, constraint) = (default(&mut cursor, &name), None);
+            (column.default, constraint) = (default(&mut cursor), None);
         } else if cursor.eat_any(&["as identity", "identity", "auto_increment"]) {
             (column.nullable, column.is_auto_filled) = (Some(false), dialect.inserts_skip_identity);
             column.is_identity = true;

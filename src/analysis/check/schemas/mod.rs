@@ -182,7 +182,8 @@ pub fn find<'l>(impact: &Impact<'l>, history: &History) -> Vec<Finding<'l>> {
                 Some((format!("the schema of {commit}"), found, &contracts[..]))
             });
         let is_unchanged = is_only_saved_differently(base, head, old);
-        let is_news = |fault: &Incompatibility| !is_unchanged || fault.certainty != Certainty::Doubt;
+        let is_news =
+            |fault: &Incompatibility| !is_unchanged || fault.certainty != Certainty::Doubt;
         let latest = ("the old schema".to_owned(), old, &base.contracts[..]);
         for (name, version, contracts) in [latest].into_iter().chain(earlier) {
             let Some((before, now)) = version.schema.as_ref().zip(new.schema.as_ref()) else {

@@ -55,10 +55,12 @@ pub fn incompatible_imports(
             if new.defined_in == old.defined_in {
                 continue;
             }
-            let Some((now, before)) = held_message(new, read).zip(held_message(old, written)) else {
+            let Some((now, before)) = held_message(new, read).zip(held_message(old, written))
+            else {
                 continue;
             };
-            if now.name != before.name || !seen.insert((&now.name, &new.defined_in, &old.defined_in))
+            if now.name != before.name
+                || !seen.insert((&now.name, &new.defined_in, &old.defined_in))
             {
                 continue;
             }
@@ -183,7 +185,11 @@ fn compare_fields(reader: &Message, writer: &Message) -> Vec<Incompatibility> {
             }
             _ => continue,
         };
-        faults.push(Incompatibility { at: Some(new.at.clone()), certainty, ..fault(new, why, fix) });
+        faults.push(Incompatibility {
+            at: Some(new.at.clone()),
+            certainty,
+            ..fault(new, why, fix)
+        });
     }
     faults
 }

@@ -39,7 +39,8 @@ impl Comparison<'_> {
 
     /// Each part of the reader must take what is written.
     pub(super) fn compare_all(&mut self, parts: &[usize], writer: usize) -> Vec<Fault> {
-        let mut faults: Vec<_> = parts.iter().flat_map(|&part| self.compare(part, writer)).collect();
+        let mut faults: Vec<_> =
+            parts.iter().flat_map(|&part| self.compare(part, writer)).collect();
         let written = match self.forms.get(writer) {
             Form::All(parts) => parts.len(),
             _ => 1,
@@ -57,7 +58,8 @@ impl Comparison<'_> {
 
     /// The reader has no choices, and the writer has.
     pub(super) fn compare_single(&mut self, reader: usize, written: &[usize]) -> Vec<Fault> {
-        let mut faults: Vec<_> = written.iter().flat_map(|&one| self.compare(reader, one)).collect();
+        let mut faults: Vec<_> =
+            written.iter().flat_map(|&one| self.compare(reader, one)).collect();
         if faults.is_empty() && !self.forms.is_older {
             faults.push(Fault::new(Problem::Rebuilt("has one schema in place of a choice")));
         }
@@ -89,7 +91,9 @@ impl Comparison<'_> {
             return faults;
         }
         if is_exclusive && !was_exclusive {
-            faults.push(Fault::new(Problem::Rebuilt("has oneOf in place of anyOf or a list of types")));
+            faults.push(Fault::new(Problem::Rebuilt(
+                "has oneOf in place of anyOf or a list of types",
+            )));
         } else if !self.match_one_to_one(read, written) {
             let is_sure = self.steps <= MAX_STEPS;
             let fault = Fault::new(Problem::Rebuilt("has one choice in place of several"));

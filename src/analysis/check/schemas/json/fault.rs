@@ -39,7 +39,9 @@ pub fn is_refused(faults: &[Fault]) -> bool {
 impl Fault {
     pub fn new(problem: Problem) -> Self {
         let certainty = match problem {
-            Problem::Narrower(_) | Problem::Required | Problem::RemovedFromClosed => Certainty::Sure,
+            Problem::Narrower(_) | Problem::Required | Problem::RemovedFromClosed => {
+                Certainty::Sure
+            }
             Problem::Rebuilt(_) | Problem::AddedToOpen => Certainty::RegistryOnly,
             _ => Certainty::Doubt,
         };
@@ -56,7 +58,8 @@ impl Fault {
     }
 
     pub fn explain(self) -> Incompatibility {
-        let what = if self.path.is_empty() { "document".into() } else { format!("`{}`", self.path) };
+        let what =
+            if self.path.is_empty() { "document".into() } else { format!("`{}`", self.path) };
         let (reason, fix) = match self.problem {
             Problem::Narrower(how) => (
                 format!("the reader's {what} {how}"),
@@ -100,7 +103,10 @@ impl Fault {
                 "save the base ledger again with this release",
             ),
         };
-        Incompatibility { certainty: self.certainty, ..Incompatibility::new(&self.path, reason, fix) }
+        Incompatibility {
+            certainty: self.certainty,
+            ..Incompatibility::new(&self.path, reason, fix)
+        }
     }
 }
 

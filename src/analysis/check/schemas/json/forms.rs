@@ -18,7 +18,10 @@ pub enum Form<'s> {
     Not(usize),
     All(Vec<usize>),
     /// Two or more.
-    Choice { branches: Vec<usize>, is_exclusive: bool },
+    Choice {
+        branches: Vec<usize>,
+        is_exclusive: bool,
+    },
 }
 
 /// The keywords of a node, as they apply to one of its types.
@@ -115,7 +118,8 @@ impl<'s> Forms<'s> {
         for (start, schema) in forms.roots.into_iter().zip([reader, writer]) {
             for (index, node) in schema.iter().enumerate() {
                 let details = node.details.as_ref().unwrap_or(&NO_DETAILS);
-                forms.all[start + index] = forms.split(Keywords { kind: None, node, details, start });
+                forms.all[start + index] =
+                    forms.split(Keywords { kind: None, node, details, start });
             }
         }
         forms
@@ -169,7 +173,8 @@ impl<'s> Forms<'s> {
         }
         parts.extend(node.values.as_deref().map(Form::Values));
         parts.extend(details.not.map(|part| Form::Not(own.form(part))));
-        for (list, is_exclusive) in [(&node.choices, details.is_exclusive), (&details.any_of, false)]
+        for (list, is_exclusive) in
+            [(&node.choices, details.is_exclusive), (&details.any_of, false)]
         {
             let branches = self.distinct(own, list);
             match branches.len() {

@@ -24,7 +24,8 @@ impl<'s> Comparison<'s> {
             faults.push(fault.at_most(Certainty::Doubt));
         }
         let applies = |kind: &str| read.may_be(kind) && written.may_be(kind);
-        if applies("string") && read.node.pattern.is_some_and(|own| Some(own) != written.node.pattern)
+        if applies("string")
+            && read.node.pattern.is_some_and(|own| Some(own) != written.node.pattern)
         {
             faults.push(narrower("has another pattern"));
         }

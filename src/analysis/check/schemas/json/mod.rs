@@ -67,7 +67,8 @@ impl<'s> Comparison<'s> {
         loop {
             let faults = self.compare(reader, writer);
             self.memo.retain(|_, faults| is_refused(faults));
-            if is_refused(&faults) || !self.assumed.drain().any(|pair| self.memo.contains_key(&pair))
+            if is_refused(&faults)
+                || !self.assumed.drain().any(|pair| self.memo.contains_key(&pair))
             {
                 return faults;
             }
@@ -100,7 +101,8 @@ impl<'s> Comparison<'s> {
         let forms = self.forms;
         match (forms.get(reader), forms.get(writer)) {
             (Form::Any, _) | (_, Form::Nothing) => Vec::new(),
-            (Form::Newer(read), Form::Typed(written)) | (Form::Typed(read), Form::Newer(written)) => {
+            (Form::Newer(read), Form::Typed(written))
+            | (Form::Typed(read), Form::Newer(written)) => {
                 let mut faults = self.compare_shared_properties(*read, *written);
                 faults.push(Fault::new(Problem::OlderLedger));
                 faults

@@ -57,7 +57,8 @@ impl<'s> Comparison<'s> {
         }
         let of_rest = self.compare(rest(read), rest(written));
         if is_refused(&of_rest) {
-            faults.push(narrower("takes fewer additional properties").at_most(of_rest[0].certainty));
+            faults
+                .push(narrower("takes fewer additional properties").at_most(of_rest[0].certainty));
         } else {
             faults.extend(of_rest);
         }
@@ -133,8 +134,12 @@ impl<'s> Comparison<'s> {
             Cover::Rest(rest) if matches!(self.forms.get(rest), Form::Nothing) => {
                 vec![Fault::new(Problem::RemovedFromClosed)]
             }
-            Cover::Rest(rest) if self.is_any(rest) && !read.details.pattern_properties.is_empty() => {
-                vec![Fault::new(Problem::Rebuilt("is gone from an object whose patterns do not match it"))]
+            Cover::Rest(rest)
+                if self.is_any(rest) && !read.details.pattern_properties.is_empty() =>
+            {
+                vec![Fault::new(Problem::Rebuilt(
+                    "is gone from an object whose patterns do not match it",
+                ))]
             }
             Cover::Pattern(own) | Cover::Rest(own) => self.compare(own, removed),
         }
@@ -167,7 +172,8 @@ impl<'s> Comparison<'s> {
         let mut faults = Vec::new();
         for (name, needed) in &read.details.dependent_names {
             let before = written.details.dependent_names.get(name);
-            if let Some(new) = needed.iter().find(|one| before.is_none_or(|all| !all.contains(one))) {
+            if let Some(new) = needed.iter().find(|one| before.is_none_or(|all| !all.contains(one)))
+            {
                 faults.push(narrower(format!("needs `{new}` beside it")).under(name));
             }
         }
