@@ -123,3 +123,11 @@ pub fn nests_too_deeply(mut bytes: impl Iterator<Item = u8>) -> bool {
         depth > NESTING
     })
 }
+/// For describing a change: the parts that are kept of one statement, the operators in a row that each get a part,
+/// the statements that are kept for a column of an intermediate, and the pairs of parts that are compared for one field.
+pub const OUTLINE_PARTS: usize = 100_000;
+pub const OUTLINE_CHAIN: usize = 200;
+pub const INHERITED_ROOTS: usize = 64;
+pub const COMPARED_PARTS: usize = 20_000;
+/// The targets of a dbt profile that are read. Any other counts as one that is not listed.
+pub const DBT_TARGETS: usize = 16;

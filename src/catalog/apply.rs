@@ -6,6 +6,7 @@ use super::{
     Address, Catalog, CatalogGap, ColumnRef, Departure, Fact, FieldNote, Flow, Link, Name, Origin,
     PendingGap, StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
 };
+use crate::ledger::outline::Root;
 use crate::ledger::{Gap, Kind};
 
 impl UnlistedReason {
@@ -68,6 +69,11 @@ impl Catalog {
                 Fact::Removes(table, removal) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self[id].lifecycle.push(removal);
+                    }
+                }
+                Fact::Fingerprint(table, fingerprint) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self[id].fingerprints.push(fingerprint);
                     }
                 }
                 Fact::Change(table, change, at) => {
@@ -196,7 +202,9 @@ impl Catalog {
         }
         for (column, digest) in write.logic {
             let table = &mut self[target];
-            let logic = match column.map(|name| table.find_or_add_column(&name)) {
+            let column = column.map(|name| table.find_or_add_column(&name));
+            table.roots.extend(Root::of(write.outline.as_ref(), digest).map(|root| (column, root)));
+            let logic = match column {
                 Some(column) => &mut table.column_mut(column).logic,
                 None => &mut table.logic,
             };

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::{
     Address, Column, ConnectorConfig, EnumChange, Name, RoutineSummary, Table, TableId, Type,
 };
+use crate::ledger::outline::{Outline, Root};
 use crate::ledger::{
-    Class, ConstraintKind, Evidence, Gap, Grant, Position, Removal, Text, Transform,
+    Class, ConstraintKind, Evidence, Fingerprint, Gap, Grant, Position, Removal, Text, Transform,
 };
 use crate::limits;
 
@@ -19,6 +20,7 @@ pub enum Fact {
     NextStatement,
     Returns(TableId, Arc<RoutineSummary>),
     Removes(TableRef, Removal),
+    Fingerprint(TableRef, Fingerprint),
     /// A script drops a table of this name, whether or not it has made one.
     DropName(super::ScriptId, Name),
     /// A script drops a table that nothing has defined.
@@ -189,6 +191,8 @@ pub struct Write {
     pub stars: Vec<UnexpandedStar>,
     /// Digests of the logic of each column, and under `None` of the rows.
     pub logic: Vec<(Option<Name>, u64)>,
+    /// The parts that have those digests, if the catalog keeps outlines.
+    pub outline: Option<Arc<Outline>>,
     pub mode: WriteMode,
 }
 
@@ -260,6 +264,15 @@ pub struct Hop {
     pub when: Option<Text>,
     pub by: Option<Text>,
     pub evidence: Vec<Evidence>,
+    /// Set if the hop passes through a query that code runs.
+    pub query: Option<Arc<QueryLogic>>,
+}
+
+/// The logic of one column of a query, and of the query's rows. Each digest comes with its part.
+#[derive(Debug)]
+pub struct QueryLogic {
+    pub column: Option<(u64, Option<Root>)>,
+    pub rows: (u64, Option<Root>),
 }
 
 impl Hop {
@@ -276,6 +289,7 @@ impl Hop {
             when: None,
             by: None,
             evidence,
+            query: None,
         }
     }
 
@@ -292,6 +306,7 @@ impl Hop {
             when: next.when.clone().or_else(|| self.when.clone()),
             by: next.by.clone().or_else(|| self.by.clone()),
             evidence: truncate_evidence(earlier.chain(next.evidence.iter().cloned()).collect()),
+            query: self.query.clone().or_else(|| next.query.clone()),
         }
     }
 

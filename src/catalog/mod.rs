@@ -22,7 +22,7 @@ pub use departures::{Departure, Moment, ScriptStep, TableUse, Timeline};
 pub use enums::EnumChange;
 pub use external::{Backing, ConnectorConfig, ExternalTable, MessagePart, Setting};
 pub use fact::{
-    Change, ColumnPosition, Fact, FieldNote, Flow, Hop, NestedPaths, PendingGap, Site,
+    Change, ColumnPosition, Fact, FieldNote, Flow, Hop, NestedPaths, PendingGap, QueryLogic, Site,
     TableConstraint, TableRef, UnexpandedStar, Write, WriteMode,
 };
 pub use name::{Name, TableName};
@@ -72,6 +72,8 @@ pub struct Catalog {
     pub message_reads: Vec<Link>,
     /// Text that the readers skipped, by file.
     pub unread: Vec<(Text, Range<usize>)>,
+    /// Whether statements are to record their outlines.
+    pub keeps_outlines: bool,
     /// Counts batches of facts, to tell which writes came before a read.
     clock: u32,
 }

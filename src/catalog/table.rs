@@ -6,7 +6,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Address, ExternalTable, MessagePart, Name, RoutineSummary, ScriptId, TableConstraint};
-use crate::ledger::{Database, Event, Field, Grant, History, Kind, Position, Removal, Text};
+use crate::ledger::outline::{Root, TemplateInput};
+use crate::ledger::{
+    Database, Event, Field, Fingerprint, Grant, History, Kind, Position, Removal, Text,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TableId(pub u32);
@@ -61,6 +64,12 @@ pub struct Table {
     pub keys: Vec<TableConstraint<TableId>>,
     /// A digest of what decides its rows.
     pub logic: Option<u64>,
+    pub fingerprints: Vec<Fingerprint>,
+    /// The dbt ids of the nodes that it is built after, although nothing flows from them.
+    pub built_after: Vec<Text>,
+    /// The parts that compute each column, and under `None` the rows.
+    pub roots: Vec<(Option<ColumnId>, Root)>,
+    pub inputs: Vec<TemplateInput>,
     pub dropped: bool,
     /// Tables that inherit from it, and so share its later changes.
     pub children: Vec<TableId>,
@@ -207,6 +216,10 @@ impl Table {
             former_addresses: Vec::new(),
             keys: Vec::new(),
             logic: None,
+            fingerprints: Vec::new(),
+            built_after: Vec::new(),
+            roots: Vec::new(),
+            inputs: Vec::new(),
             dropped: false,
             children: Vec::new(),
             is_partition: false,

@@ -43,7 +43,7 @@ pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
             let ledger = input.scanning.scan_with(
                 &root,
                 || Repo::at_commit(&root, &git, &commit, Some(&like)),
-                ScanExtras::default(),
+                ScanExtras { keeps_outlines: true, ..ScanExtras::default() },
             )?;
             parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
             commits.push((root, git, commit));
@@ -55,7 +55,11 @@ pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
         .iter()
         .flat_map(|dataset| dataset.fields.iter().map(|field| &field.name).chain([&dataset.name]));
     let names: rustc_hash::FxHashSet<_> = fields.cloned().collect();
-    let extras = ScanExtras { former_names: &Vec::from_iter(names), needs_commit: false };
+    let extras = ScanExtras {
+        former_names: &Vec::from_iter(names),
+        needs_commit: false,
+        keeps_outlines: !commits.is_empty(),
+    };
     let head = input.load_with(extras)?;
     repo::ensure_submodules_compare(&base, &head)?;
     Ok(Comparison { base, head, commits })

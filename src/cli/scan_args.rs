@@ -23,6 +23,9 @@ pub struct ScanArgs {
     /// A value for a placeholder in SQL or for dbt's `var`; repeat it for several
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = parse_key_value)]
     vars: Vec<(String, String)>,
+    /// Read dbt projects for this target alone [default: every target]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
     /// The warehouse's columns: dbt's catalog.json, or a CSV of information_schema.columns
     #[arg(long = "catalog", value_name = "FILE")]
     catalogs: Vec<PathBuf>,
@@ -48,6 +51,8 @@ pub struct ScanExtras<'a> {
     pub former_names: &'a [Text],
     /// Whether git is asked which commit this is.
     pub needs_commit: bool,
+    /// Whether it is compared with another revision that is scanned too.
+    pub keeps_outlines: bool,
 }
 
 impl ScanExtras<'_> {
@@ -70,11 +75,15 @@ fn dialect_help() -> String {
 impl ScanArgs {
     /// Prints a note if flags were given that have no effect on a saved ledger.
     pub fn note_ignored_flags(&self) -> Result<(), Error> {
-        if self.dialect.is_some() || !self.vars.is_empty() || !self.catalogs.is_empty() {
+        if self.dialect.is_some()
+            || self.target.is_some()
+            || !self.vars.is_empty()
+            || !self.catalogs.is_empty()
+        {
             self.dialect.as_deref().map(sql::Dialect::named).transpose()?;
             super::print_diagnostic(
                 "note",
-                "--dialect, --var and --catalog do not change a saved ledger",
+                "--dialect, --var, --target and --catalog do not change a saved ledger",
             );
         }
         Ok(())
@@ -119,6 +128,7 @@ impl ScanArgs {
         Options {
             dialect: self.dialect.clone(),
             vars: self.vars.clone(),
+            target: self.target.clone(),
             catalogs: self.catalogs.clone(),
             include_tests: self.include_tests,
             threads: self.threads.map(usize::from),
@@ -135,6 +145,7 @@ impl ScanArgs {
         let mut options = Options {
             former_names: extras.former_names.to_vec(),
             names_commit: extras.needs_commit,
+            keeps_outlines: extras.keeps_outlines,
             ..self.options()
         };
         let bar = ProgressBar::hidden();

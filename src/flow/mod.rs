@@ -39,6 +39,15 @@ impl Language {
         }
     }
 
+    /// A digest of a file's syntax, whatever its layout and its comments. `None` if it cannot be parsed.
+    pub fn digest(self, text: &str) -> Option<u64> {
+        match self {
+            Self::Python => lower::python::GRAMMAR.digest(text),
+            Self::Rust => lower::rust::GRAMMAR.digest(text),
+            Self::Java => lower::java::GRAMMAR.digest(text),
+        }
+    }
+
     /// `file` is the file index that the module's spans will carry.
     pub fn lower(self, text: &str, file: u32, with_tests: bool) -> Module {
         match self {

@@ -131,6 +131,7 @@ impl<H: Host> Evaluator<H> {
 
     fn call_macro(&mut self, closure: &Closure, arguments: Arguments) -> EvalResult {
         let definition = &closure.definition;
+        self.coverage.note_call(definition);
         self.charge_steps(closure.captured.len() + arguments.positional.len())?;
         self.with_frame(&definition.origin, true, closure.captured.clone(), |evaluator| {
             let mut positional = arguments.positional.into_iter();

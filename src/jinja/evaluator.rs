@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::call::Arguments;
+use super::coverage::Coverage;
 use super::text::{Certainty, Mark, MarkedStr};
 use super::tree::{Expr, Loop, Node, Origin, Statement};
 use super::value::{Closure, Object, Value};
@@ -103,6 +104,7 @@ pub struct Evaluator<H> {
     /// The unknown values that conditions and loops depended on.
     pub unknown_conditions: Vec<u32>,
     pub unknown_loops: Vec<u32>,
+    pub coverage: Coverage,
 
     origins: Vec<Arc<Origin>>,
     pub(super) here: Mark,
@@ -126,6 +128,7 @@ impl<H: Host> Evaluator<H> {
             unknowns: Vec::new(),
             unknown_conditions: Vec::new(),
             unknown_loops: Vec::new(),
+            coverage: Coverage::default(),
 
             origins: Vec::new(),
             here: Mark::default(),
@@ -414,10 +417,16 @@ impl<H: Host> Evaluator<H> {
                 self.emit(&value, out)?;
             }
             Statement::Do(expr) => drop(self.expr(expr)?),
-            Statement::If(test, then, otherwise) => {
-                let test = self.expr(test)?;
+            Statement::If(branches) => {
+                let test = self.expr(&branches.test)?;
                 self.branch(&test, |evaluator, truth| {
-                    evaluator.run(if truth { then } else { otherwise }, out)
+                    if !matches!(
+                        *evaluator.origins[evaluator.here.origin as usize],
+                        Origin::BuiltIn(_)
+                    ) {
+                        evaluator.coverage.note_branch(branches, truth);
+                    }
+                    evaluator.run(if truth { &branches.then } else { &branches.otherwise }, out)
                 })?;
             }
             Statement::For(each) => self.run_loop(each, out)?,

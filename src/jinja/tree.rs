@@ -51,7 +51,7 @@ pub enum Statement {
     Text(Range<u32>),
     Emit(Expr),
     Do(Expr),
-    If(Expr, Vec<Node>, Vec<Node>),
+    If(Box<Branches>),
     For(Box<Loop>),
     Set(Expr, Expr),
     /// Its body's output, through a filter if there is one, is assigned, or else emitted.
@@ -89,6 +89,21 @@ impl Block {
     }
 }
 
+pub struct Branches {
+    pub test: Expr,
+    pub then: Vec<Node>,
+    pub otherwise: Vec<Node>,
+    pub summary: Arc<Summary>,
+}
+
+/// What is needed to tell whether a piece of a template has changed, without running it.
+pub struct Summary {
+    /// Of its text, whatever the layout.
+    pub digest: u64,
+    /// The functions that it names in calls.
+    pub calls: Vec<Name>,
+}
+
 pub struct Loop {
     pub target: Expr,
     pub items: Expr,
@@ -103,6 +118,9 @@ pub struct Macro {
     /// Each with its default.
     pub parameters: Vec<(Name, Option<Expr>)>,
     pub body: Vec<Node>,
+    /// The offset of its tag.
+    pub at: u32,
+    pub summary: Summary,
 }
 
 pub enum Expr {
@@ -214,9 +232,9 @@ impl Node {
                 Statement::Emit(expr) | Statement::Do(expr) | Statement::Set(_, expr) => {
                     exprs.push(expr)
                 }
-                Statement::If(test, then, otherwise) => {
-                    exprs.push(test);
-                    nodes.extend(then.iter().chain(otherwise));
+                Statement::If(branches) => {
+                    exprs.push(&branches.test);
+                    nodes.extend(branches.then.iter().chain(&branches.otherwise));
                 }
                 Statement::For(each) => {
                     exprs.push(&each.items);

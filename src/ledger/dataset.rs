@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Added, Check, Position, Text};
+use super::outline::Detail;
+use super::{Added, Check, Fingerprint, Position, Text};
 
 /// The kind of a dataset.
 #[derive(
@@ -123,6 +124,15 @@ pub struct Dataset {
     /// A digest of the logic that decides its rows. Layout and aliases do not change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub logic: Option<Text>,
+    /// Internal data for comparing revisions. Not for other programs.
+    #[cfg_attr(test, schemars(with = "Vec<serde_json::Value>"))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fingerprints: Vec<Fingerprint>,
+    /// The dbt ids of the nodes that it is built after, although no edge comes from them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) built_after: Vec<Text>,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
     /// The latest result of each check that an imported record reports.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub health: Vec<Check>,
@@ -162,6 +172,9 @@ impl Dataset {
             constraints: Vec::new(),
             lifecycle: Vec::new(),
             logic: None,
+            fingerprints: Vec::new(),
+            built_after: Vec::new(),
+            detail: Detail::default(),
             health: Vec::new(),
             added_by: None,
             dropped: BTreeMap::new(),

@@ -97,6 +97,13 @@ impl Edge {
     /// The `when` of a value that a migration moved once.
     pub(crate) const BACKFILL: &str = "backfill";
 
+    /// What the step of a hop that the configuration declares quotes.
+    pub(crate) const LINK: &str = "[[link]]";
+
+    pub(crate) fn is_link(&self) -> bool {
+        self.evidence.first().is_some_and(|step| step.expression.as_deref() == Some(Self::LINK))
+    }
+
     pub(crate) fn is_backfill(&self) -> bool {
         self.when.as_deref() == Some(Self::BACKFILL)
     }

@@ -2,18 +2,21 @@
 //!
 //! Every analysis and report works from the ledger alone.
 
+mod changed_file;
 mod connector;
 mod contract;
 mod dataset;
 mod edge;
+mod fingerprint;
 mod gap;
 mod json;
 #[cfg(test)]
 pub(crate) mod json_schema;
 pub(crate) mod names;
+pub(crate) mod outline;
 mod pending;
 pub(crate) mod policy;
-mod redact;
+pub(crate) mod redact;
 pub(crate) mod remarks;
 mod run;
 pub(crate) mod schema;
@@ -26,6 +29,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use crate::text::{Position, Text};
+pub(crate) use changed_file::{ChangedFile, ChangedKind};
 pub(crate) use connector::{
     Action, Capture, Connector, ConnectorKind, ConnectorStep, FilterAction, FilterLevel,
     NameFilter, Sink, StepCondition, TargetNaming,
@@ -37,6 +41,7 @@ pub use dataset::{
     Removal, RemovalKind,
 };
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
+pub(crate) use fingerprint::{Aspect, Fingerprint, digest_of_words};
 pub(crate) use gap::{Fault, FaultKind};
 pub use gap::{Gap, GapCode};
 pub use json::LedgerError;

@@ -96,8 +96,13 @@ fn apply(text: &mut Text, redact: impl FnOnce(&str) -> Cow<'_, str>) {
     }
 }
 
-fn is_secret(name: &str) -> bool {
+pub fn is_secret(name: &str) -> bool {
     secrets::suggests_secret(&name.to_ascii_lowercase())
+}
+
+/// An expression of an outline, as it may be shown.
+pub fn quote(text: &str, is_near_secret: bool) -> Text {
+    secrets::redact_expression(text, || is_near_secret).into()
 }
 
 fn redact_edge(edge: &mut Edge) {
@@ -137,6 +142,10 @@ fn redact_dataset(dataset: &mut Dataset) {
     redact_notes(&mut dataset.description, &mut dataset.properties);
     for field in dataset.fields.iter_mut().chain(&mut dataset.strays).chain(&mut dataset.catalog) {
         redact_field(field);
+    }
+    for value in dataset.fingerprints.iter_mut().flat_map(|one| &mut one.value) {
+        apply(value, secrets::without_values);
+        apply(value, |text| secrets::redact_expression(text, || false));
     }
     for constraint in &mut dataset.constraints {
         if let Some(expression) = &mut constraint.expression {

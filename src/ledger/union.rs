@@ -86,6 +86,7 @@ fn merge_dataset(first: &mut Dataset, other: &mut Dataset) -> bool {
         }
     }
     first.properties.append(&mut other.properties);
+    first.fingerprints.append(&mut other.fingerprints);
     first.lifecycle.append(&mut other.lifecycle);
     first.at = first.at.take().or(other.at.take());
     first.description = first.description.take().or(other.description.take());

@@ -9,6 +9,7 @@ use crate::catalog::{
     Catalog, CatalogGap, Column, ColumnRef, Hop, Link, Name, Origin, StarLink, Table,
     TableConstraint, TableId, TableRef,
 };
+use crate::ledger::outline::Detail;
 use crate::ledger::{
     Bound, Class, Constraint, Contract, Dataset, Edge, End, Event, Field, Gap, GapCode, Kind,
     Ledger, Reference, Star, Text, Tie, Transform,
@@ -16,6 +17,7 @@ use crate::ledger::{
 
 pub fn ledger(mut catalog: Catalog) -> Ledger {
     let links = std::mem::take(&mut catalog.links);
+    super::query_logic::record(&mut catalog, &links);
     let stars = std::mem::take(&mut catalog.stars);
     let open_gaps = std::mem::take(&mut catalog.gaps);
     let names = Assembler::new(&catalog);
@@ -125,7 +127,19 @@ impl<'a> Assembler<'a> {
             field.sites.sort_unstable();
             field.sites.dedup();
         }
+        let mut fingerprints: Vec<_> =
+            tables().flat_map(|table| table.fingerprints.iter().cloned()).collect();
+        fingerprints.sort();
+        let mut detail = Detail { roots: Vec::new(), inputs: first.inputs.clone() };
+        for table in tables() {
+            for (column, root) in &table.roots {
+                detail.roots.push((column.map(|column| table.field_path(column)), root.clone()));
+            }
+        }
         Dataset {
+            fingerprints,
+            built_after: first.built_after.clone(),
+            detail,
             id,
             kind: first.kind,
             system: first.address.system.clone(),

@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{Catalog, CatalogGap, ColumnRef, Link, Origin, TableId, WriteMode};
-use crate::ledger::{Event, History, Kind, Role};
+use crate::ledger::{Edge, Event, History, Kind, Role};
+use crate::limits;
 
 /// Joins each read of an intermediate to the writes before it, so that no link ends at one.
 pub fn eliminate(catalog: &mut Catalog) {
@@ -60,6 +61,8 @@ struct Intermediates {
     generated: FxHashMap<ColumnRef, Vec<Link>>,
     /// The tables that read each intermediate table.
     readers: FxHashMap<TableId, Vec<TableId>>,
+    /// The pairs of which the second has the logic of the first.
+    inherited: FxHashSet<(ColumnRef, ColumnRef)>,
 }
 
 impl Intermediates {
@@ -74,6 +77,10 @@ impl Intermediates {
             link.from = successor;
         }
         let (step, target) = (link.from.0, link.to.0);
+        if catalog[step].is_intermediate() && link.hop.when.as_deref() != Some(Edge::BACKFILL) {
+            self.inherit_logic(catalog, (step, None), (target, None));
+            self.inherit_logic(catalog, link.from, link.to);
+        }
         if catalog[step].is_intermediate() && read.insert((step, target)) {
             self.readers.entry(step).or_default().push(target);
             let rows = self.writes.get(&(step, None)).into_iter().flatten();
@@ -90,6 +97,27 @@ impl Intermediates {
             }
         } else {
             self.join_to_writes(catalog, link, resolved);
+        }
+    }
+
+    /// The ledger lacks the intermediate, so a change to its logic must show in what is made from it.
+    fn inherit_logic(&mut self, catalog: &mut Catalog, from: ColumnRef, to: ColumnRef) {
+        let source = &catalog[from.0];
+        let logic = from.1.map_or(source.logic, |column| source.column(column).logic);
+        let Some(logic) = logic.filter(|_| from != to && self.inherited.insert((from, to))) else {
+            return;
+        };
+        let roots = source.roots.iter().filter(|(column, _)| *column == from.1);
+        let roots: Vec<_> =
+            roots.take(limits::INHERITED_ROOTS).map(|(_, root)| (to.1, root.clone())).collect();
+        let target = &mut catalog[to.0];
+        target.roots.extend(roots);
+        let own = match to.1 {
+            Some(column) => &mut target.column_mut(column).logic,
+            None => &mut target.logic,
+        };
+        if let Some(own) = own {
+            *own = own.wrapping_add(logic);
         }
     }
 

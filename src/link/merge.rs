@@ -89,6 +89,9 @@ impl RootPrefix<'_> {
         self.prefix_positions(dataset.at.iter_mut().chain(dataset.dropped.values_mut()));
         self.prefix_positions(dataset.grants.iter_mut().map(|grant| &mut grant.at));
         self.prefix_positions(dataset.lifecycle.iter_mut().map(|removal| &mut removal.at));
+        self.prefix_positions(dataset.fingerprints.iter_mut().flat_map(|one| &mut one.at));
+        // Outlines are shared, so their positions cannot be changed.
+        dataset.detail = Default::default();
         for constraint in &mut dataset.constraints {
             self.prefix_positions([&mut constraint.at]);
             if let Some(far) = &mut constraint.references {

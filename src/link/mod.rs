@@ -10,6 +10,7 @@ mod members;
 mod merge;
 mod parameters;
 mod partitions;
+mod query_logic;
 mod schedule;
 mod stars;
 mod systems;
@@ -32,8 +33,15 @@ pub struct Linked {
 }
 
 /// `progress` is told how many units are done, and of how many.
-pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize, usize)) -> Linked {
-    let mut catalog = schedule::run(scripts, Catalog::with_listings(listings), progress);
+pub fn link(
+    scripts: Vec<Script>,
+    listings: Vec<Table>,
+    keeps_outlines: bool,
+    progress: &dyn Fn(usize, usize),
+) -> Linked {
+    let mut catalog = Catalog::with_listings(listings);
+    catalog.keeps_outlines = keeps_outlines;
+    let mut catalog = schedule::run(scripts, catalog, progress);
     dropped::report_uses(&mut catalog);
     catalog.assign_enum_values();
     external_tables::redirect(&mut catalog);
@@ -50,7 +58,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
 
 /// Links a query on its own. Its tables stay pending until systems are connected.
 pub fn remote_query(RemoteQuery { script, database, at }: RemoteQuery) -> Ledger {
-    let mut ledger = link(vec![script], Vec::new(), &|_, _| {}).ledger;
+    let mut ledger = link(vec![script], Vec::new(), false, &|_, _| {}).ledger;
     let tables = ledger.datasets.iter().filter(|dataset| dataset.kind != Kind::View);
     let tables = tables.map(|table| (table.id.clone(), database.clone())).collect();
     systems::defer_remote_tables(&mut ledger, &tables);

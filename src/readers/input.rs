@@ -14,6 +14,7 @@ use crate::repo::{File, Repo};
 pub struct Options<'a> {
     pub dialect: Option<&'a str>,
     pub vars: &'a [(String, String)],
+    pub target: Option<&'a str>,
     pub catalogs: &'a [PathBuf],
     pub observed: &'a [PathBuf],
     pub include_tests: bool,

@@ -1,6 +1,7 @@
 //! One reader for each kind of source. Readers import neither each other nor the linker.
 
 mod catalogs;
+mod changes;
 mod code;
 mod compose;
 mod contracts;
@@ -13,6 +14,7 @@ mod scripts;
 mod shared;
 mod streams;
 
+pub use changes::changed_files;
 pub use contracts::Contracts;
 pub use dbt::enclosing::{EnclosingProject, enclosing_project};
 pub use discovery::{Database, Discovery, Use};

@@ -14,6 +14,7 @@ pub fn run<'a>(
     let options = readers::Options {
         dialect: options.dialect.as_deref(),
         vars: &options.vars,
+        target: options.target.as_deref(),
         catalogs: &options.catalogs,
         observed: &options.observed,
         include_tests: options.include_tests,

@@ -24,8 +24,12 @@ pub fn run(
             report(done, all);
         }
     };
-    let link::Linked { mut ledger, unread, connectors } =
-        link::link(take(&mut found.scripts), take(&mut found.listings), &progress);
+    let link::Linked { mut ledger, unread, connectors } = link::link(
+        take(&mut found.scripts),
+        take(&mut found.listings),
+        options.keeps_outlines,
+        &progress,
+    );
     for reader in readers {
         found.add(
             reader.after_link(input, &LinkResult { ledger: &ledger, connectors: &connectors }),

@@ -16,7 +16,7 @@ use crate::{Error, limits};
 
 pub(crate) use history::earlier_schemas;
 
-pub(crate) use crate::readers::{EnclosingProject, enclosing_project};
+pub(crate) use crate::readers::{EnclosingProject, changed_files, enclosing_project};
 
 /// More workers than this gain little, and each reserves a large stack.
 const MOST_THREADS: usize = 12;
@@ -31,6 +31,8 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     /// Files that list a warehouse's columns: dbt's `catalog.json`, or a CSV of `information_schema.columns`.
     pub catalogs: Vec<PathBuf>,
+    /// The dbt target to read. Without one, every target of the profile is read.
+    pub target: Option<String>,
     /// Records of runs: OpenLineage events, and the results of dbt, Great Expectations and Soda.
     pub observed: Vec<PathBuf>,
     /// Whether the code of tests is followed too.
@@ -41,6 +43,8 @@ pub struct Options {
     pub(crate) former_names: Vec<Text>,
     /// Whether git is asked which commit the tree is.
     pub(crate) names_commit: bool,
+    /// Whether the parts of each statement are kept, for saying what differs from another revision.
+    pub(crate) keeps_outlines: bool,
     /// Told how many units of work are done, and of how many.
     pub(crate) progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }

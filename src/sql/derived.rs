@@ -37,6 +37,7 @@ pub(super) fn derive_as(
                 add_derived_column(&mut derived.table, column);
             }
             derived.table.unlisted = output.unlisted;
+            derived.table.fingerprints.extend(output.fingerprint);
             DerivedTable { write: output.write, gaps: output.gaps, facts, ..derived }
         }
         Err(problem) => {

@@ -99,6 +99,10 @@ pub struct Dialect {
     /// In `set a = …, b = a`, `b` gets the new `a`.
     pub sequential_assignments: bool,
     pub inserts_skip_identity: bool,
+    /// `+` also joins strings, so the order of its operands matters.
+    pub plus_joins_strings: bool,
+    /// The function that each of these is another name for.
+    pub function_synonyms: BTreeMap<String, String>,
     /// An INSERT with no column list may give too few values.
     pub pads_short_inserts: bool,
     /// A table or view may be made from a query that gives two columns one name.

@@ -25,6 +25,8 @@ mod variables;
 
 use std::ops::Range;
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
 pub use bind::{Output, ResultUse};
 pub use derived::{DerivedTable, derive};
 pub use detect::{DialectVotes, changes_columns, outline};
@@ -77,6 +79,31 @@ impl<'a> Code<'a> {
     fn lex(&self, range: Range<usize>) -> lex::Lexer<'a> {
         lex::Lexer::new(self.sql, range, &self.dialect.lexis)
     }
+}
+
+/// A digest of some SQL, whatever its layout, its comments and the case of its words.
+pub fn digest_of_tokens(code: &Code, range: Range<usize>) -> u64 {
+    // A dump is not worth lexing again.
+    if range.len() > 1 << 20 {
+        return xxh3_64(code.sql[range].as_bytes());
+    }
+    code.lex(range).fold(0, |digest, lexeme| {
+        let add = |text: &str| xxh3_64_with_seed(text.as_bytes(), digest);
+        match lexeme.kind {
+            lex::Kind::Word => dialect::with_lower(lexeme.text(code.sql), add),
+            _ => add(lexeme.text(code.sql)),
+        }
+    })
+}
+
+/// Whether a statement creates or alters a function, a procedure, a trigger or a rule on rows.
+pub fn defines_routine(code: &Code, range: Range<usize>) -> bool {
+    let kinds = ["function", "procedure", "proc", "trigger", "package", "policy", "rule"];
+    let mut words = code.lex(range).take(6);
+    words.next().is_some_and(|first| first.is_any(code.sql, &["create", "alter"]))
+        && words
+            .take_while(|word| !word.is_any(code.sql, &["table", "view", "index"]))
+            .any(|word| word.is_any(code.sql, &kinds))
 }
 
 /// SQL, and everything that its names may resolve to.

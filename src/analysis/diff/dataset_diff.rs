@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::pairs::{self, Pairing};
-use super::{Affects, Change, ChangeKind, ChangeSeverity, Diff, logic, widening};
+use super::{Affects, Change, ChangeKind, ChangeSeverity, Diff, logic, settings, widening};
 use crate::analysis::index::Index;
 use crate::analysis::metadata::{self, Metadata};
 use crate::analysis::types;
@@ -177,13 +177,8 @@ impl<'a> DatasetDiff<'a> {
         if let Some(rows) = rows {
             all.push(rows.into_change(Change::new(ChangeKind::Rows, both, None)));
         }
-        let built = [self.old, self.new].map(|one| one.property("materialized"));
-        // An incremental model keeps rows that its source has lost.
-        if let [Some(old), Some(new)] = built
-            && (old == "incremental") != (new == "incremental")
-        {
-            let [old, new] = [old, new].map(|how| vec![format!("materialized as {how}").into()]);
-            all.push(Change { old, new, ..Change::new(ChangeKind::Rows, both, None) });
+        if self.contract_format.is_none() {
+            all.extend(settings::changes(diff, self.old, self.new));
         }
         all.extend(self.constraint_changes(diff));
         all
@@ -321,7 +316,8 @@ impl<'a> DatasetDiff<'a> {
         let default = |field: &Field| {
             field.default.as_ref().map(|text| Text::from(format!("default {text}")))
         };
-        match logic_diff {
+        // A branch that a union has gained or lost is one change, to the rows.
+        match logic_diff.filter(|own| !(has_other_rows && own.is_union_branch)) {
             Some(logic_diff) => all.push(logic_diff.into_change(self.field_change(
                 ChangeKind::Logic,
                 &new.name,

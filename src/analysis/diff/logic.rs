@@ -2,28 +2,77 @@
 
 use std::collections::BTreeSet;
 
+use super::parts::{self, Difference};
 use super::{Change, Diff};
 use crate::analysis::index::{Direction, Index};
 use crate::analysis::metadata;
 use crate::analysis::select::label;
 use crate::ledger::{
-    Dataset, Edge, End, Evidence, Field, Mentions, Position, Role, Text, Transform,
+    Aspect, Dataset, Edge, End, Evidence, Field, Fingerprint, Mentions, Position, Role, Text,
+    Transform, digest_of_words, redact,
 };
 
 /// A name within this many lines of an edge's step is assumed to be in the same statement.
 pub const NEARBY_LINES: u32 = 8;
 
 /// The expressions that only one version has.
+#[derive(Default)]
 pub struct LogicDiff {
     old: Vec<Text>,
     new: Vec<Text>,
     at: Option<Position>,
+    in_macro: Option<Position>,
+    when: Option<Text>,
+    /// All that differs is that a union has gained or lost branches.
+    pub is_union_branch: bool,
 }
 
 impl LogicDiff {
     pub fn into_change(self, change: Change) -> Change {
-        Change { old: self.old, new: self.new, at: self.at.or(change.at.clone()), ..change }
+        let Self { old, new, at, in_macro, when, .. } = self;
+        let note =
+            (old == new && !old.is_empty()).then_some("a value that is not shown has changed");
+        Change { old, new, at: at.or(change.at.clone()), in_macro, when, note, ..change }
     }
+
+    /// From the outlines of both versions. `None` if they have none, or if what differs is where a name leads.
+    fn of_parts(versions: [(&Dataset, Option<&Text>); 2], is_near_secret: bool) -> Option<Self> {
+        let [old, new] = versions.map(|(dataset, field)| {
+            let roots = dataset.detail.roots.iter().filter(|(own, _)| own.as_ref() == field);
+            roots.map(|(_, root)| root).collect::<Vec<_>>()
+        });
+        let mut all = parts::differences([&old, &new], is_near_secret);
+        all.retain(|one| !one.is_same_text);
+        let first = all.iter().find(|one| one.at.is_some()).or(all.first())?;
+        let texts = |side: fn(&Difference) -> &Option<Text>| {
+            let texts: indexmap::IndexSet<_> = all.iter().flat_map(side).cloned().collect();
+            texts.into_iter().collect()
+        };
+        Some(Self {
+            old: texts(|one| &one.old),
+            new: texts(|one| &one.new),
+            at: first.at.clone(),
+            in_macro: first.in_macro.clone(),
+            when: first.when.clone().filter(|_| all.iter().all(|one| one.when.is_some())),
+            is_union_branch: all.iter().all(|one| one.is_union_branch),
+        })
+    }
+}
+
+/// One digest for all the logic of a field, or of the rows. Its low half ignores names.
+fn digest(dataset: &Dataset, field: Option<&Field>) -> Option<u64> {
+    let own = field.map_or(&dataset.logic, |field| &field.logic);
+    let own = own.as_deref().and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let is_its = |one: &&Fingerprint| {
+        one.of == Aspect::Logic && one.field.as_ref() == field.map(|field| &field.name)
+    };
+    // A variant's digest is scaled by its name, so that two variants cannot trade their logic unseen.
+    let scaled = |one: &Fingerprint| {
+        one.digest.wrapping_mul(digest_of_words(one.name.as_deref().unwrap_or_default()) | 1)
+    };
+    own.into_iter()
+        .chain(dataset.fingerprints.iter().filter(is_its).map(scaled))
+        .reduce(u64::wrapping_add)
 }
 
 /// Splits text into words and single other characters.
@@ -172,7 +221,7 @@ pub fn diff_field(
     if is_computed(old, before) || is_computed(new, after) {
         return None;
     }
-    compare(diff, [old, new], [&before.logic, &after.logic], edges)
+    compare(diff, [(old, Some(before)), (new, Some(after))], edges)
 }
 
 pub fn diff_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<LogicDiff> {
@@ -180,7 +229,7 @@ pub fn diff_rows(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<LogicDiff>
         diff.base.field_edges(&old.id, None, Direction::Up),
         diff.head.field_edges(&new.id, None, Direction::Up),
     ];
-    compare(diff, [old, new], [&old.logic, &new.logic], edges)
+    compare(diff, [(old, None), (new, None)], edges)
 }
 
 /// Where code still names a field that it sends, although no other field flows into it any more.
@@ -205,10 +254,12 @@ pub fn is_code_file(file: &str) -> bool {
 /// SQL is compared by its digests, and code, which has none, by its edges.
 fn compare(
     diff: &Diff,
-    [was, dataset]: [&Dataset; 2],
-    digests: [&Option<Text>; 2],
+    versions: [(&Dataset, Option<&Field>); 2],
     [old, new]: [&[&Edge]; 2],
 ) -> Option<LogicDiff> {
+    let [was, dataset] = versions.map(|(dataset, _)| dataset);
+    let digests =
+        versions.map(|(dataset, field)| digest(dataset, field).filter(|_| diff.has_like_digests));
     let by_digest = digests[0] != digests[1];
     let is_of_code = |edge: &&&Edge| {
         !edge.is_backfill() && edge.evidence.iter().any(|step| is_code_file(&step.file))
@@ -229,7 +280,7 @@ fn compare(
     let work = |edge: &Edge, renames: &[(End, Text)]| {
         let text = |step: &Evidence| {
             let text = step.expression.as_deref().filter(|_| step.transform.is_some())?;
-            Some(if by_digest {
+            Some(if by_digest || !is_code_file(&step.file) {
                 normalize(&apply_renames(text, renames))
             } else {
                 skeleton(text).to_lowercase()
@@ -248,9 +299,7 @@ fn compare(
     // removed upstream.
     let reads = diff.base.dataset_edges(&was.id, Direction::Up);
     let is_moved = |edge: &&Edge| *diff.renames.dataset(&edge.from.dataset) != edge.from.dataset;
-    // The second half of a digest ignores names.
-    let [nameless, now] =
-        digests.map(|digest| digest.as_deref().and_then(|digits| digits.get(8..)));
+    let [nameless, now] = digests.map(|digest| digest.map(|digest| digest as u32));
     let is_explained =
         !by_digest || nameless == now && (!renames.is_empty() || reads.iter().any(is_moved));
     let is_broken = diff.newly_broken.contains(&dataset.id)
@@ -268,7 +317,15 @@ fn compare(
         !by_digest && after.is_subset(&before) && before.difference(&after).all(is_lost);
     let is_same =
         before == after && is_explained || is_broken && is_old_work() || only_lost_sources;
-    (!is_same).then(|| describe_difference(diff, [&old, &new]))
+    if is_same {
+        return None;
+    }
+    let names = versions.map(|(dataset, field)| (dataset, field.map(|field| &field.name)));
+    let is_near_secret =
+        names.iter().flat_map(|(_, name)| name).any(|name| redact::is_secret(name))
+            || old.iter().chain(&new).any(|edge| edge.transform.may_use_secret());
+    let by_parts = LogicDiff::of_parts(names, is_near_secret).filter(|_| by_digest);
+    Some(by_parts.unwrap_or_else(|| describe_difference(diff, [&old, &new])))
 }
 
 fn describe_difference(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> LogicDiff {
@@ -346,5 +403,5 @@ fn describe_difference(diff: &Diff, [old, new]: [&[&Edge]; 2]) -> LogicDiff {
     }
     let at = found[1].first().map(|one| one.2.clone());
     let [old, new] = found.map(|side| side.into_iter().map(|one| one.1).collect());
-    LogicDiff { old, new, at }
+    LogicDiff { old, new, at, ..LogicDiff::default() }
 }

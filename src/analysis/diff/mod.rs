@@ -3,6 +3,8 @@
 mod dataset_diff;
 pub mod logic;
 pub mod pairs;
+mod parts;
+pub mod settings;
 mod widening;
 
 use std::cmp::Reverse;
@@ -19,8 +21,9 @@ use super::privacy;
 use super::select::label;
 use serde::Serialize;
 
+use crate::ledger::outline::TemplateInput;
 use crate::ledger::policy::Form;
-use crate::ledger::{Class, Contract, Dataset, End, Kind, Position, Text};
+use crate::ledger::{Class, Contract, Dataset, End, Kind, Position, Stamp, Text};
 
 /// Worst first.
 #[derive(
@@ -111,7 +114,17 @@ pub struct Change {
     /// The expressions, types or values before and after the change.
     pub old: Vec<Text>,
     pub new: Vec<Text>,
+    /// Says what has changed, where there is nothing to quote.
+    pub note: Option<&'static str>,
     pub at: Option<Position>,
+    /// If a macro wrote the part that has changed, the place in that macro.
+    pub in_macro: Option<Position>,
+    /// The variant that has changed. Absent if the usual one has.
+    pub when: Option<Text>,
+    /// The macro or variable whose change this follows from.
+    pub cause: Option<TemplateInput>,
+    /// A dbt node goes to another place, and its `ref`s go with it.
+    pub is_move: bool,
     /// The field upstream whose change a star or a whole copy has passed on.
     pub inherited_from: Option<End>,
     /// The contract's format, if the change is visible only in a contract.
@@ -143,7 +156,12 @@ impl Change {
             new_name: None,
             old: Vec::new(),
             new: Vec::new(),
+            note: None,
             at: new.at.clone(),
+            in_macro: None,
+            when: None,
+            cause: None,
+            is_move: false,
             inherited_from: None,
             contract_format: None,
             class: Class::Verified,
@@ -176,6 +194,10 @@ pub struct Diff<'l> {
     pub(super) renames: Renames,
     /// Worst first.
     pub changes: Vec<Change>,
+    /// The old and the new version of each dataset that both ledgers have.
+    pub(super) pairs: Vec<(&'l Dataset, &'l Dataset)>,
+    /// False if an earlier release saved one of the ledgers.
+    pub(crate) has_like_digests: bool,
     /// The datasets whose logic the new ledger could not read whole, and the old one could.
     newly_unreadable: FxHashSet<&'l Text>,
     /// The datasets with a new unresolved reference.
@@ -192,10 +214,38 @@ fn is_unused_source(index: &Index, dataset: &Dataset) -> bool {
             .all(|way| index.dataset_edges(&dataset.id, *way).is_empty())
 }
 
+/// The macros and variables that both versions of a model use, and that differ. Variables come first.
+pub fn changed_inputs<'d>(old: &Dataset, new: &'d Dataset) -> Vec<&'d TemplateInput> {
+    let differs = |input: &&TemplateInput| {
+        let mut before = old.detail.inputs.iter().filter(|own| own.name == input.name).peekable();
+        before.peek().is_some() && before.all(|own| own.digest != input.digest)
+    };
+    new.detail.inputs.iter().rev().filter(differs).collect()
+}
+
+/// Leaves one change of each kind to each field. A dataset's rows may change in several ways, which are all quoted.
+fn merge_repeated(changes: Vec<Change>) -> Vec<Change> {
+    let (mut all, mut places) = (Vec::<Change>::new(), rustc_hash::FxHashMap::default());
+    for mut change in changes {
+        let place = *places.entry((change.end.clone(), change.kind)).or_insert(all.len());
+        if place == all.len() || change.kind == ChangeKind::Exposed {
+            all.push(change);
+        } else if change.kind == ChangeKind::Rows {
+            all[place].old.append(&mut change.old);
+            all[place].new.append(&mut change.new);
+            all[place].note = all[place].note.or(change.note);
+        }
+    }
+    all
+}
+
 impl<'l> Diff<'l> {
     /// A diff with no changes.
     pub(super) fn empty(base: Index<'l>, head: Index<'l>) -> Self {
+        let mut stamps = base.ledger.stamps.iter().chain(&head.ledger.stamps);
         Self {
+            has_like_digests: stamps.all(|stamp| stamp.logic_version == Stamp::LOGIC_VERSION),
+            pairs: Vec::new(),
             base,
             head,
             renames: Renames::default(),
@@ -241,10 +291,7 @@ impl<'l> Diff<'l> {
         );
         changes.extend(diff.contract_changes());
         changes.extend(diff.new_exposures());
-        let mut seen = FxHashSet::default();
-        changes.retain(|one| {
-            one.kind == ChangeKind::Exposed || seen.insert((one.end.clone(), one.kind))
-        });
+        let mut changes = merge_repeated(changes);
         // A contract may show a renamed field as one removal and one addition.
         let renamed: FxHashSet<_> = changes
             .iter()
@@ -262,6 +309,9 @@ impl<'l> Diff<'l> {
                 .map(|(index, id)| index.dataset_edges(id, super::Direction::Up));
             change.at = writes.iter().find_map(|edges| edges.first()?.position());
         }
+        for change in &mut changes {
+            change.cause = diff.cause_of(change);
+        }
         changes.sort_by_key(|one| {
             (
                 one.severity,
@@ -271,7 +321,29 @@ impl<'l> Diff<'l> {
                 one.dataset_name.clone(),
             )
         });
-        Self { changes, ..diff }
+        Self { changes, pairs: datasets.pairs, ..diff }
+    }
+
+    /// The changed macro that wrote the part, or else any changed macro or variable if the model's own file is as it was.
+    fn cause_of(&self, change: &Change) -> Option<TemplateInput> {
+        let old = self.base.ledger.dataset(&change.old_dataset)?;
+        let new = self.head.ledger.dataset(&change.end.dataset)?;
+        if change.inherited_from.is_some() || change.kind == ChangeKind::Exposed {
+            return None;
+        }
+        let mut changed = changed_inputs(old, new);
+        if let Some(at) = &change.in_macro {
+            let above =
+                |input: &&TemplateInput| input.at.file == at.file && input.at.line <= at.line;
+            let writer = new.detail.inputs.iter().filter(above).max_by_key(|input| input.at.line);
+            if let Some(writer) = writer.filter(|writer| changed.contains(writer)) {
+                return Some(TemplateInput { at: at.clone(), ..writer.clone() });
+            }
+        }
+        let file = &new.at.as_ref()?.file;
+        changed
+            .retain(|_| self.base.ledger.digests.get(file) == self.head.ledger.digests.get(file));
+        changed.first().copied().cloned()
     }
 
     fn record_new_gaps(&mut self) {

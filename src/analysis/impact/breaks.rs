@@ -275,6 +275,12 @@ pub fn seed_stale_references(
         if has_replacement_source(diff, edge, &target, &change.end) {
             continue;
         }
+        // A link says that the value goes there, and it still names what is gone.
+        if let Some(link) = edge.evidence.first().filter(|_| edge.is_link()) {
+            found.add_site(&link.position());
+            found.break_downstream(target, edge, Class::Declared);
+            continue;
+        }
         let is_its = |gap: &&Gap| {
             gap.dataset
                 .as_ref()
@@ -290,6 +296,26 @@ pub fn seed_stale_references(
         } else if head.ledger.mentions.iter().any(still_mentions) {
             // Code that reads a member which is not there leaves no gap, only the name.
             found.break_downstream(target, edge, Class::Inferred);
+        }
+    }
+}
+
+/// Finds what read a dbt node by the name of its table, and so has not moved with it.
+pub fn seed_left_behind(diff: &Diff, change: &Change, found: &mut SeedCollector) {
+    let now = diff.head.dataset_edges(&change.end.dataset, Direction::Down);
+    let readers: FxHashSet<_> = now.iter().map(|edge| &edge.to.dataset).collect();
+    for edge in diff.base.dataset_edges(&change.old_dataset, Direction::Down) {
+        let target = diff.renames.end(&edge.to);
+        let Some(step) = edge.evidence.last() else { continue };
+        let is_unedited =
+            diff.base.ledger.digests.get(&step.file) == diff.head.ledger.digests.get(&step.file);
+        if is_unedited
+            && !readers.contains(&target.dataset)
+            && diff.head.ledger.dataset(&target.dataset).is_some()
+        {
+            found.add_site(&step.position());
+            found.break_dataset(&target.dataset, edge.class, &step.position());
+            found.break_downstream(target, edge, Class::Verified);
         }
     }
 }

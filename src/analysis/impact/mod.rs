@@ -2,6 +2,8 @@
 
 mod breaks;
 mod reach;
+mod rebuild;
+mod unjudged;
 
 use std::cmp::Reverse;
 
@@ -10,13 +12,14 @@ use rustc_hash::FxHashSet;
 pub(super) use reach::downstream_datasets;
 pub use reach::{Affected, Effect};
 use reach::{Extent, Seed};
+pub use unjudged::Unjudged;
 
 use super::diff::{Affects, Change, ChangeKind, ChangeSeverity, Diff};
 use super::index::{Direction, Index};
 use super::leads::{self, Lead};
 use super::select::{self, SelectError};
 use super::{gaps, metadata};
-use crate::ledger::{Class, Edge, End, Gap, Kind, Ledger, Position, Role, Text};
+use crate::ledger::{ChangedFile, Class, Edge, End, Gap, Kind, Ledger, Position, Role, Text};
 
 /// The changes between two ledgers, and all that depends on them.
 pub struct Impact<'l> {
@@ -30,6 +33,7 @@ pub struct Impact<'l> {
     pub(crate) gaps: Vec<&'l Gap>,
     /// The gaps in changed files, which may hide a change.
     pub(crate) changed_file_gaps: Vec<&'l Gap>,
+    pub(crate) unjudged: Vec<Unjudged>,
 }
 
 /// A place that names something which is removed or renamed.
@@ -40,13 +44,24 @@ pub struct Site {
 
 /// Compares the ledger of a repository before a change with the one after it.
 pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
+    of_trees(base, head, None)
+}
+
+/// The same, where the files that differ may be known.
+pub fn of_trees<'l>(
+    base: &'l Ledger,
+    head: &'l Ledger,
+    files: Option<&[ChangedFile]>,
+) -> Impact<'l> {
     let diff = Diff::between(Index::new(base), Index::new(head));
     let mut seeds = Vec::new();
     let mut sites = Vec::new();
     let unresolved = breaks::unresolved_by_name(head);
     for (number, change) in diff.changes.iter().enumerate() {
         let mut found = SeedCollector { change: number, seeds: &mut seeds, sites: &mut sites };
-        if change.is_removal_or_rename() {
+        if change.is_move && change.is_removal_or_rename() {
+            breaks::seed_left_behind(&diff, change, &mut found);
+        } else if change.is_removal_or_rename() {
             breaks::seed_stale_references(&diff, &unresolved, change, &mut found);
         } else {
             seed_alteration(&diff, change, &mut found);
@@ -55,7 +70,16 @@ pub fn impact<'l>(base: &'l Ledger, head: &'l Ledger) -> Impact<'l> {
     let is_edited = |gap: &&Gap| {
         gap.code.hides_logic() && base.digests.get(&gap.at.file) != head.digests.get(&gap.at.file)
     };
+    let mut unjudged = match files {
+        Some(files) => unjudged::find(&diff, files),
+        None => unjudged::find(&diff, &unjudged::cited_changes(base, head)),
+    };
+    // A gap in a changed file says so already.
+    let with_gaps: FxHashSet<_> =
+        head.gaps.iter().filter(is_edited).map(|gap| &gap.at.file).collect();
+    unjudged.retain(|one| one.dataset.is_some() || !with_gaps.contains(&one.at.file));
     Impact {
+        unjudged,
         changed_file_gaps: head.gaps.iter().filter(is_edited).collect(),
         ..Impact::from_seeds(diff, seeds, sites)
     }
@@ -235,7 +259,15 @@ impl<'l> Impact<'l> {
             head,
             harmful.map(|one| &one.end).chain(affected.iter().map(|one| &one.end)),
         );
-        Self { diff, affected, sites, leads: all, gaps, changed_file_gaps: Vec::new() }
+        Self {
+            diff,
+            affected,
+            sites,
+            leads: all,
+            gaps,
+            changed_file_gaps: Vec::new(),
+            unjudged: Vec::new(),
+        }
     }
 
     /// The fields and datasets that have changed, worst first. One that is gone has its old name.

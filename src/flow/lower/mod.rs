@@ -13,13 +13,15 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashSet;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
+use xxhash_rust::xxh3::Xxh3;
+
 use super::ir::{Expr, Module, SkippedCode, Span};
 use super::sym::Sym;
 use crate::limits;
 use recover::{FunctionSyntax, Recovered};
 
 /// A tree-sitter grammar, with the names of its nodes looked up once.
-struct Grammar {
+pub struct Grammar {
     language: Language,
     kinds: Vec<String>,
 }
@@ -32,6 +34,37 @@ impl Grammar {
 
     fn kind(&self, node: Node) -> &str {
         self.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind)
+    }
+
+    /// Hashes each node with its depth. Comments are left out, and so is punctuation that formatters add or drop.
+    pub fn digest(&self, text: &str) -> Option<u64> {
+        let tree = self.parse(text)?;
+        let (mut cursor, mut digest, mut depth) = (tree.walk(), Xxh3::new(), 0u32);
+        loop {
+            let (node, kind) = (cursor.node(), self.kind(cursor.node()));
+            let is_docstring = kind == "expression_statement"
+                && node.child(0).is_some_and(|only| self.kind(only) == "string");
+            let is_idle = node.is_extra() && !node.is_error()
+                || is_docstring
+                || matches!(kind, "," | "string_end");
+            if !is_idle {
+                digest.update(&[&depth.to_le_bytes()[..], kind.as_bytes()].concat());
+                // A string's own text lies between its children.
+                if node.child_count() == 0 && kind != "string_start" || kind == "string_content" {
+                    digest.update(text[node.byte_range()].as_bytes());
+                }
+            }
+            if !is_idle && cursor.goto_first_child() {
+                depth += 1;
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return Some(digest.digest());
+                }
+                depth -= 1;
+            }
+        }
     }
 
     /// Lowers a file, without the functions that have a syntax error.

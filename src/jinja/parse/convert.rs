@@ -1,9 +1,13 @@
 //! Converts minijinja's syntax tree into ours.
 
 use super::edits::{BACKSLASH_MARKER, Edits};
-use crate::jinja::tree::{Argument, Block, Expr, Loop, Macro, Node, Operator, Origin, Statement};
+use crate::jinja::tree::{
+    Argument, Block, Branches, Expr, Loop, Macro, Node, Operator, Origin, Statement, Summary,
+};
+use crate::ledger::digest_of_words;
 use minijinja::machinery::{Span, ast};
 use minijinja::value::ValueKind;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct Converter<'a> {
@@ -57,14 +61,12 @@ impl Converter<'_> {
                     }),
                 )
             }
-            Stmt::IfCond(s) => (
-                s.span(),
-                Statement::If(
-                    self.expr(&s.expr),
-                    self.nodes(&s.true_body),
-                    self.nodes(&s.false_body),
-                ),
-            ),
+            Stmt::IfCond(s) => {
+                let (then, otherwise) = (self.nodes(&s.true_body), self.nodes(&s.false_body));
+                let summary = Arc::new(self.summary(s.span(), then.iter().chain(&otherwise)));
+                let branches = Branches { test: self.expr(&s.expr), then, otherwise, summary };
+                (s.span(), Statement::If(Box::new(branches)))
+            }
             Stmt::ForLoop(s) => (
                 s.span(),
                 Statement::For(Box::new(Loop {
@@ -110,7 +112,7 @@ impl Converter<'_> {
         Node { at: self.tag_start(span), kind }
     }
 
-    fn macro_(&self, written: &ast::Macro) -> Arc<Macro> {
+    fn macro_(&self, written: &ast::Spanned<ast::Macro>) -> Arc<Macro> {
         let required = written.args.len().saturating_sub(written.defaults.len());
         let parameter = |(index, name): (usize, &ast::Expr)| {
             let default =
@@ -118,12 +120,24 @@ impl Converter<'_> {
             (if let ast::Expr::Var(name) = name { name.id.into() } else { "".into() }, default)
         };
         let parameters = written.args.iter().enumerate().map(parameter).collect();
+        let body = self.nodes(&written.body);
         Arc::new(Macro {
+            at: self.tag_start(written.span()),
+            summary: self.summary(written.span(), body.iter()),
             name: written.name.into(),
             origin: self.origin.clone(),
             parameters,
-            body: self.nodes(&written.body),
+            body,
         })
+    }
+
+    fn summary<'n>(&self, span: Span, body: impl Iterator<Item = &'n Node>) -> Summary {
+        let text = self.text.get(span.start_offset as usize..span.end_offset as usize);
+        let calls: BTreeSet<_> = body.flat_map(Node::calls).map(|call| call.function).collect();
+        Summary {
+            digest: digest_of_words(text.unwrap_or_default()),
+            calls: calls.into_iter().map(Into::into).collect(),
+        }
     }
 
     fn optional_expr(&self, expr: &Option<ast::Expr>) -> Option<Expr> {

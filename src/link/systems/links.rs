@@ -70,7 +70,7 @@ fn connect(graph: &mut Graph, propagator: &mut Propagator, link: &Link, from: En
     else {
         return;
     };
-    let evidence = vec![Evidence::with_expression(&link.at, &"[[link]]".into())];
+    let evidence = vec![Evidence::with_expression(&link.at, &Edge::LINK.into())];
     let tie = Some(Tie::with_reason(format!("{} declares it", link.at)));
     if let Some(name) = from.field.as_ref().or(to.field.as_ref()) {
         let mut end = |node: DatasetIndex, own: &Option<Text>| {

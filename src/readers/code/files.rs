@@ -25,7 +25,7 @@ const KAFKA_MARKERS: &[&str] =
     &["org.apache.kafka", "org.springframework.kafka", "org.springframework.cloud.stream"];
 const CARGO: &str = "Cargo.toml";
 
-fn language(file: &File) -> Option<Language> {
+pub fn language(file: &File) -> Option<Language> {
     match file.extension().as_str() {
         "py" | "ipynb" => Some(Language::Python),
         "rs" => Some(Language::Rust),
@@ -39,7 +39,7 @@ pub fn may_be_resource(file: &File) -> bool {
     RESOURCE_EXTENSIONS.contains(&file.extension().as_str())
 }
 
-fn is_test(file: &File) -> bool {
+pub fn is_test(file: &File) -> bool {
     let stem = file.stem();
     file.folder().split('/').any(|folder| TEST_FOLDERS.contains(&folder))
         || file.extension() == "py"

@@ -22,6 +22,7 @@ use crate::ledger::Text;
 use crate::repo::{Config, Models, Repo};
 use crate::sql::Dialect;
 use files::Packages;
+pub use files::{is_test, language};
 
 pub struct Applications;
 

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::collect::Collector;
 use super::config::Config;
+use super::fingerprints::Used;
 use super::layout::Layout;
 use super::missing::Sight;
 use super::node::{Node, NodeId, Place, Reference, Resource};
@@ -26,6 +27,7 @@ pub struct Manifest {
     pub projects: Vec<Project>,
     pub nodes: Vec<Node>,
     pub vars: Vec<(String, Yaml)>,
+    wanted_target: Option<String>,
     /// Names repeat across packages, projects and versions.
     by_name: FxHashMap<Text, Vec<NodeId>>,
     /// Empty while node settings are still being resolved.
@@ -36,7 +38,8 @@ pub struct Project {
     /// The root project first.
     pub packages: Vec<Package>,
     pub sight: Sight,
-    pub target: Target,
+    /// The default first. There is always one.
+    pub targets: Vec<Target>,
     pub dialect: DialectChoice,
     pub namespace: Namespace,
     pub groups: Vec<Yaml>,
@@ -53,6 +56,12 @@ pub struct ResolvedNodes {
 #[derive(Default)]
 pub struct NodeSettings {
     pub config: Config,
+    /// The first of its project's targets under which it is enabled.
+    pub target: usize,
+    /// Its configuration under each other target, if that may differ.
+    pub other_configs: Vec<(usize, Config)>,
+    /// What has run to decide its configuration and its place.
+    pub used: Used,
     pub enabled: bool,
     /// Whether it is enabled may depend on a var, the target or the environment.
     pub is_switched: bool,
@@ -76,13 +85,14 @@ impl Manifest {
         repo: &Repo,
         layouts: Vec<Layout>,
         dialects: &Dialects,
-        vars: Vec<(String, Yaml)>,
+        (vars, target): (Vec<(String, Yaml)>, Option<&str>),
         found: &mut Discovery,
     ) -> Self {
         let mut manifest = Self {
             projects: Vec::new(),
             nodes: Vec::new(),
             vars,
+            wanted_target: target.map(String::from),
             by_name: Default::default(),
             resolved: OnceLock::new(),
         };
@@ -158,9 +168,9 @@ impl Manifest {
             !node.name.contains("{{") && node.source_name().is_none_or(|name| !name.contains("{{"))
         };
         let is_parsed = found.gaps.len() == known_gaps && self.nodes[first..].iter().all(is_named);
-        let target = Target::find(repo, &layout[0], found);
+        let targets = Target::find(repo, &layout[0], self.wanted_target.as_deref(), found);
         self.projects.push(Project {
-            dialect: choose_dialect(dialects, &file, &target, &entries),
+            dialect: choose_dialect(dialects, &file, &targets[0], &entries),
             namespace: Namespace {
                 system: system.into(),
                 script: ScriptId(u32::MAX.into()),
@@ -172,7 +182,7 @@ impl Manifest {
             groups: yamls.flat_map(|yaml| yaml.list("groups")).cloned().collect(),
             packages,
             sight: Sight::of(repo, layout, is_parsed),
-            target,
+            targets,
             semantic_members: members,
         });
     }

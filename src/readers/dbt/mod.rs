@@ -7,12 +7,14 @@ mod collect;
 mod config;
 mod context;
 pub mod enclosing;
+mod fingerprints;
 mod hooks;
 mod layout;
 mod manifest;
 mod missing;
 mod model;
 mod node;
+mod overlay;
 mod package;
 mod placeholders;
 mod profile;
@@ -59,7 +61,8 @@ fn discover_projects(Input { repo, dialects, options, .. }: &Input) -> Discovery
         return found;
     }
     let vars = options.vars.iter().map(parse_var).collect();
-    let manifest = Arc::new(Manifest::build(repo, layouts, dialects, vars, &mut found));
+    let manifest =
+        Arc::new(Manifest::build(repo, layouts, dialects, (vars, options.target), &mut found));
     for (id, node) in manifest.nodes.iter().enumerate().filter(|&(id, _)| manifest.is_dataset(id)) {
         let mut script: Script = vec![Box::new(unit::NodeUnit { manifest: manifest.clone(), id })];
         script.extend(hooks::node_hooks(&manifest, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
@@ -72,6 +75,14 @@ fn discover_projects(Input { repo, dialects, options, .. }: &Input) -> Discovery
         }
     }
     for (id, node) in manifest.nodes.iter().enumerate() {
+        // Another run may build it, so what it names is a lead.
+        if matches!(node.body, NodeBody::Sql { .. })
+            && node.at.file.ends_with(".sql")
+            && manifest.settings(id).is_some_and(|own| own.is_switched && !own.enabled)
+            && let Some(use_) = found.files.get_mut(&node.at.file)
+        {
+            *use_ = Use::Lead;
+        }
         if manifest.settings(id).is_some_and(|settings| settings.is_shadowed) {
             let message =
                 format!("another enabled node is also {}, and only the first is read", node.uid);

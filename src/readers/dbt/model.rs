@@ -1,16 +1,16 @@
 //! Renders and binds a SQL node, then merges in the lineage of its other variants.
 
-use rustc_hash::FxHashSet;
-
 use super::context::Context;
+use super::fingerprints::Used;
 use super::manifest::Manifest;
 use super::node::{NodeId, Resource};
+use super::overlay::{overlay, overlay_undecided};
 use super::rendering::Rendering;
 use super::tables::NodeLookup;
 use super::variants::{Variants, condition_text};
-use crate::catalog::{Column, Flow, Lookup, Table, TableRef, UnlistedReason};
+use crate::catalog::{Lookup, Table, UnlistedReason};
 use crate::jinja::{Evaluator, Flips, MarkedStr, UnknownKind};
-use crate::ledger::{Class, Gap, GapCode, Position, Text};
+use crate::ledger::{Class, Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
 use crate::sql::{self, Code, DerivedTable, ResultUse, Routines};
 
@@ -22,18 +22,21 @@ pub struct ModelBuilder<'w> {
     pub empty_table: &'w Table,
 }
 
+#[derive(Default)]
 pub struct BuiltNode {
     /// `None` if it could not be rendered.
     pub derived: Option<DerivedTable>,
     pub gaps: Vec<Gap>,
     pub parents: Vec<(NodeId, Position)>,
+    pub used: Used,
 }
 
 impl<'w> ModelBuilder<'w> {
     pub fn build(&self) -> BuiltNode {
-        let Variants { primary: mut full, others, is_exhaustive } =
-            Variants::render_all(|flips| self.render(flips, false, self.empty_table));
-        let mut built = BuiltNode { derived: None, gaps: full.gaps(), parents: full.parents() };
+        let target = self.manifest.settings(self.id).map_or(0, |settings| settings.target);
+        let Variants { primary: mut full, others, is_exhaustive, used } = self.render_all(target);
+        let mut built =
+            BuiltNode { derived: None, gaps: full.gaps(), parents: full.parents(), used };
         if self.catalog.is_waiting() || full.sql.is_err() {
             return built;
         }
@@ -67,8 +70,16 @@ impl<'w> ModelBuilder<'w> {
         {
             derived.table.unlisted.get_or_insert_with(|| UnlistedReason::from_gap(gap));
         }
-        if full.engine.host.checked_incremental && derived.is_bound() {
-            self.add_incremental(&full, &mut derived, &mut built.gaps);
+        if derived.is_bound() {
+            let mut known: Vec<_> =
+                [&full].into_iter().chain(&others).map(|one| one.text().to_owned()).collect();
+            let mut reads_target = full.engine.host.reads_target;
+            reads_target |= others.iter().any(|other| other.engine.host.reads_target);
+            reads_target |=
+                self.add_incremental(&full, "incremental", &mut known, &mut derived, &mut built);
+            if reads_target {
+                self.add_other_targets(&full, &mut known, &mut derived, &mut built);
+            }
         }
         BuiltNode { derived: Some(derived), ..built }
     }
@@ -90,18 +101,90 @@ impl<'w> ModelBuilder<'w> {
         })
     }
 
-    fn add_incremental(&self, full: &Rendering, derived: &mut DerivedTable, gaps: &mut Vec<Gap>) {
-        let shape = derived.table.clone();
-        let again = self.render(full.engine.flips.clone(), true, &shape);
-        gaps.extend(again.gaps());
-        if let Some(bound) = self.bind(&again, &shape).filter(|_| again.text() != full.text()) {
-            overlay(derived, bound, &"incremental".into(), Class::Verified);
+    /// Adds the incremental run of a rendering, unless its text is `known`. True if that run reads the target.
+    fn add_incremental(
+        &self,
+        full: &Rendering,
+        when: &str,
+        known: &mut Vec<String>,
+        derived: &mut DerivedTable,
+        built: &mut BuiltNode,
+    ) -> bool {
+        if !full.engine.host.checked_incremental {
+            return false;
+        }
+        let (shape, target) = (derived.table.clone(), full.engine.host.target);
+        let again = self.render(target, full.engine.flips.clone(), true, &shape);
+        built.used.add(&Used::by(&again.engine));
+        built.gaps.extend(again.gaps());
+        built.parents.extend(again.parents());
+        if is_new(&again, known)
+            && let Some(bound) = self.bind(&again, &shape)
+        {
+            overlay(derived, bound, &when.into(), Class::Verified);
+        }
+        again.engine.host.reads_target
+    }
+
+    /// Adds what only the other targets render.
+    fn add_other_targets(
+        &self,
+        full: &Rendering,
+        known: &mut Vec<String>,
+        derived: &mut DerivedTable,
+        built: &mut BuiltNode,
+    ) {
+        let targets = full.engine.host.project().targets.iter().enumerate();
+        for (index, target) in targets.filter(|(index, _)| *index != full.engine.host.target) {
+            let Variants { primary, others, used, .. } = self.render_all(index);
+            built.used.add(&used);
+            let (when, class) = match target.label() {
+                Some(name) => (format!("target {name}"), Class::Verified),
+                None => ("depending on target.name".into(), Class::Inferred),
+            };
+            let class = if others.is_empty() { class } else { Class::Inferred };
+            for rendering in [&primary].into_iter().chain(&others) {
+                // The listed targets show what becomes of the name where it is written out.
+                if rendering.sql.is_err() || rendering.text().contains("${target.name}") {
+                    continue;
+                }
+                if is_new(rendering, known)
+                    && let Some(mut bound) = self.bind(rendering, self.empty_table)
+                {
+                    built.parents.extend(rendering.parents());
+                    // Only a target that is listed is sure to run.
+                    bound.gaps.retain(|pending| {
+                        class == Class::Verified || pending.gap.code.hides_logic()
+                    });
+                    overlay(derived, bound, &when.as_str().into(), class);
+                }
+                if class == Class::Verified {
+                    self.add_incremental(
+                        rendering,
+                        &format!("incremental, {when}"),
+                        known,
+                        derived,
+                        built,
+                    );
+                }
+            }
         }
     }
 
-    fn render<'r>(&'r self, flips: Flips, is_incremental: bool, own: &'r Table) -> Rendering<'r> {
+    fn render_all(&self, target: usize) -> Variants<'_> {
+        Variants::render_all(|flips| self.render(target, flips, false, self.empty_table))
+    }
+
+    fn render<'r>(
+        &'r self,
+        target: usize,
+        flips: Flips,
+        is_incremental: bool,
+        own: &'r Table,
+    ) -> Rendering<'r> {
         let mut engine = Evaluator::new(Context::new(self.manifest, self.id, Some(self.catalog)));
         engine.flips = flips;
+        engine.host.target = target;
         engine.host.is_incremental = is_incremental;
         engine.host.this_table = Some(own);
         let mut rendering = Rendering::new(engine, self.manifest.nodes[self.id].templates());
@@ -195,64 +278,9 @@ fn doubt_unshared(derived: &mut DerivedTable, others: &[Option<DerivedTable>], a
     }
 }
 
-fn flow_key(flow: &Flow) -> impl Eq + std::hash::Hash + use<> {
-    let table = match &flow.table {
-        TableRef::Known(id) => (Some(*id), None),
-        TableRef::Assumed(address) => (None, Some(address.path.clone())),
-        TableRef::New => (None, None),
-    };
-    (table, flow.from.clone(), flow.to.clone(), flow.hop.transform)
-}
-
-/// Adds the columns and flows that only `other` has, marked with `when`. True if it adds a flow.
-fn overlay(derived: &mut DerivedTable, other: DerivedTable, when: &Text, class: Class) -> bool {
-    let ours: FxHashSet<_> = derived.write.flows.iter().map(flow_key).collect();
-    let before = derived.write.flows.len();
-    for column in other.table.listed_columns() {
-        if derived.table.find_column(&column.name).is_none() {
-            derived.table.add_column(Column { is_doubtful: true, ..column.clone() });
-        }
-    }
-    for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&flow_key(flow))) {
-        flow.hop.when = Some(when.clone());
-        flow.hop.class = flow.hop.class.min(class);
-        derived.write.flows.push(flow);
-    }
-    let opened: FxHashSet<_> =
-        derived.write.stars.iter().flat_map(|opening| &opening.flows).map(flow_key).collect();
-    let more = other
-        .write
-        .stars
-        .into_iter()
-        .flat_map(|opening| opening.flows)
-        .filter(|flow| !opened.contains(&flow_key(flow)));
-    if let Some(opening) = derived.write.stars.first_mut() {
-        for mut flow in more {
-            flow.hop.when = Some(when.clone());
-            flow.hop.class = flow.hop.class.min(class);
-            opening.flows.push(flow);
-        }
-    }
-    derived
-        .write
-        .logic
-        .extend(other.write.logic.into_iter().filter(|(column, _)| column.is_none()));
-    derived.gaps.extend(other.gaps);
-    derived.facts.extend(other.facts);
-    derived.write.flows.len() > before
-}
-
-/// Merges two variants of an undecided condition. A flow that only one has becomes inferred.
-/// True if they differ.
-fn overlay_undecided(derived: &mut DerivedTable, mut other: DerivedTable, when: &Text) -> bool {
-    let theirs: FxHashSet<_> = other.write.all_flows().map(flow_key).collect();
-    let mut differs = false;
-    for flow in derived.write.flows_mut().filter(|flow| !theirs.contains(&flow_key(flow))) {
-        flow.hop.when = Some(when.clone());
-        flow.hop.class = flow.hop.class.min(Class::Inferred);
-        differs = true;
-    }
-    // The other variant may name columns that do not exist, so its gaps are dropped.
-    other.gaps.clear();
-    overlay(derived, other, when, Class::Inferred) || differs
+/// Whether a rendering's text is not `known` yet, as from now on it is.
+fn is_new(rendering: &Rendering, known: &mut Vec<String>) -> bool {
+    let is_new = !known.iter().any(|text| text == rendering.text());
+    known.extend(is_new.then(|| rendering.text().into()));
+    is_new
 }

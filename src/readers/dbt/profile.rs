@@ -1,6 +1,7 @@
-//! The target that a project's profile selects. Only its names are read, and never its credentials.
+//! The targets of a project's profile. Only their names are read, and never their credentials.
 
 use super::layout::ProjectFolder;
+use crate::limits;
 use crate::readers::{Discovery, Use};
 use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo};
@@ -22,7 +23,7 @@ const ADAPTER_DIALECTS: &[(&str, &str)] = &[
     ("doris", "mysql"),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Target {
     pub name: Option<Yaml>,
     pub adapter: Option<String>,
@@ -31,8 +32,15 @@ pub struct Target {
 }
 
 impl Target {
-    /// From the nearest `profiles.yml` that has the project's profile.
-    pub fn find(repo: &Repo, project: &ProjectFolder, found: &mut Discovery) -> Self {
+    /// The targets to read, from the nearest `profiles.yml` that has the project's profile: the `wanted` one alone,
+    /// or else all, with the default first. A run may use a profile that is not in the repository, so the last of all
+    /// has no name.
+    pub fn find(
+        repo: &Repo,
+        project: &ProjectFolder,
+        wanted: Option<&str>,
+        found: &mut Discovery,
+    ) -> Vec<Self> {
         let mut files: Vec<&File> = repo
             .files
             .iter()
@@ -46,29 +54,55 @@ impl Target {
         let profile = files.into_iter().find_map(|file| {
             Yaml::parse(&file.read().ok()?).ok()?.get(project.settings.text("profile")?).cloned()
         });
-        profile.and_then(|profile| Self::from_profile(&profile)).unwrap_or_default()
+        let mut all = profile.as_ref().map(Self::of_profile).unwrap_or_default();
+        if let Some(wanted) = wanted {
+            let name = Some(Yaml::text_at(wanted, &project.settings.at));
+            let adapter = all.first().and_then(|usual| usual.adapter.clone());
+            let listed = all.into_iter().find(|target| target.label() == Some(wanted));
+            return vec![listed.unwrap_or(Self { name, adapter, ..Self::default() })];
+        }
+        all.truncate(limits::DBT_TARGETS);
+        match all.first() {
+            Some(usual) if usual.name.is_none() => {}
+            usual => all.push(Self { name: None, ..usual.cloned().unwrap_or_default() }),
+        }
+        all
     }
 
-    fn from_profile(profile: &Yaml) -> Option<Self> {
-        let (outputs, chosen) =
-            (profile.get("outputs")?.entries(), profile.text("target").unwrap_or("default"));
+    fn of_profile(profile: &Yaml) -> Vec<Self> {
+        let outputs = profile.get("outputs").map_or(&[][..], Yaml::entries);
+        let chosen = profile.text("target").unwrap_or("default");
         // `{{ env_var('TARGET', 'dev') }}` means its default.
-        let is_default = |name: &str| {
-            ["'", "\""].iter().any(|quote| chosen.contains(&format!("{quote}{name}{quote}")))
+        let is_chosen = |name: &str| {
+            name == chosen
+                || ["'", "\""].iter().any(|quote| chosen.contains(&format!("{quote}{name}{quote}")))
         };
-        let named = outputs.iter().find(|(name, _)| **name == *chosen || is_default(name));
-        let (name, output) = named.or(outputs.first())?;
+        let mut all: Vec<_> =
+            outputs.iter().map(|(name, output)| Self::of_output(name, output)).collect();
+        match outputs.iter().position(|(name, _)| is_chosen(name)) {
+            Some(usual) => all[..=usual].rotate_right(1),
+            None if all.len() > 1 => all.insert(0, Self { name: None, ..all[0].clone() }),
+            None => {}
+        }
+        all
+    }
+
+    fn of_output(name: &str, output: &Yaml) -> Self {
         let first = |keys: &[&str]| keys.iter().find_map(|key| output.get(key)).cloned();
         let adapter =
             output.text("type").filter(|adapter| !adapter.contains("{{")).map(str::to_lowercase);
         let in_duckdb =
             (adapter.as_deref() == Some("duckdb")).then(|| Yaml::text_at("main", &output.at));
-        Some(Self {
-            name: (named.is_some() || outputs.len() == 1).then(|| Yaml::text_at(name, &output.at)),
+        Self {
+            name: Some(Yaml::text_at(name, &output.at)),
             database: first(&["database", "dbname", "project", "catalog"]),
             schema: first(&["schema", "dataset"]).or(in_duckdb),
             adapter,
-        })
+        }
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        self.name.as_ref()?.as_text().map(|name| &**name)
     }
 
     pub fn dialect(&self) -> Option<&str> {

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::Config;
 use super::context::{Context, Engine, from_value, render_yaml};
+use super::fingerprints::Used;
 use super::manifest::{Manifest, NodeSettings, Project, ResolvedNodes};
 use super::node::{Node, NodeBody, NodeId, Place, Resource, is_known};
 use super::python;
@@ -30,19 +31,20 @@ const RENDERED_KEYS: &[&str] = &[
 pub fn resolve_nodes(manifest: &Manifest) -> ResolvedNodes {
     let configuring: Vec<_> = manifest.projects.iter().map(configuring_functions).collect();
     let resolve_one = |id: NodeId| {
-        let with =
-            |flips| node_settings(manifest, id, &configuring[manifest.nodes[id].project], flips);
-        // A node disabled only by an undecided condition may still be built.
-        match with(Flips::NONE) {
-            (usual, true) if !usual.enabled => with(Flips::All).0,
-            (usual, _) => usual,
-        }
+        settings_for_any_target(manifest, id, &configuring[manifest.nodes[id].project])
     };
     let mut nodes: Vec<_> = (0..manifest.nodes.len()).into_par_iter().map(resolve_one).collect();
     // Of two enabled nodes with one id, which dbt would refuse, the first counts.
     let mut uids = FxHashSet::default();
     let mut by_identifier = FxHashMap::<_, Vec<_>>::default();
+    // Targets may choose between nodes of one id, and the default target's choice counts.
+    let mut first_targets = FxHashMap::default();
+    for (node, settings) in manifest.nodes.iter().zip(&nodes).filter(|(_, own)| own.enabled) {
+        let first = first_targets.entry((node.project, &node.uid)).or_insert(settings.target);
+        *first = settings.target.min(*first);
+    }
     for (id, (node, settings)) in manifest.nodes.iter().zip(&mut nodes).enumerate() {
+        settings.enabled &= first_targets.get(&(node.project, &node.uid)) == Some(&settings.target);
         settings.is_shadowed = settings.enabled && !uids.insert((node.project, &node.uid));
         settings.enabled &= !settings.is_shadowed;
         if settings.enabled && settings.place.schema.is_some() {
@@ -73,17 +75,56 @@ fn configuring_functions(project: &Project) -> FxHashSet<&str> {
     found
 }
 
-/// A node's settings, and whether they depend on an undecided condition.
-fn node_settings(
+/// A node's settings under the first target that builds it.
+fn settings_for_any_target(
     manifest: &Manifest,
     id: NodeId,
     configuring: &FxHashSet<&str>,
+) -> NodeSettings {
+    let under = |target| {
+        let with = |flips| node_settings(manifest, (id, target), configuring, flips);
+        // A node disabled only by an undecided condition may still be built.
+        match with(Flips::NONE) {
+            usual if usual.is_undecided && !usual.settings.enabled => with(Flips::All),
+            usual => usual,
+        }
+    };
+    let usual = under(0);
+    if !usual.reads_target {
+        return usual.settings;
+    }
+    let others = 1..manifest.projects[manifest.nodes[id].project].targets.len();
+    let mut all: Vec<_> =
+        [usual].into_iter().chain(others.map(under)).map(|one| one.settings).collect();
+    let mut chosen = all.remove(all.iter().position(|one| one.enabled).unwrap_or(0));
+    for other in all {
+        chosen.used.add(&other.used);
+        if other.enabled {
+            chosen.other_configs.push((other.target, other.config));
+        }
+    }
+    chosen
+}
+
+struct Evaluated {
+    settings: NodeSettings,
+    /// Whether they depend on an undecided condition.
+    is_undecided: bool,
+    /// Whether the configuration depends on the target. The place always does.
+    reads_target: bool,
+}
+
+fn node_settings(
+    manifest: &Manifest,
+    (id, target): (NodeId, usize),
+    configuring: &FxHashSet<&str>,
     flips: Flips,
-) -> (NodeSettings, bool) {
+) -> Evaluated {
     let node = &manifest.nodes[id];
     let packages = &manifest.projects[node.project].packages;
     let mut engine = Evaluator::new(Context::new(manifest, id, None));
     engine.flips = flips;
+    engine.host.target = target;
     let mut config = Config::default();
     config.apply_project(&packages[node.package].settings, node);
     config.apply_properties(node);
@@ -115,6 +156,7 @@ fn node_settings(
     }
     let is_switched = config.get("enabled").is_some() && engine.host.reads_setting;
     let is_enabled_by_guess = is_switched && !engine.unknowns.is_empty();
+    let reads_target = engine.host.reads_target;
     engine.host.config = Some(config.clone());
     let place = match node.resource {
         Resource::Source => source_place(&mut engine, node),
@@ -127,17 +169,17 @@ fn node_settings(
         }
     };
     let enabled = !config.is_false("enabled");
-    (
-        NodeSettings {
-            enabled,
-            is_switched,
-            is_enabled_by_guess,
-            place,
-            config,
-            ..NodeSettings::default()
-        },
-        !engine.unknown_conditions.is_empty(),
-    )
+    let settings = NodeSettings {
+        enabled,
+        is_switched,
+        is_enabled_by_guess,
+        place,
+        config,
+        target,
+        used: Used::by(&engine),
+        ..NodeSettings::default()
+    };
+    Evaluated { settings, is_undecided: !engine.unknown_conditions.is_empty(), reads_target }
 }
 
 fn unquoted_text(engine: &mut Engine, value: &Value) -> Option<String> {

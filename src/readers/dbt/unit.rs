@@ -1,12 +1,13 @@
 //! One node as a unit of work: the table that it defines, and what flows into it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::manifest::{Manifest, NodeSettings};
 use super::missing::{self, Verdict};
 use super::model::{BuiltNode, ModelBuilder};
 use super::node::{Node, NodeBody, NodeId, Reference, Resource, is_known, static_references};
-use super::{properties, python};
+use super::{fingerprints, properties, python};
 use crate::catalog::{
     Address, Column, Fact, Flow, Hop, Lookup, Name, Origin, PendingGap, Table, TableName, TableRef,
     UnexpandedStar, UnlistedReason, Write,
@@ -97,7 +98,12 @@ impl NodeDefiner<'_> {
                     parent,
                 );
                 gaps.extend(references.iter().filter_map(|one| self.missing_reference_gap(one)));
-                BuiltNode { derived: Some(derived), gaps, parents: written.clone() }
+                BuiltNode {
+                    derived: Some(derived),
+                    gaps,
+                    parents: written.clone(),
+                    ..BuiltNode::default()
+                }
             }
             NodeBody::Csv(file) => {
                 self.derive_seed(file).map_or_else(|gap| built_from_gap(*gap), built_from_table)
@@ -302,7 +308,7 @@ impl NodeDefiner<'_> {
         derived
     }
 
-    fn finish(&self, BuiltNode { derived, gaps, parents }: BuiltNode) -> Vec<Fact> {
+    fn finish(&self, BuiltNode { derived, gaps, parents, mut used }: BuiltNode) -> Vec<Fact> {
         let is_bound = derived.as_ref().is_some_and(DerivedTable::is_bound);
         let mut derived = derived.unwrap_or_else(|| DerivedTable::of(self.empty_table()));
         if !is_bound {
@@ -327,6 +333,14 @@ impl NodeDefiner<'_> {
             !is_bound || (self.node.resource == Resource::Source && derived.write.stars.is_empty());
         let keys =
             properties::apply_properties(self.manifest, self.id, &mut derived.table, lists_columns);
+        let mut built_after = BTreeSet::new();
+        for (id, _) in parents.iter().filter(|(id, _)| *id != self.id) {
+            let table = self.table_of(*id);
+            if !derived.write.all_flows().any(|flow| flow.table == table) {
+                built_after.insert(self.manifest.nodes[*id].uid.clone());
+            }
+        }
+        derived.table.built_after = built_after.into_iter().collect();
         let parents: Vec<_> = parents
             .into_iter()
             .filter(|(id, _)| *id != self.id)
@@ -336,6 +350,12 @@ impl NodeDefiner<'_> {
             .iter()
             .chain(derived.gaps.iter().map(|pending| &pending.gap))
             .any(|gap| gap.code.hides_logic());
+        used.add(&self.settings.used);
+        let fingerprints = fingerprints::of_node(self.manifest, self.id, &used, hides_logic);
+        derived.table.fingerprints.extend(fingerprints);
+        if self.catalog.catalog().keeps_outlines {
+            derived.table.inputs = used.inputs();
+        }
         if hides_logic || self.node.resource == Resource::Exposure {
             declare_parents(&mut derived.write, &parents);
         }
@@ -360,11 +380,11 @@ impl NodeDefiner<'_> {
 }
 
 fn built_from_gap(gap: Gap) -> BuiltNode {
-    BuiltNode { derived: None, gaps: vec![gap], parents: Vec::new() }
+    BuiltNode { derived: None, gaps: vec![gap], ..BuiltNode::default() }
 }
 
 fn built_from_table(derived: DerivedTable) -> BuiltNode {
-    BuiltNode { derived: Some(derived), gaps: Vec::new(), parents: Vec::new() }
+    BuiltNode { derived: Some(derived), ..BuiltNode::default() }
 }
 
 /// A parent that no flow explains may still feed any column.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::fingerprints::Used;
 use super::rendering::Rendering;
 use crate::jinja::{FailureKind, Flips, UnknownKind};
 use crate::ledger::Text;
@@ -13,6 +14,8 @@ pub struct Variants<'w> {
     pub others: Vec<Rendering<'w>>,
     /// False if there were too many conditions to try every combination.
     pub is_exhaustive: bool,
+    /// What all the renderings have used, also those that add no SQL.
+    pub used: Used,
 }
 
 impl<'w> Variants<'w> {
@@ -22,6 +25,10 @@ impl<'w> Variants<'w> {
             let questions = rendering.engine.condition_keys().collect();
             (rendering, questions)
         });
+        let mut used = Used::default();
+        for one in &all {
+            used.add(&Used::by(&one.engine));
+        }
         // A guess that makes the template fail was the wrong one.
         let usual = all.remove(all.iter().position(|one| one.sql.is_ok()).unwrap_or(0));
         let mut others = Vec::<Rendering>::new();
@@ -32,7 +39,7 @@ impl<'w> Variants<'w> {
                 others.push(other);
             }
         }
-        Self { primary: usual, others, is_exhaustive }
+        Self { primary: usual, others, is_exhaustive, used }
     }
 }
 

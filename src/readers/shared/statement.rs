@@ -273,10 +273,11 @@ impl Session {
     pub fn units(&mut self, range: std::ops::Range<usize>) -> Vec<StatementUnit> {
         let (source, mut units): (Arc<dyn Script>, Vec<StatementUnit>) =
             (self.file.clone(), Vec::new());
-        sql::statements(&source, range, |statement, is_joined| {
-            if !units.last().is_some_and(|last| is_repeated_insert(&last.statement, &statement)) {
-                units.extend(self.unit(statement, is_joined));
+        sql::statements(&source, range, |statement, is_joined| match units.last_mut() {
+            Some(last) if is_repeated_insert(&last.statement, &statement) => {
+                last.statement.range.end = statement.range.end
             }
+            _ => units.extend(self.unit(statement, is_joined)),
         });
         units
     }
@@ -321,7 +322,7 @@ fn with_schema_first(session: &Namespace, schema: &Name) -> Namespace {
     Namespace { schemas: [std::slice::from_ref(schema), rest].concat(), ..session.clone() }
 }
 
-/// A dump repeats one INSERT for each row, and only the first is needed.
+/// A dump repeats one INSERT for each row, and they all count as one statement.
 fn is_repeated_insert(a: &Statement, b: &Statement) -> bool {
     let (StatementKind::LiteralRows(table, ours), StatementKind::LiteralRows(other, theirs)) =
         (&a.kind, &b.kind)

@@ -7,14 +7,14 @@ use askama::Template;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    AffectedDataset, affected_datasets, changed_names, dataset_label, describe_change,
-    effect_summary, grouped_changes, headline, kind, old_and_new, path_summary, scoped_gaps,
+    AffectedDataset, Entry, affected_datasets, dataset_label, effect_summary, grouped_changes,
+    headline, kind, path_summary, scoped_gaps, unjudged_by_reason,
 };
 use crate::analysis::diff::{Change, ChangeSeverity};
 use crate::analysis::impact::{Effect, Impact};
 use crate::ledger::{End, Text};
 use crate::report::gaps;
-use crate::report::markup::{code, mention, table};
+use crate::report::markup::{code, mention, prose, table};
 use crate::report::mermaid::escape;
 use crate::report::phrases::{count, join_limited, shorten};
 
@@ -35,6 +35,7 @@ struct Comment {
     folded: Option<(String, String)>,
     sites: Vec<String>,
     leads: String,
+    unjudged: Vec<String>,
     unseen: Vec<String>,
     gaps: Vec<String>,
     other_gaps: String,
@@ -87,7 +88,7 @@ pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
             headline(impact, &hits)
         },
         changes: truncate_list(
-            grouped_changes(impact).iter().map(|group| change_line(group)),
+            grouped_changes(impact).iter().map(|group| change_line(impact, group)),
             MAX_CHANGES,
         ),
         diagram: diagram(impact, &hits),
@@ -107,6 +108,16 @@ pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
         }),
         sites: truncate_list(impact.sites.iter().map(site), MAX_ROWS),
         leads: join_limited(impact.leads.iter().map(|(_, lead)| quoted(&lead.at.to_string())), 5),
+        unjudged: truncate_list(
+            unjudged_by_reason(impact).iter().map(|(reason, names)| {
+                format!(
+                    "{}: {}",
+                    prose(reason),
+                    join_limited(names.iter().map(|name| quoted(name)), 4)
+                )
+            }),
+            MAX_CHANGES,
+        ),
         unseen: gaps::bullets(impact.ledger(), &impact.changed_file_gaps, 3),
         gaps: gaps::bullets(impact.ledger(), &near, 3),
         other_gaps,
@@ -115,27 +126,22 @@ pub fn comment(impact: &Impact, is_hypothetical: bool) -> String {
     comment.render().unwrap_or_default()
 }
 
-fn change_line(group: &[&Change]) -> String {
-    let first = group[0];
-    let (what, has_more) = describe_change(group[0], quoted);
+fn change_line(impact: &Impact, group: &[&Change]) -> String {
+    let (first, entry) = (group[0], Entry::of(impact, group, 4, quoted));
     let weight = if first.severity == ChangeSeverity::Breaking {
         "**breaking**"
     } else {
         first.severity.as_str()
     };
-    let at =
-        first.at.as_ref().map(|at| format!(" ({})", quoted(&at.to_string()))).unwrap_or_default();
-    let mut line = format!("{weight}: {} {what}{at}", changed_names(group, 4, quoted));
-    if !has_more {
-        return line;
-    }
-    for (word, texts) in ["was", "now"].into_iter().zip(old_and_new(first)) {
+    let at = if entry.at.is_empty() { String::new() } else { format!(" ({})", quoted(&entry.at)) };
+    let mut line = format!("{weight}: {} {}{at}", entry.subject, entry.what);
+    for (word, texts) in ["was", "now"].into_iter().zip(entry.quoted) {
         if texts.is_empty() {
             continue;
         }
         _ = write!(line, "\n  - {word} {}", join_limited(texts.iter().map(|text| quoted(text)), 2));
     }
-    line
+    line + &entry.models.map(|models| format!("\n  - in {models}")).unwrap_or_default()
 }
 
 /// `41 more: 30 views, 11 tables`

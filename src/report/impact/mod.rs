@@ -3,7 +3,7 @@
 mod comment;
 mod text;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 pub use comment::comment;
@@ -30,6 +30,7 @@ pub fn json(impact: &Impact) -> Value {
             json!({
                 "change": one.kind, "severity": one.severity, "to": one.new_name, "old": joined(&one.old), "new": joined(&one.new),
                 "at": one.at, "class": one.class, "owners": impact.owners(&one.end), "inherited": one.inherited_from.as_ref().map(named),
+                "when": one.when, "note": one.note, "cause": one.cause.as_ref().map(|cause| json!({"name": cause.name, "at": cause.at})),
             }),
         )
     };
@@ -48,20 +49,14 @@ pub fn json(impact: &Impact) -> Value {
         "affected": impact.affected.iter().map(affected).collect::<Vec<_>>(),
         "sites": impact.sites.iter().map(|site| with(about(&changes[site.change]), json!({"at": site.at}))).collect::<Vec<_>>(),
         "leads": impact.leads.iter().map(|(change, lead)| with(about(&changes[*change]), json!({"at": lead.at, "names_dataset": lead.names_dataset}))).collect::<Vec<_>>(),
+        "unjudged": impact.unjudged.iter().map(|one| json!({"at": one.at, "dataset": one.dataset, "name": one.dataset.as_ref().map(|id| impact.ledger().name_of(id)), "reason": one.reason})).collect::<Vec<_>>(),
         "gaps": impact.gaps().map(|one| gap(impact.ledger(), one)).collect::<Vec<_>>(),
     })
 }
 
 /// The models, snapshots and seeds to build again. An empty selector would select them all.
 pub fn dbt_selector(impact: &Impact) -> String {
-    let changed = impact
-        .diff
-        .changes
-        .iter()
-        .filter(|one| one.kind != ChangeKind::Exposed)
-        .map(|one| &one.end);
-    let datasets =
-        changed.chain(impact.affected()).filter_map(|end| impact.ledger().dataset(&end.dataset));
+    let datasets = impact.to_rebuild().into_iter();
     let name = |alias: &Text| {
         let (kind, rest) = alias.split_once('.')?;
         let name =
@@ -117,22 +112,78 @@ fn affected_datasets<'i>(impact: &'i Impact) -> Vec<AffectedDataset<'i>> {
     all.into_values().collect()
 }
 
-/// The changes that are not inherited, grouped where kind, dataset and description are the same.
+/// The changes that are not inherited: those of one macro or variable together, and the others where kind, dataset and
+/// description are the same.
 fn grouped_changes<'i>(impact: &'i Impact) -> Vec<Vec<&'i Change>> {
     let mut all = IndexMap::<_, Vec<_>>::new();
     for one in impact.diff.changes.iter().filter(|one| one.inherited_from.is_none()) {
         let comes_or_goes =
             matches!(one.kind, ChangeKind::Added | ChangeKind::Removed) && one.end.field.is_none();
-        let whose = if one.kind == ChangeKind::Exposed || comes_or_goes {
-            None
-        } else {
-            Some(&one.end.dataset)
-        };
-        all.entry((one.severity, one.kind, whose, &one.new_name, &one.old, &one.new))
-            .or_default()
-            .push(one);
+        let whose = (one.kind != ChangeKind::Exposed && !comes_or_goes).then_some(&one.end.dataset);
+        let cause = one.cause.as_ref().map(|cause| &cause.name);
+        let what = (one.severity, one.kind, whose, &one.new_name, &one.old, &one.new, one.note);
+        all.entry((cause, cause.is_none().then_some(what))).or_default().push(one);
     }
     all.into_values().collect()
+}
+
+/// How a group of changes is listed.
+struct Entry {
+    subject: String,
+    what: String,
+    at: String,
+    /// The old and the new expressions.
+    quoted: [Vec<String>; 2],
+    /// For a macro or a variable, what it changes.
+    models: Option<String>,
+}
+
+impl Entry {
+    fn of(impact: &Impact, group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> Self {
+        let first = group[0];
+        let (what, has_more) = describe_change(first, &show);
+        let quoted = if has_more { old_and_new(first) } else { Default::default() };
+        let Some(cause) = &first.cause else {
+            let at = first.at.as_ref().map(ToString::to_string).unwrap_or_default();
+            return Self {
+                subject: changed_names(group, most, &show),
+                what,
+                at,
+                quoted,
+                models: None,
+            };
+        };
+        let models: IndexSet<_> = group.iter().map(|one| &one.end.dataset).collect();
+        let names: IndexSet<_> = group.iter().map(|one| short_label(impact, &one.end)).collect();
+        Self {
+            subject: show(&cause.name),
+            what: format!("changes {}{}", count(models.len(), "model"), variant(first, &show)),
+            at: cause.at.to_string(),
+            quoted: group
+                .iter()
+                .map(|one| old_and_new(one))
+                .find(|[old, new]| old != new)
+                .unwrap_or(quoted),
+            models: Some(join_limited(names.iter().map(|name| show(name)), most.saturating_mul(2))),
+        }
+    }
+}
+
+fn variant(change: &Change, show: impl Fn(&str) -> String) -> String {
+    change.when.as_ref().map(|when| format!(" ({})", show(when))).unwrap_or_default()
+}
+
+/// The changes that could not be judged, by reason: the reason, and the datasets or else the files.
+fn unjudged_by_reason(impact: &Impact) -> IndexMap<Text, IndexSet<String>> {
+    let mut all = IndexMap::<_, IndexSet<_>>::new();
+    for one in &impact.unjudged {
+        let name = match &one.dataset {
+            Some(id) => format!("{} ({})", short_label(impact, &End::of_dataset(id)), one.at),
+            None => one.at.file.to_string(),
+        };
+        all.entry(one.reason.clone()).or_default().insert(name);
+    }
+    all
 }
 
 fn changed_names(group: &[&Change], most: usize, show: impl Fn(&str) -> String) -> String {
@@ -149,25 +200,36 @@ fn describe_change(change: &Change, show: impl Fn(&str) -> String) -> (String, b
         join_limited(change.old.iter().map(|text| show(text)), 4),
         join_limited(change.new.iter().map(|text| show(text)), 4),
     );
-    let text = match (change.kind, &change.new_name) {
+    let (kind, has_quotes) = (change.kind, !(old.is_empty() && new.is_empty()));
+    let text = match (kind, &change.new_name) {
+        (_, Some(to)) if change.is_move => {
+            format!(
+                "moves to {}{}",
+                show(to),
+                change.note.map(|note| format!(", {note}")).unwrap_or_default()
+            )
+        }
+        _ if let Some(note) = change.note => {
+            return (format!("{kind}{}: {note}", variant(change, &show)), has_quotes);
+        }
         (_, Some(to)) => format!("renamed to {}", show(to)),
         (ChangeKind::Retyped | ChangeKind::Nullability | ChangeKind::Unit, _) => {
             format!("{} {old} → {new}", change.kind)
         }
-        (ChangeKind::Rows, _) if !(old.is_empty() && new.is_empty()) => {
-            return ("has other rows".into(), true);
+        (ChangeKind::Rows, _) if has_quotes => {
+            return (format!("has other rows{}", variant(change, &show)), true);
         }
         (ChangeKind::Exposed, _) => format!("exposed: now holds {new}"),
         (ChangeKind::Added, _) if change.severity == ChangeSeverity::Breaking => {
             "added as required, with no default".into()
         }
-        (ChangeKind::Rows, _) if old.is_empty() && new.is_empty() => {
+        (ChangeKind::Rows, _) => {
             "rows: a join's kind, a limit, an order or a hidden constant".into()
         }
-        (ChangeKind::Logic, _) if old.is_empty() && new.is_empty() => {
+        (ChangeKind::Logic, _) if !has_quotes => {
             "logic: a constant, the order of its parts, or the end of a long expression".into()
         }
-        (what, _) => return (what.to_string(), true),
+        _ => return (format!("{kind}{}", variant(change, &show)), true),
     };
     (text, false)
 }
@@ -214,6 +276,12 @@ fn headline(impact: &Impact, hits: &[AffectedDataset]) -> String {
         .collect();
     let all: usize = weights.iter().map(|(number, _)| number).sum();
     let changes = match all {
+        0 if !impact.unjudged.is_empty() => {
+            return format!(
+                "No change was seen, but {} could not be judged.",
+                count(impact.unjudged.len(), "edit")
+            );
+        }
         0 if impact.changed_file_gaps.is_empty() => {
             return "No change to any dataset that was read.".into();
         }
@@ -232,6 +300,9 @@ fn effect_summary(impact: &Impact, hits: &[AffectedDataset]) -> String {
     match (breaks, hits.len() - breaks) {
         (0, 0) if impact.gaps().next().is_some() || !impact.leads.is_empty() => {
             "No consumer was found, but the gaps or leads below may hide one.".into()
+        }
+        (0, 0) if !impact.unjudged.is_empty() => {
+            "No consumer was found, but some edits could not be judged.".into()
         }
         (0, 0) if !impact.sites.is_empty() => {
             "No dataset is affected, but the places below still name it.".into()

@@ -1,8 +1,8 @@
 //! The text of `impact`.
 
 use super::{
-    AffectedDataset, affected_datasets, changed_names, dataset_label, describe_change,
-    effect_summary, grouped_changes, headline, old_and_new, path_summary, scoped_gaps,
+    AffectedDataset, Entry, affected_datasets, dataset_label, effect_summary, grouped_changes,
+    headline, path_summary, scoped_gaps, unjudged_by_reason,
 };
 use crate::analysis::diff::ChangeSeverity;
 use crate::analysis::impact::{Effect, Impact};
@@ -29,27 +29,26 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
         page.blank_line();
         page.list(&grouped_changes(impact), (20, all), |page, group| {
             let first = group[0];
-            let (what, has_more) = describe_change(group[0], str::to_owned);
+            let Entry { subject, what, at, quoted: [old, new], models } =
+                Entry::of(impact, group, most, str::to_owned);
             let style = match first.severity {
                 ChangeSeverity::Breaking => BAD,
                 ChangeSeverity::Semantic => WARN,
                 ChangeSeverity::Additive => GOOD,
             };
-            let at = first.at.as_ref().map(ToString::to_string).unwrap_or_default();
             page.spans(&[
                 (style, &format!("{:10}", first.severity)),
-                (BOLD, &changed_names(group, most, str::to_owned)),
+                (BOLD, &subject),
                 (PLAIN, &format!("  {what}  ")),
                 (DIM, &at),
             ]);
-            if !has_more {
-                return;
-            }
-            let [old, new] = old_and_new(first);
             for (sign, style, texts) in [("-", BAD, &old), ("+", GOOD, &new)] {
                 page.list(texts, (3, all), |page, text| {
                     page.line(style, &format!("          {sign} {text}"))
                 });
+            }
+            if let Some(models) = models {
+                page.line(PLAIN, &format!("          in {models}"));
             }
         });
     }
@@ -93,7 +92,10 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
         let strong = if strong == 0 || strong == impact.leads.len() {
             String::new()
         } else {
-            format!(", and the first {strong} name the dataset too")
+            format!(
+                ", and {strong} of them {} the dataset too",
+                if strong == 1 { "names" } else { "name" }
+            )
         };
         page.spans(&[
             (BOLD, &format!("{}:", count(impact.leads.len(), "lead"))),
@@ -106,6 +108,20 @@ pub fn write(page: &mut Page, impact: &Impact, is_hypothetical: bool, all: bool)
                 (PLAIN, &format!("mentions `{}`{dataset}", lead.name)),
             ]);
         });
+    }
+    if !impact.unjudged.is_empty() {
+        page.blank_line();
+        page.line(
+            WARN.bold(),
+            &format!("{} could not be judged:", count(impact.unjudged.len(), "edit")),
+        );
+        page.list(
+            &Vec::from_iter(unjudged_by_reason(impact)),
+            (6, all),
+            |page, (reason, names)| {
+                page.spans(&[(PLAIN, &format!("  {reason}: ")), (DIM, &join_limited(names, most))]);
+            },
+        );
     }
     gaps::write_brief(
         page,

@@ -103,6 +103,7 @@ impl<'a> Binder<'a> {
         }
         let receiver =
             if callees.is_empty() { self.method_receiver(written, known.is_some()) } else { None };
+        let mut receiver_digest = Digest::default();
         if let Some(idents) = &receiver {
             known = name
                 .rsplit('.')
@@ -110,7 +111,8 @@ impl<'a> Binder<'a> {
                 .and_then(|method| self.dialect.function(method))
                 .or(Some(&UNKNOWN_METHOD));
             let transform = known.map_or(Transform::Compute, |function| function.transform);
-            self.bind_reference(idents, scope, derivation.through(transform), out);
+            receiver_digest =
+                self.bind_reference(idents, scope, derivation.through(transform), out).digest;
         }
         let own =
             callees.first().map(|callee| &*callee.definition.routine).filter(|_| known.is_none());
@@ -167,9 +169,17 @@ impl<'a> Binder<'a> {
             (derivation, argument_derivation),
             out,
         );
-        let digest = value_info::combined_digest(&name, &values)
-            .and(other_digest)
-            .and(self.bind_call_clauses(call, scope, (derivation, argument_derivation), out));
+        self.windows.0 += usize::from(call.over.is_some());
+        // `count(1)` is `count(*)`.
+        let counts_rows = function.null == NullRule::Never
+            && function.transform == Transform::Aggregate
+            && matches!(&values[..], [one] if one.literal && one.nullable == Some(false));
+        let usual_name = self.dialect.function_synonyms.get(&name).unwrap_or(&name);
+        let digest =
+            value_info::combined_digest(usual_name, if counts_rows { &[] } else { &values })
+                .and(receiver_digest)
+                .and(other_digest)
+                .and(self.bind_call_clauses(call, scope, (derivation, argument_derivation), out));
         let sure_of_rows = call.over.is_none() && call.filter.is_none();
         let nullable = match function.null {
             NullRule::Unknown => None,
@@ -294,7 +304,9 @@ impl<'a> Binder<'a> {
                 out.push(Input::new(node, derivation));
                 let digest = arguments[1..]
                     .iter()
-                    .fold(info.digest, |digest, key| digest.text(&key.to_string()));
+                    .fold(info.digest.text(&function_name(&call.name)), |digest, key| {
+                        digest.text(&key.to_string())
+                    });
                 return Some(ValueInfo::unknown(digest));
             }
             ArgumentForm::Inserted => {
@@ -528,7 +540,7 @@ impl<'a> Binder<'a> {
             .map(|base| self.bind_named_window(base, scope, derivation, out))
             .unwrap_or_default();
         for key in &spec.partition_by {
-            digest = digest.and(self.bind_expr(key, scope, derivation, out).digest);
+            digest = digest.plus(self.bind_expr(key, scope, derivation, out).digest.text("by"));
         }
         digest = digest.and(self.bind_sort_keys(&spec.order_by, scope, derivation, out));
         spec.window_frame.iter().fold(digest, |digest, frame| {

@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::digest::Digest;
 use super::graph::{Derivation, NodeId};
+use super::outline::Recorder;
 use super::relation::{Relation, columns, open_columns};
 use super::walk::{ReachedSource, Source, Walker};
 use super::{Binder, Bound, TableRead};
 use crate::catalog::{
     Column, Fact, Flow, Name, PendingGap, Site, UnexpandedStar, UnlistedReason, Write,
 };
-use crate::ledger::{Class, Evidence, GapCode, Removal, RemovalKind, Transform};
+use crate::ledger::outline::Outline;
+use crate::ledger::{
+    Aspect, Class, Evidence, Fingerprint, GapCode, Removal, RemovalKind, Transform,
+};
 use crate::limits;
 use crate::sql::Problem;
 
@@ -22,6 +27,7 @@ pub struct Output {
     pub unlisted: Option<Arc<UnlistedReason>>,
     pub write: Write,
     pub gaps: Vec<PendingGap>,
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Binder<'_> {
@@ -41,7 +47,12 @@ impl Binder<'_> {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
+        for relation in result.iter().chain(writes.iter().map(|write| &write.relation)) {
+            self.alias_part(relation.rows.digest, self.rows_digest(relation));
+        }
+        let outline = self.recorder.take().map(Recorder::finish);
         let mut exporter = Exporter {
+            outline,
             binder: &self,
             walker: Walker::new(&self.graph, self.cx.code),
             work: self.work,
@@ -116,7 +127,26 @@ impl Binder<'_> {
         };
         facts.push(Fact::Sites(self.sites.iter().map(site).collect()));
         facts.push(Fact::Uses(self.uses));
+        // A condition has one digest wherever it stands, although a window's result depends on that.
+        if let Some(output) = output.as_mut().filter(|_| self.windows.0 > 0) {
+            let name = Some("the input of a window function".into());
+            let digest = self.windows.1.without_names();
+            output.fingerprint = Some(Fingerprint::new(Aspect::Unfollowed, name, digest));
+        }
         Ok(Bound { output: output.unwrap_or_default(), facts })
+    }
+
+    /// Columns of unknown name have no digests of their own, so they count with the rows, unless they are simply all
+    /// those of the only table.
+    fn rows_digest(&self, relation: &Relation) -> Digest {
+        let mut digest = relation.rows.digest;
+        for open in open_columns(&relation.slots) {
+            if self.reads.len() > 1 || open.origin.is_none() || !open.except.is_empty() {
+                let left_out = open.except.iter().map(|name| Digest::default().name(name)).sum();
+                digest = digest.and(open.digest).and(left_out);
+            }
+        }
+        digest
     }
 
     /// Adds a gap for each star in the result that could not be expanded.
@@ -136,6 +166,7 @@ impl Binder<'_> {
 struct Exporter<'b, 'a> {
     binder: &'b Binder<'a>,
     walker: Walker<'b, 'a>,
+    outline: Option<Arc<Outline>>,
     work: usize,
     /// The indexes of the gaps that some result depends on.
     reached_gaps: FxHashSet<usize>,
@@ -168,7 +199,6 @@ impl Exporter<'_, '_> {
                 ..Column::new(column.name.clone())
             });
         }
-        let mut logic = relation.rows.digest;
         for open in open_columns(&relation.slots) {
             let (rows, mut flows): (Vec<_>, Vec<_>) = self
                 .walk(open.node, &None, &mut gap_uses)?
@@ -198,12 +228,12 @@ impl Exporter<'_, '_> {
                 })
             };
             output.unlisted.get_or_insert_with(|| open.reason.clone().unwrap_or_else(unexplained));
-            logic = logic.and(open.digest);
         }
         let row_deps = self.walk(relation.rows.node, &None, &mut gap_uses)?.into_iter();
         let row_deps = row_deps.filter(|reached| reached.source != Source::Unlisted);
         output.write.flows.extend(row_deps.map(|reached| self.to_flow(reached, &None)));
-        output.write.logic.push((None, logic.0));
+        output.write.logic.push((None, self.binder.rows_digest(relation).0));
+        output.write.outline = self.outline.clone();
         drop_redundant_row_flows(&mut output.write);
         output.gaps = self.collect_gaps(gap_uses);
         Ok(output)

@@ -6,14 +6,17 @@ use sqlparser::ast::{
     OneOrManyWithParens, Query, UnaryOperator, Value,
 };
 
-use super::Binder;
 use super::graph::{Derivation, Input, NodeId};
 use super::nested::{json_key, list_of};
 use super::operation::Operation;
+use super::outline::Label;
 use super::relation::{Column, Scope, Slot, open_columns};
 use super::value_info::{Digest, ValueInfo};
+use super::{Binder, digest, modifiers};
 use crate::catalog::{Name, Type};
 use crate::ledger::Transform::{Cast, Compute, Condition, Extract};
+use crate::ledger::outline::PartKind;
+use crate::limits;
 use crate::sql::statement::type_from_text;
 
 impl<'a> Binder<'a> {
@@ -24,10 +27,16 @@ impl<'a> Binder<'a> {
         derivation: Derivation,
         out: &mut Vec<Input>,
     ) -> ValueInfo {
-        self.with_depth_limit(
+        let start = self.start_part();
+        let mut info = self.with_depth_limit(
             |_| ValueInfo::default(),
             |binder| binder.bind_expr_inner(expr, scope, derivation, out),
-        )
+        );
+        if let Some(options) = modifiers::of_expression(expr) {
+            info.digest = info.digest.text(&options);
+        }
+        self.end_expression(start, info.digest, expr);
+        info
     }
 
     fn bind_expr_inner(
@@ -72,7 +81,7 @@ impl<'a> Binder<'a> {
                 let (node, info) = self.member_at_path(value, &path);
                 out.push(Input::new(node, derivation.through_whole(Extract).with_lossy(true)));
                 let key = self.bind_expr(right, scope, derivation, out);
-                self.binary_info(op, &[info, key])
+                self.binary_info(op, [left, right], &[info, key])
             }
             Expr::BinaryOp { .. } => self.bind_operator_chain(expr, scope, derivation, out),
             Expr::Nested(inner)
@@ -117,6 +126,7 @@ impl<'a> Binder<'a> {
             }
             Expr::Exists { subquery, negated } => {
                 let rows = self.bind_query(subquery, Some(scope)).rows;
+                self.reuse_part(rows.digest);
                 out.push(Input::new(rows.node, derivation.through(Condition)));
                 let digest = rows.digest.text(if *negated { "not exists" } else { "exists" });
                 ValueInfo::unknown(digest)
@@ -319,22 +329,34 @@ impl<'a> Binder<'a> {
             } else {
                 derivation.through(Compute)
             };
-            spine.push((op, right, derivation));
+            spine.push((first, left, op, right, derivation));
             first = left;
         }
+        let (start, is_short) = (self.start_part(), spine.len() <= limits::OUTLINE_CHAIN);
         let mut info = self.bind_expr(first, scope, derivation, out);
-        for (op, right, derivation) in spine.into_iter().rev() {
+        while let Some((whole, left, op, right, derivation)) = spine.pop() {
             let derivation =
                 if is_json_operator(op) { derivation.through(Condition) } else { derivation };
             let operands = [info, self.bind_expr(right, scope, derivation, out)];
-            info = self.binary_info(op, &operands);
+            info = self.binary_info(op, [left, right], &operands);
+            let is_list = matches!(op, BinaryOperator::And | BinaryOperator::Or);
+            if is_short && spine.last().is_some_and(|(_, _, next, ..)| !is_list || *next != op) {
+                self.end_expression(start, info.digest, whole);
+            }
         }
         info
     }
 
-    fn binary_info(&self, op: &BinaryOperator, operands: &[ValueInfo; 2]) -> ValueInfo {
+    fn binary_info(
+        &self,
+        op: &BinaryOperator,
+        [left, right]: [&Expr; 2],
+        operands: &[ValueInfo; 2],
+    ) -> ValueInfo {
         use BinaryOperator::*;
-        let info = ValueInfo::strict(operands, &op.to_string());
+        let sides = [(left, operands[0].digest), (right, operands[1].digest)];
+        let info = ValueInfo::unknown(digest::binary(op, sides, self.dialect))
+            .nullable(super::value_info::any_null(operands));
         let shared = || {
             let shared = super::value_info::common_type(operands, self.dialect)?.name?;
             Some(Type::named(self.dialect.base_type(&shared)))
@@ -378,11 +400,23 @@ impl<'a> Binder<'a> {
         );
         let mut results = Vec::with_capacity(arms.len() + 1);
         for arm in arms {
-            tests.push(self.bind_expr(&arm.condition, scope, as_condition, out));
-            results.push(self.bind_expr(&arm.result, scope, chosen, out));
+            let start = self.start_part();
+            let test = self.bind_expr(&arm.condition, scope, as_condition, out);
+            let result = self.bind_expr(&arm.result, scope, chosen, out);
+            let label = Label::new(PartKind::Operation, "when", arm);
+            self.end_part(start, test.digest.and(result.digest), label);
+            tests.push(test);
+            results.push(result);
         }
         results.push(match otherwise {
-            Some(otherwise) => self.bind_expr(otherwise, scope, chosen, out),
+            Some(otherwise) => {
+                let start = self.start_part();
+                let info = self.bind_expr(otherwise, scope, chosen, out);
+                let text = format_args!("ELSE {otherwise}");
+                let label = Label::new(PartKind::Operation, "else", &text);
+                self.end_part(start, info.digest.text("else"), label);
+                info
+            }
             None => self.literal_info(&Value::Null),
         });
         let info = ValueInfo::one_of(&results, "case", self.dialect);
@@ -417,7 +451,10 @@ impl<'a> Binder<'a> {
                 ));
             }
         }
-        ValueInfo::strict(&operands, if negated { "not in" } else { "in" })
+        let candidates = operands[1..].iter().map(|value| value.digest.text("in")).sum();
+        let digest = operands[0].digest.and(candidates).text(if negated { "not in" } else { "in" });
+        ValueInfo::unknown(digest)
+            .nullable(super::value_info::any_null(&operands))
             .typed(self.dialect.result_type("boolean"))
     }
 
@@ -437,6 +474,8 @@ impl<'a> Binder<'a> {
             }
             slots => self.row_as_struct(slots),
         };
+        self.reuse_part(info.digest);
+        self.reuse_part(relation.rows.digest);
         out.push(Input::new(node, derivation));
         if let Some(open) = open_columns(&relation.slots).find(|open| !open.may_be_empty) {
             let gap_node = self.unknown_shape_gap(open, open.at.unwrap_or(self.start), "`*` reads");

@@ -6,12 +6,14 @@ use sqlparser::ast::{Ident, ObjectName, TableAlias, TableFactor};
 
 use super::graph::{Derivation, GraphNode, Input, NodeId, StepLabel};
 use super::join::DeferredJoins;
+use super::outline::Label;
 use super::relation::{
     Column, FromClause, FromItem, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
 };
 use super::value_info::{Digest, ValueInfo};
-use super::{Binder, ReadId, TableRead};
+use super::{Binder, ReadId, TableRead, modifiers};
 use crate::catalog::{Address, Name, Table, TableName, TableRef, UnlistedReason};
+use crate::ledger::outline::PartKind;
 use crate::ledger::{Class, GapCode, Transform};
 use crate::limits;
 
@@ -95,6 +97,9 @@ impl<'a> Binder<'a> {
             _ => self.bind_table_function(factor, &lateral_scope),
         };
         self.add_from_item(bound, alias.as_ref(), sources);
+        sources
+            .rows
+            .extend(modifiers::of_factor(factor).map(|text| self.bind_option(&text, self.start)));
     }
 
     pub fn add_from_item(
@@ -110,14 +115,17 @@ impl<'a> Binder<'a> {
             relation = self.rename_columns(relation, &names, self.offset_of(&alias.name));
             name = vec![self.name(&alias.name)];
         }
-        let source =
-            relation.slots.first().map(Slot::digest).unwrap_or_default().and(relation.rows.digest);
+        let source = match self.driving_table(relation.rows.digest) {
+            Digest(0) => relation.slots.first().map(Slot::digest).unwrap_or_default(),
+            table => table,
+        };
         // The sides of a self-join hold different rows, so their columns get different digests.
         let earlier_copies =
             sources.items.iter().filter(|item| item.source == source).count() as u64;
         if earlier_copies > 0 {
             for slot in &mut relation.slots {
                 let digest = slot.digest().and(Digest(earlier_copies));
+                self.alias_part(slot.digest(), digest);
                 match slot {
                     Slot::Column(column) => Rc::make_mut(column).info.digest = digest,
                     Slot::Open(open) => Rc::make_mut(open).digest = digest,
@@ -297,9 +305,17 @@ impl<'a> Binder<'a> {
     }
 
     pub fn relation_of(&mut self, read: ReadId, definition: Option<&Table>, at: u32) -> Relation {
-        let digest = Digest::of("table").name(self.read(read).name.last());
-        let digest =
-            self.read(read).name.qualifiers().last().into_iter().fold(digest, Digest::name);
+        let name = self.read(read).name.clone();
+        // A dbt node stays the same table for its readers when it moves in the warehouse.
+        let digest = match definition.and_then(|table| table.aliases.first()) {
+            Some(node) => Digest::of("table").name(&Name::new(node.clone())),
+            None => [name.last()]
+                .into_iter()
+                .chain(name.qualifiers().last())
+                .fold(Digest::of("table"), Digest::name),
+        };
+        let text = format_args!("FROM {}", name.last());
+        self.combine_parts(digest, Label::new(PartKind::Leaf, "table", &text).at(at), []);
         let unlisted = self.read(read).unlisted.clone();
         let mut slots = Vec::<Slot>::with_capacity(
             definition.map_or(0, |table| table.listed_columns().count()) + 1,

@@ -100,7 +100,7 @@ impl<'a> Binder<'a> {
 }
 
 /// The parameter that an argument names.
-fn argument_label(argument: &FunctionArg) -> Option<&str> {
+pub fn argument_label(argument: &FunctionArg) -> Option<&str> {
     match argument {
         FunctionArg::Named { name, .. }
         | FunctionArg::ExprNamed { name: Expr::Identifier(name), .. } => Some(&name.value),

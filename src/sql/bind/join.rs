@@ -1,17 +1,23 @@
 //! Joins: their conditions, the columns that USING merges, and the nulls of outer joins.
 
-use sqlparser::ast::{Expr, Join, JoinConstraint, JoinOperator, TableWithJoins};
+use sqlparser::ast::{Expr, Join, JoinConstraint, JoinOperator, TableFactor, TableWithJoins};
 
 use super::Binder;
+use super::digest::equality;
 use super::graph::{Derivation, NodeId};
+use super::outline::Label;
 use super::relation::{
     Column, FromClause, FromItem, OuterScope, RowDeps, Scope, Slot, columns, open_columns,
     remove_column,
 };
+use super::rows::condition_digest;
 use super::value_info::{self, Digest, ValueInfo};
 use crate::catalog::Name;
 use crate::ledger::Transform;
+use crate::ledger::outline::PartKind;
 use crate::sql::dialect::AliasVisibility;
+
+const INNER_JOIN: &str = "INNER JOIN";
 
 /// Join conditions to bind after the select list, in dialects where they may use its aliases.
 pub struct DeferredJoins<'a> {
@@ -119,14 +125,13 @@ impl<'a> Binder<'a> {
                 return self.add_from_item(relation.into(), None, sources);
             }
         };
-        let middle = JoinOffset::of(sources);
+        let (middle, earlier_rows) = (JoinOffset::of(sources), sources.rows.len());
         self.bind_factor(&join.relation, sources, outer, deferred, constraint.is_none());
         if self.failure.is_some() {
             return;
         }
         let is_anti =
             matches!(join.join_operator, Op::Anti(_) | Op::LeftAnti(_) | Op::RightAnti(_));
-        sources.digest = sources.digest.and(Digest(side as u64 * 2 + u64::from(is_anti)));
         let matching = if let Op::AsOf { match_condition, .. } = &join.join_operator {
             Some(match_condition)
         } else {
@@ -148,16 +153,26 @@ impl<'a> Binder<'a> {
                 Some(late) if self.may_use_select_alias(condition, &scope) => late.push(condition),
                 _ => {
                     let rows = self.bind_condition(condition, &scope, Transform::Join);
-                    sources.add_row_dependency(rows);
+                    sources.rows.extend(rows);
                 }
             }
         }
         let mut right = sources.slots.split_off(middle.slots);
         let mut left = sources.slots.split_off(start.slots);
         let (keys, rows) = self.merge_join_keys(constraint, side, &mut left, &mut right);
-        for rows in rows {
-            sources.add_row_dependency(rows);
-        }
+        sources.rows.extend(rows);
+        let keyword = match side {
+            _ if matching.is_some() => "ASOF JOIN",
+            JoinKind::Inner => INNER_JOIN,
+            JoinKind::Left => "LEFT JOIN",
+            JoinKind::Right => "RIGHT JOIN",
+            JoinKind::Full => "FULL JOIN",
+            JoinKind::LeftOnly if is_anti => "ANTI JOIN",
+            JoinKind::LeftOnly => "SEMI JOIN",
+            JoinKind::RightOnly if is_anti => "RIGHT ANTI JOIN",
+            JoinKind::RightOnly => "RIGHT SEMI JOIN",
+        };
+        self.gather_join(join, keyword, earlier_rows, sources);
         if let Some(JoinConstraint::UsingAlias(_, alias)) = constraint {
             sources.items.push(FromItem::alias(self.name(alias), keys.clone(), Digest::default()));
         }
@@ -181,6 +196,36 @@ impl<'a> Binder<'a> {
         }
         if side != JoinKind::LeftOnly {
             sources.slots.extend(right);
+        }
+    }
+
+    /// Makes one clause of a join's table and conditions, which are the row dependencies from `first` on.
+    fn gather_join(&mut self, join: &Join, keyword: &str, first: usize, sources: &mut FromClause) {
+        let parts = sources.rows.split_off(first);
+        let sum = parts.iter().map(|part| part.digest).sum::<Digest>();
+        // An inner join is the same as a table in FROM and its conditions in WHERE.
+        let digest = if keyword == INNER_JOIN { sum } else { sum.text(keyword) };
+        if self.recorder.is_some() {
+            let (name, at) = match &join.relation {
+                TableFactor::Table { name, .. } => {
+                    (name.0.last().map(ToString::to_string), Some(self.name_offset(name)))
+                }
+                TableFactor::Derived { alias: Some(alias), .. } => {
+                    (Some(alias.name.to_string()), Some(self.offset_of(&alias.name)))
+                }
+                _ => (None, None),
+            };
+            let text = format!("{keyword} {}", name.unwrap_or_default().trim_matches(['"', '`']));
+            let kind = Digest::of(keyword);
+            self.combine_parts(kind, Label { at, ..Label::new(PartKind::Leaf, "kind", &text) }, []);
+            let operands = [kind].into_iter().chain(parts.iter().map(|part| part.digest));
+            self.combine_parts(digest, Label::new(PartKind::Rows, "join", &""), operands);
+        }
+        let node = self.merge(parts.iter().map(|part| part.node), Derivation::COPY);
+        sources.rows.push(RowDeps { node, digest });
+        // Rows that the right side keeps depend on all that came before.
+        if keyword.starts_with("RIGHT") || keyword.starts_with("FULL") {
+            sources.rows = vec![self.row_dependencies_of(sources)];
         }
     }
 
@@ -240,11 +285,12 @@ impl<'a> Binder<'a> {
                 remove_column(slots, &name);
                 column
             });
-            row_deps.push(self.implicit_clause(
-                clause,
-                &[(&ours, Some(at)), (&theirs, Some(at))],
-                Transform::Join,
-            ));
+            let sides = [(&*ours, Some(at)), (&*theirs, Some(at))];
+            let node = self.implicit_clause(clause, &sides, Transform::Join).node;
+            let digest = condition_digest(equality(ours.info.digest, theirs.info.digest));
+            let text = format_args!("{clause} ({name})");
+            self.combine_parts(digest, Label::new(PartKind::Leaf, clause, &text).at(at), []);
+            row_deps.push(RowDeps { node, digest });
             let key = match side {
                 JoinKind::Inner | JoinKind::Left | JoinKind::LeftOnly => Column::clone(&ours),
                 JoinKind::Right | JoinKind::RightOnly => Column::clone(&theirs),

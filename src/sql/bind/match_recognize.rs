@@ -45,7 +45,7 @@ impl<'a> Binder<'a> {
                     sources.items.push(FromItem::alias(
                         name,
                         sources.slots.clone(),
-                        sources.digest,
+                        sources.digest(),
                     ));
                 }
                 ControlFlow::<()>::Continue(())
@@ -54,7 +54,7 @@ impl<'a> Binder<'a> {
         let scope = Scope::new(&sources, outer);
         let mut row_deps: Vec<_> = symbols
             .iter()
-            .map(|symbol| self.bind_condition(&symbol.definition, &scope, Filter))
+            .flat_map(|symbol| self.bind_condition(&symbol.definition, &scope, Filter))
             .collect();
         row_deps.extend(
             partition_by

@@ -6,6 +6,7 @@
 mod assign;
 mod call;
 mod columns;
+mod digest;
 mod export;
 mod expr;
 mod faults;
@@ -14,9 +15,11 @@ mod graph;
 mod inline;
 mod join;
 mod match_recognize;
+mod modifiers;
 mod naming;
 mod nested;
 mod operation;
+mod outline;
 mod pipe;
 mod pivot;
 mod placeholder;
@@ -170,6 +173,11 @@ struct Binder<'a> {
     literals: Literals,
     /// Set while binding the arguments of a missing macro, which need not be columns.
     in_unknown_macro: bool,
+    recorder: Option<outline::Recorder>,
+    /// For the digest of each select's rows, that of the first table under them.
+    driving_tables: FxHashMap<u64, digest::Digest>,
+    /// How many window functions have been bound, and a digest of the rows that they see.
+    windows: (usize, digest::Digest),
     depth: usize,
     work: usize,
     /// Set once a limit is passed. Binding then unwinds, and the statement is a gap.
@@ -199,6 +207,9 @@ impl<'a> Binder<'a> {
             is_partial_struct_update: false,
             literals: Literals::Shown,
             in_unknown_macro: false,
+            recorder: cx.tables.catalog().keeps_outlines.then(outline::Recorder::default),
+            driving_tables: FxHashMap::default(),
+            windows: Default::default(),
             depth: 0,
             work: 0,
             failure: None,

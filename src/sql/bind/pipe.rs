@@ -8,7 +8,7 @@ use super::join::DeferredJoins;
 use super::relation::{
     Column, FromClause, FromItem, Grouping, OuterScope, Relation, Scope, Slot, remove_column,
 };
-use crate::ledger::Transform::{Filter, Group, Sort};
+use crate::ledger::Transform::{Filter, Group};
 use crate::sql::dialect::AliasVisibility;
 
 impl<'a> Binder<'a> {
@@ -26,6 +26,8 @@ impl<'a> Binder<'a> {
         for operator in operators {
             if self.charge_work(sources.slots.len()) {
                 self.bind_pipe_operator(operator, &mut sources, outer);
+                // Each operator sees the result of the one before, so here the order matters.
+                sources.rows = vec![self.row_dependencies_of(&sources)];
             }
         }
         Relation { rows: self.row_dependencies_of(&sources), slots: sources.slots }
@@ -42,14 +44,14 @@ impl<'a> Binder<'a> {
         let mut row_deps = Vec::new();
         let mut keeps_items = true;
         match operator {
-            PipeOperator::Limit { .. } | PipeOperator::TableSample { .. } => {}
+            PipeOperator::Limit { .. } | PipeOperator::TableSample { .. } => {
+                row_deps.push(self.bind_option(&operator.to_string(), self.start))
+            }
             PipeOperator::Where { expr } => {
-                row_deps.push(self.bind_condition(expr, &scope, Filter))
+                row_deps.extend(self.bind_condition(expr, &scope, Filter))
             }
             PipeOperator::OrderBy { exprs } => {
-                row_deps.extend(exprs.iter().map(|key| {
-                    self.bind_key(&key.expr, &slots, &scope, AliasVisibility::Never, Sort)
-                }))
+                row_deps.push(self.bind_order(exprs, &slots, &scope, AliasVisibility::Never))
             }
             PipeOperator::Select { exprs } => {
                 (slots, keeps_items) = (self.bind_select_list(exprs, &scope), false)
@@ -100,7 +102,7 @@ impl<'a> Binder<'a> {
                 keeps_items = false;
             }
             PipeOperator::As { alias } => {
-                sources.items = vec![FromItem::alias(self.name(alias), slots, sources.digest)];
+                sources.items = vec![FromItem::alias(self.name(alias), slots, sources.digest())];
                 return;
             }
             PipeOperator::Join(join) => {
@@ -109,10 +111,10 @@ impl<'a> Binder<'a> {
             PipeOperator::Union { set_quantifier, queries }
             | PipeOperator::Intersect { set_quantifier, queries }
             | PipeOperator::Except { set_quantifier, queries } => {
-                let kind = if matches!(operator, PipeOperator::Union { .. }) {
-                    &SetOperator::Union
-                } else {
-                    &SetOperator::Except
+                let kind = match operator {
+                    PipeOperator::Union { .. } => &SetOperator::Union,
+                    PipeOperator::Intersect { .. } => &SetOperator::Intersect,
+                    _ => &SetOperator::Except,
                 };
                 let others: Vec<_> = queries
                     .iter()

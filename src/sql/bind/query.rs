@@ -7,12 +7,14 @@ use sqlparser::ast::{Cte, ForClause, Query, SetExpr, SetOperator, With};
 
 use super::Binder;
 use super::graph::{Derivation, NodeId};
+use super::outline::Label;
 use super::relation::{
     Column, FromClause, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
 };
 use super::value_info::{Digest, ValueInfo};
 use crate::catalog::{Name, TableName};
 use crate::ledger::Transform;
+use crate::ledger::outline::PartKind;
 
 impl<'a> Binder<'a> {
     pub fn bind_query(&mut self, query: &'a Query, outer: OuterScope<'_, 'a>) -> Relation {
@@ -36,7 +38,7 @@ impl<'a> Binder<'a> {
         self.with_depth_limit(
             |_| Relation::of(Vec::new()),
             |binder| {
-                let outer_ctes = binder.ctes.len();
+                let (outer_ctes, start) = (binder.ctes.len(), binder.start_part());
                 if let Some(with) = &query.with {
                     binder.bind_with(with, outer);
                 }
@@ -56,6 +58,7 @@ impl<'a> Binder<'a> {
                     ];
                 }
                 binder.ctes.truncate(outer_ctes);
+                binder.drop_parts(start);
                 relation
             },
         )
@@ -77,10 +80,19 @@ impl<'a> Binder<'a> {
     }
 
     pub fn row_dependencies_of(&mut self, sources: &FromClause) -> RowDeps {
-        RowDeps {
-            node: self.merge(sources.rows.iter().copied(), Derivation::COPY),
-            digest: sources.digest,
+        let digest = sources.digest();
+        if let [first, _, ..] = sources.rows[..] {
+            self.driving_tables.insert(digest.0, self.driving_table(first.digest));
+            let parts = sources.rows.iter().map(|rows| rows.digest);
+            self.combine_parts(digest, Label::new(PartKind::Rows, "select", &""), parts);
         }
+        let nodes = sources.rows.iter().map(|rows| rows.node);
+        RowDeps { node: self.merge(nodes, Derivation::COPY), digest }
+    }
+
+    /// The digest of the first table under the rows that have this digest.
+    pub fn driving_table(&self, rows: Digest) -> Digest {
+        self.driving_tables.get(&rows.0).copied().unwrap_or(rows)
     }
 
     pub fn bind_query_body(&mut self, body: &'a SetExpr, outer: OuterScope<'_, 'a>) -> Relation {

@@ -198,7 +198,7 @@ pub struct FromItem {
     pub name: Vec<Name>,
     pub aliased: bool,
     pub slots: Vec<Slot>,
-    /// A digest of the relation read, used to tell the two sides of a self-join apart.
+    /// A digest of the first table under it, used to tell the two sides of a self-join apart.
     pub source: Digest,
     /// The value that the name refers to, if that is not the row (an array element, for example).
     pub value: Option<Rc<Column>>,
@@ -217,14 +217,21 @@ pub struct FromClause {
     pub items: Vec<FromItem>,
     /// What unqualified names and `*` see. USING leaves one column where the items have two.
     pub slots: Vec<Slot>,
-    pub rows: Vec<NodeId>,
-    pub digest: Digest,
+    /// The tables and clauses that decide its rows. Their order does not matter.
+    pub rows: Vec<RowDeps>,
 }
 
 impl FromClause {
     pub fn add_row_dependency(&mut self, rows: RowDeps) {
-        self.rows.push(rows.node);
-        self.digest = self.digest.and(rows.digest);
+        self.rows.push(rows);
+    }
+
+    /// A query that only selects from one table has the digest of that table, so an import CTE adds nothing.
+    pub fn digest(&self) -> Digest {
+        match &self.rows[..] {
+            [only] => only.digest,
+            all => all.iter().map(|rows| rows.digest).sum::<Digest>().text("select"),
+        }
     }
 }
 

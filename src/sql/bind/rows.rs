@@ -1,5 +1,6 @@
 //! The clauses that decide which rows there are: conditions, grouping, order and limits.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
@@ -7,12 +8,14 @@ use sqlparser::ast::{
     Query, Select, Value,
 };
 
-use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
 use super::graph::{Derivation, GraphNode, NodeId, StepLabel};
+use super::outline::Label;
 use super::relation::{Grouping, RowDeps, Scope, Slot, columns, open_columns};
 use super::value_info::Digest;
+use super::{Binder, modifiers};
 use crate::ledger::Transform::{self, Filter, Group, Sort};
+use crate::ledger::outline::PartKind;
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::tokens;
 
@@ -21,33 +24,69 @@ pub fn sort_direction_digest(key: &OrderByExpr) -> Digest {
 }
 
 impl<'a> Binder<'a> {
-    /// A condition, with each of its AND-ed parts as a step of its own.
+    /// The AND-ed parts of a condition, each as a step of its own.
     pub fn bind_condition(
         &mut self,
         condition: &'a Expr,
         scope: &Scope<'_, 'a>,
         transform: Transform,
-    ) -> RowDeps {
+    ) -> Vec<RowDeps> {
         let mut todo = vec![condition];
-        let mut nodes = Vec::new();
-        let mut sum = 0u64;
+        let mut parts = Vec::new();
         while let Some(part) = todo.pop() {
             match part {
                 Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
                     todo.extend([&**right, &**left])
                 }
                 Expr::Nested(inner) => todo.push(inner),
+                _ if is_always_true(part) => {}
                 _ => {
                     let (node, info) = self.bind_step(part, scope, Derivation::of(transform));
-                    nodes.push(node);
-                    sum = sum.wrapping_add(info.digest.0);
+                    let digest = condition_digest(info.digest);
+                    self.alias_part(info.digest, digest);
+                    parts.push(RowDeps { node, digest });
                 }
             }
         }
-        RowDeps {
-            node: self.merge(nodes, Derivation::COPY),
-            digest: Digest(sum).text(transform.as_str()),
+        parts
+    }
+
+    /// A clause that changes the rows and reads no column.
+    pub fn bind_option(&mut self, text: &str, at: u32) -> RowDeps {
+        let digest = Digest::of(&text.to_lowercase());
+        self.combine_parts(digest, Label::new(PartKind::Leaf, "option", &text).at(at), []);
+        RowDeps { node: NodeId::CONSTANT, digest }
+    }
+
+    /// Makes several parts one clause, in which their order matters.
+    pub fn clause_of(&mut self, parts: &[RowDeps], keyword: &str, text: &dyn Display) -> RowDeps {
+        let digest = parts.iter().fold(Digest::of(keyword), |all, part| all.and(part.digest));
+        let label = Label::new(PartKind::Operation, keyword, text);
+        self.combine_parts(digest, label, parts.iter().map(|part| part.digest));
+        RowDeps { node: self.merge(parts.iter().map(|part| part.node), Derivation::COPY), digest }
+    }
+
+    pub fn bind_order(
+        &mut self,
+        keys: &'a [OrderByExpr],
+        slots: &[Slot],
+        scope: &Scope<'_, 'a>,
+        visibility: AliasVisibility,
+    ) -> RowDeps {
+        let mut parts = Vec::new();
+        for key in keys {
+            let RowDeps { node, digest } = self.bind_key(&key.expr, slots, scope, visibility, Sort);
+            let directed = digest.and(sort_direction_digest(key));
+            let text = format_args!("ORDER BY {key}");
+            self.combine_parts(directed, Label::new(PartKind::Operation, "key", &text), [digest]);
+            parts.push(RowDeps { node, digest: directed });
         }
+        let text = std::fmt::from_fn(|out| {
+            let mut separator = "ORDER BY";
+            keys.iter()
+                .try_for_each(|key| write!(out, "{} {key}", std::mem::replace(&mut separator, ",")))
+        });
+        self.clause_of(&parts, "ORDER BY", &text)
     }
 
     /// Binds a grouping or sort key: a position, an expression, or a bare name. `visibility`
@@ -68,10 +107,9 @@ impl<'a> Binder<'a> {
                 let at = tokens::offset(value.span).unwrap_or(self.start);
                 let column = self.nth_column(slots, position - 1, at);
                 let clause = if transform == Sort { "ORDER BY" } else { "GROUP BY" };
-                (
-                    self.implicit_clause(clause, &[(&column, Some(at))], transform).node,
-                    column.info.clone(),
-                )
+                let node = self.implicit_clause(clause, &[(&column, Some(at))], transform).node;
+                let digest = self.key_digest(column.info.digest, &column.name, transform);
+                return RowDeps { node, digest };
             }
             Expr::Identifier(_) => self.bind_step(
                 key,
@@ -80,7 +118,15 @@ impl<'a> Binder<'a> {
             ),
             _ => self.bind_step(key, scope, Derivation::of(transform)),
         };
-        RowDeps { node, digest: info.digest.text(transform.as_str()) }
+        RowDeps { node, digest: self.key_digest(info.digest, key, transform) }
+    }
+
+    fn key_digest(&mut self, value: Digest, text: &dyn Display, transform: Transform) -> Digest {
+        let digest = value.text(transform.as_str());
+        let clause = if transform == Sort { "ORDER BY" } else { "GROUP BY" };
+        let text = format_args!("{clause} {text}");
+        self.combine_parts(digest, Label::new(PartKind::Operation, clause, &text), [value]);
+        digest
     }
 
     pub fn bind_group_by(
@@ -101,7 +147,15 @@ impl<'a> Binder<'a> {
                     .filter(|c| !self.is_aggregate(c.node))
                     .map(|c| (&**c, None))
                     .collect();
-                row_deps.push(self.implicit_clause("GROUP BY ALL", &keys, Group));
+                // Each key has the digest that it would have if it were listed.
+                let mut node = self.implicit_clause("GROUP BY ALL", &keys, Group).node;
+                for (key, _) in keys.iter().filter(|(key, _)| !key.info.literal) {
+                    let digest = self.key_digest(key.info.digest, &key.name, Group);
+                    row_deps.push(RowDeps {
+                        node: std::mem::replace(&mut node, NodeId::CONSTANT),
+                        digest,
+                    });
+                }
                 if let Some(open) = open_columns(slots).find(|open| !open.may_be_empty) {
                     let node = self.unknown_shape_gap(
                         open,
@@ -115,13 +169,11 @@ impl<'a> Binder<'a> {
         while let Some(key) = todo.pop() {
             match key {
                 Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) => {
-                    row_deps.push(RowDeps {
-                        node: NodeId::CONSTANT,
-                        digest: Digest::of(&format!("sets {}", sets.len())),
-                    });
+                    row_deps.push(self.bind_option(&key.to_string(), self.start));
                     todo.extend(sets.iter().flatten().rev());
                 }
                 Expr::Function(call) if is_rollup(key) => {
+                    row_deps.push(self.bind_option(&key.to_string(), self.name_offset(&call.name)));
                     todo.extend(arguments(call).iter().filter_map(argument_expr));
                 }
                 Expr::Tuple(keys) => todo.extend(keys),
@@ -165,11 +217,7 @@ impl<'a> Binder<'a> {
         let mut row_deps = Vec::new();
         match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::Expressions(keys)) => {
-                for key in keys {
-                    let RowDeps { node, digest } =
-                        self.bind_key(&key.expr, slots, &scope, AliasVisibility::First, Sort);
-                    row_deps.push(RowDeps { node, digest: digest.and(sort_direction_digest(key)) });
-                }
+                row_deps.push(self.bind_order(keys, slots, &scope, AliasVisibility::First));
             }
             Some(OrderByKind::All(_)) => {
                 let keys: Vec<_> = columns(slots).map(|column| (&**column, None)).collect();
@@ -177,18 +225,44 @@ impl<'a> Binder<'a> {
             }
             None => {}
         }
-        let mut counts: Vec<&Expr> = query.fetch.iter().flat_map(|fetch| &fetch.quantity).collect();
+        let mut counts: Vec<_> = query
+            .fetch
+            .iter()
+            .flat_map(|fetch| &fetch.quantity)
+            .map(|count| ("LIMIT", count))
+            .collect();
         match &query.limit_clause {
             Some(LimitClause::LimitOffset { limit, offset, limit_by }) => {
-                counts.extend(
-                    limit.iter().chain(offset.iter().map(|offset| &offset.value)).chain(limit_by),
-                );
+                counts.extend(limit.iter().map(|count| ("LIMIT", count)));
+                counts.extend(offset.iter().map(|offset| ("OFFSET", &offset.value)));
+                counts.extend(limit_by.iter().map(|key| ("LIMIT BY", key)));
             }
-            Some(LimitClause::OffsetCommaLimit { offset, limit }) => counts.extend([limit, offset]),
+            Some(LimitClause::OffsetCommaLimit { offset, limit }) => {
+                counts.extend([("LIMIT", limit), ("OFFSET", offset)])
+            }
             None => {}
         }
-        row_deps.extend(counts.into_iter().map(|count| self.bind_condition(count, &scope, Filter)));
+        for (keyword, count) in counts {
+            let parts = self.bind_condition(count, &scope, Filter);
+            row_deps.push(self.clause_of(&parts, keyword, &format_args!("{keyword} {count}")));
+        }
+        row_deps.extend(modifiers::of_query(query).map(|text| self.bind_option(&text, self.start)));
         row_deps
+    }
+}
+
+/// The same for ON and WHERE, since an inner join's condition may stand in either.
+pub fn condition_digest(test: Digest) -> Digest {
+    test.text("condition")
+}
+
+/// `true` and `1 = 1`, which only make room for more conditions.
+fn is_always_true(condition: &Expr) -> bool {
+    let is_one = |expr: &Expr| matches!(expr, Expr::Value(one) if matches!(&one.value, Value::Number(digits, _) if digits == "1"));
+    match condition {
+        Expr::Value(value) => matches!(value.value, Value::Boolean(true)),
+        Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => is_one(left) && is_one(right),
+        _ => false,
     }
 }
 

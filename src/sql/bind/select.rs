@@ -5,14 +5,16 @@ use sqlparser::ast::{
     SelectItemQualifiedWildcardKind as Starred, SetExpr, ValueTableMode,
 };
 
-use super::Binder;
 use super::expr::implicit_name;
-use super::graph::{Derivation, GraphNode, NodeId};
+use super::graph::{Derivation, GraphNode};
+use super::outline::Label;
 use super::relation::{Column, Grouping, OuterScope, Relation, RowDeps, Scope, Slot, columns};
 use super::rows::grouping;
 use super::value_info::Digest;
+use super::{Binder, ResultUse, modifiers};
 use crate::ledger::GapCode;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
+use crate::ledger::outline::PartKind;
 use crate::limits;
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::rewrite::STAR_ALIAS;
@@ -45,13 +47,13 @@ impl<'a> Binder<'a> {
             grouping: grouping(&select.group_by),
             ..Scope::new(&sources, outer)
         };
+        let (at, windows) =
+            (tokens::offset(select.select_token.0.span).unwrap_or(self.start), self.windows.0);
         let mut slots = self.bind_select_list(&select.projection, &scope);
+        let has_windows = self.windows.0 > windows;
         if select.projection.is_empty() && !self.dialect.empty_select_lists {
             // `from t` alone means `select * from t`.
-            slots = self.pass_through_star(
-                sources.slots.clone(),
-                tokens::offset(select.select_token.0.span).unwrap_or(self.start),
-            );
+            slots = self.pass_through_star(sources.slots.clone(), at);
         }
         if let Some(excluded) = &select.exclude {
             self.apply_exclude(&mut slots, excluded, &scope);
@@ -74,16 +76,17 @@ impl<'a> Binder<'a> {
             row_deps.extend(
                 conditions
                     .into_iter()
-                    .map(|condition| self.bind_condition(condition, &scope, transform)),
+                    .flat_map(|condition| self.bind_condition(condition, &scope, transform)),
             );
         }
         self.bind_group_by(select, &slots, &scope, &mut row_deps);
         let sorting = scope.with_aliases(&slots, visibility.order_expression);
         if let Some(Distinct::On(keys)) = &select.distinct {
-            row_deps
-                .extend(keys.iter().map(|key| {
-                    self.bind_key(key, &slots, &sorting, AliasVisibility::First, Group)
-                }));
+            for key in keys {
+                let part = self.bind_key(key, &slots, &sorting, AliasVisibility::First, Group);
+                let text = format_args!("DISTINCT ON ({key})");
+                row_deps.push(self.clause_of(&[part], "DISTINCT ON", &text));
+            }
         }
         let spread = select
             .cluster_by
@@ -93,8 +96,17 @@ impl<'a> Binder<'a> {
         row_deps.extend(
             spread.map(|key| self.bind_key(key, &slots, &sorting, AliasVisibility::First, Sort)),
         );
+        let mut idle_order = Vec::new();
         if let Some(query) = query {
-            row_deps.extend(self.bind_order_and_limit(query, &slots, &scope));
+            let clauses = self.bind_order_and_limit(query, &slots, &scope);
+            // A table keeps no order, so sorting it matters only if that picks its rows.
+            let is_idle = self.result == ResultUse::Stored
+                && self.depth == 1
+                && query.order_by.is_some()
+                && clauses.len() == 1
+                && select.top.is_none()
+                && !matches!(select.distinct, Some(Distinct::On(_)));
+            if is_idle { idle_order = clauses } else { row_deps.extend(clauses) }
         }
         if matches!(select.distinct, Some(Distinct::Distinct)) {
             // The outermost select list already has direct flows from these columns.
@@ -102,11 +114,14 @@ impl<'a> Binder<'a> {
             if self.depth > 1 {
                 keys.extend(columns(&slots).map(|column| (&**column, None)));
             }
-            row_deps.push(self.implicit_clause("DISTINCT", &keys, Group));
+            let node = self.implicit_clause("DISTINCT", &keys, Group).node;
+            let digest =
+                slots.iter().map(|slot| slot.digest().text("key")).sum::<Digest>().text("DISTINCT");
+            let label = Label::new(PartKind::List, "DISTINCT", &"DISTINCT").at(at);
+            self.combine_parts(digest, label, slots.iter().map(Slot::digest));
+            row_deps.push(RowDeps { node, digest });
         }
-        if let Some(top) = &select.top {
-            row_deps.push(RowDeps { node: NodeId::CONSTANT, digest: Digest::of(&top.to_string()) });
-        }
+        row_deps.extend(modifiers::of_select(select).map(|text| self.bind_option(&text, at)));
         if scope.grouping == Grouping::Sets {
             for slot in &mut slots {
                 if let Slot::Column(column) = slot
@@ -119,7 +134,13 @@ impl<'a> Binder<'a> {
         for rows in row_deps {
             sources.add_row_dependency(rows);
         }
-        let rows = self.row_dependencies_of(&sources);
+        let mut rows = self.row_dependencies_of(&sources);
+        for order in idle_order {
+            rows.node = self.merge([rows.node, order.node], Derivation::COPY);
+        }
+        if has_windows {
+            self.windows.1 = self.windows.1.plus(rows.digest);
+        }
         if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
             self.pipe_input_items = sources.items;
         }

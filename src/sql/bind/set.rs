@@ -6,12 +6,14 @@ use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::Binder;
 use super::graph::{Derivation, Input, NodeId, StepLabel};
+use super::outline::Label;
 use super::relation::{
     Column, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot, columns, open_columns,
 };
 use super::resolve::Binding;
 use super::value_info::{Digest, ValueInfo};
 use crate::catalog::Name;
+use crate::ledger::outline::PartKind;
 use crate::ledger::{Class, Transform};
 use crate::sql::excerpt::Literals;
 
@@ -69,9 +71,18 @@ impl<'a> Binder<'a> {
         let mut union_slots: Vec<_> = first.slots.into_iter().map(UnionSlot::new).collect();
         let mut rows = vec![Input::new(first.rows.node, Derivation::COPY)];
         let mut digest = first.rows.digest;
+        let mut parts = vec![digest];
         for (op, quantifier, branch) in others {
             rows.push(Input::new(branch.rows.node, Derivation::COPY));
-            digest = digest.text(&format!("{op} {quantifier}")).and(branch.rows.digest);
+            let keyword = match quantifier {
+                SetQuantifier::None | SetQuantifier::Distinct => op.to_string(),
+                _ => format!("{op} {quantifier}"),
+            };
+            let own = branch.rows.digest.text(&keyword);
+            let label = Label::new(PartKind::Rows, &keyword, &keyword);
+            self.combine_parts(own, label, [branch.rows.digest]);
+            parts.push(own);
+            digest = digest.and(own);
             if *op != SetOperator::Union {
                 // The other side gives no value. Both sides' columns decide which rows stay.
                 let ours = union_slots.iter().flat_map(|slot| &slot.inputs).map(|input| input.node);
@@ -98,7 +109,10 @@ impl<'a> Binder<'a> {
             let node = self.graph.merge(inputs);
             match first {
                 Slot::Column(column) => {
-                    let info = ValueInfo::one_of(&info, "union", self.dialect);
+                    let branches = info;
+                    let info = ValueInfo::one_of(&branches, "union", self.dialect);
+                    let label = Label::new(PartKind::Union, "union", &"");
+                    self.combine_parts(info.digest, label, branches.iter().map(|one| one.digest));
                     Column { node, info, ..Column::clone(&column) }.into()
                 }
                 Slot::Open(open) => OpenColumns {
@@ -109,7 +123,9 @@ impl<'a> Binder<'a> {
                 .into(),
             }
         });
-        Relation { slots: slots.collect(), rows: RowDeps { node: self.graph.merge(rows), digest } }
+        let slots = slots.collect();
+        self.combine_parts(digest, Label::new(PartKind::Rows, "union", &""), parts);
+        Relation { slots, rows: RowDeps { node: self.graph.merge(rows), digest } }
     }
 
     fn add_union_branch(
@@ -312,12 +328,14 @@ impl<'a> Binder<'a> {
                 cells.map(|cell| self.bind_step(cell, &scope, Derivation::COPY)).unzip();
             let pattern = self.dialect.values_column.as_deref().unwrap_or("column{}");
             let name = Name::new(pattern.replace("{}", &(index + 1).to_string()));
-            Column::new(
-                name,
-                self.merge(nodes, Derivation::COPY),
-                ValueInfo::one_of(&info, "values", self.dialect),
-            )
-            .into()
+            let cells = info.iter().map(|cell| cell.digest);
+            let whole = ValueInfo::one_of(&info, "values", self.dialect);
+            self.combine_parts(
+                whole.digest,
+                Label::new(PartKind::List, "values", &"VALUES (…)"),
+                cells,
+            );
+            Column::new(name, self.merge(nodes, Derivation::COPY), whole).into()
         });
         let slots = slots.collect();
         self.literals = literals;
@@ -337,6 +355,8 @@ impl<'a> Binder<'a> {
         };
         let digest =
             keys.iter().fold(Digest::of(clause), |digest, (key, _)| digest.and(key.info.digest));
+        let label = Label::new(PartKind::List, clause, &clause);
+        self.combine_parts(digest, label, keys.iter().map(|(key, _)| key.info.digest));
         RowDeps {
             node: self.graph.add_step(StepLabel::Clause(clause), keys.iter().map(input).collect()),
             digest,

@@ -1,7 +1,6 @@
 //! UPDATE, DELETE and MERGE: statements that change the rows which a table has.
 
 use super::Binder;
-use super::graph::Derivation;
 use super::join::DeferredJoins;
 use super::relation::{
     Column, FromClause, FromItem, OuterScope, Relation, RowDeps, Scope, Slot, columns, open_columns,
@@ -43,19 +42,15 @@ impl<'a> Binder<'a> {
     pub fn bind_where(
         &mut self,
         sources: &FromClause,
-        condition: Option<&'a Expr>,
+        (condition, limit): (Option<&'a Expr>, Option<&Expr>),
         scope: &Scope<'_, 'a>,
     ) -> RowDeps {
-        let rows = self.row_dependencies_of(sources);
-        let Some(filter) =
-            condition.map(|condition| self.bind_condition(condition, scope, Transform::Filter))
-        else {
-            return rows;
-        };
-        RowDeps {
-            node: self.merge([rows.node, filter.node], Derivation::COPY),
-            digest: rows.digest.and(filter.digest),
+        let mut all = FromClause { rows: sources.rows.clone(), ..FromClause::default() };
+        if let Some(condition) = condition {
+            all.rows.extend(self.bind_condition(condition, scope, Transform::Filter));
         }
+        all.rows.extend(limit.map(|count| self.bind_option(&format!("LIMIT {count}"), self.start)));
+        self.row_dependencies_of(&all)
     }
 
     pub fn bind_update(
@@ -76,7 +71,8 @@ impl<'a> Binder<'a> {
         }
         let scope = Scope::new(&sources, outer);
         let assigned = self.bind_assignments(&update.assignments, &targets, &scope);
-        let rows = self.bind_where(&sources, update.selection.as_ref(), &scope);
+        let rows =
+            self.bind_where(&sources, (update.selection.as_ref(), update.limit.as_ref()), &scope);
         let is_total = update.selection.is_none()
             && update.limit.is_none()
             && sources.items.len() == 1
@@ -113,7 +109,8 @@ impl<'a> Binder<'a> {
         let named =
             delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
         let target = named.or(sources.items.first())?;
-        let rows = self.bind_where(&sources, delete.selection.as_ref(), &scope);
+        let rows =
+            self.bind_where(&sources, (delete.selection.as_ref(), delete.limit.as_ref()), &scope);
         let is_total =
             delete.selection.is_none() && delete.limit.is_none() && sources.items.len() == 1;
         self.write_targets(
@@ -158,7 +155,7 @@ impl<'a> Binder<'a> {
         both.slots = [&target.slots[..], &incoming.slots].concat();
         let on = self.bind_condition(&merge.on, &Scope::new(&both, outer), Transform::Join);
         let mut slots = Vec::new();
-        let mut row_deps = vec![on];
+        let mut row_deps = on;
         for clause in &merge.clauses {
             // Where one side has no row, bare names belong to the other.
             let visible = match clause.clause_kind {
@@ -203,12 +200,19 @@ impl<'a> Binder<'a> {
                 }
                 MergeAction::Delete { .. } | MergeAction::DoNothing { .. } => {}
             }
-            row_deps.extend(
-                conditions
-                    .into_iter()
-                    .flatten()
-                    .map(|c| self.bind_condition(c, &scope, Transform::Filter)),
-            );
+            let action = match clause.action {
+                MergeAction::Update(_) => "UPDATE",
+                MergeAction::Insert(_) => "INSERT",
+                MergeAction::Delete { .. } => "DELETE",
+                MergeAction::DoNothing { .. } => "DO NOTHING",
+            };
+            let text = format!("WHEN {} THEN {action}", clause.clause_kind);
+            let at = crate::sql::tokens::offset(clause.when_token.0.span).unwrap_or(self.start);
+            let mut parts = vec![self.bind_option(&text, at)];
+            for condition in conditions.into_iter().flatten() {
+                parts.extend(self.bind_condition(condition, &scope, Transform::Filter));
+            }
+            row_deps.push(self.clause_of(&parts, "WHEN", &text));
         }
         for rows in row_deps {
             incoming.add_row_dependency(rows);

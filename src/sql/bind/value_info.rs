@@ -1,38 +1,9 @@
 //! What is known of a value besides its sources: its type, its nullability, and a digest of its
 //! logic.
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use crate::catalog::{Name, Type};
+pub use super::digest::Digest;
+use crate::catalog::Type;
 use crate::sql::Dialect;
-use crate::sql::dialect::with_lower;
-
-/// A hash of bound logic. Ledgers store it, so it hashes text and never sqlparser's discriminants.
-/// The low half omits table and column names, so that a rename cannot hide another change.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Digest(pub u64);
-
-impl Digest {
-    pub fn of(text: &str) -> Self {
-        Self::default().text(text)
-    }
-
-    pub fn text(self, text: &str) -> Self {
-        self.and(Self(xxh3_64(text.as_bytes())))
-    }
-
-    pub fn name(self, name: &Name) -> Self {
-        self.and(Self(with_lower(name.text(), |name| xxh3_64(name.as_bytes())) << 32))
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        let pair = |own: u64, other: u64| xxh3_64(&(own << 32 | other & LOW_HALF).to_le_bytes());
-        let low = pair(self.0, other.0) & LOW_HALF;
-        Self(pair(self.0 >> 32, other.0 >> 32) & !LOW_HALF | low)
-    }
-}
-
-const LOW_HALF: u64 = u32::MAX as u64;
 
 #[derive(Clone, Default)]
 pub struct ValueInfo {

@@ -206,7 +206,9 @@ impl<'a> Binder<'a> {
             for guard in &self.cx.variables.guards {
                 let (node, rows) = self.import_value(guard, None);
                 nodes.push(self.merge([node, rows], Derivation::of(Transform::Filter)));
-                relation.rows.digest = relation.rows.digest.and(Digest(guard.digest));
+                let guarded = relation.rows.digest.and(Digest(guard.digest));
+                self.alias_part(relation.rows.digest, guarded);
+                relation.rows.digest = guarded;
             }
         }
         nodes.extend(&self.row_dependencies);

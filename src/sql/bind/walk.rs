@@ -166,6 +166,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             let except = self.path_names(except);
             let volatile = is_volatile && derivation.transform.role() == Role::Direct;
             let hop = Hop {
+                query: None,
                 lossy,
                 volatile,
                 whole,

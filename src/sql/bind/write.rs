@@ -16,7 +16,7 @@ use super::relation::{
 };
 use super::resolve::Binding;
 use super::value_info::{Digest, ValueInfo};
-use super::{Binder, ReadId, TableRead};
+use super::{Binder, ReadId, TableRead, modifiers};
 use crate::catalog::{self, Name, Table, TableRef, WriteMode};
 use crate::ledger::{Class, Kind, Transform};
 use crate::sql::dialect::AliasVisibility;
@@ -294,8 +294,11 @@ impl<'a> Binder<'a> {
                 .map(|(_, column)| Slot::from(column)),
         );
         if let Some(condition) = condition {
-            sources.add_row_dependency(self.bind_condition(condition, &scope, Transform::Filter));
+            sources.rows.extend(self.bind_condition(condition, &scope, Transform::Filter));
         }
+        sources
+            .rows
+            .extend(modifiers::of_insert(insert).map(|text| self.bind_option(&text, target.at)));
         let rows = self.row_dependencies_of(&sources);
         self.push_write(target.read, Relation { slots, rows }, WriteMode::Append);
         let partitions =

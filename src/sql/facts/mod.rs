@@ -17,7 +17,7 @@ use crate::catalog::{
     Change, Fact, Name, Origin, PendingGap, Site, Table, TableConstraint, TableName, TableRef,
     UnlistedReason, Write, WriteMode,
 };
-use crate::ledger::{Class, ConstraintKind, Kind, Removal, RemovalKind};
+use crate::ledger::{Aspect, Class, ConstraintKind, Fingerprint, Kind, Removal, RemovalKind};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     let mut facts = FactBuilder { cx, list: Vec::new() };
@@ -49,9 +49,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         }
         StatementKind::Load(load) => facts.load(load),
         StatementKind::Unload(unload) => facts.unload(unload),
-        StatementKind::LiteralRows(table, columns) => {
-            facts.literal_rows(table, columns, range.start)
-        }
+        StatementKind::LiteralRows(table, columns) => facts.literal_rows(table, columns, range),
         StatementKind::Opaque(opaque) => facts.opaque(opaque, range),
         StatementKind::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
         // The caller handles these, because they need the session's state.
@@ -362,8 +360,14 @@ impl<'a> FactBuilder<'a> {
         self.list.push(Fact::Removes(table, Removal::new(RemovalKind::Truncate, at)));
     }
 
-    fn literal_rows(&mut self, name: &TableName, columns: &[(Name, usize)], offset: usize) {
-        let used = self.cx.table_use(name, &self.find(name), offset);
+    fn literal_rows(&mut self, name: &TableName, columns: &[(Name, usize)], range: Range<usize>) {
+        let (table, code) = (self.find(name), self.cx.code);
+        let used = self.cx.table_use(name, &table, range.start);
+        if self.definition(&table).is_some() {
+            let digest = super::digest_of_tokens(&code, range);
+            let rows = Fingerprint::new(Aspect::LiteralRows, None, digest).at(used.at.clone());
+            self.list.push(Fact::Fingerprint(table, rows));
+        }
         self.list.push(Fact::Uses(vec![used]));
         self.record_column_sites(name, columns);
     }

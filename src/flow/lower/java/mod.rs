@@ -16,7 +16,7 @@ use super::{Grammar, LoweringState, code_children, named_children};
 use crate::flow::ir::{Expr, Module, Pattern, Span};
 use crate::flow::sym::{Sym, sym};
 
-static GRAMMAR: LazyLock<Grammar> =
+pub static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_java::LANGUAGE.into()));
 
 const CLASS_KINDS: [&str; 4] =

@@ -12,7 +12,7 @@ use super::{FunctionSyntax, Grammar, LoweringState, code_children};
 use crate::flow::ir::{Expr, Item, Loop, Module, Operator, Pattern, Span, Try};
 use crate::flow::sym::{Sym, sym};
 
-static GRAMMAR: LazyLock<Grammar> =
+pub static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into()));
 
 const FUNCTION_SYNTAX: FunctionSyntax = FunctionSyntax {

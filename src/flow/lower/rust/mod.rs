@@ -22,7 +22,7 @@ use crate::flow::ir::{
 use crate::flow::sym::{Sym, sym};
 use attribute::Attributes;
 
-static GRAMMAR: LazyLock<Grammar> =
+pub static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE.into()));
 
 const FUNCTION_SYNTAX: FunctionSyntax = FunctionSyntax {

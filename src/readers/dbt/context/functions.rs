@@ -222,7 +222,10 @@ fn var(engine: &mut Engine, arguments: &Arguments) -> EvalResult {
         return Ok(known.clone());
     }
     let value = match (find_var(&engine.host, &name), arguments.get(1, "default")) {
-        (Some(written), _) => render_yaml(engine, written)?,
+        (Some(written), _) => {
+            engine.host.vars.push((name.clone(), written));
+            render_yaml(engine, written)?
+        }
         (None, Some(default)) => return Ok(mask_secrets(engine, &name, default.clone())),
         (None, None) => return Ok(engine.unknown(UnknownKind::Setting, format!("var.{name}"))),
     };

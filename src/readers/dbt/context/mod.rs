@@ -21,6 +21,7 @@ use crate::jinja::{
     Arguments, EvalResult, Evaluator, Host, Mark, MarkedStr, Object, UnknownKind, Value,
 };
 use crate::ledger::GapCode;
+use crate::repo::yaml::Yaml;
 use crate::sql::Dialect;
 
 pub type Engine<'w> = Evaluator<Context<'w>>;
@@ -94,6 +95,11 @@ pub struct Context<'w> {
     pub gaps: Vec<RenderGap>,
     /// Whether the template has read a var, the target or the environment.
     pub reads_setting: bool,
+    /// An index into its project's targets, and whether the template has read what differs between them.
+    pub target: usize,
+    pub reads_target: bool,
+    /// The vars that it has read, with their values in the project.
+    pub vars: Vec<(String, &'w Yaml)>,
     /// A var keeps its value, so that a list which one macro changes stays changed.
     cache: FxHashMap<String, Value>,
 }
@@ -122,6 +128,9 @@ impl<'w> Context<'w> {
             executed_sql: Vec::new(),
             gaps: Vec::new(),
             reads_setting: false,
+            target: manifest.settings(node).map_or(0, |settings| settings.target),
+            reads_target: false,
+            vars: Vec::new(),
             cache: FxHashMap::default(),
         }
     }
@@ -154,9 +163,8 @@ impl<'w> Context<'w> {
     /// The name of dbt's adapter, which macros dispatch on.
     fn adapter(&self) -> &'w str {
         let (project, dialect) = (self.project(), self.dialect().name);
-        let own = project.target.adapter.as_deref().filter(|_| {
-            project
-                .target
+        let own = project.targets[0].adapter.as_deref().filter(|_| {
+            project.targets[0]
                 .dialect()
                 .and_then(|name| Dialect::named(name).ok())
                 .is_some_and(|d| d.name == dialect)
@@ -166,7 +174,8 @@ impl<'w> Context<'w> {
 
     pub fn target(engine: &mut Engine, key: &str) -> EvalResult {
         engine.host.reads_setting = true;
-        let target = &engine.host.project().target;
+        engine.host.reads_target |= key != "type";
+        let target = &engine.host.project().targets[engine.host.target];
         let (key, written) = match key {
             "type" => return Ok(engine.host.adapter().into()),
             "name" | "target_name" => ("name", &target.name),

@@ -1,15 +1,19 @@
 //! Binds the SQL that code runs, with the lineage of its parameters.
 
 use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::origin::Origins;
 use super::{CodeAnalysis, CodeBinder};
 use crate::catalog::{
     Catalog, Change, Fact, Lookup, LookupResult, Name, Namespace, Origin, TableName, ValueLineage,
 };
-use crate::catalog::{Claim, ClaimKind};
+use crate::catalog::{Claim, ClaimKind, QueryLogic, Write};
 use crate::flow::findings::{self, Query, SqlPart, parse_position, positional_name};
 use crate::flow::{Span, Sym};
+use crate::ledger::outline::Root;
 use crate::ledger::{Class, Gap, GapCode, Position, Text, Transform};
 use crate::readers::shared::statement::claims;
 use crate::sql::embedded::{self, Parameter};
@@ -249,6 +253,7 @@ impl CodeBinder<'_> {
         for flow in output.write.flows_mut() {
             flow.hop.class = flow.hop.class.min(class);
         }
+        attach_logic(&mut output.write);
         if class < Class::Verified {
             for pending in &mut output.gaps {
                 pending.gap.doubt();
@@ -312,6 +317,20 @@ impl CodeBinder<'_> {
             self.collect_origins(&flow, query.at, &mut origins);
         }
         value_of(origins)
+    }
+}
+
+/// Lets each flow of a query's result carry the logic behind it to wherever the code takes it.
+fn attach_logic(result: &mut Write) {
+    let with_root = |digest: u64| (digest, Root::of(result.outline.as_ref(), digest));
+    let Some(&(None, rows)) = result.logic.last() else { return };
+    let mut by_column = FxHashMap::default();
+    for (name, digest) in &result.logic {
+        let column = name.as_ref().map(|_| with_root(*digest));
+        by_column.insert(name.clone(), Arc::new(QueryLogic { column, rows: with_root(rows) }));
+    }
+    for flow in result.flows_mut() {
+        flow.hop.query = by_column.get(&flow.to).cloned();
     }
 }
 
