@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,13 +34,15 @@ def once(command: Command, seconds: int = 1800, memory: int = resource.RLIM_INFI
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 
-    quiet, started = subprocess.DEVNULL, time.perf_counter()
     environment = os.environ | {"DO_NOT_TRACK": "1"}
-    child = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment, preexec_fn=limit)  # noqa: PLW1509, as there are no threads
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        quiet, started = subprocess.DEVNULL, time.perf_counter()
+        child = subprocess.Popen(command, stdout=quiet, stderr=errors, env=environment, preexec_fn=limit)  # noqa: PLW1509, as there are no threads
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            errors.seek(0)
+            raise subprocess.CalledProcessError(child.returncode, command, stderr=errors.read())
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
 
 

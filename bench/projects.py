@@ -3,6 +3,7 @@
     python3 bench/projects.py --clones FOLDER OLD_BINARY NEW_BINARY [PROJECT...]
 
 FOLDER has a clone of each repository of projects.toml, named OWNER+NAME. PROJECT may be a glob.
+Each project's files are kept in target/projects for the next run. That folder can be deleted at any time.
 The exit code is 1 if anything differs, and 2 if a project could not be compared.
 """
 
@@ -14,6 +15,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -39,6 +41,27 @@ class Unavailable(Exception):
     pass
 
 
+def read_projects(path: Path) -> dict[str, Project]:
+    """Raises ValueError if the list is not of the form of projects.toml."""
+    projects = {}
+    for name, pin in tomllib.loads(path.read_text(encoding="utf-8")).items():
+        if not isinstance(pin, dict):
+            raise ValueError(f"{name} is not a table")  # noqa: TRY004, as the fault is in the file
+        for key, value in pin.items():
+            if key not in Project._fields[1:]:
+                raise ValueError(f"[{name}] has the unknown key {key}; there are: {', '.join(Project._fields[1:])}")
+            if key == "args":
+                if not isinstance(value, list) or not all(isinstance(arg, str) for arg in value):
+                    raise ValueError(f"args of [{name}] is not a list of strings")
+            elif not isinstance(value, str):
+                raise ValueError(f"{key} of [{name}] is not a string")
+        for key in ("repo", "commit"):
+            if key not in pin:
+                raise ValueError(f"[{name}] has no {key}")
+        projects[name] = Project(name, **pin)
+    return projects
+
+
 def git_folder(clones: Path, repo: str) -> Path:
     name = repo.replace("/", "+")
     for clone in clones.iterdir():
@@ -55,8 +78,8 @@ def tree(clones: Path, project: Project) -> Path:
     if not folder.exists():
         draft, index = folder.with_suffix(".draft"), folder.with_suffix(".index")
         shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
         git = ["git", "--git-dir", str(git_folder(clones, project.repo).resolve()), "--work-tree", "."]
+        draft.mkdir(parents=True)
         environment = os.environ | {"GIT_INDEX_FILE": str(index), "GIT_NO_LAZY_FETCH": "1"}
 
         def run(*args: str) -> int:
@@ -65,7 +88,11 @@ def tree(clones: Path, project: Project) -> Path:
             ).returncode
 
         if run("read-tree", f"{project.commit}:{project.path}"):
-            raise Unavailable(f"the clone of {project.repo} lacks {project.commit}")
+            lacks_commit = run("cat-file", "-e", f"{project.commit}^{{tree}}")
+            draft.rmdir()
+            if lacks_commit:
+                raise Unavailable(f"the clone of {project.repo} lacks {project.commit}")
+            raise Unavailable(f"{project.repo} has no folder {project.path} at {project.commit}")
         # A clone may be without its largest files, which both binaries then go without.
         run("checkout-index", "--all")
         index.unlink()
@@ -77,7 +104,9 @@ def scan(binary: Path, folder: Path, project: Project, output: Path) -> Cost:
     try:
         return once([binary, "scan", folder, "--format", "json", "--output", output, *project.args], seconds=300)
     except subprocess.CalledProcessError as error:
-        raise Unavailable(f"{binary} ended with {error.returncode}") from error
+        raise Unavailable(f"{binary} ended with {error.returncode}\n{error.stderr}".rstrip()) from error
+    except OSError as error:
+        raise Unavailable(f"cannot run {binary}: {error.strerror}") from error
 
 
 def load(path: Path) -> tuple[Records, Records, dict[str, str]]:
@@ -122,9 +151,9 @@ def changes(what: str, old: Records, new: Records) -> dict[str, list[str]]:
     return found
 
 
-def compare(options: argparse.Namespace, project: Project) -> bool:
+def compare(options: argparse.Namespace, project: Project, scratch: Path) -> bool:
     """Prints what differs, and tells whether anything does."""
-    folder, old, new = tree(options.clones, project), WORK / "old.json", WORK / "new.json"
+    folder, old, new = tree(options.clones, project), scratch / "old.json", scratch / "new.json"
     before, after = scan(options.old, folder, project, old), scan(options.new, folder, project, new)
     cost = f"{before.cpu:.2f} s, then {after.cpu:.2f} s"
     if old.read_bytes() == new.read_bytes():
@@ -157,15 +186,19 @@ def main() -> int:
     for path in (options.clones, options.list, options.old, options.new):
         if not path.exists():
             parser.error(f"{path} does not exist")
-    pinned = tomllib.loads(options.list.read_text(encoding="utf-8"))
+    try:
+        pinned = read_projects(options.list)
+    except (OSError, ValueError) as error:
+        parser.error(f"{options.list}: {error}")
     for pattern in options.projects:
         if not fnmatch.filter(pinned, pattern):
             parser.error(f"no project is called {pattern}; there are: {', '.join(pinned)}")
     code = 0
-    for name, pin in pinned.items():
+    for name, project in pinned.items():
         if any(fnmatch.fnmatch(name, pattern) for pattern in options.projects):
             try:
-                code = max(code, int(compare(options, Project(name, **pin))))
+                with tempfile.TemporaryDirectory() as scratch:
+                    code = max(code, int(compare(options, project, Path(scratch))))
             except Unavailable as reason:
                 print(f"{name}: not compared: {reason}", flush=True)
                 code = 2

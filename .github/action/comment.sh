@@ -4,14 +4,14 @@ set -euo pipefail
 
 # `db`, `./db` and `db/` are one folder.
 workspace=$(pwd -P)
-folder=$(cd "$FOLDER" && pwd -P)
-if [ "$folder" = "$workspace" ]; then folder=.; else folder=${folder#"$workspace"/}; fi
-marker="<!-- fieldtrace $(printf %s "$folder" | git hash-object --stdin) -->"
+place=$(cd "$FOLDER" && pwd -P)
+if [ "$place" = "$workspace" ]; then place=.; else place=${place#"$workspace"/}; fi
+marker="<!-- fieldtrace $(printf %s "$place" | git hash-object --stdin) -->"
 body=$RUNNER_TEMP/fieldtrace-comment.md
 {
   echo "$marker"
   cat "$REPORT"
-  [ "$folder" = . ] || printf '\nPaths are relative to %s.\n' "\`$folder\`"
+  [ "$place" = . ] || printf '\nPaths are relative to %s.\n' "\`$place\`"
 } >"$body"
 
 # The token of a pull request from a fork cannot write.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use serde::Serialize;
 
-use crate::ledger::{Added, Edge, End, Ledger, Position, Text};
+use crate::ledger::{Added, Edge, Kind, Ledger, Position, Stamp, Text};
 
 /// What has become of an edge whose file has changed. Worst first.
 #[derive(
@@ -62,6 +62,8 @@ pub struct Verification<'l> {
     pub other_edges: Vec<CitedEdge<'l>>,
     /// Cited files that have no digest, such as records of runs.
     pub unchecked: usize,
+    /// Edges of an earlier release that match as far as they are quoted, but have a hidden or shortened part.
+    pub partly_checked: usize,
 }
 
 impl Verification<'_> {
@@ -88,26 +90,18 @@ pub fn verify<'l>(
     for edge in &fresh.edges {
         alike.entry((&edge.from, &edge.to, edge.role)).or_default().push(edge);
     }
-    let logic = [saved, fresh].map(logic_digests);
-    let writers = [saved, fresh].map(writing_files);
+    let judge = Judge::new(saved, fresh);
+    let mut partly_checked = 0;
     for edge in saved
         .edges
         .iter()
         .filter(|edge| edge.added_by != Some(Added::Run) && !edge.evidence.is_empty())
     {
-        let [old, new] =
-            logic.each_ref().map(|all| all.get(&(&*edge.to.dataset, edge.to.field.as_deref())));
         let found = alike.get(&(&edge.from, &edge.to, edge.role)).into_iter().flatten();
-        // A field's digest covers all that write it, so another writer changes it and leaves this edge as it was.
-        let is_untouched = !edge.evidence.iter().any(|step| stale.contains_key(&step.file));
-        let has_other_writers =
-            is_untouched && writers[0].get(&edge.to) != writers[1].get(&edge.to);
-        let state = |now: &Edge| match edge_state(edge, now) {
-            EdgeState::Holds if has_other_writers => EdgeState::Holds,
-            state if old == new => state,
-            _ => EdgeState::Changed,
-        };
-        let best = found.map(|now| (state(now), now)).max_by_key(|(state, _)| *state);
+        let cites_stale = edge.evidence.iter().any(|step| stale.contains_key(&step.file));
+        let best = found
+            .map(|now| (judge.state(edge, now, cites_stale), now))
+            .max_by_key(|(state, _)| *state);
         let cited = |place: usize| {
             let now = best.and_then(|(state, new)| match state {
                 EdgeState::Changed => new.position(),
@@ -131,6 +125,8 @@ pub fn verify<'l>(
             let cited = cited(0);
             if cited.state < EdgeState::Moved {
                 others.push(cited);
+            } else if judge.is_earlier_release && has_hidden_part(edge) {
+                partly_checked += 1;
             }
         }
         for (file, place) in first {
@@ -147,7 +143,95 @@ pub fn verify<'l>(
         stale: stale.into_values().collect(),
         other_edges: others,
         unchecked,
+        partly_checked,
     }
+}
+
+/// Compares a saved edge with a new one between the same ends. Each pair has the saved ledger's part first.
+struct Judge<'l> {
+    saved: &'l Ledger,
+    /// Its digests then mean something else, and it hides and quotes other literals.
+    is_earlier_release: bool,
+    logic: [FxHashMap<(&'l str, Option<&'l str>), &'l Text>; 2],
+    writers: [FxHashMap<&'l Text, BTreeSet<&'l Text>>; 2],
+}
+
+impl<'l> Judge<'l> {
+    fn new(saved: &'l Ledger, fresh: &'l Ledger) -> Self {
+        let is_current = |stamp: &Stamp| stamp.logic_version == Stamp::LOGIC_VERSION;
+        Self {
+            saved,
+            is_earlier_release: !saved.stamps.iter().all(is_current),
+            logic: [saved, fresh].map(logic_digests),
+            writers: [saved, fresh].map(writing_files),
+        }
+    }
+
+    fn state(&self, old: &Edge, new: &Edge, cites_stale: bool) -> EdgeState {
+        let steps = || old.evidence.iter().zip(&new.evidence);
+        let class = |edge: &Edge| {
+            edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
+        };
+        let is_same = (old.transform, &old.when, old.evidence.len())
+            == (new.transform, &new.when, new.evidence.len())
+            && class(old) <= class(new)
+            && steps().all(|(a, b)| self.reads_alike(&a.expression, &b.expression));
+        let is_in_place = steps().all(|(a, b)| (&a.file, a.line) == (&b.file, b.line));
+        if !is_same || self.may_differ_unquoted(old, cites_stale, is_in_place) {
+            EdgeState::Changed
+        } else if is_in_place {
+            EdgeState::Holds
+        } else {
+            EdgeState::Moved
+        }
+    }
+
+    fn reads_alike(&self, old: &Option<Text>, new: &Option<Text>) -> bool {
+        match (old, new) {
+            (Some(old), Some(new)) if self.is_earlier_release && old != new => {
+                let [old, new] = [old, new].map(|text| text.replace('"', "'"));
+                may_stand_for(&old, &new) || may_stand_for(&new, &old)
+            }
+            _ => old == new,
+        }
+    }
+
+    /// Whether the logic may have changed where the edge does not quote it.
+    fn may_differ_unquoted(&self, edge: &Edge, cites_stale: bool, is_in_place: bool) -> bool {
+        let target = &edge.to.dataset;
+        let [old, new] =
+            self.logic.each_ref().map(|all| all.get(&(&**target, edge.to.field.as_deref())));
+        let has_same_writers = self.writers[0].get(target) == self.writers[1].get(target);
+        // A view or a model is one query. A table's digest covers all that write it, and another
+        // writer leaves this edge as it was.
+        let is_one_query = self.saved.dataset(target).is_some_and(|dataset| {
+            dataset.kind == Kind::View || dataset.properties.contains_key("materialized")
+        });
+        if old == new {
+            false
+        } else if self.is_earlier_release {
+            let is_defined_again = is_one_query && is_in_place && !has_same_writers;
+            is_defined_again || has_hidden_part(edge) && (cites_stale || !is_in_place)
+        } else {
+            cites_stale
+                || is_one_query
+                || has_hidden_part(edge) && (has_same_writers || !is_in_place)
+        }
+    }
+}
+
+fn has_hidden_part(edge: &Edge) -> bool {
+    edge.evidence.iter().filter_map(|step| step.expression.as_ref()).any(|text| text.contains('…'))
+}
+
+/// Whether `shown` gives `text` when each `…` in it is filled in.
+fn may_stand_for(shown: &str, text: &str) -> bool {
+    let Some((first, others)) = shown.split_once('…') else { return shown == text };
+    let (middle, last) = others.rsplit_once('…').unwrap_or(("", others));
+    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    between.is_some_and(|between| {
+        middle.split('…').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    })
 }
 
 /// The logic digests, by dataset and field. They detect changes that a shortened or redacted
@@ -162,27 +246,13 @@ fn logic_digests(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
     all.collect()
 }
 
-/// The files in which the edges into each field or dataset start.
-fn writing_files(ledger: &Ledger) -> FxHashMap<&End, BTreeSet<&Text>> {
+/// The files that the edges into each dataset cite.
+fn writing_files(ledger: &Ledger) -> FxHashMap<&Text, BTreeSet<&Text>> {
     let mut all = FxHashMap::<_, BTreeSet<_>>::default();
-    for edge in &ledger.edges {
-        all.entry(&edge.to).or_default().extend(edge.evidence.first().map(|step| &step.file));
+    for edge in ledger.edges.iter().filter(|edge| edge.added_by.is_none()) {
+        all.entry(&edge.to.dataset)
+            .or_default()
+            .extend(edge.evidence.iter().map(|step| &step.file));
     }
     all
-}
-
-fn edge_state(old: &Edge, new: &Edge) -> EdgeState {
-    let steps = || old.evidence.iter().zip(&new.evidence);
-    let class = |edge: &Edge| {
-        edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
-    };
-    let is_same = (old.transform, &old.when, old.evidence.len())
-        == (new.transform, &new.when, new.evidence.len())
-        && class(old) <= class(new)
-        && steps().all(|(a, b)| a.expression == b.expression);
-    match is_same {
-        false => EdgeState::Changed,
-        true if steps().all(|(a, b)| (&a.file, a.line) == (&b.file, b.line)) => EdgeState::Holds,
-        true => EdgeState::Moved,
-    }
 }

@@ -6,7 +6,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use super::output::Output;
-use super::{Cli, Failure};
+use super::{Cli, Failure, print_diagnostic};
 
 const FORMAT: &str = "format";
 
@@ -32,7 +32,7 @@ pub fn parse() -> Result<Cli, Failure> {
         && let Ok(Some(output)) = given.try_get_one::<PathBuf>(Output::ID)
     {
         refuse_to_replace_an_input(given, output)?;
-        if let Some(format) = format_by_name(name, given, output)? {
+        if let Some(format) = format_by_name(name, given, output) {
             let set_default =
                 |command: clap::Command| command.mut_arg(FORMAT, |flag| flag.default_value(format));
             matches = Cli::command().mut_subcommand(name, set_default).get_matches();
@@ -63,26 +63,26 @@ fn refuse_to_replace_an_input(given: &ArgMatches, output: &Path) -> Result<(), F
 }
 
 /// The format that the output's name asks for, unless `--format` is given.
-fn format_by_name(
-    command: &str,
-    given: &ArgMatches,
-    output: &Path,
-) -> Result<Option<&'static str>, Failure> {
+fn format_by_name(command: &str, given: &ArgMatches, output: &Path) -> Option<&'static str> {
     let all = Cli::command();
-    let mut flags = all.find_subcommand(command).into_iter().flat_map(|own| own.get_arguments());
-    let Some(flag) = flags.find(|flag| flag.get_id() == FORMAT) else { return Ok(None) };
+    let flag =
+        all.find_subcommand(command)?.get_arguments().find(|flag| flag.get_id() == FORMAT)?;
+    if given.value_source(FORMAT) != Some(ValueSource::DefaultValue) {
+        return None;
+    }
     let name = output.to_string_lossy().to_lowercase();
-    let implied = ENDINGS.iter().find(|(ending, _)| name.ends_with(ending));
-    let is_default = given.value_source(FORMAT) == Some(ValueSource::DefaultValue);
-    let Some(&(ending, format)) = implied.filter(|_| is_default) else { return Ok(None) };
+    let &(ending, format) = ENDINGS.iter().find(|(ending, _)| name.ends_with(ending))?;
     let choices = flag.get_possible_values();
     let choices: Vec<_> = choices.iter().map(|choice| choice.get_name()).collect();
     if choices.contains(&format) {
-        return Ok(Some(format));
+        return Some(format);
+    }
+    if name.ends_with(".json") && choices.contains(&"json") {
+        return Some("json");
     }
     let choices = choices.join(", ");
-    Err(format!(
-        "`{command}` has no format for a {ending} file; choose one with --format: {choices}"
-    )
-    .into())
+    let note =
+        format!("`{command}` has no format for a {ending} file, and writes text; it has {choices}");
+    print_diagnostic("note", &note);
+    None
 }

@@ -11,42 +11,33 @@ use super::scan_args::ScanExtras;
 use crate::analysis::check::schemas;
 use crate::ledger::Ledger;
 use crate::repo::{self, Git, Repo};
-use crate::{limits, link, scan};
+use crate::{Error, limits, link, scan};
 
 pub struct Comparison {
     pub base: Ledger,
     pub head: Ledger,
     /// Empty for a saved ledger.
-    commits: Vec<(PathBuf, Arc<Git>, String)>,
+    trees: Vec<BaseTree>,
+}
+
+/// The base's files under one root.
+struct BaseTree {
+    root: PathBuf,
+    repo: Repo,
 }
 
 pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
-    let mut commits = Vec::new();
+    let mut trees = Vec::new();
     let path = Path::new(base);
     let base = if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
         input::open(path)?
     } else {
         let mut parts = Vec::new();
         for root in input.base_roots()? {
-            let git = Arc::new(Git::open(&root)?);
-            let commit = git.base_of(base, input.revision().unwrap_or("HEAD"))?;
-            let like = match input.revision() {
-                Some(revision) => {
-                    Repo::at_commit(&root, &git, &git.resolve_commit(revision)?, None)?.config
-                }
-                None => {
-                    let config = Repo::config_in(&root)?;
-                    repo::ensure_submodules_updated(&git, &commit, &config)?;
-                    config
-                }
-            };
-            let ledger = input.scanning.scan_with(
-                &root,
-                || Repo::at_commit(&root, &git, &commit, Some(&like)),
-                ScanExtras::default(),
-            )?;
+            let repo = open_base(input, &root, base)?;
+            let ledger = input.scanning.scan_with(&root, || Ok(&repo), ScanExtras::default())?;
             parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
-            commits.push((root, git, commit));
+            trees.push(BaseTree { root, repo });
         }
         input::merge(parts)?
     };
@@ -58,7 +49,24 @@ pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
     let extras = ScanExtras { former_names: &Vec::from_iter(names), needs_commit: false };
     let head = input.load_with(extras)?;
     repo::ensure_submodules_compare(&base, &head)?;
-    Ok(Comparison { base, head, commits })
+    Ok(Comparison { base, head, trees })
+}
+
+/// The tree of the merge base, to be read with the head's scan settings.
+fn open_base(input: &Input, root: &Path, base: &str) -> Result<Repo, Error> {
+    let git = Arc::new(Git::open(root)?);
+    let commit = git.base_of(base, input.revision().unwrap_or("HEAD"))?;
+    let like = match input.revision() {
+        Some(revision) => Repo::at_commit(root, &git, &git.resolve_commit(revision)?, None)?.config,
+        None => Repo::config_in(root)?,
+    };
+    let mut repo = Repo::at_commit(root, &git, &commit, Some(&like))?;
+    if input.reads_working_tree() {
+        git.ensure_checked_out()?;
+        repo::ensure_submodules_updated(&git, &commit, &like)?;
+        repo.read_converted_files_from_disk();
+    }
+    Ok(repo)
 }
 
 impl Comparison {
@@ -77,14 +85,23 @@ impl Comparison {
         std::borrow::Cow::Owned(judged)
     }
 
+    /// The base's tree that a path of the ledger lies in, and the path within it.
+    fn tree_of<'p>(&self, input: &Input, file: &'p str) -> Option<(&Repo, &'p str)> {
+        self.trees
+            .iter()
+            .find_map(|tree| Some((&tree.repo, input.relative_path(&tree.root, file)?)))
+    }
+
+    /// Whether the base's tree has this file. A saved ledger has no tree.
+    pub fn had_file(&self, input: &Input, file: &str) -> bool {
+        self.tree_of(input, file).is_some_and(|(repo, path)| repo.listed_file(path).is_some())
+    }
+
     /// The earlier versions of each changed schema whose mode is transitive.
     pub fn schema_history(&self, input: &Input) -> Result<schemas::History, Failure> {
         let mut all = FxHashMap::default();
         for file in schemas::files_needing_history(&self.base, &self.head) {
-            let found = self.commits.iter().find_map(|(root, git, commit)| {
-                Some((root, git, commit, input.relative_path(root, &file)?))
-            });
-            let Some((root, git, commit, path)) = found else {
+            let Some((base, path)) = self.tree_of(input, &file) else {
                 super::print_diagnostic(
                     "note",
                     &format!(
@@ -93,8 +110,7 @@ impl Comparison {
                 );
                 continue;
             };
-            let base = Repo::at_commit(root, git, commit, Some(&Default::default()))?;
-            let earlier = scan::earlier_schemas(&base, path, &input.scanning.options())?;
+            let earlier = scan::earlier_schemas(base, path, &input.scanning.options())?;
             if !earlier.is_complete {
                 super::print_diagnostic(
                     "note",

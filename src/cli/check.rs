@@ -1,9 +1,6 @@
 //! `fieldtrace check`.
 
-use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use jiff::civil::Date;
 
@@ -12,7 +9,6 @@ use super::output::Output;
 use super::{Failure, base};
 use crate::analysis::check::{self, Baseline, CheckResult};
 use crate::ledger::policy::Severity;
-use crate::repo::{Git, Repo};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -56,32 +52,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     let compared = std::mem::ManuallyDrop::new(base::load(&args.input, base)?);
     let impact = crate::impact(&compared.base, &compared.head);
     let history = compared.schema_history(&args.input)?;
-    let trees = LazyCell::new(|| base_trees(&args.input, base).unwrap_or_default());
     let base = Baseline {
         impact: &impact,
         with_head_policy: &compared.base_with_head_policy(),
         history: &history,
-        had_file: &|file| trees.iter().any(|(root, repo)| has_file(&args.input, root, repo, file)),
+        had_file: &|file| compared.had_file(&args.input, file),
     };
     show(args, &check::check(&compared.head, Some(base), today))
-}
-
-/// The base's tree under each root. `None` if the base is a saved ledger.
-fn base_trees(input: &Input, base: &str) -> Option<Vec<(PathBuf, Repo)>> {
-    let mut trees = Vec::new();
-    for root in input.base_roots().ok()? {
-        let git = Arc::new(Git::open(&root).ok()?);
-        let commit = git.base_of(base, input.revision().unwrap_or("HEAD")).ok()?;
-        let repo = Repo::at_commit(&root, &git, &commit, Some(&Default::default())).ok()?;
-        trees.push((root, repo));
-    }
-    Some(trees)
-}
-
-fn has_file(input: &Input, root: &Path, repo: &Repo, file: &str) -> bool {
-    input
-        .relative_path(root, file)
-        .is_some_and(|path| repo.files.iter().any(|own| *own.path == *path))
 }
 
 fn show(args: &Args, verdict: &CheckResult) -> Result<ExitCode, Failure> {

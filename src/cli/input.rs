@@ -63,6 +63,10 @@ impl Input {
         self.scanning.rev.as_deref()
     }
 
+    pub fn reads_working_tree(&self) -> bool {
+        self.revision().is_none() && !self.scanned_roots().is_empty()
+    }
+
     /// The folders whose history a base is taken from.
     pub fn base_roots(&self) -> Result<Vec<PathBuf>, Failure> {
         if self.ledgers.len() > 1 || !self.ledgers.is_empty() && !self.roots.is_empty() {

@@ -16,16 +16,16 @@ pub fn choose(given: &[PathBuf]) -> Vec<PathBuf> {
     for root in or_current_dir(given) {
         match enclosing_project(&root) {
             Some(EnclosingProject { folder, owns_folder: true }) => projects.push((root, folder)),
-            // Whoever names a folder beside the models means that folder.
-            Some(EnclosingProject { folder, .. }) if given.is_empty() => {
+            Some(EnclosingProject { folder, .. }) => {
                 let folder = folder.display();
                 let note = format!(
-                    "only this folder is read, and not the dbt project that it lies in; for that, give -C {folder}"
+                    "only {} is read, and not the dbt project that it lies in, which is {folder}",
+                    name(&root)
                 );
                 print_diagnostic("note", &note);
                 roots.push(root);
             }
-            _ => roots.push(root),
+            None => roots.push(root),
         }
     }
     for (part, project) in projects {

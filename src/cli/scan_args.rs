@@ -6,6 +6,7 @@ use crate::ledger::{Ledger, Text};
 use crate::repo::{Git, Repo};
 use crate::{Error, Options, sql};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::borrow::Borrow;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -126,10 +127,10 @@ impl ScanArgs {
         }
     }
 
-    pub fn scan_with(
+    pub fn scan_with<R: Borrow<Repo>>(
         &self,
         root: &Path,
-        open: impl FnOnce() -> Result<Repo, Error> + Send,
+        open: impl FnOnce() -> Result<R, Error> + Send,
         extras: ScanExtras,
     ) -> Result<Ledger, Error> {
         let mut options = Options {

@@ -13,6 +13,8 @@ pub struct Stamp {
     pub root: Text,
     /// The version of fieldtrace that read it.
     pub fieldtrace: Text,
+    /// How the `logic` digests were computed. Those of two ledgers can be compared only if it is the same.
+    pub logic_version: u32,
     pub commit: Option<Text>,
     /// Whether what was read differs from the commit.
     pub dirty: Option<bool>,
@@ -26,10 +28,16 @@ pub struct Stamp {
 
 impl Stamp {
     pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+    /// Raise it whenever the same logic gets another digest.
+    pub const LOGIC_VERSION: u32 = 1;
 
     /// The stamp of a tree with no known commit.
     pub fn unversioned() -> Self {
-        Self { fieldtrace: Self::VERSION.into(), ..Self::default() }
+        Self {
+            fieldtrace: Self::VERSION.into(),
+            logic_version: Self::LOGIC_VERSION,
+            ..Self::default()
+        }
     }
 
     /// Makes a ledger path relative to this repository. `None` if it is in another.

@@ -107,6 +107,10 @@ impl Lister<'_> {
             if entry.kind != EntryKind::Submodule || config.excludes_with_folders(&entry.path) {
                 continue;
             }
+            // `git add --all` records a worktree as if it were a submodule.
+            if index.git.has_worktree_at(&root.join(&entry.path)) {
+                continue;
+            }
             if walk::folder(root, &entry.path).is_some_and(|folder| folder.join(".git").exists()) {
                 self.todo.push(entry.path.as_str().into());
             } else {
@@ -120,7 +124,7 @@ impl Lister<'_> {
         if index.get(&folder).is_some_and(|one| one.entry.kind == EntryKind::Submodule) {
             return;
         }
-        if !is_linked_worktree(&self.root.join(&*folder)) {
+        if !index.git.has_worktree_at(&self.root.join(&*folder)) {
             let gap = Gap::new(
                 GapCode::Unsupported,
                 Position::start_of(&folder),

@@ -108,6 +108,25 @@ impl Repo {
         Ok(Self { root, config, files, gaps, origin: Origin::Revision(revision) })
     }
 
+    /// Makes a revision fit to be compared with the working tree. Git stores some files in another form than it
+    /// checks out, as with LFS. No filter is run, so those that have not changed are read from disk.
+    pub fn read_converted_files_from_disk(&mut self) {
+        let Origin::Revision(revision) = &mut self.origin else { return };
+        let converted = revision.parts[0].git.unchanged_converted_files(revision.commit());
+        for name in converted.unwrap_or_default() {
+            let folder = walk::folder(&self.root, path::folder(&name));
+            let Some(on_disk) = folder.and_then(|_| walk::file(&self.root, self.root.join(&name)))
+            else {
+                continue;
+            };
+            for files in [&mut self.files, &mut revision.files] {
+                if let Ok(at) = files.binary_search_by(|file| file.path.cmp(&on_disk.path)) {
+                    files[at] = on_disk.clone();
+                }
+            }
+        }
+    }
+
     /// Fails if git could not give a file that was asked for. What it defines would seem not to exist.
     pub fn ensure_all_was_read(&self) -> Result<(), Error> {
         match &self.origin {

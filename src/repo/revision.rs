@@ -38,6 +38,9 @@ impl Revision {
             let entries = part.git.entries(&part.commit, &part.folder, &[])?;
             files.extend(part.git.files(&entries));
             for entry in entries.iter().filter(|entry| entry.kind == EntryKind::Submodule) {
+                if part.git.has_worktree_at(&root.join(&entry.path)) {
+                    continue;
+                }
                 match submodule::open(root, &part, entry) {
                     Ok(inner) => todo.push(inner),
                     Err(inner) => unread.push(inner),

@@ -102,7 +102,10 @@ pub fn ensure_submodules_updated(git: &Git, base: &str, config: &Config) -> Resu
         let (about, path) = (Vec::from_iter(change[0].split(' ')), change[1]);
         let [":160000", "160000", _, recorded, _] = about[..] else { continue };
         let folder = git.folder().join(path);
-        if config.excludes_with_folders(path) || !folder.join(".git").exists() {
+        if config.excludes_with_folders(path)
+            || !folder.join(".git").exists()
+            || git.has_worktree_at(&folder)
+        {
             continue;
         }
         if Git::at(&folder).resolve_commit("HEAD").ok().as_deref() != Some(recorded) {

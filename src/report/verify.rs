@@ -15,7 +15,7 @@ fn file_state(stale: &StaleFile) -> &'static str {
 }
 
 pub fn json(
-    Verification { ledger, stale, other_edges: others, unchecked }: &Verification,
+    Verification { ledger, stale, other_edges: others, unchecked, partly_checked }: &Verification,
 ) -> Value {
     let edge = |CitedEdge { edge, state, at, now_at: now }: &CitedEdge| {
         json!({
@@ -25,14 +25,14 @@ pub fn json(
     };
     let file = |one: &StaleFile| json!({"file": one.file, "state": file_state(one), "edges": Value::from_iter(one.edges.iter().map(edge))});
     json!({
-        "stamps": ledger.stamps, "checked": ledger.digests.len(), "unchecked": unchecked,
+        "stamps": ledger.stamps, "checked": ledger.digests.len(), "unchecked": unchecked, "partly_checked": partly_checked,
         "files": Value::from_iter(stale.iter().map(file)), "others": Value::from_iter(others.iter().map(edge)),
     })
 }
 
 pub fn write(
     page: &mut Page,
-    Verification { ledger, stale, other_edges: others, unchecked }: &Verification,
+    Verification { ledger, stale, other_edges: others, unchecked, partly_checked }: &Verification,
     all: bool,
 ) {
     let cited = count(ledger.digests.len(), "cited file");
@@ -69,6 +69,15 @@ pub fn write(
             &format!(
                 "Not checked: {} with no digest, such as a record of runs.",
                 count(*unchecked, "cited file")
+            ),
+        );
+    }
+    if *partly_checked > 0 {
+        let edges = count(*partly_checked, "edge");
+        page.line(
+            WARN,
+            &format!(
+                "Not checked: the hidden literals of {edges}, which another release saved. Save the ledger again."
             ),
         );
     }

@@ -6,6 +6,7 @@ mod history;
 mod link;
 mod snapshot;
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,9 +15,8 @@ use crate::readers::{self, Reader};
 use crate::repo::Repo;
 use crate::{Error, limits};
 
-pub(crate) use history::earlier_schemas;
-
 pub(crate) use crate::readers::{EnclosingProject, enclosing_project};
+pub(crate) use history::earlier_schemas;
 
 /// More workers than this gain little, and each reserves a large stack.
 const MOST_THREADS: usize = 12;
@@ -52,14 +52,15 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Ledger, Error> 
 }
 
 /// The same for any tree, which is opened on the scan's own threads.
-pub(crate) fn scan_with(
+pub(crate) fn scan_with<R: Borrow<Repo>>(
     root: &Path,
-    open: impl FnOnce() -> Result<Repo, Error> + Send,
+    open: impl FnOnce() -> Result<R, Error> + Send,
     options: &Options,
 ) -> Result<Ledger, Error> {
     on_threads(options, Some(root), || {
-        let repo = open()?;
-        let ledger = run_stages(&repo, options);
+        let opened = open()?;
+        let repo: &Repo = opened.borrow();
+        let ledger = run_stages(repo, options);
         repo.ensure_all_was_read()?;
         ledger
     })

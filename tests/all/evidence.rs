@@ -15,7 +15,7 @@ fn a_ledger_and_its_reports_name_version_commit_and_digests() {
         |args: &[&str]| json(root.path(), &[&["scan", "db"], args].concat())["stamps"][0].take();
     assert_eq!(
         stamp(&[]),
-        json!({"root": "", "fieldtrace": env!("CARGO_PKG_VERSION"), "commit": null, "dirty": null})
+        json!({"root": "", "fieldtrace": env!("CARGO_PKG_VERSION"), "logic_version": 1, "commit": null, "dirty": null})
     );
     commit(root.path());
     let head = fs::read_to_string(root.path().join(".git/refs/heads/main")).unwrap();
@@ -110,6 +110,40 @@ fn verify_says_what_became_of_each_edge() {
     ];
     assert_eq!((found.code, lines), (Some(1), expected.map(String::from).into()));
     assert_eq!(json(root.path(), &["verify", "saved.json"])["files"][1]["state"], "missing");
+}
+
+#[test]
+fn a_ledger_of_an_earlier_release_is_judged_without_its_digests_of_logic() {
+    let view =
+        "create view v as select a + 1 as d from t where b <> 'ann@example.com' and c = 'paid';";
+    let root = tree(&[("migrations/001_t.sql", TABLE), ("migrations/002_v.sql", view)]);
+    let root = root.path();
+    let saved = output(root, &["scan", "--format", "json"])
+        .replace("\"logic_version\":", "\"unknown\":")
+        .replace("\"logic\":\"", "\"logic\":\"0")
+        .replace("'…'", "'ann@example.com'")
+        .replace("'paid'", "'…'");
+    fs::write(root.join("saved.json"), saved).unwrap();
+    let said = output(root, &["verify", "saved.json"]);
+    assert!(said.contains("Not checked: the hidden literals") && !said.contains("ann@"), "{said}");
+
+    let replaced =
+        |from: &str, to: &str| view.replace("create", "create or replace").replace(from, to);
+    for (later, code) in [
+        ("create view w as select d from v;".into(), 0),
+        ("drop view v;".into(), 1),
+        (replaced("+ 1", "+ 2"), 1),
+        (replaced("ann@", "bob@"), 1),
+    ] {
+        fs::write(root.join("migrations/003_later.sql"), &later).unwrap();
+        assert_eq!(run(root, &["verify", "saved.json"]).code, Some(code), "{later}");
+    }
+
+    fs::remove_file(root.join("migrations/003_later.sql")).unwrap();
+    fs::write(root.join("migrations/002_v.sql"), format!("\n{view}")).unwrap();
+    let edges = json(root, &["verify", "saved.json"])["files"][0]["edges"].take();
+    let computed = edges.as_array().unwrap().iter().find(|edge| edge["transform"] == "compute");
+    assert_eq!(computed.unwrap()["state"], "moved");
 }
 
 #[test]

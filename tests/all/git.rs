@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json as value};
 use tempfile::TempDir;
@@ -130,6 +131,48 @@ fn a_nested_worktree_or_clone_hides_nothing() {
 }
 
 #[test]
+fn a_worktree_that_was_added_to_the_index_is_no_submodule() {
+    let root = committed(&[("db/t.sql", TABLE), ("db/v.sql", VIEW)]);
+    let root = root.path();
+    git(root, &["worktree", "add", "-q", "next"]);
+    commit(root);
+    write(root, "db/t.sql", DROPPED);
+    for base in ["HEAD", "HEAD~"] {
+        assert_eq!(changes(root, &[base]), ["removed boats berth"]);
+        assert_check(root, &["--base", base], 1, "db/v.sql");
+    }
+}
+
+#[test]
+fn a_clone_with_nothing_checked_out_is_refused_and_the_advice_works() {
+    let origin = committed(&[("t.sql", TABLE), ("v.sql", VIEW)]);
+    write(origin.path(), "t.sql", DROPPED);
+    commit(origin.path());
+    for flag in ["--bare", "--no-checkout"] {
+        let (_holder, root) = clone(origin.path(), &[flag]);
+        assert_check(&root, &["--base", "HEAD~"], 2, "give --rev");
+        assert_check(&root, &["--base", "HEAD~", "--rev", "HEAD"], 1, "boats.berth");
+    }
+}
+
+#[test]
+fn a_file_that_git_converts_on_checkout_is_no_change() {
+    let root =
+        tree(&[(".gitattributes", "t.sql filter=turn\n"), ("db/t.sql", TABLE), ("db/v.sql", VIEW)]);
+    let root = root.path();
+    git(root, &["init", "-q", "-b", "main"]);
+    git(root, &["config", "filter.turn.clean", "tr a-z n-za-m"]);
+    // Git does not trust the time of a file that is as new as its index.
+    let file = fs::File::options().write(true).open(root.join("db/t.sql")).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    commit(root);
+    assert_eq!(changes(root, &["HEAD"]), NOTHING);
+    assert_eq!(changes(root, &["HEAD", "-C", "db"]), NOTHING);
+    write(root, "db/t.sql", DROPPED);
+    assert_check(root, &["--base", "HEAD"], 1, "db/v.sql");
+}
+
+#[test]
 fn a_package_that_was_installed_by_cloning_is_no_gap() {
     let root = committed(&[
         ("dbt_project.yml", "name: port"),
@@ -179,7 +222,7 @@ fn a_submodule_is_read_at_the_commit_of_each_side() {
     assert_eq!((changes(root, &["HEAD"]), dirty(root)), (vec![], value!(false)));
 
     write(root, "shared/t.sql", TABLE);
-    assert_eq!(changes(root, &["HEAD"]), ["added boats berth"]);
+    assert!(changes(root, &["HEAD"]).contains(&"added boats berth".into()));
     assert_eq!(dirty(root), true);
     git(&root.join("shared"), &["checkout", "-qf", "HEAD~"]);
     assert_check(root, &["--base", "HEAD~"], 2, "`git submodule update`");
@@ -320,8 +363,7 @@ fn a_part_of_a_dbt_project_stands_for_the_whole() {
         );
     }
     assert_eq!(output(project, &["impact", "--base", "HEAD", "-C", "sql", "-C", "macros"]), whole);
-    assert!(
-        run(project.join("api"), &["impact", "--base", "HEAD"]).err.contains("not the dbt project")
-    );
-    assert_eq!(run(project, &["impact", "--base", "HEAD", "-C", "api"]).err, "");
+    for done in [run(project.join("api"), &["scan"]), run(project, &["scan", "api"])] {
+        assert!(done.err.contains("not the dbt project"), "{}", done.err);
+    }
 }

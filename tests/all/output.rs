@@ -49,8 +49,8 @@ fn the_name_of_the_output_chooses_its_format() {
         assert_eq!(written(&[]), output(root.path(), &[&args[..], &["--format", format]].concat()));
         assert_eq!(written(&["--format", "text"]), output(root.path(), &args));
     }
-    let refused = run(root.path(), &["list", "-o", "a.html"]);
-    assert!(refused.code == Some(2) && refused.err.contains("text, json"), "{}", refused.err);
+    let noted = run(root.path(), &["list", "-o", "a.html"]);
+    assert!(noted.code == Some(0) && noted.err.contains("text, json"), "{}", noted.err);
     output(root.path(), &["schema", "config", "-o", "schema.json"]);
 }
 

@@ -63,16 +63,19 @@ impl Git {
 
     /// The files of one commit that the other lacks, from the top of the repository.
     pub fn deleted_files(&self, old: &str, new: &str) -> Result<Vec<String>, Error> {
-        let args = ["diff-tree", "-rz", "--no-renames", "--name-only", "--diff-filter=D", old, new];
-        Ok(self.ask_history(&args)?.split_terminator('\0').map(String::from).collect())
+        let args = ["--no-renames", "--name-only", "--diff-filter=D"];
+        Ok(self.diff(old, new, &args)?.split_terminator('\0').map(String::from).collect())
     }
 
     /// The file that was renamed to this one with next to no edit. Both are from the top of the repository.
     pub fn renamed_from(&self, old: &str, new: &str, file: &str) -> Result<Option<String>, Error> {
-        let args = ["diff-tree", "-rz", "-M90%", "--name-status", "--diff-filter=R", old, new];
-        let listed = self.ask_history(&args)?;
+        let listed = self.diff(old, new, &["-M90%", "--name-status", "--diff-filter=R"])?;
         let words: Vec<_> = listed.split_terminator('\0').collect();
         Ok(words.chunks_exact(3).find(|rename| rename[2] == file).map(|rename| rename[1].into()))
+    }
+
+    fn diff(&self, old: &str, new: &str, flags: &[&str]) -> Result<String, Error> {
+        self.ask_history(&[&["diff-tree", "-r", "-z"], flags, &[old, new]].concat())
     }
 
     fn ask_history(&self, args: &[&str]) -> Result<String, Error> {

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
+use rustc_hash::FxHashSet;
+
 pub use objects::{Entry, EntryKind};
 
 use crate::Error;
@@ -75,6 +77,8 @@ impl Git {
         }
         command.envs([
             ("GIT_NO_LAZY_FETCH", "1"),
+            // An older git does not know that one, and fetches unless it is allowed no protocol.
+            ("GIT_ALLOW_PROTOCOL", ""),
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("GIT_TERMINAL_PROMPT", "0"),
             ("LC_ALL", "C"),
@@ -110,25 +114,61 @@ impl Git {
         self.run(&["rev-parse", "--show-prefix"]).unwrap_or_default()
     }
 
+    /// Whether this folder is another working tree of the same repository, as `git worktree add` makes.
+    pub(super) fn has_worktree_at(&self, folder: &Path) -> bool {
+        let store = |git: &Self| {
+            git.folder.join(git.run(&["rev-parse", "--git-common-dir"])?).canonicalize().ok()
+        };
+        folder.join(".git").is_file()
+            && store(&Self::at(folder)).is_some_and(|its| Some(its) == store(self))
+    }
+
+    /// Fails in a bare clone, or one made with `--no-checkout`, where every file would seem to be removed.
+    pub fn ensure_checked_out(&self) -> Result<(), Error> {
+        let index = self.run(&["rev-parse", "--git-path", "index"]);
+        if index.is_some_and(|index| self.folder.join(index).exists())
+            || self.resolve_commit("HEAD").is_err()
+        {
+            return Ok(());
+        }
+        let place = self.folder.display();
+        Err(Error::Git(format!(
+            "no commit is checked out in {place}; check one out, or give --rev"
+        )))
+    }
+
     /// The tracked files below the folder that have changed.
-    /// Git would run the filters that its settings name, so they are turned off.
     pub(super) fn status(&self) -> Option<String> {
+        let flags = ["--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=dirty"];
+        self.run_without_filters(&[&["status"], &flags[..], &["--", "."]].concat())
+    }
+
+    /// The files that git converts as it checks them out, and that are the same as in this commit.
+    pub(super) fn unchanged_converted_files(&self, commit: &str) -> Option<Vec<String>> {
+        let unconverted = ":(exclude,attr:!filter !ident)";
+        let converted =
+            self.run(&["--no-literal-pathspecs", "ls-files", "-z", "--", unconverted])?;
+        if converted.is_empty() {
+            return None;
+        }
+        let flags = ["--name-only", "-z", "--relative", "--ignore-submodules"];
+        let changed =
+            self.run_without_filters(&[&["diff-index"], &flags[..], &[commit]].concat())?;
+        let changed: FxHashSet<_> = changed.split_terminator('\0').collect();
+        let unchanged = converted.split_terminator('\0').filter(|path| !changed.contains(path));
+        Some(unchanged.map(String::from).collect())
+    }
+
+    /// To look at the working tree, git would run the programs that its settings name as filters.
+    fn run_without_filters(&self, args: &[&str]) -> Option<String> {
         let keys = self
             .run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
             .unwrap_or_default();
-        let blanks: Vec<_> = keys.split_terminator('\0').map(|key| format!("{key}=")).collect();
         if keys.contains('=') {
             return None;
         }
-        let status = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=no",
-            "--ignore-submodules=dirty",
-            "--",
-            ".",
-        ];
-        self.run(&blanks.iter().flat_map(|blank| ["-c", blank]).chain(status).collect::<Vec<_>>())
+        let blanks: Vec<_> = keys.split_terminator('\0').map(|key| format!("{key}=")).collect();
+        let settings = blanks.iter().flat_map(|blank| ["-c", blank]);
+        self.run(&settings.chain(args.iter().copied()).collect::<Vec<_>>())
     }
 }
