@@ -1,6 +1,6 @@
 //! Which of a saved ledger's evidence no longer matches the tree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
@@ -125,7 +125,7 @@ pub fn verify<'l>(
             let cited = cited(0);
             if cited.state < EdgeState::Moved {
                 others.push(cited);
-            } else if judge.is_earlier_release && has_hidden_part(edge) {
+            } else if judge.is_partly_checked(edge) {
                 partly_checked += 1;
             }
         }
@@ -147,13 +147,14 @@ pub fn verify<'l>(
     }
 }
 
-/// Compares a saved edge with a new one between the same ends. Each pair has the saved ledger's part first.
+/// Compares a saved edge with a new one between the same ends.
 struct Judge<'l> {
     saved: &'l Ledger,
     /// Its digests then mean something else, and it hides and quotes other literals.
     is_earlier_release: bool,
+    /// Of the saved ledger, and of the new one.
     logic: [FxHashMap<(&'l str, Option<&'l str>), &'l Text>; 2],
-    writers: [FxHashMap<&'l Text, BTreeSet<&'l Text>>; 2],
+    cites_new_files: bool,
 }
 
 impl<'l> Judge<'l> {
@@ -163,7 +164,7 @@ impl<'l> Judge<'l> {
             saved,
             is_earlier_release: !saved.stamps.iter().all(is_current),
             logic: [saved, fresh].map(logic_digests),
-            writers: [saved, fresh].map(writing_files),
+            cites_new_files: fresh.digests.keys().any(|file| !saved.digests.contains_key(file)),
         }
     }
 
@@ -196,27 +197,35 @@ impl<'l> Judge<'l> {
         }
     }
 
+    /// The saved and the new digest of the logic that the edge is part of.
+    fn digests<'e>(&'e self, edge: &'e Edge) -> [Option<&'e Text>; 2] {
+        let key = (&*edge.to.dataset, edge.to.field.as_deref());
+        self.logic.each_ref().map(|all| all.get(&key).copied())
+    }
+
+    fn is_partly_checked(&self, edge: &Edge) -> bool {
+        let [old, new] = self.digests(edge);
+        self.is_earlier_release && old != new && has_hidden_part(edge)
+    }
+
     /// Whether the logic may have changed where the edge does not quote it.
     fn may_differ_unquoted(&self, edge: &Edge, cites_stale: bool, is_in_place: bool) -> bool {
-        let target = &edge.to.dataset;
-        let [old, new] =
-            self.logic.each_ref().map(|all| all.get(&(&**target, edge.to.field.as_deref())));
-        let has_same_writers = self.writers[0].get(target) == self.writers[1].get(target);
-        // A view or a model is one query. A table's digest covers all that write it, and another
+        let [old, new] = self.digests(edge);
+        if old == new {
+            return false;
+        }
+        let may_be_rewritten = cites_stale || !is_in_place;
+        if self.is_earlier_release {
+            return may_be_rewritten && has_hidden_part(edge);
+        }
+        // A view or a model is one query. A table's digest covers all that write it, and a new
         // writer leaves this edge as it was.
-        let is_one_query = self.saved.dataset(target).is_some_and(|dataset| {
+        let is_one_query = self.saved.dataset(&edge.to.dataset).is_some_and(|dataset| {
             dataset.kind == Kind::View || dataset.properties.contains_key("materialized")
         });
-        if old == new {
-            false
-        } else if self.is_earlier_release {
-            let is_defined_again = is_one_query && is_in_place && !has_same_writers;
-            is_defined_again || has_hidden_part(edge) && (cites_stale || !is_in_place)
-        } else {
-            cites_stale
-                || is_one_query
-                || has_hidden_part(edge) && (has_same_writers || !is_in_place)
-        }
+        cites_stale
+            || is_one_query
+            || has_hidden_part(edge) && (may_be_rewritten || !self.cites_new_files)
     }
 }
 
@@ -244,15 +253,4 @@ fn logic_digests(ledger: &Ledger) -> FxHashMap<(&str, Option<&str>), &Text> {
             .filter_map(|(name, logic)| Some(((&*dataset.id, name), logic.as_ref()?)))
     });
     all.collect()
-}
-
-/// The files that the edges into each dataset cite.
-fn writing_files(ledger: &Ledger) -> FxHashMap<&Text, BTreeSet<&Text>> {
-    let mut all = FxHashMap::<_, BTreeSet<_>>::default();
-    for edge in ledger.edges.iter().filter(|edge| edge.added_by.is_none()) {
-        all.entry(&edge.to.dataset)
-            .or_default()
-            .extend(edge.evidence.iter().map(|step| &step.file));
-    }
-    all
 }

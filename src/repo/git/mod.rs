@@ -131,7 +131,8 @@ impl Git {
         {
             return Ok(());
         }
-        let place = self.folder.display();
+        let place = self.folder.canonicalize().unwrap_or(self.folder.clone());
+        let place = place.display();
         Err(Error::Git(format!(
             "no commit is checked out in {place}; check one out, or give --rev"
         )))
