@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     match &args.base {
         Some(base) => {
             let compared = std::mem::ManuallyDrop::new(base::load(&args.input, base)?);
-            show(args, &impact::impact(&compared.base, &compared.head))
+            show(args, &compared.impact(&args.input)?)
         }
         None => show(args, &impact::of_removal(&args.input.load()?, &args.fields)?),
     }

@@ -54,13 +54,17 @@ impl Input {
     }
 
     /// The folders that are scanned.
-    fn scanned_roots(&self) -> Vec<PathBuf> {
+    pub fn scanned_roots(&self) -> Vec<PathBuf> {
         let is_all_saved = self.roots.is_empty() && !self.ledgers.is_empty();
         if is_all_saved { Vec::new() } else { self.chosen_roots().to_vec() }
     }
 
     pub fn revision(&self) -> Option<&str> {
         self.scanning.rev.as_deref()
+    }
+
+    pub fn reads_working_tree(&self) -> bool {
+        self.revision().is_none() && !self.scanned_roots().is_empty()
     }
 
     /// The folders whose history a base is taken from.
