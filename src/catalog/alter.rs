@@ -19,7 +19,7 @@ impl Catalog {
         match change {
             Change::Drop { cascade } => self.drop_table(id, cascade, Some(at)),
             Change::Rename(address) => {
-                self.record_departure(id, true, at);
+                self.record_drop(id, true, at);
                 self.rename_table(id, address)
             }
             Change::Alias(address) => {
@@ -240,7 +240,7 @@ impl Catalog {
                 continue;
             }
             if let Some(at) = at {
-                self.record_departure(id, false, at);
+                self.record_drop(id, false, at);
             }
             self.unindex_names(id);
             if cascade {

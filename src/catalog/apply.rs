@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Address, Catalog, CatalogGap, ColumnRef, Departure, Fact, FieldNote, Flow, Link, Name, Origin,
-    PendingGap, StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
+    Address, Catalog, CatalogGap, ColumnRef, DroppedName, Fact, FieldNote, Flow, Link, Name,
+    Origin, PendingGap, StarLink, Table, TableId, TableRef, UnlistedReason, Write, WriteMode,
 };
 use crate::ledger::{Gap, Kind};
 
@@ -46,9 +46,9 @@ impl Catalog {
                 Fact::DropName(script, name) => _ = self.dropped_names.insert((script, name)),
                 Fact::DropUnknown(address, at) => {
                     let moment = self.now();
-                    let departure =
-                        Departure { address, table: None, is_rename: false, at, moment };
-                    self.timeline.departures.push(departure);
+                    let dropped =
+                        DroppedName { address, table: None, is_rename: false, at, moment };
+                    self.timeline.drops.push(dropped);
                 }
                 Fact::Step(step) => self.record_step(step),
                 Fact::Uses(uses) => {

@@ -57,14 +57,14 @@ impl Fact {
             }
         }
         if class < Class::Verified {
-            self.doubt();
+            self.mark_uncertain();
         }
     }
 
     /// Notes that the statement may not run as it was read, so that it is not sure to fail.
-    pub fn doubt(&mut self) {
+    pub fn mark_uncertain(&mut self) {
         match self {
-            Self::Gap(_, pending) => pending.gap.doubt(),
+            Self::Gap(_, pending) => pending.gap.mark_uncertain(),
             Self::Uses(uses) => {
                 for one in uses {
                     one.is_certain = false;

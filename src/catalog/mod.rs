@@ -4,13 +4,13 @@
 
 mod alter;
 mod apply;
-mod departures;
 mod enums;
 mod external;
 mod fact;
 mod name;
 mod namespace;
 mod table;
+mod timeline;
 mod unit;
 mod value;
 
@@ -18,7 +18,6 @@ use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 
-pub use departures::{Departure, Moment, ScriptStep, TableUse, Timeline};
 pub use enums::EnumChange;
 pub use external::{Backing, ConnectorConfig, ExternalTable, MessagePart, Setting};
 pub use fact::{
@@ -28,6 +27,7 @@ pub use fact::{
 pub use name::{Name, TableName};
 pub use namespace::{Address, Lookup, LookupResult, Namespace};
 pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason};
+pub use timeline::{DroppedName, Moment, ScriptStep, TableUse, Timeline};
 
 pub use unit::{Claim, ClaimKind, RemoteQuery, Script, Unit};
 pub use value::{RoutineSummary, ValueLineage};

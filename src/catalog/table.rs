@@ -105,7 +105,7 @@ pub struct Column {
     pub is_auto_filled: bool,
     pub is_identity: bool,
     /// A star may not see it: it is hidden, only some runs make it, or only documentation lists it.
-    pub is_doubtful: bool,
+    pub may_be_absent: bool,
     /// Its table inherits it and declares it too, so it stays when the parent drops it.
     pub is_redeclared: bool,
     pub message_part: Option<MessagePart>,
@@ -154,7 +154,7 @@ impl Column {
             default: None,
             is_auto_filled: false,
             is_identity: false,
-            is_doubtful: false,
+            may_be_absent: false,
             is_redeclared: false,
             message_part: None,
             at: None,

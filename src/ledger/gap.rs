@@ -68,9 +68,11 @@ impl GapCode {
 pub(crate) enum FaultKind {
     /// It names a table or a dbt node that is not there.
     MissingDataset,
+    /// It calls a macro that nothing defines.
+    MissingMacro,
     /// It gives two columns one name.
     DuplicateColumn,
-    /// It has more or fewer columns than are due.
+    /// It has more or fewer columns than it needs.
     ColumnCount,
     /// It has a bare name that several of its tables have.
     AmbiguousColumn,
@@ -168,7 +170,7 @@ impl Gap {
     }
 
     /// Makes its fault uncertain, if it has one.
-    pub(crate) fn doubt(&mut self) {
+    pub(crate) fn mark_uncertain(&mut self) {
         if let Some(fault) = &mut self.fault {
             fault.certain = false;
         }

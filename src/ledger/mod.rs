@@ -45,6 +45,9 @@ pub use run::{Check, CheckKind, Observation, Outcome, Run};
 pub(crate) use run::{DatasetRef, ObservedHop, RunRecord};
 pub(crate) use stamp::Stamp;
 
+/// The system of the tables that belong to no migration history.
+pub(crate) const DEFAULT_SYSTEM: &str = "db";
+
 /// The version of the JSON format that this build writes.
 pub const VERSION: u32 = 1;
 

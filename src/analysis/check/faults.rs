@@ -2,12 +2,12 @@
 //! `invalid-query` for the rest.
 
 use super::Finding;
-use super::doubts::Doubts;
+use super::uncertain::Uncertain;
 use crate::ledger::policy::Rule;
 use crate::ledger::{End, FaultKind, Ledger};
 use crate::text::path;
 
-pub fn find<'l>(ledger: &'l Ledger, doubts: &Doubts) -> Vec<Finding<'l>> {
+pub fn find<'l>(ledger: &'l Ledger, uncertain: &Uncertain) -> Vec<Finding<'l>> {
     let mut all = Vec::new();
     // One fault has a gap on each dataset that it reaches.
     for same_place in ledger.gaps.chunk_by(|a, b| a.at == b.at) {
@@ -18,14 +18,16 @@ pub fn find<'l>(ledger: &'l Ledger, doubts: &Doubts) -> Vec<Finding<'l>> {
         for (gap, fault) in gaps {
             let job = gap.dataset.is_none().then(|| path::name(&gap.at.file).into());
             let (rule, end, sink, is_known) = match (fault.kind, &fault.name) {
+                // An adapter that we do not know may have it, so only a change is judged by it.
+                (FaultKind::MissingMacro, _) => continue,
                 (FaultKind::MissingDataset, Some(name)) => {
                     let sink = gap.dataset.as_ref().map(End::of_dataset);
                     (Rule::BrokenReference, End::of_dataset(name), sink, true)
                 }
                 (_, name) => {
                     let own = gap.dataset.as_ref().or(gap.reads.first()).unwrap_or(&gap.at.file);
-                    let is_known = !doubts.files.contains(&gap.at.file)
-                        && !gap.reads.iter().any(|id| doubts.datasets.contains(id));
+                    let is_known = !uncertain.files.contains(&gap.at.file)
+                        && !gap.reads.iter().any(|id| uncertain.datasets.contains(id));
                     let end = End { dataset: own.clone(), field: name.clone() };
                     (Rule::InvalidQuery, end, None, is_known)
                 }

@@ -2,7 +2,6 @@
 
 mod breaking;
 mod contract_drift;
-mod doubts;
 mod faults;
 mod flows;
 mod forbids;
@@ -11,6 +10,7 @@ mod health;
 mod references;
 pub mod schemas;
 mod semantic_drift;
+mod uncertain;
 mod unjudged;
 mod unreadable;
 
@@ -193,9 +193,9 @@ fn single_ledger_findings(ledger: &Ledger, today: Date) -> Vec<Finding<'_>> {
     let index = Index::new(ledger);
     let is_on =
         |rule| ledger.pending.policy.rules.get(&rule).is_some_and(|level| *level != Severity::Off);
-    let doubts = doubts::Doubts::of(ledger);
-    let mut all = references::find(&index, &doubts);
-    all.extend(faults::find(ledger, &doubts));
+    let uncertain = uncertain::Uncertain::of(ledger);
+    let mut all = references::find(&index, &uncertain);
+    all.extend(faults::find(ledger, &uncertain));
     all.extend(contract_drift::find(&index));
     all.extend(semantic_drift::find(&index));
     all.extend(flows::find(&index));

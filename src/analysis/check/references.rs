@@ -1,13 +1,13 @@
 //! `broken-reference`: something names a field that a complete dataset does not have.
 
 use super::Finding;
-use super::doubts::Doubts;
+use super::uncertain::Uncertain;
 use crate::analysis::index::Index;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Class, Dataset, End, Gap, GapCode, Ledger, Text};
 use crate::text::path;
 
-pub fn find<'l>(index: &Index<'l>, doubts: &Doubts) -> Vec<Finding<'l>> {
+pub fn find<'l>(index: &Index<'l>, uncertain: &Uncertain) -> Vec<Finding<'l>> {
     let ledger = index.ledger;
     let mut all: Vec<Finding> = Vec::new();
     for gap in ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved) {
@@ -39,13 +39,13 @@ pub fn find<'l>(index: &Index<'l>, doubts: &Doubts) -> Vec<Finding<'l>> {
             None => gap.next.to_string(),
         };
         let is_known = |one: &&Dataset| {
-            !doubts.datasets.contains(&one.id)
+            !uncertain.datasets.contains(&one.id)
                 && (one.complete || !one.kind.is_table())
                 && !is_tied_by_name(ledger, gap, one)
         };
         let is_certain = !searched.is_empty()
             && searched.iter().all(is_known)
-            && !doubts.files.contains(&gap.at.file);
+            && !uncertain.files.contains(&gap.at.file);
         let sink = gap.dataset.as_ref().filter(|own| *own != id).map(End::of_dataset);
         let job = sink.is_none().then(|| path::name(&gap.at.file).into());
         let finding = Finding::new(

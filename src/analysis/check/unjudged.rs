@@ -30,13 +30,22 @@ impl<'l> Unjudged<'l> {
                 all.files.insert(&gap.at.file);
             } else if gap.code == GapCode::Unresolved && gap.field.is_none() && gap.fault.is_none()
             {
-                all.references.insert(&gap.at);
+                let line = |at: &Position| (at.file.clone(), at.line);
+                if all.references.last().is_none_or(|last| line(last) != line(&gap.at)) {
+                    all.references.insert(&gap.at);
+                }
             }
         }
         let hiding = change.iter().flat_map(|impact| &impact.gaps);
         all.files.extend(hiding.filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file));
+        // What stands in for a missing table or model is told as a finding or as a reference.
+        let missing =
+            ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved && gap.field.is_none());
+        let reported: BTreeSet<_> = missing.map(|gap| &gap.at.file).collect();
+        let is_untold = |at: &Position| counts(&at.file) && !reported.contains(&at.file);
         for table in ledger.datasets.iter().filter(|one| one.kind.is_table() && !one.complete) {
-            if table.fields.iter().flat_map(|field| &field.sites).any(|at| counts(&at.file)) {
+            let mut sites = table.fields.iter().flat_map(|field| &field.sites);
+            if sites.any(|at| if table.at.is_some() { counts(&at.file) } else { is_untold(at) }) {
                 all.tables.insert(&table.name);
             }
         }

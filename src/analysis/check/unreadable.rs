@@ -4,11 +4,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Baseline, Finding};
 use crate::ledger::policy::Rule;
-use crate::ledger::{End, Gap, GapCode, Ledger, Text};
+use crate::ledger::{DEFAULT_SYSTEM, End, Gap, GapCode, Ledger, Text};
 
 fn is_failure(gap: &Gap) -> bool {
     use GapCode::*;
     matches!(gap.code, Parse | Render | Unreadable | UnknownMacro)
+}
+
+/// A macro that may be in a package hides only a part of a file.
+fn is_fatal(gap: &Gap) -> bool {
+    gap.code != GapCode::UnknownMacro || gap.fault.as_ref().is_some_and(|fault| fault.certain)
+}
+
+/// Whether there are only loose scripts, and nothing shows which database they are written for.
+fn has_unknown_database(ledger: &Ledger) -> bool {
+    let mut tables = ledger.datasets.iter().filter(|one| one.kind.is_table());
+    ledger.coverage.dialects.iter().all(|used| &*used.chosen_by == "default")
+        && tables.all(|table| &*table.system == DEFAULT_SYSTEM)
 }
 
 /// The failures in each file, one for each place.
@@ -35,6 +47,7 @@ pub fn find<'l>(baseline: &Baseline<'_, 'l>) -> Vec<Finding<'l>> {
     let dialects = |ledger: &'l Ledger| -> FxHashSet<_> {
         ledger.coverage.dialects.iter().map(|used| &used.name).collect()
     };
+    let is_dialect_assumed = has_unknown_database(base) && has_unknown_database(head);
     let mut all = Vec::new();
     for (file, gaps) in failures(head) {
         let digest = head.digests.get(file);
@@ -49,8 +62,6 @@ pub fn find<'l>(baseline: &Baseline<'_, 'l>) -> Vec<Finding<'l>> {
             .or_else(|| old_files.get(digest?).copied())
             .or_else(|| gaps.iter().find_map(|gap| Some(&old_dataset(gap)?.at.as_ref()?.file)));
         let old = before.get(old_file.unwrap_or(file)).map_or(&[][..], Vec::as_slice);
-        // A missing macro hides a part of a file, and any other failure a whole statement.
-        let is_fatal = |gap: &Gap| gap.code != GapCode::UnknownMacro;
         let fatal = |gaps: &[&Gap]| gaps.iter().filter(|gap| is_fatal(gap)).count();
         let was_read = |gap: &Gap| old_dataset(gap).is_some_and(|old| !failed.contains(&old.id));
         let mut new: Vec<_> =
@@ -69,13 +80,19 @@ pub fn find<'l>(baseline: &Baseline<'_, 'l>) -> Vec<Finding<'l>> {
         let is_old = old_file.is_some() || (baseline.had_file)(file);
         let is_regression = is_old && (fatal(old) == 0 || was_read(gap));
         let is_other_dialect = !is_edited && dialects(base) != dialects(head);
-        let verb = if is_regression { "can no longer be read" } else { "cannot be read in full" };
-        let message = format!("{file} {verb}: {}", gap.message);
+        // What is wrong in an assumed dialect may be right in the real one.
+        let may_be_valid =
+            is_dialect_assumed && gap.code == GapCode::Parse && file.ends_with(".sql");
+        let (message, mut fix) = (format!("{file}: {}", gap.message), gap.next.to_string());
+        let message = if is_regression { message + "; it was read at the base" } else { message };
+        if is_regression && may_be_valid {
+            fix = "correct it; with a dialect in fieldtrace.toml or --dialect, this is an error"
+                .into();
+        }
         let end = End::of_dataset(gap.dataset.as_ref().unwrap_or(file));
-        let finding =
-            Finding::new(Rule::UnreadableFile, head, end, gap.at.clone(), message, &*gap.next);
+        let finding = Finding::new(Rule::UnreadableFile, head, end, gap.at.clone(), message, fix);
         let finding = finding.with_context(head, None, Some(file.clone()));
-        all.push(finding.error_if(is_regression && !is_other_dialect));
+        all.push(finding.error_if(is_regression && !is_other_dialect && !may_be_valid));
     }
     all
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Affects, ChangeSeverity};
 use crate::analysis::index::{Direction, Index};
 use crate::analysis::{metadata, types};
-use crate::ledger::{End, Role, Transform};
+use crate::ledger::{End, Kind, Role, Transform};
 
 /// The severity of widening `start` to the type `new`, and whom it may harm.
 pub fn judge(index: &Index, start: &End, new: &str) -> (ChangeSeverity, Affects) {
@@ -18,30 +18,34 @@ pub fn judge(index: &Index, start: &End, new: &str) -> (ChangeSeverity, Affects)
         return (ChangeSeverity::Breaking, Affects::Readers);
     }
     let mut verdict = (ChangeSeverity::Additive, Affects::Nobody);
-    let (mut todo, mut seen) = (vec![start.clone()], FxHashSet::from_iter([start.clone()]));
-    while let Some(end) = todo.pop() {
+    // With each field, whether the value has arrived there at its full size.
+    let mut todo = vec![(start.clone(), true)];
+    let mut seen = FxHashSet::from_iter(todo.clone());
+    while let Some((end, is_whole)) = todo.pop() {
         let Some(field) = &end.field else { continue };
         for edge in index.value_edges(&end.dataset, field, Direction::Down) {
             if edge.role != Role::Direct || edge.is_backfill() {
                 continue;
             }
             let next = Direction::Down.follow(edge, Some(field));
-            let is_table = index.kind(&next).is_some_and(|kind| kind.is_table());
             let own = metadata::field(ledger, &next).and_then(|field| field.data_type.as_ref());
-            let keeps_size = edge.transform.is_identity()
-                || matches!(edge.transform, Transform::Cast | Transform::Default);
+            let is_cast = edge.transform == Transform::Cast;
+            let is_whole = is_whole
+                && (is_cast
+                    || edge.transform.is_identity()
+                    || edge.transform == Transform::Default);
             match own.and_then(|own| types::widening(own, new)) {
-                Some(Ordering::Greater) if keeps_size => {
+                Some(Ordering::Greater) if is_whole => {
                     return (ChangeSeverity::Breaking, Affects::Readers);
                 }
                 Some(Ordering::Equal | Ordering::Less) => {}
                 // A model or a view takes its type from its query.
-                None if own.is_none() && is_table && is_built(index, &next) => {}
+                _ if is_built(index, &next) && !(is_cast && own.is_some()) => {}
                 // Nothing says that the reader has room.
                 _ => verdict = (ChangeSeverity::Semantic, Affects::Readers),
             }
-            if keeps_size && seen.insert(next.clone()) {
-                todo.push(next);
+            if seen.insert((next.clone(), is_whole)) {
+                todo.push((next, is_whole));
             }
         }
     }
@@ -50,6 +54,6 @@ pub fn judge(index: &Index, start: &End, new: &str) -> (ChangeSeverity, Affects)
 
 fn is_built(index: &Index, end: &End) -> bool {
     index.ledger.dataset(&end.dataset).is_some_and(|own| {
-        own.kind == crate::ledger::Kind::View || own.property("resource").is_some()
+        own.kind == Kind::View || own.kind.is_table() && own.property("resource").is_some()
     })
 }

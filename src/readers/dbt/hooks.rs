@@ -90,7 +90,7 @@ impl Unit for HookUnit {
             let mut written = self.write_facts(rendering, catalog);
             for fact in &mut written {
                 if when.is_some() {
-                    fact.doubt();
+                    fact.mark_uncertain();
                 }
                 if let (Fact::Write(_, write), Some(_)) = (fact, &when) {
                     for flow in write.flows_mut() {

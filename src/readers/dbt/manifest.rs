@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::collect::Collector;
 use super::config::Config;
 use super::layout::Layout;
-use super::missing::Sight;
+use super::missing::NodeCoverage;
 use super::node::{Node, NodeId, Place, Reference, Resource};
 use super::package::{Content, Package, PackageFile, ParseCache};
 use super::profile::Target;
@@ -35,7 +35,7 @@ pub struct Manifest {
 pub struct Project {
     /// The root project first.
     pub packages: Vec<Package>,
-    pub sight: Sight,
+    pub coverage: NodeCoverage,
     pub target: Target,
     pub dialect: DialectChoice,
     pub namespace: Namespace,
@@ -171,7 +171,7 @@ impl Manifest {
             },
             groups: yamls.flat_map(|yaml| yaml.list("groups")).cloned().collect(),
             packages,
-            sight: Sight::of(repo, layout, is_parsed),
+            coverage: NodeCoverage::of(repo, layout, is_parsed),
             target,
             semantic_members: members,
         });

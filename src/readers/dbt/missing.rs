@@ -1,4 +1,5 @@
-//! Judges a `ref` or `source` that finds nothing: is it wrong, or is the node out of sight?
+//! Judges a `ref`, `source` or macro call that finds nothing: is it wrong, or is what it names
+//! outside the scan?
 
 use std::sync::LazyLock;
 
@@ -19,6 +20,7 @@ const LOOM_FILE: &str = "dbt_loom.config.yml";
 #[serde(deny_unknown_fields)]
 struct KnownPackages {
     without_nodes: Vec<String>,
+    global_macros: String,
 }
 
 static KNOWN: LazyLock<KnownPackages> = LazyLock::new(|| {
@@ -27,15 +29,15 @@ static KNOWN: LazyLock<KnownPackages> = LazyLock::new(|| {
 
 /// How much of a project's nodes the scan has seen.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sight {
-    Everything,
+pub enum NodeCoverage {
+    Complete,
     /// A package that may have nodes is not installed.
     OwnFiles,
     /// Some of its own files were not read.
     Part,
 }
 
-impl Sight {
+impl NodeCoverage {
     pub fn of(repo: &Repo, layout: &Layout, is_parsed: bool) -> Self {
         let has_loom =
             path::join(&layout[0].path, LOOM_FILE).is_some_and(|path| repo.file(&path).is_some());
@@ -48,7 +50,7 @@ impl Sight {
         } else if has_loom || wanted.any(|(folder, entry)| may_hide_nodes(layout, folder, entry)) {
             Self::OwnFiles
         } else {
-            Self::Everything
+            Self::Complete
         }
     }
 }
@@ -75,6 +77,14 @@ fn may_hide_nodes(layout: &Layout, folder: &ProjectFolder, entry: &Yaml) -> bool
     let name = path::name(written.trim_end_matches('/')).trim_end_matches(".git").replace('-', "_");
     let is_it = |own: &str| own == name || Some(own) == name.strip_prefix("dbt_");
     !KNOWN.without_nodes.contains(&name) && !layout.iter().any(|known| is_it(known.name()))
+}
+
+/// Whether dbt would not find this macro either. A package's macros need the package's name.
+pub fn is_undefined_macro(manifest: &Manifest, from: NodeId, name: &str) -> bool {
+    manifest.projects[manifest.nodes[from].project].coverage != NodeCoverage::Part
+        && !name.contains('.')
+        && !name.contains("__")
+        && !KNOWN.global_macros.split_whitespace().any(|known| known == name)
 }
 
 /// What is known of a call that finds nothing.
@@ -119,7 +129,8 @@ pub fn judge(
     if function == "ref" && qualifier.is_some() && !is_ours {
         return elsewhere();
     }
-    let is_seen = project.sight == Sight::Everything || project.sight == Sight::OwnFiles && is_ours;
+    let is_seen = project.coverage == NodeCoverage::Complete
+        || project.coverage == NodeCoverage::OwnFiles && is_ours;
     let is_built = manifest.settings(from).is_some_and(|settings| !settings.is_enabled_by_guess);
     let is_certain = is_seen && is_reached && is_built;
     let fault =

@@ -45,7 +45,7 @@ impl<'w> ModelBuilder<'w> {
         full.branches_are_inferred =
             (!is_exhaustive && !others.is_empty()) || bound_others.iter().any(Option::is_none);
         let Some(mut derived) = self.bind(&full, self.empty_table) else { return built };
-        doubt_unshared(&mut derived, &bound_others, is_exhaustive || others.is_empty());
+        mark_unshared(&mut derived, &bound_others, is_exhaustive || others.is_empty());
         let when = condition_text(&others);
         let mut differs = false;
         for (other, bound) in others.iter().zip(bound_others) {
@@ -176,8 +176,8 @@ impl<'w> ModelBuilder<'w> {
     }
 }
 
-/// Doubts the faults and the columns that only some variants have.
-fn doubt_unshared(derived: &mut DerivedTable, others: &[Option<DerivedTable>], are_all: bool) {
+/// Marks the faults and the columns that only some variants have as uncertain.
+fn mark_unshared(derived: &mut DerivedTable, others: &[Option<DerivedTable>], are_all: bool) {
     let is_shared = |has: &dyn Fn(&DerivedTable) -> bool| {
         others.iter().all(|other| other.as_ref().is_some_and(has))
     };
@@ -186,12 +186,13 @@ fn doubt_unshared(derived: &mut DerivedTable, others: &[Option<DerivedTable>], a
             other.gaps.iter().any(|own| own.gap.at == gap.at && own.gap.fault == gap.fault)
         };
         if gap.fault.is_some() && !(are_all && is_shared(&has)) {
-            gap.doubt();
+            gap.mark_uncertain();
         }
     }
     for id in derived.table.present_columns() {
         let column = derived.table.column_mut(id);
-        column.is_doubtful |= !is_shared(&|other| other.table.find_column(&column.name).is_some());
+        column.may_be_absent |=
+            !is_shared(&|other| other.table.find_column(&column.name).is_some());
     }
 }
 
@@ -210,7 +211,7 @@ fn overlay(derived: &mut DerivedTable, other: DerivedTable, when: &Text, class: 
     let before = derived.write.flows.len();
     for column in other.table.listed_columns() {
         if derived.table.find_column(&column.name).is_none() {
-            derived.table.add_column(Column { is_doubtful: true, ..column.clone() });
+            derived.table.add_column(Column { may_be_absent: true, ..column.clone() });
         }
     }
     for mut flow in other.write.flows.into_iter().filter(|flow| !ours.contains(&flow_key(flow))) {

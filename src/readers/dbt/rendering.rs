@@ -3,12 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::context::Engine;
+use super::missing;
 use super::node::{NodeId, Resource};
 use super::placeholders::{self, Placeholder};
 use crate::jinja::{
     Certainty, Failure, FailureKind, Interrupt, Mark, MarkedStr, Template, UnknownKind,
 };
-use crate::ledger::{Class, Gap, GapCode, Position};
+use crate::ledger::{Class, FaultKind, Gap, GapCode, Position};
 use crate::sql::Locator;
 
 pub struct Rendering<'w> {
@@ -124,11 +125,17 @@ impl<'w> Rendering<'w> {
                     "the package {package} is not installed, or lacks a macro"
                 ));
             }
-            (UnknownKind::MissingMacro, None) => (
-                GapCode::UnknownMacro,
-                format!("the macro `{label}` is not in the repository"),
-                "run `dbt deps`, or correct the name".into(),
-            ),
+            (UnknownKind::MissingMacro, None) => {
+                let message = format!("the macro `{label}` is not in the repository");
+                let next = "run `dbt deps`, or correct the name";
+                let gap = Gap::new(GapCode::UnknownMacro, at, message, next);
+                let host = &self.engine.host;
+                if !missing::is_undefined_macro(host.manifest, host.node, label) {
+                    return gap;
+                }
+                let is_reached = unknown.mark.certainty == Certainty::Certain;
+                return gap.with_fault(FaultKind::MissingMacro, None, is_reached);
+            }
             (UnknownKind::QueryResult, _) => (
                 GapCode::Dynamic,
                 format!("the SQL depends on what `{label}` returns"),

@@ -9,5 +9,4 @@ pub mod servers;
 pub mod settings;
 pub mod statement;
 
-/// The system of the tables that belong to no migration history.
-pub const DEFAULT_SYSTEM: &str = "db";
+pub(crate) use crate::ledger::DEFAULT_SYSTEM;

@@ -163,7 +163,7 @@ impl Exporter<'_, '_> {
             output.columns.push(Column {
                 data_type: column.info.data_type.clone(),
                 nullable: column.info.nullable,
-                is_doubtful: column.is_doubtful,
+                may_be_absent: column.may_be_absent,
                 at: Some(locator.position(column.at.unwrap_or(self.binder.start) as usize)),
                 ..Column::new(column.name.clone())
             });

@@ -26,7 +26,7 @@ impl Binder<'_> {
         };
         let is_written = |at: u32| self.cx.code.locator.class(at as usize) == Class::Verified;
         self.reads.iter().all(|read| read.class == Class::Verified && !varies(&read.table))
-            && all.all(|column| !column.is_doubtful && column.at.is_none_or(is_written))
+            && all.all(|column| !column.may_be_absent && column.at.is_none_or(is_written))
     }
 
     /// Gives the result's columns distinct names. A query that is only read may repeat one.
@@ -98,7 +98,7 @@ impl Binder<'_> {
         }
     }
 
-    /// A gap for `given` columns where as many as `wanted` are due, and the tables behind it.
+    /// A gap for `given` columns where as many as `wanted` are needed, and the tables behind it.
     pub fn column_count_gap(
         &self,
         (wanted, given): (&[Slot], &[Slot]),
@@ -106,7 +106,8 @@ impl Binder<'_> {
         what: &str,
     ) -> (Gap, impl Iterator<Item = ReadId> + use<>) {
         let counts = [given, wanted].map(|slots| columns(slots).count());
-        let message = format!("{what} has {} columns where {} are due", counts[0], counts[1]);
+        let noun = if counts[0] == 1 { "column" } else { "columns" };
+        let message = format!("{what} has {} {noun} but needs {}", counts[0], counts[1]);
         let next = "correct the query, or bring the table's definition up to date";
         let mut gap = self.gap(GapCode::Unresolved, at, message, next);
         if counts[0] != counts[1]

@@ -310,9 +310,9 @@ impl<'a> Binder<'a> {
                 .typed(column.data_type.clone())
                 .nullable(column.nullable);
             let has_position = unlisted.is_none();
-            let is_doubtful = column.is_doubtful || !has_position && column.logic.is_none();
+            let may_be_absent = column.may_be_absent || !has_position && column.logic.is_none();
             let column = Column::new(column.name.clone(), node, info);
-            slots.push(Column { origin: Some(read), has_position, is_doubtful, ..column }.into());
+            slots.push(Column { origin: Some(read), has_position, may_be_absent, ..column }.into());
         }
         self.charge_work(slots.len() * 4);
         if unlisted.is_some() {

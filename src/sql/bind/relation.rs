@@ -52,7 +52,7 @@ pub struct Column {
     /// False if the column lies among unknown columns, so that its position is unknown.
     pub has_position: bool,
     /// Its table may not have it, and only stars have passed it on.
-    pub is_doubtful: bool,
+    pub may_be_absent: bool,
     /// The offset of the last name or star that selected the column.
     pub at: Option<u32>,
 }
@@ -84,7 +84,7 @@ pub enum OpenColumnsId {
 
 impl Column {
     pub fn new(name: Name, node: NodeId, info: ValueInfo) -> Self {
-        Self { name, node, info, origin: None, has_position: true, is_doubtful: false, at: None }
+        Self { name, node, info, origin: None, has_position: true, may_be_absent: false, at: None }
     }
 
     pub fn renamed(&self, name: Name) -> Self {

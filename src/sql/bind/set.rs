@@ -287,7 +287,7 @@ impl<'a> Binder<'a> {
                 self.align_by_position(&wanted, &rest, Class::Unknown, "a list of column names");
             // A function in FROM may have more columns than we know of.
             for pending in &mut self.gaps[known_gaps..] {
-                pending.gap.doubt();
+                pending.gap.mark_uncertain();
             }
             let renamed = matched
                 .into_iter()

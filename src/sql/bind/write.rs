@@ -175,7 +175,7 @@ impl<'a> Binder<'a> {
                     type_name.is_some_and(|name| self.dialect.words.filled_types.has(name))
                 };
                 if target.definition.is_some_and(|table| table.listed_columns().any(is_filled)) {
-                    gap.doubt();
+                    gap.mark_uncertain();
                 }
                 self.add_gap(gap, reads);
             }

@@ -249,7 +249,7 @@ impl<'a> FactBuilder<'a> {
         for element in &create.elements {
             if let Element::Column(def) = element
                 && let column = &def.column
-                && !seen.insert(column.name.text())
+                && !seen.insert(&column.name)
                 && let Some(at) = column.at.clone()
             {
                 let gap = bind::duplicate_column_gap(&column.name, at, create.problem.is_none());

@@ -18,9 +18,9 @@ impl ProgramRun {
             fact.set_context(None, frame.routine_name.as_ref());
             match fact {
                 // The condition may ask whether the table is there.
-                Fact::Uses(_) if is_conditional => fact.doubt(),
+                Fact::Uses(_) if is_conditional => fact.mark_uncertain(),
                 Fact::Change(_, Change::AddColumn(column, _), _) if is_conditional => {
-                    column.is_doubtful = true
+                    column.may_be_absent = true
                 }
                 Fact::Sites(sites) => {
                     sites.retain(|site| !is_system_table(&site.table, env, frame))

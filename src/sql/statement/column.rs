@@ -221,7 +221,7 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
             def.computed = Some(formula.range());
             column.is_auto_filled = dialect.inserts_skip_identity;
         } else if cursor.eat_any(&["invisible", "hidden"]) {
-            column.is_doubtful = true;
+            column.may_be_absent = true;
         } else if cursor.eat("comment") {
             column.description = cursor.string().map(Into::into);
         } else if cursor.eat("options") {

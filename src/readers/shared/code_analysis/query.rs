@@ -251,7 +251,7 @@ impl CodeBinder<'_> {
         }
         if class < Class::Verified {
             for pending in &mut output.gaps {
-                pending.gap.doubt();
+                pending.gap.mark_uncertain();
             }
         }
         let faults = (output.gaps.iter())

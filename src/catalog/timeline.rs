@@ -34,7 +34,7 @@ pub struct Moment {
 }
 
 /// A table is dropped or renamed.
-pub struct Departure {
+pub struct DroppedName {
     pub address: Address,
     /// `None` if the script drops a table that it has not made.
     pub table: Option<TableId>,
@@ -45,7 +45,7 @@ pub struct Departure {
 
 #[derive(Default)]
 pub struct Timeline {
-    pub departures: Vec<Departure>,
+    pub drops: Vec<DroppedName>,
     /// Each with the table that its statement writes.
     pub uses: Vec<(TableUse, Moment, Option<TableId>)>,
     pub histories: FxHashSet<ScriptId>,
@@ -70,11 +70,11 @@ impl Catalog {
     }
 
     /// Notes that a table is about to lose its name. A temporary one may have hidden another.
-    pub(super) fn record_departure(&mut self, id: TableId, is_rename: bool, at: &Position) {
+    pub(super) fn record_drop(&mut self, id: TableId, is_rename: bool, at: &Position) {
         if self[id].origin == Origin::Defined {
             let (address, at, moment) = (self[id].address.clone(), at.clone(), self.now());
-            let departure = Departure { address, table: Some(id), is_rename, at, moment };
-            self.timeline.departures.push(departure);
+            let dropped = DroppedName { address, table: Some(id), is_rename, at, moment };
+            self.timeline.drops.push(dropped);
         }
     }
 }

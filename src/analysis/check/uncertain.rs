@@ -4,24 +4,24 @@ use rustc_hash::FxHashSet;
 
 use crate::ledger::{GapCode, Ledger, Text};
 
-pub struct Doubts<'l> {
+pub struct Uncertain<'l> {
     /// The datasets whose fields may not be those that the ledger lists.
     pub datasets: FxHashSet<&'l Text>,
     /// The files of which a part was not followed.
     pub files: FxHashSet<&'l Text>,
 }
 
-impl<'l> Doubts<'l> {
+impl<'l> Uncertain<'l> {
     pub fn of(ledger: &'l Ledger) -> Self {
-        let mut doubts = Self { datasets: FxHashSet::default(), files: FxHashSet::default() };
+        let mut uncertain = Self { datasets: FxHashSet::default(), files: FxHashSet::default() };
         for gap in &ledger.gaps {
             if gap.code.hides_logic() {
-                doubts.files.insert(&gap.at.file);
+                uncertain.files.insert(&gap.at.file);
             }
             if gap.code.hides_logic() || gap.code == GapCode::Ambiguous && gap.field.is_none() {
-                doubts.datasets.extend(&gap.dataset);
+                uncertain.datasets.extend(&gap.dataset);
             }
         }
-        doubts
+        uncertain
     }
 }
