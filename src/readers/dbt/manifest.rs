@@ -8,7 +8,7 @@ use super::collect::Collector;
 use super::config::Config;
 use super::fingerprints::Used;
 use super::layout::Layout;
-use super::missing::Sight;
+use super::missing::NodeCoverage;
 use super::node::{Node, NodeId, Place, Reference, Resource};
 use super::package::{Content, Package, PackageFile, ParseCache};
 use super::profile::Target;
@@ -37,7 +37,7 @@ pub struct Manifest {
 pub struct Project {
     /// The root project first.
     pub packages: Vec<Package>,
-    pub sight: Sight,
+    pub coverage: NodeCoverage,
     /// The default first. There is always one.
     pub targets: Vec<Target>,
     pub dialect: DialectChoice,
@@ -181,7 +181,7 @@ impl Manifest {
             },
             groups: yamls.flat_map(|yaml| yaml.list("groups")).cloned().collect(),
             packages,
-            sight: Sight::of(repo, layout, is_parsed),
+            coverage: NodeCoverage::of(repo, layout, is_parsed),
             targets,
             semantic_members: members,
         });

@@ -22,7 +22,7 @@ pub fn overlay(derived: &mut DerivedTable, other: DerivedTable, when: &Text, cla
     let before = derived.write.flows.len();
     for column in other.table.listed_columns() {
         if derived.table.find_column(&column.name).is_none() {
-            derived.table.add_column(Column { is_doubtful: true, ..column.clone() });
+            derived.table.add_column(Column { may_be_absent: true, ..column.clone() });
         }
     }
     add_logic(derived, &other.write, when);

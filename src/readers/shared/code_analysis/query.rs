@@ -256,7 +256,7 @@ impl CodeBinder<'_> {
         attach_logic(&mut output.write);
         if class < Class::Verified {
             for pending in &mut output.gaps {
-                pending.gap.doubt();
+                pending.gap.mark_uncertain();
             }
         }
         let faults = (output.gaps.iter())
