@@ -11,8 +11,8 @@ use super::scan_args::ScanExtras;
 use crate::analysis::check::schemas;
 use crate::analysis::impact::{self, Impact};
 use crate::ledger::{Ledger, Text};
-use crate::text::path;
 use crate::repo::{self, Git, Repo};
+use crate::text::path;
 use crate::{Error, limits, link, scan};
 
 pub struct Comparison {
@@ -84,7 +84,8 @@ impl Comparison {
         }
         let mut files = Vec::new();
         for BaseTree { root, repo } in &self.trees {
-            let is_its = |name: &&Text| root.canonicalize().is_ok_and(|root| root.ends_with(&***name));
+            let is_its =
+                |name: &&Text| root.canonicalize().is_ok_and(|root| root.ends_with(&***name));
             let prefix = self.head.pending.roots.iter().find(is_its).map_or("", |name| name);
             for mut file in scan::changed_files(repo, &input.scanning.open(root)?) {
                 file.path = path::join(prefix, &file.path).map_or(file.path, Text::from);

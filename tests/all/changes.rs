@@ -287,3 +287,44 @@ fn avro_is_judged_as_its_own_library_judges_it() {
         }
     }
 }
+
+#[test]
+fn logic_is_compared_by_its_meaning_and_quoted_where_it_differs() {
+    let lines: Vec<_> = include_str!("../logic.txt").lines().skip(2).collect();
+    let is_second = |index: &usize| lines[*index].starts_with(['=', '!']);
+    let pairs: Vec<_> = (0..lines.len()).filter(is_second).collect();
+    // Each pair has a schema of its own, so that one comparison covers them all.
+    let script = |index: usize, statement: &str| {
+        let view = if statement.starts_with(['s', 'w']) { "create view v as " } else { "" };
+        let tables =
+            "create table t (a int, b int, c int, s text); create table u (a int, d int, s text);";
+        (
+            format!("p{index}.sql"),
+            format!("set search_path to p{index};\n{tables}\n{view}{statement};"),
+        )
+    };
+    let root = tree(&[("README", "")]);
+    let write = |(name, sql): (String, String)| fs::write(root.path().join(name), sql).unwrap();
+    for &index in &pairs {
+        write(script(index, lines[index - 1]));
+    }
+    commit(root.path());
+    for &index in &pairs {
+        write(script(index, &lines[index][2..]));
+    }
+    let answer = json(root.path(), &["impact", "--base", "HEAD", "--dialect", "postgres"]);
+    assert_eq!((&answer["gaps"], &answer["unjudged"]), (&value!([]), &value!([])));
+    let mut wrong = Vec::new();
+    for &index in &pairs {
+        let changes = answer["changes"].as_array().unwrap().iter();
+        let own = changes.filter(|one| one["at"]["file"] == format!("p{index}.sql"));
+        let quote = |one: &Value, side| one[side].as_str().unwrap_or_default().replace('\n', " ; ");
+        let found: Vec<_> =
+            own.map(|one| format!("{} | {}", quote(one, "old"), quote(one, "new"))).collect();
+        let expected = lines[index].starts_with('!').then(|| lines[index + 1].trim());
+        if !found.iter().map(|text| text.trim()).eq(expected) {
+            wrong.push(format!("{}\n{found:?}", lines[index]));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}

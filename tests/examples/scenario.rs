@@ -30,13 +30,14 @@ fn name(item: &Value) -> String {
 
 /// A line for each item of an answer.
 fn short(answer: &Value) -> String {
-    let lists: [(&str, &[&str]); 7] = [
-        ("changes", &["change", "to", "severity", "old", "new"]),
+    let lists: [(&str, &[&str]); 8] = [
+        ("changes", &["change", "to", "severity", "old", "new", "when", "note"]),
         ("affected", &["effect", "class", "owners"]),
         ("sites", &["at"]),
         ("leads", &["at"]),
         ("findings", &["level", "rule", "at", "message", "downstream"]),
         ("copies", &["origin", "form", "erasure", "confirmed", "keys", "reason"]),
+        ("unjudged", &["at", "reason"]),
         ("gaps", &["code", "at"]),
     ];
     let word = |value: &Value| match value {

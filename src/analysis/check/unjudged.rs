@@ -10,7 +10,7 @@ use crate::ledger::{GapCode, Ledger, Position, Text};
 #[derive(Default, Serialize)]
 pub struct Unjudged<'l> {
     /// The files that were not followed in full.
-    pub files: BTreeSet<&'l Text>,
+    pub files: BTreeSet<Text>,
     /// The places that name something which may be outside the repository.
     pub references: BTreeSet<&'l Position>,
     /// The names of the tables that are used, and whose columns are not all known.
@@ -27,7 +27,7 @@ impl<'l> Unjudged<'l> {
         let mut all = Self::default();
         for gap in ledger.gaps.iter().filter(|gap| counts(&gap.at.file)) {
             if gap.code.hides_logic() {
-                all.files.insert(&gap.at.file);
+                all.files.insert(gap.at.file.clone());
             } else if gap.code == GapCode::Unresolved && gap.field.is_none() && gap.fault.is_none()
             {
                 let line = |at: &Position| (at.file.clone(), at.line);
@@ -36,8 +36,16 @@ impl<'l> Unjudged<'l> {
                 }
             }
         }
+        all.files.extend(
+            change
+                .iter()
+                .flat_map(|impact| &impact.unjudged)
+                .filter(|one| one.is_unread)
+                .map(|one| one.at.file.clone()),
+        );
         let hiding = change.iter().flat_map(|impact| &impact.gaps);
-        all.files.extend(hiding.filter(|gap| gap.code.hides_logic()).map(|gap| &gap.at.file));
+        all.files
+            .extend(hiding.filter(|gap| gap.code.hides_logic()).map(|gap| gap.at.file.clone()));
         // What stands in for a missing table or model is told as a finding or as a reference.
         let missing =
             ledger.gaps.iter().filter(|gap| gap.code == GapCode::Unresolved && gap.field.is_none());

@@ -30,8 +30,8 @@ pub struct LogicDiff {
 impl LogicDiff {
     pub fn into_change(self, change: Change) -> Change {
         let Self { old, new, at, in_macro, when, .. } = self;
-        let note =
-            (old == new && !old.is_empty()).then_some("a value that is not shown has changed");
+        let note = (old == new && old.iter().any(|text| text.contains('…')))
+            .then_some("a value that is not shown has changed");
         Change { old, new, at: at.or(change.at.clone()), in_macro, when, note, ..change }
     }
 
@@ -39,7 +39,10 @@ impl LogicDiff {
     fn of_parts(versions: [(&Dataset, Option<&Text>); 2], is_near_secret: bool) -> Option<Self> {
         let [old, new] = versions.map(|(dataset, field)| {
             let roots = dataset.detail.roots.iter().filter(|(own, _)| own.as_ref() == field);
-            roots.map(|(_, root)| root).collect::<Vec<_>>()
+            let mut roots: Vec<_> = roots.map(|(_, root)| root).collect();
+            // What the usual variant has too is no change to another.
+            roots.sort_by_key(|root| root.when.is_some());
+            roots
         });
         let mut all = parts::differences([&old, &new], is_near_secret);
         all.retain(|one| !one.is_same_text);
@@ -265,7 +268,9 @@ fn compare(
         !edge.is_backfill() && edge.evidence.iter().any(|step| is_code_file(&step.file))
     };
     let counts = |edge: &&&Edge| {
-        by_digest || digests[0].is_none() && !edge.is_backfill() || is_of_code(edge)
+        // A link only describes a flow.
+        !edge.is_link()
+            && (by_digest || digests[0].is_none() && !edge.is_backfill() || is_of_code(edge))
     };
     let [old, new] =
         [old, new].map(|edges| edges.iter().filter(counts).copied().collect::<Vec<_>>());
@@ -302,7 +307,7 @@ fn compare(
     let [nameless, now] = digests.map(|digest| digest.map(|digest| digest as u32));
     let is_explained =
         !by_digest || nameless == now && (!renames.is_empty() || reads.iter().any(is_moved));
-    let is_broken = diff.newly_broken.contains(&dataset.id)
+    let is_broken = diff.newly_broken.contains(&dataset.id) && !diff.breaks_itself(was, dataset)
         || old.iter().chain(&new).any(|edge| diff.is_broken(edge));
     let is_old_work = || {
         after
@@ -317,7 +322,7 @@ fn compare(
         !by_digest && after.is_subset(&before) && before.difference(&after).all(is_lost);
     let is_same =
         before == after && is_explained || is_broken && is_old_work() || only_lost_sources;
-    if is_same {
+    if is_same || diff.is_left_behind(was, dataset) {
         return None;
     }
     let names = versions.map(|(dataset, field)| (dataset, field.map(|field| &field.name)));

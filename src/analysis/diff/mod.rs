@@ -331,7 +331,7 @@ impl<'l> Diff<'l> {
         if change.inherited_from.is_some() || change.kind == ChangeKind::Exposed {
             return None;
         }
-        let mut changed = changed_inputs(old, new);
+        let changed = changed_inputs(old, new);
         if let Some(at) = &change.in_macro {
             let above =
                 |input: &&TemplateInput| input.at.file == at.file && input.at.line <= at.line;
@@ -340,10 +340,7 @@ impl<'l> Diff<'l> {
                 return Some(TemplateInput { at: at.clone(), ..writer.clone() });
             }
         }
-        let file = &new.at.as_ref()?.file;
-        changed
-            .retain(|_| self.base.ledger.digests.get(file) == self.head.ledger.digests.get(file));
-        changed.first().copied().cloned()
+        changed.first().copied().filter(|_| !self.is_edited(new)).cloned()
     }
 
     fn record_new_gaps(&mut self) {
@@ -381,6 +378,41 @@ impl<'l> Diff<'l> {
                 self.newly_broken.insert(id);
             }
         }
+    }
+
+    fn is_edited(&self, dataset: &Dataset) -> bool {
+        let [before, after] = [&self.base, &self.head]
+            .map(|index| index.ledger.digests.get(&dataset.at.as_ref()?.file));
+        before != after
+    }
+
+    /// Whether an edit to a dataset names something that is not there, although all that it read before still is.
+    pub(super) fn breaks_itself(&self, old: &Dataset, new: &Dataset) -> bool {
+        let is_still_there = |edge: &&crate::ledger::Edge| {
+            let was = self.base.ledger.dataset(&edge.from.dataset);
+            let Some(now) = self.head.ledger.dataset(&edge.from.dataset) else {
+                return was.is_some_and(|was| was.at.is_none());
+            };
+            let has = |name: &Text| !now.complete || now.field(name).is_some();
+            was.is_some_and(|was| was.at.is_some() == now.at.is_some())
+                && edge.from.field.as_ref().is_none_or(has)
+        };
+        self.newly_broken.contains(&new.id)
+            && self.is_edited(new)
+            && self.base.dataset_edges(&old.id, super::Direction::Up).iter().all(is_still_there)
+    }
+
+    /// Whether a dataset differs only because it still names the former place of a dbt node.
+    fn is_left_behind(&self, old: &Dataset, new: &Dataset) -> bool {
+        let reads = self.head.dataset_edges(&new.id, super::Direction::Up);
+        let has_moved = |edge: &&crate::ledger::Edge| {
+            let [was, now] =
+                [&self.base, &self.head].map(|index| index.ledger.dataset(&edge.from.dataset));
+            was.zip(now).is_some_and(|(was, now)| was.name != now.name)
+                && !reads.iter().any(|own| own.from.dataset == edge.from.dataset)
+        };
+        !self.is_edited(new)
+            && self.base.dataset_edges(&old.id, super::Direction::Up).iter().any(has_moved)
     }
 
     /// Whether an edge cites a code file with a new unresolved reference.

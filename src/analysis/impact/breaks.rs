@@ -300,6 +300,24 @@ pub fn seed_stale_references(
     }
 }
 
+/// Marks a dataset as broken if its own edit names something that is not there.
+pub fn seed_own_mistake(diff: &Diff, change: &Change, found: &mut SeedCollector) {
+    let (base, head) = (diff.base.ledger, diff.head.ledger);
+    let versions = base.dataset(&change.old_dataset).zip(head.dataset(&change.end.dataset));
+    let Some((_, new)) = versions.filter(|(old, new)| diff.breaks_itself(old, new)) else { return };
+    for gap in head.gaps.iter().filter(|gap| gap.dataset.as_ref() == Some(&new.id)) {
+        let is_new = || !base.gaps.iter().any(|known| known.message == gap.message);
+        let class = match &gap.fault {
+            Some(fault) if fault.certain => Class::Verified,
+            _ if gap.fault.is_some() || !gap.lacking.is_empty() => Class::Inferred,
+            _ => continue,
+        };
+        if is_new() {
+            found.break_dataset(&new.id, class, &gap.at);
+        }
+    }
+}
+
 /// Finds what read a dbt node by the name of its table, and so has not moved with it.
 pub fn seed_left_behind(diff: &Diff, change: &Change, found: &mut SeedCollector) {
     let now = diff.head.dataset_edges(&change.end.dataset, Direction::Down);

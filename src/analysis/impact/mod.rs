@@ -65,6 +65,7 @@ pub fn of_trees<'l>(
             breaks::seed_stale_references(&diff, &unresolved, change, &mut found);
         } else {
             seed_alteration(&diff, change, &mut found);
+            breaks::seed_own_mistake(&diff, change, &mut found);
         }
     }
     let is_edited = |gap: &&Gap| {

@@ -12,6 +12,8 @@ pub struct Unjudged {
     /// The id of the dataset whose data may differ, where that is known.
     pub dataset: Option<Text>,
     pub reason: Text,
+    /// Whether it may also be wrong in a way that `check` would have found.
+    pub is_unread: bool,
 }
 
 /// With no trees to compare, the files of code that both ledgers cite.
@@ -55,7 +57,13 @@ pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
             }
             ChangedKind::Template => "no model that is enabled renders what has changed",
         };
-        all.push(Unjudged { at: Position::start_of(path), dataset: None, reason: reason.into() });
+        let is_unread = matches!(kind, ChangedKind::NotRead | ChangedKind::Template);
+        all.push(Unjudged {
+            at: Position::start_of(path),
+            dataset: None,
+            reason: reason.into(),
+            is_unread,
+        });
     }
     if !diff.has_like_digests {
         let edited = head.digests.iter().filter(|(file, digest)| {
@@ -66,6 +74,7 @@ pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
         let reason = "an earlier release saved the base, so only quoted expressions are compared";
         all.extend(edited.map(|(file, _)| Unjudged {
             at: Position::start_of(file),
+            is_unread: false,
             dataset: None,
             reason: reason.into(),
         }));
@@ -98,7 +107,12 @@ fn of_datasets(diff: &Diff) -> Vec<Unjudged> {
         let own = after.first().and_then(|part| part.at.as_ref());
         if let Some(at) = own.or(inputs.first().map(|input| &input.at)).or(new.at.as_ref()) {
             let reason = format!("{} has changed", part.name.as_deref().unwrap_or_default()).into();
-            all.push(Unjudged { at: at.clone(), dataset: Some(new.id.clone()), reason });
+            all.push(Unjudged {
+                at: at.clone(),
+                dataset: Some(new.id.clone()),
+                reason,
+                is_unread: true,
+            });
         }
     }
     all

@@ -8,6 +8,7 @@ use sqlparser::ast::{BinaryOperator, Expr, InTarget};
 use super::Binder;
 use super::call::function_name;
 use super::digest::Digest;
+use super::expr::implicit_name;
 use crate::ledger::outline::{Outline, Part, PartKind};
 use crate::limits;
 use crate::sql::excerpt::{self, Literals};
@@ -158,8 +159,12 @@ impl Binder<'_> {
         };
         if kind == Reference {
             let known = recorder.outline.by_digest.get(&digest.0);
-            let is_defined = known
-                .is_some_and(|&part| recorder.outline.parts[part].operator != Digest::of(NAME).0);
+            let name = implicit_name(expr).map_or("", |name| &name.value);
+            let is_defined = known.map(|&part| &recorder.outline.parts[part]).is_some_and(|part| {
+                let last = part.text.rsplit('.').next().unwrap_or_default();
+                part.operator != Digest::of(NAME).0
+                    || !last.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case(name)
+            });
             if is_defined {
                 self.reuse_part(digest);
             }
