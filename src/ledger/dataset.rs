@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::hidden::{Digest, HiddenLiterals};
 use super::{Added, Check, Position, Text};
 
 /// The kind of a dataset.
@@ -238,6 +239,10 @@ pub struct Field {
     /// The only values that it may hold, where they are stated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<Text>,
+    /// Short digests of the literals that are shown as `…`. Their form may change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Value>"))]
+    pub(crate) hidden: Option<Box<HiddenLiterals>>,
     /// Its changes, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<History>,
@@ -361,6 +366,10 @@ pub struct Constraint {
     /// The expression of a check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expression: Option<Text>,
+    /// A short digest of the literals that are shown as `…`. Its form may change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Value>"))]
+    pub(crate) hidden: Option<Digest>,
     /// Where it is declared.
     pub at: Position,
 }

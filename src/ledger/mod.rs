@@ -7,6 +7,7 @@ mod contract;
 mod dataset;
 mod edge;
 mod gap;
+mod hidden;
 mod json;
 #[cfg(test)]
 pub(crate) mod json_schema;
@@ -39,6 +40,7 @@ pub use dataset::{
 pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
 pub(crate) use gap::{Fault, FaultKind};
 pub use gap::{Gap, GapCode};
+pub(crate) use hidden::Digest;
 pub use json::LedgerError;
 pub(crate) use pending::{AddressMapping, Database, Host, Link, Pending, RemoteTable};
 pub use run::{Check, CheckKind, Observation, Outcome, Run};

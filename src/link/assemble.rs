@@ -191,6 +191,7 @@ impl<'a> Assembler<'a> {
             fields: texts(&key.columns),
             references,
             expression: key.expression.clone(),
+            hidden: None,
             at: key.at.clone(),
         })
     }
@@ -385,6 +386,7 @@ fn ledger_field(column: &Column, name: Text) -> Field {
         tags: column.tags.clone(),
         properties: column.properties.clone(),
         values: column.values.clone(),
+        hidden: None,
         logic: column.logic.map(format_digest),
         sites: column.sites.clone(),
     }

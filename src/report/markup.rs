@@ -36,7 +36,10 @@ pub fn prose(text: &str) -> String {
             escaped.push(c);
         }
         // GitHub finds mentions after it has decoded entities, so an invisible character must break them.
-        if c == '@' && !in_word && after.starts_with(char::is_alphanumeric) {
+        if c == '@'
+            && !before.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && after.starts_with(char::is_alphanumeric)
+        {
             escaped += "&#8288;";
         }
     }

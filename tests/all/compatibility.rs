@@ -55,6 +55,37 @@ fn a_version_1_ledger_opens_whole_and_answers() {
 }
 
 #[test]
+fn values_that_an_earlier_release_saved_are_hidden_on_opening() {
+    let sql = "create table crew (mail text default 'first', berth text check (berth <> 'second'));
+        create view others as select berth from crew where mail <> 'third';";
+    let root = tree(&[("crew.sql", sql)]);
+    // This release shows a plain word, which marks each place where an earlier one showed any literal.
+    let mut saved = output(root.path(), &["scan", "--format", "json"]);
+    for word in ["'first'", "'second'", "'third'"] {
+        assert!(saved.contains(word), "{word}");
+        saved = saved.replace(word, "'ann@example.com'");
+    }
+    let mut again = Vec::new();
+    Ledger::from_json(&saved).unwrap().write_json(&mut again).unwrap();
+    let hidden = serde_json::from_str(&saved.replace("ann@example.com", "…")).unwrap();
+    assert_holds(&serde_json::from_slice(&again).unwrap(), &hidden, "");
+}
+
+#[test]
+fn a_saved_ledger_keeps_one_byte_of_a_hidden_default() {
+    let sql = "create table crew (mail text default 'ann@example.com');";
+    let root = tree(&[("crew.sql", sql)]);
+    let saved = json(root.path(), &["scan"]);
+    assert!(saved["datasets"][0]["fields"][0]["hidden"]["default"].as_u64().unwrap() < 256);
+    output(root.path(), &["scan", "--format", "json", "--output", "base.json"]);
+    for (person, count) in [("ann@", 0), ("bo@", 1)] {
+        fs::write(root.path().join("crew.sql"), sql.replace("ann@", person)).unwrap();
+        let impact = json(root.path(), &["impact", "--base", "base.json"]);
+        assert_eq!(impact["changes"].as_array().unwrap().len(), count, "{person}");
+    }
+}
+
+#[test]
 fn a_version_1_configuration_is_read_whole() {
     let shop = copy(SHOP);
     fs::copy(format!("{VERSION_1}/fieldtrace.toml"), shop.path().join("fieldtrace.toml")).unwrap();

@@ -75,15 +75,44 @@ fn no_command_fails_on_mangled_fixtures() {
     }
 }
 
+/// The placeholders of `secrets.txt`. In a form, `a` is a random letter, `9` a random digit, and the part in brackets is
+/// what outputs are searched for.
+const PLANTED: [(&str, &str); 11] = [
+    ("SECRET", "[zqaaaaaa]9Kaa"),
+    ("<PERSON>", "Ivy [Zqaaaaaa]"),
+    ("<EMAIL>", "[zqaaaaaa]@post.test"),
+    ("<PHONE>", "+44 7700 [9999999]"),
+    ("<CARD>", "4111[999999999]111"),
+    ("<SPACED_CARD>", "4111 [9999 9999] 1111"),
+    ("<SSN>", "[999-99-9999]"),
+    ("<IP>", "10.[99.99.99]"),
+    ("<TOKEN>", "[zqaaaaaa]9Ka9Ra9Wa9Ta9Xa9"),
+    ("<PASSWORD>", "[Zqaaaaaa]99"),
+    ("<WORD>", "[zqaaaaaa]"),
+];
+
+/// A value of that form, and the part of it to search for.
+fn plant(form: &str, rng: &mut Rng) -> (String, String) {
+    let random = |c| match c {
+        'a' => rng.lowercase(),
+        '9' => rng.char('1'..='9'),
+        _ => c,
+    };
+    let value: String = form.chars().map(random).collect();
+    (value.replace(['[', ']'], ""), value.split(['[', ']']).nth(1).unwrap().to_owned())
+}
+
 #[test]
 fn no_secret_or_row_of_any_kind_of_input_reaches_any_output() {
     for seed in 0..2 {
         let (mut rng, mut planted) = (Rng::with_seed(seed), Vec::new());
-        let mut pieces = include_str!("../secrets.txt").split("SECRET");
-        let mut text = pieces.next().unwrap().to_owned();
-        for piece in pieces {
-            planted.push(format!("zq{}", String::from_iter((0..10).map(|_| rng.alphanumeric()))));
-            text.extend([planted.last().unwrap(), piece]);
+        let mut text = include_str!("../secrets.txt").to_owned();
+        for (placeholder, form) in PLANTED {
+            while text.contains(placeholder) {
+                let (value, telltale) = plant(form, &mut rng);
+                text = text.replacen(placeholder, &value, 1);
+                planted.push(telltale);
+            }
         }
         let root = tree(&cases::files(&text));
         let outputs = every_output(
@@ -113,4 +142,12 @@ fn no_secret_or_row_of_any_kind_of_input_reaches_any_output() {
             );
         }
     }
+}
+
+#[test]
+fn a_name_in_a_description_is_no_mention() {
+    let root = tree(&[("s.sql", "create table t (a int); comment on table t is 'Ask @ann';")]);
+    assert_eq!(run(root.path(), &["docs", "--format", "markdown", "--output", "site"]).code, Some(0));
+    let pages: String = files_in(root.path().join("site")).into_values().collect();
+    assert!(pages.contains("Ask &#64;&#8288;ann") && !pages.contains("@ann"), "{pages}");
 }

@@ -1,14 +1,13 @@
 //! What differs between two versions of one dataset.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 
 use super::pairs::{self, Pairing};
 use super::{Affects, Change, ChangeKind, ChangeSeverity, Diff, logic, widening};
 use crate::analysis::index::Index;
 use crate::analysis::metadata::{self, Metadata};
 use crate::analysis::types;
-use crate::ledger::{Added, Constraint, Dataset, End, Field, Kind, Text};
+use crate::ledger::{Added, Constraint, Dataset, Digest, End, Field, Kind, Text};
 
 pub struct DatasetDiff<'a> {
     old: &'a Dataset,
@@ -249,7 +248,9 @@ impl<'a> DatasetDiff<'a> {
         };
         if let Some((before, after)) = old.data_type.as_ref().zip(new.data_type.as_ref()) {
             let harms = match types::widening(before, after) {
-                Some(Ordering::Equal) => None,
+                Some(Ordering::Equal) => {
+                    old.hides_other(new, |own| own.data_type).then_some(Affects::Both)
+                }
                 Some(Ordering::Greater) => Some(Affects::Readers),
                 Some(Ordering::Less) => Some(Affects::Writers),
                 None => Some(Affects::Both),
@@ -289,32 +290,29 @@ impl<'a> DatasetDiff<'a> {
         {
             all.push(between(ChangeKind::Unit, before.name, after.name));
         }
-        let [before, after] = [old, new].map(|field| BTreeSet::from_iter(&field.values));
+        let (lost, gained) = (old.values_missing_from(new), new.values_missing_from(old));
         let is_copied = || {
             diff.head.sources(&self.new.id, &new.name).any(|edge| {
                 metadata::field(diff.head.ledger, &edge.from)
                     .is_some_and(|source| source.values == new.values)
             })
         };
-        if before != after
-            && !before.is_empty()
-            && !after.is_empty()
+        if !(lost.is_empty() && gained.is_empty())
+            && !old.values.is_empty()
+            && !new.values.is_empty()
             && (self.is_declared(new) || !is_copied())
         {
-            let harms = if after.is_subset(&before) {
+            let harms = if gained.is_empty() {
                 Affects::Writers
-            } else if before.is_subset(&after) {
+            } else if lost.is_empty() {
                 Affects::Readers
             } else {
                 Affects::Both
             };
-            let only = |own: &BTreeSet<&Text>, other| {
-                own.difference(other).map(|&value| value.clone()).collect()
-            };
             all.push(Change {
                 affects: harms,
-                old: only(&before, &after),
-                new: only(&after, &before),
+                old: lost,
+                new: gained,
                 ..self.field_change(ChangeKind::Values, &new.name, new)
             });
         }
@@ -327,8 +325,9 @@ impl<'a> DatasetDiff<'a> {
                 &new.name,
                 new,
             ))),
-            None if default(old).as_deref().map(logic::normalize)
+            None if (default(old).as_deref().map(logic::normalize)
                 != default(new).as_deref().map(logic::normalize)
+                || old.hides_other(new, |own| own.default))
                 && self.contract_format.is_none() =>
             {
                 all.push(Change {
@@ -388,10 +387,11 @@ impl<'a> DatasetDiff<'a> {
             .collect();
         let mut all = Vec::<Change>::new();
         for (own, others, is_old) in [(&new, &old, false), (&old, &new, true)] {
-            for (key, (fields, text)) in own.iter().filter(|(_, (_, text))| {
-                !others
-                    .iter()
-                    .any(|(_, (_, other))| logic::normalize(other) == logic::normalize(text))
+            for (key, (fields, text)) in own.iter().filter(|(key, (_, text))| {
+                !others.iter().any(|(known, (_, other))| {
+                    logic::normalize(other) == logic::normalize(text)
+                        && !Digest::differ(key.hidden, known.hidden)
+                })
             }) {
                 let mut change = Change::new(
                     ChangeKind::Constraint,

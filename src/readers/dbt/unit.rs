@@ -212,7 +212,9 @@ impl NodeDefiner<'_> {
             .headers()
             .map(|names| names.iter().map(|name| name.trim().to_owned()).collect())
             .unwrap_or_default();
-        let is_narrow = reader.records().take(5).flatten().any(|row| row.len() > names.len());
+        let rows: Vec<_> = reader.records().take(5).flatten().collect();
+        let is_narrow = rows.iter().any(|row| row.len() > names.len());
+        let below: Vec<_> = rows.iter().take(1).flatten().collect();
         let problem = match &names[..] {
             _ if names.iter().all(String::is_empty) => {
                 Some(("the seed has no header", "give it one"))
@@ -224,7 +226,7 @@ impl NodeDefiner<'_> {
                 "the seed's header is not separated by its delimiter",
                 "set the seed's `delimiter`",
             )),
-            _ if looks_like_a_row(&names) => {
+            _ if secrets::looks_like_a_row(&names, &below) => {
                 Some(("the seed's first line looks like a row of data", "give it a header"))
             }
             _ if is_narrow => Some((
@@ -375,14 +377,4 @@ fn declare_parents(write: &mut Write, parents: &[(TableRef, Position)]) {
             write.flows.push(Flow::same_name(table.clone(), None, hop));
         }
     }
-}
-
-/// Later columns of a real header may be named by years or dates.
-fn looks_like_a_row(cells: &[String]) -> bool {
-    let is_value = |cell: &String| {
-        secrets::without_values(cell) != *cell
-            || !cell.contains(char::is_alphabetic) && !secrets::is_harmless_string(cell)
-    };
-    cells[0].starts_with(|c: char| c.is_ascii_digit()) && !cells[0].contains(char::is_alphabetic)
-        || cells.iter().any(is_value)
 }

@@ -67,6 +67,13 @@ mod tests {
                 true,
                 "run(\"select gone from t where a = '…' and b = …\", key=\"…\")",
             ),
+            (
+                "Ann Lee' as a, ^gone from t where b = $$Bo Ek$$",
+                false,
+                "… as a, gone from t where b = …",
+            ),
+            ("Ann Lee */ select ^gone where a = ''Bo Ek''", false, "… select gone where a = '…"),
+            ("select ^gone where a = 'it\\' Ann Lee'", false, "select gone where a = '…"),
             ("log.info('hunter2 %s', ^email, 'hunter2", true, "log.info('…', email, '…"),
         ] {
             let column = line.find('^').unwrap() + 1;

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::literal::{is_harmless_number, is_harmless_string};
-use super::{SHOWN_DIGITS, suggests_secret, without_values};
+use super::{SHOWN_DIGITS, WORDS, suggests_secret, without_values};
 
 fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
@@ -83,6 +83,16 @@ fn pieces(mut text: &str) -> impl Iterator<Item = (Piece<'_>, &str)> {
 /// With `…` for each literal that is not known to be harmless. Near a secret none is: that is, if `is_near_secret`
 /// says so, or if the expression names one.
 pub fn redact_expression(text: &str, is_near_secret: impl FnOnce() -> bool) -> Cow<'_, str> {
+    hide_literals(text, is_near_secret, &|_| true, &mut |_| {})
+}
+
+/// The same, where text in double quotes is a string unless it `is_name`. Each literal that is hidden goes to `note`.
+pub fn hide_literals<'t>(
+    text: &'t str,
+    is_near_secret: impl FnOnce() -> bool,
+    is_name: &dyn Fn(&str) -> bool,
+    note: &mut dyn FnMut(&str),
+) -> Cow<'t, str> {
     if !may_hold_literal(text) {
         return text.into();
     }
@@ -91,30 +101,74 @@ pub fn redact_expression(text: &str, is_near_secret: impl FnOnce() -> bool) -> C
     };
     let is_near_secret = is_near_secret() || pieces(text).any(names_secret);
     let mut shown = String::with_capacity(text.len());
+    let mut subject = Subject::Other;
+    let mut at = 0;
     for (piece, written) in pieces(text) {
-        let is_shown = match piece {
-            Piece::String(Some("")) | Piece::Other => true,
-            Piece::String(Some(content)) if is_key(&shown, content) => true,
-            Piece::String(content) => !is_near_secret && content.is_some_and(is_harmless_string),
-            Piece::Number if is_near_secret => written.len() <= SHOWN_DIGITS,
-            Piece::Number => is_harmless_number(written),
-            Piece::Name => {
-                // In some dialects, double quotes make a string.
-                shown += &if written.starts_with('"') {
-                    without_values(written)
-                } else {
-                    written.into()
-                };
-                continue;
+        at += written.len();
+        let is_harmless = |content: &str| {
+            let is_personal =
+                subject == Subject::Compared && content.contains(char::is_alphanumeric);
+            !is_near_secret && !is_personal && is_harmless_string(content)
+        };
+        let instead = match piece {
+            Piece::String(Some(content))
+                if content.is_empty() || is_key(&shown, content) || is_harmless(content) =>
+            {
+                None
             }
+            Piece::String(_) => Some("'…'"),
+            Piece::Number if is_near_secret => (written.len() > SHOWN_DIGITS).then_some("…"),
+            Piece::Number => (!is_harmless_number(written)).then_some("…"),
+            Piece::Name if written.starts_with('"') => {
+                let content = written.trim_matches('"');
+                let is_qualified = shown.ends_with('.') || text[at..].starts_with('.');
+                let is_shown = content.is_empty()
+                    || is_key(&shown, content)
+                    || is_harmless(content)
+                    || (is_qualified || is_name(content)) && without_values(content) == content;
+                (!is_shown).then_some("\"…\"")
+            }
+            Piece::Name | Piece::Other => None,
         };
-        shown += match piece {
-            _ if is_shown => written,
-            Piece::Number => "…",
-            _ => "'…'",
-        };
+        if instead.is_some() {
+            note(written);
+        }
+        shown += instead.unwrap_or(written);
+        subject = subject.after(&piece, &shown, written);
     }
     if shown == text { text.into() } else { shown.into() }
+}
+
+/// What a literal at this point would be compared with.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    Other,
+    /// A field that tells who somebody is has just been named.
+    Personal,
+    /// And a test for equality has followed, as in `surname in (`.
+    Compared,
+}
+
+impl Subject {
+    fn after(self, piece: &Piece, so_far: &str, written: &str) -> Self {
+        let is = |word: &str| written.eq_ignore_ascii_case(word);
+        let is_equality = is("=") && !so_far.ends_with(">=") && !so_far.ends_with("<=")
+            || so_far.ends_with("<>")
+            || is("in")
+            || is("like")
+            || is("ilike");
+        if is_equality && self != Self::Other {
+            return Self::Compared;
+        }
+        if !matches!(piece, Piece::Name) || is("not") {
+            return self;
+        }
+        let name = written.trim_matches(['"', '`']).to_ascii_lowercase();
+        let is_personal = WORDS.personal.iter().any(|ending| {
+            name.strip_suffix(ending).is_some_and(|start| start.is_empty() || start.ends_with('_'))
+        });
+        if is_personal { Self::Personal } else { Self::Other }
+    }
 }
 
 /// Whether a string names a member, as in `doc ->> 'line1'` and `row['line1']`.
@@ -151,6 +205,13 @@ mod tests {
             ("name = 'O''Hara, Ann' OR $a$Ann Lee$a$ = ${x}", "name = '…' OR '…' = ${x}"),
             ("a = 'Ann\\' Lee' AND b", "a = '…'"),
             ("a = \"ann@example.com\"", "a = \"…\""),
+            (
+                "lower(surname) NOT IN ('lee', '') AND state = 'paid'",
+                "lower(surname) NOT IN ('…', '') AND state = 'paid'",
+            ),
+            ("coalesce(surname, 'none') || ' '", "coalesce(surname, 'none') || ' '"),
+            ("dob = '1984-02-11' OR dob >= '1900-01-01'", "dob = '…' OR dob >= '1900-01-01'"),
+            ("card_pin = 4821", "card_pin = …"),
             ("a = 'cut sho…", "a = '…'"),
         ] {
             assert_eq!(redact_expression(text, || false), shown);

@@ -6,6 +6,8 @@ use super::WORDS;
 const MAX_CHARS: usize = 48;
 /// A longer run of letters is no word.
 const MAX_LETTERS: usize = 16;
+/// Nor is one with more consonants in a row.
+const MAX_CONSONANTS: usize = 6;
 /// Not counting the zeros at either end.
 const MAX_DIGITS: usize = 4;
 
@@ -20,6 +22,7 @@ pub fn is_harmless_number(text: &str) -> bool {
 
 /// Punctuation, a word or an identifier, a small number, a date, an interval, a time zone, a format or a JSON path.
 pub fn is_harmless_string(text: &str) -> bool {
+    let text = &without_placeholders(text);
     if text.chars().count() > MAX_CHARS {
         return false;
     }
@@ -35,11 +38,28 @@ pub fn is_harmless_string(text: &str) -> bool {
         || is_pattern(text)
 }
 
+/// A `${name}` stands for a value, and is none.
+fn without_placeholders(mut text: &str) -> String {
+    let mut left = String::new();
+    while let Some((before, rest)) = text.split_once("${")
+        && let Some((name, after)) = rest.split_once('}')
+        && name.split(['.', '_']).all(is_word)
+    {
+        left += before;
+        text = after;
+    }
+    left + text
+}
+
 /// `paid`, `PAID`, `Paid` or `createdAt`, and `v2` or `utf8`. Letters in any other mix look like a token.
 fn is_word(word: &str) -> bool {
     let count = word.chars().count();
     if !word.chars().all(char::is_alphabetic) {
         return count <= 4 && word.chars().all(char::is_alphanumeric);
+    }
+    let is_consonant = |c: char| c.is_ascii() && !"aeiouy".contains(c.to_ascii_lowercase());
+    if word.split(|c| !is_consonant(c)).any(|run| run.len() > MAX_CONSONANTS) {
+        return false;
     }
     let mut humps = word.split(char::is_uppercase).skip(1);
     let is_camel_case = humps.all(|hump| (1..MAX_LETTERS).contains(&hump.len()))
@@ -54,7 +74,11 @@ fn is_word(word: &str) -> bool {
 fn is_term(text: &str) -> bool {
     let core = text.trim_matches(|c: char| !c.is_alphanumeric());
     let joints = core.matches([' ', '-', '/']).count();
+    let is_mixed =
+        |word: &str| word.contains(char::is_alphabetic) && word.contains(char::is_numeric);
+    let is_postcode = joints == 1 && core.split(' ').filter(|word| is_mixed(word)).count() == 2;
     core.split(['_', ' ', '-', '/']).all(is_word)
+        && !is_postcode
         && joints <= 1
         && !(joints == 1
             && core.contains(char::is_uppercase)
@@ -148,8 +172,8 @@ fn is_pattern(text: &str) -> bool {
 mod tests {
     #[test]
     fn only_literals_of_a_harmless_kind_are_shown() {
-        let shown = "|@|, |paid|PAID|Paid|createdAt|order_placed|in progress|in-progress|N/A|%refund%|v2|utf8|größe|350|-0.05|1000000|2020-01-01|2020-01-01T12:30:00Z|12:30|7 days|1 hour 30 minutes|America/New_York|%Y-%m-%d|YYYY-MM-DD HH24:MI:SS|yyyyMMdd|FM999,990.00|$.items[0].unit_price|{address,city}|^[a-z0-9]+\\d{2}$";
-        let hidden = "ann@example.com|%ann@example%|Ann Lee|ann.lee|Ann-Lee|hunter2|Slipware77-|correct horse battery|12 Mill Lane|+44 7700 900123|555-0142|078-05-1120|4111111111111111|10.20.30.40|qWeRtZuIoPaS|sk_live_qwertzuiopasdfghjkl|Bearer abc|https://example.com/a|550e8400-e29b-41d4-a716-446655440000|{\"pin\": 1}|{ann,07700900123}|host=db password=x";
+        let shown = "|@|, |paid|PAID|Paid|createdAt|order_placed|in progress|in-progress|N/A|%refund%|v2|utf8|${var.region}|${env}_raw|größe|350|-0.05|1000000|2020-01-01|2020-01-01T12:30:00Z|12:30|7 days|1 hour 30 minutes|America/New_York|%Y-%m-%d|YYYY-MM-DD HH24:MI:SS|yyyyMMdd|FM999,990.00|$.items[0].unit_price|{address,city}|^[a-z0-9]+\\d{2}$";
+        let hidden = "ann@example.com|%ann@example%|Ann Lee|ann.lee|Ann-Lee|hunter2|${pin:-hunter2}|${a}hunter2|SW1A 1AA|qzkvbwxtrn|Slipware77-|correct horse battery|12 Mill Lane|+44 7700 900123|555-0142|078-05-1120|4111111111111111|10.20.30.40|qWeRtZuIoPaS|sk_live_qwertzuiopasdfghjkl|Bearer abc|https://example.com/a|550e8400-e29b-41d4-a716-446655440000|{\"pin\": 1}|{ann,07700900123}|host=db password=x";
         for text in shown.split('|') {
             assert!(super::is_harmless_string(text), "{text} is hidden");
         }

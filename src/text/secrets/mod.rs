@@ -2,9 +2,11 @@
 
 mod code;
 mod expression;
+mod header;
 mod line;
 mod literal;
 mod names;
+mod notes;
 mod values;
 
 use std::sync::LazyLock;
@@ -12,11 +14,13 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use code::quote_code;
-pub use expression::{may_hold_literal, redact_expression};
+pub use expression::{hide_literals, may_hold_literal, redact_expression};
+pub use header::looks_like_a_row;
 pub use line::{Side, redact_line};
 pub use literal::is_harmless_string;
 pub use names::{may_hold_value, redact_name};
-pub use values::{email_addresses, tokens, without_keys, without_values};
+pub use notes::{redact_description, redact_property};
+pub use values::{email_addresses, spaced_numbers, tokens, without_values};
 
 /// In code, and near a secret, a longer number is hidden.
 pub const SHOWN_DIGITS: usize = 3;
@@ -25,6 +29,10 @@ pub const SHOWN_DIGITS: usize = 3;
 #[derive(Deserialize)]
 struct Words {
     parts: Vec<String>,
+    words: Vec<String>,
+    personal: Vec<String>,
+    expressions: Vec<String>,
+    double_quoted_strings: Vec<String>,
     credentials: Vec<String>,
     time_units: Vec<String>,
     time_zone_areas: Vec<String>,
@@ -47,6 +55,11 @@ pub fn suggests_secret(name: &str) -> bool {
     static NEEDED: LazyLock<Vec<u32>> =
         LazyLock::new(|| WORDS.parts.iter().map(|part| letters(part)).collect());
     WORDS.parts.iter().zip(&*NEEDED).any(|(part, needed)| needed & !own == 0 && name.contains(part))
+        || name.split(['_', '.']).any(|word| WORDS.words.iter().any(|known| known == word))
+}
+
+pub fn has_double_quoted_strings(dialect: &str) -> bool {
+    WORDS.double_quoted_strings.iter().any(|known| known == dialect)
 }
 
 /// Whether a setting of this name holds a credential: `api_token` does, and `token_symbol` does not.

@@ -8,10 +8,13 @@ use crate::text::url;
 /// A shorter word is taken for a name, whatever it looks like.
 const MIN_TOKEN: usize = 16;
 
+fn is_uuid(word: &str) -> bool {
+    word.len() == 36 && word.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+}
+
 /// A word that switches between digits, capitals and small letters more often than a name does, or a UUID.
 fn is_token(word: &str) -> bool {
-    let is_uuid = word.len() == 36 && word.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    is_uuid
+    is_uuid(word)
         || word.split(['-', '_']).any(|part| {
             let switches = part.as_bytes().windows(2).filter(|pair| {
                 pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
@@ -24,7 +27,7 @@ fn is_token(word: &str) -> bool {
 }
 
 /// The ranges of the runs of characters that pass a test.
-fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
+pub fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + text[at..].find(&is_part)?;
@@ -33,10 +36,40 @@ fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Rang
     })
 }
 
+/// Without the plain words that lead up to one, as in `alerts-…`.
 pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     let searched = if text.len() >= MIN_TOKEN { text } else { "" };
-    runs(searched, |c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        .filter(|run| is_token(&text[run.clone()]))
+    runs(searched, |c| c.is_ascii_alphanumeric() || "-_".contains(c)).filter_map(|run| {
+        let mut word = &text[run.clone()];
+        while !is_uuid(word)
+            && let Some((first, rest)) = word.split_once(['-', '_'])
+            && first.bytes().all(|byte| byte.is_ascii_lowercase())
+        {
+            word = rest;
+        }
+        is_token(word).then(|| run.end - word.len()..run.end)
+    })
+}
+
+/// The numbers of phones, cards and identity papers, as people write them: `+44 7700 900123`, `078-05-1120`.
+pub fn spaced_numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
+    runs(text, |c| c.is_ascii_digit() || "+-() ".contains(c)).filter_map(|run| {
+        let number = text[run.clone()].trim_start_matches([' ', '-', ')']);
+        let start = run.end - number.len();
+        let number = number.trim_end_matches(|c: char| !c.is_ascii_digit());
+        if !(9..=19).contains(&number.bytes().filter(u8::is_ascii_digit).count()) {
+            return None;
+        }
+        let end = start + number.len();
+        let is_name_part = |c: char| c.is_alphanumeric() || c == '_';
+        let is_in_name = text[..start].trim_end_matches('-').ends_with(is_name_part)
+            || text[end..].starts_with(is_name_part);
+        let groups: Vec<_> = runs(number, |c| c.is_ascii_digit()).map(|run| run.len()).collect();
+        let has_date = groups.windows(3).any(|three| three == [4, 2, 2] || three == [2, 2, 4]);
+        let is_grouped = groups.len() > 2 && !has_date && !number.contains(" - ");
+        let is_dialled = number.starts_with('+') || number.starts_with('0') && groups[0] > 3;
+        ((is_grouped || is_dialled) && !is_in_name).then_some(start..end)
+    })
 }
 
 /// Not the `login@host` of a URL, which may name a container.
@@ -54,7 +87,7 @@ pub fn email_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn replace<'t>(text: Cow<'t, str>, find: fn(&str) -> Vec<Range<usize>>) -> Cow<'t, str> {
+pub fn replace<'t>(text: Cow<'t, str>, find: fn(&str) -> Vec<Range<usize>>) -> Cow<'t, str> {
     let ranges = find(&text);
     if ranges.is_empty() {
         return text;
@@ -93,9 +126,10 @@ pub fn without_keys(text: &str) -> Cow<'_, str> {
     replace(replace(text.into(), url_secrets), |text| tokens(text).collect())
 }
 
-/// The same, and without email addresses.
+/// The same, and without email addresses and the numbers of phones and cards.
 pub fn without_values(text: &str) -> Cow<'_, str> {
-    replace(without_keys(text), |text| email_addresses(text).collect())
+    let text = replace(without_keys(text), |text| email_addresses(text).collect());
+    replace(text, |text| spaced_numbers(text).collect())
 }
 
 #[cfg(test)]
@@ -109,6 +143,9 @@ mod tests {
                 "See https://…@wiki.example/a?… (old)",
             ),
             ("Send c8Vn3Qx6Lk1Wt9Rb4Hm7 or 9f86d081884c7d659a2feaa0", "Send … or …"),
+            ("Call +44 7700 900123 or 078-05-1120.", "Call … or …."),
+            ("From 2020-01-01 12:30 to 1000000000", "From 2020-01-01 12:30 to 1000000000"),
+            ("alerts-c8Vn3Qx6Lk1Wt9Rb4Hm7", "alerts-…"),
             ("row 550e8400-e29b-41d4-a716-446655440000", "row …"),
             (
                 "Ask @ann about averageWeeklyEarnings2019",

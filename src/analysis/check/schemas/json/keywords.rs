@@ -6,6 +6,21 @@ use super::fault::{Fault, Problem, narrower};
 use super::forms::{Keywords, bounded_kind};
 use crate::ledger::schema::Uncompared;
 
+/// Keywords that are not compared, and that can only rule values out. Any other may also let some in, as `nullable` does.
+const ONLY_NARROW: [&str; 11] = [
+    "format",
+    "contentEncoding",
+    "contentMediaType",
+    "contentSchema",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+];
+
 impl<'s> Comparison<'s> {
     pub(super) fn compare_keywords(
         &mut self,
@@ -50,6 +65,12 @@ impl<'s> Comparison<'s> {
                 (own, other) => Some(own) == other,
             };
             if !is_same && written.kind != Some("null") {
+                faults.push(Fault::new(Problem::Uncompared(keyword.clone())));
+            }
+        }
+        for keyword in written.details.uncompared.keys() {
+            if !read.details.uncompared.contains_key(keyword) && !ONLY_NARROW.contains(&&**keyword)
+            {
                 faults.push(Fault::new(Problem::Uncompared(keyword.clone())));
             }
         }
