@@ -33,6 +33,8 @@ fn a_version_1_ledger_opens_whole_and_answers() {
     let (saved, mut again) =
         (fs::read_to_string(format!("{VERSION_1}/ledger.json")).unwrap(), Vec::new());
     Ledger::from_json(&saved).unwrap().write_json(&mut again).unwrap();
+    // Its one literal that is not of a harmless kind.
+    let saved = saved.replace("'%@shop.example'", "'…'");
     let mut saved: Value = serde_json::from_str(&saved).unwrap();
     saved.as_object_mut().unwrap().remove("version");
     assert_holds(&serde_json::from_slice(&again).unwrap(), &saved, "");

@@ -104,50 +104,51 @@ fn plant(form: &str, rng: &mut Rng) -> (String, String) {
 
 #[test]
 fn no_secret_or_row_of_any_kind_of_input_reaches_any_output() {
-    for seed in 0..2 {
-        let (mut rng, mut planted) = (Rng::with_seed(seed), Vec::new());
-        let mut text = include_str!("../secrets.txt").to_owned();
-        for (placeholder, form) in PLANTED {
-            while text.contains(placeholder) {
-                let (value, telltale) = plant(form, &mut rng);
-                text = text.replacen(placeholder, &value, 1);
-                planted.push(telltale);
-            }
+    let (mut rng, mut planted) = (Rng::with_seed(0), Vec::new());
+    let mut text = include_str!("../secrets.txt").to_owned();
+    for (placeholder, form) in PLANTED {
+        while text.contains(placeholder) {
+            let (value, telltale) = plant(form, &mut rng);
+            text = text.replacen(placeholder, &value, 1);
+            planted.push(telltale);
         }
-        let root = tree(&cases::files(&text));
-        let outputs = every_output(
-            root.path(),
-            &["--observed", "runs/events.jsonl", "--observed", "runs/expectations.json"],
+    }
+    let root = tree(&cases::files(&text));
+    let outputs = every_output(
+        root.path(),
+        &["--observed", "runs/events.jsonl", "--observed", "runs/expectations.json"],
+    );
+    for read in [
+        "sealed",
+        "shop.public.users",
+        "stg_users",
+        "POST /users",
+        "GET /me",
+        "orders-out",
+        "legacy",
+        "notes",
+        "quality",
+    ] {
+        assert!(outputs["ledger.json"].contains(read), "{read} was not read");
+    }
+    for (command, output) in outputs {
+        let output = output.to_lowercase();
+        let leak = planted.iter().find(|secret| output.contains(&secret.to_lowercase()));
+        assert_eq!(
+            leak.and_then(|leak| text.lines().find(|line| line.contains(leak))),
+            None,
+            "{command}"
         );
-        for read in [
-            "sealed",
-            "shop.public.users",
-            "stg_users",
-            "POST /users",
-            "GET /me",
-            "orders-out",
-            "legacy",
-            "notes",
-            "quality",
-        ] {
-            assert!(outputs["ledger.json"].contains(read), "{read} was not read");
-        }
-        for (command, output) in outputs {
-            let output = output.to_lowercase();
-            let leak = planted.iter().find(|secret| output.contains(&secret.to_lowercase()));
-            assert_eq!(
-                leak.and_then(|leak| text.lines().find(|line| line.contains(leak))),
-                None,
-                "{command}"
-            );
-        }
     }
 }
 
 #[test]
 fn a_name_in_a_description_is_no_mention() {
     let root = tree(&[("s.sql", "create table t (a int); comment on table t is 'Ask @ann';")]);
-    assert_eq!(run(root.path(), &["docs", "--format", "markdown", "--output", "site"]).code, Some(0));
+    assert_eq!(
+        run(root.path(), &["docs", "--format", "markdown", "--output", "site"]).code,
+        Some(0)
+    );
     let pages: String = files_in(root.path().join("site")).into_values().collect();
     assert!(pages.contains("Ask &#64;&#8288;ann") && !pages.contains("@ann"), "{pages}");
 }

@@ -53,12 +53,14 @@ impl Ledger {
         for dataset in &self.datasets {
             note(&dataset.name, dataset.kind.is_table());
             for field in &dataset.fields {
-                let member = field.name.split_once('.').map(|(_, member)| member);
-                match member.filter(|_| dataset.kind.is_table()) {
-                    // The dots of an address that is a key have cut it into several fields.
-                    Some(member) if has_inner_at_sign(member) => keys.push(member.to_owned()),
-                    Some(member) => note(member, false),
-                    None => note(&field.name, dataset.kind.is_table()),
+                // The dots of an address that is a key have cut it into several fields.
+                if let Some((holder, member)) = field.name.split_once('.')
+                    && has_inner_at_sign(member)
+                    && dataset.field(holder).is_some()
+                {
+                    keys.push(member.to_owned());
+                } else {
+                    note(&field.name, dataset.kind.is_table() && !field.name.contains('.'));
                 }
             }
         }

@@ -51,14 +51,19 @@ fn without_placeholders(mut text: &str) -> String {
     left + text
 }
 
+pub fn is_unspeakable(word: &str) -> bool {
+    let is_consonant =
+        |c: char| c.is_ascii_alphabetic() && !"aeiouy".contains(c.to_ascii_lowercase());
+    word.split(|c| !is_consonant(c)).any(|run| run.len() > MAX_CONSONANTS)
+}
+
 /// `paid`, `PAID`, `Paid` or `createdAt`, and `v2` or `utf8`. Letters in any other mix look like a token.
 fn is_word(word: &str) -> bool {
     let count = word.chars().count();
     if !word.chars().all(char::is_alphabetic) {
         return count <= 4 && word.chars().all(char::is_alphanumeric);
     }
-    let is_consonant = |c: char| c.is_ascii() && !"aeiouy".contains(c.to_ascii_lowercase());
-    if word.split(|c| !is_consonant(c)).any(|run| run.len() > MAX_CONSONANTS) {
+    if is_unspeakable(word) {
         return false;
     }
     let mut humps = word.split(char::is_uppercase).skip(1);

@@ -18,7 +18,7 @@ pub fn redact_property<'t>(key: &str, value: &'t str) -> Cow<'t, str> {
     } else if WORDS.expressions.iter().any(|known| known == last) {
         redact_expression(value, || false)
     } else if key.starts_with("meta.") && looks_like_a_password(value) {
-        "…".into()
+        Cow::Owned("…".into())
     } else {
         redact_description(value)
     }

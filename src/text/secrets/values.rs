@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::literal::is_unspeakable;
 use crate::text::url;
 
 /// A shorter word is taken for a name, whatever it looks like.
@@ -12,18 +13,28 @@ fn is_uuid(word: &str) -> bool {
     word.len() == 36 && word.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
-/// A word that switches between digits, capitals and small letters more often than a name does, or a UUID.
 fn is_token(word: &str) -> bool {
-    is_uuid(word)
-        || word.split(['-', '_']).any(|part| {
-            let switches = part.as_bytes().windows(2).filter(|pair| {
-                pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
-                    || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
-            });
-            part.len() >= MIN_TOKEN
-                && (switches.count() * 4 >= part.len()
-                    || part.bytes().all(|byte| byte.is_ascii_digit()))
-        })
+    is_uuid(word) || word.split(['-', '_']).any(looks_random)
+}
+
+/// Whether digits or capitals are strewn through a word as they are not in a name, even in `isAgeOver18AtSignUp`.
+fn looks_random(part: &str) -> bool {
+    let length = part.len();
+    if length < MIN_TOKEN {
+        return false;
+    }
+    let numbers = runs(part, |c| c.is_ascii_digit()).count();
+    let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
+    let digits = part.bytes().filter(u8::is_ascii_digit).count();
+    let capital_runs = runs(part, |c| c.is_ascii_uppercase()).count();
+    let has_strewn_capitals = part.contains(char::is_lowercase)
+        && (capitals + digits) * 5 > length * 2
+        && capital_runs > 3;
+    digits == length
+        || numbers > 2
+        || numbers == 2 && digits * 4 >= length
+        || numbers > 0 && is_unspeakable(part)
+        || has_strewn_capitals
 }
 
 /// The ranges of the runs of characters that pass a test.
@@ -146,6 +157,7 @@ mod tests {
             ("Call +44 7700 900123 or 078-05-1120.", "Call … or …."),
             ("From 2020-01-01 12:30 to 1000000000", "From 2020-01-01 12:30 to 1000000000"),
             ("alerts-c8Vn3Qx6Lk1Wt9Rb4Hm7", "alerts-…"),
+            ("isOptedInToEmail, isAgeOver18AtSignUp", "isOptedInToEmail, isAgeOver18AtSignUp"),
             ("row 550e8400-e29b-41d4-a716-446655440000", "row …"),
             (
                 "Ask @ann about averageWeeklyEarnings2019",
