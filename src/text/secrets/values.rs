@@ -30,7 +30,10 @@ fn looks_random(part: &str) -> bool {
     let has_strewn_capitals = part.contains(char::is_lowercase)
         && (capitals + digits) * 5 > length * 2
         && capital_runs > 3;
+    let is_key_id = capitals + digits == length
+        && part.trim_matches(char::is_numeric).contains(char::is_numeric);
     digits == length
+        || is_key_id
         || numbers > 2
         || numbers == 2 && digits * 4 >= length
         || numbers > 0 && is_unspeakable(part)
@@ -158,6 +161,7 @@ mod tests {
             ("From 2020-01-01 12:30 to 1000000000", "From 2020-01-01 12:30 to 1000000000"),
             ("alerts-c8Vn3Qx6Lk1Wt9Rb4Hm7", "alerts-…"),
             ("isOptedInToEmail, isAgeOver18AtSignUp", "isOptedInToEmail, isAgeOver18AtSignUp"),
+            ("key ABCDIOSFODNN7EXAMPLE", "key …"),
             ("row 550e8400-e29b-41d4-a716-446655440000", "row …"),
             (
                 "Ask @ann about averageWeeklyEarnings2019",
