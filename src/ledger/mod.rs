@@ -9,6 +9,7 @@ mod dataset;
 mod edge;
 mod fingerprint;
 mod gap;
+mod hidden;
 mod json;
 #[cfg(test)]
 pub(crate) mod json_schema;
@@ -44,6 +45,7 @@ pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
 pub(crate) use fingerprint::{Aspect, Fingerprint, digest_of_words};
 pub(crate) use gap::{Fault, FaultKind};
 pub use gap::{Gap, GapCode};
+pub(crate) use hidden::Digest;
 pub use json::LedgerError;
 pub(crate) use pending::{AddressMapping, Database, Host, Link, Pending, RemoteTable};
 pub use run::{Check, CheckKind, Observation, Outcome, Run};
