@@ -246,6 +246,8 @@ pub struct Vocabulary {
     pub idle_actions: WordSet,
     /// The types of columns that the database fills by itself.
     pub filled_types: WordSet,
+    /// The functions that may give several columns when they stand in a select list.
+    pub generators: WordSet,
     /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that the dialect needs.
     pub rewrites: WordSet,
     pub hints: WordSet,

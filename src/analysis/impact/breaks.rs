@@ -264,8 +264,8 @@ pub fn seed_stale_references(
         if head.ledger.dataset(&target.dataset).is_none() {
             continue;
         }
-        if let Some((class, at)) =
-            stale_table_read(diff, change, edge, &target).filter(|_| gaps.is_empty())
+        if let Some((class, at)) = stale_table_read(diff, change, edge, &target)
+            .filter(|_| gaps.iter().all(|gap| gap.fault.is_some()))
         {
             found.add_site(&at);
             found.break_dataset(&target.dataset, class, &at);

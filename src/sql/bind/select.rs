@@ -156,7 +156,12 @@ impl<'a> Binder<'a> {
                     let index =
                         if self.dialect.counts_only_unnamed { unnamed } else { slots.len() };
                     unnamed += usize::from(implicit_name(expr).is_none());
-                    vec![self.bind_output_column(expr, None, index, &scope).into()]
+                    let mut column = self.bind_output_column(expr, None, index, &scope);
+                    if let Expr::Function(call) = expr {
+                        let name = super::function_name(&call.name);
+                        column.may_be_absent |= self.dialect.words.generators.has(&name);
+                    }
+                    vec![column.into()]
                 }
                 SelectItem::ExprWithAlias { expr, alias }
                     if alias.value == STAR_ALIAS && alias.quote_style.is_none() =>

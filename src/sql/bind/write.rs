@@ -172,7 +172,9 @@ impl<'a> Binder<'a> {
                 // The database may fill these without being asked.
                 let is_filled = |column: &catalog::Column| {
                     let type_name = column.data_type.as_ref().and_then(|known| known.name.as_ref());
-                    type_name.is_some_and(|name| self.dialect.words.filled_types.has(name))
+                    // A table that is made from a query may have inherited an identity column.
+                    self.dialect.inserts_skip_identity && column.logic.is_some()
+                        || type_name.is_some_and(|name| self.dialect.words.filled_types.has(name))
                 };
                 if target.definition.is_some_and(|table| table.listed_columns().any(is_filled)) {
                     gap.mark_uncertain();

@@ -207,6 +207,11 @@ impl<'a> FactBuilder<'a> {
         match &create.query {
             Some(query) => {
                 let names: Vec<_> = table.listed_columns().cloned().collect();
+                // Some databases add the query's columns to typed ones, and others match them up.
+                for id in table.present_columns() {
+                    let column = table.column_mut(id);
+                    column.may_be_absent |= column.data_type.is_some();
+                }
                 let target = QueryTarget {
                     names: &names,
                     recursive: create.recursive.then(|| create.name.last()),
