@@ -21,20 +21,17 @@ pub fn find<'l>(index: &Index<'l>) -> Vec<Finding<'l>> {
     all
 }
 
-/// The reason, and the fix.
+/// A kind that no dataset has yet is no mistake: the rule is there for the first one.
 fn why_unmatched(index: &Index, forbid: &Forbid) -> Option<(String, &'static str)> {
     let is_there =
         |pattern: &Text| !names::matching(index.ledger.datasets.iter(), pattern).is_empty();
-    let has_kind = index.ledger.datasets.iter().any(|one| forbid.kinds.contains(&one.kind));
     let forms = [Form::Raw, Form::Masked, Form::Encrypted, Form::Hashed, Form::Aggregated];
     if !privacy::origins(index, &forbid.tag).iter().any(|origin| origin.is_confirmed) {
         let why = format!("no field is tagged `{}`", forbid.tag);
         Some((why, "correct the tag, or give it to a field with [[field]]"))
-    } else if !has_kind && !forbid.to.iter().any(is_there) {
-        let names = forbid.to.iter().map(|name| format!("is called `{name}`"));
-        let kinds = forbid.kinds.iter().map(|kind| format!("is of the kind `{}`", kind.as_str()));
-        let why = format!("no dataset {}", names.chain(kinds).collect::<Vec<_>>().join(" or "));
-        Some((why, "correct its destinations"))
+    } else if forbid.kinds.is_empty() && !forbid.to.iter().any(is_there) {
+        let why = format!("no dataset is called `{}`", forbid.to.join("` or `"));
+        Some((why, "correct `to`"))
     } else if forms.iter().all(|form| forbid.unless.contains(form)) {
         Some(("`unless` allows every form".into(), "take `raw` out of `unless`"))
     } else {
