@@ -73,6 +73,9 @@ def remove(place: Any, keys: Any = None, *, row: Any = None, exact: Any = True) 
     """Records that rows of a place are deleted. `keys` holds the fields that select them, and the values that those
     must equal; `exact=False` says that they are compared in another way. `row` is the object that is deleted."""
 
+def found_by(place: Any, keys: Any, row: Any) -> Any:
+    """Returns `row`, and records that it is the row of a place that `keys` select, as they would in `remove`."""
+
 def sql(text: Any, parameters: Any = None, dialect: Any = None) -> Any:
     """Records a SQL statement with its parameters, given as a list or a map, and returns a row of its result."""
 

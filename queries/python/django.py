@@ -16,6 +16,7 @@ from prelude import (
     enumerated,
     filter_instances,
     filter_key,
+    found_by,
     gap,
     get_member,
     get_raw_member,
@@ -252,6 +253,14 @@ def model_save(self, update_fields=None):
         django._signal(django.models.post_save, row)
 
 
+@call_model("django.models.Model.{delete,adelete}")
+def model_delete(self):
+    for row in possible_values(self):
+        django._signal(django.models.pre_delete, row)
+        _rows.delete(row)
+        django._signal(django.models.post_delete, row)
+
+
 @call_model("django._saved")
 def django_saved(cls, names):
     if names is None or [item for item in possible_values(element(names)) if constant(item) is None]:
@@ -380,7 +389,8 @@ def query_set_filter(self, *conditions, **more):
     add_row_dependency(keys)
     result = shallow_copy(self)
     result.__keys__ = either(self.__keys__, keys)
-    if called == "exclude" or conditions or [name for name in named_entries(more, True).keys() if "__" in name]:
+    names = [name.removesuffix("__iexact").removesuffix("__exact") for name in named_entries(more, True).keys()]
+    if called == "exclude" or conditions or [name for name in names if "__" in name]:
         result.__inexact__ = True
     return result
 
@@ -390,6 +400,8 @@ def query_set_filter(self, *conditions, **more):
 def query_set_delete(self):
     rows = self.get_queryset() if is_repository_class(class_of(self)) else self
     keys = either(self.__keys__, rows.__keys__)
+    if is_instance(self, django.models.Children) and is_instance(self.__related__.field, django.models.ForeignKey):
+        keys = either(keys, django._column(self.model, self.__related__.name), _rows.id(self.__owner__))
     # A base class that cannot be read may override `delete` too.
     is_exact = self.__inexact__ is None and rows.__inexact__ is None and is_fully_known(class_of(self))
     if class_of(rows) is class_of(self):
@@ -439,9 +451,10 @@ def query_set_values(self, *names, flat=False, **more):
 def query_set_row(self):
     if self.__shape__ is not None:
         return shallow_copy(self.__shape__)
-    return (
-        new(self.model, **named_entries(self.__extra__)) if is_subclass(self.model, django.models.Model) else unknown()
-    )
+    if not is_subclass(self.model, django.models.Model):
+        return unknown()
+    row = new(self.model, **named_entries(self.__extra__))
+    return found_by(_rows.place(self.model), self.__keys__, row) if self.__inexact__ is None else row
 
 
 # Columns are paired by their position, and take the names of the first.

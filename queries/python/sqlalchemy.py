@@ -17,6 +17,7 @@ from prelude import (
     fields,
     filter_instances,
     filter_key,
+    found_by,
     gap,
     get_member,
     has_member,
@@ -454,9 +455,24 @@ def sqlalchemy_run(query, given):
 
 
 @call_model("{sqlalchemy.Session.get,sqlalchemy.Session.get_one,flask_sqlalchemy.db.get_or_404}")
-def session_get(entity):
-    add_row_dependency(_rows.value(_rows.key(entity)))
-    return either(new(entity) if is_subclass(entity, sqlalchemy.Model) else unknown(), None)
+def session_get(entity, ident=None):
+    key = _rows.value(_rows.key(entity))
+    add_row_dependency(key)
+    if not is_subclass(entity, sqlalchemy.Model):
+        return either(unknown(), None)
+    return either(found_by(_rows.place(entity), either(key, ident), new(entity)), None)
+
+
+# The session itself deletes the children of a relationship that cascades.
+@call_model("sqlalchemy._cascade")
+def sqlalchemy_cascade(rows):
+    for row in possible_values(filter_instances(rows, sqlalchemy.Model)):
+        for related in model_members(class_of(row)).values():
+            if is_instance(related, sqlalchemy.Related) and constant(related.said.cascade) and related.target():
+                words = [word.strip() for word in related.said.cascade.split(",")]
+                key = related.key(related.target(), related.owner)
+                if key is not None and ("all" in words or "delete" in words):
+                    remove(_rows.place(related.target()), [_rows.value(key), sqlalchemy._pointed_at(key, row)])
 
 
 @call_model("sqlalchemy.Session.{add,merge}")

@@ -65,6 +65,11 @@ impl Catalog {
                         self.instead_of_triggers.entry(id).or_default().push(by);
                     }
                 }
+                Fact::InsteadOfDelete(table, by) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.instead_of_deletes.entry(id).or_default().push(by);
+                    }
+                }
                 Fact::Removes(table, removal) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self[id].lifecycle.push(removal);

@@ -27,6 +27,8 @@ pub enum Fact {
     Uses(Vec<super::TableUse>),
     /// The trigger of this name runs in place of writes to the table.
     InsteadOfTrigger(TableRef, Text),
+    /// The trigger of this name runs in place of deletes from the table.
+    InsteadOfDelete(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
     /// Creates or alters an enum type in the given system.

@@ -61,6 +61,8 @@ pub struct Catalog {
     pub overwrites: Vec<(u32, ColumnRef, WriteMode)>,
     /// The triggers that run in place of writes to a table.
     pub instead_of_triggers: FxHashMap<TableId, Vec<Text>>,
+    /// The triggers that run in place of deletes from a table.
+    pub instead_of_deletes: FxHashMap<TableId, Vec<Text>>,
     /// The names that each script has dropped.
     pub dropped_names: rustc_hash::FxHashSet<(ScriptId, Name)>,
     pub timeline: Timeline,

@@ -41,6 +41,7 @@ pub fn link(scripts: Vec<Script>, listings: Vec<Table>, progress: &dyn Fn(usize,
     intermediates::eliminate(&mut catalog);
     parameters::eliminate(&mut catalog);
     triggers::cap_replaced_writes(&mut catalog);
+    triggers::drop_replaced_deletes(&mut catalog);
     catalog.drop_unused_synonyms();
     partitions::connect(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);

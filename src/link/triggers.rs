@@ -1,7 +1,7 @@
 //! A write that an INSTEAD OF trigger replaces reaches the trigger, and perhaps not the table.
 
 use crate::catalog::{Catalog, Link};
-use crate::ledger::{Class, Kind};
+use crate::ledger::{Class, Kind, RemovalKind};
 
 pub fn cap_replaced_writes(catalog: &mut Catalog) {
     let mut links = std::mem::take(&mut catalog.links);
@@ -15,4 +15,14 @@ pub fn cap_replaced_writes(catalog: &mut Catalog) {
         }
     }
     catalog.links = links;
+}
+
+/// Where a trigger runs in place of a delete, only the trigger's own deletes remove rows.
+pub fn drop_replaced_deletes(catalog: &mut Catalog) {
+    for (table, triggers) in std::mem::take(&mut catalog.instead_of_deletes) {
+        catalog[table].lifecycle.retain(|removal| {
+            removal.kind != RemovalKind::Delete
+                || removal.by.as_ref().is_some_and(|by| triggers.contains(by))
+        });
+    }
 }

@@ -50,6 +50,10 @@ pub struct Trigger {
 }
 
 impl Trigger {
+    pub fn fires_on_delete(&self) -> bool {
+        self.events.iter().any(|event| event == "DELETE")
+    }
+
     pub fn replaces_writes(&self) -> bool {
         self.is_instead && self.events.iter().any(|event| event == "INSERT" || event == "UPDATE")
     }

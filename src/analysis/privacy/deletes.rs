@@ -6,8 +6,7 @@ use crate::analysis::index::{Direction, Index};
 use crate::analysis::meaning::{MEANING, words_of};
 use crate::analysis::metadata;
 use crate::ledger::{
-    Constraint, ConstraintKind, Dataset, Edge, Field, Kind, Ledger, Removal, RemovalKind, Text,
-    Transform,
+    Constraint, Dataset, Edge, Field, Kind, Ledger, Removal, RemovalKind, Text, Transform,
 };
 
 /// The removals that can still happen. A migration's have run once.
@@ -83,7 +82,10 @@ impl StoredCopy<'_> {
             let is_it = |(table, keys): &(&Dataset, &RowKeys)| {
                 table.id == parent.id && self.points_at_row(key, parent, keys)
             };
-            if parents.iter().flatten().any(is_it) {
+            let own_keys = row_keys::primary_key(parent).iter();
+            let dependent =
+                own_keys.map(|id| (id.clone(), row_keys::dependent_key(parent, id))).collect();
+            if parents.iter().flatten().any(is_it) || self.points_at_row(key, parent, &dependent) {
                 let may_be_null = |name: &&Text| {
                     self.target.field(name).is_none_or(|field| field.nullable != Some(false))
                 };
@@ -104,13 +106,61 @@ impl StoredCopy<'_> {
     }
 
     fn points_at_row(&self, key: &Constraint, parent: &Dataset, parent_keys: &RowKeys) -> bool {
-        let named = key.references.as_ref().map(|far| &far.fields).filter(|all| !all.is_empty());
-        let primary = parent.constraints.iter().find(|own| own.kind == ConstraintKind::PrimaryKey);
-        let Some(far) = named.or(primary.map(|own| &own.fields)) else { return false };
+        let far = row_keys::referenced(key, parent);
         let agrees = |(own, far): (&Text, &Text)| {
             self.keys.get(own).is_some_and(|held| parent_keys.get(far) == Some(held))
         };
-        key.fields.len() == far.len() && key.fields.iter().zip(far).all(agrees)
+        !far.is_empty() && key.fields.len() == far.len() && key.fields.iter().zip(far).all(agrees)
+    }
+
+    /// The outcome if a trigger on the origin deletes the copy by a value of the deleted row.
+    pub fn by_trigger(&self) -> Option<ErasureOutcome> {
+        let finds_copy = |own: &&Removal| {
+            let Some((held, test, others)) = self.comparison(own) else { return false };
+            let test = test.to_lowercase();
+            let old = test.split(" = ").any(|side| {
+                side.trim_start_matches(':')
+                    .strip_prefix("old.")
+                    .is_some_and(|name| name.eq_ignore_ascii_case(held))
+            });
+            others.is_empty() && (old || test.ends_with(" from deleted)"))
+        };
+        let mut all = deletes(self.target).filter(|own| own.on_delete && own.branches.is_empty());
+        let own = all.find(finds_copy)?;
+        let reason = format!("a trigger deletes it with the row, by {}", own.fields.join(", "));
+        Some(ErasureOutcome::new(Erasure::Follows, reason, Some(own.at.clone())))
+    }
+
+    /// For a SQL delete that compares one key of the copy with the same field of the origin: that
+    /// field, the comparison, and the edges of the other columns that the delete depends on.
+    fn comparison(&self, own: &Removal) -> Option<(&Text, &str, Vec<&Edge>)> {
+        let [name] = &own.fields[..] else { return None };
+        let held = self.keys.get(name)?;
+        let all = self.index.field_edges(&self.target.id, None, Direction::Up).iter().copied();
+        let (tests, mut others): (Vec<&Edge>, Vec<&Edge>) = all
+            .filter(|edge| edge.by == own.by)
+            .partition(|edge| edge.from.dataset == self.target.id);
+        let [edge] = tests[..] else { return None };
+        let test = edge.evidence.last()?.expression.as_deref()?;
+        let (left, _) = test.split_once(" = (").or(test.split_once(" IN (")).unwrap_or_default();
+        let is_plain = row_keys::equality(edge).is_some()
+            || !left.contains(' ') && row_keys::names_field(left, name);
+        let value = others.iter().position(|edge| {
+            edge.from.dataset == self.origin.id && edge.from.field.as_ref() == Some(held)
+        })?;
+        others.remove(value);
+        is_plain.then_some((held, test, others))
+    }
+
+    /// Whether `own` selects by a value that it has read from the row that `first` then deletes.
+    fn looks_up_row(&self, own: &Removal, first: &Removal, value: &str) -> bool {
+        let Some((_, _, others)) = self.comparison(own) else { return false };
+        let [lookup] = others[..] else { return false };
+        lookup.from.dataset == self.origin.id
+            && first.fields == lookup.from.field.as_slice()
+            && row_keys::equality(lookup)
+                .is_some_and(|(left, right)| left == value || right == value)
+            && lookup.evidence.first().is_some_and(|step| step.position() < first.at)
     }
 
     /// The outcome if a job that deletes the origin's row also deletes this person's copy.
@@ -125,15 +175,15 @@ impl StoredCopy<'_> {
             for run in runs {
                 let mut own = deletes(self.target).filter(|own| own.when.is_none());
                 match own.find(|own| self.goes_with(own, first, run)) {
-                    Some(own) => found = found.or(Some((own, run))),
+                    Some(own) => found = found.or(Some(own)),
                     None => missed = missed.or(Some(first)),
                 }
             }
         }
-        let (own, run) = found?;
-        let job = own.by.as_deref().unwrap_or("the job");
+        let own = found?;
+        let place = own.by.as_ref().map(|job| format!(" in {job}")).unwrap_or_default();
         let doubt = |how: String, at| {
-            let reason = format!("{job} deletes it with the row, but {how} without it");
+            let reason = format!("it is deleted with the row{place}, but {how} without it");
             Some(ErasureOutcome::new(Erasure::Unknown, reason, at))
         };
         if let Some(other) = missed {
@@ -143,34 +193,44 @@ impl StoredCopy<'_> {
             return doubt(how, Some(own.at.clone()));
         }
         let by = if own.fields.is_empty() { "the same key".into() } else { own.fields.join(", ") };
-        let unless = if run.is_none() { ", unless it skips that statement" } else { "" };
-        let reason = format!("{job} deletes it with the row, by {by}{unless}");
+        let reason = format!("it is deleted with the row{place}, by {by}");
         Some(ErasureOutcome::new(Erasure::Follows, reason, Some(own.at.clone())))
     }
 
     /// Whether `own` takes this person's copy in a run of `first`, which deletes the origin's row.
     fn goes_with(&self, own: &Removal, first: &Removal, run: Option<&Text>) -> bool {
-        let Some(values) = self.compared_values(self.target, own) else { return false };
-        let first_values = self.compared_values(self.origin, first);
-        let Some(run) = run else {
-            // The statements of one SQL routine, which both compare with the same variable.
-            let is_variable =
-                |name: &&str| name.starts_with(|c: char| c.is_alphabetic() || "_@:$".contains(c));
-            return !first.runs_alone
-                && own.by.is_some()
-                && (&own.by, &own.at.file) == (&first.by, &first.at.file)
-                && !values.is_empty()
-                && values.iter().all(is_variable)
-                && Some(values) == first_values
-                && self.selects_by(own, &first.fields);
-        };
+        let Some(run) = run else { return self.goes_with_in_sql(own, first) };
+        if self.compared_values(self.target, own).is_none() {
+            return false;
+        }
         own.along_with.iter().filter(|one| one.run == *run).any(|one| {
             if one.fields.is_empty() {
-                first_values.is_some() && self.selects_by(own, &first.fields)
+                self.compared_values(self.origin, first).is_some()
+                    && self.selects_by(own, &first.fields)
             } else {
                 self.selects_by(own, &one.fields)
             }
         })
+    }
+
+    /// Whether two statements of one SQL routine run together, and compare with the same variables.
+    fn goes_with_in_sql(&self, own: &Removal, first: &Removal) -> bool {
+        let is_variable =
+            |name: &&str| name.starts_with(|c: char| c.is_alphabetic() || "_@:$".contains(c));
+        let Some(values) = self.compared_values(self.origin, first) else { return false };
+        let is_together = !first.runs_alone
+            && own.by.is_some()
+            && (&own.by, &own.at.file) == (&first.by, &first.at.file)
+            && own.branches.iter().all(|branch| first.branches.contains(branch));
+        if !is_together || values.is_empty() || !values.iter().all(is_variable) {
+            return false;
+        } else if let [value] = values[..]
+            && self.looks_up_row(own, first, value)
+        {
+            return true;
+        }
+        self.compared_values(self.target, own) == Some(values)
+            && self.selects_by(own, &first.fields)
     }
 
     /// Whether the delete selects by nothing but the copy's values of these fields of the origin.
@@ -191,10 +251,7 @@ impl StoredCopy<'_> {
                 let is_condition = matches!(edge.transform, Transform::Filter | Transform::Join);
                 if is_condition && edge.to.dataset == table.id && edge.by == removal.by {
                     let (left, right) = row_keys::equality(edge)?;
-                    let last = left.rsplit('.').next().unwrap_or_default();
-                    let is_field =
-                        last.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case(name);
-                    values.push(if is_field { right } else { left });
+                    values.push(if row_keys::names_field(left, name) { right } else { left });
                 }
             }
         }

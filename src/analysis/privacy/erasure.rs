@@ -89,9 +89,15 @@ pub fn outcomes(index: &Index, all: &[Reached]) -> Vec<ErasureOutcome> {
         let (source, target) =
             ledger.dataset(&edge.from.dataset).zip(ledger.dataset(&edge.to.dataset))?;
         let source_outcome = fates.get(before)?;
-        let keys = row_keys::after(index, edge, &source_outcome.keys);
+        let is_erased = source_outcome.erasure <= Erasure::Follows;
+        let mut keys = row_keys::after(index, edge, &source_outcome.keys, is_erased);
         let copy = StoredCopy { index, origin, origin_keys, target, keys: &keys };
         let outcome = Hop { copy, source, target, edge, source_outcome }.outcome();
+        if outcome.erasure == Erasure::Follows {
+            for name in row_keys::primary_key(target) {
+                keys.entry(name.clone()).or_insert_with(|| row_keys::dependent_key(target, name));
+            }
+        }
         Some(ErasureOutcome { keys, ..outcome })
     };
     for place in &all[1..] {
@@ -156,7 +162,8 @@ impl Hop<'_> {
         }
         let source = Some((self.source, &self.source_outcome.keys))
             .filter(|_| self.source_outcome.erasure == Erasure::Follows);
-        let deleted = [self.copy.by_cascade(source), self.copy.by_second_delete()];
+        let deleted =
+            [self.copy.by_cascade(source), self.copy.by_trigger(), self.copy.by_second_delete()];
         let deleted = deleted.into_iter().flatten().min_by_key(|fate| fate.erasure);
         let own = match (deleted, self.rebuild_reason()) {
             (Some(fate), _) if fate.erasure == Erasure::Follows => return fate,

@@ -138,7 +138,8 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     };
     let mut all: Vec<_> =
         ledger.datasets.iter().flat_map(|dataset| candidates(dataset, tag)).collect();
-    let upstream = personal_sources(index, &all);
+    let is_pii = tag.eq_ignore_ascii_case(PII);
+    let upstream = if is_pii { personal_sources(index, &all) } else { FxHashMap::default() };
     let mut sources = Vec::from_iter(upstream.keys().map(|end| (end.clone(), false)));
     sources.sort();
     all.append(&mut sources);
@@ -157,7 +158,7 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
             }
             let may_enter = |next: &End| {
                 !(is_request && starts.contains(next)
-                    || tag.eq_ignore_ascii_case(PII) && is_marked_not_personal(ledger, next))
+                    || is_pii && is_marked_not_personal(ledger, next))
             };
             let places = spread::propagate(index, end, &may_enter);
             covered.extend(
@@ -176,16 +177,14 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     found
 }
 
-/// The fields from which the unconfirmed candidates are copied.
+/// The untagged fields from which a candidate with a personal name is copied.
 fn personal_sources(index: &Index, candidates: &[(End, bool)]) -> FxHashMap<End, End> {
-    let (tagged, named): (Vec<_>, Vec<_>) =
-        candidates.iter().cloned().partition(|(_, is_confirmed)| *is_confirmed);
-    let mut found =
-        upstream::sources(index, &Vec::from_iter(named.into_iter().map(|(end, _)| end)));
-    for (end, _) in &tagged {
-        found.remove(end);
-    }
-    found
+    let has_personal_name = |end: &&End| {
+        let found = index.ledger.dataset(&end.dataset).zip(metadata::field(index.ledger, end));
+        found.is_some_and(|(dataset, field)| names::looks_personal(dataset, field))
+    };
+    let named = candidates.iter().map(|(end, _)| end).filter(has_personal_name);
+    upstream::sources(index, &Vec::from_iter(named.cloned()))
 }
 
 /// The places that the values of `starts` reach in raw form.

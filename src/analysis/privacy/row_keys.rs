@@ -6,9 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::index::{Direction, Index};
-use crate::ledger::{ConstraintKind, Dataset, Edge, End, Role, Text, Transform};
+use crate::ledger::{
+    Constraint, ConstraintKind, Dataset, Edge, End, Reference, Role, Text, Transform,
+};
 
-/// For each such field, the origin's field whose value it holds.
+/// For each such field, the origin's field whose value it holds, or else a [`dependent_key`].
 pub type RowKeys = BTreeMap<Text, Text>;
 
 /// The fields by which a delete or a foreign key may find the origin's row.
@@ -20,34 +22,51 @@ pub fn of_origin(origin: &Dataset, value: &End) -> RowKeys {
     names.map(|name| (name.clone(), name.clone())).collect()
 }
 
-/// The keys of the row that `edge` writes, given those of the row that it reads.
-pub fn after(index: &Index, edge: &Edge, source_keys: &RowKeys) -> RowKeys {
+/// Stands for the key of a row in another table, which is deleted when the origin's row is.
+pub fn dependent_key(table: &Dataset, field: &str) -> Text {
+    format!("{} {field}", table.id).into()
+}
+
+pub fn primary_key(table: &Dataset) -> &[Text] {
+    let key = table.constraints.iter().find(|own| own.kind == ConstraintKind::PrimaryKey);
+    key.map_or(&[], |own| &own.fields[..])
+}
+
+/// The fields of `parent` that a foreign key points at.
+pub fn referenced<'l>(key: &'l Constraint, parent: &'l Dataset) -> &'l [Text] {
+    let named = key.references.as_ref().filter(|far| !far.fields.is_empty());
+    named.map_or(primary_key(parent), |far| &far.fields[..])
+}
+
+/// The keys of the row that `edge` writes, given those of the row that it reads. `is_erased` says
+/// that this row goes with the origin's.
+pub fn after(index: &Index, edge: &Edge, source_keys: &RowKeys, is_erased: bool) -> RowKeys {
     let mut keys = RowKeys::new();
     if matches!(edge.transform, Transform::Aggregate | Transform::Window) {
         return keys;
+    } else if edge.from.dataset == edge.to.dataset && stays_in_row(index, edge) {
+        keys = source_keys.clone();
     }
     for (name, held) in source_keys {
+        let mut holders = Vec::from_iter(followed_key(index, edge, name));
         for other in index.field_edges(&edge.from.dataset, Some(name), Direction::Down) {
             if !is_same_job(edge, other) {
                 continue;
             } else if std::ptr::eq(*other, edge) && edge.transform <= Transform::Cast {
-                keys.extend(edge.to.field.clone().map(|field| (field, held.clone())));
-                continue;
-            }
-            let copy = match other.transform {
-                Transform::Join | Transform::Filter => joined_copy(index, edge, other),
-                Transform::Copy | Transform::Rename | Transform::Cast => {
-                    is_same_row(index, edge, other).then_some(*other)
+                holders.extend(edge.to.field.clone());
+            } else if other.transform <= Transform::Cast && is_same_row(index, edge, other) {
+                holders.extend(only_filled_by(index, other));
+            } else if let Some((far, column)) = joined_column(index, edge, other) {
+                if far.dataset == edge.to.dataset {
+                    holders.extend(far.field.clone());
                 }
-                _ => None,
-            };
-            if let Some(copy) = copy
-                && let Some(field) = &copy.to.field
-                && is_only_source(index, copy, field)
-            {
-                keys.insert(field.clone(), held.clone());
+                holders.extend(copy_of(index, edge, far, column));
+                if is_erased {
+                    keys.extend(child_key(index, edge, name, far, column));
+                }
             }
         }
+        keys.extend(holders.into_iter().map(|field| (field, held.clone())));
     }
     keys
 }
@@ -57,11 +76,9 @@ pub fn stays_in_row(index: &Index, edge: &Edge) -> bool {
     if matches!(edge.transform, Transform::Aggregate | Transform::Window) {
         return false;
     }
-    // Code ends the hop where it saves a row.
-    let saved = last_expression(edge).and_then(|call| call.strip_suffix("()")).and_then(holder);
-    match saved {
+    match saved_row(edge) {
         Some(row) => row_names(edge) == BTreeSet::from([row.to_lowercase()]),
-        None if edge.evidence.len() > 1 => false,
+        None if edge.evidence.len() > 1 || is_looked_up(index, edge) => false,
         None => row_names(edge).is_empty() || !compares_own_fields(index, edge),
     }
 }
@@ -70,9 +87,20 @@ pub fn stays_in_row(index: &Index, edge: &Edge) -> bool {
 pub fn equality(edge: &Edge) -> Option<(&str, &str)> {
     let mut texts = edge.evidence.iter().filter_map(|step| step.expression.as_deref());
     texts.find_map(|text| {
-        let (left, right) = text.split_once(" = ").or(text.split_once(" == "))?;
+        let call = text.strip_suffix(')').unwrap_or_default();
+        let keyword = call.rsplit_once(".filter_by(").and_then(|(_, it)| it.split_once('='));
+        let method =
+            call.split_once(".eq(").map(|(left, right)| (left, right.trim_start_matches('&')));
+        let (left, right) =
+            text.split_once(" = ").or(text.split_once(" == ")).or(method).or(keyword)?;
         (is_path(left) && is_path(right)).then_some((left, right))
     })
+}
+
+/// Whether the text names the field, bare or after an alias.
+pub fn names_field(text: &str, field: &str) -> bool {
+    let last = text.rsplit(['.', ':']).next().unwrap_or_default();
+    last.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case(field)
 }
 
 fn last_expression(edge: &Edge) -> Option<&str> {
@@ -89,38 +117,133 @@ fn job_edges<'l>(index: &Index<'l>, edge: &Edge) -> Vec<&'l Edge> {
     all.filter(|other| is_same_job(edge, other)).collect()
 }
 
-fn is_only_source(index: &Index, copy: &Edge, field: &str) -> bool {
-    let all = index.field_edges(&copy.to.dataset, Some(field), Direction::Up).iter();
-    all.filter(|other| is_same_job(copy, other)).all(|other| std::ptr::eq(*other, copy))
+/// The field that `copy` writes, if the job writes nothing else to it.
+fn only_filled_by(index: &Index, copy: &Edge) -> Option<Text> {
+    let all = index.field_edges(&copy.to.dataset, copy.to.field.as_deref(), Direction::Up).iter();
+    let mut own = all.filter(|other| is_same_job(copy, other));
+    copy.to.field.clone().filter(|_| own.all(|other| std::ptr::eq(*other, copy)))
 }
 
-/// The edge that copies another table's column which `join` makes equal to a key of the value's row.
-fn joined_copy<'l>(index: &Index<'l>, value: &Edge, join: &Edge) -> Option<&'l Edge> {
-    let (left, right) = equality(join)?;
-    let rows = row_names(value);
-    let is_own = |side: &str| holder(side).is_some_and(|row| rows.contains(&row.to_lowercase()));
-    let far = match (is_own(left), is_own(right)) {
+/// Whether a subquery with a condition of its own picks the row that the edge reads.
+fn is_looked_up(index: &Index, edge: &Edge) -> bool {
+    let all = index.field_edges(&edge.to.dataset, edge.to.field.as_deref(), Direction::Up);
+    all.iter().any(|other| {
+        is_same_job(edge, other)
+            && other.transform == Transform::Condition
+            && other.evidence.iter().any(|step| step.transform == Some(Transform::Filter))
+    })
+}
+
+/// Another table's column that `join` makes equal to a key of the value's row, and how it is written.
+fn joined_column<'l>(
+    index: &Index<'l>,
+    value: &Edge,
+    join: &'l Edge,
+) -> Option<(&'l End, &'l str)> {
+    let picks_row = if is_looked_up(index, value) {
+        join.to == value.to && join.evidence.last()?.transform == Some(Transform::Filter)
+    } else {
+        matches!(join.transform, Transform::Join | Transform::Filter)
+    };
+    let (left, right) = equality(join).filter(|_| picks_row)?;
+    let (rows, key) = (row_names(value), join.from.field.as_deref()?);
+    let is_read_once =
+        rows.is_empty() && value.evidence.len() == 1 && !compares_own_fields(index, value);
+    let is_own = |side: &str| {
+        names_field(side, key)
+            && (is_read_once || holder(side).is_some_and(|row| rows.contains(&row.to_lowercase())))
+    };
+    let column = match (is_own(left), is_own(right)) {
         (true, false) => right,
         (false, true) => left,
         _ => return None,
     };
-    let all = job_edges(index, value);
-    let is_joined = |copy: &Edge| {
-        all.iter().any(|other| other.from == copy.from && equality(other) == Some((left, right)))
-    };
-    all.iter().copied().find(|copy| {
+    let far = job_edges(index, value).into_iter().find(|other| {
+        other.to == join.to
+            && other.from.dataset != value.from.dataset
+            && equality(other) == Some((left, right))
+    })?;
+    Some((&far.from, column))
+}
+
+/// The field to which the value's job copies a column that it writes in this way.
+fn copy_of(index: &Index, value: &Edge, column: &End, written: &str) -> Option<Text> {
+    let copy = job_edges(index, value).into_iter().find(|copy| {
         copy.transform <= Transform::Cast
-            && copy.from.dataset != value.from.dataset
-            && last_expression(copy) == Some(far)
-            && is_joined(copy)
+            && copy.from == *column
+            && last_expression(copy) == Some(written)
+    })?;
+    only_filled_by(index, copy)
+}
+
+/// The foreign key by which this one column points at `key` of the value's table.
+fn foreign_key<'l>(
+    index: &Index<'l>,
+    value: &Edge,
+    column: &End,
+    key: &Text,
+) -> Option<&'l Reference> {
+    let parent = index.ledger.dataset(&value.from.dataset)?;
+    index.ledger.dataset(&column.dataset)?.constraints.iter().find_map(|own| {
+        own.references.as_ref().filter(|far| {
+            far.dataset == parent.id
+                && own.fields == column.field.as_slice()
+                && referenced(own, parent) == std::slice::from_ref(key)
+        })
     })
+}
+
+/// The copy of a joined row's primary key, if a delete of the value's row cascades to that row.
+fn child_key(
+    index: &Index,
+    value: &Edge,
+    key: &Text,
+    column: &End,
+    written: &str,
+) -> Option<(Text, Text)> {
+    let link = foreign_key(index, value, column, key)?;
+    let child = index.ledger.dataset(&column.dataset)?;
+    let ([id], Some("cascade")) = (primary_key(child), link.on_delete.as_deref()) else {
+        return None;
+    };
+    let written = format!("{}.{id}", holder(written)?);
+    let field = copy_of(index, value, &End::of_field(&child.id, id), &written)?;
+    Some((field, dependent_key(child, id)))
+}
+
+/// Where code reads `a.owner.email`, the field that holds `a.owner_id`: that of `a` itself if `a`
+/// is saved, or its copy.
+fn followed_key(index: &Index, value: &Edge, key: &Text) -> Option<Text> {
+    let rows = row_names(value);
+    let path = rows.first().filter(|_| rows.len() == 1)?;
+    let (row, relation) = path.rsplit_once('.')?;
+    let name: Text = format!("{relation}_id").into();
+    if saved_row(value).is_some_and(|saved| saved.eq_ignore_ascii_case(row)) {
+        return foreign_key(index, value, &End::of_field(&value.to.dataset, &name), key)
+            .map(|_| name);
+    }
+    let written = format!("{row}.{name}");
+    let copy = job_edges(index, value).into_iter().find(|copy| {
+        copy.transform <= Transform::Cast
+            && copy.evidence.first().and_then(|step| step.expression.as_deref())
+                == Some(written.as_str())
+            && foreign_key(index, value, &copy.from, key).is_some()
+    })?;
+    only_filled_by(index, copy)
+}
+
+/// Code ends the hop where it saves a row.
+fn saved_row(edge: &Edge) -> Option<&str> {
+    holder(last_expression(edge)?.strip_suffix("()")?)
 }
 
 fn is_same_row(index: &Index, value: &Edge, key: &Edge) -> bool {
     let (rows, key_rows) = (row_names(value), row_names(key));
     let first = key.evidence.first().and_then(|step| step.expression.as_deref());
     let is_named = first.is_some_and(is_path);
-    if !rows.is_empty() && !key_rows.is_empty() {
+    if is_looked_up(index, value) || is_looked_up(index, key) {
+        return false;
+    } else if !rows.is_empty() && !key_rows.is_empty() {
         return rows == key_rows;
     } else if !is_named && let [row] = Vec::from_iter(&rows)[..] {
         return first.is_some_and(|call| hands_over(call, row, key));

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names;
 use crate::analysis::index::{Direction, Index};
-use crate::analysis::metadata::{Metadata, PII};
+use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::types::{self, TypeFamily};
 use crate::ledger::{Class, Edge, End, Kind, Role, Transform};
 
@@ -18,7 +18,8 @@ pub fn sources(index: &Index, named: &[End]) -> FxHashMap<End, End> {
             let Some(field) = &end.field else { continue };
             for edge in index.value_edges(&end.dataset, field, Direction::Up) {
                 let source = Direction::Up.follow(edge, Some(field));
-                if !carries_value(index, edge, &source)
+                if !is_same_member(edge, field, &source)
+                    || !carries_value(index, edge, &source)
                     || !may_be_personal(index, &source)
                     || !seen.insert(source.clone())
                 {
@@ -35,15 +36,23 @@ pub fn sources(index: &Index, named: &[End]) -> FxHashMap<End, End> {
     found
 }
 
+/// An edge into a whole document says nothing of one member, unless it keeps the members apart.
+fn is_same_member(edge: &Edge, field: &str, source: &End) -> bool {
+    match edge.to.field.as_deref().and_then(|whole| field.strip_prefix(whole)) {
+        Some(member) => source.field.as_deref().is_some_and(|own| own.ends_with(member)),
+        None => true,
+    }
+}
+
 fn family(index: &Index, end: &End) -> Option<TypeFamily> {
-    types::family(crate::analysis::metadata::field(index.ledger, end)?.data_type.as_deref()?)
+    types::family(metadata::field(index.ledger, end)?.data_type.as_deref()?)
 }
 
 /// Whether the source is the value or a part of it, and not just something used to make it.
 fn carries_value(index: &Index, edge: &Edge, source: &End) -> bool {
     if edge.role != Role::Direct || edge.class == Class::Unknown {
         return false;
-    } else if edge.transform <= Transform::Default {
+    } else if edge.transform <= Transform::Default && edge.class >= Class::Declared {
         return true;
     }
     let field = edge.to.field.as_deref().unwrap_or_default();

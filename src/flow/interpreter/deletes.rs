@@ -11,6 +11,7 @@ use super::tracked::AccessPathId;
 use super::value::{TextPart, Value};
 use crate::flow::findings::{Deletion, SameRow, Source};
 use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
 use crate::ledger::Class;
 
 /// Pairing is quadratic, so the later deletes of a run that has more than this stay unpaired.
@@ -22,6 +23,8 @@ pub struct Deletes {
     pub all: Vec<Delete>,
     /// The row from which each column was last read at each span.
     rows: FxHashMap<(AccessPathId, Span), ObjectRef>,
+    /// How each row was looked up, by the row's id.
+    lookups: FxHashMap<usize, Lookup>,
 }
 
 #[derive(Clone)]
@@ -42,6 +45,20 @@ pub struct Delete {
 struct Selector {
     value: AccessPathId,
     row: Option<ObjectRef>,
+}
+
+/// A row that was found by one of its columns being equal to a value.
+struct Lookup {
+    /// Keeps the row's id from being used again.
+    _row: ObjectRef,
+    column: Sym,
+    value: Selector,
+}
+
+impl PartialEq for Selector {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value && id_of(&self.row) == id_of(&other.row)
+    }
 }
 
 fn id_of(row: &Option<ObjectRef>) -> Option<usize> {
@@ -116,16 +133,36 @@ impl Interpreter {
         }
     }
 
-    fn push_delete(&mut self, target: Source, keys: &Value, row: Option<ObjectRef>) {
-        let mut selectors = Vec::new();
+    /// Notes that a row of a place was found by `keys`, if they are one of its columns and one value.
+    pub(super) fn note_lookup(&mut self, place: &Value, keys: &Value, row: &Value) {
+        let (Some(place), Some(row)) = (place.tracked().next(), row.objects().next()) else {
+            return;
+        };
+        let (columns, mut values) =
+            self.split_keys(self.access_paths.source(place.access_path), keys);
+        if let ([column], Some(value), true) = (&columns[..], values.pop(), values.is_empty()) {
+            let lookup = Lookup { _row: row.clone(), column: *column, value };
+            self.deletes.lookups.insert(row.id(), lookup);
+        }
+    }
+
+    /// The target's own columns among the keys, and the values that they are compared with.
+    fn split_keys(&mut self, target: Source, keys: &Value) -> (Vec<Sym>, Vec<Selector>) {
+        let (mut columns, mut values) = (Vec::new(), Vec::new());
         for (_, key) in self.leaves(keys, UseKind::Contents) {
             let read =
                 key.first_span().and_then(|at| self.deletes.rows.get(&(key.access_path, at)));
-            // The target's own column is what the values are compared with.
             if read.is_some() || self.access_paths.source(key.access_path) != target {
-                selectors.push(Selector { value: key.access_path, row: read.cloned() });
+                values.push(Selector { value: key.access_path, row: read.cloned() });
+            } else {
+                columns.extend(self.access_paths.field_ref(key.access_path).path.first().copied());
             }
         }
+        (columns, values)
+    }
+
+    fn push_delete(&mut self, target: Source, keys: &Value, row: Option<ObjectRef>) {
+        let (_, selectors) = self.split_keys(target, keys);
         let script = self.heap.is_global.then_some(self.at.file);
         let guards = self.control.guards();
         self.deletes.all.push(Delete { target, at: self.at, guards, row, selectors, script });
@@ -133,7 +170,7 @@ impl Interpreter {
 
     /// Records the deletes of the run that has just ended.
     pub(super) fn finish_deletes(&mut self) {
-        let all = std::mem::take(&mut self.deletes).all;
+        let Deletes { all, lookups, .. } = std::mem::take(&mut self.deletes);
         let start = self.findings.deletions.len();
         for (index, own) in all.iter().enumerate() {
             let mut along_with = Vec::new();
@@ -141,7 +178,7 @@ impl Interpreter {
                 if index < MAX_PAIRED
                     && own.target != other.target
                     && own.runs_whenever(other)
-                    && let Some(how) = self.same_row(own, other)
+                    && let Some(how) = self.same_row(own, other, &lookups)
                 {
                     along_with.push((start + number, how));
                 }
@@ -161,16 +198,20 @@ impl Interpreter {
     }
 
     /// How the values that `own` selects by belong to the row that `other` deletes, if they all do.
-    fn same_row(&self, own: &Delete, other: &Delete) -> Option<SameRow> {
-        let is_shared = |one: &Selector| {
-            let is_same =
-                |it: &Selector| it.value == one.value && id_of(&it.row) == id_of(&one.row);
-            other.selectors.iter().any(is_same)
-        };
+    fn same_row(
+        &self,
+        own: &Delete,
+        other: &Delete,
+        lookups: &FxHashMap<usize, Lookup>,
+    ) -> Option<SameRow> {
         if own.selectors.is_empty() {
             return None;
-        } else if own.selectors.iter().all(is_shared) {
+        } else if own.selectors.iter().all(|one| other.selectors.contains(one)) {
             return Some(SameRow::SharedValue);
+        } else if let Some(lookup) = id_of(&other.row).and_then(|id| lookups.get(&id))
+            && own.selectors.iter().all(|one| *one == lookup.value)
+        {
+            return Some(SameRow::Columns(vec![lookup.column]));
         }
         let mut columns = Vec::new();
         for selector in &own.selectors {

@@ -12,6 +12,7 @@ use crate::sql::variables::Variable;
 impl ProgramRun {
     /// Adjusts and queues the facts of the statement at this offset.
     pub(super) fn emit_facts(&mut self, env: Environment, mut facts: Vec<Fact>, offset: usize) {
+        self.describe_deletes(&mut facts);
         let frame = self.frame();
         let is_conditional = frame.may_not_run();
         for fact in &mut facts {
@@ -243,7 +244,9 @@ pub fn remove_placeholder_facts(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
             written.push(table.clone());
             matches!(change, Change::AddColumn(column, _) if !has_placeholder(&column.name))
         }
-        Fact::Removes(table, _) | Fact::InsteadOfTrigger(table, _) => !is_lost(table),
+        Fact::Removes(table, _)
+        | Fact::InsteadOfTrigger(table, _)
+        | Fact::InsteadOfDelete(table, _) => !is_lost(table),
         _ => true,
     });
     written.dedup();

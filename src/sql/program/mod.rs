@@ -8,6 +8,7 @@ mod condition;
 mod control;
 mod control_flow;
 mod declare;
+mod deletes;
 mod dynamic;
 mod emit;
 mod header;

@@ -87,6 +87,11 @@ impl ProgramRun {
         {
             self.facts.push(Fact::InsteadOfTrigger(rows.table.clone(), by.clone()));
         }
+        if let (Some(rows), Some(by)) = (&variables.trigger, &frame.routine_name)
+            && routine.trigger().is_some_and(|own| own.is_instead && own.fires_on_delete())
+        {
+            self.facts.push(Fact::InsteadOfDelete(rows.table.clone(), by.clone()));
+        }
         variables.in_program = true;
         frame.control_flow.variables = variables;
         frame.result = (routine.kind == RoutineKind::Function).then(ValueLineage::default);

@@ -90,6 +90,10 @@ pub const ALL: &[Primitive] = &[
         it.note_delete(&a.at(0), &a.at(1), &a.named(sym!("row")).unwrap_or_default(), is_exact);
         Value::NULL
     }),
+    Primitive("found_by", |it, a| {
+        it.note_lookup(&a.at(0), &a.at(1), &a.at(2));
+        a.at(2)
+    }),
     Primitive("sql", sql),
     Primitive("add_row_dependency", |it, a| {
         for (_, trace) in it.leaves(&a.all(), UseKind::Contents) {
