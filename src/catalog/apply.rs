@@ -119,6 +119,9 @@ impl Catalog {
         let field = self[id].column_mut(field);
         match note {
             FieldNote::Site(at) => field.sites.push(at),
+            FieldNote::SoftDelete => {
+                _ = field.properties.insert("soft_delete".into(), "true".into())
+            }
             FieldNote::Validator(check) => {
                 let known = field.properties.entry("validators".into()).or_default();
                 *known = if known.is_empty() { check } else { format!("{known}, {check}").into() };

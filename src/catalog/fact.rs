@@ -49,6 +49,8 @@ pub enum FieldNote {
     Site(Position),
     /// A validation that a value must pass.
     Validator(Text),
+    /// A method that is meant to delete the row writes this field.
+    SoftDelete,
 }
 
 impl Fact {

@@ -18,6 +18,8 @@ pub struct Findings {
     pub dataset_flows: Vec<(usize, usize, Span)>,
     pub removals: Vec<Removal>,
     pub deletions: Vec<Deletion>,
+    /// The columns that a method such as `delete` writes, each with its table.
+    pub deletion_marks: Vec<(usize, Sym)>,
     pub gaps: Vec<CodeGap>,
     /// The files that were analyzed.
     pub files: Vec<u32>,

@@ -448,10 +448,13 @@ pub struct Removal {
     /// The job that does it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<Text>,
+    /// For a delete in a SQL routine, the line on which that routine starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub routine_line: Option<u32>,
     /// For a delete in a SQL routine, an opaque id for each branch that it is in or exit that it follows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub branches: Vec<u32>,
-    /// Whether a trigger runs it when a row is deleted.
+    /// Whether a trigger runs it whenever a row is deleted.
     #[serde(default, skip_serializing_if = "super::is_false")]
     pub on_delete: bool,
     /// For a delete in code, an opaque id for each way of reaching it that has a companion.
@@ -485,6 +488,7 @@ impl Removal {
             fields: Vec::new(),
             when: None,
             by: None,
+            routine_line: None,
             branches: Vec::new(),
             on_delete: false,
             runs: Vec::new(),

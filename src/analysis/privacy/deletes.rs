@@ -58,7 +58,8 @@ pub fn is_never_deleted(ledger: &Ledger, dataset: &Dataset) -> bool {
 pub fn soft_delete_marker<'l>(ledger: &Ledger, dataset: &'l Dataset) -> Option<&'l Field> {
     let is_marker = |field: &&Field| {
         let name = words_of(&field.name).join("_");
-        MEANING.deletion_markers.contains(name.trim_matches('_'))
+        field.properties.contains_key("soft_delete")
+            || MEANING.deletion_markers.contains(name.trim_matches('_'))
     };
     dataset.fields.iter().find(is_marker).filter(|_| is_never_deleted(ledger, dataset))
 }
@@ -125,7 +126,7 @@ impl StoredCopy<'_> {
             });
             others.is_empty() && (old || test.ends_with(" from deleted)"))
         };
-        let mut all = deletes(self.target).filter(|own| own.on_delete && own.branches.is_empty());
+        let mut all = deletes(self.target).filter(|own| own.on_delete);
         let own = all.find(finds_copy)?;
         let reason = format!("a trigger deletes it with the row, by {}", own.fields.join(", "));
         Some(ErasureOutcome::new(Erasure::Follows, reason, Some(own.at.clone())))
@@ -218,9 +219,9 @@ impl StoredCopy<'_> {
         let is_variable =
             |name: &&str| name.starts_with(|c: char| c.is_alphabetic() || "_@:$".contains(c));
         let Some(values) = self.compared_values(self.origin, first) else { return false };
-        let is_together = !first.runs_alone
-            && own.by.is_some()
-            && (&own.by, &own.at.file) == (&first.by, &first.at.file)
+        let is_together = own.routine_line.is_some()
+            && (&own.by, &own.at.file, own.routine_line)
+                == (&first.by, &first.at.file, first.routine_line)
             && own.branches.iter().all(|branch| first.branches.contains(branch));
         if !is_together || values.is_empty() || !values.iter().all(is_variable) {
             return false;

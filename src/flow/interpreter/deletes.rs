@@ -12,7 +12,7 @@ use super::value::{TextPart, Value};
 use crate::flow::findings::{Deletion, SameRow, Source};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
-use crate::ledger::Class;
+use crate::ledger::{Class, Kind};
 
 /// Pairing is quadratic, so the later deletes of a run that has more than this stay unpaired.
 const MAX_PAIRED: usize = 200;
@@ -116,6 +116,17 @@ impl Interpreter {
                 && places.tracked().count() == 1;
             let keys = if is_sure { keys } else { &Value::Nothing };
             self.push_delete(target, keys, row.objects().next().cloned());
+        }
+    }
+
+    /// Notes a write to a column, if the method that makes it is meant to delete.
+    pub(super) fn note_deletion_mark(&mut self, place: usize, path: &[Sym]) {
+        if let ([column], Some(method)) = (path, self.function_name)
+            && self.findings.places[place].kind == Kind::Table
+            && self.models.list_contains("deleting-methods", &method)
+            && !self.findings.deletion_marks.contains(&(place, *column))
+        {
+            self.findings.deletion_marks.push((place, *column));
         }
     }
 

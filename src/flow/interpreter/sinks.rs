@@ -160,6 +160,7 @@ impl Interpreter {
             else {
                 continue;
             };
+            self.note_deletion_mark(place, &within);
             let mut writes = Vec::<Write>::new();
             for (path, tracked) in &leaves {
                 let mut tracked = tracked.capped_at(target.kind.class.min(self.max_class));

@@ -14,7 +14,9 @@ impl ProgramRun {
             if let Fact::Removes(_, removal) = fact {
                 removes = true;
                 removal.branches = branches(frame);
-                removal.on_delete = on_delete;
+                removal.routine_line = frame.routine_line;
+                removal.on_delete =
+                    on_delete && removal.branches.is_empty() && !self.frame().may_not_run();
             }
         }
         // A trigger that updates its own table before a delete marks the row, and cancels the delete.

@@ -165,6 +165,7 @@ impl ProgramRun {
 impl Frame {
     /// Sets the frame's routine name and result columns.
     pub(super) fn set_routine(&mut self, routine: &Routine, env: Environment) {
+        self.routine_line = Some(routine.at.line);
         let return_spec = &routine.return_spec;
         let like =
             return_spec.like.as_ref().map(|name| env.tables.find(&self.namespace, name).table);

@@ -54,6 +54,8 @@ pub(super) struct Frame {
     pub namespace: Arc<Namespace>,
     pub control_flow: ControlFlowState,
     pub routine_name: Option<Text>,
+    /// Tells apart the routines of one name.
+    pub routine_line: Option<u32>,
     /// The value returned so far. `None` if the caller does not use it.
     pub result: Option<ValueLineage>,
     /// The names of the result's columns, and whether a single column also counts as a row.
@@ -84,6 +86,7 @@ impl Frame {
             namespace,
             control_flow: ControlFlowState::new(variables),
             routine_name: None,
+            routine_line: None,
             result: None,
             result_columns: (Vec::new(), false),
             outputs: Vec::new(),

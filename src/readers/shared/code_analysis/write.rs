@@ -270,6 +270,10 @@ impl CodeBinder<'_> {
                 PendingGap { gap, reads: vec![self.table(from).0] },
             ));
         }
+        for (place, column) in &findings.deletion_marks {
+            let path = vec![Name::new(column.text())];
+            facts.push(Fact::Note(self.table(*place).0, path, FieldNote::SoftDelete));
+        }
         for removal in &findings.removals {
             let mut fields: Vec<Text> = removal.keys.iter().map(|key| key.text().into()).collect();
             fields.sort();
