@@ -66,6 +66,11 @@ impl Catalog {
                         self.instead_of_triggers.entry(id).or_default().push(by);
                     }
                 }
+                Fact::InsteadOfDelete(table, by) => {
+                    if let Some(id) = self.resolve(&table, new) {
+                        self.instead_of_deletes.entry(id).or_default().push(by);
+                    }
+                }
                 Fact::Removes(table, removal) => {
                     if let Some(id) = self.resolve(&table, new) {
                         self[id].lifecycle.push(removal);
@@ -120,6 +125,9 @@ impl Catalog {
         let field = self[id].column_mut(field);
         match note {
             FieldNote::Site(at) => field.sites.push(at),
+            FieldNote::SoftDelete => {
+                _ = field.properties.insert("soft_delete".into(), "true".into())
+            }
             FieldNote::Validator(check) => {
                 let known = field.properties.entry("validators".into()).or_default();
                 *known = if known.is_empty() { check } else { format!("{known}, {check}").into() };

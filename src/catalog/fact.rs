@@ -29,6 +29,8 @@ pub enum Fact {
     Uses(Vec<super::TableUse>),
     /// The trigger of this name runs in place of writes to the table.
     InsteadOfTrigger(TableRef, Text),
+    /// The trigger of this name runs in place of deletes from the table.
+    InsteadOfDelete(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
     /// Creates or alters an enum type in the given system.
@@ -49,6 +51,8 @@ pub enum FieldNote {
     Site(Position),
     /// A validation that a value must pass.
     Validator(Text),
+    /// A method that is meant to delete the row writes this field.
+    SoftDelete,
 }
 
 impl Fact {
