@@ -39,8 +39,6 @@ impl TypeFamily {
 struct ParsedType {
     name: String,
     sizes: Vec<u64>,
-    /// The index of the type's widening order, and its position in that order.
-    rank: Option<(usize, usize)>,
 }
 
 fn parse(written: &str) -> ParsedType {
@@ -53,15 +51,18 @@ fn parse(written: &str) -> ParsedType {
         .join("_")
         .to_lowercase();
     let sizes = inside.split(',').filter_map(|size| size.trim().parse().ok()).collect();
-    let rung = |(index, one): (usize, &WideningOrder)| {
-        Some((index, one.ladder.iter().position(|names| names.contains(&name))?))
-    };
-    ParsedType { rank: MEANING.types.iter().enumerate().find_map(rung), name, sizes }
+    ParsedType { name, sizes }
+}
+
+impl WideningOrder {
+    fn rung(&self, name: &str) -> Option<usize> {
+        self.ladder.iter().position(|names| names.contains(name))
+    }
 }
 
 pub fn family(written: &str) -> Option<TypeFamily> {
-    let ParsedType { rank: place, sizes, name } = parse(written);
-    let family = MEANING.types[place?.0].family;
+    let ParsedType { sizes, name } = parse(written);
+    let family = MEANING.types.iter().find(|order| order.rung(&name).is_some())?.family;
     // `numeric(38, 0)` holds only whole numbers, and `string (date-time)` is no plain text.
     match family {
         TypeFamily::Fraction if matches!(sizes[..], [_, 0]) => Some(TypeFamily::Integer),
@@ -77,10 +78,12 @@ pub fn widening(old: &str, new: &str) -> Option<Ordering> {
         return Some(Ordering::Equal);
     }
     let (old, new) = (parse(old), parse(new));
-    let rungs = match old.rank.zip(new.rank) {
-        Some(((a, low), (b, high))) if a == b => high.cmp(&low),
+    let shared =
+        MEANING.types.iter().find_map(|order| order.rung(&old.name).zip(order.rung(&new.name)));
+    let rungs = match shared {
+        Some((low, high)) => high.cmp(&low),
         None if old.name == new.name && old.sizes != new.sizes => Ordering::Equal,
-        _ => return None,
+        None => return None,
     };
     let room = |sizes: &[u64]| {
         let scale = sizes.get(1).copied().unwrap_or(0);
@@ -108,6 +111,8 @@ mod tests {
             ("numeric(10,2)", "numeric(10,4)", None),
             ("timestamp(3) with time zone", "timestamptz(3)", Some(Equal)),
             ("timestamptz", "timestamp", None),
+            ("datetime", "timestamp", None),
+            ("date", "datetime", Some(Greater)),
             ("int", "text", None),
             ("mood", "feeling", None),
         ] {

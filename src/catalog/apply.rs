@@ -210,8 +210,9 @@ impl Catalog {
         }
         for (column, digest) in write.logic {
             let table = &mut self[target];
+            let root = Root::of(write.outline.as_ref(), column.as_ref().map(Name::text), digest);
             let column = column.map(|name| table.find_or_add_column(&name));
-            table.roots.extend(Root::of(write.outline.as_ref(), digest).map(|root| (column, root)));
+            table.roots.extend(root.map(|root| (column, root)));
             let logic = match column {
                 Some(column) => &mut table.column_mut(column).logic,
                 None => &mut table.logic,

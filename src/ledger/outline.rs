@@ -13,6 +13,8 @@ pub struct Outline {
     pub parts: Vec<Part>,
     /// The part that has each digest.
     pub by_digest: FxHashMap<u64, usize>,
+    /// The last item of a select list that has each name. Two columns may have one digest, in different places.
+    pub by_column: FxHashMap<Text, usize>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -43,6 +45,8 @@ pub enum PartKind {
     Union,
     /// The tables and clauses that decide some rows. Its text quotes only the first.
     Rows,
+    /// A join or a branch of a union, which is quoted by its keyword and its table.
+    Clause,
 }
 
 /// The part of a statement that computes a field or decides a dataset's rows.
@@ -55,12 +59,12 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn of(outline: Option<&Arc<Outline>>, digest: u64) -> Option<Self> {
-        Some(Self {
-            part: *outline?.by_digest.get(&digest)?,
-            outline: outline?.clone(),
-            when: None,
-        })
+    pub fn of(outline: Option<&Arc<Outline>>, column: Option<&Text>, digest: u64) -> Option<Self> {
+        let outline = outline?;
+        let named = column.and_then(|name| outline.by_column.get(name));
+        let named = named.filter(|&&part| outline.parts[part].digest == digest);
+        let part = *named.or(outline.by_digest.get(&digest))?;
+        Some(Self { part, outline: outline.clone(), when: None })
     }
 }
 

@@ -77,7 +77,10 @@ impl Intermediates {
             link.from = successor;
         }
         let (step, target) = (link.from.0, link.to.0);
-        if catalog[step].is_intermediate() && link.hop.when.as_deref() != Some(Edge::BACKFILL) {
+        let is_rebuilt = catalog[step].address.same_place(&catalog[target].address);
+        if catalog[step].is_intermediate()
+            && (is_rebuilt || link.hop.when.as_deref() != Some(Edge::BACKFILL))
+        {
             self.inherit_logic(catalog, (step, None), (target, None));
             self.inherit_logic(catalog, link.from, link.to);
         }
@@ -116,9 +119,7 @@ impl Intermediates {
             Some(column) => &mut target.column_mut(column).logic,
             None => &mut target.logic,
         };
-        if let Some(own) = own {
-            *own = own.wrapping_add(logic);
-        }
+        *own = Some(own.unwrap_or(0).wrapping_add(logic));
     }
 
     fn clear_writes(&mut self, catalog: &Catalog, (table, column): ColumnRef) {

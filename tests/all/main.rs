@@ -5,6 +5,7 @@ mod changes;
 mod code;
 mod command_line;
 mod compatibility;
+mod dbt_selector;
 mod docs;
 mod evidence;
 mod exports;

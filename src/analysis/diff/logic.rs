@@ -30,7 +30,7 @@ pub struct LogicDiff {
 impl LogicDiff {
     pub fn into_change(self, change: Change) -> Change {
         let Self { old, new, at, in_macro, when, .. } = self;
-        let note = (old == new && old.iter().any(|text| text.contains('…')))
+        let note = (old == new && old.iter().any(|text| parts::hides_value(text)))
             .then_some("a value that is not shown has changed");
         Change { old, new, at: at.or(change.at.clone()), in_macro, when, note, ..change }
     }
@@ -46,7 +46,21 @@ impl LogicDiff {
         });
         let mut all = parts::differences([&old, &new], is_near_secret);
         all.retain(|one| !one.is_same_text);
-        let first = all.iter().find(|one| one.at.is_some()).or(all.first())?;
+        // What stands on both sides has only moved, which is worth saying if nothing else has changed.
+        let [removed, added] =
+            [|one: &Difference| one.old.clone(), |one: &Difference| one.new.clone()]
+                .map(|side| all.iter().filter_map(side).collect::<BTreeSet<_>>());
+        let has_moved = |text: &Text| {
+            removed.contains(text) && added.contains(text) && !parts::hides_value(text)
+        };
+        if !removed.iter().chain(&added).all(has_moved) {
+            for one in &mut all {
+                one.old.take_if(|text| has_moved(text));
+                one.new.take_if(|text| has_moved(text));
+            }
+            all.retain(|one| one.old.is_some() || one.new.is_some());
+        }
+        let first = all.iter().find(|one| one.new.is_some()).or(all.first())?;
         let texts = |side: fn(&Difference) -> &Option<Text>| {
             let texts: indexmap::IndexSet<_> = all.iter().flat_map(side).cloned().collect();
             texts.into_iter().collect()

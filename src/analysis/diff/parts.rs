@@ -16,7 +16,7 @@ const MOST_RANKED: usize = 64;
 pub struct Difference {
     pub old: Option<Text>,
     pub new: Option<Text>,
-    /// In the new version. Absent for a removal.
+    /// In the new version.
     pub at: Option<Position>,
     pub in_macro: Option<Position>,
     pub when: Option<Text>,
@@ -91,7 +91,13 @@ pub fn differences([old, new]: [&[&Root]; 2], is_near_secret: bool) -> Vec<Diffe
             |node: &Node| secrets::suggests_secret(&node.part.text.to_ascii_lowercase());
         step.is_near_secret |= step.pair.iter().flatten().any(names_secret);
         let [Some(old), Some(new)] = step.pair else {
-            all.push(describe(&step));
+            match step.pair[0].or(step.pair[1]).filter(|node| node.part.kind == PartKind::Rows) {
+                Some(rows) => todo.extend(rows.operands().into_iter().rev().map(|operand| Step {
+                    pair: step.pair.map(|side| side.and(Some(operand))),
+                    ..step
+                })),
+                None => all.push(describe(&step)),
+            }
             continue;
         };
         let parents = [old.definition(), new.definition()];
@@ -132,6 +138,7 @@ fn is_same_name(old: Node, new: Node) -> bool {
 /// Empty if the two differ in themselves, and not only in some operands.
 fn differing_operands([old, new]: [Node<'_>; 2]) -> Vec<Pair<'_>> {
     let is_list = |node: Node| matches!(node.part.kind, PartKind::Rows | PartKind::Union);
+    let is_long = |node: Node| node.part.text.len() > CONTEXT_CHARS;
     let [before, after] = [old, new].map(Node::operands);
     if old.part.digest == new.part.digest {
         Vec::new()
@@ -156,6 +163,8 @@ fn differing_operands([old, new]: [Node<'_>; 2]) -> Vec<Pair<'_>> {
         } else {
             pairs.iter().map(|&(a, b)| [Some(a), Some(b)]).collect()
         }
+    } else if is_long(old) || is_long(new) {
+        pair_up(before, after)
     } else {
         Vec::new()
     }
@@ -224,6 +233,11 @@ fn pair_up<'o>(mut old: Vec<Node<'o>>, mut new: Vec<Node<'o>>) -> Vec<Pair<'o>> 
     kept.chain(removed).collect()
 }
 
+/// Whether a quote has `…` for a value, and not only because it is cut short.
+pub fn hides_value(text: &str) -> bool {
+    text.chars().take(limits::EXPRESSION_CHARS).any(|c| c == '…')
+}
+
 fn describe(Step { pair, parents, is_near_secret }: &Step) -> Difference {
     // `350` says little, and `cents > 350` enough.
     let is_context = |parent: &Node| {
@@ -243,10 +257,9 @@ fn describe(Step { pair, parents, is_near_secret }: &Step) -> Difference {
     };
     let [old, new] =
         quoted.map(|node| node.map(|node| redact::quote(&node.part.text, *is_near_secret)));
-    let is_hidden = old.as_ref().is_some_and(|text| text.contains('…'));
+    let is_hidden = old.as_deref().is_some_and(hides_value);
     let is_same_name = matches!(*pair, [Some(old), Some(new)] if old.is_name_or_value() && new.is_name_or_value() && old.part.text == new.part.text);
-    let place =
-        pair[1].or(parents.filter(|parents| is_context(&parents[1])).map(|parents| parents[1]));
+    let place = pair[1].or(parents.map(|parents| parents[1]));
     Difference {
         is_same_text: !is_hidden && (old == new || is_same_name),
         old,

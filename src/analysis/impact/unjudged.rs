@@ -55,7 +55,7 @@ pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
             ChangedKind::Template if is_cited => {
                 "what has changed in this template is not rendered"
             }
-            ChangedKind::Template => "no model that is enabled renders what has changed",
+            ChangedKind::Template => "no enabled model's query uses what has changed",
         };
         let is_unread = matches!(kind, ChangedKind::NotRead | ChangedKind::Template);
         all.push(Unjudged {

@@ -76,8 +76,8 @@ fn add_logic(derived: &mut DerivedTable, other: &Write, when: &Text) {
         let is_known = |known: &Fingerprint| (&known.field, known.digest) == (&field, *digest);
         if !table.fingerprints.iter().any(is_known) {
             let logic = Fingerprint::new(Aspect::Logic, Some(when.clone()), *digest);
-            table.fingerprints.push(Fingerprint { field, ..logic });
-            let root = Root::of(other.outline.as_ref(), *digest);
+            table.fingerprints.push(Fingerprint { field: field.clone(), ..logic });
+            let root = Root::of(other.outline.as_ref(), field.as_ref(), *digest);
             table
                 .roots
                 .extend(root.map(|root| (column, Root { when: Some(when.clone()), ..root })));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::catalog::{Claim, Script, ScriptStep, Unit};
+use crate::catalog::{Claim, Flow, Script, ScriptStep, Unit, Write};
 use crate::catalog::{Fact, Lookup, Namespace, TableName, TableRef, WriteMode};
 use crate::ledger::{Edge, Gap, Kind, Position, Text};
 use crate::readers::shared::routines::{self, RoutineUnit};
@@ -107,6 +107,17 @@ impl Unit for ReplayStep {
     }
 }
 
+/// Whether a write only copies whole columns under their own names. Into a table that the same migration creates, that
+/// is how a table is rebuilt, and it adds no logic.
+fn is_plain_copy(write: &Write) -> bool {
+    let copies = |flow: &Flow| {
+        flow.from.is_some() && flow.from == flow.to && flow.hop.transform.is_identity()
+    };
+    write.flows.len() + 1 == write.logic.len()
+        && write.mode == WriteMode::Append
+        && write.flows.iter().all(copies)
+}
+
 fn statement_facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
     // A trigger stays with its table, whatever that is called later.
     if let Some(known) = &unit.routine
@@ -123,6 +134,12 @@ fn statement_facts(unit: &StatementUnit, tables: &dyn Lookup) -> Vec<Fact> {
     let mut is_view = false;
     let backfill = Text::from(Edge::BACKFILL);
     for fact in &mut facts {
+        if let Fact::Write(TableRef::Known(id), write) = fact
+            && tables.catalog()[*id].file() == Some(&unit.position().file)
+            && is_plain_copy(write)
+        {
+            write.logic.clear();
+        }
         match fact {
             Fact::Define(table) => is_view = table.kind == Kind::View,
             Fact::NextStatement => is_view = false,

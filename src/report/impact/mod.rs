@@ -223,12 +223,8 @@ fn describe_change(change: &Change, show: impl Fn(&str) -> String) -> (String, b
         (ChangeKind::Added, _) if change.severity == ChangeSeverity::Breaking => {
             "added as required, with no default".into()
         }
-        (ChangeKind::Rows, _) => {
-            "rows: a join's kind, a limit, an order or a hidden constant".into()
-        }
-        (ChangeKind::Logic, _) if !has_quotes => {
-            "logic: a constant, the order of its parts, or the end of a long expression".into()
-        }
+        (ChangeKind::Rows, _) => "rows: what has changed cannot be quoted".into(),
+        (ChangeKind::Logic, _) if !has_quotes => "logic: what has changed cannot be quoted".into(),
         _ => return (format!("{kind}{}", variant(change, &show)), true),
     };
     (text, false)

@@ -308,7 +308,9 @@ impl<'a> Binder<'a> {
 
     fn cast_info(&self, value: ValueInfo, to: &DataType) -> ValueInfo {
         let info = value.typed(self.data_type(to));
-        ValueInfo { digest: info.digest.text(info.type_name().unwrap_or_default()), ..info }
+        let name = info.type_name().unwrap_or_default();
+        let size = name.find('(').map_or("", |at| &name[at..]);
+        ValueInfo { digest: info.digest.text(self.dialect.base_type(name)).text(size), ..info }
     }
 
     /// Generated SQL chains thousands of operators, so the left spine is walked in a loop.

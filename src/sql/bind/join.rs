@@ -219,7 +219,7 @@ impl<'a> Binder<'a> {
             let kind = Digest::of(keyword);
             self.combine_parts(kind, Label { at, ..Label::new(PartKind::Leaf, "kind", &text) }, []);
             let operands = [kind].into_iter().chain(parts.iter().map(|part| part.digest));
-            self.combine_parts(digest, Label::new(PartKind::Rows, "join", &""), operands);
+            self.combine_parts(digest, Label::new(PartKind::Clause, "join", &""), operands);
         }
         let node = self.merge(parts.iter().map(|part| part.node), Derivation::COPY);
         sources.rows.push(RowDeps { node, digest });

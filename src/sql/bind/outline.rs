@@ -9,6 +9,7 @@ use super::Binder;
 use super::call::function_name;
 use super::digest::Digest;
 use super::expr::implicit_name;
+use crate::catalog::Name;
 use crate::ledger::outline::{Outline, Part, PartKind};
 use crate::limits;
 use crate::sql::excerpt::{self, Literals};
@@ -71,6 +72,13 @@ impl Binder<'_> {
         }
     }
 
+    /// Notes that the last part is the select item of this name.
+    pub fn name_part(&mut self, name: &Name) {
+        if let Some(Recorder { outline, open, .. }) = &mut self.recorder {
+            outline.by_column.extend(open.last().map(|&part| (name.text().clone(), part)));
+        }
+    }
+
     /// Lets a part also be found by another digest.
     pub fn alias_part(&mut self, digest: Digest, alias: Digest) {
         if let Some(Recorder { outline, .. }) = &mut self.recorder
@@ -88,7 +96,9 @@ impl Binder<'_> {
         let first = operands.first().copied();
         let offset = label.at.or(first.map(|first| offsets[first])).unwrap_or(self.start);
         let text = match first {
-            Some(first) if matches!(label.kind, PartKind::Rows | PartKind::Union) => {
+            Some(first)
+                if matches!(label.kind, PartKind::Rows | PartKind::Clause | PartKind::Union) =>
+            {
                 let own = format!("{} {}", label.text, outline.parts[first].text);
                 own.trim_start().chars().take(limits::EXPRESSION_CHARS).collect::<String>().into()
             }

@@ -233,6 +233,7 @@ impl<'a> Binder<'a> {
         let ident = alias.or_else(|| implicit_name(expr));
         let name =
             ident.map_or_else(|| self.default_column_name(expr, index), |ident| self.name(ident));
+        self.name_part(&name);
         let is_plain = matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
         let site = self.sites.get(sites).filter(|(_, named, _)| is_plain && *named == name);
         let first_input = || match self.graph.node(node) {

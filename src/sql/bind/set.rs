@@ -79,7 +79,7 @@ impl<'a> Binder<'a> {
                 _ => format!("{op} {quantifier}"),
             };
             let own = branch.rows.digest.text(&keyword);
-            let label = Label::new(PartKind::Rows, &keyword, &keyword);
+            let label = Label::new(PartKind::Clause, &keyword, &keyword);
             self.combine_parts(own, label, [branch.rows.digest]);
             parts.push(own);
             digest = digest.and(own);

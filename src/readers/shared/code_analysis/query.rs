@@ -322,12 +322,15 @@ impl CodeBinder<'_> {
 
 /// Lets each flow of a query's result carry the logic behind it to wherever the code takes it.
 fn attach_logic(result: &mut Write) {
-    let with_root = |digest: u64| (digest, Root::of(result.outline.as_ref(), digest));
+    let with_root = |name: Option<&Name>, digest: u64| {
+        (digest, Root::of(result.outline.as_ref(), name.map(Name::text), digest))
+    };
     let Some(&(None, rows)) = result.logic.last() else { return };
     let mut by_column = FxHashMap::default();
     for (name, digest) in &result.logic {
-        let column = name.as_ref().map(|_| with_root(*digest));
-        by_column.insert(name.clone(), Arc::new(QueryLogic { column, rows: with_root(rows) }));
+        let column = name.as_ref().map(|name| with_root(Some(name), *digest));
+        by_column
+            .insert(name.clone(), Arc::new(QueryLogic { column, rows: with_root(None, rows) }));
     }
     for flow in result.flows_mut() {
         flow.hop.query = by_column.get(&flow.to).cloned();
