@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::code::{is_test, language};
 use super::shared::dialects::Dialects;
+use super::shared::source_files::{is_test, language};
 use crate::jinja;
 use crate::ledger::{ChangedFile, ChangedKind, Position};
 use crate::repo::{File, Repo};

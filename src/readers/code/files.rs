@@ -5,11 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::Language;
 use crate::ledger::{Gap, GapCode, Position};
+use crate::readers::shared::source_files::{is_test, language};
 use crate::readers::{Discovery, Use};
 use crate::repo::{File, Repo};
 use crate::text::path;
 
-const TEST_FOLDERS: &[&str] = &["test", "tests", "benches", "__tests__"];
 /// Installed copies of other people's code.
 const INSTALLED_FOLDERS: &[&str] =
     &["site-packages", "dist-packages", "node_modules", ".ipynb_checkpoints"];
@@ -25,27 +25,9 @@ const KAFKA_MARKERS: &[&str] =
     &["org.apache.kafka", "org.springframework.kafka", "org.springframework.cloud.stream"];
 const CARGO: &str = "Cargo.toml";
 
-pub fn language(file: &File) -> Option<Language> {
-    match file.extension().as_str() {
-        "py" | "ipynb" => Some(Language::Python),
-        "rs" => Some(Language::Rust),
-        "java" => Some(Language::Java),
-        _ => None,
-    }
-}
-
 /// Whether code may load a query or a template from the file.
 pub fn may_be_resource(file: &File) -> bool {
     RESOURCE_EXTENSIONS.contains(&file.extension().as_str())
-}
-
-pub fn is_test(file: &File) -> bool {
-    let stem = file.stem();
-    file.folder().split('/').any(|folder| TEST_FOLDERS.contains(&folder))
-        || file.extension() == "py"
-            && (stem.starts_with("test_")
-                || stem.ends_with("_test")
-                || matches!(stem, "conftest" | "tests"))
 }
 
 pub fn select_sources<'f>(

@@ -22,7 +22,6 @@ use crate::ledger::Text;
 use crate::repo::{Config, Models, Repo};
 use crate::sql::Dialect;
 use files::Packages;
-pub use files::{is_test, language};
 
 pub struct Applications;
 

@@ -7,6 +7,7 @@ pub mod rendered;
 pub mod routines;
 pub mod servers;
 pub mod settings;
+pub mod source_files;
 pub mod statement;
 
 pub(crate) use crate::ledger::DEFAULT_SYSTEM;
