@@ -1,12 +1,13 @@
 //! Checks models before they are used.
 
 use super::interpreter::is_primitive;
+use super::lang::python::lower;
 use super::models::{Library, LibraryModel, ModelDefinition, Models, expand_braces};
-use super::{Language, Sym, lower};
+use super::{Language, Sym};
 
 /// The first name that the model uses and nothing defines.
 fn undefined_name(model: &LibraryModel, models: &mut Models) -> Option<String> {
-    let mut free = lower::python::free_names(&model.source).into_iter();
+    let mut free = lower::free_names(&model.source).into_iter();
     free.find(|name| {
         models.load(name);
         let builtin = models.canonical_name(format!("builtins.{name}"));

@@ -6,6 +6,7 @@ pub mod constant;
 pub mod findings;
 mod interpreter;
 mod ir;
+mod lang;
 mod lower;
 mod models;
 mod settings;
@@ -16,47 +17,10 @@ use rustc_hash::FxHashMap;
 pub use check::check_models;
 pub use interpreter::analyze;
 pub use ir::{Module, SkippedCode, Span};
+pub use lang::Language;
 pub use models::Library;
 pub use settings::Settings;
 pub use sym::Sym;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Language {
-    Python,
-    Rust,
-    Java,
-}
-
-impl Language {
-    pub const ALL: [Self; 3] = [Self::Python, Self::Rust, Self::Java];
-
-    /// The language's folder under `queries/`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Python => "python",
-            Self::Rust => "rust",
-            Self::Java => "java",
-        }
-    }
-
-    /// A digest of a file's syntax, whatever its layout and its comments. `None` if it cannot be parsed.
-    pub fn digest(self, text: &str) -> Option<u64> {
-        match self {
-            Self::Python => lower::python::GRAMMAR.digest(text),
-            Self::Rust => lower::rust::GRAMMAR.digest(text),
-            Self::Java => lower::java::GRAMMAR.digest(text),
-        }
-    }
-
-    /// `file` is the file index that the module's spans will carry.
-    pub fn lower(self, text: &str, file: u32, with_tests: bool) -> Module {
-        match self {
-            Self::Python => lower::python::lower(text, file),
-            Self::Rust => lower::rust::lower(text, file, with_tests),
-            Self::Java => lower::java::lower(text, file),
-        }
-    }
-}
 
 /// All the code of a repository in one language.
 pub struct Program {

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::ir::{Expr, Function};
-use super::{Language, Sym, lower};
+use super::lang::python::lower;
+use super::{Language, Sym};
 
 pub const BUILT_IN_MODELS: &[BuiltInLibrary] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
@@ -239,7 +240,7 @@ impl LibraryModel {
     /// `None` if it has a syntax error.
     pub fn function(&self, name: Sym) -> Option<Arc<Function>> {
         let parse = || {
-            let mut module = lower::python::lower(&self.source, u32::MAX);
+            let mut module = lower::lower(&self.source, u32::MAX);
             let (Some(Expr::Assign(_, value)), []) = (module.body.pop(), &module.skipped[..])
             else {
                 return None;

@@ -25,7 +25,7 @@ pub fn is_immutable(atom: &Atom) -> bool {
 }
 
 impl Interpreter {
-    pub(super) fn set_variable(&mut self, name: Sym, value: Value) {
+    pub fn set_variable(&mut self, name: Sym, value: Value) {
         let scopes = std::iter::successors(Some(&self.scope), |scope| scope.parent_scope.as_ref());
         let mut scopes = scopes.filter(|scope| !scope.get(name).is_nothing());
         let scope = scopes.next().unwrap_or(&self.scope).clone();
@@ -33,7 +33,7 @@ impl Interpreter {
     }
 
     /// Stores a mutated value back in the variable or member that it was read from.
-    pub(super) fn write_back(&mut self, place: &Expr, value: Value) -> Result<(), Diverged> {
+    pub fn write_back(&mut self, place: &Expr, value: Value) -> Result<(), Diverged> {
         match place {
             Expr::Name(name) => self.set_variable(*name, value),
             Expr::Member(object, name, _) if is_lvalue(object) => {
@@ -50,7 +50,7 @@ impl Interpreter {
 
     /// Wraps the tracked and unknown atoms in a map, so that an entry can be set. `None` if there
     /// are none.
-    pub(super) fn to_mutable_map(&mut self, value: &Value) -> Option<Value> {
+    pub fn to_mutable_map(&mut self, value: &Value) -> Option<Value> {
         let is_closed = |atom: &Atom| matches!(atom, Atom::Tracked(_) | Atom::Unknown(_));
         value.any(is_closed).then(|| {
             let map = self.new_object(self.libraries.dict.clone());
@@ -61,11 +61,7 @@ impl Interpreter {
 
     /// Applies `to_mutable_map` to `place`, and to each variable of a running function that holds
     /// the same record.
-    pub(super) fn make_mutable_in_place(
-        &mut self,
-        place: &Expr,
-        value: Value,
-    ) -> Result<Value, Diverged> {
+    pub fn make_mutable_in_place(&mut self, place: &Expr, value: Value) -> Result<Value, Diverged> {
         let Some(opened) = self.to_mutable_map(&value) else { return Ok(value) };
         self.write_back(place, opened.clone())?;
         let Value::One(Atom::Tracked(own)) = &value else { return Ok(opened) };
@@ -86,7 +82,7 @@ impl Interpreter {
     }
 
     /// Runs a function's body, and records the final values of its `&mut` parameters.
-    pub(super) fn with_mut_parameters(
+    pub fn with_mut_parameters(
         &mut self,
         closure: &Closure,
         run: impl FnOnce(&mut Self) -> Value,
@@ -115,7 +111,7 @@ impl Interpreter {
     }
 
     /// Writes a call's changes back to the variables that were passed as `&mut`.
-    pub(super) fn write_back_arguments(&mut self, call: &Call) -> Result<(), Diverged> {
+    pub fn write_back_arguments(&mut self, call: &Call) -> Result<(), Diverged> {
         let place = |index: usize| match call.arguments.get(index) {
             Some(Item::Positional(place)) if is_lvalue(place) => Some(place),
             _ => None,

@@ -56,7 +56,7 @@ fn captured_default(closure: &Closure, parameter: &Parameter) -> Option<Value> {
 }
 
 impl Interpreter {
-    pub(super) fn eval_arguments(&mut self, items: &[Item]) -> Result<Arguments, Diverged> {
+    pub fn eval_arguments(&mut self, items: &[Item]) -> Result<Arguments, Diverged> {
         let mut all = Arguments::default();
         for item in items {
             match item {
@@ -114,7 +114,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn bind_parameters(
+    pub fn bind_parameters(
         &mut self,
         closure: &Closure,
         mut arguments: Arguments,

@@ -24,11 +24,7 @@ pub fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool
 impl Interpreter {
     /// Binds the pattern's variables, and returns whether the value matches. `None` if that is
     /// unknown.
-    pub(super) fn assign(
-        &mut self,
-        pattern: &Pattern,
-        value: Value,
-    ) -> Result<Option<bool>, Diverged> {
+    pub fn assign(&mut self, pattern: &Pattern, value: Value) -> Result<Option<bool>, Diverged> {
         match pattern {
             Pattern::Wildcard => {}
             Pattern::Name(name) => self.set_local(CellKey::Name(*name), value),
@@ -168,7 +164,7 @@ impl Interpreter {
     }
 
     /// Given that `isinstance(a, b)` is `truth`, drops the atoms of `a` that contradict it.
-    pub(super) fn narrow(&mut self, condition: &Expr, truth: bool) {
+    pub fn narrow(&mut self, condition: &Expr, truth: bool) {
         match condition {
             Expr::Operation(Operator::Not, operands, _) => {
                 for one in operands {

@@ -19,7 +19,7 @@ pub fn function_id(function: &Arc<Function>) -> usize {
 }
 
 impl Interpreter {
-    pub(super) fn define_function(&mut self, function: &Arc<Function>) -> EvalResult {
+    pub fn define_function(&mut self, function: &Arc<Function>) -> EvalResult {
         let mut scope = self.scope_for_closures();
         let module = self.module.clone();
         // A default that names a variable captures its current value.
@@ -47,7 +47,7 @@ impl Interpreter {
     }
 
     /// Applies decorators. One that cannot be analyzed is assumed to return its argument.
-    pub(super) fn decorate(&mut self, mut value: Value, decorators: &[Expr]) -> EvalResult {
+    pub fn decorate(&mut self, mut value: Value, decorators: &[Expr]) -> EvalResult {
         let at = self.at;
         for decorator in decorators.iter().rev() {
             let decorator = self.eval(decorator)?.filter(|atom| match atom {
@@ -73,14 +73,14 @@ impl Interpreter {
         Ok(value)
     }
 
-    pub(super) fn eval_call(&mut self, call: &Call) -> EvalResult {
+    pub fn eval_call(&mut self, call: &Call) -> EvalResult {
         let (callee, generics) = match &call.callee {
             Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?),
             other => (other, Vec::new()),
         };
         let (object, name) = match callee {
             Expr::Member(object, name, _) => (&**object, Some(*name)),
-            Expr::Name(name) if *name == sym!("super") && !self.rules.has_traits => {
+            Expr::Name(name) if *name == sym!("super") => {
                 return Ok(self.super_proxy());
             }
             other => (other, None),
@@ -110,7 +110,7 @@ impl Interpreter {
         self.write_back_arguments(call)?;
         // A string or an unknown value is not a heap object, so a mutating method updates its
         // variable.
-        if (call.is_discarded || self.rules.has_traits)
+        if (call.is_discarded || self.frontend.mutates_values())
             && call.at.is_in_source()
             && value.any(is_immutable)
             && self.models.list_contains("changing-methods", &name)
@@ -134,7 +134,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn call_method(&mut self, value: &Value, name: Sym, arguments: Arguments) -> Value {
+    pub fn call_method(&mut self, value: &Value, name: Sym, arguments: Arguments) -> Value {
         // Each function runs once, for all the receivers that share it.
         let mut targets = Vec::<(Value, Option<Value>)>::new();
         let mut unknown = Value::Nothing;
@@ -149,12 +149,12 @@ impl Interpreter {
                 }
                 None if matches!(atom, Atom::Null | Atom::Err(_)) => {}
                 None if let Atom::Object(one) = atom
-                    && let Some(inner) = self.deref_target(one) =>
+                    && let Some(inner) = self.frontend.delegate(self, one) =>
                 {
                     seen_through.join(&inner)
                 }
-                None if self.rules.has_beans
-                    && let Some(given) = self.call_on_untyped_data(atom, name, &arguments) =>
+                None if let Some(given) =
+                    self.frontend.call_on_data(self, atom, name, &arguments) =>
                 {
                     result.join(&given)
                 }
@@ -189,13 +189,15 @@ impl Interpreter {
             Atom::Module(_) | Atom::Class(_) | Atom::Generic(_) => {
                 return Some((self.member(&atom.clone().into(), name).or_unknown(), None));
             }
-            Atom::Function(_) | Atom::BoundMethod(_) if self.rules.has_beans => {
-                return Some((atom.clone().into(), None));
+            Atom::Function(_) | Atom::BoundMethod(_)
+                if let Some(function) = self.frontend.method_of_function(atom) =>
+            {
+                return Some((function, None));
             }
-            Atom::Null | Atom::Err(_) if !self.rules.has_traits => return None,
+            Atom::Null | Atom::Err(_) if !self.frontend.has_optional_type() => return None,
             Atom::Object(object)
                 if !is_dict(self, object)
-                    && (!self.rules.is_statically_typed() || self.is_in_model()) =>
+                    && (!self.frontend.declares_members() || self.is_in_model()) =>
             {
                 let own =
                     object.get(name).filter(|atom| !matches!(atom, Atom::Tracked(_) | Atom::Null));
@@ -214,7 +216,7 @@ impl Interpreter {
                 return Some((self.wildcard_method(&class, name)?, Some(atom.clone().into())));
             };
             if let Some(held) =
-                self.attribute(object, name).filter(|_| !self.rules.is_statically_typed())
+                self.attribute(object, name).filter(|_| !self.frontend.declares_members())
             {
                 return Some((held, None));
             }
@@ -227,11 +229,11 @@ impl Interpreter {
         })
     }
 
-    pub(super) fn call(&mut self, callee: &Value, arguments: Arguments) -> Value {
+    pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Value {
         self.call_with_receiver(callee, None, arguments)
     }
 
-    pub(super) fn call_with_receiver(
+    pub fn call_with_receiver(
         &mut self,
         callee: &Value,
         receiver: Option<Value>,
@@ -242,14 +244,10 @@ impl Interpreter {
         }
         let callee = callee.filter(|atom| !matches!(atom, Atom::Null | Atom::Module(_)));
         let known = callee.filter(|atom| !matches!(atom, Atom::Unknown(_)));
-        let mut callee = if known.is_nothing() { callee } else { known };
+        let callee = if known.is_nothing() { callee } else { known };
         let mut arguments = arguments;
-        if self.rules.has_traits && callee.atoms().len() > 1 {
-            callee = self.resolve_rust_overloads(&callee, &mut arguments);
-        }
-        if self.rules.has_beans {
-            callee = self.resolve_java_overloads(&callee, receiver.is_some(), &mut arguments);
-        }
+        let callee =
+            self.frontend.choose_overloads(self, callee, receiver.is_some(), &mut arguments);
         let atoms = callee.atoms();
         self.fork(atoms.len(), |it, index| {
             Ok(it.call_atom(&atoms[index], receiver.clone(), arguments.clone()))

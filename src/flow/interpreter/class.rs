@@ -133,7 +133,7 @@ impl Classes {
 }
 
 impl Interpreter {
-    pub(super) fn define_class(&mut self, ir: &Arc<ir::Class>) -> EvalResult {
+    pub fn define_class(&mut self, ir: &Arc<ir::Class>) -> EvalResult {
         let enclosing = self.enclosing_class();
         let outer = self.scope_for_closures();
         let scope = self.new_scope(&outer);
@@ -170,8 +170,9 @@ impl Interpreter {
         });
         class.inherit(&parents);
         scope.put(CellKey::Name(sym!("__class__")), class.clone().into());
-        if self.rules.has_traits && ir.kind != ClassKind::Variant {
-            scope.put(CellKey::Name(sym!("Self")), class.clone().into());
+        if let Some(name) = self.frontend.own_type_name().filter(|_| ir.kind != ClassKind::Variant)
+        {
+            scope.put(CellKey::Name(name), class.clone().into());
         }
         self.heap.clear_on_drop(&scope);
         self.heap.clear_on_drop(&members);
@@ -179,17 +180,21 @@ impl Interpreter {
             self.classes.all.push(class.clone());
         }
         self.eval_class_body(&members, &self.module.clone(), &ir.body);
-        // A field's type may name a class inside this one.
-        for (key, value) in members.cells() {
-            if !self.rules.has_traits
-                && matches!(&value, Value::One(Atom::Class(inner)) if key == CellKey::Name(inner.name))
-                && key != CellKey::Name(sym!("Meta"))
-            {
-                scope.put(key, value);
-            }
-        }
+        self.frontend.finish_class(self, &class);
         self.set_location(ir.at);
         self.decorate(class.into(), &ir.decorators)
+    }
+
+    /// Lets the types of a class's fields name the classes inside it.
+    pub fn expose_inner_classes(&mut self, class: &RuntimeClass) {
+        let Some(defined) = &class.definition else { return };
+        for (key, value) in defined.members.cells() {
+            if matches!(&value, Value::One(Atom::Class(inner)) if key == CellKey::Name(inner.name))
+                && key != CellKey::Name(sym!("Meta"))
+            {
+                defined.scope.put(key, value);
+            }
+        }
     }
 
     /// An unknown base may give a class any member.
@@ -198,7 +203,7 @@ impl Interpreter {
         if classes.pop_if(|class| &*class.name == "builtins.object").is_some() {
             return classes;
         }
-        if classes.is_empty() && !self.rules.has_traits {
+        if classes.is_empty() && self.frontend.has_inheritance() {
             classes.push(match base {
                 Value::One(Atom::Generic(_)) => self.libraries.builtins.clone(),
                 Value::One(Atom::Unknown(Some(origin))) => {
@@ -212,11 +217,7 @@ impl Interpreter {
     }
 
     /// Adds a class or field option. Repeated attributes of one name are merged.
-    pub(super) fn add_option(
-        &mut self,
-        options: &ObjectRef,
-        item: &Item,
-    ) -> Result<(), super::Diverged> {
+    pub fn add_option(&mut self, options: &ObjectRef, item: &Item) -> Result<(), super::Diverged> {
         let Item::Named(name, value) = item else { return Ok(()) };
         let value = self.eval(value)?;
         match options.get(*name).objects().next() {
@@ -226,7 +227,7 @@ impl Interpreter {
         Ok(())
     }
 
-    pub(super) fn eval_class_body(
+    pub fn eval_class_body(
         &mut self,
         members: &ObjectRef,
         module: &Rc<RuntimeModule>,
@@ -240,7 +241,7 @@ impl Interpreter {
     }
 
     /// A method does not see the other members of its class by their bare names.
-    pub(super) fn scope_for_closures(&self) -> ObjectRef {
+    pub fn scope_for_closures(&self) -> ObjectRef {
         let is_class_body = Rc::ptr_eq(&self.scope.class, &self.libraries.record);
         self.scope
             .parent_scope
@@ -250,7 +251,7 @@ impl Interpreter {
     }
 
     /// The classes that a type may be, without their type arguments.
-    pub(super) fn classes_of(&self, declared: &Value) -> Vec<Rc<RuntimeClass>> {
+    pub fn classes_of(&self, declared: &Value) -> Vec<Rc<RuntimeClass>> {
         let of = |atom: &Atom| match atom {
             Atom::Class(class) => vec![class.clone()],
             Atom::Generic(applied) => match &applied.kind {
@@ -269,7 +270,7 @@ impl Interpreter {
         declared.atoms().iter().flat_map(of).collect()
     }
 
-    pub(super) fn find_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Member> {
+    pub fn find_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Member> {
         if class.definition.is_some() {
             return self.find_member_in(class.ancestors(), name);
         } else if let Some(known) = self.libraries.inherited_members.get(&(class.name, name)) {
@@ -280,7 +281,7 @@ impl Interpreter {
         member
     }
 
-    pub(super) fn find_member_in(
+    pub fn find_member_in(
         &mut self,
         mut classes: impl Iterator<Item = Rc<RuntimeClass>>,
         name: Sym,
@@ -294,7 +295,7 @@ impl Interpreter {
         })
     }
 
-    pub(super) fn model_members(&mut self, class: &Rc<RuntimeClass>) -> Option<ObjectRef> {
+    pub fn model_members(&mut self, class: &Rc<RuntimeClass>) -> Option<ObjectRef> {
         if !class.is_type() {
             return None;
         }
@@ -313,7 +314,7 @@ impl Interpreter {
     }
 
     /// The declared fields of a class, inherited ones first.
-    pub(super) fn fields(&mut self, class: &Rc<RuntimeClass>) -> Rc<[Field]> {
+    pub fn fields(&mut self, class: &Rc<RuntimeClass>) -> Rc<[Field]> {
         let gather = || {
             let mut all = Vec::<Field>::new();
             for owner in class.ancestors().collect::<Vec<_>>().into_iter().rev() {
@@ -334,7 +335,7 @@ impl Interpreter {
     }
 
     /// The repository's classes that inherit from `class`.
-    pub(super) fn subclasses(&mut self, class: &Rc<RuntimeClass>) -> Rc<[Rc<RuntimeClass>]> {
+    pub fn subclasses(&mut self, class: &Rc<RuntimeClass>) -> Rc<[Rc<RuntimeClass>]> {
         let all = &self.classes.all;
         let gather = || {
             all.iter()
@@ -345,11 +346,11 @@ impl Interpreter {
         self.classes.subclasses.entry(class.id()).or_insert_with(gather).clone()
     }
 
-    pub(super) fn new_object(&mut self, class: Rc<RuntimeClass>) -> ObjectRef {
+    pub fn new_object(&mut self, class: Rc<RuntimeClass>) -> ObjectRef {
         self.heap.allocate(class, self.at, None)
     }
 
-    pub(super) fn instantiate(&mut self, class: &Rc<RuntimeClass>, arguments: Arguments) -> Value {
+    pub fn instantiate(&mut self, class: &Rc<RuntimeClass>, arguments: Arguments) -> Value {
         if !class.is_known {
             return self.unknown_call(Some(class.name), &Value::Nothing, &arguments);
         } else if let Some(maker) = self.find_member(class, sym!("__make__")) {
@@ -370,7 +371,7 @@ impl Interpreter {
     }
 
     /// The default constructor, which stores each argument as a member.
-    pub(super) fn default_init(&mut self, object: &ObjectRef, arguments: Arguments) {
+    pub fn default_init(&mut self, object: &ObjectRef, arguments: Arguments) {
         let fields = self.fields(&object.class);
         for (index, value) in arguments.positional.into_iter().enumerate() {
             match fields.get(index) {
@@ -388,7 +389,7 @@ impl Interpreter {
         self.heap.weak_update(object, CellKey::Base, &arguments.extra_named);
     }
 
-    pub(super) fn class_of(&self, atom: &Atom) -> Rc<RuntimeClass> {
+    pub fn class_of(&self, atom: &Atom) -> Rc<RuntimeClass> {
         match atom {
             Atom::Object(object) => object.class.clone(),
             Atom::Str(..) | Atom::Concat(_) => self.libraries.str.clone(),
@@ -398,7 +399,7 @@ impl Interpreter {
     }
 
     /// `None` if unknown. `class` may be a tuple of classes.
-    pub(super) fn is_instance(&mut self, atom: &Atom, class: &Value) -> Option<bool> {
+    pub fn is_instance(&mut self, atom: &Atom, class: &Value) -> Option<bool> {
         let listed: Value =
             class.objects().flat_map(ObjectRef::cells).map(|(_, one)| one).collect();
         let classes = self.classes_of(&class.clone().union(listed.clone()));

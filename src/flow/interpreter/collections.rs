@@ -22,12 +22,12 @@ pub fn dynamic_keys_cell() -> CellKey {
 }
 
 impl Interpreter {
-    pub(super) fn is_collection(&self, object: &ObjectRef) -> bool {
+    pub fn is_collection(&self, object: &ObjectRef) -> bool {
         object.class.is_subclass_of(&self.libraries.list)
             || Rc::ptr_eq(&object.class, &self.libraries.dict)
     }
 
-    pub(super) fn eval_collection(
+    pub fn eval_collection(
         &mut self,
         class: Rc<RuntimeClass>,
         items: &[Item],
@@ -39,7 +39,7 @@ impl Interpreter {
         Ok(object)
     }
 
-    pub(super) fn add_item(&mut self, object: &ObjectRef, item: &Item) -> Result<(), Diverged> {
+    pub fn add_item(&mut self, object: &ObjectRef, item: &Item) -> Result<(), Diverged> {
         match item {
             Item::Positional(value) => {
                 let value = self.eval(value)?;
@@ -66,7 +66,7 @@ impl Interpreter {
         Ok(())
     }
 
-    pub(super) fn new_sequence(
+    pub fn new_sequence(
         &mut self,
         class: Rc<RuntimeClass>,
         values: impl IntoIterator<Item = Value>,
@@ -78,22 +78,22 @@ impl Interpreter {
         list.into()
     }
 
-    pub(super) fn new_list(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+    pub fn new_list(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
         self.new_sequence(self.libraries.list.clone(), values)
     }
 
-    pub(super) fn new_tuple(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
+    pub fn new_tuple(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
         self.new_sequence(self.libraries.tuple.clone(), values)
     }
 
     /// A list of unknown length whose elements are `element`.
-    pub(super) fn new_list_of(&mut self, element: Value) -> Value {
+    pub fn new_list_of(&mut self, element: Value) -> Value {
         let list = self.new_object(self.libraries.list.clone());
         list.put(CellKey::Any, element.or_unknown());
         list.into()
     }
 
-    pub(super) fn new_record(&mut self, members: impl IntoIterator<Item = (Sym, Value)>) -> Value {
+    pub fn new_record(&mut self, members: impl IntoIterator<Item = (Sym, Value)>) -> Value {
         let record = self.new_object(self.libraries.record.clone());
         for (name, value) in members {
             record.put(CellKey::Name(name), value);
@@ -101,7 +101,7 @@ impl Interpreter {
         record.into()
     }
 
-    pub(super) fn append(&mut self, list: &ObjectRef, value: Value) {
+    pub fn append(&mut self, list: &ObjectRef, value: Value) {
         let length = list.length();
         let is_placed = list.cell(CellKey::Any).if_set().is_nothing()
             && (length as usize) < limits::LIST_ELEMENTS;
@@ -113,7 +113,7 @@ impl Interpreter {
         );
     }
 
-    pub(super) fn extend_list(&mut self, list: &ObjectRef, all: &Value) {
+    pub fn extend_list(&mut self, list: &ObjectRef, all: &Value) {
         for (element, is_sure) in self.elements(all) {
             // Constant strings keep their own positions, even if some may be absent.
             if is_sure || element.string().is_some() {
@@ -124,7 +124,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn merge_into(&mut self, map: &ObjectRef, from: &Value) {
+    pub fn merge_into(&mut self, map: &ObjectRef, from: &Value) {
         let is_sure = from.without_null_or_err().atoms().len() == 1;
         for atom in from.atoms() {
             let plain = self
@@ -168,7 +168,7 @@ impl Interpreter {
 
     /// The elements for a loop, each with whether it is certainly present. A long list collapses
     /// into one.
-    pub(super) fn loop_elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+    pub fn loop_elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
         let all = self.elements(value);
         let is_data = |(element, _): &(Value, bool)| element.tracked().next().is_some();
         if all.len() > MAX_UNROLLED && !self.is_in_model() && all.iter().any(is_data) {
@@ -177,7 +177,7 @@ impl Interpreter {
         all
     }
 
-    pub(super) fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+    pub fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
         let mut all = Vec::new();
         let mut rest = Value::Nothing;
         let is_one = value.without_null_or_err().atoms().len() == 1;
@@ -205,7 +205,7 @@ impl Interpreter {
                     found
                 }
                 // An `Option` is a list of at most one.
-                _ if self.rules.has_traits && object.class.definition.is_some() => {
+                _ if self.frontend.has_optional_type() && object.class.definition.is_some() => {
                     vec![(own, false)]
                 }
                 _ => self.stored_elements(object),
@@ -251,7 +251,7 @@ impl Interpreter {
     }
 
     /// The keys and values of a map, and whether each pair is sure to be there.
-    pub(super) fn map_entries(&mut self, map: &ObjectRef) -> Vec<(Value, Value, bool)> {
+    pub fn map_entries(&mut self, map: &ObjectRef) -> Vec<(Value, Value, bool)> {
         let cells = map.cells();
         let mut all = Vec::new();
         for (key, cell) in &cells {
@@ -279,7 +279,7 @@ impl Interpreter {
         all
     }
 
-    pub(super) fn index(&mut self, value: &Value, key: &Value) -> Value {
+    pub fn index(&mut self, value: &Value, key: &Value) -> Value {
         let mut found = Value::Nothing;
         for atom in value.atoms() {
             found.join(&match atom {
@@ -344,7 +344,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn index_object(&mut self, object: &ObjectRef, keys: &Value) -> Value {
+    pub fn index_object(&mut self, object: &ObjectRef, keys: &Value) -> Value {
         let mut found = Value::Nothing;
         for atom in keys.atoms() {
             let length = object.length();
@@ -400,7 +400,7 @@ impl Interpreter {
         found
     }
 
-    pub(super) fn set_index(&mut self, target: &Value, key: &Value, value: Value) {
+    pub fn set_index(&mut self, target: &Value, key: &Value, value: Value) {
         let is_sure = target.objects().count() == 1;
         for object in target.objects() {
             let hook = if matches!(value, Value::One(Atom::Deleted)) {
@@ -421,13 +421,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn set_entry(
-        &mut self,
-        object: &ObjectRef,
-        keys: &Value,
-        value: Value,
-        is_sure: bool,
-    ) {
+    pub fn set_entry(&mut self, object: &ObjectRef, keys: &Value, value: Value, is_sure: bool) {
         let is_sure = is_sure && keys.atoms().len() == 1;
         for atom in keys.atoms() {
             match *atom {
@@ -452,7 +446,7 @@ impl Interpreter {
 
     /// Splits a value into the records whose `*` member it holds, and the rest. The records are
     /// `inferred`, because a filter may have dropped some members.
-    pub(super) fn split_wildcard_records(&self, value: &Value) -> (Value, Value) {
+    pub fn split_wildcard_records(&self, value: &Value) -> (Value, Value) {
         let (mut records, mut others) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
             match atom {

@@ -70,7 +70,7 @@ struct JumpTarget {
 
 impl Interpreter {
     /// Runs `body`, and merges the paths that leave it by this kind of jump.
-    pub(super) fn with_jump_target(
+    pub fn with_jump_target(
         &mut self,
         way: Jump,
         body: impl FnOnce(&mut Self) -> EvalResult,
@@ -122,7 +122,7 @@ impl Interpreter {
         self.heap.watermark = floor;
     }
 
-    pub(super) fn jump(&mut self, way: Jump, value: &Value) -> Diverged {
+    pub fn jump(&mut self, way: Jump, value: &Value) -> Diverged {
         let Some(index) = self.control.jump_targets.iter().rposition(|exit| exit.jump == way)
         else {
             return Diverged;
@@ -144,7 +144,7 @@ impl Interpreter {
     }
 
     /// Adds a possible return value without ending the current path.
-    pub(super) fn may_return(&mut self, value: &Value) {
+    pub fn may_return(&mut self, value: &Value) {
         if let Some(exit) =
             self.control.jump_targets.iter_mut().rfind(|exit| exit.jump == Jump::Return)
         {
@@ -171,7 +171,7 @@ impl Interpreter {
     }
 
     /// Runs `count` branches from the same state, and merges those that do not diverge.
-    pub(super) fn fork(
+    pub fn fork(
         &mut self,
         count: usize,
         mut path: impl FnMut(&mut Self, usize) -> EvalResult,
@@ -194,12 +194,12 @@ impl Interpreter {
         Ok(values.into_iter().collect())
     }
 
-    pub(super) fn maybe_run(&mut self, mut path: impl FnMut(&mut Self) -> EvalResult) -> Value {
+    pub fn maybe_run(&mut self, mut path: impl FnMut(&mut Self) -> EvalResult) -> Value {
         let end = self.fork(2, |it, index| if index == 0 { Ok(Value::Nothing) } else { path(it) });
         end.unwrap_or_default()
     }
 
-    pub(super) fn eval_if(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> EvalResult {
+    pub fn eval_if(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> EvalResult {
         let mut ends = Vec::new();
         let mut last = otherwise;
         for (condition, then) in arms {
@@ -229,7 +229,7 @@ impl Interpreter {
         self.merge_branches(ends)
     }
 
-    pub(super) fn eval_loop(
+    pub fn eval_loop(
         &mut self,
         Loop { iteration: over, body, has_carried_dependency: carries }: &Loop,
     ) -> EvalResult {
@@ -270,7 +270,7 @@ impl Interpreter {
         Ok(if end.is_nothing() { Value::NULL } else { end })
     }
 
-    pub(super) fn eval_try(&mut self, Try { body, handlers, finally }: &Try) -> EvalResult {
+    pub fn eval_try(&mut self, Try { body, handlers, finally }: &Try) -> EvalResult {
         let earlier = std::mem::take(&mut self.raised);
         self.control.tries.push((self.scope.clone(), Vec::new()));
         let (end, state) = self.run_branch(|it| it.eval(body));
@@ -307,7 +307,7 @@ impl Interpreter {
     }
 
     /// Sets a variable of the running function.
-    pub(super) fn set_local(&mut self, key: CellKey, value: Value) {
+    pub fn set_local(&mut self, key: CellKey, value: Value) {
         if value.tracked().next().is_some() {
             let open = self
                 .control

@@ -158,9 +158,11 @@ impl Copier {
 
 impl Interpreter {
     /// A deep copy whose evidence classes are capped at `class`.
-    pub(super) fn capped_copy(&mut self, value: &Value, class: Class) -> Value {
+    pub fn capped_copy(&mut self, value: &Value, class: Class) -> Value {
         if !self.contains_tracked(value)
-            && value.objects().all(|one| one.class.definition.is_none() || self.rules.has_traits)
+            && value
+                .objects()
+                .all(|one| one.class.definition.is_none() || !self.frontend.has_inheritance())
         {
             return value.clone();
         }

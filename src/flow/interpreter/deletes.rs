@@ -95,20 +95,14 @@ impl Delete {
 }
 
 impl Interpreter {
-    pub(super) fn note_row_read(&mut self, row: &ObjectRef, column: &Value) {
+    pub fn note_row_read(&mut self, row: &ObjectRef, column: &Value) {
         for tracked in column.tracked() {
             self.deletes.rows.insert((tracked.access_path, self.at), row.clone());
         }
     }
 
     /// Notes a delete from a place. `is_exact` says that it takes the rows which equal `keys`.
-    pub(super) fn note_delete(
-        &mut self,
-        places: &Value,
-        keys: &Value,
-        row: &Value,
-        is_exact: bool,
-    ) {
+    pub fn note_delete(&mut self, places: &Value, keys: &Value, row: &Value, is_exact: bool) {
         for place in places.tracked() {
             let target = self.access_paths.source(place.access_path);
             let is_sure = is_exact
@@ -120,7 +114,7 @@ impl Interpreter {
     }
 
     /// Notes a write to a column, if the method that makes it is meant to delete.
-    pub(super) fn note_deletion_mark(&mut self, place: usize, path: &[Sym]) {
+    pub fn note_deletion_mark(&mut self, place: usize, path: &[Sym]) {
         if let ([column], Some(method)) = (path, self.function_name)
             && self.findings.places[place].kind == Kind::Table
             && self.models.list_contains("deleting-methods", &method)
@@ -131,7 +125,7 @@ impl Interpreter {
     }
 
     /// Notes the queries that may be deletes. Which of them are is known once they are parsed.
-    pub(super) fn note_sql_delete(&mut self, sql: &Value, parameters: &Value, result: &Value) {
+    pub fn note_sql_delete(&mut self, sql: &Value, parameters: &Value, result: &Value) {
         let says_delete = |part: &TextPart| matches!(part, TextPart::Literal(text, _) if text.to_ascii_lowercase().contains("delete"));
         let mut texts = sql.atoms().iter().filter_map(text_parts);
         if !texts.any(|parts| parts.iter().any(says_delete)) {
@@ -145,7 +139,7 @@ impl Interpreter {
     }
 
     /// Notes that a row of a place was found by `keys`, if they are one of its columns and one value.
-    pub(super) fn note_lookup(&mut self, place: &Value, keys: &Value, row: &Value) {
+    pub fn note_lookup(&mut self, place: &Value, keys: &Value, row: &Value) {
         let (Some(place), Some(row)) = (place.tracked().next(), row.objects().next()) else {
             return;
         };
@@ -180,7 +174,7 @@ impl Interpreter {
     }
 
     /// Records the deletes of the run that has just ended.
-    pub(super) fn finish_deletes(&mut self) {
+    pub fn finish_deletes(&mut self) {
         let Deletes { all, lookups, .. } = std::mem::take(&mut self.deletes);
         let start = self.findings.deletions.len();
         for (index, own) in all.iter().enumerate() {

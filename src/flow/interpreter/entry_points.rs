@@ -64,11 +64,11 @@ impl EntryPoints {
 }
 
 impl Interpreter {
-    pub(super) fn keep_alive(&mut self, value: Value) {
+    pub fn keep_alive(&mut self, value: Value) {
         self.entry_points.kept_alive.push(value);
     }
 
-    pub(super) fn run(&mut self) {
+    pub fn run(&mut self) {
         self.load_all_modules();
         self.apply_pending_impls();
         self.classes.clear_caches();
@@ -255,7 +255,7 @@ impl Interpreter {
         is_asked
     }
 
-    pub(super) fn name_and_span(&self, value: &Value) -> (Option<Sym>, Option<Span>) {
+    pub fn name_and_span(&self, value: &Value) -> (Option<Sym>, Option<Span>) {
         match value.atoms().iter().find(|atom| !matches!(atom, Atom::Module(_) | Atom::Unknown(_)))
         {
             Some(Atom::Function(closure)) if !closure.wraps.borrow().is_nothing() => {
@@ -293,8 +293,8 @@ impl Interpreter {
             };
             // A mixin's method depends on the members of each subclass, so it runs once for each.
             let subclasses = self.subclasses(&owner);
-            let is_shared =
-                (1..=limits::SUBCLASSES).contains(&subclasses.len()) && !self.rules.has_traits;
+            let is_shared = (1..=limits::SUBCLASSES).contains(&subclasses.len())
+                && self.frontend.has_inheritance();
             let binding = function
                 .name
                 .and_then(|name| self.find_member(&owner, name))
@@ -317,7 +317,7 @@ impl Interpreter {
     }
 
     /// Calls a function with unknown arguments, using only its declared types and simple defaults.
-    pub(super) fn call_with_unknown_arguments(
+    pub fn call_with_unknown_arguments(
         &mut self,
         closure: &Rc<Closure>,
         receiver: Option<Value>,

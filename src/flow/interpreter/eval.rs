@@ -13,7 +13,7 @@ use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
 impl Interpreter {
-    pub(super) fn eval(&mut self, expr: &Expr) -> EvalResult {
+    pub fn eval(&mut self, expr: &Expr) -> EvalResult {
         if !self.spend_fuel(1) {
             return Err(Diverged);
         }
@@ -166,11 +166,11 @@ impl Interpreter {
         })
     }
 
-    pub(super) fn eval_all(&mut self, all: &[Expr]) -> Result<Vec<Value>, Diverged> {
+    pub fn eval_all(&mut self, all: &[Expr]) -> Result<Vec<Value>, Diverged> {
         all.iter().map(|one| self.eval(one)).collect()
     }
 
-    pub(super) fn new_scope(&mut self, outer: &ObjectRef) -> ObjectRef {
+    pub fn new_scope(&mut self, outer: &ObjectRef) -> ObjectRef {
         self.heap.allocate(self.libraries.scope.clone(), Span::NOWHERE, Some(outer.clone()))
     }
 
@@ -182,7 +182,7 @@ impl Interpreter {
     }
 
     /// Evaluates the lazy atoms in a value.
-    pub(super) fn force(&mut self, value: Value) -> Value {
+    pub fn force(&mut self, value: Value) -> Value {
         if !value.any(|atom| matches!(atom, Atom::Lazy(_))) {
             return value;
         }
@@ -242,7 +242,7 @@ impl Interpreter {
     }
 
     /// Resolves a name in the scopes, then in glob imports, then among builtins and libraries.
-    pub(super) fn look_up(&mut self, name: Sym) -> Value {
+    pub fn look_up(&mut self, name: Sym) -> Value {
         let value = self.look_up_in_scopes(name);
         if !value.is_nothing() {
             return value;
@@ -261,7 +261,7 @@ impl Interpreter {
         self.look_up_external(name)
     }
 
-    pub(super) fn look_up_in_scopes(&mut self, name: Sym) -> Value {
+    pub fn look_up_in_scopes(&mut self, name: Sym) -> Value {
         let mut scope = &self.scope;
         loop {
             let cell = scope.cell(CellKey::Name(name));
@@ -281,7 +281,7 @@ impl Interpreter {
     }
 
     /// The class whose body contains the running code.
-    pub(super) fn enclosing_class(&mut self) -> Value {
+    pub fn enclosing_class(&mut self) -> Value {
         self.look_up_in_scopes(sym!("__class__"))
     }
 }

@@ -9,7 +9,7 @@ use crate::flow::ir::{ClassKind, ImplBlock, Span};
 use crate::flow::sym::sym;
 
 impl Interpreter {
-    pub(super) fn defer_impl(&mut self, extension: &Arc<ImplBlock>) -> Value {
+    pub fn defer_impl(&mut self, extension: &Arc<ImplBlock>) -> Value {
         if self.heap.is_global {
             self.classes.pending_impls.push((
                 extension.clone(),
@@ -21,7 +21,7 @@ impl Interpreter {
     }
 
     /// Runs after every module is loaded, so that all names resolve.
-    pub(super) fn apply_pending_impls(&mut self) {
+    pub fn apply_pending_impls(&mut self) {
         for (extension, scope, module) in std::mem::take(&mut self.classes.pending_impls) {
             _ = self.in_global_heap(|it| {
                 it.with_scope(&scope, &module, |it| it.apply_impl(&extension))

@@ -9,7 +9,7 @@ use super::call::function_id;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Closure, Value};
-use crate::flow::ir::{ClassKind, Expr};
+use crate::flow::ir::Expr;
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
@@ -31,7 +31,7 @@ fn closure_id(closure: &Closure) -> (usize, usize) {
 }
 
 impl Interpreter {
-    pub(super) fn invoke(
+    pub fn invoke(
         &mut self,
         closure: &Rc<Closure>,
         receiver: Option<Value>,
@@ -45,12 +45,10 @@ impl Interpreter {
             return self.call_with_receiver(&model, receiver, arguments);
         }
         if function.body.is_none()
-            && self.rules.has_traits
             && let Some(name) = function.name
-            && arguments.positional.first().is_some_and(|first| self.implements(first, name))
+            && let Some(result) = self.frontend.call_implementation(self, name, &mut arguments)
         {
-            let first = arguments.positional.remove(0);
-            return self.call_method(&first, name, arguments);
+            return result;
         }
         let may_run = match is_own {
             true => self.may_recurse(closure),
@@ -78,8 +76,8 @@ impl Interpreter {
                     self.new_list(arguments.generics.clone()),
                 );
             }
-        } else if self.rules.has_traits && is_own {
-            self.bind_types(closure, &scope, receiver, &mut arguments);
+        } else if is_own {
+            self.frontend.bind_receiver(self, closure, &scope, receiver, &mut arguments);
         } else {
             arguments.positional.splice(..0, receiver);
         }
@@ -103,7 +101,7 @@ impl Interpreter {
             }
         }
         // A generated getter, setter or constructor has no source, so the evidence cites the call.
-        let is_generated = self.rules.has_beans && !is_own && closure.model_name.is_none();
+        let is_generated = !is_own && closure.model_name.is_none();
         if is_generated {
             for one in &mut arguments.positional {
                 *one = self.with_call_step(std::mem::take(one));
@@ -137,14 +135,6 @@ impl Interpreter {
         if is_generated { self.with_call_step(result) } else { result }
     }
 
-    /// Whether a value may be of a class that gives this method a body.
-    fn implements(&mut self, value: &Value, method: Sym) -> bool {
-        value.objects().any(|one| {
-            self.find_member(&one.class, method)
-                .is_some_and(|own| !own.value.any(Atom::is_abstract))
-        })
-    }
-
     /// A function may recurse once. Mutual recursion multiplies the work, so at most two functions
     /// may be recursing at a time.
     fn may_recurse(&self, closure: &Closure) -> bool {
@@ -161,27 +151,6 @@ impl Interpreter {
             return value;
         }
         super::tracked::map_tracked(&value, |tracked| self.with_step(tracked.clone(), None))
-    }
-
-    /// Binds `Self` and the type parameters for this call.
-    fn bind_types(
-        &mut self,
-        closure: &Closure,
-        scope: &ObjectRef,
-        receiver: Option<Value>,
-        arguments: &mut Arguments,
-    ) {
-        for (name, given) in closure.function.generics.iter().zip(&arguments.generics) {
-            scope.put(CellKey::Name(*name), given.clone());
-        }
-        let Some(receiver) = receiver else { return };
-        let owner = self.classes_of(&closure.scope.get(sym!("Self"))).pop();
-        if owner.is_none_or(|owner| owner.kind() == Some(ClassKind::Interface)) {
-            scope.put(CellKey::Name(sym!("Self")), self.types_of(&receiver));
-        }
-        if !receiver.any(|atom| matches!(atom, Atom::Class(_))) {
-            arguments.positional.insert(0, receiver);
-        }
     }
 
     fn run_body(&mut self, closure: &Closure, body: &Expr) -> Value {
@@ -207,7 +176,7 @@ impl Interpreter {
         let made = match function.body {
             None => self.unknown_call(function.name, &Value::Nothing, arguments),
             Some(_) => self.derive(
-                &arguments.all().filter(|atom| !matches!(atom, Atom::Object(one) if one.class.definition.is_some() && self.rules.has_traits)),
+                &arguments.all().filter(|atom| !matches!(atom, Atom::Object(one) if one.class.definition.is_some() && !self.frontend.has_inheritance())),
                 crate::ledger::Transform::Compute,
                 crate::ledger::Class::Inferred,
             ),

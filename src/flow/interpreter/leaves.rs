@@ -47,7 +47,7 @@ impl LeafWalk {
 }
 
 impl Interpreter {
-    pub(super) fn leaves(&mut self, value: &Value, sight: UseKind) -> Vec<Leaf> {
+    pub fn leaves(&mut self, value: &Value, sight: UseKind) -> Vec<Leaf> {
         let walk = self.walk_leaves(value, sight, usize::MAX);
         if walk.is_truncated && sight != UseKind::Contents {
             self.record_limit_gap("a value has too many parts or sources to follow them all");
@@ -72,14 +72,14 @@ impl Interpreter {
         walk
     }
 
-    pub(super) fn contains_tracked(&mut self, value: &Value) -> bool {
+    pub fn contains_tracked(&mut self, value: &Value) -> bool {
         let walk = self.walk_leaves(value, UseKind::Contents, 1);
         // A value that is too large to search is assumed to hold one.
         !walk.leaves.is_empty() || walk.budget == 0
     }
 
     /// Keeps only the atoms that contain a tracked value.
-    pub(super) fn filter_tracked(&mut self, value: &Value) -> Value {
+    pub fn filter_tracked(&mut self, value: &Value) -> Value {
         value
             .atoms()
             .iter()
@@ -89,7 +89,7 @@ impl Interpreter {
     }
 
     /// A value derived from every tracked part of `value`.
-    pub(super) fn derive(&mut self, value: &Value, transform: Transform, class: Class) -> Value {
+    pub fn derive(&mut self, value: &Value, transform: Transform, class: Class) -> Value {
         let leaves = self.leaves(
             value,
             if class == Class::Verified { UseKind::Operand } else { UseKind::Contents },
@@ -141,7 +141,9 @@ impl Interpreter {
         let own = Value::from(object.clone());
         let hooks = match walk.use_kind {
             UseKind::Contents => &[][..],
-            UseKind::Operand if object.class.definition.is_some() && !self.rules.has_traits => {
+            UseKind::Operand
+                if object.class.definition.is_some() && self.frontend.has_inheritance() =>
+            {
                 let start = walk.leaves.len();
                 walk.use_kind = UseKind::Contents;
                 self.visit_object(object, walk);
@@ -162,7 +164,7 @@ impl Interpreter {
         let is_plain = object.class.definition.is_some()
             && object.class.unknown_base().is_none()
             && object.length() == 0;
-        if is_printed && is_plain && !self.rules.has_traits {
+        if is_printed && is_plain && self.frontend.has_inheritance() {
             return;
         }
         let cells = object.cells();

@@ -90,12 +90,12 @@ fn intern_class(
 }
 
 impl Interpreter {
-    pub(super) fn library_class(&mut self, name: &str) -> Rc<RuntimeClass> {
+    pub fn library_class(&mut self, name: &str) -> Rc<RuntimeClass> {
         intern_class(&mut self.libraries.by_name, &mut self.models, name, 0)
     }
 
     /// Resolves a free name in a model: a primitive, a builtin or a library.
-    pub(super) fn look_up_in_model(&mut self, name: Sym) -> Value {
+    pub fn look_up_in_model(&mut self, name: Sym) -> Value {
         if let Some(known) = self.libraries.bare_names.get(&name) {
             return known.clone();
         }
@@ -106,7 +106,7 @@ impl Interpreter {
         value
     }
 
-    pub(super) fn model_closure(&self, row: &LibraryModel, name: Sym, called: Sym) -> Value {
+    pub fn model_closure(&self, row: &LibraryModel, name: Sym, called: Sym) -> Value {
         let Some(function) = row.function(name) else { return Value::UNKNOWN };
         let module = self.modules.model_module.clone();
         let scope = module.scope.clone();
@@ -121,7 +121,7 @@ impl Interpreter {
         .into()
     }
 
-    pub(super) fn library_member(&mut self, class: &RuntimeClass, name: Sym) -> Option<Member> {
+    pub fn library_member(&mut self, class: &RuntimeClass, name: Sym) -> Option<Member> {
         if !class.is_known {
             return None;
         } else if let Some(known) = self.libraries.own_members.get(&(class.name, name)) {
@@ -144,7 +144,7 @@ impl Interpreter {
     }
 
     /// The modelled member of a library module or class, or `Value::Nothing` if it has no model.
-    pub(super) fn modelled_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Value {
+    pub fn modelled_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Value {
         let member = match self.libraries.resolved_members.get(&(class.name, name)) {
             Some(known) => known.clone(),
             None => {
@@ -181,7 +181,7 @@ impl Interpreter {
 
     /// Like `modelled_member`, but falls back to the wildcard model, and then to an unmodelled
     /// dotted path.
-    pub(super) fn member_or_subpath(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Value {
+    pub fn member_or_subpath(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Value {
         match self.modelled_member(class, name) {
             Value::Nothing
                 if !class.is_type()

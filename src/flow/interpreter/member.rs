@@ -24,12 +24,12 @@ fn is_callable(atom: &Atom) -> bool {
 }
 
 impl Interpreter {
-    pub(super) fn member(&mut self, value: &Value, name: Sym) -> Value {
+    pub fn member(&mut self, value: &Value, name: Sym) -> Value {
         match value {
             Value::One(atom) => self.member_of(atom, name),
             _ => {
                 let found = value.atoms().iter().map(|atom| self.member_of(atom, name)).collect();
-                if !self.rules.has_traits && has_too_many_classes(value) {
+                if self.frontend.has_inheritance() && has_too_many_classes(value) {
                     cap_at_inferred(&found)
                 } else {
                     found
@@ -59,7 +59,7 @@ impl Interpreter {
                 &name.parse().map_or(Value::UNKNOWN, |at| Atom::Int(at).into()),
             ),
             Atom::Tracked(tracked)
-                if self.rules.is_statically_typed()
+                if self.frontend.declares_members()
                     || self.access_paths.depth(tracked.access_path) == 0 =>
             {
                 self.tracked_member(tracked, name)
@@ -85,7 +85,7 @@ impl Interpreter {
             Atom::Str(..) | Atom::Concat(_) if name == sym!("value") || &*name == "0" => {
                 atom.clone().into()
             }
-            Atom::Function(_) if self.rules.has_traits => Value::Nothing,
+            Atom::Function(_) => self.frontend.member_of_function(),
             Atom::Null | Atom::Bool(_) | Atom::Err(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }
@@ -99,10 +99,9 @@ impl Interpreter {
                 .call_hook(&provided, sym!("__on_class__"), vec![class.clone().into()])
                 .unwrap_or(provided);
         }
-        let any = self.libraries.any.clone();
         match self
             .find_member(class, name)
-            .or_else(|| self.rules.has_traits.then(|| self.find_member(&any, name))?)
+            .or_else(|| self.frontend.universal_class_member(self, name))
         {
             Some(member) => self.bind_member(member, &class.clone().into(), false),
             None => Atom::Unknown(class.unknown_base()).into(),
@@ -114,7 +113,7 @@ impl Interpreter {
     }
 
     /// Binds a class member to its receiver, which is an instance or the class.
-    pub(super) fn bind_member(
+    pub fn bind_member(
         &mut self,
         Member { value, binding }: Member,
         receiver: &Value,
@@ -135,7 +134,10 @@ impl Interpreter {
                 receiver.clone()
             }
             // The class is passed as the receiver so that `Self` can be bound.
-            _ if self.rules.has_traits && !is_instance && value.any(is_callable) => {
+            _ if self.frontend.binds_class_to_functions()
+                && !is_instance
+                && value.any(is_callable) =>
+            {
                 receiver.clone()
             }
             _ => return value,
@@ -143,7 +145,7 @@ impl Interpreter {
         Atom::BoundMethod(Rc::new((value, receiver))).into()
     }
 
-    pub(super) fn types_of(&self, value: &Value) -> Value {
+    pub fn types_of(&self, value: &Value) -> Value {
         let of = |atom: &Atom| match atom {
             Atom::Class(_) => atom.clone(),
             Atom::Object(_) | Atom::Str(..) => Atom::Class(self.class_of(atom)),
@@ -153,7 +155,7 @@ impl Interpreter {
     }
 
     /// `None` if neither the object nor its class has the member.
-    pub(super) fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
+    pub fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
         let position = || name.parse().ok().filter(|_| object.class.definition.is_none());
         let key = name
@@ -194,7 +196,9 @@ impl Interpreter {
         let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
         let Some(declared) = declared else {
             let member = member.filter(|member| {
-                !self.rules.has_traits || self.is_in_model() || member.binding == Binding::Property
+                self.frontend.has_inheritance()
+                    || self.is_in_model()
+                    || member.binding == Binding::Property
             })?;
             let described = self.call_hook(
                 &member.value,
@@ -219,12 +223,11 @@ impl Interpreter {
         {
             return found;
         } else if self.field_type(object, name).is_none()
-            && let Some(inner) = self.deref_target(object)
+            && let Some(inner) = self.frontend.delegate(self, object)
         {
             return self.member(&inner, name);
-        } else if self.rules.has_traits && &*name == "0" {
-            // A library's wrapper type is treated as the value inside it.
-            return receiver;
+        } else if let Some(found) = self.frontend.missing_member(object, name) {
+            return found;
         }
         let base = object.cell(CellKey::Base).if_set();
         let found = self.member(&base, name).union(object.cell(CellKey::Any).if_set());
@@ -245,25 +248,8 @@ impl Interpreter {
         }
     }
 
-    /// The `Deref` target of a wrapper that the repository defines.
-    pub(super) fn deref_target(&mut self, object: &ObjectRef) -> Option<Value> {
-        if !self.rules.has_traits || object.class.definition.is_none() {
-            return None;
-        }
-        let inner = self.call_hook(&object.clone().into(), sym!("deref"), Vec::new())?;
-        // Follow only one `deref`, which is usually enough and cannot loop.
-        let is_wrapper =
-            inner.objects().any(|one| self.find_member(&one.class, sym!("deref")).is_some());
-        if is_wrapper { None } else { Some(inner) }
-    }
-
     /// Calls the method on each object whose class has it. `None` if none does.
-    pub(super) fn call_hook(
-        &mut self,
-        value: &Value,
-        name: Sym,
-        arguments: Vec<Value>,
-    ) -> Option<Value> {
+    pub fn call_hook(&mut self, value: &Value, name: Sym, arguments: Vec<Value>) -> Option<Value> {
         let mut result = None;
         for object in value.objects() {
             if let Some(member) = self.find_member(&object.class, name) {
@@ -279,7 +265,7 @@ impl Interpreter {
     }
 
     /// The method that a call on this atom runs, and its receiver. `None` if no class has one.
-    pub(super) fn find_method(&mut self, atom: &Atom, name: Sym) -> Option<(Member, Value)> {
+    pub fn find_method(&mut self, atom: &Atom, name: Sym) -> Option<(Member, Value)> {
         if let Atom::Super(parts) = atom {
             let own = self
                 .classes_of(&self.types_of(&parts.0))
@@ -293,22 +279,12 @@ impl Interpreter {
         }
         let class = self.class_of(atom);
         let own = self.find_member(&class, name);
-        let member = own.or_else(|| {
-            if !self.rules.has_traits {
-                return None;
-            }
-            let loose = self
-                .classes
-                .extension_methods
-                .get(&name)
-                .map(|value| Member { value: value.clone(), binding: Binding::Instance });
-            self.find_member(&self.libraries.any.clone(), name).or(loose)
-        });
+        let member = own.or_else(|| self.frontend.extension_method(self, name));
         Some((member?, atom.clone().into()))
     }
 
     /// The `Class.*` model, which covers every method that has no model of its own.
-    pub(super) fn wildcard_method(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Value> {
+    pub fn wildcard_method(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Value> {
         let owner = class.ancestors().find(|owner| {
             owner.definition.is_none() && self.library_member(owner, sym!("*")).is_some()
         })?;
@@ -316,7 +292,7 @@ impl Interpreter {
         Some(self.model_closure(&*self.models.get(&path)?, Sym::new(&path), name))
     }
 
-    pub(super) fn set_member(&mut self, target: &Value, name: Sym, value: Value) {
+    pub fn set_member(&mut self, target: &Value, name: Sym, value: Value) {
         let objects: Vec<_> = target.objects().collect();
         for &object in &objects {
             let receiver = Value::from(object.clone());
@@ -351,7 +327,7 @@ impl Interpreter {
 
     /// Overwrites the cell if `is_sure`, meaning that this is the only possible target. Otherwise
     /// adds to it.
-    pub(super) fn store(&mut self, object: &ObjectRef, key: CellKey, value: Value, is_sure: bool) {
+    pub fn store(&mut self, object: &ObjectRef, key: CellKey, value: Value, is_sure: bool) {
         if object.is_global && !self.heap.is_global {
             self.record_global_write(object, key, &value);
         }

@@ -3,51 +3,50 @@
 //! Constants are evaluated, so a constant flag skips a branch and a loop over known names is
 //! unrolled. If a condition is unknown, both branches run and their changes are merged.
 
-mod aliases;
-mod arguments;
-mod beans;
-mod bind;
-mod call;
-mod class;
-mod collections;
-mod control;
-mod convert;
-mod copier;
-mod deletes;
-mod digest;
-mod entry_points;
-mod eval;
-mod heap;
-mod impls;
-mod invoke;
-mod leaves;
-mod library;
-mod member;
-mod modules;
-mod operators;
-mod packages;
-pub(super) mod primitives;
-mod resources;
-mod routes;
-mod serialize;
-mod sinks;
-mod summary;
-mod text;
-mod tracked;
-mod types;
-mod unknown;
-mod value;
+pub mod aliases;
+pub mod arguments;
+pub mod bind;
+pub mod call;
+pub mod class;
+pub mod collections;
+pub mod control;
+pub mod copier;
+pub mod deletes;
+pub mod digest;
+pub mod entry_points;
+pub mod eval;
+pub mod heap;
+pub mod impls;
+pub mod invoke;
+pub mod leaves;
+pub mod library;
+pub mod member;
+pub mod modules;
+pub mod operators;
+pub mod packages;
+pub mod primitives;
+pub mod resources;
+pub mod routes;
+pub mod serialize;
+pub mod sinks;
+pub mod summary;
+pub mod text;
+pub mod tracked;
+pub mod types;
+pub mod unknown;
+pub mod value;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Program;
 use super::findings::Findings;
 use super::ir::Span;
+use super::lang::Frontend;
 use super::models::Models;
 use super::sym::Sym;
-use super::{Language, Program};
 use crate::ledger::Class;
 use crate::limits;
 use heap::{Heap, ObjectRef};
@@ -61,27 +60,15 @@ pub fn analyze(program: Arc<Program>) -> Findings {
     interpreter.findings
 }
 
-/// The differences between languages that lowering and models cannot express.
-#[derive(Clone, Copy)]
-struct LanguageRules {
-    /// Rust: methods come from traits, and values are converted to their declared types.
-    has_traits: bool,
-    /// Java: data is deserialized into its declared class, methods are overloaded, a function can
-    /// implement an interface, and classes are named by their package.
-    has_beans: bool,
-    /// Modules must be declared, as with `mod`. A file alone does not make one.
-    declares_modules: bool,
-}
-
-struct Interpreter {
-    program: Arc<Program>,
-    rules: LanguageRules,
-    models: Models,
-    libraries: library::Libraries,
-    modules: modules::Modules,
-    packages: packages::Packages,
-    classes: class::Classes,
-    heap: Heap,
+pub struct Interpreter {
+    pub program: Arc<Program>,
+    frontend: &'static dyn Frontend,
+    pub models: Models,
+    pub libraries: library::Libraries,
+    pub modules: modules::Modules,
+    pub packages: packages::Packages,
+    pub classes: class::Classes,
+    pub heap: Heap,
     access_paths: tracked::AccessPaths,
     routes: routes::Routes,
     resources: resources::Resources,
@@ -95,10 +82,10 @@ struct Interpreter {
     /// Members and globals that some function reassigns.
     reassigned: FxHashSet<Sym>,
 
-    scope: ObjectRef,
-    module: Rc<modules::RuntimeModule>,
+    pub scope: ObjectRef,
+    pub module: Rc<modules::RuntimeModule>,
     /// The latest span in the repository's own code, and the function that contains it.
-    at: Span,
+    pub at: Span,
     function: usize,
     function_name: Option<Sym>,
     control: control::ControlState,
@@ -112,31 +99,23 @@ struct Interpreter {
     /// The highest evidence class that a finding recorded now can have.
     max_class: Class,
     /// Data is being deserialized into a class that is only a guess.
-    is_speculating: bool,
+    pub is_speculating: bool,
     fuel: usize,
     /// The steps that are left for all remaining entry points together.
     fuel_reserve: usize,
     depth: usize,
 }
 
-impl LanguageRules {
-    /// Every member is declared, and a field may have the name of a method.
-    fn is_statically_typed(self) -> bool {
-        self.has_traits || self.has_beans
-    }
-}
-
 /// Control does not continue on this path: it has returned, raised, or left a loop.
-struct Diverged;
+pub struct Diverged;
 
-type EvalResult = Result<Value, Diverged>;
+pub type EvalResult = Result<Value, Diverged>;
 
 impl Interpreter {
     fn new(program: Arc<Program>) -> Self {
         // Discard the work that an earlier run on this thread left in the counter.
         value::take_work();
         let reserve = limits::LANGUAGE_STEPS + limits::STEPS_PER_FILE * program.files.len();
-        let is_rust = program.language == Language::Rust;
         let mut models = Models::new(program.language, program.user_models.as_ref());
         // A library may add methods to any value, so its models are loaded up front.
         for (path, _) in program.files.iter().flat_map(|file| &file.module.imports) {
@@ -148,11 +127,7 @@ impl Interpreter {
         let scope = heap.allocate(libraries.scope.clone(), Span::NOWHERE, None);
         let modules = modules::Modules::new(&program, scope.clone());
         Self {
-            rules: LanguageRules {
-                has_traits: is_rust,
-                has_beans: program.language == Language::Java,
-                declares_modules: is_rust,
-            },
+            frontend: program.language.frontend(),
             reassigned: program
                 .files
                 .iter()
@@ -194,12 +169,12 @@ impl Interpreter {
         }
     }
 
-    fn is_in_model(&self) -> bool {
+    pub fn is_in_model(&self) -> bool {
         Rc::ptr_eq(&self.module, &self.modules.model_module)
     }
 
     /// Returns false once the entry point is out of fuel.
-    fn spend_fuel(&mut self, work: usize) -> bool {
+    pub fn spend_fuel(&mut self, work: usize) -> bool {
         let work = work + value::take_work();
         self.fuel = self.fuel.saturating_sub(work);
         self.fuel_reserve = self.fuel_reserve.saturating_sub(work);
@@ -212,7 +187,7 @@ impl Interpreter {
     }
 
     /// Runs `work` in another scope and module.
-    fn with_scope<T>(
+    pub fn with_scope<T>(
         &mut self,
         scope: &ObjectRef,
         module: &Rc<modules::RuntimeModule>,
@@ -227,7 +202,7 @@ impl Interpreter {
 
     /// Runs `work` with its own fuel and control state. The objects that it allocates are global,
     /// and its changes are never rolled back.
-    fn in_global_heap<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_global_heap<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let mark = self.heap.checkpoint();
         let at = self.at;
         let function = self.function;

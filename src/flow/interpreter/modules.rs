@@ -1,4 +1,4 @@
-//! Loads modules and resolves imports.
+//! Loads modules, and looks names up in them.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -9,9 +9,9 @@ use super::Interpreter;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Value};
-use crate::flow::Program;
 use crate::flow::ir::{Expr, Span};
 use crate::flow::sym::{Sym, sym};
+use crate::flow::{Language, Program};
 use crate::text::path;
 
 pub struct RuntimeModule {
@@ -21,7 +21,7 @@ pub struct RuntimeModule {
     pub name: String,
     pub file: Option<usize>,
     pub scope: ObjectRef,
-    parent: Option<Rc<RuntimeModule>>,
+    pub parent: Option<Rc<RuntimeModule>>,
     is_started: Cell<bool>,
     /// The result of looking each name up in the glob imports. Empty during the lookup, to stop
     /// cycles.
@@ -33,24 +33,23 @@ pub struct Modules {
     /// In load order.
     pub all: Vec<Rc<RuntimeModule>>,
     by_folder: FxHashMap<String, Rc<RuntimeModule>>,
-    files: FxHashMap<String, usize>,
-    folders: FxHashSet<String>,
+    pub files: FxHashMap<String, usize>,
+    pub folders: FxHashSet<String>,
     /// The folders that hold a top-level package, by its name.
-    package_roots: FxHashMap<String, Vec<String>>,
-    /// The crate roots, by file.
-    roots: FxHashMap<usize, Rc<RuntimeModule>>,
+    pub package_roots: FxHashMap<String, Vec<String>>,
+    /// The modules that start a tree of declared modules, by file.
+    pub roots: FxHashMap<usize, Rc<RuntimeModule>>,
+    /// The name of a file that stands for its folder.
+    folder_file: Option<&'static str>,
     loading: usize,
 }
 
-/// The names of a file that stands for its folder.
-const PACKAGE_FILES: [&str; 2] = ["__init__", "mod"];
-
-fn child_path(folder: &str, name: &str) -> String {
+pub fn child_path(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
 }
 
 impl RuntimeModule {
-    fn new(
+    pub fn new(
         folder: String,
         name: String,
         file: Option<usize>,
@@ -71,12 +70,13 @@ impl RuntimeModule {
 
 impl Modules {
     pub fn new(program: &Program, scope: ObjectRef) -> Self {
+        let folder_file = program.language.frontend().folder_file();
         let mut files = FxHashMap::default();
         let mut folders = FxHashSet::default();
         for (index, file) in program.files.iter().enumerate() {
             let (folder, name) = path::split(path::without_extension(&file.path));
             files.insert(path::without_extension(&file.path).to_owned(), index);
-            if PACKAGE_FILES.contains(&name) {
+            if folder_file == Some(name) {
                 files.insert(folder.to_owned(), index);
             }
             folders.extend(file.path.match_indices('/').map(|(at, _)| file.path[..at].to_owned()));
@@ -85,7 +85,7 @@ impl Modules {
         for file in &program.files {
             let (package, name) = path::split(path::without_extension(&file.path));
             let (home, package) = path::split(package);
-            if name == PACKAGE_FILES[0] && !files.contains_key(&child_path(home, name)) {
+            if folder_file == Some(name) && !files.contains_key(&child_path(home, name)) {
                 homes.entry(package.to_owned()).or_default().push(home.to_owned());
             }
         }
@@ -98,6 +98,7 @@ impl Modules {
             folders,
             package_roots: homes,
             roots: FxHashMap::default(),
+            folder_file,
             loading: 0,
         }
     }
@@ -115,73 +116,45 @@ impl Modules {
             .collect()
     }
 
-    fn exists(&self, folder: &str) -> bool {
+    pub fn exists(&self, folder: &str) -> bool {
         self.files.contains_key(folder) || self.folders.contains(folder)
     }
 
-    fn is_package(&self, folder: &str) -> bool {
-        self.files.contains_key(&child_path(folder, PACKAGE_FILES[0]))
-    }
-
-    /// Finds the top-level module of an import path, for code in `from`.
-    fn find_top_level(&self, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
-        let name = path.first()?;
-        let above: Vec<_> = path::ancestors(from).collect();
-        // A folder with no `__init__` gives way to an installed library.
-        let fits = |folder: &String| {
-            self.files.contains_key(folder) && folder != from
-                || self.folders.contains(folder)
-                    && !is_library
-                    && path.get(1).is_none_or(|next| self.exists(&child_path(folder, next)))
-        };
-        let outside = above.iter().filter(|folder| !self.is_package(folder) || folder.is_empty());
-        let mut usual = outside.flat_map(|folder| {
-            [child_path(folder, name), child_path(&child_path(folder, "src"), name)]
-        });
-        // A script finds its neighbours, even in a package.
-        let beside = || {
-            above.iter().map(|folder| child_path(folder, name)).find(fits).filter(|_| !is_library)
-        };
-        let only = || match self.package_roots.get(&**name).map(Vec::as_slice) {
-            Some([home]) if !is_library => Some(child_path(home, name)),
-            _ => None,
-        };
-        usual.find(fits).or_else(beside).or_else(only)
+    pub fn is_package(&self, folder: &str) -> bool {
+        self.folder_file.is_some_and(|name| self.files.contains_key(&child_path(folder, name)))
     }
 }
 
 impl Interpreter {
     /// Loads every module that the language's compiler or runtime would.
-    pub(super) fn load_all_modules(&mut self) {
+    pub fn load_all_modules(&mut self) {
         let program = self.program.clone();
         for record in 0..program.generated_classes.len() {
             self.generated_class(record);
         }
-        for (index, file) in program.files.iter().enumerate() {
-            let (folder, name) = path::split(path::without_extension(&file.path));
-            if !self.rules.declares_modules {
-                let module = self.module_at(if name == PACKAGE_FILES[0] {
-                    folder
-                } else {
-                    path::without_extension(&file.path)
-                });
-                self.load_module(&module, None);
-            } else if matches!(name, "main" | "lib")
-                || matches!(path::split(folder).1, "bin" | "examples" | "tests")
-            {
-                self.root_module(index);
-            }
+        for file in 0..program.files.len() {
+            self.frontend.load_file(self, file);
         }
     }
 
-    fn new_module_scope(&mut self) -> ObjectRef {
+    /// Loads a file as the module that its path names.
+    pub fn load_file_as_module(&mut self, file: usize) {
+        let program = self.program.clone();
+        let whole = path::without_extension(&program.files[file].path);
+        let (folder, name) = path::split(whole);
+        let module =
+            self.module_at(if self.modules.folder_file == Some(name) { folder } else { whole });
+        self.load_module(&module, None);
+    }
+
+    pub fn new_module_scope(&mut self) -> ObjectRef {
         let scope = self
             .in_global_heap(|it| it.heap.allocate(it.libraries.scope.clone(), Span::NOWHERE, None));
         self.heap.clear_on_drop(&scope);
         scope
     }
 
-    pub(super) fn module_at(&mut self, folder: &str) -> Rc<RuntimeModule> {
+    pub fn module_at(&mut self, folder: &str) -> Rc<RuntimeModule> {
         if let Some(module) = self.modules.by_folder.get(folder) {
             return module.clone();
         }
@@ -198,43 +171,7 @@ impl Interpreter {
         module
     }
 
-    fn root_module(&mut self, file: usize) -> Rc<RuntimeModule> {
-        if let Some(module) = self.modules.roots.get(&file) {
-            return module.clone();
-        }
-        let program = self.program.clone();
-        let scope = self.new_module_scope();
-        let folder = path::split(&program.files[file].path).0;
-        let package = program.files[file].package;
-        let is_near = |other: usize| {
-            other == file
-                || program.files[other].package == package
-                    && path::split(&program.files[other].path).0 == folder
-        };
-        let name = program
-            .library_roots
-            .iter()
-            .filter(|(_, other)| is_near(**other))
-            .map(|(name, _)| name)
-            .min();
-        let module = RuntimeModule::new(
-            folder.into(),
-            name.map_or("crate", |name| name).into(),
-            Some(file),
-            scope,
-            None,
-        );
-        self.modules.roots.insert(file, module.clone());
-        self.load_module(&module, None);
-        module
-    }
-
-    pub(super) fn declare_module(
-        &mut self,
-        name: Sym,
-        body: Option<&[Expr]>,
-        path: Option<Sym>,
-    ) -> Value {
+    pub fn declare_module(&mut self, name: Sym, body: Option<&[Expr]>, path: Option<Sym>) -> Value {
         let outer = self.module.clone();
         let mut folder = child_path(&outer.folder, &name);
         if let Some((path, file)) = path.zip(outer.file) {
@@ -261,7 +198,7 @@ impl Interpreter {
         Atom::Module(module).into()
     }
 
-    fn load_module(&mut self, module: &Rc<RuntimeModule>, body: Option<&[Expr]>) {
+    pub fn load_module(&mut self, module: &Rc<RuntimeModule>, body: Option<&[Expr]>) {
         if module.is_started.replace(true) {
             return;
         }
@@ -277,7 +214,7 @@ impl Interpreter {
     }
 
     /// Runs top-level statements. One that raises does not stop the others.
-    pub(super) fn run_statements(&mut self, module: &Rc<RuntimeModule>, statements: &[Expr]) {
+    pub fn run_statements(&mut self, module: &Rc<RuntimeModule>, statements: &[Expr]) {
         self.in_global_heap(|it| {
             it.function = Rc::as_ptr(module) as usize;
             it.function_name = module.file.map(|_| Sym::new(&module.name));
@@ -289,77 +226,27 @@ impl Interpreter {
         });
     }
 
-    pub(super) fn import(&mut self, ups: usize, path: &[Sym]) -> Value {
-        if self.rules.has_beans && !self.is_in_model() {
-            return self.import_by_package(path);
-        } else if self.rules.declares_modules {
-            return path.first().map_or(Atom::Module(self.module.clone()).into(), |&name| {
-                self.look_up_external(name)
-            });
-        }
-        let own = self.module.file.or(self.at.is_in_source().then_some(self.at.file as usize));
-        let own = own.map_or(String::new(), |file| {
-            path::without_extension(&self.program.files[file].path).to_owned()
-        });
-        let (start, rest) = match path.split_first() {
-            Some((&first, rest)) if ups == 0 => {
-                let library = self.library_class(&first);
-                let is_library = self.models.is_known_prefix(&library.name)
-                    || self.models.list_contains("harmless", &first);
-                match self.modules.find_top_level(&own, path, is_library) {
-                    Some(folder) => (Atom::Module(self.module_at(&folder)), rest),
-                    None => (Atom::Class(library), rest),
-                }
-            }
-            _ => (
-                Atom::Module(
-                    self.module_at((0..ups).fold(&*own, |folder, _| path::split(folder).0)),
-                ),
-                path,
-            ),
-        };
-        rest.iter().fold(start.into(), |outer: Value, &name| match &outer {
-            Value::One(Atom::Module(module)) if let Some(inner) = self.submodule(module, name) => {
-                inner
-            }
-            _ => self.member(&outer, name).or_unknown(),
-        })
+    /// Models are written in Python, and import as it does.
+    pub fn import(&mut self, ups: usize, path: &[Sym]) -> Value {
+        let frontend = if self.is_in_model() { Language::Python.frontend() } else { self.frontend };
+        frontend.import(self, ups, path)
     }
 
-    fn submodule(&mut self, module: &RuntimeModule, name: Sym) -> Option<Value> {
-        if self.rules.has_beans {
-            return self.class_in_package(module, name);
-        }
-        let folder = child_path(&module.folder, &name);
-        let exists = !self.rules.declares_modules && self.modules.exists(&folder);
-        exists.then(|| Atom::Module(self.module_at(&folder)).into())
-    }
-
-    pub(super) fn module_member(&mut self, module: &Rc<RuntimeModule>, name: Sym) -> Value {
+    pub fn module_member(&mut self, module: &Rc<RuntimeModule>, name: Sym) -> Value {
         self.load_module(module, None);
-        let mut found = self.with_scope(&module.scope, module, |it| it.look_up_in_scopes(name));
-        if found.is_nothing() || found.has_unknown() {
-            found = self.submodule(module, name).unwrap_or(found);
-        }
-        if found.is_nothing() {
-            found = self
-                .with_scope(&module.scope, module, |it| it.look_up_in_globs(&module.scope, name));
-        }
-        // `mod a; pub use a::*;` may give a function the name of its module.
-        if self.rules.declares_modules && matches!(found, Value::One(Atom::Module(_))) {
-            let more = self
-                .with_scope(&module.scope, module, |it| it.look_up_in_globs(&module.scope, name));
-            found.join(&more.filter(|atom| matches!(atom, Atom::Function(_))));
-        }
-        match &module.parent {
-            Some(parent) if found.is_nothing() && name == sym!("super") => {
-                Atom::Module(parent.clone()).into()
-            }
-            _ => found,
-        }
+        let bound = self.with_scope(&module.scope, module, |it| it.look_up_in_scopes(name));
+        self.frontend.module_member(self, module, name, bound)
     }
 
-    pub(super) fn look_up_in_globs(&mut self, scope: &ObjectRef, name: Sym) -> Value {
+    /// A module's member, or else what its glob imports give.
+    pub fn or_glob_member(&mut self, found: Value, module: &Rc<RuntimeModule>, name: Sym) -> Value {
+        if !found.is_nothing() {
+            return found;
+        }
+        self.with_scope(&module.scope, module, |it| it.look_up_in_globs(&module.scope, name))
+    }
+
+    pub fn look_up_in_globs(&mut self, scope: &ObjectRef, name: Sym) -> Value {
         let globs = scope.cell(CellKey::Any).if_set();
         if globs.is_nothing() || !self.spend_fuel(globs.atoms().len() / 2) {
             return Value::Nothing;
@@ -402,29 +289,14 @@ impl Interpreter {
     }
 
     /// Resolves a name that is in no scope: a builtin or a library.
-    pub(super) fn look_up_external(&mut self, name: Sym) -> Value {
-        let is_model = self.is_in_model();
-
+    pub fn look_up_external(&mut self, name: Sym) -> Value {
         let builtin = self.modelled_member(&self.libraries.builtins.clone(), name);
-        if !builtin.is_nothing() || !(is_model || self.rules.declares_modules) {
-            return builtin.or_unknown();
-        }
-        let mut module = self.module.clone();
-        if name == sym!("super") {
-            return module
-                .parent
-                .clone()
-                .map_or(Value::UNKNOWN, |parent| Atom::Module(parent).into());
-        } else if name == sym!("crate") {
-            while let Some(parent) = module.parent.clone() {
-                module = parent;
-            }
-            return Atom::Module(module).into();
-        }
-        match self.program.library_roots.get(&*name).filter(|_| !is_model) {
-            Some(&file) => Atom::Module(self.root_module(file)).into(),
-            None if name.starts_with('#') => Value::UNKNOWN,
-            None => self.library_class(&name).into(),
+        if !builtin.is_nothing() {
+            builtin
+        } else if self.is_in_model() {
+            self.library_class(&name).into()
+        } else {
+            self.frontend.free_name(self, name)
         }
     }
 }

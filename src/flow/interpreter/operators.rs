@@ -12,7 +12,7 @@ use crate::ledger::{Class, Transform};
 
 impl Interpreter {
     /// `None` if it may be either.
-    pub(super) fn truthiness(&self, value: &Value) -> Option<bool> {
+    pub fn truthiness(&self, value: &Value) -> Option<bool> {
         unanimous(value.atoms().iter().map(|atom| self.atom_truthiness(atom)))
     }
 
@@ -39,7 +39,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn eval_operation(
+    pub fn eval_operation(
         &mut self,
         operator: Operator,
         operands: &[Expr],
@@ -258,7 +258,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn slice(&mut self, value: &Value, start: Option<i64>, end: Option<i64>) -> Value {
+    pub fn slice(&mut self, value: &Value, start: Option<i64>, end: Option<i64>) -> Value {
         let range = |length: usize| {
             let place = |at: i64| {
                 (if at < 0 { length as i64 + at } else { at }).clamp(0, length as i64) as usize
@@ -282,7 +282,7 @@ impl Interpreter {
         value.atoms().iter().map(one).collect()
     }
 
-    pub(super) fn equal(&self, a: &Value, b: &Value) -> Option<bool> {
+    pub fn equal(&self, a: &Value, b: &Value) -> Option<bool> {
         unanimous(
             a.atoms().iter().flat_map(|a| b.atoms().iter().map(move |b| self.atoms_equal(a, b))),
         )
@@ -303,7 +303,7 @@ impl Interpreter {
                 Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.cells().is_empty())
             }
             (Atom::Object(one), Atom::Null)
-                if !self.rules.has_traits && self.is_collection(one) =>
+                if !self.frontend.has_optional_type() && self.is_collection(one) =>
             {
                 Some(false)
             }

@@ -1,12 +1,12 @@
-//! Resolves Java classes by qualified name. A package is a name there, not a folder.
+//! Resolves classes by qualified name, for languages in which a package is a name and not a folder.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Interpreter;
 use super::modules::RuntimeModule;
 use super::value::{Atom, Value};
+use crate::flow::Program;
 use crate::flow::sym::Sym;
-use crate::flow::{Program, lower};
 use crate::text::path;
 
 /// Separates the importing folder from the package name, in the key of a package's module.
@@ -52,13 +52,13 @@ fn dotted_name(path: &[Sym]) -> String {
 }
 
 impl Interpreter {
-    pub(super) fn generated_class(&mut self, index: usize) -> Value {
+    pub fn generated_class(&mut self, index: usize) -> Value {
         if let Some(known) = self.packages.generated.get(&index) {
             return known.clone();
         }
         let program = self.program.clone();
         let module = self.module_at(&program.generated_classes[index].file);
-        let definition = lower::java::lower_generated_class(&program.generated_classes[index]);
+        let definition = self.frontend.lower_generated_class(&program.generated_classes[index]);
         let class = self
             .in_global_heap(|it| it.with_scope(&module.scope, &module, |it| it.eval(&definition)))
             .unwrap_or_default();
@@ -88,7 +88,7 @@ impl Interpreter {
         })
     }
 
-    pub(super) fn import_by_package(&mut self, path: &[Sym]) -> Value {
+    pub fn import_by_package(&mut self, path: &[Sym]) -> Value {
         let importer = self.module.folder.clone();
         let whole = dotted_name(path);
         let own = (1..=path.len()).rev().find_map(|length| {
@@ -109,7 +109,7 @@ impl Interpreter {
         path[used..].iter().fold(start, |outer, &name| self.member(&outer, name).or_unknown())
     }
 
-    pub(super) fn class_in_package(&mut self, package: &RuntimeModule, name: Sym) -> Option<Value> {
+    pub fn class_in_package(&mut self, package: &RuntimeModule, name: Sym) -> Option<Value> {
         let (importer, package) = package.folder.split_once(IMPORTER_SEPARATOR)?;
         self.class_named(format!("{package}.{name}").trim_start_matches('.'), importer)
     }

@@ -27,7 +27,7 @@ pub struct Resources {
 
 impl Interpreter {
     /// The current code file, or the one that loaded the current template.
-    pub(super) fn current_file(&self) -> Option<&crate::flow::File> {
+    pub fn current_file(&self) -> Option<&crate::flow::File> {
         let files = &self.program.files;
         let index = self.at.file as usize;
         files
@@ -75,14 +75,14 @@ impl Interpreter {
     }
 
     /// The text of each file that a path may mean.
-    pub(super) fn resource_text(&mut self, path: &Value) -> Value {
+    pub fn resource_text(&mut self, path: &Value) -> Value {
         let texts = path.atoms().iter().filter_map(|path| self.load_resource(path));
         texts.map(|(text, at)| Atom::Str(text, at)).collect()
     }
 
     /// The parts of `given` that a template prints. Templates are parsed loosely, so the result is
     /// `inferred`.
-    pub(super) fn render_template(&mut self, name: &Value, given: &Value) -> Value {
+    pub fn render_template(&mut self, name: &Value, given: &Value) -> Value {
         // A template is given by its name, or else as text.
         let written = |atom: &Atom| {
             let text = text_with_placeholders(atom, " ")?;

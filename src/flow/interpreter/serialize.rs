@@ -61,7 +61,7 @@ impl Interpreter {
     }
 
     /// An entry of a map, or else a member of an object. `Value::Nothing` if there is neither.
-    pub(super) fn entry_or_member(&mut self, value: &Value, key: &Value) -> Value {
+    pub fn entry_or_member(&mut self, value: &Value, key: &Value) -> Value {
         let one = |atom: &Atom| match (atom, key.string()) {
             (Atom::Object(object), Some(name))
                 if object.class.definition.is_some()
@@ -80,7 +80,7 @@ impl Interpreter {
         value.atoms().iter().map(one).collect()
     }
 
-    pub(super) fn deserialize(
+    pub fn deserialize(
         &mut self,
         declared: &Value,
         data: &Value,
@@ -147,15 +147,14 @@ impl Interpreter {
                         object.into()
                     }
                     Some(_) => source.filter(|atom| !matches!(atom, Atom::Object(_))),
-                    None if self.rules.has_traits => self.coerce(source.clone(), &whole),
-                    None => source.clone(),
+                    None => self.frontend.deserialize_as_foreign(self, source.clone(), &whole),
                 },
             });
         }
         if declared.is_nothing() { data.clone() } else { made }
     }
 
-    pub(super) fn fill_fields(
+    pub fn fill_fields(
         &mut self,
         object: &ObjectRef,
         arguments: &[Value],
@@ -215,7 +214,7 @@ impl Interpreter {
         self.call_hook(&object.clone().into(), sym!("__built__"), vec![data]);
     }
 
-    pub(super) fn serialize(&mut self, value: &Value, shaping: &mut SerdeContext) -> Value {
+    pub fn serialize(&mut self, value: &Value, shaping: &mut SerdeContext) -> Value {
         let one = |atom: &Atom| match atom {
             Atom::Object(object)
                 if self.spend_fuel(1)
@@ -295,7 +294,7 @@ impl Interpreter {
         map.into()
     }
 
-    pub(super) fn record_validations(&mut self, value: &Value, checks: &Value) {
+    pub fn record_validations(&mut self, value: &Value, checks: &Value) {
         let checks: Vec<Sym> = self
             .elements(&checks.without_null_or_err())
             .iter()

@@ -42,11 +42,11 @@ fn digest(value: impl Hash) -> u64 {
 }
 
 impl Interpreter {
-    pub(super) fn current_package(&self) -> usize {
+    pub fn current_package(&self) -> usize {
         self.current_file().map_or(0, |file| file.package)
     }
 
-    pub(super) fn intern_place(&mut self, kind: Kind, name: String, class: Class) -> TrackedValue {
+    pub fn intern_place(&mut self, kind: Kind, name: String, class: Class) -> TrackedValue {
         let package = matches!(kind, Kind::Table | Kind::Endpoint | Kind::Log)
             .then(|| self.current_package());
         // A URL's credentials are redacted later, in a way that keeps the rest of the URL.
@@ -68,7 +68,7 @@ impl Interpreter {
     }
 
     /// The places that a name may mean. What is only known at run time is written `*`.
-    pub(super) fn resolve_places(&mut self, kind: Kind, name: &Value) -> Value {
+    pub fn resolve_places(&mut self, kind: Kind, name: &Value) -> Value {
         let mut names: Vec<_> = name
             .atoms()
             .iter()
@@ -120,7 +120,7 @@ impl Interpreter {
         self.entry_points.name.filter(|_| is_served).or(self.function_name)
     }
 
-    pub(super) fn place_of(&self, tracked: &TrackedValue) -> Option<usize> {
+    pub fn place_of(&self, tracked: &TrackedValue) -> Option<usize> {
         if let Source::Place(place) = self.access_paths.source(tracked.access_path) {
             Some(place)
         } else {
@@ -149,7 +149,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn record_write(&mut self, targets: &Value, value: &Value, sight: UseKind) {
+    pub fn record_write(&mut self, targets: &Value, value: &Value, sight: UseKind) {
         let mut leaves = self.leaves(value, sight);
         if sight == UseKind::Serialized {
             self.cap_ambiguous_copies(&mut leaves);
@@ -209,7 +209,7 @@ impl Interpreter {
 
     /// Records that a place is created or replaced with these columns. `view` is its name in SQL,
     /// if it is a temporary view.
-    pub(super) fn record_definition(
+    pub fn record_definition(
         &mut self,
         targets: &Value,
         columns: Vec<Sym>,
@@ -243,7 +243,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn find_view(&self, name: Sym) -> Option<usize> {
+    pub fn find_view(&self, name: Sym) -> Option<usize> {
         self.recorded
             .views
             .iter()
@@ -251,7 +251,7 @@ impl Interpreter {
             .map(|(_, place)| *place)
     }
 
-    pub(super) fn record_removal(&mut self, targets: &Value, keys: &Value) {
+    pub fn record_removal(&mut self, targets: &Value, keys: &Value) {
         let leaves = self.leaves(keys, UseKind::Contents);
         for target in targets.tracked() {
             let Some(place) = self
@@ -275,7 +275,7 @@ impl Interpreter {
     }
 
     /// Records a query for each text that `sql` may be, and returns a row of the result.
-    pub(super) fn record_query(
+    pub fn record_query(
         &mut self,
         sql: &Value,
         parameters: Vec<(Sym, Value)>,
@@ -361,7 +361,7 @@ impl Interpreter {
         rows
     }
 
-    pub(super) fn record_gap(
+    pub fn record_gap(
         &mut self,
         code: GapCode,
         message: String,
@@ -392,7 +392,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn record_limit_gap(&mut self, message: &str) {
+    pub fn record_limit_gap(&mut self, message: &str) {
         self.record_gap(
             GapCode::Limit,
             message.into(),
@@ -402,7 +402,7 @@ impl Interpreter {
         );
     }
 
-    pub(super) fn report_if_out_of_fuel(&mut self) {
+    pub fn report_if_out_of_fuel(&mut self) {
         if self.fuel == 0 {
             self.record_limit_gap("following the code from here takes too many steps");
         }

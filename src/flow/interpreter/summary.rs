@@ -81,7 +81,7 @@ impl Summaries {
 impl Interpreter {
     /// Records a tracked value stored in a global object, which makes it an input of every
     /// function.
-    pub(super) fn record_global_write(&mut self, object: &ObjectRef, key: CellKey, value: &Value) {
+    pub fn record_global_write(&mut self, object: &ObjectRef, key: CellKey, value: &Value) {
         if self.contains_tracked(value) {
             self.summaries.add_global_cell(object, key);
         }
@@ -89,7 +89,7 @@ impl Interpreter {
 
     /// Runs a function whose parameters are bound, or applies the summary of an earlier call with
     /// the same arguments.
-    pub(super) fn run_with_summary(
+    pub fn run_with_summary(
         &mut self,
         closure: &Closure,
         run: impl FnOnce(&mut Self) -> Value,

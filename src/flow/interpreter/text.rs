@@ -51,7 +51,7 @@ fn substring(text: Sym, at: Span, range: std::ops::Range<usize>) -> Value {
 }
 
 impl Interpreter {
-    pub(super) fn concatenate(&mut self, values: &[Value]) -> Value {
+    pub fn concatenate(&mut self, values: &[Value]) -> Value {
         let transform = if values.len() == 1 { Transform::Cast } else { Transform::Compute };
         let mut texts = vec![Vec::new()];
         for value in values {
@@ -88,12 +88,7 @@ impl Interpreter {
         texts.into_iter().map(text_value).collect()
     }
 
-    pub(super) fn stringify(
-        &mut self,
-        value: &Value,
-        sight: UseKind,
-        transform: Transform,
-    ) -> Value {
+    pub fn stringify(&mut self, value: &Value, sight: UseKind, transform: Transform) -> Value {
         let leaves = self.leaves(value, sight);
         let traces = leaves.iter().map(|(_, tracked)| {
             Value::from(self.with_transform(tracked, transform, Class::Verified))
@@ -139,7 +134,7 @@ impl Interpreter {
     }
 
     /// `"{} {name}"`, as Python and Rust write it.
-    pub(super) fn format_braces(&mut self, template: &Value, arguments: &Arguments) -> Value {
+    pub fn format_braces(&mut self, template: &Value, arguments: &Arguments) -> Value {
         let filled = self.fill_template(template, |it, text, next| {
             let start = text.find(['{', '}'])?;
             let sign = &text[start..=start];
@@ -178,7 +173,7 @@ impl Interpreter {
     }
 
     /// `"%s %(name)s" % given`.
-    pub(super) fn format_percent(&mut self, template: &Value, given: &Value) -> Value {
+    pub fn format_percent(&mut self, template: &Value, given: &Value) -> Value {
         let is_tuple = given.objects().any(|one| one.class.is_subclass_of(&self.libraries.list));
         let filled = self.fill_template(template, |it, text, next| {
             let start = text.find('%')?;

@@ -139,7 +139,7 @@ impl From<TrackedValue> for Value {
 
 impl Interpreter {
     /// Adds an evidence step at the current location.
-    pub(super) fn with_step(
+    pub fn with_step(
         &self,
         mut tracked: TrackedValue,
         transform: Option<Transform>,
@@ -162,7 +162,7 @@ impl Interpreter {
     }
 
     /// Adds a step to each tracked value whose last step is in another function.
-    pub(super) fn with_arrival_step(&self, value: Value) -> Value {
+    pub fn with_arrival_step(&self, value: Value) -> Value {
         let is_foreign = |tracked: &TrackedValue| {
             tracked.last_step.as_ref().is_none_or(|last| last.function != self.function)
         };
@@ -178,7 +178,7 @@ impl Interpreter {
         })
     }
 
-    pub(super) fn with_transform(
+    pub fn with_transform(
         &self,
         tracked: &TrackedValue,
         transform: Transform,
@@ -193,7 +193,7 @@ impl Interpreter {
         self.with_step(tracked, Some(transform).filter(|transform| !transform.is_identity()))
     }
 
-    pub(super) fn place_kind(&self, access_path: AccessPathId) -> Option<Kind> {
+    pub fn place_kind(&self, access_path: AccessPathId) -> Option<Kind> {
         match self.access_paths.source(access_path) {
             Source::Place(place) => Some(self.findings.places[place].kind),
             Source::Query(_) => None,
@@ -202,7 +202,7 @@ impl Interpreter {
 
     /// Reads a member of a tracked value. A member of a computed value is the computed value
     /// itself.
-    pub(super) fn tracked_member(&mut self, tracked: &TrackedValue, name: Sym) -> Value {
+    pub fn tracked_member(&mut self, tracked: &TrackedValue, name: Sym) -> Value {
         let depth = self.access_paths.depth(tracked.access_path);
         if tracked.excludes(name) {
             return Value::Nothing;
@@ -238,14 +238,14 @@ impl Interpreter {
         self.with_step(member, None).into()
     }
 
-    pub(super) fn record_mention(&mut self, access_path: AccessPathId) {
+    pub fn record_mention(&mut self, access_path: AccessPathId) {
         if self.at.is_in_source() && self.recorded.field_mentions.insert((access_path, self.at)) {
             self.findings.field_mentions.push((self.access_paths.field_ref(access_path), self.at));
         }
     }
 
     /// The flow of a tracked value into a place, ending at the current location.
-    pub(super) fn to_flow(&self, tracked: &TrackedValue, to: Vec<Sym>) -> Flow {
+    pub fn to_flow(&self, tracked: &TrackedValue, to: Vec<Sym>) -> Flow {
         let last = self.with_step(tracked.clone(), None).last_step;
         let steps = std::iter::successors(last.as_deref(), |step| step.previous.as_deref());
         let mut steps: Vec<_> = steps.map(|step| step.step).collect();
@@ -272,7 +272,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn set_location(&mut self, at: Span) {
+    pub fn set_location(&mut self, at: Span) {
         if at.is_in_source() {
             self.at = at;
         }

@@ -13,7 +13,7 @@ use crate::limits;
 
 impl Interpreter {
     /// Applies type arguments to a generic type. A transparent wrapper becomes its first argument.
-    pub(super) fn apply_type_arguments(&mut self, head: &Value, arguments: Vec<Value>) -> Value {
+    pub fn apply_type_arguments(&mut self, head: &Value, arguments: Vec<Value>) -> Value {
         let applied = |form| {
             Value::from(Atom::Generic(Rc::new(GenericType {
                 kind: form,
@@ -81,12 +81,12 @@ impl Interpreter {
     }
 
     /// Evaluates a type in a function's signature.
-    pub(super) fn declared_type(&mut self, closure: &Closure, declared: &Expr) -> Value {
+    pub fn declared_type(&mut self, closure: &Closure, declared: &Expr) -> Value {
         self.eval_type_cached(declared, &closure.scope, &closure.module)
     }
 
     /// The type of a field, after substituting the type arguments of `class`.
-    pub(super) fn type_of_field(
+    pub fn type_of_field(
         &mut self,
         field: &Field,
         class: &Rc<RuntimeClass>,
@@ -106,7 +106,7 @@ impl Interpreter {
     }
 
     /// The values of `owner`'s type parameters in `class`, which is `owner` or a subclass.
-    pub(super) fn type_bindings(
+    pub fn type_bindings(
         &self,
         class: &Rc<RuntimeClass>,
         arguments: &[Value],
@@ -137,7 +137,7 @@ impl Interpreter {
         through.unwrap_or_default()
     }
 
-    pub(super) fn field_type(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
+    pub fn field_type(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         object.class.definition.as_ref()?;
         let fields = self.fields(&object.class);
         let field = fields.iter().find(|field| field.name == name)?;
@@ -148,26 +148,24 @@ impl Interpreter {
         ))
     }
 
-    pub(super) fn coerce_to_field(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
+    pub fn coerce_to_field(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
         let declared =
             self.may_change_type(&value).then(|| self.field_type(object, name)).flatten();
         declared.map_or(value.clone(), |declared| self.coerce(value, &declared))
     }
 
-    pub(super) fn may_change_type(&self, value: &Value) -> bool {
+    pub fn may_change_type(&self, value: &Value) -> bool {
         value.any(|atom| match atom {
             Atom::Unknown(_) => true,
-            Atom::Object(_) | Atom::Tracked(_) => self.rules.is_statically_typed(),
+            Atom::Object(_) | Atom::Tracked(_) => self.frontend.declares_members(),
             _ => false,
         })
     }
 
     /// Converts a value to a declared type.
-    pub(super) fn coerce(&mut self, value: Value, declared: &Value) -> Value {
-        if let Some(maker) = declared.objects().next().filter(|_| self.rules.has_traits) {
-            return self
-                .call_hook(&maker.clone().into(), sym!("__convert__"), vec![value.clone()])
-                .unwrap_or(value);
+    pub fn coerce(&mut self, value: Value, declared: &Value) -> Value {
+        if let Some(made) = self.frontend.convert_by_object(self, &value, declared) {
+            return made;
         }
         let declared = self
             .unwrap_transparent_type(declared)
@@ -177,23 +175,7 @@ impl Interpreter {
             return value;
         }
         self.depth += 1;
-        let value =
-            if self.rules.has_beans { self.deserialize_as(&value, &declared) } else { value };
-        let is_untyped = |atom: &Atom| {
-            matches!(atom, Atom::Unknown(_))
-                || self.rules.has_traits && matches!(atom, Atom::Tracked(_))
-        };
-        let untyped = value.filter(is_untyped);
-        let rest = value.filter(|atom| !is_untyped(atom));
-        let mut made = Value::Nothing;
-        for atom in rest.atoms() {
-            match atom {
-                Atom::Object(object) if self.rules.has_traits => {
-                    made.join(&self.convert(object, &declared))
-                }
-                other => made.add(other),
-            }
-        }
+        let (mut made, untyped) = self.frontend.convert(self, value, &declared);
         if untyped.tracked().next().is_some()
             || !untyped.is_nothing() && made.objects().next().is_none()
         {
@@ -204,7 +186,7 @@ impl Interpreter {
     }
 
     /// Strips wrappers that only say where a value comes from, such as `Json<T>`.
-    pub(super) fn unwrap_transparent_type(&self, declared: &Value) -> Value {
+    pub fn unwrap_transparent_type(&self, declared: &Value) -> Value {
         let is_wrapper = |head: &Value| {
             head.any(|atom| matches!(atom, Atom::Class(class) if class.definition.is_none() && self.models.list_contains("see-through-types", &class.name)))
         };
@@ -222,12 +204,12 @@ impl Interpreter {
     }
 
     /// An instance of the type, with unknown contents.
-    pub(super) fn unknown_instance(&mut self, declared: &Value) -> Value {
+    pub fn unknown_instance(&mut self, declared: &Value) -> Value {
         self.symbolic_value(&self.unwrap_transparent_type(declared), &Value::UNKNOWN).or_unknown()
     }
 
     /// A value of the declared type whose members are read from `base`.
-    pub(super) fn symbolic_value(&mut self, declared: &Value, base: &Value) -> Value {
+    pub fn symbolic_value(&mut self, declared: &Value, base: &Value) -> Value {
         let mut made = Value::Nothing;
         for atom in declared.atoms() {
             let whole = Value::from(atom.clone());
@@ -306,7 +288,7 @@ impl Interpreter {
         vec![class.clone()]
     }
 
-    pub(super) fn symbolic_instance(
+    pub fn symbolic_instance(
         &mut self,
         class: &Rc<RuntimeClass>,
         declared: &Value,
@@ -334,9 +316,7 @@ impl Interpreter {
         let object = self.new_object(class.clone());
         if class.definition.is_some() {
             object.put(CellKey::Base, base.clone());
-            if self.rules.has_beans {
-                self.run_field_initializers(&object);
-            }
+            self.frontend.initialize(self, &object);
         }
         if !type_arguments_of(declared).is_empty() {
             object.put(CellKey::Name(sym!("__type__")), declared.clone());

@@ -17,7 +17,7 @@ use crate::limits;
 
 impl Interpreter {
     /// Calls an unknown function, whose result may derive from any argument.
-    pub(super) fn unknown_call(
+    pub fn unknown_call(
         &mut self,
         origin: Option<Sym>,
         receiver: &Value,
@@ -89,12 +89,7 @@ impl Interpreter {
         Atom::Unknown(origin).into()
     }
 
-    pub(super) fn unknown_method(
-        &mut self,
-        receiver: &Value,
-        name: Sym,
-        arguments: &Arguments,
-    ) -> Value {
+    pub fn unknown_method(&mut self, receiver: &Value, name: Sym, arguments: &Arguments) -> Value {
         let origin = receiver.atoms().iter().find_map(|atom| match atom {
             Atom::Unknown(origin) => Some(*origin),
             Atom::Object(object) if object.class.definition.is_none() => {
@@ -117,14 +112,8 @@ impl Interpreter {
             None => None,
         };
         let objects = receiver.filter(|atom| matches!(atom, Atom::Object(_)));
-        if self.rules.has_traits && !objects.is_nothing() {
-            // Most such methods only wrap their receiver, or add to the error around it.
-            let made = self.unknown_call(
-                path,
-                &receiver.filter(|atom| !matches!(atom, Atom::Object(_))),
-                arguments,
-            );
-            return self.capped_copy(&objects, Class::Inferred).union(made);
+        if let Some(made) = self.frontend.unknown_method(self, path, receiver, arguments) {
+            return made;
         }
         let made = self.unknown_call(path, receiver, arguments);
         if arguments.is_discarded && self.models.list_contains("changing-methods", &name) {
@@ -177,7 +166,7 @@ impl Interpreter {
     }
 
     /// Reports a gap for tracked values that are passed under names only known at run time.
-    pub(super) fn report_dynamic_names(&mut self, value: &Value) {
+    pub fn report_dynamic_names(&mut self, value: &Value) {
         let message = "traced values are passed under names that are only known at run time";
         let reads = self.sources(value);
         self.record_gap(
@@ -190,7 +179,7 @@ impl Interpreter {
     }
 
     /// The places and queries that a value comes from. A row comes from its table.
-    pub(super) fn sources(&mut self, value: &Value) -> Vec<Source> {
+    pub fn sources(&mut self, value: &Value) -> Vec<Source> {
         let tables = self.call_hook(value, sym!("__source__"), Vec::new()).unwrap_or_default();
         let leaves = self.leaves(&value.clone().union(tables), UseKind::Contents);
         let mut sources = Vec::new();
@@ -206,12 +195,7 @@ impl Interpreter {
 
     /// Reads a member that code elsewhere may have assigned. If it still has its initial value, the
     /// methods that assign it are run to find its possible values.
-    pub(super) fn reassigned_member(
-        &mut self,
-        object: &ObjectRef,
-        name: Sym,
-        value: Value,
-    ) -> Value {
+    pub fn reassigned_member(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
         if !is_initial_value(&value) {
             return value;
         }
@@ -229,12 +213,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn reassigned_global(
-        &mut self,
-        scope: &ObjectRef,
-        name: Sym,
-        value: Value,
-    ) -> Value {
+    pub fn reassigned_global(&mut self, scope: &ObjectRef, name: Sym, value: Value) -> Value {
         let value = self.force(value);
         if !is_initial_value(&value) || self.is_in_model() {
             return value;

@@ -1,10 +1,7 @@
-//! Lowers syntax trees to the IR. A new language needs a folder here, and models.
+//! What the front ends share to lower syntax trees to the IR.
 
-mod conventions;
-pub mod java;
-pub mod python;
+pub mod conventions;
 mod recover;
-pub mod rust;
 pub mod template;
 
 use std::cell::RefCell;
@@ -18,7 +15,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::ir::{Expr, Module, SkippedCode, Span};
 use super::sym::Sym;
 use crate::limits;
-use recover::{FunctionSyntax, Recovered};
+pub use recover::FunctionSyntax;
+use recover::Recovered;
 
 /// A tree-sitter grammar, with the names of its nodes looked up once.
 pub struct Grammar {
@@ -27,12 +25,12 @@ pub struct Grammar {
 }
 
 impl Grammar {
-    fn new(language: Language) -> Self {
+    pub fn new(language: Language) -> Self {
         let name = |id| language.node_kind_for_id(id as u16).unwrap_or_default().to_owned();
         Self { kinds: (0..language.node_kind_count()).map(name).collect(), language }
     }
 
-    fn kind(&self, node: Node) -> &str {
+    pub fn kind(&self, node: Node) -> &str {
         self.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind)
     }
 
@@ -68,7 +66,7 @@ impl Grammar {
     }
 
     /// Lowers a file, without the functions that have a syntax error.
-    fn lower(
+    pub fn lower(
         &self,
         text: &str,
         file: u32,
@@ -87,7 +85,7 @@ impl Grammar {
     }
 
     /// `None` if the parser's recovery from errors takes far more work than the text is long.
-    fn parse(&self, text: &str) -> Option<Tree> {
+    pub fn parse(&self, text: &str) -> Option<Tree> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
         PARSER.with_borrow_mut(|parser| {
             parser.set_language(&self.language).ok()?;
@@ -104,19 +102,19 @@ impl Grammar {
 }
 
 /// The state that the lowerers of all languages share.
-struct LoweringState {
-    file: u32,
-    module: Module,
-    depth: usize,
+pub struct LoweringState {
+    pub file: u32,
+    pub module: Module,
+    pub depth: usize,
     /// Set when something nests too deeply, and cleared when the enclosing statement is skipped.
-    is_too_deep: bool,
+    pub is_too_deep: bool,
     /// Each read and write of a variable so far. True for a write.
-    accesses: Vec<(Sym, bool)>,
-    used_names: FxHashSet<Sym>,
+    pub accesses: Vec<(Sym, bool)>,
+    pub used_names: FxHashSet<Sym>,
 }
 
 impl LoweringState {
-    fn new(file: u32) -> Self {
+    pub fn new(file: u32) -> Self {
         Self {
             file,
             module: Module::default(),
@@ -128,7 +126,7 @@ impl LoweringState {
     }
 
     /// Enters a nesting level. Returns false if that is too deep; otherwise `leave` must follow.
-    fn enter(&mut self) -> bool {
+    pub fn enter(&mut self) -> bool {
         let fits = self.depth < limits::NESTING;
         self.is_too_deep |= !fits;
         self.depth += usize::from(fits);
@@ -136,29 +134,29 @@ impl LoweringState {
     }
 
     /// `None` if a chain of this many operands is too long.
-    fn check_operand_count(&mut self, operands: usize) -> Option<()> {
+    pub fn check_operand_count(&mut self, operands: usize) -> Option<()> {
         self.is_too_deep |= operands > limits::CODE_OPERANDS;
         (operands <= limits::CODE_OPERANDS).then_some(())
     }
 
-    fn leave(&mut self) {
+    pub fn leave(&mut self) {
         self.depth -= 1;
     }
 
-    fn read_variable(&mut self, name: Sym) -> Expr {
+    pub fn read_variable(&mut self, name: Sym) -> Expr {
         self.accesses.push((name, false));
         Expr::Name(name)
     }
 
     /// Turns the variable's latest read into a write, because it was read only to be assigned or
     /// mutated.
-    fn mark_mutated(&mut self, name: Sym) {
+    pub fn mark_mutated(&mut self, name: Sym) {
         self.accesses.pop_if(|last| *last == (name, false));
         self.accesses.push((name, true));
     }
 
     /// Whether a variable is read before it is written, in the accesses from index `since` on.
-    fn has_carried_dependency(&self, since: usize) -> bool {
+    pub fn has_carried_dependency(&self, since: usize) -> bool {
         let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
         for &(name, is_write) in &self.accesses[since..] {
             if is_write {
@@ -174,7 +172,7 @@ impl LoweringState {
     }
 
     /// Records a node as skipped, because it has a syntax error or nests too deeply.
-    fn skip_node(&mut self, node: Node) {
+    pub fn skip_node(&mut self, node: Node) {
         let start = recover::first_error(node) as u32;
         self.module.skipped.push(SkippedCode {
             at: Span { file: self.file, start, end: start },
@@ -183,12 +181,12 @@ impl LoweringState {
         });
     }
 
-    fn finish(mut self, body: Vec<Expr>) -> Module {
+    pub fn finish(mut self, body: Vec<Expr>) -> Module {
         self.module.literals.sort_by_key(|literal| literal.start);
         Module { body, used_names: self.used_names.into_iter().collect(), ..self.module }
     }
 
-    fn unparsed(file: u32, text: &str) -> Module {
+    pub fn unparsed(file: u32, text: &str) -> Module {
         let at = Span { file, start: 0, end: 0 };
         let faults = vec![SkippedCode { at, skipped_range: 0..text.len(), is_too_deep: true }];
         Module { skipped: faults, ..Module::default() }
@@ -196,7 +194,7 @@ impl LoweringState {
 }
 
 /// The named children of a node.
-fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
+pub fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
     match node.named_child_count() {
         0 => Vec::new(),
         1 => Vec::from_iter(node.named_child(0)),
@@ -205,14 +203,14 @@ fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 /// The named children of a node, without comments.
-fn code_children(node: Node<'_>) -> Vec<Node<'_>> {
+pub fn code_children(node: Node<'_>) -> Vec<Node<'_>> {
     let mut all = named_children(node);
     all.retain(|child| !child.is_extra());
     all
 }
 
 /// The text of an escape sequence. Rare escapes become a space.
-fn unescape(escape: &str) -> &str {
+pub fn unescape(escape: &str) -> &str {
     match escape {
         "\\n" => "\n",
         "\\t" => "\t",
@@ -224,7 +222,7 @@ fn unescape(escape: &str) -> &str {
 }
 
 /// A string made of these parts. They stay separate so that each keeps its span.
-fn concat_parts(mut parts: Vec<Expr>, at: Span) -> Expr {
+pub fn concat_parts(mut parts: Vec<Expr>, at: Span) -> Expr {
     match &parts[..] {
         [] => Expr::Str(Sym::new(""), at),
         [Expr::Str(..)] => parts.swap_remove(0),
@@ -234,7 +232,7 @@ fn concat_parts(mut parts: Vec<Expr>, at: Span) -> Expr {
 
 /// The span of a call or member in a chain. If the chain began on an earlier line, the span starts
 /// at the name.
-fn chain_link_span(whole: Span, node: Node, name: Node) -> Span {
+pub fn chain_link_span(whole: Span, node: Node, name: Node) -> Span {
     let is_later = name.start_position().row > node.start_position().row;
     Span {
         start: whole.start

@@ -11,7 +11,7 @@ use super::Interpreter;
 use super::arguments::Arguments;
 use super::value::Value;
 
-pub struct Primitive(pub &'static str, pub(super) fn(&mut Interpreter, Arguments) -> Value);
+pub struct Primitive(pub &'static str, pub fn(&mut Interpreter, Arguments) -> Value);
 
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
     [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]

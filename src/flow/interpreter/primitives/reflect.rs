@@ -343,7 +343,7 @@ fn fields(it: &mut Interpreter, arguments: Arguments) -> Value {
         let declared = it.type_of_field(field, &class, &type_arguments_of(&arguments.at(0)));
         let default = it
             .find_member(&class, field.name)
-            .filter(|_| !it.rules.has_traits)
+            .filter(|_| it.frontend.has_inheritance())
             .map(|member| member.value);
         it.at = field.at;
         all.push(it.new_record([
@@ -359,8 +359,8 @@ fn fields(it: &mut Interpreter, arguments: Arguments) -> Value {
 
 fn parameters(it: &mut Interpreter, arguments: Arguments) -> Value {
     let Some(closure) = unwrap_closure(&arguments.at(0)) else { return it.new_list([]) };
-    let is_bound =
-        !it.rules.has_traits && arguments.at(0).any(|atom| matches!(atom, Atom::BoundMethod(_)));
+    let is_bound = !it.frontend.binds_class_to_functions()
+        && arguments.at(0).any(|atom| matches!(atom, Atom::BoundMethod(_)));
     let at = it.at;
     let mut all = Vec::new();
     for parameter in closure.function.parameters.iter().skip(usize::from(is_bound)) {

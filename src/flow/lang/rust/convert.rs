@@ -1,18 +1,18 @@
 //! Rust's conversions to declared types, and its overload resolution.
 
-use super::Interpreter;
-use super::arguments::Arguments;
-use super::bind::{three_valued_and, unanimous};
-use super::heap::{CellKey, ObjectRef};
-use super::leaves::UseKind;
-use super::types::type_arguments_of;
-use super::value::{Atom, Value};
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::arguments::Arguments;
+use crate::flow::interpreter::bind::{three_valued_and, unanimous};
+use crate::flow::interpreter::heap::{CellKey, ObjectRef};
+use crate::flow::interpreter::leaves::UseKind;
+use crate::flow::interpreter::types::type_arguments_of;
+use crate::flow::interpreter::value::{Atom, Value};
 use crate::flow::ir::ClassKind;
 use crate::flow::sym::sym;
 use crate::ledger::{self, Transform};
 
 impl Interpreter {
-    pub(super) fn convert(&mut self, object: &ObjectRef, declared: &Value) -> Value {
+    pub fn convert(&mut self, object: &ObjectRef, declared: &Value) -> Value {
         let own = Value::from(object.clone());
         if let Some(made) = self.call_hook(&own, sym!("__as__"), vec![declared.clone()]) {
             return made;
@@ -97,7 +97,7 @@ impl Interpreter {
     }
 
     /// Selects the overloads whose parameter types match the arguments.
-    pub(super) fn resolve_rust_overloads(
+    pub fn resolve_rust_overloads(
         &mut self,
         functions: &Value,
         arguments: &mut Arguments,

@@ -3,13 +3,13 @@
 
 use std::rc::Rc;
 
-use super::Interpreter;
-use super::arguments::Arguments;
-use super::class::RuntimeClass;
-use super::heap::ObjectRef;
-use super::serialize::SerdeContext;
-use super::types::type_arguments_of;
-use super::value::{Atom, Closure, Value};
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::arguments::Arguments;
+use crate::flow::interpreter::class::RuntimeClass;
+use crate::flow::interpreter::heap::ObjectRef;
+use crate::flow::interpreter::serialize::SerdeContext;
+use crate::flow::interpreter::types::type_arguments_of;
+use crate::flow::interpreter::value::{Atom, Closure, Value};
 use crate::flow::ir::{Binding, ParameterKind};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger;
@@ -34,7 +34,7 @@ fn accepts_arity(closure: &Closure, count: usize) -> bool {
 impl Interpreter {
     /// Turns tracked data into a nullable instance of the declared type, and passes the type
     /// arguments to modelled objects.
-    pub(super) fn deserialize_as(&mut self, value: &Value, declared: &Value) -> Value {
+    pub fn deserialize_as(&mut self, value: &Value, declared: &Value) -> Value {
         let data = value.filter(is_tracked);
         let mut made = Value::Nothing;
         if !data.is_nothing() {
@@ -55,7 +55,7 @@ impl Interpreter {
     }
 
     /// Runs the initialisers of the fields of an instance that no constructor has made.
-    pub(super) fn run_field_initializers(&mut self, object: &ObjectRef) {
+    pub fn run_field_initializers(&mut self, object: &ObjectRef) {
         for class in object.class.ancestors().collect::<Vec<_>>().into_iter().rev() {
             if let Some(defined) = &class.definition {
                 self.call(
@@ -86,7 +86,7 @@ impl Interpreter {
     }
 
     /// Converts untyped data to an instance of the class that has these methods, if only one does.
-    pub(super) fn infer_class_from_methods(
+    pub fn infer_class_from_methods(
         &mut self,
         value: &Value,
         methods: impl Iterator<Item = Sym>,
@@ -112,7 +112,7 @@ impl Interpreter {
 
     /// Calls a method on data of unknown class, by trying each class that has the method. `None` if
     /// none applies.
-    pub(super) fn call_on_untyped_data(
+    pub fn call_on_untyped_data(
         &mut self,
         atom: &Atom,
         name: Sym,
@@ -137,7 +137,7 @@ impl Interpreter {
             };
             let results: Vec<_> = classes.into_iter().map(call).collect();
             let spots = |it: &mut Self, value: &Value| {
-                it.leaves(value, super::leaves::UseKind::Contents)
+                it.leaves(value, crate::flow::interpreter::leaves::UseKind::Contents)
                     .into_iter()
                     .map(|(_, tracked)| tracked.access_path)
                     .collect::<Vec<_>>()
@@ -165,7 +165,7 @@ impl Interpreter {
 
     /// Selects the overloads that best match the arguments. If several tie, the arguments are
     /// capped at `inferred`.
-    pub(super) fn resolve_java_overloads(
+    pub fn resolve_java_overloads(
         &mut self,
         functions: &Value,
         has_receiver: bool,
@@ -235,14 +235,14 @@ impl Interpreter {
 
     /// The function that calling a value runs: for an instance, the method of its functional
     /// interface.
-    pub(super) fn functional_method(&mut self, value: &Value) -> Value {
+    pub fn functional_method(&mut self, value: &Value) -> Value {
         let one = |atom: &Atom| {
             let Atom::Object(object) = atom else { return atom.clone().into() };
             let members = object.class.ancestors().flat_map(|class| {
                 class.definition.as_ref().map(|own| own.members.cells()).unwrap_or_default()
             });
             let name = members.into_iter().find_map(|(key, _)| match key {
-                super::heap::CellKey::Name(name)
+                crate::flow::interpreter::heap::CellKey::Name(name)
                     if self.models.list_contains("functional-methods", &name) =>
                 {
                     Some(name)
@@ -260,12 +260,7 @@ impl Interpreter {
     }
 
     /// `holder::name`. `on_first` calls that method on its first argument.
-    pub(super) fn method_reference(
-        &mut self,
-        holder: &Value,
-        name: Sym,
-        on_first: &Value,
-    ) -> Value {
+    pub fn method_reference(&mut self, holder: &Value, name: Sym, on_first: &Value) -> Value {
         let one = |atom: &Atom| match atom {
             Atom::Class(class) if class.definition.is_some() => match self.find_member(class, name)
             {
@@ -299,7 +294,7 @@ impl Interpreter {
     }
 
     /// Whether a function accepts this many arguments. An unknown function accepts any number.
-    pub(super) fn accepts_argument_count(&mut self, function: &Value, count: usize) -> bool {
+    pub fn accepts_argument_count(&mut self, function: &Value, count: usize) -> bool {
         function.atoms().iter().any(|atom| match atom {
             Atom::Function(closure) => accepts_arity(closure, count),
             Atom::BoundMethod(parts) => self.accepts_argument_count(&parts.0, count + 1),

@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use tree_sitter::Node;
 
-use super::{FunctionSyntax, Grammar, LoweringState, code_children};
 use crate::flow::ir::{Expr, Item, Loop, Module, Operator, Pattern, Span, Try};
+use crate::flow::lower::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
 use crate::flow::sym::{Sym, sym};
 
 pub static GRAMMAR: LazyLock<Grammar> =
@@ -83,7 +83,7 @@ fn kind(node: Node) -> &'static str {
 /// The named children without comments, but with error nodes, which the parser also marks as
 /// extras.
 fn code_children_with_errors(node: Node<'_>) -> Vec<Node<'_>> {
-    let mut all = super::named_children(node);
+    let mut all = named_children(node);
     all.retain(|child| !child.is_extra() || child.is_error());
     all
 }

@@ -14,11 +14,11 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
 use crate::flow::ir::{
     Binding, Class, ClassKind, Expr, Field, Function, ImplBlock, Item, Module, Parameter, Pattern,
     Span,
 };
+use crate::flow::lower::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
 use crate::flow::sym::{Sym, sym};
 use attribute::Attributes;
 

@@ -9,6 +9,7 @@ use crate::flow::ir::{
     Binding, Class, ClassKind, Expr, Field, Function, Parameter, ParameterKind, Pattern,
 };
 use crate::flow::lower::conventions::CONVENTIONS;
+use crate::flow::lower::named_children;
 use crate::flow::sym::Sym;
 
 impl PythonLowerer<'_> {
@@ -136,7 +137,7 @@ impl PythonLowerer<'_> {
             kind: ClassKind::Plain,
             at: self.at(node.child_by_field_name("name")?),
         };
-        let errors = super::super::named_children(node).into_iter().filter(Node::is_error);
+        let errors = named_children(node).into_iter().filter(Node::is_error);
         for error in errors {
             self.state.skip_node(error);
         }

@@ -12,8 +12,8 @@ use tree_sitter::Node;
 
 pub use beans::lower_generated_class;
 
-use super::{Grammar, LoweringState, code_children, named_children};
 use crate::flow::ir::{Expr, Module, Pattern, Span};
+use crate::flow::lower::{Grammar, LoweringState, code_children, named_children};
 use crate::flow::sym::{Sym, sym};
 
 pub static GRAMMAR: LazyLock<Grammar> =

@@ -1,0 +1,63 @@
+//! Resolves imports as Python does.
+
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::modules::{Modules, RuntimeModule, child_path};
+use crate::flow::interpreter::value::{Atom, Value};
+use crate::flow::sym::Sym;
+use crate::text::path;
+
+pub fn import(it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {
+    let own = it.module.file.or(it.at.is_in_source().then_some(it.at.file as usize));
+    let own = own.map_or(String::new(), |file| {
+        path::without_extension(&it.program.files[file].path).to_owned()
+    });
+    let (start, rest) = match path.split_first() {
+        Some((&first, rest)) if ups == 0 => {
+            let library = it.library_class(&first);
+            let is_library = it.models.is_known_prefix(&library.name)
+                || it.models.list_contains("harmless", &first);
+            match find_top_level(&it.modules, &own, path, is_library) {
+                Some(folder) => (Atom::Module(it.module_at(&folder)), rest),
+                None => (Atom::Class(library), rest),
+            }
+        }
+        _ => (
+            Atom::Module(it.module_at((0..ups).fold(&*own, |folder, _| path::split(folder).0))),
+            path,
+        ),
+    };
+    rest.iter().fold(start.into(), |outer: Value, &name| match &outer {
+        Value::One(Atom::Module(module)) if let Some(inner) = submodule(it, module, name) => inner,
+        _ => it.member(&outer, name).or_unknown(),
+    })
+}
+
+pub fn submodule(it: &mut Interpreter, module: &RuntimeModule, name: Sym) -> Option<Value> {
+    let folder = child_path(&module.folder, &name);
+    it.modules.exists(&folder).then(|| Atom::Module(it.module_at(&folder)).into())
+}
+
+/// Finds the top-level module of an import path, for code in `from`.
+fn find_top_level(modules: &Modules, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
+    let name = path.first()?;
+    let above: Vec<_> = path::ancestors(from).collect();
+    // A folder with no `__init__` gives way to an installed library.
+    let fits = |folder: &String| {
+        modules.files.contains_key(folder) && folder != from
+            || modules.folders.contains(folder)
+                && !is_library
+                && path.get(1).is_none_or(|next| modules.exists(&child_path(folder, next)))
+    };
+    let outside = above.iter().filter(|folder| !modules.is_package(folder) || folder.is_empty());
+    let mut usual = outside.flat_map(|folder| {
+        [child_path(folder, name), child_path(&child_path(folder, "src"), name)]
+    });
+    // A script finds its neighbours, even in a package.
+    let beside =
+        || above.iter().map(|folder| child_path(folder, name)).find(fits).filter(|_| !is_library);
+    let only = || match modules.package_roots.get(&**name).map(Vec::as_slice) {
+        Some([home]) if !is_library => Some(child_path(home, name)),
+        _ => None,
+    };
+    usual.find(fits).or_else(beside).or_else(only)
+}

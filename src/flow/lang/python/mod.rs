@@ -1,0 +1,50 @@
+//! The front end for Python. Its lowering also reads the models of every language.
+
+mod imports;
+pub mod lower;
+
+use std::rc::Rc;
+
+use super::Frontend;
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::modules::RuntimeModule;
+use crate::flow::interpreter::value::Value;
+use crate::flow::ir::Module;
+use crate::flow::lower::Grammar;
+use crate::flow::sym::Sym;
+
+pub struct Python;
+
+impl Frontend for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &lower::GRAMMAR
+    }
+
+    fn lower(&self, text: &str, file: u32, _with_tests: bool) -> Module {
+        lower::lower(text, file)
+    }
+
+    fn folder_file(&self) -> Option<&'static str> {
+        Some("__init__")
+    }
+
+    fn import(&self, it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {
+        imports::import(it, ups, path)
+    }
+
+    fn module_member(
+        &self,
+        it: &mut Interpreter,
+        module: &Rc<RuntimeModule>,
+        name: Sym,
+        bound: Value,
+    ) -> Value {
+        let is_open = bound.is_nothing() || bound.has_unknown();
+        let found = is_open.then(|| imports::submodule(it, module, name)).flatten();
+        it.or_glob_member(found.unwrap_or(bound), module, name)
+    }
+}

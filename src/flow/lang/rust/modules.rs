@@ -1,0 +1,88 @@
+//! Crates, and the names that start a path.
+
+use std::rc::Rc;
+
+use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::modules::RuntimeModule;
+use crate::flow::interpreter::value::{Atom, Value};
+use crate::flow::sym::{Sym, sym};
+use crate::text::path;
+
+/// Loads a file if it is the root of a crate. The others are loaded where `mod` declares them.
+pub fn load_file(it: &mut Interpreter, file: usize) {
+    let (folder, name) = path::split(path::without_extension(&it.program.files[file].path));
+    if matches!(name, "main" | "lib")
+        || matches!(path::split(folder).1, "bin" | "examples" | "tests")
+    {
+        root_module(it, file);
+    }
+}
+
+fn root_module(it: &mut Interpreter, file: usize) -> Rc<RuntimeModule> {
+    if let Some(module) = it.modules.roots.get(&file) {
+        return module.clone();
+    }
+    let program = it.program.clone();
+    let scope = it.new_module_scope();
+    let folder = path::split(&program.files[file].path).0;
+    let package = program.files[file].package;
+    let is_near = |other: usize| {
+        other == file
+            || program.files[other].package == package
+                && path::split(&program.files[other].path).0 == folder
+    };
+    let name = program
+        .library_roots
+        .iter()
+        .filter(|(_, other)| is_near(**other))
+        .map(|(name, _)| name)
+        .min();
+    let module = RuntimeModule::new(
+        folder.into(),
+        name.map_or("crate", |name| name).into(),
+        Some(file),
+        scope,
+        None,
+    );
+    it.modules.roots.insert(file, module.clone());
+    it.load_module(&module, None);
+    module
+}
+
+pub fn module_member(
+    it: &mut Interpreter,
+    module: &Rc<RuntimeModule>,
+    name: Sym,
+    bound: Value,
+) -> Value {
+    let mut found = it.or_glob_member(bound, module, name);
+    // `mod a; pub use a::*;` may give a function the name of its module.
+    if matches!(found, Value::One(Atom::Module(_))) {
+        let more = it.or_glob_member(Value::Nothing, module, name);
+        found.join(&more.filter(|atom| matches!(atom, Atom::Function(_))));
+    }
+    match &module.parent {
+        Some(parent) if found.is_nothing() && name == sym!("super") => {
+            Atom::Module(parent.clone()).into()
+        }
+        _ => found,
+    }
+}
+
+/// `super`, `crate`, or the name of another crate.
+pub fn free_name(it: &mut Interpreter, name: Sym) -> Value {
+    let mut module = it.module.clone();
+    if name == sym!("super") {
+        return module.parent.clone().map_or(Value::UNKNOWN, |parent| Atom::Module(parent).into());
+    } else if name == sym!("crate") {
+        while let Some(parent) = module.parent.clone() {
+            module = parent;
+        }
+        return Atom::Module(module).into();
+    }
+    match it.program.library_roots.get(&*name) {
+        Some(&file) => Atom::Module(root_module(it, file)).into(),
+        None if name.starts_with('#') => Value::UNKNOWN,
+        None => it.library_class(&name).into(),
+    }
+}
