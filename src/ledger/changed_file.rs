@@ -13,8 +13,10 @@ pub enum ChangedKind {
     Code,
     /// No reader understands it.
     NotRead,
-    /// A routine, or a query whose result goes nowhere.
+    /// A routine, the options of a load, or a query whose result goes nowhere.
     Statement,
+    /// The statements that write data have changed places.
+    Order,
     /// A template, which counts as far as some rendering uses it.
     Template,
     PackageList,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -34,7 +35,9 @@ pub fn changed_files(base: &Repo, head: &Repo) -> Vec<ChangedFile> {
         let texts = files.map(|file| file.and_then(|file| file.read().ok()).map(|own| own.text));
         let is_same = match &texts {
             // Neither is text.
-            [None, None] => files[0].map(|file| file.size) == files[1].map(|file| file.size),
+            [None, None] => {
+                files[0].zip(files[1]).is_some_and(|(old, new)| old.has_same_bytes(new))
+            }
             [old, new] => old == new,
         };
         (!is_same).then_some((files[1].or(files[0])?, texts))
@@ -88,29 +91,53 @@ fn kind_of_change(
         (old != new).then_some(ChangedKind::Template)
     } else {
         let dialect = dialect.unwrap_or_else(|| DialectVotes::of(&file.path, texts[1]).winner());
-        let [old, new] = texts.map(|text| statements_without_dataset(text, dialect));
-        (old != new).then_some(ChangedKind::Statement)
+        let [old, new] = texts.map(|text| Statements::of(text, dialect));
+        if old.without_dataset != new.without_dataset {
+            return Some(ChangedKind::Statement);
+        }
+        let shared = old.writes_shared_with(&new);
+        (shared != new.writes_shared_with(&old)).then_some(ChangedKind::Order)
     }
 }
 
-/// The digests of the statements whose effect no dataset may show.
-fn statements_without_dataset(sql: &str, dialect: &Dialect) -> BTreeSet<u64> {
-    struct Nowhere;
-    impl Locator for Nowhere {
-        fn position(&self, _: usize) -> Position {
-            Position::start_of(&"".into())
+/// The digests of a script's statements.
+#[derive(Default)]
+struct Statements {
+    /// Those whose effect no dataset may show.
+    without_dataset: BTreeSet<u64>,
+    /// Those that write data, in order. A table's digest does not depend on their order.
+    writes: IndexSet<u64>,
+}
+
+impl Statements {
+    fn of(sql: &str, dialect: &Dialect) -> Self {
+        struct Nowhere;
+        impl Locator for Nowhere {
+            fn position(&self, _: usize) -> Position {
+                Position::start_of(&"".into())
+            }
         }
-    }
-    let code = Code { sql, dialect, locator: &Nowhere };
-    let mut all = BTreeSet::new();
-    for piece in sql::split(sql, dialect) {
-        use StatementKind::*;
-        let kind = Statement::read(&code, piece.range.clone()).kind;
-        if matches!(kind, Query | Routine(_) | Program(_) | Opaque(_) | DropRoutine(_))
-            || sql::defines_routine(&code, piece.range.clone())
-        {
-            all.insert(sql::digest_of_tokens(&code, piece.range));
+        let code = Code { sql, dialect, locator: &Nowhere };
+        let mut all = Self::default();
+        for piece in sql::split(sql, dialect) {
+            use StatementKind::*;
+            let kind = Statement::read(&code, piece.range.clone()).kind;
+            let digest = || sql::digest_of_tokens(&code, piece.range.clone());
+            if matches!(kind, Write(_) | Truncate(_) | Load(_)) {
+                all.writes.insert(digest());
+            }
+            if matches!(kind, Query | Routine(_) | Program(_) | Opaque(_) | DropRoutine(_))
+                || matches!(kind, Load(_) | Unload(_))
+                || sql::defines_routine(&code, piece.range.clone())
+                || sql::switches_trigger(&code, piece.range.clone())
+            {
+                all.without_dataset.insert(digest());
+            }
         }
+        all
     }
-    all
+
+    fn writes_shared_with(&self, other: &Self) -> Vec<u64> {
+        self.writes.intersection(&other.writes).copied().collect()
+    }
 }

@@ -65,6 +65,12 @@ impl File {
         self.text(limits::HEADER_BYTES)
     }
 
+    /// Compares files that are not text. Past the size that is read at all, only their sizes count.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        let bytes = |file: &Self| file.bytes(limits::FILE_BYTES).ok();
+        self.size == other.size && (self.size > limits::FILE_BYTES || bytes(self) == bytes(other))
+    }
+
     /// Lines end in LF, since git may check a file out with other line ends than it stores.
     fn text(&self, max_bytes: u64) -> Result<String, Box<Gap>> {
         let text = decode(&self.bytes(max_bytes)?).ok_or_else(|| {

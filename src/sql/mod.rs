@@ -106,6 +106,13 @@ pub fn defines_routine(code: &Code, range: Range<usize>) -> bool {
             .any(|word| word.is_any(code.sql, &kinds))
 }
 
+/// Whether a statement enables or disables a trigger.
+pub fn switches_trigger(code: &Code, range: Range<usize>) -> bool {
+    let mut words = code.lex(range).take(16);
+    words.any(|word| word.is_any(code.sql, &["enable", "disable"]))
+        && words.take(2).any(|word| word.is_any(code.sql, &["trigger", "triggers"]))
+}
+
 /// SQL, and everything that its names may resolve to.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

@@ -328,3 +328,13 @@ fn logic_is_compared_by_its_meaning_and_quoted_where_it_differs() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_binary_dashboard_of_the_same_size_has_still_changed() {
+    let root = tree(&[("sales.pbix", "\0\0\x01\x02"), ("stock.pbix", "\0\0\x01\x02")]);
+    commit(root.path());
+    fs::write(root.path().join("sales.pbix"), "\0\0\x01\x03").unwrap();
+    let answer = json(root.path(), &["impact", "--base", "HEAD"]);
+    let files = answer["unjudged"].as_array().unwrap().iter().map(|one| &one["at"]["file"]);
+    assert_eq!(Vec::from_iter(files), ["sales.pbix"]);
+}

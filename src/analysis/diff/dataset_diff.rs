@@ -37,6 +37,9 @@ pub fn is_own_field(index: &Index, dataset: &Dataset, field: &Field) -> bool {
 
 impl<'a> DatasetDiff<'a> {
     pub fn between(diff: &Diff<'a>, old: &'a Dataset, new: &'a Dataset) -> Self {
+        if old.kind.is_table() && old.at.is_none() {
+            return Self::of_undefined_table(old, new);
+        }
         let own = |index, dataset: &'a Dataset| {
             dataset
                 .fields
@@ -81,6 +84,40 @@ impl<'a> DatasetDiff<'a> {
         Self { old, new, fields, contract_format: None }
     }
 
+    /// Its columns stay whatever the statements name, so only what is written to them can change.
+    fn of_undefined_table(old: &'a Dataset, new: &'a Dataset) -> Self {
+        let mut fields = Pairing::between(&old.fields, &new.fields)
+            .match_by(|one| Some(one.name.to_lowercase()));
+        fields.pairs.retain(|(old, new)| old.name == new.name && old.logic != new.logic);
+        for unpaired in [&mut fields.unpaired_old, &mut fields.unpaired_new] {
+            unpaired.retain(|field| field.logic.is_some());
+        }
+        Self { old, new, fields, contract_format: None }
+    }
+
+    fn changes_to_writes(&self, diff: &Diff) -> Vec<Change> {
+        let both = (self.old, self.new);
+        let change = |field: &Field| Change {
+            at: field.sites.first().cloned(),
+            ..Change::new(ChangeKind::Logic, both, Some(&field.name))
+        };
+        let mut all = Vec::new();
+        for &(old, new) in &self.fields.pairs {
+            let logic = logic::diff_field(diff, (self.old, old), (self.new, new));
+            all.extend(logic.map(|logic| logic.into_change(change(new))));
+        }
+        for (fields, note) in [
+            (&self.fields.unpaired_old, "it is no longer written"),
+            (&self.fields.unpaired_new, "it is now written"),
+        ] {
+            all.extend(fields.iter().map(|field| Change { note: Some(note), ..change(field) }));
+        }
+        let rows = logic::diff_rows(diff, self.old, self.new);
+        all.extend(rows.map(|rows| rows.into_change(Change::new(ChangeKind::Rows, both, None))));
+        all.extend(settings::changes(diff, self.old, self.new));
+        all
+    }
+
     pub fn from_contract(old: &'a Dataset, new: &'a Dataset, format: &'a str) -> Self {
         let none = |_: &Field| Vec::new();
         let fields =
@@ -105,6 +142,9 @@ impl<'a> DatasetDiff<'a> {
     }
 
     pub fn changes(&self, diff: &Diff) -> Vec<Change> {
+        if self.contract_format.is_none() && self.old.kind.is_table() && self.old.at.is_none() {
+            return self.changes_to_writes(diff);
+        }
         let both = (self.old, self.new);
         let mut all = Vec::new();
         let is_moved =

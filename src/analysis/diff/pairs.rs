@@ -76,6 +76,22 @@ pub fn is_produced(index: &Index, dataset: &Dataset) -> bool {
     if dataset.kind.is_table() { dataset.at.is_some() } else { dataset.at.is_some() || is_filled() }
 }
 
+/// Whether SQL writes the table, although nothing in the repository defines it.
+pub fn is_only_written(dataset: &Dataset) -> bool {
+    dataset.kind.is_table()
+        && dataset.at.is_none()
+        && (dataset.logic.is_some() || !dataset.lifecycle.is_empty())
+}
+
+/// The tables that neither ledger defines, and that at least one writes.
+fn written_tables<'l>(base: &Index<'l>, head: &Index<'l>) -> Vec<(&'l Dataset, &'l Dataset)> {
+    let undefined = base.ledger.datasets.iter().filter(|old| old.at.is_none());
+    let pairs = undefined.filter_map(|old| Some((old, head.ledger.dataset(&old.id)?)));
+    pairs
+        .filter(|(old, new)| new.at.is_none() && (is_only_written(old) || is_only_written(new)))
+        .collect()
+}
+
 pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> {
     let made = |index: &Index<'l>| {
         index.ledger.datasets.iter().filter(|one| is_produced(index, one)).collect::<Vec<_>>()
@@ -90,7 +106,7 @@ pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> 
     let is_node = |alias: &&Text| {
         ["model.", "seed.", "snapshot.", "source."].iter().any(|start| alias.starts_with(start))
     };
-    Pairing::between(made(base), made(head))
+    let mut all = Pairing::between(made(base), made(head))
         .match_by(|one| one.aliases.iter().find(is_node))
         .match_by(|one| Some(&one.id))
         // A system is named after a folder, which may have moved.
@@ -102,7 +118,9 @@ pub fn datasets<'l>(base: &Index<'l>, head: &Index<'l>) -> Pairing<'l, Dataset> 
         .match_by(|one| {
             (one.fields.len() > 1 || one.logic.is_some())
                 .then(|| (kind(one), &one.logic, shape(one)))
-        })
+        });
+    all.pairs.extend(written_tables(base, head));
+    all
 }
 
 type Sources<'f> = &'f dyn Fn(&Field) -> Vec<End>;

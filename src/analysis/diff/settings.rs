@@ -1,7 +1,7 @@
 //! Changes to what decides a dataset besides its logic: dbt's settings, its place, and rows that are written out.
 
-use super::{Change, ChangeKind, ChangeSeverity, Diff};
-use crate::ledger::{Aspect, Dataset, Fingerprint, Text};
+use super::{Change, ChangeKind, ChangeSeverity, Diff, logic};
+use crate::ledger::{Aspect, Dataset, Edge, Fingerprint, Removal, RemovalKind, Text};
 
 /// The fingerprints of one aspect that only the old version has, and those that only the new one has.
 pub fn differing<'d>([old, new]: [&'d Dataset; 2], aspect: Aspect) -> [Vec<&'d Fingerprint>; 2] {
@@ -51,7 +51,33 @@ pub fn changes(diff: &Diff, old: &Dataset, new: &Dataset) -> Vec<Change> {
         let note = Some("an INSERT of literal rows has changed or is new");
         all.push(Change { note, at: statement.at.clone(), ..rows() });
     }
+    // A delete with a condition is part of the logic.
+    if old.logic == new.logic {
+        let [before, after] = [old, new].map(emptyings);
+        if let Some(last) = after.last().filter(|_| after.len() > before.len()) {
+            let note = Some("a new statement removes them all");
+            all.push(Change { note, at: Some(last.at.clone()), ..rows() });
+        } else if count_repeated(&after) < count_repeated(&before) {
+            let note = Some("a statement that removed them all is gone");
+            all.push(Change { note, at: before.last().map(|one| one.at.clone()), ..rows() });
+        }
+    }
     all
+}
+
+/// The SQL statements that remove every row.
+fn emptyings(dataset: &Dataset) -> Vec<&Removal> {
+    let takes_all = |one: &&Removal| {
+        matches!(one.kind, RemovalKind::Truncate | RemovalKind::Delete)
+            && one.fields.is_empty()
+            && !logic::is_code_file(&one.at.file)
+    };
+    dataset.lifecycle.iter().filter(takes_all).collect()
+}
+
+/// A migration's have run once, so squashing them away changes nothing.
+fn count_repeated(removals: &[&Removal]) -> usize {
+    removals.iter().filter(|one| one.when.as_deref() != Some(Edge::BACKFILL)).count()
 }
 
 /// A dbt node keeps its id when it goes to another place in the warehouse.

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::Direction;
 use crate::analysis::diff::logic::is_code_file;
-use crate::analysis::diff::{ChangeKind, Diff, settings};
+use crate::analysis::diff::{ChangeKind, Diff, pairs, settings};
 use crate::ledger::outline::TemplateInput;
 use crate::ledger::{Aspect, ChangedFile, ChangedKind, Dataset, Ledger, Position, Text};
 
@@ -27,6 +28,7 @@ pub fn cited_changes(base: &Ledger, head: &Ledger) -> Vec<ChangedFile> {
 
 pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
     let mut all = of_datasets(diff);
+    all.extend(of_undefined_tables(diff));
     let (base, head) = (diff.base.ledger, diff.head.ledger);
     let places = diff
         .changes
@@ -51,6 +53,7 @@ pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
             ChangedKind::Statement => {
                 "a routine or a query has changed, and no table or view shows it"
             }
+            ChangedKind::Order => "statements that write data run in another order",
             ChangedKind::Template if defining.contains(path) || inputs.contains(path) => continue,
             ChangedKind::Template if is_cited => {
                 "what has changed in this template is not rendered"
@@ -113,6 +116,32 @@ fn of_datasets(diff: &Diff) -> Vec<Unjudged> {
                 reason,
                 is_unread: true,
             });
+        }
+    }
+    all
+}
+
+/// The tables that are defined elsewhere, and that only one version writes or even names.
+fn of_undefined_tables(diff: &Diff) -> Vec<Unjudged> {
+    let mut all = Vec::new();
+    for (own, other, how) in
+        [(&diff.head, &diff.base, "now"), (&diff.base, &diff.head, "no longer")]
+    {
+        // A table that is dropped, renamed or newly defined shows as a change.
+        let known: FxHashSet<_> = other.ledger.datasets.iter().map(|one| &one.name).collect();
+        let written = own.ledger.datasets.iter().filter(|one| pairs::is_only_written(one));
+        for table in written.filter(|one| !known.contains(&one.name)) {
+            let writes = own.dataset_edges(&table.id, Direction::Up);
+            let mut places = (table.lifecycle.iter().map(|removal| removal.at.clone()))
+                .chain(writes.iter().filter_map(|edge| edge.position()))
+                .chain(table.fields.iter().flat_map(|field| field.sites.iter().cloned()));
+            let reason = format!("{}, which is not defined here, is {how} written", table.name);
+            all.extend(places.next().map(|at| Unjudged {
+                at,
+                dataset: None,
+                reason: reason.into(),
+                is_unread: false,
+            }));
         }
     }
     all

@@ -59,9 +59,15 @@ impl Binder<'_> {
             reached_gaps: FxHashSet::default(),
         };
         let mut output = result.map(|relation| exporter.export_relation(&relation)).transpose()?;
+        // A condition has one digest wherever it stands, although a window's result depends on that.
+        let window_input = (self.windows.0 > 0).then(|| {
+            let name = Some("the input of a window function".into());
+            Fingerprint::new(Aspect::Unfollowed, name, self.windows.1.without_names())
+        });
         let mut facts = Vec::new();
         for pending in &writes {
             let TableRead { table, class, .. } = self.read(pending.table);
+            facts.extend(window_input.clone().map(|own| Fact::Fingerprint(table.clone(), own)));
             let Output { mut write, gaps: pending_gaps, .. } =
                 exporter.export_relation(&pending.relation)?;
             if let Some(fields) = pending.replaces.clone() {
@@ -84,6 +90,10 @@ impl Binder<'_> {
                     keys.filter_map(|flow| Some(flow.from.as_ref()?.text().clone())).collect();
                 removal.fields.sort();
                 removal.fields.dedup();
+                if self.is_guarded_delete && self.cx.variables.in_program {
+                    // Counting down keeps it apart from the ids of the program's own branches.
+                    removal.branches.push(u32::MAX - self.start);
+                }
                 facts.push(Fact::Removes(table.clone(), removal));
             }
             write
@@ -127,11 +137,8 @@ impl Binder<'_> {
         };
         facts.push(Fact::Sites(self.sites.iter().map(site).collect()));
         facts.push(Fact::Uses(self.uses));
-        // A condition has one digest wherever it stands, although a window's result depends on that.
-        if let Some(output) = output.as_mut().filter(|_| self.windows.0 > 0) {
-            let name = Some("the input of a window function".into());
-            let digest = self.windows.1.without_names();
-            output.fingerprint = Some(Fingerprint::new(Aspect::Unfollowed, name, digest));
+        if let Some(output) = &mut output {
+            output.fingerprint = window_input;
         }
         Ok(Bound { output: output.unwrap_or_default(), facts })
     }

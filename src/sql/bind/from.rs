@@ -122,14 +122,21 @@ impl<'a> Binder<'a> {
         // The sides of a self-join hold different rows, so their columns get different digests.
         let earlier_copies =
             sources.items.iter().filter(|item| item.source == source).count() as u64;
-        if earlier_copies > 0 {
-            for slot in &mut relation.slots {
-                let digest = slot.digest().and(Digest(earlier_copies));
-                self.alias_part(slot.digest(), digest);
-                match slot {
-                    Slot::Column(column) => Rc::make_mut(column).info.digest = digest,
-                    Slot::Open(open) => Rc::make_mut(open).digest = digest,
-                }
+        let earlier_slots = sources.items.last().into_iter().flat_map(|item| &item.slots);
+        sources.column_digests.extend(earlier_slots.map(|slot| slot.digest().0));
+        for slot in relation.slots.iter_mut().filter(|_| !sources.items.is_empty()) {
+            let digest = if earlier_copies > 0 {
+                slot.digest().and(Digest(earlier_copies))
+            } else if sources.column_digests.contains(&slot.digest().0) {
+                // So do two subqueries that each have a `count(*)`, or that reach one table by two ways.
+                slot.digest().and(source)
+            } else {
+                continue;
+            };
+            self.alias_part(slot.digest(), digest);
+            match slot {
+                Slot::Column(column) => Rc::make_mut(column).info.digest = digest,
+                Slot::Open(open) => Rc::make_mut(open).digest = digest,
             }
         }
         sources.add_row_dependency(relation.rows);

@@ -173,6 +173,8 @@ struct Binder<'a> {
     literals: Literals,
     /// Set while binding the arguments of a missing macro, which need not be columns.
     in_unknown_macro: bool,
+    /// Set if a DELETE has a limit, or a condition that names no column of its tables.
+    is_guarded_delete: bool,
     recorder: Option<outline::Recorder>,
     /// For the digest of each select's rows, that of the first table under them.
     driving_tables: FxHashMap<u64, digest::Digest>,
@@ -207,6 +209,7 @@ impl<'a> Binder<'a> {
             is_partial_struct_update: false,
             literals: Literals::Shown,
             in_unknown_macro: false,
+            is_guarded_delete: false,
             recorder: cx.tables.catalog().keeps_outlines.then(outline::Recorder::default),
             driving_tables: FxHashMap::default(),
             windows: Default::default(),

@@ -219,6 +219,8 @@ pub struct FromClause {
     pub slots: Vec<Slot>,
     /// The tables and clauses that decide its rows. Their order does not matter.
     pub rows: Vec<RowDeps>,
+    /// The digests of the columns of each item that another follows.
+    pub column_digests: rustc_hash::FxHashSet<u64>,
 }
 
 impl FromClause {

@@ -52,14 +52,17 @@ impl<'a> Binder<'a> {
         };
         let at = self.offset_of(&idents[used - 1]);
         self.record_site(&column, at);
+        let mut info = column.info.clone();
+        // In a correlated subquery, `a.id` and `b.id` are one column of two different rows.
+        for _ in 0..copies_before(scope, &names[..used - 1], &column) {
+            info.digest = info.digest.text("outer");
+        }
         if used == names.len() {
             out.push(Input::new(column.node, derivation).at(at));
-            return column.info.clone();
+            return info;
         }
-        let mut value = (
-            self.graph.merge(vec![Input::new(column.node, Derivation::COPY).at(at)]),
-            column.info.clone(),
-        );
+        let mut value =
+            (self.graph.merge(vec![Input::new(column.node, Derivation::COPY).at(at)]), info);
         for member in &names[used..] {
             value = self.member(value, member);
         }
@@ -526,4 +529,22 @@ fn origins(slots: &[Slot]) -> Vec<ReadId> {
     reads.sort_unstable();
     reads.dedup();
     reads
+}
+
+/// How many scopes inside the one that a qualifier names read the same table or column.
+fn copies_before(scope: &Scope, qualifier: &[Name], column: &Column) -> usize {
+    if qualifier.is_empty() || scope.outer.is_none() {
+        return 0;
+    }
+    let mut levels = scope.levels().enumerate();
+    let Some((depth, item)) =
+        levels.find_map(|(depth, level)| Some((depth, level.item(qualifier)?)))
+    else {
+        return 0;
+    };
+    let has_copy = |level: &&Scope| {
+        level.items.iter().any(|inner| inner.source == item.source)
+            || columns(level.slots).any(|inner| inner.info.digest == column.info.digest)
+    };
+    scope.levels().take(depth).filter(has_copy).count()
 }

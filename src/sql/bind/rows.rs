@@ -31,22 +31,12 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
         transform: Transform,
     ) -> Vec<RowDeps> {
-        let mut todo = vec![condition];
         let mut parts = Vec::new();
-        while let Some(part) = todo.pop() {
-            match part {
-                Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
-                    todo.extend([&**right, &**left])
-                }
-                Expr::Nested(inner) => todo.push(inner),
-                _ if is_always_true(part) => {}
-                _ => {
-                    let (node, info) = self.bind_step(part, scope, Derivation::of(transform));
-                    let digest = condition_digest(info.digest);
-                    self.alias_part(info.digest, digest);
-                    parts.push(RowDeps { node, digest });
-                }
-            }
+        for part in conjuncts(condition) {
+            let (node, info) = self.bind_step(part, scope, Derivation::of(transform));
+            let digest = condition_digest(info.digest);
+            self.alias_part(info.digest, digest);
+            parts.push(RowDeps { node, digest });
         }
         parts
     }
@@ -249,6 +239,22 @@ impl<'a> Binder<'a> {
         row_deps.extend(modifiers::of_query(query).map(|text| self.bind_option(&text, self.start)));
         row_deps
     }
+}
+
+/// The AND-ed parts of a condition, but for those that are always true.
+pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    let (mut todo, mut parts) = (vec![condition], Vec::new());
+    while let Some(part) = todo.pop() {
+        match part {
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+                todo.extend([&**right, &**left])
+            }
+            Expr::Nested(inner) => todo.push(inner),
+            _ if is_always_true(part) => {}
+            _ => parts.push(part),
+        }
+    }
+    parts
 }
 
 /// The same for ON and WHERE, since an inner join's condition may stand in either.

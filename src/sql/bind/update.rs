@@ -5,6 +5,7 @@ use super::join::DeferredJoins;
 use super::relation::{
     Column, FromClause, FromItem, OuterScope, Relation, RowDeps, Scope, Slot, columns, open_columns,
 };
+use super::rows::conjuncts;
 use super::write::unaliased_item;
 use crate::catalog::WriteMode;
 use crate::ledger::Transform;
@@ -109,8 +110,15 @@ impl<'a> Binder<'a> {
         let named =
             delete.tables.first().and_then(|name| scope.item(self.table_name(name)?.0.parts()));
         let target = named.or(sources.items.first())?;
-        let rows =
-            self.bind_where(&sources, (delete.selection.as_ref(), delete.limit.as_ref()), &scope);
+        let own_reads = self.reads.len() as u32;
+        let mut all = FromClause { rows: sources.rows.clone(), ..FromClause::default() };
+        for part in delete.selection.iter().flat_map(conjuncts) {
+            let known = self.sites.len();
+            all.rows.extend(self.bind_condition(part, &scope, Transform::Filter));
+            self.is_guarded_delete |= self.sites[known..].iter().all(|site| site.0.0 >= own_reads);
+        }
+        self.is_guarded_delete |= delete.limit.is_some();
+        let rows = self.bind_where(&all, (None, delete.limit.as_ref()), &scope);
         let is_total =
             delete.selection.is_none() && delete.limit.is_none() && sources.items.len() == 1;
         self.write_targets(

@@ -13,7 +13,7 @@ impl ProgramRun {
         for fact in facts.iter_mut() {
             if let Fact::Removes(_, removal) = fact {
                 removes = true;
-                removal.branches = branches(frame);
+                removal.branches.splice(..0, branches(frame));
                 removal.routine_line = frame.routine_line;
                 removal.on_delete =
                     on_delete && removal.branches.is_empty() && !self.frame().may_not_run();
