@@ -382,6 +382,12 @@ def import_path(path: Any) -> Any:
 def modules_assigning(name: Any) -> Any:
     """Returns a list of the modules that assign this name at their top level."""
 
+def major_version(library: Any) -> Any:
+    """The major version of a library that the application pins, or None."""
+
+def minor_version(library: Any) -> Any:
+    """Its minor version, or None."""
+
 def subclasses(cls: Any) -> Any:
     """Returns a list of the repository's classes that inherit from this one, directly or not."""
 

@@ -60,11 +60,25 @@ pub const DYNAMIC_STRINGS: usize = 8;
 pub const DYNAMIC_BYTES: usize = 1 << 20;
 /// Expressions evaluated for one endpoint, job or module of application code.
 pub const ENTRY_STEPS: usize = 1_000_000;
-/// The budget for one language is this plus `STEPS_PER_FILE` for each file. Once it is spent, each
-/// entry gets `MIN_ENTRY_STEPS`.
-pub const LANGUAGE_STEPS: usize = 30_000_000;
-pub const STEPS_PER_FILE: usize = 50_000;
-pub const MIN_ENTRY_STEPS: usize = 40_000;
+/// Of those, the steps in which calls are followed one by one. Past them, functions are summarised.
+pub const EXACT_STEPS: usize = 300_000;
+/// The same two for making one summary.
+pub const SUMMARY_STEPS: usize = 200_000;
+pub const EXACT_SUMMARY_STEPS: usize = 2_000;
+/// The summaries of one function that follow its arguments closely, and all of its summaries.
+pub const FINE_SUMMARIES: usize = 4;
+pub const SUMMARIES: usize = 64;
+/// Summaries that are being made inside one another.
+pub const SUMMARY_DEPTH: usize = 48;
+/// The flows that are followed to one field of a shared variable, or of a summary's parameter.
+pub const VARIABLE_FLOWS: usize = 2_000;
+/// Once a lane has taken this many steps, plus `STEPS_PER_FILE` for each file, an entry point gets `MIN_ENTRY_STEPS`.
+pub const APPLICATION_STEPS: usize = 30_000_000;
+pub const STEPS_PER_FILE: usize = 100_000;
+pub const MIN_ENTRY_STEPS: usize = 20_000;
+/// The interpreters among which the entry points of an application with this many files are shared out.
+pub const LANES: usize = 2;
+pub const FILES_FOR_LANES: usize = 100;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
 /// Subclasses that a class is expanded into, to find the method that a call means.
@@ -82,19 +96,13 @@ pub const VALUE_PARTS: usize = 50_000;
 /// The size of a file of application code.
 pub const CODE_BYTES: u64 = 4 << 20;
 /// The paths under which one handler is served.
-pub const ROUTE_PATHS: usize = 64;
+pub const ROUTE_PATHS: usize = 512;
 /// The fields that are followed through one call that has no model.
 pub const UNMODELLED_CALL_SOURCES: usize = 24;
 /// Up to this many of those fields are assumed to reach each field of the record that is returned.
 pub const PER_FIELD_SOURCES: usize = 4;
 /// A value that may come from more tables than this gives inferred edges at best.
 pub const VERIFIED_TABLES: usize = 3;
-/// Once a function has taken this many steps in all, it is not followed again for arguments that
-/// differ only in constants deep inside them.
-pub const EXACT_SUMMARY_STEPS: usize = 20_000;
-/// Past both of these, it is also not followed again for instances that differ only in their fields.
-pub const FUNCTION_STEPS: usize = 150_000;
-pub const FUNCTION_RUNS: usize = 60;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
 /// Macros inside the arguments of macros, in application code.

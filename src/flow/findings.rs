@@ -1,5 +1,9 @@
 //! What the engine finds, in terms of places and SQL that are not bound to a catalog yet.
 
+use std::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::Xxh3;
+
 use super::{Span, Sym};
 use crate::ledger::{Class, GapCode, Kind, Transform};
 
@@ -21,11 +25,8 @@ pub struct Findings {
     /// The columns that a method such as `delete` writes, each with its table.
     pub deletion_marks: Vec<(usize, Sym)>,
     pub gaps: Vec<CodeGap>,
-    /// The files that were analyzed.
+    /// The files that were read. The indexes of resource files follow those of all the code files.
     pub files: Vec<u32>,
-    /// The resource files that were read. In spans, their file indexes follow those of the code
-    /// files.
-    pub resources: Vec<usize>,
     /// Where each function and class starts.
     pub definitions: Vec<Span>,
 }
@@ -38,6 +39,8 @@ pub struct Place {
     pub package: Option<usize>,
     pub at: Span,
     pub properties: Vec<(Sym, String)>,
+    /// It is a shared variable or a parameter of a summary. The driver joins the flows on either side of it.
+    pub is_variable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,7 +51,7 @@ pub enum Source {
 }
 
 /// A source, or a field of it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FieldRef {
     pub source: Source,
     pub path: Vec<Sym>,
@@ -71,12 +74,18 @@ pub struct FlowKind {
     pub keeps_members: bool,
 }
 
+impl FlowKind {
+    pub const INFERRED_COPY: Self =
+        Self { transform: Transform::Copy, class: Class::Inferred, keeps_members: true };
+}
+
 #[derive(Clone, Copy)]
 pub struct EvidenceStep {
     pub at: Span,
     pub transform: Option<Transform>,
 }
 
+#[derive(Clone)]
 pub struct Flow {
     pub from: FieldRef,
     /// The field path within the target.
@@ -87,6 +96,15 @@ pub struct Flow {
     /// The sources of joined rows of unknown shape, any of which may hold the column.
     pub candidate_sources: Vec<Source>,
     pub steps: Vec<EvidenceStep>,
+}
+
+impl Flow {
+    /// A hash of all but its evidence.
+    pub fn digest(&self) -> u64 {
+        let mut hasher = Xxh3::new();
+        (&self.from, &self.to, self.kind, &self.except, &self.candidate_sources).hash(&mut hasher);
+        hasher.finish()
+    }
 }
 
 pub struct Write {
@@ -109,6 +127,17 @@ pub enum SqlPart {
 impl SqlPart {
     pub fn flows(&self) -> &[Flow] {
         if let Self::Placeholder(flows) = self { flows } else { &[] }
+    }
+}
+
+impl Query {
+    /// The flows into its arguments, and into each placeholder of its text.
+    pub fn flows_mut(&mut self) -> impl Iterator<Item = &mut Vec<Flow>> {
+        let placeholders = self.text.iter_mut().filter_map(|part| match part {
+            SqlPart::Placeholder(flows) => Some(flows),
+            SqlPart::Literal(..) => None,
+        });
+        placeholders.chain([&mut self.arguments])
     }
 }
 
@@ -177,4 +206,25 @@ pub struct CodeGap {
     pub cause: String,
     pub next_step: String,
     pub reads: Vec<Source>,
+    /// The endpoints whose responses it leaves in doubt.
+    pub endpoints: Vec<usize>,
+    /// It says nothing unless a dataset is read.
+    pub needs_reads: bool,
+}
+
+impl CodeGap {
+    /// The gap that a panic leaves.
+    pub fn of_failure(at: Span) -> Self {
+        let message = "fieldtrace failed while following this code, which is a bug in fieldtrace";
+        Self {
+            code: GapCode::Unsupported,
+            at,
+            message: message.into(),
+            cause: message.into(),
+            next_step: "please report it".into(),
+            reads: Vec::new(),
+            endpoints: Vec::new(),
+            needs_reads: false,
+        }
+    }
 }

@@ -3,6 +3,7 @@
 
 mod check;
 pub mod constant;
+mod driver;
 pub mod findings;
 mod interpreter;
 mod ir;
@@ -15,7 +16,7 @@ mod sym;
 use rustc_hash::FxHashMap;
 
 pub use check::check_models;
-pub use interpreter::analyze;
+pub use driver::analyze;
 pub use ir::{Module, SkippedCode, Span};
 pub use lang::Language;
 pub use models::Library;
@@ -32,10 +33,21 @@ pub struct Program {
     pub user_models: Option<Library>,
     pub resources: Vec<ResourceFile>,
     pub generated_classes: Vec<GeneratedClass>,
-    /// Application settings, by package.
-    pub settings: FxHashMap<usize, Settings>,
+    /// By package. One that is missing has no folder, no settings and no pins.
+    pub projects: FxHashMap<usize, Project>,
     /// A model that is called with the first file's module. If set, it is the only entry point.
     pub entry_model: Option<&'static str>,
+}
+
+/// What the manifests in a package's folder say of it.
+#[derive(Clone, Default)]
+pub struct Project {
+    pub folder: String,
+    /// It is a program of its own, even if another package imports from it.
+    pub is_runnable: bool,
+    pub settings: Settings,
+    /// The major and minor version of each library that it pins, by its name in lower case with `_` for `-`.
+    pub versions: FxHashMap<String, (u32, Option<u32>)>,
 }
 
 /// A file that code may take text from: a query or a template.

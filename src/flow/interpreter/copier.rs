@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::Interpreter;
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
-use super::tracked::{StepNode, TrackedValue};
+use super::tracked::{AccessPathId, StepNode, TrackedValue, map_tracked};
 use super::value::{Atom, Closure, TextPart, Value};
+use crate::flow::findings::FlowKind;
 use crate::flow::sym::sym;
 use crate::flow::{Span, findings};
 use crate::ledger::Class;
@@ -22,6 +23,10 @@ pub fn inferred_marker_key() -> CellKey {
 pub struct Copier {
     pub objects: FxHashMap<usize, ObjectRef>,
     pub steps: FxHashMap<usize, Option<Rc<StepNode>>>,
+    /// Values to put in the place of tracked values, by their access path.
+    pub substitutes: FxHashMap<AccessPathId, Value>,
+    /// Each tracked value that has been copied, if this is set.
+    pub copied: Option<Vec<AccessPathId>>,
     max_class: Class,
     /// Global objects are copied too.
     copies_globals: bool,
@@ -36,6 +41,8 @@ impl Copier {
         Self {
             objects: FxHashMap::default(),
             steps: FxHashMap::default(),
+            substitutes: FxHashMap::default(),
+            copied: None,
             max_class: class,
             copies_globals: false,
             extra_step: None,
@@ -85,6 +92,14 @@ impl Copier {
 
     pub fn copy_value(&mut self, value: &Value, heap: &mut Heap) -> Value {
         self.work += value.atoms().len();
+        if let Some(copied) = &mut self.copied {
+            copied.extend(value.tracked().map(|tracked| tracked.access_path));
+        }
+        if !self.substitutes.is_empty()
+            && value.tracked().any(|tracked| self.substitutes.contains_key(&tracked.access_path))
+        {
+            return value.atoms().iter().map(|atom| self.substitute(atom, heap)).collect();
+        }
         match value {
             Value::Nothing => Value::Nothing,
             Value::One(atom) => self.copy_atom(atom, heap).into(),
@@ -92,6 +107,23 @@ impl Copier {
                 Value::Many(Rc::new(atoms.iter().map(|atom| self.copy_atom(atom, heap)).collect()))
             }
         }
+    }
+
+    /// The substitute for an atom, changed as the atom itself was on its way.
+    fn substitute(&mut self, atom: &Atom, heap: &mut Heap) -> Value {
+        let Atom::Tracked(later) = atom else { return self.copy_atom(atom, heap).into() };
+        let Some(given) = self.substitutes.get(&later.access_path) else {
+            return self.copy_atom(atom, heap).into();
+        };
+        self.work += given.atoms().len();
+        map_tracked(given, |first| TrackedValue {
+            kind: FlowKind {
+                transform: later.kind.transform.after(first.kind.transform),
+                class: first.kind.class.min(later.kind.class),
+                keeps_members: first.kind.keeps_members && later.kind.keeps_members,
+            },
+            ..first.without(later.except.as_deref().unwrap_or_default())
+        })
     }
 
     fn copy_atom(&mut self, atom: &Atom, heap: &mut Heap) -> Atom {

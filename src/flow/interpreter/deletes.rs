@@ -84,10 +84,6 @@ impl Delete {
         copy
     }
 
-    pub fn forget_selectors(&mut self) {
-        self.selectors.clear();
-    }
-
     fn runs_whenever(&self, other: &Self) -> bool {
         self.script == other.script
             && self.guards.iter().all(|own| other.guards.iter().any(|guard| guard.implies(*own)))

@@ -12,37 +12,20 @@ use super::member::owner_key;
 use super::tracked::StepNode;
 use super::value::{Atom, Closure, GenericKind, TextPart, Value};
 
-/// The depth to which a loose digest distinguishes parts that hold no tracked value.
-const LOOSE_DEPTH: usize = 1;
-
 /// The objects and last evidence steps in a call's arguments, in traversal order.
 #[derive(Default)]
 pub struct CallInputs {
     pub objects: Vec<ObjectRef>,
     pub steps: Vec<Option<Rc<StepNode>>>,
-    /// Some parts were skipped, so different arguments may have the same digest.
-    pub is_partial: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub enum Precision {
-    Exact,
-    /// Global objects are still being initialized, so an address does not determine their contents.
-    Startup,
-    /// Deeply nested parts that hold no tracked value are left out.
-    Loose,
-    /// Instances and deeply nested objects are hashed only by class, even if they hold tracked
-    /// values.
-    Shallow,
 }
 
 pub struct Digest {
     bytes: Bytes,
     inputs: CallInputs,
-    /// The index in `inputs` of each visited object, or `usize::MAX` if it was left out.
+    /// The index in `inputs` of each visited object.
     object_indexes: FxHashMap<usize, usize>,
-    precision: Precision,
-    depth: usize,
+    /// Global objects are still being initialized, so an id does not determine their contents.
+    is_setting_up: bool,
     /// The parts that may still be visited.
     pub budget: usize,
 }
@@ -61,15 +44,14 @@ impl Hasher for Bytes {
 }
 
 impl Digest {
-    pub fn new(precision: Precision, left: usize, setting: impl Hash) -> Self {
+    pub fn new(is_setting_up: bool, left: usize, setting: impl Hash) -> Self {
         let mut bytes = Bytes::default();
-        (precision, setting).hash(&mut bytes);
+        (is_setting_up, setting).hash(&mut bytes);
         Self {
             bytes,
             inputs: CallInputs::default(),
             object_indexes: FxHashMap::default(),
-            precision,
-            depth: 0,
+            is_setting_up,
             budget: left,
         }
     }
@@ -78,30 +60,16 @@ impl Digest {
     pub fn of_call(&mut self, closure: &Closure, scope: &ObjectRef) -> Option<(u128, CallInputs)> {
         self.hash_closure(closure)?;
         self.hash_cells(scope)?;
-        self.inputs.is_partial |= self.precision == Precision::Shallow;
         Some((xxh3_128(&self.bytes.0), std::mem::take(&mut self.inputs)))
     }
 
     fn hash_cells(&mut self, object: &ObjectRef) -> Option<()> {
         for (key, value) in object.cells().into_iter().filter(|(key, _)| *key != owner_key()) {
-            let length = self.bytes.0.len();
-            let traces = self.inputs.steps.len();
-            let objects = self.inputs.objects.len();
             key.hash(&mut self.bytes);
             self.hash_value(&value)?;
-            if self.is_deep() && self.inputs.steps.len() == traces {
-                self.inputs.is_partial |= value.string().is_some();
-                self.bytes.0.truncate(length);
-                self.object_indexes
-                    .extend(self.inputs.objects.drain(objects..).map(|one| (one.id(), usize::MAX)));
-            }
         }
         self.bytes.write_u8(u8::MAX);
         Some(())
-    }
-
-    fn is_deep(&self) -> bool {
-        self.precision == Precision::Loose && self.depth > LOOSE_DEPTH
     }
 
     fn hash_object(&mut self, object: &ObjectRef) -> Option<()> {
@@ -109,21 +77,14 @@ impl Digest {
             self.bytes.write_usize(object.id());
             let is_module =
                 || object.parent_scope.is_none() && object.class.name.ends_with(".scope");
-            return (self.precision != Precision::Startup || is_module()).then_some(());
+            return (!self.is_setting_up || is_module()).then_some(());
         }
         let next = self.inputs.objects.len();
         let place = *self.object_indexes.entry(object.id()).or_insert(next);
         (place, object.class.id()).hash(&mut self.bytes);
         if place == next {
             self.inputs.objects.push(object.clone());
-            if self.precision == Precision::Shallow
-                && (object.class.definition.is_some() || self.depth > LOOSE_DEPTH)
-            {
-                return Some(());
-            }
-            self.depth += 1;
             self.hash_cells(object)?;
-            self.depth -= 1;
             if let Some(outer) = &object.parent_scope {
                 self.hash_object(outer)?;
             }

@@ -1,31 +1,68 @@
-//! Entry points: modules, programs, handlers, jobs, and finally the functions that nothing called.
+//! Entry points: requests, jobs, and finally the functions that nothing called. Each has its own budget, its changes
+//! to the heap are rolled back, and a panic costs only that one.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
+use super::class::RuntimeClass;
 use super::heap::ObjectRef;
 use super::leaves::UseKind;
 use super::routes::Route;
 use super::tracked::{AccessPathId, TrackedValue};
 use super::value::{Atom, Closure, Value};
+use super::{Interpreter, shared_state};
+use crate::flow::findings::{CodeGap, Source};
 use crate::flow::ir::{Binding, ParameterKind, Span};
 use crate::flow::sym::{Sym, sym};
-use crate::ledger::{Class, GapCode, Kind, Transform};
+use crate::ledger::{Class, Kind, Transform};
 use crate::limits;
+
+/// A lane takes this many entry points in a row, since neighbours make many of the same calls.
+const ENTRIES_IN_A_ROW: usize = 8;
+
+#[derive(Clone)]
+pub enum EntryPoint {
+    /// A route, and one of its methods.
+    Request(Rc<Route>, Sym),
+    /// A function that a library will call, and the name of its job.
+    Job(Value, Option<Sym>, Span),
+    /// A function that nothing called, and the class that it runs for if it is a method.
+    Function(Rc<Closure>, Option<Rc<RuntimeClass>>),
+    /// A model that is called with the first module.
+    Model(&'static str),
+}
+
+/// Which of an application's entry points an interpreter runs.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Share {
+    pub const ALL: Self = Self { index: 0, count: 1 };
+
+    fn includes(self, position: usize) -> bool {
+        position / ENTRIES_IN_A_ROW % self.count == self.index
+    }
+}
 
 #[derive(Default)]
 pub struct EntryPoints {
-    functions: Vec<Rc<Closure>>,
+    pub functions: Vec<Rc<Closure>>,
+    /// How many functions there were after setting up. Every lane knows those.
+    common_functions: Option<usize>,
     registered: FxHashSet<usize>,
     reached: FxHashSet<usize>,
-    /// Functions that a library will call, each with the name of its job.
-    pub jobs: Vec<(Value, Option<Sym>, Span)>,
+    pub jobs: Vec<EntryPoint>,
     pub pending_lazies: Vec<Value>,
+    /// The names that the application's code calls or refers to.
+    pub used_names: FxHashSet<Sym>,
 
     pub name: Option<Sym>,
     pub request: Option<Request>,
@@ -34,6 +71,11 @@ pub struct EntryPoints {
     /// The columns and queries that decide which rows this entry point reads, and where each is
     /// named.
     pub row_dependencies: IndexMap<AccessPathId, Span, FxBuildHasher>,
+    /// The tables that this entry point has read a column of, and the gaps that it has met.
+    pub tables: IndexSet<Source, FxBuildHasher>,
+    pub gaps: IndexSet<usize, FxBuildHasher>,
+    /// The budget has made this entry point use a summary.
+    pub is_summarized: bool,
 
     pub type_cache: FxHashMap<usize, Value>,
     pub field_plans: FxHashMap<(usize, usize), Option<Rc<[ObjectRef]>>>,
@@ -46,7 +88,8 @@ pub struct EntryPoints {
 
 pub struct Request {
     pub endpoint: TrackedValue,
-    pub method: Sym,
+    /// `None` in a summary, which serves any request.
+    pub method: Option<Sym>,
     pub path: String,
     pub was_method_read: bool,
 }
@@ -61,6 +104,12 @@ impl EntryPoints {
     pub fn mark_reached(&mut self, function: usize) {
         self.reached.insert(function);
     }
+
+    /// Leaves nothing to run.
+    pub fn clear(&mut self) {
+        self.functions.clear();
+        self.jobs.clear();
+    }
 }
 
 impl Interpreter {
@@ -68,191 +117,231 @@ impl Interpreter {
         self.entry_points.kept_alive.push(value);
     }
 
-    pub fn run(&mut self) {
-        self.load_all_modules();
-        self.apply_pending_impls();
-        self.classes.clear_caches();
-        self.entry_points.memoized.clear();
-        self.entry_points.field_plans.clear();
-        for lazy in std::mem::take(&mut self.entry_points.pending_lazies) {
-            self.force(lazy);
-        }
-        self.report_unmodelled();
-        if let Some(start) = self.program.entry_model {
-            return self.run_entry_model(start);
-        }
-        for class in self.classes.all.clone() {
-            self.in_global_heap(|it| {
-                it.at = class.definition.as_ref().map_or(it.at, |defined| defined.ir.at);
-                let hook = it.find_member(&class, sym!("__defined__"));
-                hook.map(|hook| {
-                    it.call_with_receiver(
-                        &hook.value,
-                        Some(class.clone().into()),
-                        Arguments::default(),
-                    )
-                })
-            });
-        }
-        let program = self.program.clone();
-        for module in self.modules.all.clone() {
-            if let Some(file) = module.file {
-                self.run_statements(&module, &program.files[file].module.main);
-            }
-        }
-        self.heap.is_global = false;
-        let used: FxHashSet<Sym> =
-            program.files.iter().flat_map(|file| &file.module.used_names).copied().collect();
-        let is_unused =
-            |closure: &Closure| closure.function.name.is_some_and(|name| !used.contains(&name));
-        // Routers are put together before any of their handlers is given its path.
-        let mounts = |file: &crate::flow::File| {
-            file.module
-                .used_names
-                .iter()
-                .any(|name| self.models.list_contains("mounting-methods", name))
-        };
-        let mounting: Vec<_> = program.files.iter().map(mounts).collect();
-        let is_mounting = |closure: &Closure| mounting[closure.function.at.file as usize];
-        self.run_unreached(|_, closure| closure.function.name == Some(sym!("main")));
-        self.run_unreached(|it, closure| {
-            is_unused(closure)
-                && is_mounting(closure)
-                && !it.routes.has_handler(function_id(&closure.function))
-        });
-        self.run_unreached(|it, closure| {
-            is_mounting(closure) && !it.routes.has_handler(function_id(&closure.function))
-        });
-        self.run_routes_and_jobs();
-        self.run_unreached(|_, closure| is_unused(closure));
-        self.run_routes_and_jobs();
-        self.run_unreached(|_, _| true);
-        self.run_routes_and_jobs();
-        let classes =
-            self.classes.all.iter().filter_map(|class| Some(class.definition.as_ref()?.ir.at));
-        let functions = self.entry_points.functions.iter().map(|closure| closure.function.at);
-        let tests = program.files.iter().filter_map(|file| file.module.tests_start);
-        let places = classes.chain(functions).chain(tests);
-        self.findings.definitions = places.filter(|at| at.is_in_source()).collect();
+    /// Tells apart what two interpreters make. All lanes of an application set it up alike.
+    pub fn lane_name(&self) -> String {
+        let lane = self.entry_points.common_functions.map_or(0, |_| self.share.index + 1);
+        format!("{}.{lane}", self.application.number)
     }
 
-    fn run_entry_model(&mut self, model: &str) {
-        let (holder, name) = model.rsplit_once('.').unwrap_or_default();
-        let holder = self.library_class(holder);
-        let module = self.modules.all.first().cloned();
-        self.heap.is_global = false;
-        self.run_entry_point(None, Span { file: 0, start: 0, end: 0 }, |it| {
-            let model = it.modelled_member(&holder, Sym::new(name));
-            it.call(
-                &model,
-                Arguments::of(module.map(Atom::Module).map(Value::from).into_iter().collect()),
-            );
-        });
-    }
-
-    /// One gap for each framework or database library that is used and has no model.
-    fn report_unmodelled(&mut self) {
-        let program = self.program.clone();
-        let mut reported = FxHashSet::default();
-        let mut files = self.findings.files.clone();
-        files.sort_unstable();
-        for (path, at) in
-            files.into_iter().flat_map(|file| &program.files[file as usize].module.imports)
-        {
-            let mut prefixes = path.match_indices('.').map(|(at, _)| &path[..at]).chain([&**path]);
-            let Some(name) = prefixes.find(|name| self.models.list_contains("unmodelled", name))
-            else {
-                continue;
-            };
-            let is_users = program.user_models.as_ref().is_some_and(|own| own.covers_package(name));
-            if !is_users && !program.library_roots.contains_key(name) && reported.insert(name) {
-                self.at = *at;
-                let message = format!(
-                    "fieldtrace has no model of {name}, so the requests or stores that it handles are not seen"
-                );
-                self.record_gap(
-                    GapCode::Unsupported,
-                    message.clone(),
-                    message,
-                    "add models of its calls to fieldtrace.toml",
-                    Vec::new(),
-                );
-            }
-        }
-    }
-
-    /// Runs one entry point, and rolls back its changes to the heap.
-    fn run_entry_point(&mut self, name: Option<Sym>, at: Span, work: impl FnOnce(&mut Self)) {
+    /// Sets the application up, and runs this lane's share of it. Returns the functions that were reached.
+    pub fn run_requests_and_jobs(&mut self) -> Vec<usize> {
+        self.set_up();
         self.finish_deletes();
-        let mark = self.heap.checkpoint();
-        self.heap.watermark = self.heap.now();
-        self.entry_points.name = name;
-        self.function_name = name;
-        self.function = 0;
-        self.at = at;
-        self.fuel = self.entry_fuel();
-        self.raised = Value::Nothing;
-        self.summaries.global_cells.clear();
-        self.entry_points.context = None;
-        self.entry_points.row_dependencies.clear();
-        work(self);
-        self.at = at;
-        self.report_if_out_of_fuel();
-        self.heap.roll_back(mark);
-        self.entry_points.request = None;
+        if self.share.index > 0 {
+            self.findings.deletions.clear();
+        }
+        self.entry_points.common_functions = Some(self.entry_points.functions.len());
+        self.run_registered(self.share);
+        self.entry_points.reached.iter().copied().collect()
     }
 
-    fn run_routes_and_jobs(&mut self) {
-        // A handler may register more routes and jobs, so repeat a bounded number of times.
+    /// Runs this lane's share of the functions that no lane has reached: first those that nothing names, and in the
+    /// last round all. Returns the functions that were reached.
+    pub fn run_remaining_functions(
+        &mut self,
+        reached: &FxHashSet<usize>,
+        is_last: bool,
+    ) -> Vec<usize> {
+        self.entry_points.reached.extend(reached);
+        self.run_unreached(|it, position, closure| {
+            let is_common = it.entry_points.common_functions.is_some_and(|count| position < count);
+            // The functions of one file call each other, so they stay in one lane.
+            let is_ours = closure.function.at.file as usize % it.share.count == it.share.index;
+            (is_ours || !is_common) && (is_last || it.is_unused(closure))
+        });
+        self.run_registered(Share::ALL);
+        self.entry_points.reached.iter().copied().collect()
+    }
+
+    pub fn is_unused(&self, closure: &Closure) -> bool {
+        closure.function.name.is_some_and(|name| !self.entry_points.used_names.contains(&name))
+    }
+
+    /// Runs a share of the routes and jobs, and then all that those register.
+    fn run_registered(&mut self, mut share: Share) {
         for _ in 0..3 {
-            for route in self.routes.take_resolved() {
-                let mut is_asked = false;
-                for method in &route.methods {
-                    // An optional method such as `POST?` is served only if the handler reads the
-                    // request's method.
-                    if is_asked || !method.ends_with('?') {
-                        is_asked |= self.run_handler(
-                            &route,
-                            Sym::new(&method.trim_end_matches('?').to_uppercase()),
-                        );
-                    }
+            let (routes, cut) = self.routes.take_resolved();
+            for at in cut {
+                self.at = at;
+                self.record_limit_gap(
+                    "this handler is served under too many paths to list them all",
+                );
+            }
+            let jobs = std::mem::take(&mut self.entry_points.jobs);
+            for (position, route) in routes.into_iter().enumerate() {
+                if share.includes(position) {
+                    self.run_route(route.into());
                 }
             }
-            for (job, name, at) in std::mem::take(&mut self.entry_points.jobs) {
-                self.run_entry_point(name, at, |it| _ = it.call(&job, Arguments::default()));
+            for (position, job) in jobs.iter().enumerate() {
+                if share.includes(position) {
+                    self.run_entry_point(job);
+                }
+            }
+            share = Share::ALL;
+        }
+    }
+
+    fn run_route(&mut self, route: Rc<Route>) {
+        let mut is_asked = false;
+        for method in &route.methods {
+            // An optional method such as `POST?` is served only if the handler reads the request's method.
+            if is_asked || !method.ends_with('?') {
+                let method = Sym::new(&method.trim_end_matches('?').to_uppercase());
+                let request = self.run_entry_point(&EntryPoint::Request(route.clone(), method));
+                is_asked |= request.is_some_and(|request| request.was_method_read);
             }
         }
     }
 
-    /// Returns whether the handler read the request's method.
-    fn run_handler(&mut self, route: &Route, method: Sym) -> bool {
-        let (name, at) = self.name_and_span(&route.handler);
-        let mut is_asked = false;
-        self.run_entry_point(name, at.filter(|at| at.is_in_source()).unwrap_or(route.at), |it| {
-            let endpoint = it.intern_place(
-                Kind::Endpoint,
-                format!("{method} {}", route.path),
-                Class::Verified,
-            );
-            it.entry_points.request = Some(Request {
-                endpoint: endpoint.clone(),
-                method,
-                path: route.path.clone(),
-                was_method_read: false,
-            });
-            it.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
-            is_asked =
-                it.entry_points.request.as_ref().is_some_and(|request| request.was_method_read);
-            let end = it.at;
-            for (access_path, at) in std::mem::take(&mut it.entry_points.row_dependencies) {
-                it.at = at;
-                let mut key = it.with_step(TrackedValue::new(access_path, Class::Verified), None);
-                it.at = end;
-                (key.kind.transform, key.kind.keeps_members) = (Transform::Filter, false);
-                it.record_write(&endpoint.clone().into(), &key.into(), UseKind::Serialized);
+    /// Runs each function that is wanted and has not been reached. `is_wanted` is also given its position.
+    pub fn run_unreached(&mut self, is_wanted: impl Fn(&Self, usize, &Closure) -> bool) {
+        let mut next = 0;
+        while let Some(closure) = self.entry_points.functions.get(next).cloned() {
+            next += 1;
+            let function = &closure.function;
+            if function.body.is_none()
+                || self.entry_points.reached.contains(&function_id(function))
+                || !self.application.owns(function.at.file)
+                || !is_wanted(self, next - 1, &closure)
+            {
+                continue;
             }
+            self.entry_points.mark_reached(function_id(function));
+            let owner = self.classes_of(&closure.scope.get(sym!("__class__"))).pop();
+            // A mixin's method depends on the members of each subclass, so it runs once for each.
+            let subclasses = owner.as_ref().map(|owner| self.subclasses(owner)).unwrap_or_default();
+            if (1..=limits::SUBCLASSES).contains(&subclasses.len())
+                && self.frontend.has_inheritance()
+            {
+                for class in subclasses.iter() {
+                    self.run_entry_point(&EntryPoint::Function(
+                        closure.clone(),
+                        Some(class.clone()),
+                    ));
+                }
+            } else {
+                self.run_entry_point(&EntryPoint::Function(closure, owner));
+            }
+        }
+    }
+
+    /// Runs one entry point, and returns the request that it served.
+    pub fn run_entry_point(&mut self, entry: &EntryPoint) -> Option<Request> {
+        let (name, at) = match entry {
+            EntryPoint::Request(route, _) => {
+                let (name, at) = self.name_and_span(&route.handler);
+                (name, at.filter(|at| at.is_in_source()).unwrap_or(route.at))
+            }
+            EntryPoint::Job(_, name, at) => (*name, *at),
+            EntryPoint::Function(closure, _) => (closure.function.name, closure.function.at),
+            EntryPoint::Model(_) => (None, Span { file: 0, start: 0, end: 0 }),
+        };
+        let mark = self.heap.checkpoint();
+        self.begin_entry_point(name, at);
+        self.guarded(at, |it| {
+            it.enter(entry);
+            it.at = at;
+            it.report_if_out_of_fuel();
+            if it.entry_points.is_summarized {
+                it.record_limit_gap("following the code from here takes many steps, so some functions are only summarised");
+            }
+            it.fuel = it.fuel.max(limits::SUMMARY_STEPS);
+            it.record_shared_state(entry);
         });
-        is_asked
+        self.heap.roll_back(mark);
+        self.finish_deletes();
+        self.summaries.end_entry_point();
+        let request = self.entry_points.request.take()?;
+        let endpoint = self.place_of(&request.endpoint)?;
+        for &gap in &self.entry_points.gaps {
+            self.findings.gaps[gap].endpoints.push(endpoint);
+        }
+        Some(request)
+    }
+
+    fn begin_entry_point(&mut self, name: Option<Sym>, at: Span) {
+        self.finish_deletes();
+        self.heap.watermark = self.heap.now();
+        (self.function_name, self.function, self.at) = (name, 0, at);
+        self.raised = Value::Nothing;
+        self.grant_budget();
+        let own = &mut self.entry_points;
+        (own.name, own.context, own.is_summarized) = (name, None, false);
+        own.row_dependencies.clear();
+        own.tables.clear();
+        own.gaps.clear();
+        self.summaries.global_cells.clear();
+        shared_state::take_reads();
+    }
+
+    fn enter(&mut self, entry: &EntryPoint) {
+        match entry {
+            EntryPoint::Request(route, method) => self.serve(route, *method),
+            EntryPoint::Job(job, ..) => _ = self.call(job, Arguments::default()),
+            EntryPoint::Function(closure, class) => {
+                let receiver = class.as_ref().and_then(|class| self.receiver_for(closure, class));
+                self.call_with_unknown_arguments(closure, receiver);
+            }
+            EntryPoint::Model(model) => {
+                let (holder, name) = model.rsplit_once('.').unwrap_or_default();
+                let holder = self.library_class(holder);
+                let module = self.modules.all.first().cloned().map(Atom::Module).map(Value::from);
+                let model = self.modelled_member(&holder, Sym::new(name));
+                self.call(&model, Arguments::of(module.into_iter().collect()));
+            }
+        }
+    }
+
+    /// What a method is called on when nothing is known of its caller.
+    fn receiver_for(&mut self, method: &Closure, class: &Rc<RuntimeClass>) -> Option<Value> {
+        let owner = self.classes_of(&method.scope.get(sym!("__class__"))).pop();
+        let member = owner
+            .zip(method.function.name)
+            .and_then(|(owner, name)| self.find_member(&owner, name));
+        match member.map(|member| member.binding) {
+            Some(Binding::Static) => None,
+            Some(Binding::Class) => Some(class.clone().into()),
+            _ => Some(self.symbolic_instance(class, &class.clone().into(), &Value::UNKNOWN)),
+        }
+    }
+
+    fn serve(&mut self, route: &Route, method: Sym) {
+        let endpoint =
+            self.intern_place(Kind::Endpoint, format!("{method} {}", route.path), Class::Verified);
+        self.entry_points.request = Some(Request {
+            endpoint: endpoint.clone(),
+            method: Some(method),
+            path: route.path.clone(),
+            was_method_read: false,
+        });
+        self.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
+        let end = self.at;
+        for (access_path, at) in self.entry_points.row_dependencies.clone() {
+            self.at = at;
+            let mut key = self.with_step(TrackedValue::new(access_path, Class::Verified), None);
+            self.at = end;
+            (key.kind.transform, key.kind.keeps_members) = (Transform::Filter, false);
+            self.record_write(&endpoint.clone().into(), &key.into(), UseKind::Serialized);
+        }
+    }
+
+    /// Runs work that nothing else is waiting for. A panic in it becomes a gap at `at`.
+    pub fn guarded(&mut self, at: Span, work: impl FnOnce(&mut Self)) {
+        let (scope, module, is_global) =
+            (self.scope.clone(), self.module.clone(), self.heap.is_global);
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_ok() {
+            return;
+        }
+        (self.scope, self.module, self.heap.is_global) = (scope, module, is_global);
+        (self.depth, self.modules.loading, self.max_class) = (0, 0, Class::Verified);
+        (self.control, self.yielded, self.is_speculating) = (Default::default(), None, false);
+        self.call_stack.clear();
+        self.frames.clear();
+        self.entry_points.gaps.insert(self.findings.gaps.len());
+        self.findings
+            .gaps
+            .push(CodeGap { reads: self.sources_in_hand(), ..CodeGap::of_failure(at) });
     }
 
     pub fn name_and_span(&self, value: &Value) -> (Option<Sym>, Option<Span>) {
@@ -270,49 +359,6 @@ impl Interpreter {
             Some(Atom::Object(object)) => (None, Some(object.at)),
             Some(Atom::Str(_, at)) => (None, Some(*at)),
             _ => (None, None),
-        }
-    }
-
-    fn run_unreached(&mut self, is_wanted: impl Fn(&Self, &Closure) -> bool) {
-        let mut next = 0;
-        while let Some(closure) = self.entry_points.functions.get(next).cloned() {
-            next += 1;
-            let function = &closure.function;
-            if function.body.is_none()
-                || self.entry_points.reached.contains(&function_id(function))
-                || !is_wanted(self, &closure)
-            {
-                continue;
-            }
-            self.entry_points.mark_reached(function_id(function));
-            let Some(owner) = self.classes_of(&closure.scope.get(sym!("__class__"))).pop() else {
-                self.run_entry_point(function.name, function.at, |it| {
-                    _ = it.call_with_unknown_arguments(&closure, None)
-                });
-                continue;
-            };
-            // A mixin's method depends on the members of each subclass, so it runs once for each.
-            let subclasses = self.subclasses(&owner);
-            let is_shared = (1..=limits::SUBCLASSES).contains(&subclasses.len())
-                && self.frontend.has_inheritance();
-            let binding = function
-                .name
-                .and_then(|name| self.find_member(&owner, name))
-                .map(|member| member.binding);
-            for class in if is_shared { &subclasses[..] } else { std::slice::from_ref(&owner) } {
-                self.run_entry_point(function.name, function.at, |it| {
-                    let receiver = match binding {
-                        Some(Binding::Static) => None,
-                        Some(Binding::Class) => Some(class.clone().into()),
-                        _ => Some(it.symbolic_instance(
-                            class,
-                            &class.clone().into(),
-                            &Value::UNKNOWN,
-                        )),
-                    };
-                    it.call_with_unknown_arguments(&closure, receiver);
-                });
-            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Objects and scopes, and the journal that rolls their changes back at the end of a branch.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::class::RuntimeClass;
+use super::shared_state;
 use super::value::{Atom, Value};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
@@ -32,7 +33,11 @@ pub struct Object {
     pub parent_scope: Option<ObjectRef>,
     /// The object belongs to a module or a class, so it outlives each request.
     pub is_global: bool,
+    /// The same in every lane, for an object that setting up has made.
+    id: usize,
     created_at: u64,
+    /// It is shared state, so each read of it is noted.
+    pub is_watched: Cell<bool>,
     cells: RefCell<Cells>,
 }
 
@@ -62,10 +67,17 @@ impl Cells {
 
 impl ObjectRef {
     pub fn id(&self) -> usize {
-        Rc::as_ptr(&self.0) as usize
+        self.id
+    }
+
+    fn note_read(&self) {
+        if self.is_watched.get() {
+            shared_state::note_read(self);
+        }
     }
 
     pub fn cell(&self, key: CellKey) -> Value {
+        self.note_read();
         let cells = self.cells.borrow();
         cells.find(key).map_or(Value::UNSET, |index| cells.list[index].1.clone())
     }
@@ -77,6 +89,7 @@ impl ObjectRef {
 
     /// The cells that may have been set, in insertion order.
     pub fn cells(&self) -> Vec<(CellKey, Value)> {
+        self.note_read();
         let is_set = |(_, value): &&(CellKey, Value)| !matches!(value, Value::One(Atom::Unset));
         self.cells.borrow().list.iter().filter(is_set).cloned().collect()
     }
@@ -166,6 +179,8 @@ impl Heap {
             at,
             parent_scope: outer,
             is_global: is_lasting,
+            id: born as usize,
+            is_watched: Cell::new(false),
             created_at: born,
             cells,
         }))
@@ -174,8 +189,11 @@ impl Heap {
     /// Allocates an object that every open branch treats as older than itself, so its changes are
     /// journaled.
     pub fn allocate_preexisting(&mut self, class: Rc<RuntimeClass>) -> ObjectRef {
+        self.clock += 1;
         ObjectRef(Rc::new(Object {
             class,
+            id: self.clock as usize,
+            is_watched: Cell::new(false),
             at: Span::NOWHERE,
             parent_scope: None,
             is_global: false,

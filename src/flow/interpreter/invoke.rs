@@ -50,22 +50,50 @@ impl Interpreter {
         {
             return result;
         }
+        if function.body.is_none() {
+            let overridden = function
+                .name
+                .zip(receiver.as_ref())
+                .and_then(|(name, receiver)| self.call_overrides(name, receiver, &arguments));
+            return overridden.unwrap_or_else(|| self.approximate_call(closure, &arguments));
+        }
+        let is_too_deep = self.call_stack.len() >= limits::FUNCTION_DEPTH;
         let may_run = match is_own {
             true => self.may_recurse(closure),
             false => {
                 self.call_stack.iter().filter(|&&other| other == id).count() < MAX_MODEL_RECURSION
             }
         };
-        if self.call_stack.len() >= limits::FUNCTION_DEPTH {
-            self.record_limit_gap("calls nest too deeply to follow");
+        // A local function is part of the one that made it.
+        let is_too_costly =
+            is_own && closure.scope.is_global && function.name.is_some() && self.is_over_budget();
+        if may_run && !is_too_deep && !is_too_costly {
+            return self.run_function(closure, receiver, arguments);
         }
-        let Some(body) = function
-            .body
-            .as_ref()
-            .filter(|_| may_run && self.call_stack.len() < limits::FUNCTION_DEPTH)
-        else {
-            return self.approximate_call(closure, &arguments);
-        };
+        self.entry_points.is_summarized |= is_too_costly;
+        if is_own
+            && !is_too_deep
+            && let Some(result) = self.call_by_summary(closure, &receiver, &arguments)
+        {
+            return result;
+        }
+        if is_too_deep {
+            self.record_limit_gap("calls nest too deeply to follow");
+        } else if is_too_costly {
+            self.record_limit_gap("this call is not followed, since its function is costly and has many kinds of callers");
+        }
+        self.approximate_call(closure, &arguments)
+    }
+
+    pub fn run_function(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: Option<Value>,
+        mut arguments: Arguments,
+    ) -> Value {
+        let (function, id) = (&closure.function, function_id(&closure.function));
+        let is_own = function.at.is_in_source();
+        let Some(body) = &function.body else { return Value::UNKNOWN };
         let scope = self.new_scope(&closure.scope);
         if let Some(called) = closure.model_name {
             scope.put(CellKey::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
@@ -119,7 +147,7 @@ impl Interpreter {
             let run =
                 |it: &mut Self| it.with_mut_parameters(closure, |it| it.run_body(closure, body));
             Some(match (is_own, function.name) {
-                (true, Some(_)) => it.run_with_summary(closure, run),
+                (true, Some(_)) => it.with_share_of_budget(|it| it.run_or_replay(closure, run)),
                 (true, None) => run(it),
                 (false, _) => it.run_body(closure, body),
             })

@@ -17,6 +17,8 @@ use crate::limits;
 pub enum UseKind {
     /// Its stored cells. No hook runs.
     Contents,
+    /// Its stored cells, each under its name, as when it is handed to a summary.
+    Passed,
     /// Its serialized form, as when it is stored or sent.
     Serialized,
     /// As an operand. A row or an instance exposes only its stored cells.
@@ -140,7 +142,7 @@ impl Interpreter {
     fn visit_object(&mut self, object: &ObjectRef, walk: &mut LeafWalk) {
         let own = Value::from(object.clone());
         let hooks = match walk.use_kind {
-            UseKind::Contents => &[][..],
+            UseKind::Contents | UseKind::Passed => &[][..],
             UseKind::Operand
                 if object.class.definition.is_some() && self.frontend.has_inheritance() =>
             {

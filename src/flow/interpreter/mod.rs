@@ -4,8 +4,10 @@
 //! unrolled. If a condition is unknown, both branches run and their changes are merged.
 
 pub mod aliases;
+pub mod application;
 pub mod arguments;
 pub mod bind;
+pub mod budget;
 pub mod call;
 pub mod class;
 pub mod collections;
@@ -15,12 +17,16 @@ pub mod deletes;
 pub mod digest;
 pub mod entry_points;
 pub mod eval;
+pub mod function_summary;
+pub mod gaps;
+pub mod generalize;
 pub mod heap;
 pub mod impls;
 pub mod invoke;
 pub mod leaves;
 pub mod library;
 pub mod member;
+pub mod module_index;
 pub mod modules;
 pub mod operators;
 pub mod packages;
@@ -28,6 +34,8 @@ pub mod primitives;
 pub mod resources;
 pub mod routes;
 pub mod serialize;
+pub mod setup;
+pub mod shared_state;
 pub mod sinks;
 pub mod summary;
 pub mod text;
@@ -49,19 +57,16 @@ use super::models::Models;
 use super::sym::Sym;
 use crate::ledger::Class;
 use crate::limits;
+use application::Application;
+use entry_points::Share;
 use heap::{Heap, ObjectRef};
 pub use primitives::is_primitive;
 use value::Value;
 
-pub fn analyze(program: Arc<Program>) -> Findings {
-    let mut interpreter = Interpreter::new(program);
-    interpreter.run();
-    interpreter.finish_deletes();
-    interpreter.findings
-}
-
 pub struct Interpreter {
     pub program: Arc<Program>,
+    pub application: Arc<Application>,
+    share: Share,
     frontend: &'static dyn Frontend,
     pub models: Models,
     pub libraries: library::Libraries,
@@ -76,7 +81,9 @@ pub struct Interpreter {
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
     deletes: deletes::Deletes,
-    findings: Findings,
+    function_summaries: function_summary::FunctionSummaries,
+    shared_state: shared_state::SharedState,
+    pub findings: Findings,
     /// The values that models store with the `remember` primitive.
     model_memory: FxHashMap<Vec<usize>, Value>,
     /// Members and globals that some function reassigns.
@@ -101,8 +108,10 @@ pub struct Interpreter {
     /// Data is being deserialized into a class that is only a guess.
     pub is_speculating: bool,
     fuel: usize,
-    /// The steps that are left for all remaining entry points together.
-    fuel_reserve: usize,
+    /// Once there is less fuel than this, functions are summarised. 0 if they never are.
+    deadline: usize,
+    /// The steps taken so far, by all entry points.
+    steps: usize,
     depth: usize,
 }
 
@@ -112,31 +121,44 @@ pub struct Diverged;
 pub type EvalResult = Result<Value, Diverged>;
 
 impl Interpreter {
-    fn new(program: Arc<Program>) -> Self {
+    /// An interpreter of all the program's files.
+    #[allow(dead_code)]
+    pub fn new(program: Arc<Program>) -> Self {
+        let application = Application::whole(&program).into();
+        Self::for_application(program, application, Share::ALL)
+    }
+
+    pub fn for_application(
+        program: Arc<Program>,
+        application: Arc<Application>,
+        share: Share,
+    ) -> Self {
         // Discard the work that an earlier run on this thread left in the counter.
         value::take_work();
-        let reserve = limits::LANGUAGE_STEPS + limits::STEPS_PER_FILE * program.files.len();
+        let lowered = || application.related.iter().map(|&file| &program.files[file].module);
         let mut models = Models::new(program.language, program.user_models.as_ref());
         // A library may add methods to any value, so its models are loaded up front.
-        for (path, _) in program.files.iter().flat_map(|file| &file.module.imports) {
+        for (path, _) in lowered().flat_map(|module| &module.imports) {
             models.load(path.split('.').next().unwrap_or_default());
         }
         let libraries = library::Libraries::new(&mut models);
         let mut heap = Heap::default();
         heap.is_global = true;
         let scope = heap.allocate(libraries.scope.clone(), Span::NOWHERE, None);
-        let modules = modules::Modules::new(&program, scope.clone());
+        let modules = modules::Modules::new(scope.clone());
+        let mut entry_points = entry_points::EntryPoints::default();
+        entry_points.used_names =
+            lowered().flat_map(|module| &module.used_names).copied().collect();
         Self {
             frontend: program.language.frontend(),
-            reassigned: program
-                .files
-                .iter()
-                .flat_map(|file| &file.module.reassigned)
-                .copied()
-                .collect(),
+            reassigned: lowered().flat_map(|module| &module.reassigned).copied().collect(),
             module: modules.model_module.clone(),
             packages: packages::Packages::of(&program),
             program,
+            application,
+            share,
+            function_summaries: Default::default(),
+            shared_state: Default::default(),
             models,
             libraries,
             modules,
@@ -146,7 +168,7 @@ impl Interpreter {
             routes: Default::default(),
             resources: Default::default(),
             summaries: Default::default(),
-            entry_points: Default::default(),
+            entry_points,
             recorded: Default::default(),
             deletes: Default::default(),
             findings: Findings::default(),
@@ -164,7 +186,8 @@ impl Interpreter {
             max_class: Class::Verified,
             is_speculating: false,
             fuel: limits::ENTRY_STEPS,
-            fuel_reserve: reserve,
+            deadline: 0,
+            steps: 0,
             depth: 0,
         }
     }
@@ -173,17 +196,19 @@ impl Interpreter {
         Rc::ptr_eq(&self.module, &self.modules.model_module)
     }
 
-    /// Returns false once the entry point is out of fuel.
-    pub fn spend_fuel(&mut self, work: usize) -> bool {
-        let work = work + value::take_work();
-        self.fuel = self.fuel.saturating_sub(work);
-        self.fuel_reserve = self.fuel_reserve.saturating_sub(work);
-        self.fuel > 0
-    }
-
-    /// The fuel for the next entry point.
-    fn entry_fuel(&self) -> usize {
-        self.fuel_reserve.clamp(limits::MIN_ENTRY_STEPS, limits::ENTRY_STEPS)
+    pub fn into_findings(mut self) -> Findings {
+        self.finish_deletes();
+        let classes =
+            self.classes.all.iter().filter_map(|class| Some(class.definition.as_ref()?.ir.at));
+        let functions = self.entry_points.functions.iter().map(|closure| closure.function.at);
+        let tests = self
+            .application
+            .own
+            .iter()
+            .filter_map(|&file| self.program.files[file].module.tests_start);
+        self.findings.definitions =
+            classes.chain(functions).chain(tests).filter(|at| at.is_in_source()).collect();
+        self.findings
     }
 
     /// Runs `work` in another scope and module.
@@ -208,7 +233,8 @@ impl Interpreter {
         let function = self.function;
         let ceiling = self.max_class;
         let was_global = std::mem::replace(&mut self.heap.is_global, true);
-        let allowance = self.entry_fuel();
+        let allowance = self.full_fuel();
+        let deadline = std::mem::take(&mut self.deadline);
         let fuel = std::mem::replace(&mut self.fuel, allowance);
         let raised = std::mem::take(&mut self.raised);
         let paths = std::mem::take(&mut self.control);
@@ -223,6 +249,7 @@ impl Interpreter {
         self.raised = raised;
         self.control = paths;
         self.fuel = fuel;
+        self.deadline = deadline;
         self.at = at;
         self.function = function;
         self.function_name = name;

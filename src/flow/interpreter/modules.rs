@@ -3,15 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Interpreter;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
+use super::module_index::child_path;
 use super::value::{Atom, Value};
-use crate::flow::ir::{Expr, Span};
+use crate::flow::Language;
+use crate::flow::ir::{Expr, Pattern, Span};
 use crate::flow::sym::{Sym, sym};
-use crate::flow::{Language, Program};
 use crate::text::path;
 
 pub struct RuntimeModule {
@@ -33,19 +34,9 @@ pub struct Modules {
     /// In load order.
     pub all: Vec<Rc<RuntimeModule>>,
     by_folder: FxHashMap<String, Rc<RuntimeModule>>,
-    pub files: FxHashMap<String, usize>,
-    pub folders: FxHashSet<String>,
-    /// The folders that hold a top-level package, by its name.
-    pub package_roots: FxHashMap<String, Vec<String>>,
     /// The modules that start a tree of declared modules, by file.
     pub roots: FxHashMap<usize, Rc<RuntimeModule>>,
-    /// The name of a file that stands for its folder.
-    folder_file: Option<&'static str>,
-    loading: usize,
-}
-
-pub fn child_path(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
+    pub loading: usize,
 }
 
 impl RuntimeModule {
@@ -69,59 +60,19 @@ impl RuntimeModule {
 }
 
 impl Modules {
-    pub fn new(program: &Program, scope: ObjectRef) -> Self {
-        let folder_file = program.language.frontend().folder_file();
-        let mut files = FxHashMap::default();
-        let mut folders = FxHashSet::default();
-        for (index, file) in program.files.iter().enumerate() {
-            let (folder, name) = path::split(path::without_extension(&file.path));
-            files.insert(path::without_extension(&file.path).to_owned(), index);
-            if folder_file == Some(name) {
-                files.insert(folder.to_owned(), index);
-            }
-            folders.extend(file.path.match_indices('/').map(|(at, _)| file.path[..at].to_owned()));
-        }
-        let mut homes = FxHashMap::<_, Vec<_>>::default();
-        for file in &program.files {
-            let (package, name) = path::split(path::without_extension(&file.path));
-            let (home, package) = path::split(package);
-            if folder_file == Some(name) && !files.contains_key(&child_path(home, name)) {
-                homes.entry(package.to_owned()).or_default().push(home.to_owned());
-            }
-        }
+    pub fn new(scope: ObjectRef) -> Self {
         let of_models = RuntimeModule::new(String::new(), String::new(), None, scope, None);
         Self {
             model_module: of_models,
             all: Vec::new(),
             by_folder: FxHashMap::default(),
-            files,
-            folders,
-            package_roots: homes,
             roots: FxHashMap::default(),
-            folder_file,
             loading: 0,
         }
     }
 
     pub fn is_loading(&self) -> bool {
         self.loading > 0
-    }
-
-    /// The modules that assign `name` at their top level.
-    pub fn modules_assigning(program: &Program, name: Sym) -> Vec<String> {
-        let sets = |statement: &Expr| matches!(statement, Expr::Assign(pattern, _) if matches!(**pattern, crate::flow::ir::Pattern::Name(own) if own == name));
-        let files = program.files.iter().filter(|file| file.module.body.iter().any(sets));
-        files
-            .map(|file| path::without_extension(&file.path).trim_end_matches("/__init__").into())
-            .collect()
-    }
-
-    pub fn exists(&self, folder: &str) -> bool {
-        self.files.contains_key(folder) || self.folders.contains(folder)
-    }
-
-    pub fn is_package(&self, folder: &str) -> bool {
-        self.folder_file.is_some_and(|name| self.files.contains_key(&child_path(folder, name)))
     }
 }
 
@@ -132,18 +83,35 @@ impl Interpreter {
         for record in 0..program.generated_classes.len() {
             self.generated_class(record);
         }
-        for file in 0..program.files.len() {
-            self.frontend.load_file(self, file);
+        for file in self.application.own.clone() {
+            self.guarded(Span { file: file as u32, start: 0, end: 0 }, |it| {
+                it.frontend.load_file(it, file)
+            });
         }
+    }
+
+    /// The modules that assign `name` at their top level: the application's own, or else those that it imports from.
+    pub fn modules_assigning(&self, name: Sym) -> Vec<String> {
+        let sets = |statement: &Expr| matches!(statement, Expr::Assign(pattern, _) if matches!(**pattern, Pattern::Name(own) if own == name));
+        let among = |files: &[usize]| -> Vec<String> {
+            let files = files.iter().map(|&file| &self.program.files[file]);
+            let files = files.filter(|file| file.module.body.iter().any(sets));
+            files.map(|file| self.module_path(&file.path).into()).collect()
+        };
+        let own = among(&self.application.own);
+        if own.is_empty() { among(&self.application.related) } else { own }
+    }
+
+    fn module_path<'p>(&self, file: &'p str) -> &'p str {
+        let whole = path::without_extension(file);
+        let (folder, name) = path::split(whole);
+        if self.application.index.folder_file == Some(name) { folder } else { whole }
     }
 
     /// Loads a file as the module that its path names.
     pub fn load_file_as_module(&mut self, file: usize) {
         let program = self.program.clone();
-        let whole = path::without_extension(&program.files[file].path);
-        let (folder, name) = path::split(whole);
-        let module =
-            self.module_at(if self.modules.folder_file == Some(name) { folder } else { whole });
+        let module = self.module_at(self.module_path(&program.files[file].path));
         self.load_module(&module, None);
     }
 
@@ -158,12 +126,8 @@ impl Interpreter {
         if let Some(module) = self.modules.by_folder.get(folder) {
             return module.clone();
         }
-        let mut top = folder;
-        while top.contains('/') && self.modules.is_package(path::split(top).0) {
-            top = path::split(top).0;
-        }
-        let name = folder[top.len() - path::split(top).1.len()..].replace('/', ".");
-        let file = self.modules.files.get(folder).copied();
+        let name = self.application.index.module_name(folder);
+        let file = self.application.index.files.get(folder).copied();
         let scope = self.new_module_scope();
         scope.put(CellKey::Name(sym!("__name__")), name.as_str().into());
         let module = RuntimeModule::new(folder.into(), name, file, scope, None);
@@ -181,7 +145,7 @@ impl Interpreter {
             );
             folder = beside.unwrap_or(folder).trim_end_matches("/mod").into();
         }
-        let file = self.modules.files.get(&folder).copied().filter(|_| body.is_none());
+        let file = self.application.index.files.get(&folder).copied().filter(|_| body.is_none());
         let is_inside_itself = std::iter::successors(Some(&outer), |module| module.parent.as_ref())
             .any(|module| file.is_some() && module.file == file);
         // Two programs of one package may declare the same file.

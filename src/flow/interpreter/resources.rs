@@ -22,17 +22,14 @@ pub struct Resources {
     texts: FxHashMap<usize, Option<(Sym, Span)>>,
     templates: FxHashMap<Sym, Rc<Expr>>,
     /// For each resource that was read, the code file that first named it.
-    pub referrers: Vec<u32>,
+    referrers: FxHashMap<u32, u32>,
 }
 
 impl Interpreter {
     /// The current code file, or the one that loaded the current template.
     pub fn current_file(&self) -> Option<&crate::flow::File> {
-        let files = &self.program.files;
-        let index = self.at.file as usize;
-        files
-            .get(index)
-            .or_else(|| files.get(*self.resources.referrers.get(index - files.len())? as usize))
+        let file = self.resources.referrers.get(&self.at.file).unwrap_or(&self.at.file);
+        self.program.files.get(*file as usize)
     }
 
     /// The nearest resource whose path ends with the constant suffix of `written`.
@@ -48,7 +45,9 @@ impl Interpreter {
         };
         let shared = |path: &str| path::shared_depth(path, own);
         let fitting = self.program.resources.iter().enumerate().filter(|(_, one)| fits(&one.path));
+        let foreign = &self.application.foreign_folders;
         fitting
+            .filter(|(_, one)| !foreign.iter().any(|folder| path::is_within(&one.path, folder)))
             .max_by_key(|(_, one)| (shared(&one.path), std::cmp::Reverse(one.path.len())))
             .map(|(index, _)| index)
     }
@@ -67,9 +66,9 @@ impl Interpreter {
         let Resources { texts, referrers: users, .. } = &mut self.resources;
         *texts.entry(index).or_insert_with(|| {
             let text = (self.program.resources[index].read)()?;
-            let at = Span { file: (count + users.len()) as u32, start: 0, end: text.len() as u32 };
-            users.push((key.0 as usize).checked_sub(count).map_or(key.0, |outer| users[outer]));
-            self.findings.resources.push(index);
+            let at = Span { file: (count + index) as u32, start: 0, end: text.len() as u32 };
+            users.insert(at.file, users.get(&key.0).copied().unwrap_or(key.0));
+            self.findings.files.push(at.file);
             Some((Sym::new(&text), at))
         })
     }

@@ -61,16 +61,18 @@ impl Routes {
         self.pending.iter().any(|route| route.handler.any(|atom| matches!(atom, Atom::Function(closure) if function_id(&closure.function) == function)))
     }
 
-    /// The routes that have not been served yet, each with its full path.
-    pub fn take_resolved(&mut self) -> Vec<Route> {
-        let mut found = Vec::new();
+    /// The routes that have not been served yet, each with its full path, and where routes have too many paths.
+    pub fn take_resolved(&mut self) -> (Vec<Route>, Vec<Span>) {
+        let (mut found, mut cut) = (Vec::new(), Vec::new());
         for route in std::mem::take(&mut self.pending) {
             let mut todo = vec![(route.router, route.path.clone())];
             let mut left = limits::ROUTE_PATHS * 16;
             let start = found.len();
-            while let Some((router, path)) =
-                todo.pop().filter(|_| left > 0 && found.len() - start < limits::ROUTE_PATHS)
-            {
+            while let Some((router, path)) = todo.pop() {
+                if left == 0 || found.len() - start == limits::ROUTE_PATHS {
+                    cut.push(route.at);
+                    break;
+                }
                 left -= 1;
                 match self.mounts.get(&router).filter(|outer| !outer.is_empty()) {
                     Some(outer) => todo.extend(
@@ -102,7 +104,7 @@ impl Routes {
             };
             others.len() > limits::ROUTE_PATHS || !others.iter().any(is_longer)
         });
-        found
+        (found, cut)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Records findings: writes, SQL queries, deletes and gaps.
+//! Records findings: places, writes, SQL queries and deletes.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -9,9 +9,7 @@ use super::leaves::{Leaf, UseKind};
 use super::text::{has_placeholders, text_parts, text_with_placeholders};
 use super::tracked::{AccessPathId, TrackedValue};
 use super::value::{TextPart, Value};
-use crate::flow::findings::{
-    CodeGap, Flow, FlowKind, Place, Query, Removal, Source, SqlPart, Write,
-};
+use crate::flow::findings::{Flow, FlowKind, Place, Query, Removal, Source, SqlPart, Write};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode, Kind, Role, Transform};
@@ -29,7 +27,7 @@ pub struct Recorded {
     places: FxHashMap<(Kind, String, Option<usize>), usize>,
     flows: FxHashSet<FlowKey>,
     queries: FxHashMap<u64, usize>,
-    gaps: FxHashMap<(Span, String), usize>,
+    pub gaps: FxHashMap<(Span, String), usize>,
     removals: FxHashSet<(usize, Span)>,
     pub field_mentions: FxHashSet<(AccessPathId, Span)>,
     pub validations: FxHashSet<(AccessPathId, Sym)>,
@@ -61,10 +59,35 @@ impl Interpreter {
         let at = self.at;
         let place =
             *self.recorded.places.entry((kind, name.clone(), package)).or_insert_with(|| {
-                places.push(Place { kind, name, package, at, properties: Vec::new() });
+                places.push(Place {
+                    kind,
+                    name,
+                    package,
+                    at,
+                    properties: Vec::new(),
+                    is_variable: false,
+                });
                 places.len() - 1
             });
         TrackedValue::new(self.access_paths.root(Source::Place(place)), class)
+    }
+
+    /// A place that values only pass through. Whatever is read from it is `inferred`.
+    pub fn intern_variable(&mut self, name: String) -> TrackedValue {
+        let key = (Kind::Cache, format!("\0{name}"), None);
+        let place = *self.recorded.places.entry(key).or_insert_with_key(|(kind, name, _)| {
+            let (kind, name, properties) = (*kind, name.clone(), Vec::new());
+            self.findings.places.push(Place {
+                kind,
+                name,
+                package: None,
+                at: self.at,
+                properties,
+                is_variable: true,
+            });
+            self.findings.places.len() - 1
+        });
+        TrackedValue::new(self.access_paths.root(Source::Place(place)), Class::Inferred)
     }
 
     /// The places that a name may mean. What is only known at run time is written `*`.
@@ -154,6 +177,7 @@ impl Interpreter {
         if sight == UseKind::Serialized {
             self.cap_ambiguous_copies(&mut leaves);
         }
+        let keeps_names = matches!(sight, UseKind::Serialized | UseKind::Passed);
         for target in targets.tracked() {
             let (Some(place), within) =
                 (self.place_of(target), self.access_paths.field_ref(target.access_path).path)
@@ -164,7 +188,7 @@ impl Interpreter {
             let mut writes = Vec::<Write>::new();
             for (path, tracked) in &leaves {
                 let mut tracked = tracked.capped_at(target.kind.class.min(self.max_class));
-                tracked.kind.keeps_members &= sight == UseKind::Serialized;
+                tracked.kind.keeps_members &= keeps_names;
                 // An edge cannot say which members a record had lost when it became text.
                 if !tracked.kind.keeps_members
                     && tracked.except.is_some()
@@ -173,7 +197,7 @@ impl Interpreter {
                     tracked.kind.class = tracked.kind.class.min(Class::Inferred);
                 }
                 // An indirect dependency applies to the whole place, not to one field.
-                let is_placed = sight == UseKind::Serialized
+                let is_placed = keeps_names
                     && (tracked.kind.transform.role() == Role::Direct
                         || !within.is_empty()
                         || !path.is_empty());
@@ -359,52 +383,5 @@ impl Interpreter {
             rows.join(&self.with_step(TrackedValue::new(access_path, self.max_class), None).into());
         }
         rows
-    }
-
-    pub fn record_gap(
-        &mut self,
-        code: GapCode,
-        message: String,
-        cause: String,
-        next: &str,
-        reads: Vec<Source>,
-    ) {
-        if !self.at.is_in_source() {
-            return;
-        }
-        let at = self.at;
-        let all = &mut self.findings.gaps;
-        let index = *self.recorded.gaps.entry((at, message.clone())).or_insert_with(|| {
-            all.push(CodeGap {
-                code,
-                at,
-                message,
-                cause,
-                next_step: next.into(),
-                reads: Vec::new(),
-            });
-            all.len() - 1
-        });
-        for source in reads {
-            if !all[index].reads.contains(&source) {
-                all[index].reads.push(source);
-            }
-        }
-    }
-
-    pub fn record_limit_gap(&mut self, message: &str) {
-        self.record_gap(
-            GapCode::Limit,
-            message.into(),
-            message.into(),
-            "check this code by hand",
-            Vec::new(),
-        );
-    }
-
-    pub fn report_if_out_of_fuel(&mut self) {
-        if self.fuel == 0 {
-            self.record_limit_gap("following the code from here takes too many steps");
-        }
     }
 }

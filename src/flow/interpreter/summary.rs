@@ -1,58 +1,66 @@
-//! Function summaries: the result and side effects of a call, memoized by its arguments.
+//! Remembers the result and the side effects of each costly call, by a digest of its arguments.
 //!
-//! Each distinct set of arguments has its own summary, so a shared helper does not mix its callers'
-//! values. Writes to places are not replayed, since the same arguments would give the same edges.
+//! Only a call with the same arguments is replayed, so a shared helper does not mix its callers' values. Writes to
+//! places are not replayed, since the same arguments would give the same edges.
 
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Interpreter;
 use super::call::function_id;
 use super::control::Guard;
 use super::copier::Copier;
 use super::deletes::Delete;
-use super::digest::{CallInputs, Digest, Precision};
+use super::digest::{CallInputs, Digest};
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::AccessPathId;
 use super::value::{Closure, Value};
+use super::{Interpreter, shared_state};
+use crate::flow::findings::Source;
 use crate::flow::ir::Span;
 use crate::ledger::Class;
-use crate::limits;
 
 /// A function that never takes more steps than this is faster to run than to look up.
-const MIN_STEPS_TO_SUMMARIZE: usize = 60;
-/// Arguments or results with more parts than this are too large to summarize.
+const MIN_STEPS_TO_REMEMBER: usize = 60;
+/// Arguments or results with more parts than this are too large to remember.
 const MAX_PARTS: usize = 3_000;
 
 #[derive(Default)]
 pub struct Summaries {
-    all: FxHashMap<u128, Rc<Summary>>,
-    costs: FxHashMap<usize, Cost>,
-    /// Counts the effects that a summary cannot replay, such as reading the current request.
-    uncacheable_effects: usize,
-    /// The global cells in which this entry point has stored a tracked value.
-    pub global_cells: Vec<(ObjectRef, CellKey)>,
+    calls: FxHashMap<u128, Rc<Call>>,
+    /// The calls that the running entry point has added.
+    latest: Vec<u128>,
+    /// Calls that an earlier entry point made. Most are never made again, so only those that are get kept.
+    made_before: FxHashSet<u128>,
+    costly: FxHashSet<usize>,
+    /// Counts the effects that cannot be replayed, such as reading the current request.
+    pub uncacheable_effects: usize,
+    /// The global cells in which this entry point has stored a tracked value, and where it first did.
+    pub global_cells: Vec<(ObjectRef, CellKey, Span)>,
 }
 
-/// The total cost of a function's expensive calls so far.
-#[derive(Clone, Copy, Default)]
-struct Cost {
-    steps: usize,
-    runs: usize,
-}
-
-struct Summary {
+struct Call {
     inputs: CallInputs,
     result: Value,
     raised: Value,
     changes: HeapDelta,
-    row_dependencies: Vec<(AccessPathId, Span)>,
-    global_cells: Vec<(ObjectRef, CellKey)>,
+    notes: Notes,
+    global_cells: Vec<(ObjectRef, CellKey, Span)>,
     deletes: Vec<Delete>,
     /// The conditions under which the call was made, if it deletes.
     guards: Vec<Guard>,
+}
+
+/// What a piece of code tells the entry point that runs it.
+#[derive(Default)]
+pub struct Notes {
+    row_dependencies: IndexMap<AccessPathId, Span, FxBuildHasher>,
+    tables: IndexSet<Source, FxBuildHasher>,
+    gaps: IndexSet<usize, FxBuildHasher>,
+    shared_reads: Vec<usize>,
+    pub is_summarized: bool,
 }
 
 impl Summaries {
@@ -60,15 +68,30 @@ impl Summaries {
         self.uncacheable_effects += 1;
     }
 
-    fn add_global_cell(&mut self, object: &ObjectRef, key: CellKey) {
-        if !self.global_cells.iter().any(|(known, own)| (known.id(), *own) == (object.id(), key)) {
-            self.global_cells.push((object.clone(), key));
+    pub fn end_entry_point(&mut self) {
+        for key in self.latest.drain(..) {
+            // A summary that one entry point needed must not stand in for the exact call in another.
+            let is_rough = self.calls.get(&key).is_some_and(|call| call.notes.is_summarized);
+            if self.made_before.insert(key) || is_rough {
+                self.calls.remove(&key);
+            }
+        }
+    }
+
+    pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
+        self.calls.retain(|_, call| !call.notes.shared_reads.iter().any(|id| objects.contains(id)));
+    }
+
+    fn add_global_cell(&mut self, object: &ObjectRef, key: CellKey, at: Span) {
+        if !self.global_cells.iter().any(|(known, own, _)| (known.id(), *own) == (object.id(), key))
+        {
+            self.global_cells.push((object.clone(), key, at));
         }
     }
 
     /// A digest of the current contents of `global_cells`.
     fn global_state_digest(&self) -> u64 {
-        let one = |(object, key): &(ObjectRef, CellKey)| {
+        let one = |(object, key, _): &(ObjectRef, CellKey, Span)| {
             let held = object.cell(*key);
             let traces: Vec<_> =
                 held.tracked().map(|tracked| (tracked.access_path, tracked.kind)).collect();
@@ -83,70 +106,69 @@ impl Interpreter {
     /// function.
     pub fn record_global_write(&mut self, object: &ObjectRef, key: CellKey, value: &Value) {
         if self.contains_tracked(value) {
-            self.summaries.add_global_cell(object, key);
+            self.summaries.add_global_cell(object, key, self.at);
         }
     }
 
-    /// Runs a function whose parameters are bound, or applies the summary of an earlier call with
-    /// the same arguments.
-    pub fn run_with_summary(
+    /// Runs `work`, and returns its notes without passing them on.
+    pub fn taking_notes<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Notes) {
+        let outer = self.swap_notes(Notes::default());
+        let done = work(self);
+        (done, self.swap_notes(outer))
+    }
+
+    fn swap_notes(&mut self, mut notes: Notes) -> Notes {
+        let own = &mut self.entry_points;
+        std::mem::swap(&mut own.row_dependencies, &mut notes.row_dependencies);
+        std::mem::swap(&mut own.tables, &mut notes.tables);
+        std::mem::swap(&mut own.gaps, &mut notes.gaps);
+        std::mem::swap(&mut own.is_summarized, &mut notes.is_summarized);
+        let reads = shared_state::take_reads();
+        shared_state::note_reads(&notes.shared_reads);
+        Notes { shared_reads: reads, ..notes }
+    }
+
+    pub fn add_notes(&mut self, notes: &Notes) {
+        let own = &mut self.entry_points;
+        own.row_dependencies.extend(&notes.row_dependencies);
+        own.tables.extend(&notes.tables);
+        own.gaps.extend(&notes.gaps);
+        own.is_summarized |= notes.is_summarized;
+        shared_state::note_reads(&notes.shared_reads);
+        self.spend_fuel((notes.row_dependencies.len() + notes.tables.len()) / 8);
+    }
+
+    /// Runs a function whose parameters are bound, or replays an earlier call with the same arguments.
+    pub fn run_or_replay(
         &mut self,
         closure: &Closure,
         run: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        let id = function_id(&closure.function);
-        let fuel = self.fuel;
-        let cost = self.summaries.costs.get(&id).copied();
-        let precision = cost.map(|cost| match cost {
-            _ if self.heap.is_global => Precision::Startup,
-            Cost { steps: ..limits::EXACT_SUMMARY_STEPS, .. } => Precision::Exact,
-            Cost { steps: limits::FUNCTION_STEPS.., runs: limits::FUNCTION_RUNS.. } => {
-                Precision::Shallow
-            }
-            _ => Precision::Loose,
-        });
-        let call = precision.and_then(|precision| self.digest_call(closure, precision));
+        let (id, fuel) = (function_id(&closure.function), self.fuel);
+        let call = self.summaries.costly.contains(&id).then(|| self.digest_call(closure)).flatten();
         let result = match call {
-            Some((key, given)) if let Some(summary) = self.summaries.all.get(&key).cloned() => {
-                let is_shallow = precision == Some(Precision::Shallow);
-                if given.is_partial && (is_shallow || !given.steps.is_empty()) {
-                    let at = std::mem::replace(&mut self.at, closure.function.at);
-                    self.record_limit_gap("this function is costly, and is not followed again for callers that differ only deep inside its arguments");
-                    self.at = at;
-                }
+            Some((key, given)) if let Some(call) = self.summaries.calls.get(&key).cloned() => {
                 self.mut_argument_updates = Default::default();
-                return self.apply_summary(
-                    &summary,
-                    given,
-                    if is_shallow { Class::Inferred } else { Class::Observed },
-                );
+                return self.replay(&call, given);
             }
-            Some((key, given)) => self.run_and_summarize(key, given, run),
+            Some((key, given)) => self.run_and_remember(key, given, run),
             None => run(self),
         };
-        let spent = fuel.saturating_sub(self.fuel);
-        if spent > MIN_STEPS_TO_SUMMARIZE {
-            let cost = self.summaries.costs.entry(id).or_default();
-            *cost = Cost { steps: cost.steps + spent, runs: cost.runs + 1 };
+        if fuel.saturating_sub(self.fuel) > MIN_STEPS_TO_REMEMBER {
+            self.summaries.costly.insert(id);
         }
         result
     }
 
-    fn digest_call(
-        &mut self,
-        closure: &Closure,
-        precision: Precision,
-    ) -> Option<(u128, CallInputs)> {
-        let parts = if precision == Precision::Loose { 10 * MAX_PARTS } else { MAX_PARTS };
-        let setting =
-            if precision == Precision::Shallow { 0 } else { self.summaries.global_state_digest() };
-        let mut digest = Digest::new(precision, parts, (self.max_class, setting));
+    fn digest_call(&mut self, closure: &Closure) -> Option<(u128, CallInputs)> {
+        let setting = (self.max_class, self.summaries.global_state_digest());
+        let mut digest = Digest::new(self.heap.is_global, MAX_PARTS, setting);
         let call = digest.of_call(closure, &self.scope);
-        self.spend_fuel((parts - digest.budget) / 4);
+        self.spend_fuel((MAX_PARTS - digest.budget) / 4);
         call
     }
 
-    fn run_and_summarize(
+    fn run_and_remember(
         &mut self,
         key: u128,
         given: CallInputs,
@@ -158,10 +180,10 @@ impl Interpreter {
         let unrepeatable = self.summaries.uncacheable_effects;
         let shared = self.summaries.global_cells.len();
         let deleted = self.deletes.all.len();
-        let touched = std::mem::take(&mut self.entry_points.row_dependencies);
         let earlier = std::mem::take(&mut self.raised);
         self.heap.watermark = since;
-        let result = run(self);
+        let (result, notes) = self.taking_notes(run);
+        self.add_notes(&notes);
         self.heap.watermark = watermark;
         let mut changes = self.heap.changes_since(mark);
         self.heap.prune_journal(mark);
@@ -179,58 +201,44 @@ impl Interpreter {
             && (!self.heap.is_global || is_plain())
         {
             let deletes = self.deletes.all.get(deleted..).unwrap_or_default();
-            let summary = Summary {
+            let call = Call {
                 guards: if deletes.is_empty() { Vec::new() } else { self.control.guards() },
                 deletes: deletes.to_vec(),
                 result: copier.copy_value(&result, &mut self.heap),
                 raised: copier.copy_value(&self.raised, &mut self.heap),
                 changes: copier.copy_changes(&changes, &mut self.heap),
-                row_dependencies: self
-                    .entry_points
-                    .row_dependencies
-                    .iter()
-                    .map(|(access_path, at)| (*access_path, *at))
-                    .collect(),
+                notes,
                 global_cells: self.summaries.global_cells[shared..].to_vec(),
                 inputs: given,
             };
             self.spend_fuel(copier.work / 4);
-            if copier.work < MAX_PARTS {
-                self.summaries.all.insert(key, summary.into());
+            if copier.work < MAX_PARTS && self.summaries.calls.insert(key, call.into()).is_none() {
+                self.summaries.latest.push(key);
             }
         }
         self.raised.join(&earlier);
-        let latest = std::mem::replace(&mut self.entry_points.row_dependencies, touched);
-        self.entry_points.row_dependencies.extend(latest);
         result
     }
 
-    /// Replays a summary for new arguments, with evidence classes capped at `class`.
-    fn apply_summary(&mut self, summary: &Summary, given: CallInputs, class: Class) -> Value {
-        let mut copier = Copier::new(class);
-        copier.objects.extend(summary.inputs.objects.iter().map(ObjectRef::id).zip(given.objects));
-        for (old, new) in summary.inputs.steps.iter().zip(given.steps) {
+    fn replay(&mut self, call: &Call, given: CallInputs) -> Value {
+        let mut copier = Copier::new(Class::Observed);
+        copier.objects.extend(call.inputs.objects.iter().map(ObjectRef::id).zip(given.objects));
+        for (old, new) in call.inputs.steps.iter().zip(given.steps) {
             copier.steps.extend(old.as_ref().map(|old| (Rc::as_ptr(old) as usize, new)));
         }
-        for delete in &summary.deletes {
-            let mut again =
-                delete.replayed((&summary.guards, &self.control.guards()), &copier.objects);
-            if given.is_partial {
-                again.forget_selectors();
-            }
+        for delete in &call.deletes {
+            let again = delete.replayed((&call.guards, &self.control.guards()), &copier.objects);
             self.deletes.all.push(again);
         }
-        let changes = copier.copy_changes(&summary.changes, &mut self.heap);
+        let changes = copier.copy_changes(&call.changes, &mut self.heap);
         self.heap.merge(vec![changes]);
-        self.raised.join(&copier.copy_value(&summary.raised, &mut self.heap));
-        self.entry_points.row_dependencies.extend(summary.row_dependencies.iter().copied());
-        for (object, key) in &summary.global_cells {
-            self.summaries.add_global_cell(object, *key);
+        self.raised.join(&copier.copy_value(&call.raised, &mut self.heap));
+        self.add_notes(&call.notes);
+        for (object, key, at) in &call.global_cells {
+            self.summaries.add_global_cell(object, *key, *at);
         }
-        let result = copier.copy_value(&summary.result, &mut self.heap);
-        self.spend_fuel(
-            copier.work / 2 + summary.deletes.len() + summary.row_dependencies.len() / 8,
-        );
+        let result = copier.copy_value(&call.result, &mut self.heap);
+        self.spend_fuel(copier.work / 2 + call.deletes.len());
         result
     }
 }

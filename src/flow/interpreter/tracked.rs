@@ -214,6 +214,9 @@ impl Interpreter {
             .into();
         }
         let kind = self.place_kind(tracked.access_path);
+        if kind == Some(Kind::Table) && !self.heap.is_global {
+            self.entry_points.tables.insert(self.access_paths.source(tracked.access_path));
+        }
         // Header names are case-insensitive.
         let is_header = kind == Some(Kind::Endpoint)
             && depth == 1

@@ -162,7 +162,7 @@ impl Interpreter {
                 ("the type of a receiver is not known".into(), "declare the type of the receiver")
             }
         };
-        self.record_gap(GapCode::Unsupported, message, cause, next, reads);
+        self.record_escape_gap(GapCode::Unsupported, message, cause, next, reads);
     }
 
     /// Reports a gap for tracked values that are passed under names only known at run time.
@@ -196,6 +196,9 @@ impl Interpreter {
     /// Reads a member that code elsewhere may have assigned. If it still has its initial value, the
     /// methods that assign it are run to find its possible values.
     pub fn reassigned_member(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
+        if object.is_global {
+            super::shared_state::note_read(object);
+        }
         if !is_initial_value(&value) {
             return value;
         }
@@ -215,6 +218,7 @@ impl Interpreter {
 
     pub fn reassigned_global(&mut self, scope: &ObjectRef, name: Sym, value: Value) -> Value {
         let value = self.force(value);
+        super::shared_state::note_read(scope);
         if !is_initial_value(&value) || self.is_in_model() {
             return value;
         }

@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
-use crate::flow::GeneratedClass;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::class::{Member, RuntimeClass};
 use crate::flow::interpreter::heap::ObjectRef;
+use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::{Atom, Closure, Value};
 use crate::flow::ir::{Expr, Module};
 use crate::flow::lower::Grammar;
 use crate::flow::sym::Sym;
+use crate::flow::{GeneratedClass, Program};
 
 pub trait Frontend: Sync {
     // Files
@@ -37,6 +38,17 @@ pub trait Frontend: Sync {
     /// Loads a file, if the compiler or the runtime could start from it.
     fn load_file(&self, it: &mut Interpreter, file: usize) {
         it.load_file_as_module(file);
+    }
+
+    /// The dotted names by which code in other packages may import a file.
+    fn public_names(&self, program: &Program, _index: &ModuleIndex, file: usize) -> Vec<String> {
+        let classes = program.files[file].module.classes.iter();
+        classes
+            .flat_map(|class| {
+                [class.as_str(), class.rsplit_once('.').map_or("", |(package, _)| package)]
+            })
+            .map(String::from)
+            .collect()
     }
 
     /// Resolves an import that starts `ups` folders up. With 0 it is absolute.

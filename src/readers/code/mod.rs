@@ -2,26 +2,26 @@
 
 mod databases;
 mod files;
+mod packages;
 mod units;
+mod versions;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::shared::code_analysis::{
     CodeAnalysis, CodeFile, CodeInput, MessageShapes, PreparedQuery,
 };
-use super::shared::{documents, settings};
 use super::{Discovery, Input, Reader, Use};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::flow::findings::Findings;
 use crate::flow::{self, Language, Library, check_models};
 use crate::ledger::Text;
-use crate::repo::{Config, Models, Repo};
+use crate::repo::{Config, Models};
 use crate::sql::Dialect;
-use files::Packages;
+use packages::Packages;
 
 pub struct Applications;
 
@@ -59,12 +59,8 @@ fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery
             } else {
                 &[]
             },
-            settings: if language == Language::Java {
-                spring_settings(repo, &packages)
-            } else {
-                Default::default()
-            },
-            library_roots: files::library_roots(repo, &own),
+            projects: packages.projects(repo, &own, language),
+            library_roots: packages::library_roots(repo, &own),
             user_models: models,
             entry_model: None,
             with_tests,
@@ -73,7 +69,7 @@ fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery
     if programs.is_empty() {
         return Ok(found);
     }
-    found.gaps.extend(files::broken_manifests(repo));
+    found.gaps.extend(packages::broken_manifests(repo));
     let (mut all, mut messages) = (Vec::new(), MessageShapes::default());
     for (files, findings, gaps) in
         programs.into_par_iter().map(CodeInput::analyze).collect::<Vec<_>>()
@@ -114,33 +110,6 @@ fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery
     Ok(found)
 }
 
-/// The Spring settings of each package, without any profile.
-fn spring_settings(repo: &Repo, packages: &Packages) -> FxHashMap<usize, flow::Settings> {
-    let mut all = FxHashMap::<_, flow::Settings>::default();
-    for file in repo
-        .files
-        .iter()
-        .filter(|file| file.stem() == "application" && !file.path.contains("src/test/"))
-    {
-        let Ok(source) = file.read() else { continue };
-        let mut found = Vec::new();
-        match &*file.extension() {
-            "properties" => found = settings::parse_properties(&source),
-            "yml" | "yaml" => {
-                for tree in documents::parse_documents(&source).0.iter().take(1) {
-                    settings::flatten("", tree, &mut found);
-                }
-            }
-            _ => {}
-        }
-        let own = all.entry(packages.index_of(&file.path, Language::Java)).or_default();
-        for setting in found.iter().rev() {
-            own.add(&setting.key, &setting.value);
-        }
-    }
-    all
-}
-
 /// The user's own models for a language.
 fn user_models(config: &Config, language: Language) -> Result<Option<Library>, Error> {
     let is_known = |name: &str| Language::ALL.iter().any(|known| known.name() == name);
@@ -166,10 +135,9 @@ fn sections(files: &[CodeFile], findings: &Findings) -> Vec<(Text, Vec<u32>)> {
     for at in &findings.definitions {
         starts[at.file as usize].push(files[at.file as usize].position(at.start as usize).line);
     }
-    let attached = files.len() - findings.resources.len()..files.len();
     let of = |file: usize| {
         starts[file].sort_unstable();
         (files[file].source.path.clone(), std::mem::take(&mut starts[file]))
     };
-    findings.files.iter().map(|&file| file as usize).chain(attached).map(of).collect()
+    findings.files.iter().map(|&file| file as usize).map(of).collect()
 }

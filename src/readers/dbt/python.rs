@@ -90,7 +90,7 @@ pub fn derive(
         files: vec![(file, 0)],
         resources: &[],
         generated_classes: &[],
-        settings: Default::default(),
+        projects: Default::default(),
         library_roots: Default::default(),
         user_models: None,
         entry_model: Some("dbt._run"),

@@ -31,7 +31,8 @@ pub const ALL: &[Primitive] = &[
     }),
     // Fills in Spring's `${key:default}`. The result is unknown if a key has no value.
     Primitive("interpolate_settings", |it, a| {
-        let settings = it.current_file().and_then(|file| it.program.settings.get(&file.package));
+        let settings = it.current_file().and_then(|file| it.program.projects.get(&file.package));
+        let settings = settings.map(|project| &project.settings);
         let filled = |atom: &Atom| {
             let Atom::Str(text, at) = *atom else { return atom.clone().into() };
             let made = settings.unwrap_or(&Settings::default()).interpolate(&text);

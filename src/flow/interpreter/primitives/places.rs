@@ -6,6 +6,7 @@ use super::Primitive;
 use crate::flow::findings::{Column, Source, TableDeclaration, positional_name};
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
+use crate::flow::interpreter::entry_points::EntryPoint;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
 use crate::flow::interpreter::leaves::UseKind;
 use crate::flow::interpreter::routes::{self, Route};
@@ -71,7 +72,7 @@ pub const ALL: &[Primitive] = &[
         let Some(name) = a.at(0).string() else { return Value::NULL };
         let place = it.intern_place(
             Kind::Table,
-            format!("{name}#{}", it.findings.writes.len()),
+            format!("{name}#{}.{}", it.findings.writes.len(), it.lane_name()),
             Class::Verified,
         );
         define(it, &place.into(), &a, Some(name))
@@ -186,18 +187,15 @@ pub const ALL: &[Primitive] = &[
     Primitive("register_job", |it, a| {
         it.summaries.mark_uncacheable();
         let (name, at) = it.name_and_span(&a.at(1));
-        it.entry_points.jobs.push((
-            a.at(0),
-            name,
-            at.filter(|at| at.is_in_source()).unwrap_or(it.at),
-        ));
+        let at = at.filter(|at| at.is_in_source()).unwrap_or(it.at);
+        it.entry_points.jobs.push(EntryPoint::Job(a.at(0), name, at));
         Value::NULL
     }),
     Primitive("endpoint", |it, _| with_request(it, |request| request.endpoint.clone().into())),
     Primitive("request_method", |it, _| {
         with_request(it, |request| {
             request.was_method_read = true;
-            request.method.into()
+            request.method.map_or(Value::UNKNOWN, Value::from)
         })
     }),
     Primitive("path_parameters", |it, _| {

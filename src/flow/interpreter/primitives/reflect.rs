@@ -118,13 +118,15 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("modules_assigning", |it, a| {
         let Some(name) = a.at(0).string() else { return Value::NULL };
-        let all = crate::flow::interpreter::modules::Modules::modules_assigning(&it.program, name);
+        let all = it.modules_assigning(name);
         let modules: Vec<_> = all
             .into_iter()
             .map(|folder| Value::from(Atom::Module(it.module_at(&folder))))
             .collect();
         it.new_list(modules)
     }),
+    Primitive("major_version", |it, a| pinned(it, &a, |(major, _)| Some(major))),
+    Primitive("minor_version", |it, a| pinned(it, &a, |(_, minor)| minor)),
     Primitive("subclasses", |it, a| {
         let all = class_argument(it, &a).map(|class| it.subclasses(&class)).unwrap_or_default();
         it.new_list(all.iter().cloned().map(Value::from))
@@ -233,6 +235,19 @@ pub const ALL: &[Primitive] = &[
         a.at(0).string().map_or(Value::UNKNOWN, |name| Atom::TypeParameter(name).into())
     }),
 ];
+
+/// A part of the version of a library that the application pins.
+fn pinned(
+    it: &Interpreter,
+    arguments: &Arguments,
+    part: fn((u32, Option<u32>)) -> Option<u32>,
+) -> Value {
+    let project = it.program.projects.get(&it.application.package);
+    let name = arguments.at(0).string().map(|name| name.to_lowercase().replace('-', "_"));
+    let version =
+        project.zip(name).and_then(|(project, name)| project.versions.get(&name).copied());
+    version.and_then(part).map_or(Value::NULL, |number| Atom::Int(number.into()).into())
+}
 
 fn class_argument(it: &Interpreter, arguments: &Arguments) -> Option<Rc<RuntimeClass>> {
     it.classes_of(&arguments.at(0)).into_iter().next()

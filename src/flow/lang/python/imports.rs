@@ -1,7 +1,8 @@
 //! Resolves imports as Python does.
 
 use crate::flow::interpreter::Interpreter;
-use crate::flow::interpreter::modules::{Modules, RuntimeModule, child_path};
+use crate::flow::interpreter::module_index::{ModuleIndex, child_path};
+use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::{Atom, Value};
 use crate::flow::sym::Sym;
 use crate::text::path;
@@ -16,7 +17,7 @@ pub fn import(it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {
             let library = it.library_class(&first);
             let is_library = it.models.is_known_prefix(&library.name)
                 || it.models.list_contains("harmless", &first);
-            match find_top_level(&it.modules, &own, path, is_library) {
+            match find_top_level(&it.application.index, &own, path, is_library) {
                 Some(folder) => (Atom::Module(it.module_at(&folder)), rest),
                 None => (Atom::Class(library), rest),
             }
@@ -34,11 +35,16 @@ pub fn import(it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {
 
 pub fn submodule(it: &mut Interpreter, module: &RuntimeModule, name: Sym) -> Option<Value> {
     let folder = child_path(&module.folder, &name);
-    it.modules.exists(&folder).then(|| Atom::Module(it.module_at(&folder)).into())
+    it.application.index.exists(&folder).then(|| Atom::Module(it.module_at(&folder)).into())
 }
 
 /// Finds the top-level module of an import path, for code in `from`.
-fn find_top_level(modules: &Modules, from: &str, path: &[Sym], is_library: bool) -> Option<String> {
+fn find_top_level(
+    modules: &ModuleIndex,
+    from: &str,
+    path: &[Sym],
+    is_library: bool,
+) -> Option<String> {
     let name = path.first()?;
     let above: Vec<_> = path::ancestors(from).collect();
     // A folder with no `__init__` gives way to an installed library.
@@ -60,4 +66,14 @@ fn find_top_level(modules: &Modules, from: &str, path: &[Sym], is_library: bool)
         _ => None,
     };
     usual.find(fits).or_else(beside).or_else(only)
+}
+
+/// A file's path from the root, and its name in the package that holds it.
+pub fn public_names(file: &str, index: &ModuleIndex) -> Vec<String> {
+    let whole = path::without_extension(file).trim_end_matches("/__init__");
+    let mut names = vec![whole.replace('/', ".")];
+    if index.is_package(path::folder(file)) {
+        names.push(index.module_name(whole));
+    }
+    names
 }

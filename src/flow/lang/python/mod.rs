@@ -6,7 +6,9 @@ pub mod lower;
 use std::rc::Rc;
 
 use super::Frontend;
+use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::Value;
 use crate::flow::ir::Module;
@@ -30,6 +32,10 @@ impl Frontend for Python {
 
     fn folder_file(&self) -> Option<&'static str> {
         Some("__init__")
+    }
+
+    fn public_names(&self, program: &Program, index: &ModuleIndex, file: usize) -> Vec<String> {
+        imports::public_names(&program.files[file].path, index)
     }
 
     fn import(&self, it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {

@@ -8,10 +8,12 @@ mod traits;
 use std::rc::Rc;
 
 use super::Frontend;
+use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::class::{Member, RuntimeClass};
 use crate::flow::interpreter::heap::ObjectRef;
+use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::{Atom, Closure, Value};
 use crate::flow::ir::Module;
@@ -40,6 +42,15 @@ impl Frontend for Rust {
 
     fn load_file(&self, it: &mut Interpreter, file: usize) {
         modules::load_file(it, file);
+    }
+
+    fn public_names(&self, program: &Program, _index: &ModuleIndex, file: usize) -> Vec<String> {
+        program
+            .library_roots
+            .iter()
+            .filter(|(_, root)| **root == file)
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     fn import(&self, it: &mut Interpreter, _ups: usize, path: &[Sym]) -> Value {

@@ -20,7 +20,7 @@ pub struct CodeInput<'a> {
     pub files: Vec<(&'a File, usize)>,
     pub resources: &'a [&'a File],
     pub generated_classes: &'a [GeneratedClass],
-    pub settings: FxHashMap<usize, flow::Settings>,
+    pub projects: FxHashMap<usize, flow::Project>,
     pub library_roots: FxHashMap<String, usize>,
     pub user_models: Option<Library>,
     pub entry_model: Option<&'static str>,
@@ -34,7 +34,7 @@ impl CodeInput<'_> {
             files,
             resources: attachments,
             generated_classes: records,
-            settings,
+            projects,
             library_roots: libraries,
             user_models: models,
             entry_model: start,
@@ -62,21 +62,19 @@ impl CodeInput<'_> {
             user_models: models,
             resources: attachments.iter().map(attach).collect(),
             generated_classes: records.to_vec(),
-            settings,
+            projects,
             entry_model: start,
         };
-        let mut gaps = gaps.concat();
-        let follow = std::panic::AssertUnwindSafe(|| flow::analyze(Arc::new(program)));
-        let findings = std::panic::catch_unwind(follow).unwrap_or_else(|_| {
-            let message =
-                "fieldtrace failed while following this code, which is a bug in fieldtrace";
-            let at = Position::start_of(&files[0].0.path);
-            gaps.push(Gap::new(GapCode::Unsupported, at, message, "please report it"));
-            Findings::default()
-        });
-        let read = findings.resources.iter().map(|&index| attachments[index]);
-        code.extend(read.map(|file| open(file).unwrap_or_else(|_| empty(file))));
-        (code, findings, gaps)
+        let findings = flow::analyze(Arc::new(program));
+        code.extend(attachments.iter().map(|file| empty(file)));
+        for &file in &findings.files {
+            if let Some(Ok(read)) =
+                (file as usize).checked_sub(files.len()).map(|at| open(attachments[at]))
+            {
+                code[file as usize] = read;
+            }
+        }
+        (code, findings, gaps.concat())
     }
 }
 

@@ -300,10 +300,19 @@ impl CodeBinder<'_> {
                     .map(|flow| flow.table.clone())
                     .collect(),
             });
-            facts.push(Fact::Gap(
-                None,
-                PendingGap { gap: gap.with_cause(pending.cause.as_str()), reads: reads.collect() },
-            ));
+            let (gap, reads): (_, Vec<_>) =
+                (gap.with_cause(pending.cause.as_str()), reads.collect());
+            // A gap that names nothing that it reads may read anything.
+            if pending.endpoints.is_empty() || reads.is_empty() {
+                facts.push(Fact::Gap(None, PendingGap { gap: gap.clone(), reads: reads.clone() }));
+            }
+            // One gap is enough to tell of what is read, however many endpoints meet it.
+            let mut reads = Some(reads);
+            for &endpoint in &pending.endpoints {
+                let pending =
+                    PendingGap { gap: gap.clone(), reads: reads.take().unwrap_or_default() };
+                facts.push(Fact::Gap(Some(self.table(endpoint).0), pending));
+            }
         }
         facts
     }

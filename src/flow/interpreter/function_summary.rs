@@ -1,0 +1,283 @@
+//! Summaries, which stand in for calls that the budget, recursion or wide dispatch keeps from being followed.
+//!
+//! A function is run once for each shape of its arguments, with a variable place in each slot. A call writes its data
+//! to those variables, which is how it reaches the function's sinks, and puts its own data into the result. All that
+//! comes of a summary is `inferred`.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Interpreter;
+use super::arguments::Arguments;
+use super::call::function_id;
+use super::copier::Copier;
+use super::entry_points::Request;
+use super::generalize::{CallData, CallShape, Detail};
+use super::heap::{CellKey, HeapDelta, ObjectRef};
+use super::leaves::UseKind;
+use super::summary::Notes;
+use super::tracked::{AccessPathId, TrackedValue};
+use super::value::{Atom, Closure, Value};
+use crate::flow::findings::Source;
+use crate::flow::sym::Sym;
+use crate::ledger::{Class, Transform};
+use crate::limits;
+
+/// A recursive function is run at most this often for its result to settle.
+const MAX_ROUNDS: usize = 3;
+
+/// The function, its defining scope if that is global, and the digest of a shape.
+type Key = (usize, usize, u64);
+
+#[derive(Default)]
+pub struct FunctionSummaries {
+    all: FxHashMap<Key, Rc<Summary>>,
+    /// How many summaries each function has.
+    counts: FxHashMap<usize, usize>,
+    /// The summaries that are being made, each with whether it has been used meanwhile.
+    open: Vec<(Key, bool)>,
+}
+
+#[derive(Default)]
+struct Summary {
+    /// One for each slot, and then one for the request.
+    variables: Vec<TrackedValue>,
+    objects: Vec<ObjectRef>,
+    result: Value,
+    changes: HeapDelta,
+    /// The fields of variables that the result and the changes hold, each with its slot.
+    used: Vec<(AccessPathId, usize)>,
+    /// The number of tracked values in the result and the changes.
+    size: usize,
+    notes: Notes,
+}
+
+impl Interpreter {
+    /// The result of a call by its function's summary. `None` if it has none and can get none.
+    pub fn call_by_summary(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: &Option<Value>,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        // What a local function sees of its surroundings is no part of a shape.
+        if !closure.scope.is_global || self.heap.is_global {
+            return None;
+        }
+        let id = function_id(&closure.function);
+        let count = self.function_summaries.counts.get(&id).copied().unwrap_or(0);
+        for (detail, most) in
+            [(Detail::Fine, limits::FINE_SUMMARIES), (Detail::Coarse, limits::SUMMARIES)]
+        {
+            let (shape, data) = self.generalize(receiver, arguments, detail);
+            let key = (id, closure.scope.id(), data.shape_digest());
+            let summaries = &mut self.function_summaries;
+            if !summaries.all.contains_key(&key)
+                && count < most
+                && summaries.open.len() < limits::SUMMARY_DEPTH
+            {
+                *summaries.counts.entry(id).or_default() += 1;
+                self.make_summary(key, closure, &shape, data.slots.len());
+            }
+            if let Some(summary) = self.function_summaries.all.get(&key).cloned() {
+                for (_, is_used) in
+                    self.function_summaries.open.iter_mut().filter(|(open, _)| *open == key)
+                {
+                    *is_used = true;
+                }
+                return Some(self.apply_summary(&summary, data));
+            }
+        }
+        None
+    }
+
+    fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {
+        let name = format!("parameter {}.{}", self.lane_name(), self.function_summaries.all.len());
+        let variables: Vec<_> =
+            (0..=slots).map(|slot| self.intern_variable(format!("{name}.{slot}"))).collect();
+        let empty = Summary { variables: variables.clone(), ..Summary::default() };
+        self.function_summaries.all.insert(key, empty.into());
+        for _ in 0..MAX_ROUNDS {
+            self.function_summaries.open.push((key, false));
+            let summary =
+                self.apart(&variables[slots], |it| it.run_for_summary(closure, shape, &variables));
+            let is_recursive =
+                self.function_summaries.open.pop().is_some_and(|(_, is_used)| is_used);
+            let size = summary.size;
+            let earlier = self.function_summaries.all.insert(key, summary.into());
+            if !is_recursive || earlier.is_some_and(|earlier| earlier.size >= size) {
+                break;
+            }
+        }
+    }
+
+    /// Runs `work` as if it were an entry point that serves any request.
+    fn apart<T>(&mut self, endpoint: &TrackedValue, work: impl FnOnce(&mut Self) -> T) -> T {
+        let request = Request {
+            endpoint: endpoint.clone(),
+            method: None,
+            path: String::new(),
+            was_method_read: false,
+        };
+        let request = self.entry_points.request.replace(request);
+        let context = self.entry_points.context.take();
+        let budget = (self.fuel, self.deadline, self.max_class, self.heap.watermark);
+        let outer = (
+            std::mem::take(&mut self.control),
+            std::mem::take(&mut self.raised),
+            std::mem::take(&mut self.deletes),
+        );
+        let stacks = (std::mem::take(&mut self.frames), std::mem::take(&mut self.call_stack));
+        let cells = std::mem::take(&mut self.summaries.global_cells);
+        let effects = self.summaries.uncacheable_effects;
+        self.fuel = limits::SUMMARY_STEPS;
+        self.deadline = self.fuel - limits::EXACT_SUMMARY_STEPS;
+        self.max_class = Class::Inferred;
+        let done = work(self);
+        self.finish_deletes();
+        self.summaries.uncacheable_effects = effects;
+        self.summaries.global_cells = cells;
+        (self.frames, self.call_stack) = stacks;
+        (self.control, self.raised, self.deletes) = outer;
+        (self.fuel, self.deadline, self.max_class, self.heap.watermark) = budget;
+        (self.entry_points.request, self.entry_points.context) = (request, context);
+        done
+    }
+
+    fn run_for_summary(
+        &mut self,
+        closure: &Rc<Closure>,
+        shape: &CallShape,
+        variables: &[TrackedValue],
+    ) -> Summary {
+        let (mut objects, mut slots) = (Vec::new(), variables.iter());
+        let mut slot = |_: &mut Self| {
+            slots.next().cloned().map(Value::from).unwrap_or_default().union(Value::UNKNOWN)
+        };
+        let (receiver, arguments) = self.arguments_of(shape, &mut slot, &mut objects);
+        let mark = self.heap.checkpoint();
+        self.heap.watermark = self.heap.now();
+        let (result, mut notes) = self.taking_notes(|it| {
+            let result = it.run_function(closure, receiver, arguments);
+            let at = std::mem::replace(&mut it.at, closure.function.at);
+            it.report_if_out_of_fuel();
+            it.at = at;
+            result
+        });
+        notes.is_summarized = false;
+        let mut copier = Copier::new(Class::Observed);
+        copier.copied = Some(Vec::new());
+        copier.objects.extend(objects.iter().map(|one| (one.id(), one.clone())));
+        let mut changes = self.heap.changes_since(mark);
+        changes.retain(|(object, _, value)| {
+            copier.objects.contains_key(&object.id()) && !value.if_set().is_nothing()
+        });
+        let changes = copier.copy_changes(&changes, &mut self.heap);
+        let result = copier.copy_value(&result, &mut self.heap);
+        self.heap.roll_back(mark);
+        let copied = copier.copied.unwrap_or_default();
+        let sources: Vec<Source> =
+            variables.iter().map(|one| self.access_paths.source(one.access_path)).collect();
+        let mut used = Vec::new();
+        for &path in &copied {
+            if let Some(slot) =
+                sources.iter().position(|&source| source == self.access_paths.source(path))
+                && !used.contains(&(path, slot))
+            {
+                used.push((path, slot));
+            }
+        }
+        Summary {
+            variables: variables.to_vec(),
+            objects,
+            result,
+            changes,
+            used,
+            size: copied.len(),
+            notes,
+        }
+    }
+
+    fn apply_summary(&mut self, summary: &Summary, mut data: CallData) -> Value {
+        let request = self.entry_points.request.as_ref();
+        data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
+        for (variable, value) in summary.variables.iter().zip(&data.slots) {
+            self.record_write(&variable.clone().into(), value, UseKind::Passed);
+        }
+        let mut copier = Copier::new(Class::Inferred);
+        for &(path, slot) in &summary.used {
+            let given = self.slot_field(&data.slots[slot], path);
+            copier.substitutes.insert(path, given);
+        }
+        for (object, group) in summary.objects.iter().zip(&data.objects) {
+            copier.objects.insert(object.id(), group[0].clone());
+        }
+        for (object, key, value) in &summary.changes {
+            let value = copier.copy_value(&value.if_set(), &mut self.heap);
+            let position = summary.objects.iter().position(|one| one.id() == object.id());
+            for target in position.and_then(|at| data.objects.get(at)).into_iter().flatten() {
+                // The shape has merged the elements of a list.
+                let key = if let CellKey::Index(_) = key { CellKey::Any } else { *key };
+                self.heap.weak_update(target, key, &value);
+            }
+        }
+        let mut result = copier.copy_value(&summary.result, &mut self.heap);
+        self.add_notes(&summary.notes);
+        self.spend_fuel(copier.work / 2);
+        if !data.callbacks.is_nothing() {
+            let each = Arguments { extra_positional: Value::UNKNOWN, ..Arguments::default() };
+            let given = self.maybe_run(|it| Ok(it.call(&data.callbacks, each.clone())));
+            result.join(&self.capped_copy(&given, Class::Inferred));
+        }
+        self.mut_argument_updates = Default::default();
+        result.or_unknown()
+    }
+
+    /// The tracked values in one field of a slot's data.
+    fn slot_field(&mut self, data: &Value, field: AccessPathId) -> Value {
+        let mut value = data.clone();
+        for name in self.access_paths.field_ref(field).path {
+            value = self.index(&value, &name.into());
+        }
+        let is_tracked = |atom: &Atom| matches!(atom, Atom::Tracked(_));
+        let inside =
+            self.derive(&value.filter(|atom| !is_tracked(atom)), Transform::Copy, Class::Inferred);
+        value.filter(is_tracked).union(inside)
+    }
+
+    /// Calls an abstract method by the summary of each subclass's own. `None` if no subclass has one.
+    pub fn call_overrides(
+        &mut self,
+        name: Sym,
+        receiver: &Value,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let mut result = None;
+        for object in receiver.objects() {
+            let mut called = Vec::new();
+            for class in self.subclasses(&object.class).iter() {
+                let member =
+                    self.find_member(class, name).map(|member| member.value).unwrap_or_default();
+                for atom in member.atoms() {
+                    let Atom::Function(closure) = atom else { continue };
+                    if atom.is_abstract() || called.contains(&atom.identity()) {
+                        continue;
+                    }
+                    called.push(atom.identity());
+                    let own =
+                        Some(self.symbolic_instance(class, &class.clone().into(), &Value::UNKNOWN));
+                    let given =
+                        self.call_by_summary(closure, &own, arguments).unwrap_or_else(|| {
+                            self.record_limit_gap(
+                                "a call may reach too many functions to follow them all",
+                            );
+                            Value::UNKNOWN
+                        });
+                    result.get_or_insert(Value::Nothing).join(&given);
+                }
+            }
+        }
+        result
+    }
+}

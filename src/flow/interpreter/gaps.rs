@@ -1,0 +1,102 @@
+//! Records gaps, each with the datasets that it leaves in doubt.
+
+use super::Interpreter;
+use crate::flow::findings::{CodeGap, Source};
+use crate::ledger::GapCode;
+
+impl Interpreter {
+    /// Records a gap here, which also leaves the response to the current request in doubt.
+    pub fn record_gap(
+        &mut self,
+        code: GapCode,
+        message: String,
+        cause: String,
+        next: &str,
+        reads: Vec<Source>,
+    ) {
+        if let Some(gap) = self.add_gap(code, message, cause, next, reads) {
+            self.note_gaps(&[gap]);
+        }
+    }
+
+    /// Records that values from `reads` go somewhere that is not seen. No response depends on it.
+    pub fn record_escape_gap(
+        &mut self,
+        code: GapCode,
+        message: String,
+        cause: String,
+        next: &str,
+        reads: Vec<Source>,
+    ) {
+        if let Some(gap) = self.add_gap(code, message, cause, next, reads) {
+            self.findings.gaps[gap].needs_reads = true;
+        }
+    }
+
+    fn add_gap(
+        &mut self,
+        code: GapCode,
+        message: String,
+        cause: String,
+        next: &str,
+        reads: Vec<Source>,
+    ) -> Option<usize> {
+        let at = Some(self.at).filter(|at| at.is_in_source())?;
+        let all = &mut self.findings.gaps;
+        let index = *self.recorded.gaps.entry((at, message.clone())).or_insert_with(|| {
+            let next_step = next.into();
+            all.push(CodeGap {
+                code,
+                at,
+                message,
+                cause,
+                next_step,
+                reads: Vec::new(),
+                endpoints: Vec::new(),
+                needs_reads: false,
+            });
+            all.len() - 1
+        });
+        for source in reads {
+            if !all[index].reads.contains(&source) {
+                all[index].reads.push(source);
+            }
+        }
+        Some(index)
+    }
+
+    /// Notes that the running entry point has met these gaps.
+    pub fn note_gaps(&mut self, gaps: &[usize]) {
+        if !self.heap.is_global {
+            self.entry_points.gaps.extend(gaps);
+        }
+    }
+
+    /// The tables and queries that the running entry point has read so far.
+    pub fn sources_in_hand(&self) -> Vec<Source> {
+        let rows =
+            self.entry_points.row_dependencies.keys().map(|&path| self.access_paths.source(path));
+        let mut all = self.entry_points.tables.clone();
+        all.extend(rows);
+        all.into_iter().collect()
+    }
+
+    pub fn record_limit_gap(&mut self, message: &str) {
+        let mut reads = self.sources_in_hand();
+        let request = self.entry_points.request.as_ref();
+        reads.extend(request.map(|request| self.access_paths.source(request.endpoint.access_path)));
+        self.record_gap(
+            GapCode::Limit,
+            message.into(),
+            message.into(),
+            "check this code by hand",
+            reads,
+        );
+    }
+
+    pub fn report_if_out_of_fuel(&mut self) {
+        if self.fuel == 0 {
+            self.record_limit_gap("following the code from here takes too many steps");
+        }
+    }
+}

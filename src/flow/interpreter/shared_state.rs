@@ -1,0 +1,147 @@
+//! State that one entry point leaves for another: a cell of a global object is a variable place.
+//!
+//! An entry point's changes are rolled back, but what it leaves in such a cell is written to the variable. Once all
+//! have run, each written cell is filled from its variable, and the entry points that read it run again.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Interpreter;
+use super::entry_points::EntryPoint;
+use super::heap::{CellKey, ObjectRef};
+use super::leaves::UseKind;
+use super::value::Value;
+use crate::flow::ir::Span;
+use crate::ledger::GapCode;
+
+/// Shared objects are looked for this far below the members of modules and classes.
+const SEARCH_DEPTH: usize = 3;
+
+// It is thread-local because an object has no access to the interpreter.
+thread_local!(static READS: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) });
+
+/// An object's id, and one of its cells.
+pub type SharedCell = (usize, CellKey);
+
+#[derive(Default)]
+pub struct SharedState {
+    /// The objects that setting up has made and the repository's code can name, by id.
+    objects: FxHashMap<usize, ObjectRef>,
+    written: Vec<SharedCell>,
+    /// Each entry point that has read shared state, with the ids of those objects.
+    readers: Vec<(EntryPoint, Vec<usize>)>,
+}
+
+pub fn note_read(object: &ObjectRef) {
+    note_reads(&[object.id()]);
+}
+
+pub fn note_reads(objects: &[usize]) {
+    READS.with_borrow_mut(|reads| {
+        for object in objects {
+            if !reads.contains(object) {
+                reads.push(*object);
+            }
+        }
+    });
+}
+
+/// Returns the ids of the shared objects that have been read, and forgets them.
+pub fn take_reads() -> Vec<usize> {
+    READS.take()
+}
+
+impl Interpreter {
+    /// Finds the shared objects, and watches the collections that are still empty.
+    pub fn watch_shared_state(&mut self) {
+        let modules = self.modules.all.iter().map(|module| module.scope.clone());
+        let classes = self
+            .classes
+            .all
+            .iter()
+            .filter_map(|class| Some(class.definition.as_ref()?.members.clone()));
+        let mut level: Vec<_> = modules.chain(classes).collect();
+        for depth in 0..=SEARCH_DEPTH {
+            let mut next = Vec::new();
+            for object in level {
+                if self.shared_state.objects.insert(object.id(), object.clone()).is_some() {
+                    continue;
+                }
+                let cells = object.cells();
+                object.is_watched.set(cells.is_empty() && self.is_collection(&object));
+                if depth == 0 || object.class.definition.is_some() || self.is_collection(&object) {
+                    next.extend(cells.iter().flat_map(|(_, value)| value.objects()).cloned());
+                }
+            }
+            level = next;
+        }
+    }
+
+    fn shared_variable(&mut self, (object, key): SharedCell) -> Value {
+        let member = if let CellKey::Name(name) = key { name.text() } else { "" };
+        self.intern_variable(format!("shared {}.{object}.{member}", self.application.number)).into()
+    }
+
+    /// Records what an entry point has read of shared state, and what it leaves there.
+    pub fn record_shared_state(&mut self, entry: &EntryPoint) {
+        let reads = take_reads();
+        if !reads.is_empty() {
+            self.shared_state.readers.push((entry.clone(), reads));
+        }
+        for (object, key, at) in std::mem::take(&mut self.summaries.global_cells) {
+            if !self.shared_state.objects.contains_key(&object.id())
+                || matches!(key, CellKey::Name(name) if name.is_dunder())
+            {
+                continue;
+            }
+            let value = object.cell(key).if_set();
+            let cell = (object.id(), if let CellKey::Index(_) = key { CellKey::Any } else { key });
+            self.set_location(at);
+            let variable = self.shared_variable(cell);
+            self.record_write(&variable, &value, UseKind::Serialized);
+            if !self.shared_state.written.contains(&cell) {
+                self.shared_state.written.push(cell);
+            }
+            if self.entry_points.request.is_some() {
+                self.report_kept(&value, at);
+            }
+        }
+    }
+
+    fn report_kept(&mut self, value: &Value, at: Span) {
+        let message =
+            "a traced value is kept in memory after the request, where any later one may read it";
+        let reads = self.sources(value);
+        self.set_location(at);
+        self.record_escape_gap(
+            GapCode::Dynamic,
+            message.into(),
+            message.into(),
+            "check its readers by hand",
+            reads,
+        );
+    }
+
+    pub fn written_shared_cells(&self) -> Vec<SharedCell> {
+        self.shared_state.written.clone()
+    }
+
+    /// Fills these cells from their variables, and runs the entry points that read them again.
+    pub fn rerun_readers_of(&mut self, cells: &[SharedCell]) {
+        let mut filled = FxHashSet::default();
+        for &(id, key) in cells {
+            if let Some(object) = self.shared_state.objects.get(&id).cloned() {
+                let variable = self.shared_variable((id, key));
+                object.put(key, object.cell(key).union(variable));
+                filled.insert(id);
+            }
+        }
+        self.summaries.forget_readers_of(&filled);
+        for (entry, reads) in std::mem::take(&mut self.shared_state.readers) {
+            if reads.iter().any(|id| filled.contains(id)) {
+                self.run_entry_point(&entry);
+            }
+        }
+    }
+}
