@@ -126,8 +126,8 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn read(&self, root: SchemaNode, stem: &str, found: &mut Collected) {
-        let name =
-            ["javaType", "title"].into_iter().find_map(|key| root.node.text(key)).unwrap_or(stem);
+        let mut stated = ["javaType", "title"].into_iter().filter_map(|key| root.node.text(key));
+        let name = stated.find(|name| !name.trim().is_empty()).unwrap_or(stem);
         let mut shape =
             ContractBuilder::new(Contract::new("json-schema", name, root.node.at.clone()));
         Metadata::from_node(&root.node).apply_to(&mut shape.contract);

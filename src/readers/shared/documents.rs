@@ -117,12 +117,37 @@ pub fn parse_documents(source: &Source) -> (Vec<Yaml>, Option<Gap>) {
     (trees, gap.map(as_json))
 }
 
-/// Makes JSON acceptable to the YAML parser by blanking comments, tabs and surrogate escapes.
+/// The UTF-16 code unit of the `\u` escape at the start of the text.
+fn escaped_unit(text: &str) -> Option<u16> {
+    u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
+
+fn is_surrogate(text: &str) -> bool {
+    matches!(escaped_unit(text), Some(0xD800..=0xDFFF))
+}
+
+/// The character that an escaped surrogate pair at the start of the text stands for, and the pair's length.
+fn surrogate_pair(text: &str) -> Option<(char, usize)> {
+    let whole =
+        char::decode_utf16([escaped_unit(text)?, escaped_unit(&text[6..])?]).next()?.ok()?;
+    (whole.len_utf16() == 2).then_some((whole, 12))
+}
+
+/// Makes JSON acceptable to the YAML parser, with each value where it was. Decodes surrogate pairs, and blanks
+/// comments, tabs and lone surrogates.
 fn json_as_yaml(text: &str) -> String {
     let (mut plain, mut rest, mut is_quoted) = (String::with_capacity(text.len()), text, false);
+    // The columns that a string has lost, which are made up after it.
+    let mut saved = 0;
     while let Some(next) = rest.chars().next() {
+        if let Some((whole, length)) = surrogate_pair(rest).filter(|_| is_quoted) {
+            plain.push(whole);
+            saved += length - 1;
+            rest = &rest[length..];
+            continue;
+        }
         let blanked = match next {
-            '\\' if is_quoted && (rest.starts_with("\\ud") || rest.starts_with("\\uD")) => 2,
+            '\\' if is_quoted && is_surrogate(rest) => 2,
             '/' if !is_quoted && rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
             '/' if !is_quoted && rest.starts_with("/*") => {
                 rest.find("*/").map_or(rest.len(), |end| end + 2)
@@ -136,6 +161,9 @@ fn json_as_yaml(text: &str) -> String {
         plain
             .extend(rest[..length].chars().map(|c| if blanked > 0 && c != '\n' { ' ' } else { c }));
         is_quoted ^= next == '"';
+        if !is_quoted {
+            plain.extend(std::iter::repeat_n(' ', std::mem::take(&mut saved)));
+        }
         rest = &rest[length..];
     }
     plain
