@@ -15,6 +15,8 @@ pub struct DatasetDiff<'a> {
     fields: Pairing<'a, Field>,
     /// Set when the two datasets stand for versions of a contract.
     contract_format: Option<&'a str>,
+    /// False for a contract, and where the old logic could not be read.
+    compares_logic: bool,
 }
 
 /// Whether the dataset computes or declares the field. Other fields are known only because
@@ -78,14 +80,15 @@ impl<'a> DatasetDiff<'a> {
         fields.unpaired_new.retain(|field| {
             !(is_open(old) && new.complete || is_open(new) && field.logic.is_none())
         });
-        Self { old, new, fields, contract_format: None }
+        let compares_logic = !diff.is_newly_readable(old, new);
+        Self { old, new, fields, contract_format: None, compares_logic }
     }
 
     pub fn from_contract(old: &'a Dataset, new: &'a Dataset, format: &'a str) -> Self {
         let none = |_: &Field| Vec::new();
         let fields =
             pairs::fields(old.fields.iter().collect(), new.fields.iter().collect(), [&none, &none]);
-        Self { old, new, fields, contract_format: Some(format) }
+        Self { old, new, fields, contract_format: Some(format), compares_logic: false }
     }
 
     pub fn renames(&self) -> impl Iterator<Item = (End, Text)> {
@@ -114,9 +117,13 @@ impl<'a> DatasetDiff<'a> {
             && !is_moved(self.old)
             && !is_moved(self.new)
         {
-            all.push(Change {
-                new_name: Some(self.new.name.clone()),
-                ..Change::new(ChangeKind::Renamed, both, None)
+            all.push(if diff.is_repointed_source(self.old, self.new) {
+                settings::other_table(both, [&self.old.name, &self.new.name])
+            } else {
+                Change {
+                    new_name: Some(self.new.name.clone()),
+                    ..Change::new(ChangeKind::Renamed, both, None)
+                }
             });
         }
         // A nested field that is added or removed with its parent is not reported separately.
@@ -165,11 +172,8 @@ impl<'a> DatasetDiff<'a> {
                 added
             });
         }
-        let rows = if self.contract_format.is_none() {
-            logic::diff_rows(diff, self.old, self.new)
-        } else {
-            None
-        };
+        let rows =
+            if self.compares_logic { logic::diff_rows(diff, self.old, self.new) } else { None };
         for &(old, new) in &self.fields.pairs {
             self.compare_field(diff, (old, new), rows.is_some(), &mut all);
         }
@@ -177,6 +181,10 @@ impl<'a> DatasetDiff<'a> {
             all.push(rows.into_change(Change::new(ChangeKind::Rows, both, None)));
         }
         if self.contract_format.is_none() {
+            if !self.compares_logic {
+                let note = Some("it could not be read at the base, so any of it may differ");
+                all.push(Change { note, ..Change::new(ChangeKind::Rows, both, None) });
+            }
             all.extend(settings::changes(diff, self.old, self.new));
         }
         all.extend(self.constraint_changes(diff));
@@ -228,7 +236,7 @@ impl<'a> DatasetDiff<'a> {
                 ..self.field_change(ChangeKind::Renamed, &old.name, new)
             });
         }
-        let logic_diff = if self.contract_format.is_none() {
+        let logic_diff = if self.compares_logic {
             logic::diff_field(diff, (self.old, old), (self.new, new))
         } else {
             None

@@ -380,6 +380,30 @@ impl<'l> Diff<'l> {
         }
     }
 
+    /// Whether all the logic of a dataset failed to parse or render at the base, and now does not.
+    fn is_newly_readable(&self, old: &Dataset, new: &Dataset) -> bool {
+        use crate::ledger::GapCode::{Parse, Render};
+        let has_logic = |one: &Dataset| {
+            one.logic.is_some() || one.fields.iter().any(|field| field.logic.is_some())
+        };
+        let has_failed = |gap: &crate::ledger::Gap| {
+            matches!(gap.code, Parse | Render) && gap.dataset.as_ref() == Some(&old.id)
+        };
+        !has_logic(old) && has_logic(new) && self.base.ledger.gaps.iter().any(has_failed)
+    }
+
+    /// Whether a dbt source has another name, and all its readers use it. dbt does not rename a source's
+    /// table, so they now read another one.
+    fn is_repointed_source(&self, old: &Dataset, new: &Dataset) -> bool {
+        let readers = |index: &Index, source: &Dataset| -> FxHashSet<Text> {
+            let edges = index.dataset_edges(&source.id, super::Direction::Down).iter();
+            edges.map(|edge| self.renames.dataset(&edge.to.dataset).clone()).collect()
+        };
+        [old, new].iter().all(|one| one.property("resource") == Some("source"))
+            && new.formerly.is_empty()
+            && readers(&self.base, old).is_subset(&readers(&self.head, new))
+    }
+
     fn is_edited(&self, dataset: &Dataset) -> bool {
         let [before, after] = [&self.base, &self.head]
             .map(|index| index.ledger.digests.get(&dataset.at.as_ref()?.file));

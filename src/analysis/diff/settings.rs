@@ -1,6 +1,6 @@
 //! Changes to what decides a dataset besides its logic: dbt's settings, its place, and rows that are written out.
 
-use super::{Change, ChangeKind, ChangeSeverity, Diff};
+use super::{Change, ChangeKind, Diff};
 use crate::ledger::{Aspect, Dataset, Fingerprint, Text};
 
 /// The fingerprints of one aspect that only the old version has, and those that only the new one has.
@@ -54,6 +54,12 @@ pub fn changes(diff: &Diff, old: &Dataset, new: &Dataset) -> Vec<Change> {
     all
 }
 
+/// A source's readers follow it to another table.
+pub fn other_table(both: (&Dataset, &Dataset), names: [&Text; 2]) -> Change {
+    let [old, new] = names.map(|name| vec![format!("the table {name}").into()]);
+    Change { old, new, ..Change::new(ChangeKind::Rows, both, None) }
+}
+
 /// A dbt node keeps its id when it goes to another place in the warehouse.
 fn move_of(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Change> {
     let resource = new.property("resource").filter(|_| old.id == new.id && new.kind.is_table())?;
@@ -76,13 +82,11 @@ fn move_of(diff: &Diff, old: &Dataset, new: &Dataset) -> Option<Change> {
         }
         [true, _] => None,
         _ if !is_renamed && !is_configured => None,
-        // The source's readers follow it to another table.
-        _ if resource == "source" => Some(Change {
-            old: vec![format!("the table {}", place(&before, old)).into()],
-            new: vec![format!("the table {}", place(&after, new)).into()],
-            severity: ChangeSeverity::Semantic,
-            ..change(ChangeKind::Rows)
-        }),
+        _ if resource == "source" => {
+            let Change { old, new, .. } =
+                other_table((old, new), [&place(&before, old), &place(&after, new)]);
+            Some(Change { old, new, ..change(ChangeKind::Rows) })
+        }
         _ => Some(Change {
             new_name: Some(place(&after, new)),
             note: (!is_renamed).then_some("under some targets"),
