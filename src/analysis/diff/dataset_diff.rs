@@ -95,7 +95,7 @@ impl<'a> DatasetDiff<'a> {
         for unpaired in [&mut fields.unpaired_old, &mut fields.unpaired_new] {
             unpaired.retain(|field| field.logic.is_some());
         }
-        Self { old, new, fields, contract_format: None }
+        Self { old, new, fields, contract_format: None, compares_logic: true }
     }
 
     fn changes_to_writes(&self, diff: &Diff) -> Vec<Change> {

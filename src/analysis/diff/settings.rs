@@ -1,6 +1,6 @@
 //! Changes to what decides a dataset besides its logic: dbt's settings, its place, and rows that are written out.
 
-use super::{Change, ChangeKind, ChangeSeverity, Diff, logic};
+use super::{Change, ChangeKind, Diff, logic};
 use crate::ledger::{Aspect, Dataset, Edge, Fingerprint, Removal, RemovalKind, Text};
 
 /// The fingerprints of one aspect that only the old version has, and those that only the new one has.
