@@ -53,6 +53,12 @@ struct Summary {
     notes: Notes,
 }
 
+impl FunctionSummaries {
+    pub fn is_making_one(&self) -> bool {
+        !self.open.is_empty()
+    }
+}
+
 impl Interpreter {
     /// The result of a call by its function's summary. `None` if it has none and can get none.
     pub fn call_by_summary(
@@ -81,12 +87,9 @@ impl Interpreter {
                 self.make_summary(key, closure, &shape, data.slots.len());
             }
             if let Some(summary) = self.function_summaries.all.get(&key).cloned() {
-                for (_, is_used) in
-                    self.function_summaries.open.iter_mut().filter(|(open, _)| *open == key)
-                {
-                    *is_used = true;
-                }
-                return Some(self.apply_summary(&summary, data));
+                let open = self.function_summaries.open.iter_mut().find(|(open, _)| *open == key);
+                let is_recursive = open.map(|(_, is_used)| *is_used = true).is_some();
+                return Some(self.apply_summary(&summary, data, is_recursive));
             }
         }
         None
@@ -199,15 +202,30 @@ impl Interpreter {
         }
     }
 
-    fn apply_summary(&mut self, summary: &Summary, mut data: CallData) -> Value {
+    /// A recursive call takes its data whole, or the paths of its members would grow without end.
+    fn apply_summary(
+        &mut self,
+        summary: &Summary,
+        mut data: CallData,
+        is_recursive: bool,
+    ) -> Value {
         let request = self.entry_points.request.as_ref();
         data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
         for (variable, value) in summary.variables.iter().zip(&data.slots) {
-            self.record_write(&variable.clone().into(), value, UseKind::Passed);
+            self.record_write(
+                &variable.clone().into(),
+                value,
+                if is_recursive { UseKind::Contents } else { UseKind::Passed },
+            );
         }
         let mut copier = Copier::new(Class::Inferred);
         for &(path, slot) in &summary.used {
-            let given = self.slot_field(&data.slots[slot], path);
+            let whole = &data.slots[slot];
+            let given = if is_recursive {
+                self.derive(whole, Transform::Compute, Class::Inferred)
+            } else {
+                self.slot_field(whole, path)
+            };
             copier.substitutes.insert(path, given);
         }
         for (object, group) in summary.objects.iter().zip(&data.objects) {

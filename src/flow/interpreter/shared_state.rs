@@ -4,6 +4,7 @@
 //! have run, each written cell is filled from its variable, and the entry points that read it run again.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -90,7 +91,14 @@ impl Interpreter {
             self.shared_state.readers.push((entry.clone(), reads));
         }
         for (object, key, at) in std::mem::take(&mut self.summaries.global_cells) {
-            if !self.shared_state.objects.contains_key(&object.id())
+            // What a library's object holds, such as the latest row of a cursor, is its model's bookkeeping.
+            let is_own = object.class.definition.is_some()
+                || self.is_collection(&object)
+                || [&self.libraries.scope, &self.libraries.record]
+                    .iter()
+                    .any(|one| Rc::ptr_eq(one, &object.class));
+            if !is_own
+                || !self.shared_state.objects.contains_key(&object.id())
                 || matches!(key, CellKey::Name(name) if name.is_dunder())
             {
                 continue;
