@@ -166,15 +166,36 @@ def register_job(run: Any, function: Any = None) -> Any:
 def endpoint() -> Any:
     """Returns the endpoint of the current request, or an unknown value outside a request."""
 
-def request_method() -> Any:
+def request_method(*, quietly: Any = False) -> Any:
     """Returns the HTTP method of the current request, which also enables the route's optional methods such as
-    `POST?`."""
+    `POST?`; passing `quietly`, with any value, does not."""
 
 def path_parameters() -> Any:
     """Returns the list of parameter names in the current request's path."""
 
 def entry_context() -> Any:
     """Returns a record in which models can keep state until the current entry point ends."""
+
+# Roles. Each model in the word list `class-roles` is given every class that has an unknown base. Each in `call-roles`
+# is given a library's unknown class or function, the class that calls it and the arguments, and may return a stand-in.
+
+def add_base(cls: Any, base: Any) -> Any:
+    """Makes a repository class inherit from one more class, and returns it."""
+
+def unknown_origin(value: Any) -> Any:
+    """Returns the path of a library's name that has no model, or of the call that gave an unknown value, or None."""
+
+def listed_models(words: Any) -> Any:
+    """Returns a list of the models that the paths in a word list name."""
+
+def is_listed(words: Any, word: Any) -> Any:
+    """Returns whether a word list has the word."""
+
+def is_loading() -> Any:
+    """Returns whether a module is being loaded, so that some classes may not be defined yet."""
+
+def row_dependencies() -> Any:
+    """Returns the columns and queries that have decided which rows the current entry point reads, or None."""
 
 # Java objects
 

@@ -2,116 +2,62 @@
 
 from prelude import (
     _rows,
-    add_row_dependency,
     ancestors,
+    call_as_inferred,
     call_if_defined,
     call_model,
     called,
     class_attributes,
     class_of,
+    compute,
     constant,
+    contains_tracked,
     django,
     either,
     element,
-    enumerated,
     filter_instances,
-    filter_key,
-    found_by,
     gap,
     get_member,
     get_raw_member,
+    has_member,
     has_value,
     inferred,
     is_fully_known,
+    is_function,
     is_instance,
+    is_loading,
     is_repository_class,
     is_subclass,
-    joined,
     known,
     many,
+    may_be_unknown,
     memoize,
     model_members,
-    module_of,
     name_of,
     named_entries,
     new,
+    opaque,
     possible_values,
     recall,
     record,
-    remember,
-    remove,
     reverse,
     set_location,
     set_member,
     set_raw_member,
     shallow_copy,
-    sql,
+    size,
     subclasses,
     table,
     text,
     traces,
-    type_origin,
     unknown,
+    unknown_origin,
     unlisted_entries,
     unset_marker,
     value_model,
+    without_null_or_err,
     write,
-    zipped,
 )
-
-
-@value_model("django.models.Descriptor.through")
-def descriptor_through(self):
-    relation = self.__related__
-    return django._model(relation.field.__keywords__.get("through"), relation.owner) or new(
-        django.models.Link, __place__=(memoize(relation, "through", relation.through) or [None])[0]
-    )
-
-
-@call_model("django._label")
-def django_label(cls):
-    parts = module_of(cls).split(".") if is_repository_class(cls) else ["auth"]
-    inside = [place for place, name in enumerated(parts, 0) if name == "models"]
-    app = joined(".", parts[: inside[0]] if inside else parts[:-1] if is_repository_class(cls) else parts)
-    labels = [
-        get_member(item, "label")
-        for item in subclasses(django.AppConfig)
-        if get_member(item, "name") == app and constant(get_member(item, "label"))
-    ]
-    return class_attributes(class_attributes(cls).get("Meta")).get("app_label") or (labels + [app.split(".")[-1]])[0]
-
-
-@call_model("django._table_name")
-def django_table_name(cls):
-    if django._meta(cls, "proxy") is True:
-        return django._table_name([item for item in ancestors(cls)[1:] if django._is_concrete(item)][0])
-    return constant(django._meta(cls, "db_table")) or text(django._label(cls), "_", name_of(cls).lower())
-
-
-@call_model("django._models")
-def django_models():
-    def collect():
-        found = {"auth.user": django.auth.User}
-        for item in subclasses(django.models.Model):
-            if django._is_concrete(item):
-                found[text(django._label(item), ".", name_of(item)).lower()] = item
-        return found
-
-    return memoize("django.models", collect)
-
-
-@call_model("django._model")
-def django_model(said, owner=None):
-    name = constant(said)
-    if name is None:
-        return type_origin(said) if is_subclass(said, django.models.Model) else None
-    return (
-        owner
-        if name == "self"
-        else django._models().get(
-            (name if "." in name or owner is None else text(django._label(owner), ".", name)).lower()
-        )
-    )
 
 
 # Its own fields and those of its abstract bases. What no model explains may be a field too.
@@ -127,19 +73,40 @@ def django_fields(cls):
                     if is_repository_class(item)
                     else get_member(item, "__fields__", {})
                 )
+        for added in possible_values(recall(cls, "added")):
+            if added is not None and constant(added[0]):
+                found[added[0]] = new(django.models.Method, function=added[1]) if is_function(added[1]) else added[1]
         return found
 
     return memoize(cls, "fields", collect)
 
 
+# Every field of a model, with those of its parents and the key that Django adds.
+@call_model("django._all_fields")
+def django_all_fields(cls):
+    def collect():
+        found = {}
+        for item in reverse(ancestors(cls)):
+            if item is cls or django._is_concrete(item):
+                found.update(
+                    {name: one for name, one in django._fields(item).items() if is_instance(one, django.models.Field)}
+                )
+        if [one for one in found.values() if one.__keywords__.get("primary_key") is True]:
+            return found
+        return {"id": django.models.AutoField(primary_key=True), **found}
+
+    return memoize(cls, "all fields", collect)
+
+
+# The fields that point at each table.
 @call_model("django._reverse")
 def django_reverse():
     def collect():
         found = {}
         for owner in django._models().values():
             for name, field in django._fields(owner).items():
-                if is_instance(field, (django.models.ForeignKey, django.models.ManyToManyField)):
-                    target = django._model(field.__to__ or field.__keywords__.get("to"), owner)
+                if is_instance(field, django.models.RelatedField):
+                    target = django._model(field.__to__, owner)
                     if target is not None:
                         key = django._table_name(target)
                         found[key] = [*found.get(key, []), (owner, name, field)]
@@ -148,8 +115,34 @@ def django_reverse():
     return memoize("django.reverse", collect)
 
 
+# The relations that other models give this one: the attribute, the name in queries, and the relation.
+@call_model("django._reverse_relations")
+def django_reverse_relations(cls):
+    def collect():
+        found = []
+        for owner, name, field in django._reverse().get(django._table_name(cls), []):
+            is_one, lower = is_instance(field, django.models.OneToOneField), name_of(owner).lower()
+            said = [constant(field.__keywords__.get(key)) for key in ["related_name", "related_query_name"]]
+            said[0] = said[0] or constant(get_member(get_member(owner, "Meta"), "default_related_name"))
+            accessor, in_queries = [
+                one
+                and one.replace("%(class)s", lower)
+                .replace("%(model_name)s", lower)
+                .replace("%(app_label)s", django._label(owner))
+                for one in said
+            ]
+            if accessor is None or not accessor.endswith("+"):
+                relation = new(django.models.Relation, owner=owner, name=name, field=field, many=not is_one, back=True)
+                found.append(
+                    (accessor or (lower if is_one else text(lower, "_set")), in_queries or accessor or lower, relation)
+                )
+        return found
+
+    return memoize(cls, "reverse relations", collect)
+
+
 @call_model("django.models.Model.__members__")
-def models_model_members(self):
+def model_members_of(self):
     if not django._is_concrete(self):
         return None
     result, own_name = {}, django._table_name(self)
@@ -157,76 +150,100 @@ def models_model_members(self):
     if parents:
         result.update(model_members(parents[0]))
     set_location(self)
-    place = result["__place__"] = table(own_name)
-    result["__name_of_table__"] = own_name
-    for name, field in class_attributes(self).items():
-        if is_instance(field, django.models.QuerySet):
-            result[name] = django._managing(field, self)
+    place = inferred(table(own_name)) if is_subclass(self, django.models.Guessed) else table(own_name)
+    result["__place__"] = place
+    declared = {**class_attributes(self), **django._fields(self)}
+    managers = {name: one for name, one in declared.items() if is_instance(one, django.models.QuerySet)}
+    for name, manager in reverse(managers.items()):
+        result[name] = result["__manager__"] = django._managing(manager, self)
     for name, field in django._fields(self).items():
-        if is_instance(field, django.models.ManyToManyField):
-            result[name] = new(django.models.Relation, owner=self, name=name, field=field, many=True)
-        elif is_instance(field, django.models.Field):
-            set_location(field)
-            options, facts = field.__keywords__, {}
-            attribute = text(name, "_id") if is_instance(field, django.models.ForeignKey) else name
-            if attribute != name:
-                result[name] = new(django.models.Relation, owner=self, name=name, field=field)
-                action = name_of(options.get("on_delete"))
-                facts = {"on_delete": action.lower().replace("_", " ") if action in ["CASCADE", "SET_NULL"] else None}
-            result[attribute] = _rows.column(
-                place,
-                constant(options.get("db_column")) or attribute,
-                attribute,
-                key=options.get("primary_key") is True,
-                nullable=options.get("null") is True,
-                **facts,
-            )
-        elif (
-            known(field) is None
-            and field is not None
-            and name == name.lower()
-            and not name.startswith("_")
-            and name != "objects"
-        ):
-            result[name] = _rows.column(inferred(place), name, name)
+        django._add_member(result, self, name, field)
+    set_location(self)
+    if parents and django._meta(self, "proxy") is not True:
+        link = text(name_of(parents[0]).lower(), "_ptr_id")
+        if not [
+            one
+            for one in django._fields(self).values()
+            if is_instance(one, django.models.Field) and one.__keywords__.get("parent_link") is True
+        ]:
+            result[link] = _rows.column(place, link, link, key=True, nullable=False)
     if not [item for item in result.values() if is_instance(item, _rows.Column) and item.key is True]:
         result["id"] = _rows.column(place, "id", "id", key=True, nullable=False)
-    for owner, name, field in django._reverse().get(own_name, []):
-        is_one, lower = is_instance(field, django.models.OneToOneField), name_of(owner).lower()
-        options = constant(field.__keywords__.get("related_name"))
-        relation = new(django.models.Relation, owner=owner, name=name, field=field, many=not is_one, back=True)
-        result[options.replace("%(class)s", lower) if options else lower if is_one else text(lower, "_set")] = relation
-        result[text("__", constant(field.__keywords__.get("related_query_name")) or options or lower, "__")] = relation
+    # Which models point at this one is only known when all are loaded.
+    if not is_loading():
+        for child in subclasses(self):
+            if django._is_concrete(child) and django._meta(child, "proxy") is not True:
+                result[name_of(child).lower()] = new(django.models.Relation, owner=child, name="", back=True)
+        for accessor, _, relation in django._reverse_relations(self):
+            if accessor not in declared:
+                result[accessor] = relation
     return result
 
 
-@call_model("django._managing")
-def django_managing(manager, model):
-    result = shallow_copy(manager)
-    result.model = model
-    return result
+@call_model("django._add_member")
+def django_add_member(members, cls, name, field):
+    place = members["__place__"]
+    if has_member(field, "__contribute__") is True:
+        field.__contribute__(members, cls, name)
+    elif is_instance(field, django.models.ManyToManyField):
+        members[name] = new(django.models.Relation, owner=cls, name=name, field=field, many=True)
+    elif is_instance(field, django.models.Field):
+        set_location(field)
+        options, facts = field.__keywords__, {}
+        attribute = text(name, "_id") if is_instance(field, django.models.ForeignKey) else name
+        if attribute != name:
+            members[name] = new(django.models.Relation, owner=cls, name=name, field=field)
+            action = name_of(options.get("on_delete"))
+            facts = {"on_delete": action.lower().replace("_", " ") if action in ["CASCADE", "SET_NULL"] else None}
+        members[attribute] = _rows.column(
+            inferred(place) if field.__guessed__ else place,
+            constant(options.get("db_column")) or attribute,
+            attribute,
+            key=options.get("primary_key") is True,
+            nullable=options.get("null") is True,
+            **facts,
+        )
+        if "choices" in options and not has_member(cls, text("get_", name, "_display")):
+            shown = new(django.models.Method, function=lambda row: compute(get_member(row, attribute)))
+            members[text("get_", name, "_display")] = shown
+    elif is_instance(field, django.models.Method):
+        members[name] = field
+    elif known(field) is None and field is not None and name == name.lower() and not name.startswith("_"):
+        if (
+            name == "objects"
+            or (unknown_origin(field) or "").lower().endswith("manager")
+            or "from_queryset" in (unknown_origin(field) or "")
+        ):
+            members[name] = new(django.models.QuerySet, model=cls, __guessed__=True)
+        elif unknown_origin(field):
+            members[name] = _rows.column(inferred(place), name, name)
 
 
 @call_model("django.models.Model.__defined__")
 def model_defined(self):
     if has_value(_rows.place(self)) and django._meta(self, "proxy") is not True:
-        for relation in model_members(self).values():
+        members = model_members(self)
+        for relation in members.values():
             if (
                 is_instance(relation, django.models.Relation)
-                and relation.field
                 and not relation.many
                 and not relation.back
                 and relation.target()
             ):
-                set_raw_member(
-                    model_members(self)[text(relation.name, "_id")], "references", _rows.place(relation.target())
-                )
+                set_raw_member(members[text(relation.name, "_id")], "references", _rows.place(relation.target()))
+        if "__when_defined__" in members:
+            members["__when_defined__"]()
+        fields = django._fields(self).values()
         set_location(self)
         _rows.declare(
             self,
             is_fully_known(self)
             and django._meta(self, "managed") is not False
-            and not [item for item in django._fields(self).values() if known(item) is None and item is not None],
+            and not [
+                one
+                for one in fields
+                if unknown_origin(one) or is_instance(one, django.models.Field) and one.__guessed__
+            ],
         )
 
 
@@ -238,27 +255,67 @@ def model_init(self, **given):
         self.__take__(traces(unlisted_entries(given)))
 
 
+@call_model("django._usual_method")
+def django_usual_method(row, name):
+    if name.endswith("_display"):
+        return compute(get_member(row, name.removeprefix("get_").removesuffix("_display")))
+    return new(class_of(row)) if "_by_" in name and name.split("_")[1] in ["next", "previous"] else None
+
+
+# A method of a base that is not known.
+@call_model("django.models.Open.*")
+def open_method(self, *placed, **more):
+    usual = django._usual_method(self, called)
+    if usual is not None:
+        return usual
+    rows = new(django.models.QuerySet, model=class_of(self), __guessed__=True)
+    if django._ends_with([called], "children", "descendants", "ancestors", "siblings", "tree", "family", "nodes"):
+        return rows
+    if django._ends_with([called], "parent", "root", "sibling", "child", "instance", "clone", "copy"):
+        return rows.__row__()
+    if called.startswith("save"):
+        call_as_inferred(lambda: self.save())
+    elif contains_tracked(placed, more) or called.split("_")[0] in ["to", "as"]:
+        gap(
+            text("`", called, "` comes from a base class that has no model, so what it reads and writes is not seen"),
+            [self.__source__(), placed, more],
+            cause="models inherit from classes that have no model",
+            next="add a model of the method to fieldtrace.toml",
+        )
+    return opaque(placed, more)
+
+
+@call_model("django.models.Model.{save,save_base,__store__}")
+def model_save(self, force_insert=False, force_update=False, using=None, update_fields=None):
+    for row in possible_values(self):
+        given = {"instance": row, "created": unknown(), "update_fields": update_fields}
+        django._send("pre_save", class_of(row), given)
+        _rows.flush(row, django._saved(class_of(row), update_fields))
+        call_if_defined(row, "__saved__")
+        django._send("post_save", class_of(row), given)
+
+
+# What was set and is no known member may be a column of the base that is not known.
+@call_model("django.models.Open.__saved__")
+def open_saved(self):
+    for name, value in named_entries(self, True).items():
+        if not name.startswith("_") and name not in model_members(class_of(self)) and traces(value):
+            write(inferred(self.__source__())[name], traces(value))
+
+
+@call_model("django.models.Model.delete")
+def model_delete(self):
+    for row in possible_values(self):
+        django._send("pre_delete", class_of(row), {"instance": row})
+        _rows.delete(row)
+        django._send("post_delete", class_of(row), {"instance": row})
+
+
 # A row that was reached from another is that one's from the moment that it changes.
 @call_model("django.models.Model.__changed__")
 def model_changed(self):
     if self.__owner__ is not None:
         set_raw_member(self.__owner__[0], self.__owner__[1], self)
-
-
-@call_model("django.models.Model.{save,asave,__store__}")
-def model_save(self, update_fields=None):
-    for row in possible_values(self):
-        django._signal(django.models.pre_save, row)
-        _rows.flush(row, django._saved(class_of(row), update_fields))
-        django._signal(django.models.post_save, row)
-
-
-@call_model("django.models.Model.{delete,adelete}")
-def model_delete(self):
-    for row in possible_values(self):
-        django._signal(django.models.pre_delete, row)
-        _rows.delete(row)
-        django._signal(django.models.post_delete, row)
 
 
 @call_model("django._saved")
@@ -271,28 +328,39 @@ def django_saved(cls, names):
     ]
 
 
-@call_model("django._signal")
-def django_signal(signal, row):
-    for receiver in possible_values(recall(signal, class_of(row))):
-        if receiver is not None:
-            receiver(sender=class_of(row), instance=row, created=unknown())
+@call_model("django.model_to_dict")
+def django_model_to_dict(instance, fields=None, exclude=None):
+    result = {}
+    for row in possible_values(filter_instances(instance, django.models.Model)):
+        for name, field in django._all_fields(class_of(row)).items() if row else []:
+            is_wanted = True if fields is None else name in fields
+            if is_wanted is not False and name not in (exclude or []) and django._is_editable(field):
+                value = get_member(row, text(name, "_id") if is_instance(field, django.models.ForeignKey) else name)
+                value = many(_rows.id(element(value))) if is_instance(value, django.models.QuerySet) else value
+                # Names that are only known at run time may not include this one.
+                result[name] = either(
+                    result.get(name), value if known(is_wanted) and not may_be_unknown(is_wanted) else inferred(value)
+                )
+    return result or unknown()
 
 
-@call_model("django.receiver")
-def django_receiver(signal, sender=None):
-    def connect(receiver):
-        for item in signal if is_instance(signal, list) else [signal]:
-            remember(item, django._model(sender), receiver)
-        return receiver
-
-    return connect
+@call_model("django._is_editable")
+def django_is_editable(field):
+    options = field.__keywords__
+    if is_instance(field, django.models.GeneratedField) or options.get("editable") is False:
+        return False
+    return options.get("auto_now") is not True and options.get("auto_now_add") is not True
 
 
 @call_model("django.models.Relation.__get__")
 def relation_get(self, row):
     target = self.target()
     if target is None:
-        return unknown()
+        said = constant(self.field.__to__) or unknown_origin(self.field.__to__)
+        if said is None or "." not in said or "$" in said:
+            return unknown()
+        rows = new(django.models.Foreign, __place__=django._foreign_table(said))
+        return rows if self.many else rows.__place__
     if self.many:
         return new(django.models.Children, model=target, __related__=self, __owner__=row)
     if not self.back:
@@ -304,253 +372,117 @@ def relation_get(self, row):
 @call_model("django.models.Relation.__set__")
 def relation_set(self, row, value):
     if self.many:
-        return self.__get__(row).set(value)
+        return call_if_defined(self.__get__(row), "set", value)
+    rows = filter_instances(value, _rows.Row)
     if not self.back:
-        set_member(row, text(self.name, "_id"), _rows.id(value))
+        to_field = constant(self.field.__keywords__.get("to_field"))
+        key = get_member(rows, to_field) if rows and to_field else _rows.id(rows)
+        set_member(row, text(self.name, "_id"), without_null_or_err(either(key, traces(value))) or unknown())
     if self.target() is not None:
-        set_raw_member(
-            row,
-            text("__kept_", name_of(self.target()), self.name, "__"),
-            filter_instances(value, _rows.Row) or unset_marker(),
-        )
+        set_raw_member(row, text("__kept_", name_of(self.target()), self.name, "__"), rows or unset_marker())
 
 
 # The table behind a many-to-many field, and its columns for the two sides.
 @call_model("django.models.Relation.through")
 def relation_through(self):
     options = self.field.__keywords__
-    remote = django._model(self.field.__to__ or options.get("to"), self.owner)
-    if options.get("through") is not None or remote is None:
+    remote, link = django._model(self.field.__to__, self.owner), django._model(options.get("through"), self.owner)
+    if remote is None or link is None and options.get("through") is not None:
         return None
+    if link is not None:
+        keys = [
+            (name, django._model(one.__to__, link))
+            for name, one in django._fields(link).items()
+            if is_instance(one, django.models.ForeignKey)
+        ]
+        near = [name for name, target in keys if is_subclass(self.owner, target)][:1]
+        far = [name for name, target in keys if is_subclass(remote, target) and name not in near][:1]
+        names = [text(name, "_id") for name in options.get("through_fields") or near + far]
+        return (_rows.place(link), *[model_members(link)[name].name for name in names]) if size(names) == 2 else None
     own_name, far_name = name_of(self.owner).lower(), name_of(remote).lower()
     set_location(self.field)
     place = table(constant(options.get("db_table")) or text(django._table_name(self.owner), "_", self.name))
-    return (
-        (place, text("from_", own_name, "_id"), text("to_", own_name, "_id"))
-        if remote is self.owner
-        else (place, text(own_name, "_id"), text(far_name, "_id"))
+    if remote is self.owner:
+        return (place, text("from_", own_name, "_id"), text("to_", own_name, "_id"))
+    return (place, text(own_name, "_id"), text(far_name, "_id"))
+
+
+@value_model("django.models.Descriptor.through")
+def descriptor_through(self):
+    relation = self.__related__
+    return django._model(relation.field.__keywords__.get("through"), relation.owner) or new(
+        django.models.Link, __place__=(memoize(relation, "through", relation.through) or [None])[0]
     )
-
-
-@call_model("django.models.Children.{add,aadd}")
-def children_add(self, *rows):
-    relation, rows = self.__related__, element(rows)
-    if not is_instance(relation.field, django.models.ManyToManyField):
-        set_member(rows, relation.name, self.__owner__)
-        return _rows.flush(rows)
-    through = memoize(relation, "through", relation.through)
-    if through is not None:
-        write(through[0][through[2 if relation.back else 1]], _rows.id(self.__owner__))
-        write(through[0][through[1 if relation.back else 2]], _rows.id(rows))
-
-
-@call_model("django.models.Children.{remove,clear}")
-def children_remove(self):
-    through = (
-        memoize(self.__related__, "through", self.__related__.through)
-        if is_instance(self.__related__.field, django.models.ManyToManyField)
-        else None
-    )
-    return remove(through[0]) if through else None
-
-
-@call_model("django.models.Children.create")
-def children_create(self, **given):
-    row = self.model(**given)
-    self.add(row)
-    row.save()
-    return row
-
-
-# The column that `author__user__email__iexact` means.
-@call_model("django._column")
-def django_column(model, path):
-    def find():
-        found, owner = None, model
-        for name in path.removeprefix("-").split("__"):
-            member = (
-                _rows.key(owner)
-                if name == "pk"
-                else model_members(owner).get(name) or model_members(owner).get(text("__", name, "__"))
-            )
-            if is_instance(member, _rows.Column):
-                return member
-            if not is_instance(member, django.models.Relation) or member.target() is None:
-                return found or unknown()
-            found, owner = model_members(owner).get(text(name, "_id")) or _rows.key(member.target()), member.target()
-        return found
-
-    return call_if_defined(memoize(model, path, "column", find), "__datum__")
-
-
-@call_model("django.models.QuerySet.{filter,exclude}")
-def query_set_filter(self, *conditions, **more):
-    keys = filter_key(new(django.models.Q, _parts=conditions, _more=named_entries(more, True)).__value__(self))
-    add_row_dependency(keys)
-    result = shallow_copy(self)
-    result.__keys__ = either(self.__keys__, keys)
-    names = [name.removesuffix("__iexact").removesuffix("__exact") for name in named_entries(more, True).keys()]
-    if called == "exclude" or conditions or [name for name in names if "__" in name]:
-        result.__inexact__ = True
-    return result
-
-
-# A manager leaves the work to the query set that it makes, whose own `delete` may keep the rows.
-@call_model("django.models.QuerySet.{delete,adelete}")
-def query_set_delete(self):
-    rows = self.get_queryset() if is_repository_class(class_of(self)) else self
-    keys = either(self.__keys__, rows.__keys__)
-    if is_instance(self, django.models.Children) and is_instance(self.__related__.field, django.models.ForeignKey):
-        keys = either(keys, django._column(self.model, self.__related__.name), _rows.id(self.__owner__))
-    # A base class that cannot be read may override `delete` too.
-    is_exact = self.__inexact__ is None and rows.__inexact__ is None and is_fully_known(class_of(self))
-    if class_of(rows) is class_of(self):
-        return remove(_rows.place(self.model), keys, exact=is_exact)
-    result = django._managing(rows, self.model)
-    result.__keys__, result.__inexact__ = keys, None if is_exact else True
-    return result.delete()
-
-
-@call_model("django.models.QuerySet.{order_by,only,defer,distinct,select_related}")
-def query_set_order_by(self, *names):
-    columns = [self.__column__(name) for name in names]
-    add_row_dependency(columns) if called == "order_by" else None
-    return self
-
-
-@call_model("django.models.QuerySet.{annotate,alias}")
-def query_set_annotate(self, **more):
-    result = shallow_copy(self)
-    added = {name: django._value(self, item) for name, item in named_entries(more, True).items()}
-    result.__extra__ = record(**named_entries(self.__extra__), **added)
-    if called == "annotate" and self.__shape__ is not None:
-        result.__shape__ = (
-            {**self.__shape__, **added}
-            if is_instance(self.__shape__, dict)
-            else tuple([*self.__shape__, *added.values()])
-            if is_instance(self.__shape__, tuple)
-            else self.__shape__
-        )
-    return result
-
-
-@call_model("django.models.QuerySet.{values,values_list}")
-def query_set_values(self, *names, flat=False, **more):
-    result = self.annotate(**more)
-    pairs = [
-        (constant(name) or "value", result.__column__(name))
-        for name in [*names, *named_entries(more).keys()] or _rows.columns(self.model).keys()
-    ]
-    result.__shape__ = (
-        dict(pairs) if called == "values" else pairs[0][1] if flat is True else tuple([value for name, value in pairs])
-    )
-    return result
-
-
-@call_model("django.models.QuerySet.__row__")
-def query_set_row(self):
-    if self.__shape__ is not None:
-        return shallow_copy(self.__shape__)
-    if not is_subclass(self.model, django.models.Model):
-        return unknown()
-    row = new(self.model, **named_entries(self.__extra__))
-    return found_by(_rows.place(self.model), self.__keys__, row) if self.__inexact__ is None else row
-
-
-# Columns are paired by their position, and take the names of the first.
-@call_model("django.models.QuerySet.{__operate__,union}")
-def query_set_operate(self, *others):
-    result = shallow_copy(self)
-    for other in others:
-        if is_instance(other, django.models.QuerySet):
-            result.__keys__, result.__inexact__ = either(result.__keys__, other.__keys__), True
-            ours, theirs = result.__row__(), other.__row__()
-            if is_instance(ours, dict) and is_instance(theirs, dict):
-                result.__shape__ = {name: either(a, b) for (name, a), b in zipped(ours.items(), theirs.values())}
-            elif result.__shape__ is not None or other.model is not self.model:
-                result.__shape__ = either(ours, theirs)
-    return result
-
-
-@call_model("django.models.QuerySet.raw")
-def query_set_raw(self, query, params=None):
-    row = sql(query, params)
-    return many(new(self.model, **{name: row[item.name] for name, item in _rows.columns(self.model).items()}))
-
-
-@call_model("django.models.QuerySet.{create,acreate}")
-def query_set_create(self, **given):
-    row = self.model(**given)
-    row.save()
-    return row
-
-
-@call_model("django.models.QuerySet.{get_or_create,update_or_create,aget_or_create}")
-def query_set_get_or_create(self, defaults=None, **given):
-    self.filter(**given)
-    return (
-        self.create(
-            **{name: value for name, value in named_entries(given, True).items() if "__" not in name}, **defaults
-        ),
-        unknown(),
-    )
-
-
-@call_model("django.models.QuerySet.bulk_create")
-def query_set_bulk_create(rows):
-    _rows.flush(element(rows))
-    return rows
-
-
-@call_model("django.models.QuerySet.{update,aupdate}")
-def query_set_update(self, **given):
-    if is_subclass(self.model, django.models.Model):
-        _rows.flush(
-            self.model(
-                **{**given, **{name: django._value(self, item) for name, item in named_entries(given, True).items()}}
-            )
-        )
-        write(_rows.place(self.model), self.__keys__)
-    else:
-        gap("the model of this query set is not known", given)
-    return unknown()
-
-
-@call_model("django.{get_object_or_404,get_list_or_404}")
-def django_get_object_or_404(source, *conditions, **more):
-    query = (
-        source if is_instance(source, django.models.QuerySet) else new(django.models.QuerySet, model=source)
-    ).filter(*conditions, **more)
-    return query.__row__() if called == "get_object_or_404" else query
 
 
 @call_model("django._options")
 def django_options(cls):
     def described(name, field):
-        result = shallow_copy(field)
-        result.name, result.attname = name, text(name, "_id") if is_instance(field, django.models.ForeignKey) else name
-        result.editable, result.null = field.__keywords__.get("editable", True), field.__keywords__.get("null", False)
+        result, options = shallow_copy(field), field.__keywords__
+        is_key, is_many = (
+            is_instance(field, django.models.ForeignKey),
+            is_instance(field, django.models.ManyToManyField),
+        )
+        result.name, result.attname, result.model = name, text(name, "_id") if is_key else name, cls
+        result.column = constant(options.get("db_column")) or result.attname
+        result.editable, result.concrete = django._is_editable(field), True
+        result.auto_created = name == "id" and is_instance(field, django.models.AutoField)
+        for option in ["null", "blank", "unique", "primary_key"]:
+            set_raw_member(result, option, options.get(option, False))
+        result.is_relation, result.many_to_many, result.one_to_many = is_key or is_many, is_many, False
+        result.one_to_one = is_instance(field, django.models.OneToOneField)
+        result.many_to_one = is_key and not result.one_to_one
+        result.remote_field = new(django.models.ForeignObjectRel) if result.is_relation else None
+        result.__related__ = model_members(cls).get(name) if result.is_relation else None
         return result
 
-    found = [
-        described(name, item) for name, item in django._fields(cls).items() if is_instance(item, django.models.Field)
-    ]
-    plain = [item for item in found if not is_instance(item, django.models.ManyToManyField)]
+    found = [described(name, item) for name, item in django._all_fields(cls).items()]
+    plain, label = [item for item in found if not item.many_to_many], django._label(cls)
     return new(
         django.models.Options,
         model=cls,
+        concrete_model=cls,
         fields=plain,
+        local_fields=plain,
         concrete_fields=plain,
+        local_concrete_fields=plain,
         private_fields=[],
-        app_label=django._label(cls),
-        many_to_many=[item for item in found if is_instance(item, django.models.ManyToManyField)],
+        many_to_many=[item for item in found if item.many_to_many],
+        pk=([item for item in plain if item.primary_key is True] + [unknown()])[0],
+        app_label=label,
+        object_name=name_of(cls),
         model_name=name_of(cls).lower(),
-        db_table=model_members(cls).get("__name_of_table__", unknown()),
+        label=text(label, ".", name_of(cls)),
+        label_lower=django._full_name(cls),
+        db_table=django._table_name(cls),
     )
 
 
-@call_model("django.models.Link.{__call__,create,get_or_create}")
-def link_call(self, **given):
-    for name, value in named_entries(given, True).items():
-        write(self.__place__[name if name.endswith("_id") else text(name, "_id")], _rows.id(value))
-    return unknown()
+@call_model("django._related_objects")
+def django_related_objects(cls):
+    def described(accessor, name, relation):
+        is_many = is_instance(relation.field, django.models.ManyToManyField)
+        kind = (
+            django.models.ManyToManyRel
+            if is_many
+            else django.models.ManyToOneRel
+            if relation.many
+            else django.models.OneToOneRel
+        )
+        return new(
+            kind,
+            name=name,
+            field=record(name=relation.name, model=relation.owner),
+            is_relation=True,
+            auto_created=True,
+            concrete=False,
+            editable=False,
+            many_to_many=is_many,
+            many_to_one=False,
+            one_to_many=relation.many and not is_many,
+            one_to_one=not relation.many,
+            __accessor__=accessor,
+            __related__=relation,
+        )
+
+    return [] if is_loading() else [described(*item) for item in django._reverse_relations(cls)]

@@ -2,198 +2,265 @@
 
 from prelude import (
     _http,
+    _rows,
+    call_as_inferred,
+    call_if_defined,
     call_model,
     called,
     class_attributes,
     class_of,
+    compute,
+    constant,
     django,
+    either,
+    endpoint,
+    entry_or_member,
+    extract,
+    filter_instances,
     gap,
     get_member,
     has_member,
     import_path,
+    inferred,
+    is_fully_known,
     is_function,
     is_instance,
+    is_listed,
     is_repository_class,
     is_subclass,
     known,
+    memoize,
+    module_of,
     mount,
     name_of,
     new,
     path_from_regex,
+    possible_values,
     recall,
-    record,
-    remember,
+    register_job,
+    request_method,
     route,
+    row_dependencies,
     set_location,
-    set_member,
     text,
+    traces,
     unknown,
+    unknown_origin,
+    unwrapped,
+    wraps,
 )
 
 
+@call_model("django._meta_entry")
+def django_meta_entry(name):
+    if constant(name) is None:
+        return either(inferred(extract(_http.part("header"))), unknown())
+    if name.startswith("HTTP_") or name == "CONTENT_TYPE":
+        return _http.part("header")[name.removeprefix("HTTP_").replace("_", "-")]
+    return compute(_http.part("query")) if name == "QUERY_STRING" else unknown()
+
+
 @call_model("django.{path,re_path,url}")
-def django_path(pattern, view):
-    router = mount(new(_http.Router), django._router(view), pattern if called == "path" else path_from_regex(pattern))
-    return router
+def django_path(route, view, kwargs=None):
+    pattern = _http.without_blank_settings(route)
+    inner = django._router(view, kwargs)
+    return mount(new(_http.Router), inner, pattern if called == "path" else path_from_regex(pattern))
 
 
 @call_model("django.include")
-def django_include(target):
-    target = target[0] if is_instance(target, tuple) else target
-    return django._router(get_member(import_path(target), "urlpatterns") if not is_instance(target, list) else target)
+def django_include(arg):
+    if is_instance(arg, tuple) is True and not is_instance(arg[0], _http.Router):
+        arg = arg[0]
+    if is_instance(arg, list) is True:
+        return django._router(arg)
+    module = import_path(arg)
+    if constant(arg) and unknown_origin(module):
+        django._report_routes(arg)
+        return new(_http.Router)
+    return django._router(get_member(module, "urlpatterns") if known(module) and not unknown_origin(module) else module)
+
+
+@call_model("django._report_routes")
+def django_report_routes(path):
+    if is_listed("idle-routes", path.split(".")[0]) and ".auth." not in path:
+        return
+    message = text(
+        "the routes of `", path, "` come from a library that has no model, so what they take and send is not seen"
+    )
+    if [word for word in ["auth", "account", "user", "djoser", "registration", "jwt", "knox"] if word in path]:
+        register_job(lambda: django._report_accounts(message))
+    else:
+        gap(message, cause="routes come from a library that has no model", next="check these routes by hand")
+
+
+@call_model("django._report_accounts")
+def django_report_accounts(message):
+    users = [_rows.place(django.auth.get_user_model())]
+    gap(message, users, cause="routes come from a library that has no model", next="check these routes by hand")
 
 
 @call_model("django._router")
-def django_router(view):
-    if is_instance(view, _http.Router):
-        return view
+def django_router(views, extra=None):
     router = new(_http.Router)
-    if is_function(view):
-        return route(router, recall(view, "methods") or ["GET", "POST?"], "", view, django._serve)
-    if is_repository_class(class_of(view)):
-        set_location(view)
-        gap(
-            text(
-                "the view ",
-                name_of(class_of(view)),
-                " is of a kind that has no model, so what it takes and sends is not seen",
-            ),
-            cause="views are of a kind that has no model",
-        )
-    for item in view if is_instance(view, list) else []:
-        mount(router, item, "")
+    for view in possible_values(views):
+        if is_instance(view, _http.Router):
+            if extra is not None:
+                view.__extra__ = extra
+            mount(router, view, "")
+        elif is_instance(view, list):
+            for item in view:
+                mount(router, filter_instances(item, _http.Router), "")
+                if known(item) is None and unknown_origin(item):
+                    django._report_routes(unknown_origin(item))
+        elif is_function(view) or has_member(view, "__call__") is True:
+            methods = recall(unwrapped(view) or view, "methods") or ["GET", "POST?"]
+            route(router, methods, "", view, lambda handler: django._serve(handler, extra))
+        elif is_repository_class(class_of(view)):
+            set_location(view)
+            gap(
+                text(
+                    "the view ",
+                    name_of(class_of(view)),
+                    " is of a kind that has no model, so what it takes and sends is not seen",
+                ),
+                cause="views are of a kind that has no model",
+            )
+        elif unknown_origin(view) and known(views) is None or unknown_origin(known(view)):
+            django._report_routes(unknown_origin(view).removesuffix(".as_view"))
     return router
 
 
-@call_model("django._only")
-def django_only(methods, view):
-    remember(view, "methods", methods)
-    return view
+@call_model("django._serve")
+def django_serve(handler, extra=None):
+    given = {**_http.path(), **extra}
+    result = handler(django._request(handler, given), **given)
+    set_location(handler)
+    django._respond(result, None)
+
+
+# Sends a view's result, and says so if that comes from something that cannot be followed.
+@call_model("django._respond")
+def django_respond(result, view):
+    responses = filter_instances(result, _http.Response)
+    body = call_if_defined(responses, "__dump__") if responses else result
+    _http.respond(either(body, traces(result)))
+    origin = unknown_origin(body) if known(body) is None else None
+    origin = origin or (unknown_origin(result) if responses is None else None)
+    if origin and "." in origin and not is_listed("harmless", origin.split(".")[0]):
+        django._report_response(origin, call_if_defined(view, "__rows__"))
+
+
+@call_model("django._report_response")
+def django_report_response(origin, rows):
+    gap(
+        text("this response comes from `", origin, "`, which has no model, so what it sends is not all seen"),
+        either(endpoint(), rows, row_dependencies()),
+        cause="responses come from code that has no model",
+        next="add a model of it to fieldtrace.toml",
+    )
+
+
+# Each middleware is run to its end before the view, with a stand-in for the view's response. So it runs once, however
+# many of its branches call the next one, and the view sees what it left on the request.
+@call_model("django._request")
+def django_request(view, given):
+    def listed():
+        found = [import_path(path) for path in django._listed("MIDDLEWARE") if not path.startswith("django.")]
+        return [one for one in found if is_repository_class(one) or is_function(one) and module_of(one)]
+
+    request = new(django.HttpRequest, __in_middleware__=True)
+    for make in memoize("django.middleware", listed):
+        handler = make(lambda request=None: new(django.Served, body=None))
+        answers = handler(request) if is_function(handler) or has_member(handler, "__call__") is True else None
+        answers = either(answers, call_if_defined(handler, "process_view", request, view, [], given))
+        _http.respond(filter_instances(answers, _http.Response))
+    request.__in_middleware__ = None
+    return request
+
+
+@call_model("django.MiddlewareMixin.__call__")
+def middleware_mixin_call(self, request):
+    early = call_if_defined(self, "process_request", request)
+    response = new(django.Served, body=None)
+    return either(early, call_if_defined(self, "process_response", request, response))
 
 
 @call_model("django.View.as_view")
-def view_as_view(self):
-    router = new(_http.Router)
-    for method in ["get", "post", "put", "patch", "delete"]:
-        if has_member(self, method):
-            django._route(router, self, method, method, "", django.HttpRequest)
+def view_as_view(self, actions=None, **options):
+    allowed = options.get("http_method_names") or get_member(self, "http_method_names")
+    if actions is None:
+        actions = {name: name for name in ["get", "post", "put", "patch", "delete"]}
+        # A form is put as it is posted, which no browser does.
+        if is_subclass(self, django.ProcessFormView) and "put" not in class_attributes(self):
+            del actions["put"]
+    actions = {
+        method.lower(): action
+        for method, action in actions.items()
+        if has_member(self, action) and (method.lower() in allowed) is not False
+    }
+    router = new(django.Routes, __view__=self, __actions__=actions, __options__=options)
+    for method, action in actions.items():
+        own = class_attributes(self).get(action)
+        named = own if is_function(own) and name_of(own) not in ["get", "post"] else self
+        route(router, [method], "", named, router.__serve__)
+    if not actions and not is_fully_known(self):
+        django._report_routes(django._unknown_bases(self)[0])
     return router
 
 
-@call_model("django._route")
-def django_route(router, cls, method, action, path, request_class):
-    def serve(handler):
-        view, request, given = new(cls), new(request_class), _http.path()
-        view.request, view.kwargs, view.args, view.action = request, given, [], action
-        view.__respond__(get_member(view, action)(request, **given))
+@call_model("django.Routes.__serve__")
+def routes_serve(self, handler):
+    given = {**_http.path(), **self.__extra__}
+    request, view = django._request(self, given), self.__make_view__()
 
-    own_method = class_attributes(cls).get(action)
-    return route(
-        router,
-        [method],
-        path,
-        own_method if is_function(own_method) and not name_of(own_method) in ["get", "post"] else cls,
-        serve,
-    )
+    def serve():
+        view.setup(request, **given)
+        result = view.dispatch(request, **given)
+        set_location(handler)
+        django._respond(result, view)
+
+    return call_as_inferred(serve) if get_member(self.__view__, "__guessed__") else serve()
 
 
-@call_model("django.{DetailView,ListView}.__template__")
-def detail_view_template(self):
-    model = self.get_queryset().model
-    return (
-        text(
-            django._label(model),
-            "/",
-            name_of(model).lower(),
-            "_list.html" if is_instance(self, django.ListView) else "_detail.html",
-        )
-        if is_repository_class(model)
-        else None
-    )
+@call_model("django.Routes.__make_view__")
+def routes_make_view(self):
+    view = self.__view__(**self.__options__)
+    view.__actions__ = self.__actions__
+    return view
 
 
-@call_model("django.DetailView.get_context_data")
-def detail_view_get_context_data(self, **given):
-    row = self.object = self.get_object()
-    return {
-        "object": row,
-        get_member(self, "context_object_name", None) or (name_of(class_of(known(row))) or "object").lower(): row,
-        **given,
-    }
+# A view that another view, or a decorator of the repository, calls.
+@call_model("django.Routes.__call__")
+def routes_call(self, request, *args, **kwargs):
+    if (request_method().lower() in self.__actions__) is False:
+        return django.HttpResponse()
+    view = self.__make_view__()
+    view.setup(request, *args, **kwargs)
+    return view.dispatch(request, *args, **kwargs)
 
 
-@call_model("django.ListView.get_context_data")
-def list_view_get_context_data(self, **given):
-    rows = self.get_queryset()
-    return {
-        "object_list": rows,
-        "page_obj": rows,
-        get_member(self, "context_object_name", None) or text((name_of(rows.model) or "object").lower(), "_list"): rows,
-        **given,
-    }
+# Only the repository's own decorators change what a method is given.
+@call_model("django.method_decorator")
+def django_method_decorator(decorator, name=None):
+    def decorate(method):
+        if name is not None or not is_function(decorator) or not module_of(decorator):
+            return method
+
+        def wrapper(view, *placed, **more):
+            return decorator(lambda *placed, **more: method(view, *placed, **more))(*placed, **more)
+
+        return wraps(wrapper, method)
+
+    return decorate
 
 
-@call_model("django.FormView.get_form")
-def form_view_get_form(self, form_class=None):
-    form = (form_class or self.get_form_class())(**self.get_form_kwargs())
-    if class_of(form) is django.forms.ModelForm:
-        form.Meta = record(model=self.get_queryset().model, fields=get_member(self, "fields", None))
-        form.__init__(**self.get_form_kwargs())
-    return form
-
-
-@call_model("django.FormView.post")
-def form_view_post(self, request):
-    form = self.get_form()
-    form.is_valid()
-    return self.form_valid(form)
-
-
-@call_model("django.forms.Form.__init__")
-def form_init(self, data=None, files=None, instance=None):
-    self.__given__, model = data, get_member(get_member(self, "Meta", None), "model")
-    self.instance = instance or (model() if is_subclass(model, django.models.Model) else None)
-
-
-@call_model("django.forms.Form.__names__")
-def form_names(self):
-    meta = get_member(self, "Meta", None)
-    listed_names = get_member(meta, "fields")
-    if is_subclass(get_member(meta, "model"), django.models.Model) and not is_instance(listed_names, list):
-        listed_names = [
-            name
-            for name, item in django._fields(meta.model).items()
-            if is_instance(item, django.models.Field) and name not in (get_member(meta, "exclude") or [])
-        ]
-    return (
-        listed_names or [],
-        [name for name, item in class_attributes(class_of(self)).items() if is_instance(item, django.forms.Field)],
-    )
-
-
-@call_model("django.forms.Form.is_valid")
-def form_is_valid(self):
-    of_model, declared = self.__names__()
-    self.cleaned_data = {name: (self.__given__ or unknown())[name] for name in [*of_model, *declared]}
-    for name in self.cleaned_data.keys():
-        if has_member(self, text("clean_", name)):
-            self.cleaned_data[name] = get_member(self, text("clean_", name))()
-    self.cleaned_data = known(self.clean()) or self.cleaned_data
-    for name in of_model:
-        set_member(self.instance, name, self.cleaned_data.get(name))
-    return unknown()
-
-
-@call_model("django.forms.ModelForm.save")
-def model_form_save(self, commit=True):
-    if commit is not False:
-        self.instance.save()
-    return self.instance
-
-
-@call_model("django.auth.UserCreationForm.save")
-def user_creation_form_save(self, commit=True):
-    self.instance.set_password(self.__given__["password1"])
-    if commit is not False:
-        self.instance.save()
-    return self.instance
+# Follows a source such as `author.profile.get_name`.
+@call_model("django._at")
+def django_at(value, source):
+    for name in [] if source == "*" else source.split("."):
+        found = entry_or_member(value, name)
+        if found is None:
+            others = filter_instances(value, (django.models.Open, django.models.QuerySet, django.Page))
+            found = get_member(others, name) if others else None
+        value = found() if is_function(found) else found
+    return value

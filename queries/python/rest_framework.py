@@ -2,260 +2,311 @@
 
 from prelude import (
     _http,
-    _rows,
+    add_base,
     call_model,
     class_attributes,
-    class_of,
     constant,
     django,
+    either,
     element,
-    entry_or_member,
+    filter_instances,
+    gap,
     get_member,
     has_member,
     has_value,
+    import_path,
+    inferred,
+    is_fully_known,
     is_function,
     is_instance,
+    is_optional,
     is_repository_class,
+    is_subclass,
+    joined,
+    known,
+    lookup,
     many,
-    model_members,
+    memoize,
+    module_of,
+    mount,
+    name_of,
     named_entries,
     new,
     path_from_regex,
+    possible_values,
     recall,
     record,
-    record_validations,
     remember,
+    render_template,
+    request_method,
     rest_framework,
-    set_location,
     set_member,
-    shallow_copy,
     text,
+    type_origin,
     unknown,
-    value_model,
+    unknown_origin,
+    unwrapped,
+    without_null_or_err,
+    wraps,
 )
 
 
-@value_model("rest_framework.Serializer.data")
-def serializer_data(self):
-    shown = self.instance if has_value(self.instance) else get_member(self, "validated_data", None)
-    return (
-        many(self.to_representation(element(shown)))
-        if self.__keywords__.get("many") is True
-        else self.to_representation(shown)
-    )
+# The classes that a setting names, as a list or alone.
+@call_model("rest_framework._classes")
+def rest_framework_classes(name):
+    def find():
+        paths = rest_framework._setting(name)
+        if filter_instances(paths, list):
+            return [import_path(path) for path in filter_instances(paths, list)]
+        return without_null_or_err(import_path(paths))
+
+    return memoize("rest_framework.classes", name, find)
 
 
-@call_model("rest_framework._model_fields")
-def rest_framework_model_fields(cls):
-    meta, result = get_member(cls, "Meta"), {}
-    model, names = get_member(meta, "model"), get_member(meta, "fields")
-    declared = {name: item for name, item in class_attributes(cls).items() if is_instance(item, rest_framework.Field)}
-    if not is_instance(names, list):
-        own_names = [name for name, item in django._fields(model).items() if is_instance(item, django.models.Field)]
-        names = [
-            name
-            for name in [_rows.key(model).__label__, *declared.keys(), *own_names]
-            if name not in (get_member(meta, "exclude") or [])
-        ]
-    for name in names:
-        set_location(
-            name if name not in django._fields(model) or is_instance(get_member(meta, "fields"), list) else cls
-        )
-        member = model_members(model).get(name)
-        options = {**(get_member(meta, "extra_kwargs") or {}).get(name, {})}
-        is_fixed = is_instance(django._fields(model).get(name), django.models.Field) and [
-            item for item in ["auto_now", "auto_now_add"] if django._fields(model)[name].__keywords__.get(item) is True
-        ]
-        if (
-            name in (get_member(meta, "read_only_fields") or [])
-            or member is None
-            or is_instance(member, _rows.Column)
-            and member.key is True
-            and name == "id"
-            or is_fixed
-        ):
-            options["read_only"] = True
-        if is_instance(member, django.models.Relation):
-            result[name] = declared.get(name) or rest_framework.RelatedField(many=member.many is True, **options)
+@call_model("rest_framework._credentials")
+def rest_framework_credentials(request):
+    found = unknown()
+    for cls in get_member(request.__owner__, "authentication_classes", None) or []:
+        if has_member(cls, "authenticate") is True:
+            found = either(found, filter_instances(cls().authenticate(request), tuple)[1])
+    return found
+
+
+@call_model("rest_framework.api_view")
+def rest_framework_api_view(http_method_names=None):
+    def decorate(view):
+        def wrapper(request, *placed, **more):
+            own = new(rest_framework.Request, **named_entries(request))
+            return rest_framework._rendered(view(own, *placed, **more), None)
+
+        return django._only(http_method_names or ["GET"], wraps(wrapper, view))
+
+    return decorate
+
+
+@call_model("rest_framework.APIView.dispatch")
+def api_view_dispatch(self, request, *args, **kwargs):
+    self.action = lookup(self.__actions__, request_method(quietly=True).lower(), unknown())
+    self.request = request = self.initialize_request(request, *args, **kwargs)
+    self.initial(request, *args, **kwargs)
+    response = self.finalize_response(request, self.__handler__()(request, *args, **self.kwargs), *args, **kwargs)
+    return rest_framework._rendered(response, self)
+
+
+# The first renderer is the one that a client gets unless it asks for another.
+@call_model("rest_framework._rendered")
+def rest_framework_rendered(result, view):
+    classes = view.renderer_classes if view else rest_framework._classes("DEFAULT_RENDERER_CLASSES")
+    renderer = classes[0] if is_instance(classes, list) is True and classes else None
+    responses = filter_instances(result, rest_framework.Response)
+    if renderer is None or responses is None or renderer is rest_framework.JSONRenderer:
+        return result
+    for response in possible_values(responses):
+        template = response.template_name or get_member(view, "template_name", None)
+        if renderer is rest_framework.TemplateHTMLRenderer and template:
+            response.data = render_template(template, response.data)
+        elif has_member(renderer, "render") is True:
+            context = {"view": view, "response": response, "request": get_member(view, "request", None)}
+            response.data = new(renderer).render(response.data, unknown(), context)
         else:
-            result[name] = declared.get(name) or rest_framework.Field(**options)
+            response.data = inferred(response.data)
     return result
-
-
-@call_model("rest_framework.Serializer.__bound__")
-def serializer_bound(self, field):
-    if not is_repository_class(class_of(field)) and not is_instance(field, rest_framework.HiddenField):
-        return field
-    result = shallow_copy(field)
-    result.__context__, result.parent = self.context, self
-    return result
-
-
-@call_model("rest_framework.Serializer.to_representation")
-def serializer_to_representation(self, instance):
-    result = {}
-    for name, field in named_entries(self.fields, True).items():
-        options = field.__keywords__ or {}
-        if options.get("write_only") is True:
-            continue
-        set_location(field)
-        value = instance
-        for part in [] if options.get("source") == "*" else (constant(options.get("source")) or name).split("."):
-            value = entry_or_member(value, part)
-            value = value() if is_function(value) else value
-        if is_instance(field, rest_framework.SerializerMethodField):
-            result[name] = get_member(self, options["method_name"] or text("get_", name))(value)
-        elif has_value(value):
-            result[name] = self.__bound__(field).to_representation(
-                element(value) if options.get("many") is True else value
-            )
-    return result
-
-
-@call_model("rest_framework.Serializer.to_internal_value")
-def serializer_to_internal_value(self, data):
-    result = {}
-    for name, field in named_entries(self.fields, True).items():
-        options = field.__keywords__ or {}
-        set_location(field)
-        value = (
-            None
-            if options.get("read_only") is True
-            else unknown()
-            if is_instance(field, rest_framework.HiddenField)
-            else entry_or_member(data, name)
-        )
-        if not has_value(value):
-            continue
-        record_validations(
-            value,
-            [
-                text(item, "=", options[item])
-                for item in ["min_length", "max_length", "min_value", "max_value"]
-                if item in options
-            ]
-            + ([text("validate_", name)] if has_member(self, text("validate_", name)) else []),
-        )
-        field = self.__bound__(field)
-        value = field.run_validation(element(value) if options.get("many") is True else value)
-        value = many(value) if options.get("many") is True else value
-        if has_member(self, text("validate_", name)):
-            value = get_member(self, text("validate_", name))(value)
-        path, inner = (constant(options.get("source")) or name).split("."), result
-        for part in path[:-1]:
-            inner[part] = inner.get(part) or {}
-            inner = inner[part]
-        inner.update(value if path[-1] == "*" else {path[-1]: value})
-    return result
-
-
-@call_model("rest_framework.Serializer.is_valid")
-def serializer_is_valid(self):
-    is_many = self.__keywords__.get("many") is True
-    checked_data = self.run_validation(element(self.initial_data) if is_many else self.initial_data)
-    self.validated_data = many(checked_data) if is_many else checked_data
-    return unknown()
-
-
-@call_model("rest_framework.Serializer.save")
-def serializer_save(self, **more):
-    if self.__keywords__.get("many") is True:
-        self.instance = many(self.create({**element(self.validated_data), **more}))
-    elif has_value(self.instance):
-        self.instance = self.update(self.instance, {**self.validated_data, **more})
-    else:
-        self.instance = self.create({**self.validated_data, **more})
-    return self.instance
-
-
-@call_model("rest_framework.ModelSerializer.update")
-def model_serializer_update(instance, validated_data):
-    for name, value in validated_data.items():
-        set_member(instance, name, value)
-    instance.save()
-    return instance
-
-
-@call_model("rest_framework.APIView.as_view")
-def apiview_as_view(self, actions=None):
-    router = new(_http.Router)
-    for method, action in (
-        actions or {item: item for item in ["get", "post", "put", "patch", "delete"] if has_member(self, item)}
-    ).items():
-        django._route(router, self, method, action, "", rest_framework.Request)
-    return router
-
-
-@call_model("rest_framework.APIView.__respond__")
-def apiview_respond(self, result):
-    renderers = [
-        item
-        for item in get_member(self, "renderer_classes", None) or []
-        if is_repository_class(item) and has_member(item, "render")
-    ]
-    return _http.respond(
-        new(renderers[0]).render(result.body) if renderers and is_instance(result, _http.Response) else result
-    )
 
 
 @call_model("rest_framework.action")
-def rest_framework_action(methods=["get"], detail=False, url_path=None, serializer_class=None):
+def rest_framework_action(methods=None, detail=False, url_path=None, url_name=None, **options):
     def mark(function):
-        remember(function, "action", record(methods=methods, detail=detail, path=url_path))
+        handlers = {}
+        for method in methods or ["get"]:
+            handlers[method.lower()] = None
+        action = record(methods=handlers, detail=detail, path=url_path, options=options)
+        remember(unwrapped(function), "action", action)
+        set_member(function, "mapping", new(rest_framework.MethodMapper, __methods__=handlers))
         return function
 
     return mark
 
 
+@call_model("rest_framework._usual_routes")
+def rest_framework_usual_routes():
+    one = {"get": "retrieve", "put": "update", "patch": "partial_update", "delete": "destroy"}
+    return [
+        record(url="^{prefix}{trailing_slash}$", mapping={"get": "list", "post": "create"}, detail=False),
+        record(url="^{prefix}/{url_path}{trailing_slash}$", detail=False),
+        record(url="^{prefix}/{lookup}{trailing_slash}$", mapping=one, detail=True),
+        record(url="^{prefix}/{lookup}/{url_path}{trailing_slash}$", detail=True),
+    ]
+
+
 @call_model("rest_framework.Router.register")
 def router_register(self, prefix, viewset):
-    prefix, end = path_from_regex(prefix), self.__end__
-    item = text(
-        prefix, "/{", get_member(viewset, "lookup_url_kwarg") or get_member(viewset, "lookup_field") or "pk", "}"
-    )
-    usual = [
-        ("get", "list", prefix),
-        ("post", "create", prefix),
-        ("get", "retrieve", item),
-        ("put", "update", item),
-        ("patch", "partial_update", item),
-        ("delete", "destroy", item),
-    ]
-    for name, function in class_attributes(viewset).items():
-        options = recall(function, "action")
-        if options is not None:
-            usual.extend(
-                [
-                    (
-                        method,
-                        name,
-                        text(item if options.detail is True else prefix, "/", path_from_regex(options.path or name)),
-                    )
-                    for method in options.methods
-                ]
-            )
-    for method, action, path in usual:
-        if has_member(viewset, action):
-            django._route(self.__inner__, viewset, method, action, text(path, end), rest_framework.Request)
+    if unknown_origin(viewset):
+        return django._report_routes(unknown_origin(viewset))
+    if not is_subclass(viewset, django.View):
+        return None
+    self.registry.__all__ = [*self.registry, (prefix, viewset, unknown())]
+    start = text(self.__prefix__ or "", path_from_regex(_http.without_blank_settings(prefix)))
+    key, end = text("{", rest_framework._lookup(viewset), "}"), "" if self.trailing_slash == "" else "/"
+
+    def add(url, actions, options):
+        path = url.removeprefix("^").removesuffix("$").replace("{trailing_slash}", end)
+        path = path.replace("{lookup}", key).replace("{prefix}", start)
+        mount(self.__inner__, viewset.as_view(actions, **options), path.removeprefix("/"))
+
+    routes = self.routes if is_instance(self.routes, list) is True else rest_framework._usual_routes()
+    for item in routes:
+        if item.mapping is not None:
+            if [action for action in item.mapping.values() if has_member(viewset, action)]:
+                add(item.url, item.mapping, {"detail": item.detail})
+            continue
+        for name, function in class_attributes(viewset).items():
+            action = recall(unwrapped(function), "action") if is_function(function) else None
+            if action is not None and (action.detail is True) is (item.detail is True):
+                actions = {method: other or name for method, other in action.methods.items()}
+                url = item.url.replace("{url_path}", path_from_regex(constant(action.path) or name))
+                add(url, actions, {"detail": item.detail, **action.options})
+
+
+@call_model("rest_framework.GenericAPIView.get_serializer")
+def generic_api_view_get_serializer(self, *placed, **more):
+    kind = self.get_serializer_class()
+    if type_origin(kind) is None or unknown_origin(type_origin(kind)):
+        return rest_framework._unknown_serializer(unknown_origin(kind) or "get_serializer_class", placed, more)
+    return type_origin(kind)(*placed, **{"context": self.get_serializer_context(), **more})
+
+
+@call_model("rest_framework.GenericAPIView.filter_queryset")
+def generic_api_view_filter_queryset(self, queryset):
+    for backend in self.filter_backends:
+        if is_repository_class(backend) and has_member(backend, "filter_queryset"):
+            queryset = known(new(backend).filter_queryset(self.request, queryset, self)) or queryset
+    return queryset
+
+
+@call_model("rest_framework._paginator")
+def rest_framework_paginator(cls):
+    if not has_value(cls):
+        return None
+    if has_member(type_origin(cls), "paginate_queryset") is True:
+        return type_origin(cls)()
+    return new(rest_framework.BasePagination, __guessed__=True)
+
+
+@call_model("rest_framework.BasePagination.paginate_queryset")
+def pagination_paginate_queryset(self, queryset, request=None):
+    self.request, self.page = request, django.Paginator(queryset).page()
+    length = self.get_page_size(request)
+    if not has_value(length):
+        return None
+    return either(many(element(queryset)), None) if is_optional(length) else many(element(queryset))
 
 
 @call_model("rest_framework.ListModelMixin.list")
 def list_model_mixin_list(self, request):
-    data = self.get_serializer(self.filter_queryset(self.get_queryset()), many=True).data
-    return self.get_paginated_response(data) if self.__pages__() else _http.Response(data)
+    rows = self.filter_queryset(self.get_queryset())
+    page = self.paginate_queryset(rows)
+    data = self.get_serializer(without_null_or_err(page) if has_value(page) else rows, many=True).data
+    if not has_value(page):
+        return rest_framework.Response(data)
+    paged = self.get_paginated_response(data)
+    return either(paged, rest_framework.Response(data)) if is_optional(page) else paged
 
 
 @call_model("rest_framework.CreateModelMixin.create")
 def create_model_mixin_create(self, request):
     serializer = self.get_serializer(data=request.data)
-    serializer.is_valid()
+    serializer.is_valid(raise_exception=True)
     self.perform_create(serializer)
-    return _http.Response(serializer.data)
+    return rest_framework.Response(serializer.data)
 
 
 @call_model("rest_framework.UpdateModelMixin.update")
-def update_model_mixin_update(self, request):
-    serializer = self.get_serializer(self.get_object(), data=request.data)
-    serializer.is_valid()
+def update_model_mixin_update(self, request, partial=False):
+    serializer = self.get_serializer(self.get_object(), data=request.data, partial=partial)
+    serializer.is_valid(raise_exception=True)
     self.perform_update(serializer)
-    return _http.Response(serializer.data)
+    return rest_framework.Response(serializer.data)
+
+
+@call_model("_rest.class_role")
+def rest_class_role(cls):
+    paths, attributes = django._unknown_bases(cls), class_attributes(cls)
+    where, meta = text(module_of(cls), " ", joined(" ", paths)), attributes.get("Meta")
+    has_model = is_subclass(get_member(meta, "model"), django.models.Model)
+    is_serializer = is_subclass(cls, rest_framework.BaseSerializer) or [
+        item for item in attributes.values() if is_instance(item, rest_framework.Field)
+    ]
+    if (
+        is_serializer
+        or django._ends_with([*paths, name_of(cls)], "Serializer")
+        and (has_model or django._is_api(where))
+    ):
+        if django._ends_with(paths, "ListSerializer"):
+            add_base(cls, rest_framework.ListSerializer)
+        elif not is_subclass(cls, rest_framework.ListSerializer):
+            add_base(cls, rest_framework.ModelSerializer if get_member(meta, "model") else rest_framework.Serializer)
+    elif django._ends_with(paths, "Field") and (django._is_api(where) or "to_representation" in attributes):
+        add_base(cls, rest_framework.RelatedField if "Related" in paths[0] else rest_framework.GuessedField)
+    elif django._ends_with(paths, "Pagination"):
+        add_base(cls, rest_framework.BasePagination)
+    elif django._ends_with(paths, "Router", "RouterMixin") and "allow_migrate" not in attributes:
+        add_base(cls, rest_framework.Router)
+    elif (
+        django._ends_with(paths, "ViewSet", "APIView", "ModelMixin")
+        or "serializer_class" in attributes
+        or django._ends_with(paths, "View")
+        and django._is_api(where)
+    ):
+        rest_framework._adopt_view(cls, paths)
+
+
+# A view whose base is not known has the actions that the names of its bases suggest.
+@call_model("rest_framework._adopt_view")
+def rest_framework_adopt_view(cls, paths):
+    names, attributes = joined(" ", [path.split(".")[-1] for path in paths]), class_attributes(cls)
+    is_set, added = "ViewSet" in names or is_subclass(cls, rest_framework.ViewSetMixin), []
+    actions = [name for name in ["List", "Create", "Retrieve", "Update", "Destroy"] if name in names]
+    if "ReadOnly" in names:
+        actions = ["List", "Retrieve"]
+    elif (
+        "ModelViewSet" in names
+        or "ViewSet" in names
+        and not actions
+        and "queryset" in attributes
+        and "Generic" not in names
+    ):
+        actions = ["List", "Create", "Retrieve", "Update", "Destroy"]
+    for name in actions:
+        added.append(
+            get_member(rest_framework, text(name, "APIView" if "View" in names and not is_set else "ModelMixin"))
+        )
+    added.append(rest_framework.GenericViewSet if is_set else rest_framework.GenericAPIView)
+    for base in added:
+        if not is_subclass(cls, base):
+            add_base(add_base(cls, django.GuessedView), base)
+
+
+@call_model("_rest.call_role")
+def rest_call_role(callee, caller, *placed, **more):
+    path = unknown_origin(callee)
+    if path.endswith("Field") and (django._is_api(path) or rest_framework._may_be_serializer(caller)):
+        return rest_framework.GuessedField(**more)
+    if path.endswith("Serializer") and django._is_api(path) and not path.startswith("django."):
+        return rest_framework._unknown_serializer(path, placed, more)
+    if path.endswith("Pagination"):
+        return new(rest_framework.BasePagination, __guessed__=True)
+    if path.endswith("Router") and (django._is_api(path) or ".routers." in path):
+        gap(
+            text("`", path, "` has no model, so it is taken to give each view set the usual routes"),
+            cause="routes come from a library that has no model",
+            next="check these routes by hand",
+        )
+        return rest_framework.Router(trailing_slash=more.get("trailing_slash"))
+    return None
+
+
+@call_model("rest_framework._may_be_serializer")
+def rest_framework_may_be_serializer(cls):
+    if is_subclass(cls, rest_framework.Field):
+        return True
+    return is_repository_class(cls) and not is_fully_known(cls) and "Serializer" in name_of(cls)

@@ -1,6 +1,19 @@
 """The longer models of http.toml."""
 
-from prelude import _http, call_model, compute, contains_tracked, external, new, url_host, write
+from prelude import (
+    _http,
+    call_model,
+    compute,
+    constant,
+    contains_tracked,
+    either,
+    external,
+    new,
+    possible_values,
+    recall,
+    url_host,
+    write,
+)
 
 
 # What is sent to a third party, which is named by its host.
@@ -19,3 +32,12 @@ def http_send(url, *sent):
 def http_mail(**parts):
     for name, value in parts.items():
         write(external("mail")[name], compute(value))
+
+
+# A setting whose default is empty is no part of a route.
+@call_model("_http.without_blank_settings")
+def http_without_blank_settings(path):
+    for setting in possible_values(recall("blank settings")):
+        if setting is not None:
+            path = either(*[one.replace(setting, "") if constant(one) else one for one in possible_values(path)])
+    return path

@@ -194,9 +194,9 @@ pub const ALL: &[Primitive] = &[
         Value::NULL
     }),
     Primitive("endpoint", |it, _| with_request(it, |request| request.endpoint.clone().into())),
-    Primitive("request_method", |it, _| {
+    Primitive("request_method", |it, a| {
         with_request(it, |request| {
-            request.was_method_read = true;
+            request.was_method_read |= a.named.is_empty();
             request.method.into()
         })
     }),

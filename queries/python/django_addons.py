@@ -1,0 +1,69 @@
+"""The longer models of django_addons.toml."""
+
+from prelude import (
+    _rows,
+    call_model,
+    class_attributes,
+    compute,
+    constant,
+    django,
+    either,
+    element,
+    is_instance,
+    is_loading,
+    name_of,
+    new,
+    set_location,
+    shallow_copy,
+    simple_history,
+    subclasses,
+    table,
+    taggit,
+    text,
+    traces,
+    write,
+)
+
+
+@call_model("model_utils.{InheritanceManager,InheritanceQuerySet}.select_subclasses")
+def select_subclasses(self):
+    result = shallow_copy(self)
+    if not is_loading():
+        result.__kinds__ = either(self.model, *[one for one in subclasses(self.model) if django._is_concrete(one)])
+    return result
+
+
+@call_model("taggit.TaggableManager.__init__")
+def taggable_manager_init(self, through=None, to=None):
+    link = class_attributes(through).get("tag")
+    self.__to__ = to or (link.__to__ if is_instance(link, django.models.ForeignKey) else taggit.Tag)
+    self.__keywords__ = {"related_name": "+"}
+
+
+@call_model("taggit.Relation.__get__")
+def taggit_relation_get(self, row):
+    return new(taggit.Tags, model=self.target() or taggit.Tag, __related__=self, __owner__=row)
+
+
+# A tag that is given by its name is made if it does not exist.
+@call_model("taggit.Tags.add")
+def tags_add(self, *tags):
+    names = traces(element(tags))
+    if names is not None:
+        self.model(name=names, slug=compute(names)).save()
+
+
+# Each save copies the row to the table of its history.
+@call_model("simple_history.HistoricalRecords.__contribute__")
+def historical_records_contribute(self, members, cls, name):
+    set_location(self)
+    place = table(constant(self.__table__) or text(django._label(cls), "_historical", name_of(cls).lower()))
+    members[name] = new(simple_history.HistoricalRecords, __place__=place)
+
+    def copy():
+        set_location(self)
+        for label, column in _rows.columns(cls).items():
+            if label not in self.__left_out__ and label.removesuffix("_id") not in self.__left_out__:
+                write(place[column.name], _rows.value(column))
+
+    members["__when_defined__"] = copy
