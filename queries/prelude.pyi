@@ -194,8 +194,8 @@ def is_listed(words: Any, word: Any) -> Any:
 def is_loading() -> Any:
     """Returns whether a module is being loaded, so that some classes may not be defined yet."""
 
-def row_dependencies() -> Any:
-    """Returns the columns and queries that have decided which rows the current entry point reads, or None."""
+def tables_in_hand() -> Any:
+    """Returns the tables and queries that the current entry point has read so far, or None."""
 
 # Java objects
 
@@ -402,6 +402,12 @@ def import_path(path: Any) -> Any:
 
 def modules_assigning(name: Any) -> Any:
     """Returns a list of the modules that assign this name at their top level."""
+
+def major_version(library: Any) -> Any:
+    """The major version of a library that the application pins, or None."""
+
+def minor_version(library: Any) -> Any:
+    """Its minor version, or None."""
 
 def subclasses(cls: Any) -> Any:
     """Returns a list of the repository's classes that inherit from this one, directly or not."""

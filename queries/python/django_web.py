@@ -40,8 +40,8 @@ from prelude import (
     register_job,
     request_method,
     route,
-    row_dependencies,
     set_location,
+    tables_in_hand,
     text,
     traces,
     unknown,
@@ -154,7 +154,7 @@ def django_respond(result, view):
 def django_report_response(origin, rows):
     gap(
         text("this response comes from `", origin, "`, which has no model, so what it sends is not all seen"),
-        either(endpoint(), rows, row_dependencies()),
+        either(endpoint(), rows, tables_in_hand()),
         cause="responses come from code that has no model",
         next="add a model of it to fieldtrace.toml",
     )
@@ -225,7 +225,7 @@ def routes_serve(self, handler):
 @call_model("django.Routes.__make_view__")
 def routes_make_view(self):
     view = self.__view__(**self.__options__)
-    view.__actions__ = self.__actions__
+    view.__action__ = self.__actions__.get(request_method(quietly=True).lower())
     return view
 
 

@@ -24,7 +24,6 @@ from prelude import (
     is_subclass,
     joined,
     known,
-    lookup,
     many,
     memoize,
     module_of,
@@ -38,7 +37,6 @@ from prelude import (
     record,
     remember,
     render_template,
-    request_method,
     rest_framework,
     set_member,
     text,
@@ -86,7 +84,7 @@ def rest_framework_api_view(http_method_names=None):
 
 @call_model("rest_framework.APIView.dispatch")
 def api_view_dispatch(self, request, *args, **kwargs):
-    self.action = lookup(self.__actions__, request_method(quietly=True).lower(), unknown())
+    self.action = self.__action__ or unknown()
     self.request = request = self.initialize_request(request, *args, **kwargs)
     self.initial(request, *args, **kwargs)
     response = self.finalize_response(request, self.__handler__()(request, *args, **self.kwargs), *args, **kwargs)

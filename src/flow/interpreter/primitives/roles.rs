@@ -33,8 +33,8 @@ pub const ALL: &[Primitive] = &[
         both.is_some_and(|(list, word)| it.models.list_contains(&list, &word)).into()
     }),
     Primitive("is_loading", |it, _| it.modules.is_loading().into()),
-    Primitive("row_dependencies", |it, _| {
-        let paths = it.entry_points.row_dependencies.keys();
-        or_null(paths.map(|&path| TrackedValue::new(path, Class::Inferred)).collect())
+    Primitive("tables_in_hand", |it, _| {
+        let roots = it.sources_in_hand().into_iter().map(|source| it.access_paths.root(source));
+        or_null(roots.map(|root| TrackedValue::new(root, Class::Inferred)).collect())
     }),
 ];
