@@ -1,6 +1,7 @@
 //! The tests that are written in Rust. Those that are data run in `tests/examples`.
 
 mod action;
+mod applications;
 mod changes;
 mod code;
 mod command_line;
