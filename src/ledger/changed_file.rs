@@ -20,4 +20,6 @@ pub enum ChangedKind {
     /// A template, which counts as far as some rendering uses it.
     Template,
     PackageList,
+    /// The SQL that dbt runs before or after all models.
+    ProjectHook,
 }

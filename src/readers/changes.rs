@@ -10,9 +10,13 @@ use serde::Deserialize;
 use super::shared::dialects::Dialects;
 use super::shared::source_files::{is_test, language};
 use crate::jinja;
-use crate::ledger::{ChangedFile, ChangedKind, Position};
+use crate::ledger::{ChangedFile, ChangedKind, Position, Text};
+use crate::repo::yaml::Yaml;
 use crate::repo::{File, Repo};
 use crate::sql::{self, Code, Dialect, DialectVotes, Locator, Statement, StatementKind};
+use crate::text::Source;
+
+const DBT_PROJECT: &str = "dbt_project.yml";
 
 /// `grammars/changes.toml` explains each.
 #[derive(Deserialize)]
@@ -66,6 +70,7 @@ fn may_hold_logic(file: &File) -> bool {
     let is_idle = |folder: &str| KNOWN.idle_folders.iter().any(|known| known == folder);
     let is_source = language(file).is_some()
         || file.has_extension(&["sql"])
+        || file.name() == DBT_PROJECT
         || KNOWN.extensions.contains(&file.extension())
         || KNOWN.package_lists.iter().any(|name| name == file.name());
     is_source
@@ -82,6 +87,9 @@ fn kind_of_change(
     if let Some(language) = language(file) {
         let [old, new] = texts.map(|text| language.digest(text));
         (old.is_none() || old != new).then_some(ChangedKind::Code)
+    } else if file.name() == DBT_PROJECT {
+        let [old, new] = texts.map(|text| project_hooks(file, text));
+        (old != new).then_some(ChangedKind::ProjectHook)
     } else if file.has_extension(&["yml"]) {
         Some(ChangedKind::PackageList)
     } else if !file.has_extension(&["sql"]) {
@@ -98,6 +106,14 @@ fn kind_of_change(
         let shared = old.writes_shared_with(&new);
         (shared != new.writes_shared_with(&old)).then_some(ChangedKind::Order)
     }
+}
+
+fn project_hooks(file: &File, text: &str) -> [Vec<Text>; 2] {
+    let project = Yaml::parse(&Source::new(file.path.clone(), text.into())).ok();
+    ["on-run-start", "on-run-end"].map(|key| {
+        let hooks = project.iter().flat_map(|project| project.list(key));
+        hooks.filter_map(|hook| hook.get("sql").unwrap_or(hook).as_text().cloned()).collect()
+    })
 }
 
 /// The digests of a script's statements.

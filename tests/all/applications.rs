@@ -16,8 +16,10 @@ fn project(folder: &str, views: usize) -> Files {
         "from django.db import models\nclass Card(models.Model):\n{columns}    class Meta:\n        db_table = '{folder}_cards'\n    \
          def save(self):\n        for field in self._meta.fields:\n            pass\n        super().save()\n"
     );
-    let routes: String = (0..views).map(|n| format!("path('{folder}/v{n}', import_{n}), ")).collect();
-    let imports: String = (0..views).map(|n| format!("from club.v{n} import view as import_{n}\n")).collect();
+    let routes: String =
+        (0..views).map(|n| format!("path('{folder}/v{n}', import_{n}), ")).collect();
+    let imports: String =
+        (0..views).map(|n| format!("from club.v{n} import view as import_{n}\n")).collect();
     let view = |n| {
         let text = format!(
             "from django.apps import apps\nfrom django.http import JsonResponse\ndef view(request):\n    \
@@ -30,9 +32,16 @@ fn project(folder: &str, views: usize) -> Files {
         ("manage.py".into(), String::new()),
         ("club/__init__.py".into(), String::new()),
         ("club/models.py".into(), models),
-        ("club/urls.py".into(), format!("from django.urls import path\n{imports}urlpatterns = [{routes}]\n")),
+        (
+            "club/urls.py".into(),
+            format!("from django.urls import path\n{imports}urlpatterns = [{routes}]\n"),
+        ),
     ];
-    fixed.into_iter().chain((0..views).map(view)).map(|(name, text)| (format!("{folder}/{name}"), text)).collect()
+    fixed
+        .into_iter()
+        .chain((0..views).map(view))
+        .map(|(name, text)| (format!("{folder}/{name}"), text))
+        .collect()
 }
 
 fn write(files: &Files) -> tempfile::TempDir {
@@ -42,10 +51,20 @@ fn write(files: &Files) -> tempfile::TempDir {
 /// The edges that a folder's code gives, by the names of their ends.
 fn edges_in(ledger: &Ledger, folder: &str) -> BTreeSet<String> {
     let name = |id: &str| &ledger.dataset(id).unwrap().name;
-    let own = ledger.edges.iter().filter(|edge| edge.evidence.iter().any(|step| step.file.starts_with(folder)));
+    let own = ledger
+        .edges
+        .iter()
+        .filter(|edge| edge.evidence.iter().any(|step| step.file.starts_with(folder)));
     own.map(|edge| {
         let (from, to) = (&edge.from, &edge.to);
-        format!("{} {:?} {} {:?} {}", name(&from.dataset), from.field, name(&to.dataset), to.field, edge.class)
+        format!(
+            "{} {:?} {} {:?} {}",
+            name(&from.dataset),
+            from.field,
+            name(&to.dataset),
+            to.field,
+            edge.class
+        )
     })
     .collect()
 }
@@ -67,8 +86,14 @@ fn a_large_application_gives_the_same_bytes_on_any_threads() {
     let json = scan("1");
     assert_eq!(scan("3"), json);
     let ledger = Ledger::from_json(&json).unwrap();
-    let written = ledger.edges.iter().filter(|edge| edge.to.dataset.contains("mill_cards") && edge.class == Class::Verified);
-    assert_eq!(written.filter_map(|edge| edge.to.field.as_ref()).collect::<BTreeSet<_>>().len(), 110);
+    let written = ledger
+        .edges
+        .iter()
+        .filter(|edge| edge.to.dataset.contains("mill_cards") && edge.class == Class::Verified);
+    assert_eq!(
+        written.filter_map(|edge| edge.to.field.as_ref()).collect::<BTreeSet<_>>().len(),
+        110
+    );
 }
 
 #[test]
@@ -77,16 +102,24 @@ fn past_its_budget_an_endpoint_keeps_its_edges_as_inferred() {
     let mut code = String::from("import logging\nfrom fastapi import FastAPI\napp = FastAPI()\n");
     for level in 0..30 {
         let next = level + 1;
-        code += &format!("def f{level}(form, way):\n    f{next}(form, way + 'a')\n    return f{next}(form, way + 'b')\n");
+        code += &format!(
+            "def f{level}(form, way):\n    f{next}(form, way + 'a')\n    return f{next}(form, way + 'b')\n"
+        );
     }
-    code += "def f30(form, way):\n    logging.info(form['mark'])\n    return {'held': form['clay']}\n";
+    code +=
+        "def f30(form, way):\n    logging.info(form['mark'])\n    return {'held': form['clay']}\n";
     code += "@app.get('/kiln')\ndef kiln(clay: str, mark: str):\n    return f0({'clay': clay, 'mark': mark}, '')\n";
     let ledger = scan_in(tree(&[("app.py", code)]).path(), None);
-    let ends = |edge: &fieldtrace::ledger::Edge| (edge.from.field.clone().unwrap(), edge.to.field.clone().unwrap(), edge.class);
+    let ends = |edge: &fieldtrace::ledger::Edge| {
+        (edge.from.field.clone().unwrap(), edge.to.field.clone().unwrap(), edge.class)
+    };
     let edges: Vec<_> = ledger.edges.iter().map(ends).collect();
     assert_eq!(
         edges,
-        [("query.clay".into(), "response.held".into(), Class::Inferred), ("query.mark".into(), "message".into(), Class::Verified)]
+        [
+            ("query.clay".into(), "response.held".into(), Class::Inferred),
+            ("query.mark".into(), "message".into(), Class::Verified)
+        ]
     );
     let gap = ledger.gaps.iter().find(|gap| gap.code == GapCode::Limit).unwrap();
     assert!(gap.dataset.as_ref().unwrap().contains("GET /kiln"));

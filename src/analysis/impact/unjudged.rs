@@ -53,6 +53,7 @@ pub fn find(diff: &Diff, files: &[ChangedFile]) -> Vec<Unjudged> {
             ChangedKind::Statement => {
                 "a routine or a query has changed, and no table or view shows it"
             }
+            ChangedKind::ProjectHook => "an on-run-start or on-run-end hook has changed",
             ChangedKind::Order => "statements that write data run in another order",
             ChangedKind::Template if defining.contains(path) || inputs.contains(path) => continue,
             ChangedKind::Template if is_cited => {

@@ -72,9 +72,17 @@ pub fn tie(graph: &mut Graph, propagator: &mut Propagator, contracts: &mut [Cont
         .filter(|(_, topic)| topic.properties.contains_key("schema"))
         .map(|(node, _)| node)
         .collect();
-    let handlers = |subject: &Subject| subject.names.iter().find_map(|name| endpoints.get(&normalize_route(name)));
-    let is_served = |contract: &&Contract| contract.subjects.iter().any(|one| one.kind == Some(Kind::Endpoint) && handlers(one).is_some());
-    let served_files: Vec<_> = contracts.iter().filter(is_served).map(|one| one.at.file.clone()).collect();
+    let handlers = |subject: &Subject| {
+        subject.names.iter().find_map(|name| endpoints.get(&normalize_route(name)))
+    };
+    let is_served = |contract: &&Contract| {
+        contract
+            .subjects
+            .iter()
+            .any(|one| one.kind == Some(Kind::Endpoint) && handlers(one).is_some())
+    };
+    let served_files: Vec<_> =
+        contracts.iter().filter(is_served).map(|one| one.at.file.clone()).collect();
     for index in 0..contracts.len() {
         let contract = &contracts[index];
         let mut all = Vec::new();
@@ -114,7 +122,11 @@ pub fn tie(graph: &mut Graph, propagator: &mut Propagator, contracts: &mut [Cont
                 Ok(None) if subject.class == Class::Declared => {
                     let node = add_declared_dataset(graph, contract, subject);
                     if let Some(node) = node.filter(|_| subject.kind == Some(Kind::Endpoint)) {
-                        let gap = unhandled_gap(contract, &graph.datasets[node], served_files.contains(&contract.at.file));
+                        let gap = unhandled_gap(
+                            contract,
+                            &graph.datasets[node],
+                            served_files.contains(&contract.at.file),
+                        );
                         graph.add_gap(gap);
                     }
                     node
@@ -153,10 +165,18 @@ pub fn tie(graph: &mut Graph, propagator: &mut Propagator, contracts: &mut [Cont
 /// If no operation of a file is served here, its service is probably somewhere else.
 fn unhandled_gap(contract: &Contract, endpoint: &Dataset, are_others_served: bool) -> Gap {
     let (code, next) = match are_others_served {
-        true => (GapCode::Unsupported, "add a model of what routes it to fieldtrace.toml, or take it out of the contract"),
-        false => (GapCode::Boundary, "scan the service that serves it together with this repository"),
+        true => (
+            GapCode::Unsupported,
+            "add a model of what routes it to fieldtrace.toml, or take it out of the contract",
+        ),
+        false => {
+            (GapCode::Boundary, "scan the service that serves it together with this repository")
+        }
     };
-    let message = format!("no handler was found for {}, so what it takes and sends is not followed", endpoint.name);
+    let message = format!(
+        "no handler was found for {}, so what it takes and sends is not followed",
+        endpoint.name
+    );
     let gap = Gap::new(code, contract.at.clone(), message, next);
     gap.with_cause("operations of a contract have no handler").with_dataset(&endpoint.id)
 }
