@@ -311,6 +311,10 @@ def unlisted_entries(value: Any) -> Any:
 def shallow_copy(value: Any) -> Any:
     """Returns a shallow copy of an object or a tracked record."""
 
+def owned_copy(value: Any) -> Any:
+    """Returns a copy of the repository's objects and the collections in a value, at any depth. The objects of
+    libraries stay shared."""
+
 def deep_copy(value: Any) -> Any:
     """Returns a deep copy of a value, including the global objects in it."""
 

@@ -107,6 +107,9 @@ pub const VERIFIED_TABLES: usize = 3;
 pub const RECORD_DEPTH: usize = 5;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
+/// The repository's own macros that expand to one another, and the tokens that they compare and make for one file.
+pub const CODE_EXPANSIONS: usize = 16;
+pub const EXPANDED_TOKENS: usize = 400_000;
 /// The size of a JSON, YAML or other settings file that is looked into.
 pub const DOCUMENT_BYTES: u64 = 32 << 20;
 /// The fields of one contract, with its references expanded.

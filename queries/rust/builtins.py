@@ -6,20 +6,15 @@ from prelude import (
     call_model,
     called,
     class_of,
-    coerce,
-    copy_to_list,
     either,
-    element,
     error_payloads,
     formatted,
     gap,
-    generics,
     get_member,
     inferred,
     is_function,
     is_instance,
     logged,
-    many,
     new,
     unknown,
     without_null_or_err,
@@ -36,25 +31,6 @@ def builtins_dbg(value):
 def anything_filter(self, test):
     test(without_null_or_err(self) if called != "inspect_err" else error_payloads(self) or unknown())
     return either(self, None)
-
-
-@call_model("builtins.Iter.{filter,inspect,take_while,skip_while}")
-def iter_filter(self, test):
-    test(element(self))
-    return builtins._iter(element(self))
-
-
-@call_model("builtins.Iter.{collect,try_collect,collect_vec}")
-def iter_collect(self):
-    result = copy_to_list(self) if error_payloads(element(self)) is None else many(without_null_or_err(element(self)))
-    return coerce(result, generics[0]) if generics else result
-
-
-@call_model("builtins.Entry.{or_insert,or_insert_with,or_default}")
-def entry_or_insert(self, first=None):
-    result = [] if first is None else first() if called == "or_insert_with" else first
-    self.__map__[self.__key__] = result
-    return result
 
 
 @call_model("builtins.__wrapped__")

@@ -15,6 +15,7 @@ from prelude import (
     diesel,
     either,
     enumerated,
+    extract,
     fields,
     filter_key,
     gap,
@@ -39,7 +40,6 @@ from prelude import (
     remember,
     remove,
     serde,
-    serialize_value,
     set_location,
     size,
     split,
@@ -156,6 +156,10 @@ def queryable_blank(self):
 def diesel_shaped(selected, kind):
     if size(possible_values(selected)) != 1:
         return either(*[diesel._shaped(item, kind) for item in possible_values(selected)])
+    if is_instance(selected, diesel.Column) and serde._is_coded(
+        type_arguments(kind)[0] if is_subclass(kind, list) and type_arguments(kind) else kind
+    ):
+        return coerce(inferred(extract(selected)), kind)
     if not is_instance(selected, tuple):
         return coerce(_rows.value(selected), kind)
     if is_subclass(kind, tuple):
@@ -181,16 +185,33 @@ def query_filter(self, test):
     return self.__with__(keys=either(self.__keys__, keys))
 
 
+@call_model("diesel._whole")
+def diesel_whole(tables):
+    items = [item.__columns__ if item else unknown() for item in tables]
+    return items[0] if size(items) == 1 else tuple(items)
+
+
 @call_model("diesel.Query.{first,get_result,load,get_results}")
 def query_first(self):
-    def whole():
-        items = [item.__columns__ if item else unknown() for item in self.__tables__]
-        return items[0] if size(items) == 1 else tuple(items)
-
+    if self.__rows__:
+        self.execute()
     # Whichever branch it took, a query that compiles selects the same types.
-    selected = without_null_or_err(self.__selected__) or whole()
-    row = either(*[diesel._row(item, generics) for item in possible_values(selected)])
+    row = either(*[diesel._row(item, generics) for item in possible_values(self.__selection__())])
+    if self.__is_wrapped__ is not None:
+        row = either(*[diesel._doubted(item) for item in possible_values(row)])
     return row if called in ["first", "get_result"] else many(row)
+
+
+# An insert of what a query selects.
+@call_model("diesel._copy")
+def diesel_copy(query, columns):
+    listed = lambda value: (
+        value.__all__ if is_instance(value, diesel.Selection) else value if is_instance(value, tuple) else (value,)
+    )
+    for selected in possible_values(query.__selection__()):
+        for source, column in zipped(listed(selected), listed(columns)):
+            column.write(source)
+    write(listed(columns)[0].__place__, query.__keys__)
 
 
 @call_model("diesel.{insert_into,insert_or_ignore_into,replace_into,update,delete}")
@@ -216,6 +237,9 @@ def change_filter(self, test):
 
 @call_model("diesel.Change.{values,set}")
 def change_values(self, given):
+    if is_instance(given, diesel.Query):
+        self.__rows__ = given
+        return self
     diesel._write(self.__tables__[0] if self.__tables__ else None, given)
     return self
 
@@ -230,7 +254,7 @@ def diesel_write(target, given):
                 diesel._write(target, inner)
         elif is_repository_class(class_of(item)) and (target or diesel._table(class_of(item))):
             for name, column in diesel._written(class_of(item), target or diesel._table(class_of(item)).table):
-                column.write(serialize_value(get_member(item, name), serde._fields)) if column else diesel._write(
+                column.write(serde._stored(get_member(item, name))) if column else diesel._write(
                     target, get_member(item, name)
                 )
         else:

@@ -7,15 +7,18 @@ from prelude import (
     either,
     entry_or_member,
     enumerated,
+    error_payloads,
     fields,
     formatted,
     hashed,
+    is_repository_class,
     logged,
     new,
     parameters,
     set_location,
     split,
     text_pattern,
+    without_null_or_err,
     wraps,
     zipped,
 )
@@ -37,11 +40,13 @@ def log_info(*parts, **more):
 
 # Every argument that is not skipped is recorded, and so is each of `fields`.
 @call_model("tracing.instrument")
-def tracing_instrument(*placed, skip={}, skip_all=False, fields={}):
+def tracing_instrument(*placed, skip={}, skip_all=False, fields={}, ret=None, err=None):
     def wrap(function):
         names = [item.name for item in parameters(function)]
 
         def run(*given):
+            # A function that is called through its type is told that type first.
+            given = given[1:] if given and is_repository_class(given[0]) else given
             set_location(function)
             by_name = dict(zipped(names, given))
             logged(
@@ -57,7 +62,12 @@ def tracing_instrument(*placed, skip={}, skip_all=False, fields={}):
                 for part in path[1:]:
                     value = value if part.endswith(")") else entry_or_member(value, part)
                 logged(formatted("{:?}", value))
-            return function(*given)
+            result = function(*given)
+            if ret is not None:
+                logged(formatted("{:?}", without_null_or_err(result)))
+            if err is not None:
+                logged(error_payloads(result))
+            return result
 
         return wraps(run, function)
 

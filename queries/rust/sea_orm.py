@@ -1,35 +1,36 @@
 """The longer models of sea_orm.toml."""
 
 from prelude import (
-    _rows,
     add_row_dependency,
     call_model,
-    called,
+    class_of,
     class_options,
     constant,
-    convert_case,
-    declare_table,
-    define_in_module_of,
     deserialize_as,
     either,
-    element,
     fields,
     filter_key,
+    get_member,
+    inferred,
+    is_instance,
     is_optional,
     joined,
     many,
     memoize,
     named_entries,
     new,
-    record,
+    possible_values,
     remove,
     sea_orm,
     serde,
     set_location,
     set_raw_member,
+    size,
     sqlx,
     table,
+    update,
     values,
+    without_null_or_err,
 )
 
 
@@ -53,10 +54,12 @@ def sea_orm_columns(model):
         for item in fields(model):
             options = set_location(item).options.get("sea_orm", {})
             if options.get("ignore") is not True:
-                result[item.name] = _rows.column(
-                    place,
-                    constant(options.get("column_name")) or item.name,
-                    item.name,
+                result[item.name] = new(
+                    sea_orm.Column,
+                    __place__=place,
+                    name=constant(options.get("column_name")) or item.name,
+                    __label__=item.name,
+                    __is_coded__=serde._is_coded(item.type),
                     key=options.get("primary_key") is True,
                     nullable=is_optional(item.type),
                 )
@@ -65,33 +68,33 @@ def sea_orm_columns(model):
     return memoize(set_location(model), "sea_orm", make)
 
 
-@call_model("sea_orm.DeriveEntityModel.__defined__")
-def derive_entity_model_defined(self):
-    columns = sea_orm._columns(self)
-    declare_table(columns["__place__"], values(columns))
-    define_in_module_of(self, "Entity", new(sea_orm.Entity, __model__=self))
-    define_in_module_of(
-        self, "Column", record(**{convert_case(name, "PascalCase"): item for name, item in columns.items()})
-    )
-    return define_in_module_of(self, "ActiveModel", new(sea_orm.ActiveType, __model__=self))
+@call_model("sea_orm.Active.__from__")
+def active_from(self, value):
+    if is_instance(value, sea_orm.Active):
+        return value
+    if is_instance(value, sea_orm.DeriveEntityModel):
+        return value.into_active_model()
+    # A macro has written this conversion, and most likely goes by the names of the fields.
+    names = [item.name for item in fields(self)]
+    given = {item.name: get_member(value, item.name) for item in fields(class_of(value))} or named_entries(value)
+    if not given:
+        given = {name: value[name] for name in names}
+    return new(self, **{name: inferred(member) for name, member in given.items() if name in names})
 
 
-@call_model("sea_orm.Active.{insert,update,save}")
-def active_insert(self):
-    columns = sea_orm._columns(self.__model__)
-    for name, value in named_entries(self, True).items():
-        if name in columns:
-            columns[name].write(serde._dump(value))
-    return sea_orm._row(self.__model__)
+# An update writes only what has been set since the row was loaded.
+@call_model("sea_orm._save")
+def sea_orm_save(model, rows, how):
+    columns = sea_orm._columns(model)
+    for row in possible_values(without_null_or_err(rows)):
+        row = sea_orm._active(model).__from__(row)
+        for name, value in named_entries(row.reset_all() if "insert" in how else row, True).items():
+            if name in columns:
+                columns[name].write(serde._stored(value))
+    return sea_orm._row(model)
 
 
-@call_model("sea_orm.Entity.{insert,update,insert_many}")
-def entity_insert(self, rows):
-    (element(rows) if called == "insert_many" else rows).save()
-    return new(sea_orm.Select, __model__=self.__model__)
-
-
-@call_model("sea_orm.Select.{filter,order_by,order_by_asc,order_by_desc,group_by}")
+@call_model("sea_orm.Select.{filter,having,order_by,order_by_asc,order_by_desc,group_by}")
 def select_filter(self, test):
     keys = filter_key(test)
     add_row_dependency(keys)
@@ -101,13 +104,15 @@ def select_filter(self, test):
 
 @call_model("sea_orm.Select.{one,exec_with_returning}")
 def select_one(self):
-    row = sea_orm._row(self.__model__)
+    if self.__kind__ is None:
+        row = sea_orm._row(self.__model__)
+        other = sea_orm._row(self.__other__) if self.__other__ else None
+        return row if other is None else (row, many(other) if self.__many__ else other)
+    row = {} if self.__is_picked__ else named_entries(sea_orm._row(self.__model__))
+    update(row, self.__picked__)
     if self.__kind__ is tuple:
-        return tuple(values(self.__picked__))
-    if self.__kind__ is not None:
-        return deserialize_as(self.__kind__, {**named_entries(row), **self.__picked__}, sqlx._by_name)
-    other = sea_orm._row(self.__other__) if self.__other__ else None
-    return row if other is None else (row, many(other) if self.__many__ else other)
+        return values(row)[0] if size(values(row)) == 1 else tuple(values(row))
+    return row if self.__kind__ is dict else deserialize_as(self.__kind__, row, sqlx._by_name)
 
 
 @call_model("sea_orm.Select.exec")

@@ -144,6 +144,12 @@ impl Type {
         Self { name: Some(name.into()), members: None }
     }
 
+    /// Whether it is a text of bounded length that is too short to be meant for a record.
+    pub fn is_short_text(&self) -> bool {
+        let parts = self.name.as_deref().and_then(|name| name.strip_suffix(')')?.split_once('('));
+        parts.is_some_and(|(name, length)| name.contains("char") && length.parse::<u8>().is_ok())
+    }
+
     pub fn member(&self, name: &Name) -> Option<&Type> {
         let members = self.members.as_ref()?;
         members

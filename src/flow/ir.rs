@@ -101,6 +101,10 @@ pub enum Expr {
     Return(Box<Expr>),
     Break(Box<Expr>),
     Continue,
+    /// Code that a `Leave` of this label ends early.
+    Labelled(Sym, Box<Expr>),
+    /// Jumps to the end of the code with this label, which then has this value.
+    Leave(Sym, Box<Expr>),
     Raise(Box<Expr>),
     Yield(Box<Item>),
     /// Rust's `?`: returns an error, and evaluates to any other value.
@@ -129,6 +133,10 @@ pub enum Operator {
     Cast,
     /// Turns a class without fields into its instance. Any other operand is unchanged.
     UnitStruct,
+    /// Copies a value whose type is passed on by copying. Any other operand is unchanged.
+    CopyOrMove,
+    /// Whether two operands have different possibilities. It is always decided.
+    Differs,
     Other,
 }
 

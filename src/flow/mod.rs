@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 pub use check::check_models;
 pub use driver::analyze;
 pub use ir::{Module, SkippedCode, Span};
-pub use lang::Language;
+pub use lang::{Language, Lowering, SourceFile};
 pub use models::Library;
 pub use settings::Settings;
 pub use sym::Sym;

@@ -3,7 +3,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Catalog, CatalogGap, ColumnId, ColumnRef, Hop, Link, Name, Table, TableId};
+use crate::catalog::{
+    Catalog, CatalogGap, ColumnId, ColumnRef, Hop, Link, Name, Table, TableId, Type,
+};
 use crate::ledger::{Gap, GapCode};
 use crate::limits;
 
@@ -121,6 +123,7 @@ impl MemberPropagator {
                 let declared =
                     table.column(field).data_type.as_ref().filter(|t| t.members.is_some());
                 declared.is_none_or(|declared| declared.member(name).is_some())
+                    && !table.column(field).data_type.as_ref().is_some_and(Type::is_short_text)
                     && table.self_and_parents(field).count() <= limits::MEMBER_DEPTH
             })
         };

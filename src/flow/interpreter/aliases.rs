@@ -3,6 +3,7 @@
 
 use super::heap::CellKey;
 use super::invoke::Frame;
+use super::member::member_key;
 use super::tracked::TrackedValue;
 use super::value::{Atom, Closure, Value};
 use super::{Diverged, Interpreter};
@@ -40,7 +41,7 @@ impl Interpreter {
                 let object = self.eval(object)?;
                 let objects: Vec<_> = object.objects().collect();
                 for one in &objects {
-                    self.store(one, CellKey::Name(*name), value.clone(), objects.len() == 1);
+                    self.store(one, member_key(one, *name), value.clone(), objects.len() == 1);
                 }
             }
             _ => {}
@@ -120,9 +121,13 @@ impl Interpreter {
             MutArgumentUpdates::Nothing => {}
             MutArgumentUpdates::Values(values) => {
                 for (from_end, value) in values {
-                    if let Some(place) =
-                        call.arguments.len().checked_sub(from_end + 1).and_then(place)
+                    let place = match (call.arguments.len().checked_sub(from_end + 1), &call.callee)
                     {
+                        (Some(index), _) => place(index),
+                        (None, Expr::Member(receiver, ..)) => Some(&**receiver),
+                        _ => None,
+                    };
+                    if let Some(place) = place {
                         self.write_back(place, value)?;
                     }
                 }

@@ -138,7 +138,10 @@ impl Interpreter {
             let bases: Value = fitting
                 .filter(is_blank)
                 .objects()
-                .map(|one| one.cell(CellKey::Base).if_set())
+                .map(|one| {
+                    self.call_hook(&one.clone().into(), sym!("__variant__"), vec![class.clone()])
+                        .unwrap_or_else(|| one.cell(CellKey::Base).if_set())
+                })
                 .collect();
             fitting = fitting.filter(|atom| !is_blank(atom)).union(bases);
         }

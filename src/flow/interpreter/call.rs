@@ -140,6 +140,10 @@ impl Interpreter {
         let mut unknown = Value::Nothing;
         let (mut seen_through, mut result) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
+            if let Some(inner) = self.frontend.forwarding_target(self, atom, name) {
+                seen_through.join(&inner);
+                continue;
+            }
             match self.resolve_call_target(atom, name) {
                 Some((function, receiver)) => {
                     match targets.iter_mut().find(|(known, _)| known.same_as(&function)) {

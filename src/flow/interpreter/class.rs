@@ -414,6 +414,9 @@ impl Interpreter {
                 }
                 // A symbolic instance of a declared type may really be of a subclass.
                 let is_blank = matches!(atom, Atom::Object(object) if object.cell(CellKey::Base).has_unknown());
+                let is_enum = own.kind() == Some(ClassKind::Plain)
+                    && classes.iter().all(|class| class.kind() == Some(ClassKind::Variant));
+                let is_blank = is_blank || is_enum;
                 let is_clear = |class: &Rc<RuntimeClass>| {
                     (class.is_known || self.is_in_model())
                         && !(is_blank && class.is_subclass_of(&own))

@@ -52,6 +52,7 @@ pub enum Jump {
     Return,
     Break,
     Continue,
+    Label(crate::flow::sym::Sym),
 }
 
 /// The end of a function, a loop or an iteration, where the paths that jumped out are merged.

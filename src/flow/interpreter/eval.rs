@@ -140,6 +140,13 @@ impl Interpreter {
                 return Err(self.jump(Jump::Break, &value));
             }
             Expr::Continue => return Err(self.jump(Jump::Continue, &Value::Nothing)),
+            Expr::Labelled(label, body) => {
+                self.with_jump_target(Jump::Label(*label), |it| it.eval(body))?
+            }
+            Expr::Leave(label, value) => {
+                let value = self.eval(value)?;
+                return Err(self.jump(Jump::Label(*label), &value));
+            }
             Expr::Raise(error) => {
                 let error = self.eval(error)?;
                 let error = self.filter_tracked(&error);
@@ -206,12 +213,6 @@ impl Interpreter {
 
     fn eval_struct_literal(&mut self, class: &Expr, items: &[Item], at: Span) -> EvalResult {
         let class = self.eval(class)?;
-        // A model may stand for a type that a macro makes.
-        if class.objects().next().is_some() {
-            let arguments = self.eval_arguments(items)?;
-            self.set_location(at);
-            return Ok(self.call_method(&class, sym!("__record__"), arguments));
-        }
         let class = self.classes_of(&class).pop().unwrap_or_else(|| self.libraries.record.clone());
         self.set_location(at);
         let object = self.new_object(class);
@@ -224,7 +225,10 @@ impl Interpreter {
                     object.put(CellKey::Name(*name), value);
                 }
                 Item::SpreadMap(base) => {
-                    let base = self.eval(base)?;
+                    let mut base = self.eval(base)?;
+                    if base.objects().any(|one| !one.class.is_subclass_of(&object.class)) {
+                        base = self.coerce(base, &object.class.clone().into());
+                    }
                     for field in self.fields(&object.class).iter() {
                         let is_given = |item: &Item| matches!(item, Item::Named(name, _) if *name == field.name);
                         if !items.iter().any(is_given) {

@@ -33,6 +33,7 @@ impl Interpreter {
         let target = self.eval(&extension.target)?;
         let scope = self.new_scope(&self.scope.clone());
         let class = self.classes_of(&target).into_iter().find(|class| class.definition.is_some());
+        scope.put(CellKey::Name(sym!("__target__")), target.clone());
         scope.put(CellKey::Name(sym!("Self")), class.clone().map_or(target, Value::from));
         scope.put(
             CellKey::Name(sym!("__class__")),

@@ -19,6 +19,13 @@ pub fn owner_key() -> CellKey {
     CellKey::Name(sym!("__owner__"))
 }
 
+/// The cell of a member. A tuple keeps its members by position.
+pub fn member_key(object: &ObjectRef, name: Sym) -> CellKey {
+    let is_position = name.starts_with(|c: char| c.is_ascii_digit());
+    let position = || name.parse().ok().filter(|_| object.class.definition.is_none());
+    is_position.then(position).flatten().map_or(CellKey::Name(name), CellKey::Index)
+}
+
 fn is_callable(atom: &Atom) -> bool {
     matches!(atom, Atom::Function(_) | Atom::Primitive(_))
 }
@@ -46,14 +53,17 @@ impl Interpreter {
             Atom::Module(module) => self.module_member(module, name),
             Atom::Class(class) if class.definition.is_none() => self.member_or_subpath(class, name),
             Atom::Class(class) => self.class_member(class, name),
-            Atom::Generic(applied) => match &applied.kind {
-                GenericKind::Other(head) => self.member(head, name),
-                _ => self
-                    .classes_of(&atom.clone().into())
-                    .iter()
-                    .map(|class| self.member_of(&Atom::Class(class.clone()), name))
-                    .collect(),
-            },
+            Atom::Generic(applied) => {
+                let member = match &applied.kind {
+                    GenericKind::Other(head) => self.member(head, name),
+                    _ => self
+                        .classes_of(&atom.clone().into())
+                        .iter()
+                        .map(|class| self.member_of(&Atom::Class(class.clone()), name))
+                        .collect(),
+                };
+                self.frontend.bind_generic_type(member, atom)
+            }
             Atom::Tracked(_) if name.starts_with(|c: char| c.is_ascii_digit()) => self.index(
                 &atom.clone().into(),
                 &name.parse().map_or(Value::UNKNOWN, |at| Atom::Int(at).into()),
@@ -157,12 +167,7 @@ impl Interpreter {
     /// `None` if neither the object nor its class has the member.
     pub fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
-        let position = || name.parse().ok().filter(|_| object.class.definition.is_none());
-        let key = name
-            .starts_with(|c: char| c.is_ascii_digit())
-            .then(position)
-            .flatten()
-            .map_or(CellKey::Name(name), CellKey::Index);
+        let key = member_key(object, name);
         let cell = if is_dict { Value::UNSET } else { object.cell(key) };
         let own = cell.if_set();
         let value = match (cell.may_be_unset(), own.is_nothing()) {
@@ -296,7 +301,7 @@ impl Interpreter {
         let objects: Vec<_> = target.objects().collect();
         for &object in &objects {
             let receiver = Value::from(object.clone());
-            let key = CellKey::Name(name);
+            let key = member_key(object, name);
             let provided = self.model_member(&object.class, name).unwrap_or_default();
             if self
                 .call_hook(&provided, sym!("__set__"), vec![receiver.clone(), value.clone()])

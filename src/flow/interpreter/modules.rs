@@ -37,6 +37,11 @@ pub struct Modules {
     /// The modules that start a tree of declared modules, by file.
     pub roots: FxHashMap<usize, Rc<RuntimeModule>>,
     pub loading: usize,
+    /// How many lookups in glob imports are running inside one another.
+    glob_depth: usize,
+    /// The names that those have not found. Each is sought once until the outermost ends, since a
+    /// later search may find what a cycle or an unfinished module hid from this one.
+    glob_misses: Vec<(Rc<RuntimeModule>, Sym)>,
 }
 
 impl RuntimeModule {
@@ -68,6 +73,8 @@ impl Modules {
             by_folder: FxHashMap::default(),
             roots: FxHashMap::default(),
             loading: 0,
+            glob_depth: 0,
+            glob_misses: Vec::new(),
         }
     }
 
@@ -172,7 +179,9 @@ impl Interpreter {
         self.modules.all.push(module.clone());
         self.modules.loading += 1;
         let stack = std::mem::take(&mut self.call_stack);
+        let glob_depth = std::mem::take(&mut self.modules.glob_depth);
         self.run_statements(module, body.unwrap_or_default());
+        self.modules.glob_depth = glob_depth;
         self.call_stack = stack;
         self.modules.loading -= 1;
     }
@@ -223,9 +232,10 @@ impl Interpreter {
             module.glob_cache.borrow_mut().insert(name, Value::Nothing);
         }
         self.modules.loading += usize::from(is_top);
+        self.modules.glob_depth += 1;
         let mut found = Value::Nothing;
         for glob in globs.atoms().iter().rev() {
-            for from in self.force(glob.clone().into()).atoms() {
+            for from in self.glob_source(glob, name).atoms() {
                 found.join(&match from {
                     Atom::Module(module) => self.module_member(module, name),
                     Atom::Object(names) => names.get(name),
@@ -244,12 +254,33 @@ impl Interpreter {
             }
         }
         self.modules.loading -= usize::from(is_top);
+        self.modules.glob_depth -= 1;
         if is_top && found.is_nothing() && self.modules.is_loading() {
-            module.glob_cache.borrow_mut().remove(&name);
+            self.modules.glob_misses.push((module, name));
         } else if is_top {
             module.glob_cache.borrow_mut().insert(name, found.clone());
         }
+        if self.modules.glob_depth == 0 {
+            for (module, name) in self.modules.glob_misses.drain(..) {
+                module.glob_cache.borrow_mut().remove(&name);
+            }
+        }
         found
+    }
+
+    /// What a glob import takes its names from. A macro call is run only once, and defines no macro.
+    fn glob_source(&mut self, glob: &Atom, name: Sym) -> Value {
+        match glob {
+            Atom::Lazy(lazy) if matches!(*lazy.expr, Expr::Call(_)) => {
+                if name.ends_with('!') {
+                    return Value::Nothing;
+                }
+                let defined = self.force(glob.clone().into());
+                lazy.value.replace(Some(defined.clone()));
+                defined
+            }
+            _ => self.force(glob.clone().into()),
+        }
     }
 
     /// Resolves a name that is in no scope: a builtin or a library.

@@ -62,6 +62,8 @@ impl Interpreter {
                 return Ok(self.new_object(class.clone()).into());
             }
             (Operator::UnitStruct, [only]) => return Ok(only.clone()),
+            (Operator::CopyOrMove, [only]) => return Ok(self.copy_or_move(only)),
+            (Operator::Differs, [a, b]) => Some(!a.same_as(b)),
             (Operator::AddAssign, [Value::One(Atom::Object(all)), more])
                 if self.is_collection(all) && !all.class.is_subclass_of(&self.libraries.tuple) =>
             {

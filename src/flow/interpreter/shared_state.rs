@@ -12,8 +12,8 @@ use super::Interpreter;
 use super::entry_points::EntryPoint;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
-use super::value::Value;
-use crate::flow::ir::Span;
+use super::value::{Atom, Value};
+use crate::flow::ir::{Expr, Span};
 use crate::ledger::GapCode;
 
 /// Shared objects are looked for this far below the members of modules and classes.
@@ -71,12 +71,23 @@ impl Interpreter {
                 }
                 let cells = object.cells();
                 object.is_watched.set(cells.is_empty() && self.is_collection(&object));
-                if depth == 0 || object.class.definition.is_some() || self.is_collection(&object) {
-                    next.extend(cells.iter().flat_map(|(_, value)| value.objects()).cloned());
+                if depth == 0 || self.holds_own_data(&object) {
+                    for (_, value) in cells {
+                        // A static is evaluated on first use.
+                        let is_static = |atom: &Atom| matches!(atom, Atom::Lazy(lazy) if matches!(*lazy.expr, Expr::Typed(..)));
+                        let value = if value.any(is_static) { self.force(value) } else { value };
+                        next.extend(value.objects().cloned());
+                    }
                 }
             }
             level = next;
         }
+    }
+
+    fn holds_own_data(&self, object: &ObjectRef) -> bool {
+        object.class.definition.is_some()
+            || self.is_collection(object)
+            || self.models.list_contains("holding-types", &object.class.name)
     }
 
     fn shared_variable(&mut self, (object, key): SharedCell) -> Value {
@@ -92,8 +103,7 @@ impl Interpreter {
         }
         for (object, key, at) in std::mem::take(&mut self.summaries.global_cells) {
             // What a library's object holds, such as the latest row of a cursor, is its model's bookkeeping.
-            let is_own = object.class.definition.is_some()
-                || self.is_collection(&object)
+            let is_own = self.holds_own_data(&object)
                 || [&self.libraries.scope, &self.libraries.record]
                     .iter()
                     .any(|one| Rc::ptr_eq(one, &object.class));

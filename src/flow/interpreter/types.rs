@@ -55,6 +55,12 @@ impl Interpreter {
             Atom::Class(_) | Atom::Function(_) | Atom::BoundMethod(_) => {
                 applied(GenericKind::Other(atom.clone().into()))
             }
+            // The arguments of a type parameter are its bounds. One of the repository's own stands for it.
+            Atom::TypeParameter(_) => {
+                let bounds = arguments.iter().flat_map(|bound| self.classes_of(bound));
+                let own = bounds.into_iter().find(|bound| bound.definition.is_some());
+                own.map_or(atom.clone().into(), Value::from)
+            }
             Atom::Module(_) => Value::Nothing,
             other => other.clone().into(),
         };
@@ -164,9 +170,6 @@ impl Interpreter {
 
     /// Converts a value to a declared type.
     pub fn coerce(&mut self, value: Value, declared: &Value) -> Value {
-        if let Some(made) = self.frontend.convert_by_object(self, &value, declared) {
-            return made;
-        }
         let declared = self
             .unwrap_transparent_type(declared)
             .filter(|atom| matches!(atom, Atom::Class(_) | Atom::Generic(_)));

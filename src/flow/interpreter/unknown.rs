@@ -23,6 +23,15 @@ impl Interpreter {
         receiver: &Value,
         arguments: &Arguments,
     ) -> Value {
+        // A query that a library wraps most likely stays that query.
+        if receiver.is_nothing()
+            && origin.is_some_and(|origin| {
+                origin.contains('.') && !self.may_store(origin, arguments.is_discarded)
+            })
+            && let Some(query) = self.call_hook(&arguments.at(0), sym!("__handed_on__"), Vec::new())
+        {
+            return query;
+        }
         let given = arguments.all();
         // The arguments of a lookup select its result, but do not flow into it.
         let is_lookup = origin.is_some_and(|origin| {

@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
+use super::{Lowering, SourceFile};
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::class::{Member, RuntimeClass};
@@ -22,6 +25,16 @@ pub trait Frontend: Sync {
     fn grammar(&self) -> &'static Grammar;
 
     fn lower(&self, text: &str, file: u32, with_tests: bool) -> Module;
+
+    /// How to lower these files, in a language where one of them can change what another's syntax means.
+    fn joint_lowering(
+        &self,
+        _files: &[SourceFile],
+        _library_roots: &FxHashMap<String, usize>,
+        _with_tests: bool,
+    ) -> Option<Lowering> {
+        None
+    }
 
     /// The class that a build would generate from a schema.
     fn lower_generated_class(&self, _class: &GeneratedClass) -> Expr {
@@ -117,6 +130,21 @@ pub trait Frontend: Sync {
         None
     }
 
+    /// The value that a wrapper hands a call on to, although every value has a method of that name.
+    fn forwarding_target(
+        &self,
+        _it: &mut Interpreter,
+        _wrapper: &Atom,
+        _name: Sym,
+    ) -> Option<Value> {
+        None
+    }
+
+    /// Tells a function that is looked up on a type with arguments what those are.
+    fn bind_generic_type(&self, member: Value, _generic_type: &Atom) -> Value {
+        member
+    }
+
     /// The value of a member that neither an object nor its class has.
     fn missing_member(&self, _object: &ObjectRef, _name: Sym) -> Option<Value> {
         None
@@ -200,16 +228,6 @@ pub trait Frontend: Sync {
     }
 
     // Types
-
-    /// Converts a value by a declared type that is not a class, such as one that a macro makes.
-    fn convert_by_object(
-        &self,
-        _it: &mut Interpreter,
-        _value: &Value,
-        _declared: &Value,
-    ) -> Option<Value> {
-        None
-    }
 
     /// Converts a value to a declared class. Returns the converted part, and the part that the type must give a shape.
     fn convert(&self, _it: &mut Interpreter, value: Value, _declared: &Value) -> (Value, Value) {

@@ -7,7 +7,18 @@ mod rust;
 
 pub use frontend::Frontend;
 
+use rustc_hash::FxHashMap;
+
 use super::ir::Module;
+
+pub struct SourceFile<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub package: usize,
+}
+
+/// Lowers a file, given its text and its index.
+pub type Lowering = Box<dyn Fn(&str, u32) -> Module + Sync>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -35,6 +46,17 @@ impl Language {
     /// A digest of a file's syntax, whatever its layout and its comments. `None` if it cannot be parsed.
     pub fn digest(self, text: &str) -> Option<u64> {
         self.frontend().grammar().digest(text)
+    }
+
+    /// How to lower each of these files.
+    pub fn lowering(
+        self,
+        files: &[SourceFile],
+        library_roots: &FxHashMap<String, usize>,
+        with_tests: bool,
+    ) -> Lowering {
+        let joint = self.frontend().joint_lowering(files, library_roots, with_tests);
+        joint.unwrap_or(Box::new(move |text, file| self.lower(text, file, with_tests)))
     }
 
     /// `file` is the file index that the module's spans will carry.

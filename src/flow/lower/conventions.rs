@@ -1,5 +1,6 @@
 //! What lowering must know of libraries. `grammars/code.toml` explains each key.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -23,6 +24,24 @@ pub struct Python {
 #[derive(Deserialize)]
 pub struct Rust {
     pub code_options: Vec<String>,
+    pub path_options: BTreeMap<String, Vec<String>>,
+    pub deriving_attributes: BTreeMap<String, String>,
+    pub companions: Vec<Companion>,
+    pub returning_macros: Vec<String>,
+    pub failing_macros: Vec<String>,
+    pub unwrapping_methods: Vec<String>,
+    pub borrowing_methods: Vec<String>,
+    pub locking_methods: Vec<String>,
+    pub entry_methods: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Companion {
+    pub derive: String,
+    pub name: String,
+    pub base: String,
+    #[serde(default)]
+    pub has_fields: bool,
 }
 
 #[derive(Deserialize)]

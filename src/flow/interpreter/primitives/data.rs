@@ -154,6 +154,7 @@ pub const ALL: &[Primitive] = &[
         let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
         copies.into_iter().collect()
     }),
+    Primitive("owned_copy", |it, a| it.owned_copy(&a.at(0))),
     Primitive("deep_copy", |it, a| Copier::including_globals().copy_value(&a.at(0), &mut it.heap)),
     Primitive("clear_entries", |it, a| {
         mutate_each_object(it, &a, |it, all| {

@@ -52,12 +52,21 @@ impl Interpreter {
                 .value
                 .atoms()
                 .iter()
+                .filter(|atom| matches!(atom, Atom::Function(own) if own.model_name.is_none()))
                 .filter(|atom| self.accepts_arguments(atom, &arguments) == Some(true))
                 .cloned()
                 .collect();
             if !fitting.is_nothing() {
                 return self.call(&fitting, arguments);
             }
+        }
+        // A derive may have written the conversion.
+        if let Some(hook) = self.find_member(&class, sym!("__from__")) {
+            return self.call_with_receiver(
+                &hook.value,
+                Some(class.into()),
+                Arguments::of(vec![own]),
+            );
         }
         // A library's object is converted to the declared type in an unknown way.
         if object.class.definition.is_none()

@@ -1,13 +1,16 @@
 //! The front end for Rust.
 
 mod convert;
+mod copies;
 mod lower;
 mod modules;
 mod traits;
 
 use std::rc::Rc;
 
-use super::Frontend;
+use rustc_hash::FxHashMap;
+
+use super::{Frontend, Lowering, SourceFile};
 use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
@@ -33,7 +36,19 @@ impl Frontend for Rust {
     }
 
     fn lower(&self, text: &str, file: u32, with_tests: bool) -> Module {
-        lower::lower(text, file, with_tests)
+        let mut macros = lower::Macros::default();
+        macros.add_file(text, file, false);
+        lower::lower(text, file, with_tests, &macros)
+    }
+
+    fn joint_lowering(
+        &self,
+        files: &[SourceFile],
+        library_roots: &FxHashMap<String, usize>,
+        with_tests: bool,
+    ) -> Option<Lowering> {
+        let macros = lower::Macros::of(files, library_roots);
+        Some(Box::new(move |text, file| lower::lower(text, file, with_tests, &macros)))
     }
 
     fn folder_file(&self) -> Option<&'static str> {
@@ -105,6 +120,15 @@ impl Frontend for Rust {
         traits::deref_target(it, object)
     }
 
+    fn forwarding_target(&self, it: &mut Interpreter, wrapper: &Atom, name: Sym) -> Option<Value> {
+        let Atom::Object(wrapper) = wrapper else { return None };
+        traits::forwarding_target(it, wrapper, name)
+    }
+
+    fn bind_generic_type(&self, member: Value, generic_type: &Atom) -> Value {
+        traits::bind_generic_type(&member, generic_type)
+    }
+
     /// A library's wrapper type is treated as the value inside it.
     fn missing_member(&self, object: &ObjectRef, name: Sym) -> Option<Value> {
         (&*name == "0").then(|| object.clone().into())
@@ -170,18 +194,6 @@ impl Frontend for Rust {
         true
     }
 
-    fn convert_by_object(
-        &self,
-        it: &mut Interpreter,
-        value: &Value,
-        declared: &Value,
-    ) -> Option<Value> {
-        let maker = declared.objects().next()?.clone().into();
-        Some(
-            it.call_hook(&maker, sym!("__convert__"), vec![value.clone()]).unwrap_or(value.clone()),
-        )
-    }
-
     fn convert(&self, it: &mut Interpreter, value: Value, declared: &Value) -> (Value, Value) {
         let (mut made, mut untyped) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
@@ -195,6 +207,14 @@ impl Frontend for Rust {
     }
 
     fn deserialize_as_foreign(&self, it: &mut Interpreter, data: Value, declared: &Value) -> Value {
-        it.coerce(data, declared)
+        let class = it.classes_of(declared).pop();
+        match class.and_then(|class| it.find_member(&class, sym!("__deserialize__"))) {
+            Some(hook) => it.call_with_receiver(
+                &hook.value,
+                Some(declared.clone()),
+                Arguments::of(vec![data]),
+            ),
+            None => it.coerce(data, declared),
+        }
     }
 }

@@ -72,17 +72,31 @@ pub fn module_member(
 /// `super`, `crate`, or the name of another crate.
 pub fn free_name(it: &mut Interpreter, name: Sym) -> Value {
     let mut module = it.module.clone();
-    if name == sym!("super") {
+    if let Some(name) = name.strip_suffix("::").map(Sym::new) {
+        let is_holder = |atom: &Atom| !matches!(atom, Atom::Function(_) | Atom::BoundMethod(_));
+        let found = it.look_up_in_scopes(name).filter(is_holder);
+        let found = it.or_glob_member(found, &module, name).filter(is_holder);
+        return if found.is_nothing() { it.look_up_external(name) } else { found };
+    } else if name == sym!("super") {
         return module.parent.clone().map_or(Value::UNKNOWN, |parent| Atom::Module(parent).into());
-    } else if name == sym!("crate") {
-        while let Some(parent) = module.parent.clone() {
-            module = parent;
-        }
+    }
+    while let Some(parent) = module.parent.clone() {
+        module = parent;
+    }
+    if name == sym!("crate") {
         return Atom::Module(module).into();
+    } else if let Some(&file) = it.program.library_roots.get(&*name) {
+        return Atom::Module(root_module(it, file)).into();
+    } else if name.starts_with('#') {
+        return Value::UNKNOWN;
     }
-    match it.program.library_roots.get(&*name) {
-        Some(&file) => Atom::Module(root_module(it, file)).into(),
-        None if name.starts_with('#') => Value::UNKNOWN,
-        None => it.library_class(&name).into(),
+    // `#[macro_use] extern crate` brings a library's macros, attributes and derives into every module.
+    for library in module.scope.get(sym!("__macro_use__")).strings() {
+        let library = it.library_class(&library);
+        let found = it.modelled_member(&library, name);
+        if found.any(|atom| !matches!(atom, Atom::Class(class) if !class.is_type())) {
+            return found;
+        }
     }
+    it.library_class(&name).into()
 }

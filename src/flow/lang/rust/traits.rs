@@ -1,9 +1,12 @@
 //! Traits: `Self`, calls through a trait, and `Deref`.
 
+use std::rc::Rc;
+
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::class::Member;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
+use crate::flow::interpreter::types::type_arguments_of;
 use crate::flow::interpreter::value::{Atom, Closure, Value};
 use crate::flow::ir::{Binding, ClassKind};
 use crate::flow::sym::{Sym, sym};
@@ -37,12 +40,45 @@ pub fn bind_types(
     }
     let Some(receiver) = receiver else { return };
     let owner = it.classes_of(&closure.scope.get(sym!("Self"))).pop();
-    if owner.is_none_or(|owner| owner.kind() == Some(ClassKind::Interface)) {
+    if receiver.any(|atom| matches!(atom, Atom::Generic(_))) {
+        let target = closure.scope.get(sym!("__target__"));
+        for (own, given) in type_arguments_of(&target).iter().zip(type_arguments_of(&receiver)) {
+            if let Value::One(Atom::TypeParameter(name)) = own {
+                scope.put(CellKey::Name(*name), given);
+            }
+        }
+        scope.put(CellKey::Name(sym!("Self")), receiver);
+        return;
+    } else if owner.is_none_or(|owner| owner.kind() == Some(ClassKind::Interface)) {
         scope.put(CellKey::Name(sym!("Self")), it.types_of(&receiver));
     }
     if !receiver.any(|atom| matches!(atom, Atom::Class(_))) {
         arguments.positional.insert(0, receiver);
     }
+}
+
+/// Makes `Type<A>` the receiver of `Type::<A>::function`.
+pub fn bind_generic_type(member: &Value, generic_type: &Atom) -> Value {
+    let bound =
+        |function: Value| Atom::BoundMethod(Rc::new((function, generic_type.clone().into())));
+    let one = |atom: &Atom| match atom {
+        Atom::BoundMethod(parts) => bound(parts.0.clone()),
+        Atom::Function(closure) if closure.model_name.is_some() => bound(atom.clone().into()),
+        other => other.clone(),
+    };
+    member.atoms().iter().map(one).collect()
+}
+
+/// The `Deref` target of a wrapper, if it has a method of its own that the one of every value would hide.
+pub fn forwarding_target(it: &mut Interpreter, wrapper: &ObjectRef, name: Sym) -> Option<Value> {
+    wrapper.class.definition.as_ref()?;
+    blanket_method(it, name).filter(|_| &*name != "deref" && &*name != "clone")?;
+    if it.find_member(&wrapper.class, name).is_some() {
+        return None;
+    }
+    let inner = deref_target(it, wrapper)?;
+    let has_own = inner.objects().any(|one| it.find_member(&one.class, name).is_some());
+    has_own.then_some(inner)
 }
 
 /// A method of a trait that every type has.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{CodeAnalysis, CodeBinder};
 use crate::catalog::Hop;
 use crate::flow::findings::Flow;
-use crate::flow::{Language, Module, SkippedCode, Span};
+use crate::flow::{Lowering, Module, SkippedCode, Span};
 use crate::ledger::{Evidence, Gap, GapCode, Position, Text};
 use crate::text::Source;
 use crate::text::secrets;
@@ -24,13 +24,8 @@ impl CodeFile {
     }
 
     /// Lowers the file, with a gap for each function or statement that is skipped.
-    pub fn lower(
-        mut self,
-        language: Language,
-        index: usize,
-        with_tests: bool,
-    ) -> (Self, Module, Vec<Gap>) {
-        let mut module = language.lower(&self.source.text, index as u32, with_tests);
+    pub fn lower(mut self, lowering: &Lowering, index: usize) -> (Self, Module, Vec<Gap>) {
+        let mut module = lowering(&self.source.text, index as u32);
         self.literals = std::mem::take(&mut module.literals);
         let gap = |fault: &SkippedCode| {
             let (first, last) = (

@@ -40,17 +40,23 @@ impl CodeInput<'_> {
             entry_model: start,
             with_tests,
         } = self;
-        let lower = |(index, &(file, package)): (usize, &(&File, usize))| {
-            let (code, unread) = match open(file) {
-                Ok(code) => (code, None),
-                Err(gap) => (empty(file), Some(*gap)),
-            };
-            let (code, module, mut gaps) = code.lower(language, index, with_tests);
+        let read = |&(file, _): &(&File, usize)| match open(file) {
+            Ok(code) => (code, None),
+            Err(gap) => (empty(file), Some(*gap)),
+        };
+        let opened: Vec<_> = files.par_iter().map(read).collect();
+        let sources = files.iter().zip(&opened).map(|(&(file, package), (code, _))| {
+            flow::SourceFile { path: &file.path, text: &code.source.text, package }
+        });
+        let lowering = language.lowering(&sources.collect::<Vec<_>>(), &libraries, with_tests);
+        let lower = |(index, (code, unread)): (usize, (CodeFile, Option<Gap>))| {
+            let (file, package) = files[index];
+            let (code, module, mut gaps) = code.lower(&lowering, index);
             gaps.extend(unread);
             (code, (flow::File { path: file.path.to_string(), module, package }, gaps))
         };
         let (mut code, (lowered, gaps)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            files.par_iter().enumerate().map(lower).unzip();
+            opened.into_par_iter().enumerate().map(lower).unzip();
         let attach = |&file: &&File| {
             let (path, file) = (file.path.to_string(), file.clone());
             ResourceFile { path, read: Box::new(move || Some(open(&file).ok()?.source.text)) }

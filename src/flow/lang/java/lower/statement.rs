@@ -55,15 +55,17 @@ impl JavaLowerer<'_> {
             "return_statement" => Expr::Return(value(self)),
             "throw_statement" => Expr::Raise(value(self)),
             "yield_statement" => Expr::Break(value(self)),
-            // A labelled jump may leave an outer loop, so it is lowered as a break that may or may
-            // not happen.
-            "break_statement" | "continue_statement" if !all.is_empty() => {
-                Expr::if_else(Expr::Unknown, break_with(Expr::Null), Expr::Null)
+            "break_statement" | "continue_statement" if let Some(&label) = all.first() => {
+                Expr::Leave(self.label(kind(node), label), Box::new(Expr::Null))
             }
             "break_statement" => break_with(Expr::Null),
             "continue_statement" => Expr::Continue,
             "if_statement" => self.if_statement(node),
-            "labeled_statement" | "synchronized_statement" => self.statement(*all.last()?),
+            "labeled_statement" => Expr::Labelled(
+                self.label("break_statement", *all.first()?),
+                Box::new(self.statement(*all.last()?)),
+            ),
+            "synchronized_statement" => self.statement(*all.last()?),
             "while_statement" | "do_statement" | "for_statement" => {
                 self.scoped(|it| it.loop_statement(node))
             }
@@ -120,13 +122,27 @@ impl JavaLowerer<'_> {
         }
     }
 
+    /// A label names two places: where `break` goes, and where `continue` does.
+    fn label(&self, jump: &str, name: Node) -> Sym {
+        Sym::new(&format!("{jump} {}", self.source(name)))
+    }
+
+    fn loop_body(&mut self, node: Node) -> Expr {
+        let body = self.child_statement(node, "body");
+        let labelled = node.parent().filter(|&parent| kind(parent) == "labeled_statement");
+        match labelled.and_then(|parent| parent.named_child(0)) {
+            Some(name) => Expr::Labelled(self.label("continue_statement", name), Box::new(body)),
+            None => body,
+        }
+    }
+
     fn loop_statement(&mut self, node: Node) -> Expr {
         let mut all = self.child_statements(node, "init");
         let since = self.state.accesses.len();
         let test = field(node, "condition").map(|condition| {
             Expr::if_else(self.expr(condition), Expr::Null, break_with(Expr::Null))
         });
-        let mut round = vec![self.child_statement(node, "body")];
+        let mut round = vec![self.loop_body(node)];
         round.extend(self.child_statements(node, "update"));
         let place = if kind(node) == "do_statement" { round.len() } else { 0 };
         round.splice(place..place, test);
@@ -145,7 +161,7 @@ impl JavaLowerer<'_> {
         let since = self.state.accesses.len();
         let typed =
             Expr::assign(Pattern::Name(name), self.typed(Expr::Name(name), field(node, "type")));
-        let body = Expr::Block(vec![typed, self.child_statement(node, "body")]);
+        let body = Expr::Block(vec![typed, self.loop_body(node)]);
         Some(Expr::Loop(Box::new(Loop {
             iteration: Some((pattern, over)),
             body,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::attribute::Attributes;
-use super::{RustLowerer, code_children, field, is_mut_ref, kind};
+use super::{RustLowerer, code_children, copy_or_move, field, is_mut_ref, kind};
 use crate::flow::ir::{Call, Expr, Function, Item, Loop, Operator, Pattern, Span};
-use crate::flow::lower::{chain_link_span, concat_parts, named_children, unescape};
+use crate::flow::lower::{concat_parts, named_children, unescape};
 use crate::flow::sym::{Sym, sym};
 
 impl RustLowerer<'_> {
@@ -20,11 +20,24 @@ impl RustLowerer<'_> {
         lowered
     }
 
+    /// An expression whose value is passed on. If it names a place, a `Copy` type leaves its original there.
+    pub(super) fn moved(&mut self, node: Node) -> Expr {
+        let value = self.expr(node);
+        let is_place = match (kind(node), &value) {
+            ("identifier" | "self", Expr::Name(name)) => {
+                (name.starts_with('#') || *name == sym!("self")) && !self.is_reference(*name)
+            }
+            ("field_expression" | "index_expression" | "unary_expression", _) => true,
+            _ => false,
+        };
+        if is_place { copy_or_move(value) } else { value }
+    }
+
     /// The variables that `lower` declares go out of scope after it.
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.state.variables.len();
+        let outer = self.state.locals.variables.len();
         let lowered = lower(self);
-        self.state.variables.truncate(outer);
+        self.state.locals.variables.truncate(outer);
         lowered
     }
 
@@ -35,22 +48,23 @@ impl RustLowerer<'_> {
             Box::new(inner.map_or(Expr::Null, |inner| it.expr(inner)))
         };
         Some(match kind(node) {
-            "identifier" => self.identifier(self.name(node)),
+            "identifier" => self.identifier(self.variable_name(node)),
             "self" => Expr::Name(sym!("self")),
+            "scoped_identifier" if self.standard_variant(node) == Some("None") => Expr::Null,
             "scoped_identifier" => self.type_or_path(node),
             "boolean_literal" => Expr::Bool(self.source(node) == "true"),
             "integer_literal" => Expr::Int(self.source(node).parse().ok()?),
             "unit_expression" => Expr::Null,
             "string_literal" | "raw_string_literal" => self.string(node),
             "char_literal" => {
-                self.state.common.module.literals.push(at.start + 1..at.end.saturating_sub(1));
+                self.add_literal(at.start + 1..at.end.saturating_sub(1));
                 Expr::Str(Sym::new(self.source(node).trim_matches('\'')), at)
             }
             "field_expression" => {
                 let object = self.expr(field(node, "value")?);
                 let member = field(node, "field")?;
                 self.state.common.used_names.insert(self.name(member));
-                object.member(self.name(member), chain_link_span(at, node, member))
+                object.member(self.name(member), self.link_span(node, member))
             }
             "call_expression" => self.call(node)?,
             "generic_function" => {
@@ -64,22 +78,42 @@ impl RustLowerer<'_> {
             "reference_expression" => self.expr(field(node, "value")?),
             "try_expression" => Expr::Propagate(value(self)),
             "return_expression" => Expr::Return(value(self)),
-            "break_expression" => Expr::Break(value(self)),
-            "continue_expression" => Expr::Continue,
-            "block" => self.scoped(|it| it.block(node)),
+            "break_expression" => match self.label(node, "break") {
+                Some(label) => Expr::Leave(label, value(self)),
+                None => Expr::Break(value(self)),
+            },
+            "continue_expression" => match self.label(node, "continue") {
+                Some(label) => Expr::Leave(label, Box::new(Expr::Null)),
+                None => Expr::Continue,
+            },
+            "block" => {
+                let block = self.scoped(|it| it.block(node));
+                self.labelled(node, "break", block)
+            }
             // `return` and `?` exit only the block, so it is lowered as a closure call.
             "async_block" | "try_block" => {
-                let function = Function::closure(Vec::new(), *value(self), at);
-                Expr::call(Expr::Function(Arc::new(function)), Vec::new(), Span::NOWHERE)
+                let closure =
+                    self.capturing(node, |it| Some(Function::closure(Vec::new(), *value(it), at)))?;
+                Expr::call(closure, Vec::new(), Span::NOWHERE)
             }
-            "closure_expression" => self.scoped(|it| {
-                let parameters = it.parameters(field(node, "parameters"));
+            "closure_expression" => self.capturing(node, |it| {
+                let (parameters, prologue) = it.parameters(field(node, "parameters"));
                 let returns = field(node, "return_type").map(|node| it.type_or_path(node));
-                let function = Function::closure(parameters, it.expr(field(node, "body")?), at);
-                Some(Expr::Function(Arc::new(Function { returns, ..function })))
+                let body = it.function_body(prologue, field(node, "body")?);
+                Some(Function { returns, ..Function::closure(parameters, body, at) })
             })?,
             "tuple_expression" => Expr::Tuple(self.positional_items(node)),
-            "array_expression" => Expr::List(self.positional_items(node)),
+            "array_expression" if field(node, "length").is_some() => {
+                Expr::call(Expr::Name(sym!("__repeated__")), self.positional_items(node), at)
+            }
+            "array_expression" => {
+                let mut items = self.positional_items(node);
+                // Unlike a `Vec`, an array may be `Copy`.
+                if !items.is_empty() {
+                    items.push(Item::Named(sym!("__array__"), Expr::Bool(true)));
+                }
+                Expr::List(items)
+            }
             "struct_expression" => self.struct_literal(node)?,
             "index_expression" => match code_children(node)[..] {
                 [value, key] if kind(key) == "range_expression" => {
@@ -101,7 +135,7 @@ impl RustLowerer<'_> {
             "binary_expression" => self.binary(node)?,
             "range_expression" => self.operation(Operator::Other, node),
             "assignment_expression" => {
-                let value = self.expr(field(node, "right")?);
+                let value = self.moved(field(node, "right")?);
                 self.assignment(field(node, "left")?, value)
             }
             "compound_assignment_expr" => {
@@ -109,19 +143,27 @@ impl RustLowerer<'_> {
                 self.assignment(field(node, "left")?, value)
             }
             "let_condition" => {
-                let value = self.expr(field(node, "value")?);
-                Expr::Matches(Box::new(self.pattern(field(node, "pattern")?)), Box::new(value))
+                let (subject, written) = (field(node, "value")?, field(node, "pattern")?);
+                let value = self.expr(subject);
+                let pattern = self.borrowing_pattern(written, subject, Self::link);
+                Expr::Matches(Box::new(pattern), Box::new(value))
             }
             "let_chain" => self.operation(Operator::And, node),
             "if_expression" => {
                 let (condition, then) = self.condition_and_body(node, "consequence")?;
                 let otherwise =
                     field(node, "alternative").map_or(Expr::Null, |node| self.expr(node));
-                Expr::if_else(condition, then, otherwise)
+                let test = field(node, "condition").filter(|&test| kind(test) == "let_condition");
+                let absent = test.and_then(|test| {
+                    self.takes_any_some(field(test, "pattern")?).then_some(())?;
+                    self.known_to_be_none(field(test, "value")?)
+                });
+                Expr::if_else(condition, then, after(absent, otherwise))
             }
             "match_expression" => self.match_expr(node)?,
             "for_expression" | "while_expression" | "loop_expression" => {
-                self.scoped(|it| it.loop_expr(node))?
+                let repeated = self.scoped(|it| it.loop_expr(node))?;
+                self.labelled(node, "break", repeated)
             }
             _ => return None,
         })
@@ -131,35 +173,99 @@ impl RustLowerer<'_> {
         self.scoped(|it| Some((it.expr(field(node, "condition")?), it.expr(field(node, body)?))))
     }
 
+    /// A label names two places: where `break` goes, and where `continue` does.
+    fn label(&self, node: Node, jump: &str) -> Option<Sym> {
+        let label = node.named_child(0).filter(|&first| kind(first) == "label")?;
+        Some(Sym::new(&format!("{jump} {}", self.source(label))))
+    }
+
+    fn labelled(&self, node: Node, jump: &str, code: Expr) -> Expr {
+        match self.label(node, jump) {
+            Some(label) => Expr::Labelled(label, Box::new(code)),
+            None => code,
+        }
+    }
+
+    /// Lowers a closure. With `move`, it gets a scope of its own with the values that it takes.
+    fn capturing(
+        &mut self,
+        node: Node,
+        lower: impl FnOnce(&mut Self) -> Option<Function>,
+    ) -> Option<Expr> {
+        let since = self.state.common.accesses.len();
+        let closure = Expr::Function(Arc::new(self.scoped(lower)?));
+        if !node.children(&mut node.walk()).any(|token| kind(token) == "move") {
+            return Some(closure);
+        }
+        let (used, locals) = (&self.state.common.accesses[since..], &self.state.locals);
+        let mut steps = Vec::new();
+        for &(_, name) in &locals.variables {
+            let is_taken = used.iter().any(|(own, _)| *own == name)
+                && !self.is_reference(name)
+                && !locals.links.values().flatten().any(|place| place.root == name);
+            if is_taken {
+                steps.push(Expr::assign(Pattern::Name(name), copy_or_move(Expr::Name(name))));
+            }
+        }
+        steps.push(closure);
+        Some(Expr::Scoped(Box::new(Expr::Block(steps))))
+    }
+
     fn call(&mut self, node: Node) -> Option<Expr> {
-        let callee = field(node, "function")?;
+        let written = field(node, "function")?;
         let list = field(node, "arguments")?;
-        if matches!(self.source(callee), "Some" | "Ok") {
-            return Some(self.expr(*code_children(list).last()?));
+        let mut given = code_children(list);
+        given.retain(|&one| kind(one) != "attribute_item");
+        let is_path = kind(written).ends_with("identifier");
+        if is_path && matches!(self.standard_variant(written), Some("Some" | "Ok")) {
+            return Some(self.moved(*given.last()?));
+        } else if let Some(code) = self.exchange(node).or_else(|| self.for_each_in_place(node)) {
+            return Some(code);
         }
-        if let Some(taken) = self.take_or_replace(callee, &code_children(list)) {
-            return Some(taken);
+        let method = field(written, "function").filter(|_| kind(written) == "generic_function");
+        let name = field(method.unwrap_or(written), "field");
+        let at = name.map_or(self.at(node), |name| self.link_span(node, name));
+        let (mut callee, mut lent) = (self.expr(written), Default::default());
+        if let Expr::Member(receiver, ..) = &mut callee
+            && kind(written) == "field_expression"
+            && self.place(node).is_none()
+        {
+            self.lend(field(written, "value")?, receiver, true, &mut lent);
         }
-        let name = field(
-            field(callee, "function")
-                .filter(|_| kind(callee) == "generic_function")
-                .unwrap_or(callee),
-            "field",
-        );
-        let at = name.map_or(self.at(node), |name| chain_link_span(self.at(node), node, name));
-        let lent = code_children(list)
-            .into_iter()
-            .enumerate()
-            .filter(|&(_, one)| is_mut_ref(one))
-            .map(|(index, _)| index)
-            .collect();
-        Some(Expr::Call(Box::new(Call {
-            callee: self.expr(callee),
-            arguments: self.positional_items(list),
-            at,
-            is_discarded: false,
-            mut_arguments: lent,
-        })))
+        // `Vec::append` takes many elements, while models know the name as Python's, which takes one.
+        if let (Expr::Member(_, name, _), &[only]) = (&mut callee, &given[..])
+            && *name == sym!("append")
+            && is_mut_ref(only)
+        {
+            *name = sym!("append_all");
+        }
+        let mut arguments = Vec::new();
+        for &argument in &given {
+            let mut value = self.moved(argument);
+            self.lend(argument, &mut value, false, &mut lent);
+            arguments.push(Item::Positional(value));
+        }
+        let mut_arguments = (0..given.len()).filter(|&index| is_mut_ref(given[index])).collect();
+        let call = Call { callee, arguments, at, is_discarded: false, mut_arguments };
+        Some(self.with_lent(Expr::Call(Box::new(call)), lent))
+    }
+
+    /// Puts a call between the steps that lend it places, and those that write them back.
+    pub(super) fn with_lent(&mut self, call: Expr, [mut steps, after]: [Vec<Expr>; 2]) -> Expr {
+        if after.is_empty() {
+            return call;
+        }
+        let result = self.temporary(call, &mut steps);
+        steps.extend([Expr::Block(after), Expr::Name(result)]);
+        Expr::Block(steps)
+    }
+
+    /// `a.iter_mut().for_each(|b| …)` is a loop.
+    fn for_each_in_place(&mut self, call: Node) -> Option<Expr> {
+        let (over, "for_each", arguments) = self.method_parts(call)? else { return None };
+        let closure = *arguments.first().filter(|&&one| kind(one) == "closure_expression")?;
+        let pattern = field(closure, "parameters")?.named_child(0)?;
+        self.scoped(|it| it.rewriting_loop(pattern, over, field(closure, "body")?))
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {
@@ -186,7 +292,7 @@ impl RustLowerer<'_> {
                 }
                 ("shorthand_field_initializer" | "field_initializer", Some(value)) => {
                     let name = self.name(field(member, "field").unwrap_or(value));
-                    items.push(Item::Named(name, self.expr(value)));
+                    items.push(Item::Named(name, self.moved(value)));
                 }
                 _ => {}
             }
@@ -198,7 +304,7 @@ impl RustLowerer<'_> {
         ))
     }
 
-    fn block(&mut self, node: Node) -> Expr {
+    pub(super) fn block(&mut self, node: Node) -> Expr {
         let mut items = Vec::new();
         let mut steps = Vec::new();
         let all = code_children(node);
@@ -214,7 +320,7 @@ impl RustLowerer<'_> {
                     has_value = !self.source(statement).ends_with(';');
                     let value = statement.named_child(0).map(|inner| self.expr(inner));
                     steps.extend(
-                        value.map(|value| if has_value { value } else { value.discarded() }),
+                        value.map(|value| if has_value { value } else { discarded(value) }),
                     );
                 }
                 other if other.ends_with("_item") || other == "use_declaration" => {
@@ -222,7 +328,7 @@ impl RustLowerer<'_> {
                 }
                 _ => {
                     has_value = true;
-                    steps.push(self.expr(statement));
+                    steps.push(self.moved(statement));
                 }
             }
         }
@@ -234,20 +340,18 @@ impl RustLowerer<'_> {
     }
 
     fn let_declaration(&mut self, node: Node) -> Option<Expr> {
-        let mut value = field(node, "value").map_or(Expr::Null, |value| self.expr(value));
-        let target = field(node, "value")
-            .filter(|&value| is_mut_ref(value))
-            .and_then(|_| member_path_of(&value));
+        let (subject, written) = (field(node, "value"), field(node, "pattern")?);
+        let mut value = subject.map_or(Expr::Null, |value| self.moved(value));
         if let Some(declared) = field(node, "type") {
             value = Expr::Typed(Box::new(value), Box::new(self.type_or_path(declared)));
         }
         let otherwise = field(node, "alternative").map(|block| self.expr(block));
-        Some(match (self.pattern(field(node, "pattern")?), otherwise) {
-            (Pattern::Wildcard, _) => value.discarded(),
-            (Pattern::Name(name), None) if let Some(target) = target => {
-                self.state.aliases.push((name, target));
-                value
-            }
+        let pattern = match subject {
+            Some(subject) => self.borrowing_pattern(written, subject, Self::link),
+            None => self.pattern(written),
+        };
+        Some(match (pattern, otherwise) {
+            (Pattern::Wildcard, _) => discarded(value),
             (pattern, None) => Expr::assign(pattern, value),
             (pattern, Some(otherwise)) => Expr::if_else(
                 Expr::Matches(Box::new(pattern), Box::new(value)),
@@ -258,30 +362,51 @@ impl RustLowerer<'_> {
     }
 
     fn match_expr(&mut self, node: Node) -> Option<Expr> {
-        let subject = self.expr(field(node, "value")?);
-        let held = self.declare(sym!("match"));
-        let name = self.variable(sym!("match"))?;
+        let (subject, mut steps) = (field(node, "value")?, Vec::new());
+        let value = self.expr(subject);
+        let name = self.temporary(value, &mut steps);
         let mut arms = Vec::new();
         for arm in code_children(field(node, "body")?) {
             arms.extend(self.scoped(|it| {
                 let head = field(arm, "pattern")?;
-                let pattern = it.pattern(head.child(0)?);
+                let pattern = it.borrowing_pattern(head.child(0)?, subject, Self::link);
                 let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
                 tests.extend(field(head, "condition").map(|guard| it.expr(guard)));
-                Some((
-                    Expr::Operation(Operator::And, tests, Span::NOWHERE),
-                    it.expr(field(arm, "value")?),
-                ))
+                let absent = (it.source(head) == "None").then(|| it.known_to_be_none(subject));
+                let body = after(absent.flatten(), it.moved(field(arm, "value")?));
+                Some((Expr::Operation(Operator::And, tests, Span::NOWHERE), body))
             }));
         }
         // Some arm always matches.
-        let choice = Expr::If(arms, Box::new(Expr::Raise(Box::new(Expr::Null))));
-        Some(Expr::Block(vec![Expr::assign(held, subject), choice]))
+        steps.push(Expr::If(arms, Box::new(Expr::Raise(Box::new(Expr::Null)))));
+        Some(Expr::Block(steps))
+    }
+
+    /// Lowers a pattern, and links it to its subject, whose names it may shadow.
+    fn borrowing_pattern(
+        &mut self,
+        written: Node,
+        subject: Node,
+        link: fn(&mut Self, &Pattern, Node, Node),
+    ) -> Pattern {
+        let known = self.state.locals.variables.len();
+        let is_mut = written.prev_sibling().is_some_and(|one| kind(one) == "mutable_specifier");
+        let pattern = if is_mut { self.mutable_pattern(written) } else { self.pattern(written) };
+        let declared = self.state.locals.variables.split_off(known);
+        link(self, &pattern, written, subject);
+        self.state.locals.variables.extend(declared);
+        pattern
     }
 
     fn loop_expr(&mut self, node: Node) -> Option<Expr> {
-        let over = field(node, "value").map(|value| self.expr(value));
-        let pattern = field(node, "pattern").map(|pattern| self.pattern(pattern));
+        let mut iteration = None;
+        if let Some((written, over)) = field(node, "pattern").zip(field(node, "value")) {
+            if let Some(code) = self.rewriting_loop(written, over, field(node, "body")?) {
+                return Some(code);
+            }
+            let elements = self.expr(over);
+            iteration = Some((self.borrowing_pattern(written, over, Self::link_element), elements));
+        }
         let since = self.state.common.accesses.len();
         let body = match kind(node) {
             "while_expression" => {
@@ -290,11 +415,10 @@ impl RustLowerer<'_> {
             }
             _ => self.expr(field(node, "body")?),
         };
-        let carries = self.state.common.has_carried_dependency(since);
         Some(Expr::Loop(Box::new(Loop {
-            iteration: pattern.zip(over),
-            body,
-            has_carried_dependency: carries,
+            iteration,
+            body: self.labelled(node, "continue", body),
+            has_carried_dependency: self.state.common.has_carried_dependency(since),
         })))
     }
 
@@ -303,7 +427,7 @@ impl RustLowerer<'_> {
         let whole = self.at(node);
         if let Some((&first, &last)) = all.first().zip(all.last()) {
             let inside = self.at(first).start..self.at(last).end;
-            self.state.common.module.literals.push(inside);
+            self.add_literal(inside);
         }
         let piece = |piece: Node| {
             let text = self.source(piece);
@@ -314,11 +438,23 @@ impl RustLowerer<'_> {
     }
 }
 
-/// The names in `a.b.c`, if the expression is a variable or a member path.
-fn member_path_of(place: &Expr) -> Option<Vec<Sym>> {
-    match place {
-        Expr::Name(name) => Some(vec![*name]),
-        Expr::Member(holder, name, _) => Some([member_path_of(holder)?, vec![*name]].concat()),
-        _ => None,
+fn after(first: Option<Expr>, then: Expr) -> Expr {
+    match first {
+        Some(first) => Expr::Block(vec![first, then]),
+        None => then,
     }
+}
+
+/// Marks a statement's value as unused, also where its call stands among the steps that lend it places.
+fn discarded(mut statement: Expr) -> Expr {
+    let mut inner = &mut statement;
+    while let Expr::Propagate(within) = inner {
+        inner = within;
+    }
+    if let Expr::Block(steps) = inner
+        && let [.., Expr::Assign(_, call), Expr::Block(_), Expr::Name(_)] = &mut steps[..]
+    {
+        **call = std::mem::take(&mut **call).discarded();
+    }
+    statement.discarded()
 }

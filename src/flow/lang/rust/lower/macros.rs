@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::attribute::split_arguments;
-use super::{GRAMMAR, RustLowerer, code_children, field, kind};
+use super::{GRAMMAR, RustLowerer, code_children, field, kind, unmoved};
 use crate::flow::ir::{Expr, Item, Span};
+use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
@@ -31,6 +32,9 @@ impl RustLowerer<'_> {
     }
 
     pub(super) fn macro_call(&mut self, node: Node) -> Option<Expr> {
+        if let Some(expansion) = self.expanded_code(node) {
+            return Some(expansion);
+        }
         // Each level parses all that it holds again.
         self.state.common.is_too_deep |= self.state.macro_depth >= limits::CODE_MACROS
             || limits::nests_too_deeply(self.source(node).bytes());
@@ -40,7 +44,15 @@ impl RustLowerer<'_> {
         self.state.macro_depth += 1;
         let lowered = self.macro_call_inner(node);
         self.state.macro_depth -= 1;
-        lowered
+        let name = self.source(field(node, "macro")?).rsplit("::").next()?.trim();
+        let is_in = |names: &[String]| names.iter().any(|own| own == name);
+        if is_in(&CONVENTIONS.rust.returning_macros) {
+            Some(Expr::Return(Box::new(lowered?)))
+        } else if is_in(&CONVENTIONS.rust.failing_macros) {
+            Some(Expr::Propagate(Box::new(lowered?)))
+        } else {
+            lowered
+        }
     }
 
     fn macro_call_inner(&mut self, node: Node) -> Option<Expr> {
@@ -65,9 +77,11 @@ impl RustLowerer<'_> {
         // `"{name}"` reads a variable.
         let strings =
             groups.iter().flatten().filter(|&&token| kind(token).ends_with("string_literal"));
-        for piece in strings
+        for (string, piece) in strings
             .take(2)
-            .flat_map(|&string| self.source(string).split('{').skip(1))
+            .flat_map(|&string| {
+                self.source(string).split('{').skip(1).map(move |piece| (string, piece))
+            })
             .collect::<Vec<_>>()
         {
             let name = piece.split(['}', ':']).next().unwrap_or_default();
@@ -75,7 +89,8 @@ impl RustLowerer<'_> {
                 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
             let name = Sym::new(if is_name { name } else { continue });
             if !items.iter().any(|item| matches!(item, Item::Named(given, _) if *given == name)) {
-                items.push(Item::Named(name, self.identifier(name)));
+                let variable = self.marked_name(name, string);
+                items.push(Item::Named(name, self.identifier(variable)));
             }
         }
         // `write!(a, …)` is `a.write_fmt(format!(…))`.
@@ -85,11 +100,18 @@ impl RustLowerer<'_> {
             && let Item::Positional(target) = items.remove(0)
         {
             let text = Expr::call(Expr::Name(sym!("format!")), items, at);
-            return Some(Expr::call(
-                target.member(sym!("write_fmt"), at),
-                vec![Item::Positional(text)],
-                at,
-            ));
+            let (mut target, mut lent) = (unmoved(target), Default::default());
+            if let Some(&[only]) = groups.first().map(Vec::as_slice) {
+                self.lend(only, &mut target, true, &mut lent);
+            }
+            let write = target.member(sym!("write_fmt"), at);
+            return Some(self.with_lent(Expr::call(write, vec![Item::Positional(text)], at), lent));
+        }
+        // `vec![a; n]`.
+        let is_repeated =
+            matches!(&groups[..], [only] if only.iter().any(|&token| kind(token) == ";"));
+        if is_repeated && matches!(callee, Expr::Name(name) if name == sym!("vec!")) {
+            return Some(Expr::call(Expr::Name(sym!("__repeated__")), items, at));
         }
         Some(Expr::call(callee, items, at))
     }
@@ -132,9 +154,10 @@ impl RustLowerer<'_> {
         if parsed.root_node().has_error() || !self.state.common.enter() {
             return None;
         }
-        let items = RustLowerer { text: &text, offset: shift, state: self.state }
-            .items(parsed.root_node())
-            .0;
+        let items =
+            RustLowerer { text: &text, offset: shift, macros: self.macros, state: self.state }
+                .items(parsed.root_node())
+                .0;
         self.state.common.leave();
         Some(items)
     }
@@ -209,12 +232,13 @@ impl RustLowerer<'_> {
         let tree = GRAMMAR.parse(&text).filter(|tree| !tree.root_node().has_error())?;
         let list = field(field(tree.root_node().named_child(0)?, "value")?, "arguments")?;
         let shift = self.offset + start as i64 - ARGUMENT_WRAPPER.0.len() as i64;
-        let mut inner = RustLowerer { text: &text, offset: shift, state: self.state };
+        let mut inner =
+            RustLowerer { text: &text, offset: shift, macros: self.macros, state: self.state };
         let item = |node: Node| match field(node, "left").zip(field(node, "right")) {
             Some((name, value)) if kind(node) == "assignment_expression" => {
                 Item::Named(inner.name(name), inner.expr(value))
             }
-            _ => Item::Positional(inner.expr(node)),
+            _ => Item::Positional(inner.moved(node)),
         };
         Some(code_children(list).into_iter().map(item).collect())
     }
@@ -225,7 +249,7 @@ impl RustLowerer<'_> {
         groups
             .iter()
             .all(is_simple)
-            .then(|| groups.iter().map(|one| Item::Positional(self.expr(one[0]))).collect())
+            .then(|| groups.iter().map(|one| Item::Positional(self.moved(one[0]))).collect())
     }
 
     /// Guesses the code that a macro with custom syntax runs: one of its blocks, or what follows
@@ -257,7 +281,8 @@ impl RustLowerer<'_> {
         let (mut todo, mut items): (Vec<_>, _) = (groups.concat(), Vec::new());
         while let Some(token) = todo.pop() {
             todo.extend(code_children(token));
-            let name = (kind(token) == "identifier").then(|| self.variable(self.name(token)));
+            let name =
+                (kind(token) == "identifier").then(|| self.variable(self.variable_name(token)));
             items.extend(name.flatten().map(|name| Item::Positional(Expr::Name(name))));
         }
         vec![Item::Positional(Expr::call(Expr::Name(sym!("__unread__")), items, Span::NOWHERE))]
@@ -280,10 +305,12 @@ impl RustLowerer<'_> {
             let tree = GRAMMAR.parse(&text)?;
             let list = field(tree.root_node().named_child(0)?, "parameters");
             let shift = self.offset + rest[0].start_byte() as i64 - "fn f(".len() as i64;
-            let pattern = RustLowerer { text: &text, offset: shift, state: self.state }
-                .parameters(list)
-                .pop()?
-                .pattern;
+            let pattern =
+                RustLowerer { text: &text, offset: shift, macros: self.macros, state: self.state }
+                    .parameters(list)
+                    .0
+                    .pop()?
+                    .pattern;
             let body = self.reparse_expr(&rest[arrow + 1..arrow + 2 + length]);
             arms.push((Expr::Unknown, Expr::Block(vec![Expr::assign(pattern, value), body])));
             rest = &rest[arrow + 2 + length..];

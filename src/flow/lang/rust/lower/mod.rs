@@ -6,21 +6,34 @@
 mod attribute;
 mod expr;
 mod macros;
+mod own_macros;
 mod path;
 mod pattern;
+mod place;
+mod rules;
+mod tokens;
 
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
 use crate::flow::ir::{
-    Binding, Class, ClassKind, Expr, Field, Function, ImplBlock, Item, Module, Parameter, Pattern,
-    Span,
+    Binding, Class, ClassKind, Expr, Field, Function, ImplBlock, Item, Module, Operator, Parameter,
+    Pattern, Span,
 };
-use crate::flow::lower::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
+use crate::flow::lower::conventions::CONVENTIONS;
+use crate::flow::lower::{
+    FunctionSyntax, Grammar, LoweringState, chain_link_span, code_children, named_children,
+};
 use crate::flow::sym::{Sym, sym};
-use attribute::Attributes;
+use crate::limits;
+use attribute::{Attributes, late_derives, modelled_class, path_expr};
+use own_macros::Expansion;
+pub use own_macros::Macros;
+use place::Place;
 
 pub static GRAMMAR: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE.into()));
@@ -33,25 +46,38 @@ const FUNCTION_SYNTAX: FunctionSyntax = FunctionSyntax {
     wrapper: "",
 };
 
-pub fn lower(text: &str, file: u32, with_tests: bool) -> Module {
+pub fn lower(text: &str, file: u32, with_tests: bool, macros: &Macros) -> Module {
     let code = if with_tests { text } else { without_tests(text) };
     let end = code.len() as u32 + 1;
     let tests = (code.len() < text.len()).then_some(Span { file, start: end, end });
     GRAMMAR.lower(code, file, &FUNCTION_SYNTAX, |text, root| {
         let mut state = RustState {
             common: LoweringState::new(file),
-            variables: Vec::new(),
-            mut_parameters: Vec::new(),
-            aliases: Vec::new(),
+            locals: Locals::default(),
             generics: Vec::new(),
+            bounds: Vec::new(),
             imported: FxHashMap::default(),
+            functions: function_names(text, root),
             macro_depth: 0,
-            variable_count: 0,
+            expansion: None,
+            expansion_depth: 0,
+            expansion_count: 0,
+            expansion_budget: limits::EXPANDED_TOKENS,
             with_tests,
         };
-        let body = RustLowerer { text, offset: 0, state: &mut state }.items(root).0;
+        let body = RustLowerer { text, offset: 0, macros, state: &mut state }.items(root).0;
+        state
+            .common
+            .module
+            .literals
+            .extend(macros.literals.get(&file).into_iter().flatten().cloned());
         Module { tests_start: tests, ..state.common.finish(body) }
     })
+}
+
+fn function_names(text: &str, file: Node) -> FxHashSet<Sym> {
+    let functions = named_children(file).into_iter().filter(|&item| kind(item) == "function_item");
+    functions.filter_map(|item| text.get(field(item, "name")?.byte_range())).map(Sym::new).collect()
 }
 
 /// Cuts off a trailing test module. It is often half of the file, and need not be parsed.
@@ -73,25 +99,42 @@ struct RustLowerer<'t> {
     text: &'t str,
     /// The offset of `text` in the file. It is not zero when `text` is a macro's arguments.
     offset: i64,
+    macros: &'t Macros,
     state: &'t mut RustState,
 }
 
 struct RustState {
     common: LoweringState,
-    /// The variables in scope: each source name and its unique name.
-    variables: Vec<(Sym, Sym)>,
-    /// The variables that are `&mut` parameters.
-    mut_parameters: Vec<Sym>,
-    /// The variables that alias another variable or a member path in it.
-    aliases: Vec<(Sym, Vec<Sym>)>,
+    locals: Locals,
     /// The nesting depth of macro calls, each of which is parsed again.
     macro_depth: usize,
     generics: Vec<Sym>,
+    /// While a function's parameters are lowered: each type parameter, and the path of a trait that bounds it.
+    bounds: Vec<(Sym, String)>,
     /// The path of each name that a `use` has brought in, which may be a macro's too.
     imported: FxHashMap<Sym, Vec<Sym>>,
-    /// The number of variables declared in the current function.
-    variable_count: usize,
+    /// The names of the file's own functions.
+    functions: FxHashSet<Sym>,
+    /// Set while the expansion of a macro is lowered. Offsets are then in its text, and not in the file.
+    expansion: Option<Rc<Expansion>>,
+    expansion_depth: usize,
+    expansion_count: usize,
+    expansion_budget: usize,
     with_tests: bool,
+}
+
+/// The variables of the current function.
+#[derive(Default)]
+struct Locals {
+    /// Those in scope: each source name and its unique name.
+    variables: Vec<(Sym, Sym)>,
+    count: usize,
+    /// Those that are declared `mut`.
+    mutable: FxHashSet<Sym>,
+    /// Those that are `&mut` parameters.
+    mut_parameters: FxHashSet<Sym>,
+    /// Those that borrow a place, with that place if it is known.
+    links: FxHashMap<Sym, Option<Place>>,
 }
 
 fn kind(node: Node) -> &'static str {
@@ -104,8 +147,23 @@ fn field<'n>(node: Node<'n>, name: &str) -> Option<Node<'n>> {
 
 /// `&mut a`, as a type or as an expression.
 fn is_mut_ref(node: Node) -> bool {
-    kind(node).starts_with("reference_")
-        && code_children(node).into_iter().any(|part| kind(part) == "mutable_specifier")
+    kind(node).starts_with("reference_") && has_mut(node)
+}
+
+fn has_mut(node: Node) -> bool {
+    code_children(node).into_iter().any(|part| kind(part) == "mutable_specifier")
+}
+
+fn copy_or_move(value: Expr) -> Expr {
+    Expr::Operation(Operator::CopyOrMove, vec![value], Span::NOWHERE)
+}
+
+/// An argument or an element that turns out to be a target, and not a value.
+fn unmoved(value: Expr) -> Expr {
+    match value {
+        Expr::Operation(Operator::CopyOrMove, mut only, _) => only.pop().unwrap_or_default(),
+        other => other,
+    }
 }
 
 fn define_item(name: Sym, value: Expr) -> Expr {
@@ -121,12 +179,48 @@ impl<'t> RustLowerer<'t> {
         Sym::new(self.source(node).trim_start_matches("r#"))
     }
 
+    /// The name of a variable. One that a macro's template declares is apart from those of its caller.
+    fn variable_name(&self, node: Node) -> Sym {
+        self.marked_name(self.name(node), node)
+    }
+
+    fn marked_name(&self, name: Sym, node: Node) -> Sym {
+        match self.expansion_at(node.start_byte()) {
+            0 => name,
+            number => Sym::new(&format!("{name} {number}")),
+        }
+    }
+
+    fn shifted(&self, offset: usize) -> usize {
+        (offset as i64 + self.offset).max(0) as usize
+    }
+
+    fn expansion_at(&self, offset: usize) -> usize {
+        self.state.expansion.as_ref().map_or(0, |made| made.number_at(self.shifted(offset)))
+    }
+
     fn at(&self, node: Node) -> Span {
-        let place = |offset: usize| (offset as i64 + self.offset).max(0) as u32;
-        Span {
-            file: self.state.common.file,
-            start: place(node.start_byte()),
-            end: place(node.end_byte()),
+        self.span(node.byte_range())
+    }
+
+    fn span(&self, bytes: Range<usize>) -> Span {
+        let (start, end) = (self.shifted(bytes.start), self.shifted(bytes.end));
+        match &self.state.expansion {
+            Some(expansion) => expansion.span(start, end),
+            None => Span { file: self.state.common.file, start: start as u32, end: end as u32 },
+        }
+    }
+
+    /// The span of a call or a member in a chain.
+    fn link_span(&self, node: Node, name: Node) -> Span {
+        let whole = self.at(node);
+        if self.state.expansion.is_some() { whole } else { chain_link_span(whole, node, name) }
+    }
+
+    /// The literals of an expansion are recorded where they are written.
+    fn add_literal(&mut self, contents: Range<u32>) {
+        if self.state.expansion.is_none() {
+            self.state.common.module.literals.push(contents);
         }
     }
 
@@ -149,8 +243,19 @@ impl<'t> RustLowerer<'t> {
                 self.state.common.skip_node(node);
                 continue;
             }
-            let lowered = self.item(node, attributes);
-            if self.state.common.is_too_deep {
+            let call = node.named_child(0).filter(|_| kind(node) == "expression_statement");
+            let call = Some(call.unwrap_or(node)).filter(|&call| kind(call) == "macro_invocation");
+            let lowered = match call.and_then(|call| self.expanded_items(call)) {
+                Some((mut items, mut bound)) => {
+                    rest.append(&mut items);
+                    bindings.append(&mut bound);
+                    None
+                }
+                None => self.item(node, attributes),
+            };
+            if self.state.common.is_too_deep && self.state.expansion.is_some() {
+                break;
+            } else if self.state.common.is_too_deep {
                 self.state.common.skip_node(node);
                 continue;
             }
@@ -225,7 +330,11 @@ impl<'t> RustLowerer<'t> {
                 Expr::Function(Arc::new(Function { name: Some(name), generics, ..function }))
             }
             "struct_item" | "enum_item" | "trait_item" => {
-                Expr::Class(Arc::new(Class { generics, ..self.class(node, attributes)? }))
+                let companions = self.companions(node, &attributes);
+                let derives = late_derives(name, &attributes);
+                let class = Class { generics, ..self.class(node, attributes)? };
+                let own = define_item(name, Expr::Class(Arc::new(class)));
+                return Some(Expr::Block([own, derives].into_iter().chain(companions).collect()));
             }
             "mod_item" => {
                 let body = field(node, "body").map(|list| self.items(list).0);
@@ -246,6 +355,9 @@ impl<'t> RustLowerer<'t> {
                     ..Function::closure(parameters, body, Span::NOWHERE)
                 }))
             }
+            "extern_crate_declaration" if attributes.has_option("macro_use") => {
+                return Some(define_item(sym!("__macro_use__"), Expr::Str(name, Span::NOWHERE)));
+            }
             "extern_crate_declaration" => {
                 let alias = self.name(field(node, "alias")?);
                 return Some(define_item(alias, Expr::Module(0, vec![name]).lazy()));
@@ -255,18 +367,31 @@ impl<'t> RustLowerer<'t> {
         Some(define_item(name, value))
     }
 
+    /// The types that a struct's derives define beside it.
+    fn companions(&mut self, node: Node, attributes: &Attributes) -> Vec<Expr> {
+        let mut all = Vec::new();
+        for companion in &CONVENTIONS.rust.companions {
+            if attributes.derives(&companion.derive)
+                && let Some(mut class) = self.class(node, Attributes::default())
+            {
+                let source = Item::Named(sym!("source"), Expr::Name(class.name));
+                class.bases = vec![Item::Positional(modelled_class(&companion.base)), source];
+                class.name = Sym::new(&companion.name);
+                class.fields.retain(|_| companion.has_fields);
+                all.push(define_item(class.name, Expr::Class(Arc::new(class))));
+            }
+        }
+        all
+    }
+
     fn function(&mut self, node: Node, decorators: Vec<Expr>) -> Option<Function> {
-        let outer = std::mem::take(&mut self.state.variables);
-        let made = std::mem::take(&mut self.state.variable_count);
-        let borrowed = (
-            std::mem::take(&mut self.state.mut_parameters),
-            std::mem::take(&mut self.state.aliases),
-        );
-        let parameters = self.parameters(field(node, "parameters"));
+        let outer = std::mem::take(&mut self.state.locals);
+        self.state.bounds = self.bounds(node);
+        let (parameters, prologue) = self.parameters(field(node, "parameters"));
+        self.state.bounds.clear();
         let returns = field(node, "return_type").map(|node| self.type_or_path(node));
-        let body = field(node, "body").map(|body| self.expr(body));
-        (self.state.variables, self.state.variable_count) = (outer, made);
-        (self.state.mut_parameters, self.state.aliases) = borrowed;
+        let body = field(node, "body").map(|body| self.function_body(prologue, body));
+        self.state.locals = outer;
         let at = self.at(field(node, "name")?);
         Some(Function {
             returns,
@@ -276,15 +401,33 @@ impl<'t> RustLowerer<'t> {
         })
     }
 
-    fn parameters(&mut self, list: Option<Node>) -> Vec<Parameter> {
-        let mut all = Vec::new();
+    fn function_body(&mut self, mut prologue: Vec<Expr>, body: Node) -> Expr {
+        let body = self.moved(body);
+        if prologue.is_empty() {
+            return body;
+        }
+        prologue.push(body);
+        Expr::Block(prologue)
+    }
+
+    /// The parameters, and the code that must run before the body.
+    fn parameters(&mut self, list: Option<Node>) -> (Vec<Parameter>, Vec<Expr>) {
+        let (mut all, mut prologue) = (Vec::new(), Vec::new());
         for node in list.map(code_children).unwrap_or_default() {
             let written = field(node, "pattern").unwrap_or(node);
             let at = self.at(node);
             if kind(node) == "attribute_item" {
                 continue;
             } else if kind(node) == "self_parameter" || kind(written) == "self" {
-                all.push(Parameter::named(sym!("self"), at));
+                let name = sym!("self");
+                let is_mut_ref = has_mut(node) && self.source(node).starts_with('&');
+                if is_mut_ref {
+                    self.state.locals.mut_parameters.insert(name);
+                } else if has_mut(node) {
+                    prologue
+                        .push(Expr::assign(Pattern::Name(name), copy_or_move(Expr::Name(name))));
+                }
+                all.push(Parameter { is_mut_ref, ..Parameter::named(name, at) });
                 continue;
             }
             let words = self.source(written).split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -292,9 +435,20 @@ impl<'t> RustLowerer<'t> {
             let declared = field(node, "type").filter(|_| kind(node) == "parameter");
             let is_lent = declared.is_some_and(is_mut_ref);
             let declared = declared.map(|node| self.type_or_path(node));
-            let pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
-            if let (Pattern::Name(unique_name), true) = (&pattern, is_lent) {
-                self.state.mut_parameters.push(*unique_name);
+            let mut pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
+            if is_lent && !matches!(pattern, Pattern::Name(_) | Pattern::Wildcard) {
+                let whole = self.new_variable();
+                self.link_to_variable(&pattern, whole);
+                let parts = std::mem::replace(&mut pattern, Pattern::Name(whole));
+                prologue.push(Expr::assign(parts, Expr::Name(whole)));
+            }
+            match pattern {
+                Pattern::Name(own) if is_lent => _ = self.state.locals.mut_parameters.insert(own),
+                // A closure's parameter may be a `&mut` without saying so.
+                Pattern::Name(own) if declared.is_none() && kind(node) == "identifier" => {
+                    self.state.locals.links.insert(own, None);
+                }
+                _ => {}
             }
             all.push(Parameter {
                 pattern,
@@ -303,12 +457,21 @@ impl<'t> RustLowerer<'t> {
                 ..Parameter::named(name, at)
             });
         }
-        all
+        (all, prologue)
     }
 
     fn class(&mut self, node: Node, attributes: Attributes) -> Option<Class> {
         let name = field(node, "name")?;
-        let derived = attributes.derived.into_iter().map(Item::Positional);
+        let implied = CONVENTIONS.rust.deriving_attributes.iter();
+        let implied =
+            implied.filter(|(own, _)| attributes.has_option(own) && kind(node) != "trait_item");
+        let implied: Vec<_> = implied.map(|(_, base)| modelled_class(base)).collect();
+        let derived = attributes
+            .derived
+            .iter()
+            .map(|path| path_expr(path))
+            .chain(implied)
+            .map(Item::Positional);
         let mut class = Class {
             name: self.name(name),
             generics: Vec::new(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tree_sitter::Node;
 
+use super::attribute::path_expr;
 use super::{RustLowerer, code_children, define_item, field, kind};
 use crate::flow::ir::{Expr, Item, Operator, Span};
 use crate::flow::sym::{Sym, sym};
@@ -13,7 +14,22 @@ pub fn path_head(name: Sym) -> Expr {
     if &*name == "self" { Expr::Module(1, Vec::new()) } else { Expr::Name(name) }
 }
 
+/// A variable's name without the number of the expansion that it is from.
+fn unmarked(name: Sym) -> Sym {
+    name.split_once(' ').map_or(name, |(written, _)| Sym::new(written))
+}
+
 impl RustLowerer<'_> {
+    /// Marks the start of a longer path if a function has that name, since the function cannot be meant.
+    fn holder(&self, head: Expr) -> Expr {
+        match head {
+            Expr::Name(name) if self.state.functions.contains(&name) => {
+                Expr::Name(Sym::new(&format!("{name}::")))
+            }
+            other => other,
+        }
+    }
+
     pub(super) fn imports(&mut self, node: Node, outer: &[Sym], all: &mut Vec<Expr>) {
         let text = self.text;
         let within = |inner: Option<Node>| {
@@ -44,7 +60,9 @@ impl RustLowerer<'_> {
         }
         let Some((&first, rest)) = path.split_first() else { return };
         self.state.common.module.imports.push((first.to_string(), self.at(node)));
-        let value = path_head(first).member_path(rest.iter().copied());
+        let is_alone = rest.is_empty() && kind(node) != "use_wildcard";
+        let head = if is_alone { path_head(first) } else { self.holder(path_head(first)) };
+        let value = head.member_path(rest.iter().copied());
         let name = alias.map_or(path[path.len() - 1], |alias| self.name(alias));
         if name.starts_with(char::is_lowercase) && !rest.is_empty() && kind(node) != "use_wildcard"
         {
@@ -72,7 +90,12 @@ impl RustLowerer<'_> {
             "identifier" | "type_identifier" | "crate" | "super" | "self" => {
                 let name = self.name(node);
                 if self.state.generics.contains(&name) {
-                    Expr::TypeParameter(name)
+                    let bounds = self.state.bounds.iter().filter(|(own, _)| *own == name);
+                    let bounds: Vec<_> = bounds.map(|(_, path)| path_expr(path)).collect();
+                    match bounds.is_empty() {
+                        true => Expr::TypeParameter(name),
+                        false => Expr::Generic(Box::new(Expr::TypeParameter(name)), bounds),
+                    }
                 } else {
                     path_head(name)
                 }
@@ -82,7 +105,10 @@ impl RustLowerer<'_> {
                 let name = self.name(field(node, "name")?);
                 self.state.common.used_names.insert(name);
                 match field(node, "path") {
-                    Some(path) => self.type_or_path(path).member(name, at),
+                    Some(path) => {
+                        let head = self.type_or_path(path);
+                        self.holder(head).member(name, at)
+                    }
                     None => Expr::Module(0, vec![name]),
                 }
             }
@@ -109,6 +135,20 @@ impl RustLowerer<'_> {
         })
     }
 
+    /// The traits without arguments that bound a function's type parameters.
+    pub(super) fn bounds(&self, function: Node) -> Vec<(Sym, String)> {
+        let lists = code_children(function).into_iter();
+        let lists = lists.filter(|&list| matches!(kind(list), "type_parameters" | "where_clause"));
+        let mut all = Vec::new();
+        for bounded in lists.flat_map(code_children) {
+            let Some(name) = field(bounded, "name").or(field(bounded, "left")) else { continue };
+            let traits = field(bounded, "bounds").map(code_children).unwrap_or_default();
+            let traits = traits.into_iter().filter(|&one| kind(one).ends_with("type_identifier"));
+            all.extend(traits.map(|one| (self.name(name), self.source(one).into())));
+        }
+        all
+    }
+
     pub(super) fn type_arguments(&mut self, node: Node) -> Vec<Expr> {
         let all = field(node, "type_arguments").map(code_children).unwrap_or_default();
         all.into_iter()
@@ -118,20 +158,10 @@ impl RustLowerer<'_> {
     }
 
     /// A variable, or else an item.
-    pub(super) fn identifier(&mut self, name: Sym) -> Expr {
-        match self.variable(name) {
-            Some(unique_name) => match self
-                .state
-                .aliases
-                .iter()
-                .find(|(own, _)| *own == unique_name)
-                .map(|found| found.1.clone())
-            {
-                Some(path) => {
-                    self.state.common.read_variable(path[0]).member_path(path[1..].iter().copied())
-                }
-                None => self.state.common.read_variable(unique_name),
-            },
+    pub(super) fn identifier(&mut self, marked: Sym) -> Expr {
+        let name = unmarked(marked);
+        match self.variable(marked) {
+            Some(unique_name) => self.state.common.read_variable(unique_name),
             None if &*name == "None" => Expr::Null,
             None => {
                 self.state.common.used_names.insert(name);
@@ -145,8 +175,10 @@ impl RustLowerer<'_> {
         }
     }
 
-    pub(super) fn variable(&self, name: Sym) -> Option<Sym> {
-        self.state.variables.iter().rev().find(|(written, _)| *written == name).map(|found| found.1)
+    /// A macro that is defined in a function also sees the variables of that function.
+    pub(super) fn variable(&self, marked: Sym) -> Option<Sym> {
+        let find = |name| self.state.locals.variables.iter().rfind(|(written, _)| *written == name);
+        find(marked).or_else(|| find(unmarked(marked))).map(|found| found.1)
     }
 
     pub(super) fn operation(&mut self, operator: Operator, node: Node) -> Expr {
@@ -156,6 +188,6 @@ impl RustLowerer<'_> {
 
     pub(super) fn positional_items(&mut self, list: Node) -> Vec<Item> {
         let all = code_children(list).into_iter().filter(|&one| kind(one) != "attribute_item");
-        all.map(|one| Item::Positional(self.expr(one))).collect()
+        all.map(|one| Item::Positional(self.moved(one))).collect()
     }
 }

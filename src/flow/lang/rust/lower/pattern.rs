@@ -2,11 +2,12 @@
 
 use tree_sitter::Node;
 
-use super::{RustLowerer, code_children, field, kind};
+use super::place::lost;
+use super::{RustLowerer, code_children, field, kind, unmoved};
 use crate::flow::ir::{Expr, Item, Pattern};
 use crate::flow::sym::Sym;
 
-impl RustLowerer<'_> {
+impl<'t> RustLowerer<'t> {
     pub(super) fn pattern(&mut self, node: Node) -> Pattern {
         if !self.state.common.enter() {
             return Pattern::Wildcard;
@@ -22,8 +23,9 @@ impl RustLowerer<'_> {
             "identifier" if self.source(node).starts_with(char::is_uppercase) => {
                 Pattern::Equals(self.expr(node))
             }
-            "identifier" | "shorthand_field_identifier" => self.declare(self.name(node)),
-            "mut_pattern" | "ref_pattern" | "reference_pattern" => self.pattern(*all.last()?),
+            "identifier" | "shorthand_field_identifier" => self.declare(self.variable_name(node)),
+            "mut_pattern" => self.mutable_pattern(*all.last()?),
+            "ref_pattern" | "reference_pattern" => self.pattern(*all.last()?),
             "tuple_pattern" | "slice_pattern" => {
                 let tokens = node.children(&mut node.walk()).collect::<Vec<_>>();
                 let members =
@@ -42,12 +44,12 @@ impl RustLowerer<'_> {
                 Pattern::Instance(self.type_or_path(all[0]), members)
             }
             "or_pattern" => {
-                let since = self.state.variables.len();
+                let since = self.state.locals.variables.len();
                 let first = self.pattern(*all.first()?);
-                let bound = self.state.variables[since..].to_vec();
+                let bound = self.state.locals.variables[since..].to_vec();
                 let mut others: Vec<_> = all[1..].iter().map(|&one| self.pattern(one)).collect();
                 // Each alternative binds the same variables.
-                let later = self.state.variables.split_off(since + bound.len());
+                let later = self.state.locals.variables.split_off(since + bound.len());
                 let same = |&(name, unique_name): &(Sym, Sym)| {
                     Some((unique_name, bound.iter().find(|(written, _)| *written == name)?.1))
                 };
@@ -71,7 +73,7 @@ impl RustLowerer<'_> {
             node.children(&mut node.walk()).filter(|&one| is_pattern_element(one)).collect();
         let (&class, members) = tokens.split_first()?;
         let mut members: Vec<_> = members.iter().map(|&one| self.pattern(one)).collect();
-        Some(match self.source(class).rsplit("::").next() {
+        Some(match self.standard_variant(class) {
             Some("Some" | "Ok") => Pattern::SomeOrOk(Box::new(members.pop()?)),
             Some("Err") => Pattern::Err(Box::new(members.pop()?)),
             _ => Pattern::Instance(
@@ -81,59 +83,61 @@ impl RustLowerer<'_> {
         })
     }
 
-    pub(super) fn declare(&mut self, name: Sym) -> Pattern {
-        self.state.variable_count += 1;
-        let unique_name = Sym::new(&format!("#{}", self.state.variable_count));
-        self.state.variables.push((name, unique_name));
+    /// The last name of a path, unless it is a variant of another enum than `Option` or `Result`.
+    pub(super) fn standard_variant(&self, path: Node) -> Option<&'t str> {
+        let mut names = self.source(path).rsplit("::").map(str::trim);
+        let last = names.next()?;
+        names
+            .next()
+            .is_none_or(|holder| matches!(holder, "Option" | "Result" | "anyhow"))
+            .then_some(last)
+    }
+
+    pub(super) fn mutable_pattern(&mut self, node: Node) -> Pattern {
+        let pattern = self.pattern(node);
+        if let Pattern::Name(name) = pattern {
+            self.state.locals.mutable.insert(name);
+        }
+        pattern
+    }
+
+    pub(super) fn new_variable(&mut self) -> Sym {
+        self.state.locals.count += 1;
+        let unique_name = Sym::new(&format!("#{}", self.state.locals.count));
         self.state.common.accesses.push((unique_name, true));
+        unique_name
+    }
+
+    fn declare(&mut self, name: Sym) -> Pattern {
+        let unique_name = self.new_variable();
+        self.state.locals.variables.push((name, unique_name));
         Pattern::Name(unique_name)
     }
 
-    pub(super) fn assignment(&mut self, left: Node, value: Expr) -> Expr {
+    pub(super) fn assignment(&mut self, left: Node, mut value: Expr) -> Expr {
+        let at = self.at(left);
+        if let Some(place) = self.write_target(left) {
+            // The target may make the entry that is then set.
+            let target = self.expr(left);
+            return Expr::Block(vec![target, self.write(&place, value, at), Expr::Null]);
+        }
         let target = self.expr(left);
-        // `*a = …` sets what `a` points at, which is known only for a parameter.
-        let is_through = kind(left) == "unary_expression"
-            && matches!(&target, Expr::Name(name) if !self.state.mut_parameters.contains(name) && **name != *"self");
-        let is_alias =
-            |it: &Self, name: &Sym| it.state.aliases.iter().any(|(_, path)| path[0] == *name);
-        let is_lost = is_through && !matches!(&target, Expr::Name(name) if is_alias(self, name));
+        let is_through = kind(left) == "unary_expression" && matches!(target, Expr::Name(_));
+        // A reference that is assigned itself no longer borrows the same place.
+        if let Expr::Name(name) = &target
+            && let Some(link) = self.state.locals.links.get_mut(name)
+        {
+            *link = None;
+        }
         let pattern = self.assignment_target(target);
-        let value =
-            match is_lost || matches!(pattern, Pattern::Wildcard) && kind(left) != "identifier" {
-                true => Expr::call(
-                    Expr::Name(Sym::new("__lost__")),
-                    vec![Item::Positional(value)],
-                    self.at(left),
-                ),
-                false => value,
-            };
+        if is_through || matches!(pattern, Pattern::Wildcard) && kind(left) != "identifier" {
+            value = lost(value, at);
+        }
         Expr::Block(vec![Expr::assign(pattern, value), Expr::Null])
     }
 
-    /// `a.take()`, `mem::take(&mut a)` and `mem::replace(&mut a, b)` give `a`, and set it.
-    pub(super) fn take_or_replace(&mut self, callee: Node, arguments: &[Node]) -> Option<Expr> {
-        let (place, other) = match (self.source(callee).trim_start_matches("std::"), arguments) {
-            ("mem::take", &[place]) => (place, None),
-            ("mem::replace", &[place, other]) => (place, Some(other)),
-            (_, []) if self.source(field(callee, "field")?) == "take" => {
-                (field(callee, "value")?, None)
-            }
-            _ => return None,
-        };
-        let inner =
-            if kind(place) == "reference_expression" { field(place, "value")? } else { place };
-        if !self.source(inner).chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) {
-            return None;
-        }
-        let old = self.expr(inner);
-        let held = self.declare(Sym::new("taken value"));
-        let result = self.identifier(Sym::new("taken value"));
-        let new = other.map_or(Expr::Unknown, |other| self.expr(other));
-        Some(Expr::Block(vec![Expr::assign(held, old), self.assignment(inner, new), result]))
-    }
-
     fn assignment_target(&mut self, target: Expr) -> Pattern {
-        match target {
+        match unmoved(target) {
             Expr::Name(name) => {
                 self.state.common.mark_mutated(name);
                 Pattern::Nonlocal(name)
@@ -143,7 +147,7 @@ impl RustLowerer<'_> {
                 Pattern::Member(*object, name, at)
             }
             Expr::Index(object, key, at) => Pattern::Index(*object, *key, at),
-            Expr::Tuple(items) => {
+            Expr::Tuple(items) | Expr::List(items) => {
                 let each = |item| {
                     if let Item::Positional(inner) = item {
                         self.assignment_target(inner)
