@@ -39,12 +39,13 @@ impl Ledger {
         self.edges.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     }
 
-    /// The names of tables and columns are declared, so only an email address is out of place there.
+    /// The names of tables and columns are declared, so only an email address or a long number is out of place there.
     fn values_in_names(&self) -> BTreeSet<String> {
         let mut values = BTreeSet::new();
         let mut note = |name: &str, is_declared: bool| {
             let others = if is_declared { "" } else { name };
             let ranges = secrets::email_addresses(name)
+                .chain(secrets::leading_number(name))
                 .chain(secrets::tokens(others))
                 .chain(secrets::spaced_numbers(others));
             values.extend(ranges.map(|range| name[range].to_owned()));

@@ -20,7 +20,7 @@ pub use line::{Side, redact_line};
 pub use literal::is_harmless_string;
 pub use names::{may_hold_value, redact_name};
 pub use notes::{redact_description, redact_property};
-pub use values::{email_addresses, spaced_numbers, tokens, without_values};
+pub use values::{email_addresses, leading_number, spaced_numbers, tokens, without_values};
 
 /// In code, and near a secret, a longer number is hidden.
 pub const SHOWN_DIGITS: usize = 3;

@@ -82,11 +82,15 @@ pub fn spaced_numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
         let has_date = groups.windows(3).any(|three| three == [4, 2, 2] || three == [2, 2, 4]);
         let is_grouped = groups.len() > 2 && !has_date && !number.contains(" - ");
         let is_dialled = number.starts_with('+') || number.starts_with('0') && groups[0] > 3;
-        // A PIVOT names its columns by values.
-        let is_whole =
-            start == 0 && groups.len() == 1 && (end == text.len() || text[end..].starts_with('_'));
-        ((is_grouped || is_dialled) && !is_in_name || is_whole).then_some(start..end)
+        ((is_grouped || is_dialled) && !is_in_name).then_some(start..end)
     })
+}
+
+/// The long number that a name is, or starts with. A PIVOT names its columns by values.
+pub fn leading_number(name: &str) -> Option<Range<usize>> {
+    let number = name.split('_').next()?.trim_matches('\'');
+    let is_long = number.len() >= 9 && number.bytes().all(|byte| byte.is_ascii_digit());
+    is_long.then(|| name.find(number)).flatten().map(|start| start..start + number.len())
 }
 
 /// Not the `login@host` of a URL, which may name a container.
@@ -162,7 +166,6 @@ mod tests {
             ("Send c8Vn3Qx6Lk1Wt9Rb4Hm7 or 9f86d081884c7d659a2feaa0", "Send … or …"),
             ("Call +44 7700 900123 or 078-05-1120.", "Call … or …."),
             ("From 2020-01-01 12:30 to 1000000000", "From 2020-01-01 12:30 to 1000000000"),
-            ("7700900123_total", "…_total"),
             ("alerts-c8Vn3Qx6Lk1Wt9Rb4Hm7", "alerts-…"),
             ("isOptedInToEmail, isAgeOver18AtSignUp", "isOptedInToEmail, isAgeOver18AtSignUp"),
             ("key ABCDIOSFODNN7EXAMPLE", "key …"),
