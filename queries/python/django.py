@@ -123,7 +123,9 @@ def django_reverse_relations(cls):
         for owner, name, field in django._reverse().get(django._table_name(cls), []):
             is_one, lower = is_instance(field, django.models.OneToOneField), name_of(owner).lower()
             said = [constant(field.__keywords__.get(key)) for key in ["related_name", "related_query_name"]]
-            said[0] = said[0] or constant(get_member(get_member(owner, "Meta"), "default_related_name"))
+            said[0] = said[0] or constant(
+                class_attributes(class_attributes(owner).get("Meta")).get("default_related_name")
+            )
             accessor, in_queries = [
                 one
                 and one.replace("%(class)s", lower)
@@ -153,7 +155,11 @@ def model_members_of(self):
     place = inferred(table(own_name)) if is_subclass(self, django.models.Guessed) else table(own_name)
     result["__place__"] = place
     declared = {**class_attributes(self), **django._fields(self)}
-    managers = {name: one for name, one in declared.items() if is_instance(one, django.models.QuerySet)}
+    managers = {
+        name: one
+        for name, one in declared.items()
+        if is_instance(one, django.models.QuerySet) and get_raw_member(one, "model") is None
+    }
     for name, manager in reverse(managers.items()):
         result[name] = result["__manager__"] = django._managing(manager, self)
     for name, field in django._fields(self).items():

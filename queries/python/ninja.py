@@ -55,7 +55,7 @@ def router_add_router(self, prefix, router, auth=None):
     inner = filter_instances(import_path(router), ninja.Router)
     if inner is not None:
         inner.__auth__, inner.__owner__ = inner.__auth__ or auth, self
-        mount(self, inner, _http.without_blank_settings(prefix))
+        mount(self, inner, ninja._path(prefix))
     elif unknown_origin(import_path(router)):
         django._report_routes(unknown_origin(import_path(router)))
 
@@ -63,7 +63,7 @@ def router_add_router(self, prefix, router, auth=None):
 @call_model("ninja.Router.add_api_operation")
 def router_add_api_operation(self, path, methods, view_func, **options):
     inner = new(_http.Router)
-    mount(self, inner, path)
+    mount(self, inner, ninja._path(path))
     route(inner, methods, "", view_func, lambda handler: ninja._serve(self, handler, options))
     return view_func
 
@@ -221,3 +221,11 @@ def api_controller(prefix_or_class="", auth=None):
         return cls
 
     return register(prefix_or_class) if is_repository_class(prefix_or_class) else register
+
+
+# A parameter may name its converter first, as in `{int:key}`.
+@call_model("ninja._path")
+def ninja_path(path):
+    for converter in ["int", "str", "slug", "uuid", "path"]:
+        path = path.replace(text("{", converter, ":"), "{")
+    return _http.without_blank_settings(path)

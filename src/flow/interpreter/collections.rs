@@ -486,7 +486,8 @@ pub fn shadowed_names(cells: &[(CellKey, Value)]) -> Vec<Sym> {
 fn dynamic_key_values(map: &ObjectRef) -> Value {
     let any = cap_at_inferred(&map.cell(CellKey::Any).if_set());
 
-    if any.objects().next().is_some() && map.has_named_cell() {
+    let is_record = map.has_named_cell() || map.cell(CellKey::Base).tracked().next().is_some();
+    if any.objects().next().is_some() && is_record {
         return any.filter(|atom| !matches!(atom, Atom::Object(_))).union(Value::UNKNOWN);
     }
     any
