@@ -13,6 +13,7 @@ from prelude import (
     constant,
     django,
     either,
+    element,
     endpoint,
     entry_or_member,
     extract,
@@ -264,3 +265,17 @@ def django_at(value, source):
             found = get_member(others, name) if others else None
         value = found() if is_function(found) else found
     return value
+
+
+@call_model("django.Feed.__call__")
+def feed_call(self, request, **given):
+    subject, shown = call_if_defined(self, "get_object", request, *given.values()), []
+    item = element(self.items(subject))
+    for name, method in class_attributes(class_of(self)).items():
+        if is_function(method) and name.startswith("item_"):
+            shown.append(text(get_member(self, name)(item)))
+        elif is_function(method) and name in ["title", "link", "description", "subtitle"]:
+            shown.append(text(get_member(self, name)(subject)))
+    if not has_member(self, "item_title") or not has_member(self, "item_description"):
+        shown.append(text(item))
+    return django.HttpResponse(compute(shown))

@@ -246,7 +246,7 @@ def rest_framework_row(serializer, instance):
             return new(model, __doubted__=True)
         if ".models." in (unknown_origin(model) or ""):
             return django._foreign_table(unknown_origin(model))
-    return instance
+    return known(instance) if filter_instances(instance, django.models.Model) else instance
 
 
 @call_model("rest_framework._is_guess")
