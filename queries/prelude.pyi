@@ -158,7 +158,8 @@ def route(router: Any, methods: Any, path: Any, handler: Any, serve: Any) -> Any
     analyze one request."""
 
 def mount(outer: Any, inner: Any, prefix: Any = None) -> Any:
-    """Mounts one router inside another under a path prefix, and returns the outer one."""
+    """Mounts one router inside another under a path prefix, and returns the outer one. If `outer` is None, the prefix
+    holds only as long as nothing mounts the router."""
 
 def register_job(run: Any, function: Any = None) -> Any:
     """Registers `run` as an entry point that is called later with no arguments, and names the job after `function`."""
@@ -166,15 +167,36 @@ def register_job(run: Any, function: Any = None) -> Any:
 def endpoint() -> Any:
     """Returns the endpoint of the current request, or an unknown value outside a request."""
 
-def request_method() -> Any:
+def request_method(*, quietly: Any = False) -> Any:
     """Returns the HTTP method of the current request, which also enables the route's optional methods such as
-    `POST?`."""
+    `POST?`; passing `quietly`, with any value, does not."""
 
 def path_parameters() -> Any:
     """Returns the list of parameter names in the current request's path."""
 
 def entry_context() -> Any:
     """Returns a record in which models can keep state until the current entry point ends."""
+
+# Roles. Each model in the word list `class-roles` is given every class that has an unknown base. Each in `call-roles`
+# is given a library's unknown class or function, the class that calls it and the arguments, and may return a stand-in.
+
+def add_base(cls: Any, base: Any) -> Any:
+    """Makes a repository class inherit from one more class, and returns it."""
+
+def unknown_origin(value: Any) -> Any:
+    """Returns the path of a library's name that has no model, or of the call that gave an unknown value, or None."""
+
+def listed_models(words: Any) -> Any:
+    """Returns a list of the models that the paths in a word list name."""
+
+def is_listed(words: Any, word: Any) -> Any:
+    """Returns whether a word list has the word."""
+
+def is_loading() -> Any:
+    """Returns whether a module is being loaded, so that some classes may not be defined yet."""
+
+def row_dependencies() -> Any:
+    """Returns the columns and queries that have decided which rows the current entry point reads, or None."""
 
 # Java objects
 
@@ -282,6 +304,9 @@ def values(mapping: Any) -> Any:
 def named_entries(value: Any, assume_set: Any = None) -> Any:
     """Returns a new map of the entries or members that have constant names, except `__dunder__` ones; with any second
     argument, those that may be unset count as set."""
+
+def unnamed_entries(value: Any) -> Any:
+    """Returns what a map holds under keys that are only known at run time, or None."""
 
 def unlisted_entries(value: Any) -> Any:
     """Returns the record of unknown shape that supplies a map's remaining entries, without those that the map
@@ -435,6 +460,9 @@ def is_function(value: Any) -> Any:
 
 def unwrapped(function: Any) -> Any:
     """Returns the plain function behind a bound method or a decorator's wrapper, or None."""
+
+def defining_class(function: Any) -> Any:
+    """Returns the class in whose body a function is written, or None."""
 
 def define_in_module_of(cls: Any, name: Any, value: Any) -> Any:
     """Defines a name in the module that defines the class, as a derive macro does."""

@@ -105,6 +105,8 @@ pub const PER_FIELD_SOURCES: usize = 4;
 pub const VERIFIED_TABLES: usize = 3;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
+/// Deeper ones are still built, until the value has this many records.
+pub const RECORDS: usize = 100;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
 /// The size of a JSON, YAML or other settings file that is looked into.

@@ -2,171 +2,221 @@
 
 from prelude import (
     _http,
+    _rows,
+    call_if_defined,
     call_model,
     called,
-    coerce,
     deserialize_as,
     either,
     element,
-    extract,
+    endpoint,
+    entry_context,
+    entry_or_member,
     fastapi,
+    fastapi_pagination,
     filter_instances,
     gap,
     get_member,
+    get_raw_member,
     has_member,
+    has_value,
+    inferred,
     is_function,
-    is_generator,
     is_instance,
     is_repository_class,
     is_subclass,
+    known,
+    many,
     mount,
     new,
-    parameters,
-    path_parameters,
     possible_values,
     pydantic,
-    record,
-    record_validations,
+    recall,
     remember,
     return_type,
+    reverse,
+    route,
     serialize_value,
     set_location,
-    size,
+    sqlalchemy,
     text,
-    type_annotations,
+    type_arguments,
     type_origin,
     unknown,
+    unknown_origin,
+    without_null_or_err,
 )
 
 
 @call_model("fastapi.APIRouter.__init__")
-def apirouter_init(self, prefix="", dependencies=[], routes=[]):
-    self.__inner__, self.__needs__, self.state = new(_http.Router), dependencies, new(fastapi.State)
+def apirouter_init(self, prefix="", dependencies=None, routes=None, middleware=None, exception_handlers=None):
+    self.__inner__, self.__needs__ = new(_http.Router), dependencies
+    self.state, self.prefix, self.router = new(fastapi.State), prefix, self
     mount(self, self.__inner__, prefix)
     remember("fastapi.app", self)
-    for item in routes:
-        mount(self.__inner__, item, "")
+    for item in routes or []:
+        if is_instance(item, fastapi.APIRouter):
+            self.include_router(item)
+    for item in middleware or []:
+        self.add_middleware(item.kind, *item.placed, **item.options)
+    for kind, handler in (exception_handlers or {}).items():
+        self.add_exception_handler(kind, handler)
+
+
+@call_model("fastapi.APIRouter.include_router")
+def apirouter_include_router(self, router, prefix="", dependencies=None):
+    if unknown_origin(router) and not filter_instances(router, fastapi.APIRouter):
+        gap(
+            text("the routes that `", unknown_origin(router), "` adds are not known"),
+            cause="routes come from a library that has no model",
+            next="add a model of the router to fieldtrace.toml",
+        )
+    for item in possible_values(known(router)):
+        if item is not None:
+            remember(item, "fastapi.outer", (self, dependencies))
+    mount(self.__inner__, router, prefix)
 
 
 @call_model("fastapi.APIRouter.{api_route,route}")
-def apirouter_api_route(self, path, **more):
+def apirouter_api_route(self, path, methods=None, **more):
     def register(handler):
-        self.add_api_route(path, handler, **more)
+        if called == "route":
+            self.add_route(path, handler, methods)
+        else:
+            self.add_api_route(path, handler, methods=methods, **more)
         return handler
 
     return register
 
 
+@call_model("fastapi.Route")
+def starlette_route(path, endpoint, methods=None):
+    router = new(fastapi.APIRouter)
+    serve = lambda handler: fastapi._serve(router, None, lambda: _http.respond(handler(new(fastapi.Request))))
+    if not is_subclass(endpoint, fastapi.HTTPEndpoint):
+        return route(router, methods or ["GET"], path, endpoint, serve)
+    for method in ["get", "post", "put", "patch", "delete"]:
+        if has_member(endpoint, method):
+            route(router, [method], path, get_member(new(endpoint), method), serve)
+    return router
+
+
+@call_model("fastapi.Mount")
+def starlette_mount(path, app=None, routes=None, middleware=None):
+    router = fastapi.APIRouter(middleware=middleware)
+    router.mount(path, app or fastapi.APIRouter(routes=routes))
+    return router
+
+
+@call_model("fastapi.APIRouter.add_middleware")
+def apirouter_add_middleware(self, kind, *placed, **more):
+    if is_function(more.get("dispatch")):
+        remember(self, "fastapi.middleware", more["dispatch"])
+    elif is_subclass(kind, fastapi.AuthenticationMiddleware):
+        remember("fastapi.backend", more.get("backend"))
+    elif is_repository_class(kind) and has_member(kind, "dispatch"):
+        remember(self, "fastapi.middleware", kind(unknown(), *placed, **more).dispatch)
+    elif is_repository_class(kind) and has_member(kind, "__call__"):
+        made = kind(lambda *given: None, *placed, **more)
+        remember(self, "fastapi.middleware", lambda request: made(request.scope, request.receive, lambda *sent: None))
+
+
+# The routers that a request passes, outermost first, each with the dependencies that it adds.
+@call_model("fastapi._chain")
+def fastapi_chain(router):
+    routers, needs = [], []
+    for pair in possible_values(recall(router, "fastapi.outer")):
+        if pair is not None:
+            outer = fastapi._chain(pair[0])
+            routers += [item for item in outer[0] if item not in routers]
+            needs += [item for item in [*outer[1], *pair[1]] if item not in needs]
+    return [*routers, router], [*needs, *router.__needs__]
+
+
+# Middleware runs to its end before the handler, which is then sure to run once.
 @call_model("fastapi._serve")
-def fastapi_serve(handler, dependencies, said):
+def fastapi_serve(router, dependencies, answer):
+    routers, needs = fastapi._chain(router)
+    request = new(fastapi.Request)
     try:
-        for item in dependencies:
-            fastapi._depend(item.target)
-        result = fastapi._solve(handler)
-    except fastapi.HTTPException as error:
-        _http.respond({"detail": error.detail})
+        for outer in routers:
+            for function in reverse(possible_values(recall(outer, "fastapi.middleware"))):
+                if function is not None:
+                    sent = function(request, lambda *given: new(fastapi.Sent))
+                    if not entry_context().__is_read__:
+                        _http.respond(filter_instances(sent, _http.Response))
+        for item in [*needs, *dependencies]:
+            if is_instance(item, fastapi.Dependency):
+                fastapi._depend(item.target)
+        answer()
+    except BaseException as error:
+        fastapi._handle(routers, request, known(error))
+    if entry_context().__has_body__:
+        fastapi._handle(routers, request, new(fastapi.RequestValidationError, body=_http.body()))
+
+
+@call_model("fastapi._handle")
+def fastapi_handle(routers, request, errors):
+    if errors is None:
         return
+    is_invalid = is_instance(errors, fastapi.RequestValidationError)
+    for router in routers:
+        for pair in possible_values(recall(router, "fastapi.errors")):
+            caught = filter_instances(errors, pair[0]) if pair and is_function(pair[1]) else None
+            if caught and (not is_invalid or pair[0] is fastapi.RequestValidationError):
+                _http.respond(filter_instances(pair[1](request, caught), _http.Response))
+    refusals = filter_instances(errors, fastapi.HTTPException)
+    if refusals:
+        _http.respond({"detail": refusals.detail})
+
+
+@call_model("fastapi._answer")
+def fastapi_answer(handler, said):
+    result = fastapi._solve(handler)
     set_location(handler)
     _http.respond(filter_instances(result, _http.Response))
     result = either(*[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    if not has_value(result):
+        return
     kind = said["response_model"] if "response_model" in said else return_type(handler)
-    if kind is not None:
-        result = deserialize_as(kind, result, pydantic._by_name)
-    plain = serialize_value(result, pydantic._on_wire)
-    for item in possible_values(element(plain) if is_instance(plain, list) else plain):
-        _http.respond(pydantic._narrowed(item, said.get("response_model_include"), said.get("response_model_exclude")))
+    if has_value(kind):
+        result = fastapi._shaped(without_null_or_err(kind), result)
+    has_alias = said.get("response_model_by_alias") is not False
+    plain = serialize_value(result, pydantic._on_wire if has_alias else pydantic._as_json)
+    include, exclude = said.get("response_model_include"), said.get("response_model_exclude")
+    _http.respond(pydantic._narrowed(plain, include, exclude, result if has_alias else None))
 
 
-@call_model("fastapi._depend")
-def fastapi_depend(target):
-    if is_instance(target, (fastapi.Token, fastapi.HTTPBearer, fastapi.APIKeyHeader)):
-        return target.__solved__()
-    if target is fastapi.OAuth2PasswordRequestForm:
-        return record(username=_http.body()["username"], password=_http.body()["password"])
-    if is_subclass(target, pydantic.BaseModel):
-        return deserialize_as(target, _http.part("query"), pydantic._on_wire)
-    if is_function(target):
-        return element(fastapi._solve(target)) if is_generator(target) else fastapi._solve(target)
-    if is_repository_class(target):
-        return target(
-            **fastapi._arguments(get_member(new(target), "__init__", None) if has_member(target, "__init__") else None)
+@call_model("fastapi._shaped")
+def fastapi_shaped(kind, result):
+    inner = (type_arguments(kind) + [None])[0]
+    if is_subclass(kind, fastapi_pagination.Page):
+        rows = element(
+            either(get_raw_member(result, "items"), entry_or_member(filter_instances(result, dict), "items"))
         )
-    if has_member(target, "__call__"):
-        return fastapi._depend(target.__call__)
-    return unknown()
+        if type_origin(inner) is None:
+            gap("the schema of this page's items is not known", rows)
+            return {"items": many(inferred(rows))}
+        return {"items": many(deserialize_as(inner, rows, pydantic._by_name))}
+    # A generic class of a library most likely holds what its argument describes.
+    if unknown_origin(type_origin(kind)) and is_subclass(inner, pydantic.BaseModel):
+        rows = filter_instances(either(result, element(result)), (_rows.Row, pydantic.BaseModel))
+        if rows:
+            gap(text("the fields of `", unknown_origin(type_origin(kind)), "` are not known"), [rows, endpoint()])
+            return inferred(deserialize_as(inner, rows, pydantic._by_name))
+    return deserialize_as(kind, result, pydantic._by_name)
 
 
-@call_model("fastapi._arguments")
-def fastapi_arguments(function):
-    result, bodies = {}, []
-    for item in parameters(function):
-        set_location(item)
-        mark = (
-            [
-                note
-                for note in [item.default] + type_annotations(item.type)
-                if is_instance(note, (fastapi.Parameter, fastapi.Dependency))
-            ]
-            + [None]
-        )[0]
-        if is_instance(mark, fastapi.Dependency):
-            result[item.name] = coerce(fastapi._depend(mark.target or type_origin(item.type)), item.type)
-        elif item.name == "self":
-            gap("the instance of a class-based view is not followed", _http.part("header"))
-            result[item.name] = unknown()
-        elif (
-            is_subclass(item.type, fastapi.Request)
-            or is_subclass(item.type, fastapi.BackgroundTasks)
-            or is_subclass(item.type, _http.Response)
-        ):
-            result[item.name] = new(item.type)
-        else:
-            where = (
-                mark.place
-                if mark
-                else "path"
-                if item.name in path_parameters()
-                else "body"
-                if fastapi._is_model(item.type)
-                else "form"
-                if is_subclass(item.type, fastapi.UploadFile)
-                else "query"
-            )
-            name = (mark.alias if mark else None) or (item.name.replace("_", "-") if where == "header" else item.name)
-            if where in ["body", "form"]:
-                bodies.append(
-                    (
-                        item,
-                        name,
-                        where == "form" and not fastapi._is_model(item.type) or mark is not None and mark.embed is True,
-                    )
-                )
-            elif is_subclass(item.type, pydantic.BaseModel):
-                result[item.name] = deserialize_as(item.type, _http.part(where), pydantic._on_wire)
-            else:
-                result[item.name] = record_validations(_http.part(where)[name], mark.checks if mark else [])
-    for item, name, is_embedded in bodies:
-        set_location(item)
-        body = _http.part("body")
-        result[item.name] = deserialize_as(
-            item.type, body[name] if is_embedded or size(bodies) != 1 else body, pydantic._on_wire
-        )
-    return result
+@call_model("fastapi.jsonable_encoder")
+def jsonable_encoder(obj, include=None, exclude=None, by_alias=True):
+    plain = serialize_value(obj, pydantic._on_wire if by_alias else pydantic._as_json)
+    if is_instance(plain, list) is True:
+        plain = many(call_if_defined(element(plain), "__dump__"))
+    return pydantic._narrowed(call_if_defined(plain, "__dump__"), include, exclude, obj if by_alias else None)
 
 
-@call_model("fastapi.{Query,Path,Header,Cookie,Body,Form,File}")
-def fastapi_query(default=None, alias=None, embed=False, **more):
-    checks = [
-        text(name, "=", value)
-        for name, value in more.items()
-        if name in ["min_length", "max_length", "gt", "ge", "lt", "le"]
-    ]
-    return new(
-        fastapi.Parameter, place="form" if called == "File" else called.lower(), alias=alias, embed=embed, checks=checks
-    )
-
-
-@call_model("fastapi.HTTPBearer.__solved__")
-def httpbearer_solved():
-    token = extract(_http.part("header")["authorization"])
-    return record(credentials=token, username=token, password=token, scheme=unknown())
+@call_model("fastapi_pagination.{paginate,apaginate}")
+def pagination_paginate(*placed, query=None, stmt=None, transformer=None):
+    statement = filter_instances(either(query, stmt, *placed), sqlalchemy.Statement)
+    rows = statement.all() if statement else placed[0]
+    return new(fastapi_pagination.Page, items=transformer(rows) if transformer else rows)

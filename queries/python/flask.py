@@ -3,39 +3,49 @@
 from prelude import (
     _http,
     _rows,
-    cache,
+    add_base,
+    ancestors,
     call_model,
     class_attributes,
-    element,
+    class_of,
+    constant,
+    contains_tracked,
+    either,
     entry_context,
-    extract,
     filter_instances,
     flask,
+    flask_login,
     gap,
     get_member,
     get_raw_member,
     has_member,
     import_path,
     inferred,
+    is_function,
     is_instance,
     is_subclass,
-    module_of,
+    json,
+    known,
     mount,
     name_of,
+    named_entries,
     new,
     possible_values,
     pydantic,
     recall,
+    record,
     remember,
     route,
-    serialize_value,
     set_location,
-    set_member,
-    set_raw_member,
+    size,
+    sqlalchemy,
+    subclasses,
     text,
+    type_origin,
     unknown,
+    unknown_origin,
+    unwrapped,
     wraps,
-    write,
 )
 
 
@@ -45,76 +55,182 @@ def app_init(self):
     return remember("flask.app", self)
 
 
+# A library's own kind of application or blueprint still registers routes.
+@call_model("flask._stand_in")
+def flask_stand_in(callee, owner, *placed, url_prefix=None):
+    if name_of(callee).endswith("Blueprint"):
+        return flask.Blueprint(url_prefix=url_prefix)
+    if name_of(callee).endswith("Flask"):
+        return flask.App()
+
+
+@call_model("flask._adopt")
+def flask_adopt(cls):
+    for item in ancestors(cls):
+        if unknown_origin(item) and name_of(item).endswith("Blueprint"):
+            return add_base(cls, flask.Blueprint)
+
+
 @call_model("flask.Config.from_object")
 def config_from_object(source):
-    for name, value in class_attributes(import_path(source)).items():
+    source = import_path(source)
+    for name, value in class_attributes(type_origin(source) or class_of(source)).items():
         remember("flask.config", name, value)
 
 
+@call_model("flask.Config.{update,from_mapping}")
+def config_update(entries=None, **more):
+    for name, value in named_entries({**entries, **more}).items():
+        remember("flask.config", name, value)
+
+
+@call_model("flask.Config.{__getitem__,get}")
+def config_get(name, default=None):
+    for value in [constant(recall("flask.config", name)), constant(default)]:
+        if value is not None:
+            return either(value, unknown())
+    return either(text("${", constant(name) or "setting", "}"), unknown())
+
+
+# Outside a request, `g` may still hold what the hooks put there.
 @call_model("flask._prepared")
 def flask_prepared(name):
     if not entry_context().__prepared__:
-        set_raw_member(entry_context(), "__prepared__", True)
-        for item in possible_values(recall("flask.before")):
-            item()
+        flask._prepare(["flask.app"], {})
     return get_raw_member(entry_context(), name) or unknown()
+
+
+@call_model("flask._hooks")
+def flask_hooks(owners, name):
+    return [item for owner in owners for item in possible_values(recall(owner, name)) if item is not None]
+
+
+@call_model("flask._prepare")
+def flask_prepare(owners, path):
+    entry_context().__prepared__ = owners
+    for hook in flask._hooks(owners, "url_value_preprocessor"):
+        hook(unknown(), path)
+    for hook in flask._hooks(owners, "before_request"):
+        flask._respond(known(hook()))
+
+
+@call_model("flask._context")
+def flask_context():
+    context = {"current_user": flask_login.current_user, "g": flask.g, "request": flask.request}
+    for hook in flask._hooks(entry_context().__prepared__ or ["flask.app"], "context_processor"):
+        context.update(named_entries(hook()))
+    return context
 
 
 @call_model("flask.Blueprint.register_blueprint")
 def blueprint_register_blueprint(self, blueprint, url_prefix=None):
-    for item in possible_values(blueprint):
-        mount(self, item, url_prefix or item.__prefix__ or "")
+    if unknown_origin(blueprint) and not filter_instances(blueprint, flask.Blueprint):
+        gap(
+            text("the routes that `", unknown_origin(blueprint), "` adds are not known"),
+            cause="routes come from a library that has no model",
+            next="add a model of the blueprint to fieldtrace.toml",
+        )
+    for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
+        if item is not None:
+            remember(item, "flask.outer", self)
+            mount(self, item, get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix)
 
 
 @call_model("flask.Blueprint.route")
-def blueprint_route(self, rule, methods=None):
+def blueprint_route(self, rule, **more):
     def register(handler):
-        self.add_url_rule(rule, None, handler, methods=methods)
+        self.add_url_rule(
+            rule, more.get("endpoint"), handler, methods=more.get("methods"), defaults=more.get("defaults")
+        )
         return handler
 
     return register
 
 
+@call_model("flask.View.as_view")
+def view_as_view(self, name=None, *placed, **more):
+    def view(*given, **path):
+        return self(*placed, **more).dispatch_request(*given, **path)
+
+    remember(view, "flask.view", self)
+    return flask._decorated(view, get_member(self, "decorators"))
+
+
+@call_model("flask._decorated")
+def flask_decorated(function, decorators):
+    for decorator in decorators or []:
+        made = known(decorator(function)) if is_function(decorator) else None
+        if is_function(made):
+            function = wraps(made, function)
+    return function
+
+
 @call_model("flask.Blueprint.add_url_rule")
-def blueprint_add_url_rule(self, rule, endpoint=None, view_func=None, methods=None):
-    if not is_subclass(view_func, flask.MethodView):
-        return route(self, methods or ["GET"], rule, view_func, flask._serve)
+def blueprint_add_url_rule(self, rule, endpoint=None, view_func=None, methods=None, defaults=None):
+    view = view_func.as_view() if is_subclass(view_func, flask.View) else view_func
+    if view is None:
+        return
+    cls = recall(unwrapped(view), "flask.view") if is_function(view) else None
+    serve = lambda handler: flask._serve(self, view, handler, defaults)
+    if not is_subclass(cls, flask.MethodView):
+        handler = get_member(cls, "dispatch_request") if cls else view
+        return route(self, methods or get_member(cls, "methods") or ["GET"], rule, handler, serve)
     for method in ["get", "post", "put", "patch", "delete"]:
-        if has_member(view_func, method) and (methods is None or method.upper() in methods):
-            route(self, [method], rule, get_member(new(view_func), method), flask._serve)
+        if has_member(cls, method) and (methods is None or method in [item.lower() for item in methods]):
+            route(self, [method], rule, get_member(cls, method), serve)
+
+
+@call_model("flask._owners")
+def flask_owners(blueprint):
+    owners = ["flask.app"]
+    for outer in possible_values(recall(blueprint, "flask.outer")):
+        if outer is not None:
+            owners += [item for item in flask._owners(outer) if item not in owners]
+    return [*owners, blueprint]
 
 
 @call_model("flask._serve")
-def flask_serve(handler):
-    for result in possible_values(handler(**_http.path())):
+def flask_serve(blueprint, view, handler, defaults):
+    owners, path = flask._owners(blueprint), {**defaults, **_http.path()}
+    try:
+        flask._prepare(owners, path)
+        result = view(**path)
         set_location(handler)
-        result = result[0] if is_instance(result, tuple) else result
-        rows = filter_instances(element(result) if is_instance(result, list) else result, _rows.Row)
+        flask._respond(result)
+    except BaseException as error:
+        for pair in flask._hooks(["flask.app"], "errors"):
+            if filter_instances(error, pair[0]):
+                flask._respond(pair[1](filter_instances(error, pair[0])))
+    for hook in flask._hooks(owners, "after_request"):
+        hook(new(flask.Sent))
+
+
+@call_model("flask._respond")
+def flask_respond(results):
+    for result in possible_values(results):
+        if result is not None:
+            _http.respond(flask._plain(result[0] if is_instance(result, tuple) else result))
+
+
+# How an instance becomes JSON: by the application's own encoder, or else by its fields.
+@call_model("flask._fields")
+def flask_fields(cls):
+    usual = pydantic._by_name(cls)
+    if usual or is_subclass(cls, list) or is_subclass(cls, _http.Response) or is_subclass(cls, sqlalchemy.Statement):
+        return usual
+    encoders = subclasses(flask.Encoder) + subclasses(json.JSONEncoder)
+    encoders = [item for item in encoders if "default" in class_attributes(item)]
+    if not encoders and not is_subclass(cls, _rows.Row):
+        return None
+
+    def shown(value, instance):
+        made = either(None, *[new(item).default(instance) for item in encoders])
+        if contains_tracked(made) or filter_instances(made, dict):
+            return made if size(encoders) == 1 else inferred(made)
+        if not is_instance(instance, _rows.Row):
+            return inferred(named_entries(instance))
         # Flask cannot send a row, so something else turns it into JSON.
-        gap("this handler returns rows, and what picks their fields has no model", rows)
-        _http.respond(inferred(rows.__dump__()) if rows else serialize_value(result, pydantic._by_name))
+        gap("this handler returns rows, and what picks their fields has no model", instance)
+        return inferred(instance.__dump__())
 
-
-@call_model("flask_httpauth.Auth.current_user")
-def auth_current_user(self):
-    token = extract(_http.part("header")["authorization"])
-    return recall(self, "verify")(token, token)
-
-
-@call_model("wtforms.Form.populate_obj")
-def form_populate_obj(self, target):
-    for name, value in self.data.items():
-        set_member(target, name, value)
-
-
-@call_model("flask_caching.Cache.{memoize,cached}")
-def cache_memoize(timeout=None):
-    def keep(function):
-        def run(*placed, **more):
-            result = function(*placed, **more)
-            write(cache(text(module_of(function), ".", name_of(function)), ttl=timeout), result)
-            return result
-
-        return wraps(run, function)
-
-    return keep
+    return [record(name="__class__", flat=True, is_output=True, shown=shown)]

@@ -2,102 +2,288 @@
 
 from prelude import (
     _rows,
+    add_base,
+    ancestors,
     call_model,
     class_attributes,
     class_of,
     constant,
+    copy_to_list,
     either,
     element,
     entry_or_member,
+    filter_instances,
+    gap,
     get_member,
-    has_member,
+    get_raw_member,
+    has_value,
+    inferred,
     is_function,
     is_instance,
     is_repository_class,
+    is_subclass,
+    joined,
+    known,
+    major_version,
+    many,
     marshmallow,
+    may_be_unknown,
+    memoize,
+    model_members,
     name_of,
+    named_entries,
+    new,
     possible_values,
+    pydantic,
     recall,
+    record,
+    remember,
     set_member,
+    shallow_copy,
+    size,
+    sqlalchemy,
     subclasses,
+    text,
+    traces,
+    unknown,
+    unknown_origin,
+    without_null_or_err,
 )
 
 
-@call_model("marshmallow.Schema.__fields__")
-def schema_fields(self):
-    meta, plain = get_member(class_of(self), "Meta"), marshmallow.Field()
-    found = {
-        name: plain
-        for name in get_member(meta, "fields")
-        or (_rows.columns(get_member(meta, "model")).keys() if is_instance(self, marshmallow.ModelSchema) else [])
-    }
-    found.update(
-        {name: item for name, item in class_attributes(class_of(self)).items() if is_instance(item, marshmallow.Field)}
-    )
-    found.update(self.__declared__ or {})
-    left_out = [*(get_member(meta, "exclude") or []), *(self.__exclude__ or [])]
-    only = self.__only__ or get_member(meta, "fields")
-    return {name: item for name, item in found.items() if name not in left_out and (only is None or name in only)}
+# A class that declares fields, or is made from a mapped class, is a schema whatever library its base comes from.
+@call_model("marshmallow._adopt")
+def adopt(cls):
+    if is_subclass(cls, marshmallow.Schema):
+        return
+    found = class_attributes(cls)
+    is_named_so = [one for one in ancestors(cls) if unknown_origin(one) and name_of(one).endswith("Schema")]
+    if is_named_so and is_subclass(get_member(found.get("Meta"), "model"), sqlalchemy.Model):
+        add_base(cls, marshmallow.SQLAlchemyAutoSchema)
+    elif filter_instances(either(*found.values()), marshmallow.Field):
+        add_base(cls, marshmallow.Schema)
+    else:
+        return
+    remember(cls, "marshmallow.adopted", True)
 
 
-@call_model("marshmallow._nested")
-def marshmallow_nested(field):
-    target = field.target() if is_function(field.target) else field.target
-    target = (
-        either(*[item for item in subclasses(marshmallow.Schema) if name_of(item) == target])
-        if constant(target)
-        else target
-    )
-    return (
-        target(only=field.said.get("only"), exclude=field.said.get("exclude", []))
-        if is_repository_class(target)
-        else target
-    )
-
-
-@call_model("marshmallow.Schema.{dump,dumps,jsonify}")
-def schema_dump(self, obj):
-    result, meta = {}, get_member(class_of(self), "Meta")
-    obj = either(
-        *[
-            element(item) if is_instance(item, list) or has_member(item, "__iter__") else item
-            for item in possible_values(obj)
-        ]
-    )
-    for name, field in self.__fields__().items():
-        if field.said.get("load_only") is not True and name not in (get_member(meta, "load_only") or []):
-            value = (
-                get_member(self, field.target)(obj)
-                if is_instance(field, marshmallow.Method)
-                else field.target(obj)
-                if is_instance(field, marshmallow.Function)
-                else entry_or_member(obj, field.said.get("attribute", name))
-            )
-            result[field.said.get("data_key", name)] = (
-                marshmallow._nested(field).dump(value) if is_instance(field, marshmallow.Nested) else _rows.id(value)
-            )
+# Version 2 gives the errors beside the data.
+@call_model("marshmallow._result")
+def marshmallow_result(data):
+    if major_version("marshmallow") != 2:
+        return data
+    result = copy_to_list([data, unknown()], marshmallow.Result)
+    result.data, result.errors = data, unknown()
     return result
 
 
-@call_model("marshmallow.Schema.{load,loads}")
-def schema_load(self, data, instance=None):
-    result, meta = {}, get_member(class_of(self), "Meta")
-    for name, field in self.__fields__().items():
-        if (
-            field.said.get("dump_only") is not True
-            and name not in (get_member(meta, "dump_only") or [])
-            and not is_instance(field, (marshmallow.Method, marshmallow.Function))
-        ):
-            value = data[field.said.get("data_key", name)]
-            result[field.said.get("attribute", name)] = (
-                marshmallow._nested(field).load(value) if is_instance(field, marshmallow.Nested) else value
-            )
-    for item in class_attributes(class_of(self)).values():
-        if recall(item, "post_load"):
-            result = item(self, result)
-    if get_member(meta, "load_instance") is not True:
-        return result
-    instance = instance or meta.model()
-    for name, value in result.items():
+@call_model("marshmallow._from_model")
+def from_model(cls, meta):
+    model, is_old = meta.get("model"), is_subclass(cls, marshmallow.ModelSchema)
+    if not is_old and not is_subclass(cls, marshmallow.SQLAlchemyAutoSchema):
+        return {}
+    found, plain = {}, marshmallow.Field()
+    members = meta["table"].__columns__ if is_instance(meta.get("table"), sqlalchemy.Table) else model_members(model)
+    for name, item in members.items():
+        if is_instance(item, _rows.Column):
+            if item.references is None or meta.get("include_fk") or item.key and is_old:
+                found[name] = plain
+        elif is_instance(item, sqlalchemy.Derived):
+            found[name] = marshmallow.Field(dump_only=True)
+        elif is_instance(item, sqlalchemy.Related) and meta.get("include_relationships", is_old):
+            found[name] = marshmallow.Related()
+    return found
+
+
+# All that depends only on the class.
+@call_model("marshmallow._describe")
+def marshmallow_describe(cls):
+    attributes = class_attributes(cls)
+    meta = class_attributes(attributes.get("Meta"))
+    found, hooks = marshmallow._from_model(cls, meta), []
+    for name, item in {**attributes, **named_entries(meta.get("include"))}.items():
+        if is_instance(item, marshmallow.Field):
+            found[name] = item
+        elif is_function(item) and recall(item, "marshmallow"):
+            hooks.append((recall(item, "marshmallow"), item))
+        elif unknown_origin(item) and not name.startswith("_") and name.lower() == name:
+            found[name] = marshmallow.Field(is_guess=True)
+    for name in [*meta.get("fields"), *meta.get("additional")]:
+        if constant(name) and name not in found:
+            found[name] = marshmallow.Field()
+    for name in found.keys():
+        if name in (meta.get("exclude") or []) or meta.get("fields") and name not in meta["fields"]:
+            del found[name]
+    # `on_bind_field` may rename each field.
+    for name, field in found.items() if "on_bind_field" in attributes else []:
+        probe = record(data_key=field.__said__.get("data_key"))
+        new(cls).on_bind_field(name, probe)
+        found[name] = shallow_copy(field)
+        found[name].__said__ = {**field.__said__, "data_key": constant(probe.data_key)}
+    return record(
+        fields=found,
+        meta=meta,
+        options=record(**meta),
+        hooks=hooks,
+        is_guess=size([one for one in ancestors(cls) if recall(one, "marshmallow.adopted")]) != 0,
+    )
+
+
+# The fields in use, each with the `only` and `exclude` that reach into it.
+@call_model("marshmallow._chosen")
+def marshmallow_chosen(schema, only, exclude, skipped):
+    about, said = marshmallow._about(class_of(schema)), schema.__said__ or {}
+    only = without_null_or_err(only or either(said.get("only"), get_raw_member(schema, "only")))
+    exclude = [*exclude, *said.get("exclude"), *get_raw_member(schema, "exclude"), *about.meta.get("exclude")]
+    exclude = [path for path in [*exclude, *said.get(skipped), *about.meta.get(skipped)] if constant(path)]
+    is_guess, wanted = about.is_guess, None
+    if only is not None and (may_be_unknown(element(only)) or traces(element(only))):
+        is_guess = True
+    elif only is not None:
+        wanted = {}
+        for path in only:
+            for one in possible_values(path):
+                parts = one.split(".")
+                rest = [joined(".", parts[1:])] if parts[1:] else []
+                wanted[parts[0]] = [*named_entries(wanted, True).get(parts[0]), *rest]
+        wanted = named_entries(wanted, True)
+    chosen = []
+    for name, field in {**about.fields, **schema.__declared__}.items():
+        if (wanted is None or name in wanted) and name not in exclude and field.__said__.get(skipped) is not True:
+            start = text(name, ".")
+            below = [path.removeprefix(start) for path in exclude if path.startswith(start)]
+            chosen.append((name, field, wanted[name] if wanted else None, below))
+    return chosen, is_guess
+
+
+@call_model("marshmallow._run_hooks")
+def run_hooks(schema, name, data, original, is_many):
+    for hook, function in marshmallow._about(class_of(schema)).hooks:
+        if hook.name == name:
+            more = [original] if hook.takes_original else []
+            is_old = major_version("marshmallow") == 2
+            if is_old and hook.takes_many:
+                more = [is_many, *more]
+            data = {**data} if traces(data) else data
+            result = function(schema, data, *more) if is_old else function(schema, data, *more, many=is_many)
+            data = result if has_value(result) else data
+    return data
+
+
+@call_model("marshmallow._nested")
+def marshmallow_nested(schema, field, only, exclude):
+    target = field.__first__ or field.__said__.get("nested")
+    target = target() if is_function(target) else target
+    if constant(target):
+        name = name_of(class_of(schema)) if target == "self" else target.split(".")[-1]
+        classes = memoize(
+            "marshmallow", name, lambda: [one for one in subclasses(marshmallow.Schema) if name_of(one) == name]
+        )
+        target = classes[0] if classes else None
+    inner = filter_instances(marshmallow._schema(target), marshmallow.Schema)
+    own = field.__second__ if is_instance(field, marshmallow.Pluck) else field.__said__.get("only")
+    return inner, only or ([own] if constant(own) else own), [*exclude, *field.__said__.get("exclude")], constant(own)
+
+
+@call_model("marshmallow._dump")
+def marshmallow_dump(schema, given, only, exclude, outer):
+    is_many = marshmallow._is_many(without_null_or_err(given)) is True
+    original = marshmallow._each(given)
+    obj, result = marshmallow._run_hooks(schema, "pre_dump", original, original, False), {}
+    chosen, is_guess = marshmallow._chosen(schema, only, exclude, "load_only")
+    for name, field, inner_only, inner_exclude in chosen:
+        said = field.__said__
+        if is_instance(field, (marshmallow.Method, marshmallow.Function)):
+            function = field.__first__ or said.get("serialize") or said.get("method_name")
+            if function is None:
+                continue
+            value = get_member(schema, function)(obj) if constant(function) else function(obj)
+        elif is_instance(field, (marshmallow.Constant, marshmallow.URLFor)):
+            continue
+        else:
+            value = pydantic._at(obj, (constant(said.get("attribute")) or name).split("."))
+            value = value() if is_function(value) else value
+            value = marshmallow._shown(schema, field, value, obj, name, inner_only, inner_exclude, outer)
+        result[said.get("data_key") or said.get("dump_to") or name] = inferred(value) if said.get("is_guess") else value
+    result = marshmallow._run_hooks(schema, "post_dump", inferred(result) if is_guess else result, original, False)
+    return many(result) if is_many else result
+
+
+@call_model("marshmallow._shown")
+def marshmallow_shown(schema, field, value, obj, name, only, exclude, outer):
+    field = field() if is_subclass(field, marshmallow.Field) else field
+    if not is_instance(field, marshmallow.Field):
+        return inferred(marshmallow._printed(value))
+    if "_serialize" in class_attributes(class_of(field)) and not is_instance(field, marshmallow.Nested):
+        return field._serialize(value if has_value(value) else unknown(), name, obj)
+    if not has_value(value):
+        return None
+    if is_instance(field, marshmallow.List):
+        return many(marshmallow._shown(schema, field.__first__, element(value), obj, name, only, exclude, outer))
+    if is_instance(field, marshmallow.Related):
+        return _rows.id(marshmallow._each(value))
+    if not is_instance(field, marshmallow.Nested):
+        return marshmallow._printed(value)
+    inner, only, exclude, plucked = marshmallow._nested(schema, field, only, exclude)
+    if inner is None:
+        return gap("the schema of a nested field is not known", marshmallow._each(value))
+    # A field that leads back to itself is followed once.
+    if field in outer or size(outer) == 6:
+        return None
+    result = marshmallow._dump(inner, without_null_or_err(value), only, exclude, [*outer, field])
+    return marshmallow._each(result)[plucked] if plucked else result
+
+
+@call_model("marshmallow._load")
+def marshmallow_load(schema, given, is_many, instance, only, exclude, outer):
+    meta, options = marshmallow._about(class_of(schema)).meta, schema.__said__ or {}
+    original = marshmallow._each(given)
+    data, result = marshmallow._run_hooks(schema, "pre_load", original, original, False), {}
+    chosen, is_guess = marshmallow._chosen(schema, only, exclude, "dump_only")
+    if (options.get("unknown") or meta.get("unknown")) == "INCLUDE":
+        result = {**data}
+    for name, field, inner_only, inner_exclude in chosen:
+        said = field.__said__
+        value = entry_or_member(data, said.get("data_key") or said.get("load_from") or name)
+        if not has_value(value) or is_instance(field, (marshmallow.Constant, marshmallow.URLFor)):
+            continue
+        if is_instance(field, (marshmallow.Method, marshmallow.Function)):
+            function = field.__second__ or said.get("deserialize")
+            if function is None:
+                continue
+            value = get_member(schema, function)(value) if constant(function) else function(value)
+        else:
+            value = marshmallow._taken(schema, field, value, data, name, inner_only, inner_exclude, outer)
+        result[constant(said.get("attribute")) or name] = inferred(value) if said.get("is_guess") else value
+    result = inferred(result) if is_guess else result
+    if options.get("load_instance", meta.get("load_instance", is_instance(schema, marshmallow.ModelSchema))) is True:
+        result = marshmallow._instance(
+            meta.get("model"), known(either(instance, get_raw_member(schema, "instance"))), result
+        )
+    result = marshmallow._run_hooks(schema, "post_load", result, original, False)
+    return many(result) if is_many is True or options.get("many") is True else result
+
+
+@call_model("marshmallow._instance")
+def marshmallow_instance(model, instance, values):
+    if instance is None:
+        return model(**values) if is_repository_class(model) else values
+    for name, value in named_entries(values, True).items():
         set_member(instance, name, value)
     return instance
+
+
+@call_model("marshmallow._taken")
+def marshmallow_taken(schema, field, value, data, name, only, exclude, outer):
+    field = field() if is_subclass(field, marshmallow.Field) else field
+    if not is_instance(field, marshmallow.Field):
+        return inferred(value)
+    if is_instance(field, marshmallow.List):
+        return many(marshmallow._taken(schema, field.__first__, element(value), data, name, only, exclude, outer))
+    if not is_instance(field, marshmallow.Nested):
+        return field._deserialize(value, name, data)
+    inner, only, exclude, plucked = marshmallow._nested(schema, field, only, exclude)
+    if inner is None or field in outer or size(outer) == 6:
+        return inferred(value)
+    value = {plucked: value} if plucked else value
+    return marshmallow._load(inner, value, field.__said__.get("many"), None, only, exclude, [*outer, field])

@@ -231,6 +231,12 @@ impl Models {
         self.extends.get(name).cloned().unwrap_or_default()
     }
 
+    pub fn words(&self, list: &str) -> Vec<String> {
+        let mut words: Vec<_> = self.word_lists.get(list).into_iter().flatten().cloned().collect();
+        words.sort();
+        words
+    }
+
     pub fn list_contains(&self, list: &str, word: &str) -> bool {
         self.word_lists.get(list).is_some_and(|words| words.contains(word))
     }

@@ -182,6 +182,7 @@ impl Interpreter {
         self.eval_class_body(&members, &self.module.clone(), &ir.body);
         self.frontend.finish_class(self, &class);
         self.set_location(ir.at);
+        self.find_role(&class);
         self.decorate(class.into(), &ir.decorators)
     }
 
@@ -352,7 +353,7 @@ impl Interpreter {
 
     pub fn instantiate(&mut self, class: &Rc<RuntimeClass>, arguments: Arguments) -> Value {
         if !class.is_known {
-            return self.unknown_call(Some(class.name), &Value::Nothing, &arguments);
+            return self.call_by_role(class, &arguments);
         } else if let Some(maker) = self.find_member(class, sym!("__make__")) {
             return self.call_with_receiver(&maker.value, Some(class.clone().into()), arguments);
         }

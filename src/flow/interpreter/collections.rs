@@ -425,6 +425,10 @@ impl Interpreter {
         let is_sure = is_sure && keys.atoms().len() == 1;
         for atom in keys.atoms() {
             match *atom {
+                // A column stands for its name.
+                Atom::Object(ref key) if let Some(name) = key.get(sym!("__key__")).string() => {
+                    self.store(object, CellKey::Name(name), value.clone(), is_sure)
+                }
                 Atom::Str(name, _) => {
                     self.store(object, CellKey::Name(name), value.clone(), is_sure)
                 }

@@ -32,6 +32,7 @@ pub mod operators;
 pub mod packages;
 pub mod primitives;
 pub mod resources;
+pub mod roles;
 pub mod routes;
 pub mod serialize;
 pub mod setup;

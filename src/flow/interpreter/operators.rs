@@ -321,6 +321,15 @@ impl Interpreter {
         {
             answers.push(match (holder, member) {
                 (Atom::Str(text, _), Atom::Str(part, _)) => Some(text.contains(&**part)),
+                (Atom::Object(_), _)
+                    if let Some(answer) = self.call_hook(
+                        &holder.clone().into(),
+                        sym!("__contains__"),
+                        vec![member.clone().into()],
+                    ) =>
+                {
+                    self.truthiness(&answer)
+                }
                 (Atom::Object(object), _) => {
                     let is_closed = object.cell(CellKey::Any).if_set().is_nothing()
                         && object.cell(CellKey::Base).if_set().is_nothing()

@@ -17,6 +17,8 @@ pub struct Routes {
     pending: Vec<Route>,
     /// For each router, the routers that mount it, and the prefix of each mount.
     mounts: FxHashMap<usize, Vec<(usize, String)>>,
+    /// The prefix that a router has if nothing mounts it.
+    pub own_prefixes: FxHashMap<usize, String>,
 }
 
 #[derive(Clone)]
@@ -81,6 +83,7 @@ impl Routes {
                     // A handler that nothing gave a path is no endpoint.
                     None if path.is_empty() && router == route.router => {}
                     None => {
+                        let path = join(self.own_prefixes.get(&router).map_or("", |own| own), &path);
                         found.push(Route { router, path: normalize_path(&path), ..route.clone() })
                     }
                 }

@@ -3,6 +3,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
@@ -15,23 +17,35 @@ use crate::ledger::GapCode;
 use crate::limits;
 
 /// The state of one serialization or deserialization.
+#[derive(Default)]
 pub struct SerdeContext {
     /// The model that lists the fields of a class.
     fields_model: Value,
     visiting: Vec<usize>,
+    /// What each class has made of a row that nothing has changed, by both classes and the depth.
+    shaped_rows: FxHashMap<(usize, usize, usize), (Value, usize)>,
+    /// The plain form of each instance, by its id and the depth. The instance is kept so that its id is.
+    plain_forms: FxHashMap<(usize, usize), (ObjectRef, Value)>,
+    /// How many records the result has so far, when each that is shared is counted at every place.
+    records: usize,
+    /// How often a class was not opened again. What lies above such a place cannot be shared.
+    cuts: usize,
 }
 
 impl SerdeContext {
     pub fn new(naming: Value) -> Self {
-        Self { fields_model: naming, visiting: Vec::new() }
+        Self { fields_model: naming, ..Self::default() }
     }
 
     /// Returns false if the nesting is too deep, or a recursive class is already open twice.
     fn enter(&mut self, id: usize) -> bool {
-        let fits = self.visiting.len() < limits::MEMBER_DEPTH
+        // A list takes a place here, but adds no level to the path of a field.
+        let fits = self.visiting.len() < 2 * limits::MEMBER_DEPTH
             && self.visiting.iter().filter(|&&open| open == id).count() < 2;
         if fits {
             self.visiting.push(id);
+        } else {
+            self.cuts += 1;
         }
         fits
     }
@@ -126,7 +140,8 @@ impl Interpreter {
                         self.symbolic_instance(&class, &whole, &source)
                     }
                     Some(_)
-                        if shaping.visiting.len() >= limits::RECORD_DEPTH
+                        if shaping.visiting.len() >= knob("FT_D", limits::RECORD_DEPTH)
+                            && shaping.records >= knob("FT_R", limits::RECORDS)
                             && source.objects().any(|one| one.class.definition.is_some()) =>
                     {
                         let message = "related records nest too deeply to follow them all";
@@ -140,18 +155,44 @@ impl Interpreter {
                         );
                         Value::UNKNOWN
                     }
-                    Some(class) if shaping.enter(class.id()) => {
-                        let object = self.new_object(class);
-                        self.fill_fields(&object, &arguments, &source, shaping);
-                        shaping.visiting.pop();
-                        object.into()
-                    }
-                    Some(_) => source.filter(|atom| !matches!(atom, Atom::Object(_))),
+                    Some(class) => self.deserialize_record(class, &arguments, &source, shaping),
                     None => self.frontend.deserialize_as_foreign(self, source.clone(), &whole),
                 },
             });
         }
         if declared.is_nothing() { data.clone() } else { made }
+    }
+
+    /// Related rows lead to the same few tables by many paths, so what is made of one is made once.
+    fn deserialize_record(
+        &mut self,
+        class: Rc<RuntimeClass>,
+        arguments: &[Value],
+        source: &Value,
+        shaping: &mut SerdeContext,
+    ) -> Value {
+        let key = match source {
+            Value::One(Atom::Object(row)) if arguments.is_empty() && row.cells().is_empty() => {
+                Some((class.id(), row.class.id(), shaping.visiting.len()))
+            }
+            _ => None,
+        };
+        if let Some((made, records)) = key.and_then(|key| shaping.shaped_rows.get(&key)) {
+            shaping.records += records;
+            return made.clone();
+        }
+        if !shaping.enter(class.id()) {
+            return source.filter(|atom| !matches!(atom, Atom::Object(_)));
+        }
+        let (records, cuts) = (shaping.records, shaping.cuts);
+        shaping.records += 1;
+        let object = self.new_object(class);
+        self.fill_fields(&object, arguments, source, shaping);
+        shaping.visiting.pop();
+        if let Some(key) = key.filter(|_| shaping.cuts == cuts) {
+            shaping.shaped_rows.insert(key, (object.clone().into(), shaping.records - records));
+        }
+        object.into()
     }
 
     pub fn fill_fields(
@@ -173,6 +214,9 @@ impl Interpreter {
             .flat_map(|plan| plan.iter())
         {
             let Some(name) = entry.get(sym!("name")).string() else { continue };
+            if !entry.get(sym!("is_output")).is_nothing() {
+                continue;
+            }
             let field = fields.iter().find(|field| field.name == name);
             // When reading from a row or an instance, cite the field's declaration in the target
             // class.
@@ -185,10 +229,16 @@ impl Interpreter {
             } else {
                 keys.atoms()
                     .iter()
-                    .map(|key| self.entry_or_member(&data, &key.clone().into()))
+                    .map(|key| match key {
+                        Atom::Function(_) => self
+                            .call(&key.clone().into(), Arguments::of(vec![data.clone()]))
+                            .without_null_or_err(),
+                        _ => self.entry_or_member(&data, &key.clone().into()),
+                    })
                     .collect()
             };
             self.record_validations(&given, &entry.get(sym!("checks")));
+            let given = self.run_checks(&entry.get(sym!("before")), given, object);
             let mut value = match field {
                 Some(field) if !given.is_nothing() => {
                     let declared = self.type_of_field(field, &object.class, arguments);
@@ -196,12 +246,7 @@ impl Interpreter {
                 }
                 _ => given,
             };
-            let after = entry.get(sym!("after")).without_null_or_err();
-            for (check, _) in self.elements(&after) {
-                if !value.is_nothing() {
-                    value = self.call(&check, Arguments::of(vec![value])).or_unknown();
-                }
-            }
+            value = self.run_checks(&entry.get(sym!("after")), value, object);
             if value.is_nothing() {
                 value = entry.get(sym!("default")).or_unknown();
                 if entry.get(sym!("is_left_unset")).any(|atom| matches!(atom, Atom::Bool(true))) {
@@ -214,16 +259,38 @@ impl Interpreter {
         self.call_hook(&object.clone().into(), sym!("__built__"), vec![data]);
     }
 
+    /// Passes the value of one of `object`'s fields through each function in a list.
+    fn run_checks(&mut self, checks: &Value, mut value: Value, object: &ObjectRef) -> Value {
+        for (check, _) in self.elements(checks) {
+            if !value.is_nothing() {
+                let arguments = Arguments::of(vec![value, object.clone().into()]);
+                value = self.call(&check, arguments).or_unknown();
+            }
+        }
+        value
+    }
+
     pub fn serialize(&mut self, value: &Value, shaping: &mut SerdeContext) -> Value {
         let one = |atom: &Atom| match atom {
+            Atom::Object(object)
+                if let Some((_, plain)) =
+                    shaping.plain_forms.get(&(object.id(), shaping.visiting.len())) =>
+            {
+                plain.clone()
+            }
             Atom::Object(object)
                 if self.spend_fuel(1)
                     && shaping.enter(
                         object.class.definition.as_ref().map_or(object.id(), |_| object.class.id()),
                     ) =>
             {
+                let cuts = shaping.cuts;
                 let plain = self.serialize_object(object, shaping);
                 shaping.visiting.pop();
+                if shaping.cuts == cuts && object.class.definition.is_some() {
+                    let key = (object.id(), shaping.visiting.len());
+                    shaping.plain_forms.insert(key, (object.clone(), plain.clone()));
+                }
                 plain
             }
             // A list or a map that is too deep to serialize keeps its values as they are.
@@ -280,7 +347,7 @@ impl Interpreter {
             let value = self.serialize(&value, shaping);
             match written.filter(|_| !is_flat) {
                 Some(written) => _ = map.put(CellKey::Name(written), value),
-                None if plan.len() == 1 => {
+                None if plan.len() == 1 || name == sym!("__class__") => {
                     self.at = at;
                     return value;
                 }
@@ -318,4 +385,8 @@ impl Interpreter {
 fn has_many_opaque_sources(value: &Value) -> bool {
     value.tracked().filter(|tracked| !tracked.kind.keeps_members).count()
         > limits::PER_FIELD_SOURCES
+}
+
+fn knob(name: &str, usual: usize) -> usize {
+    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(usual)
 }

@@ -120,6 +120,9 @@ pub const ALL: &[Primitive] = &[
         }
         map.into()
     }),
+    Primitive("unnamed_entries", |_, a| {
+        or_null(a.at(0).objects().map(|map| map.cell(CellKey::Any).if_set()).collect())
+    }),
     Primitive("unlisted_entries", |_, a| {
         let rest = |atom: &Atom| match atom {
             Atom::Object(map) => map_tracked(&map.cell(CellKey::Base).if_set(), |trace| {

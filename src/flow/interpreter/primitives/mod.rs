@@ -5,6 +5,7 @@ mod data;
 mod memory;
 mod places;
 mod reflect;
+mod roles;
 mod strings;
 
 use super::Interpreter;
@@ -17,6 +18,7 @@ pub fn all() -> impl Iterator<Item = &'static Primitive> {
     [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
         .into_iter()
         .flatten()
+        .chain(roles::ALL)
 }
 
 pub fn is_primitive(name: &str) -> bool {

@@ -175,6 +175,10 @@ pub const ALL: &[Primitive] = &[
     Primitive("mount", |it, a| {
         it.summaries.mark_uncacheable();
         it.keep_alive(a.all());
+        if let (Value::One(Atom::Null), Some(prefix)) = (a.at(0), a.at(2).string()) {
+            let inner = a.at(1);
+            it.routes.own_prefixes.extend(identities(&inner).map(|id| (id, prefix.to_string())));
+        }
         for outer in identities(&a.at(0)) {
             for inner in identities(&a.at(1)) {
                 for prefix in routes::path_strings(&a.at(2)) {
@@ -192,9 +196,9 @@ pub const ALL: &[Primitive] = &[
         Value::NULL
     }),
     Primitive("endpoint", |it, _| with_request(it, |request| request.endpoint.clone().into())),
-    Primitive("request_method", |it, _| {
+    Primitive("request_method", |it, a| {
         with_request(it, |request| {
-            request.was_method_read = true;
+            request.was_method_read |= a.named.is_empty();
             request.method.map_or(Value::UNKNOWN, Value::from)
         })
     }),

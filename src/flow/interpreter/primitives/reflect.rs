@@ -200,6 +200,10 @@ pub const ALL: &[Primitive] = &[
     Primitive("unwrapped", |_, a| {
         unwrap_closure(&a.at(0)).map_or(Value::NULL, |inner| Atom::Function(inner).into())
     }),
+    Primitive("defining_class", |_, a| {
+        let class = unwrap_closure(&a.at(0)).map(|closure| closure.scope.get(sym!("__class__")));
+        or_null(class.unwrap_or_default())
+    }),
     Primitive("define_in_module_of", |it, a| {
         let module = class_argument(it, &a)
             .and_then(|class| Some(class.definition.as_ref()?.module.clone()));
