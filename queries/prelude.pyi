@@ -195,8 +195,8 @@ def is_listed(words: Any, word: Any) -> Any:
 def is_loading() -> Any:
     """Returns whether a module is being loaded, so that some classes may not be defined yet."""
 
-def row_dependencies() -> Any:
-    """Returns the columns and queries that have decided which rows the current entry point reads, or None."""
+def tables_in_hand() -> Any:
+    """Returns the tables and queries that the current entry point has read so far, or None."""
 
 # Java objects
 
