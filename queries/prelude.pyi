@@ -158,7 +158,8 @@ def route(router: Any, methods: Any, path: Any, handler: Any, serve: Any) -> Any
     analyze one request."""
 
 def mount(outer: Any, inner: Any, prefix: Any = None) -> Any:
-    """Mounts one router inside another under a path prefix, and returns the outer one."""
+    """Mounts one router inside another under a path prefix, and returns the outer one. If `outer` is None, the prefix
+    holds only as long as nothing mounts the router."""
 
 def register_job(run: Any, function: Any = None) -> Any:
     """Registers `run` as an entry point that is called later with no arguments, and names the job after `function`."""
@@ -303,6 +304,9 @@ def values(mapping: Any) -> Any:
 def named_entries(value: Any, assume_set: Any = None) -> Any:
     """Returns a new map of the entries or members that have constant names, except `__dunder__` ones; with any second
     argument, those that may be unset count as set."""
+
+def unnamed_entries(value: Any) -> Any:
+    """Returns what a map holds under keys that are only known at run time, or None."""
 
 def unlisted_entries(value: Any) -> Any:
     """Returns the record of unknown shape that supplies a map's remaining entries, without those that the map
@@ -456,6 +460,9 @@ def is_function(value: Any) -> Any:
 
 def unwrapped(function: Any) -> Any:
     """Returns the plain function behind a bound method or a decorator's wrapper, or None."""
+
+def defining_class(function: Any) -> Any:
+    """Returns the class in whose body a function is written, or None."""
 
 def define_in_module_of(cls: Any, name: Any, value: Any) -> Any:
     """Defines a name in the module that defines the class, as a derive macro does."""
