@@ -202,8 +202,8 @@ def may_be_unknown(value: Any) -> Any:
 def either(*values: Any, **named: Any) -> Any:
     """Returns a value that may be any of the arguments."""
 
-def unknown() -> Any:
-    """Returns an unknown value that is not tracked."""
+def unknown(origin: Any = None) -> Any:
+    """Returns an unknown value that is not tracked; `origin` is the dotted name of the call that gave it."""
 
 def unset_marker() -> Any:
     """Returns the marker of a member or entry that is not set."""
@@ -260,6 +260,28 @@ def append(items: Any, value: Any) -> Any:
 
 def extend(items: Any, more: Any) -> Any:
     """Appends the elements of an iterable to a list in place."""
+
+def take_at(items: Any, position: Any) -> Any:
+    """Removes the element at a position from a list, and returns it; it is `inferred` if it may be one of several."""
+
+def remove_equal(items: Any, value: Any) -> Any:
+    """Removes the first element that equals the value from a list."""
+
+def splice(items: Any, start: Any, end: Any, more: Any) -> Any:
+    """Does `items[start:end] = more`. If a bound is not known, every element may then be at any position."""
+
+def in_any_order(items: Any) -> Any:
+    """Returns a list of the elements, each of which may be absent or at any position."""
+
+def sorted_by_name(items: Any) -> Any:
+    """Returns a sorted list if each element is a constant string or starts with one, and otherwise None."""
+
+def iterated_keys(mapping: Any) -> Any:
+    """Returns a list of what a loop over the map gives."""
+
+def call_yielding_to(consumer: Any, function: Any, *arguments: Any, **named: Any) -> Any:
+    """Calls a generator, calls `consumer` with each value at the moment that it is yielded, and returns the results of
+    `consumer`. In `__around__`, None stands for the `with` block."""
 
 def update(mapping: Any, other: Any) -> Any:
     """Merges the entries of another map, or a list of pairs, into a map in place."""
@@ -517,6 +539,13 @@ def replace(text: Any, old: Any, new: Any) -> Any:
 
 def split(text: Any, separator: Any = None, maxsplit: Any = None) -> Any:
     """Splits a constant into a list; tracked text, or a separator with `maxsplit`, gives a list of unknown length."""
+
+def folded(text: Any, method: Any, arguments: Any, otherwise: Any) -> Any:
+    """Returns what a method of Python's strings gives for constants, and `otherwise` for anything else."""
+
+def regex_pieces(pattern: Any, text: Any) -> Any:
+    """Returns the texts around the matches of a Python pattern, and the groups of each match; None unless both are
+    constants."""
 
 def convert_case(text: Any, style: Any) -> Any:
     """Converts a name to a case style, such as `snake_case`, `camelCase` or `SCREAMING-KEBAB-CASE`."""

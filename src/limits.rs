@@ -81,6 +81,8 @@ pub const LANES: usize = 2;
 pub const FILES_FOR_LANES: usize = 100;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
+/// Rounds of a loop of unknown length, while each still brings something new.
+pub const LOOP_ROUNDS: usize = 16;
 /// Subclasses that a class is expanded into, to find the method that a call means.
 pub const SUBCLASSES: usize = 8;
 /// The possible strings tracked for one value in application code.

@@ -1,13 +1,6 @@
 """The longer models of builtins.toml."""
 
-from prelude import call_model, element, many, named_entries, set_raw_member
-
-
-@call_model("builtins.filter")
-def builtins_filter(function, values):
-    if function is not None:
-        function(element(values))
-    return many(element(values))
+from prelude import call_model, named_entries, set_member, set_raw_member
 
 
 @call_model("builtins.BaseException.__init__")
@@ -17,8 +10,7 @@ def base_exception_init(self, *args, **more):
         set_raw_member(self, name, value)
 
 
-@call_model("builtins.dict.setdefault")
-def dict_setdefault(self, key, default=None):
-    if key not in self:
-        self[key] = default
-    return self[key]
+@call_model("builtins.Members.update")
+def members_update(self, other=None, **more):
+    for name, value in {**dict(other), **more}.items():
+        set_member(self.__of__, name, value)

@@ -97,6 +97,8 @@ pub enum Expr {
     /// Pairs of a condition and its branch, and the `else` branch.
     If(Vec<(Expr, Expr)>, Box<Expr>),
     Loop(Box<Loop>),
+    ForEach(Arc<ForEach>),
+    Using(Arc<Using>),
     Try(Box<Try>),
     Return(Box<Expr>),
     Break(Box<Expr>),
@@ -122,6 +124,8 @@ pub enum Operator {
     /// `+=` or `|=`, which changes a list or a map in place.
     AddAssign,
     Subtract,
+    Multiply,
+    Intersect,
     Divide,
     Modulo,
     Union,
@@ -182,10 +186,27 @@ pub struct Loop {
     pub has_carried_dependency: bool,
 }
 
+/// A loop over something that may be a generator.
+pub struct ForEach {
+    pub repeated: Loop,
+    /// Runs unless the loop is left by `break`.
+    pub otherwise: Expr,
+}
+
+/// A block that a manager enters and leaves, like Python's `with`.
+pub struct Using {
+    pub manager: Expr,
+    pub pattern: Pattern,
+    pub body: Expr,
+    pub at: Span,
+}
+
 pub struct Try {
     pub body: Expr,
     /// For each handler: the class that it catches, the pattern bound to the error, and its body.
     pub handlers: Vec<(Expr, Pattern, Expr)>,
+    /// Runs after a body that has not raised.
+    pub otherwise: Expr,
     pub finally: Expr,
 }
 

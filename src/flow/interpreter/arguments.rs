@@ -1,5 +1,8 @@
 //! The arguments of a call, and the parameters that they are bound to.
 
+use std::rc::Rc;
+
+use super::generators::Consumer;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Closure, Value};
 use super::{Diverged, EvalResult, Interpreter};
@@ -16,6 +19,8 @@ pub struct Arguments {
     pub extra_named: Value,
     pub generics: Vec<Value>,
     pub is_discarded: bool,
+    /// What takes each value, if the function is a generator.
+    pub consumer: Option<Rc<Consumer>>,
 }
 
 impl Arguments {
@@ -182,7 +187,9 @@ impl Interpreter {
                 });
         }
         Ok(match &parameter.default {
-            Some(Expr::Name(_)) if let Some(held) = captured_default(closure, parameter) => {
+            Some(Expr::Name(_) | Expr::Member(..) | Expr::Index(..))
+                if let Some(held) = captured_default(closure, parameter) =>
+            {
                 value.union(held)
             }
             Some(default) => {

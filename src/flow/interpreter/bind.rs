@@ -1,6 +1,7 @@
 //! Pattern matching and assignment, and narrowing of types by conditions.
 
-use super::heap::CellKey;
+use super::heap::{CellKey, ObjectRef};
+use super::lists::{is_exact, slots};
 use super::value::{Atom, Value};
 use super::{Diverged, Interpreter};
 use crate::flow::ir::{ClassKind, Expr, Item, Operator, Pattern};
@@ -96,8 +97,15 @@ impl Interpreter {
         rest: Option<usize>,
         value: &Value,
     ) -> Result<Option<bool>, Diverged> {
-        let has_same_length = value.objects().any(|one| one.length() as usize == patterns.len());
-        let mut fits = has_same_length.then_some(true);
+        let has_right_length = |one: &ObjectRef| {
+            let length = one.length() as usize;
+            let is_known = self.is_list(one) && length > 0 && is_exact(&slots(one));
+            is_known.then_some(
+                length == patterns.len() || rest.is_some() && length + 1 >= patterns.len(),
+            )
+        };
+        let mut fits = unanimous(value.objects().map(has_right_length))
+            .filter(|&fits| fits || value.objects().count() == value.atoms().len());
         for (index, pattern) in patterns.iter().enumerate() {
             let element = match rest {
                 _ if matches!(value, Value::One(Atom::Deleted)) => value.clone(),
@@ -151,7 +159,11 @@ impl Interpreter {
                 (Value::One(Atom::Int(index)), Some(own)) => {
                     match self.fields(own).get(index as usize) {
                         Some(field) => self.member(&fitting, field.name),
-                        None => Value::UNKNOWN,
+                        None => {
+                            let names = self.member(&class, sym!("__match_args__"));
+                            let name = self.index(&names, &Atom::Int(index).into()).string();
+                            name.map_or(Value::UNKNOWN, |name| self.member(&fitting, name))
+                        }
                     }
                 }
                 // A library's wrapper type is treated as the value inside it.

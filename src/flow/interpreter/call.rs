@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::aliases::{MutArgumentUpdates, is_immutable};
 use super::arguments::{Arguments, default_key};
 use super::class::Member;
+use super::generators::Consumer;
 use super::heap::ObjectRef;
 use super::value::{Atom, Closure, GenericKind, Value};
 use super::{EvalResult, Interpreter};
@@ -25,8 +26,10 @@ impl Interpreter {
         // A default that names a variable captures its current value.
         if !scope.is_global {
             for parameter in &function.parameters {
-                if let Some(Expr::Name(name)) = parameter.default {
-                    let value = self.look_up(name);
+                if let Some(default @ (Expr::Name(_) | Expr::Member(..) | Expr::Index(..))) =
+                    &parameter.default
+                {
+                    let value = self.eval(default)?;
                     scope = self.new_scope(&scope);
                     scope.put(default_key(parameter), value);
                 }
@@ -50,7 +53,9 @@ impl Interpreter {
     pub fn decorate(&mut self, mut value: Value, decorators: &[Expr]) -> EvalResult {
         let at = self.at;
         for decorator in decorators.iter().rev() {
-            let decorator = self.eval(decorator)?.filter(|atom| match atom {
+            let decorator = self.eval(decorator)?;
+            self.note_unknown_decorator(&decorator, &value);
+            let decorator = decorator.filter(|atom| match atom {
                 Atom::Class(class) => class.is_known,
                 other => matches!(
                     other,
@@ -74,6 +79,14 @@ impl Interpreter {
     }
 
     pub fn eval_call(&mut self, call: &Call) -> EvalResult {
+        self.eval_call_yielding_to(call, None)
+    }
+
+    pub fn eval_call_yielding_to(
+        &mut self,
+        call: &Call,
+        consumer: Option<Rc<Consumer>>,
+    ) -> EvalResult {
         let (callee, generics) = match &call.callee {
             Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?),
             other => (other, Vec::new()),
@@ -89,6 +102,7 @@ impl Interpreter {
         let arguments = Arguments {
             generics,
             is_discarded: call.is_discarded,
+            consumer,
             ..self.eval_arguments(&call.arguments)?
         };
         self.set_location(call.at);
@@ -262,6 +276,9 @@ impl Interpreter {
         mut arguments: Arguments,
     ) -> Value {
         match atom {
+            Atom::Function(closure) if closure.function.is_generator => {
+                self.call_generator(closure, receiver, arguments)
+            }
             Atom::Function(closure) => self.invoke(closure, receiver, arguments),
             Atom::Primitive(primitive) => {
                 arguments.positional.splice(..0, receiver);

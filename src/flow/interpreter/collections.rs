@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use super::arguments::Arguments;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
+use super::lists::{constant_position, has_several_sources, is_exact, slots};
 use super::tracked::{TrackedValue, cap_at_inferred, map_tracked};
 use super::value::{Atom, Value};
 use super::{Diverged, Interpreter};
@@ -15,6 +17,9 @@ use crate::limits;
 
 /// A loop over a longer list of tracked values runs once, on their union.
 const MAX_UNROLLED: usize = 12;
+
+/// The pairs in one slot, or the letters of a constant, that a loop takes one by one.
+const MAX_SPLIT: usize = 64;
 
 /// The cell in which a map keeps its non-constant keys.
 pub fn dynamic_keys_cell() -> CellKey {
@@ -103,6 +108,14 @@ impl Interpreter {
 
     pub fn append(&mut self, list: &ObjectRef, value: Value) {
         let length = list.length();
+        // A slot that is not sure already stands for any number of this element.
+        if let Some(last) = length.checked_sub(1).filter(|_| self.control.unbounded_loops > 0)
+            && let last = list.cell(CellKey::Index(last))
+            && last.may_be_unset()
+            && last.if_set().same_as(&value)
+        {
+            return;
+        }
         let is_placed = list.cell(CellKey::Any).if_set().is_nothing()
             && (length as usize) < limits::LIST_ELEMENTS;
         self.store(
@@ -114,9 +127,11 @@ impl Interpreter {
     }
 
     pub fn extend_list(&mut self, list: &ObjectRef, all: &Value) {
-        for (element, is_sure) in self.elements(all) {
-            // Constant strings keep their own positions, even if some may be absent.
-            if is_sure || element.string().is_some() {
+        let elements = self.elements(all);
+        let keeps_apart = (2..=MAX_UNROLLED).contains(&elements.len());
+        for (element, is_sure) in elements {
+            // Constant strings and the elements of a short list keep their own slots, even if some may be absent.
+            if is_sure || keeps_apart || element.string().is_some() {
                 self.append(list, if is_sure { element } else { element.union(Value::UNSET) })
             } else {
                 self.store(list, CellKey::Any, element, false)
@@ -143,14 +158,12 @@ impl Interpreter {
                             .objects()
                             .all(|list| list.class.is_subclass_of(&self.libraries.list)) =>
                     {
-                        let name = self.index(&value.if_set(), &Atom::Int(0).into());
-                        let entry = self.index(&value.if_set(), &Atom::Int(1).into());
-                        self.set_entry(
-                            map,
-                            &name.or_unknown(),
-                            entry,
-                            is_sure && key != CellKey::Any,
-                        )
+                        for pair in value.if_set().atoms() {
+                            let name = self.index(&pair.clone().into(), &Atom::Int(0).into());
+                            let entry = self.index(&pair.clone().into(), &Atom::Int(1).into());
+                            let is_only = key != CellKey::Any && value.atoms().len() == 1;
+                            self.set_entry(map, &name.or_unknown(), entry, is_sure && is_only)
+                        }
                     }
                     // A key that was deleted from the merged map must not remove an entry that
                     // `map` already has.
@@ -169,12 +182,33 @@ impl Interpreter {
     /// The elements for a loop, each with whether it is certainly present. A long list collapses
     /// into one.
     pub fn loop_elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+        if let Value::One(Atom::Str(text, _)) = value
+            && text.len() <= MAX_SPLIT
+            && !self.is_in_model()
+        {
+            return text.chars().map(|letter| (letter.to_string().as_str().into(), true)).collect();
+        }
         let all = self.elements(value);
         let is_data = |(element, _): &(Value, bool)| element.tracked().next().is_some();
         if all.len() > MAX_UNROLLED && !self.is_in_model() && all.iter().any(is_data) {
             return vec![(all.into_iter().map(|(element, _)| element).collect(), false)];
         }
-        all
+        // In a union of pairs, each name would go with every value.
+        let is_pair = |atom: &Atom| {
+            matches!(atom, Atom::Object(pair) if pair.class.is_subclass_of(&self.libraries.tuple)
+                && pair.cell(CellKey::Index(0)).string().is_some())
+        };
+        let mut apart = Vec::new();
+        for (element, is_sure) in all {
+            if (2..=MAX_SPLIT).contains(&element.atoms().len())
+                && element.atoms().iter().all(is_pair)
+            {
+                apart.extend(element.atoms().iter().map(|pair| (pair.clone().into(), false)));
+            } else {
+                apart.push((element, is_sure));
+            }
+        }
+        apart
     }
 
     pub fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
@@ -196,7 +230,7 @@ impl Interpreter {
                 }
             };
             let own = Value::from(object.clone());
-            let listed = self.call_hook(&own, sym!("__iter__"), Vec::new());
+            let listed = self.iterated(&own);
             let found = match listed.map(|list| list.filter(|other| !other.same_as(atom))) {
                 Some(list) if self.call_stack.len() < limits::FUNCTION_DEPTH => {
                     self.call_stack.push(0);
@@ -232,7 +266,30 @@ impl Interpreter {
         all
     }
 
+    /// What the object's own methods give to a loop.
+    fn iterated(&mut self, own: &Value) -> Option<Value> {
+        let is_own = own.objects().any(|one| one.class.definition.is_some());
+        let mut listed = self.call_hook(own, sym!("__iter__"), Vec::new());
+        if is_own && listed.is_none() {
+            listed = self.call_hook(own, sym!("__aiter__"), Vec::new());
+        }
+        if !is_own || !listed.as_ref().is_some_and(|listed| listed.same_as(own)) {
+            return listed;
+        }
+        // Which call gives which element is not known.
+        self.control.unbounded_loops += 1;
+        let mut next = Value::Nothing;
+        for hook in [sym!("__next__"), sym!("__anext__"), sym!("__next__"), sym!("__anext__")] {
+            next.join(
+                &self.maybe_run(|it| Ok(it.call_hook(own, hook, Vec::new()).unwrap_or_default())),
+            );
+        }
+        self.control.unbounded_loops -= 1;
+        if next.is_nothing() { listed } else { Some(self.new_list_of(next)) }
+    }
+
     fn stored_elements(&mut self, object: &ObjectRef) -> Vec<(Value, bool)> {
+        self.note_read(object);
         let cells = (0..object.length()).map(|index| object.cell(CellKey::Index(index)));
         let mut all: Vec<_> = cells
             .map(|cell| (cell.if_set(), cell.if_set().atoms().len() == cell.atoms().len()))
@@ -309,6 +366,16 @@ impl Interpreter {
                 }
                 Atom::Null | Atom::Err(_) => Value::Nothing,
                 Atom::Unknown(_) | Atom::Overflow => atom.clone().into(),
+                Atom::Str(..)
+                    if let Some(at) = constant_position(key)
+                        && !self.is_in_model() =>
+                {
+                    self.slice(
+                        &atom.clone().into(),
+                        Some(at),
+                        at.checked_add(1).filter(|&end| end != 0),
+                    )
+                }
                 _ => {
                     let mut part = Value::Nothing;
                     part.add_text_sources(atom);
@@ -345,8 +412,19 @@ impl Interpreter {
     }
 
     pub fn index_object(&mut self, object: &ObjectRef, keys: &Value) -> Value {
+        self.note_read(object);
+        self.add_missing_entries(object, keys);
         let mut found = Value::Nothing;
         for atom in keys.atoms() {
+            if let Atom::Int(position) = *atom
+                && !self.is_in_model()
+                && self.is_list(object)
+                && let all = slots(object)
+                && !is_exact(&all)
+            {
+                found.join(&self.element_at(&all, Some(position)));
+                continue;
+            }
             let length = object.length();
             let is_list = object.class.is_subclass_of(&self.libraries.list);
             let key = match *atom {
@@ -381,6 +459,8 @@ impl Interpreter {
                     found.join(&self.capped_copy(&all, ledger::Class::Inferred));
                 } else if is_record && !matches!(atom, Atom::EachKey) {
                     found.join(&cap_at_inferred(&all));
+                } else if !self.is_in_model() && has_several_sources(&all) {
+                    found.join(&self.guessed(&all));
                 } else {
                     found.join(&all);
                 }
@@ -398,6 +478,29 @@ impl Interpreter {
             }
         }
         found
+    }
+
+    /// Makes the entries that a map with a default would make when they are first read.
+    fn add_missing_entries(&mut self, map: &ObjectRef, keys: &Value) {
+        let factory = map.get(sym!("__factory__"));
+        for key in keys.atoms().iter().filter(|_| !factory.is_nothing()) {
+            let cell =
+                if let Atom::Str(name, _) = key { CellKey::Name(*name) } else { CellKey::Any };
+            if map.cell(cell).if_set().is_nothing() {
+                let mut made = self.call(&factory, Arguments::default()).or_unknown();
+                // An entry under an unknown key may be this one.
+                if cell != CellKey::Any {
+                    made.join(
+                        &self
+                            .capped_copy(&map.cell(CellKey::Any).if_set(), ledger::Class::Inferred),
+                    );
+                }
+                self.store(map, cell, made, true);
+            }
+            if cell == CellKey::Any {
+                self.store(map, dynamic_keys_cell(), key.clone().into(), false);
+            }
+        }
     }
 
     pub fn set_index(&mut self, target: &Value, key: &Value, value: Value) {
@@ -423,6 +526,23 @@ impl Interpreter {
 
     pub fn set_entry(&mut self, object: &ObjectRef, keys: &Value, value: Value, is_sure: bool) {
         let is_sure = is_sure && keys.atoms().len() == 1;
+        let position = constant_position(keys);
+        if self.is_list(object) && keys.string().is_none() && object.length() > 0 {
+            let change = |it: &mut Self| {
+                match &value {
+                    Value::One(Atom::Deleted) => _ = it.take_element(object, position),
+                    value => it.set_element(object, position, value),
+                }
+                Ok(Value::Nothing)
+            };
+            if !self.is_in_model() || position.is_none_or(|at| at != i64::from(object.length())) {
+                _ = if is_sure { change(self) } else { Ok(self.maybe_run(change)) };
+                return;
+            }
+        }
+        // Which value goes with which key is not known.
+        let is_guess = keys.strings().count() > 1 && has_several_sources(&value);
+        let value = if is_guess { self.guessed(&value) } else { value };
         for atom in keys.atoms() {
             match *atom {
                 Atom::Str(name, _) => {

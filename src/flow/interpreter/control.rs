@@ -1,9 +1,15 @@
-//! Control flow: branches, loops, jumps and exceptions.
+//! Control flow: branches and jumps.
 
-use super::heap::{CellKey, HeapDelta, ObjectRef};
-use super::value::{Atom, Value};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::exceptions::Attempt;
+use super::generators::{Consumer, Running};
+use super::heap::HeapDelta;
+use super::value::Value;
 use super::{Diverged, EvalResult, Interpreter};
-use crate::flow::ir::{Expr, Loop, Pattern, Try};
+use crate::flow::ir::Expr;
 
 #[derive(Default)]
 pub struct ControlState {
@@ -13,9 +19,37 @@ pub struct ControlState {
     jump_targets: Vec<JumpTarget>,
     /// The number of enclosing loops whose iteration count is unknown.
     pub unbounded_loops: usize,
-    /// For each enclosing `try`: its scope, and the tracked values assigned there since it began.
-    tries: Vec<(ObjectRef, HeapDelta)>,
+    /// When each object was last read inside such a loop.
+    pub reads: FxHashMap<usize, usize>,
+    pub attempts: Vec<Attempt>,
+    catchers: Vec<Catcher>,
+    pub generators: Vec<Running>,
+    /// The `with` block whose manager is about to call its generator.
+    pub offered: Option<Rc<Consumer>>,
 }
+
+/// A running block that must be left in order, whatever jumps out of it.
+struct Catcher {
+    id: usize,
+    /// The number of jump targets outside it.
+    targets: usize,
+    checkpoint: usize,
+    exits: Vec<Exit>,
+}
+
+/// The paths that leave a block in one way: by a jump, or else at its end.
+pub struct Exit {
+    pub way: Option<Jump>,
+    pub value: Value,
+    pub states: Vec<HeapDelta>,
+}
+
+/// The numbers of jump targets, catchers and generators at some point.
+#[derive(Clone, Copy)]
+pub struct Depths([usize; 3]);
+
+/// Those that were opened after such a point.
+pub struct Hidden(Vec<JumpTarget>, Vec<Catcher>, Vec<Running>);
 
 /// A condition for reaching some code: that a branch is taken, or that the first `exits` ways out
 /// of a function or a loop are not.
@@ -32,7 +66,30 @@ impl Guard {
 }
 
 impl ControlState {
-    fn new_id(&mut self) -> usize {
+    pub fn depths(&self) -> Depths {
+        Depths([self.jump_targets.len(), self.catchers.len(), self.generators.len()])
+    }
+
+    pub fn hide_since(&mut self, Depths([targets, catchers, generators]): Depths) -> Hidden {
+        Hidden(
+            self.jump_targets.split_off(targets.min(self.jump_targets.len())),
+            self.catchers.split_off(catchers.min(self.catchers.len())),
+            self.generators.split_off(generators.min(self.generators.len())),
+        )
+    }
+
+    pub fn reveal(&mut self, Hidden(targets, catchers, generators): Hidden) {
+        self.jump_targets.extend(targets);
+        self.catchers.extend(catchers);
+        self.generators.extend(generators);
+    }
+
+    /// Whether some path has jumped to the nearest target.
+    pub fn has_left_innermost(&self) -> bool {
+        self.jump_targets.last().is_some_and(|target| !target.states.is_empty())
+    }
+
+    pub fn new_id(&mut self) -> usize {
         self.last_id += 1;
         self.last_id
     }
@@ -41,8 +98,13 @@ impl ControlState {
     pub fn guards(&self) -> Vec<Guard> {
         let branches = self.open_branches.iter().map(|&id| Guard { id, exits: 0 });
         let left = self.jump_targets.iter().filter(|target| !target.states.is_empty());
+        let caught = self.catchers.iter().map(|own| Guard {
+            id: own.id,
+            exits: own.exits.iter().map(|exit| exit.states.len()).sum(),
+        });
         branches
             .chain(left.map(|target| Guard { id: target.id, exits: target.states.len() }))
+            .chain(caught.filter(|guard| guard.exits > 0))
             .collect()
     }
 }
@@ -115,7 +177,8 @@ impl Interpreter {
         let mut floor = to;
         for exit in self.control.jump_targets.iter().rev() {
             floor = floor.max(exit.min_watermark);
-            if exit.jump == Jump::Return {
+            // A consumer may jump out of its own function while a generator is running.
+            if exit.jump == Jump::Return && self.control.generators.is_empty() {
                 break;
             }
         }
@@ -127,6 +190,9 @@ impl Interpreter {
         else {
             return Diverged;
         };
+        if self.catch_jump(index, way, value) {
+            return Diverged;
+        }
         let is_only = self.control.jump_targets[index].open_branches
             == self.control.open_branches.len()
             && self.control.jump_targets[index + 1..].iter().all(|inner| inner.states.is_empty());
@@ -153,17 +219,22 @@ impl Interpreter {
     }
 
     /// Runs one branch, rolls it back, and returns its result and its changes.
-    fn run_branch(
+    pub fn run_branch(
         &mut self,
         path: impl FnOnce(&mut Self) -> EvalResult,
     ) -> (EvalResult, HeapDelta) {
+        let id = self.control.new_id();
+        self.control.open_branches.push(id);
+        let done = self.run_aside(path);
+        self.control.open_branches.pop();
+        done
+    }
+
+    fn run_aside(&mut self, path: impl FnOnce(&mut Self) -> EvalResult) -> (EvalResult, HeapDelta) {
         let mark = self.heap.checkpoint();
         let watermark = self.heap.watermark;
         self.heap.watermark = self.heap.now();
-        let id = self.control.new_id();
-        self.control.open_branches.push(id);
         let end = path(self);
-        self.control.open_branches.pop();
         let state = self.heap.changes_since(mark);
         self.heap.roll_back(mark);
         self.lower_watermark(watermark);
@@ -183,7 +254,7 @@ impl Interpreter {
         self.merge_branches(ends)
     }
 
-    fn merge_branches(&mut self, ends: Vec<(EvalResult, HeapDelta)>) -> EvalResult {
+    pub fn merge_branches(&mut self, ends: Vec<(EvalResult, HeapDelta)>) -> EvalResult {
         let (values, states): (Vec<_>, Vec<_>) =
             ends.into_iter().filter_map(|(end, state)| Some((end.ok()?, state))).unzip();
         if states.is_empty() {
@@ -229,114 +300,54 @@ impl Interpreter {
         self.merge_branches(ends)
     }
 
-    pub fn eval_loop(
+    /// Runs `body` and rolls it back. Returns the ways in which it is left, and the changes of its last path.
+    pub fn catch_exits(
         &mut self,
-        Loop { iteration: over, body, has_carried_dependency: carries }: &Loop,
-    ) -> EvalResult {
-        let elements = match over {
-            Some((_, over)) => {
-                let over = self.eval(over)?;
-                self.loop_elements(&over)
-            }
-            // The condition is part of the body, so the first iteration always starts.
-            None if *carries => vec![(Value::Nothing, true), (Value::Nothing, false)],
-            None => vec![(Value::Nothing, true)],
-        };
-        let round = |it: &mut Self, element: &Value| {
-            it.with_jump_target(Jump::Continue, |it| {
-                if let Some((pattern, _)) = over {
-                    it.assign(pattern, element.clone())?;
-                }
-                it.eval(body).map(|_| Value::Nothing)
-            })
-        };
-        let end = self.with_jump_target(Jump::Break, |it| {
-            for (element, is_sure) in &elements {
-                let is_open = usize::from(!is_sure || over.is_none());
-                it.control.unbounded_loops += is_open;
-                let mut end = Ok(Value::Nothing);
-                if *is_sure {
-                    end = round(it, element);
-                } else {
-                    for _ in 0..=usize::from(*carries && over.is_some()) {
-                        it.maybe_run(|it| round(it, element));
-                    }
-                }
-                it.control.unbounded_loops -= is_open;
-                end?;
-            }
-            Ok(Value::Nothing)
-        })?;
-        Ok(if end.is_nothing() { Value::NULL } else { end })
+        body: impl FnOnce(&mut Self) -> EvalResult,
+    ) -> (Vec<Exit>, HeapDelta) {
+        let id = self.control.new_id();
+        self.control.catchers.push(Catcher {
+            id,
+            targets: self.control.jump_targets.len(),
+            checkpoint: self.heap.checkpoint(),
+            exits: Vec::new(),
+        });
+        let (end, last) = self.run_aside(body);
+        let mut exits = self.control.catchers.pop().map(|own| own.exits).unwrap_or_default();
+        if let Ok(value) = end {
+            exits.push(Exit { way: None, value, states: vec![last.clone()] });
+        }
+        (exits, last)
     }
 
-    pub fn eval_try(&mut self, Try { body, handlers, finally }: &Try) -> EvalResult {
-        let earlier = std::mem::take(&mut self.raised);
-        self.control.tries.push((self.scope.clone(), Vec::new()));
-        let (end, state) = self.run_branch(|it| it.eval(body));
-        // The body may be left at any point.
-        let midway = self.control.tries.pop().map(|open| open.1).unwrap_or_default();
-        let resume = |it: &mut Self| {
-            it.heap.merge(vec![state.clone(), Vec::new()]);
-            for (scope, key, value) in &midway {
-                it.heap.weak_update(scope, *key, value);
-            }
+    /// Holds back a jump to the target at `index`, if it leaves a block that has something to do first.
+    fn catch_jump(&mut self, index: usize, way: Jump, value: &Value) -> bool {
+        let Some(catcher) = self.control.catchers.last_mut().filter(|own| own.targets > index)
+        else {
+            return false;
         };
-        if !matches!(finally, Expr::Null) {
-            _ = self.run_branch(|it| {
-                resume(it);
-                it.eval(finally)
-            });
+        let state = self.heap.changes_since(catcher.checkpoint);
+        self.fuel = self.fuel.saturating_sub(state.len() / 4);
+        match catcher.exits.iter_mut().find(|exit| exit.way == Some(way)) {
+            Some(exit) => {
+                exit.value.join(value);
+                exit.states.push(state);
+            }
+            None => catcher.exits.push(Exit {
+                way: Some(way),
+                value: value.clone(),
+                states: vec![state],
+            }),
         }
-        let mut raised = std::mem::replace(&mut self.raised, earlier);
-        let mut ends = Vec::new();
-        for (class, name, handler) in handlers {
-            let class = self.eval(class).unwrap_or_default();
-            let error = self.take_caught(&mut raised, &class, name);
-            ends.push(self.run_branch(|it| {
-                resume(it);
-                it.assign(name, error)?;
-                it.eval(handler)
-            }));
-        }
-        self.raised.join(&raised);
-        ends.insert(0, (end, state));
-        let end = self.merge_branches(ends);
-        self.eval(finally)?;
-        end
+        self.heap.watermark = self.heap.now();
+        self.control.jump_targets[catcher.targets - 1].min_watermark = self.heap.watermark;
+        true
     }
 
-    /// Sets a variable of the running function.
-    pub fn set_local(&mut self, key: CellKey, value: Value) {
-        if value.tracked().next().is_some() {
-            let open = self
-                .control
-                .tries
-                .iter_mut()
-                .rev()
-                .take_while(|(scope, _)| scope.id() == self.scope.id());
-            for (scope, held) in open {
-                held.push((scope.clone(), key, value.clone()));
-            }
+    pub fn leave_by(&mut self, way: Option<Jump>, value: &Value) -> EvalResult {
+        match way {
+            Some(way) => Err(self.jump(way, value)),
+            None => Ok(value.clone()),
         }
-        self.heap.set(&self.scope, key, value);
-    }
-
-    /// Removes the errors that a handler catches from `raised`, and returns them.
-    fn take_caught(&mut self, raised: &mut Value, class: &Value, name: &Pattern) -> Value {
-        let mut caught = Value::UNKNOWN;
-        let mut rest = Value::Nothing;
-        for atom in raised.atoms() {
-            let fits = self.is_instance(atom, class);
-            // A handler with no name may raise the same error again.
-            if fits != Some(true) || matches!(name, Pattern::Wildcard) {
-                rest.add(atom);
-            }
-            if fits != Some(false) && matches!(atom, Atom::Object(_)) {
-                caught.add(atom);
-            }
-        }
-        *raised = rest;
-        caught
     }
 }

@@ -134,6 +134,8 @@ impl Interpreter {
                 self.coerce(value, &declared)
             }
             Expr::Loop(repeated) => self.eval_loop(repeated)?,
+            Expr::ForEach(each) => self.eval_for_each(each)?,
+            Expr::Using(using) => self.eval_using(using)?,
             Expr::Try(attempt) => self.eval_try(attempt)?,
             Expr::Break(value) => {
                 let value = self.eval(value)?;
@@ -142,16 +144,9 @@ impl Interpreter {
             Expr::Continue => return Err(self.jump(Jump::Continue, &Value::Nothing)),
             Expr::Raise(error) => {
                 let error = self.eval(error)?;
-                let error = self.filter_tracked(&error);
-                self.raised.join(&error);
-                return Err(Diverged);
+                return Err(self.raise(&error));
             }
-            Expr::Yield(item) => {
-                if let Some(list) = self.yielded.clone() {
-                    self.add_item(&list, item)?;
-                }
-                Value::UNKNOWN
-            }
+            Expr::Yield(item) => self.eval_yield(item)?,
             Expr::Propagate(value) => {
                 let value = self.eval(value)?;
                 self.may_return(&value.filter(|atom| matches!(atom, Atom::Err(_))));

@@ -249,6 +249,16 @@ impl Heap {
             .collect()
     }
 
+    /// The values that cells have had and lost since `mark`, but for those that they started with.
+    pub fn overwritten_since(&self, mark: usize) -> HeapDelta {
+        let mut seen = FxHashMap::default();
+        let changed = self.journal.get(mark..).unwrap_or_default().iter();
+        changed
+            .filter(|(object, key, _)| seen.insert((object.id(), *key), ()).is_some())
+            .cloned()
+            .collect()
+    }
+
     pub fn roll_back(&mut self, mark: usize) {
         for (object, key, old) in self.journal.drain(mark.min(self.journal.len())..).rev() {
             object.put(key, old);

@@ -147,6 +147,7 @@ impl Interpreter {
             let run =
                 |it: &mut Self| it.with_mut_parameters(closure, |it| it.run_body(closure, body));
             Some(match (is_own, function.name) {
+                (true, Some(_)) if it.own_consumer().is_some() => run(it),
                 (true, Some(_)) => it.with_share_of_budget(|it| it.run_or_replay(closure, run)),
                 (true, None) => run(it),
                 (false, _) => it.run_body(closure, body),
@@ -160,6 +161,7 @@ impl Interpreter {
         }
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
         let result = result.unwrap_or_default();
+        let result = if is_own { self.after_call(closure, &scope, result) } else { result };
         if is_generated { self.with_call_step(result) } else { result }
     }
 
@@ -188,7 +190,12 @@ impl Interpreter {
         let result = self.with_jump_target(Jump::Return, |it| it.eval(body)).unwrap_or_default();
         self.yielded = outer;
         match (list, &function.returns) {
-            (Some(list), _) => list.into(),
+            (Some(list), _) => {
+                if self.contains_tracked(&result) {
+                    self.heap.set(&list, CellKey::Name(sym!("__result__")), result);
+                }
+                list.into()
+            }
             (None, Some(declared)) if self.may_change_type(&result) => {
                 let declared = self.declared_type(closure, declared);
                 self.set_location(function.at);

@@ -36,6 +36,7 @@ struct LeafWalk {
     budget: usize,
     leaves: Vec<Leaf>,
     is_truncated: bool,
+    is_in_text: bool,
     /// The walk stops after this many leaves.
     max_leaves: usize,
 }
@@ -67,6 +68,7 @@ impl Interpreter {
             budget: left,
             leaves: Vec::new(),
             is_truncated: false,
+            is_in_text: false,
             max_leaves: most,
         };
         self.visit(value, &mut walk);
@@ -114,11 +116,13 @@ impl Interpreter {
             match atom {
                 Atom::Tracked(tracked) => walk.leaves.push((walk.path.clone(), tracked.clone())),
                 Atom::Concat(parts) => {
+                    let was_in_text = std::mem::replace(&mut walk.is_in_text, true);
                     for part in parts.iter() {
                         if let TextPart::Placeholder(value) = part {
                             self.visit(value, walk);
                         }
                     }
+                    walk.is_in_text = was_in_text;
                 }
                 Atom::Err(error)
                     if !matches!(walk.use_kind, UseKind::Serialized | UseKind::Operand) =>
@@ -130,8 +134,24 @@ impl Interpreter {
                 }
                 Atom::Object(object) if !walk.visiting.contains(&object.id()) => {
                     walk.visiting.push(object.id());
+                    let start = walk.leaves.len();
                     self.visit_object(object, walk);
                     walk.visiting.pop();
+                    if walk.use_kind == UseKind::Serialized
+                        && walk.leaves.len() == start
+                        && let Some(base) = object.class.unknown_base()
+                    {
+                        self.note_unknown_part(Some(base));
+                    }
+                }
+                // Beside data or an object, it is usually that same thing, reached by another path.
+                Atom::Unknown(origin)
+                    if walk.use_kind == UseKind::Serialized
+                        && (origin.is_some() || walk.path.is_empty() && !walk.is_in_text)
+                        && !value
+                            .any(|atom| matches!(atom, Atom::Tracked(_) | Atom::Object(_))) =>
+                {
+                    self.note_unknown_part(*origin)
                 }
                 Atom::Overflow => walk.is_truncated = true,
                 _ => {}

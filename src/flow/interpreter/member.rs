@@ -164,6 +164,9 @@ impl Interpreter {
             .flatten()
             .map_or(CellKey::Name(name), CellKey::Index);
         let cell = if is_dict { Value::UNSET } else { object.cell(key) };
+        if !self.is_in_model() {
+            self.note_read(object);
+        }
         let own = cell.if_set();
         let value = match (cell.may_be_unset(), own.is_nothing()) {
             (false, _) => own,
@@ -275,7 +278,8 @@ impl Interpreter {
                 .unwrap_or(parts.1.clone())
                 .ancestors()
                 .skip_while(|class| !Rc::ptr_eq(class, &parts.1));
-            return Some((self.find_member_in(after.skip(1), name)?, parts.0.clone()));
+            let root = (name == sym!("__setattr__")).then(|| self.library_class("builtins.object"));
+            return Some((self.find_member_in(after.skip(1).chain(root), name)?, parts.0.clone()));
         }
         let class = self.class_of(atom);
         let own = self.find_member(&class, name);
@@ -312,6 +316,7 @@ impl Interpreter {
                     && self
                         .call_hook(&receiver, sym!("__setattr__"), vec![name.into(), value.clone()])
                         .is_some()
+                || self.frontend.intercept_assignment(self, object, name, &value)
             {
                 continue;
             }

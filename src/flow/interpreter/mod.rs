@@ -17,17 +17,23 @@ pub mod deletes;
 pub mod digest;
 pub mod entry_points;
 pub mod eval;
+pub mod exceptions;
 pub mod function_summary;
 pub mod gaps;
 pub mod generalize;
+pub mod generators;
+pub mod handover;
 pub mod heap;
 pub mod impls;
 pub mod invoke;
 pub mod leaves;
 pub mod library;
+pub mod lists;
+pub mod loops;
 pub mod member;
 pub mod module_index;
 pub mod modules;
+pub mod opaque;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
@@ -83,6 +89,7 @@ pub struct Interpreter {
     deletes: deletes::Deletes,
     function_summaries: function_summary::FunctionSummaries,
     shared_state: shared_state::SharedState,
+    unknowns: opaque::Unknowns,
     pub findings: Findings,
     /// The values that models store with the `remember` primitive.
     model_memory: FxHashMap<Vec<usize>, Value>,
@@ -159,6 +166,7 @@ impl Interpreter {
             share,
             function_summaries: Default::default(),
             shared_state: Default::default(),
+            unknowns: Default::default(),
             models,
             libraries,
             modules,

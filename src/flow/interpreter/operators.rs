@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use super::arguments::Arguments;
 use super::bind::{three_valued_and, unanimous};
 use super::heap::CellKey;
+use super::lists::constant_position;
 use super::value::{Atom, Value};
 use super::{EvalResult, Interpreter};
 use crate::flow::ir::{ClassKind, Expr, Operator, Span};
@@ -87,10 +89,31 @@ impl Interpreter {
                     Some(Value::One(Atom::Null)) => Some(None),
                     _ => None,
                 };
-                return Ok(match bound(0).zip(bound(1)) {
-                    Some((start, end)) => self.slice(value, start, end),
-                    None => self.slice(&self.without_constants(value), None, None),
-                });
+                let step = if bounds.len() > 2 { bound(2) } else { Some(None) };
+                if let (Some(start), Some(end), Some(None | Some(1))) = (bound(0), bound(1), step) {
+                    return Ok(self.slice(value, start, end));
+                }
+                let mut part = Value::Nothing;
+                for atom in self.without_constants(value).atoms() {
+                    part.join(&match atom {
+                        // Any of them may be among the first few.
+                        Atom::Object(list)
+                            if self.is_list(list)
+                                && (bound(0), step) == (Some(None), Some(None)) =>
+                        {
+                            let all = self.elements(&atom.clone().into());
+                            self.list_of_slots(
+                                Some(list),
+                                all.into_iter().map(|(one, _)| (one, false)).collect(),
+                            )
+                        }
+                        Atom::Object(list) if self.is_list(list) => {
+                            self.stepped_slice(list, [bound(0), bound(1), step])
+                        }
+                        _ => self.slice(&atom.clone().into(), None, None),
+                    });
+                }
+                return Ok(part);
             }
             // A cast leaves a modelled library object unchanged.
             (Operator::Cast, [only])
@@ -104,6 +127,8 @@ impl Interpreter {
             (
                 Operator::Add
                 | Operator::Subtract
+                | Operator::Multiply
+                | Operator::Intersect
                 | Operator::Divide
                 | Operator::Modulo
                 | Operator::Union,
@@ -226,7 +251,11 @@ impl Interpreter {
             (Operator::Subtract, Value::One(Atom::Int(a)), Value::One(Atom::Int(b))) => {
                 Atom::Int(a.wrapping_sub(*b)).into()
             }
+            (Operator::Multiply, Value::One(Atom::Int(a)), Value::One(Atom::Int(b))) => {
+                Atom::Int(a.wrapping_mul(*b)).into()
+            }
             _ if let Some(given) = self.call_operator_overload(&both) => given,
+            _ if let Some(given) = self.frontend.operate(self, operator, left, right) => given,
             (Operator::Union, ..) if left.any(is_type) || right.any(is_type) => {
                 left.clone().union(right.clone())
             }
@@ -238,13 +267,35 @@ impl Interpreter {
                 map.into()
             }
             (Operator::Add | Operator::Union, ..) if has(self, true) => {
-                let list = self.new_object(self.libraries.list.clone());
+                let is_tuple =
+                    left.objects().any(|one| one.class.is_subclass_of(&self.libraries.tuple));
+                let class = if is_tuple && !self.is_in_model() {
+                    &self.libraries.tuple
+                } else {
+                    &self.libraries.list
+                };
+                let list = self.new_object(class.clone());
                 for one in &both {
                     self.extend_list(&list, one);
                 }
                 list.into()
             }
-            (Operator::Subtract, ..) if has(self, true) => left.clone(),
+            (Operator::Subtract | Operator::Intersect, ..) if has(self, true) => {
+                let name = if operator == Operator::Subtract {
+                    sym!("_difference")
+                } else {
+                    sym!("_intersection")
+                };
+                let model = self.modelled_member(&self.libraries.builtins.clone(), name);
+                let made = self.call(&model, Arguments::of(both.to_vec()));
+                if made.is_nothing() { left.clone() } else { made }
+            }
+            (Operator::Multiply, ..) if has(self, true) => {
+                let times = constant_position(left).or(constant_position(right));
+                let lists: Vec<_> =
+                    both.iter().flat_map(Value::objects).filter(|one| self.is_list(one)).collect();
+                lists.into_iter().map(|list| self.repeat_list(list, times)).collect()
+            }
             (Operator::Add, ..) if left.any(is_text) || right.any(is_text) => {
                 self.concatenate(&both)
             }
@@ -269,12 +320,7 @@ impl Interpreter {
         let one = |atom: &Atom| match atom {
             Atom::Str(text, _) => text.get(range(text.len())).map_or(Value::UNKNOWN, Value::from),
             Atom::Object(list) if list.class.is_subclass_of(&self.libraries.list) => {
-                let part = self.new_object(list.class.clone());
-                for (old, new) in range(list.length() as usize).zip(0..) {
-                    part.put(CellKey::Index(new), list.cell(CellKey::Index(old as u32)));
-                }
-                part.put(CellKey::Any, list.cell(CellKey::Any));
-                part.into()
+                self.slice_list(list, start, end)
             }
             Atom::Object(_) => atom.clone().into(),
             _ => self.derive(&atom.clone().into(), Transform::Extract, Class::Verified),

@@ -97,7 +97,10 @@ impl Interpreter {
             .iter()
             .filter_map(|atom| Some((text_with_placeholders(atom, "*")?, has_placeholders(atom))))
             .collect();
-        let is_sure = names.len() == name.without_null_or_err().atoms().len();
+        // A setting is taken to have its default.
+        let is_setting = |atom: &super::value::Atom| matches!(atom, super::value::Atom::Unknown(Some(origin)) if &**origin == "builtins.setting");
+        let is_sure = names.len()
+            == name.without_null_or_err().filter(|atom| !is_setting(atom)).atoms().len();
         if names.iter().any(|(_, has_holes)| !has_holes) {
             names.retain(|(_, has_holes)| !has_holes);
         }

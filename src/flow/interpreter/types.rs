@@ -177,7 +177,7 @@ impl Interpreter {
         self.depth += 1;
         let (mut made, untyped) = self.frontend.convert(self, value, &declared);
         if untyped.tracked().next().is_some()
-            || !untyped.is_nothing() && made.objects().next().is_none()
+            || !untyped.is_nothing() && made.objects().all(super::opaque::is_row_wrapper)
         {
             made.join(&self.symbolic_value(&declared, &untyped));
         }

@@ -9,6 +9,7 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
+use super::opaque::is_row_wrapper;
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
@@ -32,15 +33,20 @@ impl Interpreter {
         let parts =
             if is_lookup { receiver.clone() } else { given.clone().union(receiver.clone()) };
         let mut made = self.infer_call_result(origin, &parts, arguments.is_discarded);
+        made.join(&self.wrap_rows(origin, &parts));
         for atom in given.atoms() {
-            if let Atom::Function(closure) = atom
-                && (closure.function.name.is_none() || made.tracked().next().is_some())
-            {
-                let each = Arguments {
-                    extra_positional: made.filter(|atom| !matches!(atom, Atom::Object(_))),
-                    ..Arguments::default()
-                };
-                made.join(&self.maybe_run(|it| Ok(it.invoke(closure, None, each.clone()))));
+            let result = self.call_back(atom, arguments, &made);
+            made.join(&result);
+        }
+        let is_function = |atom: &Atom| matches!(atom, Atom::Function(_) | Atom::BoundMethod(_));
+        let is_wrapper = self.frontend.wraps_functions()
+            && !arguments.is_discarded
+            && made.tracked().next().is_none()
+            && matches!(&arguments.positional[..], [only] if only.any(is_function));
+        if let Some(origin) = origin.filter(|origin| origin.contains('.')) {
+            self.hand_over(origin, &given, is_wrapper);
+            if is_wrapper {
+                made.join(&arguments.at(0).filter(is_function));
             }
         }
         if let Some(origin) =
@@ -115,7 +121,18 @@ impl Interpreter {
         if let Some(made) = self.frontend.unknown_method(self, path, receiver, arguments) {
             return made;
         }
-        let made = self.unknown_call(path, receiver, arguments);
+        let mut made = self.unknown_call(path, receiver, arguments);
+        // The wrapper may pass the call on to its row.
+        for wrapper in objects.objects().filter(|one| is_row_wrapper(one)) {
+            let given = Arguments { is_discarded: false, ..arguments.clone() };
+            let method =
+                self.call_hook(&wrapper.clone().into(), sym!("__method__"), vec![name.into()]);
+            let method = method.unwrap_or_default().without_null_or_err();
+            if !method.is_nothing() {
+                let result = self.maybe_run(|it| Ok(it.call(&method, given.clone())));
+                made.join(&self.capped_copy(&result, Class::Inferred));
+            }
+        }
         if arguments.is_discarded && self.models.list_contains("changing-methods", &name) {
             let traces = made.filter(|atom| matches!(atom, Atom::Tracked(_)));
             for object in objects.objects() {
@@ -153,15 +170,7 @@ impl Interpreter {
         let message = format!(
             "a traced value is handed to `{origin}`, which cannot be followed and may store it"
         );
-        let (cause, next) = match origin.split_once('.') {
-            Some((package, _)) => (
-                format!("calls into {package} have no model"),
-                "add a model of the call to fieldtrace.toml",
-            ),
-            None => {
-                ("the type of a receiver is not known".into(), "declare the type of the receiver")
-            }
-        };
+        let (cause, next) = missing_model(origin);
         self.record_escape_gap(GapCode::Unsupported, message, cause, next, reads);
     }
 
@@ -288,7 +297,18 @@ fn is_initial_value(value: &Value) -> bool {
     })
 }
 
-fn leading_verb(name: &str) -> &str {
+/// The cause of a gap at a call that cannot be followed, and what would close it.
+pub fn missing_model(origin: Sym) -> (String, &'static str) {
+    match origin.split_once('.') {
+        Some((package, _)) => (
+            format!("calls into {package} have no model"),
+            "add a model of the call to fieldtrace.toml",
+        ),
+        None => ("the type of a receiver is not known".into(), "declare the type of the receiver"),
+    }
+}
+
+pub fn leading_verb(name: &str) -> &str {
     let word = name.split(['_', '!']).find(|word| !word.is_empty()).unwrap_or_default();
     &word[..word.find(char::is_uppercase).filter(|&at| at > 0).unwrap_or(word.len())]
 }

@@ -9,7 +9,7 @@ use crate::flow::interpreter::heap::ObjectRef;
 use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::{Atom, Closure, Value};
-use crate::flow::ir::{Expr, Module};
+use crate::flow::ir::{Expr, Module, Operator};
 use crate::flow::lower::Grammar;
 use crate::flow::sym::Sym;
 use crate::flow::{GeneratedClass, Program};
@@ -122,6 +122,17 @@ pub trait Frontend: Sync {
         None
     }
 
+    /// Runs the code by which a class of the repository takes over an assignment to a member. Returns whether it has any.
+    fn intercept_assignment(
+        &self,
+        _it: &mut Interpreter,
+        _object: &ObjectRef,
+        _name: Sym,
+        _value: &Value,
+    ) -> bool {
+        false
+    }
+
     /// Whether null and an error are values of an optional type, which has methods and can be iterated.
     fn has_optional_type(&self) -> bool {
         false
@@ -131,6 +142,11 @@ pub trait Frontend: Sync {
 
     /// Whether a function that is looked up on a class is told that class when it is called.
     fn binds_class_to_functions(&self) -> bool {
+        false
+    }
+
+    /// Whether a decorator is a call, and a call that is given only a function tends to return one that stands for it.
+    fn wraps_functions(&self) -> bool {
         false
     }
 
@@ -190,6 +206,17 @@ pub trait Frontend: Sync {
         _path: Option<Sym>,
         _receiver: &Value,
         _arguments: &Arguments,
+    ) -> Option<Value> {
+        None
+    }
+
+    /// The result of an operator that a class of the repository defines.
+    fn operate(
+        &self,
+        _it: &mut Interpreter,
+        _operator: Operator,
+        _left: &Value,
+        _right: &Value,
     ) -> Option<Value> {
         None
     }

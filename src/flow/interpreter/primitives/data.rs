@@ -9,13 +9,14 @@ use crate::flow::interpreter::bind::error_payloads;
 use crate::flow::interpreter::collections::shadowed_names;
 use crate::flow::interpreter::copier::Copier;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
+use crate::flow::interpreter::lists::has_several_sources;
 use crate::flow::interpreter::serialize::SerdeContext;
 use crate::flow::interpreter::tracked::{TrackedValue, map_tracked};
 use crate::flow::interpreter::value::{Atom, Value};
 
 pub const ALL: &[Primitive] = &[
     Primitive("either", |_, a| a.all()),
-    Primitive("unknown", |_, _| Value::UNKNOWN),
+    Primitive("unknown", |_, a| Atom::Unknown(a.at(0).string()).into()),
     Primitive("unset_marker", |_, _| Atom::Unset.into()),
     Primitive("possible_values", |it, a| {
         it.new_list(a.at(0).atoms().iter().cloned().map(Value::from))
@@ -66,7 +67,7 @@ pub const ALL: &[Primitive] = &[
             if is_sure {
                 it.append(&list, pair)
             } else {
-                it.store(&list, CellKey::Any, pair, false)
+                it.append(&list, pair.union(Value::UNSET))
             }
             next = next.map(|number| number.wrapping_add(1));
         }
@@ -74,7 +75,7 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("reverse", |it, a| {
         let all = it.elements(&a.at(0));
-        it.new_list(all.into_iter().rev().map(|(one, _)| one))
+        it.list_of_slots(None, all.into_iter().rev().collect())
     }),
     Primitive("append", |it, a| mutate_each_object(it, &a, |it, list| it.append(list, a.at(1)))),
     Primitive("extend", |it, a| {
@@ -157,7 +158,8 @@ pub const ALL: &[Primitive] = &[
     Primitive("deep_copy", |it, a| Copier::including_globals().copy_value(&a.at(0), &mut it.heap)),
     Primitive("clear_entries", |it, a| {
         mutate_each_object(it, &a, |it, all| {
-            for (key, _) in all.cells() {
+            let factory = CellKey::Name(crate::flow::sym::sym!("__factory__"));
+            for (key, _) in all.cells().into_iter().filter(|(key, _)| *key != factory) {
                 it.heap.set(all, key, Value::UNSET);
             }
         })
@@ -221,6 +223,17 @@ fn list_entries(
 
 /// Pairs the elements by position if all are known, and otherwise any element with any.
 fn zipped(it: &mut Interpreter, arguments: Arguments) -> Value {
+    // `zip(*rows)` gives the columns.
+    if !arguments.extra_positional.is_nothing() {
+        let rows = arguments.all();
+        let width = rows.objects().map(ObjectRef::length).max().unwrap_or(0);
+        let mut columns = Vec::new();
+        for position in 0..width.max(1) {
+            let column = it.index(&rows, &Atom::Int(position.into()).into());
+            columns.push((it.new_list_of(column), width > 0));
+        }
+        return it.list_of_slots(None, columns);
+    }
     let lists: Vec<_> = arguments.positional.iter().map(|list| it.elements(list)).collect();
     let is_exact = |list: &Vec<(Value, bool)>| list.iter().all(|(_, is_sure)| *is_sure);
     let is_row = |list: &Value| {
@@ -254,9 +267,14 @@ fn zipped(it: &mut Interpreter, arguments: Arguments) -> Value {
                 let count = list.len();
                 let all = list.into_iter().map(|(one, _)| one).collect::<Value>().or_unknown();
                 // Which name goes with which value is not known.
-                if count > 1 && all.strings().count() == count { Value::UNKNOWN } else { all }
+                match count > 1 {
+                    true if all.strings().count() == count => Value::UNKNOWN,
+                    true if has_several_sources(&all) => it.guessed(&all),
+                    _ => all,
+                }
             };
-            let pair = it.new_tuple(lists.into_iter().map(any));
+            let members: Vec<_> = lists.into_iter().map(any).collect();
+            let pair = it.new_tuple(members);
             it.new_list_of(pair)
         }
     }

@@ -2,9 +2,11 @@
 
 mod beans;
 mod data;
+mod folding;
 mod memory;
 mod places;
 mod reflect;
+mod sequences;
 mod strings;
 
 use super::Interpreter;
@@ -16,6 +18,7 @@ pub struct Primitive(pub &'static str, pub fn(&mut Interpreter, Arguments) -> Va
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
     [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
         .into_iter()
+        .chain([folding::ALL, sequences::ALL])
         .flatten()
 }
 

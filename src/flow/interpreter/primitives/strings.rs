@@ -8,11 +8,13 @@ use heck::{
 
 use super::Primitive;
 use super::data::or_null;
+use super::folding::fold;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::routes::path_from_regex;
 use crate::flow::interpreter::text::{text_parts, text_with_placeholders};
 use crate::flow::interpreter::value::{Atom, TextPart, Value};
+use crate::flow::sym::sym;
 use crate::ledger::{Class, Transform};
 use crate::text::url;
 
@@ -98,6 +100,16 @@ pub const ALL: &[Primitive] = &[
                 (Atom::Str(text, _), None) if separator.is_nothing() => {
                     it.new_list(text.split_whitespace().map(Value::from))
                 }
+                (Atom::Str(text, _), Some(_))
+                    if let Some(parts) = fold(
+                        it,
+                        text,
+                        "split",
+                        &[separator.clone(), a.named(sym!("maxsplit")).unwrap_or(a.at(2))],
+                    ) =>
+                {
+                    parts
+                }
                 (Atom::Concat(_), Some(sign)) if &*sign == ";" => {
                     it.new_list([atom.clone().into()])
                 }
@@ -166,6 +178,15 @@ fn test_constant(arguments: &Arguments, test: impl Fn(&str, &str) -> bool) -> Va
     let (texts, parts) = (arguments.at(0), arguments.at(1));
     let one = |atom: &Atom| match (atom, &parts) {
         (Atom::Str(text, _), Value::One(Atom::Str(part, _))) => test(text, part).into(),
+        (Atom::Str(text, _), Value::One(Atom::Object(all)))
+            if all.cells().iter().all(|(_, part)| matches!(part, Value::One(Atom::Str(..)))) =>
+        {
+            all.cells()
+                .iter()
+                .filter_map(|(_, part)| part.string())
+                .any(|part| test(text, &part))
+                .into()
+        }
         _ => Value::UNKNOWN,
     };
     texts.atoms().iter().map(one).collect()

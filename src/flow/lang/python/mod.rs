@@ -1,17 +1,21 @@
 //! The front end for Python. Its lowering also reads the models of every language.
 
+mod classes;
 mod imports;
 pub mod lower;
+pub mod regex;
 
 use std::rc::Rc;
 
 use super::Frontend;
 use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
+use crate::flow::interpreter::class::RuntimeClass;
+use crate::flow::interpreter::heap::ObjectRef;
 use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::Value;
-use crate::flow::ir::Module;
+use crate::flow::ir::{Module, Operator};
 use crate::flow::lower::Grammar;
 use crate::flow::sym::Sym;
 
@@ -52,5 +56,34 @@ impl Frontend for Python {
         let is_open = bound.is_nothing() || bound.has_unknown();
         let found = is_open.then(|| imports::submodule(it, module, name)).flatten();
         it.or_glob_member(found.unwrap_or(bound), module, name)
+    }
+
+    fn finish_class(&self, it: &mut Interpreter, class: &Rc<RuntimeClass>) {
+        it.expose_inner_classes(class);
+        classes::announce(it, class);
+    }
+
+    fn intercept_assignment(
+        &self,
+        it: &mut Interpreter,
+        object: &ObjectRef,
+        name: Sym,
+        value: &Value,
+    ) -> bool {
+        classes::intercept_assignment(it, object, name, value)
+    }
+
+    fn wraps_functions(&self) -> bool {
+        true
+    }
+
+    fn operate(
+        &self,
+        it: &mut Interpreter,
+        operator: Operator,
+        left: &Value,
+        right: &Value,
+    ) -> Option<Value> {
+        classes::operate(it, operator, left, right)
     }
 }

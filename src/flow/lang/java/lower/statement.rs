@@ -170,7 +170,12 @@ impl JavaLowerer<'_> {
                 _ => {}
             }
         }
-        Expr::Try(Box::new(Try { body: Expr::Block(body), handlers, finally }))
+        Expr::Try(Box::new(Try {
+            body: Expr::Block(body),
+            handlers,
+            otherwise: Expr::Null,
+            finally,
+        }))
     }
 
     /// Lowers a `switch` to a loop that runs once, so that `break` and `yield` leave it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::{PythonLowerer, code_children, kind};
-use crate::flow::ir::{Expr, Function, Item, Operator, Pattern, Span};
+use crate::flow::ir::{Expr, ForEach, Function, Item, Operator, Pattern, Span};
 use crate::flow::lower::{chain_link_span, concat_parts, named_children, unescape};
 use crate::flow::sym::{Sym, sym};
 
@@ -43,6 +43,10 @@ impl PythonLowerer<'_> {
         }
         let all = code_children(node);
         Some(match (kind(node), &all[..]) {
+            ("attribute", _) if let Some(object) = self.attributes_of(node) => {
+                let given = vec![Item::Positional(self.expr(object))];
+                Expr::call(Expr::Name(sym!("__attributes__")), given, at)
+            }
             ("attribute", &[object, name]) => {
                 let at = chain_link_span(at, node, name);
                 let name = self.name(name);
@@ -53,7 +57,7 @@ impl PythonLowerer<'_> {
                 let at = callee
                     .child_by_field_name("attribute")
                     .map_or(at, |name| chain_link_span(at, node, name));
-                let callee = self.expr(callee);
+                let callee = self.callee(callee);
                 if let Expr::Member(holder, method, _) = &callee
                     && let Expr::Name(name) = **holder
                     && MUTATING_METHODS.contains(&method.text())
@@ -67,17 +71,8 @@ impl PythonLowerer<'_> {
                 Expr::call(callee, arguments, at)
             }
             ("subscript", &[value, slice]) if kind(slice) == "slice" => {
-                let mut operands = vec![self.expr(value), Expr::Null, Expr::Null];
-                let mut place = 1;
-                for token in slice.children(&mut slice.walk()).filter(|token| !token.is_extra()) {
-                    match kind(token) {
-                        ":" => place += 1,
-                        // With a step, any element may be at any place.
-                        _ if place > 2 => operands[1] = Expr::Unknown,
-                        _ => operands[place] = self.expr(token),
-                    }
-                }
-                Expr::Operation(Operator::Slice, operands, at)
+                let operands = [self.expr(value)].into_iter().chain(self.slice_bounds(slice));
+                Expr::Operation(Operator::Slice, operands.collect(), at)
             }
             ("subscript", &[value, ref keys @ ..]) => {
                 let value = self.expr(value);
@@ -100,7 +95,13 @@ impl PythonLowerer<'_> {
             }
             ("named_expression", &[name, value]) => {
                 let value = self.expr(value);
-                Expr::assign(self.assignment_target(name), value)
+                match (self.assignment_target(name), &mut self.function.escaping_names) {
+                    (Pattern::Name(name), Some(escaping)) => {
+                        escaping.push(name);
+                        Expr::assign(Pattern::Nonlocal(name), value)
+                    }
+                    (target, _) => Expr::assign(target, value),
+                }
             }
             ("parenthesized_expression" | "await" | "type", &[inner]) => self.expr(inner),
             ("list" | "set", _) => Expr::List(self.items(&all)),
@@ -137,20 +138,35 @@ impl PythonLowerer<'_> {
                 | "generator_expression"
                 | "dictionary_comprehension",
                 &[body, ref clauses @ ..],
-            ) => {
-                let empty = if kind(body) == "pair" {
-                    Expr::Map(Vec::new())
-                } else {
-                    Expr::List(Vec::new())
-                };
-                let start = Expr::assign(Pattern::Name(sym!("made so far")), empty);
-                let steps =
-                    vec![start, self.comprehension(body, clauses), Expr::Name(sym!("made so far"))];
-                Expr::Scoped(Box::new(Expr::Block(steps)))
-            }
+            ) => self.whole_comprehension(node, body, clauses),
             ("generic_type" | "union_type" | "member_type", _) => self.annotation(node),
             _ => Expr::Unknown,
         })
+    }
+
+    /// A change to `object.__dict__` is made to the object.
+    fn callee(&mut self, node: Node) -> Expr {
+        let holder = node.child_by_field_name("object").and_then(|all| self.attributes_of(all));
+        match holder.zip(node.child_by_field_name("attribute")) {
+            Some((object, name)) if matches!(self.source(name), "update" | "setdefault") => {
+                let given = vec![Item::Positional(self.expr(object))];
+                Expr::call(Expr::Name(sym!("__members_of__")), given, self.at(node))
+                    .member(self.name(name), self.at(node))
+            }
+            _ => self.expr(node),
+        }
+    }
+
+    pub(super) fn slice_bounds(&mut self, slice: Node) -> [Expr; 3] {
+        let mut bounds = [Expr::Null, Expr::Null, Expr::Null];
+        let mut place = 0;
+        for token in slice.children(&mut slice.walk()).filter(|token| !token.is_extra()) {
+            match kind(token) {
+                ":" => place += 1,
+                _ => bounds[place.min(2)] = self.expr(token),
+            }
+        }
+        bounds
     }
 
     pub(super) fn items(&mut self, nodes: &[Node]) -> Vec<Item> {
@@ -184,7 +200,8 @@ impl PythonLowerer<'_> {
             }
             _ => return None,
         };
-        Some(Expr::assign(self.assignment_target(left), value))
+        let call = self.slice_assignment(left, value);
+        Some(call.unwrap_or_else(|value| Expr::assign(self.assignment_target(left), value)))
     }
 
     fn operator(&self, sign: Node) -> Operator {
@@ -193,6 +210,8 @@ impl PythonLowerer<'_> {
             "or" => Operator::Or,
             "+" => Operator::Add,
             "-" => Operator::Subtract,
+            "*" => Operator::Multiply,
+            "&" => Operator::Intersect,
             "/" => Operator::Divide,
             "%" => Operator::Modulo,
             "|" => Operator::Union,
@@ -232,7 +251,27 @@ impl PythonLowerer<'_> {
         Some(if matches!(sign, "!=" | "is not" | "not in") { test.not() } else { test })
     }
 
-    fn comprehension(&mut self, body: Node, clauses: &[Node]) -> Expr {
+    fn whole_comprehension(&mut self, node: Node, body: Node, clauses: &[Node]) -> Expr {
+        let made = sym!("made so far");
+        let empty =
+            if kind(body) == "pair" { Expr::Map(Vec::new()) } else { Expr::List(Vec::new()) };
+        let outer = self.function.escaping_names.replace(Vec::new());
+        let steps = self.comprehension(body, clauses, kind(node) == "generator_expression");
+        let names = std::mem::replace(&mut self.function.escaping_names, outer).unwrap_or_default();
+        let steps = vec![Expr::assign(Pattern::Name(made), empty), steps, Expr::Name(made)];
+        let whole = Expr::Scoped(Box::new(Expr::Block(steps)));
+        if let Some(outer) = &mut self.function.escaping_names {
+            outer.extend(names);
+            return whole;
+        } else if names.is_empty() {
+            return whole;
+        }
+        let declared =
+            names.into_iter().map(|name| Expr::assign(Pattern::Name(name), Expr::Name(name)));
+        Expr::Block(declared.chain([whole]).collect())
+    }
+
+    fn comprehension(&mut self, body: Node, clauses: &[Node], is_lazy: bool) -> Expr {
         let made = || Expr::Name(sym!("made so far"));
         let Some((&clause, rest)) = clauses.split_first() else {
             return match code_children(body)[..] {
@@ -242,7 +281,14 @@ impl PythonLowerer<'_> {
                 }
                 _ => {
                     let append = made().member(sym!("append"), Span::NOWHERE);
-                    Expr::call(append, vec![Item::Positional(self.expr(body))], Span::NOWHERE)
+                    let step =
+                        Expr::call(append, vec![Item::Positional(self.expr(body))], Span::NOWHERE);
+                    if !is_lazy || self.function.escaping_names.as_ref().is_none_or(Vec::is_empty) {
+                        return step;
+                    }
+                    // Whatever reads it may stop at any element, and leave the names as they are then.
+                    let stop = Expr::Break(Box::new(Expr::Null));
+                    Expr::Block(vec![step, Expr::if_else(Expr::Unknown, stop, Expr::Null)])
                 }
             };
         };
@@ -253,11 +299,15 @@ impl PythonLowerer<'_> {
             [left, right, ..] => {
                 let over = self.expr(right);
                 let pattern = self.assignment_target(left);
-                self.loop_expr(Some((pattern, over)), |it| it.comprehension(body, rest))
+                let repeated = self
+                    .repeated(Some((pattern, over)), |it| it.comprehension(body, rest, is_lazy));
+                Expr::ForEach(Arc::new(ForEach { repeated, otherwise: Expr::Null }))
             }
-            [condition] => {
-                Expr::if_else(self.expr(condition), self.comprehension(body, rest), Expr::Null)
-            }
+            [condition] => Expr::if_else(
+                self.expr(condition),
+                self.comprehension(body, rest, is_lazy),
+                Expr::Null,
+            ),
             _ => Expr::Unknown,
         };
         self.state.leave();

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use tree_sitter::Node;
 
-use crate::flow::ir::{Expr, Item, Loop, Module, Operator, Pattern, Span, Try};
+use crate::flow::ir::{Expr, ForEach, Loop, Module, Operator, Pattern, Span, Try, Using};
 use crate::flow::lower::{FunctionSyntax, Grammar, LoweringState, code_children, named_children};
 use crate::flow::sym::{Sym, sym};
 
@@ -74,6 +74,10 @@ struct FunctionContext {
     nonlocals: Vec<Sym>,
     is_generator: bool,
     assigned_names: Vec<Sym>,
+    /// Inside a comprehension, the names that `:=` binds outside it.
+    escaping_names: Option<Vec<Sym>>,
+    /// What must also hold for the `case` that is being lowered to match.
+    case_tests: Vec<Expr>,
 }
 
 fn kind(node: Node) -> &'static str {
@@ -164,25 +168,39 @@ impl<'t> PythonLowerer<'t> {
             "break_statement" => Expr::Break(Box::new(Expr::Null)),
             "continue_statement" => Expr::Continue,
             "assert_statement" => self.expr(first?),
-            "delete_statement" => Expr::Delete(Box::new(self.assignment_target(first?))),
+            "delete_statement" => match self.slice_assignment(first?, Expr::List(Vec::new())) {
+                Ok(call) => call,
+                Err(_) => Expr::Delete(Box::new(self.assignment_target(first?))),
+            },
             "if_statement" => self.if_statement(&all)?,
             "for_statement" => {
                 let over = self.expr(*all.get(1)?);
                 let pattern = self.assignment_target(first?);
                 let repeated =
-                    self.loop_expr(Some((pattern, over)), |it| it.block(all.get(2).copied()));
-                Expr::Block(vec![repeated, self.loop_else(all.get(3))])
+                    self.repeated(Some((pattern, over)), |it| it.block(all.get(2).copied()));
+                let (otherwise, after) = self.loop_else(all.get(3));
+                Expr::Block(vec![Expr::ForEach(Arc::new(ForEach { repeated, otherwise })), after])
             }
             "while_statement" => {
-                let condition = first?;
-                let repeated = self.loop_expr(None, |it| {
-                    let leave = Expr::Break(Box::new(Expr::Null));
-                    Expr::if_else(it.expr(condition), it.block(all.get(1).copied()), leave)
+                let (condition, mut after) = (first?, Expr::Null);
+                let repeated = self.repeated(None, |it| {
+                    let (condition, body) = (it.expr(condition), it.block(all.get(1).copied()));
+                    let mut leave = Expr::Break(Box::new(Expr::Null));
+                    let otherwise;
+                    (otherwise, after) = it.loop_else(all.get(2));
+                    if !matches!(otherwise, Expr::Null) {
+                        leave = Expr::Block(vec![otherwise, leave]);
+                    }
+                    Expr::if_else(condition, body, leave)
                 });
-                Expr::Block(vec![repeated, self.loop_else(all.get(2))])
+                Expr::Block(vec![Expr::Loop(Box::new(repeated)), after])
             }
             "try_statement" => self.try_statement(&all),
-            "with_statement" => self.with_statement(first?, all.last().copied()),
+            "with_statement" => {
+                let items: Vec<_> =
+                    code_children(first?).into_iter().flat_map(code_children).collect();
+                self.with_statement(&items, all.last().copied())
+            }
             "match_statement" => self.match_statement(&all)?,
             "function_definition" | "class_definition" => self.definition(node, &[])?.0,
             "decorated_definition" => self.definition(*all.last()?, &all[..all.len() - 1])?.0,
@@ -222,35 +240,40 @@ impl<'t> PythonLowerer<'t> {
         Some(Expr::If(arms, Box::new(otherwise)))
     }
 
-    fn loop_expr(
+    fn repeated(
         &mut self,
         over: Option<(Pattern, Expr)>,
         body: impl FnOnce(&mut Self) -> Expr,
-    ) -> Expr {
+    ) -> Loop {
         let since = self.state.accesses.len();
         let body = body(self);
-        Expr::Loop(Box::new(Loop {
+        Loop {
             iteration: over,
             body,
             has_carried_dependency: self.state.has_carried_dependency(since),
-        }))
+        }
     }
 
-    /// A loop's `else`, which may not run because `break` skips it.
-    fn loop_else(&mut self, clause: Option<&Node>) -> Expr {
-        let Some(&clause) = clause else { return Expr::Null };
-        Expr::if_else(Expr::Unknown, self.block(code_children(clause).pop()), Expr::Null)
+    /// A loop's `else`, as its last step or else as a step after it. One that may jump out of an outer loop cannot be
+    /// inside this one, so it only may run.
+    fn loop_else(&mut self, clause: Option<&Node>) -> (Expr, Expr) {
+        let Some(&clause) = clause else { return (Expr::Null, Expr::Null) };
+        let block = self.block(code_children(clause).pop());
+        if ["break", "continue"].iter().any(|word| self.source(clause).contains(word)) {
+            return (Expr::Null, Expr::if_else(Expr::Unknown, block, Expr::Null));
+        }
+        (block, Expr::Null)
     }
 
     fn try_statement(&mut self, all: &[Node]) -> Expr {
-        let mut body = vec![self.block(all.first().copied())];
+        let body = self.block(all.first().copied());
         let mut handlers = Vec::new();
-        let mut finally = Expr::Null;
+        let (mut otherwise, mut finally) = (Expr::Null, Expr::Null);
         for &clause in all.iter().skip(1) {
             let mut inside = code_children(clause);
             let block = inside.pop();
             match kind(clause) {
-                "else_clause" => body.push(self.block(block)),
+                "else_clause" => otherwise = self.block(block),
                 "finally_clause" => finally = self.block(block),
                 _ => {
                     let (caught, name) = match inside[..] {
@@ -261,7 +284,7 @@ impl<'t> PythonLowerer<'t> {
                 }
             }
         }
-        Expr::Try(Box::new(Try { body: Expr::Block(body), handlers, finally }))
+        Expr::Try(Box::new(Try { body, handlers, otherwise, finally }))
     }
 
     /// `a as b`, or `a`.
@@ -274,22 +297,15 @@ impl<'t> PythonLowerer<'t> {
         }
     }
 
-    fn with_statement(&mut self, clause: Node, block: Option<Node>) -> Expr {
-        let (mut all, mut exits) = (Vec::new(), Vec::new());
-        for (index, item) in code_children(clause).into_iter().flat_map(code_children).enumerate() {
-            let ((value, pattern), at) = (self.aliased(item), self.at(item));
-            let name = Sym::new(&format!("with {} {index}", self.state.depth));
-            let call =
-                |model| Expr::call(Expr::Name(model), vec![Item::Positional(Expr::Name(name))], at);
-            all.extend([
-                Expr::assign(Pattern::Name(name), value),
-                Expr::assign(pattern, call(sym!("__with__"))),
-            ]);
-            exits.push(call(sym!("__leave__")));
+    fn with_statement(&mut self, items: &[Node], block: Option<Node>) -> Expr {
+        let Some((&item, rest)) = items.split_first() else { return self.block(block) };
+        if !self.state.enter() {
+            return Expr::Unknown;
         }
-        all.push(self.block(block));
-        all.extend(exits.into_iter().rev());
-        Expr::Block(all)
+        let ((manager, pattern), at) = (self.aliased(item), self.at(item));
+        let body = self.with_statement(rest, block);
+        self.state.leave();
+        Expr::Using(Arc::new(Using { manager, pattern, body, at }))
     }
 
     fn match_statement(&mut self, all: &[Node]) -> Option<Expr> {
@@ -309,6 +325,7 @@ impl<'t> PythonLowerer<'t> {
                 _ => self.case_sequence(&inside),
             };
             let mut tests = vec![Expr::Matches(Box::new(pattern), Box::new(Expr::Name(name)))];
+            tests.append(&mut self.function.case_tests);
             tests.extend(guard.into_iter().flat_map(code_children).map(|guard| self.expr(guard)));
             arms.push((Expr::Operation(Operator::And, tests, Span::NOWHERE), self.block(body)));
         }

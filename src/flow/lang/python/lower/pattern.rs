@@ -3,7 +3,8 @@
 use tree_sitter::Node;
 
 use super::{PythonLowerer, code_children, kind};
-use crate::flow::ir::{Expr, Pattern};
+use crate::flow::ir::{Expr, Item, Operator, Pattern};
+use crate::flow::sym::{Sym, sym};
 
 impl PythonLowerer<'_> {
     pub(super) fn assignment_target(&mut self, node: Node) -> Pattern {
@@ -27,7 +28,17 @@ impl PythonLowerer<'_> {
             ("subscript", &[value, ref keys @ ..]) => {
                 let key =
                     if let &[key] = keys { self.expr(key) } else { Expr::Tuple(self.items(keys)) };
-                Pattern::Index(self.mutated_object(value), key, self.at(node))
+                match self.attributes_of(value) {
+                    Some(object) => {
+                        let setter = Expr::call(
+                            Expr::Name(sym!("__members_of__")),
+                            vec![Item::Positional(self.expr(object))],
+                            self.at(value),
+                        );
+                        Pattern::Index(setter, key, self.at(node))
+                    }
+                    None => Pattern::Index(self.mutated_object(value), key, self.at(node)),
+                }
             }
             (
                 "parenthesized_expression"
@@ -50,6 +61,28 @@ impl PythonLowerer<'_> {
         };
         self.state.leave();
         pattern
+    }
+
+    /// The object in `object.__dict__`.
+    pub(super) fn attributes_of<'n>(&self, node: Node<'n>) -> Option<Node<'n>> {
+        let name =
+            node.child_by_field_name("attribute").filter(|_| self.at(node).is_in_source())?;
+        node.child_by_field_name("object").filter(|_| self.source(name) == "__dict__")
+    }
+
+    /// `list[start:end] = value` as a call. For any other target, the value is given back.
+    pub(super) fn slice_assignment(&mut self, target: Node, value: Expr) -> Result<Expr, Expr> {
+        let [list, slice] = code_children(target)[..] else { return Err(value) };
+        if kind(target) != "subscript" || kind(slice) != "slice" {
+            return Err(value);
+        }
+        let given =
+            [self.mutated_object(list)].into_iter().chain(self.slice_bounds(slice)).chain([value]);
+        Ok(Expr::call(
+            Expr::Name(sym!("__set_slice__")),
+            given.map(Item::Positional).collect(),
+            self.at(target),
+        ))
     }
 
     /// Lowers the object whose member or entry is assigned.
@@ -88,14 +121,13 @@ impl PythonLowerer<'_> {
                 Pattern::All(all.iter().map(|&part| self.case_pattern(part)).collect())
             }
             ("union_pattern", _) => {
-                Pattern::Or(all.iter().map(|&part| self.case_pattern(part)).collect())
+                let tests = self.function.case_tests.len();
+                let choices = all.iter().map(|&part| self.case_pattern(part)).collect();
+                self.function.case_tests.truncate(tests);
+                Pattern::Or(choices)
             }
             ("list_pattern" | "tuple_pattern", _) => self.case_sequence(&all),
-            ("dict_pattern", _) => {
-                let pairs = all.as_chunks().0.iter();
-                let members = pairs.map(|&[key, value]| (self.expr(key), self.case_pattern(value)));
-                Pattern::Instance(Expr::Unknown, members.collect())
-            }
+            ("dict_pattern", _) => self.case_mapping(node, all),
             ("class_pattern", &[class, ref rest @ ..]) => {
                 let members =
                     rest.iter().zip(0..).map(|(&one, index)| self.case_member(one, index));
@@ -106,6 +138,26 @@ impl PythonLowerer<'_> {
         };
         self.state.leave();
         pattern
+    }
+
+    /// Whether the keys are there, and what `**rest` takes, is worked out after the pattern.
+    fn case_mapping(&mut self, node: Node, mut all: Vec<Node>) -> Pattern {
+        let rest = all.pop_if(|last| kind(*last) == "splat_pattern");
+        let (name, at) = (Sym::new(&format!("case {}", node.start_byte())), self.at(node));
+        let (mut members, mut keys) = (Vec::new(), Vec::new());
+        for &[key, value] in all.as_chunks().0 {
+            let mut lower =
+                || if kind(key) == "dotted_name" { self.dotted(key) } else { self.expr(key) };
+            let (key, again) = (lower(), lower());
+            keys.push(Item::Positional(again));
+            members.push((key, self.case_pattern(value)));
+        }
+        let given = vec![Item::Positional(Expr::Name(name)), Item::Positional(Expr::List(keys))];
+        let others = Expr::call(Expr::Name(sym!("__others__")), given, at);
+        let rest = rest.map_or(Pattern::Wildcard, |rest| self.case_pattern(rest));
+        let is_missing = vec![Expr::assign(rest, others), Expr::Null];
+        self.function.case_tests.push(Expr::Operation(Operator::Is, is_missing, at).not());
+        Pattern::All(vec![Pattern::Name(name), Pattern::Instance(Expr::Unknown, members)])
     }
 
     fn case_member(&mut self, node: Node, index: i64) -> (Expr, Pattern) {

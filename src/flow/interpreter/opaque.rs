@@ -1,0 +1,159 @@
+//! What comes back from code that has no model: the rows that it was handed, or something unknown that is then sent or
+//! stored.
+
+use rustc_hash::FxHashMap;
+
+use super::Interpreter;
+use super::arguments::Arguments;
+use super::handover::Handover;
+use super::heap::ObjectRef;
+use super::leaves::UseKind;
+use super::unknown::{leading_verb, missing_model};
+use super::value::{Atom, Value};
+use crate::flow::findings::Source;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{GapCode, Kind};
+
+/// How deep in lists and maps rows are looked for.
+const MAX_DEPTH: usize = 2;
+
+#[derive(Default)]
+pub struct Unknowns {
+    /// The functions that code with no model holds, by their ids.
+    pub handovers: FxHashMap<usize, Handover>,
+    /// The unknown parts of the value that is being written, each with the call that made it.
+    written: Option<Vec<Option<Sym>>>,
+}
+
+/// Whether the object stands for the result of an unknown call that was handed rows.
+pub fn is_row_wrapper(object: &ObjectRef) -> bool {
+    &*object.class.name == "builtins.Wrapper"
+}
+
+impl Interpreter {
+    /// A value that passes on the rows and queries in `given` as `inferred`. `Value::Nothing` if there are none.
+    pub fn wrap_rows(&mut self, origin: Option<Sym>, given: &Value) -> Value {
+        let mut rows = Value::Nothing;
+        self.collect_rows(given, 0, &mut rows);
+        if rows.is_nothing() || origin.is_some_and(|origin| self.is_test(origin)) {
+            return Value::Nothing;
+        }
+        let model = self.modelled_member(&self.libraries.builtins.clone(), sym!("_wrapped"));
+        let origin = origin.map_or(Value::NULL, Value::from);
+        self.call(&model, Arguments::of(vec![rows, origin]))
+    }
+
+    fn collect_rows(&mut self, value: &Value, depth: usize, found: &mut Value) {
+        for object in value.objects() {
+            if is_row_wrapper(object) {
+                found.join(&object.get(sym!("__held__")));
+            } else if self.is_collection(object) {
+                for (_, held) in object.cells().iter().filter(|_| depth < MAX_DEPTH) {
+                    self.collect_rows(held, depth + 1, found);
+                }
+            } else if [sym!("__source__"), sym!("__row__")]
+                .into_iter()
+                .any(|hook| self.find_member(&object.class, hook).is_some())
+            {
+                found.join(&object.clone().into());
+            }
+        }
+    }
+
+    /// Whether the name of a call says that it gives a truth or a number, and none of its data.
+    fn is_test(&self, origin: Sym) -> bool {
+        let verb = leading_verb(origin.rsplit('.').next().unwrap_or_default());
+        self.models.list_contains("testing-verbs", verb)
+    }
+
+    pub fn note_unknown_part(&mut self, origin: Option<Sym>) {
+        if let Some(written) = &mut self.unknowns.written
+            && !written.contains(&origin)
+        {
+            written.push(origin);
+        }
+    }
+
+    /// Records a write. In a request, a response or a row that is made of something unknown leaves a gap.
+    pub fn write_and_account(&mut self, targets: &Value, value: &Value) {
+        let outer = self.unknowns.written.replace(Vec::new());
+        self.record_write(targets, value, UseKind::Serialized);
+        let origins = std::mem::replace(&mut self.unknowns.written, outer).unwrap_or_default();
+        if origins.is_empty() || self.entry_points.request.is_none() {
+            return;
+        }
+        let is_data = |origin: &Sym| {
+            let package = origin.split('.').next().unwrap_or_default();
+            let is_harmless =
+                origin.contains('.') && self.models.list_contains("harmless", package);
+            !is_harmless && !self.is_test(*origin)
+        };
+        let named = origins.iter().flatten().copied().find(is_data);
+        let is_library = named.is_some_and(|origin| origin.contains('.'));
+        for target in targets.tracked() {
+            let (what, reads) = match self.place_kind(target.access_path) {
+                Some(Kind::Endpoint) if named.is_some() || origins.contains(&None) => {
+                    ("the response", self.sources_in_hand())
+                }
+                Some(Kind::Table) if is_library => {
+                    ("a stored value", Vec::from_iter(self.place_of(target).map(Source::Place)))
+                }
+                _ => continue,
+            };
+            if reads.is_empty() && !is_library {
+                continue;
+            }
+            let (message, (cause, next)) = match named {
+                Some(origin) => (
+                    format!("{what} comes in part from `{origin}`, which cannot be followed"),
+                    missing_model(origin),
+                ),
+                None => (
+                    format!("{what} comes from something that cannot be followed"),
+                    (
+                        "responses are made in a way that is not known".into(),
+                        "check this code by hand",
+                    ),
+                ),
+            };
+            self.record_gap(GapCode::Unsupported, message, cause, next, reads);
+        }
+    }
+
+    /// Calls a function that was handed to an unknown call, with what that call may give it.
+    pub fn call_back(&mut self, function: &Atom, arguments: &Arguments, made: &Value) -> Value {
+        let (closure, bound) = match function {
+            Atom::Function(closure) => (closure.clone(), 0),
+            Atom::BoundMethod(parts) => match &parts.0 {
+                Value::One(Atom::Function(closure)) if closure.function.at.is_in_source() => {
+                    (closure.clone(), 1)
+                }
+                _ => return Value::Nothing,
+            },
+            _ => return Value::Nothing,
+        };
+        let data = made.filter(|atom| !matches!(atom, Atom::Object(one) if !is_row_wrapper(one)));
+        let has_data = data.any(|atom| matches!(atom, Atom::Tracked(_) | Atom::Object(_)));
+        let parameters = closure.function.parameters.get(bound..).unwrap_or_default();
+        let is_ready = parameters.is_empty() && self.entry_points.request.is_some();
+        if closure.function.name.is_some() && !has_data && !is_ready {
+            return Value::Nothing;
+        }
+        let mut given = Arguments { extra_positional: data, ..Arguments::default() };
+        // `run(function, a, b)` most likely calls `function(a, b)`.
+        let is_first = arguments.at(0).any(|atom| atom.same_as(function));
+        let rest = arguments.positional.get(1..).unwrap_or_default();
+        let named = arguments.named.iter();
+        let named: Vec<_> =
+            named.filter(|(name, _)| parameters.iter().any(|one| one.name == *name)).collect();
+        if is_first
+            && closure.function.name.is_some()
+            && rest.len() + named.len() == parameters.len()
+        {
+            let mut doubt = |value: &Value| self.capped_copy(value, crate::ledger::Class::Inferred);
+            given = Arguments::of(rest.iter().map(&mut doubt).collect());
+            given.named = named.into_iter().map(|(name, value)| (*name, doubt(value))).collect();
+        }
+        self.maybe_run(|it| Ok(it.call(&function.clone().into(), given.clone())))
+    }
+}
