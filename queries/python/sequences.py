@@ -101,11 +101,12 @@ def dict_popitem(self, last=True):
 # What a pattern's `**rest` takes, or None if a key that the pattern names is not there.
 @call_model("builtins.__others__")
 def builtins_others(value, names):
-    if is_instance(value, dict) is not True:
+    is_sure = is_instance(value, dict) is True and known(size(value))
+    if not is_sure:
         value = either(filter_instances(value, dict), traces(value), unknown())
     rest = {**value}
     for name in names:
         if name not in value:
             return None
         del rest[name]
-    return either(rest, None)
+    return rest if is_sure else either(rest, None)

@@ -1,6 +1,8 @@
 """The longer models of unknown.toml."""
 
 from prelude import (
+    _rows,
+    builtins,
     call_model,
     class_of,
     either,
@@ -10,10 +12,21 @@ from prelude import (
     inferred,
     is_instance,
     is_repository_class,
+    known,
+    new,
     possible_values,
     text,
     unknown,
 )
+
+
+# The result of a call that was handed rows or queries. It may be those rows, hold them, or have their members.
+@call_model("builtins._wrapped")
+def builtins_wrapped(held, origin):
+    # A method of a receiver whose type is not known mostly takes one row to do something with it.
+    if origin is None or "." not in origin:
+        held = either(*[one for one in possible_values(held) if not is_instance(one, _rows.Row)])
+    return new(builtins.Wrapper, __held__=held, __origin__=origin) if known(held) else unknown(origin)
 
 
 @call_model("builtins.Wrapper.__getattr__")

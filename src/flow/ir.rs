@@ -169,7 +169,7 @@ pub enum Pattern {
     Index(Expr, Expr, Span),
     /// The elements, and the index of the one that takes the remainder.
     Sequence(Vec<Pattern>, Option<usize>),
-    /// An instance of a class, by the names or positions of its members.
+    /// An instance of a class, by the names or positions of its members. `Expr::Null` is any class.
     Instance(Expr, Vec<(Expr, Pattern)>),
     SomeOrOk(Box<Pattern>),
     Err(Box<Pattern>),

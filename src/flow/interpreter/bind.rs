@@ -97,6 +97,22 @@ impl Interpreter {
         rest: Option<usize>,
         value: &Value,
     ) -> Result<Option<bool>, Diverged> {
+        // An instance or a map gives what a loop over it would.
+        let mut is_iterated = |one: &ObjectRef| {
+            one.class.is_subclass_of(&self.libraries.dict)
+                && one.cell(CellKey::Base).may_be_unset()
+                && one.has_named_cell()
+                || one.class.definition.is_some()
+                    && self.find_member(&one.class, sym!("__iter__")).is_some()
+        };
+        let mut value = value.clone();
+        if let Value::One(Atom::Object(one)) = &value
+            && is_iterated(one)
+        {
+            let all = self.elements(&value);
+            value = self.list_of_slots(None, all);
+        }
+        let value = &value;
         let has_right_length = |one: &ObjectRef| {
             let length = one.length() as usize;
             let is_known = self.is_list(one) && length > 0 && is_exact(&slots(one));
@@ -130,6 +146,7 @@ impl Interpreter {
         members: &[(Expr, Pattern)],
         value: &Value,
     ) -> Result<Option<bool>, Diverged> {
+        let is_any = matches!(class, Expr::Null);
         let class = self.eval(class)?;
         let own = self.classes_of(&class).into_iter().find(|class| class.definition.is_some());
         let answers: Vec<_> = value
@@ -153,7 +170,7 @@ impl Interpreter {
         if own.is_some() {
             fitting = self.coerce(fitting, &class);
         }
-        let mut fits = unanimous(answers.into_iter());
+        let mut fits = if is_any { Some(true) } else { unanimous(answers.into_iter()) };
         for (key, pattern) in members {
             let member = match (self.eval(key)?, &own) {
                 (Value::One(Atom::Int(index)), Some(own)) => {

@@ -52,9 +52,9 @@ impl Interpreter {
     /// Applies decorators. One that cannot be analyzed is assumed to return its argument.
     pub fn decorate(&mut self, mut value: Value, decorators: &[Expr]) -> EvalResult {
         let at = self.at;
-        for decorator in decorators.iter().rev() {
-            let decorator = self.eval(decorator)?;
-            self.note_unknown_decorator(&decorator, &value);
+        for written in decorators.iter().rev() {
+            let decorator = self.eval(written)?;
+            self.note_unknown_decorator(written, &decorator, &value);
             let decorator = decorator.filter(|atom| match atom {
                 Atom::Class(class) => class.is_known,
                 other => matches!(

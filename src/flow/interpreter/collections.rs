@@ -110,11 +110,12 @@ impl Interpreter {
         let length = list.length();
         // A slot that is not sure already stands for any number of this element.
         if let Some(last) = length.checked_sub(1).filter(|_| self.control.unbounded_loops > 0)
-            && let last = list.cell(CellKey::Index(last))
-            && last.may_be_unset()
-            && last.if_set().same_as(&value)
+            && let held = list.cell(CellKey::Index(last))
+            && held.may_be_unset()
+            && (self.control.repeated_rounds > 0 || held.if_set().same_as(&value))
+            && is_made_again(&held.if_set(), &value)
         {
-            return;
+            return self.store(list, CellKey::Index(last), value, false);
         }
         let is_placed = list.cell(CellKey::Any).if_set().is_nothing()
             && (length as usize) < limits::LIST_ELEMENTS;
@@ -590,6 +591,14 @@ impl Interpreter {
         }
         (records, others)
     }
+}
+
+/// Whether a value is what an earlier round of a loop has made: the same, or an object from the same code.
+fn is_made_again(earlier: &Value, value: &Value) -> bool {
+    let Value::One(Atom::Object(new)) = value else { return earlier.same_as(value) };
+    !new.is_global
+        && new.at.is_in_source()
+        && earlier.objects().any(|old| old.at == new.at && Rc::ptr_eq(&old.class, &new.class))
 }
 
 /// The members of an object's base record that its own cells shadow.

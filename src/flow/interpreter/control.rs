@@ -19,6 +19,8 @@ pub struct ControlState {
     jump_targets: Vec<JumpTarget>,
     /// The number of enclosing loops whose iteration count is unknown.
     pub unbounded_loops: usize,
+    /// The number of those that are past their first round.
+    pub repeated_rounds: usize,
     /// When each object was last read inside such a loop.
     pub reads: FxHashMap<usize, usize>,
     pub attempts: Vec<Attempt>,

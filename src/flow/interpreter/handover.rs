@@ -9,7 +9,7 @@ use super::call::function_id;
 use super::heap::ObjectRef;
 use super::unknown::missing_model;
 use super::value::{Atom, Closure, Value};
-use crate::flow::ir::Span;
+use crate::flow::ir::{Expr, Span};
 use crate::flow::sym::Sym;
 use crate::ledger::{Class, GapCode};
 
@@ -39,7 +39,7 @@ impl Interpreter {
         }
     }
 
-    pub fn note_unknown_decorator(&mut self, decorator: &Value, decorated: &Value) {
+    pub fn note_unknown_decorator(&mut self, written: &Expr, decorator: &Value, decorated: &Value) {
         let origin = |atom: &Atom| match atom {
             Atom::Class(class) if !class.is_known => Some(class.name),
             Atom::Unknown(origin) => *origin,
@@ -48,6 +48,14 @@ impl Interpreter {
         if let [only] = decorator.without_null_or_err().atoms()
             && let Some(origin) = origin(only).filter(|_| self.frontend.wraps_functions())
         {
+            // A member of something unknown has only its holder's name.
+            let callee = if let Expr::Call(call) = written { &call.callee } else { written };
+            let origin = match callee {
+                Expr::Member(_, name, _) if !origin.ends_with(&**name) => {
+                    Sym::new(&format!("{origin}.{name}"))
+                }
+                _ => origin,
+            };
             self.hand_over(origin, decorated, true);
         }
     }
@@ -115,7 +123,8 @@ impl Interpreter {
         }
         let name = origin.rsplit('.').next().unwrap_or_default();
         let is_route = self.models.list_contains("routing-methods", name);
-        let is_open = is_entry && (is_route || given.has_unknown());
+        let is_foreign = !self.models.is_known_prefix(origin.split('.').next().unwrap_or_default());
+        let is_open = is_entry && (is_route || is_foreign && given.has_unknown());
         if reads.is_empty() && !is_handler && !is_open {
             return result;
         }

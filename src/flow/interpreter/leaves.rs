@@ -137,11 +137,8 @@ impl Interpreter {
                     let start = walk.leaves.len();
                     self.visit_object(object, walk);
                     walk.visiting.pop();
-                    if walk.use_kind == UseKind::Serialized
-                        && walk.leaves.len() == start
-                        && let Some(base) = object.class.unknown_base()
-                    {
-                        self.note_unknown_part(Some(base));
+                    if walk.use_kind == UseKind::Serialized && walk.leaves.len() == start {
+                        self.note_empty_object(object);
                     }
                 }
                 // Beside data or an object, it is usually that same thing, reached by another path.

@@ -113,8 +113,10 @@ impl Interpreter {
             let is_sure = is_first_sure && round == 0;
             let tick = self.control.new_id();
             self.control.unbounded_loops += 1;
+            self.control.repeated_rounds += round.min(1);
             let (end, changes) = self.run_branch(|it| it.run_round(repeated, element));
             self.control.unbounded_loops -= 1;
+            self.control.repeated_rounds -= round.min(1);
             if end.is_err() {
                 // What a loop did before it raised is kept, as it is anywhere else.
                 if is_sure {
@@ -124,7 +126,12 @@ impl Interpreter {
             }
             let mut kept = changes.clone();
             kept.retain(|(object, ..)| Heap::is_older(object, start));
-            self.heap.merge(if is_sure { vec![changes] } else { vec![Vec::new(), changes] });
+            if is_sure {
+                self.heap.merge(vec![changes]);
+            } else {
+                let skipped = self.state_if_skipped(element, &changes);
+                self.heap.merge(vec![skipped, changes]);
+            }
             is_carried = is_carried || self.has_read_its_changes(&kept, tick);
             if !is_carried || !self.note_changes(&kept, &mut seen) {
                 return Ok(true);
@@ -133,6 +140,24 @@ impl Interpreter {
         self.at = at;
         self.record_limit_gap("values move through this loop for too many rounds to follow them");
         Ok(false)
+    }
+
+    /// A round is mostly skipped because its element is not there, so what it overwrites in that element may be gone.
+    fn state_if_skipped(&mut self, element: &Value, changes: &HeapDelta) -> HeapDelta {
+        let mut state = Vec::new();
+        let Value::One(Atom::Object(own)) = element else { return state };
+        for (object, key, new) in changes.iter().filter(|(object, ..)| object.id() == own.id()) {
+            let (mut old, base) = (object.cell(*key), object.cell(CellKey::Base).if_set());
+            if let CellKey::Name(name) = *key
+                && old.may_be_unset()
+                && !new.may_be_unset()
+                && base.tracked().next().is_some()
+            {
+                old = old.if_set().union(self.index(&base, &name.into()));
+            }
+            state.push((object.clone(), *key, self.guessed(&old)));
+        }
+        state
     }
 
     /// Whether a round changed what the next may read, in a way that its syntax does not show.

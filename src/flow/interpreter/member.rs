@@ -244,6 +244,7 @@ impl Interpreter {
             .definition
             .is_none()
             .then_some(object.class.name));
+        let origin = origin.or((!self.is_in_model() && !base.has_unknown()).then_some(name));
         let value = self.reassigned_member(object, name, Atom::Unknown(origin).into()).union(found);
         match self.field_type(object, name) {
             Some(declared) => self.coerce(value, &declared),

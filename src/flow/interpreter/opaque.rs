@@ -6,16 +6,19 @@ use rustc_hash::FxHashMap;
 use super::Interpreter;
 use super::arguments::Arguments;
 use super::handover::Handover;
-use super::heap::ObjectRef;
+use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
 use super::unknown::{leading_verb, missing_model};
-use super::value::{Atom, Value};
+use super::value::{Atom, TextPart, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{GapCode, Kind};
 
 /// How deep in lists and maps rows are looked for.
 const MAX_DEPTH: usize = 2;
+
+/// A record with no data and this many unknown members is more than a count or a date.
+const UNKNOWN_RECORD: usize = 3;
 
 #[derive(Default)]
 pub struct Unknowns {
@@ -33,9 +36,14 @@ pub fn is_row_wrapper(object: &ObjectRef) -> bool {
 impl Interpreter {
     /// A value that passes on the rows and queries in `given` as `inferred`. `Value::Nothing` if there are none.
     pub fn wrap_rows(&mut self, origin: Option<Sym>, given: &Value) -> Value {
+        if origin.is_some_and(|origin| self.is_test(origin)) {
+            return Value::Nothing;
+        } else if given.objects().all(is_row_wrapper) {
+            return given.filter(|atom| matches!(atom, Atom::Object(_)));
+        }
         let mut rows = Value::Nothing;
         self.collect_rows(given, 0, &mut rows);
-        if rows.is_nothing() || origin.is_some_and(|origin| self.is_test(origin)) {
+        if rows.is_nothing() {
             return Value::Nothing;
         }
         let model = self.modelled_member(&self.libraries.builtins.clone(), sym!("_wrapped"));
@@ -60,10 +68,11 @@ impl Interpreter {
         }
     }
 
-    /// Whether the name of a call says that it gives a truth or a number, and none of its data.
+    /// Whether the name of a call says that it gives a truth, a number or something new, and none of its data.
     fn is_test(&self, origin: Sym) -> bool {
-        let verb = leading_verb(origin.rsplit('.').next().unwrap_or_default());
-        self.models.list_contains("testing-verbs", verb)
+        let name = origin.rsplit('.').next().unwrap_or_default();
+        self.models.list_contains("testing-verbs", leading_verb(name))
+            || name.split('_').any(|word| self.models.list_contains("dataless-words", word))
     }
 
     pub fn note_unknown_part(&mut self, origin: Option<Sym>) {
@@ -71,6 +80,25 @@ impl Interpreter {
             && !written.contains(&origin)
         {
             written.push(origin);
+        }
+    }
+
+    /// Notes an object in which no data was found, if it seems meant to hold some.
+    pub fn note_empty_object(&mut self, object: &ObjectRef) {
+        if self.unknowns.written.is_none() {
+            return;
+        }
+        let is_unknown = |value: &Value| matches!(value, Value::One(Atom::Unknown(None)));
+        if let Some(base) = object.class.unknown_base() {
+            self.note_unknown_part(Some(base));
+        } else if object
+            .cells()
+            .iter()
+            .filter(|(_, value)| is_unknown(&value.if_set().without_null_or_err()))
+            .count()
+            >= UNKNOWN_RECORD
+        {
+            self.note_unknown_part(None);
         }
     }
 
@@ -118,6 +146,33 @@ impl Interpreter {
             };
             self.record_gap(GapCode::Unsupported, message, cause, next, reads);
         }
+    }
+
+    /// The members that a name which is only known at run time may mean. Methods count only if it has a constant start.
+    pub fn members_by_guess(&mut self, holder: &Value, names: &Value) -> Value {
+        let start = names.atoms().iter().find_map(|atom| match atom {
+            Atom::Concat(parts) if let Some(TextPart::Literal(start, _)) = parts.first() => {
+                Some(start.text())
+            }
+            _ => None,
+        });
+        let mut found = Value::from(Atom::Unknown(Some(sym!("getattr"))));
+        for object in holder.objects() {
+            let mut cells = object.cells();
+            for class in object.class.ancestors().filter(|_| start.is_some()) {
+                cells.extend(class.definition.iter().flat_map(|defined| defined.members.cells()));
+            }
+            for (key, _) in cells {
+                if let CellKey::Name(name) = key
+                    && !name.is_dunder()
+                    && name.starts_with(start.unwrap_or_default())
+                {
+                    let member = self.member(&object.clone().into(), name);
+                    found.join(&self.guessed(&member));
+                }
+            }
+        }
+        found
     }
 
     /// Calls a function that was handed to an unknown call, with what that call may give it.

@@ -98,6 +98,9 @@ impl Interpreter {
     pub fn unknown_method(&mut self, receiver: &Value, name: Sym, arguments: &Arguments) -> Value {
         let origin = receiver.atoms().iter().find_map(|atom| match atom {
             Atom::Unknown(origin) => Some(*origin),
+            Atom::Object(object) if is_row_wrapper(object) => {
+                Some(object.get(sym!("__origin__")).string())
+            }
             Atom::Object(object) if object.class.definition.is_none() => {
                 Some(Some(object.class.name))
             }

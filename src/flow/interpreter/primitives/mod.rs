@@ -6,6 +6,7 @@ mod folding;
 mod memory;
 mod places;
 mod reflect;
+mod roles;
 mod sequences;
 mod strings;
 
@@ -20,6 +21,7 @@ pub fn all() -> impl Iterator<Item = &'static Primitive> {
         .into_iter()
         .chain([folding::ALL, sequences::ALL])
         .flatten()
+        .chain(roles::ALL)
 }
 
 pub fn is_primitive(name: &str) -> bool {

@@ -309,6 +309,8 @@ fn get(it: &mut Interpreter, arguments: Arguments) -> Value {
             found.join(&each);
         } else if !row.is_nothing() {
             it.report_dynamic_names(&row);
+        } else if !it.is_in_model() {
+            found.join(&it.members_by_guess(&holder, &names));
         }
         found.join(&Value::UNKNOWN);
     }

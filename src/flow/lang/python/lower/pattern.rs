@@ -157,7 +157,7 @@ impl PythonLowerer<'_> {
         let rest = rest.map_or(Pattern::Wildcard, |rest| self.case_pattern(rest));
         let is_missing = vec![Expr::assign(rest, others), Expr::Null];
         self.function.case_tests.push(Expr::Operation(Operator::Is, is_missing, at).not());
-        Pattern::All(vec![Pattern::Name(name), Pattern::Instance(Expr::Unknown, members)])
+        Pattern::All(vec![Pattern::Name(name), Pattern::Instance(Expr::Null, members)])
     }
 
     fn case_member(&mut self, node: Node, index: i64) -> (Expr, Pattern) {
