@@ -94,7 +94,8 @@ impl Interpreter {
         let texts =
             self.resource_text(name).union(name.atoms().iter().filter_map(written).collect());
         let at = self.at;
-        let mut page = Value::UNKNOWN;
+        // The page around the values is no data, and so no gap.
+        let mut page = Value::from(Atom::Unknown(Some(Sym::new("builtins.template"))));
         for atom in texts.atoms() {
             let Atom::Str(text, whole) = *atom else { continue };
             let lower = || Rc::new(template::lower(&text, whole));

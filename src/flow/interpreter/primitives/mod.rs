@@ -2,10 +2,12 @@
 
 mod beans;
 mod data;
+mod folding;
 mod memory;
 mod places;
 mod reflect;
 mod roles;
+mod sequences;
 mod strings;
 
 use super::Interpreter;
@@ -17,6 +19,7 @@ pub struct Primitive(pub &'static str, pub fn(&mut Interpreter, Arguments) -> Va
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
     [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
         .into_iter()
+        .chain([folding::ALL, sequences::ALL])
         .flatten()
         .chain(roles::ALL)
 }
