@@ -415,8 +415,8 @@ def fields(cls: Any) -> Any:
     and `default`."""
 
 def parameters(function: Any) -> Any:
-    """Returns a list of the function's parameters, without variadic ones, as records with `name`, `type` and
-    `default`."""
+    """Returns a list of the function's parameters, without variadic ones, as records with `name`, `type`, `default`
+    and `is_required`."""
 
 def return_type(function: Any) -> Any:
     """Returns the function's declared return type, or None."""
@@ -464,6 +464,9 @@ def joined(separator: Any, items: Any) -> Any:
 
 def is_sql(text: Any) -> Any:
     """Returns whether the text may start with the keyword of a SQL statement."""
+
+def selected_names(query: Any) -> Any:
+    """Returns a list of the names of a query's columns, if its text gives each a name of its own, or else None."""
 
 def resource_text(path: Any) -> Any:
     """Returns the text of the nearest query or template file whose path ends with this one, or None."""

@@ -37,10 +37,8 @@ pub const YAML_NODES: usize = 2_000_000;
 pub const TEMPLATE_REPAIRS: usize = 100;
 /// Renderings of one template, for the conditions in it that cannot be decided.
 pub const TEMPLATE_VARIANTS: usize = 8;
-/// Statements and expressions evaluated in one file of code.
-pub const CODE_STEPS: usize = 2_000_000;
-/// Modules that one file of code has evaluated for the names that it imports.
-pub const CODE_IMPORTS: usize = 64;
+/// Helpers that call helpers, in a Python migration.
+pub const HELPER_DEPTH: usize = 40;
 /// Nested fields are told apart this deep. It also ends a recursion that keeps taking members.
 pub const MEMBER_DEPTH: usize = 12;
 /// Edges that are made for the nested fields of copied structs.

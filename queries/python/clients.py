@@ -1,20 +1,6 @@
 """The longer models of clients.toml."""
 
-from prelude import _http, call_model, get_member, named_entries, text, url_host
-
-
-@call_model("{requests,httpx,requests.Client}.{get,post,put,patch,delete,head}")
-def requests_get(self, url, data=None, json=None, params=None, headers=None, files=None, content=None, cookies=None):
-    base = get_member(self, "__base__", None)
-    return _http.send(
-        url if url_host(url) or base is None else text(base, "/", url),
-        data,
-        json,
-        params,
-        files,
-        content,
-        {"header": headers, "cookie": cookies},
-    )
+from prelude import _http, call_model, named_entries
 
 
 @call_model("email.Message.__init__")

@@ -4,31 +4,19 @@ from prelude import (
     cache,
     call_model,
     called,
-    celery,
     compute,
-    constant,
     either,
     element,
-    gap,
-    import_path,
     index,
     is_function,
     is_instance,
     items,
-    module_of,
-    name_of,
-    new,
-    parameters,
     record,
     redis,
-    register_job,
-    remember,
-    text,
     topic,
     unknown,
     without_null_or_err,
     write,
-    zipped,
 )
 
 
@@ -59,39 +47,6 @@ def consumer_getone(self):
         offset=unknown(),
         timestamp=unknown(),
     )
-
-
-# A task's arguments wait in a queue, which is a topic of the task's name.
-@call_model("{celery.shared_task,celery.Celery.task}")
-def celery_shared_task(function=None, bind=False, name=None):
-    def make(function):
-        names = [item.name for item in parameters(function)][1 if bind is True else 0 :]
-        task = new(
-            celery.Task,
-            __function__=function,
-            __names__=names,
-            __bind__=bind is True,
-            name=constant(name) or text(module_of(function), ".", name_of(function)),
-        )
-        register_job(lambda: task(**{item: topic(task.name)[item] for item in names}), function)
-        return remember("celery.task", task.name, task)
-
-    return make(function) if is_function(function) else make
-
-
-@call_model("celery.Task.{delay,delay_on_commit,s,si}")
-def task_delay(self, *placed, **more):
-    write(topic(self.name), {**dict(zipped(self.__names__, placed)), **more})
-    return unknown()
-
-
-@call_model("rq.Queue.enqueue")
-def queue_enqueue(function, *placed, **more):
-    target = import_path(function)
-    target(*placed, **more) if is_function(target) else gap(
-        "the function that this job runs is only known at run time", [placed, more]
-    )
-    return unknown()
 
 
 @call_model("redis._put")

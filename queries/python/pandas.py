@@ -1,47 +1,47 @@
 """The longer models of pandas.toml."""
 
 from prelude import (
-    _files,
     _frames,
     _rows,
     aggregate,
+    append,
     call_model,
     called,
     cast,
+    compute,
     condition,
     constant,
-    define_table,
     either,
     element,
     entry_or_member,
     enumerated,
     fallback,
-    file,
     filter_instances,
     filter_key,
-    group_key,
+    gap,
     has_value,
     inferred,
     is_function,
     is_instance,
-    is_sql,
+    items,
+    joined,
+    keys,
     known,
-    many,
+    lookup,
     named_entries,
-    new,
+    opaque,
     pandas,
     possible_values,
-    record,
     shallow_copy,
     size,
     sort_key,
-    sqlalchemy,
-    table,
     text,
+    text_pattern,
     traces,
     unknown,
     unlisted_entries,
     values,
+    zipped,
 )
 
 
@@ -73,50 +73,45 @@ def data_frame_make(data=None, index=None, columns=None):
     )
 
 
-@call_model("pandas.{read_csv,read_json,read_parquet,read_excel,read_table,read_feather,read_pickle,read_orc,read_fwf}")
-def pandas_read_csv(source=None, usecols=None, columns=None, names=None, chunksize=None, filepath_or_buffer=None):
-    rows = _files.reading(source or filepath_or_buffer)
-    only = names or usecols or columns
-    frame = pandas._of(
-        {name: rows[name] for name in only} if is_instance(only, list) and constant(element(only)) else rows
-    )
-    return frame if chunksize is None else many(frame)
+# A query's columns may be known by another case than the one that it writes.
+@call_model("pandas.DataFrame.__column__")
+def data_frame_column(self, name):
+    if constant(name) is None or name in named_entries(self._columns):
+        return lookup(self._columns, name, unknown())
+    if name in {**self.__index__}:
+        return self.__index__[name]
+    for suffix, side in self.__sides__:
+        if unlisted_entries(self._columns) is not None and suffix and name.endswith(suffix):
+            return inferred(side.__column__(name.removesuffix(suffix)))
+    if unlisted_entries(self._columns) is None:
+        for other, value in named_entries(self._columns).items():
+            if other.lower() == name.lower():
+                return value
+    return lookup(self._columns, name, unknown())
 
 
-@call_model("pandas.{read_sql,read_sql_query,read_gbq}")
-def pandas_read_sql(sql=None, con=None, params=None, chunksize=None):
-    is_table = constant(sql) is not None and not is_sql(sql)
-    frame = pandas._of(table(sql) if is_table else sqlalchemy._run(sql, params))
-    return frame if chunksize is None else many(frame)
-
-
-@call_model("pandas.DataFrame.{to_sql,to_gbq}")
-def data_frame_to_sql(self, name, con=None, schema=None, if_exists="fail"):
-    place = table(text(schema, ".", name) if schema else name)
-    return define_table(place, self._columns, self.__keys__)
-
-
-@call_model("pandas.DataFrame.{to_csv,to_json,to_parquet,to_excel,to_feather,to_pickle}")
-def data_frame_to_csv(self, path=None, columns=None, path_or_buf=None):
-    frame, path = self[columns] if is_instance(columns, list) else self, path or path_or_buf
-    if path is None:
-        return frame._columns
-    return (
-        path.write(frame._columns)
-        if is_instance(path, _files.File)
-        else define_table(file(text(path)), frame._columns, frame.__keys__)
-    )
+# Columns that are not known by name keep their own, and no more is known of them.
+@call_model("pandas.DataFrame.__each__")
+def data_frame_each(self, change):
+    changed = {name: change(value, name) for name, value in named_entries(self._columns, True).items()}
+    return self.__with__({**self._columns, **changed})
 
 
 @call_model("pandas.DataFrame.{__getitem__,get}")
 def data_frame_getitem(self, key):
-    if is_instance(key, pandas.Series):
-        return self.__with__(shallow_copy(self._columns), filter_key(key))
-    if is_instance(key, list) and known(size(key)):
+    if is_function(key):
+        key = key(self)
+    if is_instance(key, (pandas.Series, pandas.DataFrame)):
+        return self.__rows__(filter_key(key))
+    if is_instance(key, list) and known(size(key)) and constant(element(key)):
         return self.__with__({name: self.__column__(name) for name in key})
     if is_instance(key, list):
         return self.__with__(inferred(self._columns))
-    return self if key is None else new(pandas.Series, _value=self.__column__(key), __label__=key, __frame__=self)
+    if key is None:
+        return self
+    series = self.__series__(self.__column__(key), key)
+    series.__frame__ = self
+    return series
 
 
 @call_model("pandas.DataFrame.__setitem__")
@@ -124,21 +119,39 @@ def data_frame_setitem(self, key, value):
     if not is_instance(key, list):
         self._columns[key] = pandas._value(value)
         return
+    given = (
+        [_frames.row(value._columns)[place] for place, name in enumerated(key, 0)]
+        if is_instance(value, pandas.DataFrame)
+        else None
+    )
     for place, name in enumerated(key, 0):
-        self._columns[name] = (
-            values(value._columns)[place] if is_instance(value, pandas.DataFrame) else pandas._value(value)
-        )
+        self._columns[name] = given[place] if given else pandas._value(value)
+
+
+@call_model("pandas.DataFrame.insert")
+def data_frame_insert(self, loc, column, value):
+    if known(loc) is None or unlisted_entries(self._columns) is not None:
+        return self.__setitem__(column, value)
+    pairs = items(self._columns)
+    self._columns = dict([*pairs[:loc], (column, pandas._value(value)), *pairs[loc:]])
+
+
+@call_model("pandas.DataFrame.__titled__")
+def data_frame_titled(self, names):
+    if not (is_instance(names, list) and known(size(names)) and constant(element(names))):
+        return self.__unknown__("columns = …")
+    row = _frames.row(self._columns)
+    return self.__with__({name: row[place] for place, name in enumerated(names, 0)})
 
 
 @call_model("pandas.DataFrame.__setattr__")
 def data_frame_setattr(self, name, value):
-    if name != "columns":
-        return self.__setitem__(name, value) if name != "index" else None
-    if known(size(value)) and is_instance(value, list) and constant(element(value)):
-        row = _frames.row(self._columns)
-        self._columns = {new_name: row[place] for place, new_name in enumerated(value, 0)}
+    if name == "columns":
+        self._columns = self.__titled__(value)._columns
+    elif name == "index":
+        self.__index__ = {value.__label__ or "index": value._value} if is_instance(value, pandas.Series) else None
     else:
-        self._columns = self.__unknown__("columns = …")._columns
+        self[name] = value
 
 
 @call_model("pandas.DataFrame.pop")
@@ -151,10 +164,22 @@ def data_frame_pop(self, name):
 @call_model("pandas.Indexer.__getitem__")
 def indexer_getitem(self, key):
     frame = self.__frame__
+    rows = key[0] if is_instance(key, tuple) else key
+    if is_function(rows) or is_instance(rows, pandas.Series):
+        frame = frame[rows]
+    elif not is_instance(key, tuple):
+        if constant(key) and key in named_entries(frame._columns):
+            return frame[key]
+        return frame if is_instance(key, list) else _frames.row(frame._columns)
     if not is_instance(key, tuple):
-        return frame[key] if is_instance(key, pandas.Series) else _frames.row(frame._columns)
-    rows = frame[key[0]] if is_instance(key[0], pandas.Series) else frame
-    return rows[key[1]] if constant(key[1]) or is_instance(key[1], list) else rows.__with__(inferred(rows._columns))
+        return frame
+    columns = key[1]
+    if self.__placed__ and known(columns) is not None and unlisted_entries(frame._columns) is None:
+        names = keys(frame._columns)
+        return frame[[names[place] for place in columns] if is_instance(columns, list) else names[columns]]
+    if not self.__placed__ and (constant(columns) or is_instance(columns, list)):
+        return frame[columns]
+    return frame.__with__(inferred(frame._columns))
 
 
 @call_model("pandas.Indexer.__setitem__")
@@ -170,16 +195,82 @@ def indexer_setitem(self, key, value):
 @call_model("pandas.DataFrame.__given__")
 def data_frame_given(self, made, inplace):
     if inplace is True:
-        self._columns, self.__keys__ = made._columns, made.__keys__
+        self._columns, self.__keys__, self.__index__ = made._columns, made.__keys__, made.__index__
     return made
 
 
 @call_model("pandas.DataFrame.rename")
-def data_frame_rename(self, mapper=None, columns=None, inplace=False):
-    columns = columns or mapper
-    return self.__given__(
-        self.__renamed__(columns) if is_instance(columns, dict) else self.__unknown__("rename"), inplace
-    )
+def data_frame_rename(self, mapper=None, *, columns=None, axis=0, inplace=False):
+    if columns is None and pandas._is_across(axis):
+        columns = mapper
+    if is_function(columns) and unlisted_entries(self._columns) is None:
+        columns = {name: columns(name) for name in keys(self._columns)}
+    if columns is None:
+        made = self.__rows__(None)
+    elif (
+        is_instance(columns, dict)
+        and size([new_name for new_name in values(columns) if constant(new_name) is None]) == 0
+    ):
+        is_open = unlisted_entries(self._columns) is not None
+        made = self.__renamed__({old: new_name for old, new_name in items(columns) if is_open or old in self._columns})
+    else:
+        made = self.__unknown__("rename")
+    return self.__given__(made, inplace)
+
+
+@call_model("pandas.DataFrame.reindex")
+def data_frame_reindex(self, labels=None, *, columns=None, axis=0):
+    if columns is None and pandas._is_across(axis):
+        columns = labels
+    if columns is None:
+        return self.__rows__(None)
+    return self[columns] if is_instance(columns, list) else self.__with__(inferred(self._columns))
+
+
+@call_model("pandas.DataFrame.filter")
+def data_frame_filter(self, items=None, like=None, regex=None, axis=1):
+    if not pandas._is_across(axis):
+        return self.__rows__(None)
+    if is_instance(items, list):
+        return self[items]
+    if constant(like) and unlisted_entries(self._columns) is None:
+        return self[[name for name in keys(self._columns) if like in name]]
+    return self.__with__({**inferred(self._columns), **unknown()})
+
+
+@call_model("pandas.DataFrame.set_index")
+def data_frame_set_index(self, keys, drop=True, append=False, inplace=False):
+    names = pandas._names(keys)
+    made = self.__rows__(None) if drop is False else self.__without__(names)
+    made.__index__ = {**(self.__index__ if append is True else None)}
+    for name in names:
+        if is_instance(name, pandas.Series):
+            made.__index__[name.__label__ or "index"] = name._value
+        elif constant(name):
+            made.__index__[name] = self.__column__(name)
+        else:
+            made = made.__unknown__("set_index")
+    return self.__given__(made, inplace)
+
+
+@call_model("pandas.DataFrame.reset_index")
+def data_frame_reset_index(self, level=None, drop=False, inplace=False, names=None):
+    levels, moved = {**self.__index__}, {}
+    for place, name in enumerated(keys(levels), 0):
+        if level is None or name in pandas._names(level) or place in pandas._names(level):
+            moved[pandas._names(names)[place] if names else name] = levels[name]
+            del levels[name]
+    made = self.__with__({**(None if drop is True else moved), **self._columns, **(None if drop is True else moved)})
+    made.__index__ = levels
+    return self.__given__(made, inplace)
+
+
+@call_model("pandas.DataFrame.rename_axis")
+def data_frame_rename_axis(self, mapper=None, *, index=None, axis=0, inplace=False):
+    made, names = self.__rows__(None), pandas._names(mapper or index)
+    if self.__index__ and constant(element(names)) and not pandas._is_across(axis):
+        made.__index__ = dict(zipped(names, values(self.__index__)))
+    return self.__given__(made, inplace)
 
 
 @call_model("pandas.DataFrame.assign")
@@ -191,89 +282,86 @@ def data_frame_assign(self, **more):
 
 
 @call_model("pandas.DataFrame.{astype,fillna}")
-def data_frame_astype(self, given=None, inplace=False):
-    result = self.copy()
-    for name in named_entries(given, True).keys() if is_instance(given, dict) else named_entries(self._columns).keys():
-        result._columns[name] = cast(self.__column__(name)) if called == "astype" else fallback(self.__column__(name))
+def data_frame_astype(self, value=None, dtype=None, inplace=False):
+    result, given = self.copy(), dtype if value is None else value
+    for name in named_entries(given if is_instance(given, dict) else self._columns, True).keys():
+        if called == "astype":
+            result._columns[name] = cast(self.__column__(name))
+        else:
+            other = given[name] if is_instance(given, (dict, pandas.DataFrame, _frames.Row)) else given
+            result._columns[name] = fallback(self.__column__(name), pandas._value(other))
     return self.__given__(result, inplace)
 
 
+@call_model("pandas.DataFrame.update")
+def data_frame_update(self, other):
+    if not is_instance(other, pandas.DataFrame) or unlisted_entries(other._columns) is not None:
+        return self.__given__(self.__stacked__(pandas._of(inferred(other))), True)
+    for name, value in items(other._columns):
+        if name in self._columns or unlisted_entries(self._columns) is not None:
+            self._columns[name] = either(self.__column__(name), value)
+
+
 @call_model("pandas.DataFrame.{dropna,drop_duplicates,sort_values}")
-def data_frame_dropna(self, by=None, subset=None, inplace=False):
-    keys = [self.__column__(name) for name in pandas._names(by or subset) if constant(name)]
-    return self.__given__(
-        self.__with__(shallow_copy(self._columns), sort_key(keys) if called == "sort_values" else filter_key(keys)),
-        inplace,
-    )
+def data_frame_dropna(self, by=None, *, subset=None, inplace=False):
+    keys = self.__named__(subset or (None if called == "dropna" else by))
+    return self.__given__(self.__rows__(sort_key(keys) if called == "sort_values" else filter_key(keys)), inplace)
 
 
-@call_model("pandas.DataFrame.{merge,join}")
-def data_frame_merge(self, right, how="inner", on=None, left_on=None, right_on=None, suffixes=("_x", "_y")):
-    if not is_instance(right, pandas.DataFrame):
-        return self.__unknown__(called)
-    ours, theirs = pandas._names(left_on), pandas._names(right_on)
-    shared = pandas._names(on) + [name for name in ours if name in theirs]
-    if not shared and not ours and called == "merge":
-        shared = [name for name in named_entries(self._columns).keys() if name in named_entries(right._columns)]
-    return self.__joined__(
-        right, shared, [[self.__column__(name) for name in ours], [right.__column__(name) for name in theirs]], suffixes
-    )
+@call_model("pandas.DataFrame.apply")
+def data_frame_apply(self, func, axis=0, *, args=[], result_type=None):
+    if not pandas._is_across(axis):
+        if unlisted_entries(self._columns) is not None:
+            return self.__unknown__("apply")
+        return self.__each__(lambda value, name: compute(func(self.__series__(value, name), *args)))
+    made = func(_frames.row(shallow_copy(self._columns)), *args)
+    if is_instance(made, _frames.Row) or result_type == "expand" and is_instance(made, dict):
+        return self.__with__({**made})
+    if result_type == "expand" and is_instance(made, list):
+        return self.__with__({text(place): value for place, value in enumerated(made, 0)})
+    return self.__series__(compute(made))
 
 
-@call_model("pandas.concat")
-def pandas_concat(objs, axis=0):
-    result = pandas._of({})
-    for item in possible_values(element(objs)):
-        result = result.append({item.__label__: item._value} if is_instance(item, pandas.Series) else item)
-    return result
+@call_model("pandas.DataFrame.{sum,mean,min,max,median,prod,std,var,count,nunique,any,all}")
+def data_frame_sum(self, axis=0):
+    if not pandas._is_across(axis):
+        return _frames.row(self.__each__(lambda value, name: aggregate(value))._columns)
+    return self.__series__(either(compute(named_entries(self._columns)), opaque(unlisted_entries(self._columns))))
 
 
-@call_model("pandas.Groups.*")
-def groups_any(self, spec=None, **more):
-    frame = self._frame
-    result = {name: frame.__column__(name) for name in self.__by__ if constant(name)}
-    keys = group_key(result)
-    for name, options in named_entries(more, True).items():
-        if called in ["agg", "aggregate"]:
-            result[name] = aggregate(
-                frame.__column__(
-                    options[0]
-                    if is_instance(options, tuple)
-                    else options.column
-                    if is_instance(options, record)
-                    else self.__only__
-                )
-            )
-    names = (
-        named_entries(spec).keys()
-        if is_instance(spec, dict)
-        else []
-        if called == "size" or called in ["agg", "aggregate"] and named_entries(more)
-        else pandas._names(self.__only__) or named_entries(frame._columns).keys()
-    )
-    for name in names:
-        if name not in self.__by__:
-            result[name] = aggregate(frame.__column__(name))
-    return new(pandas.Grouped, _columns=result, __keys__=either(frame.__keys__, keys), __only__=constant(self.__only__))
+# The columns that the text of `query` or `eval` names.
+@call_model("pandas.DataFrame.__mentioned__")
+def data_frame_mentioned(self, expression):
+    code, names = text_pattern(expression), []
+    if code is None:
+        gap("the expression that this frame is given is only known at run time", self)
+        return []
+    for quote in ["`", "'", '"']:
+        outside, is_inside = [], False
+        for part in code.split(quote):
+            if not is_inside:
+                append(outside, part)
+            elif quote == "`":
+                append(names, part)
+            is_inside = not is_inside
+        code = text_pattern(joined(" ", outside))
+    for sign in "< > = ! & | ~ + - * / % , ) [ ]".split():
+        code = text_pattern(code.replace(sign, " "))
+    for word in text_pattern(code.replace("(", "( ")).split():
+        name = word.split(".")[0]
+        is_keyword = name in ["", "and", "or", "not", "in", "is", "True", "False", "None", "index"]
+        if not (is_keyword or name.endswith("(") or name[0:1] in "@0123456789"):
+            append(names, name)
+    return self.__named__(names)
 
 
-@call_model("pandas.Grouped.{reset_index,to_frame,rename}")
-def grouped_reset_index(self, first=None, name=None, columns=None):
-    frame, name = pandas.DataFrame(self).__with__(shallow_copy(self._columns), self.__keys__), name or constant(first)
-    return (
-        frame.__renamed__(columns)
-        if is_instance(columns, dict)
-        else frame.__renamed__({self.__only__: name})
-        if name and self.__only__
-        else frame.assign(**{name: unknown()})
-        if name
-        else frame
-    )
-
-
-@call_model("pandas.Series.{fillna,combine_first}")
-def series_fillna(self, value=None, inplace=False):
-    filled = fallback(self._value, pandas._value(value))
-    if inplace is True and self.__frame__ is not None:
-        self.__frame__._columns[self.__label__] = filled
-    return pandas._series(filled, self.__label__)
+@call_model("pandas.DataFrame.eval")
+def data_frame_eval(self, expr, *, inplace=False):
+    if constant(expr) is None or "\n" in expr:
+        return self.__given__(self.__unknown__("eval"), inplace)
+    parts = expr.split("=")
+    if size(parts) == 1 or parts[1] == "" or parts[0][-1:] in "<>!":
+        return self.__series__(compute(self.__mentioned__(expr)))
+    made = self.copy()
+    made[parts[0].strip().strip("`")] = compute(self.__mentioned__(joined(" ", parts[1:])))
+    return self.__given__(made, inplace)

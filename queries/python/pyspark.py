@@ -11,6 +11,7 @@ from prelude import (
     element,
     file,
     gap,
+    get_raw_member,
     group_key,
     inferred,
     is_function,
@@ -19,6 +20,7 @@ from prelude import (
     keys,
     logged,
     named_entries,
+    new,
     pyspark,
     shallow_copy,
     sql,
@@ -114,9 +116,45 @@ def pyspark_in(frame, given):
 def data_frame_getattr(self, name):
     if is_instance(name, pyspark.Column):
         return self.filter(name)
-    return (
-        self.select(name) if is_instance(name, list) else pyspark._column(lambda frame: pyspark._in(self, name), name)
-    )
+    if is_instance(name, list):
+        return self.select(name)
+    return new(pyspark.Column, __of__=lambda frame: pyspark._in(self, name), __label__=name, __frame__=self)
+
+
+@call_model("pyspark.DataFrame.drop")
+def data_frame_drop(self, *all):
+    for column in all:
+        name, side = pyspark._label(column), get_raw_member(column, "__frame__")
+        written = constant(column) or constant(get_raw_member(column, "__path__"))
+        if not constant(column) and written and written.split(".")[0] in {**self.__aliases__}:
+            side = self.__aliases__[written.split(".")[0]]
+        elif written and "." in written:
+            # A string is no path, and Spark drops nothing for a member of a struct.
+            continue
+        if name is None:
+            self = self.__unknown__("drop")
+        elif side is None or side is self:
+            self = self.__without__([name])
+        else:
+            self = self.__without_side__(side, name)
+    return self
+
+
+# Both sides of a join may have a column of one name.
+@call_model("pyspark.DataFrame.__without_side__")
+def data_frame_without_side(self, side, name):
+    if self.__sides__ is None:
+        if self.__is_joined__:
+            return self.__with__({**self._columns, name: inferred(self.__column__(name))})
+        return self.__without__([name])
+    left, right, shared = self.__sides__
+    if side is self.__right__:
+        right = right.__without__([name])
+    else:
+        left = left.__without_side__(side, name) if left.__is_joined__ else left.__without__([name])
+    result = self.__with__(left.__joined__(right, [one for one in shared if one != name], None)._columns)
+    result.__sides__, result.__right__ = (left, right, shared), self.__right__
+    return result
 
 
 @call_model("pyspark.DataFrame.select")
@@ -126,6 +164,8 @@ def data_frame_select(self, *all):
         options = constant(item) or constant(item.__star__)
         if options == "*":
             result.update(self._columns)
+        elif options is None and item.__label__ == "*":
+            result.update(item.__frame__._columns)
         elif options is not None and options.endswith(".*"):
             holder = options.removesuffix(".*")
             result.update(
@@ -167,11 +207,14 @@ def data_frame_join(self, other, on=None, how="inner"):
         result.__keys__,
         join_key([pyspark._literal(result, item) for item in pyspark._flat([on]) if not constant(item)]),
     )
-    return (
-        self.__with__(self._columns, keys)
-        if constant(how) and ("semi" in how or "anti" in how)
-        else result.__with__(result._columns, keys)
-    )
+    if constant(how) and ("semi" in how or "anti" in how):
+        return self.__with__(self._columns, keys)
+    # A key that is on one side alone is not filled from the other.
+    for name in shared if constant(how) and (how.startswith("left") or how.startswith("right")) else []:
+        result._columns[name] = (self if how.startswith("left") else other).__column__(name)
+    result.__keys__, result.__is_joined__ = keys, True
+    result.__sides__, result.__right__ = (self, other, shared), other
+    return result
 
 
 @call_model("pyspark.Groups.agg")

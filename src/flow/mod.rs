@@ -1,8 +1,8 @@
 //! The code analysis engine: it lowers syntax trees and tracks values through them, without running
 //! any code. It has no catalog: its findings name places and SQL, which a reader then binds.
 
+pub mod calls;
 mod check;
-pub mod constant;
 pub mod findings;
 mod interpreter;
 mod ir;
@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use check::check_models;
 pub use interpreter::analyze;
+pub use interpreter::recording::Recorder;
 pub use ir::{Module, SkippedCode, Span};
 pub use lang::Language;
 pub use models::Library;

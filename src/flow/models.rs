@@ -153,6 +153,14 @@ impl Models {
         }
     }
 
+    /// Loads these packages, and none after them.
+    pub fn load_only(&mut self, packages: &[&str]) {
+        for package in packages {
+            self.load(package);
+        }
+        self.is_loaded.fill(true);
+    }
+
     /// The first model of a name wins: the user's, then the language's, then the shared one.
     fn add(&mut self, library: Library, is_users: bool) {
         for ModelDefinition { names, is_value, source, .. } in library.definitions() {

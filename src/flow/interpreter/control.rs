@@ -37,6 +37,13 @@ impl ControlState {
         self.last_id
     }
 
+    /// Whether the current code may be skipped. An early return is taken for a guard that is passed.
+    pub fn is_conditional(&self) -> bool {
+        let may_be_left =
+            |target: &JumpTarget| target.jump != Jump::Return && !target.states.is_empty();
+        !self.open_branches.is_empty() || self.jump_targets.iter().any(may_be_left)
+    }
+
     /// The conditions for reaching the current code.
     pub fn guards(&self) -> Vec<Guard> {
         let branches = self.open_branches.iter().map(|&id| Guard { id, exits: 0 });

@@ -38,6 +38,11 @@ impl Interpreter {
     }
 
     fn eval_compound(&mut self, expr: &Expr) -> EvalResult {
+        if self.recording.is_some()
+            && let Some(result) = self.eval_recorded(expr)
+        {
+            return result;
+        }
         Ok(match expr {
             Expr::Member(object, name, at) => {
                 let object = self.eval(object)?;

@@ -25,6 +25,7 @@ pub mod modules;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
+pub mod recording;
 pub mod resources;
 pub mod routes;
 pub mod serialize;
@@ -72,6 +73,8 @@ pub struct Interpreter {
     access_paths: tracked::AccessPaths,
     routes: routes::Routes,
     resources: resources::Resources,
+    /// Set if calls of libraries are recorded, and not modelled.
+    recording: Option<Box<recording::Recording>>,
     summaries: summary::Summaries,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
@@ -145,6 +148,7 @@ impl Interpreter {
             access_paths: Default::default(),
             routes: Default::default(),
             resources: Default::default(),
+            recording: None,
             summaries: Default::default(),
             entry_points: Default::default(),
             recorded: Default::default(),

@@ -199,7 +199,9 @@ impl Interpreter {
     }
 
     pub fn load_module(&mut self, module: &Rc<RuntimeModule>, body: Option<&[Expr]>) {
-        if module.is_started.replace(true) {
+        if body.is_none() && self.recording.is_some() {
+            return self.load_recorded_import(module);
+        } else if module.is_started.replace(true) {
             return;
         }
         let program = self.program.clone();
@@ -293,7 +295,7 @@ impl Interpreter {
         let builtin = self.modelled_member(&self.libraries.builtins.clone(), name);
         if !builtin.is_nothing() {
             builtin
-        } else if self.is_in_model() {
+        } else if self.is_in_model() || self.recording.is_some() {
             self.library_class(&name).into()
         } else {
             self.frontend.free_name(self, name)

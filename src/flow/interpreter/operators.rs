@@ -26,6 +26,7 @@ impl Interpreter {
                 !self.is_collection(object)
                     || object.cells().iter().any(|(_, cell)| !cell.if_set().is_nothing()),
             ),
+            Atom::Object(object) if self.recording.is_some() => self.recorded_truthiness(object),
             Atom::Tracked(_) | Atom::Concat(_) if self.is_in_model() => Some(true),
             Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
             Atom::Function(_)

@@ -4,8 +4,7 @@ use super::ddl::{
     ColumnDef, Operation, Operations, alter_column, gap_operation, literal, quoted, set_default,
 };
 use super::graph::Revision;
-use crate::flow::constant::Module;
-use crate::flow::constant::{Call, Value};
+use crate::flow::calls::{Call, Constant, RecordedRun};
 use crate::text::Source;
 
 /// Operations that change no column.
@@ -32,21 +31,21 @@ const TYPES: &[(&str, &str)] = &[
     ("largebinary", "bytea"),
 ];
 
-pub fn revision(module: &Module, source: &Source) -> Option<Revision> {
+pub fn revision(module: &RecordedRun, source: &Source) -> Option<Revision> {
     let parents = ["down_revision", "depends_on"].iter().filter_map(|key| module.names.get(*key));
     let parents = parents.flat_map(|value| value.items().unwrap_or(std::slice::from_ref(value)));
     let id = module.names.get("revision")?.text()?.into();
     Some(Revision {
         id,
-        parents: parents.filter_map(Value::text).map(String::from).collect(),
+        parents: parents.filter_map(Constant::text).map(String::from).collect(),
         at: source.position(0),
     })
 }
 
-pub fn operations(module: &Module, source: &Source) -> Operations {
+pub fn operations(module: &RecordedRun, source: &Source) -> Operations {
     let mut operations = Operations::new();
     for call in &module.calls {
-        let at = source.position(call.offset);
+        let at = source.position(module.offset_of(call));
         let batch = call.owner.call().filter(|owner| &*owner.name == "batch_alter_table");
         let is_ours = batch.is_some() || call.owner.last_name() == Some("op");
         if !is_ours && may_alter(call) {
@@ -84,10 +83,10 @@ pub fn operations(module: &Module, source: &Source) -> Operations {
 /// Whether a call may change the schema: its callee is chosen at run time or is passed `op`, or
 /// it is SQLAlchemy's own DDL.
 fn may_alter(call: &Call) -> bool {
-    call.name.ends_with([']', ')'])
+    call.name.is_empty()
         || call
             .arguments()
-            .any(|given| matches!(given, Value::Path(_)) && given.last_name() == Some("op"))
+            .any(|given| matches!(given, Constant::Path(_)) && given.last_name() == Some("op"))
         || matches!(&*call.name, "create_all" | "drop_all")
         || (matches!(&*call.name, "create" | "drop") && call.owner.last_name() == Some("Table"))
 }
@@ -100,7 +99,7 @@ struct OpCall<'a> {
 
 impl<'a> OpCall<'a> {
     /// An argument after the table. `index` counts the table even in a batch.
-    fn argument(&self, index: usize, name: &str) -> Option<&'a Value> {
+    fn argument(&self, index: usize, name: &str) -> Option<&'a Constant> {
         self.call.get(index - usize::from(self.batch.is_some()), name)
     }
 
@@ -110,8 +109,9 @@ impl<'a> OpCall<'a> {
         let name = ["table_name", "source_table", "old_table_name"]
             .iter()
             .find_map(|key| holder.text(usize::from(is_named_first), key))?;
-        let schema = holder.named("schema").or(holder.named("source_schema")).and_then(Value::text);
-        Some(schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join("."))
+        let schema =
+            holder.named("schema").or(holder.named("source_schema")).and_then(Constant::text);
+        Some(qualified(schema, name))
     }
 
     fn operation(&self) -> Option<Operation> {
@@ -167,7 +167,7 @@ impl<'a> OpCall<'a> {
                         name,
                         call.named("type_").and_then(data_type).as_deref(),
                         call.flag("nullable"),
-                        call.named("new_column_name").and_then(Value::text),
+                        call.named("new_column_name").and_then(Constant::text),
                     )
             }
             "create_primary_key" => constraint(format!(
@@ -188,7 +188,8 @@ impl<'a> OpCall<'a> {
                     self.argument(3, "local_cols")?.items()?,
                     self.argument(4, "remote_cols")?.items()?,
                 );
-                let target = quoted(self.argument(2, "referent_table")?.text()?);
+                let schema = call.named("referent_schema").and_then(Constant::text);
+                let target = qualified(schema, self.argument(2, "referent_table")?.text()?);
                 constraint(format!(
                     "foreign key ({}) references {target} ({}) {}",
                     column_list(own)?,
@@ -205,6 +206,10 @@ impl<'a> OpCall<'a> {
     }
 }
 
+fn qualified(schema: Option<&str>, table: &str) -> String {
+    schema.into_iter().chain([table]).map(quoted).collect::<Vec<_>>().join(".")
+}
+
 /// Whether it is a query that SQLAlchemy builds, as `t.update().where(…)` is.
 fn is_dml(call: &Call) -> bool {
     std::iter::successors(Some(call), |call| call.owner.call())
@@ -212,21 +217,21 @@ fn is_dml(call: &Call) -> bool {
 }
 
 /// A name, which `op.f` may wrap.
-fn name_of(value: &Value) -> Option<&str> {
+fn name_of(value: &Constant) -> Option<&str> {
     value.text().or_else(|| value.call()?.text(0, "name"))
 }
 
 /// A string, which `sa.text` may wrap.
-fn sql_of(value: &Value) -> Option<&str> {
+fn sql_of(value: &Constant) -> Option<&str> {
     value.text().or_else(|| value.call().filter(|call| &*call.name == "text")?.text(0, "text"))
 }
 
 /// A bare string is a value here, and not SQL.
-fn server_default(value: &Value) -> Option<String> {
+fn server_default(value: &Constant) -> Option<String> {
     let sql = match value {
-        Value::Text(_) => literal(value)?,
-        Value::Call(call) if matches!(&*call.name, "true" | "false") => call.name.to_string(),
-        Value::Call(call)
+        Constant::Text(_) => literal(value)?,
+        Constant::Call(call) if matches!(&*call.name, "true" | "false") => call.name.to_string(),
+        Constant::Call(call)
             if call.owner.last_name() == Some("func") && call.positional.is_empty() =>
         {
             format!("{}()", call.name)
@@ -236,19 +241,19 @@ fn server_default(value: &Value) -> Option<String> {
     Some(sql)
 }
 
-fn column_list(names: &[Value]) -> Option<String> {
+fn column_list(names: &[Constant]) -> Option<String> {
     Some(names.iter().map(|name| name.text().map(quoted)).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
 fn on_delete(call: &Call) -> String {
     call.named("ondelete")
-        .and_then(Value::text)
+        .and_then(Constant::text)
         .map(|action| format!("on delete {action}"))
         .unwrap_or_default()
 }
 
 /// A REFERENCES clause, from `table.column` strings that all name one table.
-fn references(targets: &[Value], key: &Call) -> Option<String> {
+fn references(targets: &[Constant], key: &Call) -> Option<String> {
     let parts: Vec<_> =
         targets.iter().map(|target| target.text()?.rsplit_once('.')).collect::<Option<_>>()?;
     let table: Vec<_> = parts.first()?.0.split('.').map(quoted).collect();
@@ -256,7 +261,7 @@ fn references(targets: &[Value], key: &Call) -> Option<String> {
     Some(format!(" references {} ({}) {}", table.join("."), columns.join(", "), on_delete(key)))
 }
 
-fn data_type(value: &Value) -> Option<String> {
+fn data_type(value: &Constant) -> Option<String> {
     let name = value.last_name()?.to_ascii_lowercase();
     if let Some(call) = value.call() {
         let labels = || {
@@ -276,13 +281,13 @@ fn data_type(value: &Value) -> Option<String> {
     let name =
         TYPES.iter().find(|(known, _)| *known == name).map_or(&*name, |(_, spelled)| spelled);
     Some(match value.call().and_then(|call| call.get(0, "length")) {
-        Some(Value::Number(length)) if name.contains("char") => format!("{name}({length})"),
+        Some(Constant::Number(length)) if name.contains("char") => format!("{name}({length})"),
         _ => name.into(),
     })
 }
 
 /// The DDL for a column or a constraint. Empty for an ignored element, such as an index.
-fn table_element(value: &Value) -> Option<String> {
+fn table_element(value: &Constant) -> Option<String> {
     let call = value.call()?;
     let named = call
         .named("name")
@@ -303,7 +308,7 @@ fn table_element(value: &Value) -> Option<String> {
             let foreign = call
                 .positional
                 .iter()
-                .filter_map(Value::call)
+                .filter_map(Constant::call)
                 .find(|inner| &*inner.name == "ForeignKey");
             keys.extend(foreign.and_then(|key| references(key.positional.get(..1)?, key)));
             let data_type = call

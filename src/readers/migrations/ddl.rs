@@ -1,6 +1,6 @@
 //! What a Python migration does, written as SQL so that it replays like any other.
 
-use crate::flow::constant::Value;
+use crate::flow::calls::Constant;
 use crate::ledger::{Gap, GapCode, Position};
 
 pub enum Operation {
@@ -24,11 +24,11 @@ pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-pub fn literal(value: &Value) -> Option<String> {
+pub fn literal(value: &Constant) -> Option<String> {
     match value {
-        Value::Text(text) => Some(format!("'{}'", text.replace('\'', "''"))),
-        Value::Number(digits) => Some(digits.to_string()),
-        Value::Bool(truth) => Some(truth.to_string()),
+        Constant::Text(text) => Some(format!("'{}'", text.replace('\'', "''"))),
+        Constant::Number(number) => Some(number.to_string()),
+        Constant::Bool(truth) => Some(truth.to_string()),
         _ => None,
     }
 }

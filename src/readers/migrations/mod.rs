@@ -72,9 +72,7 @@ fn discover_histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &
     for history in python::find(repo, files, &mut found.gaps) {
         let Ok(usual) = Dialect::named("postgres") else { continue };
         let stated = history.files.first().and_then(|first| dialects.configured(first));
-        let dialect = stated
-            .map(|choice| choice.dialect)
-            .or_else(|| python::configured_dialect(repo, &history));
+        let dialect = stated.map(|choice| choice.dialect).or(history.dialect);
         let database = new_database(history.folder, dialect.unwrap_or(usual), &found.databases);
         let script = ScriptId(found.databases.len() as u64);
         let read = |(at, operation): (Position, Operation)| {

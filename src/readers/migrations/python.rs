@@ -2,15 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::ddl::{Operation, Operations};
 use super::graph::{self, Revision};
 use super::{alembic, django};
-use crate::flow::constant::Value;
-use crate::flow::constant::{Module, evaluate};
+use crate::flow::calls::{Constant, RecordedRun};
+use crate::flow::{Language, Module, Recorder, ResourceFile};
 use crate::ledger::{Gap, GapCode, Position, Text};
+use crate::limits;
 use crate::repo::{File, Repo};
 use crate::sql::Dialect;
 use crate::text::{Source, path};
+
+/// How many files are lowered in parallel before they are run.
+const BATCH: usize = 256;
 
 #[derive(Default)]
 pub struct History {
@@ -18,111 +24,182 @@ pub struct History {
     pub files: Vec<Text>,
     pub operations: Operations,
     pub gaps: Vec<Gap>,
+    /// The one database that the settings of its project name, where they agree.
+    pub dialect: Option<&'static Dialect>,
 }
 
 struct Migration {
     source: Source,
-    module: Module,
+    module: RecordedRun,
     revision: Revision,
     /// Django's label of its app. `None` for Alembic.
     app: Option<String>,
+    /// Whether its `RunPython` may change a table.
+    edits_schema: bool,
+}
+
+/// The Python files of a repository, and the interpreter that runs them.
+struct Project<'r> {
+    repo: &'r Repo,
+    /// Sorted by path.
+    files: Vec<&'r File>,
+    recorder: Recorder,
+    /// By the folder of the app.
+    labels: BTreeMap<String, Option<String>>,
 }
 
 pub fn find(repo: &Repo, files: &[&File], gaps: &mut Vec<Gap>) -> Vec<History> {
-    let mut folders = BTreeMap::<_, Vec<_>>::new();
     let is_placed = |file: &&&File| {
         file.folder().split('/').any(|name| matches!(name, "versions" | "migrations"))
     };
-    for file in files.iter().filter(|file| file.extension() == "py").filter(is_placed) {
-        let source = file.read().map_err(|gap| gaps.push(*gap)).ok();
-        if let Some((folder, migration)) = source.and_then(|source| read(repo, file, source)) {
-            folders.entry((folder, migration.app.is_some())).or_default().push(migration);
+    let files: Vec<_> =
+        files.iter().filter(|file| file.extension() == "py").filter(is_placed).collect();
+    if files.is_empty() {
+        return Vec::new();
+    }
+    let mut project = Project::new(repo);
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for batch in files.chunks(BATCH) {
+        let numbered: Vec<_> =
+            batch.iter().filter_map(|&&file| Some((file, project.number_of(file)?))).collect();
+        let lower = |(file, number)| {
+            let source = File::read(file)?;
+            let code = Language::Python.lower(&source.text, number as u32, false);
+            Ok((file, number, source, code))
+        };
+        let lowered: Vec<Result<_, Box<Gap>>> = numbered.into_par_iter().map(lower).collect();
+        for one in lowered {
+            let Ok((file, number, source, code)) = one.map_err(|gap| gaps.push(*gap)) else {
+                continue;
+            };
+            if let Some((folder, migration)) = project.read(file, number, source, &code) {
+                folders.entry((folder, migration.app.is_some())).or_default().push(migration);
+            }
         }
     }
-    folders.into_iter().map(|((folder, _), migrations)| build_history(folder, migrations)).collect()
-}
-
-/// Reads a migration and finds its history's folder, which for Django holds `manage.py`.
-fn read(repo: &Repo, file: &File, source: Source) -> Option<(String, Migration)> {
-    let module = evaluate(&source.text, "upgrade", &|name| module_source(repo, file, name))?;
-    if let Some(revision) = alembic::revision(&module, &source) {
-        let folder = file.folder().split_inclusive("versions").next()?.into();
-        return Some((folder, Migration { source, module, revision, app: None }));
-    }
-    let is_cut_short = !module.is_whole && source.text.contains("class Migration");
-    if !is_cut_short && !module.names.keys().any(|name| name.starts_with("Migration.")) {
-        return None;
-    }
-    let app = app_label(repo, file)
-        .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
-    let folder = path::ancestors(&file.path).find(|folder| {
-        path::join(folder, "manage.py").is_some_and(|path| repo.file(&path).is_some())
-    });
-    let (id, parents) =
-        (format!("{app}.{}", file.stem()), migration_ids(&module, "Migration.dependencies"));
-    let revision = Revision { id, parents, at: source.position(0) };
-    Some((
-        folder.unwrap_or_default().into(),
-        Migration { source, module, revision, app: Some(app) },
-    ))
-}
-
-/// The label that an app's `apps.py` gives it.
-fn app_label(repo: &Repo, migration: &File) -> Option<String> {
-    let path = path::join(path::ancestors(&migration.path).nth(1)?, "apps.py")?;
-    let text = repo.listed_file(&path)?.read().ok()?.text;
-    if !text.contains("label") {
-        return None;
-    }
-    let names = evaluate(&text, "", &|_| None)?.names;
-    let labels = names.iter().filter(|(name, _)| name.ends_with(".label"));
-    labels.filter_map(|(_, value)| value.text()).min().map(String::from)
-}
-
-/// Any folder above a file may be the one that its imports start from.
-fn module_source(repo: &Repo, file: &File, module: &str) -> Option<String> {
-    let name = module.trim_start_matches('.');
-    let dots = module.len() - name.len();
-    let roots = path::ancestors(&file.path).skip(dots.saturating_sub(1)).take(if dots > 0 {
-        1
-    } else {
-        usize::MAX
-    });
-    let mut paths =
-        roots.filter_map(|root| path::join(root, &format!("{}.py", name.replace('.', "/"))));
-    Some(paths.find_map(|path| repo.listed_file(&path))?.read().ok()?.text)
-}
-
-/// The one database that the settings of a history's project name, where they agree.
-pub fn configured_dialect(repo: &Repo, history: &History) -> Option<&'static Dialect> {
-    let settings = repo.files_in(&history.folder).iter().filter(|file| {
-        file.extension() == "py" && file.path.split(['/', '.']).any(|part| part == "settings")
-    });
-    let engines = settings.filter_map(|file| file.read().ok()).flat_map(|source| {
-        let module = evaluate(&source.text, "", &|_| None)?;
-        let engine = module.names.get("DATABASES")?.get("default")?.get("ENGINE")?.text()?;
-        // Settings that pick their database at run time keep SQLite as the fallback.
-        let is_only = source.text.matches("db.backends.").count() == 1;
-        if is_only { engine.rsplit('.').next().map(String::from) } else { None }
-    });
-    let inis = path::ancestors(&history.folder)
-        .filter_map(|folder| repo.listed_file(&path::join(folder, "alembic.ini")?));
-    let urls = inis.take(1).filter_map(|file| {
-        let text = file.read().ok()?.text;
-        let url = text.lines().find_map(|line| line.strip_prefix("sqlalchemy.url"))?;
-        Some(url.trim_start_matches([' ', '=']).split(['+', ':']).next()?.to_owned())
-    });
-    let named = |name: String| {
-        Dialect::named(name.trim_end_matches('3').trim_end_matches("_psycopg2")).ok()
+    let build = |((folder, _), migrations): ((String, bool), _)| History {
+        dialect: project.configured_dialect(&folder),
+        ..build_history(folder, migrations)
     };
-    let mut dialects = engines.chain(urls).filter_map(named);
-    dialects.next().filter(|first| dialects.all(|other| other.name == first.name))
+    folders.into_iter().map(build).collect()
+}
+
+fn code_of(file: &File) -> Option<String> {
+    (file.size <= limits::CODE_BYTES).then(|| Some(file.read().ok()?.text))?
+}
+
+impl<'r> Project<'r> {
+    fn new(repo: &'r Repo) -> Self {
+        let mut files: Vec<_> =
+            repo.files_in("").iter().filter(|file| file.extension() == "py").collect();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        let source = |&file: &&File| {
+            let (path, file) = (file.path.to_string(), file.clone());
+            ResourceFile { path, read: Box::new(move || code_of(&file)) }
+        };
+        let recorder = Recorder::new(files.iter().map(source).collect());
+        Self { repo, files, recorder, labels: BTreeMap::new() }
+    }
+
+    fn number_of(&self, file: &File) -> Option<usize> {
+        self.files.binary_search_by(|other| other.path.cmp(&file.path)).ok()
+    }
+
+    /// Runs a file that is no migration, if its text may say what is looked for.
+    fn run_if(&mut self, file: &File, may_say: impl Fn(&str) -> bool) -> Option<RecordedRun> {
+        let (text, number) = (code_of(file).filter(|text| may_say(text))?, self.number_of(file)?);
+        Some(self.recorder.run(number, &Language::Python.lower(&text, number as u32, false), None))
+    }
+
+    /// Runs a migration and finds its history's folder, which for Django holds `manage.py`.
+    fn read(
+        &mut self,
+        file: &File,
+        number: usize,
+        source: Source,
+        code: &Module,
+    ) -> Option<(String, Migration)> {
+        let module = self.recorder.run(number, code, Some("upgrade"));
+        if let Some(revision) = alembic::revision(&module, &source) {
+            let folder = file.folder().split_inclusive("versions").next()?.into();
+            let migration = Migration { source, module, revision, app: None, edits_schema: false };
+            return Some((folder, migration));
+        }
+        let is_cut_short = !module.is_whole && source.text.contains("class Migration");
+        if !is_cut_short && !module.names.keys().any(|name| name.starts_with("Migration.")) {
+            return None;
+        }
+        let app = (self.app_label(file))
+            .unwrap_or_else(|| file.folder().rsplit('/').nth(1).unwrap_or("app").to_owned());
+        let folder = path::ancestors(&file.path).find(|folder| {
+            path::join(folder, "manage.py").is_some_and(|path| self.repo.file(&path).is_some())
+        });
+        let (id, parents) =
+            (format!("{app}.{}", file.stem()), migration_ids(&module, "Migration.dependencies"));
+        let revision = Revision { id, parents, at: source.position(0) };
+        let edits_schema = self.edits_schema(&module, &source);
+        Some((
+            folder.unwrap_or_default().into(),
+            Migration { source, module, revision, app: Some(app), edits_schema },
+        ))
+    }
+
+    /// Looks in the migration's own file, and in those of the functions that it hands to `RunPython`.
+    fn edits_schema(&self, module: &RecordedRun, source: &Source) -> bool {
+        let calls = module.calls.iter().filter(|call| &*call.name == "RunPython");
+        django::may_edit_schema(&source.text)
+            || calls.flat_map(|call| call.arguments()).any(|given| match *given {
+                Constant::Function(_, file) if file != module.file => {
+                    code_of(self.files[file]).is_some_and(|code| django::may_edit_schema(&code))
+                }
+                _ => false,
+            })
+    }
+
+    /// The label that an app's `apps.py` gives it.
+    fn app_label(&mut self, migration: &File) -> Option<String> {
+        let folder = path::ancestors(&migration.path).nth(1)?;
+        if !self.labels.contains_key(folder) {
+            let file = path::join(folder, "apps.py").and_then(|path| self.repo.listed_file(&path));
+            let run = file.and_then(|file| self.run_if(file, |text| text.contains("label")));
+            let names = run.map(|run| run.names).unwrap_or_default();
+            let labels = names.iter().filter(|(name, _)| name.ends_with(".label"));
+            let label = labels.filter_map(|(_, value)| value.text()).min().map(String::from);
+            self.labels.insert(folder.into(), label);
+        }
+        self.labels[folder].clone()
+    }
+
+    fn configured_dialect(&mut self, folder: &str) -> Option<&'static Dialect> {
+        let repo = self.repo;
+        let settings = repo.files_in(folder).iter().filter(|file| {
+            file.extension() == "py" && file.path.split(['/', '.']).any(|part| part == "settings")
+        });
+        let engines = settings.filter_map(|file| {
+            // Settings that pick their database at run time keep SQLite as the fallback.
+            let run = self.run_if(file, |text| text.matches("db.backends.").count() == 1)?;
+            let engine = run.names.get("DATABASES")?.get("default")?.get("ENGINE")?.text()?;
+            engine.rsplit('.').next().map(String::from)
+        });
+        let inis = path::ancestors(folder)
+            .filter_map(|folder| repo.listed_file(&path::join(folder, "alembic.ini")?));
+        let urls = inis.take(1).filter_map(|file| {
+            let text = file.read().ok()?.text;
+            let url = text.lines().find_map(|line| line.strip_prefix("sqlalchemy.url"))?;
+            Some(url.trim_start_matches([' ', '=']).split(['+', ':']).next()?.to_owned())
+        });
+        let named = |name: String| {
+            Dialect::named(name.trim_end_matches('3').trim_end_matches("_psycopg2")).ok()
+        };
+        let mut dialects = engines.chain(urls).filter_map(named);
+        dialects.next().filter(|first| dialects.all(|other| other.name == first.name))
+    }
 }
 
 /// The migrations that a list of `(app, name)` names.
-fn migration_ids(module: &Module, list: &str) -> Vec<String> {
-    let pairs = module.names.get(list).and_then(Value::items).unwrap_or_default();
-    let id = |pair: &Value| match pair.items()? {
+fn migration_ids(module: &RecordedRun, list: &str) -> Vec<String> {
+    let pairs = module.names.get(list).and_then(Constant::items).unwrap_or_default();
+    let id = |pair: &Constant| match pair.items()? {
         [app, name] => Some(format!("{}.{}", app.text()?, name.text()?)),
         _ => None,
     };
@@ -136,7 +213,7 @@ fn build_history(folder: String, mut migrations: Vec<Migration>) -> History {
     let revisions: Vec<_> = migrations.iter().map(|migration| migration.revision.clone()).collect();
     let mut state = django::ProjectState::default();
     for index in graph::topological_order(&revisions, &mut history.gaps) {
-        let Migration { source, module, app, revision } = &migrations[index];
+        let Migration { source, module, app, revision, edits_schema } = &migrations[index];
         if !module.is_whole {
             let message =
                 "the migration is only partly read: it is not valid Python, or is past a limit";
@@ -151,7 +228,7 @@ fn build_history(folder: String, mut migrations: Vec<Migration>) -> History {
         let first = history.operations.len();
         match (app, module.names.get("Migration.operations")) {
             (Some(app), Some(list)) => {
-                state.apply(app, list, (module, source), &mut history.operations)
+                state.apply(app, list, (module, source, *edits_schema), &mut history.operations)
             }
             (Some(_), None) => {}
             (None, _) => history.operations.extend(alembic::operations(module, source)),

@@ -5,6 +5,7 @@ mod data;
 mod memory;
 mod places;
 mod reflect;
+mod select_list;
 mod strings;
 
 use super::Interpreter;
@@ -14,7 +15,7 @@ use super::value::Value;
 pub struct Primitive(pub &'static str, pub fn(&mut Interpreter, Arguments) -> Value);
 
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
-    [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
+    [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, select_list::ALL, strings::ALL]
         .into_iter()
         .flatten()
 }

@@ -372,6 +372,7 @@ fn parameters(it: &mut Interpreter, arguments: Arguments) -> Value {
             it.set_location(parameter.at);
             all.push(it.new_record([
                 (sym!("name"), parameter.name.into()),
+                (sym!("is_required"), parameter.default.is_none().into()),
                 (sym!("type"), declared.unwrap_or(Value::NULL)),
                 (sym!("default"), default.unwrap_or(Value::NULL)),
             ]));

@@ -2,7 +2,7 @@
 
 use super::model::{Field, Model, PRIMARY, UNIQUE};
 use super::{ModelKey, ProjectState, model_key};
-use crate::flow::constant::{Call, Value};
+use crate::flow::calls::{Call, Constant};
 use crate::readers::migrations::ddl::{ColumnDef, literal, quoted};
 
 /// SQL types by the suffix of a field's class name. The first match wins.
@@ -89,7 +89,7 @@ impl ProjectState {
             .iter()
             .any(|end| call.name.ends_with(end))
             || call.named("on_delete").is_some();
-        let far = match call.get(0, "to").filter(|_| is_relation).map(Value::text) {
+        let far = match call.get(0, "to").filter(|_| is_relation).map(Constant::text) {
             Some(Some("self")) => Some(own.clone()),
             Some(Some(to)) => Some(
                 to.split_once('.')
@@ -108,7 +108,7 @@ impl ProjectState {
         if call.name.ends_with("ManyToManyField") {
             let name = call
                 .named("db_table")
-                .and_then(Value::text)
+                .and_then(Constant::text)
                 .map_or_else(|| format!("{}_{name}", model.table), String::from);
             return Some(Field::JoinTable { name, far: far? });
         }
@@ -120,7 +120,7 @@ impl ProjectState {
             None => {
                 let known = TYPES.iter().find(|(class, _)| call.name.ends_with(class));
                 let data_type = known.map(|(_, spelled)| match call.named("max_length") {
-                    Some(Value::Number(length)) if *spelled == "varchar" => {
+                    Some(Constant::Number(length)) if *spelled == "varchar" => {
                         format!("varchar({length})")
                     }
                     _ => (*spelled).into(),
@@ -129,12 +129,12 @@ impl ProjectState {
             }
         };
         column.name =
-            call.named("db_column").and_then(Value::text).map_or(column.name, String::from);
+            call.named("db_column").and_then(Constant::text).map_or(column.name, String::from);
         column.has_explicit_name = call.named("db_column").is_some();
         let on_delete = call
             .get(1, "on_delete")
             .filter(|_| !column.constraints.is_empty())
-            .and_then(Value::last_name);
+            .and_then(Constant::last_name);
         let action = ON_DELETE
             .iter()
             .find(|(name, _)| Some(*name) == on_delete.map(|name| name.trim_start_matches("DB_")));
@@ -144,7 +144,7 @@ impl ProjectState {
         column.default = call.named("db_default").and_then(|given| match given.call() {
             Some(call) if &*call.name == "Value" => literal(call.get(0, "value")?),
             Some(call) => Some(format!("{}()", call.name.to_lowercase())),
-            None => literal(given),
+            None => literal(given).or_else(|| Some("django_default()".into())),
         });
         // Django fills these columns itself, so writers need not supply them.
         let is_filled =

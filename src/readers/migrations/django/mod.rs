@@ -6,8 +6,7 @@ mod model;
 use std::collections::BTreeMap;
 
 use super::ddl::{Operation, Operations, alter_column, gap_operation, quoted};
-use crate::flow::constant::Module;
-use crate::flow::constant::{Call, Value};
+use crate::flow::calls::{Call, Constant, RecordedRun};
 use crate::text::Source;
 use model::{Field, Model, drop_field, rename_table};
 
@@ -46,14 +45,13 @@ impl ProjectState {
     pub fn apply(
         &mut self,
         app: &str,
-        list: &Value,
-        file: (&Module, &Source),
+        list: &Constant,
+        file: (&RecordedRun, &Source, bool),
         out: &mut Operations,
     ) {
-        let (module, source) = file;
-        let edits_schema = module.methods.iter().any(|name| SCHEMA_EDIT_METHODS.contains(&&**name));
-        for item in list.items().unwrap_or(&[Value::Unknown]) {
-            let at = source.position(item.call().map_or(0, |call| call.offset));
+        let (module, source, edits_schema) = file;
+        for item in list.items().unwrap_or(&[Constant::Unknown]) {
+            let at = source.position(item.call().map_or(0, |call| module.offset_of(call)));
             let name = item.last_name().unwrap_or("operation");
             let operation = match item.call() {
                 _ if IGNORED_OPERATIONS.contains(&name) || name.ends_with("Extension") => continue,
@@ -217,9 +215,9 @@ impl ProjectState {
 
     fn create_model(&mut self, own: ModelKey, call: &Call) -> Option<String> {
         let option = |name| call.get(2, "options")?.get(name);
-        let is = |name, truth| option(name).and_then(Value::truth) == Some(truth);
+        let is = |name, truth| option(name).and_then(Constant::truth) == Some(truth);
         let table = option("db_table")
-            .and_then(Value::text)
+            .and_then(Constant::text)
             .map_or_else(|| default_table_name(&own), String::from);
         let mut model = Model {
             table,
@@ -236,9 +234,9 @@ impl ProjectState {
             }
         }
         joins += &model
-            .set_order_column(option("order_with_respect_to").and_then(Value::text).is_some());
+            .set_order_column(option("order_with_respect_to").and_then(Constant::text).is_some());
         joins += &model.set_unique_together(option("unique_together"));
-        let constraints = option("constraints").and_then(Value::items).unwrap_or_default();
+        let constraints = option("constraints").and_then(Constant::items).unwrap_or_default();
         joins.extend(constraints.iter().map(|constraint| model.add_constraint(constraint)));
         let sql =
             format!("create table {} ({}); {joins}", quoted(&model.table), columns.join(", "));
@@ -248,14 +246,24 @@ impl ProjectState {
     }
 }
 
+/// Whether some code names a method that may change a table.
+pub fn may_edit_schema(code: &str) -> bool {
+    let lines = code.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let mut members = lines.flat_map(|line| line.split('.').skip(1));
+    members.any(|rest| {
+        let name = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+        SCHEMA_EDIT_METHODS.contains(&name.unwrap_or_default())
+    })
+}
+
 /// Whether a `db_table` or a `db_column` in the value is not a constant.
-fn has_dynamic_name(value: &Value) -> bool {
-    let is_hidden = |name: Option<&Value>| {
-        name.is_some_and(|name| !matches!(name, Value::Text(_) | Value::None))
+fn has_dynamic_name(value: &Constant) -> bool {
+    let is_hidden = |name: Option<&Constant>| {
+        name.is_some_and(|name| !matches!(name, Constant::Text(_) | Constant::None))
     };
     match value {
-        Value::List(items) => items.iter().any(has_dynamic_name),
-        Value::Call(call) => is_hidden(call.named("db_column").or(call.named("db_table"))),
+        Constant::List(items) => items.iter().any(has_dynamic_name),
+        Constant::Call(call) => is_hidden(call.named("db_column").or(call.named("db_table"))),
         options => is_hidden(options.get("db_table")),
     }
 }
@@ -269,9 +277,9 @@ fn default_table_name((app, model): &ModelKey) -> String {
 }
 
 /// A string, or a list of strings that may each come with their parameters.
-fn run_sql_text(sql: &Value) -> Option<String> {
+fn run_sql_text(sql: &Constant) -> Option<String> {
     let parts = sql.items().unwrap_or(std::slice::from_ref(sql)).iter();
-    let text = |part: &'_ Value| match part.last_name() {
+    let text = |part: &'_ Constant| match part.last_name() {
         Some("noop") => Some(String::new()),
         _ => Some(format!("{}\n;", part.items().and_then(<[_]>::first).unwrap_or(part).text()?)),
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ModelKey;
-use crate::flow::constant::{Call, Value};
+use crate::flow::calls::{Call, Constant};
 use crate::readers::migrations::ddl::{ColumnDef, alter_column, literal, quoted, set_default};
 
 pub const PRIMARY: &str = " primary key";
@@ -43,7 +43,7 @@ impl Model {
         }
     }
 
-    fn add_unique(&self, name: &str, fields: &Value) -> Option<String> {
+    fn add_unique(&self, name: &str, fields: &Constant) -> Option<String> {
         let columns: Vec<_> = fields
             .items()?
             .iter()
@@ -57,7 +57,7 @@ impl Model {
     }
 
     /// The DDL for a check or an unconditional unique constraint. Other constraints are ignored.
-    pub fn add_constraint(&self, constraint: &Value) -> String {
+    pub fn add_constraint(&self, constraint: &Constant) -> String {
         let sql =
             |call: &Call| {
                 let (name, condition) =
@@ -78,9 +78,9 @@ impl Model {
     }
 
     /// A `Q` object as SQL, if it only compares columns with constants and each other.
-    fn q_to_sql(&self, rule: &Value) -> Option<String> {
+    fn q_to_sql(&self, rule: &Constant) -> Option<String> {
         let call = rule.call().filter(|call| &*call.name == "Q")?;
-        let compare = |lookup: &str, value: &Value| {
+        let compare = |lookup: &str, value: &Constant| {
             let (field, lookup) = lookup.split_once("__").unwrap_or((lookup, "exact"));
             let column = self.column(field)?;
             if lookup == "isnull" {
@@ -103,15 +103,15 @@ impl Model {
             given.chain(named.map(|(key, value)| compare(key, value))).collect::<Option<_>>()?;
         let sql = terms.join(&format!(
             " {} ",
-            call.named("_connector").and_then(Value::text).unwrap_or("and")
+            call.named("_connector").and_then(Constant::text).unwrap_or("and")
         ));
         Some(if call.flag("_negated") == Some(true) { format!("not ({sql})") } else { sql })
     }
 
     /// Replaces the keys of `unique_together`, which is one group of fields or several.
-    pub fn set_unique_together(&mut self, groups: Option<&Value>) -> String {
+    pub fn set_unique_together(&mut self, groups: Option<&Constant>) -> String {
         let groups = match groups.map(|given| (given, given.items().unwrap_or_default())) {
-            Some((one, [Value::Text(_), ..])) => std::slice::from_ref(one),
+            Some((one, [Constant::Text(_), ..])) => std::slice::from_ref(one),
             Some((_, several)) => several,
             None => &[],
         };
