@@ -170,7 +170,9 @@ def indexer_getitem(self, key):
     elif not is_instance(key, tuple):
         if constant(key) and key in named_entries(frame._columns):
             return frame[key]
-        return frame if is_instance(key, list) else _frames.row(frame._columns)
+        if is_instance(key, list):
+            return frame[key] if self.__placed__ and constant(element(key)) else frame
+        return _frames.row(frame._columns)
     if not is_instance(key, tuple):
         return frame
     columns = key[1]
@@ -203,7 +205,7 @@ def data_frame_given(self, made, inplace):
 def data_frame_rename(self, mapper=None, *, columns=None, axis=0, inplace=False):
     if columns is None and pandas._is_across(axis):
         columns = mapper
-    if is_function(columns) and unlisted_entries(self._columns) is None:
+    if known(columns) and not is_instance(columns, dict) and unlisted_entries(self._columns) is None:
         columns = {name: columns(name) for name in keys(self._columns)}
     if columns is None:
         made = self.__rows__(None)

@@ -6,7 +6,6 @@ from prelude import (
     call_if_defined,
     call_model,
     constant,
-    contains_tracked,
     enumerated,
     gap,
     import_path,
@@ -18,18 +17,22 @@ from prelude import (
     size,
     topic,
     write,
+    zipped,
 )
+
+
+# Positional arguments by the names of their parameters.
+@call_model("_tasks.named")
+def tasks_named(names, placed):
+    if known(size(placed)) is not None:
+        return dict(zipped(names, placed))
+    return {name: inferred(placed[place]) for place, name in enumerated(names, 0)}
 
 
 @call_model("_tasks.put")
 def tasks_put(name, names, placed, more):
-    sent, is_placed = {}, known(size(placed)) is not None
-    for place, parameter in enumerated(names, 0):
-        if contains_tracked(placed[place]):
-            sent[parameter] = placed[place] if is_placed else inferred(placed[place])
-    if contains_tracked(placed[size(names) :]) and (is_placed or not names):
-        sent["args"] = placed[size(names) :]
-    write(topic(name), sent)
+    write(topic(name), _tasks.named(names, placed))
+    write(topic(name), {"args": placed[size(names) :] if known(size(placed)) is not None or not names else None})
     write(topic(name), {**more})
 
 

@@ -59,7 +59,7 @@ impl Recorder {
             user_models: None,
             resources: Vec::new(),
             generated_classes: Vec::new(),
-            settings: FxHashMap::default(),
+            projects: FxHashMap::default(),
             entry_model: None,
         };
         let mut interpreter = Interpreter::new(Arc::new(program));
@@ -260,8 +260,10 @@ impl Interpreter {
             _ if callee.atoms().iter().all(is_code) || self.is_in_model() => {
                 self.call(callee, arguments)
             }
-            // It is one of several, so its name says nothing.
-            Value::Many(_) => self.record_call(Constant::None, "", &arguments, 0),
+            // It is one of several functions of libraries, so the name of its variable says nothing.
+            _ if callee.any(|atom| matches!(atom, Atom::Class(class) if !class.is_type())) => {
+                self.record_call(Constant::None, "", &arguments, 0)
+            }
             _ => self.record_call(Constant::None, &written, &arguments, 0),
         }
     }

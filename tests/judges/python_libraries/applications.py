@@ -1,6 +1,7 @@
 """Finds what a case is, a script or an application of some framework, and runs all of it."""
 
 import ast
+import contextlib
 import importlib
 import json
 import re
@@ -168,9 +169,13 @@ def serve(world: World, ledger: Ledger, route: Route) -> str | None:
     for names, is_form in ((known | guessed, False), (known, False), (known | guessed, True), (known, True)):
         try:
             request(world, route, names, is_form)
-            return None
         except Exception:  # noqa: BLE001  A case may raise anything.
-            failures.append(traceback.format_exc(limit=-2))
+            failures.append(traceback.format_exc(limit=-2, chain=False))
+            continue
+        # Without its query it may take other branches.
+        with contextlib.suppress(Exception):
+            request(world, route, {name for name in names if not name.startswith("query.")}, is_form)
+        return None
     return failures[0]
 
 

@@ -20,6 +20,7 @@ from world import CONNECT, World
 
 # These are slow to import, and need no settings.
 PRELOADED = {"celery", "dramatiq", "fastapi", "flask", "flask_sqlalchemy", "httpx", "pandas", "requests", "sqlalchemy"}
+BUILT_ON = {"django_rq": "rq", "sqlmodel": "sqlalchemy"}
 REFUSED = ("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo", "subprocess.Popen", "os.system")
 CHANGING = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "shutil.rmtree")
 REPLY = b'{"status": 1, "code": 200, "results": {}}'
@@ -117,7 +118,8 @@ def httpx(world: World, library: Any) -> None:
 
 def sqlalchemy(world: World, library: Any) -> None:
     real = library.create_engine
-    replace("sqlalchemy.create_engine", lambda *_, **__: real(f"sqlite:///{world.database}"))
+    for module in ("sqlalchemy", "sqlalchemy.engine"):
+        replace(f"{module}.create_engine", lambda *_, **__: real(f"sqlite:///{world.database}"))
 
 
 def flask_sqlalchemy(world: World, library: Any) -> None:
@@ -216,6 +218,7 @@ def install(world: World, packages: set[str]) -> None:
     transports(world)
     # Django and SQLAlchemy go through `sqlite3.dbapi2`, which stays as it is.
     replace("sqlite3.connect", connect)
+    packages = packages | {BUILT_ON[name] for name in packages if name in BUILT_ON}
     for fake in FAKES:
-        if fake.__name__ in packages or fake is rq and "django_rq" in packages:
+        if fake.__name__ in packages:
             fake(world, importlib.import_module(fake.__name__))

@@ -66,6 +66,23 @@ impl CodeBinder<'_> {
             all.gaps.push(keys::gap(self.analysis.position(at)));
         }
         for made in &mut all.flows[start..] {
+            // Where joined frames both have a column, it does not keep its name.
+            if flow.from.path.is_empty()
+                && let [name] = &made.nested.to[..]
+                && flow.candidate_sources.iter().any(|&other| {
+                    other != flow.from.source
+                        && self.has_column(other, Sym::new(name.text())) == Some(true)
+                })
+            {
+                made.hop.class = made.hop.class.min(Class::Inferred);
+                let message = format!(
+                    "joined frames both have `{}`, and what it is then called is not known",
+                    name.text()
+                );
+                let next = "select each frame's columns before the join";
+                let gap = Gap::new(GapCode::Ambiguous, self.analysis.position(at), message, next);
+                all.gaps.push(gap.with_cause("frames of unknown shape are joined").into());
+            }
             made.nested.to.splice(..0, path_names(&flow.to));
         }
     }
