@@ -33,6 +33,7 @@ pub mod packages;
 pub mod primitives;
 pub mod recording;
 pub mod resources;
+pub mod roles;
 pub mod routes;
 pub mod serialize;
 pub mod setup;

@@ -5,6 +5,7 @@ mod data;
 mod memory;
 mod places;
 mod reflect;
+mod roles;
 mod select_list;
 mod strings;
 
@@ -18,6 +19,7 @@ pub fn all() -> impl Iterator<Item = &'static Primitive> {
     [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, select_list::ALL, strings::ALL]
         .into_iter()
         .flatten()
+        .chain(roles::ALL)
 }
 
 pub fn is_primitive(name: &str) -> bool {
