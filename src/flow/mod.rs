@@ -1,8 +1,8 @@
 //! The code analysis engine: it lowers syntax trees and tracks values through them, without running
 //! any code. It has no catalog: its findings name places and SQL, which a reader then binds.
 
+pub mod calls;
 mod check;
-pub mod constant;
 mod driver;
 pub mod findings;
 mod interpreter;
@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 pub use check::check_models;
 pub use driver::analyze;
+pub use interpreter::recording::Recorder;
 pub use ir::{Module, SkippedCode, Span};
 pub use lang::Language;
 pub use models::Library;

@@ -83,7 +83,8 @@ impl Routes {
                     // A handler that nothing gave a path is no endpoint.
                     None if path.is_empty() && router == route.router => {}
                     None => {
-                        let path = join(self.own_prefixes.get(&router).map_or("", |own| own), &path);
+                        let path =
+                            join(self.own_prefixes.get(&router).map_or("", |own| own), &path);
                         found.push(Route { router, path: normalize_path(&path), ..route.clone() })
                     }
                 }

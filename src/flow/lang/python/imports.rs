@@ -62,7 +62,11 @@ fn find_top_level(
     let beside =
         || above.iter().map(|folder| child_path(folder, name)).find(fits).filter(|_| !is_library);
     let only = || match modules.package_roots.get(&**name).map(Vec::as_slice) {
-        Some([home]) if !is_library => Some(child_path(home, name)),
+        // A package that has the very module which is asked for is meant, whatever library has its name.
+        Some([home]) => Some(child_path(home, name)).filter(|package| {
+            !is_library
+                || path.get(1).is_some_and(|next| modules.exists(&child_path(package, next)))
+        }),
         _ => None,
     };
     usual.find(fits).or_else(beside).or_else(only)
