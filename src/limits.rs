@@ -37,10 +37,8 @@ pub const YAML_NODES: usize = 2_000_000;
 pub const TEMPLATE_REPAIRS: usize = 100;
 /// Renderings of one template, for the conditions in it that cannot be decided.
 pub const TEMPLATE_VARIANTS: usize = 8;
-/// Statements and expressions evaluated in one file of code.
-pub const CODE_STEPS: usize = 2_000_000;
-/// Modules that one file of code has evaluated for the names that it imports.
-pub const CODE_IMPORTS: usize = 64;
+/// Helpers that call helpers, in a Python migration.
+pub const HELPER_DEPTH: usize = 40;
 /// Nested fields are told apart this deep. It also ends a recursion that keeps taking members.
 pub const MEMBER_DEPTH: usize = 12;
 /// Edges that are made for the nested fields of copied structs.
@@ -81,6 +79,8 @@ pub const LANES: usize = 2;
 pub const FILES_FOR_LANES: usize = 100;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
+/// Rounds of a loop of unknown length, while each still brings something new.
+pub const LOOP_ROUNDS: usize = 16;
 /// Subclasses that a class is expanded into, to find the method that a call means.
 pub const SUBCLASSES: usize = 8;
 /// The possible strings tracked for one value in application code.
@@ -105,6 +105,8 @@ pub const PER_FIELD_SOURCES: usize = 4;
 pub const VERIFIED_TABLES: usize = 3;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
+/// Deeper ones are still built, until the value has this many records.
+pub const RECORDS: usize = 100;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
 /// The repository's own macros that expand to one another, and the tokens that they compare and make for one file.

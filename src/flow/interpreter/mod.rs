@@ -17,20 +17,27 @@ pub mod deletes;
 pub mod digest;
 pub mod entry_points;
 pub mod eval;
+pub mod exceptions;
 pub mod function_summary;
 pub mod gaps;
 pub mod generalize;
+pub mod generators;
+pub mod handover;
 pub mod heap;
 pub mod impls;
 pub mod invoke;
 pub mod leaves;
 pub mod library;
+pub mod lists;
+pub mod loops;
 pub mod member;
 pub mod module_index;
 pub mod modules;
+pub mod opaque;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
+pub mod recording;
 pub mod resources;
 pub mod roles;
 pub mod routes;
@@ -78,12 +85,15 @@ pub struct Interpreter {
     access_paths: tracked::AccessPaths,
     routes: routes::Routes,
     resources: resources::Resources,
+    /// Set if calls of libraries are recorded, and not modelled.
+    recording: Option<Box<recording::Recording>>,
     summaries: summary::Summaries,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
     deletes: deletes::Deletes,
     function_summaries: function_summary::FunctionSummaries,
     shared_state: shared_state::SharedState,
+    unknowns: opaque::Unknowns,
     pub findings: Findings,
     /// The values that models store with the `remember` primitive.
     model_memory: FxHashMap<Vec<usize>, Value>,
@@ -123,7 +133,6 @@ pub type EvalResult = Result<Value, Diverged>;
 
 impl Interpreter {
     /// An interpreter of all the program's files.
-    #[allow(dead_code)]
     pub fn new(program: Arc<Program>) -> Self {
         let application = Application::whole(&program).into();
         Self::for_application(program, application, Share::ALL)
@@ -160,6 +169,7 @@ impl Interpreter {
             share,
             function_summaries: Default::default(),
             shared_state: Default::default(),
+            unknowns: Default::default(),
             models,
             libraries,
             modules,
@@ -168,6 +178,7 @@ impl Interpreter {
             access_paths: Default::default(),
             routes: Default::default(),
             resources: Default::default(),
+            recording: None,
             summaries: Default::default(),
             entry_points,
             recorded: Default::default(),
