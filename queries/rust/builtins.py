@@ -65,5 +65,5 @@ def builtins_channel():
 @call_model("builtins.Sender.{send,try_send,blocking_send}")
 def sender_send(self, value):
     append(self._sent, value)
-    gap("a traced value is sent through a channel, and may be received where it is not followed", value)
+    gap("a traced value is sent through a channel, and may be received where it is not followed", value, escapes=True)
     return unknown()

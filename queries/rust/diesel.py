@@ -240,23 +240,26 @@ def change_values(self, given):
     if is_instance(given, diesel.Query):
         self.__rows__ = given
         return self
-    diesel._write(self.__tables__[0] if self.__tables__ else None, given)
+    diesel._write(self.__tables__[0] if self.__tables__ else None, given, called == "set")
     return self
 
 
 @call_model("diesel._write")
-def diesel_write(target, given):
+def diesel_write(target, given, is_update):
     for item in possible_values(without_null_or_err(given)):
         if is_instance(item, diesel.Assignment):
             item.__column__.write(item.__given__)
         elif is_instance(item, list):
             for inner in item:
-                diesel._write(target, inner)
+                diesel._write(target, inner, is_update)
         elif is_repository_class(class_of(item)) and (target or diesel._table(class_of(item))):
-            for name, column in diesel._written(class_of(item), target or diesel._table(class_of(item)).table):
-                column.write(serde._stored(get_member(item, name))) if column else diesel._write(
-                    target, get_member(item, name)
-                )
+            for name, column in diesel._written(
+                class_of(item), target or diesel._table(class_of(item)).table, is_update
+            ):
+                if column:
+                    column.write(serde._stored(get_member(item, name)))
+                else:
+                    diesel._write(target, get_member(item, name), is_update)
         else:
             gap("what this statement writes is not followed", item)
 
@@ -268,13 +271,17 @@ def new_new(self, *given):
 
 
 @call_model("diesel._written")
-def diesel_written(cls, target):
+def diesel_written(cls, target, is_update):
+    skip = "skip_update" if is_update else "skip_insertion"
+
     def plan():
         columns, found = {item.__label__: item for item in target.__columns__}, []
         for field in fields(cls):
             options, name = field.options.get("diesel", {}), diesel._column_name(field)
-            if options.get("embed") is True or name in columns and options.get("skip_insertion") is not True:
+            # An update leaves the primary key alone.
+            is_written = name in columns and options.get(skip) is not True and not (is_update and columns[name].key)
+            if options.get("embed") is True or is_written:
                 found.append((field.name, columns.get(name)))
         return found
 
-    return memoize(cls, target, plan)
+    return memoize(cls, target, skip, plan)

@@ -26,7 +26,6 @@ from prelude import (
     set_location,
     set_raw_member,
     size,
-    sqlx,
     table,
     update,
     values,
@@ -112,7 +111,7 @@ def select_one(self):
     update(row, self.__picked__)
     if self.__kind__ is tuple:
         return values(row)[0] if size(values(row)) == 1 else tuple(values(row))
-    return row if self.__kind__ is dict else deserialize_as(self.__kind__, row, sqlx._by_name)
+    return row if self.__kind__ is dict else deserialize_as(self.__kind__, row, sea_orm._partial)
 
 
 @call_model("sea_orm.Select.exec")

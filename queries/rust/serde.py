@@ -19,6 +19,7 @@ from prelude import (
     inferred,
     is_function,
     is_instance,
+    is_repository_class,
     is_subclass,
     is_variant,
     keys,
@@ -90,6 +91,8 @@ def serde_adapter(options, way):
     if named is None:
         return None
     target = named()
+    if is_repository_class(target) and "remote" in serde._options(target) and way == "serialize":
+        return lambda value: new(target, **{item.name: get_member(value, item.name) for item in fields(target)})
     function = target if is_function(target) else get_member(target, way)
     if is_function(function) and way == "serialize":
         return lambda value, _: function(value, new(serde.Serializer))

@@ -13,11 +13,9 @@ from prelude import (
     get_member,
     is_instance,
     is_sql,
-    new,
     record,
     sql,
     sqlx,
-    text,
 )
 
 
@@ -27,7 +25,8 @@ def sqlx_fields(cls):
     result = []
     for item in fields(cls):
         options = item.options.get("sqlx", {})
-        name = constant(options.get("rename")) or (convert_case(item.name, style) if style else item.name)
+        given = options.get("rename") or item.options.get("diesel", {}).get("column_name")
+        name = constant(given) or (convert_case(item.name, style) if style else item.name)
         result.append(
             record(
                 name=item.name,
@@ -40,9 +39,8 @@ def sqlx_fields(cls):
 
 @call_model("sqlx.QueryBuilder.push_values")
 def query_builder_push_values(self, rows, work):
-    row = new(sqlx.Separated, _all=[])
-    work(row, element(rows))
-    return self.push(text(" values (", *row._all, ")"))
+    work(self.push(" values (").separated(", "), element(rows))
+    return self.push(")")
 
 
 @call_model("builtins.unknown.{execute,fetch_one,fetch_optional,fetch_all,fetch}")

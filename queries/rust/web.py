@@ -219,11 +219,9 @@ def web_serve(handler, router, arguments):
     for error in possible_values(error_payloads(result)):
         if contains_tracked(error):
             _web.respond(error)
-    gap(
-        "a traced value is kept in memory after the request, where any later one may read it",
-        entry_context().locked,
-        next="check its readers by hand",
-    )
+    for lock in possible_values(entry_context().locked):
+        message = "a traced value is kept in memory after the request, where any later one may read it"
+        gap(message, set_location(lock).held, next="check its readers by hand", escapes=True)
 
 
 @call_model("_web.argument")

@@ -92,6 +92,10 @@ for item in v0.iter_mut() { *item = $I; }
 for item in &mut v0 { item.push_str(&$I); }
 v0.iter_mut().for_each(|item| item.clear());
 { let new = $R; if let Some(item) = v0.get_mut(2) { item.push_str(&new); } }
+{ let mut maybe = option($R); let new = $R; maybe.as_mut().map(|inner| *inner = new); $W = maybe.unwrap_or_default(); }
+{ let mut map = HashMap::from([("k", $R)]); for item in map.values_mut() { *item = $I; } $W = map["k"].clone(); }
+{ let new = $R; let change = |target: &mut String| *target = new; change(&mut $W); }
+$W = v0[1..2].concat();
 v0.swap(0, 2);
 v0.reverse();
 v0 = v0.iter().map(|item| item.clone()).rev().collect();
@@ -280,7 +284,9 @@ def main(binary: str, count: str = "160", seed: str = "1") -> None:
         for (_, marker, output), fault in sorted(one for one in faults if one[0][0] == number):
             print(f"  {marker} -> {OUTPUTS[int(output[1:])]} {fault}")
     verified = sum("verified" in hops.get(hop, ()) for hop in real)
-    print(f"{len(programs)} programs, {len(real)} hops, {verified} verified, {len(gaps)} with a gap, {len(faults)} faults")
+    print(
+        f"{len(programs)} programs, {len(real)} hops, {verified} verified, {len(gaps)} with a gap, {len(faults)} faults"
+    )
     sys.exit(bool(faults) or not verified)
 
 

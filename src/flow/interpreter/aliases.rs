@@ -1,6 +1,7 @@
 //! Mutation of values that are not heap objects, such as strings and tracked values. The new value
 //! is written back to each variable that holds the old one.
 
+use super::arguments::Arguments;
 use super::heap::CellKey;
 use super::invoke::Frame;
 use super::member::member_key;
@@ -8,7 +9,7 @@ use super::tracked::TrackedValue;
 use super::value::{Atom, Closure, Value};
 use super::{Diverged, Interpreter};
 use crate::flow::ir::{Call, Expr, Item, Pattern};
-use crate::flow::sym::Sym;
+use crate::flow::sym::{Sym, sym};
 
 /// How the latest call changed its `&mut` arguments.
 #[derive(Default)]
@@ -127,8 +128,14 @@ impl Interpreter {
                         (None, Expr::Member(receiver, ..)) => Some(&**receiver),
                         _ => None,
                     };
-                    if let Some(place) = place {
-                        self.write_back(place, value)?;
+                    match place {
+                        Some(place) => self.write_back(place, value)?,
+                        // A model has lent something that it cannot put back.
+                        None if self.is_in_model() => {
+                            let report = self.look_up_in_model(sym!("__lost__"));
+                            self.call(&report, Arguments::of(vec![value]));
+                        }
+                        None => {}
                     }
                 }
             }

@@ -24,14 +24,8 @@ impl Interpreter {
         receiver: &Value,
         arguments: &Arguments,
     ) -> Value {
-        // A query that a library wraps most likely stays that query.
-        if receiver.is_nothing()
-            && origin.is_some_and(|origin| {
-                origin.contains('.') && !self.may_store(origin, arguments.is_discarded)
-            })
-            && let Some(query) = self.call_hook(&arguments.at(0), sym!("__handed_on__"), Vec::new())
-        {
-            return query;
+        if let Some(part) = origin.and_then(|origin| self.query_part(origin, receiver, arguments)) {
+            return part;
         }
         let given = arguments.all();
         // The arguments of a lookup select its result, but do not flow into it.
@@ -71,6 +65,25 @@ impl Interpreter {
         self.mut_argument_updates =
             MutArgumentUpdates::Inferred(made.filter(|atom| matches!(atom, Atom::Tracked(_))));
         made
+    }
+
+    /// An unknown function that is given a query, or a part of one, most likely returns one. The model of the first
+    /// such argument says which.
+    fn query_part(
+        &mut self,
+        origin: Sym,
+        receiver: &Value,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let hook = sym!("__handed_on__");
+        let part = arguments.positional.iter().find(|given| {
+            given.objects().any(|one| self.find_member(&one.class, hook).is_some())
+        })?;
+        if !receiver.is_nothing() || self.may_store(origin, arguments.is_discarded) {
+            return None;
+        }
+        let all = self.new_list(arguments.positional.clone());
+        self.call_hook(part, hook, vec![all])
     }
 
     /// Derives the result from all inputs. With very many inputs those edges would be noise, so a

@@ -122,7 +122,11 @@ pub const ALL: &[Primitive] = &[
                 .named(sym!("cause"))
                 .and_then(|cause| cause.string())
                 .map_or(message.clone(), |cause| cause.to_string());
-            it.record_gap(
+            let escapes = a.named(sym!("escapes")).is_some();
+            let record =
+                if escapes { Interpreter::record_escape_gap } else { Interpreter::record_gap };
+            record(
+                it,
                 GapCode::Unsupported,
                 message,
                 cause,

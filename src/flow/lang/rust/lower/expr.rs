@@ -116,9 +116,7 @@ impl RustLowerer<'_> {
             }
             "struct_expression" => self.struct_literal(node)?,
             "index_expression" => match code_children(node)[..] {
-                [value, key] if kind(key) == "range_expression" => {
-                    Expr::Operation(Operator::Slice, vec![self.expr(value), Expr::Unknown], at)
-                }
+                [value, key] if kind(key) == "range_expression" => self.slice(value, key, at)?,
                 [value, key] => {
                     Expr::Index(Box::new(self.expr(value)), Box::new(self.expr(key)), at)
                 }
@@ -219,7 +217,7 @@ impl RustLowerer<'_> {
         let is_path = kind(written).ends_with("identifier");
         if is_path && matches!(self.standard_variant(written), Some("Some" | "Ok")) {
             return Some(self.moved(*given.last()?));
-        } else if let Some(code) = self.exchange(node).or_else(|| self.for_each_in_place(node)) {
+        } else if let Some(code) = self.exchange(node).or_else(|| self.closure_in_place(node)) {
             return Some(code);
         }
         let method = field(written, "function").filter(|_| kind(written) == "generic_function");
@@ -260,12 +258,45 @@ impl RustLowerer<'_> {
         Expr::Block(steps)
     }
 
-    /// `a.iter_mut().for_each(|b| …)` is a loop.
-    fn for_each_in_place(&mut self, call: Node) -> Option<Expr> {
-        let (over, "for_each", arguments) = self.method_parts(call)? else { return None };
+    /// `a.iter_mut().for_each(|b| …)` is a loop, and `a.as_mut().map(|b| …)` is an `if let`.
+    fn closure_in_place(&mut self, call: Node) -> Option<Expr> {
+        let (over, name @ ("for_each" | "map"), arguments) = self.method_parts(call)? else {
+            return None;
+        };
         let closure = *arguments.first().filter(|&&one| kind(one) == "closure_expression")?;
-        let pattern = field(closure, "parameters")?.named_child(0)?;
-        self.scoped(|it| it.rewriting_loop(pattern, over, field(closure, "body")?))
+        let (pattern, body) =
+            (field(closure, "parameters")?.named_child(0)?, field(closure, "body")?);
+        if name == "for_each" {
+            return self.scoped(|it| it.rewriting_loop(pattern, over, body));
+        } else if !self.source(over).ends_with("as_mut()")
+            || kind(pattern) != "identifier"
+            || self.source(body).contains("return")
+        {
+            return None;
+        }
+        let (value, absent) = (self.expr(over), self.known_to_be_none(over));
+        Some(self.scoped(|it| {
+            let pattern =
+                Pattern::SomeOrOk(Box::new(it.borrowing_pattern(pattern, over, Self::link)));
+            let test = Expr::Matches(Box::new(pattern), Box::new(value));
+            Expr::if_else(test, it.expr(body), after(absent, Expr::Null))
+        }))
+    }
+
+    /// `a[1..3]`. A bound that is not a plain number is unknown.
+    fn slice(&mut self, value: Node, range: Node, at: Span) -> Option<Expr> {
+        let (start, end) = self.source(range).split_once("..")?;
+        let (end, included) = end.strip_prefix('=').map_or((end, 0), |end| (end, 1));
+        let bound = |text: &str, more: i64| match text.trim().parse::<u32>() {
+            Ok(number) => Expr::Int(i64::from(number) + more),
+            Err(_) if text.trim().is_empty() => Expr::Null,
+            Err(_) => Expr::Unknown,
+        };
+        Some(Expr::Operation(
+            Operator::Slice,
+            vec![self.expr(value), bound(start, 0), bound(end, included)],
+            at,
+        ))
     }
 
     fn binary(&mut self, node: Node) -> Option<Expr> {

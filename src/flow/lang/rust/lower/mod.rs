@@ -133,6 +133,8 @@ struct Locals {
     mutable: FxHashSet<Sym>,
     /// Those that are `&mut` parameters.
     mut_parameters: FxHashSet<Sym>,
+    /// Those that are a closure's parameters with no type, and so may be `&mut`.
+    untyped: FxHashSet<Sym>,
     /// Those that borrow a place, with that place if it is known.
     links: FxHashMap<Sym, Option<Place>>,
 }
@@ -433,7 +435,7 @@ impl<'t> RustLowerer<'t> {
             let words = self.source(written).split(|c: char| !c.is_alphanumeric() && c != '_');
             let name = Sym::new(words.rev().find(|word| !word.is_empty()).unwrap_or_default());
             let declared = field(node, "type").filter(|_| kind(node) == "parameter");
-            let is_lent = declared.is_some_and(is_mut_ref);
+            let mut is_lent = declared.is_some_and(is_mut_ref);
             let declared = declared.map(|node| self.type_or_path(node));
             let mut pattern = self.pattern(if kind(node) == "parameter" { written } else { node });
             if is_lent && !matches!(pattern, Pattern::Name(_) | Pattern::Wildcard) {
@@ -447,6 +449,8 @@ impl<'t> RustLowerer<'t> {
                 // A closure's parameter may be a `&mut` without saying so.
                 Pattern::Name(own) if declared.is_none() && kind(node) == "identifier" => {
                     self.state.locals.links.insert(own, None);
+                    self.state.locals.untyped.insert(own);
+                    is_lent = true;
                 }
                 _ => {}
             }

@@ -30,6 +30,13 @@ impl<'t> RustLowerer<'t> {
                 let tokens = node.children(&mut node.walk()).collect::<Vec<_>>();
                 let members =
                     tokens.into_iter().filter(|&one| is_pattern_element(one)).collect::<Vec<_>>();
+                // Without a comma, round brackets only group.
+                if let ([only], "tuple_pattern") = (&members[..], kind(node))
+                    && only.next_sibling().is_some_and(|next| kind(next) == ")")
+                    && kind(*only) != "remaining_field_pattern"
+                {
+                    return Some(self.pattern(*only));
+                }
                 let rest = members.iter().position(|&one| self.source(one).ends_with(".."));
                 Pattern::Sequence(members.into_iter().map(|one| self.pattern(one)).collect(), rest)
             }
@@ -122,7 +129,7 @@ impl<'t> RustLowerer<'t> {
             return Expr::Block(vec![target, self.write(&place, value, at), Expr::Null]);
         }
         let target = self.expr(left);
-        let is_through = kind(left) == "unary_expression" && matches!(target, Expr::Name(_));
+        let is_through = kind(left) == "unary_expression";
         // A reference that is assigned itself no longer borrows the same place.
         if let Expr::Name(name) = &target
             && let Some(link) = self.state.locals.links.get_mut(name)

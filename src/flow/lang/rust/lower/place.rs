@@ -59,6 +59,11 @@ fn method_call(receiver: Expr, name: Sym, arguments: Vec<Expr>, at: Span) -> Exp
     Expr::call(receiver.member(name, at), arguments, at)
 }
 
+fn if_changed(old: Sym, new: Sym, then: Expr) -> Expr {
+    let both = vec![Expr::Name(old), Expr::Name(new)];
+    Expr::if_else(Expr::Operation(Operator::Differs, both, Span::NOWHERE), then, Expr::Null)
+}
+
 /// A call that leaves a gap for a value whose target is not known.
 pub fn lost(value: Expr, at: Span) -> Expr {
     Expr::call(Expr::Name(sym!("__lost__")), vec![Item::Positional(value)], at)
@@ -227,6 +232,9 @@ impl<'t> RustLowerer<'t> {
                 value = Expr::Name(place.root);
                 match self.state.locals.links.get(&place.root) {
                     Some(Some(origin)) => place = origin.clone(),
+                    Some(None) if self.state.locals.untyped.contains(&place.root) => {
+                        return Expr::Block(writes);
+                    }
                     Some(None) => break,
                     None => return Expr::Block(writes),
                 }
@@ -235,8 +243,12 @@ impl<'t> RustLowerer<'t> {
             let holder = self.read(&place, at);
             let target = match step {
                 Step::Held => {
-                    value = method_call(holder, sym!("__holding__"), vec![value], at);
-                    continue;
+                    // A cell stays where it is. A lock that is only declared is replaced by the value.
+                    let old = self.temporary(holder, &mut writes);
+                    let held = method_call(Expr::Name(old), sym!("__holding__"), vec![value], at);
+                    let new = self.temporary(held, &mut writes);
+                    writes.push(self.write_if_changed(&place, old, new, at));
+                    return Expr::Block(writes);
                 }
                 Step::Member(name) => {
                     self.state.common.module.reassigned.push(name);
@@ -254,8 +266,12 @@ impl<'t> RustLowerer<'t> {
     /// `*a = value`. `None` for any other target, which needs no place.
     pub(super) fn write_target(&mut self, left: Node) -> Option<Place> {
         let place = self.place(left).filter(|_| kind(left) == "unary_expression")?;
-        (!place.steps.is_empty() || self.is_reference(place.root) || place.root == sym!("self"))
-            .then_some(place)
+        match place.steps.last() {
+            // A member that holds a reference does not say what that borrows.
+            Some(Step::Member(_)) if kind(left.named_child(0)?) == "field_expression" => None,
+            None if !self.is_reference(place.root) && place.root != sym!("self") => None,
+            _ => Some(place),
+        }
     }
 
     /// Whether a pattern is `Some(name)`.
@@ -291,22 +307,40 @@ impl<'t> RustLowerer<'t> {
         is_receiver: bool,
         [before, after]: &mut [Vec<Expr>; 2],
     ) {
-        let Some(place) = self.place(node) else { return };
-        let is_element = is_receiver && kind(node) == "index_expression";
-        let is_plain = place.steps.iter().all(|step| matches!(step, Step::Member(_)))
-            && matches!(lowered, Expr::Name(_) | Expr::Member(..));
-        let is_linked = place.steps.is_empty() && self.state.locals.links.contains_key(&place.root);
-        let is_variable = is_linked && kind(node) == "identifier";
-        if !is_variable && (is_plain || !(place.is_borrowed || is_element)) {
+        let place = self.place(node);
+        let is_lent = match &place {
+            Some(place) if kind(node) == "identifier" => {
+                self.state.locals.links.contains_key(&place.root)
+                    && !self.state.locals.untyped.contains(&place.root)
+            }
+            Some(place) => {
+                let is_plain = place.steps.iter().all(|step| matches!(step, Step::Member(_)))
+                    && matches!(lowered, Expr::Name(_) | Expr::Member(..));
+                !is_plain && (place.is_borrowed || is_receiver && kind(node) == "index_expression")
+            }
+            None => self
+                .method_parts(node)
+                .is_some_and(|(_, name, _)| name.ends_with("_mut") && name != "iter_mut"),
+        };
+        if !is_lent {
             return;
         }
         let old = self.temporary(std::mem::take(lowered), before);
         let new = self.temporary(Expr::Name(old), before);
         *lowered = Expr::Name(new);
-        let both = vec![Expr::Name(old), Expr::Name(new)];
-        let write = self.write(&place, Expr::Name(new), self.at(node));
-        let has_changed = Expr::Operation(Operator::Differs, both, Span::NOWHERE);
-        after.push(Expr::if_else(has_changed, write, Expr::Null));
+        after.push(match place {
+            Some(place) => self.write_if_changed(&place, old, new, self.at(node)),
+            None => if_changed(old, new, lost(Expr::Name(new), self.at(node))),
+        });
+    }
+
+    fn write_if_changed(&mut self, place: &Place, old: Sym, new: Sym, at: Span) -> Expr {
+        if !self.state.common.enter() {
+            return Expr::Null;
+        }
+        let write = self.write(place, Expr::Name(new), at);
+        self.state.common.leave();
+        if_changed(old, new, write)
     }
 
     /// The functions of `mem`, and the methods of `Option` and `Cell`, that put another value in a place.
@@ -366,27 +400,32 @@ impl<'t> RustLowerer<'t> {
         Some(Expr::Block(steps))
     }
 
-    /// The collection whose elements an iterable borrows, and whether it numbers them.
-    pub(super) fn borrowed_collection(&self, over: Node) -> Option<(Place, bool)> {
-        let numbered = self.method_parts(over).filter(|(_, name, _)| *name == "enumerate");
-        let over = numbered.as_ref().map_or(over, |(inner, ..)| *inner);
-        let place = match self.method_parts(over) {
-            Some((receiver, "iter_mut", _)) => self.place(receiver)?,
-            _ => self.place(over).filter(|place| place.is_borrowed)?,
-        };
-        Some((place, numbered.is_some()))
+    /// The collection whose elements an iterable borrows, and the method that gives them, if any.
+    fn borrowed_collection(&self, over: Node) -> Option<(Place, &'t str)> {
+        match self.method_parts(over) {
+            Some((inner, "enumerate", _)) if self.source(inner).ends_with("iter_mut()") => {
+                Some((self.place(self.method_parts(inner)?.0)?, "enumerate"))
+            }
+            Some((receiver, name @ ("iter_mut" | "values_mut"), _)) => {
+                Some((self.place(receiver)?, name))
+            }
+            _ => Some((self.place(over).filter(|place| place.is_borrowed)?, "")),
+        }
     }
 
     /// A loop that may change each element of a collection. It runs on copies, which then replace the elements, so that
     /// what every round overwrites is gone. `None` if the loop may stop early.
     pub(super) fn rewriting_loop(&mut self, pattern: Node, over: Node, body: Node) -> Option<Expr> {
-        let (place, is_numbered) = self.borrowed_collection(over)?;
+        let (place, method) = self.borrowed_collection(over)?;
         if ["break", "return", "continue '"].iter().any(|jump| self.source(body).contains(jump)) {
             return None;
         }
         let at = self.at(over);
         let (mut steps, mut round) = (Vec::new(), Vec::new());
-        let elements = self.expr(over);
+        let elements = match method {
+            "values_mut" => method_call(self.read(&place, at), sym!("iter_mut"), Vec::new(), at),
+            _ => self.expr(over),
+        };
         let rebuilt = self.temporary(Expr::List(Vec::new()), &mut steps);
         let element = self.new_variable();
         let copy = method_call(Expr::Name(element), sym!("__copy__"), Vec::new(), at);
@@ -394,6 +433,10 @@ impl<'t> RustLowerer<'t> {
         let pattern = self.pattern(
             field(pattern, "pattern").filter(|_| kind(pattern) == "parameter").unwrap_or(pattern),
         );
+        let pattern = match method {
+            "values_mut" => Pattern::Sequence(vec![Pattern::Wildcard, pattern], None),
+            _ => pattern,
+        };
         self.link_to_variable(&pattern, copy);
         let since = self.state.common.accesses.len();
         // A loop of one round is where `continue` ends up.
@@ -402,8 +445,11 @@ impl<'t> RustLowerer<'t> {
             body: self.expr(body),
             has_carried_dependency: false,
         })));
-        let changed =
-            if is_numbered { Expr::Name(copy).member(sym!("1"), at) } else { Expr::Name(copy) };
+        let changed = if method == "enumerate" {
+            Expr::Name(copy).member(sym!("1"), at)
+        } else {
+            Expr::Name(copy)
+        };
         round.push(method_call(Expr::Name(rebuilt), sym!("push"), vec![changed], at));
         steps.push(Expr::Loop(Box::new(Loop {
             iteration: Some((Pattern::Name(element), elements)),
@@ -418,12 +464,9 @@ impl<'t> RustLowerer<'t> {
 
     /// Links the variable of any other loop to an element of the collection that it borrows.
     pub(super) fn link_element(&mut self, pattern: &Pattern, written: Node, over: Node) {
-        let values = self.method_parts(over).filter(|(_, name, _)| *name == "values_mut");
-        let place = match (self.borrowed_collection(over), values) {
-            (Some((place, false)), _) if matches!(pattern, Pattern::Name(_)) => Some(place),
-            (_, Some((receiver, ..))) => self.place(receiver),
-            _ => None,
-        };
+        let borrowed =
+            self.borrowed_collection(over).filter(|_| matches!(pattern, Pattern::Name(_)));
+        let place = borrowed.map(|(place, _)| place);
         match place {
             Some(place) => self.link_parts(pattern, Some(place.then(Step::AnyKey))),
             None if self.place(over).is_some_and(|place| place.is_borrowed) => {
