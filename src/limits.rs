@@ -63,6 +63,11 @@ pub const EXACT_STEPS: usize = 300_000;
 /// The same two for making one summary.
 pub const SUMMARY_STEPS: usize = 200_000;
 pub const EXACT_SUMMARY_STEPS: usize = 2_000;
+/// Calls of one function with arguments of one shape are summarised once there have been this many, which took this
+/// many steps in all, and this many each.
+pub const REPEATED_CALLS: usize = 8;
+pub const REPEATED_STEPS: usize = 60_000;
+pub const COSTLY_CALL_STEPS: usize = 1_000;
 /// The summaries of one function that follow its arguments closely, and all of its summaries.
 pub const FINE_SUMMARIES: usize = 4;
 pub const SUMMARIES: usize = 64;

@@ -117,6 +117,11 @@ impl Interpreter {
         self.entry_points.kept_alive.push(value);
     }
 
+    pub fn entry_context(&mut self) -> ObjectRef {
+        let make = || self.heap.allocate_preexisting(self.libraries.record.clone());
+        self.entry_points.context.get_or_insert_with(make).clone()
+    }
+
     /// Tells apart what two interpreters make. All lanes of an application set it up alike.
     pub fn lane_name(&self) -> String {
         let lane = self.entry_points.common_functions.map_or(0, |_| self.share.index + 1);

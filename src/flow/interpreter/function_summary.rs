@@ -27,6 +27,9 @@ use crate::limits;
 /// A recursive function is run at most this often for its result to settle.
 const MAX_ROUNDS: usize = 3;
 
+/// On the call stack while a callback runs, so that one which is passed on again is not called without end.
+const CALLBACK: usize = 1;
+
 /// The function, its defining scope if that is global, and the digest of a shape.
 type Key = (usize, usize, u64);
 
@@ -37,6 +40,27 @@ pub struct FunctionSummaries {
     counts: FxHashMap<usize, usize>,
     /// The summaries that are being made, each with whether it has been used meanwhile.
     open: Vec<(Key, bool)>,
+    /// What it has cost to follow each function call by call, and each shape of the calls to a costly one.
+    function_costs: FxHashMap<usize, Cost>,
+    shape_costs: FxHashMap<Key, Cost>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    calls: usize,
+    steps: usize,
+}
+
+impl Cost {
+    fn is_high(self) -> bool {
+        self.calls >= limits::REPEATED_CALLS
+            && self.steps >= limits::REPEATED_STEPS
+            && self.steps / self.calls >= limits::COSTLY_CALL_STEPS
+    }
+
+    fn add(&mut self, steps: usize) {
+        *self = Self { calls: self.calls + 1, steps: self.steps + steps };
+    }
 }
 
 #[derive(Default)]
@@ -60,6 +84,37 @@ impl FunctionSummaries {
 }
 
 impl Interpreter {
+    /// Follows a call, unless many costly calls of the same shape have been followed already.
+    pub fn call_within_budget(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: Option<Value>,
+        arguments: Arguments,
+    ) -> Value {
+        let id = function_id(&closure.function);
+        let mut key = None;
+        if self.function_summaries.function_costs.get(&id).is_some_and(|cost| cost.is_high()) {
+            let (shape, data) = self.generalize(&receiver, &arguments, Detail::Fine);
+            let own = (id, closure.scope.id(), data.shape_digest());
+            let cost = self.function_summaries.shape_costs.get(&own).copied().unwrap_or_default();
+            if cost.is_high()
+                && data.callbacks.is_nothing()
+                && let Some(summary) = self.summary_for(own, closure, &shape, &data, true)
+            {
+                return self.apply_summary(own, &summary, data);
+            }
+            key = Some(own);
+        }
+        let start = self.steps;
+        let result = self.run_function(closure, receiver, arguments);
+        let summaries = &mut self.function_summaries;
+        summaries.function_costs.entry(id).or_default().add(self.steps - start);
+        if let Some(key) = key {
+            summaries.shape_costs.entry(key).or_default().add(self.steps - start);
+        }
+        result
+    }
+
     /// The result of a call by its function's summary. `None` if it has none and can get none.
     pub fn call_by_summary(
         &mut self,
@@ -78,21 +133,30 @@ impl Interpreter {
         {
             let (shape, data) = self.generalize(receiver, arguments, detail);
             let key = (id, closure.scope.id(), data.shape_digest());
-            let summaries = &mut self.function_summaries;
-            if !summaries.all.contains_key(&key)
-                && count < most
-                && summaries.open.len() < limits::SUMMARY_DEPTH
-            {
-                *summaries.counts.entry(id).or_default() += 1;
-                self.make_summary(key, closure, &shape, data.slots.len());
-            }
-            if let Some(summary) = self.function_summaries.all.get(&key).cloned() {
-                let open = self.function_summaries.open.iter_mut().find(|(open, _)| *open == key);
-                let is_recursive = open.map(|(_, is_used)| *is_used = true).is_some();
-                return Some(self.apply_summary(&summary, data, is_recursive));
+            if let Some(summary) = self.summary_for(key, closure, &shape, &data, count < most) {
+                return Some(self.apply_summary(key, &summary, data));
             }
         }
         None
+    }
+
+    fn summary_for(
+        &mut self,
+        key: Key,
+        closure: &Rc<Closure>,
+        shape: &CallShape,
+        data: &CallData,
+        may_make: bool,
+    ) -> Option<Rc<Summary>> {
+        let summaries = &mut self.function_summaries;
+        if may_make
+            && !summaries.all.contains_key(&key)
+            && summaries.open.len() < limits::SUMMARY_DEPTH
+        {
+            *summaries.counts.entry(key.0).or_default() += 1;
+            self.make_summary(key, closure, shape, data.slots.len());
+        }
+        self.function_summaries.all.get(&key).cloned()
     }
 
     fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {
@@ -158,6 +222,7 @@ impl Interpreter {
         let mut slot = |_: &mut Self| {
             slots.next().cloned().map(Value::from).unwrap_or_default().union(Value::UNKNOWN)
         };
+        let start = self.heap.checkpoint();
         let (receiver, arguments) = self.arguments_of(shape, &mut slot, &mut objects);
         let mark = self.heap.checkpoint();
         self.heap.watermark = self.heap.now();
@@ -173,12 +238,13 @@ impl Interpreter {
         copier.copied = Some(Vec::new());
         copier.objects.extend(objects.iter().map(|one| (one.id(), one.clone())));
         let mut changes = self.heap.changes_since(mark);
-        changes.retain(|(object, _, value)| {
-            copier.objects.contains_key(&object.id()) && !value.if_set().is_nothing()
+        changes.retain(|(object, _, value)| match object.is_global {
+            true => self.contains_tracked(value),
+            false => copier.objects.contains_key(&object.id()) && !value.if_set().is_nothing(),
         });
         let changes = copier.copy_changes(&changes, &mut self.heap);
         let result = copier.copy_value(&result, &mut self.heap);
-        self.heap.roll_back(mark);
+        self.heap.roll_back(start);
         let copied = copier.copied.unwrap_or_default();
         let sources: Vec<Source> =
             variables.iter().map(|one| self.access_paths.source(one.access_path)).collect();
@@ -203,12 +269,9 @@ impl Interpreter {
     }
 
     /// A recursive call takes its data whole, or the paths of its members would grow without end.
-    fn apply_summary(
-        &mut self,
-        summary: &Summary,
-        mut data: CallData,
-        is_recursive: bool,
-    ) -> Value {
+    fn apply_summary(&mut self, key: Key, summary: &Summary, mut data: CallData) -> Value {
+        let open = self.function_summaries.open.iter_mut().find(|(open, _)| *open == key);
+        let is_recursive = open.map(|(_, is_used)| *is_used = true).is_some();
         let request = self.entry_points.request.as_ref();
         data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
         for (variable, value) in summary.variables.iter().zip(&data.slots) {
@@ -233,6 +296,10 @@ impl Interpreter {
         }
         for (object, key, value) in &summary.changes {
             let value = copier.copy_value(&value.if_set(), &mut self.heap);
+            if object.is_global {
+                self.store(object, *key, value, false);
+                continue;
+            }
             let position = summary.objects.iter().position(|one| one.id() == object.id());
             for target in position.and_then(|at| data.objects.get(at)).into_iter().flatten() {
                 // The shape has merged the elements of a list.
@@ -243,9 +310,16 @@ impl Interpreter {
         let mut result = copier.copy_value(&summary.result, &mut self.heap);
         self.add_notes(&summary.notes);
         self.spend_fuel(copier.work / 2);
-        if !data.callbacks.is_nothing() {
-            let each = Arguments { extra_positional: Value::UNKNOWN, ..Arguments::default() };
+        // A callback may be given anything that the function was.
+        if !data.callbacks.is_nothing() && !self.call_stack.contains(&CALLBACK) {
+            data.slots.pop();
+            let given =
+                self.derive(&data.slots.into_iter().collect(), Transform::Compute, Class::Inferred);
+            let each =
+                Arguments { extra_positional: given.union(Value::UNKNOWN), ..Arguments::default() };
+            self.call_stack.push(CALLBACK);
             let given = self.maybe_run(|it| Ok(it.call(&data.callbacks, each.clone())));
+            self.call_stack.pop();
             result.join(&self.capped_copy(&given, Class::Inferred));
         }
         self.mut_argument_updates = Default::default();

@@ -44,6 +44,9 @@ pub struct CallShape {
     named: Vec<(Sym, ValueShape)>,
     /// The receiver if there is one, then the further positional arguments, then the further named ones.
     others: Vec<ValueShape>,
+    /// What the entry point has left in its context and in global cells, which any function can read.
+    context: ValueShape,
+    global_cells: Vec<(ObjectRef, CellKey, ValueShape)>,
 }
 
 /// What one call puts into its shape, in the order of the shape's parts.
@@ -52,7 +55,7 @@ pub struct CallData {
     pub slots: Vec<Value>,
     /// For each object of the shape, the objects that it stands for.
     pub objects: Vec<Vec<ObjectRef>>,
-    /// The functions that are passed along with their local variables. No summary can call them.
+    /// The repository's functions that are passed along with their local variables. No summary can call them.
     pub callbacks: Value,
     hasher: FxHasher,
 }
@@ -85,6 +88,13 @@ impl Interpreter {
         for value in receiver.iter().chain([&arguments.extra_positional, &arguments.extra_named]) {
             shape.others.push(self.shape_of(value, depth, false, &mut data));
         }
+        let context = self.entry_context().into();
+        shape.context = self.shape_of(&context, depth, false, &mut data);
+        for (object, key, _) in self.summaries.global_cells.clone() {
+            (object.id(), key).hash(&mut data.hasher);
+            let held = self.shape_of(&object.cell(key), 1, false, &mut data);
+            shape.global_cells.push((object, key, held));
+        }
         self.spend_fuel(data.slots.len() + data.objects.len());
         (shape, data)
     }
@@ -109,7 +119,10 @@ impl Interpreter {
                     shape.constants.add(atom);
                 }
                 Atom::Function(_) | Atom::BoundMethod(_) => {
-                    data.callbacks.add(atom);
+                    if !matches!(atom, Atom::Function(closure) if !closure.function.at.is_in_source())
+                    {
+                        data.callbacks.add(atom);
+                    }
                     rest.add(&Atom::Unknown(None));
                 }
                 Atom::Object(object)
@@ -210,7 +223,7 @@ impl Interpreter {
         value.filter(|atom| !is_local(atom)).union(self.new_list_of(value.filter(is_local)))
     }
 
-    /// Arguments of this shape. `slot` gives the data of each slot, and `objects` collects the objects that are made.
+    /// Arguments of this shape, with the context and the global cells set to match. `slot` gives the data of each slot, and `objects` collects the objects that are made.
     pub fn arguments_of(
         &mut self,
         shape: &CallShape,
@@ -226,6 +239,12 @@ impl Interpreter {
         }
         let mut others: Vec<_> =
             shape.others.iter().map(|one| self.value_of(one, slot, objects)).collect();
+        self.entry_points.context =
+            self.value_of(&shape.context, slot, objects).objects().next().cloned();
+        for (object, key, one) in &shape.global_cells {
+            let value = self.value_of(one, slot, objects);
+            self.store(object, *key, value, true);
+        }
         arguments.extra_named = others.pop().unwrap_or_default();
         arguments.extra_positional = others.pop().unwrap_or_default();
         (others.pop(), arguments)

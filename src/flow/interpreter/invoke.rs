@@ -64,11 +64,18 @@ impl Interpreter {
                 self.call_stack.iter().filter(|&&other| other == id).count() < MAX_MODEL_RECURSION
             }
         };
-        // A local function is part of the one that made it.
-        let is_too_costly =
-            is_own && closure.scope.is_global && function.name.is_some() && self.is_over_budget();
+        // A local function is part of the one that made it, and a generator of the one that consumes it.
+        let has_summaries = is_own
+            && closure.scope.is_global
+            && function.name.is_some()
+            && !function.is_generator
+            && !self.heap.is_global;
+        let is_too_costly = has_summaries && self.is_over_budget();
         if may_run && !is_too_deep && !is_too_costly {
-            return self.run_function(closure, receiver, arguments);
+            return match has_summaries {
+                true => self.call_within_budget(closure, receiver, arguments),
+                false => self.run_function(closure, receiver, arguments),
+            };
         }
         self.entry_points.is_summarized |= is_too_costly;
         if is_own

@@ -214,12 +214,7 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("entry_context", |it, _| {
         it.summaries.mark_uncacheable();
-        let context = it
-            .entry_points
-            .context
-            .take()
-            .unwrap_or_else(|| it.heap.allocate_preexisting(it.libraries.record.clone()));
-        it.entry_points.context.insert(context).clone().into()
+        it.entry_context().into()
     }),
 ];
 
