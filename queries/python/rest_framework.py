@@ -64,7 +64,7 @@ def rest_framework_classes(name):
 @call_model("rest_framework._credentials")
 def rest_framework_credentials(request):
     found = unknown()
-    for cls in get_member(request.__owner__, "authentication_classes", None) or []:
+    for cls in request.__checks__ or rest_framework._classes("DEFAULT_AUTHENTICATION_CLASSES") or []:
         if has_member(cls, "authenticate") is True:
             found = either(found, filter_instances(cls().authenticate(request), tuple)[1])
     return found

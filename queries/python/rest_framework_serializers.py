@@ -85,9 +85,10 @@ def rest_framework_bound(field, parent, name):
 
 @call_model("rest_framework._bound_fields")
 def rest_framework_bound_fields(serializer):
-    fields = serializer.get_fields()
+    # Their parent is a copy, since objects that point at each other are never freed.
+    fields, parent = serializer.get_fields(), shallow_copy(serializer)
     for name, field in named_entries(fields, True).items():
-        field.__owner__, field.__context__, field.field_name = serializer, serializer.__context__, name
+        field.__owner__, field.__context__, field.field_name = parent, serializer.__context__, name
     return fields
 
 
