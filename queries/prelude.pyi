@@ -158,7 +158,8 @@ def route(router: Any, methods: Any, path: Any, handler: Any, serve: Any) -> Any
     analyze one request."""
 
 def mount(outer: Any, inner: Any, prefix: Any = None) -> Any:
-    """Mounts one router inside another under a path prefix, and returns the outer one."""
+    """Mounts one router inside another under a path prefix, and returns the outer one. If `outer` is None, the prefix
+    holds only as long as nothing mounts the router."""
 
 def register_job(run: Any, function: Any = None) -> Any:
     """Registers `run` as an entry point that is called later with no arguments, and names the job after `function`."""
@@ -223,8 +224,8 @@ def may_be_unknown(value: Any) -> Any:
 def either(*values: Any, **named: Any) -> Any:
     """Returns a value that may be any of the arguments."""
 
-def unknown() -> Any:
-    """Returns an unknown value that is not tracked."""
+def unknown(origin: Any = None) -> Any:
+    """Returns an unknown value that is not tracked; `origin` is the dotted name of the call that gave it."""
 
 def unset_marker() -> Any:
     """Returns the marker of a member or entry that is not set."""
@@ -282,6 +283,28 @@ def append(items: Any, value: Any) -> Any:
 def extend(items: Any, more: Any) -> Any:
     """Appends the elements of an iterable to a list in place."""
 
+def take_at(items: Any, position: Any) -> Any:
+    """Removes the element at a position from a list, and returns it; it is `inferred` if it may be one of several."""
+
+def remove_equal(items: Any, value: Any) -> Any:
+    """Removes the first element that equals the value from a list."""
+
+def splice(items: Any, start: Any, end: Any, more: Any) -> Any:
+    """Does `items[start:end] = more`. If a bound is not known, every element may then be at any position."""
+
+def in_any_order(items: Any) -> Any:
+    """Returns a list of the elements, each of which may be absent or at any position."""
+
+def sorted_by_name(items: Any) -> Any:
+    """Returns a sorted list if each element is a constant string or starts with one, and otherwise None."""
+
+def iterated_keys(mapping: Any) -> Any:
+    """Returns a list of what a loop over the map gives."""
+
+def call_yielding_to(consumer: Any, function: Any, *arguments: Any, **named: Any) -> Any:
+    """Calls a generator, calls `consumer` with each value at the moment that it is yielded, and returns the results of
+    `consumer`. In `__around__`, None stands for the `with` block."""
+
 def update(mapping: Any, other: Any) -> Any:
     """Merges the entries of another map, or a list of pairs, into a map in place."""
 
@@ -303,6 +326,9 @@ def values(mapping: Any) -> Any:
 def named_entries(value: Any, assume_set: Any = None) -> Any:
     """Returns a new map of the entries or members that have constant names, except `__dunder__` ones; with any second
     argument, those that may be unset count as set."""
+
+def unnamed_entries(value: Any) -> Any:
+    """Returns what a map holds under keys that are only known at run time, or None."""
 
 def unlisted_entries(value: Any) -> Any:
     """Returns the record of unknown shape that supplies a map's remaining entries, without those that the map
@@ -442,8 +468,8 @@ def fields(cls: Any) -> Any:
     and `default`."""
 
 def parameters(function: Any) -> Any:
-    """Returns a list of the function's parameters, without variadic ones, as records with `name`, `type` and
-    `default`."""
+    """Returns a list of the function's parameters, without variadic ones, as records with `name`, `type`, `default`
+    and `is_required`."""
 
 def return_type(function: Any) -> Any:
     """Returns the function's declared return type, or None."""
@@ -456,6 +482,9 @@ def is_function(value: Any) -> Any:
 
 def unwrapped(function: Any) -> Any:
     """Returns the plain function behind a bound method or a decorator's wrapper, or None."""
+
+def defining_class(function: Any) -> Any:
+    """Returns the class in whose body a function is written, or None."""
 
 def define_in_module_of(cls: Any, name: Any, value: Any) -> Any:
     """Defines a name in the module that defines the class, as a derive macro does."""
@@ -491,6 +520,9 @@ def joined(separator: Any, items: Any) -> Any:
 
 def is_sql(text: Any) -> Any:
     """Returns whether the text may start with the keyword of a SQL statement."""
+
+def selected_names(query: Any) -> Any:
+    """Returns a list of the names of a query's columns, if its text gives each a name of its own, or else None."""
 
 def resource_text(path: Any) -> Any:
     """Returns the text of the nearest query or template file whose path ends with this one, or None."""
@@ -538,6 +570,13 @@ def replace(text: Any, old: Any, new: Any) -> Any:
 
 def split(text: Any, separator: Any = None, maxsplit: Any = None) -> Any:
     """Splits a constant into a list; tracked text, or a separator with `maxsplit`, gives a list of unknown length."""
+
+def folded(text: Any, method: Any, arguments: Any, otherwise: Any) -> Any:
+    """Returns what a method of Python's strings gives for constants, and `otherwise` for anything else."""
+
+def regex_pieces(pattern: Any, text: Any) -> Any:
+    """Returns the texts around the matches of a Python pattern, and the groups of each match; None unless both are
+    constants."""
 
 def convert_case(text: Any, style: Any) -> Any:
     """Converts a name to a case style, such as `snake_case`, `camelCase` or `SCREAMING-KEBAB-CASE`."""

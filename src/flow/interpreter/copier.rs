@@ -199,6 +199,12 @@ impl Interpreter {
             return value.clone();
         }
         let mut copier = Copier::new(class);
+        // All that a script makes at its top level is global, and its data must be capped too.
+        copier.copies_globals = value.objects().any(|one| {
+            one.is_global
+                && (self.heap.is_global || self.is_collection(one))
+                && self.contains_tracked(&one.clone().into())
+        });
         let copy = copier.copy_value(value, &mut self.heap);
         self.spend_fuel(copier.work / 2);
         copy

@@ -30,7 +30,7 @@ pub const ALL: &[Primitive] = &[
         Value::NULL
     }),
     Primitive("write", |it, a| {
-        it.record_write(&a.at(0), &a.at(1), UseKind::Serialized);
+        it.write_and_account(&a.at(0), &a.at(1));
         Value::NULL
     }),
     Primitive("record_dataset_flow", |it, a| {
@@ -175,6 +175,10 @@ pub const ALL: &[Primitive] = &[
     Primitive("mount", |it, a| {
         it.summaries.mark_uncacheable();
         it.keep_alive(a.all());
+        if let (Value::One(Atom::Null), Some(prefix)) = (a.at(0), a.at(2).string()) {
+            let inner = a.at(1);
+            it.routes.own_prefixes.extend(identities(&inner).map(|id| (id, prefix.to_string())));
+        }
         for outer in identities(&a.at(0)) {
             for inner in identities(&a.at(1)) {
                 for prefix in routes::path_strings(&a.at(2)) {
