@@ -60,7 +60,7 @@ def schema_dump(self, obj):
     result, meta = {}, get_member(class_of(self), "Meta")
     obj = either(
         *[
-            element(item) if is_instance(item, list) or (has_member(item, "__iter__") and not is_instance(item, dict)) else item
+            element(item) if is_instance(item, list) or has_member(item, "__iter__") else item
             for item in possible_values(obj)
         ]
     )

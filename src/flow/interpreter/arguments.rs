@@ -174,7 +174,7 @@ impl Interpreter {
             return Ok(value);
         }
         if parameter.kind == ParameterKind::Positional {
-            value.join(&arguments.extra_positional);
+            value.join(&self.one_of_spread(&arguments.extra_positional));
         }
         // A model's optional parameters are not filled from a record that is only passed through
         // with `**`.

@@ -386,7 +386,8 @@ impl Interpreter {
         for (name, value) in arguments.named {
             self.heap.set(object, CellKey::Name(name), value);
         }
-        self.heap.weak_update(object, CellKey::Any, &arguments.extra_positional);
+        let spread = self.one_of_spread(&arguments.extra_positional);
+        self.heap.weak_update(object, CellKey::Any, &spread);
         self.heap.weak_update(object, CellKey::Base, &arguments.extra_named);
     }
 

@@ -271,7 +271,11 @@ impl Interpreter {
     fn iterated(&mut self, own: &Value) -> Option<Value> {
         let is_own = own.objects().any(|one| one.class.definition.is_some());
         let mut listed = self.call_hook(own, sym!("__iter__"), Vec::new());
-        if is_own && listed.is_none() {
+        if listed.is_none()
+            && own.objects().any(|one| one.class.is_subclass_of(&self.libraries.dict))
+        {
+            listed = self.call_hook(own, sym!("__iterated__"), Vec::new());
+        } else if is_own && listed.is_none() {
             listed = self.call_hook(own, sym!("__aiter__"), Vec::new());
         }
         if !is_own || !listed.as_ref().is_some_and(|listed| listed.same_as(own)) {

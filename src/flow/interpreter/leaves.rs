@@ -222,6 +222,9 @@ impl Interpreter {
                             ..TrackedValue::clone(tracked)
                         });
                     }
+                    if walk.use_kind == UseKind::Serialized {
+                        walk.cap_at_inferred_from(start);
+                    }
                 }
                 _ => self.visit(value, walk),
             }

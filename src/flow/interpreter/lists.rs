@@ -87,6 +87,16 @@ impl Interpreter {
         plain.union(value.filter(is_object))
     }
 
+    /// One of the values that `*` has spread over an unknown number of positions. A row may be spread by its columns.
+    pub fn one_of_spread(&mut self, all: &Value) -> Value {
+        let is_row = all.tracked().any(|tracked| self.access_paths.depth(tracked.access_path) == 0);
+        if !self.is_in_model() && (is_row || has_several_sources(all)) {
+            self.guessed(all)
+        } else {
+            all.clone()
+        }
+    }
+
     pub fn set_slots(&mut self, list: &ObjectRef, slots: Vec<Slot>) {
         let length = (list.length() as usize).max(slots.len());
         let cells = slots.into_iter().map(|(value, is_sure)| match is_sure {

@@ -64,6 +64,10 @@ impl Interpreter {
                 .any(|hook| self.find_member(&object.class, hook).is_some())
             {
                 found.join(&object.clone().into());
+            } else if depth == 0 && object.class.unknown_base().is_some() {
+                for (_, held) in object.cells() {
+                    self.collect_rows(&held, MAX_DEPTH, found);
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::Frontend;
 use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
-use crate::flow::interpreter::class::RuntimeClass;
+use crate::flow::interpreter::class::{Member, RuntimeClass};
 use crate::flow::interpreter::heap::ObjectRef;
 use crate::flow::interpreter::module_index::ModuleIndex;
 use crate::flow::interpreter::modules::RuntimeModule;
@@ -71,6 +71,11 @@ impl Frontend for Python {
         value: &Value,
     ) -> bool {
         classes::intercept_assignment(it, object, name, value)
+    }
+
+    fn universal_class_member(&self, it: &mut Interpreter, name: Sym) -> Option<Member> {
+        let every_class = name.is_dunder().then(|| it.library_class("builtins.Class"))?;
+        it.library_member(&every_class, name)
     }
 
     fn wraps_functions(&self) -> bool {
