@@ -43,6 +43,7 @@ from prelude import (
     set_raw_member,
     shallow_copy,
     strawberry,
+    strawberry_django,
     text,
     type_origin,
     unknown,
@@ -190,8 +191,8 @@ def object_type_defined(self):
 
 
 @call_model("strawberry.field")
-def strawberry_field(function=None, resolver=None, name=None):
-    make = lambda function: new(strawberry.Field, resolver=function, name=name)
+def strawberry_field(function=None, resolver=None, name=None, field_name=None):
+    make = lambda function: new(strawberry.Field, resolver=function, name=name, field_name=field_name)
     return make(function or resolver)
 
 
@@ -255,6 +256,29 @@ def strawberry_type(cls=None):
         if is_instance(field, strawberry.Field) and field.resolver is not None:
             strawberry._resolve(cls, name, field)
     return dataclasses.dataclass(cls)
+
+
+# A field with no resolver is the model's column of the same name.
+@call_model("strawberry_django._serve")
+def strawberry_django_serve(cls, model, listed, exclude):
+    columns, shown = _rows.columns(model), {}
+    for name in columns.keys():
+        if listed == "__all__" or name in (listed or []) or exclude and name not in exclude:
+            shown[_graphql.wire(name)] = name
+    for one in fields(cls):
+        options = one.default if is_instance(one.default, strawberry.Field) else new(strawberry.Field)
+        if options.resolver is None and (options.field_name or one.name) in columns:
+            shown[options.name or _graphql.wire(one.name)] = options.field_name or one.name
+    _http.respond({wire: get_member(new(model), name) for wire, name in shown.items()})
+
+
+@call_model("strawberry_django.type")
+def strawberry_django_type(model, *, fields=None, exclude=None):
+    def make(cls):
+        _graphql.serve(name_of(cls), cls, lambda handler: strawberry_django._serve(cls, model, fields, exclude))
+        return strawberry.type(cls)
+
+    return make
 
 
 @call_model("graphene.Type.__init_subclass_with_meta__")

@@ -37,6 +37,7 @@ pub mod opaque;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
+pub mod recording;
 pub mod resources;
 pub mod roles;
 pub mod routes;
@@ -84,6 +85,8 @@ pub struct Interpreter {
     access_paths: tracked::AccessPaths,
     routes: routes::Routes,
     resources: resources::Resources,
+    /// Set if calls of libraries are recorded, and not modelled.
+    recording: Option<Box<recording::Recording>>,
     summaries: summary::Summaries,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
@@ -130,7 +133,6 @@ pub type EvalResult = Result<Value, Diverged>;
 
 impl Interpreter {
     /// An interpreter of all the program's files.
-    #[allow(dead_code)]
     pub fn new(program: Arc<Program>) -> Self {
         let application = Application::whole(&program).into();
         Self::for_application(program, application, Share::ALL)
@@ -176,6 +178,7 @@ impl Interpreter {
             access_paths: Default::default(),
             routes: Default::default(),
             resources: Default::default(),
+            recording: None,
             summaries: Default::default(),
             entry_points,
             recorded: Default::default(),

@@ -28,6 +28,7 @@ impl Interpreter {
                 !self.is_collection(object)
                     || object.cells().iter().any(|(_, cell)| !cell.if_set().is_nothing()),
             ),
+            Atom::Object(object) if self.recording.is_some() => self.recorded_truthiness(object),
             Atom::Tracked(_) | Atom::Concat(_) if self.is_in_model() => Some(true),
             Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
             Atom::Function(_)
@@ -367,6 +368,15 @@ impl Interpreter {
         {
             answers.push(match (holder, member) {
                 (Atom::Str(text, _), Atom::Str(part, _)) => Some(text.contains(&**part)),
+                (Atom::Object(_), _)
+                    if let Some(answer) = self.call_hook(
+                        &holder.clone().into(),
+                        sym!("__contains__"),
+                        vec![member.clone().into()],
+                    ) =>
+                {
+                    self.truthiness(&answer)
+                }
                 (Atom::Object(object), _) => {
                     let is_closed = object.cell(CellKey::Any).if_set().is_nothing()
                         && object.cell(CellKey::Base).if_set().is_nothing()

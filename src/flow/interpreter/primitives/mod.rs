@@ -7,6 +7,7 @@ mod memory;
 mod places;
 mod reflect;
 mod roles;
+mod select_list;
 mod sequences;
 mod strings;
 
@@ -17,11 +18,20 @@ use super::value::Value;
 pub struct Primitive(pub &'static str, pub fn(&mut Interpreter, Arguments) -> Value);
 
 pub fn all() -> impl Iterator<Item = &'static Primitive> {
-    [places::ALL, beans::ALL, data::ALL, memory::ALL, reflect::ALL, strings::ALL]
-        .into_iter()
-        .chain([folding::ALL, sequences::ALL])
-        .flatten()
-        .chain(roles::ALL)
+    [
+        beans::ALL,
+        data::ALL,
+        folding::ALL,
+        memory::ALL,
+        places::ALL,
+        reflect::ALL,
+        roles::ALL,
+        select_list::ALL,
+        sequences::ALL,
+        strings::ALL,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn is_primitive(name: &str) -> bool {
