@@ -44,5 +44,6 @@ def writer_writerow(self, row):
 
 @call_model("boto3.Service.*")
 def service_any(self, *placed, **more):
-    write(external(text("aws ", self.__service__)), more)
-    return unknown()
+    service = external(text("aws ", self.__service__))
+    write(service, more)
+    return service["response"]
