@@ -79,6 +79,8 @@ pub const LANES: usize = 2;
 pub const FILES_FOR_LANES: usize = 100;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
+/// Rounds of a loop of unknown length, while each still brings something new.
+pub const LOOP_ROUNDS: usize = 16;
 /// Subclasses that a class is expanded into, to find the method that a call means.
 pub const SUBCLASSES: usize = 8;
 /// The possible strings tracked for one value in application code.
@@ -103,6 +105,8 @@ pub const PER_FIELD_SOURCES: usize = 4;
 pub const VERIFIED_TABLES: usize = 3;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
+/// Deeper ones are still built, until the value has this many records.
+pub const RECORDS: usize = 100;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
 /// The size of a JSON, YAML or other settings file that is looked into.

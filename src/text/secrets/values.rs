@@ -86,6 +86,13 @@ pub fn spaced_numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// The long number that a name is, or starts with. A PIVOT names its columns by values.
+pub fn leading_number(name: &str) -> Option<Range<usize>> {
+    let number = name.split('_').next()?.trim_matches('\'');
+    let is_long = number.len() >= 9 && number.bytes().all(|byte| byte.is_ascii_digit());
+    is_long.then(|| name.find(number)).flatten().map(|start| start..start + number.len())
+}
+
 /// Not the `login@host` of a URL, which may name a container.
 pub fn email_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
     let searched = if text.contains('@') { text } else { "" };
