@@ -87,6 +87,11 @@ impl Interpreter {
         call: &Call,
         consumer: Option<Rc<Consumer>>,
     ) -> EvalResult {
+        if self.recording.is_some()
+            && let Some(result) = self.eval_recorded_call(call)
+        {
+            return result;
+        }
         let (callee, generics) = match &call.callee {
             Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?),
             other => (other, Vec::new()),

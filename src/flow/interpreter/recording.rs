@@ -123,18 +123,13 @@ impl Interpreter {
     pub fn eval_recorded(&mut self, expr: &Expr) -> Option<EvalResult> {
         let is_own = !self.is_in_model();
         Some(match expr {
-            Expr::Call(call) => match call.callee {
-                Expr::Name(name) if name == sym!("super") => return None,
-                Expr::Member(..) if !is_own => return None,
-                _ => self.eval_recorded_call(call),
-            },
             Expr::Member(object, name, _) if is_own => {
                 self.eval(object).map(|object| self.member_or_path(&object, *name))
             }
             Expr::Typed(value, _) => self.eval(value),
             // A handler runs only if the module fails.
             Expr::Try(attempt) if is_own => {
-                let end = self.eval(&attempt.body);
+                let end = self.eval(&attempt.body).and_then(|_| self.eval(&attempt.otherwise));
                 self.eval(&attempt.finally).and(end)
             }
             _ => return None,
@@ -182,7 +177,17 @@ impl Interpreter {
         }
     }
 
-    fn eval_recorded_call(&mut self, call: &ir::Call) -> EvalResult {
+    /// `None` if the call is evaluated as it is anywhere else.
+    #[inline(never)]
+    pub fn eval_recorded_call(&mut self, call: &ir::Call) -> Option<EvalResult> {
+        match call.callee {
+            Expr::Name(name) if name == sym!("super") => None,
+            Expr::Member(..) if self.is_in_model() => None,
+            _ => Some(self.eval_call_or_record(call)),
+        }
+    }
+
+    fn eval_call_or_record(&mut self, call: &ir::Call) -> EvalResult {
         let (object, method) = match &call.callee {
             Expr::Member(object, name, _) => (&**object, Some(*name)),
             other => (other, None),
@@ -285,14 +290,19 @@ impl Interpreter {
         let named =
             named.map(|(key, value)| (key.text().into(), self.constant(value, 0, &mut size)));
         let named = named.collect();
-        if !self.spend_fuel(1) {
+        // A loop of unknown length is run until it settles, and its calls count once.
+        let earlier =
+            if self.control.repeated_rounds > 0 { self.recording().run.calls.len() } else { 0 };
+        if !self.spend_fuel(1 + earlier / 16) {
             return Value::UNKNOWN;
         }
         let is_sure = !self.control.is_conditional();
         let recording = self.recording();
         let at = recording.site;
         let call = Rc::new(Call { owner, name: name.into(), positional, named, at, is_sure });
-        recording.run.calls.push(call.clone());
+        if !recording.run.calls[..earlier].iter().any(|old| old.at == at && *old.name == *name) {
+            recording.run.calls.push(call.clone());
+        }
         let number = recording.made.len();
         recording.made.push((call, size));
         let class = self.library_class("recorded.Call");
