@@ -277,7 +277,7 @@ impl Interpreter {
         own.tables.clear();
         own.gaps.clear();
         self.summaries.global_cells.clear();
-        shared_state::take_reads();
+        shared_state::replace_reads(Default::default());
     }
 
     fn enter(&mut self, entry: &EntryPoint) {

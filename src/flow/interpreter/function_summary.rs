@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Interpreter;
 use super::arguments::Arguments;
@@ -43,6 +43,8 @@ pub struct FunctionSummaries {
     /// What it has cost to follow each function call by call, and each shape of the calls to a costly one.
     function_costs: FxHashMap<usize, Cost>,
     shape_costs: FxHashMap<Key, Cost>,
+    /// The sources of all that has reached a sink or a gap while a summary was being made.
+    consumed: FxHashSet<Source>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -80,6 +82,12 @@ struct Summary {
 impl FunctionSummaries {
     pub fn is_making_one(&self) -> bool {
         !self.open.is_empty()
+    }
+
+    pub fn note_consumed(&mut self, source: Source) {
+        if self.is_making_one() {
+            self.consumed.insert(source);
+        }
     }
 }
 
@@ -275,11 +283,11 @@ impl Interpreter {
         let request = self.entry_points.request.as_ref();
         data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
         for (variable, value) in summary.variables.iter().zip(&data.slots) {
-            self.record_write(
-                &variable.clone().into(),
-                value,
-                if is_recursive { UseKind::Contents } else { UseKind::Passed },
-            );
+            let source = self.access_paths.source(variable.access_path);
+            if is_recursive || self.function_summaries.consumed.contains(&source) {
+                let how = if is_recursive { UseKind::Contents } else { UseKind::Passed };
+                self.record_write(&variable.clone().into(), value, how);
+            }
         }
         let mut copier = Copier::new(Class::Inferred);
         for &(path, slot) in &summary.used {

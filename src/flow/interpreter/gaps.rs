@@ -58,6 +58,7 @@ impl Interpreter {
             all.len() - 1
         });
         for source in reads {
+            self.function_summaries.note_consumed(source);
             if !all[index].reads.contains(&source) {
                 all[index].reads.push(source);
             }

@@ -4,6 +4,7 @@
 //! have run, each written cell is filled from its variable, and the entry points that read it run again.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,11 +17,15 @@ use super::value::{Atom, Value};
 use crate::flow::ir::{Expr, Span};
 use crate::ledger::GapCode;
 
-/// Shared objects are looked for this far below the members of modules and classes.
-const SEARCH_DEPTH: usize = 3;
+/// Shared objects are looked for this far below a module, and below a class.
+const MODULE_DEPTH: usize = 3;
+const CLASS_DEPTH: usize = 1;
 
 // It is thread-local because an object has no access to the interpreter.
-thread_local!(static READS: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) });
+thread_local!(static READS: RefCell<Reads> = RefCell::default());
+
+/// The ids of shared objects.
+pub type Reads = FxHashSet<usize>;
 
 /// An object's id, and one of its cells.
 pub type SharedCell = (usize, CellKey);
@@ -31,63 +36,53 @@ pub struct SharedState {
     objects: FxHashMap<usize, ObjectRef>,
     written: Vec<SharedCell>,
     /// Each entry point that has read shared state, with the ids of those objects.
-    readers: Vec<(EntryPoint, Vec<usize>)>,
+    readers: Vec<(EntryPoint, Reads)>,
 }
 
 pub fn note_read(object: &ObjectRef) {
-    note_reads(&[object.id()]);
+    READS.with_borrow_mut(|reads| reads.insert(object.id()));
 }
 
-pub fn note_reads(objects: &[usize]) {
-    READS.with_borrow_mut(|reads| {
-        for object in objects {
-            if !reads.contains(object) {
-                reads.push(*object);
-            }
+pub fn note_reads(objects: &Reads) {
+    READS.with_borrow_mut(|reads| reads.extend(objects));
+}
+
+/// Returns what has been read so far, and puts these in its place.
+pub fn replace_reads(objects: Reads) -> Reads {
+    READS.replace(objects)
+}
+
+impl SharedState {
+    /// Notes a read of a member that some function assigns.
+    pub fn note_member_read(&self, holder: &ObjectRef) {
+        if self.objects.contains_key(&holder.id()) {
+            note_read(holder);
         }
-    });
-}
-
-/// Returns the ids of the shared objects that have been read, and forgets them.
-pub fn take_reads() -> Vec<usize> {
-    READS.take()
+    }
 }
 
 impl Interpreter {
     /// Finds the shared objects, and watches the collections that are still empty.
     pub fn watch_shared_state(&mut self) {
-        let modules = self.modules.all.iter().map(|module| module.scope.clone());
-        let classes = self
-            .classes
-            .all
-            .iter()
-            .filter_map(|class| Some(class.definition.as_ref()?.members.clone()));
-        let mut level: Vec<_> = modules.chain(classes).collect();
-        for depth in 0..=SEARCH_DEPTH {
-            let mut next = Vec::new();
-            for object in level {
-                if self.shared_state.objects.insert(object.id(), object.clone()).is_some() {
-                    continue;
-                }
-                let cells = object.cells();
-                object.is_watched.set(cells.is_empty() && self.is_collection(&object));
-                if depth == 0 || self.holds_own_data(&object) {
-                    for (_, value) in cells {
-                        // A static is evaluated on first use.
-                        let is_static = |atom: &Atom| matches!(atom, Atom::Lazy(lazy) if matches!(*lazy.expr, Expr::Typed(..)));
-                        let value = if value.any(is_static) { self.force(value) } else { value };
-                        next.extend(value.objects().cloned());
-                    }
-                }
+        let modules = self.modules.all.iter().map(|module| (module.scope.clone(), MODULE_DEPTH));
+        let classes = self.classes.all.iter().filter_map(|class| class.definition.as_ref());
+        let mut todo: VecDeque<_> =
+            modules.chain(classes.map(|own| (own.members.clone(), CLASS_DEPTH))).collect();
+        let holders = todo.len();
+        for position in 0.. {
+            let Some((object, depth)) = todo.pop_front() else { break };
+            if self.shared_state.objects.insert(object.id(), object.clone()).is_some() {
+                continue;
             }
-            level = next;
+            let (cells, is_collection) = (object.cells(), self.is_collection(&object));
+            object.is_watched.set(cells.is_empty() && is_collection);
+            if depth > 0
+                && (position < holders || is_collection || object.class.definition.is_some())
+            {
+                let inner = cells.iter().flat_map(|(_, value)| value.objects());
+                todo.extend(inner.map(|inner| (inner.clone(), depth - 1)));
+            }
         }
-    }
-
-    fn holds_own_data(&self, object: &ObjectRef) -> bool {
-        object.class.definition.is_some()
-            || self.is_collection(object)
-            || self.models.list_contains("holding-types", &object.class.name)
     }
 
     fn shared_variable(&mut self, (object, key): SharedCell) -> Value {
@@ -97,7 +92,7 @@ impl Interpreter {
 
     /// Records what an entry point has read of shared state, and what it leaves there.
     pub fn record_shared_state(&mut self, entry: &EntryPoint) {
-        let reads = take_reads();
+        let reads = replace_reads(Reads::default());
         if !reads.is_empty() {
             self.shared_state.readers.push((entry.clone(), reads));
         }
@@ -157,7 +152,7 @@ impl Interpreter {
         }
         self.summaries.forget_readers_of(&filled);
         for (entry, reads) in std::mem::take(&mut self.shared_state.readers) {
-            if reads.iter().any(|id| filled.contains(id)) {
+            if !reads.is_disjoint(&filled) {
                 self.run_entry_point(&entry);
             }
         }

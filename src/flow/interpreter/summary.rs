@@ -59,7 +59,7 @@ pub struct Notes {
     row_dependencies: IndexMap<AccessPathId, Span, FxBuildHasher>,
     tables: IndexSet<Source, FxBuildHasher>,
     gaps: IndexSet<usize, FxBuildHasher>,
-    shared_reads: Vec<usize>,
+    shared_reads: shared_state::Reads,
     pub is_summarized: bool,
 }
 
@@ -79,7 +79,7 @@ impl Summaries {
     }
 
     pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
-        self.calls.retain(|_, call| !call.notes.shared_reads.iter().any(|id| objects.contains(id)));
+        self.calls.retain(|_, call| call.notes.shared_reads.is_disjoint(objects));
     }
 
     fn add_global_cell(&mut self, object: &ObjectRef, key: CellKey, at: Span) {
@@ -123,9 +123,7 @@ impl Interpreter {
         std::mem::swap(&mut own.tables, &mut notes.tables);
         std::mem::swap(&mut own.gaps, &mut notes.gaps);
         std::mem::swap(&mut own.is_summarized, &mut notes.is_summarized);
-        let reads = shared_state::take_reads();
-        shared_state::note_reads(&notes.shared_reads);
-        Notes { shared_reads: reads, ..notes }
+        Notes { shared_reads: shared_state::replace_reads(notes.shared_reads), ..notes }
     }
 
     pub fn add_notes(&mut self, notes: &Notes) {

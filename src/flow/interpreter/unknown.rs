@@ -217,9 +217,7 @@ impl Interpreter {
     /// Reads a member that code elsewhere may have assigned. If it still has its initial value, the
     /// methods that assign it are run to find its possible values.
     pub fn reassigned_member(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
-        if object.is_global {
-            super::shared_state::note_read(object);
-        }
+        self.shared_state.note_member_read(object);
         if !is_initial_value(&value) {
             return value;
         }
@@ -239,7 +237,7 @@ impl Interpreter {
 
     pub fn reassigned_global(&mut self, scope: &ObjectRef, name: Sym, value: Value) -> Value {
         let value = self.force(value);
-        super::shared_state::note_read(scope);
+        self.shared_state.note_member_read(scope);
         if !is_initial_value(&value) || self.is_in_model() {
             return value;
         }
