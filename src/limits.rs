@@ -63,6 +63,11 @@ pub const EXACT_STEPS: usize = 300_000;
 /// The same two for making one summary.
 pub const SUMMARY_STEPS: usize = 200_000;
 pub const EXACT_SUMMARY_STEPS: usize = 2_000;
+/// Calls of one function with arguments of one shape are summarised once there have been this many, which took this
+/// many steps in all, and this many each.
+pub const REPEATED_CALLS: usize = 8;
+pub const REPEATED_STEPS: usize = 60_000;
+pub const COSTLY_CALL_STEPS: usize = 1_000;
 /// The summaries of one function that follow its arguments closely, and all of its summaries.
 pub const FINE_SUMMARIES: usize = 4;
 pub const SUMMARIES: usize = 64;
@@ -109,6 +114,9 @@ pub const RECORD_DEPTH: usize = 5;
 pub const RECORDS: usize = 100;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
+/// The repository's own macros that expand to one another, and the tokens that they compare and make for one file.
+pub const CODE_EXPANSIONS: usize = 16;
+pub const EXPANDED_TOKENS: usize = 400_000;
 /// The size of a JSON, YAML or other settings file that is looked into.
 pub const DOCUMENT_BYTES: u64 = 32 << 20;
 /// The fields of one contract, with its references expanded.

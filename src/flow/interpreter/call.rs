@@ -87,6 +87,11 @@ impl Interpreter {
         call: &Call,
         consumer: Option<Rc<Consumer>>,
     ) -> EvalResult {
+        if self.recording.is_some()
+            && let Some(result) = self.eval_recorded_call(call)
+        {
+            return result;
+        }
         let (callee, generics) = match &call.callee {
             Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?),
             other => (other, Vec::new()),
@@ -154,6 +159,10 @@ impl Interpreter {
         let mut unknown = Value::Nothing;
         let (mut seen_through, mut result) = (Value::Nothing, Value::Nothing);
         for atom in value.atoms() {
+            if let Some(inner) = self.frontend.forwarding_target(self, atom, name) {
+                seen_through.join(&inner);
+                continue;
+            }
             match self.resolve_call_target(atom, name) {
                 Some((function, receiver)) => {
                     match targets.iter_mut().find(|(known, _)| known.same_as(&function)) {
