@@ -162,7 +162,10 @@ def judge(handlers: list[Handler], ledger: Any, totals: Counter[str]) -> Iterato
     with_gaps = {handler_of(name or "") for gap in ledger["gaps"] for name in [gap["dataset"], *gap.get("reads", [])]}
     for handler in handlers:
         own = edges[handler.name]
-        shown = {(marker, outer): {flow for flow in handler.arrived if flow[0] == marker and is_within(flow[1], outer)} for marker, outer in own}
+        shown = {
+            (marker, outer): {flow for flow in handler.arrived if flow[0] == marker and is_within(flow[1], outer)}
+            for marker, outer in own
+        }
         missed = sorted(handler.arrived.difference(*shown.values()))
         wrong = sorted(flow for flow, is_verified in own.items() if is_verified and not shown[flow])
         silent = [] if handler.name in with_gaps else missed

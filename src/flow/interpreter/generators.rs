@@ -107,7 +107,9 @@ impl Interpreter {
             return Ok(Value::UNKNOWN);
         }
         let all = match inner {
-            Expr::Call(call) => self.eval_call_yielding_to(call, consumer.clone())?,
+            Expr::Call(call) if consumer.is_some() => {
+                self.eval_call_yielding_to(call, consumer.clone())?
+            }
             other => self.eval(other)?,
         };
         match (consumer, self.yielded.clone()) {

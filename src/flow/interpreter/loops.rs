@@ -58,7 +58,7 @@ impl Interpreter {
         let Some((_, over)) = &each.repeated.iteration else { return Ok(Value::NULL) };
         self.with_jump_target(Jump::Break, |it| {
             let elements = match over {
-                Expr::Call(call) => {
+                Expr::Call(call) if it.recording.is_none() => {
                     let consumer = it.new_consumer(Work::Loop(each.clone()));
                     it.eval_call_yielding_to(call, Some(consumer))?
                 }

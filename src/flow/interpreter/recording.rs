@@ -134,7 +134,7 @@ impl Interpreter {
             Expr::Typed(value, _) => self.eval(value),
             // A handler runs only if the module fails.
             Expr::Try(attempt) if is_own => {
-                let end = self.eval(&attempt.body);
+                let end = self.eval(&attempt.body).and_then(|_| self.eval(&attempt.otherwise));
                 self.eval(&attempt.finally).and(end)
             }
             _ => return None,
