@@ -60,7 +60,9 @@ pub const DYNAMIC_BYTES: usize = 1 << 20;
 pub const ENTRY_STEPS: usize = 1_000_000;
 /// Of those, the steps in which calls are followed one by one. Past them, functions are summarised.
 pub const EXACT_STEPS: usize = 300_000;
-/// The same two for making one summary.
+/// The steps that one call may spend on its own statements.
+pub const CALL_STEPS: usize = 40_000;
+/// The first two for making one summary.
 pub const SUMMARY_STEPS: usize = 200_000;
 pub const EXACT_SUMMARY_STEPS: usize = 2_000;
 /// Calls of one function with arguments of one shape are summarised once there have been this many, which took this

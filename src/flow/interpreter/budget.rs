@@ -1,19 +1,22 @@
 //! The steps that an entry point may take. Once a call has used its share of them, the functions that it goes on to
 //! call are summarised. Fuel is the hard limit, past which nothing runs.
 
-use super::{Interpreter, value};
+use super::Interpreter;
+use super::value::{self, Value};
+use crate::flow::ir::Function;
 use crate::limits;
 
 /// A call leaves one part in this many of its caller's remaining steps for what the caller does next.
 const CALLER_SHARE: usize = 8;
 
 impl Interpreter {
-    /// Returns false once the entry point is out of fuel.
+    /// Returns false once the entry point or the running call is out of fuel.
     pub fn spend_fuel(&mut self, work: usize) -> bool {
         let work = work + value::take_work();
         self.fuel = self.fuel.saturating_sub(work);
+        self.call_fuel = self.call_fuel.saturating_sub(work);
         self.steps += work;
-        self.fuel > 0
+        self.fuel > 0 && self.call_fuel > 0
     }
 
     /// The fuel for an entry point or a module. It shrinks only for an application that would otherwise never end.
@@ -23,12 +26,31 @@ impl Interpreter {
     }
 
     pub fn grant_budget(&mut self) {
-        self.fuel = self.full_fuel();
+        (self.fuel, self.call_fuel) = (self.full_fuel(), usize::MAX);
         self.deadline = self.fuel - limits::EXACT_STEPS.min(self.fuel / 2);
     }
 
     pub fn is_over_budget(&self) -> bool {
         self.fuel < self.deadline
+    }
+
+    /// Runs a function's body. One of the repository's is cut off if its own statements take too many steps, so that
+    /// it cannot use up the fuel of its callers.
+    pub fn with_call_fuel(
+        &mut self,
+        function: &Function,
+        body: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let is_limited = function.at.is_in_source() && !function.is_generator && self.deadline > 0;
+        let own = if is_limited { limits::CALL_STEPS } else { usize::MAX };
+        let outer = std::mem::replace(&mut self.call_fuel, own);
+        let result = body(self);
+        if std::mem::replace(&mut self.call_fuel, outer) > 0 {
+            return result;
+        }
+        self.at = function.at;
+        self.record_limit_gap("this function takes too many steps to follow to its end");
+        result.union(Value::UNKNOWN)
     }
 
     /// Runs a call on its share of the remaining steps.

@@ -341,6 +341,8 @@ impl Interpreter {
         (self.scope, self.module, self.heap.is_global) = (scope, module, is_global);
         (self.depth, self.modules.loading, self.max_class) = (0, 0, Class::Verified);
         (self.control, self.yielded, self.is_speculating) = (Default::default(), None, false);
+        self.call_fuel = usize::MAX;
+        self.function_summaries.abandon_open();
         self.call_stack.clear();
         self.frames.clear();
         self.entry_points.gaps.insert(self.findings.gaps.len());

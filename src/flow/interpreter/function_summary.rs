@@ -84,6 +84,13 @@ impl FunctionSummaries {
         !self.open.is_empty()
     }
 
+    /// Forgets the summaries that a panic has left unfinished.
+    pub fn abandon_open(&mut self) {
+        for (key, _) in self.open.drain(..) {
+            self.all.remove(&key);
+        }
+    }
+
     pub fn note_consumed(&mut self, source: Source) {
         if self.is_making_one() {
             self.consumed.insert(source);
@@ -168,7 +175,7 @@ impl Interpreter {
     }
 
     fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {
-        let name = format!("parameter {}.{}", self.lane_name(), self.function_summaries.all.len());
+        let name = format!("parameter {}.{}", self.lane_name(), self.findings.places.len());
         let variables: Vec<_> =
             (0..=slots).map(|slot| self.intern_variable(format!("{name}.{slot}"))).collect();
         let empty = Summary { variables: variables.clone(), ..Summary::default() };
@@ -209,7 +216,9 @@ impl Interpreter {
         self.fuel = limits::SUMMARY_STEPS;
         self.deadline = self.fuel - limits::EXACT_SUMMARY_STEPS;
         self.max_class = Class::Inferred;
+        let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
         let done = work(self);
+        self.call_fuel = call_fuel;
         self.finish_deletes();
         self.summaries.uncacheable_effects = effects;
         self.summaries.global_cells = cells;

@@ -151,13 +151,14 @@ impl Interpreter {
         }
         let result = self.with_scope(&scope, &closure.module, |it| {
             it.bind_parameters(closure, arguments).ok()?;
-            let run =
-                |it: &mut Self| it.with_mut_parameters(closure, |it| it.run_body(closure, body));
+            let run_body =
+                |it: &mut Self| it.with_call_fuel(function, |it| it.run_body(closure, body));
+            let run = |it: &mut Self| it.with_mut_parameters(closure, run_body);
             Some(match (is_own, function.name) {
                 (true, Some(_)) if it.own_consumer().is_some() => run(it),
                 (true, Some(_)) => it.with_share_of_budget(|it| it.run_or_replay(closure, run)),
                 (true, None) => run(it),
-                (false, _) => it.run_body(closure, body),
+                (false, _) => run_body(it),
             })
         });
         self.call_stack.pop();

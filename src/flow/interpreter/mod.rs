@@ -119,6 +119,8 @@ pub struct Interpreter {
     /// Data is being deserialized into a class that is only a guess.
     pub is_speculating: bool,
     fuel: usize,
+    /// The steps that are left for the running function's own statements.
+    call_fuel: usize,
     /// Once there is less fuel than this, functions are summarised. 0 if they never are.
     deadline: usize,
     /// The steps taken so far, by all entry points.
@@ -198,6 +200,7 @@ impl Interpreter {
             max_class: Class::Verified,
             is_speculating: false,
             fuel: limits::ENTRY_STEPS,
+            call_fuel: usize::MAX,
             deadline: 0,
             steps: 0,
             depth: 0,
@@ -248,6 +251,7 @@ impl Interpreter {
         let allowance = self.full_fuel();
         let deadline = std::mem::take(&mut self.deadline);
         let fuel = std::mem::replace(&mut self.fuel, allowance);
+        let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
         let raised = std::mem::take(&mut self.raised);
         let paths = std::mem::take(&mut self.control);
         let name = self.function_name.take();
@@ -260,7 +264,7 @@ impl Interpreter {
         self.heap.watermark = watermark;
         self.raised = raised;
         self.control = paths;
-        self.fuel = fuel;
+        (self.fuel, self.call_fuel) = (fuel, call_fuel);
         self.deadline = deadline;
         self.at = at;
         self.function = function;

@@ -76,13 +76,22 @@ impl Interpreter {
             }
             let (cells, is_collection) = (object.cells(), self.is_collection(&object));
             object.is_watched.set(cells.is_empty() && is_collection);
-            if depth > 0
-                && (position < holders || is_collection || object.class.definition.is_some())
-            {
-                let inner = cells.iter().flat_map(|(_, value)| value.objects());
-                todo.extend(inner.map(|inner| (inner.clone(), depth - 1)));
+            if depth == 0 || position >= holders && !self.holds_own_data(&object) {
+                continue;
+            }
+            for (_, value) in cells {
+                // A static is evaluated on first use.
+                let is_static = |atom: &Atom| matches!(atom, Atom::Lazy(lazy) if matches!(*lazy.expr, Expr::Typed(..)));
+                let value = if value.any(is_static) { self.force(value) } else { value };
+                todo.extend(value.objects().map(|inner| (inner.clone(), depth - 1)));
             }
         }
+    }
+
+    fn holds_own_data(&self, object: &ObjectRef) -> bool {
+        object.class.definition.is_some()
+            || self.is_collection(object)
+            || self.models.list_contains("holding-types", &object.class.name)
     }
 
     fn shared_variable(&mut self, (object, key): SharedCell) -> Value {
