@@ -1,21 +1,30 @@
 """The longer models of sql.toml."""
 
 from prelude import (
+    append,
     call_as_inferred,
     call_model,
     called,
     class_options,
+    compute,
     constant,
     convert_case,
+    either,
     element,
     fields,
     gap,
     get_member,
     is_instance,
     is_sql,
+    known,
+    possible_values,
     record,
+    size,
     sql,
     sqlx,
+    text,
+    traces,
+    unknown,
 )
 
 
@@ -35,6 +44,15 @@ def sqlx_fields(cls):
             )
         )
     return result or None
+
+
+# A value is a numbered parameter as long as the text is the same on every path.
+@call_model("sqlx.QueryBuilder.push_bind")
+def query_builder_push_bind(self, value):
+    if known(size(self._given)) is None or size(possible_values(self._text)) != 1:
+        return self.push(either(traces(compute(value)), unknown()))
+    append(self._given, value)
+    return self.push(text("$", size(self._given)))
 
 
 @call_model("sqlx.QueryBuilder.push_values")

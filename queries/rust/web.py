@@ -49,6 +49,7 @@ from prelude import (
     type_origin,
     unknown,
     unknown_instance,
+    unwrapped,
     values,
     without_null_or_err,
     zipped,
@@ -143,6 +144,8 @@ def web_mount(outer, inner, prefix):
 
 @call_model("_web.route")
 def web_route(router, methods, path, handler, arguments=None):
+    # `handler::<T>` is a function with type arguments.
+    handler = handler if is_function(handler) else unwrapped(handler) or handler
     return route(router, methods, path, handler, lambda handler: _web.serve(handler, router, arguments))
 
 
@@ -233,7 +236,9 @@ def web_argument(parameter):
 def web_respond(result):
     for item in possible_values(result):
         cls = class_of(item)
-        if is_instance(item, tuple):
+        if known(item) is None and traces(item) is None and contains_tracked(result):
+            continue
+        if is_instance(item, tuple) and not is_instance(item, _web.Array):
             for part in item[:-1]:
                 _web.set_headers(part)
             _web.respond(item[-1])

@@ -64,11 +64,18 @@ impl Interpreter {
                 self.call_stack.iter().filter(|&&other| other == id).count() < MAX_MODEL_RECURSION
             }
         };
-        // A local function is part of the one that made it.
-        let is_too_costly =
-            is_own && closure.scope.is_global && function.name.is_some() && self.is_over_budget();
+        // A local function is part of the one that made it, and a generator of the one that consumes it.
+        let has_summaries = is_own
+            && closure.scope.is_global
+            && function.name.is_some()
+            && !function.is_generator
+            && !self.heap.is_global;
+        let is_too_costly = has_summaries && self.is_over_budget();
         if may_run && !is_too_deep && !is_too_costly {
-            return self.run_function(closure, receiver, arguments);
+            return match has_summaries {
+                true => self.call_within_budget(closure, receiver, arguments),
+                false => self.run_function(closure, receiver, arguments),
+            };
         }
         self.entry_points.is_summarized |= is_too_costly;
         if is_own
@@ -144,13 +151,14 @@ impl Interpreter {
         }
         let result = self.with_scope(&scope, &closure.module, |it| {
             it.bind_parameters(closure, arguments).ok()?;
-            let run =
-                |it: &mut Self| it.with_mut_parameters(closure, |it| it.run_body(closure, body));
+            let run_body =
+                |it: &mut Self| it.with_call_fuel(function, |it| it.run_body(closure, body));
+            let run = |it: &mut Self| it.with_mut_parameters(closure, run_body);
             Some(match (is_own, function.name) {
                 (true, Some(_)) if it.own_consumer().is_some() => run(it),
                 (true, Some(_)) => it.with_share_of_budget(|it| it.run_or_replay(closure, run)),
                 (true, None) => run(it),
-                (false, _) => it.run_body(closure, body),
+                (false, _) => run_body(it),
             })
         });
         self.call_stack.pop();

@@ -64,6 +64,10 @@ impl Interpreter {
                 .any(|hook| self.find_member(&object.class, hook).is_some())
             {
                 found.join(&object.clone().into());
+            } else if depth == 0 && object.class.unknown_base().is_some() {
+                for (_, held) in object.cells() {
+                    self.collect_rows(&held, MAX_DEPTH, found);
+                }
             }
         }
     }
@@ -89,7 +93,8 @@ impl Interpreter {
             return;
         }
         let is_unknown = |value: &Value| matches!(value, Value::One(Atom::Unknown(None)));
-        if let Some(base) = object.class.unknown_base() {
+        if let Some(base) = object.class.unknown_base().filter(|_| self.frontend.has_inheritance())
+        {
             self.note_unknown_part(Some(base));
         } else if object
             .cells()
