@@ -3,8 +3,10 @@
 from prelude import (
     _rows,
     add_row_dependency,
+    bases,
     call_model,
     called,
+    class_attributes,
     class_of,
     class_options,
     coerce,
@@ -166,6 +168,12 @@ def diesel_shaped(selected, kind):
         return tuple([diesel._shaped(item, inner) for item, inner in zipped(selected, type_arguments(kind))])
     if not is_repository_class(kind):
         return diesel._values(selected)
+    if (
+        is_subclass(kind, diesel.Queryable)
+        and diesel.Queryable not in bases(kind)
+        and "build" in class_attributes(kind)
+    ):
+        return without_null_or_err(type_origin(kind).build(diesel._values(selected)))
     # It compiles, so with another count this is not what is selected.
     result = diesel._struct(selected, kind) if size(selected) == size(fields(kind)) else unknown_instance(kind)
     return result if is_subclass(kind, diesel.Queryable) else inferred(result)

@@ -38,6 +38,7 @@ from prelude import (
     possible_values,
     recall,
     remember,
+    return_type,
     reverse,
     route,
     serde,
@@ -184,7 +185,7 @@ def web_run_layer(layers):
             for method in ["layer", "new_transform"]:
                 if method in own:
                     service = without_null_or_err(get_member(layer, method)(new(_web.Next)))
-                    _web.respond(without_null_or_err(service.call(new(_web.Request))))
+                    _web.respond_early(service.call(new(_web.Request)))
             if "on_request" in own:
                 layer.on_request(new(_web.Request), _http.body())
             if "on_response" in own:
@@ -195,7 +196,7 @@ def web_run_layer(layers):
 @call_model("_web.run_middleware")
 def web_run_middleware(function, last):
     given = [_web.extract(set_location(item).type or _web.Request) for item in parameters(function)[:-1]]
-    _web.respond(without_null_or_err(function(*given, last)))
+    _web.respond_early(function(*given, last))
 
 
 @call_model("_web.show_request")
@@ -218,7 +219,9 @@ def web_serve(handler, router, arguments):
     given = [(arguments or _web.argument)(set_location(item)) for item in parameters(handler)]
     result = handler(*given)
     set_location(handler)
-    _web.respond(without_null_or_err(result))
+    # A function that returns `()` or a status sends no body, whatever it is thought to give.
+    if name_of(handler) is None or return_type(handler) not in [None, http.StatusCode]:
+        _web.respond(without_null_or_err(result))
     for error in possible_values(error_payloads(result)):
         if contains_tracked(error):
             _web.respond(error)

@@ -87,8 +87,8 @@ class Request:
         self.method, target, *rest = line.split(" ")
         path, _, query = target.partition("?")
         self.endpoint = f"{self.method} {path}"
-        self.uri = re.sub(r"\{(\w+)\}", lambda found: self.mark(f"path.{found[1]}"), path)
-        self.uri += "?" + re.sub(r"(\w+)=\$", lambda found: f"{found[1]}={self.mark(f'query.{found[1]}')}", query)
+        self.uri = re.sub(r"\{(\w+)\}", lambda found: self.mark("path." + found[1]), path)
+        self.uri += "?" + re.sub(r"(\w+)=\$", lambda found: found[1] + "=" + self.mark("query." + found[1]), query)
         names = [word.removeprefix("header:") for word in rest if word.startswith("header:")]
         self.headers = [(name, self.mark(f"header.{name}")) for name in names]
         self.body = " ".join(rest[len(names) :])
