@@ -81,9 +81,12 @@ pub const VARIABLE_FLOWS: usize = 2_000;
 pub const APPLICATION_STEPS: usize = 30_000_000;
 pub const STEPS_PER_FILE: usize = 100_000;
 pub const MIN_ENTRY_STEPS: usize = 20_000;
+/// For each doubling of an application's requests past twice this number, its budgets are halved, down to this part.
+pub const REQUESTS_AT_FULL_BUDGET: usize = 400;
+pub const BUDGET_DIVISOR: usize = 16;
 /// The interpreters among which the entry points of an application with this many files are shared out.
 pub const LANES: usize = 2;
-pub const FILES_FOR_LANES: usize = 100;
+pub const FILES_FOR_LANES: usize = 60;
 /// Functions that call functions, the models of libraries included.
 pub const FUNCTION_DEPTH: usize = 160;
 /// Rounds of a loop of unknown length, while each still brings something new.

@@ -9,6 +9,34 @@ use crate::limits;
 /// A call leaves one part in this many of its caller's remaining steps for what the caller does next.
 const CALLER_SHARE: usize = 8;
 
+/// The limits of `crate::limits`, which an application with very many routes must share among them.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// A power of two, so that one more route seldom changes it.
+    divisor: usize,
+}
+
+impl Budget {
+    pub const FULL: Self = Self { divisor: 1 };
+
+    pub fn for_requests(count: usize) -> Self {
+        Self {
+            divisor: (count / limits::REQUESTS_AT_FULL_BUDGET)
+                .next_power_of_two()
+                .min(limits::BUDGET_DIVISOR),
+        }
+    }
+
+    pub fn share(self, limit: usize) -> usize {
+        limit.div_ceil(self.divisor)
+    }
+
+    /// For a limit past which work is lost, and not only summarised.
+    pub fn generous_share(self, limit: usize) -> usize {
+        limit.div_ceil(self.divisor.isqrt())
+    }
+}
+
 impl Interpreter {
     /// Returns false once the entry point or the running call is out of fuel.
     pub fn spend_fuel(&mut self, work: usize) -> bool {
@@ -22,12 +50,16 @@ impl Interpreter {
     /// The fuel for an entry point or a module. It shrinks only for an application that would otherwise never end.
     pub fn full_fuel(&self) -> usize {
         let limit = limits::APPLICATION_STEPS + limits::STEPS_PER_FILE * self.application.own.len();
-        if self.steps < limit { limits::ENTRY_STEPS } else { limits::MIN_ENTRY_STEPS }
+        if self.steps < limit {
+            self.budget.generous_share(limits::ENTRY_STEPS)
+        } else {
+            limits::MIN_ENTRY_STEPS
+        }
     }
 
     pub fn grant_budget(&mut self) {
         (self.fuel, self.call_fuel) = (self.full_fuel(), usize::MAX);
-        self.deadline = self.fuel - limits::EXACT_STEPS.min(self.fuel / 2);
+        self.deadline = self.fuel - self.budget.share(limits::EXACT_STEPS).min(self.fuel / 2);
     }
 
     pub fn is_over_budget(&self) -> bool {
@@ -42,7 +74,8 @@ impl Interpreter {
         body: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
         let is_limited = function.at.is_in_source() && !function.is_generator && self.deadline > 0;
-        let own = if is_limited { limits::CALL_STEPS } else { usize::MAX };
+        let own =
+            if is_limited { self.budget.generous_share(limits::CALL_STEPS) } else { usize::MAX };
         let outer = std::mem::replace(&mut self.call_fuel, own);
         let result = body(self);
         if std::mem::replace(&mut self.call_fuel, outer) > 0 {

@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::arguments::Arguments;
+use super::budget::Budget;
 use super::call::function_id;
 use super::class::RuntimeClass;
 use super::heap::ObjectRef;
@@ -59,6 +60,8 @@ pub struct EntryPoints {
     common_functions: Option<usize>,
     registered: FxHashSet<usize>,
     reached: FxHashSet<usize>,
+    /// The path and the methods of each route so far, and where it and its handler stand.
+    served: FxHashSet<(String, Vec<Sym>, Span, Option<Span>)>,
     pub jobs: Vec<EntryPoint>,
     pub pending_lazies: Vec<Value>,
     /// The names that the application's code calls or refers to.
@@ -165,7 +168,13 @@ impl Interpreter {
     /// Runs a share of the routes and jobs, and then all that those register.
     fn run_registered(&mut self, mut share: Share) {
         for _ in 0..3 {
-            let (routes, cut) = self.routes.take_resolved();
+            let (mut routes, cut) = self.routes.take_resolved();
+            let is_first = self.entry_points.served.is_empty();
+            routes.retain(|route| self.is_new_route(route));
+            if is_first {
+                self.budget =
+                    Budget::for_requests(routes.iter().map(|route| route.methods.len()).sum());
+            }
             for at in cut {
                 self.at = at;
                 self.record_limit_gap(
@@ -185,6 +194,17 @@ impl Interpreter {
             }
             share = Share::ALL;
         }
+    }
+
+    /// A factory that several scripts call registers each of its routes several times.
+    fn is_new_route(&mut self, route: &Route) -> bool {
+        let key = (
+            route.path.clone(),
+            route.methods.clone(),
+            route.at,
+            self.name_and_span(&route.handler).1,
+        );
+        self.entry_points.served.insert(key) || route.path.contains('*')
     }
 
     fn run_route(&mut self, route: Rc<Route>) {
@@ -259,7 +279,12 @@ impl Interpreter {
         self.summaries.end_entry_point();
         let request = self.entry_points.request.take()?;
         let endpoint = self.place_of(&request.endpoint)?;
-        for &gap in &self.entry_points.gaps {
+        // One gap of each cause is enough to put the response in doubt.
+        let gaps = &self.findings.gaps;
+        let mut causes = FxHashSet::default();
+        let firsts: Vec<_> =
+            self.entry_points.gaps.iter().filter(|&&gap| causes.insert(&gaps[gap].cause)).collect();
+        for &gap in firsts {
             self.findings.gaps[gap].endpoints.push(endpoint);
         }
         Some(request)

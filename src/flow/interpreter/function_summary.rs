@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Interpreter;
 use super::arguments::Arguments;
+use super::budget::Budget;
 use super::call::function_id;
 use super::copier::Copier;
 use super::entry_points::Request;
@@ -54,9 +55,9 @@ struct Cost {
 }
 
 impl Cost {
-    fn is_high(self) -> bool {
-        self.calls >= limits::REPEATED_CALLS
-            && self.steps >= limits::REPEATED_STEPS
+    fn is_high(self, budget: Budget) -> bool {
+        self.calls >= budget.generous_share(limits::REPEATED_CALLS)
+            && self.steps >= budget.share(limits::REPEATED_STEPS)
             && self.steps / self.calls >= limits::COSTLY_CALL_STEPS
     }
 
@@ -108,11 +109,16 @@ impl Interpreter {
     ) -> Value {
         let id = function_id(&closure.function);
         let mut key = None;
-        if self.function_summaries.function_costs.get(&id).is_some_and(|cost| cost.is_high()) {
+        if self
+            .function_summaries
+            .function_costs
+            .get(&id)
+            .is_some_and(|cost| cost.is_high(self.budget))
+        {
             let (shape, data) = self.generalize(&receiver, &arguments, Detail::Fine);
             let own = (id, closure.scope.id(), data.shape_digest());
             let cost = self.function_summaries.shape_costs.get(&own).copied().unwrap_or_default();
-            if cost.is_high()
+            if cost.is_high(self.budget)
                 && data.callbacks.is_nothing()
                 && let Some(summary) = self.summary_for(own, closure, &shape, &data, true)
             {
@@ -143,9 +149,10 @@ impl Interpreter {
         }
         let id = function_id(&closure.function);
         let count = self.function_summaries.counts.get(&id).copied().unwrap_or(0);
-        for (detail, most) in
-            [(Detail::Fine, limits::FINE_SUMMARIES), (Detail::Coarse, limits::SUMMARIES)]
-        {
+        for (detail, most) in [
+            (Detail::Fine, self.budget.generous_share(limits::FINE_SUMMARIES)),
+            (Detail::Coarse, limits::SUMMARIES),
+        ] {
             let (shape, data) = self.generalize(receiver, arguments, detail);
             let key = (id, closure.scope.id(), data.shape_digest());
             if let Some(summary) = self.summary_for(key, closure, &shape, &data, count < most) {
@@ -163,10 +170,11 @@ impl Interpreter {
         data: &CallData,
         may_make: bool,
     ) -> Option<Rc<Summary>> {
+        let may_make = may_make && self.full_fuel() > limits::MIN_ENTRY_STEPS;
         let summaries = &mut self.function_summaries;
         if may_make
             && !summaries.all.contains_key(&key)
-            && summaries.open.len() < limits::SUMMARY_DEPTH
+            && summaries.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
         {
             *summaries.counts.entry(key.0).or_default() += 1;
             self.make_summary(key, closure, shape, data.slots.len());
@@ -213,8 +221,8 @@ impl Interpreter {
         let stacks = (std::mem::take(&mut self.frames), std::mem::take(&mut self.call_stack));
         let cells = std::mem::take(&mut self.summaries.global_cells);
         let effects = self.summaries.uncacheable_effects;
-        self.fuel = limits::SUMMARY_STEPS;
-        self.deadline = self.fuel - limits::EXACT_SUMMARY_STEPS;
+        self.fuel = self.budget.generous_share(limits::SUMMARY_STEPS).min(self.full_fuel());
+        self.deadline = self.fuel - self.budget.generous_share(limits::EXACT_SUMMARY_STEPS);
         self.max_class = Class::Inferred;
         let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
         let done = work(self);

@@ -59,7 +59,7 @@ impl Interpreter {
         });
         for source in reads {
             self.function_summaries.note_consumed(source);
-            if !all[index].reads.contains(&source) {
+            if self.recorded.gap_reads.insert((index, source)) {
                 all[index].reads.push(source);
             }
         }

@@ -118,6 +118,7 @@ pub struct Interpreter {
     max_class: Class,
     /// Data is being deserialized into a class that is only a guess.
     pub is_speculating: bool,
+    budget: budget::Budget,
     fuel: usize,
     /// The steps that are left for the running function's own statements.
     call_fuel: usize,
@@ -201,6 +202,7 @@ impl Interpreter {
             is_speculating: false,
             fuel: limits::ENTRY_STEPS,
             call_fuel: usize::MAX,
+            budget: budget::Budget::FULL,
             deadline: 0,
             steps: 0,
             depth: 0,

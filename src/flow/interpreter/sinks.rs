@@ -28,6 +28,7 @@ pub struct Recorded {
     flows: FxHashSet<FlowKey>,
     queries: FxHashMap<u64, usize>,
     pub gaps: FxHashMap<(Span, String), usize>,
+    pub gap_reads: FxHashSet<(usize, Source)>,
     removals: FxHashSet<(usize, Span)>,
     pub field_mentions: FxHashSet<(AccessPathId, Span)>,
     pub validations: FxHashSet<(AccessPathId, Sym)>,
