@@ -361,7 +361,7 @@ def call_if_defined(value: Any, method: Any, *arguments: Any) -> Any:
 
 def remember(*keys_then_value: Any) -> Any:
     """Adds the last argument to what is stored under the other arguments for the rest of the analysis, and returns
-    it."""
+    it. Under a function, "attribute" and a name, it is that attribute of the function."""
 
 def recall(*keys: Any) -> Any:
     """Returns everything that `remember` stored under these keys, or None."""

@@ -201,14 +201,20 @@ def django_add_member(members, cls, name, field):
             members[name] = new(django.models.Relation, owner=cls, name=name, field=field)
             action = name_of(options.get("on_delete"))
             facts = {"on_delete": action.lower().replace("_", " ") if action in ["CASCADE", "SET_NULL"] else None}
-        members[attribute] = _rows.column(
-            inferred(place) if field.__guessed__ else place,
-            constant(options.get("db_column")) or attribute,
-            attribute,
+        members[attribute] = new(
+            django.models.Column,
+            __place__=inferred(place) if field.__guessed__ else place,
+            name=constant(options.get("db_column")) or attribute,
+            __label__=attribute,
             key=options.get("primary_key") is True,
             nullable=options.get("null") is True,
             **facts,
         )
+        if "populate_from" in options:
+            members["__before_save__"] = [
+                *members.get("__before_save__", []),
+                lambda row: django._populate(row, attribute, options["populate_from"]),
+            ]
         if "choices" in options and not has_member(cls, text("get_", name, "_display")):
             shown = new(django.models.Method, function=lambda row: compute(get_member(row, attribute)))
             members[text("get_", name, "_display")] = shown
@@ -237,8 +243,6 @@ def model_defined(self):
                 and relation.target()
             ):
                 set_raw_member(members[text(relation.name, "_id")], "references", _rows.place(relation.target()))
-        if "__when_defined__" in members:
-            members["__when_defined__"]()
         fields = django._fields(self).values()
         set_location(self)
         _rows.declare(
@@ -296,9 +300,35 @@ def model_save(self, force_insert=False, force_update=False, using=None, update_
     for row in possible_values(self):
         given = {"instance": row, "created": unknown(), "update_fields": update_fields}
         django._send("pre_save", class_of(row), given)
-        _rows.flush(row, django._saved(class_of(row), update_fields))
+        members = model_members(class_of(row))
+        for hook in members.get("__before_save__", []):
+            hook(row)
+        django._flush(row, django._saved(class_of(row), update_fields))
         call_if_defined(row, "__saved__")
+        for hook in members.get("__after_save__", []):
+            hook(row)
         django._send("post_save", class_of(row), given)
+
+
+@call_model("django._flush")
+def django_flush(rows, only=None):
+    for row in possible_values(filter_instances(rows, django.models.Model)):
+        given = {
+            name: [value] if contains_tracked(value) else []
+            for name, value in named_entries(row, True).items()
+            if only is None or name in only
+        }
+        _rows.flush(row, only)
+        if given:
+            row.__written__ = {**row.__written__, **given}
+
+
+# A slug that its field makes from other fields.
+@call_model("django._populate")
+def django_populate(row, name, sources):
+    for source in sources if is_instance(sources, list) else [sources]:
+        value = source(row) if is_function(source) else django._at(row, (constant(source) or "pk").replace("__", "."))
+        set_member(row, name, either(get_raw_member(row, name), compute(value)))
 
 
 # What was set and is no known member may be a column of the base that is not known.

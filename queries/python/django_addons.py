@@ -9,6 +9,7 @@ from prelude import (
     django,
     either,
     element,
+    get_member,
     is_instance,
     is_loading,
     name_of,
@@ -60,10 +61,9 @@ def historical_records_contribute(self, members, cls, name):
     place = table(constant(self.__table__) or text(django._label(cls), "_historical", name_of(cls).lower()))
     members[name] = new(simple_history.HistoricalRecords, __place__=place)
 
-    def copy():
-        set_location(self)
+    def copy(row):
         for label, column in _rows.columns(cls).items():
             if label not in self.__left_out__ and label.removesuffix("_id") not in self.__left_out__:
-                write(place[column.name], _rows.value(column))
+                write(place[column.name], get_member(row, label))
 
-    members["__when_defined__"] = copy
+    members["__after_save__"] = [*members.get("__after_save__", []), copy]

@@ -11,7 +11,6 @@ from prelude import (
     either,
     endpoint,
     enumerated,
-    filter_instances,
     gap,
     get_member,
     import_path,
@@ -255,12 +254,9 @@ def django_call_role(callee, caller, *placed, **more):
         return django._wrapping_manager(either(None, *placed, *more.values()), True)
     if path.split(".")[0] == "django" and path.split(".")[1] in ["models", "postgres"]:
         return django.models.Func(*placed, **more) if name_of(callee) != name_of(callee).lower() else None
-    given = either(None, *placed, *more.values())
     if path.endswith("Response") and traces(endpoint()):
         return django.HttpResponse(inferred(placed[0] if placed else more.get("data") or more.get("content")))
-    # A paginator, a filter or a check of permissions gives back some of the rows that it is given.
-    rows = filter_instances(given, django.models.QuerySet)
-    return None if rows is None else either(rows.__guess__(), unknown())
+    return None
 
 
 @call_model("django._may_be_model")

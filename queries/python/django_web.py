@@ -136,19 +136,13 @@ def django_serve(handler, extra=None):
     given = {**_http.path(), **extra}
     result = handler(django._request(handler, given), **given)
     set_location(handler)
-    django._respond(result, None)
+    django._respond(result)
 
 
-# Sends a view's result, and says so if that comes from something that cannot be followed.
 @call_model("django._respond")
-def django_respond(result, view):
+def django_respond(result):
     responses = filter_instances(result, _http.Response)
-    body = call_if_defined(responses, "__dump__") if responses else result
-    _http.respond(either(body, traces(result)))
-    origin = unknown_origin(body) if known(body) is None else None
-    origin = origin or (unknown_origin(result) if responses is None else None)
-    if origin and "." in origin and not is_listed("harmless", origin.split(".")[0]):
-        django._report_response(origin, call_if_defined(view, "__rows__"))
+    _http.respond(either(responses, traces(result)) if responses else result)
 
 
 @call_model("django._report_response")
@@ -218,7 +212,7 @@ def routes_serve(self, handler):
         view.setup(request, **given)
         result = view.dispatch(request, **given)
         set_location(handler)
-        django._respond(result, view)
+        django._respond(result)
 
     return call_as_inferred(serve) if get_member(self.__view__, "__guessed__") else serve()
 

@@ -96,7 +96,7 @@ def ninja_serve(router, handler, options):
         elif is_instance(kinds, dict):
             kind = kinds.get(200) or element(kinds.values())
         if is_instance(item, _http.Response) or kinds is None:
-            django._respond(item, None)
+            django._respond(item)
         elif item is not None:
             shown = ninja._shown(kind, item, options.get("by_alias") is True, [])
             _http.respond({page: shown} if page else shown)

@@ -38,7 +38,6 @@ from prelude import (
     remember,
     render_template,
     rest_framework,
-    set_member,
     text,
     type_origin,
     unknown,
@@ -119,7 +118,7 @@ def rest_framework_action(methods=None, detail=False, url_path=None, url_name=No
             handlers[method.lower()] = None
         action = record(methods=handlers, detail=detail, path=url_path, options=options)
         remember(unwrapped(function), "action", action)
-        set_member(function, "mapping", new(rest_framework.MethodMapper, __methods__=handlers))
+        remember(function, "attribute", "mapping", new(rest_framework.MethodMapper, __methods__=handlers))
         return function
 
     return mark

@@ -130,6 +130,19 @@ impl ObjectRef {
         Value::UNSET
     }
 
+    /// Empties a call's scope if only its own local functions point at it, since that cycle would
+    /// never be freed.
+    pub fn free_if_unreachable(&self) {
+        let is_local = |(_, value): &&(CellKey, Value)| {
+            matches!(value, Value::One(Atom::Function(closure))
+                if Rc::strong_count(closure) == 1 && closure.scope.id() == self.id())
+        };
+        let holders = Rc::strong_count(&self.0) - 1;
+        if holders > 0 && holders == self.cells.borrow().list.iter().filter(is_local).count() {
+            drop(self.cells.take());
+        }
+    }
+
     /// Whether both are instances of one class with equal cells, so that a value needs only one of
     /// them.
     pub fn is_duplicate_of(&self, other: &Self) -> bool {

@@ -162,6 +162,7 @@ impl Interpreter {
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
         let result = result.unwrap_or_default();
         let result = if is_own { self.after_call(closure, &scope, result) } else { result };
+        scope.free_if_unreachable();
         if is_generated { self.with_call_step(result) } else { result }
     }
 

@@ -85,7 +85,9 @@ impl Interpreter {
             Atom::Str(..) | Atom::Concat(_) if name == sym!("value") || &*name == "0" => {
                 atom.clone().into()
             }
-            Atom::Function(_) => self.frontend.member_of_function(),
+            Atom::Function(_) => {
+                self.function_attribute(atom, name).unwrap_or(self.frontend.member_of_function())
+            }
             Atom::Null | Atom::Bool(_) | Atom::Err(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }

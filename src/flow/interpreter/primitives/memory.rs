@@ -7,6 +7,7 @@ use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::copier::Copier;
 use crate::flow::interpreter::value::{Atom, Value};
 use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
 
 pub const ALL: &[Primitive] = &[
     Primitive("remember", |it, mut a| {
@@ -33,6 +34,14 @@ pub const ALL: &[Primitive] = &[
         copy
     }),
 ];
+
+impl Interpreter {
+    /// What a model has stored with `remember(function, "attribute", name, value)`.
+    pub fn function_attribute(&self, function: &Atom, name: Sym) -> Option<Value> {
+        let key = memo_key(&[function.clone().into(), "attribute".into(), name.into()]);
+        self.model_memory.get(&key).cloned()
+    }
+}
 
 fn once(it: &mut Interpreter, mut arguments: Arguments) -> Value {
     let work = arguments.positional.pop().unwrap_or_default();
