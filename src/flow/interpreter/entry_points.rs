@@ -117,6 +117,11 @@ impl Interpreter {
         self.entry_points.kept_alive.push(value);
     }
 
+    pub fn entry_context(&mut self) -> ObjectRef {
+        let make = || self.heap.allocate_preexisting(self.libraries.record.clone());
+        self.entry_points.context.get_or_insert_with(make).clone()
+    }
+
     /// Tells apart what two interpreters make. All lanes of an application set it up alike.
     pub fn lane_name(&self) -> String {
         let lane = self.entry_points.common_functions.map_or(0, |_| self.share.index + 1);
@@ -272,7 +277,7 @@ impl Interpreter {
         own.tables.clear();
         own.gaps.clear();
         self.summaries.global_cells.clear();
-        shared_state::take_reads();
+        shared_state::replace_reads(Default::default());
     }
 
     fn enter(&mut self, entry: &EntryPoint) {
@@ -336,6 +341,8 @@ impl Interpreter {
         (self.scope, self.module, self.heap.is_global) = (scope, module, is_global);
         (self.depth, self.modules.loading, self.max_class) = (0, 0, Class::Verified);
         (self.control, self.yielded, self.is_speculating) = (Default::default(), None, false);
+        self.call_fuel = usize::MAX;
+        self.function_summaries.abandon_open();
         self.call_stack.clear();
         self.frames.clear();
         self.entry_points.gaps.insert(self.findings.gaps.len());
