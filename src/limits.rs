@@ -75,6 +75,8 @@ pub const SUMMARIES: usize = 64;
 pub const SUMMARY_DEPTH: usize = 48;
 /// The flows that are followed to one field of a shared variable, or of a summary's parameter.
 pub const VARIABLE_FLOWS: usize = 2_000;
+/// The sources that are listed for one member of such a field.
+pub const VARIABLE_SOURCES: usize = 48;
 /// Once a lane has taken this many steps, plus `STEPS_PER_FILE` for each file, an entry point gets `MIN_ENTRY_STEPS`.
 pub const APPLICATION_STEPS: usize = 30_000_000;
 pub const STEPS_PER_FILE: usize = 100_000;
@@ -111,7 +113,7 @@ pub const VERIFIED_TABLES: usize = 3;
 /// Records inside records that are built from one row and the rows that it is related to.
 pub const RECORD_DEPTH: usize = 5;
 /// Deeper ones are still built, until the value has this many records.
-pub const RECORDS: usize = 100;
+pub const RECORDS: usize = 40;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
 /// The repository's own macros that expand to one another, and the tokens that they compare and make for one file.

@@ -175,12 +175,15 @@ def fastapi_answer(handler, said):
     result = fastapi._solve(handler)
     set_location(handler)
     _http.respond(filter_instances(result, _http.Response))
-    result = either(*[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = either(None, *[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = without_null_or_err(result)
     if not has_value(result):
         return
     kind = said["response_model"] if "response_model" in said else return_type(handler)
-    if has_value(kind):
-        result = fastapi._shaped(without_null_or_err(kind), result)
+    # The options of a response hold only where it has a model.
+    if not has_value(kind):
+        return _http.respond(serialize_value(result, pydantic._on_wire))
+    result = fastapi._shaped(without_null_or_err(kind), result)
     has_alias = said.get("response_model_by_alias") is not False
     plain = serialize_value(result, pydantic._on_wire if has_alias else pydantic._as_json)
     include, exclude = said.get("response_model_include"), said.get("response_model_exclude")

@@ -7,7 +7,6 @@ from prelude import (
     ancestors,
     call_model,
     class_attributes,
-    class_of,
     constant,
     contains_tracked,
     either,
@@ -19,7 +18,6 @@ from prelude import (
     get_member,
     get_raw_member,
     has_member,
-    import_path,
     inferred,
     is_function,
     is_instance,
@@ -41,18 +39,11 @@ from prelude import (
     sqlalchemy,
     subclasses,
     text,
-    type_origin,
     unknown,
     unknown_origin,
     unwrapped,
     wraps,
 )
-
-
-@call_model("flask.App.__init__")
-def app_init(self):
-    self.config = new(flask.Config)
-    return remember("flask.app", self)
 
 
 # A library's own kind of application or blueprint still registers routes.
@@ -71,13 +62,6 @@ def flask_adopt(cls):
             return add_base(cls, flask.Blueprint)
 
 
-@call_model("flask.Config.from_object")
-def config_from_object(source):
-    source = import_path(source)
-    for name, value in class_attributes(type_origin(source) or class_of(source)).items():
-        remember("flask.config", name, value)
-
-
 @call_model("flask.Config.{update,from_mapping}")
 def config_update(entries=None, **more):
     for name, value in named_entries({**entries, **more}).items():
@@ -86,7 +70,8 @@ def config_update(entries=None, **more):
 
 @call_model("flask.Config.{__getitem__,get}")
 def config_get(name, default=None):
-    for value in [constant(recall("flask.config", name)), constant(default)]:
+    found = either(recall("flask.config", name), get_member(recall("flask.settings"), constant(name)))
+    for value in [constant(found), constant(default)]:
         if value is not None:
             return either(value, unknown())
     return either(text("${", constant(name) or "setting", "}"), unknown())

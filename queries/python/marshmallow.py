@@ -156,16 +156,17 @@ def marshmallow_chosen(schema, only, exclude, skipped):
     return chosen, is_guess
 
 
+# Runs the hooks that take one record, or with `is_many` those that take a whole collection.
 @call_model("marshmallow._run_hooks")
-def run_hooks(schema, name, data, original, is_many):
+def run_hooks(schema, name, data, original, is_many=None):
     for hook, function in marshmallow._about(class_of(schema)).hooks:
-        if hook.name == name:
+        if hook.name == name and (hook.takes_many is True) == (is_many is not None):
             more = [original] if hook.takes_original else []
-            is_old = major_version("marshmallow") == 2
-            if is_old and hook.takes_many:
-                more = [is_many, *more]
-            data = {**data} if traces(data) else data
-            result = function(schema, data, *more) if is_old else function(schema, data, *more, many=is_many)
+            data = {**data} if traces(data) and not is_many else data
+            if major_version("marshmallow") != 2:
+                result = function(schema, data, *more, many=is_many or False)
+            else:
+                result = function(schema, data, *([is_many] if hook.takes_many else []), *more)
             data = result if has_value(result) else data
     return data
 
@@ -186,10 +187,10 @@ def marshmallow_nested(schema, field, only, exclude):
 
 
 @call_model("marshmallow._dump")
-def marshmallow_dump(schema, given, only, exclude, outer):
-    is_many = marshmallow._is_many(without_null_or_err(given)) is True
-    original = marshmallow._each(given)
-    obj, result = marshmallow._run_hooks(schema, "pre_dump", original, original, False), {}
+def marshmallow_dump(schema, given, only, exclude, outer, is_many=None):
+    is_many = True in [is_many, (schema.__said__ or {}).get("many"), marshmallow._is_many(known(given))]
+    original = marshmallow._each(marshmallow._run_hooks(schema, "pre_dump", given, given, is_many))
+    obj, result = marshmallow._run_hooks(schema, "pre_dump", original, original), {}
     chosen, is_guess = marshmallow._chosen(schema, only, exclude, "load_only")
     for name, field, inner_only, inner_exclude in chosen:
         said = field.__said__
@@ -205,8 +206,8 @@ def marshmallow_dump(schema, given, only, exclude, outer):
             value = value() if is_function(value) else value
             value = marshmallow._shown(schema, field, value, obj, name, inner_only, inner_exclude, outer)
         result[said.get("data_key") or said.get("dump_to") or name] = inferred(value) if said.get("is_guess") else value
-    result = marshmallow._run_hooks(schema, "post_dump", inferred(result) if is_guess else result, original, False)
-    return many(result) if is_many else result
+    result = marshmallow._run_hooks(schema, "post_dump", inferred(result) if is_guess else result, original)
+    return marshmallow._run_hooks(schema, "post_dump", many(result) if is_many else result, given, is_many)
 
 
 @call_model("marshmallow._shown")
@@ -237,8 +238,9 @@ def marshmallow_shown(schema, field, value, obj, name, only, exclude, outer):
 @call_model("marshmallow._load")
 def marshmallow_load(schema, given, is_many, instance, only, exclude, outer):
     meta, options = marshmallow._about(class_of(schema)).meta, schema.__said__ or {}
-    original = marshmallow._each(given)
-    data, result = marshmallow._run_hooks(schema, "pre_load", original, original, False), {}
+    is_many = True in [is_many, options.get("many")]
+    original = marshmallow._each(marshmallow._run_hooks(schema, "pre_load", given, given, is_many))
+    data, result = marshmallow._run_hooks(schema, "pre_load", original, original), {}
     chosen, is_guess = marshmallow._chosen(schema, only, exclude, "dump_only")
     if (options.get("unknown") or meta.get("unknown")) == "INCLUDE":
         result = {**data}
@@ -260,8 +262,8 @@ def marshmallow_load(schema, given, is_many, instance, only, exclude, outer):
         result = marshmallow._instance(
             meta.get("model"), known(either(instance, get_raw_member(schema, "instance"))), result
         )
-    result = marshmallow._run_hooks(schema, "post_load", result, original, False)
-    return many(result) if is_many is True or options.get("many") is True else result
+    result = marshmallow._run_hooks(schema, "post_load", result, original)
+    return marshmallow._run_hooks(schema, "post_load", many(result) if is_many else result, given, is_many)
 
 
 @call_model("marshmallow._instance")

@@ -15,6 +15,7 @@ from prelude import (
     declare_table,
     either,
     element,
+    entry_or_member,
     fields,
     filter_instances,
     get_member,
@@ -255,10 +256,21 @@ def model_init(self, *placed, **given):
     if placed:
         for field, value in zipped(fields(class_of(self)), placed):
             set_member(self, field.name, value)
-    for name, value in named_entries(given, True).items():
-        set_member(self, name, value)
     if traces(unlisted_entries(given)):
         self.__take__(traces(unlisted_entries(given)))
+    for name in named_entries(given, True).keys():
+        set_member(self, name, given[name])
+
+
+# Sets whatever a record of unknown shape may name: a column, or a property with a setter.
+@call_model("sqlalchemy.Model.__take__")
+def model_take(self, record):
+    cls = class_of(self)
+    setters = lambda: [name.removesuffix("=") for name in class_attributes(cls).keys() if name.endswith("=")]
+    for name in [*_rows.columns(cls).keys(), *memoize(cls, "setters", setters)]:
+        value = traces(entry_or_member(record, name))
+        if value is not None:
+            set_member(self, name, inferred(value))
 
 
 # A row that is loaded through a base class may be of any class below it.

@@ -6,8 +6,6 @@ from prelude import (
     class_of,
     constant,
     either,
-    element,
-    inferred,
     is_instance,
     is_subclass,
     memoize,
@@ -78,10 +76,12 @@ def sqlalchemy_table_named(name):
 
 @call_model("sqlalchemy.Named.{__getattr__,__getitem__,get}")
 def named_get(self, name):
+    if constant(name) is None:
+        return unknown()
     if self.__entries__:
-        return self.__entries__[name] if constant(name) else inferred(element(self.__entries__.values()))
+        return self.__entries__[constant(name)]
     # A table that is reflected from the database may have any column.
-    if self.__place__ is not None and constant(name):
+    if self.__place__ is not None:
         return sqlalchemy._seen(_rows.column(self.__place__, name), name)
     return unknown()
 

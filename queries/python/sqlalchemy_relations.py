@@ -3,6 +3,7 @@
 from prelude import (
     _rows,
     ancestors,
+    call_if_defined,
     call_model,
     class_attributes,
     class_of,
@@ -184,9 +185,9 @@ def related_set(self, row, value):
 
 @call_model("sqlalchemy.Related.link")
 def related_link(self, parent, child):
-    child = filter_instances(child, sqlalchemy.Model)
-    if child is None:
+    if not has_value(child):
         return
+    child = filter_instances(child, sqlalchemy.Model)
     if self.said.secondary is None:
         key = self.foreign_key(self.target(), self.owner)
         if key is not None:
@@ -198,8 +199,7 @@ def related_link(self, parent, child):
             for item in fitting:
                 value = sqlalchemy._pointed_at(item, row)
                 item.write(value if size(fitting) == 1 else inferred(value))
-    for item in possible_values(child):
-        item.__store__()
+    call_if_defined(child, "__store__")
 
 
 # The foreign keys of the table that links the two sides.

@@ -116,8 +116,15 @@ impl Variables<'_> {
         };
         let (mut found, mut seen) = (Resolved::default(), FxHashSet::default());
         let mut todo = std::collections::VecDeque::from([start]);
+        let mut counts = FxHashMap::<_, usize>::default();
         while let Some(flow) = todo.pop_front() {
             let Some(variable) = self.variable(flow.from.source) else {
+                // So many sources for one field say nothing, and every reader would get them all.
+                let count = counts.entry(flow.to.clone()).or_default();
+                *count += 1;
+                if *count > limits::VARIABLE_SOURCES {
+                    return Resolved { flows: Vec::new(), is_cut: true };
+                }
                 found.flows.push(flow);
                 continue;
             };

@@ -278,6 +278,20 @@ impl Interpreter {
         .unwrap_or_default()
     }
 
+    /// Whether a model is called through a base class, as in `Form.__init__(self)`.
+    fn is_given_its_instance(&self, method: &(Value, Value), arguments: &Arguments) -> bool {
+        let (Value::One(Atom::Function(closure)), Value::One(Atom::Class(class))) = method else {
+            return false;
+        };
+        let is_own =
+            |one: &ObjectRef| one.class.definition.is_some() && one.class.is_subclass_of(class);
+        !self.frontend.declares_members()
+            && closure
+                .model_name
+                .is_some_and(|name| name == sym!("__init__") || class.definition.is_none())
+            && arguments.positional.first().is_some_and(|first| first.objects().any(is_own))
+    }
+
     fn call_atom(
         &mut self,
         atom: &Atom,
@@ -292,6 +306,10 @@ impl Interpreter {
             Atom::Primitive(primitive) => {
                 arguments.positional.splice(..0, receiver);
                 primitive.1(self, arguments)
+            }
+            Atom::BoundMethod(parts) if self.is_given_its_instance(parts, &arguments) => {
+                let instance = arguments.positional.remove(0);
+                self.call_with_receiver(&parts.0, Some(instance), arguments)
             }
             Atom::BoundMethod(parts) => {
                 self.call_with_receiver(&parts.0, Some(parts.1.clone()), arguments)

@@ -29,6 +29,14 @@ impl Interpreter {
                     || object.cells().iter().any(|(_, cell)| !cell.if_set().is_nothing()),
             ),
             Atom::Object(object) if self.recording.is_some() => self.recorded_truthiness(object),
+            Atom::Object(object) if !object.get(sym!("__is_true__")).is_nothing() => Some(true),
+            // A list that is sure to hold a constant.
+            Atom::Object(list)
+                if self.is_list(list)
+                    && matches!(list.cell(CellKey::Index(0)), Value::One(Atom::Str(..))) =>
+            {
+                Some(true)
+            }
             Atom::Tracked(_) | Atom::Concat(_) if self.is_in_model() => Some(true),
             Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
             Atom::Function(_)

@@ -140,8 +140,8 @@ impl Interpreter {
                         self.symbolic_instance(&class, &whole, &source)
                     }
                     Some(_)
-                        if shaping.visiting.len() >= knob("FT_D", limits::RECORD_DEPTH)
-                            && shaping.records >= knob("FT_R", limits::RECORDS)
+                        if shaping.visiting.len() >= limits::RECORD_DEPTH
+                            && shaping.records >= limits::RECORDS
                             && source.objects().any(|one| one.class.definition.is_some()) =>
                     {
                         let message = "related records nest too deeply to follow them all";
@@ -385,8 +385,4 @@ impl Interpreter {
 fn has_many_opaque_sources(value: &Value) -> bool {
     value.tracked().filter(|tracked| !tracked.kind.keeps_members).count()
         > limits::PER_FIELD_SOURCES
-}
-
-fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(usual)
 }

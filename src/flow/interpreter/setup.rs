@@ -5,7 +5,7 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::entry_points::EntryPoint;
 use super::value::Closure;
-use crate::flow::sym::sym;
+use crate::flow::sym::{Sym, sym};
 use crate::ledger::GapCode;
 use rustc_hash::FxHashSet;
 
@@ -61,6 +61,11 @@ impl Interpreter {
                 && !it.routes.has_handler(function_id(&closure.function))
         };
         self.run_unreached(|_, _, closure| closure.function.name == Some(sym!("main")));
+        // Such a function hands the routers to one that mounts them.
+        self.run_unreached(|it, _, closure| {
+            let is_factory = |name: Sym| it.models.list_contains("application-factories", &name);
+            closure.function.name.is_some_and(is_factory) && !mounts(it, closure)
+        });
         self.run_unreached(|it, _, closure| it.is_unused(closure) && mounts(it, closure));
         self.run_unreached(|it, _, closure| mounts(it, closure));
     }

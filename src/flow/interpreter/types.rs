@@ -163,6 +163,7 @@ impl Interpreter {
     pub fn may_change_type(&self, value: &Value) -> bool {
         value.any(|atom| match atom {
             Atom::Unknown(_) => true,
+            Atom::Class(class) => is_library_value(class) && !self.frontend.declares_members(),
             Atom::Object(_) | Atom::Tracked(_) => self.frontend.declares_members(),
             _ => false,
         })
@@ -178,6 +179,13 @@ impl Interpreter {
             return value;
         }
         self.depth += 1;
+        let is_own = !self.frontend.declares_members()
+            && self.classes_of(&declared).iter().any(|class| class.definition.is_some());
+        let opened = |atom: &Atom| match atom {
+            Atom::Class(class) if is_library_value(class) => Atom::Unknown(Some(class.name)),
+            other => other.clone(),
+        };
+        let value = if is_own { value.atoms().iter().map(opened).collect() } else { value };
         let (mut made, untyped) = self.frontend.convert(self, value, &declared);
         if untyped.tracked().next().is_some()
             || !untyped.is_nothing() && made.objects().all(super::opaque::is_row_wrapper)
@@ -326,6 +334,11 @@ impl Interpreter {
         }
         object.into()
     }
+}
+
+/// Whether it is a path into a library that names no class, such as `current_token.user`.
+fn is_library_value(class: &RuntimeClass) -> bool {
+    !class.is_known && !class.is_type()
 }
 
 pub fn type_arguments_of(declared: &Value) -> Vec<Value> {
