@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Interpreter;
 use super::arguments::Arguments;
@@ -43,6 +43,8 @@ pub struct FunctionSummaries {
     /// What it has cost to follow each function call by call, and each shape of the calls to a costly one.
     function_costs: FxHashMap<usize, Cost>,
     shape_costs: FxHashMap<Key, Cost>,
+    /// The sources of all that has reached a sink or a gap while a summary was being made.
+    consumed: FxHashSet<Source>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -80,6 +82,19 @@ struct Summary {
 impl FunctionSummaries {
     pub fn is_making_one(&self) -> bool {
         !self.open.is_empty()
+    }
+
+    /// Forgets the summaries that a panic has left unfinished.
+    pub fn abandon_open(&mut self) {
+        for (key, _) in self.open.drain(..) {
+            self.all.remove(&key);
+        }
+    }
+
+    pub fn note_consumed(&mut self, source: Source) {
+        if self.is_making_one() {
+            self.consumed.insert(source);
+        }
     }
 }
 
@@ -160,7 +175,7 @@ impl Interpreter {
     }
 
     fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {
-        let name = format!("parameter {}.{}", self.lane_name(), self.function_summaries.all.len());
+        let name = format!("parameter {}.{}", self.lane_name(), self.findings.places.len());
         let variables: Vec<_> =
             (0..=slots).map(|slot| self.intern_variable(format!("{name}.{slot}"))).collect();
         let empty = Summary { variables: variables.clone(), ..Summary::default() };
@@ -201,7 +216,9 @@ impl Interpreter {
         self.fuel = limits::SUMMARY_STEPS;
         self.deadline = self.fuel - limits::EXACT_SUMMARY_STEPS;
         self.max_class = Class::Inferred;
+        let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
         let done = work(self);
+        self.call_fuel = call_fuel;
         self.finish_deletes();
         self.summaries.uncacheable_effects = effects;
         self.summaries.global_cells = cells;
@@ -275,11 +292,11 @@ impl Interpreter {
         let request = self.entry_points.request.as_ref();
         data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
         for (variable, value) in summary.variables.iter().zip(&data.slots) {
-            self.record_write(
-                &variable.clone().into(),
-                value,
-                if is_recursive { UseKind::Contents } else { UseKind::Passed },
-            );
+            let source = self.access_paths.source(variable.access_path);
+            if is_recursive || self.function_summaries.consumed.contains(&source) {
+                let how = if is_recursive { UseKind::Contents } else { UseKind::Passed };
+                self.record_write(&variable.clone().into(), value, how);
+            }
         }
         let mut copier = Copier::new(Class::Inferred);
         for &(path, slot) in &summary.used {
