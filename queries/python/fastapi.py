@@ -52,7 +52,7 @@ from prelude import (
 def apirouter_init(self, prefix="", dependencies=None, routes=None, middleware=None, exception_handlers=None):
     self.__inner__, self.__needs__ = new(_http.Router), dependencies
     self.state, self.prefix, self.router = new(fastapi.State), prefix, self
-    mount(self, self.__inner__, prefix)
+    mount(self, self.__inner__, _http.without_blank_settings(prefix))
     remember("fastapi.app", self)
     for item in routes or []:
         if is_instance(item, fastapi.APIRouter):
@@ -74,7 +74,7 @@ def apirouter_include_router(self, router, prefix="", dependencies=None):
     for item in possible_values(known(router)):
         if item is not None:
             remember(item, "fastapi.outer", (self, dependencies))
-    mount(self.__inner__, router, prefix)
+    mount(self.__inner__, router, _http.without_blank_settings(prefix))
 
 
 @call_model("fastapi.APIRouter.{api_route,route}")

@@ -118,7 +118,8 @@ def blueprint_register_blueprint(self, blueprint, url_prefix=None):
     for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
         if item is not None:
             remember(item, "flask.outer", self)
-            mount(self, item, get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix)
+            prefix = get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix
+            mount(self, item, _http.without_blank_settings(prefix))
 
 
 @call_model("flask.Blueprint.route")
@@ -155,6 +156,7 @@ def blueprint_add_url_rule(self, rule, endpoint=None, view_func=None, methods=No
     view = view_func.as_view() if is_subclass(view_func, flask.View) else view_func
     if view is None:
         return
+    rule = _http.without_blank_settings(rule)
     cls = recall(unwrapped(view), "flask.view") if is_function(view) else None
     serve = lambda handler: flask._serve(self, view, handler, defaults)
     if not is_subclass(cls, flask.MethodView):

@@ -72,8 +72,8 @@ def adopt(cls):
 def marshmallow_result(data):
     if major_version("marshmallow") != 2:
         return data
-    result = copy_to_list([data, unknown()], marshmallow.Result)
-    result.data, result.errors = data, unknown()
+    result = copy_to_list([data, unknown("builtins.dict")], marshmallow.Result)
+    result.data, result.errors = data, result[1]
     return result
 
 

@@ -208,7 +208,7 @@ def statement_update(self, values=None):
         call_as_inferred(lambda: change.values(values).__run__(None))
     else:
         change.values(values).__run__(None)
-    return unknown()
+    return unknown("builtins.int")
 
 
 @call_model("sqlalchemy.Change.{values,on_conflict_do_update,on_duplicate_key_update}")
