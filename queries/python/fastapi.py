@@ -149,7 +149,7 @@ def fastapi_serve(router, dependencies, answer):
             if is_instance(item, fastapi.Dependency):
                 fastapi._depend(item.target)
         answer()
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
         fastapi._handle(routers, request, known(error))
     if entry_context().__has_body__:
         fastapi._handle(routers, request, new(fastapi.RequestValidationError, body=_http.body()))

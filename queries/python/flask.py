@@ -184,7 +184,7 @@ def flask_serve(blueprint, view, handler, defaults):
         result = view(**path)
         set_location(handler)
         flask._respond(result)
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
         for pair in flask._hooks(["flask.app"], "errors"):
             if filter_instances(error, pair[0]):
                 flask._respond(pair[1](filter_instances(error, pair[0])))

@@ -67,7 +67,7 @@ def flask_view_register(self, app, route_base=None, route_prefix=None):
     parts = [(route_prefix or get_member(self, "route_prefix") or "").strip("/"), base.strip("/")]
     base = joined("", [text("/", part) for part in parts if part])
     for name, function in class_attributes(self).items():
-        if not is_function(function) or name.startswith("_") or name.startswith("before_") or name.startswith("after_"):
+        if not is_function(function) or name.split("_")[0] in ["", "before", "after"]:
             continue
         view = get_member(new(self), name)
         said = recall(function, "flask_classful")

@@ -62,7 +62,8 @@ def sqlalchemy_table_of(classes):
         columns = {item.name: item for item in _rows.columns(cls).values() if item.__place__ is place}
         return sqlalchemy._table(place, members.get("__tablename__"), members.get("__schema__"), columns)
 
-    return either(*[memoize(cls, "table", lambda: make(cls)) for cls in possible_values(classes)])
+    once = lambda cls: memoize(cls, "table", lambda: make(cls))
+    return either(*[once(cls) for cls in possible_values(classes)])
 
 
 @call_model("sqlalchemy._table_named")

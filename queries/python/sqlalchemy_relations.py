@@ -76,9 +76,9 @@ def related_target(self):
         sides = []
         for item in subclasses(sqlalchemy.Model) if back else []:
             other = model_members(item).get(back)
-            if is_instance(other, sqlalchemy.Related) and other.owner is item:
-                if other.said.options.get("back_populates") == self.name:
-                    sides.append(item)
+            is_own = is_instance(other, sqlalchemy.Related) and other.owner is item
+            if is_own and other.said.options.get("back_populates") == self.name:
+                sides.append(item)
         linked = [item for item in sides if self.foreign_key(item, self.owner) or self.foreign_key(self.owner, item)]
         return (linked + sides + [None])[0]
 
@@ -129,9 +129,8 @@ def related_find_direction(self):
         return "ONETOMANY" if self.forward.direction == "MANYTOONE" else "MANYTOONE"
     if _rows.place(self.owner) is _rows.place(self.target()):
         return "MANYTOONE" if "remote_side" in self.said.options else "ONETOMANY"
-    if is_subclass(self.kind, list) or self.said.options.get("uselist") is True:
-        if self.said.options.get("uselist") is not False:
-            return "ONETOMANY"
+    if self.said.options.get("uselist", is_subclass(self.kind, list)) is True:
+        return "ONETOMANY"
     if self.foreign_key(self.owner, self.target()) is not None:
         return "MANYTOONE"
     if self.foreign_key(self.target(), self.owner) is not None:
