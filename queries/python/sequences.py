@@ -61,7 +61,7 @@ def builtins_intersection(values, other):
         return not [one for one in possible_values(element(names)) if constant(one) is None]
 
     if are_names(values) and are_names(other):
-        return in_any_order([one for one in values if one in list(other)])
+        return [one for one in values if one in list(other)]
     return in_any_order(other if are_names(other) else values)
 
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::generators::Consumer;
 use super::heap::{CellKey, ObjectRef};
-use super::value::{Closure, Value};
+use super::value::{Atom, Closure, Value};
 use super::{Diverged, EvalResult, Interpreter};
 use crate::flow::ir::{Expr, Item, Parameter, ParameterKind};
 use crate::flow::sym::Sym;
@@ -15,6 +15,8 @@ pub struct Arguments {
     pub named: Vec<(Sym, Value)>,
     /// The value of any further positional argument, when their number is unknown.
     pub extra_positional: Value,
+    /// Those further arguments are the columns of the one row in `extra_positional`.
+    pub is_row_spread: bool,
     /// Records whose members are further named arguments.
     pub extra_named: Value,
     pub generics: Vec<Value>,
@@ -74,6 +76,14 @@ impl Interpreter {
                 Item::Named(name, value) => all.named.push((*name, self.eval(value)?)),
                 Item::Spread(list) => {
                     let list = self.eval(list)?;
+                    let is_row = |atom: &Atom| {
+                        matches!(atom, Atom::Tracked(row) if row.kind.keeps_members
+                            && self.access_paths.depth(row.access_path) == 0
+                            && self.place_kind(row.access_path).is_none())
+                    };
+                    all.is_row_spread = list.any(is_row)
+                        && all.extra_positional.is_nothing()
+                        && std::ptr::eq(item, &items[items.len() - 1]);
                     for (element, is_sure) in self.elements(&list) {
                         let is_placed = (is_sure || element.string().is_some())
                             && all.extra_positional.is_nothing();
@@ -124,6 +134,14 @@ impl Interpreter {
         closure: &Closure,
         mut arguments: Arguments,
     ) -> Result<(), Diverged> {
+        let parameters = &closure.function.parameters;
+        if !self.is_in_model()
+            && parameters
+                .iter()
+                .all(|one| one.kind == ParameterKind::Positional && one.default.is_none())
+        {
+            self.spread_row(&mut arguments, parameters.len());
+        }
         let mut positional = std::mem::take(&mut arguments.positional).into_iter();
         for parameter in &closure.function.parameters {
             let value = match parameter.kind {

@@ -131,7 +131,9 @@ impl Interpreter {
         {
             self.write_back(
                 object,
-                value.filter(|atom| !is_immutable(atom)).union(result.filter(is_immutable)),
+                value
+                    .filter(|atom| !is_immutable(atom) || matches!(atom, Atom::Unknown(_)))
+                    .union(result.filter(is_immutable)),
             )?;
         }
         Ok(result)

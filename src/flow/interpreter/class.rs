@@ -372,8 +372,11 @@ impl Interpreter {
     }
 
     /// The default constructor, which stores each argument as a member.
-    pub fn default_init(&mut self, object: &ObjectRef, arguments: Arguments) {
+    pub fn default_init(&mut self, object: &ObjectRef, mut arguments: Arguments) {
         let fields = self.fields(&object.class);
+        if !fields.is_empty() {
+            self.spread_row(&mut arguments, fields.len());
+        }
         for (index, value) in arguments.positional.into_iter().enumerate() {
             match fields.get(index) {
                 Some(field) => {

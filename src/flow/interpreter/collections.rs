@@ -129,7 +129,8 @@ impl Interpreter {
 
     pub fn extend_list(&mut self, list: &ObjectRef, all: &Value) {
         let elements = self.elements(all);
-        let keeps_apart = (2..=MAX_UNROLLED).contains(&elements.len());
+        let keeps_apart =
+            elements.len() <= MAX_UNROLLED && (elements.len() > 1 || !self.is_in_model());
         for (element, is_sure) in elements {
             // Constant strings and the elements of a short list keep their own slots, even if some may be absent.
             if is_sure || keeps_apart || element.string().is_some() {
@@ -213,6 +214,9 @@ impl Interpreter {
     }
 
     pub fn elements(&mut self, value: &Value) -> Vec<(Value, bool)> {
+        if let Some(all) = self.aligned_slots(value) {
+            return all;
+        }
         let mut all = Vec::new();
         let mut rest = Value::Nothing;
         let is_one = value.without_null_or_err().atoms().len() == 1;

@@ -134,6 +134,8 @@ struct JumpTarget {
     /// The heap time of the latest jump here. Changes to older objects must stay journaled.
     min_watermark: u64,
     states: Vec<HeapDelta>,
+    /// The value that goes with each state.
+    results: Vec<Value>,
     /// The only live path jumped here, so the heap already has its state.
     is_reached: bool,
     value: Value,
@@ -148,6 +150,7 @@ impl Interpreter {
     ) -> EvalResult {
         let mark = self.heap.checkpoint();
         let watermark = self.heap.watermark;
+        let start = self.heap.now();
         let branches = self.control.open_branches.len();
         let id = self.control.new_id();
         self.control.jump_targets.push(JumpTarget {
@@ -157,6 +160,7 @@ impl Interpreter {
             open_branches: branches,
             min_watermark: 0,
             states: Vec::new(),
+            results: Vec::new(),
             is_reached: false,
             value: Value::Nothing,
         });
@@ -169,6 +173,10 @@ impl Interpreter {
                 exit.states.push(self.heap.changes_since(mark));
             }
             self.heap.roll_back(mark);
+            if way == Jump::Return {
+                exit.results.extend(end.as_ref().ok().cloned());
+                self.forget_abandoned(&mut exit.states, &exit.results, start);
+            }
         }
         self.lower_watermark(watermark);
         if has_others {
@@ -207,6 +215,7 @@ impl Interpreter {
             && self.control.jump_targets[index + 1..].iter().all(|inner| inner.states.is_empty());
         let exit = &mut self.control.jump_targets[index];
         exit.value.join(value);
+        exit.results.push(value.clone());
         exit.is_reached = is_only;
         if !is_only {
             let state = self.heap.changes_since(exit.checkpoint);

@@ -1,8 +1,10 @@
 //! Positions in lists. A list is a row of slots, and a slot that is not sure stands for any number of elements.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Interpreter;
+use super::arguments::Arguments;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Value};
 use crate::ledger::Class;
@@ -94,6 +96,42 @@ impl Interpreter {
             self.guessed(all)
         } else {
             all.clone()
+        }
+    }
+
+    /// The elements of several lists of data that have one length, by position.
+    pub fn aligned_slots(&self, lists: &Value) -> Option<Vec<Slot>> {
+        let Value::Many(atoms) = lists else { return None };
+        let mut all: Vec<Slot> = Vec::new();
+        for atom in atoms.iter() {
+            let Atom::Object(list) = atom else { return None };
+            let is_plain = [&self.libraries.list, &self.libraries.tuple]
+                .iter()
+                .any(|class| Rc::ptr_eq(class, &list.class));
+            let own =
+                is_plain.then(|| slots(list)).filter(|own| !own.is_empty() && is_exact(own))?;
+            if own.iter().any(|(value, _)| value.tracked().next().is_none()) {
+                return None;
+            } else if all.is_empty() {
+                all = own;
+            } else if all.len() == own.len() {
+                for (slot, (value, _)) in all.iter_mut().zip(&own) {
+                    slot.0.join(value);
+                }
+            } else {
+                return None;
+            }
+        }
+        Some(all)
+    }
+
+    /// Gives the next `count` parameters their columns of a query's row that `*` has spread.
+    pub fn spread_row(&mut self, arguments: &mut Arguments, count: usize) {
+        if arguments.is_row_spread {
+            let row = std::mem::take(&mut arguments.extra_positional);
+            for position in 0..count.saturating_sub(arguments.positional.len()) {
+                arguments.positional.push(self.index(&row, &Atom::Int(position as i64).into()));
+            }
         }
     }
 

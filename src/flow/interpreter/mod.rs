@@ -39,6 +39,7 @@ pub mod packages;
 pub mod primitives;
 pub mod recording;
 pub mod resources;
+pub mod returns;
 pub mod roles;
 pub mod routes;
 pub mod serialize;

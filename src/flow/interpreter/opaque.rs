@@ -12,7 +12,7 @@ use super::unknown::{leading_verb, missing_model};
 use super::value::{Atom, TextPart, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
-use crate::ledger::{GapCode, Kind};
+use crate::ledger::{Class, GapCode, Kind};
 
 /// How deep in lists and maps rows are looked for.
 const MAX_DEPTH: usize = 2;
@@ -209,10 +209,11 @@ impl Interpreter {
             && closure.function.name.is_some()
             && rest.len() + named.len() == parameters.len()
         {
-            let mut doubt = |value: &Value| self.capped_copy(value, crate::ledger::Class::Inferred);
+            let mut doubt = |value: &Value| self.capped_copy(value, Class::Inferred);
             given = Arguments::of(rest.iter().map(&mut doubt).collect());
             given.named = named.into_iter().map(|(name, value)| (*name, doubt(value))).collect();
         }
-        self.maybe_run(|it| Ok(it.call(&function.clone().into(), given.clone())))
+        let result = self.maybe_run(|it| Ok(it.call(&function.clone().into(), given.clone())));
+        self.guessed(&result)
     }
 }
