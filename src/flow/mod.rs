@@ -19,7 +19,7 @@ pub use check::check_models;
 pub use driver::analyze;
 pub use interpreter::recording::Recorder;
 pub use ir::{Module, SkippedCode, Span};
-pub use lang::Language;
+pub use lang::{Language, Lowering, SourceFile};
 pub use models::Library;
 pub use settings::Settings;
 pub use sym::Sym;
