@@ -24,6 +24,15 @@ impl Interpreter {
         receiver: &Value,
         arguments: &Arguments,
     ) -> Value {
+        // A query that a library wraps most likely stays that query.
+        if receiver.is_nothing()
+            && origin.is_some_and(|origin| {
+                origin.contains('.') && !self.may_store(origin, arguments.is_discarded)
+            })
+            && let Some(query) = self.call_hook(&arguments.at(0), sym!("__handed_on__"), Vec::new())
+        {
+            return query;
+        }
         let given = arguments.all();
         // The arguments of a lookup select its result, but do not flow into it.
         let is_lookup = origin.is_some_and(|origin| {
@@ -208,9 +217,7 @@ impl Interpreter {
     /// Reads a member that code elsewhere may have assigned. If it still has its initial value, the
     /// methods that assign it are run to find its possible values.
     pub fn reassigned_member(&mut self, object: &ObjectRef, name: Sym, value: Value) -> Value {
-        if object.is_global {
-            super::shared_state::note_read(object);
-        }
+        self.shared_state.note_member_read(object);
         if !is_initial_value(&value) {
             return value;
         }
@@ -230,7 +237,7 @@ impl Interpreter {
 
     pub fn reassigned_global(&mut self, scope: &ObjectRef, name: Sym, value: Value) -> Value {
         let value = self.force(value);
-        super::shared_state::note_read(scope);
+        self.shared_state.note_member_read(scope);
         if !is_initial_value(&value) || self.is_in_model() {
             return value;
         }
