@@ -93,7 +93,8 @@ impl Interpreter {
             return;
         }
         let is_unknown = |value: &Value| matches!(value, Value::One(Atom::Unknown(None)));
-        if let Some(base) = object.class.unknown_base() {
+        if let Some(base) = object.class.unknown_base().filter(|_| self.frontend.has_inheritance())
+        {
             self.note_unknown_part(Some(base));
         } else if object
             .cells()
