@@ -59,20 +59,23 @@ pub const DYNAMIC_BYTES: usize = 1 << 20;
 /// Expressions evaluated for one endpoint, job or module of application code.
 pub const ENTRY_STEPS: usize = 1_000_000;
 /// Of those, the steps in which calls are followed one by one. Past them, functions are summarised.
-pub const EXACT_STEPS: usize = 300_000;
+pub const EXACT_STEPS: usize = 200_000;
 /// The steps that one call may spend on its own statements.
 pub const CALL_STEPS: usize = 40_000;
 /// The first two for making one summary.
-pub const SUMMARY_STEPS: usize = 200_000;
-pub const EXACT_SUMMARY_STEPS: usize = 2_000;
+pub const SUMMARY_STEPS: usize = 100_000;
+pub const EXACT_SUMMARY_STEPS: usize = 1_000;
 /// Calls of one function with arguments of one shape are summarised once there have been this many, which took this
 /// many steps in all, and this many each.
 pub const REPEATED_CALLS: usize = 8;
 pub const REPEATED_STEPS: usize = 60_000;
 pub const COSTLY_CALL_STEPS: usize = 1_000;
-/// The summaries of one function that follow its arguments closely, and all of its summaries.
-pub const FINE_SUMMARIES: usize = 4;
-pub const SUMMARIES: usize = 64;
+/// The steps for making summaries, in one entry point and in one lane.
+pub const ENTRY_SUMMARY_STEPS: usize = 300_000;
+pub const LANE_SUMMARY_STEPS: usize = 8_000_000;
+/// The summaries of one function for one class that follow its arguments closely, and all of them.
+pub const FINE_SUMMARIES: usize = 2;
+pub const SUMMARIES: usize = 12;
 /// Summaries that are being made inside one another.
 pub const SUMMARY_DEPTH: usize = 48;
 /// The flows that are followed to one field of a shared variable, or of a summary's parameter.
@@ -81,8 +84,8 @@ pub const VARIABLE_FLOWS: usize = 2_000;
 pub const VARIABLE_SOURCES: usize = 48;
 /// Once a lane has taken this many steps, plus `STEPS_PER_FILE` for each file, an entry point gets `MIN_ENTRY_STEPS`.
 pub const APPLICATION_STEPS: usize = 30_000_000;
-pub const STEPS_PER_FILE: usize = 100_000;
-pub const MIN_ENTRY_STEPS: usize = 20_000;
+pub const STEPS_PER_FILE: usize = 50_000;
+pub const MIN_ENTRY_STEPS: usize = 40_000;
 /// For each doubling of an application's requests past twice this number, its budgets are halved, down to this part.
 pub const REQUESTS_AT_FULL_BUDGET: usize = 400;
 pub const BUDGET_DIVISOR: usize = 16;

@@ -277,6 +277,7 @@ impl Interpreter {
         self.heap.roll_back(mark);
         self.finish_deletes();
         self.summaries.end_entry_point();
+        self.function_summaries.end_entry_point();
         let request = self.entry_points.request.take()?;
         let endpoint = self.place_of(&request.endpoint)?;
         // One gap of each cause is enough to put the response in doubt.

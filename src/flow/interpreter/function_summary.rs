@@ -37,8 +37,13 @@ type Key = (usize, usize, u64);
 #[derive(Default)]
 pub struct FunctionSummaries {
     all: FxHashMap<Key, Rc<Summary>>,
-    /// How many summaries each function has.
-    counts: FxHashMap<usize, usize>,
+    /// How many summaries each function has for each main class.
+    counts: FxHashMap<(usize, usize), usize>,
+    /// The steps that have gone into making summaries, before the running entry point and in it.
+    spent_earlier: usize,
+    spent_now: usize,
+    /// The interpreter's steps when the outermost open summary was begun.
+    begun_at: usize,
     /// The summaries that are being made, each with whether it has been used meanwhile.
     open: Vec<(Key, bool)>,
     /// What it has cost to follow each function call by call, and each shape of the calls to a costly one.
@@ -83,6 +88,10 @@ struct Summary {
 impl FunctionSummaries {
     pub fn is_making_one(&self) -> bool {
         !self.open.is_empty()
+    }
+
+    pub fn end_entry_point(&mut self) {
+        self.spent_earlier += std::mem::take(&mut self.spent_now);
     }
 
     /// Forgets the summaries that a panic has left unfinished.
@@ -148,13 +157,14 @@ impl Interpreter {
             return None;
         }
         let id = function_id(&closure.function);
-        let count = self.function_summaries.counts.get(&id).copied().unwrap_or(0);
         for (detail, most) in [
             (Detail::Fine, self.budget.generous_share(limits::FINE_SUMMARIES)),
             (Detail::Coarse, limits::SUMMARIES),
         ] {
             let (shape, data) = self.generalize(receiver, arguments, detail);
             let key = (id, closure.scope.id(), data.shape_digest());
+            let count =
+                self.function_summaries.counts.get(&(id, data.main_class)).copied().unwrap_or(0);
             if let Some(summary) = self.summary_for(key, closure, &shape, &data, count < most) {
                 return Some(self.apply_summary(key, &summary, data));
             }
@@ -170,16 +180,27 @@ impl Interpreter {
         data: &CallData,
         may_make: bool,
     ) -> Option<Rc<Summary>> {
-        let may_make = may_make && self.full_fuel() > limits::MIN_ENTRY_STEPS;
-        let summaries = &mut self.function_summaries;
-        if may_make
-            && !summaries.all.contains_key(&key)
-            && summaries.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
+        if may_make && !self.function_summaries.all.contains_key(&key) && self.can_afford_summary()
         {
-            *summaries.counts.entry(key.0).or_default() += 1;
+            *self.function_summaries.counts.entry((key.0, data.main_class)).or_default() += 1;
+            let is_outermost = !self.function_summaries.is_making_one();
+            if is_outermost {
+                self.function_summaries.begun_at = self.steps;
+            }
             self.make_summary(key, closure, shape, data.slots.len());
+            if is_outermost {
+                self.function_summaries.spent_now += self.steps - self.function_summaries.begun_at;
+            }
         }
         self.function_summaries.all.get(&key).cloned()
+    }
+
+    fn can_afford_summary(&self) -> bool {
+        let own = &self.function_summaries;
+        let now = own.spent_now + if own.is_making_one() { self.steps - own.begun_at } else { 0 };
+        own.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
+            && now < self.budget.share(limits::ENTRY_SUMMARY_STEPS)
+            && own.spent_earlier + now < limits::LANE_SUMMARY_STEPS
     }
 
     fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {

@@ -20,7 +20,7 @@ use crate::flow::sym::Sym;
 pub enum Detail {
     /// Objects two deep, and the constant strings that are passed directly.
     Fine,
-    /// Only the objects that are passed directly.
+    /// Only the objects that are passed directly, and of an instance only the members that hold tracked values.
     Coarse,
 }
 
@@ -57,6 +57,9 @@ pub struct CallData {
     pub objects: Vec<Vec<ObjectRef>>,
     /// The repository's functions that are passed along with their local variables. No summary can call them.
     pub callbacks: Value,
+    /// The class of the receiver or else of the first object, for which a function has summaries of its own.
+    pub main_class: usize,
+    is_coarse: bool,
     hasher: FxHasher,
 }
 
@@ -74,6 +77,15 @@ impl Interpreter {
         detail: Detail,
     ) -> (CallShape, CallData) {
         let (mut shape, mut data) = (CallShape::default(), CallData::default());
+        let first =
+            receiver.iter().chain(&arguments.positional).flat_map(Value::atoms).find_map(|atom| {
+                match atom {
+                    Atom::Object(object) => Some(object.class.id()),
+                    Atom::Class(class) => Some(class.id()),
+                    _ => None,
+                }
+            });
+        (data.main_class, data.is_coarse) = (first.unwrap_or(0), detail == Detail::Coarse);
         let depth = if detail == Detail::Fine { 2 } else { 1 };
         (detail, receiver.is_some(), arguments.positional.len()).hash(&mut data.hasher);
         for value in &arguments.positional {
@@ -88,7 +100,10 @@ impl Interpreter {
         for value in receiver.iter().chain([&arguments.extra_positional, &arguments.extra_named]) {
             shape.others.push(self.shape_of(value, depth, false, &mut data));
         }
-        let context = self.entry_context().into();
+        let context = match detail {
+            Detail::Fine => self.entry_context().into(),
+            Detail::Coarse => Value::Nothing,
+        };
         shape.context = self.shape_of(&context, depth, false, &mut data);
         for (object, key, _) in self.summaries.global_cells.clone() {
             (object.id(), key).hash(&mut data.hasher);
@@ -171,6 +186,12 @@ impl Interpreter {
         for (key, value) in group.iter().flat_map(ObjectRef::cells) {
             let key = match key {
                 _ if key == owner_key() => continue,
+                _ if data.is_coarse
+                    && class.definition.is_some()
+                    && !self.is_worth_keeping(&value) =>
+                {
+                    continue;
+                }
                 CellKey::Index(_) if !is_tuple => CellKey::Any,
                 key => key,
             };
@@ -212,6 +233,10 @@ impl Interpreter {
             shapes.push((key, self.shape_of(&value, depth.saturating_sub(1), keeps_strings, data)));
         }
         ObjectShape { class, cells: shapes }
+    }
+
+    fn is_worth_keeping(&mut self, member: &Value) -> bool {
+        member.any(|atom| matches!(atom, Atom::Class(_))) || self.contains_tracked(member)
     }
 
     /// The value with its local objects in one list, which a shape treats as data.

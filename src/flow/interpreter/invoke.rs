@@ -87,7 +87,9 @@ impl Interpreter {
         if is_too_deep {
             self.record_limit_gap("calls nest too deeply to follow");
         } else if is_too_costly {
-            self.record_limit_gap("this call is not followed, since its function is costly and has many kinds of callers");
+            self.record_limit_gap(
+                "this call is not followed, since the steps for following calls have run out",
+            );
         }
         self.approximate_call(closure, &arguments)
     }
