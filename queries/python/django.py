@@ -313,6 +313,9 @@ def model_save(self, force_insert=False, force_update=False, using=None, update_
 @call_model("django._flush")
 def django_flush(rows, only=None):
     for row in possible_values(filter_instances(rows, django.models.Model)):
+        for name, value in named_entries(row, True).items():
+            if is_instance(value, django.models.Expression) is True:
+                set_raw_member(row, name, value.__value__(new(django.models.QuerySet, model=class_of(row))))
         given = {
             name: [value] if contains_tracked(value) else []
             for name, value in named_entries(row, True).items()

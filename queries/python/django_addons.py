@@ -7,17 +7,14 @@ from prelude import (
     compute,
     constant,
     django,
-    either,
     element,
     get_member,
     is_instance,
-    is_loading,
     name_of,
     new,
     set_location,
     shallow_copy,
     simple_history,
-    subclasses,
     table,
     taggit,
     text,
@@ -29,8 +26,7 @@ from prelude import (
 @call_model("model_utils.{InheritanceManager,InheritanceQuerySet}.select_subclasses")
 def select_subclasses(self):
     result = shallow_copy(self)
-    if not is_loading():
-        result.__kinds__ = either(self.model, *[one for one in subclasses(self.model) if django._is_concrete(one)])
+    result.__is_polymorphic__ = True
     return result
 
 

@@ -6,6 +6,7 @@ from prelude import (
     call_if_defined,
     call_model,
     class_attributes,
+    configurations,
     constant,
     django,
     either,
@@ -46,11 +47,13 @@ from prelude import (
 @call_model("django._setting")
 def django_setting(name):
     def find():
-        modules = modules_assigning(name)
+        # One that is assigned under a condition is looked for beside the installed applications.
+        modules = modules_assigning(name) or modules_assigning("INSTALLED_APPS")
         likely = [
             one for one in modules if "setting" in get_member(one, "__name__") or "conf" in get_member(one, "__name__")
         ]
-        return without_null_or_err(either(None, *[get_member(one, name) for one in likely or modules]))
+        holders = (likely or modules) + subclasses(configurations.Configuration)
+        return without_null_or_err(either(None, *[get_member(one, name) for one in holders]))
 
     return memoize("django.setting", name, find)
 
@@ -132,6 +135,8 @@ def django_model(said, owner=None):
         return type_origin(said) if is_subclass(said, django.models.Model) else None
     if name == "self":
         return owner
+    if name == "auth.User":
+        name = django._text_setting("AUTH_USER_MODEL")
     if "." not in name and owner is not None:
         name = text(django._label(owner), ".", name)
     if is_loading() and "." in name:

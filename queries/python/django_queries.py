@@ -26,6 +26,7 @@ from prelude import (
     inferred,
     is_fully_known,
     is_instance,
+    is_loading,
     is_subclass,
     known,
     many,
@@ -42,6 +43,7 @@ from prelude import (
     shallow_copy,
     size,
     sql,
+    subclasses,
     text,
     traces,
     type_origin,
@@ -338,7 +340,10 @@ def query_set_row(self):
         return inferred(shallow_copy(self.__shape__)) if self.__guessed__ else shallow_copy(self.__shape__)
     if not is_subclass(self.model, django.models.Model):
         return unknown()
-    row = new(self.__kinds__ or self.model, **named_entries(self.__extra__), **self.__fetched__)
+    kinds = self.model
+    if (self.__is_polymorphic__ or is_subclass(kinds, django.models.Polymorphic)) and not is_loading():
+        kinds = either(kinds, *[one for one in subclasses(kinds) if django._is_concrete(one)])
+    row = new(kinds, **named_entries(self.__extra__), **self.__fetched__)
     if self.__guessed__:
         row.__doubted__ = True
     return found_by(_rows.place(self.model), self.__keys__, row) if self.__inexact__ is None else row

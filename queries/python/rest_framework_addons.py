@@ -16,12 +16,14 @@ from prelude import (
     is_subclass,
     joined,
     many,
+    may_be_unknown,
     named_entries,
     new,
     path_from_regex,
     possible_values,
     rest_framework,
     shallow_copy,
+    subclasses,
     text,
     type_origin,
     without_null_or_err,
@@ -82,8 +84,12 @@ def flex_fields_to_representation(self, instance):
 
 @call_model("rest_polymorphic.PolymorphicSerializer.__choices__")
 def polymorphic_choices(self):
-    kinds = possible_values(element(self.model_serializer_mapping.values()))
-    return [kind(context=self.context) for kind in kinds if is_subclass(kind, rest_framework.ModelSerializer)]
+    said = element(self.model_serializer_mapping.values())
+    kinds = [kind for kind in possible_values(said) if is_subclass(kind, rest_framework.ModelSerializer)]
+    # A mapping that is not all known is usually made from `__subclasses__()`.
+    if may_be_unknown(said):
+        kinds = kinds + [one for kind in kinds for one in subclasses(kind)]
+    return [kind(context=self.context) for kind in kinds]
 
 
 @call_model("rest_polymorphic.PolymorphicSerializer.to_representation")

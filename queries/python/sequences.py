@@ -6,8 +6,10 @@ from prelude import (
     class_attributes,
     class_of,
     constant,
+    copy_to_list,
     either,
     element,
+    extend,
     filter_instances,
     has_member,
     in_any_order,
@@ -110,3 +112,18 @@ def builtins_others(value, names):
             return None
         del rest[name]
     return rest if is_sure else either(rest, None)
+
+
+# A subclass with a constructor of its own, such as a page of results, needs an instance.
+@call_model("builtins.list.__make__")
+def list_make(self, *placed, **more):
+    if not is_repository_class(self) or "__init__" not in class_attributes(self):
+        return copy_to_list(placed[0] if placed else [], self)
+    made = new(self)
+    made.__init__(*placed, **more)
+    return made
+
+
+@call_model("builtins.list.__init__")
+def list_init(self, values=None):
+    extend(self, values)
