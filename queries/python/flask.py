@@ -7,7 +7,6 @@ from prelude import (
     ancestors,
     call_model,
     class_attributes,
-    class_of,
     constant,
     contains_tracked,
     either,
@@ -19,7 +18,6 @@ from prelude import (
     get_member,
     get_raw_member,
     has_member,
-    import_path,
     inferred,
     is_function,
     is_instance,
@@ -41,18 +39,11 @@ from prelude import (
     sqlalchemy,
     subclasses,
     text,
-    type_origin,
     unknown,
     unknown_origin,
     unwrapped,
     wraps,
 )
-
-
-@call_model("flask.App.__init__")
-def app_init(self):
-    self.config = new(flask.Config)
-    return remember("flask.app", self)
 
 
 # A library's own kind of application or blueprint still registers routes.
@@ -71,13 +62,6 @@ def flask_adopt(cls):
             return add_base(cls, flask.Blueprint)
 
 
-@call_model("flask.Config.from_object")
-def config_from_object(source):
-    source = import_path(source)
-    for name, value in class_attributes(type_origin(source) or class_of(source)).items():
-        remember("flask.config", name, value)
-
-
 @call_model("flask.Config.{update,from_mapping}")
 def config_update(entries=None, **more):
     for name, value in named_entries({**entries, **more}).items():
@@ -86,7 +70,8 @@ def config_update(entries=None, **more):
 
 @call_model("flask.Config.{__getitem__,get}")
 def config_get(name, default=None):
-    for value in [constant(recall("flask.config", name)), constant(default)]:
+    found = either(recall("flask.config", name), get_member(recall("flask.settings"), constant(name)))
+    for value in [constant(found), constant(default)]:
         if value is not None:
             return either(value, unknown())
     return either(text("${", constant(name) or "setting", "}"), unknown())
@@ -133,7 +118,8 @@ def blueprint_register_blueprint(self, blueprint, url_prefix=None):
     for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
         if item is not None:
             remember(item, "flask.outer", self)
-            mount(self, item, get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix)
+            prefix = get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix
+            mount(self, item, _http.without_blank_settings(prefix))
 
 
 @call_model("flask.Blueprint.route")
@@ -170,6 +156,7 @@ def blueprint_add_url_rule(self, rule, endpoint=None, view_func=None, methods=No
     view = view_func.as_view() if is_subclass(view_func, flask.View) else view_func
     if view is None:
         return
+    rule = _http.without_blank_settings(rule)
     cls = recall(unwrapped(view), "flask.view") if is_function(view) else None
     serve = lambda handler: flask._serve(self, view, handler, defaults)
     if not is_subclass(cls, flask.MethodView):
@@ -197,7 +184,7 @@ def flask_serve(blueprint, view, handler, defaults):
         result = view(**path)
         set_location(handler)
         flask._respond(result)
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
         for pair in flask._hooks(["flask.app"], "errors"):
             if filter_instances(error, pair[0]):
                 flask._respond(pair[1](filter_instances(error, pair[0])))

@@ -75,7 +75,8 @@ impl Interpreter {
                 continue;
             }
             let (cells, is_collection) = (object.cells(), self.is_collection(&object));
-            object.is_watched.set(cells.is_empty() && is_collection);
+            let is_holder = self.models.list_contains("holding-types", &object.class.name);
+            object.is_watched.set(cells.is_empty() && is_collection || is_holder);
             if depth == 0 || position >= holders && !self.holds_own_data(&object) {
                 continue;
             }
