@@ -27,11 +27,14 @@ from prelude import (
     is_subclass,
     known,
     many,
+    memoize,
     mount,
+    name_of,
     new,
     possible_values,
     pydantic,
     recall,
+    record,
     remember,
     return_type,
     reverse,
@@ -111,14 +114,15 @@ def starlette_mount(path, app=None, routes=None, middleware=None):
 @call_model("fastapi.APIRouter.add_middleware")
 def apirouter_add_middleware(self, kind, *placed, **more):
     if is_function(more.get("dispatch")):
-        remember(self, "fastapi.middleware", more["dispatch"])
+        remember(self, "fastapi.middleware", (more["dispatch"], more["dispatch"]))
     elif is_subclass(kind, fastapi.AuthenticationMiddleware):
         remember("fastapi.backend", more.get("backend"))
     elif is_repository_class(kind) and has_member(kind, "dispatch"):
-        remember(self, "fastapi.middleware", kind(unknown(), *placed, **more).dispatch)
+        remember(self, "fastapi.middleware", (kind, kind(unknown(), *placed, **more).dispatch))
     elif is_repository_class(kind) and has_member(kind, "__call__"):
         made = kind(lambda *given: None, *placed, **more)
-        remember(self, "fastapi.middleware", lambda request: made(request.scope, request.receive, lambda *sent: None))
+        run = lambda request: made(request.scope, request.receive, lambda *sent: None)
+        remember(self, "fastapi.middleware", (kind, run))
 
 
 # The routers that a request passes, outermost first, each with the dependencies that it adds.
@@ -133,38 +137,50 @@ def fastapi_chain(router):
     return [*routers, router], [*needs, *router.__needs__]
 
 
+# What a router's requests pass. Applications that are made alike add each function once.
+@call_model("fastapi._surroundings")
+def fastapi_surroundings(router):
+    routers, needs = fastapi._chain(router)
+    middleware, errors, seen = [], [], record()
+    for outer in routers:
+        for pair in reverse(possible_values(recall(outer, "fastapi.middleware"))):
+            if pair is not None and _http.is_new_hook(seen, "middleware", pair[0]):
+                middleware.append(pair[1])
+        for pair in possible_values(recall(outer, "fastapi.errors")):
+            if pair is not None and is_function(pair[1]) and _http.is_new_hook(seen, name_of(pair[0]) or "", pair[1]):
+                errors.append(pair)
+    return record(middleware=middleware, errors=errors, needs=needs)
+
+
 # Middleware runs to its end before the handler, which is then sure to run once.
 @call_model("fastapi._serve")
 def fastapi_serve(router, dependencies, answer):
-    routers, needs = fastapi._chain(router)
+    around = memoize(router, "fastapi.surroundings", lambda: fastapi._surroundings(router))
     request = new(fastapi.Request)
     try:
-        for outer in routers:
-            for function in reverse(possible_values(recall(outer, "fastapi.middleware"))):
-                if function is not None:
-                    sent = function(request, lambda *given: new(fastapi.Sent))
-                    if not entry_context().__is_read__:
-                        _http.respond(filter_instances(sent, _http.Response))
-        for item in [*needs, *dependencies]:
+        for function in around.middleware:
+            sent = function(request, lambda *given: new(fastapi.Sent))
+            if not entry_context().__is_read__:
+                _http.respond(filter_instances(sent, _http.Response))
+        for item in [*around.needs, *dependencies]:
             if is_instance(item, fastapi.Dependency):
                 fastapi._depend(item.target)
         answer()
     except BaseException as error:  # noqa: BLE001  The framework catches everything.
-        fastapi._handle(routers, request, known(error))
+        fastapi._handle(around.errors, request, known(error))
     if entry_context().__has_body__:
-        fastapi._handle(routers, request, new(fastapi.RequestValidationError, body=_http.body()))
+        fastapi._handle(around.errors, request, new(fastapi.RequestValidationError, body=_http.body()))
 
 
 @call_model("fastapi._handle")
-def fastapi_handle(routers, request, errors):
+def fastapi_handle(handlers, request, errors):
     if errors is None:
         return
     is_invalid = is_instance(errors, fastapi.RequestValidationError)
-    for router in routers:
-        for pair in possible_values(recall(router, "fastapi.errors")):
-            caught = filter_instances(errors, pair[0]) if pair and is_function(pair[1]) else None
-            if caught and (not is_invalid or pair[0] is fastapi.RequestValidationError):
-                _http.respond(filter_instances(pair[1](request, caught), _http.Response))
+    for kind, handler in handlers:
+        caught = filter_instances(errors, kind)
+        if caught and (not is_invalid or kind is fastapi.RequestValidationError):
+            _http.respond(filter_instances(handler(request, caught), _http.Response))
     refusals = filter_instances(errors, fastapi.HTTPException)
     if refusals:
         _http.respond({"detail": refusals.detail})

@@ -24,6 +24,7 @@ from prelude import (
     is_subclass,
     json,
     known,
+    memoize,
     mount,
     name_of,
     named_entries,
@@ -80,29 +81,34 @@ def config_get(name, default=None):
 # Outside a request, `g` may still hold what the hooks put there.
 @call_model("flask._prepared")
 def flask_prepared(name):
-    if not entry_context().__prepared__:
-        flask._prepare(["flask.app"], {})
+    if not entry_context().__hooks__:
+        flask._prepare(flask._hooks("flask.app"), {})
     return get_raw_member(entry_context(), name) or unknown()
 
 
+# The hooks that hold for the requests of a blueprint, outermost first.
 @call_model("flask._hooks")
-def flask_hooks(owners, name):
-    return [item for owner in owners for item in possible_values(recall(owner, name)) if item is not None]
+def flask_hooks(blueprint):
+    owners = flask._owners(blueprint)
+    kinds = ["url_value_preprocessor", "before_request", "after_request", "context_processor", "errors"]
+    of = lambda kind: [item for owner in owners for item in possible_values(recall(owner, kind)) if item]
+    return record(**{kind: of(kind) for kind in kinds})
 
 
 @call_model("flask._prepare")
-def flask_prepare(owners, path):
-    entry_context().__prepared__ = owners
-    for hook in flask._hooks(owners, "url_value_preprocessor"):
+def flask_prepare(hooks, path):
+    entry_context().__hooks__ = hooks
+    for hook in hooks.url_value_preprocessor:
         hook(unknown(), path)
-    for hook in flask._hooks(owners, "before_request"):
+    for hook in hooks.before_request:
         flask._respond(known(hook()))
 
 
 @call_model("flask._context")
 def flask_context():
     context = {"current_user": flask_login.current_user, "g": flask.g, "request": flask.request}
-    for hook in flask._hooks(entry_context().__prepared__ or ["flask.app"], "context_processor"):
+    hooks = entry_context().__hooks__
+    for hook in hooks.context_processor if hooks else possible_values(recall("flask.app", "context_processor")):
         context.update(named_entries(hook()))
     return context
 
@@ -117,9 +123,13 @@ def blueprint_register_blueprint(self, blueprint, url_prefix=None):
         )
     for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
         if item is not None:
-            remember(item, "flask.outer", self)
             prefix = get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix
-            mount(self, item, _http.without_blank_settings(prefix))
+            outer = "flask.app" if is_instance(self, flask.App) else self
+            # Applications that are made alike serve the same paths.
+            if not recall(item, outer, "flask.mounted", constant(prefix)):
+                remember(item, outer, "flask.mounted", constant(prefix), True)
+                remember(item, "flask.outer", outer)
+                mount(self, item, _http.without_blank_settings(prefix))
 
 
 @call_model("flask.Blueprint.route")
@@ -173,22 +183,23 @@ def flask_owners(blueprint):
     for outer in possible_values(recall(blueprint, "flask.outer")):
         if outer is not None:
             owners += [item for item in flask._owners(outer) if item not in owners]
-    return [*owners, blueprint]
+    return owners if blueprint in owners else [*owners, blueprint]
 
 
 @call_model("flask._serve")
 def flask_serve(blueprint, view, handler, defaults):
-    owners, path = flask._owners(blueprint), {**defaults, **_http.path()}
+    hooks = memoize(blueprint, "flask.hooks", lambda: flask._hooks(blueprint))
+    path = {**defaults, **_http.path()}
     try:
-        flask._prepare(owners, path)
+        flask._prepare(hooks, path)
         result = view(**path)
         set_location(handler)
         flask._respond(result)
     except BaseException as error:  # noqa: BLE001  The framework catches everything.
-        for pair in flask._hooks(["flask.app"], "errors"):
+        for pair in hooks.errors:
             if filter_instances(error, pair[0]):
                 flask._respond(pair[1](filter_instances(error, pair[0])))
-    for hook in flask._hooks(owners, "after_request"):
+    for hook in hooks.after_request:
         hook(new(flask.Sent))
 
 

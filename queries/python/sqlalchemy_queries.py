@@ -41,6 +41,7 @@ from prelude import (
     remember,
     remove,
     shallow_copy,
+    size,
     sort_key,
     sql,
     sqlalchemy,
@@ -85,8 +86,10 @@ def statement_where(self, *conditions):
         return self
     keys = filter_key(conditions)
     add_row_dependency(keys)
-    result = shallow_copy(self)
-    result.__keys__ = either(self.__keys__, keys)
+    # Each optional filter would double the statements that a variable may hold, so those of one origin become one.
+    is_alike = size(possible_values(self.__items__)) == 1 and self.__target__ is None
+    result = shallow_copy(possible_values(self)[0] if is_alike else self)
+    result.__keys__, result.__others__ = either(self.__keys__, keys), self.__others__
     return result
 
 
@@ -174,6 +177,8 @@ def statement_columns(self):
 # A method without a model may give a query, a page, a list or a row.
 @call_model("sqlalchemy.Statement.*")
 def statement_any(self, *placed, **more):
+    if called.startswith("_"):
+        return unknown()
     if is_listed("storing-verbs", called.split("_")[0]) or called.startswith("update"):
         message = text("a traced value is handed to `", called, "`, which cannot be followed and may store it")
         if contains_tracked(placed, more):
@@ -181,13 +186,27 @@ def statement_any(self, *placed, **more):
     self.where(*placed)
     if self.__items__ is None or "count" in called or "exists" in called:
         return unknown()
-    return new(sqlalchemy.Wrapped, __items__=self.__items__, __others__=self.__others__, __doubt__=True)
+    if is_instance(self, sqlalchemy.Wrapped) is True:
+        return self
+    items, others = self.__items__, self.__others__
+    return new(sqlalchemy.Wrapped, __items__=items, __others__=others, __doubt__=True, __origin__=called)
 
 
 @call_model("sqlalchemy.Statement.__source__")
 def statement_source(self):
     first = self.__target__ or self.__items__[0]
     return _rows.place(first) if is_subclass(first, sqlalchemy.Model) else traces(first.__place__)
+
+
+@call_model("sqlalchemy.Wrapped.__dump__")
+def wrapped_dump(self):
+    gap(
+        text("the result of the query method `", self.__origin__, "` may hold any field of its rows"),
+        self.__source__(),
+        cause="rows pass through calls that have no model",
+        next="add a model of the call to fieldtrace.toml",
+    )
+    return unknown("builtins.Wrapper")
 
 
 @call_model("sqlalchemy.Wrapped.{__getattr__,__getitem__}")

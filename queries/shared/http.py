@@ -8,9 +8,13 @@ from prelude import (
     contains_tracked,
     either,
     external,
+    module_of,
+    name_of,
     new,
     possible_values,
     recall,
+    remember,
+    text,
     url_host,
     write,
 )
@@ -41,3 +45,19 @@ def http_without_blank_settings(path):
         if setting is not None:
             path = either(*[one.replace(setting, "") if constant(one) else one for one in possible_values(path)])
     return path
+
+
+# A function that makes the application may run several times, and makes the same hooks each time.
+@call_model("_http.is_new_hook")
+def http_is_new_hook(owner, kind, function):
+    key = text(kind, " ", module_of(function) or "", ".", name_of(function) or "")
+    if name_of(function) is not None and recall(owner, key):
+        return False
+    return remember(owner, key, True)
+
+
+@call_model("_http.add_hook")
+def http_add_hook(owner, kind, function):
+    if _http.is_new_hook(owner, kind, function):
+        remember(owner, kind, function)
+    return function
