@@ -209,6 +209,10 @@ def fastapi_answer(handler, said):
 @call_model("fastapi._shaped")
 def fastapi_shaped(kind, result):
     inner = (type_arguments(kind) + [None])[0]
+    if is_instance(kind, pydantic.Maker):
+        return kind.model_validate(result)
+    if is_instance(inner, pydantic.Maker) and is_subclass(kind, list):
+        return many(inner.model_validate(element(result)))
     if is_subclass(kind, fastapi_pagination.Page):
         rows = element(
             either(get_raw_member(result, "items"), entry_or_member(filter_instances(result, dict), "items"))
