@@ -3,7 +3,9 @@
 from prelude import (
     _rows,
     builtins,
+    call_as_inferred,
     call_model,
+    called,
     class_of,
     either,
     gap,
@@ -23,9 +25,10 @@ from prelude import (
 # The result of a call that was handed rows or queries. It may be those rows, hold them, or have their members.
 @call_model("builtins._wrapped")
 def builtins_wrapped(held, origin):
-    # A method of a receiver whose type is not known mostly takes one row to do something with it.
-    if origin is None or "." not in origin:
-        held = either(*[one for one in possible_values(held) if not is_instance(one, _rows.Row)])
+    queries = either(*[one for one in possible_values(held) if not is_instance(one, _rows.Row)])
+    # A single row beside a query only says whose it is. A method of an unknown receiver mostly acts on one.
+    if known(queries) or origin is None or "." not in origin:
+        held = known(queries)
     return new(builtins.Wrapper, __held__=held, __origin__=origin) if known(held) else unknown(origin)
 
 
@@ -38,6 +41,20 @@ def wrapper_getattr(self, name):
         elif is_instance(row, dict) and name in row:
             found.append(row[name])
     return inferred(either(*found)) if found else self
+
+
+# The wrapper may pass a call on to what it holds.
+@call_model("builtins.Wrapper.*")
+def wrapper_method(self, *placed, **more):
+    able = either(
+        *[one for one in possible_values(self.__held__) if not is_repository_class(one) and has_member(one, called)]
+    )
+    if not known(able):
+        return unknown(text(self.__origin__, ".", called) if self.__origin__ and "." in self.__origin__ else called)(
+            self, *placed, **more
+        )
+    made = call_as_inferred(lambda: get_member(able, called)(*placed, **more))
+    return builtins._wrapped(made, self.__origin__) if has_member(known(made), "__row__") else made
 
 
 @call_model("builtins.Wrapper.__dump__")

@@ -321,6 +321,7 @@ impl Interpreter {
             was_method_read: false,
         });
         self.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
+        self.account_for_response(&endpoint, method);
         let end = self.at;
         for (access_path, at) in self.entry_points.row_dependencies.clone() {
             self.at = at;

@@ -8,9 +8,11 @@ use super::arguments::Arguments;
 use super::handover::Handover;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
+use super::tracked::TrackedValue;
 use super::unknown::{leading_verb, missing_model};
 use super::value::{Atom, TextPart, Value};
 use crate::flow::findings::Source;
+use crate::flow::ir::Span;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, GapCode, Kind};
 
@@ -26,6 +28,10 @@ pub struct Unknowns {
     pub handovers: FxHashMap<usize, Handover>,
     /// The unknown parts of the value that is being written, each with the call that made it.
     written: Option<Vec<Option<Sym>>>,
+    /// Where the current request was answered with something of which nothing is known.
+    unexplained: Option<Span>,
+    /// The sources of what it is known to be answered with.
+    sent: Vec<Source>,
 }
 
 /// Whether the object stands for the result of an unknown call that was handed rows.
@@ -38,11 +44,21 @@ impl Interpreter {
     pub fn wrap_rows(&mut self, origin: Option<Sym>, given: &Value) -> Value {
         if origin.is_some_and(|origin| self.is_test(origin)) {
             return Value::Nothing;
-        } else if given.objects().all(is_row_wrapper) {
+        } else if given.objects().next().is_some() && given.objects().all(is_row_wrapper) {
             return given.filter(|atom| matches!(atom, Atom::Object(_)));
         }
         let mut rows = Value::Nothing;
         self.collect_rows(given, 0, &mut rows);
+        // While the application is set up, a class is named to be registered or pointed at, and not to be read.
+        for atom in given.atoms() {
+            if let Atom::Class(class) = atom
+                && !self.heap.is_global
+                && class.definition.is_some()
+                && self.find_member(class, sym!("__source__")).is_some()
+            {
+                rows.add(atom);
+            }
+        }
         if rows.is_nothing() {
             return Value::Nothing;
         }
@@ -109,9 +125,10 @@ impl Interpreter {
     /// Records a write. In a request, a response or a row that is made of something unknown leaves a gap.
     pub fn write_and_account(&mut self, targets: &Value, value: &Value) {
         let outer = self.unknowns.written.replace(Vec::new());
+        let earlier = self.findings.writes.len();
         self.record_write(targets, value, UseKind::Serialized);
         let origins = std::mem::replace(&mut self.unknowns.written, outer).unwrap_or_default();
-        if origins.is_empty() || self.entry_points.request.is_none() {
+        if self.entry_points.request.is_none() {
             return;
         }
         let is_data = |origin: &Sym| {
@@ -123,32 +140,50 @@ impl Interpreter {
         let named = origins.iter().flatten().copied().find(is_data);
         let is_library = named.is_some_and(|origin| origin.contains('.'));
         for target in targets.tracked() {
-            let (what, reads) = match self.place_kind(target.access_path) {
-                Some(Kind::Endpoint) if named.is_some() || origins.contains(&None) => {
-                    ("the response", self.sources_in_hand())
+            let kind = self.place_kind(target.access_path);
+            if kind == Some(Kind::Endpoint) {
+                let flows = self.findings.writes[earlier..].iter().flat_map(|write| &write.flows);
+                self.unknowns.sent.extend(flows.map(|flow| flow.from.source));
+                if named.is_none() && origins.contains(&None) {
+                    self.unknowns.unexplained = Some(self.at);
                 }
+            }
+            let Some(origin) = named else { continue };
+            let (what, reads) = match kind {
+                Some(Kind::Endpoint) => ("the response", self.sources_in_hand()),
                 Some(Kind::Table) if is_library => {
                     ("a stored value", Vec::from_iter(self.place_of(target).map(Source::Place)))
                 }
                 _ => continue,
             };
-            if reads.is_empty() && !is_library {
-                continue;
+            if is_library || !reads.is_empty() {
+                let message =
+                    format!("{what} comes in part from `{origin}`, which cannot be followed");
+                let (cause, next) = missing_model(origin);
+                self.record_gap(GapCode::Unsupported, message, cause, next, reads);
             }
-            let (message, (cause, next)) = match named {
-                Some(origin) => (
-                    format!("{what} comes in part from `{origin}`, which cannot be followed"),
-                    missing_model(origin),
-                ),
-                None => (
-                    format!("{what} comes from something that cannot be followed"),
-                    (
-                        "responses are made in a way that is not known".into(),
-                        "check this code by hand",
-                    ),
-                ),
-            };
-            self.record_gap(GapCode::Unsupported, message, cause, next, reads);
+        }
+    }
+
+    /// Leaves a gap if a request has read rows, and has been answered with something unknown and with none of them.
+    pub fn account_for_response(&mut self, endpoint: &TrackedValue, method: Sym) {
+        let (mut sent, reads) = (std::mem::take(&mut self.unknowns.sent), self.sources_in_hand());
+        // An error may quote the request, which does not explain what a query gives.
+        if &*method == "GET" {
+            sent.retain(|&source| source != self.access_paths.source(endpoint.access_path));
+        }
+        if let Some(at) =
+            self.unknowns.unexplained.take().filter(|_| sent.is_empty() && !reads.is_empty())
+        {
+            let here = std::mem::replace(&mut self.at, at);
+            self.record_gap(
+                GapCode::Unsupported,
+                "the response comes from something that cannot be followed".into(),
+                "responses are made in a way that is not known".into(),
+                "check this code by hand",
+                reads,
+            );
+            self.at = here;
         }
     }
 

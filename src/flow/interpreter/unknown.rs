@@ -9,7 +9,6 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
-use super::opaque::is_row_wrapper;
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
@@ -107,9 +106,6 @@ impl Interpreter {
     pub fn unknown_method(&mut self, receiver: &Value, name: Sym, arguments: &Arguments) -> Value {
         let origin = receiver.atoms().iter().find_map(|atom| match atom {
             Atom::Unknown(origin) => Some(*origin),
-            Atom::Object(object) if is_row_wrapper(object) => {
-                Some(object.get(sym!("__origin__")).string())
-            }
             Atom::Object(object) if object.class.definition.is_none() => {
                 Some(Some(object.class.name))
             }
@@ -133,18 +129,7 @@ impl Interpreter {
         if let Some(made) = self.frontend.unknown_method(self, path, receiver, arguments) {
             return made;
         }
-        let mut made = self.unknown_call(path, receiver, arguments);
-        // The wrapper may pass the call on to its row.
-        for wrapper in objects.objects().filter(|one| is_row_wrapper(one)) {
-            let given = Arguments { is_discarded: false, ..arguments.clone() };
-            let method =
-                self.call_hook(&wrapper.clone().into(), sym!("__method__"), vec![name.into()]);
-            let method = method.unwrap_or_default().without_null_or_err();
-            if !method.is_nothing() {
-                let result = self.maybe_run(|it| Ok(it.call(&method, given.clone())));
-                made.join(&self.capped_copy(&result, Class::Inferred));
-            }
-        }
+        let made = self.unknown_call(path, receiver, arguments);
         if arguments.is_discarded && self.models.list_contains("changing-methods", &name) {
             let traces = made.filter(|atom| matches!(atom, Atom::Tracked(_)));
             for object in objects.objects() {
