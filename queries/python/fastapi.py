@@ -52,7 +52,7 @@ from prelude import (
 def apirouter_init(self, prefix="", dependencies=None, routes=None, middleware=None, exception_handlers=None):
     self.__inner__, self.__needs__ = new(_http.Router), dependencies
     self.state, self.prefix, self.router = new(fastapi.State), prefix, self
-    mount(self, self.__inner__, prefix)
+    mount(self, self.__inner__, _http.without_blank_settings(prefix))
     remember("fastapi.app", self)
     for item in routes or []:
         if is_instance(item, fastapi.APIRouter):
@@ -74,7 +74,7 @@ def apirouter_include_router(self, router, prefix="", dependencies=None):
     for item in possible_values(known(router)):
         if item is not None:
             remember(item, "fastapi.outer", (self, dependencies))
-    mount(self.__inner__, router, prefix)
+    mount(self.__inner__, router, _http.without_blank_settings(prefix))
 
 
 @call_model("fastapi.APIRouter.{api_route,route}")
@@ -149,7 +149,7 @@ def fastapi_serve(router, dependencies, answer):
             if is_instance(item, fastapi.Dependency):
                 fastapi._depend(item.target)
         answer()
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
         fastapi._handle(routers, request, known(error))
     if entry_context().__has_body__:
         fastapi._handle(routers, request, new(fastapi.RequestValidationError, body=_http.body()))
@@ -175,12 +175,15 @@ def fastapi_answer(handler, said):
     result = fastapi._solve(handler)
     set_location(handler)
     _http.respond(filter_instances(result, _http.Response))
-    result = either(*[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = either(None, *[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = without_null_or_err(result)
     if not has_value(result):
         return
     kind = said["response_model"] if "response_model" in said else return_type(handler)
-    if has_value(kind):
-        result = fastapi._shaped(without_null_or_err(kind), result)
+    # The options of a response hold only where it has a model.
+    if not has_value(kind):
+        return _http.respond(serialize_value(result, pydantic._on_wire))
+    result = fastapi._shaped(without_null_or_err(kind), result)
     has_alias = said.get("response_model_by_alias") is not False
     plain = serialize_value(result, pydantic._on_wire if has_alias else pydantic._as_json)
     include, exclude = said.get("response_model_include"), said.get("response_model_exclude")

@@ -1,23 +1,30 @@
 """The longer models of sql.toml."""
 
 from prelude import (
+    append,
     call_as_inferred,
     call_model,
     called,
     class_options,
+    compute,
     constant,
     convert_case,
+    either,
     element,
     fields,
     gap,
     get_member,
     is_instance,
     is_sql,
-    new,
+    known,
+    possible_values,
     record,
+    size,
     sql,
     sqlx,
     text,
+    traces,
+    unknown,
 )
 
 
@@ -27,7 +34,8 @@ def sqlx_fields(cls):
     result = []
     for item in fields(cls):
         options = item.options.get("sqlx", {})
-        name = constant(options.get("rename")) or (convert_case(item.name, style) if style else item.name)
+        given = options.get("rename") or item.options.get("diesel", {}).get("column_name")
+        name = constant(given) or (convert_case(item.name, style) if style else item.name)
         result.append(
             record(
                 name=item.name,
@@ -38,11 +46,19 @@ def sqlx_fields(cls):
     return result or None
 
 
+# A value is a numbered parameter as long as the text is the same on every path.
+@call_model("sqlx.QueryBuilder.push_bind")
+def query_builder_push_bind(self, value):
+    if known(size(self._given)) is None or size(possible_values(self._text)) != 1:
+        return self.push(either(traces(compute(value)), unknown()))
+    append(self._given, value)
+    return self.push(text("$", size(self._given)))
+
+
 @call_model("sqlx.QueryBuilder.push_values")
 def query_builder_push_values(self, rows, work):
-    row = new(sqlx.Separated, _all=[])
-    work(row, element(rows))
-    return self.push(text(" values (", *row._all, ")"))
+    work(self.push(" values (").separated(", "), element(rows))
+    return self.push(")")
 
 
 @call_model("builtins.unknown.{execute,fetch_one,fetch_optional,fetch_all,fetch}")
