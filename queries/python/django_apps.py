@@ -6,12 +6,12 @@ from prelude import (
     call_if_defined,
     call_model,
     class_attributes,
+    configurations,
     constant,
     django,
     either,
     endpoint,
     enumerated,
-    filter_instances,
     gap,
     get_member,
     import_path,
@@ -47,11 +47,13 @@ from prelude import (
 @call_model("django._setting")
 def django_setting(name):
     def find():
-        modules = modules_assigning(name)
+        # One that is assigned under a condition is looked for beside the installed applications.
+        modules = modules_assigning(name) or modules_assigning("INSTALLED_APPS")
         likely = [
             one for one in modules if "setting" in get_member(one, "__name__") or "conf" in get_member(one, "__name__")
         ]
-        return without_null_or_err(either(None, *[get_member(one, name) for one in likely or modules]))
+        holders = (likely or modules) + subclasses(configurations.Configuration)
+        return without_null_or_err(either(None, *[get_member(one, name) for one in holders]))
 
     return memoize("django.setting", name, find)
 
@@ -133,6 +135,8 @@ def django_model(said, owner=None):
         return type_origin(said) if is_subclass(said, django.models.Model) else None
     if name == "self":
         return owner
+    if name == "auth.User":
+        name = django._text_setting("AUTH_USER_MODEL")
     if "." not in name and owner is not None:
         name = text(django._label(owner), ".", name)
     if is_loading() and "." in name:
@@ -255,12 +259,9 @@ def django_call_role(callee, caller, *placed, **more):
         return django._wrapping_manager(either(None, *placed, *more.values()), True)
     if path.split(".")[0] == "django" and path.split(".")[1] in ["models", "postgres"]:
         return django.models.Func(*placed, **more) if name_of(callee) != name_of(callee).lower() else None
-    given = either(None, *placed, *more.values())
     if path.endswith("Response") and traces(endpoint()):
         return django.HttpResponse(inferred(placed[0] if placed else more.get("data") or more.get("content")))
-    # A paginator, a filter or a check of permissions gives back some of the rows that it is given.
-    rows = filter_instances(given, django.models.QuerySet)
-    return None if rows is None else either(rows.__guess__(), unknown())
+    return None
 
 
 @call_model("django._may_be_model")

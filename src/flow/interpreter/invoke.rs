@@ -87,7 +87,9 @@ impl Interpreter {
         if is_too_deep {
             self.record_limit_gap("calls nest too deeply to follow");
         } else if is_too_costly {
-            self.record_limit_gap("this call is not followed, since its function is costly and has many kinds of callers");
+            self.record_limit_gap(
+                "this call is not followed, since the steps for following calls have run out",
+            );
         }
         self.approximate_call(closure, &arguments)
     }
@@ -170,6 +172,7 @@ impl Interpreter {
         (self.at, self.function, self.function_name) = (at, outer.0, outer.1);
         let result = result.unwrap_or_default();
         let result = if is_own { self.after_call(closure, &scope, result) } else { result };
+        scope.free_if_unreachable();
         if is_generated { self.with_call_step(result) } else { result }
     }
 
