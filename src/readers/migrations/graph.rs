@@ -72,3 +72,28 @@ pub fn topological_order(revisions: &[Revision], gaps: &mut Vec<Gap>) -> Vec<usi
     }
     order
 }
+
+/// The position of each revision in the order that Django runs them in, which a history may rely on without saying so:
+/// depth first from the last migration of each app, and of several parents the one that sorts last first.
+pub fn django_positions(revisions: &[Revision]) -> BTreeMap<String, usize> {
+    let by_id: BTreeMap<_, _> = revisions.iter().map(|revision| (&revision.id, revision)).collect();
+    let app = |id: &'_ String| id.split('.').next().map(String::from);
+    let mut followed = BTreeSet::new();
+    for revision in revisions {
+        followed.extend(revision.parents.iter().filter(|parent| app(parent) == app(&revision.id)));
+    }
+    let leaves = by_id.keys().filter(|id| !followed.contains(*id));
+    let mut todo: Vec<_> = leaves.rev().map(|&id| (id, false)).collect();
+    let (mut positions, mut entered) = (BTreeMap::new(), BTreeSet::new());
+    while let Some((id, is_ready)) = todo.pop() {
+        if is_ready {
+            positions.insert(id.clone(), positions.len());
+        } else if let Some(revision) = by_id.get(id).filter(|_| entered.insert(id)) {
+            todo.push((id, true));
+            todo.extend(
+                BTreeSet::from_iter(&revision.parents).into_iter().map(|parent| (parent, false)),
+            );
+        }
+    }
+    positions
+}

@@ -210,7 +210,15 @@ fn build_history(folder: String, mut migrations: Vec<Migration>) -> History {
     let files = migrations.iter().map(|migration| migration.source.path.clone()).collect();
     let mut history = History { folder, files, ..History::default() };
     resolve_dependencies(&mut migrations);
-    let revisions: Vec<_> = migrations.iter().map(|migration| migration.revision.clone()).collect();
+    let mut revisions: Vec<_> =
+        migrations.iter().map(|migration| migration.revision.clone()).collect();
+    if migrations.iter().all(|migration| migration.app.is_some()) {
+        let positions = graph::django_positions(&revisions);
+        let position =
+            |revision: &Revision| positions.get(&revision.id).copied().unwrap_or(usize::MAX);
+        migrations.sort_by_key(|migration| position(&migration.revision));
+        revisions.sort_by_key(position);
+    }
     let mut state = django::ProjectState::default();
     for index in graph::topological_order(&revisions, &mut history.gaps) {
         let Migration { source, module, app, revision, edits_schema } = &migrations[index];
