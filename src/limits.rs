@@ -86,8 +86,9 @@ pub const VARIABLE_SOURCES: usize = 48;
 pub const APPLICATION_STEPS: usize = 30_000_000;
 pub const STEPS_PER_FILE: usize = 50_000;
 pub const MIN_ENTRY_STEPS: usize = 40_000;
-/// For each doubling of an application's requests past twice this number, its budgets are halved, down to this part.
+/// For each doubling of an application's requests or functions past twice these numbers, its budgets are halved, down to this part.
 pub const REQUESTS_AT_FULL_BUDGET: usize = 400;
+pub const FUNCTIONS_AT_FULL_BUDGET: usize = 1_500;
 pub const BUDGET_DIVISOR: usize = 16;
 /// The interpreters among which the entry points of an application with this many files are shared out.
 pub const LANES: usize = 2;

@@ -9,7 +9,7 @@ use crate::limits;
 /// A call leaves one part in this many of its caller's remaining steps for what the caller does next.
 const CALLER_SHARE: usize = 8;
 
-/// The limits of `crate::limits`, which an application with very many routes must share among them.
+/// The limits of `crate::limits`, which an application with very many entry points must share among them.
 #[derive(Clone, Copy)]
 pub struct Budget {
     /// A power of two, so that one more route seldom changes it.
@@ -19,12 +19,16 @@ pub struct Budget {
 impl Budget {
     pub const FULL: Self = Self { divisor: 1 };
 
-    pub fn for_requests(count: usize) -> Self {
-        Self {
-            divisor: (count / limits::REQUESTS_AT_FULL_BUDGET)
-                .next_power_of_two()
-                .min(limits::BUDGET_DIVISOR),
-        }
+    pub fn for_application(requests: usize, functions: usize) -> Self {
+        let size = (requests / limits::REQUESTS_AT_FULL_BUDGET)
+            .max(functions / limits::FUNCTIONS_AT_FULL_BUDGET);
+        Self { divisor: size.next_power_of_two().min(limits::BUDGET_DIVISOR) }
+    }
+
+    /// For the functions that nothing called. Little is known of their arguments, and whatever they call in turn is run
+    /// on its own if it is not reached.
+    pub fn for_remaining_functions(self) -> Self {
+        Self { divisor: self.divisor * self.divisor }
     }
 
     pub fn share(self, limit: usize) -> usize {
@@ -33,7 +37,7 @@ impl Budget {
 
     /// For a limit past which work is lost, and not only summarised.
     pub fn generous_share(self, limit: usize) -> usize {
-        limit.div_ceil(self.divisor.isqrt())
+        limit.div_ceil(self.divisor.isqrt().min(limits::BUDGET_DIVISOR))
     }
 }
 
@@ -59,11 +63,16 @@ impl Interpreter {
 
     pub fn grant_budget(&mut self) {
         (self.fuel, self.call_fuel) = (self.full_fuel(), usize::MAX);
-        self.deadline = self.fuel - self.budget.share(limits::EXACT_STEPS).min(self.fuel / 2);
+        self.allow_exact_steps(self.budget.share(limits::EXACT_STEPS));
+    }
+
+    pub fn allow_exact_steps(&mut self, steps: usize) {
+        self.deadline = self.fuel - steps.min(self.fuel / 2);
+        self.last_deadline = self.fuel.saturating_sub(2 * steps);
     }
 
     pub fn is_over_budget(&self) -> bool {
-        self.fuel < self.deadline
+        self.deadline > 0 && self.fuel < self.deadline.max(self.last_deadline)
     }
 
     /// Runs a function's body. One of the repository's is cut off if its own statements take too many steps, so that
@@ -94,7 +103,7 @@ impl Interpreter {
         }
         let own = self.deadline;
         let result = call(self);
-        // What the call spent beyond its share is not taken from its caller's.
+        // What the call spent beyond its share is not taken from its caller's, until the last deadline.
         let excess = own.saturating_sub(self.fuel);
         self.deadline = if outer > 0 { outer.saturating_sub(excess).max(1) } else { 0 };
         result

@@ -38,6 +38,9 @@ pub enum EntryPoint {
     Model(&'static str),
 }
 
+/// A path, its methods, and where the route and its handler stand.
+type RouteKey = (String, Vec<Sym>, Span, Option<Span>);
+
 /// Which of an application's entry points an interpreter runs.
 #[derive(Clone, Copy)]
 pub struct Share {
@@ -60,8 +63,8 @@ pub struct EntryPoints {
     common_functions: Option<usize>,
     registered: FxHashSet<usize>,
     reached: FxHashSet<usize>,
-    /// The path and the methods of each route so far, and where it and its handler stand.
-    served: FxHashSet<(String, Vec<Sym>, Span, Option<Span>)>,
+    /// The router that first had each route.
+    served: FxHashMap<RouteKey, usize>,
     pub jobs: Vec<EntryPoint>,
     pub pending_lazies: Vec<Value>,
     /// The names that the application's code calls or refers to.
@@ -139,7 +142,7 @@ impl Interpreter {
             self.findings.deletions.clear();
         }
         self.entry_points.common_functions = Some(self.entry_points.functions.len());
-        self.run_registered(self.share);
+        self.run_registered(true);
         self.entry_points.reached.iter().copied().collect()
     }
 
@@ -151,13 +154,16 @@ impl Interpreter {
         is_last: bool,
     ) -> Vec<usize> {
         self.entry_points.reached.extend(reached);
+        let budget = self.budget;
+        self.budget = budget.for_remaining_functions();
         self.run_unreached(|it, position, closure| {
             let is_common = it.entry_points.common_functions.is_some_and(|count| position < count);
             // The functions of one file call each other, so they stay in one lane.
             let is_ours = closure.function.at.file as usize % it.share.count == it.share.index;
             (is_ours || !is_common) && (is_last || it.is_unused(closure))
         });
-        self.run_registered(Share::ALL);
+        self.budget = budget;
+        self.run_registered(false);
         self.entry_points.reached.iter().copied().collect()
     }
 
@@ -165,15 +171,15 @@ impl Interpreter {
         closure.function.name.is_some_and(|name| !self.entry_points.used_names.contains(&name))
     }
 
-    /// Runs a share of the routes and jobs, and then all that those register.
-    fn run_registered(&mut self, mut share: Share) {
+    /// Runs the routes and jobs, and then those that they register. The first of all are shared out among the lanes.
+    fn run_registered(&mut self, mut is_first: bool) {
         for _ in 0..3 {
+            let share = if is_first { self.share } else { Share::ALL };
             let (mut routes, cut) = self.routes.take_resolved();
-            let is_first = self.entry_points.served.is_empty();
             routes.retain(|route| self.is_new_route(route));
-            if is_first {
-                self.budget =
-                    Budget::for_requests(routes.iter().map(|route| route.methods.len()).sum());
+            if std::mem::take(&mut is_first) {
+                let requests = routes.iter().map(|route| route.methods.len()).sum();
+                self.budget = Budget::for_application(requests, self.entry_points.functions.len());
             }
             for at in cut {
                 self.at = at;
@@ -192,7 +198,6 @@ impl Interpreter {
                     self.run_entry_point(job);
                 }
             }
-            share = Share::ALL;
         }
     }
 
@@ -204,7 +209,8 @@ impl Interpreter {
             route.at,
             self.name_and_span(&route.handler).1,
         );
-        self.entry_points.served.insert(key) || route.path.contains('*')
+        *self.entry_points.served.entry(key).or_insert(route.router) == route.router
+            || route.path.contains('*')
     }
 
     fn run_route(&mut self, route: Rc<Route>) {

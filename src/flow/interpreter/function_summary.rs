@@ -39,6 +39,7 @@ pub struct FunctionSummaries {
     all: FxHashMap<Key, Rc<Summary>>,
     /// How many summaries each function has for each main class.
     counts: FxHashMap<(usize, usize), usize>,
+    summarized: FxHashSet<(usize, Detail)>,
     /// The steps that have gone into making summaries, before the running entry point and in it.
     spent_earlier: usize,
     spent_now: usize,
@@ -161,6 +162,11 @@ impl Interpreter {
             (Detail::Fine, self.budget.generous_share(limits::FINE_SUMMARIES)),
             (Detail::Coarse, limits::SUMMARIES),
         ] {
+            if !self.can_afford_summary()
+                && !self.function_summaries.summarized.contains(&(id, detail))
+            {
+                continue;
+            }
             let (shape, data) = self.generalize(receiver, arguments, detail);
             let key = (id, closure.scope.id(), data.shape_digest());
             let count =
@@ -183,6 +189,7 @@ impl Interpreter {
         if may_make && !self.function_summaries.all.contains_key(&key) && self.can_afford_summary()
         {
             *self.function_summaries.counts.entry((key.0, data.main_class)).or_default() += 1;
+            self.function_summaries.summarized.insert((key.0, data.detail));
             let is_outermost = !self.function_summaries.is_making_one();
             if is_outermost {
                 self.function_summaries.begun_at = self.steps;
@@ -233,7 +240,8 @@ impl Interpreter {
         };
         let request = self.entry_points.request.replace(request);
         let context = self.entry_points.context.take();
-        let budget = (self.fuel, self.deadline, self.max_class, self.heap.watermark);
+        let budget =
+            (self.fuel, self.deadline, self.last_deadline, self.max_class, self.heap.watermark);
         let outer = (
             std::mem::take(&mut self.control),
             std::mem::take(&mut self.raised),
@@ -243,7 +251,7 @@ impl Interpreter {
         let cells = std::mem::take(&mut self.summaries.global_cells);
         let effects = self.summaries.uncacheable_effects;
         self.fuel = self.budget.generous_share(limits::SUMMARY_STEPS).min(self.full_fuel());
-        self.deadline = self.fuel - self.budget.generous_share(limits::EXACT_SUMMARY_STEPS);
+        self.allow_exact_steps(self.budget.generous_share(limits::EXACT_SUMMARY_STEPS));
         self.max_class = Class::Inferred;
         let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
         let done = work(self);
@@ -253,7 +261,8 @@ impl Interpreter {
         self.summaries.global_cells = cells;
         (self.frames, self.call_stack) = stacks;
         (self.control, self.raised, self.deletes) = outer;
-        (self.fuel, self.deadline, self.max_class, self.heap.watermark) = budget;
+        (self.fuel, self.deadline, self.last_deadline, self.max_class, self.heap.watermark) =
+            budget;
         (self.entry_points.request, self.entry_points.context) = (request, context);
         done
     }

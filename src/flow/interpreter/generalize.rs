@@ -15,10 +15,14 @@ use super::member::owner_key;
 use super::value::{Atom, Value};
 use crate::flow::sym::Sym;
 
+/// The further objects of a call are data in its slots.
+const MAX_OBJECTS: usize = 24;
+
 /// How closely a shape follows the arguments.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Detail {
     /// Objects two deep, and the constant strings that are passed directly.
+    #[default]
     Fine,
     /// Only the objects that are passed directly, and of an instance only the members that hold tracked values.
     Coarse,
@@ -59,7 +63,7 @@ pub struct CallData {
     pub callbacks: Value,
     /// The class of the receiver or else of the first object, for which a function has summaries of its own.
     pub main_class: usize,
-    is_coarse: bool,
+    pub detail: Detail,
     hasher: FxHasher,
 }
 
@@ -85,7 +89,7 @@ impl Interpreter {
                     _ => None,
                 }
             });
-        (data.main_class, data.is_coarse) = (first.unwrap_or(0), detail == Detail::Coarse);
+        (data.main_class, data.detail) = (first.unwrap_or(0), detail);
         let depth = if detail == Detail::Fine { 2 } else { 1 };
         (detail, receiver.is_some(), arguments.positional.len()).hash(&mut data.hasher);
         for value in &arguments.positional {
@@ -122,6 +126,7 @@ impl Interpreter {
         data: &mut CallData,
     ) -> ValueShape {
         let (mut shape, mut rest) = (ValueShape::default(), Value::Nothing);
+        let is_large = data.objects.len() >= MAX_OBJECTS;
         let mut groups = Vec::<Vec<ObjectRef>>::new();
         for atom in value.atoms() {
             match atom {
@@ -141,7 +146,9 @@ impl Interpreter {
                     rest.add(&Atom::Unknown(None));
                 }
                 Atom::Object(object)
-                    if !object.is_global && (depth > 0 || !self.is_collection(object)) =>
+                    if !object.is_global
+                        && !is_large
+                        && (depth > 0 || !self.is_collection(object)) =>
                 {
                     match groups.iter_mut().find(|group| Rc::ptr_eq(&group[0].class, &object.class))
                     {
@@ -186,9 +193,9 @@ impl Interpreter {
         for (key, value) in group.iter().flat_map(ObjectRef::cells) {
             let key = match key {
                 _ if key == owner_key() => continue,
-                _ if data.is_coarse
+                _ if data.detail == Detail::Coarse
                     && class.definition.is_some()
-                    && !self.is_worth_keeping(&value) =>
+                    && !may_matter(&value) =>
                 {
                     continue;
                 }
@@ -233,10 +240,6 @@ impl Interpreter {
             shapes.push((key, self.shape_of(&value, depth.saturating_sub(1), keeps_strings, data)));
         }
         ObjectShape { class, cells: shapes }
-    }
-
-    fn is_worth_keeping(&mut self, member: &Value) -> bool {
-        member.any(|atom| matches!(atom, Atom::Class(_))) || self.contains_tracked(member)
     }
 
     /// The value with its local objects in one list, which a shape treats as data.
@@ -298,4 +301,14 @@ impl Interpreter {
         }
         value
     }
+}
+
+/// Whether a member is a class, or holds a tracked value near its surface.
+fn may_matter(member: &Value) -> bool {
+    let is_data = |atom: &Atom| matches!(atom, Atom::Tracked(_) | Atom::Concat(_));
+    let holds_data = |object: &ObjectRef| {
+        !object.is_global && object.cells().iter().any(|(_, held)| held.any(is_data))
+    };
+    member.any(|atom| is_data(atom) || matches!(atom, Atom::Class(_)))
+        || member.objects().any(holds_data)
 }

@@ -125,6 +125,8 @@ pub struct Interpreter {
     call_fuel: usize,
     /// Once there is less fuel than this, functions are summarised. 0 if they never are.
     deadline: usize,
+    /// The same for all the calls of the entry point together.
+    last_deadline: usize,
     /// The steps taken so far, by all entry points.
     steps: usize,
     depth: usize,
@@ -205,6 +207,7 @@ impl Interpreter {
             call_fuel: usize::MAX,
             budget: budget::Budget::FULL,
             deadline: 0,
+            last_deadline: 0,
             steps: 0,
             depth: 0,
         }
