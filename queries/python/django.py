@@ -65,9 +65,9 @@ from prelude import (
 def django_fields(cls):
     def collect():
         found = {}
-        parents = [item for item in ancestors(cls)[1:] if django._is_concrete(item)]
+        parents = django._parents(cls)
         for item in reverse(ancestors(cls)):
-            if not [parent for parent in parents if is_subclass(parent, item)]:
+            if not parents or not is_subclass(either(*parents), item):
                 found.update(
                     class_attributes(item, own=True)
                     if is_repository_class(item)
@@ -86,11 +86,10 @@ def django_fields(cls):
 def django_all_fields(cls):
     def collect():
         found = {}
-        for item in reverse(ancestors(cls)):
-            if item is cls or django._is_concrete(item):
-                found.update(
-                    {name: one for name, one in django._fields(item).items() if is_instance(one, django.models.Field)}
-                )
+        for item in [*reverse(django._parents(cls)), cls]:
+            found.update(
+                {name: one for name, one in django._fields(item).items() if is_instance(one, django.models.Field)}
+            )
         if [one for one in found.values() if one.__keywords__.get("primary_key") is True]:
             return found
         return {"id": django.models.AutoField(primary_key=True), **found}
@@ -148,7 +147,7 @@ def model_members_of(self):
     if not django._is_concrete(self):
         return None
     result, own_name = {}, django._table_name(self)
-    parents = [item for item in ancestors(self)[1:] if django._is_concrete(item)]
+    parents = django._parents(self)
     if parents:
         result.update(model_members(parents[0]))
     set_location(self)
@@ -213,7 +212,7 @@ def django_add_member(members, cls, name, field):
         if "populate_from" in options:
             members["__before_save__"] = [
                 *members.get("__before_save__", []),
-                lambda row: django._populate(row, attribute, options["populate_from"]),
+                lambda row: django._populate(row, attribute, options),
             ]
         if "choices" in options and not has_member(cls, text("get_", name, "_display")):
             shown = new(django.models.Method, function=lambda row: compute(get_member(row, attribute)))
@@ -243,6 +242,7 @@ def model_defined(self):
                 and relation.target()
             ):
                 set_raw_member(members[text(relation.name, "_id")], "references", _rows.place(relation.target()))
+        django._run_receivers_apart(self)
         fields = django._fields(self).values()
         set_location(self)
         _rows.declare(
@@ -259,6 +259,7 @@ def model_defined(self):
 
 @call_model("django.models.Model.__init__")
 def model_init(self, **given):
+    self.__is_new__ = True
     for name, value in named_entries(given, True).items():
         set_member(self, _rows.key(class_of(self)).__label__ if name == "pk" else name, value)
     if traces(unlisted_entries(given)):
@@ -313,22 +314,26 @@ def model_save(self, force_insert=False, force_update=False, using=None, update_
 @call_model("django._flush")
 def django_flush(rows, only=None):
     for row in possible_values(filter_instances(rows, django.models.Model)):
+        if row is None:
+            continue
+        columns, given = _rows.columns(class_of(row)), {}
         for name, value in named_entries(row, True).items():
-            if is_instance(value, django.models.Expression) is True:
-                set_raw_member(row, name, value.__value__(new(django.models.QuerySet, model=class_of(row))))
-        given = {
-            name: [value] if contains_tracked(value) else []
-            for name, value in named_entries(row, True).items()
-            if only is None or name in only
-        }
-        _rows.flush(row, only)
+            if name in columns and (only is None or name in only):
+                if is_instance(value, django.models.Expression) is True:
+                    value = value.__value__(new(django.models.QuerySet, model=class_of(row)))
+                given[name] = [value] if contains_tracked(value) else []
+                columns[name].write(value)
+                set_raw_member(row, name, unset_marker())
         if given:
             row.__written__ = {**row.__written__, **given}
 
 
 # A slug that its field makes from other fields.
 @call_model("django._populate")
-def django_populate(row, name, sources):
+def django_populate(row, name, options):
+    sources = (
+        options["populate_from"] if row.__is_new__ or options.get("always_update") or options.get("overwrite") else []
+    )
     for source in sources if is_instance(sources, list) else [sources]:
         value = source(row) if is_function(source) else django._at(row, (constant(source) or "pk").replace("__", "."))
         set_member(row, name, either(get_raw_member(row, name), compute(value)))
@@ -354,7 +359,7 @@ def model_delete(self):
 @call_model("django.models.Model.__changed__")
 def model_changed(self):
     if self.__owner__ is not None:
-        set_raw_member(self.__owner__[0], self.__owner__[1], self)
+        set_raw_member(self.__owner__, self.__slot__, self)
 
 
 @call_model("django._saved")
@@ -393,7 +398,7 @@ def django_is_editable(field):
 
 @call_model("django.models.Relation.__get__")
 def relation_get(self, row):
-    target = self.target()
+    target, slot, key = memoize(self, "plan", self.__plan__)
     if target is None:
         said = constant(self.field.__to__) or unknown_origin(self.field.__to__)
         if said is None or "." not in said or "$" in said:
@@ -402,23 +407,30 @@ def relation_get(self, row):
         return rows if self.many else rows.__place__
     if self.many:
         return new(django.models.Children, model=target, __related__=self, __owner__=row)
-    if not self.back:
-        get_member(row, text(self.name, "_id"))
-    kept = text("__kept_", name_of(target), self.name, "__")
-    return get_raw_member(row, kept) or new(target, __owner__=(row, kept))
+    if key:
+        get_member(row, key)
+    return get_raw_member(row, slot) or new(target, __owner__=row, __slot__=slot)
+
+
+# The related model, the member in which a row keeps the related row, and the member that holds its key.
+@call_model("django.models.Relation.__plan__")
+def relation_plan(self):
+    target = self.target()
+    slot = text("__kept_", name_of(target) or "", self.name, "__")
+    return (target, slot, None if self.back else text(self.name, "_id"))
 
 
 @call_model("django.models.Relation.__set__")
 def relation_set(self, row, value):
     if self.many:
         return call_if_defined(self.__get__(row), "set", value)
-    rows = filter_instances(value, _rows.Row)
-    if not self.back:
-        to_field = constant(self.field.__keywords__.get("to_field"))
-        key = get_member(rows, to_field) if rows and to_field else _rows.id(rows)
-        set_member(row, text(self.name, "_id"), without_null_or_err(either(key, traces(value))) or unknown())
-    if self.target() is not None:
-        set_raw_member(row, text("__kept_", name_of(self.target()), self.name, "__"), rows or unset_marker())
+    rows, (target, slot, key) = filter_instances(value, _rows.Row), memoize(self, "plan", self.__plan__)
+    if key:
+        to_field = self.field.__keywords__.get("to_field")
+        found = None if rows is None else get_member(rows, to_field) if to_field else _rows.id(rows)
+        set_member(row, key, without_null_or_err(either(found, traces(value))) or unknown())
+    if target is not None:
+        set_raw_member(row, slot, rows or unset_marker())
 
 
 # The table behind a many-to-many field, and its columns for the two sides.
@@ -457,22 +469,8 @@ def descriptor_through(self):
 @call_model("django._options")
 def django_options(cls):
     def described(name, field):
-        result, options = shallow_copy(field), field.__keywords__
-        is_key, is_many = (
-            is_instance(field, django.models.ForeignKey),
-            is_instance(field, django.models.ManyToManyField),
-        )
-        result.name, result.attname, result.model = name, text(name, "_id") if is_key else name, cls
-        result.column = constant(options.get("db_column")) or result.attname
-        result.editable, result.concrete = django._is_editable(field), True
-        result.auto_created = name == "id" and is_instance(field, django.models.AutoField)
-        for option in ["null", "blank", "unique", "primary_key"]:
-            set_raw_member(result, option, options.get(option, False))
-        result.is_relation, result.many_to_many, result.one_to_many = is_key or is_many, is_many, False
-        result.one_to_one = is_instance(field, django.models.OneToOneField)
-        result.many_to_one = is_key and not result.one_to_one
-        result.remote_field = new(django.models.ForeignObjectRel) if result.is_relation else None
-        result.__related__ = model_members(cls).get(name) if result.is_relation else None
+        result = shallow_copy(field)
+        result.name, result.model = name, cls
         return result
 
     found = [described(name, item) for name, item in django._all_fields(cls).items()]
@@ -486,6 +484,7 @@ def django_options(cls):
         concrete_fields=plain,
         local_concrete_fields=plain,
         private_fields=[],
+        __by_name__={name: item for item in found for name in [item.name, item.attname]},
         many_to_many=[item for item in found if item.many_to_many],
         pk=([item for item in plain if item.primary_key is True] + [unknown()])[0],
         app_label=label,

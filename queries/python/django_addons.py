@@ -4,7 +4,6 @@ from prelude import (
     _rows,
     call_model,
     class_attributes,
-    compute,
     constant,
     django,
     element,
@@ -47,7 +46,7 @@ def taggit_relation_get(self, row):
 def tags_add(self, *tags):
     names = traces(element(tags))
     if names is not None:
-        self.model(name=names, slug=compute(names)).save()
+        self.model(name=names).save()
 
 
 # Each save copies the row to the table of its history.

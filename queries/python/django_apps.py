@@ -10,8 +10,10 @@ from prelude import (
     constant,
     django,
     either,
+    element,
     endpoint,
     enumerated,
+    filter_instances,
     gap,
     get_member,
     import_path,
@@ -32,6 +34,7 @@ from prelude import (
     os,
     possible_values,
     recall,
+    register_job,
     reverse,
     subclasses,
     table,
@@ -106,7 +109,7 @@ def django_label(cls):
 @call_model("django._table_name")
 def django_table_name(cls):
     def find():
-        parents = [item for item in ancestors(cls)[1:] if django._is_concrete(item)]
+        parents = django._parents(cls)
         if django._meta(cls, "proxy") is True and parents:
             return django._table_name(parents[0])
         said = django._meta(cls, "db_table") if is_repository_class(cls) else get_member(cls, "__table__")
@@ -171,13 +174,28 @@ def django_receiver(signal, sender=None):
 
 @call_model("django._send")
 def django_send(signal, sender, given):
-    receivers = either(recall(signal, "any"), recall(signal, sender))
+    is_apart = constant(signal) in ["post_save", "pre_delete", "post_delete"] and django._has_many_models()
+    receivers = either(None if is_apart else recall(signal, "any"), recall(signal, sender))
     if is_subclass(sender, django.models.Model):
         receivers = either(receivers, recall(signal, django._full_name(sender)))
     for receiver in possible_values(receivers):
         if receiver is not None:
             receiver(sender=sender, **given)
     return unknown()
+
+
+# In a large application, a receiver of every model's changes is run once for each model, and not for each change.
+@call_model("django._run_receivers_apart")
+def django_run_receivers_apart(cls):
+    def later(receiver):
+        register_job(lambda: receiver(sender=cls, instance=new(cls), created=unknown()), receiver)
+
+    if django._has_many_models():
+        for receiver in possible_values(
+            either(*[recall(name, "any") for name in ["post_save", "pre_delete", "post_delete"]])
+        ):
+            if receiver is not None:
+                later(receiver)
 
 
 # The paths of a class's ancestors that have no model.
@@ -191,46 +209,67 @@ def django_ends_with(paths, *ends):
     return [path for path in paths for end in ends if path.endswith(end)]
 
 
+# What a path suggests: the role that it ends in, and in lower case where it seems to belong.
+@call_model("django._find_hints")
+def django_find_hints(path):
+    roles = "Field ForeignKey Manager QuerySet Form View ViewSet APIView Mixin ModelMixin Middleware MiddlewareMixin"
+    more = "Serializer ListSerializer Pagination Router RouterMixin Response Choices Error Exception Index Constraint"
+    hints = [role for role in roles.split() + more.split() if path.endswith(role)]
+    hints += [part for part in ["model", "managers", "form", "wtf", ".models.", ".objects."] if part in path]
+    if "serializer" in path or "rest_" in path or "_rest" in path or "drf" in path:
+        hints.append("api")
+    parts = path.split(".")
+    if (
+        parts[0] == "django"
+        and parts[1] in ["models", "postgres"]
+        and parts[-1] != parts[-1].lower()
+        and not django._ends_with([path], "Index", "Constraint", "Error")
+    ):
+        hints.append("function")
+    return {hint: True for hint in hints}
+
+
+# The hints of a class's unknown bases, and of the module that it is in.
+@call_model("django._class_hints")
+def django_class_hints(cls):
+    hints = {**django._hints(module_of(cls).lower())}
+    for path in django._unknown_bases(cls):
+        hints.update(django._hints(path))
+    return hints
+
+
 @call_model("django._class_role")
 def django_class_role(cls):
-    paths, attributes = django._unknown_bases(cls), class_attributes(cls)
-    meta, where = attributes.get("Meta"), text(module_of(cls), " ", joined(" ", paths))
     if is_subclass(cls, django.models.Model):
-        add_base(cls, django.models.Open)
-    elif [item for item in attributes.values() if is_instance(item, django.models.Field)]:
+        return add_base(cls, django.models.Open)
+    hints, attributes = django._class_hints(cls), class_attributes(cls)
+    declared = element(attributes.values())
+    if filter_instances(declared, django.models.Field):
         add_base(cls, django.models.Guessed)
-    elif django._ends_with(paths, "QuerySet"):
+    elif "QuerySet" in hints:
         add_base(cls, django.models.QuerySet)
-    elif django._ends_with(paths, "Manager") and (
-        "model" in where or "managers" in where or "get_queryset" in attributes
-    ):
+    elif "Manager" in hints and ("model" in hints or "managers" in hints or "get_queryset" in attributes):
         add_base(cls, django.models.Manager)
-    elif django._ends_with(paths, "Field", "ForeignKey"):
-        if "form" in where and "from_db_value" not in attributes:
+    elif "Field" in hints or "ForeignKey" in hints:
+        if "form" in hints and "from_db_value" not in attributes:
             add_base(cls, django.forms.Field)
-        elif not django._is_api(where) and "to_representation" not in attributes:
-            add_base(cls, django._field_class(paths[0]))
-    elif django._ends_with(paths, "Form") or [
-        one for one in attributes.values() if is_instance(one, django.forms.Field)
-    ]:
-        if is_subclass(get_member(meta, "model"), django.models.Model):
+        elif "api" not in hints and "to_representation" not in attributes:
+            add_base(cls, django._field_class(django._unknown_bases(cls)[0]))
+    elif "Form" in hints or filter_instances(declared, django.forms.Field):
+        if is_subclass(get_member(attributes.get("Meta"), "model"), django.models.Model):
             add_base(cls, django.forms.ModelForm)
-        elif "wtf" not in where:
+        elif "wtf" not in hints:
             add_base(cls, django.forms.Form)
-    elif django._ends_with(paths, "View") and not is_subclass(cls, django.View):
-        if not django._is_api(where) and "serializer_class" not in attributes:
-            django._adopt_view(cls, paths[0])
-    elif django._ends_with(paths, "Middleware", "MiddlewareMixin"):
+    elif "View" in hints and not is_subclass(cls, django.View):
+        if "api" not in hints and "serializer_class" not in attributes:
+            django._adopt_view(cls, django._unknown_bases(cls)[0])
+    elif "Middleware" in hints or "MiddlewareMixin" in hints:
         add_base(cls, django.MiddlewareMixin)
-    elif [path for path in paths if ".models." in path and not path.startswith("django.")]:
-        is_plain = not django._ends_with(paths, "Choices", "Error", "Exception", "Mixin", "Index", "Constraint")
-        if is_plain and "models" in module_of(cls).split(".") and django._listed("INSTALLED_APPS"):
+    elif ".models." in hints and "models" in module_of(cls).split(".") and django._listed("INSTALLED_APPS"):
+        bases = [path for path in django._unknown_bases(cls) if ".models." in path and not path.startswith("django.")]
+        others = [role for role in ["Choices", "Error", "Exception", "Mixin", "Index", "Constraint"] if role in hints]
+        if bases and not others:
             add_base(cls, django.models.Guessed)
-
-
-@call_model("django._is_api")
-def django_is_api(path):
-    return "serializer" in path or "rest_" in path or "_rest" in path or "drf" in path
 
 
 @call_model("django._field_class")
@@ -245,22 +284,25 @@ def django_field_class(path):
 @call_model("django._call_role")
 def django_call_role(callee, caller, *placed, **more):
     path = unknown_origin(callee)
-    if ".objects." in path and ".models." in path:
+    hints = django._hints(path)
+    if not hints:
+        return None
+    if ".objects." in hints and ".models." in hints:
         rows = new(django.models.Foreign, __place__=django._foreign_table(path.split(".objects.")[0]))
         return rows.__answer__(path.split(".")[-1], more)
-    if django._ends_with([path], "Field", "ForeignKey"):
+    if "Field" in hints or "ForeignKey" in hints:
         if is_subclass(caller, django.forms.Form):
             return django.forms.Field(**more)
         if django._may_be_model(caller):
             field = (django.models.ForeignKey if "on_delete" in more else django._field_class(path))(*placed, **more)
             field.__guessed__ = True
             return field
-    if path.endswith("Manager") and django._may_be_model(caller):
+    elif "Manager" in hints and django._may_be_model(caller):
         return django._wrapping_manager(either(None, *placed, *more.values()), True)
-    if path.split(".")[0] == "django" and path.split(".")[1] in ["models", "postgres"]:
-        return django.models.Func(*placed, **more) if name_of(callee) != name_of(callee).lower() else None
-    if path.endswith("Response") and traces(endpoint()):
+    elif "Response" in hints and traces(endpoint()):
         return django.HttpResponse(inferred(placed[0] if placed else more.get("data") or more.get("content")))
+    elif "function" in hints:
+        return django.models.Func(*placed, **more)
     return None
 
 

@@ -23,6 +23,7 @@ from prelude import (
     gap,
     get_member,
     get_raw_member,
+    has_value,
     inferred,
     is_fully_known,
     is_instance,
@@ -54,6 +55,25 @@ from prelude import (
     write,
     zipped,
 )
+
+
+# A copy to change. Query sets that differ only in their filters and annotations become one, or else each branch that
+# adds a filter would double them.
+@call_model("django.models.QuerySet.__one__")
+def query_set_copy(self):
+    each = possible_values(self)
+    if size(each) == 1 or has_value(self.__shape__):
+        return shallow_copy(self)
+    for part in [class_of(self), self.model, self.__related__, self.__guessed__, self.__is_polymorphic__]:
+        if size(possible_values(part)) != 1:
+            return shallow_copy(self)
+    result = shallow_copy(each[0])
+    result.__keys__, result.__inexact__, result.__owner__ = self.__keys__, True, self.__owner__
+    if has_value(self.__extra__):
+        result.__extra__ = record(**named_entries(self.__extra__))
+    if has_value(self.__fetched__):
+        result.__fetched__ = named_entries(self.__fetched__)
+    return result
 
 
 @call_model("django.models.QuerySet.__guess__")
@@ -233,7 +253,7 @@ def query_set_filter(self, *conditions, **more):
     named = named_entries(more, True)
     keys = filter_key(new(django.models.Q, _parts=conditions, _more=named).__value__(self))
     add_row_dependency(keys)
-    result = shallow_copy(self)
+    result = self.__one__()
     result.__keys__ = either(self.__keys__, keys)
     if (
         called != "filter"
@@ -297,7 +317,7 @@ def query_set_aggregate(self, *parts, **more):
 
 @call_model("django.models.QuerySet.{annotate,alias}")
 def query_set_annotate(self, *parts, **more):
-    result, added = shallow_copy(self), django._annotations(self, parts, more)
+    result, added = self.__one__(), django._annotations(self, parts, more)
     result.__extra__ = record(**named_entries(self.__extra__), **added)
     if called == "annotate" and is_instance(self.__shape__, dict):
         result.__shape__ = {**self.__shape__, **added}
@@ -308,7 +328,7 @@ def query_set_annotate(self, *parts, **more):
 
 @call_model("django.models.QuerySet.{values,values_list}")
 def query_set_values(self, *names, flat=False, named=False, **more):
-    result = self.annotate(**more) if more else shallow_copy(self)
+    result = self.annotate(**more) if more else self.__one__()
     wanted = [*names, *named_entries(more).keys()]
     if size(names) == 0 and not more and not may_be_unknown(size(names)):
         wanted = [*_rows.columns(self.model).keys(), *named_entries(self.__extra__).keys()]
@@ -352,10 +372,13 @@ def query_set_row(self):
 # Columns are paired by their position, and take the names of the first.
 @call_model("django.models.QuerySet.{__operate__,union}")
 def query_set_operate(self, *others):
-    result = shallow_copy(self)
+    result = self.__one__()
     for other in others:
-        if is_instance(other, django.models.QuerySet):
+        other = filter_instances(other, django.models.QuerySet)
+        if other is not None:
             result.__keys__, result.__inexact__ = either(result.__keys__, other.__keys__), True
+            if not has_value(result.__shape__) and size(possible_values(either(self.model, other.model))) == 1:
+                continue
             ours, theirs = result.__row__(), other.__row__()
             if is_instance(ours, dict) and is_instance(theirs, dict):
                 result.__shape__ = {name: either(a, b) for (name, a), b in zipped(ours.items(), theirs.values())}

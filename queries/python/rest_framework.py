@@ -22,11 +22,9 @@ from prelude import (
     is_optional,
     is_repository_class,
     is_subclass,
-    joined,
     known,
     many,
     memoize,
-    module_of,
     mount,
     name_of,
     named_entries,
@@ -227,40 +225,52 @@ def update_model_mixin_update(self, request, partial=False):
 
 @call_model("_rest.class_role")
 def rest_class_role(cls):
-    paths, attributes = django._unknown_bases(cls), class_attributes(cls)
-    where, meta = text(module_of(cls), " ", joined(" ", paths)), attributes.get("Meta")
-    has_model = is_subclass(get_member(meta, "model"), django.models.Model)
-    is_serializer = is_subclass(cls, rest_framework.BaseSerializer) or [
-        item for item in attributes.values() if is_instance(item, rest_framework.Field)
-    ]
+    if is_subclass(cls, django.models.Model):
+        return
+    hints, attributes = django._class_hints(cls), class_attributes(cls)
+    model = get_member(attributes.get("Meta"), "model")
+    is_named_so = "Serializer" in hints or name_of(cls).endswith("Serializer")
     if (
-        is_serializer
-        or django._ends_with([*paths, name_of(cls)], "Serializer")
-        and (has_model or django._is_api(where))
+        is_subclass(cls, rest_framework.BaseSerializer)
+        or filter_instances(element(attributes.values()), rest_framework.Field)
+        or (is_named_so and (is_subclass(model, django.models.Model) or "api" in hints))
     ):
-        if django._ends_with(paths, "ListSerializer"):
+        if "ListSerializer" in hints:
             add_base(cls, rest_framework.ListSerializer)
         elif not is_subclass(cls, rest_framework.ListSerializer):
-            add_base(cls, rest_framework.ModelSerializer if get_member(meta, "model") else rest_framework.Serializer)
-    elif django._ends_with(paths, "Field") and (django._is_api(where) or "to_representation" in attributes):
-        add_base(cls, rest_framework.RelatedField if "Related" in paths[0] else rest_framework.GuessedField)
-    elif django._ends_with(paths, "Pagination"):
+            add_base(cls, rest_framework.ModelSerializer if model else rest_framework.Serializer)
+    elif "Field" in hints and ("api" in hints or "to_representation" in attributes):
+        is_related = "Related" in django._unknown_bases(cls)[0]
+        add_base(cls, rest_framework.RelatedField if is_related else rest_framework.GuessedField)
+    elif "Pagination" in hints:
         add_base(cls, rest_framework.BasePagination)
-    elif django._ends_with(paths, "Router", "RouterMixin") and "allow_migrate" not in attributes:
+    elif ("Router" in hints or "RouterMixin" in hints) and "allow_migrate" not in attributes:
         add_base(cls, rest_framework.Router)
     elif (
-        django._ends_with(paths, "ViewSet", "APIView", "ModelMixin")
+        "ViewSet" in hints
+        or "APIView" in hints
         or "serializer_class" in attributes
-        or django._ends_with(paths, "View")
-        and django._is_api(where)
+        or ("api" in hints and ("View" in hints or "ModelMixin" in hints))
     ):
-        rest_framework._adopt_view(cls, paths)
+        rest_framework._adopt_view(cls, django._unknown_bases(cls))
 
 
 # A view whose base is not known has the actions that the names of its bases suggest.
 @call_model("rest_framework._adopt_view")
 def rest_framework_adopt_view(cls, paths):
-    names, attributes = joined(" ", [path.split(".")[-1] for path in paths]), class_attributes(cls)
+    words = [
+        "ViewSet",
+        "ModelViewSet",
+        "View",
+        "Generic",
+        "ReadOnly",
+        "List",
+        "Create",
+        "Retrieve",
+        "Update",
+        "Destroy",
+    ]
+    names, attributes = [word for word in words for path in paths if word in path.split(".")[-1]], class_attributes(cls)
     is_set, added = "ViewSet" in names or is_subclass(cls, rest_framework.ViewSetMixin), []
     actions = [name for name in ["List", "Create", "Retrieve", "Update", "Destroy"] if name in names]
     if "ReadOnly" in names:
@@ -286,13 +296,16 @@ def rest_framework_adopt_view(cls, paths):
 @call_model("_rest.call_role")
 def rest_call_role(callee, caller, *placed, **more):
     path = unknown_origin(callee)
-    if path.endswith("Field") and (django._is_api(path) or rest_framework._may_be_serializer(caller)):
+    hints = django._hints(path)
+    if not hints:
+        return None
+    if "Field" in hints and ("api" in hints or rest_framework._may_be_serializer(caller)):
         return rest_framework.GuessedField(**more)
-    if path.endswith("Serializer") and django._is_api(path) and not path.startswith("django."):
+    if "Serializer" in hints and "api" in hints and not path.startswith("django."):
         return rest_framework._unknown_serializer(path, placed, more)
-    if path.endswith("Pagination"):
+    if "Pagination" in hints:
         return new(rest_framework.BasePagination, __guessed__=True)
-    if path.endswith("Router") and (django._is_api(path) or ".routers." in path):
+    if "Router" in hints and ("api" in hints or ".routers." in path):
         gap(
             text("`", path, "` has no model, so it is taken to give each view set the usual routes"),
             cause="routes come from a library that has no model",

@@ -55,14 +55,14 @@ def rest_framework_made(cls, placed, more):
 
 @call_model("rest_framework.Field.__set_up__")
 def field_set_up(self, given):
-    options = self.__keywords__ = named_entries(given)
-    self.read_only, self.write_only = options.get("read_only", False), options.get("write_only", False)
-    self.source = constant(options.get("source"))
-    for name in ["queryset", "child", "slug_field", "lookup_field"]:
-        if options.get(name) is not None:
-            set_raw_member(self, name, options[name])
-    limits = ["min_length", "max_length", "min_value", "max_value"]
-    self.__checks__ = [text(name, "=", options[name]) for name in limits if name in options]
+    self.__keywords__, self.read_only, self.write_only, self.source = named_entries(given), False, False, None
+    for name, value in self.__keywords__.items():
+        if name in ["read_only", "write_only", "queryset", "child", "slug_field", "lookup_field"]:
+            set_raw_member(self, name, value)
+        elif name == "source":
+            self.source = constant(value)
+        elif name in ["min_length", "max_length", "min_value", "max_value"]:
+            self.__checks__ = [*self.__checks__, text(name, "=", value)]
 
 
 # A declared field is no attribute of its serializer, so it hides none.

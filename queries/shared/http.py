@@ -8,6 +8,7 @@ from prelude import (
     contains_tracked,
     either,
     external,
+    known,
     new,
     possible_values,
     recall,
@@ -37,6 +38,8 @@ def http_mail(**parts):
 # A setting whose default is empty is no part of a route.
 @call_model("_http.without_blank_settings")
 def http_without_blank_settings(path):
+    if known("${" in path) is False:
+        return path
     for setting in possible_values(recall("blank settings")):
         if setting is not None:
             path = either(*[one.replace(setting, "") if constant(one) else one for one in possible_values(path)])
