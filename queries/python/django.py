@@ -299,16 +299,32 @@ def open_method(self, *placed, **more):
 @call_model("django.models.Model.{save,save_base,__store__}")
 def model_save(self, force_insert=False, force_update=False, using=None, update_fields=None):
     for row in possible_values(self):
-        given = {"instance": row, "created": unknown(), "update_fields": update_fields}
-        django._send("pre_save", class_of(row), given)
-        members = model_members(class_of(row))
-        for hook in members.get("__before_save__", []):
+        cls = class_of(row)
+        pre_save, before, after, post_save = django._saving(cls)
+        for receiver in pre_save:
+            receiver(sender=cls, instance=row, update_fields=update_fields)
+        for hook in before:
             hook(row)
-        django._flush(row, django._saved(class_of(row), update_fields))
-        call_if_defined(row, "__saved__")
-        for hook in members.get("__after_save__", []):
+        django._flush(row, None if update_fields is None else django._saved(cls, update_fields))
+        for hook in after:
             hook(row)
-        django._send("post_save", class_of(row), given)
+        for receiver in post_save:
+            receiver(sender=cls, instance=row, created=unknown(), update_fields=update_fields)
+
+
+# What runs around a save: receivers and the hooks of add-ons before it, and then the same after it.
+@call_model("django._find_saving")
+def django_find_saving(cls):
+    members = model_members(cls)
+    after = members.get("__after_save__", [])
+    if is_subclass(cls, django.models.Open):
+        after = [lambda row: row.__saved__(), *after]
+    return (
+        django._receivers("pre_save", cls),
+        members.get("__before_save__", []),
+        after,
+        django._receivers("post_save", cls),
+    )
 
 
 @call_model("django._flush")

@@ -172,15 +172,19 @@ def django_receiver(signal, sender=None):
     return connect
 
 
-@call_model("django._send")
-def django_send(signal, sender, given):
+@call_model("django._receivers")
+def django_receivers(signal, sender):
     is_apart = constant(signal) in ["post_save", "pre_delete", "post_delete"] and django._has_many_models()
     receivers = either(None if is_apart else recall(signal, "any"), recall(signal, sender))
     if is_subclass(sender, django.models.Model):
         receivers = either(receivers, recall(signal, django._full_name(sender)))
-    for receiver in possible_values(receivers):
-        if receiver is not None:
-            receiver(sender=sender, **given)
+    return [receiver for receiver in possible_values(receivers) if receiver is not None]
+
+
+@call_model("django._send")
+def django_send(signal, sender, given):
+    for receiver in django._receivers(signal, sender):
+        receiver(sender=sender, **given)
     return unknown()
 
 

@@ -45,6 +45,7 @@ from prelude import (
     tables_in_hand,
     text,
     traces,
+    type_origin,
     unknown,
     unknown_origin,
     unwrapped,
@@ -113,9 +114,11 @@ def django_router(views, extra=None):
                 mount(router, filter_instances(item, _http.Router), "")
                 if known(item) is None and unknown_origin(item):
                     django._report_routes(unknown_origin(item))
-        elif is_function(view) or has_member(view, "__call__") is True:
+        elif is_function(view) or type_origin(view) is None and has_member(view, "__call__") is True:
             methods = recall(unwrapped(view) or view, "methods") or ["GET", "POST?"]
             route(router, methods, "", view, lambda handler: django._serve(handler, extra))
+        elif is_subclass(view, django.View):
+            continue
         elif is_repository_class(class_of(view)):
             set_location(view)
             gap(
@@ -182,25 +185,29 @@ def middleware_mixin_call(self, request):
 
 @call_model("django.View.as_view")
 def view_as_view(self, actions=None, **options):
-    allowed = options.get("http_method_names") or get_member(self, "http_method_names")
     if actions is None:
         actions = {name: name for name in ["get", "post", "put", "patch", "delete"]}
         # A form is put as it is posted, which no browser does.
         if is_subclass(self, django.ProcessFormView) and "put" not in class_attributes(self):
             del actions["put"]
-    actions = {
-        method.lower(): action
-        for method, action in actions.items()
-        if has_member(self, action) and (method.lower() in allowed) is not False
-    }
-    router = new(django.Routes, __view__=self, __actions__=actions, __options__=options)
-    for method, action in actions.items():
-        own = class_attributes(self).get(action)
-        named = own if is_function(own) and name_of(own) not in ["get", "post"] else self
-        route(router, [method], "", named, router.__serve__)
+    router = new(django.Routes, __view__=self, __options__=options)
+    actions = router.__route__(router, "", actions)
     if not actions and not is_fully_known(self):
         django._report_routes(django._unknown_bases(self)[0])
     return router
+
+
+# Adds a route for each method whose action the view has, and returns those.
+@call_model("django.Routes.__route__")
+def routes_route(self, router, path, actions):
+    cls, self.__actions__ = self.__view__, {}
+    allowed = self.__options__.get("http_method_names") or get_member(cls, "http_method_names")
+    for method, action in actions.items():
+        if has_member(cls, action) and (method.lower() in allowed) is not False:
+            self.__actions__[method.lower()], own = action, class_attributes(cls).get(action)
+            named = own if is_function(own) and name_of(own) not in ["get", "post"] else cls
+            route(router, [method.lower()], path, named, self.__serve__)
+    return self.__actions__
 
 
 @call_model("django.Routes.__serve__")

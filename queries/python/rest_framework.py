@@ -25,7 +25,6 @@ from prelude import (
     known,
     many,
     memoize,
-    mount,
     name_of,
     named_entries,
     new,
@@ -146,17 +145,21 @@ def router_register(self, prefix, viewset):
     def add(url, actions, options):
         path = url.removeprefix("^").removesuffix("$").replace("{trailing_slash}", end)
         path = path.replace("{lookup}", key).replace("{prefix}", start)
-        mount(self.__inner__, viewset.as_view(actions, **options), path.removeprefix("/"))
+        new(django.Routes, __view__=viewset, __options__=options).__route__(
+            self.__inner__, path.removeprefix("/"), actions
+        )
 
+    marked = [
+        (name, recall(unwrapped(one), "action")) for name, one in class_attributes(viewset).items() if is_function(one)
+    ]
+    marked = [pair for pair in marked if pair[1]]
     routes = self.routes if is_instance(self.routes, list) is True else rest_framework._usual_routes()
     for item in routes:
         if item.mapping is not None:
-            if [action for action in item.mapping.values() if has_member(viewset, action)]:
-                add(item.url, item.mapping, {"detail": item.detail})
+            add(item.url, item.mapping, {"detail": item.detail})
             continue
-        for name, function in class_attributes(viewset).items():
-            action = recall(unwrapped(function), "action") if is_function(function) else None
-            if action is not None and (action.detail is True) is (item.detail is True):
+        for name, action in marked:
+            if (action.detail is True) is (item.detail is True):
                 actions = {method: other or name for method, other in action.methods.items()}
                 url = item.url.replace("{url_path}", path_from_regex(constant(action.path) or name))
                 add(url, actions, {"detail": item.detail, **action.options})

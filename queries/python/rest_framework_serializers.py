@@ -227,7 +227,8 @@ def rest_framework_model_field(cls, model, name, options, depth):
 @call_model("rest_framework.PrimaryKeyRelatedField.get_attribute")
 def primary_key_get_attribute(self, instance):
     source = self.source or self.field_name
-    return django._at(instance, text(source, "_id")) or django._at(instance, source)
+    key = django._at(instance, text(source, "_id")) if "." in source else entry_or_member(instance, text(source, "_id"))
+    return key or django._at(instance, source)
 
 
 @call_model("rest_framework.BaseSerializer.__shown__")
