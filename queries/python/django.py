@@ -4,7 +4,6 @@ from prelude import (
     _rows,
     ancestors,
     call_as_inferred,
-    call_if_defined,
     call_model,
     called,
     class_attributes,
@@ -39,13 +38,10 @@ from prelude import (
     opaque,
     possible_values,
     recall,
-    record,
     reverse,
     set_location,
     set_member,
     set_raw_member,
-    shallow_copy,
-    size,
     subclasses,
     table,
     text,
@@ -54,8 +50,6 @@ from prelude import (
     unknown_origin,
     unlisted_entries,
     unset_marker,
-    value_model,
-    without_null_or_err,
     write,
 )
 
@@ -65,9 +59,9 @@ from prelude import (
 def django_fields(cls):
     def collect():
         found = {}
-        parents = [item for item in ancestors(cls)[1:] if django._is_concrete(item)]
+        parents = django._parents(cls)
         for item in reverse(ancestors(cls)):
-            if not [parent for parent in parents if is_subclass(parent, item)]:
+            if not parents or not is_subclass(either(*parents), item):
                 found.update(
                     class_attributes(item, own=True)
                     if is_repository_class(item)
@@ -86,11 +80,10 @@ def django_fields(cls):
 def django_all_fields(cls):
     def collect():
         found = {}
-        for item in reverse(ancestors(cls)):
-            if item is cls or django._is_concrete(item):
-                found.update(
-                    {name: one for name, one in django._fields(item).items() if is_instance(one, django.models.Field)}
-                )
+        for item in [*reverse(django._parents(cls)), cls]:
+            found.update(
+                {name: one for name, one in django._fields(item).items() if is_instance(one, django.models.Field)}
+            )
         if [one for one in found.values() if one.__keywords__.get("primary_key") is True]:
             return found
         return {"id": django.models.AutoField(primary_key=True), **found}
@@ -98,57 +91,12 @@ def django_all_fields(cls):
     return memoize(cls, "all fields", collect)
 
 
-# The fields that point at each table.
-@call_model("django._reverse")
-def django_reverse():
-    def collect():
-        found = {}
-        for owner in django._models().values():
-            for name, field in django._fields(owner).items():
-                if is_instance(field, django.models.RelatedField):
-                    target = django._model(field.__to__, owner)
-                    if target is not None:
-                        key = django._table_name(target)
-                        found[key] = [*found.get(key, []), (owner, name, field)]
-        return found
-
-    return memoize("django.reverse", collect)
-
-
-# The relations that other models give this one: the attribute, the name in queries, and the relation.
-@call_model("django._reverse_relations")
-def django_reverse_relations(cls):
-    def collect():
-        found = []
-        for owner, name, field in django._reverse().get(django._table_name(cls), []):
-            is_one, lower = is_instance(field, django.models.OneToOneField), name_of(owner).lower()
-            said = [constant(field.__keywords__.get(key)) for key in ["related_name", "related_query_name"]]
-            said[0] = said[0] or constant(
-                class_attributes(class_attributes(owner).get("Meta")).get("default_related_name")
-            )
-            accessor, in_queries = [
-                one
-                and one.replace("%(class)s", lower)
-                .replace("%(model_name)s", lower)
-                .replace("%(app_label)s", django._label(owner))
-                for one in said
-            ]
-            if accessor is None or not accessor.endswith("+"):
-                relation = new(django.models.Relation, owner=owner, name=name, field=field, many=not is_one, back=True)
-                found.append(
-                    (accessor or (lower if is_one else text(lower, "_set")), in_queries or accessor or lower, relation)
-                )
-        return found
-
-    return memoize(cls, "reverse relations", collect)
-
-
 @call_model("django.models.Model.__members__")
 def model_members_of(self):
     if not django._is_concrete(self):
         return None
     result, own_name = {}, django._table_name(self)
-    parents = [item for item in ancestors(self)[1:] if django._is_concrete(item)]
+    parents = django._parents(self)
     if parents:
         result.update(model_members(parents[0]))
     set_location(self)
@@ -213,7 +161,7 @@ def django_add_member(members, cls, name, field):
         if "populate_from" in options:
             members["__before_save__"] = [
                 *members.get("__before_save__", []),
-                lambda row: django._populate(row, attribute, options["populate_from"]),
+                lambda row: django._populate(row, attribute, options),
             ]
         if "choices" in options and not has_member(cls, text("get_", name, "_display")):
             shown = new(django.models.Method, function=lambda row: compute(get_member(row, attribute)))
@@ -243,6 +191,7 @@ def model_defined(self):
                 and relation.target()
             ):
                 set_raw_member(members[text(relation.name, "_id")], "references", _rows.place(relation.target()))
+        django._run_receivers_apart(self)
         fields = django._fields(self).values()
         set_location(self)
         _rows.declare(
@@ -259,6 +208,7 @@ def model_defined(self):
 
 @call_model("django.models.Model.__init__")
 def model_init(self, **given):
+    self.__is_new__ = True
     for name, value in named_entries(given, True).items():
         set_member(self, _rows.key(class_of(self)).__label__ if name == "pk" else name, value)
     if traces(unlisted_entries(given)):
@@ -298,37 +248,57 @@ def open_method(self, *placed, **more):
 @call_model("django.models.Model.{save,save_base,__store__}")
 def model_save(self, force_insert=False, force_update=False, using=None, update_fields=None):
     for row in possible_values(self):
-        given = {"instance": row, "created": unknown(), "update_fields": update_fields}
-        django._send("pre_save", class_of(row), given)
-        members = model_members(class_of(row))
-        for hook in members.get("__before_save__", []):
+        cls = class_of(row)
+        pre_save, before, after, post_save = django._saving(cls)
+        for receiver in pre_save:
+            receiver(sender=cls, instance=row, update_fields=update_fields)
+        for hook in before:
             hook(row)
-        django._flush(row, django._saved(class_of(row), update_fields))
-        call_if_defined(row, "__saved__")
-        for hook in members.get("__after_save__", []):
+        django._flush(row, None if update_fields is None else django._saved(cls, update_fields))
+        for hook in after:
             hook(row)
-        django._send("post_save", class_of(row), given)
+        for receiver in post_save:
+            receiver(sender=cls, instance=row, created=unknown(), update_fields=update_fields)
+
+
+# What runs around a save: receivers and the hooks of add-ons before it, and then the same after it.
+@call_model("django._find_saving")
+def django_find_saving(cls):
+    members = model_members(cls)
+    after = members.get("__after_save__", [])
+    if is_subclass(cls, django.models.Open):
+        after = [lambda row: row.__saved__(), *after]
+    return (
+        django._receivers("pre_save", cls),
+        members.get("__before_save__", []),
+        after,
+        django._receivers("post_save", cls),
+    )
 
 
 @call_model("django._flush")
 def django_flush(rows, only=None):
     for row in possible_values(filter_instances(rows, django.models.Model)):
+        if row is None:
+            continue
+        columns, given = _rows.columns(class_of(row)), {}
         for name, value in named_entries(row, True).items():
-            if is_instance(value, django.models.Expression) is True:
-                set_raw_member(row, name, value.__value__(new(django.models.QuerySet, model=class_of(row))))
-        given = {
-            name: [value] if contains_tracked(value) else []
-            for name, value in named_entries(row, True).items()
-            if only is None or name in only
-        }
-        _rows.flush(row, only)
+            if name in columns and (only is None or name in only):
+                if is_instance(value, django.models.Expression) is True:
+                    value = value.__value__(new(django.models.QuerySet, model=class_of(row)))
+                given[name] = [value] if contains_tracked(value) else []
+                columns[name].write(value)
+                set_raw_member(row, name, unset_marker())
         if given:
             row.__written__ = {**row.__written__, **given}
 
 
 # A slug that its field makes from other fields.
 @call_model("django._populate")
-def django_populate(row, name, sources):
+def django_populate(row, name, options):
+    sources = (
+        options["populate_from"] if row.__is_new__ or options.get("always_update") or options.get("overwrite") else []
+    )
     for source in sources if is_instance(sources, list) else [sources]:
         value = source(row) if is_function(source) else django._at(row, (constant(source) or "pk").replace("__", "."))
         set_member(row, name, either(get_raw_member(row, name), compute(value)))
@@ -354,7 +324,7 @@ def model_delete(self):
 @call_model("django.models.Model.__changed__")
 def model_changed(self):
     if self.__owner__ is not None:
-        set_raw_member(self.__owner__[0], self.__owner__[1], self)
+        set_raw_member(self.__owner__, self.__slot__, self)
 
 
 @call_model("django._saved")
@@ -389,139 +359,3 @@ def django_is_editable(field):
     if is_instance(field, django.models.GeneratedField) or options.get("editable") is False:
         return False
     return options.get("auto_now") is not True and options.get("auto_now_add") is not True
-
-
-@call_model("django.models.Relation.__get__")
-def relation_get(self, row):
-    target = self.target()
-    if target is None:
-        said = constant(self.field.__to__) or unknown_origin(self.field.__to__)
-        if said is None or "." not in said or "$" in said:
-            return unknown()
-        rows = new(django.models.Foreign, __place__=django._foreign_table(said))
-        return rows if self.many else rows.__place__
-    if self.many:
-        return new(django.models.Children, model=target, __related__=self, __owner__=row)
-    if not self.back:
-        get_member(row, text(self.name, "_id"))
-    kept = text("__kept_", name_of(target), self.name, "__")
-    return get_raw_member(row, kept) or new(target, __owner__=(row, kept))
-
-
-@call_model("django.models.Relation.__set__")
-def relation_set(self, row, value):
-    if self.many:
-        return call_if_defined(self.__get__(row), "set", value)
-    rows = filter_instances(value, _rows.Row)
-    if not self.back:
-        to_field = constant(self.field.__keywords__.get("to_field"))
-        key = get_member(rows, to_field) if rows and to_field else _rows.id(rows)
-        set_member(row, text(self.name, "_id"), without_null_or_err(either(key, traces(value))) or unknown())
-    if self.target() is not None:
-        set_raw_member(row, text("__kept_", name_of(self.target()), self.name, "__"), rows or unset_marker())
-
-
-# The table behind a many-to-many field, and its columns for the two sides.
-@call_model("django.models.Relation.through")
-def relation_through(self):
-    options = self.field.__keywords__
-    remote, link = django._model(self.field.__to__, self.owner), django._model(options.get("through"), self.owner)
-    if remote is None or link is None and options.get("through") is not None:
-        return None
-    if link is not None:
-        keys = [
-            (name, django._model(one.__to__, link))
-            for name, one in django._fields(link).items()
-            if is_instance(one, django.models.ForeignKey)
-        ]
-        near = [name for name, target in keys if is_subclass(self.owner, target)][:1]
-        far = [name for name, target in keys if is_subclass(remote, target) and name not in near][:1]
-        names = [text(name, "_id") for name in options.get("through_fields") or near + far]
-        return (_rows.place(link), *[model_members(link)[name].name for name in names]) if size(names) == 2 else None
-    own_name, far_name = name_of(self.owner).lower(), name_of(remote).lower()
-    set_location(self.field)
-    place = table(constant(options.get("db_table")) or text(django._table_name(self.owner), "_", self.name))
-    if remote is self.owner:
-        return (place, text("from_", own_name, "_id"), text("to_", own_name, "_id"))
-    return (place, text(own_name, "_id"), text(far_name, "_id"))
-
-
-@value_model("django.models.Descriptor.through")
-def descriptor_through(self):
-    relation = self.__related__
-    return django._model(relation.field.__keywords__.get("through"), relation.owner) or new(
-        django.models.Link, __place__=(memoize(relation, "through", relation.through) or [None])[0]
-    )
-
-
-@call_model("django._options")
-def django_options(cls):
-    def described(name, field):
-        result, options = shallow_copy(field), field.__keywords__
-        is_key, is_many = (
-            is_instance(field, django.models.ForeignKey),
-            is_instance(field, django.models.ManyToManyField),
-        )
-        result.name, result.attname, result.model = name, text(name, "_id") if is_key else name, cls
-        result.column = constant(options.get("db_column")) or result.attname
-        result.editable, result.concrete = django._is_editable(field), True
-        result.auto_created = name == "id" and is_instance(field, django.models.AutoField)
-        for option in ["null", "blank", "unique", "primary_key"]:
-            set_raw_member(result, option, options.get(option, False))
-        result.is_relation, result.many_to_many, result.one_to_many = is_key or is_many, is_many, False
-        result.one_to_one = is_instance(field, django.models.OneToOneField)
-        result.many_to_one = is_key and not result.one_to_one
-        result.remote_field = new(django.models.ForeignObjectRel) if result.is_relation else None
-        result.__related__ = model_members(cls).get(name) if result.is_relation else None
-        return result
-
-    found = [described(name, item) for name, item in django._all_fields(cls).items()]
-    plain, label = [item for item in found if not item.many_to_many], django._label(cls)
-    return new(
-        django.models.Options,
-        model=cls,
-        concrete_model=cls,
-        fields=plain,
-        local_fields=plain,
-        concrete_fields=plain,
-        local_concrete_fields=plain,
-        private_fields=[],
-        many_to_many=[item for item in found if item.many_to_many],
-        pk=([item for item in plain if item.primary_key is True] + [unknown()])[0],
-        app_label=label,
-        object_name=name_of(cls),
-        model_name=name_of(cls).lower(),
-        label=text(label, ".", name_of(cls)),
-        label_lower=django._full_name(cls),
-        db_table=django._table_name(cls),
-    )
-
-
-@call_model("django._related_objects")
-def django_related_objects(cls):
-    def described(accessor, name, relation):
-        is_many = is_instance(relation.field, django.models.ManyToManyField)
-        kind = (
-            django.models.ManyToManyRel
-            if is_many
-            else django.models.ManyToOneRel
-            if relation.many
-            else django.models.OneToOneRel
-        )
-        return new(
-            kind,
-            name=name,
-            field=record(name=relation.name, model=relation.owner),
-            is_relation=True,
-            auto_created=True,
-            concrete=False,
-            editable=False,
-            many_to_many=is_many,
-            many_to_one=False,
-            one_to_many=relation.many and not is_many,
-            one_to_one=not relation.many,
-            __accessor__=accessor,
-            __related__=relation,
-        )
-
-    return [] if is_loading() else [described(*item) for item in django._reverse_relations(cls)]
