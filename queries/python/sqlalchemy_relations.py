@@ -100,20 +100,29 @@ def related_add_backref(self):
         model_members(item)[name] = related
 
 
-# The columns of `child` that point at `parent`. If the relationship names some, only those.
-@call_model("sqlalchemy.Related.foreign_keys")
-def related_foreign_keys(self, child, parent):
-    places = [_rows.place(item) for item in ancestors(parent) if is_repository_class(item)]
-    found = [item for item in _rows.columns(child).values() if item.references and item.references in places]
-    said = self.said.options.get("foreign_keys")
+# The columns of a class that the option `foreign_keys` names.
+@call_model("sqlalchemy.Related.named_keys")
+def related_named_keys(self, cls):
+    said, columns = self.said.options.get("foreign_keys"), _rows.columns(cls).values()
     said = said() if is_function(said) else said
     said = said[0] if is_instance(said, list) else said
     if constant(said):
-        return [item for item in found if said.strip("[]").split(".")[-1] == item.__label__]
+        parts = said.split(",")[0].strip("[] ").split(".")
+        is_its = size(parts) == 1 or parts[0] in [name_of(item) for item in ancestors(cls)]
+        return [item for item in columns if is_its and parts[-1] == item.__label__]
     if is_instance(said, sqlalchemy.TableColumn):
-        return [item for item in found if item.name == said.name and item.__place__ is said.__place__]
-    named = [item for item in found if said and said is class_attributes(child).get(item.__label__)]
-    return named or found
+        return [item for item in columns if item.name == said.name and item.__place__ is said.__place__]
+    declared = class_attributes(cls)
+    return [item for item in columns if said and said is declared.get(item.__label__)]
+
+
+# The columns of `child` that point at `parent`.
+@call_model("sqlalchemy.Related.foreign_keys")
+def related_foreign_keys(self, child, parent):
+    if self.said.options.get("foreign_keys") is not None and (self.named_keys(child) or self.named_keys(parent)):
+        return self.named_keys(child)
+    places = [_rows.place(item) for item in ancestors(parent) if is_repository_class(item)]
+    return [item for item in _rows.columns(child).values() if item.references and item.references in places]
 
 
 @call_model("sqlalchemy.Related.foreign_key")
@@ -151,11 +160,11 @@ def related_is_many(self):
 
 @call_model("sqlalchemy.Related.__get__")
 def related_get(self, row):
-    target = self.target()
+    target, is_many = memoize(self, "get", lambda: (self.target(), self.target() and self.uselist))
     if target is None:
         gap(text("the class of the relationship `", self.name, "` was not found"), _rows.place(self.owner))
         return unknown()
-    if not self.uselist:
+    if not is_many:
         return new(target)
     return new(sqlalchemy.Collection, __items__=[target], __related__=self, __owner__=row, __doubt__=row.__doubted__)
 
