@@ -277,6 +277,7 @@ impl Interpreter {
         self.heap.roll_back(mark);
         self.finish_deletes();
         self.summaries.end_entry_point();
+        self.function_summaries.end_entry_point();
         let request = self.entry_points.request.take()?;
         let endpoint = self.place_of(&request.endpoint)?;
         // One gap of each cause is enough to put the response in doubt.
@@ -346,6 +347,7 @@ impl Interpreter {
             was_method_read: false,
         });
         self.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
+        self.account_for_response(&endpoint, method);
         let end = self.at;
         for (access_path, at) in self.entry_points.row_dependencies.clone() {
             self.at = at;
