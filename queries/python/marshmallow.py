@@ -132,6 +132,16 @@ def marshmallow_describe(cls):
 # The fields in use, each with the `only` and `exclude` that reach into it.
 @call_model("marshmallow._chosen")
 def marshmallow_chosen(schema, only, exclude, skipped):
+    said = schema.__said__ or {}
+    own = [said.get(name) or get_raw_member(schema, name) for name in ["only", "exclude", skipped]]
+    if only or exclude or schema.__declared__ or has_value(element(own)):
+        return marshmallow._choose(schema, only, exclude, skipped)
+    cls = class_of(schema)
+    return memoize(cls, "marshmallow", skipped, lambda: marshmallow._choose(new(cls), None, None, skipped))
+
+
+@call_model("marshmallow._choose")
+def marshmallow_choose(schema, only, exclude, skipped):
     about, said = marshmallow._about(class_of(schema)), schema.__said__ or {}
     only = without_null_or_err(only or either(said.get("only"), get_raw_member(schema, "only")))
     exclude = [*exclude, *said.get("exclude"), *get_raw_member(schema, "exclude"), *about.meta.get("exclude")]

@@ -175,6 +175,7 @@ def related_set(self, row, value):
         return gap(text("the class of the relationship `", self.name, "` was not found"), value)
     if self.uselist:
         return self.link(row, element(value))
+    value = call_if_defined(value, "_get_current_object")
     if self.direction != "MANYTOONE":
         return self.link(row, value)
     others, key = filter_instances(value, sqlalchemy.Model), self.foreign_key(self.owner, self.target())
