@@ -6,12 +6,13 @@ from prelude import append, call_model, collections, constant, new, set_raw_memb
 @call_model("collections.namedtuple")
 def collections_namedtuple(name, names):
     listing = list(names.replace(",", " ").split() if constant(names) else names)
+    return new(collections.NamedType, _fields=listing)
 
-    def make(*placed, **more):
-        given = {**dict(zipped(listing, placed)), **more}
-        return collections._named([(name, given.get(name)) for name in listing])
 
-    return make
+@call_model("collections.NamedType.__call__")
+def named_type_call(self, *placed, **more):
+    given = {**dict(zipped(self._fields, placed)), **more}
+    return collections._named([(name, given.get(name)) for name in self._fields])
 
 
 @call_model("collections._named")

@@ -32,6 +32,7 @@ from prelude import (
     is_repository_class,
     is_subclass,
     known,
+    may_be_unknown,
     name_of,
     named_entries,
     new,
@@ -113,6 +114,8 @@ def statement_order_by(self, *keys):
 @call_model("sqlalchemy.Statement.{with_entities,with_only_columns,add_columns,add_column,add_entity}")
 def statement_with_entities(self, *all):
     result, all = shallow_copy(self), all[0] if is_instance(all[0], list) else all
+    if [item for item in all if may_be_unknown(item)]:
+        gap("a column of this query is only chosen at run time", self.__source__(), cause="SQL is built at run time")
     result.__items__ = [*self.__items__, *all] if called.startswith("add") else all
     return result
 
