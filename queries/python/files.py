@@ -13,7 +13,6 @@ from prelude import (
     size,
     text,
     text_pattern,
-    unknown,
     write,
 )
 

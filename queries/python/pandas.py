@@ -347,7 +347,7 @@ def data_frame_mentioned(self, expression):
                 append(names, part)
             is_inside = not is_inside
         code = text_pattern(joined(" ", outside))
-    for sign in "< > = ! & | ~ + - * / % , ) [ ]".split():
+    for sign in ["<", ">", "=", "!", "&", "|", "~", "+", "-", "*", "/", "%", ",", ")", "[", "]"]:
         code = text_pattern(code.replace(sign, " "))
     for word in text_pattern(code.replace("(", "( ")).split():
         name = word.split(".")[0]

@@ -210,7 +210,7 @@ def data_frame_join(self, other, on=None, how="inner"):
     if constant(how) and ("semi" in how or "anti" in how):
         return self.__with__(self._columns, keys)
     # A key that is on one side alone is not filled from the other.
-    for name in shared if constant(how) and (how.startswith("left") or how.startswith("right")) else []:
+    for name in shared if constant(how) and ("left" in how or "right" in how) else []:
         result._columns[name] = (self if how.startswith("left") else other).__column__(name)
     result.__keys__, result.__is_joined__ = keys, True
     result.__sides__, result.__right__ = (self, other, shared), other

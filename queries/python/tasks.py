@@ -78,6 +78,5 @@ def tasks_guessed(task, placed, more):
 def tasks_without(more, options):
     rest = {**more}
     for name in options:
-        if name in rest:
-            del rest[name]
+        del rest[name]
     return rest

@@ -66,24 +66,46 @@ impl CodeBinder<'_> {
             all.gaps.push(keys::gap(self.analysis.position(at)));
         }
         for made in &mut all.flows[start..] {
-            // Where joined frames both have a column, it does not keep its name.
-            if flow.from.path.is_empty()
-                && let [name] = &made.nested.to[..]
-                && flow.candidate_sources.iter().any(|&other| {
-                    other != flow.from.source
-                        && self.has_column(other, Sym::new(name.text())) == Some(true)
-                })
-            {
+            made.nested.to.splice(..0, path_names(&flow.to));
+        }
+    }
+
+    /// Where joined frames both give a column, it does not keep its name. Doubts the origins from `start` on, which
+    /// are those of one of the write's flows.
+    pub(super) fn doubt_clashing_columns(
+        &self,
+        write: &findings::Write,
+        flow: &findings::Flow,
+        start: usize,
+        all: &mut Origins,
+    ) {
+        if flow.candidate_sources.is_empty() || !flow.from.path.is_empty() {
+            return;
+        }
+        let is_joined = |other: &&findings::Flow| {
+            other.from.path.is_empty()
+                && other.from.source != flow.from.source
+                && flow.candidate_sources.contains(&other.from.source)
+        };
+        let others: Vec<_> = write.flows.iter().filter(is_joined).collect();
+        for made in &mut all.flows[start..] {
+            let Some(name) = made.nested.to.last().map(|name| Sym::new(name.text())) else {
+                continue;
+            };
+            let has_it = |other: &&findings::Flow| {
+                !other.except.contains(&name)
+                    && self.has_column(other.from.source, name) == Some(true)
+            };
+            if others.iter().any(has_it) {
                 made.hop.class = made.hop.class.min(Class::Inferred);
                 let message = format!(
-                    "joined frames both have `{}`, and what it is then called is not known",
-                    name.text()
+                    "joined frames both have `{name}`, and what it is then called is not known"
                 );
                 let next = "select each frame's columns before the join";
-                let gap = Gap::new(GapCode::Ambiguous, self.analysis.position(at), message, next);
+                let gap =
+                    Gap::new(GapCode::Ambiguous, self.analysis.position(write.at), message, next);
                 all.gaps.push(gap.with_cause("frames of unknown shape are joined").into());
             }
-            made.nested.to.splice(..0, path_names(&flow.to));
         }
     }
 

@@ -18,7 +18,9 @@ impl CodeBinder<'_> {
         let kind = self.place(write.place).kind;
         let mut origins = Origins::default();
         for flow in &write.flows {
+            let start = origins.flows.len();
             self.collect_origins(flow, write.at, &mut origins);
+            self.doubt_clashing_columns(write, flow, start, &mut origins);
         }
         let Origins { flows, mut row_dependencies, mut gaps } = origins;
         // A file that is passed on unparsed has no columns, so it needs no gap.
