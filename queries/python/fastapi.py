@@ -27,11 +27,14 @@ from prelude import (
     is_subclass,
     known,
     many,
+    memoize,
     mount,
+    name_of,
     new,
     possible_values,
     pydantic,
     recall,
+    record,
     remember,
     return_type,
     reverse,
@@ -52,7 +55,7 @@ from prelude import (
 def apirouter_init(self, prefix="", dependencies=None, routes=None, middleware=None, exception_handlers=None):
     self.__inner__, self.__needs__ = new(_http.Router), dependencies
     self.state, self.prefix, self.router = new(fastapi.State), prefix, self
-    mount(self, self.__inner__, prefix)
+    mount(self, self.__inner__, _http.without_blank_settings(prefix))
     remember("fastapi.app", self)
     for item in routes or []:
         if is_instance(item, fastapi.APIRouter):
@@ -74,7 +77,7 @@ def apirouter_include_router(self, router, prefix="", dependencies=None):
     for item in possible_values(known(router)):
         if item is not None:
             remember(item, "fastapi.outer", (self, dependencies))
-    mount(self.__inner__, router, prefix)
+    mount(self.__inner__, router, _http.without_blank_settings(prefix))
 
 
 @call_model("fastapi.APIRouter.{api_route,route}")
@@ -111,14 +114,15 @@ def starlette_mount(path, app=None, routes=None, middleware=None):
 @call_model("fastapi.APIRouter.add_middleware")
 def apirouter_add_middleware(self, kind, *placed, **more):
     if is_function(more.get("dispatch")):
-        remember(self, "fastapi.middleware", more["dispatch"])
+        remember(self, "fastapi.middleware", (more["dispatch"], more["dispatch"]))
     elif is_subclass(kind, fastapi.AuthenticationMiddleware):
         remember("fastapi.backend", more.get("backend"))
     elif is_repository_class(kind) and has_member(kind, "dispatch"):
-        remember(self, "fastapi.middleware", kind(unknown(), *placed, **more).dispatch)
+        remember(self, "fastapi.middleware", (kind, kind(unknown(), *placed, **more).dispatch))
     elif is_repository_class(kind) and has_member(kind, "__call__"):
         made = kind(lambda *given: None, *placed, **more)
-        remember(self, "fastapi.middleware", lambda request: made(request.scope, request.receive, lambda *sent: None))
+        run = lambda request: made(request.scope, request.receive, lambda *sent: None)
+        remember(self, "fastapi.middleware", (kind, run))
 
 
 # The routers that a request passes, outermost first, each with the dependencies that it adds.
@@ -133,38 +137,50 @@ def fastapi_chain(router):
     return [*routers, router], [*needs, *router.__needs__]
 
 
+# What a router's requests pass. Applications that are made alike add each function once.
+@call_model("fastapi._surroundings")
+def fastapi_surroundings(router):
+    routers, needs = fastapi._chain(router)
+    middleware, errors, seen = [], [], record()
+    for outer in routers:
+        for pair in reverse(possible_values(recall(outer, "fastapi.middleware"))):
+            if pair is not None and _http.is_new_hook(seen, "middleware", pair[0]):
+                middleware.append(pair[1])
+        for pair in possible_values(recall(outer, "fastapi.errors")):
+            if pair is not None and is_function(pair[1]) and _http.is_new_hook(seen, name_of(pair[0]) or "", pair[1]):
+                errors.append(pair)
+    return record(middleware=middleware, errors=errors, needs=needs)
+
+
 # Middleware runs to its end before the handler, which is then sure to run once.
 @call_model("fastapi._serve")
 def fastapi_serve(router, dependencies, answer):
-    routers, needs = fastapi._chain(router)
+    around = memoize(router, "fastapi.surroundings", lambda: fastapi._surroundings(router))
     request = new(fastapi.Request)
     try:
-        for outer in routers:
-            for function in reverse(possible_values(recall(outer, "fastapi.middleware"))):
-                if function is not None:
-                    sent = function(request, lambda *given: new(fastapi.Sent))
-                    if not entry_context().__is_read__:
-                        _http.respond(filter_instances(sent, _http.Response))
-        for item in [*needs, *dependencies]:
+        for function in around.middleware:
+            sent = function(request, lambda *given: new(fastapi.Sent))
+            if not entry_context().__is_read__:
+                _http.respond(filter_instances(sent, _http.Response))
+        for item in [*around.needs, *dependencies]:
             if is_instance(item, fastapi.Dependency):
                 fastapi._depend(item.target)
         answer()
-    except BaseException as error:
-        fastapi._handle(routers, request, known(error))
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
+        fastapi._handle(around.errors, request, known(error))
     if entry_context().__has_body__:
-        fastapi._handle(routers, request, new(fastapi.RequestValidationError, body=_http.body()))
+        fastapi._handle(around.errors, request, new(fastapi.RequestValidationError, body=_http.body()))
 
 
 @call_model("fastapi._handle")
-def fastapi_handle(routers, request, errors):
+def fastapi_handle(handlers, request, errors):
     if errors is None:
         return
     is_invalid = is_instance(errors, fastapi.RequestValidationError)
-    for router in routers:
-        for pair in possible_values(recall(router, "fastapi.errors")):
-            caught = filter_instances(errors, pair[0]) if pair and is_function(pair[1]) else None
-            if caught and (not is_invalid or pair[0] is fastapi.RequestValidationError):
-                _http.respond(filter_instances(pair[1](request, caught), _http.Response))
+    for kind, handler in handlers:
+        caught = filter_instances(errors, kind)
+        if caught and (not is_invalid or kind is fastapi.RequestValidationError):
+            _http.respond(filter_instances(handler(request, caught), _http.Response))
     refusals = filter_instances(errors, fastapi.HTTPException)
     if refusals:
         _http.respond({"detail": refusals.detail})
@@ -175,12 +191,15 @@ def fastapi_answer(handler, said):
     result = fastapi._solve(handler)
     set_location(handler)
     _http.respond(filter_instances(result, _http.Response))
-    result = either(*[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = either(None, *[item for item in possible_values(result) if not is_instance(item, _http.Response)])
+    result = without_null_or_err(result)
     if not has_value(result):
         return
     kind = said["response_model"] if "response_model" in said else return_type(handler)
-    if has_value(kind):
-        result = fastapi._shaped(without_null_or_err(kind), result)
+    # The options of a response hold only where it has a model.
+    if not has_value(kind):
+        return _http.respond(serialize_value(result, pydantic._on_wire))
+    result = fastapi._shaped(without_null_or_err(kind), result)
     has_alias = said.get("response_model_by_alias") is not False
     plain = serialize_value(result, pydantic._on_wire if has_alias else pydantic._as_json)
     include, exclude = said.get("response_model_include"), said.get("response_model_exclude")
@@ -190,6 +209,10 @@ def fastapi_answer(handler, said):
 @call_model("fastapi._shaped")
 def fastapi_shaped(kind, result):
     inner = (type_arguments(kind) + [None])[0]
+    if is_instance(kind, pydantic.Maker):
+        return kind.model_validate(result)
+    if is_instance(inner, pydantic.Maker) and is_subclass(kind, list):
+        return many(inner.model_validate(element(result)))
     if is_subclass(kind, fastapi_pagination.Page):
         rows = element(
             either(get_raw_member(result, "items"), entry_or_member(filter_instances(result, dict), "items"))

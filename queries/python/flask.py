@@ -7,7 +7,6 @@ from prelude import (
     ancestors,
     call_model,
     class_attributes,
-    class_of,
     constant,
     contains_tracked,
     either,
@@ -19,13 +18,13 @@ from prelude import (
     get_member,
     get_raw_member,
     has_member,
-    import_path,
     inferred,
     is_function,
     is_instance,
     is_subclass,
     json,
     known,
+    memoize,
     mount,
     name_of,
     named_entries,
@@ -41,18 +40,11 @@ from prelude import (
     sqlalchemy,
     subclasses,
     text,
-    type_origin,
     unknown,
     unknown_origin,
     unwrapped,
     wraps,
 )
-
-
-@call_model("flask.App.__init__")
-def app_init(self):
-    self.config = new(flask.Config)
-    return remember("flask.app", self)
 
 
 # A library's own kind of application or blueprint still registers routes.
@@ -71,13 +63,6 @@ def flask_adopt(cls):
             return add_base(cls, flask.Blueprint)
 
 
-@call_model("flask.Config.from_object")
-def config_from_object(source):
-    source = import_path(source)
-    for name, value in class_attributes(type_origin(source) or class_of(source)).items():
-        remember("flask.config", name, value)
-
-
 @call_model("flask.Config.{update,from_mapping}")
 def config_update(entries=None, **more):
     for name, value in named_entries({**entries, **more}).items():
@@ -86,7 +71,8 @@ def config_update(entries=None, **more):
 
 @call_model("flask.Config.{__getitem__,get}")
 def config_get(name, default=None):
-    for value in [constant(recall("flask.config", name)), constant(default)]:
+    found = either(recall("flask.config", name), get_member(recall("flask.settings"), constant(name)))
+    for value in [constant(found), constant(default)]:
         if value is not None:
             return either(value, unknown())
     return either(text("${", constant(name) or "setting", "}"), unknown())
@@ -95,29 +81,34 @@ def config_get(name, default=None):
 # Outside a request, `g` may still hold what the hooks put there.
 @call_model("flask._prepared")
 def flask_prepared(name):
-    if not entry_context().__prepared__:
-        flask._prepare(["flask.app"], {})
+    if not entry_context().__hooks__:
+        flask._prepare(flask._hooks("flask.app"), {})
     return get_raw_member(entry_context(), name) or unknown()
 
 
+# The hooks that hold for the requests of a blueprint, outermost first.
 @call_model("flask._hooks")
-def flask_hooks(owners, name):
-    return [item for owner in owners for item in possible_values(recall(owner, name)) if item is not None]
+def flask_hooks(blueprint):
+    owners = flask._owners(blueprint)
+    kinds = ["url_value_preprocessor", "before_request", "after_request", "context_processor", "errors"]
+    of = lambda kind: [item for owner in owners for item in possible_values(recall(owner, kind)) if item]
+    return record(**{kind: of(kind) for kind in kinds})
 
 
 @call_model("flask._prepare")
-def flask_prepare(owners, path):
-    entry_context().__prepared__ = owners
-    for hook in flask._hooks(owners, "url_value_preprocessor"):
+def flask_prepare(hooks, path):
+    entry_context().__hooks__ = hooks
+    for hook in hooks.url_value_preprocessor:
         hook(unknown(), path)
-    for hook in flask._hooks(owners, "before_request"):
+    for hook in hooks.before_request:
         flask._respond(known(hook()))
 
 
 @call_model("flask._context")
 def flask_context():
     context = {"current_user": flask_login.current_user, "g": flask.g, "request": flask.request}
-    for hook in flask._hooks(entry_context().__prepared__ or ["flask.app"], "context_processor"):
+    hooks = entry_context().__hooks__
+    for hook in hooks.context_processor if hooks else possible_values(recall("flask.app", "context_processor")):
         context.update(named_entries(hook()))
     return context
 
@@ -132,8 +123,13 @@ def blueprint_register_blueprint(self, blueprint, url_prefix=None):
         )
     for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
         if item is not None:
-            remember(item, "flask.outer", self)
-            mount(self, item, get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix)
+            prefix = get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix
+            outer = "flask.app" if is_instance(self, flask.App) else self
+            # Applications that are made alike serve the same paths.
+            if not recall(item, outer, "flask.mounted", constant(prefix)):
+                remember(item, outer, "flask.mounted", constant(prefix), True)
+                remember(item, "flask.outer", outer)
+                mount(self, item, _http.without_blank_settings(prefix))
 
 
 @call_model("flask.Blueprint.route")
@@ -170,6 +166,7 @@ def blueprint_add_url_rule(self, rule, endpoint=None, view_func=None, methods=No
     view = view_func.as_view() if is_subclass(view_func, flask.View) else view_func
     if view is None:
         return
+    rule = _http.without_blank_settings(rule)
     cls = recall(unwrapped(view), "flask.view") if is_function(view) else None
     serve = lambda handler: flask._serve(self, view, handler, defaults)
     if not is_subclass(cls, flask.MethodView):
@@ -186,22 +183,23 @@ def flask_owners(blueprint):
     for outer in possible_values(recall(blueprint, "flask.outer")):
         if outer is not None:
             owners += [item for item in flask._owners(outer) if item not in owners]
-    return [*owners, blueprint]
+    return owners if blueprint in owners else [*owners, blueprint]
 
 
 @call_model("flask._serve")
 def flask_serve(blueprint, view, handler, defaults):
-    owners, path = flask._owners(blueprint), {**defaults, **_http.path()}
+    hooks = memoize(blueprint, "flask.hooks", lambda: flask._hooks(blueprint))
+    path = {**defaults, **_http.path()}
     try:
-        flask._prepare(owners, path)
+        flask._prepare(hooks, path)
         result = view(**path)
         set_location(handler)
         flask._respond(result)
-    except BaseException as error:
-        for pair in flask._hooks(["flask.app"], "errors"):
+    except BaseException as error:  # noqa: BLE001  The framework catches everything.
+        for pair in hooks.errors:
             if filter_instances(error, pair[0]):
                 flask._respond(pair[1](filter_instances(error, pair[0])))
-    for hook in flask._hooks(owners, "after_request"):
+    for hook in hooks.after_request:
         hook(new(flask.Sent))
 
 

@@ -95,7 +95,9 @@ impl Interpreter {
             Atom::Str(..) | Atom::Concat(_) if name == sym!("value") || &*name == "0" => {
                 atom.clone().into()
             }
-            Atom::Function(_) => self.frontend.member_of_function(),
+            Atom::Function(_) => {
+                self.function_attribute(atom, name).unwrap_or(self.frontend.member_of_function())
+            }
             Atom::Null | Atom::Bool(_) | Atom::Err(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }
@@ -244,12 +246,14 @@ impl Interpreter {
         {
             return if found.is_nothing() { Value::NULL } else { found };
         }
-        let origin = object.class.unknown_base().or(object
+        let inherits = self.frontend.has_inheritance();
+        let origin = object.class.unknown_base().filter(|_| inherits).or(object
             .class
             .definition
             .is_none()
             .then_some(object.class.name));
-        let origin = origin.or((!self.is_in_model() && !base.has_unknown()).then_some(name));
+        let origin =
+            origin.or((inherits && !self.is_in_model() && !base.has_unknown()).then_some(name));
         let value = self.reassigned_member(object, name, Atom::Unknown(origin).into()).union(found);
         match self.field_type(object, name) {
             Some(declared) => self.coerce(value, &declared),

@@ -9,7 +9,6 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
-use super::opaque::is_row_wrapper;
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
@@ -24,14 +23,8 @@ impl Interpreter {
         receiver: &Value,
         arguments: &Arguments,
     ) -> Value {
-        // A query that a library wraps most likely stays that query.
-        if receiver.is_nothing()
-            && origin.is_some_and(|origin| {
-                origin.contains('.') && !self.may_store(origin, arguments.is_discarded)
-            })
-            && let Some(query) = self.call_hook(&arguments.at(0), sym!("__handed_on__"), Vec::new())
-        {
-            return query;
+        if let Some(part) = origin.and_then(|origin| self.query_part(origin, receiver, arguments)) {
+            return part;
         }
         let given = arguments.all();
         // The arguments of a lookup select its result, but do not flow into it.
@@ -73,6 +66,25 @@ impl Interpreter {
         made
     }
 
+    /// An unknown function that is given a query, or a part of one, most likely returns one. The model of the first
+    /// such argument says which.
+    fn query_part(
+        &mut self,
+        origin: Sym,
+        receiver: &Value,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let hook = sym!("__handed_on__");
+        let part = arguments.positional.iter().find(|given| {
+            given.objects().any(|one| self.find_member(&one.class, hook).is_some())
+        })?;
+        if !receiver.is_nothing() || self.may_store(origin, arguments.is_discarded) {
+            return None;
+        }
+        let all = self.new_list(arguments.positional.clone());
+        self.call_hook(part, hook, vec![all])
+    }
+
     /// Derives the result from all inputs. With very many inputs those edges would be noise, so a
     /// gap is reported instead.
     fn infer_call_result(
@@ -107,9 +119,6 @@ impl Interpreter {
     pub fn unknown_method(&mut self, receiver: &Value, name: Sym, arguments: &Arguments) -> Value {
         let origin = receiver.atoms().iter().find_map(|atom| match atom {
             Atom::Unknown(origin) => Some(*origin),
-            Atom::Object(object) if is_row_wrapper(object) => {
-                Some(object.get(sym!("__origin__")).string())
-            }
             Atom::Object(object) if object.class.definition.is_none() => {
                 Some(Some(object.class.name))
             }
@@ -133,18 +142,7 @@ impl Interpreter {
         if let Some(made) = self.frontend.unknown_method(self, path, receiver, arguments) {
             return made;
         }
-        let mut made = self.unknown_call(path, receiver, arguments);
-        // The wrapper may pass the call on to its row.
-        for wrapper in objects.objects().filter(|one| is_row_wrapper(one)) {
-            let given = Arguments { is_discarded: false, ..arguments.clone() };
-            let method =
-                self.call_hook(&wrapper.clone().into(), sym!("__method__"), vec![name.into()]);
-            let method = method.unwrap_or_default().without_null_or_err();
-            if !method.is_nothing() {
-                let result = self.maybe_run(|it| Ok(it.call(&method, given.clone())));
-                made.join(&self.capped_copy(&result, Class::Inferred));
-            }
-        }
+        let made = self.unknown_call(path, receiver, arguments);
         if arguments.is_discarded && self.models.list_contains("changing-methods", &name) {
             let traces = made.filter(|atom| matches!(atom, Atom::Tracked(_)));
             for object in objects.objects() {
