@@ -6,6 +6,7 @@ from prelude import (
     call_model,
     constant,
     dramatiq,
+    functools,
     get_member,
     is_function,
     is_instance,
@@ -86,9 +87,14 @@ def arq_redis_enqueue_job(function, *placed, **more):
         for listed in get_member(module.WorkerSettings, "functions", []):
             job = listed if is_instance(listed, record) else arq.func(listed)
             if constant(function) and job.name == constant(function):
-                context = {"redis": new(arq.ArqRedis), **unknown()}
                 start = get_member(module.WorkerSettings, "on_startup", None)
-                if is_function(start):
-                    start(context)
-                return _tasks.pickled(job.coroutine, [context, *placed], more)
+                return _tasks.pickled(job.coroutine, placed, more, job.name, functools.partial(arq._context, start))
     return _tasks.pickled(unknown(), placed, more, constant(function))
+
+
+@call_model("arq._context")
+def arq_context(on_startup):
+    context = {"redis": new(arq.ArqRedis), **unknown()}
+    if is_function(on_startup):
+        on_startup(context)
+    return context
