@@ -63,8 +63,7 @@ pub struct EntryPoints {
     common_functions: Option<usize>,
     registered: FxHashSet<usize>,
     reached: FxHashSet<usize>,
-    /// The router that first had each route.
-    served: FxHashMap<RouteKey, usize>,
+    served: FxHashSet<RouteKey>,
     pub jobs: Vec<EntryPoint>,
     pub pending_lazies: Vec<Value>,
     /// The names that the application's code calls or refers to.
@@ -209,8 +208,8 @@ impl Interpreter {
             route.at,
             self.name_and_span(&route.handler).1,
         );
-        *self.entry_points.served.entry(key).or_insert(route.router) == route.router
-            || route.path.contains('*')
+        // A path with unknown parts may stand for several, and a GraphQL type has a route for each of its fields.
+        self.entry_points.served.insert(key) || route.path.contains(['*', ' '])
     }
 
     fn run_route(&mut self, route: Rc<Route>) {
