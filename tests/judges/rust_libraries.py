@@ -55,6 +55,8 @@ fn send(router: Router, method: &str, uri: &str, headers: &[(&str, &str)], body:
 }
 """
 MARKER = re.compile(r"zq\d+qz", re.IGNORECASE)
+PATH_PARAMETER = re.compile(r"\{(\w+)\}")
+QUERY_PARAMETER = re.compile(r"(\w+)=\$")
 
 # The endpoint, the field that a value comes from, and the one that it goes to.
 Hop = tuple[str, str, str]
@@ -87,8 +89,8 @@ class Request:
         self.method, target, *rest = line.split(" ")
         path, _, query = target.partition("?")
         self.endpoint = f"{self.method} {path}"
-        self.uri = re.sub(r"\{(\w+)\}", lambda found: self.mark("path." + found[1]), path)
-        self.uri += "?" + re.sub(r"(\w+)=\$", lambda found: found[1] + "=" + self.mark("query." + found[1]), query)
+        self.uri = PATH_PARAMETER.sub(lambda found: self.mark("path." + found[1]), path)
+        self.uri += "?" + QUERY_PARAMETER.sub(lambda found: found[1] + "=" + self.mark("query." + found[1]), query)
         names = [word.removeprefix("header:") for word in rest if word.startswith("header:")]
         self.headers = [(name, self.mark(f"header.{name}")) for name in names]
         self.body = " ".join(rest[len(names) :])
