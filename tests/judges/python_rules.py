@@ -115,7 +115,7 @@ class Server(logging.Handler):
             self.logged.clear()
             try:
                 handler.arrived.update(markers_in(function(), "response"))
-            except (LookupError, ValueError):
+            except (LookupError, StopIteration, TypeError, ValueError):
                 return False
             handler.arrived.update(markers_in(self.logged, LOG))
         return True

@@ -64,6 +64,15 @@ fn captured_default(closure: &Closure, parameter: &Parameter) -> Option<Value> {
 
 impl Interpreter {
     pub fn eval_arguments(&mut self, items: &[Item]) -> Result<Arguments, Diverged> {
+        self.eval_arguments_of(None, items)
+    }
+
+    /// `callee` is the last name of what is called.
+    pub fn eval_arguments_of(
+        &mut self,
+        callee: Option<Sym>,
+        items: &[Item],
+    ) -> Result<Arguments, Diverged> {
         let mut all = Arguments::default();
         for item in items {
             match item {
@@ -98,14 +107,14 @@ impl Interpreter {
                     let map = self.eval(map)?;
                     let plain = self.new_object(self.libraries.dict.clone());
                     self.merge_into(&plain, &map);
-                    self.spread_map(&plain, &mut all);
+                    self.spread_map(callee, &plain, &mut all);
                 }
             }
         }
         Ok(all)
     }
 
-    fn spread_map(&mut self, map: &ObjectRef, all: &mut Arguments) {
+    fn spread_map(&mut self, callee: Option<Sym>, map: &ObjectRef, all: &mut Arguments) {
         let cells = map.cells();
         for (key, value) in &cells {
             match key {
@@ -119,8 +128,13 @@ impl Interpreter {
                     }))
                 }
                 CellKey::Any => {
-                    if self.contains_tracked(value) {
+                    // A condition stores nothing, and changes no field of the rows that it selects.
+                    let is_condition = callee
+                        .is_some_and(|name| self.models.list_contains("selecting-methods", &name));
+                    if !is_condition && self.contains_tracked(value) {
                         self.report_dynamic_names(value);
+                    } else if is_condition {
+                        self.report_dynamic_condition(value);
                     }
                     all.extra_named.join(&Value::UNKNOWN)
                 }

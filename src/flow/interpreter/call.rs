@@ -103,12 +103,13 @@ impl Interpreter {
             }
             other => (other, None),
         };
+        let called = if let Expr::Name(own) = callee { Some(*own) } else { name };
         let mut value = self.eval(object)?;
         let arguments = Arguments {
             generics,
             is_discarded: call.is_discarded,
             consumer,
-            ..self.eval_arguments(&call.arguments)?
+            ..self.eval_arguments_of(called, &call.arguments)?
         };
         self.set_location(call.at);
         self.mut_argument_updates = MutArgumentUpdates::Nothing;

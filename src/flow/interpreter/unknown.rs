@@ -197,6 +197,20 @@ impl Interpreter {
         );
     }
 
+    pub fn report_dynamic_condition(&mut self, value: &Value) {
+        let message = "rows are selected by columns that are only known at run time";
+        let reads = self.sources(value);
+        if !reads.is_empty() {
+            self.record_escape_gap(
+                GapCode::Dynamic,
+                message.into(),
+                message.into(),
+                "name the columns in the code",
+                reads,
+            );
+        }
+    }
+
     /// The places and queries that a value comes from. A row comes from its table.
     pub fn sources(&mut self, value: &Value) -> Vec<Source> {
         let tables = self.call_hook(value, sym!("__source__"), Vec::new()).unwrap_or_default();
