@@ -4,20 +4,16 @@ from prelude import (
     _rows,
     call_model,
     class_attributes,
-    compute,
     constant,
     django,
-    either,
     element,
     get_member,
     is_instance,
-    is_loading,
     name_of,
     new,
     set_location,
     shallow_copy,
     simple_history,
-    subclasses,
     table,
     taggit,
     text,
@@ -29,8 +25,7 @@ from prelude import (
 @call_model("model_utils.{InheritanceManager,InheritanceQuerySet}.select_subclasses")
 def select_subclasses(self):
     result = shallow_copy(self)
-    if not is_loading():
-        result.__kinds__ = either(self.model, *[one for one in subclasses(self.model) if django._is_concrete(one)])
+    result.__is_polymorphic__ = True
     return result
 
 
@@ -51,7 +46,7 @@ def taggit_relation_get(self, row):
 def tags_add(self, *tags):
     names = traces(element(tags))
     if names is not None:
-        self.model(name=names, slug=compute(names)).save()
+        self.model(name=names).save()
 
 
 # Each save copies the row to the table of its history.

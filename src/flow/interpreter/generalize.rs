@@ -15,12 +15,16 @@ use super::member::owner_key;
 use super::value::{Atom, Value};
 use crate::flow::sym::Sym;
 
+/// The further objects of a call are data in its slots.
+const MAX_OBJECTS: usize = 24;
+
 /// How closely a shape follows the arguments.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Detail {
     /// Objects two deep, and the constant strings that are passed directly.
+    #[default]
     Fine,
-    /// Only the objects that are passed directly.
+    /// Only the objects that are passed directly, and of an instance only the members that hold tracked values.
     Coarse,
 }
 
@@ -57,6 +61,9 @@ pub struct CallData {
     pub objects: Vec<Vec<ObjectRef>>,
     /// The repository's functions that are passed along with their local variables. No summary can call them.
     pub callbacks: Value,
+    /// The class of the receiver or else of the first object, for which a function has summaries of its own.
+    pub main_class: usize,
+    pub detail: Detail,
     hasher: FxHasher,
 }
 
@@ -74,6 +81,15 @@ impl Interpreter {
         detail: Detail,
     ) -> (CallShape, CallData) {
         let (mut shape, mut data) = (CallShape::default(), CallData::default());
+        let first =
+            receiver.iter().chain(&arguments.positional).flat_map(Value::atoms).find_map(|atom| {
+                match atom {
+                    Atom::Object(object) => Some(object.class.id()),
+                    Atom::Class(class) => Some(class.id()),
+                    _ => None,
+                }
+            });
+        (data.main_class, data.detail) = (first.unwrap_or(0), detail);
         let depth = if detail == Detail::Fine { 2 } else { 1 };
         (detail, receiver.is_some(), arguments.positional.len()).hash(&mut data.hasher);
         for value in &arguments.positional {
@@ -88,7 +104,10 @@ impl Interpreter {
         for value in receiver.iter().chain([&arguments.extra_positional, &arguments.extra_named]) {
             shape.others.push(self.shape_of(value, depth, false, &mut data));
         }
-        let context = self.entry_context().into();
+        let context = match detail {
+            Detail::Fine => self.entry_context().into(),
+            Detail::Coarse => Value::Nothing,
+        };
         shape.context = self.shape_of(&context, depth, false, &mut data);
         for (object, key, _) in self.summaries.global_cells.clone() {
             (object.id(), key).hash(&mut data.hasher);
@@ -107,6 +126,7 @@ impl Interpreter {
         data: &mut CallData,
     ) -> ValueShape {
         let (mut shape, mut rest) = (ValueShape::default(), Value::Nothing);
+        let is_large = data.objects.len() >= MAX_OBJECTS;
         let mut groups = Vec::<Vec<ObjectRef>>::new();
         for atom in value.atoms() {
             match atom {
@@ -126,7 +146,9 @@ impl Interpreter {
                     rest.add(&Atom::Unknown(None));
                 }
                 Atom::Object(object)
-                    if !object.is_global && (depth > 0 || !self.is_collection(object)) =>
+                    if !object.is_global
+                        && !is_large
+                        && (depth > 0 || !self.is_collection(object)) =>
                 {
                     match groups.iter_mut().find(|group| Rc::ptr_eq(&group[0].class, &object.class))
                     {
@@ -171,6 +193,12 @@ impl Interpreter {
         for (key, value) in group.iter().flat_map(ObjectRef::cells) {
             let key = match key {
                 _ if key == owner_key() => continue,
+                _ if data.detail == Detail::Coarse
+                    && class.definition.is_some()
+                    && !may_matter(&value) =>
+                {
+                    continue;
+                }
                 CellKey::Index(_) if !is_tuple => CellKey::Any,
                 key => key,
             };
@@ -273,4 +301,14 @@ impl Interpreter {
         }
         value
     }
+}
+
+/// Whether a member is a class, or holds a tracked value near its surface.
+fn may_matter(member: &Value) -> bool {
+    let is_data = |atom: &Atom| matches!(atom, Atom::Tracked(_) | Atom::Concat(_));
+    let holds_data = |object: &ObjectRef| {
+        !object.is_global && object.cells().iter().any(|(_, held)| held.any(is_data))
+    };
+    member.any(|atom| is_data(atom) || matches!(atom, Atom::Class(_)))
+        || member.objects().any(holds_data)
 }
