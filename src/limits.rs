@@ -78,6 +78,8 @@ pub const FINE_SUMMARIES: usize = 2;
 pub const SUMMARIES: usize = 12;
 /// Summaries that are being made inside one another.
 pub const SUMMARY_DEPTH: usize = 48;
+/// The steps for running entry points again, once the state that they share is known.
+pub const RERUN_STEPS: usize = 4_000_000;
 /// The flows that are followed to one field of a shared variable, or of a summary's parameter.
 pub const VARIABLE_FLOWS: usize = 2_000;
 /// The sources that are listed for one member of such a field.

@@ -52,7 +52,7 @@ impl Interpreter {
 
     /// Wraps the tracked and unknown atoms in a map, so that an entry can be set. `None` if there
     /// are none.
-    pub fn to_mutable_map(&mut self, value: &Value) -> Option<Value> {
+    pub fn make_mutable_map(&mut self, value: &Value) -> Option<Value> {
         let is_closed = |atom: &Atom| matches!(atom, Atom::Tracked(_) | Atom::Unknown(_));
         value.any(is_closed).then(|| {
             let map = self.new_object(self.libraries.dict.clone());
@@ -61,10 +61,10 @@ impl Interpreter {
         })
     }
 
-    /// Applies `to_mutable_map` to `place`, and to each variable of a running function that holds
+    /// Applies `make_mutable_map` to `place`, and to each variable of a running function that holds
     /// the same record.
     pub fn make_mutable_in_place(&mut self, place: &Expr, value: Value) -> Result<Value, Diverged> {
-        let Some(opened) = self.to_mutable_map(&value) else { return Ok(value) };
+        let Some(opened) = self.make_mutable_map(&value) else { return Ok(value) };
         self.write_back(place, opened.clone())?;
         let Value::One(Atom::Tracked(own)) = &value else { return Ok(opened) };
         let is_alias = |other: &TrackedValue| {
@@ -75,7 +75,7 @@ impl Interpreter {
                 if matches!(&held, Value::One(Atom::Tracked(other)) if is_alias(other)) {
                     self.heap.set(&scope, key, opened.clone());
                     if self.frames.last().is_some_and(|own| own.scope.id() != scope.id()) {
-                        self.summaries.mark_uncacheable();
+                        self.memo.mark_uncacheable();
                     }
                 }
             }
@@ -104,7 +104,7 @@ impl Interpreter {
         for (place, name, old) in before {
             let new = self.scope.get(name);
             if !new.same_as(&old) && (self.contains_tracked(&new) || self.contains_tracked(&old)) {
-                self.summaries.mark_uncacheable();
+                self.memo.mark_uncacheable();
                 changed.push((place, new));
             }
         }

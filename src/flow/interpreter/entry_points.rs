@@ -258,15 +258,7 @@ impl Interpreter {
 
     /// Runs one entry point, and returns the request that it served.
     pub fn run_entry_point(&mut self, entry: &EntryPoint) -> Option<Request> {
-        let (name, at) = match entry {
-            EntryPoint::Request(route, _) => {
-                let (name, at) = self.name_and_span(&route.handler);
-                (name, at.filter(|at| at.is_in_source()).unwrap_or(route.at))
-            }
-            EntryPoint::Job(_, name, at) => (*name, *at),
-            EntryPoint::Function(closure, _) => (closure.function.name, closure.function.at),
-            EntryPoint::Model(_) => (None, Span { file: 0, start: 0, end: 0 }),
-        };
+        let (name, at) = self.name_and_span_of_entry(entry);
         let mark = self.heap.checkpoint();
         self.begin_entry_point(name, at);
         self.guarded(at, |it| {
@@ -281,8 +273,8 @@ impl Interpreter {
         });
         self.heap.roll_back(mark);
         self.finish_deletes();
+        self.memo.end_entry_point();
         self.summaries.end_entry_point();
-        self.function_summaries.end_entry_point();
         let request = self.entry_points.request.take()?;
         let endpoint = self.place_of(&request.endpoint)?;
         // One gap of each cause is enough to put the response in doubt.
@@ -296,6 +288,18 @@ impl Interpreter {
         Some(request)
     }
 
+    pub fn name_and_span_of_entry(&self, entry: &EntryPoint) -> (Option<Sym>, Span) {
+        match entry {
+            EntryPoint::Request(route, _) => {
+                let (name, at) = self.name_and_span(&route.handler);
+                (name, at.filter(|at| at.is_in_source()).unwrap_or(route.at))
+            }
+            EntryPoint::Job(_, name, at) => (*name, *at),
+            EntryPoint::Function(closure, _) => (closure.function.name, closure.function.at),
+            EntryPoint::Model(_) => (None, Span { file: 0, start: 0, end: 0 }),
+        }
+    }
+
     fn begin_entry_point(&mut self, name: Option<Sym>, at: Span) {
         self.finish_deletes();
         self.heap.watermark = self.heap.now();
@@ -307,7 +311,7 @@ impl Interpreter {
         own.row_dependencies.clear();
         own.tables.clear();
         own.gaps.clear();
-        self.summaries.global_cells.clear();
+        self.memo.global_cells.clear();
         shared_state::replace_reads(Default::default());
     }
 
@@ -374,7 +378,7 @@ impl Interpreter {
         (self.depth, self.modules.loading, self.max_class) = (0, 0, Class::Verified);
         (self.control, self.yielded, self.is_speculating) = (Default::default(), None, false);
         self.call_fuel = usize::MAX;
-        self.function_summaries.abandon_open();
+        self.summaries.abandon_open();
         self.call_stack.clear();
         self.frames.clear();
         self.entry_points.gaps.insert(self.findings.gaps.len());

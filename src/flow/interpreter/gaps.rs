@@ -58,7 +58,7 @@ impl Interpreter {
             all.len() - 1
         });
         for source in reads {
-            self.function_summaries.note_consumed(source);
+            self.summaries.note_consumed(source);
             if self.recorded.gap_reads.insert((index, source)) {
                 all[index].reads.push(source);
             }

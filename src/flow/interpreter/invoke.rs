@@ -182,7 +182,7 @@ impl Interpreter {
         let mut own = self.frames.iter().filter(|frame| frame.closure == closure_id(closure));
         match (own.next(), own.next()) {
             (None, _) => true,
-            _ if self.function_summaries.is_making_one() => false,
+            _ if self.summaries.is_making_one() => false,
             (Some(_), None) => self.frames.iter().filter(|frame| frame.is_recursive).count() < 2,
             _ => false,
         }

@@ -18,7 +18,6 @@ pub mod digest;
 pub mod entry_points;
 pub mod eval;
 pub mod exceptions;
-pub mod function_summary;
 pub mod gaps;
 pub mod generalize;
 pub mod generators;
@@ -31,6 +30,7 @@ pub mod library;
 pub mod lists;
 pub mod loops;
 pub mod member;
+pub mod memo;
 pub mod module_index;
 pub mod modules;
 pub mod opaque;
@@ -88,11 +88,11 @@ pub struct Interpreter {
     resources: resources::Resources,
     /// Set if calls of libraries are recorded, and not modelled.
     recording: Option<Box<recording::Recording>>,
-    summaries: summary::Summaries,
+    memo: memo::Memo,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
     deletes: deletes::Deletes,
-    function_summaries: function_summary::FunctionSummaries,
+    summaries: summary::Summaries,
     shared_state: shared_state::SharedState,
     unknowns: opaque::Unknowns,
     pub findings: Findings,
@@ -173,7 +173,7 @@ impl Interpreter {
             program,
             application,
             share,
-            function_summaries: Default::default(),
+            summaries: Default::default(),
             shared_state: Default::default(),
             unknowns: Default::default(),
             models,
@@ -185,7 +185,7 @@ impl Interpreter {
             routes: Default::default(),
             resources: Default::default(),
             recording: None,
-            summaries: Default::default(),
+            memo: Default::default(),
             entry_points,
             recorded: Default::default(),
             deletes: Default::default(),

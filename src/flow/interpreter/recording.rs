@@ -280,7 +280,7 @@ impl Interpreter {
         arguments: &Arguments,
         mut size: usize,
     ) -> Value {
-        self.summaries.mark_uncacheable();
+        self.memo.mark_uncacheable();
         let mut positional: Vec<_> =
             arguments.positional.iter().map(|value| self.constant(value, 0, &mut size)).collect();
         if !arguments.extra_positional.is_nothing() {

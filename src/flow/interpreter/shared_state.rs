@@ -16,6 +16,7 @@ use super::leaves::UseKind;
 use super::value::{Atom, Value};
 use crate::flow::ir::{Expr, Span};
 use crate::ledger::GapCode;
+use crate::limits;
 
 /// Shared objects are looked for this far below a module, and below a class.
 const MODULE_DEPTH: usize = 3;
@@ -106,7 +107,7 @@ impl Interpreter {
         if !reads.is_empty() {
             self.shared_state.readers.push((entry.clone(), reads));
         }
-        for (object, key, at) in std::mem::take(&mut self.summaries.global_cells) {
+        for (object, key, at) in std::mem::take(&mut self.memo.global_cells) {
             // What a library's object holds, such as the latest row of a cursor, is its model's bookkeeping.
             let is_own = self.holds_own_data(&object)
                 || [&self.libraries.scope, &self.libraries.record]
@@ -160,11 +161,26 @@ impl Interpreter {
                 filled.insert(id);
             }
         }
-        self.summaries.forget_readers_of(&filled);
-        for (entry, reads) in std::mem::take(&mut self.shared_state.readers) {
-            if !reads.is_disjoint(&filled) {
-                self.run_entry_point(&entry);
+        self.memo.forget_readers_of(&filled);
+        let end = self.steps + self.budget.share(limits::RERUN_STEPS);
+        let mut readers = std::mem::take(&mut self.shared_state.readers);
+        readers.retain(|(_, reads)| !reads.is_disjoint(&filled));
+        for (entry, _) in readers {
+            if self.steps > end {
+                let message = "too many entry points read state that others leave in memory to follow it into them all";
+                let variables: Value =
+                    cells.iter().map(|&cell| self.shared_variable(cell)).collect();
+                let reads = self.sources(&variables);
+                self.at = self.name_and_span_of_entry(&entry).1;
+                return self.record_escape_gap(
+                    GapCode::Limit,
+                    message.into(),
+                    message.into(),
+                    "check its readers by hand",
+                    reads,
+                );
             }
+            self.run_entry_point(&entry);
         }
     }
 }

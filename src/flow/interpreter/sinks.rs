@@ -218,7 +218,7 @@ impl Interpreter {
                 )) {
                     continue;
                 }
-                let flow = self.to_flow(&tracked, [&within[..], path].concat());
+                let flow = self.make_flow(&tracked, [&within[..], path].concat());
                 match writes.iter_mut().find(|write| write.job == by) {
                     Some(write) => write.flows.push(flow),
                     None => writes.push(Write {
@@ -244,14 +244,14 @@ impl Interpreter {
         rows: &Value,
         view: Option<Sym>,
     ) {
-        self.summaries.mark_uncacheable();
+        self.memo.mark_uncacheable();
         let leaves = self.leaves(rows, UseKind::Serialized);
         for target in targets.tracked() {
             let Some(place) = self.place_of(target) else { continue };
             let flows = leaves
                 .iter()
                 .map(|(path, tracked)| {
-                    self.to_flow(&tracked.capped_at(target.kind.class), path.clone())
+                    self.make_flow(&tracked.capped_at(target.kind.class), path.clone())
                 })
                 .collect();
             let defines = Some(columns.clone());
@@ -352,7 +352,7 @@ impl Interpreter {
                         value.tracked().map(|tracked| digest((tracked.access_path, tracked.kind))),
                     );
                     SqlPart::Placeholder(
-                        value.tracked().map(|tracked| self.to_flow(tracked, Vec::new())).collect(),
+                        value.tracked().map(|tracked| self.make_flow(tracked, Vec::new())).collect(),
                     )
                 }
             };
@@ -367,7 +367,7 @@ impl Interpreter {
                 });
                 let arguments: Vec<Flow> = arguments
                     .iter()
-                    .map(|(tracked, to)| self.to_flow(tracked, to.clone()))
+                    .map(|(tracked, to)| self.make_flow(tracked, to.clone()))
                     .collect();
                 let views = self.recorded.views.clone();
                 let by = self.entry_points.name.filter(|_| is_served).or(self.function_name);

@@ -1,242 +1,420 @@
-//! Remembers the result and the side effects of each costly call, by a digest of its arguments.
+//! Summaries, which stand in for calls that the budget, recursion or wide dispatch keeps from being followed.
 //!
-//! Only a call with the same arguments is replayed, so a shared helper does not mix its callers' values. Writes to
-//! places are not replayed, since the same arguments would give the same edges.
+//! A function is run once for each shape of its arguments, with a variable place in each slot. A call writes its data
+//! to those variables, which is how it reaches the function's sinks, and puts its own data into the result. All that
+//! comes of a summary is `inferred`.
 
-use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Interpreter;
+use super::arguments::Arguments;
+use super::budget::Budget;
 use super::call::function_id;
-use super::control::Guard;
 use super::copier::Copier;
-use super::deletes::Delete;
-use super::digest::{CallInputs, Digest};
-use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
-use super::tracked::AccessPathId;
-use super::value::{Closure, Value};
-use super::{Interpreter, shared_state};
+use super::entry_points::Request;
+use super::generalize::{CallData, CallShape, Detail};
+use super::heap::{CellKey, HeapDelta, ObjectRef};
+use super::leaves::UseKind;
+use super::memo::Notes;
+use super::tracked::{AccessPathId, TrackedValue};
+use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
-use crate::flow::ir::Span;
-use crate::ledger::Class;
+use crate::flow::sym::Sym;
+use crate::ledger::{Class, Transform};
+use crate::limits;
 
-/// A function that never takes more steps than this is faster to run than to look up.
-const MIN_STEPS_TO_REMEMBER: usize = 60;
-/// Arguments or results with more parts than this are too large to remember.
-const MAX_PARTS: usize = 3_000;
+/// A recursive function is run at most this often for its result to settle.
+const MAX_ROUNDS: usize = 3;
+
+/// On the call stack while a callback runs, so that one which is passed on again is not called without end.
+const CALLBACK: usize = 1;
+
+/// The function, its defining scope if that is global, and the digest of a shape.
+type Key = (usize, usize, u64);
 
 #[derive(Default)]
 pub struct Summaries {
-    calls: FxHashMap<u128, Rc<Call>>,
-    /// The calls that the running entry point has added.
-    latest: Vec<u128>,
-    /// Calls that an earlier entry point made. Most are never made again, so only those that are get kept.
-    made_before: FxHashSet<u128>,
-    costly: FxHashSet<usize>,
-    /// Counts the effects that cannot be replayed, such as reading the current request.
-    pub uncacheable_effects: usize,
-    /// The global cells in which this entry point has stored a tracked value, and where it first did.
-    pub global_cells: Vec<(ObjectRef, CellKey, Span)>,
+    all: FxHashMap<Key, Rc<Summary>>,
+    /// How many summaries each function has for each main class.
+    counts: FxHashMap<(usize, usize), usize>,
+    summarized: FxHashSet<(usize, Detail)>,
+    /// The steps that have gone into making summaries, before the running entry point and in it.
+    spent_earlier: usize,
+    spent_now: usize,
+    /// The interpreter's steps when the outermost open summary was begun.
+    begun_at: usize,
+    /// The summaries that are being made, each with whether it has been used meanwhile.
+    open: Vec<(Key, bool)>,
+    /// What it has cost to follow each function call by call, and each shape of the calls to a costly one.
+    function_costs: FxHashMap<usize, Cost>,
+    shape_costs: FxHashMap<Key, Cost>,
+    /// The sources of all that has reached a sink or a gap while a summary was being made.
+    consumed: FxHashSet<Source>,
 }
 
-struct Call {
-    inputs: CallInputs,
-    result: Value,
-    raised: Value,
-    changes: HeapDelta,
-    notes: Notes,
-    global_cells: Vec<(ObjectRef, CellKey, Span)>,
-    deletes: Vec<Delete>,
-    /// The conditions under which the call was made, if it deletes.
-    guards: Vec<Guard>,
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    calls: usize,
+    steps: usize,
 }
 
-/// What a piece of code tells the entry point that runs it.
+impl Cost {
+    fn is_high(self, budget: Budget) -> bool {
+        self.calls >= budget.generous_share(limits::REPEATED_CALLS)
+            && self.steps >= budget.share(limits::REPEATED_STEPS)
+            && self.steps / self.calls >= limits::COSTLY_CALL_STEPS
+    }
+
+    fn add(&mut self, steps: usize) {
+        *self = Self { calls: self.calls + 1, steps: self.steps + steps };
+    }
+}
+
 #[derive(Default)]
-pub struct Notes {
-    row_dependencies: IndexMap<AccessPathId, Span, FxBuildHasher>,
-    tables: IndexSet<Source, FxBuildHasher>,
-    gaps: IndexSet<usize, FxBuildHasher>,
-    shared_reads: shared_state::Reads,
-    pub is_summarized: bool,
+struct Summary {
+    /// One for each slot, and then one for the request.
+    variables: Vec<TrackedValue>,
+    objects: Vec<ObjectRef>,
+    result: Value,
+    changes: HeapDelta,
+    /// The fields of variables that the result and the changes hold, each with its slot.
+    used: Vec<(AccessPathId, usize)>,
+    /// The number of tracked values in the result and the changes.
+    size: usize,
+    notes: Notes,
 }
 
 impl Summaries {
-    pub fn mark_uncacheable(&mut self) {
-        self.uncacheable_effects += 1;
+    pub fn is_making_one(&self) -> bool {
+        !self.open.is_empty()
     }
 
     pub fn end_entry_point(&mut self) {
-        for key in self.latest.drain(..) {
-            // A summary that one entry point needed must not stand in for the exact call in another.
-            let is_rough = self.calls.get(&key).is_some_and(|call| call.notes.is_summarized);
-            if self.made_before.insert(key) || is_rough {
-                self.calls.remove(&key);
-            }
+        self.spent_earlier += std::mem::take(&mut self.spent_now);
+    }
+
+    /// Forgets the summaries that a panic has left unfinished.
+    pub fn abandon_open(&mut self) {
+        for (key, _) in self.open.drain(..) {
+            self.all.remove(&key);
         }
     }
 
-    pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
-        self.calls.retain(|_, call| call.notes.shared_reads.is_disjoint(objects));
-    }
-
-    fn add_global_cell(&mut self, object: &ObjectRef, key: CellKey, at: Span) {
-        if !self.global_cells.iter().any(|(known, own, _)| (known.id(), *own) == (object.id(), key))
-        {
-            self.global_cells.push((object.clone(), key, at));
+    pub fn note_consumed(&mut self, source: Source) {
+        if self.is_making_one() {
+            self.consumed.insert(source);
         }
-    }
-
-    /// A digest of the current contents of `global_cells`.
-    fn global_state_digest(&self) -> u64 {
-        let one = |(object, key, _): &(ObjectRef, CellKey, Span)| {
-            let held = object.cell(*key);
-            let traces: Vec<_> =
-                held.tracked().map(|tracked| (tracked.access_path, tracked.kind)).collect();
-            FxBuildHasher.hash_one((object.id(), key, traces, held.objects().next().is_some()))
-        };
-        self.global_cells.iter().map(one).fold(0, u64::wrapping_add)
     }
 }
 
 impl Interpreter {
-    /// Records a tracked value stored in a global object, which makes it an input of every
-    /// function.
-    pub fn record_global_write(&mut self, object: &ObjectRef, key: CellKey, value: &Value) {
-        if self.contains_tracked(value) {
-            self.summaries.add_global_cell(object, key, self.at);
+    /// Follows a call, unless many costly calls of the same shape have been followed already.
+    pub fn call_within_budget(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: Option<Value>,
+        arguments: Arguments,
+    ) -> Value {
+        let id = function_id(&closure.function);
+        let mut key = None;
+        if self.summaries.function_costs.get(&id).is_some_and(|cost| cost.is_high(self.budget)) {
+            let (shape, data) = self.generalize(&receiver, &arguments, Detail::Fine);
+            let own = (id, closure.scope.id(), data.shape_digest());
+            let cost = self.summaries.shape_costs.get(&own).copied().unwrap_or_default();
+            if cost.is_high(self.budget)
+                && data.callbacks.is_nothing()
+                && let Some(summary) = self.summary_for(own, closure, &shape, &data, true)
+            {
+                return self.apply_summary(own, &summary, data);
+            }
+            key = Some(own);
+        }
+        let start = self.steps;
+        let result = self.run_function(closure, receiver, arguments);
+        let summaries = &mut self.summaries;
+        summaries.function_costs.entry(id).or_default().add(self.steps - start);
+        if let Some(key) = key {
+            summaries.shape_costs.entry(key).or_default().add(self.steps - start);
+        }
+        result
+    }
+
+    /// The result of a call by its function's summary. `None` if it has none and can get none.
+    pub fn call_by_summary(
+        &mut self,
+        closure: &Rc<Closure>,
+        receiver: &Option<Value>,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        // What a local function sees of its surroundings is no part of a shape.
+        if !closure.scope.is_global || self.heap.is_global {
+            return None;
+        }
+        let id = function_id(&closure.function);
+        for (detail, most) in [
+            (Detail::Fine, self.budget.generous_share(limits::FINE_SUMMARIES)),
+            (Detail::Coarse, limits::SUMMARIES),
+        ] {
+            if !self.can_afford_summary() && !self.summaries.summarized.contains(&(id, detail)) {
+                continue;
+            }
+            let (shape, data) = self.generalize(receiver, arguments, detail);
+            let key = (id, closure.scope.id(), data.shape_digest());
+            let count = self.summaries.counts.get(&(id, data.main_class)).copied().unwrap_or(0);
+            if let Some(summary) = self.summary_for(key, closure, &shape, &data, count < most) {
+                return Some(self.apply_summary(key, &summary, data));
+            }
+        }
+        None
+    }
+
+    fn summary_for(
+        &mut self,
+        key: Key,
+        closure: &Rc<Closure>,
+        shape: &CallShape,
+        data: &CallData,
+        may_make: bool,
+    ) -> Option<Rc<Summary>> {
+        if may_make && !self.summaries.all.contains_key(&key) && self.can_afford_summary() {
+            *self.summaries.counts.entry((key.0, data.main_class)).or_default() += 1;
+            self.summaries.summarized.insert((key.0, data.detail));
+            let is_outermost = !self.summaries.is_making_one();
+            if is_outermost {
+                self.summaries.begun_at = self.steps;
+            }
+            self.make_summary(key, closure, shape, data.slots.len());
+            if is_outermost {
+                self.summaries.spent_now += self.steps - self.summaries.begun_at;
+            }
+        }
+        self.summaries.all.get(&key).cloned()
+    }
+
+    fn can_afford_summary(&self) -> bool {
+        let own = &self.summaries;
+        let now = own.spent_now + if own.is_making_one() { self.steps - own.begun_at } else { 0 };
+        own.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
+            && now < self.budget.share(limits::ENTRY_SUMMARY_STEPS)
+            && own.spent_earlier + now < limits::LANE_SUMMARY_STEPS
+    }
+
+    fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {
+        let name = format!("parameter {}.{}", self.lane_name(), self.findings.places.len());
+        let variables: Vec<_> =
+            (0..=slots).map(|slot| self.intern_variable(format!("{name}.{slot}"))).collect();
+        let empty = Summary { variables: variables.clone(), ..Summary::default() };
+        self.summaries.all.insert(key, empty.into());
+        for _ in 0..MAX_ROUNDS {
+            self.summaries.open.push((key, false));
+            let summary =
+                self.apart(&variables[slots], |it| it.run_for_summary(closure, shape, &variables));
+            let is_recursive = self.summaries.open.pop().is_some_and(|(_, is_used)| is_used);
+            let size = summary.size;
+            let earlier = self.summaries.all.insert(key, summary.into());
+            if !is_recursive || earlier.is_some_and(|earlier| earlier.size >= size) {
+                break;
+            }
         }
     }
 
-    /// Runs `work`, and returns its notes without passing them on.
-    pub fn taking_notes<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Notes) {
-        let outer = self.swap_notes(Notes::default());
-        let done = work(self);
-        (done, self.swap_notes(outer))
-    }
-
-    fn swap_notes(&mut self, mut notes: Notes) -> Notes {
-        let own = &mut self.entry_points;
-        std::mem::swap(&mut own.row_dependencies, &mut notes.row_dependencies);
-        std::mem::swap(&mut own.tables, &mut notes.tables);
-        std::mem::swap(&mut own.gaps, &mut notes.gaps);
-        std::mem::swap(&mut own.is_summarized, &mut notes.is_summarized);
-        Notes { shared_reads: shared_state::replace_reads(notes.shared_reads), ..notes }
-    }
-
-    pub fn add_notes(&mut self, notes: &Notes) {
-        let own = &mut self.entry_points;
-        own.row_dependencies.extend(&notes.row_dependencies);
-        own.tables.extend(&notes.tables);
-        own.gaps.extend(&notes.gaps);
-        own.is_summarized |= notes.is_summarized;
-        shared_state::note_reads(&notes.shared_reads);
-        self.spend_fuel((notes.row_dependencies.len() + notes.tables.len()) / 8);
-    }
-
-    /// Runs a function whose parameters are bound, or replays an earlier call with the same arguments.
-    pub fn run_or_replay(
-        &mut self,
-        closure: &Closure,
-        run: impl FnOnce(&mut Self) -> Value,
-    ) -> Value {
-        let (id, fuel) = (function_id(&closure.function), self.fuel);
-        let call = self.summaries.costly.contains(&id).then(|| self.digest_call(closure)).flatten();
-        let result = match call {
-            Some((key, given)) if let Some(call) = self.summaries.calls.get(&key).cloned() => {
-                self.mut_argument_updates = Default::default();
-                return self.replay(&call, given);
-            }
-            Some((key, given)) => self.run_and_remember(key, given, run),
-            None => run(self),
+    /// Runs `work` as if it were an entry point that serves any request.
+    fn apart<T>(&mut self, endpoint: &TrackedValue, work: impl FnOnce(&mut Self) -> T) -> T {
+        let request = Request {
+            endpoint: endpoint.clone(),
+            method: None,
+            path: String::new(),
+            was_method_read: false,
         };
-        if fuel.saturating_sub(self.fuel) > MIN_STEPS_TO_REMEMBER {
-            self.summaries.costly.insert(id);
-        }
-        result
+        let request = self.entry_points.request.replace(request);
+        let context = self.entry_points.context.take();
+        let budget =
+            (self.fuel, self.deadline, self.last_deadline, self.max_class, self.heap.watermark);
+        let outer = (
+            std::mem::take(&mut self.control),
+            std::mem::take(&mut self.raised),
+            std::mem::take(&mut self.deletes),
+        );
+        let stacks = (std::mem::take(&mut self.frames), std::mem::take(&mut self.call_stack));
+        let cells = std::mem::take(&mut self.memo.global_cells);
+        let effects = self.memo.uncacheable_effects;
+        self.fuel = self.budget.generous_share(limits::SUMMARY_STEPS).min(self.full_fuel());
+        self.allow_exact_steps(self.budget.generous_share(limits::EXACT_SUMMARY_STEPS));
+        self.max_class = Class::Inferred;
+        let call_fuel = std::mem::replace(&mut self.call_fuel, usize::MAX);
+        let done = work(self);
+        self.call_fuel = call_fuel;
+        self.finish_deletes();
+        self.memo.uncacheable_effects = effects;
+        self.memo.global_cells = cells;
+        (self.frames, self.call_stack) = stacks;
+        (self.control, self.raised, self.deletes) = outer;
+        (self.fuel, self.deadline, self.last_deadline, self.max_class, self.heap.watermark) =
+            budget;
+        (self.entry_points.request, self.entry_points.context) = (request, context);
+        done
     }
 
-    fn digest_call(&mut self, closure: &Closure) -> Option<(u128, CallInputs)> {
-        let setting = (self.max_class, self.summaries.global_state_digest());
-        let mut digest = Digest::new(self.heap.is_global, MAX_PARTS, setting);
-        let call = digest.of_call(closure, &self.scope);
-        self.spend_fuel((MAX_PARTS - digest.budget) / 4);
-        call
-    }
-
-    fn run_and_remember(
+    fn run_for_summary(
         &mut self,
-        key: u128,
-        given: CallInputs,
-        run: impl FnOnce(&mut Self) -> Value,
-    ) -> Value {
+        closure: &Rc<Closure>,
+        shape: &CallShape,
+        variables: &[TrackedValue],
+    ) -> Summary {
+        let (mut objects, mut slots) = (Vec::new(), variables.iter());
+        let mut slot = |_: &mut Self| {
+            slots.next().cloned().map(Value::from).unwrap_or_default().union(Value::UNKNOWN)
+        };
+        let start = self.heap.checkpoint();
+        let (receiver, arguments) = self.arguments_of(shape, &mut slot, &mut objects);
         let mark = self.heap.checkpoint();
-        let since = self.heap.now();
-        let watermark = self.heap.watermark;
-        let unrepeatable = self.summaries.uncacheable_effects;
-        let shared = self.summaries.global_cells.len();
-        let deleted = self.deletes.all.len();
-        let earlier = std::mem::take(&mut self.raised);
-        self.heap.watermark = since;
-        let (result, notes) = self.taking_notes(run);
-        self.add_notes(&notes);
-        self.heap.watermark = watermark;
-        let mut changes = self.heap.changes_since(mark);
-        self.heap.prune_journal(mark);
-        // Argument objects are kept, to be replaced by those of a later call. Everything else is
-        // copied in its current state.
-        let mut copier = Copier::new(Class::Observed);
-        copier.objects.extend(given.objects.iter().map(|one| (one.id(), one.clone())));
-        changes.retain(|(object, ..)| {
-            Heap::is_older(object, since)
-                && (object.is_global || copier.objects.contains_key(&object.id()))
+        self.heap.watermark = self.heap.now();
+        let (result, mut notes) = self.taking_notes(|it| {
+            let result = it.run_function(closure, receiver, arguments);
+            let at = std::mem::replace(&mut it.at, closure.function.at);
+            it.report_if_out_of_fuel();
+            it.at = at;
+            result
         });
-        let is_plain = || changes.is_empty() && result.objects().next().is_none();
-        if self.summaries.uncacheable_effects == unrepeatable
-            && self.fuel > 0
-            && (!self.heap.is_global || is_plain())
-        {
-            let deletes = self.deletes.all.get(deleted..).unwrap_or_default();
-            let call = Call {
-                guards: if deletes.is_empty() { Vec::new() } else { self.control.guards() },
-                deletes: deletes.to_vec(),
-                result: copier.copy_value(&result, &mut self.heap),
-                raised: copier.copy_value(&self.raised, &mut self.heap),
-                changes: copier.copy_changes(&changes, &mut self.heap),
-                notes,
-                global_cells: self.summaries.global_cells[shared..].to_vec(),
-                inputs: given,
-            };
-            self.spend_fuel(copier.work / 4);
-            if copier.work < MAX_PARTS && self.summaries.calls.insert(key, call.into()).is_none() {
-                self.summaries.latest.push(key);
+        notes.is_summarized = false;
+        let mut copier = Copier::new(Class::Observed);
+        copier.copied = Some(Vec::new());
+        copier.objects.extend(objects.iter().map(|one| (one.id(), one.clone())));
+        let mut changes = self.heap.changes_since(mark);
+        changes.retain(|(object, _, value)| match object.is_global {
+            true => self.contains_tracked(value),
+            false => copier.objects.contains_key(&object.id()) && !value.if_set().is_nothing(),
+        });
+        let changes = copier.copy_changes(&changes, &mut self.heap);
+        let result = copier.copy_value(&result, &mut self.heap);
+        self.heap.roll_back(start);
+        let copied = copier.copied.unwrap_or_default();
+        let sources: Vec<Source> =
+            variables.iter().map(|one| self.access_paths.source(one.access_path)).collect();
+        let mut used = Vec::new();
+        for &path in &copied {
+            if let Some(slot) =
+                sources.iter().position(|&source| source == self.access_paths.source(path))
+                && !used.contains(&(path, slot))
+            {
+                used.push((path, slot));
             }
         }
-        self.raised.join(&earlier);
-        result
+        Summary {
+            variables: variables.to_vec(),
+            objects,
+            result,
+            changes,
+            used,
+            size: copied.len(),
+            notes,
+        }
     }
 
-    fn replay(&mut self, call: &Call, given: CallInputs) -> Value {
-        let mut copier = Copier::new(Class::Observed);
-        copier.objects.extend(call.inputs.objects.iter().map(ObjectRef::id).zip(given.objects));
-        for (old, new) in call.inputs.steps.iter().zip(given.steps) {
-            copier.steps.extend(old.as_ref().map(|old| (Rc::as_ptr(old) as usize, new)));
+    /// A recursive call takes its data whole, or the paths of its members would grow without end.
+    fn apply_summary(&mut self, key: Key, summary: &Summary, mut data: CallData) -> Value {
+        let open = self.summaries.open.iter_mut().find(|(open, _)| *open == key);
+        let is_recursive = open.map(|(_, is_used)| *is_used = true).is_some();
+        let request = self.entry_points.request.as_ref();
+        data.slots.push(request.map_or(Value::UNKNOWN, |request| request.endpoint.clone().into()));
+        for (variable, value) in summary.variables.iter().zip(&data.slots) {
+            let source = self.access_paths.source(variable.access_path);
+            if is_recursive || self.summaries.consumed.contains(&source) {
+                let how = if is_recursive { UseKind::Contents } else { UseKind::Passed };
+                self.record_write(&variable.clone().into(), value, how);
+            }
         }
-        for delete in &call.deletes {
-            let again = delete.replayed((&call.guards, &self.control.guards()), &copier.objects);
-            self.deletes.all.push(again);
+        let mut copier = Copier::new(Class::Inferred);
+        for &(path, slot) in &summary.used {
+            let whole = &data.slots[slot];
+            let given = if is_recursive {
+                self.derive(whole, Transform::Compute, Class::Inferred)
+            } else {
+                self.slot_field(whole, path)
+            };
+            copier.substitutes.insert(path, given);
         }
-        let changes = copier.copy_changes(&call.changes, &mut self.heap);
-        self.heap.merge(vec![changes]);
-        self.raised.join(&copier.copy_value(&call.raised, &mut self.heap));
-        self.add_notes(&call.notes);
-        for (object, key, at) in &call.global_cells {
-            self.summaries.add_global_cell(object, *key, *at);
+        for (object, group) in summary.objects.iter().zip(&data.objects) {
+            copier.objects.insert(object.id(), group[0].clone());
         }
-        let result = copier.copy_value(&call.result, &mut self.heap);
-        self.spend_fuel(copier.work / 2 + call.deletes.len());
+        for (object, key, value) in &summary.changes {
+            let value = copier.copy_value(&value.if_set(), &mut self.heap);
+            if object.is_global {
+                self.store(object, *key, value, false);
+                continue;
+            }
+            let position = summary.objects.iter().position(|one| one.id() == object.id());
+            for target in position.and_then(|at| data.objects.get(at)).into_iter().flatten() {
+                // The shape has merged the elements of a list.
+                let key = if let CellKey::Index(_) = key { CellKey::Any } else { *key };
+                self.heap.weak_update(target, key, &value);
+            }
+        }
+        let mut result = copier.copy_value(&summary.result, &mut self.heap);
+        self.add_notes(&summary.notes);
+        self.spend_fuel(copier.work / 2);
+        // A callback may be given anything that the function was.
+        if !data.callbacks.is_nothing() && !self.call_stack.contains(&CALLBACK) {
+            data.slots.pop();
+            let given =
+                self.derive(&data.slots.into_iter().collect(), Transform::Compute, Class::Inferred);
+            let each =
+                Arguments { extra_positional: given.union(Value::UNKNOWN), ..Arguments::default() };
+            self.call_stack.push(CALLBACK);
+            let given = self.maybe_run(|it| Ok(it.call(&data.callbacks, each.clone())));
+            self.call_stack.pop();
+            result.join(&self.capped_copy(&given, Class::Inferred));
+        }
+        self.mut_argument_updates = Default::default();
+        result.or_unknown()
+    }
+
+    /// The tracked values in one field of a slot's data.
+    fn slot_field(&mut self, data: &Value, field: AccessPathId) -> Value {
+        let mut value = data.clone();
+        for name in self.access_paths.field_ref(field).path {
+            value = self.index(&value, &name.into());
+        }
+        let is_tracked = |atom: &Atom| matches!(atom, Atom::Tracked(_));
+        let inside =
+            self.derive(&value.filter(|atom| !is_tracked(atom)), Transform::Copy, Class::Inferred);
+        value.filter(is_tracked).union(inside)
+    }
+
+    /// Calls an abstract method by the summary of each subclass's own. `None` if no subclass has one.
+    pub fn call_overrides(
+        &mut self,
+        name: Sym,
+        receiver: &Value,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let mut result = None;
+        for object in receiver.objects() {
+            let mut called = Vec::new();
+            for class in self.subclasses(&object.class).iter() {
+                let member =
+                    self.find_member(class, name).map(|member| member.value).unwrap_or_default();
+                for atom in member.atoms() {
+                    let Atom::Function(closure) = atom else { continue };
+                    if atom.is_abstract() || called.contains(&atom.identity()) {
+                        continue;
+                    }
+                    called.push(atom.identity());
+                    let own =
+                        Some(self.symbolic_instance(class, &class.clone().into(), &Value::UNKNOWN));
+                    let given =
+                        self.call_by_summary(closure, &own, arguments).unwrap_or_else(|| {
+                            self.record_limit_gap(
+                                "a call may reach too many functions to follow them all",
+                            );
+                            Value::UNKNOWN
+                        });
+                    result.get_or_insert(Value::Nothing).join(&given);
+                }
+            }
+        }
         result
     }
 }

@@ -248,13 +248,13 @@ impl Interpreter {
     }
 
     /// The flow of a tracked value into a place, ending at the current location.
-    pub fn to_flow(&mut self, tracked: &TrackedValue, to: Vec<Sym>) -> Flow {
+    pub fn make_flow(&mut self, tracked: &TrackedValue, to: Vec<Sym>) -> Flow {
         let last = self.with_step(tracked.clone(), None).last_step;
         let steps = std::iter::successors(last.as_deref(), |step| step.previous.as_deref());
         let mut steps: Vec<_> = steps.map(|step| step.step).collect();
         steps.reverse();
         let from = self.access_paths.field_ref(tracked.access_path);
-        self.function_summaries.note_consumed(from.source);
+        self.summaries.note_consumed(from.source);
         let to = to.into_iter().map(redacted).collect();
         let is_exact = from.path.len() == self.access_paths.depth(tracked.access_path);
         let class = tracked.kind.class.min(self.max_class).min(if is_exact {

@@ -211,7 +211,7 @@ fn list_entries(
     maps: &Value,
     mut shown: impl FnMut(&mut Interpreter, Value, Value) -> Value,
 ) -> Value {
-    let maps = it.to_mutable_map(maps).unwrap_or(maps.clone());
+    let maps = it.make_mutable_map(maps).unwrap_or(maps.clone());
     let list = it.new_object(it.libraries.list.clone());
     let is_one = maps.objects().count() == 1;
     let all: Vec<_> = maps.objects().flat_map(|map| it.map_entries(map)).collect();

@@ -11,7 +11,7 @@ use crate::flow::sym::Sym;
 
 pub const ALL: &[Primitive] = &[
     Primitive("remember", |it, mut a| {
-        it.summaries.mark_uncacheable();
+        it.memo.mark_uncacheable();
         let value = a.positional.pop().unwrap_or_default();
         it.keep_alive(a.all());
         it.model_memory.entry(memo_key(&a.positional)).or_default().join(&value);

@@ -177,7 +177,7 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("route", route),
     Primitive("mount", |it, a| {
-        it.summaries.mark_uncacheable();
+        it.memo.mark_uncacheable();
         it.keep_alive(a.all());
         if let (Value::One(Atom::Null), Some(prefix)) = (a.at(0), a.at(2).string()) {
             let inner = a.at(1);
@@ -193,7 +193,7 @@ pub const ALL: &[Primitive] = &[
         a.at(0)
     }),
     Primitive("register_job", |it, a| {
-        it.summaries.mark_uncacheable();
+        it.memo.mark_uncacheable();
         let (name, at) = it.name_and_span(&a.at(1));
         let at = at.filter(|at| at.is_in_source()).unwrap_or(it.at);
         it.entry_points.jobs.push(EntryPoint::Job(a.at(0), name, at));
@@ -213,11 +213,11 @@ pub const ALL: &[Primitive] = &[
             .as_ref()
             .map(|request| request.path.clone())
             .unwrap_or_default();
-        it.summaries.mark_uncacheable();
+        it.memo.mark_uncacheable();
         it.new_list(routes::path_parameters(&path).map(Value::from))
     }),
     Primitive("entry_context", |it, _| {
-        it.summaries.mark_uncacheable();
+        it.memo.mark_uncacheable();
         it.entry_context().into()
     }),
 ];
@@ -230,7 +230,7 @@ fn with_request(
     it: &mut Interpreter,
     ask: impl FnOnce(&mut crate::flow::interpreter::entry_points::Request) -> Value,
 ) -> Value {
-    it.summaries.mark_uncacheable();
+    it.memo.mark_uncacheable();
     it.entry_points.request.as_mut().map_or(Value::UNKNOWN, ask)
 }
 
@@ -337,7 +337,7 @@ fn sql(it: &mut Interpreter, arguments: Arguments) -> Value {
 }
 
 fn route(it: &mut Interpreter, arguments: Arguments) -> Value {
-    it.summaries.mark_uncacheable();
+    it.memo.mark_uncacheable();
     it.keep_alive(arguments.at(0));
     let methods: Vec<_> =
         it.elements(&arguments.at(1)).iter().filter_map(|(one, _)| one.string()).collect();
