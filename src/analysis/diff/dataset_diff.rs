@@ -340,11 +340,9 @@ impl<'a> DatasetDiff<'a> {
                     .is_some_and(|source| source.values == new.values)
             })
         };
-        if !(lost.is_empty() && gained.is_empty())
-            && !old.values.is_empty()
-            && !new.values.is_empty()
-            && (self.is_declared(new) || !is_copied())
-        {
+        let differs = !lost.is_empty() || !gained.is_empty();
+        let both_list_values = !old.values.is_empty() && !new.values.is_empty();
+        if differs && both_list_values && (self.is_declared(new) || !is_copied()) {
             let harms = if gained.is_empty() {
                 Affects::Writers
             } else if lost.is_empty() {

@@ -352,7 +352,10 @@ impl Interpreter {
                         value.tracked().map(|tracked| digest((tracked.access_path, tracked.kind))),
                     );
                     SqlPart::Placeholder(
-                        value.tracked().map(|tracked| self.make_flow(tracked, Vec::new())).collect(),
+                        value
+                            .tracked()
+                            .map(|tracked| self.make_flow(tracked, Vec::new()))
+                            .collect(),
                     )
                 }
             };

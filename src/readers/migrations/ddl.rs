@@ -15,7 +15,7 @@ pub enum Operation {
     /// Code that moves rows in ways that are not followed. Its file is searched for leads.
     Lead,
     /// A gap, with the table that it may affect, if that is known.
-    Gap(Gap, Option<String>),
+    Gap(Box<Gap>, Option<String>),
 }
 
 pub type Operations = Vec<(Position, Operation)>;
@@ -41,7 +41,8 @@ pub fn set_default(table: &str, column: &str, default: Option<String>) -> String
 pub fn gap_operation(at: &Position, what: &str, table: Option<String>) -> Operation {
     let message = format!("{what}, so the schema may differ");
     Operation::Gap(
-        Gap::new(GapCode::Dynamic, at.clone(), message, "compare the tables with the database"),
+        Gap::new(GapCode::Dynamic, at.clone(), message, "compare the tables with the database")
+            .into(),
         table,
     )
 }

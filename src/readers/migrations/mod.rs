@@ -98,7 +98,10 @@ fn discover_histories(repo: &Repo, files: &[&File], dialects: &Dialects, vars: &
                 | Operation::ConditionalSql(sql) => session(sql, database.dialect),
                 Operation::Lead => return vec![replay::ReplayStep::Lead(at)],
                 Operation::Gap(gap, table) => {
-                    return vec![replay::gap_step(gap, &session(table.unwrap_or_default(), usual))];
+                    return vec![replay::gap_step(
+                        *gap,
+                        &session(table.unwrap_or_default(), usual),
+                    )];
                 }
             };
             let whole = 0..session.file.source.text.len();

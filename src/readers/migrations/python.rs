@@ -231,7 +231,7 @@ fn build_history(folder: String, mut migrations: Vec<Migration>) -> History {
                 message,
                 "compare the tables with the database",
             );
-            history.operations.push((revision.at.clone(), Operation::Gap(gap, None)));
+            history.operations.push((revision.at.clone(), Operation::Gap(gap.into(), None)));
         }
         let first = history.operations.len();
         match (app, module.names.get("Migration.operations")) {

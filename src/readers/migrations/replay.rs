@@ -12,7 +12,7 @@ use crate::sql::{self, RunMode, Script as _, StatementKind};
 
 pub enum ReplayStep {
     Statement(Box<StatementUnit>),
-    Gap(Gap, Arc<Namespace>, Option<TableName>),
+    Gap(Box<Gap>, Arc<Namespace>, Option<TableName>),
     /// Has the whole file searched for leads.
     Lead(Position),
 }
@@ -23,7 +23,7 @@ fn unread_file(at: &Position) -> Fact {
 
 /// A gap on the table whose name is all the text of the session's file, if there is any.
 pub fn gap_step(gap: Gap, session: &Session) -> ReplayStep {
-    ReplayStep::Gap(gap, session.namespace.clone(), sql::table_name(&session.file.code()))
+    ReplayStep::Gap(gap.into(), session.namespace.clone(), sql::table_name(&session.file.code()))
 }
 
 pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<ReplayStep> {
@@ -92,7 +92,11 @@ impl Unit for ReplayStep {
                 let table = table.as_ref().map(|name| tables.catalog().find(namespace, name).table);
                 let is_followed = table.is_some() || !gap.code.hides_logic();
                 let step = ScriptStep { script: namespace.script, is_migration: true, is_followed };
-                vec![Fact::Gap(table, gap.clone().into()), unread_file(&gap.at), Fact::Step(step)]
+                vec![
+                    Fact::Gap(table, Gap::clone(gap).into()),
+                    unread_file(&gap.at),
+                    Fact::Step(step),
+                ]
             }
             Self::Lead(at) => vec![unread_file(at)],
             Self::Statement(unit) => statement_facts(unit, tables),
@@ -102,7 +106,8 @@ impl Unit for ReplayStep {
     fn position(&self) -> Position {
         match self {
             Self::Statement(unit) => unit.position(),
-            Self::Lead(at) | Self::Gap(Gap { at, .. }, ..) => at.clone(),
+            Self::Lead(at) => at.clone(),
+            Self::Gap(gap, ..) => gap.at.clone(),
         }
     }
 }

@@ -41,6 +41,9 @@ pub struct Expansion {
     call: Span,
 }
 
+/// Lowered items, and the bindings of those that are not methods.
+type Items = (Vec<Expr>, Vec<(Sym, Binding)>);
+
 impl Macros {
     pub fn of(files: &[SourceFile], library_roots: &FxHashMap<String, usize>) -> Self {
         let mut macros = Self::default();
@@ -173,10 +176,7 @@ impl RustLowerer<'_> {
         })
     }
 
-    pub(super) fn expanded_items(
-        &mut self,
-        call: Node,
-    ) -> Option<(Vec<Expr>, Vec<(Sym, Binding)>)> {
+    pub(super) fn expanded_items(&mut self, call: Node) -> Option<Items> {
         self.lower_expansion(call, ("", ""), |it, file| Some(it.items(file)))
     }
 
