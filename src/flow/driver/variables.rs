@@ -1,6 +1,8 @@
 //! Joins the flows into each variable place with the flows out of it, so that the findings name only real places.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::merge::extend_distinct;
 use crate::flow::Span;
@@ -32,8 +34,27 @@ pub fn see_through(findings: &mut Findings) {
     for write in writes.extract_if(.., |write| places[write.place].is_variable) {
         variables.inputs.entry(write.place).or_default().extend(write.flows);
     }
+    // A flow that was also followed call by call needs no rougher copy.
+    let route = |place: usize, flow: &Flow| {
+        FxBuildHasher.hash_one((place, &flow.from, &flow.to, flow.kind.transform))
+    };
+    let direct: FxHashSet<_> = writes
+        .iter()
+        .flat_map(|write| write.flows.iter().map(|flow| route(write.place, flow)))
+        .collect();
     for write in writes.iter_mut() {
+        let own = write
+            .flows
+            .iter()
+            .filter(|flow| variables.variable(flow.from.source).is_none())
+            .count();
         let lost = variables.replace(&mut write.flows, usize::MAX);
+        if write.defined_columns.is_none() {
+            write
+                .flows
+                .extract_if(own.., |flow| direct.contains(&route(write.place, flow)))
+                .count();
+        }
         gaps.extend(lost_gap(write.at, lost));
     }
     writes.retain(|write| !write.flows.is_empty() || write.defined_columns.is_some());

@@ -99,7 +99,9 @@ impl Interpreter {
     pub fn with_share_of_budget<T>(&mut self, call: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.deadline;
         if outer > 0 {
-            self.deadline += self.fuel.saturating_sub(outer) / CALLER_SHARE;
+            // The shares of a long chain of calls must not dwindle to nothing.
+            let least = self.budget.share(limits::EXACT_STEPS) / CALLER_SHARE;
+            self.deadline += self.fuel.saturating_sub(outer + least) / CALLER_SHARE;
         }
         let own = self.deadline;
         let result = call(self);
