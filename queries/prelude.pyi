@@ -531,6 +531,9 @@ def selected_names(query: Any) -> Any:
 def resource_text(path: Any) -> Any:
     """Returns the text of the nearest query or template file whose path ends with this one, or None."""
 
+def template_part(holder: Any, name: Any) -> Any:
+    """Returns what a template means by `holder.name`: an entry or an attribute, called if it is a function."""
+
 def render_template(template: Any, variables: Any) -> Any:
     """Returns an `inferred` value made from the variables that a Jinja or Django template prints; the template is
     given by name or as text."""

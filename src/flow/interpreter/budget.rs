@@ -63,7 +63,11 @@ impl Interpreter {
 
     pub fn grant_budget(&mut self) {
         (self.fuel, self.call_fuel) = (self.full_fuel(), usize::MAX);
-        self.allow_exact_steps(self.budget.share(limits::EXACT_STEPS));
+        self.deadline = 0;
+        // A summary cannot put routers together, so nothing is summarised while the application is set up.
+        if self.entry_points.is_set_up() {
+            self.allow_exact_steps(self.budget.share(limits::EXACT_STEPS));
+        }
     }
 
     pub fn allow_exact_steps(&mut self, steps: usize) {

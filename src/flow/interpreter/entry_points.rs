@@ -110,6 +110,10 @@ impl EntryPoints {
         self.reached.insert(function);
     }
 
+    pub fn is_set_up(&self) -> bool {
+        self.common_functions.is_some()
+    }
+
     /// Leaves nothing to run.
     pub fn clear(&mut self) {
         self.functions.clear();

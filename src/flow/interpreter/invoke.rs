@@ -69,7 +69,7 @@ impl Interpreter {
             && closure.scope.is_global
             && function.name.is_some()
             && !function.is_generator
-            && !self.heap.is_global;
+            && self.deadline > 0;
         let is_too_costly = has_summaries && self.is_over_budget();
         if may_run && !is_too_deep && !is_too_costly {
             return match has_summaries {

@@ -89,7 +89,7 @@ fn variable_reads(words: &[Token]) -> Vec<Expr> {
             [open, key, _] if open.text == "[" => key.string(),
             _ => None,
         });
-        let part = |holder, name| call(sym!("__part__"), [holder, name], word.at);
+        let part = |holder, name| call(sym!("template_part"), [holder, name], word.at);
         Some(names.chain(keys).take(limits::MEMBER_DEPTH).fold(Expr::Name(sym!("context")), part))
     };
     words.iter().enumerate().filter_map(value).collect()

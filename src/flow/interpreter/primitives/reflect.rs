@@ -39,6 +39,7 @@ pub const ALL: &[Primitive] = &[
             .into()
     }),
     Primitive("get_member", get),
+    Primitive("template_part", template_part),
     Primitive("has_member", |it, a| {
         let Some(name) = a.at(1).string() else { return Value::UNKNOWN };
         let has = |atom: &Atom| {
@@ -278,6 +279,33 @@ fn strip_annotations(declared: &Value) -> Value {
         other => other.clone().into(),
     };
     declared.atoms().iter().map(one).collect()
+}
+
+/// A template reads an entry or an attribute by the same dot, and calls what it finds.
+fn template_part(it: &mut Interpreter, arguments: Arguments) -> Value {
+    let (name, mut all) = (arguments.at(1), Value::Nothing);
+    let word = name.string().map_or("", Sym::text);
+    for atom in arguments.at(0).without_null_or_err().atoms() {
+        let one = Value::from(atom.clone());
+        let found = match atom {
+            Atom::Object(map)
+                if map.class.is_subclass_of(&it.libraries.dict)
+                    && !matches!(word, "items" | "keys" | "values") =>
+            {
+                all.join(&it.call_method(&one, sym!("get"), Arguments::of(vec![name.clone()])));
+                continue;
+            }
+            _ if word == "all" => one,
+            Atom::Tracked(_) => it.index(&one, &name),
+            _ => get(it, Arguments::of(vec![one, name.clone()])),
+        };
+        let is_function =
+            found.any(|atom| matches!(atom, Atom::Function(_) | Atom::BoundMethod(_)));
+        all.join(
+            &if is_function { it.call(&found, Arguments::default()) } else { found }.or_unknown(),
+        );
+    }
+    all.union(Value::NULL)
 }
 
 fn get(it: &mut Interpreter, arguments: Arguments) -> Value {

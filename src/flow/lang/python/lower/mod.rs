@@ -229,6 +229,19 @@ impl<'t> PythonLowerer<'t> {
 
     fn if_statement(&mut self, all: &[Node]) -> Option<Expr> {
         let mut arms = vec![(self.expr(*all.first()?), self.block(all.get(1).copied()))];
+        // These statements never run, so an alias among them must not start a circular import.
+        if self.source(all[0]).rsplit('.').next() == Some("TYPE_CHECKING")
+            && let Expr::Block(steps) = &mut arms[0].1
+        {
+            for step in steps {
+                if let Expr::Assign(pattern, value) = step
+                    && matches!(**pattern, Pattern::Name(_))
+                    && !matches!(**value, Expr::Lazy(_))
+                {
+                    **value = std::mem::take(&mut **value).lazy();
+                }
+            }
+        }
         let mut otherwise = Expr::Null;
         for &clause in all.iter().skip(2) {
             match code_children(clause)[..] {

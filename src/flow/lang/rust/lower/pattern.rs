@@ -94,9 +94,14 @@ impl<'t> RustLowerer<'t> {
     pub(super) fn standard_variant(&self, path: Node) -> Option<&'t str> {
         let mut names = self.source(path).rsplit("::").map(str::trim);
         let last = names.next()?;
+        let has_type_arguments =
+            ["Result::<", "Option::<"].iter().any(|start| self.source(path).starts_with(start));
         names
             .next()
-            .is_none_or(|holder| matches!(holder, "Option" | "Result" | "anyhow"))
+            .is_none_or(|holder| {
+                matches!(holder, "Option" | "Result" | "anyhow")
+                    || has_type_arguments && holder.ends_with('>')
+            })
             .then_some(last)
     }
 
