@@ -29,7 +29,7 @@ pub struct Program {
     pub language: Language,
     pub files: Vec<File>,
     /// For languages that declare their modules: each library's root file, by its import name.
-    pub library_roots: FxHashMap<String, usize>,
+    pub library_roots: Vec<(String, usize)>,
     /// The user's own models.
     pub user_models: Option<Library>,
     pub resources: Vec<ResourceFile>,

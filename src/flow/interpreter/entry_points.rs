@@ -162,7 +162,9 @@ impl Interpreter {
         self.run_unreached(|it, position, closure| {
             let is_common = it.entry_points.common_functions.is_some_and(|count| position < count);
             // The functions of one file call each other, so they stay in one lane.
-            let is_ours = closure.function.at.file as usize % it.share.count == it.share.index;
+            let file =
+                it.application.own.binary_search(&(closure.function.at.file as usize)).unwrap_or(0);
+            let is_ours = file % it.share.count == it.share.index;
             (is_ours || !is_common) && (is_last || it.is_unused(closure))
         });
         self.budget = budget;
@@ -316,6 +318,7 @@ impl Interpreter {
         own.tables.clear();
         own.gaps.clear();
         self.memo.global_cells.clear();
+        self.memo.constant_cells.clear();
         shared_state::replace_reads(Default::default());
     }
 

@@ -90,6 +90,8 @@ impl Interpreter {
             self.record_limit_gap(
                 "this call is not followed, since the steps for following calls have run out",
             );
+        } else if is_own && self.contains_tracked(&arguments.all()) {
+            self.record_limit_gap("this recursive call is not followed any deeper");
         }
         self.approximate_call(closure, &arguments)
     }

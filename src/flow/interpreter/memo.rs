@@ -16,10 +16,11 @@ use super::deletes::Delete;
 use super::digest::{CallInputs, Digest};
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::AccessPathId;
-use super::value::{Closure, Value};
+use super::value::{Atom, Closure, Value};
 use super::{Interpreter, shared_state};
 use crate::flow::findings::Source;
 use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
 use crate::ledger::Class;
 
 /// A function that never takes more steps than this is faster to run than to look up.
@@ -39,6 +40,8 @@ pub struct Memo {
     pub uncacheable_effects: usize,
     /// The global cells in which this entry point has stored a tracked value, and where it first did.
     pub global_cells: Vec<(ObjectRef, CellKey, Span)>,
+    /// Those in which it has stored a constant, such as a mode that a function may test.
+    pub constant_cells: Vec<(ObjectRef, CellKey)>,
 }
 
 struct Call {
@@ -58,8 +61,8 @@ struct Call {
 pub struct Notes {
     row_dependencies: IndexMap<AccessPathId, Span, FxBuildHasher>,
     tables: IndexSet<Source, FxBuildHasher>,
-    gaps: IndexSet<usize, FxBuildHasher>,
-    shared_reads: shared_state::Reads,
+    pub gaps: IndexSet<usize, FxBuildHasher>,
+    pub shared_reads: shared_state::Reads,
     pub is_summarized: bool,
 }
 
@@ -89,7 +92,7 @@ impl Memo {
         }
     }
 
-    /// A digest of the current contents of `global_cells`.
+    /// A digest of the current contents of `global_cells` and `constant_cells`.
     fn global_state_digest(&self) -> u64 {
         let one = |(object, key, _): &(ObjectRef, CellKey, Span)| {
             let held = object.cell(*key);
@@ -97,16 +100,41 @@ impl Memo {
                 held.tracked().map(|tracked| (tracked.access_path, tracked.kind)).collect();
             FxBuildHasher.hash_one((object.id(), key, traces, held.objects().next().is_some()))
         };
-        self.global_cells.iter().map(one).fold(0, u64::wrapping_add)
+        let constants = |(object, key): &(ObjectRef, CellKey)| {
+            let held = object.cell(*key);
+            FxBuildHasher.hash_one((
+                object.id(),
+                key,
+                Vec::from_iter(held.atoms().iter().map(constant_of)),
+            ))
+        };
+        let all =
+            self.global_cells.iter().map(one).chain(self.constant_cells.iter().map(constants));
+        all.fold(0, u64::wrapping_add)
+    }
+}
+
+fn constant_of(atom: &Atom) -> Option<(Option<Sym>, i64)> {
+    match *atom {
+        Atom::Str(text, _) => Some((Some(text), 0)),
+        Atom::Int(number) => Some((None, number)),
+        Atom::Bool(truth) => Some((None, truth.into())),
+        _ => None,
     }
 }
 
 impl Interpreter {
-    /// Records a tracked value stored in a global object, which makes it an input of every
+    /// Records a tracked value or a constant stored in a global object, which makes it an input of every
     /// function.
     pub fn record_global_write(&mut self, object: &ObjectRef, key: CellKey, value: &Value) {
         if self.contains_tracked(value) {
             self.memo.add_global_cell(object, key, self.at);
+        } else if !self.is_in_model() && value.any(|atom| constant_of(atom).is_some()) {
+            self.memo.mark_uncacheable();
+            let known = &mut self.memo.constant_cells;
+            if !known.iter().any(|(other, own)| (other.id(), *own) == (object.id(), key)) {
+                known.push((object.clone(), key));
+            }
         }
     }
 

@@ -55,7 +55,7 @@ impl Recorder {
         let program = Program {
             language: Language::Python,
             files: sources.iter().map(unread).collect(),
-            library_roots: FxHashMap::default(),
+            library_roots: Vec::new(),
             user_models: None,
             resources: Vec::new(),
             generated_classes: Vec::new(),

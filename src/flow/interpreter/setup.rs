@@ -86,7 +86,10 @@ impl Interpreter {
                 continue;
             };
             let is_users = program.user_models.as_ref().is_some_and(|own| own.covers_package(name));
-            if !is_users && !program.library_roots.contains_key(name) && reported.insert(name) {
+            if !is_users
+                && program.library_roots.iter().all(|(own, _)| own != name)
+                && reported.insert(name)
+            {
                 self.at = *at;
                 let message = format!(
                     "fieldtrace has no model of {name}, so the requests or stores that it handles are not seen"

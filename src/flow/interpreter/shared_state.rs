@@ -36,6 +36,8 @@ pub struct SharedState {
     /// The objects that setting up has made and the repository's code can name, by id.
     objects: FxHashMap<usize, ObjectRef>,
     written: Vec<SharedCell>,
+    /// The readers are being run again, so whatever they leave reaches nobody.
+    is_filled: bool,
     /// Each entry point that has read shared state, with the ids of those objects.
     readers: Vec<(EntryPoint, Reads)>,
 }
@@ -124,10 +126,11 @@ impl Interpreter {
             self.set_location(at);
             let variable = self.shared_variable(cell);
             self.record_write(&variable, &value, UseKind::Serialized);
-            if !self.shared_state.written.contains(&cell) {
+            let is_new = !self.shared_state.written.contains(&cell);
+            if is_new {
                 self.shared_state.written.push(cell);
             }
-            if self.entry_points.request.is_some() {
+            if self.entry_points.request.is_some() || is_new && self.shared_state.is_filled {
                 self.report_kept(&value, at);
             }
         }
@@ -162,6 +165,8 @@ impl Interpreter {
             }
         }
         self.memo.forget_readers_of(&filled);
+        self.summaries.forget_readers_of(&filled);
+        self.shared_state.is_filled = true;
         let end = self.steps + self.budget.share(limits::RERUN_STEPS);
         let mut readers = std::mem::take(&mut self.shared_state.readers);
         readers.retain(|(_, reads)| !reads.is_disjoint(&filled));

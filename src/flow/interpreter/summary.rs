@@ -18,7 +18,7 @@ use super::generalize::{CallData, CallShape, Detail};
 use super::heap::{CellKey, HeapDelta, ObjectRef};
 use super::leaves::UseKind;
 use super::memo::Notes;
-use super::tracked::{AccessPathId, TrackedValue};
+use super::tracked::{AccessPathId, TrackedValue, cap_at_inferred};
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::Sym;
@@ -52,6 +52,8 @@ pub struct Summaries {
     shape_costs: FxHashMap<Key, Cost>,
     /// The sources of all that has reached a sink or a gap while a summary was being made.
     consumed: FxHashSet<Source>,
+    /// The writes to variables by the summary that is being made.
+    writes: Vec<(AccessPathId, Value)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -78,7 +80,10 @@ struct Summary {
     variables: Vec<TrackedValue>,
     objects: Vec<ObjectRef>,
     result: Value,
+    raised: Value,
     changes: HeapDelta,
+    /// What it writes to places that it is given, such as the response.
+    writes: Vec<(AccessPathId, Value)>,
     /// The fields of variables that the result and the changes hold, each with its slot.
     used: Vec<(AccessPathId, usize)>,
     /// The number of tracked values in the result and the changes.
@@ -100,6 +105,11 @@ impl Summaries {
         for (key, _) in self.open.drain(..) {
             self.all.remove(&key);
         }
+    }
+
+    pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
+        self.all.retain(|_, summary| summary.notes.shared_reads.is_disjoint(objects));
+        self.counts.clear();
     }
 
     pub fn note_consumed(&mut self, source: Source) {
@@ -215,8 +225,37 @@ impl Interpreter {
             let size = summary.size;
             let earlier = self.summaries.all.insert(key, summary.into());
             if !is_recursive || earlier.is_some_and(|earlier| earlier.size >= size) {
-                break;
+                return;
             }
+        }
+        let at = std::mem::replace(&mut self.at, closure.function.at);
+        let ((), notes) = self.taking_notes(|it| {
+            it.record_limit_gap(
+                "values move through this recursion for too many rounds to follow them",
+            )
+        });
+        self.at = at;
+        if let Some(summary) = self.summaries.all.get_mut(&key).and_then(Rc::get_mut) {
+            summary.notes.gaps.extend(notes.gaps);
+        }
+    }
+
+    /// Writes to places. A summary keeps what it writes to a variable, for the place that each caller gives it.
+    pub fn write_or_keep(&mut self, targets: &Value, value: &Value) {
+        let is_variable = |atom: &Atom| matches!(atom, Atom::Tracked(one) if self.place_of(one).is_some_and(|place| self.findings.places[place].is_variable));
+        if !self.summaries.is_making_one() || !targets.any(is_variable) {
+            return self.write_and_account(targets, value);
+        }
+        let (kept, real) = (targets.filter(is_variable), targets.filter(|atom| !is_variable(atom)));
+        for target in kept.tracked() {
+            let writes = &mut self.summaries.writes;
+            match writes.iter_mut().find(|(path, _)| *path == target.access_path) {
+                Some((_, all)) => all.join(value),
+                None => writes.push((target.access_path, value.clone())),
+            }
+        }
+        if real.tracked().next().is_some() {
+            self.write_and_account(&real, value);
         }
     }
 
@@ -271,6 +310,7 @@ impl Interpreter {
         let (receiver, arguments) = self.arguments_of(shape, &mut slot, &mut objects);
         let mark = self.heap.checkpoint();
         self.heap.watermark = self.heap.now();
+        let outer_writes = std::mem::take(&mut self.summaries.writes);
         let (result, mut notes) = self.taking_notes(|it| {
             let result = it.run_function(closure, receiver, arguments);
             let at = std::mem::replace(&mut it.at, closure.function.at);
@@ -289,6 +329,11 @@ impl Interpreter {
         });
         let changes = copier.copy_changes(&changes, &mut self.heap);
         let result = copier.copy_value(&result, &mut self.heap);
+        let raised = copier.copy_value(&self.raised, &mut self.heap);
+        let mut writes = std::mem::replace(&mut self.summaries.writes, outer_writes);
+        for (_, value) in &mut writes {
+            *value = copier.copy_value(value, &mut self.heap);
+        }
         self.heap.roll_back(start);
         let copied = copier.copied.unwrap_or_default();
         let sources: Vec<Source> =
@@ -306,7 +351,9 @@ impl Interpreter {
             variables: variables.to_vec(),
             objects,
             result,
+            raised,
             changes,
+            writes,
             used,
             size: copied.len(),
             notes,
@@ -353,6 +400,21 @@ impl Interpreter {
             }
         }
         let mut result = copier.copy_value(&summary.result, &mut self.heap);
+        self.raised.join(&copier.copy_value(&summary.raised, &mut self.heap));
+        for (path, value) in &summary.writes {
+            let is_its = |one: &TrackedValue| {
+                self.access_paths.source(one.access_path) == self.access_paths.source(*path)
+            };
+            let Some(slot) = summary.variables.iter().position(is_its) else { continue };
+            let mut target = data.slots[slot].filter(|atom| matches!(atom, Atom::Tracked(_)));
+            for name in self.access_paths.field_ref(*path).path {
+                target = self.index(&target, &name.into());
+            }
+            let value = copier.copy_value(value, &mut self.heap);
+            if target.tracked().next().is_some() {
+                self.write_or_keep(&cap_at_inferred(&target), &value);
+            }
+        }
         self.add_notes(&summary.notes);
         self.spend_fuel(copier.work / 2);
         // A callback may be given anything that the function was.
@@ -365,6 +427,9 @@ impl Interpreter {
             self.call_stack.push(CALLBACK);
             let given = self.maybe_run(|it| Ok(it.call(&data.callbacks, each.clone())));
             self.call_stack.pop();
+            if self.contains_tracked(&given) {
+                self.record_limit_gap("what a summarised function does with the result of its callback is not followed");
+            }
             result.join(&self.capped_copy(&given, Class::Inferred));
         }
         self.mut_argument_updates = Default::default();

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Lowering, SourceFile};
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
@@ -30,7 +28,7 @@ pub trait Frontend: Sync {
     fn joint_lowering(
         &self,
         _files: &[SourceFile],
-        _library_roots: &FxHashMap<String, usize>,
+        _library_roots: &[(String, usize)],
         _with_tests: bool,
     ) -> Option<Lowering> {
         None

@@ -7,8 +7,6 @@ mod rust;
 
 pub use frontend::Frontend;
 
-use rustc_hash::FxHashMap;
-
 use super::ir::Module;
 
 pub struct SourceFile<'a> {
@@ -52,7 +50,7 @@ impl Language {
     pub fn lowering(
         self,
         files: &[SourceFile],
-        library_roots: &FxHashMap<String, usize>,
+        library_roots: &[(String, usize)],
         with_tests: bool,
     ) -> Lowering {
         let joint = self.frontend().joint_lowering(files, library_roots, with_tests);

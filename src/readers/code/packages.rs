@@ -186,7 +186,7 @@ pub fn broken_manifests(repo: &Repo) -> impl Iterator<Item = Gap> {
 }
 
 /// The root file of each library crate, by the name under which code imports it.
-pub fn library_roots(repo: &Repo, files: &[&File]) -> FxHashMap<String, usize> {
+pub fn library_roots(repo: &Repo, files: &[&File]) -> Vec<(String, usize)> {
     let library = |file: &File| {
         let manifest = manifest(file)?;
         let text = |table: &str, key: &str| manifest.get(table)?.get(key)?.as_str();

@@ -30,7 +30,7 @@ pub const ALL: &[Primitive] = &[
         Value::NULL
     }),
     Primitive("write", |it, a| {
-        it.write_and_account(&a.at(0), &a.at(1));
+        it.write_or_keep(&a.at(0), &a.at(1));
         Value::NULL
     }),
     Primitive("record_dataset_flow", |it, a| {

@@ -8,8 +8,6 @@ mod traits;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Frontend, Lowering, SourceFile};
 use crate::flow::Program;
 use crate::flow::interpreter::Interpreter;
@@ -44,7 +42,7 @@ impl Frontend for Rust {
     fn joint_lowering(
         &self,
         files: &[SourceFile],
-        library_roots: &FxHashMap<String, usize>,
+        library_roots: &[(String, usize)],
         with_tests: bool,
     ) -> Option<Lowering> {
         let macros = lower::Macros::of(files, library_roots);
@@ -63,7 +61,7 @@ impl Frontend for Rust {
         program
             .library_roots
             .iter()
-            .filter(|(_, root)| **root == file)
+            .filter(|(_, root)| *root == file)
             .map(|(name, _)| name.clone())
             .collect()
     }

@@ -34,7 +34,7 @@ fn root_module(it: &mut Interpreter, file: usize) -> Rc<RuntimeModule> {
     let name = program
         .library_roots
         .iter()
-        .filter(|(_, other)| is_near(**other))
+        .filter(|(_, other)| is_near(*other))
         .map(|(name, _)| name)
         .min();
     let module = RuntimeModule::new(
@@ -85,7 +85,7 @@ pub fn free_name(it: &mut Interpreter, name: Sym) -> Value {
     }
     if name == sym!("crate") {
         return Atom::Module(module).into();
-    } else if let Some(&file) = it.program.library_roots.get(&*name) {
+    } else if let Some(file) = library_named(it, &module, name) {
         return Atom::Module(root_module(it, file)).into();
     } else if name.starts_with('#') {
         return Value::UNKNOWN;
@@ -99,4 +99,12 @@ pub fn free_name(it: &mut Interpreter, name: Sym) -> Value {
         }
     }
     it.library_class(&name).into()
+}
+
+/// The root of the library crate of this name that is nearest to a crate. Two workspaces may each have one.
+fn library_named(it: &Interpreter, from: &RuntimeModule, name: Sym) -> Option<usize> {
+    let named =
+        it.program.library_roots.iter().filter(|(own, _)| **own == *name).map(|&(_, file)| file);
+    let own = from.file.map_or("", |file| &it.program.files[file].path);
+    named.max_by_key(|&file| path::shared_depth(&it.program.files[file].path, own))
 }

@@ -21,7 +21,7 @@ pub struct CodeInput<'a> {
     pub resources: &'a [&'a File],
     pub generated_classes: &'a [GeneratedClass],
     pub projects: FxHashMap<usize, flow::Project>,
-    pub library_roots: FxHashMap<String, usize>,
+    pub library_roots: Vec<(String, usize)>,
     pub user_models: Option<Library>,
     pub entry_model: Option<&'static str>,
     pub with_tests: bool,

@@ -45,10 +45,10 @@ pub struct Expansion {
 type Items = (Vec<Expr>, Vec<(Sym, Binding)>);
 
 impl Macros {
-    pub fn of(files: &[SourceFile], library_roots: &FxHashMap<String, usize>) -> Self {
+    pub fn of(files: &[SourceFile], library_roots: &[(String, usize)]) -> Self {
         let mut macros = Self::default();
-        for (name, &root) in library_roots {
-            macros.crates.push((name.clone(), path::split(files[root].path).0.into()));
+        for (name, root) in library_roots {
+            macros.crates.push((name.clone(), path::split(files[*root].path).0.into()));
         }
         macros.crates.sort();
         let exported = |file: &SourceFile| {
