@@ -26,7 +26,7 @@ use crate::ledger::{Class, Transform};
 use crate::limits;
 
 /// A recursive function is run at most this often for its result to settle.
-const MAX_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 5;
 
 /// On the call stack while a callback runs, so that one which is passed on again is not called without end.
 const CALLBACK: usize = 1;
@@ -86,7 +86,7 @@ struct Summary {
     writes: Vec<(AccessPathId, Value)>,
     /// The fields of variables that the result and the changes hold, each with its slot.
     used: Vec<(AccessPathId, usize)>,
-    /// The number of tracked values in the result and the changes.
+    /// The number of fields that the result and the effects come from.
     size: usize,
     notes: Notes,
 }
@@ -355,7 +355,7 @@ impl Interpreter {
             changes,
             writes,
             used,
-            size: copied.len(),
+            size: FxHashSet::from_iter(copied).len(),
             notes,
         }
     }
