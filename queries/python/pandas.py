@@ -40,6 +40,7 @@ from prelude import (
     traces,
     unknown,
     unlisted_entries,
+    unnamed_entries,
     values,
     zipped,
 )
@@ -110,14 +111,27 @@ def data_frame_getitem(self, key):
     if key is None:
         return self
     series = self.__series__(self.__column__(key), key)
+    if known(self.__doubted__):
+        series._value = inferred(series._value)
     series.__frame__ = self
     return series
+
+
+# A change under a name that is chosen at run time may have replaced any column. Copying the columns here would
+# be slow, so the frame is marked, and `__cells__` lowers what leaves it.
+@call_model("pandas.DataFrame.__changed_at__")
+def data_frame_changed_at(self, names):
+    for name in names:
+        if not _frames.is_sure(name):
+            self.__doubted__ = True
+    return self
 
 
 @call_model("pandas.DataFrame.__setitem__")
 def data_frame_setitem(self, key, value):
     if not is_instance(key, list):
         self._columns[key] = pandas._value(value)
+        self.__changed_at__([key])
         return
     given = (
         [_frames.row(value._columns)[place] for place, name in enumerated(key, 0)]
@@ -126,6 +140,7 @@ def data_frame_setitem(self, key, value):
     )
     for place, name in enumerated(key, 0):
         self._columns[name] = given[place] if given else pandas._value(value)
+    self.__changed_at__(key)
 
 
 @call_model("pandas.DataFrame.insert")
@@ -172,7 +187,7 @@ def indexer_getitem(self, key):
             return frame[key]
         if is_instance(key, list):
             return frame[key] if self.__placed__ and constant(element(key)) else frame
-        return _frames.row(frame._columns)
+        return _frames.row(frame.__cells__())
     if not is_instance(key, tuple):
         return frame
     columns = key[1]
@@ -192,12 +207,14 @@ def indexer_setitem(self, key, value):
             pandas._value(value),
             condition(filter_instances(key[0], pandas.Series)),
         )
+        self.__frame__.__changed_at__([name])
 
 
 @call_model("pandas.DataFrame.__given__")
 def data_frame_given(self, made, inplace):
     if inplace is True:
         self._columns, self.__keys__, self.__index__ = made._columns, made.__keys__, made.__index__
+        self.__doubted__ = made.__doubted__
     return made
 
 
@@ -215,6 +232,7 @@ def data_frame_rename(self, mapper=None, *, columns=None, axis=0, inplace=False)
     ):
         is_open = unlisted_entries(self._columns) is not None
         made = self.__renamed__({old: new_name for old, new_name in items(columns) if is_open or old in self._columns})
+        made.__changed_at__([*keys(columns), *values(columns)] if known(size(columns)) is not None else [unknown()])
     else:
         made = self.__unknown__("rename")
     return self.__given__(made, inplace)
@@ -280,6 +298,8 @@ def data_frame_assign(self, **more):
     result = self.copy()
     for name, value in named_entries(more, True).items():
         result[name] = value(result) if is_function(value) else value
+    if known(size(more)) is None:
+        result[unknown()] = pandas._value(unnamed_entries(more))
     return result
 
 
@@ -299,7 +319,7 @@ def data_frame_astype(self, value=None, dtype=None, inplace=False):
 def data_frame_update(self, other):
     if not is_instance(other, pandas.DataFrame) or unlisted_entries(other._columns) is not None:
         return self.__given__(self.__stacked__(pandas._of(inferred(other))), True)
-    for name, value in items(other._columns):
+    for name, value in items(other.__cells__()):
         if name in self._columns or unlisted_entries(self._columns) is not None:
             self._columns[name] = either(self.__column__(name), value)
 
@@ -316,7 +336,7 @@ def data_frame_apply(self, func, axis=0, *, args=[], result_type=None):
         if unlisted_entries(self._columns) is not None:
             return self.__unknown__("apply")
         return self.__each__(lambda value, name: compute(func(self.__series__(value, name), *args)))
-    made = func(_frames.row(shallow_copy(self._columns)), *args)
+    made = func(_frames.row(shallow_copy(self.__cells__())), *args)
     if is_instance(made, _frames.Row) or result_type == "expand" and is_instance(made, dict):
         return self.__with__({**made})
     if result_type == "expand" and is_instance(made, list):

@@ -2,6 +2,7 @@
 
 from prelude import (
     _files,
+    _rows,
     call_model,
     called,
     constant,
@@ -9,6 +10,7 @@ from prelude import (
     either,
     element,
     file,
+    filter_instances,
     get_raw_member,
     inferred,
     is_instance,
@@ -55,7 +57,26 @@ def pandas_read_sql(sql=None, con=None, index_col=None, *, params=None, columns=
 @call_model("pandas.DataFrame.__written__")
 def data_frame_written(self, columns, index, labels=None):
     frame = self[columns] if is_instance(columns, list) else self
-    return frame if index is False else frame.reset_index(names=labels)
+    frame = frame if index is False else frame.reset_index(names=labels)
+    printed = {}
+    for name, value in named_entries(frame._columns, True).items():
+        if pandas._holds_rows(value):
+            printed[name] = pandas._printed(value)
+    columns = {**frame._columns, **printed} if printed else frame._columns
+    return frame.__with__(frame.__with__(columns).__cells__())
+
+
+@call_model("pandas._holds_rows")
+def pandas_holds_rows(cell):
+    return filter_instances(either(cell, element(filter_instances(cell, list))), _rows.Row) is not None
+
+
+# A model object in a cell is written as its text, and not as its columns.
+@call_model("pandas._printed")
+def pandas_printed(cell):
+    return either(
+        *[opaque(text(pandas._value(one))) if pandas._holds_rows(one) else one for one in possible_values(cell)]
+    )
 
 
 @call_model("pandas.DataFrame.{to_sql,to_gbq}")
@@ -83,6 +104,7 @@ def data_frame_to_csv(self, path=None, *, columns=None, header=True, index=True,
 def data_frame_merged(self, right, shared, keys, suffixes, how):
     suffixes = [suffixes[0] or "", suffixes[1] or ""]
     made = self.__joined__(right, shared, keys, suffixes)
+    made.__doubted__ = either(self.__doubted__, right.__doubted__)
     made.__sides__ = [(suffixes[0], self), (suffixes[1], right), *self.__sides__]
     # A key that is on one side alone is not filled from the other.
     for name in shared if how in ["left", "right"] else []:

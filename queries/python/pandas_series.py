@@ -81,6 +81,7 @@ def groups_any(self, spec=None, **more):
     columns = self.__aggregated__(called, spec, more)
     keys = either(self._frame.__keys__, group_key(self.__by__))
     frame = new(pandas.DataFrame, _columns=columns, __keys__=keys, __index__=self.__by__)
+    frame.__doubted__ = self._frame.__doubted__
     if not self.__indexed__:
         return frame.reset_index()
     if called == "size":
