@@ -11,6 +11,7 @@ from prelude import (
     contains_tracked,
     either,
     entry_context,
+    entry_or_member,
     filter_instances,
     flask,
     flask_login,
@@ -76,6 +77,17 @@ def config_get(name, default=None):
         if value is not None:
             return either(value, unknown())
     return either(text("${", constant(name) or "setting", "}"), unknown())
+
+
+# Any session interface but Flask's own is taken to keep the session on the server.
+@call_model("flask._stores_sessions")
+def flask_stores_sessions():
+    for app in possible_values(recall("flask.app")):
+        for interface in possible_values(entry_or_member(app, "session_interface")):
+            is_own = is_instance(interface, flask.SecureCookieSessionInterface) is True
+            if not is_own and (known(interface) is not None or (unknown_origin(interface) or "").endswith("Interface")):
+                return True
+    return recall("flask.stores sessions") is not None
 
 
 # Outside a request, `g` may still hold what the hooks put there.
