@@ -144,6 +144,14 @@ def django_serve(handler, extra=None):
 
 @call_model("django._respond")
 def django_respond(result):
+    # A decorated view that is not known may seem to give back its argument, but a request is never a response.
+    if filter_instances(result, django.HttpRequest):
+        gap(
+            "this view cannot be followed, so what it takes and sends is not seen",
+            either(endpoint(), tables_in_hand()),
+            cause="views are of a kind that has no model",
+        )
+        result = either(*[one for one in possible_values(result) if not filter_instances(one, django.HttpRequest)])
     responses = filter_instances(result, _http.Response)
     _http.respond(either(responses, traces(result)) if responses else result)
 
