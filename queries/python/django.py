@@ -254,11 +254,15 @@ def model_save(self, force_insert=False, force_update=False, using=None, update_
             receiver(sender=cls, instance=row, update_fields=update_fields)
         for hook in before:
             hook(row)
+        # A loaded row is inserted again only if it is given another key.
+        changed = named_entries(row, True)
+        is_rekeyed = "pk" in changed or _rows.key(cls).__label__ in changed
+        created = False if row.__is_loaded__ is True and not is_rekeyed else unknown()
         django._flush(row, None if update_fields is None else django._saved(cls, update_fields))
         for hook in after:
             hook(row)
         for receiver in post_save:
-            receiver(sender=cls, instance=row, created=unknown(), update_fields=update_fields)
+            receiver(sender=cls, instance=row, created=created, update_fields=update_fields)
 
 
 # What runs around a save: receivers and the hooks of add-ons before it, and then the same after it.

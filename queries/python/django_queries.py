@@ -363,7 +363,7 @@ def query_set_row(self):
     kinds = self.model
     if (self.__is_polymorphic__ or is_subclass(kinds, django.models.Polymorphic)) and not is_loading():
         kinds = either(kinds, *[one for one in subclasses(kinds) if django._is_concrete(one)])
-    row = new(kinds, **named_entries(self.__extra__), **self.__fetched__)
+    row = new(kinds, __is_loaded__=True, **named_entries(self.__extra__), **self.__fetched__)
     if self.__guessed__:
         row.__doubted__ = True
     return found_by(_rows.place(self.model), self.__keys__, row) if self.__inexact__ is None else row
