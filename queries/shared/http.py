@@ -46,7 +46,9 @@ def http_without_blank_settings(path):
         return path
     for setting in possible_values(recall("blank settings")):
         if setting is not None:
-            path = either(*[one.replace(setting, "") if constant(one) else one for one in possible_values(path)])
+            path = either(
+                *[_http.without_setting(one, setting) if constant(one) else one for one in possible_values(path)]
+            )
     return path
 
 
