@@ -514,22 +514,19 @@ impl Interpreter {
 
     pub fn set_index(&mut self, target: &Value, key: &Value, value: Value) {
         let is_sure = target.objects().count() == 1;
+        let is_deletion = matches!(value, Value::One(Atom::Deleted));
+        let hook = if is_deletion { sym!("__delitem__") } else { sym!("__setitem__") };
         for object in target.objects() {
-            let hook = if matches!(value, Value::One(Atom::Deleted)) {
-                sym!("__delitem__")
-            } else {
-                sym!("__setitem__")
-            };
-            if self
-                .call_hook(
-                    &object.clone().into(),
-                    hook,
-                    vec![key.clone(), value.if_set().or_unknown()],
-                )
-                .is_none()
-            {
+            if self.find_member(&object.class, hook).is_none() {
                 self.set_entry(object, key, value.clone(), is_sure);
+                continue;
             }
+            let set = |it: &mut Self| {
+                let arguments = vec![key.clone(), value.if_set().or_unknown()];
+                Ok(it.call_hook(&object.clone().into(), hook, arguments).unwrap_or_default())
+            };
+            // Each of several possible targets may also be left as it was.
+            if is_sure { _ = set(self) } else { _ = self.maybe_run(set) }
         }
     }
 
