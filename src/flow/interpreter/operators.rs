@@ -39,6 +39,8 @@ impl Interpreter {
             }
             Atom::Tracked(_) | Atom::Concat(_) if self.is_in_model() => Some(true),
             Atom::Class(class) if !class.is_known && !self.is_in_model() => None,
+            // An entry of a library's list or map, such as `sys.argv[1]`, looks like a generic type.
+            Atom::Generic(_) if !self.is_in_model() => None,
             Atom::Function(_)
             | Atom::BoundMethod(_)
             | Atom::Class(_)
