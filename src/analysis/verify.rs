@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use serde::Serialize;
 
-use crate::ledger::{Added, Edge, Kind, Ledger, Position, Stamp, Text};
+use crate::ledger::{Added, Edge, Evidence, Kind, Ledger, Position, Stamp, Text};
 
 /// What has become of an edge whose file has changed. Worst first.
 #[derive(
@@ -173,11 +173,22 @@ impl<'l> Judge<'l> {
         let class = |edge: &Edge| {
             edge.observed.as_ref().and_then(|seen| seen.source_class).unwrap_or(edge.class)
         };
-        let is_same = (old.transform, &old.when, old.evidence.len())
-            == (new.transform, &new.when, new.evidence.len())
-            && class(old) <= class(new)
+        let is_alike =
+            (old.transform, &old.when) == (new.transform, &new.when) && class(old) <= class(new);
+        let is_same = is_alike
+            && old.evidence.len() == new.evidence.len()
             && steps().all(|(a, b)| self.reads_alike(&a.expression, &b.expression));
         let is_in_place = steps().all(|(a, b)| (&a.file, a.line) == (&b.file, b.line));
+        // Of several uses of one column in the same files, another release may have cited another.
+        let was_cited = |step: &Evidence| old.evidence.iter().any(|own| own.file == step.file);
+        if self.is_earlier_release
+            && is_alike
+            && !cites_stale
+            && !is_in_place
+            && new.evidence.iter().all(was_cited)
+        {
+            return EdgeState::Moved;
+        }
         if !is_same || self.may_differ_unquoted(old, cites_stale, is_in_place) {
             EdgeState::Changed
         } else if is_in_place {

@@ -190,3 +190,25 @@ fn no_filter_of_gits_is_run_and_no_output_of_ours_is_a_lead() {
     output(root.path(), &["scan", "--format", "archimate", "--output", "lineage.xml"]);
     assert_eq!(json(root.path(), &["scan"]), before);
 }
+
+#[test]
+fn an_earlier_release_may_have_cited_another_use_of_a_column() {
+    let sql =
+        "create table t (a int, b int);\ncreate view v as select b from t\nwhere a > 0\nand a < 9;";
+    let root = tree(&[("v.sql", sql)]);
+    let mut ledger = json(root.path(), &["scan"]);
+    let edges = ledger["edges"].as_array_mut().unwrap();
+    let filter = edges.iter_mut().find(|edge| edge["from"]["field"] == "a").unwrap();
+    let step = &mut filter["evidence"][0];
+    step["line"] = (7 - step["line"].as_u64().unwrap()).into();
+    step["expression"] = "a <> 5".into();
+    let verify = |ledger: &serde_json::Value| {
+        fs::write(root.path().join("saved.json"), ledger.to_string()).unwrap();
+        run(root.path(), &["verify", "saved.json"]).code
+    };
+    assert_eq!(verify(&ledger), Some(1));
+    for stamp in ledger["stamps"].as_array_mut().unwrap() {
+        stamp.as_object_mut().unwrap().remove("logic_version").unwrap();
+    }
+    assert_eq!(verify(&ledger), Some(0));
+}
