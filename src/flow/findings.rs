@@ -77,6 +77,15 @@ pub struct FlowKind {
 impl FlowKind {
     pub const INFERRED_COPY: Self =
         Self { transform: Transform::Copy, class: Class::Inferred, keeps_members: true };
+
+    /// The kind of a flow that takes `first`, and then this one.
+    pub fn after(self, first: Self) -> Self {
+        Self {
+            transform: self.transform.after(first.transform),
+            class: first.class.min(self.class),
+            keeps_members: first.keeps_members && self.keeps_members,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -101,10 +110,14 @@ pub struct Flow {
 impl Flow {
     /// A hash of all but its evidence.
     pub fn digest(&self) -> u64 {
-        let mut hasher = Xxh3::new();
-        (&self.from, &self.to, self.kind, &self.except, &self.candidate_sources).hash(&mut hasher);
-        hasher.finish()
+        digest((&self.from, &self.to, self.kind, &self.except, &self.candidate_sources))
     }
+}
+
+pub fn digest(value: impl Hash) -> u64 {
+    let mut hasher = Xxh3::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 pub struct Write {
@@ -213,18 +226,23 @@ pub struct CodeGap {
 }
 
 impl CodeGap {
-    /// The gap that a panic leaves.
-    pub fn of_failure(at: Span) -> Self {
-        let message = "fieldtrace failed while following this code, which is a bug in fieldtrace";
+    /// A gap that names no source or endpoint yet.
+    pub fn new(code: GapCode, at: Span, message: String, cause: String, next_step: &str) -> Self {
         Self {
-            code: GapCode::Unsupported,
+            code,
             at,
-            message: message.into(),
-            cause: message.into(),
-            next_step: "please report it".into(),
+            message,
+            cause,
+            next_step: next_step.into(),
             reads: Vec::new(),
             endpoints: Vec::new(),
             needs_reads: false,
         }
+    }
+
+    /// The gap that a panic leaves.
+    pub fn of_failure(at: Span) -> Self {
+        let message = "fieldtrace failed while following this code, which is a bug in fieldtrace";
+        Self::new(GapCode::Unsupported, at, message.into(), message.into(), "please report it")
     }
 }

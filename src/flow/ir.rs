@@ -18,6 +18,10 @@ impl Span {
     /// The span of model code and generated code, which never appears in evidence.
     pub const NOWHERE: Self = Self { file: u32::MAX, start: 0, end: 0 };
 
+    pub const fn start_of(file: u32) -> Self {
+        Self { file, start: 0, end: 0 }
+    }
+
     pub fn is_in_source(self) -> bool {
         self.file != u32::MAX
     }

@@ -27,8 +27,7 @@ pub struct Lane {
 impl Lane {
     pub fn start(program: Arc<Program>, application: Arc<Application>, share: Share) -> Self {
         let (tasks, inbox) = channel::<Task>();
-        let at =
-            Span { file: application.own.first().map_or(0, |&file| file as u32), start: 0, end: 0 };
+        let at = Span::start_of(application.own.first().map_or(0, |&file| file as u32));
         let thread = Builder::new().stack_size(limits::STACK_BYTES).spawn(move || {
             let mut interpreter = Interpreter::for_application(program, application, share);
             for task in inbox {

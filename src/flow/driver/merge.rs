@@ -1,13 +1,12 @@
 //! Unites the findings of several interpreters, each of which numbers its own places and queries.
 
 use std::collections::hash_map::Entry;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::Xxh3;
 
 use crate::flow::Span;
-use crate::flow::findings::{Findings, Flow, Place, Query, Source, SqlPart, Write};
+use crate::flow::findings::{Findings, Flow, Place, Query, Source, SqlPart, Write, digest};
 use crate::ledger::Kind;
 
 #[derive(Default)]
@@ -43,12 +42,6 @@ impl Numbers {
             }
         }
     }
-}
-
-fn digest(value: impl Hash) -> u64 {
-    let mut hasher = Xxh3::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 pub fn merge(mut parts: Vec<Findings>) -> Findings {

@@ -66,7 +66,7 @@ pub fn see_through(findings: &mut Findings) {
         gap.reads = variables.real_sources(std::mem::take(&mut gap.reads));
         !(gap.needs_reads && gap.reads.is_empty())
     });
-    let is_variable = |source: Source| matches!(source, Source::Place(place) if findings.places[place].is_variable);
+    let is_variable = |source: Source| variables.variable(source).is_some();
     findings.field_mentions.retain(|(field, _)| !is_variable(field.source));
     findings.validations.retain(|(field, _)| !is_variable(field.source));
     findings.removals.retain(|removal| !is_variable(Source::Place(removal.place)));
@@ -79,14 +79,15 @@ fn lost_gap(at: Span, reads: Vec<Source>) -> Option<CodeGap> {
     let message =
         "more values reach this code through summaries or shared state than can be listed";
     (!reads.is_empty()).then(|| CodeGap {
-        code: GapCode::Limit,
-        at,
-        message: message.into(),
-        cause: message.into(),
-        next_step: "check this code by hand".into(),
         reads,
-        endpoints: Vec::new(),
         needs_reads: true,
+        ..CodeGap::new(
+            GapCode::Limit,
+            at,
+            message.into(),
+            message.into(),
+            "check this code by hand",
+        )
     })
 }
 
@@ -203,17 +204,14 @@ fn join(first: &Flow, second: &Flow) -> Option<Flow> {
     if deeper_stored.is_empty() {
         extend_distinct(&mut except, second.except.clone());
     }
+    let kind = second.kind.after(first.kind);
     Some(Flow {
         from: FieldRef {
             source: first.from.source,
             path: extend(&first.from.path, deeper_read, first.kind.keeps_members),
         },
         to: extend(&second.to, deeper_stored, second.kind.keeps_members),
-        kind: FlowKind {
-            transform: second.kind.transform.after(first.kind.transform),
-            class: first.kind.class.min(second.kind.class).min(Class::Inferred),
-            keeps_members: first.kind.keeps_members && second.kind.keeps_members,
-        },
+        kind: FlowKind { class: kind.class.min(Class::Inferred), ..kind },
         except,
         candidate_sources: first.candidate_sources.clone(),
         steps: first

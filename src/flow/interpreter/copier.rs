@@ -8,7 +8,6 @@ use super::Interpreter;
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::{AccessPathId, StepNode, TrackedValue, map_tracked};
 use super::value::{Atom, Closure, TextPart, Value};
-use crate::flow::findings::FlowKind;
 use crate::flow::sym::sym;
 use crate::flow::{Span, findings};
 use crate::ledger::Class;
@@ -117,11 +116,7 @@ impl Copier {
         };
         self.work += given.atoms().len();
         map_tracked(given, |first| TrackedValue {
-            kind: FlowKind {
-                transform: later.kind.transform.after(first.kind.transform),
-                class: first.kind.class.min(later.kind.class),
-                keeps_members: first.kind.keeps_members && later.kind.keeps_members,
-            },
+            kind: later.kind.after(first.kind),
             ..first.without(later.except.as_deref().unwrap_or_default())
         })
     }

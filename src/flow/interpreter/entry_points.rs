@@ -302,7 +302,7 @@ impl Interpreter {
             }
             EntryPoint::Job(_, name, at) => (*name, *at),
             EntryPoint::Function(closure, _) => (closure.function.name, closure.function.at),
-            EntryPoint::Model(_) => (None, Span { file: 0, start: 0, end: 0 }),
+            EntryPoint::Model(_) => (None, Span::start_of(0)),
         }
     }
 
@@ -331,10 +331,8 @@ impl Interpreter {
                 self.call_with_unknown_arguments(closure, receiver);
             }
             EntryPoint::Model(model) => {
-                let (holder, name) = model.rsplit_once('.').unwrap_or_default();
-                let holder = self.library_class(holder);
                 let module = self.modules.all.first().cloned().map(Atom::Module).map(Value::from);
-                let model = self.modelled_member(&holder, Sym::new(name));
+                let model = self.model_at(model);
                 self.call(&model, Arguments::of(module.into_iter().collect()));
             }
         }

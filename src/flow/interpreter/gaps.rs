@@ -14,8 +14,10 @@ impl Interpreter {
         next: &str,
         reads: Vec<Source>,
     ) {
-        if let Some(gap) = self.add_gap(code, message, cause, next, reads) {
-            self.note_gaps(&[gap]);
+        if let Some(gap) = self.add_gap(code, message, cause, next, reads)
+            && !self.heap.is_global
+        {
+            self.entry_points.gaps.insert(gap);
         }
     }
 
@@ -44,17 +46,7 @@ impl Interpreter {
         let at = Some(self.at).filter(|at| at.is_in_source())?;
         let all = &mut self.findings.gaps;
         let index = *self.recorded.gaps.entry((at, message.clone())).or_insert_with(|| {
-            let next_step = next.into();
-            all.push(CodeGap {
-                code,
-                at,
-                message,
-                cause,
-                next_step,
-                reads: Vec::new(),
-                endpoints: Vec::new(),
-                needs_reads: false,
-            });
+            all.push(CodeGap::new(code, at, message, cause, next));
             all.len() - 1
         });
         for source in reads {
@@ -64,13 +56,6 @@ impl Interpreter {
             }
         }
         Some(index)
-    }
-
-    /// Notes that the running entry point has met these gaps.
-    pub fn note_gaps(&mut self, gaps: &[usize]) {
-        if !self.heap.is_global {
-            self.entry_points.gaps.extend(gaps);
-        }
     }
 
     /// The tables and queries that the running entry point has read so far.

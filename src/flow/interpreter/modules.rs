@@ -91,9 +91,7 @@ impl Interpreter {
             self.generated_class(record);
         }
         for file in self.application.own.clone() {
-            self.guarded(Span { file: file as u32, start: 0, end: 0 }, |it| {
-                it.frontend.load_file(it, file)
-            });
+            self.guarded(Span::start_of(file as u32), |it| it.frontend.load_file(it, file));
         }
     }
 

@@ -44,10 +44,15 @@ impl Interpreter {
     pub fn listed_models(&mut self, list: &str) -> Vec<Value> {
         let mut found = Vec::new();
         for path in self.models.words(list) {
-            let (holder, name) = path.rsplit_once('.').unwrap_or_default();
-            let holder = self.library_class(holder);
-            found.push(self.modelled_member(&holder, Sym::new(name)));
+            found.push(self.model_at(&path));
         }
         found
+    }
+
+    /// The model that a dotted path names.
+    pub fn model_at(&mut self, path: &str) -> Value {
+        let (holder, name) = path.rsplit_once('.').unwrap_or_default();
+        let holder = self.library_class(holder);
+        self.modelled_member(&holder, Sym::new(name))
     }
 }

@@ -1,13 +1,15 @@
 //! Sets an application up: loads its modules, runs its programs, and puts its routers together.
 
+use rustc_hash::FxHashSet;
+
 use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
 use super::entry_points::EntryPoint;
 use super::value::Closure;
+use crate::flow::Span;
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::GapCode;
-use rustc_hash::FxHashSet;
 
 impl Interpreter {
     pub fn set_up(&mut self) {
@@ -38,7 +40,7 @@ impl Interpreter {
         let (program, application) = (self.program.clone(), self.application.clone());
         for module in self.modules.all.clone() {
             if let Some(file) = module.file.filter(|&file| application.owns(file as u32)) {
-                let at = crate::flow::Span { file: file as u32, start: 0, end: 0 };
+                let at = Span::start_of(file as u32);
                 self.guarded(at, |it| it.run_statements(&module, &program.files[file].module.main));
             }
         }

@@ -187,7 +187,7 @@ impl LoweringState {
     }
 
     pub fn unparsed(file: u32, text: &str) -> Module {
-        let at = Span { file, start: 0, end: 0 };
+        let at = Span::start_of(file);
         let faults = vec![SkippedCode { at, skipped_range: 0..text.len(), is_too_deep: true }];
         Module { skipped: faults, ..Module::default() }
     }
