@@ -42,6 +42,11 @@ impl Sym {
         self.0
     }
 
+    /// Differs between runs, so nothing that is shown may depend on it.
+    pub fn address(self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+
     /// Whether the name looks like `__this__`. Such members are internal, and no part of a value's
     /// data.
     pub fn is_dunder(self) -> bool {

@@ -14,7 +14,7 @@ use crate::limits;
 const NEVER_SEARCHED: &[&str] = &[
     "csv", "tsv", "psv", "jsonl", "ndjson", "parquet", "lock", "sum", "log", "map", "svg", "png",
     "jpg", "jpeg", "gif", "ico", "pdf", "zip", "gz", "jar", "woff", "woff2", "ttf", "css", "scss",
-    "po", "pem", "key", "env", "db", "sqlite", "duckdb", "xlsx", "pyc",
+    "po", "mo", "pem", "key", "env", "db", "sqlite", "duckdb", "xlsx", "pyc",
 ];
 
 /// A file, or parts of one, that no reader understood.

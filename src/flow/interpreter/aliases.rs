@@ -113,7 +113,15 @@ impl Interpreter {
     }
 
     /// Writes a call's changes back to the variables that were passed as `&mut`.
+    #[inline]
     pub fn write_back_arguments(&mut self, call: &Call) -> Result<(), Diverged> {
+        match self.mut_argument_updates {
+            MutArgumentUpdates::Nothing => Ok(()),
+            _ => self.write_back_updates(call),
+        }
+    }
+
+    fn write_back_updates(&mut self, call: &Call) -> Result<(), Diverged> {
         let place = |index: usize| match call.arguments.get(index) {
             Some(Item::Positional(place)) if is_lvalue(place) => Some(place),
             _ => None,

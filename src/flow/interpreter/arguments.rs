@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::cells::Cells;
 use super::generators::Consumer;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Closure, Value};
@@ -19,7 +20,7 @@ pub struct Arguments {
     pub is_row_spread: bool,
     /// Records whose members are further named arguments.
     pub extra_named: Value,
-    pub generics: Vec<Value>,
+    pub generics: Box<[Value]>,
     pub is_discarded: bool,
     /// What takes each value, if the function is a generator.
     pub consumer: Option<Rc<Consumer>>,
@@ -34,18 +35,28 @@ impl Arguments {
         self.positional.get(index).unwrap_or(&self.extra_positional).clone()
     }
 
+    /// Makes the receiver the first argument.
+    pub fn prepend(&mut self, receiver: Option<Value>) {
+        if let Some(receiver) = receiver {
+            self.positional.insert(0, receiver);
+        }
+    }
+
     pub fn named(&self, name: Sym) -> Option<Value> {
         self.named.iter().find(|(own, _)| *own == name).map(|(_, value)| value.if_set())
     }
 
     pub fn all(&self) -> Value {
-        let named = self.named.iter().map(|(_, value)| value.if_set());
-        self.positional
-            .iter()
-            .chain([&self.extra_positional, &self.extra_named])
-            .cloned()
-            .chain(named)
-            .collect()
+        let mut all = Value::Nothing;
+        for value in &self.positional {
+            all.join(value);
+        }
+        all.join(&self.extra_positional);
+        all.join(&self.extra_named);
+        for (_, value) in &self.named {
+            all.join(&value.if_set());
+        }
+        all
     }
 }
 
@@ -57,9 +68,7 @@ pub fn default_key(parameter: &Parameter) -> CellKey {
 fn captured_default(closure: &Closure, parameter: &Parameter) -> Option<Value> {
     let scopes = std::iter::successors(Some(&closure.scope), |scope| scope.parent_scope.as_ref());
     let mut own = scopes.take(closure.function.parameters.len());
-    own.find_map(|scope| {
-        Some(scope.cell(default_key(parameter)).if_set()).filter(|held| !held.is_nothing())
-    })
+    own.find_map(|scope| Some(scope.held(default_key(parameter))).filter(|held| !held.is_nothing()))
 }
 
 impl Interpreter {
@@ -74,6 +83,11 @@ impl Interpreter {
         items: &[Item],
     ) -> Result<Arguments, Diverged> {
         let mut all = Arguments::default();
+        let placed = items.iter().filter(|item| matches!(item, Item::Positional(_))).count();
+        if placed > 0 {
+            // With room for a receiver.
+            all.positional = Vec::with_capacity(placed + 1);
+        }
         for item in items {
             match item {
                 Item::Positional(value) if all.extra_positional.is_nothing() => {
@@ -173,6 +187,7 @@ impl Interpreter {
                 }
                 ParameterKind::VarKeywords => {
                     let rest = self.new_object(self.libraries.dict.clone());
+                    rest.fill(Cells::with_capacity(arguments.named.len()));
                     for (name, value) in arguments.named.drain(..) {
                         rest.put(CellKey::Name(name), value);
                     }

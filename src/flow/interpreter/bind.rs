@@ -1,5 +1,7 @@
 //! Pattern matching and assignment, and narrowing of types by conditions.
 
+use std::rc::Rc;
+
 use super::heap::{CellKey, ObjectRef};
 use super::lists::{is_exact, slots};
 use super::value::{Atom, Value};
@@ -25,13 +27,20 @@ pub fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool
 impl Interpreter {
     /// Binds the pattern's variables, and returns whether the value matches. `None` if that is
     /// unknown.
+    #[inline]
     pub fn assign(&mut self, pattern: &Pattern, value: Value) -> Result<Option<bool>, Diverged> {
+        let Pattern::Name(name) = pattern else { return self.match_pattern(pattern, value) };
+        self.set_local(CellKey::Name(*name), value);
+        Ok(Some(true))
+    }
+
+    fn match_pattern(&mut self, pattern: &Pattern, value: Value) -> Result<Option<bool>, Diverged> {
         match pattern {
             Pattern::Wildcard => {}
             Pattern::Name(name) => self.set_local(CellKey::Name(*name), value),
             Pattern::Overload(name) => {
                 let key = CellKey::Name(*name);
-                self.heap.set(&self.scope, key, self.scope.cell(key).if_set().union(value))
+                self.heap.set(&self.scope, key, self.scope.held(key).union(value))
             }
             Pattern::Nonlocal(name) => self.set_variable(*name, value),
             Pattern::Global(name) => {
@@ -97,6 +106,21 @@ impl Interpreter {
         rest: Option<usize>,
         value: &Value,
     ) -> Result<Option<bool>, Diverged> {
+        if let Value::One(Atom::Object(tuple)) = value
+            && Rc::ptr_eq(&tuple.class, &self.libraries.tuple)
+            && rest.is_none()
+            && let all = slots(tuple)
+            && all.len() == patterns.len()
+            && all.len() == tuple.length() as usize
+            && is_exact(&all)
+        {
+            self.note_read(tuple);
+            let mut fits = (!all.is_empty()).then_some(true);
+            for (pattern, (element, _)) in patterns.iter().zip(all) {
+                fits = three_valued_and(fits, self.assign(pattern, element)?);
+            }
+            return Ok(fits);
+        }
         // An instance or a map gives what a loop over it would.
         let mut is_iterated = |one: &ObjectRef| {
             one.class.is_subclass_of(&self.libraries.dict)
@@ -164,8 +188,12 @@ impl Interpreter {
                 .filter(is_blank)
                 .objects()
                 .map(|one| {
-                    self.call_hook(&one.clone().into(), sym!("__variant__"), vec![class.clone()])
-                        .unwrap_or_else(|| one.cell(CellKey::Base).if_set())
+                    self.call_hook(
+                        &one.clone().into(),
+                        sym!("__variant__"),
+                        std::slice::from_ref(&class),
+                    )
+                    .unwrap_or_else(|| one.held(CellKey::Base))
                 })
                 .collect();
             fitting = fitting.filter(|atom| !is_blank(atom)).union(bases);

@@ -43,6 +43,7 @@ impl Budget {
 
 impl Interpreter {
     /// Returns false once the entry point or the running call is out of fuel.
+    #[inline]
     pub fn spend_fuel(&mut self, work: usize) -> bool {
         let work = work + value::take_work();
         self.fuel = self.fuel.saturating_sub(work);

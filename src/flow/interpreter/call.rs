@@ -93,8 +93,8 @@ impl Interpreter {
             return result;
         }
         let (callee, generics) = match &call.callee {
-            Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?),
-            other => (other, Vec::new()),
+            Expr::Generic(inner, generics) => (&**inner, self.eval_all(generics)?.into()),
+            other => (other, Box::default()),
         };
         let (object, name) = match callee {
             Expr::Member(object, name, _) => (&**object, Some(*name)),
@@ -105,17 +105,15 @@ impl Interpreter {
         };
         let called = if let Expr::Name(own) = callee { Some(*own) } else { name };
         let mut value = self.eval(object)?;
-        let arguments = Arguments {
-            generics,
-            is_discarded: call.is_discarded,
-            consumer,
-            ..self.eval_arguments_of(called, &call.arguments)?
-        };
+        let mut arguments = self.eval_arguments_of(called, &call.arguments)?;
+        (arguments.generics, arguments.consumer) = (generics, consumer);
+        arguments.is_discarded = call.is_discarded;
         self.set_location(call.at);
         self.mut_argument_updates = MutArgumentUpdates::Nothing;
         let Some(name) = name else {
-            if let (Expr::Name(name), Value::One(Atom::Unknown(None))) =
-                (callee, value.without_null_or_err())
+            if let Expr::Name(name) = callee
+                && value.has_unknown()
+                && matches!(value.without_null_or_err(), Value::One(Atom::Unknown(None)))
                 && !name.starts_with('#')
             {
                 value = Atom::Unknown(Some(*name)).into();
@@ -149,7 +147,7 @@ impl Interpreter {
         let class = self.enclosing_class();
         let scopes = std::iter::successors(Some(&self.scope), |scope| scope.parent_scope.as_ref());
         let method = scopes.take_while(|scope| scope.get(sym!("__class__")).is_nothing()).last();
-        let receiver = method.and_then(|scope| scope.cells().into_iter().next());
+        let receiver = method.and_then(|scope| scope.peek().iter().next().cloned());
         match self.classes_of(&class).pop().zip(receiver) {
             Some((class, (_, receiver))) => Atom::Super(Rc::new((receiver.if_set(), class))).into(),
             None => Value::UNKNOWN,
@@ -167,6 +165,9 @@ impl Interpreter {
                 continue;
             }
             match self.resolve_call_target(atom, name) {
+                Some((function, receiver)) if value.atoms().len() == 1 => {
+                    return self.call_with_receiver(&function, receiver, arguments);
+                }
                 Some((function, receiver)) => {
                     match targets.iter_mut().find(|(known, _)| known.same_as(&function)) {
                         Some((_, Some(all))) => all.join(&receiver.unwrap_or_default()),
@@ -213,7 +214,7 @@ impl Interpreter {
         let is_dict = |it: &Self, object: &ObjectRef| Rc::ptr_eq(&object.class, &it.libraries.dict);
         match atom {
             Atom::Module(_) | Atom::Class(_) | Atom::Generic(_) => {
-                return Some((self.member(&atom.clone().into(), name).or_unknown(), None));
+                return Some((self.member_of(atom, name).or_unknown(), None));
             }
             Atom::Function(_) | Atom::BoundMethod(_)
                 if let Some(function) = self.frontend.method_of_function(atom) =>
@@ -255,23 +256,37 @@ impl Interpreter {
         })
     }
 
+    #[inline]
     pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Value {
         self.call_with_receiver(callee, None, arguments)
     }
 
+    #[inline]
     pub fn call_with_receiver(
         &mut self,
         callee: &Value,
         receiver: Option<Value>,
-        arguments: Arguments,
+        mut arguments: Arguments,
     ) -> Value {
-        if let Value::One(atom) = callee {
-            return self.call_atom(atom, receiver, arguments);
+        match callee {
+            Value::One(Atom::Primitive(primitive)) => {
+                arguments.prepend(receiver);
+                primitive.1(self, arguments)
+            }
+            Value::One(atom) => self.call_atom(atom, receiver, arguments),
+            _ => self.call_each(callee, receiver, arguments),
         }
+    }
+
+    fn call_each(
+        &mut self,
+        callee: &Value,
+        receiver: Option<Value>,
+        mut arguments: Arguments,
+    ) -> Value {
         let callee = callee.filter(|atom| !matches!(atom, Atom::Null | Atom::Module(_)));
         let known = callee.filter(|atom| !matches!(atom, Atom::Unknown(_)));
         let callee = if known.is_nothing() { callee } else { known };
-        let mut arguments = arguments;
         let callee =
             self.frontend.choose_overloads(self, callee, receiver.is_some(), &mut arguments);
         let atoms = callee.atoms();
@@ -307,7 +322,7 @@ impl Interpreter {
             }
             Atom::Function(closure) => self.invoke(closure, receiver, arguments),
             Atom::Primitive(primitive) => {
-                arguments.positional.splice(..0, receiver);
+                arguments.prepend(receiver);
                 primitive.1(self, arguments)
             }
             Atom::BoundMethod(parts) if self.is_given_its_instance(parts, &arguments) => {
@@ -322,12 +337,12 @@ impl Interpreter {
                 GenericKind::Other(head) => self.call_with_receiver(
                     head,
                     receiver,
-                    Arguments { generics: applied.arguments.clone(), ..arguments },
+                    Arguments { generics: applied.arguments[..].into(), ..arguments },
                 ),
                 _ => Value::UNKNOWN,
             },
             Atom::Object(_) if self.call_stack.len() < limits::FUNCTION_DEPTH => {
-                arguments.positional.splice(..0, receiver);
+                arguments.prepend(receiver);
                 self.call_stack.push(0);
                 let result = self.call_method(&atom.clone().into(), sym!("__call__"), arguments);
                 self.call_stack.pop();

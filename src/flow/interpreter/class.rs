@@ -19,11 +19,21 @@ pub struct RuntimeClass {
     /// For a library class, the full dotted path.
     pub name: Sym,
     short_name: &'static str,
+    is_type: bool,
     pub definition: Option<ClassDefinition>,
     /// The class is defined by a model or by the repository.
     pub is_known: bool,
     /// The method resolution order: all ancestors, nearest first.
     mro: RefCell<Rc<[Rc<RuntimeClass>]>>,
+    known: RefCell<KnownMembers>,
+}
+
+/// What has been looked up in a class, for as long as no class gains a member or a base.
+#[derive(Default)]
+struct KnownMembers {
+    generation: usize,
+    /// The position among the ancestors of the first that has had each name.
+    owners: FxHashMap<Sym, Option<usize>>,
 }
 
 pub struct ClassDefinition {
@@ -62,6 +72,7 @@ pub struct Classes {
     /// The members that a library gives each class, such as the columns of a model.
     model_members: FxHashMap<usize, Option<ObjectRef>>,
     subclasses: FxHashMap<usize, Rc<[Rc<RuntimeClass>]>>,
+    generation: usize,
 }
 
 impl RuntimeClass {
@@ -70,9 +81,11 @@ impl RuntimeClass {
         let class = Self {
             name,
             short_name: last_name,
+            is_type: last_name.starts_with(char::is_uppercase),
             definition: None,
             is_known,
             mro: RefCell::default(),
+            known: RefCell::default(),
         };
         class.inherit(&bases);
         Rc::new(class)
@@ -111,7 +124,7 @@ impl RuntimeClass {
 
     /// Whether this is a class, as opposed to a library module.
     pub fn is_type(&self) -> bool {
-        self.definition.is_some() || self.short_name().starts_with(char::is_uppercase)
+        self.is_type
     }
 
     pub fn kind(&self) -> Option<ClassKind> {
@@ -125,6 +138,11 @@ impl RuntimeClass {
 }
 
 impl Classes {
+    /// Must be called when a class that is already defined gains a member or a base.
+    pub fn forget_owners(&mut self) {
+        self.generation += 1;
+    }
+
     /// Drops the results that were cached before all classes were defined.
     pub fn clear_caches(&mut self) {
         self.model_members.clear();
@@ -164,9 +182,11 @@ impl Interpreter {
         let class = Rc::new(RuntimeClass {
             name: ir.name,
             short_name: ir.name.text(),
+            is_type: true,
             definition: Some(defined),
             is_known: true,
             mro: RefCell::default(),
+            known: RefCell::default(),
         });
         class.inherit(&parents);
         scope.put(CellKey::Name(sym!("__class__")), class.clone().into());
@@ -180,6 +200,8 @@ impl Interpreter {
             self.classes.all.push(class.clone());
         }
         self.eval_class_body(&members, &self.module.clone(), &ir.body);
+        // Its own body may have looked into it.
+        class.known.take();
         self.frontend.finish_class(self, &class);
         self.set_location(ir.at);
         self.find_role(&class);
@@ -223,7 +245,7 @@ impl Interpreter {
         let value = self.eval(value)?;
         match options.get(*name).objects().next() {
             Some(earlier) => self.merge_into(earlier, &value),
-            None => _ = options.put(CellKey::Name(*name), value),
+            None => options.put(CellKey::Name(*name), value),
         }
         Ok(())
     }
@@ -253,27 +275,32 @@ impl Interpreter {
 
     /// The classes that a type may be, without their type arguments.
     pub fn classes_of(&self, declared: &Value) -> Vec<Rc<RuntimeClass>> {
-        let of = |atom: &Atom| match atom {
-            Atom::Class(class) => vec![class.clone()],
-            Atom::Generic(applied) => match &applied.kind {
-                GenericKind::Other(head) => self.classes_of(head),
-                GenericKind::Annotated => applied
-                    .arguments
-                    .first()
-                    .map(|inner| self.classes_of(inner))
-                    .unwrap_or_default(),
-                GenericKind::List => vec![self.libraries.list.clone()],
-                GenericKind::Map => vec![self.libraries.dict.clone()],
-                GenericKind::Tuple => vec![self.libraries.tuple.clone()],
-            },
-            _ => Vec::new(),
-        };
-        declared.atoms().iter().flat_map(of).collect()
+        let mut all = Vec::new();
+        for atom in declared.atoms() {
+            match atom {
+                Atom::Class(class) => all.push(class.clone()),
+                Atom::Generic(applied) => match &applied.kind {
+                    GenericKind::Other(head) => all.extend(self.classes_of(head)),
+                    GenericKind::Annotated => all.extend(
+                        applied.arguments.iter().take(1).flat_map(|inner| self.classes_of(inner)),
+                    ),
+                    GenericKind::List => all.push(self.libraries.list.clone()),
+                    GenericKind::Map => all.push(self.libraries.dict.clone()),
+                    GenericKind::Tuple => all.push(self.libraries.tuple.clone()),
+                },
+                _ => {}
+            }
+        }
+        all
     }
 
     pub fn find_member(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<Member> {
         if class.definition.is_some() {
-            return self.find_member_in(class.ancestors(), name);
+            let owner = self.first_owner(class, name)?;
+            let first =
+                owner.checked_sub(1).map_or(class.clone(), |at| class.mro.borrow()[at].clone());
+            let member = self.own_member(&first, name);
+            return member.or_else(|| self.find_member_in(class.ancestors().skip(owner + 1), name));
         } else if let Some(known) = self.libraries.inherited_members.get(&(class.name, name)) {
             return known.clone();
         }
@@ -282,18 +309,33 @@ impl Interpreter {
         member
     }
 
+    fn first_owner(&mut self, class: &Rc<RuntimeClass>, name: Sym) -> Option<usize> {
+        let mut known = class.known.borrow_mut();
+        if known.generation != self.classes.generation {
+            *known = KnownMembers { generation: self.classes.generation, ..Default::default() };
+        }
+        *known.owners.entry(name).or_insert_with(|| {
+            class.ancestors().position(|owner| match &owner.definition {
+                Some(defined) => defined.members.peek().has_key(CellKey::Name(name)),
+                None => self.library_member(&owner, name).is_some(),
+            })
+        })
+    }
+
     pub fn find_member_in(
         &mut self,
         mut classes: impl Iterator<Item = Rc<RuntimeClass>>,
         name: Sym,
     ) -> Option<Member> {
-        classes.find_map(|class| {
-            let Some(defined) = &class.definition else { return self.library_member(&class, name) };
-            let value = Some(defined.members.get(name)).filter(|value| !value.is_nothing())?;
-            let binding =
-                defined.bindings.borrow().iter().find(|(own, _)| *own == name).map(|found| found.1);
-            Some(Member { value: self.force(value), binding: binding.unwrap_or(Binding::Instance) })
-        })
+        classes.find_map(|class| self.own_member(&class, name))
+    }
+
+    fn own_member(&mut self, class: &RuntimeClass, name: Sym) -> Option<Member> {
+        let Some(defined) = &class.definition else { return self.library_member(class, name) };
+        let value = Some(defined.members.get(name)).filter(|value| !value.is_nothing())?;
+        let binding =
+            defined.bindings.borrow().iter().find(|(own, _)| *own == name).map(|found| found.1);
+        Some(Member { value: self.force(value), binding: binding.unwrap_or(Binding::Instance) })
     }
 
     pub fn model_members(&mut self, class: &Rc<RuntimeClass>) -> Option<ObjectRef> {
@@ -404,11 +446,23 @@ impl Interpreter {
     }
 
     /// `None` if unknown. `class` may be a tuple of classes.
-    pub fn is_instance(&mut self, atom: &Atom, class: &Value) -> Option<bool> {
+    pub fn is_instance(&self, atom: &Atom, class: &Value) -> Option<bool> {
+        if let Value::One(Atom::Class(only)) = class {
+            return self.is_instance_of_any(atom, std::slice::from_ref(only), true);
+        }
         let listed: Value =
             class.objects().flat_map(ObjectRef::cells).map(|(_, one)| one).collect();
         let classes = self.classes_of(&class.clone().union(listed.clone()));
         let is_all_known = !class.has_unknown() && !listed.has_unknown() && !classes.is_empty();
+        self.is_instance_of_any(atom, &classes, is_all_known)
+    }
+
+    fn is_instance_of_any(
+        &self,
+        atom: &Atom,
+        classes: &[Rc<RuntimeClass>],
+        is_all_known: bool,
+    ) -> Option<bool> {
         let is_own = |class: &Rc<RuntimeClass>| class.definition.is_some();
         match atom {
             Atom::Object(_) | Atom::Str(..) | Atom::Concat(_) => {

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
+use super::cells::Cells;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
-use super::lists::{constant_position, has_several_sources, is_exact, slots};
+use super::lists::{constant_position, has_several_sources, is_exact, placed_slots, slots};
 use super::tracked::{TrackedValue, cap_at_inferred, map_tracked};
 use super::value::{Atom, Value};
 use super::{Diverged, Interpreter};
@@ -38,6 +39,7 @@ impl Interpreter {
         items: &[Item],
     ) -> Result<ObjectRef, Diverged> {
         let object = self.new_object(class);
+        object.fill(Cells::with_capacity(items.len()));
         for item in items {
             self.add_item(&object, item)?;
         }
@@ -77,9 +79,7 @@ impl Interpreter {
         values: impl IntoIterator<Item = Value>,
     ) -> Value {
         let list = self.new_object(class);
-        for (value, index) in values.into_iter().zip(0..) {
-            list.put(CellKey::Index(index), value);
-        }
+        list.fill(Cells::of((0..).map(CellKey::Index).zip(values).collect()));
         list.into()
     }
 
@@ -117,8 +117,8 @@ impl Interpreter {
         {
             return self.store(list, CellKey::Index(last), value, false);
         }
-        let is_placed = list.cell(CellKey::Any).if_set().is_nothing()
-            && (length as usize) < limits::LIST_ELEMENTS;
+        let is_placed =
+            list.held(CellKey::Any).is_nothing() && (length as usize) < limits::LIST_ELEMENTS;
         self.store(
             list,
             if is_placed { CellKey::Index(length) } else { CellKey::Any },
@@ -145,7 +145,7 @@ impl Interpreter {
         let is_sure = from.without_null_or_err().atoms().len() == 1;
         for atom in from.atoms() {
             let plain = self
-                .call_hook(&atom.clone().into(), sym!("__mapping__"), Vec::new())
+                .call_hook(&atom.clone().into(), sym!("__mapping__"), &[])
                 .unwrap_or(atom.clone().into());
             self.heap.weak_update(
                 map,
@@ -170,7 +170,7 @@ impl Interpreter {
                     // A key that was deleted from the merged map must not remove an entry that
                     // `map` already has.
                     CellKey::Name(_)
-                        if value.if_set().is_nothing() && !map.cell(key).if_set().is_nothing() => {}
+                        if value.if_set().is_nothing() && !map.held(key).is_nothing() => {}
                     CellKey::Name(name) if name.is_dunder() && key != dynamic_keys_cell() => {}
                     CellKey::Name(_) | CellKey::Index(_) => {
                         self.store(map, key, value.clone(), is_sure && !value.may_be_unset())
@@ -249,6 +249,7 @@ impl Interpreter {
                 }
                 _ => self.stored_elements(object),
             };
+            all.reserve(found.len());
             for (element, is_sure) in found {
                 // Keep names and field descriptors separate, since their union is useless.
                 let is_named = || {
@@ -274,13 +275,13 @@ impl Interpreter {
     /// What the object's own methods give to a loop.
     fn iterated(&mut self, own: &Value) -> Option<Value> {
         let is_own = own.objects().any(|one| one.class.definition.is_some());
-        let mut listed = self.call_hook(own, sym!("__iter__"), Vec::new());
+        let mut listed = self.call_hook(own, sym!("__iter__"), &[]);
         if listed.is_none()
             && own.objects().any(|one| one.class.is_subclass_of(&self.libraries.dict))
         {
-            listed = self.call_hook(own, sym!("__iterated__"), Vec::new());
+            listed = self.call_hook(own, sym!("__iterated__"), &[]);
         } else if is_own && listed.is_none() {
-            listed = self.call_hook(own, sym!("__aiter__"), Vec::new());
+            listed = self.call_hook(own, sym!("__aiter__"), &[]);
         }
         if !is_own || !listed.as_ref().is_some_and(|listed| listed.same_as(own)) {
             return listed;
@@ -289,9 +290,7 @@ impl Interpreter {
         self.control.unbounded_loops += 1;
         let mut next = Value::Nothing;
         for hook in [sym!("__next__"), sym!("__anext__"), sym!("__next__"), sym!("__anext__")] {
-            next.join(
-                &self.maybe_run(|it| Ok(it.call_hook(own, hook, Vec::new()).unwrap_or_default())),
-            );
+            next.join(&self.maybe_run(|it| Ok(it.call_hook(own, hook, &[]).unwrap_or_default())));
         }
         self.control.unbounded_loops -= 1;
         if next.is_nothing() { listed } else { Some(self.new_list_of(next)) }
@@ -299,12 +298,8 @@ impl Interpreter {
 
     fn stored_elements(&mut self, object: &ObjectRef) -> Vec<(Value, bool)> {
         self.note_read(object);
-        let cells = (0..object.length()).map(|index| object.cell(CellKey::Index(index)));
-        let mut all: Vec<_> = cells
-            .map(|cell| (cell.if_set(), cell.if_set().atoms().len() == cell.atoms().len()))
-            .collect();
-        let mut rest =
-            object.cell(CellKey::Any).if_set().union(object.cell(CellKey::Base).if_set());
+        let mut all = placed_slots(object);
+        let mut rest = object.held(CellKey::Any).union(object.held(CellKey::Base));
         // Another request may have filled it.
         let is_open = object.is_global && !self.heap.is_global
             || !object.class.is_subclass_of(&self.libraries.list);
@@ -319,17 +314,16 @@ impl Interpreter {
     /// The keys and values of a map, and whether each pair is sure to be there.
     pub fn map_entries(&mut self, map: &ObjectRef) -> Vec<(Value, Value, bool)> {
         let cells = map.cells();
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(cells.len());
         for (key, cell) in &cells {
-            let value = cell.if_set();
-            let is_sure = cell.if_set().atoms().len() == cell.atoms().len();
+            let (value, is_sure) = (cell.if_set(), cell.is_set());
             match *key {
                 _ if value.is_nothing() => {}
                 CellKey::Name(name) if name.is_dunder() => {}
                 CellKey::Name(name) => all.push((name.into(), value, is_sure)),
                 CellKey::Index(index) => all.push((Atom::Int(index.into()).into(), value, is_sure)),
                 CellKey::Any => {
-                    all.push((map.cell(dynamic_keys_cell()).if_set().or_unknown(), value, false))
+                    all.push((map.held(dynamic_keys_cell()).or_unknown(), value, false))
                 }
                 CellKey::Base => {
                     let rest =
@@ -350,11 +344,8 @@ impl Interpreter {
         for atom in value.atoms() {
             found.join(&match atom {
                 Atom::Object(object) => {
-                    match self.call_hook(
-                        &atom.clone().into(),
-                        sym!("__getitem__"),
-                        vec![key.clone()],
-                    ) {
+                    match self.call_hook_of(object, sym!("__getitem__"), std::slice::from_ref(key))
+                    {
                         Some(given) => given,
                         None => self.index_object(object, key),
                     }
@@ -423,6 +414,12 @@ impl Interpreter {
     pub fn index_object(&mut self, object: &ObjectRef, keys: &Value) -> Value {
         self.note_read(object);
         self.add_missing_entries(object, keys);
+        if let Value::One(Atom::Str(name, _)) = keys
+            && let Some(entry) =
+                object.peek().get(CellKey::Name(*name)).filter(|cell| cell.is_set())
+        {
+            return entry.clone();
+        }
         let mut found = Value::Nothing;
         for atom in keys.atoms() {
             if let Atom::Int(position) = *atom
@@ -455,7 +452,7 @@ impl Interpreter {
                 key.filter(|key| !matches!(*key, CellKey::Index(index) if is_ragged(index)))
             else {
                 let is_record = object
-                    .cells()
+                    .peek()
                     .iter()
                     .filter(|(key, _)| matches!(key, CellKey::Name(_) | CellKey::Index(_)))
                     .count()
@@ -479,11 +476,11 @@ impl Interpreter {
             found.join(&cell.if_set());
             if cell.may_be_unset() {
                 found.join(&if is_list {
-                    object.cell(CellKey::Any).if_set()
+                    object.held(CellKey::Any)
                 } else {
                     dynamic_key_values(object)
                 });
-                found.join(&self.index(&object.cell(CellKey::Base).if_set(), &atom.clone().into()));
+                found.join(&self.index(&object.held(CellKey::Base), &atom.clone().into()));
             }
         }
         found
@@ -495,14 +492,11 @@ impl Interpreter {
         for key in keys.atoms().iter().filter(|_| !factory.is_nothing()) {
             let cell =
                 if let Atom::Str(name, _) = key { CellKey::Name(*name) } else { CellKey::Any };
-            if map.cell(cell).if_set().is_nothing() {
+            if map.held(cell).is_nothing() {
                 let mut made = self.call(&factory, Arguments::default()).or_unknown();
                 // An entry under an unknown key may be this one.
                 if cell != CellKey::Any {
-                    made.join(
-                        &self
-                            .capped_copy(&map.cell(CellKey::Any).if_set(), ledger::Class::Inferred),
-                    );
+                    made.join(&self.capped_copy(&map.held(CellKey::Any), ledger::Class::Inferred));
                 }
                 self.store(map, cell, made, true);
             }
@@ -522,8 +516,8 @@ impl Interpreter {
                 continue;
             }
             let set = |it: &mut Self| {
-                let arguments = vec![key.clone(), value.if_set().or_unknown()];
-                Ok(it.call_hook(&object.clone().into(), hook, arguments).unwrap_or_default())
+                let arguments = [key.clone(), value.if_set().or_unknown()];
+                Ok(it.call_hook_of(object, hook, &arguments).unwrap_or_default())
             };
             // Each of several possible targets may also be left as it was.
             if is_sure { _ = set(self) } else { _ = self.maybe_run(set) }
@@ -622,7 +616,7 @@ pub fn shadowed_names(cells: &[(CellKey, Value)]) -> Vec<Sym> {
 /// The values under unknown keys that a lookup by a constant key may return. A map that also has
 /// constant keys is used as a record, so objects under unknown keys are left out.
 fn dynamic_key_values(map: &ObjectRef) -> Value {
-    let any = cap_at_inferred(&map.cell(CellKey::Any).if_set());
+    let any = cap_at_inferred(&map.held(CellKey::Any));
 
     let is_record = map.has_named_cell() || map.cell(CellKey::Base).tracked().next().is_some();
     if any.objects().next().is_some() && is_record {

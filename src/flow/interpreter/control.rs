@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::exceptions::Attempt;
 use super::generators::{Consumer, Running};
 use super::heap::HeapDelta;
@@ -21,8 +19,6 @@ pub struct ControlState {
     pub unbounded_loops: usize,
     /// The number of those that are past their first round.
     pub repeated_rounds: usize,
-    /// When each object was last read inside such a loop.
-    pub reads: FxHashMap<usize, usize>,
     pub attempts: Vec<Attempt>,
     catchers: Vec<Catcher>,
     pub generators: Vec<Running>,
@@ -216,7 +212,9 @@ impl Interpreter {
             && self.control.jump_targets[index + 1..].iter().all(|inner| inner.states.is_empty());
         let exit = &mut self.control.jump_targets[index];
         exit.value.join(value);
-        exit.results.push(value.clone());
+        if way == Jump::Return && !Rc::ptr_eq(&self.module, &self.modules.model_module) {
+            exit.results.push(value.clone());
+        }
         exit.is_reached = is_only;
         if !is_only {
             let state = self.heap.changes_since(exit.checkpoint);
@@ -274,8 +272,14 @@ impl Interpreter {
     }
 
     pub fn merge_branches(&mut self, ends: Vec<(EvalResult, HeapDelta)>) -> EvalResult {
-        let (values, states): (Vec<_>, Vec<_>) =
-            ends.into_iter().filter_map(|(end, state)| Some((end.ok()?, state))).unzip();
+        let (mut values, mut states) =
+            (Vec::with_capacity(ends.len()), Vec::with_capacity(ends.len()));
+        for (end, state) in ends {
+            if let Ok(value) = end {
+                values.push(value);
+                states.push(state);
+            }
+        }
         if states.is_empty() {
             return Err(Diverged);
         } else if states.iter().any(|state| !state.is_empty()) {

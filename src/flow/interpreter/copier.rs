@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Interpreter;
+use super::cells::Cells;
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::{AccessPathId, StepNode, TrackedValue, map_tracked};
 use super::value::{Atom, Closure, TextPart, Value};
@@ -64,9 +65,11 @@ impl Copier {
         let copy = heap.allocate(object.class.clone(), object.at, outer);
         self.objects.insert(object.id(), copy.clone());
         self.depth += 1;
-        for (key, value) in object.cells() {
-            copy.put(key, self.copy_value(&value, heap));
+        let mut cells = object.cells();
+        for (_, value) in &mut cells {
+            *value = self.copy_value(value, heap);
         }
+        copy.fill(Cells::of(cells));
         self.depth -= 1;
         if self.max_class <= Class::Inferred && object.class.definition.is_some() {
             copy.put(inferred_marker_key(), true.into());

@@ -45,7 +45,7 @@ impl Hasher for Bytes {
 
 impl Digest {
     pub fn new(is_setting_up: bool, left: usize, setting: impl Hash) -> Self {
-        let mut bytes = Bytes::default();
+        let mut bytes = Bytes(Vec::with_capacity(4096));
         (is_setting_up, setting).hash(&mut bytes);
         Self {
             bytes,
@@ -64,9 +64,9 @@ impl Digest {
     }
 
     fn hash_cells(&mut self, object: &ObjectRef) -> Option<()> {
-        for (key, value) in object.cells().into_iter().filter(|(key, _)| *key != owner_key()) {
+        for (key, value) in object.peek().iter().filter(|(key, _)| *key != owner_key()) {
             key.hash(&mut self.bytes);
-            self.hash_value(&value)?;
+            self.hash_value(value)?;
         }
         self.bytes.write_u8(u8::MAX);
         Some(())

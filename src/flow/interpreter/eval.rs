@@ -13,28 +13,35 @@ use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
 impl Interpreter {
+    #[inline]
     pub fn eval(&mut self, expr: &Expr) -> EvalResult {
         if !self.spend_fuel(1) {
             return Err(Diverged);
         }
-        Ok(match expr {
-            Expr::Unknown => Value::UNKNOWN,
-            Expr::Null => Value::NULL,
-            Expr::Bool(truth) => (*truth).into(),
-            Expr::Int(number) => Atom::Int(*number).into(),
-            Expr::Str(text, at) => Atom::Str(*text, *at).into(),
-            Expr::Name(name) => self.look_up(*name),
+        match expr {
+            Expr::Name(name) => Ok(self.look_up(*name)),
+            _ => self.eval_nested(expr),
+        }
+    }
+
+    fn eval_nested(&mut self, expr: &Expr) -> EvalResult {
+        match expr {
+            Expr::Unknown => Ok(Value::UNKNOWN),
+            Expr::Null => Ok(Value::NULL),
+            Expr::Bool(truth) => Ok((*truth).into()),
+            Expr::Int(number) => Ok(Atom::Int(*number).into()),
+            Expr::Str(text, at) => Ok(Atom::Str(*text, *at).into()),
             _ if self.depth > limits::NESTING * 40 => {
                 self.fuel = 0;
-                return Err(Diverged);
+                Err(Diverged)
             }
             _ => {
                 self.depth += 1;
                 let value = self.eval_compound(expr);
                 self.depth -= 1;
-                value?
+                value
             }
-        })
+        }
     }
 
     fn eval_compound(&mut self, expr: &Expr) -> EvalResult {
@@ -57,13 +64,13 @@ impl Interpreter {
                 let element = self.index(&object, &key).or_unknown();
                 if at.is_in_source() { self.with_arrival_step(element) } else { element }
             }
-            Expr::Call(call) => self.eval_call(call)?,
+            Expr::Call(call) => return self.eval_call(call),
             Expr::Block(steps) => {
-                let mut last = Value::NULL;
+                let Some((last, steps)) = steps.split_last() else { return Ok(Value::NULL) };
                 for step in steps {
-                    last = self.eval(step)?;
+                    self.eval(step)?;
                 }
-                last
+                return self.eval(last);
             }
             Expr::Assign(pattern, value) => {
                 let value = self.eval(value)?;
@@ -74,15 +81,15 @@ impl Interpreter {
                 let value = self.eval(value)?;
                 self.assign(pattern, value)?.map_or(Value::UNKNOWN, Value::from)
             }
-            Expr::If(arms, otherwise) => self.eval_if(arms, otherwise)?,
+            Expr::If(arms, otherwise) => return self.eval_if(arms, otherwise),
             Expr::Operation(operator, operands, at) => {
-                self.eval_operation(*operator, operands, *at)?
+                return self.eval_operation(*operator, operands, *at);
             }
             Expr::Return(value) => {
                 let value = self.eval(value)?;
                 return Err(self.jump(Jump::Return, &value));
             }
-            _ => self.eval_uncommon(expr)?,
+            _ => return self.eval_uncommon(expr),
         })
     }
 
@@ -174,7 +181,11 @@ impl Interpreter {
     }
 
     pub fn eval_all(&mut self, all: &[Expr]) -> Result<Vec<Value>, Diverged> {
-        all.iter().map(|one| self.eval(one)).collect()
+        let mut values = Vec::with_capacity(all.len());
+        for one in all {
+            values.push(self.eval(one)?);
+        }
+        Ok(values)
     }
 
     pub fn new_scope(&mut self, outer: &ObjectRef) -> ObjectRef {
@@ -189,10 +200,16 @@ impl Interpreter {
     }
 
     /// Evaluates the lazy atoms in a value.
+    #[inline]
     pub fn force(&mut self, value: Value) -> Value {
-        if !value.any(|atom| matches!(atom, Atom::Lazy(_))) {
-            return value;
+        if value.any(|atom| matches!(atom, Atom::Lazy(_))) {
+            self.force_each(&value)
+        } else {
+            value
         }
+    }
+
+    fn force_each(&mut self, value: &Value) -> Value {
         let one = |atom: &Atom| {
             let Atom::Lazy(lazy) = atom else { return atom.clone().into() };
             if let Some(known) = &*lazy.value.borrow() {
@@ -267,21 +284,23 @@ impl Interpreter {
 
     pub fn look_up_in_scopes(&mut self, name: Sym) -> Value {
         let mut scope = &self.scope;
-        loop {
-            let cell = scope.cell(CellKey::Name(name));
-            let (is_all, found) = match cell {
-                Value::One(Atom::Unset) => (false, Value::Nothing),
-                Value::One(Atom::Deleted) | Value::Many(_) => (!cell.may_be_unset(), cell.if_set()),
-                one => (true, one),
-            };
-            match &scope.parent_scope {
-                None if !found.is_nothing() && self.reassigned.contains(&name) => {
-                    return self.reassigned_global(&scope.clone(), name, found);
+        let found = loop {
+            if let Some(cell) = scope.peek().get(CellKey::Name(name)) {
+                let found = cell.if_set();
+                // A variable that was deleted still hides an outer one.
+                if !found.is_nothing() || !cell.may_be_unset() {
+                    break found;
                 }
-                Some(outer) if !is_all && found.is_nothing() => scope = outer,
-                _ => return self.force(found),
             }
+            match &scope.parent_scope {
+                Some(outer) => scope = outer,
+                None => return Value::Nothing,
+            }
+        };
+        if scope.parent_scope.is_none() && !found.is_nothing() && self.reassigned.contains(&name) {
+            return self.reassigned_global(&scope.clone(), name, found);
         }
+        self.force(found)
     }
 
     /// The class whose body contains the running code.

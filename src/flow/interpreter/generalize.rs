@@ -9,6 +9,7 @@ use rustc_hash::FxHasher;
 use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
+use super::cells::Cells;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
 use super::member::owner_key;
@@ -190,6 +191,7 @@ impl Interpreter {
         let is_tuple = class.is_subclass_of(&self.libraries.tuple);
         let is_map = class.is_subclass_of(&self.libraries.dict);
         let mut cells = Vec::<(CellKey, Value)>::new();
+        let is_alone = group.len() == 1;
         for (key, value) in group.iter().flat_map(ObjectRef::cells) {
             let key = match key {
                 _ if key == owner_key() => continue,
@@ -202,7 +204,9 @@ impl Interpreter {
                 CellKey::Index(_) if !is_tuple => CellKey::Any,
                 key => key,
             };
-            match cells.iter_mut().find(|(known, _)| *known == key) {
+            let may_be_known = !is_alone || key == CellKey::Any;
+            match may_be_known.then(|| cells.iter_mut().find(|(known, _)| *known == key)).flatten()
+            {
                 Some((_, all)) => all.join(&value),
                 None => cells.push((key, value)),
             }
@@ -210,9 +214,7 @@ impl Interpreter {
         // The members of a map, and those of an instance that is deep inside an argument, are one record of data.
         if is_map || depth == 0 && class.definition.is_some() {
             let record = self.new_object(self.libraries.dict.clone());
-            for (key, value) in cells.drain(..) {
-                record.put(key, value);
-            }
+            record.fill(Cells::of(cells));
             data.objects.push(group);
             data.slots.push(record.into());
             return ObjectShape {
@@ -307,7 +309,7 @@ impl Interpreter {
 fn may_matter(member: &Value) -> bool {
     let is_data = |atom: &Atom| matches!(atom, Atom::Tracked(_) | Atom::Concat(_));
     let holds_data = |object: &ObjectRef| {
-        !object.is_global && object.cells().iter().any(|(_, held)| held.any(is_data))
+        !object.is_global && object.peek().iter().any(|(_, held)| held.any(is_data))
     };
     member.any(|atom| is_data(atom) || matches!(atom, Atom::Class(_)))
         || member.objects().any(holds_data)

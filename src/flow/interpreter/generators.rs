@@ -81,7 +81,7 @@ impl Interpreter {
         let snapshots = self.control.generators.pop().map(|ended| ended.snapshots);
         // Whether a value is read before the generator changes it is not known.
         for (object, key, old) in snapshots.unwrap_or_default() {
-            if object.cell(key).if_set().union(old.clone()).same_as(&object.cell(key).if_set()) {
+            if object.held(key).union(old.clone()).same_as(&object.held(key)) {
                 continue;
             }
             let old = self.capped_copy(&old, Class::Inferred);
@@ -237,7 +237,7 @@ impl Interpreter {
     pub fn run_inside_generator(&mut self, manager: &Value, using: &Arc<Using>) -> EvalResult {
         let consumer = self.new_consumer(Work::Block(using.clone()));
         self.control.offered = Some(consumer.clone());
-        self.call_hook(manager, sym!("__around__"), Vec::new());
+        self.call_hook(manager, sym!("__around__"), &[]);
         self.control.offered = None;
         if consumer.runs.get() == 0 {
             self.assign(&using.pattern, Value::UNKNOWN)?;

@@ -1,27 +1,21 @@
 //! Objects and scopes, and the journal that rolls their changes back at the end of a branch.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+pub use super::cells::CellKey;
+use super::cells::Cells;
 use super::class::RuntimeClass;
 use super::shared_state;
 use super::value::{Atom, Value};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum CellKey {
-    Name(Sym),
-    Index(u32),
-    /// The values stored under unknown keys.
-    Any,
-    /// A record that supplies every member for which the object has no cell of its own.
-    Base,
-}
+/// Up to this many changes are told apart by comparing each with each.
+const FEW_CHANGES: usize = 24;
 
 #[derive(Clone)]
 pub struct ObjectRef(Rc<Object>);
@@ -38,14 +32,9 @@ pub struct Object {
     created_at: u64,
     /// It is shared state, so each read of it is noted.
     pub is_watched: Cell<bool>,
+    /// The interpreter's steps when a loop of unknown length last read it.
+    pub read_at: Cell<usize>,
     cells: RefCell<Cells>,
-}
-
-#[derive(Default)]
-struct Cells {
-    list: Vec<(CellKey, Value)>,
-    /// Built only for objects with many cells.
-    index: Option<Box<FxHashMap<CellKey, usize>>>,
 }
 
 impl Deref for ObjectRef {
@@ -56,78 +45,64 @@ impl Deref for ObjectRef {
     }
 }
 
-impl Cells {
-    fn find(&self, key: CellKey) -> Option<usize> {
-        match &self.index {
-            Some(index) => index.get(&key).copied(),
-            None => self.list.iter().position(|(own, _)| *own == key),
-        }
-    }
-}
-
 impl ObjectRef {
     pub fn id(&self) -> usize {
         self.id
     }
 
-    fn note_read(&self) {
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The cells, for a look during which no code runs.
+    #[inline(always)]
+    pub fn peek(&self) -> Ref<'_, Cells> {
         if self.is_watched.get() {
             shared_state::note_read(self);
         }
+        self.cells.borrow()
     }
 
+    #[inline]
     pub fn cell(&self, key: CellKey) -> Value {
-        self.note_read();
-        let cells = self.cells.borrow();
-        cells.find(key).map_or(Value::UNSET, |index| cells.list[index].1.clone())
+        self.peek().get(key).map_or(Value::UNSET, Value::clone)
     }
 
+    /// What the cell holds if it is set.
+    #[inline]
+    pub fn held(&self, key: CellKey) -> Value {
+        self.peek().get(key).map_or(Value::Nothing, Value::if_set)
+    }
+
+    #[inline]
     pub fn get(&self, name: Sym) -> Value {
-        let cells = self.cells.borrow();
-        cells.find(CellKey::Name(name)).map_or(Value::Nothing, |index| cells.list[index].1.if_set())
+        self.cells.borrow().get(CellKey::Name(name)).map_or(Value::Nothing, Value::if_set)
     }
 
     /// The cells that may have been set, in insertion order.
     pub fn cells(&self) -> Vec<(CellKey, Value)> {
-        self.note_read();
-        let is_set = |(_, value): &&(CellKey, Value)| !matches!(value, Value::One(Atom::Unset));
-        self.cells.borrow().list.iter().filter(is_set).cloned().collect()
+        self.peek().to_vec()
     }
 
     /// Whether a cell may have been set under a name that is not a dunder.
     pub fn has_named_cell(&self) -> bool {
-        self.cells.borrow().list.iter().any(|(key, value)| {
-            matches!(key, CellKey::Name(name) if !name.is_dunder())
-                && !matches!(value, Value::One(Atom::Unset))
-        })
+        let cells = self.cells.borrow();
+        cells.iter().any(|(key, _)| matches!(key, CellKey::Name(name) if !name.is_dunder()))
     }
 
-    /// One more than the last position that may hold an element.
     pub fn length(&self) -> u32 {
-        let end = |(key, value): &(CellKey, Value)| match (key, value) {
-            (_, Value::One(Atom::Unset)) => None,
-            (CellKey::Index(index), _) => Some(index + 1),
-            _ => None,
-        };
-        self.cells.borrow().list.iter().rev().find_map(end).unwrap_or(0)
+        self.cells.borrow().length()
     }
 
-    /// Sets a cell without journaling it, as is safe for a new object. Returns the old value.
-    pub fn put(&self, key: CellKey, value: Value) -> Value {
-        let cells = &mut *self.cells.borrow_mut();
-        if let Some(index) = cells.find(key) {
-            return std::mem::replace(&mut cells.list[index].1, value);
-        }
-        cells.list.push((key, value));
-        match &mut cells.index {
-            Some(index) => _ = index.insert(key, cells.list.len() - 1),
-            None if cells.list.len() > 24 => {
-                cells.index =
-                    Some(Box::new(cells.list.iter().map(|cell| cell.0).zip(0..).collect()))
-            }
-            None => {}
-        }
-        Value::UNSET
+    /// Sets a cell without journaling it, as is safe for a new object.
+    #[inline]
+    pub fn put(&self, key: CellKey, value: Value) {
+        self.cells.borrow_mut().put(key, value);
+    }
+
+    /// Gives a new object all its cells.
+    pub fn fill(&self, cells: Cells) {
+        self.cells.replace(cells);
     }
 
     /// Empties a call's scope if only its own local functions point at it, since that cycle would
@@ -135,26 +110,22 @@ impl ObjectRef {
     pub fn free_if_unreachable(&self) {
         let is_local = |(_, value): &&(CellKey, Value)| {
             matches!(value, Value::One(Atom::Function(closure))
-                if Rc::strong_count(closure) == 1 && closure.scope.id() == self.id())
+                if Rc::strong_count(closure) == 1 && closure.scope.is(self))
         };
         let holders = Rc::strong_count(&self.0) - 1;
-        if holders > 0 && holders == self.cells.borrow().list.iter().filter(is_local).count() {
+        if holders > 0 && holders == self.cells.borrow().iter().filter(is_local).count() {
             drop(self.cells.take());
         }
     }
 
     /// Whether both are instances of one class with equal cells, so that a value needs only one of
     /// them.
+    #[inline]
     pub fn is_duplicate_of(&self, other: &Self) -> bool {
-        let same = |(a, b): (&(CellKey, Value), &(CellKey, Value))| a.0 == b.0 && a.1.same_as(&b.1);
         Rc::ptr_eq(&self.class, &other.class)
             && self.class.definition.is_some()
             && !other.is_global
-            && {
-                let ours = &self.cells.borrow().list;
-                let theirs = &other.cells.borrow().list;
-                ours.len() == theirs.len() && ours.iter().zip(theirs).all(same)
-            }
+            && self.cells.borrow().same_as(&other.cells.borrow())
     }
 }
 
@@ -163,6 +134,26 @@ pub type CellChange = (ObjectRef, CellKey, Value);
 
 /// The final values of the cells that one path changed.
 pub type HeapDelta = Vec<CellChange>;
+
+/// Finds cells in a delta that only grows.
+#[derive(Default)]
+struct Positions {
+    by_cell: FxHashMap<(usize, CellKey), usize>,
+    indexed: usize,
+}
+
+impl Positions {
+    fn find(&mut self, delta: &HeapDelta, object: &ObjectRef, key: CellKey) -> Option<usize> {
+        if delta.len() <= FEW_CHANGES {
+            return delta.iter().position(|(own, at, _)| own.is(object) && *at == key);
+        }
+        for (position, (own, at, _)) in delta.iter().enumerate().skip(self.indexed) {
+            self.by_cell.insert((own.id(), *at), position);
+        }
+        self.indexed = delta.len();
+        self.by_cell.get(&(object.id(), key)).copied()
+    }
+}
 
 #[derive(Default)]
 pub struct Heap {
@@ -177,6 +168,7 @@ pub struct Heap {
 }
 
 impl Heap {
+    #[inline]
     pub fn allocate(
         &mut self,
         class: Rc<RuntimeClass>,
@@ -194,6 +186,7 @@ impl Heap {
             is_global: is_lasting,
             id: born as usize,
             is_watched: Cell::new(false),
+            read_at: Cell::new(0),
             created_at: born,
             cells,
         }))
@@ -207,6 +200,7 @@ impl Heap {
             class,
             id: self.clock as usize,
             is_watched: Cell::new(false),
+            read_at: Cell::new(0),
             at: Span::NOWHERE,
             parent_scope: None,
             is_global: false,
@@ -235,10 +229,11 @@ impl Heap {
         object.created_at < time
     }
 
+    #[inline]
     pub fn set(&mut self, object: &ObjectRef, key: CellKey, value: Value) {
-        let old = object.put(key, value);
+        let old = object.cells.borrow_mut().put(key, value);
         if self.is_journaled(object) {
-            self.journal.push((object.clone(), key, old));
+            self.journal.push((object.clone(), key, old.unwrap_or(Value::UNSET)));
         }
     }
 
@@ -251,15 +246,14 @@ impl Heap {
 
     pub fn changes_since(&self, mark: usize) -> HeapDelta {
         let changed = self.journal.get(mark..).unwrap_or_default();
-        let mut seen = FxHashMap::default();
-        let is_first = |(object, key, _): &&CellChange| {
-            changed.len() == 1 || seen.insert((object.id(), *key), ()).is_none()
-        };
-        changed
-            .iter()
-            .filter(is_first)
-            .map(|(object, key, _)| (object.clone(), *key, object.cell(*key)))
-            .collect()
+        let mut delta = HeapDelta::with_capacity(changed.len().min(FEW_CHANGES));
+        let mut positions = Positions::default();
+        for (object, key, _) in changed {
+            if positions.find(&delta, object, *key).is_none() {
+                delta.push((object.clone(), *key, object.cell(*key)));
+            }
+        }
+        delta
     }
 
     /// The values that cells have had and lost since `mark`, but for those that they started with.
@@ -273,7 +267,9 @@ impl Heap {
     }
 
     pub fn roll_back(&mut self, mark: usize) {
-        for (object, key, old) in self.journal.drain(mark.min(self.journal.len())..).rev() {
+        while self.journal.len() > mark
+            && let Some((object, key, old)) = self.journal.pop()
+        {
             object.put(key, old);
         }
     }
@@ -281,32 +277,42 @@ impl Heap {
     /// Sets each cell to the union of its values on these paths, which all forked from the current
     /// state.
     pub fn merge(&mut self, mut states: Vec<HeapDelta>) {
-        if let [only] = &mut states[..] {
-            for (object, key, value) in only.drain(..) {
-                self.set(&object, key, value);
-            }
-            return;
-        }
         let paths = states.len();
-        let mut cells = IndexMap::<_, (ObjectRef, Value, usize), FxBuildHasher>::default();
-        for (object, key, value) in states.into_iter().flatten() {
-            let cell = cells.entry((object.id(), key)).or_insert((object, Value::Nothing, 0));
-            cell.1.join(&value);
-            cell.2 += 1;
+        let Some((first, others)) = states.split_first_mut() else { return };
+        let mut merged = std::mem::take(first);
+        let (mut positions, mut counts) = (Positions::default(), Vec::new());
+        if !others.is_empty() {
+            counts.resize(merged.len(), 1);
         }
-        for ((_, key), (object, value, count)) in cells {
-            let value = if count < paths { object.cell(key).union(value) } else { value };
+        for (object, key, value) in others.iter_mut().flat_map(std::mem::take) {
+            match positions.find(&merged, &object, key) {
+                Some(position) => {
+                    merged[position].2.join(&value);
+                    counts[position] += 1;
+                }
+                None => {
+                    merged.push((object, key, value));
+                    counts.push(1);
+                }
+            }
+        }
+        for (position, (object, key, value)) in merged.into_iter().enumerate() {
+            let is_on_all = counts.get(position).is_none_or(|&count| count >= paths);
+            let value = if is_on_all { value } else { object.cell(key).union(value) };
             self.set(&object, key, value);
         }
     }
 
     /// Drops the journal entries since `mark` that no open branch can roll back.
     pub fn prune_journal(&mut self, mark: usize) {
-        if mark < self.journal.len() {
-            let mut latest = self.journal.split_off(mark);
-            latest.retain(|(object, ..)| self.is_journaled(object));
-            self.journal.append(&mut latest);
+        let mut kept = mark;
+        for position in mark..self.journal.len() {
+            if self.is_journaled(&self.journal[position].0) {
+                self.journal.swap(kept, position);
+                kept += 1;
+            }
         }
+        self.journal.truncate(kept);
     }
 
     /// Makes the changes since `mark` permanent.

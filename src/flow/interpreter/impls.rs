@@ -56,10 +56,11 @@ impl Interpreter {
             return Ok(Value::NULL);
         };
         for (key, value) in members.cells() {
-            defined.members.put(key, defined.members.cell(key).if_set().union(value));
+            defined.members.put(key, defined.members.held(key).union(value));
         }
         defined.bindings.borrow_mut().extend(&extension.bindings);
         class.inherit(&interfaces);
+        self.classes.forget_owners();
         // An enum's variants implement its traits too.
         if !interfaces.is_empty() {
             for (_, member) in defined.members.cells() {

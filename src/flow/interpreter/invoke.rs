@@ -6,6 +6,7 @@ use super::Interpreter;
 use super::aliases::MutArgumentUpdates;
 use super::arguments::Arguments;
 use super::call::function_id;
+use super::cells::Cells;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Closure, Value};
@@ -15,6 +16,9 @@ use crate::limits;
 
 /// How many calls of one model may be on the stack. One model stands for many library functions.
 const MAX_MODEL_RECURSION: usize = 10;
+
+/// Room for these is made in each scope, besides the parameters.
+const USUAL_VARIABLES: usize = 6;
 
 /// A running call of a function that the repository defines.
 #[derive(Clone)]
@@ -106,19 +110,20 @@ impl Interpreter {
         let is_own = function.at.is_in_source();
         let Some(body) = &function.body else { return Value::UNKNOWN };
         let scope = self.new_scope(&closure.scope);
+        scope.fill(Cells::with_capacity(function.parameters.len() + USUAL_VARIABLES));
         if let Some(called) = closure.model_name {
             scope.put(CellKey::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
             scope.put(CellKey::Name(sym!("called")), called.into());
             if !arguments.generics.is_empty() {
                 scope.put(
                     CellKey::Name(sym!("generics")),
-                    self.new_list(arguments.generics.clone()),
+                    self.new_list(arguments.generics.to_vec()),
                 );
             }
         } else if is_own {
             self.frontend.bind_receiver(self, closure, &scope, receiver, &mut arguments);
         } else {
-            arguments.positional.splice(..0, receiver);
+            arguments.prepend(receiver);
         }
         let at = self.at;
         let outer = (self.function, self.function_name);
@@ -126,16 +131,10 @@ impl Interpreter {
             self.entry_points.mark_reached(id);
             if function.name.is_some() {
                 // The call is an evidence step for each argument.
-                arguments.positional = arguments
-                    .positional
-                    .into_iter()
-                    .map(|value| self.with_call_step(value))
-                    .collect();
-                arguments.named = arguments
-                    .named
-                    .into_iter()
-                    .map(|(name, value)| (name, self.with_call_step(value)))
-                    .collect();
+                let named = arguments.named.iter_mut().map(|(_, value)| value);
+                for value in arguments.positional.iter_mut().chain(named) {
+                    *value = self.with_call_step(std::mem::take(value));
+                }
                 (self.function, self.function_name) = (id, function.name);
             }
         }

@@ -173,7 +173,7 @@ impl Interpreter {
             UseKind::Printed => &[sym!("__str__"), sym!("__repr__")],
             UseKind::DebugPrinted => &[sym!("__repr__")],
         };
-        if let Some(given) = hooks.iter().find_map(|&hook| self.call_hook(&own, hook, vec![]))
+        if let Some(given) = hooks.iter().find_map(|&hook| self.call_hook(&own, hook, &[]))
             && !given.same_as(&own)
         {
             return self

@@ -17,13 +17,20 @@ const MAX_TAKEN_IN_TURN: usize = 4;
 /// The length up to which a repeated list keeps its positions.
 const MAX_REPEATED: usize = 12;
 
-pub fn slots(list: &ObjectRef) -> Vec<Slot> {
-    let mut all = Vec::new();
-    for index in 0..list.length() {
-        let cell = list.cell(CellKey::Index(index));
-        all.push((cell.if_set(), cell.if_set().atoms().len() == cell.atoms().len()));
+/// A slot for each position, even an empty one.
+pub fn placed_slots(list: &ObjectRef) -> Vec<Slot> {
+    let cells = list.peek();
+    let mut all = Vec::with_capacity(cells.length() as usize + 1);
+    for index in 0..cells.length() {
+        let cell = cells.get(CellKey::Index(index));
+        all.push(cell.map_or((Value::Nothing, false), |cell| (cell.if_set(), cell.is_set())));
     }
-    all.push((list.cell(CellKey::Any).if_set(), false));
+    all
+}
+
+pub fn slots(list: &ObjectRef) -> Vec<Slot> {
+    let mut all = placed_slots(list);
+    all.push((list.held(CellKey::Any), false));
     all.retain(|(value, _)| !value.is_nothing());
     all
 }

@@ -111,7 +111,7 @@ impl Interpreter {
         let mut is_carried = repeated.has_carried_dependency || !is_left_at_its_head(repeated);
         for round in 0..limits::LOOP_ROUNDS {
             let is_sure = is_first_sure && round == 0;
-            let tick = self.control.new_id();
+            let tick = self.steps;
             self.control.unbounded_loops += 1;
             self.control.repeated_rounds += round.min(1);
             let (end, changes) = self.run_branch(|it| it.run_round(repeated, element));
@@ -124,8 +124,8 @@ impl Interpreter {
                 }
                 return if is_sure { Err(Diverged) } else { Ok(true) };
             }
-            let mut kept = changes.clone();
-            kept.retain(|(object, ..)| Heap::is_older(object, start));
+            let older = changes.iter().filter(|(object, ..)| Heap::is_older(object, start));
+            let kept: Vec<_> = older.map(|(object, key, _)| (object.clone(), *key)).collect();
             if is_sure {
                 self.heap.merge(vec![changes]);
             } else {
@@ -147,7 +147,7 @@ impl Interpreter {
         let mut state = Vec::new();
         let Value::One(Atom::Object(own)) = element else { return state };
         for (object, key, new) in changes.iter().filter(|(object, ..)| object.id() == own.id()) {
-            let (mut old, base) = (object.cell(*key), object.cell(CellKey::Base).if_set());
+            let (mut old, base) = (object.cell(*key), object.held(CellKey::Base));
             if let CellKey::Name(name) = *key
                 && old.may_be_unset()
                 && !new.may_be_unset()
@@ -161,29 +161,28 @@ impl Interpreter {
     }
 
     /// Whether a round changed what the next may read, in a way that its syntax does not show.
-    fn has_read_its_changes(&self, changes: &HeapDelta, tick: usize) -> bool {
+    fn has_read_its_changes(&self, changes: &[(ObjectRef, CellKey)], tick: usize) -> bool {
         let is_own = |object: &ObjectRef| {
             std::iter::successors(Some(&self.scope), |scope| scope.parent_scope.as_ref())
                 .any(|scope| scope.id() == object.id())
         };
         !self.is_in_model()
             && changes.iter().any(|(object, ..)| {
-                self.control.reads.get(&object.id()).is_some_and(|&read| read >= tick)
+                object.read_at.get() > tick
                     || object.class.is_subclass_of(&self.libraries.scope) && !is_own(object)
             })
     }
 
     pub fn note_read(&mut self, object: &ObjectRef) {
         if self.control.unbounded_loops > 0 {
-            let tick = self.control.new_id();
-            self.control.reads.insert(object.id(), tick);
+            object.read_at.set(self.steps);
         }
     }
 
     /// Returns whether the changes hold anything that no earlier round put there.
-    fn note_changes(&mut self, changes: &HeapDelta, seen: &mut Seen) -> bool {
+    fn note_changes(&mut self, changes: &[(ObjectRef, CellKey)], seen: &mut Seen) -> bool {
         let before = seen.facts.len();
-        for (object, key, _) in changes {
+        for (object, key) in changes {
             let value = object.cell(*key);
             seen.budget = COMPARED_PARTS;
             self.note_value(&value, hash((object.id(), compared_key(*key, &value))), 0, seen);
@@ -239,11 +238,14 @@ impl Interpreter {
         }
         let is_placed = depth < COMPARED_DEPTH
             && (object.class.definition.is_some() || self.is_collection(object));
-        for (key, value) in object.cells() {
+        for (key, value) in object.peek().iter() {
+            if seen.budget == 0 {
+                return;
+            }
             let is_late = matches!(key, CellKey::Index(3..));
-            let key = if is_late { CellKey::Any } else { compared_key(key, &value) };
+            let key = if is_late { CellKey::Any } else { compared_key(*key, value) };
             let place = if is_placed { hash((place, key)) } else { place };
-            self.note_value(&value, place, depth + 1, seen);
+            self.note_value(value, place, depth + 1, seen);
         }
     }
 }

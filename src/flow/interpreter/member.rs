@@ -45,7 +45,7 @@ impl Interpreter {
         }
     }
 
-    fn member_of(&mut self, atom: &Atom, name: Sym) -> Value {
+    pub fn member_of(&mut self, atom: &Atom, name: Sym) -> Value {
         match atom {
             Atom::Object(object) => {
                 self.attribute(object, name).unwrap_or_else(|| self.missing_attribute(object, name))
@@ -108,7 +108,7 @@ impl Interpreter {
             return class.name.into();
         } else if let Some(provided) = self.model_member(class, name) {
             return self
-                .call_hook(&provided, sym!("__on_class__"), vec![class.clone().into()])
+                .call_hook(&provided, sym!("__on_class__"), &[class.clone().into()])
                 .unwrap_or(provided);
         }
         match self
@@ -170,15 +170,17 @@ impl Interpreter {
     pub fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
         let key = member_key(object, name);
-        let cell = if is_dict { Value::UNSET } else { object.cell(key) };
+        let cell = if is_dict { None } else { object.peek().get(key).cloned() };
         if !self.is_in_model() {
             self.note_read(object);
         }
-        let own = cell.if_set();
-        let value = match (cell.may_be_unset(), own.is_nothing()) {
-            (false, _) => own,
-            (true, true) => self.inherited_attribute(object, name)?,
-            (true, false) => own.union(self.inherited_attribute(object, name).unwrap_or_default()),
+        let value = match cell {
+            Some(cell) if cell.is_set() => cell,
+            Some(cell) if !cell.may_be_unset() => cell.if_set(),
+            Some(cell) if !cell.if_set().is_nothing() => {
+                cell.if_set().union(self.inherited_attribute(object, name).unwrap_or_default())
+            }
+            _ => self.inherited_attribute(object, name)?,
         };
         let may_change = !self.is_in_model()
             && (object.is_global || object.cell(CellKey::Base).has_unknown())
@@ -191,8 +193,7 @@ impl Interpreter {
         if name == sym!("__class__") {
             return Some(object.class.clone().into());
         } else if let Some(provided) = self.model_member(&object.class, name) {
-            let found =
-                self.call_hook(&provided, sym!("__get__"), vec![receiver]).unwrap_or(provided);
+            let found = self.call_hook(&provided, sym!("__get__"), &[receiver]).unwrap_or(provided);
             self.note_row_read(object, &found);
             let is_sure = object.cell(inferred_marker_key()).may_be_unset();
             return Some(if is_sure {
@@ -202,7 +203,7 @@ impl Interpreter {
             });
         }
         let member = self.find_member(&object.class, name);
-        let base = object.cell(CellKey::Base).if_set();
+        let base = object.held(CellKey::Base);
         let declared = (!base.is_nothing()).then(|| self.field_type(object, name)).flatten();
         let Some(declared) = declared else {
             let member = member.filter(|member| {
@@ -213,7 +214,7 @@ impl Interpreter {
             let described = self.call_hook(
                 &member.value,
                 sym!("__get__"),
-                vec![receiver.clone(), object.class.clone().into()],
+                &[receiver.clone(), object.class.clone().into()],
             );
             return Some(described.unwrap_or_else(|| self.bind_member(member, &receiver, true)));
         };
@@ -225,12 +226,9 @@ impl Interpreter {
     }
 
     fn missing_attribute(&mut self, object: &ObjectRef, name: Sym) -> Value {
-        let receiver = Value::from(object.clone());
         if name.is_dunder() {
             return Value::NULL;
-        } else if let Some(found) =
-            self.call_hook(&receiver, sym!("__getattr__"), vec![name.into()])
-        {
+        } else if let Some(found) = self.call_hook_of(object, sym!("__getattr__"), &[name.into()]) {
             return found;
         } else if self.field_type(object, name).is_none()
             && let Some(inner) = self.frontend.delegate(self, object)
@@ -239,8 +237,8 @@ impl Interpreter {
         } else if let Some(found) = self.frontend.missing_member(object, name) {
             return found;
         }
-        let base = object.cell(CellKey::Base).if_set();
-        let found = self.member(&base, name).union(object.cell(CellKey::Any).if_set());
+        let base = object.held(CellKey::Base);
+        let found = self.member(&base, name).union(object.held(CellKey::Any));
         if !found.is_nothing() && !found.has_unknown()
             || self.is_in_model() && object.class.definition.is_none()
         {
@@ -262,19 +260,25 @@ impl Interpreter {
     }
 
     /// Calls the method on each object whose class has it. `None` if none does.
-    pub fn call_hook(&mut self, value: &Value, name: Sym, arguments: Vec<Value>) -> Option<Value> {
+    pub fn call_hook(&mut self, value: &Value, name: Sym, arguments: &[Value]) -> Option<Value> {
         let mut result = None;
         for object in value.objects() {
-            if let Some(member) = self.find_member(&object.class, name) {
-                let given = self.call_with_receiver(
-                    &member.value,
-                    Some(object.clone().into()),
-                    Arguments::of(arguments.clone()),
-                );
+            if let Some(given) = self.call_hook_of(object, name, arguments) {
                 result = Some(result.unwrap_or(Value::Nothing).union(given));
             }
         }
         result
+    }
+
+    pub fn call_hook_of(
+        &mut self,
+        object: &ObjectRef,
+        name: Sym,
+        arguments: &[Value],
+    ) -> Option<Value> {
+        let hook = self.find_member(&object.class, name)?.value;
+        let arguments = Arguments::of(arguments.to_vec());
+        Some(self.call_with_receiver(&hook, Some(object.clone().into()), arguments))
     }
 
     /// The method that a call on this atom runs, and its receiver. `None` if no class has one.
@@ -307,34 +311,41 @@ impl Interpreter {
     }
 
     pub fn set_member(&mut self, target: &Value, name: Sym, value: Value) {
-        let objects: Vec<_> = target.objects().collect();
-        for &object in &objects {
+        let is_sure = target.objects().count() == 1;
+        for object in target.objects() {
             let receiver = Value::from(object.clone());
             let key = member_key(object, name);
             let provided = self.model_member(&object.class, name).unwrap_or_default();
             if self
-                .call_hook(&provided, sym!("__set__"), vec![receiver.clone(), value.clone()])
+                .call_hook(&provided, sym!("__set__"), &[receiver.clone(), value.clone()])
                 .is_some()
                 || self
                     .find_member(&object.class, name)
                     .is_some_and(|member| member.binding == Binding::Property)
                     && self
-                        .call_hook(&receiver, Sym::new(&format!("{name}=")), vec![value.clone()])
+                        .call_hook(
+                            &receiver,
+                            Sym::new(&format!("{name}=")),
+                            std::slice::from_ref(&value),
+                        )
                         .is_some()
                 || object.class.definition.is_none()
                     && !self.is_in_model()
                     && self
-                        .call_hook(&receiver, sym!("__setattr__"), vec![name.into(), value.clone()])
+                        .call_hook(&receiver, sym!("__setattr__"), &[name.into(), value.clone()])
                         .is_some()
                 || self.frontend.intercept_assignment(self, object, name, &value)
             {
                 continue;
             }
             let value = self.coerce_to_field(object, name, value.clone());
-            self.store(object, key, value, objects.len() == 1);
+            self.store(object, key, value, is_sure);
         }
         for class in self.classes_of(target) {
             if let Some(defined) = &class.definition {
+                if !defined.members.peek().has_key(CellKey::Name(name)) {
+                    self.classes.forget_owners();
+                }
                 self.store(&defined.members, CellKey::Name(name), value.clone(), true);
             }
         }

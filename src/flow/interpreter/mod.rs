@@ -9,6 +9,7 @@ pub mod arguments;
 pub mod bind;
 pub mod budget;
 pub mod call;
+pub mod cells;
 pub mod class;
 pub mod collections;
 pub mod control;

@@ -220,7 +220,7 @@ impl Interpreter {
     }
 
     pub fn look_up_in_globs(&mut self, scope: &ObjectRef, name: Sym) -> Value {
-        let globs = scope.cell(CellKey::Any).if_set();
+        let globs = scope.held(CellKey::Any);
         if globs.is_nothing() || !self.spend_fuel(globs.atoms().len() / 2) {
             return Value::Nothing;
         }

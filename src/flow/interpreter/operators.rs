@@ -15,7 +15,10 @@ use crate::ledger::{Class, Transform};
 impl Interpreter {
     /// `None` if it may be either.
     pub fn truthiness(&self, value: &Value) -> Option<bool> {
-        unanimous(value.atoms().iter().map(|atom| self.atom_truthiness(atom)))
+        match value {
+            Value::One(atom) => self.atom_truthiness(atom),
+            _ => unanimous(value.atoms().iter().map(|atom| self.atom_truthiness(atom))),
+        }
     }
 
     fn atom_truthiness(&self, atom: &Atom) -> Option<bool> {
@@ -26,7 +29,7 @@ impl Interpreter {
             Atom::Str(text, _) => Some(!text.is_empty()),
             Atom::Object(object) if self.is_in_model() => Some(
                 !self.is_collection(object)
-                    || object.cells().iter().any(|(_, cell)| !cell.if_set().is_nothing()),
+                    || object.peek().iter().any(|(_, cell)| !cell.if_set().is_nothing()),
             ),
             Atom::Object(object) if self.recording.is_some() => self.recorded_truthiness(object),
             Atom::Object(object) if !object.get(sym!("__is_true__")).is_nothing() => Some(true),
@@ -230,7 +233,7 @@ impl Interpreter {
             self.call_hook(
                 &values[index],
                 sym!("__operate__"),
-                others.map(|(_, value)| value.clone()).collect(),
+                &others.map(|(_, value)| value.clone()).collect::<Vec<_>>(),
             )
         })
     }
@@ -342,6 +345,9 @@ impl Interpreter {
     }
 
     pub fn equal(&self, a: &Value, b: &Value) -> Option<bool> {
+        if let (Value::One(a), Value::One(b)) = (a, b) {
+            return self.atoms_equal(a, b);
+        }
         unanimous(
             a.atoms().iter().flat_map(|a| b.atoms().iter().map(move |b| self.atoms_equal(a, b))),
         )
@@ -359,7 +365,7 @@ impl Interpreter {
                 if a.class.kind() == Some(ClassKind::Variant)
                     && b.class.kind() == Some(ClassKind::Variant) =>
             {
-                Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.cells().is_empty())
+                Some(Rc::ptr_eq(&a.class, &b.class)).filter(|&same| !same || a.peek().is_empty())
             }
             (Atom::Object(one), Atom::Null)
                 if !self.frontend.has_optional_type() && self.is_collection(one) =>
@@ -384,15 +390,15 @@ impl Interpreter {
                     if let Some(answer) = self.call_hook(
                         &holder.clone().into(),
                         sym!("__contains__"),
-                        vec![member.clone().into()],
+                        &[member.clone().into()],
                     ) =>
                 {
                     self.truthiness(&answer)
                 }
                 (Atom::Object(object), _) => {
-                    let is_closed = object.cell(CellKey::Any).if_set().is_nothing()
-                        && object.cell(CellKey::Base).if_set().is_nothing()
-                        && (self.is_in_model() || !object.is_global || !object.cells().is_empty());
+                    let is_closed = object.held(CellKey::Any).is_nothing()
+                        && object.held(CellKey::Base).is_nothing()
+                        && (self.is_in_model() || !object.is_global || !object.peek().is_empty());
                     let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
                     match member {
                         Atom::Str(name, _) if is_dict => match object.cell(CellKey::Name(*name)) {
@@ -405,16 +411,13 @@ impl Interpreter {
                             .then_some(true),
                         },
                         _ if object.class.is_subclass_of(&self.libraries.list) => {
-                            let differs = |(element, is_sure): (Value, bool)| {
-                                self.equal(&element, &member.clone().into())
-                                    .filter(|&same| !same || is_sure)
-                                    .map(|same| !same)
+                            let (cells, member) = (object.peek(), member.clone().into());
+                            let differs = |index| {
+                                let cell = cells.get(CellKey::Index(index))?;
+                                let same = self.equal(&cell.if_set(), &member)?;
+                                (!same || !cell.may_be_unset()).then_some(!same)
                             };
-                            let cells = (0..object.length())
-                                .map(|index| object.cell(CellKey::Index(index)));
-                            let all = cells
-                                .map(|cell| (cell.if_set(), !cell.may_be_unset()))
-                                .map(differs);
+                            let all = (0..cells.length()).map(differs);
                             all.fold(is_closed.then_some(true), three_valued_and)
                                 .map(|lacks| !lacks)
                         }

@@ -375,7 +375,7 @@ impl Interpreter {
             let (call, inside) = self.recording().made.get(number as usize)?.clone();
             *size += inside;
             return self.spend_fuel(inside).then_some(Constant::Call(call));
-        } else if !self.is_collection(object) || !object.cell(CellKey::Any).if_set().is_nothing() {
+        } else if !self.is_collection(object) || !object.held(CellKey::Any).is_nothing() {
             return None;
         } else if Rc::ptr_eq(&object.class, &self.libraries.dict) {
             let mut entries = Vec::new();

@@ -81,7 +81,7 @@ impl Interpreter {
                 if object.class.definition.is_some()
                     || self.model_members(&object.class).is_some() =>
             {
-                let base = object.cell(CellKey::Base).if_set();
+                let base = object.held(CellKey::Base);
                 self.attribute(object, name).unwrap_or_else(|| self.index(&base, key))
             }
             (Atom::Object(object), Some(name))
@@ -172,7 +172,7 @@ impl Interpreter {
         shaping: &mut SerdeContext,
     ) -> Value {
         let key = match source {
-            Value::One(Atom::Object(row)) if arguments.is_empty() && row.cells().is_empty() => {
+            Value::One(Atom::Object(row)) if arguments.is_empty() && row.peek().is_empty() => {
                 Some((class.id(), row.class.id(), shaping.visiting.len()))
             }
             _ => None,
@@ -206,7 +206,7 @@ impl Interpreter {
         let at = self.at;
         let is_outside = data.tracked().next().is_some();
         let data = self
-            .call_hook(&object.clone().into(), sym!("__before__"), vec![data.clone()])
+            .call_hook(&object.clone().into(), sym!("__before__"), std::slice::from_ref(data))
             .unwrap_or(data.clone());
         for entry in self
             .field_plan(&object.class, &shaping.fields_model)
@@ -256,7 +256,7 @@ impl Interpreter {
             self.heap.set(object, CellKey::Name(name), value);
         }
         self.at = at;
-        self.call_hook(&object.clone().into(), sym!("__built__"), vec![data]);
+        self.call_hook(&object.clone().into(), sym!("__built__"), &[data]);
     }
 
     /// Passes the value of one of `object`'s fields through each function in a list.
@@ -300,7 +300,7 @@ impl Interpreter {
                 atom.clone().into()
             }
             Atom::Object(object) => {
-                let base = object.cell(CellKey::Base).if_set();
+                let base = object.held(CellKey::Base);
                 base.filter(|atom| matches!(atom, Atom::Tracked(_))).or_unknown()
             }
             Atom::Err(_) => Value::Nothing,
@@ -311,7 +311,7 @@ impl Interpreter {
 
     fn serialize_object(&mut self, object: &ObjectRef, shaping: &mut SerdeContext) -> Value {
         let own = Value::from(object.clone());
-        let base = object.cell(CellKey::Base).if_set();
+        let base = object.held(CellKey::Base);
         if has_many_opaque_sources(&base) && !object.has_named_cell() {
             return base;
         }
@@ -346,7 +346,7 @@ impl Interpreter {
             }
             let value = self.serialize(&value, shaping);
             match written.filter(|_| !is_flat) {
-                Some(written) => _ = map.put(CellKey::Name(written), value),
+                Some(written) => map.put(CellKey::Name(written), value),
                 None if plan.len() == 1 || name == sym!("__class__") => {
                     self.at = at;
                     return value;

@@ -121,7 +121,7 @@ impl Interpreter {
             {
                 continue;
             }
-            let value = object.cell(key).if_set();
+            let value = object.held(key);
             let cell = (object.id(), if let CellKey::Index(_) = key { CellKey::Any } else { key });
             self.set_location(at);
             let variable = self.shared_variable(cell);

@@ -102,6 +102,7 @@ impl TrackedValue {
         }
     }
 
+    #[inline]
     pub fn same_as(&self, other: &Self) -> bool {
         self.access_path == other.access_path
             && (self.kind.transform, self.kind.keeps_members)

@@ -82,7 +82,7 @@ impl Interpreter {
             return None;
         }
         let all = self.new_list(arguments.positional.clone());
-        self.call_hook(part, hook, vec![all])
+        self.call_hook(part, hook, &[all])
     }
 
     /// Derives the result from all inputs. With very many inputs those edges would be noise, so a
@@ -172,7 +172,7 @@ impl Interpreter {
         }
         let ceiling = std::mem::replace(&mut self.max_class, Class::Inferred);
         let is_stored =
-            !origin.contains('.') && self.call_hook(given, sym!("__store__"), Vec::new()).is_some();
+            !origin.contains('.') && self.call_hook(given, sym!("__store__"), &[]).is_some();
         self.max_class = ceiling;
         if is_stored {
             return;
@@ -213,7 +213,7 @@ impl Interpreter {
 
     /// The places and queries that a value comes from. A row comes from its table.
     pub fn sources(&mut self, value: &Value) -> Vec<Source> {
-        let tables = self.call_hook(value, sym!("__source__"), Vec::new()).unwrap_or_default();
+        let tables = self.call_hook(value, sym!("__source__"), &[]).unwrap_or_default();
         let leaves = self.leaves(&value.clone().union(tables), UseKind::Contents);
         let mut sources = Vec::new();
         for source in

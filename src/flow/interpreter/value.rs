@@ -20,6 +20,7 @@ thread_local!(static WORK: Cell<usize> = const { Cell::new(0) });
 
 /// Returns and resets the steps spent on joining large values. The counter is thread-local because
 /// joins have no access to the interpreter.
+#[inline]
 pub fn take_work() -> usize {
     WORK.take()
 }
@@ -127,14 +128,23 @@ impl Atom {
         })
     }
 
+    #[inline]
     pub fn same_as(&self, other: &Self) -> bool {
         match (self, other) {
+            _ if std::mem::discriminant(self) != std::mem::discriminant(other) => false,
+            (Self::Object(a), Self::Object(b)) => a.is(b),
+            (Self::Str(a, _), Self::Str(b, _)) => a == b,
+            (Self::Unknown(_) | Self::Null | Self::Unset, _) => true,
+            _ => self.same_as_alike(other),
+        }
+    }
+
+    fn same_as_alike(&self, other: &Self) -> bool {
+        match (self, other) {
             (Self::Tracked(a), Self::Tracked(b)) => a.same_as(b),
-            (Self::Object(a), Self::Object(b)) => a.id() == b.id(),
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::Str(a, _), Self::Str(b, _))
-            | (Self::TypeParameter(a), Self::TypeParameter(b)) => a == b,
+            (Self::TypeParameter(a), Self::TypeParameter(b)) => a == b,
             (Self::Concat(a), Self::Concat(b)) => {
                 let same = |pair| match pair {
                     (&TextPart::Literal(a, _), &TextPart::Literal(b, _)) => a == b,
@@ -145,10 +155,7 @@ impl Atom {
             }
             (Self::Err(a), Self::Err(b)) => a.same_as(b),
             (Self::BoundMethod(a), Self::BoundMethod(b)) => a.0.same_as(&b.0) && a.1.same_as(&b.1),
-            _ => {
-                std::mem::discriminant(self) == std::mem::discriminant(other)
-                    && self.identity() == other.identity()
-            }
+            _ => self.identity() == other.identity(),
         }
     }
 
@@ -195,7 +202,11 @@ impl From<Rc<RuntimeClass>> for Value {
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        values.into_iter().fold(Self::Nothing, |all, value| all.union(value.into()))
+        let mut all = Self::Nothing;
+        for value in values {
+            if all.is_nothing() { all = value.into() } else { all.join(&value.into()) }
+        }
+        all
     }
 }
 
@@ -204,6 +215,7 @@ impl Value {
     pub const NULL: Self = Self::One(Atom::Null);
     pub const UNSET: Self = Self::One(Atom::Unset);
 
+    #[inline]
     pub fn atoms(&self) -> &[Atom] {
         match self {
             Self::Nothing => &[],
@@ -224,20 +236,28 @@ impl Value {
         self.any(|atom| matches!(atom, Atom::Unknown(_)))
     }
 
+    /// Whether a cell with this value is sure to be set.
+    pub fn is_set(&self) -> bool {
+        !self.any(|atom| matches!(atom, Atom::Unset | Atom::Deleted))
+    }
+
     pub fn may_be_unset(&self) -> bool {
         self.any(|atom| matches!(atom, Atom::Unset))
     }
 
     pub fn filter(&self, keep: impl Fn(&Atom) -> bool) -> Self {
-        if self.atoms().iter().all(&keep) {
-            return self.clone();
+        let atoms = self.atoms();
+        let Some(dropped) = atoms.iter().position(|atom| !keep(atom)) else { return self.clone() };
+        let mut kept =
+            atoms[..dropped].iter().chain(atoms[dropped + 1..].iter().filter(|atom| keep(atom)));
+        let Some(first) = kept.next() else { return Self::Nothing };
+        let Some(second) = kept.next() else { return Self::One(first.clone()) };
+        let mut all = Vec::with_capacity(atoms.len());
+        all.extend([first.clone(), second.clone()]);
+        for atom in kept {
+            all.push(atom.clone());
         }
-        let mut kept: Vec<_> = self.atoms().iter().filter(|atom| keep(atom)).cloned().collect();
-        match kept.len() {
-            0 => Self::Nothing,
-            1 => Self::One(kept.swap_remove(0)),
-            _ => Self::Many(kept.into()),
-        }
+        Self::Many(all.into())
     }
 
     /// The value without the `Unset` and `Deleted` markers.
@@ -288,6 +308,7 @@ impl Value {
         ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.same_as(b))
     }
 
+    #[inline]
     pub fn union(mut self, other: Self) -> Self {
         if self.is_nothing() {
             return other;
@@ -296,50 +317,83 @@ impl Value {
         self
     }
 
+    #[inline]
     pub fn join(&mut self, other: &Self) {
         match (&*self, other) {
+            (_, Self::Nothing) => {}
             (Self::Nothing, _) => *self = other.clone(),
-            (Self::Many(a), Self::Many(b)) if Rc::ptr_eq(a, b) => {}
-            _ => {
-                for atom in other.atoms() {
-                    self.add(atom);
-                }
-            }
+            (_, Self::One(atom)) => self.add(atom),
+            (_, Self::Many(atoms)) => self.add_all(atoms),
+        }
+    }
+
+    fn add_all(&mut self, atoms: &[Atom]) {
+        if std::ptr::eq(self.atoms(), atoms) {
+            return;
+        }
+        for (position, atom) in atoms.iter().enumerate() {
+            // The branches of a condition mostly leave a value as it was.
+            let is_there = match (self.atoms().get(position), atom) {
+                (Some(Atom::Tracked(old)), Atom::Tracked(new)) => Rc::ptr_eq(old, new),
+                (Some(Atom::Object(old)), Atom::Object(new)) => old.is(new),
+                _ => false,
+            };
+            if is_there { self.count_search() } else { self.add(atom) }
+        }
+    }
+
+    fn count_search(&self) {
+        if self.atoms().len() >= COMPARISONS_PER_STEP {
+            WORK.set(WORK.get() + self.atoms().len() / COMPARISONS_PER_STEP);
         }
     }
 
     pub fn add(&mut self, atom: &Atom) {
-        if self.atoms().len() >= COMPARISONS_PER_STEP {
-            WORK.set(WORK.get() + self.atoms().len() / COMPARISONS_PER_STEP);
-        }
-        let mut alike = 0;
-        for (index, own) in self.atoms().iter().enumerate() {
-            match (own, atom) {
-                (Atom::Tracked(old), Atom::Tracked(new)) if old.same_as(new) => {
-                    if new.kind.class > old.kind.class {
-                        self.atoms_mut()[index] = atom.clone();
+        self.count_search();
+        let atoms = self.atoms();
+        match atom {
+            Atom::Tracked(new) => {
+                let is_same = |own: &Atom| matches!(own, Atom::Tracked(old) if old.same_as(new));
+                if let Some(position) = atoms.iter().position(is_same) {
+                    if matches!(&atoms[position], Atom::Tracked(old) if new.kind.class > old.kind.class)
+                    {
+                        self.atoms_mut()[position] = atom.clone();
                     }
                     return;
                 }
-                (Atom::Err(old), Atom::Err(new)) => {
-                    let both = Value::clone(old).union(Value::clone(new));
-                    return self.atoms_mut()[index] = Atom::Err(both.into());
-                }
-                (Atom::Object(old), Atom::Object(new)) if old.is_duplicate_of(new) => return,
-                _ if own.same_as(atom) => return,
-                _ => {}
             }
-            let is_alike = std::mem::discriminant(own) == std::mem::discriminant(atom);
-            alike += usize::from(is_alike || own.is_text() && atom.is_text());
+            Atom::Object(new)
+                if self.objects().any(|old| old.is(new) || old.is_duplicate_of(new)) =>
+            {
+                return;
+            }
+            Atom::Object(_) => {}
+            Atom::Err(new) => {
+                if let Some(position) = atoms.iter().position(|own| matches!(own, Atom::Err(_)))
+                    && let Atom::Err(old) = &atoms[position]
+                {
+                    let both = Value::clone(old).union(Value::clone(new));
+                    return self.atoms_mut()[position] = Atom::Err(both.into());
+                }
+            }
+            _ if atoms.iter().any(|own| own.same_as(atom)) => return,
+            _ => {}
         }
+        let has_alike = |most: usize| {
+            let is_alike = |own: &&Atom| {
+                std::mem::discriminant(*own) == std::mem::discriminant(atom)
+                    || own.is_text() && atom.is_text()
+            };
+            atoms.len() >= most && atoms.iter().filter(is_alike).count() >= most
+        };
         match atom {
-            Atom::Int(_) if alike >= limits::VALUE_STRINGS => self.add(&Atom::Unknown(None)),
-            Atom::Str(..) | Atom::Concat(_) if alike >= limits::VALUE_STRINGS => {
+            Atom::Int(_) if has_alike(limits::VALUE_STRINGS) => self.add(&Atom::Unknown(None)),
+            Atom::Str(..) | Atom::Concat(_) if has_alike(limits::VALUE_STRINGS) => {
                 self.add_text_sources(atom)
             }
-            Atom::Tracked(_) if alike >= limits::VALUE_SOURCES => self.add(&Atom::Overflow),
+            Atom::Tracked(_) if has_alike(limits::VALUE_SOURCES) => self.add(&Atom::Overflow),
             Atom::Tracked(_) | Atom::Lazy(_) => self.push(atom),
-            _ if alike >= limits::VALUE_OBJECTS => self.add(&Atom::Overflow),
+            _ if has_alike(limits::VALUE_OBJECTS) => self.add(&Atom::Overflow),
             _ => self.push(atom),
         }
     }
@@ -356,11 +410,17 @@ impl Value {
     }
 
     fn push(&mut self, atom: &Atom) {
-        match self {
-            Self::Nothing => *self = Self::One(atom.clone()),
-            Self::One(first) => *self = Self::Many(vec![first.clone(), atom.clone()].into()),
-            Self::Many(atoms) => Rc::make_mut(atoms).push(atom.clone()),
+        if let Self::Many(atoms) = self
+            && let Some(atoms) = Rc::get_mut(atoms)
+        {
+            return atoms.push(atom.clone());
+        } else if self.is_nothing() {
+            return *self = Self::One(atom.clone());
         }
+        let mut all = Vec::with_capacity(self.atoms().len() + 4);
+        all.extend_from_slice(self.atoms());
+        all.push(atom.clone());
+        *self = Self::Many(all.into());
     }
 
     fn atoms_mut(&mut self) -> &mut [Atom] {

@@ -211,7 +211,7 @@ pub trait Frontend: Sync {
         receiver: Option<Value>,
         arguments: &mut Arguments,
     ) {
-        arguments.positional.splice(..0, receiver);
+        arguments.prepend(receiver);
     }
 
     /// Calls a method on data whose class is not known.

@@ -6,6 +6,7 @@ use super::Primitive;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::bind::error_payloads;
+use crate::flow::interpreter::cells::Cells;
 use crate::flow::interpreter::collections::shadowed_names;
 use crate::flow::interpreter::copier::Copier;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
@@ -96,8 +97,8 @@ pub const ALL: &[Primitive] = &[
         {
             return found;
         }
-        let is_open = !it.is_in_model()
-            && holder.objects().any(|map| map.is_global && map.cells().is_empty());
+        let is_open =
+            !it.is_in_model() && holder.objects().any(|map| map.is_global && map.peek().is_empty());
         let default = a.named(crate::flow::sym::sym!("default")).unwrap_or(or_null(a.at(2)));
         let found = found.union(default);
         if is_open { found.union(Value::UNKNOWN) } else { found }
@@ -111,22 +112,26 @@ pub const ALL: &[Primitive] = &[
     Primitive("named_entries", |it, a| {
         let map = it.new_object(it.libraries.dict.clone());
         let is_one = a.at(0).objects().count() == 1;
-        for (key, value) in a.at(0).objects().flat_map(ObjectRef::cells) {
-            if matches!(key, CellKey::Name(name) if !name.is_dunder())
-                && !value.if_set().is_nothing()
-            {
-                let value = if is_one && a.at(1).is_nothing() { value } else { value.if_set() };
-                map.put(key, map.cell(key).if_set().union(value));
+        let mut entries = Cells::default();
+        for object in a.at(0).objects() {
+            for (key, value) in object.peek().iter() {
+                let held = value.if_set();
+                if matches!(key, CellKey::Name(name) if !name.is_dunder()) && !held.is_nothing() {
+                    let value = if is_one && a.at(1).is_nothing() { value.clone() } else { held };
+                    let earlier = entries.get(*key).map_or(Value::Nothing, Value::if_set);
+                    entries.put(*key, earlier.union(value));
+                }
             }
         }
+        map.fill(entries);
         map.into()
     }),
     Primitive("unnamed_entries", |_, a| {
-        or_null(a.at(0).objects().map(|map| map.cell(CellKey::Any).if_set()).collect())
+        or_null(a.at(0).objects().map(|map| map.held(CellKey::Any)).collect())
     }),
     Primitive("unlisted_entries", |_, a| {
         let rest = |atom: &Atom| match atom {
-            Atom::Object(map) => map_tracked(&map.cell(CellKey::Base).if_set(), |trace| {
+            Atom::Object(map) => map_tracked(&map.held(CellKey::Base), |trace| {
                 trace.without(&shadowed_names(&map.cells()))
             }),
             Atom::Tracked(_) | Atom::Unknown(_) => atom.clone().into(),
@@ -150,13 +155,10 @@ pub const ALL: &[Primitive] = &[
                 _ => return atom.clone(),
             };
             let copy = it.new_object(object.class.clone());
-            for (key, value) in object.cells() {
-                copy.put(key, value);
-            }
+            copy.fill(Cells::of(object.cells()));
             Atom::Object(copy)
         };
-        let copies: Vec<_> = a.at(0).atoms().iter().map(copy).collect();
-        copies.into_iter().collect()
+        a.at(0).atoms().iter().map(copy).collect()
     }),
     Primitive("owned_copy", |it, a| it.owned_copy(&a.at(0))),
     Primitive("deep_copy", |it, a| Copier::including_globals().copy_value(&a.at(0), &mut it.heap)),
@@ -181,8 +183,7 @@ pub const ALL: &[Primitive] = &[
         let Some(name) = a.at(1).string() else { return a.at(0) };
         let one = |atom: &Atom| {
             let own = Value::from(atom.clone());
-            it.call_hook(&own, name, a.positional.get(2..).unwrap_or_default().to_vec())
-                .unwrap_or(own)
+            it.call_hook(&own, name, a.positional.get(2..).unwrap_or_default()).unwrap_or(own)
         };
         a.at(0).atoms().iter().map(one).collect()
     }),
@@ -198,6 +199,10 @@ fn mutate_each_object(
     arguments: &Arguments,
     mut change: impl FnMut(&mut Interpreter, &ObjectRef),
 ) -> Value {
+    if let Value::One(Atom::Object(only)) = arguments.at(0) {
+        change(it, &only);
+        return Value::NULL;
+    }
     let objects: Vec<_> = arguments.at(0).objects().cloned().collect();
     _ = it.fork(objects.len(), |it, index| {
         change(it, &objects[index]);
@@ -214,14 +219,17 @@ fn list_entries(
     let maps = it.make_mutable_map(maps).unwrap_or(maps.clone());
     let list = it.new_object(it.libraries.list.clone());
     let is_one = maps.objects().count() == 1;
-    let all: Vec<_> = maps.objects().flat_map(|map| it.map_entries(map)).collect();
-    for ((key, value, is_sure), index) in all.into_iter().zip(0..) {
-        let element = shown(it, key, value);
-        list.put(
-            CellKey::Index(index),
-            if is_sure && is_one { element } else { element.union(Value::UNSET) },
-        );
+    let mut cells = Vec::new();
+    for map in maps.objects() {
+        let entries = it.map_entries(map);
+        cells.reserve(entries.len());
+        for (key, value, is_sure) in entries {
+            let element = shown(it, key, value);
+            let element = if is_sure && is_one { element } else { element.union(Value::UNSET) };
+            cells.push((CellKey::Index(cells.len() as u32), element));
+        }
     }
+    list.fill(Cells::of(cells));
     list.into()
 }
 

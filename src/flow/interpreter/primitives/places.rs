@@ -325,7 +325,7 @@ fn sql(it: &mut Interpreter, arguments: Arguments) -> Value {
                         element,
                     ));
                 }
-                let named = it.call_hook(&given, sym!("__mapping__"), Vec::new());
+                let named = it.call_hook(&given, sym!("__mapping__"), &[]);
                 parameters.extend(named.map(|named| (sym!(""), named)));
             }
             _ => parameters.push((sym!(""), given)),

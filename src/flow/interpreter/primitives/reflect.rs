@@ -17,9 +17,9 @@ use crate::flow::sym::{Sym, sym};
 pub const ALL: &[Primitive] = &[
     Primitive("class_of", |it, a| it.types_of(&a.at(0))),
     Primitive("is_instance", |it, a| {
-        let answers: Vec<_> =
-            a.at(0).atoms().iter().map(|atom| it.is_instance(atom, &a.at(1))).collect();
-        unanimous(answers.into_iter()).map_or(Value::UNKNOWN, Value::from)
+        let (value, class) = (a.at(0), a.at(1));
+        let answers = value.atoms().iter().map(|atom| it.is_instance(atom, &class));
+        unanimous(answers).map_or(Value::UNKNOWN, Value::from)
     }),
     Primitive("filter_instances", |it, a| {
         or_null(
@@ -56,14 +56,9 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("set_member", assign),
     Primitive("get_raw_member", |_, a| {
-        or_null(
-            a.at(1)
-                .strings()
-                .flat_map(|name| {
-                    a.at(0).objects().map(|object| object.get(name)).collect::<Vec<_>>()
-                })
-                .collect(),
-        )
+        let (holder, names) = (a.at(0), a.at(1));
+        let members = |name| holder.objects().map(move |object| object.get(name));
+        or_null(names.strings().flat_map(members).collect())
     }),
     Primitive("set_raw_member", |it, a| {
         let objects = a.at(0);
@@ -83,7 +78,7 @@ pub const ALL: &[Primitive] = &[
             }
             object
         });
-        made.collect::<Vec<_>>().into_iter().collect()
+        made.collect()
     }),
     Primitive("unknown_instance", |it, a| it.unknown_instance(&a.at(0))),
     Primitive("coerce", |it, a| it.coerce(a.at(0), &a.at(1))),
@@ -255,7 +250,10 @@ fn pinned(
 }
 
 fn class_argument(it: &Interpreter, arguments: &Arguments) -> Option<Rc<RuntimeClass>> {
-    it.classes_of(&arguments.at(0)).into_iter().next()
+    match arguments.at(0) {
+        Value::One(Atom::Class(class)) => Some(class),
+        other => it.classes_of(&other).into_iter().next(),
+    }
 }
 
 /// The function that a value is, or that it wraps.
@@ -335,7 +333,7 @@ fn get(it: &mut Interpreter, arguments: Arguments) -> Value {
         });
     }
     if names.any(|atom| !matches!(atom, Atom::Str(..) | Atom::Null)) {
-        let row = it.call_hook(&holder, sym!("__source__"), Vec::new()).unwrap_or_default();
+        let row = it.call_hook(&holder, sym!("__source__"), &[]).unwrap_or_default();
         let each = it.index(&row, &Atom::EachKey.into());
         if names.any(|atom| matches!(atom, Atom::EachKey)) {
             found.join(&each);
@@ -366,7 +364,7 @@ fn assign(it: &mut Interpreter, arguments: Arguments) -> Value {
         let (records, others) = it.split_wildcard_records(&value);
         let records = records.filter(|atom| matches!(atom, Atom::Tracked(_)));
         if !records.is_nothing()
-            && it.call_hook(&target, sym!("__take__"), vec![records.clone()]).is_none()
+            && it.call_hook(&target, sym!("__take__"), std::slice::from_ref(&records)).is_none()
         {
             for object in target.objects() {
                 it.store(object, CellKey::Base, records.clone(), false);

@@ -12,6 +12,7 @@ pub const ALL: &[Primitive] = &[
         for class in it.classes_of(&a.at(0)) {
             if class.definition.is_some() {
                 class.inherit(&bases);
+                it.classes.forget_owners();
             }
         }
         a.at(0)

@@ -50,7 +50,7 @@ pub const ALL: &[Primitive] = &[
             for (key, _, is_sure) in it.map_entries(map) {
                 // A record of unknown shape that was changed may as well be a list.
                 let is_each = matches!(key, Value::One(Atom::EachKey));
-                let key = if is_each { map.cell(CellKey::Base).if_set() } else { key };
+                let key = if is_each { map.held(CellKey::Base) } else { key };
                 all.push((key, is_sure && is_one));
             }
         }

@@ -47,7 +47,7 @@ impl Interpreter {
         let arguments = type_arguments_of(declared);
         for own in value.filter(|atom| !is_tracked(atom)).atoms().iter().cloned().map(Value::from) {
             let typed = (!arguments.is_empty())
-                .then(|| self.call_hook(&own, sym!("__typed__"), arguments.clone()))
+                .then(|| self.call_hook(&own, sym!("__typed__"), &arguments))
                 .flatten();
             made.join(&typed.unwrap_or(own));
         }

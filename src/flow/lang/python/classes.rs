@@ -20,7 +20,7 @@ pub fn announce(it: &mut Interpreter, class: &Rc<RuntimeClass>) {
     let own = Value::from(class.clone());
     for (key, member) in defined.members.cells() {
         if let (CellKey::Name(name), Some(_)) = (key, member.objects().next()) {
-            it.call_hook(&member, sym!("__set_name__"), vec![own.clone(), name.into()]);
+            it.call_hook(&member, sym!("__set_name__"), &[own.clone(), name.into()]);
         }
     }
     let inherited = it.find_member_in(class.ancestors().skip(1), sym!("__init_subclass__"));
@@ -51,7 +51,7 @@ pub fn intercept_assignment(
             .find_member(&object.class, sym!("__setattr__"))
             .is_some_and(|hook| is_written_here(&hook.value))
     {
-        return it.call_hook(&own, sym!("__setattr__"), vec![name.into(), value.clone()]).is_some();
+        return it.call_hook(&own, sym!("__setattr__"), &[name.into(), value.clone()]).is_some();
     }
     let descriptor =
         it.find_member(&object.class, name).map(|member| member.value).unwrap_or_default();
@@ -59,7 +59,7 @@ pub fn intercept_assignment(
         |one: &ObjectRef| one.class.definition.is_some() || &*one.class.name == "builtins.property";
     let descriptor =
         descriptor.filter(|atom| matches!(atom, Atom::Object(one) if is_descriptor(one)));
-    it.call_hook(&descriptor, sym!("__set__"), vec![own, value.clone()]).is_some()
+    it.call_hook(&descriptor, sym!("__set__"), &[own, value.clone()]).is_some()
 }
 
 pub fn operate(
@@ -83,6 +83,6 @@ pub fn operate(
         Operator::Intersect => (sym!("__and__"), sym!("__rand__")),
         _ => return None,
     };
-    it.call_hook(left, plain, vec![right.clone()])
-        .or_else(|| it.call_hook(right, reflected, vec![left.clone()]))
+    it.call_hook(left, plain, std::slice::from_ref(right))
+        .or_else(|| it.call_hook(right, reflected, std::slice::from_ref(left)))
 }

@@ -14,7 +14,7 @@ use crate::ledger::{self, Transform};
 impl Interpreter {
     pub fn convert(&mut self, object: &ObjectRef, declared: &Value) -> Value {
         let own = Value::from(object.clone());
-        if let Some(made) = self.call_hook(&own, sym!("__as__"), vec![declared.clone()]) {
+        if let Some(made) = self.call_hook(&own, sym!("__as__"), std::slice::from_ref(declared)) {
             return made;
         }
         let Some(class) = self.classes_of(declared).pop() else { return own };

@@ -95,7 +95,7 @@ pub fn added_method(it: &Interpreter, name: Sym) -> Option<Member> {
 /// The `Deref` target of a wrapper that the repository defines.
 pub fn deref_target(it: &mut Interpreter, object: &ObjectRef) -> Option<Value> {
     object.class.definition.as_ref()?;
-    let inner = it.call_hook(&object.clone().into(), sym!("deref"), Vec::new())?;
+    let inner = it.call_hook(&object.clone().into(), sym!("deref"), &[])?;
     // Follow only one `deref`, which is usually enough and cannot loop.
     let is_wrapper = inner.objects().any(|one| it.find_member(&one.class, sym!("deref")).is_some());
     if is_wrapper { None } else { Some(inner) }
