@@ -70,6 +70,9 @@ pub const EXACT_SUMMARY_STEPS: usize = 1_000;
 pub const REPEATED_CALLS: usize = 8;
 pub const REPEATED_STEPS: usize = 60_000;
 pub const COSTLY_CALL_STEPS: usize = 1_000;
+/// A function is not summarised if it has a replay for this many runs, and takes at most this many steps in each.
+pub const RUNS_PER_REPLAY: usize = 2;
+pub const REUSABLE_CALL_STEPS: usize = 5_000;
 /// The steps for making summaries, in one entry point and in one lane.
 pub const ENTRY_SUMMARY_STEPS: usize = 300_000;
 pub const LANE_SUMMARY_STEPS: usize = 8_000_000;

@@ -7,10 +7,16 @@ use std::ops::Deref;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// An interned string. Each distinct text is stored once, and never freed.
 #[derive(Clone, Copy)]
-pub struct Sym(&'static &'static str);
+pub struct Sym(&'static Interned);
+
+struct Interned {
+    text: &'static str,
+    hash: u64,
+}
 
 type Table = FxHashMap<&'static str, Sym>;
 
@@ -29,7 +35,8 @@ impl Sym {
             }
             let mut shared = INTERNER.lock().unwrap_or_else(PoisonError::into_inner);
             let sym = shared.get(text).copied().unwrap_or_else(|| {
-                let sym = Self(Box::leak(Box::new(&*String::from(text).leak())));
+                let (text, hash) = (&*String::from(text).leak(), xxh3_64(text.as_bytes()));
+                let sym = Self(Box::leak(Box::new(Interned { text, hash })));
                 shared.insert(sym.text(), sym);
                 sym
             });
@@ -39,12 +46,12 @@ impl Sym {
     }
 
     pub fn text(self) -> &'static str {
-        self.0
+        self.0.text
     }
 
-    /// Differs between runs, so nothing that is shown may depend on it.
-    pub fn address(self) -> usize {
-        std::ptr::from_ref(self.0).addr()
+    /// Unlike its address, this is the same in every run.
+    pub fn text_hash(self) -> u64 {
+        self.0.hash
     }
 
     /// Whether the name looks like `__this__`. Such members are internal, and no part of a value's
@@ -68,7 +75,7 @@ impl Deref for Sym {
     type Target = str;
 
     fn deref(&self) -> &str {
-        self.0
+        self.0.text
     }
 }
 
@@ -88,6 +95,6 @@ impl Hash for Sym {
 
 impl fmt::Display for Sym {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
+        f.write_str(self.0.text)
     }
 }

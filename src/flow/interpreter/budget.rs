@@ -100,6 +100,20 @@ impl Interpreter {
         result.union(Value::UNKNOWN)
     }
 
+    pub fn can_afford_own_budget(&self) -> bool {
+        self.fuel > 4 * limits::REUSABLE_CALL_STEPS
+    }
+
+    /// Runs a call that later ones will replay, with enough steps to be followed even if its caller has none left.
+    pub fn with_own_budget<T>(&mut self, call: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.deadline, self.last_deadline);
+        let least = self.fuel - 2 * limits::REUSABLE_CALL_STEPS;
+        (self.deadline, self.last_deadline) = (outer.0.min(least), outer.1.min(least));
+        let result = call(self);
+        (self.deadline, self.last_deadline) = outer;
+        result
+    }
+
     /// Runs a call on its share of the remaining steps.
     pub fn with_share_of_budget<T>(&mut self, call: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.deadline;

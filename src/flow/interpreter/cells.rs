@@ -21,11 +21,16 @@ pub enum CellKey {
     Base,
 }
 
+/// A set of keys, as a Bloom filter.
+pub type KeyFilter = u64;
+
+pub const ALL_KEYS: KeyFilter = KeyFilter::MAX;
+
 impl CellKey {
     #[inline(always)]
-    fn filter_bit(self) -> u64 {
+    pub fn filter_bit(self) -> KeyFilter {
         1 << match self {
-            Self::Name(name) => (name.address() >> 4) as u32 % 61,
+            Self::Name(name) => ((name.text_hash() >> 32) * 61) >> 32,
             Self::Index(_) => 61,
             Self::Any => 62,
             Self::Base => 63,
@@ -36,8 +41,8 @@ impl CellKey {
 #[derive(Default)]
 pub struct Cells {
     list: Vec<(CellKey, Value)>,
-    /// A Bloom filter of the keys, since most searches find nothing.
-    filter: u64,
+    /// Most searches find nothing.
+    filter: KeyFilter,
     searches: Cell<u32>,
     index: OnceCell<Box<FxHashMap<CellKey, usize>>>,
 }

@@ -316,7 +316,7 @@ impl Interpreter {
         }
         *known.owners.entry(name).or_insert_with(|| {
             class.ancestors().position(|owner| match &owner.definition {
-                Some(defined) => defined.members.peek().has_key(CellKey::Name(name)),
+                Some(defined) => defined.members.inspect().has_key(CellKey::Name(name)),
                 None => self.library_member(&owner, name).is_some(),
             })
         })

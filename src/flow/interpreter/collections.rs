@@ -415,8 +415,7 @@ impl Interpreter {
         self.note_read(object);
         self.add_missing_entries(object, keys);
         if let Value::One(Atom::Str(name, _)) = keys
-            && let Some(entry) =
-                object.peek().get(CellKey::Name(*name)).filter(|cell| cell.is_set())
+            && let Some(entry) = object.peek_cell(CellKey::Name(*name)).filter(|cell| cell.is_set())
         {
             return entry.clone();
         }

@@ -1,4 +1,4 @@
-//! Hashes everything that a function can observe of its arguments, as the key of its summary.
+//! Hashes what a call reads of its arguments, as the key under which it is remembered.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -6,21 +6,45 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
+use super::arguments::Arguments;
 use super::call::function_id;
-use super::heap::ObjectRef;
-use super::member::owner_key;
+use super::cells::KeyFilter;
+use super::heap::{CellKey, ObjectRef};
+use super::read_log::ReadLog;
 use super::tracked::StepNode;
 use super::value::{Atom, Closure, GenericKind, TextPart, Value};
 
-/// The objects and last evidence steps in a call's arguments, in traversal order.
+/// All that a call can get at, besides what setting up has made.
+pub struct CallRoots<'c> {
+    pub closure: &'c Closure,
+    pub receiver: &'c Option<Value>,
+    pub arguments: &'c Arguments,
+    pub context: ObjectRef,
+    /// The global cells that the entry point has changed.
+    pub globals: Vec<(ObjectRef, CellKey)>,
+}
+
+/// The objects and last evidence steps that a call is given, in traversal order, and the keys that it reads of each
+/// object.
 #[derive(Default)]
 pub struct CallInputs {
     pub objects: Vec<ObjectRef>,
+    pub keys: Vec<KeyFilter>,
     pub steps: Vec<Option<Rc<StepNode>>>,
 }
 
-pub struct Digest {
+/// Which cells are hashed.
+#[derive(Clone, Copy)]
+pub enum Reads<'r> {
+    /// Those that the call has just read.
+    Logged(&'r ReadLog),
+    /// Those that an earlier call read, in `CallInputs::keys`.
+    Expected(&'r [KeyFilter]),
+}
+
+pub struct Digest<'r> {
     bytes: Bytes,
+    reads: Reads<'r>,
     inputs: CallInputs,
     /// The index in `inputs` of each visited object.
     object_indexes: FxHashMap<usize, usize>,
@@ -43,12 +67,13 @@ impl Hasher for Bytes {
     }
 }
 
-impl Digest {
-    pub fn new(is_setting_up: bool, left: usize, setting: impl Hash) -> Self {
-        let mut bytes = Bytes(Vec::with_capacity(4096));
+impl<'r> Digest<'r> {
+    pub fn new(reads: Reads<'r>, is_setting_up: bool, left: usize, setting: impl Hash) -> Self {
+        let mut bytes = Bytes(Vec::with_capacity(1024));
         (is_setting_up, setting).hash(&mut bytes);
         Self {
             bytes,
+            reads,
             inputs: CallInputs::default(),
             object_indexes: FxHashMap::default(),
             is_setting_up,
@@ -56,20 +81,47 @@ impl Digest {
         }
     }
 
-    /// `None` if the parameters in `scope` have too many parts, or one that cannot be hashed.
-    pub fn of_call(&mut self, closure: &Closure, scope: &ObjectRef) -> Option<(u128, CallInputs)> {
-        self.hash_closure(closure)?;
-        self.hash_cells(scope)?;
+    /// `None` if the call has too many parts, or one that cannot be hashed.
+    pub fn of_call(&mut self, call: &CallRoots) -> Option<(u128, CallInputs)> {
+        let given = call.arguments;
+        self.hash_closure(call.closure)?;
+        (
+            call.receiver.is_some(),
+            given.positional.len(),
+            given.generics.len(),
+            given.is_row_spread,
+        )
+            .hash(&mut self.bytes);
+        let others = [&given.extra_positional, &given.extra_named];
+        for value in
+            call.receiver.iter().chain(&given.positional).chain(&given.generics).chain(others)
+        {
+            self.hash_value(value)?;
+        }
+        for (name, value) in &given.named {
+            name.hash(&mut self.bytes);
+            self.hash_value(value)?;
+        }
+        self.hash_object(&call.context)?;
+        for (object, key) in &call.globals {
+            (object.id(), key).hash(&mut self.bytes);
+            if self.add_input(object)? & key.filter_bit() != 0 {
+                self.hash_value(object.inspect().get(*key).unwrap_or(&Value::UNSET))?;
+            }
+        }
         Some((xxh3_128(&self.bytes.0), std::mem::take(&mut self.inputs)))
     }
 
-    fn hash_cells(&mut self, object: &ObjectRef) -> Option<()> {
-        for (key, value) in object.peek().iter().filter(|(key, _)| *key != owner_key()) {
-            key.hash(&mut self.bytes);
-            self.hash_value(value)?;
-        }
-        self.bytes.write_u8(u8::MAX);
-        Some(())
+    /// Returns the keys that are read.
+    fn add_input(&mut self, object: &ObjectRef) -> Option<KeyFilter> {
+        let keys = match self.reads {
+            Reads::Logged(log) => log.keys_read(object),
+            Reads::Expected(all) => *all.get(self.inputs.keys.len())?,
+        };
+        self.inputs.objects.push(object.clone());
+        self.inputs.keys.push(keys);
+        self.bytes.write_u64(keys);
+        Some(keys)
     }
 
     fn hash_object(&mut self, object: &ObjectRef) -> Option<()> {
@@ -82,14 +134,20 @@ impl Digest {
         let next = self.inputs.objects.len();
         let place = *self.object_indexes.entry(object.id()).or_insert(next);
         (place, object.class.id()).hash(&mut self.bytes);
-        if place == next {
-            self.inputs.objects.push(object.clone());
-            self.hash_cells(object)?;
-            if let Some(outer) = &object.parent_scope {
-                self.hash_object(outer)?;
-            }
+        if place < next {
+            return Some(());
         }
-        Some(())
+        let keys = self.add_input(object)?;
+        if keys != 0 {
+            for (key, value) in
+                object.inspect().iter().filter(|(key, _)| keys & key.filter_bit() != 0)
+            {
+                key.hash(&mut self.bytes);
+                self.hash_value(value)?;
+            }
+            self.bytes.write_u8(u8::MAX);
+        }
+        object.parent_scope.as_ref().map_or(Some(()), |outer| self.hash_object(outer))
     }
 
     fn hash_closure(&mut self, closure: &Closure) -> Option<()> {

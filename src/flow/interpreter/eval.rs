@@ -285,7 +285,7 @@ impl Interpreter {
     pub fn look_up_in_scopes(&mut self, name: Sym) -> Value {
         let mut scope = &self.scope;
         let found = loop {
-            if let Some(cell) = scope.peek().get(CellKey::Name(name)) {
+            if let Some(cell) = scope.peek_cell(CellKey::Name(name)) {
                 let found = cell.if_set();
                 // A variable that was deleted still hides an outer one.
                 if !found.is_nothing() || !cell.may_be_unset() {

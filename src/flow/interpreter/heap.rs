@@ -7,8 +7,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use super::cells::CellKey;
-use super::cells::Cells;
+use super::cells::{ALL_KEYS, Cells, KeyFilter};
 use super::class::RuntimeClass;
+use super::read_log::{self, ReadKeys};
 use super::shared_state;
 use super::value::{Atom, Value};
 use crate::flow::ir::Span;
@@ -34,6 +35,7 @@ pub struct Object {
     pub is_watched: Cell<bool>,
     /// The interpreter's steps when a loop of unknown length last read it.
     pub read_at: Cell<usize>,
+    pub read_keys: Cell<ReadKeys>,
     cells: RefCell<Cells>,
 }
 
@@ -54,29 +56,51 @@ impl ObjectRef {
         Rc::ptr_eq(&self.0, &other.0)
     }
 
-    /// The cells, for a look during which no code runs.
+    /// The cells, for a look that has no bearing on what the code does.
+    pub fn inspect(&self) -> Ref<'_, Cells> {
+        self.cells.borrow()
+    }
+
     #[inline(always)]
-    pub fn peek(&self) -> Ref<'_, Cells> {
+    fn read(&self, keys: KeyFilter) -> Ref<'_, Cells> {
+        read_log::note(self, keys);
+        self.cells.borrow()
+    }
+
+    /// The cells, for a look at these keys during which no code runs.
+    #[inline(always)]
+    pub fn peek_at(&self, keys: KeyFilter) -> Ref<'_, Cells> {
         if self.is_watched.get() {
             shared_state::note_read(self);
         }
-        self.cells.borrow()
+        self.read(keys)
+    }
+
+    pub fn peek(&self) -> Ref<'_, Cells> {
+        self.peek_at(ALL_KEYS)
+    }
+
+    /// `None` if the cell is sure not to be set.
+    #[inline(always)]
+    pub fn peek_cell(&self, key: CellKey) -> Option<Ref<'_, Value>> {
+        Ref::filter_map(self.peek_at(key.filter_bit()), |cells| cells.get(key)).ok()
     }
 
     #[inline]
     pub fn cell(&self, key: CellKey) -> Value {
-        self.peek().get(key).map_or(Value::UNSET, Value::clone)
+        self.peek_cell(key).map_or(Value::UNSET, |cell| cell.clone())
     }
 
     /// What the cell holds if it is set.
     #[inline]
     pub fn held(&self, key: CellKey) -> Value {
-        self.peek().get(key).map_or(Value::Nothing, Value::if_set)
+        self.peek_cell(key).map_or(Value::Nothing, |cell| cell.if_set())
     }
 
     #[inline]
     pub fn get(&self, name: Sym) -> Value {
-        self.cells.borrow().get(CellKey::Name(name)).map_or(Value::Nothing, Value::if_set)
+        let key = CellKey::Name(name);
+        self.read(key.filter_bit()).get(key).map_or(Value::Nothing, Value::if_set)
     }
 
     /// The cells that may have been set, in insertion order.
@@ -86,12 +110,12 @@ impl ObjectRef {
 
     /// Whether a cell may have been set under a name that is not a dunder.
     pub fn has_named_cell(&self) -> bool {
-        let cells = self.cells.borrow();
+        let cells = self.read(ALL_KEYS);
         cells.iter().any(|(key, _)| matches!(key, CellKey::Name(name) if !name.is_dunder()))
     }
 
     pub fn length(&self) -> u32 {
-        self.cells.borrow().length()
+        self.read(CellKey::Index(0).filter_bit()).length()
     }
 
     /// Sets a cell without journaling it, as is safe for a new object.
@@ -125,7 +149,7 @@ impl ObjectRef {
         Rc::ptr_eq(&self.class, &other.class)
             && self.class.definition.is_some()
             && !other.is_global
-            && self.cells.borrow().same_as(&other.cells.borrow())
+            && self.read(ALL_KEYS).same_as(&other.read(ALL_KEYS))
     }
 }
 
@@ -187,6 +211,11 @@ impl Heap {
             id: born as usize,
             is_watched: Cell::new(false),
             read_at: Cell::new(0),
+            read_keys: Cell::new(if is_lasting {
+                ReadKeys::UNLOGGED
+            } else {
+                ReadKeys::since(born)
+            }),
             created_at: born,
             cells,
         }))
@@ -204,6 +233,7 @@ impl Heap {
             at: Span::NOWHERE,
             parent_scope: None,
             is_global: false,
+            read_keys: Cell::new(ReadKeys::since(0)),
             created_at: 0,
             cells: RefCell::default(),
         }))
@@ -215,6 +245,25 @@ impl Heap {
 
     pub fn now(&self) -> u64 {
         self.clock + 1
+    }
+
+    /// A time that lies after all that has happened, and is never given out again.
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    /// Looks at the heap as it was at `mark`.
+    pub fn as_it_was<T>(&mut self, mark: usize, look: impl FnOnce() -> T) -> T {
+        let swap = |(object, key, value): &mut CellChange| {
+            let other = object.cells.borrow_mut().put(*key, std::mem::take(value));
+            *value = other.unwrap_or(Value::UNSET);
+        };
+        let changes = self.journal.get_mut(mark..).unwrap_or_default();
+        changes.iter_mut().rev().for_each(swap);
+        let seen = look();
+        changes.iter_mut().for_each(swap);
+        seen
     }
 
     pub fn checkpoint(&self) -> usize {

@@ -38,7 +38,7 @@ impl Interpreter {
     pub fn invoke(
         &mut self,
         closure: &Rc<Closure>,
-        receiver: Option<Value>,
+        mut receiver: Option<Value>,
         mut arguments: Arguments,
     ) -> Value {
         let function = &closure.function;
@@ -61,6 +61,17 @@ impl Interpreter {
                 .and_then(|(name, receiver)| self.call_overrides(name, receiver, &arguments));
             return overridden.unwrap_or_else(|| self.approximate_call(closure, &arguments));
         }
+        let is_named = is_own && function.name.is_some();
+        if is_named {
+            // The call is an evidence step for each argument.
+            let named = arguments.named.iter_mut().map(|(_, value)| value);
+            for value in receiver.iter_mut().chain(&mut arguments.positional).chain(named) {
+                *value = self.with_call_step(std::mem::take(value));
+            }
+            if let Some(result) = self.replay_call(closure, &receiver, &arguments) {
+                return result;
+            }
+        }
         let is_too_deep = self.call_stack.len() >= limits::FUNCTION_DEPTH;
         let may_run = match is_own {
             true => self.may_recurse(closure),
@@ -69,17 +80,20 @@ impl Interpreter {
             }
         };
         // A local function is part of the one that made it, and a generator of the one that consumes it.
-        let has_summaries = is_own
-            && closure.scope.is_global
-            && function.name.is_some()
-            && !function.is_generator
-            && self.deadline > 0;
+        let has_summaries =
+            is_named && closure.scope.is_global && !function.is_generator && self.deadline > 0;
         let is_too_costly = has_summaries && self.is_over_budget();
-        if may_run && !is_too_deep && !is_too_costly {
-            return match has_summaries {
-                true => self.call_within_budget(closure, receiver, arguments),
-                false => self.run_function(closure, receiver, arguments),
-            };
+        if may_run && !is_too_deep {
+            if has_summaries && self.memo.is_reusable(id) && self.can_afford_own_budget() {
+                return self
+                    .with_own_budget(|it| it.run_and_remember(closure, receiver, arguments));
+            } else if has_summaries && !is_too_costly {
+                return self.call_within_budget(closure, receiver, arguments);
+            } else if is_named && !is_too_costly {
+                return self.run_and_remember(closure, receiver, arguments);
+            } else if !is_too_costly {
+                return self.run_function(closure, receiver, arguments);
+            }
         }
         self.entry_points.is_summarized |= is_too_costly;
         if is_own
@@ -130,11 +144,6 @@ impl Interpreter {
         if is_own {
             self.entry_points.mark_reached(id);
             if function.name.is_some() {
-                // The call is an evidence step for each argument.
-                let named = arguments.named.iter_mut().map(|(_, value)| value);
-                for value in arguments.positional.iter_mut().chain(named) {
-                    *value = self.with_call_step(std::mem::take(value));
-                }
                 (self.function, self.function_name) = (id, function.name);
             }
         }
@@ -159,7 +168,7 @@ impl Interpreter {
             let run = |it: &mut Self| it.with_mut_parameters(closure, run_body);
             Some(match (is_own, function.name) {
                 (true, Some(_)) if it.own_consumer().is_some() => run(it),
-                (true, Some(_)) => it.with_share_of_budget(|it| it.run_or_replay(closure, run)),
+                (true, Some(_)) => it.with_share_of_budget(run),
                 (true, None) => run(it),
                 (false, _) => run_body(it),
             })

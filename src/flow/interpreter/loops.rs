@@ -238,7 +238,7 @@ impl Interpreter {
         }
         let is_placed = depth < COMPARED_DEPTH
             && (object.class.definition.is_some() || self.is_collection(object));
-        for (key, value) in object.peek().iter() {
+        for (key, value) in object.inspect().iter() {
             if seen.budget == 0 {
                 return;
             }

@@ -14,7 +14,7 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{self, Transform};
 use crate::limits;
 
-/// The cell that points to an object's owner. Digests skip it.
+/// The cell that points to an object's owner. Shapes leave it out.
 pub fn owner_key() -> CellKey {
     CellKey::Name(sym!("__owner__"))
 }
@@ -170,7 +170,7 @@ impl Interpreter {
     pub fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
         let key = member_key(object, name);
-        let cell = if is_dict { None } else { object.peek().get(key).cloned() };
+        let cell = if is_dict { None } else { object.peek_cell(key).map(|cell| cell.clone()) };
         if !self.is_in_model() {
             self.note_read(object);
         }
@@ -343,7 +343,7 @@ impl Interpreter {
         }
         for class in self.classes_of(target) {
             if let Some(defined) = &class.definition {
-                if !defined.members.peek().has_key(CellKey::Name(name)) {
+                if !defined.members.inspect().has_key(CellKey::Name(name)) {
                     self.classes.forget_owners();
                 }
                 self.store(&defined.members, CellKey::Name(name), value.clone(), true);

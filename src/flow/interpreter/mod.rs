@@ -38,6 +38,7 @@ pub mod opaque;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
+pub mod read_log;
 pub mod recording;
 pub mod resources;
 pub mod returns;

@@ -83,7 +83,7 @@ impl Interpreter {
             for atom in value.atoms() {
                 match atom {
                     Atom::Object(object) if !object.is_global && found.insert(object.id()) => {
-                        todo.extend(object.cells().into_iter().map(|(_, held)| held));
+                        todo.extend(object.inspect().iter().map(|(_, held)| held.clone()));
                         todo.extend(
                             state
                                 .iter()

@@ -142,7 +142,7 @@ impl Interpreter {
             key = Some(own);
         }
         let start = self.steps;
-        let result = self.run_function(closure, receiver, arguments);
+        let result = self.run_and_remember(closure, receiver, arguments);
         let summaries = &mut self.summaries;
         summaries.function_costs.entry(id).or_default().add(self.steps - start);
         if let Some(key) = key {

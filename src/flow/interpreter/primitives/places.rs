@@ -216,10 +216,7 @@ pub const ALL: &[Primitive] = &[
         it.memo.mark_uncacheable();
         it.new_list(routes::path_parameters(&path).map(Value::from))
     }),
-    Primitive("entry_context", |it, _| {
-        it.memo.mark_uncacheable();
-        it.entry_context().into()
-    }),
+    Primitive("entry_context", |it, _| it.entry_context().into()),
 ];
 
 fn identities(value: &Value) -> impl Iterator<Item = usize> {
