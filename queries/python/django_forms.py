@@ -7,7 +7,9 @@ from prelude import (
     call_model,
     class_attributes,
     class_of,
+    compute,
     constant,
+    contains_tracked,
     django,
     either,
     element,
@@ -22,6 +24,7 @@ from prelude import (
     is_instance,
     is_subclass,
     known,
+    many,
     memoize,
     model_members,
     name_of,
@@ -34,6 +37,7 @@ from prelude import (
     traces,
     type_origin,
     unknown,
+    unknown_origin,
     without_null_or_err,
 )
 
@@ -46,6 +50,24 @@ def django_found(rows, key):
         return key
     row.__found__ = traces(key)
     return row
+
+
+@call_model("django.forms.ModelMultipleChoiceField.to_python")
+def multiple_choice_to_python(self, value):
+    rows = filter_instances(get_member(self, "queryset", None), django.models.QuerySet)
+    if rows is None or not is_subclass(rows.model, django.models.Model):
+        return many(value)
+    return new(django.forms.Chosen, model=rows.model, __guessed__=rows.__guessed__, __chosen__=value)
+
+
+# To a template, a field that a form declares is the bound field.
+@call_model("django.forms.Field.__get__")
+def field_get(self, form):
+    if is_instance(form, django.forms.Form) and get_raw_member(form, "fields") is not None:
+        for name, one in class_attributes(class_of(form)).items():
+            if one is self:
+                return form[name]
+    return self
 
 
 @call_model("django._form_fields")
@@ -122,11 +144,28 @@ def form_getitem(self, name):
     if constant(name) is None:
         return element(self.__iter__())
     stored = None
-    if name in (self.__stored__ or []) and filter_instances(self.__existing__, django.models.Model):
-        stored = get_member(filter_instances(self.__existing__, django.models.Model), name)
+    row = filter_instances(self.__existing__, django.models.Model)
+    if name in (self.__stored__ or []) and row:
+        # Validation changes the row, but the form shows what it held before.
+        stored = get_member(row if row.__is_new__ is True else either(row, new(class_of(row))), name)
         stored = _rows.id(element(stored) if is_instance(stored, django.models.QuerySet) else stored)
     given = entry_or_member(self.__given__, name)
-    return new(django.forms.BoundField, name=name, __shown__=either(stored, self.initial.get(name), given))
+    shown, field = either(stored, self.initial.get(name), given), self.fields.get(name)
+    return new(django.forms.BoundField, name=name, __shown__=shown, __field__=field)
+
+
+# A widget shows the choices too, unless it is of a kind that has none.
+@call_model("django.forms.BoundField.{__str__,as_widget,as_field_group,__dump__}")
+def bound_field_as_widget(self):
+    field = filter_instances(self.__field__, django.forms.Field)
+    if field is None or django._ends_with([unknown_origin(get_raw_member(field, "widget")) or ""], "Input"):
+        return self.__shown__
+    labels = get_raw_member(field, "choices")
+    rows = filter_instances(get_raw_member(field, "queryset"), django.models.QuerySet)
+    if rows is not None:
+        row = rows.__row__()
+        labels = [_rows.id(row), field.label_from_instance(row)]
+    return either(self.__shown__, inferred(compute(labels))) if contains_tracked(labels) else self.__shown__
 
 
 @call_model("django.forms.Form.full_clean")

@@ -34,7 +34,9 @@ from prelude import (
     module_of,
     mount,
     name_of,
+    named_entries,
     new,
+    parameters,
     path_from_regex,
     possible_values,
     recall,
@@ -44,9 +46,11 @@ from prelude import (
     set_location,
     tables_in_hand,
     text,
+    text_pattern,
     traces,
     type_origin,
     unknown,
+    unknown_instance,
     unknown_origin,
     unwrapped,
     wraps,
@@ -66,7 +70,9 @@ def django_meta_entry(name):
 def django_path(route, view, kwargs=None):
     pattern = _http.without_blank_settings(route)
     inner = django._router(view, kwargs)
-    return mount(new(_http.Router), inner, pattern if called == "path" else path_from_regex(pattern))
+    if called != "path":
+        pattern = path_from_regex(pattern if constant(pattern) else text_pattern(pattern) or pattern)
+    return mount(new(_http.Router), inner, pattern)
 
 
 @call_model("django.include")
@@ -278,13 +284,63 @@ def django_at(value, source):
 
 @call_model("django.Feed.__call__")
 def feed_call(self, request, **given):
-    subject, shown = call_if_defined(self, "get_object", request, *given.values()), []
-    item = element(self.items(subject))
+    subject = self.get_object(request, **given) if has_member(self, "get_object") else None
+    item, shown = element(self.items(subject)), []
     for name, method in class_attributes(class_of(self)).items():
         if is_function(method) and name.startswith("item_"):
             shown.append(text(get_member(self, name)(item)))
-        elif is_function(method) and name in ["title", "link", "description", "subtitle"]:
+        elif is_function(method) and is_listed("feed-parts", name):
             shown.append(text(get_member(self, name)(subject)))
-    if not has_member(self, "item_title") or not has_member(self, "item_description"):
-        shown.append(text(item))
+    for part in ["title", "description"]:
+        template = get_member(self, text(part, "_template"), None)
+        if template:
+            shown.append(django.render_to_string(template, {"obj": item}, request))
+        elif not has_member(self, text("item_", part)):
+            shown.append(text(item))
+    if not has_member(self, "item_link") and has_member(item, "get_absolute_url") is True:
+        shown.append(item.get_absolute_url())
+    # A link that has no host is given that of the site.
+    if "django.contrib.sites" in django._listed("INSTALLED_APPS"):
+        shown.append(inferred(django.sites.get_current_site().domain))
     return django.HttpResponse(compute(shown))
+
+
+# What every template that is rendered for a request is given.
+@call_model("django._context")
+def django_context(request):
+    def listed():
+        options = entry_or_member(element(django._setting("TEMPLATES")), "OPTIONS")
+        paths = possible_values(constant(element(entry_or_member(options, "context_processors"))))
+        found = [import_path(path) for path in paths if path and not path.startswith("django.")]
+        return [one for one in found if is_function(one) and module_of(one)]
+
+    context = {"user": request.user, "request": request}
+    for processor in memoize("django.context processors", listed):
+        context.update(named_entries(filter_instances(processor(request), dict)))
+    return context
+
+
+# `@register.filter`, `@register.filter(name="x")` or `register.filter("x", function)`.
+@call_model("django.Library.{filter,simple_tag,inclusion_tag,simple_block_tag}")
+def library_register(self, first=None, second=None):
+    def add(function):
+        register_job(lambda: django._report_tag(function), function)
+        return function
+
+    given = first if is_function(first) else second
+    return add(given) if is_function(given) else add
+
+
+# A page is taken to print what it gives to a tag. What the tag finds for itself is not followed.
+@call_model("django._report_tag")
+def django_report_tag(function):
+    result = function(*[unknown_instance(one.type) for one in parameters(function)])
+    held = either(result, element(filter_instances(result, dict).values()))
+    rows = filter_instances(either(held, element(filter_instances(held, list))), (_rows.Row, django.models.QuerySet))
+    set_location(function)
+    gap(
+        text("what `", name_of(function), "` reads is not followed into the templates that use it"),
+        [traces(held), filter_instances(held, str), call_if_defined(rows, "__source__")],
+        cause="template tags and filters read data",
+        next="check the pages that use it by hand",
+    )
