@@ -83,28 +83,29 @@ def django_include(arg):
         return django._router(arg)
     module = import_path(arg)
     if constant(arg) and unknown_origin(module):
-        django._report_routes(arg)
-        return new(_http.Router)
+        return django._report_routes(arg, new(_http.Router), "*")
     return django._router(get_member(module, "urlpatterns") if known(module) and not unknown_origin(module) else module)
 
 
+# A library's routes are one endpoint, which has their prefix for its name and a gap for its fields.
 @call_model("django._report_routes")
-def django_report_routes(path):
-    if is_listed("idle-routes", path.split(".")[0]) and ".auth." not in path:
-        return
-    message = text(
-        "the routes of `", path, "` come from a library that has no model, so what they take and send is not seen"
-    )
-    if [word for word in ["auth", "account", "user", "djoser", "registration", "jwt", "knox"] if word in path]:
-        register_job(lambda: django._report_accounts(message))
-    else:
-        gap(message, cause="routes come from a library that has no model", next="check these routes by hand")
+def django_report_routes(origin, router=None, path="*"):
+    def report(handler):
+        words = ["auth", "account", "user", "djoser", "registration", "jwt", "knox"]
+        users = _rows.place(django.auth.get_user_model()) if [word for word in words if word in origin] else None
+        said = text("the routes of `", origin, "` come from a library that has no model")
+        gap(
+            text(said, ", so what they take and send is not seen"),
+            [endpoint(), users],
+            cause="routes come from a library that has no model",
+            next="check these routes by hand",
+        )
 
-
-@call_model("django._report_accounts")
-def django_report_accounts(message):
-    users = [_rows.place(django.auth.get_user_model())]
-    gap(message, users, cause="routes come from a library that has no model", next="check these routes by hand")
+    if is_listed("idle-routes", origin.split(".")[0]) and ".auth." not in origin:
+        return router
+    if router is None:
+        return register_job(lambda: report(None))
+    return route(router, ["ANY"], path, origin, report)
 
 
 @call_model("django._router")
@@ -119,7 +120,7 @@ def django_router(views, extra=None):
             for item in view:
                 mount(router, filter_instances(item, _http.Router), "")
                 if known(item) is None and unknown_origin(item):
-                    django._report_routes(unknown_origin(item))
+                    django._report_routes(unknown_origin(item), router, "*")
         elif is_function(view) or type_origin(view) is None and has_member(view, "__call__") is True:
             methods = recall(unwrapped(view) or view, "methods") or ["GET", "POST?"]
             route(router, methods, "", view, lambda handler: django._serve(handler, extra))
@@ -136,7 +137,8 @@ def django_router(views, extra=None):
                 cause="views are of a kind that has no model",
             )
         elif unknown_origin(view) and known(views) is None or unknown_origin(known(view)):
-            django._report_routes(unknown_origin(view).removesuffix(".as_view"))
+            origin = unknown_origin(view).removesuffix(".as_view")
+            django._report_routes(origin, router, "*" if "url" in origin.split(".")[-1] else "")
     return router
 
 
@@ -207,7 +209,7 @@ def view_as_view(self, actions=None, **options):
     router = new(django.Routes, __view__=self, __options__=options)
     actions = router.__route__(router, "", actions)
     if not actions and not is_fully_known(self):
-        django._report_routes(django._unknown_bases(self)[0])
+        django._report_routes(django._unknown_bases(self)[0], router, "")
     return router
 
 

@@ -134,12 +134,12 @@ def rest_framework_usual_routes():
 
 @call_model("rest_framework.Router.register")
 def router_register(self, prefix, viewset):
+    start = text(self.__prefix__ or "", path_from_regex(_http.without_blank_settings(prefix)))
     if unknown_origin(viewset):
-        return django._report_routes(unknown_origin(viewset))
+        return django._report_routes(unknown_origin(viewset), self.__inner__, text(start, "/*").removeprefix("/"))
     if not is_subclass(viewset, django.View):
         return None
     self.registry.__all__ = [*self.registry, (prefix, viewset, unknown())]
-    start = text(self.__prefix__ or "", path_from_regex(_http.without_blank_settings(prefix)))
     key, end = text("{", rest_framework._lookup(viewset), "}"), "" if self.trailing_slash == "" else "/"
 
     def add(url, actions, options):
