@@ -534,6 +534,9 @@ def resource_text(path: Any) -> Any:
 def template_part(holder: Any, name: Any) -> Any:
     """Returns what a template means by `holder.name`: an entry or an attribute, called if it is a function."""
 
+def template_call(name: Any, context: Any, *placed: Any, **named: Any) -> Any:
+    """Calls what `remember("template function", name, function)` has stored, with the rest of its arguments."""
+
 def render_template(template: Any, variables: Any) -> Any:
     """Returns an `inferred` value made from the variables that a Jinja or Django template prints; the template is
     given by name or as text."""

@@ -115,6 +115,7 @@ pub struct LibraryModel {
 pub struct Models {
     language: Language,
     is_loaded: Vec<bool>,
+    named_packages: FxHashSet<String>,
     by_name: FxHashMap<String, Rc<LibraryModel>>,
     aliases: FxHashMap<String, String>,
     extends: FxHashMap<String, Vec<String>>,
@@ -128,6 +129,7 @@ impl Models {
         let mut models = Self {
             language,
             is_loaded: vec![false; BUILT_IN_MODELS.len()],
+            named_packages: FxHashSet::default(),
             by_name: FxHashMap::default(),
             aliases: FxHashMap::default(),
             extends: FxHashMap::default(),
@@ -142,6 +144,10 @@ impl Models {
     }
 
     pub fn load(&mut self, package: &str) {
+        if self.named_packages.contains(package) {
+            return;
+        }
+        self.named_packages.insert(package.into());
         for (index, built_in) in BUILT_IN_MODELS.iter().enumerate() {
             if !self.is_loaded[index]
                 && built_in.is_for(self.language)

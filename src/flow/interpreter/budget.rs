@@ -37,7 +37,7 @@ impl Budget {
 
     /// For a limit past which work is lost, and not only summarised.
     pub fn generous_share(self, limit: usize) -> usize {
-        limit.div_ceil(self.divisor.isqrt().min(limits::BUDGET_DIVISOR))
+        limit.div_ceil(self.divisor.isqrt())
     }
 }
 
@@ -74,6 +74,14 @@ impl Interpreter {
     pub fn allow_exact_steps(&mut self, steps: usize) {
         self.deadline = self.fuel - steps.min(self.fuel / 2);
         self.last_deadline = self.fuel.saturating_sub(2 * steps);
+    }
+
+    /// The steps that are left until functions are summarised.
+    pub fn allowance(&self) -> usize {
+        match self.deadline {
+            0 => usize::MAX,
+            deadline => self.fuel.saturating_sub(deadline.max(self.last_deadline)),
+        }
     }
 
     pub fn is_over_budget(&self) -> bool {

@@ -19,12 +19,21 @@ pub fn inferred_marker_key() -> CellKey {
     CellKey::Name(sym!("__doubted__"))
 }
 
+/// Marks an instance that a summary has given, which the real call may not have.
+pub fn summary_marker_key() -> CellKey {
+    CellKey::Name(sym!("__summarised__"))
+}
+
 /// Copies each non-global object, unless `objects` already maps it to a replacement.
 pub struct Copier {
     pub objects: FxHashMap<usize, ObjectRef>,
     pub steps: FxHashMap<usize, Option<Rc<StepNode>>>,
     /// Values to put in the place of tracked values, by their access path.
     pub substitutes: FxHashMap<AccessPathId, Value>,
+    /// The fields of another request, in the place of those of an earlier one.
+    pub moved: FxHashMap<AccessPathId, AccessPathId>,
+    /// The copies stand for what a summary has made.
+    pub is_from_summary: bool,
     /// Each tracked value that has been copied, if this is set.
     pub copied: Option<Vec<AccessPathId>>,
     max_class: Class,
@@ -42,6 +51,8 @@ impl Copier {
             objects: FxHashMap::default(),
             steps: FxHashMap::default(),
             substitutes: FxHashMap::default(),
+            moved: FxHashMap::default(),
+            is_from_summary: false,
             copied: None,
             max_class: class,
             copies_globals: false,
@@ -74,12 +85,17 @@ impl Copier {
         if self.max_class <= Class::Inferred && object.class.definition.is_some() {
             copy.put(inferred_marker_key(), true.into());
         }
+        if self.is_from_summary && object.class.is_type() {
+            copy.put(summary_marker_key(), true.into());
+        }
         copy
     }
 
     fn copy_step(&mut self, step: &Option<Rc<StepNode>>) -> Option<Rc<StepNode>> {
         let old = step.as_ref()?;
-        if let Some(known) = self.steps.get(&(Rc::as_ptr(old) as usize)) {
+        if self.steps.is_empty() {
+            return step.clone();
+        } else if let Some(known) = self.steps.get(&(Rc::as_ptr(old) as usize)) {
             return known.clone();
         }
         let before = self.copy_step(&old.previous);
@@ -124,6 +140,18 @@ impl Copier {
         })
     }
 
+    pub fn copy_tracked(&mut self, tracked: &Rc<TrackedValue>) -> Rc<TrackedValue> {
+        let moved = self.moved.get(&tracked.access_path).copied();
+        if self.steps.is_empty() && moved.is_none() && self.max_class >= tracked.kind.class {
+            return tracked.clone();
+        }
+        Rc::new(TrackedValue {
+            access_path: moved.unwrap_or(tracked.access_path),
+            last_step: self.copy_step(&tracked.last_step),
+            ..tracked.capped_at(self.max_class)
+        })
+    }
+
     fn copy_atom(&mut self, atom: &Atom, heap: &mut Heap) -> Atom {
         match atom {
             Atom::Tracked(tracked) if let Some(at) = self.extra_step => {
@@ -135,14 +163,7 @@ impl Copier {
                     TrackedValue { last_step: last, ..TrackedValue::clone(tracked) }.into(),
                 )
             }
-            Atom::Tracked(tracked)
-                if !self.steps.is_empty() || self.max_class < tracked.kind.class =>
-            {
-                Atom::Tracked(Rc::new(TrackedValue {
-                    last_step: self.copy_step(&tracked.last_step),
-                    ..tracked.capped_at(self.max_class)
-                }))
-            }
+            Atom::Tracked(tracked) => Atom::Tracked(self.copy_tracked(tracked)),
             Atom::Concat(parts) => {
                 let part = |part: &TextPart| match part {
                     TextPart::Placeholder(value) => {

@@ -151,6 +151,7 @@ impl Interpreter {
     fn split_keys(&mut self, target: Source, keys: &Value) -> (Vec<Sym>, Vec<Selector>) {
         let (mut columns, mut values) = (Vec::new(), Vec::new());
         for (_, key) in self.leaves(keys, UseKind::Contents) {
+            self.note_unlogged_use(key.access_path);
             let read =
                 key.first_span().and_then(|at| self.deletes.rows.get(&(key.access_path, at)));
             if read.is_some() || self.access_paths.source(key.access_path) != target {

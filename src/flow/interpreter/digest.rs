@@ -11,8 +11,24 @@ use super::call::function_id;
 use super::cells::KeyFilter;
 use super::heap::{CellKey, ObjectRef};
 use super::read_log::ReadLog;
-use super::tracked::StepNode;
+use super::tracked::{AccessPaths, StepNode};
 use super::value::{Atom, Closure, GenericKind, TextPart, Value};
+use crate::flow::findings::Source;
+use crate::ledger::Class;
+
+/// Arguments or results with more parts than this are too large to remember.
+pub const MAX_PARTS: usize = 3_000;
+
+/// The state of the interpreter that a call can depend on.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub is_setting_up: bool,
+    pub request: Option<Source>,
+    /// A summary has a request too.
+    pub has_request: bool,
+    pub is_outermost: bool,
+    pub max_class: Class,
+}
 
 /// All that a call can get at, besides what setting up has made.
 pub struct CallRoots<'c> {
@@ -45,6 +61,9 @@ pub enum Reads<'r> {
 pub struct Digest<'r> {
     bytes: Bytes,
     reads: Reads<'r>,
+    paths: &'r AccessPaths,
+    /// Its fields are hashed by their names alone, which are the same in other requests.
+    request: Option<Source>,
     inputs: CallInputs,
     /// The index in `inputs` of each visited object.
     object_indexes: FxHashMap<usize, usize>,
@@ -68,16 +87,19 @@ impl Hasher for Bytes {
 }
 
 impl<'r> Digest<'r> {
-    pub fn new(reads: Reads<'r>, is_setting_up: bool, left: usize, setting: impl Hash) -> Self {
+    pub fn new(reads: Reads<'r>, paths: &'r AccessPaths, setting: Setting) -> Self {
         let mut bytes = Bytes(Vec::with_capacity(1024));
-        (is_setting_up, setting).hash(&mut bytes);
+        let Setting { is_setting_up, request, has_request, is_outermost, max_class } = setting;
+        (is_setting_up, request.is_some(), has_request, is_outermost, max_class).hash(&mut bytes);
         Self {
             bytes,
             reads,
+            paths,
+            request,
             inputs: CallInputs::default(),
             object_indexes: FxHashMap::default(),
             is_setting_up,
-            budget: left,
+            budget: MAX_PARTS,
         }
     }
 
@@ -174,12 +196,12 @@ impl<'r> Digest<'r> {
                     }
                 }
                 Atom::Tracked(tracked) => {
-                    (
-                        tracked.access_path,
-                        tracked.kind,
-                        &tracked.except,
-                        &tracked.candidate_sources,
-                    )
+                    let path = tracked.access_path;
+                    match self.request == Some(self.paths.source(path)) {
+                        true => (true, self.paths.digest_of_names(path)).hash(&mut self.bytes),
+                        false => (false, path).hash(&mut self.bytes),
+                    }
+                    (tracked.kind, &tracked.except, &tracked.candidate_sources)
                         .hash(&mut self.bytes);
                     self.inputs.steps.push(tracked.last_step.clone());
                 }

@@ -317,6 +317,7 @@ impl Interpreter {
         own.row_dependencies.clear();
         own.tables.clear();
         own.gaps.clear();
+        self.request_log.findings.clear();
         self.memo.global_cells.clear();
         self.memo.constant_cells.clear();
         shared_state::replace_reads(Default::default());

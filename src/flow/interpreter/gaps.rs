@@ -1,6 +1,7 @@
 //! Records gaps, each with the datasets that it leaves in doubt.
 
 use super::Interpreter;
+use super::request_log::RequestFinding;
 use crate::flow::findings::{CodeGap, Source};
 use crate::ledger::GapCode;
 
@@ -50,12 +51,19 @@ impl Interpreter {
             all.len() - 1
         });
         for source in reads {
-            self.summaries.note_consumed(source);
-            if self.recorded.gap_reads.insert((index, source)) {
-                all[index].reads.push(source);
-            }
+            self.add_gap_read(index, source);
         }
         Some(index)
+    }
+
+    pub fn add_gap_read(&mut self, gap: usize, source: Source) {
+        self.summaries.note_consumed(source);
+        if self.request_source() == Some(source) {
+            self.request_log.findings.push(RequestFinding::Gap(gap));
+        }
+        if self.recorded.gap_reads.insert((gap, source)) {
+            self.findings.gaps[gap].reads.push(source);
+        }
     }
 
     /// The tables and queries that the running entry point has read so far.

@@ -11,6 +11,7 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::cells::Cells;
 use super::class::RuntimeClass;
+use super::copier::summary_marker_key;
 use super::heap::{CellKey, ObjectRef};
 use super::member::owner_key;
 use super::value::{Atom, Value};
@@ -194,7 +195,7 @@ impl Interpreter {
         let is_alone = group.len() == 1;
         for (key, value) in group.iter().flat_map(ObjectRef::cells) {
             let key = match key {
-                _ if key == owner_key() => continue,
+                _ if key == owner_key() || key == summary_marker_key() => continue,
                 _ if data.detail == Detail::Coarse
                     && class.definition.is_some()
                     && !may_matter(&value) =>

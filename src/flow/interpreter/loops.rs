@@ -1,16 +1,19 @@
 //! Loops. One of unknown length runs until a round brings nothing new.
 
 use std::hash::{BuildHasher, Hash};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::control::Jump;
+use super::copier::summary_marker_key;
 use super::generators::Work;
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::value::{Atom, TextPart, Value};
 use super::{Diverged, EvalResult, Interpreter};
 use crate::flow::ir::{Expr, ForEach, Loop};
+use crate::ledger::Class;
 use crate::limits;
 
 /// The members of a variable are told apart this deep, when rounds are compared.
@@ -71,6 +74,40 @@ impl Interpreter {
     }
 
     pub fn run_round(&mut self, repeated: &Loop, element: &Value) -> EvalResult {
+        if self.summaries.is_making_one() || !self.is_guessed_element(element) {
+            return self.run_round_body(repeated, element);
+        }
+        let (start, ceiling) = (self.heap.now(), self.max_class);
+        self.max_class = ceiling.min(Class::Inferred);
+        let (end, mut changes) = self.run_branch(|it| it.run_round_body(repeated, element));
+        self.max_class = ceiling;
+        for (_, _, value) in changes.iter_mut().filter(|(object, ..)| Heap::is_older(object, start))
+        {
+            let is_old =
+                |atom: &Atom| matches!(atom, Atom::Object(one) if Heap::is_older(one, start));
+            let made = self.capped_copy(&value.filter(|atom| !is_old(atom)), Class::Inferred);
+            *value = value.filter(is_old).union(made);
+        }
+        self.merge_branches(vec![(end, changes)])
+    }
+
+    /// Whether it is something like the description of a field, alone or with its name, that only a summary has put
+    /// there. What its round stores is then a guess too.
+    fn is_guessed_element(&mut self, element: &Value) -> bool {
+        let Value::One(Atom::Object(one)) = element else { return false };
+        if Rc::ptr_eq(&one.class, &self.libraries.tuple) {
+            let second = one.held(CellKey::Index(1));
+            return second.objects().any(|inner| self.is_guessed_object(inner));
+        }
+        self.is_guessed_object(one)
+    }
+
+    fn is_guessed_object(&mut self, object: &ObjectRef) -> bool {
+        object.peek_cell(summary_marker_key()).is_some()
+            && self.model_members(&object.class).is_none()
+    }
+
+    fn run_round_body(&mut self, repeated: &Loop, element: &Value) -> EvalResult {
         self.with_jump_target(Jump::Continue, |it| {
             if let Some((pattern, _)) = &repeated.iteration {
                 it.assign(pattern, element.clone())?;

@@ -1,8 +1,9 @@
 //! Remembers the result and the side effects of each costly call, by a digest of what it read of its arguments.
 //!
 //! Only a call that would read the same is replayed, so a shared helper does not mix its callers' values. Writes to
-//! places are not replayed, since the same reads would give the same edges.
+//! places are not replayed, since the same reads would give the same edges, but for those of a request's fields.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -15,33 +16,38 @@ use super::cells::KeyFilter;
 use super::control::Guard;
 use super::copier::Copier;
 use super::deletes::Delete;
-use super::digest::{CallInputs, CallRoots, Digest, Reads};
+use super::digest::{CallInputs, CallRoots, Digest, MAX_PARTS, Reads, Setting};
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::read_log::{self, ReadLog};
+use super::request_log::RequestFinding;
 use super::tracked::{AccessPathId, StepNode};
 use super::value::{Atom, Closure, Value};
 use super::{Interpreter, shared_state};
 use crate::flow::findings::Source;
 use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
 use crate::ledger::Class;
 use crate::limits;
 
 /// A function that never takes more steps than this is faster to run than to look up.
 const MIN_STEPS_TO_REMEMBER: usize = 60;
-/// Arguments or results with more parts than this are too large to remember.
-const MAX_PARTS: usize = 3_000;
+/// Most calls are never made again, so one is kept for only this many entry points, or for longer once it has been.
+const KEPT_FOR: usize = 16;
+const KEPT_IF_REPEATED: usize = 256;
 /// The ways of reading that are tried for one function and one list of classes.
 const MAX_READ_PATTERNS: usize = 4;
 
+/// A digest, and the request's method if the call reads it.
+type Key = (u128, Option<Sym>);
+
 #[derive(Default)]
 pub struct Memo {
-    calls: FxHashMap<u128, Rc<Call>>,
+    calls: FxHashMap<Key, Rc<Call>>,
     /// The keys that the latest calls have read, by a digest of the function and the classes of its arguments.
     read_patterns: FxHashMap<u64, Vec<Rc<[KeyFilter]>>>,
-    /// The calls that the running entry point has added.
-    latest: Vec<(u128, usize)>,
-    /// Calls that an earlier entry point made. Most are never made again, so only those that are get kept.
     made_before: FxHashSet<u128>,
+    /// The number of entry points that have ended.
+    entry_points: usize,
     /// The functions that are worth remembering.
     costly: FxHashMap<usize, Usage>,
     /// Counts the effects that cannot be replayed, such as reading the current request.
@@ -71,6 +77,25 @@ struct Call {
     deletes: Vec<Delete>,
     /// The conditions under which the call was made, if it deletes.
     guards: Vec<Guard>,
+    /// What it has found of its request, and the fields of that request which it holds.
+    findings: Vec<RequestFinding>,
+    request_paths: Vec<AccessPathId>,
+    /// Set if it reads the request's method, to whether it tests it.
+    reads_method: Option<bool>,
+    /// The steps that it could spend before functions were summarised.
+    allowance: usize,
+    expires: Cell<usize>,
+}
+
+/// How things stood when a call began.
+struct Before {
+    mark: usize,
+    time: u64,
+    global_cells: usize,
+    deletes: usize,
+    findings: usize,
+    method_reads: (usize, usize),
+    allowance: usize,
 }
 
 /// What a piece of code tells the entry point that runs it.
@@ -89,12 +114,9 @@ impl Memo {
     }
 
     pub fn end_entry_point(&mut self) {
-        for (key, function) in std::mem::take(&mut self.latest) {
-            // A summary that one entry point needed must not stand in for the exact call in another.
-            let is_rough = self.calls.get(&key).is_some_and(|call| call.notes.is_summarized);
-            if !self.is_reusable(function) && self.made_before.insert(key) || is_rough {
-                self.calls.remove(&key);
-            }
+        self.entry_points += 1;
+        if self.entry_points.is_multiple_of(KEPT_FOR) {
+            self.calls.retain(|_, call| call.expires.get() > self.entry_points);
         }
     }
 
@@ -110,16 +132,26 @@ impl Memo {
         self.calls.retain(|_, call| call.notes.shared_reads.is_disjoint(objects));
     }
 
-    fn add(&mut self, roots: &CallRoots, key: u128, keys: &[KeyFilter], call: Call) {
+    fn add(&mut self, roots: &CallRoots, key: Key, keys: &[KeyFilter], call: Call) {
         let patterns = self.read_patterns.entry(overload_digest(roots)).or_default();
         patterns.retain(|known| **known != *keys);
         if patterns.len() == MAX_READ_PATTERNS {
             patterns.remove(0);
         }
         patterns.push(keys.into());
-        if self.calls.insert(key, call.into()).is_none() {
-            self.latest.push((key, function_id(&roots.closure.function)));
+        let time = if self.made_before.insert(key.0) { KEPT_FOR } else { KEPT_IF_REPEATED };
+        call.expires.set(self.entry_points + time);
+        self.calls.insert(key, call.into());
+    }
+
+    /// A call that needed summaries must not stand in for one that has the steps to do without.
+    fn find(&self, digest: u128, method: Option<Sym>, allowance: usize) -> Option<Rc<Call>> {
+        let call = self.calls.get(&(digest, None)).or_else(|| self.calls.get(&(digest, method)))?;
+        if call.notes.is_summarized && allowance / 2 > call.allowance {
+            return None;
         }
+        call.expires.set(self.entry_points + KEPT_IF_REPEATED);
+        Some(call.clone())
     }
 
     fn add_global_cell(&mut self, object: &ObjectRef, key: CellKey, at: Span) {
@@ -209,8 +241,18 @@ impl Interpreter {
         Some(CallRoots { closure, receiver, arguments, context, globals })
     }
 
-    fn new_digest<'r>(&self, reads: Reads<'r>) -> Digest<'r> {
-        Digest::new(reads, self.heap.is_global, MAX_PARTS, (self.max_class, self.frames.is_empty()))
+    fn setting(&self) -> Setting {
+        Setting {
+            is_setting_up: self.heap.is_global,
+            request: self.request_source(),
+            has_request: self.entry_points.request.is_some(),
+            is_outermost: self.frames.is_empty(),
+            max_class: self.max_class,
+        }
+    }
+
+    fn method(&self) -> Option<Sym> {
+        self.entry_points.request.as_ref()?.method
     }
 
     /// Replays an earlier call that read the same, if there is one.
@@ -223,10 +265,13 @@ impl Interpreter {
         let roots = self.roots_of(closure, receiver, arguments)?;
         let (mut parts, mut found) = (0, None);
         for pattern in self.memo.read_patterns.get(&overload_digest(&roots))?.iter().rev() {
-            let mut digest = self.new_digest(Reads::Expected(pattern));
+            let mut digest =
+                Digest::new(Reads::Expected(pattern), &self.access_paths, self.setting());
             let call = digest.of_call(&roots);
             parts += MAX_PARTS - digest.budget;
-            found = call.and_then(|(key, given)| Some((self.memo.calls.get(&key)?.clone(), given)));
+            found = call.and_then(|(key, given)| {
+                Some((self.memo.find(key, self.method(), self.allowance())?, given))
+            });
             if found.is_some() {
                 break;
             }
@@ -261,49 +306,86 @@ impl Interpreter {
     }
 
     fn remember(&mut self, roots: &CallRoots, run: impl FnOnce(&mut Self) -> Value) -> Value {
-        let (mark, since) = (self.heap.checkpoint(), self.heap.tick());
-        let watermark = std::mem::replace(&mut self.heap.watermark, since);
+        let before = Before {
+            mark: self.heap.checkpoint(),
+            time: self.heap.tick(),
+            global_cells: self.memo.global_cells.len(),
+            deletes: self.deletes.all.len(),
+            findings: self.request_log.findings.len(),
+            method_reads: self.request_log.method_reads,
+            allowance: self.allowance(),
+        };
+        let watermark = std::mem::replace(&mut self.heap.watermark, before.time);
         let effects = self.memo.uncacheable_effects;
-        let (shared, deleted) = (self.memo.global_cells.len(), self.deletes.all.len());
         let earlier = std::mem::take(&mut self.raised);
-        let log = ReadLog::begin(since);
+        let log = ReadLog::begin(before.time);
         let (result, notes) = self.taking_notes(run);
         self.add_notes(&notes);
         self.heap.watermark = watermark;
-        let mut digest = self.new_digest(Reads::Logged(&log));
-        let is_repeatable = self.memo.uncacheable_effects == effects && self.fuel > 0;
-        let key =
-            is_repeatable.then(|| self.heap.as_it_was(mark, || digest.of_call(roots))).flatten();
+        let mut digest = Digest::new(Reads::Logged(&log), &self.access_paths, self.setting());
+        let is_repeatable = self.memo.uncacheable_effects == effects
+            && self.fuel > 0
+            && self.request_log.findings.len() - before.findings < MAX_PARTS;
+        let key = is_repeatable.then(|| self.heap.as_it_was(before.mark, || digest.of_call(roots)));
         self.spend_fuel((MAX_PARTS - digest.budget) / 4);
         drop(log);
-        if let Some((key, given)) = key {
-            let (mut copier, objects) = self.copier_without(&given.objects);
-            let mut changes = self.heap.changes_since(mark);
-            changes.retain(|(object, ..)| {
-                Heap::is_older(object, since)
-                    && (object.is_global || copier.objects.contains_key(&object.id()))
-            });
-            let is_plain = changes.is_empty() && result.objects().next().is_none();
-            let deletes = self.deletes.all.get(deleted..).unwrap_or_default();
-            let call = Call {
-                guards: if deletes.is_empty() { Vec::new() } else { self.control.guards() },
-                deletes: deletes.to_vec(),
-                result: copier.copy_value(&result, &mut self.heap),
-                raised: copier.copy_value(&self.raised, &mut self.heap),
-                changes: copier.copy_changes(&changes, &mut self.heap),
-                notes,
-                global_cells: self.memo.global_cells[shared..].to_vec(),
-                objects,
-                steps: given.steps,
-            };
-            self.spend_fuel(copier.work / 4);
-            if copier.work < MAX_PARTS && (!self.heap.is_global || is_plain) {
-                self.memo.add(roots, key, &given.keys, call);
-            }
+        if let Some((digest, given)) = key.flatten()
+            && let Some(call) = self.describe_call(&before, &given, &result, notes)
+        {
+            let key = (digest, call.reads_method.and(self.method()));
+            self.memo.add(roots, key, &given.keys, call);
         }
-        self.heap.prune_journal(mark);
+        self.heap.prune_journal(before.mark);
         self.raised.join(&earlier);
         result
+    }
+
+    /// Copies what a call has just done. `None` if that is too much, or is part of setting up.
+    fn describe_call(
+        &mut self,
+        before: &Before,
+        given: &CallInputs,
+        result: &Value,
+        notes: Notes,
+    ) -> Option<Call> {
+        let (mut copier, objects) = self.copier_without(&given.objects);
+        copier.copied = Some(Vec::new());
+        let mut changes = self.heap.changes_since(before.mark);
+        changes.retain(|(object, ..)| {
+            Heap::is_older(object, before.time)
+                && (object.is_global || copier.objects.contains_key(&object.id()))
+        });
+        if self.heap.is_global && (!changes.is_empty() || result.objects().next().is_some()) {
+            return None;
+        }
+        let result = copier.copy_value(result, &mut self.heap);
+        let raised = copier.copy_value(&self.raised, &mut self.heap);
+        let changes = copier.copy_changes(&changes, &mut self.heap);
+        self.spend_fuel(copier.work / 4);
+        let findings = self.request_log.findings[before.findings..].to_vec();
+        let written = findings.iter().flat_map(RequestFinding::written_paths);
+        let held =
+            copier.copied?.into_iter().chain(written).filter(|&path| self.is_of_request(path));
+        let request_paths: IndexSet<_, FxBuildHasher> = held.collect();
+        let deletes = self.deletes.all.get(before.deletes..).unwrap_or_default();
+        let method_reads = self.request_log.method_reads;
+        (copier.work < MAX_PARTS).then(|| Call {
+            objects,
+            steps: given.steps.clone(),
+            result,
+            raised,
+            changes,
+            notes,
+            global_cells: self.memo.global_cells[before.global_cells..].to_vec(),
+            guards: if deletes.is_empty() { Vec::new() } else { self.control.guards() },
+            deletes: deletes.to_vec(),
+            request_paths: request_paths.into_iter().collect(),
+            findings,
+            reads_method: (method_reads != before.method_reads)
+                .then_some(method_reads.1 > before.method_reads.1),
+            allowance: before.allowance,
+            expires: Cell::new(0),
+        })
     }
 
     /// A copier that puts an empty object in the place of each of these, so that a remembered call does not keep them alive.
@@ -332,6 +414,15 @@ impl Interpreter {
         }
         for (old, new) in call.steps.iter().zip(given.steps) {
             copier.steps.extend(old.as_ref().map(|old| (Rc::as_ptr(old) as usize, new)));
+        }
+        if let Some(request) = self.request_source() {
+            for &path in &call.request_paths {
+                copier.moved.insert(path, self.access_paths.moved_to(path, request));
+            }
+        }
+        self.repeat_findings(&call.findings, &mut copier);
+        if let Some(is_asked) = call.reads_method {
+            self.read_method(is_asked);
         }
         for delete in &call.deletes {
             let again = delete.replayed((&call.guards, &self.control.guards()), &copier.objects);

@@ -40,6 +40,7 @@ pub mod packages;
 pub mod primitives;
 pub mod read_log;
 pub mod recording;
+pub mod request_log;
 pub mod resources;
 pub mod returns;
 pub mod roles;
@@ -91,6 +92,7 @@ pub struct Interpreter {
     /// Set if calls of libraries are recorded, and not modelled.
     recording: Option<Box<recording::Recording>>,
     memo: memo::Memo,
+    request_log: request_log::RequestLog,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
     deletes: deletes::Deletes,
@@ -188,6 +190,7 @@ impl Interpreter {
             resources: Default::default(),
             recording: None,
             memo: Default::default(),
+            request_log: Default::default(),
             entry_points,
             recorded: Default::default(),
             deletes: Default::default(),

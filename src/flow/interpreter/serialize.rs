@@ -10,6 +10,8 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
+use super::request_log::RequestFinding;
+use super::tracked::AccessPathId;
 use super::types::type_arguments_of;
 use super::value::{Atom, GenericKind, Value};
 use crate::flow::sym::{Sym, sym};
@@ -369,13 +371,15 @@ impl Interpreter {
             .collect();
         for tracked in value.tracked().filter(|tracked| tracked.kind.keeps_members) {
             for &check in &checks {
-                if self.recorded.validations.insert((tracked.access_path, check)) {
-                    self.findings.validations.push((
-                        self.access_paths.field_ref(tracked.access_path),
-                        check.to_string(),
-                    ));
-                }
+                self.record_validation(tracked.access_path, check);
             }
+        }
+    }
+
+    pub fn record_validation(&mut self, field: AccessPathId, check: Sym) {
+        self.log_finding(field, RequestFinding::Validation(field, check));
+        if self.recorded.validations.insert((field, check)) {
+            self.findings.validations.push((self.access_paths.field_ref(field), check.to_string()));
         }
     }
 }

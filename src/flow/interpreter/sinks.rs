@@ -1,6 +1,7 @@
 //! Records findings: places, writes, SQL queries and deletes.
 
 use std::hash::{BuildHasher, Hash};
+use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -181,58 +182,62 @@ impl Interpreter {
         if sight == UseKind::Serialized {
             self.cap_ambiguous_copies(&mut leaves);
         }
-        let keeps_names = matches!(sight, UseKind::Serialized | UseKind::Passed);
         for target in targets.tracked() {
-            let (Some(place), within) =
-                (self.place_of(target), self.access_paths.field_ref(target.access_path).path)
-            else {
-                continue;
-            };
-            self.note_deletion_mark(place, &within);
-            let mut writes = Vec::<Write>::new();
-            for (path, tracked) in &leaves {
-                let mut tracked = tracked.capped_at(target.kind.class.min(self.max_class));
-                tracked.kind.keeps_members &= keeps_names;
-                // An edge cannot say which members a record had lost when it became text.
-                if !tracked.kind.keeps_members
-                    && tracked.except.is_some()
-                    && self.place_kind(tracked.access_path) == Some(Kind::Endpoint)
-                {
-                    tracked.kind.class = tracked.kind.class.min(Class::Inferred);
-                }
-                // An indirect dependency applies to the whole place, not to one field.
-                let is_placed = keeps_names
-                    && (tracked.kind.transform.role() == Role::Direct
-                        || !within.is_empty()
-                        || !path.is_empty());
-                let path =
-                    if is_placed { &path[..path.len().min(limits::MEMBER_DEPTH)] } else { &[] };
-                let by = self.job_name([tracked.access_path, target.access_path]);
-                if !self.recorded.flows.insert((
-                    target.access_path,
-                    path.to_vec(),
-                    tracked.access_path,
-                    tracked.kind,
-                    by,
-                    digest((&tracked.except, &tracked.candidate_sources)),
-                )) {
-                    continue;
-                }
-                let flow = self.make_flow(&tracked, [&within[..], path].concat());
-                match writes.iter_mut().find(|write| write.job == by) {
-                    Some(write) => write.flows.push(flow),
-                    None => writes.push(Write {
-                        place,
-                        flows: vec![flow],
-                        defined_columns: None,
-                        is_temporary: false,
-                        job: by,
-                        at: self.at,
-                    }),
-                }
-            }
-            self.findings.writes.append(&mut writes);
+            self.record_leaves(target, &leaves, sight);
         }
+    }
+
+    pub fn record_leaves(&mut self, target: &Rc<TrackedValue>, leaves: &[Leaf], sight: UseKind) {
+        let keeps_names = matches!(sight, UseKind::Serialized | UseKind::Passed);
+        let (Some(place), within) =
+            (self.place_of(target), self.access_paths.field_ref(target.access_path).path)
+        else {
+            return;
+        };
+        self.log_write(target, leaves, sight);
+        self.note_deletion_mark(place, &within);
+        let mut writes = Vec::<Write>::new();
+        for (path, tracked) in leaves {
+            let mut tracked = tracked.capped_at(target.kind.class.min(self.max_class));
+            tracked.kind.keeps_members &= keeps_names;
+            // An edge cannot say which members a record had lost when it became text.
+            if !tracked.kind.keeps_members
+                && tracked.except.is_some()
+                && self.place_kind(tracked.access_path) == Some(Kind::Endpoint)
+            {
+                tracked.kind.class = tracked.kind.class.min(Class::Inferred);
+            }
+            // An indirect dependency applies to the whole place, not to one field.
+            let is_placed = keeps_names
+                && (tracked.kind.transform.role() == Role::Direct
+                    || !within.is_empty()
+                    || !path.is_empty());
+            let path = if is_placed { &path[..path.len().min(limits::MEMBER_DEPTH)] } else { &[] };
+            let by = self.job_name([tracked.access_path, target.access_path]);
+            if !self.recorded.flows.insert((
+                target.access_path,
+                path.to_vec(),
+                tracked.access_path,
+                tracked.kind,
+                by,
+                digest((&tracked.except, &tracked.candidate_sources)),
+            )) {
+                continue;
+            }
+            let flow = self.make_flow(&tracked, [&within[..], path].concat());
+            match writes.iter_mut().find(|write| write.job == by) {
+                Some(write) => write.flows.push(flow),
+                None => writes.push(Write {
+                    place,
+                    flows: vec![flow],
+                    defined_columns: None,
+                    is_temporary: false,
+                    job: by,
+                    at: self.at,
+                }),
+            }
+        }
+        self.findings.writes.append(&mut writes);
     }
 
     /// Records that a place is created or replaced with these columns. `view` is its name in SQL,
@@ -315,6 +320,10 @@ impl Interpreter {
             for (path, tracked) in self.leaves(&value, UseKind::Serialized) {
                 arguments.push((tracked, [within, &path[..]].concat()));
             }
+        }
+        let spliced = self.leaves(sql, UseKind::Contents);
+        for tracked in arguments.iter().map(|one| &one.0).chain(spliced.iter().map(|one| &one.1)) {
+            self.note_unlogged_use(tracked.access_path);
         }
         let texts: Vec<_> = sql.atoms().iter().filter_map(text_parts).collect();
         if texts.is_empty() || sql.tracked().next().is_some() {

@@ -374,6 +374,7 @@ impl Interpreter {
             }
         }
         let mut copier = Copier::new(Class::Inferred);
+        copier.is_from_summary = true;
         for &(path, slot) in &summary.used {
             let whole = &data.slots[slot];
             let given = if is_recursive {

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Interpreter;
+use super::request_log::RequestFinding;
 use super::value::{Atom, Value};
 use crate::flow::findings::{self, FieldRef, Flow, FlowKind, Source};
 use crate::flow::ir::Span;
@@ -28,22 +30,45 @@ struct AccessPath {
     source: Source,
     parent: Option<(AccessPathId, Sym)>,
     depth: usize,
+    /// Of the names alone, without the source.
+    digest: u64,
 }
 
 impl AccessPaths {
     pub fn root(&mut self, source: Source) -> AccessPathId {
         *self.roots.entry(source).or_insert_with(|| {
-            self.all.push(AccessPath { source, parent: None, depth: 0 });
+            self.all.push(AccessPath { source, parent: None, depth: 0, digest: 0 });
             AccessPathId(self.all.len() as u32 - 1)
         })
     }
 
     pub fn member(&mut self, holder: AccessPathId, name: Sym) -> AccessPathId {
         *self.members.entry((holder, name)).or_insert_with(|| {
-            let AccessPath { source, depth, .. } = self.all[holder.0 as usize];
-            self.all.push(AccessPath { source, parent: Some((holder, name)), depth: depth + 1 });
+            let AccessPath { source, depth, digest, .. } = self.all[holder.0 as usize];
+            let digest = xxh3_64_with_seed(name.as_bytes(), digest);
+            self.all.push(AccessPath {
+                source,
+                parent: Some((holder, name)),
+                depth: depth + 1,
+                digest,
+            });
             AccessPathId(self.all.len() as u32 - 1)
         })
+    }
+
+    /// The same field of another source.
+    pub fn moved_to(&mut self, access_path: AccessPathId, source: Source) -> AccessPathId {
+        match self.parent(access_path) {
+            Some((holder, name)) => {
+                let holder = self.moved_to(holder, source);
+                self.member(holder, name)
+            }
+            None => self.root(source),
+        }
+    }
+
+    pub fn digest_of_names(&self, access_path: AccessPathId) -> u64 {
+        self.all[access_path.0 as usize].digest
     }
 
     pub fn source(&self, access_path: AccessPathId) -> Source {
@@ -243,6 +268,7 @@ impl Interpreter {
     }
 
     pub fn record_mention(&mut self, access_path: AccessPathId) {
+        self.log_finding(access_path, RequestFinding::Mention(access_path, self.at));
         if self.at.is_in_source() && self.recorded.field_mentions.insert((access_path, self.at)) {
             self.findings.field_mentions.push((self.access_paths.field_ref(access_path), self.at));
         }

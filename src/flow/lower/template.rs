@@ -8,6 +8,9 @@ use crate::limits;
 /// Tags that evaluate their expressions without printing them.
 const NON_PRINTING_TAGS: &[&str] = &["if", "elif", "block", "load", "macro", "from", "import"];
 
+/// The arguments of a call are looked for this far.
+const MAX_ARGUMENT_WORDS: usize = 64;
+
 /// The lowered template reads its variables from the map `context`, and yields what it prints.
 pub fn lower(text: &str, place: Span) -> Expr {
     let mut template = Template { text, span: place, body: Vec::new(), loops: Vec::new() };
@@ -31,7 +34,7 @@ pub fn lower(text: &str, place: Span) -> Expr {
             }
             _ if is_comment => {}
             ("}}", words) => template.print(words),
-            ("%}", [tag, rest @ ..]) => template.tag(tag.text, rest),
+            ("%}", [tag, rest @ ..]) => template.tag(tag, rest),
             _ => {}
         }
     }
@@ -76,23 +79,81 @@ fn call(name: Sym, arguments: [Expr; 2], at: Span) -> Expr {
     Expr::call(Expr::Name(name), arguments.map(Item::Positional).into(), at)
 }
 
-/// An expression for each dotted name that is neither a filter nor an argument keyword.
-fn variable_reads(words: &[Token]) -> Vec<Expr> {
-    let text = |index: usize| words.get(index).map_or("", |word| word.text);
-    let value = |(index, word): (usize, &Token)| {
-        let is_keyword = text(index + 1) == "=" && text(index + 2) != "=";
-        if !word.is_name() || is_keyword || text(index.wrapping_sub(1)) == "|" {
-            return None;
+/// The word at `index`, if it is a dotted name and neither a filter nor an argument keyword.
+fn variable_read(words: &[Token], index: usize) -> Option<Expr> {
+    let word = words.get(index)?;
+    if !word.is_name() || is_keyword(words, index) || text_at(words, index.wrapping_sub(1)) == "|" {
+        return None;
+    }
+    let names = word.text.split('.').map(|name| Expr::Str(Sym::new(name), Span::NOWHERE));
+    let keys = words[index + 1..].chunks(3).map_while(|part| match part {
+        [open, key, _] if open.text == "[" => key.string(),
+        _ => None,
+    });
+    let part = |holder, name| call(sym!("template_part"), [holder, name], word.at);
+    Some(names.chain(keys).take(limits::MEMBER_DEPTH).fold(Expr::Name(sym!("context")), part))
+}
+
+fn text_at<'t>(words: &[Token<'t>], index: usize) -> &'t str {
+    words.get(index).map_or("", |word| word.text)
+}
+
+fn is_keyword(words: &[Token], index: usize) -> bool {
+    text_at(words, index + 1) == "=" && text_at(words, index + 2) != "="
+}
+
+fn operand(words: &[Token], index: usize) -> Expr {
+    variable_read(words, index).or_else(|| words.get(index)?.string()).unwrap_or_default()
+}
+
+/// The operands of a tag, or of a call up to its closing bracket. Filters on them are left out.
+fn arguments(words: &[Token]) -> Vec<Item> {
+    let mut all = Vec::new();
+    for (index, word) in words.iter().enumerate().take(MAX_ARGUMENT_WORDS) {
+        let before = text_at(words, index.wrapping_sub(1));
+        let is_operand = word.text.starts_with(|c: char| c.is_alphanumeric() || "_\"'".contains(c));
+        if matches!(word.text, ")" | "as") {
+            break;
+        } else if is_operand && !is_keyword(words, index) && !matches!(before, "|" | ":" | "[") {
+            let value = operand(words, index);
+            all.push(match before {
+                "=" => Item::Named(Sym::new(text_at(words, index.wrapping_sub(2))), value),
+                _ => Item::Positional(value),
+            });
         }
-        let names = word.text.split('.').map(|name| Expr::Str(Sym::new(name), Span::NOWHERE));
-        let keys = words[index + 1..].chunks(3).map_while(|part| match part {
-            [open, key, _] if open.text == "[" => key.string(),
-            _ => None,
-        });
-        let part = |holder, name| call(sym!("template_part"), [holder, name], word.at);
-        Some(names.chain(keys).take(limits::MEMBER_DEPTH).fold(Expr::Name(sym!("context")), part))
-    };
-    words.iter().enumerate().filter_map(value).collect()
+    }
+    all
+}
+
+/// Calls the tag, filter or function of this name, if the application has registered one.
+fn registered_call(name: &Token, arguments: impl IntoIterator<Item = Item>) -> Expr {
+    let first = [Expr::Str(Sym::new(name.text), Span::NOWHERE), Expr::Name(sym!("context"))];
+    let all = first.map(Item::Positional).into_iter().chain(arguments).collect();
+    Expr::call(Expr::Name(sym!("template_call")), all, name.at)
+}
+
+/// An expression for each variable, and for what each filter and function gives.
+fn variable_reads(words: &[Token]) -> Vec<Expr> {
+    let (mut all, mut subject) = (Vec::new(), 0);
+    for (index, word) in words.iter().enumerate().filter(|(_, word)| word.is_name()) {
+        let (before, after) = (text_at(words, index.wrapping_sub(1)), text_at(words, index + 1));
+        all.extend(variable_read(words, index));
+        let rest = words.get(index + 2..).unwrap_or_default();
+        if before == "|" {
+            let more = match after {
+                ":" => vec![Item::Positional(operand(words, index + 2))],
+                "(" => arguments(rest),
+                _ => Vec::new(),
+            };
+            let first = Item::Positional(operand(words, subject));
+            all.push(registered_call(word, [first].into_iter().chain(more)));
+        } else if after == "(" && !word.text.contains('.') {
+            all.push(registered_call(word, arguments(rest)));
+        } else if before != ":" {
+            subject = index;
+        }
+    }
+    all
 }
 
 fn union_of(words: &[Token]) -> Expr {
@@ -128,7 +189,8 @@ impl<'t> Template<'t> {
         self.body.extend(printed);
     }
 
-    fn tag(&mut self, tag: &str, words: &[Token]) {
+    fn tag(&mut self, name: &Token, words: &[Token]) {
+        let tag = name.text;
         let position = |text: &str| words.iter().position(|word| word.text == text);
         match tag {
             "for" if self.loops.len() < limits::NESTING => {
@@ -158,8 +220,18 @@ impl<'t> Template<'t> {
                 self.body.push(Expr::Yield(Item::Positional(page).into()));
             }
             _ if NON_PRINTING_TAGS.contains(&tag) => self.body.extend(variable_reads(words)),
-            _ if position("as").is_some() => self.bind(words),
-            _ => self.print(words),
+            _ if tag.starts_with("end") || tag == "else" => {}
+            _ => {
+                let given = registered_call(name, arguments(words));
+                if let [value @ .., keyword, variable] = words
+                    && keyword.text == "as"
+                {
+                    let both = call(sym!("either"), [given, union_of(value)], Span::NOWHERE);
+                    return self.body.push(Expr::assign(variable.variable(), both));
+                }
+                self.body.push(Expr::Yield(Item::Positional(given).into()));
+                self.print(words);
+            }
         }
     }
 

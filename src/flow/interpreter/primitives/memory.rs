@@ -7,7 +7,7 @@ use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::copier::Copier;
 use crate::flow::interpreter::value::{Atom, Value};
 use crate::flow::ir::Span;
-use crate::flow::sym::Sym;
+use crate::flow::sym::{Sym, sym};
 
 pub const ALL: &[Primitive] = &[
     Primitive("remember", |it, mut a| {
@@ -19,6 +19,12 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("recall", |it, a| {
         or_null(it.model_memory.get(&memo_key(&a.positional)).cloned().unwrap_or_default())
+    }),
+    Primitive("template_call", |it, mut a| {
+        let key = memo_key(&[sym!("template function").into(), a.at(0)]);
+        let Some(function) = it.model_memory.get(&key).cloned() else { return Value::NULL };
+        a.positional.drain(..a.positional.len().min(1));
+        it.call(&function, a).union(Value::NULL)
     }),
     Primitive("memoize", once),
     Primitive("memoize_copy", |it, a| {

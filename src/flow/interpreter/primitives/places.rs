@@ -37,6 +37,9 @@ pub const ALL: &[Primitive] = &[
         let [sources, targets] = [0, 1].map(|index| {
             a.at(index).tracked().filter_map(|trace| it.place_of(trace)).collect::<Vec<_>>()
         });
+        for end in a.all().tracked() {
+            it.note_unlogged_use(end.access_path);
+        }
         let at = it.at;
         it.findings
             .dataset_flows
@@ -52,6 +55,9 @@ pub const ALL: &[Primitive] = &[
             it.access_paths.depth(trace.access_path) == 0 && trace.kind.keeps_members
         };
         let whole = a.at(0).filter(|atom| matches!(atom, Atom::Tracked(trace) if is_whole(trace)));
+        for place in whole.tracked() {
+            it.note_unlogged_use(place.access_path);
+        }
         let places: Vec<_> = whole.tracked().filter_map(|trace| it.place_of(trace)).collect();
         for place in places {
             let properties = &mut it.findings.places[place].properties;
@@ -199,12 +205,15 @@ pub const ALL: &[Primitive] = &[
         it.entry_points.jobs.push(EntryPoint::Job(a.at(0), name, at));
         Value::NULL
     }),
-    Primitive("endpoint", |it, _| with_request(it, |request| request.endpoint.clone().into())),
+    Primitive("endpoint", |it, _| {
+        // A summary's request is a variable of its own.
+        if it.request_source().is_none() {
+            it.memo.mark_uncacheable();
+        }
+        it.entry_points.request.as_ref().map_or(Value::UNKNOWN, |own| own.endpoint.clone().into())
+    }),
     Primitive("request_method", |it, a| {
-        with_request(it, |request| {
-            request.was_method_read |= a.named.is_empty();
-            request.method.map_or(Value::UNKNOWN, Value::from)
-        })
+        it.read_method(a.named.is_empty()).map_or(Value::UNKNOWN, Value::from)
     }),
     Primitive("path_parameters", |it, _| {
         let path = it
@@ -221,14 +230,6 @@ pub const ALL: &[Primitive] = &[
 
 fn identities(value: &Value) -> impl Iterator<Item = usize> {
     value.atoms().iter().filter(|atom| !matches!(atom, Atom::Module(_))).filter_map(Atom::identity)
-}
-
-fn with_request(
-    it: &mut Interpreter,
-    ask: impl FnOnce(&mut crate::flow::interpreter::entry_points::Request) -> Value,
-) -> Value {
-    it.memo.mark_uncacheable();
-    it.entry_points.request.as_mut().map_or(Value::UNKNOWN, ask)
 }
 
 fn derive(it: &mut Interpreter, arguments: Arguments, transform: Transform) -> Value {

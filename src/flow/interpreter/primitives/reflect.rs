@@ -288,7 +288,8 @@ fn template_part(it: &mut Interpreter, arguments: Arguments) -> Value {
         let found = match atom {
             Atom::Object(map)
                 if map.class.is_subclass_of(&it.libraries.dict)
-                    && !matches!(word, "items" | "keys" | "values") =>
+                    && (!matches!(word, "items" | "keys" | "values")
+                        || name.strings().any(|key| !map.get(key).is_nothing())) =>
             {
                 all.join(&it.call_method(&one, sym!("get"), Arguments::of(vec![name.clone()])));
                 continue;
@@ -344,7 +345,12 @@ fn get(it: &mut Interpreter, arguments: Arguments) -> Value {
         }
         found.join(&Value::UNKNOWN);
     }
-    if !it.is_in_model() && found.has_unknown() { found.union(default) } else { found }
+    if it.is_in_model() || !found.has_unknown() || default.is_nothing() {
+        return found;
+    }
+    // Code that gives a default expects the member to be missing, so its absence is no gap.
+    let is_missing = |atom: &Atom| matches!(atom, Atom::Unknown(Some(origin)) if names.strings().any(|name| name == *origin));
+    found.filter(|atom| !is_missing(atom)).union(Value::UNKNOWN).union(default)
 }
 
 fn assign(it: &mut Interpreter, arguments: Arguments) -> Value {

@@ -75,6 +75,16 @@ impl ProjectState {
         Some(sql)
     }
 
+    /// What `settings.AUTH_USER_MODEL` names: the model with the fields that every user has, or else with their name.
+    fn user_model(&self) -> ModelKey {
+        let is_user = |model: &Model| {
+            ["password", "last_login"].iter().all(|name| model.fields.contains_key(*name))
+        };
+        let named = self.0.iter().filter(|(key, _)| key.1 == "user");
+        let mut all = named.clone().chain(&self.0).filter(|(_, model)| is_user(model)).chain(named);
+        all.next().map_or_else(|| model_key("auth", "user"), |(key, _)| key.clone())
+    }
+
     pub fn build_field(
         &self,
         own: &ModelKey,
@@ -95,14 +105,7 @@ impl ProjectState {
                 to.split_once('.')
                     .map_or_else(|| model_key(&own.0, to), |(app, name)| model_key(app, name)),
             ),
-            // `settings.AUTH_USER_MODEL`.
-            Some(None) => Some(
-                self.0
-                    .keys()
-                    .find(|key| key.1 == "user")
-                    .cloned()
-                    .unwrap_or_else(|| model_key("auth", "user")),
-            ),
+            Some(None) => Some(self.user_model()),
             None => None,
         };
         if call.name.ends_with("ManyToManyField") {

@@ -1,0 +1,124 @@
+//! Logs what is found out about the fields of the current request, so that a remembered call can say the same of the
+//! next request. Whatever else involves a request must be marked as not cacheable.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::copier::Copier;
+use super::leaves::{Leaf, UseKind};
+use super::tracked::{AccessPathId, TrackedValue};
+use crate::flow::findings::Source;
+use crate::flow::ir::Span;
+use crate::flow::sym::Sym;
+use crate::ledger::Class;
+
+#[derive(Default)]
+pub struct RequestLog {
+    pub findings: Vec<RequestFinding>,
+    /// How often the method has been read, and how often in a way that makes optional methods count.
+    pub method_reads: (usize, usize),
+}
+
+#[derive(Clone)]
+pub enum RequestFinding {
+    Mention(AccessPathId, Span),
+    Validation(AccessPathId, Sym),
+    /// The gap with this index leaves the request in doubt.
+    Gap(usize),
+    Write(Rc<LoggedWrite>),
+}
+
+pub struct LoggedWrite {
+    target: Rc<TrackedValue>,
+    leaves: Vec<Leaf>,
+    use_kind: UseKind,
+    max_class: Class,
+    at: Span,
+    function: usize,
+}
+
+impl RequestFinding {
+    /// The fields that a copier must be able to move.
+    pub fn written_paths(&self) -> impl Iterator<Item = AccessPathId> {
+        let leaves = if let Self::Write(write) = self { &write.leaves[..] } else { &[] };
+        leaves.iter().map(|(_, tracked)| tracked.access_path)
+    }
+}
+
+impl Interpreter {
+    /// The endpoint that is being served. A summary serves none.
+    pub fn request_source(&self) -> Option<Source> {
+        let request = self.entry_points.request.as_ref().filter(|own| own.method.is_some())?;
+        Some(self.access_paths.source(request.endpoint.access_path))
+    }
+
+    pub fn is_of_request(&self, path: AccessPathId) -> bool {
+        self.request_source() == Some(self.access_paths.source(path))
+    }
+
+    /// `is_asked` if the handler tests it, and so may serve the methods that are optional.
+    pub fn read_method(&mut self, is_asked: bool) -> Option<Sym> {
+        self.request_log.method_reads.0 += 1;
+        self.request_log.method_reads.1 += usize::from(is_asked);
+        let request = self.entry_points.request.as_mut()?;
+        request.was_method_read |= is_asked;
+        request.method
+    }
+
+    /// For a finding that cannot be logged.
+    pub fn note_unlogged_use(&mut self, path: AccessPathId) {
+        if self.is_of_request(path) {
+            self.memo.mark_uncacheable();
+        }
+    }
+
+    pub fn log_finding(&mut self, path: AccessPathId, finding: RequestFinding) {
+        if self.is_of_request(path) {
+            self.request_log.findings.push(finding);
+        }
+    }
+
+    pub fn log_write(&mut self, target: &Rc<TrackedValue>, leaves: &[Leaf], use_kind: UseKind) {
+        if self.is_of_request(target.access_path) {
+            return self.memo.mark_uncacheable();
+        }
+        let own = leaves.iter().filter(|(_, tracked)| self.is_of_request(tracked.access_path));
+        let leaves: Vec<_> = own.cloned().collect();
+        if !leaves.is_empty() {
+            let (max_class, at, function) = (self.max_class, self.at, self.function);
+            let write =
+                LoggedWrite { target: target.clone(), leaves, use_kind, max_class, at, function };
+            self.request_log.findings.push(RequestFinding::Write(write.into()));
+        }
+    }
+
+    /// Records for this request what was found of an earlier one.
+    pub fn repeat_findings(&mut self, findings: &[RequestFinding], copier: &mut Copier) {
+        let Some(source) = self.request_source() else { return };
+        let outer = (self.max_class, self.at, self.function);
+        for finding in findings {
+            match *finding {
+                RequestFinding::Mention(path, at) => {
+                    self.at = at;
+                    let path = self.access_paths.moved_to(path, source);
+                    self.record_mention(path);
+                }
+                RequestFinding::Validation(path, check) => {
+                    let path = self.access_paths.moved_to(path, source);
+                    self.record_validation(path, check);
+                }
+                RequestFinding::Gap(gap) => self.add_gap_read(gap, source),
+                RequestFinding::Write(ref write) => {
+                    let copy =
+                        |(path, tracked): &Leaf| (path.clone(), copier.copy_tracked(tracked));
+                    let leaves: Vec<_> = write.leaves.iter().map(copy).collect();
+                    (self.max_class, self.at, self.function) =
+                        (write.max_class, write.at, write.function);
+                    self.record_leaves(&write.target, &leaves, write.use_kind);
+                }
+            }
+        }
+        (self.max_class, self.at, self.function) = outer;
+        self.spend_fuel(findings.len());
+    }
+}
