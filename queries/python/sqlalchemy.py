@@ -5,12 +5,14 @@ from prelude import (
     add_base,
     ancestors,
     bases,
+    call_if_defined,
     call_model,
     called,
     class_attributes,
     class_of,
     compute,
     constant,
+    contains_tracked,
     convert_case,
     declare_table,
     either,
@@ -19,6 +21,7 @@ from prelude import (
     fields,
     filter_instances,
     get_member,
+    get_raw_member,
     has_value,
     inferred,
     is_fully_known,
@@ -31,14 +34,17 @@ from prelude import (
     may_be_unknown,
     memoize,
     model_members,
+    module_of,
     name_of,
     named_entries,
     new,
+    parameters,
     pydantic,
     recall,
     remember,
     set_location,
     set_member,
+    set_raw_member,
     shallow_copy,
     size,
     sqlalchemy,
@@ -87,7 +93,7 @@ def adopt(cls):
 @call_model("sqlalchemy.Column.__init__")
 def column_init(self, *parts, name=None, **more):
     self.said, self.name = named_entries(more), name or ([item for item in parts if constant(item)] + [None])[0]
-    self.points, self.kind, self.is_encrypted = None, None, False
+    self.points, self.kind, self.is_encrypted, self.guard = None, None, False, None
     for item in parts:
         kind = type_origin(item) or class_of(item)
         if is_instance(item, sqlalchemy.ForeignKey):
@@ -96,6 +102,8 @@ def column_init(self, *parts, name=None, **more):
             self.is_encrypted = True
         elif is_subclass(kind, sqlalchemy.Type):
             self.kind = name_of(kind)
+        elif is_subclass(kind, sqlalchemy.TypeDecorator) and sqlalchemy._guards(name_of(kind).lower()):
+            self.guard = item if is_instance(item, sqlalchemy.TypeDecorator) else new(kind)
 
 
 @call_model("sqlalchemy._column")
@@ -110,8 +118,10 @@ def sqlalchemy_column(place, attribute, said, field=None, schema=None):
         remote, target = target.name, target.__place__
     key = said.said.get("primary_key") is True
     action = constant(said.points.ondelete) if said.points else None
+    usual = sqlalchemy.Attribute if said.guard is None else sqlalchemy.GuardedAttribute
     column = new(
-        sqlalchemy.EncryptedAttribute if said.is_encrypted else sqlalchemy.Attribute,
+        sqlalchemy.EncryptedAttribute if said.is_encrypted else usual,
+        __said__=said,
         __place__=place,
         __label__=attribute,
         name=said.name or attribute,
@@ -198,7 +208,9 @@ def model_members_of(self):
         if is_instance(said, sqlalchemy.Relationship):
             kind = field.type if field else None
             result[attribute] = new(sqlalchemy.Related, said=said, owner=self, name=attribute, kind=kind)
-        elif is_instance(said, (sqlalchemy.Proxy, sqlalchemy.Synonym, sqlalchemy.QueryProperty)):
+        elif is_instance(
+            said, (sqlalchemy.Proxy, sqlalchemy.Synonym, sqlalchemy.QueryProperty, sqlalchemy.index_property)
+        ):
             result[attribute] = said
         elif is_instance(said, sqlalchemy.TableColumn):
             result[attribute] = shallow_copy(said.__column__)
@@ -260,6 +272,33 @@ def model_init(self, *placed, **given):
         self.__take__(traces(unlisted_entries(given)))
     for name in named_entries(given, True).keys():
         set_member(self, name, given[name])
+
+
+@call_model("sqlalchemy.Model.__store__")
+def model_store(self):
+    if self.__fresh__ is True:
+        cls = class_of(self)
+        for name, default in memoize(cls, "defaults", lambda: sqlalchemy._defaults(cls)):
+            if not has_value(get_raw_member(self, name)):
+                value = default(new(sqlalchemy.ExecutionContext, row=self)) if parameters(default) else default()
+                set_raw_member(self, name, value) if contains_tracked(value) else None
+    sqlalchemy._flush(self)
+    set_raw_member(self, "__fresh__", False)
+
+
+# The application's own functions that fill the columns of a new row.
+@call_model("sqlalchemy._defaults")
+def sqlalchemy_defaults(cls):
+    pairs = [(name, item.__said__.said.get("default")) for name, item in _rows.columns(cls).items() if item.__said__]
+    return [(name, default) for name, default in pairs if is_function(default) and module_of(default)]
+
+
+@call_model("sqlalchemy.Model.__dump__")
+def model_dump(self):
+    entries = {name: get_member(self, name) for name in _rows.columns(class_of(self)).keys()}
+    if self.__loading__ is not None:
+        call_if_defined(self.__loading__, "apply", class_of(self), entries)
+    return entries
 
 
 # Sets whatever a record of unknown shape may name: a column, or a property with a setter.

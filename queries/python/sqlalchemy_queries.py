@@ -31,8 +31,10 @@ from prelude import (
     is_listed,
     is_repository_class,
     is_subclass,
+    keys,
     known,
     may_be_unknown,
+    model_members,
     name_of,
     named_entries,
     new,
@@ -80,29 +82,73 @@ def sqlalchemy_case(*whens, value=None, else_=None):
     return _rows.expression(either(condition(tests), compute(results)))
 
 
-@call_model("sqlalchemy.Statement.{where,filter,having,join,outerjoin}")
-def statement_where(self, *conditions):
+@call_model("sqlalchemy.Statement.{where,filter,having}")
+def statement_where(self, *conditions, joined=None):
     conditions = filter_instances(element(conditions), _rows.Expression)
-    if conditions is None:
+    if conditions is None and joined is None:
         return self
-    keys = filter_key(conditions)
+    keys = None if conditions is None else filter_key(conditions)
     add_row_dependency(keys)
     # Each optional filter would double the statements that a variable may hold, so those of one origin become one.
     is_alike = size(possible_values(self.__items__)) == 1 and self.__target__ is None
     result = shallow_copy(possible_values(self)[0] if is_alike else self)
     result.__keys__, result.__others__ = either(self.__keys__, keys), self.__others__
+    result.__joined__ = joined or self.__joined__
     return result
 
 
 @call_model("sqlalchemy.Statement.filter_by")
 def statement_filter_by(self, **given):
-    first = self.__target__ or self.__items__[0]
+    first, given = self.__target__ or self.__items__[0], named_entries(given)
     holder = first.c if is_instance(first, sqlalchemy.Table) else first
+    if self.__joined__ is not None:
+        holder = either(*[sqlalchemy._holder(item, given, holder) for item in possible_values(self.__joined__)])
     if not is_subclass(holder, sqlalchemy.Model) and not is_instance(holder, sqlalchemy.Named):
         return self
-    return self.where(
-        *[_rows.expression(compute(get_member(holder, name), value)) for name, value in named_entries(given).items()]
-    )
+    return self.where(*[_rows.expression(compute(get_member(holder, name), value)) for name, value in given.items()])
+
+
+# `filter_by` names the columns of what was joined last, if that has them.
+@call_model("sqlalchemy._holder")
+def sqlalchemy_holder(joined, given, first):
+    joined = joined.target() if is_instance(joined, sqlalchemy.Related) else joined
+    is_table = is_instance(joined, sqlalchemy.Table)
+    names = joined.c if is_table else model_members(joined) if is_subclass(joined, sqlalchemy.Model) else {}
+    return first if [name for name in given.keys() if name not in names] else names if is_table else joined
+
+
+@call_model("sqlalchemy.Statement.options")
+def statement_options(self, *options):
+    loadings = filter_instances(element(options), sqlalchemy.Loading)
+    if loadings is None:
+        return self
+    result = shallow_copy(self)
+    result.__loading__ = without_null_or_err(either(self.__loading__, loadings))
+    return result
+
+
+# A column that a query leaves out is only among a row's attributes once something has read it.
+@call_model("sqlalchemy.Loading.apply")
+def loading_apply(self, cls, entries):
+    columns = _rows.columns(cls)
+    own = [item for item in self.columns if constant(item) or item.__place__ is _rows.place(cls)]
+    names = [constant(item) or item.__label__ for item in own]
+    for name, column in columns.items() if names else []:
+        if (name in names) != self.is_only and column.key is not True:
+            entries[name] = inferred(entries[name])
+
+
+# Names that occur again are numbered: `id`, `id_1`.
+@call_model("sqlalchemy._numbered")
+def sqlalchemy_numbered(pairs):
+    if known(size(pairs)) is None or size(keys(dict(pairs))) == size(pairs):
+        return pairs
+    result, counts = [], {}
+    for name, value in pairs:
+        earlier = counts.get(name, [])
+        result.append((text(name, "_", size(earlier)) if earlier else name, value))
+        counts[name] = [*earlier, name]
+    return result
 
 
 @call_model("sqlalchemy.Statement.{order_by,group_by}")
@@ -132,7 +178,7 @@ def statement_pairs(self):
     pairs = []
     for item in self.__items__:
         if is_subclass(item, sqlalchemy.Model):
-            pairs.append((name_of(item), new(item)))
+            pairs.append((name_of(item), self.__load__(item)))
         elif is_instance(item, (sqlalchemy.Table, sqlalchemy.Statement)):
             pairs.extend([(name, _rows.value(column)) for name, column in item.c.items()])
         elif is_instance(item, sqlalchemy.Named):
@@ -162,19 +208,22 @@ def statement_row(self):
     if is_instance(first, sqlalchemy.Table) and not first.__columns__:
         return first.__place__
     pairs = self.__pairs__()
+    if self.__is_core__ and size(pairs) != 1:
+        pairs = sqlalchemy._numbered(pairs)
     return _rows.tuple([(name, inferred(value)) for name, value in pairs] if self.__doubt__ else pairs)
 
 
 # The columns that a statement has as a subquery.
 @call_model("sqlalchemy.Statement.__columns__")
 def statement_columns(self):
-    columns = {}
-    for name, value in named_entries(self.__row__()).items():
+    pairs = []
+    for name, value in self.__pairs__() if self.__items__ else []:
         if is_instance(value, sqlalchemy.Model):
-            columns.update({item.name: get_member(value, key) for key, item in _rows.columns(class_of(value)).items()})
+            pairs.extend([(item.name, get_member(value, key)) for key, item in _rows.columns(class_of(value)).items()])
         else:
-            columns[name] = value
-    return columns
+            pairs.append((name, value))
+    columns = dict(sqlalchemy._numbered(pairs))
+    return inferred(columns) if self.__doubt__ else columns
 
 
 # A method without a model may give a query, a page, a list or a row.
@@ -224,12 +273,14 @@ def wrapped_get(self, name):
 
 @call_model("sqlalchemy.Statement.{update,delete}")
 def statement_update(self, values=None):
-    target = self.__items__[0]
-    change = new(sqlalchemy.Change, __kind__=called, __target__=target, __keys__=self.__keys__, __given__={})
-    if self.__doubt__:
-        call_as_inferred(lambda: change.values(values).__run__(None))
-    else:
-        change.values(values).__run__(None)
+    targets = possible_values(self.__items__[0])
+
+    def run():
+        for target in targets:
+            change = new(sqlalchemy.Change, __kind__=called, __target__=target, __keys__=self.__keys__, __given__={})
+            change.values(values).__run__(None)
+
+    call_as_inferred(run) if self.__doubt__ or size(targets) != 1 else run()
     return unknown("builtins.int")
 
 
@@ -308,6 +359,10 @@ def session_add(row=None, instance=None):
 def event_listen(target, name, function):
     if is_subclass(target, sqlalchemy.Model):
         register_job(lambda: function(unknown(), new(sqlalchemy.Session), new(target)), function)
+        return function
+    if is_instance(target, sqlalchemy.TableColumn) and name == "set":
+        owner = lambda: either(*[item for item in sqlalchemy._mapped() if _rows.place(item) is target.__place__])
+        register_job(lambda: function(new(owner()), _rows.value(target), unknown(), unknown()), function)
         return function
     if not is_instance(target, sqlalchemy.Session) and not is_subclass(target, sqlalchemy.Session):
         return function
