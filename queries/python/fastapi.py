@@ -172,6 +172,16 @@ def fastapi_serve(router, dependencies, answer):
         fastapi._handle(around.errors, request, new(fastapi.RequestValidationError, body=_http.body()))
 
 
+# A socket passes the dependencies of its routers, and not their middleware.
+@call_model("fastapi._converse")
+def fastapi_converse(router, dependencies, handler):
+    entry_context().__is_socket__ = True
+    for item in [*fastapi._chain(router)[1], *dependencies]:
+        if is_instance(item, fastapi.Dependency):
+            fastapi._depend(item.target)
+    fastapi._solve(handler)
+
+
 @call_model("fastapi._handle")
 def fastapi_handle(handlers, request, errors):
     if errors is None:

@@ -10,6 +10,7 @@ from prelude import (
     constant,
     contains_tracked,
     either,
+    element,
     entry_context,
     entry_or_member,
     filter_instances,
@@ -133,6 +134,8 @@ def blueprint_register_blueprint(self, blueprint, url_prefix=None):
             cause="routes come from a library that has no model",
             next="add a model of the blueprint to fieldtrace.toml",
         )
+    elif known(blueprint) and not filter_instances(blueprint, flask.Blueprint):
+        gap("what is registered here is not known to be a blueprint, so its routes may have other paths")
     for item in possible_values(filter_instances(blueprint, flask.Blueprint)):
         if item is not None:
             prefix = get_raw_member(item, "url_prefix") if url_prefix is None else url_prefix
@@ -220,6 +223,17 @@ def flask_respond(results):
     for result in possible_values(results):
         if result is not None:
             _http.respond(flask._plain(result[0] if is_instance(result, tuple) else result))
+            if is_instance(result, tuple):
+                flask._set_headers(filter_instances(element(result[1:]), (dict, list)))
+
+
+# The headers come last, after a status or in place of one.
+@call_model("flask._response")
+def flask_response(first=None, *rest):
+    if is_instance(first, tuple):
+        first, rest = first[0], first[1:]
+    flask._set_headers(filter_instances(element(rest), (dict, list)))
+    return first if is_instance(first, _http.Response) else new(flask.Response, body=flask._plain(first))
 
 
 # How an instance becomes JSON: by the application's own encoder, or else by its fields.
