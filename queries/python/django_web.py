@@ -36,11 +36,12 @@ from prelude import (
     name_of,
     named_entries,
     new,
-    parameters,
     path_from_regex,
     possible_values,
     recall,
     register_job,
+    remember,
+    render_template,
     request_method,
     route,
     set_location,
@@ -50,7 +51,6 @@ from prelude import (
     traces,
     type_origin,
     unknown,
-    unknown_instance,
     unknown_origin,
     unwrapped,
     wraps,
@@ -324,25 +324,15 @@ def django_context(request):
 
 # `@register.filter`, `@register.filter(name="x")` or `register.filter("x", function)`.
 @call_model("django.Library.{filter,simple_tag,inclusion_tag,simple_block_tag}")
-def library_register(self, first=None, second=None):
+def library_register(self, first=None, second=None, name=None, takes_context=False):
     def add(function):
-        register_job(lambda: django._report_tag(function), function)
+        def use(context, *placed, **more):
+            result = function(context, *placed, **more) if takes_context is True else function(*placed, **more)
+            return render_template(first, result) if called == "inclusion_tag" else result
+
+        given = None if called == "inclusion_tag" else constant(first)
+        remember("template function", constant(name) or given or name_of(function), use)
         return function
 
     given = first if is_function(first) else second
     return add(given) if is_function(given) else add
-
-
-# A page is taken to print what it gives to a tag. What the tag finds for itself is not followed.
-@call_model("django._report_tag")
-def django_report_tag(function):
-    result = function(*[unknown_instance(one.type) for one in parameters(function)])
-    held = either(result, element(filter_instances(result, dict).values()))
-    rows = filter_instances(either(held, element(filter_instances(held, list))), (_rows.Row, django.models.QuerySet))
-    set_location(function)
-    gap(
-        text("what `", name_of(function), "` reads is not followed into the templates that use it"),
-        [traces(held), filter_instances(held, str), call_if_defined(rows, "__source__")],
-        cause="template tags and filters read data",
-        next="check the pages that use it by hand",
-    )

@@ -267,6 +267,11 @@ pub enum Binding {
     Property,
 }
 
+/// The member that is called in the place of a property when that is read on its class.
+pub fn class_side_name(property: &str) -> Sym {
+    Sym::new(&format!("{property} on the class"))
+}
+
 pub struct Class {
     pub name: Sym,
     pub generics: Vec<Sym>,

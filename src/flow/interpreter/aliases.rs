@@ -50,6 +50,18 @@ impl Interpreter {
         Ok(())
     }
 
+    /// Tells an object that the list or map in one of its members has been changed.
+    pub fn announce_change_in_place(&mut self, place: &Expr) -> Result<(), Diverged> {
+        if let Expr::Member(holder, name, at) = place
+            && at.is_in_source()
+            && let Expr::Name(_) = **holder
+        {
+            let holder = self.eval(holder)?;
+            self.call_hook(&holder, sym!("__changed_in_place__"), &[(*name).into()]);
+        }
+        Ok(())
+    }
+
     /// Wraps the tracked and unknown atoms in a map, so that an entry can be set. `None` if there
     /// are none.
     pub fn make_mutable_map(&mut self, value: &Value) -> Option<Value> {
@@ -169,7 +181,7 @@ impl Interpreter {
 }
 
 /// A variable or a member of one, which can be read again without effect.
-fn is_lvalue(expr: &Expr) -> bool {
+pub fn is_lvalue(expr: &Expr) -> bool {
     match expr {
         Expr::Member(holder, ..) => is_lvalue(holder),
         other => matches!(other, Expr::Name(_)),

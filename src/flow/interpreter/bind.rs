@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use super::heap::{CellKey, ObjectRef};
+use super::aliases::is_lvalue;
+use super::heap::{CellKey, HeapDelta, ObjectRef};
 use super::lists::{is_exact, slots};
+use super::tracked::map_tracked;
 use super::value::{Atom, Value};
 use super::{Diverged, Interpreter};
 use crate::flow::ir::{ClassKind, Expr, Item, Operator, Pattern};
@@ -57,6 +59,7 @@ impl Interpreter {
                 self.set_location(*at);
                 target = self.make_mutable_in_place(object, target)?;
                 self.set_index(&target, &key, value);
+                self.announce_change_in_place(object)?;
             }
             Pattern::Sequence(patterns, rest) => {
                 return self.unpack_sequence(patterns, *rest, &value);
@@ -221,6 +224,36 @@ impl Interpreter {
             fits = three_valued_and(fits, self.assign(pattern, member.or_unknown())?);
         }
         Ok(fits)
+    }
+
+    /// Given that `key in map` is false, removes the entry if the other branch has changed it. Its old value would
+    /// otherwise seem to survive.
+    pub fn forget_absent_key(&mut self, condition: &Expr, other_branch: &HeapDelta) {
+        let Expr::Operation(Operator::In, operands, _) = condition else { return };
+        let [key @ (Expr::Str(..) | Expr::Name(_)), map] = &operands[..] else { return };
+        if self.is_in_model() || other_branch.is_empty() || !is_lvalue(map) {
+            return;
+        }
+        let (Ok(Value::One(Atom::Str(name, _))), Ok(value)) = (self.eval(key), self.eval(map))
+        else {
+            return;
+        };
+        let is_changed = |object: &ObjectRef, name| {
+            other_branch.iter().any(|(own, key, _)| own.is(object) && *key == CellKey::Name(name))
+        };
+        for object in value.objects() {
+            if object.class.is_subclass_of(&self.libraries.dict) && is_changed(object, name) {
+                self.heap.set(object, CellKey::Name(name), Atom::Deleted.into());
+            }
+        }
+        // A record becomes a map when it is changed.
+        if let Expr::Name(variable) = *map
+            && value.tracked().next().is_some()
+            && is_changed(&self.scope, variable)
+        {
+            let rest = map_tracked(&value, |record| record.without(&[name]));
+            self.heap.set(&self.scope, CellKey::Name(variable), rest);
+        }
     }
 
     /// Given that `isinstance(a, b)` is `truth`, drops the atoms of `a` that contradict it.

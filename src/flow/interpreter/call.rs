@@ -140,6 +140,12 @@ impl Interpreter {
                     .union(result.filter(is_immutable)),
             )?;
         }
+        if call.is_discarded
+            && matches!(object, Expr::Member(_, _, at) if at.is_in_source())
+            && self.models.list_contains("changing-methods", &name)
+        {
+            self.announce_change_in_place(object)?;
+        }
         Ok(result)
     }
 

@@ -221,6 +221,11 @@ impl Interpreter {
         let mut rest = Value::Nothing;
         let is_one = value.without_null_or_err().atoms().len() == 1;
         let is_only_list = value.objects().count() == 1;
+        let mut common = if is_one || self.is_in_model() {
+            Vec::new()
+        } else {
+            self.strings_in_every_list(value)
+        };
         for atom in value.atoms() {
             let object = match atom {
                 Atom::Object(object) => object,
@@ -258,7 +263,13 @@ impl Interpreter {
                             one.is_global || one.cell(CellKey::Index(0)).string().is_some()
                         })
                 };
-                if is_only_list || is_named() {
+                let is_own =
+                    |(name, _): &&mut (Sym, bool)| is_sure && element.same_as(&(*name).into());
+                if let Some((_, is_listed)) = common.iter_mut().find(is_own) {
+                    if !std::mem::replace(is_listed, true) {
+                        all.push((element, true));
+                    }
+                } else if is_only_list || is_named() {
                     all.push((element, is_sure && is_one))
                 } else {
                     rest.join(&element)
@@ -270,6 +281,25 @@ impl Interpreter {
         }
         self.spend_fuel(all.len() / 4);
         all
+    }
+
+    /// The constants that a value is sure to hold, whichever of several short lists it is. Each comes with `false`.
+    fn strings_in_every_list(&self, lists: &Value) -> Vec<(Sym, bool)> {
+        let mut common: Option<Vec<Sym>> = None;
+        for atom in lists.atoms() {
+            let Atom::Object(list) = atom else { return Vec::new() };
+            if !self.is_list(list) || list.length() as usize > MAX_SPLIT {
+                return Vec::new();
+            }
+            let sure = slots(list).into_iter().filter_map(|slot| match slot {
+                (Value::One(Atom::Str(text, _)), true) => Some(text),
+                _ => None,
+            });
+            common = Some(
+                sure.filter(|text| common.as_ref().is_none_or(|all| all.contains(text))).collect(),
+            );
+        }
+        common.into_iter().flatten().map(|text| (text, false)).collect()
     }
 
     /// What the object's own methods give to a loop.

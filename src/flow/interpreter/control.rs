@@ -314,12 +314,14 @@ impl Interpreter {
         if ends.is_empty() {
             return self.eval(last);
         }
-        ends.push(self.run_branch(|it| {
+        let end = self.run_branch(|it| {
             if let [(condition, _)] = arms {
                 it.narrow(condition, false);
+                it.forget_absent_key(condition, &ends[0].1);
             }
             it.eval(last)
-        }));
+        });
+        ends.push(end);
         self.merge_branches(ends)
     }
 

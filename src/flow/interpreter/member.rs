@@ -9,7 +9,7 @@ use super::copier::inferred_marker_key;
 use super::heap::{CellKey, ObjectRef};
 use super::tracked::cap_at_inferred;
 use super::value::{Atom, GenericKind, Value};
-use crate::flow::ir::Binding;
+use crate::flow::ir::{Binding, class_side_name};
 use crate::flow::sym::{Sym, sym};
 use crate::ledger::{self, Transform};
 use crate::limits;
@@ -115,6 +115,15 @@ impl Interpreter {
             .find_member(class, name)
             .or_else(|| self.frontend.universal_class_member(self, name))
         {
+            Some(Member { binding: Binding::Property, .. })
+                if let Some(other) = self.find_member(class, class_side_name(&name)) =>
+            {
+                self.call_with_receiver(
+                    &other.value,
+                    Some(class.clone().into()),
+                    Arguments::default(),
+                )
+            }
             Some(member) => self.bind_member(member, &class.clone().into(), false),
             None => Atom::Unknown(class.unknown_base()).into(),
         }

@@ -19,6 +19,7 @@ pub struct Conventions {
 #[derive(Deserialize)]
 pub struct Python {
     pub inert_decorators: Vec<String>,
+    pub class_side_decorators: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -170,6 +170,9 @@ pub const ALL: &[Primitive] = &[
     }),
     Primitive("ambiguous_rows", |it, a| {
         let all = a.all();
+        for row in all.tracked() {
+            it.note_unlogged_use(row.access_path);
+        }
         let sources: Rc<[Source]> =
             all.tracked().map(|trace| it.access_paths.source(trace.access_path)).collect();
         map_tracked(&all, |trace| TrackedValue {

@@ -1,5 +1,7 @@
 //! Resolves imports as Python does.
 
+use std::rc::Rc;
+
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::module_index::{ModuleIndex, child_path};
 use crate::flow::interpreter::modules::RuntimeModule;
@@ -36,6 +38,20 @@ pub fn import(it: &mut Interpreter, ups: usize, path: &[Sym]) -> Value {
 pub fn submodule(it: &mut Interpreter, module: &RuntimeModule, name: Sym) -> Option<Value> {
     let folder = child_path(&module.folder, &name);
     it.application.index.exists(&folder).then(|| Atom::Module(it.module_at(&folder)).into())
+}
+
+/// What `import *` has bound to a name in a package, which hides a submodule of that name.
+pub fn starred_definition(
+    it: &mut Interpreter,
+    package: &Rc<RuntimeModule>,
+    name: Sym,
+) -> Option<Value> {
+    let defined = it.or_glob_member(Value::Nothing, package, name).filter(|atom| match atom {
+        Atom::Class(class) => class.definition.is_some(),
+        Atom::Function(closure) => closure.function.at.is_in_source(),
+        other => matches!(other, Atom::Object(_)),
+    });
+    (!defined.is_nothing()).then_some(defined)
 }
 
 /// Finds the top-level module of an import path, for code in `from`.

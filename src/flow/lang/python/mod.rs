@@ -54,8 +54,10 @@ impl Frontend for Python {
         bound: Value,
     ) -> Value {
         let is_open = bound.is_nothing() || bound.has_unknown();
-        let found = is_open.then(|| imports::submodule(it, module, name)).flatten();
-        it.or_glob_member(found.unwrap_or(bound), module, name)
+        match is_open.then(|| imports::submodule(it, module, name)).flatten() {
+            Some(submodule) => imports::starred_definition(it, module, name).unwrap_or(submodule),
+            None => it.or_glob_member(bound, module, name),
+        }
     }
 
     fn finish_class(&self, it: &mut Interpreter, class: &Rc<RuntimeClass>) {

@@ -7,6 +7,7 @@ use tree_sitter::Node;
 use super::{FunctionContext, PythonLowerer, code_children, code_children_with_errors, kind};
 use crate::flow::ir::{
     Binding, Class, ClassKind, Expr, Field, Function, Parameter, ParameterKind, Pattern,
+    class_side_name,
 };
 use crate::flow::lower::conventions::CONVENTIONS;
 use crate::flow::lower::named_children;
@@ -30,6 +31,9 @@ impl PythonLowerer<'_> {
                 "setter" => name = Sym::new(&format!("{name}=")),
                 last if CONVENTIONS.python.inert_decorators.iter().any(|inert| inert == last) => {
                     return None;
+                }
+                last if CONVENTIONS.python.class_side_decorators.iter().any(|one| one == last) => {
+                    name = class_side_name(self.source(decorator).split('.').next()?);
                 }
                 last if last.ends_with("property") => binding = Binding::Property,
                 _ => applied.push(self.expr(decorator)),
@@ -141,7 +145,9 @@ impl PythonLowerer<'_> {
         for error in errors {
             self.state.skip_node(error);
         }
-        for member in code_children_with_errors(node.child_by_field_name("body")?) {
+        let members = code_children_with_errors(node.child_by_field_name("body")?);
+        let was_class_body = std::mem::replace(&mut self.function.is_class_body, true);
+        for member in members {
             if kind(member) == "decorated_definition" && !member.has_error() && self.state.enter() {
                 let all = code_children(member);
                 let made = all.split_last().and_then(|(&last, rest)| self.definition(last, rest));
@@ -159,6 +165,7 @@ impl PythonLowerer<'_> {
                 class.body.extend(self.statement_or_skip(member));
             }
         }
+        self.function.is_class_body = was_class_body;
         Some(class)
     }
 

@@ -73,6 +73,7 @@ struct FunctionContext {
     globals: Vec<Sym>,
     nonlocals: Vec<Sym>,
     is_generator: bool,
+    is_class_body: bool,
     assigned_names: Vec<Sym>,
     /// Inside a comprehension, the names that `:=` binds outside it.
     escaping_names: Option<Vec<Sym>>,
@@ -229,19 +230,6 @@ impl<'t> PythonLowerer<'t> {
 
     fn if_statement(&mut self, all: &[Node]) -> Option<Expr> {
         let mut arms = vec![(self.expr(*all.first()?), self.block(all.get(1).copied()))];
-        // These statements never run, so an alias among them must not start a circular import.
-        if self.source(all[0]).rsplit('.').next() == Some("TYPE_CHECKING")
-            && let Expr::Block(steps) = &mut arms[0].1
-        {
-            for step in steps {
-                if let Expr::Assign(pattern, value) = step
-                    && matches!(**pattern, Pattern::Name(_))
-                    && !matches!(**value, Expr::Lazy(_))
-                {
-                    **value = std::mem::take(&mut **value).lazy();
-                }
-            }
-        }
         let mut otherwise = Expr::Null;
         for &clause in all.iter().skip(2) {
             match code_children(clause)[..] {
@@ -250,7 +238,30 @@ impl<'t> PythonLowerer<'t> {
                 _ => {}
             }
         }
-        Some(Expr::If(arms, Box::new(otherwise)))
+        let is_name = matches!(kind(all[0]), "identifier" | "attribute");
+        if !is_name || self.source(all[0]).rsplit('.').next() != Some("TYPE_CHECKING") {
+            return Some(Expr::If(arms, Box::new(otherwise)));
+        }
+        let names = self.names_for_annotations(arms.remove(0).1);
+        Some(Expr::Block(vec![names, Expr::If(arms, Box::new(otherwise))]))
+    }
+
+    /// What is kept of statements that only a type checker runs. They give a class no member, and an alias among them
+    /// must not start a circular import.
+    fn names_for_annotations(&self, block: Expr) -> Expr {
+        let Expr::Block(mut steps) = block else { return block };
+        if self.function.is_class_body {
+            steps.retain(|step| matches!(step, Expr::Block(_)));
+        }
+        for step in &mut steps {
+            if let Expr::Assign(pattern, value) = step
+                && matches!(**pattern, Pattern::Name(_))
+                && !matches!(**value, Expr::Lazy(_))
+            {
+                **value = std::mem::take(&mut **value).lazy();
+            }
+        }
+        Expr::Block(steps)
     }
 
     fn repeated(
