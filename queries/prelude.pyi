@@ -534,6 +534,9 @@ def resource_text(path: Any) -> Any:
 def template_part(holder: Any, name: Any) -> Any:
     """Returns what a template means by `holder.name`: an entry or an attribute, called if it is a function."""
 
+def replayable(work: Any) -> Any:
+    """Calls a costly function that takes no arguments, or repeats an earlier call that read the same."""
+
 def template_call(name: Any, context: Any, *placed: Any, **named: Any) -> Any:
     """Calls what `remember("template function", name, function)` has stored, with the rest of its arguments."""
 

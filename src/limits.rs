@@ -70,8 +70,9 @@ pub const EXACT_SUMMARY_STEPS: usize = 1_000;
 pub const REPEATED_CALLS: usize = 8;
 pub const REPEATED_STEPS: usize = 60_000;
 pub const COSTLY_CALL_STEPS: usize = 1_000;
-/// A function is not summarised if it has a replay for this many runs, and takes at most this many steps in each.
-pub const RUNS_PER_REPLAY: usize = 2;
+/// A function is not summarised if, for this many runs, one call was replayed or held no data, and if a run takes at
+/// most this many steps.
+pub const RUNS_PER_REUSABLE: usize = 2;
 pub const REUSABLE_CALL_STEPS: usize = 5_000;
 /// The steps for making summaries, in one entry point and in one lane.
 pub const ENTRY_SUMMARY_STEPS: usize = 300_000;
@@ -128,6 +129,8 @@ pub const VERIFIED_TABLES: usize = 3;
 pub const RECORD_DEPTH: usize = 5;
 /// Deeper ones are still built, until the value has this many records.
 pub const RECORDS: usize = 40;
+/// The nested records of one value that are opened although only their class is known.
+pub const BLANK_RECORDS: usize = 200;
 /// Macros inside the arguments of macros, in application code.
 pub const CODE_MACROS: usize = 24;
 /// The repository's own macros that expand to one another, and the tokens that they compare and make for one file.

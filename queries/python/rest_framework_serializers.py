@@ -30,6 +30,7 @@ from prelude import (
     named_entries,
     new,
     record_validations,
+    replayable,
     rest_framework,
     set_location,
     set_raw_member,
@@ -79,8 +80,9 @@ def rest_framework_bound(field, parent, name):
 
 @call_model("rest_framework._bound_fields")
 def rest_framework_bound_fields(serializer):
-    # Their parent is a copy, since objects that point at each other are never freed.
-    fields, parent = serializer.get_fields(), shallow_copy(serializer)
+    # Their parent is a stand-in, since objects that point at each other are never freed.
+    fields = serializer.get_fields()
+    parent = new(class_of(serializer), __context__=serializer.__context__, instance=serializer.instance)
     for name, field in named_entries(fields, True).items():
         field.__owner__, field.__context__, field.field_name = parent, serializer.__context__, name
     return fields
@@ -159,19 +161,24 @@ def rest_framework_is_guess(cls):
 
 @call_model("rest_framework.Serializer.{to_representation,__represent__}")
 def serializer_to_representation(self, instance):
-    result, row = {}, rest_framework._row(self, instance)
-    for name, field in self.__fields__().items():
+    return replayable(lambda: rest_framework._represent(self, instance))
+
+
+@call_model("rest_framework._represent")
+def rest_framework_represent(serializer, instance):
+    result, row = {}, rest_framework._row(serializer, instance)
+    for name, field in serializer.__fields__().items():
         if field.write_only is True:
             continue
         set_location(field)
         if field.__plain__:
             result[name] = entry_or_member(row, name)
         elif is_instance(field, rest_framework.Field):
-            field = rest_framework._bound(field, self, name)
+            field = rest_framework._bound(field, serializer, name)
             value = field.get_attribute(row)
             if has_value(value):
                 result[name] = field.to_representation(without_null_or_err(value))
-    return inferred(result) if rest_framework._is_guess(class_of(self)) else result
+    return inferred(result) if rest_framework._is_guess(class_of(serializer)) else result
 
 
 @call_model("rest_framework.GuessedField.to_representation")

@@ -119,6 +119,15 @@ impl Cells {
         all
     }
 
+    /// With room for the markers that a copy may get.
+    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
+        let mut list = Vec::with_capacity(self.list.len() + 2);
+        for (key, value) in self.iter() {
+            list.push((*key, change(value)));
+        }
+        Self::of(list)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.iter().next().is_none()
     }

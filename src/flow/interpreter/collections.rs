@@ -445,9 +445,10 @@ impl Interpreter {
         self.note_read(object);
         self.add_missing_entries(object, keys);
         if let Value::One(Atom::Str(name, _)) = keys
-            && let Some(entry) = object.peek_cell(CellKey::Name(*name)).filter(|cell| cell.is_set())
+            && let Some(entry) =
+                object.with_cell(CellKey::Name(*name), Value::clone).filter(Value::is_set)
         {
-            return entry.clone();
+            return entry;
         }
         let mut found = Value::Nothing;
         for atom in keys.atoms() {

@@ -5,7 +5,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Interpreter;
-use super::cells::Cells;
 use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
 use super::tracked::{AccessPathId, StepNode, TrackedValue, map_tracked};
 use super::value::{Atom, Closure, TextPart, Value};
@@ -13,6 +12,9 @@ use crate::flow::sym::sym;
 use crate::flow::{Span, findings};
 use crate::ledger::Class;
 use crate::limits;
+
+/// Room for this many objects is made at once, when a call's values are walked.
+pub const USUAL_OBJECTS: usize = 28;
 
 /// Marks an instance that is only `inferred`, so that the members it loads later are too.
 pub fn inferred_marker_key() -> CellKey {
@@ -48,7 +50,7 @@ pub struct Copier {
 impl Copier {
     pub fn new(class: Class) -> Self {
         Self {
-            objects: FxHashMap::default(),
+            objects: FxHashMap::with_capacity_and_hasher(USUAL_OBJECTS, Default::default()),
             steps: FxHashMap::default(),
             substitutes: FxHashMap::default(),
             moved: FxHashMap::default(),
@@ -76,11 +78,7 @@ impl Copier {
         let copy = heap.allocate(object.class.clone(), object.at, outer);
         self.objects.insert(object.id(), copy.clone());
         self.depth += 1;
-        let mut cells = object.cells();
-        for (_, value) in &mut cells {
-            *value = self.copy_value(value, heap);
-        }
-        copy.fill(Cells::of(cells));
+        copy.fill(object.peek().map(|value| self.copy_value(value, heap)));
         self.depth -= 1;
         if self.max_class <= Class::Inferred && object.class.definition.is_some() {
             copy.put(inferred_marker_key(), true.into());
@@ -118,12 +116,23 @@ impl Copier {
         {
             return value.atoms().iter().map(|atom| self.substitute(atom, heap)).collect();
         }
-        match value {
-            Value::Nothing => Value::Nothing,
-            Value::One(atom) => self.copy_atom(atom, heap).into(),
-            Value::Many(atoms) => {
-                Value::Many(Rc::new(atoms.iter().map(|atom| self.copy_atom(atom, heap)).collect()))
+        if !value.any(|atom| self.may_change(atom)) {
+            return value.clone();
+        }
+        value.map_distinct(|atom| self.copy_atom(atom, heap))
+    }
+
+    fn may_change(&self, atom: &Atom) -> bool {
+        match atom {
+            Atom::Tracked(tracked) => {
+                self.extra_step.is_some()
+                    || !self.steps.is_empty()
+                    || !self.moved.is_empty()
+                    || self.max_class < tracked.kind.class
             }
+            Atom::Object(object) => !object.is_global || self.copies_globals,
+            Atom::Function(closure) => !closure.scope.is_global,
+            other => matches!(other, Atom::Concat(_) | Atom::Err(_) | Atom::BoundMethod(_)),
         }
     }
 

@@ -151,7 +151,6 @@ impl Interpreter {
     fn split_keys(&mut self, target: Source, keys: &Value) -> (Vec<Sym>, Vec<Selector>) {
         let (mut columns, mut values) = (Vec::new(), Vec::new());
         for (_, key) in self.leaves(keys, UseKind::Contents) {
-            self.note_unlogged_use(key.access_path);
             let read =
                 key.first_span().and_then(|at| self.deletes.rows.get(&(key.access_path, at)));
             if read.is_some() || self.access_paths.source(key.access_path) != target {
@@ -165,6 +164,9 @@ impl Interpreter {
 
     fn push_delete(&mut self, target: Source, keys: &Value, row: Option<ObjectRef>) {
         let (_, selectors) = self.split_keys(target, keys);
+        for selector in &selectors {
+            self.note_unlogged_use(selector.value);
+        }
         let script = self.heap.is_global.then_some(self.at.file);
         let guards = self.control.guards();
         self.deletes.all.push(Delete { target, at: self.at, guards, row, selectors, script });

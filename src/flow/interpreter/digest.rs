@@ -9,11 +9,13 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 use super::arguments::Arguments;
 use super::call::function_id;
 use super::cells::KeyFilter;
+use super::copier::USUAL_OBJECTS;
 use super::heap::{CellKey, ObjectRef};
 use super::read_log::ReadLog;
 use super::tracked::{AccessPaths, StepNode};
 use super::value::{Atom, Closure, GenericKind, TextPart, Value};
 use crate::flow::findings::Source;
+use crate::flow::ir::Span;
 use crate::ledger::Class;
 
 /// Arguments or results with more parts than this are too large to remember.
@@ -22,6 +24,8 @@ pub const MAX_PARTS: usize = 3_000;
 /// The state of the interpreter that a call can depend on.
 #[derive(Clone, Copy)]
 pub struct Setting {
+    /// A model cites the place of its call.
+    pub at: Option<Span>,
     pub is_setting_up: bool,
     pub request: Option<Source>,
     /// A summary has a request too.
@@ -89,15 +93,20 @@ impl Hasher for Bytes {
 impl<'r> Digest<'r> {
     pub fn new(reads: Reads<'r>, paths: &'r AccessPaths, setting: Setting) -> Self {
         let mut bytes = Bytes(Vec::with_capacity(1024));
-        let Setting { is_setting_up, request, has_request, is_outermost, max_class } = setting;
-        (is_setting_up, request.is_some(), has_request, is_outermost, max_class).hash(&mut bytes);
+        let Setting { at, is_setting_up, request, has_request, is_outermost, max_class } = setting;
+        (at, is_setting_up, request.is_some(), has_request, is_outermost, max_class)
+            .hash(&mut bytes);
         Self {
             bytes,
             reads,
             paths,
             request,
-            inputs: CallInputs::default(),
-            object_indexes: FxHashMap::default(),
+            inputs: CallInputs {
+                objects: Vec::with_capacity(USUAL_OBJECTS),
+                keys: Vec::with_capacity(USUAL_OBJECTS),
+                steps: Vec::new(),
+            },
+            object_indexes: FxHashMap::with_capacity_and_hasher(USUAL_OBJECTS, Default::default()),
             is_setting_up,
             budget: MAX_PARTS,
         }

@@ -318,6 +318,7 @@ impl Interpreter {
         own.tables.clear();
         own.gaps.clear();
         self.request_log.findings.clear();
+        self.resources.open_templates = 0;
         self.memo.global_cells.clear();
         self.memo.constant_cells.clear();
         shared_state::replace_reads(Default::default());

@@ -285,12 +285,12 @@ impl Interpreter {
     pub fn look_up_in_scopes(&mut self, name: Sym) -> Value {
         let mut scope = &self.scope;
         let found = loop {
-            if let Some(cell) = scope.peek_cell(CellKey::Name(name)) {
-                let found = cell.if_set();
-                // A variable that was deleted still hides an outer one.
-                if !found.is_nothing() || !cell.may_be_unset() {
-                    break found;
-                }
+            // A variable that was deleted still hides an outer one.
+            let own = |cell: &Value| {
+                Some(cell.if_set()).filter(|found| !found.is_nothing() || !cell.may_be_unset())
+            };
+            if let Some(Some(found)) = scope.with_cell(CellKey::Name(name), own) {
+                break found;
             }
             match &scope.parent_scope {
                 Some(outer) => scope = outer,

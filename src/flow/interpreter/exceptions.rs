@@ -36,9 +36,19 @@ impl Attempt {
 impl Interpreter {
     pub fn raise(&mut self, error: &Value) -> Diverged {
         let error = self.filter_tracked(error);
-        self.raised.join(&error);
+        self.add_raised(&error);
         self.note_raise();
         Diverged
+    }
+
+    /// The same error from several rounds or calls counts once, so that it leaves room for others.
+    pub fn add_raised(&mut self, errors: &Value) {
+        for atom in errors.atoms() {
+            if !matches!(atom, Atom::Object(new) if self.raised.objects().any(|old| old.is_twin_of(new)))
+            {
+                self.raised.add(atom);
+            }
+        }
     }
 
     /// Keeps the current state for the nearest handler, since this path is about to be rolled back.
@@ -129,7 +139,7 @@ impl Interpreter {
                 it.eval(handler)
             }));
         }
-        self.raised.join(&raised);
+        self.add_raised(&raised);
         // An error that no handler here catches goes on to the next.
         if let Some(open) = self.control.attempts.last_mut() {
             open.hold(midway);
@@ -205,7 +215,7 @@ impl Interpreter {
             if fits != Some(true) || matches!(name, Pattern::Wildcard) {
                 rest.add(atom);
             }
-            if fits != Some(false) && matches!(atom, Atom::Object(_)) {
+            if fits != Some(false) && matches!(atom, Atom::Object(_) | Atom::Overflow) {
                 caught.add(atom);
             }
         }

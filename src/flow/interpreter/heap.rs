@@ -67,40 +67,38 @@ impl ObjectRef {
         self.cells.borrow()
     }
 
-    /// The cells, for a look at these keys during which no code runs.
-    #[inline(always)]
-    pub fn peek_at(&self, keys: KeyFilter) -> Ref<'_, Cells> {
+    /// The cells, for a look during which no code runs.
+    pub fn peek(&self) -> Ref<'_, Cells> {
         if self.is_watched.get() {
             shared_state::note_read(self);
         }
-        self.read(keys)
+        self.read(ALL_KEYS)
     }
 
-    pub fn peek(&self) -> Ref<'_, Cells> {
-        self.peek_at(ALL_KEYS)
-    }
-
-    /// `None` if the cell is sure not to be set.
+    /// Looks at a cell, unless it is sure not to be set.
     #[inline(always)]
-    pub fn peek_cell(&self, key: CellKey) -> Option<Ref<'_, Value>> {
-        Ref::filter_map(self.peek_at(key.filter_bit()), |cells| cells.get(key)).ok()
+    pub fn with_cell<T>(&self, key: CellKey, look: impl FnOnce(&Value) -> T) -> Option<T> {
+        if self.is_watched.get() {
+            shared_state::note_read(self);
+        }
+        self.read(key.filter_bit()).get(key).map(look)
     }
 
     #[inline]
     pub fn cell(&self, key: CellKey) -> Value {
-        self.peek_cell(key).map_or(Value::UNSET, |cell| cell.clone())
+        self.with_cell(key, Value::clone).unwrap_or_else(|| Atom::Unset.into())
     }
 
     /// What the cell holds if it is set.
     #[inline]
     pub fn held(&self, key: CellKey) -> Value {
-        self.peek_cell(key).map_or(Value::Nothing, |cell| cell.if_set())
+        self.with_cell(key, Value::if_set).unwrap_or_default()
     }
 
     #[inline]
     pub fn get(&self, name: Sym) -> Value {
         let key = CellKey::Name(name);
-        self.read(key.filter_bit()).get(key).map_or(Value::Nothing, Value::if_set)
+        self.read(key.filter_bit()).get(key).map(Value::if_set).unwrap_or_default()
     }
 
     /// The cells that may have been set, in insertion order.
@@ -142,14 +140,10 @@ impl ObjectRef {
         }
     }
 
-    /// Whether both are instances of one class with equal cells, so that a value needs only one of
-    /// them.
+    /// Whether both are instances of one class with equal cells.
     #[inline]
-    pub fn is_duplicate_of(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.class, &other.class)
-            && self.class.definition.is_some()
-            && !other.is_global
-            && self.read(ALL_KEYS).same_as(&other.read(ALL_KEYS))
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.class, &other.class) && self.read(ALL_KEYS).same_as(&other.read(ALL_KEYS))
     }
 }
 

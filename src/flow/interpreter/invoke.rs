@@ -198,13 +198,6 @@ impl Interpreter {
         }
     }
 
-    fn with_call_step(&self, value: Value) -> Value {
-        if value.tracked().next().is_none() {
-            return value;
-        }
-        super::tracked::map_tracked(&value, |tracked| self.with_step(tracked.clone(), None))
-    }
-
     fn run_body(&mut self, closure: &Closure, body: &Expr) -> Value {
         let function = &closure.function;
         let list = function.is_generator.then(|| self.new_object(self.libraries.list.clone()));

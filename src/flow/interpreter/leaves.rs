@@ -12,6 +12,10 @@ use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Transform};
 use crate::limits;
 
+/// The parts that are visited for what a value contains.
+const CONTENT_PARTS: usize = limits::VALUE_PARTS / 20;
+const MAX_OBJECT_DEPTH: usize = 3 * limits::MEMBER_DEPTH;
+
 /// How an object is used, which decides the members that it exposes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum UseKind {
@@ -37,8 +41,6 @@ struct LeafWalk {
     leaves: Vec<Leaf>,
     is_truncated: bool,
     is_in_text: bool,
-    /// The walk stops after this many leaves.
-    max_leaves: usize,
 }
 
 impl LeafWalk {
@@ -51,16 +53,15 @@ impl LeafWalk {
 
 impl Interpreter {
     pub fn leaves(&mut self, value: &Value, sight: UseKind) -> Vec<Leaf> {
-        let walk = self.walk_leaves(value, sight, usize::MAX);
+        let walk = self.walk_leaves(value, sight);
         if walk.is_truncated && sight != UseKind::Contents {
             self.record_limit_gap("a value has too many parts or sources to follow them all");
         }
         walk.leaves
     }
 
-    fn walk_leaves(&mut self, value: &Value, sight: UseKind, most: usize) -> LeafWalk {
-        let left =
-            if sight == UseKind::Contents { limits::VALUE_PARTS / 20 } else { limits::VALUE_PARTS };
+    fn walk_leaves(&mut self, value: &Value, sight: UseKind) -> LeafWalk {
+        let left = if sight == UseKind::Contents { CONTENT_PARTS } else { limits::VALUE_PARTS };
         let mut walk = LeafWalk {
             use_kind: sight,
             path: Vec::new(),
@@ -69,7 +70,6 @@ impl Interpreter {
             leaves: Vec::new(),
             is_truncated: false,
             is_in_text: false,
-            max_leaves: most,
         };
         self.visit(value, &mut walk);
         self.spend_fuel((left - walk.budget) / 2);
@@ -77,9 +77,10 @@ impl Interpreter {
     }
 
     pub fn contains_tracked(&mut self, value: &Value) -> bool {
-        let walk = self.walk_leaves(value, UseKind::Contents, 1);
-        // A value that is too large to search is assumed to hold one.
-        !walk.leaves.is_empty() || walk.budget == 0
+        let mut budget = CONTENT_PARTS;
+        let is_found = holds_tracked(value, &mut Vec::new(), &mut budget);
+        self.spend_fuel((CONTENT_PARTS - budget) / 2);
+        is_found
     }
 
     /// Keeps only the atoms that contain a tracked value.
@@ -108,7 +109,7 @@ impl Interpreter {
 
     fn visit(&mut self, value: &Value, walk: &mut LeafWalk) {
         for atom in value.atoms() {
-            if walk.budget == 0 || walk.leaves.len() >= walk.max_leaves {
+            if walk.budget == 0 {
                 walk.is_truncated = true;
                 return;
             }
@@ -129,7 +130,7 @@ impl Interpreter {
                 {
                     self.visit(error, walk)
                 }
-                Atom::Object(_) if walk.visiting.len() >= 3 * limits::MEMBER_DEPTH => {
+                Atom::Object(_) if walk.visiting.len() >= MAX_OBJECT_DEPTH => {
                     walk.is_truncated = true
                 }
                 Atom::Object(object) if !walk.visiting.contains(&object.id()) => {
@@ -189,7 +190,7 @@ impl Interpreter {
         let cells = object.cells();
         for (key, value) in &cells {
             match *key {
-                CellKey::Name(name) if name.is_dunder() && *key != dynamic_keys_cell() => {}
+                _ if is_internal(*key) => {}
                 CellKey::Name(name)
                     if !name.is_dunder() && !name.starts_with(|c: char| c.is_ascii_digit()) =>
                 {
@@ -230,4 +231,28 @@ impl Interpreter {
             }
         }
     }
+}
+
+/// A value that is too large to search is assumed to hold one.
+fn holds_tracked(value: &Value, visiting: &mut Vec<usize>, budget: &mut usize) -> bool {
+    value.atoms().iter().any(|atom| {
+        *budget = budget.saturating_sub(1);
+        match atom {
+            _ if *budget == 0 => true,
+            Atom::Tracked(_) => true,
+            Atom::Concat(parts) => parts.iter().any(|part| matches!(part, TextPart::Placeholder(inner) if holds_tracked(inner, visiting, budget))),
+            Atom::Err(error) => holds_tracked(error, visiting, budget),
+            Atom::Object(object) if visiting.len() < MAX_OBJECT_DEPTH && !visiting.contains(&object.id()) => {
+                visiting.push(object.id());
+                let is_found = object.peek().iter().any(|(key, held)| !is_internal(*key) && holds_tracked(held, visiting, budget));
+                visiting.pop();
+                is_found
+            }
+            _ => false,
+        }
+    })
+}
+
+fn is_internal(key: CellKey) -> bool {
+    matches!(key, CellKey::Name(name) if name.is_dunder() && key != dynamic_keys_cell())
 }

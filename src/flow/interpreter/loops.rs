@@ -103,7 +103,7 @@ impl Interpreter {
     }
 
     fn is_guessed_object(&mut self, object: &ObjectRef) -> bool {
-        object.peek_cell(summary_marker_key()).is_some()
+        !object.held(summary_marker_key()).is_nothing()
             && self.model_members(&object.class).is_none()
     }
 

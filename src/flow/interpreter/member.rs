@@ -179,7 +179,7 @@ impl Interpreter {
     pub fn attribute(&mut self, object: &ObjectRef, name: Sym) -> Option<Value> {
         let is_dict = Rc::ptr_eq(&object.class, &self.libraries.dict);
         let key = member_key(object, name);
-        let cell = if is_dict { None } else { object.peek_cell(key).map(|cell| cell.clone()) };
+        let cell = if is_dict { None } else { object.with_cell(key, Value::clone) };
         if !self.is_in_model() {
             self.note_read(object);
         }

@@ -62,7 +62,8 @@ pub struct Memo {
 struct Usage {
     runs: usize,
     steps: usize,
-    replays: usize,
+    /// The calls that were replayed, or were given no data and gave none.
+    reusable: usize,
 }
 
 struct Call {
@@ -84,6 +85,7 @@ struct Call {
     reads_method: Option<bool>,
     /// The steps that it could spend before functions were summarised.
     allowance: usize,
+    has_data: bool,
     expires: Cell<usize>,
 }
 
@@ -120,10 +122,10 @@ impl Memo {
         }
     }
 
-    /// Whether a function is cheap and its calls are mostly replayed, so that following one more pays off.
+    /// Whether a function is cheap, and its calls are often replayed or only compute constants, which a summary would lose.
     pub fn is_reusable(&self, function: usize) -> bool {
         self.costly.get(&function).is_some_and(|own| {
-            own.replays > own.runs / limits::RUNS_PER_REPLAY
+            own.reusable > own.runs / limits::RUNS_PER_REUSABLE
                 && own.steps <= own.runs * limits::REUSABLE_CALL_STEPS
         })
     }
@@ -241,8 +243,9 @@ impl Interpreter {
         Some(CallRoots { closure, receiver, arguments, context, globals })
     }
 
-    fn setting(&self) -> Setting {
+    fn setting(&self, closure: &Closure) -> Setting {
         Setting {
+            at: (!closure.function.at.is_in_source()).then_some(self.at),
             is_setting_up: self.heap.is_global,
             request: self.request_source(),
             has_request: self.entry_points.request.is_some(),
@@ -266,7 +269,7 @@ impl Interpreter {
         let (mut parts, mut found) = (0, None);
         for pattern in self.memo.read_patterns.get(&overload_digest(&roots))?.iter().rev() {
             let mut digest =
-                Digest::new(Reads::Expected(pattern), &self.access_paths, self.setting());
+                Digest::new(Reads::Expected(pattern), &self.access_paths, self.setting(closure));
             let call = digest.of_call(&roots);
             parts += MAX_PARTS - digest.budget;
             found = call.and_then(|(key, given)| {
@@ -278,29 +281,30 @@ impl Interpreter {
         }
         self.spend_fuel(parts / 4);
         let (call, given) = found?;
-        self.memo.costly.entry(function_id(&closure.function)).or_default().replays += 1;
+        self.memo.costly.entry(function_id(&closure.function)).or_default().reusable += 1;
         self.mut_argument_updates = Default::default();
         Some(self.replay(&call, given))
     }
 
-    /// Runs one of the repository's functions, and remembers the call if it is costly.
+    /// Runs a function, and remembers the call if it is costly.
     pub fn run_and_remember(
         &mut self,
         closure: &Rc<Closure>,
         receiver: Option<Value>,
         arguments: Arguments,
     ) -> Value {
-        let start = self.steps;
+        let fuel = self.fuel;
         let result = match self.roots_of(closure, &receiver, &arguments) {
             Some(roots) => self.remember(&roots, |it| {
                 it.run_function(closure, receiver.clone(), arguments.clone())
             }),
             None => self.run_function(closure, receiver, arguments),
         };
-        if self.steps - start > MIN_STEPS_TO_REMEMBER {
+        let steps = fuel.saturating_sub(self.fuel);
+        if steps > MIN_STEPS_TO_REMEMBER {
             let usage = self.memo.costly.entry(function_id(&closure.function)).or_default();
             usage.runs += 1;
-            usage.steps += self.steps - start;
+            usage.steps += steps;
         }
         result
     }
@@ -322,7 +326,8 @@ impl Interpreter {
         let (result, notes) = self.taking_notes(run);
         self.add_notes(&notes);
         self.heap.watermark = watermark;
-        let mut digest = Digest::new(Reads::Logged(&log), &self.access_paths, self.setting());
+        let mut digest =
+            Digest::new(Reads::Logged(&log), &self.access_paths, self.setting(roots.closure));
         let is_repeatable = self.memo.uncacheable_effects == effects
             && self.fuel > 0
             && self.request_log.findings.len() - before.findings < MAX_PARTS;
@@ -332,11 +337,19 @@ impl Interpreter {
         if let Some((digest, given)) = key.flatten()
             && let Some(call) = self.describe_call(&before, &given, &result, notes)
         {
+            if !call.has_data && !call.notes.is_summarized {
+                self.memo
+                    .costly
+                    .entry(function_id(&roots.closure.function))
+                    .or_default()
+                    .reusable += 1;
+            }
             let key = (digest, call.reads_method.and(self.method()));
             self.memo.add(roots, key, &given.keys, call);
         }
         self.heap.prune_journal(before.mark);
-        self.raised.join(&earlier);
+        let own = std::mem::replace(&mut self.raised, earlier);
+        self.add_raised(&own);
         result
     }
 
@@ -364,6 +377,8 @@ impl Interpreter {
         self.spend_fuel(copier.work / 4);
         let findings = self.request_log.findings[before.findings..].to_vec();
         let written = findings.iter().flat_map(RequestFinding::written_paths);
+        let has_data =
+            !given.steps.is_empty() || copier.copied.as_ref().is_some_and(|all| !all.is_empty());
         let held =
             copier.copied?.into_iter().chain(written).filter(|&path| self.is_of_request(path));
         let request_paths: IndexSet<_, FxBuildHasher> = held.collect();
@@ -384,6 +399,7 @@ impl Interpreter {
             reads_method: (method_reads != before.method_reads)
                 .then_some(method_reads.1 > before.method_reads.1),
             allowance: before.allowance,
+            has_data,
             expires: Cell::new(0),
         })
     }
@@ -430,7 +446,8 @@ impl Interpreter {
         }
         let changes = copier.copy_changes(&call.changes, &mut self.heap);
         self.heap.merge(vec![changes]);
-        self.raised.join(&copier.copy_value(&call.raised, &mut self.heap));
+        let raised = copier.copy_value(&call.raised, &mut self.heap);
+        self.add_raised(&raised);
         self.add_notes(&call.notes);
         for (object, key, at) in &call.global_cells {
             self.memo.add_global_cell(object, *key, *at);

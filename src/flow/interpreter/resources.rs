@@ -21,6 +21,9 @@ pub struct Resources {
     resolved: FxHashMap<(u32, Sym), Option<usize>>,
     texts: FxHashMap<usize, Option<(Sym, Span)>>,
     templates: FxHashMap<Sym, Rc<Expr>>,
+    /// The steps have run out before a tag or a filter of the current page.
+    pub has_skipped_calls: bool,
+    pub open_templates: usize,
     /// For each resource that was read, the code file that first named it.
     referrers: FxHashMap<u32, u32>,
 }
@@ -100,8 +103,17 @@ impl Interpreter {
             let Atom::Str(text, whole) = *atom else { continue };
             let lower = || Rc::new(template::lower(&text, whole));
             let body = self.resources.templates.entry(text).or_insert_with(lower).clone();
+            self.resources.open_templates += 1;
             page.join(&self.eval_template(&body, given));
+            self.resources.open_templates -= 1;
             self.at = at;
+        }
+        if self.resources.open_templates == 0
+            && std::mem::take(&mut self.resources.has_skipped_calls)
+        {
+            self.record_limit_gap(
+                "the steps have run out before some of the tags and filters of this page",
+            );
         }
         if texts.is_nothing() {
             let message = "the template that these values are given was not found";

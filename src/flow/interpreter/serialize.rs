@@ -32,6 +32,8 @@ pub struct SerdeContext {
     records: usize,
     /// How often a class was not opened again. What lies above such a place cannot be shared.
     cuts: usize,
+    /// The nested instances that were opened although nothing but their class is known.
+    blanks: usize,
 }
 
 impl SerdeContext {
@@ -316,6 +318,18 @@ impl Interpreter {
         let base = object.held(CellKey::Base);
         if has_many_opaque_sources(&base) && !object.has_named_cell() {
             return base;
+        }
+        // Types that name each other give blank instances without end.
+        if !base.is_nothing()
+            && base.tracked().next().is_none()
+            && !object.has_named_cell()
+            && shaping.visiting.len() > 1
+        {
+            shaping.blanks += 1;
+            if shaping.blanks > limits::BLANK_RECORDS {
+                self.record_limit_gap("related records nest too deeply to follow them all");
+                return base;
+            }
         }
         let Some(plan) = self.field_plan(&object.class, &shaping.fields_model) else {
             if !self.is_collection(object) {

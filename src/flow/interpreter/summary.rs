@@ -401,7 +401,8 @@ impl Interpreter {
             }
         }
         let mut result = copier.copy_value(&summary.result, &mut self.heap);
-        self.raised.join(&copier.copy_value(&summary.raised, &mut self.heap));
+        let raised = copier.copy_value(&summary.raised, &mut self.heap);
+        self.add_raised(&raised);
         for (path, value) in &summary.writes {
             let is_its = |one: &TrackedValue| {
                 self.access_paths.source(one.access_path) == self.access_paths.source(*path)

@@ -195,13 +195,25 @@ impl Interpreter {
         if !value.tracked().any(|tracked| is_foreign(tracked)) {
             return value;
         }
-        map_tracked(&value, |tracked| {
-            if is_foreign(tracked) {
-                self.with_step(tracked.clone(), None)
-            } else {
-                tracked.clone()
-            }
+        value.map_distinct(|atom| match atom {
+            Atom::Tracked(tracked) if is_foreign(tracked) => self.atom_with_step(tracked),
+            other => other.clone(),
         })
+    }
+
+    /// Adds a step to each tracked value that is handed to a function.
+    pub fn with_call_step(&self, value: Value) -> Value {
+        if value.tracked().next().is_none() {
+            return value;
+        }
+        value.map_distinct(|atom| match atom {
+            Atom::Tracked(tracked) => self.atom_with_step(tracked),
+            other => other.clone(),
+        })
+    }
+
+    fn atom_with_step(&self, tracked: &TrackedValue) -> Atom {
+        Atom::Tracked(self.with_step(tracked.clone(), None).into())
     }
 
     pub fn with_transform(
@@ -323,7 +335,10 @@ pub fn cap_at_inferred(value: &Value) -> Value {
     if value.tracked().all(|tracked| tracked.kind.class <= Class::Inferred) {
         return value.clone();
     }
-    map_tracked(value, |tracked| tracked.capped_at(Class::Inferred))
+    value.map_distinct(|atom| match atom {
+        Atom::Tracked(tracked) => Atom::Tracked(tracked.capped_at(Class::Inferred).into()),
+        other => other.clone(),
+    })
 }
 
 /// A key in code may be somebody's data, and must not become the name of a field.

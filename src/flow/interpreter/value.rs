@@ -260,6 +260,15 @@ impl Value {
         Self::Many(all.into())
     }
 
+    /// Changes each atom, in a way that keeps different ones different.
+    pub fn map_distinct(&self, mut change: impl FnMut(&Atom) -> Atom) -> Self {
+        match self {
+            Self::Nothing => Self::Nothing,
+            Self::One(atom) => Self::One(change(atom)),
+            Self::Many(atoms) => Self::Many(Rc::new(atoms.iter().map(change).collect())),
+        }
+    }
+
     /// The value without the `Unset` and `Deleted` markers.
     #[inline]
     pub fn if_set(&self) -> Self {
@@ -353,7 +362,8 @@ impl Value {
         let atoms = self.atoms();
         match atom {
             Atom::Tracked(new) => {
-                let is_same = |own: &Atom| matches!(own, Atom::Tracked(old) if old.same_as(new));
+                let path = new.access_path;
+                let is_same = |own: &Atom| matches!(own, Atom::Tracked(old) if old.access_path == path && old.same_as(new));
                 if let Some(position) = atoms.iter().position(is_same) {
                     if matches!(&atoms[position], Atom::Tracked(old) if new.kind.class > old.kind.class)
                     {
@@ -362,12 +372,13 @@ impl Value {
                     return;
                 }
             }
-            Atom::Object(new)
-                if self.objects().any(|old| old.is(new) || old.is_duplicate_of(new)) =>
-            {
-                return;
+            Atom::Object(new) => {
+                let may_have_twin = new.class.definition.is_some() && !new.is_global;
+                let is_same = |own: &Atom| matches!(own, Atom::Object(old) if old.is(new) || may_have_twin && old.is_twin_of(new));
+                if atoms.iter().any(is_same) {
+                    return;
+                }
             }
-            Atom::Object(_) => {}
             Atom::Err(new) => {
                 if let Some(position) = atoms.iter().position(|own| matches!(own, Atom::Err(_)))
                     && let Atom::Err(old) = &atoms[position]

@@ -155,7 +155,7 @@ pub const ALL: &[Primitive] = &[
                 _ => return atom.clone(),
             };
             let copy = it.new_object(object.class.clone());
-            copy.fill(Cells::of(object.cells()));
+            copy.fill(object.peek().map(Value::clone));
             Atom::Object(copy)
         };
         a.at(0).atoms().iter().map(copy).collect()

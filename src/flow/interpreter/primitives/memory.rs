@@ -23,8 +23,18 @@ pub const ALL: &[Primitive] = &[
     Primitive("template_call", |it, mut a| {
         let key = memo_key(&[sym!("template function").into(), a.at(0)]);
         let Some(function) = it.model_memory.get(&key).cloned() else { return Value::NULL };
+        if it.is_over_budget() {
+            it.resources.has_skipped_calls = true;
+            it.memo.mark_uncacheable();
+            return Value::NULL;
+        }
         a.positional.drain(..a.positional.len().min(1));
         it.call(&function, a).union(Value::NULL)
+    }),
+    Primitive("replayable", |it, a| {
+        let Value::One(Atom::Function(work)) = a.at(0) else { return Value::UNKNOWN };
+        let replayed = it.replay_call(&work, &None, &Arguments::default());
+        replayed.unwrap_or_else(|| it.run_and_remember(&work, None, Arguments::default()))
     }),
     Primitive("memoize", once),
     Primitive("memoize_copy", |it, a| {
