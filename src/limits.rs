@@ -70,13 +70,16 @@ pub const EXACT_SUMMARY_STEPS: usize = 1_000;
 pub const REPEATED_CALLS: usize = 8;
 pub const REPEATED_STEPS: usize = 60_000;
 pub const COSTLY_CALL_STEPS: usize = 1_000;
-/// A function is not summarised if, for this many runs, one call was replayed or held no data, and if a run takes at
-/// most this many steps.
-pub const RUNS_PER_REUSABLE: usize = 2;
-pub const REUSABLE_CALL_STEPS: usize = 5_000;
+/// A function is not summarised if one call in this many holds no data, and a call takes at most this many steps.
+pub const RUNS_PER_CONSTANT_CALL: usize = 32;
+pub const CONSTANT_CALL_STEPS: usize = 5_000;
+/// Nor is one whose calls take at most this many steps, which is about what a summary costs to use.
+pub const CHEAP_CALL_STEPS: usize = 150;
 /// The steps for making summaries, in one entry point and in one lane.
 pub const ENTRY_SUMMARY_STEPS: usize = 300_000;
 pub const LANE_SUMMARY_STEPS: usize = 8_000_000;
+/// Each entry point adds these to its lane's, so that the last ones get summaries too.
+pub const SUMMARY_STEPS_PER_ENTRY: usize = 1_000;
 /// The summaries of one function for one class that follow its arguments closely, and all of them.
 pub const FINE_SUMMARIES: usize = 2;
 pub const SUMMARIES: usize = 12;

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::cells::Cells;
 use super::generators::Consumer;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Closure, Value};
@@ -187,7 +186,7 @@ impl Interpreter {
                 }
                 ParameterKind::VarKeywords => {
                     let rest = self.new_object(self.libraries.dict.clone());
-                    rest.fill(Cells::with_capacity(arguments.named.len()));
+                    rest.reserve(arguments.named.len());
                     for (name, value) in arguments.named.drain(..) {
                         rest.put(CellKey::Name(name), value);
                     }

@@ -109,13 +109,13 @@ impl Interpreter {
     }
 
     pub fn can_afford_own_budget(&self) -> bool {
-        self.fuel > 4 * limits::REUSABLE_CALL_STEPS
+        self.fuel > 4 * limits::CONSTANT_CALL_STEPS
     }
 
     /// Runs a call that later ones will replay, with enough steps to be followed even if its caller has none left.
     pub fn with_own_budget<T>(&mut self, call: impl FnOnce(&mut Self) -> T) -> T {
         let outer = (self.deadline, self.last_deadline);
-        let least = self.fuel - 2 * limits::REUSABLE_CALL_STEPS;
+        let least = self.fuel - 2 * limits::CONSTANT_CALL_STEPS;
         (self.deadline, self.last_deadline) = (outer.0.min(least), outer.1.min(least));
         let result = call(self);
         (self.deadline, self.last_deadline) = outer;

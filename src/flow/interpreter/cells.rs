@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::value::{Atom, Value};
 use crate::flow::sym::Sym;
@@ -38,9 +39,12 @@ impl CellKey {
     }
 }
 
+/// Most objects are small, and then take one allocation.
+type List = SmallVec<[(CellKey, Value); 4]>;
+
 #[derive(Default)]
 pub struct Cells {
-    list: Vec<(CellKey, Value)>,
+    list: List,
     /// Most searches find nothing.
     filter: KeyFilter,
     searches: Cell<u32>,
@@ -48,14 +52,22 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self { list: Vec::with_capacity(capacity), ..Self::default() }
+    pub fn reserve(&mut self, more: usize) {
+        self.list.reserve_exact(more);
     }
 
-    /// No key may be in the list twice.
-    pub fn of(list: Vec<(CellKey, Value)>) -> Self {
-        let filter = list.iter().fold(0, |filter, (key, _)| filter | key.filter_bit());
-        Self { list, filter, ..Self::default() }
+    /// Adds a cell under a key that is not there yet.
+    #[inline]
+    pub fn push(&mut self, key: CellKey, value: Value) {
+        if let Some(index) = self.index.get_mut() {
+            index.insert(key, self.list.len());
+        }
+        self.filter |= key.filter_bit();
+        self.list.push((key, value));
+    }
+
+    pub fn len(&self) -> usize {
+        self.list.len()
     }
 
     #[inline(always)]
@@ -98,11 +110,7 @@ impl Cells {
         if let Some(position) = self.position(key) {
             return Some(std::mem::replace(&mut self.list[position].1, value));
         }
-        if let Some(index) = self.index.get_mut() {
-            index.insert(key, self.list.len());
-        }
-        self.filter |= key.filter_bit();
-        self.list.push((key, value));
+        self.push(key, value);
         None
     }
 
@@ -117,15 +125,6 @@ impl Cells {
             all.push((*key, value.clone()));
         }
         all
-    }
-
-    /// With room for the markers that a copy may get.
-    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
-        let mut list = Vec::with_capacity(self.list.len() + 2);
-        for (key, value) in self.iter() {
-            list.push((*key, change(value)));
-        }
-        Self::of(list)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
-use super::cells::Cells;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
 use super::lists::{constant_position, has_several_sources, is_exact, placed_slots, slots};
@@ -39,7 +38,7 @@ impl Interpreter {
         items: &[Item],
     ) -> Result<ObjectRef, Diverged> {
         let object = self.new_object(class);
-        object.fill(Cells::with_capacity(items.len()));
+        object.reserve(items.len());
         for item in items {
             self.add_item(&object, item)?;
         }
@@ -79,7 +78,7 @@ impl Interpreter {
         values: impl IntoIterator<Item = Value>,
     ) -> Value {
         let list = self.new_object(class);
-        list.fill(Cells::of((0..).map(CellKey::Index).zip(values).collect()));
+        list.fill((0..).map(CellKey::Index).zip(values));
         list.into()
     }
 

@@ -78,7 +78,7 @@ impl Copier {
         let copy = heap.allocate(object.class.clone(), object.at, outer);
         self.objects.insert(object.id(), copy.clone());
         self.depth += 1;
-        copy.fill(object.peek().map(|value| self.copy_value(value, heap)));
+        copy.fill_from(object, |value| self.copy_value(value, heap));
         self.depth -= 1;
         if self.max_class <= Class::Inferred && object.class.definition.is_some() {
             copy.put(inferred_marker_key(), true.into());

@@ -9,7 +9,6 @@ use rustc_hash::FxHasher;
 use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
-use super::cells::Cells;
 use super::class::RuntimeClass;
 use super::copier::summary_marker_key;
 use super::heap::{CellKey, ObjectRef};
@@ -215,7 +214,7 @@ impl Interpreter {
         // The members of a map, and those of an instance that is deep inside an argument, are one record of data.
         if is_map || depth == 0 && class.definition.is_some() {
             let record = self.new_object(self.libraries.dict.clone());
-            record.fill(Cells::of(cells));
+            record.fill(cells);
             data.objects.push(group);
             data.slots.push(record.into());
             return ObjectShape {

@@ -122,9 +122,28 @@ impl ObjectRef {
         self.cells.borrow_mut().put(key, value);
     }
 
-    /// Gives a new object all its cells.
-    pub fn fill(&self, cells: Cells) {
-        self.cells.replace(cells);
+    pub fn reserve(&self, cells: usize) {
+        self.cells.borrow_mut().reserve(cells);
+    }
+
+    /// Gives a new object its cells, which have different keys.
+    pub fn fill(&self, cells: impl IntoIterator<Item = (CellKey, Value)>) {
+        let (cells, mut own) = (cells.into_iter(), self.cells.borrow_mut());
+        own.reserve(cells.size_hint().0);
+        for (key, value) in cells {
+            own.push(key, value);
+        }
+    }
+
+    /// Gives a new object the cells of another, each with a changed value.
+    pub fn fill_from(&self, other: &Self, mut change: impl FnMut(&Value) -> Value) {
+        let cells = other.peek();
+        self.reserve(cells.len());
+        for (key, value) in cells.iter() {
+            // The change may look at this object, if it is part of a cycle.
+            let value = change(value);
+            self.cells.borrow_mut().push(*key, value);
+        }
     }
 
     /// Empties a call's scope if only its own local functions point at it, since that cycle would

@@ -6,7 +6,6 @@ use super::Interpreter;
 use super::aliases::MutArgumentUpdates;
 use super::arguments::Arguments;
 use super::call::function_id;
-use super::cells::Cells;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
 use super::value::{Atom, Closure, Value};
@@ -17,7 +16,7 @@ use crate::limits;
 /// How many calls of one model may be on the stack. One model stands for many library functions.
 const MAX_MODEL_RECURSION: usize = 10;
 
-/// Room for these is made in each scope, besides the parameters.
+/// Room for these is made in a function's scope, besides the parameters. A model has only `self` and `called`.
 const USUAL_VARIABLES: usize = 6;
 
 /// A running call of a function that the repository defines.
@@ -82,9 +81,9 @@ impl Interpreter {
         // A local function is part of the one that made it, and a generator of the one that consumes it.
         let has_summaries =
             is_named && closure.scope.is_global && !function.is_generator && self.deadline > 0;
-        let is_too_costly = has_summaries && self.is_over_budget();
+        let is_too_costly = has_summaries && self.is_over_budget() && !self.summaries.is_cheap(id);
         if may_run && !is_too_deep {
-            if has_summaries && self.memo.is_reusable(id) && self.can_afford_own_budget() {
+            if has_summaries && self.memo.computes_constants(id) && self.can_afford_own_budget() {
                 return self
                     .with_own_budget(|it| it.run_and_remember(closure, receiver, arguments));
             } else if has_summaries && !is_too_costly {
@@ -124,7 +123,7 @@ impl Interpreter {
         let is_own = function.at.is_in_source();
         let Some(body) = &function.body else { return Value::UNKNOWN };
         let scope = self.new_scope(&closure.scope);
-        scope.fill(Cells::with_capacity(function.parameters.len() + USUAL_VARIABLES));
+        scope.reserve(function.parameters.len() + if is_own { USUAL_VARIABLES } else { 2 });
         if let Some(called) = closure.model_name {
             scope.put(CellKey::Name(sym!("self")), receiver.unwrap_or(Value::NULL));
             scope.put(CellKey::Name(sym!("called")), called.into());

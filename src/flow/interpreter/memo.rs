@@ -62,8 +62,8 @@ pub struct Memo {
 struct Usage {
     runs: usize,
     steps: usize,
-    /// The calls that were replayed, or were given no data and gave none.
-    reusable: usize,
+    /// The runs and replays that were given no data, and gave none.
+    constant_calls: usize,
 }
 
 struct Call {
@@ -122,12 +122,18 @@ impl Memo {
         }
     }
 
-    /// Whether a function is cheap, and its calls are often replayed or only compute constants, which a summary would lose.
-    pub fn is_reusable(&self, function: usize) -> bool {
+    /// Whether a function is cheap, and often only computes constants, which its summary would lose.
+    pub fn computes_constants(&self, function: usize) -> bool {
         self.costly.get(&function).is_some_and(|own| {
-            own.reusable > own.runs / limits::RUNS_PER_REUSABLE
-                && own.steps <= own.runs * limits::REUSABLE_CALL_STEPS
+            own.constant_calls > own.runs / limits::RUNS_PER_CONSTANT_CALL
+                && own.steps <= own.runs * limits::CONSTANT_CALL_STEPS
         })
+    }
+
+    fn count_if_constant(&mut self, closure: &Closure, call: &Call) {
+        if !call.has_data && !call.notes.is_summarized {
+            self.costly.entry(function_id(&closure.function)).or_default().constant_calls += 1;
+        }
     }
 
     pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
@@ -281,7 +287,7 @@ impl Interpreter {
         }
         self.spend_fuel(parts / 4);
         let (call, given) = found?;
-        self.memo.costly.entry(function_id(&closure.function)).or_default().reusable += 1;
+        self.memo.count_if_constant(closure, &call);
         self.mut_argument_updates = Default::default();
         Some(self.replay(&call, given))
     }
@@ -337,13 +343,7 @@ impl Interpreter {
         if let Some((digest, given)) = key.flatten()
             && let Some(call) = self.describe_call(&before, &given, &result, notes)
         {
-            if !call.has_data && !call.notes.is_summarized {
-                self.memo
-                    .costly
-                    .entry(function_id(&roots.closure.function))
-                    .or_default()
-                    .reusable += 1;
-            }
+            self.memo.count_if_constant(roots.closure, &call);
             let key = (digest, call.reads_method.and(self.method()));
             self.memo.add(roots, key, &given.keys, call);
         }

@@ -143,6 +143,18 @@ impl Interpreter {
                     {
                         self.symbolic_instance(&class, &whole, &source)
                     }
+                    // Types that name each other would make empty records without end.
+                    Some(class)
+                        if shaping.records >= limits::RECORDS
+                            && source.objects().all(|one| {
+                                one.class.definition.is_none()
+                                    && !self.is_collection(one)
+                                    && one.is_global
+                            })
+                            && source.tracked().next().is_none() =>
+                    {
+                        self.symbolic_instance(&class, &whole, &Value::UNKNOWN)
+                    }
                     Some(_)
                         if shaping.visiting.len() >= limits::RECORD_DEPTH
                             && shaping.records >= limits::RECORDS

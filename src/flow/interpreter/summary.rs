@@ -43,6 +43,7 @@ pub struct Summaries {
     /// The steps that have gone into making summaries, before the running entry point and in it.
     spent_earlier: usize,
     spent_now: usize,
+    entry_points: usize,
     /// The interpreter's steps when the outermost open summary was begun.
     begun_at: usize,
     /// The summaries that are being made, each with whether it has been used meanwhile.
@@ -96,7 +97,14 @@ impl Summaries {
         !self.open.is_empty()
     }
 
+    pub fn is_cheap(&self, function: usize) -> bool {
+        self.function_costs
+            .get(&function)
+            .is_some_and(|cost| cost.steps <= cost.calls * limits::CHEAP_CALL_STEPS)
+    }
+
     pub fn end_entry_point(&mut self) {
+        self.entry_points += 1;
         self.spent_earlier += std::mem::take(&mut self.spent_now);
     }
 
@@ -208,7 +216,9 @@ impl Interpreter {
         let now = own.spent_now + if own.is_making_one() { self.steps - own.begun_at } else { 0 };
         own.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
             && now < self.budget.share(limits::ENTRY_SUMMARY_STEPS)
-            && own.spent_earlier + now < limits::LANE_SUMMARY_STEPS
+            && own.spent_earlier + now
+                < self.budget.share(limits::LANE_SUMMARY_STEPS)
+                    + own.entry_points * limits::SUMMARY_STEPS_PER_ENTRY
     }
 
     fn make_summary(&mut self, key: Key, closure: &Rc<Closure>, shape: &CallShape, slots: usize) {

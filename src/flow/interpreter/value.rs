@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::class::RuntimeClass;
 use super::heap::ObjectRef;
 use super::modules::RuntimeModule;
@@ -98,13 +100,16 @@ pub struct Lazy {
     pub value: RefCell<Option<Value>>,
 }
 
+/// Most unions are small, and then take one allocation.
+type Atoms = SmallVec<[Atom; 4]>;
+
 /// A set of possible atoms. The empty set means that no execution reaches this point.
 #[derive(Clone, Default)]
 pub enum Value {
     #[default]
     Nothing,
     One(Atom),
-    Many(Rc<Vec<Atom>>),
+    Many(Rc<Atoms>),
 }
 
 impl Atom {
@@ -252,7 +257,7 @@ impl Value {
             atoms[..dropped].iter().chain(atoms[dropped + 1..].iter().filter(|atom| keep(atom)));
         let Some(first) = kept.next() else { return Self::Nothing };
         let Some(second) = kept.next() else { return Self::One(first.clone()) };
-        let mut all = Vec::with_capacity(atoms.len());
+        let mut all = Atoms::with_capacity(atoms.len() - 1);
         all.extend([first.clone(), second.clone()]);
         for atom in kept {
             all.push(atom.clone());
@@ -428,8 +433,8 @@ impl Value {
         } else if self.is_nothing() {
             return *self = Self::One(atom.clone());
         }
-        let mut all = Vec::with_capacity(self.atoms().len() + 4);
-        all.extend_from_slice(self.atoms());
+        let mut all = Atoms::with_capacity((self.atoms().len() + 1).next_multiple_of(4));
+        all.extend(self.atoms().iter().cloned());
         all.push(atom.clone());
         *self = Self::Many(all.into());
     }

@@ -6,7 +6,6 @@ use super::Primitive;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::bind::error_payloads;
-use crate::flow::interpreter::cells::Cells;
 use crate::flow::interpreter::collections::shadowed_names;
 use crate::flow::interpreter::copier::Copier;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
@@ -112,18 +111,17 @@ pub const ALL: &[Primitive] = &[
     Primitive("named_entries", |it, a| {
         let map = it.new_object(it.libraries.dict.clone());
         let is_one = a.at(0).objects().count() == 1;
-        let mut entries = Cells::default();
         for object in a.at(0).objects() {
-            for (key, value) in object.peek().iter() {
+            let cells = object.peek();
+            map.reserve(cells.len());
+            for (key, value) in cells.iter() {
                 let held = value.if_set();
                 if matches!(key, CellKey::Name(name) if !name.is_dunder()) && !held.is_nothing() {
                     let value = if is_one && a.at(1).is_nothing() { value.clone() } else { held };
-                    let earlier = entries.get(*key).map_or(Value::Nothing, Value::if_set);
-                    entries.put(*key, earlier.union(value));
+                    map.put(*key, map.held(*key).union(value));
                 }
             }
         }
-        map.fill(entries);
         map.into()
     }),
     Primitive("unnamed_entries", |_, a| {
@@ -155,7 +153,7 @@ pub const ALL: &[Primitive] = &[
                 _ => return atom.clone(),
             };
             let copy = it.new_object(object.class.clone());
-            copy.fill(object.peek().map(Value::clone));
+            copy.fill_from(object, Value::clone);
             Atom::Object(copy)
         };
         a.at(0).atoms().iter().map(copy).collect()
@@ -229,7 +227,7 @@ fn list_entries(
             cells.push((CellKey::Index(cells.len() as u32), element));
         }
     }
-    list.fill(Cells::of(cells));
+    list.fill(cells);
     list.into()
 }
 
