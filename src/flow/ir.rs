@@ -177,6 +177,8 @@ pub enum Pattern {
     Global(Sym),
     /// Adds to what a name already means: overloads, or a module and a function of one name.
     Overload(Sym),
+    /// Binds a name only if it means nothing yet.
+    IfUnbound(Sym),
     Member(Expr, Sym, Span),
     Index(Expr, Expr, Span),
     /// The elements, and the index of the one that takes the remainder.

@@ -15,7 +15,7 @@ pub struct Sym(&'static Interned);
 
 struct Interned {
     text: &'static str,
-    hash: u64,
+    filter_bits: u128,
 }
 
 type Table = FxHashMap<&'static str, Sym>;
@@ -35,8 +35,10 @@ impl Sym {
             }
             let mut shared = INTERNER.lock().unwrap_or_else(PoisonError::into_inner);
             let sym = shared.get(text).copied().unwrap_or_else(|| {
-                let (text, hash) = (&*String::from(text).leak(), xxh3_64(text.as_bytes()));
-                let sym = Self(Box::leak(Box::new(Interned { text, hash })));
+                let hash = xxh3_64(text.as_bytes());
+                let filter_bits = 1 << (hash % 61) | 1 << (64 + (hash >> 58));
+                let text = &*String::from(text).leak();
+                let sym = Self(Box::leak(Box::new(Interned { text, filter_bits })));
                 shared.insert(sym.text(), sym);
                 sym
             });
@@ -49,9 +51,9 @@ impl Sym {
         self.0.text
     }
 
-    /// Unlike its address, this is the same in every run.
-    pub fn text_hash(self) -> u64 {
-        self.0.hash
+    /// Two bits for a Bloom filter, which are the same in every run. Bits 61 to 63 are never among them.
+    pub fn filter_bits(self) -> u128 {
+        self.0.filter_bits
     }
 
     /// Whether the name looks like `__this__`. Such members are internal, and no part of a value's

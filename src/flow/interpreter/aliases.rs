@@ -82,14 +82,16 @@ impl Interpreter {
         let is_alias = |other: &TrackedValue| {
             own.kind.keeps_members && own.same_as(other) && own.copy_id == other.copy_id
         };
-        for Frame { scope, .. } in self.frames.clone() {
-            for (key, held) in scope.cells() {
-                if matches!(&held, Value::One(Atom::Tracked(other)) if is_alias(other)) {
-                    self.heap.set(&scope, key, opened.clone());
-                    if self.frames.last().is_some_and(|own| own.scope.id() != scope.id()) {
-                        self.memo.mark_uncacheable();
-                    }
-                }
+        if own.kind.keeps_members {
+            self.memo.note_opened_record(own.copy_id);
+        }
+        for Frame { scope, .. } in &self.frames {
+            let holds_alias = |(key, held): &(CellKey, Value)| {
+                matches!(held, Value::One(Atom::Tracked(other)) if is_alias(other)).then_some(*key)
+            };
+            let aliases: Vec<_> = scope.inspect().iter().filter_map(holds_alias).collect();
+            for key in aliases {
+                self.heap.set(scope, key, opened.clone());
             }
         }
         Ok(opened)

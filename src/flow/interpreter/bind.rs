@@ -40,6 +40,10 @@ impl Interpreter {
         match pattern {
             Pattern::Wildcard => {}
             Pattern::Name(name) => self.set_local(CellKey::Name(*name), value),
+            Pattern::IfUnbound(name) if self.scope.get(*name).is_nothing() => {
+                self.set_local(CellKey::Name(*name), value)
+            }
+            Pattern::IfUnbound(_) => {}
             Pattern::Overload(name) => {
                 let key = CellKey::Name(*name);
                 self.heap.set(&self.scope, key, self.scope.held(key).union(value))
@@ -238,18 +242,19 @@ impl Interpreter {
         else {
             return;
         };
-        let is_changed = |object: &ObjectRef, name| {
-            other_branch.iter().any(|(own, key, _)| own.is(object) && *key == CellKey::Name(name))
+        let changed = |object: &ObjectRef, name| {
+            other_branch.iter().find(|(own, key, _)| own.is(object) && *key == CellKey::Name(name))
         };
-        for object in value.objects() {
-            if object.class.is_subclass_of(&self.libraries.dict) && is_changed(object, name) {
-                self.heap.set(object, CellKey::Name(name), Atom::Deleted.into());
-            }
-        }
-        // A record becomes a map when it is changed.
-        if let Expr::Name(variable) = *map
+        let is_map = |object: &ObjectRef| object.class.is_subclass_of(&self.libraries.dict);
+        if let Value::One(Atom::Object(only)) = value.without_null_or_err()
+            && is_map(&only)
+            && changed(&only, name).is_some()
+        {
+            self.heap.set(&only, CellKey::Name(name), Atom::Deleted.into());
+        } else if let Expr::Name(variable) = *map
             && value.tracked().next().is_some()
-            && is_changed(&self.scope, variable)
+            // A record becomes a map when it is changed.
+            && changed(&self.scope, variable).is_some_and(|(.., new)| new.objects().any(is_map))
         {
             let rest = map_tracked(&value, |record| record.without(&[name]));
             self.heap.set(&self.scope, CellKey::Name(variable), rest);

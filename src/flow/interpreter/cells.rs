@@ -23,19 +23,24 @@ pub enum CellKey {
 }
 
 /// A set of keys, as a Bloom filter.
-pub type KeyFilter = u64;
+pub type KeyFilter = u128;
 
 pub const ALL_KEYS: KeyFilter = KeyFilter::MAX;
 
 impl CellKey {
     #[inline(always)]
-    pub fn filter_bit(self) -> KeyFilter {
-        1 << match self {
-            Self::Name(name) => ((name.text_hash() >> 32) * 61) >> 32,
-            Self::Index(_) => 61,
-            Self::Any => 62,
-            Self::Base => 63,
+    pub fn filter_bits(self) -> KeyFilter {
+        match self {
+            Self::Name(name) => name.filter_bits(),
+            Self::Index(_) => 1 << 61,
+            Self::Any => 1 << 62,
+            Self::Base => 1 << 63,
         }
+    }
+
+    #[inline(always)]
+    pub fn may_be_in(self, filter: KeyFilter) -> bool {
+        self.filter_bits() & !filter == 0
     }
 }
 
@@ -62,7 +67,7 @@ impl Cells {
         if let Some(index) = self.index.get_mut() {
             index.insert(key, self.list.len());
         }
-        self.filter |= key.filter_bit();
+        self.filter |= key.filter_bits();
         self.list.push((key, value));
     }
 
@@ -72,7 +77,7 @@ impl Cells {
 
     #[inline(always)]
     fn position(&self, key: CellKey) -> Option<usize> {
-        if self.filter & key.filter_bit() == 0 {
+        if !key.may_be_in(self.filter) {
             return None;
         }
         match key {
@@ -133,7 +138,7 @@ impl Cells {
 
     /// One more than the last position that may hold an element.
     pub fn length(&self) -> u32 {
-        if self.filter & CellKey::Index(0).filter_bit() == 0 {
+        if !CellKey::Index(0).may_be_in(self.filter) {
             return 0;
         }
         let end = |(key, _): &(CellKey, Value)| match key {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::arguments::Arguments;
 use super::class::RuntimeClass;
 use super::heap::{CellKey, ObjectRef};
-use super::lists::{constant_position, has_several_sources, is_exact, placed_slots, slots};
+use super::lists::{Slot, constant_position, has_several_sources, is_exact, placed_slots, slots};
 use super::tracked::{TrackedValue, cap_at_inferred, map_tracked};
 use super::value::{Atom, Value};
 use super::{Diverged, Interpreter};
@@ -220,11 +220,9 @@ impl Interpreter {
         let mut rest = Value::Nothing;
         let is_one = value.without_null_or_err().atoms().len() == 1;
         let is_only_list = value.objects().count() == 1;
-        let mut common = if is_one || self.is_in_model() {
-            Vec::new()
-        } else {
-            self.strings_in_every_list(value)
-        };
+        let common =
+            if is_one || self.is_in_model() { Vec::new() } else { self.common_start(value) };
+        all.extend(common.iter().map(|text| (text.clone(), true)));
         for atom in value.atoms() {
             let object = match atom {
                 Atom::Object(object) => object,
@@ -254,7 +252,7 @@ impl Interpreter {
                 _ => self.stored_elements(object),
             };
             all.reserve(found.len());
-            for (element, is_sure) in found {
+            for (element, is_sure) in found.into_iter().skip(common.len()) {
                 // Keep names and field descriptors separate, since their union is useless.
                 let is_named = || {
                     element.string().is_some()
@@ -262,13 +260,7 @@ impl Interpreter {
                             one.is_global || one.cell(CellKey::Index(0)).string().is_some()
                         })
                 };
-                let is_own =
-                    |(name, _): &&mut (Sym, bool)| is_sure && element.same_as(&(*name).into());
-                if let Some((_, is_listed)) = common.iter_mut().find(is_own) {
-                    if !std::mem::replace(is_listed, true) {
-                        all.push((element, true));
-                    }
-                } else if is_only_list || is_named() {
+                if is_only_list || is_named() {
                     all.push((element, is_sure && is_one))
                 } else {
                     rest.join(&element)
@@ -282,23 +274,25 @@ impl Interpreter {
         all
     }
 
-    /// The constants that a value is sure to hold, whichever of several short lists it is. Each comes with `false`.
-    fn strings_in_every_list(&self, lists: &Value) -> Vec<(Sym, bool)> {
-        let mut common: Option<Vec<Sym>> = None;
+    /// The constants that each of several lists is sure to start with.
+    fn common_start(&self, lists: &Value) -> Vec<Value> {
+        let mut common: Option<Vec<Value>> = None;
         for atom in lists.atoms() {
             let Atom::Object(list) = atom else { return Vec::new() };
-            if !self.is_list(list) || list.length() as usize > MAX_SPLIT {
+            if !self.is_list(list) || list.class.definition.is_some() {
                 return Vec::new();
             }
-            let sure = slots(list).into_iter().filter_map(|slot| match slot {
-                (Value::One(Atom::Str(text, _)), true) => Some(text),
-                _ => None,
-            });
-            common = Some(
-                sure.filter(|text| common.as_ref().is_none_or(|all| all.contains(text))).collect(),
-            );
+            let is_common = |(position, (element, is_sure)): &(usize, Slot)| {
+                *is_sure
+                    && matches!(element, Value::One(Atom::Str(..)))
+                    && common.as_ref().is_none_or(|all| {
+                        all.get(*position).is_some_and(|other| other.same_as(element))
+                    })
+            };
+            let start = placed_slots(list).into_iter().enumerate().take_while(is_common);
+            common = Some(start.map(|(_, (element, _))| element).collect());
         }
-        common.into_iter().flatten().map(|text| (text, false)).collect()
+        common.unwrap_or_default()
     }
 
     /// What the object's own methods give to a loop.

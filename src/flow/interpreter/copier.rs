@@ -1,5 +1,6 @@
 //! Deep copies of values, which can substitute objects and evidence steps.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -34,8 +35,13 @@ pub struct Copier {
     pub substitutes: FxHashMap<AccessPathId, Value>,
     /// The fields of another request, in the place of those of an earlier one.
     pub moved: FxHashMap<AccessPathId, AccessPathId>,
+    /// New ids for the copies of records that a call was given, and a shift for those that it made.
+    pub copy_ids: FxHashMap<u64, u64>,
+    pub made_copies: (Range<u64>, u64),
     /// The copies stand for what a summary has made.
     pub is_from_summary: bool,
+    /// Replacements that win over `objects` in the entries of a map.
+    pub in_maps: FxHashMap<usize, ObjectRef>,
     /// Each tracked value that has been copied, if this is set.
     pub copied: Option<Vec<AccessPathId>>,
     max_class: Class,
@@ -54,7 +60,10 @@ impl Copier {
             steps: FxHashMap::default(),
             substitutes: FxHashMap::default(),
             moved: FxHashMap::default(),
+            copy_ids: FxHashMap::default(),
+            made_copies: (0..0, 0),
             is_from_summary: false,
+            in_maps: FxHashMap::default(),
             copied: None,
             max_class: class,
             copies_globals: false,
@@ -78,7 +87,11 @@ impl Copier {
         let copy = heap.allocate(object.class.clone(), object.at, outer);
         self.objects.insert(object.id(), copy.clone());
         self.depth += 1;
-        copy.fill_from(object, |value| self.copy_value(value, heap));
+        let is_map = !self.in_maps.is_empty() && &*object.class.name == "builtins.dict";
+        copy.fill_from(object, |value| match is_map {
+            true => self.copy_entry(value, heap),
+            false => self.copy_value(value, heap),
+        });
         self.depth -= 1;
         if self.max_class <= Class::Inferred && object.class.definition.is_some() {
             copy.put(inferred_marker_key(), true.into());
@@ -87,6 +100,15 @@ impl Copier {
             copy.put(summary_marker_key(), true.into());
         }
         copy
+    }
+
+    fn copy_entry(&mut self, value: &Value, heap: &mut Heap) -> Value {
+        let replaced: Value =
+            value.objects().filter_map(|one| self.in_maps.get(&one.id()).cloned()).collect();
+        let rest = value.filter(
+            |atom| !matches!(atom, Atom::Object(one) if self.in_maps.contains_key(&one.id())),
+        );
+        self.copy_value(&rest, heap).union(replaced)
     }
 
     fn copy_step(&mut self, step: &Option<Rc<StepNode>>) -> Option<Rc<StepNode>> {
@@ -128,6 +150,7 @@ impl Copier {
                 self.extra_step.is_some()
                     || !self.steps.is_empty()
                     || !self.moved.is_empty()
+                    || tracked.copy_id > 0
                     || self.max_class < tracked.kind.class
             }
             Atom::Object(object) => !object.is_global || self.copies_globals,
@@ -151,12 +174,21 @@ impl Copier {
 
     pub fn copy_tracked(&mut self, tracked: &Rc<TrackedValue>) -> Rc<TrackedValue> {
         let moved = self.moved.get(&tracked.access_path).copied();
-        if self.steps.is_empty() && moved.is_none() && self.max_class >= tracked.kind.class {
+        let copy_id = match tracked.copy_id {
+            id if self.made_copies.0.contains(&id) => id + self.made_copies.1,
+            id => self.copy_ids.get(&id).copied().unwrap_or(id),
+        };
+        if self.steps.is_empty()
+            && moved.is_none()
+            && copy_id == tracked.copy_id
+            && self.max_class >= tracked.kind.class
+        {
             return tracked.clone();
         }
         Rc::new(TrackedValue {
             access_path: moved.unwrap_or(tracked.access_path),
             last_step: self.copy_step(&tracked.last_step),
+            copy_id,
             ..tracked.capped_at(self.max_class)
         })
     }

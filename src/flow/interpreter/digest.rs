@@ -9,29 +9,36 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 use super::arguments::Arguments;
 use super::call::function_id;
 use super::cells::KeyFilter;
+use super::changed_globals::ChangedCell;
 use super::copier::USUAL_OBJECTS;
-use super::heap::{CellKey, ObjectRef};
+use super::heap::ObjectRef;
 use super::read_log::ReadLog;
-use super::tracked::{AccessPaths, StepNode};
+use super::tracked::{AccessPaths, TrackedValue};
 use super::value::{Atom, Closure, GenericKind, TextPart, Value};
 use crate::flow::findings::Source;
 use crate::flow::ir::Span;
 use crate::ledger::Class;
 
 /// Arguments or results with more parts than this are too large to remember.
-pub const MAX_PARTS: usize = 3_000;
+pub const MAX_PARTS: usize = 5_000;
 
-/// The state of the interpreter that a call can depend on.
-#[derive(Clone, Copy)]
+/// The state of the interpreter that a call can depend on. Whatever else a call reads of it must make the call
+/// uncacheable.
+#[derive(Clone, Copy, Hash)]
 pub struct Setting {
     /// A model cites the place of its call.
     pub at: Option<Span>,
     pub is_setting_up: bool,
-    pub request: Option<Source>,
-    /// A summary has a request too.
-    pub has_request: bool,
+    /// Set in a request, to whether that is a real one and not a summary's.
+    pub is_served: Option<bool>,
     pub is_outermost: bool,
+    pub is_in_loop: bool,
+    pub is_in_later_round: bool,
+    pub is_in_attempt: bool,
+    pub is_speculating: bool,
     pub max_class: Class,
+    /// A digest of the temporary views.
+    pub views: u64,
 }
 
 /// All that a call can get at, besides what setting up has made.
@@ -40,17 +47,16 @@ pub struct CallRoots<'c> {
     pub receiver: &'c Option<Value>,
     pub arguments: &'c Arguments,
     pub context: ObjectRef,
-    /// The global cells that the entry point has changed.
-    pub globals: Vec<(ObjectRef, CellKey)>,
+    pub globals: Vec<ChangedCell>,
 }
 
-/// The objects and last evidence steps that a call is given, in traversal order, and the keys that it reads of each
+/// The objects and tracked values that a call is given, in traversal order, and the keys that it reads of each
 /// object.
 #[derive(Default)]
 pub struct CallInputs {
     pub objects: Vec<ObjectRef>,
     pub keys: Vec<KeyFilter>,
-    pub steps: Vec<Option<Rc<StepNode>>>,
+    pub tracked: Vec<Rc<TrackedValue>>,
 }
 
 /// Which cells are hashed.
@@ -71,6 +77,8 @@ pub struct Digest<'r> {
     inputs: CallInputs,
     /// The index in `inputs` of each visited object.
     object_indexes: FxHashMap<usize, usize>,
+    /// The first input that has each evidence step, and each id of a copy.
+    shared: FxHashMap<(bool, u64), usize>,
     /// Global objects are still being initialized, so an id does not determine their contents.
     is_setting_up: bool,
     /// The parts that may still be visited.
@@ -91,11 +99,14 @@ impl Hasher for Bytes {
 }
 
 impl<'r> Digest<'r> {
-    pub fn new(reads: Reads<'r>, paths: &'r AccessPaths, setting: Setting) -> Self {
+    pub fn new(
+        reads: Reads<'r>,
+        paths: &'r AccessPaths,
+        request: Option<Source>,
+        setting: Setting,
+    ) -> Self {
         let mut bytes = Bytes(Vec::with_capacity(1024));
-        let Setting { at, is_setting_up, request, has_request, is_outermost, max_class } = setting;
-        (at, is_setting_up, request.is_some(), has_request, is_outermost, max_class)
-            .hash(&mut bytes);
+        setting.hash(&mut bytes);
         Self {
             bytes,
             reads,
@@ -104,10 +115,11 @@ impl<'r> Digest<'r> {
             inputs: CallInputs {
                 objects: Vec::with_capacity(USUAL_OBJECTS),
                 keys: Vec::with_capacity(USUAL_OBJECTS),
-                steps: Vec::new(),
+                tracked: Vec::new(),
             },
             object_indexes: FxHashMap::with_capacity_and_hasher(USUAL_OBJECTS, Default::default()),
-            is_setting_up,
+            is_setting_up: setting.is_setting_up,
+            shared: FxHashMap::default(),
             budget: MAX_PARTS,
         }
     }
@@ -134,9 +146,9 @@ impl<'r> Digest<'r> {
             self.hash_value(value)?;
         }
         self.hash_object(&call.context)?;
-        for (object, key) in &call.globals {
-            (object.id(), key).hash(&mut self.bytes);
-            if self.add_input(object)? & key.filter_bit() != 0 {
+        for ChangedCell { object, key, data_at } in &call.globals {
+            (object.id(), key, data_at.is_some()).hash(&mut self.bytes);
+            if key.may_be_in(self.add_input(object)?) {
                 self.hash_value(object.inspect().get(*key).unwrap_or(&Value::UNSET))?;
             }
         }
@@ -151,7 +163,7 @@ impl<'r> Digest<'r> {
         };
         self.inputs.objects.push(object.clone());
         self.inputs.keys.push(keys);
-        self.bytes.write_u64(keys);
+        self.bytes.write_u128(keys);
         Some(keys)
     }
 
@@ -170,15 +182,28 @@ impl<'r> Digest<'r> {
         }
         let keys = self.add_input(object)?;
         if keys != 0 {
-            for (key, value) in
-                object.inspect().iter().filter(|(key, _)| keys & key.filter_bit() != 0)
-            {
+            for (key, value) in object.inspect().iter().filter(|(key, _)| key.may_be_in(keys)) {
                 key.hash(&mut self.bytes);
                 self.hash_value(value)?;
             }
             self.bytes.write_u8(u8::MAX);
         }
         object.parent_scope.as_ref().map_or(Some(()), |outer| self.hash_object(outer))
+    }
+
+    fn hash_tracked(&mut self, tracked: &Rc<TrackedValue>) {
+        let (path, next) = (tracked.access_path, self.inputs.tracked.len());
+        match self.request == Some(self.paths.source(path)) {
+            true => (true, self.paths.digest_of_names(path)).hash(&mut self.bytes),
+            false => (false, path).hash(&mut self.bytes),
+        }
+        (tracked.kind, &tracked.except, &tracked.candidate_sources).hash(&mut self.bytes);
+        let step = tracked.last_step.as_ref().map(|step| (true, Rc::as_ptr(step) as u64));
+        let copy = (tracked.copy_id > 0).then_some((false, tracked.copy_id));
+        for part in [step, copy] {
+            part.map(|part| *self.shared.entry(part).or_insert(next)).hash(&mut self.bytes);
+        }
+        self.inputs.tracked.push(tracked.clone());
     }
 
     fn hash_closure(&mut self, closure: &Closure) -> Option<()> {
@@ -204,16 +229,7 @@ impl<'r> Digest<'r> {
                         }
                     }
                 }
-                Atom::Tracked(tracked) => {
-                    let path = tracked.access_path;
-                    match self.request == Some(self.paths.source(path)) {
-                        true => (true, self.paths.digest_of_names(path)).hash(&mut self.bytes),
-                        false => (false, path).hash(&mut self.bytes),
-                    }
-                    (tracked.kind, &tracked.except, &tracked.candidate_sources)
-                        .hash(&mut self.bytes);
-                    self.inputs.steps.push(tracked.last_step.clone());
-                }
+                Atom::Tracked(tracked) => self.hash_tracked(tracked),
                 Atom::Object(object) => self.hash_object(object)?,
                 Atom::Err(error) => self.hash_value(error)?,
                 Atom::Function(closure) => self.hash_closure(closure)?,

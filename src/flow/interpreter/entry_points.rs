@@ -24,7 +24,7 @@ use crate::ledger::{Class, Kind, Transform};
 use crate::limits;
 
 /// A lane takes this many entry points in a row, since neighbours make many of the same calls.
-const ENTRIES_IN_A_ROW: usize = 8;
+const ENTRIES_IN_A_ROW: usize = 16;
 
 #[derive(Clone)]
 pub enum EntryPoint {
@@ -317,10 +317,9 @@ impl Interpreter {
         own.row_dependencies.clear();
         own.tables.clear();
         own.gaps.clear();
-        self.request_log.findings.clear();
+        self.request_log.clear();
         self.resources.open_templates = 0;
-        self.memo.global_cells.clear();
-        self.memo.constant_cells.clear();
+        self.changed_globals = Default::default();
         shared_state::replace_reads(Default::default());
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::Arguments;
 use super::control::Exit;
-use super::heap::{CellKey, Heap, HeapDelta, ObjectRef};
+use super::heap::{self, CellKey, Heap, HeapDelta, ObjectRef};
 use super::value::{Atom, Value};
 use super::{Diverged, EvalResult, Interpreter};
 use crate::flow::ir::{Expr, Pattern, Try, Using};
@@ -76,6 +76,7 @@ impl Interpreter {
     fn attempt(
         &mut self,
         midway: &mut HeapDelta,
+        is_in_model: bool,
         body: impl FnOnce(&mut Self) -> EvalResult,
     ) -> EvalResult {
         let checkpoint = self.heap.checkpoint();
@@ -83,7 +84,7 @@ impl Interpreter {
             scope: self.scope.clone(),
             checkpoint,
             start: self.heap.now(),
-            is_in_model: self.is_in_model(),
+            is_in_model,
             midway: Vec::new(),
         });
         let end = body(self);
@@ -94,6 +95,28 @@ impl Interpreter {
             *midway = open.midway;
         }
         end
+    }
+
+    pub fn is_in_attempt(&self) -> bool {
+        self.control.attempts.iter().any(|open| !open.is_in_model)
+    }
+
+    /// Runs a call, and also returns what an exception in it may find in older cells, if some handler is waiting.
+    pub fn with_midway(&mut self, call: impl FnOnce(&mut Self) -> Value) -> (Value, HeapDelta) {
+        if !self.is_in_attempt() {
+            return (call(self), Vec::new());
+        }
+        let mut midway = Vec::new();
+        let result = self.attempt(&mut midway, false, |it| Ok(call(it))).unwrap_or_default();
+        let midway = heap::united(midway);
+        self.pass_on_midway(midway.clone());
+        (result, midway)
+    }
+
+    pub fn pass_on_midway(&mut self, midway: HeapDelta) {
+        if let Some(open) = self.control.attempts.iter_mut().rfind(|open| !open.is_in_model) {
+            open.hold(midway);
+        }
     }
 
     /// Sets the heap to any state in which an exception may have left a block.
@@ -122,7 +145,7 @@ impl Interpreter {
         let (mut midway, mut last, mut raised) = (Vec::new(), Vec::new(), Value::Nothing);
         let mut ends = vec![self.run_branch(|it| {
             let mark = it.heap.checkpoint();
-            let end = it.attempt(&mut midway, |it| it.eval(&attempt.body));
+            let end = it.attempt(&mut midway, it.is_in_model(), |it| it.eval(&attempt.body));
             last = it.heap.changes_since(mark);
             raised = std::mem::replace(&mut it.raised, earlier);
             if matches!(attempt.otherwise, Expr::Null) {
@@ -154,7 +177,7 @@ impl Interpreter {
         cleanup: impl Fn(&mut Self) -> EvalResult,
     ) -> EvalResult {
         let mut midway = Vec::new();
-        let (exits, last) = self.catch_exits(|it| it.attempt(&mut midway, body));
+        let (exits, last) = self.catch_exits(|it| it.attempt(&mut midway, it.is_in_model(), body));
         let fail = |it: &mut Self| {
             it.resume(&last, &midway);
             if cleanup(it)?.any(|atom| matches!(atom, Atom::Bool(true))) {

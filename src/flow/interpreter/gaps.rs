@@ -59,7 +59,7 @@ impl Interpreter {
     pub fn add_gap_read(&mut self, gap: usize, source: Source) {
         self.summaries.note_consumed(source);
         if self.request_source() == Some(source) {
-            self.request_log.findings.push(RequestFinding::Gap(gap));
+            self.request_log.push(RequestFinding::Gap(gap));
         }
         if self.recorded.gap_reads.insert((gap, source)) {
             self.findings.gaps[gap].reads.push(source);

@@ -110,7 +110,7 @@ impl Interpreter {
             Detail::Coarse => Value::Nothing,
         };
         shape.context = self.shape_of(&context, depth, false, &mut data);
-        for (object, key, _) in self.memo.global_cells.clone() {
+        for (object, key, _) in self.changed_globals.with_data() {
             (object.id(), key).hash(&mut data.hasher);
             let held = self.shape_of(&object.cell(key), 1, false, &mut data);
             shape.global_cells.push((object, key, held));

@@ -81,7 +81,7 @@ impl ObjectRef {
         if self.is_watched.get() {
             shared_state::note_read(self);
         }
-        self.read(key.filter_bit()).get(key).map(look)
+        self.read(key.filter_bits()).get(key).map(look)
     }
 
     #[inline]
@@ -98,7 +98,7 @@ impl ObjectRef {
     #[inline]
     pub fn get(&self, name: Sym) -> Value {
         let key = CellKey::Name(name);
-        self.read(key.filter_bit()).get(key).map(Value::if_set).unwrap_or_default()
+        self.read(key.filter_bits()).get(key).map(Value::if_set).unwrap_or_default()
     }
 
     /// The cells that may have been set, in insertion order.
@@ -113,7 +113,7 @@ impl ObjectRef {
     }
 
     pub fn length(&self) -> u32 {
-        self.read(CellKey::Index(0).filter_bit()).length()
+        self.read(CellKey::Index(0).filter_bits()).length()
     }
 
     /// Sets a cell without journaling it, as is safe for a new object.
@@ -192,6 +192,18 @@ impl Positions {
     }
 }
 
+/// One change for each cell, with all the values that it is given.
+pub fn united(changes: HeapDelta) -> HeapDelta {
+    let (mut all, mut positions) = (HeapDelta::new(), Positions::default());
+    for (object, key, value) in changes {
+        match positions.find(&all, &object, key) {
+            Some(position) => all[position].2.join(&value),
+            None => all.push((object, key, value)),
+        }
+    }
+    all
+}
+
 #[derive(Default)]
 pub struct Heap {
     clock: u64,
@@ -264,6 +276,12 @@ impl Heap {
     pub fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
+    }
+
+    /// Lets time pass. Returns the first moment of it.
+    pub fn skip(&mut self, duration: u64) -> u64 {
+        self.clock += duration + 1;
+        self.clock - duration
     }
 
     /// Looks at the heap as it was at `mark`.

@@ -10,6 +10,7 @@ pub mod bind;
 pub mod budget;
 pub mod call;
 pub mod cells;
+pub mod changed_globals;
 pub mod class;
 pub mod collections;
 pub mod control;
@@ -34,12 +35,14 @@ pub mod member;
 pub mod memo;
 pub mod module_index;
 pub mod modules;
+pub mod notes;
 pub mod opaque;
 pub mod operators;
 pub mod packages;
 pub mod primitives;
 pub mod read_log;
 pub mod recording;
+pub mod replay;
 pub mod request_log;
 pub mod resources;
 pub mod returns;
@@ -92,7 +95,8 @@ pub struct Interpreter {
     /// Set if calls of libraries are recorded, and not modelled.
     recording: Option<Box<recording::Recording>>,
     memo: memo::Memo,
-    request_log: request_log::RequestLog,
+    request_log: Vec<request_log::RequestFinding>,
+    changed_globals: changed_globals::ChangedGlobals,
     entry_points: entry_points::EntryPoints,
     recorded: sinks::Recorded,
     deletes: deletes::Deletes,
@@ -190,7 +194,8 @@ impl Interpreter {
             resources: Default::default(),
             recording: None,
             memo: Default::default(),
-            request_log: Default::default(),
+            request_log: Vec::new(),
+            changed_globals: Default::default(),
             entry_points,
             recorded: Default::default(),
             deletes: Default::default(),

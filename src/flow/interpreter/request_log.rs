@@ -3,21 +3,16 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::Interpreter;
 use super::copier::Copier;
 use super::leaves::{Leaf, UseKind};
 use super::tracked::{AccessPathId, TrackedValue};
-use crate::flow::findings::Source;
+use crate::flow::findings::{Source, digest};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
 use crate::ledger::Class;
-
-#[derive(Default)]
-pub struct RequestLog {
-    pub findings: Vec<RequestFinding>,
-    /// How often the method has been read, and how often in a way that makes optional methods count.
-    pub method_reads: (usize, usize),
-}
 
 #[derive(Clone)]
 pub enum RequestFinding {
@@ -26,6 +21,8 @@ pub enum RequestFinding {
     /// The gap with this index leaves the request in doubt.
     Gap(usize),
     Write(Rc<LoggedWrite>),
+    /// The method is read. True if the handler tests it, and so may serve the methods that are optional.
+    Method(bool),
 }
 
 pub struct LoggedWrite {
@@ -35,6 +32,19 @@ pub struct LoggedWrite {
     max_class: Class,
     at: Span,
     function: usize,
+}
+
+/// Without the findings that are there twice.
+pub fn distinct(findings: &[RequestFinding]) -> Vec<RequestFinding> {
+    let mut seen = FxHashSet::default();
+    let is_new = |finding: &&RequestFinding| match **finding {
+        RequestFinding::Mention(path, at) => seen.insert(digest((0, path, at))),
+        RequestFinding::Validation(path, check) => seen.insert(digest((1, path, check.text()))),
+        RequestFinding::Gap(gap) => seen.insert(digest((2, gap))),
+        RequestFinding::Method(is_asked) => seen.insert(digest((3, is_asked))),
+        RequestFinding::Write(_) => true,
+    };
+    findings.iter().filter(is_new).cloned().collect()
 }
 
 impl RequestFinding {
@@ -56,10 +66,8 @@ impl Interpreter {
         self.request_source() == Some(self.access_paths.source(path))
     }
 
-    /// `is_asked` if the handler tests it, and so may serve the methods that are optional.
     pub fn read_method(&mut self, is_asked: bool) -> Option<Sym> {
-        self.request_log.method_reads.0 += 1;
-        self.request_log.method_reads.1 += usize::from(is_asked);
+        self.request_log.push(RequestFinding::Method(is_asked));
         let request = self.entry_points.request.as_mut()?;
         request.was_method_read |= is_asked;
         request.method
@@ -74,7 +82,7 @@ impl Interpreter {
 
     pub fn log_finding(&mut self, path: AccessPathId, finding: RequestFinding) {
         if self.is_of_request(path) {
-            self.request_log.findings.push(finding);
+            self.request_log.push(finding);
         }
     }
 
@@ -88,7 +96,7 @@ impl Interpreter {
             let (max_class, at, function) = (self.max_class, self.at, self.function);
             let write =
                 LoggedWrite { target: target.clone(), leaves, use_kind, max_class, at, function };
-            self.request_log.findings.push(RequestFinding::Write(write.into()));
+            self.request_log.push(RequestFinding::Write(write.into()));
         }
     }
 
@@ -107,6 +115,7 @@ impl Interpreter {
                     let path = self.access_paths.moved_to(path, source);
                     self.record_validation(path, check);
                 }
+                RequestFinding::Method(is_asked) => _ = self.read_method(is_asked),
                 RequestFinding::Gap(gap) => self.add_gap_read(gap, source),
                 RequestFinding::Write(ref write) => {
                     let copy =

@@ -146,12 +146,13 @@ impl Interpreter {
                     // Types that name each other would make empty records without end.
                     Some(class)
                         if shaping.records >= limits::RECORDS
+                            && source.tracked().next().is_none()
                             && source.objects().all(|one| {
-                                one.class.definition.is_none()
-                                    && !self.is_collection(one)
-                                    && one.is_global
-                            })
-                            && source.tracked().next().is_none() =>
+                                is_blank(one)
+                                    || one.class.definition.is_none()
+                                        && one.is_global
+                                        && !self.is_collection(one)
+                            }) =>
                     {
                         self.symbolic_instance(&class, &whole, &Value::UNKNOWN)
                     }
@@ -332,11 +333,7 @@ impl Interpreter {
             return base;
         }
         // Types that name each other give blank instances without end.
-        if !base.is_nothing()
-            && base.tracked().next().is_none()
-            && !object.has_named_cell()
-            && shaping.visiting.len() > 1
-        {
+        if is_blank(object) && shaping.visiting.len() > 1 {
             shaping.blanks += 1;
             if shaping.blanks > limits::BLANK_RECORDS {
                 self.record_limit_gap("related records nest too deeply to follow them all");
@@ -415,4 +412,9 @@ impl Interpreter {
 fn has_many_opaque_sources(value: &Value) -> bool {
     value.tracked().filter(|tracked| !tracked.kind.keeps_members).count()
         > limits::PER_FIELD_SOURCES
+}
+
+/// Whether nothing but its class is known of an instance.
+fn is_blank(object: &ObjectRef) -> bool {
+    matches!(object.held(CellKey::Base), Value::One(Atom::Unknown(_))) && !object.has_named_cell()
 }

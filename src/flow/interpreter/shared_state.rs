@@ -109,7 +109,7 @@ impl Interpreter {
         if !reads.is_empty() {
             self.shared_state.readers.push((entry.clone(), reads));
         }
-        for (object, key, at) in std::mem::take(&mut self.memo.global_cells) {
+        for (object, key, at) in self.changed_globals.with_data() {
             // What a library's object holds, such as the latest row of a cursor, is its model's bookkeeping.
             let is_own = self.holds_own_data(&object)
                 || [&self.libraries.scope, &self.libraries.record]

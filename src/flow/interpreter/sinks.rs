@@ -37,6 +37,12 @@ pub struct Recorded {
     views: Vec<(Sym, usize)>,
 }
 
+impl Recorded {
+    pub fn views_digest(&self) -> u64 {
+        digest(&self.views)
+    }
+}
+
 fn digest(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
@@ -370,7 +376,7 @@ impl Interpreter {
             };
             let text = parts.iter().map(&mut piece).collect();
             let key = xxhash_rust::xxh3::xxh3_64(
-                format!("{key:?}{:?}{class}{}", self.at, digest(&self.recorded.views)).as_bytes(),
+                format!("{key:?}{:?}{class}{}", self.at, self.recorded.views_digest()).as_bytes(),
             );
             let index = *self.recorded.queries.entry(key).or_insert(self.findings.queries.len());
             if index == self.findings.queries.len() {

@@ -12,12 +12,12 @@ use super::Interpreter;
 use super::arguments::Arguments;
 use super::budget::Budget;
 use super::call::function_id;
-use super::copier::Copier;
+use super::copier::{Copier, inferred_marker_key};
 use super::entry_points::Request;
 use super::generalize::{CallData, CallShape, Detail};
 use super::heap::{CellKey, HeapDelta, ObjectRef};
 use super::leaves::UseKind;
-use super::memo::Notes;
+use super::notes::Notes;
 use super::tracked::{AccessPathId, TrackedValue, cap_at_inferred};
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
@@ -287,7 +287,8 @@ impl Interpreter {
             std::mem::take(&mut self.deletes),
         );
         let stacks = (std::mem::take(&mut self.frames), std::mem::take(&mut self.call_stack));
-        let cells = std::mem::take(&mut self.memo.global_cells);
+        let others = self.changed_globals.without_data();
+        let cells = std::mem::replace(&mut self.changed_globals, others);
         let effects = self.memo.uncacheable_effects;
         self.fuel = self.budget.generous_share(limits::SUMMARY_STEPS).min(self.full_fuel());
         self.allow_exact_steps(self.budget.generous_share(limits::EXACT_SUMMARY_STEPS));
@@ -297,7 +298,7 @@ impl Interpreter {
         self.call_fuel = call_fuel;
         self.finish_deletes();
         self.memo.uncacheable_effects = effects;
-        self.memo.global_cells = cells;
+        self.changed_globals = cells;
         (self.frames, self.call_stack) = stacks;
         (self.control, self.raised, self.deletes) = outer;
         (self.fuel, self.deadline, self.last_deadline, self.max_class, self.heap.watermark) =
@@ -396,6 +397,13 @@ impl Interpreter {
         }
         for (object, group) in summary.objects.iter().zip(&data.objects) {
             copier.objects.insert(object.id(), group[0].clone());
+            // Under which key a summary puts a row is a guess too.
+            if object.class.definition.is_some() && self.model_members(&object.class).is_some() {
+                let row = self.new_object(object.class.clone());
+                row.fill_from(&group[0], cap_at_inferred);
+                row.put(inferred_marker_key(), true.into());
+                copier.in_maps.insert(object.id(), row);
+            }
         }
         for (object, key, value) in &summary.changes {
             let value = copier.copy_value(&value.if_set(), &mut self.heap);

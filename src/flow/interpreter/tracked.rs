@@ -101,8 +101,7 @@ pub struct TrackedValue {
     pub except: Option<Rc<[Sym]>>,
     pub candidate_sources: Option<Rc<[Source]>>,
     pub last_step: Option<Rc<StepNode>>,
-    /// Distinguishes a copy of a record from the original, so that changing one leaves the other
-    /// alone.
+    /// When this copy of a record was made, or 0 for the original. Changing one leaves the other alone.
     pub copy_id: u64,
 }
 

@@ -1,7 +1,7 @@
 //! Lowers Jinja and Django templates. Their expressions differ, but they share tags and dotted
 //! names, which are enough to tell what a page prints.
 
-use crate::flow::ir::{Expr, Item, Loop, Pattern, Span};
+use crate::flow::ir::{Expr, Item, Loop, Operator, Pattern, Span};
 use crate::flow::sym::{Sym, sym};
 use crate::limits;
 
@@ -132,9 +132,18 @@ fn registered_call(name: &Token, arguments: impl IntoIterator<Item = Item>) -> E
     Expr::call(Expr::Name(sym!("template_call")), all, name.at)
 }
 
+/// Applies a filter to a value, or else to what the one before it gave. One that is not registered changes nothing.
+fn filter_call(name: &Token, subject: Option<Expr>, more: Vec<Item>) -> Expr {
+    let latest = || Expr::Name(sym!("filtered"));
+    let keep = |value| Expr::assign(Pattern::Name(sym!("filtered")), value);
+    let given = registered_call(name, [Item::Positional(latest())].into_iter().chain(more));
+    let result = Expr::Operation(Operator::Or, vec![given, latest()], Span::NOWHERE);
+    Expr::Block(subject.into_iter().chain([result]).map(keep).collect())
+}
+
 /// An expression for each variable, and for what each filter and function gives.
 fn variable_reads(words: &[Token]) -> Vec<Expr> {
-    let (mut all, mut subject) = (Vec::new(), 0);
+    let (mut all, mut subject) = (Vec::new(), Some(0));
     for (index, word) in words.iter().enumerate().filter(|(_, word)| word.is_name()) {
         let (before, after) = (text_at(words, index.wrapping_sub(1)), text_at(words, index + 1));
         all.extend(variable_read(words, index));
@@ -145,12 +154,11 @@ fn variable_reads(words: &[Token]) -> Vec<Expr> {
                 "(" => arguments(rest),
                 _ => Vec::new(),
             };
-            let first = Item::Positional(operand(words, subject));
-            all.push(registered_call(word, [first].into_iter().chain(more)));
+            all.push(filter_call(word, subject.take().map(|index| operand(words, index)), more));
         } else if after == "(" && !word.text.contains('.') {
             all.push(registered_call(word, arguments(rest)));
         } else if before != ":" {
-            subject = index;
+            subject = Some(index);
         }
     }
     all
@@ -220,7 +228,7 @@ impl<'t> Template<'t> {
                 self.body.push(Expr::Yield(Item::Positional(page).into()));
             }
             _ if NON_PRINTING_TAGS.contains(&tag) => self.body.extend(variable_reads(words)),
-            _ if tag.starts_with("end") || tag == "else" => {}
+            _ if words.is_empty() && (tag.starts_with("end") || tag == "else") => {}
             _ => {
                 let given = registered_call(name, arguments(words));
                 if let [value @ .., keyword, variable] = words

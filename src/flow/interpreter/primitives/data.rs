@@ -143,11 +143,8 @@ pub const ALL: &[Primitive] = &[
                 Atom::Object(object) => object,
                 Atom::Tracked(trace) => {
                     return Atom::Tracked(
-                        TrackedValue {
-                            copy_id: trace.copy_id + it.heap.now(),
-                            ..TrackedValue::clone(trace)
-                        }
-                        .into(),
+                        TrackedValue { copy_id: it.heap.tick(), ..TrackedValue::clone(trace) }
+                            .into(),
                     );
                 }
                 _ => return atom.clone(),

@@ -29,7 +29,7 @@ pub const ALL: &[Primitive] = &[
             return Value::NULL;
         }
         a.positional.drain(..a.positional.len().min(1));
-        it.call(&function, a).union(Value::NULL)
+        or_null(it.call(&function, a))
     }),
     Primitive("replayable", |it, a| {
         let Value::One(Atom::Function(work)) = a.at(0) else { return Value::UNKNOWN };

@@ -93,6 +93,32 @@ fn code_children_with_errors(node: Node<'_>) -> Vec<Node<'_>> {
     all
 }
 
+/// Of statements that only a type checker runs, keeps the names that nothing else binds. They are lazy, so that they
+/// start no circular import.
+fn keep_names_for_annotations(statement: &mut Expr) {
+    match statement {
+        Expr::Block(steps) => steps.iter_mut().for_each(keep_names_for_annotations),
+        Expr::If(arms, otherwise) => {
+            let branches = arms.iter_mut().map(|(_, then)| then);
+            branches.chain([&mut **otherwise]).for_each(keep_names_for_annotations)
+        }
+        Expr::Try(attempt) => {
+            *statement = {
+                keep_names_for_annotations(&mut attempt.body);
+                std::mem::take(&mut attempt.body)
+            }
+        }
+        Expr::Assign(pattern, value) if let Pattern::Name(name) = **pattern => {
+            **pattern = Pattern::IfUnbound(name);
+            if !matches!(**value, Expr::Lazy(_)) {
+                **value = std::mem::take(&mut **value).lazy();
+            }
+        }
+        Expr::GlobImport(_) => {}
+        _ => *statement = Expr::Null,
+    }
+}
+
 impl<'t> PythonLowerer<'t> {
     fn source(&self, node: Node) -> &'t str {
         self.text.get(node.byte_range()).unwrap_or_default()
@@ -242,26 +268,15 @@ impl<'t> PythonLowerer<'t> {
         if !is_name || self.source(all[0]).rsplit('.').next() != Some("TYPE_CHECKING") {
             return Some(Expr::If(arms, Box::new(otherwise)));
         }
-        let names = self.names_for_annotations(arms.remove(0).1);
-        Some(Expr::Block(vec![names, Expr::If(arms, Box::new(otherwise))]))
-    }
-
-    /// What is kept of statements that only a type checker runs. They give a class no member, and an alias among them
-    /// must not start a circular import.
-    fn names_for_annotations(&self, block: Expr) -> Expr {
-        let Expr::Block(mut steps) = block else { return block };
-        if self.function.is_class_body {
+        let mut names = arms.remove(0).1;
+        // They give a class no member. An import is a block.
+        if let Expr::Block(steps) = &mut names
+            && self.function.is_class_body
+        {
             steps.retain(|step| matches!(step, Expr::Block(_)));
         }
-        for step in &mut steps {
-            if let Expr::Assign(pattern, value) = step
-                && matches!(**pattern, Pattern::Name(_))
-                && !matches!(**value, Expr::Lazy(_))
-            {
-                **value = std::mem::take(&mut **value).lazy();
-            }
-        }
-        Expr::Block(steps)
+        keep_names_for_annotations(&mut names);
+        Some(Expr::Block(vec![names, Expr::If(arms, Box::new(otherwise))]))
     }
 
     fn repeated(
