@@ -63,6 +63,8 @@ def django_meta_entry(name):
         return either(inferred(extract(_http.part("header"))), unknown())
     if name.startswith("HTTP_") or name == "CONTENT_TYPE":
         return _http.part("header")[name.removeprefix("HTTP_").replace("_", "-")]
+    if name == "REMOTE_ADDR":
+        return _http.part("client")["address"]
     return compute(_http.part("query")) if name == "QUERY_STRING" else unknown()
 
 

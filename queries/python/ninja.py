@@ -57,7 +57,8 @@ def router_add_router(self, prefix, router, auth=None):
         inner.__auth__, inner.__owner__ = inner.__auth__ or auth, self
         mount(self, inner, ninja._path(prefix))
     elif unknown_origin(import_path(router)):
-        django._report_routes(unknown_origin(import_path(router)))
+        inner = django._report_routes(unknown_origin(import_path(router)), new(_http.Router), "/*")
+        mount(self, inner, ninja._path(prefix))
 
 
 @call_model("ninja.Router.add_api_operation")

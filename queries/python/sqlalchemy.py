@@ -38,6 +38,7 @@ from prelude import (
     name_of,
     named_entries,
     new,
+    opaque,
     parameters,
     pydantic,
     recall,
@@ -47,6 +48,7 @@ from prelude import (
     set_raw_member,
     shallow_copy,
     size,
+    sql,
     sqlalchemy,
     subclasses,
     table,
@@ -98,6 +100,8 @@ def column_init(self, *parts, name=None, **more):
         kind = type_origin(item) or class_of(item)
         if is_instance(item, sqlalchemy.ForeignKey):
             self.points = item
+        elif is_instance(item, sqlalchemy.Computed):
+            self.__computed__ = item
         elif is_subclass(kind, sqlalchemy.Encrypted):
             self.is_encrypted = True
         elif is_subclass(kind, sqlalchemy.Type):
@@ -223,6 +227,8 @@ def model_members_of(self):
         for attribute in check.names:
             if is_instance(result.get(attribute), _rows.Column) and attribute not in inherited:
                 result[attribute].__validator__ = check.function
+    if recall("sqlalchemy.versioning") and "__versioned__" in class_attributes(self):
+        recall("sqlalchemy.versioning")(result, get_member(self, "__versioned__"), inherited)
     return result
 
 
@@ -243,6 +249,20 @@ def model_defined(self):
     for item in model_members(self).values():
         if is_instance(item, sqlalchemy.Related) and item.owner is self:
             item.add_backref()
+        elif is_instance(item, sqlalchemy.Attribute) and item.__said__.__computed__ is not None:
+            item.__said__.__computed__.fill(item, self)
+
+
+# The database fills the column from others of its row.
+@call_model("sqlalchemy.Computed.fill")
+def computed_fill(self, column, cls):
+    members = model_members(cls)
+    set_location(self)
+    if constant(self.formula):
+        schema = text('"', members["__schema__"], '".') if members.get("__schema__") else ""
+        sql(text("update ", schema, '"', members["__tablename__"], '" set "', column.name, '" = ', self.formula))
+    else:
+        column.write(opaque(sqlalchemy._evaluated(self.formula, new(cls), class_attributes(cls))))
 
 
 @call_model("sqlalchemy._evaluated")

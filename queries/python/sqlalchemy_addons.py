@@ -4,6 +4,7 @@ from prelude import (
     call_model,
     class_attributes,
     class_of,
+    constant,
     convert_case,
     deserialize_into,
     either,
@@ -12,6 +13,7 @@ from prelude import (
     filter_instances,
     flask_sqlalchemy,
     get_member,
+    inferred,
     is_function,
     is_instance,
     is_repository_class,
@@ -21,6 +23,7 @@ from prelude import (
     pydantic,
     remember,
     set_member,
+    shallow_copy,
     size,
     sqlalchemy,
     sqlalchemy_serializer,
@@ -111,3 +114,17 @@ def serializer_dump(row, only, rules, outer):
             picked = below(only or [], name) or get_member(value, "serialize_only", None)
             result[name] = sqlalchemy_serializer._dump(value, picked, [*below(rules, name), *own], [*outer, cls])
     return result
+
+
+# What is written to a column is also written to the table of its versions.
+@call_model("sqlalchemy_continuum._version")
+def continuum_version(members, options, inherited):
+    if options.get("versioning") is False:
+        return
+    name = (constant(options.get("table_name")) or "%s_version").replace("%s", members["__tablename__"])
+    place = inferred(sqlalchemy._place(name, members.get("__schema__")))
+    for label, column in members.items():
+        is_wanted = label not in options.get("exclude", []) or label in options.get("include", [])
+        if is_instance(column, sqlalchemy.Attribute) and label not in inherited and is_wanted:
+            column.__twin__ = shallow_copy(column)
+            column.__twin__.__place__ = place

@@ -49,6 +49,8 @@ def rows_flush(rows, only=None):
         for name, value in named_entries(row, True).items():
             if name in columns and (only is None or name in only):
                 columns[name].write(value)
+                if columns[name].__twin__ is not None:
+                    columns[name].__twin__.write(value)
                 set_raw_member(row, name, unset_marker())
 
 
