@@ -8,7 +8,10 @@ from prelude import (
     django,
     element,
     get_member,
+    inferred,
     is_instance,
+    masked,
+    model_members,
     name_of,
     new,
     set_location,
@@ -62,3 +65,19 @@ def historical_records_contribute(self, members, cls, name):
                 write(place[column.name], get_member(row, label))
 
     members["__after_save__"] = [*members.get("__after_save__", []), copy]
+
+
+# Each save adds an entry with the row's text and the fields that have changed.
+@call_model("auditlog._register")
+def auditlog_register(cls, wanted, left_out, hidden):
+    def log(instance, **more):
+        place, changes = inferred(table("auditlog_logentry")), {}
+        for label in _rows.columns(cls).keys():
+            name = label.removesuffix("_id") if label.removesuffix("_id") in model_members(cls) else label
+            if name not in left_out and (not wanted or name in wanted):
+                value = get_member(instance, label)
+                changes[name] = masked(value) if name in hidden else value
+        write(place, {"changes": changes, "object_pk": _rows.id(instance), "object_repr": str(instance)})
+
+    django.models.post_save.connect(log, sender=cls)
+    return cls

@@ -11,6 +11,7 @@ from prelude import (
     filter_instances,
     get_member,
     get_raw_member,
+    inferred,
     is_instance,
     is_loading,
     is_subclass,
@@ -112,7 +113,7 @@ def relation_set(self, row, value):
     if key:
         to_field = self.field.__keywords__.get("to_field")
         found = None if rows is None else get_member(rows, to_field) if to_field else _rows.id(rows)
-        set_member(row, key, without_null_or_err(either(found, traces(value))) or unknown())
+        set_member(row, key, without_null_or_err(either(found, traces(inferred(traces(value))))) or unknown())
     if target is not None:
         set_raw_member(row, slot, rows or unset_marker())
 
