@@ -209,11 +209,29 @@ impl Interpreter {
         if let [(function, receiver)] = &mut targets[..] {
             return result.union(self.call_with_receiver(function, receiver.take(), arguments));
         }
-        let each = self.fork(targets.len(), |it, index| {
-            let (function, receiver) = &targets[index];
-            Ok(it.call_with_receiver(function, receiver.clone(), arguments.clone()))
-        });
-        result.union(each.unwrap_or_default())
+        let call_each = |it: &mut Self| {
+            let each = it.fork(targets.len(), |it, index| {
+                let (function, receiver) = &targets[index];
+                Ok(it.call_with_receiver(function, receiver.clone(), arguments.clone()))
+            });
+            each.unwrap_or_default()
+        };
+        // Which of several arguments goes with which of several methods is not known.
+        let is_own = |atom: &Atom| matches!(atom, Atom::Function(closure) if closure.function.at.is_in_source());
+        let own = targets
+            .iter()
+            .filter(|(function, receiver)| receiver.is_some() && function.any(is_own));
+        let is_guess = own.count() > 1
+            && arguments.positional.iter().any(|given| self.is_one_of_several(given));
+        result.union(if is_guess { self.as_inferred(call_each) } else { call_each(self) })
+    }
+
+    /// Whether a value may be data from either of two places, or either of two lists or maps.
+    fn is_one_of_several(&self, value: &Value) -> bool {
+        let mut sources =
+            value.tracked().map(|tracked| self.access_paths.source(tracked.access_path));
+        sources.next().is_some_and(|first| sources.any(|other| other != first))
+            || value.objects().filter(|one| self.is_collection(one)).count() > 1
     }
 
     fn resolve_call_target(&mut self, atom: &Atom, name: Sym) -> Option<(Value, Option<Value>)> {

@@ -16,6 +16,8 @@ const INDEXED_SEARCHES: u32 = 12;
 pub enum CellKey {
     Name(Sym),
     Index(u32),
+    /// A key that is a class or a tuple of constants.
+    Constant(Sym),
     /// The values stored under unknown keys.
     Any,
     /// A record that supplies every member for which the object has no cell of its own.
@@ -31,7 +33,7 @@ impl CellKey {
     #[inline(always)]
     pub fn filter_bits(self) -> KeyFilter {
         match self {
-            Self::Name(name) => name.filter_bits(),
+            Self::Name(name) | Self::Constant(name) => name.filter_bits(),
             Self::Index(_) => 1 << 61,
             Self::Any => 1 << 62,
             Self::Base => 1 << 63,

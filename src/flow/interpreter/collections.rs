@@ -171,7 +171,7 @@ impl Interpreter {
                     CellKey::Name(_)
                         if value.if_set().is_nothing() && !map.held(key).is_nothing() => {}
                     CellKey::Name(name) if name.is_dunder() && key != dynamic_keys_cell() => {}
-                    CellKey::Name(_) | CellKey::Index(_) => {
+                    CellKey::Name(_) | CellKey::Index(_) | CellKey::Constant(_) => {
                         self.store(map, key, value.clone(), is_sure && !value.may_be_unset())
                     }
                     CellKey::Any | CellKey::Base => self.store(map, key, value, false),
@@ -344,6 +344,7 @@ impl Interpreter {
                 _ if value.is_nothing() => {}
                 CellKey::Name(name) if name.is_dunder() => {}
                 CellKey::Name(name) => all.push((name.into(), value, is_sure)),
+                CellKey::Constant(text) => all.push((self.constant_key(text), value, is_sure)),
                 CellKey::Index(index) => all.push((Atom::Int(index.into()).into(), value, is_sure)),
                 CellKey::Any => {
                     all.push((map.held(dynamic_keys_cell()).or_unknown(), value, false))
@@ -456,6 +457,16 @@ impl Interpreter {
             }
             let length = object.length();
             let is_list = object.class.is_subclass_of(&self.libraries.list);
+            if !is_list
+                && object.held(CellKey::Any).is_nothing()
+                && object.held(CellKey::Base).is_nothing()
+                && let Some(entries) = self.entries_for(object, atom)
+                && let all = Value::from_iter(entries.iter().cloned())
+                && !all.is_nothing()
+            {
+                found.join(&if entries.len() > 1 { self.guessed(&all) } else { all });
+                continue;
+            }
             let key = match *atom {
                 Atom::Str(name, _) => Some(CellKey::Name(name)),
                 Atom::Int(index) => {
@@ -474,14 +485,20 @@ impl Interpreter {
             let Some(key) =
                 key.filter(|key| !matches!(*key, CellKey::Index(index) if is_ragged(index)))
             else {
+                let is_constant = !is_list && self.constant_cell(atom).is_some();
                 let is_record = object
                     .peek()
                     .iter()
-                    .filter(|(key, _)| matches!(key, CellKey::Name(_) | CellKey::Index(_)))
+                    .filter(|(key, _)| {
+                        matches!(key, CellKey::Name(_) | CellKey::Index(_) | CellKey::Constant(_))
+                    })
                     .count()
                     > 1;
-                let all: Value =
-                    self.map_entries(object).into_iter().map(|(_, value, _)| value).collect();
+                let mut entries = self.map_entries(object);
+                if is_constant {
+                    entries.retain(|(key, ..)| self.may_be_same_key(key, atom));
+                }
+                let all: Value = entries.into_iter().map(|(_, value, _)| value).collect();
                 let mut sorts = all.atoms().iter().map(|atom| self.class_of(atom).id());
                 let is_mixed = sorts.next().is_some_and(|first| sorts.any(|other| other != first));
                 if is_mixed && (is_record || all.objects().count() > limits::VERIFIED_TABLES) {
@@ -513,8 +530,10 @@ impl Interpreter {
     fn add_missing_entries(&mut self, map: &ObjectRef, keys: &Value) {
         let factory = map.get(sym!("__factory__"));
         for key in keys.atoms().iter().filter(|_| !factory.is_nothing()) {
-            let cell =
-                if let Atom::Str(name, _) = key { CellKey::Name(*name) } else { CellKey::Any };
+            let cell = match key {
+                Atom::Str(name, _) => CellKey::Name(*name),
+                _ => self.constant_cell(key).unwrap_or(CellKey::Any),
+            };
             if map.held(cell).is_nothing() {
                 let mut made = self.call(&factory, Arguments::default()).or_unknown();
                 // An entry under an unknown key may be this one.
@@ -577,6 +596,11 @@ impl Interpreter {
                 }
                 Atom::Int(index) if (0..=i64::from(object.length())).contains(&index) => {
                     self.store(object, CellKey::Index(index as u32), value.clone(), is_sure)
+                }
+                _ if !self.is_list(object)
+                    && let Some(cell) = self.constant_cell(atom) =>
+                {
+                    self.store(object, cell, value.clone(), is_sure)
                 }
                 Atom::EachKey => {
                     let (records, others) = self.split_wildcard_records(&value);

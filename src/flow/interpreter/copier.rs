@@ -249,6 +249,14 @@ impl Copier {
 }
 
 impl Interpreter {
+    /// Runs a call so that what it writes and gives is `inferred`.
+    pub fn as_inferred(&mut self, call: impl FnOnce(&mut Self) -> Value) -> Value {
+        let ceiling = std::mem::replace(&mut self.max_class, Class::Inferred);
+        let result = call(self);
+        self.max_class = ceiling;
+        self.capped_copy(&result, Class::Inferred)
+    }
+
     /// A deep copy whose evidence classes are capped at `class`.
     pub fn capped_copy(&mut self, value: &Value, class: Class) -> Value {
         if !self.contains_tracked(value)

@@ -226,7 +226,7 @@ impl Interpreter {
             };
         }
         let order = |key: &CellKey| match *key {
-            CellKey::Name(name) => (0, name.text()),
+            CellKey::Name(name) | CellKey::Constant(name) => (0, name.text()),
             CellKey::Index(index) => (index + 3, ""),
             CellKey::Any => (1, ""),
             CellKey::Base => (2, ""),

@@ -209,7 +209,7 @@ impl Interpreter {
                     }
                 }
                 // A record under an unknown key has no known path, so its members cannot be mapped.
-                CellKey::Any | CellKey::Name(_)
+                CellKey::Any | CellKey::Name(_) | CellKey::Constant(_)
                     if object.class.is_subclass_of(&self.libraries.dict) =>
                 {
                     let start = walk.leaves.len();

@@ -13,6 +13,7 @@ pub mod cells;
 pub mod changed_globals;
 pub mod class;
 pub mod collections;
+pub mod constant_keys;
 pub mod control;
 pub mod copier;
 pub mod deletes;
@@ -90,6 +91,7 @@ pub struct Interpreter {
     pub classes: class::Classes,
     pub heap: Heap,
     access_paths: tracked::AccessPaths,
+    constant_keys: constant_keys::ConstantKeys,
     routes: routes::Routes,
     resources: resources::Resources,
     /// Set if calls of libraries are recorded, and not modelled.
@@ -190,6 +192,7 @@ impl Interpreter {
             classes: Default::default(),
             heap,
             access_paths: Default::default(),
+            constant_keys: Default::default(),
             routes: Default::default(),
             resources: Default::default(),
             recording: None,

@@ -132,21 +132,23 @@ fn registered_call(name: &Token, arguments: impl IntoIterator<Item = Item>) -> E
     Expr::call(Expr::Name(sym!("template_call")), all, name.at)
 }
 
-/// Applies a filter to a value, or else to what the one before it gave. One that is not registered changes nothing.
-fn filter_call(name: &Token, subject: Option<Expr>, more: Vec<Item>) -> Expr {
+/// Applies a filter to what an expression gives. One that is not registered changes nothing.
+fn add_filter(subject: &mut Expr, name: &Token, more: Vec<Item>) {
     let latest = || Expr::Name(sym!("filtered"));
     let keep = |value| Expr::assign(Pattern::Name(sym!("filtered")), value);
     let given = registered_call(name, [Item::Positional(latest())].into_iter().chain(more));
-    let result = Expr::Operation(Operator::Or, vec![given, latest()], Span::NOWHERE);
-    Expr::Block(subject.into_iter().chain([result]).map(keep).collect())
+    let step = keep(Expr::Operation(Operator::Or, vec![given, latest()], Span::NOWHERE));
+    match subject {
+        Expr::Block(steps) => steps.push(step),
+        _ => *subject = Expr::Block(vec![keep(std::mem::take(subject)), step]),
+    }
 }
 
-/// An expression for each variable, and for what each filter and function gives.
+/// An expression for each variable with its filters, and for what each function gives.
 fn variable_reads(words: &[Token]) -> Vec<Expr> {
-    let (mut all, mut subject) = (Vec::new(), Some(0));
+    let (mut all, mut subject) = (Vec::new(), None);
     for (index, word) in words.iter().enumerate().filter(|(_, word)| word.is_name()) {
         let (before, after) = (text_at(words, index.wrapping_sub(1)), text_at(words, index + 1));
-        all.extend(variable_read(words, index));
         let rest = words.get(index + 2..).unwrap_or_default();
         if before == "|" {
             let more = match after {
@@ -154,11 +156,19 @@ fn variable_reads(words: &[Token]) -> Vec<Expr> {
                 "(" => arguments(rest),
                 _ => Vec::new(),
             };
-            all.push(filter_call(word, subject.take().map(|index| operand(words, index)), more));
-        } else if after == "(" && !word.text.contains('.') {
-            all.push(registered_call(word, arguments(rest)));
-        } else if before != ":" {
-            subject = Some(index);
+            let position = *subject.get_or_insert_with(|| {
+                all.push(operand(words, index.wrapping_sub(2)));
+                all.len() - 1
+            });
+            add_filter(&mut all[position], word, more);
+        } else if let Some(read) = variable_read(words, index) {
+            if before != ":" {
+                subject = Some(all.len());
+            }
+            all.push(read);
+            if after == "(" && !word.text.contains('.') {
+                all.push(registered_call(word, arguments(rest)));
+            }
         }
     }
     all

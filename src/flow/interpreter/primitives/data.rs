@@ -125,7 +125,11 @@ pub const ALL: &[Primitive] = &[
         map.into()
     }),
     Primitive("unnamed_entries", |_, a| {
-        or_null(a.at(0).objects().map(|map| map.held(CellKey::Any)).collect())
+        let is_unnamed =
+            |(key, _): &(CellKey, Value)| matches!(key, CellKey::Any | CellKey::Constant(_));
+        let maps = a.at(0);
+        let cells = maps.objects().flat_map(ObjectRef::cells).filter(is_unnamed);
+        or_null(cells.map(|(_, value)| value.if_set()).collect())
     }),
     Primitive("unlisted_entries", |_, a| {
         let rest = |atom: &Atom| match atom {

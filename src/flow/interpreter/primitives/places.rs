@@ -163,10 +163,7 @@ pub const ALL: &[Primitive] = &[
         it.derive(&a.all(), Transform::Compute, Class::Inferred).union(Value::UNKNOWN)
     }),
     Primitive("call_as_inferred", |it, a| {
-        let ceiling = std::mem::replace(&mut it.max_class, Class::Inferred);
-        let result = it.call(&a.at(0), Arguments::default());
-        it.max_class = ceiling;
-        it.capped_copy(&result, Class::Inferred)
+        it.as_inferred(|it| it.call(&a.at(0), Arguments::default()))
     }),
     Primitive("ambiguous_rows", |it, a| {
         let all = a.all();
