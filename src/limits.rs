@@ -95,7 +95,10 @@ pub const VARIABLE_SOURCES: usize = 48;
 pub const APPLICATION_STEPS: usize = 30_000_000;
 pub const STEPS_PER_FILE: usize = 50_000;
 pub const MIN_ENTRY_STEPS: usize = 40_000;
-/// For each doubling of an application's requests or functions past twice these numbers, its budgets are halved, down to this part.
+/// A thorough scan may take this many times those steps.
+pub const THOROUGH_FACTOR: usize = 4;
+/// An application with twice this many requests or functions has half the budgets, and each further doubling leaves a
+/// quarter of them, down to this part.
 pub const REQUESTS_AT_FULL_BUDGET: usize = 400;
 pub const FUNCTIONS_AT_FULL_BUDGET: usize = 1_500;
 pub const BUDGET_DIVISOR: usize = 16;

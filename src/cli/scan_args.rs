@@ -40,6 +40,9 @@ pub struct ScanArgs {
     /// Follow the code of tests too
     #[arg(long)]
     include_tests: bool,
+    /// Follow a large application's code further, which takes several times as long
+    #[arg(long)]
+    thorough: bool,
     /// How many threads to use [default: one for each core, or for a small tree one]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -132,6 +135,7 @@ impl ScanArgs {
             target: self.target.clone(),
             catalogs: self.catalogs.clone(),
             include_tests: self.include_tests,
+            thorough: self.thorough,
             threads: self.threads.map(usize::from),
             ..Options::default()
         }

@@ -38,6 +38,8 @@ pub struct Program {
     pub projects: FxHashMap<usize, Project>,
     /// A model that is called with the first file's module. If set, it is the only entry point.
     pub entry_model: Option<&'static str>,
+    /// The budgets of a large application are not reduced.
+    pub is_thorough: bool,
 }
 
 /// What the manifests in a package's folder say of it.

@@ -18,6 +18,7 @@ pub struct Options<'a> {
     pub catalogs: &'a [PathBuf],
     pub observed: &'a [PathBuf],
     pub include_tests: bool,
+    pub thorough: bool,
 }
 
 pub struct Input<'a> {
@@ -38,6 +39,7 @@ impl<'a> Input<'a> {
         markers: Vec<&'static Marker>,
     ) -> Result<Self, Error> {
         options.include_tests |= repo.config.include_tests;
+        options.thorough |= repo.config.thorough;
         let dialects = Dialects::new(options.dialect, &repo.config)?;
         Ok(Self { repo, options, dialects, files, markers, documents: OnceLock::new() })
     }

@@ -18,6 +18,7 @@ pub fn run<'a>(
         catalogs: &options.catalogs,
         observed: &options.observed,
         include_tests: options.include_tests,
+        thorough: options.thorough,
     };
     let markers = readers.iter().flat_map(|reader| reader.markers()).collect();
     let input = Input::new(repo, files, options, markers)?;

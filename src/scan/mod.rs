@@ -37,6 +37,8 @@ pub struct Options {
     pub observed: Vec<PathBuf>,
     /// Whether the code of tests is followed too.
     pub include_tests: bool,
+    /// Whether each endpoint of a large application gets as many steps as that of a small one.
+    pub thorough: bool,
     /// How many threads to use. The result does not depend on it.
     pub threads: Option<usize>,
     /// The names of an earlier ledger, which are leads too wherever they still stand.

@@ -96,18 +96,21 @@ fn a_large_application_gives_the_same_bytes_on_any_threads() {
     );
 }
 
+/// From `f0(form, '')` on, each function calls the next with two new arguments, so following all would take 2^30 steps.
+fn doubling_calls(last_body: &str) -> String {
+    let level = |n: usize| {
+        let next = n + 1;
+        format!(
+            "def f{n}(form, way):\n    f{next}(form, way + 'a')\n    return f{next}(form, way + 'b')\n"
+        )
+    };
+    (0..30).map(level).collect::<String>() + &format!("def f30(form, way):\n    {last_body}\n")
+}
+
 #[test]
 fn past_its_budget_an_endpoint_keeps_its_edges_as_inferred() {
-    // Each level calls the next with two new arguments, so following every call would take 2^30 steps.
     let mut code = String::from("import logging\nfrom fastapi import FastAPI\napp = FastAPI()\n");
-    for level in 0..30 {
-        let next = level + 1;
-        code += &format!(
-            "def f{level}(form, way):\n    f{next}(form, way + 'a')\n    return f{next}(form, way + 'b')\n"
-        );
-    }
-    code +=
-        "def f30(form, way):\n    logging.info(form['mark'])\n    return {'held': form['clay']}\n";
+    code += &doubling_calls("logging.info(form['mark'])\n    return {'held': form['clay']}");
     code += "@app.get('/kiln')\ndef kiln(clay: str, mark: str):\n    return f0({'clay': clay, 'mark': mark}, '')\n";
     let ledger = scan_in(tree(&[("app.py", code)]).path(), None);
     let ends = |edge: &fieldtrace::ledger::Edge| {
@@ -123,4 +126,60 @@ fn past_its_budget_an_endpoint_keeps_its_edges_as_inferred() {
     );
     let gap = ledger.gaps.iter().find(|gap| gap.code == GapCode::Limit).unwrap();
     assert!(gap.dataset.as_ref().unwrap().contains("GET /kiln"));
+}
+
+#[test]
+fn a_thorough_scan_closes_the_gaps_of_a_reduced_budget() {
+    let mut code = String::from("from flask import Flask, request\napp = Flask(__name__)\n");
+    for n in 0..2_400 {
+        code += &format!("@app.get('/idle{n}')\ndef idle{n}(): pass\n");
+    }
+    for n in 0..500 {
+        code += &format!(
+            "def step{n}(text):\n    for way in 'abcdefghijklmnopqrst':\n        way = way + way\n    return text\n"
+        );
+    }
+    code += "@app.get('/far')\ndef far():\n    text = request.args['text']\n";
+    code.extend((0..500).map(|n| format!("    text = step{n}(text)\n")));
+    let root = tree(&[("app.py", code + "    return {'text': text}\n")]);
+    let scan = |more: &[&str]| {
+        let json = output(root.path(), &[&["scan", "--format", "json"], more].concat());
+        Ledger::from_json(&json).unwrap()
+    };
+    let (quick, thorough) = (scan(&[]), scan(&["--thorough"]));
+    assert!(!quick.gaps.is_empty());
+    assert!(quick.gaps.iter().all(|gap| &*gap.next == "scan with --thorough"));
+    assert!(quick.edges.iter().all(|edge| edge.class == Class::Inferred));
+    assert!(thorough.gaps.is_empty());
+    assert_eq!(Vec::from_iter(thorough.edges.iter().map(|edge| edge.class)), [Class::Verified]);
+}
+
+#[test]
+fn the_fields_that_a_summary_picks_are_not_verified() {
+    let code = "
+from flask import Flask, request
+app = Flask(__name__)
+class Field:
+    def __init__(self, name):
+        self.name = name
+def fields(is_brief):
+    shown = {'name': Field('name'), 'secret': Field('secret')}
+    if is_brief:
+        del shown['secret']
+    return shown
+@app.post('/show')
+def show():
+    f0(None, '')
+    body, result = request.get_json(), {}
+    for name, field in fields(True).items():
+        result[name] = body[field.name]
+    return result
+";
+    let ledger = scan_in(tree(&[("app.py", doubling_calls("return form") + code)]).path(), None);
+    let classes = |field: &str| {
+        let own = ledger.edges.iter().filter(|edge| edge.from.field.as_deref() == Some(field));
+        Vec::from_iter(own.map(|edge| edge.class))
+    };
+    assert_eq!(classes("body.name"), [Class::Inferred]);
+    assert!(!classes("body.secret").contains(&Class::Verified));
 }

@@ -22,7 +22,13 @@ impl Budget {
     pub fn for_application(requests: usize, functions: usize) -> Self {
         let size = (requests / limits::REQUESTS_AT_FULL_BUDGET)
             .max(functions / limits::FUNCTIONS_AT_FULL_BUDGET);
-        Self { divisor: size.next_power_of_two().min(limits::BUDGET_DIVISOR) }
+        // More entry points also reach more code each.
+        let divisor = (size.saturating_mul(size) / 2).min(limits::BUDGET_DIVISOR);
+        Self { divisor: divisor.next_power_of_two() }
+    }
+
+    pub fn is_reduced(self) -> bool {
+        self.divisor > 1
     }
 
     /// For the functions that nothing called. Little is known of their arguments, and whatever they call in turn is run
@@ -55,7 +61,8 @@ impl Interpreter {
     /// The fuel for an entry point or a module. It shrinks only for an application that would otherwise never end.
     pub fn full_fuel(&self) -> usize {
         let limit = limits::APPLICATION_STEPS + limits::STEPS_PER_FILE * self.application.own.len();
-        if self.steps < limit {
+        let times = if self.program.is_thorough { limits::THOROUGH_FACTOR } else { 1 };
+        if self.steps < limit * times {
             self.budget.generous_share(limits::ENTRY_STEPS)
         } else {
             limits::MIN_ENTRY_STEPS
@@ -104,7 +111,7 @@ impl Interpreter {
             return result;
         }
         self.at = function.at;
-        self.record_limit_gap("this function takes too many steps to follow to its end");
+        self.record_budget_gap("this function takes too many steps to follow to its end");
         result.union(Value::UNKNOWN)
     }
 

@@ -182,7 +182,7 @@ impl Interpreter {
             let share = if is_first { self.share } else { Share::ALL };
             let (mut routes, cut) = self.routes.take_resolved();
             routes.retain(|route| self.is_new_route(route));
-            if std::mem::take(&mut is_first) {
+            if std::mem::take(&mut is_first) && !self.program.is_thorough {
                 let requests = routes.iter().map(|route| route.methods.len()).sum();
                 self.budget = Budget::for_application(requests, self.entry_points.functions.len());
             }
@@ -272,7 +272,7 @@ impl Interpreter {
             it.at = at;
             it.report_if_out_of_fuel();
             if it.entry_points.is_summarized {
-                it.record_limit_gap("following the code from here takes many steps, so some functions are only summarised");
+                it.record_budget_gap("following the code from here takes many steps, so some functions are only summarised");
             }
             it.fuel = it.fuel.max(limits::SUMMARY_STEPS);
             it.record_shared_state(entry);

@@ -76,21 +76,27 @@ impl Interpreter {
     }
 
     pub fn record_limit_gap(&mut self, message: &str) {
+        self.record_cut_off(message, "check this code by hand");
+    }
+
+    /// For a limit on steps, which a large application has less of.
+    pub fn record_budget_gap(&mut self, message: &str) {
+        match self.budget.is_reduced() {
+            true => self.record_cut_off(message, "scan with --thorough"),
+            false => self.record_limit_gap(message),
+        }
+    }
+
+    fn record_cut_off(&mut self, message: &str, next: &str) {
         let mut reads = self.sources_in_hand();
         let request = self.entry_points.request.as_ref();
         reads.extend(request.map(|request| self.access_paths.source(request.endpoint.access_path)));
-        self.record_gap(
-            GapCode::Limit,
-            message.into(),
-            message.into(),
-            "check this code by hand",
-            reads,
-        );
+        self.record_gap(GapCode::Limit, message.into(), message.into(), next, reads);
     }
 
     pub fn report_if_out_of_fuel(&mut self) {
         if self.fuel == 0 {
-            self.record_limit_gap("following the code from here takes too many steps");
+            self.record_budget_gap("following the code from here takes too many steps");
         }
     }
 }

@@ -104,7 +104,7 @@ impl Interpreter {
         if is_too_deep {
             self.record_limit_gap("calls nest too deeply to follow");
         } else if is_too_costly {
-            self.record_limit_gap(
+            self.record_budget_gap(
                 "this call is not followed, since the steps for following calls have run out",
             );
         } else if is_own && self.contains_tracked(&arguments.all()) {

@@ -61,6 +61,7 @@ impl Recorder {
             generated_classes: Vec::new(),
             projects: FxHashMap::default(),
             entry_model: None,
+            is_thorough: false,
         };
         let mut interpreter = Interpreter::new(Arc::new(program));
         interpreter.models.load_only(HELPERS);

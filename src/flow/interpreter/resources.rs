@@ -111,7 +111,7 @@ impl Interpreter {
         if self.resources.open_templates == 0
             && std::mem::take(&mut self.resources.has_skipped_calls)
         {
-            self.record_limit_gap(
+            self.record_budget_gap(
                 "the steps have run out before some of the tags and filters of this page",
             );
         }

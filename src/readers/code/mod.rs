@@ -63,6 +63,7 @@ fn discover_applications(input: &Input, earlier: &Discovery) -> Result<Discovery
             library_roots: packages::library_roots(repo, &own),
             user_models: models,
             entry_model: None,
+            is_thorough: input.options.thorough,
             with_tests,
         });
     }

@@ -94,6 +94,7 @@ pub fn derive(
         library_roots: Default::default(),
         user_models: None,
         entry_model: Some("dbt._run"),
+        is_thorough: false,
         with_tests: false,
     };
     let (files, findings, mut gaps) = code.analyze();

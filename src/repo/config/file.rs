@@ -19,6 +19,8 @@ pub struct ConfigFile {
     pub dialects: BTreeMap<String, Spanned<String>>,
     /// Whether the code of tests is followed too.
     pub include_tests: bool,
+    /// Whether each endpoint of a large application gets as many steps as that of a small one.
+    pub thorough: bool,
     /// Models of your own libraries, by language.
     #[cfg_attr(
         test,

@@ -19,6 +19,7 @@ pub struct Config {
     /// In the file's order.
     pub dialects: Vec<DialectRule>,
     pub include_tests: bool,
+    pub thorough: bool,
     pub models: Vec<Models>,
     pub links: Vec<Link>,
     pub addresses: Vec<AddressMapping>,
@@ -98,6 +99,7 @@ impl Config {
             exclude: exclude.collect::<Result<_, _>>()?,
             dialects,
             include_tests: written.include_tests,
+            thorough: written.thorough,
             models: models.collect(),
             text: source.text.clone(),
         })

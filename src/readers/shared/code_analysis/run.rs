@@ -25,6 +25,7 @@ pub struct CodeInput<'a> {
     pub user_models: Option<Library>,
     pub entry_model: Option<&'static str>,
     pub with_tests: bool,
+    pub is_thorough: bool,
 }
 
 impl CodeInput<'_> {
@@ -39,6 +40,7 @@ impl CodeInput<'_> {
             user_models: models,
             entry_model: start,
             with_tests,
+            is_thorough,
         } = self;
         let read = |&(file, _): &(&File, usize)| match open(file) {
             Ok(code) => (code, None),
@@ -70,6 +72,7 @@ impl CodeInput<'_> {
             generated_classes: records.to_vec(),
             projects,
             entry_model: start,
+            is_thorough,
         };
         let findings = flow::analyze(Arc::new(program));
         code.extend(attachments.iter().map(|file| empty(file)));
