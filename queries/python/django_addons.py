@@ -2,6 +2,7 @@
 
 from prelude import (
     _rows,
+    auditlog,
     call_model,
     class_attributes,
     constant,
@@ -81,3 +82,11 @@ def auditlog_register(cls, wanted, left_out, hidden):
 
     django.models.post_save.connect(log, sender=cls)
     return cls
+
+
+@call_model("auditlog.register")
+def auditlog_register(model=None, include_fields=None, exclude_fields=None, mapping_fields=None, mask_fields=None):
+    def register(cls):
+        return auditlog._register(cls, include_fields, exclude_fields or [], mask_fields or [])
+
+    return register if model is None else register(model)

@@ -13,12 +13,16 @@ from prelude import (
     has_member,
     inferred,
     is_instance,
+    is_listed,
     is_repository_class,
+    is_subclass,
     known,
+    name_of,
     new,
     possible_values,
     text,
     unknown,
+    unknown_origin,
 )
 
 
@@ -67,3 +71,24 @@ def wrapper_dump(self):
         next="add a model of the call to fieldtrace.toml",
     )
     return unknown("builtins.Wrapper")
+
+
+# A library that is given a model in this way may store a copy of each row that is saved.
+@call_model("builtins._registering_role")
+def registering_role(callee, caller, model=None):
+    if is_repository_class(model) and is_subclass(model, _rows.Row):
+        origin = unknown_origin(callee)
+        if is_listed("registering-verbs", origin.split(".")[-1].split("_")[0]):
+            gap(
+                text(
+                    "`",
+                    name_of(model),
+                    "` is registered with `",
+                    origin,
+                    "`, which has no model and may store its rows",
+                ),
+                _rows.place(model),
+                cause="models are registered with a library that has no model",
+                next="add a model of the call to fieldtrace.toml",
+                escapes=True,
+            )

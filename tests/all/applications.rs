@@ -169,7 +169,8 @@ def fields(is_brief):
     return shown
 @app.post('/show')
 def show():
-    f0(None, '')
+    for way in 'xyz':
+        f0(None, way)
     body, result = request.get_json(), {}
     for name, field in fields(True).items():
         result[name] = body[field.name]

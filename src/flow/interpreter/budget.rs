@@ -116,7 +116,10 @@ impl Interpreter {
     }
 
     pub fn can_afford_own_budget(&self) -> bool {
+        // Inside a summary, such calls must leave steps for other summaries.
+        let spare = self.budget.share(limits::ENTRY_SUMMARY_STEPS) / 2;
         self.fuel > 4 * limits::CONSTANT_CALL_STEPS
+            && (!self.summaries.is_making_one() || self.summary_steps() < spare)
     }
 
     /// Runs a call that later ones will replay, with enough steps to be followed even if its caller has none left.

@@ -211,9 +211,14 @@ impl Interpreter {
         self.summaries.all.get(&key).cloned()
     }
 
-    fn can_afford_summary(&self) -> bool {
+    /// The steps that the running entry point has spent on making summaries.
+    pub fn summary_steps(&self) -> usize {
         let own = &self.summaries;
-        let now = own.spent_now + if own.is_making_one() { self.steps - own.begun_at } else { 0 };
+        own.spent_now + if own.is_making_one() { self.steps - own.begun_at } else { 0 }
+    }
+
+    fn can_afford_summary(&self) -> bool {
+        let (own, now) = (&self.summaries, self.summary_steps());
         own.open.len() < self.budget.share(limits::SUMMARY_DEPTH)
             && now < self.budget.share(limits::ENTRY_SUMMARY_STEPS)
             && own.spent_earlier + now
