@@ -70,7 +70,7 @@ def historical_records_contribute(self, members, cls, name):
 
 # Each save adds an entry with the row's text and the fields that have changed.
 @call_model("auditlog._register")
-def auditlog_register(cls, wanted, left_out, hidden):
+def auditlog_watch(cls, wanted, left_out, hidden):
     def log(instance, **more):
         place, changes = inferred(table("auditlog_logentry")), {}
         for label in _rows.columns(cls).keys():
