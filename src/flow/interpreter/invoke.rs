@@ -86,12 +86,12 @@ impl Interpreter {
             if has_summaries && self.memo.computes_constants(id) && self.can_afford_own_budget() {
                 return self
                     .with_own_budget(|it| it.run_and_remember(closure, receiver, arguments));
-            } else if has_summaries && !is_too_costly {
-                return self.call_within_budget(closure, receiver, arguments);
-            } else if is_named && !is_too_costly {
-                return self.run_and_remember(closure, receiver, arguments);
             } else if !is_too_costly {
-                return self.run_function(closure, receiver, arguments);
+                return match (has_summaries, is_named) {
+                    (true, _) => self.call_within_budget(closure, receiver, arguments),
+                    (false, true) => self.run_and_remember(closure, receiver, arguments),
+                    (false, false) => self.run_function(closure, receiver, arguments),
+                };
             }
         }
         self.entry_points.is_summarized |= is_too_costly;
