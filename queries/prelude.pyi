@@ -587,6 +587,9 @@ def split(text: Any, separator: Any = None, maxsplit: Any = None) -> Any:
 def folded(text: Any, method: Any, arguments: Any, otherwise: Any) -> Any:
     """Returns what a method of Python's strings gives for constants, and `otherwise` for anything else."""
 
+def whole_number(value: Any, otherwise: Any) -> Any:
+    """Returns the whole part of a constant number, and `otherwise` for anything else."""
+
 def regex_pieces(pattern: Any, text: Any) -> Any:
     """Returns the texts around the matches of a Python pattern, and the groups of each match; None unless both are
     constants."""

@@ -13,7 +13,6 @@ from prelude import (
     condition,
     constant,
     contains_tracked,
-    defining_class,
     either,
     element,
     enumerated,
@@ -185,11 +184,12 @@ def statement_pairs(self):
             pairs.extend([(name, _rows.value(column)) for name, column in item.items()])
         elif is_instance(item, sqlalchemy.Inspected):
             pairs.append((name_of(item.class_), new(item.class_)))
-        elif is_function(item) and defining_class(item):
-            pairs.append((name_of(item), item(new(defining_class(item)))))
         elif is_instance(item, (sqlalchemy.Formula, sqlalchemy.TextClause)):
             gap("a column of this query is given as text, and is not followed", cause="SQL is built at run time")
             pairs.append((constant(item.name) or "value", unknown()))
+        elif is_function(item):
+            gap("a column of this query is not known", self.__source__(), cause="SQL is built at run time")
+            pairs.append((name_of(item), unknown()))
         else:
             pairs.append((constant(item.__label__) or "value", _rows.value(item)))
     # A union takes its names from the first query, and its values from all by position.

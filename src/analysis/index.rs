@@ -121,6 +121,22 @@ impl<'l> Index<'l> {
         edges
     }
 
+    /// The end that an edge leads a field to. A source that has no known members keeps its own name, if the member was
+    /// known when the ledger was made and still did not reach it.
+    pub fn follow(&self, edge: &Edge, field: Option<&str>, direction: Direction) -> End {
+        let end = direction.follow(edge, field);
+        let fields =
+            |end: &End| self.ledger.dataset(&end.dataset).into_iter().flat_map(|it| &it.fields);
+        let is_plain = direction == Direction::Up
+            && end != edge.from
+            && fields(&edge.to).any(|own| Some(&*own.name) == field)
+            && edge.from.field.as_deref().is_some_and(|holder| {
+                let prefix = format!("{holder}.");
+                !fields(&edge.from).any(|own| own.name.starts_with(&prefix))
+            });
+        if is_plain { edge.from.clone() } else { end }
+    }
+
     /// The edges that leave a field, and those that leave its dataset and may carry any field.
     pub fn outgoing(&self, end: &End) -> impl Iterator<Item = &'l Edge> {
         let own =

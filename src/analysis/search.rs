@@ -82,7 +82,7 @@ impl<'l> Search<'_, 'l> {
     fn hops(&self, from: &End) -> Vec<(End, &'l Edge)> {
         let index = self.index;
         let direction = self.direction;
-        let far = |edge: &'l Edge| direction.follow(edge, from.field.as_deref());
+        let far = |edge: &'l Edge| index.follow(edge, from.field.as_deref(), direction);
         if self.subject.field.is_none() {
             let edges = index.dataset_edges(&from.dataset, direction).iter();
             let crossing = edges.filter(|edge| edge.from.dataset != edge.to.dataset);

@@ -150,6 +150,13 @@ impl Type {
         parts.is_some_and(|(name, length)| name.contains("char") && length.parse::<u8>().is_ok())
     }
 
+    /// Whether it is text or bytes, which hold members only where a writer has serialized a record.
+    pub fn is_text_or_bytes(&self) -> bool {
+        const KINDS: [&str; 7] = ["text", "char", "string", "clob", "blob", "bytea", "binary"];
+        let name = self.name.as_deref().filter(|_| self.members.is_none());
+        name.is_some_and(|name| !name.contains('<') && KINDS.iter().any(|kind| name.contains(kind)))
+    }
+
     pub fn member(&self, name: &Name) -> Option<&Type> {
         let members = self.members.as_ref()?;
         members

@@ -64,6 +64,7 @@ pub enum Expr {
     Null,
     Bool(bool),
     Int(i64),
+    Float(f64),
     Str(Sym, Span),
     /// A string made by converting each part to text.
     Concat(Vec<Expr>, Span),
@@ -267,6 +268,14 @@ pub enum Binding {
     Static,
     /// Bound to the instance, and called on access.
     Property,
+    /// A property that is also called when it is read on its class, and then gives a part of a query.
+    Hybrid,
+}
+
+impl Binding {
+    pub fn is_property(self) -> bool {
+        matches!(self, Self::Property | Self::Hybrid)
+    }
 }
 
 /// The member that is called in the place of a property when that is read on its class.

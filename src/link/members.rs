@@ -1,12 +1,15 @@
 //! Propagates nested fields along links that copy a whole struct. A field that is read goes backward
 //! to its source. A field that a type declares or a query builds goes forward to every copy.
+//!
+//! A text column may hold records in some rows and plain text in others. So that a reader takes a member from it does
+//! not prove that each of its writers puts one there.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{
     Catalog, CatalogGap, ColumnId, ColumnRef, Hop, Link, Name, Table, TableId, Type,
 };
-use crate::ledger::{Gap, GapCode};
+use crate::ledger::{Class, Gap, GapCode, Kind};
 use crate::limits;
 
 #[derive(Default)]
@@ -23,6 +26,8 @@ pub struct MemberPropagator {
     done: FxHashSet<(usize, Name)>,
     /// The links added for members. They do not mark their own ends again.
     member_links: FxHashSet<usize>,
+    /// The columns in which some writer builds members by name.
+    built: FxHashSet<(TableId, ColumnId)>,
     /// Columns that were named as members of a whole-row copy.
     new_columns: Vec<(TableId, ColumnId)>,
 }
@@ -55,9 +60,10 @@ impl MemberPropagator {
             catalog.links.iter().enumerate().filter(|(_, link)| copies_row(link) && link.hop.whole);
         for (index, Link { from: (table, _), .. }) in rows {
             let columns = catalog[*table].present_columns().into_iter();
-            self.todo.extend(
-                columns.map(|column| (index, catalog[*table].column(column).name.clone(), FORWARD)),
-            );
+            let names = columns.map(|column| catalog[*table].column(column).name.clone());
+            // A column that only this link's readers ask for must not come back to them as a fact.
+            let fresh = names.filter(|name| !self.done.contains(&(index, name.clone())));
+            self.todo.extend(fresh.map(|name| (index, name, FORWARD)));
         }
         while self.done.len() <= limits::MEMBER_EDGES {
             if self.indexed < catalog.links.len() {
@@ -94,6 +100,9 @@ impl MemberPropagator {
         if !self.member_links.contains(&index) {
             self.mark(catalog, from, BACKWARD);
             self.mark(catalog, to, FORWARD);
+            let holder =
+                |field| Some(catalog[to.0].root_column(field)).filter(|&root| root != field);
+            self.built.extend(to.1.and_then(holder).map(|root| (to.0, root)));
         }
         // `set a = a.next` would make members without end.
         let column = |(table, field): ColumnRef| field.map(|id| catalog[table].root_column(id));
@@ -107,6 +116,30 @@ impl MemberPropagator {
                 self.todo.extend(names.map(|name| (index, name.clone(), direction)));
             }
         }
+    }
+
+    /// How sure it is that the source of a link has a member that is read from its target. `None` if other writers
+    /// account for the target's members, and nothing shows that this source is a record.
+    fn proof_of_member(&self, catalog: &Catalog, link: &Link, name: &Name) -> Option<Class> {
+        let is_text = |(table, field): ColumnRef| {
+            let declared = field.and_then(|field| catalog[table].column(field).data_type.as_ref());
+            declared.is_some_and(Type::is_text_or_bytes)
+        };
+        let Some(column) = link.to.1.filter(|_| is_text(link.to)) else {
+            return Some(Class::Verified);
+        };
+        let source = &catalog[link.from.0];
+        let known = self.marked[FORWARD].get(&link.from);
+        if known.is_some_and(|names| names.contains(name))
+            || link.from.1.is_none() && source.find_column(name).is_some()
+        {
+            return Some(Class::Verified);
+        }
+        let may_be_record = link.from.1.is_none_or(|field| {
+            source.kind == Kind::Endpoint && source.root_column(field) == field
+                || source.column(field).data_type.is_some()
+        });
+        (may_be_record || !self.built.contains(&(link.to.0, column))).then_some(Class::Inferred)
     }
 
     fn propagate_along(
@@ -130,6 +163,11 @@ impl MemberPropagator {
         if !(link.hop.carries_member(name) && can_hold(link.from) && can_hold(link.to)) {
             return;
         }
+        let class = match direction {
+            FORWARD => Some(Class::Verified),
+            _ => self.proof_of_member(catalog, link, name),
+        };
+        let Some(class) = class else { return };
         let [from, to] = [link.from, link.to].map(|(table, parent)| {
             let member = match parent {
                 Some(parent) => {
@@ -145,7 +183,8 @@ impl MemberPropagator {
         self.mark(catalog, if direction == FORWARD { to } else { from }, direction);
         if self.done.insert((index, name.clone())) {
             let Link { hop, time, .. } = catalog.links[index].clone();
-            let link = Link { from, to, hop: Hop { except: Vec::new(), ..hop }, time };
+            let hop = Hop { class: hop.class.min(class), except: Vec::new(), ..hop };
+            let link = Link { from, to, hop, time };
             if self.done.len() > limits::MEMBER_EDGES {
                 catalog.gaps.extend(limit_gap(&link));
             }

@@ -483,7 +483,7 @@ impl Interpreter {
                 (is_all_known && classes.iter().all(is_clear)).then_some(false)
             }
             Atom::Tracked(_) | Atom::Unknown(_) if !self.is_in_model() => None,
-            Atom::Bool(_) | Atom::Int(_) if !self.is_in_model() => {
+            Atom::Bool(_) | Atom::Int(_) | Atom::Float(_) if !self.is_in_model() => {
                 classes.iter().all(is_own).then_some(false)
             }
             _ => Some(false),

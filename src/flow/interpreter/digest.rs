@@ -219,6 +219,7 @@ impl<'r> Digest<'r> {
             match atom {
                 Atom::Bool(truth) => truth.hash(&mut self.bytes),
                 Atom::Int(number) => number.hash(&mut self.bytes),
+                Atom::Float(number) => number.to_bits().hash(&mut self.bytes),
                 Atom::Unknown(origin) => origin.hash(&mut self.bytes),
                 Atom::Str(text, _) | Atom::TypeParameter(text) => text.hash(&mut self.bytes),
                 Atom::Concat(parts) => {

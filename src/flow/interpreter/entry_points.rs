@@ -20,7 +20,7 @@ use super::{Interpreter, shared_state};
 use crate::flow::findings::{CodeGap, Source};
 use crate::flow::ir::{Binding, ParameterKind, Span};
 use crate::flow::sym::{Sym, sym};
-use crate::ledger::{Class, Kind, Transform};
+use crate::ledger::{Class, GapCode, Kind, Transform};
 use crate::limits;
 
 /// A lane takes this many entry points in a row, since neighbours make many of the same calls.
@@ -361,6 +361,12 @@ impl Interpreter {
             path: route.path.clone(),
             was_method_read: false,
         });
+        if route.is_partly_known {
+            let message = "part of this route's path is only known at run time, and is written `*`";
+            let next = "give that part a constant default";
+            let reads = vec![self.access_paths.source(endpoint.access_path)];
+            self.record_gap(GapCode::Dynamic, message.into(), message.into(), next, reads);
+        }
         self.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
         self.account_for_response(&endpoint, method);
         let end = self.at;

@@ -30,6 +30,7 @@ impl Interpreter {
             Expr::Null => Ok(Value::NULL),
             Expr::Bool(truth) => Ok((*truth).into()),
             Expr::Int(number) => Ok(Atom::Int(*number).into()),
+            Expr::Float(number) => Ok(Atom::Float(*number).into()),
             Expr::Str(text, at) => Ok(Atom::Str(*text, *at).into()),
             _ if self.depth > limits::NESTING * 40 => {
                 self.fuel = 0;

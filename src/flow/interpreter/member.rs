@@ -115,7 +115,7 @@ impl Interpreter {
             .find_member(class, name)
             .or_else(|| self.frontend.universal_class_member(self, name))
         {
-            Some(Member { binding: Binding::Property, .. })
+            Some(Member { binding: Binding::Property | Binding::Hybrid, .. })
                 if let Some(other) = self.find_member(class, class_side_name(&name)) =>
             {
                 self.call_with_receiver(
@@ -123,6 +123,12 @@ impl Interpreter {
                     Some(class.clone().into()),
                     Arguments::default(),
                 )
+            }
+            Some(Member { value, binding: Binding::Hybrid })
+                if let Some(model) = self.find_member(class, sym!("__hybrid__")) =>
+            {
+                let arguments = Arguments::of(vec![value, name.into()]);
+                self.call_with_receiver(&model.value, Some(class.clone().into()), arguments)
             }
             Some(member) => self.bind_member(member, &class.clone().into(), false),
             None => Atom::Unknown(class.unknown_base()).into(),
@@ -143,7 +149,7 @@ impl Interpreter {
         let is_model = value
             .any(|atom| matches!(atom, Atom::Function(closure) if closure.model_name.is_some()));
         let receiver = match binding {
-            Binding::Property if is_instance || is_model => {
+            Binding::Property | Binding::Hybrid if is_instance || is_model => {
                 return self.call_with_receiver(
                     &value,
                     Some(receiver.clone()),
@@ -218,7 +224,7 @@ impl Interpreter {
             let member = member.filter(|member| {
                 self.frontend.has_inheritance()
                     || self.is_in_model()
-                    || member.binding == Binding::Property
+                    || member.binding.is_property()
             })?;
             let described = self.call_hook(
                 &member.value,
@@ -330,7 +336,7 @@ impl Interpreter {
                 .is_some()
                 || self
                     .find_member(&object.class, name)
-                    .is_some_and(|member| member.binding == Binding::Property)
+                    .is_some_and(|member| member.binding.is_property())
                     && self
                         .call_hook(
                             &receiver,

@@ -6,6 +6,7 @@ use super::arguments::Arguments;
 use super::bind::{three_valued_and, unanimous};
 use super::heap::CellKey;
 use super::lists::constant_position;
+use super::text::{ends_with, starts_with};
 use super::value::{Atom, Value};
 use super::{EvalResult, Interpreter};
 use crate::flow::ir::{ClassKind, Expr, Operator, Span};
@@ -369,6 +370,13 @@ impl Interpreter {
             }
             (Atom::Object(one), Atom::Null)
                 if !self.frontend.has_optional_type() && self.is_collection(one) =>
+            {
+                Some(false)
+            }
+            (text @ Atom::Concat(_), Atom::Str(constant, _))
+            | (Atom::Str(constant, _), text @ Atom::Concat(_))
+                if [starts_with(text, constant), ends_with(text, constant)]
+                    .contains(&Some(false)) =>
             {
                 Some(false)
             }

@@ -117,7 +117,9 @@ impl Interpreter {
         }
         if texts.is_nothing() {
             let message = "the template that these values are given was not found";
-            let reads = self.sources(given);
+            let mut reads = self.sources(given);
+            // A row in the context holds no value until the template reads it.
+            reads.extend(self.sources_in_hand());
             if !reads.is_empty() {
                 self.record_gap(
                     GapCode::Unresolved,

@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::call::function_id;
-use super::text::{has_placeholders, text_with_placeholders};
+use super::text::text_with_placeholders;
 use super::value::{Atom, Value};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
@@ -26,23 +26,29 @@ pub struct Route {
     pub router: usize,
     pub methods: Vec<Sym>,
     pub path: String,
+    /// Some `*` in the path stands for what could not be worked out.
+    pub is_partly_known: bool,
     pub handler: Value,
     /// A function that takes the handler and serves one request with it.
     pub serve: Value,
     pub at: Span,
 }
 
-/// The paths that a value may be, with `*` for each unknown part.
+/// Stands for a part of a path that is only known at run time, until the whole path is put together.
+const UNKNOWN_PART: &str = "\0";
+
+/// The paths that a value may be.
 pub fn path_strings(value: &Value) -> Vec<String> {
+    let texts = value.atoms().iter().filter_map(|atom| text_with_placeholders(atom, UNKNOWN_PART));
+    let mut known: Vec<_> = texts.collect();
     // A prefix that a setting may add would double every route.
-    let is_whole = value.string().is_some();
-    let atoms = value.atoms().iter().filter(|atom| !(is_whole && has_placeholders(atom)));
-    let known: Vec<_> = atoms.filter_map(|atom| text_with_placeholders(atom, "*")).collect();
-    if known.is_empty() {
-        vec![if value.without_null_or_err().is_nothing() { "" } else { "/*" }.into()]
-    } else {
-        known
+    let unknowns = |path: &String| path.matches(UNKNOWN_PART).count();
+    match known.iter().map(unknowns).min() {
+        Some(fewest) => known.retain(|path| unknowns(path) == fewest),
+        None if value.without_null_or_err().is_nothing() => known.push(String::new()),
+        None => known.push(format!("/{UNKNOWN_PART}")),
     }
+    known
 }
 
 impl Routes {
@@ -85,7 +91,9 @@ impl Routes {
                     None => {
                         let path =
                             join(self.own_prefixes.get(&router).map_or("", |own| own), &path);
-                        found.push(Route { router, path: normalize_path(&path), ..route.clone() })
+                        let is_partly_known = path.contains(UNKNOWN_PART);
+                        let path = normalize_path(&path).replace(UNKNOWN_PART, "*");
+                        found.push(Route { router, path, is_partly_known, ..route.clone() })
                     }
                 }
             }

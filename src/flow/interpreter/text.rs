@@ -19,6 +19,7 @@ pub fn text_with_placeholders(atom: &Atom, placeholder: &str) -> Option<String> 
     match atom {
         Atom::Str(text, _) => Some(text.to_string()),
         Atom::Int(number) => Some(number.to_string()),
+        Atom::Float(number) => Some(format!("{number:?}")),
         Atom::Concat(parts) => Some(
             parts
                 .iter()
@@ -36,12 +37,40 @@ pub fn has_placeholders(atom: &Atom) -> bool {
 pub fn text_parts(atom: &Atom) -> Option<Vec<TextPart>> {
     match atom {
         Atom::Str(text, at) => Some(vec![TextPart::Literal(*text, *at)]),
-        Atom::Int(number) => {
-            Some(vec![TextPart::Literal(Sym::new(&number.to_string()), Span::NOWHERE)])
+        Atom::Int(_) | Atom::Float(_) => {
+            let text = text_with_placeholders(atom, "")?;
+            Some(vec![TextPart::Literal(Sym::new(&text), Span::NOWHERE)])
         }
         Atom::Concat(parts) => Some(parts.to_vec()),
         _ => None,
     }
+}
+
+/// Whether a text starts with `part`. `None` if that depends on what is not known of it.
+pub fn starts_with(text: &Atom, part: &str) -> Option<bool> {
+    leads_with(text_parts(text)?.iter(), part.bytes(), |literal| literal.text().bytes())
+}
+
+pub fn ends_with(text: &Atom, part: &str) -> Option<bool> {
+    let parts = text_parts(text)?;
+    leads_with(parts.iter().rev(), part.bytes().rev(), |literal| literal.text().bytes().rev())
+}
+
+fn leads_with<'p, Bytes: Iterator<Item = u8>>(
+    parts: impl Iterator<Item = &'p TextPart>,
+    wanted: impl Iterator<Item = u8>,
+    bytes: impl Fn(Sym) -> Bytes,
+) -> Option<bool> {
+    let mut wanted = wanted.peekable();
+    for part in parts {
+        let TextPart::Literal(literal, _) = part else {
+            return wanted.peek().is_none().then_some(true);
+        };
+        if bytes(*literal).zip(&mut wanted).any(|(own, wanted)| own != wanted) {
+            return Some(false);
+        }
+    }
+    Some(wanted.peek().is_none())
 }
 
 /// A range of a literal, with its span adjusted.

@@ -241,16 +241,17 @@ impl Interpreter {
     /// itself.
     pub fn tracked_member(&mut self, tracked: &TrackedValue, name: Sym) -> Value {
         let depth = self.access_paths.depth(tracked.access_path);
+        let kind = self.place_kind(tracked.access_path);
         if tracked.excludes(name) {
             return Value::Nothing;
         } else if !tracked.kind.keeps_members || depth >= limits::MEMBER_DEPTH {
-            return TrackedValue {
-                kind: FlowKind { keeps_members: false, ..tracked.kind },
-                ..tracked.clone()
-            }
-            .into();
+            // A whole part of a request then stands for whichever of its fields the member comes from.
+            let is_widened = kind == Some(Kind::Endpoint) && depth == 1;
+            let mut member =
+                tracked.capped_at(if is_widened { Class::Inferred } else { Class::Verified });
+            member.kind.keeps_members = false;
+            return member.into();
         }
-        let kind = self.place_kind(tracked.access_path);
         if kind == Some(Kind::Table) && !self.heap.is_global {
             self.entry_points.tables.insert(self.access_paths.source(tracked.access_path));
         }

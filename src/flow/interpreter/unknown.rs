@@ -315,7 +315,10 @@ impl Interpreter {
 fn is_initial_value(value: &Value) -> bool {
     value.atoms().iter().all(|atom| match atom {
         Atom::Str(text, _) => text.is_empty(),
-        other => matches!(other, Atom::Null | Atom::Unknown(_) | Atom::Bool(_) | Atom::Int(_)),
+        other => matches!(
+            other,
+            Atom::Null | Atom::Unknown(_) | Atom::Bool(_) | Atom::Int(_) | Atom::Float(_)
+        ),
     })
 }
 

@@ -34,6 +34,8 @@ pub enum Atom {
     Null,
     Bool(bool),
     Int(i64),
+    /// Only as it is written. Arithmetic on it gives an unknown value.
+    Float(f64),
     Str(Sym, Span),
     Concat(Rc<[TextPart]>),
     Tracked(Rc<TrackedValue>),
@@ -149,6 +151,7 @@ impl Atom {
             (Self::Tracked(a), Self::Tracked(b)) => a.same_as(b),
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
             (Self::TypeParameter(a), Self::TypeParameter(b)) => a == b,
             (Self::Concat(a), Self::Concat(b)) => {
                 let same = |pair| match pair {
@@ -403,7 +406,9 @@ impl Value {
             atoms.len() >= most && atoms.iter().filter(is_alike).count() >= most
         };
         match atom {
-            Atom::Int(_) if has_alike(limits::VALUE_STRINGS) => self.add(&Atom::Unknown(None)),
+            Atom::Int(_) | Atom::Float(_) if has_alike(limits::VALUE_STRINGS) => {
+                self.add(&Atom::Unknown(None))
+            }
             Atom::Str(..) | Atom::Concat(_) if has_alike(limits::VALUE_STRINGS) => {
                 self.add_text_sources(atom)
             }

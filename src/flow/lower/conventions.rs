@@ -20,6 +20,7 @@ pub struct Conventions {
 pub struct Python {
     pub inert_decorators: Vec<String>,
     pub class_side_decorators: Vec<String>,
+    pub hybrid_decorators: Vec<String>,
 }
 
 #[derive(Deserialize)]

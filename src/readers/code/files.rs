@@ -24,6 +24,7 @@ const KAFKA_MARKERS: &[&str] =
 /// Whether code may load a query or a template from the file.
 pub fn may_be_resource(file: &File) -> bool {
     RESOURCE_EXTENSIONS.contains(&file.extension().as_str())
+        || file.path.split('/').any(|folder| folder == "templates")
 }
 
 pub fn select_sources<'f>(

@@ -18,6 +18,11 @@ pub const ALL: &[Primitive] = &[
         }
         all
     }),
+    Primitive("whole_number", |_, a| match a.at(0) {
+        Value::One(Atom::Int(number)) => Atom::Int(number).into(),
+        Value::One(Atom::Float(number)) => Atom::Int(number as i64).into(),
+        _ => a.at(1),
+    }),
     Primitive("regex_pieces", |it, a| {
         let (Value::One(Atom::Str(pattern, _)), Value::One(Atom::Str(text, _))) =
             (a.at(0), a.at(1))

@@ -346,6 +346,7 @@ fn route(it: &mut Interpreter, arguments: Arguments) -> Value {
                 router,
                 methods: methods.clone(),
                 path,
+                is_partly_known: false,
                 handler: handler.clone(),
                 serve: arguments.at(4),
                 at: it.at,

@@ -12,7 +12,7 @@ use super::folding::fold;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::routes::path_from_regex;
-use crate::flow::interpreter::text::{text_parts, text_with_placeholders};
+use crate::flow::interpreter::text::{ends_with, starts_with, text_parts, text_with_placeholders};
 use crate::flow::interpreter::value::{Atom, TextPart, Value};
 use crate::flow::sym::sym;
 use crate::ledger::{Class, Transform};
@@ -85,8 +85,8 @@ pub const ALL: &[Primitive] = &[
             text.strip_suffix(part.unwrap_or_default()).unwrap_or(text).into()
         })
     }),
-    Primitive("startswith", |_, a| test_constant(&a, |text, part| text.starts_with(part))),
-    Primitive("endswith", |_, a| test_constant(&a, |text, part| text.ends_with(part))),
+    Primitive("startswith", |_, a| test_constant(&a, starts_with)),
+    Primitive("endswith", |_, a| test_constant(&a, ends_with)),
     Primitive("replace", replace),
     Primitive("split", |it, a| {
         let separator = a.at(1);
@@ -174,22 +174,24 @@ fn trim_constant(it: &mut Interpreter, arguments: &Arguments, start: bool, end: 
     cut.union(arguments.at(0).filter(is_long))
 }
 
-fn test_constant(arguments: &Arguments, test: impl Fn(&str, &str) -> bool) -> Value {
-    let (texts, parts) = (arguments.at(0), arguments.at(1));
-    let one = |atom: &Atom| match (atom, &parts) {
-        (Atom::Str(text, _), Value::One(Atom::Str(part, _))) => test(text, part).into(),
-        (Atom::Str(text, _), Value::One(Atom::Object(all)))
-            if all.cells().iter().all(|(_, part)| matches!(part, Value::One(Atom::Str(..)))) =>
-        {
-            all.cells()
-                .iter()
-                .filter_map(|(_, part)| part.string())
-                .any(|part| test(text, &part))
-                .into()
-        }
-        _ => Value::UNKNOWN,
+/// Tests each text against a constant, or against each of a tuple of them.
+fn test_constant(arguments: &Arguments, test: impl Fn(&Atom, &str) -> Option<bool>) -> Value {
+    let parts = match arguments.at(1) {
+        Value::One(Atom::Object(all)) => all.cells().into_iter().map(|(_, part)| part).collect(),
+        part => vec![part],
     };
-    texts.atoms().iter().map(one).collect()
+    let one = |text: &Atom| {
+        let answer = |part: &Value| match part {
+            Value::One(Atom::Str(part, _)) => test(text, part),
+            _ => None,
+        };
+        let answers: Vec<_> = parts.iter().map(answer).collect();
+        match answers.contains(&Some(true)) {
+            false if answers.contains(&None) => Value::UNKNOWN,
+            is_found => is_found.into(),
+        }
+    };
+    arguments.at(0).atoms().iter().map(one).collect()
 }
 
 fn replace(it: &mut Interpreter, arguments: Arguments) -> Value {

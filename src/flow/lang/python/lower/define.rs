@@ -35,6 +35,9 @@ impl PythonLowerer<'_> {
                 last if CONVENTIONS.python.class_side_decorators.iter().any(|one| one == last) => {
                     name = class_side_name(self.source(decorator).split('.').next()?);
                 }
+                last if CONVENTIONS.python.hybrid_decorators.iter().any(|one| one == last) => {
+                    binding = Binding::Hybrid;
+                }
                 last if last.ends_with("property") => binding = Binding::Property,
                 _ => applied.push(self.expr(decorator)),
             }

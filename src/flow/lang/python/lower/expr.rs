@@ -34,6 +34,7 @@ impl PythonLowerer<'_> {
             "true" => return Some(Expr::Bool(true)),
             "false" => return Some(Expr::Bool(false)),
             "integer" => return self.source(node).parse().ok().map(Expr::Int),
+            "float" => return self.source(node).parse().ok().map(Expr::Float),
             "string" | "concatenated_string" => {
                 let mut pieces = Vec::new();
                 self.string(node, &mut pieces);
