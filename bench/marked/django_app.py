@@ -94,7 +94,9 @@ def example(field: Any) -> Any:
         return str(key) if isinstance(key, uuid.UUID) else key
     if "ChoiceField" in kinds:
         return next(iter(field.choices), None)
-    return getattr(field, "min_value", None) or next((INPUTS[kind] for kind in kinds if kind in INPUTS), "text")
+    # Two fields that shared one dict would get each other's markers.
+    sample = deepcopy(next((INPUTS[kind] for kind in kinds if kind in INPUTS), "text"))
+    return getattr(field, "min_value", None) or sample
 
 
 def calls(prefix: str = "/") -> Iterator[Call]:

@@ -104,7 +104,9 @@ def flask_restful_formatted(field, value, outer):
     if not has_value(value):
         return None
     if is_instance(field, flask_restful.List):
-        return many(flask_restful._formatted(field.__inner__, element(value), outer))
+        path = constant(get_raw_member(field.__inner__, "attribute"))
+        item = pydantic._at(element(value), path.split(".")) if path else element(value)
+        return many(flask_restful._formatted(field.__inner__, item, outer))
     if is_instance(field, (flask_restful.Nested, dict)):
         inner = field if is_instance(field, dict) else field.__inner__
         # A model that holds itself is followed twice.

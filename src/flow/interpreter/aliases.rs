@@ -26,6 +26,11 @@ pub fn is_immutable(atom: &Atom) -> bool {
     matches!(atom, Atom::Str(..) | Atom::Concat(_) | Atom::Unknown(_) | Atom::Tracked(_))
 }
 
+/// Marks a map that stands for a tracked record which was changed in place.
+fn opened_marker_key() -> CellKey {
+    CellKey::Name(sym!("__is_opened__"))
+}
+
 impl Interpreter {
     pub fn set_variable(&mut self, name: Sym, value: Value) {
         let scopes = std::iter::successors(Some(&self.scope), |scope| scope.parent_scope.as_ref());
@@ -77,6 +82,9 @@ impl Interpreter {
     /// the same record.
     pub fn make_mutable_in_place(&mut self, place: &Expr, value: Value) -> Result<Value, Diverged> {
         let Some(opened) = self.make_mutable_map(&value) else { return Ok(value) };
+        if let Some(map) = opened.objects().last() {
+            map.put(opened_marker_key(), true.into());
+        }
         self.write_back(place, opened.clone())?;
         let Value::One(Atom::Tracked(own)) = &value else { return Ok(opened) };
         let is_alias = |other: &TrackedValue| {
@@ -95,6 +103,19 @@ impl Interpreter {
             }
         }
         Ok(opened)
+    }
+
+    /// After a loop over a tracked list, puts the elements that its rounds have changed back in that list.
+    pub fn write_back_elements(&mut self, element: &Pattern, list: &Expr) -> Result<(), Diverged> {
+        let Pattern::Name(name) = *element else { return Ok(()) };
+        let is_opened = |atom: &Atom| matches!(atom, Atom::Object(one) if !one.held(opened_marker_key()).is_nothing());
+        let changed = self.scope.get(name).filter(is_opened);
+        if changed.is_nothing() || !is_lvalue(list) {
+            return Ok(());
+        }
+        let all = self.eval(list)?.union(self.new_list_of(changed));
+        self.write_back(list, all)?;
+        self.announce_change_in_place(list)
     }
 
     /// Runs a function's body, and records the final values of its `&mut` parameters.

@@ -407,6 +407,13 @@ impl Interpreter {
                 }
             });
         }
+        // The code would fail here, so the analysis has mistaken what it holds.
+        if found.is_nothing()
+            && !self.is_in_model()
+            && value.objects().any(|one| !self.is_collection(one))
+        {
+            return Atom::Unknown(Some(sym!("__getitem__"))).into();
+        }
         found
     }
 

@@ -367,8 +367,10 @@ impl Interpreter {
             let reads = vec![self.access_paths.source(endpoint.access_path)];
             self.record_gap(GapCode::Dynamic, message.into(), message.into(), next, reads);
         }
+        let start = self.at;
         self.call(&route.serve, Arguments::of(vec![route.handler.clone()]));
         self.account_for_response(&endpoint, method);
+        self.account_for_body(&endpoint, method, start);
         let end = self.at;
         for (access_path, at) in self.entry_points.row_dependencies.clone() {
             self.at = at;

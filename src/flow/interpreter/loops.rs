@@ -58,7 +58,8 @@ impl Interpreter {
     }
 
     pub fn eval_for_each(&mut self, each: &Arc<ForEach>) -> EvalResult {
-        let Some((_, over)) = &each.repeated.iteration else { return Ok(Value::NULL) };
+        let Some((element, over)) = &each.repeated.iteration else { return Ok(Value::NULL) };
+        let mut is_tracked = false;
         self.with_jump_target(Jump::Break, |it| {
             let elements = match over {
                 Expr::Call(call) if it.recording.is_none() => {
@@ -67,9 +68,13 @@ impl Interpreter {
                 }
                 other => it.eval(other)?,
             };
+            is_tracked = elements.tracked().next().is_some();
             it.run_for_each(&each.repeated, &elements)?;
             it.eval(&each.otherwise)
         })?;
+        if is_tracked {
+            self.write_back_elements(element, over)?;
+        }
         Ok(Value::NULL)
     }
 

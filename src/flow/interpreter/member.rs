@@ -98,6 +98,14 @@ impl Interpreter {
             Atom::Function(_) => {
                 self.function_attribute(atom, name).unwrap_or(self.frontend.member_of_function())
             }
+            // A model that takes every name for a method has met an attribute.
+            Atom::BoundMethod(parts)
+                if !name.is_dunder()
+                    && !self.is_in_model()
+                    && matches!(&parts.0, Value::One(Atom::Function(one)) if one.model_name.is_some()) =>
+            {
+                Atom::Unknown(Some(name)).into()
+            }
             Atom::Null | Atom::Bool(_) | Atom::Err(_) => Value::Nothing,
             _ => Value::UNKNOWN,
         }
@@ -307,8 +315,9 @@ impl Interpreter {
                 .unwrap_or(parts.1.clone())
                 .ancestors()
                 .skip_while(|class| !Rc::ptr_eq(class, &parts.1));
-            let root = (name == sym!("__setattr__")).then(|| self.library_class("builtins.object"));
-            return Some((self.find_member_in(after.skip(1).chain(root), name)?, parts.0.clone()));
+            let inherited = self.find_member_in(after.skip(1), name);
+            let member = inherited.or_else(|| self.frontend.extension_method(self, name));
+            return Some((member?, parts.0.clone()));
         }
         let class = self.class_of(atom);
         let own = self.find_member(&class, name);

@@ -188,6 +188,24 @@ impl Interpreter {
         }
     }
 
+    /// Leaves a gap if a request that is meant to change a record has read rows, and its body has gone nowhere. The body of
+    /// a POST often only selects what to do.
+    pub fn account_for_body(&mut self, endpoint: &TrackedValue, method: Sym, at: Span) {
+        let mut reads = self.sources_in_hand();
+        if matches!(&*method, "PUT" | "PATCH")
+            && !reads.is_empty()
+            && self.entry_points.gaps.is_empty()
+            && self.is_body_unused()
+        {
+            reads.push(self.access_paths.source(endpoint.access_path));
+            let here = std::mem::replace(&mut self.at, at);
+            let message = "the body of this request is read, and nothing is seen to store it";
+            let next = "check this code by hand";
+            self.record_gap(GapCode::Unsupported, message.into(), message.into(), next, reads);
+            self.at = here;
+        }
+    }
+
     /// The members that a name which is only known at run time may mean. Methods count only if it has a constant start.
     pub fn members_by_guess(&mut self, holder: &Value, names: &Value) -> Value {
         let start = names.atoms().iter().find_map(|atom| match atom {

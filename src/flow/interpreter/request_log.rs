@@ -11,8 +11,8 @@ use super::leaves::{Leaf, UseKind};
 use super::tracked::{AccessPathId, TrackedValue};
 use crate::flow::findings::{Source, digest};
 use crate::flow::ir::Span;
-use crate::flow::sym::Sym;
-use crate::ledger::Class;
+use crate::flow::sym::{Sym, sym};
+use crate::ledger::{Class, Kind};
 
 #[derive(Clone)]
 pub enum RequestFinding {
@@ -23,6 +23,8 @@ pub enum RequestFinding {
     Write(Rc<LoggedWrite>),
     /// The method is read. True if the handler tests it, and so may serve the methods that are optional.
     Method(bool),
+    /// A use that cannot be repeated for another request, such as one in SQL.
+    OtherUse,
 }
 
 pub struct LoggedWrite {
@@ -43,6 +45,7 @@ pub fn distinct(findings: &[RequestFinding]) -> Vec<RequestFinding> {
         RequestFinding::Gap(gap) => seen.insert(digest((2, gap))),
         RequestFinding::Method(is_asked) => seen.insert(digest((3, is_asked))),
         RequestFinding::Write(_) => true,
+        RequestFinding::OtherUse => false,
     };
     findings.iter().filter(is_new).cloned().collect()
 }
@@ -76,8 +79,24 @@ impl Interpreter {
     /// For a finding that cannot be logged.
     pub fn note_unlogged_use(&mut self, path: AccessPathId) {
         if self.is_of_request(path) {
+            self.request_log.push(RequestFinding::OtherUse);
             self.memo.mark_uncacheable();
         }
+    }
+
+    /// Whether fields of the request's body are read, and none is stored, sent on or named by a gap.
+    pub fn is_body_unused(&self) -> bool {
+        let is_in_body =
+            |path| self.access_paths.field_ref(path).path.first() == Some(&sym!("body"));
+        let is_read = |finding: &RequestFinding| matches!(*finding, RequestFinding::Mention(path, _) if is_in_body(path));
+        let is_used = |finding: &RequestFinding| match finding {
+            RequestFinding::Write(write) => {
+                self.place_kind(write.target.access_path) != Some(Kind::Log)
+                    && finding.written_paths().any(is_in_body)
+            }
+            other => matches!(other, RequestFinding::Gap(_) | RequestFinding::OtherUse),
+        };
+        self.request_log.iter().any(is_read) && !self.request_log.iter().any(is_used)
     }
 
     pub fn log_finding(&mut self, path: AccessPathId, finding: RequestFinding) {
@@ -116,6 +135,7 @@ impl Interpreter {
                     self.record_validation(path, check);
                 }
                 RequestFinding::Method(is_asked) => _ = self.read_method(is_asked),
+                RequestFinding::OtherUse => {}
                 RequestFinding::Gap(gap) => self.add_gap_read(gap, source),
                 RequestFinding::Write(ref write) => {
                     let copy =

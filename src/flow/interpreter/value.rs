@@ -395,6 +395,13 @@ impl Value {
                     return self.atoms_mut()[position] = Atom::Err(both.into());
                 }
             }
+            // An unknown value that can say where it came from must not hide behind one that cannot.
+            Atom::Unknown(Some(_))
+                if let Some(position) =
+                    atoms.iter().position(|own| matches!(own, Atom::Unknown(None))) =>
+            {
+                return self.atoms_mut()[position] = atom.clone();
+            }
             _ if atoms.iter().any(|own| own.same_as(atom)) => return,
             _ => {}
         }

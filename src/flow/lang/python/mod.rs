@@ -17,7 +17,7 @@ use crate::flow::interpreter::modules::RuntimeModule;
 use crate::flow::interpreter::value::Value;
 use crate::flow::ir::{Module, Operator};
 use crate::flow::lower::Grammar;
-use crate::flow::sym::Sym;
+use crate::flow::sym::{Sym, sym};
 
 pub struct Python;
 
@@ -63,6 +63,12 @@ impl Frontend for Python {
     fn finish_class(&self, it: &mut Interpreter, class: &Rc<RuntimeClass>) {
         it.expose_inner_classes(class);
         classes::announce(it, class);
+    }
+
+    fn extension_method(&self, it: &mut Interpreter, name: Sym) -> Option<Member> {
+        let is_of_object = name == sym!("__setattr__") || name == sym!("__getattribute__");
+        let root = is_of_object.then(|| it.library_class("builtins.object"))?;
+        it.find_member(&root, name)
     }
 
     fn intercept_assignment(
