@@ -146,6 +146,10 @@ def opaque(*values: Any, **named: Any) -> Any:
 def call_as_inferred(function: Any) -> Any:
     """Calls a function with no arguments, and caps its result and every edge that it records at `inferred`."""
 
+def call_keeping_globals(function: Any) -> Any:
+    """Calls a function with no arguments. What it puts in a global variable stays possible, even if it clears that
+    again."""
+
 def ambiguous_rows(*rows: Any) -> Any:
     """Returns the union of joined rows of unknown shape, marked so that a column read from it may belong to any of
     their sources."""

@@ -4,14 +4,14 @@ from prelude import (
     _rows,
     auditlog,
     call_model,
-    class_attributes,
     constant,
     django,
     element,
     get_member,
+    has_value,
     inferred,
-    is_instance,
     masked,
+    memoize,
     model_members,
     name_of,
     new,
@@ -22,6 +22,7 @@ from prelude import (
     taggit,
     text,
     traces,
+    unknown,
     write,
 )
 
@@ -35,14 +36,26 @@ def select_subclasses(self):
 
 @call_model("taggit.TaggableManager.__init__")
 def taggable_manager_init(self, through=None, to=None):
-    link = class_attributes(through).get("tag")
-    self.__to__ = to or (link.__to__ if is_instance(link, django.models.ForeignKey) else taggit.Tag)
+    self.__to__, self.__link__ = to or (None if has_value(through) else taggit.Tag), through
     self.__keywords__ = {"related_name": "+"}
+
+
+# The model of the tags is the one that the link table points at.
+@call_model("taggit.Relation.target")
+def taggit_relation_target(self):
+    def find():
+        link = django._model(self.field.__link__, self.owner)
+        key = django._all_fields(link).get("tag") if link else None
+        return django._model(self.field.__to__ or (key.__to__ if key else None), link or self.owner)
+
+    return memoize(self, "target", find)
 
 
 @call_model("taggit.Relation.__get__")
 def taggit_relation_get(self, row):
-    return new(taggit.Tags, model=self.target() or taggit.Tag, __related__=self, __owner__=row)
+    if self.target() is None:
+        return unknown("taggit.TaggableManager")
+    return new(taggit.Tags, model=self.target(), __related__=self, __owner__=row)
 
 
 # A tag that is given by its name is made if it does not exist.

@@ -99,7 +99,12 @@ def django_label(cls):
         parts, apps = module_of(cls).split("."), django._apps()
         above = [joined(".", parts[:place]) for place, name in enumerated(parts, 0) if place > 0]
         beside_models = [joined(".", parts[:place]) for place, name in enumerated(parts, 0) if name == "models"]
-        app = ([path for path in reverse(above) if path in apps] + beside_models + reverse(above) + [""])[0]
+        installed = [path for path in reverse(above) if path in apps]
+        # A folder with no `__init__.py` is no part of its modules' names.
+        if not installed and parts[0] == "models":
+            own = lambda path: get_member(import_path(text(path, ".models")), name_of(cls))
+            installed = [path for path in apps.keys() if own(path) is cls]
+        app = (installed + beside_models + reverse(above) + [""])[0]
         said = class_attributes(class_attributes(cls).get("Meta")).get("app_label")
         return constant(said) or apps.get(app) or app.split(".")[-1]
 

@@ -5,6 +5,7 @@ from prelude import (
     _rows,
     call_as_inferred,
     call_if_defined,
+    call_keeping_globals,
     call_model,
     called,
     class_attributes,
@@ -47,7 +48,6 @@ from prelude import (
     set_location,
     tables_in_hand,
     text,
-    text_pattern,
     traces,
     type_origin,
     unknown,
@@ -73,7 +73,7 @@ def django_path(route, view, kwargs=None):
     pattern = _http.without_blank_settings(route)
     inner = django._router(view, kwargs)
     if called != "path":
-        pattern = path_from_regex(pattern if constant(pattern) else text_pattern(pattern) or pattern)
+        pattern = path_from_regex(pattern)
     return mount(new(_http.Router), inner, pattern)
 
 
@@ -177,7 +177,7 @@ def django_report_response(origin, rows):
 
 
 # Each middleware is run to its end before the view, with a stand-in for the view's response. So it runs once, however
-# many of its branches call the next one, and the view sees what it left on the request.
+# many of its branches call the next one, and the view sees what it left on the request, or had put in a global.
 @call_model("django._request")
 def django_request(view, given):
     def listed():
@@ -187,7 +187,8 @@ def django_request(view, given):
     request = new(django.HttpRequest, __in_middleware__=True)
     for make in memoize("django.middleware", listed):
         handler = make(lambda request=None: new(django.Served, body=None))
-        answers = handler(request) if is_function(handler) or has_member(handler, "__call__") is True else None
+        is_called = is_function(handler) or has_member(handler, "__call__") is True
+        answers = call_keeping_globals(lambda handler=handler: handler(request)) if is_called else None
         answers = either(answers, call_if_defined(handler, "process_view", request, view, [], given))
         _http.respond(filter_instances(answers, _http.Response))
     request.__in_middleware__ = None

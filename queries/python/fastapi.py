@@ -4,6 +4,7 @@ from prelude import (
     _http,
     _rows,
     call_if_defined,
+    call_keeping_globals,
     call_model,
     called,
     deserialize_as,
@@ -159,7 +160,7 @@ def fastapi_serve(router, dependencies, answer):
     request = new(fastapi.Request)
     try:
         for function in around.middleware:
-            sent = function(request, lambda *given: new(fastapi.Sent))
+            sent = call_keeping_globals(lambda function=function: function(request, lambda *given: new(fastapi.Sent)))
             if not entry_context().__is_read__:
                 _http.respond(filter_instances(sent, _http.Response))
         for item in [*around.needs, *dependencies]:

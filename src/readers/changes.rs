@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::shared::dialects::Dialects;
-use super::shared::source_files::{is_test, language};
+use super::shared::source_files::{Tests, language};
 use crate::jinja;
 use crate::ledger::{ChangedFile, ChangedKind, Position, Text};
 use crate::repo::yaml::Yaml;
@@ -32,7 +32,9 @@ static KNOWN: LazyLock<Known> = LazyLock::new(|| {
 });
 
 pub fn changed_files(base: &Repo, head: &Repo) -> Vec<ChangedFile> {
-    let files = base.files.iter().chain(&head.files).filter(|file| may_hold_logic(file));
+    let files = base.files.iter().chain(&head.files);
+    let tests = Tests::among(files.clone());
+    let files = files.filter(|file| may_hold_logic(file) && !tests.contains(file));
     let paths: BTreeSet<_> = files.map(|file| &file.path).collect();
     let differing = Vec::from_iter(paths).into_par_iter().filter_map(|path| {
         let files = [base, head].map(|repo| repo.listed_file(path));
@@ -74,7 +76,6 @@ fn may_hold_logic(file: &File) -> bool {
         || KNOWN.extensions.contains(&file.extension())
         || KNOWN.package_lists.iter().any(|name| name == file.name());
     is_source
-        && !is_test(file)
         && !file.folder().split('/').any(is_idle)
         && ![".test.", ".spec.", ".min.", "_test."].iter().any(|mark| file.name().contains(mark))
 }

@@ -475,6 +475,11 @@ impl Interpreter {
                 continue;
             }
             let key = match *atom {
+                // The elements of a list have no names.
+                Atom::Str(name, _) if is_list && object.held(CellKey::Name(name)).is_nothing() => {
+                    found.join(&self.index(&object.held(CellKey::Base), &atom.clone().into()));
+                    continue;
+                }
                 Atom::Str(name, _) => Some(CellKey::Name(name)),
                 Atom::Int(index) => {
                     u32::try_from(if index < 0 { i64::from(length) + index } else { index })

@@ -113,6 +113,16 @@ impl Interpreter {
         (result, midway)
     }
 
+    /// Runs a call. Afterwards each global cell may also hold whatever it held on the way.
+    pub fn keeping_midway(&mut self, call: impl FnOnce(&mut Self) -> Value) -> Value {
+        let mut midway = Vec::new();
+        let result = self.attempt(&mut midway, false, |it| Ok(call(it))).unwrap_or_default();
+        for (object, key, value) in midway.iter().filter(|(object, ..)| object.is_global) {
+            self.heap.weak_update(object, *key, value);
+        }
+        result
+    }
+
     pub fn pass_on_midway(&mut self, midway: HeapDelta) {
         if let Some(open) = self.control.attempts.iter_mut().rfind(|open| !open.is_in_model) {
             open.hold(midway);

@@ -197,6 +197,7 @@ impl Interpreter {
                 _ if key == owner_key() || key == summary_marker_key() => continue,
                 _ if data.detail == Detail::Coarse
                     && class.definition.is_some()
+                    && !is_set_by_model(key)
                     && !may_matter(&value) =>
                 {
                     continue;
@@ -238,7 +239,8 @@ impl Interpreter {
             order(&key).hash(&mut data.hasher);
             let value = if depth == 0 { self.flatten_objects(&value) } else { value };
             // A library's object keeps the names that it was made with, such as a table's.
-            let keeps_strings = class.definition.is_none() && matches!(key, CellKey::Name(_));
+            let keeps_strings = is_set_by_model(key)
+                || class.definition.is_none() && matches!(key, CellKey::Name(_));
             shapes.push((key, self.shape_of(&value, depth.saturating_sub(1), keeps_strings, data)));
         }
         ObjectShape { class, cells: shapes }
@@ -303,6 +305,11 @@ impl Interpreter {
         }
         value
     }
+}
+
+/// Models steer by such members, as a view does by the name of its action.
+fn is_set_by_model(key: CellKey) -> bool {
+    matches!(key, CellKey::Name(name) if name.is_dunder())
 }
 
 /// Whether a member is a class, or holds a tracked value near its surface.

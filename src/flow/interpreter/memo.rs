@@ -37,6 +37,8 @@ pub struct Memo {
     /// The keys that the latest calls have read, by a digest of the function and the classes of its arguments.
     read_patterns: FxHashMap<u64, Vec<Rc<[KeyFilter]>>>,
     made_before: FxHashSet<u128>,
+    /// The keys of the models' own memory that calls may have read. That memory is no part of a digest.
+    recalled: FxHashSet<Vec<usize>>,
     /// The number of entry points that have ended.
     entry_points: usize,
     /// The functions that are worth remembering.
@@ -94,6 +96,16 @@ impl Memo {
 
     pub fn forget_readers_of(&mut self, objects: &FxHashSet<usize>) {
         self.calls.retain(|_, entry| entry.call.outcome.notes.shared_reads.is_disjoint(objects));
+    }
+
+    pub fn note_recalled(&mut self, key: Vec<usize>) {
+        self.recalled.insert(key);
+    }
+
+    pub fn forget_if_recalled(&mut self, key: &[usize]) {
+        if self.recalled.remove(key) {
+            self.calls.clear();
+        }
     }
 
     fn add_pattern(&mut self, roots: &CallRoots, keys: &[KeyFilter]) {

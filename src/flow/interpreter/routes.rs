@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::call::function_id;
 use super::text::text_with_placeholders;
-use super::value::{Atom, Value};
+use super::value::{Atom, TextPart, Value};
 use crate::flow::ir::Span;
 use crate::flow::sym::Sym;
 use crate::limits;
@@ -37,9 +37,22 @@ pub struct Route {
 /// Stands for a part of a path that is only known at run time, until the whole path is put together.
 const UNKNOWN_PART: &str = "\0";
 
+/// The text of a path or of its pattern. A prefix that is read from a table is a deployment's own, and is left out.
+pub fn path_text(atom: &Atom) -> Option<String> {
+    let text = text_with_placeholders(atom, UNKNOWN_PART)?;
+    let Atom::Concat(parts) = atom else { return Some(text) };
+    let first = parts.iter().find(|part| match part {
+        TextPart::Literal(text, _) => !text.trim_matches(['^', '/']).is_empty(),
+        TextPart::Placeholder(_) => true,
+    });
+    let is_stored =
+        matches!(first, Some(TextPart::Placeholder(value)) if value.tracked().next().is_some());
+    Some(if is_stored { text.replacen(UNKNOWN_PART, "", 1) } else { text })
+}
+
 /// The paths that a value may be.
 pub fn path_strings(value: &Value) -> Vec<String> {
-    let texts = value.atoms().iter().filter_map(|atom| text_with_placeholders(atom, UNKNOWN_PART));
+    let texts = value.atoms().iter().filter_map(path_text);
     let mut known: Vec<_> = texts.collect();
     // A prefix that a setting may add would double every route.
     let unknowns = |path: &String| path.matches(UNKNOWN_PART).count();

@@ -9,13 +9,14 @@ use super::Interpreter;
 use super::arguments::Arguments;
 use super::call::function_id;
 use super::class::RuntimeClass;
+use super::collections::dynamic_keys_cell;
 use super::heap::{CellKey, ObjectRef};
 use super::request_log::RequestFinding;
 use super::tracked::AccessPathId;
 use super::types::type_arguments_of;
 use super::value::{Atom, GenericKind, Value};
 use crate::flow::sym::{Sym, sym};
-use crate::ledger::GapCode;
+use crate::ledger::{Class, GapCode, Transform};
 use crate::limits;
 
 /// The state of one serialization or deserialization.
@@ -124,6 +125,19 @@ impl Interpreter {
                     let element = self.deserialize(&first, &elements, shaping);
                     self.new_list_of(element)
                 }
+                Atom::Generic(applied)
+                    if matches!(applied.kind, GenericKind::Map)
+                        && source.objects().next().is_none()
+                        && let [_, entry] = &arguments[..]
+                        && self.holds_records(entry, shaping) =>
+                {
+                    // The keys of a map add no level to a path, as the positions of a list do not.
+                    let map = self.new_object(self.libraries.dict.clone());
+                    map.put(CellKey::Any, self.deserialize(entry, &source, shaping));
+                    let keys = self.derive(&source, Transform::Extract, Class::Inferred);
+                    map.put(dynamic_keys_cell(), keys);
+                    map.into()
+                }
                 Atom::Generic(applied) if matches!(applied.kind, GenericKind::Tuple) => {
                     let nth = |(one, index)| {
                         let element = self.index(&source, &Atom::Int(index).into());
@@ -178,6 +192,17 @@ impl Interpreter {
             });
         }
         if declared.is_nothing() { data.clone() } else { made }
+    }
+
+    /// Whether a type is a class with fields, or a list of them.
+    fn holds_records(&mut self, declared: &Value, shaping: &SerdeContext) -> bool {
+        let mut element = self.unwrap_transparent_type(declared).without_null_or_err();
+        if matches!(&element, Value::One(Atom::Generic(of)) if matches!(of.kind, GenericKind::List))
+        {
+            element = type_arguments_of(&element).first().cloned().unwrap_or_default();
+        }
+        let class = self.classes_of(&element).pop();
+        class.is_some_and(|class| self.field_plan(&class, &shaping.fields_model).is_some())
     }
 
     /// Related rows lead to the same few tables by many paths, so what is made of one is made once.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::packages::is_manifest;
 use crate::flow::Language;
-use crate::readers::shared::source_files::{is_test, language};
+use crate::readers::shared::source_files::{Tests, language};
 use crate::readers::{Discovery, Use};
 use crate::repo::{File, Repo};
 use crate::text::path;
@@ -39,13 +39,13 @@ pub fn select_sources<'f>(
         .filter(|file| INSTALLED_MARKERS.contains(&file.name()) && !file.folder().is_empty())
         .map(File::folder)
         .collect();
-    let mut chosen = Vec::new();
+    let (mut chosen, tests) = (Vec::new(), Tests::among(&repo.files));
     for &file in files {
         if path::ancestors(&file.path).any(|folder| marked.contains(&folder))
             || file.folder().split('/').any(|folder| INSTALLED_FOLDERS.contains(&folder))
         {
             found.files.insert(file.path.clone(), Use::Hidden);
-        } else if with_tests || !is_test(file) {
+        } else if with_tests || !tests.contains(file) {
             chosen.extend(language(file).map(|language| (file, language)));
         }
     }

@@ -14,11 +14,20 @@ pub const ALL: &[Primitive] = &[
         it.memo.mark_uncacheable();
         let value = a.positional.pop().unwrap_or_default();
         it.keep_alive(a.all());
-        it.model_memory.entry(memo_key(&a.positional)).or_default().join(&value);
+        let key = memo_key(&a.positional);
+        let known = it.model_memory.entry(key.clone()).or_default();
+        let before = known.atoms().len();
+        known.join(&value);
+        if known.atoms().len() != before {
+            it.memo.forget_if_recalled(&key);
+        }
         value
     }),
     Primitive("recall", |it, a| {
-        or_null(it.model_memory.get(&memo_key(&a.positional)).cloned().unwrap_or_default())
+        let key = memo_key(&a.positional);
+        let known = it.model_memory.get(&key).cloned().unwrap_or_default();
+        it.memo.note_recalled(key);
+        or_null(known)
     }),
     Primitive("template_call", |it, mut a| {
         let key = memo_key(&[sym!("template function").into(), a.at(0)]);

@@ -165,6 +165,9 @@ pub const ALL: &[Primitive] = &[
     Primitive("call_as_inferred", |it, a| {
         it.as_inferred(|it| it.call(&a.at(0), Arguments::default()))
     }),
+    Primitive("call_keeping_globals", |it, a| {
+        it.keeping_midway(|it| it.call(&a.at(0), Arguments::default()))
+    }),
     Primitive("ambiguous_rows", |it, a| {
         let all = a.all();
         for row in all.tracked() {

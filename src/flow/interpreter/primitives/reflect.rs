@@ -343,6 +343,9 @@ fn get(it: &mut Interpreter, arguments: Arguments) -> Value {
         } else if !it.is_in_model() {
             found.join(&it.members_by_guess(&holder, &names));
         }
+        if it.summaries.is_making_one() && names.tracked().next().is_some() {
+            it.record_budget_gap("a summarised function takes a member by a name that it is given");
+        }
         found.join(&Value::UNKNOWN);
     }
     if it.is_in_model() || !found.has_unknown() || default.is_nothing() {

@@ -11,7 +11,7 @@ use super::data::or_null;
 use super::folding::fold;
 use crate::flow::interpreter::Interpreter;
 use crate::flow::interpreter::arguments::Arguments;
-use crate::flow::interpreter::routes::path_from_regex;
+use crate::flow::interpreter::routes::{path_from_regex, path_text};
 use crate::flow::interpreter::text::{ends_with, starts_with, text_parts, text_with_placeholders};
 use crate::flow::interpreter::value::{Atom, TextPart, Value};
 use crate::flow::sym::sym;
@@ -126,8 +126,12 @@ pub const ALL: &[Primitive] = &[
             convert_case(text, style.unwrap_or_default()).as_str().into()
         })
     }),
-    Primitive("path_from_regex", |it, a| {
-        map_constant(it, &a, |text, _| path_from_regex(text).as_str().into())
+    Primitive("path_from_regex", |_, a| {
+        let path = |atom: &Atom| {
+            path_text(atom)
+                .map_or(atom.clone().into(), |text| Value::from(&*path_from_regex(&text)))
+        };
+        a.at(0).atoms().iter().map(path).collect()
     }),
     Primitive("url_host", |_, a| {
         let hosts = a
