@@ -17,6 +17,7 @@ from prelude import (
     has_value,
     inferred,
     is_instance,
+    is_listed,
     is_subclass,
     known,
     many,
@@ -25,6 +26,7 @@ from prelude import (
     model_members,
     named_entries,
     new,
+    record,
     possible_values,
     rest_framework,
     set_location,
@@ -63,6 +65,7 @@ def rest_framework_extra_options(cls):
 @call_model("rest_framework.ModelSerializer.__usual_fields__")
 def model_serializer_usual_fields(self):
     cls, model = class_of(self), self.__model__()
+    hooks = memoize(cls, "builders", lambda: [one for one in class_attributes(cls) if is_listed("field-builders", one)])
 
     def build(names, extra):
         depth = self.__depth__ if self.__nested_model__ else get_member(get_member(cls, "Meta"), "depth")
@@ -72,10 +75,17 @@ def model_serializer_usual_fields(self):
                 if one is not None:
                     set_location(cls)
                     set_location(one if is_instance(get_member(get_member(cls, "Meta"), "fields"), list) else cls)
-                    result[one] = declared.get(one) or rest_framework._model_field(
-                        cls, model, one, {**extra.get(one)}, depth
-                    )
+                    result[one] = declared.get(one) or make(one, {**extra.get(one)}, depth)
         return result
+
+    def make(name, options, depth):
+        usual = rest_framework._model_field(cls, model, name, options, depth)
+        if not hooks:
+            return usual
+        kind, own = self.build_field(name, unknown(), model, depth)
+        return either(
+            *[usual if one is rest_framework.Usual else one(**{**own, **options}) for one in possible_values(kind)]
+        )
 
     if self.__nested_model__:
         return build(django._all_fields(model).keys(), {})
@@ -88,6 +98,22 @@ def model_serializer_usual_fields(self):
     return memoize(
         cls, "serializer", lambda: build(rest_framework._field_names(cls), rest_framework._extra_options(cls))
     )
+
+
+# A serializer may override any of these to make a field of another class.
+@call_model("rest_framework.ModelSerializer.build_field")
+def model_serializer_build_field(self, field_name, info, model_class, nested_depth):
+    member, field = model_members(model_class).get(field_name), django._all_fields(model_class).get(field_name)
+    if is_instance(member, django.models.Relation):
+        about = record(model_field=field, related_model=member.target(), to_many=member.many is True)
+        if nested_depth:
+            return self.build_nested_field(field_name, about, nested_depth)
+        return self.build_relational_field(field_name, about)
+    if field is not None:
+        return self.build_standard_field(field_name, field)
+    if has_member(model_class, field_name):
+        return self.build_property_field(field_name, model_class)
+    return self.build_unknown_field(field_name, model_class)
 
 
 # The field that a model serializer makes for a name that it does not declare.

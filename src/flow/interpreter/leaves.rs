@@ -188,14 +188,18 @@ impl Interpreter {
             return;
         }
         let cells = object.cells();
-        for (key, value) in &cells {
+        for (place, (key, value)) in cells.iter().enumerate() {
             match *key {
                 _ if is_internal(*key) => {}
                 CellKey::Name(name)
                     if !name.is_dunder() && !name.starts_with(|c: char| c.is_ascii_digit()) =>
                 {
+                    // One huge member must not use up the budget of those after it.
+                    let kept = if place + 1 < cells.len() { walk.budget / 16 } else { 0 };
                     walk.path.push(name);
+                    walk.budget -= kept;
                     self.visit(value, walk);
+                    walk.budget += kept;
                     walk.path.pop();
                 }
                 CellKey::Base => {
