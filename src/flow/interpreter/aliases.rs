@@ -106,9 +106,23 @@ impl Interpreter {
     }
 
     /// After a loop over a tracked list, puts the elements that its rounds have changed back in that list.
-    pub fn write_back_elements(&mut self, element: &Pattern, list: &Expr) -> Result<(), Diverged> {
+    pub fn write_back_elements(
+        &mut self,
+        element: &Pattern,
+        list: &Expr,
+        listed: &Value,
+    ) -> Result<(), Diverged> {
         let Pattern::Name(name) = *element else { return Ok(()) };
-        let is_opened = |atom: &Atom| matches!(atom, Atom::Object(one) if !one.held(opened_marker_key()).is_nothing());
+        // The variable may have been given a copy, or something else.
+        let is_element = |own: &TrackedValue| {
+            listed
+                .tracked()
+                .any(|one| one.access_path == own.access_path && one.copy_id == own.copy_id)
+        };
+        let is_opened = |atom: &Atom| {
+            matches!(atom, Atom::Object(one) if !one.held(opened_marker_key()).is_nothing()
+                && one.held(CellKey::Base).tracked().any(|own| is_element(own)))
+        };
         let changed = self.scope.get(name).filter(is_opened);
         if changed.is_nothing() || !is_lvalue(list) {
             return Ok(());

@@ -113,12 +113,16 @@ impl Interpreter {
         (result, midway)
     }
 
-    /// Runs a call. Afterwards each global cell may also hold whatever it held on the way.
-    pub fn keeping_midway(&mut self, call: impl FnOnce(&mut Self) -> Value) -> Value {
+    /// Runs a call. Afterwards each global cell may also hold whatever it held on the way. If that was several
+    /// things, each is a guess.
+    pub fn keeping_globals(&mut self, call: impl FnOnce(&mut Self) -> Value) -> Value {
         let mut midway = Vec::new();
         let result = self.attempt(&mut midway, false, |it| Ok(call(it))).unwrap_or_default();
-        for (object, key, value) in midway.iter().filter(|(object, ..)| object.is_global) {
-            self.heap.weak_update(object, *key, value);
+        midway.retain(|(object, ..)| object.is_global);
+        for (object, key, value) in heap::united(midway) {
+            let all = value.union(object.held(key));
+            let all = if all.tracked().count() > 1 { self.guessed(&all) } else { all };
+            self.heap.set(&object, key, all);
         }
         result
     }

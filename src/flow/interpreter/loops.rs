@@ -59,7 +59,7 @@ impl Interpreter {
 
     pub fn eval_for_each(&mut self, each: &Arc<ForEach>) -> EvalResult {
         let Some((element, over)) = &each.repeated.iteration else { return Ok(Value::NULL) };
-        let mut is_tracked = false;
+        let mut listed = Value::Nothing;
         self.with_jump_target(Jump::Break, |it| {
             let elements = match over {
                 Expr::Call(call) if it.recording.is_none() => {
@@ -68,12 +68,12 @@ impl Interpreter {
                 }
                 other => it.eval(other)?,
             };
-            is_tracked = elements.tracked().next().is_some();
+            listed = elements.filter(|atom| matches!(atom, Atom::Tracked(_)));
             it.run_for_each(&each.repeated, &elements)?;
             it.eval(&each.otherwise)
         })?;
-        if is_tracked {
-            self.write_back_elements(element, over)?;
+        if !listed.is_nothing() {
+            self.write_back_elements(element, over, &listed)?;
         }
         Ok(Value::NULL)
     }

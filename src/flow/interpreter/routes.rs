@@ -42,7 +42,7 @@ pub fn path_text(atom: &Atom) -> Option<String> {
     let text = text_with_placeholders(atom, UNKNOWN_PART)?;
     let Atom::Concat(parts) = atom else { return Some(text) };
     let first = parts.iter().find(|part| match part {
-        TextPart::Literal(text, _) => !text.trim_matches(['^', '/']).is_empty(),
+        TextPart::Literal(text, _) => !matches!(text.text(), "" | "^"),
         TextPart::Placeholder(_) => true,
     });
     let is_stored =

@@ -48,7 +48,13 @@ pub fn text_parts(atom: &Atom) -> Option<Vec<TextPart>> {
 
 /// Whether a text starts with `part`. `None` if that depends on what is not known of it.
 pub fn starts_with(text: &Atom, part: &str) -> Option<bool> {
-    leads_with(text_parts(text)?.iter(), part.bytes(), |literal| literal.text().bytes())
+    let parts = text_parts(text)?;
+    // The start of a text of several lines is never trimmed, although the program may have done so.
+    if matches!(parts.first(), Some(TextPart::Literal(first, _)) if first.contains('\n') && first.starts_with(char::is_whitespace))
+    {
+        return None;
+    }
+    leads_with(parts.iter(), part.bytes(), |literal| literal.text().bytes())
 }
 
 pub fn ends_with(text: &Atom, part: &str) -> Option<bool> {

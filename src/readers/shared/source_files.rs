@@ -1,6 +1,6 @@
 //! Tells source files from others, and tests from the code that runs.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::flow::Language;
 use crate::repo::File;
@@ -19,32 +19,40 @@ pub fn language(file: &File) -> Option<Language> {
 
 /// Tells the tests of a repository from its other files.
 pub struct Tests<'a> {
-    /// The folders under which pytest or unittest would find a test.
-    python_folders: FxHashSet<&'a str>,
+    /// For each folder, the Python files under it in which pytest or unittest would look for tests, and the others.
+    counts: FxHashMap<&'a str, [usize; 2]>,
 }
 
 impl<'a> Tests<'a> {
     pub fn among(files: impl IntoIterator<Item = &'a File>) -> Self {
-        let is_found = |file: &&File| {
-            file.extension() == "py" && (file.stem().starts_with("test") || is_named_as_test(file))
-        };
-        let found = files.into_iter().filter(is_found);
-        Self { python_folders: found.flat_map(|file| path::ancestors(&file.path)).collect() }
+        let mut counts = FxHashMap::<_, [usize; 2]>::default();
+        for file in
+            files.into_iter().filter(|file| file.extension() == "py" && file.stem() != "__init__")
+        {
+            let is_found = file.stem().starts_with("test") || is_named_as_test(file);
+            for folder in path::ancestors(&file.path) {
+                counts.entry(folder).or_default()[usize::from(!is_found)] += 1;
+            }
+        }
+        Self { counts }
     }
 
     pub fn contains(&self, file: &File) -> bool {
-        let mut folders = path::ancestors(&file.path).map(|folder| (folder, path::split(folder).1));
-        if file.extension() != "py" {
-            return folders.any(|(_, name)| TEST_FOLDERS.contains(&name));
-        }
-        // An application that is about tests may have a package `test` that holds none.
-        is_named_as_test(file)
-            || folders.any(|(folder, name)| {
-                let may_be =
-                    name.split(['_', '-']).any(|word| matches!(word, "tests" | "unittests"));
-                name != "test" && TEST_FOLDERS.contains(&name)
-                    || (may_be || name == "test") && self.python_folders.contains(folder)
-            })
+        let is_python = file.extension() == "py";
+        let holds_tests = |folder: &str| {
+            let [found, others] = self.counts.get(folder).copied().unwrap_or_default();
+            // An application that is about tests has packages such as `test` and `blood_tests` of its own.
+            match path::split(folder).1 {
+                "test" if is_python => found > 0,
+                name if TEST_FOLDERS.contains(&name) => true,
+                name => {
+                    name.split(['_', '-']).any(|word| matches!(word, "tests" | "unittests"))
+                        && is_python
+                        && found > 2 * others
+                }
+            }
+        };
+        is_python && is_named_as_test(file) || path::ancestors(&file.path).any(holds_tests)
     }
 }
 

@@ -166,7 +166,7 @@ pub const ALL: &[Primitive] = &[
         it.as_inferred(|it| it.call(&a.at(0), Arguments::default()))
     }),
     Primitive("call_keeping_globals", |it, a| {
-        it.keeping_midway(|it| it.call(&a.at(0), Arguments::default()))
+        it.keeping_globals(|it| it.call(&a.at(0), Arguments::default()))
     }),
     Primitive("ambiguous_rows", |it, a| {
         let all = a.all();

@@ -14,7 +14,7 @@ use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::routes::{path_from_regex, path_text};
 use crate::flow::interpreter::text::{ends_with, starts_with, text_parts, text_with_placeholders};
 use crate::flow::interpreter::value::{Atom, TextPart, Value};
-use crate::flow::sym::sym;
+use crate::flow::sym::{Sym, sym};
 use crate::ledger::{Class, Transform};
 use crate::text::url;
 
@@ -165,7 +165,7 @@ fn map_constant(
 }
 
 fn trim_constant(it: &mut Interpreter, arguments: &Arguments, start: bool, end: bool) -> Value {
-    // Long text is probably SQL. Trimming would not change its meaning, and would lose its span.
+    // Long text is probably SQL. Trimming its start would not change its meaning, and would shift its span.
     let is_long = |atom: &Atom| {
         matches!(atom, Atom::Concat(_)) || matches!(atom, Atom::Str(text, _) if text.contains('\n'))
     };
@@ -175,7 +175,25 @@ fn trim_constant(it: &mut Interpreter, arguments: &Arguments, start: bool, end: 
         let text = if start { text.trim_start_matches(is_cut) } else { text };
         (if end { text.trim_end_matches(is_cut) } else { text }).into()
     });
-    cut.union(arguments.at(0).filter(is_long))
+    let signs = arguments.at(1).string();
+    let is_cut = |c: char| signs.map_or(c.is_whitespace(), |signs| signs.contains(c));
+    let trimmed = |atom: &Atom| match atom {
+        Atom::Concat(parts) => {
+            let mut parts = parts.to_vec();
+            if start
+                && let Some(TextPart::Literal(text, _)) = parts.first_mut()
+                && !text.contains('\n')
+            {
+                *text = Sym::new(text.trim_start_matches(is_cut));
+            }
+            if end && let Some(TextPart::Literal(text, _)) = parts.last_mut() {
+                *text = Sym::new(text.trim_end_matches(is_cut));
+            }
+            Value::from(Atom::Concat(parts.into()))
+        }
+        other => other.clone().into(),
+    };
+    cut.union(arguments.at(0).filter(is_long).atoms().iter().map(trimmed).collect())
 }
 
 /// Tests each text against a constant, or against each of a tuple of them.
