@@ -22,6 +22,7 @@ from prelude import (
     parameters,
     possible_values,
     recall,
+    set_raw_member,
     subclasses,
     text,
     unknown,
@@ -34,6 +35,9 @@ from prelude import (
 def flask_login_user():
     loaded = known(recall("flask.user")()) if recall("flask.user") else None
     if loaded is not None:
+        # Nobody may be signed in, whatever the class of users says.
+        for name in ["is_authenticated", "is_anonymous"]:
+            set_raw_member(loaded, name, unknown())
         return loaded
     # With no loader in sight, the user is of a class that is made to be one.
     classes = [item for item in subclasses(flask_login.UserMixin) if has_value(_rows.place(item))]

@@ -8,6 +8,7 @@ from prelude import (
     declare_table,
     either,
     filter_instances,
+    get_raw_member,
     has_value,
     inferred,
     known,
@@ -18,6 +19,7 @@ from prelude import (
     set_member,
     set_raw_member,
     shallow_copy,
+    traces,
     unset_marker,
     without_null_or_err,
 )
@@ -39,7 +41,9 @@ def column_set(self, row, value):
 @call_model("_rows.Row.__take__")
 def row_take(self, record):
     for name in _rows.columns(class_of(self)).keys():
-        set_member(self, name, inferred(record[name]))
+        # A name that the code has set in the record, or taken out of it, has no value there.
+        if traces(record[name]):
+            set_member(self, name, either(traces(get_raw_member(self, name)), inferred(record[name])))
 
 
 @call_model("_rows.flush")
