@@ -24,9 +24,11 @@ pub use fact::{
     Change, ColumnPosition, Fact, FieldNote, Flow, Hop, NestedPaths, PendingGap, QueryLogic, Site,
     TableConstraint, TableRef, UnexpandedStar, Write, WriteMode,
 };
-pub use name::{Name, TableName};
+pub use name::{Name, TableName, keep_twins_apart};
 pub use namespace::{Address, Lookup, LookupResult, Namespace};
-pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason};
+pub use table::{
+    BaseTable, Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason,
+};
 pub use timeline::{DroppedName, Moment, ScriptStep, TableUse, Timeline};
 
 pub use unit::{Claim, ClaimKind, RemoteQuery, Script, Unit};

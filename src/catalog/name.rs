@@ -68,6 +68,17 @@ impl fmt::Display for Name {
     }
 }
 
+/// Makes exact those names that differ from another only in case, so that they stay apart.
+pub fn keep_twins_apart<'n>(names: impl IntoIterator<Item = &'n mut Name>) {
+    let mut names: Vec<_> = names.into_iter().collect();
+    names.sort_unstable_by_key(|name| name.folded_hash);
+    for group in names.chunk_by_mut(|a, b| a.eq_ignore_case(b)) {
+        if group.iter().any(|name| name.text != group[0].text) {
+            group.iter_mut().for_each(|name| name.exact = true);
+        }
+    }
+}
+
 /// A table's name with its qualifiers, outermost first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableName {
@@ -82,6 +93,10 @@ impl TableName {
 
     pub fn qualified(qualifiers: &[Name], name: Name) -> Self {
         Self { parts: qualifiers.iter().cloned().chain([name]).collect() }
+    }
+
+    pub fn with_exact_last(&self) -> Self {
+        Self::qualified(self.qualifiers(), Name::exact(self.last().text().clone()))
     }
 
     pub fn parts(&self) -> &[Name] {

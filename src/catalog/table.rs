@@ -71,6 +71,10 @@ pub struct Table {
     pub roots: Vec<(Option<ColumnId>, Root)>,
     pub inputs: Vec<TemplateInput>,
     pub dropped: bool,
+    /// Its columns are declared by a statement that names no schema.
+    pub lacks_schema: bool,
+    /// Where the rows that are written to it are stored, if it has none of its own.
+    pub base: Option<Arc<BaseTable>>,
     /// Tables that inherit from it, and so share its later changes.
     pub children: Vec<TableId>,
     /// Rows that are written to its parent land in it.
@@ -83,6 +87,13 @@ pub struct Table {
     order: Vec<ColumnId>,
     /// The nested fields, by parent and name.
     members: FxHashMap<(ColumnId, Name), ColumnId>,
+}
+
+/// The one table under a simple view.
+pub struct BaseTable {
+    pub table: super::TableRef,
+    /// Each column of the view that is a column of the table, with that one's name.
+    pub columns: Vec<(Name, Name)>,
 }
 
 /// The root cause of an unknown shape, which stars pass on from table to table.
@@ -113,7 +124,9 @@ pub struct Column {
     /// The database fills it, so an INSERT without a column list passes over it.
     pub is_auto_filled: bool,
     pub is_identity: bool,
-    /// A star may not see it: it is hidden, only some runs make it, or only documentation lists it.
+    /// Only its name reaches it, and no star or INSERT without a list.
+    pub is_hidden: bool,
+    /// A star may not see it: only some runs make it, or only documentation lists it.
     pub may_be_absent: bool,
     /// Its table inherits it and declares it too, so it stays when the parent drops it.
     pub is_redeclared: bool,
@@ -176,6 +189,7 @@ impl Column {
             default: None,
             is_auto_filled: false,
             is_identity: false,
+            is_hidden: false,
             may_be_absent: false,
             is_redeclared: false,
             message_part: None,
@@ -234,6 +248,8 @@ impl Table {
             roots: Vec::new(),
             inputs: Vec::new(),
             dropped: false,
+            lacks_schema: false,
+            base: None,
             children: Vec::new(),
             is_partition: false,
             views: Vec::new(),
@@ -297,7 +313,9 @@ impl Table {
             if column.name.eq_ignore_case(name)
                 && matches!(column.presence, Presence::Listed | Presence::Used)
             {
-                if column.name == *name {
+                if column.name == *name
+                    || column.name.is_exact() && column.name.text() == name.text()
+                {
                     return Some(ColumnId(index as u32));
                 }
                 similar.get_or_insert(ColumnId(index as u32));
@@ -328,7 +346,7 @@ impl Table {
     /// The nested field at this path, which is added if it is new.
     pub fn find_or_add_member(&mut self, mut parent: ColumnId, path: &[Name]) -> ColumnId {
         for name in path {
-            let name = Name::new(name.text().clone());
+            let name = self.member_name(parent, name);
             let next = ColumnId(self.columns.len() as u32);
             let id = *self.members.entry((parent, name.clone())).or_insert(next);
             if id == next {
@@ -342,6 +360,13 @@ impl Table {
             parent = id;
         }
         parent
+    }
+
+    /// The case of a member's name matters only between two that are both exact.
+    fn member_name(&self, parent: ColumnId, name: &Name) -> Name {
+        let [plain, exact] = [Name::new, Name::exact].map(|make| make(name.text().clone()));
+        let has = |name: &Name| self.members.contains_key(&(parent, name.clone()));
+        if has(&plain) || !name.is_exact() && !has(&exact) { plain } else { exact }
     }
 
     /// A field and then its parents, up to the top-level column.

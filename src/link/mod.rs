@@ -12,9 +12,11 @@ mod parameters;
 mod partitions;
 mod query_logic;
 mod schedule;
+mod shards;
 mod stars;
 mod systems;
 mod triggers;
+mod views;
 
 use std::ops::Range;
 
@@ -45,6 +47,8 @@ pub fn link(
     dropped::report_uses(&mut catalog);
     catalog.assign_enum_values();
     external_tables::redirect(&mut catalog);
+    views::redirect_writes(&mut catalog);
+    shards::connect(&mut catalog);
     stars::expand(&mut catalog);
     intermediates::eliminate(&mut catalog);
     parameters::eliminate(&mut catalog);

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::function::{Function, FunctionGroup, TableFunction, TextRule};
 use super::lex::LexerConfig;
+use super::rewrite::{Pattern, Rewrites};
 use super::streams::Streams;
 use crate::Error;
 use crate::catalog::{Name, TableName, Type};
@@ -24,7 +25,7 @@ macro_rules! grammars {
 const COMMON: &str = include_str!("../../grammars/sql/common.toml");
 const GRAMMARS: &[(&str, &str)] = &grammars!(
     "postgres" "mysql" "sqlite" "duckdb" "bigquery" "snowflake" "redshift" "databricks" "spark"
-    "hive" "trino" "clickhouse" "tsql" "oracle" "ksql" "flink"
+    "hive" "trino" "clickhouse" "tsql" "oracle" "teradata" "ksql" "flink"
 );
 const DIALECT_ALIASES: [(&str, &str); 8] = [
     ("ksqldb", "ksql"),
@@ -57,8 +58,30 @@ pub struct Dialect {
     pub counts_only_unnamed: bool,
     /// Names the columns of VALUES; `{}` counts them from 1.
     pub values_column: Option<String>,
-    /// Names the members of `row(a, b)`; `{}` counts them from 0.
-    pub row_member: Option<String>,
+    /// Names the members of `row(a, b)`; `{}` counts them from 1, and `{0}` from 0.
+    row_member: String,
+    /// Two columns, or two tables, may have names that differ only in case.
+    pub case_sensitive_columns: bool,
+    pub case_sensitive_tables: bool,
+    /// A name that both a table's alias and a column have means the whole row.
+    pub rows_hide_columns: bool,
+    /// `doc:a` is a member.
+    pub colon_paths: bool,
+    /// `sum(columns('a'))` gives a column `sum(a)`.
+    pub names_picked_after_functions: bool,
+    /// An INSERT with no column list passes over generated columns.
+    pub inserts_skip_generated: bool,
+    /// Nor does a star give them.
+    pub hides_generated: bool,
+    /// A column's default may be computed from the other columns.
+    pub defaults_read_columns: bool,
+    /// The format of a table that names none. Those that are not `ordered_formats` store partition columns last.
+    pub default_format: Option<String>,
+    /// For each table engine that holds another table's rows, the position of that table's name among its arguments.
+    /// The database's name comes before it.
+    pub forwarding_engines: BTreeMap<String, usize>,
+    /// Short forms of the words that start a statement.
+    pub abbreviations: BTreeMap<String, String>,
     /// `select max(a)` gives a column `max`.
     pub names_results_after_functions: bool,
     /// `from range(3) r` gives a column `range`, and not `r`.
@@ -135,6 +158,10 @@ pub struct Dialect {
     pub averages: BTreeMap<String, Text>,
     /// By position: the functions that take a bare date part there.
     date_part_arguments: BTreeMap<String, WordSet>,
+    /// Edits of tokens, for syntax that sqlparser lacks.
+    pub patterns: Vec<Pattern>,
+    #[serde(skip)]
+    pub rewrites: Rewrites,
     functions: Vec<FunctionGroup>,
     #[serde(skip)]
     function_index: FxHashMap<String, usize>,
@@ -223,9 +250,13 @@ pub enum BareNames {
 pub struct Statements {
     /// Never carry lineage.
     pub skipped: WordSet,
+    /// Carry none, unless they name several tables.
+    pub doubtful: WordSet,
     /// Carry lineage only if they hold a query.
     pub control: WordSet,
     pub dynamic: WordSet,
+    /// Stand for CREATE OR REPLACE.
+    pub replacing: WordSet,
     /// Move data to or from files.
     pub transfers: WordSet,
     /// Objects whose definition holds statements.
@@ -252,9 +283,12 @@ pub struct Vocabulary {
     pub filled_types: WordSet,
     /// The functions that may give several columns when they stand in a select list.
     pub generators: WordSet,
-    /// The rules of `rewrite/special.rs` and `rewrite/streams.rs` that the dialect needs.
+    /// The rules in `rewrite/` that the dialect needs.
     pub rewrites: WordSet,
     pub hints: WordSet,
+    pub ordered_formats: WordSet,
+    /// Objects that hold no rows, although their definitions may name several tables.
+    pub idle_objects: WordSet,
     /// What may follow a collection's name without being a member of its elements.
     pub collection_methods: WordSet,
     /// Functions that are called on a value, as in `doc.value('/a', 'int')`.
@@ -330,6 +364,7 @@ impl Dialect {
         let mut dialect: Self =
             merged_grammar(name).try_into().expect("a test loads every grammar");
         dialect.name = name;
+        dialect.rewrites = Rewrites::of(&dialect);
         for (index, group) in dialect.functions.iter().enumerate() {
             dialect
                 .function_index
@@ -377,6 +412,22 @@ impl Dialect {
     /// Whether the database describes itself in this table.
     pub fn is_system(&self, name: &TableName) -> bool {
         name.qualifiers().iter().any(|schema| self.words.system_schemas.has(schema.text()))
+    }
+
+    /// The name of a row's member that is given none.
+    pub fn row_member(&self, index: usize) -> Name {
+        Name::new(
+            self.row_member
+                .replace("{0}", &index.to_string())
+                .replace("{}", &(index + 1).to_string()),
+        )
+    }
+
+    /// A statement's first word, in full and in lower case.
+    pub fn verb(&self, word: &str) -> String {
+        with_lower(word, |word| {
+            self.abbreviations.get(word).map_or(word, String::as_str).to_owned()
+        })
     }
 
     /// A name as the database reports it.
@@ -448,6 +499,7 @@ fn merged_grammar(name: &str) -> toml::Table {
         use toml::Value::{Array, String, Table};
         match (base.get_mut(&key), value) {
             (Some(Array(old)), Array(new)) if key == "functions" => old.extend(new),
+            (Some(Array(old)), Array(new)) if key == "patterns" => drop(old.splice(..0, new)),
             (Some(Table(old)), Table(new)) => {
                 for (inner, value) in new {
                     match (old.get_mut(&inner), value) {

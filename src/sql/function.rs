@@ -20,6 +20,8 @@ pub struct Function {
     pub null: NullRule,
     /// The positions of arguments that only choose between the others.
     pub conditions: Vec<usize>,
+    /// Conditions and values take turns, and the last is a value.
+    pub alternates: bool,
     /// A struct passes through with its members in place.
     pub whole: bool,
     /// Part of the value is thrown away.
@@ -42,6 +44,7 @@ impl Function {
         returns: ReturnType::Unknown,
         null: NullRule::Unknown,
         conditions: Vec::new(),
+        alternates: false,
         whole: false,
         lossy: false,
         volatile: false,
@@ -83,6 +86,16 @@ pub enum ArgumentForm {
     Path,
     /// Like `Path`, with one key in each further argument: `json_extract_path(a, 'b', 'c')`.
     Keys,
+    /// Takes a member by its name or its position: `tupleElement(a, 2)`.
+    Member,
+    /// Gives its first argument without some members: `json_remove(a, '$.b')`.
+    Without,
+    /// Gives it with members set: `json_set(a, '$.b', c)`.
+    With,
+    /// Reads a table's column, both given as text, by a key: `dictGet('t', 'a', key)`.
+    Lookup,
+    /// Stands for the column at a position.
+    Position,
     /// Stands for each column that its argument picks.
     Picked,
     /// Names a column of the row that an upsert would have inserted.
@@ -139,6 +152,16 @@ pub struct TableFunction {
     pub elements: Option<String>,
     /// Each column is the member of its argument that has its name.
     pub by_key: bool,
+    /// Each column is the member that the next argument names.
+    pub by_arguments: bool,
+    /// The members of its argument's elements are the columns.
+    pub spreads: bool,
+    /// The first argument counts the rows, and the others fill them in turn.
+    pub deals: bool,
+    /// It gives the columns of the table that it is given, and others that it makes from them.
+    pub keeps_input: bool,
+    /// It runs its second argument, in this dialect, on the database that its first names.
+    pub remote: Option<String>,
     /// The table alias also names the function's only column.
     pub takes_alias: bool,
 }

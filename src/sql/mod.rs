@@ -43,7 +43,7 @@ pub use statement::{Statement, StatementKind, reads_table, table_name};
 pub use substitute::var_substitutions;
 pub use variables::{Variable, Variables};
 
-use crate::catalog::{Lookup, Namespace, Origin, TableName, TableRef, TableUse};
+use crate::catalog::{Lookup, LookupResult, Namespace, Origin, TableName, TableRef, TableUse};
 use crate::ledger::{self, Class, Gap, GapCode};
 use crate::limits;
 
@@ -124,6 +124,31 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Of two tables whose names differ only in case, the second has an exact name.
+    fn find(&self, name: &TableName) -> LookupResult {
+        let found = self.tables.find(self.namespace, name);
+        if !self.is_spelled_otherwise(name, &found) {
+            return found;
+        }
+        let twin = self.tables.catalog().find(self.namespace, &name.with_exact_last());
+        if twin.class == Class::Verified && matches!(twin.table, TableRef::Known(_)) {
+            twin
+        } else {
+            found
+        }
+    }
+
+    /// Whether the table that was found is another one to a database that minds the case of names.
+    fn is_spelled_otherwise(&self, name: &TableName, found: &LookupResult) -> bool {
+        self.code.dialect.case_sensitive_tables
+            && self.tables.definition(&found.table).is_some_and(|table| {
+                let own = table.address.name.last();
+                table.origin == Origin::Defined
+                    && own.eq_ignore_case(name.last())
+                    && own.text() != name.last().text()
+            })
+    }
+
     /// Notes that the name at this offset is used, and was found to mean `table`.
     fn table_use(&self, name: &TableName, table: &TableRef, offset: usize) -> TableUse {
         let definition = self.tables.definition(table);

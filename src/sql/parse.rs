@@ -13,15 +13,29 @@ use super::{Code, Problem, rewrite, tokens};
 use crate::ledger::GapCode;
 use crate::limits;
 
-pub fn query(code: &Code, snippet: &Snippet) -> Result<Box<ast::Query>, Problem> {
+/// A tree, and the tokens that it was made from.
+pub struct Parsed<T> {
+    pub tree: T,
+    pub tokens: Vec<TokenWithSpan>,
+}
+
+impl<T> std::ops::Deref for Parsed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.tree
+    }
+}
+
+pub fn query(code: &Code, snippet: &Snippet) -> Result<Parsed<Box<ast::Query>>, Problem> {
     parse(code, snippet, |parser| parser.parse_query())
 }
 
-pub fn statement(code: &Code, snippet: &Snippet) -> Result<Box<ast::Statement>, Problem> {
+pub fn statement(code: &Code, snippet: &Snippet) -> Result<Parsed<Box<ast::Statement>>, Problem> {
     parse(code, snippet, |parser| parser.parse_statement().map(Box::new))
 }
 
-pub fn expression(code: &Code, range: Range<usize>) -> Result<ast::Expr, Problem> {
+pub fn expression(code: &Code, range: Range<usize>) -> Result<Parsed<ast::Expr>, Problem> {
     parse(code, &range.into(), |parser| parser.parse_expr())
 }
 
@@ -61,7 +75,7 @@ fn parse<T>(
     code: &Code,
     snippet: &Snippet,
     read: impl Fn(&mut Parser) -> Result<T, ParserError>,
-) -> Result<T, Problem> {
+) -> Result<Parsed<T>, Problem> {
     let range = snippet.range();
     let mut lexemes = Vec::new();
     let mut tokens = Vec::new();
@@ -95,7 +109,9 @@ fn parse<T>(
         }
         let mut parser = parser(&*grammar, tokens);
         match read(&mut parser) {
-            Ok(tree) if parser.peek_token_ref().token == Token::EOF => return Ok(tree),
+            Ok(tree) if parser.peek_token_ref().token == Token::EOF => {
+                return Ok(Parsed { tree, tokens: parser.into_tokens() });
+            }
             Ok(_) => {
                 furthest = furthest.max(offset_of(parser.peek_token_ref()).unwrap_or(range.end))
             }

@@ -226,6 +226,9 @@ impl<'a> Splitter<'a> {
             is_rule: false,
             from_stdin: false,
         });
+        if open.routine == Some(false) && lexeme.is(sql, "function") && open.last.is(sql, "with") {
+            open.routine = Some(true);
+        }
         match lexeme.kind {
             Kind::Symbol(b'(') => open.brackets += 1,
             Kind::Symbol(b')') => open.brackets = open.brackets.saturating_sub(1),

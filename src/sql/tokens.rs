@@ -164,7 +164,7 @@ fn operator(sql: &str, rest: &[Lexeme], dialect: &Dialect) -> (Token, usize) {
     known.unwrap_or_else(|| (Token::Char(run.chars().next().unwrap_or(' ')), 1))
 }
 
-fn symbol(text: &str) -> Option<Token> {
+pub fn symbol(text: &str) -> Option<Token> {
     use Token::*;
     Some(match text {
         "," => Comma,

@@ -27,7 +27,7 @@ use crate::text::path;
 const EXTENSIONS: &[&str] = &[
     "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
     "snowsql", "pks", "pkb", "pck", "pls", "plsql", "prc", "fnc", "trg", "vw", "udf", "ksql",
-    "fql",
+    "fql", "bteq", "btq",
 ];
 
 pub struct Scripts;

@@ -2,18 +2,20 @@
 
 use sqlparser::ast::{
     self, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr, FunctionArgumentClause as Clause,
-    FunctionArguments, Ident, NamedWindowExpr, ObjectName, OrderByExpr, WindowSpec, WindowType,
+    FunctionArguments, Ident, NamedWindowExpr, ObjectName, OrderByExpr, WindowFrameBound,
+    WindowSpec, WindowType,
 };
 
 use super::Binder;
-use super::expr::{implicit_name, string_literal};
+use super::expr::string_literal;
 use super::graph::{Derivation, GraphNode, Input, NodeId};
-use super::nested::{element_of, json_key, json_path, list_of};
+use super::nested::{element_of, list_of};
 use super::relation::{Grouping, Scope, columns, open_columns};
 use super::value_info::{self, Digest, ValueInfo};
-use crate::catalog::{Name, PendingGap, TableRef, Type};
+use crate::catalog::{PendingGap, TableRef, Type};
 use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::Code;
+use crate::sql::dialect::AliasVisibility;
 use crate::sql::function::{ArgumentForm, Function, NullRule, ReturnType};
 use crate::sql::placeholder::contains_placeholder;
 use crate::sql::routine::{Routine, RoutineKind};
@@ -37,6 +39,19 @@ pub fn arguments(call: &ast::Function) -> &[FunctionArg] {
     match &call.args {
         FunctionArguments::List(list) => &list.args,
         FunctionArguments::None | FunctionArguments::Subquery(_) => &[],
+    }
+}
+
+/// The arguments of an expression, if it is a call of this marker.
+pub fn marked<'e>(
+    expr: &'e Expr,
+    marker: &str,
+) -> Option<impl Iterator<Item = &'e Expr> + use<'e>> {
+    match expr {
+        Expr::Function(call) if function_name(&call.name) == marker => {
+            Some(arguments(call).iter().filter_map(argument_expr))
+        }
+        _ => None,
     }
 }
 
@@ -87,6 +102,9 @@ impl<'a> Binder<'a> {
             && let Some(collection) = self.variable_column(&name)
         {
             out.push(Input::new(collection.node, derivation).at(self.name_offset(written)));
+            for index in arguments(call).iter().filter_map(argument_expr) {
+                self.bind_expr(index, scope, derivation.through(Transform::Condition), out);
+            }
             return collection.info.clone();
         }
         let mut known = self.dialect.function(&name);
@@ -101,8 +119,11 @@ impl<'a> Binder<'a> {
             );
             return invoked.info;
         }
-        let receiver =
-            if callees.is_empty() { self.method_receiver(written, known.is_some()) } else { None };
+        let receiver = if callees.is_empty() {
+            self.method_receiver(written, known.is_some(), scope)
+        } else {
+            None
+        };
         let mut receiver_digest = Digest::default();
         if let Some(idents) = &receiver {
             known = name
@@ -127,6 +148,18 @@ impl<'a> Binder<'a> {
             {
                 out.push(Input::new(gap_node, derivation));
             }
+        }
+        if let ([only], None, None) = (&written.0[..], known, own)
+            && let Some(ident) = only.as_ident().filter(|ident| self.is_listed_column(ident, scope))
+        {
+            let what = format!("what stands in brackets after the column `{}`", self.name(ident));
+            out.push(Input::new(self.unsupported(self.offset_of(ident), &what), derivation));
+            self.bind_reference(
+                std::slice::from_ref(ident),
+                scope,
+                derivation.through(Transform::Compute).at_most(Class::Inferred),
+                out,
+            );
         }
         let is_bound = known.is_some() || is_aggregate;
         if let Some(own) = own
@@ -157,10 +190,19 @@ impl<'a> Binder<'a> {
         {
             return info;
         }
-        let argument_derivation = Derivation {
+        let mut argument_derivation = Derivation {
             whole: argument_derivation.whole && function.whole,
             ..argument_derivation
         };
+        if function.form != ArgumentForm::Plain && transform == Transform::Copy {
+            argument_derivation = argument_derivation.through(Transform::Compute);
+        }
+        // An aggregate reads the input, unless an alias may stand anywhere.
+        let hides_input = scope.alias_visibility == AliasVisibility::First
+            && self.dialect.aliases.select != AliasVisibility::First;
+        let of_input = scope.with_aliases(scope.aliases, AliasVisibility::Last);
+        let scope =
+            if hides_input && transform == Transform::Aggregate { &of_input } else { scope };
         let (values, other_digest) = self.bind_call_arguments(
             call,
             &name,
@@ -196,7 +238,9 @@ impl<'a> Binder<'a> {
             }
         };
         ValueInfo {
-            data_type: self.result_type(&function.returns, &values),
+            data_type: self
+                .result_type(&function.returns, &values)
+                .or_else(|| own?.return_spec.data_type.clone()),
             nullable,
             literal: false,
             digest,
@@ -204,14 +248,36 @@ impl<'a> Binder<'a> {
     }
 
     /// The name before the last dot, if the call is a method call on that value.
-    fn method_receiver(&self, written: &ObjectName, is_built_in: bool) -> Option<Vec<Ident>> {
+    fn method_receiver(
+        &self,
+        written: &ObjectName,
+        is_built_in: bool,
+        scope: &Scope,
+    ) -> Option<Vec<Ident>> {
         let mut idents: Vec<_> =
             written.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
         let method =
             idents.pop().filter(|_| !idents.is_empty() && !is_built_in)?.value.to_ascii_lowercase();
         let is_schema = self.dialect.default_schema() == Some(self.name(&idents[0]));
         let is_chained = self.dialect.chained_calls && self.dialect.function(&method).is_some();
-        (!is_schema && (is_chained || self.dialect.words.methods.has(&method))).then_some(idents)
+        let is_method = is_chained || self.dialect.words.methods.has(&method);
+        let is_of_item = idents.len() > 1
+            && scope
+                .levels()
+                .any(|level| level.item(&[self.name(&idents[0])]).is_some_and(|item| item.aliased));
+        (!is_schema
+            && (is_method
+                || is_of_item
+                || self.is_listed_column(&idents[0], scope) && self.dialect.chained_calls))
+            .then_some(idents)
+    }
+
+    fn is_listed_column(&self, ident: &Ident, scope: &Scope) -> bool {
+        let name = self.name(ident);
+        scope
+            .levels()
+            .flat_map(|level| columns(level.slots))
+            .any(|column| column.origin.is_some() && column.name == name)
     }
 
     /// A gap for a call that is handed a query in a string, as `crosstab` and `dblink` are.
@@ -273,77 +339,6 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn bind_special_form(
-        &mut self,
-        call: &'a ast::Function,
-        form: ArgumentForm,
-        scope: &Scope<'_, 'a>,
-        derivation: Derivation,
-        out: &mut Vec<Input>,
-    ) -> Option<ValueInfo> {
-        let arguments = arguments(call);
-        let members = match form {
-            ArgumentForm::Plain => return None,
-            ArgumentForm::Picked => {
-                let column = self.expanding_column.clone()?;
-                let at = self.name_offset(&call.name);
-                self.record_site(&column, at);
-                out.push(Input::new(column.node, derivation).at(at));
-                return Some(column.info.clone());
-            }
-            ArgumentForm::Path | ArgumentForm::Keys => {
-                let (document, keys) = arguments.split_first()?;
-                let keys = keys.iter().map(argument_expr).collect::<Option<Vec<_>>>()?;
-                let path = match keys[..] {
-                    [path] if form == ArgumentForm::Path => json_path(string_literal(path)?)?,
-                    _ if form == ArgumentForm::Path => return None,
-                    _ => keys.into_iter().map(json_key).collect::<Option<Vec<_>>>()?.concat(),
-                };
-                let value = self.bind_value(argument_expr(document)?, scope);
-                let (node, info) = self.member_at_path(value, &path);
-                out.push(Input::new(node, derivation));
-                let digest = arguments[1..]
-                    .iter()
-                    .fold(info.digest.text(&function_name(&call.name)), |digest, key| {
-                        digest.text(&key.to_string())
-                    });
-                return Some(ValueInfo::unknown(digest));
-            }
-            ArgumentForm::Inserted => {
-                let column = implicit_name(argument_expr(arguments.first()?)?)?;
-                let row = Ident::with_span(column.span, super::write::UPSERT_ROW);
-                return Some(self.bind_reference(&[row, column.clone()], scope, derivation, out));
-            }
-            ArgumentForm::Row => (arguments.iter().zip(0..))
-                .map(|(argument, index): (_, u32)| {
-                    let name =
-                        |pattern: &String| Name::new(pattern.replace("{}", &index.to_string()));
-                    Some((self.dialect.row_member.as_ref().map(name), argument_expr(argument)?))
-                })
-                .collect::<Option<_>>()?,
-            ArgumentForm::Struct => (arguments.iter())
-                .map(|argument| {
-                    let expr = argument_expr(argument)?;
-                    let name = if let FunctionArg::Named { name, .. } = argument {
-                        Some(name)
-                    } else {
-                        implicit_name(expr)
-                    };
-                    Some((name.map(|name| self.name(name)), expr))
-                })
-                .collect::<Option<_>>()?,
-            ArgumentForm::Pairs => (arguments.chunks(2))
-                .map(|pair| {
-                    Some((
-                        Some(Name::new(string_literal(argument_expr(&pair[0])?)?)),
-                        argument_expr(pair.get(1)?)?,
-                    ))
-                })
-                .collect::<Option<_>>()?,
-        };
-        Some(self.bind_struct(members, scope, derivation, out))
-    }
-
     /// Returns the value arguments, and a digest of the others (date parts and conditions).
     fn bind_call_arguments(
         &mut self,
@@ -366,6 +361,7 @@ impl<'a> Binder<'a> {
         let chooses = name == "decode" && self.dialect.decode_chooses;
         let is_condition = |index: usize| {
             function.conditions.contains(&index)
+                || (function.alternates && index.is_multiple_of(2) && index + 1 < arguments.len())
                 || (chooses && (index == 0 || (index % 2 == 1 && index + 1 < arguments.len())))
         };
         let mut values = Vec::with_capacity(arguments.len());
@@ -375,7 +371,13 @@ impl<'a> Binder<'a> {
                 FunctionArgExpr::Expr(expr)
                     if self.is_date_part(expr) && self.dialect.takes_date_part(name, index) =>
                 {
+                    self.take_all(expr);
                     digest = digest.text(&expr.to_string().to_lowercase());
+                }
+                FunctionArgExpr::Expr(Expr::Lambda(lambda))
+                    if index > 0 || arguments.len() > 1 && !function.whole =>
+                {
+                    values.push(self.bind_lambda(lambda, scope, argument_derivation, out));
                 }
                 FunctionArgExpr::Expr(expr) if is_condition(index) => {
                     digest = digest.and(
@@ -395,7 +397,14 @@ impl<'a> Binder<'a> {
                     ));
                 }
                 FunctionArgExpr::Expr(expr) => {
-                    values.push(self.bind_expr(expr, scope, argument_derivation, out))
+                    let earlier = if function.whole { &values[..] } else { &[] };
+                    values.push(self.bind_alternative(
+                        expr,
+                        earlier,
+                        scope,
+                        argument_derivation,
+                        out,
+                    ))
                 }
                 // Rows are counted, not read.
                 _ if function.null == NullRule::Never
@@ -471,6 +480,11 @@ impl<'a> Binder<'a> {
         let sort = derivation.through(Transform::Sort);
         let mut digest =
             Digest::of(&call.null_treatment.map(|nulls| nulls.to_string()).unwrap_or_default());
+        if let FunctionArguments::List(list) = &call.parameters {
+            for parameter in list.args.iter().filter_map(argument_expr) {
+                self.bind_expr(parameter, scope, condition, out);
+            }
+        }
         if let FunctionArguments::List(list) = &call.args {
             if list.duplicate_treatment == Some(DuplicateTreatment::Distinct) {
                 digest = digest.text("distinct");
@@ -543,6 +557,15 @@ impl<'a> Binder<'a> {
             digest = digest.plus(self.bind_expr(key, scope, derivation, out).digest.text("by"));
         }
         digest = digest.and(self.bind_sort_keys(&spec.order_by, scope, derivation, out));
+        if let Some(frame) = &spec.window_frame {
+            for bound in [&frame.start_bound].into_iter().chain(&frame.end_bound) {
+                if let WindowFrameBound::Preceding(Some(size))
+                | WindowFrameBound::Following(Some(size)) = bound
+                {
+                    self.bind_expr(size, scope, derivation, out);
+                }
+            }
+        }
         spec.window_frame.iter().fold(digest, |digest, frame| {
             let end = frame.end_bound.as_ref().map(ToString::to_string).unwrap_or_default();
             digest.text(&format!("{} {} {end}", frame.units, frame.start_bound))

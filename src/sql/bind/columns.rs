@@ -7,11 +7,15 @@ use sqlparser::ast::{Expr, Function, FunctionArgExpr, SelectItem};
 
 use super::Binder;
 use super::call::{argument_expr, argument_value, arguments, function_name};
-use super::expr::string_literal;
-use super::graph::Derivation;
+use super::expr::{position_literal, string_literal};
+use super::graph::{Derivation, Input};
 use super::relation::{Column, Scope, Slot, columns, open_columns};
+use super::star::like_pattern;
+use super::value_info::ValueInfo;
 use crate::catalog::Name;
+use crate::ledger::Transform;
 use crate::sql::function::ArgumentForm;
+use crate::sql::rewrite::marker;
 
 impl<'a> Binder<'a> {
     pub fn expand_select_item(
@@ -27,10 +31,23 @@ impl<'a> Binder<'a> {
             SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
             _ => return None,
         };
-        if let Expr::Function(call) = expr
-            && function_name(&call.name) == "unnest"
-        {
-            return self.expand_struct(call, scope);
+        match expr {
+            Expr::Function(call) if function_name(&call.name) == "unnest" => {
+                return self.expand_struct(call, scope);
+            }
+            Expr::Function(call)
+                if function_name(&call.name) == marker::COLUMN && alias.is_none() =>
+            {
+                let position = position_literal(argument_expr(arguments(call).first()?)?)?;
+                let name = self
+                    .nth_column(scope.slots, position - 1, self.name_offset(&call.name))
+                    .name
+                    .clone();
+                return Some(vec![
+                    self.bind_output_column(expr, None, 0, scope).renamed(name).into(),
+                ]);
+            }
+            _ => {}
         }
         let mut found = None;
         _ = super::visit::expressions(expr, |inner| match inner {
@@ -65,6 +82,7 @@ impl<'a> Binder<'a> {
             });
             self.expanding_column = Some(column.clone());
             let (node, info) = self.bind_step(expr, scope, Derivation::COPY);
+            let name = name.or_else(|| self.called_name(expr, &column.name));
             slots.push(
                 Column {
                     at: Some(at),
@@ -81,20 +99,71 @@ impl<'a> Binder<'a> {
         Some(slots)
     }
 
+    /// `sum(a)`, for the column `a` of `sum(columns(*))`, where the dialect names it so.
+    fn called_name(&self, expr: &Expr, column: &Name) -> Option<String> {
+        let Expr::Function(call) = expr else { return None };
+        let inner = argument_expr(arguments(call).first()?)?;
+        (self.dialect.names_picked_after_functions && function_name(&call.name) != "columns").then(
+            || {
+                format!(
+                    "{}({})",
+                    call.name,
+                    self.called_name(inner, column).unwrap_or(column.to_string())
+                )
+            },
+        )
+    }
+
+    /// A call of `COLUMNS` that makes no columns of its own reads all that it picks.
+    pub fn bind_all_picked(
+        &mut self,
+        call: &Function,
+        scope: &Scope<'_, 'a>,
+        derivation: Derivation,
+        out: &mut Vec<Input>,
+    ) -> Option<ValueInfo> {
+        let at = self.name_offset(&call.name);
+        let Some((mut picked, pattern)) = self.picked_by(call, scope) else {
+            out.push(Input::new(self.unsupported(at, "this form of COLUMNS"), derivation));
+            return Some(ValueInfo::default());
+        };
+        let fits = |column: &Column| {
+            pattern.as_ref().is_none_or(|pattern| pattern.is_match(column.name.text()))
+        };
+        picked.retain(|slot| slot.column().is_none_or(|column| fits(column)));
+        let (node, info) = self.row_as_struct(&picked);
+        out.push(Input::new(node, derivation.through(Transform::Compute)).at(at));
+        for open in open_columns(&picked) {
+            out.push(Input::new(
+                self.unknown_shape_gap(open, at, "COLUMNS picks among"),
+                derivation,
+            ));
+        }
+        Some(ValueInfo::unknown(info.digest))
+    }
+
     /// The columns that a call of `COLUMNS` chooses among, and the pattern that they must match.
     fn picked_by(
         &mut self,
         call: &Function,
         scope: &Scope<'_, 'a>,
     ) -> Option<(Vec<Slot>, Option<Regex>)> {
-        let mut picked = scope.slots.to_vec();
+        let mut picked: Vec<_> =
+            scope.slots.iter().filter(|slot| !slot.is_hidden()).cloned().collect();
         match argument_value(arguments(call).first()?) {
             FunctionArgExpr::Wildcard => {}
             FunctionArgExpr::QualifiedWildcard(name) => {
                 picked = self.qualified_star_slots(name, scope)
             }
-            FunctionArgExpr::WildcardWithOptions(options) => {
-                self.apply_exclude(&mut picked, options.opt_exclude.as_ref()?, scope)
+            FunctionArgExpr::WildcardWithOptions(options) if options.opt_replace.is_none() => {
+                self.leave_out(&mut picked, options, scope)
+            }
+            FunctionArgExpr::WildcardWithOptions(_) => return None,
+            FunctionArgExpr::Expr(Expr::Lambda(lambda)) => {
+                let Expr::Like { negated: false, pattern, .. } = &*lambda.body else { return None };
+                self.take_all(&lambda.body);
+                lambda.params.iter().for_each(|parameter| self.take(&parameter.name));
+                return Some((picked, Some(like_pattern(string_literal(pattern)?)?)));
             }
             FunctionArgExpr::Expr(Expr::Array(list)) => {
                 let names: Vec<_> =

@@ -3,7 +3,7 @@
 
 use sqlparser::ast::{
     AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, InTarget, JsonPathElem,
-    OneOrManyWithParens, Query, UnaryOperator, Value,
+    LambdaFunction, Query, UnaryOperator, Value,
 };
 
 use super::graph::{Derivation, Input, NodeId};
@@ -17,6 +17,7 @@ use crate::catalog::{Name, Type};
 use crate::ledger::Transform::{Cast, Compute, Condition, Extract};
 use crate::ledger::outline::PartKind;
 use crate::limits;
+use crate::sql::dialect::AliasVisibility;
 use crate::sql::statement::type_from_text;
 
 impl<'a> Binder<'a> {
@@ -46,7 +47,16 @@ impl<'a> Binder<'a> {
         derivation: Derivation,
         out: &mut Vec<Input>,
     ) -> ValueInfo {
-        if let Some(operation) = Operation::of(expr) {
+        if let Expr::Tuple(values) = expr
+            && derivation.whole
+        {
+            return self.bind_struct(
+                values.iter().map(|value| (None, value)).collect(),
+                scope,
+                derivation,
+                out,
+            );
+        } else if let Some(operation) = Operation::of(expr) {
             let derivation = derivation.through(operation.transform).with_lossy(operation.lossy);
             let operands: Vec<_> = operation
                 .operands
@@ -82,6 +92,31 @@ impl<'a> Binder<'a> {
                 out.push(Input::new(node, derivation.through_whole(Extract).with_lossy(true)));
                 let key = self.bind_expr(right, scope, derivation, out);
                 self.binary_info(op, [left, right], &[info, key])
+            }
+            Expr::BinaryOp { left, op, right } if let Some(paths) = removed_keys(op, right) => {
+                let document = self.bind_value(left, scope);
+                let key = self.bind_expr(right, scope, derivation, out);
+                let info = self.binary_info(op, [left, right], &[document.1.clone(), key]);
+                // A date may also have a text taken from it.
+                let is_date = document
+                    .1
+                    .type_name()
+                    .is_some_and(|name| !name.contains("json") && name != "hstore");
+                if is_date || !derivation.whole {
+                    out.push(Input::new(document.0, derivation.through(Compute)));
+                } else {
+                    let node = self.without_members(document.0, &paths);
+                    out.push(Input::new(node, derivation.through_whole(Compute)));
+                }
+                info
+            }
+            Expr::Named { expr: inner, name }
+                if self.dialect.aliases.select == AliasVisibility::First =>
+            {
+                let (node, info) = self.bind_step(inner, scope, Derivation::COPY);
+                self.inner_aliases.push(Column::new(self.name(name), node, info.clone()).into());
+                out.push(Input::new(node, derivation));
+                info
             }
             Expr::BinaryOp { .. } => self.bind_operator_chain(expr, scope, derivation, out),
             Expr::Nested(inner)
@@ -169,24 +204,26 @@ impl<'a> Binder<'a> {
             }
             Expr::Array(array) => {
                 let derivation = derivation.through_whole(Compute);
-                let elements: Vec<_> =
-                    array.elem.iter().map(|e| self.bind_expr(e, scope, derivation, out)).collect();
+                let mut elements = Vec::with_capacity(array.elem.len());
+                for element in &array.elem {
+                    elements
+                        .push(self.bind_alternative(element, &elements, scope, derivation, out));
+                }
                 list_of(ValueInfo::one_of(&elements, "array", self.dialect)).nullable(Some(false))
             }
+            // Outside a call, the arrow reads JSON.
             Expr::Lambda(lambda) => {
-                let parameters = match &lambda.params {
-                    OneOrManyWithParens::One(one) => std::slice::from_ref(one),
-                    OneOrManyWithParens::Many(many) => many,
-                };
-                // The array that feeds the parameters is another argument of the call, and is bound
-                // there.
-                let parameter =
-                    |name| Slot::from(Column::new(name, NodeId::CONSTANT, ValueInfo::default()));
-                let slots: Vec<_> =
-                    parameters.iter().map(|p| parameter(self.name(&p.name))).collect();
-                let inner = Scope { slots: &slots, ..Scope::empty(Some(scope)) };
+                for parameter in lambda.params.iter() {
+                    let document = std::slice::from_ref(&parameter.name);
+                    self.bind_reference(
+                        document,
+                        scope,
+                        derivation.through(Extract).with_lossy(true),
+                        out,
+                    );
+                }
                 ValueInfo::unknown(
-                    self.bind_expr(&lambda.body, &inner, derivation.through(Compute), out).digest,
+                    self.bind_expr(&lambda.body, scope, derivation.through(Condition), out).digest,
                 )
             }
             Expr::Wildcard(_) => self.bind_star_argument(None, scope, derivation, out),
@@ -209,6 +246,24 @@ impl<'a> Binder<'a> {
                 ValueInfo::default()
             }
         }
+    }
+
+    /// The array that feeds the parameters is another argument of the call, and is bound there.
+    pub fn bind_lambda(
+        &mut self,
+        lambda: &'a LambdaFunction,
+        scope: &Scope<'_, 'a>,
+        derivation: Derivation,
+        out: &mut Vec<Input>,
+    ) -> ValueInfo {
+        let parameter =
+            |name| Slot::from(Column::new(name, NodeId::CONSTANT, ValueInfo::default()));
+        let slots: Vec<_> =
+            lambda.params.iter().map(|own| parameter(self.name(&own.name))).collect();
+        let inner = Scope { slots: &slots, ..Scope::empty(Some(scope)) };
+        ValueInfo::unknown(
+            self.bind_expr(&lambda.body, &inner, derivation.through(Compute), out).digest,
+        )
     }
 
     /// Binds an expression to one node, from which members can be taken.
@@ -404,7 +459,7 @@ impl<'a> Binder<'a> {
         for arm in arms {
             let start = self.start_part();
             let test = self.bind_expr(&arm.condition, scope, as_condition, out);
-            let result = self.bind_expr(&arm.result, scope, chosen, out);
+            let result = self.bind_alternative(&arm.result, &results, scope, chosen, out);
             let label = Label::new(PartKind::Operation, "when", arm);
             self.end_part(start, test.digest.and(result.digest), label);
             tests.push(test);
@@ -413,7 +468,7 @@ impl<'a> Binder<'a> {
         results.push(match otherwise {
             Some(otherwise) => {
                 let start = self.start_part();
-                let info = self.bind_expr(otherwise, scope, chosen, out);
+                let info = self.bind_alternative(otherwise, &results, scope, chosen, out);
                 let text = format_args!("ELSE {otherwise}");
                 let label = Label::new(PartKind::Operation, "else", &text);
                 self.end_part(start, info.digest.text("else"), label);
@@ -490,6 +545,38 @@ impl<'a> Binder<'a> {
 fn is_json_operator(op: &BinaryOperator) -> bool {
     use BinaryOperator::{Arrow, HashArrow, HashLongArrow, LongArrow};
     matches!(op, Arrow | LongArrow | HashArrow | HashLongArrow)
+}
+
+/// The paths that `doc - 'a'`, `doc - array['a', 'b']` or `doc #- '{a}'` takes out.
+fn removed_keys(op: &BinaryOperator, right: &Expr) -> Option<Vec<Vec<Name>>> {
+    let key = |key: &Expr| Some(vec![Name::new(string_literal(key)?)]);
+    match (op, right) {
+        (_, Expr::Cast { expr, data_type: DataType::Text | DataType::Array(_), .. }) => {
+            removed_keys(op, expr)
+        }
+        (BinaryOperator::HashMinus, _) => Some(vec![json_key(right)?]),
+        (BinaryOperator::Minus, Expr::Array(keys)) => keys.elem.iter().map(key).collect(),
+        (BinaryOperator::Minus, _) => match string_literal(right)?.strip_prefix('{') {
+            Some(keys) => Some(
+                keys.split([',', '}', ' '])
+                    .filter(|key| !key.is_empty())
+                    .map(|key| vec![Name::new(key)])
+                    .collect(),
+            ),
+            None => Some(vec![key(right)?]),
+        },
+        _ => None,
+    }
+}
+
+/// A position that counts from 1.
+pub fn position_literal(expr: &Expr) -> Option<usize> {
+    match expr {
+        Expr::Value(value) if let Value::Number(digits, _) = &value.value => {
+            digits.parse().ok().filter(|&number| number > 0)
+        }
+        _ => None,
+    }
 }
 
 pub fn string_literal(expr: &Expr) -> Option<&str> {

@@ -31,6 +31,13 @@ impl Binder<'_> {
 
     /// Gives the result's columns distinct names. A query that is only read may repeat one.
     pub(super) fn with_unique_names(&mut self, mut relation: Relation) -> Relation {
+        if self.dialect.case_sensitive_columns {
+            let listed = relation.slots.iter_mut().filter_map(|slot| match slot {
+                Slot::Column(column) => Some(&mut std::rc::Rc::make_mut(column).name),
+                Slot::Open(_) => None,
+            });
+            crate::catalog::keep_twins_apart(listed);
+        }
         let is_refused = self.result == ResultUse::Stored && !self.dialect.allows_duplicate_columns;
         let mut taken = FxHashMap::<Name, (usize, std::rc::Rc<Column>)>::default();
         let mut slots = Vec::with_capacity(relation.slots.len());

@@ -4,17 +4,15 @@ use std::rc::Rc;
 
 use sqlparser::ast::{Ident, ObjectName, TableAlias, TableFactor};
 
-use super::graph::{Derivation, GraphNode, Input, NodeId, StepLabel};
+use super::graph::{Derivation, NodeId, StepLabel};
 use super::join::DeferredJoins;
-use super::outline::Label;
 use super::relation::{
-    Column, FromClause, FromItem, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
+    Column, FromClause, FromItem, OpenColumns, OuterScope, Relation, Scope, Slot,
 };
 use super::value_info::{Digest, ValueInfo};
-use super::{Binder, ReadId, TableRead, modifiers};
-use crate::catalog::{Address, Name, Table, TableName, TableRef, UnlistedReason};
-use crate::ledger::outline::PartKind;
-use crate::ledger::{Class, GapCode, Transform};
+use super::{Binder, ReadId, modifiers};
+use crate::catalog::{Address, Name, TableName, TableRef};
+use crate::ledger::{GapCode, Transform};
 use crate::limits;
 
 /// An item of FROM before it has its alias.
@@ -259,95 +257,6 @@ impl<'a> Binder<'a> {
         }
         let (read, definition) = self.look_up_table(name, at);
         self.relation_of(read, definition, at)
-    }
-
-    pub fn look_up_table(&mut self, name: &TableName, at: u32) -> (ReadId, Option<&'a Table>) {
-        let (tables, namespace) = (self.cx.tables, self.cx.namespace);
-        let mut found = tables.find(namespace, name);
-        if found.class != Class::Verified && self.target.as_ref() == Some(&found.table) {
-            (found.table, found.class) = (namespace.assumed_table(name), Class::Verified);
-        }
-        if let (TableRef::Assumed(_), Some(schema)) =
-            (&found.table, self.dialect.system_schema(name))
-        {
-            found.table =
-                namespace.assumed_table(&TableName::qualified(&[schema], name.last().clone()));
-        }
-        if !found.ambiguous.is_empty() {
-            let place = |&id: &_| tables.catalog()[id].at.as_ref().map(ToString::to_string);
-            let places: Vec<_> = found.ambiguous.iter().take(4).filter_map(place).collect();
-            let message =
-                format!("`{name}` may mean the dataset defined at {}", places.join(" or at "));
-            let gap = self.gap(
-                GapCode::Ambiguous,
-                at,
-                message,
-                "qualify the name, or exclude the other definitions",
-            );
-            let reads = found.ambiguous.iter().copied().map(TableRef::Known).collect();
-            self.gaps.push(crate::catalog::PendingGap { gap, reads });
-        }
-        self.uses.push(self.cx.table_use(name, &found.table, at as usize));
-        let definition = tables.definition(&found.table);
-        let unlisted = match (definition, &found.table) {
-            (None, TableRef::Assumed(address)) => Some(UnlistedReason::undefined(address)),
-            _ => definition.and_then(|table| table.unlisted.clone()),
-        };
-        found.class = found.class.min(self.cx.code.locator.class(at as usize));
-        let name = definition.map_or(name, |table| &table.address.name).clone();
-        (
-            self.record_read(TableRead { table: found.table, name, class: found.class, unlisted }),
-            definition,
-        )
-    }
-
-    pub fn record_read(&mut self, read: TableRead) -> ReadId {
-        self.charge_work(self.reads.len() / 16);
-        let known =
-            self.reads.iter().position(|old| old.table == read.table && old.class == read.class);
-        ReadId(known.unwrap_or_else(|| {
-            self.reads.push(read);
-            self.reads.len() - 1
-        }) as u32)
-    }
-
-    pub fn relation_of(&mut self, read: ReadId, definition: Option<&Table>, at: u32) -> Relation {
-        let name = self.read(read).name.clone();
-        // A dbt node stays the same table for its readers when it moves in the warehouse.
-        let digest = match definition.and_then(|table| table.aliases.first()) {
-            Some(node) => Digest::of("table").name(&Name::new(node.clone())),
-            None => [name.last()]
-                .into_iter()
-                .chain(name.qualifiers().last())
-                .fold(Digest::of("table"), Digest::name),
-        };
-        let text = format_args!("FROM {}", name.last());
-        self.combine_parts(digest, Label::new(PartKind::Leaf, "table", &text).at(at), []);
-        let unlisted = self.read(read).unlisted.clone();
-        let mut slots = Vec::<Slot>::with_capacity(
-            definition.map_or(0, |table| table.listed_columns().count()) + 1,
-        );
-        for column in definition.into_iter().flat_map(Table::listed_columns) {
-            let node = self.graph.add(GraphNode::Column(read, column.name.clone()));
-            let info = ValueInfo::unknown(digest.name(&column.name))
-                .typed(column.data_type.clone())
-                .nullable(column.nullable);
-            let has_position = unlisted.is_none();
-            let may_be_absent = column.may_be_absent || !has_position && column.logic.is_none();
-            let column = Column::new(column.name.clone(), node, info);
-            slots.push(Column { origin: Some(read), has_position, may_be_absent, ..column }.into());
-        }
-        self.charge_work(slots.len() * 4);
-        if unlisted.is_some() {
-            let open =
-                OpenColumns::new(self.graph.add(GraphNode::Unlisted(read)), unlisted, digest);
-            slots.push(OpenColumns { origin: Some(read), ..open }.into());
-        }
-        let rows = Input::new(self.graph.add(GraphNode::Rows(read)), Derivation::COPY).at(at);
-        Relation {
-            slots,
-            rows: RowDeps { node: self.graph.add_step(StepLabel::None, vec![rows]), digest },
-        }
     }
 }
 

@@ -62,8 +62,6 @@ pub enum Projection {
     GetMember(Name),
     /// The input is this member of the user.
     AsMember(Name),
-    /// The input is a member of the user, under an unknown name.
-    AsUnnamedMember,
     /// The input holds the user's members other than these.
     AllExcept(Rc<[Name]>),
 }
@@ -132,6 +130,10 @@ impl Default for Graph<'_> {
 impl<'a> Graph<'a> {
     pub fn node(&self, id: NodeId) -> &GraphNode<'a> {
         &self.nodes[id.0 as usize]
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &GraphNode<'a>> {
+        self.nodes.iter()
     }
 
     pub fn add(&mut self, node: GraphNode<'a>) -> NodeId {

@@ -3,6 +3,7 @@
 //! Clauses are bound in the order in which SQL evaluates them. Each column becomes one node of a
 //! [`graph`], shared by all that use it, and [`export`] follows that graph from the results.
 
+mod account;
 mod assign;
 mod call;
 mod columns;
@@ -10,7 +11,9 @@ mod digest;
 mod export;
 mod expr;
 mod faults;
+mod forms;
 mod from;
+mod generators;
 mod graph;
 mod inline;
 mod join;
@@ -25,6 +28,7 @@ mod pivot;
 mod placeholder;
 mod query;
 mod relation;
+mod remote;
 mod resolve;
 mod returning;
 mod rows;
@@ -32,6 +36,7 @@ mod select;
 mod set;
 mod star;
 mod table_function;
+mod tables;
 mod update;
 mod value_info;
 mod variables;
@@ -39,6 +44,7 @@ mod visit;
 mod walk;
 mod write;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -53,6 +59,7 @@ use graph::{Derivation, Graph, GraphNode, Input, NodeId};
 use relation::{Relation, Scope};
 
 use super::excerpt::Literals;
+use super::parse::Parsed;
 use super::{Context, Dialect, Problem, tokens};
 use crate::catalog::{
     self, Fact, Name, PendingGap, Table, TableName, TableRef, UnlistedReason, WriteMode,
@@ -87,33 +94,41 @@ pub enum ResultUse {
 
 pub fn query(
     cx: Context,
-    query: &ast::Query,
+    query: &Parsed<Box<ast::Query>>,
     target: QueryTarget,
     start: usize,
 ) -> Result<Bound, Problem> {
-    let mut binder = Binder::new(cx, start);
-    binder.result = target.result;
     let names: Vec<_> = target.names.iter().map(|column| column.name.clone()).collect();
-    let relation = binder.with_trigger_scope(|binder, outer| match target.recursive {
-        Some(name) => binder.bind_recursive(name, &names, query, outer),
-        None => binder.bind_query(query, outer),
-    });
-    let relation = binder.rename_columns(relation, &names, binder.start);
-    binder.finish(Some(relation))
+    bind(cx, query, start, &|binder| {
+        binder.result = target.result;
+        let relation = binder.with_trigger_scope(|binder, outer| match target.recursive {
+            Some(name) => binder.bind_recursive(name, &names, query, outer),
+            None => binder.bind_query(query, outer),
+        });
+        Some(binder.rename_columns(relation, &names, binder.start))
+    })
 }
 
 /// Binds an INSERT, UPDATE, DELETE or MERGE.
-pub fn write(cx: Context, statement: &ast::Statement, start: usize) -> Result<Vec<Fact>, Problem> {
-    let mut binder = Binder::new(cx, start);
-    binder.with_trigger_scope(|binder, outer| binder.bind_statement(statement, outer));
-    Ok(binder.finish(None)?.facts)
+pub fn write(
+    cx: Context,
+    statement: &Parsed<Box<ast::Statement>>,
+    start: usize,
+) -> Result<Vec<Fact>, Problem> {
+    let bound = bind(cx, statement, start, &|binder| {
+        binder.with_trigger_scope(|binder, outer| binder.bind_statement(statement, outer));
+        None
+    });
+    Ok(bound?.facts)
 }
 
 /// Like `write`, but also returns the rows of the statement's RETURNING or OUTPUT clause.
-pub fn returning(cx: Context, statement: &ast::Statement, start: usize) -> Result<Bound, Problem> {
-    let mut binder = Binder::new(cx, start);
-    let relation = binder.bind_statement(statement, None);
-    binder.finish(Some(relation))
+pub fn returning(
+    cx: Context,
+    statement: &Parsed<Box<ast::Statement>>,
+    start: usize,
+) -> Result<Bound, Problem> {
+    bind(cx, statement, start, &|binder| Some(binder.bind_statement(statement, None)))
 }
 
 /// Binds a column that is computed from other columns of the same table.
@@ -121,12 +136,30 @@ pub fn computed_column(
     cx: Context,
     (table, definition): (TableRef, &Table),
     (column, mode): (&Name, WriteMode),
-    expr: &ast::Expr,
+    expr: &Parsed<ast::Expr>,
     start: usize,
 ) -> Result<Vec<Fact>, Problem> {
+    let bound = bind(cx, expr, start, &|binder| {
+        binder.bind_generated_column(table.clone(), definition, column, expr, mode);
+        None
+    });
+    Ok(bound?.facts)
+}
+
+fn bind<'a>(
+    cx: Context<'a>,
+    parsed: &Parsed<impl ast::Visit>,
+    start: usize,
+    run: &dyn Fn(&mut Binder<'a>) -> Option<Relation>,
+) -> Result<Bound, Problem> {
     let mut binder = Binder::new(cx, start);
-    binder.bind_generated_column(table, definition, column, expr, mode);
-    Ok(binder.finish(None)?.facts)
+    let mut result = run(&mut binder);
+    if binder.has_wrong_guess() {
+        binder = Binder { guessed_tables: None, ..Binder::new(cx, start) };
+        result = run(&mut binder);
+    }
+    binder.account_for_names(parsed);
+    binder.finish(result)
 }
 
 /// An index into [`Binder::reads`].
@@ -153,6 +186,12 @@ struct Binder<'a> {
     gaps: Vec<PendingGap>,
     sites: Vec<(ReadId, Name, u32)>,
     uses: Vec<catalog::TableUse>,
+    /// The offsets of the names that have been taken as something.
+    taken: RefCell<Vec<u32>>,
+    /// The tables that were found by leaving out the schema of these names. `None` if that is not to be tried.
+    guessed_tables: Option<Vec<(TableRef, TableName)>>,
+    /// The aliases that parts of the current select's expressions have been given.
+    inner_aliases: Vec<Rc<relation::Column>>,
     result: ResultUse,
     /// The CTEs in scope, innermost last.
     ctes: Vec<(Name, Rc<Relation>)>,
@@ -198,6 +237,9 @@ impl<'a> Binder<'a> {
             gaps: Vec::new(),
             sites: Vec::new(),
             uses: Vec::new(),
+            taken: RefCell::default(),
+            guessed_tables: Some(Vec::new()),
+            inner_aliases: Vec::new(),
             result: ResultUse::Read,
             ctes: Vec::new(),
             proven_columns: FxHashSet::default(),
@@ -251,6 +293,7 @@ impl<'a> Binder<'a> {
     }
 
     fn name(&self, ident: &Ident) -> Name {
+        self.take(ident);
         self.dialect.identifier(&ident.value, ident.quote_style.is_some())
     }
 

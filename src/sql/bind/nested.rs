@@ -3,11 +3,11 @@
 use sqlparser::ast::{AccessExpr, Expr, ObjectName, Subscript, Value};
 
 use super::Binder;
-use super::expr::string_literal;
+use super::expr::{position_literal, string_literal};
 use super::graph::{Derivation, Input, NodeId, Projection};
 use super::relation::Scope;
 use super::value_info::{Digest, ValueInfo};
-use crate::catalog::{Name, Type};
+use crate::catalog::{Name, Type, keep_twins_apart};
 use crate::ledger::Transform::{self, Compute, Condition, Extract};
 
 impl<'a> Binder<'a> {
@@ -67,7 +67,10 @@ impl<'a> Binder<'a> {
                         value.1,
                     )
                 }
-                // A method, as in `name.upper()`, or a member by its number.
+                AccessExpr::Dot(number) if let Some(position) = position_literal(number) => {
+                    self.nth_member(value, position)
+                }
+                // A method, as in `name.upper()`.
                 AccessExpr::Dot(other) => {
                     let known = if let Expr::Function(call) = other {
                         self.dialect.function(&super::call::function_name(&call.name))
@@ -105,6 +108,42 @@ impl<'a> Binder<'a> {
         let taken = Derivation { whole: is_element, ..Derivation::of(Extract).with_lossy(true) };
         let info = ValueInfo { digest: value.1.digest.and(position.digest), ..element_of(value.1) };
         (self.merge([value.0], taken), info)
+    }
+
+    /// The member at a position, which counts from 1.
+    pub fn nth_member(
+        &mut self,
+        value: (NodeId, ValueInfo),
+        position: usize,
+    ) -> (NodeId, ValueInfo) {
+        let members = value.1.data_type.as_ref().and_then(|known| known.members.as_ref());
+        if let Some((name, _)) = members.and_then(|members| members.get(position - 1)).cloned() {
+            return self.member(value, &name);
+        }
+        let digest = value.1.digest.text(&position.to_string());
+        (
+            self.merge([value.0], Derivation::of(Extract).with_lossy(true)),
+            ValueInfo::unknown(digest),
+        )
+    }
+
+    /// Binds one of several values that stand in for each other. A struct takes the member names of the first.
+    pub fn bind_alternative(
+        &mut self,
+        expr: &'a Expr,
+        earlier: &[ValueInfo],
+        scope: &Scope<'_, 'a>,
+        derivation: Derivation,
+        out: &mut Vec<Input>,
+    ) -> ValueInfo {
+        let has_members =
+            |info: &ValueInfo| info.data_type.as_ref().is_some_and(|known| known.members.is_some());
+        let Some(first) = earlier.iter().take(2).find(|info| has_members(info)) else {
+            return self.bind_expr(expr, scope, derivation, out);
+        };
+        let (node, info) = self.bind_value(expr, scope);
+        out.push(Input::new(self.conform_struct(first, node, &info), derivation));
+        info
     }
 
     /// Wraps the value in structs, so that it is the member at this path.
@@ -148,10 +187,10 @@ impl<'a> Binder<'a> {
         path.iter().fold(value, |value, name| self.member(value, name))
     }
 
-    /// Binds a struct constructor. Each named member keeps its own sources.
+    /// Binds a struct constructor. Each member keeps its own sources.
     pub fn bind_struct(
         &mut self,
-        members: Vec<(Option<Name>, &'a Expr)>,
+        mut members: Vec<(Option<Name>, &'a Expr)>,
         scope: &Scope<'_, 'a>,
         derivation: Derivation,
         out: &mut Vec<Input>,
@@ -159,22 +198,17 @@ impl<'a> Binder<'a> {
         let mut inputs = Vec::new();
         let mut types = Vec::new();
         let mut digest = Digest::of("struct");
-        for (name, expr) in members {
+        keep_twins_apart(members.iter_mut().filter_map(|(name, _)| name.as_mut()));
+        for (index, (name, expr)) in members.into_iter().enumerate() {
             let (node, info) = self.bind_step(expr, scope, Derivation::COPY);
             digest = name.iter().fold(digest.and(info.digest), Digest::name);
-            types.push(name.clone().map(|name| (name, info.data_type.unwrap_or_default())));
-            inputs.push(match name {
-                Some(name) => {
-                    Input::new(node, Derivation::COPY).projection(Projection::AsMember(name))
-                }
-                None => Input::new(node, Derivation::COPY.through_whole(Compute))
-                    .projection(Projection::AsUnnamedMember),
-            });
+            let name = name.unwrap_or_else(|| self.dialect.row_member(index));
+            types.push((name.clone(), info.data_type.unwrap_or_default()));
+            inputs.push(Input::new(node, Derivation::COPY).projection(Projection::AsMember(name)));
         }
         out.push(Input::new(self.graph.merge(inputs), derivation));
-        let members = types.into_iter().collect::<Option<_>>();
-        let data_type = members.map(|members| Type { name: None, members: Some(members) });
-        ValueInfo::unknown(digest).typed(data_type).nullable(Some(false))
+        let data_type = Type { name: None, members: Some(types.into()) };
+        ValueInfo::unknown(digest).typed(Some(data_type)).nullable(Some(false))
     }
 }
 

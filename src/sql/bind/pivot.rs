@@ -3,6 +3,7 @@
 use sqlparser::ast::{Expr, ExprWithAlias, PivotValueSource, TableFactor};
 
 use super::Binder;
+use super::call::marked;
 use super::expr::{implicit_name, string_literal};
 use super::graph::{Derivation, NodeId};
 use super::join::DeferredJoins;
@@ -12,6 +13,7 @@ use super::relation::{
 use super::value_info::{Digest, ValueInfo};
 use crate::catalog::Name;
 use crate::ledger::{Class, GapCode, Transform};
+use crate::sql::rewrite::marker;
 
 impl<'a> Binder<'a> {
     pub fn bind_pivot(&mut self, factor: &'a TableFactor, outer: OuterScope<'_, 'a>) -> Relation {
@@ -24,6 +26,15 @@ impl<'a> Binder<'a> {
         let mut kept = sources.slots.clone();
         let made = match factor {
             TableFactor::Pivot { aggregate_functions, value_column, value_source, .. } => {
+                let listed =
+                    aggregate_functions.iter().find_map(|one| marked(&one.expr, marker::ONLY));
+                let aggregate_functions = &aggregate_functions
+                    [..aggregate_functions.len() - usize::from(listed.is_some())];
+                if let Some(listed) = listed {
+                    kept = listed
+                        .map(|key| self.bind_output_column(key, None, 0, &scope).into())
+                        .collect();
+                }
                 let used =
                     aggregate_functions.iter().map(|aggregate| &aggregate.expr).chain(value_column);
                 for expr in used {
@@ -38,6 +49,7 @@ impl<'a> Binder<'a> {
             }
             TableFactor::Unpivot { value, name, columns, .. } => {
                 for column in columns.iter() {
+                    column.alias.iter().for_each(|label| self.take(label));
                     self.remove_pivoted_columns(&column.expr, &mut kept);
                 }
                 let label = ValueInfo::unknown(Digest::of("unpivot"))
@@ -116,7 +128,9 @@ impl<'a> Binder<'a> {
                 (None, Some(text)) if !self.dialect.pivot_quotes_names => Name::new(text),
                 (None, _) => self.dialect.identifier(&expr.to_string(), true),
             };
+            self.take_all(expr);
             for (node, info, suffix) in &cells {
+                suffix.iter().for_each(|alias| self.take(alias));
                 let name = match suffix {
                     Some(prefix) if self.dialect.pivot_puts_values_first => {
                         Name::new(format!("{}_{value}", prefix.value))

@@ -53,6 +53,7 @@ pub struct Column {
     pub has_position: bool,
     /// Its table may not have it, and only stars have passed it on.
     pub may_be_absent: bool,
+    pub is_hidden: bool,
     /// The offset of the last name or star that selected the column.
     pub at: Option<u32>,
 }
@@ -84,7 +85,16 @@ pub enum OpenColumnsId {
 
 impl Column {
     pub fn new(name: Name, node: NodeId, info: ValueInfo) -> Self {
-        Self { name, node, info, origin: None, has_position: true, may_be_absent: false, at: None }
+        Self {
+            name,
+            node,
+            info,
+            origin: None,
+            has_position: true,
+            may_be_absent: false,
+            is_hidden: false,
+            at: None,
+        }
     }
 
     pub fn renamed(&self, name: Name) -> Self {
@@ -145,6 +155,10 @@ impl Slot {
             Self::Open(open) => Some(open),
             Self::Column(_) => None,
         }
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.column().is_some_and(|column| column.is_hidden)
     }
 
     pub fn node(&self) -> NodeId {

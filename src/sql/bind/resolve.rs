@@ -224,9 +224,17 @@ impl<'a> Binder<'a> {
                 return Some(index.map(|index| self.nth_column(scope.slots, index, at)));
             }
         }
+        if let Some(alias) =
+            self.inner_aliases.iter().rfind(|alias| alias.name.text() == name.text())
+        {
+            return Some(Some(alias.clone()));
+        }
+        let minds_case = self.dialect.case_sensitive_columns;
         for level in scope.levels() {
-            let alias =
-                || columns(level.aliases).find(|column| column.name.eq_ignore_case(name)).cloned();
+            let is_it = |own: &Name| {
+                if minds_case { own.text() == name.text() } else { own.eq_ignore_case(name) }
+            };
+            let alias = || columns(level.aliases).find(|column| is_it(&column.name)).cloned();
             if level.alias_visibility == AliasVisibility::First
                 && let Some(alias) = alias()
             {
@@ -235,6 +243,9 @@ impl<'a> Binder<'a> {
             let item = level.item(std::slice::from_ref(name));
             if let Some(value) = item.and_then(|item| item.value.clone()) {
                 return Some(Some(value));
+            }
+            if let Some(item) = item.filter(|item| self.dialect.rows_hide_columns && item.aliased) {
+                return Some(Some(self.whole_row(item, name.clone(), at).into()));
             }
             let found = self.find_in_slots(level.slots, name);
             let is_listed = columns(level.slots).any(|column| column.name.eq_ignore_case(name));
@@ -338,7 +349,12 @@ impl<'a> Binder<'a> {
     pub fn find_in_slots(&mut self, slots: &[Slot], name: &Name) -> Binding {
         self.charge_work(slots.len() / 16);
         let mut similar = columns(slots).filter(|column| column.name.eq_ignore_case(name));
-        let mut exact = similar.clone().filter(|column| column.name == *name);
+        let is_spelled = |column: &&Rc<Column>| column.name.text() == name.text();
+        let minds_case =
+            self.dialect.case_sensitive_columns && similar.clone().any(|one| is_spelled(&one));
+        let mut exact = similar
+            .clone()
+            .filter(|one| if minds_case { is_spelled(one) } else { one.name == *name });
         // A listed column wins over an open slot: were it in both, the database would refuse.
         if let Some(first) = exact.next() {
             if exact.clone().all(|other| other.info.digest == first.info.digest) {

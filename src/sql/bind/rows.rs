@@ -236,6 +236,10 @@ impl<'a> Binder<'a> {
             let parts = self.bind_condition(count, &scope, Filter);
             row_deps.push(self.clause_of(&parts, keyword, &format_args!("{keyword} {count}")));
         }
+        for setting in query.settings.iter().flatten() {
+            self.take(&setting.key);
+            self.take_all(&setting.value);
+        }
         row_deps.extend(modifiers::of_query(query).map(|text| self.bind_option(&text, self.start)));
         row_deps
     }

@@ -2,7 +2,7 @@
 
 use sqlparser::ast::{
     ConnectByKind, Distinct, Expr, Query, Select, SelectItem,
-    SelectItemQualifiedWildcardKind as Starred, SetExpr, ValueTableMode,
+    SelectItemQualifiedWildcardKind as Starred, SetExpr, TopQuantity, ValueTableMode,
 };
 
 use super::expr::implicit_name;
@@ -17,7 +17,7 @@ use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::ledger::outline::PartKind;
 use crate::limits;
 use crate::sql::dialect::AliasVisibility;
-use crate::sql::rewrite::STAR_ALIAS;
+use crate::sql::rewrite::marker;
 use crate::sql::tokens;
 
 /// Whether the query gives one struct, as `select as struct` does.
@@ -34,6 +34,7 @@ impl<'a> Binder<'a> {
         query: Option<&'a Query>,
         outer: OuterScope<'_, 'a>,
     ) -> Relation {
+        let outer_aliases = std::mem::take(&mut self.inner_aliases);
         let known = self.gaps.len();
         let (mut sources, late_joins) = self.bind_from(&select.from, outer);
         if self.dialect.aliases.join != AliasVisibility::Never {
@@ -121,6 +122,12 @@ impl<'a> Binder<'a> {
             self.combine_parts(digest, label, slots.iter().map(Slot::digest));
             row_deps.push(RowDeps { node, digest });
         }
+        if let Some(TopQuantity::Expr(count)) =
+            select.top.as_ref().and_then(|top| top.quantity.as_ref())
+        {
+            let node = self.bind_step(count, &Scope::empty(outer), Derivation::of(Filter)).0;
+            self.row_dependencies.push(node);
+        }
         row_deps.extend(modifiers::of_select(select).map(|text| self.bind_option(&text, at)));
         if scope.grouping == Grouping::Sets {
             for slot in &mut slots {
@@ -143,6 +150,11 @@ impl<'a> Binder<'a> {
         }
         if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
             self.pipe_input_items = sources.items;
+        }
+        self.inner_aliases = outer_aliases;
+        // The windows that nothing uses.
+        for window in &select.named_window {
+            self.take(&window.0);
         }
         Relation { slots, rows }
     }
@@ -173,19 +185,15 @@ impl<'a> Binder<'a> {
             let more = match item {
                 _ if let Some(slots) = self.placeholder_columns(item, &scope) => slots,
                 _ if let Some(slots) = self.expand_select_item(item, &scope) => slots,
+                _ if let Some(slots) = self.generated_columns(item, &scope) => slots,
                 SelectItem::UnnamedExpr(expr) => {
                     let index =
                         if self.dialect.counts_only_unnamed { unnamed } else { slots.len() };
                     unnamed += usize::from(implicit_name(expr).is_none());
-                    let mut column = self.bind_output_column(expr, None, index, &scope);
-                    if let Expr::Function(call) = expr {
-                        let name = super::function_name(&call.name);
-                        column.may_be_absent |= self.dialect.words.generators.has(&name);
-                    }
-                    vec![column.into()]
+                    vec![self.bind_output_column(expr, None, index, &scope).into()]
                 }
                 SelectItem::ExprWithAlias { expr, alias }
-                    if alias.value == STAR_ALIAS && alias.quote_style.is_none() =>
+                    if alias.value == marker::STAR && alias.quote_style.is_none() =>
                 {
                     let value = self.bind_step(expr, &scope, Derivation::COPY);
                     let members = self.struct_columns(value);

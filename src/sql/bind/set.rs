@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier, Values};
+use sqlparser::ast::{Ident, SelectItem, SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::Binder;
+use super::call::marked;
+use super::expr::implicit_name;
 use super::graph::{Derivation, Input, NodeId, StepLabel};
 use super::outline::Label;
 use super::relation::{
@@ -16,6 +18,7 @@ use crate::catalog::Name;
 use crate::ledger::outline::PartKind;
 use crate::ledger::{Class, Transform};
 use crate::sql::excerpt::Literals;
+use crate::sql::rewrite::marker;
 
 pub type SetBranch<'a> = (&'a SetOperator, &'a SetQuantifier, &'a SetExpr);
 
@@ -28,6 +31,23 @@ pub fn branches(mut body: &SetExpr) -> (&SetExpr, Vec<SetBranch<'_>>) {
     }
     rest.reverse();
     (body, rest)
+}
+
+/// The columns that a union by name keeps, where that is not all of them.
+enum Kept<'a> {
+    Listed(Vec<&'a Ident>),
+    Left,
+    Shared,
+}
+
+fn kept_columns(branch: &SetExpr) -> Option<Kept<'_>> {
+    let SetExpr::Select(select) = branch else { return None };
+    let [SelectItem::UnnamedExpr(expr)] = &select.projection[..] else { return None };
+    let listed = marked(expr, marker::ONLY)
+        .map(|names| Kept::Listed(names.filter_map(implicit_name).collect()));
+    listed
+        .or(marked(expr, marker::LEFT).map(|_| Kept::Left))
+        .or(marked(expr, marker::INNER).map(|_| Kept::Shared))
 }
 
 /// One output slot of a union, with its inputs from every branch so far.
@@ -56,11 +76,60 @@ impl<'a> Binder<'a> {
         rest: &[SetBranch<'a>],
         outer: OuterScope<'_, 'a>,
     ) -> Relation {
+        if let Some(place) = rest.iter().position(|(_, _, branch)| kept_columns(branch).is_some()) {
+            return self.bind_narrowed_unions(first, rest, place, outer);
+        }
         let others: Vec<_> = rest
             .iter()
             .map(|&(op, quantifier, branch)| (op, quantifier, self.bind_query_body(branch, outer)))
             .collect();
         self.combine_branches(first, others)
+    }
+
+    /// Unions by name, the first at `place`, of which some keep only certain columns.
+    fn bind_narrowed_unions(
+        &mut self,
+        first: Relation,
+        all: &[SetBranch<'a>],
+        place: usize,
+        outer: OuterScope<'_, 'a>,
+    ) -> Relation {
+        let mut left = self.bind_set_operation(first, &all[..place], outer);
+        let mut rest = all[place..].iter();
+        while let Some(mut branch) = rest.next() {
+            let kept = kept_columns(branch.2);
+            if kept.is_some() {
+                branch = rest.next().unwrap_or(branch);
+            }
+            let mut right = self.bind_query_body(branch.2, outer);
+            let names_of = |side: &Relation| {
+                (!side.is_open())
+                    .then(|| Vec::from_iter(columns(&side.slots).map(|column| column.name.clone())))
+            };
+            let names = match kept {
+                Some(Kept::Listed(listed)) => {
+                    Some(listed.into_iter().map(|ident| self.name(ident)).collect())
+                }
+                Some(Kept::Left) => names_of(&left),
+                Some(Kept::Shared) => {
+                    names_of(&left).zip(names_of(&right)).map(|(mut ours, theirs)| {
+                        ours.retain(|name| theirs.contains(name));
+                        ours
+                    })
+                }
+                None => None,
+            };
+            for side in [&mut left, &mut right] {
+                let Some(names) = &names else { break };
+                let column = |name| {
+                    self.match_by_name(&side.slots, name, Class::Verified, self.start)
+                        .map(Slot::Column)
+                };
+                side.slots = names.iter().filter_map(column).collect();
+            }
+            left = self.combine_branches(left, vec![(branch.0, branch.1, right)]);
+        }
+        left
     }
 
     pub fn combine_branches(
@@ -162,7 +231,12 @@ impl<'a> Binder<'a> {
         };
         for (slot, column) in union_slots.iter_mut().zip(&matched) {
             match column {
-                Some(column) => slot.add(column),
+                Some(column) => {
+                    let first =
+                        slot.infos.first().filter(|_| !by_name).cloned().unwrap_or_default();
+                    let node = self.conform_struct(&first, column.node, &column.info);
+                    slot.add(&Column { node, ..Column::clone(column) })
+                }
                 None => slot.infos.push(ValueInfo::default().nullable(by_name.then_some(true))),
             }
         }

@@ -100,24 +100,8 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Vec<Slot> {
         let at = tokens::offset(options.wildcard_token.0.span).unwrap_or(self.start);
-        if let Some(excluded) = &options.opt_exclude {
-            self.apply_exclude(&mut slots, excluded, scope);
-        }
-        for ident in options
-            .opt_except
-            .iter()
-            .flat_map(|e| [&e.first_element].into_iter().chain(&e.additional_elements))
-        {
-            self.exclude_column(&mut slots, ident);
-        }
-        if let Some(ilike) = &options.opt_ilike {
-            let pattern = regex::escape(&ilike.pattern).replace('%', ".*").replace('_', ".");
-            let fits = regex::Regex::new(&format!("(?i)^{pattern}$")).ok();
-            slots.retain(|slot| {
-                slot.column()
-                    .is_none_or(|c| fits.as_ref().is_some_and(|f| f.is_match(c.name.text())))
-            });
-        }
+        self.leave_out(&mut slots, options, scope);
+        slots.retain(|slot| !slot.is_hidden());
         let mut slots = self.pass_through_star(slots, at);
         for item in options.opt_replace.iter().flat_map(|replace| &replace.items) {
             let (node, info) = self.bind_step(&item.expr, scope, Derivation::COPY);
@@ -134,6 +118,32 @@ impl<'a> Binder<'a> {
         };
         self.apply_renames(&mut slots, renames);
         slots
+    }
+
+    /// Applies a star's EXCLUDE, EXCEPT and ILIKE.
+    pub fn leave_out(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        options: &WildcardAdditionalOptions,
+        scope: &Scope<'_, 'a>,
+    ) {
+        if let Some(excluded) = &options.opt_exclude {
+            self.apply_exclude(slots, excluded, scope);
+        }
+        for ident in options
+            .opt_except
+            .iter()
+            .flat_map(|e| [&e.first_element].into_iter().chain(&e.additional_elements))
+        {
+            self.exclude_column(slots, ident);
+        }
+        if let Some(ilike) = &options.opt_ilike {
+            let fits = like_pattern(&ilike.pattern);
+            slots.retain(|slot| {
+                slot.column()
+                    .is_none_or(|c| fits.as_ref().is_some_and(|f| f.is_match(c.name.text())))
+            });
+        }
     }
 
     /// All renames happen at once, so one may take the name that another gives up.
@@ -226,4 +236,13 @@ impl<'a> Binder<'a> {
         }
         remove_column(slots, &name);
     }
+}
+
+/// A pattern of LIKE, for names in any case.
+pub fn like_pattern(pattern: &str) -> Option<regex::Regex> {
+    regex::Regex::new(&format!(
+        "(?i)^{}$",
+        regex::escape(pattern).replace('%', ".*").replace('_', ".")
+    ))
+    .ok()
 }

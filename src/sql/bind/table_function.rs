@@ -20,13 +20,13 @@ use crate::ledger::{Class, GapCode, Transform};
 use crate::sql::placeholder::contains_placeholder;
 
 /// A call in FROM.
-struct TableCall<'a, 'b> {
-    name: String,
-    at: u32,
-    arguments: Vec<&'a Expr>,
+pub struct TableCall<'a, 'b> {
+    pub name: String,
+    pub at: u32,
+    pub arguments: Vec<&'a Expr>,
     /// The original name and arguments, for a function that the repository may define.
     syntax: Option<(&'a ObjectName, &'a [FunctionArg])>,
-    alias: Option<&'b TableAlias>,
+    pub alias: Option<&'b TableAlias>,
     ordinality: bool,
 }
 
@@ -166,7 +166,7 @@ impl<'a> Binder<'a> {
         self.add_from_item(factor, alias.as_ref(), sources);
     }
 
-    fn table_call<'b>(
+    pub fn table_call<'b>(
         &self,
         name: &'a ObjectName,
         arguments: &'a [FunctionArg],
@@ -174,6 +174,13 @@ impl<'a> Binder<'a> {
         ordinality: bool,
     ) -> TableCall<'a, 'b> {
         let written = Some((name, arguments));
+        for argument in arguments {
+            if let FunctionArg::Named { name, .. }
+            | FunctionArg::ExprNamed { name: Expr::Identifier(name), .. } = argument
+            {
+                self.take(name);
+            }
+        }
         let arguments = arguments.iter().filter_map(argument_expr).collect();
         TableCall {
             syntax: written,
@@ -191,7 +198,11 @@ impl<'a> Binder<'a> {
         Column::new(name, NodeId::CONSTANT, info.nullable(Some(false))).into()
     }
 
-    fn bind_table_call(&mut self, call: TableCall<'a, '_>, scope: &Scope<'_, 'a>) -> BoundFactor {
+    pub fn bind_table_call(
+        &mut self,
+        call: TableCall<'a, '_>,
+        scope: &Scope<'_, 'a>,
+    ) -> BoundFactor {
         let bare = call.name.rsplit('.').next().unwrap_or_default();
         let listed = call.alias.map_or(&[][..], |alias| &alias.columns);
         let own = call
@@ -231,7 +242,12 @@ impl<'a> Binder<'a> {
         if self.dialect.words.file_readers.has(&call.name)
             && let Some(path) = first.and_then(string_literal)
         {
+            call.arguments.iter().for_each(|option| self.take_all(option));
             return self.bind_file(path, call.at);
+        }
+        if let Some(relation) = table.and_then(|table| self.bind_special_table(&call, table, scope))
+        {
+            return BoundFactor { name: vec![Name::new(bare)], relation, value: None };
         }
         if let Some(path) = call.syntax.and_then(|(name, _)| self.file_path(name)) {
             return self.bind_file(&path, call.at);
@@ -270,6 +286,7 @@ impl<'a> Binder<'a> {
             ])
             .into();
         }
+        let known_sites = self.sites.len();
         let values: Vec<_> = call
             .arguments
             .iter()
@@ -284,11 +301,18 @@ impl<'a> Binder<'a> {
         let digest = value_info::combined_digest(&call.name, &all);
         let element = self.merge(nodes.iter().copied(), Derivation::COPY);
         let mut node = self.merge(nodes, Derivation { whole: false, ..Derivation::COPY });
-        let mut rows = RowDeps { node: NodeId::CONSTANT, digest };
+        let mut rows = self.rows_of_elements(node, digest);
+        // Nothing says which of several inputs goes to which of several columns.
+        if listed.len() > 1 + usize::from(call.ordinality)
+            && self.sites[known_sites..].windows(2).any(|pair| pair[0].1 != pair[1].1)
+        {
+            node = self.merge([node], Derivation::COPY.at_most(Class::Inferred));
+        }
         // The reader that wrote a placeholder has already reported its gap.
         if scalar.is_none() && table.is_none() && !contains_placeholder(&call.name) {
-            rows.node = self.unknown_function_gap(&call);
-            node = self.merge([node, rows.node], Derivation::COPY);
+            let gap = self.unknown_function_gap(&call);
+            [node, rows.node] =
+                [node, rows.node].map(|own| self.merge([own, gap], Derivation::COPY));
         }
         let column = |name: Name, node| {
             Column::new(name.clone(), node, ValueInfo::unknown(digest.name(&name)))
@@ -316,6 +340,12 @@ impl<'a> Binder<'a> {
                 let columns: Vec<_> = columns.collect();
                 value = columns.first().filter(|_| table.takes_alias).cloned();
                 columns.into_iter().map(Slot::from).collect()
+            }
+            _ if unnests
+                && named > values.len()
+                && let Some(members) = self.spread_members(&values, named) =>
+            {
+                members
             }
             _ if unnests && named <= values.len() => {
                 let element = |(node, info)| {
@@ -397,6 +427,11 @@ impl<'a> Binder<'a> {
         Some(BoundFactor { name: name.parts().to_vec(), relation, value: None })
     }
 
+    /// A value that is taken apart decides how many rows there are.
+    pub fn rows_of_elements(&mut self, whole: NodeId, digest: Digest) -> RowDeps {
+        RowDeps { node: self.merge([whole], Derivation::of(Transform::Join)), digest }
+    }
+
     fn unknown_function_gap(&mut self, call: &TableCall) -> NodeId {
         self.gap_for_query_string(&call.name, call.at, call.arguments.iter().copied())
             .unwrap_or_else(|| {
@@ -414,7 +449,7 @@ impl<'a> Binder<'a> {
         alias: Option<Name>,
     ) -> BoundFactor {
         let info = element_of(array);
-        let rows = RowDeps { node: NodeId::CONSTANT, digest: info.digest };
+        let rows = self.rows_of_elements(node, info.digest);
         let value =
             Column::new(alias.clone().unwrap_or_else(|| Name::new("f0_")), node, info.clone());
         let slots = match &info.data_type {
@@ -455,7 +490,9 @@ impl<'a> Binder<'a> {
             let node = self.graph.add_step(super::graph::StepLabel::None, vec![input]);
             Column::new(name.clone(), node, ValueInfo::unknown(digest.name(&name))).into()
         };
-        Relation::of(names.into_iter().map(column).collect()).into()
+        let mut relation = Relation::of(names.into_iter().map(column).collect());
+        relation.rows = self.rows_of_elements(document, relation.rows.digest);
+        relation.into()
     }
 }
 

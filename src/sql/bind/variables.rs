@@ -76,7 +76,7 @@ impl<'a> Binder<'a> {
         (self.merge(inputs, Derivation::COPY), self.merge(rows, Derivation::COPY))
     }
 
-    fn import_flow(
+    pub fn import_flow(
         &mut self,
         Flow { table, from, to, nested: within, hop }: &Flow,
         passed: Option<CallArguments>,

@@ -60,7 +60,7 @@ pub struct Walker<'g, 'a> {
     code: Code<'a>,
     /// The first member of each path, the rest of it, and its length.
     paths: Vec<(Name, MemberPath, usize)>,
-    path_ids: FxHashMap<(Name, MemberPath), MemberPath>,
+    path_ids: FxHashMap<(Text, bool, MemberPath), MemberPath>,
     excerpts: FxHashMap<(NodeId, bool), Text>,
     star: Text,
     visits: Vec<Visit>,
@@ -131,8 +131,29 @@ impl<'g, 'a> Walker<'g, 'a> {
                 }
                 GraphNode::Merge(inputs) | GraphNode::Step(_, inputs) => {
                     walked.cost += inputs.len();
+                    // Nothing says which of several inputs a member of a computed value comes from.
+                    let is_opaque = |input: &&Input| {
+                        !input.derivation.whole
+                            && input.derivation.transform.role() == Role::Direct
+                            && !matches!(
+                                self.graph.node(input.node),
+                                GraphNode::Gap(_) | GraphNode::Volatile
+                            )
+                    };
+                    let opaque = || {
+                        inputs
+                            .iter()
+                            .filter(is_opaque)
+                            .filter(|input| input.node != NodeId::CONSTANT)
+                    };
+                    let is_guess = visit.path != 0 && opaque().count() > 1;
                     for input in inputs.iter() {
-                        self.visit_input(next, input);
+                        if is_guess && !input.derivation.whole {
+                            let derivation = input.derivation.at_most(Class::Inferred);
+                            self.visit_input(next, &Input { derivation, ..input.clone() });
+                        } else {
+                            self.visit_input(next, input);
+                        }
                     }
                     None
                 }
@@ -189,16 +210,17 @@ impl<'g, 'a> Walker<'g, 'a> {
         let depth = self.paths[into as usize].2;
         match &input.projection {
             Projection::Identity => {}
-            Projection::AsUnnamedMember => {
-                derivation =
-                    if path == 0 { derivation } else { derivation.at_most(Class::Inferred) };
-                (path, derivation.whole) = (0, false);
-            }
             Projection::GetMember(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
             Projection::GetMember(name) => {
                 (path, derivation.whole) = (self.prepend(name, 0), false)
             }
-            Projection::AsMember(name) if path != 0 && !wanted.eq_ignore_case(name) => return,
+            Projection::AsMember(name)
+                if path != 0
+                    && (!wanted.eq_ignore_case(name)
+                        || name.is_exact() && name.text() != wanted.text()) =>
+            {
+                return;
+            }
             Projection::AsMember(_) if path != 0 => path = rest,
             Projection::AsMember(name) if derivation.whole && depth < MEMBER_DEPTH => {
                 if self.path_names(except).iter().any(|except| except.eq_ignore_case(name)) {
@@ -255,7 +277,7 @@ impl<'g, 'a> Walker<'g, 'a> {
     }
 
     fn prepend(&mut self, name: &Name, rest: MemberPath) -> MemberPath {
-        *self.path_ids.entry((name.clone(), rest)).or_insert_with(|| {
+        *self.path_ids.entry((name.text().clone(), name.is_exact(), rest)).or_insert_with(|| {
             self.paths.push((name.clone(), rest, self.paths[rest as usize].2 + 1));
             self.paths.len() as MemberPath - 1
         })

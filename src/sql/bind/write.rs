@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use sqlparser::ast::{
-    self, Assignment, AssignmentTarget, Expr, Ident, ObjectName, OnConflictAction, OnInsert,
-    Statement, TableFactor, TableObject, TableWithJoins,
+    self, Assignment, AssignmentTarget, ConflictTarget, Expr, Ident, ObjectName, OnConflict,
+    OnConflictAction, OnInsert, Statement, TableFactor, TableObject, TableWithJoins,
 };
 
 use super::expr::implicit_name;
@@ -21,6 +21,7 @@ use crate::catalog::{self, Name, Table, TableRef, WriteMode};
 use crate::ledger::{Class, Kind, Transform};
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::excerpt::Literals;
+use crate::sql::rewrite::marker;
 
 /// What an upsert calls the row that it would have inserted.
 pub const UPSERT_ROW: &str = "excluded";
@@ -129,7 +130,9 @@ impl<'a> Binder<'a> {
         let mut wanted: Vec<Slot> = match listed {
             [] => (target.slots.iter())
                 .filter(|slot| {
-                    slot.column().is_none_or(|c| !is_automatic(&c.name) && !fixed.contains(&c.name))
+                    slot.column().is_none_or(|c| {
+                        !c.is_hidden && !is_automatic(&c.name) && !fixed.contains(&c.name)
+                    })
                 })
                 .cloned()
                 .collect(),
@@ -152,6 +155,18 @@ impl<'a> Binder<'a> {
                 "an INSERT without a column list goes by the order of",
             );
             let named = columns(given).filter(|column| column.at.is_some());
+            let unnamed = columns(given)
+                .filter(|column| column.at.is_none() && column.node != NodeId::CONSTANT);
+            // Such a value goes to a column that has no name here.
+            if unnamed.count() > 0 {
+                let reads =
+                    (0..self.reads.len() as u32).map(ReadId).filter(|&read| read != target.read);
+                let reads: Vec<_> = reads.map(|read| self.read(read).table.clone()).collect();
+                if let Some(gap) = self.gaps.last_mut().filter(|_| gap_node != NodeId::CONSTANT) {
+                    gap.reads.extend(reads);
+                }
+                self.row_dependencies.push(gap_node);
+            }
             let guess = |column: &Rc<Column>| {
                 let node =
                     self.merge([column.node, gap_node], Derivation::COPY.at_most(Class::Inferred));
@@ -239,15 +254,19 @@ impl<'a> Binder<'a> {
             self.check_insert_list(&listed);
         }
         let mut fixed = Vec::new();
+        if listed.first().is_some_and(|first| first.value == marker::EXCEPT) {
+            fixed.extend(listed.drain(..).skip(1).map(|ident| self.name(ident)));
+        }
         for partition in insert.partitioned.iter().flatten() {
             match partition {
                 Expr::BinaryOp { left, .. } => {
                     fixed.extend(implicit_name(left).map(|ident| self.name(ident)))
                 }
-                dynamic if !listed.is_empty() => {
+                dynamic if listed.is_empty() => self.take_all(dynamic),
+                dynamic => {
+                    self.take_all(dynamic);
                     listed.extend(implicit_name(dynamic).filter(|ident| !listed.contains(ident)))
                 }
-                _ => {}
             }
         }
         let mut slots = if insert.by_name {
@@ -281,6 +300,17 @@ impl<'a> Binder<'a> {
         sources.add_row_dependency(source.rows);
         let mut assignments = &insert.assignments[..];
         let mut condition = None;
+        if let Some(OnInsert::OnConflict(OnConflict { conflict_target: Some(key), .. })) =
+            &insert.on
+        {
+            match key {
+                ConflictTarget::OnConstraint(name) => _ = self.table_name(name),
+                ConflictTarget::Columns { columns, predicate } => {
+                    columns.iter().for_each(|name| self.take(name));
+                    predicate.iter().for_each(|index| self.take_all(index));
+                }
+            }
+        }
         match &insert.on {
             Some(OnInsert::DuplicateKeyUpdate(updates)) => assignments = updates,
             Some(OnInsert::OnConflict(conflict))
@@ -492,11 +522,13 @@ impl<'a> Binder<'a> {
         self.ctes.extend(hidden);
     }
 
-    /// Records a write. A write through a view gets a gap, since it is not followed to the base
-    /// tables.
+    /// Records a write. One through a view that is not simple gets a gap, since it is not followed to the tables
+    /// under it.
     pub fn push_write(&mut self, table: ReadId, mut relation: Relation, mode: WriteMode) {
         if let TableRef::Known(id) = self.read(table).table
-            && self.cx.tables.catalog()[id].kind == Kind::View
+            && let view = &self.cx.tables.catalog()[id]
+            && view.kind == Kind::View
+            && view.base.is_none()
         {
             let gap_node =
                 self.unsupported(self.start, "a write through a view to the tables under it");

@@ -2,22 +2,22 @@
 
 mod alter;
 mod copy;
+mod create;
 mod external;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::bind::{self, QueryTarget, ResultUse};
+use super::bind::{self, QueryTarget};
+use super::lex::Lexeme;
 use super::snippet::Snippet;
-use super::statement::{ColumnDef, Create, Element, Opaque, Statement, StatementKind};
-use super::{Context, Problem, derived, parse};
+use super::statement::{ColumnDef, Element, Opaque, Statement, StatementKind};
+use super::{Context, Problem, parse};
 use crate::catalog::{
     Change, Fact, Name, Origin, PendingGap, Site, Table, TableConstraint, TableName, TableRef,
     UnlistedReason, Write, WriteMode,
 };
-use crate::ledger::{Aspect, Class, ConstraintKind, Fingerprint, Kind, Removal, RemovalKind};
+use crate::ledger::{Aspect, ConstraintKind, Fingerprint, Kind, Removal, RemovalKind};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
     let mut facts = FactBuilder { cx, list: Vec::new() };
@@ -51,6 +51,7 @@ pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
         StatementKind::Unload(unload) => facts.unload(unload),
         StatementKind::LiteralRows(table, columns) => facts.literal_rows(table, columns, range),
         StatementKind::Opaque(opaque) => facts.opaque(opaque, range),
+        StatementKind::Doubtful(names) => facts.doubtful(names, range.start),
         StatementKind::Connector(settings) => facts.list.push(Fact::Connector(settings.clone())),
         // The caller handles these, because they need the session's state.
         StatementKind::Program(_)
@@ -76,7 +77,7 @@ struct FactBuilder<'a> {
 
 impl<'a> FactBuilder<'a> {
     fn find(&self, name: &TableName) -> TableRef {
-        self.cx.tables.find(self.cx.namespace, name).table
+        self.cx.find(name).table
     }
 
     fn definition(&self, table: &TableRef) -> Option<&'a Table> {
@@ -113,6 +114,24 @@ impl<'a> FactBuilder<'a> {
         self.add_opaque_gap(opaque, written, range);
     }
 
+    fn doubtful(&mut self, names: &[TableName], offset: usize) {
+        let found = names.iter().map(|name| self.find(name));
+        let is_defined = |table: &TableRef| {
+            self.definition(table).is_some_and(|known| known.origin != Origin::Assumed)
+        };
+        let reads: Vec<_> = found.filter(is_defined).collect();
+        if reads.iter().any(|table| *table != reads[0]) {
+            let gap = Problem::unsupported(
+                offset,
+                "this statement, which may move rows between its tables",
+            )
+            .gap(&self.cx.code);
+            let pending = PendingGap { gap, reads: reads.clone() };
+            self.list
+                .extend(reads.into_iter().map(|table| Fact::Gap(Some(table), pending.clone())));
+        }
+    }
+
     fn add_opaque_gap(&mut self, opaque: &Opaque, written: Vec<TableRef>, range: Range<usize>) {
         let reads = opaque.reads.iter().map(|name| self.find(name)).collect();
         let pending_gap = PendingGap { gap: opaque.problem.gap(&self.cx.code), reads };
@@ -128,150 +147,6 @@ impl<'a> FactBuilder<'a> {
         UnlistedReason::from_gap(&problem.gap(&self.cx.code))
     }
 
-    fn create(&mut self, create: &Create, range: Range<usize>) {
-        let origin = if create.temporary { Origin::Temporary } else { Origin::Defined };
-        let mut table = self.new_table(&create.name, create.kind, origin, create.offset);
-        let catalog = self.cx.tables.catalog();
-        let exists = || {
-            self.definition(&catalog.find(self.cx.namespace, &create.name).table).is_some_and(
-                |old| {
-                    old.script == table.script
-                        && old.origin == origin
-                        && old.address.same_place(&table.address)
-                },
-            )
-        };
-        if create.if_not_exists && exists() {
-            return;
-        }
-        table.description.clone_from(&create.description);
-        if create.materialized {
-            table.properties.insert("materialized".into(), "materialized_view".into());
-        }
-        let was_dropped = || {
-            catalog.dropped_names.contains(&(self.cx.namespace.script, create.name.last().clone()))
-        };
-        let is_stored = create.kind == Kind::Table && self.cx.code.dialect.streams.is_none();
-        let is_rebuilt = is_stored && create.query.is_some() && (create.replaces || was_dropped());
-        let parents: Vec<_> = create.parents.iter().map(|name| self.find(name)).collect();
-        let original = create
-            .clone
-            .as_ref()
-            .map(|(name, offset)| (self.cx.tables.find(self.cx.namespace, name), *offset));
-        for model in parents.iter().chain(original.iter().map(|(found, _)| &found.table)) {
-            self.copy_columns(model, &mut table);
-        }
-        for element in &create.elements {
-            match element {
-                Element::Column(def) => {
-                    let is_inherited = table.find_column(&def.column.name).is_some();
-                    let id = table.add_column(def.column.clone());
-                    table.column_mut(id).is_redeclared = is_inherited;
-                }
-                Element::Like(name) => self.copy_columns(&self.find(name), &mut table),
-                Element::Key(_) => {}
-            }
-        }
-        if let Some(problem) = &create.problem {
-            table.unlisted = Some(self.unlisted_because(problem));
-        } else if create.query.is_none()
-            && table.listed_columns().next().is_none()
-            && table.unlisted.is_none()
-        {
-            table.unlisted = Some(UnlistedReason::undefined(&table.address));
-        }
-        let unplaced = self.link_external_table(create, &mut table);
-        let mut computed = Vec::new();
-        for element in &create.elements {
-            // The formula of an external table's column reads the file.
-            if let Element::Column(def) = element
-                && create.location.is_none()
-            {
-                computed.extend(self.generated_column_facts(TableRef::New, &table, def));
-            }
-        }
-        let own = table.address.clone();
-        let copied = original.map(|(found, offset)| (found.table, found.class, offset));
-        let loaded = create
-            .location
-            .as_ref()
-            .map(|(path, offset)| (copy::file_table(path), Class::Verified, *offset));
-        let copied = copied.or(loaded).map(|(from, class, offset)| {
-            Fact::Write(
-                TableRef::New,
-                self.copy_rows(&from, copy::CopiedColumns::of(Some(&table)), class, offset),
-            )
-        });
-        match &create.query {
-            Some(query) => {
-                let names: Vec<_> = table.listed_columns().cloned().collect();
-                // Some databases add the query's columns to typed ones, and others match them up.
-                for id in table.present_columns() {
-                    let column = table.column_mut(id);
-                    column.may_be_absent |= column.data_type.is_some();
-                }
-                let target = QueryTarget {
-                    names: &names,
-                    recursive: create.recursive.then(|| create.name.last()),
-                    result: ResultUse::Stored,
-                };
-                self.define_as(table, query.clone(), target);
-            }
-            None => self.list.push(Fact::Define(Box::new(table))),
-        }
-        self.list.extend(computed.into_iter().chain(copied).chain(unplaced));
-        if is_rebuilt {
-            let at = self.cx.code.locator.position(create.offset);
-            self.list.push(Fact::Removes(TableRef::New, Removal::new(RemovalKind::Replace, at)));
-        }
-        self.report_repeated_columns(create);
-        if let Some(target) = &create.feeds {
-            self.feed_target_table(target, create.offset);
-        }
-        for parent in parents {
-            self.change(
-                &TableRef::New,
-                Change::Inherit { parent, partition: create.partition },
-                create.offset,
-            );
-        }
-        for key in create.elements.iter().flat_map(keys_of) {
-            self.add_key(&TableRef::New, key, Some(&own.path), create.offset);
-        }
-        if let Some(problem) = &create.problem {
-            self.add_opaque_gap(
-                &Opaque::of(&self.cx.code, range.clone(), problem.clone()),
-                vec![TableRef::New],
-                range,
-            );
-        }
-    }
-
-    fn report_repeated_columns(&mut self, create: &Create) {
-        let mut seen = FxHashSet::default();
-        for element in &create.elements {
-            if let Element::Column(def) = element
-                && let column = &def.column
-                && !seen.insert(&column.name)
-                && let Some(at) = column.at.clone()
-            {
-                let gap = bind::duplicate_column_gap(&column.name, at, create.problem.is_none());
-                self.list.push(Fact::Gap(Some(TableRef::New), gap.into()));
-            }
-        }
-    }
-
-    fn copy_columns(&self, model: &TableRef, table: &mut Table) {
-        let definition = self.cx.tables.definition(model);
-        for column in definition.into_iter().flat_map(Table::listed_columns) {
-            table.add_column(column.copy_definition());
-        }
-        table.unlisted = table.unlisted.take().or(match (model, definition) {
-            (TableRef::Assumed(address), None) => Some(UnlistedReason::undefined(address)),
-            (_, definition) => definition.and_then(|model| model.unlisted.clone()),
-        });
-    }
-
     /// The flows into a generated column.
     fn generated_column_facts(
         &self,
@@ -280,8 +155,15 @@ impl<'a> FactBuilder<'a> {
         def: &ColumnDef,
     ) -> Vec<Fact> {
         let column = (&def.column.name, WriteMode::Generated);
+        let is_column = |lexeme: Lexeme| {
+            let name = Name::new(lexeme.text(self.cx.code.sql).trim_matches(['`', '"']));
+            definition.find_column(&name).is_some() && name != def.column.name
+        };
+        let default =
+            def.default.clone().filter(|range| self.cx.code.lex(range.clone()).any(is_column));
         def.computed
             .clone()
+            .or(default)
             .map(|range| self.column_expression_facts(table, definition, column, range))
             .unwrap_or_default()
     }
@@ -318,18 +200,6 @@ impl<'a> FactBuilder<'a> {
         let key =
             key.clone().map(|name| if is_own(&name) { TableRef::New } else { self.find(&name) });
         self.change(table, Change::AddKey(Box::new(key)), offset);
-    }
-
-    fn define_as(&mut self, table: Table, range: Range<usize>, target: QueryTarget) {
-        let is_bare_table = table.kind == Kind::Table && target.names.is_empty();
-        let mut derived = derived::derive_as(self.cx, table, range.clone(), target);
-        // A table takes its query's rows, and none of the constraints behind them.
-        if is_bare_table {
-            for id in derived.table.present_columns() {
-                derived.table.column_mut(id).nullable.take_if(|nullable| !*nullable);
-            }
-        }
-        self.list.extend(derived.into_script_facts(range));
     }
 
     /// A query whose result goes nowhere still names columns, and may write in a CTE.

@@ -2,88 +2,135 @@
 //! positions survive, and each edit keeps the lineage that the original has.
 
 mod common;
+mod functions;
+mod pattern;
+mod queries;
+mod spans;
 mod special;
 mod streams;
 
-use std::sync::LazyLock;
+use std::hash::BuildHasher;
 
+use rustc_hash::FxBuildHasher;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-pub use common::STAR_ALIAS;
+pub use pattern::Pattern;
+use pattern::Test;
+use spans::{name_length, same_level, value_length};
 
-use super::dialect::Dialect;
+use super::Dialect;
+
+/// What rewrites write for syntax that has no place in sqlparser's trees. No SQL can spell these names.
+pub mod marker {
+    /// The alias that stands for `.*` after a value in brackets.
+    pub const STAR: &str = "*";
+    /// A call that stands for the column at a position.
+    pub const COLUMN: &str = "#column";
+    /// A call of `columns` whose results are all arguments of one call.
+    pub const COLUMNS: &str = "#columns";
+    /// A call that lists the only columns which a PIVOT or a union by name keeps.
+    pub const ONLY: &str = "#only";
+    /// A union by name keeps the columns of its left side, or those that both have.
+    pub const LEFT: &str = "#left";
+    pub const INNER: &str = "#inner";
+    /// The rest of an INSERT's list are the columns that it leaves out.
+    pub const EXCEPT: &str = "#except";
+}
 
 type Tokens = [TokenWithSpan];
 
-/// Replaces the first `consumed` tokens.
+/// Replaces the last `taken_back` processed tokens, and the first `consumed` of the others.
 struct Edit {
+    taken_back: usize,
     consumed: usize,
     replacement: Vec<TokenWithSpan>,
 }
 
-/// A rule sees the tokens already processed and the remaining ones, and may replace a prefix of the
-/// latter.
-type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
-
-/// Stands for any token that `-` or `%` follows.
-const BEFORE_SIGN: &str = "-";
-
-/// A cheap hash of a token, from its first letter and its length.
-fn token_bucket(text: &str) -> usize {
-    text.bytes().next().map_or(0, |first| usize::from(first & 31)) << 4 | text.len().min(15)
+impl Edit {
+    fn new(consumed: usize, replacement: Vec<TokenWithSpan>) -> Self {
+        Self { taken_back: 0, consumed, replacement }
+    }
 }
 
-/// For each token bucket, a bit for each common rule that may start there.
-static RULES_BY_BUCKET: LazyLock<[u32; 512]> = LazyLock::new(|| {
-    let mut starts = [0; 512];
-    for (place, (tokens, _)) in common::RULES.iter().enumerate() {
-        for token in tokens.split(' ') {
-            starts[token_bucket(token)] |= 1 << place;
+/// A rule sees the tokens already processed and the remaining ones.
+type Rule = fn(&Tokens, &Tokens, &Dialect) -> Option<Edit>;
+
+/// The name by which a grammar's `rewrites` asks for a rule, and the tokens at which the rule may apply.
+type NamedRule = (&'static str, &'static str, Rule);
+
+#[derive(Clone, Copy)]
+enum Candidate {
+    Rule(Rule),
+    /// An index into the dialect's patterns.
+    Pattern(usize),
+}
+
+const WORD_BUCKETS: usize = 512;
+const BUCKETS: usize = WORD_BUCKETS + 128;
+
+/// A cheap hash of a token: of a word's first letter and length, or else of its kind.
+fn bucket(token: &Token) -> usize {
+    match token {
+        Token::Word(word) => {
+            let first = word.value.bytes().next().unwrap_or(0);
+            usize::from(first & 31) << 4 | word.value.len().min(15)
+        }
+        other => {
+            WORD_BUCKETS
+                + FxBuildHasher.hash_one(std::mem::discriminant(other)) as usize
+                    % (BUCKETS - WORD_BUCKETS)
         }
     }
-    starts
-});
+}
+
+/// A dialect's rules and patterns by the bucket of their first token, so that most tokens try none.
+#[derive(Default)]
+pub struct Rewrites(Vec<Vec<Candidate>>);
+
+impl Rewrites {
+    pub fn of(dialect: &Dialect) -> Self {
+        let mut table = vec![Vec::new(); BUCKETS];
+        let mut add = |start: &Test, candidate| match start {
+            Test::Is(token) => table[bucket(token)].push(candidate),
+            Test::Word => table[..WORD_BUCKETS].iter_mut().for_each(|own| own.push(candidate)),
+            Test::Edge => {}
+        };
+        let rules =
+            [special::RULES, queries::RULES, functions::RULES, streams::RULES, common::RULES];
+        for &(_, starts, rule) in
+            rules.concat().iter().filter(|rule| dialect.words.rewrites.has(rule.0))
+        {
+            for start in starts.split(' ') {
+                add(&Test::parse(start), Candidate::Rule(rule));
+            }
+        }
+        for (index, pattern) in dialect.patterns.iter().enumerate() {
+            for start in pattern.starts() {
+                add(start, Candidate::Pattern(index));
+            }
+        }
+        Self(table)
+    }
+}
 
 pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
-    let own = special::RULES
-        .iter()
-        .chain(streams::RULES)
-        .filter(|(name, _)| dialect.words.rewrites.has(name));
-    let own: Vec<Rule> = own.map(|(_, rule)| *rule).collect();
-    let buckets = &*RULES_BY_BUCKET;
     let edit_at = |done: &Tokens, rest: &Tokens| {
-        let text = match &rest[0].token {
-            Token::Word(word) => &word.value,
-            Token::LParen => "(",
-            Token::Period => ".",
-            Token::DoubleColon | Token::Arrow | Token::RArrow | Token::Assignment => "",
-            _ => return None,
-        };
-        let is_before_sign =
-            rest.get(1).is_some_and(|next| matches!(next.token, Token::Minus | Token::Mod));
-        let mut bits = buckets[token_bucket(text)]
-            | if is_before_sign { buckets[token_bucket(BEFORE_SIGN)] } else { 0 };
-        let common = std::iter::from_fn(|| {
-            let (_, rule) = common::RULES.get(bits.trailing_zeros() as usize)?;
-            bits &= bits - 1;
-            Some(rule)
-        });
-        own.iter().chain(common).find_map(|rule| rule(done, rest, dialect))
+        dialect.rewrites.0[bucket(&rest[0].token)].iter().find_map(|candidate| match *candidate {
+            Candidate::Rule(rule) => rule(done, rest, dialect),
+            Candidate::Pattern(index) => dialect.patterns[index].edit(done, rest, dialect),
+        })
     };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
-    let Some((first, Edit { consumed: used, replacement: with })) =
-        (0..tokens.len()).find_map(found)
-    else {
-        return tokens;
-    };
-    let mut rest = tokens.into_iter();
-    let mut done: Vec<_> = rest.by_ref().take(first).chain(with).collect();
-    rest.nth(used - 1);
+    let Some((first, edit)) = (0..tokens.len()).find_map(found) else { return tokens };
+    let mut done = Vec::with_capacity(tokens.len() + 8);
+    let (mut rest, mut next) = (tokens.into_iter(), Some(edit));
+    done.extend(rest.by_ref().take(first));
     while !rest.as_slice().is_empty() {
-        match edit_at(&done, rest.as_slice()) {
-            Some(Edit { consumed: used, replacement: with }) => {
-                rest.nth(used - 1);
-                done.extend(with);
+        match next.take().or_else(|| edit_at(&done, rest.as_slice())) {
+            Some(Edit { taken_back, consumed, replacement }) => {
+                rest.nth(consumed - 1);
+                done.truncate(done.len() - taken_back);
+                done.extend(replacement);
             }
             None => done.extend(rest.next()),
         }
@@ -118,6 +165,7 @@ fn follows(done: &Tokens, any: &[&str]) -> bool {
 
 /// The length of the bracketed group that the tokens start with.
 fn group_length(tokens: &Tokens) -> Option<usize> {
+    tokens.first().filter(|first| first.token == Token::LParen)?;
     let mut depth = 0;
     let end = tokens.iter().position(|token| {
         depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
@@ -135,7 +183,7 @@ fn word(model: &TokenWithSpan, text: &str) -> TokenWithSpan {
 }
 
 fn delete_tokens(used: usize) -> Option<Edit> {
-    Some(Edit { consumed: used, replacement: Vec::new() })
+    Some(Edit::new(used, Vec::new()))
 }
 
 /// Synthesizes words and brackets, all with the span of `at`.
@@ -144,47 +192,8 @@ fn words(at: &TokenWithSpan, text: &str) -> Vec<TokenWithSpan> {
         "(" => token_at(at, Token::LParen),
         ")" => token_at(at, Token::RParen),
         "*" => token_at(at, Token::Mul),
+        "," => token_at(at, Token::Comma),
         _ => word(at, text),
     };
     text.split(' ').map(token).collect()
-}
-
-/// The processed tokens at the current bracket level, last first.
-fn same_level(done: &Tokens) -> impl Iterator<Item = &TokenWithSpan> {
-    let mut depth = 0;
-    let levels = done.iter().rev().map_while(move |token| {
-        depth += i32::from(token.token == Token::RParen) - i32::from(token.token == Token::LParen);
-        (depth >= 0).then_some((depth, token))
-    });
-    levels.filter(|(depth, _)| *depth == 0).map(|(_, token)| token)
-}
-
-/// The length of the dotted name that the tokens start with.
-fn name_length(tokens: &Tokens) -> usize {
-    let dots =
-        tokens.iter().skip(1).step_by(2).take_while(|token| token.token == Token::Period).count();
-    (1 + 2 * dots).min(tokens.len())
-}
-
-/// The length of a value that is made of literals, names, calls, sums and casts.
-fn value_length(tokens: &Tokens) -> usize {
-    let mut length = 0;
-    loop {
-        let rest = &tokens[length..];
-        let is_typed =
-            ["timestamp", "date", "interval"].iter().any(|kind| starts_with(rest, &[kind]))
-                && !starts_with(&rest[1..], &["("]);
-        length += group_length(rest).unwrap_or_else(|| {
-            let name = name_length(rest)
-                + usize::from(is_typed)
-                + usize::from(starts_with(rest, &["interval"]));
-            name + rest.get(name..).and_then(group_length).unwrap_or(0)
-        });
-        match tokens.get(length).map(|next| &next.token) {
-            Some(Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::DoubleColon) => {
-                length += 1
-            }
-            _ => return length.min(tokens.len()),
-        }
-    }
 }

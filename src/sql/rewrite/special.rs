@@ -3,34 +3,25 @@
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::{
-    Edit, Rule, Tokens, delete_tokens, follows, group_length, is, name_length, same_level,
-    starts_with, token_at, word, words,
+    Edit, NamedRule, Tokens, delete_tokens, follows, group_length, is, marker, name_length,
+    same_level, starts_with, token_at, word, words,
 };
 use crate::sql::dialect::Dialect;
 
-pub const RULES: &[(&str, Rule)] = &[
-    ("hints", hints),
-    ("bare_delete", bare_delete),
-    ("compound_assignment", compound_assignment),
-    ("static_method", static_method),
-    ("keep", keep),
-    ("error_log", error_log),
-    ("typed_literal", typed_literal),
-    ("piped_from", piped_from),
-    ("array_join", array_join),
-    ("qualified_except", qualified_except),
-    ("named_by_string", named_by_string),
-    ("snapshot", snapshot),
-    ("pattern", pattern),
-    ("asof", asof),
-    ("json_clause", json_clause),
-    ("prefix_alias", prefix_alias),
-    ("xml", xml),
-    ("bare_interval", bare_interval),
-    ("infix_word", infix_word),
-    ("instance_method", instance_method),
-    ("scalar_with", scalar_with),
-    ("pivot_statement", pivot_statement),
+pub const RULES: &[NamedRule] = &[
+    ("hints", "with ( top option", hints),
+    ("bare_delete", "delete", bare_delete),
+    ("compound_assignment", "$word", compound_assignment),
+    ("typed_literal", "array struct map", typed_literal),
+    ("piped_from", "from", piped_from),
+    ("array_join", "array left inner", array_join),
+    ("qualified_except", "except", qualified_except),
+    ("named_by_string", "identifier", named_by_string),
+    ("pattern", "final running pattern", pattern),
+    ("prefix_alias", "$word", prefix_alias),
+    ("xml", "for with xmlnamespaces", xml),
+    ("scalar_with", "with", scalar_with),
+    ("pivot_statement", "pivot unpivot", pivot_statement),
 ];
 
 /// `with (nolock)`, `option (recompile)`, and the `top (9)` of a write.
@@ -72,10 +63,8 @@ fn bare_delete(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     });
     // With a second FROM, the first name only says which of those tables is meant.
     match (starts_with(after, &["from"]), next.is_some_and(|token| is(token, "from"))) {
-        (false, false) => {
-            Some(Edit { consumed: 1 + top, replacement: words(&rest[0], "delete from") })
-        }
-        (true, true) => Some(Edit { consumed: 2 + top, replacement: words(&rest[0], "delete") }),
+        (false, false) => Some(Edit::new(1 + top, words(&rest[0], "delete from"))),
+        (true, true) => Some(Edit::new(2 + top, words(&rest[0], "delete"))),
         _ => None,
     }
 }
@@ -90,38 +79,9 @@ fn compound_assignment(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit
     let [sign, equals] = rest.get(name..name + 2)? else { return None };
     (matches!(sign.token, Plus | Minus | Mul | Div | Mod | Ampersand | Pipe | Caret)
         && is(equals, "="))
-    .then(|| Edit {
-        consumed: name + 2,
-        replacement: [&rest[..name], std::slice::from_ref(equals), &rest[..=name]].concat(),
+    .then(|| {
+        Edit::new(name + 2, [&rest[..name], std::slice::from_ref(equals), &rest[..=name]].concat())
     })
-}
-
-/// `geography::Point(…)` is a function.
-fn static_method(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if rest[0].token == Token::DoubleColon && follows(done, &["from", "join", "apply"]) {
-        return delete_tokens(1);
-    }
-    (rest[0].token == Token::DoubleColon && is(rest.get(2)?, "("))
-        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Period)] })
-}
-
-/// `max(a) keep (dense_rank last order by b)` is `max(a) within group (order by b)`.
-fn keep(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (starts_with(rest, &["keep", "(", "dense_rank"]) && rest.len() > 4)
-        .then(|| Edit { consumed: 4, replacement: words(&rest[0], "within group (") })
-}
-
-/// `log errors into … reject limit …` ends a write, and `return` is RETURNING there.
-fn error_log(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts_with(rest, &["log", "errors"]) {
-        delete_tokens(rest.len())
-    } else if is(&rest[0], "return") && !done.is_empty() {
-        Some(Edit { consumed: 1, replacement: words(&rest[0], "returning") })
-    } else if starts_with(rest, &["on", "overflow"]) {
-        delete_tokens(rest.iter().position(|token| is(token, ")"))?)
-    } else {
-        None
-    }
 }
 
 /// `array<struct<a int>>[…]` and `struct<a int>(…)` are casts to a type that we read ourselves.
@@ -149,8 +109,7 @@ fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit
         Token::LBracket => (Token::LBracket, Token::RBracket),
         Token::LParen => (Token::LParen, Token::RParen),
         _ => {
-            return follows(done, &["as"])
-                .then(|| Edit { consumed: length, replacement: vec![kind] });
+            return follows(done, &["as"]).then(|| Edit::new(length, vec![kind]));
         }
     };
     let mut depth = 0;
@@ -161,11 +120,10 @@ fn typed_literal(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit
         })?;
     let start = words(&rest[0], if open == Token::LParen { "cast ( row" } else { "cast (" });
     let value = super::rewrite(rest[length..=end].to_vec(), dialect);
-    Some(Edit {
-        consumed: end + 1,
-        replacement: [start, value, words(&rest[end], "as"), vec![kind], words(&rest[end], ")")]
-            .concat(),
-    })
+    Some(Edit::new(
+        end + 1,
+        [start, value, words(&rest[end], "as"), vec![kind], words(&rest[end], ")")].concat(),
+    ))
 }
 
 /// A query may start with its FROM.
@@ -179,7 +137,7 @@ fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let starts_query =
         same_level(done).last().is_none_or(|first| is(first, "with") || is(first, "insert"));
     (starts_query && !same_level(done).any(is_taken))
-        .then(|| Edit { consumed: 1, replacement: words(&rest[0], "select * from") })
+        .then(|| Edit::new(1, words(&rest[0], "select * from")))
 }
 
 /// `array join a as x, b` is `cross join unnest(a) as x (x)`: without an alias, `b` keeps its lineage.
@@ -221,7 +179,7 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
                 );
             }
             if is_end {
-                return Some(Edit { consumed: used, replacement: with });
+                return Some(Edit::new(used, with));
             }
             start = used + 1;
         }
@@ -243,7 +201,7 @@ fn qualified_except(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     rest[1..=group_length(&rest[1..])?]
         .iter()
         .any(|token| is(token, "."))
-        .then(|| Edit { consumed: 1, replacement: words(&rest[0], "exclude") })
+        .then(|| Edit::new(1, words(&rest[0], "exclude")))
 }
 
 /// `identifier('s.t')` is `s.t`.
@@ -264,14 +222,7 @@ fn named_by_string(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         .flat_map(|text| [token_at(name, Token::Period), part(text)])
         .skip(1)
         .collect();
-    Some(Edit { consumed: 4, replacement: with })
-}
-
-/// `at (offset => -60)` and `changes (information => default)` pick a state of a table.
-fn snapshot(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let is_meant = ["at", "before", "changes", "end"].iter().any(|word| is(&rest[0], word))
-        && rest.get(3)?.token == Token::RArrow;
-    if is_meant { delete_tokens(1 + group_length(&rest[1..])?) } else { None }
+    Some(Edit::new(4, with))
 }
 
 /// The pattern of a MATCH_RECOGNIZE names no column.
@@ -288,31 +239,7 @@ fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
         return None;
     }
     let used = rest.iter().position(|token| is(token, "define"))?;
-    Some(Edit { consumed: used, replacement: words(&rest[0], "pattern ( a )") })
-}
-
-/// `asof left join b on …` pairs rows by its condition, as any join does.
-fn asof(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let is_kind = ["asof", "any", "positional"].iter().any(|word| is(&rest[0], word));
-    let is_join = is_kind
-        && ["left", "inner", "join", "right", "full"]
-            .iter()
-            .any(|word| starts_with(&rest[1..], &[word]));
-    if is_join { delete_tokens(1) } else { None }
-}
-
-/// `json_value(a, '$.b' default 0 on empty)` falls back on a constant.
-fn json_clause(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let length = if is(&rest[0], "default") {
-        2
-    } else if is(&rest[0], "null") || is(&rest[0], "error") {
-        1
-    } else {
-        return None;
-    };
-    let is_clause = starts_with(rest.get(length..)?, &["on", "empty"])
-        || starts_with(&rest[length..], &["on", "error"]);
-    if is_clause && !done.is_empty() { delete_tokens(length + 2) } else { None }
+    Some(Edit::new(used, words(&rest[0], "pattern ( a )")))
 }
 
 /// `select a: b + 1` is `select b + 1 as a`.
@@ -346,21 +273,24 @@ fn prefix_alias(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit>
         !is_end
     });
     let used = 2 + length.count();
-    Some(Edit {
-        consumed: used,
-        replacement: [
+    Some(Edit::new(
+        used,
+        [
             super::rewrite(rest[2..used].to_vec(), dialect),
             words(&rest[0], "as"),
             rest[..1].to_vec(),
         ]
         .concat(),
-    })
+    ))
 }
 
 /// `pivot t on a using f(b)` and `unpivot t on a, b into name n value v`, as the standard writes them.
 fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     let (at, is_pivot) = (&rest[0], is(&rest[0], "pivot"));
-    if !is_pivot && !is(at, "unpivot") || !done.is_empty() && !follows(done, &["("]) {
+    let starts_query = done.is_empty()
+        || follows(done, &["(", "as"])
+        || !starts_with(&rest[1..], &["("]) && follows(done, &[")"]);
+    if !is_pivot && !is(at, "unpivot") || !starts_query {
         return None;
     }
     let mut used = 1;
@@ -375,17 +305,19 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
     let mark = |word| marks.iter().copied().find(|&index| is(&rest[index], word));
     let part =
         |from: usize, to: usize| Some(super::rewrite(rest.get(from + 1..to)?.to_vec(), dialect));
-    let on = mark("on").filter(|_| mark("group").is_none())?;
+    let (on, end) = (mark("on")?, mark("group").unwrap_or(used));
     let start = words(at, "select * from");
     let (value, key, list) = if is_pivot {
-        let using = mark("using").unwrap_or(used);
+        let using = mark("using").unwrap_or(end);
         let list = mark("in");
         let values = list.map_or_else(|| Some(words(at, "( any )")), |list| part(list, using))?;
-        (
-            part(using, used).unwrap_or_else(|| words(at, "count ( * )")),
-            part(on, list.unwrap_or(using))?,
-            values,
-        )
+        let mut value = part(using, end).unwrap_or_else(|| words(at, "count ( * )"));
+        if let Some(kept) = part(end + 1, used) {
+            value.extend(
+                [words(at, &format!(", {} (", marker::ONLY)), kept, words(at, ")")].concat(),
+            );
+        }
+        (value, part(on, list.unwrap_or(using))?, values)
     } else {
         let into = mark("into").unwrap_or(used);
         let named = |offset: usize, usual| {
@@ -411,7 +343,7 @@ fn pivot_statement(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Ed
         list,
         words(at, ")"),
     ];
-    Some(Edit { consumed: used, replacement: with.concat() })
+    Some(Edit::new(used, with.concat()))
 }
 
 /// `with xmlnamespaces (…)` names no column, and FOR XML needs a clause before it.
@@ -419,8 +351,7 @@ fn xml(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if starts_with(rest, &["for", "xml"]) || starts_with(rest, &["for", "json"]) {
         let clause = same_level(done)
             .find(|token| is(token, "select") || is(token, "from") || is(token, "where"))?;
-        return is(clause, "select")
-            .then(|| Edit { consumed: 1, replacement: words(&rest[0], "where true for") });
+        return is(clause, "select").then(|| Edit::new(1, words(&rest[0], "where true for")));
     }
     let start = usize::from(is(&rest[0], "with"));
     if !starts_with(&rest[start..], &["xmlnamespaces"]) {
@@ -428,43 +359,7 @@ fn xml(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     }
     let used = start + 1 + group_length(&rest[start + 1..])?;
     let goes_on = starts_with(&rest[used..], &[","]);
-    Some(Edit {
-        consumed: used + usize::from(goes_on),
-        replacement: rest[..start * usize::from(goes_on)].to_vec(),
-    })
-}
-
-/// `d + 30 days` adds a constant.
-fn bare_interval(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let [.., sign, count] = done else { return None };
-    let is_unit =
-        ["day", "days", "month", "months", "year", "years"].iter().any(|unit| is(&rest[0], unit));
-    let is_end = rest.get(1).is_some_and(|next| is(next, ")") || is(next, "and") || is(next, "or"));
-    let is_offset =
-        matches!((&sign.token, &count.token), (Token::Plus | Token::Minus, Token::Number(..)));
-    if is_unit && is_end && is_offset { delete_tokens(1) } else { None }
-}
-
-/// `a mod 2` and `a member of b` are operators.
-fn infix_word(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts_with(rest, &["member", "of"]) {
-        Some(Edit { consumed: 2, replacement: vec![token_at(&rest[0], Token::Eq)] })
-    } else if is(&rest[0], "mod")
-        && matches!(rest.get(1)?.token, Token::Number(..))
-        && !done.is_empty()
-    {
-        Some(Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Mod)] })
-    } else {
-        None
-    }
-}
-
-/// `model!predict(…)` is a function.
-fn instance_method(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (rest.get(1)?.token == Token::ExclamationMark && is(rest.get(3)?, "(")).then(|| Edit {
-        consumed: 2,
-        replacement: vec![rest[0].clone(), token_at(&rest[1], Token::Period)],
-    })
+    Some(Edit::new(used + usize::from(goes_on), rest[..start * usize::from(goes_on)].to_vec()))
 }
 
 /// In `with a + 1 as n select n`, each use of the name stands for the value.
@@ -532,5 +427,5 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
     if values.is_empty() {
         return None;
     }
-    Some(Edit { consumed: used, replacement: super::rewrite(ctes.chain(body?).collect(), dialect) })
+    Some(Edit::new(used, super::rewrite(ctes.chain(body?).collect(), dialect)))
 }

@@ -1,33 +1,20 @@
 //! The token rewrites for streaming SQL (ksqlDB and Flink).
 
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::Token;
 
 use super::{
-    Edit, Rule, Tokens, delete_tokens, follows, group_length, is, same_level, starts_with,
+    Edit, NamedRule, Tokens, delete_tokens, follows, group_length, is, same_level, starts_with,
     token_at, word, words,
 };
 use crate::sql::dialect::Dialect;
 
-pub const RULES: &[(&str, Rule)] = &[
-    ("emit", emit),
-    ("windowed", windowed),
-    ("within", within),
-    ("rekey", rekey),
-    ("arrow_member", arrow_member),
-    ("named_member", named_member),
-    ("lambda", lambda),
-    ("window_table", window_table),
-    ("lateral_table", lateral_table),
-    ("map_literal", map_literal),
+pub const RULES: &[NamedRule] = &[
+    ("windowed", "window", windowed),
+    ("within", "within", within),
+    ("rekey", "partition", rekey),
+    ("named_member", "$word :=", named_member),
+    ("window_table", "table tumble hop cumulate session", window_table),
 ];
-
-fn emit(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if starts_with(rest, &["emit", "changes"]) || starts_with(rest, &["emit", "final"]) {
-        delete_tokens(2)
-    } else {
-        None
-    }
-}
 
 /// `window tumbling (size 1 hour)` groups by the time of each record, which is no field.
 fn windowed(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
@@ -50,32 +37,19 @@ fn within(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// `partition by a` gives records another key, and places them by it.
 fn rekey(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     (starts_with(rest, &["partition", "by"]) && same_level(done).any(|token| is(token, "from")))
-        .then(|| Edit { consumed: 1, replacement: vec![word(&rest[0], "distribute")] })
-}
-
-/// `a->b` is `a.b`.
-fn arrow_member(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (rest[0].token == Token::Arrow)
-        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Period)] })
+        .then(|| Edit::new(1, vec![word(&rest[0], "distribute")]))
 }
 
 /// `struct(a := b)` is `named_struct('a', b)`, and the entries of a map are its arguments.
 fn named_member(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     if rest[0].token == Token::Assignment {
-        return Some(Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Comma)] });
+        return Some(Edit::new(1, vec![token_at(&rest[0], Token::Comma)]));
     } else if starts_with(rest, &["struct", "("]) {
-        return Some(Edit { consumed: 1, replacement: vec![word(&rest[0], "named_struct")] });
+        return Some(Edit::new(1, vec![word(&rest[0], "named_struct")]));
     }
     let Token::Word(name) = &rest[0].token else { return None };
     let key = Token::SingleQuotedString(name.value.to_lowercase());
-    (rest.get(1)?.token == Token::Assignment)
-        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], key)] })
-}
-
-/// `x => x + 1` is `x -> x + 1`.
-fn lambda(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    (rest[0].token == Token::RArrow)
-        .then(|| Edit { consumed: 1, replacement: vec![token_at(&rest[0], Token::Arrow)] })
+    (rest.get(1)?.token == Token::Assignment).then(|| Edit::new(1, vec![token_at(&rest[0], key)]))
 }
 
 /// `table(tumble(table t, descriptor(ts), …))` is `t` with the bounds of a window, made from `ts`.
@@ -107,31 +81,5 @@ fn window_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         [word(name, "from")].into_iter().chain(table.iter().cloned()).chain(words(name, ")")),
     );
     let used = if skip == 0 { 1 + length } else { 1 + group_length(&rest[1..])? };
-    Some(Edit { consumed: used, replacement: with })
-}
-
-/// `lateral table(f(a))` is `lateral f(a)`.
-fn lateral_table(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if !is(&rest[0], "table") || !follows(done, &["lateral"]) {
-        return None;
-    }
-    let length = group_length(&rest[1..])?;
-    Some(Edit { consumed: 1 + length, replacement: rest[2..length].to_vec() })
-}
-
-/// `map['a', b]` is `map('a', b)`.
-fn map_literal(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    if !is(&rest[0], "map") || rest.get(1)?.token != Token::LBracket {
-        return None;
-    }
-    let mut depth = 0;
-    let closes = |token: &TokenWithSpan| {
-        depth +=
-            i32::from(token.token == Token::LBracket) - i32::from(token.token == Token::RBracket);
-        depth == 0
-    };
-    let end = 1 + rest[1..].iter().position(closes)?;
-    let mut with = rest[..=end].to_vec();
-    (with[1].token, with[end].token) = (Token::LParen, Token::RParen);
-    Some(Edit { consumed: end + 1, replacement: with })
+    Some(Edit::new(used, with))
 }

@@ -81,8 +81,9 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         return opaque::routine(cursor, "a routine");
     }
     let is_view = cursor.at("view");
+    let whole = cursor;
     if !cursor.eat_any(&["table", "view"]) {
-        return Ok(StatementKind::NoOp);
+        return Ok(opaque::other_object(cursor));
     }
     if is_view && cursor.contains_any(&["select"]) {
         return create::read(start);
@@ -128,7 +129,7 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         }));
     }
     Ok(if actions.is_empty() {
-        StatementKind::NoOp
+        opaque::doubtful(whole)
     } else {
         StatementKind::Alter(vec![Alter { table, if_exists, actions }])
     })
@@ -174,6 +175,20 @@ fn action(verb: &str, mut cursor: Cursor, out: &mut Vec<Action>) -> Result<(), P
             out.push(Action::Redefine(Box::new(def)));
         }
         _ if cursor.eat("set schema") => out.extend(cursor.name().map(Action::SetSchema)),
+        _ if cursor.at_any(&["move partition", "attach partition", "attach part"])
+            && let mut other = cursor
+            && let _ = other.until(|at| at.at_any(&["to table", "from"]))
+            && !other.is_done()
+            && !cursor.contains_any(&["values"]) =>
+        {
+            let gives = other.eat("to table");
+            other.eat("from");
+            out.push(Action::Move {
+                other: other.table_name().ok_or_else(unknown)?,
+                gives,
+                takes: !gives,
+            });
+        }
         _ if cursor.eat("attach partition") => out.extend(cursor.table_name().map(Action::Attach)),
         _ if cursor.eat("detach partition") => out.extend(cursor.table_name().map(Action::Detach)),
         _ if cursor.at_any(&[

@@ -20,6 +20,8 @@ pub struct ColumnDef {
     pub column: Column,
     /// The expression of a generated column.
     pub computed: Option<Range<usize>>,
+    /// The expression of its default, where that may read other columns.
+    pub default: Option<Range<usize>>,
     pub keys: Vec<TableConstraint<TableName>>,
     pub place: Option<ColumnPosition>,
 }
@@ -176,7 +178,8 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
         (column.data_type, column.nullable) = (Some(Type::named(plain.clone())), Some(false));
         column.is_identity = true;
     }
-    let mut def = ColumnDef { column, computed: None, keys: Vec::new(), place: None };
+    let mut def =
+        ColumnDef { column, computed: None, default: None, keys: Vec::new(), place: None };
     let mut constraint = None;
     while !cursor.is_done() {
         let (start, column) = (cursor, &mut def.column);
@@ -188,7 +191,10 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
         } else if cursor.eat("not null") {
             (column.nullable, constraint) = (Some(false), None);
         } else if cursor.eat("default") {
+            let value = cursor;
             (column.default, constraint) = (default(&mut cursor), None);
+            def.default =
+                Some(value.up_to(&cursor).range()).filter(|_| dialect.defaults_read_columns);
         } else if cursor.eat_any(&["as identity", "identity", "auto_increment"]) {
             (column.nullable, column.is_auto_filled) = (Some(false), dialect.inserts_skip_identity);
             column.is_identity = true;
@@ -219,9 +225,10 @@ pub fn definition(mut cursor: Cursor) -> Result<ColumnDef, Problem> {
                 ends
             });
             def.computed = Some(formula.range());
-            column.is_auto_filled = dialect.inserts_skip_identity;
-        } else if cursor.eat_any(&["invisible", "hidden"]) {
-            column.may_be_absent = true;
+            column.is_auto_filled = dialect.inserts_skip_identity || dialect.inserts_skip_generated;
+            column.is_hidden |= dialect.hides_generated;
+        } else if cursor.eat_any(&["invisible", "hidden", "ephemeral"]) {
+            column.is_hidden = true;
         } else if cursor.eat("comment") {
             column.description = cursor.string().map(Into::into);
         } else if cursor.eat("options") {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::column::{self, Element};
 use super::cursor::Cursor;
 use super::{StatementKind, alter, opaque, streams};
-use crate::catalog::{Setting, TableName};
+use crate::catalog::{Name, Setting, TableName};
 use crate::ledger::{GapCode, Kind, Text};
 use crate::sql::Problem;
 use crate::sql::lex::Kind as Lex;
@@ -26,6 +26,11 @@ pub struct Create {
     pub partition: bool,
     /// A table whose columns and rows it copies.
     pub clone: Option<(TableName, usize)>,
+    /// A table whose rows it holds, by the names of its own columns, and whether writes go there too.
+    pub source: Option<(TableName, bool)>,
+    /// The format of its files, and the columns that it is partitioned by.
+    pub format: Option<String>,
+    pub partition_columns: Vec<Name>,
     pub query: Option<Range<usize>>,
     /// The files that hold its rows, and where they are named.
     pub location: Option<(String, usize)>,
@@ -58,6 +63,9 @@ impl Create {
             parents: Vec::new(),
             partition: false,
             clone: None,
+            source: None,
+            format: cursor.code.dialect.default_format.clone(),
+            partition_columns: Vec::new(),
             query: None,
             location: None,
             options: Vec::new(),
@@ -109,7 +117,7 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         // A misspelt VIEW must not pass for an object without lineage.
         return Err(cursor.unexpected());
     } else {
-        return Ok(StatementKind::NoOp);
+        return Ok(opaque::other_object(cursor));
     };
     let if_not_exists = cursor.eat("if not exists");
     let offset = cursor.offset();
@@ -121,6 +129,10 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     create.replaces = modifiers.contains_any(&["replace"]);
     create.materialized = modifiers.contains_any(&["materialized", "dynamic"]);
     create.recursive = modifiers.contains_any(&["recursive"]);
+    // Teradata's options come before the columns.
+    if cursor.at_symbol(b',') {
+        cursor.until(|at| at.at_symbol(b'(') && is_last_group(*at) || at.at("as"));
+    }
     create.problem = body(cursor, &mut create).err();
     if cursor.code.dialect.streams.is_some() {
         // One session runs many files.
@@ -131,6 +143,22 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
             super::transfer::setting(cursor, &["location", "external_location", "uris", "path"]);
     }
     Ok(StatementKind::Create(Box::new(create)))
+}
+
+/// Whether no other option follows the brackets at the cursor.
+fn is_last_group(mut cursor: Cursor) -> bool {
+    cursor.skip();
+    !cursor.at_symbol(b',') && !cursor.at_symbol(b'(')
+}
+
+/// `CACHE TABLE t AS SELECT …` makes a temporary view. The cursor stands after CACHE.
+pub fn cached(mut cursor: Cursor) -> Option<StatementKind> {
+    cursor.eat("lazy");
+    let offset = cursor.after().offset();
+    let name = cursor.eat("table").then(|| cursor.table_name())??;
+    let mut create = Create { temporary: true, ..Create::new(name, offset, Kind::View, &cursor) };
+    body(cursor, &mut create).ok()?;
+    Some(StatementKind::Create(Box::new(create)))
 }
 
 /// Takes the words between CREATE or ALTER and the kind of object.
@@ -156,7 +184,7 @@ fn starts_query(at: &Cursor) -> bool {
                 }
             })
     };
-    inner.at("select") || is_cte(inner)
+    inner.at_any(&["select", "sel"]) || is_cte(inner)
 }
 
 fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
@@ -165,7 +193,17 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
     let is_job = cursor.code.dialect.streams.is_some();
     while !cursor.is_done() {
         let before = cursor;
-        if starts_query(&cursor)
+        if !listed && let Some(model) = model_table(&mut cursor) {
+            if cursor.at("with data") {
+                create.clone = Some((model, before.offset()));
+            } else {
+                create.elements.push(Element::Like(model));
+            }
+            options = true;
+        } else if let Some(source) = rows_source(&mut cursor) {
+            create.source = Some(source);
+            options = true;
+        } else if starts_query(&cursor)
             || (cursor.eat("as") && !cursor.at_any(&["node", "edge", "filetable"]))
         {
             return query(cursor, create);
@@ -196,8 +234,12 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
             // Hive declares further columns here. Others name columns that are there already.
             let items = cursor.group().map(Cursor::items).unwrap_or_default();
             let typed = |item: &Cursor| item.rest.get(1).is_some_and(|next| next.kind == Lex::Word);
-            for item in items.into_iter().filter(typed) {
-                column::elements(item, &mut create.elements)?;
+            for mut item in items {
+                if typed(&item) {
+                    column::elements(item, &mut create.elements)?;
+                } else if item.rest.len() == 1 {
+                    create.partition_columns.extend(item.name());
+                }
             }
         } else if cursor.eat("comment") || cursor.eat("description") {
             cursor.eat_symbol(b'=');
@@ -211,6 +253,9 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
         {
             // A module's or a format's own arguments are not a list of columns.
             options |= before.at("using");
+            if before.at("using") {
+                create.format = Some(cursor.word().into());
+            }
         } else if !listed && cursor.at("to") && create.kind == Kind::View {
             cursor.advance();
             create.feeds = cursor.table_name();
@@ -222,14 +267,50 @@ fn body(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
     if create.kind == Kind::View { Err(cursor.unexpected()) } else { Ok(()) }
 }
 
+/// Takes `AS t`, where a table's name stands and no query.
+fn model_table(cursor: &mut Cursor) -> Option<TableName> {
+    let mut ahead = *cursor;
+    let is_name = ahead.eat("as") && !ahead.at_any(&["table", "node", "edge", "filetable", "with"]);
+    let name = is_name.then(|| ahead.table_name())??;
+    (ahead.is_done() || ahead.at_any(&["engine", "with data", "with no data"])).then(|| {
+        *cursor = ahead;
+        name
+    })
+}
+
+/// Takes `ENGINE = Distributed(cluster, db, t)`, or a dictionary's `SOURCE(clickhouse(db 'd' table 't'))`.
+fn rows_source(cursor: &mut Cursor) -> Option<(TableName, bool)> {
+    let mut ahead = *cursor;
+    let (mut parts, is_engine) = (Vec::new(), ahead.eat("engine"));
+    if is_engine {
+        ahead.eat_symbol(b'=');
+        let dialect = cursor.code.dialect;
+        let &place = dialect.forwarding_engines.get(&ahead.word().to_ascii_lowercase())?;
+        ahead.advance();
+        let arguments = ahead.group()?.items();
+        let names = arguments.get(place - 1..=place)?.iter().filter(|item| item.rest.len() == 1);
+        parts.extend(names.filter_map(|&(mut item)| item.name()));
+    } else {
+        let mut kind = ahead.eat("source").then(|| ahead.group())??;
+        let settings = kind.eat("clickhouse").then(|| kind.group())??;
+        let setting = |key: &str| {
+            let mut at = settings;
+            at.until(|at| at.at(key));
+            at.after().name()
+        };
+        parts.extend(setting("db").into_iter().chain([setting("table")?]));
+    }
+    parts.retain(|part| !part.text().is_empty());
+    *cursor = ahead;
+    Some((TableName::new(parts)?, is_engine))
+}
+
 fn unclosed(at: &Cursor) -> Problem {
     Problem::new(GapCode::Parse, at.offset(), "this bracket is never closed")
 }
 
 fn query(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
     const TAILS: &[&str] = &[
-        "with no data",
-        "with data",
         "with check option",
         "with local check option",
         "with cascaded check option",
@@ -238,6 +319,12 @@ fn query(mut cursor: Cursor, create: &mut Create) -> Result<(), Problem> {
         "distributed randomly",
         "on commit preserve rows",
     ];
+    let mut tail = cursor;
+    cursor = tail.until(|at| {
+        at.at_any(&["with data", "with no data"])
+            && !at.after().after().at("as")
+            && !at.after().after().at_symbol(b'(')
+    });
     while TAILS.iter().any(|tail| cursor.trim_end(tail)) {}
     if cursor.is_done() {
         return Err(cursor.unexpected());

@@ -29,7 +29,6 @@ pub use data_type::type_from_text;
 pub use opaque::Opaque;
 pub use transfer::{Load, Unload};
 
-use super::dialect::with_lower;
 use super::lex::{Kind, Lexeme};
 use super::program::Program;
 use super::routine::{DroppedRoutine, Routine};
@@ -73,6 +72,8 @@ pub enum StatementKind {
     Program(Arc<Program>),
     Routine(Arc<Routine>),
     DropRoutine(Vec<DroppedRoutine>),
+    /// A statement that is not understood, and that moves no data unless two of these names are tables.
+    Doubtful(Vec<TableName>),
     /// A statement that does not affect lineage.
     NoOp,
 }
@@ -180,7 +181,7 @@ pub fn table_name(code: &Code) -> Option<TableName> {
 fn classify(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     let whole = cursor;
     let statements = &cursor.code.dialect.statements;
-    let first = with_lower(cursor.word(), str::to_owned);
+    let first = cursor.code.dialect.verb(cursor.word());
     cursor.advance();
     let is_job = cursor.code.dialect.streams.is_some();
     match first.as_str() {
@@ -198,6 +199,9 @@ fn classify(mut cursor: Cursor) -> Result<StatementKind, Problem> {
             Ok(body)
         }
         "exchange" if let Some(body) = alter::exchange(cursor) => Ok(body),
+        "cache" if let Some(body) = create::cached(cursor) => Ok(body),
+        "locking" | "lock" if let Some(rest) = after_lock(cursor) => classify(rest),
+        word if statements.replacing.has(word) => create::read(whole),
         "pivot" | "unpivot" => Ok(StatementKind::Query),
         "" if whole.kind() == Some(Kind::Template) => Err(Problem::new(
             GapCode::UnknownMacro,
@@ -247,16 +251,24 @@ fn classify(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         word if statements.transfers.has(word) => transfer::read(whole),
         word if statements.dynamic.has(word) => opaque::execution(cursor),
         word if statements.control.has(word) || word == "begin" => opaque::control(whole),
+        word if statements.doubtful.has(word) => Ok(opaque::doubtful(whole)),
         word if statements.skipped.has(word) => Ok(StatementKind::NoOp),
         _ => Err(Problem::new(GapCode::Parse, whole.offset(), "no statement starts like this")),
     }
 }
 
+/// The statement that follows `LOCKING ROW FOR ACCESS`.
+fn after_lock(mut cursor: Cursor) -> Option<Cursor> {
+    let verbs = ["select", "with", "insert", "update", "delete", "merge"];
+    cursor.until(|at| verbs.contains(&at.code.dialect.verb(at.word()).as_str()));
+    (!cursor.is_done()).then_some(cursor)
+}
+
 /// A query may turn out to be a write under a WITH, or to make a table with INTO.
 fn query(whole: Cursor) -> StatementKind {
     let mut cursor = whole;
-    cursor.until(|at| at.at_any(&["select", "insert", "update", "delete", "merge"]));
-    if !cursor.is_done() && !cursor.at("select") {
+    cursor.until(|at| at.at_any(&["select", "sel", "insert", "update", "delete", "merge"]));
+    if !cursor.is_done() && !cursor.at_any(&["select", "sel"]) {
         return StatementKind::Write(vec![whole.range().into()]);
     }
     let mut outfile = cursor;
@@ -291,7 +303,8 @@ fn literal_rows(code: &Code, range: Range<usize>) -> Option<StatementKind> {
         }
         head.push(lexeme);
     }
-    let reads = |l: Lexeme| l.kind == Kind::Unclosed || l.is_any(code.sql, &["select", "update"]);
+    let reads =
+        |l: Lexeme| l.kind == Kind::Unclosed || l.is_any(code.sql, &["select", "sel", "update"]);
     if lexer.any(reads) {
         return None;
     }

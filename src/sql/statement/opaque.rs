@@ -144,3 +144,31 @@ pub fn execution(cursor: Cursor) -> Result<StatementKind, Problem> {
     }
     Ok(StatementKind::NoOp)
 }
+
+/// A statement that no reader knows, with the names in it that stand where a table's would.
+pub fn doubtful(mut cursor: Cursor) -> StatementKind {
+    const BEFORE_TABLE: &[&str] = &[
+        "table", "tables", "view", "from", "to", "into", "on", "join", "as", "like", "using",
+        "with", "and", "for",
+    ];
+    let mut names = Vec::new();
+    while !cursor.is_done() && names.len() < 64 {
+        let is_before_table = cursor.at_any(BEFORE_TABLE);
+        cursor.advance();
+        let mut ahead = cursor;
+        if is_before_table && !ahead.at_any(BEFORE_TABLE) && ahead.kind() != Some(Lex::String) {
+            names.extend(ahead.table_name().filter(|name| !names.contains(name)));
+        }
+    }
+    if names.len() > 1 { StatementKind::Doubtful(names) } else { StatementKind::NoOp }
+}
+
+/// A CREATE or an ALTER of some other object than a table. The cursor stands at its kind.
+pub fn other_object(cursor: Cursor) -> StatementKind {
+    let idle = &cursor.code.dialect.words.idle_objects;
+    if idle.has(cursor.word()) || idle.has(cursor.after().word()) {
+        StatementKind::NoOp
+    } else {
+        doubtful(cursor)
+    }
+}
