@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::bind::{self, QueryTarget, ResultUse};
 use super::statement::Opaque;
 use super::{Context, parse};
-use crate::catalog::{Column, Fact, PendingGap, Table, TableRef, UnlistedReason, Write};
+use crate::catalog::{Column, ColumnId, Fact, PendingGap, Table, TableRef, UnlistedReason, Write};
 
 pub struct DerivedTable {
     pub table: Table,
@@ -29,12 +29,17 @@ pub(super) fn derive_as(
     target: QueryTarget,
 ) -> DerivedTable {
     let mut derived = DerivedTable::of(table);
+    let follows_query = cx.code.dialect.declared_columns_match_by_name && !target.names.is_empty();
     match parse::query(&cx.code, &range.clone().into())
         .and_then(|query| bind::query(cx, &query, target, range.start))
     {
         Ok(bind::Bound { output, facts }) => {
+            let mut previous = None;
             for column in output.columns {
-                add_derived_column(&mut derived.table, column);
+                let id = add_derived_column(&mut derived.table, column);
+                if follows_query && previous != Some(id) {
+                    derived.table.move_column(id, previous.replace(id));
+                }
             }
             derived.table.unlisted = output.unlisted;
             derived.table.fingerprints.extend(output.fingerprint);
@@ -80,10 +85,11 @@ impl DerivedTable {
 }
 
 /// Adds a query's column, or completes one that the column list has already named.
-fn add_derived_column(table: &mut Table, derived: Column) {
+fn add_derived_column(table: &mut Table, derived: Column) -> ColumnId {
     let id = table.add_column(derived.clone());
     let column = table.column_mut(id);
     if column.data_type.is_none() {
         (column.data_type, column.nullable) = (derived.data_type, derived.nullable);
     }
+    id
 }

@@ -117,11 +117,15 @@ pub struct Dialect {
     pub chained_calls: bool,
     /// A struct that is written keeps its members' names, where the column has such members.
     pub structs_match_by_name: bool,
-    /// `->` has no other meaning.
+    /// `->` may make a lambda.
     pub arrow_is_lambda: bool,
     /// In `set a = …, b = a`, `b` gets the new `a`.
     pub sequential_assignments: bool,
     pub inserts_skip_identity: bool,
+    /// In `create table t (a int) select …`, the query's columns come after those that only the list has.
+    pub declared_columns_match_by_name: bool,
+    /// Beside `min` or `max`, a column that is not grouped comes from the row that has that value.
+    pub extremes_pick_rows: bool,
     /// `+` also joins strings, so the order of its operands matters.
     pub plus_joins_strings: bool,
     /// The function that each of these is another name for.
@@ -193,6 +197,8 @@ pub enum AliasVisibility {
 #[serde(default, deny_unknown_fields)]
 pub struct Aliases {
     pub select: AliasVisibility,
+    /// An item of a select list sees the aliases after it too.
+    pub later_items: bool,
     pub join: AliasVisibility,
     #[serde(rename = "where")]
     pub filter: AliasVisibility,
@@ -207,6 +213,7 @@ impl Default for Aliases {
         use AliasVisibility::{Last, Never};
         Self {
             select: Never,
+            later_items: false,
             join: Never,
             filter: Never,
             group: Last,

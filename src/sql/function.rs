@@ -28,6 +28,8 @@ pub struct Function {
     pub lossy: bool,
     /// The result is random or depends on the clock.
     pub volatile: bool,
+    /// In a select list, it gives a row for each element of its argument.
+    pub makes_rows: bool,
 }
 
 impl Default for Function {
@@ -48,6 +50,7 @@ impl Function {
         whole: false,
         lossy: false,
         volatile: false,
+        makes_rows: false,
     };
 }
 

@@ -9,6 +9,7 @@ pub mod embedded;
 mod excerpt;
 mod facts;
 mod function;
+mod grammar;
 mod lex;
 mod parse;
 mod placeholder;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use sqlparser::ast;
-use sqlparser::dialect::{Dialect as Grammar, GenericDialect, dialect_from_str};
+use sqlparser::dialect::Dialect as Grammar;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::lex::{Kind, Lexeme};
 use super::snippet::{Fragment, Snippet};
-use super::{Code, Problem, rewrite, tokens};
+use super::{Code, Problem, grammar, rewrite, tokens};
 use crate::ledger::GapCode;
 use crate::limits;
 
@@ -102,11 +102,7 @@ fn parse<T>(
     let mut furthest = range.start;
     let mut refusing = Vec::new();
     for name in &code.dialect.parsers {
-        let grammar = grammar(name);
-        // Such a parser would take a lambda's parameter for a column.
-        if has_lambda && !grammar.supports_lambda_functions() {
-            continue;
-        }
+        let Some(grammar) = grammar::named(name, has_lambda) else { continue };
         let mut parser = parser(&*grammar, tokens);
         match read(&mut parser) {
             Ok(tree) if parser.peek_token_ref().token == Token::EOF => {
@@ -126,17 +122,13 @@ fn parse<T>(
         token.span.start.line = token.span.start.column;
     }
     for name in refusing {
-        let grammar = grammar(name);
+        let Some(grammar) = grammar::named(name, has_lambda) else { continue };
         let mut parser = parser(&*grammar, tokens);
         furthest = furthest
             .max(read(&mut parser).err().as_ref().and_then(error_offset).unwrap_or(range.end));
         tokens = parser.into_tokens();
     }
     Err(unexpected(code, &lexemes, furthest))
-}
-
-fn grammar(name: &str) -> Box<dyn Grammar> {
-    dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect))
 }
 
 fn parser(grammar: &dyn Grammar, tokens: Vec<TokenWithSpan>) -> Parser<'_> {

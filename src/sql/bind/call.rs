@@ -203,6 +203,7 @@ impl<'a> Binder<'a> {
         let of_input = scope.with_aliases(scope.aliases, AliasVisibility::Last);
         let scope =
             if hides_input && transform == Transform::Aggregate { &of_input } else { scope };
+        let first_input = out.len();
         let (values, other_digest) = self.bind_call_arguments(
             call,
             &name,
@@ -211,6 +212,13 @@ impl<'a> Binder<'a> {
             (derivation, argument_derivation),
             out,
         );
+        if function.makes_rows {
+            let elements = out[first_input..].iter().map(|input| Input {
+                derivation: Derivation::of(Transform::Join),
+                ..input.clone()
+            });
+            self.row_makers.push(self.graph.merge(elements.collect()));
+        }
         self.windows.0 += usize::from(call.over.is_some());
         // `count(1)` is `count(*)`.
         let counts_rows = function.null == NullRule::Never

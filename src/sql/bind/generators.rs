@@ -37,6 +37,7 @@ impl<'a> Binder<'a> {
         let call = self.table_call(&call.name, arguments(call), Some(&alias), false);
         let at = call.at;
         let relation = self.bind_table_call(call, scope).relation;
+        self.row_makers.push(relation.rows.node);
         let names: Vec<_> = names.iter().map(|name| self.name(name)).collect();
         let mut slots = self.rename_columns(relation, &names, at).slots;
         // The elements of a map are two columns.

@@ -4,6 +4,7 @@
 //! [`graph`], shared by all that use it, and [`export`] follows that graph from the results.
 
 mod account;
+mod aliases;
 mod assign;
 mod call;
 mod columns;
@@ -105,7 +106,17 @@ pub fn query(
             Some(name) => binder.bind_recursive(name, &names, query, outer),
             None => binder.bind_query(query, outer),
         });
-        Some(binder.rename_columns(relation, &names, binder.start))
+        if !binder.dialect.declared_columns_match_by_name
+            || !target.names.iter().any(|column| column.data_type.is_some())
+        {
+            return Some(binder.rename_columns(relation, &names, binder.start));
+        }
+        let is_given =
+            |name: &Name| relation::columns(&relation.slots).any(|own| own.name == *name);
+        let unset = names.iter().filter(|name| !is_given(name)).map(|name| {
+            relation::Column::new(name.clone(), NodeId::CONSTANT, Default::default()).into()
+        });
+        Some(Relation { slots: unset.chain(relation.slots.iter().cloned()).collect(), ..relation })
     })
 }
 
@@ -201,8 +212,10 @@ struct Binder<'a> {
     variable_columns: FxHashMap<String, Rc<relation::Column>>,
     /// Row dependencies of the whole statement, such as those of the variables that it reads.
     row_dependencies: Vec<NodeId>,
-    /// The items of the FROM that pipe operators are about to follow.
-    pipe_input_items: Vec<relation::FromItem>,
+    /// The FROM of the last select that was bound, for the clauses after it that may name its items.
+    last_input: relation::FromClause,
+    /// The arrays that calls in the current select list turn into rows.
+    row_makers: Vec<NodeId>,
     /// The column that `COLUMNS(…)` currently stands for, during expansion.
     expanding_column: Option<Rc<relation::Column>>,
     /// The table being written. A name that matches it only partly is taken to be another table.
@@ -245,7 +258,8 @@ impl<'a> Binder<'a> {
             proven_columns: FxHashSet::default(),
             variable_columns: FxHashMap::default(),
             row_dependencies: Vec::new(),
-            pipe_input_items: Vec::new(),
+            last_input: Default::default(),
+            row_makers: Vec::new(),
             expanding_column: None,
             target: None,
             is_partial_struct_update: false,

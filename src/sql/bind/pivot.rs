@@ -1,6 +1,6 @@
 //! PIVOT and UNPIVOT.
 
-use sqlparser::ast::{Expr, ExprWithAlias, PivotValueSource, TableFactor};
+use sqlparser::ast::{Expr, ExprWithAlias, NullInclusion, PivotValueSource, TableFactor};
 
 use super::Binder;
 use super::call::marked;
@@ -24,6 +24,7 @@ impl<'a> Binder<'a> {
         self.bind_factor(table, &mut sources, outer, &mut DeferredJoins::disabled(), false);
         let scope = Scope::new(&sources, outer);
         let mut kept = sources.slots.clone();
+        let mut cells = NodeId::CONSTANT;
         let made = match factor {
             TableFactor::Pivot { aggregate_functions, value_column, value_source, .. } => {
                 let listed =
@@ -47,7 +48,7 @@ impl<'a> Binder<'a> {
                 sources.add_row_dependency(grouping);
                 made
             }
-            TableFactor::Unpivot { value, name, columns, .. } => {
+            TableFactor::Unpivot { value, name, columns, null_inclusion, .. } => {
                 for column in columns.iter() {
                     column.alias.iter().for_each(|label| self.take(label));
                     self.remove_pivoted_columns(&column.expr, &mut kept);
@@ -56,6 +57,11 @@ impl<'a> Binder<'a> {
                     .typed(self.dialect.result_type("text"));
                 let label = Column::new(self.name(name), NodeId::CONSTANT, label);
                 let mut made = self.unpivot_columns(value, columns, &scope);
+                // A cell that is null gives no row.
+                if *null_inclusion != Some(NullInclusion::IncludeNulls) {
+                    cells =
+                        self.merge(made.iter().map(Slot::node), Derivation::of(Transform::Filter));
+                }
                 made.insert(
                     if self.dialect.pivot_puts_values_first { made.len() } else { 0 },
                     label.into(),
@@ -65,7 +71,9 @@ impl<'a> Binder<'a> {
             _ => Vec::new(),
         };
         kept.extend(made);
-        Relation { slots: kept, rows: self.row_dependencies_of(&sources) }
+        let mut rows = self.row_dependencies_of(&sources);
+        rows.node = self.merge([rows.node, cells], Derivation::COPY);
+        Relation { slots: kept, rows }
     }
 
     /// The columns that a pivot reads are not among its results.

@@ -44,7 +44,10 @@ impl<'a> Binder<'a> {
                 }
                 let mut relation = bind(binder);
                 if !query.pipe_operators.is_empty() {
-                    let items = std::mem::take(&mut binder.pipe_input_items);
+                    let items = match &*query.body {
+                        SetExpr::Select(_) => std::mem::take(&mut binder.last_input.items),
+                        _ => Vec::new(),
+                    };
                     relation = binder.bind_pipe(relation, items, &query.pipe_operators, outer);
                 }
                 // FOR XML and FOR JSON make one document of all the rows.

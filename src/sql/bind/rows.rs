@@ -14,6 +14,7 @@ use super::outline::Label;
 use super::relation::{Grouping, RowDeps, Scope, Slot, columns, open_columns};
 use super::value_info::Digest;
 use super::{Binder, modifiers};
+use crate::ledger::Class;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::ledger::outline::PartKind;
 use crate::sql::dialect::AliasVisibility;
@@ -176,6 +177,22 @@ impl<'a> Binder<'a> {
                 )),
             }
         }
+    }
+
+    /// The results of `min` and `max`, if some column is neither one of these keys nor an aggregate.
+    pub fn extremes_that_pick(&mut self, slots: &[Slot], keys: &[RowDeps]) -> Option<NodeId> {
+        let (aggregates, plain): (Vec<_>, Vec<_>) =
+            columns(slots).partition(|column| self.is_aggregate(column.node));
+        let is_key =
+            |digest: Digest| keys.iter().any(|key| key.digest == digest.text(Group.as_str()));
+        plain.iter().find(|column| !column.info.literal && !is_key(column.info.digest))?;
+        let is_extreme = |node: &NodeId| {
+            matches!(self.graph.node(*node), GraphNode::Step(StepLabel::Expr(Expr::Function(call), _), _)
+                if call.over.is_none() && ["min", "max"].contains(&function_name(&call.name).as_str()) && arguments(call).len() == 1)
+        };
+        let extremes: Vec<_> =
+            aggregates.iter().map(|column| column.node).filter(is_extreme).collect();
+        Some(self.merge(extremes, Derivation::of(Filter).at_most(Class::Inferred)))
     }
 
     fn is_aggregate(&self, node: NodeId) -> bool {

@@ -5,6 +5,7 @@ use sqlparser::ast::{
     SelectItemQualifiedWildcardKind as Starred, SetExpr, TopQuantity, ValueTableMode,
 };
 
+use super::aliases::aliases_first;
 use super::expr::implicit_name;
 use super::graph::{Derivation, GraphNode};
 use super::outline::Label;
@@ -50,7 +51,9 @@ impl<'a> Binder<'a> {
         };
         let (at, windows) =
             (tokens::offset(select.select_token.0.span).unwrap_or(self.start), self.windows.0);
+        let outer_makers = std::mem::take(&mut self.row_makers);
         let mut slots = self.bind_select_list(&select.projection, &scope);
+        let mut row_makers = std::mem::replace(&mut self.row_makers, outer_makers);
         let has_windows = self.windows.0 > windows;
         if select.projection.is_empty() && !self.dialect.empty_select_lists {
             // `from t` alone means `select * from t`.
@@ -81,6 +84,9 @@ impl<'a> Binder<'a> {
             );
         }
         self.bind_group_by(select, &slots, &scope, &mut row_deps);
+        if self.dialect.extremes_pick_rows {
+            row_makers.extend(self.extremes_that_pick(&slots, &row_deps));
+        }
         let sorting = scope.with_aliases(&slots, visibility.order_expression);
         if let Some(Distinct::On(keys)) = &select.distinct {
             for key in keys {
@@ -148,9 +154,8 @@ impl<'a> Binder<'a> {
         if has_windows {
             self.windows.1 = self.windows.1.plus(rows.digest);
         }
-        if query.is_some_and(|query| !query.pipe_operators.is_empty()) {
-            self.pipe_input_items = sources.items;
-        }
+        rows.node = self.merge(row_makers.into_iter().chain([rows.node]), Derivation::COPY);
+        self.last_input = sources;
         self.inner_aliases = outer_aliases;
         // The windows that nothing uses.
         for window in &select.named_window {
@@ -180,7 +185,15 @@ impl<'a> Binder<'a> {
     ) -> Vec<Slot> {
         let mut slots = Vec::<Slot>::with_capacity(items.len());
         let mut unnamed = 0;
-        for item in items {
+        let order = if self.dialect.aliases.later_items {
+            aliases_first(items).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let mut places = Vec::new();
+        for turn in 0..items.len() {
+            let place = order.get(turn).copied().unwrap_or(turn);
+            let item = &items[place];
             let scope = scope.with_aliases(&slots, self.dialect.aliases.select);
             let more = match item {
                 _ if let Some(slots) = self.placeholder_columns(item, &scope) => slots,
@@ -225,8 +238,16 @@ impl<'a> Binder<'a> {
                 self.fail_on_limit(format!("a query has more than {} columns", limits::COLUMNS));
                 return Vec::new();
             }
+            if !order.is_empty() {
+                places.resize(slots.len(), place);
+            }
         }
-        slots
+        if order.is_sorted() {
+            return slots;
+        }
+        let mut placed: Vec<_> = places.into_iter().zip(slots).collect();
+        placed.sort_by_key(|(place, _)| *place);
+        placed.into_iter().map(|(_, slot)| slot).collect()
     }
 
     pub fn bind_output_column(

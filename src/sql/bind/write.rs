@@ -18,7 +18,7 @@ use super::resolve::Binding;
 use super::value_info::{Digest, ValueInfo};
 use super::{Binder, ReadId, TableRead, modifiers};
 use crate::catalog::{self, Name, Table, TableRef, WriteMode};
-use crate::ledger::{Class, Kind, Transform};
+use crate::ledger::{Class, ConstraintKind, Kind, Transform};
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::excerpt::Literals;
 use crate::sql::rewrite::marker;
@@ -244,6 +244,14 @@ impl<'a> Binder<'a> {
             .source
             .as_ref()
             .map_or_else(|| Relation::of(Vec::new()), |query| self.bind_query(query, outer));
+        // ON DUPLICATE KEY UPDATE may name what a plain select reads.
+        let is_plain = |query: &ast::Query| matches!(*query.body, ast::SetExpr::Select(_));
+        let input = match (&insert.on, &insert.source) {
+            (Some(OnInsert::DuplicateKeyUpdate(_)), Some(query)) if is_plain(query) => {
+                std::mem::take(&mut self.last_input)
+            }
+            _ => FromClause::default(),
+        };
         let mut listed: Vec<_> = insert
             .columns
             .iter()
@@ -295,18 +303,20 @@ impl<'a> Binder<'a> {
                 inserted,
             ),
         ];
-        let scope = Scope { items: &items, slots: &target.slots, ..Scope::empty(outer) };
+        let input = Scope::new(&input, outer);
+        let scope = Scope { items: &items, slots: &target.slots, ..Scope::empty(Some(&input)) };
         let mut sources = FromClause::default();
         sources.add_row_dependency(source.rows);
         let mut assignments = &insert.assignments[..];
         let mut condition = None;
+        let mut keys = Vec::new();
         if let Some(OnInsert::OnConflict(OnConflict { conflict_target: Some(key), .. })) =
             &insert.on
         {
             match key {
                 ConflictTarget::OnConstraint(name) => _ = self.table_name(name),
                 ConflictTarget::Columns { columns, predicate } => {
-                    columns.iter().for_each(|name| self.take(name));
+                    keys.extend(columns.iter().map(|name| self.name(name)));
                     predicate.iter().for_each(|index| self.take_all(index));
                 }
             }
@@ -319,6 +329,19 @@ impl<'a> Binder<'a> {
                 (assignments, condition) = (&update.assignments, update.selection.as_ref());
             }
             _ => {}
+        }
+        if !assignments.is_empty() {
+            let unique = target.definition.iter().flat_map(|table| &table.keys).filter(|key| {
+                matches!(key.kind, ConstraintKind::PrimaryKey | ConstraintKind::Unique)
+            });
+            if keys.is_empty() {
+                keys.extend(unique.flat_map(|key| key.columns.iter().cloned()));
+            }
+            // The key of the new row picks the row that is updated.
+            let given = columns(&slots).filter(|column| keys.contains(&column.name));
+            let given: Vec<_> = given.map(|column| (&**column, column.at)).collect();
+            let node = self.implicit_clause("the upsert's key", &given, Transform::Join).node;
+            self.row_dependencies.push(node);
         }
         slots.extend(
             self.bind_assignments(assignments, &items[..1], &scope)

@@ -108,9 +108,10 @@ impl FactBuilder<'_> {
             Some(query) => {
                 let names: Vec<_> = table.listed_columns().cloned().collect();
                 // Some databases add the query's columns to typed ones, and others match them up.
+                let is_sure = self.cx.code.dialect.declared_columns_match_by_name;
                 for id in table.present_columns() {
                     let column = table.column_mut(id);
-                    column.may_be_absent |= column.data_type.is_some();
+                    column.may_be_absent |= !is_sure && column.data_type.is_some();
                 }
                 let target = QueryTarget {
                     names: &names,

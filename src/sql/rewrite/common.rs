@@ -13,7 +13,7 @@ pub const RULES: &[NamedRule] = &[
     ("conflict_target", "conflict", conflict_target),
     ("composite_star", ".", composite_star),
     ("bracketed_branch", "(", bracketed_branch),
-    ("nested_type", "array row map nullable tuple object json", nested_type),
+    ("nested_type", "array row map nullable tuple object json struct", nested_type),
     ("cursor_state", "%", cursor_state),
     ("bare_upsert", "on", bare_upsert),
     ("time_travel", "for version timestamp as", time_travel),
@@ -88,12 +88,14 @@ fn bracketed_branch(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 
 /// `cast(a as array(row(b int)))`: the whole type becomes one quoted name, and we read it ourselves.
 fn nested_type(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
-    let is_type = follows(done, &["as"])
-        && ["array", "row", "map", "nullable", "tuple", "object", "json"]
-            .iter()
-            .any(|word| is(&rest[0], word));
+    let is_suffix = done.last()?.token == Token::DoubleColon;
+    let is_type = (is_suffix || follows(done, &["as"]))
+        && follows(
+            &rest[..1],
+            &["array", "row", "map", "nullable", "tuple", "object", "json", "struct"],
+        );
     let used = 1 + group_length(rest.get(1..).filter(|_| is_type)?)?;
-    if !is(rest.get(used)?, ")") || starts_with(&rest[2..], &["select"]) {
+    if !is_suffix && !is(rest.get(used)?, ")") || starts_with(&rest[2..], &["select"]) {
         return None;
     }
     let words: Vec<_> = rest[..used].iter().map(|token| token.token.to_string()).collect();

@@ -15,6 +15,7 @@ pub const RULES: &[NamedRule] = &[
     ("json_pairs", "json_object json_objectagg", json_pairs),
     ("conditional", "?", conditional),
     ("inner_alias", "as", inner_alias),
+    ("number_suffix", "$number", number_suffix),
     ("apply", "apply", apply),
     ("script", "transform", script),
 ];
@@ -36,6 +37,13 @@ fn comparison(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         && !follows(outside.split_last()?.1, &["from", "join"])
         && !starts_with(inside, &["update"]);
     is_call.then(|| Edit::new(1, vec![token_at(&rest[0], Token::DoubleEq)]))
+}
+
+/// The letters in `0L` and `1.5BD` give the number's type.
+fn number_suffix(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    let is_suffix = rest[0].span.end == rest.get(1)?.span.start
+        && follows(&rest[..2], &["l", "s", "y", "d", "f", "bd"]);
+    is_suffix.then(|| Edit::new(2, rest[..1].to_vec()))
 }
 
 /// `doc -> '$.a'` and `doc -> 0` read JSON. The parser would take them for lambdas.
@@ -119,8 +127,12 @@ fn json_pairs(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
 fn conditional(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     let is_mark = |token: &TokenWithSpan| token.token == Token::Question;
     let mut item = &rest[..item_end(rest, true)];
+    let cases = std::cell::Cell::new(0);
     item = &item[..find(item, |at| {
-        follows(&at[..1], &["as", "asc", "desc", "when", "then", "else", "end"])
+        let outside = cases
+            .replace(cases.get() + i32::from(is(&at[0], "case")) - i32::from(is(&at[0], "end")))
+            == 0;
+        outside && follows(&at[..1], &["as", "asc", "desc", "when", "then", "else", "end"])
     })
     .unwrap_or(item.len())];
     if !is_mark(&rest[0]) || item.iter().filter(|token| is_mark(token)).count() > limits::NESTING {

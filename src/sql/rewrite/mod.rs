@@ -26,8 +26,6 @@ pub mod marker {
     pub const STAR: &str = "*";
     /// A call that stands for the column at a position.
     pub const COLUMN: &str = "#column";
-    /// A call of `columns` whose results are all arguments of one call.
-    pub const COLUMNS: &str = "#columns";
     /// A call that lists the only columns which a PIVOT or a union by name keeps.
     pub const ONLY: &str = "#only";
     /// A union by name keeps the columns of its left side, or those that both have.

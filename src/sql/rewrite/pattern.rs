@@ -27,6 +27,7 @@ enum ElementKind {
     NoneOf(Vec<Test>),
     Name,
     Group,
+    Array,
     Value,
     List,
     Until,
@@ -90,6 +91,7 @@ impl Element {
         let kind = match bare.unwrap_or(text) {
             "$name" => ElementKind::Name,
             "$group" => ElementKind::Group,
+            "$array" => ElementKind::Array,
             "$value" => ElementKind::Value,
             "$list" => ElementKind::List,
             "$until" => ElementKind::Until,
@@ -123,6 +125,10 @@ impl Element {
         let length = match self.kind {
             ElementKind::Name => is_name().then(|| name_length(tokens)),
             ElementKind::Group => group_length(tokens),
+            ElementKind::Array => tokens
+                .first()
+                .filter(|first| first.token == Token::LBracket)
+                .and_then(|_| step(tokens)),
             ElementKind::Value => Some(value_length(tokens)),
             ElementKind::List => Some(item_end(tokens, false)),
             ElementKind::Until => {

@@ -2,9 +2,9 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::spans::{around_open_bracket, find};
+use super::spans::{around_open_bracket, find, items};
 use super::{
-    Edit, NamedRule, Tokens, delete_tokens, follows, group_length, is, marker, same_level,
+    Edit, NamedRule, Tokens, delete_tokens, follows, group_length, is, marker, rewrite, same_level,
     starts_with, words,
 };
 use crate::sql::Dialect;
@@ -13,6 +13,7 @@ pub const RULES: &[NamedRule] = &[
     ("corresponding", "full left inner outer union except intersect", corresponding),
     ("limited_branch", "union", limited_branch),
     ("comma_update", ",", comma_update),
+    ("listed_join", "(", listed_join),
     ("inline_function", "with", inline_function),
 ];
 
@@ -79,6 +80,25 @@ fn comma_update(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         && find(done, |at| is(&at[0], "set") || is(&at[0], "from")).is_none()
         && around_open_bracket(done).is_none();
     is_target.then(|| Edit::new(1, words(&rest[0], "cross join")))
+}
+
+/// `join (a, b)` is `join (a cross join b)`.
+fn listed_join(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+    let is_value = done.len() > 1 && is(&done[done.len() - 2], "distinct");
+    if !follows(done, &["from", "join"])
+        || is_value
+        || !matches!(rest.get(1)?.token, Token::Word(_))
+    {
+        return None;
+    }
+    if follows(&rest[..2], &["select", "with", "values", "table"]) {
+        return None;
+    }
+    let end = group_length(rest)? - 1;
+    let tables = Some(items(&rest[1..end])).filter(|tables| tables.len() > 1)?;
+    let tables: Vec<_> = tables.into_iter().map(|table| rewrite(table.to_vec(), dialect)).collect();
+    let joined = tables.join(&words(&rest[0], "cross join")[..]);
+    Some(Edit::new(end + 1, [&rest[..1], &joined, &rest[end..=end]].concat()))
 }
 
 /// A function that is defined before its query cannot read a table, so it is called as any unknown one is.

@@ -72,7 +72,8 @@ pub fn item_end(tokens: &Tokens, at_comma: bool) -> usize {
 pub fn item_so_far(done: &Tokens, words: &[&str]) -> usize {
     let mut depth = 0;
     let is_inside = |token: &&TokenWithSpan| {
-        depth += i32::from(closes(token)) - i32::from(opens(token));
+        depth += i32::from(closes(token) || is(token, "end"))
+            - i32::from(opens(token) || is(token, "case"));
         let is_boundary = is(token, ",")
             || token.token == Token::Arrow
             || words.iter().any(|word| is(token, word));

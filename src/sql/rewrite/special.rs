@@ -143,8 +143,26 @@ fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 /// `array join a as x, b` is `cross join unnest(a) as x (x)`: without an alias, `b` keeps its lineage.
 fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     const ENDS: &[&str] = &[
-        "where", "prewhere", "group", "order", "limit", "having", "join", "left", "inner", "array",
-        "union", "settings", "format",
+        "where",
+        "prewhere",
+        "group",
+        "order",
+        "limit",
+        "having",
+        "join",
+        "left",
+        "inner",
+        "array",
+        "union",
+        "except",
+        "intersect",
+        "window",
+        "qualify",
+        "cross",
+        "right",
+        "full",
+        "settings",
+        "format",
     ];
     let side = usize::from(is(&rest[0], "left") || is(&rest[0], "inner"));
     if !starts_with(&rest[side..], &["array", "join"]) {
@@ -183,12 +201,7 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
             }
             start = used + 1;
         }
-        used += match rest[used].token {
-            Token::LBracket => {
-                rest[used..].iter().position(|token| token.token == Token::RBracket)? + 1
-            }
-            _ => group_length(&rest[used..]).unwrap_or(1),
-        };
+        used += super::spans::step(&rest[used..])?;
     }
 }
 

@@ -35,12 +35,17 @@ impl Opaque {
             table.advance();
             opaque.reads.extend(table.table_name());
         }
+        if cursor.at("replace") && !cursor.after().at_any(&["into", "view"]) {
+            opaque.writes.extend(cursor.after().table_name());
+        }
         while !cursor.is_done() {
             let list = if cursor.eat_any(&["from", "join", "using", "on table", "copy"]) {
                 &mut opaque.reads
             } else if cursor.eat_any(&[
                 "insert into",
                 "merge into",
+                "replace into",
+                "insert overwrite table",
                 "insert",
                 "update",
                 "merge",

@@ -1,6 +1,7 @@
 """The real engines, behind one interface. Each runs in this process, or on a private socket."""
 
 import json
+import logging
 import os
 import sqlite3
 import tempfile
@@ -119,7 +120,9 @@ class ClickHouse(Engine):
         return [column["name"] for column in result.get("meta", [])], result.get("data", [])
 
     def tables(self) -> list[str]:
-        return [row[0] for row in self.run("show tables")[1] if not row[0].startswith(".")]
+        # To read a materialized view is to read the table that it fills.
+        listed = "select name from system.tables where database = 'judged' and engine != 'MaterializedView'"
+        return [row[0] for row in self.run(listed)[1] if not row[0].startswith(".")]
 
     def stored_columns(self, table: str) -> list[tuple[str, str]]:
         return [(row[0], row[1]) for row in self.run(f"describe {table}")[1] if row[2] in ["", "DEFAULT"]]
@@ -128,6 +131,7 @@ class ClickHouse(Engine):
 class Spark(Engine):
     def __init__(self) -> None:
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        logging.disable()
         from pyspark.sql import SparkSession
 
         self.folder = tempfile.TemporaryDirectory()

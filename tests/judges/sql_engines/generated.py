@@ -105,7 +105,8 @@ def judge(binary: str, dialect: str, engine: Engine, first_seed: int, count: int
     ledger = Ledger(binary, dialect, "\n".join(script))
     yield from ledger.gaps[None]
     for statement, sql, seen in accepted:
-        faults = ledger.gaps[seen.table] or [*ledger.omissions(seen), *ledger.inventions(seen, inputs.values, statement.hides)]
+        omissions = ledger.omissions(seen, statement.sql.startswith("select distinct"))
+        faults = ledger.gaps[seen.table] or [*omissions, *ledger.inventions(seen, inputs.values, statement.hides)]
         tally["generated statements"] += 1
         if faults:
             yield f"{faults[0]}\n    {sql}"

@@ -70,7 +70,7 @@ class Ledger:
                     todo.append(start)
         return seen
 
-    def omissions(self, seen: Observed) -> Iterator[str]:
+    def omissions(self, seen: Observed, is_distinct: bool = False) -> Iterator[str]:
         """A wrong shape, and each input that changed a column and has no path to it."""
         dataset = self.datasets.get(seen.table, {"fields": []})
         ours = [one["name"].lower() for one in dataset["fields"] if "." not in one["name"]]
@@ -83,8 +83,9 @@ class Ledger:
             return
         for source, columns in seen.changed.items():
             for column in sorted(columns & set(named)):
-                own = (seen.table, column)
-                if not any(covers(start, source) for start in self.upstream(*own) | {own}):
+                # Under DISTINCT each column decides the rows, which its own edges are taken to say.
+                ends = [(seen.table, name) for name in (named if is_distinct else [column])]
+                if not any(covers(start, source) for end in ends for start in self.upstream(*end) | {end}):
                     yield f"{source[0]}.{source[1]} changes {seen.table}.{column}, and has no edge"
 
     def inventions(self, seen: Observed, values: dict[Field, set[str]], hides: bool) -> Iterator[str]:
@@ -100,5 +101,6 @@ class Ledger:
                 is_copy = edge["transform"] in ["copy", "rename"] and edge["to"]["field"].lower() == name
                 if is_copy and arrived and start in values and not arrived & values[start]:
                     yield f"no value of {start[0]}.{start[1]} arrives in {seen.table}.{name}"
-                elif not any(name in seen.changed.get(source, ()) for source in inputs):
+                # Rows that are joined on a key keep their values of it.
+                elif start[1] != "id" and not any(name in seen.changed.get(source, ()) for source in inputs):
                     yield f"{start[0]}.{start[1]} does not change {seen.table}.{name}"
