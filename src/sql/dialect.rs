@@ -160,7 +160,7 @@ pub struct Dialect {
     /// The type of a sum or an average, by the type of its argument.
     pub sums: BTreeMap<String, Text>,
     pub averages: BTreeMap<String, Text>,
-    /// By position: the functions that take a bare date part there.
+    /// By position: the functions that take a bare date part there. `0 of 3` holds only with three arguments.
     date_part_arguments: BTreeMap<String, WordSet>,
     /// Edits of tokens, for syntax that sqlparser lacks.
     pub patterns: Vec<Pattern>,
@@ -470,10 +470,13 @@ impl Dialect {
         self.function_index.get(bare.unwrap_or(name)).map(|&index| &self.functions[index].function)
     }
 
-    pub fn takes_date_part(&self, function: &str, position: usize) -> bool {
+    pub fn takes_date_part(&self, function: &str, position: usize, count: usize) -> bool {
         let name = function.rsplit('.').next().unwrap_or(function);
-        (self.date_part_arguments.iter())
-            .any(|(at, names)| at.parse() == Ok(position) && names.has(name))
+        let is_here = |at: &str| match at.split_once(" of ") {
+            Some((at, of)) => at.parse() == Ok(position) && of.parse() == Ok(count),
+            None => at.parse() == Ok(position),
+        };
+        self.date_part_arguments.iter().any(|(at, names)| is_here(at) && names.has(name))
     }
 
     /// The dialect's type for a kind of result, such as `text` or `bigint`.

@@ -112,6 +112,10 @@ fn ends_value(token: &Token) -> bool {
                 | RETURNING
                 | IS
                 | ESCAPE
+                | MATCH
+                | GLOB
+                | REGEXP
+                | RLIKE
                 | QUALIFY
                 | FIRST
                 | NEXT

@@ -92,6 +92,8 @@ impl Binder<'_> {
             || before.is_some_and(|before| match before.token {
                 Token::Period | Token::DoubleColon => true,
                 Token::Colon => self.dialect.colon_paths,
+                // After a name stands its alias or its type.
+                Token::Word(ref word) if word.keyword == Keyword::NoKeyword => true,
                 _ => is_keyword(before, &[Keyword::AS, Keyword::COLLATE, Keyword::INTO]),
             })
     }

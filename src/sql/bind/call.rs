@@ -377,7 +377,8 @@ impl<'a> Binder<'a> {
         for (index, argument) in arguments.iter().enumerate() {
             match argument_value(argument) {
                 FunctionArgExpr::Expr(expr)
-                    if self.is_date_part(expr) && self.dialect.takes_date_part(name, index) =>
+                    if self.is_date_part(expr)
+                        && self.dialect.takes_date_part(name, index, arguments.len()) =>
                 {
                     self.take_all(expr);
                     digest = digest.text(&expr.to_string().to_lowercase());

@@ -130,6 +130,9 @@ impl<'a> Binder<'a> {
                 self.bind_cast(expr, Some(data_type), may_fail, scope, derivation, out)
             }
             Expr::Convert { is_try, expr, data_type, .. } => {
+                if let Some(sqlparser::ast::DataType::Custom(name, _)) = data_type {
+                    self.table_name(name);
+                }
                 self.bind_cast(expr, data_type.as_ref(), *is_try, scope, derivation, out)
             }
             Expr::TypedString(typed) => {

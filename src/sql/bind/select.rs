@@ -157,6 +157,7 @@ impl<'a> Binder<'a> {
         rows.node = self.merge(row_makers.into_iter().chain([rows.node]), Derivation::COPY);
         self.last_input = sources;
         self.inner_aliases = outer_aliases;
+        select.into.iter().flat_map(|into| &into.targets).for_each(|table| self.take_all(table));
         // The windows that nothing uses.
         for window in &select.named_window {
             self.take(&window.0);

@@ -40,6 +40,7 @@ impl<'a> Binder<'a> {
             );
             let reads = found.ambiguous.iter().copied().map(TableRef::Known).collect();
             self.gaps.push(crate::catalog::PendingGap { gap, reads });
+            found.class = found.class.min(Class::Inferred);
         }
         self.uses.push(self.cx.table_use(name, &found.table, at as usize));
         let definition = tables.definition(&found.table);

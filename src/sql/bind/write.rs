@@ -500,6 +500,7 @@ impl<'a> Binder<'a> {
                     TableFactor::Table { alias: Some(alias), .. }
                         if name.to_string().eq_ignore_ascii_case(&alias.name.to_string()) =>
                     {
+                        self.table_name(name)?;
                         Some(self.name(&alias.name))
                     }
                     TableFactor::Table { name: other, alias, .. }

@@ -195,6 +195,7 @@ impl ProgramParser {
                 || routine.kind == RoutineKind::Aggregate
                 || !(is_inline || head.quoted_body.is_some()) =>
             {
+                routine.return_spec.data_type = head.return_spec.data_type;
                 self.take_statement(cursor);
                 self.report_foreign_body(&routine, head.quoted_body.unwrap_or(word));
                 return Some(routine);

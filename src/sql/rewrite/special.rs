@@ -252,7 +252,7 @@ fn pattern(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
         return None;
     }
     let used = rest.iter().position(|token| is(token, "define"))?;
-    Some(Edit::new(used, words(&rest[0], "pattern ( a )")))
+    Some(Edit::new(used, words(&rest[0], "pattern ( #pattern )")))
 }
 
 /// `select a: b + 1` is `select b + 1 as a`.
