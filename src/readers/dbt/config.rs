@@ -22,6 +22,8 @@ const MAPPING_KEYS: &[&str] = &[
 ];
 /// Keys whose values are concatenated across layers.
 const ADDITIVE_KEYS: &[&str] = &["tags", "pre_hook", "post_hook"];
+/// Keys whose mappings are merged across layers.
+const MERGED_KEYS: &[&str] = &["meta", "contract", "column_types", "quoting", "docs"];
 /// Keys that a YAML entry may also have outside its `config`.
 const TOP_LEVEL_KEYS: &[&str] =
     &["meta", "tags", "group", "access", "freshness", "loaded_at_field", "deprecation_date"];
@@ -56,7 +58,7 @@ impl Config {
         };
         *old = if ADDITIVE_KEYS.contains(&key.as_str()) {
             Yaml { kind: YamlKind::List([old.items(), value.items()].concat().into()), ..value }
-        } else if key == "meta" {
+        } else if MERGED_KEYS.contains(&key.as_str()) {
             Yaml::map_at([old.entries(), value.entries()].concat(), &value.at)
         } else {
             value
@@ -65,8 +67,11 @@ impl Config {
 
     /// Applies the node's settings in a `dbt_project.yml`, from the widest scope to the narrowest.
     pub fn apply_project(&mut self, settings: &Yaml, node: &Node) {
-        let mut level = settings.get(&format!("{}s", node.resource.as_str().replace('_', "-")));
-        let mut path = node.fqn.iter();
+        self.apply_section(settings.get(&node.resource.section()), &node.fqn);
+    }
+
+    pub fn apply_section(&mut self, mut level: Option<&Yaml>, fqn: &[Text]) {
+        let mut path = fqn.iter();
         while let Some(here) = level {
             for (key, value) in here.entries() {
                 let is_mapping = matches!(value.kind, YamlKind::Map(_) | YamlKind::Null);
@@ -90,9 +95,24 @@ impl Config {
         }
     }
 
+    pub fn enforces_contract(&self) -> bool {
+        self.get("contract").is_some_and(|contract| contract.is_true("enforced"))
+    }
+
+    /// Whether dbt creates the table from the contract: with its constraints, and in its order.
+    pub fn builds_from_contract(&self, node: &Node) -> bool {
+        self.enforces_contract() && matches!(self.materialized(node), "table" | "incremental")
+    }
+
+    pub fn is_microbatch(&self, node: &Node) -> bool {
+        self.materialized(node) == "incremental"
+            && self.text("incremental_strategy") == Some("microbatch")
+    }
+
     pub fn materialized(&self, node: &Node) -> &str {
         match node.resource {
             Resource::Model => self.text("materialized").unwrap_or("view"),
+            Resource::Export => self.text("export_as").unwrap_or("table"),
             other => other.as_str(),
         }
     }

@@ -1,19 +1,22 @@
-//! Hooks: SQL that runs around a model or a whole run, and that may write to other tables.
+//! Hooks and operations: SQL that runs around a model, around a run or on demand, and that may write to other tables.
 
 use std::sync::Arc;
 
 use super::context::Context;
 use super::manifest::Manifest;
-use super::node::NodeId;
+use super::materializations::Materialization;
+use super::node::{NodeId, Resource};
+use super::operations::{self, hook_text};
 use super::rendering::Rendering;
+use super::side_effects;
 use super::tables::NodeLookup;
 use super::variants::{Variants, condition_text};
 use crate::catalog::{Claim, Unit};
-use crate::catalog::{Fact, Lookup};
+use crate::catalog::{Fact, Lookup, PendingGap};
 use crate::jinja::{Evaluator, Flips, Origin, Template};
-use crate::ledger::{Class, GapCode, Position};
+use crate::ledger::{Class, Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
-use crate::sql::{self, Code, Routines, Statement, StatementKind};
+use crate::sql::{self, Code, Statement, StatementKind};
 
 pub struct HookUnit {
     manifest: Arc<Manifest>,
@@ -22,43 +25,52 @@ pub struct HookUnit {
     hook: Yaml,
     /// The hook's name in dbt.
     job: String,
+    /// It runs only if somebody asks for it.
+    is_operation: bool,
 }
 
-pub fn node_hooks(manifest: &Arc<Manifest>, id: NodeId) -> impl Iterator<Item = HookUnit> {
-    ["pre_hook", "post_hook"].into_iter().flat_map(move |key| {
-        let hooks = manifest
-            .settings(id)
-            .and_then(|settings| settings.config.get(key))
-            .map_or(&[][..], Yaml::items);
-        hooks.iter().map(move |hook| HookUnit {
-            manifest: manifest.clone(),
-            node: id,
-            hook: hook.clone(),
-            job: format!("{} {key}", manifest.nodes[id].uid),
-        })
-    })
+pub fn node_hooks(manifest: &Arc<Manifest>, id: NodeId) -> Vec<HookUnit> {
+    let (node, Some(settings)) = (&manifest.nodes[id], manifest.settings(id)) else {
+        return Vec::new();
+    };
+    // It is the materialization that runs them, and an ephemeral model has none.
+    let host = Context::new(manifest, id, None);
+    if !node.resource.is_built()
+        || settings.config.materialized(node) == "ephemeral"
+        || Materialization::of(&host).is_some_and(|own| !own.runs_hooks(&host))
+    {
+        return Vec::new();
+    }
+    let mut all = Vec::new();
+    for key in ["pre_hook", "post_hook"] {
+        let hooks = settings.config.get(key).into_iter().flat_map(Yaml::items);
+        all.extend(
+            hooks.map(|hook| HookUnit::new(manifest, id, hook, format!("{} {key}", node.uid))),
+        );
+    }
+    all
 }
 
-pub fn project_hooks(manifest: &Arc<Manifest>) -> impl Iterator<Item = HookUnit> {
-    let mut packages: Vec<_> = manifest
-        .nodes
-        .iter()
-        .enumerate()
-        .map(|(id, node)| ((node.project, node.package), id))
-        .collect();
-    packages.dedup_by_key(|(package, _)| *package);
-    packages.into_iter().flat_map(move |((project, package), node)| {
-        let package = &manifest.projects[project].packages[package];
-        ["on-run-start", "on-run-end"].into_iter().flat_map(move |key| {
-            let unit = move |hook: &Yaml| HookUnit {
-                manifest: manifest.clone(),
-                node,
-                hook: hook.clone(),
-                job: format!("{} {key}", package.name),
-            };
-            package.settings.list(key).iter().map(unit)
-        })
-    })
+/// The hooks around a run, and the operations.
+pub fn project_hooks(manifest: &Arc<Manifest>) -> Vec<HookUnit> {
+    let mut all = Vec::new();
+    let nodes = manifest.nodes.iter().enumerate();
+    for (id, node) in nodes.filter(|(_, node)| node.resource == Resource::Operation) {
+        let package = &manifest.projects[node.project].packages[node.package];
+        for key in ["on-run-start", "on-run-end"] {
+            let unit = |hook| HookUnit::new(manifest, id, hook, format!("{} {key}", package.name));
+            all.extend(package.settings.list(key).iter().map(unit));
+        }
+        if node.package == 0 {
+            all.extend(operations::calls(manifest, node.project).into_iter().map(
+                |(name, call)| {
+                    let job = format!("the operation {name}");
+                    HookUnit { is_operation: true, ..HookUnit::new(manifest, id, &call, job) }
+                },
+            ));
+        }
+    }
+    all
 }
 
 impl Unit for HookUnit {
@@ -67,7 +79,7 @@ impl Unit for HookUnit {
     }
 
     fn resolve(&self, catalog: &dyn Lookup) -> Vec<Fact> {
-        let Some(text) = self.hook.get("sql").unwrap_or(&self.hook).as_text() else {
+        let Some(text) = hook_text(&self.hook) else {
             return Vec::new();
         };
         let template = match Template::parse(Arc::new(Origin::Embedded(
@@ -84,6 +96,9 @@ impl Unit for HookUnit {
         };
         let Variants { primary: usual, others, .. } =
             Variants::render_all(|flips| self.render(&template, flips, catalog));
+        if self.is_operation {
+            return self.operation_facts([usual].iter().chain(&others), catalog);
+        }
         let when = (!others.is_empty()).then(|| condition_text(&others));
         let mut facts = Vec::new();
         for rendering in [usual].iter().chain(&others) {
@@ -106,6 +121,7 @@ impl Unit for HookUnit {
                     || matches!(gap.code, GapCode::UnknownMacro | GapCode::Render | GapCode::Limit)
             });
             facts.extend(gaps.map(|gap| Fact::Gap(None, gap.into())));
+            facts.extend(self.procedure_gap(rendering, catalog));
             facts.append(&mut written);
         }
         facts
@@ -117,6 +133,10 @@ impl Unit for HookUnit {
 }
 
 impl HookUnit {
+    fn new(manifest: &Arc<Manifest>, node: NodeId, hook: &Yaml, job: String) -> Self {
+        Self { manifest: manifest.clone(), node, hook: hook.clone(), job, is_operation: false }
+    }
+
     /// Renders the hook, and appends the SQL that its macros pass to `run_query` or `statement`.
     fn render<'r>(
         &'r self,
@@ -136,6 +156,54 @@ impl HookUnit {
         Rendering::from_sql(rendering.engine, script)
     }
 
+    /// Only the command line says whether an operation runs, and with which arguments.
+    fn operation_facts<'r>(
+        &self,
+        renderings: impl Iterator<Item = &'r Rendering<'r>>,
+        catalog: &dyn Lookup,
+    ) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        for rendering in renderings {
+            let (text, dialect) = (rendering.text(), rendering.engine.host.dialect());
+            if !side_effects::moves_data(text, dialect) {
+                continue;
+            }
+            let message = format!("{} writes data, and nothing here says how it is run", self.job);
+            let next = "call it from a hook or a model, or check its uses by hand";
+            let gap = Gap::new(GapCode::Dynamic, self.hook.at.clone(), message, next);
+            let gap = gap.with_cause("a macro writes data, and nothing here calls it");
+            facts.push(self.gap_on_reads(gap, rendering, catalog));
+            if rendering.gaps().is_empty() && rendering.engine.unknown_loops.is_empty() {
+                for mut fact in self.write_facts(rendering, catalog) {
+                    fact.cap_class(Class::Inferred);
+                    facts.push(fact);
+                }
+            }
+        }
+        facts
+    }
+
+    fn procedure_gap(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Option<Fact> {
+        let offset =
+            side_effects::procedure_call(rendering.text(), rendering.engine.host.dialect())?;
+        let at = rendering.sql.as_ref().ok()?.mark_at(offset);
+        let at = at.map_or(self.hook.at.clone(), |mark| rendering.position_of(Some(mark)));
+        let message = "the hook runs procedural code, which is not followed";
+        let gap = Gap::new(GapCode::Unsupported, at, message, "check by hand what it writes");
+        Some(self.gap_on_reads(gap, rendering, catalog))
+    }
+
+    /// A gap that names the nodes which the SQL refers to.
+    fn gap_on_reads(&self, gap: Gap, rendering: &Rendering, catalog: &dyn Lookup) -> Fact {
+        let nodes = rendering.engine.host.relations.iter().filter_map(|relation| relation.node);
+        let table = |id| {
+            let (namespace, key) = self.manifest.catalog_key(id);
+            catalog.find(namespace, &key).table
+        };
+        let reads = nodes.filter(|&id| self.manifest.nodes[id].resource.holds_data()).map(table);
+        Fact::Gap(None, PendingGap { gap, reads: reads.collect() })
+    }
+
     fn write_facts(&self, rendering: &Rendering, catalog: &dyn Lookup) -> Vec<Fact> {
         let project = rendering.engine.host.project();
         let code =
@@ -145,7 +213,7 @@ impl HookUnit {
             code,
             namespace: &project.namespace,
             tables: &tables,
-            routines: &Routines::default(),
+            routines: project.routines(),
             variables: &sql::Variables::default(),
         };
         let statements = sql::split(code.sql, code.dialect)

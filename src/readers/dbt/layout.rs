@@ -148,7 +148,11 @@ impl ProjectFolder {
             Role::Models => self.configured_paths(&["model-paths", "source-paths"], &["models"]),
             Role::Seeds => self.configured_paths(&["seed-paths", "data-paths"], &["seeds"]),
             Role::Snapshots => self.configured_paths(&["snapshot-paths"], &["snapshots"]),
+            Role::Functions => self.configured_paths(&["function-paths"], &["functions"]),
             Role::Macros => self.configured_paths(&["macro-paths"], &["macros"]),
+            Role::GenericTests => (self.configured_paths(&["test-paths"], &["tests"]).iter())
+                .filter_map(|tests| path::join(tests, "generic"))
+                .collect(),
             Role::Docs => self.configured_paths(&["docs-paths"], &[]),
         }
     }
@@ -217,6 +221,8 @@ pub enum Role {
     Models,
     Seeds,
     Snapshots,
+    Functions,
     Macros,
+    GenericTests,
     Docs,
 }

@@ -1,6 +1,6 @@
 //! All the projects of a repository and their nodes, by name.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,6 +11,7 @@ use super::layout::Layout;
 use super::missing::NodeCoverage;
 use super::node::{Node, NodeId, Place, Reference, Resource};
 use super::package::{Content, Package, PackageFile, ParseCache};
+use super::patches::{self, Patch};
 use super::profile::Target;
 use super::{resolve, semantic};
 use crate::catalog::{Address, Name, Namespace, ScriptId, TableName};
@@ -19,7 +20,7 @@ use crate::readers::Discovery;
 use crate::readers::shared::dialects::{DialectChoice, Dialects};
 use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
-use crate::sql::{Dialect, DialectVotes};
+use crate::sql::{Dialect, DialectVotes, Routines};
 
 const SYSTEM: &str = "warehouse";
 
@@ -45,6 +46,31 @@ pub struct Project {
     pub groups: Vec<Yaml>,
     /// The semantic models that hold each entity, dimension and measure.
     pub semantic_members: FxHashMap<String, Vec<NodeId>>,
+    /// Its functions, once their names are resolved.
+    pub routines: OnceLock<Arc<Routines>>,
+}
+
+impl Project {
+    /// These functions, and the macros that lead to a call of one.
+    pub fn callers_of<'p>(&'p self, functions: &[&'p str]) -> FxHashSet<&'p str> {
+        let mut callers = FxHashMap::<_, Vec<&str>>::default();
+        for (name, definition) in self.packages.iter().flat_map(|package| &package.macros) {
+            for call in definition.body.iter().flat_map(|node| node.calls()) {
+                callers.entry(call.function).or_default().push(name);
+            }
+        }
+        let (mut found, mut todo) = (FxHashSet::default(), functions.to_vec());
+        while let Some(name) = todo.pop() {
+            if found.insert(name) {
+                todo.extend(callers.get(name).into_iter().flatten());
+            }
+        }
+        found
+    }
+
+    pub fn routines(&self) -> &Routines {
+        self.routines.get_or_init(Arc::default)
+    }
 }
 
 pub struct ResolvedNodes {
@@ -97,16 +123,26 @@ impl Manifest {
             resolved: OnceLock::new(),
         };
         let (mut parsed, mut uids) = (ParseCache::default(), FxHashSet::default());
+        let mut all = Vec::new();
         for layout in layouts {
-            manifest.add_project(repo, &layout, dialects, &mut parsed, &mut uids, found);
+            all.extend(manifest.add_project(
+                repo,
+                &layout,
+                dialects,
+                &mut parsed,
+                &mut uids,
+                found,
+            ));
         }
         for (id, node) in manifest.nodes.iter().enumerate() {
             manifest.by_name.entry(node.name.clone()).or_default().push(id);
         }
+        patches::apply(&mut manifest, all);
         let _ = manifest.resolved.set(resolve::resolve_nodes(&manifest));
         manifest
     }
 
+    /// Returns the YAML entries that have still to find their nodes.
     fn add_project(
         &mut self,
         repo: &Repo,
@@ -115,19 +151,22 @@ impl Manifest {
         parsed: &mut ParseCache,
         uids: &mut FxHashSet<Text>,
         found: &mut Discovery,
-    ) {
+    ) -> Vec<Patch> {
         let (project, first) = (self.projects.len(), self.nodes.len());
         let known_gaps = found.gaps.len();
         let (packages, entries): (Vec<_>, Vec<_>) =
             layout.iter().map(|folder| Package::read(repo, folder, parsed, found)).unzip();
+        let mut patches = Vec::new();
         for (package, entries) in entries.iter().enumerate() {
-            Collector {
+            let mut collector = Collector {
                 project,
                 package,
                 package_name: &packages[package].name,
                 nodes: &mut self.nodes,
-            }
-            .collect(entries);
+                patches: &mut patches,
+            };
+            collector.collect(entries);
+            collector.add_operation(&packages[package].settings.at);
         }
         let yamls = entries.iter().flatten().filter_map(|entry| {
             if let Content::Yaml(yaml) = &entry.content { Some(yaml) } else { None }
@@ -156,8 +195,9 @@ impl Manifest {
             }
         }
         // Two projects that hold the same nodes are two builds of them.
-        let is_copy = self.nodes[first..].iter().any(|node| uids.contains(&node.uid));
-        uids.extend(self.nodes[first..].iter().map(|node| node.uid.clone()));
+        let own = self.nodes[first..].iter().filter(|node| node.resource.holds_data());
+        let is_copy = own.clone().any(|node| uids.contains(&node.uid));
+        uids.extend(own.map(|node| node.uid.clone()));
         let system = if is_copy {
             format!("{SYSTEM}-{}", layout[0].path.replace('/', "-"))
         } else {
@@ -184,7 +224,13 @@ impl Manifest {
             coverage: NodeCoverage::of(repo, layout, is_parsed),
             targets,
             semantic_members: members,
+            routines: OnceLock::new(),
         });
+        patches
+    }
+
+    pub fn named(&self, name: &str) -> impl Iterator<Item = NodeId> {
+        self.by_name.get(name).into_iter().flatten().copied()
     }
 
     pub fn settings(&self, id: NodeId) -> Option<&NodeSettings> {
@@ -192,7 +238,10 @@ impl Manifest {
     }
 
     pub fn is_dataset(&self, id: NodeId) -> bool {
-        self.settings(id).is_some_and(|settings| settings.enabled && settings.same_as.is_none())
+        self.nodes[id].resource.holds_data()
+            && self
+                .settings(id)
+                .is_some_and(|settings| settings.enabled && settings.same_as.is_none())
     }
 
     /// The first of the nodes that share this node's table.
@@ -211,7 +260,7 @@ impl Manifest {
         namespace.address(&key)
     }
 
-    /// Resolves a `ref`, `source` or `metric` call from this package. Prefers a node of the root
+    /// Resolves a `ref`, `source`, `metric` or `function` call from this package. Prefers a node of the root
     /// project, then of the package itself, then of any other package or project.
     pub fn resolve(
         &self,
@@ -236,7 +285,11 @@ impl Manifest {
                     "metric" => node.project == project && node.resource == Resource::Metric,
                     _ => {
                         let own_package = &*self.projects[node.project].packages[node.package].name;
-                        node.resource.is_built()
+                        let is_kind = match function {
+                            "function" => node.resource == Resource::Function,
+                            _ => node.resource.is_built(),
+                        };
+                        is_kind
                             && is_versioned
                             && qualifier
                                 .map_or(node.project == project, |named| *named == own_package)
@@ -251,7 +304,7 @@ impl Manifest {
                 self.nodes[*id].package,
             )
         };
-        self.by_name.get(*name)?.iter().copied().filter(fits).min_by_key(nearness)
+        self.named(name).filter(fits).min_by_key(nearness)
     }
 
     pub fn resolve_reference(&self, from: NodeId, reference: &Reference) -> Option<NodeId> {

@@ -109,7 +109,9 @@ pub fn judge(
         next: next.into(),
     };
     let elsewhere = || verdict(None, "run `dbt deps` if a package has it, or correct the name");
-    let Some((&name, rest)) = arguments.split_last().filter(|_| function != "metric") else {
+    let Some((&name, rest)) =
+        arguments.split_last().filter(|_| matches!(function, "ref" | "source"))
+    else {
         return elsewhere();
     };
     let (qualifier, own) = (rest.first().copied(), manifest.nodes[from].project);

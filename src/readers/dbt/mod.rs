@@ -6,23 +6,30 @@
 mod collect;
 mod config;
 mod context;
+mod data_tests;
 pub mod enclosing;
 mod fingerprints;
+mod functions;
 mod hooks;
 mod layout;
 mod manifest;
+mod materializations;
 mod missing;
 mod model;
 mod node;
+mod operations;
 mod overlay;
 mod package;
+mod patches;
 mod placeholders;
 mod profile;
 mod properties;
 mod python;
 mod rendering;
 mod resolve;
+mod saved_queries;
 mod semantic;
+mod side_effects;
 mod stand_ins;
 mod tables;
 mod unit;
@@ -63,9 +70,14 @@ fn discover_projects(Input { repo, dialects, options, .. }: &Input) -> Discovery
     let vars = options.vars.iter().map(parse_var).collect();
     let manifest =
         Arc::new(Manifest::build(repo, layouts, dialects, (vars, options.target), &mut found));
+    functions::discover(&manifest, &mut found);
     for (id, node) in manifest.nodes.iter().enumerate().filter(|&(id, _)| manifest.is_dataset(id)) {
         let mut script: Script = vec![Box::new(unit::NodeUnit { manifest: manifest.clone(), id })];
-        script.extend(hooks::node_hooks(&manifest, id).map(|unit| Box::new(unit) as Box<dyn Unit>));
+        script.extend(
+            hooks::node_hooks(&manifest, id)
+                .into_iter()
+                .map(|unit| Box::new(unit) as Box<dyn Unit>),
+        );
         found.scripts.push(script);
         if matches!(node.body, NodeBody::Sql { .. } | NodeBody::Broken(_)) {
             found.dialects.push(manifest.projects[node.project].dialect);
@@ -94,8 +106,10 @@ fn discover_projects(Input { repo, dialects, options, .. }: &Input) -> Discovery
             ));
         }
     }
-    found
-        .scripts
-        .extend(hooks::project_hooks(&manifest).map(|unit| vec![Box::new(unit) as Box<dyn Unit>]));
+    found.scripts.extend(
+        hooks::project_hooks(&manifest)
+            .into_iter()
+            .map(|unit| vec![Box::new(unit) as Box<dyn Unit>]),
+    );
     found
 }

@@ -3,16 +3,18 @@
 use super::context::Context;
 use super::fingerprints::Used;
 use super::manifest::Manifest;
+use super::materializations::{self, Materialization};
 use super::node::{NodeId, Resource};
 use super::overlay::{overlay, overlay_undecided};
 use super::rendering::Rendering;
 use super::tables::NodeLookup;
 use super::variants::{Variants, condition_text};
+use super::{properties, side_effects};
 use crate::catalog::{Lookup, Table, UnlistedReason};
 use crate::jinja::{Evaluator, Flips, MarkedStr, UnknownKind};
 use crate::ledger::{Class, Gap, GapCode, Position};
 use crate::repo::yaml::Yaml;
-use crate::sql::{self, Code, DerivedTable, ResultUse, Routines};
+use crate::sql::{self, Code, DerivedTable, ResultUse};
 
 pub struct ModelBuilder<'w> {
     pub manifest: &'w Manifest,
@@ -31,16 +33,59 @@ pub struct BuiltNode {
     pub used: Used,
 }
 
+impl BuiltNode {
+    pub fn is_bound(&self) -> bool {
+        self.derived.as_ref().is_some_and(DerivedTable::is_bound)
+    }
+}
+
 impl<'w> ModelBuilder<'w> {
     pub fn build(&self) -> BuiltNode {
+        let host = Context::new(self.manifest, self.id, None);
+        let mut built = self.build_from(false);
+        if !built.is_bound() && !self.catalog.is_waiting() {
+            built = self.with_incremental_run(built);
+        }
+        built.gaps.extend(Materialization::of(&host).and_then(|own| own.gap(&host)));
+        built.gaps.extend(materializations::strategy_gap(&host));
+        built
+    }
+
+    /// The full build of a model that is never rebuilt need not be valid, so its later runs stand in.
+    fn with_incremental_run(&self, mut full: BuiltNode) -> BuiltNode {
+        let node = &self.manifest.nodes[self.id];
+        let config = self.manifest.settings(self.id).map(|settings| &settings.config);
+        let Some(config) = config.filter(|own| own.materialized(node).contains("incremental"))
+        else {
+            return full;
+        };
+        let mut later = self.build_from(true);
+        let Some(derived) = later.derived.as_mut().filter(|derived| derived.is_bound()) else {
+            return full;
+        };
+        for flow in derived.write.flows_mut() {
+            flow.hop.when.get_or_insert_with(|| "incremental".into());
+        }
+        if !config.is_false("full_refresh") {
+            derived.gaps.extend(full.derived.into_iter().flat_map(|failed| failed.gaps));
+            later.gaps.append(&mut full.gaps);
+        }
+        later.used.add(&full.used);
+        later
+    }
+
+    fn build_from(&self, is_incremental: bool) -> BuiltNode {
         let target = self.manifest.settings(self.id).map_or(0, |settings| settings.target);
-        let Variants { primary: mut full, others, is_exhaustive, used } = self.render_all(target);
+        let Variants { primary: mut full, others, is_exhaustive, used } =
+            self.render_all(target, is_incremental);
         let mut built =
             BuiltNode { derived: None, gaps: full.gaps(), parents: full.parents(), used };
         if self.catalog.is_waiting() || full.sql.is_err() {
             return built;
         }
-        built.gaps.extend(self.side_effect_gap(&full));
+        built
+            .gaps
+            .extend([&full].into_iter().chain(&others).find_map(|one| self.side_effect_gap(one)));
         let bound_others: Vec<_> = others
             .iter()
             .map(|other| self.bind(other, self.empty_table).filter(DerivedTable::is_bound))
@@ -48,6 +93,7 @@ impl<'w> ModelBuilder<'w> {
         full.branches_are_inferred =
             (!is_exhaustive && !others.is_empty()) || bound_others.iter().any(Option::is_none);
         let Some(mut derived) = self.bind(&full, self.empty_table) else { return built };
+        properties::order_by_contract(self.manifest, self.id, &mut derived.table);
         mark_unshared(&mut derived, &bound_others, is_exhaustive || others.is_empty());
         let when = condition_text(&others);
         let mut differs = false;
@@ -91,7 +137,7 @@ impl<'w> ModelBuilder<'w> {
         let header = self.manifest.settings(self.id)?.config.text("sql_header");
         let mut scripts =
             host.executed_sql.iter().map(MarkedStr::as_str).chain([before]).chain(header);
-        scripts.any(|script| sql::moves_data(script, host.dialect())).then(|| {
+        scripts.any(|script| side_effects::moves_data(script, host.dialect())).then(|| {
             Gap::new(
                 GapCode::Unsupported,
                 rendering.position_of(None),
@@ -116,7 +162,7 @@ impl<'w> ModelBuilder<'w> {
         let (shape, target) = (derived.table.clone(), full.engine.host.target);
         let again = self.render(target, full.engine.flips.clone(), true, &shape);
         built.used.add(&Used::by(&again.engine));
-        built.gaps.extend(again.gaps());
+        built.gaps.extend(again.gaps().into_iter().chain(self.side_effect_gap(&again)));
         built.parents.extend(again.parents());
         if is_new(&again, known)
             && let Some(bound) = self.bind(&again, &shape)
@@ -136,7 +182,8 @@ impl<'w> ModelBuilder<'w> {
     ) {
         let targets = full.engine.host.project().targets.iter().enumerate();
         for (index, target) in targets.filter(|(index, _)| *index != full.engine.host.target) {
-            let Variants { primary, others, used, .. } = self.render_all(index);
+            let Variants { primary, others, used, .. } =
+                self.render_all(index, full.engine.host.is_incremental);
             built.used.add(&used);
             let (when, class) = match target.label() {
                 Some(name) => (format!("target {name}"), Class::Verified),
@@ -148,6 +195,7 @@ impl<'w> ModelBuilder<'w> {
                 if rendering.sql.is_err() || rendering.text().contains("${target.name}") {
                     continue;
                 }
+                built.gaps.extend(self.side_effect_gap(rendering));
                 if is_new(rendering, known)
                     && let Some(mut bound) = self.bind(rendering, self.empty_table)
                 {
@@ -171,8 +219,8 @@ impl<'w> ModelBuilder<'w> {
         }
     }
 
-    fn render_all(&self, target: usize) -> Variants<'_> {
-        Variants::render_all(|flips| self.render(target, flips, false, self.empty_table))
+    fn render_all(&self, target: usize, is_incremental: bool) -> Variants<'_> {
+        Variants::render_all(|flips| self.render(target, flips, is_incremental, self.empty_table))
     }
 
     fn render<'r>(
@@ -191,7 +239,29 @@ impl<'w> ModelBuilder<'w> {
         if self.manifest.nodes[self.id].resource == Resource::Snapshot {
             rendering.sql = rendering.sql.map(|query| self.with_snapshot_columns(&query));
         }
+        if is_incremental {
+            self.expand_max_partition(&mut rendering);
+        }
         rendering
+    }
+
+    /// On BigQuery, dbt sets a variable to the latest partition before it runs the query.
+    fn expand_max_partition(&self, rendering: &mut Rendering) {
+        const VARIABLE: &str = "_dbt_max_partition";
+        let settings = self.manifest.settings(self.id);
+        let field = settings.and_then(|own| own.config.get("partition_by")?.text("field"));
+        let (Some(field), Ok(query)) = (field, &mut rendering.sql) else { return };
+        let (mut expanded, mut done) = (MarkedStr::default(), 0);
+        for (at, _) in query.as_str().match_indices(VARIABLE) {
+            let latest = format!("(select max({field}) from {})", rendering.engine.host.own_name());
+            expanded.append_part(query, done..at, None);
+            expanded.push(&latest, query.mark_at(at), None);
+            done = at + VARIABLE.len();
+        }
+        if done > 0 {
+            expanded.append_part(query, done..query.as_str().len(), None);
+            *query = expanded;
+        }
     }
 
     fn bind(&self, rendering: &Rendering, own: &Table) -> Option<DerivedTable> {
@@ -210,11 +280,11 @@ impl<'w> ModelBuilder<'w> {
             code,
             namespace: &project.namespace,
             tables: &tables,
-            routines: &Routines::default(),
+            routines: project.routines(),
             variables: &sql::Variables::default(),
         };
         let node = &self.manifest.nodes[self.id];
-        let is_stored = node.resource.is_built()
+        let is_stored = (node.resource.is_built() || node.resource == Resource::Export)
             && self.manifest.settings(self.id)?.config.materialized(node) != "ephemeral";
         let result = if is_stored { ResultUse::Stored } else { ResultUse::Read };
         let query = sql::last_statement(code.sql, code.dialect);

@@ -1,4 +1,4 @@
-//! dbt's nodes: models, seeds, snapshots, sources, exposures, semantic models and metrics.
+//! dbt's nodes: models, seeds, snapshots, sources, exposures, functions and the semantic layer.
 
 use std::sync::Arc;
 
@@ -18,6 +18,11 @@ pub enum Resource {
     Exposure,
     SemanticModel,
     Metric,
+    /// A table that a saved query is written to.
+    Export,
+    Function,
+    /// What a package's own hooks and operations render in.
+    Operation,
 }
 
 impl Resource {
@@ -30,7 +35,22 @@ impl Resource {
             Self::Exposure => "exposure",
             Self::SemanticModel => "semantic_model",
             Self::Metric => "metric",
+            Self::Export => "saved_query",
+            Self::Function => "function",
+            Self::Operation => "operation",
         }
+    }
+
+    /// Its section in `dbt_project.yml`.
+    pub fn section(self) -> String {
+        match self {
+            Self::Export => "saved-queries".into(),
+            other => format!("{}s", other.as_str().replace('_', "-")),
+        }
+    }
+
+    pub fn holds_data(self) -> bool {
+        !matches!(self, Self::Function | Self::Operation)
     }
 
     /// Whether dbt builds it, so that `ref` finds it.
@@ -54,7 +74,7 @@ pub struct Node {
     pub body: NodeBody,
     /// Its entry in a YAML file.
     pub properties: Option<Yaml>,
-    /// The enclosing YAML entry: a table's source, or a version's model.
+    /// The enclosing YAML entry: a table's source, a version's model, or an export's saved query.
     pub parent_properties: Option<Yaml>,
 }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{ProjectFolder, Role};
+use super::materializations::Materialization;
 use super::rendering::failure_gap;
 use crate::jinja::{Failure, Macro, Origin, Template};
 use crate::ledger::{Gap, Position, Text};
@@ -18,6 +19,9 @@ pub struct Package {
     /// Its `dbt_project.yml`.
     pub settings: Yaml,
     pub macros: FxHashMap<Box<str>, Arc<Macro>>,
+    pub materializations: Vec<Materialization>,
+    /// The names of its `{% test %}` blocks.
+    pub tests: FxHashSet<Box<str>>,
     /// The text of each docs block.
     pub docs: FxHashMap<Box<str>, Text>,
 }
@@ -53,8 +57,9 @@ impl Package {
         parsed: &mut ParseCache,
         found: &mut Discovery,
     ) -> (Self, Vec<PackageFile>) {
-        let roles = [Role::Models, Role::Seeds, Role::Snapshots, Role::Macros, Role::Docs];
-        let files: Vec<_> = roles
+        let roles =
+            [Role::Models, Role::Seeds, Role::Snapshots, Role::Functions, Role::Macros, Role::Docs];
+        let mut files: Vec<_> = roles
             .into_iter()
             .flat_map(|role| {
                 folder.files(repo, role).into_iter().map(move |(file, inner)| (file, role, inner))
@@ -63,12 +68,27 @@ impl Package {
         let fresh = files.par_iter().filter(|(file, ..)| !parsed.contains_key(&file.path));
         let fresh: Vec<_> = fresh.map(|(file, ..)| (file.path.clone(), parse(file))).collect();
         parsed.extend(fresh);
+        // A folder named `functions` may as well hold scripts, and dbt's own need an entry in YAML.
+        let has_functions = files.iter().any(|(file, ..)| match &parsed[&file.path] {
+            Content::Yaml(yaml) => {
+                yaml.list("functions").iter().any(|one| one.text("name").is_some())
+            }
+            _ => false,
+        });
+        files.retain(|(_, role, _)| has_functions || *role != Role::Functions);
         let mut package = Self {
             name: folder.name().into(),
             settings: folder.settings.clone(),
             macros: Default::default(),
+            materializations: Vec::new(),
+            tests: Default::default(),
             docs: Default::default(),
         };
+        for (file, _) in folder.files(repo, Role::GenericTests) {
+            if let Content::Template(template) = parse(&file) {
+                package.add_tests(&template);
+            }
+        }
         let mut entries = Vec::new();
         for (file, role, inner) in files {
             let content = parsed[&file.path].clone();
@@ -96,7 +116,7 @@ impl Package {
                         }
                     }
                 }
-                (Content::Invalid(failure, _), Role::Snapshots) => {
+                (Content::Invalid(failure, _), Role::Snapshots | Role::Functions) => {
                     found.gaps.push(failure_gap(&failure, &Position::start_of(&file.path)));
                 }
                 (Content::Unreadable(gap), _)
@@ -114,6 +134,13 @@ impl Package {
 
     fn add_macros(&mut self, template: &Template) {
         self.macros.extend(template.macros().map(|found| (found.name.clone(), found.clone())));
+        self.materializations.extend(Materialization::all_in(template));
+        self.add_tests(template);
+    }
+
+    fn add_tests(&mut self, template: &Template) {
+        let blocks = template.blocks("test").chain(template.blocks("data_test"));
+        self.tests.extend(blocks.map(|(block, _)| block.name.clone()));
     }
 }
 

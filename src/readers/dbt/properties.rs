@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+
 use super::context::{Context, Engine, render_yaml};
 use super::manifest::Manifest;
 use super::node::{Node, NodeId, Resource, static_references};
-use super::semantic;
+use super::{data_tests, semantic};
 use crate::catalog::{
     Change, Column, Fact, Name, Presence, Table, TableConstraint, TableRef, Type,
 };
@@ -40,6 +42,7 @@ pub fn apply_properties(
     let mut reader = PropertyReader {
         engine: Evaluator::new(Context::new(manifest, id, None)),
         keys: Vec::new(),
+        has_constraints: settings.config.builds_from_contract(node),
     };
     let config = &settings.config;
     table.description = node.property("description").and_then(|text| reader.rendered_text(text));
@@ -60,11 +63,9 @@ pub fn apply_properties(
     if let Some(version) = &node.version {
         table.properties.insert("version".into(), version.number.clone());
     }
-    let is_enforced = config
-        .get("contract")
-        .and_then(|contract| contract.text("enforced"))
-        .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
-    let mut contract_fields = Vec::new();
+    let is_enforced = config.enforces_contract();
+    // A version may describe a column of its model again.
+    let mut contract_fields = IndexMap::new();
     let nodes =
         [id].into_iter().chain(settings.duplicates.iter().copied()).map(|id| &manifest.nodes[id]);
     for entry in
@@ -84,13 +85,14 @@ pub fn apply_properties(
         if is_enforced {
             let data_type =
                 described.data_type.as_ref().and_then(|data_type| data_type.name.clone());
-            contract_fields.push(Field {
+            let field = Field {
                 name: name.text().clone(),
                 data_type,
                 nullable: described.nullable,
                 at: described.at.clone(),
                 ..Field::default()
-            });
+            };
+            contract_fields.insert(field.name.clone(), field);
         }
         let id = match table.find_column(&name) {
             Some(id) => id,
@@ -115,12 +117,28 @@ pub fn apply_properties(
     {
         reader.read_constraints(entry, None);
     }
-    table.contract = is_enforced.then_some(contract_fields);
+    table.contract = is_enforced.then(|| contract_fields.into_values().collect());
     reader.keys.retain(|key| key.columns.iter().all(|column| table.find_column(column).is_some()));
     let fact = |key: TableConstraint<TableRef>| {
         Fact::Change(TableRef::New, Change::AddKey(Box::new(key.clone())), key.at)
     };
     reader.keys.into_iter().map(fact).collect()
+}
+
+/// Puts the columns in the order of the contract, if dbt builds the table from that.
+pub fn order_by_contract(manifest: &Manifest, id: NodeId, table: &mut Table) {
+    let node = &manifest.nodes[id];
+    if !manifest.settings(id).is_some_and(|settings| settings.config.builds_from_contract(node)) {
+        return;
+    }
+    let names = column_entries(node).into_iter().filter_map(|entry| entry.text("name"));
+    // Backwards, since a column that is listed twice keeps its first place.
+    for name in names.rev() {
+        let outer = name.split('.').next().unwrap_or(name).trim_matches(['"', '`']);
+        if let Some(column) = table.find_column(&Name::new(outer)) {
+            table.move_column(column, None);
+        }
+    }
 }
 
 /// Merges a documented column into a derived one. A type derived from the SQL wins.
@@ -190,6 +208,8 @@ fn owners(manifest: &Manifest, node: &Node, meta: Option<&Yaml>, group: Option<&
 struct PropertyReader<'w> {
     engine: Engine<'w>,
     keys: Vec<TableConstraint<TableRef>>,
+    /// Whether the warehouse is given the node's `constraints`. If not, its keys only say what is meant.
+    has_constraints: bool,
 }
 
 impl PropertyReader<'_> {
@@ -233,9 +253,8 @@ impl PropertyReader<'_> {
 
     /// The tests and constraints of a column, or with `None` of the whole model.
     fn read_constraints(&mut self, entry: &Yaml, mut column: Option<&mut Column>) {
-        for rule in
-            ["tests", "data_tests", "constraints"].into_iter().flat_map(|key| entry.list(key))
-        {
+        let rules = |key| entry.list(key).iter().map(move |rule| (key, rule));
+        for (key, rule) in ["tests", "data_tests", "constraints"].into_iter().flat_map(rules) {
             let (kind, outer) = match (
                 rule.as_text(),
                 rule.text("type").or(rule.text("test_name")),
@@ -246,13 +265,14 @@ impl PropertyReader<'_> {
                 (_, _, Some((name, arguments))) => (&**name, arguments),
                 _ => continue,
             };
-            // A test that is filtered, disabled or only warns guarantees nothing.
-            let option =
-                |key| outer.get("config").and_then(|config| config.text(key)).or(outer.text(key));
-            if option("where").is_some()
-                || option("severity") == Some("warn")
-                || option("enabled") == Some("false")
-            {
+            let holds = match key {
+                "constraints" => kind != "not_null" || self.has_constraints,
+                _ => {
+                    let column = column.as_ref().map(|column| &**column.name.text());
+                    data_tests::is_binding(&mut self.engine, kind, column, outer)
+                }
+            };
+            if !holds {
                 continue;
             }
             let arguments = outer.get("arguments").unwrap_or(outer);

@@ -77,7 +77,10 @@ impl<'w> Rendering<'w> {
             Some((relation.node?, self.position_of(Some(relation.referenced_at?))))
         });
         asked
-            .filter(|(id, _)| self.engine.host.manifest.nodes[*id].resource != Resource::Exposure)
+            .filter(|(id, _)| {
+                let resource = self.engine.host.manifest.nodes[*id].resource;
+                resource.holds_data() && resource != Resource::Exposure
+            })
             .collect()
     }
 

@@ -1,13 +1,15 @@
 //! Resolves what must be known before any model renders: each node's configuration and its place in
 //! the warehouse, and which nodes are one physical table.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::Config;
-use super::context::{Context, Engine, from_value, render_yaml};
+use super::context::{Context, Engine, render_yaml, rendered_setting};
 use super::fingerprints::Used;
-use super::manifest::{Manifest, NodeSettings, Project, ResolvedNodes};
+use super::manifest::{Manifest, NodeSettings, ResolvedNodes};
 use super::node::{Node, NodeBody, NodeId, Place, Resource, is_known};
 use super::python;
 use crate::jinja::{Arguments, Evaluator, Flips, Value};
@@ -26,13 +28,35 @@ const RENDERED_KEYS: &[&str] = &[
     "project",
     "dataset",
     "catalog",
+    "contract",
+    "event_time",
+    "incremental_strategy",
+    "export_as",
 ];
 
+/// Evaluates the settings of single nodes.
+pub struct Resolver<'m> {
+    manifest: &'m Manifest,
+    /// For each project: `config`, and the macros that lead to a call of it.
+    configuring: Vec<OnceLock<FxHashSet<&'m str>>>,
+}
+
+impl<'m> Resolver<'m> {
+    pub fn new(manifest: &'m Manifest) -> Self {
+        Self { manifest, configuring: vec![OnceLock::new(); manifest.projects.len()] }
+    }
+
+    pub fn settings(&self, id: NodeId) -> NodeSettings {
+        let project = self.manifest.nodes[id].project;
+        let configuring = self.configuring[project]
+            .get_or_init(|| self.manifest.projects[project].callers_of(&["config"]));
+        settings_for_any_target(self.manifest, id, configuring)
+    }
+}
+
 pub fn resolve_nodes(manifest: &Manifest) -> ResolvedNodes {
-    let configuring: Vec<_> = manifest.projects.iter().map(configuring_functions).collect();
-    let resolve_one = |id: NodeId| {
-        settings_for_any_target(manifest, id, &configuring[manifest.nodes[id].project])
-    };
+    let resolver = Resolver::new(manifest);
+    let resolve_one = |id: NodeId| resolver.settings(id);
     let mut nodes: Vec<_> = (0..manifest.nodes.len()).into_par_iter().map(resolve_one).collect();
     // Of two enabled nodes with one id, which dbt would refuse, the first counts.
     let mut uids = FxHashSet::default();
@@ -47,7 +71,7 @@ pub fn resolve_nodes(manifest: &Manifest) -> ResolvedNodes {
         settings.enabled &= first_targets.get(&(node.project, &node.uid)) == Some(&settings.target);
         settings.is_shadowed = settings.enabled && !uids.insert((node.project, &node.uid));
         settings.enabled &= !settings.is_shadowed;
-        if settings.enabled && settings.place.schema.is_some() {
+        if settings.enabled && settings.place.schema.is_some() && node.resource.holds_data() {
             by_identifier.entry(settings.place.identifier.to_lowercase()).or_default().push(id);
         }
     }
@@ -56,23 +80,6 @@ pub fn resolve_nodes(manifest: &Manifest) -> ResolvedNodes {
     }
     mark_missing(manifest, &mut nodes);
     ResolvedNodes { nodes, by_identifier }
-}
-
-/// `config`, and the macros that lead to a call of it.
-fn configuring_functions(project: &Project) -> FxHashSet<&str> {
-    let mut callers = FxHashMap::<_, Vec<&str>>::default();
-    for (name, definition) in project.packages.iter().flat_map(|package| &package.macros) {
-        for call in definition.body.iter().flat_map(|node| node.calls()) {
-            callers.entry(call.function).or_default().push(name);
-        }
-    }
-    let (mut found, mut todo) = (FxHashSet::default(), vec!["config"]);
-    while let Some(name) = todo.pop() {
-        if found.insert(name) {
-            todo.extend(callers.get(name).into_iter().flatten());
-        }
-    }
-    found
 }
 
 /// A node's settings under the first target that builds it.
@@ -150,9 +157,7 @@ fn node_settings(
         config.apply_project(&packages[0].settings, node);
     }
     for (_, value) in config.0.iter_mut().filter(|(key, _)| RENDERED_KEYS.contains(&&**key)) {
-        if let Ok(rendered) = render_yaml(&mut engine, value) {
-            *value = from_value(&mut engine, &rendered, &value.at);
-        }
+        *value = rendered_setting(&mut engine, value);
     }
     let is_switched = config.get("enabled").is_some() && engine.host.reads_setting;
     let is_enabled_by_guess = is_switched && !engine.unknowns.is_empty();
@@ -163,6 +168,7 @@ fn node_settings(
         _ if config.materialized(node) == "ephemeral" => {
             Place { identifier: format!("__dbt__cte__{}", node.name), ..Place::default() }
         }
+        Resource::Export | Resource::Function => built_place(&mut engine, node, &config),
         built if built.is_built() => built_place(&mut engine, node, &config),
         other => {
             Place { identifier: format!("{}__{}", other.as_str(), node.name), ..Place::default() }
@@ -212,6 +218,10 @@ fn built_place(engine: &mut Engine, node: &Node, config: &Config) -> Place {
             return Some(fixed.to_owned());
         }
         let custom = keys.iter().find_map(|key| config.text(key));
+        // dbt takes an export's schema and alias as they are written.
+        if node.resource == Resource::Export && what != "database" && custom.is_some() {
+            return custom.map(String::from);
+        }
         let generator = engine.host.find_macro(&format!("generate_{what}_name"))?;
         let generated = engine.call(
             &generator.into(),

@@ -18,7 +18,7 @@ fn parse_template(text: &str, at: &Position) -> Option<Template> {
 }
 
 /// A template that fails when it is rendered, and so leaves a gap there.
-fn failing_template(why: &str, at: &Position) -> Option<Template> {
+pub fn failing_template(why: &str, at: &Position) -> Option<Template> {
     parse_template(&format!("{{{{ fieldtrace.invalid('{why}') }}}}"), at)
 }
 
@@ -35,17 +35,17 @@ pub fn call_template(written: &Yaml) -> Option<Template> {
 }
 
 #[derive(Default)]
-struct SqlBuilder(Vec<Template>);
+pub struct SqlBuilder(pub Vec<Template>);
 
 impl SqlBuilder {
-    fn add(&mut self, text: &str, at: &Yaml) {
+    pub fn add(&mut self, text: &str, at: &Yaml) {
         self.0.extend(fragment(text, &at.at));
     }
 
-    fn add_filters(&mut self, owners: &[&Yaml]) {
-        let filters = owners
-            .iter()
-            .flat_map(|owner| owner.list("filter").iter().chain(owner.list("filters")));
+    pub fn add_filters(&mut self, owners: &[&Yaml]) {
+        let filters = owners.iter().flat_map(|owner| {
+            ["filter", "filters", "where"].into_iter().flat_map(|key| owner.list(key))
+        });
         for (index, filter) in filters.enumerate() {
             let text = filter.as_text().map_or("true", |text| text);
             self.add(&format!(" {} ({text}\n)", if index == 0 { "where" } else { "and" }), filter);

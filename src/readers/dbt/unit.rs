@@ -110,7 +110,7 @@ impl NodeDefiner<'_> {
             }
             NodeBody::YamlOnly => built_from_table(self.derive_source()),
         };
-        if !built.derived.as_ref().is_some_and(DerivedTable::is_bound) {
+        if !built.is_bound() {
             built.parents.extend(written);
         }
         self.finish(built)

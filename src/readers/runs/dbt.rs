@@ -61,7 +61,8 @@ pub fn read(value: &Value, at: &Position, path: &Path, records: &mut Records) ->
             Some("fail") => Outcome::Fail,
             // A stale source has `error`, and one that could not be queried has `runtime error`.
             Some("error") if id.starts_with("source.") => Outcome::Fail,
-            Some("error" | "runtime error") => Outcome::Error,
+            // Some of a microbatch model's batches failed, and dbt counts the run as failed.
+            Some("error" | "runtime error" | "partial success") => Outcome::Error,
             _ => Outcome::Skipped,
         };
         let age_seconds =

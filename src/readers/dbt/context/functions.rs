@@ -1,14 +1,13 @@
 //! dbt's global functions.
 
 use super::values::{from_value, render_text, render_yaml, to_value};
-use super::{Context, Engine, Relation, RenderGap};
+use super::{Context, Engine, Relation, RenderGap, semantic_layer};
 use crate::jinja::{
     Arguments, Certainty, EvalResult, FailureKind, Interrupt, MarkedStr, UnknownKind, Value,
 };
 use crate::ledger::GapCode;
 use crate::readers::dbt::missing::{self, Verdict};
-use crate::readers::dbt::node::{NodeId, Place, is_known, static_references};
-use crate::readers::dbt::semantic;
+use crate::readers::dbt::node::{Place, is_known, static_references};
 use crate::repo::yaml::Yaml;
 use crate::text::Source;
 use crate::text::secrets;
@@ -17,7 +16,7 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> EvalResult
     let first = arguments.positional.first().cloned().unwrap_or_default();
     engine.host.reads_setting |= matches!(name, "var" | "var.has_var" | "env_var");
     Ok(match name {
-        "ref" | "source" | "metric" => resolve_reference(engine, name, &arguments)?,
+        "ref" | "source" | "metric" | "function" => resolve_reference(engine, name, &arguments)?,
         "var" => var(engine, &arguments)?,
         "var.has_var" => {
             find_var(&engine.host, first.as_str().unwrap_or_default()).is_some().into()
@@ -80,7 +79,10 @@ pub fn call(engine: &mut Engine, name: &str, arguments: Arguments) -> EvalResult
         }
         "fieldtrace.relations_like" => super::adapter::relations_like(engine, &arguments)?,
         "fieldtrace.holder" | "fieldtrace.measure" | "Dimension" | "TimeDimension" | "Entity"
-        | "Metric" => semantic_sql(engine, name, first.as_str().unwrap_or_default())?,
+        | "Metric" => semantic_layer::member(engine, name, first.as_str().unwrap_or_default())?,
+        "fieldtrace.metric_time" => {
+            semantic_layer::metric_time(engine, first.as_str().unwrap_or_default())?
+        }
         "doc" => {
             let (packages, block) = (
                 &engine.host.project().packages,
@@ -158,7 +160,7 @@ fn resolve_reference(engine: &mut Engine, function: &str, arguments: &Arguments)
         &names,
         version.as_ref().map(|version| version.as_str()),
     ) {
-        return Ok(engine.host.relation_to(id, Some(mark)));
+        return Ok(engine.host.reference_to(id, mark));
     }
     // Judging looks at every node.
     let cost = host.manifest.nodes.len() / 4;
@@ -289,53 +291,4 @@ fn apply_config_call(engine: &mut Engine, function: &str, arguments: &Arguments)
         }
     }
     Ok("".into())
-}
-
-/// The SQL for a measure, for the semantic model that holds it, or for a dimension in a filter.
-fn semantic_sql(engine: &mut Engine, function: &str, path: &str) -> EvalResult {
-    let (manifest, project) = (engine.host.manifest, engine.host.project());
-    let (entity, name) = path
-        .rsplit_once("__")
-        .filter(|_| !function.starts_with("fieldtrace"))
-        .unwrap_or(("", path));
-    let entry = |id: NodeId, key: &str, name: &str| {
-        manifest.nodes[id]
-            .properties
-            .as_ref()?
-            .list(key)
-            .iter()
-            .find(|entry| entry.text("name") == Some(name))
-    };
-    let holders = project.semantic_members.get(name).into_iter().flatten().copied();
-    let is_keyed = |id: NodeId| {
-        entry(id, "entities", entity.rsplit("__").next().unwrap_or(entity))
-            .is_some_and(|key| key.text("type") != Some("foreign"))
-    };
-    let holder = match function {
-        "Metric" => {
-            manifest.resolve((manifest.nodes[engine.host.node].project, 0), "metric", &[path], None)
-        }
-        "Dimension" | "TimeDimension" | "Entity" => holders.min_by_key(|&id| !is_keyed(id)),
-        _ => holders.min_by_key(|&id| entry(id, "measures", name).is_none()),
-    };
-    let Some(holder) = holder else {
-        // `metric_time` is a virtual dimension, with no column.
-        return if name == "metric_time" {
-            Ok("null".into())
-        } else {
-            engine.fail(format!("no semantic model has `{name}`"))
-        };
-    };
-    let relation = engine.host.relation_to(holder, Some(engine.mark()));
-    Ok(match function {
-        "fieldtrace.holder" => relation,
-        "fieldtrace.measure" => semantic::aggregate(
-            entry(holder, "measures", name)
-                .and_then(|measure| measure.text("agg"))
-                .unwrap_or("sum"),
-            name,
-        )
-        .into(),
-        _ => format!("(select {} from {})", name, engine.stringify(&relation)?.as_str()).into(),
-    })
 }

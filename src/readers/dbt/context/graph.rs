@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::values::to_value;
-use crate::jinja::{EvalResult, Value};
+use crate::jinja::{EvalResult, UnknownKind, Value};
 use crate::readers::dbt::node::{NodeId, Resource, static_references};
 use crate::repo::yaml::Yaml;
 
@@ -58,6 +58,9 @@ pub fn node_attribute(engine: &mut Engine, id: NodeId, name: &str) -> EvalResult
         }
         "database" => {
             place.and_then(|place| place.database.as_deref()).unwrap_or("${this.database}").into()
+        }
+        "batch" if id == engine.host.node && engine.host.is_microbatch() => {
+            engine.unknown(UnknownKind::Setting, "model.batch")
         }
         "relation_name" => engine.host.relation_to(id, None),
         "description" => {

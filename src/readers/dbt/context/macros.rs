@@ -73,19 +73,20 @@ impl<'w> Context<'w> {
         }
     }
 
+    /// The adapter, and then the one that it inherits from.
+    pub fn adapters(&self) -> impl Iterator<Item = &'w str> + use<'w> {
+        let adapter = self.adapter();
+        let parent = PARENT_ADAPTERS.iter().find(|(child, _)| *child == adapter);
+        [adapter].into_iter().chain(parent.map(|(_, parent)| *parent))
+    }
+
     fn find_implementation<'n>(
         &self,
         name: &str,
         packages: impl IntoIterator<Item = &'n str>,
     ) -> Option<Arc<Macro>> {
-        let adapter = self.adapter();
-        let parent =
-            PARENT_ADAPTERS.iter().find(|(child, _)| *child == adapter).map(|(_, parent)| *parent);
-        let names: Vec<_> = [Some(adapter), parent, Some("default")]
-            .into_iter()
-            .flatten()
-            .map(|prefix| format!("{prefix}__{name}"))
-            .collect();
+        let names: Vec<_> =
+            self.adapters().chain(["default"]).map(|prefix| format!("{prefix}__{name}")).collect();
         let mut packages = packages.into_iter().filter_map(|name| self.package(name));
         packages.find_map(|package| {
             names.iter().find_map(|name| package.macros.get(name.as_str()).cloned())

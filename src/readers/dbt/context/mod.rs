@@ -6,12 +6,13 @@ mod graph;
 mod macros;
 mod modules;
 mod relation;
+mod semantic_layer;
 mod values;
 
 use rustc_hash::FxHashMap;
 
 pub use relation::Relation;
-pub use values::{from_value, render_yaml};
+pub use values::{render_yaml, rendered_setting};
 
 use super::config::Config;
 use super::manifest::{Manifest, Project};
@@ -40,6 +41,7 @@ const OBJECT_GLOBALS: &[&str] = &[
     "flags",
     "fromjson",
     "fromyaml",
+    "function",
     "graph",
     "is_incremental",
     "load_result",
@@ -203,7 +205,7 @@ impl Host for Context<'_> {
             "this" => engine.host.relation_to(engine.host.node, None),
             "model" => Value::object("node", host.node),
             "project_name" => (*host.project().packages[0].name).into(),
-            "dbt_version" => "1.10.0".into(),
+            "dbt_version" => "1.11.0".into(),
             "schema" | "database" => Self::target(engine, name)?,
             _ if host.has_package(name) => Value::object(&format!("package {name}"), 0),
             _ => return Ok(host.find_macro(name).map(Value::from)),
@@ -267,7 +269,7 @@ impl Host for Context<'_> {
 
     fn stringify(engine: &mut Evaluator<Self>, object: &Object) -> EvalResult<MarkedStr> {
         Ok(match &*object.path {
-            "relation" => engine.host.relation_text(object.id).into(),
+            "relation" => engine.host.relation_sql(object.id).into(),
             "column" => engine.host.columns[object.id].name.clone(),
             "node" => (*engine.host.manifest.nodes[object.id].uid).into(),
             _ => MarkedStr::default(),

@@ -12,11 +12,13 @@ pub struct Relation {
     pub referenced_at: Option<Mark>,
     /// Whether its database, its schema and its identifier are printed.
     pub include_policy: [bool; 3],
+    /// The column by which a microbatch model reads only one batch of it.
+    pub event_time: Option<String>,
 }
 
 impl Relation {
     pub fn new(place: Place) -> Self {
-        Self { place, node: None, referenced_at: None, include_policy: [true; 3] }
+        Self { place, node: None, referenced_at: None, include_policy: [true; 3], event_time: None }
     }
 }
 
@@ -26,7 +28,30 @@ impl Context<'_> {
         Value::object("relation", self.relations.len() - 1)
     }
 
+    /// What `ref` or `source` gives.
+    pub fn reference_to(&mut self, node: NodeId, asked_at: Mark) -> Value {
+        let is_batch = self.this_table.is_some() && self.is_microbatch();
+        let event_time = self.config_of(node).and_then(|config| config.text("event_time"));
+        let event_time = event_time.filter(|_| is_batch).map(String::from);
+        self.add_relation(Relation { event_time, ..self.relation_of(node, Some(asked_at)) })
+    }
+
+    /// The name of the node's own relation, as SQL.
+    pub fn own_name(&mut self) -> String {
+        self.relation_to(self.node, None);
+        self.relation_text(self.relations.len() - 1)
+    }
+
+    pub fn is_microbatch(&self) -> bool {
+        let node = &self.manifest.nodes[self.node];
+        self.config_of(self.node).is_some_and(|config| config.is_microbatch(node))
+    }
+
     pub fn relation_to(&mut self, node: NodeId, asked_at: Option<Mark>) -> Value {
+        self.add_relation(self.relation_of(node, asked_at))
+    }
+
+    fn relation_of(&self, node: NodeId, asked_at: Option<Mark>) -> Relation {
         let unsettled = || Place {
             database: Some("${this.database}".into()),
             schema: Some("${this.schema}".into()),
@@ -34,11 +59,7 @@ impl Context<'_> {
         };
         let place =
             self.manifest.settings(node).map_or_else(unsettled, |settings| settings.place.clone());
-        self.add_relation(Relation {
-            node: Some(node),
-            referenced_at: asked_at,
-            ..Relation::new(place)
-        })
+        Relation { node: Some(node), referenced_at: asked_at, ..Relation::new(place) }
     }
 
     /// Quotes a name only if SQL requires it, so that other names stay case-insensitive.
@@ -55,6 +76,17 @@ impl Context<'_> {
         quoted.append(name);
         quoted.push(quote, None, None);
         quoted
+    }
+
+    /// The relation as a template prints it. `render()` gives the bare name instead.
+    pub fn relation_sql(&self, id: usize) -> String {
+        let name = self.relation_text(id);
+        match &self.relations[id].event_time {
+            Some(time) => format!(
+                "(select * from {name} where {time} >= ${{batch.start}} and {time} < ${{batch.end}})"
+            ),
+            None => name,
+        }
     }
 
     pub fn relation_text(&self, id: usize) -> String {

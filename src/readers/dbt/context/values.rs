@@ -52,6 +52,21 @@ pub fn render_yaml(engine: &mut Engine, yaml: &Yaml) -> EvalResult {
     }
 }
 
+/// A setting with its Jinja rendered, in a mapping's values too. What fails stays as it is written.
+pub fn rendered_setting(engine: &mut Engine, written: &Yaml) -> Yaml {
+    let mut one = |written: &Yaml| match render_yaml(engine, written) {
+        Ok(value) => from_value(engine, &value, &written.at),
+        Err(_) => written.clone(),
+    };
+    match &written.kind {
+        YamlKind::Map(entries) => Yaml::map_at(
+            entries.iter().map(|(key, value)| (key.clone(), one(value))).collect(),
+            &written.at,
+        ),
+        _ => one(written),
+    }
+}
+
 pub fn render_text(engine: &mut Engine, text: &str, at: &Position) -> EvalResult {
     engine.charge_steps(text.len() / 8)?;
     let template = Template::parse(Arc::new(Origin::Embedded(at.clone(), text.into())))
