@@ -42,6 +42,9 @@ pub struct Capture {
     pub lists: Vec<NameFilter>,
     /// The template for topic names, with `{database}`, `{schema}` and `{table}`.
     pub topic: Text,
+    /// What becomes of the characters that Kafka refuses in a topic's name, and Avro in a field's.
+    pub topic_escaping: Option<Escaping>,
+    pub field_escaping: Option<Escaping>,
     /// The database keeps unquoted names in upper case.
     pub is_upper: bool,
     /// A row is published under `after` and `before`, and not as the value itself.
@@ -63,6 +66,15 @@ pub struct Capture {
 impl Capture {
     /// A regex prefix that matches a table in any schema.
     pub const ANY_SCHEMA: &str = r"(?:.*\.)?";
+}
+
+/// How Debezium writes a character that a name cannot have.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Escaping {
+    Underscore,
+    /// As `_u002d`. An underscore is then escaped too.
+    Unicode,
 }
 
 /// An include, exclude or transform list. Its patterns match whole qualified names, ignoring case.
@@ -176,6 +188,8 @@ pub enum Action {
         within: Text,
         delimiter: Text,
     },
+    /// Puts `_` for each character that is no ASCII letter or digit, in the name of every field.
+    EscapeNames,
     /// Gives a name to a value that is no struct.
     Label {
         from: Text,

@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::text::{Position, Text};
 pub(crate) use changed_file::{ChangedFile, ChangedKind};
 pub(crate) use connector::{
-    Action, Capture, Connector, ConnectorKind, ConnectorStep, FilterAction, FilterLevel,
+    Action, Capture, Connector, ConnectorKind, ConnectorStep, Escaping, FilterAction, FilterLevel,
     NameFilter, Sink, StepCondition, TargetNaming,
 };
 pub use contract::{Bound, Contract};

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::column_checks::ColumnChecker;
 use super::databases::{self, Access, Candidate, Databases, TableMatch, TableRequest};
 use super::deletes::Deletes;
+use super::escaping;
 use super::graph::{DatasetIndex, Graph};
 use super::plan::{self, Plan, RegexCache};
 use super::propagate::Propagator;
@@ -202,7 +203,7 @@ impl CaptureJob<'_, '_> {
             .filters
             .include_list(FilterLevel::Table)
             .is_some_and(|list| list.patterns.len() == named.len());
-        let read = if is_listed { Vec::new() } else { self.tables_of_topics() };
+        let read = if is_listed { Vec::new() } else { self.tables_of_topics(&tables) };
         let mut found = rustc_hash::FxHashMap::<_, Vec<_>>::default();
         for one in &tables {
             found.entry(one.name.to_lowercase()).or_default().push(one.schema.clone());
@@ -231,27 +232,39 @@ impl CaptureJob<'_, '_> {
     }
 
     /// Table names derived from the known topics that fit this connector's naming scheme.
-    fn tables_of_topics(&self) -> Vec<String> {
-        let start = self.topic_name(Some("{}"), "{}");
+    fn tables_of_topics(&self, known: &[CapturedTable]) -> Vec<String> {
+        let taken: rustc_hash::FxHashSet<_> =
+            known.iter().map(|one| self.topic_name(one.schema.as_deref(), &one.name)).collect();
+        let start = self.unescaped_topic_name(Some("{}"), "{}");
         let Some((start, _)) =
             start.split_once("{}").filter(|(start, _)| !start.is_empty() && !start.contains('*'))
         else {
             return Vec::new();
         };
+        let start = escaping::topic(start, self.capture.topic_escaping);
         let dots = usize::from(self.capture.topic.contains("{schema}"));
         let table = |topic: &Dataset| {
             let rest =
-                topic.name.strip_prefix(start).filter(|rest| rest.matches('.').count() == dots)?;
-            let (_, schema, table) = databases::split_name(rest);
+                topic.name.strip_prefix(&start).filter(|rest| rest.matches('.').count() == dots)?;
+            let rest = escaping::original(rest, self.capture.topic_escaping);
+            let (_, schema, table) = databases::split_name(&rest);
             self.plans(schema, table)
                 .iter()
                 .any(|plan| *plan.topic == *topic.name)
-                .then(|| rest.to_owned())
+                .then(|| rest.clone())
         };
-        self.graph.topics().filter_map(|(_, topic)| table(topic)).collect()
+        self.graph
+            .topics()
+            .filter(|(_, topic)| !taken.contains(&*topic.name))
+            .filter_map(|(_, topic)| table(topic))
+            .collect()
     }
 
     fn topic_name(&self, schema: Option<&str>, table: &str) -> String {
+        escaping::topic(&self.unescaped_topic_name(schema, table), self.capture.topic_escaping)
+    }
+
+    fn unescaped_topic_name(&self, schema: Option<&str>, table: &str) -> String {
         let stored =
             |name: &str| if self.capture.is_upper { name.to_uppercase() } else { name.into() };
         let database = self.capture.database.name.as_deref().unwrap_or("*");
@@ -307,6 +320,7 @@ impl CaptureJob<'_, '_> {
             catalogs: self.capture.catalogs.clone(),
             is_enveloped: self.capture.envelope,
             is_case_sensitive: !self.capture.is_upper,
+            escaping: self.capture.field_escaping,
             full_before: self.capture.full_before.clone(),
             name,
         }

@@ -9,6 +9,7 @@ mod column_checks;
 mod contracts;
 mod databases;
 mod deletes;
+mod escaping;
 mod graph;
 mod links;
 mod masks;

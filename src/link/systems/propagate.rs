@@ -381,9 +381,11 @@ impl Propagator {
         for path in route::backward(&rule.steps, route::record_path(field, is_sent)) {
             let source = match &rule.row {
                 Some(row) => row.source_field(&path),
-                None => route::dataset_field(&path, is_read),
+                None => route::dataset_field(&path, is_read).map(String::from),
             };
-            let Some(source) = source.filter(|source| graph.field(from, source).is_none()) else {
+            let Some(source) =
+                source.as_deref().filter(|source| graph.field(from, source).is_none())
+            else {
                 continue;
             };
             // A written field with no known members may have any member.

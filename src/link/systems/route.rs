@@ -1,7 +1,10 @@
 //! Follows a record's field through a connector's transforms, forward and backward.
 
+use super::escaping;
 use super::plan::{and_conditions, condition};
-use crate::ledger::{Action, Class, ConnectorStep, Evidence, MESSAGE_METADATA, Text, Transform};
+use crate::ledger::{
+    Action, Class, ConnectorStep, Escaping, Evidence, MESSAGE_METADATA, Text, Transform,
+};
 
 /// The most destinations that copies and conditional steps can give one field.
 const MAX_ROUTES: usize = 64;
@@ -156,6 +159,12 @@ fn apply(action: &Action, mut part: RoutedField, is_struct: bool) -> Vec<RoutedF
             }
             _ => true,
         },
+        Action::EscapeNames => {
+            let names =
+                part.path.split('.').map(|name| escaping::field(name, Escaping::Underscore));
+            part.path = Vec::from_iter(names).join(".");
+            true
+        }
         Action::Collapse { from, to } => {
             if is_in(from) {
                 part.path = to.to_string();

@@ -2,11 +2,12 @@
 
 use regex::Regex;
 
+use super::escaping;
 use super::graph::{DatasetIndex, Graph};
 use super::masks;
 use super::plan::and_conditions;
 use super::route::{self, RoutedField};
-use crate::ledger::{Class, Evidence, Field, FilterAction, NameFilter, Text};
+use crate::ledger::{Class, Escaping, Evidence, Field, FilterAction, NameFilter, Text};
 
 /// How one table's columns are published.
 pub struct RowMapping {
@@ -18,6 +19,7 @@ pub struct RowMapping {
     pub keys: Vec<Text>,
     pub is_enveloped: bool,
     pub full_before: Option<Text>,
+    pub escaping: Option<Escaping>,
     /// The columns are spelled as the records have them.
     pub is_case_sensitive: bool,
 }
@@ -30,6 +32,10 @@ impl RowMapping {
         field: &str,
     ) -> Vec<RoutedField> {
         let column = field.split('.').next().unwrap_or_default();
+        let field = &match self.escaping {
+            Some(how) => format!("{}{}", escaping::field(column, how), &field[column.len()..]),
+            None => field.into(),
+        };
         let is_key = self.keys.iter().any(|key| key.eq_ignore_ascii_case(column));
         let start = |path| RoutedField {
             is_case_sensitive: self.is_case_sensitive,
@@ -97,9 +103,11 @@ impl RowMapping {
     }
 
     /// The table's field that is published at this path of the record.
-    pub fn source_field<'p>(&self, path: &'p str) -> Option<&'p str> {
+    pub fn source_field(&self, path: &str) -> Option<String> {
         let starts: &[_] =
             if self.is_enveloped { &["value.after", "value.before"] } else { &["value"] };
-        starts.iter().find_map(|start| route::strip_parent(path, start)?.strip_prefix('.'))
+        let field =
+            starts.iter().find_map(|start| route::strip_parent(path, start)?.strip_prefix('.'))?;
+        Some(escaping::original(field, self.escaping))
     }
 }

@@ -2,7 +2,11 @@
 
 use crate::readers::shared::documents::{Document, Marker, is_json_or_yaml};
 
-static AVRO: Marker = Marker::new(|file| file.has_extension(&["avsc", "avro"]), &["\"type\""]);
+/// Matches any text, since the extension says that the file is meant as a schema.
+const ANY_TEXT: &[&str] = &[""];
+
+pub static AVSC: Marker = Marker::new(|file| file.has_extension(&["avsc"]), ANY_TEXT);
+static AVRO: Marker = Marker::new(|file| file.has_extension(&["avro"]), &["\"type\""]);
 static AVRO_IN_JSON: Marker = Marker::new(|file| file.has_extension(&["json"]), &["\"record\""]);
 static JSON_SCHEMA: Marker = Marker::new(is_json_or_yaml, &["json-schema.org"]);
 /// A schema's file name may be all that says what it is.
@@ -16,17 +20,17 @@ static NAMED_SCHEMA: Marker = Marker::new(
 static OPENAPI: Marker = Marker::new(is_json_or_yaml, &["openapi", "swagger"]);
 static ASYNCAPI: Marker = Marker::new(is_json_or_yaml, &["asyncapi"]);
 pub static DATA_CONTRACT: Marker = Marker::new(is_json_or_yaml, &["DataContract"]);
-pub static PROTOBUF: Marker = Marker::new(|file| file.has_extension(&["proto"]), &["message"]);
+pub static PROTOBUF: Marker = Marker::new(|file| file.has_extension(&["proto"]), ANY_TEXT);
 /// A Maven build that registers schemas.
 pub static SUBJECTS: Marker =
     Marker::new(|file| file.name() == "pom.xml", &["kafka-schema-registry-maven-plugin"]);
 
 /// The formats that are written in JSON or YAML.
-pub static JSON_OR_YAML: [&Marker; 7] =
-    [&AVRO, &AVRO_IN_JSON, &JSON_SCHEMA, &NAMED_SCHEMA, &OPENAPI, &ASYNCAPI, &DATA_CONTRACT];
+pub static JSON_OR_YAML: [&Marker; 8] =
+    [&AVSC, &AVRO, &AVRO_IN_JSON, &JSON_SCHEMA, &NAMED_SCHEMA, &OPENAPI, &ASYNCAPI, &DATA_CONTRACT];
 
 pub fn may_be_avro(document: &Document) -> bool {
-    document.has_marker(&AVRO) || document.has_marker(&AVRO_IN_JSON)
+    document.has_marker(&AVSC) || document.has_marker(&AVRO) || document.has_marker(&AVRO_IN_JSON)
 }
 
 pub fn may_be_json_schema(document: &Document) -> bool {
@@ -49,12 +53,24 @@ fn has_key(text: &str, keys: &[&str]) -> bool {
     keys.iter().any(|key| text.match_indices(key).any(is_key))
 }
 
+/// Whether a JSON file is named as a schema, and has a schema's keys.
+pub fn is_clearly_json_schema(document: &Document) -> bool {
+    let (stem, text) = (document.file.stem(), &document.source.text);
+    document.file.extension() == "json"
+        && (stem.ends_with(".schema") || is_subject(stem))
+        && (document.has_marker(&JSON_SCHEMA)
+            || document.has_marker(&NAMED_SCHEMA)
+                && has_key(text, &["properties"])
+                && has_key(text, &["type"]))
+}
+
 /// A lock file may name a package `swagger`, and need not be parsed for it.
 pub fn may_be_contract(document: &Document) -> bool {
     let text = &document.source.text;
     may_be_avro(document) && (document.file.extension() != "json" || has_key(text, &["fields"]))
         || may_be_json_schema(document) && has_key(text, &["properties", "allOf", "$ref"])
         || document.has_marker(&JSON_SCHEMA) && is_subject(document.file.stem())
+        || is_clearly_json_schema(document)
         || document.has_marker(&DATA_CONTRACT)
         || has_key(text, &["asyncapi"]) && has_key(text, &["channels"])
         || has_key(text, &["openapi", "swagger"]) && has_key(text, &["paths"])
@@ -68,4 +84,5 @@ pub fn is_clearly_contract(document: &Document) -> bool {
         || text.contains("kind: DataContract")
         || has_key(text, &["openapi", "swagger", "asyncapi"]) && has_key(text, &["info"])
         || may_be_json_schema(document) && has_key(text, &["$schema"])
+        || is_clearly_json_schema(document)
 }

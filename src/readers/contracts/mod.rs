@@ -14,6 +14,7 @@ mod openapi;
 mod protobuf;
 mod subjects;
 mod type_table;
+mod validity;
 
 use rayon::prelude::*;
 
@@ -25,8 +26,8 @@ use crate::repo::Repo;
 use crate::repo::yaml::Yaml;
 use json_schema::{Resolver, SchemaNode};
 use markers::{
-    JSON_OR_YAML, PROTOBUF, SUBJECTS, is_clearly_contract, may_be_avro, may_be_contract,
-    may_be_json_schema,
+    AVSC, JSON_OR_YAML, PROTOBUF, SUBJECTS, is_clearly_contract, is_clearly_json_schema,
+    may_be_avro, may_be_contract, may_be_json_schema,
 };
 
 /// The contracts and gaps of one scan.
@@ -69,7 +70,8 @@ fn read(repo: &Repo, documents: &[&Document]) -> Discovery {
         let before = found.contracts.len() + found.gaps.len();
         for tree in trees {
             let root = SchemaNode::root(tree);
-            if is_avro(document, tree) {
+            if is_avro(document, tree) || document.has_marker(&AVSC) {
+                found.gaps.extend(validity::of_avro(tree, &avro).filter(|_| fault.is_none()));
                 avro.read(tree, &mut found);
             } else if tree.text("openapi").or(tree.text("swagger")).is_some() {
                 openapi::read(&resolver, root, &mut found);
@@ -78,10 +80,16 @@ fn read(repo: &Repo, documents: &[&Document]) -> Discovery {
             } else if tree.text("kind") == Some("DataContract") {
                 odcs::read(tree, &mut found);
             } else if may_be_json_schema(document) {
+                let draft = tree.text("$schema").map(|draft| draft.contains("json-schema.org"));
+                if draft.unwrap_or_else(|| is_clearly_json_schema(document)) {
+                    found.gaps.extend(validity::of_json_schema(tree));
+                }
                 resolver.read(root, document.file.stem(), &mut found);
             }
         }
-        let shapeless = trees.iter().all(|tree| tree.as_text().is_some()).then(|| {
+        // An Avro schema may be just the name of a type.
+        let is_text = |tree: &Yaml| tree.as_text().is_some() && !document.has_marker(&AVSC);
+        let shapeless = trees.iter().all(is_text).then(|| {
             let at = Position::start_of(&document.file.path);
             Gap::new(GapCode::Parse, at, "the contract is no map of keys", "correct the file")
         });

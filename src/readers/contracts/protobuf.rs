@@ -7,11 +7,12 @@ use prost_types::field_descriptor_proto::Label;
 use prost_types::{
     DescriptorProto, FieldDescriptorProto, FileDescriptorProto, UninterpretedOption,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Collected;
 use super::builder::{ContractBuilder, dotted};
 use super::metadata::Metadata;
+use super::validity;
 use crate::flow::{Cardinality, GeneratedClass, GeneratedField};
 use crate::ledger::schema::{self, MessageField, Schema};
 use crate::ledger::{Contract, Field, Gap, GapCode, Position, Text};
@@ -67,6 +68,7 @@ pub fn read(sources: &[&Source], found: &mut Collected) -> Vec<GeneratedClass> {
             types.add(message);
         }
     }
+    found.gaps.extend(types.messages.values().flatten().filter_map(Message::clash));
     for message in &tops {
         let (at, comment) = message.file.location(&message.source_path);
         let mut shape =
@@ -382,6 +384,21 @@ impl Message<'_> {
     /// The message's name without its package.
     fn relative_name(&self) -> &str {
         self.full_name[self.file.descriptor.package().len()..].trim_start_matches('.')
+    }
+
+    /// A gap for a field whose name or number is taken, which the parser lets pass and `protoc` does not.
+    fn clash(&self) -> Option<Gap> {
+        let DescriptorProto { field: fields, reserved_range, reserved_name, .. } = self.descriptor;
+        let (mut names, mut numbers) = (FxHashSet::default(), FxHashSet::default());
+        names.extend(reserved_name.iter().map(String::as_str));
+        let (_, index) = fields.iter().zip(0..).find(|(field, _)| {
+            let number = field.number();
+            !names.insert(field.name())
+                || !numbers.insert(number)
+                || reserved_range.iter().any(|range| (range.start()..range.end()).contains(&number))
+        })?;
+        let (at, _) = self.file.location(&[&self.source_path[..], &[FIELDS, index]].concat());
+        Some(validity::gap("Protobuf", "a field's name or number is taken", &at))
     }
 
     fn is_map(&self) -> bool {

@@ -5,7 +5,7 @@ use super::registry::{self, REGISTRY};
 use super::settings::{ConfigReader, SettingValue};
 use crate::address::{self, DatabaseLocation};
 use crate::catalog::RemoteQuery;
-use crate::ledger::{Capture, Gap, GapCode, NameFilter, Position, Text};
+use crate::ledger::{Capture, Escaping, Gap, GapCode, NameFilter, Position, Text};
 
 const URL_KEYS: [&str; 3] = ["connection.url", "database.url", "mongodb.connection.string"];
 const DATABASE_KEYS: [&str; 2] = ["database.dbname", "database.names"];
@@ -27,6 +27,9 @@ pub fn read(
     let (new, old) =
         (config.get(&["topic.prefix"]), || config.get(&["database.server.name", "mongodb.name"]));
     let topic = known.old_topic.as_ref().filter(|_| new.is_none()).unwrap_or(&known.topic);
+    let class = config.address_part(&["topic.naming.strategy"]).unwrap_or_default();
+    let strategy = REGISTRY.strategy.iter().find(|known| known.classes.matches(&class));
+    let topic = strategy.and_then(|own| known.topic_by.get(&own.by)).unwrap_or(topic);
     let prefix = new
         .or_else(old)
         .map_or(if known.polls { String::new() } else { "*".into() }, |prefix| prefix.text);
@@ -42,6 +45,9 @@ pub fn read(
             .or(engine.and_then(|engine| engine.schema.clone())),
         lists: name_filters(config, known, engine.is_some_and(|engine| engine.flat)),
         topic: topic.replace('.', &delimiter).replace("{prefix}", &prefix).into(),
+        topic_escaping: (!known.polls)
+            .then(|| strategy.map_or(Escaping::Underscore, |own| own.escaping)),
+        field_escaping: field_escaping(config).filter(|_| !known.polls && !known.documents),
         is_upper: known.upper,
         envelope: !known.polls,
         full_before: known.full_before.clone(),
@@ -76,6 +82,14 @@ pub fn read(
         .get(&["skipped.operations"])
         .is_some_and(|skipped| skipped.items().any(|operation| operation == "d"));
     (capture, (!known.polls && !skips).then(|| config.settings.at.clone()))
+}
+
+fn field_escaping(config: &ConfigReader) -> Option<Escaping> {
+    let is_set = |when: &registry::Switch| {
+        let mut values = when.keys.iter().filter_map(|key| config.address_part(&[key]));
+        values.any(|value| when.on.iter().any(|on| on.eq_ignore_ascii_case(&value)))
+    };
+    REGISTRY.adjustment.iter().find(|known| is_set(&known.when))?.escaping
 }
 
 fn locate(config: &ConfigReader, known: &registry::SourceSpec) -> DatabaseLocation {

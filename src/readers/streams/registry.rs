@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::ledger::{FilterAction, FilterLevel, Kind, TargetNaming, Text, Transform};
+use crate::ledger::{Escaping, FilterAction, FilterLevel, Kind, TargetNaming, Text, Transform};
 
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../grammars/connect.toml")).expect("tests read connectors")
@@ -16,8 +16,11 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 pub struct Registry {
     pub source: Vec<SourceSpec>,
     pub sink: Vec<SinkSpec>,
+    pub coordinates: Vec<String>,
     pub transform: Vec<TransformSpec>,
     pub list: Vec<FilterSpec>,
+    pub strategy: Vec<StrategySpec>,
+    pub adjustment: Vec<AdjustmentSpec>,
     pub generators: ClassSuffixes,
     pub unfollowed: Vec<String>,
     pub usual: ClassSuffixes,
@@ -43,11 +46,28 @@ pub struct SourceSpec {
     pub engine: Option<String>,
     pub topic: String,
     pub old_topic: Option<String>,
+    pub topic_by: BTreeMap<String, String>,
     pub polls: bool,
+    pub documents: bool,
     pub upper: bool,
     pub full_before: Option<Text>,
     pub catalog: Vec<String>,
     pub ignores: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StrategySpec {
+    pub classes: ClassSuffixes,
+    pub by: String,
+    pub escaping: Escaping,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AdjustmentSpec {
+    pub when: Switch,
+    pub escaping: Option<Escaping>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +91,7 @@ pub struct SinkSpec {
     #[serde(default)]
     pub spelling: TargetNaming,
     pub plain_if: Option<Switch>,
+    pub escapes_if: Option<Switch>,
     #[serde(default)]
     pub url: Vec<String>,
     #[serde(default)]
@@ -86,6 +107,7 @@ pub struct SinkSpec {
     #[serde(default)]
     pub drop: Vec<String>,
     pub key: Option<KeySpec>,
+    pub primary_key: Option<PrimaryKeySpec>,
     pub wrap: Option<WrapSpec>,
     pub deletes: Option<Switch>,
     #[serde(default)]
@@ -107,8 +129,15 @@ pub struct Switch {
 pub struct KeySpec {
     pub when: Option<Switch>,
     pub into: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PrimaryKeySpec {
+    pub mode: String,
+    pub fields: String,
     #[serde(default)]
-    pub fields: Vec<String>,
+    pub filtered: Vec<String>,
 }
 
 #[derive(Deserialize)]

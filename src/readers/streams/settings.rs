@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::registry::REGISTRY;
+use super::registry::{REGISTRY, Switch};
 use crate::catalog::{ConnectorConfig, Setting};
 use crate::ledger::{Class, Database, Gap, GapCode, Position, Text};
 use crate::text::placeholders;
@@ -138,8 +138,10 @@ impl<'a> ConfigReader<'a> {
                     .strip_suffix(key)
                     .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
             };
+            let class = setting.value.trim();
             if REGISTRY.unfollowed.iter().any(is_meant)
-                && !REGISTRY.usual.matches(setting.value.trim())
+                && !REGISTRY.usual.matches(class)
+                && !REGISTRY.strategy.iter().any(|known| known.classes.matches(class))
             {
                 self.report_unsupported(
                     &setting.key,
@@ -159,6 +161,10 @@ impl<'a> ConfigReader<'a> {
     pub fn is_one_of(&self, keys: &[impl AsRef<str>], values: &[impl AsRef<str>]) -> Option<bool> {
         let own = self.get(keys)?;
         Some(values.iter().any(|value| own.text.eq_ignore_ascii_case(value.as_ref())))
+    }
+
+    pub fn is_on(&self, switch: &Switch) -> bool {
+        self.is_one_of(&switch.keys, &switch.on).unwrap_or(switch.default)
     }
 
     pub fn get_regex(&self, keys: &[impl AsRef<str>]) -> Option<SettingValue> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::registry::{self, Switch};
+use super::registry::{self, REGISTRY};
 use super::settings::{ConfigReader, SettingValue};
 use super::transforms;
 use crate::address;
@@ -63,7 +63,7 @@ pub fn read(
         .map(|(topic, name)| (topic.into(), qualified(name)))
         .collect();
     sink.name = qualified(&expand(config, &known.name));
-    sink.spelling = if known.plain_if.as_ref().is_some_and(|switch| is_on(config, switch)) {
+    sink.spelling = if known.plain_if.as_ref().is_some_and(|switch| config.is_on(switch)) {
         TargetNaming::Plain
     } else {
         known.spelling
@@ -71,13 +71,9 @@ pub fn read(
     (sink.kind, sink.database) = (known.kind, located.database);
     steps.extend(built_in_steps(config, known));
     let key = known.key.as_ref().and_then(|key| key.when.as_ref());
-    let finds_row = !known.deletes_need_key || key.is_none_or(|switch| is_on(config, switch));
-    let deletes = known.deletes.as_ref().filter(|switch| finds_row && is_on(config, switch));
+    let finds_row = !known.deletes_need_key || key.is_none_or(|switch| config.is_on(switch));
+    let deletes = known.deletes.as_ref().filter(|switch| finds_row && config.is_on(switch));
     (sink, deletes.and_then(|switch| config.get(&switch.keys)).map(|value| value.at))
-}
-
-fn is_on(config: &ConfigReader, switch: &Switch) -> bool {
-    config.is_one_of(&switch.keys, &switch.on).unwrap_or(switch.default)
 }
 
 /// Fills in each `<a|b=c>`.
@@ -94,7 +90,7 @@ fn expand(config: &ConfigReader, template: &str) -> String {
 }
 
 /// A field may be listed for one topic alone, as `topic:field`.
-fn steps_by_topic(list: &SettingValue, action: fn(Vec<Text>) -> Action) -> Vec<ConnectorStep> {
+fn steps_by_topic(list: &SettingValue, action: impl Fn(Vec<Text>) -> Action) -> Vec<ConnectorStep> {
     let entries: Vec<_> =
         list.items().map(|item| item.rsplit_once(':').unwrap_or(("", item))).collect();
     let topics: BTreeSet<_> =
@@ -135,38 +131,27 @@ fn built_in_steps(config: &ConfigReader, known: &registry::SinkSpec) -> Vec<Conn
             ..unwrap
         });
     }
-    if let Some(kept) = config.get(&known.keep) {
-        steps.extend(steps_by_topic(&kept, |paths| Action::Keep { within: "value".into(), paths }));
+    let primary = known.primary_key.as_ref().and_then(|spec| PrimaryKey::read(config, spec));
+    let lists = list_steps(config, known, primary.as_ref());
+    let key =
+        primary.as_ref().and_then(|key| Some(step("keeps the key", &key.mode.at, key.actions()?)));
+    if primary.is_some_and(|key| key.is_filtered) {
+        steps.extend(key.into_iter().chain(lists));
+    } else {
+        steps.extend(lists.into_iter().chain(key));
     }
-    steps.extend(
-        config.get(&known.drop).iter().flat_map(|dropped| steps_by_topic(dropped, Action::Drop)),
-    );
-    if let Some(wrap) = known.wrap.as_ref().filter(|wrap| is_on(config, &wrap.when)) {
+    if let Some(wrap) = known.wrap.as_ref().filter(|wrap| config.is_on(&wrap.when)) {
         steps.push(step(
             "keeps the value in one column",
             at,
             vec![Action::Move(vec![("value".into(), wrap.into.as_str().into())])],
         ));
     }
-    if let Some(key) = known
-        .key
-        .as_ref()
-        .filter(|key| key.when.as_ref().is_none_or(|switch| is_on(config, switch)))
+    if let Some(key) =
+        known.key.as_ref().filter(|key| key.when.as_ref().is_none_or(|switch| config.is_on(switch)))
     {
-        let (into, fields) = (expand(config, &key.into), config.get(&key.fields));
-        let mut actions = Vec::new();
-        if let Some(fields) = &fields {
-            let names: Vec<_> = fields.items().collect();
-            actions.extend(names.first().map(|name| Action::Label {
-                from: "key".into(),
-                to: format!("key.{name}").into(),
-            }));
-            actions.push(Action::Keep {
-                within: "key".into(),
-                paths: names.iter().map(|name| format!("key.{name}").into()).collect(),
-            });
-        }
-        actions.push(Action::Move(vec![("key".into(), into.as_str().into())]));
+        let into = expand(config, &key.into);
+        let actions = vec![Action::Move(vec![("key".into(), into.as_str().into())])];
         let setting = key.when.as_ref().and_then(|switch| config.get(&switch.keys));
         // With no name for its field, the key is not kept.
         if !into.ends_with('.') {
@@ -177,5 +162,79 @@ fn built_in_steps(config: &ConfigReader, known: &registry::SinkSpec) -> Vec<Conn
             ));
         }
     }
+    if let Some(switch) = known.escapes_if.as_ref().filter(|switch| config.is_on(switch)) {
+        let at = config.get(&switch.keys).map_or(at.clone(), |value| value.at);
+        steps.push(step("adjusts the names of fields", &at, vec![Action::EscapeNames]));
+    }
     steps
+}
+
+/// The lists of fields spare a primary key in the value, which is all of it if it names no field.
+fn list_steps(
+    config: &ConfigReader,
+    known: &registry::SinkSpec,
+    primary: Option<&PrimaryKey>,
+) -> Vec<ConnectorStep> {
+    let spared = match primary.filter(|key| key.is("record_value") && !key.is_filtered) {
+        Some(key) if key.fields.is_empty() => return Vec::new(),
+        Some(key) => key.paths("value"),
+        None => Vec::new(),
+    };
+    let keep = |paths: Vec<Text>| Action::Keep {
+        within: "value".into(),
+        paths: [paths, spared.clone()].concat(),
+    };
+    let drop = |paths: Vec<Text>| {
+        Action::Drop(paths.into_iter().filter(|path| !spared.contains(path)).collect())
+    };
+    let kept = config.get(&known.keep).into_iter().flat_map(|list| steps_by_topic(&list, keep));
+    let dropped = config.get(&known.drop).into_iter().flat_map(|list| steps_by_topic(&list, drop));
+    kept.chain(dropped).collect()
+}
+
+/// Where a JDBC sink takes the columns of its table's primary key from.
+struct PrimaryKey {
+    mode: SettingValue,
+    fields: Vec<String>,
+    /// The sink's lists of fields apply to it too.
+    is_filtered: bool,
+}
+
+impl PrimaryKey {
+    fn read(config: &ConfigReader, spec: &registry::PrimaryKeySpec) -> Option<Self> {
+        let (mode, fields) = (config.get(&[&spec.mode])?, config.get(&[&spec.fields]));
+        let fields: Vec<_> =
+            fields.iter().flat_map(SettingValue::items).map(String::from).collect();
+        let is_filtered = fields.is_empty()
+            && spec.filtered.iter().any(|one| mode.text.eq_ignore_ascii_case(one));
+        Some(Self { mode, fields, is_filtered })
+    }
+
+    fn is(&self, mode: &str) -> bool {
+        self.mode.text.eq_ignore_ascii_case(mode)
+    }
+
+    fn paths(&self, part: &str) -> Vec<Text> {
+        self.fields.iter().map(|name| format!("{part}.{name}").into()).collect()
+    }
+
+    /// `None` if it adds no column. A column that it adds takes the place of the value's field of that name.
+    fn actions(&self) -> Option<Vec<Action>> {
+        if self.is("kafka") {
+            let names = if self.fields.is_empty() { &REGISTRY.coordinates } else { &self.fields };
+            return Some(vec![Action::Insert(
+                names.iter().map(|name| format!("value.{name}").into()).collect(),
+            )]);
+        }
+        let parts = [("record_key", "key"), ("record_header", "headers")];
+        let (_, part) = parts.into_iter().find(|(mode, _)| self.is(mode))?;
+        let (paths, mut actions) = (self.paths(part), Vec::new());
+        if let Some(first) = paths.first() {
+            actions.push(Action::Drop(self.paths("value")));
+            actions.push(Action::Label { from: part.into(), to: first.clone() });
+            actions.push(Action::Keep { within: part.into(), paths });
+        }
+        actions.push(Action::Move(vec![(part.into(), "value".into())]));
+        Some(actions)
+    }
 }
