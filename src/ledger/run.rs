@@ -134,7 +134,7 @@ pub struct Check {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunRecord {
-    /// `class` is `declared` if the record describes a job rather than a finished run.
+    /// `class` is below `observed` if the record describes a job rather than a finished run.
     Hops {
         run: Run,
         class: Class,

@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use fieldtrace::Options;
-use fieldtrace::ledger::{Class, Ledger};
+use fieldtrace::ledger::{Class, Edge, Ledger};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -22,7 +22,10 @@ fn events(text: &str) -> Vec<Value> {
 fn column_edges(ledger: &Ledger) -> BTreeSet<String> {
     let claims =
         ledger.edges.iter().filter(|edge| edge.class > Class::Unknown && edge.from.field.is_some());
-    claims.map(|edge| format!("{:?} {:?} {}", edge.from, edge.to, edge.transform)).collect()
+    let class = |edge: &Edge| edge.class.min(Class::Declared);
+    claims
+        .map(|edge| format!("{:?} {:?} {} {}", edge.from, edge.to, edge.transform, class(edge)))
+        .collect()
 }
 
 #[test]
@@ -35,7 +38,7 @@ fn our_events_import_as_the_same_edges_and_prove_no_run() {
         options.observed = vec![saved.path().join("events.jsonl")];
         let imported = fieldtrace::scan(empty.path(), &options).unwrap();
         assert_eq!(column_edges(&imported), column_edges(&own));
-        assert!(imported.edges.iter().all(|edge| edge.class == Class::Declared));
+        assert!(imported.edges.iter().all(|edge| edge.class <= Class::Declared));
         assert_eq!(fieldtrace::scan(root, &options).unwrap().edges, own.edges);
     }
 }
@@ -72,6 +75,44 @@ fn an_event_has_the_specifications_names_and_the_commits_time() {
     for wrong in ["nowhere=postgres://host", "db=postgres://me:CANARY@host"] {
         let refused = run(root, &["scan", "--format", "openlineage", "--namespace", wrong]);
         assert!(refused.code == Some(2) && !refused.err.contains("CANARY"), "{}", refused.err);
+    }
+}
+
+/// DataHub parses a namespace and a name as a `java.net.URI`, and puts names in URNs. Marquez restricts namespaces.
+#[test]
+fn names_are_such_as_datahub_and_marquez_take() {
+    for root in [SHOP, HOSTILE] {
+        for event in events(&export(root, "openlineage", &[])) {
+            let sides = ["inputs", "outputs"].map(|side| event[side].as_array().unwrap());
+            for dataset in sides.into_iter().flatten() {
+                let [namespace, name] =
+                    ["namespace", "name"].map(|key| dataset[key].as_str().unwrap());
+                let is_of = |text: &str, more: &str| {
+                    text.chars().all(|c| c.is_alphanumeric() || more.contains(c))
+                };
+                assert!(namespace.is_ascii() && is_of(namespace, ":/-_.@+"), "{namespace}");
+                assert!(!namespace.contains("://") || is_of(name, "/-_.~!*'@&=+$;%"), "{name}");
+                let fields = dataset["facets"]["schema"]["fields"].as_array().unwrap().iter();
+                let mut names = fields.map(|field| field["name"].as_str().unwrap()).chain([name]);
+                assert!(names.all(|name| !name.contains([',', '(', ')'])), "{dataset}");
+            }
+        }
+    }
+    let root = tree(&[("s.sql", "create table [my orders] (id int);")]);
+    let text = export(root.path().to_str().unwrap(), "openlineage", &["--dialect", "tsql"]);
+    assert!(text.contains(r#""namespace":"mssql://db""#) && text.contains("my%20orders"), "{text}");
+}
+
+#[test]
+fn an_inferred_edge_is_in_no_standard_facet_and_has_a_job_of_its_own() {
+    let all = events(&export(SHOP, "openlineage", &[]));
+    let is_marked =
+        |event: &&Value| event["job"]["name"].as_str().unwrap().starts_with("inferred/");
+    assert!(all.iter().any(|event| is_marked(&event)));
+    for event in &all {
+        let facets = &event["outputs"][0]["facets"];
+        assert!(!facets["columnLineage"].to_string().contains("(inferred, "), "{event}");
+        assert_eq!(facets["fieldtrace_inferredLineage"].is_object(), is_marked(&event));
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::{IndexMap, IndexSet};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,6 +18,9 @@ use crate::ledger::{
 /// A job with no column lineage gets no hops if it has more input-output pairs than this.
 const MAX_PAIRS: usize = 10_000;
 
+/// Where our own export has its `inferred` edges, in the form of `columnLineage`.
+const INFERRED_FACET: &str = "/facets/fieldtrace_inferredLineage";
+
 #[derive(Default)]
 pub struct Events(IndexMap<(Text, Option<Text>), RunLineage>);
 
@@ -25,6 +29,7 @@ struct RunLineage {
     /// `None` while nothing says that data has moved.
     outcome: Option<Outcome>,
     is_static: bool,
+    is_inferred: bool,
     inputs: BTreeSet<DatasetRef>,
     /// For each output, the hops into it by their source.
     outputs: BTreeMap<DatasetRef, BTreeMap<DatasetRef, IndexSet<ObservedHop>>>,
@@ -141,6 +146,7 @@ impl Events {
             run: run.clone(),
             outcome: None,
             is_static,
+            is_inferred: outputs.iter().any(|output| output.pointer(INFERRED_FACET).is_some()),
             inputs: BTreeSet::new(),
             outputs: BTreeMap::new(),
         };
@@ -189,8 +195,12 @@ impl Events {
     pub fn finish(self, records: &mut Records) {
         // A recurring job repeats its lineage, so only the latest run is kept.
         let mut latest = IndexMap::<_, Run>::new();
-        for RunLineage { run, outcome, is_static, inputs, outputs } in self.0.into_values() {
-            let class = if outcome == Some(Outcome::Pass) && !is_static {
+        for RunLineage { run, outcome, is_static, is_inferred, inputs, outputs } in
+            self.0.into_values()
+        {
+            let class = if is_inferred {
+                Class::Inferred
+            } else if outcome == Some(Outcome::Pass) && !is_static {
                 Class::Observed
             } else {
                 Class::Declared
@@ -243,17 +253,15 @@ impl RunLineage {
         exported: &BTreeMap<[Option<&str>; 2], DatasetRef>,
     ) {
         let Some(to) = dataset_ref(output) else { return };
+        let is_exported = matches!(to, DatasetRef::Own { .. });
         let sources = self.outputs.entry(to).or_default();
-        let columns = output
-            .pointer("/facets/columnLineage/fields")
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten();
+        let inferred = output.pointer(INFERRED_FACET);
+        let facet = inferred.or(output.pointer("/facets/columnLineage")).unwrap_or(&Value::Null);
+        let columns = facet.get("fields").and_then(Value::as_object).into_iter().flatten();
         let of_columns = columns.flat_map(|(name, column)| {
             items_at(column, "/inputFields").iter().map(move |input| (input, Some((name, column))))
         });
-        let of_rows =
-            items_at(output, "/facets/columnLineage/dataset").iter().map(|input| (input, None));
+        let of_rows = items_at(facet, "/dataset").iter().map(|input| (input, None));
         let mut all: Vec<_> = of_columns.chain(of_rows).collect();
         // The newer facet outranks the older.
         let lineage = lineage.unwrap_or(&Value::Null);
@@ -289,7 +297,18 @@ impl RunLineage {
             } else {
                 input_hops(input, column.map(|(name, _)| &**name), older)
             };
-            sources.entry(from).or_default().extend(seen);
+            let decoded = |name: Option<Text>| match name {
+                Some(name) if is_exported => {
+                    Some(percent_decode_str(&name).decode_utf8_lossy().into())
+                }
+                name => name,
+            };
+            let plain = |hop: ObservedHop| ObservedHop {
+                from: decoded(hop.from),
+                to: decoded(hop.to),
+                ..hop
+            };
+            sources.entry(from).or_default().extend(seen.into_iter().map(plain));
         }
         // Exported inputs are exact, so one with no column lineage is a dataset-level source.
         for from in exported.values() {

@@ -1,10 +1,49 @@
 //! The namespace and name by which OpenLineage knows each dataset.
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rustc_hash::FxHashSet;
 
 use crate::address;
 use crate::ledger::{Dataset, Kind, Ledger};
 use crate::text::url;
+
+/// DataHub puts every name in a URN, which these would break up.
+const IN_URN: &AsciiSet = &CONTROLS.add(b'%').add(b',').add(b'(').add(b')');
+/// It parses a namespace that has a scheme, and the name, as one URI. Marquez splits its ids at colons.
+const IN_URI: &AsciiSet = &IN_URN
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b':')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+/// Letters of any script stay as they are, as both catalogs take them.
+fn escaped(name: &str, refused: &'static AsciiSet) -> String {
+    let one = |piece: &str| match piece.chars().all(char::is_alphanumeric) {
+        true => piece.to_owned(),
+        false => utf8_percent_encode(piece, refused).to_string(),
+    };
+    name.split_inclusive(|_| true).map(one).collect()
+}
+
+pub fn field_name(name: &str) -> String {
+    escaped(name, IN_URN)
+}
+
+/// Marquez stores a namespace with `_` for any other character, and then finds no column by the original.
+pub fn plain(namespace: &str) -> String {
+    namespace.replace(|c: char| !c.is_ascii_alphanumeric() && !":/-_.@+".contains(c), "_")
+}
 
 /// A unique (namespace, name) for each dataset, in ledger order. `given` has a URI for some
 /// systems; its path names the database.
@@ -14,8 +53,10 @@ pub fn names(ledger: &Ledger, given: &[(String, String)]) -> Vec<(String, String
         let uri =
             given.iter().rfind(|(system, _)| *system == *dataset.system).map(|(_, uri)| &**uri);
         let (namespace, name) = dataset_name(ledger, dataset, uri);
+        let refused = if namespace.contains("://") { IN_URI } else { IN_URN };
+        let (namespace, name) = (plain(&namespace), escaped(&name, refused));
         let is_free = taken.insert((namespace.clone(), name.clone()));
-        (namespace, if is_free { name } else { dataset.id.to_string() })
+        (namespace, if is_free { name } else { escaped(&dataset.id, IN_URI) })
     };
     ledger.datasets.iter().map(name).collect()
 }

@@ -1,5 +1,6 @@
 //! OpenLineage events, one to a line. A facet that is sent again replaces the old one, so all of a
-//! dataset's lineage goes in one event.
+//! dataset's column lineage goes in one event. A catalog would show an `inferred` edge as a fact, so
+//! those have an event and a facet of their own.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -10,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{is_exportable, namespace};
 use crate::analysis::{Direction, Index};
-use crate::ledger::{Dataset, Edge, Ledger, Role, Stamp, Transform};
+use crate::ledger::{Class, Dataset, Edge, Ledger, Role, Stamp, Transform};
 use crate::report::json::{merge, without_nulls};
 use crate::report::phrases;
 
@@ -57,17 +58,27 @@ pub fn write(ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> io::R
         if edges.is_empty() && exportable(Direction::Down).next().is_some() {
             continue;
         }
-        let mut output = exporter.dataset(dataset, gap_count(&dataset.id));
-        if !edges.is_empty() {
-            output["facets"]["columnLineage"] = exporter.column_lineage(&edges);
+        let (inferred, others): (Vec<_>, Vec<_>) =
+            edges.into_iter().partition(|edge| edge.class == Class::Inferred);
+        // The event with `columnLineage` comes last, since a catalog shows the latest.
+        let is_described = !inferred.is_empty();
+        for (edges, is_inferred) in [(inferred, true), (others, false)] {
+            if edges.is_empty() && (is_inferred || is_described) {
+                continue;
+            }
+            let mut output = exporter.dataset(dataset, gap_count(&dataset.id));
+            if !edges.is_empty() {
+                let key = if is_inferred { "fieldtrace_inferredLineage" } else { "columnLineage" };
+                output["facets"][key] = exporter.column_lineage(&edges);
+            }
+            let sources = BTreeSet::from_iter(edges.iter().map(|edge| &edge.from.dataset));
+            let inputs = sources
+                .into_iter()
+                .filter_map(|id| Some(exporter.dataset(ledger.dataset(id)?, gap_count(id))));
+            let event = event(ledger, settings, (dataset, is_inferred), inputs.collect(), output);
+            out.write_all(&serde_json::to_vec(&event)?)?;
+            out.write_all(b"\n")?;
         }
-        let sources = BTreeSet::from_iter(edges.iter().map(|edge| &edge.from.dataset));
-        let inputs = sources
-            .into_iter()
-            .filter_map(|id| Some(exporter.dataset(ledger.dataset(id)?, gap_count(id))));
-        let event = event(ledger, settings, dataset, inputs.collect(), output);
-        out.write_all(&serde_json::to_vec(&event)?)?;
-        out.write_all(b"\n")?;
     }
     Ok(())
 }
@@ -75,7 +86,7 @@ pub fn write(ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> io::R
 fn event(
     ledger: &Ledger,
     settings: &Settings,
-    dataset: &Dataset,
+    (dataset, is_inferred): (&Dataset, bool),
     inputs: Vec<Value>,
     output: Value,
 ) -> Value {
@@ -89,7 +100,9 @@ fn event(
     let name = output["name"].as_str().unwrap_or_default();
     let name =
         if dataset.kind.is_table() { name.into() } else { format!("{} {name}", dataset.kind) };
-    event["job"] = json!({"namespace": "fieldtrace", "name": format!("{}/{name}", dataset.system)});
+    let (system, mark) =
+        (namespace::plain(&dataset.system), if is_inferred { "inferred/" } else { "" });
+    event["job"] = json!({"namespace": "fieldtrace", "name": format!("{mark}{system}/{name}")});
     event["inputs"] = inputs.into();
     event["outputs"] = vec![output].into();
     if !settings.is_static {
@@ -122,7 +135,7 @@ impl Exporter<'_> {
 
     fn dataset(&self, dataset: &Dataset, gaps: usize) -> Value {
         let Dataset { id, kind, system, name, complete, .. } = dataset;
-        let fields = dataset.fields.iter().map(|field| without_nulls(json!({"name": field.name, "type": field.data_type, "description": field.description})));
+        let fields = dataset.fields.iter().map(|field| without_nulls(json!({"name": namespace::field_name(&field.name), "type": field.data_type, "description": field.description})));
         let owners = Value::from_iter(dataset.owners.iter().map(|owner| json!({"name": owner})));
         let about = |text| {
             facet(Some(("1-1-0", "DocumentationDatasetFacet")), json!({"description": text}))
@@ -152,13 +165,16 @@ impl Exporter<'_> {
         for (target, sources) in targets {
             let inputs = Value::from_iter(sources.into_iter().map(|(from, transformations)| {
                 let mut input = self.dataset_ref(&from.dataset);
-                input["field"] = json!(from.field);
+                input["field"] = json!(from.field.as_deref().map(namespace::field_name));
                 input["transformations"] = transformations.into();
                 input
             }));
             match target {
                 Some(name) => {
-                    fields.insert(name.to_string(), Value::from_iter([("inputFields", inputs)]));
+                    fields.insert(
+                        namespace::field_name(name),
+                        Value::from_iter([("inputFields", inputs)]),
+                    );
                 }
                 None => whole = inputs,
             }
