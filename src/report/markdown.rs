@@ -129,16 +129,20 @@ impl Writer<'_, '_> {
             Standing::Authoritative => format!("{subject} itself: nothing that was read fills it"),
             Standing::External => format!("outside this repository, which only reads {subject}"),
             Standing::Derived => {
+                let has_rows = self.trace.up.iter().any(|up| !up.row_dependencies.is_empty());
                 let deciding = self
                     .trace
                     .edges()
                     .filter(|edge| edge.to == self.trace.subject)
                     .map(|edge| self.name(&edge.from));
                 match join_limited(deciding.collect::<BTreeSet<_>>(), 10) {
+                    none if none.is_empty() && has_rows => format!(
+                        "{subject} itself: it counts the rows that are chosen below, or needs no input"
+                    ),
                     none if none.is_empty() => {
                         format!("{subject} itself: no other field's value reaches it")
                     }
-                    fields => format!("constants, chosen by {fields}"),
+                    fields => format!("no field's value: decided by {fields}"),
                 }
             }
         };

@@ -7,6 +7,7 @@ use super::phrases::{self, count, join_limited, shorten, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
 pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
+use crate::analysis::Standing;
 use crate::analysis::gaps::Cause;
 use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::trace::Trace;
@@ -166,12 +167,26 @@ impl Writer<'_, '_, '_> {
             let reason = match &self.trace.options.to {
                 Some(goal) => format!("no path carries the value to {goal}"),
                 None if side.is_truncated => "nothing within these options".into(),
+                None if is_up && let Some(reason) = self.computed_from(side) => reason.into(),
                 None => "no other field, in the files that were read".into(),
             };
             self.page.line(DIM, &format!("  {reason}"));
         }
         tree.write(self.page, VALUE_LINES);
         self.is_partial |= tree.is_partial;
+    }
+
+    /// What a computed field that takes no value from another depends on all the same.
+    fn computed_from(&self, side: &TraceSide) -> Option<&'static str> {
+        if self.trace.field.is_none() || self.trace.standing != Standing::Derived {
+            None
+        } else if side.nodes.len() > 1 {
+            Some("no field's value: the fields that steer it decide what it is")
+        } else {
+            let reason =
+                "no field's value: it counts the rows that are chosen below, or needs no input";
+            (!side.row_dependencies.is_empty()).then_some(reason)
+        }
     }
 
     fn indirect_tree(&mut self, side: &TraceSide) {

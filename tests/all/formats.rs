@@ -71,6 +71,19 @@ fn a_run_of_plain_copies_is_one_line() {
 }
 
 #[test]
+fn a_count_does_not_read_as_a_constant() {
+    let view = "create view v as select a, count(*) as n, count_if(b = 1) as m from t group by a;";
+    let root = tree(&[("s.sql", view)]);
+    for (field, origin) in [("v.n", "it counts the rows"), ("v.m", "decide")] {
+        for format in ["text", "markdown"] {
+            let args = ["trace", field, "--up", "--dialect", "snowflake", "--format", format];
+            let text = output(root.path(), &args);
+            assert!(text.contains(origin) && !text.contains("no other field"), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_diagram_past_mermaids_limits_is_folded_and_says_so() {
     let columns: Vec<_> = (0..600).map(|n| format!("x + {n} as c{n}")).collect();
     let wide = tree(&[(
