@@ -41,6 +41,7 @@ pub enum Constant {
     Call(Rc<Call>),
 }
 
+#[derive(Clone)]
 pub struct Call {
     /// What stands before the last dot.
     pub owner: Constant,
@@ -52,6 +53,9 @@ pub struct Call {
     pub at: Span,
     /// False under a condition or in a loop that could not be decided.
     pub is_sure: bool,
+    /// If a class of the repository is called, how its constructor calls that of a library's class.
+    /// The attributes that it then sets count as arguments.
+    pub base: Option<Rc<Call>>,
 }
 
 impl Constant {

@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Arguments;
 use super::call::function_id;
+use super::class::RuntimeClass;
 use super::control::Jump;
 use super::heap::{CellKey, ObjectRef};
 use super::modules::RuntimeModule;
@@ -42,6 +43,8 @@ pub struct Recording {
     /// The latest call in the module that is being run.
     site: Span,
     run: RecordedRun,
+    /// For each constructor that is running: its object, and what it has passed to a library's.
+    constructing: Vec<(ObjectRef, Option<Arguments>)>,
 }
 
 impl Recorder {
@@ -72,6 +75,7 @@ impl Recorder {
             running: Vec::new(),
             site: Span::NOWHERE,
             run: RecordedRun::default(),
+            constructing: Vec::new(),
         }));
         Self(interpreter)
     }
@@ -84,6 +88,7 @@ impl Recorder {
             RecordedRun { file, is_whole: code.skipped.is_empty(), ..Default::default() };
         recording.site = Span::NOWHERE;
         recording.running.clear();
+        recording.constructing.clear();
         recording.loaded.insert(file);
         let folder = path::without_extension(&recording.sources[file].path).to_owned();
         let work = AssertUnwindSafe(|| {
@@ -200,6 +205,9 @@ impl Interpreter {
         if call.at.file as usize == recording.run.file {
             recording.site = call.at;
         }
+        if method == Some(sym!("__init__")) && self.note_base_constructor(&value, &arguments) {
+            return Ok(Value::UNKNOWN);
+        }
         let is_followed = |atom: &Atom| match atom {
             Atom::Object(object) => object.cell(call_key()).may_be_unset(),
             other => matches!(other, Atom::Str(..) | Atom::Concat(_) | Atom::Super(_)),
@@ -248,7 +256,12 @@ impl Interpreter {
                     Some((owner, name)) => (Constant::Path(owner.into()), name),
                     None => (Constant::None, class.name.text()),
                 };
-                self.record_call(owner, name, &arguments, 0)
+                let base = self.base_constructor_call(class, &arguments);
+                let result = self.record_call(owner, name, &arguments, 0);
+                if let Some(base) = base {
+                    self.set_base_of_latest_call(&result, base);
+                }
+                result
             }
             Value::One(Atom::Function(closure)) if closure.function.at.is_in_source() => {
                 let (id, recording) = (function_id(&closure.function), self.recording());
@@ -271,6 +284,89 @@ impl Interpreter {
                 self.record_call(Constant::None, "", &arguments, 0)
             }
             _ => self.record_call(Constant::None, &written, &arguments, 0),
+        }
+    }
+
+    /// Runs a class's own constructor, for the call that it makes of a library's.
+    fn base_constructor_call(
+        &mut self,
+        class: &Rc<RuntimeClass>,
+        arguments: &Arguments,
+    ) -> Option<Call> {
+        class.definition.as_ref()?;
+        let base = class.unknown_base()?.text();
+        let recording = self.recording();
+        let before = (recording.run.calls.len(), recording.run.is_whole, recording.site);
+        if recording.constructing.len() > limits::HELPER_DEPTH {
+            return None;
+        }
+        let object = self.new_object(class.clone());
+        self.recording().constructing.push((object.clone(), None));
+        match self.find_member(class, sym!("__init__")) {
+            Some(init) => {
+                _ = self.call_with_receiver(
+                    &init.value,
+                    Some(object.clone().into()),
+                    arguments.clone(),
+                )
+            }
+            None => self.recording().constructing.last_mut()?.1 = Some(arguments.clone()),
+        }
+        let recording = self.recording();
+        recording.run.calls.truncate(before.0);
+        (recording.run.is_whole, recording.site) = (before.1, before.2);
+        let given = recording.constructing.pop()?.1?;
+        let set = object.cells().into_iter().filter_map(|(key, value)| match key {
+            CellKey::Name(name) if !value.is_nothing() => Some((name, value)),
+            _ => None,
+        });
+        let named = set
+            .chain(given.named)
+            .map(|(key, value)| (key.text().into(), self.constant(&value, 0, &mut 0)));
+        Some(Call {
+            named: named.collect(),
+            positional: given
+                .positional
+                .iter()
+                .map(|value| self.constant(value, 0, &mut 0))
+                .collect(),
+            owner: Constant::None,
+            name: base.rsplit('.').next()?.into(),
+            at: before.2,
+            is_sure: true,
+            base: None,
+        })
+    }
+
+    /// Returns false unless `owner.__init__` is a library's, called by a running constructor.
+    fn note_base_constructor(&mut self, owner: &Value, arguments: &Arguments) -> bool {
+        let mut arguments = arguments.clone();
+        match owner {
+            Value::One(atom @ Atom::Super(_))
+                if self.find_method(atom, sym!("__init__")).is_none() => {}
+            Value::One(Atom::Class(class))
+                if class.definition.is_none() && !arguments.positional.is_empty() =>
+            {
+                arguments.positional.remove(0);
+            }
+            _ => return false,
+        }
+        let Some((object, given)) = self.recording().constructing.last_mut() else { return false };
+        // The library sets its attributes anew.
+        for (key, _) in object.cells() {
+            if matches!(key, CellKey::Name(name) if arguments.named(name).is_some()) {
+                object.put(key, Value::Nothing);
+            }
+        }
+        *given = Some(arguments);
+        true
+    }
+
+    fn set_base_of_latest_call(&mut self, result: &Value, base: Call) {
+        let recording = self.recording();
+        if let (Value::One(Atom::Object(_)), Some((call, _))) = (result, recording.made.last_mut())
+        {
+            Rc::make_mut(call).base = Some(base.into());
         }
     }
 
@@ -300,7 +396,8 @@ impl Interpreter {
         let is_sure = !self.control.is_conditional();
         let recording = self.recording();
         let at = recording.site;
-        let call = Rc::new(Call { owner, name: name.into(), positional, named, at, is_sure });
+        let call =
+            Rc::new(Call { owner, name: name.into(), positional, named, at, is_sure, base: None });
         if !recording.run.calls[..earlier].iter().any(|old| old.at == at && *old.name == *name) {
             recording.run.calls.push(call.clone());
         }

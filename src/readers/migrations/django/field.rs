@@ -32,6 +32,8 @@ const TYPES: &[(&str, &str)] = &[
     ("BinaryField", "bytea"),
 ];
 
+const RELATIONS: &[&str] = &["ForeignKey", "OneToOneField", "ManyToManyField"];
+
 /// Django emulates these actions itself, unless the name starts with `DB_`.
 const ON_DELETE: &[(&str, &str)] = &[
     ("CASCADE", "cascade"),
@@ -92,12 +94,12 @@ impl ProjectState {
         name: &str,
         call: &Call,
     ) -> Option<Field> {
+        let own_class = as_constructed(call);
+        let call = own_class.as_ref().unwrap_or(call);
         if call.named("through").is_some() || call.name.ends_with("Manager") {
             return Some(Field::NoColumn);
         }
-        let is_relation = ["ForeignKey", "OneToOneField", "ManyToManyField"]
-            .iter()
-            .any(|end| call.name.ends_with(end))
+        let is_relation = RELATIONS.iter().any(|end| call.name.ends_with(end))
             || call.named("on_delete").is_some();
         let far = match call.get(0, "to").filter(|_| is_relation).map(Constant::text) {
             Some(Some("self")) => Some(own.clone()),
@@ -165,6 +167,14 @@ impl ProjectState {
         }
         Some(Field::Column(column))
     }
+}
+
+/// A field of the repository's own class, with the options that reach Django's class. The class may
+/// choose its own type, so its base says only whether it is a relation.
+fn as_constructed(call: &Call) -> Option<Call> {
+    let base = call.base.as_deref()?;
+    let is_relation = RELATIONS.iter().any(|end| base.name.ends_with(end));
+    Some(Call { name: if is_relation { &base.name } else { &call.name }.clone(), ..base.clone() })
 }
 
 /// A column that points at a model's primary key, where that model is in the repository.
