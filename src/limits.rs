@@ -48,6 +48,10 @@ pub const PROGRAM_STEPS: usize = 20_000;
 /// Bytes that count as one extra step, in dynamic SQL or in a statement past its usual size.
 pub const BYTES_PER_STEP: usize = 48;
 pub const USUAL_STATEMENT_BYTES: usize = 1500;
+/// Assignments inside one statement, each of which is bound as a query of its own.
+pub const INLINE_ASSIGNMENTS: usize = 64;
+/// How often one script, with all that it includes, runs the same file.
+pub const REPEATED_INCLUDES: usize = 16;
 /// Procedures that call procedures, and dynamic SQL that runs more of it.
 pub const CALL_DEPTH: usize = 32;
 /// Tokens in a routine, or in a batch of statements with no semicolons.

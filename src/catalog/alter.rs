@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Address, Catalog, Change, Column, ColumnId, ColumnPosition, ColumnRef, Name, Origin, Table,
-    TableId, Type, WriteMode,
+    TableId, TableName, Type, WriteMode,
 };
 use crate::ledger::{ConstraintKind, Event, History, Kind, Position, Text};
 
@@ -21,6 +21,11 @@ impl Catalog {
             Change::Rename(address) => {
                 self.record_drop(id, true, at);
                 self.rename_table(id, address)
+            }
+            Change::SetSchema(_) if self[id].is_intermediate() => {}
+            Change::SetSchema(schema) => {
+                let address = self[id].address.in_schema(&schema);
+                self.alter_table(id, Change::Rename(address), at, new)
             }
             Change::Alias(address) => {
                 let same_name = self.by_name.entry(address.path.last().folded_hash()).or_default();
@@ -150,6 +155,7 @@ impl Catalog {
             | Change::Inherit { .. }
             | Change::Detach
             | Change::Rename(_)
+            | Change::SetSchema(_)
             | Change::Alias(_)
             | Change::Drop { .. } => {}
         }
@@ -281,6 +287,18 @@ impl Catalog {
                 .or_default()
                 .retain(|&other| other != id);
         }
+    }
+}
+
+impl Address {
+    /// The same name in another schema of its database.
+    pub fn in_schema(&self, schema: &Name) -> Self {
+        let database = self.path.qualifiers().split_last().map_or(&[][..], |(_, outer)| outer);
+        let path = TableName::qualified(
+            &[database, std::slice::from_ref(schema)].concat(),
+            self.path.last().clone(),
+        );
+        Self { system: self.system.clone(), name: path.clone(), path }
     }
 }
 

@@ -92,6 +92,7 @@ impl Catalog {
                         written = Some(id);
                     }
                 }
+                Fact::UnknownWrite(write) => self.unknown_writes.push(*write),
                 Fact::Enum(system, name, change) => self.change_enum(system, &name, change),
                 Fact::Sites(sites) => {
                     for site in sites {

@@ -33,6 +33,7 @@ pub enum Fact {
     InsteadOfDelete(TableRef, Text),
     Change(TableRef, Change, Position),
     Write(TableRef, Write),
+    UnknownWrite(Box<super::UnknownWrite>),
     /// Creates or alters an enum type in the given system.
     Enum(Text, Name, EnumChange),
     /// Places that name a column, whether or not its value goes anywhere.
@@ -135,6 +136,7 @@ pub enum Change {
     },
     Detach,
     Rename(Address),
+    SetSchema(Name),
     Alias(Address),
     Drop {
         cascade: bool,
@@ -270,6 +272,11 @@ pub struct Hop {
     pub evidence: Vec<Evidence>,
     /// Set if the hop passes through a query that code runs.
     pub query: Option<Arc<QueryLogic>>,
+    pub access: Option<Arc<super::Access>>,
+    /// When the source was read, if the value then waited in an intermediate.
+    pub read_at: Option<u32>,
+    /// It is made in a loop that is followed only once.
+    pub may_repeat: bool,
 }
 
 /// The logic of one column of a query, and of the query's rows. Each digest comes with its part.
@@ -294,6 +301,9 @@ impl Hop {
             by: None,
             evidence,
             query: None,
+            access: None,
+            read_at: None,
+            may_repeat: false,
         }
     }
 
@@ -311,7 +321,15 @@ impl Hop {
             by: next.by.clone().or_else(|| self.by.clone()),
             evidence: truncate_evidence(earlier.chain(next.evidence.iter().cloned()).collect()),
             query: self.query.clone().or_else(|| next.query.clone()),
+            access: next.access.clone(),
+            read_at: self.read_at,
+            may_repeat: self.may_repeat || next.may_repeat,
         }
+    }
+
+    /// Whether this read of an intermediate can be on the same path as an earlier write to it.
+    pub fn can_see(&self, write: &Self) -> bool {
+        self.access.as_ref().is_none_or(|read| read.can_see(write.access.as_deref()))
     }
 
     /// Whether the hop copies this struct member from its source to its target.

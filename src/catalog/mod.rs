@@ -2,6 +2,7 @@
 //!
 //! Readers never change the catalog. They return [`Fact`]s, which `link` applies in order.
 
+mod access;
 mod alter;
 mod apply;
 mod enums;
@@ -12,12 +13,14 @@ mod namespace;
 mod table;
 mod timeline;
 mod unit;
+mod unknown_write;
 mod value;
 
 use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 
+pub use access::{Access, Turns};
 pub use enums::EnumChange;
 pub use external::{Backing, ConnectorConfig, ExternalTable, MessagePart, Setting};
 pub use fact::{
@@ -32,6 +35,7 @@ pub use table::{
 pub use timeline::{DroppedName, Moment, ScriptStep, TableUse, Timeline};
 
 pub use unit::{Claim, ClaimKind, RemoteQuery, Script, Unit};
+pub use unknown_write::{NamePattern, UnknownWrite};
 pub use value::{RoutineSummary, ValueLineage};
 
 use crate::ledger::{Gap, Text};
@@ -69,6 +73,7 @@ pub struct Catalog {
     pub dropped_names: rustc_hash::FxHashSet<(ScriptId, Name)>,
     pub timeline: Timeline,
     pub gaps: Vec<CatalogGap>,
+    pub unknown_writes: Vec<UnknownWrite>,
     pub connectors: Vec<ConnectorConfig>,
     /// The systems in which every table is a topic.
     pub topic_systems: Vec<Text>,

@@ -63,6 +63,8 @@ pub struct Namespace {
     /// The search path, if the script has set one.
     pub schemas: Vec<Name>,
     pub default_schema: Option<Name>,
+    /// The schema of the enclosing view or routine, where that is searched first.
+    pub own_schema: Option<Name>,
 }
 
 /// The answer to a look-up.
@@ -136,6 +138,10 @@ impl Namespace {
 
     /// The paths that a name may stand for, in the order in which they are tried.
     pub fn candidate_paths(&self, name: &TableName) -> Vec<TableName> {
+        if let (Some(own), []) = (&self.own_schema, name.qualifiers()) {
+            let usual = Self { own_schema: None, ..self.clone() }.candidate_paths(name);
+            return [vec![self.address_in(Some(own), name).path], usual].concat();
+        }
         if self.schemas.len() < 2 || !name.qualifiers().is_empty() {
             return vec![self.address(name).path];
         }

@@ -24,6 +24,9 @@ pub struct Edge {
     /// The variant in which the edge exists. Absent if it always does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<Text>,
+    /// On a backfill, its place among the backfills of its system.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
     /// The job that makes the hop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<Text>,
@@ -70,6 +73,7 @@ impl Edge {
             transform,
             class,
             when: None,
+            order: None,
             by: None,
             lossy: false,
             volatile: false,
@@ -116,6 +120,17 @@ impl Edge {
     pub(crate) fn sort_key(&self) -> impl Ord + '_ {
         (&self.to, &self.from, self.transform, &self.when, &self.by, self.star.is_some())
     }
+}
+
+/// When a backfill ran. A value passes from one to another only if it is written before it is read.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Order {
+    /// The last step at which it read its source.
+    pub read: u32,
+    /// The first step at which it wrote its target.
+    pub written: u32,
 }
 
 /// Why two things in different systems are treated as the same.

@@ -41,7 +41,7 @@ pub use dataset::{
     Companion, Constraint, ConstraintKind, Dataset, Event, Field, Grant, History, Kind, Reference,
     Removal, RemovalKind,
 };
-pub use edge::{Class, Edge, End, Evidence, Role, Star, Tie, Transform};
+pub use edge::{Class, Edge, End, Evidence, Order, Role, Star, Tie, Transform};
 pub(crate) use fingerprint::{Aspect, Fingerprint, digest_of_words};
 pub(crate) use gap::{Fault, FaultKind};
 pub use gap::{Gap, GapCode};

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backfills::BackfillSteps;
 use crate::catalog::{
     Catalog, CatalogGap, Column, ColumnRef, Hop, Link, Name, Origin, StarLink, Table,
     TableConstraint, TableId, TableRef,
@@ -353,8 +354,12 @@ impl<'a> Assembler<'a> {
 
     fn edges(&self, links: Vec<Link>, stars: &[StarLink]) -> Vec<Edge> {
         // Filtering in parallel would hold a second copy of them all.
-        let mut edges: Vec<_> =
-            links.into_par_iter().map(|link| self.edge(link.from, link.to, link.hop)).collect();
+        let steps = BackfillSteps::new(self.catalog, &links);
+        let edge = |link: Link| {
+            let order = steps.order(&link);
+            Some(Edge { order, ..self.edge(link.from, link.to, link.hop)? })
+        };
+        let mut edges: Vec<_> = links.into_par_iter().map(edge).collect();
         edges.retain(Option::is_some);
         let mut edges: Vec<_> = edges.into_iter().map_while(|edge| edge).collect();
         for star in stars {
@@ -371,7 +376,14 @@ impl<'a> Assembler<'a> {
                 .then_with(|| rank(a).cmp(&rank(b)))
                 .then_with(|| a.evidence.cmp(&b.evidence))
         });
-        edges.dedup_by(|a, b| a.sort_key() == b.sort_key());
+        edges.dedup_by(|other, kept| {
+            let is_same = other.sort_key() == kept.sort_key();
+            if is_same && let Some((kept, other)) = kept.order.as_mut().zip(other.order) {
+                (kept.read, kept.written) =
+                    (kept.read.max(other.read), kept.written.min(other.written));
+            }
+            is_same
+        });
         edges
     }
 }

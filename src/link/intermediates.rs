@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Catalog, CatalogGap, ColumnRef, Link, Origin, TableId, WriteMode};
+use crate::catalog::{
+    Access, Catalog, CatalogGap, ColumnRef, Hop, Link, Origin, TableId, WriteMode,
+};
 use crate::ledger::{Edge, Event, History, Kind, Role};
 use crate::limits;
 
@@ -87,10 +89,11 @@ impl Intermediates {
         if catalog[step].is_intermediate() && read.insert((step, target)) {
             self.readers.entry(step).or_default().push(target);
             let rows = self.writes.get(&(step, None)).into_iter().flatten();
-            resolved.extend(rows.map(|rows| Link {
+            resolved.extend(rows.filter(|rows| link.hop.can_see(&rows.hop)).map(|rows| Link {
+                from: rows.from,
                 to: (target, None),
+                hop: Hop { access: link.hop.access.clone(), ..rows.hop.clone() },
                 time: link.time,
-                ..rows.clone()
             }));
         }
         if let Some(formulas) = self.generated.get(&link.from) {
@@ -151,10 +154,13 @@ impl Intermediates {
         let same = |old: &&mut Link| {
             (old.from, old.hop.transform, &old.hop.when, old.hop.whole)
                 == (link.from, link.hop.transform, &link.hop.when, link.hop.whole)
+                && Access::is_same_turn(old.hop.access.as_deref(), link.hop.access.as_deref())
         };
         match held.iter_mut().find(same) {
             Some(old) if link.hop.is_better_than(&old.hop) => *old = link,
-            Some(_) => {}
+            Some(old) => {
+                old.hop.read_at = old.hop.read_at.max(link.hop.read_at.or(Some(link.time)))
+            }
             None => held.push(link),
         }
     }
@@ -195,8 +201,14 @@ pub fn compose_with_writes(
     let members =
         field.filter(|_| !read.hop.whole).map(|field| catalog[table].self_and_members(field));
     let inside = members.into_iter().flatten().skip(1).flat_map(|member| writes(Some(member)));
-    let join = |write: &Link| Link { from: write.from, hop: write.hop.then(&read.hop), ..*read };
-    writes(field).chain(around).chain(inside).map(join).collect()
+    let join = |write: &Link| {
+        let hop =
+            Hop { read_at: write.hop.read_at.or(Some(write.time)), ..write.hop.then(&read.hop) };
+        Link { from: write.from, hop, ..*read }
+    };
+    let all = writes(field).chain(around).chain(inside);
+    let is_parameter = catalog[table].origin == Origin::Parameters;
+    all.filter(|write| is_parameter || read.hop.can_see(&write.hop)).map(join).collect()
 }
 
 fn is_eliminated(catalog: &Catalog, (table, column): ColumnRef) -> bool {

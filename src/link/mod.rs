@@ -2,6 +2,7 @@
 //! It knows no reader by name.
 
 mod assemble;
+mod backfills;
 mod claims;
 mod dropped;
 mod external_tables;
@@ -16,6 +17,7 @@ mod shards;
 mod stars;
 mod systems;
 mod triggers;
+mod unknown_writes;
 mod views;
 
 use std::ops::Range;
@@ -56,6 +58,7 @@ pub fn link(
     triggers::drop_replaced_deletes(&mut catalog);
     catalog.drop_unused_synonyms();
     partitions::connect(&mut catalog);
+    unknown_writes::place_gaps(&mut catalog);
     let unread = std::mem::take(&mut catalog.unread);
     let connectors = std::mem::take(&mut catalog.connectors);
     Linked { ledger: assemble::ledger(catalog), unread, connectors }

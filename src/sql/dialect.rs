@@ -150,6 +150,9 @@ pub struct Dialect {
     pub streams: Option<Streams>,
     pub statements: Statements,
     pub scripting: Scripting,
+    /// A new column can be put after any other.
+    pub places_columns: bool,
+    pub session: super::session::SessionRules,
     pub words: Vocabulary,
     /// The dialect's name for each kind of result.
     types: BTreeMap<String, Text>,

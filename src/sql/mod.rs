@@ -16,6 +16,7 @@ mod placeholder;
 mod program;
 mod rewrite;
 mod routine;
+mod session;
 mod snippet;
 mod split;
 mod statement;
@@ -37,8 +38,9 @@ pub use placeholder::{
     SyntaxPosition, is_expression, is_reserved, last_statement, moves_data, placeholder_positions,
     unlisted_columns,
 };
-pub use program::{ProgramRun, RunMode, statements};
+pub use program::{Condition, ProgramRun, RunMode, ScriptItem, assume_outcome, statements};
 pub use routine::{Routine, RoutineDef, Routines};
+pub use session::{Include, Transaction, TransactionStep, includes};
 pub use split::split;
 pub use statement::{Statement, StatementKind, reads_table, table_name};
 pub use substitute::var_substitutions;

@@ -1,9 +1,11 @@
 //! The functions, procedures and triggers that a repository defines, and which one a call means.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Dialect;
 use super::program::Program;
 use crate::catalog::{
     Lookup, Name, Namespace, RoutineSummary, TableId, TableName, TableRef, Type, ValueLineage,
@@ -12,6 +14,8 @@ use crate::ledger::Position;
 
 pub struct Routine {
     pub name: TableName,
+    /// The qualifiers of the schema in which its bare names may be looked for.
+    pub schema: Vec<Name>,
     pub kind: RoutineKind,
     pub at: Position,
     /// The routine can only be called from its own file.
@@ -35,6 +39,8 @@ pub enum RoutineKind {
     /// Its NEW and OLD are those of whichever trigger calls it.
     TriggerFunction,
     Trigger(Trigger),
+    /// Its body creates a table of the type, for each variable that is declared with it.
+    TableType,
 }
 
 #[derive(PartialEq)]
@@ -62,6 +68,7 @@ impl Trigger {
 pub struct Parameter {
     pub name: Name,
     pub data_type: Option<Type>,
+    pub table_type: Option<TableName>,
     pub is_in: bool,
     pub is_out: bool,
     /// The parameter takes all remaining arguments.
@@ -118,6 +125,10 @@ impl Routine {
         stated.clone().find(|known| known.members.is_some()).or(stated.next()).cloned()
     }
 
+    pub fn is_type(&self) -> bool {
+        self.kind == RoutineKind::TableType
+    }
+
     pub fn trigger(&self) -> Option<&Trigger> {
         if let RoutineKind::Trigger(trigger) = &self.kind { Some(trigger) } else { None }
     }
@@ -149,6 +160,7 @@ impl Routine {
             routine.positional().map(|own| own.data_type.as_ref()?.name.as_deref())
         }
         suffixes_match(&self.name, &later.name)
+            && self.is_type() == later.is_type()
             && types(self).eq(types(later))
             && match (self.trigger(), later.trigger()) {
                 (Some(own), Some(other)) => suffixes_match(&own.table, &other.table),
@@ -165,6 +177,8 @@ fn suffixes_match(a: &TableName, b: &TableName) -> bool {
 /// A routine, in the session that defines it.
 pub struct RoutineDef {
     pub routine: Arc<Routine>,
+    /// Its name, with the schema of the defining session filled in.
+    path: TableName,
     /// Has a script id of its own, which scopes the routine's temporary tables.
     pub namespace: Arc<Namespace>,
     /// A later statement drops or redefines the routine.
@@ -174,6 +188,24 @@ pub struct RoutineDef {
 }
 
 impl RoutineDef {
+    /// `namespace` is that of the defining session.
+    pub fn new(
+        routine: Arc<Routine>,
+        namespace: Namespace,
+        dialect: &Dialect,
+        is_replaced: bool,
+    ) -> Self {
+        let path = namespace.address(&routine.name).path;
+        let inside = dialect.session.routine_schema.namespace(&namespace, &routine.schema);
+        let namespace = Arc::new(inside.unwrap_or(namespace));
+        Self { routine, path, namespace, is_replaced, table: OnceLock::new() }
+    }
+
+    /// Higher the earlier the routine comes among the paths that a name may stand for.
+    fn nearness(&self, paths: &[TableName]) -> Option<Reverse<usize>> {
+        paths.iter().position(|path| *path == self.path).map(Reverse)
+    }
+
     /// The name of the catalog table that holds the routine's parameters.
     pub fn key(&self) -> TableName {
         Name::new(format!("routine {}", self.namespace.script.0)).into()
@@ -273,6 +305,18 @@ impl Routines {
         self.called.contains(&routine.name.last().folded_hash())
     }
 
+    pub fn table_type(&self, namespace: &Namespace, name: &TableName) -> Option<&Routine> {
+        let named = self.by_name.get(&name.last().folded_hash())?.iter().filter(|known| {
+            known.routine.is_type()
+                && known.namespace.system == namespace.system
+                && suffixes_match(&known.path, name)
+        });
+        let paths = namespace.candidate_paths(name);
+        let best = named
+            .max_by_key(|known| (known.nearness(&paths), known.namespace.file == namespace.file));
+        Some(&best?.routine)
+    }
+
     /// The routines that fit a call best. Several are overloads, or copies in several files.
     pub fn callees<'a>(
         &'a self,
@@ -286,13 +330,15 @@ impl Routines {
             let is_near = known.namespace.file == namespace.file;
             let takes = routine.positional().count();
             let fits = known.namespace.system == namespace.system
+                && !routine.is_type()
                 && suffixes_match(&routine.name, name)
                 && (is_near || !routine.is_temporary)
                 && (count <= takes
                     || routine.kind == RoutineKind::Aggregate
                     || routine.parameters.iter().any(|own| own.is_variadic));
             let is_spelled_out = routine.name.parts().len() == name.parts().len();
-            fits.then_some((routine.is_temporary, is_spelled_out, count == takes))
+            let nearness = || known.nearness(&namespace.candidate_paths(name));
+            fits.then(|| (routine.is_temporary, nearness(), is_spelled_out, count == takes))
         };
         let named = self.by_name.get(&name.last().folded_hash()).into_iter().flatten();
         let callee = |known: &'a Arc<RoutineDef>| {

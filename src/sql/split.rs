@@ -6,6 +6,7 @@ use memchr::memmem;
 
 use super::dialect::Dialect;
 use super::lex::{Kind, Lexeme, Lexer};
+use super::session::Include;
 
 /// One statement, without its terminator.
 pub struct StatementSpan {
@@ -15,9 +16,28 @@ pub struct StatementSpan {
     pub joined: bool,
     /// A batch separator precedes the statement, which closes any open block.
     pub starts_batch: bool,
+    pub kind: SpanKind,
+    /// It stands between the client's `\if` and `\endif`.
+    pub is_conditional: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SpanKind {
+    Statement,
+    /// A command that runs another file.
+    Include,
+    /// What a COPY takes for its rows, because their end mark is missing.
+    EndlessRows,
 }
 
 pub fn split(sql: &str, dialect: &Dialect) -> Vec<StatementSpan> {
+    let mut spans = split_script(sql, dialect);
+    spans.retain(|span| span.kind == SpanKind::Statement);
+    spans
+}
+
+/// The statements, and what else matters where a command-line client runs them.
+pub fn split_script(sql: &str, dialect: &Dialect) -> Vec<StatementSpan> {
     let mut splitter = Splitter::new(sql, dialect, false);
     if !splitter.run() {
         splitter = Splitter::new(sql, dialect, true);
@@ -51,6 +71,8 @@ struct Splitter<'a> {
     open: Option<OpenStatement>,
     joined: bool,
     starts_batch: bool,
+    /// How many of the client's `\if`s are open.
+    conditions: usize,
 }
 
 /// The statement that is being read.
@@ -82,6 +104,7 @@ impl<'a> Splitter<'a> {
             open: None,
             joined: false,
             starts_batch: false,
+            conditions: 0,
         }
     }
 
@@ -101,7 +124,7 @@ impl<'a> Splitter<'a> {
             }
             if self.is_terminator(lexeme) {
                 self.close(false);
-            } else if !self.skip_command(lexeme) {
+            } else if !self.take_include(lexeme) && !self.skip_command(lexeme) {
                 self.push_lexeme(lexeme);
             }
         }
@@ -167,6 +190,38 @@ impl<'a> Splitter<'a> {
         separates
     }
 
+    fn take_include(&mut self, lexeme: Lexeme) -> bool {
+        let start = lexeme.start as usize;
+        // Where statements need no terminator, the command ends the one before it.
+        let may_start = self.open.as_ref().is_none_or(|open| {
+            lexeme.kind == Kind::Symbol(b':')
+                && self.dialect.lexis.colon_commands
+                && open.routine == Some(false)
+                && self.starts_line(lexeme)
+        });
+        let starts_alike = |command: &String| {
+            let text = self.sql.as_bytes().get(start..start + command.len());
+            text.is_some_and(|text| text.eq_ignore_ascii_case(command.as_bytes()))
+        };
+        if !may_start || !self.dialect.session.includes.iter().any(starts_alike) {
+            return false;
+        }
+        let line = start..self.lexer.line_end(start);
+        if Include::path_in(&self.sql[line.clone()], self.dialect).is_none() {
+            return false;
+        }
+        self.close(false);
+        self.lexer.at = line.end;
+        self.push_span(line, SpanKind::Include);
+        true
+    }
+
+    fn push_span(&mut self, range: Range<usize>, kind: SpanKind) {
+        let (joined, starts_batch) = (self.joined, std::mem::take(&mut self.starts_batch));
+        let is_conditional = self.conditions > 0;
+        self.spans.push(StatementSpan { range, joined, starts_batch, kind, is_conditional });
+    }
+
     /// Steps over a line that is meant for the command-line client.
     fn skip_command(&mut self, lexeme: Lexeme) -> bool {
         let lexis = &self.dialect.lexis;
@@ -191,16 +246,14 @@ impl<'a> Splitter<'a> {
         let line = self.rest_of_line(lexeme).to_ascii_lowercase();
         self.lexer.at = self.lexer.line_end(self.lexer.at);
         if lexeme.kind == Kind::Symbol(b'\\') {
+            self.conditions += usize::from(line.starts_with("if "));
+            self.conditions -= usize::from(line.starts_with("endif") && self.conditions > 0);
             // `\g` and its variants send the statement, and `\copy` is a statement itself.
             if line.starts_with('g') || line.starts_with("copy") {
                 self.close(false);
             }
             if line.starts_with("copy") {
-                self.spans.push(StatementSpan {
-                    range: lexeme.end as usize..self.lexer.at,
-                    joined: false,
-                    starts_batch: false,
-                });
+                self.push_span(lexeme.end as usize..self.lexer.at, SpanKind::Statement);
                 if line.contains("from stdin") {
                     self.skip_rows();
                 }
@@ -323,9 +376,7 @@ impl<'a> Splitter<'a> {
 
     fn close(&mut self, next_is_joined: bool) {
         if let Some(open) = self.open.take() {
-            let range = open.first.start as usize..open.last.end as usize;
-            let starts_batch = std::mem::take(&mut self.starts_batch);
-            self.spans.push(StatementSpan { range, joined: self.joined, starts_batch });
+            self.push_span(open.first.start as usize..open.last.end as usize, SpanKind::Statement);
             if open.from_stdin && open.first.is(self.sql, "copy") {
                 self.skip_rows();
             }
@@ -337,7 +388,22 @@ impl<'a> Splitter<'a> {
     fn skip_rows(&mut self) {
         let rest = &self.sql.as_bytes()[self.lexer.at..];
         let ends = |&at: &usize| matches!(rest.get(at + 3), None | Some(b'\n' | b'\r' | b' '));
-        self.lexer.at +=
-            memmem::find_iter(rest, b"\n\\.").find(ends).map_or(rest.len(), |at| at + 3);
+        let end = memmem::find_iter(rest, b"\n\\.").find(ends).map(|at| at + 3);
+        let start = self.lexer.at;
+        self.lexer.at += end.unwrap_or(rest.len());
+        let rows = &self.sql[start..self.lexer.at];
+        // The mark that was found may be that of a later COPY.
+        let is_copy = |at: usize| {
+            let line = rows[at + 1..].lines().next().unwrap_or_default().to_ascii_lowercase();
+            line.contains(" from stdin") && !line.contains('\t')
+        };
+        let has_copy = || {
+            let starts = ["\nCOPY ", "\ncopy ", "\n\\copy "];
+            starts.iter().any(|start| memmem::find_iter(rows.as_bytes(), start).any(is_copy))
+        };
+        let blank = rows.len() - rows.trim_start().len();
+        if blank < rows.len() && (end.is_none() || has_copy()) {
+            self.push_span(start + blank..self.lexer.at, SpanKind::EndlessRows);
+        }
     }
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::program::PossibleStrings;
+use super::program::{PossibleStrings, TemporaryTables};
 use crate::catalog::{Name, TableRef, ValueLineage};
 
 #[derive(Clone, Default)]
 pub struct Variables {
     by_name: FxHashMap<String, Variable>,
+    pub temporary: TemporaryTables,
     /// A trigger's table, and what it calls that table's rows.
     pub trigger: Option<Arc<TriggerRows>>,
     /// The conditions under which the next statement runs.
@@ -61,6 +62,10 @@ impl Variables {
         self.by_name.insert(variable_key(name), variable)
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.by_name.remove(&variable_key(name));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
         self.by_name.iter().map(|(name, variable)| (&**name, variable))
     }
@@ -72,7 +77,7 @@ impl Variables {
 
     /// Merges in the variables of another path. Returns true if any variable gains a source.
     pub fn join(&mut self, other: &Self) -> bool {
-        let mut has_grown = false;
+        let mut has_grown = self.temporary.join(&other.temporary);
         for (name, theirs) in &other.by_name {
             let ours = self.by_name.entry(name.clone()).or_insert_with(|| {
                 has_grown |= !theirs.value.flows.is_empty();

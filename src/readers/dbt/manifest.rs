@@ -212,6 +212,7 @@ impl Manifest {
         self.projects.push(Project {
             dialect: choose_dialect(dialects, &file, &targets[0], &entries),
             namespace: Namespace {
+                own_schema: None,
                 system: system.into(),
                 script: ScriptId(u32::MAX.into()),
                 file,

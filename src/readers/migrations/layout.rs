@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{changelog, sections};
+use super::{locations, sections};
 use crate::ledger::{Gap, GapCode, Position};
 use crate::repo::{File, Repo};
 use crate::text::path;
@@ -35,27 +35,23 @@ pub struct History<'a> {
 
 /// A file's sort key within its history.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum RunOrder {
+pub enum RunOrder {
     Version(Vec<u128>),
     /// After every version, by name.
     Repeatable,
     Never,
 }
 
-pub fn find<'a>(repo: &Repo, files: &[&'a File]) -> Vec<History<'a>> {
+pub fn find<'a>(repo: &Repo, files: &[&'a File], gaps: &mut Vec<Gap>) -> Vec<History<'a>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let scripts = || files.iter().copied().filter(|file| file.extension() == "sql");
-    let listed = changelog::run_order(repo, files);
     let runs = numbered_folders(scripts());
     for file in scripts() {
-        let stated =
-            listed.get(&*file.path).map(|&(folder, turn)| (folder, RunOrder::Version(vec![turn])));
-        if let Some((folder, turn)) =
-            stated.or_else(|| classify(repo, file, runs.contains(file.folder())))
-        {
+        if let Some((folder, turn)) = classify(repo, file, runs.contains(file.folder())) {
             folders.entry(folder).or_default().push((turn, file));
         }
     }
+    locations::join_siblings(&mut folders, gaps);
     folders.into_iter().map(|(folder, files)| build_history(folder, files)).collect()
 }
 
@@ -84,13 +80,30 @@ fn history_root(folder: &str, is_flyway: bool) -> &str {
     let root = ends
         .rfind(|&at| folder[..at].ends_with("migration") || folder[..at].ends_with("migrations"));
     let is_part = |name: &str| {
-        let is_vendor = crate::sql::Dialect::named(name).is_ok()
-            || ["h2", "hsqldb", "db2", "derby"].contains(&name);
         is_numbered(name.trim_start_matches(['v', 'V']))
             || CATEGORY_FOLDERS.contains(&name)
-            || (is_flyway && !is_vendor)
+            || (is_flyway && !is_vendor(name))
     };
     root.filter(|&at| folder[at + 1..].split('/').all(is_part)).map_or(folder, |at| &folder[..at])
+}
+
+pub fn is_vendor(name: &str) -> bool {
+    crate::sql::Dialect::named(name).is_ok() || ["h2", "hsqldb", "db2", "derby"].contains(&name)
+}
+
+/// A gap for each of Flyway's migrations that is a class.
+pub fn class_gaps(files: &[&File]) -> Vec<Gap> {
+    let is_migration = |file: &&&File| {
+        let version = file.stem().split_once("__").and_then(|(prefix, _)| prefix.strip_prefix('V'));
+        version.is_some_and(is_numbered) && file.has_extension(&["java", "kt"])
+    };
+    let gap = |file: &&File| {
+        let message =
+            "this migration is not written in SQL and is not replayed, so the schema may differ";
+        let next = "keep a dump of the schema in the repository";
+        Gap::new(GapCode::Unsupported, Position::start_of(&file.path), message, next)
+    };
+    files.iter().filter(is_migration).map(gap).collect()
 }
 
 fn build_history<'a>(folder: &str, mut files: Vec<(RunOrder, &'a File)>) -> History<'a> {
@@ -164,7 +177,7 @@ fn is_down_file(repo: &Repo, file: &File) -> bool {
     })
 }
 
-fn is_migration_folder(folder: &str) -> bool {
+pub fn is_migration_folder(folder: &str) -> bool {
     FOLDER_WORDS.iter().any(|word| folder.to_ascii_lowercase().contains(word))
 }
 

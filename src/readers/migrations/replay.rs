@@ -1,20 +1,37 @@
 //! Turns a history into units: its statements, then the routines that remain at its end.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::catalog::{Claim, Flow, Script, ScriptStep, Unit, Write};
 use crate::catalog::{Fact, Lookup, Namespace, TableName, TableRef, WriteMode};
 use crate::ledger::{Edge, Gap, Kind, Position, Text};
 use crate::readers::shared::routines::{self, RoutineUnit};
-use crate::readers::shared::statement::{Session, StatementUnit};
-use crate::sql::{self, RunMode, Script as _, StatementKind};
+use crate::readers::shared::session::Session;
+use crate::readers::shared::statement::StatementUnit;
+use crate::sql::{self, Condition, RunMode, Script as _, StatementKind, Variables};
 
 pub enum ReplayStep {
     Statement(Box<StatementUnit>),
     Gap(Box<Gap>, Arc<Namespace>, Option<TableName>),
     /// Has the whole file searched for leads.
     Lead(Position),
+    Guarded(Arc<Guard>, Box<ReplayStep>),
+}
+
+/// A condition of several steps. It is answered once, from the schema before the first of them.
+pub struct Guard {
+    condition: Condition,
+    answer: OnceLock<Option<bool>>,
+}
+
+pub fn guarded(condition: Condition, steps: impl Iterator<Item = ReplayStep>) -> Vec<ReplayStep> {
+    // What no schema can make true must not even define a routine.
+    if condition.evaluate(&Variables::default(), None) == Some(false) {
+        return Vec::new();
+    }
+    let guard = Arc::new(Guard { condition, answer: OnceLock::new() });
+    steps.map(|step| ReplayStep::Guarded(guard.clone(), step.into())).collect()
 }
 
 fn unread_file(at: &Position) -> Fact {
@@ -35,20 +52,17 @@ pub fn steps(mut session: Session, sections: Vec<Range<usize>>) -> Vec<ReplaySte
         unit.mode = RunMode::History;
         ReplayStep::Statement(Box::new(unit))
     };
-    sections.into_iter().flat_map(|section| session.units(section)).map(step).collect()
+    sections.into_iter().flat_map(|section| session.units(section, None)).map(step).collect()
 }
 
 /// A routine's names are bound when it runs, so the remaining routines are analysed last. Until
 /// then a view or a backfill needs to know only what each returns.
 pub fn script(mut steps: Vec<ReplayStep>) -> Script {
-    let units = steps.iter_mut().filter_map(|step| {
-        if let ReplayStep::Statement(unit) = step { Some(&mut **unit) } else { None }
-    });
+    let units = steps.iter_mut().filter_map(ReplayStep::unit_mut);
     let routines = routines::register_routines(units.collect());
     let (mut script, mut remaining) = (Script::new(), Vec::new());
     for step in steps {
-        let known =
-            if let ReplayStep::Statement(unit) = &step { unit.routine.clone() } else { None };
+        let known = step.unit().and_then(|unit| unit.routine.clone());
         match known.as_ref().filter(|known| known.routine.trigger().is_none()) {
             Some(known) => {
                 script.push(Box::new(RoutineUnit::new(known, &routines, RunMode::Summary, false)))
@@ -69,7 +83,41 @@ pub fn script(mut steps: Vec<ReplayStep>) -> Script {
 
 impl ReplayStep {
     fn unit(&self) -> Option<&StatementUnit> {
-        if let Self::Statement(unit) = self { Some(unit) } else { None }
+        match self {
+            Self::Statement(unit) => Some(unit),
+            Self::Guarded(_, step) => step.unit(),
+            _ => None,
+        }
+    }
+
+    fn unit_mut(&mut self) -> Option<&mut StatementUnit> {
+        match self {
+            Self::Statement(unit) => Some(unit),
+            Self::Guarded(_, step) => step.unit_mut(),
+            _ => None,
+        }
+    }
+
+    fn is_skipped(&self) -> bool {
+        matches!(self, Self::Guarded(guard, _) if guard.answer.get() == Some(&Some(false)))
+    }
+
+    fn guarded_facts(&self, guard: &Guard, tables: &dyn Lookup) -> Vec<Fact> {
+        let namespace = match self {
+            Self::Statement(unit) => &unit.namespace,
+            Self::Gap(_, namespace, _) => namespace,
+            _ => return self.resolve(tables),
+        };
+        let schema = Some((tables.catalog(), &**namespace));
+        match guard.answer.get_or_init(|| guard.condition.evaluate(&Variables::default(), schema)) {
+            Some(true) => self.resolve(tables),
+            Some(false) => Vec::new(),
+            None => {
+                let mut facts = self.resolve(tables);
+                sql::assume_outcome(&mut facts, tables, true, self.position());
+                facts
+            }
+        }
     }
 }
 
@@ -79,7 +127,7 @@ impl Unit for ReplayStep {
     }
 
     fn is_done(&self) -> bool {
-        self.unit().is_none_or(Unit::is_done)
+        self.is_skipped() || self.unit().is_none_or(Unit::is_done)
     }
 
     fn blocks_script(&self) -> bool {
@@ -100,6 +148,7 @@ impl Unit for ReplayStep {
             }
             Self::Lead(at) => vec![unread_file(at)],
             Self::Statement(unit) => statement_facts(unit, tables),
+            Self::Guarded(guard, step) => step.guarded_facts(guard, tables),
         }
     }
 
@@ -107,6 +156,7 @@ impl Unit for ReplayStep {
         match self {
             Self::Statement(unit) => unit.position(),
             Self::Lead(at) => at.clone(),
+            Self::Guarded(_, step) => step.position(),
             Self::Gap(gap, ..) => gap.at.clone(),
         }
     }

@@ -1,6 +1,7 @@
 //! Plain SQL scripts: schemas, dumps, views and bare queries. Those that belong to no migration
 //! history are one database.
 
+mod includes;
 mod naming;
 mod sidecar;
 
@@ -8,21 +9,23 @@ use std::sync::Arc;
 
 use rayon::iter::Either;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::shared::dialects::DialectChoice;
 use super::shared::rendered::{self, RenderedSql, Vars};
 use super::shared::routines::{self, RoutineUnit};
-use super::shared::statement::{ScriptFile, Session, StatementUnit};
+use super::shared::session::Session;
+use super::shared::statement::{ScriptFile, StatementUnit};
 use super::shared::{DEFAULT_SYSTEM, servers};
 use super::{Database, Discovery, Input, Reader, Use};
 use crate::Error;
 use crate::catalog::ScriptId;
 use crate::catalog::Unit;
 use crate::ledger::{Gap, Text};
-use crate::repo::Repo;
-use crate::sql::{Dialect, RoutineDef, RunMode, Script};
+use crate::sql::{self, Dialect, RoutineDef, RunMode, Script};
 use crate::text::Source;
 use crate::text::path;
+use includes::{Opener, ScriptIndex};
 
 const EXTENSIONS: &[&str] = &[
     "sql", "ddl", "dml", "psql", "pgsql", "plpgsql", "mysql", "tsql", "hql", "bql", "bq",
@@ -75,25 +78,9 @@ fn discover_scripts(input: &Input, earlier: &Discovery) -> Discovery {
         }
         systems.push(system);
     }
-    let read = |(index, (source, choice)): (usize, (Source, &DialectChoice))| {
-        let (system, id) = (&systems[index], ScriptId((databases.len() + index) as u64));
-        let (texts, gaps) = script_variants(source, choice.dialect, input.options.vars);
-        let script = |(variant, file)| {
-            statement_units(
-                repo,
-                Session::new(
-                    Arc::new(file),
-                    system,
-                    if variant == 0 { id } else { id.child(usize::MAX - variant) },
-                ),
-            )
-        };
-        (texts.into_iter().enumerate().map(script).collect::<Vec<_>>(), gaps)
-    };
-    let (scripts, gaps): (Vec<_>, Vec<_>) =
-        sources.into_par_iter().zip(&found.dialects).enumerate().map(read).unzip();
-    found.gaps.extend(gaps.into_iter().flatten());
-    let mut scripts: Vec<_> = scripts.into_iter().flatten().collect();
+    let sources: Vec<_> = sources.into_iter().map(Arc::new).collect();
+    let (mut scripts, gaps) = sessions(input, &sources, &found.dialects, &systems, databases.len());
+    found.gaps.extend(gaps);
     let routines = routines::register_routines(scripts.iter_mut().flatten().collect());
     let follow = |known: &Arc<RoutineDef>| {
         let mode = if known.is_replaced { RunMode::Summary } else { RunMode::Routine };
@@ -109,18 +96,76 @@ fn discover_scripts(input: &Input, earlier: &Discovery) -> Discovery {
     found
 }
 
+/// The units of each session. A file that another includes has no session of its own.
+fn sessions(
+    input: &Input,
+    sources: &[Arc<Source>],
+    dialects: &[DialectChoice],
+    systems: &[Text],
+    first_id: usize,
+) -> (Vec<Vec<StatementUnit>>, Vec<Gap>) {
+    let (repo, vars, scripts) = (input.repo, input.options.vars, &ScriptIndex::new(sources));
+    let includes = |(source, choice): (&Arc<Source>, &DialectChoice)| {
+        let paths = sql::includes(&source.text, choice.dialect);
+        paths
+            .iter()
+            .filter_map(|path| Some(scripts.find(&source.path, path)?.path.clone()))
+            .collect::<Vec<_>>()
+    };
+    let included: FxHashSet<_> = sources.par_iter().zip(dialects).flat_map_iter(includes).collect();
+    let read = |index: usize| {
+        let id = ScriptId((first_id + index) as u64);
+        let (texts, gaps) = script_variants(&sources[index], dialects[index].dialect, vars);
+        let mut opener = Opener { repo, scripts, vars, gaps, opened: Default::default() };
+        let script = |(variant, file): (usize, ScriptFile)| {
+            let id = if variant == 0 { id } else { id.child(usize::MAX - variant) };
+            let whole = 0..file.code().sql.len();
+            opener.opened.clear();
+            let mut units =
+                Session::new(Arc::new(file), &systems[index], id).units(whole, Some(&mut opener));
+            naming::name_bare_queries(repo, &mut units);
+            units
+        };
+        (texts.into_iter().enumerate().map(script).collect::<Vec<_>>(), opener.gaps)
+    };
+    let is_included = |index: usize| included.contains(&sources[index].path);
+    let mut all: Vec<_> = (0..sources.len())
+        .into_par_iter()
+        .map(|index| (!is_included(index)).then(|| read(index)))
+        .collect();
+    // An included file still needs a session if nothing of it is left, as after a rollback.
+    let mut reached = FxHashSet::default();
+    let note = |scripts: &[Vec<StatementUnit>], reached: &mut FxHashSet<Text>| {
+        reached.extend(scripts.iter().flatten().map(|unit| unit.file.source.path.clone()))
+    };
+    for (scripts, _) in all.iter().flatten().filter(|_| !included.is_empty()) {
+        note(scripts, &mut reached);
+    }
+    for (index, source) in sources.iter().enumerate().filter(|(index, _)| is_included(*index)) {
+        if !reached.contains(&source.path) {
+            let (mut scripts, gaps) = read(index);
+            for units in &mut scripts {
+                units.retain(|unit| !reached.contains(&unit.file.source.path));
+            }
+            note(&scripts, &mut reached);
+            all[index] = Some((scripts, gaps));
+        }
+    }
+    let (scripts, gaps): (Vec<_>, Vec<_>) = all.into_iter().flatten().unzip();
+    (scripts.into_iter().flatten().collect(), gaps.concat())
+}
+
 /// The file's SQL with variables filled in. A template may have several renderings.
 fn script_variants(
-    source: Source,
+    source: &Arc<Source>,
     dialect: &'static Dialect,
     vars: &Vars,
 ) -> (Vec<ScriptFile>, Vec<Gap>) {
-    let source = Arc::new(source);
     let file = |filled| ScriptFile { rendered: filled, ..ScriptFile::new(source.clone(), dialect) };
     if !rendered::has_jinja_tags(&source.text) {
-        return (vec![file(RenderedSql::with_vars(&source, dialect, vars))], Vec::new());
+        return (vec![file(RenderedSql::with_vars(source, dialect, vars))], Vec::new());
     }
-    let (texts, gaps) = rendered::render(&source, vars);
+    let (texts, gaps) = rendered::render(source, vars);
     // A template that fails to render may still hold readable statements.
     (
         if texts.is_empty() {
@@ -141,10 +186,4 @@ fn nearest_system(path: &str, dialect: &Dialect, databases: &[Database]) -> Text
         [only] => only.system.clone(),
         _ => DEFAULT_SYSTEM.into(),
     }
-}
-
-fn statement_units(repo: &Repo, mut session: Session) -> Vec<StatementUnit> {
-    let mut units = session.units(0..session.file.code().sql.len());
-    naming::name_bare_query(repo, &mut units);
-    units
 }

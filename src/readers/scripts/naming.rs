@@ -1,5 +1,9 @@
 //! Names the dataset that a bare query defines, after its file or its folder.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::sidecar;
 use crate::catalog::{Name, TableName};
 use crate::readers::shared::statement::StatementUnit;
@@ -13,7 +17,17 @@ const GENERIC_STEMS: &[&str] = &["query", "view", "materialized_view", "main", "
 const TEST_STEMS: &[&str] = &["checks"];
 
 /// A file whose only product is one query defines a dataset.
-pub fn name_bare_query(repo: &Repo, units: &mut [StatementUnit]) {
+pub fn name_bare_queries(repo: &Repo, units: &mut [StatementUnit]) {
+    let mut files = FxHashMap::<_, Vec<_>>::default();
+    for unit in units {
+        files.entry(Arc::as_ptr(&unit.file)).or_default().push(unit);
+    }
+    for mut units in files.into_values() {
+        name_bare_query(repo, &mut units);
+    }
+}
+
+fn name_bare_query(repo: &Repo, units: &mut [&mut StatementUnit]) {
     let is_persistent = |unit: &StatementUnit| match &unit.statement.kind {
         StatementKind::Create(create) => !create.temporary,
         StatementKind::Routine(routine) => !routine.is_temporary,

@@ -1,6 +1,6 @@
 //! The routines that scripts define, as units of their own.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,6 +12,7 @@ use crate::sql::{ProgramRun, RoutineDef, Routines, RunMode, StatementKind};
 
 /// Collects the routines that the units define, and shares them with every unit.
 pub fn register_routines(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
+    super::schemas::list_moved_tables(&mut units);
     let mut is_replaced = vec![false; units.len()];
     let mut current = FxHashMap::<_, Vec<usize>>::default();
     let routine = |index: usize| {
@@ -56,16 +57,14 @@ pub fn register_routines(mut units: Vec<&mut StatementUnit>) -> Arc<Routines> {
     for (index, unit) in units.iter_mut().enumerate() {
         match &unit.statement.kind {
             StatementKind::Routine(routine) => {
-                let namespace = Arc::new(Namespace {
-                    script: unit.namespace.script.child(index),
-                    ..Namespace::clone(&unit.namespace)
-                });
-                let known = RoutineDef {
-                    routine: routine.clone(),
+                let script = unit.namespace.script.child(index);
+                let namespace = Namespace { script, ..Namespace::clone(&unit.namespace) };
+                let known = RoutineDef::new(
+                    routine.clone(),
                     namespace,
-                    is_replaced: is_replaced[index],
-                    table: OnceLock::new(),
-                };
+                    unit.file.dialect,
+                    is_replaced[index],
+                );
                 unit.routine = Some(all.push_mut(Arc::new(known)).clone());
             }
             StatementKind::Create(create) if create.temporary => {
@@ -114,7 +113,7 @@ impl Unit for RoutineUnit {
         if !self.is_awaited {
             return Vec::new();
         }
-        let RoutineDef { routine, namespace, .. } = &*self.definition;
+        let (routine, namespace) = (&self.definition.routine, &self.definition.namespace);
         let own = Claim {
             address: namespace.address(&self.definition.key()),
             kind: ClaimKind::Defines(Origin::Parameters),

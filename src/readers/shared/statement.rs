@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::rendered::RenderedSql;
-use crate::catalog::{Address, Fact, Lookup, Name, Namespace, Origin, ScriptId, Table, TableName};
+use super::schemas::MovedTable;
+use crate::catalog::{Address, Change, Fact, Lookup, Namespace, Origin, Table, TableName};
 use crate::catalog::{Claim, ClaimKind, ScriptStep, Unit};
-use crate::ledger::{Class, Kind, Position, Text};
+use crate::ledger::{Class, Kind, Position};
 use crate::sql::{
     self, Code, Context, Dialect, Locator, ProgramRun, ResultUse, RoutineDef, Routines, RunMode,
     Script, Statement, StatementKind, Variables,
@@ -94,9 +95,11 @@ pub struct StatementUnit {
     pub routine: Option<Arc<RoutineDef>>,
     pub mode: RunMode,
     /// The session's variables, shared by its statements in order.
-    variables: Arc<Mutex<Variables>>,
+    pub(super) variables: Arc<Mutex<Variables>>,
     /// The progress of its procedural code.
-    run: Mutex<Option<Box<ProgramRun>>>,
+    pub(super) run: Mutex<Option<Box<ProgramRun>>>,
+    /// The tables in the schemas that it renames.
+    pub(super) moved: Vec<MovedTable>,
 }
 
 pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -165,6 +168,7 @@ impl Unit for StatementUnit {
                 .statements()
                 .into_iter()
                 .flat_map(|statement| claims(statement, &self.namespace))
+                .chain(self.moved.iter().flat_map(MovedTable::claims))
                 .collect(),
         }
     }
@@ -185,6 +189,10 @@ impl Unit for StatementUnit {
 
     fn resolve(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut facts = self.facts(tables);
+        facts.extend(self.moved.iter().filter_map(|moved| moved.fact(self, tables)));
+        if self.mode == RunMode::Script {
+            facts.retain(|fact| !self.drops_table_of_other_file(fact, tables));
+        }
         for fact in &mut facts {
             self.file.map_unread_range(fact);
             if let (Fact::Define(table), Some(_)) = (fact, &self.defines) {
@@ -206,6 +214,13 @@ impl Unit for StatementUnit {
 }
 
 impl StatementUnit {
+    /// A clean-up does not erase the schema, even where one script includes both.
+    fn drops_table_of_other_file(&self, fact: &Fact, tables: &dyn Lookup) -> bool {
+        let Fact::Change(table, Change::Drop { .. }, at) = fact else { return false };
+        let defined = tables.definition(table).filter(|table| table.origin == Origin::Defined);
+        defined.and_then(Table::file).is_some_and(|file| *file != at.file)
+    }
+
     fn facts(&self, tables: &dyn Lookup) -> Vec<Fact> {
         let mut variables = locked(&self.variables);
         if let StatementKind::Program(program) = &self.statement.kind {
@@ -236,98 +251,4 @@ impl StatementUnit {
         sql::derive(cx, table, self.statement.range.clone(), ResultUse::Read)
             .into_script_facts(self.statement.range.clone())
     }
-}
-
-/// The state of a client that runs one file: what its statements have set so far.
-pub struct Session {
-    pub file: Arc<ScriptFile>,
-    pub namespace: Arc<Namespace>,
-    /// The namespace inside a CREATE SCHEMA, and the search path outside a transaction.
-    schema_namespace: Option<Arc<Namespace>>,
-    saved_search_path: Option<Vec<Name>>,
-    routines: Arc<Routines>,
-    variables: Arc<Mutex<Variables>>,
-}
-
-impl Session {
-    pub fn new(file: Arc<ScriptFile>, system: &Text, script: ScriptId) -> Self {
-        let namespace = Arc::new(Namespace {
-            system: file.dialect.streams.as_ref().map_or(system, |streams| &streams.system).clone(),
-            script,
-            file: file.source.path.clone(),
-            database: None,
-            schemas: Vec::new(),
-            default_schema: file.dialect.default_schema(),
-        });
-        Self {
-            file,
-            namespace,
-            schema_namespace: None,
-            saved_search_path: None,
-            routines: Arc::default(),
-            variables: Arc::default(),
-        }
-    }
-
-    /// The units for a byte range of the file.
-    pub fn units(&mut self, range: std::ops::Range<usize>) -> Vec<StatementUnit> {
-        let (source, mut units): (Arc<dyn Script>, Vec<StatementUnit>) =
-            (self.file.clone(), Vec::new());
-        sql::statements(&source, range, |statement, is_joined| match units.last_mut() {
-            Some(last) if is_repeated_insert(&last.statement, &statement) => {
-                last.statement.range.end = statement.range.end
-            }
-            _ => units.extend(self.unit(statement, is_joined)),
-        });
-        units
-    }
-
-    /// The unit for the next statement, unless that only changes the session or does nothing.
-    fn unit(&mut self, statement: Statement, is_joined: bool) -> Option<StatementUnit> {
-        if !is_joined {
-            self.schema_namespace = None;
-        }
-        match &statement.kind {
-            StatementKind::NoOp => {}
-            StatementKind::Use(setting) => {
-                setting.apply(&mut self.namespace, &mut self.saved_search_path)
-            }
-            StatementKind::CreateSchema(schema) => {
-                self.schema_namespace = Some(Arc::new(with_schema_first(&self.namespace, schema)))
-            }
-            _ => {
-                return Some(StatementUnit {
-                    file: self.file.clone(),
-                    namespace: self.schema_namespace.as_ref().unwrap_or(&self.namespace).clone(),
-                    statement,
-                    defines: None,
-                    routines: self.routines.clone(),
-                    routine: None,
-                    mode: RunMode::Script,
-                    variables: self.variables.clone(),
-                    run: Mutex::default(),
-                });
-            }
-        }
-        None
-    }
-}
-
-fn with_schema_first(session: &Namespace, schema: &Name) -> Namespace {
-    let rest = if session.schemas.is_empty() {
-        session.default_schema.as_slice()
-    } else {
-        &session.schemas
-    };
-    Namespace { schemas: [std::slice::from_ref(schema), rest].concat(), ..session.clone() }
-}
-
-/// A dump repeats one INSERT for each row, and they all count as one statement.
-fn is_repeated_insert(a: &Statement, b: &Statement) -> bool {
-    let (StatementKind::LiteralRows(table, ours), StatementKind::LiteralRows(other, theirs)) =
-        (&a.kind, &b.kind)
-    else {
-        return false;
-    };
-    table == other && ours.iter().map(|column| &column.0).eq(theirs.iter().map(|column| &column.0))
 }

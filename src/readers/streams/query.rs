@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::catalog::{Name, RemoteQuery, ScriptId, Setting, Unit};
 use crate::ledger::{Database, Dataset, Kind, Text};
-use crate::readers::shared::statement::{Embedding, ScriptFile, Session};
+use crate::readers::shared::session::Session;
+use crate::readers::shared::statement::{Embedding, ScriptFile};
 use crate::sql::{Dialect, DialectVotes};
 use crate::text::Source;
 
@@ -18,7 +19,8 @@ pub fn view(connector: &str, sql: &Setting, database: &Database) -> (Text, Remot
         ..ScriptFile::new(source, dialect)
     };
     let (system, name) = (database.address(), format!("query of {}", connector.replace('.', "_")));
-    let mut units = Session::new(Arc::new(file), &system, ScriptId(0)).units(0..sql.value.len());
+    let mut units =
+        Session::new(Arc::new(file), &system, ScriptId(0)).units(0..sql.value.len(), None);
     units.truncate(1);
     for unit in units.iter_mut() {
         unit.defines = Some(Name::new(&*name).into());

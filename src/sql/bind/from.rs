@@ -239,7 +239,7 @@ impl<'a> Binder<'a> {
                     .is_some_and(|own| !own.value.flows.is_empty());
             if is_passed && let Some(rows) = self.variable_column(only.text()) {
                 return Relation::of(self.struct_columns_with_transform(
-                    (rows.node, ValueInfo::unknown(rows.info.digest)),
+                    (rows.node, rows.info.clone()),
                     Transform::Copy,
                 ));
             }

@@ -7,7 +7,7 @@ use super::call::argument_expr;
 use super::graph::{Derivation, NodeId};
 use super::relation::{Column, Relation, RowDeps, Scope};
 use super::value_info::{self, Digest, ValueInfo};
-use crate::catalog::{Name, WriteMode};
+use crate::catalog::{Name, Origin, WriteMode};
 use crate::ledger::Class;
 use crate::sql::routine::Callee;
 
@@ -38,6 +38,19 @@ impl<'a> Binder<'a> {
         callees
     }
 
+    /// The row of a table variable that is passed whole.
+    fn table_argument(&mut self, expr: &Expr) -> Option<(NodeId, ValueInfo)> {
+        let Expr::Identifier(ident) = expr else { return None };
+        if !ident.value.starts_with('@') || self.cx.variables.get(&ident.value).is_some() {
+            return None;
+        }
+        let name = Name::new(&*ident.value).into();
+        let table = self.cx.tables.catalog().find(self.cx.namespace, &name).table;
+        self.cx.tables.definition(&table).filter(|table| table.origin == Origin::Temporary)?;
+        let relation = self.named_relation(&name, self.offset_of(ident));
+        Some(self.row_as_struct(&relation.slots))
+    }
+
     /// Returns `None` unless every callee has a summary.
     pub fn inline_call(
         &mut self,
@@ -48,8 +61,11 @@ impl<'a> Binder<'a> {
         let bodies = callees.iter().map(|callee| Some((callee, callee.returns?)));
         let bodies = bodies.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
         let exprs: Vec<_> = arguments.iter().map(argument_expr).collect::<Option<_>>()?;
-        let (nodes, all): (Vec<_>, Vec<_>) =
-            exprs.into_iter().map(|expr| self.bind_step(expr, scope, Derivation::COPY)).unzip();
+        let bind = |expr| {
+            self.table_argument(expr)
+                .unwrap_or_else(|| self.bind_step(expr, scope, Derivation::COPY))
+        };
+        let (nodes, all): (Vec<_>, Vec<_>) = exprs.into_iter().map(bind).unzip();
         let mut results = Vec::new();
         let mut row_deps = Vec::new();
         let mut info = ValueInfo::unknown(value_info::combined_digest("call", &all));

@@ -423,10 +423,8 @@ impl<'a> Binder<'a> {
             let start = assigned.len();
             for (name, (node, info)) in names.iter().zip(values) {
                 let Some((index, ident)) = self.resolve_assignee(name, targets) else { continue };
+                // `program/inline.rs` has made a query of this assignment.
                 if ident.quote_style.is_none() && ident.value.starts_with('@') {
-                    let gap_node = self
-                        .unsupported(self.offset_of(ident), "a variable that an UPDATE assigns");
-                    self.row_dependencies.push(gap_node);
                     continue;
                 }
                 let column = self.target_column(&targets[index].slots, ident);

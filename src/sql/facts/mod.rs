@@ -20,6 +20,8 @@ use crate::catalog::{
 use crate::ledger::{Aspect, ConstraintKind, Fingerprint, Kind, Removal, RemovalKind};
 
 pub fn statement_facts(cx: Context, statement: &Statement) -> Vec<Fact> {
+    let in_view = super::session::view_namespace(cx, statement);
+    let cx = Context { namespace: in_view.as_ref().unwrap_or(cx.namespace), ..cx };
     let mut facts = FactBuilder { cx, list: Vec::new() };
     let range = statement.range.clone();
     match &statement.kind {

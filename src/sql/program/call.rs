@@ -22,7 +22,10 @@ impl ProgramRun {
         let mut values = Vec::new();
         let mut facts = Vec::new();
         for argument in arguments {
-            let (value, more) = self.evaluate(env, &argument.value, TargetLayout::ONE)?;
+            let rows = self.table_argument(env, argument);
+            let layout = TargetLayout { as_row: rows.is_some(), ..TargetLayout::ONE };
+            let (value, more) =
+                self.evaluate(env, rows.as_ref().unwrap_or(&argument.value), layout)?;
             values.extend(value);
             facts.extend(more);
         }
@@ -51,6 +54,7 @@ impl ProgramRun {
             variables.set(name, variable.clone());
         }
         (variables.trigger, variables.guards) = (caller.trigger.clone(), caller.guards.clone());
+        variables.temporary = caller.temporary.clone();
         variables
     }
 
@@ -254,7 +258,13 @@ impl ProgramRun {
 
     pub(super) fn leave_frame(&mut self, env: Environment) {
         let Some(Frame {
-            program, control_flow, result, outputs, placeholder_gap: partial, ..
+            program,
+            control_flow,
+            result,
+            outputs,
+            placeholder_gap: partial,
+            is_choice,
+            ..
         }) = self.frames.pop()
         else {
             return;
@@ -264,6 +274,13 @@ impl ProgramRun {
             self.emit_facts(env, vec![Fact::Gap(None, gap.into())], 0);
         }
         let variables = control_flow.into_variables();
+        self.next_turn();
+        let temporary = &mut self.control_flow().variables.temporary;
+        if is_choice {
+            temporary.join(&variables.temporary);
+        } else {
+            *temporary = variables.temporary.clone();
+        }
         for (name, target) in outputs {
             self.store(env, &target, variables.get(name.text()).cloned().unwrap_or_default(), 0);
         }

@@ -19,6 +19,7 @@ const CATALOG_VIEWS: &[(&str, bool)] = &[
 const MAX_DEPTH: usize = 32;
 
 pub enum Condition {
+    Known(bool),
     Variable(String),
     Exists(TableName, Option<Name>),
     /// One of a trigger's own variables is among these strings.
@@ -37,7 +38,7 @@ impl Condition {
         Self::with_depth(expr, MAX_DEPTH)
     }
 
-    fn not(self) -> Self {
+    pub fn negated(self) -> Self {
         Self::Not(self.into())
     }
 
@@ -47,18 +48,18 @@ impl Condition {
         match expr {
             Expr::Nested(expr) => inner(expr),
             Expr::Identifier(name) => Self::Variable(name.value.to_ascii_lowercase()),
-            Expr::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr).not(),
+            Expr::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr).negated(),
             Expr::BinaryOp { left, op: Op::And, right } => {
                 Self::And([inner(left), inner(right)].into())
             }
             Expr::BinaryOp { left, op: Op::Or, right } => {
-                Self::And([inner(left).not(), inner(right).not()].into()).not()
+                Self::And([inner(left).negated(), inner(right).negated()].into()).negated()
             }
             Expr::BinaryOp { left, op: Op::Eq, right } => {
                 Self::in_list(left, std::slice::from_ref(right))
             }
             Expr::BinaryOp { left, op: Op::NotEq, right } => {
-                Self::in_list(left, std::slice::from_ref(right)).not()
+                Self::in_list(left, std::slice::from_ref(right)).negated()
             }
             Expr::In { expr, target: InTarget::List(list), negated: false, .. } => {
                 Self::in_list(expr, list)
@@ -69,7 +70,7 @@ impl Condition {
                     .as_select()
                     .and_then(Self::from_catalog_query)
                     .unwrap_or(Self::Unknown);
-                if *negated { found.not() } else { found }
+                if *negated { found.negated() } else { found }
             }
             Expr::Subquery(query) => Self::of_value(query),
             _ => Self::Unknown,
@@ -104,7 +105,7 @@ impl Condition {
             {
                 match (op, Self::from_catalog_query(select)) {
                     (Op::NotEq | Op::Gt, Some(found)) => found,
-                    (Op::Eq, Some(found)) => found.not(),
+                    (Op::Eq, Some(found)) => found.negated(),
                     _ => Self::Unknown,
                 }
             }
@@ -159,6 +160,7 @@ impl Condition {
     ) -> Option<bool> {
         let inner = |test: &Self| test.evaluate(variables, schema);
         match self {
+            Self::Known(truth) => Some(*truth),
             Self::Variable(name) => variables.get(name)?.truth,
             Self::InList(name, wanted) => {
                 let mut answers = variables

@@ -8,10 +8,8 @@ use crate::catalog::ValueLineage;
 use crate::sql::Variables;
 use crate::sql::variables::Variable;
 
-/// The most passes over a loop's body while its variables still gain sources.
-const MAX_LOOP_ROUNDS: usize = 32;
-/// The most passes over a loop that is repeated because it fills temporary tables.
-const MAX_TEMP_TABLE_ROUNDS: usize = 3;
+/// The most passes over a loop's body while its variables or tables still gain sources.
+const MAX_LOOP_ROUNDS: usize = 128;
 
 #[derive(Default)]
 pub struct ControlFlowState {
@@ -49,7 +47,6 @@ struct Branch {
     shadowed: Vec<(String, Variable)>,
     /// Values overwritten inside the block, which an exception handler may still see.
     overwritten: Vec<(String, Variable)>,
-    writes_temp_tables: bool,
 }
 
 fn merge_path(paths: &mut Option<Variables>, path: &Variables) {
@@ -80,17 +77,14 @@ impl ControlFlowState {
         self.branches.iter().any(|branch| branch.pass > 0 && table >= branch.table_count)
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.branches.iter().any(|branch| matches!(branch.kind, BranchKind::Loop(_)))
+    }
+
     pub fn is_repeating(&self) -> bool {
         self.branches
             .iter()
             .any(|branch| matches!(branch.kind, BranchKind::Loop(_)) && branch.pass > 0)
-    }
-
-    /// A later round of a loop may read what this one has put into a temporary table.
-    pub fn note_temp_table_write(&mut self) {
-        for branch in &mut self.branches {
-            branch.writes_temp_tables = true;
-        }
     }
 
     pub fn declare(&mut self, name: &str, mut variable: Variable) {
@@ -138,7 +132,6 @@ impl ControlFlowState {
             guard_count: guards,
             shadowed: Vec::new(),
             overwritten: Vec::new(),
-            writes_temp_tables: false,
         });
     }
 
@@ -177,9 +170,9 @@ impl ControlFlowState {
         self.variables = branch.entry.clone();
     }
 
-    /// Closes the innermost branch. Returns the operation to jump back to, if a loop needs another
-    /// pass and `may_repeat`.
-    pub fn close(&mut self, may_repeat: bool) -> Option<usize> {
+    /// Closes the innermost branch, unless it is a loop that needs another pass and `may_repeat`.
+    /// If it needs one, returns its first operation and whether it is repeated.
+    pub fn close(&mut self, may_repeat: bool) -> Option<(usize, bool)> {
         let mut branch = self.branches.pop()?;
         branch.finish_arm(&self.variables);
         let is_skipped = branch.kind != BranchKind::Block
@@ -195,13 +188,13 @@ impl ControlFlowState {
             None => false,
         };
         self.variables = branch.entry.clone();
-        if let BranchKind::Loop(start) = branch.kind
-            && may_repeat
-            && branch.pass < MAX_LOOP_ROUNDS
-            && (has_grown || (branch.writes_temp_tables && branch.pass < MAX_TEMP_TABLE_ROUNDS))
-        {
+        let unsettled = match branch.kind {
+            BranchKind::Loop(start) if has_grown => Some(start),
+            _ => None,
+        };
+        if let Some(start) = unsettled.filter(|_| may_repeat && branch.pass < MAX_LOOP_ROUNDS) {
             self.branches.push(branch);
-            return Some(start);
+            return Some((start, true));
         }
         self.variables.guards.truncate(branch.guard_count);
         self.variables.in_block = self.branches.iter().any(|outer| outer.kind == BranchKind::Block);
@@ -211,7 +204,7 @@ impl ControlFlowState {
                 self.variables.set(&name, old);
             }
         }
-        None
+        unsettled.map(|start| (start, false))
     }
 
     pub fn leave(&mut self, is_labelled: bool) {

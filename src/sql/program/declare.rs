@@ -64,6 +64,12 @@ impl ProgramParser {
                 continue;
             }
             item.eat("as");
+            let mut rest = item;
+            if let ([name], true) = (&names[..], whole.code.dialect.scripting.bare_statements)
+                && let Some(data_type) = rest.table_name().filter(|_| rest.is_done())
+            {
+                self.ops.push(Op::DeclareTable(name.clone(), data_type, whole.offset()));
+            }
             if whole.word().starts_with('@')
                 && (item.at("table") || self.scope.tables.contains(&variable_key(whole.word())))
             {

@@ -8,13 +8,13 @@ use super::run::{Environment, Frame, ProgramRun};
 use super::strings::{DYNAMIC_PLACEHOLDER, MappedString};
 use super::{AssignTarget, DynamicSql, Program};
 use crate::catalog::{Fact, Name, PendingGap, ValueLineage};
-use crate::ledger::{Class, GapCode};
+use crate::ledger::{Class, Gap, GapCode};
 use crate::limits;
 use crate::sql::bind::TargetLayout;
 use crate::sql::lex::Kind;
 use crate::sql::routine::{Routine, RoutineKind};
 use crate::sql::variables::{Variable, parameter_key};
-use crate::sql::{Problem, Variables};
+use crate::sql::{Code, Problem, Variables};
 
 impl ProgramRun {
     pub(super) fn execute(&mut self, env: Environment, execution: &DynamicSql) -> Option<()> {
@@ -28,6 +28,7 @@ impl ProgramRun {
         } else if self.is_within_limits() {
             let (text, more) = self.evaluate(env, &execution.text, TargetLayout::ONE)?;
             facts.extend(more.into_iter().filter(|fact| matches!(fact, Fact::Sites(_))));
+            facts.extend(text.iter().flat_map(|text| self.unknown_writes(text, offset)));
             let texts = text.iter().flat_map(|text| text.strings.all()).rev();
             frames
                 .extend(texts.flat_map(|text| {
@@ -54,11 +55,11 @@ impl ProgramRun {
             offset,
         );
         let is_choice = frames.len() > 1;
-        self.frames.extend(
-            frames
-                .into_iter()
-                .map(|frame| Frame { is_conditional: frame.is_conditional || is_choice, ..frame }),
-        );
+        self.frames.extend(frames.into_iter().map(|frame| Frame {
+            is_conditional: frame.is_conditional || is_choice,
+            is_choice,
+            ..frame
+        }));
         Some(())
     }
 
@@ -66,9 +67,14 @@ impl ProgramRun {
         &self,
         program: Arc<Program>,
         execution: &DynamicSql,
-        variables: Variables,
+        mut variables: Variables,
     ) -> Frame {
         let caller = self.frame();
+        variables.temporary = caller.control_flow.variables.temporary.clone();
+        let mut namespace = caller.namespace.clone();
+        if namespace.own_schema.is_some() {
+            Arc::make_mut(&mut namespace).own_schema = None;
+        }
         Frame {
             routine_name: caller.routine_name.clone(),
             result: execution.is_result_used.then(ValueLineage::default),
@@ -76,7 +82,7 @@ impl ProgramRun {
             is_conditional: caller.may_not_run(),
             placeholder_gap: caller.placeholder_gap.clone(),
             is_dynamic: true,
-            ..Frame::new(program, caller.namespace.clone(), variables)
+            ..Frame::new(program, namespace, variables)
         }
     }
 
@@ -142,12 +148,7 @@ impl ProgramRun {
         let mut reader =
             ProgramParser { is_from_string: true, depth: 1, ..ProgramParser::new(source.clone()) };
         reader.read(0..inner.sql.len());
-        let problem = Problem::new(
-            GapCode::Dynamic,
-            execution.text.start,
-            "part of the SQL is built at run time",
-        );
-        let partial = is_partial.then(|| (problem.gap(&code), false));
+        let partial = is_partial.then(|| (partial_gap(&code, execution.text.start), false));
         let own = Frame {
             outputs,
             placeholder_gap: partial.clone(),
@@ -201,4 +202,8 @@ impl ProgramRun {
             .or(frame.routine_name.clone());
         Some(Frame { routine_name: by, is_conditional: true, result: None, ..frame })
     }
+}
+
+pub(super) fn partial_gap(code: &Code, offset: usize) -> Gap {
+    Problem::new(GapCode::Dynamic, offset, "part of the SQL is built at run time").gap(code)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::run::{Environment, Frame, ProgramRun, RunMode};
 use super::strings::DYNAMIC_PLACEHOLDER;
-use crate::catalog::{Change, Fact, Name, Origin, PendingGap, Table, TableRef, WriteMode};
-use crate::ledger::{Class, Gap, GapCode};
+use crate::catalog::{Change, Fact, Name, Origin, PendingGap, TableRef, WriteMode};
+use crate::ledger::Gap;
 use crate::sql::variables::Variable;
 
 impl ProgramRun {
@@ -15,6 +15,8 @@ impl ProgramRun {
         self.describe_deletes(&mut facts);
         let frame = self.frame();
         let is_conditional = frame.may_not_run();
+        let may_repeat = self.mode == RunMode::History
+            && self.frames.iter().any(|frame| frame.control_flow.is_in_loop());
         for fact in &mut facts {
             fact.set_context(None, frame.routine_name.as_ref());
             match fact {
@@ -23,11 +25,11 @@ impl ProgramRun {
                 Fact::Change(_, Change::AddColumn(column, _), _) if is_conditional => {
                     column.may_be_absent = true
                 }
+                Fact::Write(_, write) if may_repeat => {
+                    write.flows_mut().for_each(|flow| flow.hop.may_repeat = true)
+                }
                 Fact::Sites(sites) => {
                     sites.retain(|site| !is_system_table(&site.table, env, frame))
-                }
-                Fact::Write(_, write) if is_conditional && write.mode != WriteMode::Generated => {
-                    write.mode = WriteMode::Append
                 }
                 _ => {}
             }
@@ -48,16 +50,19 @@ impl ProgramRun {
         if self.mode == RunMode::Summary {
             retain_temp_table_facts(&mut facts, env);
         }
+        if self.mode != RunMode::History {
+            self.track_temporary_tables(env, &mut facts);
+        }
         let own =
             self.routine.as_ref().and_then(|(_, parameters)| *parameters).map(TableRef::Known);
-        for fact in &facts {
+        for fact in &mut facts {
             match fact {
                 Fact::Define(_) | Fact::Change(..) => self.must_pause = true,
-                Fact::Write(table, write) => {
+                Fact::Write(_, write) => {
                     self.has_effects |=
                         write.all_flows().any(|flow| Some(&flow.table) == own.as_ref());
-                    if env.tables.definition(table).is_some_and(Table::is_intermediate) {
-                        self.control_flow().note_temp_table_write();
+                    if is_conditional && write.mode != WriteMode::Generated {
+                        write.mode = WriteMode::Append
                     }
                 }
                 _ => {}
@@ -118,40 +123,8 @@ impl ProgramRun {
     /// taken to run. Where that decides a table's columns, there is a gap.
     fn assume_first_branch(&self, env: Environment, facts: &mut Vec<Fact>, offset: usize) {
         let is_assumed = self.frames.iter().all(|frame| frame.control_flow.is_on_first_arms());
-        let has = |table: &TableRef, name| {
-            env.tables.definition(table).is_some_and(|table| table.find_column(name).is_some())
-        };
-        let reshaped = facts.iter().find_map(|fact| match fact {
-            Fact::Define(table) if !table.is_intermediate() => Some(TableRef::New),
-            Fact::Change(table, Change::AddColumn(column, _), _) if !has(table, &column.name) => {
-                Some(table.clone())
-            }
-            Fact::Change(
-                table,
-                Change::DropColumn { name, .. }
-                | Change::DropOwnColumn(name)
-                | Change::RenameColumn(name, _),
-                _,
-            ) if has(table, name) => Some(table.clone()),
-            Fact::Change(table, Change::Drop { .. } | Change::Rename(_), _) => Some(table.clone()),
-            _ => None,
-        });
-        facts.retain(|fact| {
-            is_assumed
-                || matches!(
-                    fact,
-                    Fact::Write(TableRef::Known(_), _)
-                        | Fact::Gap(Some(TableRef::Known(_)) | None, _)
-                )
-        });
-        for fact in facts.iter_mut() {
-            fact.cap_class(Class::Inferred);
-        }
-        let taken = if is_assumed { "to run" } else { "not to run" };
-        let message = format!("only the database knows whether this runs, and it is taken {taken}");
         let at = self.frame().program.source.code().locator.position(offset);
-        let gap = Gap::new(GapCode::Dynamic, at, message, "compare the table with the database");
-        facts.extend(reshaped.map(|table| Fact::Gap(Some(table), gap.into())));
+        super::assume_outcome(facts, env.tables, is_assumed, at);
     }
 
     /// Gives a value from SQL with placeholders its gap, and removes its flows from placeholder
@@ -250,6 +223,7 @@ pub fn remove_placeholder_facts(facts: &mut Vec<Fact>, gap: &Gap) -> bool {
         _ => true,
     });
     written.dedup();
+    reads.retain(|table| !is_placeholder_table(table));
     reads.dedup();
     let pending_gap = PendingGap { gap: gap.clone(), reads };
     let places: Vec<_> = if written.is_empty() && !pending_gap.reads.is_empty() {

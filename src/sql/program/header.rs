@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::control::OpenConstruct;
-use super::parser::{self, ProgramParser};
+use super::parser::{self, ProgramParser, Symbols};
 use super::{AssignTarget, Op};
 use crate::catalog::{Name, TableName};
 use crate::ledger::GapCode;
@@ -34,6 +34,8 @@ struct Header<'a> {
     return_spec: ReturnSpec,
     returns_trigger: bool,
     is_foreign: bool,
+    /// Bare names are those of the caller's session.
+    runs_as_caller: bool,
     search_path: Option<Vec<Name>>,
     /// A body that is written as a string.
     quoted_body: Option<Cursor<'a>>,
@@ -60,6 +62,9 @@ impl ProgramParser {
         if !is_nested && !cursor.eat_any(&["create", "alter"]) {
             *cursor = start;
             return false;
+        }
+        if cursor.code.dialect.scripting.bare_statements && self.table_type(cursor).is_some() {
+            return true;
         }
         let words = modifiers(cursor);
         if cursor.at("table function") {
@@ -117,8 +122,12 @@ impl ProgramParser {
     pub fn empty_routine(&self, cursor: &mut Cursor, kind: RoutineKind) -> Option<Routine> {
         cursor.eat("if not exists");
         let (at, name) = (cursor.position(), cursor.table_name()?);
+        let schema =
+            if name.qualifiers().is_empty() { &self.scope.schema } else { name.qualifiers() }
+                .to_vec();
         let name = TableName::new([&self.scope.package, name.parts()].concat())?;
         Some(Routine {
+            schema,
             name,
             kind,
             at,
@@ -175,6 +184,9 @@ impl ProgramParser {
             routine.parameters =
                 names.items().into_iter().enumerate().filter_map(parameter).collect();
         }
+        if head.runs_as_caller {
+            routine.schema.clear();
+        }
         if head.returns_trigger {
             routine.kind = RoutineKind::TriggerFunction;
         }
@@ -205,7 +217,7 @@ impl ProgramParser {
             }
             None => {
                 let mut inner = self.nested_parser();
-                inner.scope = self.scope.clone();
+                inner.scope = Symbols { schema: routine.schema.clone(), ..self.scope.clone() };
                 inner.scope.package = if is_package {
                     routine.name.parts().to_vec()
                 } else {
@@ -367,6 +379,7 @@ fn parameter((index, mut item): (usize, Cursor)) -> Option<Parameter> {
             || next.at_any(&["default", "precision", "varying", "with", "without"]));
     let name = if is_unnamed { Name::new(format!("${}", index + 1)) } else { item.name()? };
     take_modes(&mut item);
+    let table_type = item.contains_any(&["readonly"]).then(|| { item }.table_name()).flatten();
     let data_type =
         read_type(item.until(is_default)).filter(|known| known.name.as_deref() != Some("any type"));
     let has = |mode: &str| modes.iter().any(|own| own == mode);
@@ -374,6 +387,7 @@ fn parameter((index, mut item): (usize, Cursor)) -> Option<Parameter> {
     Some(Parameter {
         name,
         data_type,
+        table_type,
         is_in: !has("out") || has("in"),
         is_out,
         is_variadic: has("variadic"),
@@ -396,10 +410,13 @@ fn read_header<'a>(cursor: &mut Cursor<'a>) -> Header<'a> {
     while !cursor.is_done() && !cursor.at_symbol(b';') {
         let is_option = cursor.at("set") && dialect.lexis.dollar_quotes
             || cursor.at("with") && !cursor.code.dialect.sequential_assignments;
+        head.runs_as_caller |= cursor.at("authid current_user")
+            || cursor.at("execute as caller") && !dialect.scripting.bare_statements;
         if cursor.eat_any(&["execute as", "exec as", "returns null", "character set"]) {
             cursor.advance();
         } else if cursor.eat("returns") || (needs_as && cursor.eat("return")) {
             read_return_clause(cursor, &mut head);
+        } else if cursor.eat("set search_path from current") {
         } else if cursor.at("set search_path") {
             let is_next = |at: &Cursor| {
                 at.at_symbol(b';')

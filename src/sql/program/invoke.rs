@@ -11,7 +11,6 @@ use crate::sql::Statement;
 use crate::sql::lex::{Kind, dollar_tag_length};
 use crate::sql::snippet::Snippet;
 use crate::sql::statement::{Cursor, sp_rename};
-use crate::sql::variables::variable_key;
 
 /// `1, b => 2, @c = @d output`.
 pub fn arguments(list: Cursor) -> Vec<Argument> {
@@ -61,16 +60,9 @@ impl ProgramParser {
         };
         let targets = cursor.eat("into").then(|| self.targets(&mut cursor)).flatten();
         let is_result_used = is_result_used || targets.is_some();
-        let mut arguments = arguments(list);
-        for argument in &mut arguments {
-            let Some(target @ AssignTarget::Variable(path)) = &argument.target else { continue };
+        let arguments = arguments(list);
+        for target in arguments.iter().filter_map(|argument| argument.target.as_ref()) {
             self.note_variable(target);
-            // A table is passed as its rows.
-            if self.scope.tables.contains(&variable_key(path[0].text())) {
-                argument.value = Snippet::at(argument.value.start)
-                    .words("select * from")
-                    .source(argument.value.range());
-            }
         }
         self.ops.push(Op::Call(Call { name, offset, arguments, is_result_used }));
         if let Some(targets) = targets {

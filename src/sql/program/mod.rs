@@ -3,6 +3,7 @@
 //! Every dialect's code is read into one flat list of [`Op`]s, in which each assignment is a query.
 //! A [`ProgramRun`] interprets that list along every branch, and tracks each variable's sources.
 
+mod assumption;
 mod call;
 mod condition;
 mod control;
@@ -12,22 +13,30 @@ mod deletes;
 mod dynamic;
 mod emit;
 mod header;
+mod inline;
 mod invoke;
 mod parser;
+mod rollback;
 mod routine_run;
 mod run;
 mod script;
 mod statement_end;
 mod strings;
+mod table_type;
+mod temporary;
 mod trigger;
+mod unknown_target;
 
 use std::sync::Arc;
 
+pub use assumption::assume_outcome;
+pub use condition::Condition;
 pub(super) use emit::{is_placeholder_table, remove_placeholder_facts};
 pub use run::{ProgramRun, RunMode};
-pub use script::statements;
+pub use script::{ScriptItem, statements};
 pub(super) use strings::DYNAMIC_PLACEHOLDER;
 pub use strings::PossibleStrings;
+pub use temporary::TemporaryTables;
 
 use super::snippet::Snippet;
 use super::{Script, Statement, StatementKind};
@@ -50,6 +59,8 @@ pub struct Program {
 enum Op {
     Statement(Statement),
     Declare(Name, Option<RecordType>),
+    /// Declares a table variable if the type is a table type, and skips the next operation if so.
+    DeclareTable(Name, TableName, usize),
     Assign(Assignment),
     Call(Call),
     Execute(DynamicSql),
@@ -82,6 +93,8 @@ struct Assignment {
     query: Snippet,
     /// One target takes a row, even of one column.
     as_row: bool,
+    /// The targets may keep their values, as when the query finds no row.
+    is_optional: bool,
 }
 
 #[derive(Clone)]

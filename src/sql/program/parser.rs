@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::control::OpenConstruct;
 use super::{AssignTarget, Assignment, Op, Program, RETURNED, statement_end};
 use crate::catalog::Name;
-use crate::ledger::GapCode;
+use crate::ledger::{GapCode, Transform};
 use crate::limits;
 use crate::sql::dialect::with_lower;
 use crate::sql::lex::{Kind, Lexeme};
@@ -32,6 +32,8 @@ pub struct ProgramParser {
     pub routines: Vec<Routine>,
     pub prologue_len: usize,
     pub has_goto: bool,
+    /// Another script of the session may have set variables.
+    pub shares_variables: bool,
     pub scope: Symbols,
     /// The number of enclosing routines and strings.
     pub depth: usize,
@@ -53,6 +55,8 @@ pub struct Symbols {
     pub outputs: Option<String>,
     /// The name of the enclosing package.
     pub package: Vec<Name>,
+    /// The qualifiers of the enclosing routine or package.
+    pub schema: Vec<Name>,
     /// Declarations that a nested routine sees.
     pub outer: Vec<Range<usize>>,
 }
@@ -75,6 +79,7 @@ impl ProgramParser {
             start: 0,
             prologue_len: 0,
             has_goto: false,
+            shares_variables: false,
             ops: Vec::new(),
             open: Vec::new(),
             handlers: Vec::new(),
@@ -118,6 +123,8 @@ impl ProgramParser {
         if has_goto {
             self.ops.insert(self.prologue_len.min(self.ops.len()), Op::Loop);
             self.ops.push(Op::End);
+        } else {
+            super::rollback::remove_undone(&mut self.ops, &self.source.code());
         }
         Program {
             prologue_len: self.prologue_len,
@@ -201,6 +208,7 @@ impl ProgramParser {
         if self.assignment(whole).is_some() {
             return Some(());
         }
+        self.lift_assignments(whole);
         match with_lower(whole.word(), str::to_owned).as_str() {
             "declare" | "let" => self.declarations(rest)?,
             "set" if self.set(rest).is_some() => {}
@@ -216,6 +224,7 @@ impl ProgramParser {
             "get" if rest.contains_any(&["diagnostics"]) => self.diagnostics(rest),
             "perform" => self.perform(rest),
             "do" if self.do_block(rest).is_some() => {}
+            "do" if dialect.session.inline_assignments => {}
             "call" => drop(self.call(rest, false)?),
             "exec" | "execute" => drop(self.execute(rest, false)?),
             "prepare" => self.prepare(rest).unwrap_or_default(),
@@ -236,7 +245,14 @@ impl ProgramParser {
         for target in targets.iter() {
             self.note_variable(target);
         }
-        self.ops.push(Op::Assign(Assignment { targets, query, as_row }));
+        self.ops.push(Op::Assign(Assignment { targets, query, as_row, is_optional: false }));
+    }
+
+    /// Says whether the assignment just read may leave its targets as they were.
+    pub fn set_optional(&mut self, is_optional: bool) {
+        if let Some(Op::Assign(assignment)) = self.ops.last_mut() {
+            assignment.is_optional = is_optional;
+        }
     }
 
     /// A session's variables need no declaration.
@@ -308,7 +324,7 @@ impl ProgramParser {
     /// Treats `INSERT … VALUES` as a full write if its rows use a variable or call a function.
     pub fn reclassify_literal_rows(&self, code: &Code, statement: &mut Statement) {
         if !matches!(statement.kind, StatementKind::LiteralRows(..))
-            || (self.scope.variables.is_empty() && self.depth == 0)
+            || (self.scope.variables.is_empty() && self.depth == 0 && !self.shares_variables)
         {
             return;
         }
@@ -359,6 +375,9 @@ impl ProgramParser {
         }
         let targets = self.targets(&mut cursor)?;
         self.assign_columns(targets, Snippet::from(before.range()).source(cursor.range()));
+        self.set_optional(
+            whole.code.dialect.session.no_row_keeps_variables && may_find_no_row(whole),
+        );
         Some(())
     }
 
@@ -390,6 +409,42 @@ impl ProgramParser {
             return None;
         }
         self.assign(targets, query.source(cursor.range()), false);
+        self.set_optional(
+            whole.code.dialect.session.no_row_keeps_variables && may_find_no_row(whole),
+        );
         Some(())
     }
+}
+
+/// False for a query with neither table nor condition, and for an aggregate of all its rows.
+pub fn may_find_no_row(mut query: Cursor) -> bool {
+    query.until(|at| at.at("select"));
+    let list = query.until(|at| at.at_any(&["from", "where"]));
+    if query.is_done() || (query.at("from dual") && query.rest.len() == 2) {
+        return false;
+    }
+    query.until(|at| at.at_any(&["group by", "having", "offset", "except", "intersect"]));
+    !query.is_done() || !has_aggregate(list)
+}
+
+/// Whether a select list aggregates, outside its subqueries and windows.
+fn has_aggregate(mut list: Cursor) -> bool {
+    let dialect = list.code.dialect;
+    while !list.is_done() {
+        if list.at_symbol(b'(')
+            && list.after().at_any(&["select", "with"])
+            && list.group().is_some()
+        {
+            continue;
+        }
+        let function = with_lower(list.word(), |name| dialect.function(name));
+        list.advance();
+        if function.is_some_and(|known| known.transform == Transform::Aggregate)
+            && list.group().is_some()
+            && !list.at("over")
+        {
+            return true;
+        }
+    }
+    false
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::PossibleStrings;
 use super::run::{Environment, Frame, ProgramRun, RunMode};
+use super::table_type::row_type;
 use crate::catalog::{
     Column, Fact, Flow, Hop, Name, Namespace, Origin, PendingGap, RoutineSummary, Table, TableId,
     TableName, TableRef, UnlistedReason, ValueLineage,
@@ -21,6 +22,10 @@ impl ProgramRun {
     pub(super) fn start(&mut self, env: Environment) -> Option<()> {
         let known = self.routine.as_ref()?.0.clone();
         let (routine, namespace) = (&known.routine, &known.namespace);
+        if routine.is_type() {
+            self.is_done = true;
+            return Some(());
+        }
         let TableRef::Known(parameters) = env.tables.catalog().find(namespace, &known.key()).table
         else {
             let mut table = intermediate_table(namespace, &known.key(), Origin::Parameters);
@@ -76,8 +81,9 @@ impl ProgramRun {
         }
         for (index, parameter) in routine.parameters.iter().enumerate() {
             let value = parameter_value(parameters, &parameter.name, index);
+            let row = parameter.table_type.as_ref().and_then(|name| row_type(env, namespace, name));
             let value = ValueLineage {
-                data_type: parameter.data_type.clone(),
+                data_type: row.or(parameter.data_type.clone()),
                 ..if parameter.is_in { value } else { ValueLineage::default() }
             };
             bind_parameter(&mut variables, routine, &parameter.name, Variable::of(value));

@@ -7,9 +7,9 @@ use super::condition::Condition;
 use super::control_flow::{BranchKind, ControlFlowState};
 use super::{AssignTarget, Assignment, Op, PossibleStrings, Program, RecordType};
 use crate::catalog::{
-    Fact, Lookup, Name, Namespace, PendingGap, TableId, TableRef, Type, ValueLineage, Write,
+    Fact, Lookup, Name, Namespace, PendingGap, TableId, TableRef, Turns, Type, ValueLineage, Write,
 };
-use crate::ledger::{Gap, Text};
+use crate::ledger::{Gap, GapCode, Text};
 use crate::limits;
 use crate::sql::bind::{self, TargetLayout};
 use crate::sql::routine::RoutineDef;
@@ -45,6 +45,10 @@ pub struct ProgramRun {
     /// The work spent in calls and repeated loop passes, counted against a limit.
     pub(super) steps: usize,
     pub(super) is_done: bool,
+    /// These three mark the run's writes to temporary tables.
+    pub(super) identity: Arc<()>,
+    pub(super) turn: usize,
+    pub(super) is_turn_used: bool,
 }
 
 /// A stack frame: the outermost program, or one that it calls or executes.
@@ -68,6 +72,8 @@ pub(super) struct Frame {
     pub placeholder_gap: Option<(Gap, bool)>,
     /// The frame is dynamic SQL, which runs in its caller's session.
     pub is_dynamic: bool,
+    /// The frame is one of several, of which only one may run.
+    pub is_choice: bool,
 }
 
 /// The tables and routines that the interpreter can look up.
@@ -93,6 +99,7 @@ impl Frame {
             is_conditional: false,
             placeholder_gap: None,
             is_dynamic: false,
+            is_choice: false,
         }
     }
 
@@ -123,6 +130,9 @@ impl ProgramRun {
             has_effects: false,
             steps: 0,
             is_done: false,
+            identity: Arc::default(),
+            turn: Turns::FIRST,
+            is_turn_used: false,
         }
     }
 
@@ -144,6 +154,7 @@ impl ProgramRun {
     pub fn take_variables(&mut self) -> Option<Variables> {
         let mut variables = self.frames.pop()?.control_flow.into_variables();
         variables.in_program = false;
+        variables.temporary = Default::default();
         Some(variables)
     }
 
@@ -185,6 +196,9 @@ impl ProgramRun {
         }
         let is_history = self.mode == RunMode::History;
         let tables = env.tables.catalog().ids().len();
+        if !matches!(op, Op::Statement(_) | Op::Assign(_) | Op::Declare(..)) {
+            self.next_turn();
+        }
         match op {
             Op::Block => self.control_flow().open(BranchKind::Block, Some(true), None, tables),
             Op::Loop => self.control_flow().open(BranchKind::Loop(index + 1), None, None, tables),
@@ -203,15 +217,25 @@ impl ProgramRun {
             Op::Handler => self.control_flow().begin_handler(is_history.then_some(false)),
             Op::End => {
                 let may_repeat = !is_history && self.steps < limits::PROGRAM_STEPS;
-                if let Some(start) = self.control_flow().close(may_repeat) {
-                    self.frames[depth].next = start;
-                    return Some(());
+                match self.control_flow().close(may_repeat) {
+                    Some((start, true)) => {
+                        self.frames[depth].next = start;
+                        return Some(());
+                    }
+                    Some((start, false)) if !is_history => {
+                        self.report_unsettled_loop(env, &program.ops[start..index])
+                    }
+                    _ => {}
                 }
             }
             _ if is_skipped => {}
             Op::Leave { is_labelled } => self.control_flow().leave(*is_labelled),
             Op::Return => self.control_flow().return_(is_history),
             Op::Declare(name, record) => self.declare(env, name, record.as_ref())?,
+            Op::DeclareTable(name, data_type, offset) => {
+                let is_table = self.declare_table(env, name, data_type, *offset)?;
+                self.frames[depth].next += usize::from(is_table);
+            }
             Op::Statement(statement) => self.statement(env, statement)?,
             Op::Assign(assignment) => self.assignment(env, assignment)?,
             Op::Call(call) => self.call(env, call)?,
@@ -219,6 +243,21 @@ impl ProgramRun {
         }
         self.frames[depth].next += 1;
         Some(())
+    }
+
+    fn report_unsettled_loop(&mut self, env: Environment, body: &[Op]) {
+        let start = body.iter().find_map(|op| match op {
+            Op::Statement(statement) => Some(statement.range.start),
+            Op::Assign(assignment) => Some(assignment.query.start),
+            Op::Call(call) => Some(call.offset),
+            Op::Execute(execution) => Some(execution.text.start),
+            _ => None,
+        });
+        let Some(offset) = start else { return };
+        let at = self.frame().program.source.code().locator.position(offset);
+        let message = "this loop still moves values further after as many passes as are followed";
+        let gap = Gap::new(GapCode::Limit, at, message, "read the loop by hand");
+        self.emit_facts(env, vec![Fact::Gap(None, gap.into())], offset);
     }
 
     pub(super) fn frame(&self) -> &Frame {
@@ -280,7 +319,10 @@ impl ProgramRun {
             {
                 let targets = vec![AssignTarget::Result];
                 let query = statement.range.clone().into();
-                self.assignment(env, &Assignment { targets, query, as_row: false })?;
+                self.assignment(
+                    env,
+                    &Assignment { targets, query, as_row: false, is_optional: false },
+                )?;
             }
             _ => {
                 let facts = statement_facts(cx, statement);
@@ -358,7 +400,7 @@ impl ProgramRun {
     fn assignment(
         &mut self,
         env: Environment,
-        Assignment { targets, query, as_row }: &Assignment,
+        Assignment { targets, query, as_row, is_optional }: &Assignment,
     ) -> Option<()> {
         let frame = self.frame();
         let declared = |path: &[Name]| {
@@ -380,7 +422,15 @@ impl ProgramRun {
             TargetLayout { count: targets.len(), as_row, names: &names },
         )?;
         self.emit_facts(env, facts, query.start);
-        for (target, variable) in targets.iter().zip(values) {
+        for (target, mut variable) in targets.iter().zip(values) {
+            if let (true, AssignTarget::Variable(path)) = (is_optional, target)
+                && let [name] = &path[..]
+                && let Some(old) = self.frame().control_flow.variables.get(name.text())
+            {
+                let strings = variable.strings.or_earlier(&old.strings);
+                variable.join(old);
+                variable.strings = strings;
+            }
             self.store(env, target, variable, query.start);
         }
         Some(())
@@ -394,6 +444,7 @@ impl ProgramRun {
         offset: usize,
     ) {
         self.remove_placeholder_flows(&mut new);
+        self.note_temporary_reads(env, &new.value, offset);
         let frame = self.frame_mut();
         let (AssignTarget::Variable(path) | AssignTarget::Element(path)) = target else {
             if let Some(result) = &mut frame.result {

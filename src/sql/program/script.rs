@@ -5,21 +5,59 @@ use std::sync::Arc;
 
 use super::Op;
 use super::parser::{self, ProgramParser};
-use crate::sql::statement::Cursor;
-use crate::sql::{Code, Script, Statement, StatementKind, split};
+use crate::ledger::GapCode;
+use crate::sql::split::{SpanKind, split_script};
+use crate::sql::statement::{Cursor, Opaque};
+use crate::sql::{Code, Include, Problem, Script, Statement, StatementKind, TransactionStep};
 
-/// Calls `take` with each statement, and whether it follows the previous one without a terminator.
+pub enum ScriptItem {
+    /// With whether it follows the previous one without a terminator.
+    Statement(Statement, bool),
+    /// What the next statement does to the transaction.
+    Transaction(TransactionStep),
+    Include(Include),
+}
+
+/// Calls `take` with each item. With `is_included`, another script may have set variables.
 pub fn statements(
     source: &Arc<dyn Script>,
     range: Range<usize>,
-    mut take: impl FnMut(Statement, bool),
+    is_included: bool,
+    take: &mut dyn FnMut(ScriptItem),
 ) {
     let code = source.code();
     let mut reader = ProgramParser::new(source.clone());
-    for piece in split(&code.sql[range.clone()], code.dialect) {
+    reader.shares_variables = is_included;
+    for piece in split_script(&code.sql[range.clone()], code.dialect) {
         let at = range.start + piece.range.start..range.start + piece.range.end;
+        let mut give = statement_taker(code, piece.is_conditional, take);
         if piece.starts_batch {
-            flush(&mut reader, &mut take, false);
+            flush(&mut reader, &mut give, false);
+        }
+        match piece.kind {
+            SpanKind::Statement => {}
+            SpanKind::Include => {
+                reader.close_finished(false);
+                let is_in_block = !reader.open.is_empty();
+                reader.mark_statement_done();
+                if reader.open.is_empty() {
+                    flush(&mut reader, &mut give, false);
+                }
+                drop(give);
+                reader.shares_variables = true;
+                let may_not_run = piece.is_conditional || is_in_block;
+                if let Some(path) = Include::path_in(&code.sql[at.clone()], code.dialect) {
+                    take(ScriptItem::Include(Include { path, offset: at.start, may_not_run }));
+                }
+                continue;
+            }
+            SpanKind::EndlessRows => {
+                let message = "this is taken for the rows of a COPY, which lack their end mark";
+                let problem = Problem::new(GapCode::Parse, at.start, message);
+                let opaque = Box::new(Opaque::of(&code, at.clone(), problem));
+                give(Statement::new(at, StatementKind::Opaque(opaque)), false);
+                continue;
+            }
         }
         let lexemes = if may_be_procedural(&code, &reader, at.clone()) {
             parser::lexemes(&code, at.clone()).ok()
@@ -29,7 +67,7 @@ pub fn statements(
         let Some(lexemes) = lexemes else {
             let mut statement = Statement::read(&code, at);
             reader.reclassify_literal_rows(&code, &mut statement);
-            take(statement, piece.joined);
+            give(statement, piece.joined);
             continue;
         };
         let mut cursor = Cursor::new(&code, &lexemes);
@@ -39,25 +77,43 @@ pub fn statements(
         while !cursor.is_done() {
             reader.close_finished(cursor.at("else"));
             if reader.open.is_empty() {
-                flush(&mut reader, &mut take, false);
+                flush(&mut reader, &mut give, false);
                 reader.start = cursor.offset();
             }
             reader.parse_next(&mut cursor);
             if reader.open.is_empty() {
-                flush(&mut reader, &mut take, piece.joined);
+                flush(&mut reader, &mut give, piece.joined);
             }
         }
     }
-    flush(&mut reader, &mut take, false);
+    flush(&mut reader, &mut statement_taker(code, false, take), false);
+}
+
+fn statement_taker(
+    code: Code,
+    is_conditional: bool,
+    take: &mut dyn FnMut(ScriptItem),
+) -> impl FnMut(Statement, bool) {
+    move |statement, is_joined| {
+        if let Some(step) = TransactionStep::of(&code, &statement) {
+            take(ScriptItem::Transaction(if is_conditional {
+                TransactionStep::MayCommit
+            } else {
+                step
+            }));
+        }
+        take(ScriptItem::Statement(statement, is_joined));
+    }
 }
 
 /// A quick test that lets most plain statements skip the procedural parser.
 fn may_be_procedural(code: &Code, reader: &ProgramParser, range: Range<usize>) -> bool {
     let scripting = &code.dialect.scripting;
     let statements = &code.dialect.statements;
-    let mut lexer = code.lex(range);
+    let mut lexer = code.lex(range.clone());
     let Some(first) = lexer.next() else { return false };
-    if !reader.open.is_empty() || scripting.bare_statements {
+    let may_assign = code.dialect.session.inline_assignments && code.sql[range].contains(":=");
+    if !reader.open.is_empty() || scripting.bare_statements || may_assign {
         return true;
     }
     if first.is_any(code.sql, &["create", "drop"]) {
@@ -74,14 +130,14 @@ fn may_be_procedural(code: &Code, reader: &ProgramParser, range: Range<usize>) -
 fn flush(reader: &mut ProgramParser, take: &mut impl FnMut(Statement, bool), is_joined: bool) {
     let mut program = reader.finish();
     let start = reader.start;
-    let body = match program.ops.pop() {
-        Some(Op::Statement(statement)) if program.ops.is_empty() => Some(statement),
-        last => last.map(|last| {
-            program.ops.push(last);
-            Statement::new(start..start, StatementKind::Program(Arc::new(program)))
-        }),
-    };
-    if let Some(statement) = body {
+    // A statement stays a plain one after the assignments that were lifted out of it.
+    let stands_alone =
+        program.ops.len() == 1 || program.source.code().dialect.session.inline_assignments;
+    let last = program.ops.pop_if(|last| stands_alone && matches!(last, Op::Statement(_)));
+    if !program.ops.is_empty() {
+        take(Statement::new(start..start, StatementKind::Program(Arc::new(program))), is_joined);
+    }
+    if let Some(Op::Statement(statement)) = last {
         take(statement, is_joined);
     }
     for routine in reader.routines.drain(..) {

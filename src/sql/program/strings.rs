@@ -263,6 +263,19 @@ impl PossibleStrings {
         *self = Self::of([or_placeholder(self), or_placeholder(other)].concat());
     }
 
+    /// These strings, or those that a variable had before. One that is only extended is not
+    /// a statement yet, and is left out.
+    pub fn or_earlier(&self, earlier: &Self) -> Self {
+        let is_extended = |old: &MappedString| {
+            old.sql.is_empty() || self.0.iter().any(|new| new.sql.contains(&old.sql))
+        };
+        let mut all = self.clone();
+        if !earlier.0.iter().all(is_extended) {
+            all.join(earlier);
+        }
+        all
+    }
+
     /// The strings in the column of a query at this index.
     pub fn of_column(cx: Context, query: &Query, index: usize) -> Self {
         Self::of(column_strings(cx, query, index, limits::NESTING))

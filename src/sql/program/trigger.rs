@@ -36,6 +36,9 @@ impl ProgramParser {
         cursor.advance();
         let is_on_table = !cursor.at_any(&["database", "all server", "schema"]);
         let table = cursor.table_name()?;
+        if routine.schema.is_empty() && !cursor.code.dialect.session.triggers_have_own_schema {
+            routine.schema = table.qualifiers().to_vec();
+        }
         let mut rows = vec![Name::new("new"), Name::new("old")];
         let mut tables = Vec::new();
         if is_bare {

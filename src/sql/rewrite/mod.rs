@@ -8,6 +8,7 @@ mod queries;
 mod spans;
 mod special;
 mod streams;
+mod variables;
 
 use std::hash::BuildHasher;
 

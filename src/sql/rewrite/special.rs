@@ -12,6 +12,7 @@ pub const RULES: &[NamedRule] = &[
     ("hints", "with ( top option", hints),
     ("bare_delete", "delete", bare_delete),
     ("compound_assignment", "$word", compound_assignment),
+    ("assigned_variable", "$word", super::variables::assigned_variable),
     ("typed_literal", "array struct map", typed_literal),
     ("piped_from", "from", piped_from),
     ("array_join", "array left inner", array_join),

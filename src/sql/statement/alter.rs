@@ -76,6 +76,11 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         return Ok(super::search_path(cursor)
             .map_or(StatementKind::NoOp, |path| StatementKind::Use(SessionChange::Schemas(path))));
     }
+    if cursor.eat("schema") {
+        return schema(cursor);
+    } else if cursor.at("database") && renames_database(cursor) {
+        return Err(Problem::unsupported(cursor.offset(), "a database that changes its name"));
+    }
     create::modifiers(&mut cursor);
     if cursor.code.dialect.statements.routines.has(cursor.word()) && cursor.contains_any(&["as"]) {
         return opaque::routine(cursor, "a routine");
@@ -133,6 +138,27 @@ pub fn read(mut cursor: Cursor) -> Result<StatementKind, Problem> {
     } else {
         StatementKind::Alter(vec![Alter { table, if_exists, actions }])
     })
+}
+
+fn renames_database(mut cursor: Cursor) -> bool {
+    cursor.until(|at| at.at_any(&["rename to", "swap with", "modify name"]));
+    !cursor.is_done()
+}
+
+/// The cursor stands after ALTER SCHEMA.
+fn schema(mut cursor: Cursor) -> Result<StatementKind, Problem> {
+    cursor.eat("if exists");
+    let Some(old) = cursor.table_name() else { return Ok(StatementKind::NoOp) };
+    if cursor.at("swap") {
+        return Err(Problem::unsupported(cursor.offset(), "a swap of two schemas"));
+    } else if !cursor.eat("rename to") {
+        return Ok(StatementKind::NoOp);
+    }
+    let new = cursor.table_name().ok_or_else(|| cursor.unexpected())?;
+    Ok(StatementKind::InSchemas(
+        vec![old.last().clone()],
+        vec![Change::SetSchema(new.last().clone())],
+    ))
 }
 
 fn is_other_action(item: &Cursor) -> bool {

@@ -80,6 +80,7 @@ impl CodeAnalysis {
         let Package { system, dialect, .. } = &self.packages[package];
         let default_schema = dialect.default_schema();
         Namespace {
+            own_schema: None,
             system: system.clone(),
             script: self.script,
             file,
