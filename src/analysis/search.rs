@@ -60,13 +60,19 @@ pub struct Search<'i, 'l> {
 /// The hops that leave each place.
 type Hops<'l> = FxHashMap<End, Vec<(End, &'l Edge)>>;
 
+/// The step of the latest backfill on a path, if it has one. Upstream, steps count backwards.
+type Time = Option<i64>;
+
+/// The earliest time at which the value is in each place.
+type Arrivals = FxHashMap<End, Time>;
+
 impl<'l> Search<'_, 'l> {
     pub fn run(&self) -> TraceSide<'l> {
-        let (mut hops, is_cut) = self.explore();
+        let (mut hops, arrivals, is_cut) = self.explore();
         if let Some(goals) = self.goals {
             keep_paths_to(goals, &mut hops);
         }
-        let stops = self.spanning_tree(&hops);
+        let stops = self.spanning_tree(&hops, &arrivals);
         let onward =
             |node: &TraceNode| hops.get(&node.end).into_iter().flatten().map(|(_, edge)| *edge);
         let edges = stops.iter().flat_map(onward).collect();
@@ -101,28 +107,48 @@ impl<'l> Search<'_, 'l> {
             .collect()
     }
 
-    fn explore(&self) -> (Hops<'l>, bool) {
+    /// The time after an edge. `None` if it is a backfill that ran too early to carry the value.
+    fn pass(&self, time: Time, edge: &Edge) -> Option<Time> {
+        let system =
+            |end: &End| self.index.ledger.dataset(&end.dataset).map(|dataset| &dataset.system);
+        // The steps of two systems cannot be compared.
+        if (time.is_none() && edge.order.is_none()) || system(&edge.from) != system(&edge.to) {
+            return Some(None);
+        }
+        let Some(order) = edge.order else { return Some(time) };
+        let (read, written) = (i64::from(order.read), i64::from(order.written));
+        let (start, end) =
+            if self.direction == Direction::Down { (read, written) } else { (-written, -read) };
+        (time < Some(start)).then_some(time.max(Some(end)))
+    }
+
+    fn explore(&self) -> (Hops<'l>, Arrivals, bool) {
         let mut hops = Hops::default();
         let mut is_cut = false;
-        let mut seen = FxHashSet::from_iter([self.subject.clone()]);
+        let mut arrivals = Arrivals::from_iter([(self.subject.clone(), None)]);
         let mut queue = VecDeque::from([(self.subject.clone(), 0)]);
+        let mut depths = FxHashMap::default();
         while let Some((end, depth)) = queue.pop_front() {
+            // A place is left again whenever it is reached at an earlier time.
+            let (time, depth) = (arrivals[&end], *depths.entry(end.clone()).or_insert(depth));
             let mut onward = self.hops(&end);
-            let count = onward.len();
-            onward.retain(|(_, edge)| edge.class >= self.min_class && depth < self.depth);
-            is_cut |= onward.len() < count;
-            for (next, _) in &onward {
-                if seen.insert(next.clone()) {
+            onward.retain(|(next, edge)| {
+                let Some(after) = self.pass(time, edge) else { return false };
+                let is_followed = edge.class >= self.min_class && depth < self.depth;
+                is_cut |= !is_followed;
+                if is_followed && arrivals.get(next).is_none_or(|known| after < *known) {
+                    arrivals.insert(next.clone(), after);
                     queue.push_back((next.clone(), depth + 1));
                 }
-            }
+                is_followed
+            });
             hops.insert(end, onward);
         }
-        (hops, is_cut)
+        (hops, arrivals, is_cut)
     }
 
     /// Reaches each place by its best path: a direct one, then the most certain, then the shortest.
-    fn spanning_tree(&self, hops: &Hops<'l>) -> Vec<TraceNode<'l>> {
+    fn spanning_tree(&self, hops: &Hops<'l>, arrivals: &Arrivals) -> Vec<TraceNode<'l>> {
         let mut predecessors = FxHashMap::<&End, FxHashSet<&End>>::default();
         for (from, onward) in hops {
             for (to, _) in onward {
@@ -152,10 +178,11 @@ impl<'l> Search<'_, 'l> {
                 heap.push(Reverse((path.0, path.1, depth + 1, next, stops.len())));
             }
             stops.push(TraceNode {
-                is_terminal: !self
-                    .hops(end)
-                    .iter()
-                    .any(|(next, edge)| next != end && edge.role == Role::Direct),
+                is_terminal: !self.hops(end).iter().any(|(next, edge)| {
+                    next != end
+                        && edge.role == Role::Direct
+                        && self.pass(arrivals[end], edge).is_some()
+                }),
                 other_paths: predecessors.get(end).map_or(0, |from| from.len().saturating_sub(1)),
                 standing: self.index.standing(end),
                 end: end.clone(),
