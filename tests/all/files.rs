@@ -97,6 +97,7 @@ fn the_dialect_is_told_from_the_sql() {
         ("hive", "create table t (a string) row format delimited stored as textfile;"),
         ("spark", "create table t (a string) using parquet;"),
         ("databricks", "create table t (a string) using delta;"),
+        ("teradata", "create multiset table t (a int) primary index (a);"),
         ("trino", "select approx_distinct(a), arbitrary(b) from t"),
         ("clickhouse", "create table t (a UInt64) engine = MergeTree order by a;"),
     ];

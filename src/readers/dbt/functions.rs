@@ -12,7 +12,8 @@ use crate::jinja::Evaluator;
 use crate::ledger::Position;
 use crate::readers::Discovery;
 use crate::readers::shared::routines::{RoutineUnit, register_routines};
-use crate::readers::shared::statement::{Embedding, ScriptFile, Session, StatementUnit};
+use crate::readers::shared::session::Session;
+use crate::readers::shared::statement::{Embedding, ScriptFile, StatementUnit};
 use crate::sql::RunMode;
 use crate::text::Source;
 
@@ -73,7 +74,7 @@ fn definition(manifest: &Manifest, id: NodeId, found: &mut Discovery) -> Option<
     let mut session =
         Session::new(Arc::new(file), &project.namespace.system, project.namespace.script);
     session.namespace = Arc::new(project.namespace.clone());
-    session.units(0..length).into_iter().next()
+    session.units(0..length, None).into_iter().next()
 }
 
 /// A function's body, in which the names of tables mean dbt's nodes.

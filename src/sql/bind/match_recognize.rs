@@ -52,6 +52,7 @@ impl<'a> Binder<'a> {
             });
         }
         let scope = Scope::new(&sources, outer);
+        symbols.iter().for_each(|symbol| self.take(&symbol.symbol));
         let mut row_deps: Vec<_> = symbols
             .iter()
             .flat_map(|symbol| self.bind_condition(&symbol.definition, &scope, Filter))
