@@ -17,12 +17,12 @@ from pathlib import Path
 
 # Our name for each dialect, and sqlglot's test files of it.
 DIALECTS = {
-    **{name: [name] for name in "bigquery clickhouse databricks duckdb hive mysql oracle postgres".split()},
-    **{name: [name] for name in "redshift snowflake spark sqlite teradata tsql".split()},
+    **{name: [name] for name in ["bigquery", "clickhouse", "databricks", "duckdb", "hive", "mysql", "oracle", "postgres"]},
+    **{name: [name] for name in ["redshift", "snowflake", "spark", "sqlite", "teradata", "tsql"]},
     "trino": ["trino", "presto", "athena"],
 }
 # The tests also hold bare expressions.
-STATEMENT = re.compile(r"[\s(]*(select|with|from|insert|update|delete|merge|create|alter|drop|copy|truncate)\s", re.I)
+STATEMENT = re.compile(r"[\s(]*(select|with|from|insert|update|delete|merge|create|alter|drop|copy|truncate)\s", re.IGNORECASE)
 OVERALL, EACH = 0.97, 0.93
 
 

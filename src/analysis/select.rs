@@ -132,10 +132,17 @@ pub(super) fn best_matches(
     ledger: &Ledger,
     query: &str,
 ) -> Result<(NameMatch, Vec<End>), SelectError> {
-    names::best_matches(&ledger.datasets, query).ok_or_else(|| SelectError::NoMatch {
-        query: query.into(),
-        nearest: nearest_names(ledger, &names::normalize(query)),
-    })
+    let (fit, mut ends) =
+        names::best_matches(&ledger.datasets, query).ok_or_else(|| SelectError::NoMatch {
+            query: query.into(),
+            nearest: nearest_names(ledger, &names::normalize(query)),
+        })?;
+    // Of two fields whose names differ only in case, the one that is spelled so is meant.
+    let is_spelled = |end: &End| end.field.as_deref().is_some_and(|field| query.ends_with(field));
+    if ends.iter().all(|end| end.dataset == ends[0].dataset) && ends.iter().any(is_spelled) {
+        ends.retain(is_spelled);
+    }
+    Ok((fit, ends))
 }
 
 fn nearest_names(ledger: &Ledger, query: &str) -> Vec<String> {

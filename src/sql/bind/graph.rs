@@ -60,6 +60,8 @@ pub enum Projection {
     Identity,
     /// The user is this member of the input.
     GetMember(Name),
+    /// The user is a part of the input that has no name, such as the keys of a map.
+    GetPart,
     /// The input is this member of the user.
     AsMember(Name),
     /// The input holds the user's members other than these.

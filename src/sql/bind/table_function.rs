@@ -9,7 +9,7 @@ use super::Binder;
 use super::call::{argument_expr, arguments, function_name};
 use super::expr::string_literal;
 use super::from::BoundFactor;
-use super::graph::{Derivation, GraphNode, NodeId};
+use super::graph::{Derivation, GraphNode, Input, NodeId, Projection};
 use super::nested::element_of;
 use super::relation::{
     Column, FromClause, OpenColumns, OuterScope, Relation, RowDeps, Scope, Slot,
@@ -308,6 +308,11 @@ impl<'a> Binder<'a> {
         {
             node = self.merge([node], Derivation::COPY.at_most(Class::Inferred));
         }
+        if listed.len() > 1 + usize::from(call.ordinality) {
+            node = self
+                .graph
+                .merge(vec![Input::new(node, Derivation::COPY).projection(Projection::GetPart)]);
+        }
         // The reader that wrote a placeholder has already reported its gap.
         if scalar.is_none() && table.is_none() && !contains_placeholder(&call.name) {
             let gap = self.unknown_function_gap(&call);
@@ -486,7 +491,7 @@ impl<'a> Binder<'a> {
                 None => self.merge([document], Derivation::of(Transform::Extract)),
             };
             // The column is named where it is declared.
-            let input = super::graph::Input::new(node, Derivation::COPY).at(self.offset_of(ident));
+            let input = Input::new(node, Derivation::COPY).at(self.offset_of(ident));
             let node = self.graph.add_step(super::graph::StepLabel::None, vec![input]);
             Column::new(name.clone(), node, ValueInfo::unknown(digest.name(&name))).into()
         };

@@ -46,6 +46,8 @@ struct Visit {
     target_path: MemberPath,
     /// Members under `target_path` that come from other inputs.
     except: MemberPath,
+    /// Only a part of this node's value is wanted, and no path says which.
+    is_partial: bool,
     /// The combined derivation from this node to the result.
     derivation: Derivation,
     /// The index of the previous visit. `at` and `transform` describe the input followed from
@@ -65,7 +67,7 @@ pub struct Walker<'g, 'a> {
     star: Text,
     visits: Vec<Visit>,
     steps: Vec<Evidence>,
-    seen: FxHashSet<(NodeId, [MemberPath; 2], Transform, Class, bool)>,
+    seen: FxHashSet<(NodeId, [MemberPath; 2], Transform, Class, [bool; 2])>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {
@@ -93,6 +95,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             target_path: 0,
             except: 0,
             derivation,
+            is_partial: false,
             parent: 0,
             at: None,
             transform: Transform::Copy,
@@ -146,7 +149,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                             .filter(is_opaque)
                             .filter(|input| input.node != NodeId::CONSTANT)
                     };
-                    let is_guess = visit.path != 0 && opaque().count() > 1;
+                    let is_guess = (visit.path != 0 || visit.is_partial) && opaque().count() > 1;
                     for input in inputs.iter() {
                         if is_guess && !input.derivation.whole {
                             let derivation = input.derivation.at_most(Class::Inferred);
@@ -202,14 +205,16 @@ impl<'g, 'a> Walker<'g, 'a> {
     }
 
     fn visit_input(&mut self, from: usize, input: &Input) {
-        let Visit { path, target_path: mut into, mut except, mut derivation, .. } =
-            self.visits[from];
+        let Visit {
+            path, target_path: mut into, mut except, mut derivation, mut is_partial, ..
+        } = self.visits[from];
         let mut path = if input.derivation.whole { path } else { 0 };
         derivation.whole &= input.derivation.whole;
         let (wanted, rest, length) = self.paths[path as usize].clone();
         let depth = self.paths[into as usize].2;
         match &input.projection {
             Projection::Identity => {}
+            Projection::GetPart => is_partial = true,
             Projection::GetMember(name) if length < MEMBER_DEPTH => path = self.prepend(name, path),
             Projection::GetMember(name) => {
                 (path, derivation.whole) = (self.prepend(name, 0), false)
@@ -248,7 +253,7 @@ impl<'g, 'a> Walker<'g, 'a> {
             [path, into],
             derivation.transform,
             derivation.class,
-            derivation.whole,
+            [derivation.whole, is_partial],
         )) {
             let node = input.node;
             let at = input.at;
@@ -259,6 +264,7 @@ impl<'g, 'a> Walker<'g, 'a> {
                 target_path: into,
                 except,
                 derivation,
+                is_partial,
                 parent: from,
                 at,
                 transform,

@@ -14,6 +14,7 @@ pub const RULES: &[NamedRule] = &[
     ("limited_branch", "union", limited_branch),
     ("comma_update", ",", comma_update),
     ("listed_join", "(", listed_join),
+    ("piped_drop", "drop", piped_drop),
     ("inline_function", "with", inline_function),
 ];
 
@@ -80,6 +81,17 @@ fn comma_update(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         && find(done, |at| is(&at[0], "set") || is(&at[0], "from")).is_none()
         && around_open_bracket(done).is_none();
     is_target.then(|| Edit::new(1, words(&rest[0], "cross join")))
+}
+
+/// `|> drop a, b` is `|> select * except (a, b)`. The parser would take every later word for a name in the list.
+fn piped_drop(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+    if !is(&rest[0], "drop") || done.last()?.token != Token::VerticalBarRightAngleBracket {
+        return None;
+    }
+    let commas = rest.iter().skip(2).step_by(2).take_while(|token| is(token, ",")).count();
+    let names = rest.get(1..2 * commas + 2)?;
+    let select = [&words(&rest[0], "select * except ("), names, &words(&rest[0], ")")];
+    Some(Edit::new(names.len() + 1, select.concat()))
 }
 
 /// `join (a, b)` is `join (a cross join b)`.

@@ -156,9 +156,9 @@ pub fn doubtful(mut cursor: Cursor) -> StatementKind {
         "table", "tables", "view", "from", "to", "into", "on", "join", "as", "like", "using",
         "with", "and", "for",
     ];
-    let mut names = Vec::new();
+    let (mut names, mut is_first) = (Vec::new(), true);
     while !cursor.is_done() && names.len() < 64 {
-        let is_before_table = cursor.at_any(BEFORE_TABLE);
+        let is_before_table = std::mem::take(&mut is_first) || cursor.at_any(BEFORE_TABLE);
         cursor.advance();
         let mut ahead = cursor;
         if is_before_table && !ahead.at_any(BEFORE_TABLE) && ahead.kind() != Some(Lex::String) {

@@ -9,9 +9,9 @@ from engines import Engine, Refused, Rows
 from verdict import Field, Ledger, Observed
 
 CASES = Path(__file__).parents[2] / "cases"
-PLAIN_TABLE = re.compile(r"\s*create\s+table\s+([\w.]+)\s*\((?!.*\bas\s+\(?select)", re.I | re.S)
+PLAIN_TABLE = re.compile(r"\s*create\s+table\s+([\w.]+)\s*\((?!.*\bas\s+\(?select)", re.IGNORECASE | re.DOTALL)
 # What would reach outside the engine's own database.
-OUTSIDE = re.compile(r"://|outfile|infile|\b(s3|url|file|remote|mysql|postgresql|kafka|jdbc|location|directory|attach|install)\b", re.I)
+OUTSIDE = re.compile(r"://|outfile|infile|\b(s3|url|file|remote|mysql|postgresql|kafka|jdbc|location|directory|attach|install)\b", re.IGNORECASE)
 ROWS = 3
 
 
@@ -43,7 +43,7 @@ def run(engine: Engine, script: str, changed: Field | None, inputs: list[Field])
             continue
         engine.run(sql)
         made = PLAIN_TABLE.match(sql)
-        if not made or re.search(rf"\binsert\s+(into|overwrite)\s+(table\s+)?{made[1]}\b", script, re.I):
+        if not made or re.search(rf"\binsert\s+(into|overwrite)\s+(table\s+)?{made[1]}\b", script, re.IGNORECASE):
             continue
         columns = engine.stored_columns(made[1])
         fields = [(made[1].lower(), name.lower()) for name, _ in columns]

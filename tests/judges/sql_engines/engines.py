@@ -35,7 +35,7 @@ class Engine:
         try:
             return self.execute(sql)
         except Exception as error:
-            raise Refused(str(error)[:300]) from None
+            raise Refused(str(error)[:300]) from error
 
     def quote(self, name: str) -> str:
         return f"`{name}`"

@@ -147,7 +147,7 @@ class Generator:
             return self.column(scope, kind)
         self.count += 1
         form = self.pick(kind).replace("§", str(self.count))
-        fill = lambda hole: self.part(hole[1], scope, depth - 1)  # noqa: E731
+        fill = lambda hole: self.part(hole[1], scope, depth - 1)
         return HOLE.sub(fill, form)
 
     def part(self, name: str, scope: Scope, depth: int) -> str:
