@@ -178,3 +178,6 @@ pub const INHERITED_ROOTS: usize = 64;
 pub const COMPARED_PARTS: usize = 20_000;
 /// The targets of a dbt profile that are read. Any other counts as one that is not listed.
 pub const DBT_TARGETS: usize = 16;
+
+/// Looks at a token, while one statement is rewritten for the parser.
+pub const REWRITE_WORK: usize = 50_000_000;

@@ -29,9 +29,7 @@ pub use fact::{
 };
 pub use name::{Name, TableName, keep_twins_apart};
 pub use namespace::{Address, Lookup, LookupResult, Namespace};
-pub use table::{
-    BaseTable, Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason,
-};
+pub use table::{Column, ColumnId, Origin, Presence, Table, TableId, Type, UnlistedReason};
 pub use timeline::{DroppedName, Moment, ScriptStep, TableUse, Timeline};
 
 pub use unit::{Claim, ClaimKind, RemoteQuery, Script, Unit};

@@ -74,7 +74,7 @@ pub struct Table {
     /// Its columns are declared by a statement that names no schema.
     pub lacks_schema: bool,
     /// Where the rows that are written to it are stored, if it has none of its own.
-    pub base: Option<Arc<BaseTable>>,
+    pub base: Option<super::TableRef>,
     /// Tables that inherit from it, and so share its later changes.
     pub children: Vec<TableId>,
     /// Rows that are written to its parent land in it.
@@ -87,13 +87,6 @@ pub struct Table {
     order: Vec<ColumnId>,
     /// The nested fields, by parent and name.
     members: FxHashMap<(ColumnId, Name), ColumnId>,
-}
-
-/// The one table under a simple view.
-pub struct BaseTable {
-    pub table: super::TableRef,
-    /// Each column of the view that is a column of the table, with that one's name.
-    pub columns: Vec<(Name, Name)>,
 }
 
 /// The root cause of an unknown shape, which stars pass on from table to table.

@@ -23,6 +23,9 @@ struct DialectSigns {
     /// A single mark decides the dialect of its own file, and does not count for other files.
     #[serde(default)]
     decisive: bool,
+    /// A file of its folder goes to another dialect as soon as it has as many marks of that one.
+    #[serde(default)]
+    yields: bool,
 }
 
 struct DetectionTable {
@@ -113,7 +116,12 @@ impl DialectVotes {
         let index = DETECTION.dialects.iter().position(|signs| signs.name == usual.name);
         let best = self.0[self.best()];
         let held = index.map_or(0, |index| self.0[index]);
-        if best >= FOLDER_WEIGHT && best > 2 * held { self.winner() } else { usual }
+        let yields = index.is_some_and(|index| DETECTION.dialects[index].yields);
+        if best >= FOLDER_WEIGHT && best > 2 * held || yields && best >= held.max(1) {
+            self.winner()
+        } else {
+            usual
+        }
     }
 }
 

@@ -282,6 +282,8 @@ pub struct Statements {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vocabulary {
+    /// The functions whose second argument is a lambda, where an arrow may also read JSON.
+    pub lambda_takers: WordSet,
     /// Look like columns, and come from no table.
     pub pseudo_columns: WordSet,
     pub sequence_members: WordSet,

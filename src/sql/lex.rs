@@ -243,6 +243,11 @@ impl<'a> Lexer<'a> {
             // sqlcmd's.
             (b'$', b'(') if self.config.colon_commands => b")",
             (b'{', b'a'..=b'z') if self.config.brace_parameters => b"}",
+            // Python's `str.format`.
+            (b'{', b'a'..=b'z' | b'A'..=b'Z' | b'_') => {
+                let end = self.scan_while(at + 1, |byte| IS_WORD_BYTE[usize::from(byte)]);
+                return (self.byte(end) == b'}').then_some(end + 1);
+            }
             (b'&', b'{') if self.config.bang_commands => b"}",
             (b'&', _) if self.config.ampersand_variables => return self.substitution_end(at),
             _ => return None,

@@ -17,6 +17,8 @@ use crate::limits;
 pub struct Parsed<T> {
     pub tree: T,
     pub tokens: Vec<TokenWithSpan>,
+    /// The words that rewrites took for keywords.
+    pub keywords: Vec<TokenWithSpan>,
 }
 
 impl<T> std::ops::Deref for Parsed<T> {
@@ -96,7 +98,10 @@ fn parse<T>(
             }
         }
     }
-    let mut tokens = rewrite::rewrite(tokens, code.dialect);
+    let too_large =
+        || Problem::new(GapCode::Limit, range.start, "the statement is too large to follow");
+    let rewrite::Rewritten { mut tokens, keywords } =
+        rewrite::statement(tokens, code.dialect).ok_or_else(too_large)?;
     let has_lambda =
         code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
     let mut furthest = range.start;
@@ -106,7 +111,7 @@ fn parse<T>(
         let mut parser = parser(&*grammar, tokens);
         match read(&mut parser) {
             Ok(tree) if parser.peek_token_ref().token == Token::EOF => {
-                return Ok(Parsed { tree, tokens: parser.into_tokens() });
+                return Ok(Parsed { tree, tokens: parser.into_tokens(), keywords });
             }
             Ok(_) => {
                 furthest = furthest.max(offset_of(parser.peek_token_ref()).unwrap_or(range.end))

@@ -143,9 +143,14 @@ pub fn unlisted_exceptions(text: &str) -> Option<Vec<Name>> {
 }
 
 pub fn contains_placeholder(name: &str) -> bool {
-    name.starts_with(['&', '{'])
-        || name.starts_with("$(")
-        || name.contains('{') && (name.contains("${") || name.contains("{{"))
+    name.starts_with('&') || name.starts_with("$(") || name.contains('{')
+}
+
+/// Whether a name is one placeholder and nothing else.
+pub fn is_placeholder(name: &str) -> bool {
+    let inside =
+        name.trim_start_matches('$').strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    inside.is_some_and(|inside| !inside.trim_end_matches('}').contains('}'))
 }
 
 pub fn is_expression(sql: &str, dialect: &Dialect) -> bool {

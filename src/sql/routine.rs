@@ -225,6 +225,8 @@ pub struct Callee<'a> {
 pub struct Routines {
     /// By the last part of their names, in the order of their definitions.
     by_name: FxHashMap<u32, Vec<Arc<RoutineDef>>>,
+    /// The triggers that run in place of writes.
+    replacing: Vec<Arc<RoutineDef>>,
     /// The temporary tables that any routine or script creates.
     temporary: FxHashSet<Name>,
     /// The routines that some code calls, by the last part of their names.
@@ -235,13 +237,21 @@ pub struct Routines {
 }
 
 impl Routines {
+    pub fn replacing_triggers(&self) -> impl Iterator<Item = &Trigger> {
+        self.replacing.iter().filter_map(|known| known.routine.trigger())
+    }
+
     /// `scripts` is the procedural code outside routines, and `temporary` the tables made there.
     pub fn new<'p>(
         all: &'p [Arc<RoutineDef>],
         scripts: impl Iterator<Item = &'p Program>,
         temporary: FxHashSet<Name>,
     ) -> Self {
-        let mut routines = Self { temporary, ..Self::default() };
+        let replaces = |known: &&Arc<RoutineDef>| {
+            known.routine.trigger().is_some_and(Trigger::replaces_writes)
+        };
+        let replacing = all.iter().filter(replaces).cloned().collect();
+        let mut routines = Self { temporary, replacing, ..Self::default() };
         let bodies = || {
             all.iter().filter_map(|known| Some((&*known.routine, &**known.routine.body.as_ref()?)))
         };

@@ -9,7 +9,7 @@ pub fn var_substitutions(
     dialect: &Dialect,
     vars: &[(String, String)],
 ) -> Vec<(std::ops::Range<usize>, String)> {
-    const FENCES: [(&str, &str); 3] = [("${", "}"), ("{{", "}}"), ("$(", ")")];
+    const FENCES: [(&str, &str); 4] = [("${", "}"), ("{{", "}}"), ("$(", ")"), ("{", "}")];
     let value = |name: &str| {
         let name = name.trim().trim_start_matches("hivevar:").trim_start_matches("hiveconf:");
         let fits =

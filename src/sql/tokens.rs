@@ -77,7 +77,7 @@ fn word(text: &str) -> Token {
     }
 }
 
-fn ends_value(token: &Token) -> bool {
+pub fn ends_value(token: &Token) -> bool {
     use sqlparser::keywords::Keyword::*;
     match token {
         Token::Word(word) => !matches!(

@@ -41,7 +41,13 @@ pub fn hook_text(hook: &Yaml) -> Option<&str> {
 }
 
 fn is_named_in(text: &str, name: &str) -> bool {
-    let is_call = |at: usize| text[at + name.len()..].trim_start().starts_with('(');
+    let is_call = |at: usize| {
+        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let last = |marks: [&str; 2]| marks.into_iter().filter_map(|mark| before.rfind(mark)).max();
+        after.trim_start().starts_with('(')
+            && !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
+            && last(["{{", "{%"]) > last(["}}", "%}"])
+    };
     memchr::memmem::find_iter(text.as_bytes(), name).any(is_call)
 }
 

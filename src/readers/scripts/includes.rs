@@ -37,7 +37,9 @@ impl<'a> ScriptIndex<'a> {
         };
         let known: Vec<_> = written.rsplit('/').take_while(is_plain).collect();
         let ends_alike = |source: &&&Arc<Source>| {
-            source.path.rsplit('/').zip(&known).all(|(a, b)| a.eq_ignore_ascii_case(b))
+            // A name alone does not show that a longer path leads into the repository.
+            (known.len() < 2 || source.path.contains('/'))
+                && source.path.rsplit('/').zip(&known).all(|(a, b)| a.eq_ignore_ascii_case(b))
         };
         let mut alike = named.iter().filter(ends_alike).filter(|source| *source.path != *from);
         near.or_else(|| alike.next().filter(|_| alike.next().is_none())).copied()

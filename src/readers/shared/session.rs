@@ -67,7 +67,8 @@ impl Session {
         range: Range<usize>,
         includer: Option<&mut dyn Includer>,
     ) -> Vec<StatementUnit> {
-        let transaction = Transaction::new(self.file.dialect, (0, self.namespace.clone()));
+        let transaction =
+            Transaction::of_script(&self.file.code(), range.clone(), (0, self.namespace.clone()));
         let mut progress =
             Progress { units: Vec::new(), transaction, marked: 0, open: Vec::new(), includer };
         self.run(range, &mut progress);
@@ -117,6 +118,12 @@ impl Session {
     ) {
         let is_undone =
             |unit: &mut StatementUnit| unit.statement.is_undone_by_rollback(&unit.file.code());
+        // A file keeps what was exported to it, so what led there still counts.
+        let export = units
+            .iter()
+            .skip(start)
+            .rposition(|unit| matches!(unit.statement.kind, StatementKind::Unload(_)));
+        let start = start + export.unwrap_or(0);
         units.extract_if(start.min(units.len()).., is_undone).for_each(drop);
         if self.file.dialect.session.rollback_resets_settings {
             Arc::make_mut(&mut self.namespace).schemas.clone_from(&namespace.schemas);

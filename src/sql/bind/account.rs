@@ -13,6 +13,25 @@ use crate::sql::parse::Parsed;
 use crate::sql::placeholder::contains_placeholder;
 use crate::sql::tokens;
 
+const COMMON_WORDS: &[Keyword] = &[
+    Keyword::DATE,
+    Keyword::TIME,
+    Keyword::TIMESTAMP,
+    Keyword::YEAR,
+    Keyword::MONTH,
+    Keyword::WEEK,
+    Keyword::DAY,
+    Keyword::HOUR,
+    Keyword::MINUTE,
+    Keyword::SECOND,
+    Keyword::DAYS,
+    Keyword::KEY,
+    Keyword::NAME,
+    Keyword::VALUE,
+    Keyword::VERSION,
+    Keyword::PATH,
+];
+
 fn identifiers(expr: &Expr) -> &[Ident] {
     match expr {
         Expr::Identifier(ident) => std::slice::from_ref(ident),
@@ -64,6 +83,17 @@ impl Binder<'_> {
                 left.push((at, word.value.clone()));
             }
         }
+        // Many a column is called as one of SQL's own keywords is, and those are seldom mistaken.
+        for token in parsed.keywords.iter().take(64) {
+            if let Token::Word(word) = &token.token
+                && !COMMON_WORDS.contains(&word.keyword)
+                && self.has_listed_column(&word.value)
+            {
+                left.extend(
+                    tokens::offset(token.span).filter(is_left).map(|at| (at, word.value.clone())),
+                );
+            }
+        }
         left.sort_unstable();
         let aliases =
             || parsed.tokens.windows(2).filter(|pair| is_keyword(&pair[0], &[Keyword::AS]));
@@ -104,11 +134,12 @@ impl Binder<'_> {
 
     /// Whether a table of the statement has such a column, or may have.
     fn has_column(&self, name: &str) -> bool {
-        self.graph.nodes().any(|node| match node {
-            GraphNode::Column(_, own) => own.text().eq_ignore_ascii_case(name),
-            GraphNode::Unlisted(_) => !self.dialect.words.date_parts.has(name),
-            _ => false,
-        })
+        let is_open = || self.graph.nodes().any(|node| matches!(node, GraphNode::Unlisted(_)));
+        self.has_listed_column(name) || !self.dialect.words.date_parts.has(name) && is_open()
+    }
+
+    fn has_listed_column(&self, name: &str) -> bool {
+        self.graph.nodes().any(|node| matches!(node, GraphNode::Column(_, own) if own.text().eq_ignore_ascii_case(name)))
     }
 }
 

@@ -186,12 +186,11 @@ impl<'a> Binder<'a> {
         let is_key =
             |digest: Digest| keys.iter().any(|key| key.digest == digest.text(Group.as_str()));
         plain.iter().find(|column| !column.info.literal && !is_key(column.info.digest))?;
-        let is_extreme = |node: &NodeId| {
+        let picks = |node: &NodeId| {
             matches!(self.graph.node(*node), GraphNode::Step(StepLabel::Expr(Expr::Function(call), _), _)
-                if call.over.is_none() && ["min", "max"].contains(&function_name(&call.name).as_str()) && arguments(call).len() == 1)
+                if call.over.is_none() && is_extreme(call) && arguments(call).len() == 1)
         };
-        let extremes: Vec<_> =
-            aggregates.iter().map(|column| column.node).filter(is_extreme).collect();
+        let extremes: Vec<_> = aggregates.iter().map(|column| column.node).filter(picks).collect();
         Some(self.merge(extremes, Derivation::of(Filter).at_most(Class::Inferred)))
     }
 
@@ -205,7 +204,10 @@ impl<'a> Binder<'a> {
                     || self
                         .dialect
                         .function(&function_name(&call.name))
-                        .is_some_and(|f| f.transform == Transform::Aggregate) =>
+                        .is_some_and(|f| f.transform == Transform::Aggregate)
+                        && !(self.dialect.extremes_pick_rows
+                            && is_extreme(call)
+                            && arguments(call).len() > 1) =>
             {
                 ControlFlow::Break(())
             }
@@ -300,6 +302,10 @@ fn grouping_sets(modifier: &GroupByWithModifier) -> Option<&Expr> {
             None
         }
     }
+}
+
+fn is_extreme(call: &sqlparser::ast::Function) -> bool {
+    ["min", "max"].contains(&function_name(&call.name).as_str())
 }
 
 fn is_rollup(key: &Expr) -> bool {

@@ -314,7 +314,10 @@ impl<'a> Binder<'a> {
                 .merge(vec![Input::new(node, Derivation::COPY).projection(Projection::GetPart)]);
         }
         // The reader that wrote a placeholder has already reported its gap.
-        if scalar.is_none() && table.is_none() && !contains_placeholder(&call.name) {
+        if scalar.is_none()
+            && table.is_none_or(|table| table.remote.is_some())
+            && !contains_placeholder(&call.name)
+        {
             let gap = self.unknown_function_gap(&call);
             [node, rows.node] =
                 [node, rows.node].map(|own| self.merge([own, gap], Derivation::COPY));

@@ -10,6 +10,8 @@ use crate::catalog::{
 };
 use crate::ledger::outline::PartKind;
 use crate::ledger::{Class, GapCode};
+use crate::sql::placeholder::is_placeholder;
+use crate::text::path;
 
 impl<'a> Binder<'a> {
     pub fn look_up_table(&mut self, name: &TableName, at: u32) -> (ReadId, Option<&'a Table>) {
@@ -17,6 +19,9 @@ impl<'a> Binder<'a> {
         let mut found = self.cx.find(name);
         if let Some(table) = self.guess_table(name, &found) {
             (found.table, found.class) = (table, Class::Inferred);
+        }
+        if let Some(own) = self.parameter_table(name, &found, at) {
+            (found.table, found.ambiguous) = (own, Vec::new());
         }
         if found.class != Class::Verified && self.target.as_ref() == Some(&found.table) {
             (found.table, found.class) = (namespace.assumed_table(name), Class::Verified);
@@ -54,6 +59,30 @@ impl<'a> Binder<'a> {
             self.record_read(TableRead { table: found.table, name, class: found.class, unlisted }),
             definition,
         )
+    }
+
+    /// Each script may be given another table for a placeholder, so one that another script defines says nothing.
+    fn parameter_table(
+        &mut self,
+        name: &TableName,
+        found: &LookupResult,
+        at: u32,
+    ) -> Option<TableRef> {
+        let namespace = self.cx.namespace;
+        let is_parameter = name.qualifiers().is_empty() && is_placeholder(name.last().text());
+        let defined = self.cx.tables.definition(&found.table).filter(|_| is_parameter)?;
+        if defined.origin != Origin::Defined || defined.at.as_ref()?.file == namespace.file {
+            return None;
+        }
+        let file = path::name(&namespace.file);
+        let stem = Name::new(file.split('.').next().unwrap_or(file));
+        let table = namespace.assumed_table(&TableName::qualified(&[stem], name.last().clone()));
+        let message =
+            format!("`{name}` names a table only at run time, and may be another in each file");
+        let gap = self.gap(GapCode::Dynamic, at, message, "give it a value with --var");
+        let gap = gap.with_cause("a placeholder stands for a table");
+        self.gaps.push(crate::catalog::PendingGap { gap, reads: vec![found.table.clone()] });
+        Some(table)
     }
 
     /// A table that a script declares with no schema may be in any, if whatever runs the script chooses one.

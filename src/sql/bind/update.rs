@@ -98,6 +98,8 @@ impl<'a> Binder<'a> {
         outer: OuterScope<'_, 'a>,
     ) -> Option<Relation> {
         let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
+        // A guess would promise that rows are erased.
+        self.guessed_tables = None;
         self.literals = Literals::Hidden;
         let mut sources = FromClause::default();
         for tree in from.iter().take(1) {

@@ -21,6 +21,7 @@ use crate::catalog::{self, Name, Table, TableRef, WriteMode};
 use crate::ledger::{Class, ConstraintKind, Kind, Transform};
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::excerpt::Literals;
+use crate::sql::lex::Lexeme;
 use crate::sql::rewrite::marker;
 
 /// What an upsert calls the row that it would have inserted.
@@ -544,13 +545,34 @@ impl<'a> Binder<'a> {
         self.ctes.extend(hidden);
     }
 
+    /// Whether triggers replace some writes to a view, and not this statement's.
+    fn passes_trigger(&self, view: &Table) -> bool {
+        let code = &self.cx.code;
+        let verb = code
+            .lex(self.start as usize..code.sql.len())
+            .find(|word| word.is_any(code.sql, &["insert", "update", "delete", "merge"]));
+        let replacing = || {
+            self.cx
+                .routines
+                .replacing_triggers()
+                .filter(|own| own.table.last() == view.address.name.last())
+        };
+        let is_replaced = |verb: Lexeme| {
+            replacing()
+                .flat_map(|own| &own.events)
+                .any(|event| event.eq_ignore_ascii_case(verb.text(code.sql)))
+        };
+        replacing().next().is_some()
+            && !verb.is_some_and(|verb| verb.is(code.sql, "delete") || is_replaced(verb))
+    }
+
     /// Records a write. One through a view that is not simple gets a gap, since it is not followed to the tables
     /// under it.
     pub fn push_write(&mut self, table: ReadId, mut relation: Relation, mode: WriteMode) {
         if let TableRef::Known(id) = self.read(table).table
             && let view = &self.cx.tables.catalog()[id]
             && view.kind == Kind::View
-            && view.base.is_none()
+            && (view.base.is_none() || self.passes_trigger(view))
         {
             let gap_node =
                 self.unsupported(self.start, "a write through a view to the tables under it");

@@ -6,8 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{FactBuilder, copy, keys_of};
 use crate::catalog::{
-    BaseTable, Change, Column, Fact, Flow, Origin, Table, TableRef, UnlistedReason, Write,
-    keep_twins_apart,
+    Change, Column, Fact, Flow, Origin, Table, TableRef, UnlistedReason, Write, keep_twins_apart,
 };
 use crate::ledger::{Class, Kind, Removal, RemovalKind, Transform};
 use crate::sql::bind::{self, QueryTarget, ResultUse};
@@ -88,10 +87,7 @@ impl FactBuilder<'_> {
         let own = table.address.clone();
         let source = create.source.as_ref().map(|(name, _)| (self.cx.find(name), create.offset));
         if let (Some((found, _)), Some((_, true))) = (&source, &create.source) {
-            let columns =
-                table.listed_columns().map(|column| (column.name.clone(), column.name.clone()));
-            table.base =
-                Some(BaseTable { table: found.table.clone(), columns: columns.collect() }.into());
+            table.base = Some(found.table.clone());
         }
         let copied = original.or(source).map(|(found, offset)| (found.table, found.class, offset));
         let loaded = create
@@ -214,24 +210,18 @@ impl FactBuilder<'_> {
             }
         }
         if derived.table.kind == Kind::View && derived.gaps.is_empty() {
-            derived.table.base = base_table(&derived.write).map(Into::into);
+            derived.table.base = base_table(&derived.write);
         }
         self.list.extend(derived.into_script_facts(range));
     }
 }
 
 /// A view can be written to if it reads one table, and neither groups nor joins its rows.
-fn base_table(query: &Write) -> Option<BaseTable> {
+fn base_table(query: &Write) -> Option<TableRef> {
     let table = query.flows.first()?.table.clone();
     let is_simple = |flow: &Flow| {
         use Transform::{Aggregate, Group, Join, Window};
         flow.table == table && !matches!(flow.hop.transform, Aggregate | Group | Join | Window)
     };
-    let plain = query
-        .flows
-        .iter()
-        .filter(|flow| flow.hop.transform.is_identity() && flow.nested.from.is_empty());
-    let columns = plain.filter_map(|flow| flow.to.clone().zip(flow.from.clone())).collect();
-    (query.stars.is_empty() && query.flows.iter().all(is_simple))
-        .then(|| BaseTable { table: table.clone(), columns })
+    (query.stars.is_empty() && query.flows.iter().all(is_simple)).then(|| table.clone())
 }

@@ -47,7 +47,7 @@ fn number_suffix(_: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
 }
 
 /// `doc -> '$.a'` and `doc -> 0` read JSON. The parser would take them for lambdas.
-fn json_arrow(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
+fn json_arrow(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     let goes_on = |next: &TokenWithSpan| {
         matches!(
             next.token,
@@ -68,6 +68,14 @@ fn json_arrow(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
     let is_call = matches!(done[..start].last().map(|last| &last.token), Some(Token::Word(_)))
         && !follows(&done[..start], BEFORE_VALUE);
     if brackets > 0 && (!is(&done[start], "(") || is_call) {
+        return None;
+    }
+    let takes_lambda = |(outside, _): (&Tokens, _)| {
+        outside.last().is_some_and(|name| dialect.words.lambda_takers.has(&name.token.to_string()))
+    };
+    if follows(&done[..start], &[","])
+        && around_open_bracket(&done[..start]).is_some_and(takes_lambda)
+    {
         return None;
     }
     let at = &rest[0];

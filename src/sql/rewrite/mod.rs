@@ -1,6 +1,7 @@
 //! The one place that gets round syntax which sqlparser lacks. It edits tokens and never text, so
 //! positions survive, and each edit keeps the lineage that the original has.
 
+mod budget;
 mod common;
 mod functions;
 mod pattern;
@@ -92,7 +93,7 @@ impl Rewrites {
         let mut add = |start: &Test, candidate| match start {
             Test::Is(token) => table[bucket(token)].push(candidate),
             Test::Word => table[..WORD_BUCKETS].iter_mut().for_each(|own| own.push(candidate)),
-            Test::Edge => {}
+            Test::Edge | Test::Operand => {}
         };
         let rules =
             [special::RULES, queries::RULES, functions::RULES, streams::RULES, common::RULES];
@@ -112,21 +113,52 @@ impl Rewrites {
     }
 }
 
-pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
-    let edit_at = |done: &Tokens, rest: &Tokens| {
-        dialect.rewrites.0[bucket(&rest[0].token)].iter().find_map(|candidate| match *candidate {
+pub struct Rewritten {
+    pub tokens: Vec<TokenWithSpan>,
+    /// The words that patterns took for keywords.
+    pub keywords: Vec<TokenWithSpan>,
+}
+
+/// `None` if it takes too much work.
+pub fn statement(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Option<Rewritten> {
+    budget::renew();
+    Some(apply(tokens, dialect)).filter(|_| budget::is_left())
+}
+
+fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSpan> {
+    apply(tokens, dialect).tokens
+}
+
+fn apply(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Rewritten {
+    let mut keywords = Vec::new();
+    let mut edit_at = |done: &Tokens, rest: &Tokens| {
+        let candidates = dialect.rewrites.0[bucket(&rest[0].token)].iter();
+        candidates.take_while(|_| budget::is_left()).find_map(|candidate| match *candidate {
             Candidate::Rule(rule) => rule(done, rest, dialect),
-            Candidate::Pattern(index) => dialect.patterns[index].edit(done, rest, dialect),
+            Candidate::Pattern(index) => {
+                let pattern = &dialect.patterns[index];
+                let edit = pattern.edit(done, rest, dialect)?;
+                keywords.extend(
+                    rest[..edit.consumed]
+                        .iter()
+                        .filter(|token| pattern.has_keyword(token))
+                        .cloned(),
+                );
+                Some(edit)
+            }
         })
     };
     let found = |at| Some((at, edit_at(&tokens[..at], &tokens[at..])?));
-    let Some((first, edit)) = (0..tokens.len()).find_map(found) else { return tokens };
+    let Some((first, edit)) = (0..tokens.len()).find_map(found) else {
+        return Rewritten { tokens, keywords };
+    };
     let mut done = Vec::with_capacity(tokens.len() + 8);
     let (mut rest, mut next) = (tokens.into_iter(), Some(edit));
     done.extend(rest.by_ref().take(first));
     while !rest.as_slice().is_empty() {
         match next.take().or_else(|| edit_at(&done, rest.as_slice())) {
             Some(Edit { taken_back, consumed, replacement }) => {
+                budget::spend(budget::COPY * replacement.len());
                 rest.nth(consumed - 1);
                 done.truncate(done.len() - taken_back);
                 done.extend(replacement);
@@ -134,7 +166,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>, dialect: &Dialect) -> Vec<TokenWithSp
             None => done.extend(rest.next()),
         }
     }
-    done
+    Rewritten { tokens: done, keywords }
 }
 
 /// Whether a token is this unquoted word or this punctuation.
@@ -169,7 +201,9 @@ fn group_length(tokens: &Tokens) -> Option<usize> {
     let end = tokens.iter().position(|token| {
         depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
         depth == 0
-    })?;
+    });
+    budget::spend(end.unwrap_or(tokens.len()));
+    let end = end?;
     (end > 0).then_some(end + 1)
 }
 

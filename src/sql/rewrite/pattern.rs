@@ -38,6 +38,8 @@ enum ElementKind {
 pub enum Test {
     Is(Token),
     Word,
+    /// A token with which a value may end.
+    Operand,
     /// The end of the statement, or its start.
     Edge,
 }
@@ -52,6 +54,7 @@ impl Test {
     pub fn parse(text: &str) -> Self {
         match text {
             "$word" => Self::Word,
+            "$operand" => Self::Operand,
             "$edge" => Self::Edge,
             "$string" => Self::Is(Token::SingleQuotedString(String::new())),
             "$number" => Self::Is(Token::Number(String::new(), false)),
@@ -62,6 +65,7 @@ impl Test {
     fn holds(&self, token: Option<&TokenWithSpan>) -> bool {
         match (self, token.map(|token| &token.token)) {
             (Self::Edge, None) | (Self::Word, Some(Token::Word(_))) => true,
+            (Self::Operand, Some(token)) => tokens::ends_value(token),
             (Self::Is(Token::Word(wanted)), Some(Token::Word(word))) => {
                 word.quote_style.is_none() && word.value.eq_ignore_ascii_case(&wanted.value)
             }
@@ -169,6 +173,15 @@ impl Pattern {
             Some(Element { kind: ElementKind::AnyOf(tests), is_optional: false }) => tests,
             _ => &[],
         }
+    }
+
+    /// Whether it takes this token for a keyword of its own.
+    pub fn has_keyword(&self, token: &TokenWithSpan) -> bool {
+        let is_it =
+            |test: &Test| matches!(test, Test::Is(Token::Word(_))) && test.holds(Some(token));
+        self.replaced.iter().any(
+            |element| matches!(&element.kind, ElementKind::AnyOf(tests) if tests.iter().any(is_it)),
+        )
     }
 
     pub(super) fn edit(&self, done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {

@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::{Tokens, group_length, is, starts_with};
+use super::{Tokens, budget, group_length, is, starts_with};
 
 /// The words that end a clause's list.
 const CLAUSES: &[&str] = &[
@@ -33,7 +33,9 @@ const CLAUSES: &[&str] = &[
     "select",
 ];
 
+/// Every scan asks this of each token, and so pays here.
 fn opens(token: &TokenWithSpan) -> bool {
+    budget::spend(1);
     matches!(token.token, Token::LParen | Token::LBracket | Token::LBrace)
 }
 
@@ -120,6 +122,7 @@ pub fn find(tokens: &Tokens, is_wanted: impl Fn(&Tokens) -> bool) -> Option<usiz
 pub fn same_level(done: &Tokens) -> impl Iterator<Item = &TokenWithSpan> {
     let mut depth = 0;
     let levels = done.iter().rev().map_while(move |token| {
+        budget::spend(1);
         depth += i32::from(token.token == Token::RParen) - i32::from(token.token == Token::LParen);
         (depth >= 0).then_some((depth, token))
     });

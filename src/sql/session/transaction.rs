@@ -1,5 +1,7 @@
 //! Finds the statements that a ROLLBACK undoes.
 
+use std::ops::Range;
+
 use super::Transactions;
 use crate::sql::statement::Cursor;
 use crate::sql::variables::variable_key;
@@ -49,6 +51,8 @@ impl TransactionStep {
             return (rules.ddl_commits && !cursor.after().at("temporary")).then_some(Self::Commit);
         } else if cursor.at_any(&["begin", "start transaction"]) {
             return Some(Self::Begin);
+        } else if cursor.at_any(&["prepare transaction", "rollback prepared"]) {
+            return Some(Self::MayCommit);
         } else if cursor.at_any(&["commit", "end"]) {
             return Some(if is_chained { Self::Chain(false) } else { Self::Commit });
         } else if cursor.eat_any(&["savepoint", "save transaction", "save tran"]) {
@@ -81,18 +85,30 @@ pub struct Transaction<P> {
     depth: usize,
     is_implicit: bool,
     nests: bool,
+    begin_commits: bool,
 }
 
 impl<P: Clone> Transaction<P> {
+    /// For a script that a client runs. Its commands are no statements, so `set autocommit` is taken to hold throughout.
+    pub fn of_script(code: &Code, range: Range<usize>, here: P) -> Self {
+        let mut own = Self::new(code.dialect, here.clone());
+        if own.is_implicit && code.lex(range).any(|word| word.is(code.sql, "autocommit")) {
+            own.apply(TransactionStep::AutoCommit(true), here);
+        }
+        own
+    }
+
     pub fn new(dialect: &Dialect, here: P) -> Self {
-        let kind = dialect.session.transactions;
-        let (is_implicit, nests) = (kind == Transactions::Implicit, kind == Transactions::Nested);
+        let rules = &dialect.session;
+        let is_implicit = rules.transactions == Transactions::Implicit;
+        let nests = rules.transactions == Transactions::Nested;
         Self {
             start: is_implicit.then_some(here),
             savepoints: Vec::new(),
             depth: 0,
             is_implicit,
             nests,
+            begin_commits: rules.ddl_commits && !nests,
         }
     }
 
@@ -101,7 +117,7 @@ impl<P: Clone> Transaction<P> {
         match step {
             TransactionStep::Begin => {
                 // Without a BEGIN of its own, the transaction so far is committed.
-                if self.depth == 0 {
+                if self.depth == 0 || self.begin_commits {
                     self.start = Some(here);
                 }
                 self.depth += 1;

@@ -191,6 +191,7 @@ fn classify(mut cursor: Cursor) -> Result<StatementKind, Problem> {
         "select" if let Some(schemas) = set_config_search_path(cursor) => {
             Ok(StatementKind::Use(SessionChange::Schemas(schemas)))
         }
+        "with" if let Some(body) = transfer::into_directory_after_ctes(whole) => Ok(body),
         "with" | "from" if let Some(body) = multi::from_first(whole) => Ok(body),
         "insert"
             if let Some(body) =

@@ -129,7 +129,10 @@ pub fn control(cursor: Cursor) -> Result<StatementKind, Problem> {
     // A bare test for existence only decides whether the next statement runs.
     let is_guard = cursor.at_any(&["if exists", "if not exists"])
         && !cursor.contains_any(&["insert", "update", "merge"]);
-    if is_guard || !cursor.contains_any(&["select", "insert", "update", "merge"]) {
+    let is_setting = cursor.at("set")
+        && !cursor.contains_any(&["select"])
+        && cursor.contains_any(&["session", "transaction"]);
+    if is_guard || is_setting || !cursor.contains_any(&["select", "insert", "update", "merge"]) {
         return Ok(StatementKind::NoOp);
     }
     Err(Problem::unsupported(cursor.offset(), "queries in variables and control statements"))

@@ -238,6 +238,15 @@ pub fn into_directory(mut cursor: Cursor) -> Option<StatementKind> {
     Some(unload_statement(file, cursor.range().into()))
 }
 
+pub fn into_directory_after_ctes(mut cursor: Cursor) -> Option<StatementKind> {
+    let ctes = cursor.until(|at| at.at_any(&["insert", "select"])).range();
+    let StatementKind::Unload(unload) = into_directory(cursor.eat("insert").then_some(cursor)?)?
+    else {
+        return None;
+    };
+    Some(unload_statement(unload.file, Snippet::from(ctes).then(&unload.query)))
+}
+
 /// MySQL's `select … into outfile '…' … from …`. `target` stands after OUTFILE.
 pub fn into_outfile(whole: Cursor, mut target: Cursor) -> Option<StatementKind> {
     let before = { whole }.take(whole.rest.len() - target.rest.len() - 2);

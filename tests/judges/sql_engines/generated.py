@@ -74,6 +74,8 @@ def observe(engine: Engine, inputs: Inputs, statement: Statement, name: str) -> 
         return engine.run("select * from judged_out")
 
     seen = Observed(name, run(None))
+    if len(set(seen.result[0])) < len(seen.result[0]):
+        raise Refused("no view can have two columns of one name")
     # A column that is not named can only be read through a star, a whole row, a pattern or a position.
     may_read_all = re.search(r"\*(?! \d|\))|columns|natural|#|x\d+\)", statement.sql)
     for table, path in inputs.kinds:

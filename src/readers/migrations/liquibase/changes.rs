@@ -45,9 +45,10 @@ fn literal(text: &str) -> String {
 
 /// SQL from an attribute, unless it could run into what follows it.
 fn fragment(text: &str) -> Option<String> {
+    let unquoted: String = text.split('\'').step_by(2).collect();
     let is_closed = text.matches('\'').count().is_multiple_of(2)
-        && text.matches('(').count() == text.matches(')').count();
-    (is_closed && !text.contains([';', '$']) && !text.contains("--"))
+        && unquoted.matches('(').count() == unquoted.matches(')').count();
+    (is_closed && !unquoted.contains([';', '$']) && !unquoted.contains("--"))
         .then(|| text.replace('\n', " "))
 }
 
@@ -191,6 +192,13 @@ impl Ddl {
     /// `None` if the change is not understood. Nothing is then added.
     pub fn add(&mut self, change: &Node) -> Option<()> {
         let table = self.changed_table(change);
+        if change
+            .all("column")
+            .filter_map(|own| own.get("valueComputed"))
+            .any(|sql| fragment(sql).is_none())
+        {
+            return None;
+        }
         let columns = || {
             change
                 .all("column")

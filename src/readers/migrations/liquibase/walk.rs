@@ -158,6 +158,12 @@ impl Walk<'_> {
 
     fn property(&mut self, node: &Node) {
         if let (Some(name), Some(value)) = (node.get("name"), node.attribute("value")) {
+            let differs = |(known, first): &(_, _)| *known == *name && *first != *value.value;
+            let is_chosen =
+                ["context", "contextFilter", "labels"].iter().any(|key| node.get(key).is_some());
+            if is_chosen && self.properties.iter().any(differs) {
+                self.gap(&node.at, "only the first value of this property is replayed", None);
+            }
             self.define(name, &value.value);
         }
         for source in self.logs.named_files(node).iter().filter_map(|file| file.read().ok()) {
